@@ -1,0 +1,957 @@
+/*
+ * framelock: delay-based (lockstep) netcode. Licence: MIT OR Apache-2.0.
+ * Generated from src/ffi by `cargo xtask header`; do not edit.
+ *
+ * - FRAMELOCK_OK is 0. Positive results are normal outcomes. A negative result is a mistake or a
+ *   fault: the call has changed nothing, and framelock_last_error() names the cause and the mend.
+ * - Every call but framelock_session_destroy() is safe from any thread. There are no callbacks.
+ * - Pointers must not be NULL unless stated, or unless their size is 0. Strings are UTF-8, and
+ *   copied. A buffer that is too short sets *size to what is needed, and consumes nothing.
+ * - Structs only ever grow at the end. Pass `sizeof` yours, and no byte beyond it is touched.
+ * - Ignore event kinds, and treat end reasons, that you do not know as you would any other.
+ */
+
+#ifndef FRAMELOCK_H
+#define FRAMELOCK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/**
+ * Delay mode: `delay_frames` for the whole match. If peers differ, the largest holds.
+ */
+#define FRAMELOCK_DELAY_FIXED 0
+
+/**
+ * Delay mode: measured before the match, and constant during it. The default.
+ */
+#define FRAMELOCK_DELAY_VARIABLE 1
+
+/**
+ * Delay mode: starts as variable, and grows by the frames waited when the link causes a stall.
+ */
+#define FRAMELOCK_DELAY_DYNAMIC 2
+
+/**
+ * Delay mode: starts as variable, then moves up and down to keep lag plus frozen time least.
+ */
+#define FRAMELOCK_DELAY_ADAPTIVE 3
+
+/**
+ * Pacing: the game ticks on its own timer or vsync. The default.
+ */
+#define FRAMELOCK_PACING_GAME 0
+
+/**
+ * Pacing: the game ticks while framelock_time_until_tick_us() is 0. This holds the peers in
+ * phase, which saves half a frame of delay.
+ */
+#define FRAMELOCK_PACING_TICK 1
+
+/**
+ * Pacing: as tick, and the game also pushes input when framelock_time_until_input_us() is 0, so
+ * the adaptive delay need not be a whole number of frames.
+ */
+#define FRAMELOCK_PACING_SUBFRAME 2
+
+/**
+ * Transport: a UDP socket that the session owns. The default.
+ */
+#define FRAMELOCK_TRANSPORT_UDP 0
+
+/**
+ * Transport: the game carries the datagrams, over Steam, EOS, a console's network or a relay.
+ */
+#define FRAMELOCK_TRANSPORT_EXTERNAL 1
+
+/**
+ * Clock: the operating system's monotonic clock. The default.
+ */
+#define FRAMELOCK_CLOCK_SYSTEM 0
+
+/**
+ * Clock: framelock_set_time_us(), for tests in virtual time.
+ */
+#define FRAMELOCK_CLOCK_MANUAL 1
+
+/**
+ * Event: the handshake with `peer` is done.
+ */
+#define FRAMELOCK_EVENT_CONNECTED 1
+
+/**
+ * Event: a caller was turned away, and the session waits on. `value` is a FRAMELOCK_MISMATCH_*.
+ */
+#define FRAMELOCK_EVENT_REFUSED 2
+
+/**
+ * Event: `peer` is ready to start.
+ */
+#define FRAMELOCK_EVENT_PEER_READY 3
+
+/**
+ * Event: a match is about to reach frame 0. `value` is its delay in frames.
+ */
+#define FRAMELOCK_EVENT_MATCH_STARTED 4
+
+/**
+ * Event: the delay is now `value` frames.
+ */
+#define FRAMELOCK_EVENT_DELAY_CHANGED 5
+
+/**
+ * Event: nothing has come from `peer` for the interrupt timeout.
+ */
+#define FRAMELOCK_EVENT_INTERRUPTED 6
+
+/**
+ * Event: the link to `peer` is fine, but its game has given no input for the interrupt timeout.
+ */
+#define FRAMELOCK_EVENT_WAITING_FOR_GAME 7
+
+/**
+ * Event: `peer` is back, after either of the two events above.
+ */
+#define FRAMELOCK_EVENT_RESUMED 8
+
+/**
+ * Event: the session is over. `value` is a FRAMELOCK_END_*, about `peer`.
+ */
+#define FRAMELOCK_EVENT_ENDED 9
+
+/**
+ * End: the peer left on purpose.
+ */
+#define FRAMELOCK_END_LEFT 1
+
+/**
+ * End: the peer was silent for the disconnect timeout.
+ */
+#define FRAMELOCK_END_TIMED_OUT 2
+
+/**
+ * End: the peer never answered, or never called.
+ */
+#define FRAMELOCK_END_NO_ANSWER 3
+
+/**
+ * End: the peer's host name has no address that this socket can reach.
+ */
+#define FRAMELOCK_END_UNKNOWN_HOST 4
+
+/**
+ * End: the peer turned this one away.
+ */
+#define FRAMELOCK_END_REFUSED 5
+
+/**
+ * End: the peer was not ready within the ready timeout.
+ */
+#define FRAMELOCK_END_NEVER_READY 6
+
+/**
+ * End: the peer stalled the match for the stall timeout.
+ */
+#define FRAMELOCK_END_STALLED_TOO_LONG 7
+
+/**
+ * End: the peer sent something that no correct peer sends.
+ */
+#define FRAMELOCK_END_PROTOCOL_VIOLATION 8
+
+/**
+ * End: framelock hit a bug.
+ */
+#define FRAMELOCK_END_INTERNAL 9
+
+/**
+ * End: framelock_close_route() was called for the peer's route.
+ */
+#define FRAMELOCK_END_ROUTE_CLOSED 10
+
+/**
+ * Mismatch: the versions of framelock speak different protocols.
+ */
+#define FRAMELOCK_MISMATCH_PROTOCOL_VERSION 1
+
+/**
+ * Mismatch: the key.
+ */
+#define FRAMELOCK_MISMATCH_KEY 2
+
+/**
+ * Mismatch: game_id.
+ */
+#define FRAMELOCK_MISMATCH_GAME_ID 3
+
+/**
+ * Mismatch: input_size.
+ */
+#define FRAMELOCK_MISMATCH_INPUT_SIZE 4
+
+/**
+ * Mismatch: the tick rate.
+ */
+#define FRAMELOCK_MISMATCH_TICK_RATE 5
+
+/**
+ * Mismatch: player_count.
+ */
+#define FRAMELOCK_MISMATCH_PLAYER_COUNT 6
+
+/**
+ * Mismatch: delay_mode.
+ */
+#define FRAMELOCK_MISMATCH_DELAY_MODE 7
+
+/**
+ * Mismatch: the peers disagree on who holds which seat.
+ */
+#define FRAMELOCK_MISMATCH_SEATS 8
+
+/**
+ * Mismatch: the caller's seat is taken.
+ */
+#define FRAMELOCK_MISMATCH_FULL 9
+
+/**
+ * The size of the text in an event or an end, its NUL included.
+ */
+#define FRAMELOCK_TEXT_SIZE 192
+
+/**
+ * This header's version, as 10000 * major + 100 * minor + patch.
+ */
+#define FRAMELOCK_VERSION 100
+
+/**
+ * The most players in one match.
+ */
+#define FRAMELOCK_MAX_PLAYERS 16
+
+/**
+ * The largest input of one player for one frame, in bytes.
+ */
+#define FRAMELOCK_MAX_INPUT_SIZE 1024
+
+/**
+ * The longest delay, in frames.
+ */
+#define FRAMELOCK_MAX_DELAY_FRAMES 60
+
+/**
+ * The largest datagram, in bytes.
+ */
+#define FRAMELOCK_MAX_DATAGRAM_SIZE 1160
+
+/**
+ * The size of a key, in bytes.
+ */
+#define FRAMELOCK_KEY_SIZE 32
+
+/**
+ * In place of a player or a peer: there is none.
+ */
+#define FRAMELOCK_NOBODY 4294967295
+
+/**
+ * State: players are being added.
+ */
+#define FRAMELOCK_STATE_CREATED 0
+
+/**
+ * State: dialling, or waiting for a call.
+ */
+#define FRAMELOCK_STATE_CONNECTING 1
+
+/**
+ * State: connected and measuring the link. The match starts when every peer is ready.
+ */
+#define FRAMELOCK_STATE_LOBBY 2
+
+/**
+ * State: a match is on.
+ */
+#define FRAMELOCK_STATE_RUNNING 3
+
+/**
+ * State: after framelock_leave(), while the last input and the goodbye are being delivered.
+ */
+#define FRAMELOCK_STATE_LEAVING 4
+
+/**
+ * State: over. framelock_get_end() says why.
+ */
+#define FRAMELOCK_STATE_ENDED 5
+
+/**
+ * Stall cause: the session is not stalled.
+ */
+#define FRAMELOCK_STALL_NONE 0
+
+/**
+ * Stall cause: the link delayed or lost the input.
+ */
+#define FRAMELOCK_STALL_LINK 1
+
+/**
+ * Stall cause: the peer's game is slow or loading, and has not given the input yet.
+ */
+#define FRAMELOCK_STALL_GAME 2
+
+/**
+ * Stall cause: the peer was itself stalled, waiting for someone else's input.
+ */
+#define FRAMELOCK_STALL_KNOCK_ON 3
+
+/**
+ * One machine's part in a match.
+ */
+typedef struct FramelockSession FramelockSession;
+
+/**
+ * What a call came to: 0 or positive for a normal outcome, negative for a mistake or a fault.
+ */
+typedef int32_t FramelockResult;
+
+/**
+ * A session's settings. Start from framelock_config_init() and change what you need.
+ * Peers must agree on player_count, input_size, the tick rate, delay_mode, game_id and key.
+ */
+typedef struct FramelockConfig {
+  /**
+   * The size of this struct. Set by framelock_config_init().
+   */
+  uint32_t struct_size;
+  /**
+   * Seats in the match, 1 to 16. Default 2.
+   */
+  uint32_t player_count;
+  /**
+   * The UDP address to listen on: ":7000" for IPv4 and IPv6 alike, "192.0.2.1:7000" or
+   * "[::1]:7000". NULL, the default, takes any free port.
+   */
+  const char *bind_address;
+  /**
+   * Names the game and the version of its simulation, such as "brawl 1.2". May be NULL.
+   */
+  const char *game_id;
+  /**
+   * With a key, only its holders can take a seat. All zeros, the default, means no key: the
+   * first caller takes an open seat.
+   */
+  uint8_t key[FRAMELOCK_KEY_SIZE];
+  /**
+   * Bytes in one player's input for one frame, 0 to 1024. Default 0, so set it.
+   */
+  uint32_t input_size;
+  /**
+   * Frames per second are this over tick_rate_denominator, 1 to 240. Default 60.
+   */
+  uint32_t tick_rate_numerator;
+  /**
+   * Default 1. For 59.94 Hz, use 60000 over 1001.
+   */
+  uint32_t tick_rate_denominator;
+  /**
+   * One of FRAMELOCK_DELAY_*.
+   */
+  uint32_t delay_mode;
+  /**
+   * The delay in fixed mode, and in every mode offline. 0 to 60, default 6.
+   */
+  uint32_t delay_frames;
+  /**
+   * The least delay that the automatic modes choose. Default 1.
+   */
+  uint32_t min_delay_frames;
+  /**
+   * The most delay that the automatic modes choose. Default 15.
+   */
+  uint32_t max_delay_frames;
+  /**
+   * One of FRAMELOCK_PACING_*. Peers may differ in this.
+   */
+  uint32_t pacing;
+  /**
+   * One of FRAMELOCK_TRANSPORT_*.
+   */
+  uint32_t transport;
+  /**
+   * One of FRAMELOCK_CLOCK_*.
+   */
+  uint32_t clock;
+  /**
+   * 1, the default, to serve the UDP socket from a thread, which keeps the link alive while
+   * the game loads and times arrivals exactly. The manual clock never starts one.
+   */
+  uint32_t network_thread;
+  /**
+   * 1, the default, to be ready on connecting; 0 to wait for framelock_set_ready().
+   */
+  uint32_t auto_ready;
+  /**
+   * How long to dial a peer that does not answer. Default 10000. In every timeout, 0 is never.
+   */
+  uint32_t connect_timeout_ms;
+  /**
+   * How long to wait for a peer to call. Default 0.
+   */
+  uint32_t listen_timeout_ms;
+  /**
+   * How long to wait, once ready, for a peer that is connected but not. Default 0.
+   */
+  uint32_t ready_timeout_ms;
+  /**
+   * How long one stall may last. Default 0.
+   */
+  uint32_t stall_timeout_ms;
+  /**
+   * The silence after which a peer is reported as interrupted. At least 200, default 500.
+   */
+  uint32_t interrupt_timeout_ms;
+  /**
+   * The silence after which a peer is given up. At least 200, default 10000.
+   */
+  uint32_t disconnect_timeout_ms;
+  /**
+   * For testing: lag added to each datagram that this session sends, so one way. Up to 5000.
+   */
+  uint32_t fake_lag_ms;
+  /**
+   * For testing: each datagram is up to this much later still. Up to 5000.
+   */
+  uint32_t fake_jitter_ms;
+  /**
+   * For testing: the percentage of the datagrams sent that are dropped, 0 to 100.
+   */
+  float fake_loss_percent;
+  /**
+   * Must be 0.
+   */
+  uint32_t reserved;
+} FramelockConfig;
+
+/**
+ * Something for the game to show or log. Events come at different frames on different peers, so
+ * the simulation must never act on one.
+ */
+typedef struct FramelockEvent {
+  /**
+   * The bytes of this struct that the library filled in.
+   */
+  uint32_t struct_size;
+  /**
+   * One of FRAMELOCK_EVENT_*. Ignore kinds that you do not know.
+   */
+  uint32_t kind;
+  /**
+   * The machine that it is about, named by its lowest seat; or FRAMELOCK_NOBODY.
+   */
+  uint32_t peer;
+  /**
+   * What the kind says it is, or 0.
+   */
+  uint32_t value;
+  /**
+   * The event in English, fit for a log.
+   */
+  char text[FRAMELOCK_TEXT_SIZE];
+} FramelockEvent;
+
+/**
+ * How a session ended.
+ */
+typedef struct FramelockEnd {
+  /**
+   * The bytes of this struct that the library filled in.
+   */
+  uint32_t struct_size;
+  /**
+   * One of FRAMELOCK_END_*.
+   */
+  uint32_t reason;
+  /**
+   * The machine that the reason is about, named by its lowest seat. It may be this one.
+   */
+  uint32_t peer;
+  /**
+   * Frames below this one were stepped here with inputs that the other peers are known to hold.
+   */
+  uint32_t agreed_frames;
+  /**
+   * With FRAMELOCK_END_REFUSED, one of FRAMELOCK_MISMATCH_*; otherwise 0.
+   */
+  uint32_t mismatch;
+  /**
+   * The cause and the mend, in English.
+   */
+  char text[FRAMELOCK_TEXT_SIZE];
+} FramelockEnd;
+
+/**
+ * The session as a whole. Link figures are those of the worst link.
+ */
+typedef struct FramelockStats {
+  /**
+   * The bytes of this struct that the library filled in.
+   */
+  uint32_t struct_size;
+  /**
+   * Frames stepped in this match.
+   */
+  uint32_t frames;
+  /**
+   * The delay, rounded up. In the lobby, the delay to expect.
+   */
+  uint32_t delay_frames;
+  /**
+   * The same delay as a time.
+   */
+  uint32_t delay_us;
+  /**
+   * The smoothed round trip.
+   */
+  uint32_t round_trip_us;
+  /**
+   * The mean deviation of the round trip.
+   */
+  uint32_t jitter_us;
+  /**
+   * Recent loss, in the worse direction.
+   */
+  float loss_percent;
+  /**
+   * Stalls so far.
+   */
+  uint32_t stalls;
+  /**
+   * Time spent in them.
+   */
+  uint64_t stalled_us;
+  /**
+   * While stalled, the peer whose input is missing; otherwise FRAMELOCK_NOBODY.
+   */
+  uint32_t waiting_for;
+  /**
+   * Why that input is missing: one of FRAMELOCK_STALL_*.
+   */
+  uint32_t stall_cause;
+  /**
+   * Bytes sent, without IP and UDP headers.
+   */
+  uint64_t bytes_sent;
+  /**
+   * Bytes received, likewise.
+   */
+  uint64_t bytes_received;
+  /**
+   * Datagrams sent.
+   */
+  uint64_t datagrams_sent;
+  /**
+   * Datagrams received, bad ones included.
+   */
+  uint64_t datagrams_received;
+  /**
+   * Datagrams dropped as malformed, forged, stale or repeated.
+   */
+  uint64_t bad_datagrams;
+  /**
+   * Events lost because the queue was left to fill.
+   */
+  uint64_t dropped_events;
+} FramelockStats;
+
+/**
+ * One player, and the link to the peer that holds that seat. Link figures are 0 for a local player.
+ */
+typedef struct FramelockPlayerStats {
+  /**
+   * The bytes of this struct that the library filled in.
+   */
+  uint32_t struct_size;
+  /**
+   * The machine that holds the seat, named by its lowest seat; or FRAMELOCK_NOBODY.
+   */
+  uint32_t peer;
+  /**
+   * 1 if that is this machine.
+   */
+  uint32_t local;
+  /**
+   * 1 if it is ready for the next match.
+   */
+  uint32_t ready;
+  /**
+   * 1 while its link is interrupted.
+   */
+  uint32_t interrupted;
+  /**
+   * The smoothed round trip.
+   */
+  uint32_t round_trip_us;
+  /**
+   * The mean deviation of the round trip.
+   */
+  uint32_t jitter_us;
+  /**
+   * Recent loss, in the worse direction.
+   */
+  float loss_percent;
+  /**
+   * How long before it was needed the latest input arrived; negative if it was late.
+   */
+  int64_t slack_us;
+  /**
+   * Stalls caused by the link to this peer.
+   */
+  uint32_t link_stalls;
+  /**
+   * Stalls caused by this peer's game being slow.
+   */
+  uint32_t game_stalls;
+  /**
+   * Time spent in stalls caused by the link.
+   */
+  uint64_t link_stalled_us;
+  /**
+   * Time spent in stalls caused by the game.
+   */
+  uint64_t game_stalled_us;
+} FramelockPlayerStats;
+
+/**
+ * The call did what was asked.
+ */
+#define FRAMELOCK_OK 0
+
+/**
+ * A remote input for the next frame is missing. Keep drawing, and try again.
+ */
+#define FRAMELOCK_STALLED 1
+
+/**
+ * It is too early: the match has not started, or the tick is not due.
+ */
+#define FRAMELOCK_NOT_READY 2
+
+/**
+ * The session is over; framelock_get_end() says why.
+ */
+#define FRAMELOCK_ENDED 3
+
+/**
+ * The input was not stored: the session is stalled, has this frame's, or does not want it yet.
+ */
+#define FRAMELOCK_IGNORED 4
+
+/**
+ * There is nothing to give: no datagram, no event, or nobody in that seat.
+ */
+#define FRAMELOCK_EMPTY 5
+
+/**
+ * A wait ran out of time.
+ */
+#define FRAMELOCK_TIMEOUT 6
+
+/**
+ * An argument or a config value is NULL, out of range or malformed.
+ */
+#define FRAMELOCK_ERROR_ARGUMENT -1
+
+/**
+ * The call is out of order, or does not suit the session's transport or clock.
+ */
+#define FRAMELOCK_ERROR_STATE -2
+
+/**
+ * The buffer is too short. `*size` says what is needed, and nothing was consumed.
+ */
+#define FRAMELOCK_ERROR_BUFFER -3
+
+/**
+ * This version of the library cannot do that.
+ */
+#define FRAMELOCK_ERROR_UNSUPPORTED -4
+
+/**
+ * Another socket has the port.
+ */
+#define FRAMELOCK_ERROR_PORT_IN_USE -5
+
+/**
+ * The operating system refused a socket, a thread or a file.
+ */
+#define FRAMELOCK_ERROR_SYSTEM -6
+
+/**
+ * A bug in the library. The session has ended, and may only be destroyed.
+ */
+#define FRAMELOCK_ERROR_INTERNAL -7
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+/**
+ * Fills in the defaults. Pass `sizeof(FramelockConfig)` as `size`.
+ */
+FramelockResult framelock_config_init(struct FramelockConfig *config, size_t size);
+
+/**
+ * Takes the oldest event, or answers FRAMELOCK_EMPTY. Pass `sizeof(FramelockEvent)` as `size`.
+ * Polling is optional: the queue holds 64, then drops its oldest.
+ */
+FramelockResult framelock_poll_event(struct FramelockSession *session,
+                                     struct FramelockEvent *event,
+                                     size_t size);
+
+/**
+ * Gets why the session is over, or answers FRAMELOCK_EMPTY while it is not.
+ * Pass `sizeof(FramelockEnd)` as `size`.
+ */
+FramelockResult framelock_get_end(const struct FramelockSession *session,
+                                  struct FramelockEnd *end,
+                                  size_t size);
+
+/**
+ * Seats a player on another machine, reached through the external transport, before
+ * framelock_connect(). `route` is your own id for that machine, such as a Steam id.
+ */
+FramelockResult framelock_add_external_player(struct FramelockSession *session,
+                                              uint32_t player,
+                                              uint64_t route);
+
+/**
+ * Hands in a datagram that has just come from `route`. A bad one is counted and dropped, and is
+ * no error.
+ */
+FramelockResult framelock_deliver_datagram(struct FramelockSession *session,
+                                           uint64_t route,
+                                           const void *datagram,
+                                           size_t size);
+
+/**
+ * Likewise for a datagram that reached this machine `age_us` ago. Use it if your transport knows
+ * that: the time that a datagram lay waiting then does not count as lag.
+ */
+FramelockResult framelock_deliver_aged_datagram(struct FramelockSession *session,
+                                                uint64_t route,
+                                                const void *datagram,
+                                                size_t size,
+                                                uint64_t age_us);
+
+/**
+ * Runs the timers that are due and takes the next datagram, for you to send to `*route`,
+ * unreliably and at once. Repeat until FRAMELOCK_EMPTY. A capacity of
+ * FRAMELOCK_MAX_DATAGRAM_SIZE always suffices.
+ */
+FramelockResult framelock_take_datagram(struct FramelockSession *session,
+                                        uint64_t *route,
+                                        void *datagram,
+                                        size_t capacity,
+                                        size_t *size);
+
+/**
+ * Microseconds until datagrams should be taken again, if no other call comes first. At most a
+ * second; UINT64_MAX for a NULL session.
+ */
+uint64_t framelock_time_until_send_us(const struct FramelockSession *session);
+
+/**
+ * For the thread that pumps the transport: sleeps until there is a datagram to take.
+ * FRAMELOCK_TIMEOUT if `timeout_us` passes first. Other threads can use the session meanwhile.
+ */
+FramelockResult framelock_wait_for_datagram(struct FramelockSession *session, uint64_t timeout_us);
+
+/**
+ * Reports that the transport has lost `route` for good, which saves waiting for the timeout.
+ * A route that the session does not use is ignored.
+ */
+FramelockResult framelock_close_route(struct FramelockSession *session, uint64_t route);
+
+/**
+ * The library's version, in the form of FRAMELOCK_VERSION. A program works with any library
+ * whose version is at least that of the header it was built with.
+ */
+uint32_t framelock_version(void);
+
+/**
+ * The cause and the mend of this thread's last negative result; empty if there has been none.
+ * Never NULL. The text stays until this thread's next negative result.
+ */
+const char *framelock_last_error(void);
+
+/**
+ * Writes FRAMELOCK_KEY_SIZE random bytes to `key`, for your lobby to hand to every player.
+ */
+FramelockResult framelock_generate_key(uint8_t *key);
+
+/**
+ * Hands over a local player's input for this tick: `input_size` bytes of absolute state, such as
+ * the buttons held. It is sent at once, and takes effect a delay later.
+ *
+ * FRAMELOCK_IGNORED when stalled, when this frame's input is stored already, or before its time
+ * under library pacing. FRAMELOCK_NOT_READY before the match, and FRAMELOCK_ENDED after it.
+ */
+FramelockResult framelock_push_local_input(struct FramelockSession *session,
+                                           uint32_t player,
+                                           const void *input,
+                                           size_t size);
+
+/**
+ * Takes in what has arrived, and runs timers. Never blocks. Call it every tick, in every state.
+ */
+FramelockResult framelock_poll_remote_input(struct FramelockSession *session);
+
+/**
+ * Advances to the next frame if every player's input for it is here. On FRAMELOCK_OK, and only
+ * then, read the inputs and update the game once. `frame`, which may be NULL, gets its number.
+ *
+ * FRAMELOCK_STALLED while a remote input is missing. FRAMELOCK_NOT_READY before the match, or
+ * before the tick is due. FRAMELOCK_ENDED once the session is over and every complete frame has
+ * been stepped. It is an error if a local player was not pushed since the last frame.
+ */
+FramelockResult framelock_step_frame(struct FramelockSession *session, uint32_t *frame);
+
+/**
+ * Copies a player's input for the frame just stepped. `size`, which may be NULL, gets
+ * `input_size`. An empty seat gives zeros and FRAMELOCK_EMPTY, on the same frames on every peer,
+ * so the simulation may act on that. It is an error before the first frame.
+ */
+FramelockResult framelock_frame_input(const struct FramelockSession *session,
+                                      uint32_t player,
+                                      void *input,
+                                      size_t capacity,
+                                      size_t *size);
+
+/**
+ * True from a stalled step until the missing input is in. False outside a running match.
+ */
+bool framelock_is_stalled(const struct FramelockSession *session);
+
+/**
+ * Microseconds until the next tick. Under library pacing, run ticks while this is 0 and steps
+ * succeed; a stalled tick stays due, and ticks fall due outside a match too. Under game pacing
+ * it merely counts down one period from the last step. UINT64_MAX for a NULL session.
+ */
+uint64_t framelock_time_until_tick_us(struct FramelockSession *session);
+
+/**
+ * Microseconds until input is wanted. Under sub-frame pacing, read the pad and push when this is
+ * 0; under the others it is the time until the tick. UINT64_MAX for a NULL session.
+ */
+uint64_t framelock_time_until_input_us(struct FramelockSession *session);
+
+/**
+ * The share of the current tick that has passed, 0 to 1, for drawing between two frames.
+ */
+float framelock_tick_fraction(const struct FramelockSession *session);
+
+/**
+ * Sleeps until the game has something to do: the missing input of a stall is in, a tick or an
+ * input is due under library pacing, or the match starts or ends. FRAMELOCK_TIMEOUT if
+ * `timeout_us` passes first. Other threads can use the session meanwhile.
+ */
+FramelockResult framelock_wait_for_frame(struct FramelockSession *session, uint64_t timeout_us);
+
+/**
+ * Creates a session from a copy of `config`, and on UDP binds its socket. On failure, such as
+ * a bad config value or FRAMELOCK_ERROR_PORT_IN_USE, `*session` is NULL.
+ */
+FramelockResult framelock_session_create(const struct FramelockConfig *config,
+                                         struct FramelockSession **session);
+
+/**
+ * Leaves, stops the network thread and frees the port. On UDP it waits at most 250 ms for the
+ * goodbye to get through. No other call on the session may be under way or follow. NULL is fine.
+ */
+void framelock_session_destroy(struct FramelockSession *session);
+
+/**
+ * Seats a player on this machine, before framelock_connect(). A machine may hold several seats;
+ * with all of them local, the session plays offline with the same timing.
+ */
+FramelockResult framelock_add_local_player(struct FramelockSession *session, uint32_t player);
+
+/**
+ * Seats a player on another machine, reached over UDP, before framelock_connect(). `address` is
+ * "host:port", with an IPv4 address, a bracketed IPv6 address or a name; NULL means that they
+ * call us. Both sides may dial. Players with the same address share a machine.
+ */
+FramelockResult framelock_add_remote_player(struct FramelockSession *session,
+                                            uint32_t player,
+                                            const char *address);
+
+/**
+ * Starts the handshake, once every seat has been added. Never blocks: an unknown host, a refusal
+ * or no answer ends the session later, with that reason.
+ */
+FramelockResult framelock_connect(struct FramelockSession *session);
+
+/**
+ * Says whether this peer is ready for the match to start. Needed only with `auto_ready` off.
+ * Taking it back is an error once the match has started.
+ */
+FramelockResult framelock_set_ready(struct FramelockSession *session, bool ready);
+
+/**
+ * Leaves, in any state. The last input and a goodbye are resent until acknowledged, for at most
+ * a second, while the state is FRAMELOCK_STATE_LEAVING. Keep an external transport going till then.
+ */
+FramelockResult framelock_leave(struct FramelockSession *session);
+
+/**
+ * One of FRAMELOCK_STATE_*. A NULL session counts as ended.
+ */
+uint32_t framelock_state(const struct FramelockSession *session);
+
+/**
+ * The UDP port that was bound, which is worth asking after binding port 0. It is 0 with the
+ * external transport.
+ */
+uint16_t framelock_local_port(const struct FramelockSession *session);
+
+/**
+ * Gets the match's random seed, which is the same on every peer and known before frame 0.
+ * FRAMELOCK_NOT_READY until FRAMELOCK_EVENT_MATCH_STARTED.
+ */
+FramelockResult framelock_get_seed(const struct FramelockSession *session, uint64_t *seed);
+
+/**
+ * Sets the time, with FRAMELOCK_CLOCK_MANUAL. Its origin is free, but going back is an error.
+ */
+FramelockResult framelock_set_time_us(struct FramelockSession *session, uint64_t time_us);
+
+/**
+ * Changes the config's fake lag, jitter and loss, at any time.
+ */
+FramelockResult framelock_set_fake_link(struct FramelockSession *session,
+                                        uint32_t lag_ms,
+                                        uint32_t jitter_ms,
+                                        float loss_percent);
+
+/**
+ * Gets the figures for the session as a whole, in any state. Pass `sizeof(FramelockStats)` as
+ * `size`.
+ */
+FramelockResult framelock_get_stats(const struct FramelockSession *session,
+                                    struct FramelockStats *stats,
+                                    size_t size);
+
+/**
+ * Gets the figures for one player, in any state. Pass `sizeof(FramelockPlayerStats)` as `size`.
+ */
+FramelockResult framelock_get_player_stats(const struct FramelockSession *session,
+                                           uint32_t player,
+                                           struct FramelockPlayerStats *stats,
+                                           size_t size);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* FRAMELOCK_H */

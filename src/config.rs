@@ -1,0 +1,214 @@
+//! What a game chooses before it creates a session.
+
+use std::time::Duration;
+
+use crate::error::Error;
+use crate::units::{MAX_DELAY_FRAMES, MAX_INPUT_SIZE, MAX_PLAYERS, TickRate};
+
+/// How the input delay is chosen. Every peer must use the same mode.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DelayMode {
+    /// [`Config::delay_frames`] for the whole match; the largest that any peer asks for holds.
+    Fixed = 0,
+    /// Measured before the match and constant during it.
+    #[default]
+    Variable = 1,
+    /// Starts as `Variable` and grows by the frames waited whenever the link stalls the match.
+    Dynamic = 2,
+    /// Starts as `Variable`, then moves up and down to keep lag plus frozen time least.
+    Adaptive = 3,
+}
+
+impl DelayMode {
+    pub(crate) fn from_code(code: u64) -> Option<Self> {
+        [Self::Fixed, Self::Variable, Self::Dynamic, Self::Adaptive]
+            .into_iter()
+            .find(|mode| *mode as u64 == code)
+    }
+}
+
+/// Who decides when a tick happens. Peers may differ in this.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Pacing {
+    /// The game, on its own timer or vsync.
+    #[default]
+    Game = 0,
+    /// The library, through [`Session::time_until_tick`](crate::Session::time_until_tick). It holds
+    /// the peers in phase, which saves half a frame of delay.
+    Tick = 1,
+    /// As `Tick`, and the game also pushes input when
+    /// [`Session::time_until_input`](crate::Session::time_until_input) reaches zero, so the
+    /// adaptive delay need not be a whole number of frames.
+    Subframe = 2,
+}
+
+/// What carries the datagrams.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Transport {
+    /// A UDP socket that the session owns.
+    #[default]
+    Udp = 0,
+    /// The game: Steam, EOS, a console's network or a relay.
+    External = 1,
+}
+
+/// Where the session gets the time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Clock {
+    /// The operating system's monotonic clock.
+    #[default]
+    System = 0,
+    /// [`Session::set_time`](crate::Session::set_time), for tests in virtual time.
+    Manual = 1,
+}
+
+/// A secret that the game's lobby hands to every player. Only its holders can take a seat.
+pub type Key = [u8; 32];
+
+/// Makes the datagrams that this session sends late or lost, to try a bad link on a good one.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct FakeLink {
+    /// Added to each datagram, one way. At most 5 s.
+    pub lag: Duration,
+    /// Each datagram is up to this much later still. At most 5 s.
+    pub jitter: Duration,
+    /// The percentage of datagrams dropped, 0 to 100.
+    pub loss_percent: f32,
+}
+
+impl FakeLink {
+    pub(crate) fn validate(&self) -> Result<(), Error> {
+        within("fake link lag in ms", self.lag.as_millis() as f64, 0, 5000)?;
+        within("fake link jitter in ms", self.jitter.as_millis() as f64, 0, 5000)?;
+        within("fake link loss in percent", self.loss_percent, 0, 100)
+    }
+}
+
+/// A session's settings. Start from [`Config::new`] and change what you need.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Config {
+    /// Seats in the match, 1 to 16.
+    pub player_count: u32,
+    /// Bytes in one player's input for one frame, 0 to 1,024.
+    pub input_size: usize,
+    /// Frames per second, 1 to 240. Default 60.
+    pub tick_rate: TickRate,
+    /// How the delay is chosen.
+    pub delay_mode: DelayMode,
+    /// The delay in fixed mode, and in every mode offline. 0 to 60, default 6.
+    pub delay_frames: u32,
+    /// The least delay that the automatic modes choose. Default 1.
+    pub min_delay_frames: u32,
+    /// The most delay that the automatic modes choose. Default 15.
+    pub max_delay_frames: u32,
+    /// Who decides when a tick happens.
+    pub pacing: Pacing,
+    /// What carries the datagrams.
+    pub transport: Transport,
+    /// The UDP address to listen on: `":7000"` for IPv4 and IPv6 alike, `"192.0.2.1:7000"` or
+    /// `"[::1]:7000"`. The default, `":0"`, takes any free port.
+    pub bind_address: String,
+    /// Whether a thread serves the UDP socket, which keeps the link alive while the game loads
+    /// and times arrivals exactly. Default on. The manual clock never starts one.
+    pub network_thread: bool,
+    /// Where the session gets the time.
+    pub clock: Clock,
+    /// Names the game and the version of its simulation. Peers that differ are refused.
+    pub game_id: String,
+    /// With a key, only its holders can take a seat. Without, the first caller can.
+    pub key: Option<Key>,
+    /// Whether this peer is ready as soon as it connects. Default on.
+    pub auto_ready: bool,
+    /// How long to dial a peer that does not answer. Default 10 s.
+    pub connect_timeout: Option<Duration>,
+    /// How long to wait for a peer to call. Default for ever.
+    pub listen_timeout: Option<Duration>,
+    /// How long to wait, once ready, for a peer that is connected but not. Default for ever.
+    pub ready_timeout: Option<Duration>,
+    /// How long one stall may last. Default for ever.
+    pub stall_timeout: Option<Duration>,
+    /// The silence after which a peer is reported as interrupted. Default 0.5 s.
+    pub interrupt_timeout: Option<Duration>,
+    /// The silence after which a peer is given up. Default 10 s.
+    pub disconnect_timeout: Option<Duration>,
+    /// Lag, jitter and loss to add to what this session sends. Default none.
+    pub fake_link: FakeLink,
+}
+
+impl Config {
+    /// The defaults for `player_count` players who each send `input_size` bytes a frame.
+    pub fn new(player_count: u32, input_size: usize) -> Self {
+        Self {
+            player_count,
+            input_size,
+            tick_rate: TickRate::hz(60),
+            delay_mode: DelayMode::default(),
+            delay_frames: 6,
+            min_delay_frames: 1,
+            max_delay_frames: 15,
+            pacing: Pacing::default(),
+            transport: Transport::default(),
+            bind_address: ":0".to_owned(),
+            network_thread: true,
+            clock: Clock::default(),
+            game_id: String::new(),
+            key: None,
+            auto_ready: true,
+            connect_timeout: Some(Duration::from_secs(10)),
+            listen_timeout: None,
+            ready_timeout: None,
+            stall_timeout: None,
+            interrupt_timeout: Some(Duration::from_millis(500)),
+            disconnect_timeout: Some(Duration::from_secs(10)),
+            fake_link: FakeLink::default(),
+        }
+    }
+
+    pub(crate) fn validate(&self) -> Result<(), Error> {
+        within("player_count", self.player_count, 1, MAX_PLAYERS)?;
+        within("input_size", self.input_size as f64, 0, MAX_INPUT_SIZE as u32)?;
+        let TickRate { numerator, denominator } = self.tick_rate.reduced();
+        within("the tick rate's denominator", denominator, 1, 1_000_000)?;
+        within("the tick rate in Hz", f64::from(numerator) / f64::from(denominator), 1, 240)?;
+        within("delay_frames", self.delay_frames, 0, MAX_DELAY_FRAMES)?;
+        validate_delay_bounds(self.min_delay_frames, self.max_delay_frames)?;
+        if self.delay_mode == DelayMode::Adaptive {
+            return Err(Error::Unsupported("adaptive delay; use fixed, variable or dynamic"));
+        }
+        if self.pacing == Pacing::Subframe {
+            return Err(Error::Unsupported("sub-frame pacing; use game or tick pacing"));
+        }
+        // An idle link speaks every 100 ms, so a shorter limit would fire on a healthy one.
+        for (name, silence) in [
+            ("the interrupt timeout in ms", self.interrupt_timeout),
+            ("the disconnect timeout in ms", self.disconnect_timeout),
+        ] {
+            silence.map_or(Ok(()), |span| within(name, span.as_millis() as f64, 200, u32::MAX))?;
+        }
+        self.fake_link.validate()
+    }
+}
+
+pub(crate) fn validate_delay_bounds(min_frames: u32, max_frames: u32) -> Result<(), Error> {
+    within("max_delay_frames", max_frames, 0, MAX_DELAY_FRAMES)?;
+    within("min_delay_frames, which may not exceed max_delay_frames,", min_frames, 0, max_frames)
+}
+
+pub(crate) fn within(
+    name: &'static str,
+    value: impl Into<f64>,
+    min: u32,
+    max: u32,
+) -> Result<(), Error> {
+    let value = value.into();
+    if (f64::from(min)..=f64::from(max)).contains(&value) {
+        Ok(())
+    } else {
+        Err(Error::OutOfRange { name, value, min, max })
+    }
+}

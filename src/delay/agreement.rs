@@ -1,0 +1,40 @@
+//! One delay for all peers, from what each of them wants.
+
+use crate::units::Delay;
+use crate::wire::control::DelayWish;
+
+/// The largest wish, within the largest minimum and the smallest maximum. The minimum wins a conflict.
+pub fn agree(ours: DelayWish, theirs: impl Iterator<Item = DelayWish>) -> Delay {
+    let all = theirs.fold(ours, |all, wish| DelayWish {
+        wanted: all.wanted.max(wish.wanted),
+        min: all.min.max(wish.min),
+        max: all.max.min(wish.max),
+    });
+    all.wanted.min(all.max).max(all.min)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn agreed(wishes: [(u32, u32, u32); 2]) -> u32 {
+        let [ours, theirs] = wishes.map(|(wanted, min, max)| DelayWish {
+            wanted: Delay::frames(wanted),
+            min: Delay::frames(min),
+            max: Delay::frames(max),
+        });
+        agree(ours, [theirs].into_iter()).whole_frames()
+    }
+
+    #[test]
+    fn the_largest_wish_holds_within_the_tightest_bounds() {
+        assert_eq!(agreed([(3, 1, 15), (5, 1, 15)]), 5);
+        assert_eq!(agreed([(3, 1, 4), (5, 1, 15)]), 4);
+        assert_eq!(agreed([(3, 7, 15), (5, 1, 15)]), 7);
+    }
+
+    #[test]
+    fn the_minimum_wins_a_conflict() {
+        assert_eq!(agreed([(3, 8, 15), (3, 1, 4)]), 8);
+    }
+}

@@ -1,0 +1,11 @@
+//! How long input is delayed, and when ticks happen.
+
+mod agreement;
+mod dynamic;
+mod pacer;
+mod variable;
+
+pub use agreement::agree;
+pub use dynamic::delay_after_stall;
+pub use pacer::Pacer;
+pub use variable::delay_for_link;

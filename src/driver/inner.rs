@@ -1,0 +1,103 @@
+//! What the game's threads and the network thread share, and the lock around it.
+
+use parking_lot::{Condvar, Mutex};
+
+use super::address::Remote;
+use super::clock::Clock;
+use super::udp::{ReceiveBuffer, Udp};
+use crate::link::Route;
+use crate::session::Core;
+use crate::sim::Impairment;
+use crate::units::{Seats, Time};
+
+pub struct Shared {
+    pub inner: Mutex<Inner>,
+    /// Wakes the threads that are in a blocking wait.
+    pub changed: Condvar,
+    /// `None` with the external transport.
+    pub udp: Option<Udp>,
+    pub input_size: usize,
+}
+
+pub struct Inner {
+    pub core: Core,
+    pub clock: Clock,
+    pub impairment: Option<Impairment>,
+    pub remotes: Vec<(Remote, Seats)>,
+    pub buffer: ReceiveBuffer,
+    /// An outgoing datagram in `buffer` that the game has yet to take.
+    pub held: Option<(Route, usize)>,
+    /// When whoever sleeps on the socket wakes by itself; long ago while nobody does.
+    pub sleeper_wakes_at: Time,
+    pub stopping: bool,
+}
+
+/// The next datagram to leave, by way of the fake link if there is one.
+#[inline]
+pub fn next_datagram(
+    core: &mut Core,
+    impairment: &mut Option<Impairment>,
+    now: Time,
+    out: &mut [u8],
+) -> Option<(Route, usize)> {
+    let Some(impairment) = impairment else { return core.poll_transmit(now, out) };
+    while let Some((route, size)) = core.poll_transmit(now, out) {
+        impairment.send(now, route, &out[..size]);
+    }
+    impairment.poll(now, out)
+}
+
+impl Inner {
+    pub fn deadline(&self) -> Time {
+        let delayed = self.impairment.as_ref().map_or(Time::NEVER, Impairment::deadline);
+        if self.held.is_some() { Time::LONG_AGO } else { self.core.deadline().min(delayed) }
+    }
+
+    pub fn receive(&mut self, udp: &Udp) {
+        let Self { core, clock, buffer, .. } = self;
+        udp.receive(buffer, |from, datagram| {
+            core.handle_datagram(clock.now(), &Route::Udp(from), datagram, None);
+        });
+    }
+
+    pub fn flush(&mut self, udp: &Udp) {
+        let Self { core, impairment, clock, buffer, .. } = self;
+        let now = clock.now();
+        while let Some((route, size)) = next_datagram(core, impairment, now, buffer) {
+            if let Route::Udp(to) = route {
+                udp.send(&buffer[..size], to);
+            }
+        }
+    }
+}
+
+impl Shared {
+    /// For a call that changes nothing that another thread waits for.
+    #[inline]
+    pub fn read<R>(&self, read: impl FnOnce(&mut Core, Time) -> R) -> R {
+        let mut inner = self.inner.lock();
+        let now = inner.clock.now();
+        read(&mut inner.core, now)
+    }
+
+    /// For any other call: sends what it made due, and wakes those whom it may concern.
+    #[inline]
+    pub fn act<R>(&self, act: impl FnOnce(&mut Inner, Time) -> R) -> R {
+        let mut inner = self.inner.lock();
+        let now = inner.clock.now();
+        let result = act(&mut inner, now);
+        if let Some(udp) = &self.udp {
+            Self::send_and_wake(&mut inner, udp);
+        }
+        self.changed.notify_all();
+        result
+    }
+
+    fn send_and_wake(inner: &mut Inner, udp: &Udp) {
+        inner.flush(udp);
+        if inner.deadline() < inner.sleeper_wakes_at {
+            inner.sleeper_wakes_at = Time::LONG_AGO;
+            udp.wake();
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! The safe API: the sans-IO core joined to a clock, a transport and a lock.
+
+mod address;
+mod clock;
+mod connect;
+mod external;
+mod inner;
+mod session;
+mod thread;
+mod udp;
+mod wait;
+
+pub use external::Datagram;
+pub use session::{Session, generate_key};

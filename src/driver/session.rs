@@ -1,0 +1,228 @@
+//! A session's birth and death, and the calls that need no transport of their own.
+
+use std::io;
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+
+use super::clock::Clock;
+use super::inner::{Inner, Shared};
+use super::thread;
+use super::udp::Udp;
+use super::wait::Wait;
+use crate::config::{self, Config, FakeLink, Key, Transport};
+use crate::error::Error;
+use crate::event::{End, Event, State};
+use crate::link;
+use crate::session::{Core, Push, Step};
+use crate::sim::Impairment;
+use crate::stats::{PlayerStats, Stats};
+use crate::units::{Player, Time};
+
+/// How long dropping a session waits for its goodbye to be acknowledged.
+const LINGER: Duration = Duration::from_millis(250);
+
+fn random<const N: usize>() -> Result<[u8; N], Error> {
+    let failed =
+        || Error::System { action: "supply random bytes", source: io::ErrorKind::Other.into() };
+    link::random().ok_or_else(failed)
+}
+
+fn random_u64() -> Result<u64, Error> {
+    random().map(u64::from_le_bytes)
+}
+
+/// A fresh key, for the game's lobby to hand to every player.
+pub fn generate_key() -> Result<Key, Error> {
+    random()
+}
+
+/// One machine's part in a match. Any method may be called from any thread.
+///
+/// Dropping it leaves the match. On UDP that waits at most 250 ms for the goodbye to get through.
+pub struct Session {
+    pub(super) shared: Arc<Shared>,
+    pub(super) thread: Option<JoinHandle<()>>,
+}
+
+impl Session {
+    /// Checks the config, and on UDP binds the socket.
+    pub fn new(config: &Config) -> Result<Self, Error> {
+        config.validate()?;
+        let udp = match config.transport {
+            Transport::Udp => Some(Udp::bind(&config.bind_address)?),
+            Transport::External => None,
+        };
+        let threaded =
+            udp.is_some() && config.network_thread && config.clock == config::Clock::System;
+        let inner = Inner {
+            core: Core::new(config, [random_u64()?, random_u64()?]),
+            clock: Clock::new(config.clock),
+            impairment: None,
+            remotes: Vec::new(),
+            buffer: [0; _],
+            held: None,
+            sleeper_wakes_at: Time::LONG_AGO,
+            stopping: false,
+        };
+        let shared = Arc::new(Shared {
+            inner: Mutex::new(inner),
+            changed: Condvar::new(),
+            udp,
+            input_size: config.input_size,
+        });
+        let thread = threaded.then(|| thread::spawn(shared.clone())).transpose()?;
+        let session = Self { shared, thread };
+        session.set_fake_link(config.fake_link)?;
+        Ok(session)
+    }
+
+    /// The UDP port that was bound. `None` with the external transport.
+    pub fn local_port(&self) -> Option<u16> {
+        self.shared.udp.as_ref().map(|udp| udp.local.port())
+    }
+
+    /// Says whether this peer is ready for the match to start; see [`Config::auto_ready`].
+    pub fn set_ready(&self, ready: bool) -> Result<(), Error> {
+        self.shared.act(|inner, now| inner.core.set_ready(now, ready))
+    }
+
+    /// Hands over a local player's input for this tick. It is sent at once, and takes effect a
+    /// delay later.
+    pub fn push_local_input(&self, player: Player, input: &[u8]) -> Result<Push, Error> {
+        self.shared.act(|inner, now| inner.core.push(now, player, input))
+    }
+
+    /// Takes in what has arrived, and runs timers. Never blocks.
+    pub fn poll_remote_input(&self) {
+        self.shared.act(|inner, now| match &self.shared.udp {
+            Some(udp) => inner.receive(udp),
+            None => inner.core.run_timers(now),
+        });
+    }
+
+    /// Advances to the next frame if every player's input for it is here.
+    pub fn step_frame(&self) -> Result<Step, Error> {
+        self.shared.act(|inner, now| inner.core.step(now))
+    }
+
+    /// Copies a player's input for the frame just stepped into the start of `out`.
+    /// False, with zeros, if the seat is empty.
+    pub fn frame_input(&self, player: Player, out: &mut [u8]) -> Result<bool, Error> {
+        let inner = self.shared.inner.lock();
+        let input = inner.core.frame_input(player)?;
+        let (capacity, needed) = (out.len(), self.input_size());
+        let out = out.get_mut(..needed).ok_or(Error::BufferTooSmall { capacity, needed })?;
+        match input {
+            Some(input) => out.copy_from_slice(input),
+            None => out.fill(0),
+        }
+        Ok(input.is_some())
+    }
+
+    /// The size of one player's input, in bytes.
+    pub fn input_size(&self) -> usize {
+        self.shared.input_size
+    }
+
+    /// True from a stalled step until the missing input is in.
+    pub fn is_stalled(&self) -> bool {
+        self.shared.inner.lock().core.is_stalled()
+    }
+
+    /// Under library pacing, run a tick while this is zero. Under game pacing it is only the
+    /// time until one period after the last step.
+    pub fn time_until_tick(&self) -> Duration {
+        self.shared.read(|core, now| core.time_until_tick(now)).into()
+    }
+
+    /// Under sub-frame pacing, push input when this is zero. Otherwise the time until the tick.
+    pub fn time_until_input(&self) -> Duration {
+        self.shared.read(|core, now| core.time_until_input(now)).into()
+    }
+
+    /// The share of the current tick that has passed, 0 to 1, for drawing between two frames.
+    pub fn tick_fraction(&self) -> f32 {
+        self.shared.read(|core, now| core.tick_fraction(now))
+    }
+
+    /// Sets the manual clock. Its origin is free, but it never goes backwards.
+    pub fn set_time(&self, time: Duration) -> Result<(), Error> {
+        self.set_time_us(time.as_micros().try_into().unwrap_or(u64::MAX))
+    }
+
+    pub(crate) fn set_time_us(&self, time_us: u64) -> Result<(), Error> {
+        self.shared.inner.lock().clock.set_us(time_us)?;
+        self.shared.changed.notify_all();
+        Ok(())
+    }
+
+    /// Changes the lag, jitter and loss that are added to what this session sends.
+    pub fn set_fake_link(&self, settings: FakeLink) -> Result<(), Error> {
+        settings.validate()?;
+        match &mut self.shared.inner.lock().impairment {
+            Some(impairment) => impairment.settings = settings,
+            None if settings == FakeLink::default() => {}
+            none => *none = Some(Impairment::new(settings, random_u64()?)),
+        }
+        Ok(())
+    }
+
+    /// Leaves. The last input and a goodbye are resent until acknowledged, for at most a second,
+    /// while the state is [`State::Leaving`].
+    pub fn leave(&self) {
+        self.shared.act(|inner, now| inner.core.leave(now));
+    }
+
+    /// Where the session is in its life.
+    pub fn state(&self) -> State {
+        self.shared.read(|core, _| core.state())
+    }
+
+    /// Why the session is over, once it is.
+    pub fn end(&self) -> Option<End> {
+        self.shared.read(|core, _| core.ending())
+    }
+
+    /// The match's random seed, the same on every peer, once the match has started.
+    pub fn seed(&self) -> Option<u64> {
+        self.shared.read(|core, _| core.seed())
+    }
+
+    /// The oldest event that has not been polled. The queue holds 64, then drops its oldest.
+    pub fn poll_event(&self) -> Option<Event> {
+        self.shared.read(|core, _| core.poll_event())
+    }
+
+    /// Figures for the session as a whole.
+    pub fn stats(&self) -> Stats {
+        self.shared.read(|core, now| core.stats(now))
+    }
+
+    /// Figures for one player, and the link to them.
+    pub fn player_stats(&self, player: Player) -> Result<PlayerStats, Error> {
+        self.shared.read(|core, _| core.player_stats(player))
+    }
+
+    pub(crate) fn abort(&self) {
+        self.shared.abort();
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        let Some(udp) = &self.shared.udp else { return };
+        if !std::thread::panicking() {
+            self.leave();
+            self.wait(LINGER, |inner, _| {
+                if inner.core.owes_last_words() { Wait::Until(Time::NEVER) } else { Wait::Done }
+            });
+        }
+        self.shared.inner.lock().stopping = true;
+        udp.wake();
+        // The thread catches its own panics, so there is no error to pass on.
+        let _ = self.thread.take().map(JoinHandle::join);
+    }
+}

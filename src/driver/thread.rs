@@ -1,0 +1,54 @@
+//! The network thread: it times arrivals, and sends repeats and keepalives while the game is busy.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use parking_lot::MutexGuard;
+
+use super::inner::{Inner, Shared};
+use super::udp::Udp;
+use crate::error::Error;
+use crate::units::Time;
+
+/// A finished session has no deadline, but a sleep needs a length.
+const LONGEST_SLEEP: Duration = Duration::from_secs(60);
+
+pub fn spawn(shared: Arc<Shared>) -> Result<JoinHandle<()>, Error> {
+    let run = move || {
+        if panic::catch_unwind(AssertUnwindSafe(|| serve(&shared))).is_err() {
+            shared.abort();
+        }
+    };
+    let spawned = thread::Builder::new().name("framelock".into()).spawn(run);
+    spawned.map_err(|source| Error::System { action: "start the network thread", source })
+}
+
+fn serve(shared: &Shared) {
+    let Some(udp) = &shared.udp else { return };
+    let mut inner = shared.inner.lock();
+    while !inner.stopping {
+        serve_once(&mut inner, udp, LONGEST_SLEEP);
+        shared.changed.notify_all();
+    }
+}
+
+/// Sleeps, unlocked, until there is work or `limit` has passed; then does the work.
+pub fn serve_once(inner: &mut MutexGuard<'_, Inner>, udp: &Udp, limit: Duration) {
+    let deadline = inner.deadline();
+    let timeout = inner.clock.real_time_until(deadline).min(limit);
+    inner.sleeper_wakes_at = deadline;
+    MutexGuard::unlocked_fair(inner, || udp.sleep(timeout));
+    inner.sleeper_wakes_at = Time::LONG_AGO;
+    inner.receive(udp);
+    inner.flush(udp);
+}
+
+impl Shared {
+    /// Ends a session whose state a panic has left in doubt.
+    pub fn abort(&self) {
+        self.read(|core, now| core.abort(now));
+        self.changed.notify_all();
+    }
+}

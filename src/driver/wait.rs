@@ -1,0 +1,51 @@
+//! Blocking waits. None holds the lock while it sleeps.
+
+use std::time::{Duration, Instant};
+
+use super::inner::Inner;
+use super::{Session, thread};
+use crate::units::Time;
+
+/// Longer timeouts are cut to this, to stay clear of overflow in any clock.
+const LONGEST_WAIT: Duration = Duration::from_secs(365 * 24 * 3600);
+
+/// What a waiter makes of the session.
+pub enum Wait {
+    Done,
+    /// Look again then, or as soon as anything happens.
+    Until(Time),
+}
+
+impl Session {
+    /// Sleeps until the game has something to do: the missing input of a stall is in, a tick is
+    /// due under library pacing, or the match starts or ends. False if the timeout came first.
+    pub fn wait_for_frame(&self, timeout: Duration) -> bool {
+        self.wait(timeout, |inner, now| match inner.core.game_deadline(now) {
+            due if due <= now => Wait::Done,
+            due => Wait::Until(due),
+        })
+    }
+
+    pub(super) fn wait(
+        &self,
+        timeout: Duration,
+        mut look: impl FnMut(&mut Inner, Time) -> Wait,
+    ) -> bool {
+        let give_up = Instant::now() + timeout.min(LONGEST_WAIT);
+        let mut inner = self.shared.inner.lock();
+        loop {
+            let now = inner.clock.now();
+            let Wait::Until(due) = look(&mut inner, now) else { return true };
+            let left = give_up.saturating_duration_since(Instant::now());
+            if left.is_zero() {
+                return false;
+            }
+            let nap = inner.clock.real_time_until(due).min(left);
+            match &self.shared.udp {
+                // With no network thread, the waiter does that thread's work.
+                Some(udp) if self.thread.is_none() => thread::serve_once(&mut inner, udp, nap),
+                _ => drop(self.shared.changed.wait_for(&mut inner, nap)),
+            }
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! What a session tells the game, and in which words.
+
+use std::fmt;
+
+use crate::config::DelayMode;
+use crate::units::{PeerId, Seats, TickRate};
+
+/// Where a session is in its life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum State {
+    /// Players are being added.
+    Created = 0,
+    /// Dialling, or waiting for a call.
+    Connecting = 1,
+    /// Connected: the link is being measured, and the match starts when every peer is ready.
+    Lobby = 2,
+    /// A match is on.
+    Running = 3,
+    /// Over for this game, but its last input and its goodbye are still being delivered.
+    Leaving = 4,
+    /// Over. [`Session::end`](crate::Session::end) says why.
+    Ended = 5,
+}
+
+/// Something for the game to show or log. Events arrive at different frames on different peers,
+/// so the simulation must never act on one. `Display` gives a line fit for a log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Event {
+    /// The handshake with this peer is done.
+    Connected(PeerId),
+    /// A caller was turned away. The session goes on waiting.
+    Refused(Mismatch),
+    /// This peer is ready to start.
+    PeerReady(PeerId),
+    /// A match is about to reach frame 0, with this delay in frames.
+    MatchStarted(u32),
+    /// The delay is now this many frames.
+    DelayChanged(u32),
+    /// Nothing has come from this peer for the interrupt timeout.
+    Interrupted(PeerId),
+    /// This peer's link is fine, but its game has given no input for the interrupt timeout.
+    WaitingForGame(PeerId),
+    /// This peer is back after `Interrupted` or `WaitingForGame`.
+    Resumed(PeerId),
+    /// The session is over.
+    Ended(End),
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Connected(peer) => write!(f, "player {peer} connected"),
+            Self::Refused(mismatch) => write!(f, "refused a caller: {mismatch}"),
+            Self::PeerReady(peer) => write!(f, "player {peer} is ready"),
+            Self::MatchStarted(delay) => write!(f, "the match starts with a delay of {delay}"),
+            Self::DelayChanged(delay) => write!(f, "the delay is now {delay}"),
+            Self::Interrupted(peer) => write!(f, "the link to player {peer} is interrupted"),
+            Self::WaitingForGame(peer) => write!(f, "waiting for player {peer}'s game"),
+            Self::Resumed(peer) => write!(f, "player {peer} is back"),
+            Self::Ended(end) => end.fmt(f),
+        }
+    }
+}
+
+/// How a session ended. `Display` names the cause and the mend.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct End {
+    /// Why.
+    pub reason: EndReason,
+    /// The peer that the reason is about, which may be this one.
+    pub peer: PeerId,
+    /// Frames below this one were stepped here with inputs that the other peers are known to hold.
+    pub agreed_frames: u32,
+    /// With [`EndReason::Refused`], what differed.
+    pub mismatch: Option<Mismatch>,
+}
+
+/// Why a session ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum EndReason {
+    /// The peer left on purpose.
+    Left = 1,
+    /// The peer was silent for the disconnect timeout.
+    TimedOut = 2,
+    /// The peer never answered, or never called.
+    NoAnswer = 3,
+    /// The peer's host name has no address that this socket can reach.
+    UnknownHost = 4,
+    /// The peer turned this one away.
+    Refused = 5,
+    /// The peer was not ready within the ready timeout.
+    NeverReady = 6,
+    /// The peer stalled the match for the stall timeout.
+    StalledTooLong = 7,
+    /// The peer sent something that no correct peer sends.
+    ProtocolViolation = 8,
+    /// framelock hit a bug.
+    Internal = 9,
+    /// The game reported the peer's route as closed.
+    RouteClosed = 10,
+}
+
+impl EndReason {
+    pub(crate) fn from_code(code: u8) -> Option<Self> {
+        use EndReason::*;
+        [Left, TimedOut, NoAnswer, UnknownHost, Refused, NeverReady, StalledTooLong]
+            .into_iter()
+            .chain([ProtocolViolation, Internal, RouteClosed])
+            .find(|reason| *reason as u8 == code)
+    }
+}
+
+impl fmt::Display for End {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "player {} ", self.peer)?;
+        f.write_str(match self.reason {
+            EndReason::Left => "left",
+            EndReason::TimedOut => "timed out; the link is down or that game has crashed",
+            EndReason::NoAnswer => {
+                "never answered; check the address, that the game is running there, and that \
+                 its UDP port is forwarded and allowed by the firewall"
+            }
+            EndReason::UnknownHost => {
+                "has an unknown host name; check its spelling and this machine's connection"
+            }
+            EndReason::Refused => "refused this session",
+            EndReason::NeverReady => "was not ready within the ready timeout",
+            EndReason::StalledTooLong => "stalled the match for longer than the stall timeout",
+            EndReason::ProtocolViolation => "broke the protocol; that game is faulty or modified",
+            EndReason::Internal => "hit a bug in framelock; please report it",
+            EndReason::RouteClosed => "was disconnected by the transport",
+        })?;
+        self.mismatch.map_or(Ok(()), |mismatch| write!(f, ": {mismatch}"))
+    }
+}
+
+/// A setting in which two peers differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Mismatch {
+    /// Which setting.
+    pub kind: MismatchKind,
+    pub(crate) ours: u64,
+    pub(crate) theirs: u64,
+}
+
+/// The settings that peers must share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MismatchKind {
+    /// The versions of framelock speak different protocols.
+    ProtocolVersion = 1,
+    /// The key.
+    Key = 2,
+    /// The game id.
+    GameId = 3,
+    /// The input size.
+    InputSize = 4,
+    /// The tick rate.
+    TickRate = 5,
+    /// The number of seats.
+    PlayerCount = 6,
+    /// The delay mode.
+    DelayMode = 7,
+    /// The peers disagree on who holds which seat.
+    Seats = 8,
+    /// The caller's seat is taken.
+    Full = 9,
+}
+
+impl MismatchKind {
+    pub(crate) fn from_code(code: u8) -> Option<Self> {
+        use MismatchKind::*;
+        [ProtocolVersion, Key, GameId, InputSize, TickRate, PlayerCount, DelayMode, Seats, Full]
+            .into_iter()
+            .find(|kind| *kind as u8 == code)
+    }
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { kind, ours, theirs } = *self;
+        let mut differ = |name: &str, show: fn(u64, &mut fmt::Formatter<'_>) -> fmt::Result| {
+            write!(f, "it uses {name} ")?;
+            show(theirs, f)?;
+            f.write_str(" but this session uses ")?;
+            show(ours, f)?;
+            f.write_str("; both must be alike")
+        };
+        let number = |value, f: &mut fmt::Formatter<'_>| write!(f, "{value}");
+        match kind {
+            MismatchKind::ProtocolVersion => differ("framelock protocol version", number),
+            MismatchKind::InputSize => differ("input_size", number),
+            MismatchKind::PlayerCount => differ("player_count", number),
+            MismatchKind::TickRate => differ("tick rate", |value, f| {
+                TickRate { numerator: (value >> 32) as u32, denominator: value as u32 }.fmt(f)
+            }),
+            MismatchKind::DelayMode => {
+                differ("delay_mode", |value, f| match DelayMode::from_code(value) {
+                    Some(mode) => write!(f, "{mode:?}"),
+                    None => write!(f, "{value}"),
+                })
+            }
+            MismatchKind::Key => f.write_str("the keys differ; both must use the same, or none"),
+            MismatchKind::GameId => {
+                f.write_str("the game ids differ; both must run the same version of the game")
+            }
+            MismatchKind::Full => f.write_str("the seat is taken; try another seat or match"),
+            MismatchKind::Seats => write!(
+                f,
+                "seats do not fit, {} there and {} here; each seat must be local on exactly one peer",
+                Seats(theirs as u16),
+                Seats(ours as u16)
+            ),
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! The header needs its constants as literals, while the functions cast Rust enums. This holds the
+//! two together at compile time.
+
+use super::config::*;
+use super::event::*;
+use super::library::*;
+use super::session::*;
+use super::stats::*;
+use crate::*;
+
+macro_rules! same {
+    ($($constant:ident = $value:expr,)*) => {
+        $(const _: () = assert!($constant == $value as u32);)*
+    };
+}
+
+same! {
+    FRAMELOCK_MAX_PLAYERS = MAX_PLAYERS,
+    FRAMELOCK_MAX_INPUT_SIZE = MAX_INPUT_SIZE,
+    FRAMELOCK_MAX_DELAY_FRAMES = MAX_DELAY_FRAMES,
+    FRAMELOCK_MAX_DATAGRAM_SIZE = MAX_DATAGRAM_SIZE,
+    FRAMELOCK_DELAY_FIXED = DelayMode::Fixed,
+    FRAMELOCK_DELAY_VARIABLE = DelayMode::Variable,
+    FRAMELOCK_DELAY_DYNAMIC = DelayMode::Dynamic,
+    FRAMELOCK_DELAY_ADAPTIVE = DelayMode::Adaptive,
+    FRAMELOCK_PACING_GAME = Pacing::Game,
+    FRAMELOCK_PACING_TICK = Pacing::Tick,
+    FRAMELOCK_PACING_SUBFRAME = Pacing::Subframe,
+    FRAMELOCK_TRANSPORT_UDP = Transport::Udp,
+    FRAMELOCK_TRANSPORT_EXTERNAL = Transport::External,
+    FRAMELOCK_CLOCK_SYSTEM = Clock::System,
+    FRAMELOCK_CLOCK_MANUAL = Clock::Manual,
+    FRAMELOCK_STATE_CREATED = State::Created,
+    FRAMELOCK_STATE_CONNECTING = State::Connecting,
+    FRAMELOCK_STATE_LOBBY = State::Lobby,
+    FRAMELOCK_STATE_RUNNING = State::Running,
+    FRAMELOCK_STATE_LEAVING = State::Leaving,
+    FRAMELOCK_STATE_ENDED = State::Ended,
+    FRAMELOCK_END_LEFT = EndReason::Left,
+    FRAMELOCK_END_TIMED_OUT = EndReason::TimedOut,
+    FRAMELOCK_END_NO_ANSWER = EndReason::NoAnswer,
+    FRAMELOCK_END_UNKNOWN_HOST = EndReason::UnknownHost,
+    FRAMELOCK_END_REFUSED = EndReason::Refused,
+    FRAMELOCK_END_NEVER_READY = EndReason::NeverReady,
+    FRAMELOCK_END_STALLED_TOO_LONG = EndReason::StalledTooLong,
+    FRAMELOCK_END_PROTOCOL_VIOLATION = EndReason::ProtocolViolation,
+    FRAMELOCK_END_INTERNAL = EndReason::Internal,
+    FRAMELOCK_END_ROUTE_CLOSED = EndReason::RouteClosed,
+    FRAMELOCK_MISMATCH_PROTOCOL_VERSION = MismatchKind::ProtocolVersion,
+    FRAMELOCK_MISMATCH_KEY = MismatchKind::Key,
+    FRAMELOCK_MISMATCH_GAME_ID = MismatchKind::GameId,
+    FRAMELOCK_MISMATCH_INPUT_SIZE = MismatchKind::InputSize,
+    FRAMELOCK_MISMATCH_TICK_RATE = MismatchKind::TickRate,
+    FRAMELOCK_MISMATCH_PLAYER_COUNT = MismatchKind::PlayerCount,
+    FRAMELOCK_MISMATCH_DELAY_MODE = MismatchKind::DelayMode,
+    FRAMELOCK_MISMATCH_SEATS = MismatchKind::Seats,
+    FRAMELOCK_MISMATCH_FULL = MismatchKind::Full,
+    FRAMELOCK_STALL_LINK = StallCause::Link,
+    FRAMELOCK_STALL_GAME = StallCause::Game,
+    FRAMELOCK_STALL_KNOCK_ON = StallCause::KnockOn,
+}

@@ -1,0 +1,214 @@
+//! The config struct.
+
+use std::ffi::c_char;
+use std::ptr;
+use std::time::Duration;
+
+use super::boundary::{Growing, OutStruct, check_struct_size, guard, text};
+use super::library::FRAMELOCK_KEY_SIZE;
+use super::result::FramelockResult;
+use crate::config::within;
+use crate::{Clock, Config, DelayMode, Error, FakeLink, Pacing, TickRate, Transport};
+
+/// Delay mode: `delay_frames` for the whole match. If peers differ, the largest holds.
+pub const FRAMELOCK_DELAY_FIXED: u32 = 0;
+/// Delay mode: measured before the match, and constant during it. The default.
+pub const FRAMELOCK_DELAY_VARIABLE: u32 = 1;
+/// Delay mode: starts as variable, and grows by the frames waited when the link causes a stall.
+pub const FRAMELOCK_DELAY_DYNAMIC: u32 = 2;
+/// Delay mode: starts as variable, then moves up and down to keep lag plus frozen time least.
+pub const FRAMELOCK_DELAY_ADAPTIVE: u32 = 3;
+
+/// Pacing: the game ticks on its own timer or vsync. The default.
+pub const FRAMELOCK_PACING_GAME: u32 = 0;
+/// Pacing: the game ticks while framelock_time_until_tick_us() is 0. This holds the peers in
+/// phase, which saves half a frame of delay.
+pub const FRAMELOCK_PACING_TICK: u32 = 1;
+/// Pacing: as tick, and the game also pushes input when framelock_time_until_input_us() is 0, so
+/// the adaptive delay need not be a whole number of frames.
+pub const FRAMELOCK_PACING_SUBFRAME: u32 = 2;
+
+/// Transport: a UDP socket that the session owns. The default.
+pub const FRAMELOCK_TRANSPORT_UDP: u32 = 0;
+/// Transport: the game carries the datagrams, over Steam, EOS, a console's network or a relay.
+pub const FRAMELOCK_TRANSPORT_EXTERNAL: u32 = 1;
+
+/// Clock: the operating system's monotonic clock. The default.
+pub const FRAMELOCK_CLOCK_SYSTEM: u32 = 0;
+/// Clock: framelock_set_time_us(), for tests in virtual time.
+pub const FRAMELOCK_CLOCK_MANUAL: u32 = 1;
+
+/// A session's settings. Start from framelock_config_init() and change what you need.
+/// Peers must agree on player_count, input_size, the tick rate, delay_mode, game_id and key.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct FramelockConfig {
+    /// The size of this struct. Set by framelock_config_init().
+    pub struct_size: u32,
+    /// Seats in the match, 1 to 16. Default 2.
+    pub player_count: u32,
+    /// The UDP address to listen on: ":7000" for IPv4 and IPv6 alike, "192.0.2.1:7000" or
+    /// "[::1]:7000". NULL, the default, takes any free port.
+    pub bind_address: *const c_char,
+    /// Names the game and the version of its simulation, such as "brawl 1.2". May be NULL.
+    pub game_id: *const c_char,
+    /// With a key, only its holders can take a seat. All zeros, the default, means no key: the
+    /// first caller takes an open seat.
+    pub key: [u8; FRAMELOCK_KEY_SIZE],
+    /// Bytes in one player's input for one frame, 0 to 1024. Default 0, so set it.
+    pub input_size: u32,
+    /// Frames per second are this over tick_rate_denominator, 1 to 240. Default 60.
+    pub tick_rate_numerator: u32,
+    /// Default 1. For 59.94 Hz, use 60000 over 1001.
+    pub tick_rate_denominator: u32,
+    /// One of FRAMELOCK_DELAY_*.
+    pub delay_mode: u32,
+    /// The delay in fixed mode, and in every mode offline. 0 to 60, default 6.
+    pub delay_frames: u32,
+    /// The least delay that the automatic modes choose. Default 1.
+    pub min_delay_frames: u32,
+    /// The most delay that the automatic modes choose. Default 15.
+    pub max_delay_frames: u32,
+    /// One of FRAMELOCK_PACING_*. Peers may differ in this.
+    pub pacing: u32,
+    /// One of FRAMELOCK_TRANSPORT_*.
+    pub transport: u32,
+    /// One of FRAMELOCK_CLOCK_*.
+    pub clock: u32,
+    /// 1, the default, to serve the UDP socket from a thread, which keeps the link alive while
+    /// the game loads and times arrivals exactly. The manual clock never starts one.
+    pub network_thread: u32,
+    /// 1, the default, to be ready on connecting; 0 to wait for framelock_set_ready().
+    pub auto_ready: u32,
+    /// How long to dial a peer that does not answer. Default 10000. In every timeout, 0 is never.
+    pub connect_timeout_ms: u32,
+    /// How long to wait for a peer to call. Default 0.
+    pub listen_timeout_ms: u32,
+    /// How long to wait, once ready, for a peer that is connected but not. Default 0.
+    pub ready_timeout_ms: u32,
+    /// How long one stall may last. Default 0.
+    pub stall_timeout_ms: u32,
+    /// The silence after which a peer is reported as interrupted. At least 200, default 500.
+    pub interrupt_timeout_ms: u32,
+    /// The silence after which a peer is given up. At least 200, default 10000.
+    pub disconnect_timeout_ms: u32,
+    /// For testing: lag added to each datagram that this session sends, so one way. Up to 5000.
+    pub fake_lag_ms: u32,
+    /// For testing: each datagram is up to this much later still. Up to 5000.
+    pub fake_jitter_ms: u32,
+    /// For testing: the percentage of the datagrams sent that are dropped, 0 to 100.
+    pub fake_loss_percent: f32,
+    /// Must be 0.
+    pub reserved: u32,
+}
+
+impl Growing for FramelockConfig {}
+
+pub(super) fn fake_link(lag_ms: u32, jitter_ms: u32, loss_percent: f32) -> FakeLink {
+    let [lag, jitter] = [lag_ms, jitter_ms].map(|ms| Duration::from_millis(ms.into()));
+    FakeLink { lag, jitter, loss_percent }
+}
+
+/// The option at the index `code`; they are listed in the order of their constants.
+fn choose<T: Copy>(name: &'static str, code: u32, options: &[T]) -> Result<T, Error> {
+    within(name, code, 0, options.len() as u32 - 1).map(|()| options[code as usize])
+}
+
+impl FramelockConfig {
+    fn defaults() -> Self {
+        let config = Config::new(2, 0);
+        let ms = |timeout: Option<Duration>| timeout.map_or(0, |span| span.as_millis() as u32);
+        Self {
+            struct_size: size_of::<Self>() as u32,
+            player_count: config.player_count,
+            bind_address: ptr::null(),
+            game_id: ptr::null(),
+            key: [0; _],
+            input_size: config.input_size as u32,
+            tick_rate_numerator: config.tick_rate.numerator,
+            tick_rate_denominator: config.tick_rate.denominator,
+            delay_mode: config.delay_mode as u32,
+            delay_frames: config.delay_frames,
+            min_delay_frames: config.min_delay_frames,
+            max_delay_frames: config.max_delay_frames,
+            pacing: config.pacing as u32,
+            transport: config.transport as u32,
+            clock: config.clock as u32,
+            network_thread: config.network_thread.into(),
+            auto_ready: config.auto_ready.into(),
+            connect_timeout_ms: ms(config.connect_timeout),
+            listen_timeout_ms: ms(config.listen_timeout),
+            ready_timeout_ms: ms(config.ready_timeout),
+            stall_timeout_ms: ms(config.stall_timeout),
+            interrupt_timeout_ms: ms(config.interrupt_timeout),
+            disconnect_timeout_ms: ms(config.disconnect_timeout),
+            fake_lag_ms: 0,
+            fake_jitter_ms: 0,
+            fake_loss_percent: 0.0,
+            reserved: 0,
+        }
+    }
+
+    /// Reads as much as the caller's header knew of, and defaults the rest.
+    pub(super) unsafe fn read(config: *const Self) -> Result<Config, Error> {
+        if config.is_null() {
+            return Err(Error::Null("config"));
+        }
+        let size = check_struct_size::<Self>(unsafe { config.cast::<u32>().read() } as usize)?;
+        let mut whole = Self::defaults();
+        unsafe {
+            ptr::copy_nonoverlapping(config.cast::<u8>(), (&raw mut whole).cast(), size);
+            whole.convert()
+        }
+    }
+
+    unsafe fn convert(&self) -> Result<Config, Error> {
+        use DelayMode::{Adaptive, Dynamic, Fixed, Variable};
+        let timeout = |ms: u32| (ms > 0).then(|| Duration::from_millis(ms.into()));
+        let flag = |name, code| choose(name, code, &[false, true]);
+        within("reserved", self.reserved, 0, 0)?;
+        Ok(Config {
+            player_count: self.player_count,
+            input_size: self.input_size as usize,
+            tick_rate: TickRate {
+                numerator: self.tick_rate_numerator,
+                denominator: self.tick_rate_denominator,
+            },
+            delay_mode: choose(
+                "delay_mode",
+                self.delay_mode,
+                &[Fixed, Variable, Dynamic, Adaptive],
+            )?,
+            delay_frames: self.delay_frames,
+            min_delay_frames: self.min_delay_frames,
+            max_delay_frames: self.max_delay_frames,
+            pacing: choose("pacing", self.pacing, &[Pacing::Game, Pacing::Tick, Pacing::Subframe])?,
+            transport: choose("transport", self.transport, &[Transport::Udp, Transport::External])?,
+            bind_address: unsafe { text(self.bind_address) }?.unwrap_or(":0").to_owned(),
+            network_thread: flag("network_thread", self.network_thread)?,
+            clock: choose("clock", self.clock, &[Clock::System, Clock::Manual])?,
+            game_id: unsafe { text(self.game_id) }?.unwrap_or_default().to_owned(),
+            key: Some(self.key).filter(|key| *key != [0; _]),
+            auto_ready: flag("auto_ready", self.auto_ready)?,
+            connect_timeout: timeout(self.connect_timeout_ms),
+            listen_timeout: timeout(self.listen_timeout_ms),
+            ready_timeout: timeout(self.ready_timeout_ms),
+            stall_timeout: timeout(self.stall_timeout_ms),
+            interrupt_timeout: timeout(self.interrupt_timeout_ms),
+            disconnect_timeout: timeout(self.disconnect_timeout_ms),
+            fake_link: fake_link(self.fake_lag_ms, self.fake_jitter_ms, self.fake_loss_percent),
+        })
+    }
+}
+
+/// Fills in the defaults. Pass `sizeof(FramelockConfig)` as `size`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_config_init(
+    config: *mut FramelockConfig,
+    size: usize,
+) -> FramelockResult {
+    guard(|| {
+        unsafe { OutStruct::new(config, size, "config") }
+            .map(|out| out.set(FramelockConfig::defaults()))
+    })
+}

@@ -1,0 +1,179 @@
+//! Events, and the end of a session.
+
+use std::ffi::c_char;
+
+use super::boundary::{Growing, OutStruct, call, write_text};
+use super::library::FRAMELOCK_NOBODY;
+use super::result::{FRAMELOCK_EMPTY, FramelockResult, ok_or};
+use super::session::FramelockSession;
+use crate::{End, Event};
+
+/// Event: the handshake with `peer` is done.
+pub const FRAMELOCK_EVENT_CONNECTED: u32 = 1;
+/// Event: a caller was turned away, and the session waits on. `value` is a FRAMELOCK_MISMATCH_*.
+pub const FRAMELOCK_EVENT_REFUSED: u32 = 2;
+/// Event: `peer` is ready to start.
+pub const FRAMELOCK_EVENT_PEER_READY: u32 = 3;
+/// Event: a match is about to reach frame 0. `value` is its delay in frames.
+pub const FRAMELOCK_EVENT_MATCH_STARTED: u32 = 4;
+/// Event: the delay is now `value` frames.
+pub const FRAMELOCK_EVENT_DELAY_CHANGED: u32 = 5;
+/// Event: nothing has come from `peer` for the interrupt timeout.
+pub const FRAMELOCK_EVENT_INTERRUPTED: u32 = 6;
+/// Event: the link to `peer` is fine, but its game has given no input for the interrupt timeout.
+pub const FRAMELOCK_EVENT_WAITING_FOR_GAME: u32 = 7;
+/// Event: `peer` is back, after either of the two events above.
+pub const FRAMELOCK_EVENT_RESUMED: u32 = 8;
+/// Event: the session is over. `value` is a FRAMELOCK_END_*, about `peer`.
+pub const FRAMELOCK_EVENT_ENDED: u32 = 9;
+
+/// End: the peer left on purpose.
+pub const FRAMELOCK_END_LEFT: u32 = 1;
+/// End: the peer was silent for the disconnect timeout.
+pub const FRAMELOCK_END_TIMED_OUT: u32 = 2;
+/// End: the peer never answered, or never called.
+pub const FRAMELOCK_END_NO_ANSWER: u32 = 3;
+/// End: the peer's host name has no address that this socket can reach.
+pub const FRAMELOCK_END_UNKNOWN_HOST: u32 = 4;
+/// End: the peer turned this one away.
+pub const FRAMELOCK_END_REFUSED: u32 = 5;
+/// End: the peer was not ready within the ready timeout.
+pub const FRAMELOCK_END_NEVER_READY: u32 = 6;
+/// End: the peer stalled the match for the stall timeout.
+pub const FRAMELOCK_END_STALLED_TOO_LONG: u32 = 7;
+/// End: the peer sent something that no correct peer sends.
+pub const FRAMELOCK_END_PROTOCOL_VIOLATION: u32 = 8;
+/// End: framelock hit a bug.
+pub const FRAMELOCK_END_INTERNAL: u32 = 9;
+/// End: framelock_close_route() was called for the peer's route.
+pub const FRAMELOCK_END_ROUTE_CLOSED: u32 = 10;
+
+/// Mismatch: the versions of framelock speak different protocols.
+pub const FRAMELOCK_MISMATCH_PROTOCOL_VERSION: u32 = 1;
+/// Mismatch: the key.
+pub const FRAMELOCK_MISMATCH_KEY: u32 = 2;
+/// Mismatch: game_id.
+pub const FRAMELOCK_MISMATCH_GAME_ID: u32 = 3;
+/// Mismatch: input_size.
+pub const FRAMELOCK_MISMATCH_INPUT_SIZE: u32 = 4;
+/// Mismatch: the tick rate.
+pub const FRAMELOCK_MISMATCH_TICK_RATE: u32 = 5;
+/// Mismatch: player_count.
+pub const FRAMELOCK_MISMATCH_PLAYER_COUNT: u32 = 6;
+/// Mismatch: delay_mode.
+pub const FRAMELOCK_MISMATCH_DELAY_MODE: u32 = 7;
+/// Mismatch: the peers disagree on who holds which seat.
+pub const FRAMELOCK_MISMATCH_SEATS: u32 = 8;
+/// Mismatch: the caller's seat is taken.
+pub const FRAMELOCK_MISMATCH_FULL: u32 = 9;
+
+/// The size of the text in an event or an end, its NUL included.
+pub const FRAMELOCK_TEXT_SIZE: usize = 192;
+
+/// Something for the game to show or log. Events come at different frames on different peers, so
+/// the simulation must never act on one.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct FramelockEvent {
+    /// The bytes of this struct that the library filled in.
+    pub struct_size: u32,
+    /// One of FRAMELOCK_EVENT_*. Ignore kinds that you do not know.
+    pub kind: u32,
+    /// The machine that it is about, named by its lowest seat; or FRAMELOCK_NOBODY.
+    pub peer: u32,
+    /// What the kind says it is, or 0.
+    pub value: u32,
+    /// The event in English, fit for a log.
+    pub text: [c_char; FRAMELOCK_TEXT_SIZE],
+}
+
+impl Growing for FramelockEvent {}
+
+/// How a session ended.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct FramelockEnd {
+    /// The bytes of this struct that the library filled in.
+    pub struct_size: u32,
+    /// One of FRAMELOCK_END_*.
+    pub reason: u32,
+    /// The machine that the reason is about, named by its lowest seat. It may be this one.
+    pub peer: u32,
+    /// Frames below this one were stepped here with inputs that the other peers are known to hold.
+    pub agreed_frames: u32,
+    /// With FRAMELOCK_END_REFUSED, one of FRAMELOCK_MISMATCH_*; otherwise 0.
+    pub mismatch: u32,
+    /// The cause and the mend, in English.
+    pub text: [c_char; FRAMELOCK_TEXT_SIZE],
+}
+
+impl Growing for FramelockEnd {}
+
+fn text_of(value: impl std::fmt::Display) -> [c_char; FRAMELOCK_TEXT_SIZE] {
+    let mut text = [0; _];
+    write_text(&mut text, value);
+    text
+}
+
+impl From<Event> for FramelockEvent {
+    fn from(event: Event) -> Self {
+        let (kind, peer, value) = match event {
+            Event::Connected(peer) => (FRAMELOCK_EVENT_CONNECTED, peer, 0),
+            Event::Refused(why) => (FRAMELOCK_EVENT_REFUSED, FRAMELOCK_NOBODY, why.kind as u32),
+            Event::PeerReady(peer) => (FRAMELOCK_EVENT_PEER_READY, peer, 0),
+            Event::MatchStarted(delay) => (FRAMELOCK_EVENT_MATCH_STARTED, FRAMELOCK_NOBODY, delay),
+            Event::DelayChanged(delay) => (FRAMELOCK_EVENT_DELAY_CHANGED, FRAMELOCK_NOBODY, delay),
+            Event::Interrupted(peer) => (FRAMELOCK_EVENT_INTERRUPTED, peer, 0),
+            Event::WaitingForGame(peer) => (FRAMELOCK_EVENT_WAITING_FOR_GAME, peer, 0),
+            Event::Resumed(peer) => (FRAMELOCK_EVENT_RESUMED, peer, 0),
+            Event::Ended(end) => (FRAMELOCK_EVENT_ENDED, end.peer, end.reason as u32),
+        };
+        Self { struct_size: 0, kind, peer, value, text: text_of(event) }
+    }
+}
+
+impl From<End> for FramelockEnd {
+    fn from(end: End) -> Self {
+        Self {
+            struct_size: 0,
+            reason: end.reason as u32,
+            peer: end.peer,
+            agreed_frames: end.agreed_frames,
+            mismatch: end.mismatch.map_or(0, |mismatch| mismatch.kind as u32),
+            text: text_of(end),
+        }
+    }
+}
+
+/// Takes the oldest event, or answers FRAMELOCK_EMPTY. Pass `sizeof(FramelockEvent)` as `size`.
+/// Polling is optional: the queue holds 64, then drops its oldest.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_poll_event(
+    session: *mut FramelockSession,
+    event: *mut FramelockEvent,
+    size: usize,
+) -> FramelockResult {
+    unsafe {
+        call(session, |session| {
+            let out = OutStruct::new(event, size, "event")?;
+            let polled = session.poll_event().map(|event| out.set(event.into()));
+            Ok(ok_or(polled.is_some(), FRAMELOCK_EMPTY))
+        })
+    }
+}
+
+/// Gets why the session is over, or answers FRAMELOCK_EMPTY while it is not.
+/// Pass `sizeof(FramelockEnd)` as `size`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_get_end(
+    session: *const FramelockSession,
+    end: *mut FramelockEnd,
+    size: usize,
+) -> FramelockResult {
+    unsafe {
+        call(session, |session| {
+            let out = OutStruct::new(end, size, "end")?;
+            Ok(ok_or(session.end().map(|end| out.set(end.into())).is_some(), FRAMELOCK_EMPTY))
+        })
+    }
+}

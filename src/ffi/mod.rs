@@ -1,0 +1,18 @@
+//! The C ABI. It converts and checks, and leaves all logic to the safe API.
+//!
+//! The doc comments here become the header's, so they speak C. The safety contract is the same for
+//! every function: a non-null pointer is valid for what the header says of it, and a session is
+//! one that was created and not yet destroyed.
+
+#![allow(unsafe_code, clippy::missing_safety_doc, clippy::undocumented_unsafe_blocks)]
+
+mod boundary;
+mod codes;
+mod config;
+mod event;
+mod external;
+mod library;
+mod play;
+mod result;
+mod session;
+mod stats;

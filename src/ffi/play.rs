@@ -1,0 +1,133 @@
+//! The calls that a game makes every tick.
+
+use std::ffi::c_void;
+use std::time::Duration;
+
+use super::boundary::{Out, buffer, bytes, call, micros, query};
+use super::result::*;
+use super::session::FramelockSession;
+use crate::{Push, Session, Step};
+
+/// Hands over a local player's input for this tick: `input_size` bytes of absolute state, such as
+/// the buttons held. It is sent at once, and takes effect a delay later.
+///
+/// FRAMELOCK_IGNORED when stalled, when this frame's input is stored already, or before its time
+/// under library pacing. FRAMELOCK_NOT_READY before the match, and FRAMELOCK_ENDED after it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_push_local_input(
+    session: *mut FramelockSession,
+    player: u32,
+    input: *const c_void,
+    size: usize,
+) -> FramelockResult {
+    unsafe {
+        call(session, |session| {
+            Ok(match session.push_local_input(player, bytes(input, size, "input")?)? {
+                Push::Stored => FRAMELOCK_OK,
+                Push::Ignored => FRAMELOCK_IGNORED,
+                Push::NotReady => FRAMELOCK_NOT_READY,
+                Push::Ended => FRAMELOCK_ENDED,
+            })
+        })
+    }
+}
+
+/// Takes in what has arrived, and runs timers. Never blocks. Call it every tick, in every state.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_poll_remote_input(
+    session: *mut FramelockSession,
+) -> FramelockResult {
+    let poll = |session: &Session| {
+        session.poll_remote_input();
+        Ok(())
+    };
+    unsafe { call(session, poll) }
+}
+
+/// Advances to the next frame if every player's input for it is here. On FRAMELOCK_OK, and only
+/// then, read the inputs and update the game once. `frame`, which may be NULL, gets its number.
+///
+/// FRAMELOCK_STALLED while a remote input is missing. FRAMELOCK_NOT_READY before the match, or
+/// before the tick is due. FRAMELOCK_ENDED once the session is over and every complete frame has
+/// been stepped. It is an error if a local player was not pushed since the last frame.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_step_frame(
+    session: *mut FramelockSession,
+    frame: *mut u32,
+) -> FramelockResult {
+    unsafe {
+        call(session, |session| {
+            Ok(match session.step_frame()? {
+                Step::Frame(number) => {
+                    Out::optional(frame).set(number);
+                    FRAMELOCK_OK
+                }
+                Step::Stalled => FRAMELOCK_STALLED,
+                Step::NotReady => FRAMELOCK_NOT_READY,
+                Step::Ended => FRAMELOCK_ENDED,
+            })
+        })
+    }
+}
+
+/// Copies a player's input for the frame just stepped. `size`, which may be NULL, gets
+/// `input_size`. An empty seat gives zeros and FRAMELOCK_EMPTY, on the same frames on every peer,
+/// so the simulation may act on that. It is an error before the first frame.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_frame_input(
+    session: *const FramelockSession,
+    player: u32,
+    input: *mut c_void,
+    capacity: usize,
+    size: *mut usize,
+) -> FramelockResult {
+    unsafe {
+        call(session, |session| {
+            let (input, size) = (buffer(input, capacity, "input")?, Out::optional(size));
+            let seated = size.note_needed(session.frame_input(player, input))?;
+            size.set(session.input_size());
+            Ok(ok_or(seated, FRAMELOCK_EMPTY))
+        })
+    }
+}
+
+/// True from a stalled step until the missing input is in. False outside a running match.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_is_stalled(session: *const FramelockSession) -> bool {
+    unsafe { query(session, false, Session::is_stalled) }
+}
+
+/// Microseconds until the next tick. Under library pacing, run ticks while this is 0 and steps
+/// succeed; a stalled tick stays due, and ticks fall due outside a match too. Under game pacing
+/// it merely counts down one period from the last step. UINT64_MAX for a NULL session.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_time_until_tick_us(session: *mut FramelockSession) -> u64 {
+    unsafe { query(session, u64::MAX, |session| micros(session.time_until_tick())) }
+}
+
+/// Microseconds until input is wanted. Under sub-frame pacing, read the pad and push when this is
+/// 0; under the others it is the time until the tick. UINT64_MAX for a NULL session.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_time_until_input_us(session: *mut FramelockSession) -> u64 {
+    unsafe { query(session, u64::MAX, |session| micros(session.time_until_input())) }
+}
+
+/// The share of the current tick that has passed, 0 to 1, for drawing between two frames.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_tick_fraction(session: *const FramelockSession) -> f32 {
+    unsafe { query(session, 0.0, Session::tick_fraction) }
+}
+
+/// Sleeps until the game has something to do: the missing input of a stall is in, a tick or an
+/// input is due under library pacing, or the match starts or ends. FRAMELOCK_TIMEOUT if
+/// `timeout_us` passes first. Other threads can use the session meanwhile.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_wait_for_frame(
+    session: *mut FramelockSession,
+    timeout_us: u64,
+) -> FramelockResult {
+    let timeout = Duration::from_micros(timeout_us);
+    unsafe {
+        call(session, |session| Ok(ok_or(session.wait_for_frame(timeout), FRAMELOCK_TIMEOUT)))
+    }
+}

@@ -1,0 +1,62 @@
+//! Result codes. Their numbers are part of the ABI and never change.
+
+use crate::Error;
+
+/// What a call came to: 0 or positive for a normal outcome, negative for a mistake or a fault.
+pub type FramelockResult = i32;
+
+/// The call did what was asked.
+pub const FRAMELOCK_OK: FramelockResult = 0;
+/// A remote input for the next frame is missing. Keep drawing, and try again.
+pub const FRAMELOCK_STALLED: FramelockResult = 1;
+/// It is too early: the match has not started, or the tick is not due.
+pub const FRAMELOCK_NOT_READY: FramelockResult = 2;
+/// The session is over; framelock_get_end() says why.
+pub const FRAMELOCK_ENDED: FramelockResult = 3;
+/// The input was not stored: the session is stalled, has this frame's, or does not want it yet.
+pub const FRAMELOCK_IGNORED: FramelockResult = 4;
+/// There is nothing to give: no datagram, no event, or nobody in that seat.
+pub const FRAMELOCK_EMPTY: FramelockResult = 5;
+/// A wait ran out of time.
+pub const FRAMELOCK_TIMEOUT: FramelockResult = 6;
+
+/// An argument or a config value is NULL, out of range or malformed.
+pub const FRAMELOCK_ERROR_ARGUMENT: FramelockResult = -1;
+/// The call is out of order, or does not suit the session's transport or clock.
+pub const FRAMELOCK_ERROR_STATE: FramelockResult = -2;
+/// The buffer is too short. `*size` says what is needed, and nothing was consumed.
+pub const FRAMELOCK_ERROR_BUFFER: FramelockResult = -3;
+/// This version of the library cannot do that.
+pub const FRAMELOCK_ERROR_UNSUPPORTED: FramelockResult = -4;
+/// Another socket has the port.
+pub const FRAMELOCK_ERROR_PORT_IN_USE: FramelockResult = -5;
+/// The operating system refused a socket, a thread or a file.
+pub const FRAMELOCK_ERROR_SYSTEM: FramelockResult = -6;
+/// A bug in the library. The session has ended, and may only be destroyed.
+pub const FRAMELOCK_ERROR_INTERNAL: FramelockResult = -7;
+
+pub(super) fn code_of(error: &Error) -> FramelockResult {
+    match error {
+        Error::OutOfRange { .. }
+        | Error::Null(_)
+        | Error::InvalidArgument(_)
+        | Error::NoSuchPlayer { .. }
+        | Error::SeatTaken(_)
+        | Error::NotLocal(_)
+        | Error::InputSize { .. }
+        | Error::Address { .. } => FRAMELOCK_ERROR_ARGUMENT,
+        Error::SeatMissing(_) | Error::MissingInput(_) | Error::WrongState(_) => {
+            FRAMELOCK_ERROR_STATE
+        }
+        Error::BufferTooSmall { .. } => FRAMELOCK_ERROR_BUFFER,
+        Error::Unsupported(_) => FRAMELOCK_ERROR_UNSUPPORTED,
+        Error::PortInUse(_) => FRAMELOCK_ERROR_PORT_IN_USE,
+        Error::Bind { .. } | Error::System { .. } => FRAMELOCK_ERROR_SYSTEM,
+        Error::Internal(_) => FRAMELOCK_ERROR_INTERNAL,
+    }
+}
+
+/// `FRAMELOCK_OK` if `done`, or else the normal outcome given.
+pub(super) fn ok_or(done: bool, outcome: FramelockResult) -> FramelockResult {
+    if done { FRAMELOCK_OK } else { outcome }
+}

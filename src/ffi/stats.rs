@@ -1,0 +1,173 @@
+//! Figures for overlays and logs.
+
+use std::time::Duration;
+
+use super::boundary::{Growing, OutStruct, call, micros};
+use super::library::FRAMELOCK_NOBODY;
+use super::result::FramelockResult;
+use super::session::FramelockSession;
+use crate::{PlayerStats, Stats};
+
+/// Stall cause: the session is not stalled.
+pub const FRAMELOCK_STALL_NONE: u32 = 0;
+/// Stall cause: the link delayed or lost the input.
+pub const FRAMELOCK_STALL_LINK: u32 = 1;
+/// Stall cause: the peer's game is slow or loading, and has not given the input yet.
+pub const FRAMELOCK_STALL_GAME: u32 = 2;
+/// Stall cause: the peer was itself stalled, waiting for someone else's input.
+pub const FRAMELOCK_STALL_KNOCK_ON: u32 = 3;
+
+/// The session as a whole. Link figures are those of the worst link.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct FramelockStats {
+    /// The bytes of this struct that the library filled in.
+    pub struct_size: u32,
+    /// Frames stepped in this match.
+    pub frames: u32,
+    /// The delay, rounded up. In the lobby, the delay to expect.
+    pub delay_frames: u32,
+    /// The same delay as a time.
+    pub delay_us: u32,
+    /// The smoothed round trip.
+    pub round_trip_us: u32,
+    /// The mean deviation of the round trip.
+    pub jitter_us: u32,
+    /// Recent loss, in the worse direction.
+    pub loss_percent: f32,
+    /// Stalls so far.
+    pub stalls: u32,
+    /// Time spent in them.
+    pub stalled_us: u64,
+    /// While stalled, the peer whose input is missing; otherwise FRAMELOCK_NOBODY.
+    pub waiting_for: u32,
+    /// Why that input is missing: one of FRAMELOCK_STALL_*.
+    pub stall_cause: u32,
+    /// Bytes sent, without IP and UDP headers.
+    pub bytes_sent: u64,
+    /// Bytes received, likewise.
+    pub bytes_received: u64,
+    /// Datagrams sent.
+    pub datagrams_sent: u64,
+    /// Datagrams received, bad ones included.
+    pub datagrams_received: u64,
+    /// Datagrams dropped as malformed, forged, stale or repeated.
+    pub bad_datagrams: u64,
+    /// Events lost because the queue was left to fill.
+    pub dropped_events: u64,
+}
+
+impl Growing for FramelockStats {}
+
+/// One player, and the link to the peer that holds that seat. Link figures are 0 for a local player.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct FramelockPlayerStats {
+    /// The bytes of this struct that the library filled in.
+    pub struct_size: u32,
+    /// The machine that holds the seat, named by its lowest seat; or FRAMELOCK_NOBODY.
+    pub peer: u32,
+    /// 1 if that is this machine.
+    pub local: u32,
+    /// 1 if it is ready for the next match.
+    pub ready: u32,
+    /// 1 while its link is interrupted.
+    pub interrupted: u32,
+    /// The smoothed round trip.
+    pub round_trip_us: u32,
+    /// The mean deviation of the round trip.
+    pub jitter_us: u32,
+    /// Recent loss, in the worse direction.
+    pub loss_percent: f32,
+    /// How long before it was needed the latest input arrived; negative if it was late.
+    pub slack_us: i64,
+    /// Stalls caused by the link to this peer.
+    pub link_stalls: u32,
+    /// Stalls caused by this peer's game being slow.
+    pub game_stalls: u32,
+    /// Time spent in stalls caused by the link.
+    pub link_stalled_us: u64,
+    /// Time spent in stalls caused by the game.
+    pub game_stalled_us: u64,
+}
+
+impl Growing for FramelockPlayerStats {}
+
+fn short(span: Duration) -> u32 {
+    micros(span).try_into().unwrap_or(u32::MAX)
+}
+
+impl From<Stats> for FramelockStats {
+    fn from(stats: Stats) -> Self {
+        Self {
+            struct_size: 0,
+            frames: stats.frames,
+            delay_frames: stats.delay_frames,
+            delay_us: short(stats.delay),
+            round_trip_us: short(stats.round_trip),
+            jitter_us: short(stats.jitter),
+            loss_percent: stats.loss_percent,
+            stalls: stats.stalls,
+            stalled_us: micros(stats.stalled),
+            waiting_for: stats.waiting_for.map_or(FRAMELOCK_NOBODY, |(peer, _)| peer),
+            stall_cause: stats.waiting_for.map_or(FRAMELOCK_STALL_NONE, |(_, cause)| cause as u32),
+            bytes_sent: stats.bytes_sent,
+            bytes_received: stats.bytes_received,
+            datagrams_sent: stats.datagrams_sent,
+            datagrams_received: stats.datagrams_received,
+            bad_datagrams: stats.bad_datagrams,
+            dropped_events: stats.dropped_events,
+        }
+    }
+}
+
+impl From<PlayerStats> for FramelockPlayerStats {
+    fn from(stats: PlayerStats) -> Self {
+        Self {
+            struct_size: 0,
+            peer: stats.peer.unwrap_or(FRAMELOCK_NOBODY),
+            local: stats.local.into(),
+            ready: stats.ready.into(),
+            interrupted: stats.interrupted.into(),
+            round_trip_us: short(stats.round_trip),
+            jitter_us: short(stats.jitter),
+            loss_percent: stats.loss_percent,
+            slack_us: stats.slack_us,
+            link_stalls: stats.link_stalls,
+            game_stalls: stats.game_stalls,
+            link_stalled_us: micros(stats.link_stalled),
+            game_stalled_us: micros(stats.game_stalled),
+        }
+    }
+}
+
+/// Gets the figures for the session as a whole, in any state. Pass `sizeof(FramelockStats)` as
+/// `size`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_get_stats(
+    session: *const FramelockSession,
+    stats: *mut FramelockStats,
+    size: usize,
+) -> FramelockResult {
+    unsafe {
+        call(session, |session| {
+            OutStruct::new(stats, size, "stats").map(|out| out.set(session.stats().into()))
+        })
+    }
+}
+
+/// Gets the figures for one player, in any state. Pass `sizeof(FramelockPlayerStats)` as `size`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_get_player_stats(
+    session: *const FramelockSession,
+    player: u32,
+    stats: *mut FramelockPlayerStats,
+    size: usize,
+) -> FramelockResult {
+    unsafe {
+        call(session, |session| {
+            let out = OutStruct::new(stats, size, "stats")?;
+            session.player_stats(player).map(|stats| out.set(stats.into()))
+        })
+    }
+}

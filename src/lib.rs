@@ -1,0 +1,62 @@
+//! Delay-based (lockstep) netcode for online versus games.
+//!
+//! The game hands over its input every tick, and gets back every player's input for each frame,
+//! identical on all machines. It never has to save or restore its state.
+//!
+//! ```no_run
+//! use framelock::{Config, Session, Step};
+//! # fn read_pad() -> [u8; 2] { [0; 2] }
+//! # fn update(_: [[u8; 2]; 2]) {}
+//! # fn draw_and_wait_for_vsync(_: bool) {}
+//!
+//! let mut config = Config::new(2, 2);
+//! config.bind_address = ":7000".into();
+//! let session = Session::new(&config)?;
+//! session.add_local_player(0)?;
+//! session.add_remote_player(1, None)?; // They call us. Else `Some("host:port")`.
+//! session.connect()?;
+//!
+//! loop {
+//!     session.push_local_input(0, &read_pad())?;
+//!     session.poll_remote_input();
+//!     match session.step_frame()? {
+//!         Step::Frame(_) => {
+//!             let mut pads = [[0; 2]; 2];
+//!             for (player, pad) in (0..).zip(&mut pads) {
+//!                 session.frame_input(player, pad)?;
+//!             }
+//!             update(pads);
+//!         }
+//!         Step::Ended => break,
+//!         Step::Stalled | Step::NotReady => {}
+//!     }
+//!     draw_and_wait_for_vsync(session.is_stalled());
+//! }
+//! # Ok::<(), framelock::Error>(())
+//! ```
+
+mod config;
+mod delay;
+mod driver;
+mod error;
+mod event;
+mod ffi;
+mod link;
+mod lockstep;
+mod session;
+mod sim;
+mod stats;
+mod units;
+mod window;
+mod wire;
+
+pub use config::{Clock, Config, DelayMode, FakeLink, Key, Pacing, Transport};
+pub use driver::{Datagram, Session, generate_key};
+pub use error::Error;
+pub use event::{End, EndReason, Event, Mismatch, MismatchKind, State};
+pub use session::{Push, Step};
+pub use stats::{PlayerStats, StallCause, Stats};
+pub use units::{
+    Frame, MAX_DATAGRAM_SIZE, MAX_DELAY_FRAMES, MAX_INPUT_SIZE, MAX_PLAYERS, PeerId, Player,
+    TickRate,
+};

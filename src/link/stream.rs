@@ -1,0 +1,223 @@
+//! Reliable byte streams over datagrams, in rings of fixed size.
+
+use std::ops::Range;
+
+use crate::wire::payload::Chunk;
+use crate::wire::zero_runs::{self, Run};
+use crate::wire::{Malformed, Reader, Writer};
+
+/// The latest bytes of an endless stream, addressed by their offset in it.
+pub struct Ring {
+    bytes: Box<[u8]>,
+    len: u64,
+}
+
+impl Ring {
+    pub fn new(capacity: usize) -> Self {
+        Self { bytes: vec![0; capacity.next_power_of_two()].into(), len: 0 }
+    }
+
+    pub fn clear(&mut self) {
+        self.len = 0;
+    }
+
+    /// The length of the whole stream so far.
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
+    /// How much can be added without overwriting the bytes from `needed` on.
+    pub fn room(&self, needed: u64) -> usize {
+        self.bytes.len() - (self.len - needed) as usize
+    }
+
+    pub fn get(&self, offset: u64) -> u8 {
+        self.bytes[offset as usize & (self.bytes.len() - 1)]
+    }
+
+    pub fn copy_to(&self, offset: u64, out: &mut [u8]) {
+        out.iter_mut().zip(offset..).for_each(|(byte, at)| *byte = self.get(at));
+    }
+
+    pub fn push(&mut self, byte: u8) {
+        self.set(self.len, byte);
+        self.len += 1;
+    }
+
+    pub fn extend(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|byte| self.push(*byte));
+    }
+
+    /// Packs what fits of the bytes from `offset` on; returns them and the offset reached.
+    pub fn chunk<'a>(&self, offset: u64, room: &'a mut [u8]) -> (Chunk<'a>, u64) {
+        let mut out = Writer::new(room);
+        let reached = zero_runs::pack(|at| self.get(at), offset..self.len, out.room(), &mut out);
+        (Chunk { offset, packed: out.finish() }, reached)
+    }
+
+    fn set(&mut self, offset: u64, byte: u8) {
+        self.bytes[offset as usize & (self.bytes.len() - 1)] = byte;
+    }
+}
+
+/// Stretches beyond a gap that are remembered. Any more are sent again in their turn.
+const ISLANDS: usize = 8;
+
+/// The receiving end. Chunks may come in any order, overlap and repeat.
+pub struct Inbox {
+    /// Its length is that of the stream up to the first gap.
+    pub ring: Ring,
+    /// Everything before this has been consumed.
+    pub read: u64,
+    islands: Vec<Range<u64>>,
+}
+
+impl Inbox {
+    pub fn new(capacity: usize) -> Self {
+        Self { ring: Ring::new(capacity), read: 0, islands: Vec::with_capacity(ISLANDS) }
+    }
+
+    pub fn clear(&mut self) {
+        self.ring.clear();
+        self.read = 0;
+        self.islands.clear();
+    }
+
+    pub fn received(&self) -> u64 {
+        self.ring.len
+    }
+
+    pub fn unread(&self) -> usize {
+        (self.ring.len - self.read) as usize
+    }
+
+    /// Takes in as much of a chunk as there is room for, and returns the offset of its end.
+    pub fn accept(&mut self, chunk: Chunk<'_>) -> Result<u64, Malformed> {
+        let wanted = self.ring.len..self.read + self.ring.bytes.len() as u64;
+        let (mut packed, mut end) = (Reader(chunk.packed), chunk.offset);
+        while !packed.is_empty() {
+            let run = zero_runs::next_run(&mut packed)?;
+            let start = end;
+            end += run.len() as u64;
+            for at in start.max(wanted.start)..end.min(wanted.end) {
+                let byte = match run {
+                    Run::Zeros(_) => 0,
+                    Run::Literal(bytes) => bytes[(at - start) as usize],
+                };
+                self.ring.set(at, byte);
+            }
+        }
+        self.note(chunk.offset..end.min(wanted.end));
+        Ok(end)
+    }
+
+    fn note(&mut self, mut new: Range<u64>) {
+        if new.is_empty() {
+            return;
+        }
+        self.islands.retain(|island| {
+            let apart = island.end < new.start || new.end < island.start;
+            if !apart {
+                new = new.start.min(island.start)..new.end.max(island.end);
+            }
+            apart
+        });
+        if new.start <= self.ring.len {
+            self.ring.len = self.ring.len.max(new.end);
+        } else if self.islands.len() < ISLANDS {
+            self.islands.push(new);
+        }
+    }
+}
+
+/// Datagrams per burst that resend a backlog, besides the one with the oldest bytes.
+const SWEEPS_PER_BURST: u8 = 2;
+
+/// The sending end. Every burst starts with the oldest unacknowledged bytes, and as a rule that one
+/// datagram holds them all. If not, it goes on with those never sent, then some of the rest in turn.
+#[derive(Default)]
+pub struct Cursor {
+    pub acked: u64,
+    sent: u64,
+    /// The part of the backlog whose turn is next.
+    sweep: Range<u64>,
+    /// `None` between bursts.
+    sweeps_left: Option<u8>,
+}
+
+impl Cursor {
+    pub fn handle_ack(&mut self, received: u64, stream: &Ring) -> Result<(), Malformed> {
+        if received > stream.len {
+            return Err(Malformed);
+        }
+        self.acked = self.acked.max(received);
+        Ok(())
+    }
+
+    pub fn in_burst(&self) -> bool {
+        self.sweeps_left.is_some()
+    }
+
+    /// The next chunk to send, and the offset of its end.
+    pub fn next_chunk<'a>(&mut self, stream: &Ring, room: &'a mut [u8]) -> (Chunk<'a>, u64) {
+        let from = match self.sweeps_left {
+            None => self.acked,
+            Some(_) if self.sent < stream.len => self.sent,
+            Some(_) => self.sweep.start,
+        };
+        let (chunk, reached) = stream.chunk(from.max(self.acked), room);
+        let sweeps_left = match self.sweeps_left {
+            None => {
+                let resume = (reached..self.sent).contains(&self.sweep.start);
+                self.sweep = if resume { self.sweep.start } else { reached }..self.sent;
+                SWEEPS_PER_BURST
+            }
+            Some(left) if self.sent < stream.len => left,
+            Some(left) => {
+                self.sweep.start = reached;
+                left - 1
+            }
+        };
+        self.sent = self.sent.max(reached);
+        let more = self.sent < stream.len || sweeps_left > 0 && !self.sweep.is_empty();
+        self.sweeps_left = more.then_some(sweeps_left);
+        (chunk, reached)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sim::Rng;
+
+    #[test]
+    fn a_stream_survives_loss_and_reordering_through_many_wraps_of_its_ring() {
+        let mut rng = Rng::new(3);
+        let plain: Vec<u8> = (0..20_000).map(|_| (rng.next() % 3 * 100) as u8).collect();
+        let (mut ring, mut cursor, mut inbox) =
+            (Ring::new(256), Cursor::default(), Inbox::new(256));
+        let (mut in_flight, mut got) = (Vec::new(), Vec::new());
+        for _ in 0..50_000 {
+            let next = &plain[ring.len() as usize..];
+            ring.extend(&next[..next.len().min(ring.room(cursor.acked)).min(9)]);
+            let mut room = [0; 24];
+            let (chunk, _) = cursor.next_chunk(&ring, &mut room);
+            if rng.unit() < 0.7 {
+                in_flight.push((chunk.offset, chunk.packed.to_vec()));
+            }
+            if in_flight.len() > 6 {
+                let (offset, packed) = in_flight.swap_remove(rng.next() as usize % 7);
+                inbox.accept(Chunk { offset, packed: &packed }).unwrap();
+                got.extend((inbox.read..inbox.received()).map(|at| inbox.ring.get(at)));
+                inbox.read = inbox.received();
+                cursor.handle_ack(inbox.received(), &ring).unwrap();
+            }
+        }
+        assert!(got == plain);
+    }
+
+    #[test]
+    fn an_ack_for_bytes_never_written_is_malformed() {
+        assert_eq!(Cursor::default().handle_ack(1, &Ring::new(8)), Err(Malformed));
+    }
+}

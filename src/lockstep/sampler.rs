@@ -1,0 +1,95 @@
+//! Turns the local seats' samples into stored inputs without losing or doubling a press.
+
+use super::Gate;
+use crate::units::{Frame, Player, Seats};
+
+pub struct Sampler {
+    seats: Seats,
+    input_size: usize,
+    /// One input per seat of the match; only the local ones are used.
+    samples: Box<[u8]>,
+    /// The seats whose sample is waiting for the other local seats'.
+    staged: Seats,
+}
+
+impl Sampler {
+    pub fn new(player_count: u32, input_size: usize) -> Self {
+        let samples = vec![0; player_count as usize * input_size].into();
+        Self { seats: Seats::NONE, input_size, samples, staged: Seats::NONE }
+    }
+
+    pub fn start(&mut self, seats: Seats) {
+        self.seats = seats;
+        self.staged = Seats::NONE;
+    }
+
+    pub fn is_staged(&self, player: Player) -> bool {
+        self.staged.contains(player)
+    }
+
+    /// Takes one seat's sample, and says whether all local seats now have one.
+    pub fn stage(&mut self, player: Player, input: &[u8]) -> bool {
+        self.samples[player as usize * self.input_size..][..self.input_size].copy_from_slice(input);
+        self.staged |= Seats::one(player);
+        self.staged == self.seats
+    }
+
+    /// Stores the staged samples for `target`, or as near to it as keeps every press.
+    pub fn commit(&mut self, gate: &mut Gate, target: Frame) {
+        self.staged = Seats::NONE;
+        let frontier = gate.frontier(self.seats.lowest());
+        // The delay has shrunk, but only a sample that says nothing new may be dropped.
+        if frontier > target && self.seats.iter().all(|seat| self.repeats_latest(gate, seat)) {
+            return;
+        }
+        for player in self.seats.iter() {
+            // The delay has grown: the held state fills the gap.
+            for _ in frontier..target {
+                gate.append(player);
+            }
+            gate.append(player).copy_from_slice(self.sample(player));
+        }
+    }
+
+    fn repeats_latest(&self, gate: &Gate, player: Player) -> bool {
+        self.sample(player) == gate.latest_input(player)
+    }
+
+    fn sample(&self, player: Player) -> &[u8] {
+        &self.samples[player as usize * self.input_size..][..self.input_size]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The inputs stored when each `(sample, delay)` is pushed before one frame.
+    fn stored(pushes: &[(u8, u32)]) -> Vec<u8> {
+        let (mut gate, mut sampler) = (Gate::new(1, 1), Sampler::new(1, 1));
+        gate.start(Seats::first(1), pushes[0].1);
+        sampler.start(Seats::first(1));
+        for &(sample, delay) in pushes {
+            assert!(sampler.stage(0, &[sample]));
+            let target = gate.next() + delay;
+            sampler.commit(&mut gate, target);
+            gate.step();
+        }
+        (0..gate.frontier(0)).map(|frame| gate.input(0, frame)[0]).collect()
+    }
+
+    #[test]
+    fn input_takes_effect_a_delay_later() {
+        assert_eq!(stored(&[(1, 2), (2, 2)]), [0, 0, 1, 2]);
+    }
+
+    #[test]
+    fn growing_repeats_the_held_state() {
+        assert_eq!(stored(&[(1, 1), (2, 3)]), [0, 1, 1, 1, 2]);
+    }
+
+    #[test]
+    fn shrinking_waits_for_a_repeated_sample() {
+        assert_eq!(stored(&[(1, 2), (2, 1), (3, 1), (3, 1), (3, 1)]), [0, 0, 1, 2, 3, 3]);
+    }
+}

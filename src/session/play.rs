@@ -1,0 +1,185 @@
+//! The calls that a game makes every tick.
+
+use super::{Core, Phase};
+use crate::error::Error;
+use crate::event::EndReason;
+use crate::lockstep::RING_FRAMES;
+use crate::units::{Frame, Micros, Player, Seats, Time};
+
+/// A match that gets this far, after 207 days at 240 Hz, is left before frame numbers wrap.
+const LAST_FRAME: Frame = Frame::MAX - 2 * RING_FRAMES;
+
+/// What became of a pushed input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Push {
+    /// It was taken.
+    Stored,
+    /// The session is stalled, has this frame's input already, or does not want it yet.
+    Ignored,
+    /// The match has not started.
+    NotReady,
+    /// The session is over.
+    Ended,
+}
+
+/// What came of a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use = "the game may advance only on `Step::Frame`"]
+pub enum Step {
+    /// Advance the game by this frame.
+    Frame(Frame),
+    /// A remote input is missing. Keep drawing, and try again.
+    Stalled,
+    /// The match has not started, or the tick is not due.
+    NotReady,
+    /// The session is over, and every complete frame has been stepped.
+    Ended,
+}
+
+impl Core {
+    /// Whether frames can be stepped at `now`.
+    fn is_playing(&mut self, now: Time) -> bool {
+        if let Some(start) = self.current.starts_at {
+            // The game's tick nearest to the agreed start is frame 0.
+            if now < start - self.pacer.period() / 2 {
+                return false;
+            }
+            self.current.starts_at = None;
+            self.pacer.restart(start);
+        }
+        self.phase == Phase::Running
+    }
+
+    pub fn push(&mut self, now: Time, player: Player, input: &[u8]) -> Result<Push, Error> {
+        if !self.local.contains(player) {
+            return self.check_player(player).and(Err(Error::NotLocal(player)));
+        }
+        if input.len() != self.config.input_size {
+            return Err(Error::InputSize { given: input.len(), expected: self.config.input_size });
+        }
+        self.current.pushed |= Seats::one(player);
+        if !self.is_playing(now) {
+            return self
+                .check_connected()
+                .map(|over| if over { Push::Ended } else { Push::NotReady });
+        }
+        if self.current.sampled || self.sampler.is_staged(player) || now < self.pacer.allowed() {
+            return Ok(Push::Ignored);
+        }
+        if self.sampler.stage(player, input) {
+            self.store(now, self.gate.next() + self.delay.whole_frames());
+        }
+        Ok(Push::Stored)
+    }
+
+    /// Whether the session is over; an error if it has not even begun.
+    fn check_connected(&self) -> Result<bool, Error> {
+        match self.phase {
+            Phase::Created => Err(Error::WrongState("the session is not connected; connect first")),
+            phase => Ok(matches!(phase, Phase::Over { .. })),
+        }
+    }
+
+    fn store(&mut self, now: Time, target: Frame) {
+        let first = self.gate.frontier(self.id());
+        self.sampler.commit(&mut self.gate, target);
+        for frame in first..self.gate.frontier(self.id()) {
+            let delay = frame - self.gate.next();
+            self.current.stored_with[(frame % RING_FRAMES) as usize] = delay as u8;
+        }
+        self.current.sampled = true;
+        self.publish(now);
+    }
+
+    /// The delay, in frames, that the next frame was stored with.
+    pub(super) fn stored_with(&self) -> u32 {
+        self.current.stored_with[(self.gate.next() % RING_FRAMES) as usize].into()
+    }
+
+    pub fn step(&mut self, now: Time) -> Result<Step, Error> {
+        if !self.is_playing(now) {
+            let over = self.check_connected()?;
+            self.idle_tick(now);
+            return Ok(if over { Step::Ended } else { Step::NotReady });
+        }
+        if now < self.pacer.allowed() {
+            return Ok(Step::NotReady);
+        }
+        if !self.current.sampled {
+            if let Some(player) = self.local.without(self.current.pushed).iter().next() {
+                return Err(Error::MissingInput(player));
+            }
+            // The push came a moment too early to be taken, so the game has to make it again.
+            self.current.pushed = Seats::NONE;
+            return Ok(Step::NotReady);
+        }
+        let missing = self.gate.missing();
+        if !missing.is_empty() {
+            if self.end_if_input_is_gone(now) {
+                return Ok(Step::Ended);
+            }
+            self.begin_stall(now, missing);
+            return Ok(Step::Stalled);
+        }
+        self.account_for_stall(now);
+        self.pacer.advance(now);
+        (self.current.sampled, self.current.pushed) = (false, Seats::NONE);
+        let frame = self.gate.step();
+        if frame == LAST_FRAME {
+            self.end(now, EndReason::Left, self.id(), None);
+        }
+        Ok(Step::Frame(frame))
+    }
+
+    /// Ticks fall due outside a match too, so that the game needs only one loop.
+    fn idle_tick(&mut self, now: Time) {
+        self.current.pushed = Seats::NONE;
+        if now >= self.pacer.allowed() {
+            if !self.status.measured && !self.peers.is_empty() {
+                // Sliding the ticks shows whether the game follows them or a timer of its own.
+                self.pacer.set_lead(self.pacer.period());
+            }
+            self.pacer.advance(now);
+            if !self.pacer.is_game_paced() {
+                // Lest the game sleep through the start, waiting for one more idle tick.
+                self.is_playing(self.pacer.due());
+            }
+        }
+    }
+
+    pub fn frame_input(&self, player: Player) -> Result<Option<&[u8]>, Error> {
+        self.check_player(player)?;
+        let Some(frame) = self.gate.next().checked_sub(1) else {
+            return Err(Error::WrongState("no frame has been stepped; read input after a step"));
+        };
+        Ok(Some(self.gate.input(player, frame)))
+    }
+
+    pub fn time_until_tick(&mut self, now: Time) -> Micros {
+        self.is_playing(now);
+        self.pacer.look(now)
+    }
+
+    pub fn time_until_input(&mut self, now: Time) -> Micros {
+        self.time_until_tick(now)
+    }
+
+    pub fn tick_fraction(&self, now: Time) -> f32 {
+        self.pacer.fraction(now)
+    }
+
+    /// When the game next has something to do, unless a datagram changes that.
+    pub fn game_deadline(&mut self, now: Time) -> Time {
+        let playing = self.is_playing(now);
+        let blocked = playing && self.current.sampled && !self.gate.missing().is_empty();
+        if blocked && !self.end_if_input_is_gone(now) {
+            Time::NEVER
+        } else if !self.pacer.is_game_paced() {
+            now + self.pacer.look(now)
+        } else if playing || matches!(self.phase, Phase::Over { .. }) {
+            now
+        } else {
+            self.current.starts_at.unwrap_or(Time::NEVER)
+        }
+    }
+}

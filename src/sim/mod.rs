@@ -1,0 +1,42 @@
+//! A bad link made to order, for the config's fake lag, jitter and loss.
+
+mod rng;
+
+pub use rng::Rng;
+
+use crate::config::FakeLink;
+use crate::link::{DatagramQueue, Route};
+use crate::units::{Micros, Time};
+
+/// Holds a second of the heaviest traffic that a match makes; more is dropped, as a router would.
+const QUEUE_BYTES: usize = 512 * 1024;
+const QUEUE_DATAGRAMS: usize = 4096;
+
+/// Holds outgoing datagrams back, in order, and loses some.
+pub struct Impairment {
+    pub settings: FakeLink,
+    held: DatagramQueue,
+    rng: Rng,
+}
+
+impl Impairment {
+    pub fn new(settings: FakeLink, seed: u64) -> Self {
+        let held = DatagramQueue::new(QUEUE_DATAGRAMS, QUEUE_BYTES);
+        Self { settings, held, rng: Rng::new(seed) }
+    }
+
+    pub fn send(&mut self, now: Time, route: Route, datagram: &[u8]) {
+        if self.rng.unit() * 100.0 >= f64::from(self.settings.loss_percent) {
+            let lag = self.settings.lag + self.settings.jitter.mul_f64(self.rng.unit());
+            self.held.push(now + Micros::from(lag), route, datagram);
+        }
+    }
+
+    pub fn poll(&mut self, now: Time, out: &mut [u8]) -> Option<(Route, usize)> {
+        self.held.pop(now, out)
+    }
+
+    pub fn deadline(&self) -> Time {
+        self.held.deadline()
+    }
+}

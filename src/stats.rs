@@ -1,0 +1,86 @@
+//! Figures for overlays and logs.
+
+use std::time::Duration;
+
+use crate::units::{PeerId, Player};
+
+/// Why the input that a stall waits for is late.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum StallCause {
+    /// The link delayed or lost it.
+    Link = 1,
+    /// The peer's game is slow or loading, and has not given it yet.
+    Game = 2,
+    /// The peer was itself stalled, waiting for someone else's input.
+    KnockOn = 3,
+}
+
+/// The session as a whole. Link figures are those of the worst link.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Frames stepped in this match.
+    pub frames: u32,
+    /// The delay, rounded up. In the lobby, the delay to expect.
+    pub delay_frames: u32,
+    /// The same delay as a time.
+    pub delay: Duration,
+    /// The smoothed round trip.
+    pub round_trip: Duration,
+    /// The mean deviation of the round trip.
+    pub jitter: Duration,
+    /// Recent loss, in the worse direction.
+    pub loss_percent: f32,
+    /// Stalls so far.
+    pub stalls: u32,
+    /// Time spent in them.
+    pub stalled: Duration,
+    /// While stalled, the peer whose input is missing and why.
+    pub waiting_for: Option<(PeerId, StallCause)>,
+    /// Bytes sent, without IP and UDP headers.
+    pub bytes_sent: u64,
+    /// Bytes received, likewise.
+    pub bytes_received: u64,
+    /// Datagrams sent.
+    pub datagrams_sent: u64,
+    /// Datagrams received, bad ones included.
+    pub datagrams_received: u64,
+    /// Datagrams dropped as malformed, forged, stale or repeated.
+    pub bad_datagrams: u64,
+    /// Events lost because the game left the queue to fill.
+    pub dropped_events: u64,
+}
+
+/// One player, and the link to the peer that holds that seat. Link figures are zero for a local
+/// player.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct PlayerStats {
+    /// The seat.
+    pub player: Player,
+    /// The peer that holds it, once there is one.
+    pub peer: Option<PeerId>,
+    /// Whether that peer is this one.
+    pub local: bool,
+    /// Whether that peer is ready for the next match.
+    pub ready: bool,
+    /// Whether its link is interrupted.
+    pub interrupted: bool,
+    /// The smoothed round trip.
+    pub round_trip: Duration,
+    /// The mean deviation of the round trip.
+    pub jitter: Duration,
+    /// Recent loss, in the worse direction.
+    pub loss_percent: f32,
+    /// How long before it was needed the latest input arrived, in microseconds; negative if late.
+    pub slack_us: i64,
+    /// Stalls caused by the link to this peer.
+    pub link_stalls: u32,
+    /// Time spent in them.
+    pub link_stalled: Duration,
+    /// Stalls caused by this peer's game being slow.
+    pub game_stalls: u32,
+    /// Time spent in them.
+    pub game_stalled: Duration,
+}

@@ -1,0 +1,257 @@
+//! The quantities that every layer speaks in.
+
+use std::fmt;
+use std::ops::{Add, AddAssign, BitAnd, BitOr, BitOrAssign, Div, Mul, Neg, Sub, SubAssign};
+use std::time::Duration;
+
+/// The most players in one match.
+pub const MAX_PLAYERS: u32 = 16;
+/// The largest input of one player for one frame, in bytes.
+pub const MAX_INPUT_SIZE: usize = 1024;
+/// The longest delay, in frames.
+pub const MAX_DELAY_FRAMES: u32 = 60;
+/// The largest datagram that a session sends or accepts, in bytes.
+pub const MAX_DATAGRAM_SIZE: usize = 1160;
+
+/// A step of the simulation, counted from 0 in each match.
+pub type Frame = u32;
+/// A seat in the match, counted from 0.
+pub type Player = u32;
+/// A machine in the match. Its id is the lowest seat that it holds, so the host is peer 0.
+pub type PeerId = u32;
+
+pub(crate) const HOST: PeerId = 0;
+
+/// A signed span of time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Micros(pub i64);
+
+impl Micros {
+    pub const ZERO: Self = Self(0);
+    /// About 18,000 years: beyond any session, yet far from overflow when added to a `Time`.
+    pub const FOREVER: Self = Self(1 << 59);
+
+    pub const fn from_ms(ms: i64) -> Self {
+        Self(ms * 1000)
+    }
+
+    pub fn abs(self) -> Self {
+        Self(self.0.abs())
+    }
+}
+
+impl From<Duration> for Micros {
+    fn from(span: Duration) -> Self {
+        Self(span.as_micros().min(Self::FOREVER.0 as u128) as i64)
+    }
+}
+
+impl From<Micros> for Duration {
+    /// A negative span becomes zero.
+    fn from(span: Micros) -> Self {
+        Duration::from_micros(span.0.max(0) as u64)
+    }
+}
+
+/// An instant on this session's clock, in microseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Time(pub i64);
+
+impl Time {
+    pub const LONG_AGO: Self = Self(-(1 << 61));
+    pub const NEVER: Self = Self(1 << 61);
+}
+
+macro_rules! operators {
+    ($($trait:ident $method:ident: $left:ident $op:tt $right:ident = $out:ident;)*) => {$(
+        impl $trait<$right> for $left {
+            type Output = $out;
+            fn $method(self, other: $right) -> $out {
+                $out(self.0 $op other.0)
+            }
+        }
+    )*};
+}
+
+operators! {
+    Add add: Micros + Micros = Micros;
+    Sub sub: Micros - Micros = Micros;
+    Add add: Time + Micros = Time;
+    Sub sub: Time - Micros = Time;
+    Sub sub: Time - Time = Micros;
+    BitAnd bitand: Seats & Seats = Seats;
+    BitOr bitor: Seats | Seats = Seats;
+}
+
+impl Mul<i64> for Micros {
+    type Output = Self;
+    fn mul(self, factor: i64) -> Self {
+        Self(self.0 * factor)
+    }
+}
+
+impl Div<i64> for Micros {
+    type Output = Self;
+    fn div(self, divisor: i64) -> Self {
+        Self(self.0 / divisor)
+    }
+}
+
+impl Neg for Micros {
+    type Output = Self;
+    fn neg(self) -> Self {
+        Self(-self.0)
+    }
+}
+
+impl AddAssign for Micros {
+    fn add_assign(&mut self, other: Self) {
+        self.0 += other.0;
+    }
+}
+
+impl SubAssign for Micros {
+    fn sub_assign(&mut self, other: Self) {
+        self.0 -= other.0;
+    }
+}
+
+impl AddAssign<Micros> for Time {
+    fn add_assign(&mut self, span: Micros) {
+        self.0 += span.0;
+    }
+}
+
+/// An input delay in 256ths of a frame. Only sub-frame pacing uses the fraction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Delay(pub u16);
+
+impl Delay {
+    pub const PARTS: u16 = 256;
+    pub const MAX: Self = Self(MAX_DELAY_FRAMES as u16 * Self::PARTS);
+
+    pub fn frames(frames: u32) -> Self {
+        Self(frames.min(MAX_DELAY_FRAMES) as u16 * Self::PARTS)
+    }
+
+    /// Rounded up.
+    pub fn whole_frames(self) -> u32 {
+        self.0.div_ceil(Self::PARTS).into()
+    }
+}
+
+/// Frames per second as an exact fraction, such as 60000/1001.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TickRate {
+    /// Frames in `denominator` seconds.
+    pub numerator: u32,
+    /// Seconds that `numerator` frames take.
+    pub denominator: u32,
+}
+
+impl TickRate {
+    /// A whole number of frames per second.
+    pub const fn hz(frames_per_second: u32) -> Self {
+        Self { numerator: frames_per_second, denominator: 1 }
+    }
+
+    /// In lowest terms, so that 120/2 and 60/1 compare equal.
+    pub(crate) fn reduced(self) -> Self {
+        let (mut a, mut b) = (self.numerator, self.denominator);
+        while b != 0 {
+            (a, b) = (b, a % b);
+        }
+        Self { numerator: self.numerator / a.max(1), denominator: self.denominator / a.max(1) }
+    }
+
+    /// The microseconds that `numerator` frames take.
+    pub(crate) fn cycle_us(self) -> i64 {
+        i64::from(self.denominator) * 1_000_000
+    }
+
+    pub(crate) fn period(self) -> Micros {
+        self.span(Delay::frames(1))
+    }
+
+    pub(crate) fn span(self, delay: Delay) -> Micros {
+        let parts_per_cycle = i64::from(self.numerator) * i64::from(Delay::PARTS);
+        Micros(i64::from(delay.0) * self.cycle_us() / parts_per_cycle)
+    }
+
+    /// Rounded down; a negative span holds none.
+    pub(crate) fn whole_frames_in(self, span: Micros) -> u32 {
+        let span_us = span.0.clamp(0, 3_600_000_000);
+        (span_us * i64::from(self.numerator) / self.cycle_us()) as u32
+    }
+}
+
+impl fmt::Display for TickRate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.numerator, self.denominator)
+    }
+}
+
+/// A set of seats, or of the peers that those seats name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Seats(pub u16);
+
+impl Seats {
+    pub const NONE: Self = Self(0);
+
+    pub fn one(player: Player) -> Self {
+        Self(1 << player)
+    }
+
+    pub fn first(count: u32) -> Self {
+        Self(((1u32 << count) - 1) as u16)
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn len(self) -> usize {
+        self.0.count_ones() as usize
+    }
+
+    pub fn contains(self, player: Player) -> bool {
+        player < MAX_PLAYERS && self.0 >> player & 1 == 1
+    }
+
+    pub fn covers(self, other: Self) -> bool {
+        other.without(self).is_empty()
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        !(self & other).is_empty()
+    }
+
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    /// The lowest seat, which is also the id of the peer that holds the set.
+    pub fn lowest(self) -> Player {
+        self.0.trailing_zeros()
+    }
+
+    pub fn iter(mut self) -> impl Iterator<Item = Player> {
+        std::iter::from_fn(move || {
+            let player = (!self.is_empty()).then(|| self.lowest())?;
+            self.0 &= self.0 - 1;
+            Some(player)
+        })
+    }
+}
+
+impl BitOrAssign for Seats {
+    fn bitor_assign(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+}
+
+impl fmt::Display for Seats {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.iter()).finish()
+    }
+}

@@ -1,0 +1,160 @@
+//! Little-endian integers and varints over borrowed buffers.
+
+/// The bytes are not what the format allows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Malformed;
+
+/// Reads from untrusted bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Reader<'a>(pub &'a [u8]);
+
+impl<'a> Reader<'a> {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn bytes(&mut self, count: usize) -> Result<&'a [u8], Malformed> {
+        self.0.split_off(..count).ok_or(Malformed)
+    }
+
+    pub fn rest(&mut self) -> &'a [u8] {
+        std::mem::take(&mut self.0)
+    }
+
+    pub fn array<const N: usize>(&mut self) -> Result<[u8; N], Malformed> {
+        let (array, rest) = self.0.split_first_chunk().ok_or(Malformed)?;
+        self.0 = rest;
+        Ok(*array)
+    }
+
+    pub fn u8(&mut self) -> Result<u8, Malformed> {
+        self.array().map(u8::from_le_bytes)
+    }
+
+    pub fn u16(&mut self) -> Result<u16, Malformed> {
+        self.array().map(u16::from_le_bytes)
+    }
+
+    pub fn u24(&mut self) -> Result<u32, Malformed> {
+        self.array().map(|[a, b, c]| u32::from_le_bytes([a, b, c, 0]))
+    }
+
+    pub fn u64(&mut self) -> Result<u64, Malformed> {
+        self.array().map(u64::from_le_bytes)
+    }
+
+    /// At most 56 bits, so that sums of a few of them cannot overflow.
+    pub fn varint(&mut self) -> Result<u64, Malformed> {
+        let mut value = 0;
+        for group in 0..8 {
+            let byte = self.u8()?;
+            value |= u64::from(byte & 0x7f) << (7 * group);
+            if byte < 0x80 {
+                return Ok(value);
+            }
+        }
+        Err(Malformed)
+    }
+
+    pub fn varint32(&mut self) -> Result<u32, Malformed> {
+        self.varint()?.try_into().map_err(|_| Malformed)
+    }
+
+    pub fn signed(&mut self) -> Result<i32, Malformed> {
+        self.varint32().map(|zigzag| (zigzag >> 1) as i32 ^ -((zigzag & 1) as i32))
+    }
+}
+
+/// Writes to a buffer that the caller has sized; running past its end is a bug and panics.
+pub struct Writer<'a> {
+    buffer: &'a mut [u8],
+    len: usize,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(buffer: &'a mut [u8]) -> Self {
+        Self { buffer, len: 0 }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn room(&self) -> usize {
+        self.buffer.len() - self.len
+    }
+
+    pub fn written(&mut self) -> &mut [u8] {
+        &mut self.buffer[..self.len]
+    }
+
+    pub fn finish(self) -> &'a [u8] {
+        &self.buffer[..self.len]
+    }
+
+    #[inline]
+    pub fn bytes(&mut self, bytes: &[u8]) {
+        self.buffer[self.len..][..bytes.len()].copy_from_slice(bytes);
+        self.len += bytes.len();
+    }
+
+    pub fn u8(&mut self, value: u8) {
+        self.buffer[self.len] = value;
+        self.len += 1;
+    }
+
+    pub fn u16(&mut self, value: u16) {
+        self.bytes(&value.to_le_bytes());
+    }
+
+    pub fn u24(&mut self, value: u32) {
+        self.bytes(&value.to_le_bytes()[..3]);
+    }
+
+    pub fn u64(&mut self, value: u64) {
+        self.bytes(&value.to_le_bytes());
+    }
+
+    pub fn varint(&mut self, mut value: u64) {
+        while value >= 0x80 {
+            self.u8(value as u8 | 0x80);
+            value >>= 7;
+        }
+        self.u8(value as u8);
+    }
+
+    pub fn signed(&mut self, value: i32) {
+        self.varint(u64::from((value << 1 ^ value >> 31) as u32));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn varints_round_trip_at_every_length() {
+        for value in (0..56).flat_map(|bit| [(1u64 << bit) - 1, 1 << bit]) {
+            let mut buffer = [0; 8];
+            let mut out = Writer::new(&mut buffer);
+            out.varint(value);
+            assert_eq!(Reader(out.finish()).varint(), Ok(value));
+        }
+    }
+
+    #[test]
+    fn signed_values_round_trip() {
+        for value in [0, 1, -1, 63, -64, i32::MAX, i32::MIN] {
+            let mut buffer = [0; 5];
+            let mut out = Writer::new(&mut buffer);
+            out.signed(value);
+            assert_eq!(Reader(out.finish()).signed(), Ok(value));
+        }
+    }
+
+    #[test]
+    fn overlong_and_unfinished_varints_are_malformed() {
+        assert_eq!(Reader(&[0xff; 9]).varint(), Err(Malformed));
+        assert_eq!(Reader(&[0x80]).varint(), Err(Malformed));
+    }
+}

@@ -1,0 +1,10 @@
+//! The bytes on the wire, as docs/protocol.md describes them. Nothing here keeps state.
+
+mod bytes;
+pub mod control;
+pub mod packet;
+pub mod payload;
+pub mod record;
+pub mod zero_runs;
+
+pub use bytes::{Malformed, Reader, Writer};

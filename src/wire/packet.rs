@@ -1,0 +1,186 @@
+//! The outside of a datagram, and the bodies of the two handshake messages.
+
+use super::{Malformed, Reader, Writer};
+use crate::event::MismatchKind;
+use crate::units::Seats;
+
+/// Raised whenever peers of the old and the new version could not play together.
+pub const PROTOCOL_VERSION: u16 = 1;
+pub const SEALED_HEADER_SIZE: usize = 4;
+pub const TAG_SIZE: usize = 16;
+/// Slots are below this.
+pub const SLOTS: u8 = 0x80;
+
+const MAGIC: [u8; 4] = *b"FLCK";
+const HELLO: u8 = 1;
+const WELCOME: u8 = 2;
+const REFUSAL: u8 = 3;
+
+/// How every handshake datagram starts, in all versions of the protocol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Preamble {
+    pub version: u16,
+    /// The dialler's random name for itself, which an answer must echo.
+    pub token: u64,
+}
+
+impl Preamble {
+    pub const SIZE: usize = 15;
+
+    pub fn ours(token: u64) -> Self {
+        Self { version: PROTOCOL_VERSION, token }
+    }
+
+    fn write(self, kind: u8, out: &mut Writer<'_>) {
+        out.u8(kind);
+        out.bytes(&MAGIC);
+        out.u16(self.version);
+        out.u64(self.token);
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Packet<'a> {
+    Hello { preamble: Preamble, noise: &'a [u8] },
+    Welcome { preamble: Preamble, noise: &'a [u8] },
+    Refusal { preamble: Preamble, kind: MismatchKind, value: u64 },
+    Sealed(Sealed<'a>),
+}
+
+/// A datagram of an established link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sealed<'a> {
+    /// The receiver's name for the link.
+    pub slot: u8,
+    /// The low 24 bits of the nonce.
+    pub sequence: u32,
+    pub ciphertext: &'a [u8],
+}
+
+impl<'a> Packet<'a> {
+    pub const REFUSAL_SIZE: usize = Preamble::SIZE + 9;
+
+    #[inline]
+    pub fn read(datagram: &'a [u8]) -> Result<Self, Malformed> {
+        let mut from = Reader(datagram);
+        let first = from.u8()?;
+        if first >= SLOTS {
+            let (slot, sequence) = (first - SLOTS, from.u24()?);
+            return Ok(Self::Sealed(Sealed { slot, sequence, ciphertext: from.rest() }));
+        }
+        if from.array()? != MAGIC {
+            return Err(Malformed);
+        }
+        let preamble = Preamble { version: from.u16()?, token: from.u64()? };
+        match first {
+            HELLO => Ok(Self::Hello { preamble, noise: from.rest() }),
+            WELCOME => Ok(Self::Welcome { preamble, noise: from.rest() }),
+            REFUSAL => {
+                let kind = MismatchKind::from_code(from.u8()?).ok_or(Malformed)?;
+                Ok(Self::Refusal { preamble, kind, value: from.u64()? })
+            }
+            _ => Err(Malformed),
+        }
+    }
+
+    #[inline]
+    pub fn write(&self, out: &mut Writer<'_>) {
+        match *self {
+            Self::Hello { preamble, noise } => {
+                preamble.write(HELLO, out);
+                out.bytes(noise);
+            }
+            Self::Welcome { preamble, noise } => {
+                preamble.write(WELCOME, out);
+                out.bytes(noise);
+            }
+            Self::Refusal { preamble, kind, value } => {
+                preamble.write(REFUSAL, out);
+                out.u8(kind as u8);
+                out.u64(value);
+            }
+            Self::Sealed(Sealed { slot, sequence, ciphertext }) => {
+                out.u8(SLOTS + slot);
+                out.u24(sequence);
+                out.bytes(ciphertext);
+            }
+        }
+    }
+}
+
+/// The settings that peers must share, in the order of `Terms::KINDS`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Terms(pub [u64; 5]);
+
+impl Terms {
+    pub const KINDS: [MismatchKind; 5] = [
+        MismatchKind::GameId,
+        MismatchKind::InputSize,
+        MismatchKind::TickRate,
+        MismatchKind::PlayerCount,
+        MismatchKind::DelayMode,
+    ];
+}
+
+/// What each side says of itself in the handshake.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Introduction {
+    pub token: u64,
+    /// The slot under which the speaker wants to receive.
+    pub slot: u8,
+    pub seats: Seats,
+    /// Seats that the speaker takes the listener to hold.
+    pub your_seats: Seats,
+}
+
+impl Introduction {
+    pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
+        let (token, slot) = (from.u64()?, from.u8()?);
+        let (seats, your_seats) = (Seats(from.u16()?), Seats(from.u16()?));
+        if slot < SLOTS { Ok(Self { token, slot, seats, your_seats }) } else { Err(Malformed) }
+    }
+
+    pub fn write(&self, out: &mut Writer<'_>) {
+        out.u64(self.token);
+        out.u8(self.slot);
+        out.u16(self.seats.0);
+        out.u16(self.your_seats.0);
+    }
+}
+
+/// The encrypted body of a hello. That of a welcome is an `Introduction` alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Hello {
+    pub from: Introduction,
+    pub terms: Terms,
+}
+
+impl Hello {
+    pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
+        let mut hello = Self { from: Introduction::read(from)?, terms: Terms([0; 5]) };
+        for term in &mut hello.terms.0 {
+            *term = from.u64()?;
+        }
+        Ok(hello)
+    }
+
+    pub fn write(&self, out: &mut Writer<'_>) {
+        self.from.write(out);
+        self.terms.0.iter().for_each(|term| out.u64(*term));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_keeps_the_layout_that_every_version_reads() {
+        let preamble = Preamble { version: 0x0102, token: 9 };
+        let refusal = Packet::Refusal { preamble, kind: MismatchKind::InputSize, value: 4 };
+        let mut buffer = [0; Packet::REFUSAL_SIZE];
+        refusal.write(&mut Writer::new(&mut buffer));
+        assert_eq!(&buffer, b"\x03FLCK\x02\x01\x09\0\0\0\0\0\0\0\x04\x04\0\0\0\0\0\0\0");
+        assert_eq!(Packet::read(&buffer), Ok(refusal));
+    }
+}

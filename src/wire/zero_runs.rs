@@ -1,0 +1,108 @@
+//! Packs runs of zero bytes. Input is coded as changes, so most of it is zeros.
+//!
+//! A token `0x80 | n` stands for `n + 1` zeros, and a token `n` is followed by `n + 1` literal bytes.
+
+use std::ops::Range;
+
+use super::{Malformed, Reader, Writer};
+
+const ZEROS: u8 = 0x80;
+const LONGEST_RUN: u64 = 128;
+
+/// Packs as much of `range` as fits in `room` bytes, and returns the offset that it reached.
+pub fn pack(
+    byte_at: impl Fn(u64) -> u8,
+    range: Range<u64>,
+    room: usize,
+    out: &mut Writer<'_>,
+) -> u64 {
+    let full = out.len() + room;
+    let mut at = range.start;
+    while at < range.end && out.len() + 2 <= full {
+        let start = at;
+        let limit = range.end.min(start + LONGEST_RUN);
+        if byte_at(at) == 0 {
+            while at < limit && byte_at(at) == 0 {
+                at += 1;
+            }
+            out.u8(ZEROS | (at - start - 1) as u8);
+            continue;
+        }
+        let token = out.len();
+        out.u8(0);
+        while at < limit && out.len() < full {
+            let byte = byte_at(at);
+            // A lone zero is cheaper inside the run than as two more tokens.
+            if byte == 0 && (at + 1 == range.end || byte_at(at + 1) == 0) {
+                break;
+            }
+            out.u8(byte);
+            at += 1;
+        }
+        out.written()[token] = (at - start - 1) as u8;
+    }
+    at
+}
+
+/// One token's worth of unpacked bytes.
+pub enum Run<'a> {
+    Zeros(usize),
+    Literal(&'a [u8]),
+}
+
+impl Run<'_> {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Zeros(count) => *count,
+            Self::Literal(bytes) => bytes.len(),
+        }
+    }
+}
+
+/// Takes the next run from packed bytes.
+pub fn next_run<'a>(packed: &mut Reader<'a>) -> Result<Run<'a>, Malformed> {
+    let token = packed.u8()?;
+    let count = usize::from(token & !ZEROS) + 1;
+    if token & ZEROS == 0 { packed.bytes(count).map(Run::Literal) } else { Ok(Run::Zeros(count)) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sim::Rng;
+
+    fn round_trip(plain: &[u8], room: usize) -> (Vec<u8>, usize) {
+        let mut buffer = vec![0; room];
+        let mut out = Writer::new(&mut buffer);
+        let reached = pack(|at| plain[at as usize], 0..plain.len() as u64, room, &mut out);
+        let size = out.len();
+        let (mut packed, mut unpacked) = (Reader(out.finish()), Vec::new());
+        while !packed.is_empty() {
+            match next_run(&mut packed).unwrap() {
+                Run::Zeros(count) => unpacked.resize(unpacked.len() + count, 0),
+                Run::Literal(bytes) => unpacked.extend(bytes),
+            }
+        }
+        assert_eq!(unpacked.len() as u64, reached);
+        (unpacked, size)
+    }
+
+    #[test]
+    fn any_bytes_in_any_room_come_back_as_a_prefix() {
+        let mut rng = Rng::new(1);
+        for _ in 0..2000 {
+            let zeros = rng.unit();
+            let plain: Vec<u8> = (0..rng.next() % 400)
+                .map(|_| if rng.unit() < zeros { 0 } else { rng.next() as u8 })
+                .collect();
+            let (prefix, _) = round_trip(&plain, (rng.next() % 300) as usize);
+            assert!(plain.starts_with(&prefix));
+            assert_eq!(round_trip(&plain, plain.len() + 8).0, plain);
+        }
+    }
+
+    #[test]
+    fn idle_frames_take_one_byte() {
+        assert_eq!(round_trip(&[0; 100], 10).1, 1);
+    }
+}
