@@ -1,0 +1,111 @@
+//! A running match never touches the heap.
+
+#![allow(unsafe_code)]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use framelock::{Config, DelayMode, FakeLink, MAX_DATAGRAM_SIZE, Pacing, Session, Step};
+use framelock_sim::{config, ms};
+
+static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
+
+struct Counting;
+
+// SAFETY: every call is passed on to the system's allocator unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.fetch_add(1, Ordering::Relaxed);
+        // SAFETY: as above.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: as above.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+fn allocations_during(work: impl FnOnce()) -> usize {
+    let before = ALLOCATIONS.load(Ordering::Relaxed);
+    work();
+    ALLOCATIONS.load(Ordering::Relaxed) - before
+}
+
+/// One tick with every call that a game makes in a match. True if a frame was stepped.
+fn tick(session: &Session, seat: u32) -> bool {
+    let frames = session.stats().frames;
+    session.push_local_input(seat, &(frames as u16 / 5).to_le_bytes()).unwrap();
+    session.poll_remote_input();
+    while session.poll_event().is_some() {}
+    session.player_stats(1 - seat).unwrap();
+    let stepped = matches!(session.step_frame().unwrap(), Step::Frame(_));
+    stepped && session.frame_input(1 - seat, &mut [0; 2]).unwrap()
+}
+
+fn in_virtual_time(mode: DelayMode) {
+    let mut config = config(2, mode, Pacing::Tick);
+    config.fake_link = FakeLink { lag: ms(20), jitter: ms(60), loss_percent: 20.0 };
+    let sessions = [0, 1].map(|seat| {
+        let session = Session::new(&config).unwrap();
+        session.add_local_player(seat).unwrap();
+        session.add_external_player(1 - seat, 0).unwrap();
+        session.connect().unwrap();
+        session
+    });
+    let mut buffer = [0; MAX_DATAGRAM_SIZE];
+    let mut play = |millis: std::ops::Range<u64>| {
+        for (now, seat) in millis.flat_map(|now| [(now, 0), (now, 1)]) {
+            let session = &sessions[seat];
+            session.set_time(ms(now)).unwrap();
+            tick(session, seat as u32);
+            session.deliver_datagram(0, b"junk").unwrap();
+            let outage = (20_000..22_000).contains(&now);
+            while let Some(taken) = session.take_datagram(&mut buffer).unwrap() {
+                let size = if outage { 0 } else { taken.size };
+                sessions[1 - seat].deliver_datagram(0, &buffer[..size]).unwrap();
+            }
+        }
+    };
+    play(0..5000);
+    assert_eq!(allocations_during(|| play(5000..60_000)), 0, "{mode:?}");
+    let stats = sessions[0].stats();
+    assert!(stats.frames > 2000 && stats.stalls > 0, "{stats:?}");
+}
+
+fn over_udp() {
+    let mut config = Config::new(2, 2);
+    config.bind_address = "127.0.0.1:0".into();
+    let sessions = [(); 2].map(|()| Session::new(&config).unwrap());
+    let host = format!("127.0.0.1:{}", sessions[0].local_port().unwrap());
+    for (seat, session) in (0..).zip(&sessions) {
+        session.add_local_player(seat).unwrap();
+        session.add_remote_player(1 - seat, (seat == 1).then_some(&host)).unwrap();
+        session.connect().unwrap();
+    }
+    let play_to = |frames| {
+        for _ in 0..60_000 {
+            if sessions[0].stats().frames >= frames {
+                return;
+            }
+            if !(tick(&sessions[0], 0) | tick(&sessions[1], 1)) {
+                std::thread::sleep(Duration::from_millis(1));
+            }
+        }
+        panic!("the match did not run");
+    };
+    play_to(2000);
+    assert_eq!(allocations_during(|| play_to(4000)), 0);
+}
+
+/// One test, because the count is of the whole process, network threads included.
+#[test]
+fn a_running_match_makes_no_allocation() {
+    assert!(allocations_during(|| drop(std::hint::black_box(vec![1]))) > 0);
+    [DelayMode::Fixed, DelayMode::Dynamic].into_iter().for_each(in_virtual_time);
+    over_udp();
+}

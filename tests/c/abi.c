@@ -1,0 +1,156 @@
+/* The C ABI as a C program meets it. It is run against the static and the shared library. */
+#include "check.h"
+
+static FramelockConfig virtual_config(void) {
+    FramelockConfig config;
+    EXPECT_OK(framelock_config_init(&config, sizeof config));
+    config.input_size = sizeof(uint16_t);
+    config.transport = FRAMELOCK_TRANSPORT_EXTERNAL;
+    config.clock = FRAMELOCK_CLOCK_MANUAL;
+    return config;
+}
+
+static FramelockSession *connected(const FramelockConfig *config, uint32_t seat) {
+    FramelockSession *session = NULL;
+    EXPECT_OK(framelock_session_create(config, &session));
+    EXPECT_OK(framelock_add_local_player(session, seat));
+    EXPECT_OK(framelock_add_external_player(session, 1 - seat, 100 + (1 - seat)));
+    EXPECT_OK(framelock_connect(session));
+    return session;
+}
+
+static void exchange(FramelockSession *sessions[2], uint64_t time_us) {
+    for (uint32_t from = 0; from < 2; from++) {
+        uint8_t datagram[FRAMELOCK_MAX_DATAGRAM_SIZE];
+        uint64_t route = 0;
+        size_t size = 0;
+        EXPECT_OK(framelock_set_time_us(sessions[from], time_us));
+        EXPECT_OK(framelock_set_time_us(sessions[1 - from], time_us));
+        while (framelock_take_datagram(sessions[from], &route, datagram, sizeof datagram, &size) == FRAMELOCK_OK) {
+            EXPECT(route == 100 + (1 - from));
+            EXPECT_OK(framelock_deliver_datagram(sessions[1 - from], 100 + from, datagram, size));
+        }
+        EXPECT(framelock_time_until_send_us(sessions[from]) <= 1000000);
+    }
+}
+
+static void the_plain_loop_plays_a_match_from_connecting_to_ended(void) {
+    FramelockConfig config = virtual_config();
+    config.fake_lag_ms = 50;
+    EXPECT_OK(framelock_generate_key(config.key));
+    FramelockSession *sessions[2] = {connected(&config, 0), connected(&config, 1)};
+    uint32_t sums[2] = {0, 0}, frames[2] = {0, 0};
+    FramelockResult last[2] = {FRAMELOCK_OK, FRAMELOCK_OK};
+
+    for (uint64_t us = 0; us < 8000000; us += 50) {
+        exchange(sessions, us);
+        for (uint32_t seat = 0; seat < 2 && us * 60 % 1000000 < 3000; seat++) {
+            FramelockSession *session = sessions[seat];
+            uint16_t pad = (uint16_t)(frames[seat] + seat);
+            uint32_t frame = 0;
+            EXPECT(framelock_push_local_input(session, seat, &pad, sizeof pad) >= 0);
+            EXPECT_OK(framelock_poll_remote_input(session));
+            last[seat] = framelock_step_frame(session, &frame);
+            EXPECT(last[seat] >= 0 && !framelock_is_stalled(session) == (last[seat] != FRAMELOCK_STALLED));
+            if (last[seat] != FRAMELOCK_OK) continue;
+            EXPECT(frame == frames[seat]++);
+            for (uint32_t player = 0; player < 2 && frame < 200; player++) {
+                size_t size = 0;
+                EXPECT_OK(framelock_frame_input(session, player, &pad, sizeof pad, &size));
+                EXPECT(size == sizeof pad && pad == (frame < 4 ? 0 : frame - 4 + player));
+                sums[seat] += pad;
+            }
+            if (seat == 0 && frame == 199) EXPECT_OK(framelock_leave(session));
+        }
+    }
+    EXPECT(sums[0] > 0 && sums[0] == sums[1]);
+
+    uint64_t seeds[2] = {0, 1};
+    for (uint32_t seat = 0; seat < 2; seat++) {
+        FramelockEnd end;
+        FramelockStats stats;
+        FramelockPlayerStats other;
+        FramelockEvent event;
+        EXPECT(last[seat] == FRAMELOCK_ENDED && framelock_state(sessions[seat]) == FRAMELOCK_STATE_ENDED);
+        EXPECT_OK(framelock_get_end(sessions[seat], &end, sizeof end));
+        EXPECT(end.reason == FRAMELOCK_END_LEFT && strcmp(end.text, "player 0 left") == 0);
+        EXPECT_OK(framelock_get_stats(sessions[seat], &stats, sizeof stats));
+        EXPECT(stats.struct_size == sizeof stats && stats.delay_frames == 4 && stats.delay_us == 66666);
+        EXPECT_OK(framelock_get_player_stats(sessions[seat], 1 - seat, &other, sizeof other));
+        EXPECT(other.peer == 1 - seat && other.round_trip_us / 1000 >= 99 && other.round_trip_us < 101000);
+        EXPECT_OK(framelock_poll_event(sessions[seat], &event, sizeof event));
+        EXPECT(event.kind == FRAMELOCK_EVENT_CONNECTED && event.peer == 1 - seat);
+        EXPECT_OK(framelock_get_seed(sessions[seat], &seeds[seat]));
+        framelock_session_destroy(sessions[seat]);
+    }
+    EXPECT(seeds[0] == seeds[1]);
+}
+
+static void a_bad_config_is_named(void) {
+    FramelockConfig config = virtual_config();
+    FramelockSession *session = (FramelockSession *)&config;
+    config.delay_mode = 9;
+    EXPECT_ERROR(framelock_session_create(&config, &session), FRAMELOCK_ERROR_ARGUMENT, "delay_mode is 9");
+    EXPECT(session == NULL);
+    config = virtual_config();
+    config.game_id = "\xff";
+    EXPECT_ERROR(framelock_session_create(&config, &session), FRAMELOCK_ERROR_ARGUMENT, "UTF-8");
+    memset(&config, 0, sizeof config);
+    EXPECT_ERROR(framelock_session_create(&config, &session), FRAMELOCK_ERROR_ARGUMENT, "config_init");
+    EXPECT_ERROR(framelock_config_init(&config, sizeof(void *)), FRAMELOCK_ERROR_ARGUMENT, "sizeof");
+}
+
+static void null_pointers_are_errors(void) {
+    FramelockConfig config = virtual_config();
+    FramelockSession *session = connected(&config, 0);
+    uint64_t route = 0;
+    size_t size = 0;
+    EXPECT_ERROR(framelock_connect(NULL), FRAMELOCK_ERROR_ARGUMENT, "session is NULL");
+    EXPECT_ERROR(framelock_session_create(&config, NULL), FRAMELOCK_ERROR_ARGUMENT, "NULL");
+    EXPECT_ERROR(framelock_push_local_input(session, 0, NULL, 2), FRAMELOCK_ERROR_ARGUMENT, "input is NULL");
+    EXPECT_ERROR(framelock_get_stats(session, NULL, sizeof(FramelockStats)), FRAMELOCK_ERROR_ARGUMENT, "stats");
+    EXPECT_ERROR(framelock_take_datagram(session, NULL, NULL, 0, &size), FRAMELOCK_ERROR_ARGUMENT, "route");
+    EXPECT_ERROR(framelock_take_datagram(session, &route, NULL, 0, &size), FRAMELOCK_ERROR_BUFFER, "needed");
+    EXPECT(size > 0 && size <= FRAMELOCK_MAX_DATAGRAM_SIZE);
+    EXPECT_OK(framelock_deliver_datagram(session, 0, NULL, 0));
+    EXPECT(!framelock_is_stalled(NULL) && framelock_time_until_tick_us(NULL) == UINT64_MAX);
+    framelock_session_destroy(session);
+    framelock_session_destroy(NULL);
+}
+
+static void a_struct_from_a_newer_header_is_filled_to_its_size_and_no_further(void) {
+    struct {
+        FramelockStats stats;
+        uint64_t newer, beyond;
+    } larger;
+    FramelockConfig config = virtual_config();
+    FramelockSession *session = connected(&config, 0);
+    memset(&larger, 0xff, sizeof larger);
+    EXPECT_OK(framelock_get_stats(session, &larger.stats, sizeof larger.stats + sizeof larger.newer));
+    EXPECT(larger.stats.struct_size == sizeof larger.stats && larger.newer == 0 && larger.beyond == UINT64_MAX);
+    EXPECT(framelock_wait_for_frame(session, 1000) == FRAMELOCK_TIMEOUT);
+    framelock_session_destroy(session);
+}
+
+static void a_port_in_use_says_so(void) {
+    FramelockConfig config;
+    FramelockSession *first = NULL, *second = NULL;
+    char address[32] = "127.0.0.1:0";
+    EXPECT_OK(framelock_config_init(&config, sizeof config));
+    config.bind_address = address;
+    EXPECT_OK(framelock_session_create(&config, &first));
+    snprintf(address, sizeof address, "127.0.0.1:%u", (unsigned)framelock_local_port(first));
+    EXPECT_ERROR(framelock_session_create(&config, &second), FRAMELOCK_ERROR_PORT_IN_USE, address);
+    framelock_session_destroy(first);
+}
+
+int main(void) {
+    EXPECT(framelock_version() == FRAMELOCK_VERSION && *framelock_last_error() == '\0');
+    the_plain_loop_plays_a_match_from_connecting_to_ended();
+    a_bad_config_is_named();
+    null_pointers_are_errors();
+    a_struct_from_a_newer_header_is_filled_to_its_size_and_no_further();
+    a_port_in_use_says_so();
+    puts("ok");
+    return 0;
+}

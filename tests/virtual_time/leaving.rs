@@ -1,0 +1,69 @@
+use framelock::{EndReason, Event, Pacing, Push, State, Step};
+use framelock_sim::{Link, Match, ms, secs};
+
+use crate::{PACINGS, ending, fixed};
+
+#[test]
+fn the_loser_steps_the_final_frame_and_then_sees_the_winner_leave() {
+    for (seed, pacing) in (0..40).zip(PACINGS.into_iter().cycle()) {
+        let mut world = Match::seeded(seed, &[fixed(3, pacing), fixed(3, pacing)])
+            .over(Link::one_way_ms(40).with_loss(0.3));
+        assert!(world.run_until(secs(20), |world| world.games[0].frames() == 100));
+        world.games[0].session.leave();
+        assert_eq!(world.games[0].session.state(), State::Leaving);
+        world.run_for(ms(900));
+        assert!(world.games[1].frames() >= 100, "seed {seed}");
+        for game in &world.games {
+            assert_eq!(
+                (game.session.state(), ending(game)),
+                (State::Ended, Some((EndReason::Left, 0)))
+            );
+            assert!(matches!(game.events.last(), Some((_, Event::Ended(_)))));
+        }
+        assert_eq!(world.games[0].session.end().unwrap().agreed_frames, 100);
+    }
+}
+
+#[test]
+fn leaving_a_dead_link_takes_a_second_and_then_nothing_more_is_sent() {
+    let mut world = Match::new(&fixed(3, Pacing::Game)).started();
+    world.network.set_all(Link::dead());
+    world.games[0].session.leave();
+    world.run_for(ms(950));
+    assert_eq!(world.games[0].session.state(), State::Leaving);
+    world.run_for(ms(150));
+    let sent = world.games[0].session.stats().datagrams_sent;
+    world.run_for(secs(2));
+    let session = &world.games[0].session;
+    assert_eq!((session.state(), session.stats().datagrams_sent), (State::Ended, sent));
+    assert_eq!(session.push_local_input(0, &[0, 0]).unwrap(), Push::Ended);
+    assert_eq!(session.step_frame().unwrap(), Step::Ended);
+}
+
+#[test]
+fn both_may_leave_at_once() {
+    let mut world = Match::new(&fixed(3, Pacing::Tick)).over(Link::one_way_ms(30)).started();
+    world.games.iter().for_each(|game| game.session.leave());
+    world.run_for(ms(100));
+    assert!(world.games.iter().all(|game| game.session.state() == State::Ended));
+}
+
+#[test]
+fn leaving_the_lobby_tells_the_other_side() {
+    let mut world = Match::new(&fixed(3, Pacing::Game)).over(Link::one_way_ms(10));
+    world.run_for(ms(300));
+    world.games[1].session.leave();
+    world.run_for(ms(50));
+    assert_eq!(ending(&world.games[0]), Some((EndReason::Left, 1)));
+}
+
+#[test]
+fn a_closed_route_ends_the_match_without_the_timeout() {
+    let mut world = Match::new(&fixed(3, Pacing::Game)).started();
+    world.games[1].crashed = true;
+    world.games[0].session.close_route(7).unwrap();
+    assert_eq!(ending(&world.games[0]), None);
+    world.games[0].session.close_route(1).unwrap();
+    world.run_for(ms(100));
+    assert_eq!(ending(&world.games[0]), Some((EndReason::RouteClosed, 1)));
+}

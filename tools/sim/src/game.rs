@@ -1,0 +1,238 @@
+//! One simulated machine: a session and the game loop around it.
+
+use std::time::Duration;
+
+use fastrand::Rng;
+use framelock::{Config, Event, Pacing, Player, Push, Session, Step};
+
+use crate::{Feel, Pad};
+
+/// When a game's loop runs.
+#[derive(Clone, Copy, Debug)]
+pub enum Rhythm {
+    /// On a timer of its own, such as vsync, each time up to `jitter` late.
+    Timer {
+        /// Turns per second.
+        hz: f64,
+        /// The most that a turn is late by.
+        jitter: Duration,
+    },
+    /// Exactly when the library says so, as a game that uses the blocking wait does.
+    Library,
+}
+
+/// The frames of one match, as one game stepped them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Played {
+    /// The match's random seed, which tells one match from another.
+    pub seed: u64,
+    /// Frame by frame, every seat's input.
+    pub inputs: Vec<u8>,
+    /// Frame by frame, a bit for each seat that was not empty.
+    pub seated: Vec<u16>,
+}
+
+/// A simulated machine.
+pub struct Game {
+    /// The session under test.
+    pub session: Session,
+    /// What it was created with.
+    pub config: Config,
+    /// Its local seats.
+    pub seats: Vec<Player>,
+    /// One for each local seat.
+    pub pads: Vec<Pad>,
+    /// When its loop runs.
+    pub rhythm: Rhythm,
+    /// When its loop next runs.
+    pub next_turn: Duration,
+    /// The game's thread is blocked until then, though its transport is still pumped.
+    pub busy_until: Duration,
+    /// The process is gone.
+    pub crashed: bool,
+    /// How fast its clock runs. Set it before time passes.
+    pub clock_rate: f64,
+    /// The route that the others see its datagrams come from.
+    pub route: u64,
+    /// Every event, and when it was polled.
+    pub events: Vec<(Duration, Event)>,
+    /// What it has stepped of the latest match.
+    pub played: Played,
+    /// The first local seat's inputs that the session took, without immediate repeats.
+    pub stored: Vec<Vec<u8>>,
+    /// How its first local player fared.
+    pub feel: Feel,
+    /// How many turns of its loop stepped no frame, one frame, and more.
+    pub turns: [u32; 3],
+    /// How many steps stalled.
+    pub stalled_ticks: u32,
+    pub(crate) send_at: Duration,
+    clock_origin: Duration,
+    lateness: Duration,
+    input: Vec<u8>,
+    rng: Rng,
+}
+
+impl Game {
+    pub(crate) fn new(
+        config: Config,
+        seats: &[Player],
+        route: u64,
+        now: Duration,
+        seed: u64,
+    ) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let hz = f64::from(config.tick_rate.numerator) / f64::from(config.tick_rate.denominator);
+        let game = Self {
+            session: Session::new(&config).expect("the config is valid"),
+            seats: seats.to_vec(),
+            pads: seats.iter().map(|_| Pad::new(rng.u64(..))).collect(),
+            rhythm: match config.pacing {
+                Pacing::Game => Rhythm::Timer { hz, jitter: Duration::ZERO },
+                _ => Rhythm::Library,
+            },
+            next_turn: now + Duration::from_secs_f64(rng.f64() / hz),
+            busy_until: Duration::ZERO,
+            crashed: false,
+            clock_rate: 1.0,
+            route,
+            events: Vec::new(),
+            played: Played::default(),
+            stored: Vec::new(),
+            feel: Feel::default(),
+            turns: [0; 3],
+            stalled_ticks: 0,
+            send_at: now,
+            clock_origin: Duration::from_micros(rng.u64(..1 << 45)),
+            lateness: Duration::ZERO,
+            input: vec![0; config.input_size],
+            rng,
+            config,
+        };
+        game.set_clock(now);
+        seats.iter().for_each(|seat| game.session.add_local_player(*seat).expect("it is free"));
+        game
+    }
+
+    /// The number of frames stepped in the latest match.
+    pub fn frames(&self) -> usize {
+        self.played.seated.len()
+    }
+
+    /// One seat's input on each frame so far.
+    pub fn inputs_of(&self, player: Player) -> Vec<&[u8]> {
+        let size = self.config.input_size;
+        let row = size * self.config.player_count as usize;
+        let input = |frame| &self.played.inputs[frame * row + player as usize * size..][..size];
+        (0..self.frames()).map(input).collect()
+    }
+
+    /// Whether the game has polled this event.
+    pub fn saw(&self, event: Event) -> bool {
+        self.events.iter().any(|(_, seen)| *seen == event)
+    }
+
+    pub(crate) fn set_clock(&self, now: Duration) {
+        let elapsed = if self.clock_rate == 1.0 { now } else { now.mul_f64(self.clock_rate) };
+        self.session.set_time(self.clock_origin + elapsed).expect("time moves forwards");
+    }
+
+    /// When a span on this game's clock will have passed; always a little after `now`.
+    pub(crate) fn after(&self, now: Duration, span: Duration) -> Duration {
+        now + span.div_f64(self.clock_rate).max(Duration::from_micros(1))
+    }
+
+    /// Runs the loop once if it is time to, or if the game is waiting and `woken` by a datagram.
+    pub(crate) fn run(&mut self, now: Duration, woken: bool) {
+        if now < self.busy_until {
+            self.next_turn = self.next_turn.max(self.busy_until);
+            return;
+        }
+        if now < self.next_turn && !(woken && matches!(self.rhythm, Rhythm::Library)) {
+            return;
+        }
+        let mut frames = 0;
+        if self.config.pacing == Pacing::Game {
+            frames += usize::from(self.tick(now));
+        } else {
+            while self.session.time_until_tick().is_zero() && self.tick(now) {
+                frames += 1;
+            }
+            if self.config.pacing == Pacing::Subframe && self.session.time_until_input().is_zero() {
+                self.push(now);
+            }
+        }
+        self.turns[frames.min(2)] += 1;
+        self.events.extend(std::iter::from_fn(|| self.session.poll_event()).map(|e| (now, e)));
+        self.schedule(now);
+    }
+
+    fn schedule(&mut self, now: Duration) {
+        self.next_turn = match self.rhythm {
+            Rhythm::Timer { hz, jitter } => {
+                let on_time = self.next_turn.saturating_sub(self.lateness);
+                self.lateness = jitter.mul_f64(self.rng.f64());
+                self.after(on_time, Duration::from_secs_f64(1.0 / hz)) + self.lateness
+            }
+            Rhythm::Library if self.session.is_stalled() => now + crate::ms(16),
+            Rhythm::Library => {
+                self.after(now, self.session.time_until_tick().min(self.session.time_until_input()))
+            }
+        };
+    }
+
+    fn push(&mut self, now: Duration) {
+        for (index, (seat, pad)) in self.seats.iter().zip(&mut self.pads).enumerate() {
+            pad.read(now, &mut self.input);
+            let pushed = self.session.push_local_input(*seat, &self.input).expect("a valid push");
+            if index == 0 && pushed == Push::Stored && self.stored.last() != Some(&self.input) {
+                self.stored.push(self.input.clone());
+            }
+        }
+    }
+
+    fn tick(&mut self, now: Duration) -> bool {
+        self.push(now);
+        self.session.poll_remote_input();
+        let step = self.session.step_frame().expect("a valid step");
+        self.stalled_ticks += u32::from(step == Step::Stalled);
+        let Step::Frame(frame) = step else { return false };
+        assert_eq!(frame as usize, self.frames(), "frames count up from 0");
+        if frame == 0 {
+            self.played.seed = self.session.seed().expect("a running match has a seed");
+        }
+        self.record(now);
+        true
+    }
+
+    fn record(&mut self, now: Duration) {
+        let rate = self.config.tick_rate;
+        self.feel.note_step(now, crate::secs(rate.denominator.into()) / rate.numerator);
+        let mut seated = 0;
+        for player in 0..self.config.player_count {
+            let present = self.session.frame_input(player, &mut self.input).expect("a valid seat");
+            seated |= u16::from(present) << player;
+            self.played.inputs.extend(&self.input);
+            if let Some(index) = self.seats.iter().position(|seat| *seat == player) {
+                while let Some(made) = self.pads[index].next_shown_by(&self.input) {
+                    self.feel.note_change(made, now);
+                }
+            }
+        }
+        self.played.seated.push(seated);
+    }
+
+    /// Panics unless the frames show the stored inputs in order, each once. The last few may
+    /// still be on their way.
+    pub fn assert_no_press_lost_or_doubled(&self) {
+        let Some(seat) = self.seats.first() else { return };
+        let leading_zeros = |input: &&[u8]| input.iter().all(|byte| *byte == 0);
+        let mut shown = self.inputs_of(*seat);
+        shown.dedup();
+        let shown: Vec<_> = shown.into_iter().skip_while(leading_zeros).collect();
+        let stored: Vec<_> =
+            self.stored.iter().map(Vec::as_slice).skip_while(leading_zeros).collect();
+        assert!(stored.starts_with(&shown), "seat {seat}: the frames differ from what was stored");
+        assert!(stored.len() - shown.len() <= 1 + framelock::MAX_DELAY_FRAMES as usize);
+    }
+}

@@ -1,0 +1,30 @@
+//! Whole matches in virtual time, through framelock's public API: for tests, benchmarks and tools.
+//!
+//! Every session has the manual clock and the external transport, and time jumps from one
+//! deadline to the next, so results depend on the seed alone.
+
+mod feel;
+mod game;
+mod link;
+mod network;
+mod pad;
+mod world;
+
+pub use feel::Feel;
+pub use game::{Game, Played, Rhythm};
+pub use link::{Link, Probe};
+pub use network::{Network, Sent};
+pub use pad::Pad;
+pub use world::{Match, config};
+
+use std::time::Duration;
+
+/// That many milliseconds.
+pub const fn ms(count: u64) -> Duration {
+    Duration::from_millis(count)
+}
+
+/// That many seconds.
+pub const fn secs(count: u64) -> Duration {
+    Duration::from_secs(count)
+}

@@ -1,0 +1,101 @@
+//! The datagrams in flight between all the games.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use fastrand::Rng;
+
+use crate::Link;
+
+/// A datagram, with the indexes of the games at its two ends.
+#[derive(Clone, Debug)]
+pub struct Sent {
+    /// The sender.
+    pub from: usize,
+    /// The receiver.
+    pub to: usize,
+    /// The datagram.
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Default)]
+struct Path {
+    link: Option<Link>,
+    last_arrival: Duration,
+}
+
+/// Every pair of games is joined by a link in each direction.
+pub struct Network {
+    /// While this is `Some`, it collects a copy of everything sent.
+    pub tap: Option<Vec<Sent>>,
+    /// The size of the largest datagram so far.
+    pub largest: usize,
+    usual: Link,
+    paths: BTreeMap<(usize, usize), Path>,
+    /// By arrival time, then in the order sent.
+    in_flight: BTreeMap<(Duration, u64), Sent>,
+    count: u64,
+    rng: Rng,
+}
+
+impl Network {
+    pub(crate) fn new(seed: u64) -> Self {
+        Self {
+            tap: None,
+            largest: 0,
+            usual: Link::default(),
+            paths: BTreeMap::new(),
+            in_flight: BTreeMap::new(),
+            count: 0,
+            rng: Rng::with_seed(seed),
+        }
+    }
+
+    /// Sets every link.
+    pub fn set_all(&mut self, link: Link) {
+        self.usual = link;
+        self.paths.values_mut().for_each(|path| path.link = None);
+    }
+
+    /// Sets one direction between two games.
+    pub fn set_one_way(&mut self, from: usize, to: usize, link: Link) {
+        self.paths.entry((from, to)).or_default().link = Some(link);
+    }
+
+    /// Sets both directions between two games.
+    pub fn set_between(&mut self, a: usize, b: usize, link: Link) {
+        self.set_one_way(a, b, link.clone());
+        self.set_one_way(b, a, link);
+    }
+
+    /// Puts a datagram on its link.
+    pub fn send(&mut self, now: Duration, sent: Sent) {
+        self.largest = self.largest.max(sent.bytes.len());
+        self.tap.iter_mut().for_each(|tap| tap.push(sent.clone()));
+        let path = self.paths.entry((sent.from, sent.to)).or_default();
+        let link = path.link.as_ref().unwrap_or(&self.usual);
+        let copy = (self.rng.f64() < link.duplication).then(|| sent.clone());
+        for mut sent in [Some(sent), copy].into_iter().flatten() {
+            let Some(transit) = link.transit(now, &mut self.rng) else { continue };
+            if self.rng.f64() < link.corruption && !sent.bytes.is_empty() {
+                let at = self.rng.usize(..sent.bytes.len());
+                sent.bytes[at] ^= 1 << self.rng.u8(..8);
+            }
+            let earliest = if link.reorders { now } else { path.last_arrival };
+            path.last_arrival = earliest.max(now + transit);
+            self.count += 1;
+            self.in_flight.insert((path.last_arrival, self.count), sent);
+        }
+    }
+
+    pub(crate) fn next_arrival(&self) -> Duration {
+        self.in_flight.keys().next().map_or(Duration::MAX, |(at, _)| *at)
+    }
+
+    pub(crate) fn take_arrived(&mut self, now: Duration) -> Option<Sent> {
+        self.in_flight
+            .first_entry()
+            .filter(|first| first.key().0 <= now)
+            .map(|first| first.remove())
+    }
+}

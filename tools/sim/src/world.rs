@@ -1,0 +1,169 @@
+//! Games, a network and a clock.
+
+use std::time::Duration;
+
+use fastrand::Rng;
+use framelock::{Clock, Config, DelayMode, MAX_DATAGRAM_SIZE, Pacing, Player, Transport};
+
+use crate::{Game, Link, Network, Sent};
+
+/// The config of a simulated game with two-byte inputs.
+pub fn config(players: u32, delay_mode: DelayMode, pacing: Pacing) -> Config {
+    let mut config = Config::new(players, 2);
+    (config.delay_mode, config.pacing) = (delay_mode, pacing);
+    (config.transport, config.clock) = (Transport::External, Clock::Manual);
+    config
+}
+
+/// A match in virtual time.
+pub struct Match {
+    /// The machines. Each one's route starts out as its index.
+    pub games: Vec<Game>,
+    /// What lies between them.
+    pub network: Network,
+    /// The time since the simulation began.
+    pub now: Duration,
+    rng: Rng,
+}
+
+impl Match {
+    /// A world with no games yet.
+    pub fn empty(seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        Self { games: Vec::new(), network: Network::new(rng.u64(..)), now: Duration::ZERO, rng }
+    }
+
+    /// One game per seat, all with this config, connecting over perfect links.
+    pub fn new(config: &Config) -> Self {
+        Self::seeded(1, &vec![config.clone(); config.player_count as usize])
+    }
+
+    /// One game per seat, each with its own config.
+    pub fn seeded(seed: u64, configs: &[Config]) -> Self {
+        let seats: Vec<[Player; 1]> = (0..configs.len() as u32).map(|seat| [seat]).collect();
+        Self::seated(seed, configs, &seats)
+    }
+
+    /// One game per config, holding the seats given.
+    pub fn seated(seed: u64, configs: &[Config], seats: &[impl AsRef<[Player]>]) -> Self {
+        let mut world = Self::empty(seed);
+        for (index, config) in configs.iter().enumerate() {
+            let session = &world.add_game(config, seats[index].as_ref()).session;
+            for (other, theirs) in seats.iter().enumerate().filter(|(other, _)| *other != index) {
+                for seat in theirs.as_ref() {
+                    session.add_external_player(*seat, other as u64).expect("the seat is free");
+                }
+            }
+            session.connect().expect("every seat is added");
+        }
+        world
+    }
+
+    /// Adds a game with these local seats. It has yet to add the other players and connect.
+    pub fn add_game(&mut self, config: &Config, seats: &[Player]) -> &mut Game {
+        let index = self.games.len();
+        self.games.push(Game::new(config.clone(), seats, index as u64, self.now, self.rng.u64(..)));
+        &mut self.games[index]
+    }
+
+    /// Sets every link.
+    pub fn over(mut self, link: Link) -> Self {
+        self.network.set_all(link);
+        self
+    }
+
+    /// Lets time pass.
+    pub fn run_for(&mut self, span: Duration) {
+        self.run_until(span, |_| false);
+    }
+
+    /// Lets time pass until `done`, and says whether that was within `limit`.
+    pub fn run_until(&mut self, limit: Duration, mut done: impl FnMut(&Self) -> bool) -> bool {
+        let end = self.now + limit;
+        // The caller may have given any session something to do.
+        (0..self.games.len()).for_each(|index| self.serve(index, true));
+        while !done(self) {
+            let live = self.games.iter().filter(|game| !game.crashed);
+            let next = live.map(|game| game.next_turn.min(game.send_at));
+            self.now = next.fold(self.network.next_arrival(), Duration::min).clamp(self.now, end);
+            if self.now == end {
+                self.games.iter().for_each(|game| game.set_clock(end));
+                return false;
+            }
+            while let Some(sent) = self.network.take_arrived(self.now) {
+                self.deliver(&sent);
+            }
+            for index in 0..self.games.len() {
+                if self.now >= self.games[index].next_turn.min(self.games[index].send_at) {
+                    self.serve(index, false);
+                }
+            }
+        }
+        self.games.iter().for_each(|game| game.set_clock(self.now));
+        true
+    }
+
+    /// Runs until every game has stepped a frame; panics if they never do.
+    pub fn started(mut self) -> Self {
+        let playing = |world: &Self| world.games.iter().all(|game| game.frames() > 0);
+        assert!(self.run_until(crate::secs(20), playing), "the match did not start");
+        self
+    }
+
+    /// Hands a datagram to its receiver at once.
+    pub fn deliver(&mut self, sent: &Sent) {
+        let (route, game) = (self.games[sent.from].route, &self.games[sent.to]);
+        if !game.crashed {
+            game.set_clock(self.now);
+            game.session.deliver_datagram(route, &sent.bytes).expect("the transport is external");
+            self.serve(sent.to, true);
+        }
+    }
+
+    fn serve(&mut self, from: usize, woken: bool) {
+        if self.games[from].crashed {
+            return;
+        }
+        self.games[from].set_clock(self.now);
+        self.games[from].run(self.now, woken);
+        let mut buffer = [0; MAX_DATAGRAM_SIZE];
+        while let Some(taken) =
+            self.games[from].session.take_datagram(&mut buffer).expect("it fits")
+        {
+            if let Some(to) = self.games.iter().position(|game| game.route == taken.route) {
+                self.network
+                    .send(self.now, Sent { from, to, bytes: buffer[..taken.size].to_vec() });
+            }
+        }
+        let game = &mut self.games[from];
+        game.send_at = game.after(self.now, game.session.time_until_send());
+    }
+
+    /// Each game's delay, in frames.
+    pub fn delays(&self) -> Vec<u32> {
+        self.games.iter().map(|game| game.session.stats().delay_frames).collect()
+    }
+
+    /// The stalled steps of all the games together.
+    pub fn stalled_ticks(&self) -> u32 {
+        self.games.iter().map(|game| game.stalled_ticks).sum()
+    }
+
+    /// The fewest frames that any game has stepped.
+    pub fn frames(&self) -> usize {
+        self.games.iter().map(Game::frames).min().unwrap_or(0)
+    }
+
+    /// Panics unless the games agree on every frame that they have both stepped, and on every press.
+    pub fn assert_agreement(&self) {
+        for (index, a) in self.games.iter().enumerate() {
+            a.assert_no_press_lost_or_doubled();
+            for b in self.games[..index].iter().filter(|b| a.frames() > 0 && b.frames() > 0) {
+                let (a, b) = (&a.played, &b.played);
+                assert_eq!(a.seed, b.seed, "the seeds differ");
+                assert!(a.inputs.iter().zip(&b.inputs).all(|(a, b)| a == b), "the inputs differ");
+                assert!(a.seated.iter().zip(&b.seated).all(|(a, b)| a == b), "the seats differ");
+            }
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Building C programs against the library with this machine's compiler.
+
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX, EXE_EXTENSION};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use xshell::{Shell, cmd};
+
+use crate::library::Library;
+
+pub const WARNINGS: [&str; 7] =
+    ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Wundef", "-Werror"];
+
+#[derive(Clone, Copy, Debug)]
+pub enum Linking {
+    Static,
+    Shared,
+}
+
+pub fn compiler(sh: &Shell) -> String {
+    sh.var("CC").unwrap_or_else(|_| if cfg!(windows) { "gcc" } else { "cc" }.into())
+}
+
+/// The linker's arguments for a program in `dir`.
+pub fn link_arguments(
+    sh: &Shell,
+    library: &Library,
+    linking: Linking,
+    dir: &Path,
+) -> Result<Vec<String>> {
+    let shared = library.dir.join(format!("{DLL_PREFIX}framelock{DLL_SUFFIX}"));
+    Ok(match linking {
+        // MinGW can link to a DLL that MSVC built, but not to its static library.
+        _ if cfg!(windows) => {
+            sh.copy_file(&shared, dir)?;
+            vec![shared.display().to_string()]
+        }
+        Linking::Static => {
+            let archive = library.dir.join("libframelock.a").display().to_string();
+            [&archive, "-lpthread", "-ldl", "-lm"].map(String::from).into()
+        }
+        Linking::Shared => {
+            vec![shared.display().to_string(), format!("-Wl,-rpath,{}", library.dir.display())]
+        }
+    })
+}
+
+/// Builds one C file into a program, in a folder of its own.
+pub fn build(sh: &Shell, library: &Library, source: &str, linking: Linking) -> Result<PathBuf> {
+    let name = Path::new(source).file_stem().context("a source file has a name")?;
+    let dir = library.scratch(sh, &format!("{}-{linking:?}", name.display()).to_lowercase())?;
+    let program = dir.join(name).with_extension(EXE_EXTENSION);
+    let (cc, link) = (compiler(sh), link_arguments(sh, library, linking, &dir)?);
+    cmd!(sh, "{cc} -std=c99 -O2 {WARNINGS...} -Iinclude {source} {link...} -o {program}")
+        .quiet()
+        .run()
+        .with_context(|| {
+            format!("cannot build {source}; a C compiler is needed, as `cc` or in $CC")
+        })?;
+    Ok(program)
+}

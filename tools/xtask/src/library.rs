@@ -1,0 +1,39 @@
+//! The release build of the library for this machine.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+use xshell::{Shell, cmd};
+
+pub struct Library {
+    /// Holds the static and the shared library.
+    pub dir: PathBuf,
+    pub generated_header: PathBuf,
+}
+
+impl Library {
+    /// An empty folder for files that are built against the library.
+    pub fn scratch(&self, sh: &Shell, name: &str) -> Result<PathBuf> {
+        let dir = self.dir.join("xtask").join(name);
+        sh.remove_path(&dir)?;
+        Ok(sh.create_dir(dir)?)
+    }
+}
+
+pub fn build(sh: &Shell) -> Result<Library> {
+    let report =
+        cmd!(sh, "cargo build --release --message-format=json-render-diagnostics").read()?;
+    let messages: Vec<Value> =
+        report.lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
+    let path = |value: &Value| value.as_str().map(PathBuf::from);
+    let ours = messages.iter().rfind(|message| message["target"]["name"] == "framelock");
+    let ours = ours.context("cargo reported no library")?;
+    let mut scripts = messages.iter().filter(|message| message["package_id"] == ours["package_id"]);
+    let out_dir = scripts.find_map(|message| path(&message["out_dir"]));
+    let dir = path(&ours["filenames"][0]).and_then(|file| Some(file.parent()?.to_owned()));
+    Ok(Library {
+        dir: dir.context("cargo reported no files")?,
+        generated_header: out_dir.context("cargo reported no build script")?.join("framelock.h"),
+    })
+}
