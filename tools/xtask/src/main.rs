@@ -1,10 +1,13 @@
 //! The project's own commands, run as `cargo xtask <command>`.
 
+mod bindings;
 mod cc;
 mod demo;
+mod dist;
 mod library;
 mod pair;
 mod test;
+mod tools;
 
 use std::path::Path;
 
@@ -19,7 +22,7 @@ enum Command {
     /// Play a match between two processes of the C sample, over loopback UDP
     Demo(demo::Options),
     /// Run the linters and every test
-    Test,
+    Test { only: String },
     /// Rewrite include/framelock.h from src/ffi
     Header,
 }
@@ -32,7 +35,7 @@ fn main() -> Result<()> {
     );
     match command {
         Command::Demo(options) => demo::run(&sh, &options),
-        Command::Test => test::run(&sh),
+        Command::Test { only } => test::run(&sh, &only),
         Command::Header => {
             Ok(sh.copy_file(library::build(&sh)?.generated_header, "include/framelock.h")?)
         }

@@ -1,0 +1,103 @@
+//! Programs beyond Rust and a C compiler: found on the PATH, or else installed.
+
+use std::env;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use xshell::{Shell, cmd};
+
+/// Where a tool comes from if the machine lacks it.
+pub enum Source {
+    /// Debian packages, installed if we are root or can use sudo without a password.
+    Apt(&'static [&'static str]),
+    /// conda-forge packages, installed under `home()` if micromamba is there.
+    Conda(&'static [&'static str]),
+    /// PyPI packages, installed in a virtual environment under `home()`.
+    Pip(&'static [&'static str]),
+}
+
+pub struct Tool {
+    /// A program whose presence shows that the tool is installed, or the absolute path of a file.
+    pub program: &'static str,
+    pub source: Source,
+    /// How a person gets it.
+    pub advice: &'static str,
+}
+
+/// A tool is not there and could not be installed. Outside CI, that only skips what needs it.
+#[derive(Debug)]
+pub struct Missing(pub String);
+
+impl fmt::Display for Missing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Missing {}
+
+/// Outside the checkout, so that it outlives `cargo clean`.
+pub fn home() -> PathBuf {
+    let cache = || env::home_dir().unwrap_or_else(env::temp_dir).join(".cache/framelock-tools");
+    env::var_os("FRAMELOCK_TOOLS").map_or_else(cache, PathBuf::from)
+}
+
+pub fn find(sh: &Shell, program: &str) -> Option<PathBuf> {
+    let file = format!("{program}{}", env::consts::EXE_SUFFIX);
+    env::split_paths(&sh.var_os("PATH")?).map(|dir| dir.join(&file)).find(|path| path.is_file())
+}
+
+/// Makes `dir` the last place where the shell looks for programs.
+pub fn append_to_path(sh: &Shell, dir: &Path) -> Result<()> {
+    let mut dirs: Vec<_> = env::split_paths(&sh.var_os("PATH").unwrap_or_default()).collect();
+    if !dirs.iter().any(|known| known == dir) {
+        dirs.push(dir.to_owned());
+    }
+    sh.set_var("PATH", env::join_paths(dirs)?);
+    Ok(())
+}
+
+impl Tool {
+    /// The program's path. From here on the shell finds it by name too.
+    pub fn need(&self, sh: &Shell) -> Result<PathBuf> {
+        let prefix = home().join(self.program);
+        if find(sh, self.program).is_none() && !matches!(self.source, Source::Apt(_)) {
+            append_to_path(sh, &prefix.join("bin"))?;
+        }
+        if let Some(path) = find(sh, self.program) {
+            return Ok(path);
+        }
+        let failure = install(sh, &self.source, &prefix).err();
+        let why =
+            failure.map(|error| format!(" (installing it failed: {error})")).unwrap_or_default();
+        let missing = Missing(format!("{} is missing: {}{why}", self.program, self.advice));
+        Ok(find(sh, self.program).ok_or(missing)?)
+    }
+}
+
+pub fn install(sh: &Shell, source: &Source, prefix: &Path) -> Result<()> {
+    match *source {
+        Source::Apt(packages) => {
+            find(sh, "apt-get").context("there is no apt-get")?;
+            let root = cmd!(sh, "id -u").quiet().read()? == "0";
+            let (runner, flag) = if root { ("env", None) } else { ("sudo", Some("-n")) };
+            let apt = || cmd!(sh, "{runner} {flag...} DEBIAN_FRONTEND=noninteractive apt-get -qq");
+            apt().arg("update").run()?;
+            apt()
+                .args(["install", "-y", "--no-install-recommends"])
+                .args(packages)
+                .ignore_stdout()
+                .run()?;
+        }
+        Source::Conda(packages) => {
+            find(sh, "micromamba").context("there is no micromamba")?;
+            cmd!(sh, "micromamba create -q -y -p {prefix} -c conda-forge {packages...}").run()?;
+        }
+        Source::Pip(packages) => {
+            cmd!(sh, "python3 -m venv {prefix}").run()?;
+            cmd!(sh, "{prefix}/bin/pip install -q {packages...}").run()?;
+        }
+    }
+    Ok(())
+}
