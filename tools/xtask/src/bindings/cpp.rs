@@ -1,10 +1,96 @@
-//! bindings/cpp.
+//! Testing bindings/cpp.
 
-use anyhow::Result;
-use xshell::Shell;
+use std::env::consts::EXE_EXTENSION;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
+use anyhow::{Context, Result, ensure};
+use xshell::{Shell, cmd};
+
+use crate::cc::{self, Linking, WARNINGS};
+use crate::dist::archive::files_below;
 use crate::library::Library;
+use crate::pair;
+use crate::tools::{Source, Tool};
 
-pub fn test(_sh: &Shell, _library: &Library) -> Result<()> {
-    anyhow::bail!("not written")
+/// The language as game engines have it.
+pub const DIALECT: [&str; 4] = ["-std=c++17", "-fno-exceptions", "-fno-rtti", "-pthread"];
+pub const SANITIZERS: [&str; 3] =
+    ["-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"];
+const INCLUDES: [&str; 2] = ["-Iinclude", "-Ibindings/cpp"];
+const TESTS: &str = "tests/cpp/wrapper.cpp";
+const SAMPLE: &str = "samples/cpp/first_match.cpp";
+
+const CLANG_TIDY: Tool = Tool {
+    program: "clang-tidy",
+    source: Source::Apt(&["clang-tidy"]),
+    advice: "install LLVM, or the clang-tidy package",
+};
+
+pub fn compiler(sh: &Shell) -> Result<PathBuf> {
+    let usual = Tool {
+        program: if cfg!(windows) { "g++" } else { "c++" },
+        source: Source::Apt(&["g++"]),
+        advice: "install g++ or clang++, or name a C++ compiler in $CXX",
+    };
+    sh.var_os("CXX").map_or_else(|| usual.need(sh), |name| Ok(name.into()))
+}
+
+/// What needs nothing but a C++ compiler.
+pub fn quick_test(sh: &Shell, library: &Library) -> Result<()> {
+    let cxx = compiler(sh)?;
+    cmd!(sh, "{cxx} -std=c++11 {WARNINGS...} -fsyntax-only -x c++ include/framelock.h").run()?;
+    let parse = || cmd!(sh, "{cxx} {DIALECT...} {WARNINGS...} {INCLUDES...} -fsyntax-only").quiet();
+    parse().arg("tests/cpp/hostile_macros.cpp").run()?;
+
+    let with_input = |name| parse().arg(format!("-DINPUT={name}")).arg("tests/cpp/input_types.cpp");
+    with_input("VouchedFor").run()?;
+    for (name, complaint) in [
+        ("Padded", "must have no padding"),
+        ("Owning", "must be trivially copyable"),
+        ("Huge", "must fit in"),
+    ] {
+        let errors = with_input(name).ignore_status().read_stderr()?;
+        ensure!(errors.contains(complaint), "the input {name} was not refused:\n{errors}");
+    }
+
+    let tests = build(sh, library, TESTS, &[])?;
+    Ok(cmd!(sh, "{tests}").run()?)
+}
+
+pub fn test(sh: &Shell, library: &Library) -> Result<()> {
+    quick_test(sh, library)?;
+    // MinGW has no sanitizers.
+    if !cfg!(windows) {
+        let tests = build(sh, library, TESTS, &SANITIZERS)?;
+        cmd!(sh, "{tests}").run()?;
+    }
+    let host = build(sh, library, SAMPLE, &["-O2"])?;
+    let guest = cc::build(sh, library, "samples/c/first_match.c", Linking::Shared)?;
+    let settings = ["variable", "10", "2", "5", "60"].map(String::from);
+    pair::play(Command::new(host), Command::new(guest), &settings)?;
+    lint(sh)
+}
+
+fn build(sh: &Shell, library: &Library, source: &str, flags: &[&str]) -> Result<PathBuf> {
+    let name = Path::new(source).file_stem().context("a source file has a name")?;
+    let dir = library.scratch(sh, &format!("cpp-{}", name.display()))?;
+    let program = dir.join(name).with_extension(EXE_EXTENSION);
+    let (cxx, link) = (compiler(sh)?, cc::link_arguments(sh, library, Linking::Shared, &dir)?);
+    let sockets = cfg!(windows).then_some("-lws2_32");
+    cmd!(sh, "{cxx} {DIALECT...} {WARNINGS...} {INCLUDES...} {flags...} {source} -o {program}")
+        .args(link)
+        .args(sockets)
+        .quiet()
+        .run()?;
+    Ok(program)
+}
+
+fn lint(sh: &Shell) -> Result<()> {
+    let tidy = CLANG_TIDY.need(sh)?;
+    let mut c_files = files_below(&sh.current_dir().join("samples/c"))?;
+    c_files.extend(files_below(&sh.current_dir().join("tests/c"))?);
+    c_files.retain(|file| file.extension().is_some_and(|extension| extension == "c"));
+    cmd!(sh, "{tidy} --quiet {c_files...} -- -std=c99 -Iinclude").run()?;
+    Ok(cmd!(sh, "{tidy} --quiet {TESTS} {SAMPLE} -- {DIALECT...} {INCLUDES...}").run()?)
 }

@@ -1,0 +1,332 @@
+// framelock for C++17. Licence: MIT OR Apache-2.0.
+//
+// A method is the C function of the same name, and framelock.h documents it. Structs and constants
+// are those of C. Nothing here needs exceptions or RTTI.
+#ifndef FRAMELOCK_HPP
+#define FRAMELOCK_HPP
+
+#include <framelock.h>
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <thread>
+#include <type_traits>
+#include <utility>
+
+namespace framelock {
+
+enum class Result : FramelockResult {
+    Ok = FRAMELOCK_OK,
+    Stalled = FRAMELOCK_STALLED,
+    NotReady = FRAMELOCK_NOT_READY,
+    Ended = FRAMELOCK_ENDED,
+    Ignored = FRAMELOCK_IGNORED,
+    Empty = FRAMELOCK_EMPTY,
+    Timeout = FRAMELOCK_TIMEOUT,
+    ErrorArgument = FRAMELOCK_ERROR_ARGUMENT,
+    ErrorState = FRAMELOCK_ERROR_STATE,
+    ErrorBuffer = FRAMELOCK_ERROR_BUFFER,
+    ErrorUnsupported = FRAMELOCK_ERROR_UNSUPPORTED,
+    ErrorPortInUse = FRAMELOCK_ERROR_PORT_IN_USE,
+    ErrorSystem = FRAMELOCK_ERROR_SYSTEM,
+    ErrorInternal = FRAMELOCK_ERROR_INTERNAL,
+};
+
+enum class State : std::uint32_t {
+    Created = FRAMELOCK_STATE_CREATED,
+    Connecting = FRAMELOCK_STATE_CONNECTING,
+    Lobby = FRAMELOCK_STATE_LOBBY,
+    Running = FRAMELOCK_STATE_RUNNING,
+    Leaving = FRAMELOCK_STATE_LEAVING,
+    Ended = FRAMELOCK_STATE_ENDED,
+};
+
+using Event = FramelockEvent;
+using End = FramelockEnd;
+using Stats = FramelockStats;
+using PlayerStats = FramelockPlayerStats;
+using Key = std::array<std::uint8_t, FRAMELOCK_KEY_SIZE>;
+using Microseconds = std::chrono::microseconds;
+
+/// True for a mistake or a fault, which last_error() explains. A stall or an end is neither.
+[[nodiscard]] constexpr bool failed(Result result) { return result < Result::Ok; }
+[[nodiscard]] inline const char *last_error() { return framelock_last_error(); }
+[[nodiscard]] inline std::uint32_t version() { return framelock_version(); }
+[[nodiscard]] inline Result generate_key(Key &key) { return Result{framelock_generate_key(key.data())}; }
+
+/// Starts out with the defaults. Its strings need only live until the session is created.
+struct Config : FramelockConfig {
+    Config() : FramelockConfig{} { framelock_config_init(this, sizeof(FramelockConfig)); }
+
+    void set_key(const Key &shared) {
+        for (std::size_t i = 0; i < shared.size(); i++) key[i] = shared[i];
+    }
+};
+
+/// Padding would send stray memory, and make equal inputs look different. The compiler cannot vouch
+/// for a type with floats: specialise this as true once you have checked its size.
+template <class Input>
+struct HasNoPadding : std::has_unique_object_representations<Input> {};
+
+/// Carries datagrams over Steam, EOS, a console's network or a relay. Neither call may block.
+class Transport {
+public:
+    struct Received {
+        std::uint64_t route = 0;
+        std::size_t size = 0;
+        /// How long ago it reached this machine, if the platform says.
+        Microseconds age{0};
+    };
+
+    virtual ~Transport() = default;
+    /// Sends unreliably and at once. A failure is just a lost datagram.
+    virtual void send(std::uint64_t route, const void *datagram, std::size_t size) = 0;
+    /// Copies out the next datagram, if there is one. Skip any that does not fit.
+    virtual std::optional<Received> receive(void *datagram, std::size_t capacity) = 0;
+};
+
+namespace detail {
+
+inline std::uint64_t to_us(Microseconds time) {
+    return time.count() < 0 ? 0 : static_cast<std::uint64_t>(time.count());
+}
+
+inline Microseconds from_us(std::uint64_t us) {
+    return Microseconds{us > INT64_MAX ? INT64_MAX : static_cast<std::int64_t>(us)};
+}
+
+template <class T>
+std::optional<T> if_ok(FramelockResult result, const T &value) {
+    if (result != FRAMELOCK_OK) return std::nullopt;
+    return value;
+}
+
+inline FramelockResult pump_once(FramelockSession *session, Transport &transport) {
+    std::array<std::uint8_t, FRAMELOCK_MAX_DATAGRAM_SIZE> datagram{};
+    // Bounded, so that a flood cannot keep us from sending.
+    for (int burst = 0; burst < 256; burst++) {
+        const auto got = transport.receive(datagram.data(), datagram.size());
+        if (!got) break;
+        if (got->size > datagram.size()) continue;
+        const FramelockResult delivered =
+            framelock_deliver_aged_datagram(session, got->route, datagram.data(), got->size, to_us(got->age));
+        if (delivered < 0) return delivered;
+    }
+    for (;;) {
+        std::uint64_t route = 0;
+        std::size_t size = 0;
+        const FramelockResult taken =
+            framelock_take_datagram(session, &route, datagram.data(), datagram.size(), &size);
+        if (taken != FRAMELOCK_OK) return taken < 0 ? taken : FRAMELOCK_OK;
+        transport.send(route, datagram.data(), size);
+    }
+}
+
+/// The thread that serves a transport. Destroying it leaves, and sees the goodbye through.
+class Pump {
+public:
+    Pump(FramelockSession *session, Transport &transport)
+        : session_(session), transport_(transport), thread_([this] { run(); }) {}
+    Pump(const Pump &) = delete;
+    Pump &operator=(const Pump &) = delete;
+
+    ~Pump() {
+        framelock_leave(session_);
+        stopping_ = true;
+        thread_.join();
+    }
+
+private:
+    void run() {
+        while (!stopping_) turn();
+        // The library gives up after a second, but never on a manual clock that stands still.
+        const auto give_up = std::chrono::steady_clock::now() + std::chrono::milliseconds{1500};
+        while (framelock_state(session_) == FRAMELOCK_STATE_LEAVING && std::chrono::steady_clock::now() < give_up)
+            turn();
+        pump_once(session_, transport_);
+    }
+
+    void turn() {
+        // A transport cannot wake us, so this is the longest that an arrival waits.
+        constexpr Microseconds interval{1000};
+        if (pump_once(session_, transport_) < 0 || framelock_wait_for_datagram(session_, to_us(interval)) < 0)
+            std::this_thread::sleep_for(interval);
+    }
+
+    FramelockSession *session_;
+    Transport &transport_;
+    std::atomic<bool> stopping_{false};
+    std::thread thread_;
+};
+
+} // namespace detail
+
+/// A session whose inputs are bytes. It is empty until create() and after a move or destroy(): its
+/// state is then Ended, and calls on it fail. Only those three and start_pump() are not thread-safe.
+class RawSession {
+public:
+    RawSession() = default;
+    RawSession(const RawSession &) = delete;
+    RawSession &operator=(const RawSession &) = delete;
+    RawSession(RawSession &&other) noexcept
+        : handle_(std::exchange(other.handle_, nullptr)), pump_(std::move(other.pump_)) {}
+    RawSession &operator=(RawSession &&other) noexcept {
+        RawSession taken{std::move(other)};
+        std::swap(handle_, taken.handle_);
+        std::swap(pump_, taken.pump_);
+        return *this;
+    }
+    ~RawSession() { destroy(); }
+
+    // Lifetime
+
+    /// Destroys any earlier session first, which frees its port.
+    [[nodiscard]] Result create(const FramelockConfig &config) {
+        destroy();
+        return Result{framelock_session_create(&config, &handle_)};
+    }
+    /// Leaves, and waits for the goodbye: at most 250 ms on UDP, and about a second with a pump.
+    void destroy() {
+        pump_.reset();
+        // An empty session must not touch a delay-loaded library, which may be missing.
+        if (handle_ != nullptr) framelock_session_destroy(std::exchange(handle_, nullptr));
+    }
+    explicit operator bool() const { return handle_ != nullptr; }
+    [[nodiscard]] FramelockSession *handle() const { return handle_; }
+
+    // Setting up
+
+    Result add_local_player(std::uint32_t player) { return Result{framelock_add_local_player(handle_, player)}; }
+    /// With no address, they call us.
+    Result add_remote_player(std::uint32_t player, const char *address = nullptr) {
+        return Result{framelock_add_remote_player(handle_, player, address)};
+    }
+    Result add_external_player(std::uint32_t player, std::uint64_t route) {
+        return Result{framelock_add_external_player(handle_, player, route)};
+    }
+    Result connect() { return Result{framelock_connect(handle_)}; }
+    Result set_ready(bool ready) { return Result{framelock_set_ready(handle_, ready)}; }
+    Result leave() { return Result{framelock_leave(handle_)}; }
+
+    // Playing
+
+    Result push_local_input(std::uint32_t player, const void *input, std::size_t size) {
+        return Result{framelock_push_local_input(handle_, player, input, size)};
+    }
+    Result poll_remote_input() { return Result{framelock_poll_remote_input(handle_)}; }
+    [[nodiscard]] Result step_frame(std::uint32_t *frame = nullptr) {
+        return Result{framelock_step_frame(handle_, frame)};
+    }
+    Result frame_input(std::uint32_t player, void *input, std::size_t capacity, std::size_t *size = nullptr) const {
+        return Result{framelock_frame_input(handle_, player, input, capacity, size)};
+    }
+    [[nodiscard]] bool is_stalled() const { return framelock_is_stalled(handle_); }
+
+    // Pacing
+
+    [[nodiscard]] Microseconds time_until_tick() { return detail::from_us(framelock_time_until_tick_us(handle_)); }
+    [[nodiscard]] Microseconds time_until_input() { return detail::from_us(framelock_time_until_input_us(handle_)); }
+    [[nodiscard]] bool tick_due() { return time_until_tick().count() == 0; }
+    [[nodiscard]] bool input_due() { return time_until_input().count() == 0; }
+    [[nodiscard]] float tick_fraction() const { return framelock_tick_fraction(handle_); }
+    Result wait_for_frame(Microseconds timeout) {
+        return Result{framelock_wait_for_frame(handle_, detail::to_us(timeout))};
+    }
+
+    // Watching
+
+    [[nodiscard]] State state() const { return State{framelock_state(handle_)}; }
+    [[nodiscard]] std::uint16_t local_port() const { return framelock_local_port(handle_); }
+    [[nodiscard]] std::optional<std::uint64_t> seed() const {
+        std::uint64_t value = 0;
+        return detail::if_ok(framelock_get_seed(handle_, &value), value);
+    }
+    [[nodiscard]] std::optional<Event> poll_event() {
+        Event value{};
+        return detail::if_ok(framelock_poll_event(handle_, &value, sizeof value), value);
+    }
+    [[nodiscard]] std::optional<End> end() const {
+        End value{};
+        return detail::if_ok(framelock_get_end(handle_, &value, sizeof value), value);
+    }
+    /// Zeros for an empty session.
+    [[nodiscard]] Stats stats() const {
+        Stats value{};
+        framelock_get_stats(handle_, &value, sizeof value);
+        return value;
+    }
+    [[nodiscard]] std::optional<PlayerStats> player_stats(std::uint32_t player) const {
+        PlayerStats value{};
+        return detail::if_ok(framelock_get_player_stats(handle_, player, &value, sizeof value), value);
+    }
+
+    // The external transport
+
+    /// Serves `transport` from a thread until the session is destroyed, so it must outlive the
+    /// session. Starting a second pump makes the first leave.
+    [[nodiscard]] Result start_pump(Transport &transport) {
+        pump_.reset();
+        // One turn here, so that a mistake is reported on the thread that made it.
+        const Result first = pump_once(transport);
+        if (!failed(first)) pump_ = std::make_unique<detail::Pump>(handle_, transport);
+        return first;
+    }
+    /// Moves what is waiting in each direction, for a game that pumps from a thread of its own.
+    Result pump_once(Transport &transport) { return Result{detail::pump_once(handle_, transport)}; }
+    Result deliver_datagram(std::uint64_t route, const void *datagram, std::size_t size) {
+        return Result{framelock_deliver_datagram(handle_, route, datagram, size)};
+    }
+    Result deliver_aged_datagram(std::uint64_t route, const void *datagram, std::size_t size, Microseconds age) {
+        return Result{framelock_deliver_aged_datagram(handle_, route, datagram, size, detail::to_us(age))};
+    }
+    [[nodiscard]] Result take_datagram(std::uint64_t &route, void *datagram, std::size_t capacity, std::size_t &size) {
+        return Result{framelock_take_datagram(handle_, &route, datagram, capacity, &size)};
+    }
+    [[nodiscard]] Microseconds time_until_send() const { return detail::from_us(framelock_time_until_send_us(handle_)); }
+    Result wait_for_datagram(Microseconds timeout) {
+        return Result{framelock_wait_for_datagram(handle_, detail::to_us(timeout))};
+    }
+    Result close_route(std::uint64_t route) { return Result{framelock_close_route(handle_, route)}; }
+
+    // Testing
+
+    Result set_time(Microseconds time) { return Result{framelock_set_time_us(handle_, detail::to_us(time))}; }
+    Result set_fake_link(std::uint32_t lag_ms, std::uint32_t jitter_ms, float loss_percent) {
+        return Result{framelock_set_fake_link(handle_, lag_ms, jitter_ms, loss_percent)};
+    }
+
+private:
+    FramelockSession *handle_ = nullptr;
+    std::unique_ptr<detail::Pump> pump_;
+};
+
+/// A session in which each player gives one `Input` a frame.
+template <class Input>
+class Session : public RawSession {
+    static_assert(std::is_trivially_copyable_v<Input>, "an input is sent as bytes, so it must be trivially copyable");
+    static_assert(!std::is_trivially_copyable_v<Input> || HasNoPadding<Input>::value,
+                  "an input must have no padding; if it has floats, specialise framelock::HasNoPadding");
+    static_assert(sizeof(Input) <= FRAMELOCK_MAX_INPUT_SIZE, "an input must fit in FRAMELOCK_MAX_INPUT_SIZE");
+
+public:
+    /// Sets `input_size` for you.
+    [[nodiscard]] Result create(FramelockConfig config) {
+        config.input_size = static_cast<std::uint32_t>(sizeof(Input));
+        return RawSession::create(config);
+    }
+    Result push_local_input(std::uint32_t player, const Input &input) {
+        return RawSession::push_local_input(player, std::addressof(input), sizeof input);
+    }
+    Result frame_input(std::uint32_t player, Input &input) const {
+        return RawSession::frame_input(player, std::addressof(input), sizeof input);
+    }
+};
+
+} // namespace framelock
+
+#endif

@@ -1,0 +1,11 @@
+using UnrealBuildTool;
+
+public class Framelock : ModuleRules
+{
+	public Framelock(ReadOnlyTargetRules Target) : base(Target)
+	{
+		PCHUsage = PCHUsageMode.UseExplicitOrSharedPCHs;
+		PublicDependencyModuleNames.AddRange(new[] { "Core", "CoreUObject", "Engine", "FramelockLibrary" });
+		PrivateDependencyModuleNames.Add("Projects");
+	}
+}

@@ -1,0 +1,161 @@
+// Two game instances in one process, as in play-in-editor. Nothing depends on the machine's speed.
+#include "FramelockModule.h"
+#include "FramelockSubsystem.h"
+
+#include <algorithm>
+
+#include "../c/check.h"
+
+namespace
+{
+constexpr uint8 TapBit = 0x80;
+
+struct FGame
+{
+	FGame()
+	{
+		Net.OnInputWanted.Handler = [this] {
+			EXPECT(Net.SetLocalInput(Net.GetLocalSeat(), {static_cast<uint8>(Net.GetLocalSeat() + 1), 0}));
+		};
+		Net.OnMatchStarted.Handler = [this](int64 Shared) { Seed = Shared; };
+		Net.OnDelayChanged.Handler = [this](int32 Frames) { Delay = Frames; };
+		Net.OnStallChanged.Handler = [this](bool bStalled) { Stalls += bStalled ? 1 : 0; };
+		Net.OnEnded.Handler = [this](EFramelockEndReason Reason, const FString& Text) {
+			EXPECT(!End && !Text.IsEmpty());
+			End = Reason;
+		};
+		Net.OnFrame.Handler = [this](int32 Frame) {
+			EXPECT(Seed && !End && static_cast<size_t>(Frame) == Taps.size());
+			TArray<uint8> Input;
+			for (int32 Player = 0; Player < 2; Player++)
+			{
+				EXPECT(Net.GetFrameInput(Player, Input) && Input[0] == (Frame < Delay ? 0 : Player + 1));
+			}
+			Taps.push_back(Input[1]);
+		};
+	}
+
+	UFramelockSubsystem Net;
+	std::optional<int64> Seed;
+	std::optional<EFramelockEndReason> End;
+	int32 Delay = 0, Stalls = 0;
+	/** The second byte of player 1's input, for each frame. */
+	std::vector<uint8> Taps;
+};
+
+void TickUntil(std::initializer_list<FGame*> Games, const std::function<bool()>& Done)
+{
+	// Only turns a hang into a failure.
+	const auto GiveUp = std::chrono::steady_clock::now() + std::chrono::minutes(2);
+	while (!Done())
+	{
+		EXPECT(std::chrono::steady_clock::now() < GiveUp);
+		for (FGame* Game : Games)
+		{
+			if (Game->Net.IsTickable()) Game->Net.Tick(0);
+		}
+		std::this_thread::sleep_for(std::chrono::milliseconds(2));
+	}
+}
+
+FFramelockSettings OnLoopback()
+{
+	FFramelockSettings Settings;
+	Settings.BindHost = TEXT("127.0.0.1");
+	Settings.InputSize = 2;
+	Settings.DelayMode = EFramelockDelayMode::Fixed;
+	Settings.DelayFrames = 3;
+	Settings.ConnectTimeoutMs = Settings.DisconnectTimeoutMs = 0;
+	return Settings;
+}
+
+FString AddressOf(const FGame& Game)
+{
+	return FString::Printf(TEXT("127.0.0.1:%d"), Game.Net.GetLocalPort());
+}
+
+void AMatchStallsResumesAndEndsWithAGoodbye(EFramelockPacing Pacing)
+{
+	FGame Host, Guest;
+	FFramelockSettings Settings = OnLoopback();
+	Settings.Pacing = Pacing;
+	Settings.bAutoReady = false;
+	EXPECT(Host.Net.GenerateKey(Settings.Key));
+	EXPECT(Host.Net.Host(Settings, 0) && Guest.Net.Join(Settings, AddressOf(Host)));
+	TickUntil({&Host, &Guest}, [&] { return Host.Net.GetState() == EFramelockState::Lobby; });
+	EXPECT(Host.Net.SetReady(true) && Guest.Net.SetReady(true));
+	TickUntil({&Host, &Guest}, [&] { return Guest.Taps.size() >= 10; });
+	EXPECT(Host.Seed == Guest.Seed && Host.Delay == 3 && Guest.Delay == 3);
+
+	TickUntil({&Guest}, [&] { return Guest.Net.IsStalled(); });
+	EXPECT(Guest.Stalls > 0 && Guest.Net.TapLocalInput(1, {0, TapBit}));
+	const size_t Last = Guest.Taps.size() + 20;
+	TickUntil({&Host, &Guest}, [&] { return Host.Taps.size() >= Last && Guest.Taps.size() >= Last; });
+	EXPECT(std::count(Host.Taps.begin(), Host.Taps.end(), TapBit) == 1);
+	EXPECT(std::equal(Host.Taps.data(), Host.Taps.data() + Last, Guest.Taps.data()));
+	EXPECT(static_cast<size_t>(Host.Net.GetStats().Frames) == Host.Taps.size() && Host.Net.GetStats().BytesSent > 0);
+
+	Guest.Net.Leave();
+	TickUntil({&Host, &Guest}, [&] { return Host.End && Guest.End; });
+	EXPECT(Host.End == EFramelockEndReason::Left && Guest.End == EFramelockEndReason::Left);
+	EXPECT(Host.Taps.size() >= Guest.Taps.size() && !Host.Net.IsStalled() && !Host.Net.IsTickable());
+	EXPECT(Host.Net.Host(Settings, Host.Net.GetLocalPort()));
+}
+
+void ClosingAGameSaysGoodbye()
+{
+	FGame Host, Guest;
+	EXPECT(Host.Net.Host(OnLoopback(), 0) && Guest.Net.Join(OnLoopback(), AddressOf(Host)));
+	TickUntil({&Host, &Guest}, [&] { return !Guest.Taps.empty(); });
+	Host.Net.Deinitialize();
+	TickUntil({&Host, &Guest}, [&] { return Guest.End.has_value(); });
+	EXPECT(Guest.End == EFramelockEndReason::Left);
+}
+
+void MistakesAreExplained()
+{
+	FGame Host, Guest;
+	FFramelockSettings Settings = OnLoopback();
+	Settings.Key = {1, 2, 3};
+	EXPECT(!Host.Net.Host(Settings, 0) && Host.Net.GetError().Contains(TEXT("32 bytes")));
+	Settings = OnLoopback();
+	Settings.InputSize = -1;
+	EXPECT(!Host.Net.Host(Settings, 0) && Host.Net.GetError().Contains(TEXT("input_size")));
+
+	EXPECT(Host.Net.Host(OnLoopback(), 0));
+	EXPECT(!Host.Net.Host(OnLoopback(), 0) && Host.Net.GetError().Contains(TEXT("under way")));
+	EXPECT(!Host.Net.SetLocalInput(0, {1}) && !Host.Net.SetLocalInput(1, {1, 2}));
+
+	Settings = OnLoopback();
+	Settings.GameId = TEXT("another game");
+	EXPECT(Guest.Net.Join(Settings, AddressOf(Host)));
+	TickUntil({&Host, &Guest}, [&] { return Guest.End.has_value(); });
+	EXPECT(Guest.End == EFramelockEndReason::Refused && !Host.End);
+}
+
+void WithoutTheLibraryEveryCallIsHarmless()
+{
+	UFramelockSubsystem Net;
+	TArray<uint8> Bytes;
+	EXPECT(!Net.Host(OnLoopback(), 0) && !Net.Join(OnLoopback(), TEXT("")) && !Net.GenerateKey(Bytes));
+	EXPECT(Net.GetError().Contains(TEXT("reinstall")) && Net.GetState() == EFramelockState::Ended);
+	EXPECT(!Net.SetLocalInput(0, Bytes) && !Net.GetFrameInput(0, Bytes) && !Net.IsTickable());
+	EXPECT(Net.GetLocalPort() == 0 && Net.GetStats().Frames == 0 && Net.GetTickFraction() == 0);
+	Net.Leave();
+	Net.Deinitialize();
+}
+}
+
+int main(int ArgumentCount, char**)
+{
+	GetOnlyModule().StartupModule();
+	if (ArgumentCount > 1)
+	{
+		WithoutTheLibraryEveryCallIsHarmless();
+		return 0;
+	}
+	AMatchStallsResumesAndEndsWithAGoodbye(EFramelockPacing::Tick);
+	AMatchStallsResumesAndEndsWithAGoodbye(EFramelockPacing::Game);
+	ClosingAGameSaysGoodbye();
+	MistakesAreExplained();
+}
