@@ -117,7 +117,8 @@ void a_pump_stops_even_if_a_manual_clock_stands_still() {
     auto config = config_for(FRAMELOCK_TRANSPORT_EXTERNAL);
     config.clock = FRAMELOCK_CLOCK_MANUAL;
     Session host = external(0, config), guest = external(1, config);
-    for (auto now = 0ms; host.state() != State::Running; now += 5ms) {
+    auto now = 0ms;
+    for (; host.state() != State::Running; now += 5ms) {
         EXPECT(host.state() != State::Ended);
         EXPECT(host.set_time(now) == Result::Ok && guest.set_time(now) == Result::Ok);
         tick(host, 0);
@@ -129,7 +130,7 @@ void a_pump_stops_even_if_a_manual_clock_stands_still() {
     host.destroy();
     EXPECT(guest.close_route(0) == Result::Ok);
     // The frames that are complete come before the end.
-    while (tick(guest, 1) == Result::Ok) {}
+    for (; tick(guest, 1) != Result::Ended; now += 5ms) EXPECT(guest.set_time(now) == Result::Ok);
     EXPECT(ended_with(guest, FRAMELOCK_END_ROUTE_CLOSED));
 }
 
