@@ -1,24 +1,160 @@
-//! bindings/csharp.
+//! bindings/csharp: generating, testing and packing it.
 
-use anyhow::Result;
-use xshell::Shell;
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX, EXE_EXTENSION};
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
+use anyhow::{Result, ensure};
+use xshell::{Shell, cmd};
+
+use super::c_header::{self, Header};
+use super::csharp_source;
+pub use super::dotnet::need_dotnet;
+use super::dotnet::{self, Runtime};
+use crate::cc::{self, Linking};
+use crate::dist::platform::{Native, Platform};
+use crate::dist::{self, VERSION};
 use crate::library::Library;
+use crate::pair;
 
-pub fn test(_sh: &Shell, _library: &Library) -> Result<()> {
-    anyhow::bail!("not written")
+pub const SOURCES: &str = "bindings/csharp/src";
+
+fn header(sh: &Shell) -> Result<Header> {
+    c_header::parse(&sh.read_file("include/framelock.h")?)
+}
+
+/// Rewrites the *.g.cs files from include/framelock.h.
+pub fn generate(sh: &Shell) -> Result<()> {
+    for (name, text) in csharp_source::files(&header(sh)?)? {
+        sh.write_file(Path::new(SOURCES).join(name), text)?;
+    }
+    Ok(())
+}
+
+pub fn test(sh: &Shell, library: &Library) -> Result<()> {
+    let header = header(sh)?;
+    for (name, text) in csharp_source::files(&header)? {
+        let committed = sh.read_file(Path::new(SOURCES).join(name))?.replace("\r\n", "\n");
+        ensure!(committed == text, "{SOURCES}/{name} is stale; run `cargo xtask header`");
+    }
+    need_dotnet(sh)?;
+    dotnet::check_format(sh, &["bindings/csharp", "tests/csharp", "samples/csharp"])?;
+
+    let dir = library.scratch(sh, "csharp-tests")?;
+    let out = dotnet::build(sh, Path::new("tests/csharp/Tests.csproj"), &dir, &[])?;
+    let (tests, sample) = (out.join("Tests.dll"), out.join("FirstMatch.dll"));
+    let shared = format!("{DLL_PREFIX}framelock{DLL_SUFFIX}");
+    let old = build_old_library(sh, &dir)?;
+    let layout = layout_in_c(sh, &header, &dir)?;
+    let c_sample = cc::build(sh, library, "samples/c/first_match.c", Linking::Static)?;
+
+    for runtime in [Runtime::DotNet, Runtime::Mono, Runtime::MonoFullAot] {
+        println!("C# on {runtime:?}");
+        runtime.prepare(sh, &out)?;
+        let run = |arguments: &[&str]| runtime.command(sh, &tests).args(arguments);
+        sh.remove_path(out.join(&shared))?;
+        run(&["refuses", "could not be loaded"]).run()?;
+        sh.copy_file(&old, out.join(&shared))?;
+        run(&["refuses", "is version 0.0.7"]).run()?;
+        sh.copy_file(library.dir.join(&shared), &out)?;
+
+        let ours = run(&["layout"]).read()?;
+        ensure!(sorted(&ours) == sorted(&layout), "C has:\n{layout}\nbut C# has:\n{ours}");
+        run(&["session"]).run()?;
+        // Mono's sockets would need most of its class library compiled too.
+        if runtime != Runtime::MonoFullAot {
+            runtime.command(sh, &out.join("RelayTests.dll")).run()?;
+        }
+        pair::play(runtime.command(sh, &sample).into(), Command::new(&c_sample), &short_match())?;
+    }
+    Ok(())
+}
+
+fn short_match() -> [String; 5] {
+    ["variable", "10", "2", "2", "90"].map(String::from)
+}
+
+fn sorted(text: &str) -> Vec<&str> {
+    let mut lines: Vec<_> = text.lines().collect();
+    lines.sort_unstable();
+    lines
+}
+
+fn build_old_library(sh: &Shell, dir: &Path) -> Result<PathBuf> {
+    let (cc, old) = (cc::compiler(sh), dir.join(format!("old{DLL_SUFFIX}")));
+    cmd!(sh, "{cc} -shared -fPIC tests/csharp/old_library.c -o {old}").quiet().run()?;
+    Ok(old)
+}
+
+/// The size of every struct and the offset of every field, as the C compiler has them.
+fn layout_in_c(sh: &Shell, header: &Header, dir: &Path) -> Result<String> {
+    let mut text = String::from("#include <framelock.h>\n#include <stdio.h>\nint main(void) {\n");
+    for item in &header.structs {
+        let name = &item.name;
+        text += &format!("printf(\"{name} %d\\n\", (int)sizeof({name}));\n");
+        for field in item.fields.iter().map(|field| &field.name) {
+            text += &format!("printf(\"{name}.{field} %d\\n\", (int)offsetof({name}, {field}));\n");
+        }
+    }
+    let (cc, source) = (cc::compiler(sh), dir.join("layout.c"));
+    let program = source.with_extension(EXE_EXTENSION);
+    sh.write_file(&source, text + "}\n")?;
+    cmd!(sh, "{cc} -Iinclude {source} -o {program}").quiet().run()?;
+    Ok(cmd!(sh, "{program}").quiet().read()?)
+}
+
+fn runtime_identifier(platform: Platform) -> &'static str {
+    match platform {
+        Platform::WindowsX64 => "win-x64",
+        Platform::LinuxX64 => "linux-x64",
+        Platform::LinuxArm64 => "linux-arm64",
+        Platform::MacOs => "osx",
+        Platform::Ios => "ios-arm64",
+        Platform::AndroidArm64 => "android-arm64",
+    }
 }
 
 /// Writes the package into the folder `out`, and returns its path.
-pub fn pack(
-    _sh: &Shell,
-    _natives: &[crate::dist::platform::Native],
-    _out: &std::path::Path,
-) -> Result<std::path::PathBuf> {
-    anyhow::bail!("not written")
+pub fn pack(sh: &Shell, natives: &[Native], out: &Path) -> Result<PathBuf> {
+    need_dotnet(sh)?;
+    let temp = sh.create_temp_dir()?;
+    let (work, extras) = (temp.path(), temp.path().join("extras"));
+    dist::write_licences(sh, &extras)?;
+    for native in natives {
+        if let Some(shared) = &native.shared {
+            let folder = format!("runtimes/{}/native", runtime_identifier(native.platform));
+            sh.copy_file(shared, sh.create_dir(extras.join(folder))?)?;
+        }
+    }
+    cmd!(sh, "dotnet pack bindings/csharp -c Release -v q --disable-build-servers -o {out}")
+        .args(dotnet::confined_to(work))
+        .args([format!("-p:Version={VERSION}"), format!("-p:Extras={}", extras.display())])
+        .quiet()
+        .run()?;
+    Ok(out.join(format!("Framelock.{VERSION}.nupkg")))
 }
 
 /// Plays a match from the package, unpacked in the empty folder `dir` outside the checkout.
-pub fn prove(_sh: &Shell, _package: &std::path::Path, _dir: &std::path::Path) -> Result<()> {
-    anyhow::bail!("not written")
+pub fn prove(sh: &Shell, package: &Path, dir: &Path) -> Result<()> {
+    need_dotnet(sh)?;
+    let (game, work) = (sh.create_dir(dir.join("game"))?, sh.create_dir(dir.join("work"))?);
+    sh.copy_file(package, &work)?;
+    sh.copy_file("samples/csharp/FirstMatch.cs", &game)?;
+    let project = format!(
+        r#"<Project Sdk="Microsoft.NET.Sdk">
+  <PropertyGroup>
+    <OutputType>Exe</OutputType>
+    <TargetFramework>net8.0</TargetFramework>
+    <UseAppHost>false</UseAppHost>
+    <RollForward>Major</RollForward>
+  </PropertyGroup>
+  <ItemGroup><PackageReference Include="Framelock" Version="{VERSION}" /></ItemGroup>
+</Project>"#
+    );
+    sh.write_file(game.join("Game.csproj"), project)?;
+    // The user's own cache could hold an earlier package of the same version.
+    let cache = format!("-p:RestorePackagesPath={}", dir.join("cache").display());
+    let program = dotnet::build(sh, &game, &work, &[cache])?.join("Game.dll");
+    let player = || Runtime::DotNet.command(sh, &program).into();
+    pair::play(player(), player(), &short_match())
 }

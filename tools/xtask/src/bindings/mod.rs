@@ -1,6 +1,11 @@
 //! Testing and packing what is under bindings/.
 
 pub mod cpp;
+mod c_header;
 pub mod csharp;
+mod csharp_source;
+mod dotnet;
 pub mod unity;
+mod unity_check;
+mod unity_meta;
 pub mod unreal;

@@ -1,24 +1,111 @@
-//! bindings/unity.
+//! bindings/unity: assembling, testing and packing it.
 
-use anyhow::Result;
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
 use xshell::Shell;
 
+use super::dotnet::{self, Runtime};
+use super::{csharp, unity_check, unity_meta};
+use crate::dist::platform::{Native, Platform};
+use crate::dist::{self, VERSION, archive};
 use crate::library::Library;
+use crate::tools::Missing;
 
-pub fn test(_sh: &Shell, _library: &Library) -> Result<()> {
-    anyhow::bail!("not written")
+/// Puts the package together in `dir`/package, the folder that Unity expects in a tarball.
+fn assemble(sh: &Shell, natives: &[Native], dir: &Path) -> Result<PathBuf> {
+    let (root, package) = (sh.current_dir(), dir.join("package"));
+    archive::copy_tree(&root.join("bindings/unity"), &package)?;
+    archive::copy_tree(&root.join(csharp::SOURCES), &package.join("Runtime/Core"))?;
+    sh.copy_file("docs/unity.md", package.join("README.md"))?;
+    dist::write_licences(sh, &package)?;
+    for native in natives {
+        let file = if native.platform == Platform::Ios { &native.archive } else { &native.shared };
+        if let (Some(file), Some(plugin)) = (file, unity_meta::plugin(native.platform)) {
+            sh.copy_file(file, sh.create_dir(package.join(plugin.folder))?)?;
+        }
+    }
+    unity_meta::write_all(sh, &package)?;
+    unity_check::check(sh, &package)?;
+    Ok(package)
+}
+
+/// Compiles the package against the stand-ins in `dir`, and plays through its components.
+fn play(sh: &Shell, package: &Path, shared: &Path, dir: &Path, runtimes: &[Runtime]) -> Result<()> {
+    let option = format!("-p:Package={}", package.display());
+    let out = dotnet::build(sh, Path::new("tests/unity/Tests.csproj"), dir, &[option])?;
+    sh.copy_file(shared, &out)?;
+    for runtime in runtimes {
+        println!("Unity stand-ins on {runtime:?}");
+        runtime.prepare(sh, &out)?;
+        runtime.command(sh, &out.join("Tests.dll")).run()?;
+    }
+    Ok(())
+}
+
+pub fn test(sh: &Shell, library: &Library) -> Result<()> {
+    let dir = library.scratch(sh, "unity-tests")?;
+    let package = assemble(sh, &every_platform(sh, &dir)?, &dir)?;
+    damage_is_noticed(sh, &package)?;
+    dotnet::need_dotnet(sh)?;
+    dotnet::check_format(sh, &["bindings/unity", "tests/unity"])?;
+    let shared = library.dir.join(format!("{DLL_PREFIX}framelock{DLL_SUFFIX}"));
+    play(sh, &package, &shared, &dir, &[Runtime::DotNet, Runtime::Mono])
+}
+
+/// Empty libraries, so that every platform's .meta is checked with no cross build.
+fn every_platform(sh: &Shell, dir: &Path) -> Result<Vec<Native>> {
+    let native = |platform| {
+        let file = dir.join(match platform {
+            Platform::WindowsX64 => "framelock.dll",
+            Platform::MacOs => "libframelock.dylib",
+            Platform::Ios => "libframelock.a",
+            _ => "libframelock.so",
+        });
+        sh.write_file(&file, "")?;
+        let (shared, archive) = (Some(file.clone()), Some(file));
+        Ok(Native { platform, shared, import: None, archive, system_libraries: Vec::new() })
+    };
+    Platform::ALL.into_iter().map(native).collect()
+}
+
+fn damage_is_noticed(sh: &Shell, package: &Path) -> Result<()> {
+    for (file, from, to) in [
+        ("package.json", "Samples~/", "Samples/"),
+        ("Runtime/Framelock.Runtime.asmdef", "true", "false"),
+        ("Editor/Framelock.Editor.asmdef", "Framelock.Runtime", "Other"),
+        ("Editor/Framelock.Editor.asmdef", "includePlatforms", "excludePlatforms"),
+        ("Runtime.meta", "guid: ", "guid: 0"),
+        ("Plugins/Windows/framelock.dll.meta", "enabled: 0", "enabled: 1"),
+    ] {
+        let path = package.join(file);
+        let whole = sh.read_file(&path)?;
+        sh.write_file(&path, whole.replace(from, to))?;
+        ensure!(unity_check::check(sh, package).is_err(), "the check missed damage to {file}");
+        sh.write_file(&path, whole)?;
+    }
+    Ok(())
 }
 
 /// Writes the package into the folder `out`, and returns its path.
-pub fn pack(
-    _sh: &Shell,
-    _natives: &[crate::dist::platform::Native],
-    _out: &std::path::Path,
-) -> Result<std::path::PathBuf> {
-    anyhow::bail!("not written")
+pub fn pack(sh: &Shell, natives: &[Native], out: &Path) -> Result<PathBuf> {
+    let temp = sh.create_temp_dir()?;
+    let tarball = out.join(format!("com.framelock.netcode-{VERSION}.tgz"));
+    archive::pack(&assemble(sh, natives, temp.path())?, &tarball)?;
+    Ok(tarball)
 }
 
 /// Plays a match from the package, unpacked in the empty folder `dir` outside the checkout.
-pub fn prove(_sh: &Shell, _package: &std::path::Path, _dir: &std::path::Path) -> Result<()> {
-    anyhow::bail!("not written")
+pub fn prove(sh: &Shell, package: &Path, dir: &Path) -> Result<()> {
+    archive::unpack(package, dir)?;
+    let package = dir.join("package");
+    unity_check::check(sh, &package)?;
+    let plugin = Platform::host().and_then(unity_meta::plugin);
+    let plugin = plugin.ok_or(Missing("Unity does not run on this platform".into()))?;
+    let files = archive::files_below(&package.join(plugin.folder))?;
+    let shared = files.iter().find(|file| file.extension().is_some_and(|end| end != "meta"));
+    let shared = shared.context("the package has no library for this machine")?;
+    dotnet::need_dotnet(sh)?;
+    play(sh, &package, shared, &sh.create_dir(dir.join("work"))?, &[Runtime::DotNet])
 }

@@ -1,0 +1,17 @@
+using System;
+
+namespace Framelock
+{
+    /// <summary>
+    /// Carries datagrams over Steam, EOS, a console's network or a relay. Both methods are called
+    /// from the pump's thread alone, and must not block.
+    /// </summary>
+    public interface ITransport
+    {
+        /// <summary>Sends a datagram unreliably and at once. One that cannot be sent is simply dropped.</summary>
+        void Send(ulong route, ReadOnlySpan<byte> datagram);
+
+        /// <summary>Copies the next datagram that has arrived, skipping any that do not fit. False if there is none.</summary>
+        bool TryReceive(Span<byte> buffer, out ulong route, out int size);
+    }
+}

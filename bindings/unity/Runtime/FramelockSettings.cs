@@ -1,0 +1,62 @@
+using System;
+using UnityEngine;
+
+namespace Framelock
+{
+    /// <summary>The settings shown in the inspector. <see cref="FramelockRunner.Configuring"/> reaches the rest.</summary>
+    [Serializable]
+    public sealed class FramelockSettings
+    {
+        /// <summary>Names the game and the version of its simulation.</summary>
+        [Header("The same for every player")]
+        [Tooltip("Names the game and the version of its simulation, so that builds which differ refuse each other.")]
+        public string GameId = "";
+
+        /// <summary>Frames per second.</summary>
+        [Range(1, 240)]
+        public int TickRate = 60;
+
+        /// <summary>How the delay is chosen.</summary>
+        public DelayMode DelayMode = DelayMode.Variable;
+
+        /// <summary>The delay in fixed mode, and offline.</summary>
+        [Header("This machine")]
+        [Tooltip("The delay in fixed mode, and offline.")]
+        [Range(0, Constants.MaxDelayFrames)]
+        public int DelayFrames = 6;
+
+        /// <summary>Who decides when a tick happens.</summary>
+        [Tooltip("Tick suits any frame rate. Game runs one tick per Update, so the frame rate must equal the tick rate.")]
+        public Pacing Pacing = Pacing.Tick;
+
+        /// <summary>Whether to start without waiting for <see cref="Session.SetReady"/>.</summary>
+        [Tooltip("Turn off to load or choose characters first, then call Session.SetReady.")]
+        public bool AutoReady = true;
+
+        /// <summary>Lag added to what this machine sends.</summary>
+        [Header("Trying a bad link (one way)")]
+        [Range(0, 500)]
+        public int FakeLagMs;
+
+        /// <summary>Each datagram is up to this much later still.</summary>
+        [Range(0, 200)]
+        public int FakeJitterMs;
+
+        /// <summary>The share of datagrams that are dropped.</summary>
+        [Range(0, 100)]
+        public float FakeLossPercent;
+
+        internal void ApplyTo(FramelockConfig config)
+        {
+            config.GameId = string.IsNullOrEmpty(GameId) ? null : GameId;
+            config.TickRateNumerator = (uint)TickRate;
+            config.DelayMode = DelayMode;
+            config.DelayFrames = (uint)DelayFrames;
+            config.Pacing = Pacing;
+            config.AutoReady = AutoReady;
+            config.FakeLagMs = (uint)FakeLagMs;
+            config.FakeJitterMs = (uint)FakeJitterMs;
+            config.FakeLossPercent = FakeLossPercent;
+        }
+    }
+}

@@ -1,0 +1,85 @@
+// A whole online match, and the twin of samples/c/first_match.c: either can play the other.
+//
+//   FirstMatch host 7000
+//   FirstMatch join 192.0.2.1:7000
+//
+// Then, optionally and in this order: the delay mode, fake lag and jitter in ms (one way), fake
+// loss in percent, and the number of frames to play.
+using System;
+using Framelock;
+
+// Input is plain bytes of absolute state: what is held now, not what has changed.
+internal struct Pad
+{
+    public byte Buttons;
+    public sbyte Stick;
+}
+
+internal static class FirstMatch
+{
+    // Your simulation goes here. It must depend on nothing but its state and the pads.
+    private static uint Update(uint state, Pad pad) => (state ^ pad.Buttons ^ (uint)(byte)pad.Stick << 8) * 16777619;
+
+    private static int Main(string[] args)
+    {
+        if (args.Length < 2 || (args[0] != "host" && args[0] != "join"))
+        {
+            Console.Error.WriteLine("usage: FirstMatch host PORT | join HOST:PORT [MODE [LAG [JITTER [LOSS [FRAMES]]]]]");
+            return 2;
+        }
+        try
+        {
+            return Play(args) ? 0 : 1;
+        }
+        catch (Exception error) when (error is FramelockException || error is FormatException || error is OverflowException || error is ArgumentException)
+        {
+            Console.Error.WriteLine($"error: {error.Message}");
+            return 1;
+        }
+    }
+
+    private static bool Play(string[] args)
+    {
+        uint Number(int index, uint otherwise) => index < args.Length ? uint.Parse(args[index]) : otherwise;
+        bool hosting = args[0] == "host";
+        int seat = hosting ? 0 : 1;
+        uint frames = Number(6, 300);
+
+        var config = FramelockConfig.For<Pad>();
+        config.BindAddress = hosting ? ":" + args[1] : null;
+        config.Pacing = Pacing.Tick; // We have no vsync, so the library keeps time.
+        if (args.Length > 2) config.DelayMode = (DelayMode)Enum.Parse(typeof(DelayMode), args[2], true);
+        config.FakeLagMs = Number(3, 0);
+        config.FakeJitterMs = Number(4, 0);
+        config.FakeLossPercent = Number(5, 0);
+
+        using var session = new Session(config);
+        session.AddLocalPlayer(seat);
+        session.AddRemotePlayer(1 - seat, hosting ? null : args[1]);
+        session.Connect();
+        if (hosting) Console.WriteLine($"listening on port {session.LocalPort}");
+
+        var bot = new Random(seat);
+        Pad pad = default;
+        uint state = 2166136261, played = 0;
+        Result stepped = Result.NotReady;
+        while (played < frames && stepped != Result.Ended)
+        {
+            session.WaitForFrame(TimeSpan.FromMilliseconds(100));
+            if (bot.Next(8) == 0) pad = new Pad { Buttons = (byte)bot.Next(256), Stick = (sbyte)bot.Next(-64, 64) };
+            session.PushLocalInput(seat, pad);
+            session.PollRemoteInput();
+            stepped = session.StepFrame(out _);
+            if (stepped == Result.Ok)
+            {
+                for (int player = 0; player < 2; player++) state = Update(state, session.FrameInput<Pad>(player));
+                played++;
+            }
+            while (session.TryPollEvent(out FramelockEvent next)) Console.WriteLine(next.Text);
+        }
+
+        FramelockStats stats = session.GetStats();
+        Console.WriteLine($"round trip {stats.RoundTripUs / 1e3:F1} ms, delay {stats.DelayFrames}, frames {stats.Frames}, stalls {stats.Stalls}, checksum {state:x8}");
+        return played == frames;
+    }
+}
