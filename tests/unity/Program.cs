@@ -79,7 +79,7 @@ internal static class Program
             long before = GC.GetAllocatedBytesForCurrentThread();
             update(10 * rate);
             long garbage = GC.GetAllocatedBytesForCurrentThread() - before;
-            Expect.Equal(garbage, 0L);
+            Expect.That(garbage == 0, $"no garbage is made at {rate} Hz, but {garbage} bytes were");
             Expect.That(Math.Abs(frames - expected) <= 1, $"{frames} frames at {rate} Hz are about {expected}");
             Engine.UnloadScene();
         }
