@@ -5,6 +5,7 @@ mod clock;
 mod connect;
 mod external;
 mod inner;
+mod os;
 mod session;
 mod thread;
 mod udp;

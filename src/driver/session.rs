@@ -9,6 +9,7 @@ use parking_lot::{Condvar, Mutex};
 
 use super::clock::Clock;
 use super::inner::{Inner, Shared};
+use super::os::Alarm;
 use super::thread;
 use super::udp::Udp;
 use super::wait::Wait;
@@ -45,6 +46,7 @@ pub fn generate_key() -> Result<Key, Error> {
 pub struct Session {
     pub(super) shared: Arc<Shared>,
     pub(super) thread: Option<JoinHandle<()>>,
+    pub(super) alarm: Arc<Alarm>,
 }
 
 impl Session {
@@ -73,8 +75,12 @@ impl Session {
             udp,
             input_size: config.input_size,
         });
-        let thread = threaded.then(|| thread::spawn(shared.clone())).transpose()?;
-        let session = Self { shared, thread };
+        let sleepers = shared.clone();
+        let alarm = Alarm::new(move || sleepers.wake_all())
+            .map(Arc::new)
+            .map_err(|source| Error::System { action: "create a timer", source })?;
+        let thread = threaded.then(|| thread::spawn(shared.clone(), alarm.clone())).transpose()?;
+        let session = Self { shared, thread, alarm };
         session.set_fake_link(config.fake_link)?;
         Ok(session)
     }

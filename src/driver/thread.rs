@@ -8,6 +8,7 @@ use std::time::Duration;
 use parking_lot::MutexGuard;
 
 use super::inner::{Inner, Shared};
+use super::os::Alarm;
 use super::udp::Udp;
 use crate::error::Error;
 use crate::units::Time;
@@ -15,9 +16,9 @@ use crate::units::Time;
 /// A finished session has no deadline, but a sleep needs a length.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 
-pub fn spawn(shared: Arc<Shared>) -> Result<JoinHandle<()>, Error> {
+pub fn spawn(shared: Arc<Shared>, alarm: Arc<Alarm>) -> Result<JoinHandle<()>, Error> {
     let run = move || {
-        if panic::catch_unwind(AssertUnwindSafe(|| serve(&shared))).is_err() {
+        if panic::catch_unwind(AssertUnwindSafe(|| serve(&shared, &alarm))).is_err() {
             shared.abort();
         }
     };
@@ -25,20 +26,21 @@ pub fn spawn(shared: Arc<Shared>) -> Result<JoinHandle<()>, Error> {
     spawned.map_err(|source| Error::System { action: "start the network thread", source })
 }
 
-fn serve(shared: &Shared) {
+fn serve(shared: &Shared, alarm: &Alarm) {
     let Some(udp) = &shared.udp else { return };
     let mut inner = shared.inner.lock();
     while !inner.stopping {
-        serve_once(&mut inner, udp, LONGEST_SLEEP);
+        serve_once(&mut inner, udp, alarm, LONGEST_SLEEP);
         shared.changed.notify_all();
     }
 }
 
 /// Sleeps, unlocked, until there is work or `limit` has passed; then does the work.
-pub fn serve_once(inner: &mut MutexGuard<'_, Inner>, udp: &Udp, limit: Duration) {
+pub fn serve_once(inner: &mut MutexGuard<'_, Inner>, udp: &Udp, alarm: &Alarm, limit: Duration) {
     let deadline = inner.deadline();
     let timeout = inner.clock.real_time_until(deadline).min(limit);
     inner.sleeper_wakes_at = deadline;
+    alarm.ring_within(timeout);
     MutexGuard::unlocked_fair(inner, || udp.sleep(timeout));
     inner.sleeper_wakes_at = Time::LONG_AGO;
     inner.receive(udp);
@@ -46,6 +48,13 @@ pub fn serve_once(inner: &mut MutexGuard<'_, Inner>, udp: &Udp, limit: Duration)
 }
 
 impl Shared {
+    pub fn wake_all(&self) {
+        // Taking the lock waits out anyone who is just about to sleep.
+        let _inner = self.inner.lock();
+        self.changed.notify_all();
+        self.udp.iter().for_each(Udp::wake);
+    }
+
     /// Ends a session whose state a panic has left in doubt.
     pub fn abort(&self) {
         self.read(|core, now| core.abort(now));

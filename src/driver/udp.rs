@@ -9,6 +9,7 @@ use polling::{Event, Events, Poller};
 use socket2::{Domain, Protocol, Socket, Type};
 
 use super::address::{self, Local};
+use super::os::{self, OVERSIZE_ERROR};
 use crate::error::Error;
 use crate::units::MAX_DATAGRAM_SIZE;
 
@@ -16,11 +17,6 @@ use crate::units::MAX_DATAGRAM_SIZE;
 const RECEIVE_BUFFER_BYTES: usize = 1 << 20;
 /// One poll reads no more than this, so that a flood cannot keep the game waiting.
 const DATAGRAMS_PER_POLL: usize = 1024;
-
-#[cfg(unix)]
-const OVERSIZE_ERROR: i32 = libc::EMSGSIZE;
-#[cfg(windows)]
-const OVERSIZE_ERROR: i32 = 10040;
 
 pub struct Udp {
     socket: UdpSocket,
@@ -35,6 +31,7 @@ fn open(address: SocketAddr) -> io::Result<(UdpSocket, bool)> {
     let dual_stack = address.ip() == Ipv6Addr::UNSPECIFIED && socket.set_only_v6(false).is_ok();
     // Only a wish: the system may grant less, and its default works too.
     let _ = socket.set_recv_buffer_size(RECEIVE_BUFFER_BYTES);
+    os::prepare_socket(&socket);
     socket.set_nonblocking(true)?;
     socket.bind(&address.into())?;
     Ok((socket.into(), dual_stack))

@@ -43,8 +43,13 @@ impl Session {
             let nap = inner.clock.real_time_until(due).min(left);
             match &self.shared.udp {
                 // With no network thread, the waiter does that thread's work.
-                Some(udp) if self.thread.is_none() => thread::serve_once(&mut inner, udp, nap),
-                _ => drop(self.shared.changed.wait_for(&mut inner, nap)),
+                Some(udp) if self.thread.is_none() => {
+                    thread::serve_once(&mut inner, udp, &self.alarm, nap)
+                }
+                _ => {
+                    self.alarm.ring_within(nap);
+                    self.shared.changed.wait_for(&mut inner, nap);
+                }
             }
         }
     }

@@ -93,7 +93,7 @@ pub unsafe extern "C" fn framelock_wait_for_datagram(
 }
 
 /// Reports that the transport has lost `route` for good, which saves waiting for the timeout.
-/// A route that the session does not use is ignored.
+/// The frames that are complete can still be stepped first. An unknown route is ignored.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_close_route(
     session: *mut FramelockSession,

@@ -2,8 +2,10 @@
 
 mod bindings;
 mod cc;
+mod cross;
 mod demo;
 mod dist;
+mod header;
 mod library;
 mod pair;
 mod test;
@@ -21,9 +23,11 @@ use xshell::Shell;
 enum Command {
     /// Play a match between two processes of the C sample, over loopback UDP
     Demo(demo::Options),
-    /// Run the linters and every test
-    Test { only: String },
-    /// Rewrite include/framelock.h from src/ffi
+    /// Run the linters and every test, installing the tools that they need
+    Test(test::Options),
+    /// Write the SDKs and the engine packages to dist/
+    Dist(dist::Options),
+    /// Rewrite the C header and the generated C# from src/ffi
     Header,
 }
 
@@ -35,9 +39,8 @@ fn main() -> Result<()> {
     );
     match command {
         Command::Demo(options) => demo::run(&sh, &options),
-        Command::Test { only } => test::run(&sh, &only),
-        Command::Header => {
-            Ok(sh.copy_file(library::build(&sh)?.generated_header, "include/framelock.h")?)
-        }
+        Command::Test(options) => test::run(&sh, &options),
+        Command::Dist(options) => dist::run(&sh, &options),
+        Command::Header => header::regenerate(&sh),
     }
 }

@@ -1,7 +1,7 @@
 //! Testing and packing what is under bindings/.
 
-pub mod cpp;
 mod c_header;
+pub mod cpp;
 pub mod csharp;
 mod csharp_source;
 mod dotnet;

@@ -1,31 +1,64 @@
 //! `cargo xtask dist`.
 
 pub mod archive;
+pub mod build;
+mod inspect;
+mod licences;
 pub mod platform;
+pub mod sdk;
 
-use std::path::PathBuf;
+pub use licences::write_licences;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use xshell::Shell;
 
-use crate::library::Library;
-use platform::{Native, Platform};
+use crate::bindings::{csharp, unity, unreal};
+use crate::tools::Missing;
+use platform::Platform;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Copies the licences that must go with every package into `dir`.
-pub fn write_licences(sh: &Shell, dir: &std::path::Path) -> Result<()> {
-    sh.create_dir(dir)?;
-    ["LICENSE-MIT", "LICENSE-APACHE"].iter().try_for_each(|file| Ok(sh.copy_file(file, dir)?))
+#[derive(clap::Args)]
+pub struct Options {
+    /// Pack only this machine's platform, which needs no cross tools
+    #[arg(long)]
+    host_only: bool,
 }
 
-pub fn host_native(library: &Library) -> Result<Native> {
-    let file = |name: &str| -> Option<PathBuf> { Some(library.dir.join(name)) };
-    Ok(Native {
-        platform: Platform::host().context("unsupported host")?,
-        shared: file("libframelock.so"),
-        import: None,
-        archive: file("libframelock.a"),
-        system_libraries: Vec::new(),
+/// Notes a missing tool in `absent`, and passes on any other failure.
+fn unless_missing<T>(what: &str, result: Result<T>, absent: &mut Vec<String>) -> Result<Option<T>> {
+    result.map(Some).or_else(|error| {
+        absent.push(format!("{what}: {}", error.downcast::<Missing>()?));
+        Ok(None)
     })
+}
+
+pub fn run(sh: &Shell, options: &Options) -> Result<()> {
+    let platforms = match options.host_only {
+        true => vec![Platform::host().context("framelock has no package for this machine")?],
+        false => Platform::ALL.into(),
+    };
+    let (mut natives, mut absent) = (Vec::new(), Vec::new());
+    for platform in platforms {
+        println!("Building {}", platform.target());
+        let built = build::build(sh, platform, !options.host_only);
+        natives.extend(unless_missing(platform.target(), built, &mut absent)?);
+    }
+    ensure!(!natives.is_empty(), "nothing could be built:\n{}", absent.join("\n"));
+    if natives
+        .iter()
+        .any(|native| native.platform == Platform::AndroidArm64 && native.shared.is_none())
+    {
+        absent.push("Android's .so: install the Android NDK and set ANDROID_NDK_HOME".into());
+    }
+
+    sh.remove_path("dist")?;
+    let out = sh.create_dir("dist")?;
+    let mut packages =
+        natives.iter().map(|native| sdk::pack(sh, native, &out)).collect::<Result<Vec<_>>>()?;
+    packages.extend([unity::pack(sh, &natives, &out)?, unreal::pack(sh, &natives, &out)?]);
+    packages.extend(unless_missing("the .nupkg", csharp::pack(sh, &natives, &out), &mut absent)?);
+    packages.iter().for_each(|package| println!("Wrote {}", package.display()));
+    absent.iter().for_each(|what| println!("NOT BUILT, and in no package: {what}"));
+    Ok(())
 }

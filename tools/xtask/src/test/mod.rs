@@ -1,22 +1,109 @@
 //! `cargo xtask test`.
 
-use anyhow::Result;
-use xshell::Shell;
+mod packages;
+mod platforms;
 
-use crate::bindings::*;
-use crate::{dist, library};
+use std::process::Command;
+use std::time::Instant;
 
-pub fn run(sh: &Shell, only: &str) -> Result<()> {
-    let library = library::build(sh)?;
-    let temp = sh.create_temp_dir()?;
-    let (natives, out) = ([dist::host_native(&library)?], library.scratch(sh, only)?);
-    match only {
-        "cpp" => cpp::test(sh, &library),
-        "csharp" => csharp::test(sh, &library),
-        "unity" => unity::test(sh, &library),
-        "unreal" => unreal::test(sh, &library),
-        "nuget-package" => csharp::prove(sh, &csharp::pack(sh, &natives, &out)?, temp.path()),
-        "unity-package" => unity::prove(sh, &unity::pack(sh, &natives, &out)?, temp.path()),
-        _ => unreal::prove(sh, &unreal::pack(sh, &natives, &out)?, temp.path()),
+use anyhow::{Result, ensure};
+use clap::builder::PossibleValuesParser;
+use xshell::{Shell, cmd};
+
+use crate::bindings::{cpp, csharp, unity, unreal};
+use crate::cc::{self, Linking, WARNINGS};
+use crate::tools::{Missing, Source, Tool};
+use crate::{header, library, pair};
+
+type Step = (&'static str, fn(&Shell) -> Result<()>);
+
+/// These need nothing but Rust and a C and C++ compiler.
+const QUICK: &[Step] = &[
+    ("lint", lint),
+    ("rust", |sh| Ok(cmd!(sh, "cargo test --workspace --locked").run()?)),
+    ("c", c),
+    ("cpp-quick", |sh| cpp::quick_test(sh, &library::build(sh)?)),
+    ("wrappers", header::check_wrappers),
+];
+
+const FULL: &[Step] = &[
+    ("cpp", |sh| cpp::test(sh, &library::build(sh)?)),
+    ("csharp", |sh| csharp::test(sh, &library::build(sh)?)),
+    ("unity", |sh| unity::test(sh, &library::build(sh)?)),
+    ("unreal", |sh| unreal::test(sh, &library::build(sh)?)),
+    ("find-package", packages::find_package),
+    ("pkg-config", packages::pkg_config),
+    ("fetch-content", packages::fetch_content),
+    ("cargo-git", packages::cargo_git),
+    ("nuget-package", |sh| packages::engine(sh, csharp::pack, csharp::prove)),
+    ("unity-package", |sh| packages::engine(sh, unity::pack, unity::prove)),
+    ("unreal-package", |sh| packages::engine(sh, unreal::pack, unreal::prove)),
+    ("platforms", platforms::build_all),
+    ("wine", platforms::windows),
+    ("arm64", platforms::arm64),
+    ("workflow", workflow),
+];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Run only what needs no tools beyond Rust and a C and C++ compiler
+    #[arg(long, conflicts_with = "steps")]
+    quick: bool,
+    /// Run only these steps
+    #[arg(value_parser = PossibleValuesParser::new(QUICK.iter().chain(FULL).map(|step| step.0)))]
+    steps: Vec<String>,
+}
+
+pub fn run(sh: &Shell, options: &Options) -> Result<()> {
+    let may_skip = !sh.var("CI").is_ok_and(|value| value == "true");
+    let steps = QUICK.iter().chain(if options.quick { &[] } else { FULL });
+    let chosen =
+        |name: &str| options.steps.is_empty() || options.steps.iter().any(|step| step == name);
+    let (mut passed, mut failed, mut skipped) = (0, Vec::new(), Vec::new());
+    for (name, step) in steps.filter(|(name, _)| chosen(name)) {
+        println!("==== {name}");
+        let start = Instant::now();
+        match step(sh) {
+            Ok(()) => passed += 1,
+            Err(error) if may_skip && error.is::<Missing>() => {
+                skipped.push(format!("{name}: {error:#}"))
+            }
+            Err(error) => failed.push(format!("{name}: {error:#}")),
+        }
+        println!("==== {name} took {} s", start.elapsed().as_secs());
     }
+    skipped.iter().for_each(|step| println!("SKIPPED {step}"));
+    failed.iter().for_each(|step| println!("FAILED {step}"));
+    println!("{passed} passed, {} failed, {} skipped", failed.len(), skipped.len());
+    ensure!(failed.is_empty(), "run a step alone with `cargo xtask test <step>`");
+    Ok(())
+}
+
+fn lint(sh: &Shell) -> Result<()> {
+    cmd!(sh, "cargo fmt --all --check").run()?;
+    Ok(cmd!(sh, "cargo clippy --workspace --all-targets --locked -- --deny warnings").run()?)
+}
+
+/// A second and a half over a fake link with jitter and loss.
+fn short_match(host: Command, guest: Command) -> Result<()> {
+    pair::play(host, guest, &["dynamic", "20", "10", "5", "90"].map(String::from))
+}
+
+fn c(sh: &Shell) -> Result<()> {
+    let (library, cc) = (library::build(sh)?, cc::compiler(sh));
+    cmd!(sh, "{cc} -std=c99 {WARNINGS...} -Wpadded -fsyntax-only include/framelock.h").run()?;
+    for linking in [Linking::Static, Linking::Shared] {
+        let abi = cc::build(sh, &library, "tests/c/abi.c", linking)?;
+        cmd!(sh, "{abi}").run()?;
+        let sample = cc::build(sh, &library, "samples/c/first_match.c", linking)?;
+        short_match(Command::new(&sample), Command::new(&sample))?;
+    }
+    Ok(())
+}
+
+fn workflow(sh: &Shell) -> Result<()> {
+    let source = Source::Conda(&["actionlint"]);
+    let actionlint =
+        Tool { program: "actionlint", source, advice: "install actionlint" }.need(sh)?;
+    Ok(cmd!(sh, "{actionlint} .github/workflows/ci.yml").run()?)
 }

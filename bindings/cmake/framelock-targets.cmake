@@ -1,0 +1,31 @@
+# Defines framelock::framelock and framelock::static, each if its library is given.
+function(framelock_define_targets)
+  cmake_parse_arguments(ARG "GLOBAL" "SHARED;IMPORT;STATIC" "INCLUDE;SYSTEM" ${ARGN})
+  set(scope "")
+  if(ARG_GLOBAL)
+    set(scope GLOBAL)
+  endif()
+
+  if(ARG_SHARED AND NOT TARGET framelock::framelock)
+    add_library(framelock::framelock SHARED IMPORTED ${scope})
+    set_target_properties(framelock::framelock PROPERTIES
+      IMPORTED_LOCATION "${ARG_SHARED}"
+      INTERFACE_INCLUDE_DIRECTORIES "${ARG_INCLUDE}")
+    get_filename_component(name "${ARG_SHARED}" NAME)
+    if(WIN32)
+      set_property(TARGET framelock::framelock PROPERTY IMPORTED_IMPLIB "${ARG_IMPORT}")
+    elseif(APPLE)
+      set_property(TARGET framelock::framelock PROPERTY IMPORTED_SONAME "@rpath/${name}")
+    else()
+      set_property(TARGET framelock::framelock PROPERTY IMPORTED_SONAME "${name}")
+    endif()
+  endif()
+
+  if(ARG_STATIC AND NOT TARGET framelock::static)
+    add_library(framelock::static STATIC IMPORTED ${scope})
+    set_target_properties(framelock::static PROPERTIES
+      IMPORTED_LOCATION "${ARG_STATIC}"
+      INTERFACE_INCLUDE_DIRECTORIES "${ARG_INCLUDE}"
+      INTERFACE_LINK_LIBRARIES "${ARG_SYSTEM}")
+  endif()
+endfunction()

@@ -1,0 +1,108 @@
+//! Running cargo for another target, with whichever toolchain can.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use xshell::{Cmd, Shell, cmd};
+
+use crate::tools::{self, Missing, Source, Tool};
+
+/// For machines whose own Rust cannot add targets. This is the newest that has them all.
+const FALLBACK_RUST: Source = Source::Conda(&[
+    "rust=1.93.1",
+    "rust-src=1.93.1",
+    "rust-std-x86_64-pc-windows-msvc=1.93.1",
+    "rust-std-aarch64-linux-android=1.93.1",
+    "rust-std-aarch64-apple-ios=1.93.1",
+    "rust-std-aarch64-apple-darwin=1.93.1",
+    "rust-std-x86_64-apple-darwin=1.93.1",
+    "rust-std-aarch64-unknown-linux-gnu=1.93.1",
+]);
+
+pub const ZIGBUILD: Tool = Tool {
+    program: "cargo-zigbuild",
+    source: Source::Pip(&["ziglang==0.17.1", "cargo-zigbuild==0.24.1"]),
+    advice: "pip install ziglang cargo-zigbuild",
+};
+
+pub const MINGW: Tool = Tool {
+    program: "x86_64-w64-mingw32-gcc",
+    source: Source::Apt(&["gcc-mingw-w64-x86-64-win32"]),
+    advice: "install MinGW-w64",
+};
+
+pub const WINDOWS_GNU: &str = "x86_64-pc-windows-gnu";
+
+/// A toolchain that can build for one target.
+pub struct Cross {
+    pub target: &'static str,
+    /// To go first on the PATH.
+    bins: Vec<PathBuf>,
+    builds_std: bool,
+    target_dir: PathBuf,
+}
+
+fn has_std(sh: &Shell, rustc: &Path, target: &str) -> bool {
+    let dir = cmd!(sh, "{rustc} --print target-libdir --target {target}").quiet().read();
+    dir.is_ok_and(|dir| Path::new(&dir).is_dir())
+}
+
+impl Cross {
+    pub fn new(sh: &Shell, target: &'static str) -> Result<Self> {
+        let root = sh.var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into());
+        let target_dir = sh.current_dir().join(root).join("cross");
+        if has_std(sh, Path::new("rustc"), target) {
+            return Ok(Self { target, bins: Vec::new(), builds_std: false, target_dir });
+        }
+        let prefix = tools::home().join("rust");
+        let rustc = prefix.join("bin/rustc");
+        if !rustc.exists() && tools::install(sh, &FALLBACK_RUST, &prefix).is_err() {
+            Err(Missing(format!("Rust for {target} is missing: rustup target add {target}")))?;
+        }
+        let builds_std = !has_std(sh, &rustc, target);
+        Ok(Self { target, bins: vec![prefix.join("bin")], builds_std, target_dir })
+    }
+
+    /// Where a release build's files land.
+    pub fn output(&self, file: &str) -> PathBuf {
+        self.target_dir.join(self.target).join("release").join(file)
+    }
+
+    pub fn cargo<'a>(&self, sh: &'a Shell, subcommand: &str) -> Result<Cmd<'a>> {
+        let cargo = self.bins.first().map_or("cargo".into(), |bin| bin.join("cargo"));
+        self.command(sh, &cargo, &[], subcommand, self.target)
+    }
+
+    /// The same, linked by zig. `suffix` can name a version of glibc.
+    pub fn zig_cargo<'a>(&self, sh: &'a Shell, subcommand: &str, suffix: &str) -> Result<Cmd<'a>> {
+        let zigbuild = ZIGBUILD.need(sh)?;
+        // It finds zig through the Python beside it.
+        let python: Vec<_> = zigbuild.parent().map(Path::to_owned).into_iter().collect();
+        self.command(sh, &zigbuild, &python, subcommand, &format!("{}{suffix}", self.target))
+    }
+
+    fn command<'a>(
+        &self,
+        sh: &'a Shell,
+        program: &Path,
+        more_bins: &[PathBuf],
+        subcommand: &str,
+        target: &str,
+    ) -> Result<Cmd<'a>> {
+        let path = sh.var_os("PATH").unwrap_or_default();
+        let bins = self.bins.iter().chain(more_bins).cloned().chain(env::split_paths(&path));
+        let dir = &self.target_dir;
+        let command =
+            cmd!(sh, "{program} {subcommand} --locked --target {target} --target-dir {dir}")
+                .env("PATH", env::join_paths(bins)?)
+                // These name the cargo that runs xtask, which may be another.
+                .env_remove("CARGO")
+                .env_remove("LD_LIBRARY_PATH");
+        Ok(if self.builds_std {
+            command.env("RUSTC_BOOTSTRAP", "1").arg("-Zbuild-std")
+        } else {
+            command
+        })
+    }
+}

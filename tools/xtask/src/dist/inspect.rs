@@ -1,0 +1,47 @@
+//! Checks on a shared library, made before it is packed.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use object::read::macho::{FatArch, MachOFatFile32};
+use object::{BinaryFormat, File, Object};
+use xshell::Shell;
+
+use crate::header;
+
+const LARGEST_SIZE: usize = 1_000_000;
+
+/// It must export the header's functions and nothing else, and be small.
+pub fn check_shared(sh: &Shell, path: &Path) -> Result<()> {
+    let (bytes, name) = (fs::read(path)?, path.display());
+    let images = match MachOFatFile32::parse(&*bytes) {
+        Ok(fat) => fat.arches().iter().map(|arch| arch.data(&*bytes)).collect::<Result<_, _>>()?,
+        Err(_) => vec![&*bytes],
+    };
+    let declared: BTreeSet<String> = header::functions(sh)?.into_iter().collect();
+    for image in images {
+        ensure!(image.len() < LARGEST_SIZE, "{name} has grown to {} bytes", image.len());
+        let file = File::parse(image)?;
+        let prefix = usize::from(file.format() == BinaryFormat::MachO);
+        let exported: BTreeSet<String> = (file.exports()?.iter())
+            .map(|export| String::from_utf8_lossy(&export.name()[prefix..]).into_owned())
+            // Every Mach-O library has these two, which name its own header.
+            .filter(|name| !["_dso_handle", "__dso_handle", "_mh_dylib_header"].contains(&&**name))
+            .collect();
+        let odd: Vec<_> = exported.symmetric_difference(&declared).collect();
+        ensure!(odd.is_empty(), "the exports of {name} and the header differ in {odd:?}");
+    }
+    Ok(())
+}
+
+/// The newest version of glibc that an ELF library names.
+pub fn newest_glibc(path: &Path) -> Result<(u32, u32)> {
+    let bytes = fs::read(path)?;
+    let versions = bytes.split(|byte| *byte == 0).filter_map(|text| {
+        let mut parts = str::from_utf8(text.strip_prefix(b"GLIBC_")?).ok()?.split('.');
+        Some((parts.next()?.parse().ok()?, parts.next()?.parse().ok()?))
+    });
+    Ok(versions.max().unwrap_or_default())
+}

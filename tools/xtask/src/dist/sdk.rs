@@ -1,0 +1,58 @@
+//! The SDK archive of one platform: headers, libraries, CMake and pkg-config files.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use xshell::Shell;
+
+use super::platform::{Native, Platform};
+use super::{VERSION, archive, write_licences};
+
+const FILES: [(&str, &str); 5] = [
+    ("include/framelock.h", "include"),
+    ("bindings/cpp/framelock.hpp", "include"),
+    ("bindings/cmake/framelock-targets.cmake", "lib/cmake/framelock"),
+    ("samples/c/first_match.c", "samples"),
+    ("samples/cpp/first_match.cpp", "samples"),
+];
+
+pub fn pack(sh: &Shell, native: &Native, out: &Path) -> Result<PathBuf> {
+    let windows = native.platform == Platform::WindowsX64;
+    let name = format!("framelock-{VERSION}-{}", native.platform.target());
+    let temp = sh.create_temp_dir()?;
+    let root = temp.path().join(&name);
+    write_licences(sh, &root)?;
+    archive::copy_tree(&sh.current_dir().join("docs"), &root.join("docs"))?;
+    for (file, dir) in FILES {
+        sh.copy_file(file, sh.create_dir(root.join(dir))?)?;
+    }
+
+    let mut libraries = String::new();
+    for (keyword, library, dir) in [
+        ("SHARED", &native.shared, if windows { "bin" } else { "lib" }),
+        ("IMPORT", &native.import, "lib"),
+        ("STATIC", &native.archive, "lib"),
+    ] {
+        let Some(library) = library else { continue };
+        sh.copy_file(library, sh.create_dir(root.join(dir))?)?;
+        let file = library.file_name().context("a library has a name")?.display();
+        libraries += &format!("\n  {keyword} \"${{framelock_PREFIX}}/{dir}/{file}\"");
+    }
+    for file in [
+        "cmake/framelock/framelock-config.cmake",
+        "cmake/framelock/framelock-config-version.cmake",
+        "pkgconfig/framelock.pc",
+    ] {
+        let template = file.rsplit('/').next().unwrap_or(file);
+        let text = (sh.read_file(format!("bindings/cmake/{template}.in"))?)
+            .replace("@VERSION@", VERSION)
+            .replace("@LIBRARIES@", &libraries)
+            .replace("@LINK_NAME@", if windows { "framelock.dll" } else { "framelock" })
+            .replace("@SYSTEM@", &native.system_libraries.join(" "));
+        sh.write_file(root.join("lib").join(file), text)?;
+    }
+
+    let package = out.join(name + if windows { ".zip" } else { ".tar.gz" });
+    archive::pack(&root, &package)?;
+    Ok(package)
+}

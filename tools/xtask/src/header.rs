@@ -1,0 +1,60 @@
+//! The C header, and the bindings that must keep up with it.
+
+use anyhow::{Result, ensure};
+use xshell::Shell;
+
+use crate::bindings::csharp;
+use crate::dist::archive::files_below;
+use crate::library;
+
+const HEADER: &str = "include/framelock.h";
+
+/// `cargo xtask header`.
+pub fn regenerate(sh: &Shell) -> Result<()> {
+    sh.copy_file(library::build(sh)?.generated_header, HEADER)?;
+    csharp::generate(sh)
+}
+
+/// Every name of ours that is followed by a parenthesis, outside comments.
+fn calls_in(source: &str) -> impl Iterator<Item = &str> {
+    let code = source.lines().filter(|line| !line.trim_start().starts_with(['/', '*']));
+    code.flat_map(|line| line.match_indices("framelock_").map(|(at, _)| &line[at..])).filter_map(
+        |rest| {
+            let end = rest.find(|next: char| !next.is_alphanumeric() && next != '_')?;
+            rest[end..].starts_with('(').then(|| &rest[..end])
+        },
+    )
+}
+
+pub fn functions(sh: &Shell) -> Result<Vec<String>> {
+    let functions: Vec<String> = calls_in(&sh.read_file(HEADER)?).map(str::to_owned).collect();
+    ensure!(!functions.is_empty(), "{HEADER} declares no function");
+    Ok(functions)
+}
+
+/// Fails if the hand-written part of either wrapper never calls some C function.
+pub fn check_wrappers(sh: &Shell) -> Result<()> {
+    for (dir, extension) in [("bindings/cpp", ".hpp"), ("bindings/csharp", ".cs")] {
+        let mut source = String::new();
+        for file in files_below(&sh.current_dir().join(dir))? {
+            let name = file.to_string_lossy();
+            if name.ends_with(extension) && !name.ends_with(".g.cs") {
+                source += &sh.read_file(&file)?;
+            }
+        }
+        let mut missing = functions(sh)?;
+        missing.retain(|function| !calls_in(&source).any(|called| called == function));
+        ensure!(missing.is_empty(), "{dir} does not wrap {}", missing.join(", "));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_calls_count_as_wrapping() {
+        let source =
+            "// framelock_a()\n * framelock_b()\nx = framelock_c(framelock_d) + framelock_e();";
+        assert_eq!(super::calls_in(source).collect::<Vec<_>>(), ["framelock_c", "framelock_e"]);
+    }
+}
