@@ -769,7 +769,7 @@ FramelockResult framelock_wait_for_datagram(struct FramelockSession *session, ui
 
 /**
  * Reports that the transport has lost `route` for good, which saves waiting for the timeout.
- * A route that the session does not use is ignored.
+ * The frames that are complete can still be stepped first. An unknown route is ignored.
  */
 FramelockResult framelock_close_route(struct FramelockSession *session, uint64_t route);
 

@@ -129,7 +129,9 @@ fn an_unusable_address_says_why() {
     assert!(message.contains("other IP version"), "{message}");
     let taken = Session::new(&config(&address_of(&session, "127.0.0.1").unwrap()));
     assert!(matches!(taken, Err(Error::PortInUse(_))));
-    assert!(matches!(Session::new(&config("192.0.2.1:0")), Err(Error::Bind { .. })));
+    let foreign = "192.0.2.1:0";
+    let refused = matches!(Session::new(&config(foreign)), Err(Error::Bind { .. }));
+    assert_eq!(refused, UdpSocket::bind(foreign).is_err());
 }
 
 #[test]

@@ -110,6 +110,10 @@ impl Udp {
 impl Drop for Udp {
     fn drop(&mut self) {
         let _ = self.poller.delete(&self.socket);
+        // On Windows that only asks to cancel the poll, which holds the port until it is collected.
+        let events = self.events.get_mut();
+        events.clear();
+        let _ = self.poller.wait(events, Some(Duration::ZERO));
     }
 }
 
