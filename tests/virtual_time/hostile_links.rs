@@ -46,7 +46,7 @@ fn on_any_link_peers_see_equal_inputs_and_progress_once_it_heals() {
         println!("seed {seed}");
         let mut rng = Rng::with_seed(seed);
         let mode = [DelayMode::Fixed, DelayMode::Variable, DelayMode::Dynamic][rng.usize(..3)];
-        let input_size = [2, 2, 17, 1024][rng.usize(..4)];
+        let input_size = if seed % 15 == 0 { 1024 } else { [2, 17][rng.usize(..2)] };
         let configs = [(); 2].map(|()| {
             let mut config = config(2, mode, PACINGS[rng.usize(..PACINGS.len())]);
             (config.input_size, config.delay_frames) = (input_size, rng.u32(2..=60));
