@@ -227,6 +227,20 @@ public:
     }
     [[nodiscard]] bool is_stalled() const { return framelock_is_stalled(handle_); }
 
+    // Steering the delay
+
+    Result set_delay(std::uint32_t frames) { return Result{framelock_set_delay(handle_, frames)}; }
+    Result set_delay_bounds(std::uint32_t min_frames, std::uint32_t max_frames) {
+        return Result{framelock_set_delay_bounds(handle_, min_frames, max_frames)};
+    }
+    Result hold_delay(bool hold) { return Result{framelock_hold_delay(handle_, hold)}; }
+    Result set_analog_mask(const void *mask, std::size_t size) {
+        return Result{framelock_set_analog_mask(handle_, mask, size)};
+    }
+    Result set_latch_mask(const void *mask, std::size_t size) {
+        return Result{framelock_set_latch_mask(handle_, mask, size)};
+    }
+
     // Pacing
 
     [[nodiscard]] Microseconds time_until_tick() { return detail::from_us(framelock_time_until_tick_us(handle_)); }
@@ -325,6 +339,8 @@ public:
     Result frame_input(std::uint32_t player, Input &input) const {
         return RawSession::frame_input(player, std::addressof(input), sizeof input);
     }
+    Result set_analog_mask(const Input &mask) { return RawSession::set_analog_mask(std::addressof(mask), sizeof mask); }
+    Result set_latch_mask(const Input &mask) { return RawSession::set_latch_mask(std::addressof(mask), sizeof mask); }
 };
 
 } // namespace framelock

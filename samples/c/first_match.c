@@ -3,8 +3,8 @@
  *   first_match host 7000
  *   first_match join 192.0.2.1:7000
  *
- * Then, optionally and in this order: fixed|variable|dynamic, fake lag and jitter in ms (one way),
- * fake loss in percent, and the number of frames to play.
+ * Then, optionally and in this order: fixed|variable|dynamic|adaptive, fake lag and jitter in ms
+ * (one way), fake loss in percent, and the number of frames to play.
  */
 #include <framelock.h>
 
@@ -54,6 +54,7 @@ static uint32_t number(int argc, char **argv, int index, uint32_t otherwise) {
 static uint32_t delay_mode(const char *name) {
     if (strcmp(name, "fixed") == 0) return FRAMELOCK_DELAY_FIXED;
     if (strcmp(name, "dynamic") == 0) return FRAMELOCK_DELAY_DYNAMIC;
+    if (strcmp(name, "adaptive") == 0) return FRAMELOCK_DELAY_ADAPTIVE;
     if (strcmp(name, "variable") != 0) usage();
     return FRAMELOCK_DELAY_VARIABLE;
 }

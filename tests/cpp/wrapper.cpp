@@ -1,6 +1,7 @@
 // The C++ wrapper, used as a game uses it. Nothing here depends on how fast the machine is.
 #include "relay.hpp"
 
+#include <cstdlib>
 #include <vector>
 
 namespace {
@@ -134,6 +135,82 @@ void a_pump_stops_even_if_a_manual_clock_stands_still() {
     EXPECT(ended_with(guest, FRAMELOCK_END_ROUTE_CLOSED));
 }
 
+/// Adaptive delay and sub-frame pacing over 40 ms each way, in virtual time.
+struct AdaptiveMatch {
+    /// The time stands in for a stick that never rests, and shows the lag.
+    struct Stamped {
+        std::uint16_t read_at_ms;
+        std::uint16_t button;
+    };
+
+    AdaptiveMatch() {
+        auto config = config_for(FRAMELOCK_TRANSPORT_EXTERNAL);
+        config.clock = FRAMELOCK_CLOCK_MANUAL;
+        config.delay_mode = FRAMELOCK_DELAY_ADAPTIVE;
+        config.pacing = FRAMELOCK_PACING_SUBFRAME;
+        config.fake_lag_ms = 40;
+        for (std::uint32_t seat : {0u, 1u}) {
+            auto &side = sides[seat];
+            EXPECT(side.create(config) == Result::Ok && side.add_local_player(seat) == Result::Ok);
+            EXPECT(side.add_external_player(1 - seat, 1 - seat) == Result::Ok && side.connect() == Result::Ok);
+            EXPECT(side.set_analog_mask({0xffff, 0}) == Result::Ok && side.set_latch_mask({0, 1}) == Result::Ok);
+        }
+    }
+
+    void run(int ms, std::uint16_t button = 0) {
+        for (; ms > 0; ms--, now_ms++) {
+            for (auto &side : sides) EXPECT(side.set_time(now_ms * 1ms) == Result::Ok);
+            for (std::uint32_t seat : {0u, 1u}) turn(seat, Stamped{now_ms, button});
+        }
+    }
+
+    void turn(std::uint32_t seat, const Stamped &pad) {
+        auto &side = sides[seat];
+        EXPECT(!failed(side.push_local_input(seat, pad)) && !failed(side.poll_remote_input()));
+        if (side.tick_due() && side.step_frame() == Result::Ok && seat == 0) {
+            Stamped got{};
+            EXPECT(side.frame_input(1, got) == Result::Ok);
+            lag_ms = now_ms - got.read_at_ms;
+            presses += got.button;
+        }
+        std::uint8_t datagram[FRAMELOCK_MAX_DATAGRAM_SIZE];
+        std::uint64_t route = 0;
+        std::size_t size = 0;
+        while (side.take_datagram(route, datagram, sizeof datagram, size) == Result::Ok)
+            EXPECT(sides[route].deliver_datagram(seat, datagram, size) == Result::Ok);
+    }
+
+    framelock::Session<Stamped> sides[2];
+    std::uint16_t now_ms = 0;
+    int lag_ms = 0, presses = 0;
+};
+
+void the_game_steers_an_adaptive_sub_frame_delay() {
+    AdaptiveMatch game;
+    auto &[host, guest] = game.sides;
+    game.run(20000);
+    // Whole frames would give 50 ms.
+    EXPECT(game.lag_ms >= 40 && game.lag_ms <= 47);
+
+    EXPECT(guest.hold_delay(true) == Result::Ok);
+    game.run(500);
+    EXPECT(host.set_delay(9) == Result::Ok);
+    game.run(1000);
+    EXPECT(game.lag_ms <= 47);
+    EXPECT(guest.hold_delay(false) == Result::Ok);
+    game.run(1000);
+    EXPECT(std::abs(game.lag_ms - 150) <= 3);
+    EXPECT(host.set_delay_bounds(6, 7) == Result::Ok);
+    game.run(3000);
+    EXPECT(std::abs(game.lag_ms - 100) <= 3);
+
+    for (int tap = 0; tap < 4; tap++) {
+        game.run(1, 1);
+        game.run(203);
+    }
+    EXPECT(game.presses == 4);
+}
+
 void mistakes_are_results_with_a_message() {
     Session session;
     EXPECT(!session && session.state() == State::Ended && !session.tick_due() && !session.input_due());
@@ -168,6 +245,7 @@ int main() {
     a_keyed_match_on_udp_ends_with_a_goodbye();
     a_pump_repeats_a_goodbye_that_was_lost();
     a_pump_stops_even_if_a_manual_clock_stands_still();
+    the_game_steers_an_adaptive_sub_frame_delay();
     mistakes_are_results_with_a_message();
     a_port_is_free_once_its_session_is_replaced();
     puts("the C++ wrapper passed");

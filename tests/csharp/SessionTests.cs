@@ -7,6 +7,7 @@ internal static class SessionTests
     public static void Run() => Expect.Pass(
         PeersAgreeOnEveryInput,
         PlayMakesNoGarbage,
+        TheGameSteersAnAdaptiveSubframeDelay,
         TheMatchWaitsUntilBothAreReady,
         ALostLinkStallsAndAClosedRouteEnds,
         AnotherKeyIsRefused,
@@ -51,6 +52,50 @@ internal static class SessionTests
         long start = GC.GetAllocatedBytesForCurrentThread();
         GC.KeepAlive(new byte[100]);
         Expect.That(GC.GetAllocatedBytesForCurrentThread() > start, "this runtime counts garbage");
+    }
+
+    private static void TheGameSteersAnAdaptiveSubframeDelay()
+    {
+        // The other bits carry the time, which stands in for a stick that never rests and shows the lag.
+        const ushort Button = 0x8000, Stamp = 0x7fff;
+        Action<FramelockConfig> adaptive = config =>
+            (config.DelayMode, config.Pacing, config.FakeLagMs) = (DelayMode.Adaptive, Pacing.Subframe, 40);
+        using var game = new VirtualMatch(adaptive, adaptive);
+        Session host = game.Host.Session, guest = game.Guest.Session;
+        guest.SetAnalogMask(Stamp);
+        guest.SetLatchMask(Button);
+        int lagMs = 0, presses = 0;
+        void Run(int ms, ushort held = 0) => game.Run(ms, player =>
+        {
+            Session session = player.Session;
+            session.PushLocalInput(player.Seat, (ushort)(session == guest ? (ushort)game.NowMs | held : 0));
+            session.PollRemoteInput();
+            if (session.TimeUntilTick != TimeSpan.Zero || session.StepFrame(out _) != Result.Ok || session != host) return;
+            ushort got = host.FrameInput<ushort>(1);
+            lagMs = (int)game.NowMs - (got & Stamp);
+            presses += got / Button;
+        });
+
+        Run(20_000);
+        Expect.That(lagMs >= 40 && lagMs <= 47, $"{lagMs} ms of lag is less than the 50 that whole frames give");
+        guest.HoldDelay(true);
+        Run(500);
+        host.SetDelay(9);
+        Run(1000);
+        Expect.That(lagMs <= 47, "the guest's hold blocks the host's change");
+        guest.HoldDelay(false);
+        Run(1000);
+        Expect.That(Math.Abs(lagMs - 150) <= 3, $"{lagMs} ms is 9 frames");
+        host.SetDelayBounds(6, 7);
+        Run(3000);
+        Expect.That(Math.Abs(lagMs - 100) <= 3, $"{lagMs} ms is 6 frames");
+
+        for (int tap = 0; tap < 4; tap++)
+        {
+            Run(1, Button);
+            Run(203);
+        }
+        Expect.Equal(presses, 4);
     }
 
     private static void TheMatchWaitsUntilBothAreReady()

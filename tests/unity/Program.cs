@@ -17,6 +17,8 @@ internal static class Program
             AMatchRunsOverATransport,
             AnyFrameRateGetsTheTickRateWithNoGarbage,
             ATapBetweenTicksLandsInOneFrame,
+            TheGameSteersAnAdaptiveSubframeDelay,
+            TheInspectorsDelaySettingsReachTheLibrary,
             EveryWayOutFreesThePort,
             AHandlerMayCloseTheSession,
             MistakesThrowAndLeaveNothingOpen);
@@ -98,6 +100,61 @@ internal static class Program
             update(41);
         }
         Expect.Equal(taps, 4);
+        Engine.UnloadScene();
+    }
+
+    private static void TheGameSteersAnAdaptiveSubframeDelay()
+    {
+        int nowMs = 0, lagMs = 0;
+        FramelockRunner[] runners = { Engine.Add<FramelockRunner>(), Engine.Add<FramelockRunner>() };
+        foreach (int seat in new[] { 0, 1 })
+        {
+            FramelockRunner runner = runners[seat];
+            runner.Settings = new FramelockSettings { DelayMode = DelayMode.Adaptive, Pacing = Pacing.Subframe, FakeLagMs = 40 };
+            runner.Configuring += config => (config.Transport, config.Clock) = (TransportKind.External, ClockKind.Manual);
+            // The time stands in for a stick that never rests, and shows the lag.
+            runner.ReadingInput += () => runner.Hold(seat, nowMs);
+            runner.Open<int>(new[] { seat }, null, session => session.AddExternalPlayer(1 - seat, (ulong)(1 - seat)));
+            runner.Session.SetAnalogMask(~0);
+        }
+        Session host = runners[0].Session, guest = runners[1].Session;
+        runners[0].FrameStepped += frame => lagMs = nowMs - host.FrameInput<int>(1);
+        var datagram = new byte[Constants.MaxDatagramSize];
+        void Run(int ms)
+        {
+            for (int end = nowMs + ms; nowMs < end; nowMs++)
+            {
+                foreach (FramelockRunner runner in runners) runner.Session.SetTime(TimeSpan.FromMilliseconds(nowMs));
+                Engine.Send("Update");
+                while (host.TryTakeDatagram(datagram, out _, out int size)) guest.DeliverDatagram(0, datagram.AsSpan(0, size));
+                while (guest.TryTakeDatagram(datagram, out _, out int size)) host.DeliverDatagram(1, datagram.AsSpan(0, size));
+            }
+        }
+
+        Run(20_000);
+        Expect.That(lagMs >= 40 && lagMs <= 47, $"{lagMs} ms of lag is less than the 50 that whole frames give");
+        guest.HoldDelay(true);
+        Run(500);
+        host.SetDelay(9);
+        Run(1000);
+        Expect.That(lagMs <= 47, "the guest's hold blocks the host's change");
+        guest.HoldDelay(false);
+        Run(1000);
+        Expect.That(Math.Abs(lagMs - 150) <= 3, $"{lagMs} ms is 9 frames");
+        Engine.UnloadScene();
+    }
+
+    private static void TheInspectorsDelaySettingsReachTheLibrary()
+    {
+        FramelockRunner runner = Engine.Add<FramelockRunner>();
+        FramelockConfig seen = null, defaults = new FramelockConfig();
+        runner.Configuring += config => seen = config;
+        runner.PlayOffline<byte>();
+        Expect.Equal((seen.MinDelayFrames, seen.MaxDelayFrames), (defaults.MinDelayFrames, defaults.MaxDelayFrames));
+        Expect.That(Math.Abs(seen.FrozenPriceMs - defaults.FrozenPriceMs) < 0.1, "the price starts as the library's");
+        runner.Settings = new FramelockSettings { MinDelayFrames = 2, MaxDelayFrames = 5, FrozenPriceMs = 20 };
+        runner.PlayOffline<byte>();
+        Expect.Equal((seen.MinDelayFrames, seen.MaxDelayFrames, seen.FrozenPriceMs), (2u, 5u, 20f));
         Engine.UnloadScene();
     }
 

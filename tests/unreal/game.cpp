@@ -3,6 +3,7 @@
 #include "FramelockSubsystem.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "../c/check.h"
 
@@ -102,6 +103,86 @@ void AMatchStallsResumesAndEndsWithAGoodbye(EFramelockPacing Pacing)
 	EXPECT(Host.Net.Host(Settings, Host.Net.GetLocalPort()));
 }
 
+/** Adaptive delay and sub-frame pacing over 40 ms each way, in virtual time. */
+struct FAdaptiveMatch
+{
+	FAdaptiveMatch()
+	{
+		framelock::Config Config;
+		Config.input_size = 2;
+		Config.transport = FRAMELOCK_TRANSPORT_EXTERNAL;
+		Config.clock = FRAMELOCK_CLOCK_MANUAL;
+		Config.delay_mode = FRAMELOCK_DELAY_ADAPTIVE;
+		Config.pacing = FRAMELOCK_PACING_SUBFRAME;
+		Config.fake_lag_ms = 40;
+		for (uint32 Seat : {0u, 1u})
+		{
+			framelock::RawSession Seated;
+			EXPECT(!failed(Seated.create(Config)) && !failed(Seated.add_local_player(Seat)));
+			EXPECT(!failed(Seated.add_external_player(1 - Seat, 1 - Seat)) && Sides[Seat].Run(MoveTemp(Seated), Config));
+		}
+		// The time stands in for a stick that never rests, and shows the lag.
+		Sides[1].OnInputWanted.Handler = [this] { EXPECT(Sides[1].SetLocalInput(1, {static_cast<uint8>(NowMs), Buttons})); };
+		EXPECT(Sides[1].SetAnalogMask({0xff, 0}) && Sides[1].SetLatchMask({0, TapBit}));
+		Sides[0].OnFrame.Handler = [this](int32) {
+			TArray<uint8> Input;
+			EXPECT(Sides[0].GetFrameInput(1, Input));
+			LagMs = static_cast<uint8>(NowMs - Input[0]);
+			Presses += Input[1] / TapBit;
+		};
+	}
+
+	void Run(int32 Ms, std::initializer_list<uint32> Ticking = {0, 1})
+	{
+		for (; Ms > 0; Ms--, NowMs++)
+		{
+			for (UFramelockSubsystem& Side : Sides) Side.GetSession().set_time(std::chrono::milliseconds(NowMs));
+			for (uint32 Seat : Ticking)
+			{
+				Sides[Seat].Tick(0);
+				uint8 Datagram[FRAMELOCK_MAX_DATAGRAM_SIZE];
+				std::uint64_t Route = 0;
+				size_t Size = 0;
+				while (Sides[Seat].GetSession().take_datagram(Route, Datagram, sizeof Datagram, Size) == framelock::Result::Ok)
+				{
+					Sides[Route].GetSession().deliver_datagram(Seat, Datagram, Size);
+				}
+			}
+		}
+	}
+
+	UFramelockSubsystem Sides[2];
+	int32 NowMs = 0, LagMs = 0, Presses = 0;
+	uint8 Buttons = 0;
+};
+
+void TheGameSteersAnAdaptiveSubframeDelay()
+{
+	FAdaptiveMatch Game;
+	auto& [Host, Guest] = Game.Sides;
+	Game.Run(20000);
+	// Whole frames would give 50 ms.
+	EXPECT(Game.LagMs >= 40 && Game.LagMs <= 47);
+
+	EXPECT(Guest.HoldDelay(true));
+	Game.Run(500);
+	EXPECT(Host.SetDelay(9));
+	Game.Run(1000);
+	EXPECT(Game.LagMs <= 47 && Guest.HoldDelay(false));
+	Game.Run(1000);
+	EXPECT(std::abs(Game.LagMs - 150) <= 3 && Host.SetDelayBounds(6, 7));
+	Game.Run(3000);
+	EXPECT(std::abs(Game.LagMs - 100) <= 3);
+
+	Game.Run(300, {1});
+	EXPECT(Guest.IsStalled());
+	Game.Buttons = TapBit;
+	Game.Run(20, {1});
+	Game.Buttons = 0;
+	Game.Run(1000);
+	EXPECT(Game.Presses == 1);
+}
+
 void ClosingAGameSaysGoodbye()
 {
 	FGame Host, Guest;
@@ -121,6 +202,10 @@ void MistakesAreExplained()
 	Settings = OnLoopback();
 	Settings.InputSize = -1;
 	EXPECT(!Host.Net.Host(Settings, 0) && Host.Net.GetError().Contains(TEXT("input_size")));
+	Settings = OnLoopback();
+	Settings.FrozenPriceMs = -1;
+	EXPECT(!Host.Net.Host(Settings, 0) && Host.Net.GetError().Contains(TEXT("frozen_price_ms")));
+	EXPECT(!Host.Net.HoldDelay(true) && Host.Net.GetError().Contains(TEXT("no session")));
 
 	EXPECT(Host.Net.Host(OnLoopback(), 0));
 	EXPECT(!Host.Net.Host(OnLoopback(), 0) && Host.Net.GetError().Contains(TEXT("under way")));
@@ -156,6 +241,7 @@ int main(int ArgumentCount, char**)
 	}
 	AMatchStallsResumesAndEndsWithAGoodbye(EFramelockPacing::Tick);
 	AMatchStallsResumesAndEndsWithAGoodbye(EFramelockPacing::Game);
+	TheGameSteersAnAdaptiveSubframeDelay();
 	ClosingAGameSaysGoodbye();
 	MistakesAreExplained();
 }

@@ -25,8 +25,22 @@ namespace Framelock
         [Range(0, Constants.MaxDelayFrames)]
         public int DelayFrames = 6;
 
+        /// <summary>The least delay that the automatic modes choose.</summary>
+        [Tooltip("The least delay that the automatic modes choose.")]
+        [Range(0, Constants.MaxDelayFrames)]
+        public int MinDelayFrames = 1;
+
+        /// <summary>The most delay that the automatic modes choose.</summary>
+        [Tooltip("The most delay that the automatic modes choose.")]
+        [Range(0, Constants.MaxDelayFrames)]
+        public int MaxDelayFrames = 15;
+
+        /// <summary>For adaptive delay: the lag that is worth paying to avoid 1% of frozen time.</summary>
+        [Tooltip("For adaptive delay: the lag that is worth paying to avoid 1% of frozen time. Higher is smoother, lower is sharper.")]
+        public float FrozenPriceMs = 66.7f;
+
         /// <summary>Who decides when a tick happens.</summary>
-        [Tooltip("Tick suits any frame rate. Game runs one tick per Update, so the frame rate must equal the tick rate.")]
+        [Tooltip("Tick suits any frame rate. Subframe also trims adaptive delay, at frame rates above the tick rate. Game runs one tick per Update, so the frame rate must equal the tick rate.")]
         public Pacing Pacing = Pacing.Tick;
 
         /// <summary>Whether to start without waiting for <see cref="Session.SetReady"/>.</summary>
@@ -52,6 +66,9 @@ namespace Framelock
             config.TickRateNumerator = (uint)TickRate;
             config.DelayMode = DelayMode;
             config.DelayFrames = (uint)DelayFrames;
+            config.MinDelayFrames = (uint)MinDelayFrames;
+            config.MaxDelayFrames = (uint)MaxDelayFrames;
+            config.FrozenPriceMs = FrozenPriceMs;
             config.Pacing = Pacing;
             config.AutoReady = AutoReady;
             config.FakeLagMs = (uint)FakeLagMs;

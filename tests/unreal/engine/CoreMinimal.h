@@ -39,6 +39,7 @@ public:
 	void Init(const T& Item, int32 Count) { Items.assign(static_cast<size_t>(Count), Item); }
 	void Reset() { Items.clear(); }
 	T* GetData() { return Items.data(); }
+	const T* GetData() const { return Items.data(); }
 	T& operator[](int32 Index) { return Items.at(static_cast<size_t>(Index)); }
 	const T& operator[](int32 Index) const { return Items.at(static_cast<size_t>(Index)); }
 	auto begin() { return Items.begin(); }

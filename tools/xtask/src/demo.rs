@@ -11,7 +11,7 @@ use crate::{library, pair};
 #[derive(clap::Args)]
 pub struct Options {
     /// How the delay is chosen
-    #[arg(long, default_value = "variable", value_parser = ["fixed", "variable", "dynamic"])]
+    #[arg(long, default_value = "variable", value_parser = ["fixed", "variable", "dynamic", "adaptive"])]
     mode: String,
     /// Simulated lag in each direction, in ms; the round trip is twice this
     #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(u32).range(..=1000))]

@@ -24,6 +24,7 @@ inline framelock::Config ToConfig(const FFramelockSettings& Settings)
 	Config.delay_frames = static_cast<uint32>(Settings.DelayFrames);
 	Config.min_delay_frames = static_cast<uint32>(Settings.MinDelayFrames);
 	Config.max_delay_frames = static_cast<uint32>(Settings.MaxDelayFrames);
+	Config.frozen_price_ms = Settings.FrozenPriceMs;
 	Config.pacing = static_cast<uint32>(Settings.Pacing);
 	Config.auto_ready = Settings.bAutoReady ? 1 : 0;
 	Config.connect_timeout_ms = static_cast<uint32>(Settings.ConnectTimeoutMs);

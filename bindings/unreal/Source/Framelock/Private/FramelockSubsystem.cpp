@@ -72,9 +72,14 @@ bool UFramelockSubsystem::CanStart()
 	return !bActive || Fail(TEXT("a session is under way; call Leave and wait for OnEnded"));
 }
 
+bool UFramelockSubsystem::HasSession()
+{
+	return bActive || Fail(TEXT("there is no session; call Host or Join first"));
+}
+
 bool UFramelockSubsystem::SetReady(bool bReady)
 {
-	return bActive ? Succeeded(Session.set_ready(bReady)) : Fail(TEXT("there is no session; call Host or Join first"));
+	return HasSession() && Succeeded(Session.set_ready(bReady));
 }
 
 void UFramelockSubsystem::Leave()
@@ -137,6 +142,31 @@ bool UFramelockSubsystem::GetFrameInput(int32 Player, TArray<uint8>& Input) cons
 	Input.Init(0, InputSize);
 	return Session
 		&& Session.frame_input(static_cast<uint32>(Player), Input.GetData(), static_cast<size_t>(InputSize)) == framelock::Result::Ok;
+}
+
+bool UFramelockSubsystem::SetDelay(int32 Frames)
+{
+	return HasSession() && Succeeded(Session.set_delay(static_cast<uint32>(Frames)));
+}
+
+bool UFramelockSubsystem::SetDelayBounds(int32 MinFrames, int32 MaxFrames)
+{
+	return HasSession() && Succeeded(Session.set_delay_bounds(static_cast<uint32>(MinFrames), static_cast<uint32>(MaxFrames)));
+}
+
+bool UFramelockSubsystem::HoldDelay(bool bHold)
+{
+	return HasSession() && Succeeded(Session.hold_delay(bHold));
+}
+
+bool UFramelockSubsystem::SetAnalogMask(const TArray<uint8>& Mask)
+{
+	return HasSession() && Succeeded(Session.set_analog_mask(Mask.GetData(), static_cast<size_t>(Mask.Num())));
+}
+
+bool UFramelockSubsystem::SetLatchMask(const TArray<uint8>& Mask)
+{
+	return HasSession() && Succeeded(Session.set_latch_mask(Mask.GetData(), static_cast<size_t>(Mask.Num())));
 }
 
 bool UFramelockSubsystem::GenerateKey(TArray<uint8>& Key)

@@ -78,6 +78,26 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool GetFrameInput(int32 Player, TArray<uint8>& Input) const;
 
+	/** In fixed mode the largest of all peers' holds; otherwise it sets both bounds. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool SetDelay(int32 Frames);
+
+	/** Bounds the automatic modes. The largest minimum and smallest maximum of all peers hold. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool SetDelayBounds(int32 MinFrames, int32 MaxFrames);
+
+	/** Keeps the delay as it is, for a round say. Changes wait until no peer holds it. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool HoldDelay(bool bHold);
+
+	/** InputSize bytes that mark sticks and triggers, so that their noise does not keep the delay high. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool SetAnalogMask(const TArray<uint8>& Mask);
+
+	/** InputSize bytes that mark the buttons whose press during a stall counts once it is over. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool SetLatchMask(const TArray<uint8>& Mask);
+
 	/** 32 random bytes, for your lobby to hand to every player. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool GenerateKey(TArray<uint8>& Key);
@@ -129,6 +149,7 @@ private:
 
 	bool StartOnUdp(const FFramelockSettings& Settings, int32 Port, uint32 Seat, const char* Address);
 	bool CanStart();
+	bool HasSession();
 	FLocalSeat* FindSeatFor(int32 Player, const TArray<uint8>& Input);
 	bool RunTick();
 	void PushInputs();

@@ -87,6 +87,10 @@ struct FRAMELOCK_API FFramelockSettings
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	int32 MaxDelayFrames = 15;
 
+	/** For adaptive delay: the lag that is worth paying to avoid 1% of frozen time. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	float FrozenPriceMs = 66.7f;
+
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	EFramelockPacing Pacing = EFramelockPacing::Tick;
 
