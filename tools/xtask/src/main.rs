@@ -1,5 +1,6 @@
 //! The project's own commands, run as `cargo xtask <command>`.
 
+mod bench;
 mod bindings;
 mod cc;
 mod cross;
@@ -25,6 +26,8 @@ enum Command {
     Demo(demo::Options),
     /// Run the linters and every test, installing the tools that they need
     Test(test::Options),
+    /// Measure lag, frozen time and the cost per frame
+    Bench(bench::Options),
     /// Write the SDKs and the engine packages to dist/
     Dist(dist::Options),
     /// Rewrite the C header and the generated C# from src/ffi
@@ -40,6 +43,7 @@ fn main() -> Result<()> {
     match command {
         Command::Demo(options) => demo::run(&sh, &options),
         Command::Test(options) => test::run(&sh, &options),
+        Command::Bench(options) => bench::run(&sh, &options),
         Command::Dist(options) => dist::run(&sh, &options),
         Command::Header => header::regenerate(&sh),
     }

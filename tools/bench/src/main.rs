@@ -1,0 +1,20 @@
+//! The benchmarks behind `cargo xtask bench`. Each prints Markdown for docs/performance.md.
+
+mod cost;
+mod links;
+mod sockets;
+mod table;
+
+use anyhow::{Result, bail};
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    match *arguments.iter().map(String::as_str).collect::<Vec<_>>() {
+        ["links"] => links::run(None),
+        ["links", chart] => links::run(Some(chart.as_ref())),
+        ["cost"] => cost::run(),
+        ["sockets"] => sockets::host(),
+        ["sockets", "join", address] => sockets::join(address),
+        _ => bail!("name one section: `links [chart.svg]`, `cost` or `sockets`"),
+    }
+}

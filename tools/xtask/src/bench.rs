@@ -1,0 +1,98 @@
+//! `cargo xtask bench`. The sections that need no C compiler live in tools/bench.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use xshell::{Shell, cmd};
+
+use crate::cc::{self, Linking};
+use crate::dist::build::build;
+use crate::dist::platform::Platform;
+use crate::library::{self, Library};
+use crate::tools::{Missing, Source, Tool};
+
+const CHART: &str = "docs/images/lag-and-frozen-time.svg";
+const VALGRIND: Tool =
+    Tool { program: "valgrind", source: Source::Apt(&["valgrind"]), advice: "install Valgrind" };
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Section {
+    /// Lag, frozen time and bytes per delay mode and pacing, on generated links in virtual time
+    Links,
+    /// Time, allocations and heap per session, beside ggrs
+    Cost,
+    /// Instructions per frame in the shipped library, under callgrind (Linux)
+    Instructions,
+    /// Two processes over loopback UDP, for 30 seconds
+    Sockets,
+}
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// What to measure; everything by default
+    sections: Vec<Section>,
+    /// Let `links` rewrite the chart in docs/performance.md
+    #[arg(long)]
+    chart: bool,
+    /// Let `instructions` use the release build, whose symbols give callgrind_annotate its names
+    #[arg(long)]
+    symbols: bool,
+}
+
+pub fn run(sh: &Shell, options: &Options) -> Result<()> {
+    let everything = options.sections.is_empty();
+    let bench = || cmd!(sh, "cargo run --quiet --release --package framelock-bench --").quiet();
+    for section in if everything { Section::value_variants() } else { &options.sections } {
+        match section {
+            Section::Links => bench().arg("links").args(options.chart.then_some(CHART)).run()?,
+            Section::Cost => bench().arg("cost").run()?,
+            Section::Sockets => bench().arg("sockets").run()?,
+            Section::Instructions => match count_instructions(sh, options.symbols) {
+                Err(error) if everything && error.is::<Missing>() => {
+                    println!("Instructions were NOT COUNTED: {error}\n");
+                }
+                counted => counted?,
+            },
+        }
+    }
+    Ok(())
+}
+
+fn shipped_library(sh: &Shell) -> Result<Library> {
+    let platform = Platform::host().context("framelock has no package for this machine")?;
+    let shared = build(sh, platform, true)?.shared.context("no shared library was built")?;
+    Ok(Library {
+        dir: shared.parent().context("a file is in a folder")?.to_owned(),
+        generated_header: PathBuf::from("include/framelock.h"),
+    })
+}
+
+fn count_instructions(sh: &Shell, symbols: bool) -> Result<()> {
+    if !cfg!(target_os = "linux") {
+        Err(Missing("callgrind needs Linux".into()))?;
+    }
+    let valgrind = VALGRIND.need(sh)?;
+    let library = if symbols { library::build(sh)? } else { shipped_library(sh)? };
+    let program = cc::build(sh, &library, "tools/bench/cost.c", Linking::Shared)?;
+    let profile = program.with_file_name("callgrind.out");
+    let frames = cmd!(sh, "{valgrind} -q --tool=callgrind --callgrind-out-file={profile}")
+        .args(["--toggle-collect=framelock_*", "--zero-before=measure"])
+        .arg(program)
+        // Cargo points this at the debug build, which would win over the program's own path.
+        .env_remove("LD_LIBRARY_PATH")
+        .quiet()
+        .read()?;
+    let frames: u64 = frames.parse().context("the program did not print its frames")?;
+    ensure!(frames > 0, "no frame was stepped");
+    let (kind, each) = (if symbols { "release" } else { "shipped" }, total(sh, &profile)? / frames);
+    println!("| library | instructions per frame per session |\n|---|--:|\n| {kind} | {each} |\n");
+    println!("The profile of these {frames} frames is {}\n", profile.display());
+    Ok(())
+}
+
+fn total(sh: &Shell, profile: &Path) -> Result<u64> {
+    let profile = sh.read_file(profile)?;
+    let total = profile.lines().find_map(|line| line.strip_prefix("totals:"));
+    Ok(total.context("the profile has no total")?.trim().parse()?)
+}
