@@ -428,9 +428,10 @@ typedef struct FramelockConfig {
    */
   float fake_loss_percent;
   /**
-   * Must be 0.
+   * For adaptive delay: the lag, in ms, that is worth paying to avoid 1% of frozen time. Raise
+   * it for smoother play, lower it for sharper controls. 1 to 10000, default 66.7.
    */
-  uint32_t reserved;
+  float frozen_price_ms;
 } FramelockConfig;
 
 /**
@@ -700,6 +701,44 @@ extern "C" {
  * Fills in the defaults. Pass `sizeof(FramelockConfig)` as `size`.
  */
 FramelockResult framelock_config_init(struct FramelockConfig *config, size_t size);
+
+/**
+ * Asks for this delay, 0 to 60 frames, at any time. In fixed mode and offline it replaces this
+ * peer's `delay_frames`, and the largest of all peers' holds. Otherwise it sets both bounds to it.
+ */
+FramelockResult framelock_set_delay(struct FramelockSession *session, uint32_t frames);
+
+/**
+ * Changes this peer's bounds for the automatic modes, at any time. The largest minimum and the
+ * smallest maximum of all peers hold, and the minimum wins a conflict.
+ */
+FramelockResult framelock_set_delay_bounds(struct FramelockSession *session,
+                                           uint32_t min_frames,
+                                           uint32_t max_frames);
+
+/**
+ * Holds the delay as it is, for a round say, or releases it. While any peer holds it, every
+ * change waits, even one that would end stalls.
+ */
+FramelockResult framelock_hold_delay(struct FramelockSession *session, bool hold);
+
+/**
+ * Marks the bits of an input that belong to sticks and triggers, with a mask of `input_size`
+ * bytes. The delay can only come down by dropping a sample that equals the one before it, and
+ * these bits are then not compared, so a noisy stick does not keep it high.
+ */
+FramelockResult framelock_set_analog_mask(struct FramelockSession *session,
+                                          const void *mask,
+                                          size_t size);
+
+/**
+ * Marks the bits of an input that are latched, with a mask of `input_size` bytes; none is by
+ * default. If one is pressed in a push that answers FRAMELOCK_IGNORED, during a stall or between
+ * samples, the next stored input shows that press, once.
+ */
+FramelockResult framelock_set_latch_mask(struct FramelockSession *session,
+                                         const void *mask,
+                                         size_t size);
 
 /**
  * Takes the oldest event, or answers FRAMELOCK_EMPTY. Pass `sizeof(FramelockEvent)` as `size`.

@@ -106,6 +106,9 @@ pub struct Config {
     pub min_delay_frames: u32,
     /// The most delay that the automatic modes choose. Default 15.
     pub max_delay_frames: u32,
+    /// For adaptive delay: the lag, in ms, that is worth paying to avoid 1% of frozen time. Raise
+    /// it for smoother play, lower it for sharper controls. 1 to 10,000, default 66.7.
+    pub frozen_price_ms: f32,
     /// Who decides when a tick happens.
     pub pacing: Pacing,
     /// What carries the datagrams.
@@ -151,6 +154,7 @@ impl Config {
             delay_frames: 6,
             min_delay_frames: 1,
             max_delay_frames: 15,
+            frozen_price_ms: 66.7,
             pacing: Pacing::default(),
             transport: Transport::default(),
             bind_address: ":0".to_owned(),
@@ -177,12 +181,7 @@ impl Config {
         within("the tick rate in Hz", f64::from(numerator) / f64::from(denominator), 1, 240)?;
         within("delay_frames", self.delay_frames, 0, MAX_DELAY_FRAMES)?;
         validate_delay_bounds(self.min_delay_frames, self.max_delay_frames)?;
-        if self.delay_mode == DelayMode::Adaptive {
-            return Err(Error::Unsupported("adaptive delay; use fixed, variable or dynamic"));
-        }
-        if self.pacing == Pacing::Subframe {
-            return Err(Error::Unsupported("sub-frame pacing; use game or tick pacing"));
-        }
+        within("frozen_price_ms", self.frozen_price_ms, 1, 10_000)?;
         // An idle link speaks every 100 ms, so a shorter limit would fire on a healthy one.
         for (name, silence) in [
             ("the interrupt timeout in ms", self.interrupt_timeout),

@@ -21,7 +21,9 @@ pub enum Error {
     SeatTaken(Player),
     #[error("player {0} is not local; push input only for players added as local")]
     NotLocal(Player),
-    #[error("the input has {given} bytes but input_size is {expected}; pass exactly that many")]
+    #[error(
+        "the input or mask has {given} bytes but input_size is {expected}; pass exactly that many"
+    )]
     InputSize { given: usize, expected: usize },
     #[error("cannot use the address {address:?}: {why}")]
     Address { address: String, why: &'static str },

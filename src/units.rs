@@ -134,6 +134,11 @@ impl Delay {
         Self(frames.min(MAX_DELAY_FRAMES) as u16 * Self::PARTS)
     }
 
+    /// Its whole frames, and the rest.
+    pub fn split(self) -> (u32, Self) {
+        ((self.0 / Self::PARTS).into(), Self(self.0 % Self::PARTS))
+    }
+
     /// Rounded up.
     pub fn whole_frames(self) -> u32 {
         self.0.div_ceil(Self::PARTS).into()
@@ -176,6 +181,12 @@ impl TickRate {
     pub(crate) fn span(self, delay: Delay) -> Micros {
         let parts_per_cycle = i64::from(self.numerator) * i64::from(Delay::PARTS);
         Micros(i64::from(delay.0) * self.cycle_us() / parts_per_cycle)
+    }
+
+    /// The least delay that is as long as `span`.
+    pub(crate) fn delay_spanning(self, span: Micros) -> Delay {
+        let parts = span.0.clamp(0, 60_000_000) * i64::from(Delay::PARTS) / self.period().0 + 1;
+        Delay(parts.min(Delay::MAX.0.into()) as u16)
     }
 
     /// Rounded down; a negative span holds none.

@@ -106,6 +106,8 @@ fn over_udp() {
 #[test]
 fn a_running_match_makes_no_allocation() {
     assert!(allocations_during(|| drop(std::hint::black_box(vec![1]))) > 0);
-    [DelayMode::Fixed, DelayMode::Dynamic].into_iter().for_each(in_virtual_time);
+    [DelayMode::Fixed, DelayMode::Dynamic, DelayMode::Adaptive]
+        .into_iter()
+        .for_each(in_virtual_time);
     over_udp();
 }

@@ -9,8 +9,15 @@ pub fn agree(ours: DelayWish, theirs: impl Iterator<Item = DelayWish>) -> Delay 
         wanted: all.wanted.max(wish.wanted),
         min: all.min.max(wish.min),
         max: all.max.min(wish.max),
+        held: all.held.max(wish.held),
+        fractional: all.fractional && wish.fractional,
     });
-    all.wanted.min(all.max).max(all.min)
+    // A minimum of one frame says "not zero", and a fraction of a frame is not.
+    let one = Delay::frames(1);
+    let min = if all.fractional && all.min == one && all.max > one { Delay(1) } else { all.min };
+    let delay = all.held.unwrap_or(all.wanted.min(all.max).max(min));
+    // It would be unfair if only some could use the fraction.
+    if all.fractional { delay } else { Delay::frames(delay.whole_frames()) }
 }
 
 #[cfg(test)]
@@ -22,6 +29,7 @@ mod tests {
             wanted: Delay::frames(wanted),
             min: Delay::frames(min),
             max: Delay::frames(max),
+            ..DelayWish::default()
         });
         agree(ours, [theirs].into_iter()).whole_frames()
     }

@@ -91,7 +91,7 @@ impl Pacer {
         if self.is_game_paced() {
             return self.restart(now + self.period);
         }
-        self.note_lateness(now);
+        self.note_lateness(now, self.due);
         let limit = self.period * LARGEST_STRETCH_PER_MILLE / 1000;
         let stretch = (self.lead / LEAD_DIVISOR).clamp(-limit, limit);
         self.lead -= stretch;
@@ -109,8 +109,9 @@ impl Pacer {
             if (self.due - now).abs() < borderline { now + borderline } else { self.due };
     }
 
-    fn note_lateness(&mut self, now: Time) {
-        let late = now - self.due;
+    /// The game has done something at `now` that was due at `due`.
+    pub fn note_lateness(&mut self, now: Time, due: Time) {
+        let late = now - due;
         // On a schedule of its own, a game can be late by the whole time between its looks.
         let could_be = if late > WAKE_UP_JITTER { late.max(now - self.last_look) } else { late };
         if could_be < CATCH_UP_LIMIT {
@@ -118,9 +119,9 @@ impl Pacer {
         }
     }
 
-    /// How much later than the peers expect this game may store an input.
-    pub fn allowance(&self) -> Micros {
-        if self.is_game_paced() { self.period / 2 } else { self.lateness.top_of_usual() }
+    /// How late the game usually is for what falls due, at most.
+    pub fn lateness(&self) -> Micros {
+        self.lateness.top_of_usual()
     }
 
     /// Where the schedule stands at `time`, in 256ths of a frame, if the next tick steps `next`.

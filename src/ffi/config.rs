@@ -98,8 +98,9 @@ pub struct FramelockConfig {
     pub fake_jitter_ms: u32,
     /// For testing: the percentage of the datagrams sent that are dropped, 0 to 100.
     pub fake_loss_percent: f32,
-    /// Must be 0.
-    pub reserved: u32,
+    /// For adaptive delay: the lag, in ms, that is worth paying to avoid 1% of frozen time. Raise
+    /// it for smoother play, lower it for sharper controls. 1 to 10000, default 66.7.
+    pub frozen_price_ms: f32,
 }
 
 impl Growing for FramelockConfig {}
@@ -145,7 +146,7 @@ impl FramelockConfig {
             fake_lag_ms: 0,
             fake_jitter_ms: 0,
             fake_loss_percent: 0.0,
-            reserved: 0,
+            frozen_price_ms: config.frozen_price_ms,
         }
     }
 
@@ -166,7 +167,6 @@ impl FramelockConfig {
         use DelayMode::{Adaptive, Dynamic, Fixed, Variable};
         let timeout = |ms: u32| (ms > 0).then(|| Duration::from_millis(ms.into()));
         let flag = |name, code| choose(name, code, &[false, true]);
-        within("reserved", self.reserved, 0, 0)?;
         Ok(Config {
             player_count: self.player_count,
             input_size: self.input_size as usize,
@@ -182,6 +182,7 @@ impl FramelockConfig {
             delay_frames: self.delay_frames,
             min_delay_frames: self.min_delay_frames,
             max_delay_frames: self.max_delay_frames,
+            frozen_price_ms: self.frozen_price_ms,
             pacing: choose("pacing", self.pacing, &[Pacing::Game, Pacing::Tick, Pacing::Subframe])?,
             transport: choose("transport", self.transport, &[Transport::Udp, Transport::External])?,
             bind_address: unsafe { text(self.bind_address) }?.unwrap_or(":0").to_owned(),

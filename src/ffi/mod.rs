@@ -9,6 +9,7 @@
 mod boundary;
 mod codes;
 mod config;
+mod delay;
 mod event;
 mod external;
 mod library;

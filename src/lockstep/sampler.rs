@@ -1,6 +1,7 @@
 //! Turns the local seats' samples into stored inputs without losing or doubling a press.
 
 use super::Gate;
+use super::latch::Latch;
 use crate::units::{Frame, Player, Seats};
 
 pub struct Sampler {
@@ -10,26 +11,61 @@ pub struct Sampler {
     samples: Box<[u8]>,
     /// The seats whose sample is waiting for the other local seats'.
     staged: Seats,
+    /// Bits in which a sample may differ from the last and still be dropped.
+    analog: Box<[u8]>,
+    latch: Latch,
+    latching: bool,
 }
 
 impl Sampler {
     pub fn new(player_count: u32, input_size: usize) -> Self {
-        let samples = vec![0; player_count as usize * input_size].into();
-        Self { seats: Seats::NONE, input_size, samples, staged: Seats::NONE }
+        Self {
+            seats: Seats::NONE,
+            input_size,
+            samples: vec![0; player_count as usize * input_size].into(),
+            staged: Seats::NONE,
+            analog: vec![0; input_size].into(),
+            latch: Latch::new(player_count as usize, input_size),
+            latching: false,
+        }
     }
 
     pub fn start(&mut self, seats: Seats) {
         self.seats = seats;
         self.staged = Seats::NONE;
+        self.latch.clear();
+    }
+
+    pub fn set_analog_mask(&mut self, mask: &[u8]) {
+        self.analog.copy_from_slice(mask);
+    }
+
+    pub fn set_latch_mask(&mut self, mask: &[u8]) {
+        self.latch.mask.copy_from_slice(mask);
+        if !std::mem::replace(&mut self.latching, mask.iter().any(|bits| *bits != 0)) {
+            self.latch.clear();
+        }
     }
 
     pub fn is_staged(&self, player: Player) -> bool {
         self.staged.contains(player)
     }
 
+    /// Sees every push of a running match, whether or not it is then staged.
+    pub fn watch(&mut self, player: Player, input: &[u8]) {
+        if self.latching {
+            self.latch.watch(player as usize * self.input_size, input);
+        }
+    }
+
     /// Takes one seat's sample, and says whether all local seats now have one.
-    pub fn stage(&mut self, player: Player, input: &[u8]) -> bool {
-        self.samples[player as usize * self.input_size..][..self.input_size].copy_from_slice(input);
+    pub fn stage(&mut self, gate: &Gate, player: Player, input: &[u8]) -> bool {
+        let start = player as usize * self.input_size;
+        let sample = &mut self.samples[start..][..self.input_size];
+        sample.copy_from_slice(input);
+        if self.latching {
+            self.latch.apply(start, sample, gate.latest_input(player));
+        }
         self.staged |= Seats::one(player);
         self.staged == self.seats
     }
@@ -52,7 +88,8 @@ impl Sampler {
     }
 
     fn repeats_latest(&self, gate: &Gate, player: Player) -> bool {
-        self.sample(player) == gate.latest_input(player)
+        let pairs = self.sample(player).iter().zip(gate.latest_input(player));
+        pairs.zip(&self.analog).all(|((new, old), analog)| (new ^ old) & !analog == 0)
     }
 
     fn sample(&self, player: Player) -> &[u8] {
@@ -70,7 +107,7 @@ mod tests {
         gate.start(Seats::first(1), pushes[0].1);
         sampler.start(Seats::first(1));
         for &(sample, delay) in pushes {
-            assert!(sampler.stage(0, &[sample]));
+            assert!(sampler.stage(&gate, 0, &[sample]));
             let target = gate.next() + delay;
             sampler.commit(&mut gate, target);
             gate.step();

@@ -101,7 +101,7 @@ impl Core {
         self.peers.iter_mut().for_each(|peer| peer.start_match(now));
         self.delay = start.delay;
         self.status.match_number = start.match_number;
-        self.status.delay.wanted = start.delay;
+        self.start_delay(now);
         self.events.push(Event::MatchStarted(zero_frames));
         self.update_links(now);
     }

@@ -24,7 +24,7 @@ use crate::event::End;
 use crate::link::Scratch;
 use crate::lockstep::{Gate, RING_FRAMES, Sampler};
 use crate::stats::Stats;
-use crate::units::{Delay, MAX_DATAGRAM_SIZE, Seats, Time};
+use crate::units::{Delay, MAX_DATAGRAM_SIZE, Micros, Seats, Time};
 use crate::wire::control::Status;
 use connector::Connector;
 use events::Events;
@@ -64,8 +64,8 @@ struct Match {
     stall: Option<Stall>,
     /// Until then, our input is late because of our last stall.
     stall_shows_until: Time,
-    /// The delay, in frames, that each recent frame was stored with.
-    stored_with: [u8; RING_FRAMES as usize],
+    /// The delay that each recent frame was stored with.
+    stored_with: [Delay; RING_FRAMES as usize],
 }
 
 impl Match {
@@ -78,7 +78,7 @@ impl Match {
             sampled: false,
             stall: None,
             stall_shows_until: Time::LONG_AGO,
-            stored_with: [first_delay.whole_frames() as u8; _],
+            stored_with: [first_delay; _],
         }
     }
 }
@@ -93,6 +93,8 @@ pub struct Core {
     status: Status,
     /// The delay that everyone's wishes come to.
     delay: Delay,
+    /// How late our game runs its ticks, and when that was last worked out.
+    lateness: (Micros, Time),
     current: Match,
     gate: Gate,
     sampler: Sampler,
@@ -121,6 +123,7 @@ impl Core {
             peers: Vec::new(),
             status: delaying::first_status(&config),
             delay: Delay::default(),
+            lateness: (Micros::ZERO, Time::LONG_AGO),
             current: Match::new(random[1], Delay::default(), Time::NEVER),
             sampler: Sampler::new(config.player_count, config.input_size),
             pacer: Pacer::new(config.pacing, config.tick_rate),

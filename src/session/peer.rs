@@ -1,5 +1,6 @@
 //! Another machine in the match.
 
+use crate::delay::Adaptive;
 use crate::event::EndReason;
 use crate::link::{Inbox, Link};
 use crate::units::{Micros, PeerId, Seats, Time};
@@ -38,6 +39,8 @@ pub struct Peer {
     pub lead: Micros,
     /// How long before it was needed its latest input came.
     pub slack: Micros,
+    /// With adaptive delay.
+    pub adaptive: Option<Box<Adaptive>>,
     pub link_stalls: Tally,
     pub game_stalls: Tally,
     pub goodbye: Option<Goodbye>,
@@ -60,6 +63,7 @@ impl Peer {
             interrupted: false,
             lead: Micros::ZERO,
             slack: Micros::ZERO,
+            adaptive: None,
             link_stalls: Tally::default(),
             game_stalls: Tally::default(),
             goodbye: None,

@@ -1,10 +1,11 @@
 //! The calls that a game makes every tick.
 
 use super::{Core, Phase};
+use crate::config::Pacing;
 use crate::error::Error;
 use crate::event::EndReason;
 use crate::lockstep::RING_FRAMES;
-use crate::units::{Frame, Micros, Player, Seats, Time};
+use crate::units::{Delay, Frame, Micros, Player, Seats, Time};
 
 /// A match that gets this far, after 207 days at 240 Hz, is left before frame numbers wrap.
 const LAST_FRAME: Frame = Frame::MAX - 2 * RING_FRAMES;
@@ -54,22 +55,39 @@ impl Core {
         if !self.local.contains(player) {
             return self.check_player(player).and(Err(Error::NotLocal(player)));
         }
-        if input.len() != self.config.input_size {
-            return Err(Error::InputSize { given: input.len(), expected: self.config.input_size });
-        }
+        self.check_size(input)?;
         self.current.pushed |= Seats::one(player);
         if !self.is_playing(now) {
             return self
                 .check_connected()
                 .map(|over| if over { Push::Ended } else { Push::NotReady });
         }
-        if self.current.sampled || self.sampler.is_staged(player) || now < self.pacer.allowed() {
+        self.sampler.watch(player, input);
+        if self.current.sampled || self.sampler.is_staged(player) || now < self.input_due() {
             return Ok(Push::Ignored);
         }
-        if self.sampler.stage(player, input) {
-            self.store(now, self.gate.next() + self.delay.whole_frames());
+        if self.sampler.stage(&self.gate, player, input) {
+            self.store(now);
         }
         Ok(Push::Stored)
+    }
+
+    pub(super) fn check_size(&self, input: &[u8]) -> Result<(), Error> {
+        let (given, expected) = (input.len(), self.config.input_size);
+        if given == expected { Ok(()) } else { Err(Error::InputSize { given, expected }) }
+    }
+
+    /// When the next sample is wanted. With a delay of 2.3 frames, the one that goes with a tick is
+    /// taken 0.3 frames before it.
+    fn input_due(&self) -> Time {
+        let (whole, fraction) = self.delay.split();
+        if self.config.pacing != Pacing::Subframe {
+            return self.pacer.allowed();
+        }
+        // Just after the delay has grown, an earlier frame lacks its input and cannot wait.
+        let behind = (self.gate.next() + whole).saturating_sub(self.gate.frontier(self.id()));
+        let ticks_ahead = if self.current.sampled { 1 } else { -i64::from(behind) };
+        self.pacer.due() - self.config.tick_rate.span(fraction) + self.pacer.period() * ticks_ahead
     }
 
     /// Whether the session is over; an error if it has not even begun.
@@ -80,20 +98,27 @@ impl Core {
         }
     }
 
-    fn store(&mut self, now: Time, target: Frame) {
-        let first = self.gate.frontier(self.id());
+    fn store(&mut self, now: Time) {
+        let (whole, fraction) = self.delay.split();
+        let (next, first) = (self.gate.next(), self.gate.frontier(self.id()));
+        let mut target = next + whole;
+        if self.config.pacing == Pacing::Subframe {
+            let due = self.pacer.due() - self.config.tick_rate.span(fraction);
+            self.pacer.note_lateness(now, due);
+            target -= u32::from(now < due);
+        }
         self.sampler.commit(&mut self.gate, target);
         for frame in first..self.gate.frontier(self.id()) {
-            let delay = frame - self.gate.next();
-            self.current.stored_with[(frame % RING_FRAMES) as usize] = delay as u8;
+            let delay = Delay(Delay::frames(frame - next).0 + fraction.0);
+            self.current.stored_with[(frame % RING_FRAMES) as usize] = delay;
         }
-        self.current.sampled = true;
+        self.current.sampled = target == next + whole;
         self.publish(now);
     }
 
-    /// The delay, in frames, that the next frame was stored with.
-    pub(super) fn stored_with(&self) -> u32 {
-        self.current.stored_with[(self.gate.next() % RING_FRAMES) as usize].into()
+    /// The delay that the next frame was stored with.
+    pub(super) fn stored_with(&self) -> Delay {
+        self.current.stored_with[(self.gate.next() % RING_FRAMES) as usize]
     }
 
     pub fn step(&mut self, now: Time) -> Result<Step, Error> {
@@ -161,7 +186,15 @@ impl Core {
     }
 
     pub fn time_until_input(&mut self, now: Time) -> Micros {
-        self.time_until_tick(now)
+        let until_tick = self.time_until_tick(now);
+        if self.config.pacing != Pacing::Subframe || !self.is_playing(now) {
+            until_tick
+        } else if self.current.sampled {
+            // However overdue the tick, no input is wanted before it has run.
+            (self.input_due() - now).max(until_tick + self.pacer.period() / 16)
+        } else {
+            (self.input_due() - now).max(Micros::ZERO)
+        }
     }
 
     pub fn tick_fraction(&self, now: Time) -> f32 {
@@ -175,7 +208,7 @@ impl Core {
         if blocked && !self.end_if_input_is_gone(now) {
             Time::NEVER
         } else if !self.pacer.is_game_paced() {
-            now + self.pacer.look(now)
+            now + self.time_until_input(now).min(self.pacer.look(now))
         } else if playing || matches!(self.phase, Phase::Over { .. }) {
             now
         } else {

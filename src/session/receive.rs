@@ -102,6 +102,9 @@ impl Core {
         if order != Order::Late {
             (peer.last_departure, peer.stalled) = (departure, payload.stalled);
         }
+        if let Some(adaptive) = peer.adaptive.as_mut().filter(|_| arrival.timed) {
+            adaptive.observe_datagram(arrival.at - departure);
+        }
         if std::mem::take(&mut peer.interrupted) {
             self.events.push(Event::Resumed(peer.id()));
         }
@@ -196,6 +199,9 @@ impl Core {
             let oldest_stored = lost_since.map_or(newest_stored, |since| a_tick_apart.max(since));
             arrival.at - oldest_stored.min(newest_stored)
         });
+        if let (Some(adaptive), Some(transit)) = (&mut peer.adaptive, transit) {
+            adaptive.observe_input(arrival.at, transit);
+        }
         self.end_stall_if_complete(arrival.now, arrival.at, from, transit);
         Ok(())
     }

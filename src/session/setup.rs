@@ -2,10 +2,12 @@
 
 use super::connector::Candidate;
 use super::{Core, OwnLog, Peer, Phase, log};
+use crate::config::DelayMode;
+use crate::delay::Adaptive;
 use crate::error::Error;
 use crate::event::{EndReason, Event};
 use crate::link::{Link, Route};
-use crate::units::{Player, Seats, Time};
+use crate::units::{Micros, Player, Seats, Time};
 
 impl Core {
     pub fn check_player(&self, player: Player) -> Result<(), Error> {
@@ -69,7 +71,11 @@ impl Core {
     pub(super) fn admit(&mut self, now: Time, candidate: Candidate, route: Route) {
         let seats = candidate.peer.seats;
         let link = Link::new(now, candidate.cipher, route, self.pacer.period());
-        self.peers.push(Peer::new(now, seats, link, log::capacity(seats, &self.gate)));
+        let mut peer = Peer::new(now, seats, link, log::capacity(seats, &self.gate));
+        if self.config.delay_mode == DelayMode::Adaptive {
+            peer.adaptive = Some(Box::new(Adaptive::new(now, Micros::ZERO, self.delay)));
+        }
+        self.peers.push(peer);
         self.events.push(Event::Connected(seats.lowest()));
         self.enter_lobby_if_complete(now);
     }

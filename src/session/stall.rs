@@ -3,7 +3,7 @@
 use super::{Core, Peer, Phase, timers};
 use crate::event::{EndReason, Event};
 use crate::stats::StallCause;
-use crate::units::{Delay, Micros, PeerId, Seats, Time};
+use crate::units::{Micros, PeerId, Seats, Time};
 
 /// A healthy link is never quiet for this long.
 const QUIET_LINK: Micros = Micros::from_ms(200);
@@ -85,7 +85,7 @@ impl Core {
     }
 
     fn cause_of_late_input(&self, peer: &Peer, transit: Micros, waited: Micros) -> StallCause {
-        let delay = self.config.tick_rate.span(Delay::frames(self.stored_with()));
+        let delay = self.config.tick_rate.span(self.stored_with());
         let usual = peer.link.timing.smoothed / 2;
         let too_slow = transit + self.phase_allowance(peer) > delay - TOO_CLOSE;
         let took_half_the_slack = transit - usual > (delay - usual) / 2;

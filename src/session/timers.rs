@@ -74,6 +74,7 @@ impl Core {
             Phase::Lobby { .. } => self.update_lobby(now),
             Phase::Running => {
                 self.check_stall_deadlines(now);
+                self.adapt_delay(now);
                 self.update_links(now);
             }
             Phase::Over { .. } => self.check_parting(now),

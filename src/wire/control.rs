@@ -18,6 +18,10 @@ pub struct DelayWish {
     pub wanted: Delay,
     pub min: Delay,
     pub max: Delay,
+    /// The delay that the peer's game holds everyone to.
+    pub held: Option<Delay>,
+    /// The peer can play with a fraction of a frame.
+    pub fractional: bool,
 }
 
 /// A peer's standing wishes, sent again whenever they change.
@@ -85,6 +89,8 @@ impl Control {
                         wanted: read_delay(from)?,
                         min: read_delay(from)?,
                         max: read_delay(from)?,
+                        fractional: flags & 8 != 0,
+                        held: (flags & 16 != 0).then(|| read_delay(from)).transpose()?,
                     },
                 })
             }
@@ -110,11 +116,11 @@ impl Control {
             Self::Status(status) => {
                 out.u8(STATUS);
                 out.varint(status.match_number.into());
-                out.u8(u8::from(status.ready)
-                    | u8::from(status.measured) << 1
-                    | u8::from(status.game_paced) << 2);
-                let DelayWish { wanted, min, max } = status.delay;
-                [wanted, min, max].iter().for_each(|delay| out.u16(delay.0));
+                let DelayWish { wanted, min, max, held, fractional } = status.delay;
+                let flags =
+                    [status.ready, status.measured, status.game_paced, fractional, held.is_some()];
+                out.u8(flags.iter().rfold(0, |bits, flag| bits << 1 | u8::from(*flag)));
+                [wanted, min, max].iter().chain(&held).for_each(|delay| out.u16(delay.0));
             }
             Self::Start(start) => {
                 out.u8(START);

@@ -45,7 +45,8 @@ fn on_any_link_peers_see_equal_inputs_and_progress_once_it_heals() {
     for seed in 0..150 {
         println!("seed {seed}");
         let mut rng = Rng::with_seed(seed);
-        let mode = [DelayMode::Fixed, DelayMode::Variable, DelayMode::Dynamic][rng.usize(..3)];
+        let mode = [DelayMode::Fixed, DelayMode::Variable, DelayMode::Dynamic, DelayMode::Adaptive]
+            [rng.usize(..4)];
         let input_size = if seed % 15 == 0 { 1024 } else { [2, 17][rng.usize(..2)] };
         let configs = [(); 2].map(|()| {
             let mut config = config(2, mode, PACINGS[rng.usize(..PACINGS.len())]);

@@ -1,6 +1,8 @@
 //! Matches in virtual time. Each test is named after what a player would expect.
 
+mod adaptive;
 mod connecting;
+mod delay_control;
 mod delay_modes;
 mod hostile_links;
 mod leaving;
@@ -14,7 +16,7 @@ mod traffic;
 use framelock::{Config, DelayMode, EndReason, Pacing, PeerId};
 use framelock_sim::{Game, config};
 
-const PACINGS: [Pacing; 2] = [Pacing::Game, Pacing::Tick];
+const PACINGS: [Pacing; 3] = [Pacing::Game, Pacing::Tick, Pacing::Subframe];
 
 fn fixed(delay_frames: u32, pacing: Pacing) -> Config {
     let mut config = config(2, DelayMode::Fixed, pacing);

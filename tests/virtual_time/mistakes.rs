@@ -78,11 +78,8 @@ fn a_short_buffer_does_not_lose_the_datagram() {
 
 #[test]
 fn what_this_version_cannot_do_is_refused() {
-    let mut config = fixed(2, Pacing::Subframe);
-    fails(Session::new(&config), "does not support sub-frame pacing");
-    (config.pacing, config.delay_mode) = (Pacing::Game, framelock::DelayMode::Adaptive);
-    fails(Session::new(&config), "does not support adaptive delay");
-    (config.player_count, config.delay_mode) = (3, framelock::DelayMode::Fixed);
+    let mut config = fixed(2, Pacing::Game);
+    config.player_count = 3;
     let session = Session::new(&config).unwrap();
     session.add_external_player(1, 1).unwrap();
     fails(session.add_external_player(2, 2), "does not support a third peer");

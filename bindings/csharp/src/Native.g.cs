@@ -17,6 +17,21 @@ namespace Framelock
         internal static extern Result framelock_config_init(NativeConfig* @config, nuint @size);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_set_delay(SessionHandle @session, uint @frames);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_set_delay_bounds(SessionHandle @session, uint @min_frames, uint @max_frames);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_hold_delay(SessionHandle @session, [MarshalAs(UnmanagedType.U1)] bool @hold);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_set_analog_mask(SessionHandle @session, void* @mask, nuint @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_set_latch_mask(SessionHandle @session, void* @mask, nuint @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Result framelock_poll_event(SessionHandle @session, FramelockEvent* @event, nuint @size);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]

@@ -32,7 +32,7 @@ namespace Framelock
         internal uint @fake_lag_ms;
         internal uint @fake_jitter_ms;
         internal float @fake_loss_percent;
-        internal uint @reserved;
+        internal float @frozen_price_ms;
     }
 
     public sealed unsafe partial class FramelockConfig
@@ -164,6 +164,12 @@ namespace Framelock
         /// For testing: the percentage of the datagrams sent that are dropped, 0 to 100.
         /// </summary>
         public float FakeLossPercent { get => raw.@fake_loss_percent; set => raw.@fake_loss_percent = value; }
+
+        /// <summary>
+        /// For adaptive delay: the lag, in ms, that is worth paying to avoid 1% of frozen time. Raise
+        /// it for smoother play, lower it for sharper controls. 1 to 10000, default 66.7.
+        /// </summary>
+        public float FrozenPriceMs { get => raw.@frozen_price_ms; set => raw.@frozen_price_ms = value; }
 
         internal NativeConfig ToNative(Utf8 strings)
         {
