@@ -6,7 +6,7 @@ const SIZE: usize = 64;
 
 pub(crate) struct Window {
     samples_us: [i32; SIZE],
-    count: usize,
+    count: u64,
 }
 
 impl Window {
@@ -15,12 +15,12 @@ impl Window {
     }
 
     pub fn push(&mut self, sample: Micros) {
-        self.samples_us[self.count % SIZE] = sample.0.clamp(0, i32::MAX.into()) as i32;
-        self.count = if self.count + 1 < 2 * SIZE { self.count + 1 } else { SIZE };
+        self.samples_us[self.count as usize % SIZE] = sample.0.clamp(0, i32::MAX.into()) as i32;
+        self.count += 1;
     }
 
     pub fn len(&self) -> usize {
-        self.count.min(SIZE)
+        self.count.min(SIZE as u64) as usize
     }
 
     /// The 90th percentile: above the jitter, below the outliers. Zero when there is no sample.

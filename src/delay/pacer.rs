@@ -17,6 +17,7 @@ pub struct Pacer {
     pacing: Pacing,
     rate: TickRate,
     period: Micros,
+    largest_stretch: Micros,
     /// When the next tick is due.
     due: Time,
     /// When it may run, which is a little later if it fell due just as the last one ran.
@@ -36,6 +37,7 @@ impl Pacer {
             pacing,
             rate,
             period: rate.period(),
+            largest_stretch: rate.period() * LARGEST_STRETCH_PER_MILLE / 1000,
             due: Time::default(),
             allowed: Time::default(),
             remainder: 0,
@@ -92,8 +94,8 @@ impl Pacer {
             return self.restart(now + self.period);
         }
         self.note_lateness(now, self.due);
-        let limit = self.period * LARGEST_STRETCH_PER_MILLE / 1000;
-        let stretch = (self.lead / LEAD_DIVISOR).clamp(-limit, limit);
+        let stretch =
+            (self.lead / LEAD_DIVISOR).min(self.largest_stretch).max(-self.largest_stretch);
         self.lead -= stretch;
         let frames_per_cycle = i64::from(self.rate.numerator);
         self.remainder += self.rate.cycle_us();

@@ -33,14 +33,26 @@ pub struct Inner {
 }
 
 /// The next datagram to leave, by way of the fake link if there is one.
-#[inline]
+#[inline(always)]
 pub fn next_datagram(
     core: &mut Core,
     impairment: &mut Option<Impairment>,
     now: Time,
     out: &mut [u8],
 ) -> Option<(Route, usize)> {
-    let Some(impairment) = impairment else { return core.poll_transmit(now, out) };
+    match impairment {
+        None => core.poll_transmit(now, out),
+        Some(impairment) => next_impaired(core, impairment, now, out),
+    }
+}
+
+#[cold]
+fn next_impaired(
+    core: &mut Core,
+    impairment: &mut Impairment,
+    now: Time,
+    out: &mut [u8],
+) -> Option<(Route, usize)> {
     while let Some((route, size)) = core.poll_transmit(now, out) {
         impairment.send(now, route, &out[..size]);
     }
@@ -93,6 +105,7 @@ impl Shared {
         result
     }
 
+    #[inline(never)]
     fn send_and_wake(inner: &mut Inner, udp: &Udp) {
         inner.flush(udp);
         if inner.deadline() < inner.sleeper_wakes_at {

@@ -116,11 +116,14 @@ impl Session {
 
     /// Copies a player's input for the frame just stepped into the start of `out`.
     /// False, with zeros, if the seat is empty.
+    #[inline]
     pub fn frame_input(&self, player: Player, out: &mut [u8]) -> Result<bool, Error> {
         let inner = self.shared.inner.lock();
         let input = inner.core.frame_input(player)?;
         let (capacity, needed) = (out.len(), self.input_size());
-        let out = out.get_mut(..needed).ok_or(Error::BufferTooSmall { capacity, needed })?;
+        let Some(out) = out.get_mut(..needed) else {
+            return Err(Error::BufferTooSmall { capacity, needed });
+        };
         match input {
             Some(input) => out.copy_from_slice(input),
             None => out.fill(0),

@@ -33,7 +33,7 @@ pub struct Situation {
     pub lossy: bool,
     pub silence: Micros,
     pub round_trip: Micros,
-    pub period: Micros,
+    pub ride_along_limit: Micros,
 }
 
 pub fn gap_until_next_send(link: &Situation) -> Micros {
@@ -51,7 +51,7 @@ pub fn gap_until_next_send(link: &Situation) -> Micros {
         return (link.round_trip / 2).clamp(RESEND_GAP, idle);
     }
     match link.activity {
-        Activity::Playing => ride_along_limit(link.period),
+        Activity::Playing => link.ride_along_limit,
         _ if link.lossy => RESEND_GAP / i64::from(1 + REPEATS),
         _ => RESEND_GAP,
     }
@@ -60,13 +60,13 @@ pub fn gap_until_next_send(link: &Situation) -> Micros {
 /// How long a resend or an ack waits for the next input to carry it, even from a game that looks
 /// in only every other tick.
 pub fn ride_along_limit(period: Micros) -> Micros {
-    (period * 5 / 2).clamp(RESEND_GAP * 5 / 2, KEEPALIVE_GAP)
+    (period * 5 / 2).max(RESEND_GAP * 5 / 2).min(KEEPALIVE_GAP)
 }
 
 /// Reports cost eight bytes, so in a match only some datagrams carry one.
 pub fn next_report(now: Time, activity: Activity) -> Time {
     match activity {
-        Activity::Playing | Activity::Stalled => now + Micros::from_ms(60),
+        Activity::Playing | Activity::Stalled => now + Micros::from_ms(90),
         _ => now,
     }
 }

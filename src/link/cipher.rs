@@ -2,8 +2,7 @@
 
 use snow::StatelessTransportState;
 
-use crate::wire::Writer;
-use crate::wire::packet::{Packet, SEALED_HEADER_SIZE, Sealed};
+use crate::wire::packet::{SEALED_HEADER_SIZE, Sealed};
 
 /// Just short of where the 24 bits on the wire wrap, so that every match exercises the wrap.
 const FIRST_NONCE: u64 = (1 << 24) - 512;
@@ -38,13 +37,13 @@ impl Cipher {
         let nonce = self.next_nonce;
         self.next_nonce += 1;
         let (header, body) = out.split_at_mut(SEALED_HEADER_SIZE);
-        Packet::Sealed(Sealed { slot: self.peer_slot, sequence: nonce as u32, ciphertext: &[] })
-            .write(&mut Writer::new(header));
+        header.copy_from_slice(&Sealed::header(self.peer_slot, nonce as u32));
         let size = self.transport.write_message(nonce, plain, body);
         SEALED_HEADER_SIZE + size.expect("a payload is sized to fit a datagram")
     }
 
     /// The plaintext, unless the datagram is forged, repeated or too old.
+    #[inline(always)]
     pub fn open<'a>(&mut self, sealed: Sealed<'_>, out: &'a mut [u8]) -> Option<(&'a [u8], Order)> {
         let ahead = (sealed.sequence.wrapping_sub(self.highest as u32) << 8) as i32 >> 8;
         let distance = u64::from(ahead.unsigned_abs());

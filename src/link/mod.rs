@@ -1,5 +1,6 @@
 //! The connection to one peer: encryption, acks, repeats and timing. It knows nothing of frames.
 
+mod aead;
 mod cadence;
 mod cipher;
 mod control;
@@ -67,6 +68,7 @@ pub struct Link {
     pub log_cursor: Cursor,
     control: ControlStream,
     period: Micros,
+    ride_along_limit: Micros,
     activity: Activity,
     last_sent: Time,
     send_at: Time,
@@ -85,6 +87,7 @@ impl Link {
             log_cursor: Cursor::default(),
             control: ControlStream::new(),
             period,
+            ride_along_limit: cadence::ride_along_limit(period),
             activity: Activity::Measuring,
             last_sent: now,
             send_at: now,
@@ -138,6 +141,7 @@ impl Link {
     }
 
     /// Takes in everything of an opened datagram but the sections about logs.
+    #[inline(always)]
     pub fn handle_payload(
         &mut self,
         arrival: Arrival,
@@ -163,7 +167,7 @@ impl Link {
         }
         if payload.control.is_some() || payload.log.is_some() {
             let wait = match self.activity {
-                Activity::Playing | Activity::Stalled => cadence::ride_along_limit(self.period),
+                Activity::Playing | Activity::Stalled => self.ride_along_limit,
                 _ => Micros::from_ms(5),
             };
             self.send_by(arrival.now + wait);
@@ -237,7 +241,7 @@ impl Link {
             lossy: self.loss.seen_lately(now),
             silence: now - self.last_heard,
             round_trip: self.timing.smoothed,
-            period: self.period,
+            ride_along_limit: self.ride_along_limit,
         })
     }
 }

@@ -1,9 +1,10 @@
 //! The two messages of the Noise handshake.
 
-use snow::resolvers::{CryptoResolver, DefaultResolver};
+use snow::resolvers::CryptoResolver;
 use snow::{Builder, HandshakeState};
 
 use super::Cipher;
+use super::aead::Resolver;
 use crate::config::Key;
 use crate::wire::packet::{Hello, Introduction, Packet, Preamble};
 use crate::wire::{Malformed, Reader, Writer};
@@ -15,7 +16,7 @@ const MESSAGE_ROOM: usize = 160;
 /// Bytes from the operating system's generator, or `None` if it fails.
 pub fn random<const N: usize>() -> Option<[u8; N]> {
     let mut bytes = [0; N];
-    DefaultResolver.resolve_rng()?.try_fill_bytes(&mut bytes).ok()?;
+    Resolver.resolve_rng()?.try_fill_bytes(&mut bytes).ok()?;
     Some(bytes)
 }
 
@@ -23,7 +24,9 @@ fn begin(key: &Key, preamble: Preamble, initiator: bool) -> Result<HandshakeStat
     // The preamble travels in the clear; as the prologue it is authenticated all the same.
     let mut prologue = [0; Preamble::SIZE];
     Packet::Hello { preamble, noise: &[] }.write(&mut Writer::new(&mut prologue));
-    let builder = Builder::new(PATTERN.parse()?).psk(0, key)?.prologue(&prologue)?;
+    let builder = Builder::with_resolver(PATTERN.parse()?, Box::new(Resolver))
+        .psk(0, key)?
+        .prologue(&prologue)?;
     if initiator { builder.build_initiator() } else { builder.build_responder() }
 }
 

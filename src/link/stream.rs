@@ -49,6 +49,7 @@ impl Ring {
     }
 
     /// Packs what fits of the bytes from `offset` on; returns them and the offset reached.
+    #[inline(always)]
     pub fn chunk<'a>(&self, offset: u64, room: &'a mut [u8]) -> (Chunk<'a>, u64) {
         let mut out = Writer::new(room);
         let reached = zero_runs::pack(|at| self.get(at), offset..self.len, out.room(), &mut out);
@@ -92,6 +93,7 @@ impl Inbox {
     }
 
     /// Takes in as much of a chunk as there is room for, and returns the offset of its end.
+    #[inline(always)]
     pub fn accept(&mut self, chunk: Chunk<'_>) -> Result<u64, Malformed> {
         let wanted = self.ring.len..self.read + self.ring.bytes.len() as u64;
         let (mut packed, mut end) = (Reader(chunk.packed), chunk.offset);
@@ -99,6 +101,10 @@ impl Inbox {
             let run = zero_runs::next_run(&mut packed)?;
             let start = end;
             end += run.len() as u64;
+            // Most of a chunk has as a rule come before.
+            if end <= wanted.start {
+                continue;
+            }
             for at in start.max(wanted.start)..end.min(wanted.end) {
                 let byte = match run {
                     Run::Zeros(_) => 0,
@@ -113,6 +119,10 @@ impl Inbox {
 
     fn note(&mut self, mut new: Range<u64>) {
         if new.is_empty() {
+            return;
+        }
+        if self.islands.is_empty() && new.start <= self.ring.len {
+            self.ring.len = self.ring.len.max(new.end);
             return;
         }
         self.islands.retain(|island| {

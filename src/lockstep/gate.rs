@@ -1,41 +1,52 @@
-//! The ring of everyone's inputs, and the gate that lets a frame through once it is complete.
+//! The rings of everyone's inputs, and the gate that lets a frame through once it is complete.
 
-use std::ops::Range;
-
-use crate::units::{Frame, MAX_DELAY_FRAMES, MAX_PLAYERS, Player, Seats};
+use crate::units::{Frame, MAX_DELAY_FRAMES, Player, Seats};
 
 /// A peer stores at most a delay ahead of its next frame, which is at most a delay ahead of ours.
 pub const RING_FRAMES: u32 = 128;
 const _: () = assert!(RING_FRAMES > 2 * (MAX_DELAY_FRAMES + 1) + 1);
 
+/// One seat's inputs. Most frames repeat the one before, so the ring holds each distinct input
+/// once, and each frame names its slot.
+struct Track {
+    inputs: Box<[u8]>,
+    slots: [u8; RING_FRAMES as usize],
+    newest_slot: u8,
+    /// The first frame that has no input yet.
+    frontier: Frame,
+}
+
+impl Track {
+    fn slot(&self, frame: Frame) -> usize {
+        self.slots[(frame % RING_FRAMES) as usize].into()
+    }
+}
+
 pub struct Gate {
-    /// One row of all seats per frame.
-    ring: Box<[u8]>,
+    tracks: Box<[Track]>,
     input_size: usize,
-    row_size: usize,
-    /// Per seat, the first frame that has no input yet.
-    frontier: [Frame; MAX_PLAYERS as usize],
     present: Seats,
     next: Frame,
 }
 
 impl Gate {
     pub fn new(player_count: u32, input_size: usize) -> Self {
-        let row_size = player_count as usize * input_size;
-        Self {
-            ring: vec![0; row_size * RING_FRAMES as usize].into(),
-            input_size,
-            row_size,
-            frontier: Default::default(),
-            present: Seats::NONE,
-            next: 0,
-        }
+        let track = |_| Track {
+            inputs: vec![0; input_size * RING_FRAMES as usize].into(),
+            slots: [0; _],
+            newest_slot: 0,
+            frontier: 0,
+        };
+        let tracks = (0..player_count).map(track).collect();
+        Self { tracks, input_size, present: Seats::NONE, next: 0 }
     }
 
     /// Begins a match whose first `zero_frames` frames are all zeros.
     pub fn start(&mut self, present: Seats, zero_frames: u32) {
-        self.ring.fill(0);
-        self.frontier.fill(zero_frames);
+        for track in &mut self.tracks {
+            track.inputs[..self.input_size].fill(0);
+            (track.slots, track.newest_slot, track.frontier) = ([0; _], 0, zero_frames);
+        }
         self.present = present;
         self.next = 0;
     }
@@ -50,13 +61,13 @@ impl Gate {
     }
 
     pub fn frontier(&self, player: Player) -> Frame {
-        self.frontier[player as usize]
+        self.tracks[player as usize].frontier
     }
 
     /// The seats that have no input for the next frame.
     pub fn missing(&self) -> Seats {
-        let absent = self.present.iter().filter(|player| self.frontier(*player) <= self.next);
-        absent.fold(Seats::NONE, |seats, player| seats | Seats::one(player))
+        let bit = |bits: u16, track: &Track| bits << 1 | u16::from(track.frontier <= self.next);
+        Seats(self.tracks.iter().rfold(0, bit)) & self.present
     }
 
     /// Lets the next frame through. It must be complete.
@@ -71,29 +82,41 @@ impl Gate {
         self.frontier(player) - self.next < RING_FRAMES - 1
     }
 
-    /// Adds the seat's next input as a copy of its last, and hands it out to be changed.
-    pub fn append(&mut self, player: Player) -> &mut [u8] {
+    /// Gives the seat's next frame the same input as its last.
+    #[inline]
+    pub fn repeat(&mut self, player: Player) {
         assert!(self.has_room(player), "an input that is still needed would be overwritten");
-        let frame = self.frontier(player);
-        self.frontier[player as usize] += 1;
-        let (last, new) = (self.place(player, frame.wrapping_sub(1)), self.place(player, frame));
-        self.ring.copy_within(last, new.start);
-        &mut self.ring[new]
+        let track = &mut self.tracks[player as usize];
+        track.slots[(track.frontier % RING_FRAMES) as usize] = track.newest_slot;
+        track.frontier += 1;
+    }
+
+    /// Likewise, and hands that input out to be changed.
+    pub fn append(&mut self, player: Player) -> &mut [u8] {
+        let (size, track) = (self.input_size, &mut self.tracks[player as usize]);
+        let last = usize::from(track.newest_slot) * size;
+        track.newest_slot = (track.newest_slot + 1) % RING_FRAMES as u8;
+        let new = usize::from(track.newest_slot) * size;
+        self.repeat(player);
+        let inputs = &mut self.tracks[player as usize].inputs;
+        inputs.copy_within(last..last + size, new);
+        &mut inputs[new..new + size]
+    }
+
+    /// Whether any of these seats has a new input on `frame`.
+    pub fn changes(&self, seats: Seats, frame: Frame) -> bool {
+        let mut tracks = seats.iter().map(|seat| &self.tracks[seat as usize]);
+        tracks.any(|track| track.slot(frame) != track.slot(frame.wrapping_sub(1)))
     }
 
     /// An input that is still in the ring. The frame before 0 reads as zeros.
     pub fn input(&self, player: Player, frame: Frame) -> &[u8] {
-        &self.ring[self.place(player, frame)]
+        let track = &self.tracks[player as usize];
+        &track.inputs[track.slot(frame) * self.input_size..][..self.input_size]
     }
 
     pub fn latest_input(&self, player: Player) -> &[u8] {
         self.input(player, self.frontier(player).wrapping_sub(1))
-    }
-
-    fn place(&self, player: Player, frame: Frame) -> Range<usize> {
-        let row = (frame % RING_FRAMES) as usize * self.row_size;
-        let start = row + player as usize * self.input_size;
-        start..start + self.input_size
     }
 }
 

@@ -11,6 +11,8 @@ pub struct Sampler {
     samples: Box<[u8]>,
     /// The seats whose sample is waiting for the other local seats'.
     staged: Seats,
+    /// Of those, the ones whose sample differs from their last input. Only theirs are in `samples`.
+    changed: Seats,
     /// Bits in which a sample may differ from the last and still be dropped.
     analog: Box<[u8]>,
     latch: Latch,
@@ -24,6 +26,7 @@ impl Sampler {
             input_size,
             samples: vec![0; player_count as usize * input_size].into(),
             staged: Seats::NONE,
+            changed: Seats::NONE,
             analog: vec![0; input_size].into(),
             latch: Latch::new(player_count as usize, input_size),
             latching: false,
@@ -32,7 +35,7 @@ impl Sampler {
 
     pub fn start(&mut self, seats: Seats) {
         self.seats = seats;
-        self.staged = Seats::NONE;
+        (self.staged, self.changed) = (Seats::NONE, Seats::NONE);
         self.latch.clear();
     }
 
@@ -60,11 +63,17 @@ impl Sampler {
 
     /// Takes one seat's sample, and says whether all local seats now have one.
     pub fn stage(&mut self, gate: &Gate, player: Player, input: &[u8]) -> bool {
-        let start = player as usize * self.input_size;
-        let sample = &mut self.samples[start..][..self.input_size];
-        sample.copy_from_slice(input);
-        if self.latching {
-            self.latch.apply(start, sample, gate.latest_input(player));
+        let (start, latest) = (player as usize * self.input_size, gate.latest_input(player));
+        self.changed = self.changed.without(Seats::one(player));
+        if self.latching || input != latest {
+            let sample = &mut self.samples[start..][..self.input_size];
+            sample.copy_from_slice(input);
+            if self.latching {
+                self.latch.apply(start, sample, latest);
+            }
+            if sample != latest {
+                self.changed |= Seats::one(player);
+            }
         }
         self.staged |= Seats::one(player);
         self.staged == self.seats
@@ -75,15 +84,19 @@ impl Sampler {
         self.staged = Seats::NONE;
         let frontier = gate.frontier(self.seats.lowest());
         // The delay has shrunk, but only a sample that says nothing new may be dropped.
-        if frontier > target && self.seats.iter().all(|seat| self.repeats_latest(gate, seat)) {
+        if frontier > target && self.changed.iter().all(|seat| self.repeats_latest(gate, seat)) {
             return;
         }
         for player in self.seats.iter() {
             // The delay has grown: the held state fills the gap.
             for _ in frontier..target {
-                gate.append(player);
+                gate.repeat(player);
             }
-            gate.append(player).copy_from_slice(self.sample(player));
+            if self.changed.contains(player) {
+                gate.append(player).copy_from_slice(self.sample(player));
+            } else {
+                gate.repeat(player);
+            }
         }
     }
 

@@ -20,6 +20,7 @@ pub struct OwnLog {
     pub ring: Ring,
     pub newest_input_stored_at: Time,
     seats: Seats,
+    largest_frame: usize,
     /// The first frame that is not in the log yet.
     written: Frame,
     /// The low bits of the log's length after each recent frame.
@@ -32,6 +33,7 @@ impl OwnLog {
             ring: Ring::new(capacity(seats, gate)),
             newest_input_stored_at: Time::default(),
             seats,
+            largest_frame: largest_frame_record(seats, gate),
             written: 0,
             ends: [0; _],
         }
@@ -51,8 +53,7 @@ impl OwnLog {
     /// `acked` on. True if it wrote any.
     pub fn write_frames(&mut self, now: Time, gate: &Gate, acked: u64) -> bool {
         let before = self.written;
-        let largest = largest_frame_record(self.seats, gate);
-        while self.is_behind(gate) && self.ring.room(acked) >= largest {
+        while self.is_behind(gate) && self.ring.room(acked) >= self.largest_frame {
             self.write_frame(gate);
             self.newest_input_stored_at = now;
         }
@@ -62,7 +63,7 @@ impl OwnLog {
     fn write_frame(&mut self, gate: &Gate) {
         let frame = self.written;
         let pair = |seat| (gate.input(seat, frame), gate.input(seat, frame.wrapping_sub(1)));
-        if self.seats.iter().map(pair).all(|(new, old)| new == old) {
+        if !gate.changes(self.seats, frame) {
             self.ring.push(SAME_FRAME);
         } else {
             self.ring.push(CHANGED_FRAME);
@@ -99,7 +100,11 @@ pub fn read_records(log: &mut Inbox, seats: Seats, gate: &mut Gate) -> Result<u3
         }
         log.read += 1;
         for seat in seats.iter() {
-            for byte in gate.append(seat).iter_mut().filter(|_| changed) {
+            if !changed {
+                gate.repeat(seat);
+                continue;
+            }
+            for byte in gate.append(seat) {
                 *byte ^= log.ring.get(log.read);
                 log.read += 1;
             }

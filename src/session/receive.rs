@@ -129,7 +129,9 @@ impl Core {
                 self.handle_log(arrival, from, chunk, departure, lost_since)?;
             }
         }
-        self.follow_parting(arrival.now, from);
+        if self.phase != Phase::Running || self.peers[from].goodbye.is_some() {
+            self.follow_parting(arrival.now, from);
+        }
         Ok(())
     }
 
@@ -173,6 +175,7 @@ impl Core {
     }
 
     /// `lost_since` is when the previous datagram left, if any between it and this one is missing.
+    #[inline(always)]
     fn handle_log(
         &mut self,
         arrival: Arrival,

@@ -9,7 +9,13 @@ use crate::wire::payload::LogAck;
 impl Core {
     /// Runs the timers that are due, then writes the next datagram that is, if any.
     /// `out` must hold the largest datagram.
+    #[inline(always)]
     pub fn poll_transmit(&mut self, now: Time, out: &mut [u8]) -> Option<(Route, usize)> {
+        if now < self.deadline() { None } else { self.transmit_due(now, out) }
+    }
+
+    #[inline(never)]
+    fn transmit_due(&mut self, now: Time, out: &mut [u8]) -> Option<(Route, usize)> {
         self.run_timers(now);
         let (route, size) =
             self.connector.outbox.pop(now, out).or_else(|| self.poll_links(now, out))?;

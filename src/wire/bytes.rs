@@ -44,6 +44,7 @@ impl<'a> Reader<'a> {
     }
 
     /// At most 56 bits, so that sums of a few of them cannot overflow.
+    #[inline(always)]
     pub fn varint(&mut self) -> Result<u64, Malformed> {
         let mut value = 0;
         for group in 0..8 {

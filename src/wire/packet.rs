@@ -57,6 +57,12 @@ pub struct Sealed<'a> {
     pub ciphertext: &'a [u8],
 }
 
+impl Sealed<'_> {
+    pub fn header(slot: u8, sequence: u32) -> [u8; SEALED_HEADER_SIZE] {
+        (sequence << 8 | u32::from(SLOTS + slot)).to_le_bytes()
+    }
+}
+
 impl<'a> Packet<'a> {
     pub const REFUSAL_SIZE: usize = Preamble::SIZE + 9;
 
@@ -100,8 +106,7 @@ impl<'a> Packet<'a> {
                 out.u64(value);
             }
             Self::Sealed(Sealed { slot, sequence, ciphertext }) => {
-                out.u8(SLOTS + slot);
-                out.u24(sequence);
+                out.bytes(&Sealed::header(slot, sequence));
                 out.bytes(ciphertext);
             }
         }

@@ -97,6 +97,7 @@ impl<'a> Payload<'a> {
     /// The most that a payload takes besides the packed bytes of its chunks.
     pub const OVERHEAD: usize = 64;
 
+    #[inline(always)]
     pub fn read(plain: &'a [u8]) -> Result<Self, Malformed> {
         let from = &mut Reader(plain);
         let flags = from.u8()?;
@@ -131,6 +132,7 @@ impl<'a> Payload<'a> {
         if from.is_empty() { Ok(payload) } else { Err(Malformed) }
     }
 
+    #[inline(always)]
     pub fn write(&self, out: &mut Writer<'_>) {
         let flag = |bit: u8, present: bool| if present { bit } else { 0 };
         out.u8(flag(REPORT, self.report.is_some())
