@@ -17,6 +17,7 @@
 #include <thread>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace framelock {
 
@@ -28,10 +29,11 @@ enum class Result : FramelockResult {
     Ignored = FRAMELOCK_IGNORED,
     Empty = FRAMELOCK_EMPTY,
     Timeout = FRAMELOCK_TIMEOUT,
+    Full = FRAMELOCK_FULL,
     ErrorArgument = FRAMELOCK_ERROR_ARGUMENT,
     ErrorState = FRAMELOCK_ERROR_STATE,
     ErrorBuffer = FRAMELOCK_ERROR_BUFFER,
-    ErrorUnsupported = FRAMELOCK_ERROR_UNSUPPORTED,
+    ErrorReplay = FRAMELOCK_ERROR_REPLAY,
     ErrorPortInUse = FRAMELOCK_ERROR_PORT_IN_USE,
     ErrorSystem = FRAMELOCK_ERROR_SYSTEM,
     ErrorInternal = FRAMELOCK_ERROR_INTERNAL,
@@ -48,16 +50,34 @@ enum class State : std::uint32_t {
 
 using Event = FramelockEvent;
 using End = FramelockEnd;
+using Match = FramelockMatch;
+using ReplayInfo = FramelockReplayInfo;
 using Stats = FramelockStats;
 using PlayerStats = FramelockPlayerStats;
 using Key = std::array<std::uint8_t, FRAMELOCK_KEY_SIZE>;
 using Microseconds = std::chrono::microseconds;
+using Bytes = std::vector<std::uint8_t>;
+
+struct Command {
+    std::uint32_t player;
+    Bytes bytes;
+};
+
+struct Message {
+    std::uint32_t peer;
+    Bytes bytes;
+};
 
 /// True for a mistake or a fault, which last_error() explains. A stall or an end is neither.
 [[nodiscard]] constexpr bool failed(Result result) { return result < Result::Ok; }
 [[nodiscard]] inline const char *last_error() { return framelock_last_error(); }
 [[nodiscard]] inline std::uint32_t version() { return framelock_version(); }
 [[nodiscard]] inline Result generate_key(Key &key) { return Result{framelock_generate_key(key.data())}; }
+[[nodiscard]] inline Key spectator_key(const Key &key) {
+    Key derived{};
+    framelock_spectator_key(key.data(), derived.data());
+    return derived;
+}
 
 /// Starts out with the defaults. Its strings need only live until the session is created.
 struct Config : FramelockConfig {
@@ -104,6 +124,18 @@ template <class T>
 std::optional<T> if_ok(FramelockResult result, const T &value) {
     if (result != FRAMELOCK_OK) return std::nullopt;
     return value;
+}
+
+/// Calls `copy` until the buffer is large enough: another thread may be adding to what it copies.
+template <class Copy>
+std::optional<Bytes> copy_all(const FramelockSession *session, Copy copy) {
+    for (Bytes bytes;;) {
+        std::size_t size = 0;
+        const FramelockResult copied = copy(session, bytes.data(), bytes.size(), &size);
+        bytes.resize(size);
+        if (copied == FRAMELOCK_OK) return bytes;
+        if (copied != FRAMELOCK_ERROR_BUFFER) return std::nullopt;
+    }
 }
 
 inline FramelockResult pump_once(FramelockSession *session, Transport &transport) {
@@ -166,8 +198,9 @@ private:
 
 } // namespace detail
 
-/// A session whose inputs are bytes. It is empty until create() and after a move or destroy(): its
-/// state is then Ended, and calls on it fail. Only those three and start_pump() are not thread-safe.
+/// A session whose inputs are bytes. It is empty until it is created or opened, and after a move or
+/// destroy(): its state is then Ended, and calls on it fail. Only those and start_pump() are not
+/// thread-safe.
 class RawSession {
 public:
     RawSession() = default;
@@ -190,6 +223,16 @@ public:
         destroy();
         return Result{framelock_session_create(&config, &handle_)};
     }
+    /// In place of create(). By default every step gives a frame, so the game sets the speed.
+    [[nodiscard]] Result open_replay(const char *path, const FramelockConfig &config = Config{}) {
+        destroy();
+        return Result{framelock_open_replay(&config, path, &handle_)};
+    }
+    [[nodiscard]] Result open_replay_memory(const void *replay, std::size_t size,
+                                            const FramelockConfig &config = Config{}) {
+        destroy();
+        return Result{framelock_open_replay_memory(&config, replay, size, &handle_)};
+    }
     /// Leaves, and waits for the goodbye: at most 250 ms on UDP, and about a second with a pump.
     void destroy() {
         pump_.reset();
@@ -209,7 +252,23 @@ public:
     Result add_external_player(std::uint32_t player, std::uint64_t route) {
         return Result{framelock_add_external_player(handle_, player, route)};
     }
+    Result add_open_seat(std::uint32_t player) { return Result{framelock_add_open_seat(handle_, player)}; }
     Result connect() { return Result{framelock_connect(handle_)}; }
+    Result join(const char *address, std::uint32_t seats = 1) { return Result{framelock_join(handle_, address, seats)}; }
+    Result join_external(std::uint64_t route, std::uint32_t seats = 1) {
+        return Result{framelock_join_external(handle_, route, seats)};
+    }
+    Result spectate(const char *address) { return Result{framelock_spectate(handle_, address)}; }
+    Result spectate_external(std::uint64_t route) { return Result{framelock_spectate_external(handle_, route)}; }
+
+    // The lobby
+
+    /// FRAMELOCK_NOBODY if there is none, which is harmless to push for while joining or watching.
+    [[nodiscard]] std::uint32_t local_player(std::uint32_t index = 0) const {
+        return framelock_local_player(handle_, index);
+    }
+    Result allow_empty_seats() { return Result{framelock_allow_empty_seats(handle_)}; }
+    Result kick(std::uint32_t player) { return Result{framelock_kick(handle_, player)}; }
     Result set_ready(bool ready) { return Result{framelock_set_ready(handle_, ready)}; }
     Result leave() { return Result{framelock_leave(handle_)}; }
 
@@ -226,6 +285,57 @@ public:
         return Result{framelock_frame_input(handle_, player, input, capacity, size)};
     }
     [[nodiscard]] bool is_stalled() const { return framelock_is_stalled(handle_); }
+
+    // Commands and messages. Taking one allocates only if there is one.
+
+    [[nodiscard]] Result send_command(std::uint32_t player, const void *command, std::size_t size) {
+        return Result{framelock_send_command(handle_, player, command, size)};
+    }
+    [[nodiscard]] std::optional<Command> frame_command(std::uint32_t index) const {
+        std::uint8_t bytes[FRAMELOCK_MAX_COMMAND_SIZE];
+        std::uint32_t player = 0;
+        std::size_t size = 0;
+        if (framelock_frame_command(handle_, index, &player, bytes, sizeof bytes, &size) != FRAMELOCK_OK)
+            return std::nullopt;
+        return Command{player, Bytes(bytes, bytes + size)};
+    }
+    [[nodiscard]] Result send_message(const void *message, std::size_t size) {
+        return Result{framelock_send_message(handle_, message, size)};
+    }
+    [[nodiscard]] std::optional<Message> poll_message() {
+        std::uint8_t bytes[FRAMELOCK_MAX_MESSAGE_SIZE];
+        std::uint32_t peer = 0;
+        std::size_t size = 0;
+        if (framelock_poll_message(handle_, &peer, bytes, sizeof bytes, &size) != FRAMELOCK_OK) return std::nullopt;
+        return Message{peer, Bytes(bytes, bytes + size)};
+    }
+
+    // The match and its result
+
+    Result set_checksum(std::uint64_t checksum) { return Result{framelock_set_checksum(handle_, checksum)}; }
+    Result finish_match(std::uint32_t last_frame) { return Result{framelock_finish_match(handle_, last_frame)}; }
+    [[nodiscard]] std::optional<Match> match() const {
+        Match value{};
+        return detail::if_ok(framelock_get_match(handle_, &value, sizeof value), value);
+    }
+
+    // Replays
+
+    [[nodiscard]] Result record_to_file(const char *path, const void *metadata = nullptr, std::size_t size = 0) {
+        return Result{framelock_record_to_file(handle_, path, metadata, size)};
+    }
+    [[nodiscard]] Result record_to_memory(std::size_t capacity, const void *metadata = nullptr, std::size_t size = 0) {
+        return Result{framelock_record_to_memory(handle_, capacity, metadata, size)};
+    }
+    Result stop_recording() { return Result{framelock_stop_recording(handle_)}; }
+    [[nodiscard]] std::optional<Bytes> recording() const { return detail::copy_all(handle_, framelock_get_recording); }
+    [[nodiscard]] std::optional<ReplayInfo> replay_info() const {
+        ReplayInfo value{};
+        return detail::if_ok(framelock_get_replay_info(handle_, &value, sizeof value), value);
+    }
+    [[nodiscard]] std::optional<Bytes> replay_metadata() const {
+        return detail::copy_all(handle_, framelock_get_replay_metadata);
+    }
 
     // Steering the delay
 

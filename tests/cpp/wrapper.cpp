@@ -1,5 +1,6 @@
 // The C++ wrapper, used as a game uses it. Nothing here depends on how fast the machine is.
 #include "relay.hpp"
+#include "whole_match.hpp"
 
 #include <cstdlib>
 #include <vector>
@@ -248,5 +249,6 @@ int main() {
     the_game_steers_an_adaptive_sub_frame_delay();
     mistakes_are_results_with_a_message();
     a_port_is_free_once_its_session_is_replaced();
+    whole_match::run();
     puts("the C++ wrapper passed");
 }

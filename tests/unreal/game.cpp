@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "../c/check.h"
+#include "whole_match.h"
 
 namespace
 {
@@ -43,37 +43,6 @@ struct FGame
 	/** The second byte of player 1's input, for each frame. */
 	std::vector<uint8> Taps;
 };
-
-void TickUntil(std::initializer_list<FGame*> Games, const std::function<bool()>& Done)
-{
-	// Only turns a hang into a failure.
-	const auto GiveUp = std::chrono::steady_clock::now() + std::chrono::minutes(2);
-	while (!Done())
-	{
-		EXPECT(std::chrono::steady_clock::now() < GiveUp);
-		for (FGame* Game : Games)
-		{
-			if (Game->Net.IsTickable()) Game->Net.Tick(0);
-		}
-		std::this_thread::sleep_for(std::chrono::milliseconds(2));
-	}
-}
-
-FFramelockSettings OnLoopback()
-{
-	FFramelockSettings Settings;
-	Settings.BindHost = TEXT("127.0.0.1");
-	Settings.InputSize = 2;
-	Settings.DelayMode = EFramelockDelayMode::Fixed;
-	Settings.DelayFrames = 3;
-	Settings.ConnectTimeoutMs = Settings.DisconnectTimeoutMs = 0;
-	return Settings;
-}
-
-FString AddressOf(const FGame& Game)
-{
-	return FString::Printf(TEXT("127.0.0.1:%d"), Game.Net.GetLocalPort());
-}
 
 void AMatchStallsResumesAndEndsWithAGoodbye(EFramelockPacing Pacing)
 {
@@ -226,6 +195,9 @@ void WithoutTheLibraryEveryCallIsHarmless()
 	EXPECT(Net.GetError().Contains(TEXT("reinstall")) && Net.GetState() == EFramelockState::Ended);
 	EXPECT(!Net.SetLocalInput(0, Bytes) && !Net.GetFrameInput(0, Bytes) && !Net.IsTickable());
 	EXPECT(Net.GetLocalPort() == 0 && Net.GetStats().Frames == 0 && Net.GetTickFraction() == 0);
+	EXPECT(!Net.HostLobby(OnLoopback(), 0) && !Net.JoinLobby(OnLoopback(), TEXT("")) && !Net.Spectate(OnLoopback(), TEXT("")));
+	EXPECT(Net.GetPlayers().Num() == 0 && Net.GetFrameCommands().Num() == 0 && Net.GetMatchInfo().Number == 0);
+	EXPECT(!Net.PlayReplay(TEXT(""), TEXT("")) && !Net.PlayReplayFromMemory(Bytes, TEXT("")) && Net.GetReplayInfo().Frames == 0);
 	Net.Leave();
 	Net.Deinitialize();
 }
@@ -244,4 +216,5 @@ int main(int ArgumentCount, char**)
 	TheGameSteersAnAdaptiveSubframeDelay();
 	ClosingAGameSaysGoodbye();
 	MistakesAreExplained();
+	WholeMatch::Run();
 }

@@ -34,6 +34,8 @@ class TArray
 public:
 	TArray() = default;
 	TArray(std::initializer_list<T> List) : Items(List) {}
+	TArray(const T* First, int32 Count) : Items(First, First + Count) {}
+	bool operator==(const TArray& Other) const { return Items == Other.Items; }
 	int32 Num() const { return static_cast<int32>(Items.size()); }
 	void Add(T Item) { Items.push_back(std::move(Item)); }
 	void Init(const T& Item, int32 Count) { Items.assign(static_cast<size_t>(Count), Item); }
@@ -105,3 +107,4 @@ struct TDynamicDelegate
 #define DECLARE_DYNAMIC_MULTICAST_DELEGATE(Name) using Name = TDynamicDelegate<>
 #define DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(Name, A, NameA) using Name = TDynamicDelegate<A>
 #define DECLARE_DYNAMIC_MULTICAST_DELEGATE_TwoParams(Name, A, NameA, B, NameB) using Name = TDynamicDelegate<A, B>
+#define DECLARE_DYNAMIC_MULTICAST_DELEGATE_ThreeParams(Name, A, NameA, B, NameB, C, NameC) using Name = TDynamicDelegate<A, B, C>

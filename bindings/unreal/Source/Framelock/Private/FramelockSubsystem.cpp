@@ -1,76 +1,8 @@
+// What the game calls while a session is on.
 #include "FramelockSubsystem.h"
 
 #include "FramelockConversions.h"
 #include "FramelockModule.h"
-
-bool UFramelockSubsystem::Host(const FFramelockSettings& Settings, int32 Port)
-{
-	return StartOnUdp(Settings, Port, 0, nullptr);
-}
-
-bool UFramelockSubsystem::Join(const FFramelockSettings& Settings, const FString& Address)
-{
-	return StartOnUdp(Settings, 0, 1, TCHAR_TO_UTF8(*Address));
-}
-
-bool UFramelockSubsystem::StartOnUdp(const FFramelockSettings& Settings, int32 Port, uint32 Seat, const char* Address)
-{
-	if (!CanStart())
-	{
-		return false;
-	}
-	if (Settings.Key.Num() != 0 && Settings.Key.Num() != FRAMELOCK_KEY_SIZE)
-	{
-		return Fail(TEXT("Key must be empty or the 32 bytes from GenerateKey"));
-	}
-	const FString BindAddress = FString::Printf(TEXT("%s:%d"), *Settings.BindHost, Port);
-	const FTCHARToUTF8 BindUtf8(*BindAddress);
-	const FTCHARToUTF8 GameIdUtf8(*Settings.GameId);
-	framelock::Config Config = FramelockConversions::ToConfig(Settings);
-	Config.bind_address = BindUtf8.Get();
-	Config.game_id = GameIdUtf8.Get();
-
-	// The last session may hold the port.
-	Session.destroy();
-	framelock::RawSession Seated;
-	return Succeeded(Seated.create(Config)) && Succeeded(Seated.add_local_player(Seat))
-		&& Succeeded(Seated.add_remote_player(1 - Seat, Address)) && Run(MoveTemp(Seated), Config);
-}
-
-bool UFramelockSubsystem::Run(framelock::RawSession&& Seated, const FramelockConfig& Config)
-{
-	if (!CanStart() || !Succeeded(Seated.connect()))
-	{
-		return false;
-	}
-	Session = MoveTemp(Seated);
-	InputSize = static_cast<int32>(Config.input_size);
-	bGamePaced = Config.pacing == FRAMELOCK_PACING_GAME;
-	Outgoing.Init(0, InputSize);
-	LocalSeats.Reset();
-	for (uint32 Player = 0; Player < Config.player_count; Player++)
-	{
-		const auto Seat = Session.player_stats(Player);
-		if (Seat && Seat->local != 0)
-		{
-			LocalSeats.Add(FLocalSeat{static_cast<int32>(Player), Outgoing, Outgoing});
-		}
-	}
-	bActive = true;
-	return true;
-}
-
-bool UFramelockSubsystem::CanStart()
-{
-	if (!FFramelockModule::GetLoadError().IsEmpty())
-	{
-		// The module has logged it already.
-		LastError = FFramelockModule::GetLoadError();
-		return false;
-	}
-	// This also keeps a handler from replacing the session under the tick loop.
-	return !bActive || Fail(TEXT("a session is under way; call Leave and wait for OnEnded"));
-}
 
 bool UFramelockSubsystem::HasSession()
 {
@@ -82,11 +14,23 @@ bool UFramelockSubsystem::SetReady(bool bReady)
 	return HasSession() && Succeeded(Session.set_ready(bReady));
 }
 
+bool UFramelockSubsystem::AllowEmptySeats()
+{
+	return HasSession() && Succeeded(Session.allow_empty_seats());
+}
+
+bool UFramelockSubsystem::Kick(int32 Player)
+{
+	return HasSession() && Succeeded(Session.kick(static_cast<uint32>(Player)));
+}
+
 void UFramelockSubsystem::Leave()
 {
 	if (bActive)
 	{
 		Session.leave();
+		// OnEnded comes from a step, which a paused playback never takes.
+		Playback.reset();
 	}
 }
 
@@ -107,10 +51,10 @@ UFramelockSubsystem::FLocalSeat* UFramelockSubsystem::FindSeatFor(int32 Player, 
 			return &Seat;
 		}
 	}
-	// Input bindings fire outside a match too, which is not worth a line in the log.
+	// Input bindings fire without a seat too, which is not worth a line in the log.
 	LastError = FString::Printf(TEXT("got %d bytes for player %d; give InputSize (%d) bytes for a local seat"),
 		Input.Num(), Player, InputSize);
-	if (bActive)
+	if (bActive && LocalSeats.Num() > 0)
 	{
 		Fail(LastError);
 	}
@@ -144,6 +88,40 @@ bool UFramelockSubsystem::GetFrameInput(int32 Player, TArray<uint8>& Input) cons
 		&& Session.frame_input(static_cast<uint32>(Player), Input.GetData(), static_cast<size_t>(InputSize)) == framelock::Result::Ok;
 }
 
+bool UFramelockSubsystem::SendCommand(int32 Player, const TArray<uint8>& Command)
+{
+	return HasSession()
+		&& Queued(Session.send_command(static_cast<uint32>(Player), Command.GetData(), static_cast<size_t>(Command.Num())));
+}
+
+TArray<FFramelockCommand> UFramelockSubsystem::GetFrameCommands() const
+{
+	TArray<FFramelockCommand> Commands;
+	while (const auto Found = Session ? Session.frame_command(static_cast<uint32>(Commands.Num())) : std::nullopt)
+	{
+		FFramelockCommand Command;
+		Command.Player = static_cast<int32>(Found->player);
+		Command.Bytes = FramelockConversions::ToArray(Found->bytes);
+		Commands.Add(MoveTemp(Command));
+	}
+	return Commands;
+}
+
+bool UFramelockSubsystem::SendPeerMessage(const TArray<uint8>& Message)
+{
+	return HasSession() && Queued(Session.send_message(Message.GetData(), static_cast<size_t>(Message.Num())));
+}
+
+bool UFramelockSubsystem::SetChecksum(int64 Checksum)
+{
+	return HasSession() && Succeeded(Session.set_checksum(static_cast<uint64>(Checksum)));
+}
+
+bool UFramelockSubsystem::FinishMatch(int32 LastFrame)
+{
+	return HasSession() && Succeeded(Session.finish_match(static_cast<uint32>(LastFrame)));
+}
+
 bool UFramelockSubsystem::SetDelay(int32 Frames)
 {
 	return HasSession() && Succeeded(Session.set_delay(static_cast<uint32>(Frames)));
@@ -171,18 +149,49 @@ bool UFramelockSubsystem::SetLatchMask(const TArray<uint8>& Mask)
 
 bool UFramelockSubsystem::GenerateKey(TArray<uint8>& Key)
 {
-	if (!FFramelockModule::GetLoadError().IsEmpty())
+	if (!HasLibrary())
 	{
-		LastError = FFramelockModule::GetLoadError();
 		return false;
 	}
 	Key.Init(0, FRAMELOCK_KEY_SIZE);
 	return Succeeded(framelock::Result{framelock_generate_key(Key.GetData())});
 }
 
-int32 UFramelockSubsystem::GetLocalSeat() const
+bool UFramelockSubsystem::GetSpectatorKey(const TArray<uint8>& Key, TArray<uint8>& SpectatorKey)
 {
-	return LocalSeats.Num() > 0 ? LocalSeats[0].Player : -1;
+	if (Key.Num() != FRAMELOCK_KEY_SIZE)
+	{
+		return Fail(TEXT("Key must be the 32 bytes from GenerateKey"));
+	}
+	// A copy, since the two may be one array.
+	const TArray<uint8> PlayersKey = Key;
+	SpectatorKey.Init(0, FRAMELOCK_KEY_SIZE);
+	return HasLibrary() && Succeeded(framelock::Result{framelock_spectator_key(PlayersKey.GetData(), SpectatorKey.GetData())});
+}
+
+TArray<FFramelockPlayer> UFramelockSubsystem::GetPlayers() const
+{
+	TArray<FFramelockPlayer> Players;
+	for (uint32 Seat = 0; Session && Seat < FRAMELOCK_MAX_PLAYERS; Seat++)
+	{
+		const auto Stats = Session.player_stats(Seat);
+		if (Stats && Stats->peer != FRAMELOCK_NOBODY)
+		{
+			Players.Add(FramelockConversions::ToPlayer(Seat, *Stats));
+		}
+	}
+	return Players;
+}
+
+FFramelockMatchInfo UFramelockSubsystem::GetMatchInfo() const
+{
+	const auto Match = Session ? Session.match() : std::nullopt;
+	return Match ? FramelockConversions::ToMatchInfo(*Match) : FFramelockMatchInfo();
+}
+
+int32 UFramelockSubsystem::GetLocalSeat(int32 Index) const
+{
+	return Index >= 0 && Index < LocalSeats.Num() ? LocalSeats[Index].Player : -1;
 }
 
 int32 UFramelockSubsystem::GetLocalPort() const
@@ -205,121 +214,23 @@ FFramelockNetStats UFramelockSubsystem::GetStats() const
 	return Session ? FramelockConversions::ToNetStats(Session.stats()) : FFramelockNetStats();
 }
 
-TStatId UFramelockSubsystem::GetStatId() const
-{
-	RETURN_QUICK_DECLARE_CYCLE_STAT(UFramelockSubsystem, STATGROUP_Tickables);
-}
-
-ETickableTickType UFramelockSubsystem::GetTickableTickType() const
-{
-	return IsTemplate() ? ETickableTickType::Never : ETickableTickType::Conditional;
-}
-
-// DeltaTime is dilated, so the library's clock says when a tick is due.
-void UFramelockSubsystem::Tick(float /*DeltaTime*/)
-{
-	// The library makes up 100 ms, which is 24 ticks at its top rate. A simulation that is slower
-	// than real time would otherwise never let the engine draw.
-	int32 TicksLeft = bGamePaced ? 1 : 24;
-	while (bActive && TicksLeft > 0 && RunTick())
-	{
-		TicksLeft--;
-	}
-}
-
-/** True if a frame was stepped. */
-bool UFramelockSubsystem::RunTick()
-{
-	const bool bDue = bGamePaced || Session.tick_due();
-	// Under sub-frame pacing, input is wanted between ticks.
-	if (bDue || Session.input_due())
-	{
-		OnInputWanted.Broadcast();
-		PushInputs();
-	}
-	Session.poll_remote_input();
-	uint32 Frame = 0;
-	const framelock::Result Stepped = bDue ? Session.step_frame(&Frame) : framelock::Result::NotReady;
-	if (!Succeeded(Stepped) || Stepped == framelock::Result::Ended)
-	{
-		Finish();
-		return false;
-	}
-	// After the step, so that OnMatchStarted cannot miss frame 0.
-	DispatchEvents();
-	if (bDue)
-	{
-		SetStalled(Stepped == framelock::Result::Stalled);
-	}
-	if (Stepped == framelock::Result::Ok)
-	{
-		OnFrame.Broadcast(static_cast<int32>(Frame));
-	}
-	return Stepped == framelock::Result::Ok;
-}
-
-void UFramelockSubsystem::PushInputs()
-{
-	for (FLocalSeat& Seat : LocalSeats)
-	{
-		for (int32 Index = 0; Index < InputSize; Index++)
-		{
-			Outgoing[Index] = Seat.Held[Index] | Seat.Tapped[Index];
-		}
-		const framelock::Result Pushed =
-			Session.push_local_input(static_cast<uint32>(Seat.Player), Outgoing.GetData(), static_cast<size_t>(InputSize));
-		if (Pushed != framelock::Result::Ignored)
-		{
-			Seat.Tapped.Init(0, InputSize);
-		}
-	}
-}
-
-void UFramelockSubsystem::DispatchEvents()
-{
-	while (const auto Event = Session.poll_event())
-	{
-		UE_LOG(LogFramelock, Log, TEXT("%s"), UTF8_TO_TCHAR(Event->text));
-		if (Event->kind == FRAMELOCK_EVENT_MATCH_STARTED)
-		{
-			OnMatchStarted.Broadcast(static_cast<int64>(Session.seed().value_or(0)));
-		}
-		if (Event->kind == FRAMELOCK_EVENT_MATCH_STARTED || Event->kind == FRAMELOCK_EVENT_DELAY_CHANGED)
-		{
-			OnDelayChanged.Broadcast(static_cast<int32>(Event->value));
-		}
-	}
-}
-
-void UFramelockSubsystem::SetStalled(bool bStalled)
-{
-	if (bStalled != bWasStalled)
-	{
-		bWasStalled = bStalled;
-		OnStallChanged.Broadcast(bStalled);
-	}
-}
-
-void UFramelockSubsystem::Finish()
-{
-	// A step can answer Ended while our own goodbye is still on its way.
-	if (Session.state() == framelock::State::Leaving)
-	{
-		return;
-	}
-	DispatchEvents();
-	SetStalled(false);
-	const auto End = Session.end();
-	const FString Text = End ? FString(UTF8_TO_TCHAR(End->text)) : LastError;
-	// Only after a fault is there anything to leave; the peers should not wait for us.
-	Session.leave();
-	bActive = false;
-	OnEnded.Broadcast(End ? FramelockConversions::ToEndReason(End->reason) : EFramelockEndReason::Internal, Text);
-}
-
 bool UFramelockSubsystem::Succeeded(framelock::Result Result)
 {
 	return !framelock::failed(Result) || Fail(UTF8_TO_TCHAR(framelock::last_error()));
+}
+
+bool UFramelockSubsystem::Queued(framelock::Result Result)
+{
+	// Neither is a mistake, so neither is logged.
+	if (Result == framelock::Result::Full)
+	{
+		LastError = TEXT("the queue is full; try again on a later tick");
+	}
+	else if (Result == framelock::Result::NotReady || Result == framelock::Result::Ended)
+	{
+		LastError = TEXT("nothing was sent; a message needs a connected peer, and a command a running match");
+	}
+	return Succeeded(Result) && Result == framelock::Result::Ok;
 }
 
 bool UFramelockSubsystem::Fail(const FString& Reason)

@@ -50,9 +50,13 @@ enum class EFramelockEndReason : uint8
 	ProtocolViolation,
 	Internal,
 	RouteClosed,
+	Kicked,
+	NoMajority,
+	HistoryLost,
+	ReplayOver,
 };
 
-/** Peers must agree on GameId, Key, InputSize, TickRate and DelayMode. */
+/** Peers must agree on GameId, Key, PlayerCount, InputSize, TickRate and DelayMode. */
 USTRUCT(BlueprintType)
 struct FRAMELOCK_API FFramelockSettings
 {
@@ -65,6 +69,14 @@ struct FRAMELOCK_API FFramelockSettings
 	/** Empty, or the 32 bytes from GenerateKey. Without one, the first caller takes the seat. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	TArray<uint8> Key;
+
+	/** Seats in the match, up to 16. Host and Join need 2. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	int32 PlayerCount = 2;
+
+	/** Your own id for this machine's user, which the others see in GetPlayers. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	int64 UserId = 0;
 
 	/** Bytes in one player's input for one frame. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
@@ -109,6 +121,22 @@ struct FRAMELOCK_API FFramelockSettings
 	/** The local address to use, such as 127.0.0.1. Empty means all of them. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	FString BindHost;
+
+	/** Turn off on the host to keep guests' addresses private, and forward everything. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	bool bShareAddresses = true;
+
+	/** How many spectators this peer serves, up to 32. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	int32 MaxSpectators = 0;
+
+	/** How far behind they are held. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	int32 SpectatorDelayMs = 0;
+
+	/** Bytes of the match that are kept for spectators to catch up from. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	int32 HistorySize = 1048576;
 
 	/** For testing: added to what this side sends. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")

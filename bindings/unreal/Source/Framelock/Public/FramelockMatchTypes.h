@@ -1,0 +1,131 @@
+#pragma once
+
+#include "CoreMinimal.h"
+
+#include "FramelockMatchTypes.generated.h"
+
+/** FRAMELOCK_RECORDING_*, with the same values. Other is any that is not listed. */
+UENUM(BlueprintType)
+enum class EFramelockRecordingEnd : uint8
+{
+	Other,
+	Finished,
+	OutOfRoom,
+	WriteFailed,
+};
+
+/** A seat that somebody holds. Link figures are 0 for a local player. */
+USTRUCT(BlueprintType)
+struct FRAMELOCK_API FFramelockPlayer
+{
+	GENERATED_BODY()
+
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 Player = 0;
+
+	/** The machine that holds the seat, named by its lowest seat. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 Peer = 0;
+
+	/** The UserId in that machine's settings. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int64 UserId = 0;
+
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	bool bLocal = false;
+
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	bool bReady = false;
+
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	bool bInterrupted = false;
+
+	/** Reached through the host. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	bool bForwarded = false;
+
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	float RoundTripMs = 0;
+
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	float LossPercent = 0;
+};
+
+/** What a player gave to SendCommand. */
+USTRUCT(BlueprintType)
+struct FRAMELOCK_API FFramelockCommand
+{
+	GENERATED_BODY()
+
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 Player = 0;
+
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	TArray<uint8> Bytes;
+};
+
+/** The match that is on, or else the last one. */
+USTRUCT(BlueprintType)
+struct FRAMELOCK_API FFramelockMatchInfo
+{
+	GENERATED_BODY()
+
+	/** Counts the session's matches from 1; 0 before the first. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 Number = 0;
+
+	/** Alike on every peer and in replays. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int64 Id = 0;
+
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int64 Seed = 0;
+
+	/** A hash of all that was played in Frames. Report it with Id, Frames and a ranked result. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int64 Digest = 0;
+
+	/** Frames stepped, or the agreed length once the match is finished. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 Frames = 0;
+
+	/** Below this frame, every peer's checksums were the same. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 VerifiedFrames = 0;
+
+	/** The seats that were filled when the match began. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	TArray<int32> Players;
+
+	/** For a spectator or a replay, the frames that are here and not yet stepped. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 BufferedFrames = 0;
+};
+
+/** The replay that is played. */
+USTRUCT(BlueprintType)
+struct FRAMELOCK_API FFramelockReplayInfo
+{
+	GENERATED_BODY()
+
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 PlayerCount = 0;
+
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 InputSize = 0;
+
+	/** Frames per second. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	float TickRate = 0;
+
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 Frames = 0;
+
+	/** The recording was never finished: the game crashed, or it ran out of room. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	bool bCutShort = false;
+
+	/** What the recording was started with. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	TArray<uint8> Metadata;
+};
