@@ -121,6 +121,48 @@
 #define FRAMELOCK_EVENT_ENDED 9
 
 /**
+ * Event: `peer` is gone and the session goes on. `value` is a FRAMELOCK_END_*. In a match, its
+ * seats are empty from `frame` on.
+ */
+#define FRAMELOCK_EVENT_PEER_LEFT 10
+
+/**
+ * Event: the match is finished after `value` frames, and the session is back in the lobby.
+ */
+#define FRAMELOCK_EVENT_MATCH_FINISHED 11
+
+/**
+ * Event: checksums first differ after `frame`. Bit n of `value` is set if peer n differs from the
+ * majority; without one, all are. It is 0 for a replay or spectator that differs from the record.
+ */
+#define FRAMELOCK_EVENT_DESYNC 12
+
+/**
+ * Event: a spectator has come or gone, and `value` now watch through this peer.
+ */
+#define FRAMELOCK_EVENT_SPECTATORS 13
+
+/**
+ * Event: the recording is closed. `value` is a FRAMELOCK_RECORDING_*.
+ */
+#define FRAMELOCK_EVENT_RECORDING_STOPPED 14
+
+/**
+ * Recording: the match is over, or the game stopped it.
+ */
+#define FRAMELOCK_RECORDING_FINISHED 1
+
+/**
+ * Recording: its memory is full, or the disk cannot keep up. What was written still plays.
+ */
+#define FRAMELOCK_RECORDING_OUT_OF_ROOM 2
+
+/**
+ * Recording: the file could not be written; the disk may be full. What was written still plays.
+ */
+#define FRAMELOCK_RECORDING_WRITE_FAILED 3
+
+/**
  * End: the peer left on purpose.
  */
 #define FRAMELOCK_END_LEFT 1
@@ -171,6 +213,26 @@
 #define FRAMELOCK_END_ROUTE_CLOSED 10
 
 /**
+ * End: the host removed the peer.
+ */
+#define FRAMELOCK_END_KICKED 11
+
+/**
+ * End: the peer lost touch with too many others to be sure that they do not play on without it.
+ */
+#define FRAMELOCK_END_NO_MAJORITY 12
+
+/**
+ * End: the part of the match that this spectator needs is no longer kept.
+ */
+#define FRAMELOCK_END_HISTORY_LOST 13
+
+/**
+ * End: the replay has been played to its end.
+ */
+#define FRAMELOCK_END_REPLAY_OVER 14
+
+/**
  * Mismatch: the versions of framelock speak different protocols.
  */
 #define FRAMELOCK_MISMATCH_PROTOCOL_VERSION 1
@@ -211,7 +273,7 @@
 #define FRAMELOCK_MISMATCH_SEATS 8
 
 /**
- * Mismatch: the caller's seat is taken.
+ * Mismatch: there is no room for the caller, or the match is under way.
  */
 #define FRAMELOCK_MISMATCH_FULL 9
 
@@ -246,6 +308,21 @@
 #define FRAMELOCK_MAX_DATAGRAM_SIZE 1160
 
 /**
+ * The largest command, in bytes.
+ */
+#define FRAMELOCK_MAX_COMMAND_SIZE 16384
+
+/**
+ * The largest message, in bytes.
+ */
+#define FRAMELOCK_MAX_MESSAGE_SIZE 256
+
+/**
+ * The most spectators of one peer.
+ */
+#define FRAMELOCK_MAX_SPECTATORS 32
+
+/**
  * The size of a key, in bytes.
  */
 #define FRAMELOCK_KEY_SIZE 32
@@ -254,6 +331,16 @@
  * In place of a player or a peer: there is none.
  */
 #define FRAMELOCK_NOBODY 4294967295
+
+/**
+ * The most bytes of your own that a recording carries.
+ */
+#define FRAMELOCK_MAX_METADATA_SIZE 65536
+
+/**
+ * The largest replay, in bytes. A recording stops before it grows larger.
+ */
+#define FRAMELOCK_MAX_REPLAY_SIZE 268435456
 
 /**
  * State: players are being added.
@@ -432,6 +519,28 @@ typedef struct FramelockConfig {
    * it for smoother play, lower it for sharper controls. 1 to 10000, default 66.7.
    */
   float frozen_price_ms;
+  /**
+   * Your own id for the user at this machine, which the other peers see in the player stats.
+   */
+  uint64_t user_id;
+  /**
+   * 1, the default, for the host to tell guests each other's addresses or routes, so that they
+   * can talk directly; 0 to keep those private and forward everything.
+   */
+  uint32_t share_addresses;
+  /**
+   * How many spectators this peer serves, 0 to 32. Default 0.
+   */
+  uint32_t max_spectators;
+  /**
+   * How far behind they are held: newer input is never sent to them. Up to 3600000, default 0.
+   */
+  uint32_t spectator_delay_ms;
+  /**
+   * Bytes of the match kept for spectators to catch up from, reserved only if there can be any.
+   * 65536 to 268435456, default 1048576, which is hours of pad input.
+   */
+  uint32_t history_size;
 } FramelockConfig;
 
 /**
@@ -455,6 +564,10 @@ typedef struct FramelockEvent {
    * What the kind says it is, or 0.
    */
   uint32_t value;
+  /**
+   * The frame that the kind says it is, or 0.
+   */
+  uint32_t frame;
   /**
    * The event in English, fit for a log.
    */
@@ -490,6 +603,95 @@ typedef struct FramelockEnd {
    */
   char text[FRAMELOCK_TEXT_SIZE];
 } FramelockEnd;
+
+/**
+ * The match that is on, or else the last one.
+ */
+typedef struct FramelockMatch {
+  /**
+   * The bytes of this struct that the library filled in.
+   */
+  uint32_t struct_size;
+  /**
+   * Counts the session's matches from 1.
+   */
+  uint32_t number;
+  /**
+   * Names the match, alike on every peer and in its replays.
+   */
+  uint64_t id;
+  /**
+   * The shared random seed.
+   */
+  uint64_t seed;
+  /**
+   * A hash of every input, command and empty seat in the first `frames` frames. Report it with
+   * `id`, `frames` and a ranked result: honest peers report the same. It is not a signature.
+   */
+  uint64_t digest;
+  /**
+   * Frames stepped, or the match's agreed length once it is finished.
+   */
+  uint32_t frames;
+  /**
+   * Every peer's checksum for the frame before this one was the same, and none before differed.
+   */
+  uint32_t verified_frames;
+  /**
+   * Bit n is set if seat n was filled when the match began.
+   */
+  uint32_t seats;
+  /**
+   * For a spectator or a replay, the frames that are here and not yet stepped.
+   */
+  uint32_t buffered_frames;
+} FramelockMatch;
+
+/**
+ * The settings and the length of a replay.
+ */
+typedef struct FramelockReplayInfo {
+  /**
+   * The bytes of this struct that the library filled in.
+   */
+  uint32_t struct_size;
+  /**
+   * The version of the file's format.
+   */
+  uint32_t format_version;
+  /**
+   * Seats in the match.
+   */
+  uint32_t player_count;
+  /**
+   * Bytes in one player's input for one frame.
+   */
+  uint32_t input_size;
+  /**
+   * Frames per second are this over tick_rate_denominator.
+   */
+  uint32_t tick_rate_numerator;
+  /**
+   * Seconds that tick_rate_numerator frames take.
+   */
+  uint32_t tick_rate_denominator;
+  /**
+   * One of FRAMELOCK_DELAY_*: the mode in which the match was played.
+   */
+  uint32_t delay_mode;
+  /**
+   * Frames that can be stepped.
+   */
+  uint32_t frames;
+  /**
+   * 1 if the recording was never finished: the game crashed, or it ran out of room.
+   */
+  uint32_t cut_short;
+  /**
+   * Bytes that framelock_get_replay_metadata() gives.
+   */
+  uint32_t metadata_size;
+} FramelockReplayInfo;
 
 /**
  * The session as a whole. Link figures are those of the worst link.
@@ -621,6 +823,18 @@ typedef struct FramelockPlayerStats {
    * Time spent in stalls caused by the game.
    */
   uint64_t game_stalled_us;
+  /**
+   * The `user_id` in that machine's config.
+   */
+  uint64_t user_id;
+  /**
+   * 1 while we reach that machine through the host.
+   */
+  uint32_t forwarded;
+  /**
+   * The seats that it holds, a bit for each.
+   */
+  uint32_t seats;
 } FramelockPlayerStats;
 
 /**
@@ -659,6 +873,11 @@ typedef struct FramelockPlayerStats {
 #define FRAMELOCK_TIMEOUT 6
 
 /**
+ * The queue is full, so nothing was sent. Try again on a later tick.
+ */
+#define FRAMELOCK_FULL 7
+
+/**
  * An argument or a config value is NULL, out of range or malformed.
  */
 #define FRAMELOCK_ERROR_ARGUMENT -1
@@ -674,9 +893,9 @@ typedef struct FramelockPlayerStats {
 #define FRAMELOCK_ERROR_BUFFER -3
 
 /**
- * This version of the library cannot do that.
+ * The replay is damaged, too large, of a newer format, of another game, or no replay at all.
  */
-#define FRAMELOCK_ERROR_UNSUPPORTED -4
+#define FRAMELOCK_ERROR_REPLAY -4
 
 /**
  * Another socket has the port.
@@ -830,6 +1049,129 @@ const char *framelock_last_error(void);
 FramelockResult framelock_generate_key(uint8_t *key);
 
 /**
+ * On the host, before framelock_connect(): offers a seat to whoever calls framelock_join(). The
+ * first match waits for every such seat, unless framelock_allow_empty_seats() is called.
+ */
+FramelockResult framelock_add_open_seat(struct FramelockSession *session, uint32_t player);
+
+/**
+ * On the host: lets the match start as soon as those who are here are ready, with the open seats
+ * that nobody has taken left empty.
+ */
+FramelockResult framelock_allow_empty_seats(struct FramelockSession *session);
+
+/**
+ * In place of adding players and connecting: dials a host at "host:port" and asks for `seats` of
+ * its open seats. framelock_local_player() says which, once connected. With too few free, or a
+ * match under way, the session ends as refused.
+ */
+FramelockResult framelock_join(struct FramelockSession *session,
+                               const char *address,
+                               uint32_t seats);
+
+/**
+ * As framelock_join(), through the external transport.
+ */
+FramelockResult framelock_join_external(struct FramelockSession *session,
+                                        uint64_t route,
+                                        uint32_t seats);
+
+/**
+ * This machine's `index`th seat, lowest first, or FRAMELOCK_NOBODY. While a session has no seat,
+ * a push for any player is harmless, so the plain loop can pass this on as it is.
+ */
+uint32_t framelock_local_player(const struct FramelockSession *session, uint32_t index);
+
+/**
+ * On the host: removes the peer that holds this seat, in the lobby or in a match. If that is the
+ * only other peer in a match, this is just leaving.
+ */
+FramelockResult framelock_kick(struct FramelockSession *session, uint32_t player);
+
+/**
+ * In place of adding players and connecting: watches the matches of the peer at "host:port", from
+ * frame 0 of the present one. Step as a player would; pushes are ignored. `key` in the config must
+ * be that of framelock_spectator_key(), and the peer must have `max_spectators` set.
+ */
+FramelockResult framelock_spectate(struct FramelockSession *session, const char *address);
+
+/**
+ * As framelock_spectate(), through the external transport.
+ */
+FramelockResult framelock_spectate_external(struct FramelockSession *session, uint64_t route);
+
+/**
+ * Derives the key for spectators from the players' key; both are FRAMELOCK_KEY_SIZE bytes. It never
+ * opens a seat, and the players' key cannot be worked out from it.
+ */
+FramelockResult framelock_spectator_key(const uint8_t *key, uint8_t *spectator_key);
+
+/**
+ * Sends up to FRAMELOCK_MAX_MESSAGE_SIZE bytes to every other peer that is connected now, reliably
+ * and in order, in the lobby or during play. It is tied to no frame, so it is for chat and menus
+ * and never for the simulation. FRAMELOCK_FULL, with nothing sent, while a peer has 1 KB of ours
+ * unread; FRAMELOCK_NOT_READY while nobody is connected; FRAMELOCK_ENDED after the end.
+ */
+FramelockResult framelock_send_message(struct FramelockSession *session,
+                                       const void *message,
+                                       size_t size);
+
+/**
+ * Takes a message that has arrived, and names the peer that sent it; or answers FRAMELOCK_EMPTY.
+ * A capacity of FRAMELOCK_MAX_MESSAGE_SIZE always suffices.
+ */
+FramelockResult framelock_poll_message(struct FramelockSession *session,
+                                       uint32_t *peer,
+                                       void *message,
+                                       size_t capacity,
+                                       size_t *size);
+
+/**
+ * Gets the present or last match. FRAMELOCK_NOT_READY until the first has started.
+ * Pass `sizeof(FramelockMatch)` as `size`.
+ */
+FramelockResult framelock_get_match(const struct FramelockSession *session,
+                                    struct FramelockMatch *info,
+                                    size_t size);
+
+/**
+ * Names the match's last frame: the one just stepped, or a later one. Every peer can step through
+ * it, and is then back in the lobby for the next match. If peers name different frames, the
+ * earliest holds; one that has not named it may have stepped up to a delay further by then.
+ * It does nothing if another peer has finished the match already.
+ */
+FramelockResult framelock_finish_match(struct FramelockSession *session, uint32_t last_frame);
+
+/**
+ * Queues a local player's command of up to FRAMELOCK_MAX_COMMAND_SIZE bytes, stalled or not. Every
+ * peer, this one too, gets it whole, once, in order and on the same frame, unless the match ends
+ * first. FRAMELOCK_FULL, with nothing queued, while 64 commands or 16 KB are still on their way.
+ * FRAMELOCK_NOT_READY between matches, and FRAMELOCK_ENDED after the end.
+ */
+FramelockResult framelock_send_command(struct FramelockSession *session,
+                                       uint32_t player,
+                                       const void *command,
+                                       size_t size);
+
+/**
+ * Copies the `index`th command of the frame just stepped, and names the player who sent it. Count
+ * up from 0 until FRAMELOCK_EMPTY; the order is the same on every peer.
+ */
+FramelockResult framelock_frame_command(const struct FramelockSession *session,
+                                        uint32_t index,
+                                        uint32_t *player,
+                                        void *command,
+                                        size_t capacity,
+                                        size_t *size);
+
+/**
+ * Hands in a checksum of the game's state after the frame just stepped, at most once per frame.
+ * Peers that do so for the same frame are compared, as is a replay with its recording; the first
+ * difference raises FRAMELOCK_EVENT_DESYNC. Its two halves are XORed to 32 bits.
+ */
+FramelockResult framelock_set_checksum(struct FramelockSession *session, uint64_t checksum);
+
+/**
  * Hands over a local player's input for this tick: `input_size` bytes of absolute state, such as
  * the buttons held. It is sent at once, and takes effect a delay later.
  *
@@ -898,6 +1240,78 @@ float framelock_tick_fraction(const struct FramelockSession *session);
 FramelockResult framelock_wait_for_frame(struct FramelockSession *session, uint64_t timeout_us);
 
 /**
+ * Records one match to the file at `path`, which is replaced unless the call fails. Call it before
+ * the match's first frame is stepped; between matches it covers the next. `metadata` is up to
+ * FRAMELOCK_MAX_METADATA_SIZE bytes of your own, such as the stage. A thread writes four times a
+ * second, so no tick waits for the disk. FRAMELOCK_EVENT_RECORDING_STOPPED tells of the end, and of
+ * a full disk, after which the match goes on.
+ */
+FramelockResult framelock_record_to_file(struct FramelockSession *session,
+                                         const char *path,
+                                         const void *metadata,
+                                         size_t metadata_size);
+
+/**
+ * Likewise to memory, which is reserved now, for framelock_get_recording(). The recording stops
+ * rather than grow beyond `capacity` bytes. An hour of two pads takes under 300 KB, and each
+ * checksum up to 6 bytes more.
+ */
+FramelockResult framelock_record_to_memory(struct FramelockSession *session,
+                                           size_t capacity,
+                                           const void *metadata,
+                                           size_t metadata_size);
+
+/**
+ * Stops the recording, if the match's end has not, and waits until its file is complete.
+ * FRAMELOCK_ERROR_SYSTEM if the file could not be written. With no recording it does nothing.
+ */
+FramelockResult framelock_stop_recording(struct FramelockSession *session);
+
+/**
+ * Copies the recording made by framelock_record_to_memory(), as the bytes of a whole file. It is
+ * kept until the next recording starts. One that is still open comes out as cut short.
+ */
+FramelockResult framelock_get_recording(const struct FramelockSession *session,
+                                        void *recording,
+                                        size_t capacity,
+                                        size_t *size);
+
+/**
+ * Creates a session that plays the replay at `path` through framelock_step_frame(), with no
+ * players to add, no input to push and no socket. `config` may be NULL; only its pacing and clock
+ * are used, and its game_id, unless empty, must be the replay's. The whole file is checked first:
+ * one cut short by a crash plays as far as it goes, and one that is damaged, too large, newer or
+ * foreign is FRAMELOCK_ERROR_REPLAY. On failure `*session` is NULL.
+ */
+FramelockResult framelock_open_replay(const struct FramelockConfig *config,
+                                      const char *path,
+                                      struct FramelockSession **session);
+
+/**
+ * Likewise from the bytes of a file, which are copied.
+ */
+FramelockResult framelock_open_replay_memory(const struct FramelockConfig *config,
+                                             const void *replay,
+                                             size_t size,
+                                             struct FramelockSession **session);
+
+/**
+ * Describes the replay that the session plays; FRAMELOCK_ERROR_STATE if it plays none.
+ * Pass `sizeof(FramelockReplayInfo)` as `size`.
+ */
+FramelockResult framelock_get_replay_info(const struct FramelockSession *session,
+                                          struct FramelockReplayInfo *info,
+                                          size_t size);
+
+/**
+ * Copies the metadata that the replay was recorded with.
+ */
+FramelockResult framelock_get_replay_metadata(const struct FramelockSession *session,
+                                              void *metadata,
+                                              size_t capacity,
+                                              size_t *size);
+
+/**
  * Creates a session from a copy of `config`, and on UDP binds its socket. On failure, such as
  * a bad config value or FRAMELOCK_ERROR_PORT_IN_USE, `*session` is NULL.
  */
@@ -932,8 +1346,8 @@ FramelockResult framelock_add_remote_player(struct FramelockSession *session,
 FramelockResult framelock_connect(struct FramelockSession *session);
 
 /**
- * Says whether this peer is ready for the match to start. Needed only with `auto_ready` off.
- * Taking it back is an error once the match has started.
+ * Says whether this peer is ready for the next match to start. Each start sets it back to
+ * `auto_ready`. Taking it back comes too late if the host has ordered the start meanwhile.
  */
 FramelockResult framelock_set_ready(struct FramelockSession *session, bool ready);
 

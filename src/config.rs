@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::error::Error;
-use crate::units::{MAX_DELAY_FRAMES, MAX_INPUT_SIZE, MAX_PLAYERS, TickRate};
+use crate::units::{MAX_DELAY_FRAMES, MAX_INPUT_SIZE, MAX_PLAYERS, MAX_SPECTATORS, TickRate};
 
 /// How the input delay is chosen. Every peer must use the same mode.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -141,6 +141,18 @@ pub struct Config {
     pub disconnect_timeout: Option<Duration>,
     /// Lag, jitter and loss to add to what this session sends. Default none.
     pub fake_link: FakeLink,
+    /// The game's own id for the user at this machine, which the other peers see.
+    pub user_id: u64,
+    /// Whether the host tells guests each other's addresses or routes, so that they can talk
+    /// directly. Default on; off, it keeps those private and forwards everything.
+    pub share_addresses: bool,
+    /// How many spectators this peer serves, 0 to 32. Default 0.
+    pub max_spectators: u32,
+    /// How far behind they are held: newer input is never sent to them. At most an hour.
+    pub spectator_delay: Duration,
+    /// Bytes of the match kept for spectators to catch up from, reserved only if there can be any.
+    /// 64 KB to 256 MB, default 1 MB.
+    pub history_size: usize,
 }
 
 impl Config {
@@ -170,6 +182,11 @@ impl Config {
             interrupt_timeout: Some(Duration::from_millis(500)),
             disconnect_timeout: Some(Duration::from_secs(10)),
             fake_link: FakeLink::default(),
+            user_id: 0,
+            share_addresses: true,
+            max_spectators: 0,
+            spectator_delay: Duration::ZERO,
+            history_size: 1 << 20,
         }
     }
 
@@ -182,6 +199,9 @@ impl Config {
         within("delay_frames", self.delay_frames, 0, MAX_DELAY_FRAMES)?;
         validate_delay_bounds(self.min_delay_frames, self.max_delay_frames)?;
         within("frozen_price_ms", self.frozen_price_ms, 1, 10_000)?;
+        within("max_spectators", self.max_spectators, 0, MAX_SPECTATORS)?;
+        within("the spectator delay in ms", self.spectator_delay.as_millis() as f64, 0, 3_600_000)?;
+        within("history_size", self.history_size as f64, 1 << 16, 1 << 28)?;
         // An idle link speaks every 100 ms, so a shorter limit would fire on a healthy one.
         for (name, silence) in [
             ("the interrupt timeout in ms", self.interrupt_timeout),

@@ -35,8 +35,10 @@ pub enum Error {
     WrongState(&'static str),
     #[error("the buffer holds {capacity} bytes but {needed} are needed; pass a larger one")]
     BufferTooSmall { capacity: usize, needed: usize },
-    #[error("this version does not support {0}")]
-    Unsupported(&'static str),
+    #[error("{0}")]
+    BadReplay(String),
+    #[error("cannot use the file {path:?}: {source}")]
+    File { path: String, source: io::Error },
     #[error("the port of {0:?} is in use; close the program that has it, or choose another port")]
     PortInUse(String),
     #[error(

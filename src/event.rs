@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::config::DelayMode;
-use crate::units::{PeerId, Seats, TickRate};
+use crate::units::{Frame, PeerId, Seats, TickRate};
 
 /// Where a session is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +46,41 @@ pub enum Event {
     Resumed(PeerId),
     /// The session is over.
     Ended(End),
+    /// A peer is gone, and the session goes on without it.
+    PeerLeft {
+        /// Which.
+        peer: PeerId,
+        /// Why.
+        reason: EndReason,
+        /// The first frame on which its seats are empty; 0 in the lobby.
+        frame: Frame,
+    },
+    /// The match is finished after this many frames, and the session is back in the lobby.
+    MatchFinished(u32),
+    /// Checksums differ, for the first time in this match.
+    Desync {
+        /// The first frame after which they do.
+        frame: Frame,
+        /// Bit n is set if peer n differs from the majority; without one, all are. Zero for a
+        /// replay or a spectator that differs from what was recorded.
+        peers: u16,
+    },
+    /// A spectator has come or gone, and this many now watch through this peer.
+    Spectators(u32),
+    /// The recording is closed.
+    RecordingStopped(RecordingStop),
+}
+
+/// Why a recording stopped. What was written until then still plays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RecordingStop {
+    /// The match is over, or the game stopped it.
+    Finished = 1,
+    /// Its memory is full, or the disk cannot keep up.
+    OutOfRoom = 2,
+    /// The file could not be written; the disk may be full.
+    WriteFailed = 3,
 }
 
 impl fmt::Display for Event {
@@ -60,6 +95,20 @@ impl fmt::Display for Event {
             Self::WaitingForGame(peer) => write!(f, "waiting for player {peer}'s game"),
             Self::Resumed(peer) => write!(f, "player {peer} is back"),
             Self::Ended(end) => end.fmt(f),
+            Self::PeerLeft { peer, reason, .. } => write!(f, "player {peer} {}", reason.text()),
+            Self::MatchFinished(frames) => write!(f, "the match finished after {frames} frames"),
+            Self::Desync { frame, peers: 0 } => {
+                write!(f, "the state after frame {frame} is not the recorded one")
+            }
+            Self::Desync { frame, peers } => {
+                write!(f, "desync after frame {frame}: players {} differ", Seats(*peers))
+            }
+            Self::Spectators(count) => write!(f, "{count} watching"),
+            Self::RecordingStopped(why) => f.write_str(match why {
+                RecordingStop::Finished => "the recording is finished",
+                RecordingStop::OutOfRoom => "the recording stopped: it has run out of room",
+                RecordingStop::WriteFailed => "the recording stopped: the file cannot be written",
+            }),
         }
     }
 }
@@ -102,6 +151,14 @@ pub enum EndReason {
     Internal = 9,
     /// The game reported the peer's route as closed.
     RouteClosed = 10,
+    /// The host removed the peer.
+    Kicked = 11,
+    /// The peer lost touch with too many others to be sure that they do not play on without it.
+    NoMajority = 12,
+    /// The part of the match that this spectator needs is no longer kept.
+    HistoryLost = 13,
+    /// The replay has been played to its end.
+    ReplayOver = 14,
 }
 
 impl EndReason {
@@ -109,15 +166,25 @@ impl EndReason {
         use EndReason::*;
         [Left, TimedOut, NoAnswer, UnknownHost, Refused, NeverReady, StalledTooLong]
             .into_iter()
-            .chain([ProtocolViolation, Internal, RouteClosed])
+            .chain([ProtocolViolation, Internal, RouteClosed, Kicked, NoMajority, HistoryLost])
+            .chain([ReplayOver])
             .find(|reason| *reason as u8 == code)
     }
 }
 
 impl fmt::Display for End {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "player {} ", self.peer)?;
-        f.write_str(match self.reason {
+        if self.reason != EndReason::ReplayOver {
+            write!(f, "player {} ", self.peer)?;
+        }
+        f.write_str(self.reason.text())?;
+        self.mismatch.map_or(Ok(()), |mismatch| write!(f, ": {mismatch}"))
+    }
+}
+
+impl EndReason {
+    fn text(self) -> &'static str {
+        match self {
             EndReason::Left => "left",
             EndReason::TimedOut => "timed out; the link is down or that game has crashed",
             EndReason::NoAnswer => {
@@ -133,8 +200,13 @@ impl fmt::Display for End {
             EndReason::ProtocolViolation => "broke the protocol; that game is faulty or modified",
             EndReason::Internal => "hit a bug in framelock; please report it",
             EndReason::RouteClosed => "was disconnected by the transport",
-        })?;
-        self.mismatch.map_or(Ok(()), |mismatch| write!(f, ": {mismatch}"))
+            EndReason::Kicked => "was kicked by the host",
+            EndReason::NoMajority => "lost touch with too many of the others to play on",
+            EndReason::HistoryLost => {
+                "no longer has that part of the match; it needs a larger history_size"
+            }
+            EndReason::ReplayOver => "the replay is over",
+        }
     }
 }
 
@@ -168,7 +240,7 @@ pub enum MismatchKind {
     DelayMode = 7,
     /// The peers disagree on who holds which seat.
     Seats = 8,
-    /// The caller's seat is taken.
+    /// There is no room for the caller, or the match is under way.
     Full = 9,
 }
 
@@ -209,7 +281,9 @@ impl fmt::Display for Mismatch {
             MismatchKind::GameId => {
                 f.write_str("the game ids differ; both must run the same version of the game")
             }
-            MismatchKind::Full => f.write_str("the seat is taken; try another seat or match"),
+            MismatchKind::Full => {
+                f.write_str("there is no free place, or the match is under way; try again later")
+            }
             MismatchKind::Seats => write!(
                 f,
                 "seats do not fit, {} there and {} here; each seat must be local on exactly one peer",

@@ -43,6 +43,7 @@ mod event;
 mod ffi;
 mod link;
 mod lockstep;
+mod replay;
 mod session;
 mod sim;
 mod stats;
@@ -51,12 +52,13 @@ mod window;
 mod wire;
 
 pub use config::{Clock, Config, DelayMode, FakeLink, Key, Pacing, Transport};
-pub use driver::{Datagram, Session, generate_key};
+pub use driver::{Datagram, Session, generate_key, spectator_key};
 pub use error::Error;
-pub use event::{End, EndReason, Event, Mismatch, MismatchKind, State};
-pub use session::{Push, Step};
-pub use stats::{PlayerStats, StallCause, Stats};
+pub use event::{End, EndReason, Event, Mismatch, MismatchKind, RecordingStop, State};
+pub use replay::{Replay, ReplayFrame, ReplayInfo};
+pub use session::{Push, Received, Sent, Step};
+pub use stats::{MatchInfo, PlayerStats, StallCause, Stats};
 pub use units::{
-    Frame, MAX_DATAGRAM_SIZE, MAX_DELAY_FRAMES, MAX_INPUT_SIZE, MAX_PLAYERS, PeerId, Player,
-    TickRate,
+    Frame, MAX_COMMAND_SIZE, MAX_DATAGRAM_SIZE, MAX_DELAY_FRAMES, MAX_INPUT_SIZE, MAX_MESSAGE_SIZE,
+    MAX_PLAYERS, MAX_SPECTATORS, PeerId, Player, TickRate,
 };

@@ -83,4 +83,33 @@ pub struct PlayerStats {
     pub game_stalls: u32,
     /// Time spent in them.
     pub game_stalled: Duration,
+    /// The `user_id` in that peer's config.
+    pub user_id: u64,
+    /// Whether we reach that peer through the host.
+    pub forwarded: bool,
+    /// The seats that it holds, a bit for each.
+    pub seats: u16,
+}
+
+/// The match that is on, or else the last one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MatchInfo {
+    /// Counts the session's matches from 1.
+    pub number: u32,
+    /// Names the match, alike on every peer and in its replays.
+    pub id: u64,
+    /// The shared random seed.
+    pub seed: u64,
+    /// A hash of every input, command and empty seat in the first `frames` frames. Honest peers
+    /// report the same. It is not a signature.
+    pub digest: u64,
+    /// Frames stepped, or the match's agreed length once it is finished.
+    pub frames: u32,
+    /// Every peer's checksum for the frame before this one was the same, and none before differed.
+    pub verified_frames: u32,
+    /// Bit n is set if seat n was filled when the match began.
+    pub seats: u16,
+    /// For a spectator or a replay, the frames that are here and not yet stepped.
+    pub buffered_frames: u32,
 }

@@ -12,6 +12,12 @@ pub const MAX_INPUT_SIZE: usize = 1024;
 pub const MAX_DELAY_FRAMES: u32 = 60;
 /// The largest datagram that a session sends or accepts, in bytes.
 pub const MAX_DATAGRAM_SIZE: usize = 1160;
+/// The largest command, in bytes.
+pub const MAX_COMMAND_SIZE: usize = 16_384;
+/// The largest message, in bytes.
+pub const MAX_MESSAGE_SIZE: usize = 256;
+/// The most spectators of one peer.
+pub const MAX_SPECTATORS: u32 = 32;
 
 /// A step of the simulation, counted from 0 in each match.
 pub type Frame = u32;

@@ -7,7 +7,8 @@ use super::Session;
 use super::address::{self, Remote};
 use crate::error::Error;
 use crate::link::Route;
-use crate::units::{Player, Seats};
+use crate::session::{Seating, Visit};
+use crate::units::{HOST, Player, Seats};
 
 /// A name's addresses are tried in turn; past this many, each would be tried too seldom.
 const ADDRESSES_PER_NAME: usize = 4;
@@ -15,21 +16,14 @@ const ADDRESSES_PER_NAME: usize = 4;
 impl Session {
     /// Seats a player on this machine. With every seat local, the session plays offline.
     pub fn add_local_player(&self, player: Player) -> Result<(), Error> {
-        self.shared.read(|core, _| core.add_player(player, true))
+        self.shared.read(|core, _| core.add_player(player, Seating::Local))
     }
 
     /// Seats a player on another machine, reached over UDP at `"host:port"`, or `None` if they
-    /// call us. Both sides may dial. Players with the same address share a machine.
+    /// call us. Both sides may dial. Players with the same address share a machine. A guest needs
+    /// no address for another guest.
     pub fn add_remote_player(&self, player: Player, address: Option<&str>) -> Result<(), Error> {
-        let Some(udp) = &self.shared.udp else {
-            return Err(Error::WrongState("the transport is external; add an external player"));
-        };
-        let remote = address.map_or(Ok(Remote::Caller), address::parse_remote)?;
-        if matches!(&remote, Remote::Address(to) if !udp.can_reach(to)) {
-            let why = "the socket is bound to the other IP version; bind to \":port\" for both";
-            return Err(address::unusable(address.unwrap_or_default(), why));
-        }
-        self.add_remote(player, remote)
+        self.add_remote(player, self.udp_remote(address)?)
     }
 
     /// Seats a player on another machine, reached through the external transport. `route` is
@@ -39,16 +33,60 @@ impl Session {
         self.add_remote(player, Remote::External(route))
     }
 
+    /// On the host: offers a seat to whoever calls [`join`](Self::join). The first match waits for
+    /// every such seat, unless [`allow_empty_seats`](Self::allow_empty_seats) is called.
+    pub fn add_open_seat(&self, player: Player) -> Result<(), Error> {
+        self.shared.read(|core, _| core.add_player(player, Seating::Open))
+    }
+
+    /// In place of adding players and connecting: dials a host and asks for `seats` of its open
+    /// seats. [`local_player`](Self::local_player) says which, once connected.
+    pub fn join(&self, address: &str, seats: u32) -> Result<(), Error> {
+        self.start(Some((Visit::Join(seats), self.udp_remote(Some(address))?)))
+    }
+
+    /// As [`join`](Self::join), through the external transport.
+    pub fn join_external(&self, route: u64, seats: u32) -> Result<(), Error> {
+        self.check_external()?;
+        self.start(Some((Visit::Join(seats), Remote::External(route))))
+    }
+
+    /// In place of adding players and connecting: watches a peer's matches, from frame 0 of the
+    /// present one. The config's key must be that of [`spectator_key`](crate::spectator_key).
+    pub fn spectate(&self, address: &str) -> Result<(), Error> {
+        self.start(Some((Visit::Watch, self.udp_remote(Some(address))?)))
+    }
+
+    /// As [`spectate`](Self::spectate), through the external transport.
+    pub fn spectate_external(&self, route: u64) -> Result<(), Error> {
+        self.check_external()?;
+        self.start(Some((Visit::Watch, Remote::External(route))))
+    }
+
+    /// This machine's `index`th seat, lowest first.
+    pub fn local_player(&self, index: u32) -> Option<Player> {
+        self.shared.read(|core, _| core.local_seats().iter().nth(index as usize))
+    }
+
+    fn udp_remote(&self, address: Option<&str>) -> Result<Remote, Error> {
+        let Some(udp) = &self.shared.udp else {
+            return Err(Error::WrongState(
+                "the transport is external; use the call that takes a route",
+            ));
+        };
+        let remote = address.map_or(Ok(Remote::Caller), address::parse_remote)?;
+        if matches!(&remote, Remote::Address(to) if !udp.can_reach(to)) {
+            let why = "the socket is bound to the other IP version; bind to \":port\" for both";
+            return Err(address::unusable(address.unwrap_or_default(), why));
+        }
+        Ok(remote)
+    }
+
     fn add_remote(&self, player: Player, remote: Remote) -> Result<(), Error> {
         let mut inner = self.shared.inner.lock();
-        let known = inner.remotes.iter().position(|(known, _)| *known == remote);
-        inner.core.check_add_player(player)?;
-        if known.is_none() && !inner.remotes.is_empty() {
-            return Err(Error::Unsupported("a third peer; give all remote players one address"));
-        }
-        inner.core.add_player(player, false)?;
-        match known {
-            Some(index) => inner.remotes[index].1 |= Seats::one(player),
+        inner.core.add_player(player, Seating::Remote)?;
+        match inner.remotes.iter_mut().find(|(known, _)| *known == remote) {
+            Some((_, seats)) => *seats |= Seats::one(player),
             None => inner.remotes.push((remote, Seats::one(player))),
         }
         Ok(())
@@ -56,22 +94,29 @@ impl Session {
 
     /// Starts the handshake. Never blocks, not even to resolve a host name.
     pub fn connect(&self) -> Result<(), Error> {
+        self.start(None)
+    }
+
+    fn start(&self, visit: Option<(Visit, Remote)>) -> Result<(), Error> {
         self.shared.act(|inner, now| {
-            inner.core.check_connect()?;
-            for (remote, seats) in &inner.remotes {
+            let kind = visit.as_ref().map(|(kind, _)| *kind);
+            inner.core.check_connect(kind)?;
+            let mut remotes = inner.remotes.clone();
+            remotes.extend(visit.map(|(_, remote)| (remote, Seats::one(HOST))));
+            for (remote, seats) in &remotes {
                 if let Remote::Name(host, port) = remote {
                     self.resolve(host.clone(), *port, *seats)?;
                 }
             }
-            inner.core.connect(now);
-            for (remote, seats) in &inner.remotes {
-                let routes = match *remote {
+            inner.core.connect(now, kind);
+            for (remote, seats) in remotes {
+                let routes = match remote {
                     Remote::Caller => continue,
                     Remote::Address(address) => vec![Route::Udp(address)],
                     Remote::Name(..) => Vec::new(),
                     Remote::External(route) => vec![Route::External(route)],
                 };
-                inner.core.dial(now, *seats, routes);
+                inner.core.dial(now, seats, routes);
             }
             Ok(())
         })

@@ -6,11 +6,13 @@ mod connect;
 mod delay;
 mod external;
 mod inner;
+mod matches;
 mod os;
+mod replay;
 mod session;
 mod thread;
 mod udp;
 mod wait;
 
 pub use external::Datagram;
-pub use session::{Session, generate_key};
+pub use session::{Session, generate_key, spectator_key};

@@ -40,6 +40,12 @@ pub fn generate_key() -> Result<Key, Error> {
     random()
 }
 
+/// The key for spectators of a session with this key. It never opens a seat, and the players' key
+/// cannot be worked out from it.
+pub fn spectator_key(key: &Key) -> Key {
+    link::spectator_key(key)
+}
+
 /// One machine's part in a match. Any method may be called from any thread.
 ///
 /// Dropping it leaves the match. On UDP that waits at most 250 ms for the goodbye to get through.
@@ -47,6 +53,7 @@ pub struct Session {
     pub(super) shared: Arc<Shared>,
     pub(super) thread: Option<JoinHandle<()>>,
     pub(super) alarm: Arc<Alarm>,
+    pub(super) replay: super::replay::ReplayState,
 }
 
 impl Session {
@@ -60,7 +67,7 @@ impl Session {
         let threaded =
             udp.is_some() && config.network_thread && config.clock == config::Clock::System;
         let inner = Inner {
-            core: Core::new(config, [random_u64()?, random_u64()?]),
+            core: Core::new(config, random_u64()?),
             clock: Clock::new(config.clock),
             impairment: None,
             remotes: Vec::new(),
@@ -80,7 +87,7 @@ impl Session {
             .map(Arc::new)
             .map_err(|source| Error::System { action: "create a timer", source })?;
         let thread = threaded.then(|| thread::spawn(shared.clone(), alarm.clone())).transpose()?;
-        let session = Self { shared, thread, alarm };
+        let session = Self { shared, thread, alarm, replay: Default::default() };
         session.set_fake_link(config.fake_link)?;
         Ok(session)
     }
@@ -90,9 +97,9 @@ impl Session {
         self.shared.udp.as_ref().map(|udp| udp.local.port())
     }
 
-    /// Says whether this peer is ready for the match to start; see [`Config::auto_ready`].
-    pub fn set_ready(&self, ready: bool) -> Result<(), Error> {
-        self.shared.act(|inner, now| inner.core.set_ready(now, ready))
+    /// Says whether this peer is ready for the next match to start; see [`Config::auto_ready`].
+    pub fn set_ready(&self, ready: bool) {
+        self.shared.act(|inner, now| inner.core.set_ready(now, ready));
     }
 
     /// Hands over a local player's input for this tick. It is sent at once, and takes effect a
@@ -212,7 +219,7 @@ impl Session {
 
     /// Figures for one player, and the link to them.
     pub fn player_stats(&self, player: Player) -> Result<PlayerStats, Error> {
-        self.shared.read(|core, _| core.player_stats(player))
+        self.shared.read(|core, now| core.player_stats(now, player))
     }
 
     pub(crate) fn abort(&self) {
@@ -222,9 +229,13 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        let Some(udp) = &self.shared.udp else { return };
-        if !std::thread::panicking() {
+        let healthy = !std::thread::panicking();
+        if healthy {
             self.leave();
+        }
+        self.finish_recording();
+        let Some(udp) = &self.shared.udp else { return };
+        if healthy {
             self.wait(LINGER, |inner, _| {
                 if inner.core.owes_last_words() { Wait::Until(Time::NEVER) } else { Wait::Done }
             });

@@ -101,6 +101,18 @@ pub struct FramelockConfig {
     /// For adaptive delay: the lag, in ms, that is worth paying to avoid 1% of frozen time. Raise
     /// it for smoother play, lower it for sharper controls. 1 to 10000, default 66.7.
     pub frozen_price_ms: f32,
+    /// Your own id for the user at this machine, which the other peers see in the player stats.
+    pub user_id: u64,
+    /// 1, the default, for the host to tell guests each other's addresses or routes, so that they
+    /// can talk directly; 0 to keep those private and forward everything.
+    pub share_addresses: u32,
+    /// How many spectators this peer serves, 0 to 32. Default 0.
+    pub max_spectators: u32,
+    /// How far behind they are held: newer input is never sent to them. Up to 3600000, default 0.
+    pub spectator_delay_ms: u32,
+    /// Bytes of the match kept for spectators to catch up from, reserved only if there can be any.
+    /// 65536 to 268435456, default 1048576, which is hours of pad input.
+    pub history_size: u32,
 }
 
 impl Growing for FramelockConfig {}
@@ -147,6 +159,11 @@ impl FramelockConfig {
             fake_jitter_ms: 0,
             fake_loss_percent: 0.0,
             frozen_price_ms: config.frozen_price_ms,
+            user_id: config.user_id,
+            share_addresses: config.share_addresses.into(),
+            max_spectators: config.max_spectators,
+            spectator_delay_ms: 0,
+            history_size: config.history_size as u32,
         }
     }
 
@@ -183,6 +200,11 @@ impl FramelockConfig {
             min_delay_frames: self.min_delay_frames,
             max_delay_frames: self.max_delay_frames,
             frozen_price_ms: self.frozen_price_ms,
+            user_id: self.user_id,
+            share_addresses: flag("share_addresses", self.share_addresses)?,
+            max_spectators: self.max_spectators,
+            spectator_delay: Duration::from_millis(self.spectator_delay_ms.into()),
+            history_size: self.history_size as usize,
             pacing: choose("pacing", self.pacing, &[Pacing::Game, Pacing::Tick, Pacing::Subframe])?,
             transport: choose("transport", self.transport, &[Transport::Udp, Transport::External])?,
             bind_address: unsafe { text(self.bind_address) }?.unwrap_or(":0").to_owned(),

@@ -26,6 +26,25 @@ pub const FRAMELOCK_EVENT_WAITING_FOR_GAME: u32 = 7;
 pub const FRAMELOCK_EVENT_RESUMED: u32 = 8;
 /// Event: the session is over. `value` is a FRAMELOCK_END_*, about `peer`.
 pub const FRAMELOCK_EVENT_ENDED: u32 = 9;
+/// Event: `peer` is gone and the session goes on. `value` is a FRAMELOCK_END_*. In a match, its
+/// seats are empty from `frame` on.
+pub const FRAMELOCK_EVENT_PEER_LEFT: u32 = 10;
+/// Event: the match is finished after `value` frames, and the session is back in the lobby.
+pub const FRAMELOCK_EVENT_MATCH_FINISHED: u32 = 11;
+/// Event: checksums first differ after `frame`. Bit n of `value` is set if peer n differs from the
+/// majority; without one, all are. It is 0 for a replay or spectator that differs from the record.
+pub const FRAMELOCK_EVENT_DESYNC: u32 = 12;
+/// Event: a spectator has come or gone, and `value` now watch through this peer.
+pub const FRAMELOCK_EVENT_SPECTATORS: u32 = 13;
+/// Event: the recording is closed. `value` is a FRAMELOCK_RECORDING_*.
+pub const FRAMELOCK_EVENT_RECORDING_STOPPED: u32 = 14;
+
+/// Recording: the match is over, or the game stopped it.
+pub const FRAMELOCK_RECORDING_FINISHED: u32 = 1;
+/// Recording: its memory is full, or the disk cannot keep up. What was written still plays.
+pub const FRAMELOCK_RECORDING_OUT_OF_ROOM: u32 = 2;
+/// Recording: the file could not be written; the disk may be full. What was written still plays.
+pub const FRAMELOCK_RECORDING_WRITE_FAILED: u32 = 3;
 
 /// End: the peer left on purpose.
 pub const FRAMELOCK_END_LEFT: u32 = 1;
@@ -47,6 +66,14 @@ pub const FRAMELOCK_END_PROTOCOL_VIOLATION: u32 = 8;
 pub const FRAMELOCK_END_INTERNAL: u32 = 9;
 /// End: framelock_close_route() was called for the peer's route.
 pub const FRAMELOCK_END_ROUTE_CLOSED: u32 = 10;
+/// End: the host removed the peer.
+pub const FRAMELOCK_END_KICKED: u32 = 11;
+/// End: the peer lost touch with too many others to be sure that they do not play on without it.
+pub const FRAMELOCK_END_NO_MAJORITY: u32 = 12;
+/// End: the part of the match that this spectator needs is no longer kept.
+pub const FRAMELOCK_END_HISTORY_LOST: u32 = 13;
+/// End: the replay has been played to its end.
+pub const FRAMELOCK_END_REPLAY_OVER: u32 = 14;
 
 /// Mismatch: the versions of framelock speak different protocols.
 pub const FRAMELOCK_MISMATCH_PROTOCOL_VERSION: u32 = 1;
@@ -64,7 +91,7 @@ pub const FRAMELOCK_MISMATCH_PLAYER_COUNT: u32 = 6;
 pub const FRAMELOCK_MISMATCH_DELAY_MODE: u32 = 7;
 /// Mismatch: the peers disagree on who holds which seat.
 pub const FRAMELOCK_MISMATCH_SEATS: u32 = 8;
-/// Mismatch: the caller's seat is taken.
+/// Mismatch: there is no room for the caller, or the match is under way.
 pub const FRAMELOCK_MISMATCH_FULL: u32 = 9;
 
 /// The size of the text in an event or an end, its NUL included.
@@ -83,6 +110,8 @@ pub struct FramelockEvent {
     pub peer: u32,
     /// What the kind says it is, or 0.
     pub value: u32,
+    /// The frame that the kind says it is, or 0.
+    pub frame: u32,
     /// The event in English, fit for a log.
     pub text: [c_char; FRAMELOCK_TEXT_SIZE],
 }
@@ -127,8 +156,23 @@ impl From<Event> for FramelockEvent {
             Event::WaitingForGame(peer) => (FRAMELOCK_EVENT_WAITING_FOR_GAME, peer, 0),
             Event::Resumed(peer) => (FRAMELOCK_EVENT_RESUMED, peer, 0),
             Event::Ended(end) => (FRAMELOCK_EVENT_ENDED, end.peer, end.reason as u32),
+            Event::PeerLeft { peer, reason, .. } => {
+                (FRAMELOCK_EVENT_PEER_LEFT, peer, reason as u32)
+            }
+            Event::MatchFinished(frames) => {
+                (FRAMELOCK_EVENT_MATCH_FINISHED, FRAMELOCK_NOBODY, frames)
+            }
+            Event::Desync { peers, .. } => (FRAMELOCK_EVENT_DESYNC, FRAMELOCK_NOBODY, peers.into()),
+            Event::Spectators(count) => (FRAMELOCK_EVENT_SPECTATORS, FRAMELOCK_NOBODY, count),
+            Event::RecordingStopped(why) => {
+                (FRAMELOCK_EVENT_RECORDING_STOPPED, FRAMELOCK_NOBODY, why as u32)
+            }
         };
-        Self { struct_size: 0, kind, peer, value, text: text_of(event) }
+        let frame = match event {
+            Event::PeerLeft { frame, .. } | Event::Desync { frame, .. } => frame,
+            _ => 0,
+        };
+        Self { struct_size: 0, kind, peer, value, frame, text: text_of(event) }
     }
 }
 

@@ -15,6 +15,12 @@ pub const FRAMELOCK_MAX_INPUT_SIZE: u32 = 1024;
 pub const FRAMELOCK_MAX_DELAY_FRAMES: u32 = 60;
 /// The largest datagram, in bytes.
 pub const FRAMELOCK_MAX_DATAGRAM_SIZE: u32 = 1160;
+/// The largest command, in bytes.
+pub const FRAMELOCK_MAX_COMMAND_SIZE: u32 = 16384;
+/// The largest message, in bytes.
+pub const FRAMELOCK_MAX_MESSAGE_SIZE: u32 = 256;
+/// The most spectators of one peer.
+pub const FRAMELOCK_MAX_SPECTATORS: u32 = 32;
 /// The size of a key, in bytes.
 pub const FRAMELOCK_KEY_SIZE: usize = 32;
 /// In place of a player or a peer: there is none.

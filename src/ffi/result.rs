@@ -19,6 +19,8 @@ pub const FRAMELOCK_IGNORED: FramelockResult = 4;
 pub const FRAMELOCK_EMPTY: FramelockResult = 5;
 /// A wait ran out of time.
 pub const FRAMELOCK_TIMEOUT: FramelockResult = 6;
+/// The queue is full, so nothing was sent. Try again on a later tick.
+pub const FRAMELOCK_FULL: FramelockResult = 7;
 
 /// An argument or a config value is NULL, out of range or malformed.
 pub const FRAMELOCK_ERROR_ARGUMENT: FramelockResult = -1;
@@ -26,8 +28,8 @@ pub const FRAMELOCK_ERROR_ARGUMENT: FramelockResult = -1;
 pub const FRAMELOCK_ERROR_STATE: FramelockResult = -2;
 /// The buffer is too short. `*size` says what is needed, and nothing was consumed.
 pub const FRAMELOCK_ERROR_BUFFER: FramelockResult = -3;
-/// This version of the library cannot do that.
-pub const FRAMELOCK_ERROR_UNSUPPORTED: FramelockResult = -4;
+/// The replay is damaged, too large, of a newer format, of another game, or no replay at all.
+pub const FRAMELOCK_ERROR_REPLAY: FramelockResult = -4;
 /// Another socket has the port.
 pub const FRAMELOCK_ERROR_PORT_IN_USE: FramelockResult = -5;
 /// The operating system refused a socket, a thread or a file.
@@ -49,9 +51,9 @@ pub(super) fn code_of(error: &Error) -> FramelockResult {
             FRAMELOCK_ERROR_STATE
         }
         Error::BufferTooSmall { .. } => FRAMELOCK_ERROR_BUFFER,
-        Error::Unsupported(_) => FRAMELOCK_ERROR_UNSUPPORTED,
+        Error::BadReplay(_) => FRAMELOCK_ERROR_REPLAY,
         Error::PortInUse(_) => FRAMELOCK_ERROR_PORT_IN_USE,
-        Error::Bind { .. } | Error::System { .. } => FRAMELOCK_ERROR_SYSTEM,
+        Error::Bind { .. } | Error::File { .. } | Error::System { .. } => FRAMELOCK_ERROR_SYSTEM,
         Error::Internal(_) => FRAMELOCK_ERROR_INTERNAL,
     }
 }

@@ -80,14 +80,18 @@ pub unsafe extern "C" fn framelock_connect(session: *mut FramelockSession) -> Fr
     unsafe { call(session, Session::connect) }
 }
 
-/// Says whether this peer is ready for the match to start. Needed only with `auto_ready` off.
-/// Taking it back is an error once the match has started.
+/// Says whether this peer is ready for the next match to start. Each start sets it back to
+/// `auto_ready`. Taking it back comes too late if the host has ordered the start meanwhile.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_set_ready(
     session: *mut FramelockSession,
     ready: bool,
 ) -> FramelockResult {
-    unsafe { call(session, |session| session.set_ready(ready)) }
+    let set_ready = |session: &Session| {
+        session.set_ready(ready);
+        Ok(())
+    };
+    unsafe { call(session, set_ready) }
 }
 
 /// Leaves, in any state. The last input and a goodbye are resent until acknowledged, for at most

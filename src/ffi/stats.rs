@@ -89,6 +89,12 @@ pub struct FramelockPlayerStats {
     pub link_stalled_us: u64,
     /// Time spent in stalls caused by the game.
     pub game_stalled_us: u64,
+    /// The `user_id` in that machine's config.
+    pub user_id: u64,
+    /// 1 while we reach that machine through the host.
+    pub forwarded: u32,
+    /// The seats that it holds, a bit for each.
+    pub seats: u32,
 }
 
 impl Growing for FramelockPlayerStats {}
@@ -137,6 +143,9 @@ impl From<PlayerStats> for FramelockPlayerStats {
             game_stalls: stats.game_stalls,
             link_stalled_us: micros(stats.link_stalled),
             game_stalled_us: micros(stats.game_stalled),
+            user_id: stats.user_id,
+            forwarded: stats.forwarded.into(),
+            seats: stats.seats.into(),
         }
     }
 }

@@ -22,6 +22,8 @@ pub enum Activity {
     Idle,
     Playing,
     Stalled,
+    /// To or from a spectator, who is in no hurry.
+    Streaming,
     /// The session is over.
     Silent,
 }
@@ -39,6 +41,7 @@ pub struct Situation {
 pub fn gap_until_next_send(link: &Situation) -> Micros {
     let idle = match link.activity {
         Activity::Measuring if link.silence < OUTAGE => return PROBE_GAP,
+        Activity::Streaming => return KEEPALIVE_GAP,
         Activity::Silent => return Micros::FOREVER,
         Activity::Idle => LOBBY_GAP,
         _ => KEEPALIVE_GAP,

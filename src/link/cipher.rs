@@ -22,8 +22,12 @@ pub struct Cipher {
 /// Where a datagram stands among those accepted before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
-    Newest { skipped: u64 },
+    Newest {
+        skipped: u64,
+    },
     Late,
+    /// It was accepted before, or is too old to tell. Its content must be ignored.
+    Repeat,
 }
 
 impl Cipher {
@@ -42,14 +46,11 @@ impl Cipher {
         SEALED_HEADER_SIZE + size.expect("a payload is sized to fit a datagram")
     }
 
-    /// The plaintext, unless the datagram is forged, repeated or too old.
+    /// The plaintext, unless the datagram is forged.
     #[inline(always)]
     pub fn open<'a>(&mut self, sealed: Sealed<'_>, out: &'a mut [u8]) -> Option<(&'a [u8], Order)> {
         let ahead = (sealed.sequence.wrapping_sub(self.highest as u32) << 8) as i32 >> 8;
         let distance = u64::from(ahead.unsigned_abs());
-        if ahead <= 0 && (distance >= WINDOW || self.seen >> distance & 1 == 1) {
-            return None;
-        }
         let nonce = self.highest.wrapping_add_signed(ahead.into());
         let size = self.transport.read_message(nonce, sealed.ciphertext, out).ok()?;
         let order = if ahead > 0 {
@@ -57,6 +58,8 @@ impl Cipher {
             self.seen = self.seen.unbounded_shl(ahead as u32) | 1;
             self.highest = nonce;
             Order::Newest { skipped }
+        } else if distance >= WINDOW || self.seen >> distance & 1 == 1 {
+            Order::Repeat
         } else {
             self.seen |= 1 << distance;
             Order::Late

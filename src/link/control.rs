@@ -5,12 +5,12 @@ use crate::wire::control::{Control, MAX_CONTROL_SIZE};
 use crate::wire::payload::Chunk;
 use crate::wire::{Malformed, Writer};
 
-const CAPACITY: usize = 512;
+const CAPACITY: usize = 2048;
 const LENGTH_SIZE: usize = 2;
 /// Control bytes per datagram; the rest of it belongs to input.
-pub const CHUNK_ROOM: usize = 96;
-/// Statuses leave this much free, so that a start or a goodbye always fits.
-const RESERVE: usize = 2 * (LENGTH_SIZE + MAX_CONTROL_SIZE);
+const CHUNK_ROOM: usize = 320;
+/// What can wait leaves this much free, so that what cannot always fits.
+const RESERVE: usize = 128;
 
 pub struct ControlStream {
     outgoing: Ring,
@@ -22,16 +22,20 @@ pub struct ControlStream {
 impl ControlStream {
     pub fn new() -> Self {
         let (outgoing, incoming) = (Ring::new(CAPACITY), Inbox::new(CAPACITY));
-        Self { outgoing, cursor: Cursor::default(), incoming, ack_owed: false }
+        Self { outgoing, cursor: Cursor::new(0, CAPACITY), incoming, ack_owed: false }
     }
 
     /// False if there is no room yet.
-    pub fn send(&mut self, message: &Control) -> bool {
+    pub fn send(&mut self, message: &Control<'_>) -> bool {
         let mut buffer = [0; MAX_CONTROL_SIZE];
         let mut out = Writer::new(&mut buffer);
         message.write(&mut out);
-        let reserve = if matches!(message, Control::Status(_)) { RESERVE } else { 0 };
-        let fits = LENGTH_SIZE + out.len() + reserve <= self.outgoing.room(self.cursor.acked);
+        let fits = match message {
+            Control::Start(_) | Control::Goodbye(_) | Control::Expel(_) => {
+                LENGTH_SIZE + out.len() <= self.outgoing.room(self.cursor.acked)
+            }
+            _ => self.has_room_for(out.len()),
+        };
         if fits {
             self.outgoing.extend(&(out.len() as u16).to_le_bytes());
             self.outgoing.extend(out.finish());
@@ -43,8 +47,17 @@ impl ControlStream {
         self.cursor.acked == self.outgoing.len()
     }
 
-    pub fn next_chunk<'a>(&mut self, room: &'a mut [u8]) -> Option<Chunk<'a>> {
-        (!self.is_delivered()).then(|| self.outgoing.chunk(self.cursor.acked, room).0)
+    pub fn has_room_for(&self, size: usize) -> bool {
+        LENGTH_SIZE + size + RESERVE <= self.outgoing.room(self.cursor.acked)
+    }
+
+    /// The next chunk, and what it leaves of `room`.
+    pub fn next_chunk<'a>(&self, room: &'a mut [u8]) -> (Chunk<'a>, &'a mut [u8]) {
+        let unacked = self.cursor.acked..self.outgoing.len();
+        // Packing adds at most a token to every 128 bytes, and one at each end.
+        let (ours, rest) =
+            room.split_at_mut(CHUNK_ROOM.min((unacked.end - unacked.start) as usize + 5));
+        (self.outgoing.chunk(unacked, ours).0, rest)
     }
 
     pub fn take_ack(&mut self) -> Option<u64> {
@@ -60,13 +73,12 @@ impl ControlStream {
         self.incoming.accept(chunk).map(drop)
     }
 
-    pub fn next_message(&mut self) -> Result<Option<Control>, Malformed> {
+    pub fn next_message<'a>(
+        &mut self,
+        buffer: &'a mut [u8; MAX_CONTROL_SIZE],
+    ) -> Result<Option<Control<'a>>, Malformed> {
         let inbox = &mut self.incoming;
-        if inbox.unread() < LENGTH_SIZE {
-            return Ok(None);
-        }
-        let size = u16::from_le_bytes([0, 1].map(|at| inbox.ring.get(inbox.read + at)));
-        let mut buffer = [0; MAX_CONTROL_SIZE];
+        let Some(size) = inbox.peek().map(u16::from_le_bytes) else { return Ok(None) };
         let bytes = buffer.get_mut(..size.into()).ok_or(Malformed)?;
         if inbox.unread() < LENGTH_SIZE + bytes.len() {
             return Ok(None);

@@ -6,31 +6,38 @@ mod cipher;
 mod control;
 mod loss;
 mod noise;
-mod route;
+mod path;
+mod queue;
 mod stream;
 mod timing;
 
+pub use crate::wire::control::Route;
 pub use cadence::Activity;
 pub use cipher::{Cipher, Order};
-pub use noise::{Answer, Call, random};
-pub use route::{DatagramQueue, Route};
-pub use stream::{Inbox, Ring};
+pub use noise::{Answer, Call, random, spectator_key};
+pub use path::GuestPath;
+pub use queue::DatagramQueue;
+pub use stream::{Cursor, Inbox, Ring};
 
 use crate::units::{MAX_DATAGRAM_SIZE, Micros, Time};
-use crate::wire::control::Control;
+use crate::wire::control::{Control, MAX_CONTROL_SIZE};
 use crate::wire::packet::{SEALED_HEADER_SIZE, TAG_SIZE};
-use crate::wire::payload::{LogAck, LogChunk, Payload, Stamp};
+use crate::wire::payload::{Errand, LogAck, LogChunk, Payload, Stamp};
 use crate::wire::{Malformed, Writer};
 use control::ControlStream;
 use loss::Loss;
-use stream::Cursor;
 use timing::Timing;
 
-const MAX_PAYLOAD_SIZE: usize = MAX_DATAGRAM_SIZE - SEALED_HEADER_SIZE - TAG_SIZE;
+const SEAL_SIZE: usize = SEALED_HEADER_SIZE + TAG_SIZE;
+const MAX_PAYLOAD_SIZE: usize = MAX_DATAGRAM_SIZE - SEAL_SIZE;
+/// The largest datagram that still fits inside another, for the host to forward.
+pub const MAX_FORWARDED_SIZE: usize = MAX_PAYLOAD_SIZE - Errand::FORWARD_OVERHEAD;
+/// The room for packed bytes in any datagram.
+pub const PACKED_ROOM: usize = MAX_FORWARDED_SIZE - SEAL_SIZE - Payload::OVERHEAD;
 
 /// Working memory that all of a session's links share.
 pub struct Scratch {
-    packed: [u8; MAX_PAYLOAD_SIZE - Payload::OVERHEAD],
+    packed: [u8; PACKED_ROOM],
     plain: [u8; MAX_PAYLOAD_SIZE],
 }
 
@@ -47,6 +54,7 @@ pub struct Outgoing<'a> {
     pub log: &'a Ring,
     pub newest_input_stored_at: Time,
     pub stalled: bool,
+    pub heard_directly: bool,
 }
 
 /// When a datagram came.
@@ -84,7 +92,7 @@ impl Link {
             timing: Timing::new(),
             loss: Loss::new(),
             last_heard: now,
-            log_cursor: Cursor::default(),
+            log_cursor: Cursor::new(0, 0),
             control: ControlStream::new(),
             period,
             ride_along_limit: cadence::ride_along_limit(period),
@@ -108,11 +116,30 @@ impl Link {
 
     /// Whether the peer has acknowledged all of `log` and every control message.
     pub fn is_delivered(&self, log: &Ring) -> bool {
-        self.log_cursor.acked == log.len() && self.control.is_delivered()
+        self.log_cursor.acked >= log.len() && self.control.is_delivered()
     }
 
-    pub fn start_log(&mut self) {
-        self.log_cursor = Cursor::default();
+    pub fn has_room_for_control(&self, size: usize) -> bool {
+        self.control.has_room_for(size)
+    }
+
+    /// Seals an errand as a datagram of its own, and returns its size.
+    pub fn seal_errand(
+        &mut self,
+        errand: &Errand<'_>,
+        scratch: &mut Scratch,
+        out: &mut [u8],
+    ) -> usize {
+        let mut plain = Writer::new(&mut scratch.plain);
+        errand.write(&mut plain);
+        self.cipher.seal(plain.finish(), out)
+    }
+
+    /// An authentic datagram has come, whatever it holds.
+    #[inline(always)]
+    pub fn hear(&mut self, now: Time, order: Order) {
+        self.last_heard = now;
+        self.loss.handle(now, order);
     }
 
     pub fn set_activity(&mut self, now: Time, activity: Activity, log: &Ring) {
@@ -128,7 +155,7 @@ impl Link {
     }
 
     /// False if there is no room for the message yet.
-    pub fn send_control(&mut self, now: Time, message: &Control) -> bool {
+    pub fn send_control(&mut self, now: Time, message: &Control<'_>) -> bool {
         let queued = self.control.send(message);
         if queued {
             self.send_by(now);
@@ -136,8 +163,11 @@ impl Link {
         queued
     }
 
-    pub fn next_control(&mut self) -> Result<Option<Control>, Malformed> {
-        self.control.next_message()
+    pub fn next_control<'a>(
+        &mut self,
+        buffer: &'a mut [u8; MAX_CONTROL_SIZE],
+    ) -> Result<Option<Control<'a>>, Malformed> {
+        self.control.next_message(buffer)
     }
 
     /// Takes in everything of an opened datagram but the sections about logs.
@@ -149,8 +179,7 @@ impl Link {
         order: Order,
         payload: &Payload<'_>,
     ) -> Result<(), Malformed> {
-        self.last_heard = arrival.now;
-        self.loss.handle(arrival.now, order);
+        self.hear(arrival.now, order);
         if order != Order::Late {
             // A peer is known by its keys, so it may move; a late datagram must not move it back.
             self.route = *route;
@@ -187,6 +216,7 @@ impl Link {
         let mut payload = Payload {
             sent_at: Stamp::at(now),
             stalled: outgoing.stalled,
+            heard_directly: outgoing.heard_directly,
             control_ack: self.control.take_ack(),
             log_ack: outgoing.log_ack,
             ..Payload::default()
@@ -195,10 +225,10 @@ impl Link {
             payload.report = self.timing.report(self.loss.report(now), position());
             self.report_at = cadence::next_report(now, self.activity);
         }
-        let control_room = if self.control.is_delivered() { 0 } else { control::CHUNK_ROOM };
-        let (control_room, log_room) = scratch.packed.split_at_mut(control_room);
-        if self.activity != Activity::Silent {
-            payload.control = self.control.next_chunk(control_room);
+        let mut log_room = &mut scratch.packed[..];
+        if !self.control.is_delivered() {
+            let (chunk, rest) = self.control.next_chunk(log_room);
+            (payload.control, log_room) = (Some(chunk), rest);
         }
         let backlog = self.log_cursor.in_burst();
         let log = outgoing.log;
@@ -229,7 +259,7 @@ impl Link {
         self.send_at = self.send_at.min(time);
     }
 
-    /// From now on the link only answers, so that a peer that is still parting gets its acks.
+    /// From now on the link only answers, so that a peer that still calls gets its acks and our last word.
     pub fn fall_silent(&mut self) {
         (self.activity, self.send_at) = (Activity::Silent, Time::NEVER);
     }

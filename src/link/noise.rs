@@ -1,5 +1,6 @@
 //! The two messages of the Noise handshake.
 
+use snow::params::HashChoice;
 use snow::resolvers::CryptoResolver;
 use snow::{Builder, HandshakeState};
 
@@ -18,6 +19,16 @@ pub fn random<const N: usize>() -> Option<[u8; N]> {
     let mut bytes = [0; N];
     Resolver.resolve_rng()?.try_fill_bytes(&mut bytes).ok()?;
     Some(bytes)
+}
+
+/// A hash, so that it cannot be turned back into the players' key.
+pub fn spectator_key(key: &Key) -> Key {
+    let mut hash = Resolver.resolve_hash(&HashChoice::Blake2s).expect("BLAKE2s is compiled in");
+    let mut derived = Key::default();
+    hash.input(b"framelock spectator");
+    hash.input(key);
+    hash.result(&mut derived);
+    derived
 }
 
 fn begin(key: &Key, preamble: Preamble, initiator: bool) -> Result<HandshakeState, snow::Error> {

@@ -48,15 +48,39 @@ impl Ring {
         bytes.iter().for_each(|byte| self.push(*byte));
     }
 
-    /// Packs what fits of the bytes from `offset` on; returns them and the offset reached.
+    /// Makes the bytes up to `len`, which have been `set`, part of the stream.
+    pub fn grow_to(&mut self, len: u64) {
+        self.len = len;
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// Some recent bytes, in two parts because the ring may wrap within them.
+    pub fn parts(&self, offset: u64, size: usize) -> [&[u8]; 2] {
+        let (before, after) = self.bytes.split_at(offset as usize & (self.bytes.len() - 1));
+        let first = size.min(after.len());
+        [&after[..first], &before[..size - first]]
+    }
+
+    /// Packs what fits of `range`; returns that and the offset reached.
     #[inline(always)]
-    pub fn chunk<'a>(&self, offset: u64, room: &'a mut [u8]) -> (Chunk<'a>, u64) {
+    pub fn chunk<'a>(&self, range: Range<u64>, room: &'a mut [u8]) -> (Chunk<'a>, u64) {
+        let offset = range.start;
         let mut out = Writer::new(room);
-        let reached = zero_runs::pack(|at| self.get(at), offset..self.len, out.room(), &mut out);
+        let reached = self.parts(offset, (range.end - offset) as usize).into_iter().try_fold(offset, |at, part| {
+            if part.is_empty() {
+                return Ok(at);
+            }
+            let packed = zero_runs::pack(part, &mut out);
+            if packed == part.len() { Ok(at + packed as u64) } else { Err(at + packed as u64) }
+        });
+        let (Ok(reached) | Err(reached)) = reached;
         (Chunk { offset, packed: out.finish() }, reached)
     }
 
-    fn set(&mut self, offset: u64, byte: u8) {
+    pub fn set(&mut self, offset: u64, byte: u8) {
         self.bytes[offset as usize & (self.bytes.len() - 1)] = byte;
     }
 }
@@ -78,10 +102,15 @@ impl Inbox {
         Self { ring: Ring::new(capacity), read: 0, islands: Vec::with_capacity(ISLANDS) }
     }
 
-    pub fn clear(&mut self) {
-        self.ring.clear();
-        self.read = 0;
+    /// Begins a stream that starts at `offset`.
+    pub fn start_at(&mut self, offset: u64) {
+        (self.ring.len, self.read) = (offset, offset);
         self.islands.clear();
+    }
+
+    /// The next unread bytes, if there are that many.
+    pub fn peek<const N: usize>(&self) -> Option<[u8; N]> {
+        (self.unread() >= N).then(|| std::array::from_fn(|at| self.ring.get(self.read + at as u64)))
     }
 
     pub fn received(&self) -> u64 {
@@ -145,9 +174,10 @@ const SWEEPS_PER_BURST: u8 = 2;
 
 /// The sending end. Every burst starts with the oldest unacknowledged bytes, and as a rule that one
 /// datagram holds them all. If not, it goes on with those never sent, then some of the rest in turn.
-#[derive(Default)]
 pub struct Cursor {
     pub acked: u64,
+    /// How far beyond that it may send.
+    window: u64,
     sent: u64,
     /// The part of the backlog whose turn is next.
     sweep: Range<u64>,
@@ -156,8 +186,12 @@ pub struct Cursor {
 }
 
 impl Cursor {
+    pub fn new(offset: u64, window: usize) -> Self {
+        Self { acked: offset, window: window as u64, sent: offset, sweep: 0..0, sweeps_left: None }
+    }
+
     pub fn handle_ack(&mut self, received: u64, stream: &Ring) -> Result<(), Malformed> {
-        if received > stream.len {
+        if received > stream.len && received > self.acked {
             return Err(Malformed);
         }
         self.acked = self.acked.max(received);
@@ -170,26 +204,27 @@ impl Cursor {
 
     /// The next chunk to send, and the offset of its end.
     pub fn next_chunk<'a>(&mut self, stream: &Ring, room: &'a mut [u8]) -> (Chunk<'a>, u64) {
+        let end = stream.len.min(self.acked + self.window);
         let from = match self.sweeps_left {
             None => self.acked,
-            Some(_) if self.sent < stream.len => self.sent,
+            Some(_) if self.sent < end => self.sent,
             Some(_) => self.sweep.start,
         };
-        let (chunk, reached) = stream.chunk(from.max(self.acked), room);
+        let (chunk, reached) = stream.chunk(from.max(self.acked).min(end)..end, room);
         let sweeps_left = match self.sweeps_left {
             None => {
                 let resume = (reached..self.sent).contains(&self.sweep.start);
                 self.sweep = if resume { self.sweep.start } else { reached }..self.sent;
                 SWEEPS_PER_BURST
             }
-            Some(left) if self.sent < stream.len => left,
+            Some(left) if self.sent < end => left,
             Some(left) => {
                 self.sweep.start = reached;
                 left - 1
             }
         };
         self.sent = self.sent.max(reached);
-        let more = self.sent < stream.len || sweeps_left > 0 && !self.sweep.is_empty();
+        let more = self.sent < end || sweeps_left > 0 && !self.sweep.is_empty();
         self.sweeps_left = more.then_some(sweeps_left);
         (chunk, reached)
     }
@@ -205,7 +240,7 @@ mod tests {
         let mut rng = Rng::new(3);
         let plain: Vec<u8> = (0..20_000).map(|_| (rng.next() % 3 * 100) as u8).collect();
         let (mut ring, mut cursor, mut inbox) =
-            (Ring::new(256), Cursor::default(), Inbox::new(256));
+            (Ring::new(256), Cursor::new(0, 256), Inbox::new(256));
         let (mut in_flight, mut got) = (Vec::new(), Vec::new());
         for _ in 0..50_000 {
             let next = &plain[ring.len() as usize..];
@@ -228,6 +263,6 @@ mod tests {
 
     #[test]
     fn an_ack_for_bytes_never_written_is_malformed() {
-        assert_eq!(Cursor::default().handle_ack(1, &Ring::new(8)), Err(Malformed));
+        assert_eq!(Cursor::new(0, 256).handle_ack(1, &Ring::new(8)), Err(Malformed));
     }
 }

@@ -25,7 +25,9 @@ impl Track {
 pub struct Gate {
     tracks: Box<[Track]>,
     input_size: usize,
+    /// The seats that are waited for, and those that were at the start.
     present: Seats,
+    seated_at_start: Seats,
     next: Frame,
 }
 
@@ -38,7 +40,7 @@ impl Gate {
             frontier: 0,
         };
         let tracks = (0..player_count).map(track).collect();
-        Self { tracks, input_size, present: Seats::NONE, next: 0 }
+        Self { tracks, input_size, present: Seats::NONE, seated_at_start: Seats::NONE, next: 0 }
     }
 
     /// Begins a match whose first `zero_frames` frames are all zeros.
@@ -47,8 +49,25 @@ impl Gate {
             track.inputs[..self.input_size].fill(0);
             (track.slots, track.newest_slot, track.frontier) = ([0; _], 0, zero_frames);
         }
-        self.present = present;
+        (self.present, self.seated_at_start) = (present, present);
         self.next = 0;
+    }
+
+    /// These seats get no more input. They are empty from their frontier on.
+    pub fn vacate(&mut self, seats: Seats) {
+        self.present = self.present.without(seats);
+    }
+
+    pub fn seated_at_start(&self) -> Seats {
+        self.seated_at_start
+    }
+
+    /// The seats that are not empty on a frame that is complete.
+    #[inline]
+    pub fn seated(&self, frame: Frame) -> Seats {
+        let leaving = self.seated_at_start.without(self.present).iter();
+        let staying = leaving.filter(|seat| self.frontier(*seat) > frame);
+        staying.fold(self.present, |seats, seat| seats | Seats::one(seat))
     }
 
     pub fn input_size(&self) -> usize {
@@ -101,6 +120,15 @@ impl Gate {
         let inputs = &mut self.tracks[player as usize].inputs;
         inputs.copy_within(last..last + size, new);
         &mut inputs[new..new + size]
+    }
+
+    /// Gives the seat's next frame this input.
+    pub fn store(&mut self, player: Player, input: &[u8]) {
+        if input == self.latest_input(player) {
+            self.repeat(player);
+        } else {
+            self.append(player).copy_from_slice(input);
+        }
     }
 
     /// Whether any of these seats has a new input on `frame`.

@@ -90,7 +90,8 @@ impl Core {
                 },
                 fractional: self.status.delay.fractional && peer.status.delay.fractional,
             };
-            let adaptive = self.peers[index].adaptive.as_mut();
+            let live = peer.is_live();
+            let adaptive = self.peers[index].adaptive.as_mut().filter(|_| live);
             wanted = wanted.max(adaptive.map(|adaptive| adaptive.update(now, &given)));
         }
         if let Some(wanted) = wanted.filter(|wanted| *wanted != self.status.delay.wanted) {
@@ -150,7 +151,7 @@ impl Core {
             }
             wish
         };
-        let heard = self.peers.iter().filter(|peer| peer.status != Status::default());
+        let heard = self.live_peers().filter(|peer| peer.status != Status::default());
         let agreed = delay::agree(wish_of(&self.status), heard.map(|peer| wish_of(&peer.status)));
         if running && agreed.whole_frames() != self.delay.whole_frames() {
             self.events.push(Event::DelayChanged(agreed.whole_frames()));

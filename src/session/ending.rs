@@ -1,28 +1,32 @@
 //! Leaving, losing a peer, and the end of the session.
 
-use super::{Core, Phase};
-use crate::event::{End, EndReason, Event, Mismatch};
+use super::outsider::{Outsider, PARTING_TIME, Role};
+use super::{Core, Peer, Phase};
+use crate::event::{End, EndReason, Event, Mismatch, RecordingStop};
 use crate::link::Route;
-use crate::units::{Micros, PeerId, Time};
+use crate::units::{HOST, MAX_PLAYERS, PeerId, Time};
 use crate::wire::control::{Control, Goodbye};
-
-/// How long last words are sent for, unless they are acknowledged sooner.
-const PARTING_TIME: Micros = Micros::from_ms(1000);
 
 impl Core {
     pub fn leave(&mut self, now: Time) {
-        self.close(now, EndReason::Left, self.id() % u16::BITS, None, true);
+        self.close(now, EndReason::Left, self.id() % MAX_PLAYERS, None, true);
     }
 
     /// After a panic nothing can be trusted, so this sends nothing more.
     pub fn abort(&mut self, now: Time) {
         self.peers.clear();
-        self.end(now, EndReason::Internal, self.id() % u16::BITS, None);
+        self.outsiders.clear();
+        self.end(now, EndReason::Internal, self.id() % MAX_PLAYERS, None);
     }
 
     pub fn handle_route_closed(&mut self, now: Time, route: &Route) {
-        if let Some(index) = self.peers.iter().position(|peer| peer.link.route == *route) {
-            self.lose_peer(now, index, EndReason::RouteClosed);
+        if let Some(index) = self.peers.iter().position(|peer| peer.route(now) == *route) {
+            match &mut self.peers[index].path {
+                Some(path) => path.direct = None,
+                None => self.fault_peer(now, index, EndReason::RouteClosed),
+            }
+        } else if let Some(index) = self.outsiders.iter().position(|it| it.link.route == *route) {
+            self.dismiss(now, index, EndReason::RouteClosed);
         } else if let Some(peer) = self.connector.dialled_at(route) {
             self.end(now, EndReason::RouteClosed, peer, None);
         }
@@ -52,10 +56,19 @@ impl Core {
         let end = End { reason, peer, agreed_frames: self.agreed_frames(), mismatch };
         self.phase = Phase::Over { end, leaving, quiet_at: now + PARTING_TIME };
         self.connector.close();
+        self.close_record();
+        self.stop_recording(RecordingStop::Finished);
+        self.release_history(now);
         let (match_number, log_size) = (self.status.match_number, self.log.ring.len());
-        let goodbye = Control::Goodbye(Goodbye { reason, peer, match_number, log_size });
-        for peer in self.peers.iter_mut().filter(|peer| peer.goodbye.is_none()) {
-            peer.link.send_control(now, &goodbye);
+        let goodbye = Goodbye { reason, peer, match_number, log_size };
+        // Never to one that we have frozen: it would count us out of the majority that we are in.
+        for peer in self.peers.iter_mut().filter(|peer| peer.is_live() && peer.goodbye.is_none()) {
+            peer.link.send_control(now, &Control::Goodbye(goodbye));
+        }
+        let log_size = self.audience.as_ref().map_or(0, |audience| audience.history.len());
+        for outsider in &mut self.outsiders {
+            let goodbye = Goodbye { reason: EndReason::Left, log_size, ..goodbye };
+            outsider.link.send_control(now, &Control::Goodbye(goodbye));
         }
         self.update_links(now);
         if !leaving {
@@ -65,24 +78,23 @@ impl Core {
     }
 
     fn agreed_frames(&self) -> u32 {
-        self.gate.next().min(self.log.frames_within(self.log_acked()))
+        if self.viewer.is_some() {
+            return self.gate.next();
+        }
+        let acks =
+            self.peers.iter().filter(|peer| !peer.cut).map(|peer| peer.link.log_cursor.acked);
+        self.gate.next().min(self.log.frames_within(acks.fold(self.log.ring.len(), u64::min)))
     }
 
-    /// No more input will come from `peers[index]`.
-    pub(super) fn lose_peer(&mut self, now: Time, index: usize, reason: EndReason) {
-        let peer = &mut self.peers[index];
-        let why = peer.goodbye.map_or((reason, peer.id()), |last| (last.reason, last.peer));
-        peer.gone.get_or_insert(why);
-        self.end_if_input_is_gone(now);
-    }
-
-    /// The session outlives a lost peer for as long as that peer's input lasts.
+    /// The last one left plays for as long as the others' input lasts.
     pub(super) fn end_if_input_is_gone(&mut self, now: Time) -> bool {
-        let running = self.phase == Phase::Running;
+        if self.phase != Phase::Running || self.peers.iter().any(Peer::is_live) {
+            return false;
+        }
         let missing = self.gate.missing();
-        let mut needed = self.peers.iter().filter(|peer| !running || peer.seats.overlaps(missing));
-        let gone = needed.find_map(|peer| peer.gone);
-        gone.map(|(reason, peer)| self.end(now, reason, peer, None)).is_some()
+        let awaited = self.peers.iter().find(|peer| peer.seats.overlaps(missing));
+        let ending = awaited.map(Peer::parting_reason);
+        ending.map(|(reason, peer)| self.end(now, reason, peer, None)).is_some()
     }
 
     /// Moves any parting between us and `peers[index]` along.
@@ -92,7 +104,15 @@ impl Core {
             let complete = goodbye.match_number != self.status.match_number
                 || peer.log.received() >= goodbye.log_size;
             if complete || now - peer.link.last_heard > PARTING_TIME {
-                self.lose_peer(now, index, goodbye.reason);
+                let own_doing = goodbye.peer == peer.id() && self.peers.len() > 1;
+                // Between guests in the lobby, the host's word is awaited.
+                if !self.settled || self.local.contains(HOST) || peer.id() == HOST {
+                    self.lose_peer(
+                        now,
+                        index,
+                        if own_doing { goodbye.reason } else { EndReason::Left },
+                    );
+                }
             }
         }
         self.check_parting(now);
@@ -100,10 +120,15 @@ impl Core {
 
     /// Whether any peer may still be waiting for our last input or our goodbye.
     pub fn owes_last_words(&self) -> bool {
-        let owed = |peer: &super::Peer| {
+        let owed = |peer: &Peer| {
             peer.gone.is_none() && peer.goodbye.is_none() && !peer.link.is_delivered(&self.log.ring)
         };
-        self.peers.iter().any(owed)
+        let watching = |outsider: &Outsider| match (&outsider.role, &self.audience) {
+            (Role::Spectator, Some(audience)) => !outsider.link.is_delivered(&audience.history),
+            (Role::Source { last_word: None, .. }, _) => !outsider.link.is_delivered(&self.no_log),
+            _ => false,
+        };
+        self.peers.iter().any(owed) || self.outsiders.iter().any(watching)
     }
 
     pub(super) fn check_parting(&mut self, now: Time) {
@@ -115,6 +140,7 @@ impl Core {
         }
         if now >= quiet_at {
             self.peers.iter_mut().for_each(|peer| peer.link.fall_silent());
+            self.outsiders.clear();
             self.timers.due = Time::NEVER;
         }
     }

@@ -1,11 +1,12 @@
 //! Measuring the links, waiting for everyone to be ready, and starting the match.
 
-use super::{Core, Match, Peer, Phase, timers};
-use crate::error::Error;
+use super::{Checksums, Core, Match, Peer, Phase, timers};
 use crate::event::{EndReason, Event};
-use crate::units::{HOST, Micros, Seats, Time};
+use crate::link;
+use crate::replay::{Entry, Opening};
+use crate::units::{Delay, HOST, Micros, Time};
 use crate::wire::Malformed;
-use crate::wire::control::{Control, Start, Status};
+use crate::wire::control::{Control, Start};
 use crate::wire::payload::Stamp;
 
 /// Long enough to see a link's usual range and a few percent of loss.
@@ -22,33 +23,55 @@ impl Peer {
 }
 
 impl Core {
-    pub fn set_ready(&mut self, now: Time, ready: bool) -> Result<(), Error> {
-        match &mut self.phase {
-            Phase::Running if !ready => {
-                return Err(Error::WrongState("the match has started; it is too late to un-ready"));
-            }
-            Phase::Lobby { ready_since } if !self.status.ready => *ready_since = now,
-            _ => {}
+    pub fn set_ready(&mut self, now: Time, ready: bool) {
+        if let Phase::Lobby { ready_since } = &mut self.phase
+            && !self.status.ready
+        {
+            *ready_since = now;
         }
         self.status.ready = ready;
         self.update_lobby(now);
-        Ok(())
     }
 
     pub(super) fn update_lobby(&mut self, now: Time) {
-        let Phase::Lobby { ready_since } = self.phase else { return };
-        self.status.measured = self.peers.iter().all(|peer| peer.is_measured(now));
+        let gathering = matches!(self.phase, Phase::Lobby { .. } | Phase::Connecting { .. });
+        if !gathering || self.viewer.is_some() || self.local.is_empty() {
+            return;
+        }
+        self.status.seats_known = self.seats_known();
+        self.status.measured =
+            !self.connector.expects_anyone() && self.peers.iter().all(|peer| peer.is_measured(now));
         self.wish_for_measured_delay(now);
+        if self.id() == HOST && self.settled {
+            self.introduce_guests(now);
+        }
 
-        let number = self.status.match_number;
-        let is_set = |s: &Status| s.ready && s.measured && s.match_number == number;
-        match self.peers.iter().find(|peer| !is_set(&peer.status)).map(Peer::id) {
-            _ if !is_set(&self.status) => {}
-            None if self.id() == HOST => self.order_start(now),
-            Some(peer) if timers::has_passed(now - ready_since, self.config.ready_timeout) => {
-                self.end(now, EndReason::NeverReady, peer, None);
+        let Phase::Lobby { ready_since } = self.phase else { return };
+        let unfilled =
+            self.waits_for_open_seats && self.connector.free.overlaps(self.connector.open_seats);
+        if !self.status.ready || !self.settled || unfilled || !self.peers.iter().all(Peer::is_live)
+        {
+            return;
+        }
+        let is_set = |peer: &Peer| {
+            peer.status.ready
+                && peer.status.measured
+                && peer.status.seats_known == self.status.seats_known
+        };
+        let is_late = |peer: &Peer| {
+            !peer.status.ready
+                && timers::has_passed(
+                    now - ready_since.max(peer.measuring_since),
+                    self.config.ready_timeout,
+                )
+        };
+        match self.peers.iter().position(is_late) {
+            Some(late) if self.id() == HOST => self.lose_peer(now, late, EndReason::NeverReady),
+            Some(late) => self.end(now, EndReason::NeverReady, self.peers[late].id(), None),
+            None if self.id() == HOST && self.status.measured && self.peers.iter().all(is_set) => {
+                self.order_start(now)
             }
-            _ => {}
+            None => {}
         }
     }
 
@@ -61,8 +84,10 @@ impl Core {
             tick + period * (notice.0.div_euclid(period.0) + 1)
         });
         let start = Start {
-            match_number: self.status.match_number + 1,
-            seed: self.current.seed,
+            match_number: self.status.match_number.wrapping_add(1).max(1),
+            // It worked when the session was made, and the seed need not be secret anyway.
+            seed: link::random().map_or(now.0 as u64, u64::from_le_bytes),
+            seats: self.status.seats_known,
             delay: self.delay,
             at: Stamp::at(at),
         };
@@ -72,37 +97,46 @@ impl Core {
         self.start_match(now, &start, at);
     }
 
-    pub(super) fn handle_start(
-        &mut self,
-        now: Time,
-        from: usize,
-        start: &Start,
-    ) -> Result<(), Malformed> {
-        let host = &self.peers[from];
-        match self.phase {
-            Phase::Over { .. } => {}
-            Phase::Lobby { .. }
-                if host.id() == HOST && start.match_number == self.status.match_number + 1 =>
-            {
-                self.start_match(now, start, host.link.timing.to_local(start.at, now));
-            }
-            _ => return Err(Malformed),
+    pub(super) fn handle_start(&mut self, now: Time, start: &Start) -> Result<(), Malformed> {
+        if start.match_number <= self.status.match_number || start.seats != self.seats_known() {
+            return Err(Malformed);
         }
+        self.start_match(now, start, self.peers[0].link.timing.to_local(start.at, now));
         Ok(())
     }
 
     fn start_match(&mut self, now: Time, start: &Start, at: Time) {
-        let zero_frames = start.delay.whole_frames();
-        self.phase = Phase::Running;
-        self.current = Match::new(start.seed, start.delay, at);
-        self.gate.start(Seats::first(self.config.player_count), zero_frames);
+        let Start { match_number, seed, seats: seated, delay, .. } = *start;
+        let mut opening = Opening { match_number, seed, seated, user_ids: [0; _] };
+        let others = self.peers.iter().map(|peer| (peer.seats, peer.user_id));
+        for (seats, user_id) in others.chain([(self.local, self.config.user_id)]) {
+            seats.iter().for_each(|seat| opening.user_ids[seat as usize] = user_id);
+        }
+        self.open_match(opening, delay, Some(at));
         self.sampler.start(self.local);
-        self.log.start(zero_frames);
-        self.peers.iter_mut().for_each(|peer| peer.start_match(now));
-        self.delay = start.delay;
-        self.status.match_number = start.match_number;
+        self.log.start(delay.whole_frames());
+        self.peers.iter_mut().for_each(|peer| peer.start_match(now, self.log.ring.capacity()));
+        (self.settled, self.connector.admitting, self.waits_for_open_seats) = (false, false, false);
+        self.delay = delay;
+        let status = &mut self.status;
+        (status.match_number, status.playing) = (match_number, true);
+        (status.ready, status.measured) = (self.config.auto_ready, false);
         self.start_delay(now);
-        self.events.push(Event::MatchStarted(zero_frames));
         self.update_links(now);
+        for index in 0..self.peers.len() {
+            if let Some(vote) = self.peers[index].early_vote.take() {
+                self.handle_vote(now, index, &vote);
+            }
+        }
+    }
+
+    /// What a start means to players and viewers alike.
+    pub(super) fn open_match(&mut self, opening: Opening, delay: Delay, at: Option<Time>) {
+        self.phase = Phase::Running;
+        self.current = Match::new(opening, delay, at);
+        self.gate.start(opening.seated, delay.whole_frames());
+        self.checksums = Checksums::new();
+        self.events.push(Event::MatchStarted(delay.whole_frames()));
+        self.emit(&Entry::Opening(opening));
     }
 }

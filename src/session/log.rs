@@ -1,10 +1,21 @@
 //! A peer's log: everything that it adds to one match, as a stream of records.
 
-use crate::link::{Inbox, Ring};
+use super::Peer;
+use super::commands::Commands;
+use crate::link::Ring;
 use crate::lockstep::{Gate, RING_FRAMES};
-use crate::units::{Frame, Seats, Time};
+use crate::units::{Frame, MAX_DELAY_FRAMES, Seats, Time};
 use crate::wire::Malformed;
-use crate::wire::record::{CHANGED_FRAME, SAME_FRAME};
+use crate::wire::record::{CHANGED_FRAME, CHECKSUM, COMMAND_END, COMMAND_PART, FINISH, SAME_FRAME};
+
+const CHECKSUM_SIZE: usize = 6;
+const FINISH_SIZE: usize = 5;
+const PART_HEADER_SIZE: usize = 3;
+const COMMAND_END_SIZE: usize = 2;
+/// Commands take up no more of the log than this while unacknowledged, nor more per frame than
+/// this, so that the input behind them still fits in a datagram or two.
+const COMMAND_WINDOW: usize = 896;
+const COMMAND_BYTES_PER_FRAME: usize = 320;
 
 fn largest_frame_record(seats: Seats, gate: &Gate) -> usize {
     1 + seats.len() * gate.input_size()
@@ -12,13 +23,17 @@ fn largest_frame_record(seats: Seats, gate: &Gate) -> usize {
 
 /// Enough for every frame that can be unacknowledged. Writer and readers must agree on it.
 pub fn capacity(seats: Seats, gate: &Gate) -> usize {
-    (RING_FRAMES as usize - 4) * largest_frame_record(seats, gate)
+    (RING_FRAMES as usize - 4) * (largest_frame_record(seats, gate) + CHECKSUM_SIZE)
+        + COMMAND_WINDOW
 }
 
 /// The log that this peer writes.
 pub struct OwnLog {
     pub ring: Ring,
     pub newest_input_stored_at: Time,
+    pub commands: Commands,
+    /// A last frame that is yet to be written.
+    pub finish: Option<Frame>,
     seats: Seats,
     largest_frame: usize,
     /// The first frame that is not in the log yet.
@@ -32,6 +47,8 @@ impl OwnLog {
         Self {
             ring: Ring::new(capacity(seats, gate)),
             newest_input_stored_at: Time::default(),
+            commands: Commands::new(),
+            finish: None,
             seats,
             largest_frame: largest_frame_record(seats, gate),
             written: 0,
@@ -42,22 +59,56 @@ impl OwnLog {
     pub fn start(&mut self, zero_frames: u32) {
         self.ring.clear();
         self.ends.fill(0);
+        self.commands.clear();
+        self.finish = None;
         self.written = zero_frames;
     }
 
     pub fn is_behind(&self, gate: &Gate) -> bool {
-        self.written < gate.frontier(self.seats.lowest())
+        self.written < gate.frontier(self.seats.lowest()) || self.finish.is_some()
     }
 
-    /// Writes the frames that are new in the gate, as far as that leaves alone the bytes from
-    /// `acked` on. True if it wrote any.
-    pub fn write_frames(&mut self, now: Time, gate: &Gate, acked: u64) -> bool {
-        let before = self.written;
-        while self.is_behind(gate) && self.ring.room(acked) >= self.largest_frame {
+    /// Writes what is new, as far as that leaves alone the bytes from `acked` on. True if any was.
+    pub fn write(&mut self, now: Time, gate: &Gate, acked: u64) -> bool {
+        let before = self.ring.len();
+        let frontier = gate.frontier(self.seats.lowest());
+        while self.written < frontier && self.ring.room(acked) >= self.largest_frame {
+            if !self.commands.is_empty() {
+                self.write_commands(acked);
+            }
             self.write_frame(gate);
             self.newest_input_stored_at = now;
         }
-        self.written > before
+        if let Some(last_frame) = self.finish.take_if(|_| self.ring.room(acked) >= FINISH_SIZE) {
+            self.ring.push(FINISH);
+            self.ring.extend(&last_frame.to_le_bytes());
+        }
+        self.ring.len() > before
+    }
+
+    fn write_commands(&mut self, acked: u64) {
+        const OVERHEAD: usize = PART_HEADER_SIZE + COMMAND_END_SIZE;
+        let window = (self.ring.room(acked) + COMMAND_WINDOW).saturating_sub(self.ring.capacity());
+        let mut room = window.min(COMMAND_BYTES_PER_FRAME);
+        while room > OVERHEAD
+            && let Some((parts, sender)) = self.commands.take_part(room - OVERHEAD, self.written)
+        {
+            let size = parts[0].len() + parts[1].len();
+            self.ring.push(COMMAND_PART);
+            self.ring.extend(&(size as u16).to_le_bytes());
+            parts.iter().for_each(|part| self.ring.extend(part));
+            sender.iter().for_each(|player| self.ring.extend(&[COMMAND_END, *player as u8]));
+            room -= size + OVERHEAD;
+        }
+    }
+
+    /// The capacity allows for one with every frame, so this is skipped only if a peer has stopped
+    /// acknowledging and yet goes on sending input.
+    pub fn write_checksum(&mut self, frame: Frame, checksum: u32, acked: u64) {
+        if frame < self.written && self.ring.room(acked) >= CHECKSUM_SIZE {
+            self.ring.extend(&[CHECKSUM, frame as u8]);
+            self.ring.extend(&checksum.to_le_bytes());
+        }
     }
 
     fn write_frame(&mut self, gate: &Gate) {
@@ -85,31 +136,129 @@ impl OwnLog {
     }
 }
 
-/// Moves every whole record of a peer's log into the gate, and returns the number of frames.
-pub fn read_records(log: &mut Inbox, seats: Seats, gate: &mut Gate) -> Result<u32, Malformed> {
-    let mut frames = 0;
-    while log.unread() > 0 {
-        let changed = match log.ring.get(log.read) {
-            SAME_FRAME => false,
-            CHANGED_FRAME if log.unread() < largest_frame_record(seats, gate) => break,
-            CHANGED_FRAME => true,
-            _ => return Err(Malformed),
-        };
-        if !gate.has_room(seats.lowest()) {
-            return Err(Malformed);
+/// What a stretch of a peer's log held.
+#[derive(Default)]
+pub struct Reading {
+    pub frames: u32,
+    pub commands: bool,
+    pub checksums: bool,
+    pub finish: Option<Frame>,
+}
+
+impl Peer {
+    /// Takes in every whole record of its log, or stops with `log_blocked` set at a command that
+    /// has to wait for room.
+    #[inline(always)]
+    pub(super) fn read_records(
+        &mut self,
+        gate: &mut Gate,
+        reading: &mut Reading,
+    ) -> Result<(), Malformed> {
+        self.log_blocked = false;
+        while let Some([kind]) = self.log.peek() {
+            let whole = match kind {
+                SAME_FRAME | CHANGED_FRAME => self.read_frame(kind, gate, reading)?,
+                _ => self.read_other(kind, gate, reading)?,
+            };
+            if !whole {
+                break;
+            }
         }
-        log.read += 1;
-        for seat in seats.iter() {
-            if !changed {
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn read_frame(
+        &mut self,
+        kind: u8,
+        gate: &mut Gate,
+        reading: &mut Reading,
+    ) -> Result<bool, Malformed> {
+        if kind == CHANGED_FRAME && self.log.unread() < largest_frame_record(self.seats, gate) {
+            return Ok(false);
+        } else if !gate.has_room(self.id()) {
+            // We may have finished the match while it plays on, not knowing yet.
+            self.log_blocked = true;
+            return Ok(false);
+        }
+        self.log.read += 1;
+        for seat in self.seats.iter() {
+            if kind == SAME_FRAME {
                 gate.repeat(seat);
                 continue;
             }
             for byte in gate.append(seat) {
-                *byte ^= log.ring.get(log.read);
-                log.read += 1;
+                *byte ^= self.log.ring.get(self.log.read);
+                self.log.read += 1;
             }
         }
-        frames += 1;
+        reading.frames += 1;
+        Ok(true)
     }
-    Ok(frames)
+
+    #[inline(never)]
+    fn read_other(
+        &mut self,
+        kind: u8,
+        gate: &Gate,
+        reading: &mut Reading,
+    ) -> Result<bool, Malformed> {
+        let frontier = gate.frontier(self.id());
+        let size = match kind {
+            COMMAND_PART => {
+                let Some([_, size @ ..]) = self.log.peek::<PART_HEADER_SIZE>() else {
+                    return Ok(false);
+                };
+                let size = usize::from(u16::from_le_bytes(size));
+                if size > COMMAND_BYTES_PER_FRAME {
+                    return Err(Malformed);
+                }
+                self.log_blocked = !self.commands.has_room_for(size);
+                if self.log_blocked || self.log.unread() < PART_HEADER_SIZE + size {
+                    return Ok(false);
+                }
+                let parts = self.log.ring.parts(self.log.read + PART_HEADER_SIZE as u64, size);
+                parts.iter().for_each(|part| self.commands.extend(part));
+                PART_HEADER_SIZE + size
+            }
+            COMMAND_END => {
+                let Some([_, player]) = self.log.peek::<COMMAND_END_SIZE>() else {
+                    return Ok(false);
+                };
+                if !self.seats.contains(player.into()) || !self.commands.has_room_for(0) {
+                    return Err(Malformed);
+                }
+                self.commands.close(player.into(), Some(frontier));
+                reading.commands = true;
+                COMMAND_END_SIZE
+            }
+            CHECKSUM => {
+                let Some([_, low, value @ ..]) = self.log.peek::<CHECKSUM_SIZE>() else {
+                    return Ok(false);
+                };
+                let age = u32::from((frontier as u8).wrapping_sub(low).wrapping_sub(1));
+                let frame = frontier.checked_sub(age + 1).ok_or(Malformed)?;
+                if !self.checksums.add(frame, u32::from_le_bytes(value)) {
+                    return Err(Malformed);
+                }
+                reading.checksums = true;
+                CHECKSUM_SIZE
+            }
+            FINISH => {
+                let Some([_, frame @ ..]) = self.log.peek::<FINISH_SIZE>() else {
+                    return Ok(false);
+                };
+                let frame = Frame::from_le_bytes(frame);
+                // Its game was at most a delay behind its input, and may not name a frame before that.
+                if frame < frontier.saturating_sub(MAX_DELAY_FRAMES + 2) {
+                    return Err(Malformed);
+                }
+                reading.finish = Some(reading.finish.map_or(frame, |earlier| earlier.min(frame)));
+                FINISH_SIZE
+            }
+            _ => return Err(Malformed),
+        };
+        self.log.read += size as u64;
+        Ok(true)
+    }
 }

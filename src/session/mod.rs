@@ -1,36 +1,58 @@
 //! The match, without IO: it is given the time and datagrams, and gives back datagrams and a
 //! deadline. `Core`'s methods are spread over the files here, one stage or concern to each.
 
+mod audience;
+mod checksums;
+mod commands;
 mod connector;
 mod delaying;
 mod ending;
 mod events;
 mod lobby;
 mod log;
+mod membership;
+mod messages;
+mod outcome;
+mod outsider;
 mod peer;
 mod play;
 mod receive;
 mod report;
+mod roster;
 mod setup;
 mod stall;
 mod timers;
 mod transmit;
+mod viewer;
 
+pub use connector::Visit;
+pub use messages::{Received, Sent};
 pub use play::{Push, Step};
+pub use setup::Seating;
 
 use crate::config::Config;
 use crate::delay::Pacer;
-use crate::event::End;
-use crate::link::Scratch;
+use crate::event::{End, EndReason};
+use crate::link::{Ring, Scratch};
 use crate::lockstep::{Gate, RING_FRAMES, Sampler};
+use crate::replay::{Opening, Recorder};
 use crate::stats::Stats;
-use crate::units::{Delay, MAX_DATAGRAM_SIZE, Micros, Seats, Time};
-use crate::wire::control::Status;
+use crate::units::{Delay, Frame, MAX_DATAGRAM_SIZE, MAX_PLAYERS, Micros, PeerId, Seats, Time};
+use crate::wire::control::{Status, Vote};
+use audience::Audience;
+use checksums::{Audit, Checksums};
 use connector::Connector;
 use events::Events;
 use log::OwnLog;
+use messages::Mailbox;
+use outcome::Digest;
+use outsider::Outsider;
 use peer::{Peer, Tally};
 use stall::Stall;
+use viewer::Viewer;
+
+/// A match that gets this far, after 207 days at 240 Hz, finishes before frame numbers wrap.
+const LAST_FRAME: Frame = Frame::MAX - 2 * RING_FRAMES;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
@@ -53,7 +75,18 @@ enum Phase {
 
 /// What belongs to one match alone.
 struct Match {
-    seed: u64,
+    /// Its number is 0 before the first match.
+    opening: Opening,
+    last_frame: Frame,
+    digest: Digest,
+    audit: Audit,
+    has_commands: bool,
+    /// The recording and the spectators have yet to be told that it is over.
+    record_open: bool,
+    /// Our vote, once there has been anything to vote on.
+    vote: Option<Vote>,
+    /// Since when we have been waiting for a majority.
+    troubled_since: Option<Time>,
     first_delay: Delay,
     /// When frame 0 is due, until the schedule has been set to that.
     starts_at: Option<Time>,
@@ -69,11 +102,18 @@ struct Match {
 }
 
 impl Match {
-    fn new(seed: u64, first_delay: Delay, starts_at: Time) -> Self {
+    fn new(opening: Opening, first_delay: Delay, starts_at: Option<Time>) -> Self {
         Self {
-            seed,
+            opening,
+            last_frame: LAST_FRAME,
+            digest: Digest::new(opening.seed),
+            audit: Audit::default(),
+            has_commands: false,
+            record_open: opening.match_number > 0,
+            vote: None,
+            troubled_since: None,
             first_delay,
-            starts_at: Some(starts_at),
+            starts_at,
             pushed: Seats::NONE,
             sampled: false,
             stall: None,
@@ -88,7 +128,16 @@ pub struct Core {
     phase: Phase,
     local: Seats,
     connector: Connector,
+    /// On a guest, the host is the first.
     peers: Vec<Peer>,
+    outsiders: Vec<Outsider>,
+    /// Nobody needs anything more of the last match, so the lobby's rules hold.
+    settled: bool,
+    waits_for_open_seats: bool,
+    /// On the host: why each peer last went.
+    departures: [EndReason; MAX_PLAYERS as usize],
+    /// What peers that have gone sent, and the game has yet to read.
+    last_mail: Vec<(PeerId, Mailbox)>,
     /// What we tell the peers of ourselves.
     status: Status,
     /// The delay that everyone's wishes come to.
@@ -100,6 +149,17 @@ pub struct Core {
     sampler: Sampler,
     pacer: Pacer,
     log: OwnLog,
+    /// For links that carry no log.
+    no_log: Ring,
+    checksums: Checksums,
+    recorder: Option<Box<Recorder>>,
+    /// The recorder has had the opening of its match.
+    recording_begun: bool,
+    audience: Option<Box<Audience>>,
+    /// One frame's inputs side by side, for those two.
+    row: Box<[u8]>,
+    /// For a spectator or a replay, where the frames come from.
+    viewer: Option<Box<Viewer>>,
     events: Events,
     /// Only the counters are kept up to date.
     traffic: Stats,
@@ -111,20 +171,33 @@ pub struct Core {
 }
 
 impl Core {
-    /// `config` must be valid. `random` names this session and seeds its matches.
-    pub fn new(config: &Config, random: [u64; 2]) -> Self {
+    /// `config` must be valid. `token` is random, and names this session to its peers.
+    pub fn new(config: &Config, token: u64) -> Self {
         let gate = Gate::new(config.player_count, config.input_size);
+        let no_match = Opening { match_number: 0, seed: 0, seated: Seats::NONE, user_ids: [0; _] };
         let mut config = config.clone();
         config.tick_rate = config.tick_rate.reduced();
         Self {
             phase: Phase::Created,
             local: Seats::NONE,
-            connector: Connector::new(&config, random[0]),
+            connector: Connector::new(&config, token),
             peers: Vec::new(),
+            outsiders: Vec::new(),
+            settled: true,
+            waits_for_open_seats: true,
+            departures: [EndReason::Left; _],
+            last_mail: Vec::new(),
+            no_log: Ring::new(1),
+            checksums: Checksums::new(),
+            recorder: None,
+            recording_begun: false,
+            audience: (config.max_spectators > 0).then(|| Box::new(Audience::new(&config))),
+            row: vec![0; config.player_count as usize * config.input_size].into(),
+            viewer: None,
             status: delaying::first_status(&config),
             delay: Delay::default(),
             lateness: (Micros::ZERO, Time::LONG_AGO),
-            current: Match::new(random[1], Delay::default(), Time::NEVER),
+            current: Match::new(no_match, Delay::default(), Some(Time::NEVER)),
             sampler: Sampler::new(config.player_count, config.input_size),
             pacer: Pacer::new(config.pacing, config.tick_rate),
             log: OwnLog::new(Seats::NONE, &gate),
@@ -139,11 +212,17 @@ impl Core {
         }
     }
 
-    fn id(&self) -> u32 {
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// With no seat, a number that is no peer's.
+    fn id(&self) -> PeerId {
         self.local.lowest()
     }
 
     fn is_offline(&self) -> bool {
         self.local == Seats::first(self.config.player_count)
+            || !self.settled && self.peers.is_empty()
     }
 }

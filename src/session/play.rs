@@ -3,12 +3,8 @@
 use super::{Core, Phase};
 use crate::config::Pacing;
 use crate::error::Error;
-use crate::event::EndReason;
 use crate::lockstep::RING_FRAMES;
 use crate::units::{Delay, Frame, Micros, Player, Seats, Time};
-
-/// A match that gets this far, after 207 days at 240 Hz, is left before frame numbers wrap.
-const LAST_FRAME: Frame = Frame::MAX - 2 * RING_FRAMES;
 
 /// What became of a pushed input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +49,7 @@ impl Core {
 
     pub fn push(&mut self, now: Time, player: Player, input: &[u8]) -> Result<Push, Error> {
         if !self.local.contains(player) {
-            return self.check_player(player).and(Err(Error::NotLocal(player)));
+            return self.push_without_seat(player);
         }
         self.check_size(input)?;
         self.current.pushed |= Seats::one(player);
@@ -70,6 +66,28 @@ impl Core {
             self.store(now);
         }
         Ok(Push::Stored)
+    }
+
+    /// A session that is joining, watching or replaying can run the same loop as a player's.
+    #[cold]
+    fn push_without_seat(&self, player: Player) -> Result<Push, Error> {
+        if !self.local.is_empty() {
+            // Its seat may have been given between the game's asking for it and this push.
+            let just_seated = player == Player::MAX && self.status.match_number == 0;
+            return if just_seated {
+                Ok(Push::NotReady)
+            } else {
+                self.check_player(player).and(Err(Error::NotLocal(player)))
+            };
+        }
+        let over = self.check_connected()?;
+        Ok(if over {
+            Push::Ended
+        } else if self.phase == Phase::Running {
+            Push::Ignored
+        } else {
+            Push::NotReady
+        })
     }
 
     pub(super) fn check_size(&self, input: &[u8]) -> Result<(), Error> {
@@ -122,8 +140,16 @@ impl Core {
     }
 
     pub fn step(&mut self, now: Time) -> Result<Step, Error> {
+        if self.viewer.is_some() {
+            return Ok(self.step_viewer(now));
+        }
         if !self.is_playing(now) {
             let over = self.check_connected()?;
+            if self.phase != Phase::Running {
+                // By stepping again, the game shows that it is done with the last frame.
+                self.status.playing = false;
+                self.close_record();
+            }
             self.idle_tick(now);
             return Ok(if over { Step::Ended } else { Step::NotReady });
         }
@@ -150,8 +176,15 @@ impl Core {
         self.pacer.advance(now);
         (self.current.sampled, self.current.pushed) = (false, Seats::NONE);
         let frame = self.gate.step();
-        if frame == LAST_FRAME {
-            self.end(now, EndReason::Left, self.id(), None);
+        self.note_frame(frame);
+        if self.current.has_commands {
+            self.read_blocked_logs(now);
+        }
+        if self.current.audit.active {
+            self.compare_checksums();
+        }
+        if frame == self.current.last_frame {
+            self.handle_finish(now, frame);
         }
         Ok(Step::Frame(frame))
     }
@@ -160,7 +193,7 @@ impl Core {
     fn idle_tick(&mut self, now: Time) {
         self.current.pushed = Seats::NONE;
         if now >= self.pacer.allowed() {
-            if !self.status.measured && !self.peers.is_empty() {
+            if !self.status.measured && !self.peers.is_empty() && self.settled {
                 // Sliding the ticks shows whether the game follows them or a timer of its own.
                 self.pacer.set_lead(self.pacer.period());
             }
@@ -174,10 +207,8 @@ impl Core {
 
     pub fn frame_input(&self, player: Player) -> Result<Option<&[u8]>, Error> {
         self.check_player(player)?;
-        let Some(frame) = self.gate.next().checked_sub(1) else {
-            return Err(Error::WrongState("no frame has been stepped; read input after a step"));
-        };
-        Ok(Some(self.gate.input(player, frame)))
+        let frame = self.stepped_frame()?;
+        Ok(self.current.digest.seated.contains(player).then(|| self.gate.input(player, frame)))
     }
 
     pub fn time_until_tick(&mut self, now: Time) -> Micros {
@@ -187,7 +218,8 @@ impl Core {
 
     pub fn time_until_input(&mut self, now: Time) -> Micros {
         let until_tick = self.time_until_tick(now);
-        if self.config.pacing != Pacing::Subframe || !self.is_playing(now) {
+        if self.config.pacing != Pacing::Subframe || !self.is_playing(now) || self.viewer.is_some()
+        {
             until_tick
         } else if self.current.sampled {
             // However overdue the tick, no input is wanted before it has run.
@@ -205,11 +237,16 @@ impl Core {
     pub fn game_deadline(&mut self, now: Time) -> Time {
         let playing = self.is_playing(now);
         let blocked = playing && self.current.sampled && !self.gate.missing().is_empty();
-        if blocked && !self.end_if_input_is_gone(now) {
+        if blocked && !self.end_if_input_is_gone(now) || self.is_stalled() {
             Time::NEVER
         } else if !self.pacer.is_game_paced() {
             now + self.time_until_input(now).min(self.pacer.look(now))
-        } else if playing || matches!(self.phase, Phase::Over { .. }) {
+        } else if playing
+            || matches!(self.phase, Phase::Over { .. })
+            || self.status.playing && self.phase != Phase::Running
+        {
+            now
+        } else if self.viewer.as_ref().is_some_and(|viewer| viewer.has_news()) {
             now
         } else {
             self.current.starts_at.unwrap_or(Time::NEVER)

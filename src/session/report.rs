@@ -3,6 +3,7 @@
 use super::{Core, Phase};
 use crate::error::Error;
 use crate::event::{End, Event, State};
+use crate::link::Route;
 use crate::stats::{PlayerStats, Stats};
 use crate::units::{Player, Time};
 
@@ -26,7 +27,11 @@ impl Core {
     }
 
     pub fn seed(&self) -> Option<u64> {
-        (self.status.match_number > 0).then_some(self.current.seed)
+        self.match_info().map(|info| info.seed)
+    }
+
+    pub fn report(&mut self, event: Event) {
+        self.events.push(event);
     }
 
     pub fn poll_event(&mut self) -> Option<Event> {
@@ -45,7 +50,7 @@ impl Core {
             dropped_events: self.events.dropped,
             ..self.traffic
         };
-        for link in self.peers.iter().map(|peer| &peer.link) {
+        for link in self.live_peers().map(|peer| &peer.link) {
             stats.round_trip = stats.round_trip.max(link.timing.smoothed.into());
             stats.jitter = stats.jitter.max(link.timing.jitter.into());
             stats.loss_percent = stats.loss_percent.max(link.loss.percent());
@@ -53,17 +58,27 @@ impl Core {
         stats
     }
 
-    pub fn player_stats(&self, player: Player) -> Result<PlayerStats, Error> {
+    pub fn player_stats(&self, now: Time, player: Player) -> Result<PlayerStats, Error> {
         self.check_player(player)?;
         let nobody = PlayerStats { player, ..PlayerStats::default() };
         if self.local.contains(player) {
             let (peer, ready) = (Some(self.id()), self.status.ready);
-            return Ok(PlayerStats { peer, local: true, ready, ..nobody });
+            let (user_id, seats) = (self.config.user_id, self.local.0);
+            return Ok(PlayerStats { peer, local: true, ready, user_id, seats, ..nobody });
         }
-        let holder = self.peers.iter().find(|peer| peer.seats.contains(player));
+        if self.viewer.is_some() {
+            return Ok(PlayerStats {
+                user_id: self.current.opening.user_ids[player as usize],
+                ..nobody
+            });
+        }
+        let holder = self.peers.iter().find(|peer| peer.seats.contains(player) && !peer.cut);
         Ok(holder.map_or(nobody, |peer| PlayerStats {
             peer: Some(peer.id()),
             ready: peer.status.ready,
+            user_id: peer.user_id,
+            seats: peer.seats.0,
+            forwarded: matches!(peer.route(now), Route::Via(_)),
             interrupted: peer.interrupted,
             round_trip: peer.link.timing.smoothed.into(),
             jitter: peer.link.timing.jitter.into(),

@@ -1,7 +1,7 @@
 //! Stalls: when they begin and end, and whose fault they were.
 
 use super::{Core, Peer, Phase, timers};
-use crate::event::{EndReason, Event};
+use crate::event::Event;
 use crate::stats::StallCause;
 use crate::units::{Micros, PeerId, Seats, Time};
 
@@ -23,7 +23,10 @@ pub struct Stall {
 impl Core {
     pub fn is_stalled(&self) -> bool {
         self.phase == Phase::Running
-            && self.current.stall.as_ref().is_some_and(|stall| stall.verdict.is_none())
+            && match &self.current.stall {
+                Some(stall) => stall.verdict.is_none(),
+                None => self.viewer.as_ref().is_some_and(|viewer| viewer.starved),
+            }
     }
 
     /// Whether the peers should put late input of ours down to a stall. One that has only just
@@ -135,14 +138,12 @@ impl Core {
         late.map(|peer| (peer.id(), cause_of(peer))).min_by_key(|(_, cause)| *cause as u8)
     }
 
-    pub(super) fn check_stall_deadlines(&mut self, now: Time) {
+    pub(super) fn announce_slow_game(&mut self, now: Time) {
         let (Some(waited), Some((peer, cause))) = (self.stalled_for(now), self.waiting_for(now))
         else {
             return;
         };
-        if timers::has_passed(waited, self.config.stall_timeout) {
-            self.end(now, EndReason::StalledTooLong, peer, None);
-        } else if cause == StallCause::Game
+        if cause == StallCause::Game
             && timers::has_passed(waited, self.config.interrupt_timeout)
             && let Some(stall) = &mut self.current.stall
             && stall.announced.is_none()

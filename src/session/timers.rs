@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use super::outsider::PARTING_TIME;
 use super::{Core, Phase};
-use crate::event::{EndReason, Event};
+use crate::event::Event;
 use crate::units::{Micros, Time};
 
 /// Deadlines are hundreds of milliseconds long, so they are checked this often rather than exactly.
@@ -50,6 +51,7 @@ impl Core {
                 for peer in &mut self.peers {
                     peer.link.last_heard = now.min(peer.link.last_heard + overdue);
                 }
+                self.outsiders.iter_mut().for_each(|outsider| outsider.link.last_heard = now);
             }
         }
         now > self.timers.untimed_until
@@ -62,37 +64,53 @@ impl Core {
         }
     }
 
+    #[inline(never)]
     fn check_deadlines(&mut self, now: Time) {
         self.was_looking(now);
-        let busy = !self.status.measured && !matches!(self.phase, Phase::Over { .. });
+        let gathering = matches!(self.phase, Phase::Connecting { .. } | Phase::Lobby { .. });
+        let busy = gathering && !self.status.measured && self.viewer.is_none();
         self.timers.due = now + if busy { BUSY_CHECK_GAP } else { CHECK_GAP };
+        if matches!(self.phase, Phase::Over { .. }) {
+            return self.check_parting(now);
+        }
         self.connector.run_timers(now);
         self.check_silence(now);
+        self.review_peers(now);
+        if self.current.vote.is_some() && !self.settled {
+ self.relay_logs(now);
+}
+        if self.audience.is_some() || !self.outsiders.is_empty() {
+            self.review_outsiders(now);
+        }
         match self.phase {
-            Phase::Created => {}
-            Phase::Connecting { since } => self.check_connect_deadlines(now, since),
-            Phase::Lobby { .. } => self.update_lobby(now),
+            Phase::Created | Phase::Over { .. } => {}
+            Phase::Connecting { .. } | Phase::Lobby { .. } => {
+                self.settle_if_done(now);
+                if let Phase::Connecting { since } = self.phase {
+                    self.check_connect_deadlines(now, since);
+                }
+                self.update_lobby(now);
+            }
             Phase::Running => {
-                self.check_stall_deadlines(now);
+                self.announce_slow_game(now);
                 self.adapt_delay(now);
                 self.update_links(now);
             }
-            Phase::Over { .. } => self.check_parting(now),
         }
     }
 
     fn check_silence(&mut self, now: Time) {
         for index in 0..self.peers.len() {
             let peer = &mut self.peers[index];
-            let silence = now - peer.link.last_heard;
-            if peer.gone.is_some() || matches!(self.phase, Phase::Over { .. }) {
-                continue;
-            }
-            if peer.goodbye.is_some() {
+            if !peer.is_live() {
+                if now - peer.gone_at > PARTING_TIME {
+                    peer.link.fall_silent();
+                }
+            } else if peer.goodbye.is_some() {
                 self.follow_parting(now, index);
-            } else if has_passed(silence, self.config.disconnect_timeout) {
-                self.lose_peer(now, index, EndReason::TimedOut);
-            } else if !peer.interrupted && has_passed(silence, self.config.interrupt_timeout) {
+            } else if !peer.interrupted
+                && has_passed(now - peer.link.last_heard, self.config.interrupt_timeout)
+            {
                 peer.interrupted = true;
                 self.events.push(Event::Interrupted(peer.id()));
                 self.current.stall.iter_mut().for_each(|stall| stall.outage = true);

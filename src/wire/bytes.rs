@@ -1,5 +1,7 @@
 //! Little-endian integers and varints over borrowed buffers.
 
+use crate::units::{MAX_PLAYERS, PeerId};
+
 /// The bytes are not what the format allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Malformed;
@@ -59,6 +61,11 @@ impl<'a> Reader<'a> {
 
     pub fn varint32(&mut self) -> Result<u32, Malformed> {
         self.varint()?.try_into().map_err(|_| Malformed)
+    }
+
+    /// A peer's id or a seat, in one byte.
+    pub fn peer(&mut self) -> Result<PeerId, Malformed> {
+        Some(PeerId::from(self.u8()?)).filter(|peer| *peer < MAX_PLAYERS).ok_or(Malformed)
     }
 
     pub fn signed(&mut self) -> Result<i32, Malformed> {

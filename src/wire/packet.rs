@@ -134,15 +134,21 @@ pub struct Introduction {
     /// The slot under which the speaker wants to receive.
     pub slot: u8,
     pub seats: Seats,
-    /// Seats that the speaker takes the listener to hold.
+    /// Seats that the speaker takes the listener to hold, or in a welcome gives to it.
     pub your_seats: Seats,
+    pub user_id: u64,
 }
 
 impl Introduction {
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         let (token, slot) = (from.u64()?, from.u8()?);
         let (seats, your_seats) = (Seats(from.u16()?), Seats(from.u16()?));
-        if slot < SLOTS { Ok(Self { token, slot, seats, your_seats }) } else { Err(Malformed) }
+        let user_id = from.u64()?;
+        if slot < SLOTS {
+            Ok(Self { token, slot, seats, your_seats, user_id })
+        } else {
+            Err(Malformed)
+        }
     }
 
     pub fn write(&self, out: &mut Writer<'_>) {
@@ -150,6 +156,7 @@ impl Introduction {
         out.u8(self.slot);
         out.u16(self.seats.0);
         out.u16(self.your_seats.0);
+        out.u64(self.user_id);
     }
 }
 
@@ -157,12 +164,18 @@ impl Introduction {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Hello {
     pub from: Introduction,
+    /// How many open seats a caller without any asks for. With none of either, it only watches.
+    pub wanted_seats: u8,
     pub terms: Terms,
 }
 
 impl Hello {
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
-        let mut hello = Self { from: Introduction::read(from)?, terms: Terms([0; 5]) };
+        let mut hello = Self {
+            from: Introduction::read(from)?,
+            wanted_seats: from.u8()?,
+            terms: Terms([0; 5]),
+        };
         for term in &mut hello.terms.0 {
             *term = from.u64()?;
         }
@@ -171,6 +184,7 @@ impl Hello {
 
     pub fn write(&self, out: &mut Writer<'_>) {
         self.from.write(out);
+        out.u8(self.wanted_seats);
         self.terms.0.iter().for_each(|term| out.u64(*term));
     }
 }

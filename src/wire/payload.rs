@@ -1,7 +1,7 @@
 //! The inside of a sealed datagram: a flags byte, a timestamp, then the sections that are flagged.
 
 use super::{Malformed, Reader, Writer};
-use crate::units::{Micros, Time};
+use crate::units::{Micros, PeerId, Time};
 
 const REPORT: u8 = 1 << 0;
 const CONTROL_ACK: u8 = 1 << 1;
@@ -9,6 +9,10 @@ const CONTROL: u8 = 1 << 2;
 const LOG_ACK: u8 = 1 << 3;
 const LOG: u8 = 1 << 4;
 const STALLED: u8 = 1 << 5;
+const HEARD_DIRECTLY: u8 = 1 << 6;
+/// A first byte from here up is not flags, but the kind of an `Errand`.
+const FORWARD: u8 = 0x80;
+const RELAY: u8 = 0x81;
 
 /// A clock reading, or the difference of two, in 24 bits of 16 µs: it wraps every 268 s.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -82,6 +86,8 @@ pub struct Payload<'a> {
     pub sent_at: Stamp,
     /// The sender is stalled, or just was, so late input is not its game's fault.
     pub stalled: bool,
+    /// Between guests: the receiver's datagrams reach the sender without the host's help.
+    pub heard_directly: bool,
     pub report: Option<Report>,
     pub control_ack: Option<u64>,
     pub log_ack: Option<LogAck>,
@@ -101,8 +107,12 @@ impl<'a> Payload<'a> {
     pub fn read(plain: &'a [u8]) -> Result<Self, Malformed> {
         let from = &mut Reader(plain);
         let flags = from.u8()?;
-        let mut payload =
-            Self { sent_at: Stamp::read(from)?, stalled: flags & STALLED != 0, ..Self::default() };
+        let mut payload = Self {
+            sent_at: Stamp::read(from)?,
+            stalled: flags & STALLED != 0,
+            heard_directly: flags & HEARD_DIRECTLY != 0,
+            ..Self::default()
+        };
         if flags & REPORT != 0 {
             payload.report = Some(Report {
                 clock_offset: Stamp::read(from)?,
@@ -140,6 +150,7 @@ impl<'a> Payload<'a> {
             | flag(CONTROL, self.control.is_some())
             | flag(LOG_ACK, self.log_ack.is_some())
             | flag(LOG, self.log.is_some())
+            | flag(HEARD_DIRECTLY, self.heard_directly)
             | flag(STALLED, self.stalled));
         self.sent_at.write(out);
         if let Some(report) = self.report {
@@ -168,6 +179,51 @@ impl<'a> Payload<'a> {
     }
 }
 
+/// A payload that one peer carries for another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Errand<'a> {
+    /// A whole datagram between two guests. To the host, `peer` is its receiver; from it, its sender.
+    Forward { peer: PeerId, datagram: &'a [u8] },
+    /// Part of the log of a peer that is being dropped.
+    Relay { peer: PeerId, match_number: u32, chunk: Chunk<'a> },
+}
+
+impl<'a> Errand<'a> {
+    pub const FORWARD_OVERHEAD: usize = 2;
+
+    pub fn is_one(plain: &[u8]) -> bool {
+        plain.first().is_some_and(|first| *first >= FORWARD)
+    }
+
+    pub fn read(plain: &'a [u8]) -> Result<Self, Malformed> {
+        let from = &mut Reader(plain);
+        let (kind, peer) = (from.u8()?, from.peer()?);
+        match kind {
+            FORWARD => Ok(Self::Forward { peer, datagram: from.rest() }),
+            RELAY => {
+                let (match_number, offset) = (from.varint32()?, from.varint()?);
+                Ok(Self::Relay { peer, match_number, chunk: Chunk { offset, packed: from.rest() } })
+            }
+            _ => Err(Malformed),
+        }
+    }
+
+    pub fn write(&self, out: &mut Writer<'_>) {
+        match *self {
+            Self::Forward { peer, datagram } => {
+                out.bytes(&[FORWARD, peer as u8]);
+                out.bytes(datagram);
+            }
+            Self::Relay { peer, match_number, chunk } => {
+                out.bytes(&[RELAY, peer as u8]);
+                out.varint(match_number.into());
+                out.varint(chunk.offset);
+                out.bytes(chunk.packed);
+            }
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -187,6 +243,7 @@ mod tests {
         let payload = Payload {
             sent_at: Stamp(77),
             stalled: true,
+            heard_directly: true,
             report: Some(Report {
                 clock_offset: Stamp(5),
                 transit: Micros(-(1 << 34)),

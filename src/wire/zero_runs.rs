@@ -2,46 +2,29 @@
 //!
 //! A token `0x80 | n` stands for `n + 1` zeros, and a token `n` is followed by `n + 1` literal bytes.
 
-use std::ops::Range;
-
 use super::{Malformed, Reader, Writer};
 
 const ZEROS: u8 = 0x80;
-const LONGEST_RUN: u64 = 128;
+const LONGEST_RUN: usize = 128;
 
-/// Packs as much of `range` as fits in `room` bytes, and returns the offset that it reached.
-pub fn pack(
-    byte_at: impl Fn(u64) -> u8,
-    range: Range<u64>,
-    room: usize,
-    out: &mut Writer<'_>,
-) -> u64 {
-    let full = out.len() + room;
-    let mut at = range.start;
-    while at < range.end && out.len() + 2 <= full {
-        let start = at;
-        let limit = range.end.min(start + LONGEST_RUN);
-        if byte_at(at) == 0 {
-            while at < limit && byte_at(at) == 0 {
-                at += 1;
-            }
-            out.u8(ZEROS | (at - start - 1) as u8);
-            continue;
-        }
-        let token = out.len();
-        out.u8(0);
-        while at < limit && out.len() < full {
-            let byte = byte_at(at);
+/// Packs as much of `plain` as fits, and returns how much that was.
+#[inline(always)]
+pub fn pack(plain: &[u8], out: &mut Writer<'_>) -> usize {
+    let mut rest = plain;
+    while !rest.is_empty() && out.room() >= 2 {
+        let run = &rest[..rest.len().min(LONGEST_RUN)];
+        let mut size = run.iter().take_while(|byte| **byte == 0).count();
+        if size > 0 {
+            out.u8(ZEROS | (size - 1) as u8);
+        } else {
             // A lone zero is cheaper inside the run than as two more tokens.
-            if byte == 0 && (at + 1 == range.end || byte_at(at + 1) == 0) {
-                break;
-            }
-            out.u8(byte);
-            at += 1;
+            size = run.windows(2).position(|pair| pair == [0, 0]).unwrap_or(run.len()).min(out.room() - 1);
+            out.u8((size - 1) as u8);
+            out.bytes(&run[..size]);
         }
-        out.written()[token] = (at - start - 1) as u8;
+        rest = &rest[size..];
     }
-    at
+    plain.len() - rest.len()
 }
 
 /// One token's worth of unpacked bytes.
@@ -74,7 +57,7 @@ mod tests {
     fn round_trip(plain: &[u8], room: usize) -> (Vec<u8>, usize) {
         let mut buffer = vec![0; room];
         let mut out = Writer::new(&mut buffer);
-        let reached = pack(|at| plain[at as usize], 0..plain.len() as u64, room, &mut out);
+        let reached = pack(plain, &mut out);
         let size = out.len();
         let (mut packed, mut unpacked) = (Reader(out.finish()), Vec::new());
         while !packed.is_empty() {
@@ -83,7 +66,7 @@ mod tests {
                 Run::Literal(bytes) => unpacked.extend(bytes),
             }
         }
-        assert_eq!(unpacked.len() as u64, reached);
+        assert_eq!(unpacked.len(), reached);
         (unpacked, size)
     }
 

@@ -21,7 +21,7 @@ fn the_lobby_shows_ping_and_delay_and_waits_for_everyone() {
     assert_eq!(host.step_frame().unwrap(), Step::NotReady);
     assert!(!host.is_stalled() && !host.player_stats(1).unwrap().ready);
 
-    world.games[1].session.set_ready(true).unwrap();
+    world.games[1].session.set_ready(true);
     world.run_for(secs(1));
     assert!(world.frames() > 40 && world.games[0].saw(Event::PeerReady(1)));
     world.assert_agreement();
@@ -60,7 +60,7 @@ fn datagrams_that_lay_unread_do_not_count_as_a_slow_link() {
     world.run_for(secs(3));
     world.games[1].crashed = false;
     world.network.tap.take().unwrap().iter().for_each(|sent| world.deliver(sent));
-    world.games[1].session.set_ready(true).unwrap();
+    world.games[1].session.set_ready(true);
     assert_eq!(world.started().delays(), [4, 4]);
 }
 

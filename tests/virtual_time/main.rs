@@ -1,20 +1,26 @@
 //! Matches in virtual time. Each test is named after what a player would expect.
 
 mod adaptive;
+mod commands;
 mod connecting;
 mod delay_control;
 mod delay_modes;
+mod desyncs;
+mod drop_outs;
 mod hostile_links;
 mod leaving;
 mod lobby;
 mod mistakes;
+mod open_lobby;
 mod pacing;
+mod rematches;
 mod rules;
+mod spectators;
 mod stalls;
 mod traffic;
 
 use framelock::{Config, DelayMode, EndReason, Pacing, PeerId};
-use framelock_sim::{Game, config};
+use framelock_sim::{Game, Link, Match, config};
 
 const PACINGS: [Pacing; 3] = [Pacing::Game, Pacing::Tick, Pacing::Subframe];
 
@@ -30,4 +36,11 @@ fn variable(pacing: Pacing) -> Config {
 
 fn ending(game: &Game) -> Option<(EndReason, PeerId)> {
     game.session.end().map(|end| (end.reason, end.peer))
+}
+
+/// A running match of one seat per machine, over 20 ms links.
+fn crowd(players: u32, change: impl FnOnce(&mut Config)) -> Match {
+    let mut config = config(players, DelayMode::Variable, Pacing::Tick);
+    change(&mut config);
+    Match::new(&config).over(Link::one_way_ms(20)).started()
 }

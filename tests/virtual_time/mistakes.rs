@@ -75,12 +75,3 @@ fn a_short_buffer_does_not_lose_the_datagram() {
     assert_eq!((taken.route, taken.size), (42, needed));
     assert_eq!(session.take_datagram(&mut []).unwrap(), None);
 }
-
-#[test]
-fn what_this_version_cannot_do_is_refused() {
-    let mut config = fixed(2, Pacing::Game);
-    config.player_count = 3;
-    let session = Session::new(&config).unwrap();
-    session.add_external_player(1, 1).unwrap();
-    fails(session.add_external_player(2, 2), "does not support a third peer");
-}

@@ -30,6 +30,20 @@ pub struct Played {
     pub inputs: Vec<u8>,
     /// Frame by frame, a bit for each seat that was not empty.
     pub seated: Vec<u16>,
+    /// Each command, with its frame and its sender.
+    pub commands: Vec<(u32, Player, Vec<u8>)>,
+}
+
+impl Played {
+    /// Panics unless the first `frames` frames are the same.
+    pub fn assert_same_as(&self, other: &Self, frames: usize) {
+        let size = frames * self.inputs.len() / self.seated.len().max(1);
+        assert!(self.seated[..frames] == other.seated[..frames], "the empty seats differ");
+        assert!(self.inputs[..size] == other.inputs[..size], "the inputs differ");
+        let [ours, theirs] = [self, other]
+            .map(|it| it.commands.iter().filter(|command| (command.0 as usize) < frames));
+        assert!(ours.eq(theirs), "the commands differ");
+    }
 }
 
 /// A simulated machine.
@@ -58,6 +72,16 @@ pub struct Game {
     pub events: Vec<(Duration, Event)>,
     /// What it has stepped of the latest match.
     pub played: Played,
+    /// And of the matches before that.
+    pub earlier: Vec<Played>,
+    /// It finishes each match after this many frames.
+    pub match_length: Option<usize>,
+    /// Whether it hands in a checksum after every frame.
+    pub gives_checksums: bool,
+    /// From this frame on its state is wrong.
+    pub corrupt_from: Option<usize>,
+    /// The messages that it has read, with their senders.
+    pub messages: Vec<(u32, Vec<u8>)>,
     /// The first local seat's inputs that the session took, without immediate repeats.
     pub stored: Vec<Vec<u8>>,
     /// How its first local player fared.
@@ -70,6 +94,10 @@ pub struct Game {
     clock_origin: Duration,
     lateness: Duration,
     input: Vec<u8>,
+    state: u64,
+    /// The match that `stored` is of.
+    stored_in: u32,
+    buffer: Vec<u8>,
     rng: Rng,
 }
 
@@ -98,6 +126,14 @@ impl Game {
             route,
             events: Vec::new(),
             played: Played::default(),
+            earlier: Vec::new(),
+            match_length: None,
+            gives_checksums: false,
+            corrupt_from: None,
+            messages: Vec::new(),
+            state: 0,
+            stored_in: 0,
+            buffer: vec![0; framelock::MAX_COMMAND_SIZE],
             stored: Vec::new(),
             feel: Feel::default(),
             turns: [0; 3],
@@ -127,6 +163,21 @@ impl Game {
         (0..self.frames()).map(input).collect()
     }
 
+    /// Each match, and how many of its frames the others must have alike.
+    pub(crate) fn agreed(&self) -> impl Iterator<Item = (&Played, usize)> {
+        let current = self.session.seed() == Some(self.played.seed);
+        let agreed = match self.session.end().filter(|_| current) {
+            Some(end) => end.agreed_frames as usize,
+            // Its newest inputs may never have got out.
+            None if self.crashed => {
+                self.frames().saturating_sub(framelock::MAX_DELAY_FRAMES as usize + 1)
+            }
+            None => self.frames(),
+        };
+        let earlier = self.earlier.iter().map(|played| (played, played.seated.len()));
+        earlier.chain([(&self.played, agreed.min(self.frames()))])
+    }
+
     /// Whether the game has polled this event.
     pub fn saw(&self, event: Event) -> bool {
         self.events.iter().any(|(_, seen)| *seen == event)
@@ -151,6 +202,13 @@ impl Game {
         if now < self.next_turn && !(woken && matches!(self.rhythm, Rhythm::Library)) {
             return;
         }
+        while let Some(seat) = self.session.local_player(self.seats.len() as u32) {
+            self.seats.push(seat);
+            self.pads.push(Pad::new(self.rng.u64(..)));
+        }
+        while let Some(got) = self.session.poll_message(&mut self.buffer).expect("it fits") {
+            self.messages.push((got.from, self.buffer[..got.size].to_vec()));
+        }
         let mut frames = 0;
         if self.config.pacing == Pacing::Game {
             frames += usize::from(self.tick(now));
@@ -162,6 +220,10 @@ impl Game {
                 self.push(now);
             }
         }
+        // A spectator that is far behind catches up.
+        let behind =
+            |session: &Session| session.match_info().is_some_and(|info| info.buffered_frames > 30);
+        while self.seats.is_empty() && behind(&self.session) && self.tick(now) {}
         self.turns[frames.min(2)] += 1;
         self.events.extend(std::iter::from_fn(|| self.session.poll_event()).map(|e| (now, e)));
         self.schedule(now);
@@ -182,6 +244,10 @@ impl Game {
     }
 
     fn push(&mut self, now: Duration) {
+        let number = self.session.match_info().map_or(0, |info| info.number);
+        if std::mem::replace(&mut self.stored_in, number) != number {
+            self.stored.clear();
+        }
         for (index, (seat, pad)) in self.seats.iter().zip(&mut self.pads).enumerate() {
             pad.read(now, &mut self.input);
             let pushed = self.session.push_local_input(*seat, &self.input).expect("a valid push");
@@ -197,12 +263,31 @@ impl Game {
         let step = self.session.step_frame().expect("a valid step");
         self.stalled_ticks += u32::from(step == Step::Stalled);
         let Step::Frame(frame) = step else { return false };
-        assert_eq!(frame as usize, self.frames(), "frames count up from 0");
         if frame == 0 {
-            self.played.seed = self.session.seed().expect("a running match has a seed");
+            let seed = self.session.seed().expect("a running match has a seed");
+            let last = std::mem::replace(&mut self.played, Played { seed, ..Played::default() });
+            self.earlier.extend(Some(last).filter(|last| !last.seated.is_empty()));
+            self.state = seed;
         }
+        assert_eq!(frame as usize, self.frames(), "frames count up from 0");
         self.record(now);
+        while let Some(got) =
+            self.session.frame_command(self.commands_on(frame), &mut self.buffer).expect("it fits")
+        {
+            self.played.commands.push((frame, got.from, self.buffer[..got.size].to_vec()));
+        }
+        if self.gives_checksums {
+            let corrupt = self.corrupt_from.is_some_and(|from| self.frames() > from);
+            self.session.set_checksum(self.state + u64::from(corrupt)).expect("one per frame");
+        }
+        if self.match_length == Some(self.frames()) && !self.seats.is_empty() {
+            self.session.finish_match(frame).expect("it is the frame just stepped");
+        }
         true
+    }
+
+    fn commands_on(&self, frame: u32) -> u32 {
+        self.played.commands.iter().rev().take_while(|command| command.0 == frame).count() as u32
     }
 
     fn record(&mut self, now: Duration) {
@@ -213,6 +298,11 @@ impl Game {
             let present = self.session.frame_input(player, &mut self.input).expect("a valid seat");
             seated |= u16::from(present) << player;
             self.played.inputs.extend(&self.input);
+            self.state = self
+                .input
+                .iter()
+                .fold(self.state, |state, byte| state.wrapping_mul(31) ^ u64::from(*byte))
+                >> 1;
             if let Some(index) = self.seats.iter().position(|seat| *seat == player) {
                 while let Some(made) = self.pads[index].next_shown_by(&self.input) {
                     self.feel.note_change(made, now);
@@ -225,7 +315,8 @@ impl Game {
     /// Panics unless the frames show the stored inputs in order, each once. The last few may
     /// still be on their way.
     pub fn assert_no_press_lost_or_doubled(&self) {
-        let Some(seat) = self.seats.first() else { return };
+        let current = self.session.seed() == Some(self.played.seed);
+        let Some(seat) = self.seats.first().filter(|_| current) else { return };
         let leading_zeros = |input: &&[u8]| input.iter().all(|byte| *byte == 0);
         let mut shown = self.inputs_of(*seat);
         shown.dedup();

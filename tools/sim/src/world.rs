@@ -154,15 +154,19 @@ impl Match {
         self.games.iter().map(Game::frames).min().unwrap_or(0)
     }
 
-    /// Panics unless the games agree on every frame that they have both stepped, and on every press.
+    /// Panics unless the games agree on every press, and on every frame that they have both
+    /// stepped, save those that a game which has ended or crashed does not claim as agreed.
     pub fn assert_agreement(&self) {
         for (index, a) in self.games.iter().enumerate() {
             a.assert_no_press_lost_or_doubled();
-            for b in self.games[..index].iter().filter(|b| a.frames() > 0 && b.frames() > 0) {
-                let (a, b) = (&a.played, &b.played);
-                assert_eq!(a.seed, b.seed, "the seeds differ");
-                assert!(a.inputs.iter().zip(&b.inputs).all(|(a, b)| a == b), "the inputs differ");
-                assert!(a.seated.iter().zip(&b.seated).all(|(a, b)| a == b), "the seats differ");
+            for b in &self.games[..index] {
+                for (ours, our_frames) in a.agreed() {
+                    for (theirs, their_frames) in
+                        b.agreed().filter(|(theirs, _)| theirs.seed == ours.seed)
+                    {
+                        ours.assert_same_as(theirs, our_frames.min(their_frames));
+                    }
+                }
             }
         }
     }

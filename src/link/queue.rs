@@ -1,16 +1,9 @@
-//! Where a datagram goes, and a bounded queue of those that wait to go.
+//! A bounded queue of datagrams that wait to go.
 
 use std::collections::VecDeque;
-use std::net::SocketAddr;
 
+use super::Route;
 use crate::units::Time;
-
-/// The core only compares routes and hands them back; the driver knows what they mean.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Route {
-    Udp(SocketAddr),
-    External(u64),
-}
 
 /// First in, first out, in memory reserved up front.
 pub struct DatagramQueue {

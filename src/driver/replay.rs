@@ -1,0 +1,197 @@
+//! Recording a match, and playing one back.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+
+use parking_lot::Mutex;
+
+use super::Session;
+use super::inner::Shared;
+use crate::config::{Config, Transport};
+use crate::error::Error;
+use crate::event::RecordingStop;
+use crate::replay::{Head, Recorder, Replay, ReplayInfo};
+use crate::wire::Writer;
+
+mod writer;
+
+use writer::FileWriter;
+
+/// What a session keeps about replays outside its core.
+#[derive(Default)]
+pub struct ReplayState {
+    /// Where the last recording goes. Locked before the session's own lock, and never by a tick.
+    target: Mutex<Option<Target>>,
+    playing: Option<ReplayInfo>,
+}
+
+enum Target {
+    Memory(Head),
+    File(FileWriter),
+}
+
+/// Opens `path` for writing with its content intact, and says whether it had to be created.
+fn open_or_create(path: &Path) -> io::Result<(File, bool)> {
+    match File::options().write(true).open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            File::create(path).map(|file| (file, true))
+        }
+        opened => opened.map(|file| (file, false)),
+    }
+}
+
+fn fitting(out: &mut [u8], needed: usize) -> Result<&mut [u8], Error> {
+    let capacity = out.len();
+    out.get_mut(..needed).ok_or(Error::BufferTooSmall { capacity, needed })
+}
+
+impl Shared {
+    fn close_recorder(&self, why: RecordingStop) -> bool {
+        self.act(|inner, _| {
+            let open = inner.core.recorder().is_some_and(|recorder| !recorder.is_closed());
+            if open {
+                inner.core.stop_recording(why);
+            }
+            open
+        })
+    }
+}
+
+/// Waits for the last recording's file, if it has one. Its recorder must be closed.
+fn finish_file(target: &mut Option<Target>) -> Result<(), Error> {
+    match target.take_if(|target| matches!(target, Target::File(_))) {
+        Some(Target::File(writer)) => writer.finish(),
+        _ => Ok(()),
+    }
+}
+
+impl Session {
+    /// Records one match to a file, which is replaced unless the call fails. Call it before the
+    /// match's first frame is stepped; between matches it covers the next. `metadata` is up to
+    /// 64 KB of the game's own.
+    ///
+    /// A thread writes four times a second, so no tick waits for the disk. If that fails,
+    /// [`Event::RecordingStopped`](crate::Event::RecordingStopped) says so and the match goes on.
+    pub fn record_to_file(&self, path: impl AsRef<Path>, metadata: &[u8]) -> Result<(), Error> {
+        let path = path.as_ref();
+        let mut target = self.replay.target.lock();
+        let (config, head) = self.prepare_recording(&mut target, metadata)?;
+        let buffer_size = writer::buffer_size(&config);
+        let recorder = Recorder::new(&config, &head, Replay::MAX_SIZE, buffer_size)?;
+        let spare = Recorder::buffer(buffer_size)?;
+        let name = path.display().to_string();
+        let (file, created) =
+            open_or_create(path).map_err(|source| Error::File { path: name.clone(), source })?;
+        // The writer empties the file, so it starts only when nothing else can fail.
+        let started = self.shared.act(|inner, _| {
+            inner.core.check_start_recording()?;
+            let writer = FileWriter::spawn(self.shared.clone(), name, file, head, spare)?;
+            inner.core.start_recording(recorder);
+            Ok(writer)
+        });
+        if started.is_err() && created {
+            // The first error is the one to report.
+            let _ = fs::remove_file(path);
+        }
+        started.map(|writer| *target = Some(Target::File(writer)))
+    }
+
+    /// Likewise to memory, which is reserved now, for [`Session::get_recording`]. The recording
+    /// stops rather than grow beyond `capacity` bytes.
+    pub fn record_to_memory(&self, capacity: usize, metadata: &[u8]) -> Result<(), Error> {
+        let mut target = self.replay.target.lock();
+        let (config, head) = self.prepare_recording(&mut target, metadata)?;
+        let recorder = Recorder::new(&config, &head, capacity, capacity)?;
+        self.shared.act(|inner, _| {
+            inner.core.check_start_recording().map(|()| inner.core.start_recording(recorder))
+        })?;
+        *target = Some(Target::Memory(head));
+        Ok(())
+    }
+
+    fn prepare_recording(
+        &self,
+        target: &mut Option<Target>,
+        metadata: &[u8],
+    ) -> Result<(Config, Head), Error> {
+        let config = self
+            .shared
+            .read(|core, _| core.check_start_recording().map(|()| core.config().clone()))?;
+        let head = Head::new(&config, metadata)?;
+        // The last writer must drain its recorder before that is replaced. If it failed, an event
+        // has said so, and that is no reason to refuse the next recording.
+        let _ = finish_file(target);
+        Ok((config, head))
+    }
+
+    /// Stops the recording, if the match's end has not, and waits until its file is complete.
+    /// It fails if the file could not be written. With no recording it does nothing.
+    pub fn stop_recording(&self) -> Result<(), Error> {
+        let mut target = self.replay.target.lock();
+        self.shared.close_recorder(RecordingStop::Finished);
+        finish_file(&mut target)
+    }
+
+    pub(super) fn finish_recording(&self) {
+        // The session is being dropped, so there is nobody to tell.
+        let _ = self.stop_recording();
+    }
+
+    /// Copies the recording in memory into the start of `out`, as the bytes of a whole file, and
+    /// returns its size. It is kept until the next starts. One still open comes out as cut short.
+    pub fn get_recording(&self, out: &mut [u8]) -> Result<usize, Error> {
+        let Some(Target::Memory(head)) = &*self.replay.target.lock() else {
+            return Err(Error::WrongState(
+                "there is no recording in memory; call record_to_memory before the match",
+            ));
+        };
+        // Copied, so that the checksums are not worked out under the session's lock.
+        let (out, stream, complete) = self.shared.read(|core, _| {
+            let recorder = core.recorder().expect("a recorder stays until the next starts");
+            let complete = recorder.is_complete();
+            let stream = recorder.stream();
+            fitting(out, head.file_size(stream.len(), complete))
+                .map(|out| (out, stream.to_vec(), complete))
+        })?;
+        let (mut out, mut framer) = (Writer::new(out), head.framer);
+        out.bytes(&head.bytes);
+        framer.write(&stream, &mut out);
+        if complete {
+            framer.finish(&mut out);
+        }
+        Ok(out.len())
+    }
+
+    /// A session that plays `replay` through [`Session::step_frame`], with no players to add, no
+    /// input to push and no socket. Of `config` only the pacing and the clock are used, and its
+    /// game id, unless empty, must be the replay's.
+    pub fn play_back(replay: &Replay, config: &Config) -> Result<Self, Error> {
+        let info = replay.info();
+        if !config.game_id.is_empty() && config.game_id != info.game_id {
+            return Err(Error::BadReplay(format!(
+                "the replay was recorded by {:?} but this game is {:?}; play it with that version",
+                info.game_id, config.game_id
+            )));
+        }
+        let (pacing, clock) = (config.pacing, config.clock);
+        let mut session =
+            Self::new(&Config { pacing, clock, transport: Transport::External, ..info.config() })?;
+        session.replay.playing = Some(info.clone());
+        session.shared.act(|inner, now| inner.core.play_back(now, replay.stream().to_vec()));
+        Ok(session)
+    }
+
+    /// Describes the replay that this session plays.
+    pub fn get_replay_info(&self) -> Result<&ReplayInfo, Error> {
+        let playing = self.replay.playing.as_ref();
+        playing.ok_or(Error::WrongState("this session plays no replay; open one first"))
+    }
+
+    /// Copies the replay's metadata into the start of `out`, and returns its size.
+    pub fn get_replay_metadata(&self, out: &mut [u8]) -> Result<usize, Error> {
+        let metadata = &self.get_replay_info()?.metadata;
+        fitting(out, metadata.len())?.copy_from_slice(metadata);
+        Ok(metadata.len())
+    }
+}

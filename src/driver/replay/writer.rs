@@ -1,0 +1,90 @@
+//! The thread that moves a recording to its file, so that no tick waits for the disk.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use crate::config::Config;
+use crate::driver::inner::Shared;
+use crate::error::Error;
+use crate::event::{Event, RecordingStop};
+use crate::replay::Head;
+use crate::units::Micros;
+
+/// About as much as a crash can lose.
+const INTERVAL: Duration = Duration::from_millis(250);
+/// How long the disk may hang while every byte of input changes on every frame.
+const LONGEST_HANG: Micros = Micros::from_ms(2000);
+/// For commands, and for sessions that run faster than real time.
+const SLACK: usize = 1 << 20;
+
+/// The size of each of the two buffers that the recorder and the writer trade.
+pub fn buffer_size(config: &Config) -> usize {
+    let frames = config.tick_rate.reduced().whole_frames_in(LONGEST_HANG) as usize;
+    SLACK + frames * config.player_count as usize * config.input_size
+}
+
+pub struct FileWriter {
+    path: String,
+    thread: JoinHandle<io::Result<()>>,
+}
+
+impl FileWriter {
+    /// The caller holds the session's lock, and installs the recorder before releasing it.
+    pub fn spawn(
+        shared: Arc<Shared>,
+        path: String,
+        file: File,
+        head: Head,
+        spare: Vec<u8>,
+    ) -> Result<Self, Error> {
+        let run = move || {
+            write_all(&shared, file, head, spare).inspect_err(|_| {
+                let why = RecordingStop::WriteFailed;
+                if !shared.close_recorder(why) {
+                    shared.act(|inner, _| inner.core.report(Event::RecordingStopped(why)));
+                }
+            })
+        };
+        match thread::Builder::new().name("framelock-rec".into()).spawn(run) {
+            Ok(thread) => Ok(Self { path, thread }),
+            Err(source) => Err(Error::System { action: "start the recording thread", source }),
+        }
+    }
+
+    /// Waits until the file is closed. The recorder must be closed first.
+    pub fn finish(self) -> Result<(), Error> {
+        let Self { path, thread } = self;
+        thread.thread().unpark();
+        let written =
+            thread.join().map_err(|_| Error::Internal("the recording thread panicked".into()))?;
+        written.map_err(|source| Error::File { path, source })
+    }
+}
+
+fn write_all(shared: &Shared, mut file: File, head: Head, mut stream: Vec<u8>) -> io::Result<()> {
+    // A pipe or a device cannot be emptied.
+    if file.metadata()?.is_file() {
+        file.set_len(0)?;
+    }
+    let Head { bytes: mut blocks, mut framer } = head;
+    loop {
+        let (closed, complete) = shared.read(|core, _| {
+            let recorder = core.recorder().expect("a recorder stays until its writer is done");
+            recorder.take(&mut stream);
+            (recorder.is_closed(), recorder.is_complete())
+        });
+        framer.write(&stream, &mut blocks);
+        if complete {
+            framer.finish(&mut blocks);
+        }
+        file.write_all(&blocks)?;
+        if closed {
+            return Ok(());
+        }
+        blocks.clear();
+        thread::park_timeout(INTERVAL);
+    }
+}

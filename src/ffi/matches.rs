@@ -1,0 +1,136 @@
+//! Commands, checksums, and the end and result of a match.
+
+use std::ffi::c_void;
+
+use super::boundary::{Growing, Out, OutStruct, buffer, bytes, call};
+use super::library::FRAMELOCK_NOBODY;
+use super::lobby::code_of;
+use super::result::{FRAMELOCK_EMPTY, FRAMELOCK_NOT_READY, FramelockResult, ok_or};
+use super::session::FramelockSession;
+use crate::MatchInfo;
+
+/// The match that is on, or else the last one.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct FramelockMatch {
+    /// The bytes of this struct that the library filled in.
+    pub struct_size: u32,
+    /// Counts the session's matches from 1.
+    pub number: u32,
+    /// Names the match, alike on every peer and in its replays.
+    pub id: u64,
+    /// The shared random seed.
+    pub seed: u64,
+    /// A hash of every input, command and empty seat in the first `frames` frames. Report it with
+    /// `id`, `frames` and a ranked result: honest peers report the same. It is not a signature.
+    pub digest: u64,
+    /// Frames stepped, or the match's agreed length once it is finished.
+    pub frames: u32,
+    /// Every peer's checksum for the frame before this one was the same, and none before differed.
+    pub verified_frames: u32,
+    /// Bit n is set if seat n was filled when the match began.
+    pub seats: u32,
+    /// For a spectator or a replay, the frames that are here and not yet stepped.
+    pub buffered_frames: u32,
+}
+
+impl Growing for FramelockMatch {}
+
+impl From<MatchInfo> for FramelockMatch {
+    fn from(info: MatchInfo) -> Self {
+        let MatchInfo { number, id, seed, digest, frames, verified_frames, seats, buffered_frames } =
+            info;
+        Self {
+            struct_size: 0,
+            number,
+            id,
+            seed,
+            digest,
+            frames,
+            verified_frames,
+            seats: seats.into(),
+            buffered_frames,
+        }
+    }
+}
+
+/// Gets the present or last match. FRAMELOCK_NOT_READY until the first has started.
+/// Pass `sizeof(FramelockMatch)` as `size`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_get_match(
+    session: *const FramelockSession,
+    info: *mut FramelockMatch,
+    size: usize,
+) -> FramelockResult {
+    unsafe {
+        call(session, |session| {
+            let out = OutStruct::new(info, size, "info")?;
+            let known = session.match_info().map(|info| out.set(info.into()));
+            Ok(ok_or(known.is_some(), FRAMELOCK_NOT_READY))
+        })
+    }
+}
+
+/// Names the match's last frame: the one just stepped, or a later one. Every peer can step through
+/// it, and is then back in the lobby for the next match. If peers name different frames, the
+/// earliest holds; one that has not named it may have stepped up to a delay further by then.
+/// It does nothing if another peer has finished the match already.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_finish_match(
+    session: *mut FramelockSession,
+    last_frame: u32,
+) -> FramelockResult {
+    unsafe { call(session, |session| session.finish_match(last_frame)) }
+}
+
+/// Queues a local player's command of up to FRAMELOCK_MAX_COMMAND_SIZE bytes, stalled or not. Every
+/// peer, this one too, gets it whole, once, in order and on the same frame, unless the match ends
+/// first. FRAMELOCK_FULL, with nothing queued, while 64 commands or 16 KB are still on their way.
+/// FRAMELOCK_NOT_READY between matches, and FRAMELOCK_ENDED after the end.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_send_command(
+    session: *mut FramelockSession,
+    player: u32,
+    command: *const c_void,
+    size: usize,
+) -> FramelockResult {
+    unsafe {
+        call(session, |session| {
+            session.send_command(player, bytes(command, size, "command")?).map(code_of)
+        })
+    }
+}
+
+/// Copies the `index`th command of the frame just stepped, and names the player who sent it. Count
+/// up from 0 until FRAMELOCK_EMPTY; the order is the same on every peer.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_frame_command(
+    session: *const FramelockSession,
+    index: u32,
+    player: *mut u32,
+    command: *mut c_void,
+    capacity: usize,
+    size: *mut usize,
+) -> FramelockResult {
+    unsafe {
+        call(session, |session| {
+            let (player, size) = (Out::new(player, "player")?, Out::new(size, "size")?);
+            let found = size
+                .note_needed(session.frame_command(index, buffer(command, capacity, "command")?))?;
+            player.set(found.map_or(FRAMELOCK_NOBODY, |found| found.from));
+            size.set(found.map_or(0, |found| found.size));
+            Ok(ok_or(found.is_some(), FRAMELOCK_EMPTY))
+        })
+    }
+}
+
+/// Hands in a checksum of the game's state after the frame just stepped, at most once per frame.
+/// Peers that do so for the same frame are compared, as is a replay with its recording; the first
+/// difference raises FRAMELOCK_EVENT_DESYNC. Its two halves are XORed to 32 bits.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_set_checksum(
+    session: *mut FramelockSession,
+    checksum: u64,
+) -> FramelockResult {
+    unsafe { call(session, |session| session.set_checksum(checksum)) }
+}

@@ -1,0 +1,131 @@
+//! The file's outer layer: a magic number, a version, and its content in checksummed blocks.
+
+use super::record::Sink;
+use crate::error::Error;
+use crate::wire::Reader;
+
+/// Like PNG's, it does not survive a transfer in text mode.
+const MAGIC: [u8; 8] = *b"\x89FLK\r\n\x1a\n";
+pub const VERSION: u16 = 1;
+pub const PREAMBLE_SIZE: usize = MAGIC.len() + size_of::<u16>();
+/// The length, its complement and the CRC.
+pub const OVERHEAD: usize = 6;
+/// Most blocks hold a quarter of a second of pad input, so a wider length would be wasted.
+const LARGEST: usize = u8::MAX as usize;
+
+static CRC_TABLE: [u32; 256] = {
+    let mut table = [0; 256];
+    let mut byte = 0;
+    while byte < 256 {
+        let (mut crc, mut bit) = (byte as u32, 0);
+        while bit < 8 {
+            crc = (crc >> 1) ^ ((crc & 1) * 0xedb8_8320);
+            bit += 1;
+        }
+        table[byte] = crc;
+        byte += 1;
+    }
+    table
+};
+
+/// Carries on the CRC-32 of zlib, which starts from 0.
+pub fn crc32(crc: u32, bytes: &[u8]) -> u32 {
+    !bytes.iter().fold(!crc, |crc, byte| CRC_TABLE[usize::from(crc as u8 ^ byte)] ^ (crc >> 8))
+}
+
+/// The bytes that `content` bytes take once they are in blocks.
+pub fn framed_size(content: usize) -> usize {
+    content + content.div_ceil(LARGEST) * OVERHEAD
+}
+
+/// The most content whose blocks fit in `room` bytes.
+pub fn content_fitting(room: usize) -> usize {
+    room / (LARGEST + OVERHEAD) * LARGEST + (room % (LARGEST + OVERHEAD)).saturating_sub(OVERHEAD)
+}
+
+/// Writes blocks. Each CRC carries on from the last, so that a lost or moved block shows.
+#[derive(Clone, Copy)]
+pub struct Framer {
+    crc: u32,
+}
+
+impl Framer {
+    pub(super) fn start(sink: &mut dyn Sink) -> Self {
+        sink.put(&MAGIC);
+        sink.put(&VERSION.to_le_bytes());
+        Self { crc: 0 }
+    }
+
+    pub fn write(&mut self, content: &[u8], sink: &mut dyn Sink) {
+        content.chunks(LARGEST).for_each(|chunk| self.block(chunk, sink));
+    }
+
+    /// Marks the file as complete.
+    pub fn finish(&mut self, sink: &mut dyn Sink) {
+        self.block(&[], sink);
+    }
+
+    fn block(&mut self, content: &[u8], sink: &mut dyn Sink) {
+        let len = content.len() as u8;
+        self.crc = crc32(self.crc, content);
+        sink.put(&[len, !len]);
+        sink.put(content);
+        sink.put(&self.crc.to_le_bytes());
+    }
+}
+
+pub fn damaged(what: impl std::fmt::Display) -> Error {
+    Error::BadReplay(format!("the replay is damaged: {what}; get another copy"))
+}
+
+/// Checks that `file` starts as a replay that this version can read.
+pub fn check_preamble(file: &[u8]) -> Result<(), Error> {
+    let mut bytes = Reader(file);
+    match (bytes.array(), bytes.u16()) {
+        (Ok(MAGIC), Ok(VERSION)) => Ok(()),
+        (Ok(MAGIC), Ok(0)) => Err(damaged("its format version is 0")),
+        (Ok(MAGIC), Ok(version)) => Err(Error::BadReplay(format!(
+            "the replay has format version {version} but this framelock reads up to {VERSION}; \
+             play it with a newer version of the game"
+        ))),
+        _ => Err(Error::BadReplay(
+            "this is not a framelock replay; check that it is the right file".into(),
+        )),
+    }
+}
+
+/// The content of every whole block, and whether the file is complete.
+pub fn unframe(file: &[u8]) -> Result<(Vec<u8>, bool), Error> {
+    check_preamble(file)?;
+    let mut bytes = Reader(&file[PREAMBLE_SIZE..]);
+    let (mut content, mut crc) = (Vec::with_capacity(file.len()), 0);
+    loop {
+        let rest = bytes.0;
+        let bad = || {
+            damaged(format_args!("the block at byte {} fails its check", file.len() - rest.len()))
+        };
+        let Ok([len, complement]) = bytes.array() else { break };
+        // Without this check a damaged length could pass for a file that was cut short.
+        if len != !complement {
+            // After a power cut, some file systems show the data that they lost as zeros.
+            if rest.iter().all(|byte| *byte == 0) {
+                break;
+            }
+            return Err(bad());
+        }
+        let Ok(block) = bytes.bytes(len.into()) else { break };
+        let Ok(stored) = bytes.array() else { break };
+        crc = crc32(crc, block);
+        if crc != u32::from_le_bytes(stored) {
+            return Err(bad());
+        }
+        if block.is_empty() {
+            return match bytes.is_empty() {
+                true => Ok((content, true)),
+                false => Err(damaged("there are bytes after its end")),
+            };
+        }
+        content.extend_from_slice(block);
+    }
+    Ok((content, false))
+}

@@ -1,0 +1,192 @@
+//! A replay that has been read and checked from end to end.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use super::blocks::{PREAMBLE_SIZE, check_preamble, damaged, unframe};
+use super::decoder::Decoder;
+use super::header::{self, ReplayInfo};
+use super::record::{CHECKSUM, Entry, put_closing, put_run};
+use crate::error::Error;
+use crate::units::{Frame, Player};
+use crate::wire::Reader;
+
+/// One recorded match, for [`Session::play_back`](crate::Session::play_back) and for tools.
+#[derive(Clone, Debug)]
+pub struct Replay {
+    info: ReplayInfo,
+    /// The opening, exactly `info.frames` frames, and the closing if the match was finished.
+    stream: Vec<u8>,
+}
+
+/// One frame of a [`Replay`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ReplayFrame {
+    /// Counts from 0.
+    pub number: Frame,
+    /// Bit n is set if seat n is filled.
+    pub seated: u16,
+    /// Each seat's input in turn, with zeros for the empty ones.
+    pub inputs: Vec<u8>,
+    /// The frame's commands in order, each with its sender.
+    pub commands: Vec<(Player, Vec<u8>)>,
+    /// The game's checksum after this frame, its two halves XORed, if it gave one.
+    pub checksum: Option<u32>,
+}
+
+fn check_size(size: u64) -> Result<(), Error> {
+    if size <= Replay::MAX_SIZE as u64 {
+        return Ok(());
+    }
+    Err(Error::BadReplay(format!(
+        "the file has {size} bytes but a replay has at most {}; check that it is the right file",
+        Replay::MAX_SIZE
+    )))
+}
+
+fn no_match() -> Error {
+    Error::BadReplay("the replay holds no match: it ends before the match began".into())
+}
+
+/// `Decoder::next`, with a position that outlives the entry.
+fn next<'a>(
+    decoder: &'a mut Decoder,
+    stream: &'a [u8],
+    at: &mut usize,
+) -> Result<Option<Entry<'a>>, Error> {
+    let mut bytes = Reader(&stream[*at..]);
+    let entry = decoder.next(&mut bytes).map_err(|_| damaged("a record is malformed"))?;
+    *at = stream.len() - bytes.0.len();
+    Ok(entry)
+}
+
+impl Replay {
+    /// The largest file, in bytes. A recording stops before it grows larger.
+    pub const MAX_SIZE: usize = 256 << 20;
+    /// The most frames in a file: over six days at 240 Hz. It bounds the time that opening takes.
+    pub const MAX_FRAMES: u32 = 1 << 27;
+    /// The most bytes of the game's own that a file carries.
+    pub const MAX_METADATA_SIZE: usize = 64 << 10;
+
+    /// Reads and checks a whole file. One that was cut short plays as far as it goes.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let failed = |source| Error::File { path: path.display().to_string(), source };
+        let file = File::open(path).map_err(failed)?;
+        check_size(file.metadata().map_err(failed)?.len())?;
+        let mut bytes = Vec::new();
+        (&file).take(PREAMBLE_SIZE as u64).read_to_end(&mut bytes).map_err(failed)?;
+        check_preamble(&bytes)?;
+        // A pipe has no size to check beforehand.
+        (&file).take(Self::MAX_SIZE as u64).read_to_end(&mut bytes).map_err(failed)?;
+        Self::from_bytes(&bytes)
+    }
+
+    /// Likewise from the bytes of a file.
+    pub fn from_bytes(file: &[u8]) -> Result<Self, Error> {
+        check_size(file.len() as u64)?;
+        let (mut stream, complete) = unframe(file)?;
+        let mut bytes = Reader(&stream);
+        let mut info = header::read(&mut bytes)
+            .map_err(|_| if complete { damaged("its header is malformed") } else { no_match() })?;
+        info.cut_short = !complete;
+        stream.drain(..stream.len() - bytes.0.len());
+        let mut replay = Self { info, stream };
+        let finished = replay.survey()?;
+        replay.trim(finished)?;
+        Ok(replay)
+    }
+
+    /// Its settings, seed and length.
+    pub fn info(&self) -> &ReplayInfo {
+        &self.info
+    }
+
+    /// Its frames, in order.
+    pub fn frames(&self) -> impl Iterator<Item = ReplayFrame> {
+        let (mut decoder, mut at) = (self.decoder(), 0);
+        (0..self.info.frames).map(move |number| {
+            let mut frame = ReplayFrame { number, ..ReplayFrame::default() };
+            loop {
+                let entry = next(&mut decoder, &self.stream, &mut at).ok().flatten();
+                match entry.expect("the stream was checked on opening") {
+                    Entry::Command { player, parts } => {
+                        frame.commands.push((player, parts.concat()));
+                        continue;
+                    }
+                    Entry::Frame { seated, inputs } => {
+                        (frame.seated, frame.inputs) = (seated.0, inputs.to_vec());
+                    }
+                    Entry::Checksum(checksum) => frame.checksum = Some(checksum),
+                    Entry::Opening(_) | Entry::Closing { .. } => continue,
+                }
+                if self.stream.get(at) != Some(&CHECKSUM) {
+                    return frame;
+                }
+            }
+        })
+    }
+
+    pub(crate) fn stream(&self) -> &[u8] {
+        &self.stream
+    }
+
+    fn decoder(&self) -> Decoder {
+        Decoder::new(self.info.player_count, self.info.input_size)
+    }
+
+    /// Checks every record and their order, and completes the info. True if the match was finished.
+    fn survey(&mut self) -> Result<bool, Error> {
+        let (mut decoder, mut at) = (self.decoder(), 0);
+        let Self { info, stream } = self;
+        let Some(Entry::Opening(opening)) = next(&mut decoder, stream, &mut at)? else {
+            return Err(no_match());
+        };
+        (info.match_number, info.seed) = (opening.match_number, opening.seed);
+        info.seats = opening.seated.0;
+        info.user_ids = opening.user_ids[..info.player_count as usize].to_vec();
+        let (mut after_frame, mut finished) = (false, false);
+        while let Some(entry) = next(&mut decoder, stream, &mut at)? {
+            match entry {
+                _ if finished => return Err(damaged("it goes on after the match's end")),
+                Entry::Frame { .. } if info.frames == Self::MAX_FRAMES => {
+                    return Err(damaged("it has more frames than any recording"));
+                }
+                Entry::Frame { .. } => info.frames += 1,
+                Entry::Command { .. } => {}
+                Entry::Checksum(_) if after_frame => {}
+                Entry::Closing { frames } => {
+                    (info.frames, finished) = (info.frames.min(frames), true);
+                }
+                Entry::Checksum(_) | Entry::Opening(_) => {
+                    return Err(damaged("its records are out of order"));
+                }
+            }
+            after_frame = matches!(entry, Entry::Frame { .. });
+        }
+        if at < stream.len() && !info.cut_short {
+            return Err(damaged("its last record is unfinished"));
+        }
+        Ok(finished)
+    }
+
+    /// Drops whatever follows the last frame that counts, so that playback stops there without
+    /// having to look ahead.
+    fn trim(&mut self, finished: bool) -> Result<(), Error> {
+        let (mut decoder, mut at, mut frames) = (self.decoder(), 0, 0);
+        while at == 0 || frames < self.info.frames || self.stream.get(at) == Some(&CHECKSUM) {
+            match next(&mut decoder, &self.stream, &mut at)? {
+                Some(entry) => frames += u32::from(matches!(entry, Entry::Frame { .. })),
+                None => break,
+            }
+        }
+        self.stream.truncate(at);
+        put_run(&mut self.stream, decoder.repeated);
+        if finished {
+            put_closing(&mut self.stream, frames);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,21 @@
+//! A match as a stream of records, for spectators and for files, as docs/replay-format.md
+//! describes them.
+
+mod blocks;
+mod changes;
+mod decoder;
+mod encoder;
+mod file;
+mod header;
+mod record;
+mod recorder;
+#[cfg(test)]
+mod tests;
+
+pub use blocks::Framer;
+pub use decoder::Decoder;
+pub use encoder::Encoder;
+pub use file::{Replay, ReplayFrame};
+pub use header::ReplayInfo;
+pub use record::{Entry, Opening, Sink};
+pub use recorder::{Head, Recorder};

@@ -1,0 +1,82 @@
+//! What the stream says, and the tags that start its records.
+
+use crate::units::{MAX_PLAYERS, Player, Seats};
+use crate::wire::Writer;
+
+/// Tags below this stand for that many unchanged frames, and one more.
+pub const LONGEST_RUN: u8 = 64;
+pub const OPENING: u8 = 0x40;
+pub const CHECKSUM: u8 = 0x41;
+pub const CLOSING: u8 = 0x42;
+/// The low four bits are the player.
+pub const COMMAND: u8 = 0x50;
+/// A frame with fewer seats filled. The low four bits say which parts of the inputs change.
+pub const LEAVING: u8 = 0x60;
+/// A frame with changes. Bits 4 to 6 count unchanged frames before it; the low four are as above.
+pub const CHANGE: u8 = 0x80;
+pub const LONGEST_GAP: u8 = 7;
+
+/// Takes bytes.
+pub trait Sink {
+    fn put(&mut self, bytes: &[u8]);
+}
+
+impl Sink for Vec<u8> {
+    fn put(&mut self, bytes: &[u8]) {
+        self.extend_from_slice(bytes);
+    }
+}
+
+impl Sink for Writer<'_> {
+    fn put(&mut self, bytes: &[u8]) {
+        self.bytes(bytes);
+    }
+}
+
+pub fn put_varint(sink: &mut dyn Sink, value: u32) {
+    let mut buffer = [0; 5];
+    let mut out = Writer::new(&mut buffer);
+    out.varint(value.into());
+    sink.put(out.finish());
+}
+
+/// Stands for `frames` unchanged frames, which may be none.
+pub fn put_run(sink: &mut dyn Sink, frames: u8) {
+    if frames > 0 {
+        sink.put(&[frames - 1]);
+    }
+}
+
+pub fn put_closing(sink: &mut dyn Sink, frames: u32) {
+    sink.put(&[CLOSING]);
+    sink.put(&frames.to_le_bytes());
+}
+
+/// Zeroes the inputs of `seats`.
+pub fn vacate(inputs: &mut [u8], input_size: usize, seats: Seats) {
+    seats.iter().for_each(|seat| inputs[seat as usize * input_size..][..input_size].fill(0));
+}
+
+/// What is known of a match before its first frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Opening {
+    pub match_number: u32,
+    pub seed: u64,
+    pub seated: Seats,
+    pub user_ids: [u64; MAX_PLAYERS as usize],
+}
+
+/// One thing that happened. Each frame has its commands, then itself, then maybe its checksum.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Entry<'a> {
+    /// Resets all inputs to zeros.
+    Opening(Opening),
+    /// The two parts joined are a command of the next frame.
+    Command { player: Player, parts: [&'a [u8]; 2] },
+    /// Every seat's input, with zeros for the empty ones. Seats never refill.
+    Frame { seated: Seats, inputs: &'a [u8] },
+    /// Of the last frame.
+    Checksum(u32),
+    /// The match's official length, which may be less than the frames before this.
+    Closing { frames: u32 },
+}

@@ -1,0 +1,243 @@
+//! What follows from a stepped frame: its commands, the digest, the record of it, and the finish.
+
+use super::{Core, Phase, Received, Sent};
+use crate::config::within;
+use crate::error::Error;
+use crate::event::{Event, RecordingStop};
+use crate::replay::{Entry, Opening, Recorder};
+use crate::sim::Rng;
+use crate::stats::MatchInfo;
+use crate::units::{Frame, MAX_COMMAND_SIZE, MAX_DELAY_FRAMES, Player, Seats, Time};
+
+/// A peer steps at most a delay past a finish that it has not heard of yet.
+const DIGESTS: usize = 64;
+const _: () = assert!(DIGESTS as u32 > MAX_DELAY_FRAMES + 2);
+
+/// A running hash of a match, for each of its last frames.
+pub struct Digest {
+    latest: u64,
+    after: [u64; DIGESTS],
+    /// On the latest frame.
+    pub seated: Seats,
+}
+
+fn absorb(hash: u64, word: u64) -> u64 {
+    Rng::new(hash ^ word).next()
+}
+
+fn absorb_item(hash: u64, frame: Frame, tag: u32, parts: [&[u8]; 2]) -> u64 {
+    let hash = absorb(hash, u64::from(frame) << 32 | u64::from(tag));
+    let fnv_1a = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
+    parts.into_iter().flatten().fold(hash, fnv_1a)
+}
+
+impl Digest {
+    pub fn new(seed: u64) -> Self {
+        Self { latest: seed, after: [seed; _], seated: Seats::NONE }
+    }
+}
+
+impl Core {
+    pub(super) fn stepped_frame(&self) -> Result<Frame, Error> {
+        let nothing_yet = || Error::WrongState("no frame has been stepped; do this after a step");
+        self.gate.next().checked_sub(1).ok_or_else(nothing_yet)
+    }
+
+    pub fn send_command(&mut self, player: Player, command: &[u8]) -> Result<Sent, Error> {
+        within("a command's size", command.len() as f64, 0, MAX_COMMAND_SIZE as u32)?;
+        if !self.local.contains(player) && !self.local.is_empty() || self.viewer.is_some() {
+            return Err(Error::NotLocal(player));
+        }
+        Ok(match self.phase {
+            Phase::Over { .. } => Sent::Ended,
+            Phase::Running if !self.log.commands.has_room_for(command.len()) => Sent::Full,
+            Phase::Running => {
+                self.log.commands.extend(command);
+                self.log.commands.close(player, None);
+                self.current.has_commands = true;
+                Sent::Queued
+            }
+            _ => Sent::NotReady,
+        })
+    }
+
+    /// The commands of the frame just stepped, in the order of their peers' ids.
+    fn commands_of(&self, frame: Frame) -> impl Iterator<Item = (Player, [&[u8]; 2])> {
+        let ids = if self.current.has_commands { self.gate.seated_at_start() } else { Seats::NONE };
+        let queues =
+            ids.iter().filter_map(|id| match self.peers.iter().find(|peer| peer.id() == id) {
+                Some(peer) => Some(&peer.commands),
+                None => (id == self.id()).then_some(&self.log.commands),
+            });
+        let viewed = self.viewer.iter().flat_map(|viewer| viewer.commands());
+        queues.flat_map(move |queue| queue.on_frame(frame)).chain(viewed)
+    }
+
+    pub fn frame_command(&self, index: u32, out: &mut [u8]) -> Result<Option<Received>, Error> {
+        let command = self.commands_of(self.stepped_frame()?).nth(index as usize);
+        command.map(|(from, parts)| Received::copy(from, parts, out)).transpose()
+    }
+
+    #[inline(always)]
+    pub(super) fn note_frame(&mut self, frame: Frame) {
+        let seated = self.gate.seated(frame);
+        let eventful = self.current.has_commands || seated != self.current.digest.seated;
+        if eventful || self.gate.changes(seated, frame) {
+            self.digest_frame(frame, seated);
+        }
+        self.current.digest.after[frame as usize % DIGESTS] = self.current.digest.latest;
+        if self.recorder.is_some() || self.audience.is_some() {
+            self.emit_frame(frame, seated);
+        }
+    }
+
+    #[inline(never)]
+    fn digest_frame(&mut self, frame: Frame, seated: Seats) {
+        let mut hash = self.current.digest.latest;
+        if seated != self.current.digest.seated {
+            hash = absorb_item(hash, frame, 1 << 31 | u32::from(seated.0), [&[]; 2]);
+        }
+        for seat in seated.iter().filter(|seat| self.gate.changes(Seats::one(*seat), frame)) {
+            hash = absorb_item(hash, frame, seat, [self.gate.input(seat, frame), &[]]);
+        }
+        if self.current.has_commands {
+            self.log.commands.release_before(frame);
+            self.peers.iter_mut().for_each(|peer| peer.commands.release_before(frame));
+            for (player, parts) in self.commands_of(frame) {
+                hash = absorb_item(hash, frame, 1 << 30 | player, parts);
+            }
+        }
+        (self.current.digest.latest, self.current.digest.seated) = (hash, seated);
+    }
+
+    #[inline(never)]
+    fn emit_frame(&mut self, frame: Frame, seated: Seats) {
+        let (mut recorder, mut audience) = (self.recorder.take(), self.audience.take());
+        let mut row = std::mem::take(&mut self.row);
+        for (seat, input) in (0..).zip(row.chunks_mut(self.config.input_size.max(1))) {
+            match seated.contains(seat) {
+                true => input.copy_from_slice(self.gate.input(seat, frame)),
+                false => input.fill(0),
+            }
+        }
+        let commands =
+            self.commands_of(frame).map(|(player, parts)| Entry::Command { player, parts });
+        let mut fits = true;
+        for entry in commands.chain([Entry::Frame { seated, inputs: &row }]) {
+            audience.iter_mut().for_each(|audience| audience.write(&entry));
+            fits =
+                fits && recorder.as_mut().is_none_or(|open| open.is_closed() || open.write(&entry));
+        }
+        (self.recorder, self.audience, self.row) = (recorder, audience, row);
+        if !fits {
+            self.stop_recording(RecordingStop::OutOfRoom);
+        }
+    }
+
+    /// Adds to the recording, and to the history for spectators.
+    pub(super) fn emit(&mut self, entry: &Entry<'_>) {
+        self.audience.iter_mut().for_each(|audience| audience.write(entry));
+        // A recording that waits for the next match has no use for the tail of the last.
+        let wanted = self.recording_begun || matches!(entry, Entry::Opening(_));
+        if let Some(recorder) = self.recorder.as_mut().filter(|open| wanted && !open.is_closed()) {
+            self.recording_begun = true;
+            if !recorder.write(entry) {
+                self.stop_recording(RecordingStop::OutOfRoom);
+            }
+        }
+    }
+
+    pub fn check_start_recording(&self) -> Result<(), Error> {
+        if self.recorder.as_ref().is_some_and(|recorder| !recorder.is_closed()) {
+            return Err(Error::WrongState("a recording is under way; stop it first"));
+        }
+        match self.phase {
+            Phase::Over { .. } => {
+                Err(Error::WrongState("the session is over; record in a new one"))
+            }
+            Phase::Running if self.gate.next() > 0 => {
+                Err(Error::WrongState("the match is under way; start recording before frame 0"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn start_recording(&mut self, mut recorder: Recorder) {
+        self.recording_begun = self.phase == Phase::Running;
+        let fits = !self.recording_begun || recorder.write(&Entry::Opening(self.current.opening));
+        self.recorder = Some(Box::new(recorder));
+        if !fits {
+            self.stop_recording(RecordingStop::OutOfRoom);
+        }
+    }
+
+    pub fn recorder(&mut self) -> Option<&mut Recorder> {
+        self.recorder.as_deref_mut()
+    }
+
+    pub fn stop_recording(&mut self, why: RecordingStop) {
+        if let Some(recorder) = self.recorder.as_mut().filter(|recorder| !recorder.is_closed()) {
+            recorder.close();
+            self.events.push(Event::RecordingStopped(why));
+        }
+    }
+
+    /// Closes the record of the match, now that the game can add no checksum to it.
+    pub(super) fn close_record(&mut self) {
+        if std::mem::take(&mut self.current.record_open) {
+            self.emit(&Entry::Closing { frames: self.match_length() });
+            if self.recording_begun {
+                self.stop_recording(RecordingStop::Finished);
+            }
+        }
+    }
+
+    pub fn finish_match(&mut self, now: Time, last_frame: Frame) -> Result<(), Error> {
+        if self.current.opening.match_number == 0 || self.viewer.is_some() {
+            return Err(Error::WrongState("there is no match to finish; only a player in one can"));
+        }
+        if self.phase != Phase::Running || last_frame >= self.current.last_frame {
+            return Ok(());
+        }
+        if last_frame + 1 < self.gate.next() {
+            return Err(Error::InvalidArgument(
+                "that frame is past; name the one just stepped, or a later one",
+            ));
+        }
+        self.log.finish = Some(last_frame);
+        self.publish(now);
+        self.handle_finish(now, last_frame);
+        Ok(())
+    }
+
+    pub(super) fn handle_finish(&mut self, now: Time, last_frame: Frame) {
+        self.current.last_frame = self.current.last_frame.min(last_frame);
+        if self.phase == Phase::Running && self.gate.next() > self.current.last_frame {
+            self.phase = Phase::Lobby { ready_since: now };
+            self.current.stall = None;
+            self.events.push(Event::MatchFinished(self.match_length()));
+            self.peers.iter_mut().for_each(|peer| peer.measure_afresh(now));
+            self.update_links(now);
+        }
+    }
+
+    fn match_length(&self) -> u32 {
+        self.gate.next().min(self.current.last_frame.saturating_add(1))
+    }
+
+    pub fn match_info(&self) -> Option<MatchInfo> {
+        let Opening { match_number: number, seed, seated, .. } = self.current.opening;
+        let frames = self.match_length();
+        let digest = self.current.digest.after[frames.wrapping_sub(1) as usize % DIGESTS];
+        (number > 0).then(|| MatchInfo {
+            number,
+            id: absorb(seed, number.into()),
+            seed,
+            digest: absorb(digest, frames.into()),
+            frames,
+            verified_frames: self.current.audit.verified_frames.min(frames),
+            seats: seated.0,
+            buffered_frames: self.viewer.as_ref().map_or(0, |viewer| viewer.buffered_frames),
+        })
+    }
+}

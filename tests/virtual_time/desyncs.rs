@@ -1,0 +1,59 @@
+use framelock::Event;
+use framelock_sim::{Link, Match, secs};
+
+use crate::crowd;
+
+fn checked(players: u32) -> Match {
+    let mut world = crowd(players, |_| {}).over(Link::one_way_ms(20).with_loss(0.05));
+    world.games.iter_mut().for_each(|game| game.gives_checksums = true);
+    world
+}
+
+fn assert_all_learn(world: &Match, expected: &[Event]) {
+    for game in &world.games {
+        let events = game.events.iter().map(|(_, event)| *event);
+        assert_eq!(
+            events.filter(|event| matches!(event, Event::Desync { .. })).collect::<Vec<_>>(),
+            expected
+        );
+    }
+}
+
+#[test]
+fn everyone_learns_the_first_bad_frame_and_who_differs() {
+    for (players, peers) in [(2, 0b11), (3, 0b10), (5, 0b10)] {
+        let mut world = checked(players);
+        world.games[1].corrupt_from = Some(200);
+        world.run_for(secs(6));
+        assert_all_learn(&world, &[Event::Desync { frame: 200, peers }]);
+        assert!(
+            world
+                .games
+                .iter()
+                .all(|game| game.session.match_info().unwrap().verified_frames == 200)
+        );
+    }
+}
+
+#[test]
+fn a_sound_match_is_verified_up_to_its_last_frame() {
+    let mut world = checked(3);
+    for game in &mut world.games {
+        game.match_length = Some(300);
+        game.session.set_ready(false);
+    }
+    world.run_for(secs(7));
+    assert_all_learn(&world, &[]);
+    assert!(
+        world.games.iter().all(|game| game.session.match_info().unwrap().verified_frames == 300)
+    );
+}
+
+#[test]
+fn a_peer_that_gives_no_checksums_learns_of_a_desync_but_verifies_nothing() {
+    let mut world = checked(3);
+    (world.games[0].gives_checksums, world.games[1].corrupt_from) = (false, Some(100));
+    world.run_for(secs(5));
+    assert_all_learn(&world, &[Event::Desync { frame: 100, peers: 0b110 }]);
+    assert_eq!(world.games[2].session.match_info().unwrap().verified_frames, 0);
+}

@@ -1,0 +1,245 @@
+use fastrand::Rng;
+use framelock::{DelayMode, EndReason, Event, Pacing, State};
+use framelock_sim::{Game, Link, Match, config, ms, secs};
+
+use crate::{PACINGS, crowd, ending};
+
+fn departures(game: &Game) -> Vec<(u32, EndReason, u32)> {
+    let left = game.events.iter().filter_map(|(_, event)| match *event {
+        Event::PeerLeft { peer, reason, frame } => Some((peer, reason, frame)),
+        _ => None,
+    });
+    let mut left: Vec<_> = left.collect();
+    left.sort_by_key(|(peer, ..)| *peer);
+    left
+}
+
+/// Checks that these games play on, and agree on who left when. Returns that.
+fn survive(world: &mut Match, survivors: &[usize]) -> Vec<(u32, EndReason, u32)> {
+    let before: Vec<_> = world.games.iter().map(Game::frames).collect();
+    world.run_for(secs(1));
+    let left = departures(&world.games[survivors[0]]);
+    for index in survivors {
+        let game = &world.games[*index];
+        assert!(game.frames() >= before[*index] + 55, "game {index}: {:?}", game.events);
+        assert_eq!(departures(game), left);
+        for (peer, _, frame) in &left {
+            let seated = |frame: u32| game.played.seated[frame as usize] >> peer & 1 == 1;
+            assert!(seated(frame - 1) && !seated(*frame));
+        }
+    }
+    world.assert_agreement();
+    left
+}
+
+fn cut_off(world: &mut Match, side: &[usize]) {
+    for a in side {
+        for b in (0..world.games.len()).filter(|b| !side.contains(b)) {
+            world.network.set_between(*a, b, Link::dead());
+        }
+    }
+}
+
+#[test]
+fn sixteen_peers_play() {
+    let mut world = crowd(16, |_| {});
+    assert_eq!(survive(&mut world, &(0..16).collect::<Vec<_>>()), []);
+    assert_eq!((world.delays(), world.stalled_ticks()), (vec![2; 16], 0));
+}
+
+#[test]
+fn the_delay_covers_the_worst_link_and_comes_down_when_that_player_leaves() {
+    let mut world =
+        Match::new(&config(3, DelayMode::Adaptive, Pacing::Tick)).over(Link::one_way_ms(10));
+    world.network.set_between(1, 2, Link::one_way_ms(90));
+    world.run_for(secs(6));
+    assert_eq!(world.delays(), [6; 3]);
+    world.games[2].session.leave();
+    world.run_for(secs(3));
+    assert_eq!(world.delays()[..2], [1, 1]);
+    assert!(matches!(survive(&mut world, &[0, 1])[..], [(2, EndReason::Left, _)]));
+}
+
+#[test]
+fn last_inputs_that_reached_one_survivor_only_reach_the_other_too() {
+    let mut world = crowd(3, |config| config.min_delay_frames = 8);
+    world.run_for(secs(1));
+    world.network.set_one_way(2, 0, Link::dead());
+    world.run_for(ms(120));
+    world.games[2].crashed = true;
+    world.run_for(secs(5));
+    assert!(world.games[1].frames() > world.games[0].frames() + 4);
+    world.run_for(secs(6));
+    assert!(matches!(survive(&mut world, &[0, 1])[..], [(2, EndReason::TimedOut, _)]));
+}
+
+#[test]
+fn the_cut_stands_when_another_peer_drops_meanwhile() {
+    for second_crash in (0..400).step_by(25) {
+        let mut world = crowd(5, |config| {
+            (config.disconnect_timeout, config.min_delay_frames) = (Some(secs(1)), 8)
+        });
+        (0..3).for_each(|to| world.network.set_one_way(4, to, Link::dead()));
+        world.run_for(ms(100));
+        world.games[4].crashed = true;
+        world.run_for(ms(850 + second_crash));
+        world.games[3].crashed = true;
+        world.run_for(secs(3));
+        assert_eq!(survive(&mut world, &[0, 1, 2]).len(), 2);
+    }
+}
+
+#[test]
+fn the_match_outlives_its_host_where_guests_reach_each_other() {
+    let mut world = crowd(3, |_| {});
+    world.games[0].crashed = true;
+    world.run_for(secs(11));
+    assert!(matches!(survive(&mut world, &[1, 2])[..], [(0, EndReason::TimedOut, _)]));
+}
+
+#[test]
+fn only_the_larger_side_of_a_split_goes_on() {
+    let mut world = crowd(5, |_| {});
+    cut_off(&mut world, &[0, 4]);
+    world.run_for(secs(17));
+    assert_eq!(survive(&mut world, &[1, 2, 3]).len(), 2);
+    for index in [0, 4] {
+        assert_eq!(ending(&world.games[index]).map(|end| end.0), Some(EndReason::NoMajority));
+    }
+}
+
+#[test]
+fn neither_half_of_an_even_split_goes_on() {
+    let mut world = crowd(4, |_| {});
+    cut_off(&mut world, &[0, 1]);
+    world.run_for(secs(17));
+    assert!(
+        world
+            .games
+            .iter()
+            .all(|game| ending(game).is_some_and(|end| end.0 == EndReason::NoMajority))
+    );
+    world.assert_agreement();
+}
+
+#[test]
+fn a_guest_that_only_the_host_cannot_hear_is_the_one_to_go() {
+    let mut world = crowd(4, |_| {});
+    world.network.set_one_way(3, 0, Link::dead());
+    world.run_for(secs(15));
+    assert!(matches!(survive(&mut world, &[0, 1, 2])[..], [(3, EndReason::NoMajority, _)]));
+}
+
+#[test]
+fn with_timeouts_off_a_kick_empties_the_seat_on_the_same_frame_for_all() {
+    for crashed in [false, true] {
+        let mut world = crowd(4, |config| config.disconnect_timeout = None);
+        world.games[2].crashed = crashed;
+        world.run_for(secs(30));
+        assert!(world.games[1].session.kick(2).is_err());
+        world.games[0].session.kick(2).unwrap();
+        world.run_for(ms(500));
+        assert!(matches!(survive(&mut world, &[0, 1, 3])[..], [(2, EndReason::Kicked, _)]));
+        assert_eq!(ending(&world.games[2]), Some((EndReason::Kicked, 2)).filter(|_| !crashed));
+    }
+}
+
+#[test]
+fn players_may_leave_one_by_one_until_the_last_is_left() {
+    let mut world = crowd(4, |_| {});
+    world.games[0].session.leave();
+    world.games[3].session.leave();
+    world.run_for(ms(500));
+    assert_eq!(survive(&mut world, &[1, 2]).len(), 2);
+    world.games[2].session.leave();
+    world.run_for(ms(500));
+    assert_eq!(ending(&world.games[1]), Some((EndReason::Left, 2)));
+}
+
+#[test]
+fn the_stats_name_the_player_with_the_bad_link() {
+    let mut world = crowd(4, |_| {});
+    for other in [0, 1, 3] {
+        world.network.set_between(2, other, Link::one_way_ms(20).with_jitter_ms(40).with_loss(0.1));
+    }
+    world.run_for(secs(10));
+    for game in [0, 1, 3].map(|index| &world.games[index]) {
+        let [bad, good @ ..] =
+            [2, 0, 1, 3].map(|player| game.session.player_stats(player).unwrap());
+        assert!(bad.link_stalls > 20 && bad.loss_percent > 5.0, "{bad:?}");
+        assert!(
+            good.iter().all(|good| good.link_stalls == 0 && good.loss_percent < 0.1),
+            "{good:?}"
+        );
+    }
+}
+
+#[test]
+fn guests_talk_through_the_host_when_they_must() {
+    let forwarded = |world: &Match| world.games[1].session.player_stats(2).unwrap().forwarded;
+    let mut world =
+        Match::new(&config(3, DelayMode::Adaptive, Pacing::Tick)).over(Link::one_way_ms(20));
+    world.network.set_between(1, 2, Link::dead());
+    world.run_for(secs(3));
+    assert!(forwarded(&world) && world.delays() == [3; 3] && world.stalled_ticks() == 0);
+    assert_eq!(world.games[1].session.stats().loss_percent, 0.0);
+
+    world.network.set_between(1, 2, Link::one_way_ms(20));
+    world.run_for(secs(5));
+    assert!(!forwarded(&world) && world.delays() == [2; 3]);
+    world.network.set_between(1, 2, Link::dead());
+    world.run_for(secs(3));
+    assert!(forwarded(&world));
+    assert_eq!(survive(&mut world, &[0, 1, 2]), []);
+}
+
+#[test]
+fn under_crashes_partitions_and_one_way_links_those_who_play_on_agree() {
+    for seed in 0..120 {
+        println!("seed {seed}");
+        let mut rng = Rng::with_seed(seed);
+        let count = rng.usize(2..=8);
+        let configs: Vec<_> = (0..count)
+            .map(|_| {
+                let mut config = config(count as u32, DelayMode::Adaptive, PACINGS[rng.usize(..3)]);
+                config.disconnect_timeout = Some(secs(1));
+                config
+            })
+            .collect();
+        let usual =
+            Link { reorders: true, ..Link::one_way_ms(15).with_jitter_ms(10).with_loss(0.02) };
+        let mut world = Match::seeded(seed, &configs).over(usual.clone()).started();
+        for _ in 0..4 {
+            let [a, b] = [rng.usize(..count), rng.usize(..count)];
+            let _ =
+                world.games[b].session.send_command(b as u32, &vec![a as u8; rng.usize(..3000)]);
+            match rng.usize(..6) {
+                0 => world.games[a].crashed = true,
+                1 => cut_off(&mut world, &[a, b]),
+                2 | 3 => world.network.set_one_way(a, b, Link::dead()),
+                4 => world.games[a].session.leave(),
+                _ => world.network.set_all(usual.clone()),
+            }
+            world.run_for(ms(rng.u64(..1500)));
+        }
+        world.network.set_all(usual);
+        world.run_for(secs(9));
+        let running = |index: &usize| {
+            !world.games[*index].crashed && world.games[*index].session.state() == State::Running
+        };
+        let playing: Vec<_> = (0..count).filter(running).collect();
+        let before: Vec<_> = world.games.iter().map(Game::frames).collect();
+        world.run_for(secs(1));
+        for index in &playing {
+            let game = &world.games[*index];
+            assert!(
+                game.frames() > before[*index] + 45,
+                "game {index} is stuck: {:?}",
+                game.events
+            );
+            let seats = playing.iter().fold(0, |seats, index| seats | 1 << index);
+            assert_eq!(game.played.seated.last(), Some(&seats), "two sides went on");
+        }
+        world.assert_agreement();
+    }
+}

@@ -1,0 +1,124 @@
+use framelock::{Config, DelayMode, EndReason, Event, MismatchKind, Pacing, State};
+use framelock_sim::{Link, Match, config, ms, secs};
+
+use crate::ending;
+
+fn settings() -> Config {
+    let mut config = config(4, DelayMode::Variable, Pacing::Tick);
+    config.key = Some([3; 32]);
+    config
+}
+
+fn hosted(config: &Config) -> Match {
+    let mut world = Match::empty(1).over(Link::one_way_ms(20));
+    let host = &world.add_game(config, &[0]).session;
+    (1..4).for_each(|seat| host.add_open_seat(seat).unwrap());
+    host.connect().unwrap();
+    world
+}
+
+fn join(world: &mut Match, user_id: u64, seats: u32) {
+    let mut config = settings();
+    config.user_id = user_id;
+    world.add_game(&config, &[]).session.join_external(0, seats).unwrap();
+}
+
+#[test]
+fn guests_are_given_free_seats_and_the_match_starts_when_all_are_taken() {
+    let mut world = hosted(&settings());
+    join(&mut world, 71, 2);
+    world.run_for(secs(30));
+    assert_eq!(
+        (world.games[0].session.state(), &world.games[1].seats),
+        (State::Lobby, &vec![1, 2])
+    );
+    join(&mut world, 72, 2);
+    join(&mut world, 73, 1);
+    world.run_for(secs(3));
+    assert_eq!(world.games[2].session.end().unwrap().mismatch.unwrap().kind, MismatchKind::Full);
+    for game in [0, 1, 3].map(|index| &world.games[index]) {
+        let users = [1, 2, 3].map(|seat| game.session.player_stats(seat).unwrap().user_id);
+        assert!(game.frames() > 60 && users == [71, 71, 73]);
+    }
+    assert!(!world.games[1].session.player_stats(3).unwrap().forwarded);
+    world.assert_agreement();
+}
+
+#[test]
+fn guests_that_call_at_once_get_different_seats() {
+    let mut world = hosted(&settings()).over(Link::one_way_ms(30).with_loss(0.2));
+    (0..3).for_each(|user| join(&mut world, user, 1));
+    let mut seats: Vec<_> =
+        world.started().games.iter().flat_map(|game| game.seats.clone()).collect();
+    seats.sort();
+    assert_eq!(seats, [0, 1, 2, 3]);
+}
+
+#[test]
+fn the_host_may_start_with_seats_empty_and_fill_them_for_the_next_match() {
+    let mut world = hosted(&settings());
+    join(&mut world, 1, 1);
+    world.run_for(secs(1));
+    assert!(world.games[1].session.allow_empty_seats().is_err());
+    world.games[0].session.allow_empty_seats().unwrap();
+    world.run_for(secs(1));
+    assert_eq!(world.games[1].played.seated.last(), Some(&0b11));
+
+    join(&mut world, 2, 1);
+    world.run_for(ms(200));
+    assert_eq!(ending(&world.games[2]), Some((EndReason::Refused, 0)));
+    world.games[0].session.set_ready(false);
+    world.games[0].session.finish_match(100).unwrap();
+    world.run_for(secs(2));
+    join(&mut world, 3, 1);
+    world.run_for(secs(1));
+    world.games[0].session.set_ready(true);
+    world.run_for(secs(2));
+    for game in [0, 1, 3].map(|index| &world.games[index]) {
+        assert_eq!(
+            (game.played.seated.last(), game.session.match_info().unwrap().number),
+            (Some(&0b111), 2)
+        );
+    }
+    world.assert_agreement();
+}
+
+#[test]
+fn a_seat_that_is_left_or_kicked_in_the_lobby_goes_to_the_next_guest() {
+    let mut world = hosted(&settings());
+    for user in [1, 2] {
+        join(&mut world, user, 1);
+        world.run_for(secs(1));
+    }
+    world.games[0].session.kick(1).unwrap();
+    world.run_for(ms(200));
+    assert_eq!(ending(&world.games[1]), Some((EndReason::Kicked, 1)));
+    assert!(world.games[2].saw(Event::PeerLeft { peer: 1, reason: EndReason::Kicked, frame: 0 }));
+    assert_eq!(world.games[2].session.player_stats(1).unwrap().peer, None);
+    join(&mut world, 3, 2);
+    world.run_for(secs(3));
+    assert!(world.games[3].seats == [1, 3] && world.games[2].frames() > 60);
+    world.assert_agreement();
+}
+
+#[test]
+fn a_lobby_ends_with_its_host() {
+    let mut world = hosted(&settings());
+    (0..2).for_each(|user| join(&mut world, user, 1));
+    world.run_for(secs(1));
+    world.games[0].session.leave();
+    world.run_for(ms(200));
+    assert!(world.games.iter().all(|game| ending(game) == Some((EndReason::Left, 0))));
+}
+
+#[test]
+fn a_host_that_keeps_addresses_private_forwards_everything() {
+    let mut config = settings();
+    config.share_addresses = false;
+    let mut world = hosted(&config);
+    world.network.tap = Some(Vec::new());
+    (0..3).for_each(|user| join(&mut world, user, 1));
+    let world = world.started();
+    assert!(world.network.tap.iter().flatten().all(|sent| sent.from == 0 || sent.to == 0));
+    assert_eq!(world.delays(), [3; 4]);
+}

@@ -1,0 +1,89 @@
+use framelock::{EndReason, Event, State};
+use framelock_sim::{Link, ms, secs};
+
+use crate::{crowd, ending};
+
+#[test]
+fn players_finish_and_get_ready_again_half_a_second_apart() {
+    let mut world = crowd(2, |_| {});
+    world.network.set_all(Link::one_way_ms(70).with_loss(0.1));
+    for game in &mut world.games {
+        game.session.set_ready(false);
+        game.match_length = Some(100);
+    }
+    world.run_for(secs(6));
+    let results = [0, 1].map(|index| world.games[index].session.match_info().unwrap());
+    assert_eq!((results[0], results[0].frames), (results[1], 100));
+    for game in &mut world.games {
+        assert!(game.session.state() == State::Lobby && game.saw(Event::MatchFinished(100)));
+        game.match_length = None;
+    }
+    for index in [1, 0] {
+        world.games[index].session.set_ready(true);
+        world.run_for(ms(500));
+    }
+    let second = world.games[1].session.match_info().unwrap();
+    assert!(second.number == 2 && second.seed != results[0].seed && second.id != results[0].id);
+    assert_eq!(world.delays(), [5, 5], "the link is measured again");
+    assert_eq!(world.games[1].earlier[0].seated.len(), 100);
+    assert_eq!(world.games[1].played.inputs[..20], [0; 20]);
+    world.assert_agreement();
+}
+
+#[test]
+fn one_peer_can_finish_for_all_and_all_report_the_same_result() {
+    let mut world = crowd(3, |config| config.min_delay_frames = 10);
+    world.games.iter().for_each(|game| game.session.set_ready(false));
+    world.games[2].match_length = Some(50);
+    world.network.set_one_way(2, 0, Link::one_way_ms(100));
+    world.run_for(secs(3));
+    assert!(world.games[0].frames() > 50);
+    let results: Vec<_> =
+        world.games.iter().map(|game| game.session.match_info().unwrap()).collect();
+    assert!(results.iter().all(|result| *result == results[0] && result.frames == 50));
+}
+
+#[test]
+fn the_digest_moves_with_every_frame() {
+    let mut world = crowd(2, |_| {});
+    let mut digests = std::collections::BTreeSet::new();
+    world.run_until(secs(2), |world| {
+        digests.insert(world.games[0].session.match_info().unwrap().digest);
+        world.games[0].frames() == 100
+    });
+    assert!(digests.len() >= 99);
+}
+
+#[test]
+fn many_short_matches_follow_each_other() {
+    let mut world = crowd(3, |_| {}).over(Link::one_way_ms(20).with_loss(0.1));
+    world.games.iter_mut().for_each(|game| game.match_length = Some(20));
+    world.run_for(secs(30));
+    assert!(world.games.iter().all(|game| game.earlier.len() > 20));
+    world.assert_agreement();
+}
+
+#[test]
+fn a_peer_that_dies_on_the_last_frame_does_not_keep_the_others_from_it() {
+    let mut world = crowd(3, |config| config.min_delay_frames = 6);
+    world.games.iter_mut().for_each(|game| game.match_length = Some(60));
+    world.run_until(secs(2), |world| world.frames() == 50);
+    world.network.set_one_way(2, 1, Link::dead());
+    world.run_for(ms(150));
+    world.games[2].crashed = true;
+    world.run_for(secs(13));
+    assert_eq!(world.games[1].earlier[0].seated, [0b111; 60]);
+    assert_eq!(world.games[1].played.seated[0], 0b11);
+    world.assert_agreement();
+}
+
+#[test]
+fn there_is_no_rematch_without_the_host() {
+    let mut world = crowd(3, |_| {});
+    world.games.iter_mut().for_each(|game| game.match_length = Some(100));
+    world.games[0].session.leave();
+    world.run_for(secs(3));
+    assert!(
+        world.games[1].frames() == 100 && ending(&world.games[1]) == Some((EndReason::Left, 0))
+    );
+}
