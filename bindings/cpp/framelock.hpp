@@ -127,11 +127,12 @@ std::optional<T> if_ok(FramelockResult result, const T &value) {
 }
 
 /// Calls `copy` until the buffer is large enough: another thread may be adding to what it copies.
+/// Pass a lambda, since taking a C function's address would bind it when the program loads.
 template <class Copy>
-std::optional<Bytes> copy_all(const FramelockSession *session, Copy copy) {
+std::optional<Bytes> copy_all(Copy copy) {
     for (Bytes bytes;;) {
         std::size_t size = 0;
-        const FramelockResult copied = copy(session, bytes.data(), bytes.size(), &size);
+        const FramelockResult copied = copy(bytes.data(), bytes.size(), &size);
         bytes.resize(size);
         if (copied == FRAMELOCK_OK) return bytes;
         if (copied != FRAMELOCK_ERROR_BUFFER) return std::nullopt;
@@ -328,13 +329,15 @@ public:
         return Result{framelock_record_to_memory(handle_, capacity, metadata, size)};
     }
     Result stop_recording() { return Result{framelock_stop_recording(handle_)}; }
-    [[nodiscard]] std::optional<Bytes> recording() const { return detail::copy_all(handle_, framelock_get_recording); }
+    [[nodiscard]] std::optional<Bytes> recording() const {
+        return detail::copy_all([this](auto... out) { return framelock_get_recording(handle_, out...); });
+    }
     [[nodiscard]] std::optional<ReplayInfo> replay_info() const {
         ReplayInfo value{};
         return detail::if_ok(framelock_get_replay_info(handle_, &value, sizeof value), value);
     }
     [[nodiscard]] std::optional<Bytes> replay_metadata() const {
-        return detail::copy_all(handle_, framelock_get_replay_metadata);
+        return detail::copy_all([this](auto... out) { return framelock_get_replay_metadata(handle_, out...); });
     }
 
     // Steering the delay

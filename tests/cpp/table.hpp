@@ -87,6 +87,7 @@ public:
             now_ += framelock::Microseconds{16667};
             for (Game &game : games_) EXPECT(game.session.set_time(now_) == framelock::Result::Ok);
             for (std::size_t from = 0; from < games_.size(); from++) {
+                if (games_[from].session.state() == framelock::State::Created) continue;
                 games_[from].tick();
                 carry(from);
             }

@@ -175,12 +175,13 @@ inline void guests_and_spectators_dial_over_udp() {
     config.transport = FRAMELOCK_TRANSPORT_UDP;
     config.clock = FRAMELOCK_CLOCK_SYSTEM;
     config.bind_address = "127.0.0.1:0";
-    config.max_spectators = 1;
     // These only turn a hang into a failure.
     config.connect_timeout_ms = config.disconnect_timeout_ms = 60000;
     const auto give_up = std::chrono::steady_clock::now() + std::chrono::minutes{2};
     Game host, guest, spectator;
-    for (Game *game : {&host, &guest, &spectator}) EXPECT(game->session.create(config) == Result::Ok);
+    EXPECT(guest.session.create(config) == Result::Ok && spectator.session.create(config) == Result::Ok);
+    config.max_spectators = 1;
+    EXPECT(host.session.create(config) == Result::Ok);
     open_lobby(host);
     const std::string address = "127.0.0.1:" + std::to_string(host.session.local_port());
     EXPECT(guest.session.join(address.c_str(), 3) == Result::Ok);

@@ -39,9 +39,11 @@ bool UFramelockSubsystem::JoinLobby(const FFramelockSettings& Settings, const FS
 
 bool UFramelockSubsystem::Spectate(const FFramelockSettings& Settings, const FString& Address)
 {
-	FFramelockSettings Unpaced = Settings;
-	Unpaced.Pacing = EFramelockPacing::Game;
-	if (!Create(Unpaced, 0))
+	// So that the players' settings will do: playback sets the pace, and a spectator serves nobody.
+	FFramelockSettings Watching = Settings;
+	Watching.Pacing = EFramelockPacing::Game;
+	Watching.MaxSpectators = 0;
+	if (!Create(Watching, 0))
 	{
 		return false;
 	}
