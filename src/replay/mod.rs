@@ -12,7 +12,6 @@ mod recorder;
 #[cfg(test)]
 mod tests;
 
-pub use blocks::Framer;
 pub use decoder::Decoder;
 pub use encoder::Encoder;
 pub use file::{Replay, ReplayFrame};
