@@ -24,6 +24,15 @@ pub struct Datagram {
 }
 
 impl Inner {
+    #[cold]
+    fn take_held(&mut self, now: Time, buffer: &mut [u8]) -> Result<Option<(Route, usize)>, Error> {
+        self.hold_next(now);
+        let (capacity, needed) = (buffer.len(), self.held.map_or(0, |(_, size)| size));
+        let out = buffer.get_mut(..needed).ok_or(Error::BufferTooSmall { capacity, needed })?;
+        out.copy_from_slice(&self.buffer[..needed]);
+        Ok(self.held.take())
+    }
+
     fn hold_next(&mut self, now: Time) {
         if self.held.is_none() {
             self.held = next_datagram(&mut self.core, &mut self.impairment, now, &mut self.buffer);
@@ -73,12 +82,7 @@ impl Session {
             let taken = if inner.held.is_none() && buffer.len() >= MAX_DATAGRAM_SIZE {
                 next_datagram(&mut inner.core, &mut inner.impairment, now, buffer)
             } else {
-                inner.hold_next(now);
-                let (capacity, needed) = (buffer.len(), inner.held.map_or(0, |(_, size)| size));
-                let out =
-                    buffer.get_mut(..needed).ok_or(Error::BufferTooSmall { capacity, needed })?;
-                out.copy_from_slice(&inner.buffer[..needed]);
-                inner.held.take()
+                inner.take_held(now, buffer)?
             };
             Ok(match taken {
                 Some((Route::External(route), size)) => Some(Datagram { route, size }),

@@ -69,7 +69,7 @@ pub fn ride_along_limit(period: Micros) -> Micros {
 /// Reports cost eight bytes, so in a match only some datagrams carry one.
 pub fn next_report(now: Time, activity: Activity) -> Time {
     match activity {
-        Activity::Playing | Activity::Stalled => now + Micros::from_ms(90),
+        Activity::Playing | Activity::Stalled => now + Micros::from_ms(120),
         _ => now,
     }
 }

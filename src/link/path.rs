@@ -27,7 +27,8 @@ impl GuestPath {
             heard_directly_at: never_yet,
             confirmed_at: never_yet,
             probe_at: never_yet,
-            in_use: [false; 2], switches: 0,
+            in_use: [false; 2],
+            switches: 0,
         }
     }
 

@@ -69,14 +69,12 @@ impl Ring {
     pub fn chunk<'a>(&self, range: Range<u64>, room: &'a mut [u8]) -> (Chunk<'a>, u64) {
         let offset = range.start;
         let mut out = Writer::new(room);
-        let reached = self.parts(offset, (range.end - offset) as usize).into_iter().try_fold(offset, |at, part| {
-            if part.is_empty() {
-                return Ok(at);
-            }
-            let packed = zero_runs::pack(part, &mut out);
-            if packed == part.len() { Ok(at + packed as u64) } else { Err(at + packed as u64) }
-        });
-        let (Ok(reached) | Err(reached)) = reached;
+        let [first, second] = self.parts(offset, (range.end - offset) as usize);
+        let mut packed = zero_runs::pack(first, &mut out);
+        if packed == first.len() && !second.is_empty() {
+            packed += zero_runs::pack(second, &mut out);
+        }
+        let reached = offset + packed as u64;
         (Chunk { offset, packed: out.finish() }, reached)
     }
 
@@ -203,6 +201,7 @@ impl Cursor {
     }
 
     /// The next chunk to send, and the offset of its end.
+    #[inline(always)]
     pub fn next_chunk<'a>(&mut self, stream: &Ring, room: &'a mut [u8]) -> (Chunk<'a>, u64) {
         let end = stream.len.min(self.acked + self.window);
         let from = match self.sweeps_left {

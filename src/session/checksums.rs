@@ -53,7 +53,9 @@ impl Core {
             return Err(Error::WrongState("this frame has a checksum already; give one per frame"));
         }
         if self.viewer.is_none() {
-            self.emit(&Entry::Checksum(checksum));
+            if self.current.record_open {
+                self.emit(&Entry::Checksum(checksum));
+            }
             self.log.write_checksum(frame, checksum, self.log_acked());
             self.send_log_soon(now);
             self.current.audit.active = true;

@@ -254,6 +254,7 @@ impl Connector {
         }
     }
 
+    #[inline(never)]
     pub fn handle_hello(
         &mut self,
         now: Time,
@@ -429,6 +430,7 @@ impl Connector {
         });
     }
 
+    #[inline(never)]
     pub fn handle_welcome(
         &mut self,
         now: Time,

@@ -124,9 +124,8 @@ impl Core {
         self.start_delay(now);
         self.update_links(now);
         for index in 0..self.peers.len() {
-            if let Some(vote) = self.peers[index].early_vote.take() {
-                self.handle_vote(now, index, &vote);
-            }
+            let vote = *self.peers[index].early_vote;
+            self.handle_vote(now, index, &vote);
         }
     }
 

@@ -86,6 +86,7 @@ impl OwnLog {
         self.ring.len() > before
     }
 
+    #[inline(never)]
     fn write_commands(&mut self, acked: u64) {
         const OVERHEAD: usize = PART_HEADER_SIZE + COMMAND_END_SIZE;
         let window = (self.ring.room(acked) + COMMAND_WINDOW).saturating_sub(self.ring.capacity());
@@ -113,17 +114,22 @@ impl OwnLog {
 
     fn write_frame(&mut self, gate: &Gate) {
         let frame = self.written;
-        let pair = |seat| (gate.input(seat, frame), gate.input(seat, frame.wrapping_sub(1)));
-        if !gate.changes(self.seats, frame) {
-            self.ring.push(SAME_FRAME);
+        if gate.changes(self.seats, frame) {
+            self.write_changes(gate, frame);
         } else {
-            self.ring.push(CHANGED_FRAME);
-            for (new, old) in self.seats.iter().map(pair) {
-                new.iter().zip(old).for_each(|(new, old)| self.ring.push(new ^ old));
-            }
+            self.ring.push(SAME_FRAME);
         }
         self.ends[(frame % RING_FRAMES) as usize] = self.ring.len() as u32;
         self.written += 1;
+    }
+
+    #[inline(never)]
+    fn write_changes(&mut self, gate: &Gate, frame: Frame) {
+        self.ring.push(CHANGED_FRAME);
+        for seat in self.seats.iter() {
+            let (new, old) = (gate.input(seat, frame), gate.input(seat, frame.wrapping_sub(1)));
+            new.iter().zip(old).for_each(|(new, old)| self.ring.push(new ^ old));
+        }
     }
 
     /// How many frames lie within the first `acked` bytes.

@@ -89,8 +89,12 @@ impl Core {
     }
 
     pub(super) fn review_peers(&mut self, now: Time) {
-        let in_touch = |peer: &Peer| peer.is_untroubled() && now - peer.link.last_heard < SHORTEST_TIMEOUT;
-        if self.current.vote.is_some() || self.current.stall.is_some() || !self.peers.iter().all(in_touch) {
+        let in_touch =
+            |peer: &Peer| peer.is_untroubled() && now - peer.link.last_heard < SHORTEST_TIMEOUT;
+        if self.current.vote.is_some()
+            || self.current.stall.is_some()
+            || !self.peers.iter().all(in_touch)
+        {
             self.weigh_grievances(now);
         }
     }
@@ -183,9 +187,8 @@ impl Core {
             return;
         }
         // One for a match that we have yet to hear the start of is kept until we do.
-        self.peers[from].early_vote = None;
         if self.settled {
-            self.peers[from].early_vote = Some(*vote).map(Box::new);
+            *self.peers[from].early_vote = *vote;
             return;
         }
         self.peers[from].accuses = vote.accused;

@@ -17,6 +17,7 @@ mod outsider;
 mod peer;
 mod play;
 mod receive;
+mod recording;
 mod report;
 mod roster;
 mod setup;
@@ -97,8 +98,8 @@ struct Match {
     stall: Option<Stall>,
     /// Until then, our input is late because of our last stall.
     stall_shows_until: Time,
-    /// The delay that each recent frame was stored with.
-    stored_with: [Delay; RING_FRAMES as usize],
+    /// The last few delays that input was stored with, newest first, and from which frame.
+    stored_with: [(Frame, Delay); 4],
 }
 
 impl Match {
@@ -118,7 +119,7 @@ impl Match {
             sampled: false,
             stall: None,
             stall_shows_until: Time::LONG_AGO,
-            stored_with: [first_delay; _],
+            stored_with: [(0, first_delay); _],
         }
     }
 }

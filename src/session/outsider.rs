@@ -111,6 +111,7 @@ impl Core {
         });
     }
 
+    #[inline(never)]
     pub(super) fn transmit_to_outsider(
         &mut self,
         now: Time,

@@ -70,7 +70,8 @@ pub struct Peer {
     /// From its latest vote: whom it would drop, and how much it holds of each frozen peer's log.
     pub accuses: Seats,
     pub holds: Box<[Option<u64>; MAX_PLAYERS as usize]>,
-    pub early_vote: Option<Box<Vote>>,
+    /// One that came before the start of its match.
+    pub early_vote: Box<Vote>,
     pub vote_owed: bool,
     /// On the host: the guests that it has been told of, and those it is yet to hear have gone.
     pub introduced: Seats,
@@ -110,7 +111,7 @@ impl Peer {
             cut: false,
             accuses: Seats::NONE,
             holds: Box::default(),
-            early_vote: None,
+            early_vote: Box::default(),
             vote_owed: false,
             introduced: Seats::NONE,
             owed_departures: Seats::NONE,

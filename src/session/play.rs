@@ -3,7 +3,6 @@
 use super::{Core, Phase};
 use crate::config::Pacing;
 use crate::error::Error;
-use crate::lockstep::RING_FRAMES;
 use crate::units::{Delay, Frame, Micros, Player, Seats, Time};
 
 /// What became of a pushed input.
@@ -126,9 +125,10 @@ impl Core {
             target -= u32::from(now < due);
         }
         self.sampler.commit(&mut self.gate, target);
-        for frame in first..self.gate.frontier(self.id()) {
-            let delay = Delay(Delay::frames(frame - next).0 + fraction.0);
-            self.current.stored_with[(frame % RING_FRAMES) as usize] = delay;
+        let stored_with = &mut self.current.stored_with;
+        if stored_with[0].1 != self.delay {
+            stored_with.rotate_right(1);
+            stored_with[0] = (first, self.delay);
         }
         self.current.sampled = target == next + whole;
         self.publish(now);
@@ -136,7 +136,13 @@ impl Core {
 
     /// The delay that the next frame was stored with.
     pub(super) fn stored_with(&self) -> Delay {
-        self.current.stored_with[(self.gate.next() % RING_FRAMES) as usize]
+        let [.., oldest] = self.current.stored_with;
+        self.current
+            .stored_with
+            .into_iter()
+            .find(|(from, _)| *from <= self.gate.next())
+            .unwrap_or(oldest)
+            .1
     }
 
     pub fn step(&mut self, now: Time) -> Result<Step, Error> {
@@ -145,10 +151,11 @@ impl Core {
         }
         if !self.is_playing(now) {
             let over = self.check_connected()?;
-            if self.phase != Phase::Running {
-                // By stepping again, the game shows that it is done with the last frame.
-                self.status.playing = false;
+            // By stepping again, the game shows that it is done with the last frame.
+            if self.phase != Phase::Running && std::mem::take(&mut self.status.playing) {
                 self.close_record();
+                self.settle_if_done(now);
+                self.update_lobby(now);
             }
             self.idle_tick(now);
             return Ok(if over { Step::Ended } else { Step::NotReady });
@@ -206,9 +213,10 @@ impl Core {
     }
 
     pub fn frame_input(&self, player: Player) -> Result<Option<&[u8]>, Error> {
-        self.check_player(player)?;
-        let frame = self.stepped_frame()?;
-        Ok(self.current.digest.seated.contains(player).then(|| self.gate.input(player, frame)))
+        if self.current.digest.seated.contains(player) {
+            return Ok(Some(self.gate.input(player, self.gate.next() - 1)));
+        }
+        self.check_player(player).and(self.stepped_frame()).map(|_| None)
     }
 
     pub fn time_until_tick(&mut self, now: Time) -> Micros {
@@ -236,17 +244,18 @@ impl Core {
     /// When the game next has something to do, unless a datagram changes that.
     pub fn game_deadline(&mut self, now: Time) -> Time {
         let playing = self.is_playing(now);
+        let over = matches!(self.phase, Phase::Over { .. });
+        let finishing = self.status.playing && self.phase != Phase::Running;
         let blocked = playing && self.current.sampled && !self.gate.missing().is_empty();
         if blocked && !self.end_if_input_is_gone(now) || self.is_stalled() {
             Time::NEVER
         } else if !self.pacer.is_game_paced() {
             now + self.time_until_input(now).min(self.pacer.look(now))
         } else if playing
-            || matches!(self.phase, Phase::Over { .. })
-            || self.status.playing && self.phase != Phase::Running
+            || over
+            || finishing
+            || self.viewer.as_ref().is_some_and(|it| it.has_news())
         {
-            now
-        } else if self.viewer.as_ref().is_some_and(|viewer| viewer.has_news()) {
             now
         } else {
             self.current.starts_at.unwrap_or(Time::NEVER)

@@ -277,6 +277,7 @@ impl Core {
     }
 
     /// A peer's schedule stood at `position` at the time `departure`.
+    #[inline(never)]
     fn handle_position(&mut self, from: usize, position: u16, departure: Time) {
         let in_step = self.gate.next() > 0 && self.current.stall.is_none();
         let peer = &mut self.peers[from];

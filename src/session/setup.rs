@@ -64,9 +64,7 @@ impl Core {
             Some(Visit::Join(seats)) => {
                 within("the number of seats to ask for", seats, 1, self.config.player_count - 1)
             }
-            Some(Visit::Watch) => {
-                within("max_spectators of a spectator", self.config.max_spectators, 0, 0)
-            }
+            Some(Visit::Watch) => Ok(()),
             None => {
                 if let Some(player) =
                     Seats::first(self.config.player_count).without(added).iter().next()
@@ -88,6 +86,8 @@ impl Core {
         self.connector.begin(self.local, visit);
         self.log = OwnLog::new(self.local, &self.gate);
         if visit == Some(Visit::Watch) {
+            // It may well have been given the players' config, but it serves nobody.
+            self.audience = None;
             self.viewer = Some(Box::new(Viewer::new(&self.config, None)));
         }
         self.pacer.restart(now);

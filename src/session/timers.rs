@@ -77,8 +77,8 @@ impl Core {
         self.check_silence(now);
         self.review_peers(now);
         if self.current.vote.is_some() && !self.settled {
- self.relay_logs(now);
-}
+            self.relay_logs(now);
+        }
         if self.audience.is_some() || !self.outsiders.is_empty() {
             self.review_outsiders(now);
         }

@@ -98,6 +98,7 @@ impl Core {
     }
 
     /// Puts newly stored input into our log, and on its way.
+    #[inline(always)]
     pub(super) fn publish(&mut self, now: Time) {
         let open = !self.settled && !matches!(self.phase, Phase::Over { .. });
         if open && self.log.write(now, &self.gate, self.log_acked()) {

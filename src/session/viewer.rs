@@ -126,6 +126,7 @@ impl Core {
     }
 
     /// A viewer's steps are never too early, so that it can run at any speed.
+    #[inline(never)]
     pub(super) fn step_viewer(&mut self, now: Time) -> Step {
         let step = self.read_entries(now);
         if step != Step::Stalled && now >= self.pacer.allowed() {

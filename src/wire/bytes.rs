@@ -59,6 +59,7 @@ impl<'a> Reader<'a> {
         Err(Malformed)
     }
 
+    #[inline(always)]
     pub fn varint32(&mut self) -> Result<u32, Malformed> {
         self.varint()?.try_into().map_err(|_| Malformed)
     }
@@ -90,10 +91,6 @@ impl<'a> Writer<'a> {
 
     pub fn room(&self) -> usize {
         self.buffer.len() - self.len
-    }
-
-    pub fn written(&mut self) -> &mut [u8] {
-        &mut self.buffer[..self.len]
     }
 
     pub fn finish(self) -> &'a [u8] {

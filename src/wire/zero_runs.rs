@@ -18,7 +18,11 @@ pub fn pack(plain: &[u8], out: &mut Writer<'_>) -> usize {
             out.u8(ZEROS | (size - 1) as u8);
         } else {
             // A lone zero is cheaper inside the run than as two more tokens.
-            size = run.windows(2).position(|pair| pair == [0, 0]).unwrap_or(run.len()).min(out.room() - 1);
+            size = run
+                .windows(2)
+                .position(|pair| pair == [0, 0])
+                .unwrap_or(run.len())
+                .min(out.room() - 1);
             out.u8((size - 1) as u8);
             out.bytes(&run[..size]);
         }
