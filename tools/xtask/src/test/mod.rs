@@ -1,5 +1,6 @@
 //! `cargo xtask test`.
 
+mod crowd;
 mod packages;
 mod platforms;
 
@@ -22,6 +23,7 @@ const QUICK: &[Step] = &[
     ("lint", lint),
     ("rust", |sh| Ok(cmd!(sh, "cargo test --workspace --locked").run()?)),
     ("c", c),
+    ("crowd", crowd::test),
     ("cpp-quick", |sh| cpp::quick_test(sh, &library::build(sh)?)),
     ("wrappers", header::check_wrappers),
 ];
