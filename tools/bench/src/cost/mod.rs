@@ -1,5 +1,6 @@
 //! What a session costs the game: time, allocations and heap.
 
+mod crowd;
 mod heap;
 mod ours;
 mod theirs;
@@ -43,7 +44,7 @@ pub fn run() -> Result<()> {
         "heap bytes, late",
     ];
     table::print(&heading, rows.collect::<Result<Vec<_>>>()?);
-    Ok(())
+    crowd::run()
 }
 
 fn measure(name: &str, count: usize, start: Start) -> Result<Vec<String>> {
