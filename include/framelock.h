@@ -127,7 +127,8 @@
 #define FRAMELOCK_EVENT_PEER_LEFT 10
 
 /**
- * Event: the match is finished after `value` frames, and the session is back in the lobby.
+ * Event: the match is finished after `value` frames, and the session is back in the lobby. It
+ * comes again if another peer turns out to have named an earlier last frame.
  */
 #define FRAMELOCK_EVENT_MATCH_FINISHED 11
 

@@ -55,7 +55,8 @@ pub enum Event {
         /// The first frame on which its seats are empty; 0 in the lobby.
         frame: Frame,
     },
-    /// The match is finished after this many frames, and the session is back in the lobby.
+    /// The match is finished after this many frames, and the session is back in the lobby. It
+    /// comes again if another peer turns out to have named an earlier last frame.
     MatchFinished(u32),
     /// Checksums differ, for the first time in this match.
     Desync {

@@ -29,7 +29,8 @@ pub const FRAMELOCK_EVENT_ENDED: u32 = 9;
 /// Event: `peer` is gone and the session goes on. `value` is a FRAMELOCK_END_*. In a match, its
 /// seats are empty from `frame` on.
 pub const FRAMELOCK_EVENT_PEER_LEFT: u32 = 10;
-/// Event: the match is finished after `value` frames, and the session is back in the lobby.
+/// Event: the match is finished after `value` frames, and the session is back in the lobby. It
+/// comes again if another peer turns out to have named an earlier last frame.
 pub const FRAMELOCK_EVENT_MATCH_FINISHED: u32 = 11;
 /// Event: checksums first differ after `frame`. Bit n of `value` is set if peer n differs from the
 /// majority; without one, all are. It is 0 for a replay or spectator that differs from the record.

@@ -81,11 +81,18 @@ impl Core {
 
     /// Compares each frame once every peer has given its checksum for it, or is past doing so.
     pub(super) fn compare_checksums(&mut self) {
-        // Input for a frame is stored at most a delay before that frame is stepped.
-        let passed = |id: PeerId, sums: &Checksums| {
-            sums.until.max(self.gate.frontier(id).saturating_sub(MAX_DELAY_FRAMES + 2))
+        let passed = |id: PeerId, sums: &Checksums, done: bool| match done {
+            true => self.gate.next(),
+            // Input for a frame is stored at most a delay before that frame is stepped.
+            false => sums.until.max(self.gate.frontier(id).saturating_sub(MAX_DELAY_FRAMES + 2)),
         };
-        let until = self.checksum_givers().map(|(id, sums)| passed(id, sums)).min().unwrap_or(0);
+        let others = self.peers.iter().filter(|peer| peer.in_match && !peer.cut).map(|peer| {
+            let status = &peer.status;
+            let done = status.match_number == self.status.match_number && !status.playing;
+            passed(peer.id(), &peer.checksums, done && peer.log.received() >= peer.log_end.0)
+        });
+        let until =
+            others.fold(passed(self.id(), &self.checksums, !self.status.playing), Frame::min);
         let first = self.current.audit.next.max(until.saturating_sub(RING_FRAMES));
         self.current.audit.next = first.max(until);
         for frame in first..until {
@@ -95,13 +102,16 @@ impl Core {
         }
     }
 
-    fn checksum_givers(&self) -> impl Iterator<Item = (PeerId, &Checksums)> + Clone {
-        let others = self.peers.iter().filter(|peer| peer.in_match && !peer.cut);
-        others.map(|peer| (peer.id(), &peer.checksums)).chain([(self.id(), &self.checksums)])
-    }
-
     fn compare_frame(&mut self, frame: Frame) {
-        let given = self.checksum_givers().filter_map(|(id, sums)| Some((id, sums.get(frame)?)));
+        // Every survivor holds the same of a dropped peer's log, so its checksums count too.
+        let others = self.peers.iter().filter(|peer| peer.in_match);
+        let all = others
+            .clone()
+            .map(|peer| (peer.id(), &peer.checksums))
+            .chain([(self.id(), &self.checksums)]);
+        let given = all.filter_map(|(id, sums)| Some((id, sums.get(frame)?)));
+        let complete = self.checksums.get(frame).is_some()
+            && others.filter(|peer| !peer.cut).all(|peer| peer.checksums.get(frame).is_some());
         let count = given.clone().count();
         let in_majority =
             |value: u32| 2 * given.clone().filter(|(_, other)| *other == value).count() > count;
@@ -110,7 +120,7 @@ impl Core {
         let odd = odd.fold(Seats::NONE, |odd, (id, _)| odd | Seats::one(id));
         if !odd.is_empty() {
             self.report_desync(frame, odd);
-        } else if count == self.checksum_givers().count() {
+        } else if complete {
             self.current.audit.verified_frames = frame + 1;
         }
     }

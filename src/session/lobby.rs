@@ -48,7 +48,7 @@ impl Core {
 
         let Phase::Lobby { ready_since } = self.phase else { return };
         let unfilled =
-            self.waits_for_open_seats && self.connector.free.overlaps(self.connector.open_seats);
+            self.waits_for_open_seats && self.id() == HOST && !self.connector.free.is_empty();
         if !self.status.ready || !self.settled || unfilled || !self.peers.iter().all(Peer::is_live)
         {
             return;

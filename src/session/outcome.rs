@@ -129,7 +129,12 @@ impl Core {
     }
 
     pub(super) fn handle_finish(&mut self, now: Time, last_frame: Frame) {
+        let length = self.match_length();
         self.current.last_frame = self.current.last_frame.min(last_frame);
+        if matches!(self.phase, Phase::Lobby { .. }) && self.match_length() < length {
+            // Another peer named an earlier frame than we did, and that one holds.
+            self.events.push(Event::MatchFinished(self.match_length()));
+        }
         if self.phase == Phase::Running && self.gate.next() > self.current.last_frame {
             self.phase = Phase::Lobby { ready_since: now };
             self.current.stall = None;

@@ -38,7 +38,9 @@ impl Core {
 
     /// Removes the peers that are gone, which moves all but the host's place among them.
     pub(super) fn settle(&mut self, now: Time) {
-        self.settled = true;
+        if !std::mem::replace(&mut self.settled, true) && self.current.audit.active {
+            self.compare_checksums();
+        }
         self.connector.admitting = true;
         while let Some(index) = self.peers.iter().position(|peer| !peer.is_live()) {
             let peer = &self.peers[index];

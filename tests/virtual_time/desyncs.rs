@@ -57,3 +57,15 @@ fn a_peer_that_gives_no_checksums_learns_of_a_desync_but_verifies_nothing() {
     assert_all_learn(&world, &[Event::Desync { frame: 100, peers: 0b110 }]);
     assert_eq!(world.games[2].session.match_info().unwrap().verified_frames, 0);
 }
+
+#[test]
+fn a_desync_on_the_last_frame_is_found_though_one_peer_gives_no_checksums() {
+    let mut world = checked(3);
+    (world.games[0].gives_checksums, world.games[1].corrupt_from) = (false, Some(99));
+    for game in &mut world.games {
+        game.match_length = Some(100);
+        game.session.set_ready(false);
+    }
+    world.run_for(secs(4));
+    assert_all_learn(&world, &[Event::Desync { frame: 99, peers: 0b110 }]);
+}

@@ -87,3 +87,17 @@ fn there_is_no_rematch_without_the_host() {
         world.games[1].frames() == 100 && ending(&world.games[1]) == Some((EndReason::Left, 0))
     );
 }
+
+#[test]
+fn the_earlier_of_two_finishes_is_the_last_word_on_both_sides() {
+    let mut world = crowd(2, |config| config.min_delay_frames = 8).over(Link::one_way_ms(100));
+    for (game, length) in world.games.iter_mut().zip([50, 52]) {
+        game.match_length = Some(length);
+        game.session.set_ready(false);
+    }
+    world.run_for(secs(3));
+    assert_eq!(world.games[0].session.match_info(), world.games[1].session.match_info());
+    assert!(
+        world.games.iter().all(|game| game.events.last().unwrap().1 == Event::MatchFinished(50))
+    );
+}
