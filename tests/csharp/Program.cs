@@ -18,6 +18,7 @@ internal static class Program
                 break;
             case "session":
                 SessionTests.Run();
+                MatchTests.Run();
                 break;
             default:
                 throw new ArgumentException($"there is no test called {args[0]}");

@@ -39,7 +39,7 @@ internal static class Engine
 
     public static void RunUntil(Func<bool> holds, string claim) => Expect.Eventually(() =>
     {
-        Time.unscaledTime += 0.1f;
+        Time.unscaledTime += Time.unscaledDeltaTime;
         GUI.StandInDrawn.Clear();
         Send("Update");
         Send("OnGUI");

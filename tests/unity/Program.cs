@@ -22,6 +22,7 @@ internal static class Program
             EveryWayOutFreesThePort,
             AHandlerMayCloseTheSession,
             MistakesThrowAndLeaveNothingOpen);
+        MatchTests.Run();
     }
 
     private static void TheSamplePlaysBothPlayersInOneEditor()

@@ -43,6 +43,11 @@ namespace Framelock
         Timeout = 6,
 
         /// <summary>
+        /// The queue is full, so nothing was sent. Try again on a later tick.
+        /// </summary>
+        Full = 7,
+
+        /// <summary>
         /// An argument or a config value is NULL, out of range or malformed.
         /// </summary>
         ErrorArgument = -1,
@@ -58,9 +63,9 @@ namespace Framelock
         ErrorBuffer = -3,
 
         /// <summary>
-        /// This version of the library cannot do that.
+        /// The replay is damaged, too large, of a newer format, of another game, or no replay at all.
         /// </summary>
-        ErrorUnsupported = -4,
+        ErrorReplay = -4,
 
         /// <summary>
         /// Another socket has the port.
@@ -208,6 +213,33 @@ namespace Framelock
         /// Event: the session is over. `value` is a FRAMELOCK_END_*, about `peer`.
         /// </summary>
         Ended = 9,
+
+        /// <summary>
+        /// Event: `peer` is gone and the session goes on. `value` is a FRAMELOCK_END_*. In a match, its
+        /// seats are empty from `frame` on.
+        /// </summary>
+        PeerLeft = 10,
+
+        /// <summary>
+        /// Event: the match is finished after `value` frames, and the session is back in the lobby.
+        /// </summary>
+        MatchFinished = 11,
+
+        /// <summary>
+        /// Event: checksums first differ after `frame`. Bit n of `value` is set if peer n differs from the
+        /// majority; without one, all are. It is 0 for a replay or spectator that differs from the record.
+        /// </summary>
+        Desync = 12,
+
+        /// <summary>
+        /// Event: a spectator has come or gone, and `value` now watch through this peer.
+        /// </summary>
+        Spectators = 13,
+
+        /// <summary>
+        /// Event: the recording is closed. `value` is a FRAMELOCK_RECORDING_*.
+        /// </summary>
+        RecordingStopped = 14,
     }
 
     /// <summary>
@@ -264,6 +296,26 @@ namespace Framelock
         /// End: framelock_close_route() was called for the peer's route.
         /// </summary>
         RouteClosed = 10,
+
+        /// <summary>
+        /// End: the host removed the peer.
+        /// </summary>
+        Kicked = 11,
+
+        /// <summary>
+        /// End: the peer lost touch with too many others to be sure that they do not play on without it.
+        /// </summary>
+        NoMajority = 12,
+
+        /// <summary>
+        /// End: the part of the match that this spectator needs is no longer kept.
+        /// </summary>
+        HistoryLost = 13,
+
+        /// <summary>
+        /// End: the replay has been played to its end.
+        /// </summary>
+        ReplayOver = 14,
     }
 
     /// <summary>
@@ -312,7 +364,7 @@ namespace Framelock
         Seats = 8,
 
         /// <summary>
-        /// Mismatch: the caller's seat is taken.
+        /// Mismatch: there is no room for the caller, or the match is under way.
         /// </summary>
         Full = 9,
     }
@@ -380,6 +432,27 @@ namespace Framelock
     }
 
     /// <summary>
+    /// FRAMELOCK_RECORDING_* in C.
+    /// </summary>
+    public enum RecordingEnd
+    {
+        /// <summary>
+        /// Recording: the match is over, or the game stopped it.
+        /// </summary>
+        Finished = 1,
+
+        /// <summary>
+        /// Recording: its memory is full, or the disk cannot keep up. What was written still plays.
+        /// </summary>
+        OutOfRoom = 2,
+
+        /// <summary>
+        /// Recording: the file could not be written; the disk may be full. What was written still plays.
+        /// </summary>
+        WriteFailed = 3,
+    }
+
+    /// <summary>
     /// Limits and special values.
     /// </summary>
     public static class Constants
@@ -415,6 +488,21 @@ namespace Framelock
         public const int MaxDatagramSize = 1160;
 
         /// <summary>
+        /// The largest command, in bytes.
+        /// </summary>
+        public const int MaxCommandSize = 16384;
+
+        /// <summary>
+        /// The largest message, in bytes.
+        /// </summary>
+        public const int MaxMessageSize = 256;
+
+        /// <summary>
+        /// The most spectators of one peer.
+        /// </summary>
+        public const int MaxSpectators = 32;
+
+        /// <summary>
         /// The size of a key, in bytes.
         /// </summary>
         public const int KeySize = 32;
@@ -423,5 +511,15 @@ namespace Framelock
         /// In place of a player or a peer: there is none.
         /// </summary>
         public const uint Nobody = 4294967295;
+
+        /// <summary>
+        /// The most bytes of your own that a recording carries.
+        /// </summary>
+        public const int MaxMetadataSize = 65536;
+
+        /// <summary>
+        /// The largest replay, in bytes. A recording stops before it grows larger.
+        /// </summary>
+        public const int MaxReplaySize = 268435456;
     }
 }

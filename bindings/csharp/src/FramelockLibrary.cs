@@ -17,6 +17,17 @@ namespace Framelock
             return key;
         }
 
+        /// <summary>The key to hand to spectators. It never opens a seat, and does not give the players' key away.</summary>
+        public static byte[] SpectatorKey(ReadOnlySpan<byte> key)
+        {
+            Require();
+            if (key.Length != Constants.KeySize)
+                throw new FramelockException(Result.ErrorArgument, $"the key has {key.Length} bytes; give it {Constants.KeySize}");
+            var derived = new byte[Constants.KeySize];
+            fixed (byte* from = key, to = derived) Check(Native.framelock_spectator_key(from, to));
+            return derived;
+        }
+
         internal static Result Check(Result result) =>
             result >= 0 ? result : throw new FramelockException(result, Utf8.Decode(Native.framelock_last_error()));
 
@@ -34,7 +45,7 @@ namespace Framelock
                     $"libframelock.dylib of version {Unpack(Constants.Version)} for this system and CPU with the game", cause);
             }
             if (version >= Constants.Version) return version;
-            throw new FramelockException(Result.ErrorUnsupported,
+            throw new FramelockException(Result.ErrorSystem,
                 $"framelock's native library is version {Unpack(version)} but this wrapper needs {Unpack(Constants.Version)} " +
                 "or later; replace it, and restart the editor if one has it loaded");
         }

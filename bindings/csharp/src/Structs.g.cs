@@ -33,6 +33,11 @@ namespace Framelock
         internal uint @fake_jitter_ms;
         internal float @fake_loss_percent;
         internal float @frozen_price_ms;
+        internal ulong @user_id;
+        internal uint @share_addresses;
+        internal uint @max_spectators;
+        internal uint @spectator_delay_ms;
+        internal uint @history_size;
     }
 
     public sealed unsafe partial class FramelockConfig
@@ -171,6 +176,33 @@ namespace Framelock
         /// </summary>
         public float FrozenPriceMs { get => raw.@frozen_price_ms; set => raw.@frozen_price_ms = value; }
 
+        /// <summary>
+        /// Your own id for the user at this machine, which the other peers see in the player stats.
+        /// </summary>
+        public ulong UserId { get => raw.@user_id; set => raw.@user_id = value; }
+
+        /// <summary>
+        /// 1, the default, for the host to tell guests each other's addresses or routes, so that they
+        /// can talk directly; 0 to keep those private and forward everything.
+        /// </summary>
+        public bool ShareAddresses { get => raw.@share_addresses != 0; set => raw.@share_addresses = value ? 1u : 0u; }
+
+        /// <summary>
+        /// How many spectators this peer serves, 0 to 32. Default 0.
+        /// </summary>
+        public uint MaxSpectators { get => raw.@max_spectators; set => raw.@max_spectators = value; }
+
+        /// <summary>
+        /// How far behind they are held: newer input is never sent to them. Up to 3600000, default 0.
+        /// </summary>
+        public uint SpectatorDelayMs { get => raw.@spectator_delay_ms; set => raw.@spectator_delay_ms = value; }
+
+        /// <summary>
+        /// Bytes of the match kept for spectators to catch up from, reserved only if there can be any.
+        /// 65536 to 268435456, default 1048576, which is hours of pad input.
+        /// </summary>
+        public uint HistorySize { get => raw.@history_size; set => raw.@history_size = value; }
+
         internal NativeConfig ToNative(Utf8 strings)
         {
             NativeConfig copy = raw;
@@ -191,6 +223,7 @@ namespace Framelock
         internal uint @kind;
         internal uint @peer;
         internal uint @value;
+        internal uint @frame;
         internal fixed byte @text[Constants.TextSize];
 
         /// <summary>
@@ -207,6 +240,11 @@ namespace Framelock
         /// What the kind says it is, or 0.
         /// </summary>
         public readonly uint Value => @value;
+
+        /// <summary>
+        /// The frame that the kind says it is, or 0.
+        /// </summary>
+        public readonly uint Frame => @frame;
 
         /// <summary>
         /// The event in English, fit for a log.
@@ -250,6 +288,125 @@ namespace Framelock
         /// The cause and the mend, in English.
         /// </summary>
         public readonly string Text { get { fixed (byte* start = @text) return Utf8.Decode(start, Constants.TextSize); } }
+    }
+
+    /// <summary>
+    /// The match that is on, or else the last one.
+    /// </summary>
+    public unsafe struct FramelockMatch
+    {
+        internal uint @struct_size;
+        internal uint @number;
+        internal ulong @id;
+        internal ulong @seed;
+        internal ulong @digest;
+        internal uint @frames;
+        internal uint @verified_frames;
+        internal uint @seats;
+        internal uint @buffered_frames;
+
+        /// <summary>
+        /// Counts the session's matches from 1.
+        /// </summary>
+        public readonly uint Number => @number;
+
+        /// <summary>
+        /// Names the match, alike on every peer and in its replays.
+        /// </summary>
+        public readonly ulong Id => @id;
+
+        /// <summary>
+        /// The shared random seed.
+        /// </summary>
+        public readonly ulong Seed => @seed;
+
+        /// <summary>
+        /// A hash of every input, command and empty seat in the first `frames` frames. Report it with
+        /// `id`, `frames` and a ranked result: honest peers report the same. It is not a signature.
+        /// </summary>
+        public readonly ulong Digest => @digest;
+
+        /// <summary>
+        /// Frames stepped, or the match's agreed length once it is finished.
+        /// </summary>
+        public readonly uint Frames => @frames;
+
+        /// <summary>
+        /// Every peer's checksum for the frame before this one was the same, and none before differed.
+        /// </summary>
+        public readonly uint VerifiedFrames => @verified_frames;
+
+        /// <summary>
+        /// Bit n is set if seat n was filled when the match began.
+        /// </summary>
+        public readonly uint Seats => @seats;
+
+        /// <summary>
+        /// For a spectator or a replay, the frames that are here and not yet stepped.
+        /// </summary>
+        public readonly uint BufferedFrames => @buffered_frames;
+    }
+
+    /// <summary>
+    /// The settings and the length of a replay.
+    /// </summary>
+    public unsafe struct FramelockReplayInfo
+    {
+        internal uint @struct_size;
+        internal uint @format_version;
+        internal uint @player_count;
+        internal uint @input_size;
+        internal uint @tick_rate_numerator;
+        internal uint @tick_rate_denominator;
+        internal uint @delay_mode;
+        internal uint @frames;
+        internal uint @cut_short;
+        internal uint @metadata_size;
+
+        /// <summary>
+        /// The version of the file's format.
+        /// </summary>
+        public readonly uint FormatVersion => @format_version;
+
+        /// <summary>
+        /// Seats in the match.
+        /// </summary>
+        public readonly uint PlayerCount => @player_count;
+
+        /// <summary>
+        /// Bytes in one player's input for one frame.
+        /// </summary>
+        public readonly uint InputSize => @input_size;
+
+        /// <summary>
+        /// Frames per second are this over tick_rate_denominator.
+        /// </summary>
+        public readonly uint TickRateNumerator => @tick_rate_numerator;
+
+        /// <summary>
+        /// Seconds that tick_rate_numerator frames take.
+        /// </summary>
+        public readonly uint TickRateDenominator => @tick_rate_denominator;
+
+        /// <summary>
+        /// One of FRAMELOCK_DELAY_*: the mode in which the match was played.
+        /// </summary>
+        public readonly DelayMode DelayMode => (DelayMode)@delay_mode;
+
+        /// <summary>
+        /// Frames that can be stepped.
+        /// </summary>
+        public readonly uint Frames => @frames;
+
+        /// <summary>
+        /// 1 if the recording was never finished: the game crashed, or it ran out of room.
+        /// </summary>
+        public readonly bool CutShort => @cut_short != 0;
+
+        /// <summary>
+        /// Bytes that framelock_get_replay_metadata() gives.
+        /// </summary>
+        public readonly uint MetadataSize => @metadata_size;
     }
 
     /// <summary>
@@ -374,6 +531,9 @@ namespace Framelock
         internal uint @game_stalls;
         internal ulong @link_stalled_us;
         internal ulong @game_stalled_us;
+        internal ulong @user_id;
+        internal uint @forwarded;
+        internal uint @seats;
 
         /// <summary>
         /// The machine that holds the seat, named by its lowest seat; or FRAMELOCK_NOBODY.
@@ -434,5 +594,20 @@ namespace Framelock
         /// Time spent in stalls caused by the game.
         /// </summary>
         public readonly ulong GameStalledUs => @game_stalled_us;
+
+        /// <summary>
+        /// The `user_id` in that machine's config.
+        /// </summary>
+        public readonly ulong UserId => @user_id;
+
+        /// <summary>
+        /// 1 while we reach that machine through the host.
+        /// </summary>
+        public readonly bool Forwarded => @forwarded != 0;
+
+        /// <summary>
+        /// The seats that it holds, a bit for each.
+        /// </summary>
+        public readonly uint Seats => @seats;
     }
 }

@@ -47,6 +47,19 @@ namespace Framelock
         [Tooltip("Turn off to load or choose characters first, then call Session.SetReady.")]
         public bool AutoReady = true;
 
+        /// <summary>Whether a host lets its guests talk directly.</summary>
+        [Tooltip("On the host: lets guests talk directly. Turn off to keep their addresses private and forward everything.")]
+        public bool ShareAddresses = true;
+
+        /// <summary>How many may watch through this machine.</summary>
+        [Header("Spectators of this machine")]
+        [Range(0, Constants.MaxSpectators)]
+        public int MaxSpectators;
+
+        /// <summary>How far behind they are held.</summary>
+        [Tooltip("How far behind the players they are held.")]
+        public int SpectatorDelayMs;
+
         /// <summary>Lag added to what this machine sends.</summary>
         [Header("Trying a bad link (one way)")]
         [Range(0, 500)]
@@ -71,6 +84,9 @@ namespace Framelock
             config.FrozenPriceMs = FrozenPriceMs;
             config.Pacing = Pacing;
             config.AutoReady = AutoReady;
+            config.ShareAddresses = ShareAddresses;
+            config.MaxSpectators = (uint)MaxSpectators;
+            config.SpectatorDelayMs = (uint)SpectatorDelayMs;
             config.FakeLagMs = (uint)FakeLagMs;
             config.FakeJitterMs = (uint)FakeJitterMs;
             config.FakeLossPercent = FakeLossPercent;

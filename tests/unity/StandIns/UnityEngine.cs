@@ -55,7 +55,11 @@ namespace UnityEngine
 
     public static class Application { public static bool runInBackground { get; set; } }
 
-    public static class Time { public static float unscaledTime { get; set; } }
+    public static class Time
+    {
+        public static float unscaledTime { get; set; }
+        public static float unscaledDeltaTime => 0.1f;
+    }
 
     public static class Screen { public static int width => 1280; }
 

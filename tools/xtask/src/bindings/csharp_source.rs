@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::c_header::{Constant, Header, Struct, Variable};
 
 /// Constants with one of these prefixes form an enum. The rest go to `Constants`, or are results.
-const ENUMS: [(&str, &str); 9] = [
+const ENUMS: [(&str, &str); 10] = [
     ("DELAY_", "DelayMode"),
     ("PACING_", "Pacing"),
     ("TRANSPORT_", "TransportKind"),
@@ -15,6 +15,7 @@ const ENUMS: [(&str, &str); 9] = [
     ("MISMATCH_", "Mismatch"),
     ("STATE_", "SessionState"),
     ("STALL_", "StallCause"),
+    ("RECORDING_", "RecordingEnd"),
 ];
 
 /// The one struct that the game fills in. It becomes a class, which can hold strings.

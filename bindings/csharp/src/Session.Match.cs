@@ -1,0 +1,53 @@
+using System;
+using static Framelock.FramelockLibrary;
+
+namespace Framelock
+{
+    public sealed unsafe partial class Session
+    {
+        /// <summary>Gets the match that is on, or else the last one. False until the first has started.</summary>
+        public bool TryGetMatch(out FramelockMatch match)
+        {
+            match = default;
+            fixed (FramelockMatch* start = &match)
+                return Check(Native.framelock_get_match(Handle, start, (nuint)sizeof(FramelockMatch))) == Result.Ok;
+        }
+
+        /// <summary>
+        /// Names the match's last frame: the one just stepped, or a later one. After it, every peer is
+        /// back in the lobby. If peers name different frames, the earliest holds.
+        /// </summary>
+        public void FinishMatch(uint lastFrame) => Check(Native.framelock_finish_match(Handle, lastFrame));
+
+        /// <summary>
+        /// Queues a local player's command, which every peer gets once, in order and on the same frame.
+        /// Answers Ok, or with nothing queued Full, NotReady or Ended.
+        /// </summary>
+        public Result SendCommand(int player, ReadOnlySpan<byte> command)
+        {
+            fixed (byte* start = command)
+                return Check(Native.framelock_send_command(Handle, (uint)player, start, (nuint)command.Length));
+        }
+
+        /// <summary>
+        /// Copies a command of the frame just stepped; count up from 0 until false.
+        /// <see cref="Constants.MaxCommandSize"/> bytes always suffice.
+        /// </summary>
+        public bool TryGetFrameCommand(int index, Span<byte> buffer, out int player, out int size)
+        {
+            uint from = 0;
+            nuint copied = 0;
+            Result result;
+            fixed (byte* start = buffer)
+                result = Check(Native.framelock_frame_command(Handle, (uint)index, &from, start, (nuint)buffer.Length, &copied));
+            (player, size) = ((int)from, (int)copied);
+            return result == Result.Ok;
+        }
+
+        /// <summary>
+        /// Hands in a checksum of the game's state after the frame just stepped. The first that differs
+        /// between peers, or from a replay's, raises <see cref="EventKind.Desync"/>.
+        /// </summary>
+        public void SetChecksum(ulong checksum) => Check(Native.framelock_set_checksum(Handle, checksum));
+    }
+}
