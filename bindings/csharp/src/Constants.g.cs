@@ -221,7 +221,8 @@ namespace Framelock
         PeerLeft = 10,
 
         /// <summary>
-        /// Event: the match is finished after `value` frames, and the session is back in the lobby.
+        /// Event: the match is finished after `value` frames, and the session is back in the lobby. It
+        /// comes again if another peer turns out to have named an earlier last frame.
         /// </summary>
         MatchFinished = 11,
 
