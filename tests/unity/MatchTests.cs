@@ -36,9 +36,10 @@ internal static class MatchTests
         host.Session.Kick(2);
         Engine.RunUntil(() => pair.End == EndReason.Kicked && guest.Frames.Last() == "10 11", "the others play on");
 
+        Engine.RunUntil(() => guest.Frames.Count > 120, "a spectator would be late");
         watcher.Runner.Spectate<byte>(address, seats: 16);
         int played = guest.Frames.Count;
-        Engine.RunUntil(() => watcher.Frames.Count >= played, "the spectator catches up");
+        Engine.RunUntil(() => watcher.Frames.Count >= Math.Max(played, guest.Frames.Count - 60), "the spectator catches up");
         Expect.That(watcher.Frames.Take(played).SequenceEqual(guest.Frames.Take(played)), "it saw the same frames");
 
         Expect.That(!host.Events.Contains(EventKind.Desync), "checksums agree so far");

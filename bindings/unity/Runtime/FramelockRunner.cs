@@ -28,6 +28,9 @@ namespace Framelock
         private Pacing pacing;
         private bool ended;
 
+        // Half a second, which a spectator keeps in hand against jitter.
+        private uint framesInHand;
+
         /// <summary>The last word on the config, for what the inspector lacks, such as the key.</summary>
         public event Action<FramelockConfig> Configuring;
 
@@ -89,6 +92,7 @@ namespace Framelock
             Session = create(config);
             open.Add(this);
             (pacing, ended, playbackTime) = (config.Pacing, false, null);
+            framesInHand = config.TickRateNumerator / config.TickRateDenominator / 2 + 1;
             try
             {
                 start?.Invoke(Session);
@@ -139,6 +143,7 @@ namespace Framelock
                 PlayBack(session, now);
                 return;
             }
+            if (pads.Count == 0) CatchUp(session);
             if (pacing == Pacing.Game)
             {
                 if (Session == session) Tick();
@@ -146,6 +151,15 @@ namespace Framelock
             }
             RunDueTicks(session);
             if (pacing == Pacing.Subframe && Session == session && session.TimeUntilInput == TimeSpan.Zero) Push();
+        }
+
+        // At the tick rate, a spectator that joined late would stay that far behind.
+        private void CatchUp(Session session)
+        {
+            for (int ticks = 0; ticks < MostTicksPerUpdate && Session == session; ticks++)
+            {
+                if (!session.TryGetMatch(out FramelockMatch match) || match.BufferedFrames <= framesInHand || !Tick()) break;
+            }
         }
 
         private void RunDueTicks(Session session)
