@@ -211,7 +211,8 @@ impl Core {
             let lacking = to.holds[of.id() as usize].filter(|_| to.is_live() && !of.is_live());
             let (Some(mut offset), end) = (lacking, of.log.received()) else { continue };
             for _ in 0..RELAYS_PER_ROUND {
-                if offset < end {
+                // A survivor that claims to lack more than the window is lying, and gets nothing.
+                if offset < end && end - offset <= of.log.ring.capacity() as u64 {
                     let (chunk, reached) = of.log.ring.chunk(offset..end, &mut packed);
                     let errand = Errand::Relay { peer: of.id(), match_number, chunk };
                     let size = to.link.seal_errand(&errand, &mut self.scratch, &mut datagram);

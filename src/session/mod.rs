@@ -8,6 +8,7 @@ mod connector;
 mod delaying;
 mod ending;
 mod events;
+mod intake;
 mod lobby;
 mod log;
 mod membership;

@@ -1,7 +1,6 @@
 //! Incoming datagrams.
 
 use super::connector::Outcome;
-use super::log::Reading;
 use super::{Core, Phase};
 use crate::event::{EndReason, Event};
 use crate::link::{Arrival, MAX_FORWARDED_SIZE, Order, Route};
@@ -9,7 +8,7 @@ use crate::units::{HOST, MAX_DATAGRAM_SIZE, Micros, Time};
 use crate::wire::Malformed;
 use crate::wire::control::{Control, MAX_CONTROL_SIZE, Status};
 use crate::wire::packet::{Packet, Sealed};
-use crate::wire::payload::{Errand, LogChunk, Payload};
+use crate::wire::payload::{Errand, Payload};
 
 impl Core {
     /// `age` is how long ago the datagram reached this machine, if that is known.
@@ -274,84 +273,5 @@ impl Core {
         peer.status = status;
         self.agree_on_delay();
         self.update_lobby(now);
-    }
-
-    /// A peer's schedule stood at `position` at the time `departure`.
-    #[inline(never)]
-    fn handle_position(&mut self, from: usize, position: u16, departure: Time) {
-        let in_step = self.gate.next() > 0 && self.current.stall.is_none();
-        let peer = &mut self.peers[from];
-        if in_step && !peer.stalled && peer.status.match_number == self.status.match_number {
-            peer.lead =
-                self.pacer.lead_between(self.pacer.position(self.gate.next(), departure), position);
-            let (total, count) = self
-                .live_peers()
-                .fold((Micros::ZERO, 0), |(total, count), peer| (total + peer.lead, count + 1));
-            self.pacer.set_lead(total / count);
-        }
-    }
-
-    /// `lost_since` is when the previous datagram left, if any between it and this one is missing.
-    #[inline(always)]
-    fn handle_log(
-        &mut self,
-        arrival: Arrival,
-        from: usize,
-        LogChunk { age, chunk }: LogChunk<'_>,
-        departure: Time,
-        lost_since: Option<Time>,
-    ) -> Result<(), Malformed> {
-        let peer = &mut self.peers[from];
-        let end = peer.log.accept(chunk)?;
-        if let Some(age) = age.filter(|_| end > peer.log_end.0) {
-            peer.log_end = (end, departure - age);
-        }
-        let oldest = self.gate.frontier(peer.id());
-        let frames = self.read_log(arrival.now, from)?;
-        let peer = &mut self.peers[from];
-        if frames == 0 {
-            return Ok(());
-        }
-        let period = self.pacer.period();
-        peer.slack = self.pacer.due() + period * (oldest - self.gate.next()).into() - arrival.at;
-        let (known_end, newest_stored) = peer.log_end;
-        let transit = (arrival.timed && peer.log.received() == known_end).then(|| {
-            let a_tick_apart = newest_stored - period * (frames - 1).into();
-            let oldest_stored = lost_since.map_or(newest_stored, |since| a_tick_apart.max(since));
-            arrival.at - oldest_stored.min(newest_stored)
-        });
-        if let (Some(adaptive), Some(transit)) = (&mut peer.adaptive, transit) {
-            adaptive.observe_input(arrival.at, transit);
-        }
-        self.end_stall_if_complete(arrival.now, arrival.at, from, transit);
-        Ok(())
-    }
-
-    /// Takes in what has come of a peer's log, and returns the number of frames in that.
-    #[inline(always)]
-    pub(super) fn read_log(&mut self, now: Time, from: usize) -> Result<u32, Malformed> {
-        let mut reading = Reading::default();
-        let read = self.peers[from].read_records(&mut self.gate, &mut reading);
-        self.current.has_commands |= reading.commands || self.peers[from].log_blocked;
-        if reading.checksums {
-            self.current.audit.active = true;
-            self.compare_checksums();
-        }
-        if let Some(last_frame) = reading.finish {
-            self.handle_finish(now, last_frame);
-        }
-        read.map(|()| reading.frames)
-    }
-
-    /// A step has made room for more commands.
-    pub(super) fn read_blocked_logs(&mut self, now: Time) {
-        for index in 0..self.peers.len() {
-            if self.peers[index].log_blocked {
-                if self.read_log(now, index).is_err() {
-                    self.fault_peer(now, index, EndReason::ProtocolViolation);
-                }
-                self.vacate_if_read(now, index);
-            }
-        }
     }
 }
