@@ -1,0 +1,50 @@
+use framelock::{DelayMode, Pacing};
+use framelock_sim::{Match, config, secs};
+use serde_json::json;
+
+use crate::{run, run_json, scratch};
+
+/// Both players' recordings of a 100-frame match.
+fn record(name: &str, corrupt_from: Option<usize>) -> [String; 2] {
+    let mut world = Match::new(&config(2, DelayMode::Fixed, Pacing::Game));
+    let paths = [0, 1].map(|seat| scratch(&format!("{name}-{seat}.flk")));
+    for (seat, (game, path)) in (1..).zip(world.games.iter_mut().zip(&paths)) {
+        game.session.record_to_file(path, "dojo\x1b[2J\u{9b}".as_bytes()).unwrap();
+        game.pads[0].follow(move |_, input| input.fill(seat));
+        (game.gives_checksums, game.match_length) = (true, Some(100));
+    }
+    world.games[1].corrupt_from = corrupt_from;
+    world.run_for(secs(5));
+    paths
+}
+
+#[test]
+fn info_and_dump_show_the_match_with_inert_metadata() {
+    let [path, _] = record("info", None);
+    let (_, info) = run_json(&["replay", "info", &path]);
+    assert_eq!((&info["frames"], &info["metadata"]), (&json!(100), &json!("dojo\x1b[2J\u{9b}")));
+    assert!(run(&["replay", "info", &path]).1.contains("dojo\\u001b[2J\\u009b"));
+    let (_, frame) = run_json(&["replay", "dump", &path, "--from", "50", "--count", "1"]);
+    assert_eq!((&frame["frame"], &frame["inputs"]), (&json!(50), &json!(["0101", "0202"])));
+}
+
+#[test]
+fn recordings_of_a_sound_match_are_the_same() {
+    let [a, b] = record("same", None);
+    let same = json!({"same": true, "frames": [100, 100], "checksums": 100});
+    assert_eq!(run_json(&["replay", "diff", &a, &b]), (0, same));
+}
+
+#[test]
+fn diff_names_the_frame_of_a_desync() {
+    let [a, b] = record("desync", Some(40));
+    let (code, json) = run_json(&["replay", "diff", &a, &b]);
+    assert_eq!((code, &json["frame"], &json["differ"]), (1, &json!(40), &json!(["checksums"])));
+}
+
+#[test]
+fn a_missing_file_is_not_a_difference() {
+    let (code, printed) = run(&["replay", "diff", &scratch("gone\x1b"), &scratch("gone")]);
+    assert_eq!(code, 2);
+    assert!(printed.contains("gone") && !printed.contains('\x1b'), "{printed}");
+}
