@@ -33,7 +33,13 @@ fn open(address: SocketAddr) -> io::Result<(UdpSocket, bool)> {
     let _ = socket.set_recv_buffer_size(RECEIVE_BUFFER_BYTES);
     os::prepare_socket(&socket);
     socket.set_nonblocking(true)?;
-    socket.bind(&address.into())?;
+    let mut retries = 0..os::PORT_RELEASE_MS;
+    while let Err(error) = socket.bind(&address.into()) {
+        if error.kind() != ErrorKind::AddrInUse || retries.next().is_none() {
+            return Err(error);
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
     Ok((socket.into(), dual_stack))
 }
 

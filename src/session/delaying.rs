@@ -99,6 +99,19 @@ impl Core {
         }
     }
 
+    /// A peer is going, and its wish with it. Only adaptive delay may come down for that.
+    pub(super) fn keep_delay(&mut self, now: Time) {
+        if self.phase == Phase::Running && self.config.delay_mode != DelayMode::Adaptive {
+            let wishes = self
+                .peers
+                .iter()
+                .filter(|peer| peer.status.match_number == self.status.match_number);
+            let largest = wishes
+                .fold(self.status.delay.wanted, |most, peer| most.max(peer.status.delay.wanted));
+            self.wish_for(now, largest);
+        }
+    }
+
     pub fn set_delay(&mut self, now: Time, frames: u32) -> Result<(), Error> {
         config::within("the delay in frames", frames, 0, MAX_DELAY_FRAMES)?;
         if !self.delay_is_fixed() {

@@ -4,7 +4,7 @@ use super::outsider::{Outsider, PARTING_TIME, Role};
 use super::{Core, Peer, Phase};
 use crate::event::{End, EndReason, Event, Mismatch, RecordingStop};
 use crate::link::Route;
-use crate::units::{HOST, MAX_PLAYERS, PeerId, Time};
+use crate::units::{HOST, MAX_DELAY_FRAMES, MAX_PLAYERS, PeerId, Time};
 use crate::wire::control::{Control, Goodbye};
 
 impl Core {
@@ -81,9 +81,18 @@ impl Core {
         if self.viewer.is_some() {
             return self.gate.next();
         }
-        let acks =
-            self.peers.iter().filter(|peer| !peer.cut).map(|peer| peer.link.log_cursor.acked);
-        self.gate.next().min(self.log.frames_within(acks.fold(self.log.ring.len(), u64::min)))
+        let others = self.peers.iter().filter(|peer| peer.in_match && !peer.cut);
+        let acked = others
+            .clone()
+            .map(|peer| peer.link.log_cursor.acked)
+            .fold(self.log.ring.len(), u64::min);
+        // Among three or more, we may hold input of a third that the rest never got. What a peer
+        // has stepped it had in full, and it stores at most a delay beyond that.
+        let stepped = others
+            .clone()
+            .map(|peer| self.gate.frontier(peer.id()).saturating_sub(MAX_DELAY_FRAMES + 1));
+        let stepped = stepped.min().filter(|_| others.count() > 1).unwrap_or(u32::MAX);
+        self.gate.next().min(self.log.frames_within(acked)).min(stepped)
     }
 
     /// The last one left plays for as long as the others' input lasts.

@@ -73,6 +73,9 @@ impl Core {
         if let Some(last_frame) = reading.finish {
             self.handle_finish(now, last_frame);
         }
+        if read.is_err() {
+            self.end_stall_if_complete(now, now, from, None);
+        }
         read.map(|()| reading.frames)
     }
 

@@ -30,7 +30,19 @@ impl Core {
             *ready_since = now;
         }
         self.status.ready = ready;
+        if ready {
+            self.leave_last_frame(now);
+        }
         self.update_lobby(now);
+    }
+
+    /// By stepping again or getting ready, the game shows that it is done with a finished match.
+    pub(super) fn leave_last_frame(&mut self, now: Time) {
+        if self.phase != Phase::Running && std::mem::take(&mut self.status.playing) {
+            self.close_record();
+            self.settle_if_done(now);
+            self.update_lobby(now);
+        }
     }
 
     pub(super) fn update_lobby(&mut self, now: Time) {
@@ -49,6 +61,13 @@ impl Core {
         let Phase::Lobby { ready_since } = self.phase else { return };
         let unfilled =
             self.waits_for_open_seats && self.id() == HOST && !self.connector.free.is_empty();
+        let deserted = self.connector.free.without(self.connector.open_seats);
+        if unfilled
+            && !deserted.is_empty()
+            && timers::has_passed(now - ready_since, self.config.listen_timeout)
+        {
+            return self.end(now, EndReason::NoAnswer, deserted.lowest(), None);
+        }
         if !self.status.ready || !self.settled || unfilled || !self.peers.iter().all(Peer::is_live)
         {
             return;
@@ -59,7 +78,9 @@ impl Core {
                 && peer.status.seats_known == self.status.seats_known
         };
         let is_late = |peer: &Peer| {
+            // Guests leave each other to the host.
             !peer.status.ready
+                && (self.local | peer.seats).contains(HOST)
                 && timers::has_passed(
                     now - ready_since.max(peer.measuring_since),
                     self.config.ready_timeout,
@@ -132,7 +153,8 @@ impl Core {
     /// What a start means to players and viewers alike.
     pub(super) fn open_match(&mut self, opening: Opening, delay: Delay, at: Option<Time>) {
         self.phase = Phase::Running;
-        self.current = Match::new(opening, delay, at);
+        // A push that has just answered "not ready" still counts for the step that follows it.
+        self.current = Match { pushed: self.current.pushed, ..Match::new(opening, delay, at) };
         self.gate.start(opening.seated, delay.whole_frames());
         self.checksums = Checksums::new();
         self.events.push(Event::MatchStarted(delay.whole_frames()));

@@ -219,7 +219,13 @@ impl Peer {
                 if size > COMMAND_BYTES_PER_FRAME {
                     return Err(Malformed);
                 }
-                self.log_blocked = !self.commands.has_room_for(size);
+                if !self.commands.has_room_for(size) {
+                    // Only a step makes room, and we have stepped all that it has sent.
+                    if gate.next() >= frontier {
+                        return Err(Malformed);
+                    }
+                    self.log_blocked = true;
+                }
                 if self.log_blocked || self.log.unread() < PART_HEADER_SIZE + size {
                     return Ok(false);
                 }

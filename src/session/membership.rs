@@ -73,6 +73,7 @@ impl Core {
                 peer.link.send_control(now, &Control::Expel(reason));
             }
             self.timers.due = self.timers.due.min(now);
+            self.keep_delay(now);
             self.end_if_input_is_gone(now);
         }
     }
@@ -85,16 +86,20 @@ impl Core {
             let to_blame = awaited == peer.id() && (cause != StallCause::KnockOn || self.is_duel());
             to_blame.then_some(EndReason::StalledTooLong)
         };
-        peer.fault.or(silent.then_some(EndReason::TimedOut)).or_else(stalling)
+        let lingering = || {
+            let Phase::Lobby { ready_since } = self.phase else { return None };
+            let waiting = self.status.ready && !self.settled && peer.status.playing;
+            (waiting && timers::has_passed(now - ready_since, self.config.ready_timeout))
+                .then_some(EndReason::NeverReady)
+        };
+        peer.fault.or(silent.then_some(EndReason::TimedOut)).or_else(stalling).or_else(lingering)
     }
 
     pub(super) fn review_peers(&mut self, now: Time) {
         let in_touch =
             |peer: &Peer| peer.is_untroubled() && now - peer.link.last_heard < SHORTEST_TIMEOUT;
-        if self.current.vote.is_some()
-            || self.current.stall.is_some()
-            || !self.peers.iter().all(in_touch)
-        {
+        let flowing = self.phase == Phase::Running && self.current.stall.is_none();
+        if self.current.vote.is_some() || !flowing || !self.peers.iter().all(in_touch) {
             self.weigh_grievances(now);
         }
     }
@@ -153,7 +158,7 @@ impl Core {
         let by_host = |peer: &Peer| peer.id() == HOST && peer.accuses.contains(self.id());
         let troubled = !accused.is_empty()
             || self.live_peers().any(by_host)
-            || undecided && !self.is_majority(survivors);
+            || undecided && survivors > 1 && !self.is_majority(survivors);
         let since = troubled.then(|| self.current.troubled_since.unwrap_or(now));
         self.current.troubled_since = since;
         if since.is_some_and(|since| now - since > PATIENCE * if self.id() == HOST { 2 } else { 1 })
@@ -181,14 +186,11 @@ impl Core {
     }
 
     pub(super) fn handle_vote(&mut self, now: Time, from: usize, vote: &Vote) {
-        if vote.match_number < self.status.match_number
-            || self.settled && vote.match_number == self.status.match_number
-        {
-            return;
-        }
-        // One for a match that we have yet to hear the start of is kept until we do.
-        if self.settled {
+        if vote.match_number > self.status.match_number {
+            // It has overtaken the host's order to start.
             *self.peers[from].early_vote = *vote;
+        }
+        if vote.match_number != self.status.match_number || self.settled {
             return;
         }
         self.peers[from].accuses = vote.accused;

@@ -151,12 +151,7 @@ impl Core {
         }
         if !self.is_playing(now) {
             let over = self.check_connected()?;
-            // By stepping again, the game shows that it is done with the last frame.
-            if self.phase != Phase::Running && std::mem::take(&mut self.status.playing) {
-                self.close_record();
-                self.settle_if_done(now);
-                self.update_lobby(now);
-            }
+            self.leave_last_frame(now);
             self.idle_tick(now);
             return Ok(if over { Step::Ended } else { Step::NotReady });
         }

@@ -250,6 +250,9 @@ impl Core {
                 Control::Status(status) => self.handle_status(now, from, status),
                 Control::Vote(vote) => self.handle_vote(now, from, &vote),
                 // Only the host kicks, and only it decides who is in the lobby.
+                Control::Expel(_) if self.settled && self.local.contains(HOST) => {
+                    self.lose_peer(now, from, EndReason::Left)
+                }
                 Control::Expel(reason)
                     if peer.id() != HOST
                         && (reason == EndReason::Kicked

@@ -243,3 +243,29 @@ fn under_crashes_partitions_and_one_way_links_those_who_play_on_agree() {
         world.assert_agreement();
     }
 }
+
+#[test]
+fn a_fixed_delay_stays_when_the_peer_that_asked_for_it_leaves() {
+    let configs = [3, 3, 8].map(|delay| {
+        let mut config = config(3, DelayMode::Fixed, Pacing::Tick);
+        config.delay_frames = delay;
+        config
+    });
+    let mut world = Match::seeded(1, &configs).started();
+    world.games[2].session.leave();
+    world.run_for(secs(1));
+    world.games[0].session.hold_delay(false);
+    assert_eq!(world.delays()[..2], [8, 8]);
+}
+
+#[test]
+fn a_minority_claims_no_frame_that_the_majority_plays_otherwise() {
+    let mut world = crowd(5, |config| config.min_delay_frames = 10);
+    world.run_for(secs(2));
+    (0..3).for_each(|to| world.network.set_one_way(4, to, Link::dead()));
+    world.run_for(ms(120));
+    cut_off(&mut world, &[3, 4]);
+    world.run_for(secs(15));
+    assert_eq!(survive(&mut world, &[0, 1, 2]).len(), 2);
+    assert!(world.games[3].session.end().unwrap().agreed_frames > 60);
+}

@@ -122,3 +122,26 @@ fn a_host_that_keeps_addresses_private_forwards_everything() {
     assert!(world.network.tap.iter().flatten().all(|sent| sent.from == 0 || sent.to == 0));
     assert_eq!(world.delays(), [3; 4]);
 }
+
+#[test]
+fn a_guest_that_cannot_hear_the_host_does_not_end_the_lobby() {
+    let mut world = hosted(&settings());
+    (0..2).for_each(|user| join(&mut world, user, 1));
+    world.run_for(secs(1));
+    world.network.set_one_way(0, 2, Link::dead());
+    world.run_for(secs(12));
+    assert_eq!(ending(&world.games[2]), Some((EndReason::TimedOut, 0)));
+    assert!(world.games[..2].iter().all(|game| game.session.state() == State::Lobby));
+}
+
+#[test]
+fn an_outage_at_any_point_of_the_guests_handshake_is_survived() {
+    for outage_at in (40..400).step_by(20) {
+        let mut world = hosted(&settings());
+        (1..3).for_each(|seats| join(&mut world, 0, seats));
+        world.run_for(ms(outage_at));
+        world.network.set_all(Link::dead());
+        world.run_for(secs(7));
+        world.over(Link::one_way_ms(20)).started().assert_agreement();
+    }
+}

@@ -101,3 +101,21 @@ fn the_earlier_of_two_finishes_is_the_last_word_on_both_sides() {
         world.games.iter().all(|game| game.events.last().unwrap().1 == Event::MatchFinished(50))
     );
 }
+
+#[test]
+fn a_game_that_stops_on_the_last_frame_either_gets_ready_or_is_named() {
+    for gets_ready in [true, false] {
+        let mut world = crowd(2, |config| config.ready_timeout = Some(secs(3)));
+        world.games.iter_mut().for_each(|game| game.match_length = Some(50));
+        world.run_until(secs(2), |world| world.games[1].frames() == 50);
+        world.games[1].busy_until = secs(100);
+        world.run_for(secs(1));
+        if gets_ready {
+            world.games[1].session.set_ready(true);
+        }
+        world.run_for(secs(3));
+        let number = world.games[0].session.match_info().unwrap().number;
+        let expected = if gets_ready { (2, None) } else { (1, Some((EndReason::NeverReady, 1))) };
+        assert_eq!((number, ending(&world.games[0])), expected);
+    }
+}

@@ -129,3 +129,15 @@ fn nothing_changes_when_every_counter_wraps() {
     assert!(stats.round_trip.abs_diff(ms(80)) < ms(1));
     world.assert_agreement();
 }
+
+#[test]
+fn a_start_between_push_and_step_is_no_error() {
+    let mut config = fixed(2, Pacing::Game);
+    config.auto_ready = false;
+    let session = offline(&config);
+    for seat in 0..2 {
+        assert_eq!(session.push_local_input(seat, &[0, 0]).unwrap(), Push::NotReady);
+    }
+    session.set_ready(true);
+    assert_eq!(session.step_frame().unwrap(), Step::NotReady);
+}

@@ -4,4 +4,4 @@
 #[cfg_attr(windows, path = "windows.rs")]
 mod this;
 
-pub use this::{Alarm, OVERSIZE_ERROR, prepare_socket};
+pub use this::{Alarm, OVERSIZE_ERROR, PORT_RELEASE_MS, prepare_socket};

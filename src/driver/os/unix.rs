@@ -6,6 +6,7 @@ use std::time::Duration;
 use socket2::Socket;
 
 pub const OVERSIZE_ERROR: i32 = libc::EMSGSIZE;
+pub const PORT_RELEASE_MS: u32 = 0;
 
 pub fn prepare_socket(_: &Socket) {}
 

@@ -20,6 +20,8 @@ use windows_sys::Win32::System::Threading::{
 };
 
 pub const OVERSIZE_ERROR: i32 = WSAEMSGSIZE;
+/// A closed socket can keep its port for a moment, until the cancelling of its poll has gone through.
+pub const PORT_RELEASE_MS: u32 = 200;
 
 /// Turns resets off. If that fails, the receive loop skips them anyway.
 pub fn prepare_socket(socket: &Socket) {

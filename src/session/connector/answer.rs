@@ -8,6 +8,7 @@ use crate::wire::Writer;
 use crate::wire::control::Member;
 use crate::wire::packet::{Hello, Introduction, PROTOCOL_VERSION, Packet, Preamble, Terms};
 
+const WELCOME_LIFE: Micros = Micros::from_ms(5000);
 /// Hellos are costly to read, so one is read per this long, after a first burst.
 const HELLO_COST: Micros = Micros::from_ms(5);
 const HELLO_BURST: Micros = Micros::from_ms(200);
@@ -31,7 +32,7 @@ impl Connector {
         }
         self.hello_credit = self.hello_credit.max(now - HELLO_BURST) + HELLO_COST;
         for candidate in &self.candidates {
-            if let Role::Listener { hello, welcome } = &candidate.role
+            if let Role::Listener { hello, welcome, .. } = &candidate.role
                 && hello == noise
             {
                 self.outbox.push(now, route, welcome);
@@ -133,13 +134,8 @@ impl Connector {
             return Outcome::Dropped;
         };
         self.outbox.push(now, route, &welcome);
-        self.add_candidate(
-            now,
-            route,
-            cipher,
-            peer,
-            Role::Listener { hello: noise.to_vec(), welcome },
-        );
+        let role = Role::Listener { hello: noise.to_vec(), welcome, expires: now + WELCOME_LIFE };
+        self.add_candidate(route, cipher, peer, role);
         Outcome::Handled
     }
 

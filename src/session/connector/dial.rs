@@ -30,7 +30,9 @@ impl Connector {
     }
 
     pub fn run_timers(&mut self, now: Time) {
-        self.candidates.retain(|candidate| now < candidate.expires);
+        // A dialler's are kept: the peer may have bound them already, and then answers no new hello.
+        self.candidates
+            .retain(|it| !matches!(it.role, Role::Listener { expires, .. } if now >= expires));
         for candidate in &mut self.candidates {
             if let Role::Dialler { prove_at } = &mut candidate.role
                 && now >= *prove_at
@@ -84,7 +86,7 @@ impl Connector {
             Some((dial.call.take()?.into_cipher(&peer)?, peer))
         });
         if let Some((cipher, peer)) = welcomed {
-            self.add_candidate(now, route, cipher, peer, Role::Dialler { prove_at: now });
+            self.add_candidate(route, cipher, peer, Role::Dialler { prove_at: now });
             self.run_timers(now);
         }
         Outcome::Handled

@@ -6,11 +6,10 @@ mod dial;
 use crate::config::{Config, Key};
 use crate::event::{Mismatch, MismatchKind};
 use crate::link::{Call, Cipher, DatagramQueue, Route};
-use crate::units::{HOST, Micros, PeerId, Seats, Time};
+use crate::units::{HOST, PeerId, Seats, Time};
 use crate::wire::control::Member;
 use crate::wire::packet::{Introduction, PROTOCOL_VERSION, SLOTS, Sealed, Terms};
 
-const CANDIDATE_LIFE: Micros = Micros::from_ms(5000);
 const MAX_CANDIDATES: usize = 16;
 
 /// What a session with no seats of its own comes for.
@@ -42,7 +41,6 @@ pub struct Candidate {
     /// For another guest, where it may be reached directly.
     pub hint: Option<Route>,
     role: Role,
-    expires: Time,
 }
 
 enum Role {
@@ -53,6 +51,7 @@ enum Role {
     Listener {
         hello: Vec<u8>,
         welcome: Vec<u8>,
+        expires: Time,
     },
 }
 
@@ -205,26 +204,12 @@ impl Connector {
         Mismatch { kind, ours, theirs }
     }
 
-    fn add_candidate(
-        &mut self,
-        now: Time,
-        route: Route,
-        cipher: Cipher,
-        peer: Introduction,
-        role: Role,
-    ) {
+    fn add_candidate(&mut self, route: Route, cipher: Cipher, peer: Introduction, role: Role) {
         if self.candidates.len() >= MAX_CANDIDATES {
             let is_listener = |old: &Candidate| matches!(old.role, Role::Listener { .. });
             self.candidates.remove(self.candidates.iter().position(is_listener).unwrap_or(0));
         }
-        self.candidates.push(Candidate {
-            cipher,
-            peer,
-            route,
-            hint: None,
-            role,
-            expires: now + CANDIDATE_LIFE,
-        });
+        self.candidates.push(Candidate { cipher, peer, route, hint: None, role });
     }
 
     /// The candidate whose keys opened this datagram, now bound to its seats.
