@@ -9,6 +9,7 @@ mod dist;
 mod header;
 mod library;
 mod pair;
+mod play;
 mod test;
 mod tools;
 
@@ -24,6 +25,8 @@ use xshell::Shell;
 enum Command {
     /// Play a match between two processes of the C sample, over loopback UDP
     Demo(demo::Options),
+    /// Play the sample game: against a bot over a fake link, or against a friend
+    Play(play::Options),
     /// Run the linters and every test, installing the tools that they need
     Test(test::Options),
     /// Measure lag, frozen time and the cost per frame
@@ -42,6 +45,7 @@ fn main() -> Result<()> {
     );
     match command {
         Command::Demo(options) => demo::run(&sh, &options),
+        Command::Play(options) => play::run(&sh, &options),
         Command::Test(options) => test::run(&sh, &options),
         Command::Bench(options) => bench::run(&sh, &options),
         Command::Dist(options) => dist::run(&sh, &options),

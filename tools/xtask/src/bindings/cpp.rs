@@ -21,7 +21,7 @@ const INCLUDES: [&str; 2] = ["-Iinclude", "-Ibindings/cpp"];
 const TESTS: &str = "tests/cpp/wrapper.cpp";
 const SAMPLE: &str = "samples/cpp/first_match.cpp";
 
-const CLANG_TIDY: Tool = Tool {
+pub const CLANG_TIDY: Tool = Tool {
     program: "clang-tidy",
     source: Source::Apt(&["clang-tidy"]),
     advice: "install LLVM, or the clang-tidy package",

@@ -1,6 +1,7 @@
 //! `cargo xtask test`.
 
 mod crowd;
+mod duel;
 mod packages;
 mod platforms;
 
@@ -30,6 +31,7 @@ const QUICK: &[Step] = &[
 
 const FULL: &[Step] = &[
     ("cpp", |sh| cpp::test(sh, &library::build(sh)?)),
+    ("duel", duel::test),
     ("csharp", |sh| csharp::test(sh, &library::build(sh)?)),
     ("unity", |sh| unity::test(sh, &library::build(sh)?)),
     ("unreal", |sh| unreal::test(sh, &library::build(sh)?)),

@@ -1,0 +1,153 @@
+// Duel: a versus game on framelock. This is its loop; the netcode is in netcode.hpp.
+#include "banner.hpp"
+#include "bot.hpp"
+#include "overlay.hpp"
+#include "window.hpp"
+
+#include <cinttypes>
+
+namespace duel {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using std::chrono::milliseconds;
+
+class App {
+public:
+    explicit App(Options options) : options_(std::move(options)) {
+        connect();
+        if (!options_.record.empty()) check(net_->session.record_to_file(options_.record.c_str()));
+    }
+
+    /// False if a script did not get through its matches in agreement.
+    bool run() {
+        while (!leaving_ && !script_is_over()) {
+            if (net_->session.state() == framelock::State::Ended) SDL_Delay(10);
+            else check(net_->session.wait_for_frame(milliseconds{10}));
+            while (const auto key = window_.poll_key()) press(*key);
+            const bool stepped = advance();
+            // A stall freezes the game, but not the overlay.
+            if (Clock::now() - drawn_at_ > milliseconds{stepped ? 10 : 25}) draw();
+        }
+        draw();
+        if (!options_.screenshot.empty()) Window::save(canvas_, options_.screenshot.c_str());
+        std::printf("matches %u, frames %u, checksum %016" PRIx64 "\n", matches_, frames_, checksum_);
+        return options_.scripted_matches == 0 || (!net_->desync && (leaving_ || matches_ >= options_.scripted_matches));
+    }
+
+private:
+    void connect() {
+        bot_.reset();
+        net_ = std::make_unique<Netcode>(options_.role, options_.where, options_.config);
+        overlay_ = {};
+        const std::string port = std::to_string(net_->session.local_port());
+        if (options_.against_bot) {
+            framelock::Config config = options_.config;
+            config.bind_address = "127.0.0.1:0";
+            bot_ = std::make_unique<BotPeer>("127.0.0.1:" + port, config);
+        } else if (options_.role == Role::Host) {
+            std::printf("listening on port %s\n", port.c_str());
+            std::fflush(stdout);
+        }
+    }
+
+    /// Runs the ticks that are due, but not so many that the window stops answering.
+    bool advance() {
+        const bool scripted = options_.scripted_matches > 0;
+        if (matches_ < options_.scripted_matches) net_->ask_for_rematch();
+        int steps = 0;
+        while (steps < 16 && !leaving_ &&
+               net_->tick(scripted ? script_.pad(net_->game, net_->session.local_player()) : window_.pad())) {
+            steps++;
+            frames_++;
+            checksum_ = checksum_ * 31 + net_->game.checksum();
+            if (net_->game.phase == Phase::Over) matches_++;
+            if (frames_ == options_.corrupt_at) corrupt();
+            if (frames_ == options_.leave_at) leaving_ = true;
+            if (!tick_is_due()) break;
+        }
+        return steps > 0;
+    }
+
+    bool tick_is_due() {
+        const auto match = net_->session.match();
+        const bool behind = options_.role == Role::Spectate && match && match->buffered_frames > 30;
+        return behind || net_->session.tick_due();
+    }
+
+    [[nodiscard]] bool script_is_over() const {
+        if (options_.scripted_matches == 0) return false;
+        if (net_->desync || net_->session.end()) return true;
+        // The opponent's last checksum shows that it needs nothing more from us.
+        const auto match = net_->session.match();
+        return matches_ >= options_.scripted_matches && match && match->verified_frames >= match->frames;
+    }
+
+    /// The bug that every lockstep game has once: a change that the other side does not make.
+    void corrupt() { net_->game.fighters[0].x += PIXEL; }
+
+    void press(SDL_Scancode key) {
+        if (key == SDL_SCANCODE_ESCAPE) leaving_ = true;
+        if (key == SDL_SCANCODE_RETURN) net_->ask_for_rematch();
+        if (key == SDL_SCANCODE_TAB) overlay_shown_ = !overlay_shown_;
+        if (key == SDL_SCANCODE_F9) corrupt();
+        if (key >= SDL_SCANCODE_1 && key <= SDL_SCANCODE_6 && options_.role != Role::Replay) turn_knob(key - SDL_SCANCODE_1);
+        if (key >= SDL_SCANCODE_F1 && key <= SDL_SCANCODE_F4 && options_.against_bot) {
+            // Peers agree on the mode as they connect, so another mode takes another session.
+            options_.config.delay_mode = static_cast<std::uint32_t>(key - SDL_SCANCODE_F1);
+            connect();
+        }
+    }
+
+    /// Keys come in pairs, down and up: for lag, then jitter, then loss.
+    void turn_knob(int key) {
+        framelock::Config &config = options_.config;
+        const int direction = key % 2 == 0 ? -1 : 1;
+        const auto turn = [direction](std::uint32_t &ms, int step) {
+            ms = static_cast<std::uint32_t>(std::clamp(static_cast<int>(ms) + direction * step, 0, int{MAX_FAKE_MS}));
+        };
+        if (key < 2) turn(config.fake_lag_ms, 10);
+        else if (key < 4) turn(config.fake_jitter_ms, 5);
+        else config.fake_loss_percent = std::clamp(config.fake_loss_percent + static_cast<float>(direction), 0.F, 100.F);
+        check(net_->session.set_fake_link(config.fake_lag_ms, config.fake_jitter_ms, config.fake_loss_percent));
+        if (bot_) check(bot_->session().set_fake_link(config.fake_lag_ms, config.fake_jitter_ms, config.fake_loss_percent));
+    }
+
+    void draw() {
+        drawn_at_ = Clock::now();
+        Names names{"P1", bot_ ? "BOT" : "P2"};
+        if (const std::uint32_t seat = net_->session.local_player(); seat < names.size()) names[seat] = "YOU";
+        const Banner banner = banner_for(*net_, names);
+        // A script has nobody to watch it, so it reports what the screen says.
+        if (options_.scripted_matches > 0 && banner.title != std::exchange(title_, banner.title) && !title_.empty())
+            std::printf("screen: %s\n", title_.c_str());
+
+        draw_scene(canvas_, net_->game, names);
+        draw_banner(canvas_, banner);
+        overlay_.sample(net_->session, names);
+        if (overlay_shown_) overlay_.draw(canvas_, net_->session, options_);
+        window_.show(canvas_);
+    }
+
+    Options options_;
+    Window window_;
+    Canvas canvas_;
+    Overlay overlay_;
+    Bot script_;
+    std::unique_ptr<Netcode> net_;
+    std::unique_ptr<BotPeer> bot_;
+    Clock::time_point drawn_at_;
+    std::string title_;
+    std::uint32_t matches_ = 0, frames_ = 0;
+    /// Covers every frame of every match.
+    std::uint64_t checksum_ = 0;
+    bool leaving_ = false, overlay_shown_ = true;
+};
+
+} // namespace
+} // namespace duel
+
+int main(int argc, char **argv) {
+    duel::App app{duel::parse_options({argv + 1, argv + argc})};
+    return app.run() ? 0 : 1;
+}

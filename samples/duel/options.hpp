@@ -1,0 +1,87 @@
+// The command line.
+#pragma once
+
+#include "netcode.hpp"
+
+#include <charconv>
+
+namespace duel {
+
+/// In the order of FRAMELOCK_DELAY_*.
+constexpr std::array<const char *, 4> MODES{"fixed", "variable", "dynamic", "adaptive"};
+constexpr std::uint32_t MAX_FAKE_MS = 1000;
+
+struct Options {
+    Role role = Role::Host;
+    bool against_bot = true;
+    std::string where = "127.0.0.1:0", record, screenshot;
+    framelock::Config config;
+    std::uint32_t scripted_matches = 0, leave_at = 0, corrupt_at = 0;
+};
+
+[[noreturn]] inline void usage(const std::string &mistake) {
+    std::fprintf(stderr, R"(error: %s
+
+usage: duel [host PORT | join HOST:PORT | spectate HOST:PORT | replay FILE] [OPTIONS]
+With no command, you play a bot.
+
+  --mode MODE         fixed, variable, dynamic or adaptive (the default); alike for all
+  --delay FRAMES      the delay in fixed mode
+  --lag MS, --jitter MS, --loss PERCENT
+                      the fake link, one way
+  --record FILE       save the first match
+  --script MATCHES    let the computer play this many, then exit
+  --tick-rate HZ      run faster or slower than 60; alike for all
+  --leave-at FRAME    exit in mid-match
+  --corrupt-at FRAME  cause a desync
+  --screenshot FILE   save the last picture as a BMP
+)", mistake.c_str());
+    std::exit(2);
+}
+
+inline Options parse_options(const std::vector<std::string> &args) {
+    Options options;
+    framelock::Config &config = options.config;
+    config.delay_mode = FRAMELOCK_DELAY_ADAPTIVE;
+    for (std::size_t i = 0; i < args.size(); i += 2) {
+        const std::string &name = args[i];
+        const auto value = [&]() -> const std::string & {
+            if (i + 1 == args.size()) usage(name + " needs a value");
+            return args[i + 1];
+        };
+        const auto number = [&](std::uint32_t most) {
+            std::uint32_t parsed = 0;
+            const char *end = value().data() + value().size();
+            const auto [stop, error] = std::from_chars(value().data(), end, parsed);
+            if (error != std::errc{} || stop != end || parsed > most)
+                usage(name + " takes a whole number up to " + std::to_string(most));
+            return parsed;
+        };
+        const auto command = [&](Role role, const std::string &where) {
+            options.role = role;
+            options.where = where;
+            options.against_bot = false;
+        };
+        if (name == "host") command(Role::Host, ":" + std::to_string(number(UINT16_MAX)));
+        else if (name == "join") command(Role::Join, value());
+        else if (name == "spectate") command(Role::Spectate, value());
+        else if (name == "replay") command(Role::Replay, value());
+        else if (name == "--mode")
+            config.delay_mode = static_cast<std::uint32_t>(std::find(MODES.begin(), MODES.end(), value()) - MODES.begin());
+        else if (name == "--delay") config.delay_frames = number(FRAMELOCK_MAX_DELAY_FRAMES);
+        else if (name == "--lag") config.fake_lag_ms = number(MAX_FAKE_MS);
+        else if (name == "--jitter") config.fake_jitter_ms = number(MAX_FAKE_MS);
+        else if (name == "--loss") config.fake_loss_percent = static_cast<float>(number(100));
+        else if (name == "--record") options.record = value();
+        else if (name == "--script") options.scripted_matches = number(1000);
+        else if (name == "--tick-rate") config.tick_rate_numerator = number(240);
+        else if (name == "--leave-at") options.leave_at = number(INT32_MAX);
+        else if (name == "--corrupt-at") options.corrupt_at = number(INT32_MAX);
+        else if (name == "--screenshot") options.screenshot = value();
+        else usage(name + " is no command or option");
+    }
+    if (config.delay_mode >= MODES.size()) usage("--mode is fixed, variable, dynamic or adaptive");
+    return options;
+}
+
+} // namespace duel
