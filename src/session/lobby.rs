@@ -61,6 +61,9 @@ impl Core {
         let Phase::Lobby { ready_since } = self.phase else { return };
         let unfilled =
             self.waits_for_open_seats && self.id() == HOST && !self.connector.free.is_empty();
+        // A rematch waits for no empty seat, but nor does it start with nobody to play against.
+        let unfilled =
+            unfilled || self.peers.is_empty() && !self.is_offline() && !self.may_start_alone;
         let deserted = self.connector.free.without(self.connector.open_seats);
         if unfilled
             && !deserted.is_empty()
@@ -138,6 +141,7 @@ impl Core {
         self.log.start(delay.whole_frames());
         self.peers.iter_mut().for_each(|peer| peer.start_match(now, self.log.ring.capacity()));
         (self.settled, self.connector.admitting, self.waits_for_open_seats) = (false, false, false);
+        self.may_start_alone = false;
         self.delay = delay;
         let status = &mut self.status;
         (status.match_number, status.playing) = (match_number, true);

@@ -136,6 +136,7 @@ pub struct Core {
     /// Nobody needs anything more of the last match, so the lobby's rules hold.
     settled: bool,
     waits_for_open_seats: bool,
+    may_start_alone: bool,
     /// On the host: why each peer last went.
     departures: [EndReason; MAX_PLAYERS as usize],
     /// What peers that have gone sent, and the game has yet to read.
@@ -187,6 +188,7 @@ impl Core {
             outsiders: Vec::new(),
             settled: true,
             waits_for_open_seats: true,
+            may_start_alone: false,
             departures: [EndReason::Left; _],
             last_mail: Vec::new(),
             no_log: Ring::new(1),

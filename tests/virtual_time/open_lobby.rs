@@ -145,3 +145,19 @@ fn an_outage_at_any_point_of_the_guests_handshake_is_survived() {
         world.over(Link::one_way_ms(20)).started().assert_agreement();
     }
 }
+
+#[test]
+fn a_host_that_is_left_alone_does_not_start_the_rematch() {
+    let mut world = hosted(&settings());
+    join(&mut world, 1, 3);
+    let mut world = world.started();
+    world.games[1].session.set_ready(false);
+    world.games[0].match_length = Some(30);
+    world.run_for(secs(2));
+    world.games[1].session.leave();
+    world.run_for(secs(5));
+    assert_eq!(world.games[0].session.state(), State::Lobby);
+    join(&mut world, 2, 1);
+    world.run_for(ms(1300));
+    assert_eq!(world.games[2].played.seated.first(), Some(&0b11));
+}
