@@ -75,7 +75,7 @@ fn last_inputs_that_reached_one_survivor_only_reach_the_other_too() {
 
 #[test]
 fn the_cut_stands_when_another_peer_drops_meanwhile() {
-    for second_crash in (0..400).step_by(25) {
+    for second_crash in crate::seeds(16).map(|step| step * 25) {
         let mut world = crowd(5, |config| {
             (config.disconnect_timeout, config.min_delay_frames) = (Some(secs(1)), 8)
         });
@@ -195,7 +195,7 @@ fn guests_talk_through_the_host_when_they_must() {
 
 #[test]
 fn under_crashes_partitions_and_one_way_links_those_who_play_on_agree() {
-    for seed in 0..120 {
+    for seed in crate::seeds(120) {
         println!("seed {seed}");
         let mut rng = Rng::with_seed(seed);
         let count = rng.usize(2..=8);

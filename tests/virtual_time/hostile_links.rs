@@ -42,7 +42,7 @@ fn random_link(rng: &mut Rng) -> Link {
 
 #[test]
 fn on_any_link_peers_see_equal_inputs_and_progress_once_it_heals() {
-    for seed in 0..150 {
+    for seed in crate::seeds(150) {
         println!("seed {seed}");
         let mut rng = Rng::with_seed(seed);
         let mode = [DelayMode::Fixed, DelayMode::Variable, DelayMode::Dynamic, DelayMode::Adaptive]

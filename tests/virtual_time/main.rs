@@ -44,3 +44,8 @@ fn crowd(players: u32, change: impl FnOnce(&mut Config)) -> Match {
     change(&mut config);
     Match::new(&config).over(Link::one_way_ms(20)).started()
 }
+
+/// The seeds of a property test: fewer where `FRAMELOCK_EMULATED` says that they would take minutes.
+fn seeds(count: u64) -> std::ops::Range<u64> {
+    0..if std::env::var_os("FRAMELOCK_EMULATED").is_some() { count / 10 } else { count }
+}

@@ -48,7 +48,7 @@ fn tick_pacing_gives_60_frames_a_second_however_often_the_game_looks_in() {
 
 #[test]
 fn a_60_hz_game_with_wake_up_jitter_runs_one_tick_per_look() {
-    for seed in 0..40 {
+    for seed in crate::seeds(40) {
         let mut world = Match::seeded(seed, &[variable(Pacing::Tick), variable(Pacing::Tick)])
             .over(Link::one_way_ms(30).with_jitter_ms(1));
         world.games[1].clock_rate = 1.00008;

@@ -17,13 +17,14 @@ const AFTERSHOCK: Micros = Micros::from_ms(300);
 /// With no more earlier spikes than this to choose from, two are enough to guess a period: a wrong
 /// guess costs a moment of lag, and a right one saves a freeze.
 const FEW_SPIKES: usize = 3;
-/// How far back a series is followed, and how far ahead it is expected, in beats.
+/// How far back a series is followed.
 const BEATS_BACK: usize = 3;
-const BEATS_AHEAD: i64 = 2;
 
 #[derive(Clone, Copy)]
 struct Series {
     period: Micros,
+    /// How many more spikes to expect. A guess is given one chance, and a proven series may skip one.
+    beats_ahead: i64,
     height: Micros,
 }
 
@@ -81,7 +82,7 @@ impl Rhythm {
                     (beats, height, beat) = (beats + 1, height.max(spike.height), spike.onset);
                 }
             }
-            (beats, Series { period, height })
+            (beats, Series { period, beats_ahead: if beats > 0 { 2 } else { 1 }, height })
         });
         let best = scored.max_by_key(|(beats, series)| (*beats, -series.period));
         best.filter(|(beats, _)| *beats >= fewest_beats).map(|(_, series)| series)
@@ -90,9 +91,9 @@ impl Rhythm {
     /// The height to be ready for, if a spike is due now or within `notice`.
     pub fn expected(&self, now: Time, notice: Micros) -> Option<Micros> {
         let due = self.spikes().filter_map(|spike| {
-            let Series { period, height } = spike.series?;
+            let Series { period, beats_ahead, height } = spike.series?;
             let window = spike.onset - TOLERANCE - notice..spike.end + TOLERANCE;
-            let on_beat = (1..=BEATS_AHEAD).any(|beats| window.contains(&(now - period * beats)));
+            let on_beat = (1..=beats_ahead).any(|beats| window.contains(&(now - period * beats)));
             // The next one may well be a little higher than any so far.
             on_beat.then_some(height + height / 4)
         });

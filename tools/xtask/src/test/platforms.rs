@@ -100,6 +100,7 @@ pub fn arm64(sh: &Shell) -> Result<()> {
 
     let cargo = Cross::new(sh, Platform::LinuxArm64.target())?.cargo(sh, "test")?;
     Ok(cargo
+        .env("FRAMELOCK_EMULATED", "1")
         .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", gcc)
         .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", format!("qemu-aarch64 -L {ARM_ROOT}"))
         .args(["--tests", "-q"])
