@@ -1,0 +1,78 @@
+//! The `framelock` command.
+
+mod chart;
+mod compare;
+mod echo;
+mod figures;
+mod output;
+mod probe;
+mod replay;
+mod simulate;
+
+use std::io::{self, ErrorKind};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use output::{Output, inert};
+
+const DIFFERENT: u8 = 1;
+const BAD_INPUT: u8 = 2;
+const NO_ANSWER: u8 = 3;
+
+/// Measure a link, compare the delay modes on it, and look into replays.
+#[derive(Parser)]
+#[command(
+    name = "framelock",
+    version,
+    after_help = "\
+Exit codes: 0 done, 1 the replays differ, 2 bad arguments or file, 3 the other side did not answer."
+)]
+struct Arguments {
+    /// Print JSON instead of text
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Measure the link between two people, and recommend a mode and delay
+    #[command(subcommand)]
+    Probe(probe::Command),
+    /// Play a described link or a trace through all four delay modes
+    Simulate(simulate::Arguments),
+    /// Describe, list or compare recorded matches
+    #[command(subcommand)]
+    Replay(replay::Command),
+}
+
+fn main() -> ExitCode {
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(error) if error.use_stderr() => {
+            // The message may quote a file name.
+            error.to_string().lines().for_each(|line| eprintln!("{}", inert(line)));
+            return BAD_INPUT.into();
+        }
+        Err(help) => help.exit(),
+    };
+    let mut output = Output::new(arguments.json);
+    let done = match arguments.command {
+        Command::Probe(command) => probe::run(command, &mut output).map(|()| 0),
+        Command::Simulate(arguments) => simulate::run(&arguments, &mut output).map(|()| 0),
+        Command::Replay(command) => replay::run(command, &mut output),
+    };
+    match done.and_then(|code| Ok(output.flush().map(|()| code)?)) {
+        Ok(code) => code.into(),
+        // Whoever was reading, such as `head`, has had enough.
+        Err(error) if error.downcast_ref().map(io::Error::kind) == Some(ErrorKind::BrokenPipe) => {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("error: {}", inert(&format!("{error:#}")));
+            if error.is::<echo::NoAnswer>() { NO_ANSWER } else { BAD_INPUT }.into()
+        }
+    }
+}
