@@ -38,7 +38,7 @@ impl Core {
 
     /// By stepping again or getting ready, the game shows that it is done with a finished match.
     pub(super) fn leave_last_frame(&mut self, now: Time) {
-        if self.phase != Phase::Running && std::mem::take(&mut self.status.playing) {
+        if matches!(self.phase, Phase::Lobby { .. }) && std::mem::take(&mut self.status.playing) {
             self.close_record();
             self.settle_if_done(now);
             self.update_lobby(now);

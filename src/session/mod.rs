@@ -8,6 +8,8 @@ mod connector;
 mod delaying;
 mod ending;
 mod events;
+#[cfg(test)]
+mod hostile;
 mod intake;
 mod lobby;
 mod log;

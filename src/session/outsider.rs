@@ -64,6 +64,9 @@ impl Core {
     }
 
     pub(super) fn count_spectators(&mut self) {
+        if matches!(self.phase, Phase::Over { .. }) {
+            return;
+        }
         let count = self.outsiders.iter().filter(|outsider| outsider.is_spectator()).count() as u32;
         self.connector.spectator_places = self.config.max_spectators.saturating_sub(count);
         self.events.push(Event::Spectators(count));

@@ -7,6 +7,7 @@ mod delay_control;
 mod delay_modes;
 mod desyncs;
 mod drop_outs;
+mod faults;
 mod hostile_links;
 mod leaving;
 mod lobby;

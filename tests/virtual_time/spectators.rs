@@ -113,3 +113,18 @@ fn the_spectators_key_opens_no_seat() {
     world.run_for(secs(1));
     assert_eq!(world.games[1].session.end().unwrap().mismatch.unwrap().kind, MismatchKind::Key);
 }
+
+#[test]
+fn a_session_that_has_ended_takes_no_spectator_and_raises_no_event() {
+    let mut world = watched(2, |_| {});
+    let first = watch(&mut world, 0);
+    world.run_for(secs(1));
+    [0, first].into_iter().for_each(|index| world.games[index].session.leave());
+    world.run_for(secs(2));
+    let second = watch(&mut world, 0);
+    world.run_for(secs(1));
+    assert_eq!(ending(&world.games[second]), Some((EndReason::Refused, 0)));
+    assert!(
+        world.games.iter().all(|game| matches!(game.events.last(), Some((_, Event::Ended(_)))))
+    );
+}

@@ -3,6 +3,7 @@
 //! Every session has the manual clock and the external transport, and time jumps from one
 //! deadline to the next, so results depend on the seed alone.
 
+pub mod faults;
 mod feel;
 mod game;
 mod link;

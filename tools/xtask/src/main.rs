@@ -10,6 +10,7 @@ mod header;
 mod library;
 mod pair;
 mod play;
+mod soak;
 mod test;
 mod tools;
 
@@ -31,6 +32,8 @@ enum Command {
     Test(test::Options),
     /// Measure lag, frozen time and the cost per frame
     Bench(bench::Options),
+    /// Run the fault simulator over many seeds
+    Soak(soak::Options),
     /// Write the SDKs and the engine packages to dist/
     Dist(dist::Options),
     /// Rewrite the C header and the generated C# from src/ffi
@@ -48,6 +51,7 @@ fn main() -> Result<()> {
         Command::Play(options) => play::run(&sh, &options),
         Command::Test(options) => test::run(&sh, &options),
         Command::Bench(options) => bench::run(&sh, &options),
+        Command::Soak(options) => soak::run(&sh, &options),
         Command::Dist(options) => dist::run(&sh, &options),
         Command::Header => header::regenerate(&sh),
     }
