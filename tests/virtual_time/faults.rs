@@ -8,3 +8,20 @@ fn a_whole_system_keeps_its_promises_under_random_faults() {
         );
     }
 }
+
+#[test]
+#[ignore = "it takes a minute; run it with `cargo test --test virtual_time -- --ignored`"]
+fn a_match_lasts_24_hours_on_drifting_clocks_and_a_lossy_link() {
+    use framelock_sim::{Link, Match, config, secs};
+    let config = config(2, framelock::DelayMode::Adaptive, framelock::Pacing::Subframe);
+    let mut world =
+        Match::new(&config).over(Link::one_way_ms(30).with_jitter_ms(5).with_loss(0.01));
+    world.games[1].clock_rate = 1.0001;
+    world.run_for(secs(24 * 3600));
+    assert!(
+        world.frames() > 24 * 3600 * 60 - 3000 && world.delays() == [3, 3],
+        "{}",
+        world.frames()
+    );
+    world.assert_agreement();
+}

@@ -123,8 +123,20 @@ impl Trial {
                 self.spectators.push((count, a));
                 self.add_game(&[]).session.spectate_external(a as u64).expect("it has no players");
             }
+            31..=32 => self.split(),
             _ => self.send_command(a),
         }
+    }
+
+    /// Cuts the games into two sides, for about as long as it takes to be dropped.
+    fn split(&mut self) {
+        let sides: Vec<bool> = self.world.games.iter().map(|_| self.rng.bool()).collect();
+        for (a, b) in (0..sides.len()).flat_map(|a| (0..a).map(move |b| (a, b))) {
+            if sides[a] != sides[b] {
+                self.world.network.set_between(a, b, Link::dead());
+            }
+        }
+        self.world.run_for(DISCONNECT_TIMEOUT.mul_f64(self.rng.f64() * 1.5));
     }
 
     fn send_command(&mut self, index: usize) {

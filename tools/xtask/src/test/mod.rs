@@ -46,6 +46,7 @@ const FULL: &[Step] = &[
     ("wine", platforms::windows),
     ("arm64", platforms::arm64),
     ("workflow", workflow),
+    ("licences", licences),
 ];
 
 #[derive(clap::Args)]
@@ -110,4 +111,11 @@ fn workflow(sh: &Shell) -> Result<()> {
     let actionlint =
         Tool { program: "actionlint", source, advice: "install actionlint" }.need(sh)?;
     Ok(cmd!(sh, "{actionlint} .github/workflows/ci.yml").run()?)
+}
+
+fn licences(sh: &Shell) -> Result<()> {
+    let source = Source::Conda(&["cargo-deny"]);
+    let deny =
+        Tool { program: "cargo-deny", source, advice: "cargo install cargo-deny" }.need(sh)?;
+    Ok(cmd!(sh, "{deny} --locked check licenses sources").run()?)
 }
