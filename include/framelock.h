@@ -8,7 +8,7 @@
  * - Pointers must not be NULL unless stated, or unless their size is 0. Strings are UTF-8, and
  *   copied. A buffer that is too short sets *size to what is needed, and consumes nothing.
  * - Structs only ever grow at the end. Pass `sizeof` yours, and no byte beyond it is touched.
- * - Ignore event kinds, and treat end reasons, that you do not know as you would any other.
+ * - Later versions add event kinds and end reasons. Ignore a kind that you do not know.
  */
 
 #ifndef FRAMELOCK_H
