@@ -83,7 +83,12 @@ fn play(core: &mut Core, seat: u32, now: Time, rng: &mut Rng) {
         let _ = core.send_message(now, b"hello").unwrap();
     }
     core.poll_message(now, &mut buffer).unwrap();
-    (core.stats(now), core.match_info(), core.game_deadline(now), core.poll_event());
+    std::hint::black_box((
+        core.stats(now),
+        core.match_info(),
+        core.game_deadline(now),
+        core.poll_event(),
+    ));
 }
 
 /// Returns how many payloads were forged.
