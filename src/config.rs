@@ -5,6 +5,9 @@ use std::time::Duration;
 use crate::error::Error;
 use crate::units::{MAX_DELAY_FRAMES, MAX_INPUT_SIZE, MAX_PLAYERS, MAX_SPECTATORS, TickRate};
 
+/// An idle link speaks every 100 ms, so a shorter limit on silence would fire on a healthy one.
+pub(crate) const SHORTEST_SILENCE_MS: u32 = 200;
+
 /// How the input delay is chosen. Every peer must use the same mode.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -202,12 +205,13 @@ impl Config {
         within("max_spectators", self.max_spectators, 0, MAX_SPECTATORS)?;
         within("the spectator delay in ms", self.spectator_delay.as_millis() as f64, 0, 3_600_000)?;
         within("history_size", self.history_size as f64, 1 << 16, 1 << 28)?;
-        // An idle link speaks every 100 ms, so a shorter limit would fire on a healthy one.
         for (name, silence) in [
             ("the interrupt timeout in ms", self.interrupt_timeout),
             ("the disconnect timeout in ms", self.disconnect_timeout),
         ] {
-            silence.map_or(Ok(()), |span| within(name, span.as_millis() as f64, 200, u32::MAX))?;
+            silence.map_or(Ok(()), |span| {
+                within(name, span.as_millis() as f64, SHORTEST_SILENCE_MS, u32::MAX)
+            })?;
         }
         self.fake_link.validate()
     }

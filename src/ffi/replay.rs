@@ -120,13 +120,7 @@ pub unsafe extern "C" fn framelock_get_recording(
     capacity: usize,
     size: *mut usize,
 ) -> FramelockResult {
-    unsafe {
-        call(session, |session| {
-            let size = Out::new(size, "size")?;
-            let copied = session.get_recording(buffer(recording, capacity, "recording")?);
-            size.note_needed(copied).map(|copied| size.set(copied))
-        })
-    }
+    unsafe { copy_out(session, Session::get_recording, recording, capacity, size, "recording") }
 }
 
 unsafe fn open(
@@ -196,10 +190,22 @@ pub unsafe extern "C" fn framelock_get_replay_metadata(
     capacity: usize,
     size: *mut usize,
 ) -> FramelockResult {
+    unsafe { copy_out(session, Session::get_replay_metadata, metadata, capacity, size, "metadata") }
+}
+
+/// The body of a function that copies bytes into the caller's buffer `name`, and gives their size.
+unsafe fn copy_out(
+    session: *const FramelockSession,
+    copy: fn(&Session, &mut [u8]) -> Result<usize, Error>,
+    data: *mut c_void,
+    capacity: usize,
+    size: *mut usize,
+    name: &'static str,
+) -> FramelockResult {
     unsafe {
         call(session, |session| {
             let size = Out::new(size, "size")?;
-            let copied = session.get_replay_metadata(buffer(metadata, capacity, "metadata")?);
+            let copied = copy(session, buffer(data, capacity, name)?);
             size.note_needed(copied).map(|copied| size.set(copied))
         })
     }

@@ -56,7 +56,6 @@ impl Core {
         let end = End { reason, peer, agreed_frames: self.agreed_frames(), mismatch };
         self.phase = Phase::Over { end, leaving, quiet_at: now + PARTING_TIME };
         self.connector.close();
-        self.close_record();
         self.stop_recording(RecordingStop::Finished);
         self.release_history(now);
         let (match_number, log_size) = (self.status.match_number, self.log.ring.len());

@@ -59,11 +59,11 @@ impl Core {
         }
 
         let Phase::Lobby { ready_since } = self.phase else { return };
-        let unfilled =
-            self.waits_for_open_seats && self.id() == HOST && !self.connector.free.is_empty();
         // A rematch waits for no empty seat, but nor does it start with nobody to play against.
-        let unfilled =
-            unfilled || self.peers.is_empty() && !self.is_offline() && !self.may_start_alone;
+        let first_match = self.status.match_number == 0;
+        let incomplete = first_match && self.id() == HOST && !self.connector.free.is_empty();
+        let alone = self.peers.is_empty() && !self.is_offline();
+        let unfilled = (incomplete || alone) && !self.empty_seats_allowed;
         let deserted = self.connector.free.without(self.connector.open_seats);
         if unfilled
             && !deserted.is_empty()
@@ -140,8 +140,7 @@ impl Core {
         self.sampler.start(self.local);
         self.log.start(delay.whole_frames());
         self.peers.iter_mut().for_each(|peer| peer.start_match(now, self.log.ring.capacity()));
-        (self.settled, self.connector.admitting, self.waits_for_open_seats) = (false, false, false);
-        self.may_start_alone = false;
+        (self.settled, self.connector.admitting, self.empty_seats_allowed) = (false, false, false);
         self.delay = delay;
         let status = &mut self.status;
         (status.match_number, status.playing) = (match_number, true);

@@ -6,6 +6,7 @@
 //! whoever drops next. Making it takes a majority, so two sides of a split never both go on.
 
 use super::{Core, Peer, Phase, timers};
+use crate::config::SHORTEST_SILENCE_MS;
 use crate::error::Error;
 use crate::event::{EndReason, Event};
 use crate::link::PACKED_ROOM;
@@ -18,7 +19,7 @@ use crate::wire::payload::{Chunk, Errand};
 /// How long a peer waits for a majority before it gives up. The host waits twice as long, so that
 /// when only the link between it and one guest is broken, it is the guest that goes.
 const PATIENCE: Micros = Micros::from_ms(3000);
-const SHORTEST_TIMEOUT: Micros = Micros::from_ms(200);
+const SHORTEST_TIMEOUT: Micros = Micros::from_ms(SHORTEST_SILENCE_MS as i64);
 const RELAYS_PER_ROUND: usize = 4;
 
 impl Peer {

@@ -137,8 +137,8 @@ pub struct Core {
     outsiders: Vec<Outsider>,
     /// Nobody needs anything more of the last match, so the lobby's rules hold.
     settled: bool,
-    waits_for_open_seats: bool,
-    may_start_alone: bool,
+    /// The host has said so, for the next match.
+    empty_seats_allowed: bool,
     /// On the host: why each peer last went.
     departures: [EndReason; MAX_PLAYERS as usize],
     /// What peers that have gone sent, and the game has yet to read.
@@ -189,8 +189,7 @@ impl Core {
             peers: Vec::new(),
             outsiders: Vec::new(),
             settled: true,
-            waits_for_open_seats: true,
-            may_start_alone: false,
+            empty_seats_allowed: false,
             departures: [EndReason::Left; _],
             last_mail: Vec::new(),
             no_log: Ring::new(1),

@@ -8,6 +8,7 @@ use crate::replay::Opening;
 use crate::sim::Rng;
 use crate::stats::MatchInfo;
 use crate::units::{Frame, MAX_COMMAND_SIZE, MAX_DELAY_FRAMES, Player, Seats, Time};
+use crate::wire::fnv_1a;
 
 /// A peer steps at most a delay past a finish that it has not heard of yet.
 const DIGESTS: usize = 64;
@@ -27,8 +28,7 @@ fn absorb(hash: u64, word: u64) -> u64 {
 
 fn absorb_item(hash: u64, frame: Frame, tag: u32, parts: [&[u8]; 2]) -> u64 {
     let hash = absorb(hash, u64::from(frame) << 32 | u64::from(tag));
-    let fnv_1a = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
-    parts.into_iter().flatten().fold(hash, fnv_1a)
+    fnv_1a(hash, parts.into_iter().flatten())
 }
 
 impl Digest {

@@ -17,7 +17,7 @@ impl Core {
 
     pub fn allow_empty_seats(&mut self, now: Time) -> Result<(), Error> {
         self.check_host()?;
-        (self.waits_for_open_seats, self.may_start_alone) = (false, true);
+        self.empty_seats_allowed = true;
         self.update_lobby(now);
         Ok(())
     }

@@ -8,6 +8,7 @@ use crate::event::{Mismatch, MismatchKind};
 use crate::link::{Call, Cipher, DatagramQueue, Route};
 use crate::units::{HOST, PeerId, Seats, Time};
 use crate::wire::control::Member;
+use crate::wire::fnv_1a;
 use crate::wire::packet::{Introduction, PROTOCOL_VERSION, SLOTS, Sealed, Terms};
 
 const MAX_CANDIDATES: usize = 16;
@@ -92,10 +93,9 @@ pub struct Connector {
 }
 
 fn terms_of(config: &Config) -> Terms {
-    let fnv_1a = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     let rate = config.tick_rate.reduced();
     Terms([
-        config.game_id.bytes().fold(0xcbf2_9ce4_8422_2325, fnv_1a),
+        fnv_1a(0xcbf2_9ce4_8422_2325, config.game_id.as_bytes()),
         config.input_size as u64,
         u64::from(rate.numerator) << 32 | u64::from(rate.denominator),
         config.player_count.into(),

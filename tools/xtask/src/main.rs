@@ -10,6 +10,7 @@ mod header;
 mod library;
 mod pair;
 mod play;
+mod player;
 mod soak;
 mod test;
 mod tools;

@@ -1,45 +1,14 @@
 //! Four processes play over loopback UDP, and one of them is killed mid-match.
 
-use std::io::{BufRead, BufReader, Lines};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::Command;
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
 use crate::cc::{self, Linking};
 use crate::library;
-
-/// A process that is killed when dropped. The program has a time limit, so reading it ends.
-struct Player(Child, Lines<BufReader<ChildStdout>>);
-
-impl Player {
-    fn start(command: &mut Command) -> Result<Self> {
-        let mut child = command.stdout(Stdio::piped()).spawn()?;
-        let output = BufReader::new(child.stdout.take().context("its output is piped")?);
-        Ok(Self(child, output.lines()))
-    }
-
-    /// Waits for a line that starts with `prefix`, and gives the rest of it.
-    fn line_after(&mut self, prefix: &str) -> Result<String> {
-        let mut lines = self.1.by_ref().map_while(Result::ok);
-        let rest = lines.find_map(|line| line.strip_prefix(prefix).map(String::from));
-        rest.with_context(|| format!("a player ended before it said {prefix:?}"))
-    }
-
-    /// Its last line, which sums up the match.
-    fn finish(&mut self, name: &str) -> Result<String> {
-        let mut lines = self.1.by_ref().collect::<Result<Vec<_>, _>>()?;
-        let status = self.0.wait()?;
-        ensure!(status.success(), "the {name} failed ({status}):\n{}", lines.join("\n"));
-        Ok(lines.pop().unwrap_or_default())
-    }
-}
-
-impl Drop for Player {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
-}
+use crate::player::{LIMIT, Player};
 
 pub fn test(sh: &Shell) -> Result<()> {
     let library = library::build(sh)?;
@@ -65,9 +34,9 @@ pub fn test(sh: &Shell) -> Result<()> {
     // Dropping kills it, with no goodbye and its recording still open.
     drop(doomed);
 
-    let mut first = None;
+    let (mut first, give_up) = (None, Instant::now() + LIMIT);
     for (name, survivor) in &mut survivors {
-        let outcome = survivor.finish(name)?;
+        let outcome = survivor.finish(name, give_up)?;
         println!("{name}: {outcome}");
         let empty = format!("empty seats {},", 1 << seat);
         ensure!(outcome.contains(&empty), "the {name} did not see seat {seat} alone fall empty");

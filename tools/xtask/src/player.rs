@@ -1,0 +1,50 @@
+//! A process that plays a match and reports on its standard output.
+
+use std::io::{BufRead, BufReader, Read};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+
+/// Far longer than any match here takes; it only keeps a hang from lasting for ever.
+pub const LIMIT: Duration = Duration::from_secs(300);
+
+/// A process that is ended if it is still running when we are done with it.
+pub struct Player(Child, BufReader<ChildStdout>);
+
+impl Player {
+    pub fn start(command: &mut Command) -> Result<Self> {
+        let spawned = command.stdout(Stdio::piped()).spawn();
+        let mut child = spawned.with_context(|| format!("cannot start {command:?}"))?;
+        let output = BufReader::new(child.stdout.take().context("its output is piped")?);
+        Ok(Self(child, output))
+    }
+
+    /// Waits for a line that starts with `prefix`, and gives the rest of it.
+    pub fn line_after(&mut self, prefix: &str) -> Result<String> {
+        let mut lines = self.1.by_ref().lines().map_while(Result::ok);
+        let rest = lines.find_map(|line| line.strip_prefix(prefix).map(String::from));
+        rest.with_context(|| format!("a player ended before it said {prefix:?}"))
+    }
+
+    /// Its last line, which sums up the match.
+    pub fn finish(&mut self, name: &str, give_up: Instant) -> Result<String> {
+        let status = loop {
+            match self.0.try_wait()? {
+                Some(status) => break status,
+                None if Instant::now() > give_up => bail!("the {name} is still running"),
+                None => std::thread::sleep(Duration::from_millis(20)),
+            }
+        };
+        let mut output = String::new();
+        self.1.read_to_string(&mut output)?;
+        ensure!(status.success(), "the {name} failed ({status}):\n{output}");
+        Ok(output.lines().last().unwrap_or_default().to_owned())
+    }
+}
+
+impl Drop for Player {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
