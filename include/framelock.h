@@ -78,7 +78,7 @@
 /**
  * Event: the handshake with `peer` is done.
  */
-#define FRAMELOCK_EVENT_CONNECTED 1
+#define FRAMELOCK_EVENT_PEER_CONNECTED 1
 
 /**
  * Event: a caller was turned away, and the session waits on. `value` is a FRAMELOCK_MISMATCH_*.
@@ -103,7 +103,7 @@
 /**
  * Event: nothing has come from `peer` for the interrupt timeout.
  */
-#define FRAMELOCK_EVENT_INTERRUPTED 6
+#define FRAMELOCK_EVENT_PEER_INTERRUPTED 6
 
 /**
  * Event: the link to `peer` is fine, but its game has given no input for the interrupt timeout.
@@ -113,7 +113,7 @@
 /**
  * Event: `peer` is back, after either of the two events above.
  */
-#define FRAMELOCK_EVENT_RESUMED 8
+#define FRAMELOCK_EVENT_PEER_RESUMED 8
 
 /**
  * Event: the session is over. `value` is a FRAMELOCK_END_*, about `peer`.
@@ -141,7 +141,7 @@
 /**
  * Event: a spectator has come or gone, and `value` now watch through this peer.
  */
-#define FRAMELOCK_EVENT_SPECTATORS 13
+#define FRAMELOCK_EVENT_SPECTATORS_CHANGED 13
 
 /**
  * Event: the recording is closed. `value` is a FRAMELOCK_RECORDING_*.
@@ -588,7 +588,8 @@ typedef struct FramelockEnd {
    */
   uint32_t reason;
   /**
-   * The machine that the reason is about, named by its lowest seat. It may be this one.
+   * The machine that the reason is about, named by its lowest seat. It may be this one,
+   * which is FRAMELOCK_NOBODY if it holds no seat.
    */
   uint32_t peer;
   /**
@@ -608,7 +609,7 @@ typedef struct FramelockEnd {
 /**
  * The match that is on, or else the last one.
  */
-typedef struct FramelockMatch {
+typedef struct FramelockMatchInfo {
   /**
    * The bytes of this struct that the library filled in.
    */
@@ -646,7 +647,7 @@ typedef struct FramelockMatch {
    * For a spectator or a replay, the frames that are here and not yet stepped.
    */
   uint32_t buffered_frames;
-} FramelockMatch;
+} FramelockMatchInfo;
 
 /**
  * The settings and the length of a replay.
@@ -1092,7 +1093,7 @@ FramelockResult framelock_kick(struct FramelockSession *session, uint32_t player
 /**
  * In place of adding players and connecting: watches the matches of the peer at "host:port", from
  * frame 0 of the present one. Step as a player would; pushes are ignored. `key` in the config must
- * be that of framelock_spectator_key(), and the peer must have `max_spectators` set.
+ * be that of framelock_derive_spectator_key(), and the peer must have `max_spectators` set.
  */
 FramelockResult framelock_spectate(struct FramelockSession *session, const char *address);
 
@@ -1105,7 +1106,7 @@ FramelockResult framelock_spectate_external(struct FramelockSession *session, ui
  * Derives the key for spectators from the players' key; both are FRAMELOCK_KEY_SIZE bytes. It never
  * opens a seat, and the players' key cannot be worked out from it.
  */
-FramelockResult framelock_spectator_key(const uint8_t *key, uint8_t *spectator_key);
+FramelockResult framelock_derive_spectator_key(const uint8_t *key, uint8_t *spectator_key);
 
 /**
  * Sends up to FRAMELOCK_MAX_MESSAGE_SIZE bytes to every other peer that is connected now, reliably
@@ -1129,11 +1130,11 @@ FramelockResult framelock_poll_message(struct FramelockSession *session,
 
 /**
  * Gets the present or last match. FRAMELOCK_NOT_READY until the first has started.
- * Pass `sizeof(FramelockMatch)` as `size`.
+ * Pass `sizeof(FramelockMatchInfo)` as `size`.
  */
-FramelockResult framelock_get_match(const struct FramelockSession *session,
-                                    struct FramelockMatch *info,
-                                    size_t size);
+FramelockResult framelock_get_match_info(const struct FramelockSession *session,
+                                         struct FramelockMatchInfo *info,
+                                         size_t size);
 
 /**
  * Names the match's last frame: the one just stepped, or a later one. Every peer can step through
@@ -1168,7 +1169,8 @@ FramelockResult framelock_frame_command(const struct FramelockSession *session,
 /**
  * Hands in a checksum of the game's state after the frame just stepped, at most once per frame.
  * Peers that do so for the same frame are compared, as is a replay with its recording; the first
- * difference raises FRAMELOCK_EVENT_DESYNC. Its two halves are XORed to 32 bits.
+ * difference raises FRAMELOCK_EVENT_DESYNC. It is folded to 32 bits. It is an error before the
+ * first frame.
  */
 FramelockResult framelock_set_checksum(struct FramelockSession *session, uint64_t checksum);
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::error::Error;
+use crate::error::{Cause, Error};
 use crate::units::{MAX_DELAY_FRAMES, MAX_INPUT_SIZE, MAX_PLAYERS, MAX_SPECTATORS, TickRate};
 
 /// An idle link speaks every 100 ms, so a shorter limit on silence would fire on a healthy one.
@@ -232,6 +232,6 @@ pub(crate) fn within(
     if (f64::from(min)..=f64::from(max)).contains(&value) {
         Ok(())
     } else {
-        Err(Error::OutOfRange { name, value, min, max })
+        Err(Error(Cause::OutOfRange { name, value, min, max }))
     }
 }

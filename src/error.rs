@@ -4,17 +4,42 @@ use std::io;
 
 use crate::units::Player;
 
-/// Why a call failed. A call that fails changes nothing.
+/// Why a call failed. A call that fails changes nothing. `Display` names the cause and the mend.
 #[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct Error(pub(crate) Cause);
+
+/// The kinds of [`Error`] that a program may want to tell apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "each variant's message documents it")]
-pub enum Error {
+pub enum ErrorKind {
+    /// An argument or a config value is out of range or malformed.
+    Argument,
+    /// The call is out of order, or does not suit the session's transport or clock.
+    State,
+    /// A buffer is too short, and nothing was consumed.
+    Buffer {
+        /// The size that would do.
+        needed: usize,
+    },
+    /// The replay is damaged, too large, of a newer format, of another game, or no replay at all.
+    Replay,
+    /// Another socket has the port.
+    PortInUse,
+    /// The operating system refused a socket, a thread, a file or memory.
+    System,
+    /// A bug in the library.
+    Internal,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Cause {
     #[error("{name} is {value} but must be from {min} to {max}")]
     OutOfRange { name: &'static str, value: f64, min: u32, max: u32 },
     #[error("{0} is NULL; pass a valid pointer")]
     Null(&'static str),
     #[error("{0}")]
-    InvalidArgument(&'static str),
+    Argument(&'static str),
     #[error("there is no player {player}; player_count is {count} and players count from 0")]
     NoSuchPlayer { player: Player, count: u32 },
     #[error("player {0} was added already; add each player once")]
@@ -32,7 +57,7 @@ pub enum Error {
     #[error("no input was pushed for local player {0} since the last frame; push before each step")]
     MissingInput(Player),
     #[error("{0}")]
-    WrongState(&'static str),
+    State(&'static str),
     #[error("the buffer holds {capacity} bytes but {needed} are needed; pass a larger one")]
     BufferTooSmall { capacity: usize, needed: usize },
     #[error("{0}")]
@@ -45,8 +70,51 @@ pub enum Error {
         "cannot bind {address:?}: {source}; give an address of this machine, or just \":port\""
     )]
     Bind { address: String, source: io::Error },
+    #[error("this program may not use the port of {0:?}; choose another, from 1024 up")]
+    PortForbidden(String),
     #[error("the operating system could not {action}: {source}")]
     System { action: &'static str, source: io::Error },
     #[error("framelock hit a bug and has ended the session; please report it: {0}")]
     Internal(String),
+}
+
+impl Error {
+    /// What kind of mistake or fault it is.
+    pub fn kind(&self) -> ErrorKind {
+        use Cause::*;
+        match self.0 {
+            OutOfRange { .. }
+            | Null(_)
+            | Argument(_)
+            | NoSuchPlayer { .. }
+            | SeatTaken(_)
+            | NotLocal(_)
+            | InputSize { .. }
+            | Address { .. } => ErrorKind::Argument,
+            SeatMissing(_) | MissingInput(_) | State(_) => ErrorKind::State,
+            BufferTooSmall { needed, .. } => ErrorKind::Buffer { needed },
+            BadReplay(_) => ErrorKind::Replay,
+            PortInUse(_) => ErrorKind::PortInUse,
+            Bind { .. } | PortForbidden(_) | File { .. } | System { .. } => ErrorKind::System,
+            Internal(_) => ErrorKind::Internal,
+        }
+    }
+
+    pub(crate) fn argument(message: &'static str) -> Self {
+        Self(Cause::Argument(message))
+    }
+
+    pub(crate) fn state(message: &'static str) -> Self {
+        Self(Cause::State(message))
+    }
+}
+
+/// The first `needed` bytes of a caller's buffer.
+#[inline]
+pub(crate) fn fitting(buffer: &mut [u8], needed: usize) -> Result<&mut [u8], Error> {
+    let capacity = buffer.len();
+    match buffer.get_mut(..needed) {
+        Some(start) => Ok(start),
+        None => Err(Error(Cause::BufferTooSmall { capacity, needed })),
+    }
 }

@@ -29,7 +29,7 @@ pub enum State {
 #[non_exhaustive]
 pub enum Event {
     /// The handshake with this peer is done.
-    Connected(PeerId),
+    PeerConnected(PeerId),
     /// A caller was turned away. The session goes on waiting.
     Refused(Mismatch),
     /// This peer is ready to start.
@@ -39,11 +39,11 @@ pub enum Event {
     /// The delay is now this many frames.
     DelayChanged(u32),
     /// Nothing has come from this peer for the interrupt timeout.
-    Interrupted(PeerId),
+    PeerInterrupted(PeerId),
     /// This peer's link is fine, but its game has given no input for the interrupt timeout.
     WaitingForGame(PeerId),
-    /// This peer is back after `Interrupted` or `WaitingForGame`.
-    Resumed(PeerId),
+    /// This peer is back after `PeerInterrupted` or `WaitingForGame`.
+    PeerResumed(PeerId),
     /// The session is over.
     Ended(End),
     /// A peer is gone, and the session goes on without it.
@@ -67,7 +67,7 @@ pub enum Event {
         peers: u16,
     },
     /// A spectator has come or gone, and this many now watch through this peer.
-    Spectators(u32),
+    SpectatorsChanged(u32),
     /// The recording is closed.
     RecordingStopped(RecordingStop),
 }
@@ -87,14 +87,14 @@ pub enum RecordingStop {
 impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Connected(peer) => write!(f, "player {peer} connected"),
+            Self::PeerConnected(peer) => write!(f, "player {peer} connected"),
             Self::Refused(mismatch) => write!(f, "refused a caller: {mismatch}"),
             Self::PeerReady(peer) => write!(f, "player {peer} is ready"),
             Self::MatchStarted(delay) => write!(f, "the match starts with a delay of {delay}"),
             Self::DelayChanged(delay) => write!(f, "the delay is now {delay}"),
-            Self::Interrupted(peer) => write!(f, "the link to player {peer} is interrupted"),
+            Self::PeerInterrupted(peer) => write!(f, "the link to player {peer} is interrupted"),
             Self::WaitingForGame(peer) => write!(f, "waiting for player {peer}'s game"),
-            Self::Resumed(peer) => write!(f, "player {peer} is back"),
+            Self::PeerResumed(peer) => write!(f, "player {peer} is back"),
             Self::Ended(end) => end.fmt(f),
             Self::PeerLeft { peer, reason, .. } => write!(f, "player {peer} {}", reason.text()),
             Self::MatchFinished(frames) => write!(f, "the match finished after {frames} frames"),
@@ -104,7 +104,7 @@ impl fmt::Display for Event {
             Self::Desync { frame, peers } => {
                 write!(f, "desync after frame {frame}: players {} differ", Seats(*peers))
             }
-            Self::Spectators(count) => write!(f, "{count} watching"),
+            Self::SpectatorsChanged(count) => write!(f, "{count} watching"),
             Self::RecordingStopped(why) => f.write_str(match why {
                 RecordingStop::Finished => "the recording is finished",
                 RecordingStop::OutOfRoom => "the recording stopped: it has run out of room",
@@ -120,8 +120,9 @@ impl fmt::Display for Event {
 pub struct End {
     /// Why.
     pub reason: EndReason,
-    /// The peer that the reason is about, which may be this one.
-    pub peer: PeerId,
+    /// The peer that the reason is about, which may be this one. `None` if it is this one and
+    /// holds no seat.
+    pub peer: Option<PeerId>,
     /// Frames below this one were stepped here with inputs that the other peers are known to hold.
     pub agreed_frames: u32,
     /// With [`EndReason::Refused`], what differed.
@@ -171,19 +172,7 @@ impl EndReason {
             .chain([ReplayOver])
             .find(|reason| *reason as u8 == code)
     }
-}
 
-impl fmt::Display for End {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.reason != EndReason::ReplayOver {
-            write!(f, "player {} ", self.peer)?;
-        }
-        f.write_str(self.reason.text())?;
-        self.mismatch.map_or(Ok(()), |mismatch| write!(f, ": {mismatch}"))
-    }
-}
-
-impl EndReason {
     fn text(self) -> &'static str {
         match self {
             EndReason::Left => "left",
@@ -206,8 +195,19 @@ impl EndReason {
             EndReason::HistoryLost => {
                 "no longer has that part of the match; it needs a larger history_size"
             }
-            EndReason::ReplayOver => "the replay is over",
+            EndReason::ReplayOver => "has played the replay to its end",
         }
+    }
+}
+
+impl fmt::Display for End {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.peer {
+            Some(peer) => write!(f, "player {peer} ")?,
+            None => f.write_str("this session ")?,
+        }
+        f.write_str(self.reason.text())?;
+        self.mismatch.map_or(Ok(()), |mismatch| write!(f, ": {mismatch}"))
     }
 }
 

@@ -52,10 +52,12 @@ mod window;
 mod wire;
 
 pub use config::{Clock, Config, DelayMode, FakeLink, Key, Pacing, Transport};
-pub use driver::{Datagram, Session, generate_key, spectator_key};
-pub use error::Error;
+pub use driver::{Datagram, Session, derive_spectator_key, generate_key};
+pub use error::{Error, ErrorKind};
 pub use event::{End, EndReason, Event, Mismatch, MismatchKind, RecordingStop, State};
 pub use replay::{Replay, ReplayFrame, ReplayInfo};
+#[cfg(fuzzing)]
+pub use session::hostile::{handshakes, payloads};
 pub use session::{Push, Received, Sent, Step};
 pub use stats::{MatchInfo, PlayerStats, StallCause, Stats};
 pub use units::{

@@ -27,6 +27,8 @@ pub type Player = u32;
 pub type PeerId = u32;
 
 pub(crate) const HOST: PeerId = 0;
+/// The id of a session that holds no seat.
+pub(crate) const NO_PEER: PeerId = Seats::NONE.lowest();
 
 /// A signed span of time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -248,7 +250,7 @@ impl Seats {
     }
 
     /// The lowest seat, which is also the id of the peer that holds the set.
-    pub fn lowest(self) -> Player {
+    pub const fn lowest(self) -> Player {
         self.0.trailing_zeros()
     }
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use framelock::{
-    Clock, Config, DelayMode, EndReason, Error, Event, MAX_COMMAND_SIZE, RecordingStop, Replay,
-    Sent, Session, Step, TickRate, Transport,
+    Clock, Config, DelayMode, EndReason, Error, ErrorKind, Event, MAX_COMMAND_SIZE, RecordingStop,
+    Replay, Sent, Session, Step, TickRate, Transport,
 };
 
 const GOLDEN: &[u8] = include_bytes!("golden/match-v1.flk");
@@ -88,21 +88,12 @@ fn listed(replay: &Replay) -> Vec<Seen> {
     replay.frames().map(|frame| Seen { inputs: frame.inputs, commands: frame.commands }).collect()
 }
 
-fn recording(session: &Session) -> Vec<u8> {
-    let Err(Error::BufferTooSmall { needed, .. }) = session.get_recording(&mut []) else {
-        panic!("no recording");
-    };
-    let mut bytes = vec![0; needed];
-    assert_eq!(session.get_recording(&mut bytes).unwrap(), needed);
-    bytes
-}
-
 fn recorded(frames: u32) -> (Vec<u8>, Vec<Seen>) {
     let session = offline();
     session.record_to_memory(1 << 20, b"stage 4").unwrap();
     let seen = play(&session, frames);
     session.stop_recording().unwrap();
-    (recording(&session), seen)
+    (session.recording().unwrap(), seen)
 }
 
 fn events(session: &Session) -> Vec<Event> {
@@ -115,7 +106,7 @@ fn desyncs(session: &Session) -> Vec<Event> {
 
 fn refusal<T>(result: Result<T, Error>) -> String {
     match result.err() {
-        Some(Error::BadReplay(why)) => why,
+        Some(error) if error.kind() == ErrorKind::Replay => error.to_string(),
         other => panic!("{other:?}"),
     }
 }
@@ -140,7 +131,7 @@ fn a_match_plays_back_with_its_inputs_commands_seed_and_digest() {
     session.stop_recording().unwrap();
     assert_eq!(seen.iter().map(|frame| frame.commands.len()).sum::<usize>(), 11);
 
-    let replay = Replay::from_bytes(&recording(&session)).unwrap();
+    let replay = Replay::from_bytes(&session.recording().unwrap()).unwrap();
     assert_eq!((replay.info().frames, replay.info().cut_short), (610, false));
     assert!(listed(&replay) == seen);
     let (playback, again) = play_back(&replay, checksum);
@@ -148,9 +139,7 @@ fn a_match_plays_back_with_its_inputs_commands_seed_and_digest() {
     assert_eq!(desyncs(&playback), []);
     let result = |session: &Session| session.match_info().map(|it| (it.id, it.seed, it.digest));
     assert_eq!(result(&playback), result(&session));
-    let mut metadata = [0; 16];
-    let size = playback.get_replay_metadata(&mut metadata).unwrap();
-    assert_eq!(&metadata[..size], b"stage 4");
+    assert_eq!(playback.replay_info().unwrap().metadata, b"stage 4");
     assert_eq!(playback.local_port(), None);
 }
 
@@ -209,13 +198,17 @@ fn a_call_that_fails_leaves_the_file_alone() {
     let (session, path) = (offline(), scratch("precious"));
     fs::write(&path, "precious").unwrap();
     let too_much = vec![0; Replay::MAX_METADATA_SIZE + 1];
-    assert!(matches!(session.record_to_file(&path, &too_much), Err(Error::OutOfRange { .. })));
-    assert!(matches!(session.record_to_file(path.join("x"), &[]), Err(Error::File { .. })));
-    assert!(matches!(session.record_to_memory(10, &[]), Err(Error::OutOfRange { .. })));
+    assert!(
+        session.record_to_file(&path, &too_much).is_err_and(|it| it.kind() == ErrorKind::Argument)
+    );
+    assert!(
+        session.record_to_file(path.join("x"), &[]).is_err_and(|it| it.kind() == ErrorKind::System)
+    );
+    assert!(session.record_to_memory(10, &[]).is_err_and(|it| it.kind() == ErrorKind::Argument));
     play(&session, 1);
-    assert!(matches!(session.record_to_file(&path, &[]), Err(Error::WrongState(_))));
-    assert!(matches!(session.get_recording(&mut [0; 99]), Err(Error::WrongState(_))));
-    assert!(matches!(session.get_replay_info(), Err(Error::WrongState(_))));
+    assert!(session.record_to_file(&path, &[]).is_err_and(|it| it.kind() == ErrorKind::State));
+    assert!(session.recording().is_err_and(|it| it.kind() == ErrorKind::State));
+    assert_eq!(session.replay_info(), None);
     drop(session);
     assert_eq!(fs::read(&path).unwrap(), b"precious");
     fs::remove_file(path).unwrap();
@@ -227,7 +220,7 @@ fn full_memory_stops_the_recording_and_what_is_there_plays() {
     session.record_to_memory(1000, &[]).unwrap();
     let seen = play(&session, 2000);
     assert!(events(&session).contains(&Event::RecordingStopped(RecordingStop::OutOfRoom)));
-    let bytes = recording(&session);
+    let bytes = session.recording().unwrap();
     assert!((900..=1000).contains(&bytes.len()));
     let replay = Replay::from_bytes(&bytes).unwrap();
     assert!(replay.info().cut_short && replay.info().frames > 100);
@@ -242,7 +235,7 @@ fn a_full_disk_stops_the_recording_and_the_match_goes_on() {
     play(&session, 20);
     eventually(|| events(&session).contains(&Event::RecordingStopped(RecordingStop::WriteFailed)));
     assert_eq!(play(&session, 20).len(), 20);
-    assert!(matches!(session.stop_recording(), Err(Error::File { .. })));
+    assert!(session.stop_recording().is_err_and(|it| it.kind() == ErrorKind::System));
 }
 
 #[test]
@@ -295,7 +288,7 @@ fn foreign_newer_oversized_and_missing_files_each_say_so() {
     assert!(refusal(Replay::from_bytes(&[GOLDEN, b"x"].concat())).contains("after its end"));
 
     let path = scratch("huge");
-    assert!(matches!(Replay::open(&path), Err(Error::File { .. })));
+    assert!(Replay::open(&path).is_err_and(|it| it.kind() == ErrorKind::System));
     File::create(&path).unwrap().set_len(Replay::MAX_SIZE as u64 + 1).unwrap();
     assert!(refusal(Replay::open(&path)).contains("at most 268435456"));
     fs::remove_file(path).unwrap();

@@ -4,7 +4,7 @@ use std::net::{SocketAddr, UdpSocket};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use framelock::{Config, DelayMode, EndReason, Error, Event, FakeLink, MismatchKind, Pacing};
+use framelock::{Config, DelayMode, EndReason, ErrorKind, Event, FakeLink, MismatchKind, Pacing};
 use framelock::{Session, StallCause, State, Step, Transport};
 use framelock_sim::{ms, secs};
 
@@ -86,7 +86,7 @@ fn play_together(sessions: &[Session; 2], until: u32) {
 fn has_ipv6() -> bool {
     let available = UdpSocket::bind("[::1]:0").is_ok();
     if !available {
-        assert!(matches!(Session::new(&config("[::1]:0")), Err(Error::Bind { .. })));
+        assert!(Session::new(&config("[::1]:0")).is_err_and(|it| it.kind() == ErrorKind::System));
     }
     available
 }
@@ -128,9 +128,9 @@ fn an_unusable_address_says_why() {
     let message = session.add_remote_player(1, Some("[::1]:7000")).unwrap_err().to_string();
     assert!(message.contains("other IP version"), "{message}");
     let taken = Session::new(&config(&address_of(&session, "127.0.0.1").unwrap()));
-    assert!(matches!(taken, Err(Error::PortInUse(_))));
+    assert!(taken.is_err_and(|it| it.kind() == ErrorKind::PortInUse));
     let foreign = "192.0.2.1:0";
-    let refused = matches!(Session::new(&config(foreign)), Err(Error::Bind { .. }));
+    let refused = Session::new(&config(foreign)).is_err_and(|it| it.kind() == ErrorKind::System);
     assert_eq!(refused, UdpSocket::bind(foreign).is_err());
 }
 
@@ -149,7 +149,7 @@ fn a_listening_host_can_be_given_a_deadline() {
     config.listen_timeout = Some(ms(50));
     let host = join(Session::new(&config).unwrap(), 0, None);
     assert!(host.wait_for_frame(PATIENCE));
-    assert_eq!(host.end().map(|end| (end.reason, end.peer)), Some((EndReason::NoAnswer, 1)));
+    assert_eq!(host.end().map(|end| (end.reason, end.peer)), Some((EndReason::NoAnswer, Some(1))));
 }
 
 #[test]
@@ -228,7 +228,7 @@ fn a_winner_that_quits_at_once_on_a_lossy_link_is_seen_to_leave() {
     let quit = thread::spawn(move || play(&winner, 0, 50));
     let frames = play(&loser, 1, u32::MAX);
     assert_eq!(frames[..50], quit.join().unwrap());
-    assert_eq!(loser.end().map(|end| (end.reason, end.peer)), Some((EndReason::Left, 0)));
+    assert_eq!(loser.end().map(|end| (end.reason, end.peer)), Some((EndReason::Left, Some(0))));
 }
 
 /// Passes datagrams between a guest and `host`, as a NAT does, until `until`.
@@ -262,4 +262,22 @@ fn play_goes_on_when_a_player_comes_back_from_another_port() {
         drop(first);
         translate(&inside, &second, to_host, || players.is_finished());
     });
+}
+
+#[test]
+fn without_a_network_thread_one_call_wakes_every_waiting_thread() {
+    for clock in [framelock::Clock::System, framelock::Clock::Manual] {
+        let mut config = config("127.0.0.1:0");
+        (config.network_thread, config.clock) = (false, clock);
+        let session = Session::new(&config).unwrap();
+        session.add_local_player(0).unwrap();
+        session.add_remote_player(1, None).unwrap();
+        session.connect().unwrap();
+        std::thread::scope(|scope| {
+            let waiters = [(); 3].map(|()| scope.spawn(|| session.wait_for_frame(Duration::MAX)));
+            std::thread::sleep(Duration::from_millis(50));
+            session.leave();
+            assert!(waiters.into_iter().all(|waiter| waiter.join().unwrap()));
+        });
+    }
 }

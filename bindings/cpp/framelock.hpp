@@ -50,7 +50,7 @@ enum class State : std::uint32_t {
 
 using Event = FramelockEvent;
 using End = FramelockEnd;
-using Match = FramelockMatch;
+using MatchInfo = FramelockMatchInfo;
 using ReplayInfo = FramelockReplayInfo;
 using Stats = FramelockStats;
 using PlayerStats = FramelockPlayerStats;
@@ -73,9 +73,9 @@ struct Message {
 [[nodiscard]] inline const char *last_error() { return framelock_last_error(); }
 [[nodiscard]] inline std::uint32_t version() { return framelock_version(); }
 [[nodiscard]] inline Result generate_key(Key &key) { return Result{framelock_generate_key(key.data())}; }
-[[nodiscard]] inline Key spectator_key(const Key &key) {
+[[nodiscard]] inline Key derive_spectator_key(const Key &key) {
     Key derived{};
-    framelock_spectator_key(key.data(), derived.data());
+    framelock_derive_spectator_key(key.data(), derived.data());
     return derived;
 }
 
@@ -315,9 +315,9 @@ public:
 
     Result set_checksum(std::uint64_t checksum) { return Result{framelock_set_checksum(handle_, checksum)}; }
     Result finish_match(std::uint32_t last_frame) { return Result{framelock_finish_match(handle_, last_frame)}; }
-    [[nodiscard]] std::optional<Match> match() const {
-        Match value{};
-        return detail::if_ok(framelock_get_match(handle_, &value, sizeof value), value);
+    [[nodiscard]] std::optional<MatchInfo> match_info() const {
+        MatchInfo value{};
+        return detail::if_ok(framelock_get_match_info(handle_, &value, sizeof value), value);
     }
 
     // Replays

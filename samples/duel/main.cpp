@@ -70,7 +70,7 @@ private:
     }
 
     bool tick_is_due() {
-        const auto match = net_->session.match();
+        const auto match = net_->session.match_info();
         const bool behind = options_.role == Role::Spectate && match && match->buffered_frames > 30;
         return behind || net_->session.tick_due();
     }
@@ -79,7 +79,7 @@ private:
         if (options_.scripted_matches == 0) return false;
         if (net_->desync || net_->session.end()) return true;
         // The opponent's last checksum shows that it needs nothing more from us.
-        const auto match = net_->session.match();
+        const auto match = net_->session.match_info();
         return matches_ >= options_.scripted_matches && match && match->verified_frames >= match->frames;
     }
 

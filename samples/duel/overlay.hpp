@@ -32,7 +32,7 @@ public:
         c.box(0, TOP, WIDTH, HEIGHT - TOP, INK);
         c.box(0, TOP, WIDTH, 1, 0x4a3a78);
         if (options.role == Role::Replay || options.role == Role::Spectate) {
-            const framelock::Match match = session.match().value_or(framelock::Match{});
+            const framelock::MatchInfo match = session.match_info().value_or(framelock::MatchInfo{});
             c.title(WIDTH / 2, TOP + 20, options.role == Role::Replay ? "replay" : "spectating", GOLD, 2);
             c.title(WIDTH / 2, TOP + 44, "frame " + number(match.frames) + " of " + number(match.frames + match.buffered_frames), GREY);
             return;

@@ -2,7 +2,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 
-use crate::error::Error;
+use crate::error::{Cause, Error};
 
 /// Where a remote player is.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,7 +15,7 @@ pub enum Remote {
 }
 
 pub fn unusable(address: &str, why: &'static str) -> Error {
-    Error::Address { address: address.to_owned(), why }
+    Error(Cause::Address { address: address.to_owned(), why })
 }
 
 fn split(address: &str) -> Result<(&str, u16), Error> {

@@ -35,17 +35,17 @@ impl Clock {
 
     pub fn set_us(&mut self, time_us: u64) -> Result<(), Error> {
         let Self::Manual { origin_us, now } = self else {
-            return Err(Error::WrongState("the clock is the system's; choose the manual clock"));
+            return Err(Error::state("the clock is the system's; choose the manual clock"));
         };
         match time_us.checked_sub(*origin_us.get_or_insert(time_us)) {
-            Some(elapsed) if elapsed > 1 << 50 => Err(Error::InvalidArgument(
-                "the time is 35 years after the first; use microseconds",
-            )),
+            Some(elapsed) if elapsed > 1 << 50 => {
+                Err(Error::argument("the time is 35 years after the first; use microseconds"))
+            }
             Some(elapsed) if elapsed as i64 >= now.0 => {
                 *now = Time(elapsed as i64);
                 Ok(())
             }
-            _ => Err(Error::InvalidArgument("the time went backwards; use a monotonic clock")),
+            _ => Err(Error::argument("the time went backwards; use a monotonic clock")),
         }
     }
 

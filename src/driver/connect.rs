@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Session;
 use super::address::{self, Remote};
-use crate::error::Error;
+use crate::error::{Cause, Error};
 use crate::link::Route;
 use crate::session::{Seating, Visit};
 use crate::units::{HOST, Player, Seats};
@@ -52,7 +52,7 @@ impl Session {
     }
 
     /// In place of adding players and connecting: watches a peer's matches, from frame 0 of the
-    /// present one. The config's key must be that of [`spectator_key`](crate::spectator_key).
+    /// present one. The config's key must be that of [`derive_spectator_key`](crate::derive_spectator_key).
     pub fn spectate(&self, address: &str) -> Result<(), Error> {
         self.start(Some((Visit::Watch, self.udp_remote(Some(address))?)))
     }
@@ -70,9 +70,7 @@ impl Session {
 
     fn udp_remote(&self, address: Option<&str>) -> Result<Remote, Error> {
         let Some(udp) = &self.shared.udp else {
-            return Err(Error::WrongState(
-                "the transport is external; use the call that takes a route",
-            ));
+            return Err(Error::state("the transport is external; use the call that takes a route"));
         };
         let remote = address.map_or(Ok(Remote::Caller), address::parse_remote)?;
         if matches!(&remote, Remote::Address(to) if !udp.can_reach(to)) {
@@ -139,6 +137,8 @@ impl Session {
             });
         };
         let spawned = std::thread::Builder::new().name("framelock-dns".into()).spawn(run);
-        spawned.map(drop).map_err(|source| Error::System { action: "look up a name", source })
+        spawned
+            .map(drop)
+            .map_err(|source| Error(Cause::System { action: "look up a name", source }))
     }
 }

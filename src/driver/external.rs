@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Session;
 use super::inner::{Inner, next_datagram};
 use super::wait::Wait;
-use crate::error::Error;
+use crate::error::{Error, fitting};
 use crate::link::Route;
 use crate::units::{MAX_DATAGRAM_SIZE, Micros, Time};
 
@@ -16,6 +16,7 @@ const OLDEST: Micros = Micros::from_ms(60_000);
 
 /// A datagram that [`Session::take_datagram`] has written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Datagram {
     /// The game's id for the peer to send it to.
     pub route: u64,
@@ -27,9 +28,8 @@ impl Inner {
     #[cold]
     fn take_held(&mut self, now: Time, buffer: &mut [u8]) -> Result<Option<(Route, usize)>, Error> {
         self.hold_next(now);
-        let (capacity, needed) = (buffer.len(), self.held.map_or(0, |(_, size)| size));
-        let out = buffer.get_mut(..needed).ok_or(Error::BufferTooSmall { capacity, needed })?;
-        out.copy_from_slice(&self.buffer[..needed]);
+        let size = self.held.map_or(0, |(_, size)| size);
+        fitting(buffer, size)?.copy_from_slice(&self.buffer[..size]);
         Ok(self.held.take())
     }
 
@@ -45,9 +45,7 @@ impl Session {
     pub(super) fn check_external(&self) -> Result<(), Error> {
         match self.shared.udp {
             None => Ok(()),
-            Some(_) => {
-                Err(Error::WrongState("the transport is UDP; choose the external transport"))
-            }
+            Some(_) => Err(Error::state("the transport is UDP; choose the external transport")),
         }
     }
 

@@ -29,6 +29,8 @@ pub struct Inner {
     pub held: Option<(Route, usize)>,
     /// When whoever sleeps on the socket wakes by itself; long ago while nobody does.
     pub sleeper_wakes_at: Time,
+    /// With no network thread, a blocking wait is doing that thread's work. Any call may end it.
+    pub waiter_serves: bool,
     pub stopping: bool,
 }
 
@@ -108,7 +110,7 @@ impl Shared {
     #[inline(never)]
     fn send_and_wake(inner: &mut Inner, udp: &Udp) {
         inner.flush(udp);
-        if inner.deadline() < inner.sleeper_wakes_at {
+        if inner.waiter_serves || inner.deadline() < inner.sleeper_wakes_at {
             inner.sleeper_wakes_at = Time::LONG_AGO;
             udp.wake();
         }

@@ -32,7 +32,9 @@ impl Session {
     /// Hands in a checksum of the game's state after the frame just stepped. The first that
     /// differs between peers, or from a replay's, raises [`Event::Desync`](crate::Event::Desync).
     pub fn set_checksum(&self, checksum: u64) -> Result<(), Error> {
-        let folded = (checksum ^ checksum >> 32) as u32;
+        // A plain XOR of the halves would miss any fault that changes both alike. This still keeps
+        // a 32-bit checksum as it is. Replays hold the result, so it can never change.
+        let folded = checksum as u32 ^ ((checksum >> 32) as u32).wrapping_mul(0x9e37_79b1);
         self.shared.act(|inner, now| inner.core.set_checksum(now, folded))
     }
 

@@ -15,4 +15,4 @@ mod udp;
 mod wait;
 
 pub use external::Datagram;
-pub use session::{Session, generate_key, spectator_key};
+pub use session::{Session, derive_spectator_key, generate_key};

@@ -1,7 +1,7 @@
 //! Recording a match, and playing one back.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 
 use parking_lot::Mutex;
@@ -9,10 +9,9 @@ use parking_lot::Mutex;
 use super::Session;
 use super::inner::Shared;
 use crate::config::{Config, Transport};
-use crate::error::Error;
+use crate::error::{Cause, Error};
 use crate::event::RecordingStop;
-use crate::replay::{Head, Recorder, Replay, ReplayInfo};
-use crate::wire::Writer;
+use crate::replay::{Head, PREAMBLE_SIZE, Recorder, Replay, ReplayInfo};
 
 mod writer;
 
@@ -39,11 +38,6 @@ fn open_or_create(path: &Path) -> io::Result<(File, bool)> {
         }
         opened => opened.map(|file| (file, false)),
     }
-}
-
-fn fitting(out: &mut [u8], needed: usize) -> Result<&mut [u8], Error> {
-    let capacity = out.len();
-    out.get_mut(..needed).ok_or(Error::BufferTooSmall { capacity, needed })
 }
 
 impl Shared {
@@ -81,8 +75,8 @@ impl Session {
         let recorder = Recorder::new(&config, &head, Replay::MAX_SIZE, buffer_size)?;
         let spare = Recorder::buffer(buffer_size)?;
         let name = path.display().to_string();
-        let (file, created) =
-            open_or_create(path).map_err(|source| Error::File { path: name.clone(), source })?;
+        let (file, created) = open_or_create(path)
+            .map_err(|source| Error(Cause::File { path: name.clone(), source }))?;
         // The writer empties the file, so it starts only when nothing else can fail.
         let started = self.shared.act(|inner, _| {
             inner.core.check_start_recording()?;
@@ -97,7 +91,7 @@ impl Session {
         started.map(|writer| *target = Some(Target::File(writer)))
     }
 
-    /// Likewise to memory, which is reserved now, for [`Session::get_recording`]. The recording
+    /// Likewise to memory, which is reserved now, for [`Session::recording`]. The recording
     /// stops rather than grow beyond `capacity` bytes.
     pub fn record_to_memory(&self, capacity: usize, metadata: &[u8]) -> Result<(), Error> {
         let mut target = self.replay.target.lock();
@@ -138,29 +132,27 @@ impl Session {
         let _ = self.stop_recording();
     }
 
-    /// Copies the recording in memory into the start of `out`, as the bytes of a whole file, and
-    /// returns its size. It is kept until the next starts. One still open comes out as cut short.
-    pub fn get_recording(&self, out: &mut [u8]) -> Result<usize, Error> {
+    /// The recording in memory, as the bytes of a whole file. It is kept until the next starts.
+    /// One that is still open comes out as cut short.
+    pub fn recording(&self) -> Result<Vec<u8>, Error> {
         let Some(Target::Memory(head)) = &*self.replay.target.lock() else {
-            return Err(Error::WrongState(
+            return Err(Error::state(
                 "there is no recording in memory; call record_to_memory before the match",
             ));
         };
         // Copied, so that the checksums are not worked out under the session's lock.
-        let (out, stream, complete) = self.shared.read(|core, _| {
+        let (stream, complete) = self.shared.read(|core, _| {
             let recorder = core.recorder().expect("a recorder stays until the next starts");
-            let complete = recorder.is_complete();
-            let stream = recorder.stream();
-            fitting(out, head.file_size(stream.len(), complete))
-                .map(|out| (out, stream.to_vec(), complete))
-        })?;
-        let (mut out, mut framer) = (Writer::new(out), head.framer);
-        out.bytes(&head.bytes);
-        framer.write(&stream, &mut out);
+            (recorder.stream().to_vec(), recorder.is_complete())
+        });
+        let mut file = Recorder::buffer(head.file_size(stream.len(), complete))?;
+        let mut framer = head.framer;
+        file.extend(&head.bytes);
+        framer.write(&stream, &mut file);
         if complete {
-            framer.finish(&mut out);
+            framer.finish(&mut file);
         }
-        Ok(out.len())
+        Ok(file)
     }
 
     /// A session that plays `replay` through [`Session::step_frame`], with no players to add, no
@@ -169,10 +161,10 @@ impl Session {
     pub fn play_back(replay: &Replay, config: &Config) -> Result<Self, Error> {
         let info = replay.info();
         if !config.game_id.is_empty() && config.game_id != info.game_id {
-            return Err(Error::BadReplay(format!(
+            return Err(Error(Cause::BadReplay(format!(
                 "the replay was recorded by {:?} but this game is {:?}; play it with that version",
                 info.game_id, config.game_id
-            )));
+            ))));
         }
         let (pacing, clock) = (config.pacing, config.clock);
         let mut session =
@@ -182,16 +174,23 @@ impl Session {
         Ok(session)
     }
 
-    /// Describes the replay that this session plays.
-    pub fn get_replay_info(&self) -> Result<&ReplayInfo, Error> {
-        let playing = self.replay.playing.as_ref();
-        playing.ok_or(Error::WrongState("this session plays no replay; open one first"))
+    /// Describes the replay that this session plays, if it plays one.
+    pub fn replay_info(&self) -> Option<&ReplayInfo> {
+        self.replay.playing.as_ref()
     }
+}
 
-    /// Copies the replay's metadata into the start of `out`, and returns its size.
-    pub fn get_replay_metadata(&self, out: &mut [u8]) -> Result<usize, Error> {
-        let metadata = &self.get_replay_info()?.metadata;
-        fitting(out, metadata.len())?.copy_from_slice(metadata);
-        Ok(metadata.len())
+impl Replay {
+    /// Reads and checks a whole file. One that was cut short plays as far as it goes.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let failed = |source| Error(Cause::File { path: path.display().to_string(), source });
+        let file = File::open(path).map_err(failed)?;
+        let mut bytes = Vec::new();
+        (&file).take(PREAMBLE_SIZE as u64).read_to_end(&mut bytes).map_err(failed)?;
+        Self::check_start(&bytes, file.metadata().map_err(failed)?.len())?;
+        // A pipe has no size to check beforehand.
+        (&file).take(Self::MAX_SIZE as u64).read_to_end(&mut bytes).map_err(failed)?;
+        Self::from_bytes(&bytes)
     }
 }

@@ -14,7 +14,7 @@ use super::thread;
 use super::udp::Udp;
 use super::wait::Wait;
 use crate::config::{self, Config, FakeLink, Key, Transport};
-use crate::error::Error;
+use crate::error::{Cause, Error, fitting};
 use crate::event::{End, Event, State};
 use crate::link;
 use crate::session::{Core, Push, Step};
@@ -26,8 +26,9 @@ use crate::units::{Player, Time};
 const LINGER: Duration = Duration::from_millis(250);
 
 fn random<const N: usize>() -> Result<[u8; N], Error> {
-    let failed =
-        || Error::System { action: "supply random bytes", source: io::ErrorKind::Other.into() };
+    let failed = || {
+        Error(Cause::System { action: "supply random bytes", source: io::ErrorKind::Other.into() })
+    };
     link::random().ok_or_else(failed)
 }
 
@@ -42,8 +43,8 @@ pub fn generate_key() -> Result<Key, Error> {
 
 /// The key for spectators of a session with this key. It never opens a seat, and the players' key
 /// cannot be worked out from it.
-pub fn spectator_key(key: &Key) -> Key {
-    link::spectator_key(key)
+pub fn derive_spectator_key(key: &Key) -> Key {
+    link::derive_spectator_key(key)
 }
 
 /// One machine's part in a match. Any method may be called from any thread.
@@ -74,6 +75,7 @@ impl Session {
             buffer: [0; _],
             held: None,
             sleeper_wakes_at: Time::LONG_AGO,
+            waiter_serves: false,
             stopping: false,
         };
         let shared = Arc::new(Shared {
@@ -85,7 +87,7 @@ impl Session {
         let sleepers = shared.clone();
         let alarm = Alarm::new(move || sleepers.wake_all())
             .map(Arc::new)
-            .map_err(|source| Error::System { action: "create a timer", source })?;
+            .map_err(|source| Error(Cause::System { action: "create a timer", source }))?;
         let thread = threaded.then(|| thread::spawn(shared.clone(), alarm.clone())).transpose()?;
         let session = Self { shared, thread, alarm, replay: Default::default() };
         session.set_fake_link(config.fake_link)?;
@@ -127,10 +129,7 @@ impl Session {
     pub fn frame_input(&self, player: Player, out: &mut [u8]) -> Result<bool, Error> {
         let inner = self.shared.inner.lock();
         let input = inner.core.frame_input(player)?;
-        let (capacity, needed) = (out.len(), self.input_size());
-        let Some(out) = out.get_mut(..needed) else {
-            return Err(Error::BufferTooSmall { capacity, needed });
-        };
+        let out = fitting(out, self.input_size())?;
         match input {
             Some(input) => out.copy_from_slice(input),
             None => out.fill(0),
@@ -170,8 +169,10 @@ impl Session {
     }
 
     pub(crate) fn set_time_us(&self, time_us: u64) -> Result<(), Error> {
-        self.shared.inner.lock().clock.set_us(time_us)?;
+        let mut inner = self.shared.inner.lock();
+        inner.clock.set_us(time_us)?;
         self.shared.changed.notify_all();
+        self.shared.udp.iter().filter(|_| inner.waiter_serves).for_each(Udp::wake);
         Ok(())
     }
 

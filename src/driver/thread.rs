@@ -10,7 +10,7 @@ use parking_lot::MutexGuard;
 use super::inner::{Inner, Shared};
 use super::os::Alarm;
 use super::udp::Udp;
-use crate::error::Error;
+use crate::error::{Cause, Error};
 use crate::units::Time;
 
 /// A finished session has no deadline, but a sleep needs a length.
@@ -23,7 +23,7 @@ pub fn spawn(shared: Arc<Shared>, alarm: Arc<Alarm>) -> Result<JoinHandle<()>, E
         }
     };
     let spawned = thread::Builder::new().name("framelock".into()).spawn(run);
-    spawned.map_err(|source| Error::System { action: "start the network thread", source })
+    spawned.map_err(|source| Error(Cause::System { action: "start the network thread", source }))
 }
 
 fn serve(shared: &Shared, alarm: &Alarm) {
@@ -58,6 +58,6 @@ impl Shared {
     /// Ends a session whose state a panic has left in doubt.
     pub fn abort(&self) {
         self.read(|core, now| core.abort(now));
-        self.changed.notify_all();
+        self.wake_all();
     }
 }

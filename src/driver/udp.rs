@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -10,13 +11,15 @@ use socket2::{Domain, Protocol, Socket, Type};
 
 use super::address::{self, Local};
 use super::os::{self, OVERSIZE_ERROR};
-use crate::error::Error;
+use crate::error::{Cause, Error};
 use crate::units::MAX_DATAGRAM_SIZE;
 
 /// Holds a good second of a flood, so that a match's own datagrams are not the ones dropped.
 const RECEIVE_BUFFER_BYTES: usize = 1 << 20;
 /// One poll reads no more than this, so that a flood cannot keep the game waiting.
 const DATAGRAMS_PER_POLL: usize = 1024;
+/// This many errors in a row are the socket's own, as when iOS has reclaimed it in the background.
+const ERRORS_PER_POLL: usize = 16;
 
 pub struct Udp {
     socket: UdpSocket,
@@ -24,6 +27,8 @@ pub struct Udp {
     dual_stack: bool,
     poller: Poller,
     events: Mutex<Events>,
+    /// The socket would keep waking a sleeper, with nothing to read.
+    failing: AtomicBool,
 }
 
 fn open(address: SocketAddr) -> io::Result<(UdpSocket, bool)> {
@@ -60,11 +65,13 @@ impl Udp {
             Local::Address(address) => open(address),
         };
         let (socket, dual_stack) = opened.map_err(|source| match source.kind() {
-            ErrorKind::AddrInUse => Error::PortInUse(text.to_owned()),
-            _ => Error::Bind { address: text.to_owned(), source },
+            ErrorKind::AddrInUse => Error(Cause::PortInUse(text.to_owned())),
+            // Unix keeps low ports for root, and Windows says this of reserved and exclusive ones.
+            ErrorKind::PermissionDenied => Error(Cause::PortForbidden(text.to_owned())),
+            _ => Error(Cause::Bind { address: text.to_owned(), source }),
         })?;
         Self::watch(socket, dual_stack)
-            .map_err(|source| Error::System { action: "watch the socket", source })
+            .map_err(|source| Error(Cause::System { action: "watch the socket", source }))
     }
 
     #[allow(unsafe_code)]
@@ -73,7 +80,7 @@ impl Udp {
         let events = Mutex::new(Events::with_capacity(4.try_into().expect("it is not zero")));
         // SAFETY: `drop` deletes the socket from the poller before the socket closes.
         unsafe { poller.add(&socket, Event::none(0)) }?;
-        Ok(Self { socket, local, dual_stack, poller, events })
+        Ok(Self { socket, local, dual_stack, poller, events, failing: false.into() })
     }
 
     pub fn can_reach(&self, address: &SocketAddr) -> bool {
@@ -91,16 +98,20 @@ impl Udp {
     }
 
     pub fn receive(&self, buffer: &mut ReceiveBuffer, handle: impl FnMut(SocketAddr, &[u8])) {
-        drain(|buffer| self.socket.recv_from(buffer), buffer, handle);
+        let healthy = drain(|buffer| self.socket.recv_from(buffer), buffer, handle);
+        self.failing.store(!healthy, Ordering::Relaxed);
     }
 
-    /// Sleeps until a datagram is there, `wake` is called or the time is up.
+    /// Sleeps until a datagram is there, `wake` is called or the time is up. One thread at a time.
     pub fn sleep(&self, timeout: Duration) {
-        let Some(mut events) = self.events.try_lock_for(timeout) else { return };
+        let mut events = self.events.lock();
         events.clear();
         // Interest lapses each time it fires, so every sleep renews it.
-        let slept = (self.poller.modify(&self.socket, Event::readable(0)))
-            .and_then(|()| self.poller.wait(&mut events, Some(timeout)));
+        let armed = match self.failing.load(Ordering::Relaxed) {
+            true => Ok(()),
+            false => self.poller.modify(&self.socket, Event::readable(0)),
+        };
+        let slept = armed.and_then(|()| self.poller.wait(&mut events, Some(timeout)));
         if slept.is_err() {
             // Blind naps keep the session alive where spinning would burn a core.
             std::thread::sleep(timeout.min(Duration::from_millis(1)));
@@ -126,22 +137,31 @@ impl Drop for Udp {
 /// One byte longer than any good datagram, so that a truncated one is seen to be too long.
 pub type ReceiveBuffer = [u8; MAX_DATAGRAM_SIZE + 1];
 
+/// False if the socket gives nothing but errors.
 fn drain(
     mut receive: impl FnMut(&mut [u8]) -> io::Result<(usize, SocketAddr)>,
     buffer: &mut ReceiveBuffer,
     mut handle: impl FnMut(SocketAddr, &[u8]),
-) {
+) -> bool {
+    let mut errors = 0;
     for _ in 0..DATAGRAMS_PER_POLL {
-        match receive(buffer) {
-            Ok((size, from)) => handle(address::canonical(from), &buffer[..size]),
-            Err(error) if error.kind() == ErrorKind::WouldBlock => return,
+        let (size, from) = match receive(buffer) {
+            Ok(received) => received,
+            Err(error) if error.kind() == ErrorKind::WouldBlock => break,
             Err(error) if error.raw_os_error() == Some(OVERSIZE_ERROR) => {
-                handle((Ipv4Addr::UNSPECIFIED, 0).into(), buffer);
+                (buffer.len(), (Ipv4Addr::UNSPECIFIED, 0).into())
             }
+            Err(_) if errors == ERRORS_PER_POLL => return false,
             // A reset is about some earlier datagram of ours, and more may be queued behind it.
-            Err(_) => {}
-        }
+            Err(_) => {
+                errors += 1;
+                continue;
+            }
+        };
+        errors = 0;
+        handle(address::canonical(from), &buffer[..size]);
     }
+    true
 }
 
 #[cfg(test)]
@@ -161,7 +181,20 @@ mod tests {
         ]
         .into_iter();
         let mut sizes = Vec::new();
-        drain(|_| script.next().unwrap(), &mut [0; _], |_, datagram| sizes.push(datagram.len()));
+        assert!(drain(|_| script.next().unwrap(), &mut [0; _], |_, it| sizes.push(it.len())));
         assert_eq!(sizes, [3, MAX_DATAGRAM_SIZE + 1, 5]);
+    }
+
+    #[test]
+    fn a_dead_socket_is_given_up_on_and_no_longer_wakes_the_sleeper() {
+        assert!(!drain(|_| Err(ErrorKind::NotConnected.into()), &mut [0; _], |_, _| {}));
+        let udp = Udp::bind("127.0.0.1:0").unwrap();
+        udp.send(b"x", udp.local);
+        udp.failing.store(true, Ordering::Relaxed);
+        udp.sleep(Duration::from_millis(20));
+        assert!(udp.events.lock().is_empty());
+        udp.failing.store(false, Ordering::Relaxed);
+        udp.sleep(Duration::from_secs(60));
+        assert!(!udp.events.lock().is_empty());
     }
 }

@@ -42,9 +42,11 @@ impl Session {
             }
             let nap = inner.clock.real_time_until(due).min(left);
             match &self.shared.udp {
-                // With no network thread, the waiter does that thread's work.
-                Some(udp) if self.thread.is_none() => {
-                    thread::serve_once(&mut inner, udp, &self.alarm, nap)
+                Some(udp) if self.thread.is_none() && !inner.waiter_serves => {
+                    inner.waiter_serves = true;
+                    thread::serve_once(&mut inner, udp, &self.alarm, nap);
+                    inner.waiter_serves = false;
+                    self.shared.changed.notify_all();
                 }
                 _ => {
                     self.alarm.ring_within(nap);

@@ -10,7 +10,8 @@ use std::{ptr, slice};
 
 use super::result::{FRAMELOCK_OK, FramelockResult, code_of};
 use super::session::FramelockSession;
-use crate::{Error, Session};
+use crate::error::Cause;
+use crate::{Error, ErrorKind, Session};
 
 thread_local! {
     /// It has no destructor, so it does not keep the library from being unloaded.
@@ -50,7 +51,7 @@ fn fail_after_panic(panic: Box<dyn Any + Send>, session: Option<&Session>) -> Fr
     let _ = panic::catch_unwind(AssertUnwindSafe(|| session.map(Session::abort)));
     let literal = panic.downcast_ref::<&str>().copied();
     let message = literal.or(panic.downcast_ref::<String>().map(String::as_str));
-    fail(Error::Internal(message.unwrap_or("a panic").to_owned()))
+    fail(Error(Cause::Internal(message.unwrap_or("a panic").to_owned())))
 }
 
 /// What the body of a function may return.
@@ -94,7 +95,7 @@ pub(super) unsafe fn call<T: Outcome>(
 ) -> FramelockResult {
     match unsafe { session.as_ref() } {
         Some(FramelockSession(session)) => catching(Some(session), || body(session)),
-        None => fail(Error::Null("session")),
+        None => fail(Error(Cause::Null("session"))),
     }
 }
 
@@ -120,7 +121,7 @@ pub(super) struct Out<T>(*mut T);
 impl<T> Out<T> {
     #[inline]
     pub unsafe fn new(place: *mut T, name: &'static str) -> Result<Self, Error> {
-        if place.is_null() { Err(Error::Null(name)) } else { Ok(Self(place)) }
+        if place.is_null() { Err(Error(Cause::Null(name))) } else { Ok(Self(place)) }
     }
 
     #[inline]
@@ -140,8 +141,8 @@ impl Out<usize> {
     /// Passes on a result, first noting the size needed if a buffer was too short.
     #[inline]
     pub fn note_needed<T>(&self, result: Result<T, Error>) -> Result<T, Error> {
-        if let Err(Error::BufferTooSmall { needed, .. }) = &result {
-            self.set(*needed);
+        if let Err(ErrorKind::Buffer { needed }) = result.as_ref().map_err(Error::kind) {
+            self.set(needed);
         }
         result
     }
@@ -150,7 +151,7 @@ impl Out<usize> {
 /// A C struct that starts with its size as a `u32`, and has no padding.
 pub(super) trait Growing: Copy {
     /// Its size in the first release; no header declares it smaller.
-    const FIRST_SIZE: usize = size_of::<Self>();
+    const FIRST_SIZE: usize;
 }
 
 /// No struct will ever be this large, so such a size is an uninitialised one.
@@ -160,7 +161,7 @@ pub(super) fn check_struct_size<T: Growing>(size: usize) -> Result<usize, Error>
     if (T::FIRST_SIZE..ABSURD_SIZE).contains(&size) {
         return Ok(size.min(size_of::<T>()));
     }
-    Err(Error::InvalidArgument(
+    Err(Error::argument(
         "the struct's size is wrong; pass sizeof the struct, and start a config with \
          framelock_config_init",
     ))
@@ -188,9 +189,9 @@ impl<T: Growing> OutStruct<T> {
 
 fn check_buffer(is_null: bool, size: usize, name: &'static str) -> Result<(), Error> {
     if is_null {
-        Err(Error::Null(name))
+        Err(Error(Cause::Null(name)))
     } else if size > isize::MAX as usize {
-        Err(Error::InvalidArgument("a size is absurdly large; was it negative?"))
+        Err(Error::argument("a size is absurdly large; was it negative?"))
     } else {
         Ok(())
     }
@@ -225,7 +226,7 @@ pub(super) unsafe fn buffer<'a>(
 
 pub(super) unsafe fn text<'a>(text: *const c_char) -> Result<Option<&'a str>, Error> {
     let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_str());
-    text.transpose().map_err(|_| Error::InvalidArgument("a string is not UTF-8; convert it first"))
+    text.transpose().map_err(|_| Error::argument("a string is not UTF-8; convert it first"))
 }
 
 #[inline]

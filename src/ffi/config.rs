@@ -8,6 +8,7 @@ use super::boundary::{Growing, OutStruct, check_struct_size, guard, text};
 use super::library::FRAMELOCK_KEY_SIZE;
 use super::result::FramelockResult;
 use crate::config::within;
+use crate::error::Cause;
 use crate::{Clock, Config, DelayMode, Error, FakeLink, Pacing, TickRate, Transport};
 
 /// Delay mode: `delay_frames` for the whole match. If peers differ, the largest holds.
@@ -115,7 +116,9 @@ pub struct FramelockConfig {
     pub history_size: u32,
 }
 
-impl Growing for FramelockConfig {}
+impl Growing for FramelockConfig {
+    const FIRST_SIZE: usize = 152 + 2 * size_of::<*const c_char>();
+}
 
 pub(super) fn fake_link(lag_ms: u32, jitter_ms: u32, loss_percent: f32) -> FakeLink {
     let [lag, jitter] = [lag_ms, jitter_ms].map(|ms| Duration::from_millis(ms.into()));
@@ -170,7 +173,7 @@ impl FramelockConfig {
     /// Reads as much as the caller's header knew of, and defaults the rest.
     pub(super) unsafe fn read(config: *const Self) -> Result<Config, Error> {
         if config.is_null() {
-            return Err(Error::Null("config"));
+            return Err(Error(Cause::Null("config")));
         }
         let size = check_struct_size::<Self>(unsafe { config.cast::<u32>().read() } as usize)?;
         let mut whole = Self::defaults();

@@ -9,7 +9,7 @@ use super::session::FramelockSession;
 use crate::{End, Event};
 
 /// Event: the handshake with `peer` is done.
-pub const FRAMELOCK_EVENT_CONNECTED: u32 = 1;
+pub const FRAMELOCK_EVENT_PEER_CONNECTED: u32 = 1;
 /// Event: a caller was turned away, and the session waits on. `value` is a FRAMELOCK_MISMATCH_*.
 pub const FRAMELOCK_EVENT_REFUSED: u32 = 2;
 /// Event: `peer` is ready to start.
@@ -19,11 +19,11 @@ pub const FRAMELOCK_EVENT_MATCH_STARTED: u32 = 4;
 /// Event: the delay is now `value` frames.
 pub const FRAMELOCK_EVENT_DELAY_CHANGED: u32 = 5;
 /// Event: nothing has come from `peer` for the interrupt timeout.
-pub const FRAMELOCK_EVENT_INTERRUPTED: u32 = 6;
+pub const FRAMELOCK_EVENT_PEER_INTERRUPTED: u32 = 6;
 /// Event: the link to `peer` is fine, but its game has given no input for the interrupt timeout.
 pub const FRAMELOCK_EVENT_WAITING_FOR_GAME: u32 = 7;
 /// Event: `peer` is back, after either of the two events above.
-pub const FRAMELOCK_EVENT_RESUMED: u32 = 8;
+pub const FRAMELOCK_EVENT_PEER_RESUMED: u32 = 8;
 /// Event: the session is over. `value` is a FRAMELOCK_END_*, about `peer`.
 pub const FRAMELOCK_EVENT_ENDED: u32 = 9;
 /// Event: `peer` is gone and the session goes on. `value` is a FRAMELOCK_END_*. In a match, its
@@ -36,7 +36,7 @@ pub const FRAMELOCK_EVENT_MATCH_FINISHED: u32 = 11;
 /// majority; without one, all are. It is 0 for a replay or spectator that differs from the record.
 pub const FRAMELOCK_EVENT_DESYNC: u32 = 12;
 /// Event: a spectator has come or gone, and `value` now watch through this peer.
-pub const FRAMELOCK_EVENT_SPECTATORS: u32 = 13;
+pub const FRAMELOCK_EVENT_SPECTATORS_CHANGED: u32 = 13;
 /// Event: the recording is closed. `value` is a FRAMELOCK_RECORDING_*.
 pub const FRAMELOCK_EVENT_RECORDING_STOPPED: u32 = 14;
 
@@ -117,7 +117,9 @@ pub struct FramelockEvent {
     pub text: [c_char; FRAMELOCK_TEXT_SIZE],
 }
 
-impl Growing for FramelockEvent {}
+impl Growing for FramelockEvent {
+    const FIRST_SIZE: usize = 212;
+}
 
 /// How a session ended.
 #[repr(C)]
@@ -127,7 +129,8 @@ pub struct FramelockEnd {
     pub struct_size: u32,
     /// One of FRAMELOCK_END_*.
     pub reason: u32,
-    /// The machine that the reason is about, named by its lowest seat. It may be this one.
+    /// The machine that the reason is about, named by its lowest seat. It may be this one,
+    /// which is FRAMELOCK_NOBODY if it holds no seat.
     pub peer: u32,
     /// Frames below this one were stepped here with inputs that the other peers are known to hold.
     pub agreed_frames: u32,
@@ -137,7 +140,9 @@ pub struct FramelockEnd {
     pub text: [c_char; FRAMELOCK_TEXT_SIZE],
 }
 
-impl Growing for FramelockEnd {}
+impl Growing for FramelockEnd {
+    const FIRST_SIZE: usize = 212;
+}
 
 fn text_of(value: impl std::fmt::Display) -> [c_char; FRAMELOCK_TEXT_SIZE] {
     let mut text = [0; _];
@@ -148,15 +153,17 @@ fn text_of(value: impl std::fmt::Display) -> [c_char; FRAMELOCK_TEXT_SIZE] {
 impl From<Event> for FramelockEvent {
     fn from(event: Event) -> Self {
         let (kind, peer, value) = match event {
-            Event::Connected(peer) => (FRAMELOCK_EVENT_CONNECTED, peer, 0),
+            Event::PeerConnected(peer) => (FRAMELOCK_EVENT_PEER_CONNECTED, peer, 0),
             Event::Refused(why) => (FRAMELOCK_EVENT_REFUSED, FRAMELOCK_NOBODY, why.kind as u32),
             Event::PeerReady(peer) => (FRAMELOCK_EVENT_PEER_READY, peer, 0),
             Event::MatchStarted(delay) => (FRAMELOCK_EVENT_MATCH_STARTED, FRAMELOCK_NOBODY, delay),
             Event::DelayChanged(delay) => (FRAMELOCK_EVENT_DELAY_CHANGED, FRAMELOCK_NOBODY, delay),
-            Event::Interrupted(peer) => (FRAMELOCK_EVENT_INTERRUPTED, peer, 0),
+            Event::PeerInterrupted(peer) => (FRAMELOCK_EVENT_PEER_INTERRUPTED, peer, 0),
             Event::WaitingForGame(peer) => (FRAMELOCK_EVENT_WAITING_FOR_GAME, peer, 0),
-            Event::Resumed(peer) => (FRAMELOCK_EVENT_RESUMED, peer, 0),
-            Event::Ended(end) => (FRAMELOCK_EVENT_ENDED, end.peer, end.reason as u32),
+            Event::PeerResumed(peer) => (FRAMELOCK_EVENT_PEER_RESUMED, peer, 0),
+            Event::Ended(end) => {
+                (FRAMELOCK_EVENT_ENDED, end.peer.unwrap_or(FRAMELOCK_NOBODY), end.reason as u32)
+            }
             Event::PeerLeft { peer, reason, .. } => {
                 (FRAMELOCK_EVENT_PEER_LEFT, peer, reason as u32)
             }
@@ -164,7 +171,9 @@ impl From<Event> for FramelockEvent {
                 (FRAMELOCK_EVENT_MATCH_FINISHED, FRAMELOCK_NOBODY, frames)
             }
             Event::Desync { peers, .. } => (FRAMELOCK_EVENT_DESYNC, FRAMELOCK_NOBODY, peers.into()),
-            Event::Spectators(count) => (FRAMELOCK_EVENT_SPECTATORS, FRAMELOCK_NOBODY, count),
+            Event::SpectatorsChanged(count) => {
+                (FRAMELOCK_EVENT_SPECTATORS_CHANGED, FRAMELOCK_NOBODY, count)
+            }
             Event::RecordingStopped(why) => {
                 (FRAMELOCK_EVENT_RECORDING_STOPPED, FRAMELOCK_NOBODY, why as u32)
             }
@@ -182,7 +191,7 @@ impl From<End> for FramelockEnd {
         Self {
             struct_size: 0,
             reason: end.reason as u32,
-            peer: end.peer,
+            peer: end.peer.unwrap_or(FRAMELOCK_NOBODY),
             agreed_frames: end.agreed_frames,
             mismatch: end.mismatch.map_or(0, |mismatch| mismatch.kind as u32),
             text: text_of(end),

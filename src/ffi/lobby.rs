@@ -4,12 +4,13 @@ use std::ffi::{c_char, c_void};
 
 use super::boundary::{Out, buffer, bytes, call, guard, query, text};
 use super::library::FRAMELOCK_NOBODY;
-use super::result::{FRAMELOCK_EMPTY, FRAMELOCK_FULL, FramelockResult, ok_or};
+use super::result::{FRAMELOCK_EMPTY, FramelockResult, code_of_sent, ok_or};
 use super::session::FramelockSession;
+use crate::error::Cause;
 use crate::{Error, Key, Session};
 
 unsafe fn required<'a>(address: *const c_char) -> Result<&'a str, Error> {
-    unsafe { text(address) }?.ok_or(Error::Null("address"))
+    unsafe { text(address) }?.ok_or(Error(Cause::Null("address")))
 }
 
 /// On the host, before framelock_connect(): offers a seat to whoever calls framelock_join(). The
@@ -76,7 +77,7 @@ pub unsafe extern "C" fn framelock_kick(
 
 /// In place of adding players and connecting: watches the matches of the peer at "host:port", from
 /// frame 0 of the present one. Step as a player would; pushes are ignored. `key` in the config must
-/// be that of framelock_spectator_key(), and the peer must have `max_spectators` set.
+/// be that of framelock_derive_spectator_key(), and the peer must have `max_spectators` set.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_spectate(
     session: *mut FramelockSession,
@@ -97,13 +98,13 @@ pub unsafe extern "C" fn framelock_spectate_external(
 /// Derives the key for spectators from the players' key; both are FRAMELOCK_KEY_SIZE bytes. It never
 /// opens a seat, and the players' key cannot be worked out from it.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn framelock_spectator_key(
+pub unsafe extern "C" fn framelock_derive_spectator_key(
     key: *const u8,
     spectator_key: *mut u8,
 ) -> FramelockResult {
     guard(|| {
-        let key = unsafe { key.cast::<Key>().as_ref() }.ok_or(Error::Null("key"))?;
-        let derived = crate::spectator_key(key);
+        let key = unsafe { key.cast::<Key>().as_ref() }.ok_or(Error(Cause::Null("key")))?;
+        let derived = crate::derive_spectator_key(key);
         unsafe { Out::new(spectator_key.cast::<Key>(), "spectator_key") }
             .map(|out| out.set(derived))
     })
@@ -120,16 +121,9 @@ pub unsafe extern "C" fn framelock_send_message(
     size: usize,
 ) -> FramelockResult {
     unsafe {
-        call(session, |session| session.send_message(bytes(message, size, "message")?).map(code_of))
-    }
-}
-
-pub(super) fn code_of(sent: crate::Sent) -> FramelockResult {
-    match sent {
-        crate::Sent::Queued => super::result::FRAMELOCK_OK,
-        crate::Sent::Full => FRAMELOCK_FULL,
-        crate::Sent::NotReady => super::result::FRAMELOCK_NOT_READY,
-        crate::Sent::Ended => super::result::FRAMELOCK_ENDED,
+        call(session, |session| {
+            session.send_message(bytes(message, size, "message")?).map(code_of_sent)
+        })
     }
 }
 

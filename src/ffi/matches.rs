@@ -4,15 +4,14 @@ use std::ffi::c_void;
 
 use super::boundary::{Growing, Out, OutStruct, buffer, bytes, call};
 use super::library::FRAMELOCK_NOBODY;
-use super::lobby::code_of;
-use super::result::{FRAMELOCK_EMPTY, FRAMELOCK_NOT_READY, FramelockResult, ok_or};
+use super::result::{FRAMELOCK_EMPTY, FRAMELOCK_NOT_READY, FramelockResult, code_of_sent, ok_or};
 use super::session::FramelockSession;
 use crate::MatchInfo;
 
 /// The match that is on, or else the last one.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct FramelockMatch {
+pub struct FramelockMatchInfo {
     /// The bytes of this struct that the library filled in.
     pub struct_size: u32,
     /// Counts the session's matches from 1.
@@ -34,9 +33,11 @@ pub struct FramelockMatch {
     pub buffered_frames: u32,
 }
 
-impl Growing for FramelockMatch {}
+impl Growing for FramelockMatchInfo {
+    const FIRST_SIZE: usize = 48;
+}
 
-impl From<MatchInfo> for FramelockMatch {
+impl From<MatchInfo> for FramelockMatchInfo {
     fn from(info: MatchInfo) -> Self {
         let MatchInfo { number, id, seed, digest, frames, verified_frames, seats, buffered_frames } =
             info;
@@ -55,11 +56,11 @@ impl From<MatchInfo> for FramelockMatch {
 }
 
 /// Gets the present or last match. FRAMELOCK_NOT_READY until the first has started.
-/// Pass `sizeof(FramelockMatch)` as `size`.
+/// Pass `sizeof(FramelockMatchInfo)` as `size`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn framelock_get_match(
+pub unsafe extern "C" fn framelock_get_match_info(
     session: *const FramelockSession,
-    info: *mut FramelockMatch,
+    info: *mut FramelockMatchInfo,
     size: usize,
 ) -> FramelockResult {
     unsafe {
@@ -96,7 +97,7 @@ pub unsafe extern "C" fn framelock_send_command(
 ) -> FramelockResult {
     unsafe {
         call(session, |session| {
-            session.send_command(player, bytes(command, size, "command")?).map(code_of)
+            session.send_command(player, bytes(command, size, "command")?).map(code_of_sent)
         })
     }
 }
@@ -126,7 +127,8 @@ pub unsafe extern "C" fn framelock_frame_command(
 
 /// Hands in a checksum of the game's state after the frame just stepped, at most once per frame.
 /// Peers that do so for the same frame are compared, as is a replay with its recording; the first
-/// difference raises FRAMELOCK_EVENT_DESYNC. Its two halves are XORed to 32 bits.
+/// difference raises FRAMELOCK_EVENT_DESYNC. It is folded to 32 bits. It is an error before the
+/// first frame.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_set_checksum(
     session: *mut FramelockSession,

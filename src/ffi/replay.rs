@@ -7,6 +7,7 @@ use super::boundary::{Growing, Out, OutStruct, buffer, bytes, call, guard, text}
 use super::config::FramelockConfig;
 use super::result::FramelockResult;
 use super::session::FramelockSession;
+use crate::error::{Cause, fitting};
 use crate::{Config, Error, Replay, ReplayInfo, Session};
 
 /// The most bytes of your own that a recording carries.
@@ -46,7 +47,9 @@ pub struct FramelockReplayInfo {
     pub metadata_size: u32,
 }
 
-impl Growing for FramelockReplayInfo {}
+impl Growing for FramelockReplayInfo {
+    const FIRST_SIZE: usize = 40;
+}
 
 impl From<&ReplayInfo> for FramelockReplayInfo {
     fn from(info: &ReplayInfo) -> Self {
@@ -79,7 +82,7 @@ pub unsafe extern "C" fn framelock_record_to_file(
 ) -> FramelockResult {
     unsafe {
         call(session, |session| {
-            let path = text(path)?.ok_or(Error::Null("path"))?;
+            let path = text(path)?.ok_or(Error(Cause::Null("path")))?;
             session.record_to_file(path, bytes(metadata, metadata_size, "metadata")?)
         })
     }
@@ -120,7 +123,11 @@ pub unsafe extern "C" fn framelock_get_recording(
     capacity: usize,
     size: *mut usize,
 ) -> FramelockResult {
-    unsafe { copy_out(session, Session::get_recording, recording, capacity, size, "recording") }
+    unsafe {
+        call(session, |session| {
+            copy_out(&session.recording()?, recording, capacity, size, "recording")
+        })
+    }
 }
 
 unsafe fn open(
@@ -152,7 +159,9 @@ pub unsafe extern "C" fn framelock_open_replay(
     path: *const c_char,
     session: *mut *mut FramelockSession,
 ) -> FramelockResult {
-    unsafe { open(config, session, || Replay::open(text(path)?.ok_or(Error::Null("path"))?)) }
+    unsafe {
+        open(config, session, || Replay::open(text(path)?.ok_or(Error(Cause::Null("path")))?))
+    }
 }
 
 /// Likewise from the bytes of a file, which are copied.
@@ -177,7 +186,7 @@ pub unsafe extern "C" fn framelock_get_replay_info(
     unsafe {
         call(session, |session| {
             let out = OutStruct::new(info, size, "info")?;
-            session.get_replay_info().map(|info| out.set(info.into()))
+            playing(session).map(|info| out.set(info.into()))
         })
     }
 }
@@ -190,23 +199,25 @@ pub unsafe extern "C" fn framelock_get_replay_metadata(
     capacity: usize,
     size: *mut usize,
 ) -> FramelockResult {
-    unsafe { copy_out(session, Session::get_replay_metadata, metadata, capacity, size, "metadata") }
+    unsafe {
+        call(session, |session| {
+            copy_out(&playing(session)?.metadata, metadata, capacity, size, "metadata")
+        })
+    }
 }
 
-/// The body of a function that copies bytes into the caller's buffer `name`, and gives their size.
+fn playing(session: &Session) -> Result<&ReplayInfo, Error> {
+    session.replay_info().ok_or(Error::state("this session plays no replay; open one first"))
+}
+
 unsafe fn copy_out(
-    session: *const FramelockSession,
-    copy: fn(&Session, &mut [u8]) -> Result<usize, Error>,
+    from: &[u8],
     data: *mut c_void,
     capacity: usize,
     size: *mut usize,
     name: &'static str,
-) -> FramelockResult {
-    unsafe {
-        call(session, |session| {
-            let size = Out::new(size, "size")?;
-            let copied = copy(session, buffer(data, capacity, name)?);
-            size.note_needed(copied).map(|copied| size.set(copied))
-        })
-    }
+) -> Result<(), Error> {
+    let (size, out) = unsafe { (Out::new(size, "size")?, buffer(data, capacity, name)?) };
+    size.set(from.len());
+    fitting(out, from.len()).map(|out| out.copy_from_slice(from))
 }

@@ -1,6 +1,6 @@
 //! Result codes. Their numbers are part of the ABI and never change.
 
-use crate::Error;
+use crate::{Error, ErrorKind, Sent};
 
 /// What a call came to: 0 or positive for a normal outcome, negative for a mistake or a fault.
 pub type FramelockResult = i32;
@@ -38,27 +38,26 @@ pub const FRAMELOCK_ERROR_SYSTEM: FramelockResult = -6;
 pub const FRAMELOCK_ERROR_INTERNAL: FramelockResult = -7;
 
 pub(super) fn code_of(error: &Error) -> FramelockResult {
-    match error {
-        Error::OutOfRange { .. }
-        | Error::Null(_)
-        | Error::InvalidArgument(_)
-        | Error::NoSuchPlayer { .. }
-        | Error::SeatTaken(_)
-        | Error::NotLocal(_)
-        | Error::InputSize { .. }
-        | Error::Address { .. } => FRAMELOCK_ERROR_ARGUMENT,
-        Error::SeatMissing(_) | Error::MissingInput(_) | Error::WrongState(_) => {
-            FRAMELOCK_ERROR_STATE
-        }
-        Error::BufferTooSmall { .. } => FRAMELOCK_ERROR_BUFFER,
-        Error::BadReplay(_) => FRAMELOCK_ERROR_REPLAY,
-        Error::PortInUse(_) => FRAMELOCK_ERROR_PORT_IN_USE,
-        Error::Bind { .. } | Error::File { .. } | Error::System { .. } => FRAMELOCK_ERROR_SYSTEM,
-        Error::Internal(_) => FRAMELOCK_ERROR_INTERNAL,
+    match error.kind() {
+        ErrorKind::Argument => FRAMELOCK_ERROR_ARGUMENT,
+        ErrorKind::State => FRAMELOCK_ERROR_STATE,
+        ErrorKind::Buffer { .. } => FRAMELOCK_ERROR_BUFFER,
+        ErrorKind::Replay => FRAMELOCK_ERROR_REPLAY,
+        ErrorKind::PortInUse => FRAMELOCK_ERROR_PORT_IN_USE,
+        ErrorKind::System => FRAMELOCK_ERROR_SYSTEM,
+        ErrorKind::Internal => FRAMELOCK_ERROR_INTERNAL,
     }
 }
 
-/// `FRAMELOCK_OK` if `done`, or else the normal outcome given.
+pub(super) fn code_of_sent(sent: Sent) -> FramelockResult {
+    match sent {
+        Sent::Queued => FRAMELOCK_OK,
+        Sent::Full => FRAMELOCK_FULL,
+        Sent::NotReady => FRAMELOCK_NOT_READY,
+        Sent::Ended => FRAMELOCK_ENDED,
+    }
+}
+
 pub(super) fn ok_or(done: bool, outcome: FramelockResult) -> FramelockResult {
     if done { FRAMELOCK_OK } else { outcome }
 }

@@ -57,7 +57,9 @@ pub struct FramelockStats {
     pub dropped_events: u64,
 }
 
-impl Growing for FramelockStats {}
+impl Growing for FramelockStats {
+    const FIRST_SIZE: usize = 96;
+}
 
 /// One player, and the link to the peer that holds that seat. Link figures are 0 for a local player.
 #[repr(C)]
@@ -97,7 +99,9 @@ pub struct FramelockPlayerStats {
     pub seats: u32,
 }
 
-impl Growing for FramelockPlayerStats {}
+impl Growing for FramelockPlayerStats {
+    const FIRST_SIZE: usize = 80;
+}
 
 fn short(span: Duration) -> u32 {
     micros(span).try_into().unwrap_or(u32::MAX)

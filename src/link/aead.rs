@@ -157,16 +157,16 @@ impl CryptoResolver for Resolver {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sim::Rng;
+    use fastrand::Rng;
 
     #[test]
     fn every_length_is_sealed_exactly_as_snow_seals_it_and_any_change_is_refused() {
-        let mut rng = Rng::new(1);
+        let mut rng = Rng::with_seed(1);
         let [mut ours, mut stock] = [&Resolver as &dyn CryptoResolver, &DefaultResolver]
             .map(|resolver| resolver.resolve_cipher(&CipherChoice::ChaChaPoly).unwrap());
         for size in 0..200 {
-            let (key, nonce) = (std::array::from_fn(|_| rng.next() as u8), rng.next());
-            let plain: Vec<u8> = (0..size).map(|_| rng.next() as u8).collect();
+            let (key, nonce) = (std::array::from_fn(|_| rng.u8(..)), rng.u64(..));
+            let plain: Vec<u8> = (0..size).map(|_| rng.u8(..)).collect();
             let associated = &key[..size % 33];
             let [sealed, expected] = [&mut ours, &mut stock].map(|cipher| {
                 let mut out = vec![0; size + TAG_SIZE];

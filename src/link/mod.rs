@@ -14,7 +14,7 @@ mod timing;
 pub use crate::wire::control::Route;
 pub use cadence::Activity;
 pub use cipher::{Cipher, Order};
-pub use noise::{Answer, Call, random, spectator_key};
+pub use noise::{Answer, Call, derive_spectator_key, random};
 pub use path::GuestPath;
 pub use queue::DatagramQueue;
 pub use stream::{Cursor, Inbox, Ring};

@@ -22,7 +22,7 @@ pub fn random<const N: usize>() -> Option<[u8; N]> {
 }
 
 /// A hash, so that it cannot be turned back into the players' key.
-pub fn spectator_key(key: &Key) -> Key {
+pub fn derive_spectator_key(key: &Key) -> Key {
     let mut hash = Resolver.resolve_hash(&HashChoice::Blake2s).expect("BLAKE2s is compiled in");
     let mut derived = Key::default();
     hash.input(b"framelock spectator");

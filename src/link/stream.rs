@@ -232,12 +232,12 @@ impl Cursor {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sim::Rng;
+    use fastrand::Rng;
 
     #[test]
     fn a_stream_survives_loss_and_reordering_through_many_wraps_of_its_ring() {
-        let mut rng = Rng::new(3);
-        let plain: Vec<u8> = (0..20_000).map(|_| (rng.next() % 3 * 100) as u8).collect();
+        let mut rng = Rng::with_seed(3);
+        let plain: Vec<u8> = (0..20_000).map(|_| (rng.u64(..) % 3 * 100) as u8).collect();
         let (mut ring, mut cursor, mut inbox) =
             (Ring::new(256), Cursor::new(0, 256), Inbox::new(256));
         let (mut in_flight, mut got) = (Vec::new(), Vec::new());
@@ -246,11 +246,11 @@ mod tests {
             ring.extend(&next[..next.len().min(ring.room(cursor.acked)).min(9)]);
             let mut room = [0; 24];
             let (chunk, _) = cursor.next_chunk(&ring, &mut room);
-            if rng.unit() < 0.7 {
+            if rng.f64() < 0.7 {
                 in_flight.push((chunk.offset, chunk.packed.to_vec()));
             }
             if in_flight.len() > 6 {
-                let (offset, packed) = in_flight.swap_remove(rng.next() as usize % 7);
+                let (offset, packed) = in_flight.swap_remove(rng.u64(..) as usize % 7);
                 inbox.accept(Chunk { offset, packed: &packed }).unwrap();
                 got.extend((inbox.read..inbox.received()).map(|at| inbox.ring.get(at)));
                 inbox.read = inbox.received();

@@ -1,7 +1,7 @@
 //! The file's outer layer: a magic number, a version, and its content in checksummed blocks.
 
 use super::record::Sink;
-use crate::error::Error;
+use crate::error::{Cause, Error};
 use crate::wire::Reader;
 
 /// Like PNG's, it does not survive a transfer in text mode.
@@ -75,7 +75,7 @@ impl Framer {
 }
 
 pub fn damaged(what: impl std::fmt::Display) -> Error {
-    Error::BadReplay(format!("the replay is damaged: {what}; get another copy"))
+    Error(Cause::BadReplay(format!("the replay is damaged: {what}; get another copy")))
 }
 
 /// Checks that `file` starts as a replay that this version can read.
@@ -84,19 +84,18 @@ pub fn check_preamble(file: &[u8]) -> Result<(), Error> {
     match (bytes.array(), bytes.u16()) {
         (Ok(MAGIC), Ok(VERSION)) => Ok(()),
         (Ok(MAGIC), Ok(0)) => Err(damaged("its format version is 0")),
-        (Ok(MAGIC), Ok(version)) => Err(Error::BadReplay(format!(
+        (Ok(MAGIC), Ok(version)) => Err(Error(Cause::BadReplay(format!(
             "the replay has format version {version} but this framelock reads up to {VERSION}; \
              play it with a newer version of the game"
-        ))),
-        _ => Err(Error::BadReplay(
+        )))),
+        _ => Err(Error(Cause::BadReplay(
             "this is not a framelock replay; check that it is the right file".into(),
-        )),
+        ))),
     }
 }
 
-/// The content of every whole block, and whether the file is complete.
+/// The content of every whole block, and whether the file is complete. Its preamble must be sound.
 pub fn unframe(file: &[u8]) -> Result<(Vec<u8>, bool), Error> {
-    check_preamble(file)?;
     let mut bytes = Reader(&file[PREAMBLE_SIZE..]);
     let (mut content, mut crc) = (Vec::with_capacity(file.len()), 0);
     loop {

@@ -80,7 +80,7 @@ impl Decoder {
         for id in &mut user_ids[..self.player_count as usize] {
             *id = bytes.u64()?;
         }
-        if !Seats::first(self.player_count).covers(seated) {
+        if match_number == 0 || !Seats::first(self.player_count).covers(seated) {
             return Err(Fault::Malformed);
         }
         (self.opened, self.seated) = (true, seated);

@@ -1,14 +1,10 @@
 //! A replay that has been read and checked from end to end.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
-
-use super::blocks::{PREAMBLE_SIZE, check_preamble, damaged, unframe};
+use super::blocks::{check_preamble, damaged, unframe};
 use super::decoder::Decoder;
 use super::header::{self, ReplayInfo};
-use super::record::{CHECKSUM, Entry, put_closing, put_run};
-use crate::error::Error;
+use super::record::{CHECKSUM, COMMANDS_PER_FRAME, Entry, put_closing, put_run};
+use crate::error::{Cause, Error};
 use crate::units::{Frame, Player};
 use crate::wire::Reader;
 
@@ -32,22 +28,12 @@ pub struct ReplayFrame {
     pub inputs: Vec<u8>,
     /// The frame's commands in order, each with its sender.
     pub commands: Vec<(Player, Vec<u8>)>,
-    /// The game's checksum after this frame, its two halves XORed, if it gave one.
+    /// The game's checksum after this frame, folded to 32 bits, if it gave one.
     pub checksum: Option<u32>,
 }
 
-fn check_size(size: u64) -> Result<(), Error> {
-    if size <= Replay::MAX_SIZE as u64 {
-        return Ok(());
-    }
-    Err(Error::BadReplay(format!(
-        "the file has {size} bytes but a replay has at most {}; check that it is the right file",
-        Replay::MAX_SIZE
-    )))
-}
-
 fn no_match() -> Error {
-    Error::BadReplay("the replay holds no match: it ends before the match began".into())
+    Error(Cause::BadReplay("the replay holds no match: it ends before the match began".into()))
 }
 
 /// `Decoder::next`, with a position that outlives the entry.
@@ -70,23 +56,20 @@ impl Replay {
     /// The most bytes of the game's own that a file carries.
     pub const MAX_METADATA_SIZE: usize = 64 << 10;
 
-    /// Reads and checks a whole file. One that was cut short plays as far as it goes.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
-        let failed = |source| Error::File { path: path.display().to_string(), source };
-        let file = File::open(path).map_err(failed)?;
-        check_size(file.metadata().map_err(failed)?.len())?;
-        let mut bytes = Vec::new();
-        (&file).take(PREAMBLE_SIZE as u64).read_to_end(&mut bytes).map_err(failed)?;
-        check_preamble(&bytes)?;
-        // A pipe has no size to check beforehand.
-        (&file).take(Self::MAX_SIZE as u64).read_to_end(&mut bytes).map_err(failed)?;
-        Self::from_bytes(&bytes)
+    /// Turns away what can be told from a file's first bytes and its size.
+    pub(crate) fn check_start(start: &[u8], size: u64) -> Result<(), Error> {
+        if size <= Self::MAX_SIZE as u64 {
+            return check_preamble(start);
+        }
+        Err(Error(Cause::BadReplay(format!(
+            "the file has {size} bytes but a replay has at most {}; check that it is the right file",
+            Self::MAX_SIZE
+        ))))
     }
 
-    /// Likewise from the bytes of a file.
+    /// Checks the bytes of a whole file. One that was cut short plays as far as it goes.
     pub fn from_bytes(file: &[u8]) -> Result<Self, Error> {
-        check_size(file.len() as u64)?;
+        Self::check_start(file, file.len() as u64)?;
         let (mut stream, complete) = unframe(file)?;
         let mut bytes = Reader(&stream);
         let mut info = header::read(&mut bytes)
@@ -147,15 +130,18 @@ impl Replay {
         (info.match_number, info.seed) = (opening.match_number, opening.seed);
         info.seats = opening.seated.0;
         info.user_ids = opening.user_ids[..info.player_count as usize].to_vec();
-        let (mut after_frame, mut finished) = (false, false);
+        let (mut after_frame, mut commands, mut finished) = (false, 0, false);
         while let Some(entry) = next(&mut decoder, stream, &mut at)? {
             match entry {
                 _ if finished => return Err(damaged("it goes on after the match's end")),
                 Entry::Frame { .. } if info.frames == Self::MAX_FRAMES => {
                     return Err(damaged("it has more frames than any recording"));
                 }
-                Entry::Frame { .. } => info.frames += 1,
-                Entry::Command { .. } => {}
+                Entry::Frame { .. } => (info.frames, commands) = (info.frames + 1, 0),
+                Entry::Command { .. } if commands == COMMANDS_PER_FRAME => {
+                    return Err(damaged("a frame has more commands than any match allows"));
+                }
+                Entry::Command { .. } => commands += 1,
                 Entry::Checksum(_) if after_frame => {}
                 Entry::Closing { frames } => {
                     (info.frames, finished) = (info.frames.min(frames), true);

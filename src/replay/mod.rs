@@ -12,9 +12,10 @@ mod recorder;
 #[cfg(test)]
 mod tests;
 
+pub use blocks::PREAMBLE_SIZE;
 pub use decoder::Decoder;
 pub use encoder::Encoder;
 pub use file::{Replay, ReplayFrame};
 pub use header::ReplayInfo;
-pub use record::{Entry, Opening, Sink};
+pub use record::{COMMANDS_PER_FRAME, Entry, Opening, Sink};
 pub use recorder::{Head, Recorder};

@@ -16,6 +16,9 @@ pub const LEAVING: u8 = 0x60;
 pub const CHANGE: u8 = 0x80;
 pub const LONGEST_GAP: u8 = 7;
 
+/// The most commands on one frame: a full queue from every peer.
+pub const COMMANDS_PER_FRAME: usize = 64 * MAX_PLAYERS as usize;
+
 /// Takes bytes.
 pub trait Sink {
     fn put(&mut self, bytes: &[u8]);
@@ -24,12 +27,6 @@ pub trait Sink {
 impl Sink for Vec<u8> {
     fn put(&mut self, bytes: &[u8]) {
         self.extend_from_slice(bytes);
-    }
-}
-
-impl Sink for Writer<'_> {
-    fn put(&mut self, bytes: &[u8]) {
-        self.bytes(bytes);
     }
 }
 

@@ -8,7 +8,7 @@ use super::file::Replay;
 use super::header;
 use super::record::{Entry, Sink};
 use crate::config::{Config, within};
-use crate::error::Error;
+use crate::error::{Cause, Error};
 
 /// Room for the largest opening, so that any recording holds at least that.
 const LEAST_ROOM: usize = 256;
@@ -87,9 +87,11 @@ impl Recorder {
     /// An empty buffer with room for `size` bytes.
     pub fn buffer(size: usize) -> Result<Vec<u8>, Error> {
         let mut buffer = Vec::new();
-        buffer.try_reserve_exact(size).map(|()| buffer).map_err(|_| Error::System {
-            action: "reserve memory for the recording",
-            source: io::ErrorKind::OutOfMemory.into(),
+        buffer.try_reserve_exact(size).map(|()| buffer).map_err(|_| {
+            Error(Cause::System {
+                action: "reserve memory for the recording",
+                source: io::ErrorKind::OutOfMemory.into(),
+            })
         })
     }
 

@@ -114,6 +114,20 @@ fn records_that_no_encoder_writes_are_malformed() {
 }
 
 #[test]
+fn a_file_that_playback_would_stop_at_does_not_open() {
+    let opens = |entries: &[Entry<'_>]| {
+        Replay::from_bytes(&file_of(&Config::new(1, 0), &encode(1, 0, entries))).is_ok()
+    };
+    let no_match = Opening { match_number: 0, seed: 0, seated: Seats(1), user_ids: [0; _] };
+    assert!(!opens(&[Entry::Opening(no_match)]));
+    let mut entries = vec![opening(1)];
+    entries.extend([Entry::Command { player: 0, parts: [&[]; 2] }; COMMANDS_PER_FRAME]);
+    assert!(opens(&entries));
+    entries.push(entries[1]);
+    assert!(!opens(&entries));
+}
+
+#[test]
 fn garbled_streams_with_sound_checksums_are_refused_or_play_to_their_end() {
     let (mut rng, mut played) = (Rng::with_seed(2), 0);
     for _ in 0..3000 {

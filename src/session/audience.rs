@@ -60,6 +60,11 @@ impl Audience {
         }
     }
 
+    #[cfg(any(test, fuzzing))]
+    pub fn put(&mut self, bytes: &[u8]) {
+        Ahead(&mut self.history, &mut self.written).put(bytes);
+    }
+
     fn keeps(&self, offset: u64) -> bool {
         self.written.saturating_sub(offset) <= self.history.capacity() as u64
     }

@@ -50,7 +50,7 @@ impl Core {
     pub fn set_checksum(&mut self, now: Time, checksum: u32) -> Result<(), Error> {
         let frame = self.stepped_frame()?;
         if !self.checksums.add(frame, checksum) {
-            return Err(Error::WrongState("this frame has a checksum already; give one per frame"));
+            return Err(Error::state("this frame has a checksum already; give one per frame"));
         }
         if self.viewer.is_none() {
             if self.current.record_open {

@@ -4,19 +4,19 @@ use super::outsider::{Outsider, PARTING_TIME, Role};
 use super::{Core, Peer, Phase};
 use crate::event::{End, EndReason, Event, Mismatch, RecordingStop};
 use crate::link::Route;
-use crate::units::{HOST, MAX_DELAY_FRAMES, MAX_PLAYERS, PeerId, Time};
+use crate::units::{HOST, MAX_DELAY_FRAMES, NO_PEER, PeerId, Time};
 use crate::wire::control::{Control, Goodbye};
 
 impl Core {
     pub fn leave(&mut self, now: Time) {
-        self.close(now, EndReason::Left, self.id() % MAX_PLAYERS, None, true);
+        self.close(now, EndReason::Left, self.id(), None, true);
     }
 
     /// After a panic nothing can be trusted, so this sends nothing more.
     pub fn abort(&mut self, now: Time) {
         self.peers.clear();
         self.outsiders.clear();
-        self.end(now, EndReason::Internal, self.id() % MAX_PLAYERS, None);
+        self.end(now, EndReason::Internal, self.id(), None);
     }
 
     pub fn handle_route_closed(&mut self, now: Time, route: &Route) {
@@ -50,16 +50,17 @@ impl Core {
         mismatch: Option<Mismatch>,
         leaving: bool,
     ) {
-        if matches!(self.phase, Phase::Over { .. }) {
+        if self.is_over() {
             return;
         }
+        let peer = Some(peer).filter(|peer| *peer != NO_PEER);
         let end = End { reason, peer, agreed_frames: self.agreed_frames(), mismatch };
         self.phase = Phase::Over { end, leaving, quiet_at: now + PARTING_TIME };
         self.connector.close();
         self.stop_recording(RecordingStop::Finished);
         self.release_history(now);
         let (match_number, log_size) = (self.status.match_number, self.log.ring.len());
-        let goodbye = Goodbye { reason, peer, match_number, log_size };
+        let goodbye = Goodbye { reason, peer: peer.unwrap_or(HOST), match_number, log_size };
         // Never to one that we have frozen: it would count us out of the majority that we are in.
         for peer in self.peers.iter_mut().filter(|peer| peer.is_live() && peer.goodbye.is_none()) {
             peer.link.send_control(now, &Control::Goodbye(goodbye));

@@ -58,7 +58,18 @@ impl Core {
             self.introduce_guests(now);
         }
 
-        let Phase::Lobby { ready_since } = self.phase else { return };
+        if let Phase::Lobby { ready_since } = self.phase
+            && self.seats_are_filled(now, ready_since)
+            && self.status.ready
+            && self.settled
+            && self.peers.iter().all(Peer::is_live)
+        {
+            self.start_if_all_are_set(now, ready_since);
+        }
+    }
+
+    /// Whether everyone is here that the match has to wait for. Waiting too long ends the session.
+    fn seats_are_filled(&mut self, now: Time, ready_since: Time) -> bool {
         // A rematch waits for no empty seat, but nor does it start with nobody to play against.
         let first_match = self.status.match_number == 0;
         let incomplete = first_match && self.id() == HOST && !self.connector.free.is_empty();
@@ -69,12 +80,12 @@ impl Core {
             && !deserted.is_empty()
             && timers::has_passed(now - ready_since, self.config.listen_timeout)
         {
-            return self.end(now, EndReason::NoAnswer, deserted.lowest(), None);
+            self.end(now, EndReason::NoAnswer, deserted.lowest(), None);
         }
-        if !self.status.ready || !self.settled || unfilled || !self.peers.iter().all(Peer::is_live)
-        {
-            return;
-        }
+        !unfilled
+    }
+
+    fn start_if_all_are_set(&mut self, now: Time, ready_since: Time) {
         let is_set = |peer: &Peer| {
             peer.status.ready
                 && peer.status.measured

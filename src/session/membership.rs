@@ -47,9 +47,7 @@ impl Core {
         self.check_player(player)?;
         self.check_host()?;
         let Some(index) = self.peers.iter().position(|peer| peer.seats.contains(player)) else {
-            return Err(Error::InvalidArgument(
-                "no other peer holds that seat; kick a remote player",
-            ));
+            return Err(Error::argument("no other peer holds that seat; kick a remote player"));
         };
         if self.phase == Phase::Running && self.is_duel() && self.peers[index].is_live() {
             self.leave(now);
@@ -67,8 +65,8 @@ impl Core {
 
     /// Freezes `peers[index]`; in the lobby, that is the end of it.
     pub(super) fn lose_peer(&mut self, now: Time, index: usize, reason: EndReason) {
-        let peer = &mut self.peers[index];
-        if peer.is_live() && !matches!(self.phase, Phase::Over { .. }) {
+        if self.peers[index].is_live() && !self.is_over() {
+            let peer = &mut self.peers[index];
             (peer.gone, peer.gone_at) = (Some(reason), now);
             if peer.goodbye.is_none() && reason != EndReason::Left {
                 peer.link.send_control(now, &Control::Expel(reason));
@@ -128,7 +126,7 @@ impl Core {
         let quiet = accused.is_empty()
             && self.current.vote.is_none()
             && self.peers.iter().all(Peer::is_untroubled);
-        if !quiet && !self.settled && !matches!(self.phase, Phase::Over { .. }) {
+        if !quiet && !self.settled && !self.is_over() {
             self.hold_vote(now, accused);
         }
     }

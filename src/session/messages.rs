@@ -1,9 +1,9 @@
 //! The games' own messages. A sender may have only so much unread at a receiver, so a game that
 //! does not read them never blocks the control stream that they share.
 
-use super::{Core, Peer, Phase};
+use super::{Core, Peer};
 use crate::config::within;
-use crate::error::Error;
+use crate::error::{Error, fitting};
 use crate::link::Ring;
 use crate::units::{MAX_MESSAGE_SIZE, Time};
 use crate::wire::Malformed;
@@ -28,6 +28,7 @@ pub enum Sent {
 
 /// A command or a message that has been copied into a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Received {
     /// The player that sent a command, or the peer that sent a message.
     pub from: u32,
@@ -42,11 +43,9 @@ impl Received {
         out: &mut [u8],
     ) -> Result<Self, Error> {
         let size = first.len() + second.len();
-        if size > out.len() {
-            return Err(Error::BufferTooSmall { capacity: out.len(), needed: size });
-        }
-        out[..first.len()].copy_from_slice(first);
-        out[first.len()..size].copy_from_slice(second);
+        let (start, rest) = fitting(out, size)?.split_at_mut(first.len());
+        start.copy_from_slice(first);
+        rest.copy_from_slice(second);
         Ok(Self { from, size })
     }
 }
@@ -105,7 +104,7 @@ impl Core {
             peer.mailbox.sent + size <= peer.mailbox.read_there + CAPACITY as u64
                 && peer.link.has_room_for_control(1 + message.len())
         };
-        if matches!(self.phase, Phase::Over { .. }) {
+        if self.is_over() {
             return Ok(Sent::Ended);
         } else if self.live_peers().next().is_none() {
             return Ok(Sent::NotReady);

@@ -8,8 +8,8 @@ mod connector;
 mod delaying;
 mod ending;
 mod events;
-#[cfg(test)]
-mod hostile;
+#[cfg(any(test, fuzzing))]
+pub mod hostile;
 mod intake;
 mod lobby;
 mod log;
@@ -221,9 +221,13 @@ impl Core {
         &self.config
     }
 
-    /// With no seat, a number that is no peer's.
+    /// `NO_PEER` with no seat.
     fn id(&self) -> PeerId {
         self.local.lowest()
+    }
+
+    fn is_over(&self) -> bool {
+        matches!(self.phase, Phase::Over { .. })
     }
 
     fn is_offline(&self) -> bool {

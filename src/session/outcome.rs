@@ -2,13 +2,12 @@
 
 use super::{Core, Phase, Received, Sent};
 use crate::config::within;
-use crate::error::Error;
+use crate::error::{Cause, Error};
 use crate::event::Event;
 use crate::replay::Opening;
-use crate::sim::Rng;
 use crate::stats::MatchInfo;
 use crate::units::{Frame, MAX_COMMAND_SIZE, MAX_DELAY_FRAMES, Player, Seats, Time};
-use crate::wire::fnv_1a;
+use crate::wire::{fnv_1a, split_mix};
 
 /// A peer steps at most a delay past a finish that it has not heard of yet.
 const DIGESTS: usize = 64;
@@ -23,7 +22,7 @@ pub struct Digest {
 }
 
 fn absorb(hash: u64, word: u64) -> u64 {
-    Rng::new(hash ^ word).next()
+    split_mix(hash ^ word)
 }
 
 fn absorb_item(hash: u64, frame: Frame, tag: u32, parts: [&[u8]; 2]) -> u64 {
@@ -39,14 +38,14 @@ impl Digest {
 
 impl Core {
     pub(super) fn stepped_frame(&self) -> Result<Frame, Error> {
-        let nothing_yet = || Error::WrongState("no frame has been stepped; do this after a step");
+        let nothing_yet = || Error::state("no frame has been stepped; do this after a step");
         self.gate.next().checked_sub(1).ok_or_else(nothing_yet)
     }
 
     pub fn send_command(&mut self, player: Player, command: &[u8]) -> Result<Sent, Error> {
         within("a command's size", command.len() as f64, 0, MAX_COMMAND_SIZE as u32)?;
         if !self.local.contains(player) && !self.local.is_empty() || self.viewer.is_some() {
-            return Err(Error::NotLocal(player));
+            return Err(Error(Cause::NotLocal(player)));
         }
         Ok(match self.phase {
             Phase::Over { .. } => Sent::Ended,
@@ -112,13 +111,13 @@ impl Core {
 
     pub fn finish_match(&mut self, now: Time, last_frame: Frame) -> Result<(), Error> {
         if self.current.opening.match_number == 0 || self.viewer.is_some() {
-            return Err(Error::WrongState("there is no match to finish; only a player in one can"));
+            return Err(Error::state("there is no match to finish; only a player in one can"));
         }
         if self.phase != Phase::Running || last_frame >= self.current.last_frame {
             return Ok(());
         }
         if last_frame + 1 < self.gate.next() {
-            return Err(Error::InvalidArgument(
+            return Err(Error::argument(
                 "that frame is past; name the one just stepped, or a later one",
             ));
         }

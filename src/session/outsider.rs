@@ -1,7 +1,7 @@
 //! Links to machines that hold no seat here: our spectators, the peer that we watch, and peers
 //! that have been removed and are still being told so.
 
-use super::{Core, Phase, timers};
+use super::{Core, timers};
 use crate::event::{EndReason, Event};
 use crate::link::{Activity, Arrival, Inbox, Link, Order, Outgoing, Route};
 use crate::units::{MAX_SPECTATORS, Micros, PeerId, Time};
@@ -64,12 +64,12 @@ impl Core {
     }
 
     pub(super) fn count_spectators(&mut self) {
-        if matches!(self.phase, Phase::Over { .. }) {
+        if self.is_over() {
             return;
         }
         let count = self.outsiders.iter().filter(|outsider| outsider.is_spectator()).count() as u32;
         self.connector.spectator_places = self.config.max_spectators.saturating_sub(count);
-        self.events.push(Event::Spectators(count));
+        self.events.push(Event::SpectatorsChanged(count));
     }
 
     /// The link to `outsiders[index]` has no more use, but for telling it `why`.
@@ -178,7 +178,7 @@ impl Core {
             }
             _ => {}
         }
-        if !matches!(self.phase, Phase::Over { .. }) {
+        if !self.is_over() {
             self.feed_viewer(arrival.now);
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use super::{Core, Phase};
 use crate::config::Pacing;
-use crate::error::Error;
+use crate::error::{Cause, Error};
 use crate::units::{Delay, Frame, Micros, Player, Seats, Time};
 
 /// What became of a pushed input.
@@ -76,7 +76,7 @@ impl Core {
             return if just_seated {
                 Ok(Push::NotReady)
             } else {
-                self.check_player(player).and(Err(Error::NotLocal(player)))
+                self.check_player(player).and(Err(Error(Cause::NotLocal(player))))
             };
         }
         let over = self.check_connected()?;
@@ -91,7 +91,7 @@ impl Core {
 
     pub(super) fn check_size(&self, input: &[u8]) -> Result<(), Error> {
         let (given, expected) = (input.len(), self.config.input_size);
-        if given == expected { Ok(()) } else { Err(Error::InputSize { given, expected }) }
+        if given == expected { Ok(()) } else { Err(Error(Cause::InputSize { given, expected })) }
     }
 
     /// When the next sample is wanted. With a delay of 2.3 frames, the one that goes with a tick is
@@ -110,7 +110,7 @@ impl Core {
     /// Whether the session is over; an error if it has not even begun.
     fn check_connected(&self) -> Result<bool, Error> {
         match self.phase {
-            Phase::Created => Err(Error::WrongState("the session is not connected; connect first")),
+            Phase::Created => Err(Error::state("the session is not connected; connect first")),
             phase => Ok(matches!(phase, Phase::Over { .. })),
         }
     }
@@ -160,7 +160,7 @@ impl Core {
         }
         if !self.current.sampled {
             if let Some(player) = self.local.without(self.current.pushed).iter().next() {
-                return Err(Error::MissingInput(player));
+                return Err(Error(Cause::MissingInput(player)));
             }
             // The push came a moment too early to be taken, so the game has to make it again.
             self.current.pushed = Seats::NONE;
@@ -239,7 +239,7 @@ impl Core {
     /// When the game next has something to do, unless a datagram changes that.
     pub fn game_deadline(&mut self, now: Time) -> Time {
         let playing = self.is_playing(now);
-        let over = matches!(self.phase, Phase::Over { .. });
+        let over = self.is_over();
         let finishing = self.status.playing && self.phase != Phase::Running;
         let blocked = playing && self.current.sampled && !self.gate.missing().is_empty();
         if blocked && !self.end_if_input_is_gone(now) || self.is_stalled() {

@@ -205,7 +205,7 @@ impl Core {
         }
         if peer.interrupted && peer.is_live() {
             peer.interrupted = false;
-            self.events.push(Event::Resumed(peer.id()));
+            self.events.push(Event::PeerResumed(peer.id()));
         }
         if payload.control.is_some() {
             self.read_control(arrival.now, from)?;

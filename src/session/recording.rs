@@ -49,14 +49,12 @@ impl Core {
             self.close_record();
         }
         if self.recorder.as_ref().is_some_and(|recorder| !recorder.is_closed()) {
-            return Err(Error::WrongState("a recording is under way; stop it first"));
+            return Err(Error::state("a recording is under way; stop it first"));
         }
         match self.phase {
-            Phase::Over { .. } => {
-                Err(Error::WrongState("the session is over; record in a new one"))
-            }
+            Phase::Over { .. } => Err(Error::state("the session is over; record in a new one")),
             Phase::Running if self.gate.next() > 0 => {
-                Err(Error::WrongState("the match is under way; start recording before frame 0"))
+                Err(Error::state("the match is under way; start recording before frame 0"))
             }
             _ => Ok(()),
         }

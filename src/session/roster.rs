@@ -11,7 +11,7 @@ use crate::wire::control::{Control, Member};
 
 impl Core {
     pub(super) fn check_host(&self) -> Result<(), Error> {
-        let only_host = Error::WrongState("only the host, the peer with seat 0, can do that");
+        let only_host = Error::state("only the host, the peer with seat 0, can do that");
         if self.local.contains(HOST) { Ok(()) } else { Err(only_host) }
     }
 
@@ -100,10 +100,10 @@ impl Core {
         if self.peers[from].id() != HOST || self.phase == Phase::Running {
             return Err(Malformed);
         }
-        if !matches!(self.phase, Phase::Over { .. }) {
+        if !self.is_over() {
             self.settle(now);
         }
-        Ok(!matches!(self.phase, Phase::Over { .. }))
+        Ok(!self.is_over())
     }
 
     pub(super) fn handle_member(&mut self, now: Time, member: Member) -> Result<(), Malformed> {

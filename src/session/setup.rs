@@ -5,7 +5,7 @@ use super::outsider::{Outsider, Role};
 use super::{Core, OwnLog, Peer, Phase, Viewer, log};
 use crate::config::{DelayMode, within};
 use crate::delay::Adaptive;
-use crate::error::Error;
+use crate::error::{Cause, Error};
 use crate::event::{EndReason, Event};
 use crate::link::{Cursor, GuestPath, Link, Route};
 use crate::units::{HOST, Micros, Player, Seats, Time};
@@ -22,7 +22,7 @@ pub enum Seating {
 impl Core {
     pub fn check_player(&self, player: Player) -> Result<(), Error> {
         let count = self.config.player_count;
-        if player < count { Ok(()) } else { Err(Error::NoSuchPlayer { player, count }) }
+        if player < count { Ok(()) } else { Err(Error(Cause::NoSuchPlayer { player, count })) }
     }
 
     pub fn local_seats(&self) -> Seats {
@@ -32,15 +32,13 @@ impl Core {
     pub fn add_player(&mut self, player: Player, seating: Seating) -> Result<(), Error> {
         self.check_player(player)?;
         if self.phase != Phase::Created {
-            return Err(Error::WrongState("the session has connected; add players before that"));
+            return Err(Error::state("the session has connected; add players before that"));
         }
         if (self.local | self.connector.free).contains(player) {
-            return Err(Error::SeatTaken(player));
+            return Err(Error(Cause::SeatTaken(player)));
         }
         if seating == Seating::Open && player == HOST {
-            return Err(Error::InvalidArgument(
-                "seat 0 is the host's own; add it as a local player",
-            ));
+            return Err(Error::argument("seat 0 is the host's own; add it as a local player"));
         }
         let seat = Seats::one(player);
         match seating {
@@ -54,12 +52,12 @@ impl Core {
 
     pub fn check_connect(&self, visit: Option<Visit>) -> Result<(), Error> {
         if self.phase != Phase::Created {
-            return Err(Error::WrongState("the session has connected before; create a new one"));
+            return Err(Error::state("the session has connected before; create a new one"));
         }
         let added = self.local | self.connector.free;
         match visit {
             Some(_) if !added.is_empty() => {
-                Err(Error::WrongState("players were added; to join or spectate, add none"))
+                Err(Error::state("players were added; to join or spectate, add none"))
             }
             Some(Visit::Join(seats)) => {
                 within("the number of seats to ask for", seats, 1, self.config.player_count - 1)
@@ -69,12 +67,10 @@ impl Core {
                 if let Some(player) =
                     Seats::first(self.config.player_count).without(added).iter().next()
                 {
-                    return Err(Error::SeatMissing(player));
+                    return Err(Error(Cause::SeatMissing(player)));
                 }
                 if self.local.is_empty() {
-                    return Err(Error::WrongState(
-                        "no player is local; add at least one local player",
-                    ));
+                    return Err(Error::state("no player is local; add at least one local player"));
                 }
                 if self.connector.open_seats.is_empty() { Ok(()) } else { self.check_host() }
             }
@@ -137,7 +133,7 @@ impl Core {
             self.peers.reserve_exact(1);
             self.peers.push(peer);
         }
-        self.events.push(Event::Connected(intro.seats.lowest()));
+        self.events.push(Event::PeerConnected(intro.seats.lowest()));
         self.enter_lobby_if_complete(now);
     }
 

@@ -68,7 +68,7 @@ impl Core {
         self.current.stall_shows_until =
             now + self.config.tick_rate.span(self.delay) + self.pacer.period();
         self.pacer.postpone_to(arrival);
-        announced.into_iter().for_each(|peer| self.events.push(Event::Resumed(peer)));
+        announced.into_iter().for_each(|peer| self.events.push(Event::PeerResumed(peer)));
         if let Some(needed) = needed.filter(|_| cause == StallCause::Link && !outage)
             && !timers::has_passed(needed, self.config.interrupt_timeout)
         {

@@ -70,7 +70,7 @@ impl Core {
         let gathering = matches!(self.phase, Phase::Connecting { .. } | Phase::Lobby { .. });
         let busy = gathering && !self.status.measured && self.viewer.is_none();
         self.timers.due = now + if busy { BUSY_CHECK_GAP } else { CHECK_GAP };
-        if matches!(self.phase, Phase::Over { .. }) {
+        if self.is_over() {
             return self.check_parting(now);
         }
         self.connector.run_timers(now);
@@ -112,7 +112,7 @@ impl Core {
                 && has_passed(now - peer.link.last_heard, self.config.interrupt_timeout)
             {
                 peer.interrupted = true;
-                self.events.push(Event::Interrupted(peer.id()));
+                self.events.push(Event::PeerInterrupted(peer.id()));
                 self.current.stall.iter_mut().for_each(|stall| stall.outage = true);
             }
         }

@@ -100,7 +100,7 @@ impl Core {
     /// Puts newly stored input into our log, and on its way.
     #[inline(always)]
     pub(super) fn publish(&mut self, now: Time) {
-        let open = !self.settled && !matches!(self.phase, Phase::Over { .. });
+        let open = !self.settled && !self.is_over();
         if open && self.log.write(now, &self.gate, self.log_acked()) {
             for peer in self.peers.iter_mut().filter(|peer| peer.is_live()) {
                 peer.link.handle_new_input(now);

@@ -6,13 +6,12 @@ use super::outsider::Role;
 use super::{Core, Phase, Step};
 use crate::config::Config;
 use crate::event::EndReason;
-use crate::replay::{Decoder, Entry};
-use crate::units::{Delay, HOST, MAX_PLAYERS, Micros, PeerId, Player, Time};
+use crate::replay::{COMMANDS_PER_FRAME, Decoder, Entry};
+use crate::units::{Delay, Micros, NO_PEER, PeerId, Player, Time};
 use crate::wire::{Malformed, Reader};
 
 /// Holds the largest frame, with every peer's commands, twice over.
 const SPECTATOR_BUFFER: usize = 640 * 1024;
-const COMMANDS_PER_FRAME: usize = 64 * MAX_PLAYERS as usize;
 /// The stream comes in lumps, so a spectator that has run dry lets this much gather.
 const CUSHION: Micros = Micros::from_ms(200);
 
@@ -28,14 +27,16 @@ pub struct Viewer {
     /// The last step found no frame, and none has come since.
     pub starved: bool,
     /// Why nothing will be added to the stream.
-    over: Option<(EndReason, PeerId)>,
+    over: Option<EndReason>,
+    source: PeerId,
 }
 
 impl Viewer {
     pub fn new(config: &Config, stream: Option<Vec<u8>>) -> Self {
         let decoder = || (Decoder::new(config.player_count, config.input_size), 0);
         Self {
-            over: stream.is_some().then_some((EndReason::ReplayOver, HOST)),
+            over: stream.is_some().then_some(EndReason::ReplayOver),
+            source: NO_PEER,
             stream: stream.unwrap_or_else(|| Vec::with_capacity(SPECTATOR_BUFFER)),
             decoder: decoder(),
             scout: decoder(),
@@ -112,7 +113,7 @@ impl Core {
                 (received, unread) = (inbox.received(), inbox.unread());
             }
             let complete = last_word.filter(|(_, size)| received >= *size && unread == 0);
-            viewer.over = complete.map(|(reason, _)| (reason, *id));
+            (viewer.over, viewer.source) = (complete.map(|(reason, _)| reason), *id);
         }
         viewer.scout_ahead();
         if viewer.starved && (viewer.buffered_frames > before || viewer.over.is_some()) {
@@ -139,20 +140,20 @@ impl Core {
     }
 
     fn read_entries(&mut self, now: Time) -> Step {
-        let over = matches!(self.phase, Phase::Over { .. });
+        let over = self.is_over();
         let Some(mut viewer) = self.viewer.take_if(|_| !over) else { return Step::Ended };
         let read = self.read_to_next_step(now, &mut viewer);
         let ending = match read {
             Ok(Some(_)) => None,
             Ok(None) => viewer.over,
-            Err(Malformed) => Some((EndReason::ProtocolViolation, HOST)),
+            Err(Malformed) => Some(EndReason::ProtocolViolation),
         };
         viewer.starved = read == Ok(None) && self.phase == Phase::Running;
         let idle = if viewer.starved { Step::Stalled } else { Step::NotReady };
-        self.viewer = Some(viewer);
+        let source = self.viewer.insert(viewer).source;
         match ending {
-            Some((reason, peer)) => {
-                self.end(now, reason, peer, None);
+            Some(reason) => {
+                self.end(now, reason, source, None);
                 Step::Ended
             }
             None => read.ok().flatten().unwrap_or(idle),
@@ -174,7 +175,7 @@ impl Core {
             let end = viewer.stream.len() - bytes.0.len();
             viewer.decoder.1 = end;
             match (entry, self.phase == Phase::Running) {
-                (Entry::Opening(opening), _) if opening.match_number > 0 => {
+                (Entry::Opening(opening), _) => {
                     self.close_record();
                     self.open_match(opening, Delay::default(), None);
                     self.pacer.restart(now);

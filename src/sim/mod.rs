@@ -1,12 +1,9 @@
 //! A bad link made to order, for the config's fake lag, jitter and loss.
 
-mod rng;
-
-pub use rng::Rng;
-
 use crate::config::FakeLink;
 use crate::link::{DatagramQueue, Route};
 use crate::units::{Micros, Time};
+use crate::wire::split_mix;
 
 /// Holds a second of the heaviest traffic that a match makes; more is dropped, as a router would.
 const QUEUE_BYTES: usize = 512 * 1024;
@@ -16,18 +13,24 @@ const QUEUE_DATAGRAMS: usize = 4096;
 pub struct Impairment {
     pub settings: FakeLink,
     held: DatagramQueue,
-    rng: Rng,
+    noise: u64,
 }
 
 impl Impairment {
     pub fn new(settings: FakeLink, seed: u64) -> Self {
         let held = DatagramQueue::new(QUEUE_DATAGRAMS, QUEUE_BYTES);
-        Self { settings, held, rng: Rng::new(seed) }
+        Self { settings, held, noise: seed }
+    }
+
+    /// Uniform in `0.0..1.0`.
+    fn roll(&mut self) -> f64 {
+        self.noise = split_mix(self.noise);
+        (self.noise >> 11) as f64 / (1u64 << 53) as f64
     }
 
     pub fn send(&mut self, now: Time, route: Route, datagram: &[u8]) {
-        if self.rng.unit() * 100.0 >= f64::from(self.settings.loss_percent) {
-            let lag = self.settings.lag + self.settings.jitter.mul_f64(self.rng.unit());
+        if self.roll() * 100.0 >= f64::from(self.settings.loss_percent) {
+            let lag = self.settings.lag + self.settings.jitter.mul_f64(self.roll());
             self.held.push(now + Micros::from(lag), route, datagram);
         }
     }

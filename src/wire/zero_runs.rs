@@ -56,7 +56,7 @@ pub fn next_run<'a>(packed: &mut Reader<'a>) -> Result<Run<'a>, Malformed> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sim::Rng;
+    use fastrand::Rng;
 
     fn round_trip(plain: &[u8], room: usize) -> (Vec<u8>, usize) {
         let mut buffer = vec![0; room];
@@ -76,13 +76,13 @@ mod tests {
 
     #[test]
     fn any_bytes_in_any_room_come_back_as_a_prefix() {
-        let mut rng = Rng::new(1);
+        let mut rng = Rng::with_seed(1);
         for _ in 0..2000 {
-            let zeros = rng.unit();
-            let plain: Vec<u8> = (0..rng.next() % 400)
-                .map(|_| if rng.unit() < zeros { 0 } else { rng.next() as u8 })
+            let zeros = rng.f64();
+            let plain: Vec<u8> = (0..rng.u64(..) % 400)
+                .map(|_| if rng.f64() < zeros { 0 } else { rng.u8(..) })
                 .collect();
-            let (prefix, _) = round_trip(&plain, (rng.next() % 300) as usize);
+            let (prefix, _) = round_trip(&plain, (rng.u64(..) % 300) as usize);
             assert!(plain.starts_with(&prefix));
             assert_eq!(round_trip(&plain, plain.len() + 8).0, plain);
         }

@@ -79,7 +79,7 @@ static void the_plain_loop_plays_a_match_from_connecting_to_ended(void) {
         EXPECT_OK(framelock_get_player_stats(sessions[seat], 1 - seat, &other, sizeof other));
         EXPECT(other.peer == 1 - seat && other.round_trip_us / 1000 >= 99 && other.round_trip_us < 101000);
         EXPECT_OK(framelock_poll_event(sessions[seat], &event, sizeof event));
-        EXPECT(event.kind == FRAMELOCK_EVENT_CONNECTED && event.peer == 1 - seat);
+        EXPECT(event.kind == FRAMELOCK_EVENT_PEER_CONNECTED && event.peer == 1 - seat);
         EXPECT_OK(framelock_get_seed(sessions[seat], &seeds[seat]));
         framelock_session_destroy(sessions[seat]);
     }

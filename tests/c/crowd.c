@@ -45,8 +45,8 @@ static bool finished(FramelockSession *session) {
 }
 
 static void report(const Game *game, const FramelockSession *session) {
-    FramelockMatch match;
-    EXPECT_OK(framelock_get_match(session, &match, sizeof match));
+    FramelockMatchInfo match;
+    EXPECT_OK(framelock_get_match_info(session, &match, sizeof match));
     printf("frames %" PRIu32 ", empty seats %" PRIu32 ", digest %016" PRIx64 ", checksum %016" PRIx64 "\n",
            game->frames, game->empty_seats, match.digest, game->checksum);
 }

@@ -61,7 +61,7 @@ struct Game {
         EXPECT(found.size() == 1);
         return found[0];
     }
-    [[nodiscard]] framelock::Match match() const { return session.match().value_or(framelock::Match{}); }
+    [[nodiscard]] framelock::MatchInfo match() const { return session.match_info().value_or(framelock::MatchInfo{}); }
     [[nodiscard]] std::uint32_t end_reason() const { return session.end().value_or(framelock::End{}).reason; }
 
     framelock::Session<std::uint32_t> session;

@@ -64,7 +64,7 @@ inline void guests_are_seated_and_chat() {
             const auto player = game->session.player_stats(seat);
             EXPECT(player && player->user_id == 100 + seat);
         }
-        EXPECT(!game->session.match());
+        EXPECT(!game->session.match_info());
     }
     EXPECT(trio.second.session.send_message("hi", 2) == Result::Ok);
     trio.table.run(30);
@@ -82,7 +82,7 @@ inline void a_match_with_commands_is_finished_and_played_again() {
     EXPECT(trio.third.session.send_command(2, order.data(), order.size()) == Result::Ok);
     EXPECT(trio.third.session.send_command(2, order.data(), order.size()) == Result::Full);
     trio.finish_at(299);
-    const framelock::Match first = trio.host.match();
+    const framelock::MatchInfo first = trio.host.match();
     EXPECT(first.number == 1 && first.frames == 300 && first.seats == 0b0111 && first.verified_frames > 200);
     EXPECT(trio.host.commands.size() == 1 && std::get<1>(trio.host.commands[0]) == 2);
     EXPECT(std::get<2>(trio.host.commands[0]) == order);
@@ -127,12 +127,12 @@ inline void a_late_spectator_sees_the_whole_match() {
     Trio trio{config};
     trio.start();
     config = Game::config();
-    config.set_key(framelock::spectator_key(key));
+    config.set_key(framelock::derive_spectator_key(key));
     Game &spectator = trio.table.add(config);
     EXPECT(spectator.session.spectate_external(0) == Result::Ok);
     trio.finish_at(199);
     trio.table.run(200);
-    EXPECT(trio.host.only(FRAMELOCK_EVENT_SPECTATORS).value == 1);
+    EXPECT(trio.host.only(FRAMELOCK_EVENT_SPECTATORS_CHANGED).value == 1);
     EXPECT(spectator.states.size() == 200 && spectator.states == trio.host.states);
 }
 

@@ -69,7 +69,7 @@ void expect_the_guests_goodbye(Session &host) {
     EXPECT(ended_with(host, FRAMELOCK_END_LEFT));
     std::vector<std::uint32_t> kinds;
     while (const auto event = host.poll_event()) kinds.push_back(event->kind);
-    EXPECT(!kinds.empty() && kinds.front() == FRAMELOCK_EVENT_CONNECTED && kinds.back() == FRAMELOCK_EVENT_ENDED);
+    EXPECT(!kinds.empty() && kinds.front() == FRAMELOCK_EVENT_PEER_CONNECTED && kinds.back() == FRAMELOCK_EVENT_ENDED);
 }
 
 Session external(std::uint32_t seat, const framelock::Config &config) {

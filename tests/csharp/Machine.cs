@@ -17,7 +17,7 @@ internal sealed class Machine
 
     public Machine(Session session) => Session = session;
 
-    public FramelockMatch Match => Session.TryGetMatch(out FramelockMatch match) ? match : default;
+    public FramelockMatchInfo Match => Session.TryGetMatchInfo(out FramelockMatchInfo match) ? match : default;
 
     public bool Saw(EventKind kind) => Events.Exists(seen => seen.Kind == kind);
 

@@ -71,11 +71,11 @@ internal static class MatchTests
     {
         using var lobby = new Lobby(2, config => config.AutoReady = false);
         Machine host = lobby.Host, guest = lobby.Join();
-        Expect.That(!host.Session.TryGetMatch(out _), "there is no match yet");
+        Expect.That(!host.Session.TryGetMatchInfo(out _), "there is no match yet");
         host.LastFrame = guest.LastFrame = 99;
         lobby.All.ForEach(machine => machine.Session.SetReady(true));
         lobby.Table.RunUntil(() => lobby.All.TrueForAll(machine => machine.Saw(EventKind.MatchFinished)), "the match finishes");
-        FramelockMatch first = host.Match;
+        FramelockMatchInfo first = host.Match;
         Expect.Equal((guest.Match.Number, guest.Match.Frames, guest.Match.Id, guest.Match.Digest), (1u, 100u, first.Id, first.Digest));
         Expect.Equal(guest.Session.State, SessionState.Lobby);
 
@@ -100,12 +100,12 @@ internal static class MatchTests
         using var lobby = new Lobby(2, config => (config.Key, config.MaxSpectators) = (key, 1));
         lobby.Join();
         lobby.PlayTo(120);
-        Machine watcher = lobby.Add(config => (config.Key, config.MaxSpectators) = (FramelockLibrary.SpectatorKey(key), 0));
+        Machine watcher = lobby.Add(config => (config.Key, config.MaxSpectators) = (FramelockLibrary.DeriveSpectatorKey(key), 0));
         watcher.Session.SpectateExternal(0);
         lobby.PlayTo(200);
         Expect.Equal((watcher.States[199], watcher.Session.LocalPlayer()), (lobby.Host.States[199], -1));
-        Expect.Equal(lobby.Host.First(EventKind.Spectators).Value, 1u);
-        Expect.Throws<FramelockException>(() => FramelockLibrary.SpectatorKey(new byte[3]), "give it 32");
+        Expect.Equal(lobby.Host.First(EventKind.SpectatorsChanged).Value, 1u);
+        Expect.Throws<FramelockException>(() => FramelockLibrary.DeriveSpectatorKey(new byte[3]), "give it 32");
     }
 
     private static void RecordingsPlayBackAndNameTheFrameThatDiffers()
@@ -129,7 +129,7 @@ internal static class MatchTests
             Expect.Equal((uint)viewer.States.Count, session.GetReplayInfo().Frames);
             return viewer;
         }
-        using (Session file = Session.OpenReplay(path), memory = Session.OpenReplayBytes(recording))
+        using (Session file = Session.OpenReplay(path), memory = Session.OpenReplayMemory(recording))
         {
             Expect.Equal((BitConverter.ToString(file.GetReplayMetadata()), memory.GetReplayMetadata().Length), ("04-02", 0));
             Expect.Equal((file.InputSize, file.PlayerCount, file.GetReplayInfo().CutShort), (2, 2, false));
@@ -140,10 +140,10 @@ internal static class MatchTests
         Expect.Throws<FramelockException>(() => Session.OpenReplay(path, new FramelockConfig { GameId = "race" }), "duel");
         File.Delete(path);
         recording[recording.Length / 2] ^= 1;
-        Expect.Equal(Expect.Throws<FramelockException>(() => Session.OpenReplayBytes(recording)).Result, Result.ErrorReplay);
+        Expect.Equal(Expect.Throws<FramelockException>(() => Session.OpenReplayMemory(recording)).Result, Result.ErrorReplay);
         Expect.Throws<FramelockException>(() => host.Session.GetRecording(), "no recording in memory");
         lobby.PlayTo(210);
-        Expect.Equal((RecordingEnd)guest.First(EventKind.RecordingStopped).Value, RecordingEnd.Finished);
+        Expect.Equal((RecordingStop)guest.First(EventKind.RecordingStopped).Value, RecordingStop.Finished);
     }
 
     private static void GuestsAndSpectatorsCallOverUdp()

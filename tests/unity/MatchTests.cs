@@ -47,7 +47,7 @@ internal static class MatchTests
         Engine.RunUntil(() => host.Events.Contains(EventKind.Desync), "the desync is reported");
         guest.Bug = 0;
         host.Session.FinishMatch((uint)host.Frames.Count + 10);
-        Engine.RunUntil(() => guest.Session.TryGetMatch(out FramelockMatch match) && match.Number == 2 && match.VerifiedFrames > 10, "the rematch is played");
+        Engine.RunUntil(() => guest.Session.TryGetMatchInfo(out FramelockMatchInfo match) && match.Number == 2 && match.VerifiedFrames > 10, "the rematch is played");
         Expect.That(guest.Events.Contains(EventKind.MatchFinished), "the finish was reported");
         Engine.UnloadScene();
     }

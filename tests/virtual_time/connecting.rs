@@ -83,7 +83,9 @@ fn peers_play_with_a_key_and_with_tick_rates_that_are_equal_as_fractions() {
     configs.iter_mut().for_each(|config| config.key = Some(key));
     configs[1].tick_rate = TickRate { numerator: 120, denominator: 2 };
     let world = Match::seeded(1, &configs).started();
-    assert!(world.games[0].saw(Event::Connected(1)) && world.games[1].saw(Event::Connected(0)));
+    assert!(
+        world.games[0].saw(Event::PeerConnected(1)) && world.games[1].saw(Event::PeerConnected(0))
+    );
 }
 
 #[test]

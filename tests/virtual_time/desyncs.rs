@@ -69,3 +69,14 @@ fn a_desync_on_the_last_frame_is_found_though_one_peer_gives_no_checksums() {
     world.run_for(secs(4));
     assert_all_learn(&world, &[Event::Desync { frame: 99, peers: 0b110 }]);
 }
+
+#[test]
+fn a_fault_that_changes_both_halves_of_a_checksum_alike_is_seen() {
+    let mut world = crowd(2, |_| {});
+    assert!(world.run_until(secs(1), |world| world.games.iter().all(|game| game.frames() == 9)));
+    for (game, half) in world.games.iter().zip([5, 6]) {
+        game.session.set_checksum(half << 32 | half).unwrap();
+    }
+    world.run_for(secs(1));
+    assert_all_learn(&world, &[Event::Desync { frame: 8, peers: 0b11 }]);
+}

@@ -1,18 +1,18 @@
+use framelock_sim::faults::{self, Plan};
+use framelock_sim::{Link, Match, config, ms, secs};
+
 #[test]
 fn a_whole_system_keeps_its_promises_under_random_faults() {
+    let plan = Plan { faults: 15, pause: ms(800), seats: 16 };
     for seed in crate::seeds(200) {
-        let run = std::panic::catch_unwind(|| framelock_sim::faults::run(seed, 15));
-        assert!(
-            run.is_ok(),
-            "replay it with: cargo xtask soak --first {seed} --seeds 1 --faults 15"
-        );
+        let run = std::panic::catch_unwind(|| faults::run(seed, plan));
+        assert!(run.is_ok(), "replay it with: cargo xtask soak --first {seed} --seeds 1 ");
     }
 }
 
 #[test]
 #[ignore = "it takes a minute; run it with `cargo test --test virtual_time -- --ignored`"]
 fn a_match_lasts_24_hours_on_drifting_clocks_and_a_lossy_link() {
-    use framelock_sim::{Link, Match, config, secs};
     let config = config(2, framelock::DelayMode::Adaptive, framelock::Pacing::Subframe);
     let mut world =
         Match::new(&config).over(Link::one_way_ms(30).with_jitter_ms(5).with_loss(0.01));

@@ -67,3 +67,13 @@ fn a_closed_route_ends_the_match_without_the_timeout() {
     world.run_for(ms(100));
     assert_eq!(ending(&world.games[0]), Some((EndReason::RouteClosed, 1)));
 }
+
+#[test]
+fn a_session_without_a_seat_does_not_blame_the_host_for_its_own_leaving() {
+    let mut world = Match::empty(1);
+    let session = &world.add_game(&crate::variable(framelock::Pacing::Game), &[]).session;
+    session.join_external(7, 1).unwrap();
+    session.leave();
+    let end = session.end().unwrap();
+    assert_eq!((end.peer, end.to_string()), (None, "this session left".into()));
+}

@@ -21,7 +21,10 @@ mod stalls;
 mod traffic;
 
 use framelock::{Config, DelayMode, EndReason, Pacing, PeerId};
-use framelock_sim::{Game, Link, Match, config};
+use framelock_sim::{Game, Link, Match, config, heap};
+
+#[global_allocator]
+static ALLOCATOR: heap::Counting = heap::Counting;
 
 const PACINGS: [Pacing; 3] = [Pacing::Game, Pacing::Tick, Pacing::Subframe];
 
@@ -36,7 +39,7 @@ fn variable(pacing: Pacing) -> Config {
 }
 
 fn ending(game: &Game) -> Option<(EndReason, PeerId)> {
-    game.session.end().map(|end| (end.reason, end.peer))
+    game.session.end().map(|end| (end.reason, end.peer.expect("it is about a peer with a seat")))
 }
 
 /// A running match of one seat per machine, over 20 ms links.

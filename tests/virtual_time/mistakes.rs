@@ -67,7 +67,9 @@ fn a_short_buffer_does_not_lose_the_datagram() {
     session.add_external_player(1, 42).unwrap();
     session.connect().unwrap();
     fails(session.push_local_input(1, &[0, 0]), "not local");
-    let Err(Error::BufferTooSmall { needed, .. }) = session.take_datagram(&mut [0; 8]) else {
+    let framelock::ErrorKind::Buffer { needed } =
+        session.take_datagram(&mut [0; 8]).unwrap_err().kind()
+    else {
         panic!("eight bytes cannot hold a hello");
     };
     assert!(session.time_until_send().is_zero());

@@ -1,4 +1,4 @@
-use framelock::{Config, EndReason, Event, MismatchKind, Sent, spectator_key};
+use framelock::{Config, EndReason, Event, MismatchKind, Sent, derive_spectator_key};
 use framelock_sim::{Link, Match, ms, secs};
 
 use crate::{crowd, ending};
@@ -14,7 +14,7 @@ fn watched(players: u32, change: impl FnOnce(&mut Config)) -> Match {
 
 fn visitor(world: &Match) -> Config {
     let mut config = world.games[0].config.clone();
-    (config.key, config.max_spectators) = (Some(spectator_key(&KEY)), 0);
+    (config.key, config.max_spectators) = (Some(derive_spectator_key(&KEY)), 0);
     config
 }
 
@@ -69,7 +69,7 @@ fn players_notice_nothing_when_spectators_vanish_or_pause() {
     world.games[watching[0]].busy_until = world.now + secs(60);
     world.run_for(secs(62));
     assert!(world.games[0].frames() - world.games[watching[0]].frames() < 60);
-    assert!(world.games[0].saw(Event::Spectators(1)));
+    assert!(world.games[0].saw(Event::SpectatorsChanged(1)));
     assert_eq!(world.games[0].stalled_ticks + world.games[1].stalled_ticks, 0);
 }
 

@@ -11,10 +11,10 @@ fn a_game_that_loads_for_a_minute_stays_connected_and_is_named() {
         world.run_for(secs(59));
         let waiting = &world.games[0];
         assert_eq!(waiting.session.stats().waiting_for, Some((1, StallCause::Game)));
-        assert!(waiting.saw(Event::WaitingForGame(1)) && !waiting.saw(Event::Interrupted(1)));
+        assert!(waiting.saw(Event::WaitingForGame(1)) && !waiting.saw(Event::PeerInterrupted(1)));
 
         world.run_for(secs(3));
-        assert!(world.frames() > 100 && world.games[0].saw(Event::Resumed(1)));
+        assert!(world.frames() > 100 && world.games[0].saw(Event::PeerResumed(1)));
         let blame = world.games[0].session.player_stats(1).unwrap();
         assert!(blame.game_stalled > secs(59) && blame.link_stalls == 0, "{blame:?}");
         world.assert_agreement();
@@ -29,14 +29,16 @@ fn a_dead_link_is_interrupted_then_resumes_within_a_round_trip() {
         world.network.set_all(Link::dead());
         world.run_for(ms(outage));
         assert_eq!(world.games[0].session.stats().waiting_for, Some((1, StallCause::Link)));
-        assert!(world.games[0].saw(Event::Interrupted(1)));
+        assert!(world.games[0].saw(Event::PeerInterrupted(1)));
         assert!(world.games[1].session.player_stats(0).unwrap().interrupted);
 
         let frames: Vec<_> = world.games.iter().map(|game| game.frames()).collect();
         world.network.set_all(Link::one_way_ms(one_way));
         world.run_for(ms(2 * one_way + 1));
         for (index, game) in world.games.iter().enumerate() {
-            assert!(game.frames() > frames[index] && game.saw(Event::Resumed(1 - index as u32)));
+            assert!(
+                game.frames() > frames[index] && game.saw(Event::PeerResumed(1 - index as u32))
+            );
         }
         assert!(world.games[0].session.player_stats(1).unwrap().link_stalled > ms(2700));
     }

@@ -172,7 +172,7 @@ namespace Framelock
         /// <summary>
         /// Event: the handshake with `peer` is done.
         /// </summary>
-        Connected = 1,
+        PeerConnected = 1,
 
         /// <summary>
         /// Event: a caller was turned away, and the session waits on. `value` is a FRAMELOCK_MISMATCH_*.
@@ -197,7 +197,7 @@ namespace Framelock
         /// <summary>
         /// Event: nothing has come from `peer` for the interrupt timeout.
         /// </summary>
-        Interrupted = 6,
+        PeerInterrupted = 6,
 
         /// <summary>
         /// Event: the link to `peer` is fine, but its game has given no input for the interrupt timeout.
@@ -207,7 +207,7 @@ namespace Framelock
         /// <summary>
         /// Event: `peer` is back, after either of the two events above.
         /// </summary>
-        Resumed = 8,
+        PeerResumed = 8,
 
         /// <summary>
         /// Event: the session is over. `value` is a FRAMELOCK_END_*, about `peer`.
@@ -235,7 +235,7 @@ namespace Framelock
         /// <summary>
         /// Event: a spectator has come or gone, and `value` now watch through this peer.
         /// </summary>
-        Spectators = 13,
+        SpectatorsChanged = 13,
 
         /// <summary>
         /// Event: the recording is closed. `value` is a FRAMELOCK_RECORDING_*.
@@ -435,7 +435,7 @@ namespace Framelock
     /// <summary>
     /// FRAMELOCK_RECORDING_* in C.
     /// </summary>
-    public enum RecordingEnd
+    public enum RecordingStop
     {
         /// <summary>
         /// Recording: the match is over, or the game stopped it.

@@ -18,13 +18,13 @@ namespace Framelock
         }
 
         /// <summary>The key to hand to spectators. It never opens a seat, and does not give the players' key away.</summary>
-        public static byte[] SpectatorKey(ReadOnlySpan<byte> key)
+        public static byte[] DeriveSpectatorKey(ReadOnlySpan<byte> key)
         {
             Require();
             if (key.Length != Constants.KeySize)
                 throw new FramelockException(Result.ErrorArgument, $"the key has {key.Length} bytes; give it {Constants.KeySize}");
             var derived = new byte[Constants.KeySize];
-            fixed (byte* from = key, to = derived) Check(Native.framelock_spectator_key(from, to));
+            fixed (byte* from = key, to = derived) Check(Native.framelock_derive_spectator_key(from, to));
             return derived;
         }
 

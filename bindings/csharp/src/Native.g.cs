@@ -92,7 +92,7 @@ namespace Framelock
         internal static extern Result framelock_spectate_external(SessionHandle @session, ulong @route);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_spectator_key(byte* @key, byte* @spectator_key);
+        internal static extern Result framelock_derive_spectator_key(byte* @key, byte* @spectator_key);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Result framelock_send_message(SessionHandle @session, void* @message, nuint @size);
@@ -101,7 +101,7 @@ namespace Framelock
         internal static extern Result framelock_poll_message(SessionHandle @session, uint* @peer, void* @message, nuint @capacity, nuint* @size);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_get_match(SessionHandle @session, FramelockMatch* @info, nuint @size);
+        internal static extern Result framelock_get_match_info(SessionHandle @session, FramelockMatchInfo* @info, nuint @size);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Result framelock_finish_match(SessionHandle @session, uint @last_frame);

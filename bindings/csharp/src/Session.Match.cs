@@ -6,11 +6,11 @@ namespace Framelock
     public sealed unsafe partial class Session
     {
         /// <summary>Gets the match that is on, or else the last one. False until the first has started.</summary>
-        public bool TryGetMatch(out FramelockMatch match)
+        public bool TryGetMatchInfo(out FramelockMatchInfo match)
         {
             match = default;
-            fixed (FramelockMatch* start = &match)
-                return Check(Native.framelock_get_match(Handle, start, (nuint)sizeof(FramelockMatch))) == Result.Ok;
+            fixed (FramelockMatchInfo* start = &match)
+                return Check(Native.framelock_get_match_info(Handle, start, (nuint)sizeof(FramelockMatchInfo))) == Result.Ok;
         }
 
         /// <summary>

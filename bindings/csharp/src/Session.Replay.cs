@@ -26,7 +26,7 @@ namespace Framelock
         }
 
         /// <summary>As <see cref="OpenReplay"/>, from the bytes of a file, which are copied.</summary>
-        public static Session OpenReplayBytes(ReadOnlySpan<byte> replay, FramelockConfig config = null)
+        public static Session OpenReplayMemory(ReadOnlySpan<byte> replay, FramelockConfig config = null)
         {
             using var strings = new Utf8();
             NativeConfig native = (config ?? new FramelockConfig()).ToNative(strings);

@@ -270,7 +270,8 @@ namespace Framelock
         public readonly EndReason Reason => (EndReason)@reason;
 
         /// <summary>
-        /// The machine that the reason is about, named by its lowest seat. It may be this one.
+        /// The machine that the reason is about, named by its lowest seat. It may be this one,
+        /// which is FRAMELOCK_NOBODY if it holds no seat.
         /// </summary>
         public readonly uint Peer => @peer;
 
@@ -293,7 +294,7 @@ namespace Framelock
     /// <summary>
     /// The match that is on, or else the last one.
     /// </summary>
-    public unsafe struct FramelockMatch
+    public unsafe struct FramelockMatchInfo
     {
         internal uint @struct_size;
         internal uint @number;

@@ -25,7 +25,7 @@ namespace Framelock
 
         /// <summary>Likewise from the bytes of a file, such as a TextAsset's or those of <see cref="Session.GetRecording"/>.</summary>
         public void PlayReplay<TInput>(byte[] replay) where TInput : unmanaged =>
-            BeginReplay<TInput>(config => Session.OpenReplayBytes(replay, config));
+            BeginReplay<TInput>(config => Session.OpenReplayMemory(replay, config));
 
         private unsafe void BeginReplay<TInput>(Func<FramelockConfig, Session> create) where TInput : unmanaged
         {

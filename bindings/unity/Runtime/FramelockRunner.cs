@@ -158,7 +158,7 @@ namespace Framelock
         {
             for (int ticks = 0; ticks < MostTicksPerUpdate && Session == session; ticks++)
             {
-                if (!session.TryGetMatch(out FramelockMatch match) || match.BufferedFrames <= framesInHand || !Tick()) break;
+                if (!session.TryGetMatchInfo(out FramelockMatchInfo match) || match.BufferedFrames <= framesInHand || !Tick()) break;
             }
         }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use crate::config::Config;
 use crate::driver::inner::Shared;
-use crate::error::Error;
+use crate::error::{Cause, Error};
 use crate::event::{Event, RecordingStop};
 use crate::replay::Head;
 use crate::units::Micros;
@@ -50,7 +50,9 @@ impl FileWriter {
         };
         match thread::Builder::new().name("framelock-rec".into()).spawn(run) {
             Ok(thread) => Ok(Self { path, thread }),
-            Err(source) => Err(Error::System { action: "start the recording thread", source }),
+            Err(source) => {
+                Err(Error(Cause::System { action: "start the recording thread", source }))
+            }
         }
     }
 
@@ -58,9 +60,10 @@ impl FileWriter {
     pub fn finish(self) -> Result<(), Error> {
         let Self { path, thread } = self;
         thread.thread().unpark();
-        let written =
-            thread.join().map_err(|_| Error::Internal("the recording thread panicked".into()))?;
-        written.map_err(|source| Error::File { path, source })
+        let written = thread
+            .join()
+            .map_err(|_| Error(Cause::Internal("the recording thread panicked".into())))?;
+        written.map_err(|source| Error(Cause::File { path, source }))
     }
 }
 

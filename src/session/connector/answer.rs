@@ -60,7 +60,7 @@ impl Connector {
         }
         let watches = |hello: &Hello| hello.from.seats.is_empty() && hello.wanted_seats == 0;
         let as_spectator = || {
-            Answer::new(&link::spectator_key(&self.key), preamble, noise)
+            Answer::new(&link::derive_spectator_key(&self.key), preamble, noise)
                 .filter(|it| watches(&it.hello))
         };
         let Some(answer) = Answer::new(&self.key, preamble, noise).or_else(as_spectator) else {

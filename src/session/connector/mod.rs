@@ -92,7 +92,7 @@ pub struct Connector {
     pub outbox: DatagramQueue,
 }
 
-fn terms_of(config: &Config) -> Terms {
+pub fn terms_of(config: &Config) -> Terms {
     let rate = config.tick_rate.reduced();
     Terms([
         fnv_1a(0xcbf2_9ce4_8422_2325, config.game_id.as_bytes()),

@@ -64,7 +64,7 @@ pub struct Game {
     pub busy_until: Duration,
     /// The process is gone.
     pub crashed: bool,
-    /// How fast its clock runs. Set it before time passes.
+    /// How fast its clock runs. Set it before any time passes for it.
     pub clock_rate: f64,
     /// The route that the others see its datagrams come from.
     pub route: u64,
@@ -91,6 +91,7 @@ pub struct Game {
     /// How many steps stalled.
     pub stalled_ticks: u32,
     pub(crate) send_at: Duration,
+    born: Duration,
     clock_origin: Duration,
     lateness: Duration,
     input: Vec<u8>,
@@ -139,6 +140,7 @@ impl Game {
             turns: [0; 3],
             stalled_ticks: 0,
             send_at: now,
+            born: now,
             clock_origin: Duration::from_micros(rng.u64(..1 << 45)),
             lateness: Duration::ZERO,
             input: vec![0; config.input_size],
@@ -163,6 +165,11 @@ impl Game {
         (0..self.frames()).map(input).collect()
     }
 
+    /// Every match that it has stepped in, oldest first.
+    pub(crate) fn matches(&self) -> impl Iterator<Item = &Played> {
+        self.earlier.iter().chain([&self.played]).filter(|played| !played.seated.is_empty())
+    }
+
     /// Each match, and how many of its frames the others must have alike.
     pub(crate) fn agreed(&self) -> impl Iterator<Item = (&Played, usize)> {
         let current = self.session.seed() == Some(self.played.seed);
@@ -184,7 +191,8 @@ impl Game {
     }
 
     pub(crate) fn set_clock(&self, now: Duration) {
-        let elapsed = if self.clock_rate == 1.0 { now } else { now.mul_f64(self.clock_rate) };
+        let age = now - self.born;
+        let elapsed = if self.clock_rate == 1.0 { age } else { age.mul_f64(self.clock_rate) };
         self.session.set_time(self.clock_origin + elapsed).expect("time moves forwards");
     }
 

@@ -6,6 +6,7 @@
 pub mod faults;
 mod feel;
 mod game;
+pub mod heap;
 mod link;
 mod network;
 mod pad;

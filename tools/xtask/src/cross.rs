@@ -3,9 +3,10 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use xshell::{Cmd, Shell, cmd};
 
+use crate::library::target_dir;
 use crate::tools::{self, Missing, Source, Tool};
 
 /// For machines whose own Rust cannot add targets. This is the newest that has them all.
@@ -43,25 +44,62 @@ pub struct Cross {
     target_dir: PathBuf,
 }
 
+fn library_dir(sh: &Shell, rustc: &Path, target: &str) -> Result<PathBuf> {
+    Ok(cmd!(sh, "{rustc} --print target-libdir --target {target}").quiet().read()?.into())
+}
+
 fn has_std(sh: &Shell, rustc: &Path, target: &str) -> bool {
-    let dir = cmd!(sh, "{rustc} --print target-libdir --target {target}").quiet().read();
-    dir.is_ok_and(|dir| Path::new(&dir).is_dir())
+    library_dir(sh, rustc, target).is_ok_and(|dir| dir.is_dir())
+}
+
+/// The folder of its programs.
+fn fallback_rust(sh: &Shell, advice: &str) -> Result<PathBuf> {
+    let prefix = tools::home().join("rust");
+    if !prefix.join("bin/rustc").exists() && tools::install(sh, &FALLBACK_RUST, &prefix).is_err() {
+        Err(Missing(advice.into()))?;
+    }
+    Ok(prefix.join("bin"))
 }
 
 impl Cross {
     pub fn new(sh: &Shell, target: &'static str) -> Result<Self> {
-        let root = sh.var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into());
-        let target_dir = sh.current_dir().join(root).join("cross");
+        let target_dir = target_dir(sh).join("cross");
         if has_std(sh, Path::new("rustc"), target) {
             return Ok(Self { target, bins: Vec::new(), builds_std: false, target_dir });
         }
-        let prefix = tools::home().join("rust");
-        let rustc = prefix.join("bin/rustc");
-        if !rustc.exists() && tools::install(sh, &FALLBACK_RUST, &prefix).is_err() {
-            Err(Missing(format!("Rust for {target} is missing: rustup target add {target}")))?;
-        }
-        let builds_std = !has_std(sh, &rustc, target);
-        Ok(Self { target, bins: vec![prefix.join("bin")], builds_std, target_dir })
+        let bin = fallback_rust(
+            sh,
+            &format!("Rust for {target} is missing: rustup target add {target}"),
+        )?;
+        let builds_std = !has_std(sh, &bin.join("rustc"), target);
+        Ok(Self { target, bins: vec![bin], builds_std, target_dir })
+    }
+
+    /// For this machine, with flags that call for a folder of their own.
+    pub fn instrumented(
+        sh: &Shell,
+        target: &'static str,
+        name: &str,
+        builds_std: bool,
+    ) -> Result<Self> {
+        let sysroot = PathBuf::from(cmd!(sh, "rustc --print sysroot").quiet().read()?);
+        let lacks_source = builds_std && !sysroot.join("lib/rustlib/src").exists();
+        let bin = lacks_source
+            .then(|| fallback_rust(sh, "Rust's source is missing: rustup component add rust-src"));
+        let bins = bin.into_iter().collect::<Result<_>>()?;
+        Ok(Self { target, bins, builds_std, target_dir: target_dir(sh).join(name) })
+    }
+
+    /// One of the toolchain's own libraries for the target.
+    pub fn library_ending_in(&self, sh: &Shell, ending: &str) -> Result<PathBuf> {
+        let rustc = self.bins.first().map_or("rustc".into(), |bin| bin.join("rustc"));
+        let files = sh.read_dir(library_dir(sh, &rustc, self.target)?)?;
+        let found = files.into_iter().find(|file| file.to_string_lossy().ends_with(ending));
+        found.with_context(|| format!("this Rust has no library ending in {ending}"))
+    }
+
+    pub fn debug_output(&self, file: &str) -> PathBuf {
+        self.target_dir.join(self.target).join("debug").join(file)
     }
 
     /// Where a release build's files land.

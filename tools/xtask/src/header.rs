@@ -32,9 +32,11 @@ pub fn functions(sh: &Shell) -> Result<Vec<String>> {
     Ok(functions)
 }
 
-/// Fails if the hand-written part of either wrapper never calls some C function.
+/// Fails if the hand-written part of either wrapper, or the script of random calls, never calls some C function.
 pub fn check_wrappers(sh: &Shell) -> Result<()> {
-    for (dir, extension) in [("bindings/cpp", ".hpp"), ("bindings/csharp", ".cs")] {
+    for (dir, extension) in
+        [("bindings/cpp", ".hpp"), ("bindings/csharp", ".cs"), ("tests/c", "calls.h")]
+    {
         let mut source = String::new();
         for file in files_below(&sh.current_dir().join(dir))? {
             let name = file.to_string_lossy();
@@ -44,7 +46,7 @@ pub fn check_wrappers(sh: &Shell) -> Result<()> {
         }
         let mut missing = functions(sh)?;
         missing.retain(|function| !calls_in(&source).any(|called| called == function));
-        ensure!(missing.is_empty(), "{dir} does not wrap {}", missing.join(", "));
+        ensure!(missing.is_empty(), "{dir} does not call {}", missing.join(", "));
     }
     Ok(())
 }

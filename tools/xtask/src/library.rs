@@ -21,6 +21,10 @@ impl Library {
     }
 }
 
+pub fn target_dir(sh: &Shell) -> PathBuf {
+    sh.current_dir().join(sh.var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
+}
+
 pub fn build(sh: &Shell) -> Result<Library> {
     let report =
         cmd!(sh, "cargo build --release --message-format=json-render-diagnostics").read()?;

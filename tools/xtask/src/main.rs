@@ -6,6 +6,7 @@ mod cc;
 mod cross;
 mod demo;
 mod dist;
+mod fuzz;
 mod header;
 mod library;
 mod pair;
@@ -35,6 +36,8 @@ enum Command {
     Bench(bench::Options),
     /// Run the fault simulator over many seeds
     Soak(soak::Options),
+    /// Search for input that breaks a parser or the C API
+    Fuzz(fuzz::Options),
     /// Write the SDKs and the engine packages to dist/
     Dist(dist::Options),
     /// Rewrite the C header and the generated C# from src/ffi
@@ -53,6 +56,7 @@ fn main() -> Result<()> {
         Command::Test(options) => test::run(&sh, &options),
         Command::Bench(options) => bench::run(&sh, &options),
         Command::Soak(options) => soak::run(&sh, &options),
+        Command::Fuzz(options) => fuzz::run(&sh, &options),
         Command::Dist(options) => dist::run(&sh, &options),
         Command::Header => header::regenerate(&sh),
     }

@@ -11,13 +11,20 @@ pub struct Options {
     /// How many seeds to run
     #[arg(long, default_value_t = 5000)]
     seeds: u32,
-    /// Faults per seed, about 0.4 s of virtual time apart
-    #[arg(long, default_value_t = 40)]
+    /// Faults per seed
+    #[arg(long, default_value_t = 15)]
     faults: u32,
+    /// The longest virtual time between two faults
+    #[arg(long, default_value_t = 800)]
+    pause_ms: u32,
+    /// The most seats in a match
+    #[arg(long, default_value_t = 16, value_parser = clap::value_parser!(u32).range(2..=16))]
+    seats: u32,
 }
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
-    let numbers = [options.first, options.seeds, options.faults].map(|number| number.to_string());
-    // The test profile keeps overflow checks and debug assertions on.
-    Ok(cmd!(sh, "cargo run --quiet --package framelock-sim --bin soak -- {numbers...}").run()?)
+    let Options { first, seeds, faults, pause_ms, seats } = *options;
+    let numbers = [first, seeds, faults, pause_ms, seats].map(|number| number.to_string());
+    Ok(cmd!(sh, "cargo run --quiet --profile checked -p framelock-sim --bin soak -- {numbers...}")
+        .run()?)
 }

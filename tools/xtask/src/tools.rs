@@ -37,6 +37,11 @@ impl fmt::Display for Missing {
 
 impl std::error::Error for Missing {}
 
+pub fn need_linux() -> Result<(), Missing> {
+    let is_linux = cfg!(all(target_os = "linux", target_arch = "x86_64"));
+    is_linux.then_some(()).ok_or_else(|| Missing("it needs Linux on x86-64".into()))
+}
+
 /// Outside the checkout, so that it outlives `cargo clean`.
 pub fn home() -> PathBuf {
     let cache = || env::home_dir().unwrap_or_else(env::temp_dir).join(".cache/framelock-tools");

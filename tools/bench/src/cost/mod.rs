@@ -1,7 +1,7 @@
 //! What a session costs the game: time, allocations and heap.
 
 mod crowd;
-mod heap;
+
 mod ours;
 mod theirs;
 mod wire;
@@ -11,7 +11,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use crate::table;
+use framelock_sim::heap;
 use wire::Wire;
+
+#[global_allocator]
+static ALLOCATOR: heap::Counting = heap::Counting;
 
 const TICKS_A_MINUTE: u32 = 3600;
 /// Other programs only ever add time, so the quickest of these minutes is the one reported.

@@ -15,7 +15,7 @@ const ENUMS: [(&str, &str); 10] = [
     ("MISMATCH_", "Mismatch"),
     ("STATE_", "SessionState"),
     ("STALL_", "StallCause"),
-    ("RECORDING_", "RecordingEnd"),
+    ("RECORDING_", "RecordingStop"),
 ];
 
 /// The one struct that the game fills in. It becomes a class, which can hold strings.

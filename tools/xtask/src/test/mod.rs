@@ -4,6 +4,7 @@ mod crowd;
 mod duel;
 mod packages;
 mod platforms;
+mod sanitizers;
 
 use std::process::Command;
 use std::time::Instant;
@@ -15,7 +16,7 @@ use xshell::{Shell, cmd};
 use crate::bindings::{cpp, csharp, unity, unreal};
 use crate::cc::{self, Linking, WARNINGS};
 use crate::tools::{Missing, Source, Tool};
-use crate::{header, library, pair};
+use crate::{fuzz, header, library, pair};
 
 type Step = (&'static str, fn(&Shell) -> Result<()>);
 
@@ -35,6 +36,10 @@ const FULL: &[Step] = &[
     ("csharp", |sh| csharp::test(sh, &library::build(sh)?)),
     ("unity", |sh| unity::test(sh, &library::build(sh)?)),
     ("unreal", |sh| unreal::test(sh, &library::build(sh)?)),
+    ("asan", sanitizers::address),
+    ("tsan", sanitizers::thread),
+    ("valgrind", sanitizers::valgrind),
+    ("fuzz", fuzz::test),
     ("find-package", packages::find_package),
     ("pkg-config", packages::pkg_config),
     ("fetch-content", packages::fetch_content),

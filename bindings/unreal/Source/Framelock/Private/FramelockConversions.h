@@ -97,7 +97,7 @@ inline FFramelockPlayer ToPlayer(uint32 Seat, const framelock::PlayerStats& Stat
 	return Player;
 }
 
-inline FFramelockMatchInfo ToMatchInfo(const framelock::Match& Match)
+inline FFramelockMatchInfo ToMatchInfo(const framelock::MatchInfo& Match)
 {
 	FFramelockMatchInfo Info;
 	Info.Number = static_cast<int32>(Match.number);

@@ -166,7 +166,7 @@ bool UFramelockSubsystem::GetSpectatorKey(const TArray<uint8>& Key, TArray<uint8
 	// A copy, since the two may be one array.
 	const TArray<uint8> PlayersKey = Key;
 	SpectatorKey.Init(0, FRAMELOCK_KEY_SIZE);
-	return HasLibrary() && Succeeded(framelock::Result{framelock_spectator_key(PlayersKey.GetData(), SpectatorKey.GetData())});
+	return HasLibrary() && Succeeded(framelock::Result{framelock_derive_spectator_key(PlayersKey.GetData(), SpectatorKey.GetData())});
 }
 
 TArray<FFramelockPlayer> UFramelockSubsystem::GetPlayers() const
@@ -185,7 +185,7 @@ TArray<FFramelockPlayer> UFramelockSubsystem::GetPlayers() const
 
 FFramelockMatchInfo UFramelockSubsystem::GetMatchInfo() const
 {
-	const auto Match = Session ? Session.match() : std::nullopt;
+	const auto Match = Session ? Session.match_info() : std::nullopt;
 	return Match ? FramelockConversions::ToMatchInfo(*Match) : FFramelockMatchInfo();
 }
 

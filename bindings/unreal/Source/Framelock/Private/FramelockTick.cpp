@@ -110,7 +110,7 @@ bool UFramelockSubsystem::DispatchEvent()
 	const int32 Frame = static_cast<int32>(Event->frame);
 	switch (Event->kind)
 	{
-	case FRAMELOCK_EVENT_CONNECTED:
+	case FRAMELOCK_EVENT_PEER_CONNECTED:
 		FindLocalSeats();
 		OnPeerConnected.Broadcast(Peer);
 		break;
@@ -135,7 +135,7 @@ bool UFramelockSubsystem::DispatchEvent()
 	case FRAMELOCK_EVENT_DESYNC:
 		OnDesync.Broadcast(Frame, FramelockConversions::ToSeats(Event->value));
 		break;
-	case FRAMELOCK_EVENT_SPECTATORS:
+	case FRAMELOCK_EVENT_SPECTATORS_CHANGED:
 		OnSpectatorsChanged.Broadcast(Value);
 		break;
 	case FRAMELOCK_EVENT_RECORDING_STOPPED:

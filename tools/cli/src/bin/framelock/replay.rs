@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Subcommand;
-use framelock::{Error, Replay, ReplayFrame, ReplayInfo};
+use framelock::{ErrorKind, Replay, ReplayFrame, ReplayInfo};
 use serde_json::json;
 
 use crate::DIFFERENT;
@@ -41,7 +41,7 @@ pub enum Command {
 fn open(path: &Path) -> Result<Replay> {
     match Replay::open(path) {
         // This one names the file itself.
-        Err(error @ Error::File { .. }) => anyhow::bail!("{error}"),
+        Err(error) if error.kind() == ErrorKind::System => anyhow::bail!("{error}"),
         opened => opened.with_context(|| path.display().to_string()),
     }
 }

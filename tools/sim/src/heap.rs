@@ -9,6 +9,7 @@ thread_local! {
     // Atomics would slow whichever library allocates more, and so skew the times.
     static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
     static LIVE_BYTES: Cell<isize> = const { Cell::new(0) };
+    static PEAK_BYTES: Cell<isize> = const { Cell::new(0) };
 }
 
 /// Allocations and reallocations so far.
@@ -21,15 +22,29 @@ pub fn live_bytes() -> isize {
     LIVE_BYTES.get()
 }
 
+/// The most that `work` has allocated at any one time.
+pub fn peak_during(work: impl FnOnce()) -> usize {
+    let before = live_bytes();
+    PEAK_BYTES.set(before);
+    work();
+    (PEAK_BYTES.get() - before) as usize
+}
+
+/// The bytes that dropping `value` frees.
+pub fn held_by<T>(value: T) -> usize {
+    let before = live_bytes();
+    drop(value);
+    (before - live_bytes()) as usize
+}
+
 fn note(allocations: u64, bytes: isize) {
     ALLOCATIONS.set(ALLOCATIONS.get() + allocations);
     LIVE_BYTES.set(LIVE_BYTES.get() + bytes);
+    PEAK_BYTES.set(PEAK_BYTES.get().max(LIVE_BYTES.get()));
 }
 
-struct Counting;
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
+/// A program that wants the figures makes this its `#[global_allocator]`.
+pub struct Counting;
 
 // SAFETY: every call goes to the system allocator unchanged, and counting never allocates.
 unsafe impl GlobalAlloc for Counting {
@@ -37,6 +52,12 @@ unsafe impl GlobalAlloc for Counting {
         note(1, layout.size() as isize);
         // SAFETY: the caller keeps the same contract.
         unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        note(1, layout.size() as isize);
+        // SAFETY: the caller keeps the same contract.
+        unsafe { System.alloc_zeroed(layout) }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {

@@ -1,0 +1,107 @@
+//! A peer that holds the keys, and seals what no correct peer would.
+
+use super::table::{Flight, Table, route};
+use super::{MAX_ACTIONS, Script};
+use crate::link::Link;
+use crate::session::{Core, Seating, Visit};
+use crate::units::MAX_DATAGRAM_SIZE;
+use crate::wire::control::{Control, MAX_CONTROL_SIZE};
+use crate::wire::packet::Packet;
+
+const GAMES: usize = 4;
+
+fn link_to(core: &mut Core, other: usize) -> Option<&mut Link> {
+    let peer = core.peers.iter_mut().find(|peer| peer.id() as usize == other);
+    let outsider = core.outsiders.iter_mut().find(|it| it.link.route == route(other));
+    peer.map(|peer| &mut peer.link).or(outsider.map(|outsider| &mut outsider.link))
+}
+
+fn seal(table: &mut Table, from: usize, to: usize, plain: &[u8]) -> Option<Flight> {
+    let mut buffer = [0; MAX_DATAGRAM_SIZE];
+    let size = link_to(&mut table.cores[from], to)?.cipher.seal(plain, &mut buffer);
+    Some(Flight { from, to, bytes: buffer[..size].to_vec() })
+}
+
+/// The same datagram with `bytes` written over its payload from `at` on, and just as authentic.
+fn forge(table: &mut Table, flight: &Flight, at: usize, bytes: &[u8]) -> Option<Flight> {
+    let Packet::Sealed(sealed) = Packet::read(&flight.bytes).ok()? else { return None };
+    let mut buffer = [0; MAX_DATAGRAM_SIZE];
+    let link = link_to(table.cores.get_mut(flight.to)?, flight.from)?;
+    let size = link.cipher.open(sealed, &mut buffer)?.0.len();
+    let plain = &mut buffer[..size];
+    plain.iter_mut().skip(at % size.max(1)).zip(bytes).for_each(|(old, new)| *old = *new);
+    seal(table, flight.from, flight.to, plain)
+}
+
+/// Sends the message that `bytes` start with, reliably.
+fn send_control(table: &mut Table, from: usize, to: usize, bytes: &[u8]) -> Option<bool> {
+    let mut sizes = (1..=bytes.len().min(MAX_CONTROL_SIZE)).rev();
+    let message = sizes.find_map(|size| Control::read(&bytes[..size]).ok())?;
+    Some(link_to(&mut table.cores[from], to)?.send_control(table.now, &message))
+}
+
+fn extend_log(core: &mut Core, bytes: &[u8]) -> bool {
+    let fits = !core.settled && bytes.len() <= core.log.ring.room(core.log_acked());
+    fits.then(|| core.log.ring.extend(bytes)).is_some()
+}
+
+/// Three players and a spectator, one of which cheats. Returns how many lies it told.
+pub fn payloads(script: &[u8]) -> u32 {
+    let script = &mut Script(script);
+    let mut table = Table::new(script);
+    for local in 0..3 {
+        let seating = |seat| if seat == local { Seating::Local } else { Seating::Remote };
+        table.add(script, &[0, 1, 2].map(seating), None);
+    }
+    table.add(script, &[], Some(Visit::Watch));
+    let (cheat, mut lies) = (script.below(GAMES), 0);
+    table.run(script.one_of(&[60, 60, 8]), |_, _| {});
+    for _ in 0..MAX_ACTIONS {
+        if script.is_over() {
+            break;
+        }
+        let (action, other, now) = (script.below(12), script.below(GAMES), table.now);
+        let lied = match action {
+            0..=2 => {
+                let (at, size) = (script.byte().into(), 1 + script.below(4));
+                let (bytes, mut forged) = ([(); 4].map(|()| script.byte()), false);
+                table.run(1, |table, flight| {
+                    if (flight.from, flight.to) == (cheat, other)
+                        && let Some(forgery) = forge(table, flight, at, &bytes[..size])
+                    {
+                        (*flight, forged) = (forgery, true);
+                    }
+                });
+                forged
+            }
+            3 => seal(&mut table, cheat, other, script.bytes())
+                .map(|it| table.deliver(&it))
+                .is_some(),
+            4..=6 => send_control(&mut table, cheat, other, script.bytes()) == Some(true),
+            7 => extend_log(&mut table.cores[cheat], script.bytes()),
+            8 => {
+                let (audience, bytes) = (table.cores[0].audience.as_mut(), script.bytes());
+                audience.map(|audience| audience.put(bytes)).is_some()
+            }
+            9 => {
+                match script.below(4) {
+                    0 => table.cores[other].leave(now),
+                    1 => table.crashed = Some(other),
+                    _ => {
+                        let last_frame = table.cores[other].gate.next();
+                        // Only a player in a match can finish it.
+                        let _ = table.cores[other].finish_match(now, last_frame);
+                    }
+                }
+                false
+            }
+            _ => {
+                table.run(1 + script.below(24), |_, _| {});
+                false
+            }
+        };
+        lies += u32::from(lied);
+    }
+    table.run(24, |_, _| {});
+    lies
+}

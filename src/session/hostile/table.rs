@@ -1,0 +1,117 @@
+//! Honest games on a perfect network. Each one's route is its index.
+
+use super::Script;
+use crate::config::{Config, DelayMode, Pacing};
+use crate::link::Route;
+use crate::session::{Core, Seating, Step, Visit};
+use crate::units::{HOST, MAX_COMMAND_SIZE, MAX_DATAGRAM_SIZE, Micros, Seats, Time};
+
+const TICK: Micros = Micros::from_ms(17);
+
+/// A datagram on its way.
+#[derive(Clone)]
+pub struct Flight {
+    pub from: usize,
+    pub to: usize,
+    pub bytes: Vec<u8>,
+}
+
+pub struct Table {
+    pub config: Config,
+    pub cores: Vec<Core>,
+    pub now: Time,
+    pub crashed: Option<usize>,
+    buffer: Vec<u8>,
+}
+
+pub fn route(index: usize) -> Route {
+    Route::External(index as u64)
+}
+
+impl Table {
+    pub fn new(script: &mut Script<'_>) -> Self {
+        use DelayMode::*;
+        let mut config = Config::new(3, script.one_of(&[2, 0, 200]));
+        config.delay_mode = script.one_of(&[Adaptive, Dynamic, Variable, Fixed]);
+        (config.max_spectators, config.history_size) = (1, 1 << 16);
+        config.disconnect_timeout = Some(Micros::from_ms(300).into());
+        let buffer = vec![0; MAX_COMMAND_SIZE];
+        Self { config, cores: Vec::new(), now: Time(0), crashed: None, buffer }
+    }
+
+    /// Adds a game that has these seats or is on this visit. All but the host dial the host.
+    pub fn add(&mut self, script: &mut Script<'_>, seats: &[Seating], visit: Option<Visit>) {
+        self.config.pacing = script.one_of(&[Pacing::Game, Pacing::Tick, Pacing::Subframe]);
+        let mut core = Core::new(&self.config, self.cores.len() as u64);
+        for (seat, seating) in (0..).zip(seats) {
+            core.add_player(seat, *seating).expect("the seat is free");
+        }
+        core.connect(self.now, visit);
+        if !self.cores.is_empty() {
+            core.dial(self.now, Seats::one(HOST), vec![route(0)]);
+        }
+        self.cores.push(core);
+    }
+
+    /// All that a game has to send now.
+    pub fn take(&mut self, from: usize) -> Vec<Flight> {
+        let (mut flights, mut buffer) = (Vec::new(), [0; MAX_DATAGRAM_SIZE]);
+        for count in 0.. {
+            assert!(count < 200, "the datagrams never end");
+            match self.cores[from].poll_transmit(self.now, &mut buffer) {
+                Some((Route::External(to), size)) => {
+                    flights.push(Flight { from, to: to as usize, bytes: buffer[..size].to_vec() })
+                }
+                Some(_) => {}
+                None => break,
+            }
+        }
+        assert!(self.cores[from].deadline() > self.now, "a deadline stays in the past");
+        flights
+    }
+
+    pub fn deliver(&mut self, Flight { from, to, bytes }: &Flight) {
+        if let Some(core) = self.cores.get_mut(*to) {
+            core.handle_datagram(self.now, &route(*from), bytes, None);
+        }
+    }
+
+    /// `tamper` sees each datagram before it is delivered.
+    pub fn run(&mut self, ticks: usize, mut tamper: impl FnMut(&mut Self, &mut Flight)) {
+        for _ in 0..ticks {
+            self.now += TICK;
+            let crashed = self.crashed;
+            for index in (0..self.cores.len()).filter(|index| Some(*index) != crashed) {
+                self.play(index);
+                for mut flight in self.take(index) {
+                    tamper(self, &mut flight);
+                    self.deliver(&flight);
+                }
+            }
+        }
+    }
+
+    /// A tick with every kind of call that a game makes.
+    fn play(&mut self, index: usize) {
+        let (core, now, buffer) = (&mut self.cores[index], self.now, &mut self.buffer);
+        let (tick, seats) = ((now.0 / TICK.0) as usize, core.local_seats());
+        let input = &[(tick / 3) as u8; 200][..self.config.input_size];
+        core.time_until_input(now);
+        for seat in seats.iter() {
+            core.push(now, seat, input).expect("the seat is local");
+            if tick % 16 == index {
+                let _ = core.send_command(seat, &buffer[..tick * 37 % 700]).expect("it is small");
+                let _ = core.send_message(now, b"hello").expect("it is small");
+            }
+        }
+        if let Step::Frame(frame) = core.step(now).expect("every seat was pushed") {
+            assert!((0..3).all(|player| core.frame_input(player).is_ok()));
+            core.frame_command(0, buffer).expect("any command fits");
+            core.set_checksum(now, frame).expect("it is this frame's first");
+        }
+        core.poll_message(now, buffer).expect("any message fits");
+        let event = core.poll_event().map(|event| event.to_string());
+        let stats = (core.stats(now), core.player_stats(now, tick as u32 % 3).ok());
+        std::hint::black_box((event, stats, core.match_info(), core.game_deadline(now)));
+    }
+}

@@ -1,0 +1,76 @@
+//! The fuzzer's targets, of which `FRAMELOCK_FUZZ` names one. Run it with `cargo xtask fuzz`.
+
+#![no_main]
+#![allow(unsafe_code)]
+
+use std::sync::LazyLock;
+
+use framelock::{Clock, Config, EndReason, Replay, Session, Step};
+use framelock_sim::heap;
+
+#[global_allocator]
+static ALLOCATOR: heap::Counting = heap::Counting;
+
+/// Above what any session here reserves, and far below what a size field can ask for.
+const MEMORY_LIMIT: usize = 32 << 20;
+/// A byte of replay can stand for 64 frames, and those after this many add nothing.
+const FRAMES_TO_PLAY: usize = 500;
+
+unsafe extern "C" {
+    fn fuzz_calls(bytes: *const u8, size: usize);
+}
+
+static TARGET: LazyLock<fn(&[u8])> =
+    LazyLock::new(|| match std::env::var("FRAMELOCK_FUZZ").as_deref() {
+        Ok("handshakes") => |script| _ = framelock::handshakes(script),
+        Ok("payloads") => |script| _ = framelock::payloads(script),
+        Ok("replays") => replays,
+        Ok("traces") => |bytes| _ = framelock_cli::parse(bytes).map_err(|error| error.to_string()),
+        // SAFETY: it only reads that many bytes.
+        Ok("calls") => |script| unsafe { fuzz_calls(script.as_ptr(), script.len()) },
+        other => panic!("FRAMELOCK_FUZZ names no target: {other:?}"),
+    });
+
+/// The bytes as a file, and as the content of one whose checksums are sound.
+fn replays(bytes: &[u8]) {
+    let (mut file, mut crc) = (b"\x89FLK\r\n\x1a\n\x01\0".to_vec(), crc32fast::Hasher::new());
+    let end_mark = bytes.len().is_multiple_of(2).then_some(&[][..]);
+    for block in bytes.chunks(255).chain(end_mark) {
+        crc.update(block);
+        file.extend([block.len() as u8, !(block.len() as u8)]);
+        file.extend(block);
+        file.extend(crc.clone().finalize().to_le_bytes());
+    }
+    [bytes, &file].into_iter().flat_map(Replay::from_bytes).for_each(|replay| play(&replay));
+}
+
+/// Whatever opens must play back, and give the frames that it lists.
+fn play(replay: &Replay) {
+    let mut config = Config::new(1, 0);
+    config.clock = Clock::Manual;
+    let session = Session::play_back(replay, &config).expect("it has opened");
+    let (size, mut buffer) = (session.input_size(), vec![0; framelock::MAX_COMMAND_SIZE]);
+    for frame in replay.frames().take(FRAMES_TO_PLAY) {
+        assert_eq!(session.step_frame().ok(), Some(Step::Frame(frame.number)));
+        for player in 0..replay.info().player_count {
+            let seated = session.frame_input(player, &mut buffer).ok();
+            assert_eq!(seated, Some(frame.seated >> player & 1 == 1));
+            assert_eq!(buffer[..size], frame.inputs[player as usize * size..][..size]);
+        }
+        for (index, (player, command)) in (0..).zip(&frame.commands) {
+            let got =
+                session.frame_command(index, &mut buffer).ok().flatten().expect("it is listed");
+            assert_eq!((got.from, &buffer[..got.size]), (*player, &command[..]));
+        }
+        session.set_checksum(0).expect("it is this frame's first");
+    }
+    if replay.info().frames as usize <= FRAMES_TO_PLAY {
+        assert_eq!(session.step_frame().ok(), Some(Step::Ended));
+        assert_eq!(session.end().map(|end| end.reason), Some(EndReason::ReplayOver));
+    }
+}
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let peak = heap::peak_during(|| TARGET(bytes));
+    assert!(peak < MEMORY_LIMIT, "{peak} bytes were allocated");
+});

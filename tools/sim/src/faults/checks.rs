@@ -1,0 +1,109 @@
+//! The promises that no fault may break.
+
+use std::time::Duration;
+
+use framelock::{EndReason, Event, State};
+
+use super::Trial;
+use crate::{Game, Link, heap, secs};
+
+/// Long enough to give up dialling, or to time out, wait for a majority and start a rematch.
+const RECOVERY: Duration = secs(13);
+
+fn progress(game: &Game) -> usize {
+    game.matches().map(|played| played.seated.len()).sum()
+}
+
+fn has_nobody_to_play_with(game: &Game) -> bool {
+    let stats = |seat| game.session.player_stats(seat).expect("the seat exists");
+    let mut seats = (0..game.config.player_count).map(stats);
+    let lobby = game.session.state() == State::Lobby;
+    match game.session.match_info() {
+        // A first match waits for every seat.
+        None => lobby && seats.any(|seat| seat.peer.is_none()),
+        Some(_) => lobby && seats.all(|seat| seat.local || seat.peer.is_none()),
+    }
+}
+
+impl Trial {
+    /// The games that have had the route that a spectator watches, or else the game itself.
+    fn sources_of(&self, index: usize) -> impl Iterator<Item = &Game> {
+        let watched = self.spectators.get(&index);
+        let is_source =
+            move |at: &usize| watched.map_or(*at == index, |it| self.routes[*at] == *it);
+        (0..self.routes.len()).filter(is_source).map(|at| &self.world.games[at])
+    }
+
+    /// Once faults stop, every session plays, has ended with a reason, or has nobody to play with.
+    pub(super) fn check_recovery(&mut self) {
+        self.world.network.set_all(Link::one_way_ms(2));
+        self.world.run_for(RECOVERY);
+        let before: Vec<_> = self.world.games.iter().map(progress).collect();
+        self.world.run_for(secs(2));
+        for (index, game) in self.world.games.iter().enumerate() {
+            let player = self.sources_of(index).last().expect("a route has had a game");
+            assert!(
+                game.crashed
+                    || game.session.end().is_some()
+                    || has_nobody_to_play_with(player)
+                    || progress(game) > before[index],
+                "game {index} is stuck after {:?}; it follows {:?}",
+                game.events,
+                player.events,
+            );
+            let wrong = |event: &Event| matches!(event, Event::Desync { .. });
+            let unwarranted = game.events.iter().any(|(_, event)| wrong(event));
+            assert!(
+                !unwarranted || game.session.end().is_some() || game.crashed,
+                "game {index} saw a desync"
+            );
+            let reason = game.session.end().map(|end| end.reason);
+            assert_ne!(
+                reason,
+                Some(EndReason::ProtocolViolation),
+                "game {index} met an honest peer"
+            );
+        }
+    }
+
+    /// Commands come in order and once each, and all of them do in a match that is still on.
+    pub(super) fn check_commands(&self) {
+        for (index, game) in self.world.games.iter().enumerate() {
+            let running = !game.crashed && game.session.state() == State::Running;
+            for played in game.matches() {
+                let queued = self.commands.iter().filter(|it| (it.0, it.1) == (index, played.seed));
+                let queued: Vec<_> = queued.map(|(.., command)| command).collect();
+                let own = played.commands.iter().filter(|(_, from, _)| game.seats.contains(from));
+                let delivered: Vec<_> = own.map(|(.., command)| command).collect();
+                assert!(queued.starts_with(&delivered), "game {index} lost or doubled a command");
+                let is_on = running && game.session.seed() == Some(played.seed);
+                assert!(!is_on || delivered.len() == queued.len(), "game {index} holds one back");
+            }
+        }
+    }
+
+    pub(super) fn check_agreement(&mut self) {
+        // A spectator sees what its peer stepped, even if that peer is then dropped.
+        for spectator in self.spectators.keys() {
+            for seen in self.world.games[*spectator].matches() {
+                let mut played = self.sources_of(*spectator).flat_map(Game::matches);
+                let played = played.find(|it| it.seed == seen.seed).expect("it was played");
+                seen.assert_same_as(played, seen.seated.len());
+            }
+            let game = &mut self.world.games[*spectator];
+            (game.earlier, game.played) = Default::default();
+        }
+        self.world.assert_agreement();
+    }
+
+    /// What a session holds depends on its config, and not on what it has been through.
+    pub(super) fn check_memory(self) {
+        let (seats, input_size) = (self.shared.player_count as usize, self.shared.input_size);
+        let per_seat = 32_000 + 512 * input_size + 4 * seats * (input_size + 600);
+        for (index, game) in self.world.games.into_iter().enumerate() {
+            let history = if self.spectators.contains_key(&index) { 700_000 } else { 1 << 17 };
+            let (held, limit) = (heap::held_by(game.session), 30_000 + history + seats * per_seat);
+            assert!((1..=limit).contains(&held), "game {index} holds {held} bytes, of {limit}");
+        }
+    }
+}

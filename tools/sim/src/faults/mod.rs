@@ -1,0 +1,203 @@
+//! A whole system under random faults, all drawn from one seed.
+
+mod checks;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use fastrand::Rng;
+use framelock::{Config, DelayMode, MAX_COMMAND_SIZE, Pacing, Sent, TickRate};
+
+use crate::{Game, Link, Match, config, ms, secs};
+
+const MODES: [DelayMode; 4] =
+    [DelayMode::Fixed, DelayMode::Variable, DelayMode::Dynamic, DelayMode::Adaptive];
+const PACINGS: [Pacing; 3] = [Pacing::Game, Pacing::Tick, Pacing::Subframe];
+const DISCONNECT_TIMEOUT: Duration = secs(2);
+const HOST_ROUTE: u64 = 0;
+
+/// What a seed is drawn within.
+#[derive(Clone, Copy, Debug)]
+pub struct Plan {
+    /// How many faults there are.
+    pub faults: u32,
+    /// The longest time between two.
+    pub pause: Duration,
+    /// The most seats, 2 to 16.
+    pub seats: u32,
+}
+
+/// One seed's system, and what its games have been asked to do.
+struct Trial {
+    world: Match,
+    rng: Rng,
+    shared: Config,
+    /// The route that each game had at first. One that restarts hands it on.
+    routes: Vec<u64>,
+    /// Each spectator's index, and the route that it watches.
+    spectators: BTreeMap<usize, u64>,
+    /// Each command that was queued: by which game, in the match with which seed.
+    commands: Vec<(usize, u64, Vec<u8>)>,
+}
+
+/// Plays the system of `seed` through its faults, lets it heal, and panics if any promise was
+/// broken. Returns the time that its matches' frames come to. Needs [`crate::heap::Counting`].
+pub fn run(seed: u64, plan: Plan) -> Duration {
+    let mut trial = Trial::start(seed, plan.seats);
+    for _ in 0..plan.faults {
+        trial.inject();
+        let pause = plan.pause.mul_f64(trial.rng.f64());
+        trial.world.run_for(pause);
+    }
+    trial.check_recovery();
+    trial.check_commands();
+    trial.check_agreement();
+    let played = trial.time_played();
+    trial.check_memory();
+    played
+}
+
+impl Trial {
+    fn start(seed: u64, most_seats: u32) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        // Links grow with the square of the peers, so large matches are drawn seldom.
+        let usual = if rng.u8(..24) == 0 { most_seats } else { most_seats.min(5) };
+        let mut unfilled = rng.u32(1..usual);
+        let mut shared = config(1 + unfilled, MODES[rng.usize(..4)], Pacing::Game);
+        shared.input_size = [2, 2, 2, 9, 200][rng.usize(..5)];
+        shared.tick_rate = TickRate::hz([60, 60, 60, 60, 20, 120][rng.usize(..6)]);
+        (shared.disconnect_timeout, shared.max_spectators) = (Some(DISCONNECT_TIMEOUT), 2);
+        (shared.share_addresses, shared.history_size) = (rng.u8(..4) > 0, 1 << 17);
+        let world = Match::empty(rng.u64(..)).over(Link::one_way_ms(rng.u64(1..40)));
+        let (routes, spectators, commands) = Default::default();
+        let mut trial = Self { world, rng, shared, routes, spectators, commands };
+
+        trial.host();
+        while unfilled > 0 {
+            let seats = if trial.rng.u8(..8) == 0 { unfilled.min(2) } else { 1 };
+            trial.join(seats);
+            unfilled -= seats;
+        }
+        trial.world = trial.world.started();
+        trial
+    }
+
+    fn add_game(&mut self, seats: &[u32]) -> &mut Game {
+        let mut config = self.shared.clone();
+        (config.pacing, config.delay_frames) = (PACINGS[self.rng.usize(..3)], self.rng.u32(..12));
+        let game = self.world.add_game(&config, seats);
+        game.gives_checksums = true;
+        game.clock_rate = 1.0 + (self.rng.f64() - 0.5) / 1000.0;
+        self.routes.push(game.route);
+        game
+    }
+
+    fn host(&mut self) {
+        let host = self.add_game(&[0]);
+        for seat in 1..host.config.player_count {
+            host.session.add_open_seat(seat).expect("it is free");
+        }
+        host.session.connect().expect("every seat is added");
+    }
+
+    fn join(&mut self, seats: u32) {
+        self.add_game(&[]).session.join_external(HOST_ROUTE, seats).expect("it has no players yet");
+    }
+
+    /// The game crashes, and a new one comes up at its address.
+    fn restart(&mut self, old: usize) {
+        let (route, new) = (self.routes[old], self.world.games.len());
+        if route == HOST_ROUTE {
+            self.host()
+        } else {
+            self.join(1)
+        }
+        let [old_game, new_game] =
+            self.world.games.get_disjoint_mut([old, new]).expect("two games");
+        std::mem::swap(&mut old_game.route, &mut new_game.route);
+        (old_game.crashed, self.routes[new]) = (true, route);
+    }
+
+    fn time_played(&self) -> Duration {
+        let mut lengths = BTreeMap::new();
+        for played in self.world.games.iter().flat_map(Game::matches) {
+            let length = lengths.entry(played.seed).or_insert(0);
+            *length = played.seated.len().max(*length);
+        }
+        secs(lengths.values().sum::<usize>() as u64) / self.shared.tick_rate.numerator
+    }
+
+    fn bad_link(&mut self) -> Link {
+        let rng = &mut self.rng;
+        Link {
+            one_way: ms(rng.u64(..150)),
+            jitter: ms(rng.u64(..80)),
+            loss: rng.f64().powi(2) * 0.6,
+            duplication: rng.f64() / 4.0,
+            corruption: rng.f64() / 10.0,
+            reorders: rng.bool(),
+            trace: None,
+        }
+    }
+
+    fn inject(&mut self) {
+        let count = self.world.games.len();
+        let (a, b, link) = (self.rng.usize(..count), self.rng.usize(..count), self.bad_link());
+        let (now, game) = (self.world.now, &mut self.world.games[a]);
+        let session = &game.session;
+        match self.rng.u8(..40) {
+            _ if game.crashed => {}
+            0 => game.crashed = true,
+            1 => session.leave(),
+            // Only the host can kick, and only someone who is there.
+            2 | 33 => drop(session.kick(self.rng.u32(1..self.shared.player_count))),
+            3 => {
+                (0..count).for_each(|other| self.world.network.set_between(a, other, Link::dead()))
+            }
+            4..=6 => self.world.network.set_one_way(a, b, Link::dead()),
+            7..=11 => self.world.network.set_one_way(a, b, link),
+            12 => self.world.network.set_all(link),
+            13..=17 => self.world.network.set_all(Link::one_way_ms(self.rng.u64(1..60))),
+            18..=20 => game.busy_until = now + ms(self.rng.u64(..3000)),
+            21..=23 => session.set_delay(self.rng.u32(..=60)).expect("it is in range"),
+            24 => session.hold_delay(self.rng.bool()),
+            25..=27 => {
+                let last_frame = session.stats().frames + self.rng.u32(..30);
+                // Only a player in a match can finish it.
+                let _ = session.finish_match(last_frame);
+            }
+            28 => self.join(1),
+            29 => self.restart(a),
+            30 if !self.spectators.contains_key(&a) => {
+                let route = self.routes[a];
+                self.spectators.insert(count, route);
+                self.add_game(&[]).session.spectate_external(route).expect("it has no players");
+            }
+            31..=32 => self.split(),
+            _ => self.send_command(a),
+        }
+    }
+
+    /// Cuts the games into two sides, for about as long as it takes to be dropped.
+    fn split(&mut self) {
+        let sides: Vec<bool> = self.world.games.iter().map(|_| self.rng.bool()).collect();
+        for (a, b) in (0..sides.len()).flat_map(|a| (0..a).map(move |b| (a, b))) {
+            if sides[a] != sides[b] {
+                self.world.network.set_between(a, b, Link::dead());
+            }
+        }
+        self.world.run_for(DISCONNECT_TIMEOUT.mul_f64(self.rng.f64() * 1.5));
+    }
+
+    fn send_command(&mut self, index: usize) {
+        let game = &self.world.games[index];
+        let size = [8, 300, MAX_COMMAND_SIZE][self.rng.usize(..3)];
+        let command: Vec<u8> = (0..self.rng.usize(..=size)).map(|_| self.rng.u8(..)).collect();
+        if let (Some(seat), Some(seed)) = (game.seats.first(), game.session.seed())
+            && game.session.send_command(*seat, &command).expect("the seat is local")
+                == Sent::Queued
+        {
+            self.commands.push((index, seed, command));
+        }
+    }
+}
