@@ -14,11 +14,13 @@ pub struct Checksums {
     given: u128,
     /// It gives no more for frames before this.
     until: Frame,
+    /// Those from this frame on may be of inputs that the survivors never had.
+    void_from: Frame,
 }
 
 impl Checksums {
     pub fn new() -> Self {
-        Self { values: [0; _], given: 0, until: 0 }
+        Self { values: [0; _], given: 0, until: 0, void_from: Frame::MAX }
     }
 
     /// False unless the frame is later than any before.
@@ -29,9 +31,13 @@ impl Checksums {
         true
     }
 
+    pub fn void_from(&mut self, frame: Frame) {
+        self.void_from = self.void_from.min(frame);
+    }
+
     fn get(&self, frame: Frame) -> Option<u32> {
         let age = self.until.checked_sub(frame + 1)?;
-        (self.given.unbounded_shr(age) & 1 == 1)
+        (self.given.unbounded_shr(age) & 1 == 1 && frame < self.void_from)
             .then(|| self.values[(frame % RING_FRAMES) as usize])
     }
 }

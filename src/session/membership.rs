@@ -180,6 +180,9 @@ impl Core {
             self.gate.vacate(peer.seats);
             let frame = self.gate.frontier(peer.id());
             self.events.push(Event::PeerLeft { peer: peer.id(), reason, frame });
+            // Whoever had no say in this cut may have stepped input from beyond it.
+            let outvoted = self.peers.iter_mut().filter(|peer| !peer.is_live());
+            outvoted.for_each(|peer| peer.checksums.void_from(frame));
             self.end_stall_if_complete(now, now, index, None);
         }
     }

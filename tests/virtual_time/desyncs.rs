@@ -80,3 +80,19 @@ fn a_fault_that_changes_both_halves_of_a_checksum_alike_is_seen() {
     world.run_for(secs(1));
     assert_all_learn(&world, &[Event::Desync { frame: 8, peers: 0b11 }]);
 }
+
+#[test]
+fn a_minority_that_stepped_more_of_its_own_input_is_no_desync() {
+    let mut world = checked(5).over(Link::one_way_ms(20));
+    world.games.iter().for_each(|game| game.session.set_delay(30).unwrap());
+    world.run_for(secs(2));
+    // Only 3 hears 4, and steps on it. Then both are cut off, with 3's checksums delivered.
+    (0..3).for_each(|other| world.network.set_one_way(4, other, Link::dead()));
+    world.run_for(secs(1));
+    for (a, b) in [3, 4].into_iter().flat_map(|a| (0..3).map(move |b| (a, b))) {
+        world.network.set_between(a, b, Link::dead());
+    }
+    world.run_for(secs(15));
+    assert!(world.games[0].frames() > 400, "the majority plays on");
+    assert_all_learn(&world, &[]);
+}

@@ -51,12 +51,8 @@ impl Trial {
                 game.events,
                 player.events,
             );
-            let wrong = |event: &Event| matches!(event, Event::Desync { .. });
-            let unwarranted = game.events.iter().any(|(_, event)| wrong(event));
-            assert!(
-                !unwarranted || game.session.end().is_some() || game.crashed,
-                "game {index} saw a desync"
-            );
+            let desync = game.events.iter().any(|(_, event)| matches!(event, Event::Desync { .. }));
+            assert!(!desync, "game {index} saw a desync in {:?}", game.events);
             let reason = game.session.end().map(|end| end.reason);
             assert_ne!(
                 reason,
