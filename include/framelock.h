@@ -4,6 +4,8 @@
  *
  * - FRAMELOCK_OK is 0. Positive results are normal outcomes. A negative result is a mistake or a
  *   fault: the call has changed nothing, and framelock_last_error() names the cause and the mend.
+ * - Any call with a result can give FRAMELOCK_ERROR_ARGUMENT for a value outside what its comment
+ *   allows, and FRAMELOCK_ERROR_STATE if it is made at another time or on another kind of session.
  * - Every call but framelock_session_destroy() is safe from any thread. There are no callbacks.
  * - Pointers must not be NULL unless stated, or unless their size is 0. Strings are UTF-8, and
  *   copied. A buffer that is too short sets *size to what is needed, and consumes nothing.
@@ -17,6 +19,56 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+/**
+ * This header's version, as 10000 * major + 100 * minor + patch.
+ */
+#define FRAMELOCK_VERSION 100
+
+/**
+ * The most players in one match.
+ */
+#define FRAMELOCK_MAX_PLAYERS 16
+
+/**
+ * The largest input of one player for one frame, in bytes.
+ */
+#define FRAMELOCK_MAX_INPUT_SIZE 1024
+
+/**
+ * The longest delay, in frames.
+ */
+#define FRAMELOCK_MAX_DELAY_FRAMES 60
+
+/**
+ * The largest datagram, in bytes.
+ */
+#define FRAMELOCK_MAX_DATAGRAM_SIZE 1160
+
+/**
+ * The largest command, in bytes.
+ */
+#define FRAMELOCK_MAX_COMMAND_SIZE 16384
+
+/**
+ * The largest message, in bytes.
+ */
+#define FRAMELOCK_MAX_MESSAGE_SIZE 256
+
+/**
+ * The most spectators of one peer.
+ */
+#define FRAMELOCK_MAX_SPECTATORS 32
+
+/**
+ * The size of a key, in bytes.
+ */
+#define FRAMELOCK_KEY_SIZE 32
+
+/**
+ * In place of a player or a peer: there is none.
+ */
+#define FRAMELOCK_NOBODY 4294967295
 
 /**
  * Delay mode: `delay_frames` for the whole match. If peers differ, the largest holds.
@@ -74,6 +126,56 @@
  * Clock: framelock_set_time_us(), for tests in virtual time.
  */
 #define FRAMELOCK_CLOCK_MANUAL 1
+
+/**
+ * State: players are being added.
+ */
+#define FRAMELOCK_STATE_CREATED 0
+
+/**
+ * State: dialling, or waiting for a call.
+ */
+#define FRAMELOCK_STATE_CONNECTING 1
+
+/**
+ * State: connected and measuring the link. The match starts when every peer is ready.
+ */
+#define FRAMELOCK_STATE_LOBBY 2
+
+/**
+ * State: a match is on.
+ */
+#define FRAMELOCK_STATE_RUNNING 3
+
+/**
+ * State: after framelock_leave(), while the last input and the goodbye are being delivered.
+ */
+#define FRAMELOCK_STATE_LEAVING 4
+
+/**
+ * State: over. framelock_get_end() says why.
+ */
+#define FRAMELOCK_STATE_ENDED 5
+
+/**
+ * Stall cause: the session is not stalled.
+ */
+#define FRAMELOCK_STALL_NONE 0
+
+/**
+ * Stall cause: the link delayed or lost the input.
+ */
+#define FRAMELOCK_STALL_LINK 1
+
+/**
+ * Stall cause: the peer's game is slow or loading, and has not given the input yet.
+ */
+#define FRAMELOCK_STALL_GAME 2
+
+/**
+ * Stall cause: the peer was itself stalled, waiting for someone else's input.
+ */
+#define FRAMELOCK_STALL_KNOCK_ON 3
 
 /**
  * Event: the handshake with `peer` is done.
@@ -284,56 +386,6 @@
 #define FRAMELOCK_TEXT_SIZE 192
 
 /**
- * This header's version, as 10000 * major + 100 * minor + patch.
- */
-#define FRAMELOCK_VERSION 100
-
-/**
- * The most players in one match.
- */
-#define FRAMELOCK_MAX_PLAYERS 16
-
-/**
- * The largest input of one player for one frame, in bytes.
- */
-#define FRAMELOCK_MAX_INPUT_SIZE 1024
-
-/**
- * The longest delay, in frames.
- */
-#define FRAMELOCK_MAX_DELAY_FRAMES 60
-
-/**
- * The largest datagram, in bytes.
- */
-#define FRAMELOCK_MAX_DATAGRAM_SIZE 1160
-
-/**
- * The largest command, in bytes.
- */
-#define FRAMELOCK_MAX_COMMAND_SIZE 16384
-
-/**
- * The largest message, in bytes.
- */
-#define FRAMELOCK_MAX_MESSAGE_SIZE 256
-
-/**
- * The most spectators of one peer.
- */
-#define FRAMELOCK_MAX_SPECTATORS 32
-
-/**
- * The size of a key, in bytes.
- */
-#define FRAMELOCK_KEY_SIZE 32
-
-/**
- * In place of a player or a peer: there is none.
- */
-#define FRAMELOCK_NOBODY 4294967295
-
-/**
  * The most bytes of your own that a recording carries.
  */
 #define FRAMELOCK_MAX_METADATA_SIZE 65536
@@ -342,56 +394,6 @@
  * The largest replay, in bytes. A recording stops before it grows larger.
  */
 #define FRAMELOCK_MAX_REPLAY_SIZE 268435456
-
-/**
- * State: players are being added.
- */
-#define FRAMELOCK_STATE_CREATED 0
-
-/**
- * State: dialling, or waiting for a call.
- */
-#define FRAMELOCK_STATE_CONNECTING 1
-
-/**
- * State: connected and measuring the link. The match starts when every peer is ready.
- */
-#define FRAMELOCK_STATE_LOBBY 2
-
-/**
- * State: a match is on.
- */
-#define FRAMELOCK_STATE_RUNNING 3
-
-/**
- * State: after framelock_leave(), while the last input and the goodbye are being delivered.
- */
-#define FRAMELOCK_STATE_LEAVING 4
-
-/**
- * State: over. framelock_get_end() says why.
- */
-#define FRAMELOCK_STATE_ENDED 5
-
-/**
- * Stall cause: the session is not stalled.
- */
-#define FRAMELOCK_STALL_NONE 0
-
-/**
- * Stall cause: the link delayed or lost the input.
- */
-#define FRAMELOCK_STALL_LINK 1
-
-/**
- * Stall cause: the peer's game is slow or loading, and has not given the input yet.
- */
-#define FRAMELOCK_STALL_GAME 2
-
-/**
- * Stall cause: the peer was itself stalled, waiting for someone else's input.
- */
-#define FRAMELOCK_STALL_KNOCK_ON 3
 
 /**
  * One machine's part in a match.
@@ -545,6 +547,150 @@ typedef struct FramelockConfig {
 } FramelockConfig;
 
 /**
+ * The session as a whole. Link figures are those of the worst link.
+ */
+typedef struct FramelockStats {
+  /**
+   * The bytes of this struct that the library filled in.
+   */
+  uint32_t struct_size;
+  /**
+   * Frames stepped in this match.
+   */
+  uint32_t frames;
+  /**
+   * The delay, rounded up. In the lobby, the delay to expect.
+   */
+  uint32_t delay_frames;
+  /**
+   * The same delay as a time.
+   */
+  uint32_t delay_us;
+  /**
+   * The smoothed round trip.
+   */
+  uint32_t round_trip_us;
+  /**
+   * The mean deviation of the round trip.
+   */
+  uint32_t jitter_us;
+  /**
+   * Recent loss, in the worse direction.
+   */
+  float loss_percent;
+  /**
+   * Stalls so far.
+   */
+  uint32_t stalls;
+  /**
+   * Time spent in them.
+   */
+  uint64_t stalled_us;
+  /**
+   * While stalled, the peer whose input is missing; otherwise FRAMELOCK_NOBODY.
+   */
+  uint32_t waiting_for;
+  /**
+   * Why that input is missing: one of FRAMELOCK_STALL_*.
+   */
+  uint32_t stall_cause;
+  /**
+   * Bytes sent, without IP and UDP headers.
+   */
+  uint64_t bytes_sent;
+  /**
+   * Bytes received, likewise.
+   */
+  uint64_t bytes_received;
+  /**
+   * Datagrams sent.
+   */
+  uint64_t datagrams_sent;
+  /**
+   * Datagrams received, bad ones included.
+   */
+  uint64_t datagrams_received;
+  /**
+   * Datagrams dropped as malformed, forged, stale or repeated.
+   */
+  uint64_t bad_datagrams;
+  /**
+   * Events lost because the queue was left to fill.
+   */
+  uint64_t dropped_events;
+} FramelockStats;
+
+/**
+ * One player, and the link to the peer that holds that seat. Link figures are 0 for a local player.
+ */
+typedef struct FramelockPlayerStats {
+  /**
+   * The bytes of this struct that the library filled in.
+   */
+  uint32_t struct_size;
+  /**
+   * The machine that holds the seat, named by its lowest seat; or FRAMELOCK_NOBODY.
+   */
+  uint32_t peer;
+  /**
+   * 1 if that is this machine.
+   */
+  uint32_t local;
+  /**
+   * 1 if it is ready for the next match.
+   */
+  uint32_t ready;
+  /**
+   * 1 while its link is interrupted.
+   */
+  uint32_t interrupted;
+  /**
+   * The smoothed round trip.
+   */
+  uint32_t round_trip_us;
+  /**
+   * The mean deviation of the round trip.
+   */
+  uint32_t jitter_us;
+  /**
+   * Recent loss, in the worse direction.
+   */
+  float loss_percent;
+  /**
+   * How long before it was needed the latest input arrived; negative if it was late.
+   */
+  int64_t slack_us;
+  /**
+   * Stalls caused by the link to this peer.
+   */
+  uint32_t link_stalls;
+  /**
+   * Stalls caused by this peer's game being slow.
+   */
+  uint32_t game_stalls;
+  /**
+   * Time spent in stalls caused by the link.
+   */
+  uint64_t link_stalled_us;
+  /**
+   * Time spent in stalls caused by the game.
+   */
+  uint64_t game_stalled_us;
+  /**
+   * The `user_id` in that machine's config.
+   */
+  uint64_t user_id;
+  /**
+   * 1 while we reach that machine through the host.
+   */
+  uint32_t forwarded;
+  /**
+   * The seats that it holds, a bit for each.
+   */
+  uint32_t seats;
+} FramelockPlayerStats;
+
+/**
  * Something for the game to show or log. Events come at different frames on different peers, so
  * the simulation must never act on one.
  */
@@ -696,150 +842,6 @@ typedef struct FramelockReplayInfo {
 } FramelockReplayInfo;
 
 /**
- * The session as a whole. Link figures are those of the worst link.
- */
-typedef struct FramelockStats {
-  /**
-   * The bytes of this struct that the library filled in.
-   */
-  uint32_t struct_size;
-  /**
-   * Frames stepped in this match.
-   */
-  uint32_t frames;
-  /**
-   * The delay, rounded up. In the lobby, the delay to expect.
-   */
-  uint32_t delay_frames;
-  /**
-   * The same delay as a time.
-   */
-  uint32_t delay_us;
-  /**
-   * The smoothed round trip.
-   */
-  uint32_t round_trip_us;
-  /**
-   * The mean deviation of the round trip.
-   */
-  uint32_t jitter_us;
-  /**
-   * Recent loss, in the worse direction.
-   */
-  float loss_percent;
-  /**
-   * Stalls so far.
-   */
-  uint32_t stalls;
-  /**
-   * Time spent in them.
-   */
-  uint64_t stalled_us;
-  /**
-   * While stalled, the peer whose input is missing; otherwise FRAMELOCK_NOBODY.
-   */
-  uint32_t waiting_for;
-  /**
-   * Why that input is missing: one of FRAMELOCK_STALL_*.
-   */
-  uint32_t stall_cause;
-  /**
-   * Bytes sent, without IP and UDP headers.
-   */
-  uint64_t bytes_sent;
-  /**
-   * Bytes received, likewise.
-   */
-  uint64_t bytes_received;
-  /**
-   * Datagrams sent.
-   */
-  uint64_t datagrams_sent;
-  /**
-   * Datagrams received, bad ones included.
-   */
-  uint64_t datagrams_received;
-  /**
-   * Datagrams dropped as malformed, forged, stale or repeated.
-   */
-  uint64_t bad_datagrams;
-  /**
-   * Events lost because the queue was left to fill.
-   */
-  uint64_t dropped_events;
-} FramelockStats;
-
-/**
- * One player, and the link to the peer that holds that seat. Link figures are 0 for a local player.
- */
-typedef struct FramelockPlayerStats {
-  /**
-   * The bytes of this struct that the library filled in.
-   */
-  uint32_t struct_size;
-  /**
-   * The machine that holds the seat, named by its lowest seat; or FRAMELOCK_NOBODY.
-   */
-  uint32_t peer;
-  /**
-   * 1 if that is this machine.
-   */
-  uint32_t local;
-  /**
-   * 1 if it is ready for the next match.
-   */
-  uint32_t ready;
-  /**
-   * 1 while its link is interrupted.
-   */
-  uint32_t interrupted;
-  /**
-   * The smoothed round trip.
-   */
-  uint32_t round_trip_us;
-  /**
-   * The mean deviation of the round trip.
-   */
-  uint32_t jitter_us;
-  /**
-   * Recent loss, in the worse direction.
-   */
-  float loss_percent;
-  /**
-   * How long before it was needed the latest input arrived; negative if it was late.
-   */
-  int64_t slack_us;
-  /**
-   * Stalls caused by the link to this peer.
-   */
-  uint32_t link_stalls;
-  /**
-   * Stalls caused by this peer's game being slow.
-   */
-  uint32_t game_stalls;
-  /**
-   * Time spent in stalls caused by the link.
-   */
-  uint64_t link_stalled_us;
-  /**
-   * Time spent in stalls caused by the game.
-   */
-  uint64_t game_stalled_us;
-  /**
-   * The `user_id` in that machine's config.
-   */
-  uint64_t user_id;
-  /**
-   * 1 while we reach that machine through the host.
-   */
-  uint32_t forwarded;
-  /**
-   * The seats that it holds, a bit for each.
-   */
-  uint32_t seats;
-} FramelockPlayerStats;
-
-/**
  * The call did what was asked.
  */
 #define FRAMELOCK_OK 0
@@ -919,47 +921,186 @@ extern "C" {
 #endif // __cplusplus
 
 /**
+ * The library's version, in the form of FRAMELOCK_VERSION. A program works with any library
+ * whose version is at least that of the header it was built with.
+ */
+uint32_t framelock_version(void);
+
+/**
+ * The cause and the mend of this thread's last negative result; empty if there has been none.
+ * Never NULL. The text stays until this thread's next negative result.
+ */
+const char *framelock_last_error(void);
+
+/**
+ * Writes FRAMELOCK_KEY_SIZE random bytes to `key`, for your lobby to hand to every player.
+ */
+FramelockResult framelock_generate_key(uint8_t *key);
+
+/**
  * Fills in the defaults. Pass `sizeof(FramelockConfig)` as `size`.
  */
 FramelockResult framelock_config_init(struct FramelockConfig *config, size_t size);
 
 /**
- * Asks for this delay, 0 to 60 frames, at any time. In fixed mode and offline it replaces this
- * peer's `delay_frames`, and the largest of all peers' holds. Otherwise it sets both bounds to it.
+ * Creates a session from a copy of `config`, and on UDP binds its socket. On failure, such as
+ * a bad config value or FRAMELOCK_ERROR_PORT_IN_USE, `*session` is NULL.
  */
-FramelockResult framelock_set_delay(struct FramelockSession *session, uint32_t frames);
+FramelockResult framelock_session_create(const struct FramelockConfig *config,
+                                         struct FramelockSession **session);
 
 /**
- * Changes this peer's bounds for the automatic modes, at any time. The largest minimum and the
- * smallest maximum of all peers hold, and the minimum wins a conflict.
+ * Leaves, stops the network thread and frees the port. On UDP it waits at most 250 ms for the
+ * goodbye to get through. No other call on the session may be under way or follow. NULL is fine.
  */
-FramelockResult framelock_set_delay_bounds(struct FramelockSession *session,
-                                           uint32_t min_frames,
-                                           uint32_t max_frames);
+void framelock_session_destroy(struct FramelockSession *session);
 
 /**
- * Holds the delay as it is, for a round say, or releases it. While any peer holds it, every
- * change waits, even one that would end stalls.
+ * Seats a player on this machine, before framelock_connect(). A machine may hold several seats;
+ * with all of them local, the session plays offline with the same timing.
  */
-FramelockResult framelock_hold_delay(struct FramelockSession *session, bool hold);
+FramelockResult framelock_add_local_player(struct FramelockSession *session, uint32_t player);
 
 /**
- * Marks the bits of an input that belong to sticks and triggers, with a mask of `input_size`
- * bytes. The delay can only come down by dropping a sample that equals the one before it, and
- * these bits are then not compared, so a noisy stick does not keep it high.
+ * Seats a player on another machine, reached over UDP, before framelock_connect(). `address` is
+ * "host:port", with an IPv4 address, a bracketed IPv6 address or a name; NULL means that they
+ * call us. Both sides may dial. Players with the same address share a machine.
  */
-FramelockResult framelock_set_analog_mask(struct FramelockSession *session,
-                                          const void *mask,
-                                          size_t size);
+FramelockResult framelock_add_remote_player(struct FramelockSession *session,
+                                            uint32_t player,
+                                            const char *address);
 
 /**
- * Marks the bits of an input that are latched, with a mask of `input_size` bytes; none is by
- * default. If one is pressed in a push that answers FRAMELOCK_IGNORED, during a stall or between
- * samples, the next stored input shows that press, once.
+ * Starts the handshake, once every seat has been added. Never blocks: an unknown host, a refusal
+ * or no answer ends the session later, with that reason.
  */
-FramelockResult framelock_set_latch_mask(struct FramelockSession *session,
-                                         const void *mask,
-                                         size_t size);
+FramelockResult framelock_connect(struct FramelockSession *session);
+
+/**
+ * Says whether this peer is ready for the next match to start. Each start sets it back to
+ * `auto_ready`. Taking it back comes too late if the host has ordered the start meanwhile.
+ */
+FramelockResult framelock_set_ready(struct FramelockSession *session, bool ready);
+
+/**
+ * Leaves, in any state. The last input and a goodbye are resent until acknowledged, for at most
+ * a second, while the state is FRAMELOCK_STATE_LEAVING. Keep an external transport going till then.
+ */
+FramelockResult framelock_leave(struct FramelockSession *session);
+
+/**
+ * One of FRAMELOCK_STATE_*. A NULL session counts as ended.
+ */
+uint32_t framelock_state(const struct FramelockSession *session);
+
+/**
+ * The UDP port that was bound, which is worth asking after binding port 0. It is 0 with the
+ * external transport.
+ */
+uint16_t framelock_local_port(const struct FramelockSession *session);
+
+/**
+ * Gets the match's random seed, which is the same on every peer and known before frame 0.
+ * FRAMELOCK_NOT_READY until FRAMELOCK_EVENT_MATCH_STARTED.
+ */
+FramelockResult framelock_get_seed(const struct FramelockSession *session, uint64_t *seed);
+
+/**
+ * Sets the time, with FRAMELOCK_CLOCK_MANUAL. Its origin is free, but going back is an error.
+ */
+FramelockResult framelock_set_time_us(struct FramelockSession *session, uint64_t time_us);
+
+/**
+ * Changes the config's fake lag, jitter and loss, at any time.
+ */
+FramelockResult framelock_set_fake_link(struct FramelockSession *session,
+                                        uint32_t lag_ms,
+                                        uint32_t jitter_ms,
+                                        float loss_percent);
+
+/**
+ * Hands over a local player's input for this tick: `input_size` bytes of absolute state, such as
+ * the buttons held. It is sent at once, and takes effect a delay later.
+ *
+ * FRAMELOCK_IGNORED when stalled, when this frame's input is stored already, or before its time
+ * under library pacing. FRAMELOCK_NOT_READY before the match, and FRAMELOCK_ENDED after it.
+ */
+FramelockResult framelock_push_local_input(struct FramelockSession *session,
+                                           uint32_t player,
+                                           const void *input,
+                                           size_t size);
+
+/**
+ * Takes in what has arrived, and runs timers. Never blocks. Call it every tick, in every state.
+ */
+FramelockResult framelock_poll_remote_input(struct FramelockSession *session);
+
+/**
+ * Advances to the next frame if every player's input for it is here. On FRAMELOCK_OK, and only
+ * then, read the inputs and update the game once. `frame`, which may be NULL, gets its number.
+ *
+ * FRAMELOCK_STALLED while a remote input is missing. FRAMELOCK_NOT_READY before the match, or
+ * before the tick is due. FRAMELOCK_ENDED once the session is over and every complete frame has
+ * been stepped. It is an error if a local player was not pushed since the last frame.
+ */
+FramelockResult framelock_step_frame(struct FramelockSession *session, uint32_t *frame);
+
+/**
+ * Copies a player's input for the frame just stepped. `size`, which may be NULL, gets
+ * `input_size`. An empty seat gives zeros and FRAMELOCK_EMPTY, on the same frames on every peer,
+ * so the simulation may act on that. It is an error before the first frame.
+ */
+FramelockResult framelock_frame_input(const struct FramelockSession *session,
+                                      uint32_t player,
+                                      void *input,
+                                      size_t capacity,
+                                      size_t *size);
+
+/**
+ * True from a stalled step until the missing input is in. False outside a running match.
+ */
+bool framelock_is_stalled(const struct FramelockSession *session);
+
+/**
+ * Microseconds until the next tick. Under library pacing, run ticks while this is 0 and steps
+ * succeed; a stalled tick stays due, and ticks fall due outside a match too. Under game pacing
+ * it merely counts down one period from the last step. UINT64_MAX for a NULL session.
+ */
+uint64_t framelock_time_until_tick_us(struct FramelockSession *session);
+
+/**
+ * Microseconds until input is wanted. Under sub-frame pacing, read the pad and push when this is
+ * 0; under the others it is the time until the tick. UINT64_MAX for a NULL session.
+ */
+uint64_t framelock_time_until_input_us(struct FramelockSession *session);
+
+/**
+ * The share of the current tick that has passed, 0 to 1, for drawing between two frames.
+ */
+float framelock_tick_fraction(const struct FramelockSession *session);
+
+/**
+ * Sleeps until the game has something to do: the missing input of a stall is in, a tick or an
+ * input is due under library pacing, or the match starts or ends. FRAMELOCK_TIMEOUT if
+ * `timeout_us` passes first. Other threads can use the session meanwhile.
+ */
+FramelockResult framelock_wait_for_frame(struct FramelockSession *session, uint64_t timeout_us);
+
+/**
+ * Gets the figures for the session as a whole, in any state. Pass `sizeof(FramelockStats)` as
+ * `size`.
+ */
+FramelockResult framelock_get_stats(const struct FramelockSession *session,
+                                    struct FramelockStats *stats,
+                                    size_t size);
+
+/**
+ * Gets the figures for one player, in any state. Pass `sizeof(FramelockPlayerStats)` as `size`.
+ */
+FramelockResult framelock_get_player_stats(const struct FramelockSession *session,
+                                           uint32_t player,
+                                           struct FramelockPlayerStats *stats,
+                                           size_t size);
 
 /**
  * Takes the oldest event, or answers FRAMELOCK_EMPTY. Pass `sizeof(FramelockEvent)` as `size`.
@@ -976,79 +1117,6 @@ FramelockResult framelock_poll_event(struct FramelockSession *session,
 FramelockResult framelock_get_end(const struct FramelockSession *session,
                                   struct FramelockEnd *end,
                                   size_t size);
-
-/**
- * Seats a player on another machine, reached through the external transport, before
- * framelock_connect(). `route` is your own id for that machine, such as a Steam id.
- */
-FramelockResult framelock_add_external_player(struct FramelockSession *session,
-                                              uint32_t player,
-                                              uint64_t route);
-
-/**
- * Hands in a datagram that has just come from `route`. A bad one is counted and dropped, and is
- * no error.
- */
-FramelockResult framelock_deliver_datagram(struct FramelockSession *session,
-                                           uint64_t route,
-                                           const void *datagram,
-                                           size_t size);
-
-/**
- * Likewise for a datagram that reached this machine `age_us` ago. Use it if your transport knows
- * that: the time that a datagram lay waiting then does not count as lag.
- */
-FramelockResult framelock_deliver_aged_datagram(struct FramelockSession *session,
-                                                uint64_t route,
-                                                const void *datagram,
-                                                size_t size,
-                                                uint64_t age_us);
-
-/**
- * Runs the timers that are due and takes the next datagram, for you to send to `*route`,
- * unreliably and at once. Repeat until FRAMELOCK_EMPTY. A capacity of
- * FRAMELOCK_MAX_DATAGRAM_SIZE always suffices.
- */
-FramelockResult framelock_take_datagram(struct FramelockSession *session,
-                                        uint64_t *route,
-                                        void *datagram,
-                                        size_t capacity,
-                                        size_t *size);
-
-/**
- * Microseconds until datagrams should be taken again, if no other call comes first. At most a
- * second; UINT64_MAX for a NULL session.
- */
-uint64_t framelock_time_until_send_us(const struct FramelockSession *session);
-
-/**
- * For the thread that pumps the transport: sleeps until there is a datagram to take.
- * FRAMELOCK_TIMEOUT if `timeout_us` passes first. Other threads can use the session meanwhile.
- */
-FramelockResult framelock_wait_for_datagram(struct FramelockSession *session, uint64_t timeout_us);
-
-/**
- * Reports that the transport has lost `route` for good, which saves waiting for the timeout.
- * The frames that are complete can still be stepped first. An unknown route is ignored.
- */
-FramelockResult framelock_close_route(struct FramelockSession *session, uint64_t route);
-
-/**
- * The library's version, in the form of FRAMELOCK_VERSION. A program works with any library
- * whose version is at least that of the header it was built with.
- */
-uint32_t framelock_version(void);
-
-/**
- * The cause and the mend of this thread's last negative result; empty if there has been none.
- * Never NULL. The text stays until this thread's next negative result.
- */
-const char *framelock_last_error(void);
-
-/**
- * Writes FRAMELOCK_KEY_SIZE random bytes to `key`, for your lobby to hand to every player.
- */
-FramelockResult framelock_generate_key(uint8_t *key);
 
 /**
  * On the host, before framelock_connect(): offers a seat to whoever calls framelock_join(). The
@@ -1175,72 +1243,98 @@ FramelockResult framelock_frame_command(const struct FramelockSession *session,
 FramelockResult framelock_set_checksum(struct FramelockSession *session, uint64_t checksum);
 
 /**
- * Hands over a local player's input for this tick: `input_size` bytes of absolute state, such as
- * the buttons held. It is sent at once, and takes effect a delay later.
- *
- * FRAMELOCK_IGNORED when stalled, when this frame's input is stored already, or before its time
- * under library pacing. FRAMELOCK_NOT_READY before the match, and FRAMELOCK_ENDED after it.
+ * Asks for this delay, 0 to 60 frames, at any time. In fixed mode and offline it replaces this
+ * peer's `delay_frames`, and the largest of all peers' holds. Otherwise it sets both bounds to it.
  */
-FramelockResult framelock_push_local_input(struct FramelockSession *session,
-                                           uint32_t player,
-                                           const void *input,
+FramelockResult framelock_set_delay(struct FramelockSession *session, uint32_t frames);
+
+/**
+ * Changes this peer's bounds for the automatic modes, at any time. The largest minimum and the
+ * smallest maximum of all peers hold, and the minimum wins a conflict.
+ */
+FramelockResult framelock_set_delay_bounds(struct FramelockSession *session,
+                                           uint32_t min_frames,
+                                           uint32_t max_frames);
+
+/**
+ * Holds the delay as it is, for a round say, or releases it. While any peer holds it, every
+ * change waits, even one that would end stalls.
+ */
+FramelockResult framelock_hold_delay(struct FramelockSession *session, bool hold);
+
+/**
+ * Marks the bits of an input that belong to sticks and triggers, with a mask of `input_size`
+ * bytes. The delay can only come down by dropping a sample that equals the one before it, and
+ * these bits are then not compared, so a noisy stick does not keep it high.
+ */
+FramelockResult framelock_set_analog_mask(struct FramelockSession *session,
+                                          const void *mask,
+                                          size_t size);
+
+/**
+ * Marks the bits of an input that are latched, with a mask of `input_size` bytes; none is by
+ * default. If one is pressed in a push that answers FRAMELOCK_IGNORED, during a stall or between
+ * samples, the next stored input shows that press, once.
+ */
+FramelockResult framelock_set_latch_mask(struct FramelockSession *session,
+                                         const void *mask,
+                                         size_t size);
+
+/**
+ * Seats a player on another machine, reached through the external transport, before
+ * framelock_connect(). `route` is your own id for that machine, such as a Steam id.
+ */
+FramelockResult framelock_add_external_player(struct FramelockSession *session,
+                                              uint32_t player,
+                                              uint64_t route);
+
+/**
+ * Hands in a datagram that has just come from `route`. A bad one is counted and dropped, and is
+ * no error.
+ */
+FramelockResult framelock_deliver_datagram(struct FramelockSession *session,
+                                           uint64_t route,
+                                           const void *datagram,
                                            size_t size);
 
 /**
- * Takes in what has arrived, and runs timers. Never blocks. Call it every tick, in every state.
+ * Likewise for a datagram that reached this machine `age_us` ago. Use it if your transport knows
+ * that: the time that a datagram lay waiting then does not count as lag.
  */
-FramelockResult framelock_poll_remote_input(struct FramelockSession *session);
+FramelockResult framelock_deliver_aged_datagram(struct FramelockSession *session,
+                                                uint64_t route,
+                                                const void *datagram,
+                                                size_t size,
+                                                uint64_t age_us);
 
 /**
- * Advances to the next frame if every player's input for it is here. On FRAMELOCK_OK, and only
- * then, read the inputs and update the game once. `frame`, which may be NULL, gets its number.
- *
- * FRAMELOCK_STALLED while a remote input is missing. FRAMELOCK_NOT_READY before the match, or
- * before the tick is due. FRAMELOCK_ENDED once the session is over and every complete frame has
- * been stepped. It is an error if a local player was not pushed since the last frame.
+ * Runs the timers that are due and takes the next datagram, for you to send to `*route`,
+ * unreliably and at once. Repeat until FRAMELOCK_EMPTY. A capacity of
+ * FRAMELOCK_MAX_DATAGRAM_SIZE always suffices.
  */
-FramelockResult framelock_step_frame(struct FramelockSession *session, uint32_t *frame);
+FramelockResult framelock_take_datagram(struct FramelockSession *session,
+                                        uint64_t *route,
+                                        void *datagram,
+                                        size_t capacity,
+                                        size_t *size);
 
 /**
- * Copies a player's input for the frame just stepped. `size`, which may be NULL, gets
- * `input_size`. An empty seat gives zeros and FRAMELOCK_EMPTY, on the same frames on every peer,
- * so the simulation may act on that. It is an error before the first frame.
+ * Microseconds until datagrams should be taken again, if no other call comes first. At most a
+ * second; UINT64_MAX for a NULL session.
  */
-FramelockResult framelock_frame_input(const struct FramelockSession *session,
-                                      uint32_t player,
-                                      void *input,
-                                      size_t capacity,
-                                      size_t *size);
+uint64_t framelock_time_until_send_us(const struct FramelockSession *session);
 
 /**
- * True from a stalled step until the missing input is in. False outside a running match.
+ * For the thread that pumps the transport: sleeps until there is a datagram to take.
+ * FRAMELOCK_TIMEOUT if `timeout_us` passes first. Other threads can use the session meanwhile.
  */
-bool framelock_is_stalled(const struct FramelockSession *session);
+FramelockResult framelock_wait_for_datagram(struct FramelockSession *session, uint64_t timeout_us);
 
 /**
- * Microseconds until the next tick. Under library pacing, run ticks while this is 0 and steps
- * succeed; a stalled tick stays due, and ticks fall due outside a match too. Under game pacing
- * it merely counts down one period from the last step. UINT64_MAX for a NULL session.
+ * Reports that the transport has lost `route` for good, which saves waiting for the timeout.
+ * The frames that are complete can still be stepped first. An unknown route is ignored.
  */
-uint64_t framelock_time_until_tick_us(struct FramelockSession *session);
-
-/**
- * Microseconds until input is wanted. Under sub-frame pacing, read the pad and push when this is
- * 0; under the others it is the time until the tick. UINT64_MAX for a NULL session.
- */
-uint64_t framelock_time_until_input_us(struct FramelockSession *session);
-
-/**
- * The share of the current tick that has passed, 0 to 1, for drawing between two frames.
- */
-float framelock_tick_fraction(const struct FramelockSession *session);
-
-/**
- * Sleeps until the game has something to do: the missing input of a stall is in, a tick or an
- * input is due under library pacing, or the match starts or ends. FRAMELOCK_TIMEOUT if
- * `timeout_us` passes first. Other threads can use the session meanwhile.
- */
-FramelockResult framelock_wait_for_frame(struct FramelockSession *session, uint64_t timeout_us);
+FramelockResult framelock_close_route(struct FramelockSession *session, uint64_t route);
 
 /**
  * Records one match to the file at `path`, which is replaced unless the call fails. Call it before
@@ -1313,98 +1407,6 @@ FramelockResult framelock_get_replay_metadata(const struct FramelockSession *ses
                                               void *metadata,
                                               size_t capacity,
                                               size_t *size);
-
-/**
- * Creates a session from a copy of `config`, and on UDP binds its socket. On failure, such as
- * a bad config value or FRAMELOCK_ERROR_PORT_IN_USE, `*session` is NULL.
- */
-FramelockResult framelock_session_create(const struct FramelockConfig *config,
-                                         struct FramelockSession **session);
-
-/**
- * Leaves, stops the network thread and frees the port. On UDP it waits at most 250 ms for the
- * goodbye to get through. No other call on the session may be under way or follow. NULL is fine.
- */
-void framelock_session_destroy(struct FramelockSession *session);
-
-/**
- * Seats a player on this machine, before framelock_connect(). A machine may hold several seats;
- * with all of them local, the session plays offline with the same timing.
- */
-FramelockResult framelock_add_local_player(struct FramelockSession *session, uint32_t player);
-
-/**
- * Seats a player on another machine, reached over UDP, before framelock_connect(). `address` is
- * "host:port", with an IPv4 address, a bracketed IPv6 address or a name; NULL means that they
- * call us. Both sides may dial. Players with the same address share a machine.
- */
-FramelockResult framelock_add_remote_player(struct FramelockSession *session,
-                                            uint32_t player,
-                                            const char *address);
-
-/**
- * Starts the handshake, once every seat has been added. Never blocks: an unknown host, a refusal
- * or no answer ends the session later, with that reason.
- */
-FramelockResult framelock_connect(struct FramelockSession *session);
-
-/**
- * Says whether this peer is ready for the next match to start. Each start sets it back to
- * `auto_ready`. Taking it back comes too late if the host has ordered the start meanwhile.
- */
-FramelockResult framelock_set_ready(struct FramelockSession *session, bool ready);
-
-/**
- * Leaves, in any state. The last input and a goodbye are resent until acknowledged, for at most
- * a second, while the state is FRAMELOCK_STATE_LEAVING. Keep an external transport going till then.
- */
-FramelockResult framelock_leave(struct FramelockSession *session);
-
-/**
- * One of FRAMELOCK_STATE_*. A NULL session counts as ended.
- */
-uint32_t framelock_state(const struct FramelockSession *session);
-
-/**
- * The UDP port that was bound, which is worth asking after binding port 0. It is 0 with the
- * external transport.
- */
-uint16_t framelock_local_port(const struct FramelockSession *session);
-
-/**
- * Gets the match's random seed, which is the same on every peer and known before frame 0.
- * FRAMELOCK_NOT_READY until FRAMELOCK_EVENT_MATCH_STARTED.
- */
-FramelockResult framelock_get_seed(const struct FramelockSession *session, uint64_t *seed);
-
-/**
- * Sets the time, with FRAMELOCK_CLOCK_MANUAL. Its origin is free, but going back is an error.
- */
-FramelockResult framelock_set_time_us(struct FramelockSession *session, uint64_t time_us);
-
-/**
- * Changes the config's fake lag, jitter and loss, at any time.
- */
-FramelockResult framelock_set_fake_link(struct FramelockSession *session,
-                                        uint32_t lag_ms,
-                                        uint32_t jitter_ms,
-                                        float loss_percent);
-
-/**
- * Gets the figures for the session as a whole, in any state. Pass `sizeof(FramelockStats)` as
- * `size`.
- */
-FramelockResult framelock_get_stats(const struct FramelockSession *session,
-                                    struct FramelockStats *stats,
-                                    size_t size);
-
-/**
- * Gets the figures for one player, in any state. Pass `sizeof(FramelockPlayerStats)` as `size`.
- */
-FramelockResult framelock_get_player_stats(const struct FramelockSession *session,
-                                           uint32_t player,
-                                           struct FramelockPlayerStats *stats,
-                                           size_t size);
 
 #ifdef __cplusplus
 }  // extern "C"

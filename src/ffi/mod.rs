@@ -6,17 +6,22 @@
 
 #![allow(unsafe_code, clippy::missing_safety_doc, clippy::undocumented_unsafe_blocks)]
 
+// The header follows this order, and the gaps keep rustfmt from sorting it.
 mod boundary;
-mod codes;
-mod config;
-mod delay;
-mod event;
-mod external;
 mod library;
+mod result;
+
+mod config;
+mod session;
+
+mod play;
+mod stats;
+
+mod codes;
+mod event;
 mod lobby;
 mod matches;
-mod play;
+
+mod delay;
+mod external;
 mod replay;
-mod result;
-mod session;
-mod stats;

@@ -114,9 +114,9 @@ impl Link {
         cadence::REPEAT_GAP * repeats.into()
     }
 
-    /// Whether the peer has acknowledged all of `log` and every control message.
+    /// Whether the peer has acknowledged all that it is to get of `log`, and every control message.
     pub fn is_delivered(&self, log: &Ring) -> bool {
-        self.log_cursor.acked >= log.len() && self.control.is_delivered()
+        !self.log_cursor.owes(log) && self.control.is_delivered()
     }
 
     pub fn has_room_for_control(&self, size: usize) -> bool {
@@ -232,7 +232,7 @@ impl Link {
         }
         let backlog = self.log_cursor.in_burst();
         let log = outgoing.log;
-        if backlog || self.log_cursor.acked < log.len() && self.activity != Activity::Silent {
+        if backlog || self.log_cursor.owes(log) && self.activity != Activity::Silent {
             let (chunk, end) = self.log_cursor.next_chunk(log, log_room);
             let age = (end == log.len()).then(|| now - outgoing.newest_input_stored_at);
             payload.log = Some(LogChunk { age, chunk });

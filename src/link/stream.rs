@@ -196,6 +196,15 @@ impl Cursor {
         Ok(())
     }
 
+    /// Sends no more of the stream, however much of it is unacknowledged.
+    pub fn stop(&mut self) {
+        (self.window, self.sweeps_left) = (0, None);
+    }
+
+    pub fn owes(&self, stream: &Ring) -> bool {
+        self.acked < stream.len && self.window > 0
+    }
+
     pub fn in_burst(&self) -> bool {
         self.sweeps_left.is_some()
     }

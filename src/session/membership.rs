@@ -68,6 +68,8 @@ impl Core {
         if self.peers[index].is_live() && !self.is_over() {
             let peer = &mut self.peers[index];
             (peer.gone, peer.gone_at) = (Some(reason), now);
+            // Our log no longer keeps what it lacks, and will soon hold frames that it has no part in.
+            peer.link.log_cursor.stop();
             if peer.goodbye.is_none() && reason != EndReason::Left {
                 peer.link.send_control(now, &Control::Expel(reason));
             }

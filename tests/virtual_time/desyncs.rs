@@ -1,5 +1,5 @@
 use framelock::Event;
-use framelock_sim::{Link, Match, secs};
+use framelock_sim::{Link, Match, ms, secs};
 
 use crate::crowd;
 
@@ -94,5 +94,20 @@ fn a_minority_that_stepped_more_of_its_own_input_is_no_desync() {
     }
     world.run_for(secs(15));
     assert!(world.games[0].frames() > 400, "the majority plays on");
+    assert_all_learn(&world, &[]);
+}
+
+#[test]
+fn a_dropped_peer_that_comes_back_sees_no_desync_in_the_match_that_went_on() {
+    let mut world = checked(3).over(Link::one_way_ms(20));
+    world.games.iter().for_each(|game| game.session.set_delay(30).unwrap());
+    world.run_for(secs(2));
+    (0..2).for_each(|other| world.network.set_between(2, other, Link::dead()));
+    world.run_for(secs(2));
+    world.games[0].session.kick(2).unwrap();
+    world.run_for(ms(700));
+    world.network.set_all(Link::one_way_ms(20));
+    world.run_for(secs(3));
+    assert_eq!(crate::ending(&world.games[2]), Some((framelock::EndReason::Kicked, 2)));
     assert_all_learn(&world, &[]);
 }

@@ -459,11 +459,6 @@ namespace Framelock
     public static class Constants
     {
         /// <summary>
-        /// The size of the text in an event or an end, its NUL included.
-        /// </summary>
-        public const int TextSize = 192;
-
-        /// <summary>
         /// This header's version, as 10000 * major + 100 * minor + patch.
         /// </summary>
         public const int Version = 100;
@@ -512,6 +507,11 @@ namespace Framelock
         /// In place of a player or a peer: there is none.
         /// </summary>
         public const uint Nobody = 4294967295;
+
+        /// <summary>
+        /// The size of the text in an event or an end, its NUL included.
+        /// </summary>
+        public const int TextSize = 192;
 
         /// <summary>
         /// The most bytes of your own that a recording carries.

@@ -14,51 +14,6 @@ namespace Framelock
         #endif
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_config_init(NativeConfig* @config, nuint @size);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_set_delay(SessionHandle @session, uint @frames);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_set_delay_bounds(SessionHandle @session, uint @min_frames, uint @max_frames);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_hold_delay(SessionHandle @session, [MarshalAs(UnmanagedType.U1)] bool @hold);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_set_analog_mask(SessionHandle @session, void* @mask, nuint @size);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_set_latch_mask(SessionHandle @session, void* @mask, nuint @size);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_poll_event(SessionHandle @session, FramelockEvent* @event, nuint @size);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_get_end(SessionHandle @session, FramelockEnd* @end, nuint @size);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_add_external_player(SessionHandle @session, uint @player, ulong @route);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_deliver_datagram(SessionHandle @session, ulong @route, void* @datagram, nuint @size);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_deliver_aged_datagram(SessionHandle @session, ulong @route, void* @datagram, nuint @size, ulong @age_us);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_take_datagram(SessionHandle @session, ulong* @route, void* @datagram, nuint @capacity, nuint* @size);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern ulong framelock_time_until_send_us(SessionHandle @session);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_wait_for_datagram(SessionHandle @session, ulong @timeout_us);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_close_route(SessionHandle @session, ulong @route);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern uint framelock_version();
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -66,6 +21,85 @@ namespace Framelock
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Result framelock_generate_key(byte* @key);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_config_init(NativeConfig* @config, nuint @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_session_create(NativeConfig* @config, IntPtr* @session);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void framelock_session_destroy(IntPtr @session);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_add_local_player(SessionHandle @session, uint @player);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_add_remote_player(SessionHandle @session, uint @player, byte* @address);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_connect(SessionHandle @session);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_set_ready(SessionHandle @session, [MarshalAs(UnmanagedType.U1)] bool @ready);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_leave(SessionHandle @session);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern uint framelock_state(SessionHandle @session);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ushort framelock_local_port(SessionHandle @session);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_get_seed(SessionHandle @session, ulong* @seed);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_set_time_us(SessionHandle @session, ulong @time_us);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_set_fake_link(SessionHandle @session, uint @lag_ms, uint @jitter_ms, float @loss_percent);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_push_local_input(SessionHandle @session, uint @player, void* @input, nuint @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_poll_remote_input(SessionHandle @session);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_step_frame(SessionHandle @session, uint* @frame);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_frame_input(SessionHandle @session, uint @player, void* @input, nuint @capacity, nuint* @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool framelock_is_stalled(SessionHandle @session);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ulong framelock_time_until_tick_us(SessionHandle @session);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ulong framelock_time_until_input_us(SessionHandle @session);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern float framelock_tick_fraction(SessionHandle @session);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_wait_for_frame(SessionHandle @session, ulong @timeout_us);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_get_stats(SessionHandle @session, FramelockStats* @stats, nuint @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_get_player_stats(SessionHandle @session, uint @player, FramelockPlayerStats* @stats, nuint @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_poll_event(SessionHandle @session, FramelockEvent* @event, nuint @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_get_end(SessionHandle @session, FramelockEnd* @end, nuint @size);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Result framelock_add_open_seat(SessionHandle @session, uint @player);
@@ -116,32 +150,40 @@ namespace Framelock
         internal static extern Result framelock_set_checksum(SessionHandle @session, ulong @checksum);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_push_local_input(SessionHandle @session, uint @player, void* @input, nuint @size);
+        internal static extern Result framelock_set_delay(SessionHandle @session, uint @frames);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_poll_remote_input(SessionHandle @session);
+        internal static extern Result framelock_set_delay_bounds(SessionHandle @session, uint @min_frames, uint @max_frames);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_step_frame(SessionHandle @session, uint* @frame);
+        internal static extern Result framelock_hold_delay(SessionHandle @session, [MarshalAs(UnmanagedType.U1)] bool @hold);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_frame_input(SessionHandle @session, uint @player, void* @input, nuint @capacity, nuint* @size);
+        internal static extern Result framelock_set_analog_mask(SessionHandle @session, void* @mask, nuint @size);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        [return: MarshalAs(UnmanagedType.U1)]
-        internal static extern bool framelock_is_stalled(SessionHandle @session);
+        internal static extern Result framelock_set_latch_mask(SessionHandle @session, void* @mask, nuint @size);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern ulong framelock_time_until_tick_us(SessionHandle @session);
+        internal static extern Result framelock_add_external_player(SessionHandle @session, uint @player, ulong @route);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern ulong framelock_time_until_input_us(SessionHandle @session);
+        internal static extern Result framelock_deliver_datagram(SessionHandle @session, ulong @route, void* @datagram, nuint @size);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern float framelock_tick_fraction(SessionHandle @session);
+        internal static extern Result framelock_deliver_aged_datagram(SessionHandle @session, ulong @route, void* @datagram, nuint @size, ulong @age_us);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_wait_for_frame(SessionHandle @session, ulong @timeout_us);
+        internal static extern Result framelock_take_datagram(SessionHandle @session, ulong* @route, void* @datagram, nuint @capacity, nuint* @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ulong framelock_time_until_send_us(SessionHandle @session);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_wait_for_datagram(SessionHandle @session, ulong @timeout_us);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_close_route(SessionHandle @session, ulong @route);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Result framelock_record_to_file(SessionHandle @session, byte* @path, void* @metadata, nuint @metadata_size);
@@ -166,47 +208,5 @@ namespace Framelock
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Result framelock_get_replay_metadata(SessionHandle @session, void* @metadata, nuint @capacity, nuint* @size);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_session_create(NativeConfig* @config, IntPtr* @session);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern void framelock_session_destroy(IntPtr @session);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_add_local_player(SessionHandle @session, uint @player);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_add_remote_player(SessionHandle @session, uint @player, byte* @address);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_connect(SessionHandle @session);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_set_ready(SessionHandle @session, [MarshalAs(UnmanagedType.U1)] bool @ready);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_leave(SessionHandle @session);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern uint framelock_state(SessionHandle @session);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern ushort framelock_local_port(SessionHandle @session);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_get_seed(SessionHandle @session, ulong* @seed);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_set_time_us(SessionHandle @session, ulong @time_us);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_set_fake_link(SessionHandle @session, uint @lag_ms, uint @jitter_ms, float @loss_percent);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_get_stats(SessionHandle @session, FramelockStats* @stats, nuint @size);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_get_player_stats(SessionHandle @session, uint @player, FramelockPlayerStats* @stats, nuint @size);
     }
 }

@@ -214,203 +214,6 @@ namespace Framelock
     }
 
     /// <summary>
-    /// Something for the game to show or log. Events come at different frames on different peers, so
-    /// the simulation must never act on one.
-    /// </summary>
-    public unsafe struct FramelockEvent
-    {
-        internal uint @struct_size;
-        internal uint @kind;
-        internal uint @peer;
-        internal uint @value;
-        internal uint @frame;
-        internal fixed byte @text[Constants.TextSize];
-
-        /// <summary>
-        /// One of FRAMELOCK_EVENT_*. Ignore kinds that you do not know.
-        /// </summary>
-        public readonly EventKind Kind => (EventKind)@kind;
-
-        /// <summary>
-        /// The machine that it is about, named by its lowest seat; or FRAMELOCK_NOBODY.
-        /// </summary>
-        public readonly uint Peer => @peer;
-
-        /// <summary>
-        /// What the kind says it is, or 0.
-        /// </summary>
-        public readonly uint Value => @value;
-
-        /// <summary>
-        /// The frame that the kind says it is, or 0.
-        /// </summary>
-        public readonly uint Frame => @frame;
-
-        /// <summary>
-        /// The event in English, fit for a log.
-        /// </summary>
-        public readonly string Text { get { fixed (byte* start = @text) return Utf8.Decode(start, Constants.TextSize); } }
-    }
-
-    /// <summary>
-    /// How a session ended.
-    /// </summary>
-    public unsafe struct FramelockEnd
-    {
-        internal uint @struct_size;
-        internal uint @reason;
-        internal uint @peer;
-        internal uint @agreed_frames;
-        internal uint @mismatch;
-        internal fixed byte @text[Constants.TextSize];
-
-        /// <summary>
-        /// One of FRAMELOCK_END_*.
-        /// </summary>
-        public readonly EndReason Reason => (EndReason)@reason;
-
-        /// <summary>
-        /// The machine that the reason is about, named by its lowest seat. It may be this one,
-        /// which is FRAMELOCK_NOBODY if it holds no seat.
-        /// </summary>
-        public readonly uint Peer => @peer;
-
-        /// <summary>
-        /// Frames below this one were stepped here with inputs that the other peers are known to hold.
-        /// </summary>
-        public readonly uint AgreedFrames => @agreed_frames;
-
-        /// <summary>
-        /// With FRAMELOCK_END_REFUSED, one of FRAMELOCK_MISMATCH_*; otherwise 0.
-        /// </summary>
-        public readonly Mismatch Mismatch => (Mismatch)@mismatch;
-
-        /// <summary>
-        /// The cause and the mend, in English.
-        /// </summary>
-        public readonly string Text { get { fixed (byte* start = @text) return Utf8.Decode(start, Constants.TextSize); } }
-    }
-
-    /// <summary>
-    /// The match that is on, or else the last one.
-    /// </summary>
-    public unsafe struct FramelockMatchInfo
-    {
-        internal uint @struct_size;
-        internal uint @number;
-        internal ulong @id;
-        internal ulong @seed;
-        internal ulong @digest;
-        internal uint @frames;
-        internal uint @verified_frames;
-        internal uint @seats;
-        internal uint @buffered_frames;
-
-        /// <summary>
-        /// Counts the session's matches from 1.
-        /// </summary>
-        public readonly uint Number => @number;
-
-        /// <summary>
-        /// Names the match, alike on every peer and in its replays.
-        /// </summary>
-        public readonly ulong Id => @id;
-
-        /// <summary>
-        /// The shared random seed.
-        /// </summary>
-        public readonly ulong Seed => @seed;
-
-        /// <summary>
-        /// A hash of every input, command and empty seat in the first `frames` frames. Report it with
-        /// `id`, `frames` and a ranked result: honest peers report the same. It is not a signature.
-        /// </summary>
-        public readonly ulong Digest => @digest;
-
-        /// <summary>
-        /// Frames stepped, or the match's agreed length once it is finished.
-        /// </summary>
-        public readonly uint Frames => @frames;
-
-        /// <summary>
-        /// Every peer's checksum for the frame before this one was the same, and none before differed.
-        /// </summary>
-        public readonly uint VerifiedFrames => @verified_frames;
-
-        /// <summary>
-        /// Bit n is set if seat n was filled when the match began.
-        /// </summary>
-        public readonly uint Seats => @seats;
-
-        /// <summary>
-        /// For a spectator or a replay, the frames that are here and not yet stepped.
-        /// </summary>
-        public readonly uint BufferedFrames => @buffered_frames;
-    }
-
-    /// <summary>
-    /// The settings and the length of a replay.
-    /// </summary>
-    public unsafe struct FramelockReplayInfo
-    {
-        internal uint @struct_size;
-        internal uint @format_version;
-        internal uint @player_count;
-        internal uint @input_size;
-        internal uint @tick_rate_numerator;
-        internal uint @tick_rate_denominator;
-        internal uint @delay_mode;
-        internal uint @frames;
-        internal uint @cut_short;
-        internal uint @metadata_size;
-
-        /// <summary>
-        /// The version of the file's format.
-        /// </summary>
-        public readonly uint FormatVersion => @format_version;
-
-        /// <summary>
-        /// Seats in the match.
-        /// </summary>
-        public readonly uint PlayerCount => @player_count;
-
-        /// <summary>
-        /// Bytes in one player's input for one frame.
-        /// </summary>
-        public readonly uint InputSize => @input_size;
-
-        /// <summary>
-        /// Frames per second are this over tick_rate_denominator.
-        /// </summary>
-        public readonly uint TickRateNumerator => @tick_rate_numerator;
-
-        /// <summary>
-        /// Seconds that tick_rate_numerator frames take.
-        /// </summary>
-        public readonly uint TickRateDenominator => @tick_rate_denominator;
-
-        /// <summary>
-        /// One of FRAMELOCK_DELAY_*: the mode in which the match was played.
-        /// </summary>
-        public readonly DelayMode DelayMode => (DelayMode)@delay_mode;
-
-        /// <summary>
-        /// Frames that can be stepped.
-        /// </summary>
-        public readonly uint Frames => @frames;
-
-        /// <summary>
-        /// 1 if the recording was never finished: the game crashed, or it ran out of room.
-        /// </summary>
-        public readonly bool CutShort => @cut_short != 0;
-
-        /// <summary>
-        /// Bytes that framelock_get_replay_metadata() gives.
-        /// </summary>
-        public readonly uint MetadataSize => @metadata_size;
-    }
-
-    /// <summary>
     /// The session as a whole. Link figures are those of the worst link.
     /// </summary>
     public unsafe struct FramelockStats
@@ -610,5 +413,202 @@ namespace Framelock
         /// The seats that it holds, a bit for each.
         /// </summary>
         public readonly uint Seats => @seats;
+    }
+
+    /// <summary>
+    /// Something for the game to show or log. Events come at different frames on different peers, so
+    /// the simulation must never act on one.
+    /// </summary>
+    public unsafe struct FramelockEvent
+    {
+        internal uint @struct_size;
+        internal uint @kind;
+        internal uint @peer;
+        internal uint @value;
+        internal uint @frame;
+        internal fixed byte @text[Constants.TextSize];
+
+        /// <summary>
+        /// One of FRAMELOCK_EVENT_*. Ignore kinds that you do not know.
+        /// </summary>
+        public readonly EventKind Kind => (EventKind)@kind;
+
+        /// <summary>
+        /// The machine that it is about, named by its lowest seat; or FRAMELOCK_NOBODY.
+        /// </summary>
+        public readonly uint Peer => @peer;
+
+        /// <summary>
+        /// What the kind says it is, or 0.
+        /// </summary>
+        public readonly uint Value => @value;
+
+        /// <summary>
+        /// The frame that the kind says it is, or 0.
+        /// </summary>
+        public readonly uint Frame => @frame;
+
+        /// <summary>
+        /// The event in English, fit for a log.
+        /// </summary>
+        public readonly string Text { get { fixed (byte* start = @text) return Utf8.Decode(start, Constants.TextSize); } }
+    }
+
+    /// <summary>
+    /// How a session ended.
+    /// </summary>
+    public unsafe struct FramelockEnd
+    {
+        internal uint @struct_size;
+        internal uint @reason;
+        internal uint @peer;
+        internal uint @agreed_frames;
+        internal uint @mismatch;
+        internal fixed byte @text[Constants.TextSize];
+
+        /// <summary>
+        /// One of FRAMELOCK_END_*.
+        /// </summary>
+        public readonly EndReason Reason => (EndReason)@reason;
+
+        /// <summary>
+        /// The machine that the reason is about, named by its lowest seat. It may be this one,
+        /// which is FRAMELOCK_NOBODY if it holds no seat.
+        /// </summary>
+        public readonly uint Peer => @peer;
+
+        /// <summary>
+        /// Frames below this one were stepped here with inputs that the other peers are known to hold.
+        /// </summary>
+        public readonly uint AgreedFrames => @agreed_frames;
+
+        /// <summary>
+        /// With FRAMELOCK_END_REFUSED, one of FRAMELOCK_MISMATCH_*; otherwise 0.
+        /// </summary>
+        public readonly Mismatch Mismatch => (Mismatch)@mismatch;
+
+        /// <summary>
+        /// The cause and the mend, in English.
+        /// </summary>
+        public readonly string Text { get { fixed (byte* start = @text) return Utf8.Decode(start, Constants.TextSize); } }
+    }
+
+    /// <summary>
+    /// The match that is on, or else the last one.
+    /// </summary>
+    public unsafe struct FramelockMatchInfo
+    {
+        internal uint @struct_size;
+        internal uint @number;
+        internal ulong @id;
+        internal ulong @seed;
+        internal ulong @digest;
+        internal uint @frames;
+        internal uint @verified_frames;
+        internal uint @seats;
+        internal uint @buffered_frames;
+
+        /// <summary>
+        /// Counts the session's matches from 1.
+        /// </summary>
+        public readonly uint Number => @number;
+
+        /// <summary>
+        /// Names the match, alike on every peer and in its replays.
+        /// </summary>
+        public readonly ulong Id => @id;
+
+        /// <summary>
+        /// The shared random seed.
+        /// </summary>
+        public readonly ulong Seed => @seed;
+
+        /// <summary>
+        /// A hash of every input, command and empty seat in the first `frames` frames. Report it with
+        /// `id`, `frames` and a ranked result: honest peers report the same. It is not a signature.
+        /// </summary>
+        public readonly ulong Digest => @digest;
+
+        /// <summary>
+        /// Frames stepped, or the match's agreed length once it is finished.
+        /// </summary>
+        public readonly uint Frames => @frames;
+
+        /// <summary>
+        /// Every peer's checksum for the frame before this one was the same, and none before differed.
+        /// </summary>
+        public readonly uint VerifiedFrames => @verified_frames;
+
+        /// <summary>
+        /// Bit n is set if seat n was filled when the match began.
+        /// </summary>
+        public readonly uint Seats => @seats;
+
+        /// <summary>
+        /// For a spectator or a replay, the frames that are here and not yet stepped.
+        /// </summary>
+        public readonly uint BufferedFrames => @buffered_frames;
+    }
+
+    /// <summary>
+    /// The settings and the length of a replay.
+    /// </summary>
+    public unsafe struct FramelockReplayInfo
+    {
+        internal uint @struct_size;
+        internal uint @format_version;
+        internal uint @player_count;
+        internal uint @input_size;
+        internal uint @tick_rate_numerator;
+        internal uint @tick_rate_denominator;
+        internal uint @delay_mode;
+        internal uint @frames;
+        internal uint @cut_short;
+        internal uint @metadata_size;
+
+        /// <summary>
+        /// The version of the file's format.
+        /// </summary>
+        public readonly uint FormatVersion => @format_version;
+
+        /// <summary>
+        /// Seats in the match.
+        /// </summary>
+        public readonly uint PlayerCount => @player_count;
+
+        /// <summary>
+        /// Bytes in one player's input for one frame.
+        /// </summary>
+        public readonly uint InputSize => @input_size;
+
+        /// <summary>
+        /// Frames per second are this over tick_rate_denominator.
+        /// </summary>
+        public readonly uint TickRateNumerator => @tick_rate_numerator;
+
+        /// <summary>
+        /// Seconds that tick_rate_numerator frames take.
+        /// </summary>
+        public readonly uint TickRateDenominator => @tick_rate_denominator;
+
+        /// <summary>
+        /// One of FRAMELOCK_DELAY_*: the mode in which the match was played.
+        /// </summary>
+        public readonly DelayMode DelayMode => (DelayMode)@delay_mode;
+
+        /// <summary>
+        /// Frames that can be stepped.
+        /// </summary>
+        public readonly uint Frames => @frames;
+
+        /// <summary>
+        /// 1 if the recording was never finished: the game crashed, or it ran out of room.
+        /// </summary>
+        public readonly bool CutShort => @cut_short != 0;
+
+        /// <summary>
+        /// Bytes that framelock_get_replay_metadata() gives.
+        /// </summary>
+        public readonly uint MetadataSize => @metadata_size;
     }
 }

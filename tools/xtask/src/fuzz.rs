@@ -10,7 +10,8 @@ use crate::library::target_dir;
 use crate::tools::need_linux;
 
 const TARGETS: [&str; 5] = ["handshakes", "payloads", "replays", "traces", "calls"];
-const COVERAGE: [&str; 5] = [
+const FLAGS: [&str; 6] = [
+    "--cfg=fuzzing",
     "-Cpasses=sancov-module",
     "-Cllvm-args=-sanitizer-coverage-level=4",
     "-Cllvm-args=-sanitizer-coverage-inline-8bit-counters",
@@ -63,14 +64,16 @@ pub fn test(sh: &Shell) -> Result<()> {
 
 fn cargo<'a>(sh: &'a Shell, subcommand: &str) -> Cmd<'a> {
     let dir = target_dir(sh).join("fuzz");
-    // Coverage of the ciphers would only slow it down.
-    let flags = ["framelock", "framelock-cli"].into_iter().flat_map(|package| {
-        ["--config".into(), format!("profile.checked.package.{package}.rustflags={COVERAGE:?}")]
-    });
+    let settings = [
+        "lto=false".into(),
+        format!("rustflags={FLAGS:?}"),
+        "build-override.rustflags=[]".into(),
+        // Coverage of the ciphers would only slow it down.
+        "package.'*'.rustflags=[]".into(),
+    ];
+    let flags = settings.map(|setting| format!("--config=profile.checked.{setting}"));
     cmd!(sh, "cargo {subcommand} --quiet --locked --profile checked --target-dir {dir}")
         .args(["--package", "framelock-fuzz", "--features", "engine", "-Zprofile-rustflags"])
-        .args(["--config", "profile.checked.lto=false"])
-        .args(["--config", "profile.checked.package.framelock.rustflags=['--cfg=fuzzing']"])
         .args(flags)
         .env("RUSTC_BOOTSTRAP", "1")
         .quiet()
