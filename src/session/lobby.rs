@@ -55,6 +55,7 @@ impl Core {
             !self.connector.expects_anyone() && self.peers.iter().all(|peer| peer.is_measured(now));
         self.wish_for_measured_delay(now);
         if self.id() == HOST && self.settled {
+            self.drop_if_disowned(now);
             self.introduce_guests(now);
         }
 

@@ -72,6 +72,18 @@ impl Core {
         self.agree_on_delay();
     }
 
+    /// On the host: a guest may have frozen another at the end of the last match, after we had
+    /// stopped hearing votes. The two can never play together, so the one that more lack goes.
+    pub(super) fn drop_if_disowned(&mut self, now: Time) {
+        let played = || self.live_peers().filter(|peer| peer.in_match);
+        let lacking = |seats| played().filter(|it| !it.status.seats_known.covers(seats)).count();
+        let worst = played().map(|peer| (lacking(peer.seats), peer.id())).max();
+        let is_worst = |peer: &Peer| worst.is_some_and(|(count, id)| count > 0 && id == peer.id());
+        if let Some(index) = self.peers.iter().position(is_worst) {
+            self.lose_peer(now, index, EndReason::TimedOut);
+        }
+    }
+
     /// On the host: tells each guest who has gone and who has come, as far as there is room.
     pub(super) fn introduce_guests(&mut self, now: Time) {
         for to in 0..self.peers.len() {

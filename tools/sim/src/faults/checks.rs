@@ -34,6 +34,16 @@ impl Trial {
         (0..self.routes.len()).filter(is_source).map(|at| &self.world.games[at])
     }
 
+    /// What each game has been through, for the report of a failure.
+    fn story(&self) -> String {
+        let line = |(index, game): (usize, &Game)| {
+            let (state, crashed) =
+                (game.session.state(), if game.crashed { ", crashed" } else { "" });
+            format!("game {index}, seats {:?}, {state:?}{crashed}: {:?}\n", game.seats, game.events)
+        };
+        self.world.games.iter().enumerate().map(line).collect()
+    }
+
     /// Once faults stop, every session plays, has ended with a reason, or has nobody to play with.
     pub(super) fn check_recovery(&mut self) {
         self.world.network.set_all(Link::one_way_ms(2));
@@ -47,12 +57,11 @@ impl Trial {
                     || game.session.end().is_some()
                     || has_nobody_to_play_with(player)
                     || progress(game) > before[index],
-                "game {index} is stuck after {:?}; it follows {:?}",
-                game.events,
-                player.events,
+                "game {index} is stuck\n{}",
+                self.story()
             );
             let desync = game.events.iter().any(|(_, event)| matches!(event, Event::Desync { .. }));
-            assert!(!desync, "game {index} saw a desync in {:?}", game.events);
+            assert!(!desync, "game {index} saw a desync\n{}", self.story());
             let reason = game.session.end().map(|end| end.reason);
             assert_ne!(
                 reason,
