@@ -101,7 +101,12 @@ struct TDynamicDelegate
 	{
 		if (Handler) Handler(Arguments...);
 	}
-	/** In place of AddDynamic, which needs reflection. */
+	template <class Object>
+	void AddDynamic(Object* Target, void (Object::*Method)(Types...))
+	{
+		Handler = [=](Types... Arguments) { (Target->*Method)(Arguments...); };
+	}
+	/** The tests bind lambdas, which the engine's delegates cannot. */
 	std::function<void(Types...)> Handler;
 };
 #define DECLARE_DYNAMIC_MULTICAST_DELEGATE(Name) using Name = TDynamicDelegate<>

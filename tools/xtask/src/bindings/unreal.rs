@@ -174,17 +174,22 @@ fn check_other_platforms(sh: &Shell, rules: &Rules, host: Platform) -> Result<()
     Ok(())
 }
 
+/// Empty stand-ins in `dir` for what Unreal's header tool would make of the headers in `public`.
+pub fn write_generated_headers(sh: &Shell, public: &Path, dir: &Path) -> Result<()> {
+    for header in sh.read_dir(public)? {
+        let name = header.file_name().context("a header has a name")?;
+        sh.write_file(dir.join(name).with_extension("generated.h"), "")?;
+    }
+    Ok(())
+}
+
 /// Builds the plugin into tests/unreal/game.cpp as its rules say, runs that, and returns it.
 fn play(sh: &Shell, rules: &Rules, dir: &Path, flags: &[&str]) -> Result<PathBuf> {
     let host = unix_host()?;
     let module = rules.plugin.join("Source/Framelock");
     let mut sources = archive::files_below(&module.join("Private"))?;
     sources.retain(|file| file.extension().is_some_and(|extension| extension == "cpp"));
-    // Unreal's header tool would write these.
-    for header in archive::files_below(&module.join("Public"))? {
-        let name = header.file_name().context("a header has a name")?;
-        sh.write_file(dir.join(name).with_extension("generated.h"), "")?;
-    }
+    write_generated_headers(sh, &module.join("Public"), dir)?;
     let (cxx, game, asked) = (cpp::compiler(sh)?, dir.join("game"), rules.run(sh, host).read()?);
     // As with delay loading, a function that the library lacks must only matter once called.
     let lazy = if cfg!(target_os = "linux") { "-Wl,-z,lazy" } else { "-Wl,-no_fixup_chains" };

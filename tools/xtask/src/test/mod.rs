@@ -1,6 +1,7 @@
 //! `cargo xtask test`.
 
 mod crowd;
+mod docs;
 mod duel;
 mod packages;
 mod platforms;
@@ -36,6 +37,7 @@ const FULL: &[Step] = &[
     ("csharp", |sh| csharp::test(sh, &library::build(sh)?)),
     ("unity", |sh| unity::test(sh, &library::build(sh)?)),
     ("unreal", |sh| unreal::test(sh, &library::build(sh)?)),
+    ("docs", docs::test),
     ("asan", sanitizers::address),
     ("tsan", sanitizers::thread),
     ("valgrind", sanitizers::valgrind),

@@ -1,0 +1,63 @@
+// What the C# examples of the manual take for granted; see examples.c.
+//! docs/csharp.md 1
+
+namespace OnDotNet
+{
+    using System;
+    using static Game;
+
+    internal static class Examples
+    {
+        private static void AMatch(bool hosting, bool roundIsOn, byte[] buffer)
+        {
+            //! docs/csharp.md 2
+            //! docs/csharp.md 3
+            //! docs/csharp.md 4
+            //! docs/csharp.md 5
+        }
+
+        private static void OverSteam(FramelockConfig config, int seat, ulong theirSteamId)
+        {
+            //! docs/csharp.md 6
+        }
+    }
+
+    internal sealed class SteamTransport : ITransport
+    {
+        public void Send(ulong route, ReadOnlySpan<byte> datagram) { }
+
+        public bool TryReceive(Span<byte> buffer, out ulong route, out int size) => throw new NotSupportedException();
+    }
+}
+
+namespace InUnity
+{
+    using static Game;
+    //! docs/unity.md 1
+
+    internal static class Input
+    {
+        public static float GetAxisRaw(string axisName) => 0;
+
+        public static bool GetButtonDown(string buttonName) => false;
+    }
+
+    internal static class Examples
+    {
+        private static void Lobby(FramelockRunner runner, bool hosting)
+        {
+            //! docs/unity.md 2
+        }
+    }
+}
+
+internal static class Game
+{
+    public static Pad ReadPad() => new Pad { Buttons = 1, Stick = 1 };
+
+    public static ulong HashOfState() => 0;
+
+    public static void Simulate<T>(T first, T second) { }
+
+    public static void Obey(int player, System.ReadOnlySpan<byte> order) { }
+}

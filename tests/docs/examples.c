@@ -1,0 +1,65 @@
+/* What the C examples of the manual take for granted. `cargo xtask test docs` puts each example in
+ * place of the line that names its page and its number there. */
+#include <framelock.h>
+
+typedef struct Pad { uint8_t buttons; } Pad;
+typedef struct Order { uint32_t unit; } Order;
+
+Pad read_pad(void);
+bool game_is_open(void), game_is_won(void);
+bool platform_receive(uint64_t *route, void *datagram, size_t capacity, size_t *size);
+uint64_t hash_of_game_state(void);
+void platform_send(uint64_t route, const void *datagram, size_t size);
+void game_update(const Pad *pads), game_draw(bool stalled), draw_between_frames(float fraction);
+void update_from_frame_inputs(FramelockSession *session), let_the_computer_play(uint32_t seat);
+void try_again_next_tick(const Order *order), apply_order(uint32_t player, const void *bytes, size_t size);
+void show_pick(uint32_t peer, const void *bytes, size_t size), start_game(uint32_t stage, uint64_t seed);
+void log_desync(uint32_t frame, uint32_t peers, const char *text);
+void report_to_server(uint64_t id, uint32_t frames, uint64_t digest, uint32_t winner);
+int show_error(const char *text);
+
+void first_loop(void) {
+    //! README.md 1
+}
+
+void tick_pacing(FramelockSession *session, uint32_t seat) {
+    //! docs/integrating.md 1
+}
+
+void external_transport(FramelockSession *session) {
+    //! docs/connecting.md 1
+}
+
+void open_lobby(FramelockSession *session, FramelockConfig config, Pad pad) {
+    //! docs/match.md 1
+}
+
+void drop_outs_and_commands(FramelockSession *session, uint32_t seat, Pad pad, Order order) {
+    uint8_t buffer[FRAMELOCK_MAX_COMMAND_SIZE];
+    //! docs/match.md 2
+    //! docs/match.md 3
+}
+
+void messages_and_results(FramelockSession *session, uint32_t pick, uint32_t winner) {
+    uint8_t buffer[FRAMELOCK_MAX_MESSAGE_SIZE];
+    uint32_t peer, frame;
+    size_t size;
+    //! docs/match.md 4
+    //! docs/match.md 5
+    //! docs/match.md 6
+}
+
+void desyncs(FramelockSession *session) {
+    FramelockEvent event;
+    //! docs/desyncs.md 1
+    //! docs/desyncs.md 2
+}
+
+int replays(FramelockSession *session, FramelockConfig config, uint32_t stage) {
+    uint64_t seed;
+    size_t size;
+    //! docs/replays.md 1
+    //! docs/replays.md 2
+    //! docs/replays.md 3
+    return 0;
+}

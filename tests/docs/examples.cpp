@@ -1,0 +1,70 @@
+// What the C++ examples of the manual take for granted; see examples.c.
+#include <framelock.hpp>
+
+#include <cstring>
+
+#include "FramelockSubsystem.h"
+
+extern bool hosting, quitting, won, round_is_on;
+extern std::uint32_t order, frame;
+
+template <class Pad> void update(const Pad *) {}
+int show(const char *text);
+void draw(float fraction), retry(std::uint32_t order);
+void chat(std::uint32_t peer, const framelock::Bytes &bytes), obey(std::uint32_t player, const framelock::Bytes &bytes);
+std::uint64_t hash_of_state();
+
+struct AnyPad {
+    template <class Pad> operator Pad() const { return {}; }
+};
+AnyPad read_pad();
+
+int a_match() {
+    //! docs/cpp.md 1
+    Pad pads[2]{};
+    //! docs/cpp.md 2
+    //! docs/cpp.md 3
+    return 0;
+}
+
+// The shape of the calls that the example makes on Steamworks.
+struct SteamNetworkingIdentity {
+    void SetSteamID64(uint64 id);
+    uint64 GetSteamID64() const;
+};
+
+struct SteamNetworkingMessage_t {
+    SteamNetworkingIdentity m_identityPeer;
+    int64 m_usecTimeReceived;
+    const void *GetData() const;
+    uint32 GetSize() const;
+    void Release();
+};
+
+struct Steam {
+    int SendMessageToUser(const SteamNetworkingIdentity &to, const void *data, uint32 size, int flags, int channel);
+    int ReceiveMessagesOnChannel(int channel, SteamNetworkingMessage_t **messages, int most);
+    int64 GetLocalTimestamp();
+};
+Steam *SteamNetworkingMessages(), *SteamNetworkingUtils();
+extern const int k_nSteamNetworkingSend_UnreliableNoNagle;
+
+//! docs/cpp.md 4
+SteamTransport it_is_not_abstract;
+
+struct AMatch {
+    struct Instance {
+        template <class Subsystem> Subsystem *GetSubsystem();
+    };
+    Instance *GetGameInstance();
+    void Start(bool bHosting);
+    void Step(int32 Frame);
+
+    UFramelockSubsystem *Net;
+    TArray<uint8> Pads[2];
+    struct {
+        void Update(const TArray<uint8> *) {}
+    } Simulation;
+};
+
+//! docs/unreal.md 1
