@@ -56,7 +56,7 @@ pub use driver::{Datagram, Session, derive_spectator_key, generate_key};
 pub use error::{Error, ErrorKind};
 pub use event::{End, EndReason, Event, Mismatch, MismatchKind, RecordingStop, State};
 pub use replay::{Replay, ReplayFrame, ReplayInfo};
-#[cfg(fuzzing)]
+#[cfg(framelock_fuzzing)]
 pub use session::hostile::{handshakes, payloads};
 pub use session::{Push, Received, Sent, Step};
 pub use stats::{MatchInfo, PlayerStats, StallCause, Stats};

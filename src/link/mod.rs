@@ -28,7 +28,7 @@ use control::ControlStream;
 use loss::Loss;
 use timing::Timing;
 
-const SEAL_SIZE: usize = SEALED_HEADER_SIZE + TAG_SIZE;
+pub const SEAL_SIZE: usize = SEALED_HEADER_SIZE + TAG_SIZE;
 const MAX_PAYLOAD_SIZE: usize = MAX_DATAGRAM_SIZE - SEAL_SIZE;
 /// The largest datagram that still fits inside another, for the host to forward.
 pub const MAX_FORWARDED_SIZE: usize = MAX_PAYLOAD_SIZE - Errand::FORWARD_OVERHEAD;

@@ -60,7 +60,7 @@ impl Audience {
         }
     }
 
-    #[cfg(any(test, fuzzing))]
+    #[cfg(any(test, framelock_fuzzing))]
     pub fn put(&mut self, bytes: &[u8]) {
         Ahead(&mut self.history, &mut self.written).put(bytes);
     }

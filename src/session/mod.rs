@@ -8,7 +8,7 @@ mod connector;
 mod delaying;
 mod ending;
 mod events;
-#[cfg(any(test, fuzzing))]
+#[cfg(any(test, framelock_fuzzing))]
 pub mod hostile;
 mod intake;
 mod lobby;

@@ -139,3 +139,24 @@ fn datagrams_of_an_earlier_match_have_no_effect() {
     };
     assert_eq!(play(&recorded), play(&[]));
 }
+
+#[test]
+fn a_welcome_sent_on_from_elsewhere_draws_no_more_bytes_than_it_holds() {
+    let mut world = Match::new(&variable(Pacing::Game)).over(Link::dead());
+    world.network.tap = Some(Vec::new());
+    world.run_for(ms(1));
+    let hellos = world.network.tap.replace(Vec::new()).unwrap();
+    world.deliver(hellos.iter().find(|hello| hello.from == 0).unwrap());
+    let welcome = world.network.tap.take().unwrap().pop().unwrap().bytes;
+
+    let (caller, stranger, mut drawn) = (&world.games[0].session, 99, 0);
+    caller.deliver_datagram(stranger, &welcome).unwrap();
+    let mut buffer = [0; framelock::MAX_DATAGRAM_SIZE];
+    for turn in 0..200 {
+        world.games[0].set_clock(ms(1 + 10 * turn));
+        while let Some(sent) = caller.take_datagram(&mut buffer).unwrap() {
+            drawn += if sent.route == stranger { sent.size } else { 0 };
+        }
+    }
+    assert!((1..=welcome.len()).contains(&drawn), "{drawn}");
+}

@@ -2,7 +2,7 @@
 
 use super::{Connector, Dial, Outcome, Role, Visit};
 use crate::event::{Mismatch, MismatchKind};
-use crate::link::{Call, Route};
+use crate::link::{Call, Route, SEAL_SIZE};
 use crate::units::{Micros, PeerId, Seats, Time};
 use crate::wire::packet::{Hello, Preamble};
 
@@ -34,11 +34,12 @@ impl Connector {
         self.candidates
             .retain(|it| !matches!(it.role, Role::Listener { expires, .. } if now >= expires));
         for candidate in &mut self.candidates {
-            if let Role::Dialler { prove_at } = &mut candidate.role
+            if let Role::Dialler { prove_at, credit } = &mut candidate.role
                 && now >= *prove_at
+                && let Some(left) = credit.checked_sub(SEAL_SIZE)
             {
-                *prove_at = now + PROOF_GAP;
-                let mut proof = [0; 32];
+                (*prove_at, *credit) = (now + PROOF_GAP, left);
+                let mut proof = [0; SEAL_SIZE];
                 let size = candidate.cipher.seal(&[], &mut proof);
                 self.outbox.push(now, candidate.route, &proof[..size]);
             }
@@ -83,10 +84,12 @@ impl Connector {
         let welcomed = self.dials.iter_mut().find_map(|dial| {
             let peer = dial.call.as_mut()?.read_welcome(noise)?;
             dial.send_at = now + REDIAL_AFTER;
-            Some((dial.call.take()?.into_cipher(&peer)?, peer))
+            // Anyone who saw the welcome may have sent it on, and a stranger gets no more than it sent.
+            let credit = if dial.routes.contains(&route) { usize::MAX } else { noise.len() };
+            Some((dial.call.take()?.into_cipher(&peer)?, peer, credit))
         });
-        if let Some((cipher, peer)) = welcomed {
-            self.add_candidate(route, cipher, peer, Role::Dialler { prove_at: now });
+        if let Some((cipher, peer, credit)) = welcomed {
+            self.add_candidate(route, cipher, peer, Role::Dialler { prove_at: now, credit });
             self.run_timers(now);
         }
         Outcome::Handled

@@ -47,13 +47,11 @@ pub struct Candidate {
 enum Role {
     Dialler {
         prove_at: Time,
+        /// The bytes of proof that its route may still be sent.
+        credit: usize,
     },
     /// A repeated hello must get the same welcome, or the two sides' keys could differ.
-    Listener {
-        hello: Vec<u8>,
-        welcome: Vec<u8>,
-        expires: Time,
-    },
+    Listener { hello: Vec<u8>, welcome: Vec<u8>, expires: Time },
 }
 
 /// What a handshake datagram came to.

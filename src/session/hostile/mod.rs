@@ -6,7 +6,7 @@ mod handshakes;
 mod payloads;
 mod table;
 
-#[cfg(fuzzing)]
+#[cfg(framelock_fuzzing)]
 pub use {handshakes::handshakes, payloads::payloads};
 
 /// Later actions are ignored, which bounds the time that a script takes.

@@ -190,7 +190,8 @@ impl Game {
         self.events.iter().any(|(_, seen)| *seen == event)
     }
 
-    pub(crate) fn set_clock(&self, now: Duration) {
+    /// Sets the session's clock to this game's reading of `now`.
+    pub fn set_clock(&self, now: Duration) {
         let age = now - self.born;
         let elapsed = if self.clock_rate == 1.0 { age } else { age.mul_f64(self.clock_rate) };
         self.session.set_time(self.clock_origin + elapsed).expect("time moves forwards");

@@ -11,7 +11,7 @@ use crate::tools::need_linux;
 
 const TARGETS: [&str; 5] = ["handshakes", "payloads", "replays", "traces", "calls"];
 const FLAGS: [&str; 6] = [
-    "--cfg=fuzzing",
+    "--cfg=framelock_fuzzing",
     "-Cpasses=sancov-module",
     "-Cllvm-args=-sanitizer-coverage-level=4",
     "-Cllvm-args=-sanitizer-coverage-inline-8bit-counters",

@@ -59,7 +59,8 @@ pub fn test(sh: &Shell) -> Result<()> {
 
 fn check_links(sh: &Shell, page: &Page) -> Result<()> {
     let targets = page.prose().flat_map(|line| line.split("](").skip(1));
-    for target in targets.filter_map(|rest| rest.split(')').next()).filter(|it| !it.contains("://")) {
+    for target in targets.filter_map(|rest| rest.split(')').next()).filter(|it| !it.contains("://"))
+    {
         let (file, anchor) = target.split_once('#').unwrap_or((target, ""));
         let own = Path::new(&page.path);
         let path = if file.is_empty() { own.into() } else { own.with_file_name(file) };
