@@ -951,7 +951,8 @@ FramelockResult framelock_session_create(const struct FramelockConfig *config,
 
 /**
  * Leaves, stops the network thread and frees the port. On UDP it waits at most 250 ms for the
- * goodbye to get through. No other call on the session may be under way or follow. NULL is fine.
+ * goodbye to get through, and it waits for a recording's file to be complete. No other call
+ * on the session may be under way or follow. NULL is fine.
  */
 void framelock_session_destroy(struct FramelockSession *session);
 
@@ -1376,9 +1377,9 @@ FramelockResult framelock_get_recording(const struct FramelockSession *session,
 /**
  * Creates a session that plays the replay at `path` through framelock_step_frame(), with no
  * players to add, no input to push and no socket. `config` may be NULL; only its pacing and clock
- * are used, and its game_id, unless empty, must be the replay's. The whole file is checked first:
- * one cut short by a crash plays as far as it goes, and one that is damaged, too large, newer or
- * foreign is FRAMELOCK_ERROR_REPLAY. On failure `*session` is NULL.
+ * are used, and its game_id and input_size, unless empty or 0, must be the replay's. The whole
+ * file is checked first: one cut short by a crash plays as far as it goes, and one that is
+ * damaged, too large, newer or foreign is FRAMELOCK_ERROR_REPLAY. On failure `*session` is NULL.
  */
 FramelockResult framelock_open_replay(const struct FramelockConfig *config,
                                       const char *path,

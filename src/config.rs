@@ -1,5 +1,6 @@
 //! What a game chooses before it creates a session.
 
+use std::fmt;
 use std::time::Duration;
 
 use crate::error::{Cause, Error};
@@ -74,6 +75,7 @@ pub type Key = [u8; 32];
 
 /// Makes the datagrams that this session sends late or lost, to try a bad link on a good one.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct FakeLink {
     /// Added to each datagram, one way. At most 5 s.
     pub lag: Duration,
@@ -84,6 +86,11 @@ pub struct FakeLink {
 }
 
 impl FakeLink {
+    /// A link with this lag, jitter and loss.
+    pub fn new(lag: Duration, jitter: Duration, loss_percent: f32) -> Self {
+        Self { lag, jitter, loss_percent }
+    }
+
     pub(crate) fn validate(&self) -> Result<(), Error> {
         within("fake link lag in ms", self.lag.as_millis() as f64, 0, 5000)?;
         within("fake link jitter in ms", self.jitter.as_millis() as f64, 0, 5000)?;
@@ -92,7 +99,7 @@ impl FakeLink {
 }
 
 /// A session's settings. Start from [`Config::new`] and change what you need.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Config {
     /// Seats in the match, 1 to 16.
@@ -213,7 +220,23 @@ impl Config {
                 within(name, span.as_millis() as f64, SHORTEST_SILENCE_MS, u32::MAX)
             })?;
         }
+        if self.key == Some(Key::default()) {
+            return Err(Error::argument("a key of zeros is no secret; use generate_key, or None"));
+        }
         self.fake_link.validate()
+    }
+}
+
+/// The settings that peers must share, less the key, which must stay out of logs.
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Config")
+            .field("player_count", &self.player_count)
+            .field("input_size", &self.input_size)
+            .field("tick_rate", &self.tick_rate)
+            .field("delay_mode", &self.delay_mode)
+            .field("game_id", &self.game_id)
+            .finish_non_exhaustive()
     }
 }
 

@@ -4,7 +4,7 @@ use std::io;
 
 use crate::units::Player;
 
-/// Why a call failed. A call that fails changes nothing. `Display` names the cause and the mend.
+/// Why a call failed. A mistake changes nothing. `Display` names the cause and the mend.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
 pub struct Error(pub(crate) Cause);
@@ -62,18 +62,16 @@ pub(crate) enum Cause {
     BufferTooSmall { capacity: usize, needed: usize },
     #[error("{0}")]
     BadReplay(String),
-    #[error("cannot use the file {path:?}: {source}")]
-    File { path: String, source: io::Error },
+    #[error("cannot use the file {path:?}: {cause}")]
+    File { path: String, cause: io::Error },
     #[error("the port of {0:?} is in use; close the program that has it, or choose another port")]
     PortInUse(String),
-    #[error(
-        "cannot bind {address:?}: {source}; give an address of this machine, or just \":port\""
-    )]
-    Bind { address: String, source: io::Error },
+    #[error("cannot bind {address:?}: {cause}; give an address of this machine, or just \":port\"")]
+    Bind { address: String, cause: io::Error },
     #[error("this program may not use the port of {0:?}; choose another, from 1024 up")]
     PortForbidden(String),
-    #[error("the operating system could not {action}: {source}")]
-    System { action: &'static str, source: io::Error },
+    #[error("the operating system could not {action}: {cause}")]
+    System { action: &'static str, cause: io::Error },
     #[error("framelock hit a bug and has ended the session; please report it: {0}")]
     Internal(String),
 }

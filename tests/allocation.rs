@@ -49,7 +49,7 @@ fn tick(session: &Session, seat: u32) -> bool {
 
 fn in_virtual_time(mode: DelayMode) {
     let mut config = config(2, mode, Pacing::Tick);
-    config.fake_link = FakeLink { lag: ms(20), jitter: ms(60), loss_percent: 20.0 };
+    config.fake_link = FakeLink::new(ms(20), ms(60), 20.0);
     let sessions = [0, 1].map(|seat| {
         let session = Session::new(&config).unwrap();
         session.add_local_player(seat).unwrap();

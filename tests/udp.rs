@@ -223,7 +223,7 @@ fn so_does_a_thread_that_pumps_the_external_transport() {
 #[test]
 fn a_winner_that_quits_at_once_on_a_lossy_link_is_seen_to_leave() {
     let mut config = config("127.0.0.1:0");
-    config.fake_link = FakeLink { lag: ms(2), jitter: ms(1), loss_percent: 25.0 };
+    config.fake_link = FakeLink::new(ms(2), ms(1), 25.0);
     let [winner, loser] = pair(&config, &config, "127.0.0.1");
     let quit = thread::spawn(move || play(&winner, 0, 50));
     let frames = play(&loser, 1, u32::MAX);

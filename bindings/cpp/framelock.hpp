@@ -100,7 +100,7 @@ public:
         std::uint64_t route = 0;
         std::size_t size = 0;
         /// How long ago it reached this machine, if the platform says.
-        Microseconds age{0};
+        std::optional<Microseconds> age{};
     };
 
     virtual ~Transport() = default;
@@ -147,7 +147,8 @@ inline FramelockResult pump_once(FramelockSession *session, Transport &transport
         if (!got) break;
         if (got->size > datagram.size()) continue;
         const FramelockResult delivered =
-            framelock_deliver_aged_datagram(session, got->route, datagram.data(), got->size, to_us(got->age));
+            got->age ? framelock_deliver_aged_datagram(session, got->route, datagram.data(), got->size, to_us(*got->age))
+                     : framelock_deliver_datagram(session, got->route, datagram.data(), got->size);
         if (delivered < 0) return delivered;
     }
     for (;;) {
@@ -160,7 +161,7 @@ inline FramelockResult pump_once(FramelockSession *session, Transport &transport
     }
 }
 
-/// The thread that serves a transport. Destroying it leaves, and sees the goodbye through.
+/// The thread that serves a transport. Destroying it sees any goodbye through.
 class Pump {
 public:
     Pump(FramelockSession *session, Transport &transport)
@@ -169,7 +170,6 @@ public:
     Pump &operator=(const Pump &) = delete;
 
     ~Pump() {
-        framelock_leave(session_);
         stopping_ = true;
         thread_.join();
     }
@@ -235,7 +235,9 @@ public:
         return Result{framelock_open_replay_memory(&config, replay, size, &handle_)};
     }
     /// Leaves, and waits for the goodbye: at most 250 ms on UDP, and about a second with a pump.
+    /// It also waits for a recording's file to be complete.
     void destroy() {
+        if (pump_) leave();
         pump_.reset();
         // An empty session must not touch a delay-loaded library, which may be missing.
         if (handle_ != nullptr) framelock_session_destroy(std::exchange(handle_, nullptr));
@@ -395,7 +397,7 @@ public:
     // The external transport
 
     /// Serves `transport` from a thread until the session is destroyed, so it must outlive the
-    /// session. Starting a second pump makes the first leave.
+    /// session. A second pump takes the place of the first.
     [[nodiscard]] Result start_pump(Transport &transport) {
         pump_.reset();
         // One turn here, so that a mistake is reported on the thread that made it.
@@ -441,10 +443,14 @@ class Session : public RawSession {
     static_assert(sizeof(Input) <= FRAMELOCK_MAX_INPUT_SIZE, "an input must fit in FRAMELOCK_MAX_INPUT_SIZE");
 
 public:
-    /// Sets `input_size` for you.
-    [[nodiscard]] Result create(FramelockConfig config) {
-        config.input_size = static_cast<std::uint32_t>(sizeof(Input));
-        return RawSession::create(config);
+    /// These three set `input_size` for you.
+    [[nodiscard]] Result create(const FramelockConfig &config) { return RawSession::create(sized(config)); }
+    [[nodiscard]] Result open_replay(const char *path, const FramelockConfig &config = Config{}) {
+        return RawSession::open_replay(path, sized(config));
+    }
+    [[nodiscard]] Result open_replay_memory(const void *replay, std::size_t size,
+                                            const FramelockConfig &config = Config{}) {
+        return RawSession::open_replay_memory(replay, size, sized(config));
     }
     Result push_local_input(std::uint32_t player, const Input &input) {
         return RawSession::push_local_input(player, std::addressof(input), sizeof input);
@@ -454,6 +460,12 @@ public:
     }
     Result set_analog_mask(const Input &mask) { return RawSession::set_analog_mask(std::addressof(mask), sizeof mask); }
     Result set_latch_mask(const Input &mask) { return RawSession::set_latch_mask(std::addressof(mask), sizeof mask); }
+
+private:
+    static FramelockConfig sized(FramelockConfig config) {
+        config.input_size = static_cast<std::uint32_t>(sizeof(Input));
+        return config;
+    }
 };
 
 } // namespace framelock

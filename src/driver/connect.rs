@@ -16,7 +16,7 @@ const ADDRESSES_PER_NAME: usize = 4;
 impl Session {
     /// Seats a player on this machine. With every seat local, the session plays offline.
     pub fn add_local_player(&self, player: Player) -> Result<(), Error> {
-        self.shared.read(|core, _| core.add_player(player, Seating::Local))
+        self.shared.quietly(|core, _| core.add_player(player, Seating::Local))
     }
 
     /// Seats a player on another machine, reached over UDP at `"host:port"`, or `None` if they
@@ -36,7 +36,7 @@ impl Session {
     /// On the host: offers a seat to whoever calls [`join`](Self::join). The first match waits for
     /// every such seat, unless [`allow_empty_seats`](Self::allow_empty_seats) is called.
     pub fn add_open_seat(&self, player: Player) -> Result<(), Error> {
-        self.shared.read(|core, _| core.add_player(player, Seating::Open))
+        self.shared.quietly(|core, _| core.add_player(player, Seating::Open))
     }
 
     /// In place of adding players and connecting: dials a host and asks for `seats` of its open
@@ -63,9 +63,20 @@ impl Session {
         self.start(Some((Visit::Watch, Remote::External(route))))
     }
 
+    /// On the host: lets the match start with the open seats that nobody has taken left empty.
+    pub fn allow_empty_seats(&self) -> Result<(), Error> {
+        self.shared.act(|inner, now| inner.core.allow_empty_seats(now))
+    }
+
+    /// On the host: removes the peer that holds this seat. If that is the only other peer in a
+    /// match, this is just leaving.
+    pub fn kick(&self, player: Player) -> Result<(), Error> {
+        self.shared.act(|inner, now| inner.core.kick(now, player))
+    }
+
     /// This machine's `index`th seat, lowest first.
     pub fn local_player(&self, index: u32) -> Option<Player> {
-        self.shared.read(|core, _| core.local_seats().iter().nth(index as usize))
+        self.shared.quietly(|core, _| core.local_seats().iter().nth(index as usize))
     }
 
     fn udp_remote(&self, address: Option<&str>) -> Result<Remote, Error> {
@@ -137,8 +148,6 @@ impl Session {
             });
         };
         let spawned = std::thread::Builder::new().name("framelock-dns".into()).spawn(run);
-        spawned
-            .map(drop)
-            .map_err(|source| Error(Cause::System { action: "look up a name", source }))
+        spawned.map(drop).map_err(|cause| Error(Cause::System { action: "look up a name", cause }))
     }
 }

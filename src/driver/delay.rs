@@ -24,12 +24,12 @@ impl Session {
     /// Marks the bits of an input that belong to sticks and triggers. To lower the delay, a sample
     /// that differs from the last in only these may be dropped.
     pub fn set_analog_mask(&self, mask: &[u8]) -> Result<(), Error> {
-        self.shared.read(|core, _| core.set_analog_mask(mask))
+        self.shared.quietly(|core, _| core.set_analog_mask(mask))
     }
 
     /// Marks the bits of an input that are latched: if one is pressed in a push that is ignored,
     /// the next stored input shows that press, once. None is by default.
     pub fn set_latch_mask(&self, mask: &[u8]) -> Result<(), Error> {
-        self.shared.read(|core, _| core.set_latch_mask(mask))
+        self.shared.quietly(|core, _| core.set_latch_mask(mask))
     }
 }

@@ -88,10 +88,10 @@ impl Inner {
 impl Shared {
     /// For a call that changes nothing that another thread waits for.
     #[inline]
-    pub fn read<R>(&self, read: impl FnOnce(&mut Core, Time) -> R) -> R {
+    pub fn quietly<R>(&self, act: impl FnOnce(&mut Core, Time) -> R) -> R {
         let mut inner = self.inner.lock();
         let now = inner.clock.now();
-        read(&mut inner.core, now)
+        act(&mut inner.core, now)
     }
 
     /// For any other call: sends what it made due, and wakes those whom it may concern.

@@ -9,7 +9,7 @@ use crate::units::{Frame, Player};
 impl Session {
     /// The match that is on, or else the last one.
     pub fn match_info(&self) -> Option<MatchInfo> {
-        self.shared.read(|core, _| core.match_info())
+        self.shared.quietly(|core, _| core.match_info())
     }
 
     /// Names the match's last frame: the one just stepped, or a later one. Every peer can step
@@ -21,12 +21,12 @@ impl Session {
     /// Queues a local player's command, stalled or not. Every peer, this one too, gets it whole,
     /// once, in order and on the same frame, unless the match ends first.
     pub fn send_command(&self, player: Player, command: &[u8]) -> Result<Sent, Error> {
-        self.shared.read(|core, _| core.send_command(player, command))
+        self.shared.quietly(|core, _| core.send_command(player, command))
     }
 
     /// Copies the `index`th command of the frame just stepped into the start of `out`.
     pub fn frame_command(&self, index: u32, out: &mut [u8]) -> Result<Option<Received>, Error> {
-        self.shared.read(|core, _| core.frame_command(index, out))
+        self.shared.quietly(|core, _| core.frame_command(index, out))
     }
 
     /// Hands in a checksum of the game's state after the frame just stepped. The first that
@@ -47,16 +47,5 @@ impl Session {
     /// Takes a message that has arrived, into the start of `out`.
     pub fn poll_message(&self, out: &mut [u8]) -> Result<Option<Received>, Error> {
         self.shared.act(|inner, now| inner.core.poll_message(now, out))
-    }
-
-    /// On the host: lets the match start with the open seats that nobody has taken left empty.
-    pub fn allow_empty_seats(&self) -> Result<(), Error> {
-        self.shared.act(|inner, now| inner.core.allow_empty_seats(now))
-    }
-
-    /// On the host: removes the peer that holds this seat. If that is the only other peer in a
-    /// match, this is just leaving.
-    pub fn kick(&self, player: Player) -> Result<(), Error> {
-        self.shared.act(|inner, now| inner.core.kick(now, player))
     }
 }

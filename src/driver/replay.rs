@@ -76,7 +76,7 @@ impl Session {
         let spare = Recorder::buffer(buffer_size)?;
         let name = path.display().to_string();
         let (file, created) = open_or_create(path)
-            .map_err(|source| Error(Cause::File { path: name.clone(), source }))?;
+            .map_err(|cause| Error(Cause::File { path: name.clone(), cause }))?;
         // The writer empties the file, so it starts only when nothing else can fail.
         let started = self.shared.act(|inner, _| {
             inner.core.check_start_recording()?;
@@ -111,7 +111,7 @@ impl Session {
     ) -> Result<(Config, Head), Error> {
         let config = self
             .shared
-            .read(|core, _| core.check_start_recording().map(|()| core.config().clone()))?;
+            .quietly(|core, _| core.check_start_recording().map(|()| core.config().clone()))?;
         let head = Head::new(&config, metadata)?;
         // The last writer must drain its recorder before that is replaced. If it failed, an event
         // has said so, and that is no reason to refuse the next recording.
@@ -141,7 +141,7 @@ impl Session {
             ));
         };
         // Copied, so that the checksums are not worked out under the session's lock.
-        let (stream, complete) = self.shared.read(|core, _| {
+        let (stream, complete) = self.shared.quietly(|core, _| {
             let recorder = core.recorder().expect("a recorder stays until the next starts");
             (recorder.stream().to_vec(), recorder.is_complete())
         });
@@ -157,13 +157,20 @@ impl Session {
 
     /// A session that plays `replay` through [`Session::step_frame`], with no players to add, no
     /// input to push and no socket. Of `config` only the pacing and the clock are used, and its
-    /// game id, unless empty, must be the replay's.
+    /// game id and input size, unless empty or 0, must be the replay's.
     pub fn play_back(replay: &Replay, config: &Config) -> Result<Self, Error> {
         let info = replay.info();
         if !config.game_id.is_empty() && config.game_id != info.game_id {
             return Err(Error(Cause::BadReplay(format!(
                 "the replay was recorded by {:?} but this game is {:?}; play it with that version",
                 info.game_id, config.game_id
+            ))));
+        }
+        if ![0, info.input_size].contains(&config.input_size) {
+            return Err(Error(Cause::BadReplay(format!(
+                "the replay's inputs have {} bytes but input_size is {}; play it with the version \
+                 that recorded it",
+                info.input_size, config.input_size
             ))));
         }
         let (pacing, clock) = (config.pacing, config.clock);
@@ -184,7 +191,7 @@ impl Replay {
     /// Reads and checks a whole file. One that was cut short plays as far as it goes.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let failed = |source| Error(Cause::File { path: path.display().to_string(), source });
+        let failed = |cause| Error(Cause::File { path: path.display().to_string(), cause });
         let file = File::open(path).map_err(failed)?;
         let mut bytes = Vec::new();
         (&file).take(PREAMBLE_SIZE as u64).read_to_end(&mut bytes).map_err(failed)?;

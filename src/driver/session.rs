@@ -27,7 +27,7 @@ const LINGER: Duration = Duration::from_millis(250);
 
 fn random<const N: usize>() -> Result<[u8; N], Error> {
     let failed = || {
-        Error(Cause::System { action: "supply random bytes", source: io::ErrorKind::Other.into() })
+        Error(Cause::System { action: "supply random bytes", cause: io::ErrorKind::Other.into() })
     };
     link::random().ok_or_else(failed)
 }
@@ -50,6 +50,7 @@ pub fn derive_spectator_key(key: &Key) -> Key {
 /// One machine's part in a match. Any method may be called from any thread.
 ///
 /// Dropping it leaves the match. On UDP that waits at most 250 ms for the goodbye to get through.
+/// It also waits for a recording's file to be complete.
 pub struct Session {
     pub(super) shared: Arc<Shared>,
     pub(super) thread: Option<JoinHandle<()>>,
@@ -87,7 +88,7 @@ impl Session {
         let sleepers = shared.clone();
         let alarm = Alarm::new(move || sleepers.wake_all())
             .map(Arc::new)
-            .map_err(|source| Error(Cause::System { action: "create a timer", source }))?;
+            .map_err(|cause| Error(Cause::System { action: "create a timer", cause }))?;
         let thread = threaded.then(|| thread::spawn(shared.clone(), alarm.clone())).transpose()?;
         let session = Self { shared, thread, alarm, replay: Default::default() };
         session.set_fake_link(config.fake_link)?;
@@ -150,17 +151,17 @@ impl Session {
     /// Under library pacing, run a tick while this is zero. Under game pacing it is only the
     /// time until one period after the last step.
     pub fn time_until_tick(&self) -> Duration {
-        self.shared.read(|core, now| core.time_until_tick(now)).into()
+        self.shared.quietly(|core, now| core.time_until_tick(now)).into()
     }
 
     /// Under sub-frame pacing, push input when this is zero. Otherwise the time until the tick.
     pub fn time_until_input(&self) -> Duration {
-        self.shared.read(|core, now| core.time_until_input(now)).into()
+        self.shared.quietly(|core, now| core.time_until_input(now)).into()
     }
 
     /// The share of the current tick that has passed, 0 to 1, for drawing between two frames.
     pub fn tick_fraction(&self) -> f32 {
-        self.shared.read(|core, now| core.tick_fraction(now))
+        self.shared.quietly(|core, now| core.tick_fraction(now))
     }
 
     /// Sets the manual clock. Its origin is free, but it never goes backwards.
@@ -195,32 +196,33 @@ impl Session {
 
     /// Where the session is in its life.
     pub fn state(&self) -> State {
-        self.shared.read(|core, _| core.state())
+        self.shared.quietly(|core, _| core.state())
     }
 
     /// Why the session is over, once it is.
+    #[must_use = "this only asks; to end the session, call `leave`"]
     pub fn end(&self) -> Option<End> {
-        self.shared.read(|core, _| core.ending())
+        self.shared.quietly(|core, _| core.ending())
     }
 
     /// The match's random seed, the same on every peer, once the match has started.
     pub fn seed(&self) -> Option<u64> {
-        self.shared.read(|core, _| core.seed())
+        self.shared.quietly(|core, _| core.seed())
     }
 
     /// The oldest event that has not been polled. The queue holds 64, then drops its oldest.
     pub fn poll_event(&self) -> Option<Event> {
-        self.shared.read(|core, _| core.poll_event())
+        self.shared.quietly(|core, _| core.poll_event())
     }
 
     /// Figures for the session as a whole.
     pub fn stats(&self) -> Stats {
-        self.shared.read(|core, now| core.stats(now))
+        self.shared.quietly(|core, now| core.stats(now))
     }
 
     /// Figures for one player, and the link to them.
     pub fn player_stats(&self, player: Player) -> Result<PlayerStats, Error> {
-        self.shared.read(|core, now| core.player_stats(now, player))
+        self.shared.quietly(|core, now| core.player_stats(now, player))
     }
 
     pub(crate) fn abort(&self) {

@@ -23,7 +23,7 @@ pub fn spawn(shared: Arc<Shared>, alarm: Arc<Alarm>) -> Result<JoinHandle<()>, E
         }
     };
     let spawned = thread::Builder::new().name("framelock".into()).spawn(run);
-    spawned.map_err(|source| Error(Cause::System { action: "start the network thread", source }))
+    spawned.map_err(|cause| Error(Cause::System { action: "start the network thread", cause }))
 }
 
 fn serve(shared: &Shared, alarm: &Alarm) {
@@ -57,7 +57,7 @@ impl Shared {
 
     /// Ends a session whose state a panic has left in doubt.
     pub fn abort(&self) {
-        self.read(|core, now| core.abort(now));
+        self.quietly(|core, now| core.abort(now));
         self.wake_all();
     }
 }

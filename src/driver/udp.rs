@@ -64,14 +64,14 @@ impl Udp {
             Local::Port(port) => open_everywhere(port),
             Local::Address(address) => open(address),
         };
-        let (socket, dual_stack) = opened.map_err(|source| match source.kind() {
+        let (socket, dual_stack) = opened.map_err(|cause| match cause.kind() {
             ErrorKind::AddrInUse => Error(Cause::PortInUse(text.to_owned())),
             // Unix keeps low ports for root, and Windows says this of reserved and exclusive ones.
             ErrorKind::PermissionDenied => Error(Cause::PortForbidden(text.to_owned())),
-            _ => Error(Cause::Bind { address: text.to_owned(), source }),
+            _ => Error(Cause::Bind { address: text.to_owned(), cause }),
         })?;
         Self::watch(socket, dual_stack)
-            .map_err(|source| Error(Cause::System { action: "watch the socket", source }))
+            .map_err(|cause| Error(Cause::System { action: "watch the socket", cause }))
     }
 
     #[allow(unsafe_code)]

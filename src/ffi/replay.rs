@@ -150,9 +150,9 @@ unsafe fn open(
 
 /// Creates a session that plays the replay at `path` through framelock_step_frame(), with no
 /// players to add, no input to push and no socket. `config` may be NULL; only its pacing and clock
-/// are used, and its game_id, unless empty, must be the replay's. The whole file is checked first:
-/// one cut short by a crash plays as far as it goes, and one that is damaged, too large, newer or
-/// foreign is FRAMELOCK_ERROR_REPLAY. On failure `*session` is NULL.
+/// are used, and its game_id and input_size, unless empty or 0, must be the replay's. The whole
+/// file is checked first: one cut short by a crash plays as far as it goes, and one that is
+/// damaged, too large, newer or foreign is FRAMELOCK_ERROR_REPLAY. On failure `*session` is NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_open_replay(
     config: *const FramelockConfig,

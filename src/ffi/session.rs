@@ -40,7 +40,8 @@ pub unsafe extern "C" fn framelock_session_create(
 }
 
 /// Leaves, stops the network thread and frees the port. On UDP it waits at most 250 ms for the
-/// goodbye to get through. No other call on the session may be under way or follow. NULL is fine.
+/// goodbye to get through, and it waits for a recording's file to be complete. No other call
+/// on the session may be under way or follow. NULL is fine.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_session_destroy(session: *mut FramelockSession) {
     if !session.is_null() {

@@ -90,7 +90,7 @@ impl Recorder {
         buffer.try_reserve_exact(size).map(|()| buffer).map_err(|_| {
             Error(Cause::System {
                 action: "reserve memory for the recording",
-                source: io::ErrorKind::OutOfMemory.into(),
+                cause: io::ErrorKind::OutOfMemory.into(),
             })
         })
     }

@@ -1,9 +1,12 @@
-//! One peer's commands, from being queued or received until their frame has passed.
+//! Commands, from being queued or received until their frame has passed.
 
 use std::collections::VecDeque;
 
+use super::{Core, Phase, Received, Sent};
+use crate::config::within;
+use crate::error::{Cause, Error};
 use crate::link::Ring;
-use crate::units::{Frame, MAX_COMMAND_SIZE, Player};
+use crate::units::{Frame, MAX_COMMAND_SIZE, Player, Seats};
 
 const MAX_COMMANDS: usize = 64;
 /// In place of the frame of a command of ours that is not wholly in the log yet.
@@ -100,5 +103,42 @@ impl Commands {
         due.map(|(start, command)| {
             (command.player.into(), self.bytes.parts(start, command.size.into()))
         })
+    }
+}
+
+impl Core {
+    pub fn send_command(&mut self, player: Player, command: &[u8]) -> Result<Sent, Error> {
+        within("a command's size", command.len() as f64, 0, MAX_COMMAND_SIZE as u32)?;
+        if !self.local.contains(player) && !self.local.is_empty() || self.viewer.is_some() {
+            return Err(Error(Cause::NotLocal(player)));
+        }
+        Ok(match self.phase {
+            Phase::Over { .. } => Sent::Ended,
+            Phase::Running if !self.log.commands.has_room_for(command.len()) => Sent::Full,
+            Phase::Running => {
+                self.log.commands.extend(command);
+                self.log.commands.close(player, None);
+                self.current.has_commands = true;
+                Sent::Queued
+            }
+            _ => Sent::NotReady,
+        })
+    }
+
+    /// The commands of the frame just stepped, in the order of their peers' ids.
+    pub(super) fn commands_of(&self, frame: Frame) -> impl Iterator<Item = (Player, [&[u8]; 2])> {
+        let ids = if self.current.has_commands { self.gate.seated_at_start() } else { Seats::NONE };
+        let queues =
+            ids.iter().filter_map(|id| match self.peers.iter().find(|peer| peer.id() == id) {
+                Some(peer) => Some(&peer.commands),
+                None => (id == self.id()).then_some(&self.log.commands),
+            });
+        let viewed = self.viewer.iter().flat_map(|viewer| viewer.commands());
+        queues.flat_map(move |queue| queue.on_frame(frame)).chain(viewed)
+    }
+
+    pub fn frame_command(&self, index: u32, out: &mut [u8]) -> Result<Option<Received>, Error> {
+        let command = self.commands_of(self.stepped_frame()?).nth(index as usize);
+        command.map(|(from, parts)| Received::copy(from, parts, out)).transpose()
     }
 }

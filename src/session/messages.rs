@@ -15,6 +15,7 @@ const LENGTH_SIZE: usize = 2;
 /// What became of a command or a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use = "anything but `Sent::Queued` means that nothing was sent"]
+#[non_exhaustive]
 pub enum Sent {
     /// It is on its way.
     Queued,

@@ -1,12 +1,11 @@
-//! What follows from a stepped frame: its commands, the digest, and the finish.
+//! What follows from a stepped frame: the digest, the record and the finish.
 
-use super::{Core, Phase, Received, Sent};
-use crate::config::within;
-use crate::error::{Cause, Error};
+use super::{Core, Phase};
+use crate::error::Error;
 use crate::event::Event;
 use crate::replay::Opening;
 use crate::stats::MatchInfo;
-use crate::units::{Frame, MAX_COMMAND_SIZE, MAX_DELAY_FRAMES, Player, Seats, Time};
+use crate::units::{Frame, MAX_DELAY_FRAMES, Seats, Time};
 use crate::wire::{fnv_1a, split_mix};
 
 /// A peer steps at most a delay past a finish that it has not heard of yet.
@@ -40,41 +39,6 @@ impl Core {
     pub(super) fn stepped_frame(&self) -> Result<Frame, Error> {
         let nothing_yet = || Error::state("no frame has been stepped; do this after a step");
         self.gate.next().checked_sub(1).ok_or_else(nothing_yet)
-    }
-
-    pub fn send_command(&mut self, player: Player, command: &[u8]) -> Result<Sent, Error> {
-        within("a command's size", command.len() as f64, 0, MAX_COMMAND_SIZE as u32)?;
-        if !self.local.contains(player) && !self.local.is_empty() || self.viewer.is_some() {
-            return Err(Error(Cause::NotLocal(player)));
-        }
-        Ok(match self.phase {
-            Phase::Over { .. } => Sent::Ended,
-            Phase::Running if !self.log.commands.has_room_for(command.len()) => Sent::Full,
-            Phase::Running => {
-                self.log.commands.extend(command);
-                self.log.commands.close(player, None);
-                self.current.has_commands = true;
-                Sent::Queued
-            }
-            _ => Sent::NotReady,
-        })
-    }
-
-    /// The commands of the frame just stepped, in the order of their peers' ids.
-    pub(super) fn commands_of(&self, frame: Frame) -> impl Iterator<Item = (Player, [&[u8]; 2])> {
-        let ids = if self.current.has_commands { self.gate.seated_at_start() } else { Seats::NONE };
-        let queues =
-            ids.iter().filter_map(|id| match self.peers.iter().find(|peer| peer.id() == id) {
-                Some(peer) => Some(&peer.commands),
-                None => (id == self.id()).then_some(&self.log.commands),
-            });
-        let viewed = self.viewer.iter().flat_map(|viewer| viewer.commands());
-        queues.flat_map(move |queue| queue.on_frame(frame)).chain(viewed)
-    }
-
-    pub fn frame_command(&self, index: u32, out: &mut [u8]) -> Result<Option<Received>, Error> {
-        let command = self.commands_of(self.stepped_frame()?).nth(index as usize);
-        command.map(|(from, parts)| Received::copy(from, parts, out)).transpose()
     }
 
     #[inline(always)]

@@ -7,6 +7,7 @@ use crate::units::{Delay, Frame, Micros, Player, Seats, Time};
 
 /// What became of a pushed input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Push {
     /// It was taken.
     Stored,
@@ -18,7 +19,7 @@ pub enum Push {
     Ended,
 }
 
-/// What came of a step.
+/// What came of a step. There will never be more cases, so a game's loop can match them all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use = "the game may advance only on `Step::Frame`"]
 pub enum Step {

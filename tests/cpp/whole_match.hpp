@@ -168,6 +168,8 @@ inline void recordings_play_back_alike() {
     play_back(buggy);
     EXPECT(buggy.only(FRAMELOCK_EVENT_DESYNC).frame == 70);
     EXPECT(buggy.session.open_replay_memory(bytes.data() + 1, bytes.size() - 1) == Result::ErrorReplay && !buggy.session);
+    framelock::Session<std::uint64_t> wider;
+    EXPECT_ERROR(wider.open_replay_memory(bytes.data(), bytes.size()), Result::ErrorReplay, "input_size is 8");
 }
 
 inline void guests_and_spectators_dial_over_udp() {

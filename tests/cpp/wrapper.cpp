@@ -107,6 +107,8 @@ void a_pump_repeats_a_goodbye_that_was_lost() {
     Session host = external(0, config), first_owner = external(1, config);
     EXPECT(host.start_pump(relay.client(0)) == Result::Ok);
     EXPECT(first_owner.start_pump(relay.client(1)) == Result::Ok);
+    // The second takes over, and the match is none the worse.
+    EXPECT(first_owner.start_pump(relay.client(1)) == Result::Ok);
     Session guest = std::move(first_owner);
     play(host, guest);
     relay.client(1).lose_next(2);

@@ -22,7 +22,7 @@ internal static class MatchTests
         lobby.Table.Run(3000);
         Expect.Equal(host.Session.State, SessionState.Lobby);
         FramelockPlayerStats third = guest.Session.GetPlayerStats(3);
-        Expect.Equal((third.Peer, third.UserId, third.Seats), (2u, Lobby.FirstUserId + 2, 0b1100u));
+        Expect.Equal((third.Peer, third.UserId, third.Seats), (2, Lobby.FirstUserId + 2, 0b1100u));
         Expect.Equal(guest.Session.GetPlayerStats(4).Peer, Constants.Nobody);
 
         host.Session.AllowEmptySeats();

@@ -129,7 +129,7 @@ internal static class SessionTests
         using var game = new VirtualMatch(ownKey, ownKey);
         game.Run(15_000);
         Expect.That(game.Guest.Session.TryGetEnd(out FramelockEnd end), "the guest gave up");
-        Expect.Equal(end.Mismatch, Mismatch.Key);
+        Expect.Equal(end.Mismatch, MismatchKind.Key);
         Expect.That(end.Text.Contains("key"), "the text names the key");
     }
 
@@ -192,6 +192,6 @@ internal static class SessionTests
     {
         public void Send(ulong route, ReadOnlySpan<byte> datagram) => throw new InvalidOperationException("unplugged");
 
-        public bool TryReceive(Span<byte> buffer, out ulong route, out int size) => throw new InvalidOperationException("unplugged");
+        public bool TryReceive(Span<byte> buffer, out ulong route, out int size, out TimeSpan? age) => throw new InvalidOperationException("unplugged");
     }
 }

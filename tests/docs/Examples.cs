@@ -26,7 +26,7 @@ namespace OnDotNet
     {
         public void Send(ulong route, ReadOnlySpan<byte> datagram) { }
 
-        public bool TryReceive(Span<byte> buffer, out ulong route, out int size) => throw new NotSupportedException();
+        public bool TryReceive(Span<byte> buffer, out ulong route, out int size, out TimeSpan? age) => throw new NotSupportedException();
     }
 }
 

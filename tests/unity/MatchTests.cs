@@ -18,11 +18,11 @@ internal static class MatchTests
         Game[] players = { host, guest, pair };
         host.Runner.Settings.MaxSpectators = 1;
         host.Runner.Settings.ShareAddresses = false;
-        host.Runner.HostLobby<byte>(0, seats: 16);
+        host.Runner.HostLobby<byte>(0, playerCount: 16);
         string address = $"127.0.0.1:{host.Session.LocalPort}";
-        guest.Runner.JoinLobby<byte>(address, seats: 16);
+        guest.Runner.JoinLobby<byte>(address, playerCount: 16);
         Engine.RunUntil(() => guest.Runner.LocalPlayer() == 1, "the guest is seated");
-        pair.Runner.JoinLobby<byte>(address, seats: 16, localSeats: 2);
+        pair.Runner.JoinLobby<byte>(address, playerCount: 16, localPlayers: 2);
         Engine.RunUntil(() => pair.Runner.LocalPlayer(1) == 3 && guest.Session.GetPlayerStats(3).Peer == 2, "the guest sees the pair");
         host.Session.SendMessage(new byte[] { 7, 8 });
         Engine.RunUntil(() => pair.Messages.Contains("0: 07-08"), "the message arrives");
@@ -37,7 +37,7 @@ internal static class MatchTests
         Engine.RunUntil(() => pair.End == EndReason.Kicked && guest.Frames.Last() == "10 11", "the others play on");
 
         Engine.RunUntil(() => guest.Frames.Count > 120, "a spectator would be late");
-        watcher.Runner.Spectate<byte>(address, seats: 16);
+        watcher.Runner.Spectate<byte>(address, playerCount: 16);
         int played = guest.Frames.Count;
         Engine.RunUntil(() => watcher.Frames.Count >= Math.Max(played, guest.Frames.Count - 60), "the spectator catches up");
         Expect.That(watcher.Frames.Take(played).SequenceEqual(guest.Frames.Take(played)), "it saw the same frames");
@@ -57,9 +57,9 @@ internal static class MatchTests
         var inboxes = Enumerable.Range(0, 3).Select(_ => new ConcurrentQueue<(ulong, byte[])>()).ToArray();
         Game host = new Game(), guest = new Game(), watcher = new Game();
         host.Runner.Settings.MaxSpectators = 1;
-        host.Runner.HostLobby<byte>(new Mailbox { Inboxes = inboxes, Route = 0 }, seats: 3, localSeats: 2);
-        guest.Runner.JoinLobby<byte>(new Mailbox { Inboxes = inboxes, Route = 1 }, route: 0, seats: 3);
-        watcher.Runner.Spectate<byte>(new Mailbox { Inboxes = inboxes, Route = 2 }, route: 0, seats: 3);
+        host.Runner.HostLobby<byte>(new Mailbox { Inboxes = inboxes, Route = 0 }, playerCount: 3, localPlayers: 2);
+        guest.Runner.JoinLobby<byte>(new Mailbox { Inboxes = inboxes, Route = 1 }, route: 0, playerCount: 3);
+        watcher.Runner.Spectate<byte>(new Mailbox { Inboxes = inboxes, Route = 2 }, route: 0, playerCount: 3);
         Engine.RunUntil(() => watcher.Frames.Contains("10 11 12"), "the spectator sees all three seats");
         Engine.UnloadScene();
     }
@@ -79,7 +79,7 @@ internal static class MatchTests
         }
         live.Runner.Close();
 
-        Expect.Throws<ArgumentException>(() => viewer.Runner.PlayReplay<int>(path), "the replay's has 1");
+        Expect.Throws<FramelockException>(() => viewer.Runner.PlayReplay<int>(path), "input_size is 4");
         viewer.Runner.PlayReplay<byte>(path);
         foreach ((float speed, int expected) in new[] { (1f, 60), (0f, 0), (0.5f, 30), (4f, 240) })
         {
@@ -148,8 +148,9 @@ internal static class MatchTests
 
         public void Send(ulong route, ReadOnlySpan<byte> datagram) => Inboxes[route].Enqueue((Route, datagram.ToArray()));
 
-        public bool TryReceive(Span<byte> buffer, out ulong route, out int size)
+        public bool TryReceive(Span<byte> buffer, out ulong route, out int size, out TimeSpan? age)
         {
+            age = null;
             bool arrived = Inboxes[Route].TryDequeue(out (ulong From, byte[] Bytes) datagram);
             (route, size) = (datagram.From, arrived ? datagram.Bytes.Length : 0);
             datagram.Bytes.CopyTo(buffer);

@@ -226,8 +226,9 @@ internal static class Program
 
         public void Send(ulong route, ReadOnlySpan<byte> datagram) => Out.Enqueue(datagram.ToArray());
 
-        public bool TryReceive(Span<byte> buffer, out ulong route, out int size)
+        public bool TryReceive(Span<byte> buffer, out ulong route, out int size, out TimeSpan? age)
         {
+            age = null;
             bool arrived = In.TryDequeue(out byte[] datagram);
             (route, size) = (Route, arrived ? datagram.Length : 0);
             datagram.CopyTo(buffer);

@@ -21,9 +21,9 @@ struct FGame
 		Net.OnMatchStarted.Handler = [this](int64 Shared) { Seed = Shared; };
 		Net.OnDelayChanged.Handler = [this](int32 Frames) { Delay = Frames; };
 		Net.OnStallChanged.Handler = [this](bool bStalled) { Stalls += bStalled ? 1 : 0; };
-		Net.OnEnded.Handler = [this](EFramelockEndReason Reason, const FString& Text) {
-			EXPECT(!End && !Text.IsEmpty());
-			End = Reason;
+		Net.OnEnded.Handler = [this](const FFramelockEnd& Told) {
+			EXPECT(!End && !Told.Text.IsEmpty() && Told.Peer < 2 && static_cast<size_t>(Told.AgreedFrames) <= Taps.size());
+			End = Told.Reason;
 		};
 		Net.OnFrame.Handler = [this](int32 Frame) {
 			EXPECT(Seed && !End && static_cast<size_t>(Frame) == Taps.size());

@@ -34,8 +34,8 @@ struct FGame
 		Net.OnMatchFinished.Handler = [this](int32 Frames) { Finished = Frames; };
 		Net.OnDesync.Handler = [this](int32 Frame, const TArray<int32>& Peers) { Desync.emplace(Frame, Peers); };
 		Net.OnSpectatorsChanged.Handler = [this](int32 Count) { Spectators = Count; };
-		Net.OnRecordingStopped.Handler = [this](EFramelockRecordingEnd Reason) { Recorded = Reason; };
-		Net.OnEnded.Handler = [this](EFramelockEndReason Reason, const FString&) { End = Reason; };
+		Net.OnRecordingStopped.Handler = [this](EFramelockRecordingStop Reason) { Recorded = Reason; };
+		Net.OnEnded.Handler = [this](const FFramelockEnd& Told) { End = Told.Reason; };
 	}
 
 	void Update(int32 Frame)
@@ -67,7 +67,7 @@ struct FGame
 	std::optional<std::tuple<int32, EFramelockEndReason, int32>> Left;
 	std::optional<std::pair<int32, TArray<int32>>> Desync;
 	std::optional<int32> Finished;
-	std::optional<EFramelockRecordingEnd> Recorded;
+	std::optional<EFramelockRecordingStop> Recorded;
 	std::optional<EFramelockEndReason> End;
 };
 
@@ -163,7 +163,7 @@ inline void ALateSpectatorSeesTheWholeMatch()
 	FGame &Host = Trio.Host, &Viewer = Trio.Viewer;
 	FFramelockSettings Settings = Trio.Settings;
 	Trio.Start();
-	EXPECT(Viewer.Net.GetSpectatorKey(Settings.Key, Settings.Key) && Viewer.Net.Spectate(Settings, AddressOf(Host)));
+	EXPECT(Viewer.Net.DeriveSpectatorKey(Settings.Key, Settings.Key) && Viewer.Net.Spectate(Settings, AddressOf(Host)));
 	Trio.Until([&] { return Host.Spectators == 1 && !Viewer.States.empty(); });
 	Trio.Finish();
 	Trio.Until([&] { return Viewer.Finished.has_value(); });
@@ -181,7 +181,7 @@ inline void RecordingsPlayBackAtAnySpeed()
 	Trio.Finish();
 	Trio.Until([&] { return Host.Recorded && Second.Recorded; });
 	TArray<uint8> Recording;
-	EXPECT(Host.Recorded == EFramelockRecordingEnd::Finished && Host.Net.StopRecording() && Second.Net.GetRecording(Recording));
+	EXPECT(Host.Recorded == EFramelockRecordingStop::Finished && Host.Net.StopRecording() && Second.Net.GetRecording(Recording));
 
 	FGame Viewer, Buggy, Paused;
 	EXPECT(!Viewer.Net.PlayReplay(Path, TEXT("another game")) && Viewer.Net.GetError().Contains(TEXT("another game")));

@@ -77,3 +77,12 @@ fn a_short_buffer_does_not_lose_the_datagram() {
     assert_eq!((taken.route, taken.size), (42, needed));
     assert_eq!(session.take_datagram(&mut []).unwrap(), None);
 }
+
+#[test]
+fn a_key_is_never_all_zeros_and_never_printed() {
+    let mut config = crate::variable(framelock::Pacing::Game);
+    config.key = Some([0; 32]);
+    assert!(framelock::Session::new(&config).err().unwrap().to_string().contains("no secret"));
+    config.key = Some([213; 32]);
+    assert!(!format!("{config:?}").contains("213"));
+}

@@ -49,7 +49,7 @@ fn sending_backs_off_in_a_long_outage() {
 #[test]
 fn the_stats_show_a_fake_link_as_it_was_configured() {
     let mut config = variable(Pacing::Tick);
-    config.fake_link = FakeLink { lag: ms(40), jitter: ms(10), loss_percent: 10.0 };
+    config.fake_link = FakeLink::new(ms(40), ms(10), 10.0);
     let mut world = Match::new(&config);
     world.run_for(secs(20));
     let stats = world.games[0].session.stats();

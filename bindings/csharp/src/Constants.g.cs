@@ -322,7 +322,7 @@ namespace Framelock
     /// <summary>
     /// FRAMELOCK_MISMATCH_* in C.
     /// </summary>
-    public enum Mismatch
+    public enum MismatchKind
     {
         /// <summary>
         /// Mismatch: the versions of framelock speak different protocols.
@@ -461,7 +461,7 @@ namespace Framelock
         /// <summary>
         /// This header's version, as 10000 * major + 100 * minor + patch.
         /// </summary>
-        public const int Version = 100;
+        internal const int Version = 100;
 
         /// <summary>
         /// The most players in one match.
@@ -506,7 +506,7 @@ namespace Framelock
         /// <summary>
         /// In place of a player or a peer: there is none.
         /// </summary>
-        public const uint Nobody = 4294967295;
+        public const int Nobody = -1;
 
         /// <summary>
         /// The size of the text in an event or an end, its NUL included.

@@ -11,7 +11,10 @@ namespace Framelock
         /// <summary>Sends a datagram unreliably and at once. One that cannot be sent is simply dropped.</summary>
         void Send(ulong route, ReadOnlySpan<byte> datagram);
 
-        /// <summary>Copies the next datagram that has arrived, skipping any that do not fit. False if there is none.</summary>
-        bool TryReceive(Span<byte> buffer, out ulong route, out int size);
+        /// <summary>
+        /// Copies the next datagram that has arrived, skipping any that do not fit. False if there is none.
+        /// The age is how long ago it reached this machine, or null if the platform does not say.
+        /// </summary>
+        bool TryReceive(Span<byte> buffer, out ulong route, out int size, out TimeSpan? age);
     }
 }

@@ -29,7 +29,7 @@ namespace Framelock
 
         /// <summary>
         /// In place of adding players and connecting: watches the peer at "host:port", from frame 0.
-        /// If the players have a key, the config needs its <see cref="SpectatorKey"/>.
+        /// If the players have a key, the config needs its <see cref="DeriveSpectatorKey"/>.
         /// </summary>
         public void Spectate(string address)
         {

@@ -68,7 +68,8 @@ namespace Framelock
 
         /// <summary>
         /// Leaves and frees the session. It waits for the goodbye to get through: at most 250 ms
-        /// on UDP, and about a second with a pump. Any later use throws.
+        /// on UDP, and about a second with a pump. It also waits for a recording's file to be
+        /// complete. Any later use throws.
         /// </summary>
         public void Dispose()
         {

@@ -279,7 +279,7 @@ namespace Framelock
         /// <summary>
         /// While stalled, the peer whose input is missing; otherwise FRAMELOCK_NOBODY.
         /// </summary>
-        public readonly uint WaitingFor => @waiting_for;
+        public readonly int WaitingFor => unchecked((int)@waiting_for);
 
         /// <summary>
         /// Why that input is missing: one of FRAMELOCK_STALL_*.
@@ -342,7 +342,7 @@ namespace Framelock
         /// <summary>
         /// The machine that holds the seat, named by its lowest seat; or FRAMELOCK_NOBODY.
         /// </summary>
-        public readonly uint Peer => @peer;
+        public readonly int Peer => unchecked((int)@peer);
 
         /// <summary>
         /// 1 if that is this machine.
@@ -436,7 +436,7 @@ namespace Framelock
         /// <summary>
         /// The machine that it is about, named by its lowest seat; or FRAMELOCK_NOBODY.
         /// </summary>
-        public readonly uint Peer => @peer;
+        public readonly int Peer => unchecked((int)@peer);
 
         /// <summary>
         /// What the kind says it is, or 0.
@@ -475,7 +475,7 @@ namespace Framelock
         /// The machine that the reason is about, named by its lowest seat. It may be this one,
         /// which is FRAMELOCK_NOBODY if it holds no seat.
         /// </summary>
-        public readonly uint Peer => @peer;
+        public readonly int Peer => unchecked((int)@peer);
 
         /// <summary>
         /// Frames below this one were stepped here with inputs that the other peers are known to hold.
@@ -485,7 +485,7 @@ namespace Framelock
         /// <summary>
         /// With FRAMELOCK_END_REFUSED, one of FRAMELOCK_MISMATCH_*; otherwise 0.
         /// </summary>
-        public readonly Mismatch Mismatch => (Mismatch)@mismatch;
+        public readonly MismatchKind Mismatch => (MismatchKind)@mismatch;
 
         /// <summary>
         /// The cause and the mend, in English.

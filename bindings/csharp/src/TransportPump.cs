@@ -63,8 +63,11 @@ namespace Framelock
         private void Turn()
         {
             session.WaitForDatagram(ReceiveInterval);
-            for (int count = 0; count < ArrivalsPerTurn && transport.TryReceive(buffer, out ulong from, out int size); count++)
-                session.DeliverDatagram(from, buffer.AsSpan(0, size));
+            for (int count = 0; count < ArrivalsPerTurn && transport.TryReceive(buffer, out ulong from, out int size, out TimeSpan? age); count++)
+            {
+                if (age.HasValue) session.DeliverDatagram(from, buffer.AsSpan(0, size), age.Value);
+                else session.DeliverDatagram(from, buffer.AsSpan(0, size));
+            }
             while (session.TryTakeDatagram(buffer, out ulong to, out int size))
                 transport.Send(to, buffer.AsSpan(0, size));
         }

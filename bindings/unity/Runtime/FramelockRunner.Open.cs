@@ -28,32 +28,32 @@ namespace Framelock
             Open<TInput>(new[] { 0, 1 }, External, null);
 
         /// <summary>Opens a lobby of up to 16 seats on a UDP port. We hold the first seats, and guests are given the rest.</summary>
-        public void HostLobby<TInput>(int port, int seats, int localSeats = 1) where TInput : unmanaged =>
-            OpenLobby<TInput>(seats, localSeats, config => config.BindAddress = $":{port}", null);
+        public void HostLobby<TInput>(int port, int playerCount, int localPlayers = 1) where TInput : unmanaged =>
+            OpenLobby<TInput>(playerCount, localPlayers, config => config.BindAddress = $":{port}", null);
 
         /// <summary>Opens a lobby on your transport.</summary>
-        public void HostLobby<TInput>(ITransport transport, int seats, int localSeats = 1) where TInput : unmanaged =>
-            OpenLobby<TInput>(seats, localSeats, External, session => session.StartPump(transport));
+        public void HostLobby<TInput>(ITransport transport, int playerCount, int localPlayers = 1) where TInput : unmanaged =>
+            OpenLobby<TInput>(playerCount, localPlayers, External, session => session.StartPump(transport));
 
         /// <summary>Joins the lobby of so many seats at "host:port". <see cref="LocalPlayer"/> says which become ours.</summary>
-        public void JoinLobby<TInput>(string address, int seats, int localSeats = 1) where TInput : unmanaged =>
-            BeginWithSeats<TInput>(seats, null, session => session.Join(address, localSeats));
+        public void JoinLobby<TInput>(string address, int playerCount, int localPlayers = 1) where TInput : unmanaged =>
+            BeginWithSeats<TInput>(playerCount, null, session => session.Join(address, localPlayers));
 
         /// <summary>Joins the lobby at a route of your transport.</summary>
-        public void JoinLobby<TInput>(ITransport transport, ulong route, int seats, int localSeats = 1) where TInput : unmanaged =>
-            BeginWithSeats<TInput>(seats, External, session =>
+        public void JoinLobby<TInput>(ITransport transport, ulong route, int playerCount, int localPlayers = 1) where TInput : unmanaged =>
+            BeginWithSeats<TInput>(playerCount, External, session =>
             {
                 session.StartPump(transport);
-                session.JoinExternal(route, localSeats);
+                session.JoinExternal(route, localPlayers);
             });
 
         /// <summary>Watches the match of so many seats that the peer at "host:port" is in, from frame 0.</summary>
-        public void Spectate<TInput>(string address, int seats) where TInput : unmanaged =>
-            BeginWithSeats<TInput>(seats, null, session => session.Spectate(address));
+        public void Spectate<TInput>(string address, int playerCount) where TInput : unmanaged =>
+            BeginWithSeats<TInput>(playerCount, null, session => session.Spectate(address));
 
         /// <summary>Watches through the peer at a route of your transport.</summary>
-        public void Spectate<TInput>(ITransport transport, ulong route, int seats) where TInput : unmanaged =>
-            BeginWithSeats<TInput>(seats, External, session =>
+        public void Spectate<TInput>(ITransport transport, ulong route, int playerCount) where TInput : unmanaged =>
+            BeginWithSeats<TInput>(playerCount, External, session =>
             {
                 session.StartPump(transport);
                 session.SpectateExternal(route);
@@ -70,16 +70,16 @@ namespace Framelock
 
         private static void External(FramelockConfig config) => config.Transport = TransportKind.External;
 
-        private void OpenLobby<TInput>(int seats, int localSeats, Action<FramelockConfig> configure, Action<Session> prepare) where TInput : unmanaged =>
-            BeginWithSeats<TInput>(seats, configure, session =>
+        private void OpenLobby<TInput>(int playerCount, int localPlayers, Action<FramelockConfig> configure, Action<Session> prepare) where TInput : unmanaged =>
+            BeginWithSeats<TInput>(playerCount, configure, session =>
             {
-                for (int player = 0; player < localSeats; player++) session.AddLocalPlayer(player);
-                for (int player = localSeats; player < seats; player++) session.AddOpenSeat(player);
+                for (int player = 0; player < localPlayers; player++) session.AddLocalPlayer(player);
+                for (int player = localPlayers; player < playerCount; player++) session.AddOpenSeat(player);
                 prepare?.Invoke(session);
                 session.Connect();
             });
 
-        private void BeginWithSeats<TInput>(int seats, Action<FramelockConfig> configure, Action<Session> start) where TInput : unmanaged =>
-            Begin<TInput>(configure + (config => config.PlayerCount = (uint)seats), config => new Session(config), start);
+        private void BeginWithSeats<TInput>(int playerCount, Action<FramelockConfig> configure, Action<Session> start) where TInput : unmanaged =>
+            Begin<TInput>(configure + (config => config.PlayerCount = (uint)playerCount), config => new Session(config), start);
     }
 }

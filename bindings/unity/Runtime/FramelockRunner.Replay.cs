@@ -27,9 +27,8 @@ namespace Framelock
         public void PlayReplay<TInput>(byte[] replay) where TInput : unmanaged =>
             BeginReplay<TInput>(config => Session.OpenReplayMemory(replay, config));
 
-        private unsafe void BeginReplay<TInput>(Func<FramelockConfig, Session> create) where TInput : unmanaged
+        private void BeginReplay<TInput>(Func<FramelockConfig, Session> create) where TInput : unmanaged
         {
-            int size = sizeof(TInput);
             Session CreateOnOurClock(FramelockConfig config)
             {
                 (config.Clock, config.Pacing) = (ClockKind.Manual, Pacing.Tick);
@@ -37,8 +36,6 @@ namespace Framelock
             }
             Begin<TInput>(null, CreateOnOurClock, session =>
             {
-                if (session.InputSize != size)
-                    throw new ArgumentException($"this input has {size} bytes but the replay's has {session.InputSize}; use the type that it was recorded with");
                 playbackTime = TimeSpan.Zero;
                 session.SetTime(TimeSpan.Zero);
             });

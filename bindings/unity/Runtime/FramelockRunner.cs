@@ -77,7 +77,7 @@ namespace Framelock
 
         /// <summary>Closes every runner's session.</summary>
         [RuntimeInitializeOnLoadMethod(RuntimeInitializeLoadType.SubsystemRegistration)]
-        public static void CloseAll()
+        internal static void CloseAll()
         {
             while (open.Count > 0) open[0].Close();
         }

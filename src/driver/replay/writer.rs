@@ -50,9 +50,7 @@ impl FileWriter {
         };
         match thread::Builder::new().name("framelock-rec".into()).spawn(run) {
             Ok(thread) => Ok(Self { path, thread }),
-            Err(source) => {
-                Err(Error(Cause::System { action: "start the recording thread", source }))
-            }
+            Err(cause) => Err(Error(Cause::System { action: "start the recording thread", cause })),
         }
     }
 
@@ -63,7 +61,7 @@ impl FileWriter {
         let written = thread
             .join()
             .map_err(|_| Error(Cause::Internal("the recording thread panicked".into())))?;
-        written.map_err(|source| Error(Cause::File { path, source }))
+        written.map_err(|cause| Error(Cause::File { path, cause }))
     }
 }
 
@@ -74,7 +72,7 @@ fn write_all(shared: &Shared, mut file: File, head: Head, mut stream: Vec<u8>) -
     }
     let Head { bytes: mut blocks, mut framer } = head;
     loop {
-        let (closed, complete) = shared.read(|core, _| {
+        let (closed, complete) = shared.quietly(|core, _| {
             let recorder = core.recorder().expect("a recorder stays until its writer is done");
             recorder.take(&mut stream);
             (recorder.is_closed(), recorder.is_complete())

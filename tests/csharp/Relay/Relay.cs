@@ -67,8 +67,9 @@ internal sealed class Relay : IDisposable
             socket.SendTo(packet, datagram.Length + 1, SocketFlags.None, relay);
         }
 
-        public bool TryReceive(Span<byte> buffer, out ulong route, out int size)
+        public bool TryReceive(Span<byte> buffer, out ulong route, out int size, out TimeSpan? age)
         {
+            age = null;
             (route, size) = (0, 0);
             if (socket.Available == 0) return false;
             size = socket.Receive(packet) - 1;

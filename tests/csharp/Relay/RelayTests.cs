@@ -26,7 +26,7 @@ internal static class RelayTests
         FramelockEnd end = default;
         Expect.Eventually(() => HostHasEnded(), "the goodbye arrives");
         Expect.Equal(end.Reason, EndReason.Left);
-        Expect.Equal(end.Peer, 1u);
+        Expect.Equal(end.Peer, 1);
 
         bool HostHasEnded()
         {

@@ -47,15 +47,26 @@ pub fn link_arguments(
 
 /// Builds one C file into a program, in a folder of its own.
 pub fn build(sh: &Shell, library: &Library, source: &str, linking: Linking) -> Result<PathBuf> {
-    let name = Path::new(source).file_stem().context("a source file has a name")?;
+    build_with_header(sh, library, Path::new(source), Path::new("include"), linking)
+}
+
+/// Likewise with the header in the folder `include`.
+pub fn build_with_header(
+    sh: &Shell,
+    library: &Library,
+    source: &Path,
+    include: &Path,
+    linking: Linking,
+) -> Result<PathBuf> {
+    let name = source.file_stem().context("a source file has a name")?;
     let dir = library.scratch(sh, &format!("{}-{linking:?}", name.display()).to_lowercase())?;
     let program = dir.join(name).with_extension(EXE_EXTENSION);
     let (cc, link) = (compiler(sh), link_arguments(sh, library, linking, &dir)?);
-    cmd!(sh, "{cc} -std=c99 -O2 {WARNINGS...} -Iinclude {source} {link...} -o {program}")
+    cmd!(sh, "{cc} -std=c99 -O2 {WARNINGS...} -I{include} {source} {link...} -o {program}")
         .quiet()
         .run()
         .with_context(|| {
-            format!("cannot build {source}; a C compiler is needed, as `cc` or in $CC")
+            format!("cannot build {}; a C compiler is needed, as `cc` or in $CC", source.display())
         })?;
     Ok(program)
 }

@@ -1,5 +1,7 @@
 //! The C header, and the bindings that must keep up with it.
 
+use std::path::Path;
+
 use anyhow::{Result, ensure};
 use xshell::Shell;
 
@@ -32,7 +34,7 @@ pub fn functions(sh: &Shell) -> Result<Vec<String>> {
     Ok(functions)
 }
 
-/// Fails if the hand-written part of either wrapper, or the script of random calls, never calls some C function.
+/// The hand-written part of each wrapper, and the script of random calls, must call every function.
 pub fn check_wrappers(sh: &Shell) -> Result<()> {
     for (dir, extension) in
         [("bindings/cpp", ".hpp"), ("bindings/csharp", ".cs"), ("tests/c", "calls.h")]
@@ -44,10 +46,16 @@ pub fn check_wrappers(sh: &Shell) -> Result<()> {
                 source += &sh.read_file(&file)?;
             }
         }
-        let mut missing = functions(sh)?;
-        missing.retain(|function| !calls_in(&source).any(|called| called == function));
-        ensure!(missing.is_empty(), "{dir} does not call {}", missing.join(", "));
+        check_calls(&sh.read_file(HEADER)?, &source, Path::new(dir))?;
     }
+    Ok(())
+}
+
+/// Fails unless `source`, which is from `origin`, calls every function of `header`.
+pub fn check_calls(header: &str, source: &str, origin: &Path) -> Result<()> {
+    let is_missing = |function: &&str| !calls_in(source).any(|called| called == *function);
+    let missing: Vec<_> = calls_in(header).filter(is_missing).collect();
+    ensure!(missing.is_empty(), "{} does not call {}", origin.display(), missing.join(", "));
     Ok(())
 }
 

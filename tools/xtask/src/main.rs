@@ -12,6 +12,7 @@ mod library;
 mod pair;
 mod play;
 mod player;
+mod releases;
 mod soak;
 mod test;
 mod tools;
@@ -42,6 +43,8 @@ enum Command {
     Dist(dist::Options),
     /// Rewrite the C header and the generated C# from src/ffi
     Header,
+    /// Record this version's interfaces, which every later one is then held to
+    Keep,
 }
 
 fn main() -> Result<()> {
@@ -59,5 +62,6 @@ fn main() -> Result<()> {
         Command::Fuzz(options) => fuzz::run(&sh, &options),
         Command::Dist(options) => dist::run(&sh, &options),
         Command::Header => header::regenerate(&sh),
+        Command::Keep => releases::keep(&sh),
     }
 }

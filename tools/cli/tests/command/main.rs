@@ -1,6 +1,7 @@
 //! The command, as a user runs it.
 
 mod probe;
+mod releases;
 mod replay;
 mod simulate;
 

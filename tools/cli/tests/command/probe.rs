@@ -8,7 +8,7 @@ use crate::{framelock, run, run_json, scratch};
 
 /// A listener on a free loopback port, and its address.
 fn listen() -> (Child, String) {
-    let arguments = ["probe", "listen", "127.0.0.1:0", "--wait", "60", "--json"];
+    let arguments = ["probe", "listen", "127.0.0.1:0", "--wait-seconds", "60", "--json"];
     let mut child =
         framelock().args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut line = String::new();
@@ -59,5 +59,5 @@ fn the_listener_never_answers_with_more_than_it_got() {
 fn silence_has_its_own_exit_code() {
     let silent = UdpSocket::bind("127.0.0.1:0").unwrap();
     let address = silent.local_addr().unwrap().to_string();
-    assert_eq!(run(&["probe", "dial", &address, "--wait", "1"]).0, 3);
+    assert_eq!(run(&["probe", "dial", &address, "--wait-seconds", "1"]).0, 3);
 }

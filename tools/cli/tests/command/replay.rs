@@ -31,7 +31,10 @@ fn info_and_dump_show_the_match_with_inert_metadata() {
 #[test]
 fn recordings_of_a_sound_match_are_the_same() {
     let [a, b] = record("same", None);
-    let same = json!({"same": true, "frames": [100, 100], "checksums": 100});
+    let same = json!({
+        "same": true, "differ": [], "frame": null, "sides": [null, null],
+        "lengths": [100, 100], "checksums": 100,
+    });
     assert_eq!(run_json(&["replay", "diff", &a, &b]), (0, same));
 }
 

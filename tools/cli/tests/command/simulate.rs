@@ -19,14 +19,14 @@ fn a_steady_100_ms_round_trip_wants_four_frames_of_variable_delay() {
         json["link"],
         json!({"round_trip_ms": 100.0, "jitter_ms": 0.0, "loss_percent": 0.0})
     );
-    assert_eq!(json["modes"][0]["delay_frames"]["max"], 6);
-    assert_eq!(json["recommended"], json!({"mode": "variable", "delay_frames": 4}));
+    assert_eq!(json["modes"][0]["max_delay_frames"], 6);
+    assert_eq!(json["recommended"], json!({"delay_mode": "variable", "delay_frames": 4}));
 }
 
 #[test]
 fn a_link_that_slows_for_a_while_wants_adaptive_delay() {
     let path = trace("slow.csv", |t| if (5000..9000).contains(&t) { "120" } else { "20" });
-    assert_eq!(run_json(&["simulate", &path]).1["recommended"]["mode"], "adaptive");
+    assert_eq!(run_json(&["simulate", &path]).1["recommended"]["delay_mode"], "adaptive");
 }
 
 #[test]

@@ -17,7 +17,7 @@ use crate::tools::{Source, Tool};
 pub const DIALECT: [&str; 4] = ["-std=c++17", "-fno-exceptions", "-fno-rtti", "-pthread"];
 pub const SANITIZERS: [&str; 3] =
     ["-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"];
-const INCLUDES: [&str; 2] = ["-Iinclude", "-Ibindings/cpp"];
+pub const INCLUDES: [&str; 2] = ["-Iinclude", "-Ibindings/cpp"];
 const TESTS: &str = "tests/cpp/wrapper.cpp";
 const SAMPLE: &str = "samples/cpp/first_match.cpp";
 
@@ -88,9 +88,14 @@ fn build(sh: &Shell, library: &Library, source: &str, flags: &[&str]) -> Result<
 
 fn lint(sh: &Shell) -> Result<()> {
     let tidy = CLANG_TIDY.need(sh)?;
-    let mut c_files = files_below(&sh.current_dir().join("samples/c"))?;
-    c_files.extend(files_below(&sh.current_dir().join("tests/c"))?);
-    c_files.retain(|file| file.extension().is_some_and(|extension| extension == "c"));
-    cmd!(sh, "{tidy} --quiet {c_files...} -- -std=c99 -Iinclude").run()?;
-    Ok(cmd!(sh, "{tidy} --quiet {TESTS} {SAMPLE} -- {DIALECT...} {INCLUDES...}").run()?)
+    let mut files = Vec::new();
+    for dir in ["samples/c", "tests/c", "tests/releases", "tools/fuzz"] {
+        files.extend(files_below(&sh.current_dir().join(dir))?);
+    }
+    let ending_in =
+        |ending| files.iter().filter(move |file| file.extension().is_some_and(|it| it == ending));
+    let (c_files, cpp_files) = (ending_in("c"), ending_in("cpp"));
+    cmd!(sh, "{tidy} --quiet {c_files...} -- -std=c99 -Iinclude -Itests/c").run()?;
+    Ok(cmd!(sh, "{tidy} --quiet {TESTS} {SAMPLE} {cpp_files...} -- {DIALECT...} {INCLUDES...}")
+        .run()?)
 }

@@ -12,7 +12,7 @@ const ENUMS: [(&str, &str); 10] = [
     ("CLOCK_", "ClockKind"),
     ("EVENT_", "EventKind"),
     ("END_", "EndReason"),
-    ("MISMATCH_", "Mismatch"),
+    ("MISMATCH_", "MismatchKind"),
     ("STATE_", "SessionState"),
     ("STALL_", "StallCause"),
     ("RECORDING_", "RecordingStop"),
@@ -84,8 +84,10 @@ fn constants(header: &Header) -> Vec<String> {
     }
     let rest = plain.iter().filter(|it| ENUMS.iter().all(|(start, _)| !it.name.starts_with(start)));
     let rest = rest.map(|Constant { doc, name, value }| {
-        let kind = if value.parse::<i32>().is_ok() { "int" } else { "uint" };
-        format!("{}public const {kind} {} = {value};\n", summary(doc), pascal(name))
+        // Seats are ints here. A caller's copy of the version would go stale.
+        let value = if name == "NOBODY" { "-1" } else { value };
+        let access = if name == "VERSION" { "internal" } else { "public" };
+        format!("{}{access} const int {} = {value};\n", summary(doc), pascal(name))
     });
     let head = summary("Limits and special values.") + "public static class Constants";
     types.push(block(&head, &rest.collect::<Vec<_>>()));
@@ -101,7 +103,7 @@ fn length_of(field: &Variable) -> Option<String> {
 }
 
 /// The type that a number is shown as, with the expressions that read it from `place` and that
-/// convert `value` back. The header's wording tells enums and flags from plain numbers.
+/// convert `value` back. The header's wording tells enums, flags and peers from plain numbers.
 fn view(field: &Variable, raw: &str, place: &str) -> (String, String, String) {
     let doc = field.doc.replace('\n', " ").to_uppercase();
     let listed = ENUMS.iter().find(|(prefix, _)| doc.contains(&format!("OF FRAMELOCK_{prefix}*")));
@@ -110,6 +112,8 @@ fn view(field: &Variable, raw: &str, place: &str) -> (String, String, String) {
     } else if ["1 IF ", "1 WHILE ", "1 TO ", "1, THE DEFAULT"].iter().any(|it| doc.starts_with(it))
     {
         ("bool".into(), format!("{place} != 0"), "value ? 1u : 0u".into())
+    } else if doc.contains("FRAMELOCK_NOBODY") {
+        ("int".into(), format!("unchecked((int){place})"), format!("unchecked(({raw})value)"))
     } else {
         (raw.into(), place.into(), "value".into())
     }

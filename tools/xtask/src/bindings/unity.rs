@@ -39,7 +39,7 @@ fn play(sh: &Shell, package: &Path, shared: &Path, dir: &Path, runtimes: &[Runti
     for runtime in runtimes {
         println!("Unity stand-ins on {runtime:?}");
         runtime.prepare(sh, &out)?;
-        runtime.command(sh, &out.join("Tests.dll")).run()?;
+        runtime.command(sh, &out.join("Framelock.Editor.dll")).run()?;
     }
     Ok(())
 }

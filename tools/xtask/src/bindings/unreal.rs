@@ -194,7 +194,8 @@ fn play(sh: &Shell, rules: &Rules, dir: &Path, flags: &[&str]) -> Result<PathBuf
     // As with delay loading, a function that the library lacks must only matter once called.
     let lazy = if cfg!(target_os = "linux") { "-Wl,-z,lazy" } else { "-Wl,-no_fixup_chains" };
     cmd!(sh, "{cxx} {DIALECT...} {WARNINGS...} {flags...} -Itests/unreal/engine -I{dir}")
-        .args(["-I".into(), module.join("Public"), "-o".into(), game.clone()])
+        .args(["-I".into(), module.join("Public"), "-I".into(), module.join("Private")])
+        .args([Path::new("-o"), &game])
         .args(sources)
         .arg("tests/unreal/game.cpp")
         .args(asked.lines())

@@ -23,17 +23,22 @@ pub fn check_shared(sh: &Shell, path: &Path) -> Result<()> {
     let declared: BTreeSet<String> = header::functions(sh)?.into_iter().collect();
     for image in images {
         ensure!(image.len() < LARGEST_SIZE, "{name} has grown to {} bytes", image.len());
-        let file = File::parse(image)?;
-        let prefix = usize::from(file.format() == BinaryFormat::MachO);
-        let exported: BTreeSet<String> = (file.exports()?.iter())
-            .map(|export| String::from_utf8_lossy(&export.name()[prefix..]).into_owned())
-            // Every Mach-O library has these two, which name its own header.
-            .filter(|name| !["_dso_handle", "__dso_handle", "_mh_dylib_header"].contains(&&**name))
-            .collect();
+        let exported = exports(image)?;
         let odd: Vec<_> = exported.symmetric_difference(&declared).collect();
         ensure!(odd.is_empty(), "the exports of {name} and the header differ in {odd:?}");
     }
     Ok(())
+}
+
+/// The names that a shared library of one architecture exports.
+pub fn exports(image: &[u8]) -> Result<BTreeSet<String>> {
+    let file = File::parse(image)?;
+    let prefix = usize::from(file.format() == BinaryFormat::MachO);
+    Ok((file.exports()?.iter())
+        .map(|export| String::from_utf8_lossy(&export.name()[prefix..]).into_owned())
+        // Every Mach-O library has these two, which name its own header.
+        .filter(|name| !["_dso_handle", "__dso_handle", "_mh_dylib_header"].contains(&&**name))
+        .collect())
 }
 
 /// The newest version of glibc that an ELF library names.

@@ -2,7 +2,7 @@
 
 pub mod archive;
 pub mod build;
-mod inspect;
+pub mod inspect;
 mod licences;
 pub mod platform;
 pub mod sdk;

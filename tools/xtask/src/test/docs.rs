@@ -132,10 +132,12 @@ fn compile(sh: &Shell, pages: &[Page]) -> Result<()> {
     unreal::write_generated_headers(sh, public, &dir)?;
     cmd!(sh, "{cxx} {WARNINGS...} -Wno-unused-parameter -fsyntax-only {in_cpp} -I{public} -I{dir}")
         .args(cpp::DIALECT)
-        .args(["-Iinclude", "-Ibindings/cpp", "-Itests/unreal/engine"])
+        .args(cpp::INCLUDES)
+        .arg("-Itests/unreal/engine")
         .run()?;
 
     dotnet::need_dotnet(sh)?;
+    dotnet::check_format(sh, &["tests/docs"])?;
     let option = format!("-p:Examples={}", in_csharp?.display());
     dotnet::build(sh, Path::new("tests/docs/Examples.csproj"), &dir, &[option]).map(drop)
 }

@@ -17,7 +17,7 @@ use xshell::{Shell, cmd};
 use crate::bindings::{cpp, csharp, unity, unreal};
 use crate::cc::{self, Linking, WARNINGS};
 use crate::tools::{Missing, Source, Tool};
-use crate::{fuzz, header, library, pair};
+use crate::{fuzz, header, library, pair, releases};
 
 type Step = (&'static str, fn(&Shell) -> Result<()>);
 
@@ -29,12 +29,14 @@ const QUICK: &[Step] = &[
     ("crowd", crowd::test),
     ("cpp-quick", |sh| cpp::quick_test(sh, &library::build(sh)?)),
     ("wrappers", header::check_wrappers),
+    ("releases", releases::test_native),
 ];
 
 const FULL: &[Step] = &[
     ("cpp", |sh| cpp::test(sh, &library::build(sh)?)),
     ("duel", duel::test),
     ("csharp", |sh| csharp::test(sh, &library::build(sh)?)),
+    ("releases-csharp", releases::test_managed),
     ("unity", |sh| unity::test(sh, &library::build(sh)?)),
     ("unreal", |sh| unreal::test(sh, &library::build(sh)?)),
     ("docs", docs::test),

@@ -9,7 +9,7 @@ static_assert(static_cast<int>(EFramelockDelayMode::Adaptive) == FRAMELOCK_DELAY
 static_assert(static_cast<int>(EFramelockPacing::Subframe) == FRAMELOCK_PACING_SUBFRAME);
 static_assert(static_cast<int>(EFramelockState::Ended) == FRAMELOCK_STATE_ENDED);
 static_assert(static_cast<int>(EFramelockEndReason::ReplayOver) == FRAMELOCK_END_REPLAY_OVER);
-static_assert(static_cast<int>(EFramelockRecordingEnd::WriteFailed) == FRAMELOCK_RECORDING_WRITE_FAILED);
+static_assert(static_cast<int>(EFramelockRecordingStop::WriteFailed) == FRAMELOCK_RECORDING_WRITE_FAILED);
 
 /** All but the strings. A negative count turns into a huge one, which the library refuses. */
 inline framelock::Config ToConfig(const FFramelockSettings& Settings)
@@ -111,9 +111,9 @@ inline FFramelockMatchInfo ToMatchInfo(const framelock::MatchInfo& Match)
 	return Info;
 }
 
-inline EFramelockRecordingEnd ToRecordingEnd(uint32 Reason)
+inline EFramelockRecordingStop ToRecordingStop(uint32 Reason)
 {
-	return Reason <= FRAMELOCK_RECORDING_WRITE_FAILED ? static_cast<EFramelockRecordingEnd>(Reason) : EFramelockRecordingEnd::Other;
+	return Reason <= FRAMELOCK_RECORDING_WRITE_FAILED ? static_cast<EFramelockRecordingStop>(Reason) : EFramelockRecordingStop::Other;
 }
 
 inline EFramelockEndReason ToEndReason(uint32 Reason)

@@ -157,7 +157,7 @@ bool UFramelockSubsystem::GenerateKey(TArray<uint8>& Key)
 	return Succeeded(framelock::Result{framelock_generate_key(Key.GetData())});
 }
 
-bool UFramelockSubsystem::GetSpectatorKey(const TArray<uint8>& Key, TArray<uint8>& SpectatorKey)
+bool UFramelockSubsystem::DeriveSpectatorKey(const TArray<uint8>& Key, TArray<uint8>& SpectatorKey)
 {
 	if (Key.Num() != FRAMELOCK_KEY_SIZE)
 	{

@@ -139,7 +139,7 @@ bool UFramelockSubsystem::DispatchEvent()
 		OnSpectatorsChanged.Broadcast(Value);
 		break;
 	case FRAMELOCK_EVENT_RECORDING_STOPPED:
-		OnRecordingStopped.Broadcast(FramelockConversions::ToRecordingEnd(Event->value));
+		OnRecordingStopped.Broadcast(FramelockConversions::ToRecordingStop(Event->value));
 		break;
 	default:
 		break;
@@ -165,10 +165,17 @@ void UFramelockSubsystem::Finish()
 	}
 	DispatchEvents();
 	SetStalled(false);
-	const auto End = Session.end();
-	const FString Text = End ? FString(UTF8_TO_TCHAR(End->text)) : LastError;
+	FFramelockEnd Told;
+	Told.Text = LastError;
+	if (const auto End = Session.end())
+	{
+		Told.Reason = FramelockConversions::ToEndReason(End->reason);
+		Told.Peer = static_cast<int32>(End->peer);
+		Told.AgreedFrames = static_cast<int32>(End->agreed_frames);
+		Told.Text = UTF8_TO_TCHAR(End->text);
+	}
 	// Only after a fault is there anything to leave; the peers should not wait for us.
 	Session.leave();
 	bActive = false;
-	OnEnded.Broadcast(End ? FramelockConversions::ToEndReason(End->reason) : EFramelockEndReason::Internal, Text);
+	OnEnded.Broadcast(Told);
 }

@@ -6,7 +6,7 @@
 
 /** FRAMELOCK_RECORDING_*, with the same values. Other is any that is not listed. */
 UENUM(BlueprintType)
-enum class EFramelockRecordingEnd : uint8
+enum class EFramelockRecordingStop : uint8
 {
 	Other,
 	Finished,

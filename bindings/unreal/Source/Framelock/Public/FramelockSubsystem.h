@@ -24,8 +24,8 @@ DECLARE_DYNAMIC_MULTICAST_DELEGATE_TwoParams(FFramelockOnPeerMessage, int32, Pee
 DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnMatchFinished, int32, Frames);
 DECLARE_DYNAMIC_MULTICAST_DELEGATE_TwoParams(FFramelockOnDesync, int32, Frame, const TArray<int32>&, Peers);
 DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnSpectatorsChanged, int32, Count);
-DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnRecordingStopped, EFramelockRecordingEnd, Reason);
-DECLARE_DYNAMIC_MULTICAST_DELEGATE_TwoParams(FFramelockOnEnded, EFramelockEndReason, Reason, const FString&, Text);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnRecordingStopped, EFramelockRecordingStop, Reason);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnEnded, const FFramelockEnd&, End);
 
 /**
  * Runs one session for a game instance, across level loads. Use it from the game thread.
@@ -104,7 +104,7 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool JoinLobby(const FFramelockSettings& Settings, const FString& Address, int32 LocalPlayers = 1);
 
-	/** Watches the peer at "host:port" from frame 0. The Key in Settings is from GetSpectatorKey. */
+	/** Watches the peer at "host:port" from frame 0. The Key in Settings is from DeriveSpectatorKey. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool Spectate(const FFramelockSettings& Settings, const FString& Address);
 
@@ -208,7 +208,7 @@ public:
 
 	/** Derives the key for spectators, which never opens a seat, from the players' key. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
-	bool GetSpectatorKey(const TArray<uint8>& Key, TArray<uint8>& SpectatorKey);
+	bool DeriveSpectatorKey(const TArray<uint8>& Key, TArray<uint8>& SpectatorKey);
 
 	/** Who is there, lowest seat first. */
 	UFUNCTION(BlueprintPure, Category = "Framelock")

@@ -189,3 +189,25 @@ struct FRAMELOCK_API FFramelockNetStats
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int64 BytesReceived = 0;
 };
+
+/** How a session ended. */
+USTRUCT(BlueprintType)
+struct FRAMELOCK_API FFramelockEnd
+{
+	GENERATED_BODY()
+
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	EFramelockEndReason Reason = EFramelockEndReason::Internal;
+
+	/** The machine that the reason is about, which may be this one; -1 if it holds no seat. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 Peer = -1;
+
+	/** Frames below this one were stepped here with inputs that the other peers are known to hold. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 AgreedFrames = 0;
+
+	/** The cause and the mend, in English. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	FString Text;
+};

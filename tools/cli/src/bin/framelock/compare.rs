@@ -86,8 +86,10 @@ impl Outcome {
     fn json(&self) -> Value {
         let [min, median, max] = self.delay_frames;
         json!({
-            "mode": self.mode,
-            "delay_frames": { "min": min, "median": median, "max": max },
+            "delay_mode": self.mode,
+            "min_delay_frames": min,
+            "delay_frames": median,
+            "max_delay_frames": max,
             "lag_ms": rounded(self.lag_ms),
             "frozen_percent": rounded(self.frozen_percent),
             "freezes": self.freezes.len(),
@@ -175,7 +177,7 @@ impl Comparison {
             "seconds": rounded(self.span.as_secs_f64()),
             "link": self.link.json(),
             "modes": self.outcomes.iter().map(Outcome::json).collect::<Vec<_>>(),
-            "recommended": { "mode": best.mode, "delay_frames": best.delay_frames[1] },
+            "recommended": { "delay_mode": best.mode, "delay_frames": best.delay_frames[1] },
         })
     }
 

@@ -17,7 +17,7 @@ use clap::{Parser, Subcommand};
 use output::{Output, inert};
 
 const DIFFERENT: u8 = 1;
-const BAD_INPUT: u8 = 2;
+const FAILED: u8 = 2;
 const NO_ANSWER: u8 = 3;
 
 /// Measure a link, compare the delay modes on it, and look into replays.
@@ -26,7 +26,7 @@ const NO_ANSWER: u8 = 3;
     name = "framelock",
     version,
     after_help = "\
-Exit codes: 0 done, 1 the replays differ, 2 bad arguments or file, 3 the other side did not answer."
+Exit codes: 0 done, 1 the replays differ, 3 the other side did not answer, 2 any other failure."
 )]
 struct Arguments {
     /// Print JSON instead of text
@@ -54,7 +54,7 @@ fn main() -> ExitCode {
         Err(error) if error.use_stderr() => {
             // The message may quote a file name.
             error.to_string().lines().for_each(|line| eprintln!("{}", inert(line)));
-            return BAD_INPUT.into();
+            return FAILED.into();
         }
         Err(help) => help.exit(),
     };
@@ -64,15 +64,13 @@ fn main() -> ExitCode {
         Command::Simulate(arguments) => simulate::run(&arguments, &mut output).map(|()| 0),
         Command::Replay(command) => replay::run(command, &mut output),
     };
-    match done.and_then(|code| Ok(output.flush().map(|()| code)?)) {
-        Ok(code) => code.into(),
-        // Whoever was reading, such as `head`, has had enough.
-        Err(error) if error.downcast_ref().map(io::Error::kind) == Some(ErrorKind::BrokenPipe) => {
-            ExitCode::SUCCESS
-        }
-        Err(error) => {
+    let code = *done.as_ref().unwrap_or(&0);
+    match done.and_then(|_| Ok(output.flush()?)) {
+        // Unless whoever was reading, such as `head`, has just had enough.
+        Err(error) if error.downcast_ref().map(io::Error::kind) != Some(ErrorKind::BrokenPipe) => {
             eprintln!("error: {}", inert(&format!("{error:#}")));
-            if error.is::<echo::NoAnswer>() { NO_ANSWER } else { BAD_INPUT }.into()
+            if error.is::<echo::NoAnswer>() { NO_ANSWER } else { FAILED }.into()
         }
+        _ => code.into(),
     }
 }

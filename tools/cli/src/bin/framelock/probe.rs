@@ -25,7 +25,7 @@ pub enum Command {
         address: SocketAddr,
         /// How long to wait for a call
         #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = value_parser!(u64).range(1..=86_400))]
-        wait: u64,
+        wait_seconds: u64,
     },
     /// Call a listener, measure the link, and try each mode on it
     Dial(Dial),
@@ -40,7 +40,7 @@ pub struct Dial {
     seconds: u64,
     /// How long to wait for an answer
     #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = value_parser!(u64).range(1..=86_400))]
-    wait: u64,
+    wait_seconds: u64,
     /// Save the link as a CSV trace for `simulate`
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
@@ -61,7 +61,7 @@ fn save(file: File, trace: &Trace) -> io::Result<()> {
 fn dial(dial: &Dial, output: &mut Output) -> Result<()> {
     let addresses = dial.address.to_socket_addrs();
     let addresses = addresses.with_context(|| format!("cannot find host:port {}", dial.address))?;
-    let call = Call::dial(&addresses.collect::<Vec<_>>(), secs(dial.wait))?;
+    let call = Call::dial(&addresses.collect::<Vec<_>>(), secs(dial.wait_seconds))?;
     // Created first, so that a bad path does not waste the measurement.
     let create = |path: &PathBuf| {
         File::create(path).with_context(|| format!("cannot write {}", path.display()))
@@ -79,11 +79,11 @@ fn dial(dial: &Dial, output: &mut Output) -> Result<()> {
 pub fn run(command: Command, output: &mut Output) -> Result<()> {
     match command {
         Command::Dial(arguments) => dial(&arguments, output),
-        Command::Listen { address, wait } => {
+        Command::Listen { address, wait_seconds } => {
             let socket =
                 UdpSocket::bind(address).with_context(|| format!("cannot listen on {address}"))?;
             eprintln!("listening on {}", socket.local_addr()?);
-            let link = echo::serve(&socket, secs(wait))?;
+            let link = echo::serve(&socket, secs(wait_seconds))?;
             Ok(output.print(&json!({ "link": link.json() }), &[link.to_string()])?)
         }
     }

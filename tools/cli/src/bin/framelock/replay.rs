@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::Subcommand;
 use framelock::{ErrorKind, Replay, ReplayFrame, ReplayInfo};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::DIFFERENT;
 use crate::compare::mode_name;
@@ -41,7 +41,7 @@ pub enum Command {
 fn open(path: &Path) -> Result<Replay> {
     match Replay::open(path) {
         // This one names the file itself.
-        Err(error) if error.kind() == ErrorKind::System => anyhow::bail!("{error}"),
+        Err(error) if error.kind() == ErrorKind::System => Err(error.into()),
         opened => opened.with_context(|| path.display().to_string()),
     }
 }
@@ -65,7 +65,8 @@ fn info(info: &ReplayInfo, output: &mut Output) -> Result<()> {
         "seats": info.seats,
         "user_ids": user_ids,
         "input_size": info.input_size,
-        "tick_rate": hz,
+        "tick_rate_numerator": info.tick_rate.numerator,
+        "tick_rate_denominator": info.tick_rate.denominator,
         "delay_mode": mode_name(info.delay_mode),
         "frames": info.frames,
         "seconds": rounded(seconds),
@@ -87,7 +88,7 @@ fn info(info: &ReplayInfo, output: &mut Output) -> Result<()> {
 }
 
 /// A frame as JSON and as a line of text.
-fn describe(frame: &ReplayFrame, info: &ReplayInfo) -> (serde_json::Value, String) {
+fn describe(frame: &ReplayFrame, info: &ReplayInfo) -> (Value, String) {
     let input = |seat: usize| {
         let bytes = &frame.inputs[seat * info.input_size..][..info.input_size];
         (frame.seated >> seat & 1 == 1).then(|| hex(bytes))
@@ -123,6 +124,12 @@ fn differences(ours: &ReplayFrame, theirs: &ReplayFrame) -> Vec<&'static str> {
 
 fn diff(first: &Replay, second: &Replay, output: &mut Output) -> Result<u8> {
     let (a, b) = (first.info(), second.info());
+    let report = |differ: &[&str], frame: Option<u32>, sides: [Value; 2], checksums: u32| {
+        json!({
+            "same": differ.is_empty(), "differ": differ, "frame": frame, "sides": sides,
+            "lengths": [a.frames, b.frames], "checksums": checksums,
+        })
+    };
     let settings = names([
         ("game_id", a.game_id != b.game_id),
         ("player_count", a.player_count != b.player_count),
@@ -131,7 +138,7 @@ fn diff(first: &Replay, second: &Replay, output: &mut Output) -> Result<u8> {
     ]);
     if !settings.is_empty() {
         let line = format!("These are different matches: they differ in {}.", settings.join(", "));
-        output.print(&json!({ "same": false, "frame": null, "differ": settings }), &[line])?;
+        output.print(&report(&settings, None, Default::default(), 0), &[line])?;
         return Ok(DIFFERENT);
     }
     let (common, mut checksums) = (a.frames.min(b.frames), 0);
@@ -149,18 +156,14 @@ fn diff(first: &Replay, second: &Replay, output: &mut Output) -> Result<u8> {
         if differ == ["checksums"] {
             lines.push("The inputs were the same, so the game's simulation diverged.".into());
         }
-        let json = json!({
-            "same": false, "frame": frame, "differ": differ, "first": left, "second": right,
-        });
-        output.print(&json, &lines)?;
+        output.print(&report(&differ, Some(frame), [left, right], checksums), &lines)?;
         return Ok(DIFFERENT);
     }
     let mut lines = vec![format!("The same for {common} frames and {checksums} checksums.")];
     if a.frames != b.frames {
         lines.push(format!("The first has {} frames and the second {}.", a.frames, b.frames));
     }
-    let json = json!({ "same": true, "frames": [a.frames, b.frames], "checksums": checksums });
-    output.print(&json, &lines)?;
+    output.print(&report(&[], None, Default::default(), checksums), &lines)?;
     Ok(0)
 }
 

@@ -1,0 +1,4 @@
+//! Rust written against each release. That it compiles is the test.
+
+#[path = "0.1.0/uses.rs"]
+mod v0_1_0;

@@ -1,0 +1,87 @@
+//! What a game can depend on, as lines of text. A later version may add lines, and lose none.
+
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX, EXE_EXTENSION};
+use std::path::Path;
+
+use anyhow::Result;
+use xshell::{Shell, cmd};
+
+use crate::bindings::c_header::{self, Variable};
+use crate::bindings::dotnet::{self, Runtime};
+use crate::cc;
+use crate::dist::inspect;
+use crate::library::Library;
+
+fn type_of(variable: &Variable) -> String {
+    let length = variable.length.as_ref().map(|length| format!("[{length}]"));
+    format!("{}{}", variable.kind, length.unwrap_or_default())
+}
+
+/// Constants, the place of each field on a 64-bit machine, and the functions that are exported.
+pub fn abi(sh: &Shell, library: &Library) -> Result<String> {
+    let header = c_header::parse(&sh.read_file("include/framelock.h")?)?;
+    let mut source = String::from("#include <framelock.h>\n#include <stdio.h>\nint main(void) {\n");
+    for name in header.constants.iter().map(|it| &it.name).filter(|name| *name != "VERSION") {
+        source += &format!("printf(\"FRAMELOCK_{name} = %.0f\\n\", (double)FRAMELOCK_{name});\n");
+    }
+    for item in &header.structs {
+        for field in &item.fields {
+            let (of, name, kind) = (&item.name, &field.name, type_of(field));
+            source += &format!(
+                "printf(\"{of}.{name}: {kind} at %d\\n\", (int)offsetof({of}, {name}));\n"
+            );
+        }
+    }
+    let (cc, file) = (cc::compiler(sh), library.scratch(sh, "abi")?.join("abi.c"));
+    let program = file.with_extension(EXE_EXTENSION);
+    sh.write_file(&file, source + "}\n")?;
+    cmd!(sh, "{cc} -Iinclude {file} -o {program}").quiet().run()?;
+    let mut text = cmd!(sh, "{program}").quiet().read()? + "\n";
+
+    let shared = library.dir.join(format!("{DLL_PREFIX}framelock{DLL_SUFFIX}"));
+    let exported = inspect::exports(&sh.read_binary_file(shared)?)?;
+    for (function, list) in header.functions.iter().filter(|it| exported.contains(&it.0.name)) {
+        let list: Vec<_> = list.iter().map(type_of).collect();
+        text += &format!("{}({}): {}\n", function.name, list.join(", "), function.kind);
+    }
+    Ok(text)
+}
+
+/// The public members of the C# wrapper and of the Unity layer.
+pub fn csharp(sh: &Shell, library: &Library) -> Result<String> {
+    dotnet::need_dotnet(sh)?;
+    let (project, dir) = ("tests/csharp/Surface/Surface.csproj", library.scratch(sh, "surface")?);
+    let out = dotnet::build(sh, Path::new(project), &dir, &[])?;
+    Runtime::DotNet.prepare(sh, &out)?;
+    Ok(Runtime::DotNet.command(sh, &out.join("Surface.dll")).read()? + "\n")
+}
+
+/// All that Blueprints see: delegates, enums in their order, properties and functions.
+pub fn unreal(sh: &Shell, _: &Library) -> Result<String> {
+    let mut text = String::new();
+    for header in sh.read_dir("bindings/unreal/Source/Framelock/Public")? {
+        let (source, mut owner, mut place) = (sh.read_file(header)?, "", None);
+        let lines: Vec<_> = source.lines().map(str::trim).collect();
+        for (before, line) in lines.iter().zip(&lines[1..]) {
+            let follows = |macros: &[&str]| macros.iter().any(|name| before.starts_with(name));
+            if follows(&["UCLASS(", "USTRUCT(", "UENUM("]) {
+                owner = line.split(' ').nth(2).unwrap_or(line);
+                place = follows(&["UENUM("]).then_some(0..);
+            } else if follows(&["UPROPERTY(", "UFUNCTION("]) {
+                text += &format!("{owner}: {}\n", line.split(" { ").next().unwrap_or(line));
+            } else if line.starts_with("DECLARE_DYNAMIC") {
+                text += &format!("{line}\n");
+            } else if let Some(name) =
+                line.strip_suffix(',').filter(|_| !line.starts_with(['/', '*']))
+            {
+                text.extend(
+                    place
+                        .as_mut()
+                        .and_then(Iterator::next)
+                        .map(|at| format!("{owner}::{name} = {at}\n")),
+                );
+            }
+        }
+    }
+    Ok(text)
+}
