@@ -7,7 +7,10 @@ use std::thread;
 use std::time::Instant;
 
 use framelock::{Config, MAX_DATAGRAM_SIZE, Pacing, Session, Step, Transport};
-use framelock_sim::{ms, secs};
+use framelock_sim::{heap, ms, secs};
+
+#[global_allocator]
+static ALLOCATOR: heap::Counting = heap::Counting;
 
 fn config() -> Config {
     let mut config = Config::new(2, 1);
@@ -61,7 +64,7 @@ fn two_hundred_sessions_play_at_once() {
 }
 
 #[test]
-fn a_match_plays_through_ten_seconds_of_junk_and_handshakes() {
+fn a_match_plays_through_ten_seconds_of_junk_and_handshakes_and_holds_its_memory() {
     let pairs = [pair()];
     play(&pairs, 1);
     let (host, flooder) = (&pairs[0][0], UdpSocket::bind("127.0.0.1:0").unwrap());
@@ -81,4 +84,10 @@ fn a_match_plays_through_ten_seconds_of_junk_and_handshakes() {
         println!("600 frames took {:?}: {:?}", start.elapsed(), host.stats());
     });
     assert!(host.stats().bad_datagrams > 1000);
+
+    let quiet = [pair()];
+    play(&quiet, 1);
+    let [flooded, quiet] = [pairs, quiet].map(|[[host, _]]| heap::held_by(host));
+    println!("it holds {flooded} bytes, and a host that had no flood {quiet}");
+    assert!(flooded <= quiet + 1024);
 }

@@ -298,6 +298,8 @@ fn foreign_newer_oversized_and_missing_files_each_say_so() {
 fn only_the_game_that_recorded_a_replay_or_one_with_no_id_plays_it() {
     let replay = Replay::from_bytes(GOLDEN).unwrap();
     let mut other = Config::new(9, 9);
+    assert!(refusal(Session::play_back(&replay, &other)).contains("input_size is 9"));
+    other.input_size = 0;
     assert_eq!(Session::play_back(&replay, &other).unwrap().input_size(), 2);
     other.game_id = "brawl 1.3".into();
     assert!(refusal(Session::play_back(&replay, &other)).contains("\"brawl 1.2\""));

@@ -12,7 +12,7 @@
 #define LENGTH 120
 
 /* A library with larger structs must not write past ours. */
-#define GUARDED(Type, name) struct { Type it; uint64_t guard; } name = {.guard = UINT64_MAX}
+#define GUARDED(Type, name) struct { Type it; uint64_t guard; }(name) = {.guard = UINT64_MAX}
 #define FILL(name, call) EXPECT((call) == FRAMELOCK_OK && (name).guard == UINT64_MAX && (name).it.struct_size == sizeof (name).it)
 
 typedef struct Game {

@@ -103,7 +103,7 @@ fn fuzz<'a>(
             sh.write_file(format!("seeds/{index}"), seed)?;
         }
         let folders = corpus.into_iter().flat_map(|corpus| [corpus, "seeds"]);
-        cmd!(sh, "{program} -timeout=60 -max_len=2048 -print_funcs=0 {arguments...} {folders...}")
+        cmd!(sh, "{program} -timeout=60 -max_len=1024 -len_control=10 -print_funcs=0 {arguments...} {folders...}")
             .env("FRAMELOCK_FUZZ", target)
             .run()
             .with_context(|| {
