@@ -6,6 +6,7 @@
 // Then, optionally and in this order: the delay mode, fake lag and jitter in ms (one way), fake
 // loss in percent, and the number of frames to play.
 using System;
+using System.Globalization;
 using Framelock;
 
 // Input is plain bytes of absolute state: what is held now, not what has changed.
@@ -40,7 +41,7 @@ internal static class FirstMatch
 
     private static bool Play(string[] args)
     {
-        uint Number(int index, uint otherwise) => index < args.Length ? uint.Parse(args[index]) : otherwise;
+        uint Number(int index, uint otherwise) => index < args.Length ? uint.Parse(args[index], CultureInfo.InvariantCulture) : otherwise;
         bool hosting = args[0] == "host";
         int seat = hosting ? 0 : 1;
         uint frames = Number(6, 300);

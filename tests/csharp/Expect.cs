@@ -8,7 +8,7 @@ internal static class Expect
 
     public static void That(bool holds, string claim)
     {
-        if (!holds) throw new Exception($"expected that {claim}");
+        if (!holds) throw new InvalidOperationException($"expected that {claim}");
     }
 
     public static void Equal(object actual, object expected) => That(Equals(actual, expected), $"{actual} is {expected}");
@@ -24,7 +24,7 @@ internal static class Expect
             That(thrown.Message.Contains(words), $"\"{thrown.Message}\" says \"{words}\"");
             return thrown;
         }
-        throw new Exception($"expected a {typeof(T).Name}");
+        throw new InvalidOperationException($"expected a {typeof(T).Name}");
     }
 
     public static void Eventually(Func<bool> holds, string claim)

@@ -10,7 +10,7 @@ internal static class Program
         switch (args[0])
         {
             case "refuses":
-                Expect.Throws<FramelockException>(() => new FramelockConfig(), args[1]);
+                Expect.Throws<FramelockException>(() => _ = new FramelockConfig(), args[1]);
                 Expect.Throws<FramelockException>(() => FramelockLibrary.GenerateKey(), args[1]);
                 break;
             case "layout":

@@ -135,13 +135,13 @@ internal static class SessionTests
 
     private static void MistakesThrowWithTheirMend()
     {
-        Expect.Throws<FramelockException>(() => new Session(new FramelockConfig { PlayerCount = 99 }), "player_count");
-        Expect.Throws<FramelockException>(() => new Session(new FramelockConfig { Key = new byte[3] }), "give it 32");
-        Expect.Throws<FramelockException>(() => new Session(new FramelockConfig { GameId = "a\0b" }), "NUL");
+        Expect.Throws<FramelockException>(() => _ = new Session(new FramelockConfig { PlayerCount = 99 }), "player_count");
+        Expect.Throws<FramelockException>(() => _ = new Session(new FramelockConfig { Key = new byte[3] }), "give it 32");
+        Expect.Throws<FramelockException>(() => _ = new Session(new FramelockConfig { GameId = "a\0b" }), "NUL");
 
         using var udp = new Session(new FramelockConfig { BindAddress = "127.0.0.1:0", InputSize = 2 });
         var samePort = new FramelockConfig { BindAddress = $"127.0.0.1:{udp.LocalPort}" };
-        Expect.Equal(Expect.Throws<FramelockException>(() => new Session(samePort)).Result, Result.ErrorPortInUse);
+        Expect.Equal(Expect.Throws<FramelockException>(() => _ = new Session(samePort)).Result, Result.ErrorPortInUse);
         Expect.Throws<FramelockException>(() => udp.AddLocalPlayer(-1));
         Expect.Throws<FramelockException>(() => udp.FrameInput<long>(0), "InputSize is 2");
         Expect.Throws<FramelockException>(() => udp.StartPump(new BrokenTransport()), "transport");

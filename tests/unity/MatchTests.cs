@@ -90,7 +90,7 @@ internal static class MatchTests
             Expect.That(Math.Abs(stepped - expected) <= 2, $"{stepped} frames in a second at speed {speed} are about {expected}");
         }
         Engine.RunUntil(() => viewer.End == EndReason.ReplayOver, "the replay ends");
-        Expect.That(live.Frames.Last().StartsWith("1: ") && viewer.Frames.SequenceEqual(live.Frames), "it shows the same inputs and commands");
+        Expect.That(live.Frames.Last().StartsWith("1: ", StringComparison.Ordinal) && viewer.Frames.SequenceEqual(live.Frames), "it shows the same inputs and commands");
         Expect.That(!viewer.Events.Contains(EventKind.Desync), "its checksums agree");
 
         viewer.Bug = 1;
@@ -133,7 +133,7 @@ internal static class MatchTests
         {
             for (int player = 0; player < Session.PlayerCount; player++)
             {
-                if (Session.TryGetFrameInput(player, out byte input)) parts.Add(input.ToString());
+                if (Session.TryGetFrameInput(player, out byte input)) parts.Add($"{input}");
             }
             Frames.Add(string.Join(" ", parts));
             parts.Clear();

@@ -20,7 +20,7 @@ namespace Framelock
         internal byte* Add(string text)
         {
             if (text == null) return null;
-            if (text.IndexOf('\0') >= 0)
+            if (text.Contains('\0'))
                 throw new FramelockException(Result.ErrorArgument, "a string holds a NUL character, which would cut it short; remove it");
             byte[] bytes = Encoding.UTF8.GetBytes(text + "\0");
             IntPtr copy = Marshal.AllocHGlobal(bytes.Length);

@@ -1,4 +1,5 @@
 // The least of UnityEditor that the package uses. Members named StandIn* are for the tests.
+#pragma warning disable CA1018 // The shapes are Unity's.
 using System;
 
 namespace UnityEditor

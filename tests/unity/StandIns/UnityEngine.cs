@@ -1,4 +1,5 @@
 // The least of UnityEngine that the package uses. Members named StandIn* are for the tests.
+#pragma warning disable CA1018, CA1710, CA1716 // The names and shapes are Unity's.
 using System;
 using System.Collections.Generic;
 

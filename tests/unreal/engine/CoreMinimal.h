@@ -109,7 +109,9 @@ struct TDynamicDelegate
 	/** The tests bind lambdas, which the engine's delegates cannot. */
 	std::function<void(Types...)> Handler;
 };
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types.
 #define DECLARE_DYNAMIC_MULTICAST_DELEGATE(Name) using Name = TDynamicDelegate<>
 #define DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(Name, A, NameA) using Name = TDynamicDelegate<A>
 #define DECLARE_DYNAMIC_MULTICAST_DELEGATE_TwoParams(Name, A, NameA, B, NameB) using Name = TDynamicDelegate<A, B>
 #define DECLARE_DYNAMIC_MULTICAST_DELEGATE_ThreeParams(Name, A, NameA, B, NameB, C, NameC) using Name = TDynamicDelegate<A, B, C>
+// NOLINTEND(bugprone-macro-parentheses)

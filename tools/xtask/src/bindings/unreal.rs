@@ -52,6 +52,7 @@ pub fn test(sh: &Shell, library: &Library) -> Result<()> {
     let rules = Rules::build(sh, &plugin, &dir)?;
     check_other_platforms(sh, &rules, native.platform)?;
     let game = play(sh, &rules, &dir, &SANITIZERS)?;
+    lint(sh, &plugin, &dir)?;
 
     let shared = library_dir(&plugin, native.platform).join(format!("libframelock{DLL_SUFFIX}"));
     let cc = cc::compiler(sh);
@@ -64,6 +65,30 @@ pub fn test(sh: &Shell, library: &Library) -> Result<()> {
         println!("{log}");
     }
     Ok(())
+}
+
+/// `dir` holds the generated headers.
+fn lint(sh: &Shell, plugin: &Path, dir: &Path) -> Result<()> {
+    let (tidy, module) = (cpp::CLANG_TIDY.need(sh)?, plugin.join("Source/Framelock"));
+    let (sources, includes) = (sources_of(&module)?, includes_for(&module, dir));
+    cmd!(sh, "{tidy} --quiet --config-file=.clang-tidy {sources...} -- {DIALECT...} {includes...}")
+        .args(cpp::INCLUDES)
+        .quiet()
+        .run()?;
+    Ok(())
+}
+
+/// The module's sources, and the game that plays through it.
+fn sources_of(module: &Path) -> Result<Vec<PathBuf>> {
+    let mut sources = archive::files_below(&module.join("Private"))?;
+    sources.retain(|file| file.extension().is_some_and(|extension| extension == "cpp"));
+    sources.push("tests/unreal/game.cpp".into());
+    Ok(sources)
+}
+
+fn includes_for(module: &Path, generated: &Path) -> [String; 4] {
+    [Path::new("tests/unreal/engine"), generated, &module.join("Public"), &module.join("Private")]
+        .map(|dir| format!("-I{}", dir.display()))
 }
 
 /// Writes the package into the folder `out`, and returns its path.
@@ -187,17 +212,13 @@ pub fn write_generated_headers(sh: &Shell, public: &Path, dir: &Path) -> Result<
 fn play(sh: &Shell, rules: &Rules, dir: &Path, flags: &[&str]) -> Result<PathBuf> {
     let host = unix_host()?;
     let module = rules.plugin.join("Source/Framelock");
-    let mut sources = archive::files_below(&module.join("Private"))?;
-    sources.retain(|file| file.extension().is_some_and(|extension| extension == "cpp"));
     write_generated_headers(sh, &module.join("Public"), dir)?;
     let (cxx, game, asked) = (cpp::compiler(sh)?, dir.join("game"), rules.run(sh, host).read()?);
     // As with delay loading, a function that the library lacks must only matter once called.
     let lazy = if cfg!(target_os = "linux") { "-Wl,-z,lazy" } else { "-Wl,-no_fixup_chains" };
-    cmd!(sh, "{cxx} {DIALECT...} {WARNINGS...} {flags...} -Itests/unreal/engine -I{dir}")
-        .args(["-I".into(), module.join("Public"), "-I".into(), module.join("Private")])
-        .args([Path::new("-o"), &game])
-        .args(sources)
-        .arg("tests/unreal/game.cpp")
+    cmd!(sh, "{cxx} {DIALECT...} {WARNINGS...} {flags...} -o {game}")
+        .args(includes_for(&module, dir))
+        .args(sources_of(&module)?)
         .args(asked.lines())
         .args(["-ldl", lazy])
         .quiet()

@@ -164,7 +164,7 @@ bool UFramelockSubsystem::DeriveSpectatorKey(const TArray<uint8>& Key, TArray<ui
 		return Fail(TEXT("Key must be the 32 bytes from GenerateKey"));
 	}
 	// A copy, since the two may be one array.
-	const TArray<uint8> PlayersKey = Key;
+	const TArray<uint8> PlayersKey(Key.GetData(), Key.Num());
 	SpectatorKey.Init(0, FRAMELOCK_KEY_SIZE);
 	return HasLibrary() && Succeeded(framelock::Result{framelock_derive_spectator_key(PlayersKey.GetData(), SpectatorKey.GetData())});
 }
