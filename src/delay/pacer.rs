@@ -111,6 +111,16 @@ impl Pacer {
             if (self.due - now).abs() < borderline { now + borderline } else { self.due };
     }
 
+    /// Likewise outside a match, where the game's loop ends at the first step. It never gets to
+    /// make up missed ticks, or to see that none is due, and neither must count as being late.
+    pub fn advance_idly(&mut self, now: Time) {
+        self.advance(now);
+        if self.allowed <= now {
+            self.restart(self.due + self.period * ((now - self.due).0 / self.period.0 + 1));
+        }
+        self.last_look = now;
+    }
+
     /// The game has done something at `now` that was due at `due`.
     pub fn note_lateness(&mut self, now: Time, due: Time) {
         let late = now - due;

@@ -143,7 +143,7 @@ impl Link {
     }
 
     pub fn set_activity(&mut self, now: Time, activity: Activity, log: &Ring) {
-        if self.activity != activity && self.activity != Activity::Silent {
+        if self.activity != activity && !self.is_silent() {
             self.activity = activity;
             self.send_by(self.last_sent + self.gap(now, log));
         }
@@ -194,7 +194,10 @@ impl Link {
         if let Some(chunk) = payload.control {
             self.control.handle_chunk(chunk)?;
         }
-        if payload.control.is_some() || payload.log.is_some() {
+        if payload.control.is_some()
+            || payload.log.is_some()
+            || self.is_silent() && !self.control.is_delivered()
+        {
             let wait = match self.activity {
                 Activity::Playing | Activity::Stalled => self.ride_along_limit,
                 _ => Micros::from_ms(5),
@@ -232,7 +235,7 @@ impl Link {
         }
         let backlog = self.log_cursor.in_burst();
         let log = outgoing.log;
-        if backlog || self.log_cursor.owes(log) && self.activity != Activity::Silent {
+        if backlog || self.log_cursor.owes(log) && !self.is_silent() {
             let (chunk, end) = self.log_cursor.next_chunk(log, log_room);
             let age = (end == log.len()).then(|| now - outgoing.newest_input_stored_at);
             payload.log = Some(LogChunk { age, chunk });
@@ -261,7 +264,13 @@ impl Link {
 
     /// From now on the link only answers, so that a peer that still calls gets its acks and our last word.
     pub fn fall_silent(&mut self) {
-        (self.activity, self.send_at) = (Activity::Silent, Time::NEVER);
+        if !self.is_silent() {
+            (self.activity, self.send_at) = (Activity::Silent, Time::NEVER);
+        }
+    }
+
+    pub fn is_silent(&self) -> bool {
+        self.activity == Activity::Silent
     }
 
     fn gap(&self, now: Time, log: &Ring) -> Micros {

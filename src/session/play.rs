@@ -200,7 +200,7 @@ impl Core {
                 // Sliding the ticks shows whether the game follows them or a timer of its own.
                 self.pacer.set_lead(self.pacer.period());
             }
-            self.pacer.advance(now);
+            self.pacer.advance_idly(now);
             if !self.pacer.is_game_paced() {
                 // Lest the game sleep through the start, waiting for one more idle tick.
                 self.is_playing(self.pacer.due());

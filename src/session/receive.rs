@@ -1,7 +1,7 @@
 //! Incoming datagrams.
 
 use super::connector::Outcome;
-use super::{Core, Phase};
+use super::{Core, Peer, Phase};
 use crate::event::{EndReason, Event};
 use crate::link::{Arrival, MAX_FORWARDED_SIZE, Order, Route};
 use crate::units::{HOST, MAX_DATAGRAM_SIZE, Micros, Time};
@@ -163,7 +163,9 @@ impl Core {
             Errand::Forward { peer, datagram }
                 if self.id() == HOST && datagram.len() <= MAX_FORWARDED_SIZE =>
             {
-                if let Some(to) = self.peers.iter_mut().find(|to| to.id() == peer && to.is_live()) {
+                // A host that has ended must not seem alive to guests that missed its last words.
+                let open = |to: &&mut Peer| to.id() == peer && to.is_live() && !to.link.is_silent();
+                if let Some(to) = self.peers.iter_mut().find(open) {
                     let errand = Errand::Forward { peer: sender_id, datagram };
                     let size = to.link.seal_errand(&errand, &mut self.scratch, &mut buffer);
                     self.connector.outbox.push(now, to.link.route, &buffer[..size]);
@@ -205,7 +207,9 @@ impl Core {
         }
         if peer.interrupted && peer.is_live() {
             peer.interrupted = false;
-            self.events.push(Event::PeerResumed(peer.id()));
+            if !matches!(self.phase, Phase::Over { .. }) {
+                self.events.push(Event::PeerResumed(peer.id()));
+            }
         }
         if payload.control.is_some() {
             self.read_control(arrival.now, from)?;

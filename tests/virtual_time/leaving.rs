@@ -77,3 +77,28 @@ fn a_session_without_a_seat_does_not_blame_the_host_for_its_own_leaving() {
     let end = session.end().unwrap();
     assert_eq!((end.peer, end.to_string()), (None, "this session left".into()));
 }
+
+#[test]
+fn a_goodbye_that_was_lost_for_over_a_second_still_comes_when_the_link_returns() {
+    for players in [2, 3] {
+        let mut world = crate::crowd(players, |_| {});
+        world.run_for(secs(1));
+        world.network.set_all(Link::dead());
+        world.run_for(secs(1));
+        world.games[0].session.leave();
+        world.run_for(secs(2));
+        (1..players as usize)
+            .for_each(|guest| world.network.set_between(0, guest, Link::one_way_ms(20)));
+        world.run_for(secs(3));
+        if players == 2 {
+            assert_eq!(ending(&world.games[1]), Some((EndReason::Left, 0)));
+        }
+        // Guests that can only talk through the host have lost each other too.
+        world.run_for(secs(15));
+        world
+            .games
+            .iter()
+            .for_each(|game| assert!(game.session.end().is_some(), "{:?}", game.events));
+        assert!(matches!(world.games[0].events.last(), Some((_, Event::Ended(_)))));
+    }
+}

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use framelock::{DelayMode, Pacing, Push, Step, TickRate};
+use framelock::{DelayMode, Event, Pacing, Push, Step, TickRate};
 use framelock_sim::{Link, Match, Rhythm, config, ms, secs};
 
 use crate::{fixed, variable};
@@ -112,4 +112,24 @@ fn a_tick_before_its_time_is_not_ready() {
     assert!((session.tick_fraction() - 0.3).abs() < 0.05);
     assert_eq!(session.push_local_input(0, &[1, 1]).unwrap(), Push::Ignored);
     assert_eq!(session.step_frame().unwrap(), Step::NotReady);
+}
+
+#[test]
+fn a_game_on_its_own_timer_pays_for_the_time_between_its_looks_and_no_more() {
+    // 10 ms one way, half a millisecond of margin, and that time.
+    for (hz, delay) in
+        [(30.0, 3), (40.0, 3), (50.0, 2), (60.0, 2), (66.0, 2), (75.0, 2), (240.0, 1)]
+    {
+        let mut world = Match::new(&variable(Pacing::Tick)).over(Link::one_way_ms(10));
+        for game in &mut world.games {
+            (game.rhythm, game.match_length) = (timer(hz), Some(120));
+        }
+        world.run_for(secs(8));
+        let starts = world.games[0].events.iter().filter_map(|(_, event)| match event {
+            Event::MatchStarted(delay) => Some(*delay),
+            _ => None,
+        });
+        assert_eq!(starts.take(2).collect::<Vec<_>>(), [delay; 2], "at {hz} Hz");
+        assert_eq!(world.stalled_ticks(), 0, "at {hz} Hz");
+    }
 }
