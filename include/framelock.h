@@ -862,7 +862,8 @@ typedef struct FramelockReplayInfo {
 #define FRAMELOCK_ENDED 3
 
 /**
- * The input was not stored: the session is stalled, has this frame's, or does not want it yet.
+ * Nothing was stored: the session is stalled, has this frame's input, does not want it yet, or
+ * only watches.
  */
 #define FRAMELOCK_IGNORED 4
 
@@ -1209,7 +1210,7 @@ FramelockResult framelock_get_match_info(const struct FramelockSession *session,
  * Names the match's last frame: the one just stepped, or a later one. Every peer can step through
  * it, and is then back in the lobby for the next match. If peers name different frames, the
  * earliest holds; one that has not named it may have stepped up to a delay further by then.
- * It does nothing if another peer has finished the match already.
+ * It does nothing if another peer has finished the match already, or for a spectator or a replay.
  */
 FramelockResult framelock_finish_match(struct FramelockSession *session, uint32_t last_frame);
 
@@ -1217,7 +1218,8 @@ FramelockResult framelock_finish_match(struct FramelockSession *session, uint32_
  * Queues a local player's command of up to FRAMELOCK_MAX_COMMAND_SIZE bytes, stalled or not. Every
  * peer, this one too, gets it whole, once, in order and on the same frame, unless the match ends
  * first. FRAMELOCK_FULL, with nothing queued, while 64 commands or 16 KB are still on their way.
- * FRAMELOCK_NOT_READY between matches, and FRAMELOCK_ENDED after the end.
+ * FRAMELOCK_NOT_READY outside a match, FRAMELOCK_ENDED after the end, and FRAMELOCK_IGNORED for a
+ * spectator or a replay.
  */
 FramelockResult framelock_send_command(struct FramelockSession *session,
                                        uint32_t player,

@@ -40,11 +40,12 @@ pub(crate) enum Cause {
     Null(&'static str),
     #[error("{0}")]
     Argument(&'static str),
-    #[error("there is no player {player}; player_count is {count} and players count from 0")]
+    // Signed, since that is how the wrappers write "nobody".
+    #[error("there is no player {}; player_count is {count} and players count from 0", *.player as i32)]
     NoSuchPlayer { player: Player, count: u32 },
     #[error("player {0} was added already; add each player once")]
     SeatTaken(Player),
-    #[error("player {0} is not local; push input only for players added as local")]
+    #[error("player {0} is not local; give input and commands only for players added as local")]
     NotLocal(Player),
     #[error(
         "the input or mask has {given} bytes but input_size is {expected}; pass exactly that many"

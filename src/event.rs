@@ -90,6 +90,7 @@ impl fmt::Display for Event {
             Self::PeerConnected(peer) => write!(f, "player {peer} connected"),
             Self::Refused(mismatch) => write!(f, "refused a caller: {mismatch}"),
             Self::PeerReady(peer) => write!(f, "player {peer} is ready"),
+            Self::MatchStarted(0) => f.write_str("the match starts"),
             Self::MatchStarted(delay) => write!(f, "the match starts with a delay of {delay}"),
             Self::DelayChanged(delay) => write!(f, "the delay is now {delay}"),
             Self::PeerInterrupted(peer) => write!(f, "the link to player {peer} is interrupted"),
@@ -283,7 +284,7 @@ impl fmt::Display for Mismatch {
                 f.write_str("the game ids differ; both must run the same version of the game")
             }
             MismatchKind::Full => {
-                f.write_str("there is no free place, or the match is under way; try again later")
+                f.write_str("there is no free place, or the match is under way; a joiner needs an open seat, and a spectator needs max_spectators")
             }
             MismatchKind::Seats => write!(
                 f,

@@ -333,3 +333,15 @@ fn the_golden_file_of_version_1_plays() {
     assert_eq!(seen, listed(&replay));
     assert_eq!(desyncs(&playback), []);
 }
+
+#[test]
+fn a_players_loop_makes_no_mistake_on_a_replay() {
+    let session = Session::play_back(&Replay::from_bytes(GOLDEN).unwrap(), &config()).unwrap();
+    let mut frames = 0;
+    while let Step::Frame(frame) = session.step_frame().unwrap() {
+        assert_eq!(session.send_command(u32::MAX, b"build").unwrap(), Sent::Ignored);
+        session.finish_match(frame).unwrap();
+        frames += 1;
+    }
+    assert_eq!(frames, 73);
+}

@@ -44,7 +44,6 @@ struct Netcode {
             return;
         }
         check(session.set_latch_mask(JUMP | PUNCH)); // A tap during a stall still counts.
-        // Not an open seat: with one, a rematch would start even though the opponent had left.
         const std::uint32_t seat = role == Role::Host ? 0 : 1;
         check(session.add_local_player(seat));
         check(session.add_remote_player(1 - seat, role == Role::Host ? nullptr : where.c_str()));
@@ -82,7 +81,7 @@ private:
         game.update(pads);
         check(session.set_checksum(game.checksum()));
         // The simulation decides, so every peer names the same frame.
-        if (game.phase == Phase::Over && session.local_player() != FRAMELOCK_NOBODY) check(session.finish_match(frame));
+        if (game.phase == Phase::Over) check(session.finish_match(frame));
     }
 };
 

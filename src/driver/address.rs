@@ -20,7 +20,10 @@ pub fn unusable(address: &str, why: &'static str) -> Error {
 
 fn split(address: &str) -> Result<(&str, u16), Error> {
     let Some((host, port)) = address.rsplit_once(':') else {
-        return Err(unusable(address, "it has no port; write it as host:port"));
+        return Err(unusable(
+            address,
+            "it has no port; write it as host:port, or as :port to bind",
+        ));
     };
     if host.contains(['/', ' ']) {
         return Err(unusable(address, "write it as host:port, with no scheme, path or spaces"));

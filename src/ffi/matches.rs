@@ -75,7 +75,7 @@ pub unsafe extern "C" fn framelock_get_match_info(
 /// Names the match's last frame: the one just stepped, or a later one. Every peer can step through
 /// it, and is then back in the lobby for the next match. If peers name different frames, the
 /// earliest holds; one that has not named it may have stepped up to a delay further by then.
-/// It does nothing if another peer has finished the match already.
+/// It does nothing if another peer has finished the match already, or for a spectator or a replay.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_finish_match(
     session: *mut FramelockSession,
@@ -87,7 +87,8 @@ pub unsafe extern "C" fn framelock_finish_match(
 /// Queues a local player's command of up to FRAMELOCK_MAX_COMMAND_SIZE bytes, stalled or not. Every
 /// peer, this one too, gets it whole, once, in order and on the same frame, unless the match ends
 /// first. FRAMELOCK_FULL, with nothing queued, while 64 commands or 16 KB are still on their way.
-/// FRAMELOCK_NOT_READY between matches, and FRAMELOCK_ENDED after the end.
+/// FRAMELOCK_NOT_READY outside a match, FRAMELOCK_ENDED after the end, and FRAMELOCK_IGNORED for a
+/// spectator or a replay.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_send_command(
     session: *mut FramelockSession,

@@ -13,7 +13,8 @@ pub const FRAMELOCK_STALLED: FramelockResult = 1;
 pub const FRAMELOCK_NOT_READY: FramelockResult = 2;
 /// The session is over; framelock_get_end() says why.
 pub const FRAMELOCK_ENDED: FramelockResult = 3;
-/// The input was not stored: the session is stalled, has this frame's, or does not want it yet.
+/// Nothing was stored: the session is stalled, has this frame's input, does not want it yet, or
+/// only watches.
 pub const FRAMELOCK_IGNORED: FramelockResult = 4;
 /// There is nothing to give: no datagram, no event, or nobody in that seat.
 pub const FRAMELOCK_EMPTY: FramelockResult = 5;
@@ -55,6 +56,7 @@ pub(super) fn code_of_sent(sent: Sent) -> FramelockResult {
         Sent::Full => FRAMELOCK_FULL,
         Sent::NotReady => FRAMELOCK_NOT_READY,
         Sent::Ended => FRAMELOCK_ENDED,
+        Sent::Ignored => FRAMELOCK_IGNORED,
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::{Core, Phase, Received, Sent};
 use crate::config::within;
-use crate::error::{Cause, Error};
+use crate::error::Error;
 use crate::link::Ring;
 use crate::units::{Frame, MAX_COMMAND_SIZE, Player, Seats};
 
@@ -109,11 +109,12 @@ impl Commands {
 impl Core {
     pub fn send_command(&mut self, player: Player, command: &[u8]) -> Result<Sent, Error> {
         within("a command's size", command.len() as f64, 0, MAX_COMMAND_SIZE as u32)?;
-        if !self.local.contains(player) && !self.local.is_empty() || self.viewer.is_some() {
-            return Err(Error(Cause::NotLocal(player)));
+        if !self.local.contains(player) && !self.local.is_empty() {
+            return self.call_for_other_seat(player).map(|()| Sent::NotReady);
         }
         Ok(match self.phase {
             Phase::Over { .. } => Sent::Ended,
+            _ if self.viewer.is_some() => Sent::Ignored,
             Phase::Running if !self.log.commands.has_room_for(command.len()) => Sent::Full,
             Phase::Running => {
                 self.log.commands.extend(command);

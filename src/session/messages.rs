@@ -25,6 +25,8 @@ pub enum Sent {
     NotReady,
     /// The session is over.
     Ended,
+    /// A spectator or a replay gives no commands.
+    Ignored,
 }
 
 /// A command or a message that has been copied into a buffer.

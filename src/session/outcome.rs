@@ -74,8 +74,12 @@ impl Core {
     }
 
     pub fn finish_match(&mut self, now: Time, last_frame: Frame) -> Result<(), Error> {
-        if self.current.opening.match_number == 0 || self.viewer.is_some() {
-            return Err(Error::state("there is no match to finish; only a player in one can"));
+        // A viewer runs the players' loop, and its record has the finish already.
+        if self.viewer.is_some() {
+            return Ok(());
+        }
+        if self.current.opening.match_number == 0 {
+            return Err(Error::state("there is no match to finish; wait for one to start"));
         }
         if self.phase != Phase::Running || last_frame >= self.current.last_frame {
             return Ok(());

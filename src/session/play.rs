@@ -72,13 +72,7 @@ impl Core {
     #[cold]
     fn push_without_seat(&self, player: Player) -> Result<Push, Error> {
         if !self.local.is_empty() {
-            // Its seat may have been given between the game's asking for it and this push.
-            let just_seated = player == Player::MAX && self.status.match_number == 0;
-            return if just_seated {
-                Ok(Push::NotReady)
-            } else {
-                self.check_player(player).and(Err(Error(Cause::NotLocal(player))))
-            };
+            return self.call_for_other_seat(player).map(|()| Push::NotReady);
         }
         let over = self.check_connected()?;
         Ok(if over {
@@ -88,6 +82,14 @@ impl Core {
         } else {
             Push::NotReady
         })
+    }
+
+    /// A mistake, unless our seat was given between the game's asking for it and this call.
+    pub(super) fn call_for_other_seat(&self, player: Player) -> Result<(), Error> {
+        match player == Player::MAX && self.status.match_number == 0 {
+            true => Ok(()),
+            false => self.check_player(player).and(Err(Error(Cause::NotLocal(player)))),
+        }
     }
 
     pub(super) fn check_size(&self, input: &[u8]) -> Result<(), Error> {

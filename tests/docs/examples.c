@@ -14,6 +14,7 @@ void game_update(const Pad *pads), game_draw(bool stalled), draw_between_frames(
 void update_from_frame_inputs(FramelockSession *session), let_the_computer_play(uint32_t seat);
 void try_again_next_tick(const Order *order), apply_order(uint32_t player, const void *bytes, size_t size);
 void show_pick(uint32_t peer, const void *bytes, size_t size), start_game(uint32_t stage, uint64_t seed);
+void reset_game(uint64_t seed), show_text(const char *text);
 void log_desync(uint32_t frame, uint32_t peers, const char *text);
 void report_to_server(uint64_t id, uint32_t frames, uint64_t digest, uint32_t winner);
 int show_error(const char *text);
@@ -43,6 +44,7 @@ void drop_outs_and_commands(FramelockSession *session, uint32_t seat, Pad pad, O
 void messages_and_results(FramelockSession *session, uint32_t pick, uint32_t winner) {
     uint8_t buffer[FRAMELOCK_MAX_MESSAGE_SIZE];
     uint32_t peer, frame;
+    uint64_t seed;
     size_t size;
     //! docs/match.md 4
     //! docs/match.md 5

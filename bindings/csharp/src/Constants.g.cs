@@ -28,7 +28,8 @@ namespace Framelock
         Ended = 3,
 
         /// <summary>
-        /// The input was not stored: the session is stalled, has this frame's, or does not want it yet.
+        /// Nothing was stored: the session is stalled, has this frame's input, does not want it yet, or
+        /// only watches.
         /// </summary>
         Ignored = 4,
 

@@ -21,7 +21,7 @@ namespace Framelock
 
         /// <summary>
         /// Queues a local player's command, which every peer gets once, in order and on the same frame.
-        /// Answers Ok, or with nothing queued Full, NotReady or Ended.
+        /// Answers Ok, or with nothing queued Full, NotReady, Ended or, for a spectator or a replay, Ignored.
         /// </summary>
         public Result SendCommand(int player, ReadOnlySpan<byte> command)
         {

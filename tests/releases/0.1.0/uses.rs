@@ -259,7 +259,7 @@ fn replay_info(it: ReplayInfo) {
 
 fn sent() {
     is_plain::<Sent>();
-    let _ = [Sent::Queued, Sent::Full, Sent::NotReady, Sent::Ended];
+    let _ = [Sent::Queued, Sent::Full, Sent::NotReady, Sent::Ended, Sent::Ignored];
 }
 
 fn session() {

@@ -12,8 +12,8 @@ const FILES: [(&str, &str); 5] = [
     ("include/framelock.h", "include"),
     ("bindings/cpp/framelock.hpp", "include"),
     ("bindings/cmake/framelock-targets.cmake", "lib/cmake/framelock"),
-    ("samples/c/first_match.c", "samples"),
-    ("samples/cpp/first_match.cpp", "samples"),
+    ("samples/c/first_match.c", "samples/c"),
+    ("samples/cpp/first_match.cpp", "samples/cpp"),
 ];
 
 pub fn pack(sh: &Shell, native: &Native, out: &Path) -> Result<PathBuf> {

@@ -76,7 +76,7 @@ pub fn pkg_config(sh: &Shell) -> Result<()> {
         let flags = kind.map_or(flags.clone(), |_| flags.replace("-lframelock", &archive));
         let (cc, flags, program) =
             (cc::compiler(sh), flags.split_whitespace(), temp.path().join(name));
-        cmd!(sh, "{cc} {sdk}/samples/first_match.c {flags...} -Wl,-rpath,{sdk}/lib -o {program}")
+        cmd!(sh, "{cc} {sdk}/samples/c/first_match.c {flags...} -Wl,-rpath,{sdk}/lib -o {program}")
             .run()?;
         Ok(Command::new(program))
     };

@@ -70,7 +70,7 @@ pub fn windows(sh: &Shell) -> Result<()> {
     let program = sdk.join("bin/first_match.exe");
     cmd!(
         sh,
-        "{gcc} -I{sdk}/include {sdk}/samples/first_match.c {sdk}/lib/framelock.dll.lib -o {program}"
+        "{gcc} -I{sdk}/include {sdk}/samples/c/first_match.c {sdk}/lib/framelock.dll.lib -o {program}"
     )
     .run()?;
     let under_wine = || {
@@ -93,7 +93,7 @@ pub fn arm64(sh: &Shell) -> Result<()> {
     let sdk =
         packages::unpacked_sdk(sh, &build::build(sh, Platform::LinuxArm64, true)?, temp.path())?;
     let program = sdk.join("first_match");
-    cmd!(sh, "{gcc} -I{sdk}/include {sdk}/samples/first_match.c -L{sdk}/lib -lframelock -Wl,-rpath,{sdk}/lib -o {program}").run()?;
+    cmd!(sh, "{gcc} -I{sdk}/include {sdk}/samples/c/first_match.c -L{sdk}/lib -lframelock -Wl,-rpath,{sdk}/lib -o {program}").run()?;
     let mut emulated = Command::new(&qemu);
     emulated.args(["-L", ARM_ROOT]).arg(program);
     short_match(emulated, linux_sample(sh)?)?;

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::net::{SocketAddr, ToSocketAddrs, UdpSocket};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand, value_parser};
 use framelock_cli::Trace;
 use framelock_sim::{Probe, secs};
@@ -59,6 +59,7 @@ fn save(file: File, trace: &Trace) -> io::Result<()> {
 }
 
 fn dial(dial: &Dial, output: &mut Output) -> Result<()> {
+    ensure!(dial.address.contains(':'), "{} has no port; write it as host:port", dial.address);
     let addresses = dial.address.to_socket_addrs();
     let addresses = addresses.with_context(|| format!("cannot find host:port {}", dial.address))?;
     let call = Call::dial(&addresses.collect::<Vec<_>>(), secs(dial.wait_seconds))?;
