@@ -8,7 +8,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use framelock::{Config, DelayMode, MAX_COMMAND_SIZE, Pacing, Sent, TickRate};
 
-use crate::{Game, Link, Match, config, ms, secs};
+use crate::{Game, Link, Match, Rhythm, config, ms, secs};
 
 const MODES: [DelayMode; 4] =
     [DelayMode::Fixed, DelayMode::Variable, DelayMode::Dynamic, DelayMode::Adaptive];
@@ -32,6 +32,8 @@ struct Trial {
     world: Match,
     rng: Rng,
     shared: Config,
+    /// Whether games that the library paces look in on timers of their own, as in an engine.
+    on_timers: bool,
     /// The route that each game had at first. One that restarts hands it on.
     routes: Vec<u64>,
     /// Each spectator's index, and the route that it watches.
@@ -70,7 +72,8 @@ impl Trial {
         (shared.share_addresses, shared.history_size) = (rng.u8(..4) > 0, 1 << 17);
         let world = Match::empty(rng.u64(..)).over(Link::one_way_ms(rng.u64(1..40)));
         let (routes, spectators, commands) = Default::default();
-        let mut trial = Self { world, rng, shared, routes, spectators, commands };
+        let mut trial =
+            Self { world, rng, shared, on_timers: seed % 4 == 3, routes, spectators, commands };
 
         trial.host();
         while unfilled > 0 {
@@ -88,6 +91,10 @@ impl Trial {
         let game = self.world.add_game(&config, seats);
         game.gives_checksums = true;
         game.clock_rate = 1.0 + (self.rng.f64() - 0.5) / 1000.0;
+        if self.on_timers && config.pacing != Pacing::Game {
+            let hz = [30.0, 60.0, 144.0][self.rng.usize(..3)];
+            game.rhythm = Rhythm::Timer { hz, jitter: ms(1) };
+        }
         self.routes.push(game.route);
         game
     }
