@@ -57,16 +57,16 @@ impl Table {
     pub fn take(&mut self, from: usize) -> Vec<Flight> {
         let (mut flights, mut buffer) = (Vec::new(), [0; MAX_DATAGRAM_SIZE]);
         for count in 0.. {
-            assert!(count < 200, "the datagrams never end");
+            assert!(count < 200, "the datagrams never end, or a deadline stays in the past");
             match self.cores[from].poll_transmit(self.now, &mut buffer) {
                 Some((Route::External(to), size)) => {
                     flights.push(Flight { from, to: to as usize, bytes: buffer[..size].to_vec() })
                 }
-                Some(_) => {}
-                None => break,
+                // Timers that drop a peer ask to run once more at once.
+                None if self.cores[from].deadline() > self.now => break,
+                _ => {}
             }
         }
-        assert!(self.cores[from].deadline() > self.now, "a deadline stays in the past");
         flights
     }
 
