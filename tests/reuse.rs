@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 
 use framelock::{Config, Session, State};
 
-/// Open files and threads, where the system lists them.
-fn resources() -> [Option<usize>; 2] {
-    ["/proc/self/fd", "/proc/self/task"].map(|path| Some(std::fs::read_dir(path).ok()?.count()))
+/// Open files and threads, on Linux. Under Wine these paths list those of its shared server.
+fn resources() -> Option<[usize; 2]> {
+    let count = |path| std::fs::read_dir(path).unwrap().count();
+    cfg!(target_os = "linux").then(|| ["/proc/self/fd", "/proc/self/task"].map(count))
 }
 
 fn connect_once(port: u16) -> u16 {
