@@ -9,6 +9,14 @@ fn checked(players: u32) -> Match {
     world
 }
 
+/// Under way on clean links, with half a second of input in flight for a drop-out to strand.
+fn with_long_delay(players: u32) -> Match {
+    let mut world = checked(players).over(Link::one_way_ms(20));
+    world.games.iter().for_each(|game| game.session.set_delay(30).unwrap());
+    world.run_for(secs(2));
+    world
+}
+
 fn assert_all_learn(world: &Match, expected: &[Event]) {
     for game in &world.games {
         let events = game.events.iter().map(|(_, event)| *event);
@@ -83,9 +91,7 @@ fn a_fault_that_changes_both_halves_of_a_checksum_alike_is_seen() {
 
 #[test]
 fn a_minority_that_stepped_more_of_its_own_input_is_no_desync() {
-    let mut world = checked(5).over(Link::one_way_ms(20));
-    world.games.iter().for_each(|game| game.session.set_delay(30).unwrap());
-    world.run_for(secs(2));
+    let mut world = with_long_delay(5);
     // Only 3 hears 4, and steps on it. Then both are cut off, with 3's checksums delivered.
     (0..3).for_each(|other| world.network.set_one_way(4, other, Link::dead()));
     world.run_for(secs(1));
@@ -99,9 +105,7 @@ fn a_minority_that_stepped_more_of_its_own_input_is_no_desync() {
 
 #[test]
 fn a_dropped_peer_that_comes_back_sees_no_desync_in_the_match_that_went_on() {
-    let mut world = checked(3).over(Link::one_way_ms(20));
-    world.games.iter().for_each(|game| game.session.set_delay(30).unwrap());
-    world.run_for(secs(2));
+    let mut world = with_long_delay(3);
     (0..2).for_each(|other| world.network.set_between(2, other, Link::dead()));
     world.run_for(secs(2));
     world.games[0].session.kick(2).unwrap();

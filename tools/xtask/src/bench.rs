@@ -10,11 +10,9 @@ use crate::cc::{self, Linking};
 use crate::dist::build::build;
 use crate::dist::platform::Platform;
 use crate::library::{self, Library};
-use crate::tools::{Missing, Source, Tool};
+use crate::tools::{Missing, VALGRIND};
 
 const CHART: &str = "docs/images/lag-and-frozen-time.svg";
-const VALGRIND: Tool =
-    Tool { program: "valgrind", source: Source::Apt(&["valgrind"]), advice: "install Valgrind" };
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Section {

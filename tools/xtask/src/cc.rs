@@ -1,6 +1,6 @@
 //! Building C programs against the library with this machine's compiler.
 
-use std::env::consts::{DLL_PREFIX, DLL_SUFFIX, EXE_EXTENSION};
+use std::env::consts::EXE_EXTENSION;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -28,7 +28,7 @@ pub fn link_arguments(
     linking: Linking,
     dir: &Path,
 ) -> Result<Vec<String>> {
-    let shared = library.dir.join(format!("{DLL_PREFIX}framelock{DLL_SUFFIX}"));
+    let shared = library.shared();
     Ok(match linking {
         // MinGW can link to a DLL that MSVC built, but not to its static library.
         _ if cfg!(windows) => {
@@ -69,4 +69,14 @@ pub fn build_with_header(
             format!("cannot build {}; a C compiler is needed, as `cc` or in $CC", source.display())
         })?;
     Ok(program)
+}
+
+/// What these C statements print, given the header. The program is built in `dir`.
+pub fn output_of(sh: &Shell, statements: &str, dir: &Path) -> Result<String> {
+    let (cc, source) = (compiler(sh), dir.join("report.c"));
+    let program = source.with_extension(EXE_EXTENSION);
+    let includes = "#include <framelock.h>\n#include <stdio.h>";
+    sh.write_file(&source, format!("{includes}\nint main(void) {{\n{statements}}}\n"))?;
+    cmd!(sh, "{cc} -Iinclude {source} -o {program}").quiet().run()?;
+    Ok(cmd!(sh, "{program}").quiet().read()?)
 }

@@ -90,10 +90,13 @@ impl Cross {
         Ok(Self { target, bins, builds_std, target_dir: target_dir(sh).join(name) })
     }
 
+    fn program(&self, name: &str) -> PathBuf {
+        self.bins.first().map_or(name.into(), |bin| bin.join(name))
+    }
+
     /// One of the toolchain's own libraries for the target.
     pub fn library_ending_in(&self, sh: &Shell, ending: &str) -> Result<PathBuf> {
-        let rustc = self.bins.first().map_or("rustc".into(), |bin| bin.join("rustc"));
-        let files = sh.read_dir(library_dir(sh, &rustc, self.target)?)?;
+        let files = sh.read_dir(library_dir(sh, &self.program("rustc"), self.target)?)?;
         let found = files.into_iter().find(|file| file.to_string_lossy().ends_with(ending));
         found.with_context(|| format!("this Rust has no library ending in {ending}"))
     }
@@ -108,8 +111,7 @@ impl Cross {
     }
 
     pub fn cargo<'a>(&self, sh: &'a Shell, subcommand: &str) -> Result<Cmd<'a>> {
-        let cargo = self.bins.first().map_or("cargo".into(), |bin| bin.join("cargo"));
-        self.command(sh, &cargo, &[], subcommand, self.target)
+        self.command(sh, &self.program("cargo"), &[], subcommand, self.target)
     }
 
     /// The same, linked by zig. `suffix` can name a version of glibc.

@@ -1,5 +1,6 @@
 //! The release build of the library for this machine.
 
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -13,6 +14,10 @@ pub struct Library {
 }
 
 impl Library {
+    pub fn shared(&self) -> PathBuf {
+        self.dir.join(format!("{DLL_PREFIX}framelock{DLL_SUFFIX}"))
+    }
+
     /// An empty folder for files that are built against the library.
     pub fn scratch(&self, sh: &Shell, name: &str) -> Result<PathBuf> {
         let dir = self.dir.join("xtask").join(name);

@@ -1,7 +1,6 @@
 //! What a session costs the game: time, allocations and heap.
 
 mod crowd;
-
 mod ours;
 mod theirs;
 mod wire;
@@ -9,9 +8,9 @@ mod wire;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use framelock_sim::heap;
 
 use crate::table;
-use framelock_sim::heap;
 use wire::Wire;
 
 #[global_allocator]

@@ -1,6 +1,7 @@
 //! Reads the declarations of include/framelock.h, which cbindgen writes in one regular shape.
 
 use anyhow::{Context, Result, bail};
+use xshell::Shell;
 
 /// A field, a parameter, or a function's name with its return type.
 pub struct Variable {
@@ -45,7 +46,8 @@ fn variable(text: &str, doc: String) -> Result<Variable> {
     Ok(Variable { doc, name, kind: words.concat(), length })
 }
 
-pub fn parse(text: &str) -> Result<Header> {
+pub fn read(sh: &Shell) -> Result<Header> {
+    let text = sh.read_file("include/framelock.h")?;
     let mut header = Header::default();
     let (mut doc, mut statement, mut open) = (String::new(), String::new(), None::<Struct>);
     for line in text.lines().map(str::trim) {

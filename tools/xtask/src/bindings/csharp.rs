@@ -1,6 +1,6 @@
 //! bindings/csharp: generating, testing and packing it.
 
-use std::env::consts::{DLL_PREFIX, DLL_SUFFIX, EXE_EXTENSION};
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -19,20 +19,16 @@ use crate::pair;
 
 pub const SOURCES: &str = "bindings/csharp/src";
 
-fn header(sh: &Shell) -> Result<Header> {
-    c_header::parse(&sh.read_file("include/framelock.h")?)
-}
-
 /// Rewrites the *.g.cs files from include/framelock.h.
 pub fn generate(sh: &Shell) -> Result<()> {
-    for (name, text) in csharp_source::files(&header(sh)?)? {
+    for (name, text) in csharp_source::files(&c_header::read(sh)?)? {
         sh.write_file(Path::new(SOURCES).join(name), text)?;
     }
     Ok(())
 }
 
 pub fn test(sh: &Shell, library: &Library) -> Result<()> {
-    let header = header(sh)?;
+    let header = c_header::read(sh)?;
     for (name, text) in csharp_source::files(&header)? {
         let committed = sh.read_file(Path::new(SOURCES).join(name))?.replace("\r\n", "\n");
         ensure!(committed == text, "{SOURCES}/{name} is stale; run `cargo xtask header`");
@@ -88,7 +84,7 @@ fn build_old_library(sh: &Shell, dir: &Path) -> Result<PathBuf> {
 
 /// The size of every struct and the offset of every field, as the C compiler has them.
 fn layout_in_c(sh: &Shell, header: &Header, dir: &Path) -> Result<String> {
-    let mut text = String::from("#include <framelock.h>\n#include <stdio.h>\nint main(void) {\n");
+    let mut text = String::new();
     for item in &header.structs {
         let name = &item.name;
         text += &format!("printf(\"{name} %d\\n\", (int)sizeof({name}));\n");
@@ -96,11 +92,7 @@ fn layout_in_c(sh: &Shell, header: &Header, dir: &Path) -> Result<String> {
             text += &format!("printf(\"{name}.{field} %d\\n\", (int)offsetof({name}, {field}));\n");
         }
     }
-    let (cc, source) = (cc::compiler(sh), dir.join("layout.c"));
-    let program = source.with_extension(EXE_EXTENSION);
-    sh.write_file(&source, text + "}\n")?;
-    cmd!(sh, "{cc} -Iinclude {source} -o {program}").quiet().run()?;
-    Ok(cmd!(sh, "{program}").quiet().read()?)
+    cc::output_of(sh, &text, dir)
 }
 
 fn runtime_identifier(platform: Platform) -> &'static str {

@@ -1,6 +1,5 @@
 //! bindings/unity: assembling, testing and packing it.
 
-use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -50,8 +49,7 @@ pub fn test(sh: &Shell, library: &Library) -> Result<()> {
     damage_is_noticed(sh, &package)?;
     dotnet::need_dotnet(sh)?;
     dotnet::check_format(sh, &["bindings/unity", "tests/unity"])?;
-    let shared = library.dir.join(format!("{DLL_PREFIX}framelock{DLL_SUFFIX}"));
-    play(sh, &package, &shared, &dir, &[Runtime::DotNet, Runtime::Mono])
+    play(sh, &package, &library.shared(), &dir, &[Runtime::DotNet, Runtime::Mono])
 }
 
 /// Empty libraries, so that every platform's .meta is checked with no cross build.

@@ -1,10 +1,9 @@
 //! What a game can depend on, as lines of text. A later version may add lines, and lose none.
 
-use std::env::consts::{DLL_PREFIX, DLL_SUFFIX, EXE_EXTENSION};
 use std::path::Path;
 
 use anyhow::Result;
-use xshell::{Shell, cmd};
+use xshell::Shell;
 
 use crate::bindings::c_header::{self, Variable};
 use crate::bindings::dotnet::{self, Runtime};
@@ -19,8 +18,8 @@ fn type_of(variable: &Variable) -> String {
 
 /// Constants, the place of each field on a 64-bit machine, and the functions that are exported.
 pub fn abi(sh: &Shell, library: &Library) -> Result<String> {
-    let header = c_header::parse(&sh.read_file("include/framelock.h")?)?;
-    let mut source = String::from("#include <framelock.h>\n#include <stdio.h>\nint main(void) {\n");
+    let header = c_header::read(sh)?;
+    let mut source = String::new();
     for name in header.constants.iter().map(|it| &it.name).filter(|name| *name != "VERSION") {
         source += &format!("printf(\"FRAMELOCK_{name} = %.0f\\n\", (double)FRAMELOCK_{name});\n");
     }
@@ -32,14 +31,9 @@ pub fn abi(sh: &Shell, library: &Library) -> Result<String> {
             );
         }
     }
-    let (cc, file) = (cc::compiler(sh), library.scratch(sh, "abi")?.join("abi.c"));
-    let program = file.with_extension(EXE_EXTENSION);
-    sh.write_file(&file, source + "}\n")?;
-    cmd!(sh, "{cc} -Iinclude {file} -o {program}").quiet().run()?;
-    let mut text = cmd!(sh, "{program}").quiet().read()? + "\n";
+    let mut text = cc::output_of(sh, &source, &library.scratch(sh, "abi")?)? + "\n";
 
-    let shared = library.dir.join(format!("{DLL_PREFIX}framelock{DLL_SUFFIX}"));
-    let exported = inspect::exports(&sh.read_binary_file(shared)?)?;
+    let exported = inspect::exports(&sh.read_binary_file(library.shared())?)?;
     for (function, list) in header.functions.iter().filter(|it| exported.contains(&it.0.name)) {
         let list: Vec<_> = list.iter().map(type_of).collect();
         text += &format!("{}({}): {}\n", function.name, list.join(", "), function.kind);

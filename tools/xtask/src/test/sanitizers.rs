@@ -8,15 +8,14 @@ use xshell::{Shell, cmd};
 use crate::cc::{self, Linking, WARNINGS};
 use crate::cross::Cross;
 use crate::library;
-use crate::tools::{Source, Tool, need_linux};
+use crate::tools::{VALGRIND, need_linux};
 
 const TARGET: &str = "x86_64-unknown-linux-gnu";
 const SOURCE: &str = "tests/c/calls.c";
 
 pub fn valgrind(sh: &Shell) -> Result<()> {
     need_linux()?;
-    let source = Source::Apt(&["valgrind"]);
-    let valgrind = Tool { program: "valgrind", source, advice: "install valgrind" }.need(sh)?;
+    let valgrind = VALGRIND.need(sh)?;
     let program = cc::build(sh, &library::build(sh)?, SOURCE, Linking::Static)?;
     let _in = sh.push_dir(program.with_file_name(""));
     let leaks = [
