@@ -112,6 +112,12 @@ fn only_the_larger_side_of_a_split_goes_on() {
 fn neither_half_of_an_even_split_goes_on() {
     let mut world = crowd(4, |_| {});
     cut_off(&mut world, &[0, 1]);
+    // An outage just short of the timeout is sat out, so it takes the split to end them.
+    world.run_for(secs(9));
+    world.network.set_all(Link::one_way_ms(20));
+    world.run_for(secs(1));
+    assert_eq!(survive(&mut world, &[0, 1, 2, 3]), []);
+    cut_off(&mut world, &[0, 1]);
     world.run_for(secs(17));
     assert!(
         world
@@ -194,7 +200,7 @@ fn guests_talk_through_the_host_when_they_must() {
 }
 
 #[test]
-fn under_crashes_partitions_and_one_way_links_those_who_play_on_agree() {
+fn under_crashes_partitions_and_one_way_links_those_who_can_play_on_do_and_agree() {
     for seed in crate::seeds(120) {
         println!("seed {seed}");
         let mut rng = Rng::with_seed(seed);
@@ -209,15 +215,17 @@ fn under_crashes_partitions_and_one_way_links_those_who_play_on_agree() {
         let usual =
             Link { reorders: true, ..Link::one_way_ms(15).with_jitter_ms(10).with_loss(0.02) };
         let mut world = Match::seeded(seed, &configs).over(usual.clone()).started();
+        // The host and the first guests are a majority, and on most seeds no fault parts them.
+        let spared = if seed % 4 == 0 { 0 } else { count / 2 + 1 };
         for _ in 0..4 {
             let [a, b] = [rng.usize(..count), rng.usize(..count)];
             let _ =
                 world.games[b].session.send_command(b as u32, &vec![a as u8; rng.usize(..3000)]);
             match rng.usize(..6) {
-                0 => world.games[a].crashed = true,
-                1 => cut_off(&mut world, &[a, b]),
-                2 | 3 => world.network.set_one_way(a, b, Link::dead()),
-                4 => world.games[a].session.leave(),
+                0 if a >= spared => world.games[a].crashed = true,
+                1 if a.min(b) >= spared => cut_off(&mut world, &[a, b]),
+                2 | 3 if a.max(b) >= spared => world.network.set_one_way(a, b, Link::dead()),
+                4 if a >= spared => world.games[a].session.leave(),
                 _ => world.network.set_all(usual.clone()),
             }
             world.run_for(ms(rng.u64(..1500)));
@@ -228,6 +236,7 @@ fn under_crashes_partitions_and_one_way_links_those_who_play_on_agree() {
             !world.games[*index].crashed && world.games[*index].session.state() == State::Running
         };
         let playing: Vec<_> = (0..count).filter(running).collect();
+        assert!((0..spared).all(|index| playing.contains(&index)), "only {playing:?} play on");
         let before: Vec<_> = world.games.iter().map(Game::frames).collect();
         world.run_for(secs(1));
         for index in &playing {
@@ -256,6 +265,7 @@ fn a_fixed_delay_stays_when_the_peer_that_asked_for_it_leaves() {
     world.run_for(secs(1));
     world.games[0].session.hold_delay(false);
     assert_eq!(world.delays()[..2], [8, 8]);
+    assert!(matches!(survive(&mut world, &[0, 1])[..], [(2, EndReason::Left, _)]));
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn random_link(rng: &mut Rng) -> Link {
         duplication: rng.f64() / 2.0,
         corruption: rng.f64() / 5.0,
         reorders: rng.bool(),
-        trace: None,
+        ..Link::default()
     }
 }
 

@@ -1,5 +1,5 @@
-use framelock::{EndReason, Event, State};
-use framelock_sim::{Link, ms, secs};
+use framelock::{DelayMode, EndReason, Event, Pacing, State};
+use framelock_sim::{Link, Match, config, ms, secs};
 
 use crate::{crowd, ending};
 
@@ -118,4 +118,37 @@ fn a_game_that_stops_on_the_last_frame_either_gets_ready_or_is_named() {
         let expected = if gets_ready { (2, None) } else { (1, Some((EndReason::NeverReady, 1))) };
         assert_eq!((number, ending(&world.games[0])), expected);
     }
+}
+
+#[test]
+fn a_guest_that_drops_another_just_as_the_host_closes_the_match_does_not_hold_up_the_rematch() {
+    let configs = [1, 2, 10].map(|timeout| {
+        let mut config = config(3, DelayMode::Fixed, Pacing::Tick);
+        (config.delay_frames, config.disconnect_timeout) = (10, Some(secs(timeout)));
+        config
+    });
+    let mut world = Match::seeded(1, &configs).over(Link::one_way_ms(20)).started();
+    world.games.iter_mut().for_each(|game| game.match_length = Some(60));
+    // All of 2's input is out, but nobody hears that it is done. The host accuses it.
+    world.run_until(secs(2), |world| world.games[2].frames() == 55);
+    (0..2).for_each(|to| world.network.set_one_way(2, to, Link::dead()));
+    world.run_for(ms(1200));
+    world.games.iter_mut().for_each(|game| game.match_length = None);
+    // The host hears it again and closes the match, but 1 hears neither. When 1 loses patience
+    // too, it counts the host's accusation and its own as a majority.
+    world.network.set_one_way(0, 1, Link::dead());
+    world.network.set_one_way(2, 0, Link::one_way_ms(20));
+    world.run_for(ms(950));
+    world.network.set_all(Link::one_way_ms(20));
+    world.run_for(secs(5));
+
+    let rematch = world.games[0].session.match_info().unwrap();
+    let guest = match rematch.seats {
+        0b011 => 1,
+        0b101 => 2,
+        seats => panic!("match {} has seats {seats:b}", rematch.number),
+    };
+    assert!(rematch.number == 2 && world.games[guest].frames() > 120);
+    assert!(world.games[3 - guest].session.end().is_some());
+    world.assert_agreement();
 }

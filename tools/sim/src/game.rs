@@ -1,5 +1,6 @@
 //! One simulated machine: a session and the game loop around it.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -78,6 +79,8 @@ pub struct Game {
     pub match_length: Option<usize>,
     /// Whether it hands in a checksum after every frame.
     pub gives_checksums: bool,
+    /// Whether all of its input but the pad's two bytes is noise.
+    pub noisy: bool,
     /// From this frame on its state is wrong.
     pub corrupt_from: Option<usize>,
     /// The messages that it has read, with their senders.
@@ -91,6 +94,9 @@ pub struct Game {
     /// How many steps stalled.
     pub stalled_ticks: u32,
     pub(crate) send_at: Duration,
+    /// Its latest suspension, and how long those before it took.
+    asleep: Range<Duration>,
+    slept: Duration,
     born: Duration,
     clock_origin: Duration,
     lateness: Duration,
@@ -130,6 +136,7 @@ impl Game {
             earlier: Vec::new(),
             match_length: None,
             gives_checksums: false,
+            noisy: false,
             corrupt_from: None,
             messages: Vec::new(),
             state: 0,
@@ -140,6 +147,8 @@ impl Game {
             turns: [0; 3],
             stalled_ticks: 0,
             send_at: now,
+            asleep: now..now,
+            slept: Duration::ZERO,
             born: now,
             clock_origin: Duration::from_micros(rng.u64(..1 << 45)),
             lateness: Duration::ZERO,
@@ -190,9 +199,25 @@ impl Game {
         self.events.iter().any(|(_, seen)| *seen == event)
     }
 
+    /// The machine sleeps for `span`, unless it does already: its clock stops, and it hears nothing.
+    pub fn suspend(&mut self, now: Duration, span: Duration) {
+        if !self.asleep.contains(&now) {
+            self.slept += self.asleep.end - self.asleep.start;
+            self.asleep = now..now + span;
+            self.next_turn = self.next_turn.max(now) + span;
+            self.send_at = self.send_at.max(now) + span;
+        }
+    }
+
+    /// Whether its process runs.
+    pub(crate) fn is_up(&self, now: Duration) -> bool {
+        !self.crashed && !self.asleep.contains(&now)
+    }
+
     /// Sets the session's clock to this game's reading of `now`.
     pub fn set_clock(&self, now: Duration) {
-        let age = now - self.born;
+        let this_sleep = now.clamp(self.asleep.start, self.asleep.end) - self.asleep.start;
+        let age = now - self.born - self.slept - this_sleep;
         let elapsed = if self.clock_rate == 1.0 { age } else { age.mul_f64(self.clock_rate) };
         self.session.set_time(self.clock_origin + elapsed).expect("time moves forwards");
     }
@@ -258,6 +283,9 @@ impl Game {
             self.stored.clear();
         }
         for (index, (seat, pad)) in self.seats.iter().zip(&mut self.pads).enumerate() {
+            if self.noisy {
+                self.rng.fill(&mut self.input);
+            }
             pad.read(now, &mut self.input);
             let pushed = self.session.push_local_input(*seat, &self.input).expect("a valid push");
             if index == 0 && pushed == Push::Stored && self.stored.last() != Some(&self.input) {

@@ -10,6 +10,7 @@ pub mod heap;
 mod link;
 mod network;
 mod pad;
+mod uplink;
 mod world;
 
 pub use feel::Feel;
@@ -17,6 +18,7 @@ pub use game::{Game, Played, Rhythm};
 pub use link::{Link, Probe};
 pub use network::{Network, Sent};
 pub use pad::Pad;
+pub use uplink::Uplink;
 pub use world::{Match, config};
 
 use std::time::Duration;

@@ -29,6 +29,8 @@ pub struct Link {
     pub corruption: f64,
     /// Whether jitter lets one datagram overtake another.
     pub reorders: bool,
+    /// Larger datagrams vanish, as on a path with a tunnel in it.
+    pub size_limit: Option<usize>,
     /// In time order. A datagram also meets the fate of the latest probe before it.
     pub trace: Option<Arc<[Probe]>>,
 }
@@ -57,6 +59,11 @@ impl Link {
     /// The same link with this much jitter.
     pub fn with_jitter_ms(self, jitter: u64) -> Self {
         Self { jitter: crate::ms(jitter), ..self }
+    }
+
+    /// The same link, dropping datagrams of more than `bytes`.
+    pub fn with_size_limit(self, bytes: usize) -> Self {
+        Self { size_limit: Some(bytes), ..self }
     }
 
     /// How long a datagram sent at `now` takes, or `None` if it is lost.

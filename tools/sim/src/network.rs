@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use crate::Link;
+use crate::{Link, Uplink};
 
 /// A datagram, with the indexes of the games at its two ends.
 #[derive(Clone, Debug)]
@@ -32,6 +32,7 @@ pub struct Network {
     pub largest: usize,
     usual: Link,
     paths: BTreeMap<(usize, usize), Path>,
+    uplinks: BTreeMap<usize, Uplink>,
     /// By arrival time, then in the order sent.
     in_flight: BTreeMap<(Duration, u64), Sent>,
     count: u64,
@@ -45,6 +46,7 @@ impl Network {
             largest: 0,
             usual: Link::default(),
             paths: BTreeMap::new(),
+            uplinks: BTreeMap::new(),
             in_flight: BTreeMap::new(),
             count: 0,
             rng: Rng::with_seed(seed),
@@ -68,12 +70,26 @@ impl Network {
         self.set_one_way(b, a, link);
     }
 
+    /// Limits all that a game sends, or with `None` lifts the limit.
+    pub fn set_uplink(&mut self, game: usize, uplink: Option<Uplink>) {
+        self.uplinks.remove(&game);
+        self.uplinks.extend(uplink.map(|uplink| (game, uplink)));
+    }
+
     /// Puts a datagram on its link.
     pub fn send(&mut self, now: Duration, sent: Sent) {
         self.largest = self.largest.max(sent.bytes.len());
         self.tap.iter_mut().for_each(|tap| tap.push(sent.clone()));
+        let uplink = self.uplinks.get_mut(&sent.from);
+        let Some(now) = uplink.map_or(Some(now), |uplink| uplink.pass(now, sent.bytes.len()))
+        else {
+            return;
+        };
         let path = self.paths.entry((sent.from, sent.to)).or_default();
         let link = path.link.as_ref().unwrap_or(&self.usual);
+        if link.size_limit.is_some_and(|limit| sent.bytes.len() > limit) {
+            return;
+        }
         let copy = (self.rng.f64() < link.duplication).then(|| sent.clone());
         for mut sent in [Some(sent), copy].into_iter().flatten() {
             let Some(transit) = link.transit(now, &mut self.rng) else { continue };

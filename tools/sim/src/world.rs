@@ -113,7 +113,7 @@ impl Match {
     /// Hands a datagram to its receiver at once.
     pub fn deliver(&mut self, sent: &Sent) {
         let (route, game) = (self.games[sent.from].route, &self.games[sent.to]);
-        if !game.crashed {
+        if game.is_up(self.now) {
             game.set_clock(self.now);
             game.session.deliver_datagram(route, &sent.bytes).expect("the transport is external");
             self.serve(sent.to, true);
@@ -121,7 +121,7 @@ impl Match {
     }
 
     fn serve(&mut self, from: usize, woken: bool) {
-        if self.games[from].crashed {
+        if !self.games[from].is_up(self.now) {
             return;
         }
         self.games[from].set_clock(self.now);

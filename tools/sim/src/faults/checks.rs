@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use framelock::{EndReason, Event, State};
+use framelock::{End, EndReason, Event, State};
 
 use super::Trial;
-use crate::{Game, Link, heap, secs};
+use crate::{Game, Played, heap, secs};
 
 /// Long enough to give up dialling, or to time out, wait for a majority and start a rematch.
 const RECOVERY: Duration = secs(13);
@@ -46,7 +46,7 @@ impl Trial {
 
     /// Once faults stop, every session plays, has ended with a reason, or has nobody to play with.
     pub(super) fn check_recovery(&mut self) {
-        self.world.network.set_all(Link::one_way_ms(2));
+        self.heal();
         self.world.run_for(RECOVERY);
         let before: Vec<_> = self.world.games.iter().map(progress).collect();
         self.world.run_for(secs(2));
@@ -71,6 +71,50 @@ impl Trial {
         }
     }
 
+    /// Whoever could play on does: in one match, with every seat of the others that could.
+    pub(super) fn check_survivors(&self) {
+        let survivors = &self.world.games[self.shield.games()];
+        let seats = survivors.iter().flat_map(|game| &game.seats);
+        let seats = seats.fold(0, |seats, seat| seats | 1 << seat);
+        for game in survivors {
+            let all_there = |played: &Played| played.seated.iter().all(|it| it & seats == seats);
+            assert!(
+                game.session.end().is_none()
+                    && game.session.seed() == survivors[0].session.seed()
+                    && game.matches().all(all_there),
+                "games {:?} could have played on\n{}",
+                self.shield.games(),
+                self.story()
+            );
+        }
+    }
+
+    /// Nobody is said to have left or been kicked who was not.
+    pub(super) fn check_reasons(&self) {
+        let games = &self.world.games;
+        for (index, game) in games.iter().enumerate().filter(|(_, game)| !game.seats.is_empty()) {
+            for (_, event) in &game.events {
+                let (reason, peer) = match *event {
+                    Event::Ended(End { reason, peer: Some(peer), .. }) => (reason, peer),
+                    Event::PeerLeft { peer, reason, .. } => (reason, peer),
+                    _ => continue,
+                };
+                let mut holders = (0..games.len()).filter(|at| games[*at].seats.contains(&peer));
+                let is_true = match reason {
+                    EndReason::Kicked => holders.any(|at| self.kicked.contains(&at)),
+                    // To kick the only other peer is to leave.
+                    EndReason::Left if peer == 0 && !self.kicked.is_empty() => true,
+                    EndReason::Left if matches!(event, Event::Ended(_)) => {
+                        holders.any(|at| self.leavers.contains(&at))
+                    }
+                    EndReason::Left => holders.any(|at| games[at].session.end().is_some()),
+                    _ => true,
+                };
+                assert!(is_true, "game {index} was told that {event}\n{}", self.story());
+            }
+        }
+    }
+
     /// Commands come in order and once each, and all of them do in a match that is still on.
     pub(super) fn check_commands(&self) {
         for (index, game) in self.world.games.iter().enumerate() {
@@ -81,7 +125,9 @@ impl Trial {
                 let own = played.commands.iter().filter(|(_, from, _)| game.seats.contains(from));
                 let delivered: Vec<_> = own.map(|(.., command)| command).collect();
                 assert!(queued.starts_with(&delivered), "game {index} lost or doubled a command");
-                let is_on = running && game.session.seed() == Some(played.seed);
+                // Large noisy inputs leave commands no room yet; see `Plan::narrow_links`.
+                let has_room = self.narrow_links || !self.noisy;
+                let is_on = running && has_room && game.session.seed() == Some(played.seed);
                 assert!(!is_on || delivered.len() == queued.len(), "game {index} holds one back");
             }
         }

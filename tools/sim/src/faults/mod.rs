@@ -1,14 +1,16 @@
 //! A whole system under random faults, all drawn from one seed.
 
 mod checks;
+mod shield;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use fastrand::Rng;
-use framelock::{Config, DelayMode, MAX_COMMAND_SIZE, Pacing, Sent, TickRate};
+use framelock::{Config, DelayMode, MAX_COMMAND_SIZE, MAX_INPUT_SIZE, Pacing, Sent, TickRate};
 
-use crate::{Game, Link, Match, Rhythm, config, ms, secs};
+use crate::{Game, Link, Match, Rhythm, Uplink, config, ms, secs};
+use shield::Shield;
 
 const MODES: [DelayMode; 4] =
     [DelayMode::Fixed, DelayMode::Variable, DelayMode::Dynamic, DelayMode::Adaptive];
@@ -25,6 +27,9 @@ pub struct Plan {
     pub pause: Duration,
     /// The most seats, 2 to 16.
     pub seats: u32,
+    /// Whether thin uplinks and limits on a datagram's size are among the faults.
+    // The link has no send budget and does not find a path's size yet, so these still stall it.
+    pub narrow_links: bool,
 }
 
 /// One seed's system, and what its games have been asked to do.
@@ -32,6 +37,13 @@ struct Trial {
     world: Match,
     rng: Rng,
     shared: Config,
+    shield: Shield,
+    narrow_links: bool,
+    /// Whether every byte of every input changes on every tick.
+    noisy: bool,
+    /// The games that were told to leave, and those that the host kicked.
+    leavers: BTreeSet<usize>,
+    kicked: BTreeSet<usize>,
     /// Whether games that the library paces look in on timers of their own, as in an engine.
     on_timers: bool,
     /// The route that each game had at first. One that restarts hands it on.
@@ -45,13 +57,15 @@ struct Trial {
 /// Plays the system of `seed` through its faults, lets it heal, and panics if any promise was
 /// broken. Returns the time that its matches' frames come to. Needs [`crate::heap::Counting`].
 pub fn run(seed: u64, plan: Plan) -> Duration {
-    let mut trial = Trial::start(seed, plan.seats);
+    let mut trial = Trial::start(seed, plan);
     for _ in 0..plan.faults {
         trial.inject();
         let pause = plan.pause.mul_f64(trial.rng.f64());
         trial.world.run_for(pause);
     }
     trial.check_recovery();
+    trial.check_survivors();
+    trial.check_reasons();
     trial.check_commands();
     trial.check_agreement();
     let played = trial.time_played();
@@ -60,20 +74,32 @@ pub fn run(seed: u64, plan: Plan) -> Duration {
 }
 
 impl Trial {
-    fn start(seed: u64, most_seats: u32) -> Self {
+    fn start(seed: u64, plan: Plan) -> Self {
         let mut rng = Rng::with_seed(seed);
         // Links grow with the square of the peers, so large matches are drawn seldom.
-        let usual = if rng.u8(..24) == 0 { most_seats } else { most_seats.min(5) };
+        let usual = if rng.u8(..24) == 0 { plan.seats } else { plan.seats.min(5) };
         let mut unfilled = rng.u32(1..usual);
         let mut shared = config(1 + unfilled, MODES[rng.usize(..4)], Pacing::Game);
-        shared.input_size = [2, 2, 2, 9, 200][rng.usize(..5)];
+        let largest = if unfilled < 3 { MAX_INPUT_SIZE } else { 200 };
+        shared.input_size = [2, 2, 2, 2, 9, 32, 200, largest][rng.usize(..8)];
         shared.tick_rate = TickRate::hz([60, 60, 60, 60, 20, 120][rng.usize(..6)]);
         (shared.disconnect_timeout, shared.max_spectators) = (Some(DISCONNECT_TIMEOUT), 2);
         (shared.share_addresses, shared.history_size) = (rng.u8(..4) > 0, 1 << 17);
         let world = Match::empty(rng.u64(..)).over(Link::one_way_ms(rng.u64(1..40)));
-        let (routes, spectators, commands) = Default::default();
-        let mut trial =
-            Self { world, rng, shared, on_timers: seed % 4 == 3, routes, spectators, commands };
+        let mut trial = Self {
+            world,
+            shield: Shield::None,
+            narrow_links: plan.narrow_links,
+            noisy: rng.u8(..6) == 0,
+            on_timers: rng.u8(..4) == 0,
+            leavers: BTreeSet::new(),
+            kicked: BTreeSet::new(),
+            routes: Vec::new(),
+            spectators: BTreeMap::new(),
+            commands: Vec::new(),
+            rng,
+            shared,
+        };
 
         trial.host();
         while unfilled > 0 {
@@ -82,6 +108,8 @@ impl Trial {
             unfilled -= seats;
         }
         trial.world = trial.world.started();
+        let (peers, seats) = (trial.world.games.len(), trial.shared.player_count as usize);
+        trial.shield = Shield::draw(&mut trial.rng, peers, seats, trial.shared.share_addresses);
         trial
     }
 
@@ -89,7 +117,7 @@ impl Trial {
         let mut config = self.shared.clone();
         (config.pacing, config.delay_frames) = (PACINGS[self.rng.usize(..3)], self.rng.u32(..12));
         let game = self.world.add_game(&config, seats);
-        game.gives_checksums = true;
+        (game.gives_checksums, game.noisy) = (true, self.noisy);
         game.clock_rate = 1.0 + (self.rng.f64() - 0.5) / 1000.0;
         if self.on_timers && config.pacing != Pacing::Game {
             let hz = [30.0, 60.0, 144.0][self.rng.usize(..3)];
@@ -143,57 +171,132 @@ impl Trial {
             duplication: rng.f64() / 4.0,
             corruption: rng.f64() / 10.0,
             reorders: rng.bool(),
-            trace: None,
+            ..Link::default()
         }
+    }
+
+    /// What most players have.
+    fn ordinary_link(&mut self) -> Link {
+        let loss = [0.0, 0.01][self.rng.usize(..2)];
+        Link::one_way_ms(self.rng.u64(5..60)).with_jitter_ms(self.rng.u64(..8)).with_loss(loss)
     }
 
     fn inject(&mut self) {
         let count = self.world.games.len();
         let (a, b, link) = (self.rng.usize(..count), self.rng.usize(..count), self.bad_link());
         let (now, game) = (self.world.now, &mut self.world.games[a]);
-        let session = &game.session;
-        match self.rng.u8(..40) {
-            _ if game.crashed => {}
-            0 => game.crashed = true,
-            1 => session.leave(),
-            // Only the host can kick, and only someone who is there.
-            2 | 33 => drop(session.kick(self.rng.u32(1..self.shared.player_count))),
-            3 => {
-                (0..count).for_each(|other| self.world.network.set_between(a, other, Link::dead()))
+        let (session, exposed) = (&game.session, !self.shield.covers(a));
+        match self.rng.u8(..46) {
+            _ if !game.is_up(now) => {}
+            0 if exposed => game.crashed = true,
+            1 if exposed => {
+                session.leave();
+                self.leavers.insert(a);
             }
-            4..=6 => self.world.network.set_one_way(a, b, Link::dead()),
-            7..=11 => self.world.network.set_one_way(a, b, link),
+            2 | 33 if exposed => self.kick(a),
+            3 if exposed => self.isolate(a),
+            4..=6 if self.shield.may_cut(a, b) => {
+                self.world.network.set_one_way(a, b, Link::dead())
+            }
+            // Over a link that is cut, this would mend one of several.
+            7..=11 if self.shield.may_cut(a, b) || !exposed && self.shield.covers(b) => {
+                self.world.network.set_one_way(a, b, link)
+            }
             12 => self.world.network.set_all(link),
-            13..=17 => self.world.network.set_all(Link::one_way_ms(self.rng.u64(1..60))),
+            13..=17 => self.heal(),
             18..=20 => game.busy_until = now + ms(self.rng.u64(..3000)),
             21..=23 => session.set_delay(self.rng.u32(..=60)).expect("it is in range"),
             24 => session.hold_delay(self.rng.bool()),
-            25..=27 => {
+            25..=27 if !self.shield.needs_no_host() => {
                 let last_frame = session.stats().frames + self.rng.u32(..30);
                 // Only a player in a match can finish it.
                 let _ = session.finish_match(last_frame);
             }
             28 => self.join(1),
-            29 => self.restart(a),
+            29 if exposed => self.restart(a),
             30 if !self.spectators.contains_key(&a) => {
                 let route = self.routes[a];
                 self.spectators.insert(count, route);
                 self.add_game(&[]).session.spectate_external(route).expect("it has no players");
             }
             31..=32 => self.split(),
+            40 | 41 => self.suspend(a),
+            42 | 43 if self.narrow_links => self.narrow_uplink(a),
+            44 if self.narrow_links => {
+                let limit = [548, 972][self.rng.usize(..2)];
+                let link = self.ordinary_link().with_size_limit(limit);
+                self.world.network.set_all(link);
+            }
             _ => self.send_command(a),
+        }
+    }
+
+    fn heal(&mut self) {
+        let link = self.ordinary_link();
+        self.world.network.set_all(link);
+    }
+
+    fn kick(&mut self, index: usize) {
+        let games = &self.world.games;
+        let host = games.iter().find(|game| game.route == HOST_ROUTE).expect("a route has a game");
+        let Some(seat) = games[index].seats.first().filter(|_| host.is_up(self.world.now)) else {
+            return;
+        };
+        // The seat may be empty by now, or have passed to another game.
+        if host.session.kick(*seat).is_ok() {
+            self.kicked.extend((0..games.len()).filter(|at| games[*at].seats.contains(seat)));
+        }
+    }
+
+    /// The game hears nobody, nobody hears it, or both.
+    fn isolate(&mut self, index: usize) {
+        let (deaf, mute) = [(true, true), (true, false), (false, true)][self.rng.usize(..3)];
+        for other in 0..self.world.games.len() {
+            if deaf {
+                self.world.network.set_one_way(other, index, Link::dead());
+            }
+            if mute {
+                self.world.network.set_one_way(index, other, Link::dead());
+            }
         }
     }
 
     /// Cuts the games into two sides, for about as long as it takes to be dropped.
     fn split(&mut self) {
-        let sides: Vec<bool> = self.world.games.iter().map(|_| self.rng.bool()).collect();
-        for (a, b) in (0..sides.len()).flat_map(|a| (0..a).map(move |b| (a, b))) {
+        let count = self.world.games.len();
+        let strays = !self.shield.needs_no_host();
+        let with_shield = |game| self.shield.covers(game) || strays && self.rng.bool();
+        let sides: Vec<bool> = (0..count).map(with_shield).collect();
+        for (a, b) in (0..count).flat_map(|a| (0..a).map(move |b| (a, b))) {
             if sides[a] != sides[b] {
                 self.world.network.set_between(a, b, Link::dead());
             }
         }
         self.world.run_for(DISCONNECT_TIMEOUT.mul_f64(self.rng.f64() * 1.5));
+    }
+
+    fn suspend(&mut self, index: usize) {
+        let shielded = self.shield.covers(index);
+        let longest = if shielded { DISCONNECT_TIMEOUT / 4 } else { secs(5) };
+        let span = longest.mul_f64(self.rng.f64());
+        self.world.games[index].suspend(self.world.now, span);
+        if shielded {
+            // Two naps in a row could add up to the timeout.
+            self.world.run_for(span + DISCONNECT_TIMEOUT / 4);
+        }
+    }
+
+    /// An uplink that carries the inputs two to four times over, and stays for good.
+    fn narrow_uplink(&mut self, index: usize) {
+        let Config { player_count, input_size, tick_rate, share_addresses, .. } = self.shared;
+        let others = u64::from(player_count) - 1;
+        let forwards = self.routes[index] == HOST_ROUTE && !share_addresses;
+        let datagrams =
+            u64::from(tick_rate.numerator) * if forwards { others * others } else { others };
+        let size = 100 + 2 * input_size as u64;
+        let kbit_per_s = 64 + datagrams * size * 8 * self.rng.u64(2..=4) / 1000;
+        let uplink = Uplink::new(kbit_per_s, ms(self.rng.u64(50..500)));
+        self.world.network.set_uplink(index, Some(uplink));
     }
 
     fn send_command(&mut self, index: usize) {

@@ -1,0 +1,51 @@
+//! The players that a seed's faults leave able to play on, and which therefore must.
+//!
+//! A shielded player still meets loss, lag, short outages and a busy game. It never crashes, leaves
+//! or is kicked, and no link between two of them is down for as long as the disconnect timeout.
+//! They are more than half of the seats, so they outvote whoever else may come.
+
+use fastrand::Rng;
+
+pub(super) enum Shield {
+    /// Anything may happen to anyone.
+    None,
+    /// The first games, the host among them. Anything may happen to the rest and to their links.
+    WithHost(usize),
+    /// The first guests. The rest only crash, leave or lose all their links at once: where only
+    /// some links fail, more than one side could play on. No match finishes, as a rematch takes
+    /// the host.
+    WithoutHost(usize),
+}
+
+impl Shield {
+    /// For a match whose first `peers` games hold all `seats`.
+    pub fn draw(rng: &mut Rng, peers: usize, seats: usize, guests_meet: bool) -> Self {
+        let majority = seats / 2 + 1;
+        match rng.u8(..6) {
+            0 if majority < peers && guests_meet => Self::WithoutHost(majority),
+            0..=3 if majority <= peers => Self::WithHost(majority),
+            _ => Self::None,
+        }
+    }
+
+    pub fn games(&self) -> std::ops::Range<usize> {
+        match *self {
+            Self::None => 0..0,
+            Self::WithHost(count) => 0..count,
+            Self::WithoutHost(count) => 1..1 + count,
+        }
+    }
+
+    pub fn covers(&self, game: usize) -> bool {
+        self.games().contains(&game)
+    }
+
+    pub fn needs_no_host(&self) -> bool {
+        matches!(self, Self::WithoutHost(_))
+    }
+
+    /// Whether this link may be down for long while others of the same games are not.
+    pub fn may_cut(&self, a: usize, b: usize) -> bool {
+        !(self.needs_no_host() || self.covers(a) && self.covers(b))
+    }
+}
