@@ -376,9 +376,29 @@
 #define FRAMELOCK_MISMATCH_SEATS 8
 
 /**
- * Mismatch: there is no room for the caller, or the match is under way.
+ * Mismatch: there is no room for the caller. FramelockEnd.no_room says why.
  */
 #define FRAMELOCK_MISMATCH_FULL 9
+
+/**
+ * No room: the seats that the caller needs are taken, or else every place for a spectator is.
+ */
+#define FRAMELOCK_NO_ROOM_TAKEN 1
+
+/**
+ * No room: a match is under way. The caller may try again afterwards.
+ */
+#define FRAMELOCK_NO_ROOM_UNDER_WAY 2
+
+/**
+ * No room: the caller came to watch a peer that serves no spectators.
+ */
+#define FRAMELOCK_NO_ROOM_NO_SPECTATORS 3
+
+/**
+ * No room: that session is over.
+ */
+#define FRAMELOCK_NO_ROOM_ENDED 4
 
 /**
  * The size of the text in an event or an end, its NUL included.
@@ -750,6 +770,10 @@ typedef struct FramelockEnd {
    * The cause and the mend, in English.
    */
   char text[FRAMELOCK_TEXT_SIZE];
+  /**
+   * With FRAMELOCK_MISMATCH_FULL, one of FRAMELOCK_NO_ROOM_*; otherwise 0.
+   */
+  uint32_t no_room;
 } FramelockEnd;
 
 /**
@@ -839,6 +863,14 @@ typedef struct FramelockReplayInfo {
    * Bytes that framelock_get_replay_metadata() gives.
    */
   uint32_t metadata_size;
+  /**
+   * One of FRAMELOCK_END_* if the recording session ended before the match was finished, or 0.
+   */
+  uint32_t end_reason;
+  /**
+   * The peer that end_reason is about, or FRAMELOCK_NOBODY.
+   */
+  uint32_t end_peer;
 } FramelockReplayInfo;
 
 /**

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::units::Player;
+use crate::Player;
 
 /// Why a call failed. A mistake changes nothing. `Display` names the cause and the mend.
 #[derive(Debug, thiserror::Error)]

@@ -3,7 +3,9 @@
 use std::fmt;
 
 use crate::config::DelayMode;
-use crate::units::{Frame, PeerId, Seats, TickRate};
+use crate::ids::{self, Peers, Seats};
+use crate::units::TickRate;
+use crate::{Frame, PeerId};
 
 /// Where a session is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,7 +105,11 @@ impl fmt::Display for Event {
                 write!(f, "the state after frame {frame} is not the recorded one")
             }
             Self::Desync { frame, peers } => {
-                write!(f, "desync after frame {frame}: players {} differ", Seats(*peers))
+                write!(
+                    f,
+                    "desync after frame {frame}: players {:?} differ",
+                    Peers::from_bits(*peers)
+                )
             }
             Self::SpectatorsChanged(count) => write!(f, "{count} watching"),
             Self::RecordingStopped(why) => f.write_str(match why {
@@ -128,10 +134,31 @@ pub struct End {
     pub agreed_frames: u32,
     /// With [`EndReason::Refused`], what differed.
     pub mismatch: Option<Mismatch>,
+    /// With [`EndReason::ReplayOver`], why the recorded match broke off, if it did.
+    pub(crate) recorded: Option<Ending>,
+}
+
+/// Why a session or a match is over, and the peer that this is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Ending {
+    pub reason: EndReason,
+    /// `None` for a session that holds no seat.
+    pub peer: Option<ids::PeerId>,
+}
+
+impl Ending {
+    pub fn new(reason: EndReason, peer: ids::PeerId) -> Self {
+        Self { reason, peer: Some(peer) }
+    }
+
+    pub fn after(self, agreed_frames: u32) -> End {
+        let (reason, peer) = (self.reason, self.peer.map(PeerId::from));
+        End { reason, peer, agreed_frames, mismatch: None, recorded: None }
+    }
 }
 
 /// Why a session ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum EndReason {
     /// The peer left on purpose.
@@ -208,6 +235,9 @@ impl fmt::Display for End {
             None => f.write_str("this session ")?,
         }
         f.write_str(self.reason.text())?;
+        if let Some(recorded) = self.recorded {
+            write!(f, ", where {}", recorded.after(0))?;
+        }
         self.mismatch.map_or(Ok(()), |mismatch| write!(f, ": {mismatch}"))
     }
 }
@@ -218,8 +248,53 @@ impl fmt::Display for End {
 pub struct Mismatch {
     /// Which setting.
     pub kind: MismatchKind,
+    /// With [`MismatchKind::Full`], why there is no room.
+    pub no_room: Option<NoRoom>,
     pub(crate) ours: u64,
     pub(crate) theirs: u64,
+}
+
+impl Mismatch {
+    pub(crate) fn new(kind: MismatchKind, ours: u64, theirs: u64) -> Self {
+        Self { kind, no_room: None, ours, theirs }
+    }
+}
+
+impl From<NoRoom> for Mismatch {
+    fn from(why: NoRoom) -> Self {
+        Self { no_room: Some(why), ..Self::new(MismatchKind::Full, 0, 0) }
+    }
+}
+
+/// Why a caller that has the right settings finds no room.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum NoRoom {
+    /// The seats that it needs are taken, or else every place for a spectator is.
+    Taken = 1,
+    /// A match is under way. It may call again afterwards.
+    UnderWay = 2,
+    /// It came to watch a peer that serves no spectators.
+    NoSpectators = 3,
+    /// That session is over.
+    Ended = 4,
+}
+
+impl NoRoom {
+    pub(crate) fn from_code(code: u64) -> Option<Self> {
+        [Self::Taken, Self::UnderWay, Self::NoSpectators, Self::Ended]
+            .into_iter()
+            .find(|why| *why as u64 == code)
+    }
+
+    fn text(self) -> &'static str {
+        match self {
+            Self::Taken => "there is no free place; wait for one, or have the host offer more",
+            Self::UnderWay => "a match is under way; call again when it is over",
+            Self::NoSpectators => "spectators are not served there; that takes max_spectators",
+            Self::Ended => "that session is over; call again when there is a new one",
+        }
+    }
 }
 
 /// The settings that peers must share.
@@ -242,7 +317,7 @@ pub enum MismatchKind {
     DelayMode = 7,
     /// The peers disagree on who holds which seat.
     Seats = 8,
-    /// There is no room for the caller, or the match is under way.
+    /// There is no room for the caller. [`Mismatch::no_room`] says why.
     Full = 9,
 }
 
@@ -257,7 +332,7 @@ impl MismatchKind {
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { kind, ours, theirs } = *self;
+        let Self { kind, no_room, ours, theirs } = *self;
         let mut differ = |name: &str, show: fn(u64, &mut fmt::Formatter<'_>) -> fmt::Result| {
             write!(f, "it uses {name} ")?;
             show(theirs, f)?;
@@ -283,14 +358,12 @@ impl fmt::Display for Mismatch {
             MismatchKind::GameId => {
                 f.write_str("the game ids differ; both must run the same version of the game")
             }
-            MismatchKind::Full => {
-                f.write_str("there is no free place, or the match is under way; a joiner needs an open seat, and a spectator needs max_spectators")
-            }
+            MismatchKind::Full => f.write_str(no_room.unwrap_or(NoRoom::Taken).text()),
             MismatchKind::Seats => write!(
                 f,
-                "seats do not fit, {} there and {} here; each seat must be local on exactly one peer",
-                Seats(theirs as u16),
-                Seats(ours as u16)
+                "seats do not fit, {:?} there and {:?} here; each seat must be local on exactly one peer",
+                Seats::from_bits(theirs as u16),
+                Seats::from_bits(ours as u16)
             ),
         }
     }

@@ -38,15 +38,22 @@
 mod config;
 mod delay;
 mod driver;
+mod endpoint;
+mod entropy;
 mod error;
 mod event;
 mod ffi;
+mod ids;
 mod link;
 mod lockstep;
+mod play;
+mod record;
 mod replay;
+mod roster;
 mod session;
 mod sim;
 mod stats;
+mod table;
 mod units;
 mod window;
 mod wire;
@@ -54,13 +61,20 @@ mod wire;
 pub use config::{Clock, Config, DelayMode, FakeLink, Key, Pacing, Transport};
 pub use driver::{Datagram, Session, derive_spectator_key, generate_key};
 pub use error::{Error, ErrorKind};
-pub use event::{End, EndReason, Event, Mismatch, MismatchKind, RecordingStop, State};
+pub use event::{End, EndReason, Event, Mismatch, MismatchKind, NoRoom, RecordingStop, State};
 pub use replay::{Replay, ReplayFrame, ReplayInfo};
 #[cfg(framelock_fuzzing)]
 pub use session::hostile::{handshakes, payloads};
 pub use session::{Push, Received, Sent, Step};
 pub use stats::{MatchInfo, PlayerStats, StallCause, Stats};
 pub use units::{
-    Frame, MAX_COMMAND_SIZE, MAX_DATAGRAM_SIZE, MAX_DELAY_FRAMES, MAX_INPUT_SIZE, MAX_MESSAGE_SIZE,
-    MAX_PLAYERS, MAX_SPECTATORS, PeerId, Player, TickRate,
+    MAX_COMMAND_SIZE, MAX_DATAGRAM_SIZE, MAX_DELAY_FRAMES, MAX_INPUT_SIZE, MAX_MESSAGE_SIZE,
+    MAX_PLAYERS, MAX_SPECTATORS, TickRate,
 };
+
+/// A step of the simulation, counted from 0 in each match.
+pub type Frame = u32;
+/// A seat in the match, counted from 0.
+pub type Player = u32;
+/// A machine in the match. Its id is the lowest seat that it holds, so the host is peer 0.
+pub type PeerId = u32;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::units::{PeerId, Player};
+use crate::{PeerId, Player};
 
 /// Why the input that a stall waits for is late.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! The quantities that every layer speaks in.
 
 use std::fmt;
-use std::ops::{Add, AddAssign, BitAnd, BitOr, BitOrAssign, Div, Mul, Neg, Sub, SubAssign};
+use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub, SubAssign};
 use std::time::Duration;
 
 /// The most players in one match.
@@ -19,19 +19,8 @@ pub const MAX_MESSAGE_SIZE: usize = 256;
 /// The most spectators of one peer.
 pub const MAX_SPECTATORS: u32 = 32;
 
-/// A step of the simulation, counted from 0 in each match.
-pub type Frame = u32;
-/// A seat in the match, counted from 0.
-pub type Player = u32;
-/// A machine in the match. Its id is the lowest seat that it holds, so the host is peer 0.
-pub type PeerId = u32;
-
-pub(crate) const HOST: PeerId = 0;
-/// The id of a session that holds no seat.
-pub(crate) const NO_PEER: PeerId = Seats::NONE.lowest();
-
 /// A signed span of time.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Micros(pub i64);
 
 impl Micros {
@@ -41,6 +30,11 @@ impl Micros {
 
     pub const fn from_ms(ms: i64) -> Self {
         Self(ms * 1000)
+    }
+
+    /// A config's timeout, where none is for ever.
+    pub fn limit(timeout: Option<Duration>) -> Self {
+        timeout.map_or(Self::FOREVER, Self::from)
     }
 
     pub fn abs(self) -> Self {
@@ -62,7 +56,7 @@ impl From<Micros> for Duration {
 }
 
 /// An instant on this session's clock, in microseconds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Time(pub i64);
 
 impl Time {
@@ -87,8 +81,6 @@ operators! {
     Add add: Time + Micros = Time;
     Sub sub: Time - Micros = Time;
     Sub sub: Time - Time = Micros;
-    BitAnd bitand: Seats & Seats = Seats;
-    BitOr bitor: Seats | Seats = Seats;
 }
 
 impl Mul<i64> for Micros {
@@ -131,7 +123,7 @@ impl AddAssign<Micros> for Time {
 }
 
 /// An input delay in 256ths of a frame. Only sub-frame pacing uses the fraction.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Delay(pub u16);
 
 impl Delay {
@@ -207,70 +199,5 @@ impl TickRate {
 impl fmt::Display for TickRate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.numerator, self.denominator)
-    }
-}
-
-/// A set of seats, or of the peers that those seats name.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Seats(pub u16);
-
-impl Seats {
-    pub const NONE: Self = Self(0);
-
-    pub fn one(player: Player) -> Self {
-        Self(1 << player)
-    }
-
-    pub fn first(count: u32) -> Self {
-        Self(((1u32 << count) - 1) as u16)
-    }
-
-    pub fn is_empty(self) -> bool {
-        self.0 == 0
-    }
-
-    pub fn len(self) -> usize {
-        self.0.count_ones() as usize
-    }
-
-    pub fn contains(self, player: Player) -> bool {
-        player < MAX_PLAYERS && self.0 >> player & 1 == 1
-    }
-
-    pub fn covers(self, other: Self) -> bool {
-        other.without(self).is_empty()
-    }
-
-    pub fn overlaps(self, other: Self) -> bool {
-        !(self & other).is_empty()
-    }
-
-    pub fn without(self, other: Self) -> Self {
-        Self(self.0 & !other.0)
-    }
-
-    /// The lowest seat, which is also the id of the peer that holds the set.
-    pub const fn lowest(self) -> Player {
-        self.0.trailing_zeros()
-    }
-
-    pub fn iter(mut self) -> impl Iterator<Item = Player> {
-        std::iter::from_fn(move || {
-            let player = (!self.is_empty()).then(|| self.lowest())?;
-            self.0 &= self.0 - 1;
-            Some(player)
-        })
-    }
-}
-
-impl BitOrAssign for Seats {
-    fn bitor_assign(&mut self, other: Self) {
-        self.0 |= other.0;
-    }
-}
-
-impl fmt::Display for Seats {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_set().entries(self.iter()).finish()
     }
 }

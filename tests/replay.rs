@@ -283,8 +283,8 @@ fn every_flipped_bit_is_refused() {
 fn foreign_newer_oversized_and_missing_files_each_say_so() {
     assert!(refusal(Replay::from_bytes(b"GIF89a, and so on")).contains("not a framelock replay"));
     let mut newer = GOLDEN.to_vec();
-    newer[8] = 2;
-    assert!(refusal(Replay::from_bytes(&newer)).contains("format version 2"));
+    newer[8] = 3;
+    assert!(refusal(Replay::from_bytes(&newer)).contains("format version 3"));
     assert!(refusal(Replay::from_bytes(&[GOLDEN, b"x"].concat())).contains("after its end"));
 
     let path = scratch("huge");

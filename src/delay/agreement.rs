@@ -1,16 +1,17 @@
 //! One delay for all peers, from what each of them wants.
 
 use crate::units::Delay;
-use crate::wire::control::DelayWish;
+use crate::wire::control::Wish;
 
 /// The largest wish, within the largest minimum and the smallest maximum. The minimum wins a conflict.
-pub fn agree(ours: DelayWish, theirs: impl Iterator<Item = DelayWish>) -> Delay {
-    let all = theirs.fold(ours, |all, wish| DelayWish {
+pub fn agree(ours: Wish, theirs: impl Iterator<Item = Wish>) -> Delay {
+    let all = theirs.fold(ours, |all, wish| Wish {
         wanted: all.wanted.max(wish.wanted),
         min: all.min.max(wish.min),
         max: all.max.min(wish.max),
         held: all.held.max(wish.held),
         fractional: all.fractional && wish.fractional,
+        ..all
     });
     // A minimum of one frame says "not zero", and a fraction of a frame is not.
     let one = Delay::frames(1);
@@ -25,11 +26,11 @@ mod tests {
     use super::*;
 
     fn agreed(wishes: [(u32, u32, u32); 2]) -> u32 {
-        let [ours, theirs] = wishes.map(|(wanted, min, max)| DelayWish {
+        let [ours, theirs] = wishes.map(|(wanted, min, max)| Wish {
             wanted: Delay::frames(wanted),
             min: Delay::frames(min),
             max: Delay::frames(max),
-            ..DelayWish::default()
+            ..Wish::default()
         });
         agree(ours, [theirs].into_iter()).whole_frames()
     }

@@ -2,12 +2,15 @@
 
 mod adaptive;
 mod agreement;
+mod control;
 mod dynamic;
 mod pacer;
+mod remote;
+mod schedule;
+mod stalls;
 mod variable;
+mod wishes;
 
-pub use adaptive::{Adaptive, Circumstances};
-pub use agreement::agree;
-pub use dynamic::delay_after_stall;
+pub use control::{DelayControl, LinkTiming};
 pub use pacer::Pacer;
-pub use variable::delay_for_link;
+pub use remote::{InputNews, Timestamps};

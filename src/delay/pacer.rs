@@ -1,7 +1,8 @@
 //! The schedule of ticks. Under game pacing it only follows the game; otherwise it leads it.
 
 use crate::config::Pacing;
-use crate::units::{Delay, Frame, Micros, TickRate, Time};
+use crate::ids::Frame;
+use crate::units::{Delay, Micros, TickRate, Time};
 use crate::window::Window;
 
 /// A late caller runs the ticks that it missed, but no more than this many milliseconds' worth.
@@ -143,7 +144,7 @@ impl Pacer {
 
     /// Likewise for a match whose frame 0 is due at `start`.
     pub fn position_of_start(&self, start: Time, time: Time) -> u16 {
-        self.position_past(0, (time - start).max(-Micros::from_ms(1000)))
+        self.position_past(Frame::ZERO, (time - start).max(-Micros::from_ms(1000)))
     }
 
     fn position_past(&self, next: Frame, overdue: Micros) -> u16 {
@@ -151,7 +152,7 @@ impl Pacer {
         let half_parts =
             overdue.min(CATCH_UP_LIMIT).0 * 2 * i64::from(Delay::PARTS) / self.period.0;
         let parts = (half_parts + half_parts.signum()) / 2;
-        (next as u16).wrapping_mul(Delay::PARTS).wrapping_add(parts as u16)
+        (next.0 as u16).wrapping_mul(Delay::PARTS).wrapping_add(parts as u16)
     }
 
     /// How far position `ours` is ahead of position `theirs`.

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use super::Session;
 use super::address::{self, Remote};
+use crate::Player;
 use crate::error::{Cause, Error};
-use crate::link::Route;
+use crate::ids::{Seat, Seats};
 use crate::session::{Seating, Visit};
-use crate::units::{HOST, Player, Seats};
+use crate::wire::Route;
 
 /// A name's addresses are tried in turn; past this many, each would be tried too seldom.
 const ADDRESSES_PER_NAME: usize = 4;
@@ -16,7 +17,7 @@ const ADDRESSES_PER_NAME: usize = 4;
 impl Session {
     /// Seats a player on this machine. With every seat local, the session plays offline.
     pub fn add_local_player(&self, player: Player) -> Result<(), Error> {
-        self.shared.quietly(|core, _| core.add_player(player, Seating::Local))
+        self.shared.quietly(|core, _| core.add_player(player, Seating::Local).map(drop))
     }
 
     /// Seats a player on another machine, reached over UDP at `"host:port"`, or `None` if they
@@ -36,7 +37,7 @@ impl Session {
     /// On the host: offers a seat to whoever calls [`join`](Self::join). The first match waits for
     /// every such seat, unless [`allow_empty_seats`](Self::allow_empty_seats) is called.
     pub fn add_open_seat(&self, player: Player) -> Result<(), Error> {
-        self.shared.quietly(|core, _| core.add_player(player, Seating::Open))
+        self.shared.quietly(|core, _| core.add_player(player, Seating::Open).map(drop))
     }
 
     /// In place of adding players and connecting: dials a host and asks for `seats` of its open
@@ -76,7 +77,8 @@ impl Session {
 
     /// This machine's `index`th seat, lowest first.
     pub fn local_player(&self, index: u32) -> Option<Player> {
-        self.shared.quietly(|core, _| core.local_seats().iter().nth(index as usize))
+        self.shared
+            .quietly(|core, _| core.local_seats().iter().nth(index as usize).map(Player::from))
     }
 
     fn udp_remote(&self, address: Option<&str>) -> Result<Remote, Error> {
@@ -93,10 +95,10 @@ impl Session {
 
     fn add_remote(&self, player: Player, remote: Remote) -> Result<(), Error> {
         let mut inner = self.shared.inner.lock();
-        inner.core.add_player(player, Seating::Remote)?;
+        let seat = inner.core.add_player(player, Seating::Remote)?;
         match inner.remotes.iter_mut().find(|(known, _)| *known == remote) {
-            Some((_, seats)) => *seats |= Seats::one(player),
-            None => inner.remotes.push((remote, Seats::one(player))),
+            Some((_, seats)) => seats.insert(seat),
+            None => inner.remotes.push((remote, Seats::one(seat))),
         }
         Ok(())
     }
@@ -111,7 +113,7 @@ impl Session {
             let kind = visit.as_ref().map(|(kind, _)| *kind);
             inner.core.check_connect(kind)?;
             let mut remotes = inner.remotes.clone();
-            remotes.extend(visit.map(|(_, remote)| (remote, Seats::one(HOST))));
+            remotes.extend(visit.map(|(_, remote)| (remote, Seats::one(Seat::HOSTS))));
             for (remote, seats) in &remotes {
                 if let Remote::Name(host, port) = remote {
                     self.resolve(host.clone(), *port, *seats)?;

@@ -6,8 +6,8 @@ use super::Session;
 use super::inner::{Inner, next_datagram};
 use super::wait::Wait;
 use crate::error::{Error, fitting};
-use crate::link::Route;
 use crate::units::{MAX_DATAGRAM_SIZE, Micros, Time};
+use crate::wire::Route;
 
 /// The longest that a pump is told to sleep, however little there is to do.
 const LONGEST_IDLE: Micros = Micros::from_ms(1000);

@@ -5,10 +5,11 @@ use parking_lot::{Condvar, Mutex};
 use super::address::Remote;
 use super::clock::Clock;
 use super::udp::{ReceiveBuffer, Udp};
-use crate::link::Route;
+use crate::ids::Seats;
 use crate::session::Core;
 use crate::sim::Impairment;
-use crate::units::{Seats, Time};
+use crate::units::Time;
+use crate::wire::Route;
 
 pub struct Shared {
     pub inner: Mutex<Inner>,
@@ -35,7 +36,6 @@ pub struct Inner {
 }
 
 /// The next datagram to leave, by way of the fake link if there is one.
-#[inline(always)]
 pub fn next_datagram(
     core: &mut Core,
     impairment: &mut Option<Impairment>,
@@ -107,7 +107,6 @@ impl Shared {
         result
     }
 
-    #[inline(never)]
     fn send_and_wake(inner: &mut Inner, udp: &Udp) {
         inner.flush(udp);
         if inner.waiter_serves || inner.deadline() < inner.sleeper_wakes_at {

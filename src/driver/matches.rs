@@ -4,7 +4,7 @@ use super::Session;
 use crate::error::Error;
 use crate::session::{Received, Sent};
 use crate::stats::MatchInfo;
-use crate::units::{Frame, Player};
+use crate::{Frame, Player};
 
 impl Session {
     /// The match that is on, or else the last one.

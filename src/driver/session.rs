@@ -13,27 +13,25 @@ use super::os::Alarm;
 use super::thread;
 use super::udp::Udp;
 use super::wait::Wait;
+use crate::Player;
 use crate::config::{self, Config, FakeLink, Key, Transport};
+use crate::endpoint::noise;
+use crate::entropy::Entropy;
 use crate::error::{Cause, Error, fitting};
 use crate::event::{End, Event, State};
-use crate::link;
 use crate::session::{Core, Push, Step};
 use crate::sim::Impairment;
 use crate::stats::{PlayerStats, Stats};
-use crate::units::{Player, Time};
+use crate::units::Time;
 
 /// How long dropping a session waits for its goodbye to be acknowledged.
 const LINGER: Duration = Duration::from_millis(250);
 
 fn random<const N: usize>() -> Result<[u8; N], Error> {
-    let failed = || {
-        Error(Cause::System { action: "supply random bytes", cause: io::ErrorKind::Other.into() })
-    };
-    link::random().ok_or_else(failed)
-}
-
-fn random_u64() -> Result<u64, Error> {
-    random().map(u64::from_le_bytes)
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).map(|()| bytes).map_err(|cause| {
+        Error(Cause::System { action: "supply random bytes", cause: io::Error::other(cause) })
+    })
 }
 
 /// A fresh key, for the game's lobby to hand to every player.
@@ -44,7 +42,7 @@ pub fn generate_key() -> Result<Key, Error> {
 /// The key for spectators of a session with this key. It never opens a seat, and the players' key
 /// cannot be worked out from it.
 pub fn derive_spectator_key(key: &Key) -> Key {
-    link::derive_spectator_key(key)
+    noise::derive_spectator_key(key)
 }
 
 /// One machine's part in a match. Any method may be called from any thread.
@@ -69,7 +67,7 @@ impl Session {
         let threaded =
             udp.is_some() && config.network_thread && config.clock == config::Clock::System;
         let inner = Inner {
-            core: Core::new(config, random_u64()?),
+            core: Core::new(config, Entropy::new(random()?)),
             clock: Clock::new(config.clock),
             impairment: None,
             remotes: Vec::new(),
@@ -183,7 +181,7 @@ impl Session {
         match &mut self.shared.inner.lock().impairment {
             Some(impairment) => impairment.settings = settings,
             None if settings == FakeLink::default() => {}
-            none => *none = Some(Impairment::new(settings, random_u64()?)),
+            none => *none = Some(Impairment::new(settings, u64::from_le_bytes(random()?))),
         }
         Ok(())
     }
@@ -207,7 +205,7 @@ impl Session {
 
     /// The match's random seed, the same on every peer, once the match has started.
     pub fn seed(&self) -> Option<u64> {
-        self.shared.quietly(|core, _| core.seed())
+        self.shared.quietly(|core, _| core.match_info().map(|info| info.seed))
     }
 
     /// The oldest event that has not been polled. The queue holds 64, then drops its oldest.
@@ -222,7 +220,7 @@ impl Session {
 
     /// Figures for one player, and the link to them.
     pub fn player_stats(&self, player: Player) -> Result<PlayerStats, Error> {
-        self.shared.quietly(|core, now| core.player_stats(now, player))
+        self.shared.quietly(|core, _| core.player_stats(player))
     }
 
     pub(crate) fn abort(&self) {

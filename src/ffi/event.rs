@@ -92,8 +92,17 @@ pub const FRAMELOCK_MISMATCH_PLAYER_COUNT: u32 = 6;
 pub const FRAMELOCK_MISMATCH_DELAY_MODE: u32 = 7;
 /// Mismatch: the peers disagree on who holds which seat.
 pub const FRAMELOCK_MISMATCH_SEATS: u32 = 8;
-/// Mismatch: there is no room for the caller, or the match is under way.
+/// Mismatch: there is no room for the caller. FramelockEnd.no_room says why.
 pub const FRAMELOCK_MISMATCH_FULL: u32 = 9;
+
+/// No room: the seats that the caller needs are taken, or else every place for a spectator is.
+pub const FRAMELOCK_NO_ROOM_TAKEN: u32 = 1;
+/// No room: a match is under way. The caller may try again afterwards.
+pub const FRAMELOCK_NO_ROOM_UNDER_WAY: u32 = 2;
+/// No room: the caller came to watch a peer that serves no spectators.
+pub const FRAMELOCK_NO_ROOM_NO_SPECTATORS: u32 = 3;
+/// No room: that session is over.
+pub const FRAMELOCK_NO_ROOM_ENDED: u32 = 4;
 
 /// The size of the text in an event or an end, its NUL included.
 pub const FRAMELOCK_TEXT_SIZE: usize = 192;
@@ -138,6 +147,8 @@ pub struct FramelockEnd {
     pub mismatch: u32,
     /// The cause and the mend, in English.
     pub text: [c_char; FRAMELOCK_TEXT_SIZE],
+    /// With FRAMELOCK_MISMATCH_FULL, one of FRAMELOCK_NO_ROOM_*; otherwise 0.
+    pub no_room: u32,
 }
 
 impl Growing for FramelockEnd {
@@ -195,6 +206,7 @@ impl From<End> for FramelockEnd {
             agreed_frames: end.agreed_frames,
             mismatch: end.mismatch.map_or(0, |mismatch| mismatch.kind as u32),
             text: text_of(end),
+            no_room: end.mismatch.and_then(|it| it.no_room).map_or(0, |why| why as u32),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::ptr;
 
 use super::boundary::{Growing, Out, OutStruct, buffer, bytes, call, guard, text};
 use super::config::FramelockConfig;
+use super::library::FRAMELOCK_NOBODY;
 use super::result::FramelockResult;
 use super::session::FramelockSession;
 use crate::error::{Cause, fitting};
@@ -45,6 +46,10 @@ pub struct FramelockReplayInfo {
     pub cut_short: u32,
     /// Bytes that framelock_get_replay_metadata() gives.
     pub metadata_size: u32,
+    /// One of FRAMELOCK_END_* if the recording session ended before the match was finished, or 0.
+    pub end_reason: u32,
+    /// The peer that end_reason is about, or FRAMELOCK_NOBODY.
+    pub end_peer: u32,
 }
 
 impl Growing for FramelockReplayInfo {
@@ -64,6 +69,8 @@ impl From<&ReplayInfo> for FramelockReplayInfo {
             frames: info.frames,
             cut_short: info.cut_short.into(),
             metadata_size: info.metadata.len() as u32,
+            end_reason: info.broke_off.map_or(0, |end| end.reason as u32),
+            end_peer: info.broke_off.and_then(|end| end.peer).unwrap_or(FRAMELOCK_NOBODY),
         }
     }
 }

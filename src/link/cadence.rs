@@ -3,13 +3,18 @@
 use crate::units::{Micros, Time};
 
 /// On a lossy link each input is sent again this often, this far apart.
-pub const REPEATS: u8 = 2;
-pub const REPEAT_GAP: Micros = Micros::from_ms(3);
+const REPEATS: u8 = 2;
+const REPEAT_GAP: Micros = Micros::from_ms(3);
+/// The time to allow for a lost input to be repaired by its repeats.
+pub const REPAIR_TIME: Micros = Micros(REPEAT_GAP.0 * REPEATS as i64);
 
-const PROBE_GAP: Micros = Micros::from_ms(10);
+const MEASURING_GAP: Micros = Micros::from_ms(10);
 const LOBBY_GAP: Micros = Micros::from_ms(50);
 const KEEPALIVE_GAP: Micros = Micros::from_ms(100);
 const RESEND_GAP: Micros = Micros(16_667);
+const ACK_WAIT: Micros = Micros::from_ms(5);
+/// Reports cost eight bytes, so in a match only some datagrams carry one.
+const REPORT_GAP: Micros = Micros::from_ms(120);
 /// Silence after which resending slows down.
 const OUTAGE: Micros = Micros::from_ms(1000);
 
@@ -24,52 +29,160 @@ pub enum Activity {
     Stalled,
     /// To or from a spectator, who is in no hurry.
     Streaming,
-    /// The session is over.
+    /// The link only answers, so that a peer that still calls gets its acks and our last word.
     Silent,
 }
 
-/// The state of the link after a send.
+/// The state of the link.
 pub struct Situation {
-    pub activity: Activity,
     pub unacknowledged: bool,
     pub lossy: bool,
     pub silence: Micros,
     pub round_trip: Micros,
-    pub ride_along_limit: Micros,
 }
 
-pub fn gap_until_next_send(link: &Situation) -> Micros {
-    let idle = match link.activity {
-        Activity::Measuring if link.silence < OUTAGE => return PROBE_GAP,
-        Activity::Streaming => return KEEPALIVE_GAP,
-        Activity::Silent => return Micros::FOREVER,
-        Activity::Idle => LOBBY_GAP,
-        _ => KEEPALIVE_GAP,
-    };
-    if !link.unacknowledged {
-        return idle;
+/// What a datagram carried of the log.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Carried {
+    Nothing,
+    /// All that is unacknowledged.
+    Everything,
+    /// Part of a backlog, with more to follow at once.
+    PartOfBurst,
+    EndOfBurst,
+}
+
+pub struct Cadence {
+    activity: Activity,
+    period: Micros,
+    /// How long a resend or an ack waits for the next input to carry it, even from a game that
+    /// looks in only every other tick.
+    ride_along_limit: Micros,
+    last_sent: Time,
+    send_at: Time,
+    report_at: Time,
+    repeats_left: u8,
+}
+
+impl Cadence {
+    pub fn new(now: Time, period: Micros) -> Self {
+        Self {
+            activity: Activity::Measuring,
+            period,
+            ride_along_limit: (period * 5 / 2).max(RESEND_GAP * 5 / 2).min(KEEPALIVE_GAP),
+            last_sent: now,
+            send_at: now,
+            report_at: now,
+            repeats_left: 0,
+        }
     }
-    if link.silence >= OUTAGE {
-        // Still often enough for play to resume within a round trip of the link's return.
-        return (link.round_trip / 2).clamp(RESEND_GAP, idle);
+
+    pub fn activity(&self) -> Activity {
+        self.activity
     }
-    match link.activity {
-        Activity::Playing => link.ride_along_limit,
-        _ if link.lossy => RESEND_GAP / i64::from(1 + REPEATS),
-        _ => RESEND_GAP,
+
+    pub fn deadline(&self) -> Time {
+        self.send_at
+    }
+
+    pub fn set_activity(&mut self, activity: Activity, link: &Situation) {
+        self.activity = activity;
+        match activity {
+            Activity::Silent => self.send_at = Time::NEVER,
+            _ => self.send_by(self.last_sent + self.gap(link)),
+        }
+    }
+
+    pub fn send_by(&mut self, time: Time) {
+        self.send_at = self.send_at.min(time);
+    }
+
+    pub fn handle_new_input(&mut self, now: Time, lossy: bool) {
+        self.repeats_left = if lossy { REPEATS } else { 0 };
+        self.send_by(now);
+    }
+
+    /// Something has come that wants an answer.
+    pub fn owe_answer(&mut self, now: Time) {
+        self.send_by(now + if self.in_match() { self.ride_along_limit } else { ACK_WAIT });
+    }
+
+    /// Whether the datagram that is leaving carries a report.
+    pub fn take_report(&mut self, now: Time) -> bool {
+        let due = now >= self.report_at;
+        if due && self.in_match() {
+            self.report_at = now + REPORT_GAP;
+        }
+        due
+    }
+
+    pub fn handle_sent(&mut self, now: Time, carried: Carried, link: &Situation) {
+        self.last_sent = now;
+        self.send_at = match carried {
+            Carried::PartOfBurst => now,
+            // Repeating whole bursts would flood a link that is short of room already.
+            Carried::EndOfBurst => now + self.gap(link).max(self.period),
+            Carried::Everything if self.repeats_left > 0 => {
+                self.repeats_left -= 1;
+                now + REPEAT_GAP
+            }
+            Carried::Everything | Carried::Nothing => now + self.gap(link),
+        };
+    }
+
+    fn in_match(&self) -> bool {
+        matches!(self.activity, Activity::Playing | Activity::Stalled)
+    }
+
+    fn gap(&self, link: &Situation) -> Micros {
+        let idle = match self.activity {
+            Activity::Measuring if link.silence < OUTAGE => return MEASURING_GAP,
+            Activity::Streaming => return KEEPALIVE_GAP,
+            Activity::Silent => return Micros::FOREVER,
+            Activity::Idle => LOBBY_GAP,
+            _ => KEEPALIVE_GAP,
+        };
+        if !link.unacknowledged {
+            return idle;
+        }
+        if link.silence >= OUTAGE {
+            // Still often enough for play to resume within a round trip of the link's return.
+            return (link.round_trip / 2).clamp(RESEND_GAP, idle);
+        }
+        match self.activity {
+            Activity::Playing => self.ride_along_limit,
+            _ if link.lossy => RESEND_GAP / i64::from(1 + REPEATS),
+            _ => RESEND_GAP,
+        }
     }
 }
 
-/// How long a resend or an ack waits for the next input to carry it, even from a game that looks
-/// in only every other tick.
-pub fn ride_along_limit(period: Micros) -> Micros {
-    (period * 5 / 2).max(RESEND_GAP * 5 / 2).min(KEEPALIVE_GAP)
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// Reports cost eight bytes, so in a match only some datagrams carry one.
-pub fn next_report(now: Time, activity: Activity) -> Time {
-    match activity {
-        Activity::Playing | Activity::Stalled => now + Micros::from_ms(120),
-        _ => now,
+    /// The first gaps between datagrams after one input, which is never acknowledged.
+    fn gaps_us(activity: Activity, lossy: bool) -> [i64; 3] {
+        let link =
+            Situation { unacknowledged: true, lossy, silence: Micros(0), round_trip: Micros(0) };
+        let mut cadence = Cadence::new(Time(0), Micros(20_000));
+        cadence.set_activity(activity, &link);
+        cadence.handle_new_input(Time(0), lossy);
+        [(); 3].map(|()| {
+            let now = cadence.deadline();
+            cadence.handle_sent(now, Carried::Everything, &link);
+            (cadence.deadline() - now).0
+        })
+    }
+
+    #[test]
+    fn input_is_repeated_twice_on_a_lossy_link_and_else_waits_for_the_next() {
+        assert_eq!(gaps_us(Activity::Playing, true), [3000, 3000, 50_000]);
+        assert_eq!(gaps_us(Activity::Playing, false), [50_000; 3]);
+    }
+
+    #[test]
+    fn a_stall_resends_every_frame() {
+        assert_eq!(gaps_us(Activity::Stalled, false), [16_667; 3]);
     }
 }

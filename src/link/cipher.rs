@@ -10,8 +10,7 @@ const WINDOW: u64 = u64::BITS as u64;
 
 pub struct Cipher {
     transport: StatelessTransportState,
-    /// The slot under which we receive.
-    pub slot: u8,
+    slot: u8,
     peer_slot: u8,
     next_nonce: u64,
     highest: u64,
@@ -22,18 +21,21 @@ pub struct Cipher {
 /// Where a datagram stands among those accepted before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
-    Newest {
-        skipped: u64,
-    },
+    Next,
+    /// The newest, with some missing before it.
+    AfterGap,
     Late,
-    /// It was accepted before, or is too old to tell. Its content must be ignored.
-    Repeat,
 }
 
 impl Cipher {
     pub fn new(transport: StatelessTransportState, slot: u8, peer_slot: u8) -> Self {
         let (next_nonce, highest) = (FIRST_NONCE, FIRST_NONCE - 1);
         Self { transport, slot, peer_slot, next_nonce, highest, seen: 0 }
+    }
+
+    /// The slot under which we receive.
+    pub fn slot(&self) -> u8 {
+        self.slot
     }
 
     /// Writes the whole datagram and returns its size.
@@ -46,24 +48,33 @@ impl Cipher {
         SEALED_HEADER_SIZE + size.expect("a payload is sized to fit a datagram")
     }
 
-    /// The plaintext, unless the datagram is forged.
-    #[inline(always)]
+    /// The plaintext, unless the datagram is forged, was accepted before or is too old to tell.
     pub fn open<'a>(&mut self, sealed: Sealed<'_>, out: &'a mut [u8]) -> Option<(&'a [u8], Order)> {
-        let ahead = (sealed.sequence.wrapping_sub(self.highest as u32) << 8) as i32 >> 8;
+        let ahead = self.ahead(sealed);
         let distance = u64::from(ahead.unsigned_abs());
-        let nonce = self.highest.wrapping_add_signed(ahead.into());
-        let size = self.transport.read_message(nonce, sealed.ciphertext, out).ok()?;
-        let order = if ahead > 0 {
-            let skipped = if self.seen == 0 { 0 } else { distance - 1 };
-            self.seen = self.seen.unbounded_shl(ahead as u32) | 1;
-            self.highest = nonce;
-            Order::Newest { skipped }
-        } else if distance >= WINDOW || self.seen >> distance & 1 == 1 {
-            Order::Repeat
-        } else {
+        if ahead <= 0 && (distance >= WINDOW || self.seen >> distance & 1 == 1) {
+            return None;
+        }
+        let plain = self.peek(sealed, out)?;
+        if ahead <= 0 {
             self.seen |= 1 << distance;
-            Order::Late
-        };
-        Some((&out[..size], order))
+            return Some((plain, Order::Late));
+        }
+        let order = if ahead == 1 || self.seen == 0 { Order::Next } else { Order::AfterGap };
+        self.seen = self.seen.unbounded_shl(ahead as u32) | 1;
+        self.highest += distance;
+        Some((plain, order))
+    }
+
+    /// The plaintext, without counting the datagram as accepted.
+    pub fn peek<'a>(&self, sealed: Sealed<'_>, out: &'a mut [u8]) -> Option<&'a [u8]> {
+        let nonce = self.highest.wrapping_add_signed(self.ahead(sealed).into());
+        let size = self.transport.read_message(nonce, sealed.ciphertext, out).ok()?;
+        Some(&out[..size])
+    }
+
+    /// How far the nearest nonce with these low bits is beyond the highest so far.
+    fn ahead(&self, sealed: Sealed<'_>) -> i32 {
+        (sealed.sequence.wrapping_sub(self.highest as u32) << 8) as i32 >> 8
     }
 }

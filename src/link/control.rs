@@ -1,6 +1,6 @@
 //! Both directions of a link's control stream, as whole messages.
 
-use super::stream::{Cursor, Inbox, Ring};
+use super::stream::{Inbox, Ring};
 use crate::wire::control::{Control, MAX_CONTROL_SIZE};
 use crate::wire::payload::Chunk;
 use crate::wire::{Malformed, Writer};
@@ -10,11 +10,11 @@ const LENGTH_SIZE: usize = 2;
 /// Control bytes per datagram; the rest of it belongs to input.
 const CHUNK_ROOM: usize = 320;
 /// What can wait leaves this much free, so that what cannot always fits.
-const RESERVE: usize = 128;
+const RESERVE: usize = 64;
 
 pub struct ControlStream {
     outgoing: Ring,
-    cursor: Cursor,
+    acked: u64,
     incoming: Inbox,
     ack_owed: bool,
 }
@@ -22,7 +22,7 @@ pub struct ControlStream {
 impl ControlStream {
     pub fn new() -> Self {
         let (outgoing, incoming) = (Ring::new(CAPACITY), Inbox::new(CAPACITY));
-        Self { outgoing, cursor: Cursor::new(0, CAPACITY), incoming, ack_owed: false }
+        Self { outgoing, acked: 0, incoming, ack_owed: false }
     }
 
     /// False if there is no room yet.
@@ -31,8 +31,8 @@ impl ControlStream {
         let mut out = Writer::new(&mut buffer);
         message.write(&mut out);
         let fits = match message {
-            Control::Start(_) | Control::Goodbye(_) | Control::Expel(_) => {
-                LENGTH_SIZE + out.len() <= self.outgoing.room(self.cursor.acked)
+            Control::Goodbye(_) | Control::Expel(_) => {
+                LENGTH_SIZE + out.len() <= self.outgoing.room(self.acked)
             }
             _ => self.has_room_for(out.len()),
         };
@@ -44,16 +44,25 @@ impl ControlStream {
     }
 
     pub fn is_delivered(&self) -> bool {
-        self.cursor.acked == self.outgoing.len()
+        self.acked == self.outgoing.len()
+    }
+
+    /// The bytes queued so far, and those of them that the peer has.
+    pub fn queued(&self) -> u64 {
+        self.outgoing.len()
+    }
+
+    pub fn acked(&self) -> u64 {
+        self.acked
     }
 
     pub fn has_room_for(&self, size: usize) -> bool {
-        LENGTH_SIZE + size + RESERVE <= self.outgoing.room(self.cursor.acked)
+        LENGTH_SIZE + size + RESERVE <= self.outgoing.room(self.acked)
     }
 
     /// The next chunk, and what it leaves of `room`.
     pub fn next_chunk<'a>(&self, room: &'a mut [u8]) -> (Chunk<'a>, &'a mut [u8]) {
-        let unacked = self.cursor.acked..self.outgoing.len();
+        let unacked = self.acked..self.outgoing.len();
         // Packing adds at most a token to every 128 bytes, and one at each end.
         let (ours, rest) =
             room.split_at_mut(CHUNK_ROOM.min((unacked.end - unacked.start) as usize + 5));
@@ -65,7 +74,11 @@ impl ControlStream {
     }
 
     pub fn handle_ack(&mut self, received: u64) -> Result<(), Malformed> {
-        self.cursor.handle_ack(received, &self.outgoing)
+        if received > self.outgoing.len() {
+            return Err(Malformed);
+        }
+        self.acked = self.acked.max(received);
+        Ok(())
     }
 
     pub fn handle_chunk(&mut self, chunk: Chunk<'_>) -> Result<(), Malformed> {
@@ -83,8 +96,8 @@ impl ControlStream {
         if inbox.unread() < LENGTH_SIZE + bytes.len() {
             return Ok(None);
         }
-        inbox.ring.copy_to(inbox.read + LENGTH_SIZE as u64, bytes);
-        inbox.read += (LENGTH_SIZE + bytes.len()) as u64;
+        inbox.skip(LENGTH_SIZE);
+        bytes.fill_with(|| inbox.take_byte());
         Control::read(bytes).map(Some)
     }
 }

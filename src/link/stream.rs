@@ -35,10 +35,6 @@ impl Ring {
         self.bytes[offset as usize & (self.bytes.len() - 1)]
     }
 
-    pub fn copy_to(&self, offset: u64, out: &mut [u8]) {
-        out.iter_mut().zip(offset..).for_each(|(byte, at)| *byte = self.get(at));
-    }
-
     pub fn push(&mut self, byte: u8) {
         self.set(self.len, byte);
         self.len += 1;
@@ -65,7 +61,6 @@ impl Ring {
     }
 
     /// Packs what fits of `range`; returns that and the offset reached.
-    #[inline(always)]
     pub fn chunk<'a>(&self, range: Range<u64>, room: &'a mut [u8]) -> (Chunk<'a>, u64) {
         let offset = range.start;
         let mut out = Writer::new(room);
@@ -89,9 +84,9 @@ const ISLANDS: usize = 8;
 /// The receiving end. Chunks may come in any order, overlap and repeat.
 pub struct Inbox {
     /// Its length is that of the stream up to the first gap.
-    pub ring: Ring,
+    ring: Ring,
     /// Everything before this has been consumed.
-    pub read: u64,
+    read: u64,
     islands: Vec<Range<u64>>,
 }
 
@@ -111,6 +106,27 @@ impl Inbox {
         (self.unread() >= N).then(|| std::array::from_fn(|at| self.ring.get(self.read + at as u64)))
     }
 
+    /// The next `size` unread bytes, which must be there.
+    pub fn take(&mut self, size: usize) -> [&[u8]; 2] {
+        self.skip(size);
+        self.ring.parts(self.read - size as u64, size)
+    }
+
+    pub fn take_byte(&mut self) -> u8 {
+        self.skip(1);
+        self.ring.get(self.read - 1)
+    }
+
+    pub fn skip(&mut self, size: usize) {
+        debug_assert!(size <= self.unread());
+        self.read += size as u64;
+    }
+
+    /// The latest of what has been received, read or not.
+    pub fn ring(&self) -> &Ring {
+        &self.ring
+    }
+
     pub fn received(&self) -> u64 {
         self.ring.len
     }
@@ -120,7 +136,6 @@ impl Inbox {
     }
 
     /// Takes in as much of a chunk as there is room for, and returns the offset of its end.
-    #[inline(always)]
     pub fn accept(&mut self, chunk: Chunk<'_>) -> Result<u64, Malformed> {
         let wanted = self.ring.len..self.read + self.ring.bytes.len() as u64;
         let (mut packed, mut end) = (Reader(chunk.packed), chunk.offset);
@@ -173,7 +188,7 @@ const SWEEPS_PER_BURST: u8 = 2;
 /// The sending end. Every burst starts with the oldest unacknowledged bytes, and as a rule that one
 /// datagram holds them all. If not, it goes on with those never sent, then some of the rest in turn.
 pub struct Cursor {
-    pub acked: u64,
+    acked: u64,
     /// How far beyond that it may send.
     window: u64,
     sent: u64,
@@ -188,21 +203,24 @@ impl Cursor {
         Self { acked: offset, window: window as u64, sent: offset, sweep: 0..0, sweeps_left: None }
     }
 
-    pub fn handle_ack(&mut self, received: u64, stream: &Ring) -> Result<(), Malformed> {
-        if received > stream.len && received > self.acked {
+    pub fn acked(&self) -> u64 {
+        self.acked
+    }
+
+    pub fn sent(&self) -> u64 {
+        self.sent
+    }
+
+    pub fn handle_ack(&mut self, received: u64) -> Result<(), Malformed> {
+        if received > self.sent {
             return Err(Malformed);
         }
         self.acked = self.acked.max(received);
         Ok(())
     }
 
-    /// Sends no more of the stream, however much of it is unacknowledged.
-    pub fn stop(&mut self) {
-        (self.window, self.sweeps_left) = (0, None);
-    }
-
-    pub fn owes(&self, stream: &Ring) -> bool {
-        self.acked < stream.len && self.window > 0
+    pub fn has_more(&self, stream: &Ring) -> bool {
+        self.acked < stream.len || self.in_burst()
     }
 
     pub fn in_burst(&self) -> bool {
@@ -210,7 +228,6 @@ impl Cursor {
     }
 
     /// The next chunk to send, and the offset of its end.
-    #[inline(always)]
     pub fn next_chunk<'a>(&mut self, stream: &Ring, room: &'a mut [u8]) -> (Chunk<'a>, u64) {
         let end = stream.len.min(self.acked + self.window);
         let from = match self.sweeps_left {
@@ -263,14 +280,14 @@ mod tests {
                 inbox.accept(Chunk { offset, packed: &packed }).unwrap();
                 got.extend((inbox.read..inbox.received()).map(|at| inbox.ring.get(at)));
                 inbox.read = inbox.received();
-                cursor.handle_ack(inbox.received(), &ring).unwrap();
+                cursor.handle_ack(inbox.received()).unwrap();
             }
         }
         assert!(got == plain);
     }
 
     #[test]
-    fn an_ack_for_bytes_never_written_is_malformed() {
-        assert_eq!(Cursor::new(0, 256).handle_ack(1, &Ring::new(8)), Err(Malformed));
+    fn an_ack_for_bytes_never_sent_is_malformed() {
+        assert_eq!(Cursor::new(0, 256).handle_ack(1), Err(Malformed));
     }
 }

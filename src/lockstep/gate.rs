@@ -1,6 +1,9 @@
 //! The rings of everyone's inputs, and the gate that lets a frame through once it is complete.
 
-use crate::units::{Frame, MAX_DELAY_FRAMES, Player, Seats};
+use std::ops::Range;
+
+use crate::ids::{Frame, Seat, Seats, SmallId};
+use crate::units::MAX_DELAY_FRAMES;
 
 /// A peer stores at most a delay ahead of its next frame, which is at most a delay ahead of ours.
 pub const RING_FRAMES: u32 = 128;
@@ -14,20 +17,19 @@ struct Track {
     newest_slot: u8,
     /// The first frame that has no input yet.
     frontier: Frame,
+    /// The frames on which the seat is not empty.
+    filled: Range<Frame>,
 }
 
 impl Track {
     fn slot(&self, frame: Frame) -> usize {
-        self.slots[(frame % RING_FRAMES) as usize].into()
+        self.slots[frame.slot(RING_FRAMES)].into()
     }
 }
 
 pub struct Gate {
     tracks: Box<[Track]>,
     input_size: usize,
-    /// The seats that are waited for, and those that were at the start.
-    present: Seats,
-    seated_at_start: Seats,
     next: Frame,
 }
 
@@ -37,37 +39,47 @@ impl Gate {
             inputs: vec![0; input_size * RING_FRAMES as usize].into(),
             slots: [0; _],
             newest_slot: 0,
-            frontier: 0,
+            frontier: Frame::ZERO,
+            filled: Frame::ZERO..Frame::ZERO,
         };
-        let tracks = (0..player_count).map(track).collect();
-        Self { tracks, input_size, present: Seats::NONE, seated_at_start: Seats::NONE, next: 0 }
+        Self { tracks: (0..player_count).map(track).collect(), input_size, next: Frame::ZERO }
     }
 
-    /// Begins a match whose first `zero_frames` frames are all zeros.
-    pub fn start(&mut self, present: Seats, zero_frames: u32) {
-        for track in &mut self.tracks {
+    /// Begins a match at `first`, with every seat empty.
+    pub fn start(&mut self, first: Frame) {
+        self.tracks.iter_mut().for_each(|track| track.filled = first..first);
+        self.next = first;
+    }
+
+    /// These empty seats are waited for from frame `from` on. Their first inputs are zeros.
+    pub fn fill(&mut self, seats: Seats, from: Frame, zero_frames: u32) {
+        for seat in seats.iter() {
+            let track = &mut self.tracks[seat.index()];
+            assert!(track.filled.end <= self.next && self.next <= from, "frames are never redone");
             track.inputs[..self.input_size].fill(0);
-            (track.slots, track.newest_slot, track.frontier) = ([0; _], 0, zero_frames);
+            track.slots = [0; _];
+            track.newest_slot = 0;
+            track.frontier = from + zero_frames;
+            track.filled = from..Frame::NEVER;
         }
-        (self.present, self.seated_at_start) = (present, present);
-        self.next = 0;
     }
 
     /// These seats get no more input. They are empty from their frontier on.
     pub fn vacate(&mut self, seats: Seats) {
-        self.present = self.present.without(seats);
-    }
-
-    pub fn seated_at_start(&self) -> Seats {
-        self.seated_at_start
+        for seat in seats.iter() {
+            let track = &mut self.tracks[seat.index()];
+            track.filled.end = track.filled.end.min(track.frontier);
+        }
     }
 
     /// The seats that are not empty on a frame that is complete.
-    #[inline]
     pub fn seated(&self, frame: Frame) -> Seats {
-        let leaving = self.seated_at_start.without(self.present).iter();
-        let staying = leaving.filter(|seat| self.frontier(*seat) > frame);
-        staying.fold(self.present, |seats, seat| seats | Seats::one(seat))
+        self.seats_where(|track| track.filled.contains(&frame))
+    }
+
+    fn seats_where(&self, test: impl Fn(&Track) -> bool) -> Seats {
+        let bit = |bits: u16, track: &Track| bits << 1 | u16::from(test(track));
+        Seats::from_bits(self.tracks.iter().rfold(0, bit))
     }
 
     pub fn input_size(&self) -> usize {
@@ -79,99 +91,114 @@ impl Gate {
         self.next
     }
 
-    pub fn frontier(&self, player: Player) -> Frame {
-        self.tracks[player as usize].frontier
+    pub fn frontier(&self, seat: Seat) -> Frame {
+        self.tracks[seat.index()].frontier
     }
 
     /// The seats that have no input for the next frame.
     pub fn missing(&self) -> Seats {
-        let bit = |bits: u16, track: &Track| bits << 1 | u16::from(track.frontier <= self.next);
-        Seats(self.tracks.iter().rfold(0, bit)) & self.present
+        self.seats_where(|track| track.frontier <= self.next && track.filled.contains(&self.next))
     }
 
     /// Lets the next frame through. It must be complete.
     pub fn step(&mut self) -> Frame {
         debug_assert!(self.missing().is_empty());
         self.next += 1;
-        self.next - 1
+        self.next.previous()
     }
 
     /// Whether another input fits without overwriting the frame just stepped or a later one.
-    pub fn has_room(&self, player: Player) -> bool {
-        self.frontier(player) - self.next < RING_FRAMES - 1
+    pub fn has_room(&self, seat: Seat) -> bool {
+        self.frontier(seat) - self.next < RING_FRAMES - 1
     }
 
     /// Gives the seat's next frame the same input as its last.
-    #[inline]
-    pub fn repeat(&mut self, player: Player) {
-        assert!(self.has_room(player), "an input that is still needed would be overwritten");
-        let track = &mut self.tracks[player as usize];
-        track.slots[(track.frontier % RING_FRAMES) as usize] = track.newest_slot;
+    pub fn repeat(&mut self, seat: Seat) {
+        assert!(self.has_room(seat), "an input that is still needed would be overwritten");
+        let track = &mut self.tracks[seat.index()];
+        track.slots[track.frontier.slot(RING_FRAMES)] = track.newest_slot;
         track.frontier += 1;
     }
 
     /// Likewise, and hands that input out to be changed.
-    pub fn append(&mut self, player: Player) -> &mut [u8] {
-        let (size, track) = (self.input_size, &mut self.tracks[player as usize]);
+    pub fn append(&mut self, seat: Seat) -> &mut [u8] {
+        let (size, track) = (self.input_size, &mut self.tracks[seat.index()]);
         let last = usize::from(track.newest_slot) * size;
         track.newest_slot = (track.newest_slot + 1) % RING_FRAMES as u8;
         let new = usize::from(track.newest_slot) * size;
-        self.repeat(player);
-        let inputs = &mut self.tracks[player as usize].inputs;
+        self.repeat(seat);
+        let inputs = &mut self.tracks[seat.index()].inputs;
         inputs.copy_within(last..last + size, new);
         &mut inputs[new..new + size]
     }
 
     /// Gives the seat's next frame this input.
-    pub fn store(&mut self, player: Player, input: &[u8]) {
-        if input == self.latest_input(player) {
-            self.repeat(player);
+    pub fn store(&mut self, seat: Seat, input: &[u8]) {
+        if input == self.latest_input(seat) {
+            self.repeat(seat);
         } else {
-            self.append(player).copy_from_slice(input);
+            self.append(seat).copy_from_slice(input);
         }
     }
 
     /// Whether any of these seats has a new input on `frame`.
     pub fn changes(&self, seats: Seats, frame: Frame) -> bool {
-        let mut tracks = seats.iter().map(|seat| &self.tracks[seat as usize]);
-        tracks.any(|track| track.slot(frame) != track.slot(frame.wrapping_sub(1)))
+        let mut tracks = seats.iter().map(|seat| &self.tracks[seat.index()]);
+        tracks.any(|track| track.slot(frame) != track.slot(frame.previous()))
     }
 
     /// An input that is still in the ring. The frame before 0 reads as zeros.
-    pub fn input(&self, player: Player, frame: Frame) -> &[u8] {
-        let track = &self.tracks[player as usize];
+    pub fn input(&self, seat: Seat, frame: Frame) -> &[u8] {
+        let track = &self.tracks[seat.index()];
         &track.inputs[track.slot(frame) * self.input_size..][..self.input_size]
     }
 
-    pub fn latest_input(&self, player: Player) -> &[u8] {
-        self.input(player, self.frontier(player).wrapping_sub(1))
+    pub fn latest_input(&self, seat: Seat) -> &[u8] {
+        self.input(seat, self.frontier(seat).previous())
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ids::seat;
+
+    fn gate(seats: u32, filled: u32, first: Frame) -> Gate {
+        let mut gate = Gate::new(seats, 1);
+        gate.start(first);
+        gate.fill(Seats::first(filled), first, 0);
+        gate
+    }
 
     #[test]
     fn a_frame_waits_for_every_seat() {
-        let mut gate = Gate::new(2, 1);
-        gate.start(Seats::first(2), 0);
-        gate.append(0)[0] = 7;
-        assert_eq!(gate.missing(), Seats::one(1));
-        gate.append(1)[0] = 9;
-        assert_eq!(gate.step(), 0);
-        assert_eq!((gate.input(0, 0), gate.input(1, 0)), (&[7][..], &[9][..]));
+        let mut gate = gate(2, 2, Frame::ZERO);
+        gate.append(seat(0))[0] = 7;
+        assert_eq!(gate.missing(), Seats::one(seat(1)));
+        gate.append(seat(1))[0] = 9;
+        assert_eq!(gate.step(), Frame::ZERO);
+        assert_eq!([0, 1].map(|at| gate.input(seat(at), Frame::ZERO)), [[7], [9]]);
     }
 
     #[test]
     fn a_full_ring_keeps_the_frame_just_stepped() {
-        let mut gate = Gate::new(1, 1);
-        gate.start(Seats::first(1), 0);
-        gate.append(0)[0] = 1;
+        let mut gate = gate(1, 1, Frame::ZERO);
+        gate.append(seat(0))[0] = 1;
         gate.step();
-        while gate.has_room(0) {
-            gate.append(0)[0] = 2;
+        while gate.has_room(seat(0)) {
+            gate.append(seat(0))[0] = 2;
         }
-        assert_eq!((gate.input(0, 0), gate.frontier(0)), (&[1][..], RING_FRAMES));
+        assert_eq!(gate.input(seat(0), Frame::ZERO), [1]);
+        assert_eq!(gate.frontier(seat(0)), Frame(RING_FRAMES));
+    }
+
+    #[test]
+    fn seats_fill_and_empty_on_their_frames_in_a_match_that_starts_anywhere() {
+        let mut gate = gate(2, 1, Frame(1000));
+        gate.fill(Seats::one(seat(1)), Frame(1002), 2);
+        (0..3).for_each(|_| gate.repeat(seat(0)));
+        gate.vacate(Seats::one(seat(0)));
+        let seated = [(); 4].map(|()| gate.step()).map(|frame| gate.seated(frame).bits());
+        assert_eq!((seated, gate.missing()), ([0b01, 0b01, 0b11, 0b10], Seats::one(seat(1))));
     }
 }

@@ -6,3 +6,16 @@ mod sampler;
 
 pub use gate::{Gate, RING_FRAMES};
 pub use sampler::Sampler;
+
+use crate::ids::Frame;
+
+/// How far the local game has got.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    /// The frame that the next step yields.
+    pub next: Frame,
+    /// The first frame that has no local input yet.
+    pub frontier: Frame,
+    /// The local input that goes with the next step has been taken.
+    pub sampled: bool,
+}

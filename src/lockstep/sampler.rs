@@ -2,7 +2,7 @@
 
 use super::Gate;
 use super::latch::Latch;
-use crate::units::{Frame, Player, Seats};
+use crate::ids::{Frame, Seat, Seats, SmallId};
 
 pub struct Sampler {
     seats: Seats,
@@ -50,21 +50,21 @@ impl Sampler {
         }
     }
 
-    pub fn is_staged(&self, player: Player) -> bool {
-        self.staged.contains(player)
+    pub fn is_staged(&self, seat: Seat) -> bool {
+        self.staged.contains(seat)
     }
 
     /// Sees every push of a running match, whether or not it is then staged.
-    pub fn watch(&mut self, player: Player, input: &[u8]) {
+    pub fn watch(&mut self, seat: Seat, input: &[u8]) {
         if self.latching {
-            self.latch.watch(player as usize * self.input_size, input);
+            self.latch.watch(seat.index() * self.input_size, input);
         }
     }
 
     /// Takes one seat's sample, and says whether all local seats now have one.
-    pub fn stage(&mut self, gate: &Gate, player: Player, input: &[u8]) -> bool {
-        let (start, latest) = (player as usize * self.input_size, gate.latest_input(player));
-        self.changed = self.changed.without(Seats::one(player));
+    pub fn stage(&mut self, gate: &Gate, seat: Seat, input: &[u8]) -> bool {
+        let (start, latest) = (seat.index() * self.input_size, gate.latest_input(seat));
+        self.changed.remove(seat);
         if self.latching || input != latest {
             let sample = &mut self.samples[start..][..self.input_size];
             sample.copy_from_slice(input);
@@ -72,41 +72,46 @@ impl Sampler {
                 self.latch.apply(start, sample, latest);
             }
             if sample != latest {
-                self.changed |= Seats::one(player);
+                self.changed.insert(seat);
             }
         }
-        self.staged |= Seats::one(player);
+        self.staged.insert(seat);
         self.staged == self.seats
     }
 
     /// Stores the staged samples for `target`, or as near to it as keeps every press.
     pub fn commit(&mut self, gate: &mut Gate, target: Frame) {
         self.staged = Seats::NONE;
-        let frontier = gate.frontier(self.seats.lowest());
+        let frontier = self.frontier(gate);
         // The delay has shrunk, but only a sample that says nothing new may be dropped.
         if frontier > target && self.changed.iter().all(|seat| self.repeats_latest(gate, seat)) {
             return;
         }
-        for player in self.seats.iter() {
+        for seat in self.seats.iter() {
             // The delay has grown: the held state fills the gap.
-            for _ in frontier..target {
-                gate.repeat(player);
+            for _ in frontier.up_to(target) {
+                gate.repeat(seat);
             }
-            if self.changed.contains(player) {
-                gate.append(player).copy_from_slice(self.sample(player));
+            if self.changed.contains(seat) {
+                gate.append(seat).copy_from_slice(self.sample(seat));
             } else {
-                gate.repeat(player);
+                gate.repeat(seat);
             }
         }
     }
 
-    fn repeats_latest(&self, gate: &Gate, player: Player) -> bool {
-        let pairs = self.sample(player).iter().zip(gate.latest_input(player));
+    /// The first frame that has no local input yet.
+    pub fn frontier(&self, gate: &Gate) -> Frame {
+        self.seats.lowest().map_or(gate.next(), |seat| gate.frontier(seat))
+    }
+
+    fn repeats_latest(&self, gate: &Gate, seat: Seat) -> bool {
+        let pairs = self.sample(seat).iter().zip(gate.latest_input(seat));
         pairs.zip(&self.analog).all(|((new, old), analog)| (new ^ old) & !analog == 0)
     }
 
-    fn sample(&self, player: Player) -> &[u8] {
-        &self.samples[player as usize * self.input_size..][..self.input_size]
+    fn sample(&self, seat: Seat) -> &[u8] {
+        &self.samples[seat.index() * self.input_size..][..self.input_size]
     }
 }
 
@@ -117,15 +122,16 @@ mod tests {
     /// The inputs stored when each `(sample, delay)` is pushed before one frame.
     fn stored(pushes: &[(u8, u32)]) -> Vec<u8> {
         let (mut gate, mut sampler) = (Gate::new(1, 1), Sampler::new(1, 1));
-        gate.start(Seats::first(1), pushes[0].1);
+        gate.fill(Seats::first(1), Frame::ZERO, pushes[0].1);
         sampler.start(Seats::first(1));
         for &(sample, delay) in pushes {
-            assert!(sampler.stage(&gate, 0, &[sample]));
+            assert!(sampler.stage(&gate, Seat::HOSTS, &[sample]));
             let target = gate.next() + delay;
             sampler.commit(&mut gate, target);
             gate.step();
         }
-        (0..gate.frontier(0)).map(|frame| gate.input(0, frame)[0]).collect()
+        let frames = Frame::ZERO.up_to(sampler.frontier(&gate));
+        frames.map(|frame| gate.input(Seat::HOSTS, frame)[0]).collect()
     }
 
     #[test]

@@ -6,7 +6,7 @@ use crate::wire::Reader;
 
 /// Like PNG's, it does not survive a transfer in text mode.
 const MAGIC: [u8; 8] = *b"\x89FLK\r\n\x1a\n";
-pub const VERSION: u16 = 1;
+pub const VERSION: u16 = 2;
 pub const PREAMBLE_SIZE: usize = MAGIC.len() + size_of::<u16>();
 /// The length, its complement and the CRC.
 pub const OVERHEAD: usize = 6;
@@ -78,11 +78,12 @@ pub fn damaged(what: impl std::fmt::Display) -> Error {
     Error(Cause::BadReplay(format!("the replay is damaged: {what}; get another copy")))
 }
 
-/// Checks that `file` starts as a replay that this version can read.
-pub fn check_preamble(file: &[u8]) -> Result<(), Error> {
+/// Checks that `file` starts as a replay that this version can read, and returns its format.
+/// Each format only adds records to the one before, so one reader serves them all.
+pub fn check_preamble(file: &[u8]) -> Result<u16, Error> {
     let mut bytes = Reader(file);
     match (bytes.array(), bytes.u16()) {
-        (Ok(MAGIC), Ok(VERSION)) => Ok(()),
+        (Ok(MAGIC), Ok(version @ 1..=VERSION)) => Ok(version),
         (Ok(MAGIC), Ok(0)) => Err(damaged("its format version is 0")),
         (Ok(MAGIC), Ok(version)) => Err(Error(Cause::BadReplay(format!(
             "the replay has format version {version} but this framelock reads up to {VERSION}; \

@@ -2,10 +2,11 @@
 
 use super::changes::{self, Fault, ROOT};
 use super::record::{
-    CHANGE, CHECKSUM, CLOSING, COMMAND, Entry, LEAVING, LONGEST_GAP, LONGEST_RUN, OPENING, Opening,
-    vacate,
+    BROKEN_OFF, CHANGE, CHECKSUM, CLOSING, COMMAND, Entry, LEAVING, LONGEST_GAP, LONGEST_RUN,
+    OPENING, Opening, vacate,
 };
-use crate::units::{MAX_COMMAND_SIZE, Seats};
+use crate::ids::{Seat, Seats, SmallId};
+use crate::units::MAX_COMMAND_SIZE;
 use crate::wire::{Malformed, Reader};
 
 /// Reads the stream. It never allocates after `new`.
@@ -48,19 +49,22 @@ impl Decoder {
         match tag {
             OPENING => return Ok(Some(Entry::Opening(self.read_opening(bytes)?))),
             _ if !self.opened => return Err(Fault::Malformed),
-            CHECKSUM => return Ok(Some(Entry::Checksum(u32::from_le_bytes(bytes.array()?)))),
-            CLOSING => {
-                return Ok(Some(Entry::Closing { frames: u32::from_le_bytes(bytes.array()?) }));
+            CHECKSUM => return Ok(Some(Entry::Checksum(bytes.u32()?))),
+            CLOSING => return Ok(Some(Entry::Closing { frames: bytes.u32()?, broke_off: None })),
+            BROKEN_OFF => {
+                let (frames, ending) = (bytes.u32()?, bytes.bytes(2)?);
+                let ending = Reader(ending).ending().map_err(|_| Fault::Malformed)?;
+                return Ok(Some(Entry::Closing { frames, broke_off: Some(ending) }));
             }
             _ if tag & 0xf0 == COMMAND => {
-                let (player, size) = (low_bits.into(), bytes.u16()?.into());
-                if player >= self.player_count || size > MAX_COMMAND_SIZE {
+                let (seat, size) = (Seat::from_index(low_bits), bytes.u16()?.into());
+                if u32::from(seat) >= self.player_count || size > MAX_COMMAND_SIZE {
                     return Err(Fault::Malformed);
                 }
-                return Ok(Some(Entry::Command { player, parts: [bytes.bytes(size)?, &[]] }));
+                return Ok(Some(Entry::Command { seat, parts: [bytes.bytes(size)?, &[]] }));
             }
             _ if tag & 0xf0 == LEAVING => {
-                let seated = Seats(bytes.u16()?);
+                let seated = bytes.set()?;
                 if !self.seated.covers(seated) {
                     return Err(Fault::Malformed);
                 }
@@ -74,8 +78,8 @@ impl Decoder {
     }
 
     fn read_opening(&mut self, bytes: &mut Reader<'_>) -> Result<Opening, Fault> {
-        let match_number = u32::from_le_bytes(bytes.array()?);
-        let (seed, seated) = (bytes.u64()?, Seats(bytes.u16()?));
+        let match_number = bytes.u32()?;
+        let (seed, seated) = (bytes.u64()?, bytes.set()?);
         let mut user_ids = [0; _];
         for id in &mut user_ids[..self.player_count as usize] {
             *id = bytes.u64()?;
@@ -98,7 +102,7 @@ impl Decoder {
     ) -> Result<(), Fault> {
         let (span, input_size) = (0..self.inputs.len(), self.input_size);
         if mask != 0 && self.repeated == 0 {
-            let mut is_seated = |at, _| seated.contains((at / input_size) as u32);
+            let mut is_seated = |at, _| seated.contains(Seat::from_index((at / input_size) as u8));
             changes::read(span.clone(), ROOT, mask, &mut { *bytes }, &mut is_seated)?;
         }
         if self.repeated < gap {

@@ -5,7 +5,7 @@ use super::record::{
     CHANGE, CHECKSUM, COMMAND, Entry, LEAVING, LONGEST_GAP, LONGEST_RUN, OPENING, Sink,
     put_closing, put_run, vacate,
 };
-use crate::units::Seats;
+use crate::ids::{Seats, SmallId};
 
 /// Writes the stream. It never allocates after `new`.
 pub struct Encoder {
@@ -48,14 +48,14 @@ impl Encoder {
                 sink.put(&[OPENING]);
                 sink.put(&opening.match_number.to_le_bytes());
                 sink.put(&opening.seed.to_le_bytes());
-                sink.put(&opening.seated.0.to_le_bytes());
+                sink.put(&opening.seated.bits().to_le_bytes());
                 for id in &opening.user_ids[..self.player_count as usize] {
                     sink.put(&id.to_le_bytes());
                 }
             }
-            Entry::Command { player, parts } => {
+            Entry::Command { seat, parts } => {
                 let [low, high] = ((parts[0].len() + parts[1].len()) as u16).to_le_bytes();
-                sink.put(&[COMMAND | player as u8, low, high]);
+                sink.put(&[COMMAND | seat.index() as u8, low, high]);
                 parts.iter().for_each(|part| sink.put(part));
             }
             Entry::Frame { seated, inputs } => self.write_frame(seated, inputs, sink),
@@ -63,7 +63,7 @@ impl Encoder {
                 sink.put(&[CHECKSUM]);
                 sink.put(&checksum.to_le_bytes());
             }
-            Entry::Closing { frames } => put_closing(sink, frames),
+            Entry::Closing { frames, broke_off } => put_closing(sink, frames, broke_off),
         }
     }
 
@@ -74,7 +74,7 @@ impl Encoder {
             self.seated = seated;
             self.end_run(sink);
             sink.put(&[LEAVING | mask]);
-            sink.put(&seated.0.to_le_bytes());
+            sink.put(&seated.bits().to_le_bytes());
         } else if mask == 0 {
             self.run += 1;
             if self.run == LONGEST_RUN {

@@ -5,14 +5,14 @@ use super::decoder::Decoder;
 use super::header::{self, ReplayInfo};
 use super::record::{CHECKSUM, COMMANDS_PER_FRAME, Entry, put_closing, put_run};
 use crate::error::{Cause, Error};
-use crate::units::{Frame, Player};
 use crate::wire::Reader;
+use crate::{Frame, Player};
 
 /// One recorded match, for [`Session::play_back`](crate::Session::play_back) and for tools.
 #[derive(Clone, Debug)]
 pub struct Replay {
     info: ReplayInfo,
-    /// The opening, exactly `info.frames` frames, and the closing if the match was finished.
+    /// The opening, exactly `info.frames` frames, and the closing if there was one.
     stream: Vec<u8>,
 }
 
@@ -56,8 +56,8 @@ impl Replay {
     /// The most bytes of the game's own that a file carries.
     pub const MAX_METADATA_SIZE: usize = 64 << 10;
 
-    /// Turns away what can be told from a file's first bytes and its size.
-    pub(crate) fn check_start(start: &[u8], size: u64) -> Result<(), Error> {
+    /// Turns away what can be told from a file's first bytes and its size. Returns its format.
+    pub(crate) fn check_start(start: &[u8], size: u64) -> Result<u16, Error> {
         if size <= Self::MAX_SIZE as u64 {
             return check_preamble(start);
         }
@@ -69,16 +69,16 @@ impl Replay {
 
     /// Checks the bytes of a whole file. One that was cut short plays as far as it goes.
     pub fn from_bytes(file: &[u8]) -> Result<Self, Error> {
-        Self::check_start(file, file.len() as u64)?;
+        let version = Self::check_start(file, file.len() as u64)?;
         let (mut stream, complete) = unframe(file)?;
         let mut bytes = Reader(&stream);
-        let mut info = header::read(&mut bytes)
+        let mut info = header::read(version, &mut bytes)
             .map_err(|_| if complete { damaged("its header is malformed") } else { no_match() })?;
         info.cut_short = !complete;
         stream.drain(..stream.len() - bytes.0.len());
         let mut replay = Self { info, stream };
-        let finished = replay.survey()?;
-        replay.trim(finished)?;
+        let closing = replay.survey()?;
+        replay.trim(closing)?;
         Ok(replay)
     }
 
@@ -95,12 +95,12 @@ impl Replay {
             loop {
                 let entry = next(&mut decoder, &self.stream, &mut at).ok().flatten();
                 match entry.expect("the stream was checked on opening") {
-                    Entry::Command { player, parts } => {
-                        frame.commands.push((player, parts.concat()));
+                    Entry::Command { seat, parts } => {
+                        frame.commands.push((seat.into(), parts.concat()));
                         continue;
                     }
                     Entry::Frame { seated, inputs } => {
-                        (frame.seated, frame.inputs) = (seated.0, inputs.to_vec());
+                        (frame.seated, frame.inputs) = (seated.bits(), inputs.to_vec());
                     }
                     Entry::Checksum(checksum) => frame.checksum = Some(checksum),
                     Entry::Opening(_) | Entry::Closing { .. } => continue,
@@ -120,20 +120,20 @@ impl Replay {
         Decoder::new(self.info.player_count, self.info.input_size)
     }
 
-    /// Checks every record and their order, and completes the info. True if the match was finished.
-    fn survey(&mut self) -> Result<bool, Error> {
+    /// Checks every record and their order, and completes the info. Returns the closing, if any.
+    fn survey(&mut self) -> Result<Option<Entry<'static>>, Error> {
         let (mut decoder, mut at) = (self.decoder(), 0);
         let Self { info, stream } = self;
         let Some(Entry::Opening(opening)) = next(&mut decoder, stream, &mut at)? else {
             return Err(no_match());
         };
         (info.match_number, info.seed) = (opening.match_number, opening.seed);
-        info.seats = opening.seated.0;
+        info.seats = opening.seated.bits();
         info.user_ids = opening.user_ids[..info.player_count as usize].to_vec();
-        let (mut after_frame, mut commands, mut finished) = (false, 0, false);
+        let (mut after_frame, mut commands, mut closing) = (false, 0, None);
         while let Some(entry) = next(&mut decoder, stream, &mut at)? {
             match entry {
-                _ if finished => return Err(damaged("it goes on after the match's end")),
+                _ if closing.is_some() => return Err(damaged("it goes on after the match's end")),
                 Entry::Frame { .. } if info.frames == Self::MAX_FRAMES => {
                     return Err(damaged("it has more frames than any recording"));
                 }
@@ -143,8 +143,10 @@ impl Replay {
                 }
                 Entry::Command { .. } => commands += 1,
                 Entry::Checksum(_) if after_frame => {}
-                Entry::Closing { frames } => {
-                    (info.frames, finished) = (info.frames.min(frames), true);
+                Entry::Closing { frames, broke_off } => {
+                    info.frames = info.frames.min(frames);
+                    info.broke_off = broke_off.map(|ending| ending.after(info.frames));
+                    closing = Some(Entry::Closing { frames: info.frames, broke_off });
                 }
                 Entry::Checksum(_) | Entry::Opening(_) => {
                     return Err(damaged("its records are out of order"));
@@ -155,12 +157,12 @@ impl Replay {
         if at < stream.len() && !info.cut_short {
             return Err(damaged("its last record is unfinished"));
         }
-        Ok(finished)
+        Ok(closing)
     }
 
     /// Drops whatever follows the last frame that counts, so that playback stops there without
     /// having to look ahead.
-    fn trim(&mut self, finished: bool) -> Result<(), Error> {
+    fn trim(&mut self, closing: Option<Entry<'_>>) -> Result<(), Error> {
         let (mut decoder, mut at, mut frames) = (self.decoder(), 0, 0);
         while at == 0 || frames < self.info.frames || self.stream.get(at) == Some(&CHECKSUM) {
             match next(&mut decoder, &self.stream, &mut at)? {
@@ -170,8 +172,8 @@ impl Replay {
         }
         self.stream.truncate(at);
         put_run(&mut self.stream, decoder.repeated);
-        if finished {
-            put_closing(&mut self.stream, frames);
+        if let Some(Entry::Closing { frames, broke_off }) = closing {
+            put_closing(&mut self.stream, frames, broke_off);
         }
         Ok(())
     }

@@ -1,9 +1,9 @@
 //! The settings that start a file's content.
 
-use super::blocks::VERSION;
 use super::file::Replay;
 use super::record::{Sink, put_varint};
 use crate::config::{Config, DelayMode};
+use crate::event::End;
 use crate::units::TickRate;
 use crate::wire::{Malformed, Reader};
 
@@ -37,6 +37,9 @@ pub struct ReplayInfo {
     pub frames: u32,
     /// Whether the recording was never finished: the game crashed, or it ran out of room.
     pub cut_short: bool,
+    /// Why the recording session ended before the match was finished, if it did. Format 1 does
+    /// not say.
+    pub broke_off: Option<End>,
 }
 
 impl ReplayInfo {
@@ -63,13 +66,13 @@ pub fn write(config: &Config, metadata: &[u8], sink: &mut dyn Sink) {
 }
 
 /// Leaves blank what only the stream can tell.
-pub fn read(bytes: &mut Reader<'_>) -> Result<ReplayInfo, Malformed> {
+pub fn read(format_version: u16, bytes: &mut Reader<'_>) -> Result<ReplayInfo, Malformed> {
     let sized = |bytes: &mut Reader<'_>| {
         let size = bytes.varint32()?;
         bytes.bytes(size as usize).map(<[u8]>::to_vec)
     };
     let info = ReplayInfo {
-        format_version: VERSION.into(),
+        format_version: format_version.into(),
         player_count: bytes.varint32()?,
         input_size: bytes.varint32()? as usize,
         tick_rate: TickRate { numerator: bytes.varint32()?, denominator: bytes.varint32()? },
@@ -82,6 +85,7 @@ pub fn read(bytes: &mut Reader<'_>) -> Result<ReplayInfo, Malformed> {
         user_ids: Vec::new(),
         frames: 0,
         cut_short: false,
+        broke_off: None,
     };
     let sound =
         info.metadata.len() <= Replay::MAX_METADATA_SIZE && info.config().validate().is_ok();

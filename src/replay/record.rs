@@ -1,6 +1,9 @@
 //! What the stream says, and the tags that start its records.
 
-use crate::units::{MAX_PLAYERS, Player, Seats};
+use crate::event::Ending;
+use crate::ids::{Seat, Seats, SmallId};
+use crate::play::MAX_COMMANDS;
+use crate::units::MAX_PLAYERS;
 use crate::wire::Writer;
 
 /// Tags below this stand for that many unchanged frames, and one more.
@@ -8,6 +11,7 @@ pub const LONGEST_RUN: u8 = 64;
 pub const OPENING: u8 = 0x40;
 pub const CHECKSUM: u8 = 0x41;
 pub const CLOSING: u8 = 0x42;
+pub const BROKEN_OFF: u8 = 0x43;
 /// The low four bits are the player.
 pub const COMMAND: u8 = 0x50;
 /// A frame with fewer seats filled. The low four bits say which parts of the inputs change.
@@ -17,7 +21,7 @@ pub const CHANGE: u8 = 0x80;
 pub const LONGEST_GAP: u8 = 7;
 
 /// The most commands on one frame: a full queue from every peer.
-pub const COMMANDS_PER_FRAME: usize = 64 * MAX_PLAYERS as usize;
+pub const COMMANDS_PER_FRAME: usize = MAX_COMMANDS * MAX_PLAYERS as usize;
 
 /// Takes bytes.
 pub trait Sink {
@@ -44,14 +48,18 @@ pub fn put_run(sink: &mut dyn Sink, frames: u8) {
     }
 }
 
-pub fn put_closing(sink: &mut dyn Sink, frames: u32) {
-    sink.put(&[CLOSING]);
-    sink.put(&frames.to_le_bytes());
+pub fn put_closing(sink: &mut dyn Sink, frames: u32, broke_off: Option<Ending>) {
+    let mut buffer = [0; 7];
+    let mut out = Writer::new(&mut buffer);
+    out.u8(if broke_off.is_some() { BROKEN_OFF } else { CLOSING });
+    out.u32(frames);
+    broke_off.into_iter().for_each(|ending| out.ending(ending));
+    sink.put(out.finish());
 }
 
 /// Zeroes the inputs of `seats`.
 pub fn vacate(inputs: &mut [u8], input_size: usize, seats: Seats) {
-    seats.iter().for_each(|seat| inputs[seat as usize * input_size..][..input_size].fill(0));
+    seats.iter().for_each(|seat| inputs[seat.index() * input_size..][..input_size].fill(0));
 }
 
 /// What is known of a match before its first frame.
@@ -69,11 +77,12 @@ pub enum Entry<'a> {
     /// Resets all inputs to zeros.
     Opening(Opening),
     /// The two parts joined are a command of the next frame.
-    Command { player: Player, parts: [&'a [u8]; 2] },
+    Command { seat: Seat, parts: [&'a [u8]; 2] },
     /// Every seat's input, with zeros for the empty ones. Seats never refill.
     Frame { seated: Seats, inputs: &'a [u8] },
     /// Of the last frame.
     Checksum(u32),
-    /// The match's official length, which may be less than the frames before this.
-    Closing { frames: u32 },
+    /// The match's official length, which may be less than the frames before this, and why it was
+    /// never finished if it was not.
+    Closing { frames: u32, broke_off: Option<Ending> },
 }

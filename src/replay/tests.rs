@@ -3,7 +3,8 @@ use fastrand::Rng;
 use super::blocks::{content_fitting, crc32, framed_size};
 use super::*;
 use crate::config::Config;
-use crate::units::Seats;
+use crate::event::{EndReason, Ending};
+use crate::ids::{Seats, peer, seat};
 use crate::wire::{Malformed, Reader};
 
 fn opening(players: u32) -> Entry<'static> {
@@ -19,13 +20,13 @@ fn random_match(rng: &mut Rng, players: u32, size: usize, mut write: impl FnMut(
     for _ in 0..300 {
         if rng.f32() < busy / 4.0 {
             let command = vec![rng.u8(..); rng.usize(..40)];
-            write(Entry::Command { player: rng.u32(..players), parts: [&command, &[]] });
+            write(Entry::Command { seat: seat(rng.u8(..players as u8)), parts: [&command, &[]] });
         }
         while size > 0 && rng.f32() < busy * 0.9 {
             inputs[rng.usize(..players as usize * size)] = rng.u8(..);
         }
         if rng.u8(..) == 0 {
-            seated = seated.without(Seats::one(rng.u32(..players)));
+            seated = seated.without(Seats::one(seat(rng.u8(..players as u8))));
         }
         record::vacate(&mut inputs, size, Seats::first(players).without(seated));
         write(Entry::Frame { seated, inputs: &inputs });
@@ -33,7 +34,8 @@ fn random_match(rng: &mut Rng, players: u32, size: usize, mut write: impl FnMut(
             write(Entry::Checksum(rng.u32(..)));
         }
     }
-    write(Entry::Closing { frames: 300 });
+    let ending = Ending::new(EndReason::TimedOut, peer(rng.u8(..players as u8)));
+    write(Entry::Closing { frames: 300, broke_off: rng.bool().then_some(ending) });
 }
 
 /// Decodes a stream that arrives `step` bytes at a time.
@@ -91,15 +93,16 @@ fn two_matches_of_any_shape_come_back_however_the_stream_is_cut() {
 
 #[test]
 fn a_command_in_two_parts_comes_back_in_one() {
-    let command = |parts| Entry::Command { player: 0, parts };
+    let command = |parts| Entry::Command { seat: seat(0), parts };
     let stream = encode(1, 0, &[opening(1), command([b"ab", b"c"])]);
     assert_eq!(decode(1, 0, &stream, 1).unwrap()[1], format!("{:?}", command([b"abc", b""])));
 }
 
 #[test]
 fn records_that_no_encoder_writes_are_malformed() {
-    let cases: [(&str, &[u8]); 6] = [
-        ("an unknown tag", &[0x43]),
+    let cases: [(&str, &[u8]); 7] = [
+        ("an unknown tag", &[0x4f]),
+        ("an unknown reason", &[0x43, 0, 0, 0, 0, 0, 0]),
         ("a command from no seat", &[0x52, 0, 0]),
         ("an oversized command", &[0x50, 0x01, 0x40]),
         ("a change past the inputs", &[0x84, 1]),
@@ -118,10 +121,10 @@ fn a_file_that_playback_would_stop_at_does_not_open() {
     let opens = |entries: &[Entry<'_>]| {
         Replay::from_bytes(&file_of(&Config::new(1, 0), &encode(1, 0, entries))).is_ok()
     };
-    let no_match = Opening { match_number: 0, seed: 0, seated: Seats(1), user_ids: [0; _] };
+    let no_match = Opening { match_number: 0, seed: 0, seated: Seats::first(1), user_ids: [0; _] };
     assert!(!opens(&[Entry::Opening(no_match)]));
     let mut entries = vec![opening(1)];
-    entries.extend([Entry::Command { player: 0, parts: [&[]; 2] }; COMMANDS_PER_FRAME]);
+    entries.extend([Entry::Command { seat: seat(0), parts: [&[]; 2] }; COMMANDS_PER_FRAME]);
     assert!(opens(&entries));
     entries.push(entries[1]);
     assert!(!opens(&entries));
@@ -146,10 +149,10 @@ fn garbled_streams_with_sound_checksums_are_refused_or_play_to_their_end() {
 
 #[test]
 fn frames_past_the_official_length_are_dropped() {
-    let frame = |inputs| Entry::Frame { seated: Seats(1), inputs };
+    let frame = |inputs| Entry::Frame { seated: Seats::first(1), inputs };
     let frames = [[frame(&[0]); 4], [frame(&[1]); 4]].concat();
     for length in 0..=8 {
-        let closing = [Entry::Closing { frames: length as u32 }];
+        let closing = [Entry::Closing { frames: length as u32, broke_off: None }];
         let stream = |count| encode(1, 1, &[&[opening(1)], &frames[..count], &closing].concat());
         let replay = Replay::from_bytes(&file_of(&Config::new(1, 1), &stream(8))).unwrap();
         assert_eq!(decode(1, 1, replay.stream(), 1), decode(1, 1, &stream(length), 1));
@@ -190,7 +193,7 @@ fn an_hour_of_two_pads_drained_four_times_a_second_is_under_300_kb() {
                 pad.iter_mut().for_each(|byte| *byte ^= rng.u8(1..));
             }
         }
-        assert!(recorder.write(&Entry::Frame { seated: Seats(3), inputs: &inputs }));
+        assert!(recorder.write(&Entry::Frame { seated: Seats::first(2), inputs: &inputs }));
         if frame % 15 == 0 {
             recorder.take(&mut spare);
             framer.write(&spare, &mut file);

@@ -1,110 +1,109 @@
-//! The history of the matches, which spectators are sent as a live replay.
+//! The spectators that a player serves.
 
-use std::collections::VecDeque;
-
-use super::Core;
-use super::outsider::{Outsider, Role, STREAM_WINDOW};
 use crate::config::Config;
-use crate::event::EndReason;
-use crate::link::{Cursor, Link, Ring};
-use crate::replay::{Encoder, Entry, Sink};
+use crate::endpoint::{Endpoint, LinkId};
+use crate::event::{EndReason, Ending, Event, NoRoom};
+use crate::link::{Activity, Feed};
+use crate::record::History;
 use crate::units::{Micros, Time};
-use crate::wire::control::Control;
+use crate::wire::control::{Control, Goodbye, MAX_CONTROL_SIZE};
 
-/// The history is released in steps no finer than this.
-const MARK_GAP: Micros = Micros::from_ms(50);
+/// A spectator is sent at most this much per round trip or 100 ms, so one that is catching up does
+/// not crowd the players off the line.
+pub const STREAM_WINDOW: usize = 8192;
+/// A spectator's link carries one log stream for good, under this number.
+pub const STREAM: u32 = 1;
+/// Spectators time out even where players do not, or those that vanish would keep their places.
+const LONGEST_SILENCE: Micros = Micros::from_ms(120_000);
 
-/// Writes past the end of a ring, for `Ring::grow_to` to release later.
-struct Ahead<'a>(&'a mut Ring, &'a mut u64);
-
-impl Sink for Ahead<'_> {
-    fn put(&mut self, bytes: &[u8]) {
-        for byte in bytes {
-            self.0.set(*self.1, *byte);
-            *self.1 += 1;
-        }
-    }
+/// How long either end of a spectator's link waits for the other.
+pub fn silence_limit(config: &Config) -> Micros {
+    Micros::limit(config.disconnect_timeout).min(LONGEST_SILENCE)
 }
 
 pub struct Audience {
-    /// Its length is what spectators may be sent. More is written beyond that.
-    pub history: Ring,
-    written: u64,
-    encoder: Encoder,
-    /// Where a spectator who joins now begins.
-    match_start: u64,
-    /// How much had been written at each time, for as long as it is held back.
-    marks: VecDeque<(Time, u64)>,
-    next_mark: Time,
-    hold: Micros,
+    links: Vec<LinkId>,
+    places: usize,
+    silence_limit: Micros,
+    /// The count that the game was last told.
+    announced: usize,
 }
 
 impl Audience {
     pub fn new(config: &Config) -> Self {
-        let hold = Micros::from(config.spectator_delay);
-        Self {
-            history: Ring::new(config.history_size),
-            written: 0,
-            encoder: Encoder::new(config.player_count, config.input_size),
-            match_start: 0,
-            marks: VecDeque::with_capacity((hold.0 / MARK_GAP.0) as usize + 3),
-            next_mark: Time::LONG_AGO,
-            hold,
+        let places = config.max_spectators as usize;
+        let links = Vec::with_capacity(places);
+        Self { links, places, silence_limit: silence_limit(config), announced: 0 }
+    }
+
+    pub fn check_room(&self) -> Result<(), NoRoom> {
+        match self.places {
+            0 => Err(NoRoom::NoSpectators),
+            places if self.links.len() == places => Err(NoRoom::Taken),
+            _ => Ok(()),
         }
     }
 
-    pub fn write(&mut self, entry: &Entry<'_>) {
-        self.encoder.write(entry, &mut Ahead(&mut self.history, &mut self.written));
-        if matches!(entry, Entry::Closing { .. }) {
-            self.match_start = self.written;
-        }
-    }
-
-    #[cfg(any(test, framelock_fuzzing))]
-    pub fn put(&mut self, bytes: &[u8]) {
-        Ahead(&mut self.history, &mut self.written).put(bytes);
-    }
-
-    fn keeps(&self, offset: u64) -> bool {
-        self.written.saturating_sub(offset) <= self.history.capacity() as u64
-    }
-
-    fn release(&mut self, now: Time) {
-        self.release_marks(now);
-        if now >= self.next_mark || self.hold == Micros::ZERO {
-            self.encoder.flush(&mut Ahead(&mut self.history, &mut self.written));
-            self.marks.push_back((now, self.written));
-            self.next_mark = now + MARK_GAP;
-            self.release_marks(now);
-        }
-    }
-
-    fn release_marks(&mut self, now: Time) {
-        while let Some((_, len)) = self.marks.front().filter(|(at, _)| now - *at >= self.hold) {
-            self.history.grow_to(*len);
-            self.marks.pop_front();
-        }
-    }
-}
-
-impl Core {
-    pub(super) fn admit_spectator(&mut self, now: Time, mut link: Link) {
-        let start = self.audience.as_ref().map_or(0, |audience| audience.match_start);
-        link.log_cursor = Cursor::new(start, STREAM_WINDOW);
+    pub fn admit(&mut self, now: Time, id: LinkId, history: &History, endpoint: &mut Endpoint) {
+        let (link, start) = (endpoint.link_mut(id), history.match_start());
+        link.open_log(STREAM, Feed::History, start, STREAM_WINDOW);
         link.send_control(now, &Control::Watch(start));
-        self.add_outsider(now, Outsider::new(link, Role::Spectator));
-        self.count_spectators();
+        link.set_activity(now, Activity::Streaming);
+        self.links.push(id);
     }
 
-    pub(super) fn release_history(&mut self, now: Time) {
-        self.audience.iter_mut().for_each(|audience| audience.release(now));
-    }
-
-    pub(super) fn dismiss_if_overrun(&mut self, now: Time, index: usize) {
-        let outsider = &self.outsiders[index];
-        let lost = |audience: &Audience| !audience.keeps(outsider.link.log_cursor.acked);
-        if outsider.is_spectator() && self.audience.as_deref().is_some_and(lost) {
-            self.dismiss(now, index, EndReason::HistoryLost);
+    /// A spectator has nothing to say but goodbye. Other links are left alone.
+    pub fn read_control(&mut self, now: Time, id: LinkId, endpoint: &mut Endpoint) {
+        if self.links.contains(&id) {
+            match endpoint.link_mut(id).next_control(&mut [0; MAX_CONTROL_SIZE]) {
+                Ok(None) => {}
+                Ok(Some(Control::Goodbye(_))) => self.dismiss(now, id, EndReason::Left, endpoint),
+                _ => self.dismiss(now, id, EndReason::ProtocolViolation, endpoint),
+            }
         }
+    }
+
+    /// Does nothing if the link is no spectator's.
+    pub fn dismiss(&mut self, now: Time, id: LinkId, why: EndReason, endpoint: &mut Endpoint) {
+        if let Some(at) = self.links.iter().position(|link| *link == id) {
+            self.links.swap_remove(at);
+            endpoint.link_mut(id).send_control(now, &Control::Expel(why));
+            endpoint.retire(now, id);
+        }
+    }
+
+    /// Dismisses those that are silent, or that need what the history no longer has.
+    pub fn review(&mut self, now: Time, history: &History, endpoint: &mut Endpoint) {
+        for at in (0..self.links.len()).rev() {
+            let (id, link) = (self.links[at], endpoint.link(self.links[at]));
+            if !history.keeps(link.feed_acked()) {
+                self.dismiss(now, id, EndReason::HistoryLost, endpoint);
+            } else if now - link.last_heard() >= self.silence_limit {
+                self.dismiss(now, id, EndReason::TimedOut, endpoint);
+            }
+        }
+    }
+
+    pub fn poll_event(&mut self) -> Option<Event> {
+        let count = self.links.len();
+        (std::mem::replace(&mut self.announced, count) != count)
+            .then_some(Event::SpectatorsChanged(count as u32))
+    }
+
+    pub fn say_goodbye(
+        &self,
+        now: Time,
+        ending: Ending,
+        history: &History,
+        endpoint: &mut Endpoint,
+    ) {
+        let goodbye = Goodbye { ending, match_number: STREAM, log_size: history.released().len() };
+        for id in &self.links {
+            endpoint.link_mut(*id).send_control(now, &Control::Goodbye(goodbye));
+        }
+    }
+
+    pub fn is_served(&self, history: &History, endpoint: &Endpoint) -> bool {
+        self.links.iter().all(|id| endpoint.link(*id).is_delivered(history.released().len()))
     }
 }

@@ -8,7 +8,7 @@ const CAPACITY: usize = 64;
 
 pub struct Events {
     queue: VecDeque<Event>,
-    pub dropped: u64,
+    dropped: u64,
 }
 
 impl Events {
@@ -17,15 +17,19 @@ impl Events {
     }
 
     pub fn push(&mut self, event: Event) {
-        // A caller that is refused tries ten times a second; once is enough to tell the game.
-        if matches!(event, Event::Refused(_)) && self.queue.contains(&event) {
-            return;
-        }
         if self.queue.len() == CAPACITY {
             self.queue.pop_front();
             self.dropped += 1;
         }
         self.queue.push_back(event);
+    }
+
+    pub fn push_any(&mut self, event: Option<Event>) {
+        event.into_iter().for_each(|event| self.push(event));
+    }
+
+    pub fn dropped(&self) -> u64 {
+        self.dropped
     }
 
     pub fn pop(&mut self) -> Option<Event> {

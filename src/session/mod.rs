@@ -1,237 +1,475 @@
-//! The match, without IO: it is given the time and datagrams, and gives back datagrams and a
-//! deadline. `Core`'s methods are spread over the files here, one stage or concern to each.
+//! The session, without IO: it is given the time, datagrams and a seed, and gives back datagrams and
+//! a deadline. `Core` checks the game's calls, and hands them to a player or a viewer.
 
 mod audience;
-mod checksums;
-mod commands;
-mod connector;
-mod delaying;
-mod ending;
+mod base;
+mod complaints;
+mod contacts;
+mod door;
 mod events;
 #[cfg(any(test, framelock_fuzzing))]
 pub mod hostile;
-mod intake;
-mod lobby;
-mod log;
-mod membership;
-mod messages;
-mod outcome;
-mod outsider;
-mod peer;
-mod play;
-mod receive;
-mod recording;
-mod report;
-mod roster;
-mod setup;
-mod stall;
+mod mail;
+mod parting;
+mod player;
+mod results;
+mod source;
 mod timers;
-mod transmit;
 mod viewer;
 
-pub use connector::Visit;
-pub use messages::{Received, Sent};
-pub use play::{Push, Step};
-pub use setup::Seating;
+pub use door::Seating;
+pub use results::{Push, Received, Sent, Step};
 
-use crate::config::Config;
-use crate::delay::Pacer;
-use crate::event::{End, EndReason};
-use crate::link::{Ring, Scratch};
-use crate::lockstep::{Gate, RING_FRAMES, Sampler};
-use crate::replay::{Opening, Recorder};
-use crate::stats::Stats;
-use crate::units::{Delay, Frame, MAX_DATAGRAM_SIZE, MAX_PLAYERS, Micros, PeerId, Seats, Time};
-use crate::wire::control::{Status, Vote};
-use audience::Audience;
-use checksums::{Audit, Checksums};
-use connector::Connector;
-use events::Events;
-use log::OwnLog;
-use messages::Mailbox;
-use outcome::Digest;
-use outsider::Outsider;
-use peer::{Peer, Tally};
-use stall::Stall;
+use crate::config::{self, Config, within};
+use crate::delay::DelayControl;
+use crate::endpoint::OpenBuffer;
+use crate::entropy::Entropy;
+use crate::error::{Cause, Error};
+use crate::event::{End, Event, RecordingStop, State};
+use crate::ids::{Frame, Seat, Seats, SmallId};
+use crate::lockstep::Sampler;
+use crate::play::Timeline;
+use crate::record::Record;
+use crate::replay::Recorder;
+use crate::stats::{MatchInfo, PlayerStats, Stats};
+use crate::units::{Delay, MAX_COMMAND_SIZE, MAX_DELAY_FRAMES, MAX_MESSAGE_SIZE, Micros, Time};
+use crate::wire::Route;
+use base::Base;
+use player::Player;
 use viewer::Viewer;
 
-/// A match that gets this far, after 207 days at 240 Hz, finishes before frame numbers wrap.
-const LAST_FRAME: Frame = Frame::MAX - 2 * RING_FRAMES;
-
+/// What a session with no seats of its own comes for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Phase {
-    Created,
-    Connecting {
-        since: Time,
-    },
-    /// `ready_since` is when the lobby began, or our game became ready if that was later.
-    Lobby {
-        ready_since: Time,
-    },
-    Running,
-    /// The links carry our last words until `quiet_at`. While `leaving`, the game waits for that.
-    Over {
-        end: End,
-        leaving: bool,
-        quiet_at: Time,
-    },
+pub enum Visit {
+    /// This many open seats.
+    Join(u32),
+    Watch,
 }
 
-/// What belongs to one match alone.
-struct Match {
-    /// Its number is 0 before the first match.
-    opening: Opening,
-    last_frame: Frame,
-    digest: Digest,
-    audit: Audit,
-    has_commands: bool,
-    /// The recording and the spectators have yet to be told that it is over.
-    record_open: bool,
-    /// Our vote, once there has been anything to vote on.
-    vote: Option<Vote>,
-    /// Since when we have been waiting for a majority.
-    troubled_since: Option<Time>,
-    first_delay: Delay,
-    /// When frame 0 is due, until the schedule has been set to that.
-    starts_at: Option<Time>,
-    /// The local seats that were pushed since the last step.
-    pushed: Seats,
-    /// The local input that goes with the next step has been taken.
-    sampled: bool,
-    stall: Option<Stall>,
-    /// Until then, our input is late because of our last stall.
-    stall_shows_until: Time,
-    /// The last few delays that input was stored with, newest first, and from which frame.
-    stored_with: [(Frame, Delay); 4],
+/// Every session is a player until it is told to watch.
+enum Role {
+    Player(Box<Player>),
+    Viewer(Box<Viewer>),
 }
 
-impl Match {
-    fn new(opening: Opening, first_delay: Delay, starts_at: Option<Time>) -> Self {
-        Self {
-            opening,
-            last_frame: LAST_FRAME,
-            digest: Digest::new(opening.seed),
-            audit: Audit::default(),
-            has_commands: false,
-            record_open: opening.match_number > 0,
-            vote: None,
-            troubled_since: None,
-            first_delay,
-            starts_at,
-            pushed: Seats::NONE,
-            sampled: false,
-            stall: None,
-            stall_shows_until: Time::LONG_AGO,
-            stored_with: [(0, first_delay); _],
+/// For what both roles do, each in its own way.
+macro_rules! either {
+    ($role:expr, $it:ident => $action:expr) => {
+        match $role {
+            Role::Player($it) => $action,
+            Role::Viewer($it) => $action,
         }
-    }
+    };
 }
 
 pub struct Core {
-    config: Config,
-    phase: Phase,
-    local: Seats,
-    connector: Connector,
-    /// On a guest, the host is the first.
-    peers: Vec<Peer>,
-    outsiders: Vec<Outsider>,
-    /// Nobody needs anything more of the last match, so the lobby's rules hold.
-    settled: bool,
-    /// The host has said so, for the next match.
-    empty_seats_allowed: bool,
-    /// On the host: why each peer last went.
-    departures: [EndReason; MAX_PLAYERS as usize],
-    /// What peers that have gone sent, and the game has yet to read.
-    last_mail: Vec<(PeerId, Mailbox)>,
-    /// What we tell the peers of ourselves.
-    status: Status,
-    /// The delay that everyone's wishes come to.
-    delay: Delay,
-    /// How late our game runs its ticks, and when that was last worked out.
-    lateness: (Micros, Time),
-    current: Match,
-    gate: Gate,
-    sampler: Sampler,
-    pacer: Pacer,
-    log: OwnLog,
-    /// For links that carry no log.
-    no_log: Ring,
-    checksums: Checksums,
-    recorder: Option<Box<Recorder>>,
-    /// The recorder has had the opening of its match.
-    recording_begun: bool,
-    audience: Option<Box<Audience>>,
-    /// One frame's inputs side by side, for those two.
-    row: Box<[u8]>,
-    /// For a spectator or a replay, where the frames come from.
-    viewer: Option<Box<Viewer>>,
-    events: Events,
-    /// Only the counters are kept up to date.
-    traffic: Stats,
-    stalls: Tally,
-    timers: timers::Timers,
-    scratch: Scratch,
-    /// Taken out while a datagram is being handled, because the payload borrows from it.
-    opened: Option<Box<[u8; MAX_DATAGRAM_SIZE]>>,
+    role: Role,
+    /// What a datagram says borrows from this while the role acts on it.
+    opened: Box<OpenBuffer>,
 }
 
 impl Core {
-    /// `config` must be valid. `token` is random, and names this session to its peers.
-    pub fn new(config: &Config, token: u64) -> Self {
-        let gate = Gate::new(config.player_count, config.input_size);
-        let no_match = Opening { match_number: 0, seed: 0, seated: Seats::NONE, user_ids: [0; _] };
-        let mut config = config.clone();
-        config.tick_rate = config.tick_rate.reduced();
-        Self {
-            phase: Phase::Created,
-            local: Seats::NONE,
-            connector: Connector::new(&config, token),
-            peers: Vec::new(),
-            outsiders: Vec::new(),
-            settled: true,
-            empty_seats_allowed: false,
-            departures: [EndReason::Left; _],
-            last_mail: Vec::new(),
-            no_log: Ring::new(1),
-            checksums: Checksums::new(),
-            recorder: None,
-            recording_begun: false,
-            audience: (config.max_spectators > 0).then(|| Box::new(Audience::new(&config))),
-            row: vec![0; config.player_count as usize * config.input_size].into(),
-            viewer: None,
-            status: delaying::first_status(&config),
-            delay: Delay::default(),
-            lateness: (Micros::ZERO, Time::LONG_AGO),
-            current: Match::new(no_match, Delay::default(), Some(Time::NEVER)),
-            sampler: Sampler::new(config.player_count, config.input_size),
-            pacer: Pacer::new(config.pacing, config.tick_rate),
-            log: OwnLog::new(Seats::NONE, &gate),
-            gate,
-            events: Events::new(),
-            traffic: Stats::default(),
-            stalls: Tally::default(),
-            timers: timers::Timers::new(),
-            scratch: Scratch::new(),
-            opened: Some(Box::new([0; _])),
-            config,
-        }
+    /// `config` must be valid.
+    pub fn new(config: &Config, entropy: Entropy) -> Self {
+        let config = Config { tick_rate: config.tick_rate.reduced(), ..config.clone() };
+        let record = Record::new(&config);
+        let player = Player::new(Base::new(config, record, entropy));
+        Self { role: Role::Player(Box::new(player)), opened: Box::new([[0; _]; _]) }
     }
 
     pub fn config(&self) -> &Config {
-        &self.config
+        &self.base().config
     }
 
-    /// `NO_PEER` with no seat.
-    fn id(&self) -> PeerId {
-        self.local.lowest()
+    pub fn state(&self) -> State {
+        either!(&self.role, it => it.state())
     }
 
-    fn is_over(&self) -> bool {
-        matches!(self.phase, Phase::Over { .. })
+    pub fn ending(&self) -> Option<End> {
+        either!(&self.role, it => it.ending())
     }
 
-    fn is_offline(&self) -> bool {
-        self.local == Seats::first(self.config.player_count)
-            || !self.settled && self.peers.is_empty()
+    pub fn local_seats(&self) -> Seats {
+        self.player().map_or(Seats::NONE, |player| player.door().local())
+    }
+
+    pub fn add_player(&mut self, player: u32, seating: Seating) -> Result<Seat, Error> {
+        let seat = self.seat(player)?;
+        match self.player_mut().filter(|player| player.state() == State::Created) {
+            Some(player) => player.add_player(seat, seating).map(|()| seat),
+            None => Err(Error::state("the session has connected; add players before that")),
+        }
+    }
+
+    pub fn check_connect(&self, visit: Option<Visit>) -> Result<(), Error> {
+        let Some(player) = self.player().filter(|player| player.state() == State::Created) else {
+            return Err(Error::state("the session has connected before; create a new one"));
+        };
+        match visit {
+            None => player.door().check_complete(),
+            Some(Visit::Join(seats)) => player.door().check_visit(Some(seats)),
+            Some(Visit::Watch) => player.door().check_visit(None),
+        }
+    }
+
+    /// `check_connect` must have passed. Remote seats that are not then dialled wait for a call.
+    pub fn connect(&mut self, now: Time, visit: Option<Visit>) {
+        let player = self.player_mut().expect("a viewer has connected before");
+        match visit {
+            None => player.connect(now, 0),
+            Some(Visit::Join(seats)) => player.connect(now, seats as u8),
+            Some(Visit::Watch) => {
+                self.role = Role::Viewer(Box::new(Viewer::spectate(now, player.base.for_viewer())));
+            }
+        }
+    }
+
+    pub fn play_back(&mut self, now: Time, stream: Vec<u8>) {
+        let base = self.base_mut().for_viewer();
+        self.role = Role::Viewer(Box::new(Viewer::play_back(now, base, stream)));
+    }
+
+    /// Dials the peer that holds `seats`. With no routes, it waits to be given some.
+    pub fn dial(&mut self, now: Time, seats: Seats, routes: Vec<Route>) {
+        either!(&mut self.role, it => it.dial(now, seats, routes));
+    }
+
+    pub fn handle_unknown_host(&mut self, now: Time, seats: Seats) {
+        match &mut self.role {
+            Role::Player(player) => player.handle_unknown_host(now, seats),
+            Role::Viewer(viewer) => viewer.handle_unknown_host(now),
+        }
+    }
+
+    pub fn allow_empty_seats(&mut self, now: Time) -> Result<(), Error> {
+        self.host().map(|host| host.allow_empty_seats(now))
+    }
+
+    pub fn kick(&mut self, now: Time, player: u32) -> Result<(), Error> {
+        let seat = self.seat(player)?;
+        self.host()?.kick(now, seat)
+    }
+
+    pub fn set_ready(&mut self, now: Time, ready: bool) {
+        self.player_mut().into_iter().for_each(|player| player.set_ready(now, ready));
+    }
+
+    pub fn set_delay(&mut self, now: Time, frames: u32) -> Result<(), Error> {
+        within("the delay in frames", frames, 0, MAX_DELAY_FRAMES)?;
+        self.change_delay(now, |delay| delay.wishes.set_delay(Delay::frames(frames)));
+        Ok(())
+    }
+
+    pub fn set_delay_bounds(&mut self, now: Time, min: u32, max: u32) -> Result<(), Error> {
+        config::validate_delay_bounds(min, max)?;
+        self.change_delay(now, |it| it.wishes.set_bounds(Delay::frames(min), Delay::frames(max)));
+        Ok(())
+    }
+
+    pub fn hold_delay(&mut self, now: Time, hold: bool) {
+        self.change_delay(now, |delay| delay.wishes.hold(hold));
+    }
+
+    pub fn set_analog_mask(&mut self, mask: &[u8]) -> Result<(), Error> {
+        self.set_mask(mask, Sampler::set_analog_mask)
+    }
+
+    pub fn set_latch_mask(&mut self, mask: &[u8]) -> Result<(), Error> {
+        self.set_mask(mask, Sampler::set_latch_mask)
+    }
+
+    /// A session that is joining, watching or replaying can run the same loop as a player's.
+    pub fn push(&mut self, now: Time, player: u32, input: &[u8]) -> Result<Push, Error> {
+        if let Some(seat) = self.local_seat(player)? {
+            self.check_size(input)?;
+            if let Some(push) = self.player_mut().and_then(|player| player.push(now, seat, input)) {
+                return Ok(push);
+            }
+        }
+        Ok(match (self.connected_state()?, &self.role) {
+            (State::Leaving | State::Ended, _) => Push::Ended,
+            (State::Running, Role::Viewer(_)) => Push::Ignored,
+            _ => Push::NotReady,
+        })
+    }
+
+    pub fn step(&mut self, now: Time) -> Result<Step, Error> {
+        self.connected_state()?;
+        match &mut self.role {
+            Role::Player(player) => player.step(now),
+            Role::Viewer(viewer) => Ok(viewer.step(now)),
+        }
+    }
+
+    pub fn frame_input(&self, player: u32) -> Result<Option<&[u8]>, Error> {
+        let seat = self.seat(player)?;
+        self.stepped_frame().map(|_| self.timeline().input(seat))
+    }
+
+    pub fn frame_command(&self, index: u32, out: &mut [u8]) -> Result<Option<Received>, Error> {
+        self.stepped_frame()?;
+        let command = match &self.role {
+            Role::Player(player) => player.play().commands().nth(index as usize),
+            Role::Viewer(viewer) => viewer.commands().nth(index as usize),
+        };
+        command.map(|(from, parts)| Received::copy(from.into(), parts, out)).transpose()
+    }
+
+    pub fn send_command(&mut self, player: u32, command: &[u8]) -> Result<Sent, Error> {
+        within("a command's size", command.len() as f64, 0, MAX_COMMAND_SIZE as u32)?;
+        let (seat, is_over) = (self.local_seat(player)?, self.ending().is_some());
+        Ok(match &mut self.role {
+            _ if is_over => Sent::Ended,
+            Role::Viewer(_) => Sent::Ignored,
+            Role::Player(it) => {
+                seat.and_then(|seat| it.send_command(seat, command)).unwrap_or(Sent::NotReady)
+            }
+        })
+    }
+
+    pub fn set_checksum(&mut self, now: Time, checksum: u32) -> Result<(), Error> {
+        let frame = self.stepped_frame()?;
+        let is_first = match &mut self.role {
+            Role::Player(player) => player.set_checksum(now, frame, checksum),
+            Role::Viewer(viewer) => viewer.set_checksum(frame, checksum),
+        };
+        let twice = || Error::state("this frame has a checksum already; give one per frame");
+        is_first.then_some(()).ok_or_else(twice)
+    }
+
+    /// A viewer runs the players' loop, and its record has the finish already.
+    pub fn finish_match(&mut self, now: Time, last_frame: u32) -> Result<(), Error> {
+        self.player_mut().map_or(Ok(()), |player| player.finish_match(now, Frame(last_frame)))
+    }
+
+    pub fn send_message(&mut self, now: Time, message: &[u8]) -> Result<Sent, Error> {
+        within("a message's size", message.len() as f64, 0, MAX_MESSAGE_SIZE as u32)?;
+        let is_over = self.ending().is_some();
+        Ok(match &mut self.role {
+            _ if is_over => Sent::Ended,
+            Role::Player(player) => player.send_message(now, message),
+            Role::Viewer(_) => Sent::NotReady,
+        })
+    }
+
+    pub fn poll_message(&mut self, now: Time, out: &mut [u8]) -> Result<Option<Received>, Error> {
+        self.player_mut().map_or(Ok(None), |player| player.poll_message(now, out))
+    }
+
+    pub fn is_stalled(&self) -> bool {
+        either!(&self.role, it => it.is_stalled())
+    }
+
+    pub fn time_until_tick(&mut self, now: Time) -> Micros {
+        match &mut self.role {
+            Role::Player(player) => player.time_until_tick(now),
+            Role::Viewer(viewer) => viewer.pacer.look(now),
+        }
+    }
+
+    pub fn time_until_input(&mut self, now: Time) -> Micros {
+        match &mut self.role {
+            Role::Player(player) => player.time_until_input(now),
+            Role::Viewer(viewer) => viewer.pacer.look(now),
+        }
+    }
+
+    pub fn tick_fraction(&self, now: Time) -> f32 {
+        match &self.role {
+            Role::Player(player) => player.delay().schedule.pacer.fraction(now),
+            Role::Viewer(viewer) => viewer.pacer.fraction(now),
+        }
+    }
+
+    /// When the game next has something to do, unless a datagram changes that.
+    pub fn game_deadline(&mut self, now: Time) -> Time {
+        either!(&mut self.role, it => it.game_deadline(now))
+    }
+
+    pub fn match_info(&self) -> Option<MatchInfo> {
+        match &self.role {
+            Role::Player(player) => player.play().info(),
+            Role::Viewer(viewer) => viewer.info(),
+        }
+    }
+
+    pub fn stats(&self, now: Time) -> Stats {
+        let (base, frames) = (self.base(), self.timeline().gate.next().0);
+        let stats =
+            Stats { frames, dropped_events: base.events.dropped(), ..base.endpoint.traffic() };
+        self.player().map_or(stats, |player| player.stats(now, stats))
+    }
+
+    pub fn player_stats(&self, player: u32) -> Result<PlayerStats, Error> {
+        let seat = self.seat(player)?;
+        let user_id = self.timeline().opening().map_or(0, |opening| opening.user_ids[seat.index()]);
+        let as_recorded = PlayerStats { player, user_id, ..PlayerStats::default() };
+        Ok(self.player().map_or(as_recorded, |player| player.player_stats(seat)))
+    }
+
+    pub fn report(&mut self, event: Event) {
+        self.base_mut().events.push(event);
+    }
+
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.base_mut().events.pop()
+    }
+
+    pub fn check_start_recording(&mut self) -> Result<(), Error> {
+        if self.ending().is_some() {
+            return Err(Error::state("the session is over; record in a new one"));
+        }
+        let Base { record, events, .. } = self.base_mut();
+        events.push_any(record.close());
+        record.check_start_recording()
+    }
+
+    pub fn start_recording(&mut self, recorder: Recorder) {
+        let Base { record, events, .. } = self.base_mut();
+        events.push_any(record.start_recording(recorder));
+    }
+
+    pub fn stop_recording(&mut self, why: RecordingStop) {
+        let Base { record, events, .. } = self.base_mut();
+        events.push_any(record.close().or_else(|| record.stop_recording(why)));
+    }
+
+    pub fn recorder(&mut self) -> Option<&mut Recorder> {
+        self.base_mut().record.recorder()
+    }
+
+    /// `age` is how long ago the datagram reached this machine, if that is known.
+    pub fn handle_datagram(
+        &mut self,
+        now: Time,
+        route: &Route,
+        datagram: &[u8],
+        age: Option<Micros>,
+    ) {
+        let is_connected = self.state() != State::Created;
+        let Base { endpoint, timers, .. } = either!(&mut self.role, it => &mut it.base);
+        if !is_connected {
+            return endpoint.discard(datagram);
+        }
+        let arrival = timers.arrival(now, age, endpoint);
+        match (endpoint.handle_datagram(arrival, route, datagram, &mut self.opened), &mut self.role)
+        {
+            (None, _) => {}
+            (Some(incoming), Role::Player(player)) => player.handle_incoming(arrival, incoming),
+            (Some(incoming), Role::Viewer(viewer)) => viewer.handle_incoming(now, incoming),
+        }
+    }
+
+    pub fn handle_route_closed(&mut self, now: Time, route: &Route) {
+        either!(&mut self.role, it => it.handle_route_closed(now, route));
+    }
+
+    pub fn run_timers(&mut self, now: Time) {
+        if now >= self.base().timers.due() {
+            either!(&mut self.role, it => it.run_timers(now));
+        }
+    }
+
+    /// When `poll_transmit` next has something to do, unless another call changes that.
+    pub fn deadline(&self) -> Time {
+        self.base().timers.due().min(self.base().endpoint.deadline())
+    }
+
+    /// Runs the timers that are due, then writes the next datagram that is, if any.
+    /// `out` must hold the largest datagram.
+    pub fn poll_transmit(&mut self, now: Time, out: &mut [u8]) -> Option<(Route, usize)> {
+        if now < self.deadline() {
+            return None;
+        }
+        self.run_timers(now);
+        either!(&mut self.role, it => it.poll_transmit(now, out))
+    }
+
+    pub fn leave(&mut self, now: Time) {
+        either!(&mut self.role, it => it.leave(now));
+    }
+
+    /// Ends a session whose state a panic has left in doubt.
+    pub fn abort(&mut self, now: Time) {
+        either!(&mut self.role, it => it.abort(now));
+    }
+
+    /// Whether any peer may still be waiting for our last input or our goodbye.
+    pub fn owes_last_words(&self) -> bool {
+        either!(&self.role, it => it.owes_last_words())
+    }
+
+    fn base(&self) -> &Base {
+        either!(&self.role, it => &it.base)
+    }
+
+    fn base_mut(&mut self) -> &mut Base {
+        either!(&mut self.role, it => &mut it.base)
+    }
+
+    fn player(&self) -> Option<&Player> {
+        if let Role::Player(player) = &self.role { Some(player) } else { None }
+    }
+
+    fn player_mut(&mut self) -> Option<&mut Player> {
+        if let Role::Player(player) = &mut self.role { Some(player) } else { None }
+    }
+
+    fn host(&mut self) -> Result<&mut Player, Error> {
+        self.player_mut().filter(|player| player.door().is_host()).ok_or_else(door::only_the_host)
+    }
+
+    fn timeline(&self) -> &Timeline {
+        match &self.role {
+            Role::Player(player) => player.play().timeline(),
+            Role::Viewer(viewer) => viewer.timeline(),
+        }
+    }
+
+    fn change_delay(&mut self, now: Time, change: impl FnOnce(&mut DelayControl)) {
+        if let Some(player) = self.player_mut() {
+            player.change_delay(now, change);
+        }
+    }
+
+    fn set_mask(&mut self, mask: &[u8], set: fn(&mut Sampler, &[u8])) -> Result<(), Error> {
+        self.check_size(mask)?;
+        self.player_mut().into_iter().for_each(|player| set(player.play_mut().sampler(), mask));
+        Ok(())
+    }
+
+    fn seat(&self, player: u32) -> Result<Seat, Error> {
+        let count = self.config().player_count;
+        match Seat::new(player) {
+            Some(seat) if player < count => Ok(seat),
+            _ => Err(Error(Cause::NoSuchPlayer { player, count })),
+        }
+    }
+
+    /// `None` if we hold no seat, or were given ours between the game's asking for it and now.
+    fn local_seat(&self, player: u32) -> Result<Option<Seat>, Error> {
+        let local = self.local_seats();
+        if local.is_empty() || player == u32::MAX && self.timeline().opening().is_none() {
+            return Ok(None);
+        }
+        let seat = self.seat(player)?;
+        if local.contains(seat) { Ok(Some(seat)) } else { Err(Error(Cause::NotLocal(player))) }
+    }
+
+    fn check_size(&self, input: &[u8]) -> Result<(), Error> {
+        let (given, expected) = (input.len(), self.config().input_size);
+        if given == expected { Ok(()) } else { Err(Error(Cause::InputSize { given, expected })) }
+    }
+
+    fn connected_state(&self) -> Result<State, Error> {
+        match self.state() {
+            State::Created => Err(Error::state("the session is not connected; connect first")),
+            state => Ok(state),
+        }
+    }
+
+    fn stepped_frame(&self) -> Result<Frame, Error> {
+        let nothing_yet = || Error::state("no frame has been stepped; do this after a step");
+        self.timeline().stepped().ok_or_else(nothing_yet)
     }
 }

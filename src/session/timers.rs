@@ -1,10 +1,7 @@
-//! Everything that happens because time passes.
+//! When deadlines are next checked, and whether anyone was looking in until now.
 
-use std::time::Duration;
-
-use super::outsider::PARTING_TIME;
-use super::{Core, Phase};
-use crate::event::Event;
+use crate::endpoint::Endpoint;
+use crate::link::Arrival;
 use crate::units::{Micros, Time};
 
 /// Deadlines are hundreds of milliseconds long, so they are checked this often rather than exactly.
@@ -19,102 +16,61 @@ const BACKLOG_TIME: Micros = Micros::from_ms(2);
 const HABITUAL_ABSENCES: u32 = 10;
 
 pub struct Timers {
-    pub due: Time,
+    due: Time,
+    absence: Micros,
     untimed_until: Time,
     absences: u32,
     last_absence: Time,
 }
 
 impl Timers {
-    pub fn new() -> Self {
-        let never_yet = Time::LONG_AGO;
-        Self { due: Time::NEVER, untimed_until: never_yet, absences: 0, last_absence: never_yet }
-    }
-}
-
-pub fn has_passed(elapsed: Micros, limit: Option<Duration>) -> bool {
-    limit.is_some_and(|limit| elapsed >= limit.into())
-}
-
-impl Core {
-    /// False just after a time in which datagrams could have lain unread.
-    pub(super) fn was_looking(&mut self, now: Time) -> bool {
-        let overdue = now - self.timers.due;
-        if overdue > ABSENCE && overdue > self.pacer.period() * 2 {
-            let in_a_row = self.timers.due - self.timers.last_absence < ABSENCE;
-            self.timers.absences =
-                if in_a_row { self.timers.absences.saturating_add(1) } else { 1 };
-            (self.timers.due, self.timers.last_absence) = (now, now);
-            if self.timers.absences < HABITUAL_ABSENCES {
-                self.timers.untimed_until = now + BACKLOG_TIME;
-                // Our own absence is not their silence.
-                for peer in &mut self.peers {
-                    peer.link.last_heard = now.min(peer.link.last_heard + overdue);
-                }
-                self.outsiders.iter_mut().for_each(|outsider| outsider.link.last_heard = now);
-            }
-        }
-        now > self.timers.untimed_until
-    }
-
-    #[inline]
-    pub fn run_timers(&mut self, now: Time) {
-        if now >= self.timers.due {
-            self.check_deadlines(now);
+    pub fn new(period: Micros) -> Self {
+        Self {
+            due: Time::NEVER,
+            absence: ABSENCE.max(period * 2),
+            untimed_until: Time::LONG_AGO,
+            absences: 0,
+            last_absence: Time::LONG_AGO,
         }
     }
 
-    #[inline(never)]
-    fn check_deadlines(&mut self, now: Time) {
-        self.was_looking(now);
-        let gathering = matches!(self.phase, Phase::Connecting { .. } | Phase::Lobby { .. });
-        let busy = gathering && !self.status.measured && self.viewer.is_none();
-        self.timers.due = now + if busy { BUSY_CHECK_GAP } else { CHECK_GAP };
-        if self.is_over() {
-            return self.check_parting(now);
-        }
-        self.connector.run_timers(now);
-        self.check_silence(now);
-        self.review_peers(now);
-        if self.current.vote.is_some() && !self.settled {
-            self.relay_logs(now);
-        }
-        if self.audience.is_some() || !self.outsiders.is_empty() {
-            self.review_outsiders(now);
-        }
-        match self.phase {
-            Phase::Created | Phase::Over { .. } => {}
-            Phase::Connecting { .. } | Phase::Lobby { .. } => {
-                self.settle_if_done(now);
-                if let Phase::Connecting { since } = self.phase {
-                    self.check_connect_deadlines(now, since);
-                }
-                self.update_lobby(now);
-            }
-            Phase::Running => {
-                self.announce_slow_game(now);
-                self.adapt_delay(now);
-                self.update_links(now);
-            }
-        }
+    pub fn due(&self) -> Time {
+        self.due
     }
 
-    fn check_silence(&mut self, now: Time) {
-        for index in 0..self.peers.len() {
-            let peer = &mut self.peers[index];
-            if !peer.is_live() {
-                if now - peer.gone_at > PARTING_TIME {
-                    peer.link.fall_silent();
-                }
-            } else if peer.goodbye.is_some() {
-                self.follow_parting(now, index);
-            } else if !peer.interrupted
-                && has_passed(now - peer.link.last_heard, self.config.interrupt_timeout)
-            {
-                peer.interrupted = true;
-                self.events.push(Event::PeerInterrupted(peer.id()));
-                self.current.stall.iter_mut().for_each(|stall| stall.outage = true);
-            }
+    pub fn wake(&mut self, now: Time) {
+        self.due = self.due.min(now);
+    }
+
+    pub fn stop(&mut self) {
+        self.due = Time::NEVER;
+    }
+
+    /// The deadlines are being checked.
+    pub fn rewind(&mut self, now: Time, busy: bool, endpoint: &mut Endpoint) {
+        self.notice_absence(now, endpoint);
+        self.due = now + if busy { BUSY_CHECK_GAP } else { CHECK_GAP };
+    }
+
+    /// `age` is how long ago the datagram reached this machine, if that is known.
+    pub fn arrival(&mut self, now: Time, age: Option<Micros>, endpoint: &mut Endpoint) -> Arrival {
+        self.notice_absence(now, endpoint);
+        let timed = now > self.untimed_until || age.is_some();
+        Arrival { now, at: now - age.unwrap_or_default(), timed }
+    }
+
+    fn notice_absence(&mut self, now: Time, endpoint: &mut Endpoint) {
+        let overdue = now - self.due;
+        if overdue <= self.absence {
+            return;
+        }
+        let in_a_row = self.due - self.last_absence < ABSENCE;
+        self.absences = if in_a_row { self.absences.saturating_add(1) } else { 1 };
+        self.due = now;
+        self.last_absence = now;
+        if self.absences < HABITUAL_ABSENCES {
+            self.untimed_until = now + BACKLOG_TIME;
+            endpoint.links_mut().for_each(|(_, link)| link.excuse_silence(now, overdue));
         }
     }
 }

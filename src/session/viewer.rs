@@ -1,217 +1,369 @@
-//! Stepping through a record of a match: a replay, or the stream that a spectator is sent.
+//! A session that steps through a record: a replay, or the stream that a spectator is sent.
 
-use std::ops::Range;
+use super::door::Door;
+use super::parting::Parting;
+use super::source::Source;
+use super::{Base, Step, audience};
+use crate::delay::Pacer;
+use crate::endpoint::{Candidate, Incoming};
+use crate::event::{End, EndReason, Ending, Event, Mismatch, NoRoom, State};
+use crate::ids::{Frame, PeerId, Seats};
+use crate::link::Outgoing;
+use crate::play::{Parts, Timeline};
+use crate::record::{Item, Playback};
+use crate::stats::MatchInfo;
+use crate::units::{Micros, Time};
+use crate::wire::{Malformed, Route};
 
-use super::outsider::Role;
-use super::{Core, Phase, Step};
-use crate::config::Config;
-use crate::event::EndReason;
-use crate::replay::{COMMANDS_PER_FRAME, Decoder, Entry};
-use crate::units::{Delay, Micros, NO_PEER, PeerId, Player, Time};
-use crate::wire::{Malformed, Reader};
-
-/// Holds the largest frame, with every peer's commands, twice over.
-const SPECTATOR_BUFFER: usize = 640 * 1024;
 /// The stream comes in lumps, so a spectator that has run dry lets this much gather.
 const CUSHION: Micros = Micros::from_ms(200);
 
-pub struct Viewer {
-    stream: Vec<u8>,
-    /// One decoder steps; the other runs ahead of it, to count the frames that are here.
-    decoder: (Decoder, usize),
-    scout: (Decoder, usize),
-    pub buffered_frames: u32,
-    /// Where the commands of the frame being read lie, and whether that frame has been stepped.
-    commands: Vec<(Player, Range<usize>)>,
-    stepped: bool,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Connecting {
+        since: Time,
+    },
+    /// With why the last match broke off, if it did.
+    BetweenMatches(Option<Ending>),
+    Running,
     /// The last step found no frame, and none has come since.
-    pub starved: bool,
-    /// Why nothing will be added to the stream.
-    over: Option<EndReason>,
-    source: PeerId,
+    Starved,
+    Over(Parting),
+}
+
+enum Origin {
+    File,
+    Calling,
+    Peer(Source),
+}
+
+/// How our game's checksums compare with the recorded ones.
+#[derive(Clone, Copy, Default)]
+struct Check {
+    latest: Option<(Frame, u32)>,
+    verified: Frame,
+    desynced: bool,
+}
+
+pub struct Viewer {
+    pub base: Base,
+    phase: Phase,
+    door: Door,
+    origin: Origin,
+    playback: Playback,
+    timeline: Timeline,
+    check: Check,
+    pub pacer: Pacer,
 }
 
 impl Viewer {
-    pub fn new(config: &Config, stream: Option<Vec<u8>>) -> Self {
-        let decoder = || (Decoder::new(config.player_count, config.input_size), 0);
-        Self {
-            over: stream.is_some().then_some(EndReason::ReplayOver),
-            source: NO_PEER,
-            stream: stream.unwrap_or_else(|| Vec::with_capacity(SPECTATOR_BUFFER)),
-            decoder: decoder(),
-            scout: decoder(),
-            buffered_frames: 0,
-            commands: Vec::with_capacity(COMMANDS_PER_FRAME),
-            stepped: false,
-            starved: false,
+    pub fn spectate(now: Time, mut base: Base) -> Self {
+        base.timers.wake(now);
+        let playback = Playback::live(&base.config);
+        Self::new(now, base, Phase::Connecting { since: now }, Origin::Calling, playback)
+    }
+
+    pub fn play_back(now: Time, base: Base, stream: Vec<u8>) -> Self {
+        let playback = Playback::of(&base.config, stream);
+        let mut viewer = Self::new(now, base, Phase::BetweenMatches(None), Origin::File, playback);
+        viewer.feed(now);
+        viewer
+    }
+
+    fn new(now: Time, base: Base, phase: Phase, origin: Origin, playback: Playback) -> Self {
+        let config = &base.config;
+        let mut door = Door::new(config, base.endpoint.handshakes().token());
+        door.open(0);
+        let mut pacer = Pacer::new(config.pacing, config.tick_rate);
+        pacer.restart(now);
+        let timeline = Timeline::new(config.player_count, config.input_size);
+        Self { base, phase, door, origin, playback, timeline, check: Check::default(), pacer }
+    }
+
+    pub fn dial(&mut self, now: Time, seats: Seats, routes: Vec<Route>) {
+        if let Some(peer) = self.door.locate(seats, &routes).filter(|_| self.is_connecting()) {
+            self.base.endpoint.handshakes_mut().dial(peer, self.door.hello(Seats::NONE), routes);
+            self.base.timers.wake(now);
         }
     }
 
-    pub fn commands(&self) -> impl Iterator<Item = (Player, [&[u8]; 2])> {
-        let stepped = self.commands.iter().filter(|_| self.stepped);
-        stepped.map(|(player, place)| (*player, [&self.stream[place.clone()], &[]]))
+    pub fn handle_unknown_host(&mut self, now: Time) {
+        self.end(now, Ending::new(EndReason::UnknownHost, PeerId::HOST), None);
     }
 
-    /// Whether a step would come to anything.
-    pub fn has_news(&self) -> bool {
-        self.buffered_frames > 0 || self.over.is_some()
-    }
-
-    fn scout_ahead(&mut self) {
-        loop {
-            let mut bytes = Reader(&self.stream[self.scout.1..]);
-            // Whatever is malformed is reported when the steps get there.
-            let Ok(Some(entry)) = self.scout.0.next(&mut bytes) else { return };
-            let frames = matches!(entry, Entry::Frame { .. }).into();
-            self.buffered_frames = self.buffered_frames.saturating_add(frames);
-            self.scout.1 = self.stream.len() - bytes.0.len();
+    pub fn state(&self) -> State {
+        match &self.phase {
+            Phase::Connecting { .. } => State::Connecting,
+            Phase::BetweenMatches(_) => State::Lobby,
+            Phase::Running | Phase::Starved => State::Running,
+            Phase::Over(parting) => parting.state(),
         }
     }
 
-    /// Drops the bytes that have been stepped, when that is worth moving the rest.
-    fn compact(&mut self) {
-        let needed = self
-            .commands
-            .first()
-            .map_or(self.decoder.1, |(_, place)| place.start)
-            .min(self.scout.1);
-        if needed > self.stream.capacity() / 4 {
-            self.stream.drain(..needed);
-            (self.decoder.1, self.scout.1) = (self.decoder.1 - needed, self.scout.1 - needed);
-            self.commands
-                .iter_mut()
-                .for_each(|(_, place)| *place = place.start - needed..place.end - needed);
-        }
-    }
-}
-
-impl Core {
-    pub fn play_back(&mut self, now: Time, stream: Vec<u8>) {
-        self.viewer = Some(Box::new(Viewer::new(&self.config, Some(stream))));
-        self.phase = Phase::Lobby { ready_since: now };
-        self.pacer.restart(now);
-        self.feed_viewer(now);
+    pub fn ending(&self) -> Option<End> {
+        if let Phase::Over(parting) = &self.phase { Some(parting.end) } else { None }
     }
 
-    /// Moves what has come from the peer that we watch into the viewer.
-    pub(super) fn feed_viewer(&mut self, now: Time) {
-        let Some(viewer) = &mut self.viewer else { return };
-        let before = viewer.buffered_frames;
-        if let Some(Role::Source { id, stream, last_word }) =
-            self.outsiders.first_mut().map(|it| &mut it.role)
-        {
-            let (mut received, mut unread) = (0, 0);
-            if let Some(inbox) = stream {
-                viewer.compact();
-                let size = inbox.unread().min(viewer.stream.capacity() - viewer.stream.len());
-                inbox
-                    .ring
-                    .parts(inbox.read, size)
-                    .iter()
-                    .for_each(|part| viewer.stream.extend(*part));
-                inbox.read += size as u64;
-                (received, unread) = (inbox.received(), inbox.unread());
-            }
-            let complete = last_word.filter(|(_, size)| received >= *size && unread == 0);
-            (viewer.over, viewer.source) = (complete.map(|(reason, _)| reason), *id);
+    pub fn timeline(&self) -> &Timeline {
+        &self.timeline
+    }
+
+    pub fn commands(&self) -> impl Iterator<Item = Parts<'_>> {
+        self.playback.commands()
+    }
+
+    pub fn info(&self) -> Option<MatchInfo> {
+        self.timeline.info(self.check.verified, self.playback.buffered_frames())
+    }
+
+    pub fn is_stalled(&self) -> bool {
+        self.phase == Phase::Starved
+    }
+
+    fn is_connecting(&self) -> bool {
+        matches!(self.phase, Phase::Connecting { .. })
+    }
+
+    /// False if the frame, which was just stepped, has one already.
+    pub fn set_checksum(&mut self, frame: Frame, checksum: u32) -> bool {
+        let is_first = self.check.latest.is_none_or(|(given, _)| given < frame);
+        if is_first {
+            self.check.latest = Some((frame, checksum));
         }
-        viewer.scout_ahead();
-        if viewer.starved && (viewer.buffered_frames > before || viewer.over.is_some()) {
-            viewer.starved = false;
-            self.pacer.postpone_to(now + CUSHION);
-        }
-        // Before the first match there is no last frame that the game could still be reading.
-        if self.current.opening.match_number == 0 {
-            let _ = self.read_entries(now);
-        }
+        is_first
     }
 
     /// A viewer's steps are never too early, so that it can run at any speed.
-    #[inline(never)]
-    pub(super) fn step_viewer(&mut self, now: Time) -> Step {
-        let step = self.read_entries(now);
+    pub fn step(&mut self, now: Time) -> Step {
+        let step = self.advance(now);
         if step != Step::Stalled && now >= self.pacer.allowed() {
             self.pacer.advance(now);
-        }
-        if let Step::Frame(frame) = step {
-            self.note_frame(frame);
         }
         step
     }
 
-    fn read_entries(&mut self, now: Time) -> Step {
-        let over = self.is_over();
-        let Some(mut viewer) = self.viewer.take_if(|_| !over) else { return Step::Ended };
-        let read = self.read_to_next_step(now, &mut viewer);
-        let ending = match read {
-            Ok(Some(_)) => None,
-            Ok(None) => viewer.over,
-            Err(Malformed) => Some(EndReason::ProtocolViolation),
-        };
-        viewer.starved = read == Ok(None) && self.phase == Phase::Running;
-        let idle = if viewer.starved { Step::Stalled } else { Step::NotReady };
-        let source = self.viewer.insert(viewer).source;
-        match ending {
-            Some(reason) => {
-                self.end(now, reason, source, None);
-                Step::Ended
-            }
-            None => read.ok().flatten().unwrap_or(idle),
+    /// When the game next has something to do, unless a datagram changes that.
+    pub fn game_deadline(&mut self, now: Time) -> Time {
+        let has_news = self.playback.buffered_frames() > 0 || self.stream_ending().is_some();
+        match self.phase {
+            Phase::Starved => Time::NEVER,
+            _ if !self.pacer.is_game_paced() => now + self.pacer.look(now),
+            Phase::Connecting { .. } | Phase::BetweenMatches(_) if !has_news => Time::NEVER,
+            _ => now,
         }
     }
 
-    /// `None` if the stream ends first.
-    fn read_to_next_step(
-        &mut self,
-        now: Time,
-        viewer: &mut Viewer,
-    ) -> Result<Option<Step>, Malformed> {
-        if std::mem::take(&mut viewer.stepped) {
-            viewer.commands.clear();
+    /// Why nothing will be added to the stream, once that is so.
+    fn stream_ending(&self) -> Option<Ending> {
+        match &self.origin {
+            Origin::File => Some(Ending { reason: EndReason::ReplayOver, peer: None }),
+            Origin::Calling => None,
+            Origin::Peer(source) => source.ending(),
         }
-        loop {
-            let mut bytes = Reader(&viewer.stream[viewer.decoder.1..]);
-            let Some(entry) = viewer.decoder.0.next(&mut bytes)? else { return Ok(None) };
-            let end = viewer.stream.len() - bytes.0.len();
-            viewer.decoder.1 = end;
-            match (entry, self.phase == Phase::Running) {
-                (Entry::Opening(opening), _) => {
-                    self.close_record();
-                    self.open_match(opening, Delay::default(), None);
-                    self.pacer.restart(now);
-                    return Ok(Some(Step::NotReady));
-                }
-                (Entry::Command { player, parts }, true)
-                    if viewer.commands.len() < COMMANDS_PER_FRAME =>
-                {
-                    viewer.commands.push((player, end - parts[0].len()..end));
-                    self.current.has_commands = true;
-                }
-                (Entry::Frame { seated, inputs }, true) => {
-                    let frame = self.gate.next();
-                    self.gate.vacate(self.gate.seated_at_start().without(seated));
-                    let size = self.config.input_size;
-                    for seat in (seated & self.gate.seated(frame)).iter() {
-                        self.gate.store(seat, &inputs[seat as usize * size..][..size]);
+    }
+
+    /// Reads up to the next frame, or the next match's opening.
+    fn advance(&mut self, now: Time) -> Step {
+        while self.ending().is_none() {
+            match self.playback.next(&mut self.timeline.gate) {
+                Ok(Some(item)) => match self.act_on(now, item) {
+                    Some(step) => return step,
+                    None => continue,
+                },
+                Ok(None) => match self.stream_ending() {
+                    Some(ending) => self.end(now, ending, None),
+                    None if self.state() == State::Running => {
+                        self.phase = Phase::Starved;
+                        return Step::Stalled;
                     }
-                    (viewer.stepped, viewer.buffered_frames) =
-                        (true, viewer.buffered_frames.saturating_sub(1));
-                    return Ok(Some(Step::Frame(self.gate.step())));
+                    None => return Step::NotReady,
+                },
+                Err(Malformed) => {
+                    let peer =
+                        if let Origin::Peer(it) = &self.origin { Some(it.peer()) } else { None };
+                    self.end(now, Ending { reason: EndReason::ProtocolViolation, peer }, None);
                 }
-                (Entry::Checksum(recorded), true) => {
-                    self.emit(&entry);
-                    self.compare_with_recorded(recorded);
-                }
-                (Entry::Closing { frames }, true) => {
-                    let last_frame = frames.min(self.gate.next()).checked_sub(1);
-                    last_frame
-                        .into_iter()
-                        .for_each(|last_frame| self.handle_finish(now, last_frame));
-                    self.phase = Phase::Lobby { ready_since: now };
-                    self.close_record();
-                }
-                _ => return Err(Malformed),
             }
+        }
+        Step::Ended
+    }
+
+    fn act_on(&mut self, now: Time, item: Item) -> Option<Step> {
+        let Base { record, events, .. } = &mut self.base;
+        match item {
+            Item::Opening(opening) => {
+                self.phase = Phase::Running;
+                self.timeline.open(opening, Frame::ZERO, 0);
+                self.check = Check::default();
+                self.pacer.restart(now);
+                events.push(Event::MatchStarted(0));
+                events.push_any(record.open(opening));
+                return Some(Step::NotReady);
+            }
+            Item::Frame => {
+                self.phase = Phase::Running;
+                let frame = self.timeline.step(self.playback.commands());
+                events.push_any(record.write_frame(&self.timeline, self.playback.commands()));
+                return Some(Step::Frame(frame.0));
+            }
+            Item::Checksum(recorded) => {
+                events.push_any(record.write_checksum(recorded));
+                let is_due = |(frame, _): &(Frame, u32)| Some(*frame) == self.timeline.stepped();
+                match self.check.latest.filter(is_due).filter(|_| !self.check.desynced) {
+                    Some((frame, ours)) if ours == recorded => self.check.verified = frame + 1,
+                    Some((frame, _)) => {
+                        self.check.desynced = true;
+                        events.push(Event::Desync { frame: frame.0, peers: 0 });
+                    }
+                    None => {}
+                }
+            }
+            Item::Closing { frames, broke_off } => {
+                self.phase = Phase::BetweenMatches(broke_off);
+                self.timeline.finish_by(Frame(frames).back(1));
+                let frames = self.timeline.length();
+                events.push_any(match broke_off {
+                    None => Some(Event::MatchFinished(frames)),
+                    Some(Ending { reason, peer }) => peer.map(|peer| Event::PeerLeft {
+                        peer: peer.into(),
+                        reason,
+                        frame: frames,
+                    }),
+                });
+                events.push_any(record.close_as(frames, broke_off));
+            }
+        }
+        None
+    }
+
+    /// Moves what has come from the source into the playback.
+    fn feed(&mut self, now: Time) {
+        let before = self.playback.buffered_frames();
+        if let Origin::Peer(source) = &mut self.origin {
+            source.feed(&mut self.playback);
+        }
+        let has_news = self.playback.buffered_frames() > before || self.stream_ending().is_some();
+        if self.phase == Phase::Starved && has_news {
+            self.phase = Phase::Running;
+            self.pacer.postpone_to(now + CUSHION);
+        }
+        // Before the first match there is no last frame that the game could still be reading.
+        if self.timeline.opening().is_none() {
+            let _ = self.advance(now);
+        }
+        self.follow_parting(now, self.owes_last_words());
+    }
+
+    pub fn handle_incoming(&mut self, now: Time, incoming: Incoming<'_>) {
+        let endpoint = &mut self.base.endpoint;
+        match (incoming, &mut self.origin) {
+            (Incoming::Delivery(_, delivery), Origin::Peer(source)) => {
+                source.handle_delivery(&delivery, endpoint);
+            }
+            (Incoming::Violation(_), Origin::Peer(source)) => {
+                source.give_up(EndReason::ProtocolViolation)
+            }
+            (Incoming::Caller(caller), _) => {
+                let verdict = self.door.turn_away(caller.hello(), NoRoom::NoSpectators);
+                endpoint.answer(now, caller, verdict);
+            }
+            (Incoming::RefusedBy(peer, why), _) => {
+                self.end(now, Ending::new(EndReason::Refused, peer), Some(why))
+            }
+            (Incoming::Proven(candidate), Origin::Calling) => self.handle_proven(now, *candidate),
+            _ => {}
+        }
+        self.feed(now);
+    }
+
+    fn handle_proven(&mut self, now: Time, candidate: Candidate) {
+        let Some(peer) = candidate.peer().seats.holder() else { return };
+        let endpoint = &mut self.base.endpoint;
+        let link = endpoint.open_link(now, candidate);
+        endpoint.handshakes_mut().hang_up_all();
+        self.origin = Origin::Peer(Source::new(now, peer, link, endpoint));
+        self.phase = Phase::BetweenMatches(None);
+        self.base.events.push(Event::PeerConnected(peer.into()));
+    }
+
+    pub fn handle_route_closed(&mut self, now: Time, route: &Route) {
+        if let Origin::Peer(source) = &mut self.origin {
+            if self.base.endpoint.link_mut(source.link()).paths().close(now, |it| it == route) {
+                source.give_up(EndReason::RouteClosed);
+                self.feed(now);
+            }
+        } else if let Some(peer) = self.door.dialled_at(route) {
+            self.end(now, Ending::new(EndReason::RouteClosed, peer), None);
+        }
+    }
+
+    pub fn run_timers(&mut self, now: Time) {
+        self.base.timers.rewind(now, self.is_connecting(), &mut self.base.endpoint);
+        if let Some((peer, why)) = self.base.endpoint.run_timers(now) {
+            self.end(now, Ending::new(EndReason::Refused, peer), Some(why));
+        }
+        if let Phase::Connecting { since } = self.phase
+            && let Some((ending, mismatch)) = self.door.check_patience(now - since)
+        {
+            self.end(now, ending, mismatch);
+        }
+        if let Origin::Peer(source) = &mut self.origin {
+            source.check_silence(
+                now,
+                audience::silence_limit(&self.base.config),
+                &self.base.endpoint,
+            );
+        }
+        self.feed(now);
+    }
+
+    pub fn poll_transmit(&mut self, now: Time, out: &mut [u8]) -> Option<(Route, usize)> {
+        self.base.endpoint.poll_transmit(now, &Outgoing::nothing(now), out)
+    }
+
+    pub fn leave(&mut self, now: Time) {
+        self.close(now, Ending { reason: EndReason::Left, peer: None }, None);
+        self.follow_parting(now, self.owes_last_words());
+    }
+
+    /// After a panic nothing can be trusted, so this sends nothing more.
+    pub fn abort(&mut self, now: Time) {
+        if self.ending().is_none() {
+            self.phase = Phase::Over(
+                self.base.abort(now, Ending { reason: EndReason::Internal, peer: None }),
+            );
+        }
+    }
+
+    pub fn owes_last_words(&self) -> bool {
+        matches!(&self.origin, Origin::Peer(source) if source.awaits_goodbye(&self.base.endpoint))
+    }
+
+    fn end(&mut self, now: Time, ending: Ending, mismatch: Option<Mismatch>) {
+        if self.ending().is_none() {
+            self.close(now, ending, mismatch);
+            self.follow_parting(now, false);
+        }
+    }
+
+    fn close(&mut self, now: Time, ending: Ending, mismatch: Option<Mismatch>) {
+        let is_played_out = ending.reason == EndReason::ReplayOver;
+        let recorded = match self.phase {
+            Phase::Over(_) => return,
+            Phase::BetweenMatches(broke_off) if is_played_out => broke_off,
+            _ => None,
+        };
+        let end = End { mismatch, recorded, ..ending.after(self.timeline.gate.next().0) };
+        self.phase = Phase::Over(Parting::begin(now, end));
+        self.base.close(now, self.timeline.length(), (!is_played_out).then_some(ending));
+        if let Origin::Peer(source) = &self.origin {
+            source.say_goodbye(now, ending, &mut self.base.endpoint);
+        }
+    }
+
+    fn follow_parting(&mut self, now: Time, wait: bool) {
+        if let Phase::Over(parting) = &mut self.phase {
+            self.base.follow_parting(now, parting, wait, self.timeline.gate.next().0);
         }
     }
 }

@@ -1,9 +1,9 @@
 //! A bad link made to order, for the config's fake lag, jitter and loss.
 
 use crate::config::FakeLink;
-use crate::link::{DatagramQueue, Route};
+use crate::endpoint::DatagramQueue;
 use crate::units::{Micros, Time};
-use crate::wire::split_mix;
+use crate::wire::{Route, split_mix};
 
 /// Holds a second of the heaviest traffic that a match makes; more is dropped, as a router would.
 const QUEUE_BYTES: usize = 512 * 1024;

@@ -1,10 +1,15 @@
 //! Little-endian integers and varints over borrowed buffers.
 
-use crate::units::{MAX_PLAYERS, PeerId};
+use crate::event::{EndReason, Ending};
+use crate::ids::{Set, SmallId};
+use crate::units::Delay;
 
 /// The bytes are not what the format allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Malformed;
+
+/// In place of a peer's id.
+const NOBODY: u8 = 0xff;
 
 /// Reads from untrusted bytes.
 #[derive(Clone, Copy, Debug)]
@@ -41,12 +46,15 @@ impl<'a> Reader<'a> {
         self.array().map(|[a, b, c]| u32::from_le_bytes([a, b, c, 0]))
     }
 
+    pub fn u32(&mut self) -> Result<u32, Malformed> {
+        self.array().map(u32::from_le_bytes)
+    }
+
     pub fn u64(&mut self) -> Result<u64, Malformed> {
         self.array().map(u64::from_le_bytes)
     }
 
     /// At most 56 bits, so that sums of a few of them cannot overflow.
-    #[inline(always)]
     pub fn varint(&mut self) -> Result<u64, Malformed> {
         let mut value = 0;
         for group in 0..8 {
@@ -59,14 +67,39 @@ impl<'a> Reader<'a> {
         Err(Malformed)
     }
 
-    #[inline(always)]
     pub fn varint32(&mut self) -> Result<u32, Malformed> {
         self.varint()?.try_into().map_err(|_| Malformed)
     }
 
     /// A peer's id or a seat, in one byte.
-    pub fn peer(&mut self) -> Result<PeerId, Malformed> {
-        Some(PeerId::from(self.u8()?)).filter(|peer| *peer < MAX_PLAYERS).ok_or(Malformed)
+    pub fn id<T: SmallId>(&mut self) -> Result<T, Malformed> {
+        T::new(self.u8()?.into()).ok_or(Malformed)
+    }
+
+    pub fn set<T: SmallId>(&mut self) -> Result<Set<T>, Malformed> {
+        self.u16().map(Set::from_bits)
+    }
+
+    /// The bits of one byte, lowest first. Any beyond `N` must be clear.
+    pub fn flags<const N: usize>(&mut self) -> Result<[bool; N], Malformed> {
+        let bits = u32::from(self.u8()?);
+        (bits >> N == 0).then(|| std::array::from_fn(|bit| bits >> bit & 1 == 1)).ok_or(Malformed)
+    }
+
+    pub fn delay(&mut self) -> Result<Delay, Malformed> {
+        Some(Delay(self.u16()?)).filter(|delay| *delay <= Delay::MAX).ok_or(Malformed)
+    }
+
+    pub fn reason(&mut self) -> Result<EndReason, Malformed> {
+        EndReason::from_code(self.u8()?).ok_or(Malformed)
+    }
+
+    pub fn ending(&mut self) -> Result<Ending, Malformed> {
+        let reason = self.reason()?;
+        match self.u8()? {
+            NOBODY => Ok(Ending { reason, peer: None }),
+            peer => Ok(Ending::new(reason, Reader(&[peer]).id()?)),
+        }
     }
 
     pub fn signed(&mut self) -> Result<i32, Malformed> {
@@ -114,6 +147,22 @@ impl<'a> Writer<'a> {
 
     pub fn u24(&mut self, value: u32) {
         self.bytes(&value.to_le_bytes()[..3]);
+    }
+
+    pub fn u32(&mut self, value: u32) {
+        self.bytes(&value.to_le_bytes());
+    }
+
+    pub fn id(&mut self, id: impl SmallId) {
+        self.u8(id.index() as u8);
+    }
+
+    pub fn flags(&mut self, flags: &[bool]) {
+        self.u8(flags.iter().rfold(0, |bits, flag| bits << 1 | u8::from(*flag)));
+    }
+
+    pub fn ending(&mut self, ending: Ending) {
+        self.bytes(&[ending.reason as u8, ending.peer.map_or(NOBODY, |peer| peer.index() as u8)]);
     }
 
     pub fn u64(&mut self, value: u64) {

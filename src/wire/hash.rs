@@ -1,5 +1,8 @@
 //! Hashes that are quick and the same everywhere. None is for secrets.
 
+/// Where an FNV-1a hash starts.
+pub const FNV_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
+
 /// Carries an FNV-1a hash on over `bytes`.
 pub fn fnv_1a<'a>(hash: u64, bytes: impl IntoIterator<Item = &'a u8>) -> u64 {
     bytes

@@ -2,11 +2,15 @@
 
 mod bytes;
 pub mod control;
+pub mod greeting;
 mod hash;
 pub mod packet;
 pub mod payload;
 pub mod record;
+pub mod roster;
+mod route;
 pub mod zero_runs;
 
 pub use bytes::{Malformed, Reader, Writer};
-pub use hash::{fnv_1a, split_mix};
+pub use hash::{FNV_BASIS, fnv_1a, split_mix};
+pub use route::Route;

@@ -1,11 +1,10 @@
-//! The outside of a datagram, and the bodies of the two handshake messages.
+//! The outside of a datagram.
 
 use super::{Malformed, Reader, Writer};
 use crate::event::MismatchKind;
-use crate::units::Seats;
 
 /// Raised whenever peers of the old and the new version could not play together.
-pub const PROTOCOL_VERSION: u16 = 1;
+pub const PROTOCOL_VERSION: u16 = 2;
 pub const SEALED_HEADER_SIZE: usize = 4;
 pub const TAG_SIZE: usize = 16;
 /// Slots are below this.
@@ -110,82 +109,6 @@ impl<'a> Packet<'a> {
                 out.bytes(ciphertext);
             }
         }
-    }
-}
-
-/// The settings that peers must share, in the order of `Terms::KINDS`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Terms(pub [u64; 5]);
-
-impl Terms {
-    pub const KINDS: [MismatchKind; 5] = [
-        MismatchKind::GameId,
-        MismatchKind::InputSize,
-        MismatchKind::TickRate,
-        MismatchKind::PlayerCount,
-        MismatchKind::DelayMode,
-    ];
-}
-
-/// What each side says of itself in the handshake.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Introduction {
-    pub token: u64,
-    /// The slot under which the speaker wants to receive.
-    pub slot: u8,
-    pub seats: Seats,
-    /// Seats that the speaker takes the listener to hold, or in a welcome gives to it.
-    pub your_seats: Seats,
-    pub user_id: u64,
-}
-
-impl Introduction {
-    pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
-        let (token, slot) = (from.u64()?, from.u8()?);
-        let (seats, your_seats) = (Seats(from.u16()?), Seats(from.u16()?));
-        let user_id = from.u64()?;
-        if slot < SLOTS {
-            Ok(Self { token, slot, seats, your_seats, user_id })
-        } else {
-            Err(Malformed)
-        }
-    }
-
-    pub fn write(&self, out: &mut Writer<'_>) {
-        out.u64(self.token);
-        out.u8(self.slot);
-        out.u16(self.seats.0);
-        out.u16(self.your_seats.0);
-        out.u64(self.user_id);
-    }
-}
-
-/// The encrypted body of a hello. That of a welcome is an `Introduction` alone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Hello {
-    pub from: Introduction,
-    /// How many open seats a caller without any asks for. With none of either, it only watches.
-    pub wanted_seats: u8,
-    pub terms: Terms,
-}
-
-impl Hello {
-    pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
-        let mut hello = Self {
-            from: Introduction::read(from)?,
-            wanted_seats: from.u8()?,
-            terms: Terms([0; 5]),
-        };
-        for term in &mut hello.terms.0 {
-            *term = from.u64()?;
-        }
-        Ok(hello)
-    }
-
-    pub fn write(&self, out: &mut Writer<'_>) {
-        self.from.write(out);
-        out.u8(self.wanted_seats);
-        self.terms.0.iter().for_each(|term| out.u64(*term));
     }
 }
 

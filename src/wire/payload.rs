@@ -1,7 +1,8 @@
-//! The inside of a sealed datagram: a flags byte, a timestamp, then the sections that are flagged.
+//! The inside of a sealed datagram.
 
 use super::{Malformed, Reader, Writer};
-use crate::units::{Micros, PeerId, Time};
+use crate::ids::PeerId;
+use crate::units::{Micros, Time};
 
 const REPORT: u8 = 1 << 0;
 const CONTROL_ACK: u8 = 1 << 1;
@@ -9,10 +10,11 @@ const CONTROL: u8 = 1 << 2;
 const LOG_ACK: u8 = 1 << 3;
 const LOG: u8 = 1 << 4;
 const STALLED: u8 = 1 << 5;
-const HEARD_DIRECTLY: u8 = 1 << 6;
-/// A first byte from here up is not flags, but the kind of an `Errand`.
+const HEARD: u8 = 1 << 6;
+/// A first byte from here up is not a payload's flags, but another kind of content.
 const FORWARD: u8 = 0x80;
-const RELAY: u8 = 0x81;
+const SALVAGE: u8 = 0x81;
+const PROBE: u8 = 0x82;
 
 /// A clock reading, or the difference of two, in 24 bits of 16 µs: it wraps every 268 s.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -45,7 +47,7 @@ impl Stamp {
     }
 }
 
-/// What the sender has measured of the link.
+/// What the sender has measured of the path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Report {
     /// The sender's clock less the receiver's, as the sender estimates it.
@@ -83,11 +85,13 @@ pub struct LogChunk<'a> {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Payload<'a> {
+    /// Counts the payloads and errands that were sent by this path.
+    pub serial: u8,
     pub sent_at: Stamp,
     /// The sender is stalled, or just was, so late input is not its game's fault.
     pub stalled: bool,
-    /// Between guests: the receiver's datagrams reach the sender without the host's help.
-    pub heard_directly: bool,
+    /// The receiver's datagrams have lately reached the sender by this path.
+    pub heard: bool,
     pub report: Option<Report>,
     pub control_ack: Option<u64>,
     pub log_ack: Option<LogAck>,
@@ -103,14 +107,12 @@ impl<'a> Payload<'a> {
     /// The most that a payload takes besides the packed bytes of its chunks.
     pub const OVERHEAD: usize = 64;
 
-    #[inline(always)]
-    pub fn read(plain: &'a [u8]) -> Result<Self, Malformed> {
-        let from = &mut Reader(plain);
-        let flags = from.u8()?;
+    fn read(flags: u8, from: &mut Reader<'a>) -> Result<Self, Malformed> {
         let mut payload = Self {
+            serial: from.u8()?,
             sent_at: Stamp::read(from)?,
             stalled: flags & STALLED != 0,
-            heard_directly: flags & HEARD_DIRECTLY != 0,
+            heard: flags & HEARD != 0,
             ..Self::default()
         };
         if flags & REPORT != 0 {
@@ -139,10 +141,9 @@ impl<'a> Payload<'a> {
                 });
             }
         }
-        if from.is_empty() { Ok(payload) } else { Err(Malformed) }
+        Ok(payload)
     }
 
-    #[inline(always)]
     pub fn write(&self, out: &mut Writer<'_>) {
         let flag = |bit: u8, present: bool| if present { bit } else { 0 };
         out.u8(flag(REPORT, self.report.is_some())
@@ -150,8 +151,9 @@ impl<'a> Payload<'a> {
             | flag(CONTROL, self.control.is_some())
             | flag(LOG_ACK, self.log_ack.is_some())
             | flag(LOG, self.log.is_some())
-            | flag(HEARD_DIRECTLY, self.heard_directly)
+            | flag(HEARD, self.heard)
             | flag(STALLED, self.stalled));
+        out.u8(self.serial);
         self.sent_at.write(out);
         if let Some(report) = self.report {
             report.clock_offset.write(out);
@@ -179,48 +181,106 @@ impl<'a> Payload<'a> {
     }
 }
 
-/// A payload that one peer carries for another.
+/// Something that one peer carries for another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Errand<'a> {
     /// A whole datagram between two guests. To the host, `peer` is its receiver; from it, its sender.
     Forward { peer: PeerId, datagram: &'a [u8] },
     /// Part of the log of a peer that is being dropped.
-    Relay { peer: PeerId, match_number: u32, chunk: Chunk<'a> },
+    Salvage { peer: PeerId, match_number: u32, chunk: Chunk<'a> },
 }
 
-impl<'a> Errand<'a> {
-    pub const FORWARD_OVERHEAD: usize = 2;
+impl Errand<'_> {
+    pub const FORWARD_OVERHEAD: usize = 3;
 
-    pub fn is_one(plain: &[u8]) -> bool {
-        plain.first().is_some_and(|first| *first >= FORWARD)
-    }
-
-    pub fn read(plain: &'a [u8]) -> Result<Self, Malformed> {
-        let from = &mut Reader(plain);
-        let (kind, peer) = (from.u8()?, from.peer()?);
-        match kind {
-            FORWARD => Ok(Self::Forward { peer, datagram: from.rest() }),
-            RELAY => {
-                let (match_number, offset) = (from.varint32()?, from.varint()?);
-                Ok(Self::Relay { peer, match_number, chunk: Chunk { offset, packed: from.rest() } })
-            }
-            _ => Err(Malformed),
-        }
-    }
-
-    pub fn write(&self, out: &mut Writer<'_>) {
+    pub fn write(&self, serial: u8, out: &mut Writer<'_>) {
         match *self {
             Self::Forward { peer, datagram } => {
-                out.bytes(&[FORWARD, peer as u8]);
+                out.bytes(&[FORWARD, serial]);
+                out.id(peer);
                 out.bytes(datagram);
             }
-            Self::Relay { peer, match_number, chunk } => {
-                out.bytes(&[RELAY, peer as u8]);
+            Self::Salvage { peer, match_number, chunk } => {
+                out.bytes(&[SALVAGE, serial]);
+                out.id(peer);
                 out.varint(match_number.into());
                 out.varint(chunk.offset);
                 out.bytes(chunk.packed);
             }
         }
+    }
+}
+
+/// A number that is sent by one path only, so that its return proves the path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Challenge {
+    /// Never 0.
+    pub secret: u32,
+    pub sent_at: Stamp,
+}
+
+/// Tests a path. It has one size, so that an answer is never larger than its question.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Probe {
+    pub challenge: Option<Challenge>,
+    pub echo: Option<Challenge>,
+}
+
+impl Probe {
+    pub const SIZE: usize = 15;
+
+    fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
+        let mut next = || {
+            let (secret, sent_at) = (from.u32()?, Stamp::read(from)?);
+            Ok((secret != 0).then_some(Challenge { secret, sent_at }))
+        };
+        Ok(Self { challenge: next()?, echo: next()? })
+    }
+
+    pub fn write(&self, out: &mut Writer<'_>) {
+        out.u8(PROBE);
+        for challenge in [self.challenge, self.echo] {
+            out.u32(challenge.map_or(0, |challenge| challenge.secret));
+            challenge.map_or(Stamp::default(), |challenge| challenge.sent_at).write(out);
+        }
+    }
+}
+
+/// What a sealed datagram holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Content<'a> {
+    /// Nothing: a dialler shows that it has the keys.
+    Proof,
+    Probe(Probe),
+    Errand {
+        serial: u8,
+        errand: Errand<'a>,
+    },
+    Payload(Payload<'a>),
+}
+
+impl<'a> Content<'a> {
+    pub fn read(plain: &'a [u8]) -> Result<Self, Malformed> {
+        let from = &mut Reader(plain);
+        let content = match from.u8() {
+            Err(Malformed) => Self::Proof,
+            Ok(flags @ ..FORWARD) => Self::Payload(Payload::read(flags, from)?),
+            Ok(FORWARD) => Self::Errand {
+                serial: from.u8()?,
+                errand: Errand::Forward { peer: from.id()?, datagram: from.rest() },
+            },
+            Ok(SALVAGE) => Self::Errand {
+                serial: from.u8()?,
+                errand: Errand::Salvage {
+                    peer: from.id()?,
+                    match_number: from.varint32()?,
+                    chunk: Chunk { offset: from.varint()?, packed: from.rest() },
+                },
+            },
+            Ok(PROBE) => Self::Probe(Probe::read(from)?),
+            Ok(_) => return Err(Malformed),
+        };
+        if from.is_empty() { Ok(content) } else { Err(Malformed) }
     }
 }
 
@@ -241,9 +301,10 @@ mod tests {
     fn the_largest_payload_round_trips_within_its_overhead() {
         let chunk = Chunk { offset: (1 << 48) - 1, packed: &[0x85; 200] };
         let payload = Payload {
+            serial: 200,
             sent_at: Stamp(77),
             stalled: true,
-            heard_directly: true,
+            heard: true,
             report: Some(Report {
                 clock_offset: Stamp(5),
                 transit: Micros(-(1 << 34)),
@@ -258,6 +319,6 @@ mod tests {
         let mut buffer = [0; Payload::OVERHEAD + 400];
         let mut out = Writer::new(&mut buffer);
         payload.write(&mut out);
-        assert_eq!(Payload::read(out.finish()), Ok(payload));
+        assert_eq!(Content::read(out.finish()), Ok(Content::Payload(payload)));
     }
 }

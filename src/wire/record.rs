@@ -1,4 +1,6 @@
-//! The first byte of each record in a peer's log, the stream of all that it adds to one match.
+//! The records of a peer's log, the stream of all that it adds to one match.
+
+use crate::ids::Seats;
 
 /// A frame whose inputs equal those of the frame before. It is zero so that idle frames pack well.
 pub const SAME_FRAME: u8 = 0;
@@ -12,3 +14,14 @@ pub const COMMAND_END: u8 = 3;
 pub const CHECKSUM: u8 = 4;
 /// The match's last frame, as a u32.
 pub const FINISH: u8 = 5;
+
+pub const PART_HEADER_SIZE: usize = 3;
+pub const COMMAND_END_SIZE: usize = 2;
+pub const CHECKSUM_SIZE: usize = 6;
+pub const FINISH_SIZE: usize = 5;
+/// The most bytes of command records before one frame.
+pub const COMMAND_BYTES_PER_FRAME: usize = 320;
+
+pub fn changed_frame_size(seats: Seats, input_size: usize) -> usize {
+    1 + seats.len() * input_size
+}

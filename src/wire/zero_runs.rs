@@ -8,7 +8,6 @@ const ZEROS: u8 = 0x80;
 const LONGEST_RUN: usize = 128;
 
 /// Packs as much of `plain` as fits, and returns how much that was.
-#[inline(always)]
 pub fn pack(plain: &[u8], out: &mut Writer<'_>) -> usize {
     let mut rest = plain;
     while !rest.is_empty() && out.room() >= 2 {

@@ -1,7 +1,9 @@
-use framelock::{Config, DelayMode, EndReason, Event, MismatchKind, Pacing, State, TickRate};
-use framelock_sim::{Link, Match, Sent, ms, secs};
+use framelock::{
+    Config, DelayMode, EndReason, Event, MismatchKind, NoRoom, Pacing, State, TickRate,
+};
+use framelock_sim::{Link, Match, Sent, config, ms, secs};
 
-use crate::{ending, variable};
+use crate::{ending, hosted, join, variable};
 
 #[test]
 fn peers_that_differ_are_refused_and_both_are_told_in_what() {
@@ -56,24 +58,181 @@ fn two_peers_that_claim_one_seat_are_refused() {
     assert!(world.games.iter().all(|game| kind(game) == MismatchKind::Seats));
 }
 
+/// A handshake datagram of the given protocol version, in the layout that never changes.
+fn of_version(version: u8, kind: u8, token: &[u8], rest: &[u8]) -> Vec<u8> {
+    [&[kind][..], b"FLCK", &[version, 0], token, rest].concat()
+}
+
 #[test]
-fn another_protocol_version_is_refused_with_no_more_bytes_than_it_sent() {
+fn a_caller_of_protocol_1_is_refused_with_no_more_bytes_than_it_sent() {
     let mut world = Match::new(&variable(Pacing::Game)).over(Link::dead());
-    world.network.tap = Some(Vec::new());
     world.run_for(ms(1));
-    let mut hello = world.network.tap.replace(Vec::new()).unwrap().pop().unwrap();
-    hello.bytes[5] = 99;
-    for size in [20, 24] {
-        world.deliver(&Sent { bytes: hello.bytes[..size].to_vec(), ..hello.clone() });
+    world.network.tap = Some(Vec::new());
+    for size in [5, 9, 110] {
+        world.deliver(&Sent { from: 1, to: 0, bytes: of_version(1, 1, &[7; 8], &vec![0; size]) });
     }
-    let answers = world.network.tap.take().unwrap();
-    assert_eq!(answers.iter().map(|sent| sent.bytes.len()).collect::<Vec<_>>(), [24]);
-    world.deliver(&answers[0]);
+    let refusal = of_version(2, 3, &[7; 8], &[1, 2, 0, 0, 0, 0, 0, 0, 0]);
+    assert!(world.network.tap.take().unwrap().iter().map(|sent| &sent.bytes).eq([&refusal; 2]));
     world.run_for(ms(20));
-    let refused = world.games[hello.to].events[0].1.to_string();
-    assert!(refused.contains("protocol version 99 but this session uses 1"), "{refused}");
-    let end = world.games[hello.from].session.end().unwrap();
-    assert_eq!(end.mismatch.unwrap().kind, MismatchKind::ProtocolVersion);
+    let [(_, refused)] = world.games[0].events[..] else { panic!("{:?}", world.games[0].events) };
+    assert!(
+        refused.to_string().contains("protocol version 1 but this session uses 2"),
+        "{refused}"
+    );
+}
+
+/// Answers each of game 1's hellos with a plain refusal, up to `count` of them, for two seconds.
+fn refuse_in_the_clear(world: &mut Match, version: u8, reason: u8, mut count: usize) {
+    for _ in 0..200 {
+        world.network.tap = Some(Vec::new());
+        world.run_for(ms(10));
+        for hello in
+            world.network.tap.take().unwrap().iter().filter(|it| it.from == 1 && it.bytes[0] == 1)
+        {
+            let bytes = of_version(
+                version,
+                3,
+                &hello.bytes[7..15],
+                &[reason, version, 0, 0, 0, 0, 0, 0, 0],
+            );
+            if let Some(left) = count.checked_sub(1) {
+                count = left;
+                (0..5).for_each(|_| world.deliver(&Sent { from: 0, to: 1, bytes: bytes.clone() }));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_caller_ends_with_the_reason_when_a_host_of_protocol_1_refuses_it() {
+    let mut world = Match::new(&variable(Pacing::Game)).over(Link::dead());
+    refuse_in_the_clear(&mut world, 1, 1, usize::MAX);
+    let end = world.games[1].session.end().unwrap();
+    assert!(end.to_string().contains("protocol version 1 but this session uses 2"), "{end}");
+}
+
+#[test]
+fn forged_refusals_end_no_call_that_is_answered() {
+    for reason in 1..=9 {
+        let mut world = Match::new(&variable(Pacing::Game)).over(Link::dead());
+        refuse_in_the_clear(&mut world, 2, reason, 2);
+        world.over(Link::one_way_ms(30)).started();
+        let mut world = Match::new(&variable(Pacing::Game)).over(Link::one_way_ms(200));
+        refuse_in_the_clear(&mut world, 1, reason, usize::MAX);
+        world.started();
+    }
+}
+
+#[test]
+fn a_damaged_copy_of_the_hello_that_lands_first_does_no_harm() {
+    let hello_size = 133;
+    for damage in 0..2 * hello_size {
+        let mut world = hosted(&variable(Pacing::Game), 1);
+        world.network.tap = Some(Vec::new());
+        join(&mut world, 0);
+        world.run_for(ms(29));
+        let mut copy = world.network.tap.take().unwrap().remove(0);
+        assert_eq!(copy.bytes.len(), hello_size);
+        match copy.bytes.get_mut(damage) {
+            Some(byte) => *byte ^= 1 << (damage % 8),
+            None => copy.bytes.truncate(damage - hello_size),
+        }
+        world.deliver(&copy);
+        let world = world.started();
+        let blames_the_key = |(_, it): &(_, Event)| matches!(it, Event::Refused(why) if why.kind == MismatchKind::Key);
+        assert!(!world.games[0].events.iter().any(blames_the_key));
+    }
+}
+
+#[test]
+fn both_may_dial_amid_damaged_copies_and_an_earlier_sessions_handshakes() {
+    let mut other_key = variable(Pacing::Game);
+    other_key.key = Some([4; 32]);
+    let mut stale = Vec::new();
+    for configs in
+        [[variable(Pacing::Game), variable(Pacing::Game)], [variable(Pacing::Game), other_key]]
+    {
+        let mut earlier = Match::seeded(1, &configs).over(Link::one_way_ms(30));
+        earlier.network.tap = Some(Vec::new());
+        earlier.run_for(ms(250));
+        stale.extend(
+            earlier.network.tap.take().unwrap().into_iter().filter(|sent| sent.bytes[0] < 128),
+        );
+    }
+    for seed in crate::seeds(60) {
+        let link = Link { duplication: 0.5, corruption: 0.4, ..Link::one_way_ms(30 + seed * 5) };
+        let mut world =
+            Match::seeded(seed, &[variable(Pacing::Game), variable(Pacing::Tick)]).over(link);
+        for _ in 0..10 {
+            stale.iter().for_each(|sent| world.deliver(sent));
+            world.run_for(ms(150));
+        }
+        world.started().assert_agreement();
+    }
+}
+
+#[test]
+fn a_host_waits_on_when_one_of_the_guests_that_it_dials_has_other_settings() {
+    type Change = fn(&mut Config);
+    let cases: [(Change, _); 2] = [
+        (|it| it.input_size = 4, MismatchKind::InputSize),
+        (|it| it.key = Some([1; 32]), MismatchKind::Key),
+    ];
+    for (change, kind) in cases {
+        let right = config(3, DelayMode::Variable, Pacing::Tick);
+        let mut configs = [right.clone(), right.clone(), right.clone()];
+        change(&mut configs[2]);
+        let mut world = Match::seeded(1, &configs).over(Link::one_way_ms(30));
+        world.run_for(secs(30));
+        assert_eq!(world.games[2].session.end().unwrap().mismatch.unwrap().kind, kind);
+        assert_eq!(world.games[0].session.state(), State::Connecting);
+        assert!(
+            world.games[0]
+                .events
+                .iter()
+                .any(|it| matches!(it.1, Event::Refused(why) if why.kind == kind))
+        );
+
+        (world.games[2].crashed, world.games[2].route) = (true, 9);
+        let mended = world.add_game(&right, &[2]);
+        mended.route = 2;
+        (0..2).for_each(|seat| mended.session.add_external_player(seat, seat.into()).unwrap());
+        mended.session.connect().unwrap();
+        world.run_for(secs(3));
+        assert!([0, 1, 3].iter().all(|game| world.games[*game].frames() > 60));
+    }
+}
+
+#[test]
+fn a_refused_caller_can_tell_why_there_is_no_room_and_the_host_hears_of_it() {
+    let mut world = hosted(&variable(Pacing::Tick), 1);
+    world.games[0].session.set_ready(false);
+    join(&mut world, 1);
+    let call = |world: &mut Match, watch: bool| {
+        world.run_for(secs(2));
+        let caller = &world.add_game(&variable(Pacing::Tick), &[]).session;
+        if watch { caller.spectate_external(0) } else { caller.join_external(0, 1) }.unwrap();
+        world.run_for(ms(100));
+        let why = world.games.last().unwrap().session.end().unwrap().mismatch.unwrap();
+        assert_eq!(why.kind, MismatchKind::Full);
+        (why.no_room.unwrap(), world.games[0].saw(Event::Refused(why)))
+    };
+    assert_eq!(call(&mut world, false), (NoRoom::Taken, true));
+    world.games[0].session.set_ready(true);
+    assert_eq!(call(&mut world, false), (NoRoom::UnderWay, true));
+    assert_eq!(call(&mut world, true), (NoRoom::NoSpectators, true));
+    world.games[0].session.leave();
+    assert_eq!(call(&mut world, false), (NoRoom::Ended, false));
+}
+
+#[test]
+fn a_crowd_of_refused_callers_raises_few_events() {
+    let mut world = Match::new(&variable(Pacing::Tick)).started();
+    (0..40).for_each(|_| join(&mut world, 0));
+    world.run_for(secs(2));
+    let refusals = world.games[0].events.iter().filter(|it| matches!(it.1, Event::Refused(_)));
+    assert_eq!(refusals.count(), 4);
+    assert!(world.games[2..].iter().all(|game| ending(game) == Some((EndReason::Refused, 0))));
 }
 
 #[test]
@@ -159,4 +318,42 @@ fn a_welcome_sent_on_from_elsewhere_draws_no_more_bytes_than_it_holds() {
         }
     }
     assert!((1..=welcome.len()).contains(&drawn), "{drawn}");
+}
+
+/// Sends on, from a route of nobody's, the next datagram that `from` sends to `to`, and again one
+/// that `to` has had. Returns the bytes of the two, and the bytes that go there in ten seconds.
+fn divert(world: &mut Match, from: usize, to: usize) -> (usize, usize) {
+    let config = world.games[0].config.clone();
+    world.add_game(&config, &[]).crashed = true;
+    let nobody = world.games.len() - 1;
+    let next = |world: &mut Match| {
+        world.network.tap = Some(Vec::new());
+        let is_it = |sent: &&Sent| (sent.from, sent.to) == (from, to);
+        assert!(
+            world.run_until(secs(1), |it| it.network.tap.iter().flatten().any(|sent| is_it(&sent)))
+        );
+        Sent { from: nobody, ..world.network.tap.iter().flatten().find(is_it).unwrap().clone() }
+    };
+    let old = next(world);
+    world.run_for(ms(200));
+    let fresh = next(world);
+    [&old, &fresh].into_iter().for_each(|sent| world.deliver(sent));
+    world.run_for(secs(10));
+    let drawn = world.network.tap.iter().flatten().filter(|sent| sent.to == nobody);
+    (old.bytes.len() + fresh.bytes.len(), drawn.map(|sent| sent.bytes.len()).sum())
+}
+
+#[test]
+fn a_new_address_that_never_answers_gets_no_more_than_it_sent_and_play_stays_on_the_old() {
+    for (from, to) in [(3, 0), (0, 3), (1, 2), (1, 0), (0, 1)] {
+        let mut world = crate::crowd(3, |config| config.max_spectators = 1);
+        let config = world.games[0].config.clone();
+        world.add_game(&config, &[]).session.spectate_external(0).unwrap();
+        world.run_for(secs(2));
+        let (sent, drawn) = divert(&mut world, from, to);
+        assert!(drawn <= sent, "{drawn} bytes for {sent}, from {from} to {to}");
+        assert!(world.games[..3].iter().all(|game| game.stalled_ticks == 0));
+        assert!(world.games[3].frames() + 30 > world.games[0].frames());
+        assert!(!world.games[1].session.player_stats(2).unwrap().forwarded);
+    }
 }

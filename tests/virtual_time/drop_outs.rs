@@ -279,3 +279,41 @@ fn a_minority_claims_no_frame_that_the_majority_plays_otherwise() {
     assert_eq!(survive(&mut world, &[0, 1, 2]).len(), 2);
     assert!(world.games[3].session.end().unwrap().agreed_frames > 60);
 }
+
+#[test]
+fn guests_that_only_the_host_connects_end_within_a_second_of_its_leaving_and_know_why() {
+    for (players, direct_at_first) in [(3, false), (3, true), (5, false)] {
+        let mut world = crowd(players, |_| {});
+        if !direct_at_first {
+            world = Match::new(&world.games[0].config).over(Link::one_way_ms(20));
+        }
+        let guests = 1..players as usize;
+        for a in guests.clone() {
+            (1..a).for_each(|b| world.network.set_between(a, b, Link::dead()));
+        }
+        world.run_for(secs(3));
+        world.games[0].session.leave();
+        world.run_for(secs(1));
+        assert!(world.games[guests].iter().all(|game| ending(game) == Some((EndReason::Left, 0))));
+    }
+}
+
+#[test]
+fn only_the_guest_that_needed_the_host_goes_with_it() {
+    let mut world =
+        Match::new(&config(4, DelayMode::Variable, Pacing::Tick)).over(Link::one_way_ms(20));
+    (1..3).for_each(|other| world.network.set_between(3, other, Link::dead()));
+    world.run_for(secs(3));
+    world.games[0].session.leave();
+    world.run_for(secs(1));
+    assert_eq!(ending(&world.games[3]), Some((EndReason::Left, 0)));
+    assert_eq!(survive(&mut world, &[1, 2]).len(), 2);
+}
+
+#[test]
+fn a_host_that_hears_nobody_does_not_take_the_guests_with_it() {
+    let mut world = crowd(4, |_| {});
+    (1..4).for_each(|guest| world.network.set_one_way(guest, 0, Link::dead()));
+    world.run_for(secs(14));
+    assert!(matches!(survive(&mut world, &[1, 2, 3])[..], [(0, EndReason::NoMajority, _)]));
+}

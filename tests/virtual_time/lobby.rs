@@ -1,5 +1,5 @@
-use framelock::{EndReason, Event, Pacing, Push, State, Step};
-use framelock_sim::{Link, Match, ms, secs};
+use framelock::{DelayMode, EndReason, Event, Pacing, Push, Sent, State, Step};
+use framelock_sim::{Link, Match, config, ms, secs};
 
 use crate::{ending, variable};
 
@@ -78,4 +78,30 @@ fn the_age_of_a_datagram_is_kept_out_of_the_round_trip() {
     }
     let round_trip = world.games[1].session.stats().round_trip;
     assert!(round_trip.abs_diff(ms(100)) < ms(1), "{round_trip:?}");
+}
+
+#[test]
+fn a_message_sent_before_ready_is_there_before_frame_0() {
+    for seed in 0..10 {
+        let mut config = config(3, DelayMode::Variable, Pacing::Tick);
+        config.auto_ready = false;
+        let mut world = Match::seeded(seed, &vec![config; 3]).over(Link::one_way_ms(10));
+        world.network.set_between(1, 2, Link::one_way_ms(100).with_loss(seed as f64 / 30.0));
+        [0, 2].into_iter().for_each(|game| world.games[game].session.set_ready(true));
+        world.run_for(secs(3));
+        assert_eq!(world.games[1].session.send_message(b"pick").unwrap(), Sent::Queued);
+        world.games[1].session.set_ready(true);
+        assert!(world.run_until(secs(2), |world| world.games[2].frames() > 0));
+        assert_eq!(world.games[2].messages, [(1, b"pick".to_vec())]);
+    }
+}
+
+#[test]
+fn endless_chat_does_not_hold_up_the_start() {
+    let mut world = Match::new(&variable(Pacing::Tick)).over(Link::one_way_ms(50));
+    for _ in 0..100 {
+        world.games.iter().for_each(|game| _ = game.session.send_message(b"hi").unwrap());
+        world.run_for(ms(20));
+    }
+    assert!(world.frames() > 30);
 }

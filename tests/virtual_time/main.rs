@@ -49,6 +49,22 @@ fn crowd(players: u32, change: impl FnOnce(&mut Config)) -> Match {
     Match::new(&config).over(Link::one_way_ms(20)).started()
 }
 
+/// A host with this many open seats, on links with a round trip of 60 ms.
+fn hosted(config: &Config, open_seats: u32) -> Match {
+    let mut world = Match::empty(1).over(Link::one_way_ms(30));
+    let host = &world.add_game(config, &[0]).session;
+    (1..=open_seats).for_each(|seat| host.add_open_seat(seat).unwrap());
+    host.connect().unwrap();
+    world
+}
+
+/// Adds a game with the host's settings that asks it for a seat.
+fn join(world: &mut Match, user_id: u64) {
+    let mut config = world.games[0].config.clone();
+    config.user_id = user_id;
+    world.add_game(&config, &[]).session.join_external(0, 1).unwrap();
+}
+
 /// The seeds of a property test: fewer where `FRAMELOCK_EMULATED` says that they would take minutes.
 fn seeds(count: u64) -> std::ops::Range<u64> {
     0..if std::env::var_os("FRAMELOCK_EMULATED").is_some() { count / 10 } else { count }

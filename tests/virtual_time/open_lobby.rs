@@ -1,5 +1,5 @@
-use framelock::{Config, DelayMode, EndReason, Event, MismatchKind, Pacing, State};
-use framelock_sim::{Link, Match, config, ms, secs};
+use framelock::{Config, DelayMode, EndReason, Event, MismatchKind, Pacing, Sent, State};
+use framelock_sim::{Game, Link, Match, config, ms, secs};
 
 use crate::ending;
 
@@ -10,11 +10,7 @@ fn settings() -> Config {
 }
 
 fn hosted(config: &Config) -> Match {
-    let mut world = Match::empty(1).over(Link::one_way_ms(20));
-    let host = &world.add_game(config, &[0]).session;
-    (1..4).for_each(|seat| host.add_open_seat(seat).unwrap());
-    host.connect().unwrap();
-    world
+    crate::hosted(config, 3).over(Link::one_way_ms(20))
 }
 
 fn join(world: &mut Match, user_id: u64, seats: u32) {
@@ -160,4 +156,89 @@ fn a_host_that_is_left_alone_does_not_start_the_rematch() {
     join(&mut world, 2, 1);
     world.run_for(ms(1300));
     assert_eq!(world.games[2].played.seated.first(), Some(&0b11));
+}
+
+fn user_ids(game: &Game) -> [u64; 3] {
+    [1, 2, 3].map(|seat| game.session.player_stats(seat).unwrap().user_id)
+}
+
+#[test]
+fn a_guest_that_crashed_in_the_lobby_takes_the_place_of_its_silent_self() {
+    for (away_ms, others) in [(2000, 2), (2000, 1), (0, 2), (300, 1)] {
+        let mut world = hosted(&settings());
+        world.games[0].session.set_ready(false);
+        for user in 1..=1 + others {
+            join(&mut world, user, 1);
+            world.run_for(ms(500));
+        }
+        world.games[1].crashed = true;
+        world.run_for(ms(away_ms));
+        join(&mut world, 1, 1);
+        world.run_for(ms(1500));
+        let expected = [1, 2, if others == 2 { 3 } else { 0 }];
+        assert_eq!([0, 2].map(|game| user_ids(&world.games[game])), [expected; 2]);
+        assert!(world.games[2].saw(Event::PeerLeft {
+            peer: 1,
+            reason: EndReason::TimedOut,
+            frame: 0
+        }));
+        world.games[0].session.allow_empty_seats().unwrap();
+        world.games[0].session.set_ready(true);
+        world.run_for(secs(2));
+        assert!(world.games.last().unwrap().frames() > 60);
+    }
+}
+
+#[test]
+fn a_guest_with_a_seat_of_its_own_comes_back_to_a_lobby_of_two_as_well() {
+    let mut config = crate::variable(Pacing::Tick);
+    (config.user_id, config.auto_ready) = (5, false);
+    let mut world = Match::seeded(1, &[crate::variable(Pacing::Tick), config.clone()]);
+    world.run_for(secs(1));
+    world.games[1].crashed = true;
+    world.run_for(secs(2));
+    let again = &world.add_game(&config, &[1]).session;
+    again.add_external_player(0, 0).unwrap();
+    again.connect().unwrap();
+    again.set_ready(true);
+    world.run_for(secs(2));
+    assert!(world.games[0].frames() > 60 && world.games[2].frames() > 60);
+}
+
+#[test]
+fn a_live_guest_is_never_displaced_and_user_id_0_matches_nobody() {
+    for (user, crashed) in [(7, false), (0, true)] {
+        let mut world = hosted(&settings());
+        world.games[0].session.set_ready(false);
+        join(&mut world, user, 3);
+        world.run_for(secs(1));
+        world.games[1].crashed = crashed;
+        world.run_for(secs(2));
+        join(&mut world, user, 1);
+        world.run_for(secs(1));
+        assert_eq!(
+            world.games[2].session.end().unwrap().mismatch.unwrap().kind,
+            MismatchKind::Full
+        );
+        assert_eq!(ending(&world.games[1]), None);
+    }
+}
+
+#[test]
+fn a_leavers_unread_message_is_not_passed_off_as_from_the_seats_next_holder() {
+    for has_successor in [false, true] {
+        let mut world = hosted(&settings());
+        join(&mut world, 1, 1);
+        world.run_for(secs(1));
+        world.games[0].busy_until = world.now + secs(2);
+        assert_eq!(world.games[1].session.send_message(b"mine").unwrap(), Sent::Queued);
+        world.games[1].session.leave();
+        world.run_for(ms(500));
+        if has_successor {
+            join(&mut world, 2, 1);
+        }
+        world.run_for(secs(2));
+        let expected = Vec::from_iter((!has_successor).then(|| (1, b"mine".to_vec())));
+        assert_eq!(world.games[0].messages, expected);
+    }
 }

@@ -152,3 +152,27 @@ fn a_guest_that_drops_another_just_as_the_host_closes_the_match_does_not_hold_up
     assert!(world.games[3 - guest].session.end().is_some());
     world.assert_agreement();
 }
+
+#[test]
+fn a_guest_may_leave_at_any_point_between_two_matches() {
+    for (host_to_1, leave_after) in
+        [20, 90].into_iter().flat_map(|it| (0..28).map(move |at| (it, at * 10)))
+    {
+        let mut world = crowd(3, |_| {});
+        world.network.set_one_way(0, 1, Link::one_way_ms(host_to_1));
+        world.games.iter_mut().for_each(|game| game.match_length = Some(60));
+        // It is the last to finish, when the others have long measured their links.
+        world.run_until(secs(5), |world| world.games[2].frames() == 60);
+        world.games[2].busy_until = world.now + secs(1);
+        world.run_for(secs(1));
+        world.games.iter_mut().for_each(|game| game.match_length = None);
+        world.run_for(ms(leave_after));
+        world.games[2].session.leave();
+        world.run_for(secs(3));
+        for game in &world.games[..2] {
+            assert_eq!((game.earlier.len(), game.played.seated.last()), (1, Some(&0b11)));
+            assert!(game.frames() > 30 && ending(game).is_none());
+        }
+        world.assert_agreement();
+    }
+}

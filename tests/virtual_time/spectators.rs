@@ -1,4 +1,6 @@
-use framelock::{Config, EndReason, Event, MismatchKind, Sent, derive_spectator_key};
+use framelock::{
+    Config, EndReason, Event, MismatchKind, Replay, Sent, Session, Step, derive_spectator_key,
+};
 use framelock_sim::{Link, Match, ms, secs};
 
 use crate::{crowd, ending};
@@ -127,4 +129,47 @@ fn a_session_that_has_ended_takes_no_spectator_and_raises_no_event() {
     assert!(
         world.games.iter().all(|game| matches!(game.events.last(), Some((_, Event::Ended(_)))))
     );
+}
+
+#[test]
+fn a_full_house_of_spectators_gets_in_over_a_slow_link() {
+    for one_way in [400, 900] {
+        let mut world = watched(2, |_| {}).over(Link::one_way_ms(one_way));
+        world.network.set_between(0, 1, Link::one_way_ms(20));
+        for _ in 0..32 {
+            watch(&mut world, 0);
+            world.run_for(ms(30));
+        }
+        world.run_for(secs(8));
+        assert!(world.games[0].saw(Event::SpectatorsChanged(32)) && world.frames() > 0);
+    }
+}
+
+#[test]
+fn spectators_and_the_replay_say_who_timed_out() {
+    let mut settings = crate::variable(framelock::Pacing::Tick);
+    (settings.key, settings.max_spectators) = (Some(KEY), 1);
+    let mut world = Match::new(&settings).over(Link::one_way_ms(30));
+    world.games[0].session.record_to_memory(1 << 16, &[]).unwrap();
+    let spectator = watch(&mut world, 0);
+    world.run_for(secs(3));
+    world.games[1].crashed = true;
+    world.run_for(secs(12));
+    let frame = world.games[0].frames() as u32;
+    let timed_out = Event::PeerLeft { peer: 1, reason: EndReason::TimedOut, frame };
+    assert_eq!(ending(&world.games[spectator]), Some((EndReason::TimedOut, 1)));
+    assert!(
+        world.games[spectator].saw(timed_out)
+            && !world.games[spectator].saw(Event::MatchFinished(frame))
+    );
+
+    let replay = Replay::from_bytes(&world.games[0].session.recording().unwrap()).unwrap();
+    let broke_off = replay.info().broke_off.unwrap();
+    assert_eq!((broke_off.reason, broke_off.peer), (EndReason::TimedOut, Some(1)));
+    let playback = Session::play_back(&replay, &settings).unwrap();
+    while playback.step_frame().unwrap() != Step::Ended {}
+    let (events, end) =
+        (Vec::from_iter(std::iter::from_fn(|| playback.poll_event())), playback.end().unwrap());
+    assert_eq!(events, [Event::MatchStarted(0), timed_out, Event::Ended(end)]);
+    assert!(end.reason == EndReason::ReplayOver && end.to_string().contains("player 1 timed out"));
 }

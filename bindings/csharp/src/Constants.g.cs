@@ -366,9 +366,35 @@ namespace Framelock
         Seats = 8,
 
         /// <summary>
-        /// Mismatch: there is no room for the caller, or the match is under way.
+        /// Mismatch: there is no room for the caller. FramelockEnd.no_room says why.
         /// </summary>
         Full = 9,
+    }
+
+    /// <summary>
+    /// FRAMELOCK_NO_ROOM_* in C.
+    /// </summary>
+    public enum NoRoom
+    {
+        /// <summary>
+        /// No room: the seats that the caller needs are taken, or else every place for a spectator is.
+        /// </summary>
+        Taken = 1,
+
+        /// <summary>
+        /// No room: a match is under way. The caller may try again afterwards.
+        /// </summary>
+        UnderWay = 2,
+
+        /// <summary>
+        /// No room: the caller came to watch a peer that serves no spectators.
+        /// </summary>
+        NoSpectators = 3,
+
+        /// <summary>
+        /// No room: that session is over.
+        /// </summary>
+        Ended = 4,
     }
 
     /// <summary>

@@ -465,6 +465,7 @@ namespace Framelock
         internal uint @agreed_frames;
         internal uint @mismatch;
         internal fixed byte @text[Constants.TextSize];
+        internal uint @no_room;
 
         /// <summary>
         /// One of FRAMELOCK_END_*.
@@ -491,6 +492,11 @@ namespace Framelock
         /// The cause and the mend, in English.
         /// </summary>
         public readonly string Text { get { fixed (byte* start = @text) return Utf8.Decode(start, Constants.TextSize); } }
+
+        /// <summary>
+        /// With FRAMELOCK_MISMATCH_FULL, one of FRAMELOCK_NO_ROOM_*; otherwise 0.
+        /// </summary>
+        public readonly NoRoom NoRoom => (NoRoom)@no_room;
     }
 
     /// <summary>
@@ -565,6 +571,8 @@ namespace Framelock
         internal uint @frames;
         internal uint @cut_short;
         internal uint @metadata_size;
+        internal uint @end_reason;
+        internal uint @end_peer;
 
         /// <summary>
         /// The version of the file's format.
@@ -610,5 +618,15 @@ namespace Framelock
         /// Bytes that framelock_get_replay_metadata() gives.
         /// </summary>
         public readonly uint MetadataSize => @metadata_size;
+
+        /// <summary>
+        /// One of FRAMELOCK_END_* if the recording session ended before the match was finished, or 0.
+        /// </summary>
+        public readonly EndReason EndReason => (EndReason)@end_reason;
+
+        /// <summary>
+        /// The peer that end_reason is about, or FRAMELOCK_NOBODY.
+        /// </summary>
+        public readonly int EndPeer => unchecked((int)@end_peer);
     }
 }

@@ -3,12 +3,16 @@
 use super::table::{Flight, Table};
 use super::{MAX_ACTIONS, Script};
 use crate::config::Key;
-use crate::link::{Answer, Call, Cipher, derive_spectator_key};
-use crate::session::connector::terms_of;
+use crate::endpoint::noise::{self, Answer, Call, derive_spectator_key};
+use crate::entropy::Entropy;
+use crate::event::NoRoom;
+use crate::ids::Seats;
+use crate::link::Cipher;
 use crate::session::{Seating, Visit};
-use crate::units::{MAX_DATAGRAM_SIZE, Seats};
+use crate::units::MAX_DATAGRAM_SIZE;
 use crate::wire::Writer;
-use crate::wire::packet::{Hello, Introduction, Packet, Preamble, SLOTS};
+use crate::wire::greeting::{Hello, Introduction, Terms, Welcome};
+use crate::wire::packet::{Packet, Preamble, SLOTS};
 
 const GAMES: usize = 4;
 /// The routes of a stranger that knows the key, and of one that does not.
@@ -20,13 +24,13 @@ struct Siege {
     overheard: Vec<Flight>,
     /// The bytes that the stranger has sent, less those that it has been sent.
     credit: usize,
+    entropy: Entropy,
 }
 
 fn introduction(script: &mut Script<'_>) -> Introduction {
-    let mut seats = || Seats(u16::from(script.byte()).pow(script.one_of(&[1, 1, 1, 2])));
+    let mut seats = || Seats::from_bits(u16::from(script.byte()).pow(script.one_of(&[1, 1, 1, 2])));
     let (seats, your_seats) = (seats(), seats());
-    let (token, slot) = (script.byte().into(), script.byte() % SLOTS);
-    Introduction { token, slot, seats, your_seats, user_id: 0 }
+    Introduction { token: script.byte().into(), seats, your_seats, user_id: script.one_of(&[0, 1]) }
 }
 
 impl Siege {
@@ -66,16 +70,17 @@ impl Siege {
     }
 
     fn call(&mut self, to: usize, script: &mut Script<'_>) -> Option<()> {
-        let (from, mut terms) = (introduction(script), terms_of(&self.table.config));
+        let (from, mut terms) = (introduction(script), Terms::of(&self.table.config));
         terms.0.iter_mut().skip(script.below(32) ^ 31).take(1).for_each(|term| *term = !*term);
         let key = script.one_of(&[Key::default(), derive_spectator_key(&Key::default())]);
-        let mut call = Call::new(&key, &Hello { from, wanted_seats: script.byte(), terms })?;
-        let replies = self.send(INSIDER, to, &call.hello);
-        let peer = replies.iter().find_map(|reply| match Packet::read(&reply.bytes) {
+        let hello = Hello { from, wanted_seats: script.byte(), terms };
+        let mut call = Call::new(&key, script.byte() % SLOTS, &hello, &mut self.entropy);
+        let replies = self.send(INSIDER, to, call.datagram());
+        let (slot, _) = replies.iter().find_map(|reply| match Packet::read(&reply.bytes) {
             Ok(Packet::Welcome { noise, .. }) => call.read_welcome(noise),
             _ => None,
         })?;
-        self.prove(INSIDER, to, call.into_cipher(&peer)?, script);
+        self.prove(INSIDER, to, call.into_cipher(slot)?, script);
         Some(())
     }
 
@@ -84,8 +89,13 @@ impl Siege {
         self.send(INSIDER, caller, &[]);
         let hello = self.overheard.iter().rfind(|flight| flight.from == caller)?;
         let Ok(Packet::Hello { preamble, noise }) = Packet::read(&hello.bytes) else { return None };
-        let answer = Answer::new(&Key::default(), preamble, noise)?;
-        let (cipher, welcome) = answer.welcome(&introduction(script))?;
+        let noise = noise::undamaged(preamble, noise)?;
+        let answer = Answer::new(&Key::default(), preamble, noise, &mut self.entropy)?;
+        let reply = match script.below(8) {
+            7 => Welcome::Refused(NoRoom::Taken.into()),
+            _ => Welcome::Accepted(introduction(script)),
+        };
+        let (cipher, welcome) = answer.welcome(script.byte() % SLOTS, &reply)?;
         self.send(0, caller, &welcome);
         self.prove(0, caller, cipher, script);
         Some(())
@@ -93,7 +103,7 @@ impl Siege {
 
     /// Anything at all, behind a preamble that is good enough to get it read.
     fn send_junk(&mut self, to: usize, script: &mut Script<'_>) {
-        let preamble = Preamble { version: script.one_of(&[1, 1, 2]), token: script.byte().into() };
+        let preamble = Preamble { version: script.one_of(&[2, 2, 1]), token: script.byte().into() };
         let mut buffer = [0; MAX_DATAGRAM_SIZE];
         let mut out = Writer::new(&mut buffer);
         Packet::Hello { preamble, noise: script.bytes() }.write(&mut out);
@@ -120,7 +130,8 @@ pub fn handshakes(script: &[u8]) -> u32 {
     table.add(script, &[Remote, Local, Remote], None);
     table.add(script, &[], Some(Visit::Join(1)));
     table.add(script, &[], Some(Visit::Watch));
-    let (mut siege, mut forged) = (Siege { table, overheard: Vec::new(), credit: 0 }, 0);
+    let (mut siege, mut forged) =
+        (Siege { table, overheard: Vec::new(), credit: 0, entropy: Entropy::new([9; 32]) }, 0);
     for _ in 0..MAX_ACTIONS {
         if script.is_over() {
             break;

@@ -11,14 +11,13 @@ use crate::wire::packet::Packet;
 const GAMES: usize = 4;
 
 fn link_to(core: &mut Core, other: usize) -> Option<&mut Link> {
-    let peer = core.peers.iter_mut().find(|peer| peer.id() as usize == other);
-    let outsider = core.outsiders.iter_mut().find(|it| it.link.route == route(other));
-    peer.map(|peer| &mut peer.link).or(outsider.map(|outsider| &mut outsider.link))
+    let mut links = core.base_mut().endpoint.links_mut().map(|(_, link)| link);
+    links.find(|link| link.route() == Some(route(other)))
 }
 
 fn seal(table: &mut Table, from: usize, to: usize, plain: &[u8]) -> Option<Flight> {
     let mut buffer = [0; MAX_DATAGRAM_SIZE];
-    let size = link_to(&mut table.cores[from], to)?.cipher.seal(plain, &mut buffer);
+    let size = link_to(&mut table.cores[from], to)?.cipher().seal(plain, &mut buffer);
     Some(Flight { from, to, bytes: buffer[..size].to_vec() })
 }
 
@@ -27,7 +26,7 @@ fn forge(table: &mut Table, flight: &Flight, at: usize, bytes: &[u8]) -> Option<
     let Packet::Sealed(sealed) = Packet::read(&flight.bytes).ok()? else { return None };
     let mut buffer = [0; MAX_DATAGRAM_SIZE];
     let link = link_to(table.cores.get_mut(flight.to)?, flight.from)?;
-    let size = link.cipher.open(sealed, &mut buffer)?.0.len();
+    let size = link.cipher().peek(sealed, &mut buffer)?.len();
     let plain = &mut buffer[..size];
     plain.iter_mut().skip(at % size.max(1)).zip(bytes).for_each(|(old, new)| *old = *new);
     seal(table, flight.from, flight.to, plain)
@@ -38,11 +37,6 @@ fn send_control(table: &mut Table, from: usize, to: usize, bytes: &[u8]) -> Opti
     let mut sizes = (1..=bytes.len().min(MAX_CONTROL_SIZE)).rev();
     let message = sizes.find_map(|size| Control::read(&bytes[..size]).ok())?;
     Some(link_to(&mut table.cores[from], to)?.send_control(table.now, &message))
-}
-
-fn extend_log(core: &mut Core, bytes: &[u8]) -> bool {
-    let fits = !core.settled && bytes.len() <= core.log.ring.room(core.log_acked());
-    fits.then(|| core.log.ring.extend(bytes)).is_some()
 }
 
 /// Three players and a spectator, one of which cheats. Returns how many lies it told.
@@ -78,17 +72,21 @@ pub fn payloads(script: &[u8]) -> u32 {
                 .map(|it| table.deliver(&it))
                 .is_some(),
             4..=6 => send_control(&mut table, cheat, other, script.bytes()) == Some(true),
-            7 => extend_log(&mut table.cores[cheat], script.bytes()),
+            7 => {
+                let bytes = script.bytes();
+                table.cores[cheat].player_mut().is_some_and(|player| player.write_raw_log(bytes))
+            }
             8 => {
-                let (audience, bytes) = (table.cores[0].audience.as_mut(), script.bytes());
-                audience.map(|audience| audience.put(bytes)).is_some()
+                let (history, bytes) =
+                    (table.cores[0].base_mut().record.history_mut(), script.bytes());
+                history.map(|history| history.put(bytes)).is_some()
             }
             9 => {
                 match script.below(4) {
                     0 => table.cores[other].leave(now),
                     1 => table.crashed = Some(other),
                     _ => {
-                        let last_frame = table.cores[other].gate.next();
+                        let last_frame = table.cores[other].stats(now).frames;
                         // Only a player in a match can finish it.
                         let _ = table.cores[other].finish_match(now, last_frame);
                     }

@@ -2,9 +2,11 @@
 
 use super::Script;
 use crate::config::{Config, DelayMode, Pacing};
-use crate::link::Route;
+use crate::entropy::Entropy;
+use crate::ids::{Seat, Seats};
 use crate::session::{Core, Seating, Step, Visit};
-use crate::units::{HOST, MAX_COMMAND_SIZE, MAX_DATAGRAM_SIZE, Micros, Seats, Time};
+use crate::units::{MAX_COMMAND_SIZE, MAX_DATAGRAM_SIZE, Micros, Time};
+use crate::wire::Route;
 
 const TICK: Micros = Micros::from_ms(17);
 
@@ -34,6 +36,7 @@ impl Table {
         let mut config = Config::new(3, script.one_of(&[2, 0, 200]));
         config.delay_mode = script.one_of(&[Adaptive, Dynamic, Variable, Fixed]);
         (config.max_spectators, config.history_size) = (1, 1 << 16);
+        config.user_id = script.one_of(&[0, 1]);
         config.disconnect_timeout = Some(Micros::from_ms(300).into());
         let buffer = vec![0; MAX_COMMAND_SIZE];
         Self { config, cores: Vec::new(), now: Time(0), crashed: None, buffer }
@@ -42,13 +45,13 @@ impl Table {
     /// Adds a game that has these seats or is on this visit. All but the host dial the host.
     pub fn add(&mut self, script: &mut Script<'_>, seats: &[Seating], visit: Option<Visit>) {
         self.config.pacing = script.one_of(&[Pacing::Game, Pacing::Tick, Pacing::Subframe]);
-        let mut core = Core::new(&self.config, self.cores.len() as u64);
+        let mut core = Core::new(&self.config, Entropy::new([self.cores.len() as u8; 32]));
         for (seat, seating) in (0..).zip(seats) {
             core.add_player(seat, *seating).expect("the seat is free");
         }
         core.connect(self.now, visit);
         if !self.cores.is_empty() {
-            core.dial(self.now, Seats::one(HOST), vec![route(0)]);
+            core.dial(self.now, Seats::one(Seat::HOSTS), vec![route(0)]);
         }
         self.cores.push(core);
     }
@@ -97,7 +100,7 @@ impl Table {
         let (tick, seats) = ((now.0 / TICK.0) as usize, core.local_seats());
         let input = &[(tick / 3) as u8; 200][..self.config.input_size];
         core.time_until_input(now);
-        for seat in seats.iter() {
+        for seat in seats.iter().map(u32::from) {
             core.push(now, seat, input).expect("the seat is local");
             if tick % 16 == index {
                 let _ = core.send_command(seat, &buffer[..tick * 37 % 700]).expect("it is small");
@@ -111,7 +114,7 @@ impl Table {
         }
         core.poll_message(now, buffer).expect("any message fits");
         let event = core.poll_event().map(|event| event.to_string());
-        let stats = (core.stats(now), core.player_stats(now, tick as u32 % 3).ok());
+        let stats = (core.stats(now), core.player_stats(tick as u32 % 3).ok());
         std::hint::black_box((event, stats, core.match_info(), core.game_deadline(now)));
     }
 }

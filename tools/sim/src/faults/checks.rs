@@ -92,7 +92,7 @@ impl Trial {
     /// Nobody is said to have left or been kicked who was not.
     pub(super) fn check_reasons(&self) {
         let games = &self.world.games;
-        for (index, game) in games.iter().enumerate().filter(|(_, game)| !game.seats.is_empty()) {
+        for (index, game) in games.iter().enumerate() {
             for (_, event) in &game.events {
                 let (reason, peer) = match *event {
                     Event::Ended(End { reason, peer: Some(peer), .. }) => (reason, peer),

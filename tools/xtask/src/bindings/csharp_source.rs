@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::c_header::{Constant, Header, Struct, Variable};
 
 /// Constants with one of these prefixes form an enum. The rest go to `Constants`, or are results.
-const ENUMS: [(&str, &str); 10] = [
+const ENUMS: [(&str, &str); 11] = [
     ("DELAY_", "DelayMode"),
     ("PACING_", "Pacing"),
     ("TRANSPORT_", "TransportKind"),
@@ -13,6 +13,7 @@ const ENUMS: [(&str, &str); 10] = [
     ("EVENT_", "EventKind"),
     ("END_", "EndReason"),
     ("MISMATCH_", "MismatchKind"),
+    ("NO_ROOM_", "NoRoom"),
     ("STATE_", "SessionState"),
     ("STALL_", "StallCause"),
     ("RECORDING_", "RecordingStop"),

@@ -71,11 +71,13 @@ fn info(info: &ReplayInfo, output: &mut Output) -> Result<()> {
         "frames": info.frames,
         "seconds": rounded(seconds),
         "cut_short": info.cut_short,
+        "end_reason": info.broke_off.map(|end| end.reason as u32),
+        "end_peer": info.broke_off.and_then(|end| end.peer),
         "metadata": text,
         "metadata_hex": hex(&info.metadata),
     });
     let cut = if info.cut_short { ", cut short" } else { "" };
-    let lines = [
+    let mut lines = vec![
         format!("game      {}", info.game_id),
         format!("match     {}, seed {seed}", info.match_number),
         format!("players   {}, user ids {}", info.player_count, user_ids.join(" ")),
@@ -84,6 +86,7 @@ fn info(info: &ReplayInfo, output: &mut Output) -> Result<()> {
         format!("length    {} frames, {seconds:.1} s at {} Hz{cut}", info.frames, rounded(hz)),
         format!("metadata  {}", text.map_or_else(|| hex(&info.metadata), str::to_owned)),
     ];
+    lines.extend(info.broke_off.map(|end| format!("broke off {end}")));
     Ok(output.print(&json, &lines)?)
 }
 

@@ -1,0 +1,152 @@
+//! Stalls: when they begin and end, and the count of whose fault they were.
+
+use crate::ids::{PeerId, SmallId};
+use crate::stats::StallCause;
+use crate::units::{MAX_PLAYERS, Micros, Time};
+
+/// Input that arrives with less time to spare than this is late for all practical purposes.
+pub const TOO_CLOSE: Micros = Micros::from_ms(1);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub count: u32,
+    pub time: Micros,
+}
+
+impl Tally {
+    fn add(&mut self, time: Micros) {
+        self.count = self.count.saturating_add(1);
+        self.time += time;
+    }
+}
+
+/// The stalls that one peer has caused.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Blame {
+    pub link: Tally,
+    pub game: Tally,
+}
+
+#[derive(Clone, Copy)]
+pub struct Wait {
+    pub since: Time,
+    /// A link was reported as interrupted meanwhile.
+    pub outage: bool,
+    /// The peer whose game we have told our game that we wait for.
+    pub announced: Option<PeerId>,
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    Flowing,
+    Waiting(Wait),
+    /// The missing input is in, but the game has not stepped yet.
+    Relieved {
+        since: Time,
+        last: PeerId,
+        cause: StallCause,
+    },
+}
+
+pub struct Stalls {
+    state: State,
+    /// Until then, our input is late because of our last stall.
+    shows_until: Time,
+    total: Tally,
+    blame: [Blame; MAX_PLAYERS as usize],
+}
+
+impl Stalls {
+    pub fn new() -> Self {
+        let (total, blame) = Default::default();
+        Self { state: State::Flowing, shows_until: Time::LONG_AGO, total, blame }
+    }
+
+    pub fn is_flowing(&self) -> bool {
+        matches!(self.state, State::Flowing)
+    }
+
+    pub fn wait(&self) -> Option<&Wait> {
+        if let State::Waiting(wait) = &self.state { Some(wait) } else { None }
+    }
+
+    pub fn wait_mut(&mut self) -> Option<&mut Wait> {
+        if let State::Waiting(wait) = &mut self.state { Some(wait) } else { None }
+    }
+
+    /// Whether the peers should put late input of ours down to a stall. One that has only just
+    /// begun cannot be why the input that is now leaving is late.
+    pub fn excuses_input(&self, now: Time) -> bool {
+        now < self.shows_until || self.wait().is_some_and(|wait| now - wait.since > TOO_CLOSE)
+    }
+
+    /// With the present one.
+    pub fn total(&self, now: Time) -> Tally {
+        let mut total = self.total;
+        self.wait().into_iter().for_each(|wait| total.add(now - wait.since));
+        total
+    }
+
+    pub fn blame(&self, peer: PeerId) -> Blame {
+        self.blame[peer.index()]
+    }
+
+    /// A new peer has this id.
+    pub fn absolve(&mut self, peer: PeerId) {
+        self.blame[peer.index()] = Blame::default();
+    }
+
+    pub fn begin(&mut self, now: Time, outage: bool) {
+        assert!(self.is_flowing(), "a stall ends with a step");
+        self.state = State::Waiting(Wait { since: now, outage, announced: None });
+    }
+
+    /// The last of the missing input has come from `last`.
+    pub fn relieve(&mut self, last: PeerId, cause: StallCause, shows_until: Time) {
+        let since = self.wait().expect("only a wait is relieved").since;
+        self.state = State::Relieved { since, last, cause };
+        self.shows_until = shows_until;
+    }
+
+    /// A frame is being stepped, which ends the frozen time of any stall before it.
+    pub fn handle_step(&mut self, now: Time) {
+        match std::mem::replace(&mut self.state, State::Flowing) {
+            State::Flowing => {}
+            State::Waiting(wait) => self.total.add(now - wait.since),
+            State::Relieved { since, last, cause } => {
+                self.total.add(now - since);
+                match cause {
+                    StallCause::Link => self.blame[last.index()].link.add(now - since),
+                    StallCause::Game => self.blame[last.index()].game.add(now - since),
+                    StallCause::KnockOn => {}
+                }
+            }
+        }
+    }
+
+    /// The match is over, and with it any wait.
+    pub fn abandon(&mut self) {
+        self.state = State::Flowing;
+        self.shows_until = Time::LONG_AGO;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ids::peer;
+
+    #[test]
+    fn a_stall_is_charged_up_to_the_step_and_a_knock_on_to_nobody() {
+        let mut stalls = Stalls::new();
+        for cause in [StallCause::Link, StallCause::KnockOn] {
+            stalls.begin(Time(0), false);
+            stalls.relieve(peer(1), cause, Time(0));
+            assert!(stalls.wait().is_none() && !stalls.is_flowing());
+            stalls.handle_step(Time(70));
+        }
+        let once = Tally { count: 1, time: Micros(70) };
+        assert_eq!(stalls.blame(peer(1)), Blame { link: once, game: Tally::default() });
+        assert_eq!(stalls.total(Time(99)), Tally { count: 2, time: Micros(140) });
+    }
+}

@@ -1,0 +1,107 @@
+//! Calling one peer, until it answers or has refused us for certain.
+
+use super::DatagramQueue;
+use super::noise::Call;
+use crate::event::Mismatch;
+use crate::link::Cipher;
+use crate::units::{Micros, Time};
+use crate::wire::Route;
+use crate::wire::greeting::{Hello, Introduction, Welcome};
+
+const HELLO_GAP: Micros = Micros::from_ms(100);
+/// A listener may have had to forget us, or a peer that refused us be started anew.
+const REDIAL_AFTER: Micros = Micros::from_ms(1000);
+/// Anyone who saw a hello can forge a plain refusal. So it is believed only once this many hellos
+/// have met one, and no welcome has come for this long.
+const REFUSALS_TO_BELIEVE: u32 = 3;
+const REFUSAL_GRACE: Micros = Micros::from_ms(900);
+
+/// Plain refusals that have come since the last welcome.
+struct Hearsay {
+    why: Mismatch,
+    since: Time,
+    count: u32,
+    /// The hellos that had been sent at the last one.
+    hellos: u32,
+}
+
+pub enum Reply {
+    Accepted(Introduction, Cipher),
+    Refused(Mismatch),
+}
+
+pub struct Dial {
+    hello: Hello,
+    /// Tried in turn. Empty while the host name is being resolved.
+    routes: Vec<Route>,
+    call: Option<Call>,
+    hellos: u32,
+    send_at: Time,
+    hearsay: Option<Hearsay>,
+}
+
+impl Dial {
+    pub fn new(hello: Hello, routes: Vec<Route>) -> Self {
+        Self { hello, routes, call: None, hellos: 0, send_at: Time::LONG_AGO, hearsay: None }
+    }
+
+    pub fn routes(&self) -> &[Route] {
+        &self.routes
+    }
+
+    /// The slot that its hello asks to be answered under.
+    pub fn slot(&self) -> Option<u8> {
+        self.call.as_ref().map(Call::slot)
+    }
+
+    /// Where the next hello goes, if one is due.
+    pub fn poll_route(&mut self, now: Time) -> Option<Route> {
+        let route = *self.routes.first().filter(|_| now >= self.send_at)?;
+        self.routes.rotate_left(1);
+        self.send_at = now + HELLO_GAP;
+        Some(route)
+    }
+
+    /// `begin` makes the handshake's first message, unless one is still waiting for its answer.
+    pub fn send_hello(
+        &mut self,
+        now: Time,
+        route: Route,
+        begin: impl FnOnce(&Hello) -> Call,
+        outbox: &mut DatagramQueue,
+    ) {
+        self.hellos = self.hellos.wrapping_add(1);
+        outbox.push(now, route, self.call.get_or_insert_with(|| begin(&self.hello)).datagram());
+    }
+
+    /// `None` unless the welcome answers this dial's hello.
+    pub fn handle_welcome(&mut self, now: Time, noise: &[u8]) -> Option<Reply> {
+        let (peer_slot, welcome) = self.call.as_mut()?.read_welcome(noise)?;
+        let call = self.call.take()?;
+        self.send_at = now + REDIAL_AFTER;
+        self.hearsay = None;
+        Some(match welcome {
+            Welcome::Accepted(peer) => Reply::Accepted(peer, call.into_cipher(peer_slot)?),
+            Welcome::Refused(why) => Reply::Refused(why),
+        })
+    }
+
+    pub fn handle_plain_refusal(&mut self, now: Time, why: Mismatch) {
+        let hellos = self.hellos;
+        match &mut self.hearsay {
+            Some(hearsay) if hearsay.why == why => {
+                hearsay.count += u32::from(std::mem::replace(&mut hearsay.hellos, hellos) != hellos)
+            }
+            other => *other = Some(Hearsay { why, since: now, count: 1, hellos }),
+        }
+    }
+
+    /// A plain refusal that has become certain enough.
+    pub fn poll_refusal(&mut self, now: Time) -> Option<Mismatch> {
+        let is_certain =
+            |it: &mut Hearsay| it.count >= REFUSALS_TO_BELIEVE && now - it.since >= REFUSAL_GRACE;
+        let hearsay = self.hearsay.take_if(is_certain)?;
+        self.send_at = now + REDIAL_AFTER;
+        Some(hearsay.why)
+    }
+}

@@ -1,0 +1,301 @@
+//! Dials peers and answers callers, until each connection has proved its keys. It carries what the
+//! two sides say of their seats, but leaves it to the session to judge that.
+
+use super::DatagramQueue;
+use super::candidates::{Candidate, Candidates};
+use super::dial::{Dial, Reply};
+use super::noise::{self, Answer, Call};
+use crate::config::Key;
+use crate::entropy::Entropy;
+use crate::event::{Mismatch, MismatchKind};
+use crate::ids::PeerId;
+use crate::table::Table;
+use crate::units::{Micros, Time};
+use crate::wire::greeting::{Hello, Introduction, Welcome};
+use crate::wire::packet::{PROTOCOL_VERSION, Packet, Preamble, SLOTS, Sealed};
+use crate::wire::{Route, Writer};
+
+/// Hellos are costly to read, so one is read per this long, after a first burst.
+const HELLO_COST: Micros = Micros::from_ms(5);
+const HELLO_BURST: Micros = Micros::from_ms(250);
+
+/// A hello that has been read, and waits for the session's verdict.
+pub struct Caller {
+    answer: Answer,
+    route: Route,
+    noise: Vec<u8>,
+}
+
+impl Caller {
+    pub fn hello(&self) -> &Hello {
+        self.answer.hello()
+    }
+
+    pub fn route(&self) -> Route {
+        self.route
+    }
+}
+
+/// What the session makes of a caller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// With what we say of ourselves, and of the seats that it gets.
+    Accept(Introduction),
+    Refuse(Mismatch),
+    /// We dial it too, and our call wins. Its hello has shown a route that works.
+    CallBack(PeerId),
+    /// It will call again.
+    Ignore,
+}
+
+/// What came of a handshake datagram.
+pub enum Progress {
+    Rejected,
+    Nothing,
+    Caller(Caller),
+    /// A caller has another version or another key, and has been told so.
+    TurnedAway(Route, Mismatch),
+    /// A peer that we dial has refused us.
+    RefusedBy(PeerId, Mismatch),
+}
+
+pub struct Handshakes {
+    key: Key,
+    token: u64,
+    dials: Table<PeerId, Dial>,
+    candidates: Candidates,
+    /// The slot of each link, and the token of its peer.
+    bound: Table<u8, u64>,
+    next_slot: u8,
+    hello_credit: Time,
+    entropy: Entropy,
+}
+
+impl Handshakes {
+    pub fn new(key: Key, mut entropy: Entropy) -> Self {
+        let token = entropy.u64();
+        Self {
+            key,
+            token,
+            dials: Table::new(),
+            candidates: Candidates::new(),
+            bound: Table::new(),
+            next_slot: token as u8 % SLOTS,
+            hello_credit: Time::LONG_AGO,
+            entropy,
+        }
+    }
+
+    /// This session's random name.
+    pub fn token(&self) -> u64 {
+        self.token
+    }
+
+    /// Calls a peer, in place of any earlier call to it. With no routes, it only awaits some.
+    pub fn dial(&mut self, peer: PeerId, hello: Hello, routes: Vec<Route>) {
+        self.dials.insert(peer, Dial::new(hello, routes));
+    }
+
+    pub fn hang_up(&mut self, peer: PeerId) {
+        self.dials.remove(peer);
+        self.candidates.retain(|candidate| candidate.dialled() != Some(peer));
+    }
+
+    pub fn hang_up_all(&mut self) {
+        self.dials = Table::new();
+        self.candidates = Candidates::new();
+    }
+
+    /// The callers that have been welcomed, with the seats that they were offered.
+    pub fn welcomed(&self) -> impl Iterator<Item = &Introduction> {
+        self.candidates.iter().map(Candidate::peer)
+    }
+
+    /// A candidate has become a link.
+    pub fn bind(&mut self, slot: u8, token: u64) {
+        self.bound.insert(slot, token);
+        self.candidates.retain(|rival| rival.peer().token != token);
+    }
+
+    pub fn release(&mut self, slot: u8) {
+        self.bound.remove(slot);
+    }
+
+    pub fn confirm(&mut self, sealed: Sealed<'_>, buffer: &mut [u8]) -> Option<Candidate> {
+        self.candidates.confirm(sealed, buffer)
+    }
+
+    pub fn handle_hello(
+        &mut self,
+        now: Time,
+        route: Route,
+        preamble: Preamble,
+        rest: &[u8],
+        outbox: &mut DatagramQueue,
+    ) -> Progress {
+        if self.bound.values().any(|token| *token == preamble.token) {
+            return Progress::Nothing;
+        } else if let Some(welcome) = self.candidates.welcome_for(&route, rest) {
+            outbox.push(now, route, welcome);
+            return Progress::Nothing;
+        }
+        // A stranger is never sent more than it sent, and our own hello may be reflected to us.
+        let too_short = Preamble::SIZE + rest.len() < Packet::REFUSAL_SIZE;
+        if too_short || preamble.token == self.token || self.hello_credit > now {
+            return Progress::Rejected;
+        }
+        let why = if preamble.version == PROTOCOL_VERSION {
+            let Some(noise) = noise::undamaged(preamble, rest) else { return Progress::Rejected };
+            self.charge_for_hello(now);
+            match self.read_hello(preamble, noise) {
+                Some(answer) => {
+                    return Progress::Caller(Caller { answer, route, noise: rest.into() });
+                }
+                None => Mismatch::new(MismatchKind::Key, 0, 0),
+            }
+        } else {
+            self.charge_for_hello(now);
+            version_mismatch(preamble.version)
+        };
+        let mut refusal = [0; Packet::REFUSAL_SIZE];
+        Packet::Refusal {
+            preamble: Preamble::ours(preamble.token),
+            kind: why.kind,
+            value: why.ours,
+        }
+        .write(&mut Writer::new(&mut refusal));
+        outbox.push(now, route, &refusal);
+        Progress::TurnedAway(route, why)
+    }
+
+    fn charge_for_hello(&mut self, now: Time) {
+        self.hello_credit = self.hello_credit.max(now - HELLO_BURST) + HELLO_COST;
+    }
+
+    fn read_hello(&mut self, preamble: Preamble, noise: &[u8]) -> Option<Answer> {
+        Answer::new(&self.key, preamble, noise, &mut self.entropy).or_else(|| {
+            let key = noise::derive_spectator_key(&self.key);
+            Answer::new(&key, preamble, noise, &mut self.entropy)
+                .filter(|answer| answer.hello().is_spectators())
+        })
+    }
+
+    pub fn answer(
+        &mut self,
+        now: Time,
+        caller: Caller,
+        verdict: Verdict,
+        outbox: &mut DatagramQueue,
+    ) {
+        let Caller { answer, route, noise } = caller;
+        match verdict {
+            Verdict::Accept(us) => {
+                let peer = Introduction { seats: us.your_seats, ..answer.hello().from };
+                let slot = self.free_slot();
+                if let Some(keys) = answer.welcome(slot, &Welcome::Accepted(us)) {
+                    outbox.push(now, route, &keys.1);
+                    let candidate = Candidate::listener(now, (route, noise), peer, keys);
+                    self.candidates.add(candidate, &mut self.entropy);
+                }
+            }
+            Verdict::Refuse(why) => {
+                if let Some((_, welcome)) = answer.welcome(0, &Welcome::Refused(why)) {
+                    outbox.push(now, route, &welcome);
+                }
+            }
+            Verdict::CallBack(peer) => self.send_hello(now, peer, route, outbox),
+            Verdict::Ignore => {}
+        }
+    }
+
+    pub fn handle_welcome(
+        &mut self,
+        now: Time,
+        route: Route,
+        preamble: Preamble,
+        noise: &[u8],
+        outbox: &mut DatagramQueue,
+    ) -> Progress {
+        if preamble != Preamble::ours(self.token) {
+            return Progress::Rejected;
+        }
+        let mut dials = self.dials.iter_mut();
+        let reply = dials.find_map(|(peer, dial)| Some((peer, dial.handle_welcome(now, noise)?)));
+        drop(dials);
+        match reply {
+            Some((dialled, Reply::Accepted(peer, cipher))) => {
+                let (named, came) = (self.dials[dialled].routes(), (route, noise.len()));
+                let candidate = Candidate::dialler(dialled, named, came, peer, cipher);
+                self.candidates.add(candidate, &mut self.entropy);
+                self.candidates.run_timers(now, outbox);
+                Progress::Nothing
+            }
+            Some((dialled, Reply::Refused(why))) => Progress::RefusedBy(dialled, why),
+            None => Progress::Nothing,
+        }
+    }
+
+    /// Only another version or another key has cause to refuse in the clear.
+    pub fn handle_refusal(
+        &mut self,
+        now: Time,
+        route: &Route,
+        preamble: Preamble,
+        kind: MismatchKind,
+    ) -> Progress {
+        let why = match (kind, preamble.version) {
+            _ if preamble.token != self.token => return Progress::Rejected,
+            (MismatchKind::Key, PROTOCOL_VERSION) => Mismatch::new(kind, 0, 0),
+            // It is our own version, so it has answered a damaged copy.
+            (_, PROTOCOL_VERSION) => return Progress::Rejected,
+            (MismatchKind::ProtocolVersion, theirs) => version_mismatch(theirs),
+            _ => return Progress::Rejected,
+        };
+        // A machine with several addresses may answer from another than the one dialled.
+        let only_one = self.dials.len() == 1;
+        match self.dials.values_mut().find(|dial| only_one || dial.routes().contains(route)) {
+            Some(dial) => dial.handle_plain_refusal(now, why),
+            None => return Progress::Rejected,
+        }
+        Progress::Nothing
+    }
+
+    /// Sends the hellos and proofs that are due. Returns a refusal that has become certain.
+    pub fn run_timers(
+        &mut self,
+        now: Time,
+        outbox: &mut DatagramQueue,
+    ) -> Option<(PeerId, Mismatch)> {
+        self.candidates.run_timers(now, outbox);
+        loop {
+            let due =
+                self.dials.iter_mut().find_map(|(peer, it)| Some((peer, it.poll_route(now)?)));
+            let Some((peer, route)) = due else { break };
+            self.send_hello(now, peer, route, outbox);
+        }
+        self.dials.iter_mut().find_map(|(peer, dial)| Some((peer, dial.poll_refusal(now)?)))
+    }
+
+    fn send_hello(&mut self, now: Time, peer: PeerId, route: Route, outbox: &mut DatagramQueue) {
+        let slot = self.free_slot();
+        let begin = |hello: &Hello| Call::new(&self.key, slot, hello, &mut self.entropy);
+        self.dials[peer].send_hello(now, route, begin, outbox);
+    }
+
+    /// They are taken in turn, so that a late datagram seldom meets a new owner.
+    fn free_slot(&mut self) -> u8 {
+        let calls = self.dials.values().filter_map(Dial::slot);
+        let links = self.bound.iter().map(|(slot, _)| slot);
+        let used = calls.chain(links).chain(self.candidates.slots());
+        let used = used.fold(0u128, |used, slot| used | 1 << slot);
+        assert_ne!(used, u128::MAX, "links, calls and candidates are fewer than the slots");
+        let skipped = used.rotate_right(self.next_slot.into()).trailing_ones() as u8;
+        let slot = (self.next_slot + skipped) % SLOTS;
+        self.next_slot = (slot + 1) % SLOTS;
+        slot
+    }
+}
+
+fn version_mismatch(theirs: u16) -> Mismatch {
+    Mismatch::new(MismatchKind::ProtocolVersion, PROTOCOL_VERSION.into(), theirs.into())
+}

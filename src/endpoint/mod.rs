@@ -1,0 +1,329 @@
+//! Every datagram enters and leaves here. The endpoint owns the handshakes and the links, to players
+//! and spectators alike, and knows nothing of what they are for.
+
+mod candidates;
+mod dial;
+mod handshakes;
+pub mod noise;
+mod queue;
+#[cfg(test)]
+mod tests;
+
+use std::collections::VecDeque;
+
+pub use candidates::Candidate;
+pub use handshakes::{Caller, Handshakes, Verdict};
+pub use queue::DatagramQueue;
+
+use crate::config::Config;
+use crate::entropy::Entropy;
+use crate::event::Mismatch;
+use crate::ids::PeerId;
+use crate::link::{Activity, Arrival, Delivery, Feed, Link, Opened, Outgoing, Paths, Scratch};
+use crate::stats::Stats;
+use crate::table::Table;
+use crate::units::{MAX_DATAGRAM_SIZE, MAX_PLAYERS, MAX_SPECTATORS, Micros, Time};
+use crate::wire::Route;
+use crate::wire::packet::{Packet, SLOTS};
+use crate::wire::payload::Errand;
+use handshakes::Progress;
+
+/// How long last words are resent unasked.
+pub const PARTING_TIME: Micros = Micros::from_ms(1000);
+/// After that a retired link only answers, so that a peer that comes back learns why it is out.
+const ANSWERING_TIME: Micros = Micros::from_ms(120_000);
+const MAX_RETIRED: usize = 16;
+const _: () = assert!(
+    (MAX_PLAYERS + MAX_SPECTATORS) as usize + MAX_RETIRED + candidates::MAX_CANDIDATES
+        < SLOTS as usize
+);
+
+/// Room to open a datagram, and another inside it.
+pub type OpenBuffer = [[u8; MAX_DATAGRAM_SIZE]; 2];
+
+/// Never used twice in a session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LinkId(u64);
+
+/// What a datagram has for the session.
+pub enum Incoming<'a> {
+    /// To be given to `answer`.
+    Caller(Caller),
+    /// A caller has another version or another key, and has been told so.
+    TurnedAway(Route, Mismatch),
+    /// A peer that we dial has refused us.
+    RefusedBy(PeerId, Mismatch),
+    /// A handshake is complete, and `open_link` may make a link of it.
+    Proven(Box<Candidate>),
+    Delivery(LinkId, Delivery<'a>),
+    Errand(LinkId, Errand<'a>),
+    /// The peer has broken the protocol.
+    Violation(LinkId),
+}
+
+pub struct Endpoint {
+    handshakes: Handshakes,
+    links: Table<LinkId, Link>,
+    next_id: LinkId,
+    /// Links that the session has no more use for, oldest first, and since when.
+    retired: VecDeque<(LinkId, Time)>,
+    /// The link that carries our forwarded routes.
+    forwarder: Option<LinkId>,
+    /// Datagrams that belong to no link's own cadence.
+    outbox: DatagramQueue,
+    scratch: Scratch,
+    period: Micros,
+    entropy: Entropy,
+    /// Only the counts of datagrams and bytes are kept up to date.
+    traffic: Stats,
+}
+
+impl Endpoint {
+    pub fn new(config: &Config, mut entropy: Entropy) -> Self {
+        let handshakes = 12 + config.max_spectators as usize;
+        // A tick's worth of what a host forwards between guests, and logs that are being salvaged.
+        let guests = config.player_count as usize - 1;
+        let errands = 4 * guests * guests.saturating_sub(1);
+        let salvage = if guests > 1 { 16_384 } else { 0 };
+        let bytes = 128 * handshakes + errands * (config.input_size + 512) + salvage;
+        Self {
+            handshakes: Handshakes::new(config.key.unwrap_or_default(), entropy.fork()),
+            links: Table::new(),
+            next_id: LinkId(0),
+            retired: VecDeque::with_capacity(MAX_RETIRED),
+            forwarder: None,
+            outbox: DatagramQueue::new(handshakes + errands, bytes),
+            scratch: Scratch::new(),
+            period: config.tick_rate.period(),
+            entropy,
+            traffic: Stats::default(),
+        }
+    }
+
+    pub fn traffic(&self) -> Stats {
+        self.traffic
+    }
+
+    pub fn handshakes(&self) -> &Handshakes {
+        &self.handshakes
+    }
+
+    pub fn handshakes_mut(&mut self) -> &mut Handshakes {
+        &mut self.handshakes
+    }
+
+    pub fn link(&self, id: LinkId) -> &Link {
+        &self.links[id]
+    }
+
+    pub fn link_mut(&mut self, id: LinkId) -> &mut Link {
+        &mut self.links[id]
+    }
+
+    pub fn links_mut(&mut self) -> impl Iterator<Item = (LinkId, &mut Link)> {
+        self.links.iter_mut()
+    }
+
+    /// The links that carry this feed.
+    pub fn feeding(&self, feed: Feed) -> impl Iterator<Item = &Link> {
+        self.links.values().filter(move |link| link.feed() == feed)
+    }
+
+    pub fn feeding_mut(&mut self, feed: Feed) -> impl Iterator<Item = &mut Link> {
+        self.links.values_mut().filter(move |link| link.feed() == feed)
+    }
+
+    pub fn answer(&mut self, now: Time, caller: Caller, verdict: Verdict) {
+        self.traffic.bad_datagrams += u64::from(matches!(verdict, Verdict::Refuse(_)));
+        self.handshakes.answer(now, caller, verdict, &mut self.outbox);
+    }
+
+    pub fn open_link(&mut self, now: Time, candidate: Candidate) -> LinkId {
+        let (proven, named) = candidate.routes();
+        let mut paths = Paths::new(now, proven, self.entropy.fork());
+        named.iter().for_each(|route| paths.name(now, *route));
+        let token = candidate.peer().token;
+        let link = Link::new(now, candidate.into_cipher(), paths, self.period);
+        self.handshakes.bind(link.slot(), token);
+        self.next_id.0 += 1;
+        self.links.insert(self.next_id, link);
+        self.next_id
+    }
+
+    /// The link delivers its last words, and in time is forgotten. Its id must not be used again.
+    pub fn retire(&mut self, now: Time, id: LinkId) {
+        self.links[id].stop_feed();
+        self.links[id].set_activity(now, Activity::Idle);
+        if self.retired.len() == MAX_RETIRED {
+            self.forget_oldest_retired();
+        }
+        self.retired.push_back((id, now));
+    }
+
+    /// Forgets every link and call, and sends nothing more.
+    pub fn abort(&mut self) {
+        self.links.values_mut().for_each(|link| {
+            link.distrust();
+            link.set_activity(Time::default(), Activity::Silent);
+        });
+        self.handshakes.hang_up_all();
+    }
+
+    /// Routes through the host go by this link from now on. With `None` they are closed.
+    pub fn set_forwarder(&mut self, now: Time, forwarder: Option<LinkId>) {
+        self.forwarder = forwarder;
+        if forwarder.is_none() {
+            self.links.values_mut().for_each(|it| _ = it.paths().close(now, Route::is_forwarded));
+        }
+    }
+
+    pub fn send_errand(&mut self, now: Time, to: LinkId, errand: &Errand<'_>) {
+        let (link, mut datagram) = (&mut self.links[to], [0; MAX_DATAGRAM_SIZE]);
+        // A peer that has ended must not seem alive to those that missed its last words.
+        if !link.is_silent()
+            && let Some((route, size)) = link.seal_errand(errand, &mut self.scratch, &mut datagram)
+        {
+            self.outbox.push(now, route, &datagram[..size]);
+        }
+    }
+
+    /// For a datagram that comes when there is nothing that it could be for.
+    pub fn discard(&mut self, datagram: &[u8]) {
+        self.count_received(datagram);
+        self.traffic.bad_datagrams += 1;
+    }
+
+    pub fn handle_datagram<'a>(
+        &mut self,
+        arrival: Arrival,
+        route: &Route,
+        datagram: &[u8],
+        [outer, inner]: &'a mut OpenBuffer,
+    ) -> Option<Incoming<'a>> {
+        self.count_received(datagram);
+        match self.handle_packet(arrival, route, datagram, outer) {
+            Some(Incoming::Errand(link, Errand::Forward { peer, datagram }))
+                if Some(link) == self.forwarder =>
+            {
+                self.handle_packet(arrival, &Route::Forwarded(peer), datagram, inner)
+            }
+            other => other,
+        }
+    }
+
+    fn count_received(&mut self, datagram: &[u8]) {
+        self.traffic.datagrams_received += 1;
+        self.traffic.bytes_received += datagram.len() as u64;
+    }
+
+    fn handle_packet<'a>(
+        &mut self,
+        arrival: Arrival,
+        route: &Route,
+        datagram: &[u8],
+        buffer: &'a mut [u8],
+    ) -> Option<Incoming<'a>> {
+        let (now, handshakes, outbox) = (arrival.now, &mut self.handshakes, &mut self.outbox);
+        let progress = match Packet::read(datagram) {
+            _ if datagram.len() > MAX_DATAGRAM_SIZE => Progress::Rejected,
+            Err(_) => Progress::Rejected,
+            Ok(Packet::Sealed(sealed)) => {
+                match self.links.iter_mut().find(|(_, link)| link.slot() == sealed.slot) {
+                    Some((id, link)) => match link.handle_sealed(arrival, route, sealed, buffer) {
+                        Opened::Delivery(delivery) => {
+                            return Some(Incoming::Delivery(id, delivery));
+                        }
+                        Opened::Errand(errand) => return Some(Incoming::Errand(id, errand)),
+                        Opened::Violation => {
+                            link.distrust();
+                            self.traffic.bad_datagrams += 1;
+                            return Some(Incoming::Violation(id));
+                        }
+                        Opened::Nothing => Progress::Nothing,
+                        Opened::Rejected => Progress::Rejected,
+                    },
+                    None => match handshakes.confirm(sealed, buffer) {
+                        Some(candidate) => return Some(Incoming::Proven(Box::new(candidate))),
+                        None => Progress::Rejected,
+                    },
+                }
+            }
+            Ok(Packet::Hello { preamble, noise }) => {
+                handshakes.handle_hello(now, *route, preamble, noise, outbox)
+            }
+            Ok(Packet::Welcome { preamble, noise }) => {
+                handshakes.handle_welcome(now, *route, preamble, noise, outbox)
+            }
+            Ok(Packet::Refusal { preamble, kind, .. }) => {
+                handshakes.handle_refusal(now, route, preamble, kind)
+            }
+        };
+        let is_bad = matches!(progress, Progress::Rejected | Progress::TurnedAway(..));
+        self.traffic.bad_datagrams += u64::from(is_bad);
+        match progress {
+            Progress::Rejected | Progress::Nothing => None,
+            Progress::Caller(caller) => Some(Incoming::Caller(caller)),
+            Progress::TurnedAway(route, why) => Some(Incoming::TurnedAway(route, why)),
+            Progress::RefusedBy(peer, why) => Some(Incoming::RefusedBy(peer, why)),
+        }
+    }
+
+    /// Returns a refusal by a peer that we dial, once it has become certain.
+    pub fn run_timers(&mut self, now: Time) -> Option<(PeerId, Mismatch)> {
+        for (id, _) in self.retired.iter().filter(|(_, since)| now - *since > PARTING_TIME) {
+            self.links[*id].set_activity(now, Activity::Silent);
+        }
+        if self.retired.front().is_some_and(|(_, since)| now - *since > ANSWERING_TIME) {
+            self.forget_oldest_retired();
+        }
+        self.handshakes.run_timers(now, &mut self.outbox)
+    }
+
+    fn forget_oldest_retired(&mut self) {
+        if let Some(link) = self.retired.pop_front().and_then(|(id, _)| self.links.remove(id)) {
+            self.handshakes.release(link.slot());
+        }
+    }
+
+    /// When `poll_transmit` next has something to do.
+    pub fn deadline(&self) -> Time {
+        self.links.values().map(Link::deadline).fold(self.outbox.deadline(), Time::min)
+    }
+
+    /// Writes the next datagram that is due. `out` must hold the largest.
+    pub fn poll_transmit(
+        &mut self,
+        now: Time,
+        outgoing: &Outgoing<'_>,
+        out: &mut [u8],
+    ) -> Option<(Route, usize)> {
+        loop {
+            let (route, size) = self.outbox.pop(now, out).or_else(|| {
+                let mut due = self.links.values_mut().filter(|link| now >= link.deadline());
+                due.find_map(|link| link.poll_transmit(now, outgoing, &mut self.scratch, out))
+            })?;
+            let leaving = match route {
+                Route::Forwarded(peer) => self.wrap_for_forwarder(peer, size, out),
+                _ => Some((route, size)),
+            };
+            if let Some((_, size)) = leaving {
+                self.traffic.datagrams_sent += 1;
+                self.traffic.bytes_sent += size as u64;
+                return leaving;
+            }
+        }
+    }
+
+    /// Replaces the datagram in `out` with one that asks the forwarder to pass it on.
+    fn wrap_for_forwarder(
+        &mut self,
+        peer: PeerId,
+        size: usize,
+        out: &mut [u8],
+    ) -> Option<(Route, usize)> {
+        let mut datagram = [0; MAX_DATAGRAM_SIZE];
+        datagram[..size].copy_from_slice(&out[..size]);
+        let errand = Errand::Forward { peer, datagram: &datagram[..size] };
+        self.links[self.forwarder?].seal_errand(&errand, &mut self.scratch, out)
+    }
+}

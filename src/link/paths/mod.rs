@@ -1,0 +1,182 @@
+//! The ways to one peer, and the choice among them.
+//!
+//! A link's streams go by one path at a time, and only by one that is proven. The others get
+//! probes, for as long as one of them might be better.
+
+mod loss;
+mod path;
+#[cfg(test)]
+mod tests;
+mod timing;
+
+pub use path::Path;
+
+use crate::entropy::Entropy;
+use crate::units::{Micros, Time};
+use crate::wire::Route;
+use crate::wire::payload::Probe;
+use path::Proof;
+
+const MAX_PATHS: usize = 4;
+/// Two keepalives without the peer's word that it hears us, and we look for another way.
+const DOUBT_AFTER: Micros = Micros::from_ms(200);
+/// When the path in use is closed, one that worked this recently is taken on trust.
+const FALLBACK_AGE: Micros = Micros::from_ms(2000);
+
+pub struct Paths {
+    /// The one in use, if any, comes first.
+    all: Vec<Path>,
+    in_use: bool,
+    /// When a payload last came by the path in use, and said that we are heard.
+    vouched_at: Time,
+    probe_at: Time,
+    entropy: Entropy,
+}
+
+impl Paths {
+    /// With the route that the handshake has proven, if it has.
+    pub fn new(now: Time, proven: Option<Route>, entropy: Entropy) -> Self {
+        let all = Vec::with_capacity(MAX_PATHS);
+        let mut paths = Self { all, in_use: false, vouched_at: now, probe_at: now, entropy };
+        if let Some(route) = proven {
+            paths.add(now, route, Proof::Proven { confirmed_at: now });
+            paths.in_use = true;
+        }
+        paths
+    }
+
+    pub fn current(&self) -> Option<&Path> {
+        self.all.first().filter(|_| self.in_use)
+    }
+
+    pub fn current_mut(&mut self) -> Option<&mut Path> {
+        self.all.first_mut().filter(|_| self.in_use)
+    }
+
+    /// The game or the host says that the peer may be reached there.
+    pub fn name(&mut self, now: Time, route: Route) {
+        let at = self.find(&route);
+        let at = at.unwrap_or_else(|| self.add(now, route, Proof::Heard { credit: 0 }));
+        self.all[at].name();
+        self.probe_at = now;
+    }
+
+    /// Forgets the paths that are closed for good. True if that leaves none in use.
+    pub fn close(&mut self, now: Time, is_closed: impl Fn(&Route) -> bool) -> bool {
+        let lost_current = self.current().is_some_and(|path| is_closed(&path.route()));
+        self.all.retain(|path| !is_closed(&path.route()));
+        if lost_current {
+            // The way through the host is not probed while a direct one works.
+            let is_likely = |path: &Path| {
+                let age = path.confirmed_at().map(|at| now - at);
+                age.is_some_and(|age| age < FALLBACK_AGE || path.route().is_forwarded())
+            };
+            self.in_use = false;
+            self.all.iter().position(is_likely).into_iter().for_each(|at| self.switch_to(at));
+            self.probe_at = now;
+        }
+        lost_current && !self.in_use
+    }
+
+    pub fn measure_afresh(&mut self, now: Time) {
+        self.all.iter_mut().for_each(|path| path.timing.measure_afresh(now));
+    }
+
+    /// An authentic datagram, and no repeat, has come by `route`. `None` if none may come that way.
+    pub fn hear(&mut self, now: Time, route: &Route, size: usize) -> Option<&mut Path> {
+        let at = match self.find(route) {
+            Some(at) => at,
+            None if route.is_forwarded() => return None,
+            None => self.add(now, *route, Proof::Heard { credit: 0 }),
+        };
+        if at > 0 || !self.in_use {
+            self.probe_at = now;
+        }
+        self.all[at].hear(now, size);
+        Some(&mut self.all[at])
+    }
+
+    /// A payload that came by `route` says that we are heard.
+    pub fn vouch(&mut self, now: Time, route: &Route) {
+        if let Some(at) = self.find(route) {
+            self.all[at].confirm(now);
+            if at == 0 {
+                self.vouched_at = now;
+            }
+        }
+    }
+
+    pub fn handle_probe(&mut self, arrival: Time, route: &Route, probe: Probe) {
+        if let (Some(challenge), Some(at)) = (probe.challenge, self.find(route)) {
+            self.all[at].handle_challenge(challenge);
+        }
+        if let Some(echo) = probe.echo {
+            self.all.iter_mut().for_each(|path| path.handle_echo(arrival, echo));
+        }
+        self.probe_at = arrival;
+    }
+
+    /// When `poll_probe` has something to do besides what the link's own sending prompts.
+    pub fn deadline(&self) -> Time {
+        self.probe_at
+    }
+
+    /// Chooses the path to use, and gives the next probe that is due. Unless `curious`, that can
+    /// only be an answer.
+    pub fn poll_probe(&mut self, now: Time, curious: bool) -> Option<(Route, Probe)> {
+        let has_choice = self.all.len() > usize::from(self.in_use);
+        if !has_choice && now < self.probe_at {
+            return None;
+        }
+        self.choose(now);
+        let doubtful = has_choice && (!self.in_use || now - self.vouched_at > DOUBT_AFTER);
+        let forwarded = self.current().is_some_and(|path| path.route().is_forwarded());
+        self.probe_at = Time::NEVER;
+        for path in &mut self.all {
+            let promising =
+                path.confirmed_at().is_none() || forwarded && !path.route().is_forwarded();
+            let wanted = curious && (doubtful || promising);
+            if let Some(probe) = path.poll_probe(now, wanted) {
+                self.probe_at = now;
+                return Some((path.route(), probe));
+            }
+            self.probe_at = self.probe_at.min(path.probe_deadline(wanted));
+        }
+        None
+    }
+
+    /// Keeps to a path that works, but for a direct one in place of the host's help.
+    fn choose(&mut self, now: Time) {
+        let is_better = |other: &Path| {
+            self.current().is_none_or(|current| {
+                !current.works(now)
+                    || !other.route().is_forwarded()
+                        && (current.route().is_forwarded() || current.is_replaced_by(other))
+            })
+        };
+        let others = self.all.iter().enumerate().skip(self.in_use.into());
+        let candidates = others.filter(|(_, other)| other.works(now) && is_better(other));
+        if let Some((at, _)) = candidates.min_by_key(|(_, path)| path.route().is_forwarded()) {
+            self.switch_to(at);
+        }
+    }
+
+    fn switch_to(&mut self, at: usize) {
+        self.all.swap(0, at);
+        self.in_use = true;
+    }
+
+    fn find(&self, route: &Route) -> Option<usize> {
+        self.all.iter().position(|path| path.route() == *route)
+    }
+
+    fn add(&mut self, now: Time, route: Route, proof: Proof) -> usize {
+        if self.all.len() == MAX_PATHS {
+            let spare =
+                (usize::from(self.in_use)..MAX_PATHS).min_by_key(|at| self.all[*at].worth());
+            self.all.remove(spare.expect("only one path is in use"));
+        }
+        self.all.push(Path::new(now, route, proof, u32::from_le_bytes(self.entropy.bytes())));
+        self.all.len() - 1
+    }
+}

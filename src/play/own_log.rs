@@ -1,0 +1,157 @@
+//! The log that this peer writes: everything that it adds to one match, as a stream of records.
+
+use super::commands::Commands;
+use crate::ids::{Frame, Seat, Seats, SmallId};
+use crate::link::Ring;
+use crate::lockstep::{Gate, RING_FRAMES};
+use crate::wire::record::*;
+
+/// Commands take up no more of the log than this while unacknowledged, so that the input behind
+/// them still fits in a datagram or two.
+const COMMAND_WINDOW: usize = 896;
+
+/// Enough for every frame that can be unacknowledged. Writer and readers must agree on it.
+pub fn capacity(seats: Seats, input_size: usize) -> usize {
+    (RING_FRAMES as usize - 4) * (changed_frame_size(seats, input_size) + CHECKSUM_SIZE)
+        + COMMAND_WINDOW
+}
+
+pub struct OwnLog {
+    ring: Ring,
+    commands: Commands,
+    /// A last frame that is yet to be written.
+    finish: Option<Frame>,
+    seats: Seats,
+    largest_frame: usize,
+    /// The first frame that is not in the log yet.
+    written: Frame,
+    /// The low bits of the log's length after each recent frame.
+    ends: [u32; RING_FRAMES as usize],
+}
+
+impl OwnLog {
+    pub fn new(seats: Seats, input_size: usize) -> Self {
+        Self {
+            ring: Ring::new(capacity(seats, input_size)),
+            commands: Commands::new(),
+            finish: None,
+            seats,
+            largest_frame: changed_frame_size(seats, input_size),
+            written: Frame::ZERO,
+            ends: [0; _],
+        }
+    }
+
+    pub fn seats(&self) -> Seats {
+        self.seats
+    }
+
+    pub fn ring(&self) -> &Ring {
+        &self.ring
+    }
+
+    pub fn commands(&self) -> &Commands {
+        &self.commands
+    }
+
+    /// `first` is the first frame that is not all zeros by rule.
+    pub fn start(&mut self, first: Frame) {
+        self.ring.clear();
+        self.ends.fill(0);
+        self.commands.clear();
+        self.finish = None;
+        self.written = first;
+    }
+
+    /// False if there is no room.
+    pub fn queue_command(&mut self, seat: Seat, command: &[u8]) -> bool {
+        let fits = self.commands.has_room_for(command.len());
+        if fits {
+            self.commands.extend(command);
+            self.commands.close(seat, None);
+        }
+        fits
+    }
+
+    pub fn release_commands_before(&mut self, frame: Frame) {
+        self.commands.release_before(frame);
+    }
+
+    pub fn queue_finish(&mut self, last_frame: Frame) {
+        self.finish = Some(last_frame);
+    }
+
+    pub fn is_behind(&self, frontier: Frame) -> bool {
+        self.written < frontier || self.finish.is_some()
+    }
+
+    /// Writes what is new, as far as that leaves alone the bytes from `acked` on. True if any was.
+    pub fn write(&mut self, gate: &Gate, frontier: Frame, acked: u64) -> bool {
+        let before = self.ring.len();
+        while self.written < frontier && self.ring.room(acked) >= self.largest_frame {
+            if !self.commands.is_empty() {
+                self.write_commands(acked);
+            }
+            self.write_frame(gate);
+        }
+        if let Some(last_frame) = self.finish.take_if(|_| self.ring.room(acked) >= FINISH_SIZE) {
+            self.ring.push(FINISH);
+            self.ring.extend(&last_frame.0.to_le_bytes());
+        }
+        self.ring.len() > before
+    }
+
+    fn write_commands(&mut self, acked: u64) {
+        const OVERHEAD: usize = PART_HEADER_SIZE + COMMAND_END_SIZE;
+        let window = (self.ring.room(acked) + COMMAND_WINDOW).saturating_sub(self.ring.capacity());
+        let mut room = window.min(COMMAND_BYTES_PER_FRAME);
+        while room > OVERHEAD
+            && let Some((parts, sender)) = self.commands.take_part(room - OVERHEAD, self.written)
+        {
+            let size = parts[0].len() + parts[1].len();
+            self.ring.push(COMMAND_PART);
+            self.ring.extend(&(size as u16).to_le_bytes());
+            parts.iter().for_each(|part| self.ring.extend(part));
+            sender.iter().for_each(|seat| self.ring.extend(&[COMMAND_END, seat.index() as u8]));
+            room -= size + OVERHEAD;
+        }
+    }
+
+    /// The capacity allows for one with every frame, so this is skipped only if a peer has stopped
+    /// acknowledging and yet goes on sending input.
+    pub fn write_checksum(&mut self, frame: Frame, checksum: u32, acked: u64) {
+        if frame < self.written && self.ring.room(acked) >= CHECKSUM_SIZE {
+            self.ring.extend(&[CHECKSUM, frame.0 as u8]);
+            self.ring.extend(&checksum.to_le_bytes());
+        }
+    }
+
+    fn write_frame(&mut self, gate: &Gate) {
+        let frame = self.written;
+        if gate.changes(self.seats, frame) {
+            self.ring.push(CHANGED_FRAME);
+            for seat in self.seats.iter() {
+                let (new, old) = (gate.input(seat, frame), gate.input(seat, frame.previous()));
+                new.iter().zip(old).for_each(|(new, old)| self.ring.push(new ^ old));
+            }
+        } else {
+            self.ring.push(SAME_FRAME);
+        }
+        self.ends[frame.slot(RING_FRAMES)] = self.ring.len() as u32;
+        self.written += 1;
+    }
+
+    /// The first frame that does not lie within the first `acked` bytes.
+    pub fn first_frame_beyond(&self, acked: u64) -> Frame {
+        let is_beyond = |frame: &Frame| {
+            self.ends[frame.slot(RING_FRAMES)].wrapping_sub(acked as u32) as i32 > 0
+        };
+        let recent = self.written.back(RING_FRAMES).up_to(self.written);
+        recent.rev().take_while(is_beyond).last().unwrap_or(self.written)
+    }
+
+    #[cfg(any(test, framelock_fuzzing))]
+    pub fn write_raw(&mut self, bytes: &[u8], acked: u64) -> bool {
+        (bytes.len() <= self.ring.room(acked)).then(|| self.ring.extend(bytes)).is_some()
+    }
+}

@@ -1,0 +1,200 @@
+//! The record of a match, for a recording and for spectators alike, and reading one back.
+
+mod history;
+mod playback;
+
+pub use history::History;
+pub use playback::{Item, Playback};
+
+use crate::config::Config;
+use crate::error::Error;
+use crate::event::{Ending, Event, RecordingStop};
+use crate::ids::Seats;
+use crate::play::{Parts, Timeline};
+use crate::replay::{Entry, Opening, Recorder};
+
+#[derive(Clone, Copy)]
+#[allow(clippy::large_enum_variant, reason = "there is one to a session")]
+enum State {
+    BetweenMatches,
+    /// No frame has been stepped, so a recording may still begin.
+    Opened(Opening),
+    UnderWay,
+    /// The game may yet give the last frame's checksum.
+    Finished {
+        frames: u32,
+    },
+}
+
+enum Recording {
+    None,
+    /// It has no use for the tail of the last match.
+    AwaitingMatch(Box<Recorder>),
+    Begun(Box<Recorder>),
+}
+
+/// Calls that may stop the recording return the event that says so.
+pub struct Record {
+    state: State,
+    recording: Recording,
+    history: Option<Box<History>>,
+    /// One frame's inputs side by side.
+    row: Box<[u8]>,
+}
+
+impl Record {
+    pub fn new(config: &Config) -> Self {
+        Self {
+            state: State::BetweenMatches,
+            recording: Recording::None,
+            history: (config.max_spectators > 0).then(|| Box::new(History::new(config))),
+            row: vec![0; config.player_count as usize * config.input_size].into(),
+        }
+    }
+
+    /// Gives up the recording, if one waits, to a record that serves no spectators.
+    pub fn hand_over(&mut self) -> Self {
+        let recording = std::mem::replace(&mut self.recording, Recording::None);
+        Self { state: self.state, recording, history: None, row: self.row.clone() }
+    }
+
+    pub fn history(&self) -> Option<&History> {
+        self.history.as_deref()
+    }
+
+    pub fn history_mut(&mut self) -> Option<&mut History> {
+        self.history.as_deref_mut()
+    }
+
+    pub fn recorder(&mut self) -> Option<&mut Recorder> {
+        match &mut self.recording {
+            Recording::None => None,
+            Recording::AwaitingMatch(recorder) | Recording::Begun(recorder) => Some(recorder),
+        }
+    }
+
+    /// Whether `write_frame` has anything to do beyond noting that the match is under way.
+    fn is_wanted(&self) -> bool {
+        self.history.is_some() || matches!(&self.recording, Recording::Begun(it) if !it.is_closed())
+    }
+
+    /// A finished match must have been closed first.
+    pub fn check_start_recording(&mut self) -> Result<(), Error> {
+        if self.recorder().is_some_and(|recorder| !recorder.is_closed()) {
+            Err(Error::state("a recording is under way; stop it first"))
+        } else if matches!(self.state, State::UnderWay) {
+            Err(Error::state("the match is under way; start recording before frame 0"))
+        } else {
+            Ok(())
+        }
+    }
+
+    #[must_use]
+    pub fn start_recording(&mut self, recorder: Recorder) -> Option<Event> {
+        self.recording = Recording::AwaitingMatch(Box::new(recorder));
+        let State::Opened(opening) = self.state else { return None };
+        self.begin_recording();
+        self.record(&Entry::Opening(opening))
+    }
+
+    #[must_use]
+    pub fn stop_recording(&mut self, why: RecordingStop) -> Option<Event> {
+        self.recorder().filter(|recorder| !recorder.is_closed())?.close();
+        Some(Event::RecordingStopped(why))
+    }
+
+    #[must_use]
+    pub fn open(&mut self, opening: Opening) -> Option<Event> {
+        self.state = State::Opened(opening);
+        self.begin_recording();
+        self.write(&Entry::Opening(opening))
+    }
+
+    /// Adds the frame that the timeline has just stepped.
+    #[must_use]
+    pub fn write_frame<'a>(
+        &mut self,
+        timeline: &Timeline,
+        commands: impl Iterator<Item = Parts<'a>>,
+    ) -> Option<Event> {
+        self.state = State::UnderWay;
+        if !self.is_wanted() {
+            return None;
+        }
+        let mut stopped = None;
+        for (seat, parts) in commands {
+            stopped = stopped.or(self.write(&Entry::Command { seat, parts }));
+        }
+        let mut row = std::mem::take(&mut self.row);
+        let places = row.chunks_mut(timeline.gate.input_size().max(1));
+        for (seat, place) in Seats::from_bits(u16::MAX).iter().zip(places) {
+            match timeline.input(seat) {
+                Some(input) => place.copy_from_slice(input),
+                None => place.fill(0),
+            }
+        }
+        stopped = stopped.or(self.write(&Entry::Frame { seated: timeline.seated(), inputs: &row }));
+        self.row = row;
+        stopped
+    }
+
+    #[must_use]
+    pub fn write_checksum(&mut self, checksum: u32) -> Option<Event> {
+        match self.state {
+            State::UnderWay | State::Finished { .. } => self.write(&Entry::Checksum(checksum)),
+            State::BetweenMatches | State::Opened(_) => None,
+        }
+    }
+
+    /// The match has this length, unless a later call says otherwise before `close`.
+    pub fn finish(&mut self, frames: u32) {
+        if !matches!(self.state, State::BetweenMatches) {
+            self.state = State::Finished { frames };
+        }
+    }
+
+    /// Closes a finished match, now that the game can add no checksum to it.
+    #[must_use]
+    pub fn close(&mut self) -> Option<Event> {
+        let State::Finished { frames } = self.state else { return None };
+        self.close_as(frames, None)
+    }
+
+    /// The session is over. If that is in the middle of a match, the record says why.
+    #[must_use]
+    pub fn end(&mut self, frames: u32, ending: Option<Ending>) -> Option<Event> {
+        let closed = match (self.state, ending) {
+            (State::Opened(_) | State::UnderWay, Some(_)) => self.close_as(frames, ending),
+            _ => self.close(),
+        };
+        closed.or(self.stop_recording(RecordingStop::Finished))
+    }
+
+    /// Closes the match at this length, and says why it broke off if it did.
+    #[must_use]
+    pub fn close_as(&mut self, frames: u32, broke_off: Option<Ending>) -> Option<Event> {
+        self.state = State::BetweenMatches;
+        let stopped = self.write(&Entry::Closing { frames, broke_off });
+        match self.recording {
+            Recording::Begun(_) => stopped.or(self.stop_recording(RecordingStop::Finished)),
+            _ => None,
+        }
+    }
+
+    fn begin_recording(&mut self) {
+        self.recording = match std::mem::replace(&mut self.recording, Recording::None) {
+            Recording::AwaitingMatch(recorder) => Recording::Begun(recorder),
+            other => other,
+        };
+    }
+
+    fn write(&mut self, entry: &Entry<'_>) -> Option<Event> {
+        self.history.iter_mut().for_each(|history| history.write(entry));
+        self.record(entry)
+    }
+
+    fn record(&mut self, entry: &Entry<'_>) -> Option<Event> {
+        let Recording::Begun(recorder) = &mut self.recording else { return None };
+        if recorder.write(entry) { None } else { self.stop_recording(RecordingStop::OutOfRoom) }
+    }
+}

@@ -1,0 +1,153 @@
+//! Reading a record of matches, frame by frame: a replay, or the stream that a spectator is sent.
+
+use std::ops::Range;
+
+use crate::config::Config;
+use crate::event::Ending;
+use crate::ids::{Seat, Seats, SmallId};
+use crate::lockstep::Gate;
+use crate::play::Parts;
+use crate::replay::{COMMANDS_PER_FRAME, Decoder, Entry, Opening};
+use crate::wire::{Malformed, Reader};
+
+/// Holds the largest frame, with every peer's commands, twice over.
+const LIVE_BUFFER: usize = 640 * 1024;
+
+/// What the record says next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(clippy::large_enum_variant, reason = "an item lives on the stack, for one call")]
+pub enum Item {
+    Opening(Opening),
+    /// The gate has the next frame's inputs, and `commands` gives its commands.
+    Frame,
+    Checksum(u32),
+    Closing {
+        frames: u32,
+        broke_off: Option<Ending>,
+    },
+}
+
+/// A place in the stream.
+struct Reading {
+    decoder: Decoder,
+    at: usize,
+}
+
+pub struct Playback {
+    stream: Vec<u8>,
+    /// One reading steps; the other runs ahead of it, to count the frames that are here.
+    stepping: Reading,
+    scout: Reading,
+    buffered_frames: u32,
+    in_match: bool,
+    /// Where commands lie: first those of the last frame given, then those of the next.
+    commands: Vec<(Seat, Range<usize>)>,
+    given: usize,
+}
+
+impl Playback {
+    /// For a stream that is still coming.
+    pub fn live(config: &Config) -> Self {
+        Self::of(config, Vec::with_capacity(LIVE_BUFFER))
+    }
+
+    pub fn of(config: &Config, stream: Vec<u8>) -> Self {
+        let reading =
+            || Reading { decoder: Decoder::new(config.player_count, config.input_size), at: 0 };
+        let mut playback = Self {
+            stream,
+            stepping: reading(),
+            scout: reading(),
+            buffered_frames: 0,
+            in_match: false,
+            commands: Vec::with_capacity(COMMANDS_PER_FRAME),
+            given: 0,
+        };
+        playback.scout_ahead();
+        playback
+    }
+
+    pub fn buffered_frames(&self) -> u32 {
+        self.buffered_frames
+    }
+
+    /// How much `extend` can take, once what has been stepped is dropped if that is worth it.
+    pub fn make_room(&mut self) -> usize {
+        let oldest = self.commands.first().map_or(self.stepping.at, |(_, place)| place.start);
+        let stepped = oldest.min(self.scout.at);
+        if stepped > self.stream.capacity() / 4 {
+            self.stream.drain(..stepped);
+            self.stepping.at -= stepped;
+            self.scout.at -= stepped;
+            for (_, place) in &mut self.commands {
+                *place = place.start - stepped..place.end - stepped;
+            }
+        }
+        self.stream.capacity() - self.stream.len()
+    }
+
+    pub fn extend(&mut self, parts: [&[u8]; 2]) {
+        parts.iter().for_each(|part| self.stream.extend(*part));
+        self.scout_ahead();
+    }
+
+    pub fn commands(&self) -> impl Iterator<Item = Parts<'_>> {
+        let given = self.commands[..self.given].iter();
+        given.map(|(seat, place)| (*seat, [&self.stream[place.clone()], &[]]))
+    }
+
+    /// `None` if the stream ends first.
+    pub fn next(&mut self, gate: &mut Gate) -> Result<Option<Item>, Malformed> {
+        self.commands.drain(..std::mem::take(&mut self.given));
+        loop {
+            let mut bytes = Reader(&self.stream[self.stepping.at..]);
+            let Some(entry) = self.stepping.decoder.next(&mut bytes)? else { return Ok(None) };
+            let end = self.stream.len() - bytes.0.len();
+            self.stepping.at = end;
+            let item = match entry {
+                Entry::Opening(opening) if !self.in_match => Item::Opening(opening),
+                Entry::Opening(_) => return Err(Malformed),
+                _ if !self.in_match => return Err(Malformed),
+                Entry::Command { .. } if self.commands.len() == COMMANDS_PER_FRAME => {
+                    return Err(Malformed);
+                }
+                Entry::Command { seat, parts } => {
+                    self.commands.push((seat, end - parts[0].len()..end));
+                    continue;
+                }
+                Entry::Frame { seated, inputs } => {
+                    store(gate, seated, inputs);
+                    self.given = self.commands.len();
+                    self.buffered_frames = self.buffered_frames.saturating_sub(1);
+                    Item::Frame
+                }
+                Entry::Checksum(checksum) => Item::Checksum(checksum),
+                Entry::Closing { frames, broke_off } => {
+                    self.commands.clear();
+                    Item::Closing { frames, broke_off }
+                }
+            };
+            self.in_match = !matches!(item, Item::Closing { .. });
+            return Ok(Some(item));
+        }
+    }
+
+    fn scout_ahead(&mut self) {
+        loop {
+            let mut bytes = Reader(&self.stream[self.scout.at..]);
+            // Whatever is malformed is reported when the steps get there.
+            let Ok(Some(entry)) = self.scout.decoder.next(&mut bytes) else { return };
+            let frames = matches!(entry, Entry::Frame { .. }).into();
+            self.buffered_frames = self.buffered_frames.saturating_add(frames);
+            self.scout.at = self.stream.len() - bytes.0.len();
+        }
+    }
+}
+
+fn store(gate: &mut Gate, seated: Seats, inputs: &[u8]) {
+    let size = gate.input_size();
+    gate.vacate(gate.seated(gate.next()).without(seated));
+    for seat in seated.iter() {
+        gate.store(seat, &inputs[seat.index() * size..][..size]);
+    }
+}

@@ -1,0 +1,72 @@
+//! The parts that a player and a viewer both have.
+
+use super::events::Events;
+use super::parting::Parting;
+use super::timers::Timers;
+use crate::config::Config;
+use crate::endpoint::Endpoint;
+use crate::entropy::Entropy;
+use crate::event::{Ending, RecordingStop};
+use crate::record::Record;
+use crate::units::Time;
+
+pub struct Base {
+    pub config: Config,
+    pub endpoint: Endpoint,
+    pub record: Record,
+    pub events: Events,
+    pub timers: Timers,
+    pub entropy: Entropy,
+}
+
+impl Base {
+    pub fn new(config: Config, record: Record, mut entropy: Entropy) -> Self {
+        Self {
+            endpoint: Endpoint::new(&config, entropy.fork()),
+            record,
+            events: Events::new(),
+            timers: Timers::new(config.tick_rate.period()),
+            entropy,
+            config,
+        }
+    }
+
+    /// For a session that turns out to watch. It may well have been given the players' config, but
+    /// it serves nobody.
+    pub fn for_viewer(&mut self) -> Self {
+        let config = Config { max_spectators: 0, ..self.config.clone() };
+        let mut base = Self::new(config, self.record.hand_over(), self.entropy.fork());
+        std::mem::swap(&mut base.events, &mut self.events);
+        base
+    }
+
+    /// The session is over after this many frames of its latest match.
+    pub fn close(&mut self, now: Time, frames: u32, ending: Option<Ending>) {
+        self.endpoint.handshakes_mut().hang_up_all();
+        self.events.push_any(self.record.end(frames, ending));
+        self.timers.wake(now);
+    }
+
+    pub fn abort(&mut self, now: Time, ending: Ending) -> Parting {
+        self.endpoint.abort();
+        self.events.push_any(self.record.stop_recording(RecordingStop::Finished));
+        let mut parting = Parting::begin(now, ending.after(0));
+        self.follow_parting(now, &mut parting, false, 0);
+        parting
+    }
+
+    /// Tells the game of the end unless it is to `wait`, and in time stops all timers.
+    pub fn follow_parting(
+        &mut self,
+        now: Time,
+        parting: &mut Parting,
+        wait: bool,
+        agreed_frames: u32,
+    ) {
+        self.events.push_any(parting.announce(now, wait, agreed_frames));
+        parting.fall_quiet_if_due(now, &mut self.endpoint);
+        if parting.is_quiet() {
+            self.timers.stop();
+        }
+    }
+}

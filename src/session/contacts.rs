@@ -1,0 +1,325 @@
+//! Which link is whose among the roster's members, what each has been told, and how it is doing.
+
+use super::door::Namesake;
+use crate::config::Config;
+use crate::endpoint::{Endpoint, LinkId, PARTING_TIME};
+use crate::event::{EndReason, Event};
+use crate::ids::{PeerId, Peers};
+use crate::link::{Activity, Link};
+use crate::roster::{Message, Roster};
+use crate::table::Table;
+use crate::units::{Micros, Time};
+use crate::wire::control::{Control, Goodbye, MAX_CONTROL_SIZE, Wish};
+use crate::wire::payload::Stamp;
+
+/// A member that is silent for this long may be replaced by a caller with its user id.
+const ABANDONED_AFTER: Micros = Micros::from_ms(1000);
+/// What a member sent just before it crashed comes at most this long after its next self's hello.
+const LAST_ECHO: Micros = Micros::from_ms(200);
+/// How long guests have to find a direct path once the host no longer forwards.
+const STRANDED_AFTER: Micros = Micros::from_ms(500);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Health {
+    Fine,
+    /// Nothing has come for the interrupt timeout.
+    Interrupted,
+    /// We take nothing more from it, though the others may.
+    Faulty(EndReason),
+    /// Its link is retired. It was known to hold this much of our log.
+    Sealed {
+        acked: u64,
+    },
+}
+
+struct Contact {
+    link: LinkId,
+    health: Health,
+    connected_at: Time,
+    goodbye: Option<Goodbye>,
+    wish_told: Option<Wish>,
+    /// On the host: the guests whose addresses it has been told.
+    addresses_told: Peers,
+    /// When a caller first came with its user id.
+    rival_since: Time,
+}
+
+impl Contact {
+    fn live_link(&self) -> Option<LinkId> {
+        (!matches!(self.health, Health::Sealed { .. })).then_some(self.link)
+    }
+}
+
+/// What every member is to be told.
+pub struct Bulletin<'a> {
+    pub wish: &'a Wish,
+    pub starts_at: Time,
+    /// `None` in the lobby, where each link is measured until it is done.
+    pub activity: Option<Activity>,
+}
+
+pub struct Contacts {
+    all: Table<PeerId, Contact>,
+    interrupt_timeout: Micros,
+    disconnect_timeout: Micros,
+    share_addresses: bool,
+    forwarding_ended_at: Time,
+}
+
+impl Contacts {
+    pub fn new(config: &Config) -> Self {
+        Self {
+            all: Table::new(),
+            interrupt_timeout: Micros::limit(config.interrupt_timeout),
+            disconnect_timeout: Micros::limit(config.disconnect_timeout),
+            share_addresses: config.share_addresses,
+            forwarding_ended_at: Time::NEVER,
+        }
+    }
+
+    pub fn add(&mut self, now: Time, peer: PeerId, link: LinkId, endpoint: &mut Endpoint) {
+        let contact = Contact {
+            link,
+            health: Health::Fine,
+            connected_at: now,
+            goodbye: None,
+            wish_told: None,
+            addresses_told: Peers::one(peer),
+            rival_since: Time::LONG_AGO,
+        };
+        self.all.insert(peer, contact);
+        if peer == PeerId::HOST {
+            endpoint.set_forwarder(now, Some(link));
+        }
+    }
+
+    /// Tells a member why it is out, unless it knows, and retires its link.
+    pub fn seal(&mut self, now: Time, peer: PeerId, why: EndReason, endpoint: &mut Endpoint) {
+        let Some(contact) = self.all.get_mut(peer) else { return };
+        let link = endpoint.link_mut(contact.link);
+        if contact.goodbye.is_none() && why != EndReason::Left {
+            link.send_control(now, &Control::Expel(why));
+        }
+        contact.health = Health::Sealed { acked: link.feed_acked() };
+        endpoint.retire(now, contact.link);
+        if peer == PeerId::HOST {
+            endpoint.set_forwarder(now, None);
+            self.forwarding_ended_at = now;
+        }
+    }
+
+    /// False if we were never connected to it.
+    pub fn remove(&mut self, peer: PeerId) -> bool {
+        self.all.values_mut().for_each(|contact| contact.addresses_told.remove(peer));
+        self.all.remove(peer).is_some()
+    }
+
+    /// Whose link this is, sealed or not.
+    pub fn owner(&self, link: LinkId) -> Option<PeerId> {
+        self.all.iter().find(|(_, contact)| contact.link == link).map(|(peer, _)| peer)
+    }
+
+    pub fn knows(&self, peer: PeerId) -> bool {
+        self.all.get(peer).is_some()
+    }
+
+    /// The link to a member that is connected and not sealed.
+    pub fn link(&self, peer: PeerId) -> Option<LinkId> {
+        self.all.get(peer)?.live_link()
+    }
+
+    pub fn live(&self) -> impl Iterator<Item = (PeerId, LinkId)> {
+        self.all.iter().filter_map(|(peer, contact)| Some((peer, contact.live_link()?)))
+    }
+
+    pub fn links<'a>(&self, endpoint: &'a Endpoint) -> impl Iterator<Item = &'a Link> {
+        self.live().map(|(_, link)| endpoint.link(link))
+    }
+
+    pub fn connected_at(&self, peer: PeerId) -> Time {
+        self.all[peer].connected_at
+    }
+
+    pub fn is_interrupted(&self, peer: PeerId) -> bool {
+        self.all.get(peer).is_some_and(|contact| contact.health == Health::Interrupted)
+    }
+
+    /// A payload has come from a live member.
+    #[must_use]
+    pub fn hear(&mut self, peer: PeerId) -> Option<Event> {
+        let contact = Some(&mut self.all[peer]).filter(|it| it.health == Health::Interrupted)?;
+        contact.health = Health::Fine;
+        Some(Event::PeerResumed(peer.into()))
+    }
+
+    /// The next member that has just been silent for the interrupt timeout.
+    pub fn poll_interruption(&mut self, now: Time, endpoint: &Endpoint) -> Option<PeerId> {
+        let (peer, contact) = self.all.iter_mut().find(|(_, it)| {
+            it.health == Health::Fine
+                && it.goodbye.is_none()
+                && now - endpoint.link(it.link).last_heard() >= self.interrupt_timeout
+        })?;
+        contact.health = Health::Interrupted;
+        Some(peer)
+    }
+
+    pub fn fault(&mut self, peer: PeerId, why: EndReason, endpoint: &mut Endpoint) {
+        let is_sound = |it: &&mut Contact| matches!(it.health, Health::Fine | Health::Interrupted);
+        if let Some(contact) = self.all.get_mut(peer).filter(is_sound) {
+            contact.health = Health::Faulty(why);
+            endpoint.link_mut(contact.link).distrust();
+        }
+    }
+
+    /// Why a live member's link alone would have us drop it.
+    pub fn grievance(&self, now: Time, peer: PeerId, endpoint: &Endpoint) -> Option<EndReason> {
+        let contact = &self.all[peer];
+        let link = endpoint.link(contact.link);
+        match contact.health {
+            Health::Faulty(why) => Some(why),
+            _ if now - link.last_heard() >= self.disconnect_timeout => Some(EndReason::TimedOut),
+            _ => self.is_stranded(now, link).then_some(EndReason::NoMajority),
+        }
+    }
+
+    /// The guests that we could reach only through the host, which is gone.
+    pub fn stranded(&self, now: Time, endpoint: &Endpoint) -> Peers {
+        let stranded = self.live().filter(|(_, link)| self.is_stranded(now, endpoint.link(*link)));
+        stranded.map(|(peer, _)| peer).collect()
+    }
+
+    fn is_stranded(&self, now: Time, link: &Link) -> bool {
+        now - self.forwarding_ended_at >= STRANDED_AFTER && link.route().is_none()
+    }
+
+    pub fn handle_goodbye(&mut self, peer: PeerId, goodbye: Goodbye) {
+        self.all[peer].goodbye = Some(goodbye);
+    }
+
+    /// Whether a live member has said goodbye, and no more of its log is to be had from it. We hold
+    /// `received` bytes of that in the match of this number.
+    pub fn is_drained(
+        &self,
+        now: Time,
+        peer: PeerId,
+        (match_number, received): (u32, u64),
+        endpoint: &Endpoint,
+    ) -> bool {
+        self.all[peer].goodbye.is_some_and(|goodbye| {
+            goodbye.match_number != match_number
+                || received >= goodbye.log_size
+                || now - endpoint.link(self.all[peer].link).last_heard() > PARTING_TIME
+        })
+    }
+
+    /// Whether a caller may take the place of the members that have its user id.
+    pub fn namesake(
+        &mut self,
+        now: Time,
+        user_id: u64,
+        roster: &Roster,
+        endpoint: &Endpoint,
+    ) -> Namesake {
+        let mut verdict = Namesake::None;
+        for member in roster.view().members().filter(|it| it.user_id == user_id && user_id != 0) {
+            let Some(link) = self.link(member.id()) else { continue };
+            let (contact, last_heard) =
+                (&mut self.all[member.id()], endpoint.link(link).last_heard());
+            if now - contact.rival_since > ABANDONED_AFTER * 2 {
+                contact.rival_since = now;
+            }
+            if now - last_heard >= ABANDONED_AFTER {
+                return Namesake::Silent(*member);
+            } else if last_heard <= contact.rival_since + LAST_ECHO {
+                verdict = Namesake::Unsure;
+            }
+        }
+        verdict
+    }
+
+    /// A match starts, so a sealed member holds none of our log.
+    pub fn forget_acks(&mut self) {
+        for contact in self.all.values_mut().filter(|contact| contact.live_link().is_none()) {
+            contact.health = Health::Sealed { acked: 0 };
+        }
+    }
+
+    /// In a match: how much of our log every member that is not cut is known to hold.
+    pub fn acked_by_all(&self, endpoint: &Endpoint) -> Option<u64> {
+        let acked = |contact: &Contact| match contact.health {
+            Health::Sealed { acked } => acked,
+            _ => endpoint.link(contact.link).feed_acked(),
+        };
+        self.all.values().map(acked).min()
+    }
+
+    /// Queues what each member has yet to be told, as far as there is room.
+    pub fn tell(
+        &mut self,
+        now: Time,
+        news: &Bulletin<'_>,
+        roster: &mut Roster,
+        endpoint: &mut Endpoint,
+    ) {
+        for (peer, contact) in self.all.iter_mut() {
+            let Some(link) = contact.live_link().map(|link| endpoint.link_mut(link)) else {
+                continue;
+            };
+            let in_lobby =
+                || if link.is_measured(now) { Activity::Idle } else { Activity::Measuring };
+            link.set_activity(now, news.activity.unwrap_or_else(in_lobby));
+            // The wish goes first, since a start that our vote allows settles the delay.
+            if contact.wish_told != Some(*news.wish)
+                && link.send_control(now, &Control::Wish(*news.wish))
+            {
+                contact.wish_told = Some(*news.wish);
+            }
+            while link.control().has_room_for(MAX_CONTROL_SIZE) {
+                let message = match roster.poll_message(now, peer) {
+                    Some(Message::View(view)) => Control::View(view, Stamp::at(news.starts_at)),
+                    Some(Message::Vote(vote)) => Control::Vote(vote),
+                    None => break,
+                };
+                link.send_control(now, &message);
+            }
+        }
+        if self.share_addresses && !roster.in_match() && roster.me() == Some(PeerId::HOST) {
+            self.tell_addresses(now, roster, endpoint);
+        }
+    }
+
+    fn tell_addresses(&mut self, now: Time, roster: &Roster, endpoint: &mut Endpoint) {
+        let guests: Peers = self.live().map(|(peer, _)| peer).collect();
+        for to in guests.iter() {
+            for of in guests.without(self.all[to].addresses_told).iter() {
+                let (route, listing) =
+                    (endpoint.link(self.all[of].link).route(), roster.view().listing(of));
+                let link = endpoint.link_mut(self.all[to].link);
+                // With less room, the view that lists the guest may not have gone yet.
+                if let Some((route, listing)) = route.zip(listing)
+                    && link.control().has_room_for(MAX_CONTROL_SIZE)
+                {
+                    link.send_control(now, &Control::Address(listing.member.token, route));
+                    self.all[to].addresses_told.insert(of);
+                }
+            }
+        }
+    }
+
+    /// Never to one that we have sealed: it would count us out of the majority that we are in.
+    pub fn say_goodbye(&self, now: Time, goodbye: Goodbye, endpoint: &mut Endpoint) {
+        for link in self.listeners() {
+            endpoint.link_mut(link).send_control(now, &Control::Goodbye(goodbye));
+        }
+        self.live().for_each(|(_, link)| endpoint.link_mut(link).set_activity(now, Activity::Idle));
+    }
+
+    /// Whether every member that plays on has our control messages, and our log of this size.
+    pub fn have_everything(&self, log_size: u64, endpoint: &Endpoint) -> bool {
+        self.listeners().all(|link| endpoint.link(link).is_delivered(log_size))
+    }
+
+    fn listeners(&self) -> impl Iterator<Item = LinkId> {
+        self.all.values().filter(|contact| contact.goodbye.is_none()).filter_map(Contact::live_link)
+    }
+}

@@ -1,0 +1,430 @@
+//! The seats as the game has laid them out: whom to dial, who is let in, and to which of them.
+
+#[cfg(test)]
+mod tests;
+
+use crate::config::{Config, within};
+use crate::endpoint::Verdict;
+use crate::error::{Cause, Error};
+use crate::event::{EndReason, Ending, Mismatch, MismatchKind, NoRoom};
+use crate::ids::{PeerId, Seat, Seats};
+use crate::roster::{Roster, Standing};
+use crate::table::Table;
+use crate::units::Micros;
+use crate::wire::Route;
+use crate::wire::greeting::{Hello, Introduction, Terms};
+use crate::wire::roster::Member;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Seating {
+    Local,
+    /// For a peer that knows its seat, and without which no match starts.
+    Remote,
+    /// For whoever joins.
+    Open,
+}
+
+/// A member that has a caller's user id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Namesake {
+    /// There is none, or it is alive.
+    None,
+    /// It is too early to tell whether the caller is its next self.
+    Unsure,
+    Silent(Member),
+}
+
+/// What the door has to know of the rest of the session.
+pub struct House<'a> {
+    pub roster: &'a Roster,
+    pub spectator_room: Result<(), NoRoom>,
+    pub namesake: Namesake,
+}
+
+/// Who it is that has completed a handshake.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Admission {
+    Spectator,
+    /// On the host: a new member, and the silent one that it replaces.
+    Guest(Member, Option<PeerId>),
+    /// On a guest: the host, which lets us in.
+    Host(Member),
+    /// On a guest: another that the roster lists.
+    Fellow(PeerId),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Response {
+    None,
+    /// We have refused its own call, which explains its silence better than a timeout.
+    WeRefused(Mismatch),
+    /// It is there, and may be started again with other settings, so the listen timeout holds.
+    RefusedUs,
+}
+
+struct Dialled {
+    seats: Seats,
+    routes: Vec<Route>,
+    response: Response,
+}
+
+pub struct Door {
+    terms: Terms,
+    token: u64,
+    user_id: u64,
+    all: Seats,
+    local: Seats,
+    /// The seats without which we are not connected.
+    awaited: Seats,
+    /// The seats for whoever joins, taken or not.
+    open: Seats,
+    /// How many of the host's open seats we ask for.
+    wanted: u8,
+    /// The host has said so, for the next match.
+    empty_seats_allowed: bool,
+    dialled: Table<PeerId, Dialled>,
+    /// On a guest: where the game says that other guests may be reached.
+    named: Vec<(Seats, Route)>,
+    /// Where the host reaches them.
+    shared: Table<PeerId, Route>,
+    connect_timeout: Micros,
+    listen_timeout: Micros,
+}
+
+impl Door {
+    pub fn new(config: &Config, token: u64) -> Self {
+        Self {
+            terms: Terms::of(config),
+            token,
+            user_id: config.user_id,
+            all: Seats::first(config.player_count),
+            local: Seats::NONE,
+            awaited: Seats::NONE,
+            open: Seats::NONE,
+            wanted: 0,
+            empty_seats_allowed: false,
+            dialled: Table::new(),
+            named: Vec::new(),
+            shared: Table::new(),
+            connect_timeout: Micros::limit(config.connect_timeout),
+            listen_timeout: Micros::limit(config.listen_timeout),
+        }
+    }
+
+    pub fn local(&self) -> Seats {
+        self.local
+    }
+
+    /// Once we hold a seat.
+    pub fn me(&self) -> Member {
+        Member { seats: self.local, token: self.token, user_id: self.user_id }
+    }
+
+    pub fn is_host(&self) -> bool {
+        self.local.contains(Seat::HOSTS)
+    }
+
+    pub fn is_offline(&self) -> bool {
+        self.local == self.all
+    }
+
+    pub fn awaits_anyone(&self) -> bool {
+        !self.awaited.is_empty()
+    }
+
+    /// Whether a host that is left alone has cause to stay.
+    pub fn expects_callers(&self) -> bool {
+        !(self.awaited | self.open).is_empty()
+    }
+
+    pub fn add_player(&mut self, seat: Seat, seating: Seating) -> Result<(), Error> {
+        if self.added().contains(seat) {
+            return Err(Error(Cause::SeatTaken(seat.into())));
+        }
+        match seating {
+            Seating::Local => self.local.insert(seat),
+            Seating::Remote => self.awaited.insert(seat),
+            Seating::Open if seat == Seat::HOSTS => {
+                return Err(Error::argument("seat 0 is the host's own; add it as a local player"));
+            }
+            Seating::Open => self.open.insert(seat),
+        }
+        Ok(())
+    }
+
+    fn added(&self) -> Seats {
+        self.local | self.awaited | self.open
+    }
+
+    /// For connecting with the seats as they were added.
+    pub fn check_complete(&self) -> Result<(), Error> {
+        if let Some(seat) = self.all.without(self.added()).lowest() {
+            Err(Error(Cause::SeatMissing(seat.into())))
+        } else if self.local.is_empty() {
+            Err(Error::state("no player is local; add at least one local player"))
+        } else if self.open.is_empty() || self.is_host() {
+            Ok(())
+        } else {
+            Err(only_the_host())
+        }
+    }
+
+    /// For asking a host for this many seats, or with `None` for watching.
+    pub fn check_visit(&self, seats: Option<u32>) -> Result<(), Error> {
+        if !self.added().is_empty() {
+            return Err(Error::state("players were added; to join or spectate, add none"));
+        }
+        let most = self.all.len() as u32 - 1;
+        seats.map_or(Ok(()), |seats| within("the number of seats to ask for", seats, 1, most))
+    }
+
+    /// A guest needs only the host, who introduces the rest.
+    pub fn open(&mut self, wanted: u8) {
+        self.wanted = wanted;
+        if !self.is_host() {
+            self.awaited = Seats::one(Seat::HOSTS);
+        }
+    }
+
+    /// The game says where the holder of `seats` is. Returns whom to dial there, if anyone.
+    pub fn locate(&mut self, seats: Seats, routes: &[Route]) -> Option<PeerId> {
+        if !(self.local | seats).contains(Seat::HOSTS) {
+            // Guests meet through the host, and then try this way too.
+            self.named.extend(routes.first().map(|route| (seats, *route)));
+            return None;
+        }
+        let peer = seats.holder().filter(|_| self.awaited.overlaps(seats))?;
+        self.dialled
+            .insert(peer, Dialled { seats, routes: routes.into(), response: Response::None });
+        Some(peer)
+    }
+
+    pub fn hello(&self, your_seats: Seats) -> Hello {
+        let wanted_seats = if self.local.is_empty() { self.wanted } else { 0 };
+        Hello { from: self.introduce(your_seats), wanted_seats, terms: self.terms }
+    }
+
+    fn introduce(&self, your_seats: Seats) -> Introduction {
+        Introduction { token: self.token, seats: self.local, your_seats, user_id: self.user_id }
+    }
+
+    pub fn awaits(&self, seats: Seats) -> bool {
+        self.awaited.overlaps(seats)
+    }
+
+    pub fn dialled_at(&self, route: &Route) -> Option<PeerId> {
+        self.dialled.iter().find(|(_, it)| it.routes.contains(route)).map(|(peer, _)| peer)
+    }
+
+    pub fn handle_address(&mut self, peer: PeerId, route: Option<Route>) {
+        self.shared.remove(peer);
+        route.into_iter().for_each(|route| self.shared.insert(peer, route));
+    }
+
+    /// Where another guest may be reached directly. The game's word goes before the host's.
+    pub fn address_of(&self, guest: &Member) -> Option<Route> {
+        let named = self.named.iter().find(|(seats, _)| seats.overlaps(guest.seats));
+        named.map(|(_, route)| route).or(self.shared.get(guest.id())).copied()
+    }
+
+    pub fn note_we_refused(&mut self, route: &Route, why: Mismatch) {
+        for dialled in self.dialled.values_mut().filter(|it| it.routes.contains(route)) {
+            if dialled.response != Response::RefusedUs {
+                dialled.response = Response::WeRefused(why);
+            }
+        }
+    }
+
+    /// Whether there is no match to be had without this peer, which we dial.
+    pub fn depends_on(&self, peer: PeerId) -> bool {
+        let is_everyone_else = |it: &Dialled| it.seats | self.local == self.all;
+        self.dialled.get(peer).is_some_and(|it| peer == PeerId::HOST || is_everyone_else(it))
+    }
+
+    /// Returns where it was dialled, if this is the first time that it refuses us.
+    pub fn note_refused_us(&mut self, peer: PeerId) -> Option<Route> {
+        let dialled = self.dialled.get_mut(peer)?;
+        let before = std::mem::replace(&mut dialled.response, Response::RefusedUs);
+        dialled.routes.first().copied().filter(|_| before != Response::RefusedUs)
+    }
+
+    /// Why to give up connecting, after `waited`.
+    pub fn check_patience(&self, waited: Micros) -> Option<(Ending, Option<Mismatch>)> {
+        let no_answer = |peer| (Ending::new(EndReason::NoAnswer, peer), None);
+        match self.dialled.iter().find(|(_, dialled)| dialled.response != Response::RefusedUs) {
+            Some(_) if waited < self.connect_timeout => None,
+            Some((peer, Dialled { response: Response::WeRefused(why), .. })) => {
+                Some((Ending::new(EndReason::Refused, peer), Some(*why)))
+            }
+            Some((peer, _)) => Some(no_answer(peer)),
+            None => self.awaited.holder().filter(|_| waited >= self.listen_timeout).map(no_answer),
+        }
+    }
+
+    pub fn allow_empty_seats(&mut self, allow: bool) {
+        self.empty_seats_allowed = allow;
+    }
+
+    /// Whether everyone is here that the next match has to wait for.
+    pub fn is_filled(&self, roster: &Roster) -> bool {
+        // A rematch waits for no empty seat, but nor does it start with nobody to play against.
+        let (view, taken) = (roster.view(), roster.view().seats());
+        let incomplete = view.match_number == 0 && self.is_host() && taken != self.all;
+        let alone = taken == self.local && !self.is_offline();
+        !(incomplete || alone) || self.empty_seats_allowed
+    }
+
+    /// A peer with a seat of its own that has left the lobby, and not come back within `waited`.
+    pub fn deserter(&self, roster: &Roster, waited: Micros) -> Option<PeerId> {
+        let deserted = self.all.without(roster.view().seats() | self.open);
+        deserted.holder().filter(|_| waited >= self.listen_timeout && !self.is_filled(roster))
+    }
+
+    /// For a session that takes nobody, so that a caller still learns why.
+    pub fn turn_away(&self, hello: &Hello, why: NoRoom) -> Verdict {
+        Verdict::Refuse(self.terms.check(&hello.terms).err().unwrap_or(why.into()))
+    }
+
+    /// `offered` are the seats that other callers have been welcomed to.
+    pub fn vet(&self, hello: &Hello, route: Route, offered: Seats, house: &House<'_>) -> Verdict {
+        match self.seats_for(hello, route, offered, house) {
+            Ok(_) | Err(_) if house.namesake == Namesake::Unsure => Verdict::Ignore,
+            // Its hello may have overtaken the view that lists it.
+            Err(_) if route.is_forwarded() => Verdict::Ignore,
+            Err(why) => Verdict::Refuse(why),
+            Ok(seats) => match self.dialled.iter().find(|(_, it)| it.seats.overlaps(seats)) {
+                Some((peer, _)) if self.is_host() => Verdict::CallBack(peer),
+                _ => Verdict::Accept(self.introduce(seats)),
+            },
+        }
+    }
+
+    fn seats_for(
+        &self,
+        hello: &Hello,
+        route: Route,
+        offered: Seats,
+        house: &House<'_>,
+    ) -> Result<Seats, Mismatch> {
+        self.terms.check(&hello.terms)?;
+        let from = hello.from;
+        if hello.is_spectators() {
+            return Ok(self.check_spectator(route, house).map(|()| Seats::NONE)?);
+        }
+        if !self.all.without(self.local).covers(from.seats)
+            || !self.local.covers(from.your_seats)
+            || !self.may_meet(&from, route, house.roster)
+        {
+            let [ours, theirs] = [self.local, from.seats].map(|seats| seats.bits().into());
+            return Err(Mismatch::new(MismatchKind::Seats, ours, theirs));
+        }
+        let seats = if from.seats.is_empty() {
+            self.offer(hello.wanted_seats.into(), offered, house)
+        } else {
+            from.seats
+        };
+        Ok(self.check_free(seats, route, house).map(|()| seats)?)
+    }
+
+    fn check_spectator(&self, route: Route, house: &House<'_>) -> Result<(), NoRoom> {
+        let may_serve = !self.local.is_empty() && !route.is_forwarded();
+        if may_serve { house.spectator_room } else { Err(NoRoom::NoSpectators) }
+    }
+
+    /// Anyone may call the host. A guest meets the host, and through it those that the roster lists.
+    fn may_meet(&self, peer: &Introduction, route: Route, roster: &Roster) -> bool {
+        let Route::Forwarded(id) = route else {
+            return (self.local | peer.seats).contains(Seat::HOSTS);
+        };
+        roster.standing(id) == Some(Standing::Joining)
+            && roster.view().listing(id).is_some_and(|listing| listing.member == member_of(peer))
+    }
+
+    fn check_free(&self, seats: Seats, route: Route, house: &House<'_>) -> Result<(), NoRoom> {
+        // A platform vouches for its routes, so a seat that was given one is kept for it.
+        let is_reserved = matches!(route, Route::External(_))
+            && self.dialled.values().any(|it| it.seats.overlaps(seats) && it.routes != [route]);
+        if house.roster.in_match() {
+            Err(NoRoom::UnderWay)
+        } else if route.is_forwarded()
+            || !seats.is_empty() && self.free(house).covers(seats) && !is_reserved
+        {
+            Ok(())
+        } else {
+            Err(NoRoom::Taken)
+        }
+    }
+
+    fn free(&self, house: &House<'_>) -> Seats {
+        self.all.without(self.local | house.roster.view().seats()) | abandoned(house)
+    }
+
+    /// `count` open seats, or none. A silent self's come first. Those on offer to another caller
+    /// come last, since that caller may be no more than a replayed hello.
+    fn offer(&self, count: usize, offered: Seats, house: &House<'_>) -> Seats {
+        let free = self.free(house) & self.open;
+        let own = free & abandoned(house);
+        let in_order = [own, free.without(own | offered), free.without(own) & offered];
+        let seats: Seats = in_order.into_iter().flat_map(Seats::iter).take(count).collect();
+        if seats.len() == count { seats } else { Seats::NONE }
+    }
+
+    /// Checks again what `vet` did, since another may have been quicker. `dialled` says that the
+    /// call was ours.
+    pub fn admit(
+        &mut self,
+        peer: &Introduction,
+        route: Route,
+        dialled: bool,
+        house: &House<'_>,
+    ) -> Option<Admission> {
+        if peer.seats.is_empty() {
+            return (!dialled && self.check_spectator(route, house).is_ok())
+                .then_some(Admission::Spectator);
+        }
+        // Whoever answers our own call is the one that the seats were kept for.
+        let kept_for = self.dialled.values().find(|it| dialled && it.seats.overlaps(peer.seats));
+        let way = kept_for.and_then(|it| it.routes.first()).map_or(route, |route| *route);
+        if !self.may_meet(peer, route, house.roster)
+            || self.check_free(peer.seats, way, house).is_err()
+        {
+            return None;
+        }
+        if self.local.is_empty() {
+            let fits = self.all.without(peer.seats).covers(peer.your_seats)
+                && peer.your_seats.len() == self.wanted.into();
+            self.local = fits.then_some(peer.your_seats)?;
+        }
+        self.awaited = self.awaited.without(peer.seats);
+        Some(match (route, house.namesake) {
+            (Route::Forwarded(id), _) => Admission::Fellow(id),
+            _ if !self.is_host() => Admission::Host(member_of(peer)),
+            (_, Namesake::Silent(old)) => Admission::Guest(member_of(peer), Some(old.id())),
+            _ => Admission::Guest(member_of(peer), None),
+        })
+    }
+
+    /// The next peer that we dial and no longer need to.
+    pub fn poll_answered(&mut self) -> Option<PeerId> {
+        let awaited = self.awaited;
+        let is_answered =
+            |it: &Dialled| !awaited.contains(it.seats.lowest().unwrap_or(Seat::HOSTS));
+        let (peer, _) = self.dialled.iter().find(|(_, dialled)| is_answered(dialled))?;
+        self.dialled.remove(peer).map(|_| peer)
+    }
+}
+
+pub fn only_the_host() -> Error {
+    Error::state("only the host, the peer with seat 0, can do that")
+}
+
+fn member_of(peer: &Introduction) -> Member {
+    Member { seats: peer.seats, token: peer.token, user_id: peer.user_id }
+}
+
+fn abandoned(house: &House<'_>) -> Seats {
+    match house.namesake {
+        Namesake::Silent(member) => member.seats,
+        _ => Seats::NONE,
+    }
+}

@@ -1,0 +1,54 @@
+//! A session that is over, while its links deliver its last words and after.
+
+use crate::endpoint::{Endpoint, PARTING_TIME};
+use crate::event::{End, Event, State};
+use crate::link::Activity;
+use crate::units::Time;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    /// The game has left, and waits for its last words to be delivered.
+    Leaving,
+    /// The game has been told, but the last words are still resent.
+    Ended,
+    /// The links only answer.
+    Quiet,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Parting {
+    pub end: End,
+    stage: Stage,
+    quiet_at: Time,
+}
+
+impl Parting {
+    pub fn begin(now: Time, end: End) -> Self {
+        Self { end, stage: Stage::Leaving, quiet_at: now + PARTING_TIME }
+    }
+
+    pub fn state(&self) -> State {
+        if self.stage == Stage::Leaving { State::Leaving } else { State::Ended }
+    }
+
+    pub fn is_quiet(&self) -> bool {
+        self.stage == Stage::Quiet
+    }
+
+    /// Tells the game of the end, unless it has been told or is to `wait` and there is still time.
+    #[must_use]
+    pub fn announce(&mut self, now: Time, wait: bool, agreed_frames: u32) -> Option<Event> {
+        (self.stage == Stage::Leaving && (!wait || now >= self.quiet_at)).then(|| {
+            self.stage = Stage::Ended;
+            self.end.agreed_frames = agreed_frames;
+            Event::Ended(self.end)
+        })
+    }
+
+    pub fn fall_quiet_if_due(&mut self, now: Time, endpoint: &mut Endpoint) {
+        if self.stage == Stage::Ended && now >= self.quiet_at {
+            self.stage = Stage::Quiet;
+            endpoint.links_mut().for_each(|(_, link)| link.set_activity(now, Activity::Silent));
+        }
+    }
+}

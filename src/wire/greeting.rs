@@ -1,0 +1,131 @@
+//! What the two messages of the handshake say.
+
+use super::{FNV_BASIS, Malformed, Reader, Writer, fnv_1a};
+use crate::config::Config;
+use crate::event::{Mismatch, MismatchKind, NoRoom};
+use crate::ids::Seats;
+
+const ACCEPTED: u8 = 0;
+
+/// The settings that peers must share, in the order of `Terms::KINDS`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Terms(pub [u64; 5]);
+
+impl Terms {
+    const KINDS: [MismatchKind; 5] = [
+        MismatchKind::GameId,
+        MismatchKind::InputSize,
+        MismatchKind::TickRate,
+        MismatchKind::PlayerCount,
+        MismatchKind::DelayMode,
+    ];
+
+    pub fn of(config: &Config) -> Self {
+        let rate = config.tick_rate.reduced();
+        Self([
+            fnv_1a(FNV_BASIS, config.game_id.as_bytes()),
+            config.input_size as u64,
+            u64::from(rate.numerator) << 32 | u64::from(rate.denominator),
+            config.player_count.into(),
+            config.delay_mode as u64,
+        ])
+    }
+
+    /// The first term in which they differ.
+    pub fn check(&self, theirs: &Self) -> Result<(), Mismatch> {
+        match (0..Self::KINDS.len()).find(|at| self.0[*at] != theirs.0[*at]) {
+            Some(at) => Err(Mismatch::new(Self::KINDS[at], self.0[at], theirs.0[at])),
+            None => Ok(()),
+        }
+    }
+}
+
+/// What each side says of itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Introduction {
+    /// The speaker's random name for its session.
+    pub token: u64,
+    pub seats: Seats,
+    /// Seats that the speaker takes the listener to hold, or in a welcome gives to it.
+    pub your_seats: Seats,
+    pub user_id: u64,
+}
+
+impl Introduction {
+    fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
+        let (token, seats, your_seats) = (from.u64()?, from.set()?, from.set()?);
+        Ok(Self { token, seats, your_seats, user_id: from.u64()? })
+    }
+
+    fn write(&self, out: &mut Writer<'_>) {
+        out.u64(self.token);
+        out.u16(self.seats.bits());
+        out.u16(self.your_seats.bits());
+        out.u64(self.user_id);
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Hello {
+    pub from: Introduction,
+    /// How many open seats a caller without any asks for.
+    pub wanted_seats: u8,
+    pub terms: Terms,
+}
+
+impl Hello {
+    pub fn is_spectators(&self) -> bool {
+        self.from.seats.is_empty() && self.wanted_seats == 0
+    }
+
+    pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
+        let (introduction, wanted_seats) = (Introduction::read(from)?, from.u8()?);
+        let mut terms = Terms([0; 5]);
+        for term in &mut terms.0 {
+            *term = from.u64()?;
+        }
+        Ok(Self { from: introduction, wanted_seats, terms })
+    }
+
+    pub fn write(&self, out: &mut Writer<'_>) {
+        self.from.write(out);
+        out.u8(self.wanted_seats);
+        self.terms.0.iter().for_each(|term| out.u64(*term));
+    }
+}
+
+/// The answer to a hello that could be read. A mismatch is as its holder sees it, so reading one
+/// swaps its two values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Welcome {
+    Accepted(Introduction),
+    Refused(Mismatch),
+}
+
+impl Welcome {
+    pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
+        let kind = match from.u8()? {
+            ACCEPTED => return Introduction::read(from).map(Self::Accepted),
+            code => MismatchKind::from_code(code).ok_or(Malformed)?,
+        };
+        let (theirs, ours) = (from.u64()?, from.u64()?);
+        Ok(Self::Refused(match kind {
+            MismatchKind::Full => NoRoom::from_code(theirs).ok_or(Malformed)?.into(),
+            _ => Mismatch::new(kind, ours, theirs),
+        }))
+    }
+
+    pub fn write(&self, out: &mut Writer<'_>) {
+        match self {
+            Self::Accepted(introduction) => {
+                out.u8(ACCEPTED);
+                introduction.write(out);
+            }
+            Self::Refused(why) => {
+                out.u8(why.kind as u8);
+                out.u64(why.no_room.map_or(why.ours, |no_room| no_room as u64));
+                out.u64(why.theirs);
+            }
+        }
+    }
+}
