@@ -55,7 +55,7 @@ pub enum Transport {
     /// A UDP socket that the session owns.
     #[default]
     Udp = 0,
-    /// The game: Steam, EOS, a console's network or a relay.
+    /// The game: Steam, EOS or a console's network.
     External = 1,
 }
 

@@ -14,3 +14,4 @@ mod wishes;
 pub use control::{DelayControl, LinkTiming};
 pub use pacer::Pacer;
 pub use remote::{InputNews, Timestamps};
+pub use wishes::Wishes;

@@ -177,6 +177,15 @@ impl Endpoint {
         }
     }
 
+    /// The transport has lost a route for good. Returns the link that this leaves with no path.
+    pub fn close_route(&mut self, now: Time, route: &Route) -> Option<LinkId> {
+        let close = |(id, link): (LinkId, &mut Link)| {
+            link.paths().close(now, |it| it == route).then_some(id)
+        };
+        // Retired links may have had the route before, and they have the lower ids.
+        self.links.iter_mut().filter_map(close).max()
+    }
+
     pub fn send_errand(&mut self, now: Time, to: LinkId, errand: &Errand<'_>) {
         let (link, mut datagram) = (&mut self.links[to], [0; MAX_DATAGRAM_SIZE]);
         // A peer that has ended must not seem alive to those that missed its last words.

@@ -31,7 +31,7 @@ pub const FRAMELOCK_PACING_SUBFRAME: u32 = 2;
 
 /// Transport: a UDP socket that the session owns. The default.
 pub const FRAMELOCK_TRANSPORT_UDP: u32 = 0;
-/// Transport: the game carries the datagrams, over Steam, EOS, a console's network or a relay.
+/// Transport: the game carries the datagrams, over Steam, EOS or a console's network.
 pub const FRAMELOCK_TRANSPORT_EXTERNAL: u32 = 1;
 
 /// Clock: the operating system's monotonic clock. The default.

@@ -253,6 +253,12 @@ impl Match {
         self.timeline.stepped().into_iter().flat_map(|at| commands_on(at, &self.own, &self.logs))
     }
 
+    /// Whether the match of this number has started, with other peers, and is not closed.
+    pub fn is_open(&self, number: u32) -> bool {
+        !self.peers.is_empty()
+            && self.timeline.opening().is_some_and(|it| it.match_number == number)
+    }
+
     /// What has come of a peer's log in the match that is open.
     pub fn inbox(&self, peer: PeerId) -> Option<&Inbox> {
         self.peers.contains(peer).then(|| &self.logs[peer].inbox)
@@ -302,7 +308,7 @@ impl Match {
         self.own.write_raw(bytes, acked)
     }
 
-    fn me(&self) -> PeerId {
+    pub fn me(&self) -> PeerId {
         self.own.seats().holder().expect("a match is played from a seat")
     }
 

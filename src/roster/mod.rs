@@ -250,10 +250,15 @@ impl Roster {
         }
     }
 
+    /// We cannot go on. That is concluded after whatever already has been.
+    pub fn give_up(&mut self, ending: Ending) {
+        self.changes.push_back(Change::Out(ending));
+    }
+
     /// A live member has sealed us.
     pub fn handle_expel(&mut self, from: PeerId, reason: EndReason) {
         if self.in_match() || from == self.view.leader {
-            self.give_up(reason, self.me);
+            self.give_up(Ending { reason, peer: self.me });
         } else {
             // One of us has to go, and the leader follows the first seal that it hears of.
             self.seal(from, reason);
@@ -326,10 +331,6 @@ impl Roster {
         self.vote.set && self.live().iter().all(|peer| self.is_set(peer))
     }
 
-    fn give_up(&mut self, reason: EndReason, peer: Option<PeerId>) {
-        self.changes.push_back(Change::Out(Ending { reason, peer }));
-    }
-
     fn revise(&mut self, vote: Vote) {
         if vote != self.vote {
             self.vote = vote;
@@ -357,7 +358,7 @@ impl Roster {
             // There is no log to wait for.
             self.live().iter().for_each(|peer| self.handle_drained(peer));
             if let Some(ending) = self.ending_of(self.view.leader) {
-                return self.give_up(ending.reason, ending.peer);
+                return self.give_up(ending);
             } else if !self.leads() {
                 return;
             }
@@ -390,7 +391,7 @@ impl Roster {
                 }
             } else if let Some(reason) = grievance {
                 if peer == self.view.leader {
-                    return self.give_up(reason, Some(peer));
+                    return self.give_up(Ending::new(reason, peer));
                 } else if self.leads() || reason == EndReason::ProtocolViolation {
                     self.seal(peer, reason);
                 }
@@ -453,7 +454,7 @@ impl Roster {
         if self.outnumbered_since.is_some_and(|since| now - since > PATIENCE)
             || self.accusation.has_stood(now, PATIENCE * 2)
         {
-            self.give_up(EndReason::NoMajority, Some(me));
+            self.give_up(Ending::new(EndReason::NoMajority, me));
         } else if self.leads()
             && !outnumbered
             && let Some(loser) = feuds.loser(now, PATIENCE, everyone)

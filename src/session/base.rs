@@ -7,8 +7,11 @@ use crate::config::Config;
 use crate::endpoint::Endpoint;
 use crate::entropy::Entropy;
 use crate::event::{Ending, RecordingStop};
+use crate::ids::PeerId;
 use crate::record::Record;
 use crate::units::Time;
+use crate::wire::Route;
+use crate::wire::greeting::Hello;
 
 pub struct Base {
     pub config: Config,
@@ -38,6 +41,11 @@ impl Base {
         let mut base = Self::new(config, self.record.hand_over(), self.entropy.fork());
         std::mem::swap(&mut base.events, &mut self.events);
         base
+    }
+
+    pub fn dial(&mut self, now: Time, peer: PeerId, hello: Hello, routes: Vec<Route>) {
+        self.endpoint.handshakes_mut().dial(peer, hello, routes);
+        self.timers.wake(now);
     }
 
     /// The session is over after this many frames of its latest match.

@@ -144,7 +144,7 @@ impl Contacts {
         self.all.get(peer).is_some_and(|contact| contact.health == Health::Interrupted)
     }
 
-    /// A payload has come from a live member.
+    /// A payload has come from a member.
     #[must_use]
     pub fn hear(&mut self, peer: PeerId) -> Option<Event> {
         let contact = Some(&mut self.all[peer]).filter(|it| it.health == Health::Interrupted)?;

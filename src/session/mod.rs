@@ -7,10 +7,12 @@ mod complaints;
 mod contacts;
 mod door;
 mod events;
+mod gameplay;
 #[cfg(any(test, framelock_fuzzing))]
 pub mod hostile;
 mod mail;
 mod parting;
+mod party;
 mod player;
 mod results;
 mod source;
@@ -21,7 +23,7 @@ pub use door::Seating;
 pub use results::{Push, Received, Sent, Step};
 
 use crate::config::{self, Config, within};
-use crate::delay::DelayControl;
+use crate::delay::Wishes;
 use crate::endpoint::OpenBuffer;
 use crate::entropy::Entropy;
 use crate::error::{Cause, Error};
@@ -90,7 +92,7 @@ impl Core {
     }
 
     pub fn local_seats(&self) -> Seats {
-        self.player().map_or(Seats::NONE, |player| player.door().local())
+        self.player().map_or(Seats::NONE, |player| player.party().door().local())
     }
 
     pub fn add_player(&mut self, player: u32, seating: Seating) -> Result<Seat, Error> {
@@ -106,9 +108,9 @@ impl Core {
             return Err(Error::state("the session has connected before; create a new one"));
         };
         match visit {
-            None => player.door().check_complete(),
-            Some(Visit::Join(seats)) => player.door().check_visit(Some(seats)),
-            Some(Visit::Watch) => player.door().check_visit(None),
+            None => player.party().door().check_complete(),
+            Some(Visit::Join(seats)) => player.party().door().check_visit(Some(seats)),
+            Some(Visit::Watch) => player.party().door().check_visit(None),
         }
     }
 
@@ -156,18 +158,18 @@ impl Core {
 
     pub fn set_delay(&mut self, now: Time, frames: u32) -> Result<(), Error> {
         within("the delay in frames", frames, 0, MAX_DELAY_FRAMES)?;
-        self.change_delay(now, |delay| delay.wishes.set_delay(Delay::frames(frames)));
+        self.change_delay(now, |wishes| wishes.set_delay(Delay::frames(frames)));
         Ok(())
     }
 
     pub fn set_delay_bounds(&mut self, now: Time, min: u32, max: u32) -> Result<(), Error> {
         config::validate_delay_bounds(min, max)?;
-        self.change_delay(now, |it| it.wishes.set_bounds(Delay::frames(min), Delay::frames(max)));
+        self.change_delay(now, |it| it.set_bounds(Delay::frames(min), Delay::frames(max)));
         Ok(())
     }
 
     pub fn hold_delay(&mut self, now: Time, hold: bool) {
-        self.change_delay(now, |delay| delay.wishes.hold(hold));
+        self.change_delay(now, |wishes| wishes.hold(hold));
     }
 
     pub fn set_analog_mask(&mut self, mask: &[u8]) -> Result<(), Error> {
@@ -209,7 +211,7 @@ impl Core {
     pub fn frame_command(&self, index: u32, out: &mut [u8]) -> Result<Option<Received>, Error> {
         self.stepped_frame()?;
         let command = match &self.role {
-            Role::Player(player) => player.play().commands().nth(index as usize),
+            Role::Player(player) => player.game().play().commands().nth(index as usize),
             Role::Viewer(viewer) => viewer.commands().nth(index as usize),
         };
         command.map(|(from, parts)| Received::copy(from.into(), parts, out)).transpose()
@@ -262,21 +264,21 @@ impl Core {
 
     pub fn time_until_tick(&mut self, now: Time) -> Micros {
         match &mut self.role {
-            Role::Player(player) => player.time_until_tick(now),
+            Role::Player(player) => player.game_mut().time_until_tick(now),
             Role::Viewer(viewer) => viewer.pacer.look(now),
         }
     }
 
     pub fn time_until_input(&mut self, now: Time) -> Micros {
         match &mut self.role {
-            Role::Player(player) => player.time_until_input(now),
+            Role::Player(player) => player.game_mut().time_until_input(now),
             Role::Viewer(viewer) => viewer.pacer.look(now),
         }
     }
 
     pub fn tick_fraction(&self, now: Time) -> f32 {
         match &self.role {
-            Role::Player(player) => player.delay().schedule.pacer.fraction(now),
+            Role::Player(player) => player.game().tick_fraction(now),
             Role::Viewer(viewer) => viewer.pacer.fraction(now),
         }
     }
@@ -288,23 +290,29 @@ impl Core {
 
     pub fn match_info(&self) -> Option<MatchInfo> {
         match &self.role {
-            Role::Player(player) => player.play().info(),
+            Role::Player(player) => player.game().play().info(),
             Role::Viewer(viewer) => viewer.info(),
         }
     }
 
     pub fn stats(&self, now: Time) -> Stats {
         let (base, frames) = (self.base(), self.timeline().gate.next().0);
-        let stats =
+        let mut stats =
             Stats { frames, dropped_events: base.events.dropped(), ..base.endpoint.traffic() };
-        self.player().map_or(stats, |player| player.stats(now, stats))
+        self.player().into_iter().for_each(|player| player.describe(now, &mut stats));
+        stats
     }
 
     pub fn player_stats(&self, player: u32) -> Result<PlayerStats, Error> {
         let seat = self.seat(player)?;
-        let user_id = self.timeline().opening().map_or(0, |opening| opening.user_ids[seat.index()]);
-        let as_recorded = PlayerStats { player, user_id, ..PlayerStats::default() };
-        Ok(self.player().map_or(as_recorded, |player| player.player_stats(seat)))
+        let mut stats = PlayerStats { player, ..PlayerStats::default() };
+        match (&self.role, self.timeline().opening()) {
+            (Role::Player(player), _) => player.describe_seat(seat, &mut stats),
+            (Role::Viewer(_), opening) => {
+                stats.user_id = opening.map_or(0, |it| it.user_ids[seat.index()])
+            }
+        }
+        Ok(stats)
     }
 
     pub fn report(&mut self, event: Event) {
@@ -416,17 +424,19 @@ impl Core {
     }
 
     fn host(&mut self) -> Result<&mut Player, Error> {
-        self.player_mut().filter(|player| player.door().is_host()).ok_or_else(door::only_the_host)
+        self.player_mut()
+            .filter(|player| player.party().door().is_host())
+            .ok_or_else(door::only_the_host)
     }
 
     fn timeline(&self) -> &Timeline {
         match &self.role {
-            Role::Player(player) => player.play().timeline(),
+            Role::Player(player) => player.game().play().timeline(),
             Role::Viewer(viewer) => viewer.timeline(),
         }
     }
 
-    fn change_delay(&mut self, now: Time, change: impl FnOnce(&mut DelayControl)) {
+    fn change_delay(&mut self, now: Time, change: impl FnOnce(&mut Wishes)) {
         if let Some(player) = self.player_mut() {
             player.change_delay(now, change);
         }
@@ -434,7 +444,7 @@ impl Core {
 
     fn set_mask(&mut self, mask: &[u8], set: fn(&mut Sampler, &[u8])) -> Result<(), Error> {
         self.check_size(mask)?;
-        self.player_mut().into_iter().for_each(|player| set(player.play_mut().sampler(), mask));
+        self.player_mut().into_iter().for_each(|player| set(player.game_mut().sampler(), mask));
         Ok(())
     }
 

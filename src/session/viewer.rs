@@ -82,8 +82,7 @@ impl Viewer {
 
     pub fn dial(&mut self, now: Time, seats: Seats, routes: Vec<Route>) {
         if let Some(peer) = self.door.locate(seats, &routes).filter(|_| self.is_connecting()) {
-            self.base.endpoint.handshakes_mut().dial(peer, self.door.hello(Seats::NONE), routes);
-            self.base.timers.wake(now);
+            self.base.dial(now, peer, self.door.hello(Seats::NONE), routes);
         }
     }
 
@@ -288,7 +287,7 @@ impl Viewer {
 
     pub fn handle_route_closed(&mut self, now: Time, route: &Route) {
         if let Origin::Peer(source) = &mut self.origin {
-            if self.base.endpoint.link_mut(source.link()).paths().close(now, |it| it == route) {
+            if self.base.endpoint.close_route(now, route).is_some() {
                 source.give_up(EndReason::RouteClosed);
                 self.feed(now);
             }

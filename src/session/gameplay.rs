@@ -1,0 +1,469 @@
+//! A player's match at work: it joins the match to delay control, and both to the links' log streams.
+
+use super::{Base, Push, Step};
+use crate::config::Config;
+use crate::delay::{DelayControl, InputNews, LinkTiming, Timestamps, Wishes};
+use crate::endpoint::{Endpoint, LinkId};
+use crate::error::{Cause, Error};
+use crate::event::Event;
+use crate::ids::{Frame, PeerId, Peers, Seat, Seats, SmallId};
+use crate::link::{Activity, Arrival, Delivery, Feed, Link, Outgoing, PACKED_ROOM, Ring};
+use crate::lockstep::Sampler;
+use crate::play::{Match, News};
+use crate::replay::Opening;
+use crate::stats::{PlayerStats, StallCause, Stats};
+use crate::units::{Delay, Micros, TickRate, Time};
+use crate::wire::Malformed;
+use crate::wire::payload::{Chunk, Errand};
+use crate::wire::roster::{Kickoff, Member, View};
+
+/// Of a sealed peer's log, to each survivor, each time that the timers run.
+const SALVAGE_DATAGRAMS: usize = 4;
+
+#[derive(Clone, Copy)]
+enum State {
+    Idle,
+    Running { newest_input_stored_at: Time },
+}
+
+pub struct Gameplay {
+    state: State,
+    play: Match,
+    delay: DelayControl,
+}
+
+impl Gameplay {
+    pub fn new(config: &Config) -> Self {
+        Self { state: State::Idle, play: Match::new(config), delay: DelayControl::new(config) }
+    }
+
+    pub fn play(&self) -> &Match {
+        &self.play
+    }
+
+    pub fn sampler(&mut self) -> &mut Sampler {
+        self.play.sampler()
+    }
+
+    pub fn wishes(&self) -> &Wishes {
+        &self.delay.wishes
+    }
+
+    pub fn wishes_mut(&mut self) -> &mut Wishes {
+        &mut self.delay.wishes
+    }
+
+    pub fn is_running(&self) -> bool {
+        matches!(self.state, State::Running { .. })
+    }
+
+    pub fn is_stalled(&self) -> bool {
+        self.delay.stalls().wait().is_some()
+    }
+
+    /// What the links are to do, while a match is on.
+    pub fn activity(&self) -> Option<Activity> {
+        let activity = if self.is_stalled() { Activity::Stalled } else { Activity::Playing };
+        self.is_running().then_some(activity)
+    }
+
+    pub fn starts_at(&self) -> Time {
+        self.delay.schedule.starts_at()
+    }
+
+    /// Ticks fall due from now on.
+    pub fn begin_ticking(&mut self, now: Time) {
+        self.delay.schedule.pacer.restart(now);
+    }
+
+    pub fn take_seats(&mut self, seats: Seats) {
+        self.play.take_seats(seats);
+    }
+
+    pub fn add_member(&mut self, now: Time, member: &Member) {
+        self.play.reserve(member.id(), member.seats);
+        self.delay.add_peer(now, member.id());
+    }
+
+    /// Returns how much we hold of its log, if it is in the match that is open.
+    pub fn seal(&mut self, peer: PeerId) -> Option<u64> {
+        self.delay.remove_peer(peer);
+        self.play.seal(peer)
+    }
+
+    pub fn cut(&mut self, peer: PeerId) {
+        self.play.cut(peer);
+    }
+
+    /// In the lobby: wishes for the delay that these links need.
+    pub fn measure<'a>(&mut self, now: Time, links: impl Iterator<Item = &'a Link>) {
+        self.delay.measure(links.map(|link| LinkTiming {
+            usual_worst_round_trip: link.usual_worst_round_trip(),
+            repair_time: link.repair_time(now),
+        }));
+    }
+
+    /// On the leader: chooses when the next match starts, and returns its delay.
+    pub fn propose_start<'a>(&mut self, now: Time, links: impl Iterator<Item = &'a Link>) -> Delay {
+        let slowest = links.map(Link::usual_worst_round_trip).max();
+        self.expect_start(self.delay.schedule.propose_start(now, slowest));
+        self.delay.delay()
+    }
+
+    pub fn expect_start(&mut self, at: Time) {
+        self.delay.schedule.expect_start(at);
+    }
+
+    /// Starts the view's match. A member with no link has gone while the start was on its way.
+    pub fn start(
+        &mut self,
+        now: Time,
+        (view, kickoff): (&View, Kickoff),
+        link_to: impl Fn(PeerId) -> Option<LinkId>,
+        base: &mut Base,
+    ) {
+        let (match_number, delay) = (view.match_number, kickoff.delay);
+        let mut opening =
+            Opening { match_number, seed: kickoff.seed, seated: view.seats(), user_ids: [0; _] };
+        for member in view.members() {
+            member.seats.iter().for_each(|seat| opening.user_ids[seat.index()] = member.user_id);
+        }
+        let others: Peers =
+            view.members().map(Member::id).filter(|it| *it != self.play.me()).collect();
+        self.play.start(opening, others, Frame::ZERO, delay.whole_frames());
+        for peer in others.iter() {
+            match link_to(peer).map(|link| base.endpoint.link_mut(link)) {
+                Some(link) => {
+                    link.open_log(match_number, Feed::Inputs, 0, self.play.log().capacity())
+                }
+                None => _ = self.play.seal(peer),
+            }
+        }
+        let round_trip =
+            |peer| link_to(peer).map_or(Micros::ZERO, |it| base.endpoint.link(it).round_trip());
+        self.delay.wishes.set_offline(others.is_empty());
+        self.delay.start(now, match_number, delay, round_trip);
+        self.state = State::Running { newest_input_stored_at: now };
+        base.events.push(Event::MatchStarted(delay.whole_frames()));
+        base.events.push_any(base.record.open(opening));
+    }
+
+    /// No more frames are stepped, though the logs still flow.
+    pub fn stop(&mut self) {
+        self.state = State::Idle;
+        self.delay.finish();
+    }
+
+    /// Whether every peer that plays on holds all that we have to add to the match.
+    pub fn is_delivered(&self, endpoint: &Endpoint) -> bool {
+        !self.play.is_log_behind() && self.log_acked(endpoint) == self.play.log().len()
+    }
+
+    pub fn close(&mut self, endpoint: &mut Endpoint) {
+        self.play.close();
+        endpoint.feeding_mut(Feed::Inputs).for_each(Link::stop_feed);
+    }
+
+    pub fn poll_news(&mut self) -> Option<News> {
+        self.play.poll_news()
+    }
+
+    /// Whether frames can be stepped at `now`.
+    pub fn is_playing(&mut self, now: Time) -> bool {
+        self.delay.schedule.has_begun(now) && self.is_running()
+    }
+
+    /// `None` unless it is playing.
+    pub fn push(
+        &mut self,
+        now: Time,
+        seat: Seat,
+        input: &[u8],
+        endpoint: &mut Endpoint,
+    ) -> Option<Push> {
+        self.play.note_push(seat);
+        if !self.is_playing(now) {
+            return None;
+        }
+        let (delay, progress) = (self.delay.delay(), self.play.progress());
+        if !self.play.watch(seat, input) || now < self.delay.schedule.input_due(delay, progress) {
+            return Some(Push::Ignored);
+        }
+        if self.play.stage(seat, input) {
+            let placement = self.delay.schedule.place_input(now, delay, progress);
+            self.play.commit(placement.target, placement.is_last);
+            self.publish(now, endpoint);
+        }
+        Some(Push::Stored)
+    }
+
+    /// While it is playing. A stall is only reported: `begin_stall` counts it.
+    pub fn step(&mut self, now: Time, base: &mut Base) -> Result<Step, Error> {
+        if now < self.delay.schedule.pacer.allowed() {
+            return Ok(Step::NotReady);
+        } else if !self.play.progress().sampled {
+            return match self.play.forget_pushes() {
+                Some(unpushed) => Err(Error(Cause::MissingInput(unpushed.into()))),
+                // The push came a moment too early to be taken, so the game has to make it again.
+                None => Ok(Step::NotReady),
+            };
+        } else if !self.play.awaited().is_empty() {
+            return Ok(Step::Stalled);
+        }
+        self.delay.handle_step(now);
+        let frame = self.play.step();
+        base.events.push_any(base.record.write_frame(self.play.timeline(), self.play.commands()));
+        Ok(Step::Frame(frame.0))
+    }
+
+    /// False if it had begun already.
+    pub fn begin_stall(&mut self, now: Time, is_interrupted: impl Fn(PeerId) -> bool) -> bool {
+        let is_new = self.delay.stalls().is_flowing();
+        if is_new {
+            self.delay.begin_stall(now, self.play.awaited().iter().any(is_interrupted));
+        }
+        is_new
+    }
+
+    /// A step while it is not playing.
+    pub fn idle(&mut self, now: Time, measuring: bool) {
+        self.play.idle();
+        self.delay.schedule.idle_tick(now, measuring);
+    }
+
+    /// False if there is no room.
+    pub fn queue_command(&mut self, seat: Seat, command: &[u8]) -> bool {
+        self.play.queue_command(seat, command)
+    }
+
+    /// False if the frame, which was just stepped, has one already.
+    pub fn set_checksum(
+        &mut self,
+        now: Time,
+        frame: Frame,
+        checksum: u32,
+        base: &mut Base,
+    ) -> bool {
+        let is_first = self.play.add_checksum(frame, checksum, self.log_acked(&base.endpoint));
+        if is_first {
+            base.events.push_any(base.record.write_checksum(checksum));
+            // It can ride along with the next input, if one comes.
+            let soon = now + self.delay.schedule.pacer.period() * 2 + Micros::from_ms(10);
+            base.endpoint.feeding_mut(Feed::Inputs).for_each(|link| link.send_by(soon));
+        }
+        is_first
+    }
+
+    pub fn finish(
+        &mut self,
+        now: Time,
+        last_frame: Frame,
+        endpoint: &mut Endpoint,
+    ) -> Result<(), Error> {
+        let timeline = self.play.timeline();
+        if timeline.opening().is_none() {
+            return Err(Error::state("there is no match to finish; wait for one to start"));
+        } else if !self.is_running() || last_frame >= timeline.last_frame() {
+            return Ok(());
+        } else if last_frame + 1 < timeline.gate.next() {
+            return Err(Error::argument(
+                "that frame is past; name the one just stepped, or a later one",
+            ));
+        }
+        self.play.finish(last_frame);
+        self.publish(now, endpoint);
+        Ok(())
+    }
+
+    pub fn time_until_tick(&mut self, now: Time) -> Micros {
+        self.delay.schedule.has_begun(now);
+        self.delay.schedule.pacer.look(now)
+    }
+
+    pub fn time_until_input(&mut self, now: Time) -> Micros {
+        if !self.is_playing(now) {
+            return self.time_until_tick(now);
+        }
+        self.delay.schedule.time_until_input(now, self.delay.delay(), self.play.progress())
+    }
+
+    pub fn tick_fraction(&self, now: Time) -> f32 {
+        self.delay.schedule.pacer.fraction(now)
+    }
+
+    /// Whether a step could only stall.
+    pub fn is_blocked(&mut self, now: Time) -> bool {
+        self.is_playing(now) && self.play.progress().sampled && !self.play.awaited().is_empty()
+    }
+
+    /// When the game next has something to do, unless it is blocked. A game that paces itself has
+    /// that at once if there `is_news`.
+    pub fn game_deadline(&mut self, now: Time, is_news: bool) -> Time {
+        if !self.delay.schedule.pacer.is_game_paced() {
+            now + self.time_until_input(now).min(self.time_until_tick(now))
+        } else if self.is_playing(now) || is_news {
+            now
+        } else {
+            self.delay.schedule.pending_start().unwrap_or(Time::NEVER)
+        }
+    }
+
+    /// Takes in what a live member's payload adds to the match.
+    pub fn handle_delivery(
+        &mut self,
+        arrival: Arrival,
+        (peer, link): (PeerId, LinkId),
+        delivery: &Delivery<'_>,
+        base: &mut Base,
+    ) -> Result<(), Malformed> {
+        let times =
+            Timestamps { arrival, departure: delivery.departure, lost_since: delivery.lost_since };
+        self.delay.handle_datagram(peer, &times, delivery.stalled);
+        // The same datagram may have closed the match that its chunk is of, or begun another.
+        if !self.play.is_open(delivery.log_number) {
+            return Ok(());
+        }
+        // Its ack may have made room.
+        if self.play.is_log_behind() {
+            self.publish(arrival.now, &mut base.endpoint);
+        }
+        if let Some(position) = delivery.position {
+            self.delay.handle_position(peer, position, times.departure, self.play.progress().next);
+        }
+        if let Some(log) = delivery.log {
+            let intake = self.play.handle_chunk(peer, log.chunk)?;
+            let transit = self.delay.handle_input(peer, &times, InputNews { intake, age: log.age });
+            let link = base.endpoint.link_mut(link);
+            link.acknowledge_log(intake.received);
+            if self.is_relieved() {
+                let (timing, next) =
+                    (transit.map(|it| (it, link.round_trip())), self.play.progress().next);
+                base.events.push_any(self.delay.end_stall(
+                    (arrival.now, arrival.at),
+                    next,
+                    peer,
+                    timing,
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes in part of a sealed member's log from a survivor, and returns how much we now hold.
+    pub fn handle_salvage(&mut self, peer: PeerId, chunk: Chunk<'_>) -> Result<u64, Malformed> {
+        self.play.handle_chunk(peer, chunk).map(|intake| intake.received)
+    }
+
+    /// Ends a stall that a salvage or a cut of this peer's log may have relieved.
+    #[must_use]
+    pub fn end_stall_if_relieved(&mut self, now: Time, peer: PeerId) -> Option<Event> {
+        let next = self.is_relieved().then(|| self.play.progress().next)?;
+        self.delay.end_stall((now, now), next, peer, None)
+    }
+
+    /// Sends a survivor what it lacks of a sealed member's log, of which it holds `held` bytes.
+    pub fn salvage(
+        &self,
+        now: Time,
+        to: LinkId,
+        (peer, held): (PeerId, u64),
+        endpoint: &mut Endpoint,
+    ) {
+        let Some((inbox, opening)) = self.play.inbox(peer).zip(self.play.timeline().opening())
+        else {
+            return;
+        };
+        let (log, mut offset, mut packed) = (inbox.ring(), held, [0; PACKED_ROOM]);
+        for _ in 0..SALVAGE_DATAGRAMS {
+            // A survivor that claims to lack more than the window is lying, and gets nothing.
+            if offset < log.len() && log.len() - offset <= log.capacity() as u64 {
+                let (chunk, reached) = log.chunk(offset..log.len(), &mut packed);
+                endpoint.send_errand(
+                    now,
+                    to,
+                    &Errand::Salvage { peer, match_number: opening.match_number, chunk },
+                );
+                offset = reached;
+            }
+        }
+    }
+
+    /// `interrupted` says that a link has just been reported as such.
+    #[must_use]
+    pub fn run_timers(&mut self, now: Time, interrupted: bool) -> Option<Event> {
+        if interrupted {
+            self.delay.handle_interruption();
+        }
+        self.is_running().then(|| self.delay.adapt(now))?;
+        self.delay.announce_slow_game(now, self.play.awaited())
+    }
+
+    /// The peer that a stall has waited for since `limit` ago, and why.
+    pub fn waited_for(&self, now: Time, limit: Micros) -> Option<(PeerId, StallCause)> {
+        self.delay.stalls().wait().filter(|wait| now - wait.since >= limit)?;
+        self.delay.waiting_for(now, self.play.awaited())
+    }
+
+    /// Gives `send` what the links are to send of the match, and of this history.
+    pub fn offer<R>(
+        &self,
+        now: Time,
+        history: Option<&Ring>,
+        send: impl FnOnce(&Outgoing<'_>) -> R,
+    ) -> R {
+        send(&Outgoing {
+            inputs: Some(self.play.log()),
+            history,
+            newest_input_stored_at: match self.state {
+                State::Running { newest_input_stored_at } => newest_input_stored_at,
+                State::Idle => now,
+            },
+            stalled: self.delay.stalls().excuses_input(now),
+            position: &|| self.delay.schedule.position(now, self.play.progress().next),
+        })
+    }
+
+    /// Fills in the delay and the stalls.
+    pub fn describe(&self, now: Time, rate: TickRate, stats: &mut Stats) {
+        let (delay, stalls) = (self.delay.delay(), self.delay.stalls().total(now));
+        stats.delay_frames = delay.whole_frames();
+        stats.delay = rate.span(delay).into();
+        stats.stalls = stalls.count;
+        stats.stalled = stalls.time.into();
+        stats.waiting_for =
+            self.waited_for(now, Micros::ZERO).map(|(peer, why)| (peer.into(), why));
+    }
+
+    pub fn describe_peer(&self, peer: PeerId, stats: &mut PlayerStats) {
+        let blame = self.delay.stalls().blame(peer);
+        stats.slack_us = self.delay.slack(peer).0;
+        stats.link_stalls = blame.link.count;
+        stats.link_stalled = blame.link.time.into();
+        stats.game_stalls = blame.game.count;
+        stats.game_stalled = blame.game.time.into();
+    }
+
+    #[cfg(any(test, framelock_fuzzing))]
+    pub fn write_raw_log(&mut self, bytes: &[u8], endpoint: &Endpoint) -> bool {
+        self.is_running() && self.play.write_raw(bytes, self.log_acked(endpoint))
+    }
+
+    fn is_relieved(&self) -> bool {
+        self.is_stalled() && self.play.awaited().is_empty()
+    }
+
+    /// Puts what is new into our log, and on its way.
+    fn publish(&mut self, now: Time, endpoint: &mut Endpoint) {
+        if self.play.write_log(self.log_acked(endpoint)) {
+            if let State::Running { newest_input_stored_at } = &mut self.state {
+                *newest_input_stored_at = now;
+            }
+            endpoint.feeding_mut(Feed::Inputs).for_each(|link| link.handle_new_input(now));
+        }
+    }
+
+    /// The length of our log that every peer that may play on is known to hold.
+    fn log_acked(&self, endpoint: &Endpoint) -> u64 {
+        endpoint.feeding(Feed::Inputs).map(Link::feed_acked).fold(self.play.log().len(), u64::min)
+    }
+}
