@@ -72,7 +72,8 @@ impl Schedule {
         (!self.begun).then_some(self.starts_at)
     }
 
-    pub fn has_begun(&mut self, now: Time) -> bool {
+    /// True if the match has begun, now or before.
+    pub fn begin_if_due(&mut self, now: Time) -> bool {
         // The game's tick nearest to the agreed start is frame 0.
         if !self.begun && now >= self.starts_at - self.pacer.period() / 2 {
             self.begun = true;
@@ -91,7 +92,7 @@ impl Schedule {
             self.pacer.advance_idly(now);
             if !self.pacer.is_game_paced() {
                 // Lest the game sleep through the start, waiting for one more idle tick.
-                self.has_begun(self.pacer.due());
+                self.begin_if_due(self.pacer.due());
             }
         }
     }

@@ -279,7 +279,9 @@ impl Handshakes {
     fn send_hello(&mut self, now: Time, peer: PeerId, route: Route, outbox: &mut DatagramQueue) {
         let slot = self.free_slot();
         let begin = |hello: &Hello| Call::new(&self.key, slot, hello, &mut self.entropy);
-        self.dials[peer].send_hello(now, route, begin, outbox);
+        if let Some(dial) = self.dials.get_mut(peer) {
+            dial.send_hello(now, route, begin, outbox);
+        }
     }
 
     /// They are taken in turn, so that a late datagram seldom meets a new owner.

@@ -26,7 +26,7 @@ use crate::wire::Malformed;
 use crate::wire::payload::Chunk;
 use audit::{Audit, Desync};
 use own_log::OwnLog;
-use peer_log::{PeerLog, Stop};
+use peer_log::{Fate, PeerLog, Stop};
 
 /// Something that the session must act on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,12 +57,8 @@ pub struct Match {
     own: OwnLog,
     /// Memory is reserved for every member, so this also has some that are not in `peers`.
     logs: Table<PeerId, PeerLog>,
-    /// The others that the match began with. Of those, the ones that are sealed; of those, the ones
-    /// that are cut; and of those, the ones whose logs are read to the end.
+    /// The others that the open match began with.
     peers: Peers,
-    sealed: Peers,
-    cut: Peers,
-    vacated: Peers,
     audit: Audit,
     /// The local seats that were pushed since the last step.
     pushed: Seats,
@@ -80,9 +76,6 @@ impl Match {
             own: OwnLog::new(Seats::NONE, config.input_size),
             logs: Table::new(),
             peers: Peers::NONE,
-            sealed: Peers::NONE,
-            cut: Peers::NONE,
-            vacated: Peers::NONE,
             audit: Audit::new(),
             pushed: Seats::NONE,
             sampled: false,
@@ -112,7 +105,6 @@ impl Match {
         self.logs.values_mut().for_each(PeerLog::start);
         self.audit.start(peers | Peers::one(self.me()));
         self.peers = peers;
-        (self.sealed, self.cut, self.vacated) = (Peers::NONE, Peers::NONE, Peers::NONE);
         // `pushed` stays: a push that has just answered "not ready" counts for the next step.
         self.sampled = false;
         self.announced_length = None;
@@ -266,7 +258,7 @@ impl Match {
 
     /// Takes in part of a peer's log, from that peer or from another survivor.
     pub fn handle_chunk(&mut self, peer: PeerId, chunk: Chunk<'_>) -> Result<Intake, Malformed> {
-        assert!(self.peers.without(self.cut).contains(peer), "a log grows only until it is cut");
+        assert!(self.logs[peer].fate < Fate::Cut, "a log grows only until it is cut");
         let inbox = &mut self.logs[peer].inbox;
         let (chunk_end, received) = (inbox.accept(chunk)?, inbox.received());
         let before = self.timeline.gate.frontier(peer.lowest_seat());
@@ -279,13 +271,13 @@ impl Match {
 
     /// Returns how much we hold of its log, if it is in the match that is open.
     pub fn seal(&mut self, peer: PeerId) -> Option<u64> {
-        self.sealed.insert(peer);
+        self.logs.get_mut(peer)?.fate = Fate::Sealed;
         self.inbox(peer).map(Inbox::received)
     }
 
     /// A sealed peer's log ends where we hold it. Its seats are empty once that is read.
     pub fn cut(&mut self, peer: PeerId) {
-        self.cut.insert(peer);
+        self.logs[peer].fate = Fate::Cut;
         self.read_log(peer);
         self.take_stock();
     }
@@ -293,7 +285,7 @@ impl Match {
     /// The frames that were stepped with inputs that the others are known to hold, given that they
     /// all hold the first `acked` bytes of our log.
     pub fn agreed_frames(&self, acked: u64) -> u32 {
-        let (gate, others) = (&self.timeline.gate, self.peers.without(self.cut));
+        let (gate, others) = (&self.timeline.gate, self.peers_where(|fate| fate < Fate::Cut));
         let mut agreed = gate.next().min(self.own.first_frame_beyond(acked));
         // Among three or more, we may hold input of a third that the rest never got. What a peer
         // has stepped it had in full, and it stores at most a delay beyond that.
@@ -312,6 +304,10 @@ impl Match {
         self.own.seats().holder().expect("a match is played from a seat")
     }
 
+    fn peers_where(&self, test: impl Fn(Fate) -> bool) -> Peers {
+        self.peers.iter().filter(|peer| test(self.logs[*peer].fate)).collect()
+    }
+
     fn read_log(&mut self, peer: PeerId) {
         let log = &mut self.logs[peer];
         let was_sound = log.stop() != Stop::Malformed;
@@ -319,11 +315,11 @@ impl Match {
         if was_sound && log.stop() == Stop::Malformed {
             self.news.push_back(News::Violation(peer));
         }
-        if self.cut.without(self.vacated).contains(peer) && log.stop() != Stop::Blocked {
-            self.vacated.insert(peer);
+        if log.fate == Fate::Cut && log.stop() != Stop::Blocked {
+            log.fate = Fate::Vacated;
             self.timeline.gate.vacate(log.seats());
             let frame = self.timeline.gate.frontier(peer.lowest_seat());
-            self.audit.cut(peer, frame, self.sealed);
+            self.audit.cut(peer, frame, self.peers_where(|fate| fate != Fate::Growing));
             self.news.push_back(News::Vacated(peer, frame));
         }
     }

@@ -28,7 +28,20 @@ impl From<Malformed> for Stop {
     }
 }
 
+/// What has become of a log. It only ever moves down this list, until the next match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    Growing,
+    /// It grows only by what other survivors hold.
+    Sealed,
+    /// It grows no more, but is not read to its end.
+    Cut,
+    /// Its seats are empty from its last frame on.
+    Vacated,
+}
+
 pub struct PeerLog {
+    pub fate: Fate,
     id: PeerId,
     seats: Seats,
     pub inbox: Inbox,
@@ -39,7 +52,14 @@ pub struct PeerLog {
 impl PeerLog {
     pub fn new(id: PeerId, seats: Seats, input_size: usize) -> Self {
         let inbox = Inbox::new(own_log::capacity(seats, input_size));
-        Self { id, seats, inbox, commands: Commands::new(), stop: Stop::Drained }
+        Self {
+            fate: Fate::Growing,
+            id,
+            seats,
+            inbox,
+            commands: Commands::new(),
+            stop: Stop::Drained,
+        }
     }
 
     pub fn seats(&self) -> Seats {
@@ -51,6 +71,7 @@ impl PeerLog {
     }
 
     pub fn start(&mut self) {
+        self.fate = Fate::Growing;
         self.inbox.start_at(0);
         self.commands.clear();
         self.stop = Stop::Drained;

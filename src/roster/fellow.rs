@@ -84,6 +84,10 @@ impl Fellow {
         self.vote.is_some_and(|vote| vote.ready)
     }
 
+    pub fn is_done(&self) -> bool {
+        self.vote.is_some_and(|vote| vote.done)
+    }
+
     pub fn vote_in(&self, epoch: u32) -> Option<&Vote> {
         self.vote.as_ref().filter(|vote| vote.epoch == epoch && self.is_live())
     }

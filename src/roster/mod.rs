@@ -21,7 +21,7 @@ use std::collections::VecDeque;
 pub use fellow::Standing;
 
 use crate::event::{EndReason, Ending};
-use crate::ids::{PeerId, Peers, SmallId};
+use crate::ids::{PeerId, Peers, Seats, SmallId};
 use crate::table::Table;
 use crate::units::{MAX_PLAYERS, Micros, Time};
 use crate::wire::Malformed;
@@ -62,6 +62,8 @@ pub enum Message {
 
 #[derive(Clone, Debug, Hash)]
 pub struct Roster {
+    /// All that there are.
+    seats: Seats,
     /// `None` until we hold a seat.
     me: Option<PeerId>,
     view: View,
@@ -78,9 +80,10 @@ pub struct Roster {
 }
 
 impl Roster {
-    pub fn new(ready: bool) -> Self {
+    pub fn new(seats: Seats, ready: bool) -> Self {
         let (leader, stage) = (PeerId::HOST, Stage::Lobby);
         Self {
+            seats,
             me: None,
             view: View { epoch: 0, leader, match_number: 0, stage, listings: [None; _] },
             adopted_at: Time::LONG_AGO,
@@ -144,8 +147,12 @@ impl Roster {
         self.fellows.get(peer).is_some_and(Fellow::is_ready)
     }
 
-    /// Whether another member is set for the next stage.
-    pub fn is_set(&self, peer: PeerId) -> bool {
+    /// Whether another member's game is done with the match's last frame.
+    pub fn is_done(&self, peer: PeerId) -> bool {
+        self.fellows.get(peer).is_some_and(Fellow::is_done)
+    }
+
+    fn is_set(&self, peer: PeerId) -> bool {
         self.vote_of(peer).is_some_and(|vote| vote.set)
     }
 
@@ -173,6 +180,11 @@ impl Roster {
 
     pub fn set_ready(&mut self, ready: bool) {
         self.revise(Vote { ready, ..self.vote });
+    }
+
+    /// Our game is done with the match's last frame.
+    pub fn declare_done(&mut self) {
+        self.revise(Vote { done: self.in_match(), ..self.vote });
     }
 
     /// Says whether we need nothing more of this stage. A change of stage resets it. True if that
@@ -407,13 +419,17 @@ impl Roster {
             return;
         }
         let has_seals = !self.those(|fellow| fellow.seal_in_force().is_some()).is_empty();
-        let stage = if has_seals && (!self.in_match() || self.may_cut()) {
-            self.view.stage
-        } else if self.in_match() && self.all_are_set() {
-            Stage::Lobby
+        let stage = if !self.in_match() {
+            has_seals.then_some(Stage::Lobby)
+        } else if has_seals && !self.survivors_agree() {
+            // Even a finished match waits, since what one lacks may be an earlier finish.
+            None
+        } else if has_seals && !self.is_outnumbered_without(Peers::NONE) {
+            Some(self.view.stage)
         } else {
-            return;
+            self.all_are_set().then_some(Stage::Lobby)
         };
+        let Some(stage) = stage else { return };
         let mut view = View { stage, ..self.next_view() };
         for (peer, fellow) in self.fellows.iter() {
             if let (Some(seal), Some(listing)) =
@@ -425,14 +441,12 @@ impl Roster {
         self.adopt(now, &view);
     }
 
-    /// Whether the survivors are enough, and have all sealed the same logs at the same lengths.
-    fn may_cut(&self) -> bool {
+    /// Whether the survivors have all sealed the same logs at the same lengths.
+    fn survivors_agree(&self) -> bool {
         let ours =
             self.fellows.iter().filter_map(|(peer, it)| Some((peer, it.seal_in_force()?.held)));
         let agrees = |peer| self.vote_of(peer).is_some() && self.held_by(peer).eq(ours.clone());
-        self.live() == self.those(Fellow::is_active)
-            && !self.is_outnumbered_without(Peers::NONE)
-            && self.live().iter().all(agrees)
+        self.live() == self.those(Fellow::is_active) && self.live().iter().all(agrees)
     }
 
     /// Sees to it that an accusation without a majority does not stall the match for ever.
@@ -471,10 +485,22 @@ impl Roster {
     /// Whether a correct member could have sent this later view.
     fn may_follow(&self, from: PeerId, view: &View) -> bool {
         let present = |peer| view.listing(peer).filter(|listing| listing.gone.is_none());
-        let lists_us = self.me.is_some_and(|me| present(me) == self.view.listing(me));
+        let is_as_before =
+            |peer| present(peer).is_some_and(|it| Some(it) == self.view.listing(peer));
+        let leader_is_sealed = self.ending_of(self.view.leader).is_some();
+        let is_sound = self.me.is_some_and(is_as_before)
+            && is_as_before(view.leader)
+            && (view.leader == self.view.leader || leader_is_sealed)
+            && view
+                .listings
+                .iter()
+                .flatten()
+                .all(|listing| self.seats.covers(listing.member.seats));
+        // Until its first view, a guest does not know how many matches there have been.
+        let is_same_match = view.match_number == self.view.match_number || self.view.epoch == 0;
         let is_next = view.epoch == self.view.epoch + 1;
         let fits = match (self.view.stage, view.stage) {
-            (Stage::Lobby, Stage::Lobby) => from == self.view.leader && from == view.leader,
+            (Stage::Lobby, Stage::Lobby) => from == self.view.leader && is_same_match,
             (Stage::Lobby, Stage::Match(_)) => {
                 is_next
                     && self.consented
@@ -496,18 +522,21 @@ impl Roster {
                     && only_cuts
                     && (view.stage, view.match_number) == (self.view.stage, self.view.match_number)
             }
-            (Stage::Match(_), Stage::Lobby) => self.consented,
+            (Stage::Match(_), Stage::Lobby) => {
+                from == view.leader && is_same_match && self.consented
+            }
         };
-        fits && lists_us && present(view.leader).is_some()
+        is_sound && fits
     }
 
     fn adopt(&mut self, now: Time, view: &View) {
         let before = std::mem::replace(&mut self.view, *view);
         self.adopted_at = now;
         // Being done with a match does not depend on who else is left in it.
-        let set = self.vote.set && self.in_match() && view.stage == before.stage;
+        let is_cut = self.in_match() && view.stage == before.stage;
+        let (done, set) = (self.vote.done && is_cut, self.vote.set && is_cut);
         self.consented = set;
-        self.revise(Vote { epoch: view.epoch, set, ..self.vote });
+        self.revise(Vote { epoch: view.epoch, done, set, ..self.vote });
 
         for peer in self.those(|fellow| !fellow.is_gone()).iter() {
             let member = before.listing(peer).map(|listing| listing.member);

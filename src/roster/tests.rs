@@ -1,5 +1,5 @@
 use super::*;
-use crate::ids::{Seats, peer, seat};
+use crate::ids::{peer, seat};
 use crate::units::Delay;
 
 pub const KICKOFF: Kickoff = Kickoff { seed: 7, delay: Delay(256) };
@@ -40,7 +40,7 @@ fn exchange(rosters: &mut [Roster], now: Time) -> Vec<Vec<Change>> {
 }
 
 pub fn in_the_lobby(count: u8) -> Vec<Roster> {
-    let mut rosters = vec![Roster::new(true); count.into()];
+    let mut rosters = vec![Roster::new(Seats::first(4), true); count.into()];
     rosters[0].found(NOW, member(0));
     for guest in 1..count {
         rosters[0].admit(NOW, member(guest), None);
@@ -123,6 +123,20 @@ fn a_view_that_no_correct_leader_issues_is_malformed() {
         assert_eq!(guest.handle_message(NOW, peer(0), &Message::View(view)), Err(Malformed));
     }
     let guest = &mut in_the_lobby(3)[1];
+    let mut beyond_the_seats = View { epoch: 99, ..*guest.view() };
+    beyond_the_seats.listings[9] = Some(Listing { member: member(9), gone: None });
+    assert_eq!(
+        guest.handle_message(NOW, peer(0), &Message::View(beyond_the_seats)),
+        Err(Malformed)
+    );
     let from_a_guest = View { epoch: 99, leader: peer(2), ..*guest.view() };
     assert_eq!(guest.handle_message(NOW, peer(2), &Message::View(from_a_guest)), Err(Malformed));
+}
+
+#[test]
+fn a_guest_cannot_take_the_lead_by_closing_the_match() {
+    let host = &mut in_a_match(3)[0];
+    host.declare_set(true);
+    let coup = View { epoch: 99, leader: peer(1), stage: Stage::Lobby, ..*host.view() };
+    assert_eq!(host.handle_message(NOW, peer(1), &Message::View(coup)), Err(Malformed));
 }

@@ -58,7 +58,6 @@ enum Response {
     None,
     /// We have refused its own call, which explains its silence better than a timeout.
     WeRefused(Mismatch),
-    /// It is there, and may be started again with other settings, so the listen timeout holds.
     RefusedUs,
 }
 
@@ -212,8 +211,17 @@ impl Door {
         self.awaited.overlaps(seats)
     }
 
+    /// The peer that we dial there, unless its refusal has shown that we can wait for another.
     pub fn dialled_at(&self, route: &Route) -> Option<PeerId> {
-        self.dialled.iter().find(|(_, it)| it.routes.contains(route)).map(|(peer, _)| peer)
+        self.unanswered().find(|(_, it)| it.routes.contains(route)).map(|(peer, _)| peer)
+    }
+
+    /// Those whose silence ends the session. One that is there, but has other settings, may be
+    /// started again with the right ones, so the listen timeout holds for it.
+    fn unanswered(&self) -> impl Iterator<Item = (PeerId, &Dialled)> {
+        self.dialled
+            .iter()
+            .filter(|(peer, it)| it.response == Response::None || self.depends_on(*peer))
     }
 
     pub fn handle_address(&mut self, peer: PeerId, route: Option<Route>) {
@@ -251,7 +259,7 @@ impl Door {
     /// Why to give up connecting, after `waited`.
     pub fn check_patience(&self, waited: Micros) -> Option<(Ending, Option<Mismatch>)> {
         let no_answer = |peer| (Ending::new(EndReason::NoAnswer, peer), None);
-        match self.dialled.iter().find(|(_, dialled)| dialled.response != Response::RefusedUs) {
+        match self.unanswered().next() {
             Some(_) if waited < self.connect_timeout => None,
             Some((peer, Dialled { response: Response::WeRefused(why), .. })) => {
                 Some((Ending::new(EndReason::Refused, peer), Some(*why)))

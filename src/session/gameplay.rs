@@ -169,8 +169,8 @@ impl Gameplay {
     }
 
     /// Whether frames can be stepped at `now`.
-    pub fn is_playing(&mut self, now: Time) -> bool {
-        self.delay.schedule.has_begun(now) && self.is_running()
+    pub fn poll_playing(&mut self, now: Time) -> bool {
+        self.delay.schedule.begin_if_due(now) && self.is_running()
     }
 
     /// `None` unless it is playing.
@@ -182,7 +182,7 @@ impl Gameplay {
         endpoint: &mut Endpoint,
     ) -> Option<Push> {
         self.play.note_push(seat);
-        if !self.is_playing(now) {
+        if !self.poll_playing(now) {
             return None;
         }
         let (delay, progress) = (self.delay.delay(), self.play.progress());
@@ -276,12 +276,12 @@ impl Gameplay {
     }
 
     pub fn time_until_tick(&mut self, now: Time) -> Micros {
-        self.delay.schedule.has_begun(now);
+        self.delay.schedule.begin_if_due(now);
         self.delay.schedule.pacer.look(now)
     }
 
     pub fn time_until_input(&mut self, now: Time) -> Micros {
-        if !self.is_playing(now) {
+        if !self.poll_playing(now) {
             return self.time_until_tick(now);
         }
         self.delay.schedule.time_until_input(now, self.delay.delay(), self.play.progress())
@@ -293,7 +293,7 @@ impl Gameplay {
 
     /// Whether a step could only stall.
     pub fn is_blocked(&mut self, now: Time) -> bool {
-        self.is_playing(now) && self.play.progress().sampled && !self.play.awaited().is_empty()
+        self.poll_playing(now) && self.play.progress().sampled && !self.play.awaited().is_empty()
     }
 
     /// When the game next has something to do, unless it is blocked. A game that paces itself has
@@ -301,7 +301,7 @@ impl Gameplay {
     pub fn game_deadline(&mut self, now: Time, is_news: bool) -> Time {
         if !self.delay.schedule.pacer.is_game_paced() {
             now + self.time_until_input(now).min(self.time_until_tick(now))
-        } else if self.is_playing(now) || is_news {
+        } else if self.poll_playing(now) || is_news {
             now
         } else {
             self.delay.schedule.pending_start().unwrap_or(Time::NEVER)

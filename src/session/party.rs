@@ -8,7 +8,7 @@ use super::{Base, Received, Sent};
 use crate::config::Config;
 use crate::endpoint::{Caller, Candidate, Endpoint, LinkId, Verdict};
 use crate::error::Error;
-use crate::event::{EndReason, Event, Mismatch, NoRoom};
+use crate::event::{EndReason, Ending, Event, Mismatch, NoRoom};
 use crate::ids::{PeerId, Peers, Seat, Seats};
 use crate::link::{Link, MAX_FORWARDED_SIZE};
 use crate::roster::{Change, Message, Roster};
@@ -42,7 +42,7 @@ impl Party {
         Self {
             door: Door::new(config, token),
             complaints: Complaints::default(),
-            roster: Roster::new(config.auto_ready),
+            roster: Roster::new(Seats::first(config.player_count), config.auto_ready),
             contacts: Contacts::new(config),
             mail: Mail::new(),
             entering: None,
@@ -344,16 +344,18 @@ impl Party {
             }
             // A rematch takes the host.
             Change::Closed => _ = self.give_up_for(PeerId::HOST),
-            Change::Out(_) if !self.contacts.stranded(now, &base.endpoint).is_empty() => {
-                return self.roster.ending_of(PeerId::HOST).map(Change::Out).or(Some(change));
+            Change::Out(ending) => {
+                return Some(Change::Out(self.true_cause(now, ending, &base.endpoint)));
             }
-            Change::Out(_) => {}
         }
         Some(change)
     }
 
     /// Queues what the members have yet to be told.
     pub fn tell(&mut self, now: Time, bulletin: &Bulletin<'_>, endpoint: &mut Endpoint) {
+        if self.roster.view().epoch > 0 {
+            self.mail.know_everyone();
+        }
         self.contacts.tell(now, bulletin, &mut self.roster, endpoint);
         self.mail.send_credit(now, endpoint);
     }
@@ -367,7 +369,7 @@ impl Party {
 
     fn expect(&mut self, now: Time, member: &Member, base: &mut Base) {
         let peer = member.id();
-        self.mail.discard_from(member.seats);
+        self.mail.expect(peer, member.seats);
         self.door.handle_address(peer, None);
         if let Some((_, link)) = self.entering.take_if(|(entering, _)| *entering == peer) {
             self.connect(now, peer, link, base);
@@ -380,7 +382,7 @@ impl Party {
     fn connect(&mut self, now: Time, peer: PeerId, link: LinkId, base: &mut Base) {
         self.roster.handle_connected(peer);
         self.contacts.add(now, peer, link, &mut base.endpoint);
-        self.mail.open(peer, link);
+        self.mail.open(now, peer, link, &mut base.endpoint);
         self.try_direct_path(now, peer, &mut base.endpoint);
         for answered in [peer].into_iter().chain(std::iter::from_fn(|| self.door.poll_answered())) {
             base.endpoint.handshakes_mut().hang_up(answered);
@@ -407,6 +409,31 @@ impl Party {
             reason,
             frame: 0,
         })
+    }
+
+    /// Guests that have lost each other with the host who forwarded for them blame that.
+    fn true_cause(&self, now: Time, ending: Ending, endpoint: &Endpoint) -> Ending {
+        let silent =
+            |(peer, _): &(PeerId, LinkId)| self.contacts.grievance(now, *peer, endpoint).is_some();
+        let lost_directly = self
+            .contacts
+            .live()
+            .filter(silent)
+            .filter(|(_, link)| !endpoint.link(*link).quality().forwarded);
+        let lost_directly: Peers = lost_directly.map(|(peer, _)| peer).collect();
+        match self.roster.ending_of(PeerId::HOST) {
+            _ if ending.reason != EndReason::NoMajority => ending,
+            Some(hosts) if !self.contacts.stranded(now, endpoint).is_empty() => hosts,
+            None if lost_directly == Peers::one(PeerId::HOST)
+                && self.contacts.live().filter(silent).count() > 1 =>
+            {
+                Ending::new(
+                    self.contacts.grievance(now, PeerId::HOST, endpoint).unwrap_or(ending.reason),
+                    PeerId::HOST,
+                )
+            }
+            _ => ending,
+        }
     }
 
     /// Ends with the reason that a peer went, if it has.

@@ -188,7 +188,7 @@ impl Player {
     }
 
     pub fn step(&mut self, now: Time) -> Result<Step, Error> {
-        if !self.game.is_playing(now) {
+        if !self.game.poll_playing(now) {
             return Ok(self.step_idly(now));
         }
         let step = self.game.step(now, &mut self.base)?;
@@ -363,6 +363,7 @@ impl Player {
     fn leave_last_frame(&mut self) -> bool {
         let Phase::LastFrame { ready_since } = self.phase else { return false };
         self.phase = Phase::Lobby { ready_since };
+        self.party.roster_mut().declare_done();
         self.base.events.push_any(self.base.record.close());
         true
     }
@@ -642,7 +643,7 @@ impl Player {
         };
         let is_late = |peer: &PeerId| {
             let is_behind = if roster.in_match() {
-                !roster.is_set(*peer)
+                !roster.is_done(*peer)
             } else {
                 !roster.is_ready(*peer) && self.party.door().is_filled(roster)
             };

@@ -173,7 +173,14 @@ mod tests {
         let ending = Ending { reason: EndReason::Left, peer: None };
         for message in [
             Control::View(view, Stamp::default()),
-            Control::Vote(Vote { epoch: u32::MAX, ready: false, set: true, accused, seals }),
+            Control::Vote(Vote {
+                epoch: u32::MAX,
+                ready: false,
+                done: true,
+                set: true,
+                accused,
+                seals,
+            }),
             Control::Goodbye(Goodbye { ending, match_number: 2, log_size: 99 }),
             Control::Address(1, Route::Udp("192.0.2.1:7".parse().unwrap())),
             Control::Wish(Wish { held: Some(Delay(3)), game_paced: true, ..Wish::default() }),

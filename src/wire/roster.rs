@@ -132,6 +132,8 @@ pub struct Vote {
     pub epoch: u32,
     /// Its game wants the next match.
     pub ready: bool,
+    /// Its game is done with the last frame of the match.
+    pub done: bool,
     /// It is set for the next stage: in the lobby, to start; in a match, to close it.
     pub set: bool,
     /// Those that it would drop. It may think better of it.
@@ -147,18 +149,18 @@ impl Vote {
     }
 
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
-        let (epoch, [ready, set], accused) = (from.varint32()?, from.flags()?, from.set()?);
+        let (epoch, [ready, done, set], accused) = (from.varint32()?, from.flags()?, from.set()?);
         let mut seals = [None; PEERS];
         while !from.is_empty() {
             let (peer, reason, [departed]) = (from.id::<PeerId>()?, from.reason()?, from.flags()?);
             seals[peer.index()] = Some(Seal { reason, departed, held: from.varint()? });
         }
-        Ok(Self { epoch, ready, set, accused, seals })
+        Ok(Self { epoch, ready, done, set, accused, seals })
     }
 
     pub fn write(&self, out: &mut Writer<'_>) {
         out.varint(self.epoch.into());
-        out.flags(&[self.ready, self.set]);
+        out.flags(&[self.ready, self.done, self.set]);
         out.u16(self.accused.bits());
         for (peer, seal) in self.sealed() {
             out.id(peer);

@@ -357,3 +357,15 @@ fn a_new_address_that_never_answers_gets_no_more_than_it_sent_and_play_stays_on_
         assert!(!world.games[1].session.player_stats(2).unwrap().forwarded);
     }
 }
+
+#[test]
+fn a_host_waits_on_when_a_guest_that_it_refused_is_gone_before_it_answers() {
+    let mut configs = [(); 3].map(|()| config(3, DelayMode::Variable, Pacing::Tick));
+    configs[2].input_size = 4;
+    let mut world = Match::seeded(1, &configs).over(Link::one_way_ms(30));
+    world.run_for(ms(10));
+    world.games[2].crashed = true;
+    world.run_for(secs(20));
+    world.games[0].session.close_route(2).unwrap();
+    assert!(world.games[..2].iter().all(|game| ending(game).is_none()));
+}

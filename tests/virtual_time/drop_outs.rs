@@ -317,3 +317,14 @@ fn a_host_that_hears_nobody_does_not_take_the_guests_with_it() {
     world.run_for(secs(14));
     assert!(matches!(survive(&mut world, &[1, 2, 3])[..], [(0, EndReason::NoMajority, _)]));
 }
+
+#[test]
+fn guests_that_only_the_host_connects_blame_it_when_it_crashes() {
+    let mut world =
+        Match::new(&config(3, DelayMode::Variable, Pacing::Tick)).over(Link::one_way_ms(20));
+    world.network.set_between(1, 2, Link::dead());
+    world.run_for(secs(3));
+    world.games[0].crashed = true;
+    world.run_for(secs(14));
+    assert!(world.games[1..].iter().all(|game| ending(game) == Some((EndReason::TimedOut, 0))));
+}

@@ -6,7 +6,7 @@ fn a_whole_system_keeps_its_promises_under_random_faults() {
     let plan = Plan { faults: 15, pause: ms(800), seats: 16, narrow_links: false };
     for seed in crate::seeds(200) {
         let run = std::panic::catch_unwind(|| faults::run(seed, plan));
-        assert!(run.is_ok(), "replay it with: cargo xtask soak --first {seed} --seeds 1 ");
+        assert!(run.is_ok(), "replay it with: cargo xtask soak --first {seed} --seeds 1");
     }
 }
 

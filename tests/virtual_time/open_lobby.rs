@@ -242,3 +242,34 @@ fn a_leavers_unread_message_is_not_passed_off_as_from_the_seats_next_holder() {
         assert_eq!(world.games[0].messages, expected);
     }
 }
+
+#[test]
+fn a_pick_that_is_sent_on_entering_the_lobby_reaches_the_guests_that_are_there() {
+    let mut world = hosted(&settings());
+    join(&mut world, 1, 2);
+    world.run_for(secs(1));
+    join(&mut world, 2, 1);
+    world.run_until(secs(1), |world| world.games[2].session.state() == State::Lobby);
+    assert_eq!(world.games[2].session.send_message(b"pick").unwrap(), Sent::Queued);
+    let world = world.started();
+    assert!(world.games[..2].iter().all(|game| game.messages == [(3, b"pick".to_vec())]));
+}
+
+#[test]
+fn a_route_that_an_earlier_guest_had_closes_for_the_present_one() {
+    let mut world = hosted(&settings());
+    join(&mut world, 1, 1);
+    world.run_for(secs(1));
+    world.games[1].session.leave();
+    world.run_for(ms(200));
+    join(&mut world, 2, 1);
+    (world.games[1].crashed, world.games[1].route, world.games[2].route) = (true, 9, 1);
+    world.run_for(secs(1));
+    world.games[0].session.close_route(1).unwrap();
+    world.run_for(ms(20));
+    assert!(world.games[0].saw(Event::PeerLeft {
+        peer: 1,
+        reason: EndReason::RouteClosed,
+        frame: 0
+    }));
+}

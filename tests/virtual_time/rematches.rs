@@ -176,3 +176,40 @@ fn a_guest_may_leave_at_any_point_between_two_matches() {
         world.assert_agreement();
     }
 }
+
+#[test]
+fn the_ready_timeout_costs_only_the_peer_that_never_gets_past_the_last_frames() {
+    for (seed, players, crashes) in (0..12).map(|seed| (seed, 3 + seed as usize % 2, seed % 4 < 2))
+    {
+        let mut config = config(players as u32, DelayMode::Variable, Pacing::Tick);
+        (config.ready_timeout, config.min_delay_frames) = (Some(secs(2)), 6);
+        let mut world = Match::seeded(seed, &vec![config; players]).over(Link::one_way_ms(20));
+        world.games.iter_mut().for_each(|game| game.match_length = Some(60));
+        world.run_until(secs(5), |world| world.games[2].frames() == 58);
+        (world.games[2].crashed, world.games[2].busy_until) = (crashes, secs(100));
+        world.games[1].busy_until = world.now + ms(seed * 30);
+        world.run_for(secs(1));
+        world.games.iter_mut().for_each(|game| game.match_length = None);
+        world.run_for(secs(5));
+        let seats = (1 << players) - 1 - 0b100;
+        assert!(world.games[..2].iter().all(|game| game.played.seated.last() == Some(&seats)));
+    }
+}
+
+#[test]
+fn an_earlier_finish_that_reached_one_survivor_holds_for_all() {
+    let mut world = crowd(3, |config| {
+        (config.min_delay_frames, config.disconnect_timeout) = (10, Some(secs(1)))
+    });
+    for (game, length) in world.games.iter_mut().zip([103, 103, 101]) {
+        game.session.set_ready(false);
+        game.match_length = Some(length);
+    }
+    world.run_until(secs(3), |world| world.games[2].frames() == 99);
+    world.network.set_one_way(2, 0, Link::dead());
+    world.run_for(ms(100));
+    world.games[2].crashed = true;
+    world.run_for(secs(3));
+    let results = [0, 1].map(|game| world.games[game].session.match_info().unwrap());
+    assert_eq!((results[0], results[0].frames), (results[1], 101));
+}

@@ -6,7 +6,8 @@ const CALLER: Route = Route::External(7);
 
 /// A host with three open seats, and its roster.
 fn host() -> (Door, Roster) {
-    let (mut door, mut roster) = (Door::new(&Config::new(4, 2), 1), Roster::new(true));
+    let (mut door, mut roster) =
+        (Door::new(&Config::new(4, 2), 1), Roster::new(Seats::first(4), true));
     door.add_player(seat(0), Seating::Local).unwrap();
     (1..4).for_each(|open| door.add_player(seat(open), Seating::Open).unwrap());
     door.open(0);
