@@ -320,8 +320,11 @@ impl Link {
                 if arrival.timed {
                     let skewed = self.clock.skewed_transit(payload.sent_at, arrival.at);
                     path.time(skewed);
-                    if let Some(report) = &payload.report {
-                        path.timing.add(self.clock.handle_report(skewed, report));
+                    let report = payload.report.as_ref();
+                    if let Some(round_trip) =
+                        report.and_then(|it| self.clock.handle_report(skewed, it))
+                    {
+                        path.timing.add(round_trip);
                     }
                 }
                 if let Some(report) = payload.report.filter(|_| order != Order::Late) {

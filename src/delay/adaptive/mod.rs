@@ -22,6 +22,8 @@ const AGEING_GAP: Micros = Micros::from_ms(250);
 const LEAST_GAIN_US: f32 = 500.0;
 const LEAST_GAIN_TO_DROP_A_FRAME_US: f32 = 2000.0;
 const PATIENCE: Micros = Micros::from_ms(600);
+/// While the delay grows, the controls do nothing. One frame in this many goes unnoticed.
+const GENTLENESS: i64 = 8;
 
 /// What the choice depends on, besides the link.
 pub struct Circumstances {
@@ -51,6 +53,9 @@ pub struct Adaptive {
     slack: Micros,
     /// When a lower delay last looked no better.
     content_at: Time,
+    /// The delay last asked for, and when that may next grow by a frame.
+    asked: Delay,
+    grow_at: Time,
 }
 
 impl Adaptive {
@@ -66,6 +71,8 @@ impl Adaptive {
             settled: first,
             slack: Micros::FOREVER,
             content_at: now + PATIENCE,
+            asked: first,
+            grow_at: now,
         }
     }
 
@@ -99,11 +106,25 @@ impl Adaptive {
         self.slack = given.rate.span(self.settled) - least;
 
         // The wish has to reach the peer before the spike does.
-        let expected = self.rhythm.expected(now, self.floor);
-        self.covering = expected.is_some();
+        let expected = self.rhythm.expected(now, self.floor, GENTLENESS);
         let cover =
             expected.map_or(0, |height| given.rate.delay_spanning(least + height).whole_frames());
-        self.settled.max(Delay::frames(cover))
+        self.covering = Delay::frames(cover) > self.settled;
+        self.approach(now, self.settled.max(Delay::frames(cover)), least, given.rate)
+    }
+
+    /// Goes at once to what the floor needs, since anything less stalls every frame. Slack against
+    /// spikes is only insurance, and is taken up gently.
+    fn approach(&mut self, now: Time, goal: Delay, least: Micros, rate: TickRate) -> Delay {
+        let step = if now >= self.grow_at { Delay::PARTS } else { 0 };
+        let needed = Delay::frames(rate.delay_spanning(least).whole_frames());
+        let next = goal.min(needed.max(Delay(self.asked.0 + step)));
+        if next > self.asked {
+            self.grow_at =
+                now + rate.span(Delay(next.0 - self.asked.0)).min(rate.period()) * GENTLENESS;
+        }
+        self.asked = next;
+        next
     }
 
     fn follow_floor(&mut self) {

@@ -1,5 +1,5 @@
 //! Spikes that come on a period, as Wi-Fi scans and satellite handovers do. Covering them all the
-//! time would cost too much lag, but covering each for half a second is cheap.
+//! time would cost too much lag, but rising to each for a second or two is cheap.
 
 use std::ops::Range;
 
@@ -14,17 +14,16 @@ const TOLERANCE: Micros = Micros::from_ms(150);
 const ALIKE: i64 = 6;
 /// Late inputs this soon after a spike has drained are still part of it.
 const AFTERSHOCK: Micros = Micros::from_ms(300);
-/// With no more earlier spikes than this to choose from, two are enough to guess a period: a wrong
-/// guess costs a moment of lag, and a right one saves a freeze.
+/// With more earlier spikes than this to choose from, three may keep a period by chance, so it takes four.
 const FEW_SPIKES: usize = 3;
+/// A series may skip one beat.
+const BEATS_AHEAD: i64 = 2;
 /// How far back a series is followed.
 const BEATS_BACK: usize = 3;
 
 #[derive(Clone, Copy)]
 struct Series {
     period: Micros,
-    /// How many more spikes to expect. A guess is given one chance, and a proven series may skip one.
-    beats_ahead: i64,
     height: Micros,
 }
 
@@ -69,7 +68,7 @@ impl Rhythm {
             PERIODS.contains(&(newest.onset - spike.onset))
                 && spike.height.max(newest.height) < spike.height.min(newest.height) * ALIKE
         });
-        let fewest_beats = usize::from(candidates.clone().count() > FEW_SPIKES);
+        let fewest_beats = 1 + usize::from(candidates.clone().count() > FEW_SPIKES);
         let scored = candidates.map(|previous| {
             let period = newest.onset - previous.onset;
             let (mut beats, mut height, mut beat) =
@@ -82,21 +81,25 @@ impl Rhythm {
                     (beats, height, beat) = (beats + 1, height.max(spike.height), spike.onset);
                 }
             }
-            (beats, Series { period, beats_ahead: if beats > 0 { 2 } else { 1 }, height })
+            (beats, Series { period, height })
         });
         let best = scored.max_by_key(|(beats, series)| (*beats, -series.period));
         best.filter(|(beats, _)| *beats >= fewest_beats).map(|(_, series)| series)
     }
 
-    /// The height to be ready for, if a spike is due now or within `notice`.
-    pub fn expected(&self, now: Time, notice: Micros) -> Option<Micros> {
-        let due = self.spikes().filter_map(|spike| {
-            let Series { period, beats_ahead, height } = spike.series?;
-            let window = spike.onset - TOLERANCE - notice..spike.end + TOLERANCE;
-            let on_beat = (1..=beats_ahead).any(|beats| window.contains(&(now - period * beats)));
-            // The next one may well be a little higher than any so far.
-            on_beat.then_some(height + height / 4)
+    /// The height to be ready for now, so that a delay which grows by one part in `gentleness` of
+    /// the time covers each spike from `notice` before it is due.
+    pub fn expected(&self, now: Time, notice: Micros, gentleness: i64) -> Option<Micros> {
+        let beats = self.spikes().filter_map(|spike| Some((spike, spike.series?)));
+        let heights = beats.flat_map(|(spike, Series { period, height })| {
+            (1..=BEATS_AHEAD).filter_map(move |beats| {
+                let then = now - period * beats;
+                let until_due = (spike.onset - TOLERANCE - notice - then).max(Micros::ZERO);
+                // The next one may well be a little higher than any so far.
+                let height = height + height / 4 - until_due / gentleness;
+                (then < spike.end + TOLERANCE && height > Micros::ZERO).then_some(height)
+            })
         });
-        due.max()
+        heights.max()
     }
 }
