@@ -56,6 +56,16 @@
 #define FRAMELOCK_MAX_MESSAGE_SIZE 256
 
 /**
+ * The largest data of a match, in bytes.
+ */
+#define FRAMELOCK_MAX_MATCH_DATA_SIZE 134217728
+
+/**
+ * The largest data of one player, in bytes.
+ */
+#define FRAMELOCK_MAX_PLAYER_DATA_SIZE 65536
+
+/**
  * The most spectators of one peer.
  */
 #define FRAMELOCK_MAX_SPECTATORS 32
@@ -113,7 +123,7 @@
 #define FRAMELOCK_TRANSPORT_UDP 0
 
 /**
- * Transport: the game carries the datagrams, over Steam, EOS, a console's network or a relay.
+ * Transport: the game carries the datagrams, over Steam, EOS or a console's network.
  */
 #define FRAMELOCK_TRANSPORT_EXTERNAL 1
 
@@ -251,6 +261,22 @@
 #define FRAMELOCK_EVENT_RECORDING_STOPPED 14
 
 /**
+ * Event: the match's data has arrived or been replaced, and has `value` bytes.
+ */
+#define FRAMELOCK_EVENT_MATCH_DATA 15
+
+/**
+ * Event: the data of the player in seat `value` has arrived, been replaced or gone.
+ */
+#define FRAMELOCK_EVENT_PLAYER_DATA 16
+
+/**
+ * Event: the delay is to be lower, but stays at `value` frames, because this machine's input never
+ * repeats and so no sample may be dropped. framelock_set_analog_mask() is the mend.
+ */
+#define FRAMELOCK_EVENT_DELAY_STUCK 17
+
+/**
  * Recording: the match is over, or the game stopped it.
  */
 #define FRAMELOCK_RECORDING_FINISHED 1
@@ -334,6 +360,11 @@
  * End: the replay has been played to its end.
  */
 #define FRAMELOCK_END_REPLAY_OVER 14
+
+/**
+ * End: the match's data is more than the peer's `max_data_size`, or than its memory holds.
+ */
+#define FRAMELOCK_END_DATA_TOO_LARGE 15
 
 /**
  * Mismatch: the versions of framelock speak different protocols.
@@ -564,6 +595,11 @@ typedef struct FramelockConfig {
    * 65536 to 268435456, default 1048576, which is hours of pad input.
    */
   uint32_t history_size;
+  /**
+   * The largest match data that this peer takes from another, in bytes. It is reserved only
+   * when it comes. Up to FRAMELOCK_MAX_MATCH_DATA_SIZE, default 16777216.
+   */
+  uint64_t max_data_size;
 } FramelockConfig;
 
 /**
@@ -579,7 +615,7 @@ typedef struct FramelockStats {
    */
   uint32_t frames;
   /**
-   * The delay, rounded up. In the lobby, the delay to expect.
+   * The delay in force, rounded up. In the lobby, the delay to expect.
    */
   uint32_t delay_frames;
   /**
@@ -638,6 +674,14 @@ typedef struct FramelockStats {
    * Events lost because the queue was left to fill.
    */
   uint64_t dropped_events;
+  /**
+   * The size of the match's data, once that is known.
+   */
+  uint64_t match_data_size;
+  /**
+   * How much of it is here. On the host, how much the guest that is furthest behind has.
+   */
+  uint64_t match_data_done;
 } FramelockStats;
 
 /**
@@ -708,6 +752,10 @@ typedef struct FramelockPlayerStats {
    * The seats that it holds, a bit for each.
    */
   uint32_t seats;
+  /**
+   * On the host, how much of the match's data that guest has.
+   */
+  uint64_t match_data_done;
 } FramelockPlayerStats;
 
 /**
@@ -1276,6 +1324,45 @@ FramelockResult framelock_frame_command(const struct FramelockSession *session,
  * first frame.
  */
 FramelockResult framelock_set_checksum(struct FramelockSession *session, uint64_t checksum);
+
+/**
+ * On the host, while no match is on: gives the save, level or rules that the next match starts
+ * from, up to FRAMELOCK_MAX_MATCH_DATA_SIZE bytes. It is copied, and holds for rematches until it
+ * is replaced; a size of 0 removes it. The start waits until every player has it.
+ */
+FramelockResult framelock_set_match_data(struct FramelockSession *session,
+                                         const void *data,
+                                         size_t size);
+
+/**
+ * Copies the match's data, which is whole before frame 0 for players, spectators and replays.
+ * FRAMELOCK_NOT_READY while it is on its way, and FRAMELOCK_EMPTY if there is none. If `capacity`
+ * is too small, FRAMELOCK_ERROR_BUFFER, with `size` set to what is needed.
+ */
+FramelockResult framelock_get_match_data(const struct FramelockSession *session,
+                                         void *data,
+                                         size_t capacity,
+                                         size_t *size);
+
+/**
+ * While no match is on: gives up to FRAMELOCK_MAX_PLAYER_DATA_SIZE bytes, such as a name, a
+ * character or a deck, for this machine's `index`th seat. That counts as in
+ * framelock_local_player(), so it can be given before joining. What was given when this peer
+ * became ready is sure to be in the match.
+ */
+FramelockResult framelock_set_local_player_data(struct FramelockSession *session,
+                                                uint32_t index,
+                                                const void *data,
+                                                size_t size);
+
+/**
+ * As framelock_get_match_data(), for any seat's own data.
+ */
+FramelockResult framelock_get_player_data(const struct FramelockSession *session,
+                                          uint32_t player,
+                                          void *data,
+                                          size_t capacity,
+                                          size_t *size);
 
 /**
  * Asks for this delay, 0 to 60 frames, at any time. In fixed mode and offline it replaces this

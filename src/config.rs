@@ -4,7 +4,9 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::error::{Cause, Error};
-use crate::units::{MAX_DELAY_FRAMES, MAX_INPUT_SIZE, MAX_PLAYERS, MAX_SPECTATORS, TickRate};
+use crate::units::{
+    MAX_DELAY_FRAMES, MAX_INPUT_SIZE, MAX_MATCH_DATA_SIZE, MAX_PLAYERS, MAX_SPECTATORS, TickRate,
+};
 
 /// An idle link speaks every 100 ms, so a shorter limit on silence would fire on a healthy one.
 pub(crate) const SHORTEST_SILENCE_MS: u32 = 200;
@@ -163,6 +165,9 @@ pub struct Config {
     /// Bytes of the match kept for spectators to catch up from, reserved only if there can be any.
     /// 64 KB to 256 MB, default 1 MB.
     pub history_size: usize,
+    /// The largest match data that this peer takes from another, in bytes. It is reserved only
+    /// when it comes. At most 128 MB, default 16 MB.
+    pub max_data_size: usize,
 }
 
 impl Config {
@@ -197,6 +202,7 @@ impl Config {
             max_spectators: 0,
             spectator_delay: Duration::ZERO,
             history_size: 1 << 20,
+            max_data_size: 16 << 20,
         }
     }
 
@@ -212,6 +218,7 @@ impl Config {
         within("max_spectators", self.max_spectators, 0, MAX_SPECTATORS)?;
         within("the spectator delay in ms", self.spectator_delay.as_millis() as f64, 0, 3_600_000)?;
         within("history_size", self.history_size as f64, 1 << 16, 1 << 28)?;
+        within("max_data_size", self.max_data_size as f64, 0, MAX_MATCH_DATA_SIZE as u32)?;
         for (name, silence) in [
             ("the interrupt timeout in ms", self.interrupt_timeout),
             ("the disconnect timeout in ms", self.disconnect_timeout),

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::config::DelayMode;
 use crate::ids::{self, Peers, Seats};
 use crate::units::TickRate;
-use crate::{Frame, PeerId};
+use crate::{Frame, PeerId, Player};
 
 /// Where a session is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +72,14 @@ pub enum Event {
     SpectatorsChanged(u32),
     /// The recording is closed.
     RecordingStopped(RecordingStop),
+    /// The match's data has arrived or been replaced, and has this many bytes.
+    MatchData(u32),
+    /// This player's data has arrived, been replaced or gone.
+    PlayerData(Player),
+    /// The delay is to be lower, but stays at this many frames, because this machine's input never
+    /// repeats and so no sample may be dropped.
+    /// [`Session::set_analog_mask`](crate::Session::set_analog_mask) is the mend.
+    DelayStuck(u32),
 }
 
 /// Why a recording stopped. What was written until then still plays.
@@ -112,6 +120,12 @@ impl fmt::Display for Event {
                 )
             }
             Self::SpectatorsChanged(count) => write!(f, "{count} watching"),
+            Self::MatchData(size) => write!(f, "the match's data is now {size} bytes"),
+            Self::PlayerData(player) => write!(f, "player {player} has new data"),
+            Self::DelayStuck(delay) => write!(
+                f,
+                "the delay cannot come down from {delay}: the input never repeats; set an analog mask"
+            ),
             Self::RecordingStopped(why) => f.write_str(match why {
                 RecordingStop::Finished => "the recording is finished",
                 RecordingStop::OutOfRoom => "the recording stopped: it has run out of room",
@@ -189,6 +203,8 @@ pub enum EndReason {
     HistoryLost = 13,
     /// The replay has been played to its end.
     ReplayOver = 14,
+    /// The match's data is more than the peer's `max_data_size`, or than its memory holds.
+    DataTooLarge = 15,
 }
 
 impl EndReason {
@@ -197,7 +213,7 @@ impl EndReason {
         [Left, TimedOut, NoAnswer, UnknownHost, Refused, NeverReady, StalledTooLong]
             .into_iter()
             .chain([ProtocolViolation, Internal, RouteClosed, Kicked, NoMajority, HistoryLost])
-            .chain([ReplayOver])
+            .chain([ReplayOver, DataTooLarge])
             .find(|reason| *reason as u8 == code)
     }
 
@@ -224,6 +240,9 @@ impl EndReason {
                 "no longer has that part of the match; it needs a larger history_size"
             }
             EndReason::ReplayOver => "has played the replay to its end",
+            EndReason::DataTooLarge => {
+                "cannot take match data that large; it needs a larger max_data_size"
+            }
         }
     }
 }

@@ -231,7 +231,7 @@ pub(crate) fn seat(index: u8) -> Seat {
     Seat(index)
 }
 
-#[cfg(any(test, framelock_fuzzing))]
+#[cfg(test)]
 pub(crate) fn peer(index: u8) -> PeerId {
     PeerId(index)
 }

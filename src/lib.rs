@@ -36,6 +36,7 @@
 //! ```
 
 mod config;
+mod data;
 mod delay;
 mod driver;
 mod endpoint;
@@ -59,6 +60,7 @@ mod window;
 mod wire;
 
 pub use config::{Clock, Config, DelayMode, FakeLink, Key, Pacing, Transport};
+pub use data::Data;
 pub use driver::{Datagram, Session, derive_spectator_key, generate_key};
 pub use error::{Error, ErrorKind};
 pub use event::{End, EndReason, Event, Mismatch, MismatchKind, NoRoom, RecordingStop, State};
@@ -68,8 +70,8 @@ pub use session::hostile::{handshakes, payloads};
 pub use session::{Push, Received, Sent, Step};
 pub use stats::{MatchInfo, PlayerStats, StallCause, Stats};
 pub use units::{
-    MAX_COMMAND_SIZE, MAX_DATAGRAM_SIZE, MAX_DELAY_FRAMES, MAX_INPUT_SIZE, MAX_MESSAGE_SIZE,
-    MAX_PLAYERS, MAX_SPECTATORS, TickRate,
+    MAX_COMMAND_SIZE, MAX_DATAGRAM_SIZE, MAX_DELAY_FRAMES, MAX_INPUT_SIZE, MAX_MATCH_DATA_SIZE,
+    MAX_MESSAGE_SIZE, MAX_PLAYER_DATA_SIZE, MAX_PLAYERS, MAX_SPECTATORS, TickRate,
 };
 
 /// A step of the simulation, counted from 0 in each match.

@@ -22,7 +22,7 @@ pub enum StallCause {
 pub struct Stats {
     /// Frames stepped in this match.
     pub frames: u32,
-    /// The delay, rounded up. In the lobby, the delay to expect.
+    /// The delay in force, rounded up. In the lobby, the delay to expect.
     pub delay_frames: u32,
     /// The same delay as a time.
     pub delay: Duration,
@@ -50,6 +50,10 @@ pub struct Stats {
     pub bad_datagrams: u64,
     /// Events lost because the game left the queue to fill.
     pub dropped_events: u64,
+    /// The size of the match's data, once that is known.
+    pub match_data_size: u64,
+    /// How much of it is here. On the host, how much the guest that is furthest behind has.
+    pub match_data_done: u64,
 }
 
 /// One player, and the link to the peer that holds that seat. Link figures are zero for a local
@@ -89,6 +93,8 @@ pub struct PlayerStats {
     pub forwarded: bool,
     /// The seats that it holds, a bit for each.
     pub seats: u16,
+    /// On the host, how much of the match's data that guest has.
+    pub match_data_done: u64,
 }
 
 /// The match that is on, or else the last one.

@@ -6,6 +6,10 @@ use std::time::Duration;
 
 /// The most players in one match.
 pub const MAX_PLAYERS: u32 = 16;
+/// The largest data of a match, in bytes.
+pub const MAX_MATCH_DATA_SIZE: usize = 128 << 20;
+/// The largest data of one player, in bytes.
+pub const MAX_PLAYER_DATA_SIZE: usize = 64 << 10;
 /// The largest input of one player for one frame, in bytes.
 pub const MAX_INPUT_SIZE: usize = 1024;
 /// The longest delay, in frames.

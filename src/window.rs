@@ -23,6 +23,11 @@ impl Window {
         self.count.min(SIZE as u64) as usize
     }
 
+    pub fn highest_of_latest(&self, count: usize) -> Micros {
+        let latest = (0..self.count).rev().take(count.min(SIZE));
+        Micros(latest.map(|at| self.samples_us[at as usize % SIZE]).max().unwrap_or(0).into())
+    }
+
     /// The 90th percentile: above the jitter, below the outliers. Zero when there is no sample.
     pub fn top_of_usual(&self) -> Micros {
         let Some(last) = self.len().checked_sub(1) else { return Micros::ZERO };

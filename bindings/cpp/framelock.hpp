@@ -139,6 +139,14 @@ std::optional<Bytes> copy_all(Copy copy) {
     }
 }
 
+template <class Copy>
+std::optional<Bytes> copy_data(Copy copy) {
+    return copy_all([copy](auto... out) {
+        const FramelockResult copied = copy(out...);
+        return copied == FRAMELOCK_EMPTY ? FRAMELOCK_OK : copied;
+    });
+}
+
 inline FramelockResult pump_once(FramelockSession *session, Transport &transport) {
     std::array<std::uint8_t, FRAMELOCK_MAX_DATAGRAM_SIZE> datagram{};
     // Bounded, so that a flood cannot keep us from sending.
@@ -311,6 +319,22 @@ public:
         std::size_t size = 0;
         if (framelock_poll_message(handle_, &peer, bytes, sizeof bytes, &size) != FRAMELOCK_OK) return std::nullopt;
         return Message{peer, Bytes(bytes, bytes + size)};
+    }
+
+    // Data for a match. A getter gives nothing while it is on its way, and no bytes if there is none.
+
+    [[nodiscard]] Result set_match_data(const void *data, std::size_t size) {
+        return Result{framelock_set_match_data(handle_, data, size)};
+    }
+    [[nodiscard]] std::optional<Bytes> match_data() const {
+        return detail::copy_data([this](auto... out) { return framelock_get_match_data(handle_, out...); });
+    }
+    [[nodiscard]] Result set_local_player_data(std::uint32_t index, const void *data, std::size_t size) {
+        return Result{framelock_set_local_player_data(handle_, index, data, size)};
+    }
+    [[nodiscard]] std::optional<Bytes> player_data(std::uint32_t player) const {
+        return detail::copy_data(
+            [this, player](auto... out) { return framelock_get_player_data(handle_, player, out...); });
     }
 
     // The match and its result

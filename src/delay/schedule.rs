@@ -9,6 +9,16 @@ use crate::units::{Delay, Micros, TickRate, Time};
 /// On top of a round trip, so that the order to start may be lost a few times and still be early.
 const START_NOTICE: Micros = Micros::from_ms(50);
 
+/// A delay that has not come down by a frame in this long is reported.
+const STUCK_AFTER: Micros = Micros::from_ms(1000);
+
+/// Input is stored further ahead than the delay asks, since no sample could be dropped yet.
+#[derive(Clone, Copy)]
+struct Excess {
+    in_force: Delay,
+    report_at: Time,
+}
+
 /// Where a sample goes.
 pub struct Placement {
     pub target: Frame,
@@ -27,6 +37,7 @@ pub struct Schedule {
     next_start: Time,
     /// The last few delays that input was stored with, newest first, and from which frame.
     stored_with: [(Frame, Delay); 4],
+    excess: Option<Excess>,
 }
 
 impl Schedule {
@@ -39,6 +50,7 @@ impl Schedule {
             begun: false,
             next_start: Time::NEVER,
             stored_with: Default::default(),
+            excess: None,
         }
     }
 
@@ -61,6 +73,7 @@ impl Schedule {
         self.starts_at = self.next_start;
         self.begun = false;
         self.stored_with = [(Frame::ZERO, delay); _];
+        self.excess = None;
     }
 
     pub fn starts_at(&self) -> Time {
@@ -146,6 +159,27 @@ impl Schedule {
             is_last = now >= due;
         }
         Placement { target: (progress.next + whole).back((!is_last).into()), is_last }
+    }
+
+    /// That sample has left our input this many frames further ahead than `delay`.
+    pub fn handle_stored(&mut self, now: Time, delay: Delay, excess: u32) {
+        self.excess = (excess > 0).then(|| {
+            let in_force = Delay(delay.0 + Delay::frames(excess).0).min(Delay::MAX);
+            let standing = self.excess.filter(|it| it.in_force.0 < in_force.0 + Delay::PARTS);
+            Excess { in_force, report_at: standing.map_or(now + STUCK_AFTER, |it| it.report_at) }
+        });
+    }
+
+    /// The delay that the player has, if it is still above the one agreed.
+    pub fn delay_in_force(&self) -> Option<Delay> {
+        self.excess.map(|excess| excess.in_force)
+    }
+
+    /// Says once that the delay has stopped coming down.
+    pub fn poll_stuck(&mut self, now: Time) -> Option<Delay> {
+        let excess = self.excess.as_mut().filter(|it| now >= it.report_at)?;
+        excess.report_at = Time::NEVER;
+        Some(excess.in_force)
     }
 
     /// The delay that our input for `frame` was stored with.

@@ -3,6 +3,7 @@
 mod address;
 mod clock;
 mod connect;
+mod data;
 mod delay;
 mod external;
 mod inner;

@@ -11,7 +11,7 @@ use super::inner::Shared;
 use crate::config::{Config, Transport};
 use crate::error::{Cause, Error};
 use crate::event::RecordingStop;
-use crate::replay::{Head, PREAMBLE_SIZE, Recorder, Replay, ReplayInfo};
+use crate::replay::{Head, PREAMBLE_SIZE, Recorder, Replay, ReplayInfo, data};
 
 mod writer;
 
@@ -92,7 +92,7 @@ impl Session {
     }
 
     /// Likewise to memory, which is reserved now, for [`Session::recording`]. The recording
-    /// stops rather than grow beyond `capacity` bytes.
+    /// stops rather than grow beyond `capacity` bytes, not counting the match's data.
     pub fn record_to_memory(&self, capacity: usize, metadata: &[u8]) -> Result<(), Error> {
         let mut target = self.replay.target.lock();
         let (config, head) = self.prepare_recording(&mut target, metadata)?;
@@ -141,13 +141,15 @@ impl Session {
             ));
         };
         // Copied, so that the checksums are not worked out under the session's lock.
-        let (stream, complete) = self.shared.quietly(|core, _| {
+        let (blobs, stream, complete) = self.shared.quietly(|core, _| {
             let recorder = core.recorder().expect("a recorder stays until the next starts");
-            (recorder.stream().to_vec(), recorder.is_complete())
+            (recorder.data().clone(), recorder.stream().to_vec(), recorder.is_complete())
         });
-        let mut file = Recorder::buffer(head.file_size(stream.len(), complete))?;
+        let mut file =
+            Recorder::buffer(head.file_size(stream.len(), complete) + data::size_in_file(&blobs))?;
         let mut framer = head.framer;
         file.extend(&head.bytes);
+        data::write(&blobs, &mut framer, &mut file);
         framer.write(&stream, &mut file);
         if complete {
             framer.finish(&mut file);
@@ -177,7 +179,9 @@ impl Session {
         let mut session =
             Self::new(&Config { pacing, clock, transport: Transport::External, ..info.config() })?;
         session.replay.playing = Some(info.clone());
-        session.shared.act(|inner, now| inner.core.play_back(now, replay.stream().to_vec()));
+        session
+            .shared
+            .act(|inner, now| inner.core.play_back(now, replay.data(), replay.stream().to_vec()));
         Ok(session)
     }
 

@@ -1,6 +1,7 @@
 //! Every datagram enters and leaves here. The endpoint owns the handshakes and the links, to players
 //! and spectators alike, and knows nothing of what they are for.
 
+mod budget;
 mod candidates;
 mod dial;
 mod handshakes;
@@ -19,13 +20,16 @@ use crate::config::Config;
 use crate::entropy::Entropy;
 use crate::event::Mismatch;
 use crate::ids::PeerId;
-use crate::link::{Activity, Arrival, Delivery, Feed, Link, Opened, Outgoing, Paths, Scratch};
+use crate::link::{
+    Activity, Allowance, Arrival, Delivery, Feed, Link, Opened, Outgoing, Paths, Scratch, Uplink,
+};
 use crate::stats::Stats;
 use crate::table::Table;
 use crate::units::{MAX_DATAGRAM_SIZE, MAX_PLAYERS, MAX_SPECTATORS, Micros, Time};
 use crate::wire::Route;
 use crate::wire::packet::{Packet, SLOTS};
 use crate::wire::payload::Errand;
+use budget::Budget;
 use handshakes::Progress;
 
 /// How long last words are resent unasked.
@@ -37,6 +41,9 @@ const _: () = assert!(
     (MAX_PLAYERS + MAX_SPECTATORS) as usize + MAX_RETIRED + candidates::MAX_CANDIDATES
         < SLOTS as usize
 );
+
+/// The IPv4 and UDP headers, which take their share of a link.
+const HEADER_SIZE: usize = 28;
 
 /// Room to open a datagram, and another inside it.
 pub type OpenBuffer = [[u8; MAX_DATAGRAM_SIZE]; 2];
@@ -71,6 +78,9 @@ pub struct Endpoint {
     forwarder: Option<LinkId>,
     /// Datagrams that belong to no link's own cadence.
     outbox: DatagramQueue,
+    budget: Budget,
+    /// The link that last sent bulk. They take turns.
+    last_bulk: LinkId,
     scratch: Scratch,
     period: Micros,
     entropy: Entropy,
@@ -93,6 +103,8 @@ impl Endpoint {
             retired: VecDeque::with_capacity(MAX_RETIRED),
             forwarder: None,
             outbox: DatagramQueue::new(handshakes + errands, bytes),
+            budget: Budget::new(config.tick_rate.period()),
+            last_bulk: LinkId(0),
             scratch: Scratch::new(),
             period: config.tick_rate.period(),
             entropy,
@@ -133,6 +145,12 @@ impl Endpoint {
         self.links.values_mut().filter(move |link| link.feed() == feed)
     }
 
+    /// There is new input in our log.
+    pub fn handle_new_input(&mut self, now: Time) {
+        self.feeding_mut(Feed::Inputs).for_each(|link| link.handle_new_input(now));
+        self.budget.handle_new_input(now);
+    }
+
     pub fn answer(&mut self, now: Time, caller: Caller, verdict: Verdict) {
         self.traffic.bad_datagrams += u64::from(matches!(verdict, Verdict::Refuse(_)));
         self.handshakes.answer(now, caller, verdict, &mut self.outbox);
@@ -153,6 +171,7 @@ impl Endpoint {
     /// The link delivers its last words, and in time is forgotten. Its id must not be used again.
     pub fn retire(&mut self, now: Time, id: LinkId) {
         self.links[id].stop_feed();
+        self.links[id].bulk_mut().abandon_parcels();
         self.links[id].set_activity(now, Activity::Idle);
         if self.retired.len() == MAX_RETIRED {
             self.forget_oldest_retired();
@@ -240,6 +259,9 @@ impl Endpoint {
                 match self.links.iter_mut().find(|(_, link)| link.slot() == sealed.slot) {
                     Some((id, link)) => match link.handle_sealed(arrival, route, sealed, buffer) {
                         Opened::Delivery(delivery) => {
+                            if let Some(echo) = delivery.echo {
+                                self.budget.handle_echo(now, echo);
+                            }
                             return Some(Incoming::Delivery(id, delivery));
                         }
                         Opened::Errand(errand) => return Some(Incoming::Errand(id, errand)),
@@ -285,7 +307,20 @@ impl Endpoint {
         if self.retired.front().is_some_and(|(_, since)| now - *since > ANSWERING_TIME) {
             self.forget_oldest_retired();
         }
+        self.share_uplink(now);
         self.handshakes.run_timers(now, &mut self.outbox)
+    }
+
+    /// A queue that most players' links show is in our own uplink.
+    fn share_uplink(&mut self, now: Time) {
+        let players =
+            self.links.values().filter(|link| link.feed() != Feed::History && !link.is_silent());
+        let (sharers, queued) =
+            players.fold((0, 0), |(all, queued), it| (all + 1, queued + u8::from(it.is_queued())));
+        let yielding = self.budget.handle_queue(now, 2 * queued > sharers);
+        self.links
+            .values_mut()
+            .for_each(|link| link.set_uplink(Uplink { yielding, sharers: sharers.max(1) }));
     }
 
     fn forget_oldest_retired(&mut self) {
@@ -296,7 +331,12 @@ impl Endpoint {
 
     /// When `poll_transmit` next has something to do.
     pub fn deadline(&self) -> Time {
-        self.links.values().map(Link::deadline).fold(self.outbox.deadline(), Time::min)
+        let (mut due, mut bulk) = (self.outbox.deadline(), Time::NEVER);
+        for link in self.links.values() {
+            due = due.min(link.deadline());
+            bulk = bulk.min(link.bulk_deadline());
+        }
+        if bulk < due { due.min(bulk.max(self.budget.deadline())) } else { due }
     }
 
     /// Writes the next datagram that is due. `out` must hold the largest.
@@ -307,10 +347,11 @@ impl Endpoint {
         out: &mut [u8],
     ) -> Option<(Route, usize)> {
         loop {
-            let (route, size) = self.outbox.pop(now, out).or_else(|| {
-                let mut due = self.links.values_mut().filter(|link| now >= link.deadline());
-                due.find_map(|link| link.poll_transmit(now, outgoing, &mut self.scratch, out))
-            })?;
+            let (route, size) = self
+                .outbox
+                .pop(now, out)
+                .or_else(|| self.poll_links(now, outgoing, out))
+                .or_else(|| self.poll_bulk(now, outgoing, out))?;
             let leaving = match route {
                 Route::Forwarded(peer) => self.wrap_for_forwarder(peer, size, out),
                 _ => Some((route, size)),
@@ -319,6 +360,61 @@ impl Endpoint {
                 self.traffic.datagrams_sent += 1;
                 self.traffic.bytes_sent += size as u64;
                 return leaving;
+            }
+        }
+    }
+
+    fn poll_links(
+        &mut self,
+        now: Time,
+        outgoing: &Outgoing<'_>,
+        out: &mut [u8],
+    ) -> Option<(Route, usize)> {
+        let mut due = self.links.values_mut().filter(|link| now >= link.deadline());
+        due.find_map(|link| link.poll_transmit(now, outgoing, &mut self.scratch, out))
+            .inspect(|(_, size)| self.budget.make_way_for(*size))
+    }
+
+    fn poll_bulk(
+        &mut self,
+        now: Time,
+        outgoing: &Outgoing<'_>,
+        out: &mut [u8],
+    ) -> Option<(Route, usize)> {
+        loop {
+            let ready =
+                self.links.iter().filter(|(_, link)| now >= link.bulk_deadline()).map(|(id, _)| id);
+            let Some(id) = ready.min_by_key(|id| (*id <= self.last_bulk, *id)) else {
+                self.budget.end_burst();
+                return None;
+            };
+            let credit = self.budget.poll_credit(now)?;
+            // Queues are measured against a link's quickest datagram, so keepalives that would
+            // leave behind this burst go before it. Input does so anyway.
+            if let Some(next_burst) = self.budget.poll_new_burst() {
+                let is_hastened = |link: &&mut Link| {
+                    link.feed() != Feed::Inputs
+                        && now >= link.bulk_deadline()
+                        && link.deadline() < next_burst
+                };
+                self.links.values_mut().filter(is_hastened).for_each(|link| link.send_by(now));
+                if let Some(keepalive) = self.poll_links(now, outgoing, out) {
+                    return Some(keepalive);
+                }
+            }
+            let link = &mut self.links[id];
+            if let Some(size) = link.poll_bulk_size(now, credit - HEADER_SIZE) {
+                let mark = self.budget.mark_for(size + HEADER_SIZE);
+                let (route, size) = link.transmit_bulk(
+                    now,
+                    Allowance { size, credit, mark },
+                    outgoing,
+                    &mut self.scratch,
+                    out,
+                );
+                self.budget.spend(now, size + HEADER_SIZE, mark.is_some());
+                self.last_bulk = id;
+                return Some((route, size));
             }
         }
     }

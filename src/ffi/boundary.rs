@@ -10,7 +10,7 @@ use std::{ptr, slice};
 
 use super::result::{FRAMELOCK_OK, FramelockResult, code_of};
 use super::session::FramelockSession;
-use crate::error::Cause;
+use crate::error::{Cause, fitting};
 use crate::{Error, ErrorKind, Session};
 
 thread_local! {
@@ -232,6 +232,19 @@ pub(super) unsafe fn text<'a>(text: *const c_char) -> Result<Option<&'a str>, Er
 #[inline]
 pub(super) fn micros(span: Duration) -> u64 {
     span.as_secs() * 1_000_000 + u64::from(span.subsec_micros())
+}
+
+/// Copies `from` into the caller's buffer. `size` is set even if that is too short.
+pub unsafe fn copy_out(
+    from: &[u8],
+    data: *mut c_void,
+    capacity: usize,
+    size: *mut usize,
+    name: &'static str,
+) -> Result<(), Error> {
+    let (size, out) = unsafe { (Out::new(size, "size")?, buffer(data, capacity, name)?) };
+    size.set(from.len());
+    fitting(out, from.len()).map(|out| out.copy_from_slice(from))
 }
 
 #[cfg(test)]

@@ -114,6 +114,9 @@ pub struct FramelockConfig {
     /// Bytes of the match kept for spectators to catch up from, reserved only if there can be any.
     /// 65536 to 268435456, default 1048576, which is hours of pad input.
     pub history_size: u32,
+    /// The largest match data that this peer takes from another, in bytes. It is reserved only
+    /// when it comes. Up to FRAMELOCK_MAX_MATCH_DATA_SIZE, default 16777216.
+    pub max_data_size: u64,
 }
 
 impl Growing for FramelockConfig {
@@ -167,6 +170,7 @@ impl FramelockConfig {
             max_spectators: config.max_spectators,
             spectator_delay_ms: 0,
             history_size: config.history_size as u32,
+            max_data_size: config.max_data_size as u64,
         }
     }
 
@@ -208,6 +212,7 @@ impl FramelockConfig {
             max_spectators: self.max_spectators,
             spectator_delay: Duration::from_millis(self.spectator_delay_ms.into()),
             history_size: self.history_size as usize,
+            max_data_size: self.max_data_size.try_into().unwrap_or(usize::MAX),
             pacing: choose("pacing", self.pacing, &[Pacing::Game, Pacing::Tick, Pacing::Subframe])?,
             transport: choose("transport", self.transport, &[Transport::Udp, Transport::External])?,
             bind_address: unsafe { text(self.bind_address) }?.unwrap_or(":0").to_owned(),

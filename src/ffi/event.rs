@@ -39,6 +39,13 @@ pub const FRAMELOCK_EVENT_DESYNC: u32 = 12;
 pub const FRAMELOCK_EVENT_SPECTATORS_CHANGED: u32 = 13;
 /// Event: the recording is closed. `value` is a FRAMELOCK_RECORDING_*.
 pub const FRAMELOCK_EVENT_RECORDING_STOPPED: u32 = 14;
+/// Event: the match's data has arrived or been replaced, and has `value` bytes.
+pub const FRAMELOCK_EVENT_MATCH_DATA: u32 = 15;
+/// Event: the data of the player in seat `value` has arrived, been replaced or gone.
+pub const FRAMELOCK_EVENT_PLAYER_DATA: u32 = 16;
+/// Event: the delay is to be lower, but stays at `value` frames, because this machine's input never
+/// repeats and so no sample may be dropped. framelock_set_analog_mask() is the mend.
+pub const FRAMELOCK_EVENT_DELAY_STUCK: u32 = 17;
 
 /// Recording: the match is over, or the game stopped it.
 pub const FRAMELOCK_RECORDING_FINISHED: u32 = 1;
@@ -75,6 +82,8 @@ pub const FRAMELOCK_END_NO_MAJORITY: u32 = 12;
 pub const FRAMELOCK_END_HISTORY_LOST: u32 = 13;
 /// End: the replay has been played to its end.
 pub const FRAMELOCK_END_REPLAY_OVER: u32 = 14;
+/// End: the match's data is more than the peer's `max_data_size`, or than its memory holds.
+pub const FRAMELOCK_END_DATA_TOO_LARGE: u32 = 15;
 
 /// Mismatch: the versions of framelock speak different protocols.
 pub const FRAMELOCK_MISMATCH_PROTOCOL_VERSION: u32 = 1;
@@ -185,6 +194,9 @@ impl From<Event> for FramelockEvent {
             Event::SpectatorsChanged(count) => {
                 (FRAMELOCK_EVENT_SPECTATORS_CHANGED, FRAMELOCK_NOBODY, count)
             }
+            Event::MatchData(size) => (FRAMELOCK_EVENT_MATCH_DATA, FRAMELOCK_NOBODY, size),
+            Event::PlayerData(player) => (FRAMELOCK_EVENT_PLAYER_DATA, FRAMELOCK_NOBODY, player),
+            Event::DelayStuck(delay) => (FRAMELOCK_EVENT_DELAY_STUCK, FRAMELOCK_NOBODY, delay),
             Event::RecordingStopped(why) => {
                 (FRAMELOCK_EVENT_RECORDING_STOPPED, FRAMELOCK_NOBODY, why as u32)
             }

@@ -19,6 +19,10 @@ pub const FRAMELOCK_MAX_DATAGRAM_SIZE: u32 = 1160;
 pub const FRAMELOCK_MAX_COMMAND_SIZE: u32 = 16384;
 /// The largest message, in bytes.
 pub const FRAMELOCK_MAX_MESSAGE_SIZE: u32 = 256;
+/// The largest data of a match, in bytes.
+pub const FRAMELOCK_MAX_MATCH_DATA_SIZE: u32 = 134_217_728;
+/// The largest data of one player, in bytes.
+pub const FRAMELOCK_MAX_PLAYER_DATA_SIZE: u32 = 65536;
 /// The most spectators of one peer.
 pub const FRAMELOCK_MAX_SPECTATORS: u32 = 32;
 /// The size of a key, in bytes.

@@ -22,6 +22,7 @@ mod event;
 mod lobby;
 mod matches;
 
+mod data;
 mod delay;
 mod external;
 mod replay;

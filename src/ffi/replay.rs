@@ -3,12 +3,12 @@
 use std::ffi::{c_char, c_void};
 use std::ptr;
 
-use super::boundary::{Growing, Out, OutStruct, buffer, bytes, call, guard, text};
+use super::boundary::{Growing, Out, OutStruct, bytes, call, copy_out, guard, text};
 use super::config::FramelockConfig;
 use super::library::FRAMELOCK_NOBODY;
 use super::result::FramelockResult;
 use super::session::FramelockSession;
-use crate::error::{Cause, fitting};
+use crate::error::Cause;
 use crate::{Config, Error, Replay, ReplayInfo, Session};
 
 /// The most bytes of your own that a recording carries.
@@ -215,16 +215,4 @@ pub unsafe extern "C" fn framelock_get_replay_metadata(
 
 fn playing(session: &Session) -> Result<&ReplayInfo, Error> {
     session.replay_info().ok_or(Error::state("this session plays no replay; open one first"))
-}
-
-unsafe fn copy_out(
-    from: &[u8],
-    data: *mut c_void,
-    capacity: usize,
-    size: *mut usize,
-    name: &'static str,
-) -> Result<(), Error> {
-    let (size, out) = unsafe { (Out::new(size, "size")?, buffer(data, capacity, name)?) };
-    size.set(from.len());
-    fitting(out, from.len()).map(|out| out.copy_from_slice(from))
 }

@@ -25,7 +25,7 @@ pub struct FramelockStats {
     pub struct_size: u32,
     /// Frames stepped in this match.
     pub frames: u32,
-    /// The delay, rounded up. In the lobby, the delay to expect.
+    /// The delay in force, rounded up. In the lobby, the delay to expect.
     pub delay_frames: u32,
     /// The same delay as a time.
     pub delay_us: u32,
@@ -55,6 +55,10 @@ pub struct FramelockStats {
     pub bad_datagrams: u64,
     /// Events lost because the queue was left to fill.
     pub dropped_events: u64,
+    /// The size of the match's data, once that is known.
+    pub match_data_size: u64,
+    /// How much of it is here. On the host, how much the guest that is furthest behind has.
+    pub match_data_done: u64,
 }
 
 impl Growing for FramelockStats {
@@ -97,6 +101,8 @@ pub struct FramelockPlayerStats {
     pub forwarded: u32,
     /// The seats that it holds, a bit for each.
     pub seats: u32,
+    /// On the host, how much of the match's data that guest has.
+    pub match_data_done: u64,
 }
 
 impl Growing for FramelockPlayerStats {
@@ -127,6 +133,8 @@ impl From<Stats> for FramelockStats {
             datagrams_received: stats.datagrams_received,
             bad_datagrams: stats.bad_datagrams,
             dropped_events: stats.dropped_events,
+            match_data_size: stats.match_data_size,
+            match_data_done: stats.match_data_done,
         }
     }
 }
@@ -150,6 +158,7 @@ impl From<PlayerStats> for FramelockPlayerStats {
             user_id: stats.user_id,
             forwarded: stats.forwarded.into(),
             seats: stats.seats.into(),
+            match_data_done: stats.match_data_done,
         }
     }
 }

@@ -8,11 +8,17 @@ const REPEAT_GAP: Micros = Micros::from_ms(3);
 /// The time to allow for a lost input to be repaired by its repeats.
 pub const REPAIR_TIME: Micros = Micros(REPEAT_GAP.0 * REPEATS as i64);
 
+/// An endpoint times its links at about this pace between them, and none faster than play sends.
 const MEASURING_GAP: Micros = Micros::from_ms(10);
+const SLOWEST_MEASURING_GAP: Micros = Micros::from_ms(40);
 const LOBBY_GAP: Micros = Micros::from_ms(50);
 const KEEPALIVE_GAP: Micros = Micros::from_ms(100);
 const RESEND_GAP: Micros = Micros(16_667);
 const ACK_WAIT: Micros = Micros::from_ms(5);
+/// The longest that an ack waits for a ride at a usual tick rate.
+pub const ACK_PATIENCE: Micros = Micros::from_ms(45);
+/// Control that is not acknowledged rides on no more datagrams than this allows, but in play.
+const CONTROL_GAP: Micros = Micros::from_ms(30);
 /// Reports cost eight bytes, so in a match only some datagrams carry one.
 const REPORT_GAP: Micros = Micros::from_ms(120);
 /// Silence after which resending slows down.
@@ -37,6 +43,10 @@ pub enum Activity {
 pub struct Situation {
     pub unacknowledged: bool,
     pub lossy: bool,
+    /// Repeats give way to a queue.
+    pub yielding: bool,
+    /// How many links share the uplink, this one included.
+    pub sharers: u8,
     pub silence: Micros,
     pub round_trip: Micros,
 }
@@ -116,6 +126,19 @@ impl Cadence {
         due
     }
 
+    /// How long after control was last sent it may be sent again.
+    pub fn control_gap(&self, link: &Situation) -> Micros {
+        if link.yielding {
+            KEEPALIVE_GAP
+        } else if self.in_match() {
+            Micros::ZERO
+        } else if link.lossy {
+            CONTROL_GAP
+        } else {
+            link.round_trip + CONTROL_GAP
+        }
+    }
+
     pub fn handle_sent(&mut self, now: Time, carried: Carried, link: &Situation) {
         self.last_sent = now;
         self.send_at = match carried {
@@ -125,6 +148,12 @@ impl Cadence {
             Carried::Everything if self.repeats_left > 0 => {
                 self.repeats_left -= 1;
                 now + REPEAT_GAP
+            }
+            // All links are timed in one breath, as input is sent, so that the wait behind each
+            // other in a thin uplink is measured too.
+            _ if self.activity == Activity::Measuring => {
+                let gap = self.gap(link);
+                now + gap - Micros(now.0.rem_euclid(gap.0))
             }
             Carried::Everything | Carried::Nothing => now + self.gap(link),
         };
@@ -136,7 +165,11 @@ impl Cadence {
 
     fn gap(&self, link: &Situation) -> Micros {
         let idle = match self.activity {
-            Activity::Measuring if link.silence < OUTAGE => return MEASURING_GAP,
+            Activity::Measuring if link.silence < OUTAGE => {
+                let gap =
+                    if link.yielding { LOBBY_GAP } else { MEASURING_GAP * link.sharers.into() };
+                return gap.clamp(RESEND_GAP, SLOWEST_MEASURING_GAP);
+            }
             Activity::Streaming => return KEEPALIVE_GAP,
             Activity::Silent => return Micros::FOREVER,
             Activity::Idle => LOBBY_GAP,
@@ -151,6 +184,8 @@ impl Cadence {
         }
         match self.activity {
             Activity::Playing => self.ride_along_limit,
+            _ if link.yielding => self.ride_along_limit,
+            Activity::Idle if link.sharers > 2 => LOBBY_GAP,
             _ if link.lossy => RESEND_GAP / i64::from(1 + REPEATS),
             _ => RESEND_GAP,
         }
@@ -163,8 +198,14 @@ mod tests {
 
     /// The first gaps between datagrams after one input, which is never acknowledged.
     fn gaps_us(activity: Activity, lossy: bool) -> [i64; 3] {
-        let link =
-            Situation { unacknowledged: true, lossy, silence: Micros(0), round_trip: Micros(0) };
+        let link = Situation {
+            unacknowledged: true,
+            lossy,
+            yielding: false,
+            sharers: 1,
+            silence: Micros(0),
+            round_trip: Micros(0),
+        };
         let mut cadence = Cadence::new(Time(0), Micros(20_000));
         cadence.set_activity(activity, &link);
         cadence.handle_new_input(Time(0), lossy);

@@ -1,6 +1,7 @@
 //! Both directions of a link's control stream, as whole messages.
 
 use super::stream::{Inbox, Ring};
+use crate::units::{Micros, Time};
 use crate::wire::control::{Control, MAX_CONTROL_SIZE};
 use crate::wire::payload::Chunk;
 use crate::wire::{Malformed, Writer};
@@ -8,7 +9,7 @@ use crate::wire::{Malformed, Writer};
 const CAPACITY: usize = 2048;
 const LENGTH_SIZE: usize = 2;
 /// Control bytes per datagram; the rest of it belongs to input.
-const CHUNK_ROOM: usize = 320;
+const CHUNK_ROOM: usize = 256;
 /// What can wait leaves this much free, so that what cannot always fits.
 const RESERVE: usize = 64;
 
@@ -17,12 +18,14 @@ pub struct ControlStream {
     acked: u64,
     incoming: Inbox,
     ack_owed: bool,
+    /// Where the last chunk ended, and when it went.
+    last_sent: (u64, Time),
 }
 
 impl ControlStream {
     pub fn new() -> Self {
         let (outgoing, incoming) = (Ring::new(CAPACITY), Inbox::new(CAPACITY));
-        Self { outgoing, acked: 0, incoming, ack_owed: false }
+        Self { outgoing, acked: 0, incoming, ack_owed: false, last_sent: (0, Time::LONG_AGO) }
     }
 
     /// False if there is no room yet.
@@ -58,6 +61,17 @@ impl ControlStream {
 
     pub fn has_room_for(&self, size: usize) -> bool {
         LENGTH_SIZE + size + RESERVE <= self.outgoing.room(self.acked)
+    }
+
+    /// Whether a chunk is to go now, given that the same is not repeated within `gap`.
+    pub fn take_turn(&mut self, now: Time, gap: Micros) -> bool {
+        let unacked = self.acked..self.outgoing.len().min(self.acked + CHUNK_ROOM as u64);
+        let is_due = !unacked.is_empty()
+            && (unacked.end != self.last_sent.0 || now - self.last_sent.1 >= gap);
+        if is_due {
+            self.last_sent = (unacked.end, now);
+        }
+        is_due
     }
 
     /// The next chunk, and what it leaves of `room`.

@@ -1,10 +1,12 @@
 //! The connection to one machine, player or spectator: its cipher, streams and paths. It knows
 //! nothing of frames or of who plays.
 
+mod bulk;
 mod cadence;
 mod cipher;
 mod clock;
 mod control;
+mod coverage;
 mod paths;
 mod stream;
 
@@ -14,27 +16,36 @@ pub use paths::Paths;
 pub use stream::{Inbox, Ring};
 
 use crate::units::{MAX_DATAGRAM_SIZE, Micros, Time};
+use crate::wire::bulk::{Echo, Item};
 use crate::wire::control::{Control, MAX_CONTROL_SIZE};
 use crate::wire::packet::{SEALED_HEADER_SIZE, Sealed, TAG_SIZE};
-use crate::wire::payload::{Content, Errand, LogAck, LogChunk, Payload, Stamp};
+use crate::wire::payload::{Chunk, Content, Errand, LogAck, LogChunk, Payload, Stamp};
 use crate::wire::{Malformed, Route, Writer};
+use bulk::Bulk;
 use cadence::{Cadence, Carried, Situation};
 use cipher::Order;
 use clock::PeerClock;
 use control::ControlStream;
-use paths::Path;
+use paths::{LEAST_SIZE, Path};
 use stream::Cursor;
 
 pub const SEAL_SIZE: usize = SEALED_HEADER_SIZE + TAG_SIZE;
 const MAX_CONTENT_SIZE: usize = MAX_DATAGRAM_SIZE - SEAL_SIZE;
-/// The largest datagram that still fits inside another, for the host to forward.
-pub const MAX_FORWARDED_SIZE: usize = MAX_CONTENT_SIZE - Errand::FORWARD_OVERHEAD;
-/// The room for packed bytes in any datagram.
-pub const PACKED_ROOM: usize = MAX_FORWARDED_SIZE - SEAL_SIZE - Payload::OVERHEAD;
+/// What a datagram grows by when it is put inside another, for the host to forward.
+const FORWARDING_SIZE: usize = SEAL_SIZE + Errand::FORWARD_OVERHEAD;
+pub const MAX_FORWARDED_SIZE: usize = MAX_DATAGRAM_SIZE - FORWARDING_SIZE;
+/// The room for packed bytes in a datagram on any path.
+pub const LEAST_PACKED_ROOM: usize = packed_room(LEAST_SIZE - FORWARDING_SIZE);
+/// A payload that has nothing but its bulk section takes this much besides.
+const BULK_OVERHEAD: usize = SEAL_SIZE + 8;
+
+const fn packed_room(datagram_size: usize) -> usize {
+    datagram_size - SEAL_SIZE - Payload::OVERHEAD
+}
 
 /// Working memory that all of an endpoint's links share.
 pub struct Scratch {
-    packed: [u8; PACKED_ROOM],
+    packed: [u8; MAX_CONTENT_SIZE],
     plain: [u8; MAX_CONTENT_SIZE],
 }
 
@@ -44,19 +55,20 @@ impl Scratch {
     }
 }
 
-/// What a link's log stream carries.
+/// What a link carries for the session, besides control messages and parcels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Feed {
     Nothing,
-    /// This peer's own log.
+    /// This peer's own log, and its large commands as the bulk stream.
     Inputs,
-    /// The history that spectators watch.
+    /// The history that spectators watch, as the bulk stream.
     History,
 }
 
 /// What the session has for its links to send.
 pub struct Outgoing<'a> {
     pub inputs: Option<&'a Ring>,
+    pub commands: Option<&'a Ring>,
     pub history: Option<&'a Ring>,
     pub newest_input_stored_at: Time,
     /// Our input is late because we are stalled, or just were.
@@ -65,16 +77,44 @@ pub struct Outgoing<'a> {
     pub position: &'a dyn Fn() -> u16,
 }
 
-impl Outgoing<'_> {
+impl<'a> Outgoing<'a> {
     pub fn nothing(now: Time) -> Self {
         Self {
             inputs: None,
+            commands: None,
             history: None,
             newest_input_stored_at: now,
             stalled: false,
             position: &|| 0,
         }
     }
+
+    fn stream(&self, feed: Feed) -> Option<&'a Ring> {
+        match feed {
+            Feed::Nothing => None,
+            Feed::Inputs => self.commands,
+            Feed::History => self.history,
+        }
+    }
+}
+
+/// How the uplink is doing, which all of an endpoint's links share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Uplink {
+    /// Repeats give way to a queue.
+    pub yielding: bool,
+    /// The links to other players.
+    pub sharers: u8,
+}
+
+/// What the budget allows a bulk datagram.
+#[derive(Clone, Copy)]
+pub struct Allowance {
+    pub size: usize,
+    /// What is left of the burst, this datagram included.
+    pub credit: usize,
+    /// The size of the burst, if this datagram ends it.
+    pub mark: Option<u32>,
 }
 
 /// When a datagram came.
@@ -101,6 +141,12 @@ pub struct Delivery<'a> {
     pub log: Option<LogChunk<'a>>,
     /// That stream's number.
     pub log_number: u32,
+    /// Part of the peer's bulk stream of this number.
+    pub stream: Option<(u32, Chunk<'a>)>,
+    /// The parcel that was expected is whole.
+    pub has_parcel: bool,
+    /// For the budget.
+    pub echo: Option<Echo>,
 }
 
 /// What came of a sealed datagram.
@@ -137,6 +183,8 @@ pub struct Link {
     clock: PeerClock,
     cadence: Cadence,
     control: ControlStream,
+    bulk: Bulk,
+    uplink: Uplink,
     feed: Feed,
     /// How far the peer has got with our feed, and we with its.
     cursor: Cursor,
@@ -154,6 +202,8 @@ impl Link {
             clock: PeerClock::new(),
             cadence: Cadence::new(now, period),
             control: ControlStream::new(),
+            bulk: Bulk::new(),
+            uplink: Uplink { yielding: false, sharers: 1 },
             feed: Feed::Nothing,
             cursor: Cursor::new(0, 0),
             log_ack: None,
@@ -222,7 +272,7 @@ impl Link {
 
     /// The time to allow for a lost input to be repaired by its repeats.
     pub fn repair_time(&self, now: Time) -> Micros {
-        if self.is_lossy(now) { cadence::REPAIR_TIME } else { Micros::ZERO }
+        if self.repeats(now) { cadence::REPAIR_TIME } else { Micros::ZERO }
     }
 
     /// A link that has fallen silent stays so.
@@ -260,17 +310,51 @@ impl Link {
         self.control.next_message(buffer)
     }
 
-    /// Begins the log stream of this number, in both directions, at `offset`. At most `window`
-    /// bytes of the feed are sent beyond what is acknowledged.
-    pub fn open_log(&mut self, number: u32, feed: Feed, offset: u64, window: usize) {
-        self.feed = feed;
-        self.cursor = Cursor::new(offset, window);
+    /// Begins the logs of the match of this number, in both directions. At most `window` bytes of
+    /// ours are sent beyond what is acknowledged.
+    pub fn open_log(&mut self, number: u32, window: usize) {
+        self.feed = Feed::Inputs;
+        self.cursor = Cursor::new(0, window);
         self.log_ack = Some(LogAck { match_number: number, received: 0 });
+        self.bulk.open_stream(number, 0, false);
+    }
+
+    /// Begins to send the history from `offset` on, as the stream of this number.
+    pub fn open_history(&mut self, number: u32, offset: u64) {
+        self.feed = Feed::History;
+        self.bulk.open_stream(number, offset, true);
     }
 
     /// Sends no more of the feed, however much of it is unacknowledged.
     pub fn stop_feed(&mut self) {
         self.feed = Feed::Nothing;
+        self.bulk.close_stream();
+    }
+
+    pub fn bulk(&self) -> &Bulk {
+        &self.bulk
+    }
+
+    pub fn bulk_mut(&mut self) -> &mut Bulk {
+        &mut self.bulk
+    }
+
+    /// When it next has bulk to send, if the budget allows.
+    pub fn bulk_deadline(&self) -> Time {
+        if self.paths.current().is_some() && !self.is_silent() {
+            self.bulk.ready_at()
+        } else {
+            Time::NEVER
+        }
+    }
+
+    pub fn is_queued(&self) -> bool {
+        self.paths.current().is_some_and(|path| path.queue.is_queued())
+    }
+
+    /// A queue on this link alone makes it give way as well.
+    pub fn set_uplink(&mut self, uplink: Uplink) {
+        self.uplink = Uplink { yielding: uplink.yielding || self.is_queued(), ..uplink };
     }
 
     pub fn feed(&self) -> Feed {
@@ -279,7 +363,7 @@ impl Link {
 
     /// How much of the feed the peer is known to hold.
     pub fn feed_acked(&self) -> u64 {
-        self.cursor.acked()
+        if self.feed == Feed::History { self.bulk.stream_acked() } else { self.cursor.acked() }
     }
 
     /// We hold this much of the peer's log stream.
@@ -288,7 +372,7 @@ impl Link {
     }
 
     pub fn handle_new_input(&mut self, now: Time) {
-        self.cadence.handle_new_input(now, self.is_lossy(now));
+        self.cadence.handle_new_input(now, self.repeats(now));
     }
 
     /// Whether the peer has acknowledged every control message, and a feed of this length.
@@ -317,23 +401,25 @@ impl Link {
         match Content::read(plain) {
             Ok(Content::Payload(payload)) => {
                 path.loss.handle(arrival.now, payload.serial, order == Order::Late);
-                if arrival.timed {
+                let waited = arrival.timed.then(|| {
                     let skewed = self.clock.skewed_transit(payload.sent_at, arrival.at);
-                    path.time(skewed);
                     let report = payload.report.as_ref();
                     if let Some(round_trip) =
                         report.and_then(|it| self.clock.handle_report(skewed, it))
                     {
                         path.timing.add(round_trip);
+                        path.queue.add(arrival.now, round_trip);
                     }
-                }
+                    path.time(arrival.now, skewed, payload.bulk.len() > 2 * bulk::TRICKLE)
+                });
                 if let Some(report) = payload.report.filter(|_| order != Order::Late) {
                     path.loss.handle_report(report.loss);
                 }
                 if payload.heard {
                     self.paths.vouch(arrival.now, route);
                 }
-                self.deliver(arrival, order, &payload).map_or(Opened::Violation, Opened::Delivery)
+                self.deliver(arrival, order, &payload, waited)
+                    .map_or(Opened::Violation, Opened::Delivery)
             }
             Ok(Content::Errand { serial, errand }) => {
                 path.loss.handle(arrival.now, serial, order == Order::Late);
@@ -353,6 +439,7 @@ impl Link {
         arrival: Arrival,
         order: Order,
         payload: &Payload<'a>,
+        waited: Option<Micros>,
     ) -> Result<Delivery<'a>, Malformed> {
         if let Some(received) = payload.control_ack {
             self.control.handle_ack(received)?;
@@ -365,8 +452,15 @@ impl Link {
         if let Some(ack) = log_ack {
             self.cursor.handle_ack(ack.received)?;
         }
+        let bulk = match payload.bulk {
+            [] => bulk::Received::default(),
+            section => self.bulk.handle_section(arrival.now, section, waited, self.round_trip())?,
+        };
+        if bulk.is_marked {
+            self.send_by(arrival.now);
+        }
         let owes_last_word = self.is_silent() && !self.control.is_delivered();
-        if payload.control.is_some() || payload.log.is_some() || owes_last_word {
+        if payload.control.is_some() || payload.log.is_some() || bulk.has_chunk || owes_last_word {
             self.cadence.owe_answer(arrival.now);
         }
         let departure = self.clock.to_local(payload.sent_at, arrival.at);
@@ -382,6 +476,9 @@ impl Link {
             position: log_ack.and(payload.report).map(|report| report.position),
             log: log_ack.and(payload.log),
             log_number: open.unwrap_or(0),
+            stream: bulk.stream,
+            has_parcel: bulk.has_parcel,
+            echo: bulk.echo,
         })
     }
 
@@ -400,11 +497,7 @@ impl Link {
         } else if now < self.cadence.deadline() {
             return None;
         }
-        let feed = match self.feed {
-            Feed::Inputs if !self.is_silent() => outgoing.inputs,
-            Feed::History if !self.is_silent() => outgoing.history,
-            _ => None,
-        };
+        let feed = if self.is_silent() { Feed::Nothing } else { self.feed };
         let Some(path) = self.paths.current_mut() else {
             self.cadence.handle_sent(now, Carried::Nothing, &self.situation(now));
             return None;
@@ -422,17 +515,39 @@ impl Link {
             let (loss, position) = (path.loss.report(now), (outgoing.position)());
             payload.report = Some(self.clock.report(skewed, loss, position));
         }
-        let (route, mut room) = (path.route(), &mut scratch.packed[..]);
-        if !self.control.is_delivered() {
+        let (route, size, round_trip) = (path.route(), path.size(), path.timing.smoothed());
+        let mut room = &mut scratch.packed[..packed_room(size)];
+        if !self.control.is_delivered()
+            && self.control.take_turn(now, self.cadence.control_gap(&self.situation(now)))
+        {
             let (chunk, rest) = self.control.next_chunk(room);
             (payload.control, room) = (Some(chunk), rest);
         }
+        if self.bulk.wants_a_ride() {
+            let mut section = Writer::new(room);
+            self.bulk.write_answers(&mut section);
+            self.bulk.write_trickle(now, outgoing.stream(feed), &mut section);
+            (payload.bulk, room) = section.split();
+        }
         let mut carried = Carried::Nothing;
-        if let Some(feed) = feed.filter(|feed| self.cursor.has_more(feed)) {
+        if let Some(log) =
+            outgoing.inputs.filter(|log| feed == Feed::Inputs && self.cursor.has_more(log))
+        {
             let was_in_burst = self.cursor.in_burst();
-            let (chunk, end) = self.cursor.next_chunk(feed, room);
-            let age = (end == feed.len()).then(|| now - outgoing.newest_input_stored_at);
-            payload.log = Some(LogChunk { age, chunk });
+            let chunk = if self.uplink.yielding {
+                self.cursor.next_frugal_chunk(
+                    now,
+                    round_trip * 5 / 4 + cadence::ACK_PATIENCE,
+                    log,
+                    room,
+                )
+            } else {
+                Some(self.cursor.next_chunk(log, room))
+            };
+            payload.log = chunk.map(|(chunk, end)| LogChunk {
+                age: (end == log.len()).then(|| now - outgoing.newest_input_stored_at),
+                chunk,
+            });
             carried = match (was_in_burst, self.cursor.in_burst()) {
                 (_, true) => Carried::PartOfBurst,
                 (true, false) => Carried::EndOfBurst,
@@ -440,8 +555,50 @@ impl Link {
             };
         }
         payload.write(&mut plain);
+        if carried == Carried::PartOfBurst || plain.len() + SEAL_SIZE + FORWARDING_SIZE > LEAST_SIZE
+        {
+            self.paths.handle_demand(now);
+        }
         self.cadence.handle_sent(now, carried, &self.situation(now));
         Some((route, self.cipher.seal(plain.finish(), out)))
+    }
+
+    /// The size of a bulk datagram that may take up to `credit` bytes, if there is one to send.
+    pub fn poll_bulk_size(&mut self, now: Time, credit: usize) -> Option<usize> {
+        let size = self.paths.current().filter(|_| now >= self.bulk_deadline())?.size();
+        self.bulk.poll_ready(now, self.round_trip()).then_some(size.min(credit))
+    }
+
+    /// Writes that datagram. It may come out shorter.
+    pub fn transmit_bulk(
+        &mut self,
+        now: Time,
+        Allowance { size, credit, mark }: Allowance,
+        outgoing: &Outgoing<'_>,
+        scratch: &mut Scratch,
+        out: &mut [u8],
+    ) -> (Route, usize) {
+        let mut chunk = Writer::new(&mut scratch.plain[..size - BULK_OVERHEAD - Item::MARK_SIZE]);
+        self.bulk.write_chunk(now, outgoing.stream(self.feed), &mut chunk);
+        let (unused, mut section) = (chunk.room(), Writer::new(&mut scratch.packed));
+        mark.into_iter().for_each(|burst| Item::Mark(burst - unused as u32).write(&mut section));
+        section.bytes(chunk.finish());
+        // A probe for larger datagrams would hold up the input unless a burst has room for one.
+        if credit >= MAX_DATAGRAM_SIZE && unused < 2 || size > LEAST_SIZE {
+            self.paths.handle_demand(now);
+        }
+        let path = self.paths.current_mut().expect("bulk goes by the path in use");
+        let payload = Payload {
+            serial: path.take_serial(),
+            sent_at: Stamp::at(now),
+            stalled: outgoing.stalled,
+            heard: path.hears(now),
+            bulk: section.finish(),
+            ..Payload::default()
+        };
+        let mut plain = Writer::new(&mut scratch.plain);
+        payload.write(&mut plain);
+        (path.route(), self.cipher.seal(plain.finish(), out))
     }
 
     /// Seals an errand as a datagram of its own, unless no path is proven.
@@ -461,14 +618,17 @@ impl Link {
         &mut self.cipher
     }
 
-    fn is_lossy(&self, now: Time) -> bool {
-        self.paths.current().is_some_and(|path| path.loss.seen_lately(now))
+    /// Whether input is sent again between ticks.
+    fn repeats(&self, now: Time) -> bool {
+        !self.uplink.yielding && self.paths.current().is_some_and(|path| path.loss.seen_lately(now))
     }
 
     fn situation(&self, now: Time) -> Situation {
         Situation {
             unacknowledged: !self.is_delivered(self.cursor.sent()),
-            lossy: self.is_lossy(now),
+            lossy: self.repeats(now),
+            yielding: self.uplink.yielding,
+            sharers: self.uplink.sharers,
             silence: now - self.last_heard,
             round_trip: self.round_trip(),
         }

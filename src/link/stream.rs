@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use super::coverage::Coverage;
+use crate::units::{Micros, Time};
+use crate::wire::bulk::Ack;
 use crate::wire::payload::Chunk;
 use crate::wire::zero_runs::{self, Run};
 use crate::wire::{Malformed, Reader, Writer};
@@ -64,12 +67,8 @@ impl Ring {
     pub fn chunk<'a>(&self, range: Range<u64>, room: &'a mut [u8]) -> (Chunk<'a>, u64) {
         let offset = range.start;
         let mut out = Writer::new(room);
-        let [first, second] = self.parts(offset, (range.end - offset) as usize);
-        let mut packed = zero_runs::pack(first, &mut out);
-        if packed == first.len() && !second.is_empty() {
-            packed += zero_runs::pack(second, &mut out);
-        }
-        let reached = offset + packed as u64;
+        let parts = self.parts(offset, (range.end - offset) as usize);
+        let reached = offset + zero_runs::pack_parts(parts, &mut out) as u64;
         (Chunk { offset, packed: out.finish() }, reached)
     }
 
@@ -78,7 +77,7 @@ impl Ring {
     }
 }
 
-/// Stretches beyond a gap that are remembered. Any more are sent again in their turn.
+/// Stretches beyond a gap that are remembered, unless the stream is bulk.
 const ISLANDS: usize = 8;
 
 /// The receiving end. Chunks may come in any order, overlap and repeat.
@@ -87,18 +86,40 @@ pub struct Inbox {
     ring: Ring,
     /// Everything before this has been consumed.
     read: u64,
-    islands: Vec<Range<u64>>,
+    coverage: Coverage,
 }
 
 impl Inbox {
     pub fn new(capacity: usize) -> Self {
-        Self { ring: Ring::new(capacity), read: 0, islands: Vec::with_capacity(ISLANDS) }
+        Self { ring: Ring::new(capacity), read: 0, coverage: Coverage::new(ISLANDS) }
+    }
+
+    pub fn for_bulk(capacity: usize) -> Self {
+        Self { coverage: Coverage::new(super::bulk::ISLANDS), ..Self::new(capacity) }
+    }
+
+    /// The bytes from here on have no room yet.
+    pub fn limit(&self) -> u64 {
+        self.read + self.ring.bytes.len() as u64
+    }
+
+    /// What the sender of a bulk stream is to be told.
+    pub fn ack(&self, number: u32, limit: Option<u64>) -> Ack {
+        self.coverage.ack(number, limit)
+    }
+
+    /// Takes in plain bytes, for which there must be room.
+    pub fn put(&mut self, offset: u64, bytes: &[u8]) {
+        let end = offset + bytes.len() as u64;
+        assert!(end <= self.limit(), "unread bytes are never overwritten");
+        (offset..).zip(bytes).for_each(|(at, byte)| self.ring.set(at, *byte));
+        self.note(offset..end);
     }
 
     /// Begins a stream that starts at `offset`.
     pub fn start_at(&mut self, offset: u64) {
         (self.ring.len, self.read) = (offset, offset);
-        self.islands.clear();
+        self.coverage.start_at(offset);
     }
 
     /// The next unread bytes, if there are that many.
@@ -137,7 +158,7 @@ impl Inbox {
 
     /// Takes in as much of a chunk as there is room for, and returns the offset of its end.
     pub fn accept(&mut self, chunk: Chunk<'_>) -> Result<u64, Malformed> {
-        let wanted = self.ring.len..self.read + self.ring.bytes.len() as u64;
+        let wanted = self.ring.len..self.limit();
         let (mut packed, mut end) = (Reader(chunk.packed), chunk.offset);
         while !packed.is_empty() {
             let run = zero_runs::next_run(&mut packed)?;
@@ -159,29 +180,14 @@ impl Inbox {
         Ok(end)
     }
 
-    fn note(&mut self, mut new: Range<u64>) {
-        if new.is_empty() {
-            return;
-        }
-        if self.islands.is_empty() && new.start <= self.ring.len {
-            self.ring.len = self.ring.len.max(new.end);
-            return;
-        }
-        self.islands.retain(|island| {
-            let apart = island.end < new.start || new.end < island.start;
-            if !apart {
-                new = new.start.min(island.start)..new.end.max(island.end);
-            }
-            apart
-        });
-        if new.start <= self.ring.len {
-            self.ring.len = self.ring.len.max(new.end);
-        } else if self.islands.len() < ISLANDS {
-            self.islands.push(new);
-        }
+    fn note(&mut self, new: Range<u64>) {
+        self.coverage.add(new);
+        self.ring.len = self.coverage.received();
     }
 }
 
+/// While repeats give way, a backlog is still repeated if it is no longer than this.
+const CHEAP_BACKLOG: u64 = 96;
 /// Datagrams per burst that resend a backlog, besides the one with the oldest bytes.
 const SWEEPS_PER_BURST: u8 = 2;
 
@@ -196,11 +202,23 @@ pub struct Cursor {
     sweep: Range<u64>,
     /// `None` between bursts.
     sweeps_left: Option<u8>,
+    /// While repeats give way: what was acknowledged when it last changed or was sent again, and when.
+    stuck: (u64, Time),
+    /// How much had been sent when an ack was last overdue.
+    suspect_to: u64,
 }
 
 impl Cursor {
     pub fn new(offset: u64, window: usize) -> Self {
-        Self { acked: offset, window: window as u64, sent: offset, sweep: 0..0, sweeps_left: None }
+        Self {
+            acked: offset,
+            window: window as u64,
+            sent: offset,
+            sweep: 0..0,
+            sweeps_left: None,
+            stuck: (u64::MAX, Time::LONG_AGO),
+            suspect_to: 0,
+        }
     }
 
     pub fn acked(&self) -> u64 {
@@ -227,6 +245,35 @@ impl Cursor {
         self.sweeps_left.is_some()
     }
 
+    /// As `next_chunk`, but bytes are sent again only once they have waited `patience` for their ack.
+    pub fn next_frugal_chunk<'a>(
+        &mut self,
+        now: Time,
+        patience: Micros,
+        stream: &Ring,
+        room: &'a mut [u8],
+    ) -> Option<(Chunk<'a>, u64)> {
+        let end = stream.len.min(self.acked + self.window);
+        let is_overdue = if self.stuck.0 == self.acked {
+            now - self.stuck.1 > patience
+        } else {
+            // The ack of a repeat has stopped short, so what follows was lost with it.
+            self.acked < self.suspect_to
+        };
+        if is_overdue && self.acked >= self.suspect_to {
+            self.suspect_to = self.sent;
+        }
+        if is_overdue || self.stuck.0 != self.acked || self.sent == self.acked {
+            self.stuck = (self.acked, now);
+        }
+        let from =
+            if is_overdue || end - self.acked <= CHEAP_BACKLOG { self.acked } else { self.sent };
+        let chunk = (from < end).then(|| stream.chunk(from..end, room));
+        self.sent = chunk.map_or(self.sent, |(_, reached)| self.sent.max(reached));
+        self.sweeps_left = (self.sent < end).then_some(0);
+        chunk
+    }
+
     /// The next chunk to send, and the offset of its end.
     pub fn next_chunk<'a>(&mut self, stream: &Ring, room: &'a mut [u8]) -> (Chunk<'a>, u64) {
         let end = stream.len.min(self.acked + self.window);
@@ -245,7 +292,7 @@ impl Cursor {
             Some(left) if self.sent < end => left,
             Some(left) => {
                 self.sweep.start = reached;
-                left - 1
+                left.saturating_sub(1)
             }
         };
         self.sent = self.sent.max(reached);

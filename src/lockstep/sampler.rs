@@ -79,13 +79,14 @@ impl Sampler {
         self.staged == self.seats
     }
 
-    /// Stores the staged samples for `target`, or as near to it as keeps every press.
-    pub fn commit(&mut self, gate: &mut Gate, target: Frame) {
+    /// Stores the staged samples for `target`, or as near to it as keeps every press. Returns how
+    /// many frames beyond it the input now reaches.
+    pub fn commit(&mut self, gate: &mut Gate, target: Frame) -> u32 {
         self.staged = Seats::NONE;
         let frontier = self.frontier(gate);
         // The delay has shrunk, but only a sample that says nothing new may be dropped.
         if frontier > target && self.changed.iter().all(|seat| self.repeats_latest(gate, seat)) {
-            return;
+            return frontier.0 - target.0 - 1;
         }
         for seat in self.seats.iter() {
             // The delay has grown: the held state fills the gap.
@@ -98,6 +99,7 @@ impl Sampler {
                 gate.repeat(seat);
             }
         }
+        frontier.0.saturating_sub(target.0)
     }
 
     /// The first frame that has no local input yet.

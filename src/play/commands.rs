@@ -1,14 +1,25 @@
-//! Commands, from being queued or received until their frame has passed.
+//! One peer's commands, from being queued or received until their frame has passed.
+//!
+//! Their bytes are one stream, alike at the sender and every receiver. A small command travels in the
+//! log. A large one is sent ahead as bulk, and enters the log once everyone has it, so that no input
+//! ever waits behind it and whoever holds the log holds the command.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use crate::ids::{Frame, Seat};
-use crate::link::Ring;
+use crate::link::Inbox;
 use crate::units::MAX_COMMAND_SIZE;
+use crate::wire::record::{COMMAND_BYTES_PER_FRAME, COMMAND_HEADER_SIZE};
 
 pub const MAX_COMMANDS: usize = 64;
-/// In place of the frame of a command of ours that is not wholly in the log yet.
+/// In place of the frame of a command of ours that is not in the log yet.
 const UNSCHEDULED: Frame = Frame::NEVER;
+/// More than this waiting for room in the log is quicker sent ahead.
+const LONGEST_QUEUE: u64 = 2 * COMMAND_BYTES_PER_FRAME as u64;
+
+/// A command's sender, and its bytes in two parts.
+pub type Parts<'a> = (Seat, [&'a [u8]; 2]);
 
 #[derive(Clone, Copy)]
 struct Command {
@@ -17,31 +28,30 @@ struct Command {
     seat: Seat,
 }
 
-/// A command's sender, and its bytes in two parts.
-pub type Parts<'a> = (Seat, [&'a [u8]; 2]);
-
 /// Sender and receivers have queues of one size and free them by one rule, so a receiver that is
 /// short of room is sure to get it by stepping frames that it already has.
 pub struct Commands {
-    bytes: Ring,
-    /// Where the oldest command starts, and where the whole ones end.
-    oldest: u64,
-    whole: u64,
+    /// It is read up to the oldest command.
+    pub bytes: Inbox,
     queue: VecDeque<Command>,
-    /// How much of ours has gone into the log.
-    written: u64,
+    /// Where the commands end that have a frame, and where all of them do.
+    scheduled: u64,
+    queued: u64,
+    /// Where the last one ends that has to be sent ahead.
+    ahead: u64,
 }
 
 impl Commands {
     pub fn new() -> Self {
-        let queue = VecDeque::with_capacity(MAX_COMMANDS);
-        Self { bytes: Ring::new(MAX_COMMAND_SIZE), oldest: 0, whole: 0, queue, written: 0 }
+        let (bytes, queue) =
+            (Inbox::for_bulk(MAX_COMMAND_SIZE), VecDeque::with_capacity(MAX_COMMANDS));
+        Self { bytes, queue, scheduled: 0, queued: 0, ahead: 0 }
     }
 
     pub fn clear(&mut self) {
-        self.bytes.clear();
+        self.bytes.start_at(0);
         self.queue.clear();
-        (self.oldest, self.whole, self.written) = (0, 0, 0);
+        (self.scheduled, self.queued, self.ahead) = (0, 0, 0);
     }
 
     pub fn is_empty(&self) -> bool {
@@ -49,54 +59,73 @@ impl Commands {
     }
 
     pub fn has_room_for(&self, size: usize) -> bool {
-        self.queue.len() < MAX_COMMANDS && size <= self.bytes.room(self.oldest)
+        self.queue.len() < MAX_COMMANDS && self.queued + size as u64 <= self.bytes.limit()
     }
 
-    pub fn extend(&mut self, bytes: &[u8]) {
-        self.bytes.extend(bytes);
-    }
-
-    /// The bytes since the last command make one.
-    pub fn close(&mut self, seat: Seat, frame: Option<Frame>) {
-        let size = (self.bytes.len() - self.whole) as u16;
-        self.whole = self.bytes.len();
-        self.queue.push_back(Command { frame: frame.unwrap_or(UNSCHEDULED), size, seat });
-    }
-
-    fn placed(&self) -> impl Iterator<Item = (u64, &Command)> + Clone {
-        self.queue.iter().scan(self.oldest, |end, command| {
-            *end += u64::from(command.size);
-            Some((*end - u64::from(command.size), command))
-        })
-    }
-
-    /// Up to `room` more bytes of our first unscheduled command, and its sender if they complete
-    /// it, in which case it is scheduled for `frame`.
-    pub fn take_part(&mut self, room: usize, frame: Frame) -> Option<([&[u8]; 2], Option<Seat>)> {
-        let (index, (start, command)) =
-            self.placed().enumerate().find(|(_, (_, c))| c.frame == UNSCHEDULED)?;
-        let (left, seat) =
-            ((start + u64::from(command.size) - self.written) as usize, command.seat);
-        let (from, size) = (self.written, left.min(room));
-        self.written += size as u64;
-        if size == left {
-            self.queue[index].frame = frame;
+    /// Adds one of ours, for which there must be room.
+    pub fn queue(&mut self, seat: Seat, command: &[u8]) {
+        self.bytes.put(self.queued, command);
+        self.push(Command { frame: UNSCHEDULED, size: command.len() as u16, seat });
+        let is_large = COMMAND_HEADER_SIZE + command.len() > COMMAND_BYTES_PER_FRAME;
+        if is_large || self.queued - self.scheduled > LONGEST_QUEUE {
+            self.ahead = self.queued;
         }
-        Some((self.bytes.parts(from, size), (size == left).then_some(seat)))
+    }
+
+    /// The bytes of ours that are to be sent ahead.
+    pub fn to_send_ahead(&self) -> Range<u64> {
+        self.scheduled..self.ahead
+    }
+
+    /// Our first command that has no frame yet, and where its bytes end.
+    pub fn first_unscheduled(&self) -> Option<(Parts<'_>, u64)> {
+        let command = self.queue.iter().find(|command| command.frame == UNSCHEDULED)?;
+        let parts = self.bytes.ring().parts(self.scheduled, command.size.into());
+        Some(((command.seat, parts), self.scheduled + u64::from(command.size)))
+    }
+
+    /// Gives that command its frame.
+    pub fn schedule(&mut self, frame: Frame) {
+        let command =
+            self.queue.iter_mut().find(|it| it.frame == UNSCHEDULED).expect("there is one");
+        command.frame = frame;
+        self.scheduled += u64::from(command.size);
+    }
+
+    /// Takes in the bytes of a peer's next command, for which there must be room.
+    pub fn put_next(&mut self, [first, second]: [&[u8]; 2]) {
+        self.bytes.put(self.queued, first);
+        self.bytes.put(self.queued + first.len() as u64, second);
+    }
+
+    /// The next `size` bytes are a peer's command. False if they are not all there.
+    pub fn receive(&mut self, seat: Seat, size: u16, frame: Frame) -> bool {
+        let is_whole = self.queued + u64::from(size) <= self.bytes.received();
+        if is_whole {
+            self.push(Command { frame, size, seat });
+        }
+        is_whole
     }
 
     /// Forgets the commands of earlier frames.
     pub fn release_before(&mut self, frame: Frame) {
-        while let Some(command) =
-            self.queue.front().copied().filter(|command| command.frame < frame)
-        {
-            self.oldest += u64::from(command.size);
+        while let Some(command) = self.queue.front().copied().filter(|it| it.frame < frame) {
+            self.bytes.skip(command.size.into());
             self.queue.pop_front();
         }
     }
 
-    pub fn on_frame(&self, frame: Frame) -> impl Iterator<Item = Parts<'_>> + Clone {
-        let due = self.placed().take_while(move |(_, command)| command.frame == frame);
-        due.map(|(start, command)| (command.seat, self.bytes.parts(start, command.size.into())))
+    pub fn on_frame(&self, frame: Frame) -> impl Iterator<Item = Parts<'_>> {
+        let ring = self.bytes.ring();
+        let due = self.queue.iter().take_while(move |command| command.frame == frame);
+        due.scan(self.bytes.limit() - ring.capacity() as u64, |end, command| {
+            let start = std::mem::replace(end, *end + u64::from(command.size));
+            Some((command.seat, ring.parts(start, command.size.into())))
+        })
+    }
+
+    fn push(&mut self, command: Command) {
+        self.queued += u64::from(command.size);
+        self.queue.push_back(command);
     }
 }

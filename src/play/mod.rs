@@ -10,8 +10,10 @@ mod tests;
 mod timeline;
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 pub use commands::{MAX_COMMANDS, Parts};
+pub use own_log::Acked;
 pub use timeline::Timeline;
 
 use crate::config::Config;
@@ -23,6 +25,7 @@ use crate::stats::MatchInfo;
 use crate::table::Table;
 use crate::units::{MAX_DELAY_FRAMES, MAX_PLAYERS};
 use crate::wire::Malformed;
+use crate::wire::bulk::Ack;
 use crate::wire::payload::Chunk;
 use audit::{Audit, Desync};
 use own_log::OwnLog;
@@ -172,9 +175,10 @@ impl Match {
     }
 
     /// Stores the samples for `target`. Unless `is_last`, more are wanted before the next step.
-    pub fn commit(&mut self, target: Frame, is_last: bool) {
-        self.sampler.commit(&mut self.timeline.gate, target);
+    /// Returns how many frames beyond `target` our input now reaches.
+    pub fn commit(&mut self, target: Frame, is_last: bool) -> u32 {
         self.sampled = is_last;
+        self.sampler.commit(&mut self.timeline.gate, target)
     }
 
     pub fn log(&self) -> &Ring {
@@ -186,10 +190,32 @@ impl Match {
         self.own.is_behind(self.sampler.frontier(&self.timeline.gate))
     }
 
-    /// Adds to our log what is new, as far as the first `acked` bytes make room. True if any was.
-    pub fn write_log(&mut self, acked: u64) -> bool {
+    /// Adds to our log what is new, as far as the acks make room. True if any was.
+    pub fn write_log(&mut self, mut acked: Acked) -> bool {
+        // A peer that we have sealed may yet outlive us, and would get our log from the others.
+        if !self.own.commands().is_empty() && !self.peers_where(|it| it == Fate::Sealed).is_empty()
+        {
+            acked.commands = 0;
+        }
         let gate = &self.timeline.gate;
         self.own.write(gate, self.sampler.frontier(gate), acked)
+    }
+
+    /// The bytes of our commands, and those of them that are to be sent ahead.
+    pub fn command_bytes(&self) -> (&Ring, Range<u64>) {
+        (self.own.commands().bytes.ring(), self.own.commands().to_send_ahead())
+    }
+
+    /// Takes in command bytes that a peer has sent ahead, and returns what it is to be told.
+    pub fn handle_command_bytes(
+        &mut self,
+        peer: PeerId,
+        number: u32,
+        chunk: Chunk<'_>,
+    ) -> Result<Ack, Malformed> {
+        let bytes = &mut self.logs[peer].commands.bytes;
+        // It frees its queue by the same rule, so there is room nearly always, and no limit to tell.
+        bytes.accept(chunk).map(|_| bytes.ack(number, None))
     }
 
     /// False if there is no room.

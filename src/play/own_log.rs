@@ -16,6 +16,14 @@ pub fn capacity(seats: Seats, input_size: usize) -> usize {
         + COMMAND_WINDOW
 }
 
+/// How much every reader is known to hold.
+#[derive(Clone, Copy, Debug)]
+pub struct Acked {
+    pub log: u64,
+    /// Of the commands' bytes.
+    pub commands: u64,
+}
+
 pub struct OwnLog {
     ring: Ring,
     commands: Commands,
@@ -27,6 +35,8 @@ pub struct OwnLog {
     written: Frame,
     /// The low bits of the log's length after each recent frame.
     ends: [u32; RING_FRAMES as usize],
+    /// The bytes of command records before each.
+    command_bytes: [u16; RING_FRAMES as usize],
 }
 
 impl OwnLog {
@@ -39,6 +49,7 @@ impl OwnLog {
             largest_frame: changed_frame_size(seats, input_size),
             written: Frame::ZERO,
             ends: [0; _],
+            command_bytes: [0; _],
         }
     }
 
@@ -58,6 +69,7 @@ impl OwnLog {
     pub fn start(&mut self, first: Frame) {
         self.ring.clear();
         self.ends.fill(0);
+        self.command_bytes.fill(0);
         self.commands.clear();
         self.finish = None;
         self.written = first;
@@ -67,8 +79,7 @@ impl OwnLog {
     pub fn queue_command(&mut self, seat: Seat, command: &[u8]) -> bool {
         let fits = self.commands.has_room_for(command.len());
         if fits {
-            self.commands.extend(command);
-            self.commands.close(seat, None);
+            self.commands.queue(seat, command);
         }
         fits
     }
@@ -85,13 +96,18 @@ impl OwnLog {
         self.written < frontier || self.finish.is_some()
     }
 
-    /// Writes what is new, as far as that leaves alone the bytes from `acked` on. True if any was.
-    pub fn write(&mut self, gate: &Gate, frontier: Frame, acked: u64) -> bool {
+    /// Writes what is new, as far as that leaves alone what is not acknowledged. True if any was.
+    pub fn write(
+        &mut self,
+        gate: &Gate,
+        frontier: Frame,
+        Acked { log: acked, commands }: Acked,
+    ) -> bool {
         let before = self.ring.len();
         while self.written < frontier && self.ring.room(acked) >= self.largest_frame {
-            if !self.commands.is_empty() {
-                self.write_commands(acked);
-            }
+            let size =
+                if self.commands.is_empty() { 0 } else { self.write_commands(acked, commands) };
+            self.command_bytes[self.written.slot(RING_FRAMES)] = size as u16;
             self.write_frame(gate);
         }
         if let Some(last_frame) = self.finish.take_if(|_| self.ring.room(acked) >= FINISH_SIZE) {
@@ -101,20 +117,33 @@ impl OwnLog {
         self.ring.len() > before
     }
 
-    fn write_commands(&mut self, acked: u64) {
-        const OVERHEAD: usize = PART_HEADER_SIZE + COMMAND_END_SIZE;
-        let window = (self.ring.room(acked) + COMMAND_WINDOW).saturating_sub(self.ring.capacity());
-        let mut room = window.min(COMMAND_BYTES_PER_FRAME);
-        while room > OVERHEAD
-            && let Some((parts, sender)) = self.commands.take_part(room - OVERHEAD, self.written)
-        {
+    /// Returns how many bytes it wrote.
+    fn write_commands(&mut self, acked: u64, sent_ahead: u64) -> usize {
+        let unacked = self.first_frame_beyond(acked).up_to(self.written);
+        let in_flight: usize =
+            unacked.map(|it| usize::from(self.command_bytes[it.slot(RING_FRAMES)])).sum();
+        let window = COMMAND_WINDOW
+            .saturating_sub(in_flight)
+            .min(self.ring.room(acked) - self.largest_frame);
+        let (room, mut written) = (window.min(COMMAND_BYTES_PER_FRAME), 0);
+        while let Some(((seat, parts), end)) = self.commands.first_unscheduled() {
             let size = parts[0].len() + parts[1].len();
-            self.ring.push(COMMAND_PART);
+            let (kind, parts) = if end <= sent_ahead {
+                (COMMAND_SENT_AHEAD, [&[][..]; 2])
+            } else {
+                (COMMAND, parts)
+            };
+            let record_size = COMMAND_HEADER_SIZE + parts[0].len() + parts[1].len();
+            if written + record_size > room {
+                break;
+            }
+            self.ring.extend(&[kind, seat.index() as u8]);
             self.ring.extend(&(size as u16).to_le_bytes());
             parts.iter().for_each(|part| self.ring.extend(part));
-            sender.iter().for_each(|seat| self.ring.extend(&[COMMAND_END, seat.index() as u8]));
-            room -= size + OVERHEAD;
+            self.commands.schedule(self.written);
+            written += record_size;
         }
+        written
     }
 
     /// The capacity allows for one with every frame, so this is skipped only if a peer has stopped

@@ -96,17 +96,7 @@ impl PeerLog {
         let frontier = timeline.gate.frontier(self.id.lowest_seat());
         match kind {
             SAME_FRAME | CHANGED_FRAME => self.read_frame(kind, &mut timeline.gate),
-            COMMAND_PART => self.read_command_part(timeline, frontier),
-            COMMAND_END => {
-                let [_, seat] = self.peek()?;
-                let seat: Seat = Reader(&[seat]).id()?;
-                if !timeline.is_finished() {
-                    require(self.seats.contains(seat) && self.commands.has_room_for(0))?;
-                    self.commands.close(seat, Some(frontier));
-                }
-                self.inbox.skip(COMMAND_END_SIZE);
-                Ok(())
-            }
+            COMMAND | COMMAND_SENT_AHEAD => self.read_command(timeline, frontier),
             CHECKSUM => {
                 let [_, low, value @ ..] = self.peek::<CHECKSUM_SIZE>()?;
                 let age = u32::from((frontier.0 as u8).wrapping_sub(low).wrapping_sub(1));
@@ -145,22 +135,27 @@ impl PeerLog {
         Ok(())
     }
 
-    fn read_command_part(&mut self, timeline: &Timeline, frontier: Frame) -> Result<(), Stop> {
-        let [_, size @ ..] = self.peek::<PART_HEADER_SIZE>()?;
-        let size = usize::from(u16::from_le_bytes(size));
-        require(size <= COMMAND_BYTES_PER_FRAME)?;
+    fn read_command(&mut self, timeline: &Timeline, frontier: Frame) -> Result<(), Stop> {
+        let [kind, seat, size @ ..] = self.peek::<COMMAND_HEADER_SIZE>()?;
+        let (seat, size): (Seat, _) = (Reader(&[seat]).id()?, u16::from_le_bytes(size));
+        let carried = if kind == COMMAND { size.into() } else { 0 };
+        require(
+            self.seats.contains(seat) && COMMAND_HEADER_SIZE + carried <= COMMAND_BYTES_PER_FRAME,
+        )?;
         // Past the finish no step makes room, and the last checksums lie behind the commands.
         let is_wanted = !timeline.is_finished();
-        if is_wanted && !self.commands.has_room_for(size) {
+        if is_wanted && !self.commands.has_room_for(size.into()) {
             // Only a step makes room, so there must be a frame of its own left to step.
             require(timeline.gate.next() < frontier)?;
             return Err(Stop::Blocked);
-        } else if self.inbox.unread() < PART_HEADER_SIZE + size {
+        } else if self.inbox.unread() < COMMAND_HEADER_SIZE + carried {
             return Err(Stop::Drained);
         }
-        self.inbox.skip(PART_HEADER_SIZE);
-        for part in self.inbox.take(size).into_iter().filter(|_| is_wanted) {
-            self.commands.extend(part);
+        self.inbox.skip(COMMAND_HEADER_SIZE);
+        let bytes = self.inbox.take(carried);
+        if is_wanted {
+            self.commands.put_next(bytes);
+            require(self.commands.receive(seat, size, frontier))?;
         }
         Ok(())
     }

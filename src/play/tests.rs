@@ -15,7 +15,7 @@ fn side(me: u8, first: Frame) -> Match {
 fn push(play: &mut Match, input: u8) {
     assert!(play.stage(play.me().lowest_seat(), &[input]));
     play.commit(play.progress().next + 1, true);
-    play.write_log(0);
+    play.write_log(Acked { log: 0, commands: 0 });
 }
 
 fn carry(from: &Match, to: &mut Match) {

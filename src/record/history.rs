@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 
+use super::shelf::Shelf;
 use crate::config::Config;
+use crate::data::{Blob, Slots};
 use crate::link::Ring;
 use crate::replay::{Encoder, Entry, Sink};
 use crate::units::{Micros, Time};
@@ -27,6 +29,7 @@ pub struct History {
     ring: Ring,
     written: u64,
     encoder: Encoder,
+    shelf: Shelf,
     /// Where a spectator who joins now begins.
     match_start: u64,
     /// How much had been written at each time, for as long as it is held back.
@@ -42,11 +45,22 @@ impl History {
             ring: Ring::new(config.history_size),
             written: 0,
             encoder: Encoder::new(config.player_count, config.input_size),
+            shelf: Shelf::new(config.max_data_size),
             match_start: 0,
             marks: VecDeque::with_capacity((hold.0 / MARK_GAP.0) as usize + 3),
             next_mark: Time::LONG_AGO,
             hold,
         }
+    }
+
+    /// Before an opening. Spectators fetch the data itself from the shelf.
+    pub fn announce(&mut self, data: &Slots<Blob>) {
+        self.shelf.stock(data);
+        data.filled().for_each(|(slot, blob)| self.write(&Entry::Label(slot, blob.label())));
+    }
+
+    pub fn shelf(&self) -> &Shelf {
+        &self.shelf
     }
 
     pub fn write(&mut self, entry: &Entry<'_>) {

@@ -2,11 +2,13 @@
 
 mod history;
 mod playback;
+mod shelf;
 
 pub use history::History;
 pub use playback::{Item, Playback};
 
 use crate::config::Config;
+use crate::data::{Blob, Slots};
 use crate::error::Error;
 use crate::event::{Ending, Event, RecordingStop};
 use crate::ids::Seats;
@@ -90,10 +92,10 @@ impl Record {
     }
 
     #[must_use]
-    pub fn start_recording(&mut self, recorder: Recorder) -> Option<Event> {
+    pub fn start_recording(&mut self, recorder: Recorder, data: &Slots<Blob>) -> Option<Event> {
         self.recording = Recording::AwaitingMatch(Box::new(recorder));
         let State::Opened(opening) = self.state else { return None };
-        self.begin_recording();
+        self.begin_recording(data);
         self.record(&Entry::Opening(opening))
     }
 
@@ -104,9 +106,10 @@ impl Record {
     }
 
     #[must_use]
-    pub fn open(&mut self, opening: Opening) -> Option<Event> {
+    pub fn open(&mut self, opening: Opening, data: &Slots<Blob>) -> Option<Event> {
+        self.history.iter_mut().for_each(|history| history.announce(data));
         self.state = State::Opened(opening);
-        self.begin_recording();
+        self.begin_recording(data);
         self.write(&Entry::Opening(opening))
     }
 
@@ -181,9 +184,12 @@ impl Record {
         }
     }
 
-    fn begin_recording(&mut self) {
+    fn begin_recording(&mut self, data: &Slots<Blob>) {
         self.recording = match std::mem::replace(&mut self.recording, Recording::None) {
-            Recording::AwaitingMatch(recorder) => Recording::Begun(recorder),
+            Recording::AwaitingMatch(mut recorder) => {
+                recorder.attach(data);
+                Recording::Begun(recorder)
+            }
             other => other,
         };
     }

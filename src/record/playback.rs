@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::config::Config;
+use crate::data::{Label, Slots};
 use crate::event::Ending;
 use crate::ids::{Seat, Seats, SmallId};
 use crate::lockstep::Gate;
@@ -40,6 +41,8 @@ pub struct Playback {
     scout: Reading,
     buffered_frames: u32,
     in_match: bool,
+    /// What the slots hold in the match that opens next.
+    labels: Slots<Label>,
     /// Where commands lie: first those of the last frame given, then those of the next.
     commands: Vec<(Seat, Range<usize>)>,
     given: usize,
@@ -60,6 +63,7 @@ impl Playback {
             scout: reading(),
             buffered_frames: 0,
             in_match: false,
+            labels: Slots::default(),
             commands: Vec::with_capacity(COMMANDS_PER_FRAME),
             given: 0,
         };
@@ -96,6 +100,11 @@ impl Playback {
         given.map(|(seat, place)| (*seat, [&self.stream[place.clone()], &[]]))
     }
 
+    /// After an opening: what the stream has said of that match's data.
+    pub fn take_labels(&mut self) -> Slots<Label> {
+        std::mem::take(&mut self.labels)
+    }
+
     /// `None` if the stream ends first.
     pub fn next(&mut self, gate: &mut Gate) -> Result<Option<Item>, Malformed> {
         self.commands.drain(..std::mem::take(&mut self.given));
@@ -106,7 +115,11 @@ impl Playback {
             self.stepping.at = end;
             let item = match entry {
                 Entry::Opening(opening) if !self.in_match => Item::Opening(opening),
-                Entry::Opening(_) => return Err(Malformed),
+                Entry::Label(slot, label) if !self.in_match => {
+                    self.labels[slot] = label;
+                    continue;
+                }
+                Entry::Opening(_) | Entry::Label(..) => return Err(Malformed),
                 _ if !self.in_match => return Err(Malformed),
                 Entry::Command { .. } if self.commands.len() == COMMANDS_PER_FRAME => {
                     return Err(Malformed);

@@ -2,8 +2,8 @@
 
 use super::changes::{self, Fault, ROOT};
 use super::record::{
-    BROKEN_OFF, CHANGE, CHECKSUM, CLOSING, COMMAND, Entry, LEAVING, LONGEST_GAP, LONGEST_RUN,
-    OPENING, Opening, vacate,
+    BROKEN_OFF, CHANGE, CHECKSUM, CLOSING, COMMAND, Entry, LABEL, LABEL_SIZE, LEAVING, LONGEST_GAP,
+    LONGEST_RUN, OPENING, Opening, vacate,
 };
 use crate::ids::{Seat, Seats, SmallId};
 use crate::units::MAX_COMMAND_SIZE;
@@ -48,6 +48,11 @@ impl Decoder {
         let low_bits = tag & 0x0f;
         match tag {
             OPENING => return Ok(Some(Entry::Opening(self.read_opening(bytes)?))),
+            LABEL => {
+                let label = Reader(bytes.bytes(LABEL_SIZE)?).label();
+                let (slot, label) = label.map_err(|_| Fault::Malformed)?;
+                return Ok(Some(Entry::Label(slot, label)));
+            }
             _ if !self.opened => return Err(Fault::Malformed),
             CHECKSUM => return Ok(Some(Entry::Checksum(bytes.u32()?))),
             CLOSING => return Ok(Some(Entry::Closing { frames: bytes.u32()?, broke_off: None })),

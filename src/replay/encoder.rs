@@ -2,10 +2,11 @@
 
 use super::changes::{self, ROOT};
 use super::record::{
-    CHANGE, CHECKSUM, COMMAND, Entry, LEAVING, LONGEST_GAP, LONGEST_RUN, OPENING, Sink,
-    put_closing, put_run, vacate,
+    CHANGE, CHECKSUM, COMMAND, Entry, LABEL, LABEL_SIZE, LEAVING, LONGEST_GAP, LONGEST_RUN,
+    OPENING, Sink, put_closing, put_run, vacate,
 };
 use crate::ids::{Seats, SmallId};
+use crate::wire::Writer;
 
 /// Writes the stream. It never allocates after `new`.
 pub struct Encoder {
@@ -42,6 +43,11 @@ impl Encoder {
             self.end_run(sink);
         }
         match *entry {
+            Entry::Label(slot, label) => {
+                let mut record = [LABEL; 1 + LABEL_SIZE];
+                Writer::new(&mut record[1..]).label(slot, label);
+                sink.put(&record);
+            }
             Entry::Opening(opening) => {
                 self.seated = opening.seated;
                 self.inputs.fill(0);

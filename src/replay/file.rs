@@ -1,10 +1,13 @@
 //! A replay that has been read and checked from end to end.
 
 use super::blocks::{check_preamble, damaged, unframe};
+use super::data;
 use super::decoder::Decoder;
 use super::header::{self, ReplayInfo};
 use super::record::{CHECKSUM, COMMANDS_PER_FRAME, Entry, put_closing, put_run};
+use crate::data::{Blob, Slot, Slots};
 use crate::error::{Cause, Error};
+use crate::ids::{Seat, SmallId};
 use crate::wire::Reader;
 use crate::{Frame, Player};
 
@@ -12,6 +15,7 @@ use crate::{Frame, Player};
 #[derive(Clone, Debug)]
 pub struct Replay {
     info: ReplayInfo,
+    data: Slots<Blob>,
     /// The opening, exactly `info.frames` frames, and the closing if there was one.
     stream: Vec<u8>,
 }
@@ -74,9 +78,12 @@ impl Replay {
         let mut bytes = Reader(&stream);
         let mut info = header::read(version, &mut bytes)
             .map_err(|_| if complete { damaged("its header is malformed") } else { no_match() })?;
+        let data = data::read(&mut bytes).map_err(|_| {
+            if complete { damaged("its match data is malformed") } else { no_match() }
+        })?;
         info.cut_short = !complete;
         stream.drain(..stream.len() - bytes.0.len());
-        let mut replay = Self { info, stream };
+        let mut replay = Self { info, data, stream };
         let closing = replay.survey()?;
         replay.trim(closing)?;
         Ok(replay)
@@ -85,6 +92,20 @@ impl Replay {
     /// Its settings, seed and length.
     pub fn info(&self) -> &ReplayInfo {
         &self.info
+    }
+
+    /// The data that the match started from. It is empty if there was none.
+    pub fn match_data(&self) -> &[u8] {
+        self.data[Slot::Match].bytes()
+    }
+
+    /// Likewise a player's own.
+    pub fn player_data(&self, player: Player) -> &[u8] {
+        Seat::new(player).map_or(&[], |seat| self.data[Slot::Seat(seat)].bytes())
+    }
+
+    pub(crate) fn data(&self) -> &Slots<Blob> {
+        &self.data
     }
 
     /// Its frames, in order.
@@ -103,7 +124,7 @@ impl Replay {
                         (frame.seated, frame.inputs) = (seated.bits(), inputs.to_vec());
                     }
                     Entry::Checksum(checksum) => frame.checksum = Some(checksum),
-                    Entry::Opening(_) | Entry::Closing { .. } => continue,
+                    Entry::Label(..) | Entry::Opening(_) | Entry::Closing { .. } => continue,
                 }
                 if self.stream.get(at) != Some(&CHECKSUM) {
                     return frame;
@@ -123,7 +144,7 @@ impl Replay {
     /// Checks every record and their order, and completes the info. Returns the closing, if any.
     fn survey(&mut self) -> Result<Option<Entry<'static>>, Error> {
         let (mut decoder, mut at) = (self.decoder(), 0);
-        let Self { info, stream } = self;
+        let Self { info, stream, .. } = self;
         let Some(Entry::Opening(opening)) = next(&mut decoder, stream, &mut at)? else {
             return Err(no_match());
         };
@@ -148,7 +169,7 @@ impl Replay {
                     info.broke_off = broke_off.map(|ending| ending.after(info.frames));
                     closing = Some(Entry::Closing { frames: info.frames, broke_off });
                 }
-                Entry::Checksum(_) | Entry::Opening(_) => {
+                Entry::Checksum(_) | Entry::Label(..) | Entry::Opening(_) => {
                     return Err(damaged("its records are out of order"));
                 }
             }

@@ -3,6 +3,7 @@
 
 mod blocks;
 mod changes;
+pub mod data;
 mod decoder;
 mod encoder;
 mod file;

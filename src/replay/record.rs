@@ -1,5 +1,6 @@
 //! What the stream says, and the tags that start its records.
 
+use crate::data::{Label, Slot};
 use crate::event::Ending;
 use crate::ids::{Seat, Seats, SmallId};
 use crate::play::MAX_COMMANDS;
@@ -12,6 +13,10 @@ pub const OPENING: u8 = 0x40;
 pub const CHECKSUM: u8 = 0x41;
 pub const CLOSING: u8 = 0x42;
 pub const BROKEN_OFF: u8 = 0x43;
+/// A slot's content, in a file. A spectator's stream has its label instead.
+pub const DATA: u8 = 0x44;
+pub const LABEL: u8 = 0x45;
+pub const LABEL_SIZE: usize = 13;
 /// The low four bits are the player.
 pub const COMMAND: u8 = 0x50;
 /// A frame with fewer seats filled. The low four bits say which parts of the inputs change.
@@ -74,6 +79,8 @@ pub struct Opening {
 /// One thing that happened. Each frame has its commands, then itself, then maybe its checksum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Entry<'a> {
+    /// What a slot holds in the match that opens next.
+    Label(Slot, Label),
     /// Resets all inputs to zeros.
     Opening(Opening),
     /// The two parts joined are a command of the next frame.

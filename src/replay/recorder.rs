@@ -3,11 +3,13 @@
 use std::io;
 
 use super::blocks::{Framer, OVERHEAD, content_fitting, framed_size};
+use super::data;
 use super::encoder::Encoder;
 use super::file::Replay;
 use super::header;
 use super::record::{Entry, Sink};
 use crate::config::{Config, within};
+use crate::data::{Blob, Slots};
 use crate::error::{Cause, Error};
 
 /// Room for the largest opening, so that any recording holds at least that.
@@ -55,6 +57,9 @@ impl Sink for Bounded<'_> {
 /// Records on the game's thread, so it never allocates or blocks.
 pub struct Recorder {
     encoder: Encoder,
+    /// It goes before the stream, and is shared, so it counts against no capacity but a file's.
+    data: Slots<Blob>,
+    empty_size: usize,
     stream: Vec<u8>,
     /// Bytes that the file may still grow by, apart from its end mark.
     file_room: usize,
@@ -76,6 +81,8 @@ impl Recorder {
         within("the recording's capacity", capacity as f64, least, Replay::MAX_SIZE as u32)?;
         Ok(Self {
             encoder: Encoder::new(config.player_count, config.input_size),
+            data: Slots::default(),
+            empty_size: head.file_size(0, true),
             stream: Self::buffer(buffer_size)?,
             file_room: capacity - head.file_size(0, true),
             frames: 0,
@@ -93,6 +100,17 @@ impl Recorder {
                 cause: io::ErrorKind::OutOfMemory.into(),
             })
         })
+    }
+
+    /// Before the opening.
+    pub fn attach(&mut self, data: &Slots<Blob>) {
+        let room = Replay::MAX_SIZE - self.empty_size - data::size_in_file(data);
+        (self.data, self.file_room) = (data.clone(), self.file_room.min(room));
+    }
+
+    /// The match's data, unless it was taken.
+    pub fn data(&self) -> &Slots<Blob> {
+        &self.data
     }
 
     /// False, with nothing of the entry written, once there is no room or it is closed.
@@ -134,10 +152,12 @@ impl Recorder {
         &self.stream
     }
 
-    /// Trades the stream for `spare`, in whose memory recording goes on.
-    pub fn take(&mut self, spare: &mut Vec<u8>) {
+    /// Trades the stream for `spare`, in whose memory recording goes on. Returns the data
+    /// that goes before it.
+    pub fn take(&mut self, spare: &mut Vec<u8>) -> Slots<Blob> {
         self.file_room -= framed_size(self.stream().len());
         spare.clear();
         std::mem::swap(&mut self.stream, spare);
+        std::mem::take(&mut self.data)
     }
 }

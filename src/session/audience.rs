@@ -1,17 +1,15 @@
 //! The spectators that a player serves.
 
 use crate::config::Config;
+use crate::data::Blob;
 use crate::endpoint::{Endpoint, LinkId};
 use crate::event::{EndReason, Ending, Event, NoRoom};
-use crate::link::{Activity, Feed};
+use crate::link::Activity;
 use crate::record::History;
 use crate::units::{Micros, Time};
 use crate::wire::control::{Control, Goodbye, MAX_CONTROL_SIZE};
 
-/// A spectator is sent at most this much per round trip or 100 ms, so one that is catching up does
-/// not crowd the players off the line.
-pub const STREAM_WINDOW: usize = 8192;
-/// A spectator's link carries one log stream for good, under this number.
+/// A spectator's link carries one stream for good, under this number.
 pub const STREAM: u32 = 1;
 /// Spectators time out even where players do not, or those that vanish would keep their places.
 const LONGEST_SILENCE: Micros = Micros::from_ms(120_000);
@@ -46,17 +44,32 @@ impl Audience {
 
     pub fn admit(&mut self, now: Time, id: LinkId, history: &History, endpoint: &mut Endpoint) {
         let (link, start) = (endpoint.link_mut(id), history.match_start());
-        link.open_log(STREAM, Feed::History, start, STREAM_WINDOW);
+        link.open_history(STREAM, start);
         link.send_control(now, &Control::Watch(start));
         link.set_activity(now, Activity::Streaming);
         self.links.push(id);
     }
 
-    /// A spectator has nothing to say but goodbye. Other links are left alone.
-    pub fn read_control(&mut self, now: Time, id: LinkId, endpoint: &mut Endpoint) {
-        if self.links.contains(&id) {
-            match endpoint.link_mut(id).next_control(&mut [0; MAX_CONTROL_SIZE]) {
-                Ok(None) => {}
+    /// A spectator only asks for data and says goodbye. Other links are left alone.
+    pub fn read_control(
+        &mut self,
+        now: Time,
+        id: LinkId,
+        history: &History,
+        endpoint: &mut Endpoint,
+    ) {
+        let mut buffer = [0; MAX_CONTROL_SIZE];
+        while self.links.contains(&id) {
+            let link = endpoint.link_mut(id);
+            match link.next_control(&mut buffer) {
+                Ok(None) => return,
+                Ok(Some(Control::Fetch(None))) => link.bulk_mut().send_parcel(None),
+                Ok(Some(Control::Fetch(Some(request)))) => {
+                    match history.shelf().get(request.slot, request.label).and_then(Blob::share) {
+                        Some(bytes) => link.bulk_mut().send_parcel(Some((request.number, bytes))),
+                        None => self.dismiss(now, id, EndReason::HistoryLost, endpoint),
+                    }
+                }
                 Ok(Some(Control::Goodbye(_))) => self.dismiss(now, id, EndReason::Left, endpoint),
                 _ => self.dismiss(now, id, EndReason::ProtocolViolation, endpoint),
             }
@@ -72,7 +85,8 @@ impl Audience {
         }
     }
 
-    /// Dismisses those that are silent, or that need what the history no longer has.
+    /// Sends what the history has released. Dismisses those that are silent, or that need what it
+    /// no longer has.
     pub fn review(&mut self, now: Time, history: &History, endpoint: &mut Endpoint) {
         for at in (0..self.links.len()).rev() {
             let (id, link) = (self.links[at], endpoint.link(self.links[at]));
@@ -80,6 +94,8 @@ impl Audience {
                 self.dismiss(now, id, EndReason::HistoryLost, endpoint);
             } else if now - link.last_heard() >= self.silence_limit {
                 self.dismiss(now, id, EndReason::TimedOut, endpoint);
+            } else {
+                endpoint.link_mut(id).bulk_mut().offer_stream(0..history.released().len());
             }
         }
     }
@@ -99,11 +115,13 @@ impl Audience {
     ) {
         let goodbye = Goodbye { ending, match_number: STREAM, log_size: history.released().len() };
         for id in &self.links {
+            endpoint.link_mut(*id).bulk_mut().offer_stream(0..goodbye.log_size);
             endpoint.link_mut(*id).send_control(now, &Control::Goodbye(goodbye));
         }
     }
 
     pub fn is_served(&self, history: &History, endpoint: &Endpoint) -> bool {
-        self.links.iter().all(|id| endpoint.link(*id).is_delivered(history.released().len()))
+        let mut links = self.links.iter().map(|id| endpoint.link(*id));
+        links.all(|it| it.is_delivered(history.released().len()) && !it.bulk().is_sending_parcel())
     }
 }

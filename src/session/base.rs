@@ -4,6 +4,7 @@ use super::events::Events;
 use super::parting::Parting;
 use super::timers::Timers;
 use crate::config::Config;
+use crate::data::Holdings;
 use crate::endpoint::Endpoint;
 use crate::entropy::Entropy;
 use crate::event::{Ending, RecordingStop};
@@ -16,6 +17,7 @@ use crate::wire::greeting::Hello;
 pub struct Base {
     pub config: Config,
     pub endpoint: Endpoint,
+    pub data: Holdings,
     pub record: Record,
     pub events: Events,
     pub timers: Timers,
@@ -26,6 +28,7 @@ impl Base {
     pub fn new(config: Config, record: Record, mut entropy: Entropy) -> Self {
         Self {
             endpoint: Endpoint::new(&config, entropy.fork()),
+            data: Holdings::default(),
             record,
             events: Events::new(),
             timers: Timers::new(config.tick_rate.period()),

@@ -5,7 +5,7 @@ use crate::config::Config;
 use crate::endpoint::{Endpoint, LinkId, PARTING_TIME};
 use crate::event::{EndReason, Event};
 use crate::ids::{PeerId, Peers};
-use crate::link::{Activity, Link};
+use crate::link::{Activity, Link, Quality};
 use crate::roster::{Message, Roster};
 use crate::table::Table;
 use crate::units::{Micros, Time};
@@ -36,6 +36,8 @@ struct Contact {
     link: LinkId,
     health: Health,
     connected_at: Time,
+    /// As it was when the link was retired.
+    last_quality: Quality,
     goodbye: Option<Goodbye>,
     wish_told: Option<Wish>,
     /// On the host: the guests whose addresses it has been told.
@@ -82,6 +84,7 @@ impl Contacts {
             link,
             health: Health::Fine,
             connected_at: now,
+            last_quality: Quality::default(),
             goodbye: None,
             wish_told: None,
             addresses_told: Peers::one(peer),
@@ -101,6 +104,7 @@ impl Contacts {
             link.send_control(now, &Control::Expel(why));
         }
         contact.health = Health::Sealed { acked: link.feed_acked() };
+        contact.last_quality = link.quality();
         endpoint.retire(now, contact.link);
         if peer == PeerId::HOST {
             endpoint.set_forwarder(now, None);
@@ -134,6 +138,13 @@ impl Contacts {
 
     pub fn links<'a>(&self, endpoint: &'a Endpoint) -> impl Iterator<Item = &'a Link> {
         self.live().map(|(_, link)| endpoint.link(link))
+    }
+
+    /// Of each member's link, sealed or not.
+    pub fn qualities(&self, endpoint: &Endpoint) -> impl Iterator<Item = (PeerId, Quality)> {
+        self.all.iter().map(|(peer, it)| {
+            (peer, it.live_link().map_or(it.last_quality, |link| endpoint.link(link).quality()))
+        })
     }
 
     pub fn connected_at(&self, peer: PeerId) -> Time {

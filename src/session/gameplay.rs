@@ -7,9 +7,9 @@ use crate::endpoint::{Endpoint, LinkId};
 use crate::error::{Cause, Error};
 use crate::event::Event;
 use crate::ids::{Frame, PeerId, Peers, Seat, Seats, SmallId};
-use crate::link::{Activity, Arrival, Delivery, Feed, Link, Outgoing, PACKED_ROOM, Ring};
+use crate::link::{Activity, Arrival, Delivery, Feed, LEAST_PACKED_ROOM, Link, Outgoing, Ring};
 use crate::lockstep::Sampler;
-use crate::play::{Match, News};
+use crate::play::{Acked, Match, News};
 use crate::replay::Opening;
 use crate::stats::{PlayerStats, StallCause, Stats};
 use crate::units::{Delay, Micros, TickRate, Time};
@@ -18,7 +18,7 @@ use crate::wire::payload::{Chunk, Errand};
 use crate::wire::roster::{Kickoff, Member, View};
 
 /// Of a sealed peer's log, to each survivor, each time that the timers run.
-const SALVAGE_DATAGRAMS: usize = 4;
+const SALVAGE_DATAGRAMS: usize = 8;
 
 #[derive(Clone, Copy)]
 enum State {
@@ -133,9 +133,7 @@ impl Gameplay {
         self.play.start(opening, others, Frame::ZERO, delay.whole_frames());
         for peer in others.iter() {
             match link_to(peer).map(|link| base.endpoint.link_mut(link)) {
-                Some(link) => {
-                    link.open_log(match_number, Feed::Inputs, 0, self.play.log().capacity())
-                }
+                Some(link) => link.open_log(match_number, self.play.log().capacity()),
                 None => _ = self.play.seal(peer),
             }
         }
@@ -145,7 +143,7 @@ impl Gameplay {
         self.delay.start(now, match_number, delay, round_trip);
         self.state = State::Running { newest_input_stored_at: now };
         base.events.push(Event::MatchStarted(delay.whole_frames()));
-        base.events.push_any(base.record.open(opening));
+        base.events.push_any(base.record.open(opening, base.data.blobs()));
     }
 
     /// No more frames are stepped, though the logs still flow.
@@ -191,7 +189,8 @@ impl Gameplay {
         }
         if self.play.stage(seat, input) {
             let placement = self.delay.schedule.place_input(now, delay, progress);
-            self.play.commit(placement.target, placement.is_last);
+            let excess = self.play.commit(placement.target, placement.is_last);
+            self.delay.schedule.handle_stored(now, delay, excess);
             self.publish(now, endpoint);
         }
         Some(Push::Stored)
@@ -232,8 +231,10 @@ impl Gameplay {
     }
 
     /// False if there is no room.
-    pub fn queue_command(&mut self, seat: Seat, command: &[u8]) -> bool {
-        self.play.queue_command(seat, command)
+    pub fn queue_command(&mut self, seat: Seat, command: &[u8], endpoint: &mut Endpoint) -> bool {
+        let queued = self.play.queue_command(seat, command);
+        self.send_commands_ahead(endpoint);
+        queued
     }
 
     /// False if the frame, which was just stepped, has one already.
@@ -319,6 +320,12 @@ impl Gameplay {
         let times =
             Timestamps { arrival, departure: delivery.departure, lost_since: delivery.lost_since };
         self.delay.handle_datagram(peer, &times, delivery.stalled);
+        if let Some((number, chunk)) =
+            delivery.stream.filter(|(number, _)| self.play.is_open(*number))
+        {
+            let ack = self.play.handle_command_bytes(peer, number, chunk)?;
+            base.endpoint.link_mut(link).bulk_mut().acknowledge_stream(ack);
+        }
         // The same datagram may have closed the match that its chunk is of, or begun another.
         if !self.play.is_open(delivery.log_number) {
             return Ok(());
@@ -373,7 +380,7 @@ impl Gameplay {
         else {
             return;
         };
-        let (log, mut offset, mut packed) = (inbox.ring(), held, [0; PACKED_ROOM]);
+        let (log, mut offset, mut packed) = (inbox.ring(), held, [0; LEAST_PACKED_ROOM]);
         for _ in 0..SALVAGE_DATAGRAMS {
             // A survivor that claims to lack more than the window is lying, and gets nothing.
             if offset < log.len() && log.len() - offset <= log.capacity() as u64 {
@@ -395,7 +402,9 @@ impl Gameplay {
             self.delay.handle_interruption();
         }
         self.is_running().then(|| self.delay.adapt(now))?;
-        self.delay.announce_slow_game(now, self.play.awaited())
+        self.delay.announce_slow_game(now, self.play.awaited()).or_else(|| {
+            self.delay.schedule.poll_stuck(now).map(|delay| Event::DelayStuck(delay.whole_frames()))
+        })
     }
 
     /// The peer that a stall has waited for since `limit` ago, and why.
@@ -413,6 +422,7 @@ impl Gameplay {
     ) -> R {
         send(&Outgoing {
             inputs: Some(self.play.log()),
+            commands: Some(self.play.command_bytes().0),
             history,
             newest_input_stored_at: match self.state {
                 State::Running { newest_input_stored_at } => newest_input_stored_at,
@@ -425,7 +435,9 @@ impl Gameplay {
 
     /// Fills in the delay and the stalls.
     pub fn describe(&self, now: Time, rate: TickRate, stats: &mut Stats) {
-        let (delay, stalls) = (self.delay.delay(), self.delay.stalls().total(now));
+        let in_force = self.delay.schedule.delay_in_force().filter(|_| self.is_running());
+        let delay = self.delay.delay().max(in_force.unwrap_or_default());
+        let stalls = self.delay.stalls().total(now);
         stats.delay_frames = delay.whole_frames();
         stats.delay = rate.span(delay).into();
         stats.stalls = stalls.count;
@@ -454,11 +466,25 @@ impl Gameplay {
 
     /// Puts what is new into our log, and on its way.
     fn publish(&mut self, now: Time, endpoint: &mut Endpoint) {
-        if self.play.write_log(self.log_acked(endpoint)) {
+        let mut acked = Acked { log: self.play.log().len(), commands: u64::MAX };
+        for link in endpoint.feeding(Feed::Inputs) {
+            acked.log = acked.log.min(link.feed_acked());
+            acked.commands = acked.commands.min(link.bulk().stream_acked());
+        }
+        if self.play.write_log(acked) {
             if let State::Running { newest_input_stored_at } = &mut self.state {
                 *newest_input_stored_at = now;
             }
-            endpoint.feeding_mut(Feed::Inputs).for_each(|link| link.handle_new_input(now));
+            endpoint.handle_new_input(now);
+        }
+    }
+
+    fn send_commands_ahead(&self, endpoint: &mut Endpoint) {
+        let (_, ahead) = self.play.command_bytes();
+        if !ahead.is_empty() {
+            endpoint
+                .feeding_mut(Feed::Inputs)
+                .for_each(|link| link.bulk_mut().offer_stream(ahead.clone()));
         }
     }
 

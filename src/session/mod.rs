@@ -5,6 +5,7 @@ mod audience;
 mod base;
 mod complaints;
 mod contacts;
+mod depot;
 mod door;
 mod events;
 mod gameplay;
@@ -23,6 +24,7 @@ pub use door::Seating;
 pub use results::{Push, Received, Sent, Step};
 
 use crate::config::{self, Config, within};
+use crate::data::{Blob, Data, Slot, Slots};
 use crate::delay::Wishes;
 use crate::endpoint::OpenBuffer;
 use crate::entropy::Entropy;
@@ -108,6 +110,9 @@ impl Core {
             return Err(Error::state("the session has connected before; create a new one"));
         };
         match visit {
+            _ if player.party().depot().has_match_data() && !player.party().door().is_host() => {
+                Err(Error::state("only the host gives match data; remove it, with a size of 0"))
+            }
             None => player.party().door().check_complete(),
             Some(Visit::Join(seats)) => player.party().door().check_visit(Some(seats)),
             Some(Visit::Watch) => player.party().door().check_visit(None),
@@ -126,9 +131,9 @@ impl Core {
         }
     }
 
-    pub fn play_back(&mut self, now: Time, stream: Vec<u8>) {
+    pub fn play_back(&mut self, now: Time, data: &Slots<Blob>, stream: Vec<u8>) {
         let base = self.base_mut().for_viewer();
-        self.role = Role::Viewer(Box::new(Viewer::play_back(now, base, stream)));
+        self.role = Role::Viewer(Box::new(Viewer::play_back(now, base, data, stream)));
     }
 
     /// Dials the peer that holds `seats`. With no routes, it waits to be given some.
@@ -154,6 +159,37 @@ impl Core {
 
     pub fn set_ready(&mut self, now: Time, ready: bool) {
         self.player_mut().into_iter().for_each(|player| player.set_ready(now, ready));
+    }
+
+    pub fn set_match_data(&mut self, now: Time, blob: Blob) -> Result<(), Error> {
+        // Until it has seats, a session may yet become the host.
+        let is_undecided = self.state() == State::Created
+            && (self.local_seats().is_empty() || blob.bytes().is_empty());
+        let player = if is_undecided { self.player_mut() } else { self.host().ok() };
+        player.ok_or_else(door::only_the_host)?.give_data(now, None, blob)
+    }
+
+    pub fn set_local_player_data(
+        &mut self,
+        now: Time,
+        index: u32,
+        blob: Blob,
+    ) -> Result<(), Error> {
+        let seats = match self.local_seats().len() {
+            0 => self.config().player_count,
+            seats => seats as u32,
+        };
+        within("the index among this machine's own seats", index, 0, seats - 1)?;
+        let no_seat = || Error::state("a spectator or a replay has no seat to give data for");
+        self.player_mut().ok_or_else(no_seat)?.give_data(now, Some(index as usize), blob)
+    }
+
+    pub fn match_data(&self) -> Data {
+        self.data(Slot::Match)
+    }
+
+    pub fn player_data(&self, player: u32) -> Result<Data, Error> {
+        self.seat(player).map(|seat| self.data(Slot::Seat(seat)))
     }
 
     pub fn set_delay(&mut self, now: Time, frames: u32) -> Result<(), Error> {
@@ -299,7 +335,11 @@ impl Core {
         let (base, frames) = (self.base(), self.timeline().gate.next().0);
         let mut stats =
             Stats { frames, dropped_events: base.events.dropped(), ..base.endpoint.traffic() };
-        self.player().into_iter().for_each(|player| player.describe(now, &mut stats));
+        stats.match_data_size = base.data.wanted(Slot::Match).size.into();
+        match &self.role {
+            Role::Player(player) => player.describe(now, &mut stats),
+            Role::Viewer(viewer) => stats.match_data_done = viewer.match_progress(),
+        }
         stats
     }
 
@@ -333,8 +373,8 @@ impl Core {
     }
 
     pub fn start_recording(&mut self, recorder: Recorder) {
-        let Base { record, events, .. } = self.base_mut();
-        events.push_any(record.start_recording(recorder));
+        let Base { record, events, data, .. } = self.base_mut();
+        events.push_any(record.start_recording(recorder, data.blobs()));
     }
 
     pub fn stop_recording(&mut self, why: RecordingStop) {
@@ -427,6 +467,11 @@ impl Core {
         self.player_mut()
             .filter(|player| player.party().door().is_host())
             .ok_or_else(door::only_the_host)
+    }
+
+    fn data(&self, slot: Slot) -> Data {
+        let own = self.player().and_then(|player| player.own_data(slot));
+        own.unwrap_or_else(|| self.base().data.get(slot))
     }
 
     fn timeline(&self) -> &Timeline {

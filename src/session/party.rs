@@ -2,15 +2,17 @@
 
 use super::complaints::Complaints;
 use super::contacts::{Bulletin, Contacts};
+use super::depot::Depot;
 use super::door::{Admission, Door, House, Namesake, Seating};
 use super::mail::Mail;
 use super::{Base, Received, Sent};
 use crate::config::Config;
+use crate::data::Refusal;
 use crate::endpoint::{Caller, Candidate, Endpoint, LinkId, Verdict};
 use crate::error::Error;
 use crate::event::{EndReason, Ending, Event, Mismatch, NoRoom};
 use crate::ids::{PeerId, Peers, Seat, Seats};
-use crate::link::{Link, MAX_FORWARDED_SIZE};
+use crate::link::MAX_FORWARDED_SIZE;
 use crate::roster::{Change, Message, Roster};
 use crate::stats::PlayerStats;
 use crate::units::Time;
@@ -33,6 +35,7 @@ pub struct Party {
     roster: Roster,
     contacts: Contacts,
     mail: Mail,
+    depot: Depot,
     /// A member whose link is up, and which the roster is about to announce.
     entering: Option<(PeerId, LinkId)>,
 }
@@ -45,6 +48,7 @@ impl Party {
             roster: Roster::new(Seats::first(config.player_count), config.auto_ready),
             contacts: Contacts::new(config),
             mail: Mail::new(),
+            depot: Depot::new(),
             entering: None,
         }
     }
@@ -66,8 +70,30 @@ impl Party {
         &self.contacts
     }
 
+    pub fn depot(&self) -> &Depot {
+        &self.depot
+    }
+
+    pub fn depot_mut(&mut self) -> &mut Depot {
+        &mut self.depot
+    }
+
+    /// Between matches: moves the next one's data along. True if the roster has anything new to
+    /// think about.
+    pub fn review_data(&mut self, now: Time, base: &mut Base) -> bool {
+        let Err((peer, why)) = self.depot.review(now, base) else { return false };
+        match (why, self.roster.me()) {
+            (Refusal::TooLarge, Some(me)) => {
+                self.roster.give_up(Ending::new(EndReason::DataTooLarge, me))
+            }
+            _ => self.fault(peer, EndReason::ProtocolViolation, &mut base.endpoint),
+        }
+        self.depot.close(peer);
+        true
+    }
+
     pub fn add_player(&mut self, seat: Seat, seating: Seating) -> Result<(), Error> {
-        self.door.add_player(seat, seating)
+        self.door.add_player(seat, seating).map(|()| self.depot.take_seats(self.door.local()))
     }
 
     /// `wanted` is how many open seats to ask the host for.
@@ -100,9 +126,11 @@ impl Party {
         self.contacts.links(endpoint).all(|link| link.is_measured(now))
     }
 
-    /// Whether everyone is here for the next match, and has the messages that it waits for.
+    /// Whether everyone is here for the next match, and has the messages and data that it waits for.
     pub fn is_gathered(&self, endpoint: &Endpoint) -> bool {
-        self.door.is_filled(&self.roster) && self.mail.has_kept_promises(endpoint)
+        self.door.is_filled(&self.roster)
+            && self.mail.has_kept_promises(endpoint)
+            && self.depot.is_settled()
     }
 
     /// If it is `promised`, the next start waits for it.
@@ -139,8 +167,8 @@ impl Party {
         let mut members = self.roster.view().members().copied();
         let member = if stats.local { self.door.me() } else { members.find(is_holder)? };
         let peer = member.id();
-        let link = self.contacts.link(peer).map(|link| endpoint.link(link));
-        let quality = link.map(Link::quality).unwrap_or_default();
+        let quality = self.contacts.qualities(endpoint).find(|(it, _)| *it == peer);
+        let quality = quality.map(|(_, quality)| quality).unwrap_or_default();
         *stats = PlayerStats {
             peer: Some(peer.into()),
             user_id: member.user_id,
@@ -155,6 +183,7 @@ impl Party {
             round_trip: quality.round_trip.into(),
             jitter: quality.jitter.into(),
             loss_percent: quality.loss_percent,
+            match_data_done: self.depot.progress_of(peer),
             ..*stats
         };
         (!stats.local).then_some(peer)
@@ -219,6 +248,7 @@ impl Party {
                 Newcomer::Guest
             }
             Admission::Host(host) => {
+                self.depot.take_seats(self.door.local());
                 self.roster.enter(now, self.door.me(), host);
                 self.entering = Some((host.id(), link));
                 Newcomer::Host
@@ -264,7 +294,12 @@ impl Party {
                     self.try_direct_path(now, guest, endpoint);
                 }
             }
-            Control::Address(..) | Control::Watch(_) | Control::Wish(_) => return Err(Malformed),
+            Control::Offer(..) | Control::Fetch(_) | Control::Have(_) => {
+                self.depot.handle_control(now, peer, message, endpoint)?
+            }
+            Control::Delivering | Control::Address(..) | Control::Watch(_) | Control::Wish(_) => {
+                return Err(Malformed);
+            }
         }
         Ok(())
     }
@@ -333,6 +368,7 @@ impl Party {
                 base.endpoint.handshakes_mut().hang_up(peer);
                 self.contacts.seal(now, peer, reason, &mut base.endpoint);
                 self.mail.close(peer);
+                self.depot.close(peer);
                 base.timers.wake(now);
             }
             Change::Cut(peer, _) => _ = self.contacts.remove(peer),
@@ -373,6 +409,7 @@ impl Party {
         self.door.handle_address(peer, None);
         if let Some((_, link)) = self.entering.take_if(|(entering, _)| *entering == peer) {
             self.connect(now, peer, link, base);
+            self.depot.open(peer, member.seats, link, base.config.max_data_size);
         } else if self.roster.me() < Some(peer) {
             // Of two guests, the lower dials.
             base.dial(now, peer, self.door.hello(member.seats), vec![Route::Forwarded(peer)]);

@@ -10,12 +10,13 @@ use super::gameplay::Gameplay;
 use super::parting::Parting;
 use super::party::{Newcomer, Party};
 use super::{Base, Push, Received, Sent, Step};
+use crate::data::{Blob, Data, Slot};
 use crate::delay::Wishes;
 use crate::endpoint::{Candidate, Incoming, LinkId};
 use crate::error::Error;
 use crate::event::{End, EndReason, Ending, Event, Mismatch, NoRoom, State};
 use crate::ids::{Frame, PeerId, Peers, Seat, Seats};
-use crate::link::{Arrival, Delivery, Link};
+use crate::link::{Arrival, Delivery};
 use crate::play::News;
 use crate::record::History;
 use crate::roster::{Change, Standing};
@@ -32,7 +33,7 @@ enum Phase {
     Connecting {
         since: Time,
     },
-    /// `ready_since` is when the lobby began, or our game became ready if that was later.
+    /// `ready_since` is when the lobby began, our game became ready or data last flowed.
     Lobby {
         ready_since: Time,
     },
@@ -91,7 +92,8 @@ impl Player {
 
     pub fn describe(&self, now: Time, stats: &mut Stats) {
         self.game.describe(now, self.base.config.tick_rate, stats);
-        for quality in self.party.contacts().links(&self.base.endpoint).map(Link::quality) {
+        stats.match_data_done = self.party.depot().progress(&self.base.data, &self.base.endpoint);
+        for (_, quality) in self.party.contacts().qualities(&self.base.endpoint) {
             stats.round_trip = stats.round_trip.max(quality.round_trip.into());
             stats.jitter = stats.jitter.max(quality.jitter.into());
             stats.loss_percent = stats.loss_percent.max(quality.loss_percent);
@@ -140,10 +142,8 @@ impl Player {
     }
 
     pub fn set_ready(&mut self, now: Time, ready: bool) {
-        if let Phase::Lobby { ready_since } | Phase::LastFrame { ready_since } = &mut self.phase
-            && !self.party.roster().our_vote().ready
-        {
-            *ready_since = now;
+        if !self.party.roster().our_vote().ready {
+            self.renew_patience(now);
         }
         self.party.roster_mut().set_ready(ready);
         if ready {
@@ -155,6 +155,27 @@ impl Player {
     pub fn change_delay(&mut self, now: Time, change: impl FnOnce(&mut Wishes)) {
         change(self.game.wishes_mut());
         self.settle(now);
+    }
+
+    /// What our game has given, unless a match is on: that may have started with something earlier.
+    pub fn own_data(&self, slot: Slot) -> Option<Data> {
+        self.party.depot().own(slot).filter(|_| self.phase != Phase::Playing)
+    }
+
+    /// For our `index`th seat, or else for the match.
+    pub fn give_data(&mut self, now: Time, index: Option<usize>, blob: Blob) -> Result<(), Error> {
+        match (self.phase, index) {
+            (Phase::Playing, _) => {
+                return Err(Error::state("a match is on; give data between matches"));
+            }
+            (Phase::Over(_), _) => {
+                return Err(Error::state("the session is over; create a new one"));
+            }
+            (_, Some(index)) => self.party.depot_mut().give_for_seat(index, blob),
+            (_, None) => self.party.depot_mut().give_for_match(blob),
+        }
+        self.settle_if(now, self.phase != Phase::Created);
+        Ok(())
     }
 
     pub fn kick(&mut self, now: Time, seat: Seat) -> Result<(), Error> {
@@ -204,7 +225,10 @@ impl Player {
 
     /// `None` unless a match is on.
     pub fn send_command(&mut self, seat: Seat, command: &[u8]) -> Option<Sent> {
-        let queued = self.game.is_running().then(|| self.game.queue_command(seat, command))?;
+        let queued = self
+            .game
+            .is_running()
+            .then(|| self.game.queue_command(seat, command, &mut self.base.endpoint))?;
         Some(if queued { Sent::Queued } else { Sent::Full })
     }
 
@@ -303,6 +327,11 @@ impl Player {
         if let Some((peer, why)) = self.base.endpoint.run_timers(now) {
             self.handle_refused_by(now, peer, why);
         }
+        if !self.party.roster().in_match()
+            && self.party.depot_mut().poll_flow(now, &mut self.base.endpoint)
+        {
+            self.renew_patience(now);
+        }
         self.check_patience(now);
         if self.review_members(now)
             || !self.party.roster().is_calm()
@@ -396,7 +425,9 @@ impl Player {
     ) -> Result<(), Malformed> {
         let now = arrival.now;
         let Some(peer) = self.party.contacts().owner(link) else {
-            self.audience.read_control(now, link, &mut self.base.endpoint);
+            if let Some(history) = self.base.record.history() {
+                self.audience.read_control(now, link, history, &mut self.base.endpoint);
+            }
             self.settle_if(now, delivery.has_control || self.is_over());
             return Ok(());
         };
@@ -410,7 +441,11 @@ impl Player {
         if self.party.contacts().link(peer) == Some(link) {
             self.game.handle_delivery(arrival, (peer, link), delivery, &mut self.base)?;
         }
-        if delivery.has_control || !self.party.roster().is_calm() || self.is_over() {
+        if delivery.has_control
+            || delivery.has_parcel
+            || !self.party.roster().is_calm()
+            || self.is_over()
+        {
             self.review_members(now);
             self.settle(now);
         } else {
@@ -434,6 +469,10 @@ impl Player {
                 _ if is_over || self.party.contacts().link(peer).is_none() => continue,
                 Control::Wish(wish) => {
                     self.game.wishes_mut().handle_wish(peer, wish);
+                    continue;
+                }
+                Control::Delivering if peer == PeerId::HOST => {
+                    self.renew_patience(now);
                     continue;
                 }
                 Control::View(_, starts_at) => {
@@ -576,6 +615,10 @@ impl Player {
     /// Tells the roster whether we are set for its next stage, and as its leader starts the match
     /// when all are. True if the roster has anything new to think about.
     fn take_stance(&mut self, now: Time) -> bool {
+        if !self.party.roster().in_match() && self.party.review_data(now, &mut self.base) {
+            self.review_members(now);
+            return true;
+        }
         let endpoint = &self.base.endpoint;
         if matches!(self.phase, Phase::Connecting { .. }) && !self.party.door().awaits_anyone() {
             self.phase = Phase::Lobby { ready_since: now };
@@ -605,6 +648,12 @@ impl Player {
         let (wish, starts_at) = (self.game.wishes().ours(), self.game.starts_at());
         let bulletin = Bulletin { wish, starts_at, activity: self.game.activity() };
         self.party.tell(now, &bulletin, &mut self.base.endpoint);
+    }
+
+    fn renew_patience(&mut self, now: Time) {
+        if let Phase::Lobby { ready_since } | Phase::LastFrame { ready_since } = &mut self.phase {
+            *ready_since = now;
+        }
     }
 
     fn check_patience(&mut self, now: Time) {

@@ -1,29 +1,40 @@
 //! The peer that a spectator watches.
 
-use super::audience::{STREAM, STREAM_WINDOW};
+use super::Base;
+use super::audience::STREAM;
+use crate::data::{Fetcher, Holdings, Refusal};
 use crate::endpoint::{Endpoint, LinkId, PARTING_TIME};
 use crate::event::{EndReason, Ending};
 use crate::ids::PeerId;
-use crate::link::{Activity, Delivery, Feed, Inbox};
+use crate::link::{Activity, Delivery, Inbox};
 use crate::record::Playback;
 use crate::units::{Micros, Time};
 use crate::wire::Malformed;
 use crate::wire::control::{Control, Goodbye, MAX_CONTROL_SIZE};
+
+/// How much may be on its way: 20 Mbit/s at a round trip of 100 ms.
+const WINDOW: usize = 256 * 1024;
 
 pub struct Source {
     peer: PeerId,
     link: LinkId,
     /// Once we know where the stream begins.
     inbox: Option<Inbox>,
+    fetcher: Fetcher,
     /// Why it sends no more, and how long the stream is.
     last_word: Option<(Ending, u64)>,
 }
 
 impl Source {
-    pub fn new(now: Time, peer: PeerId, link: LinkId, endpoint: &mut Endpoint) -> Self {
-        endpoint.link_mut(link).open_log(STREAM, Feed::Nothing, 0, 0);
-        endpoint.link_mut(link).set_activity(now, Activity::Streaming);
-        Self { peer, link, inbox: None, last_word: None }
+    pub fn new(now: Time, peer: PeerId, link: LinkId, base: &mut Base) -> Self {
+        base.endpoint.link_mut(link).set_activity(now, Activity::Streaming);
+        Self {
+            peer,
+            link,
+            inbox: None,
+            fetcher: Fetcher::new(base.config.max_data_size),
+            last_word: None,
+        }
     }
 
     pub fn peer(&self) -> PeerId {
@@ -46,7 +57,7 @@ impl Source {
         while let Some(message) = link.next_control(&mut buffer)? {
             match message {
                 Control::Watch(offset) if self.inbox.is_none() => {
-                    self.inbox.insert(Inbox::new(STREAM_WINDOW)).start_at(offset);
+                    self.inbox.insert(Inbox::for_bulk(WINDOW)).start_at(offset);
                 }
                 Control::Goodbye(goodbye) => {
                     self.last_word = Some((goodbye.ending, goodbye.log_size))
@@ -55,9 +66,8 @@ impl Source {
                 _ => return Err(Malformed),
             }
         }
-        if let Some((inbox, log)) = self.inbox.as_mut().zip(delivery.log) {
-            inbox.accept(log.chunk)?;
-            link.acknowledge_log(inbox.received());
+        if let Some((inbox, (STREAM, chunk))) = self.inbox.as_mut().zip(delivery.stream) {
+            inbox.accept(chunk)?;
         }
         Ok(())
     }
@@ -76,11 +86,43 @@ impl Source {
     }
 
     /// Moves what has come into the playback, as far as there is room.
-    pub fn feed(&mut self, playback: &mut Playback) {
+    pub fn feed(&mut self, playback: &mut Playback, endpoint: &mut Endpoint) {
         if let Some(inbox) = &mut self.inbox {
             let size = inbox.unread().min(playback.make_room());
             playback.extend(inbox.take(size));
+            // Every datagram says so, since one that tells of new room may be lost.
+            endpoint
+                .link_mut(self.link)
+                .bulk_mut()
+                .acknowledge_stream(inbox.ack(STREAM, Some(inbox.limit())));
         }
+    }
+
+    /// Fetches the data that we lack. Fails if that can never be had.
+    pub fn fetch(
+        &mut self,
+        now: Time,
+        Base { data, endpoint, events, .. }: &mut Base,
+    ) -> Result<(), Ending> {
+        loop {
+            match self.fetcher.poll(now, |slot| data.lacks(slot), endpoint.link_mut(self.link)) {
+                Ok(Some((slot, blob))) => events.push_any(data.hold(slot, &blob)),
+                Ok(None) => match self.last_word {
+                    Some((ending, 0)) if !data.is_whole() => return Err(ending),
+                    _ => return Ok(()),
+                },
+                Err(Refusal::TooLarge) => {
+                    return Err(Ending { reason: EndReason::DataTooLarge, peer: None });
+                }
+                Err(Refusal::Mislabelled) => {
+                    return Err(Ending::new(EndReason::ProtocolViolation, self.peer));
+                }
+            }
+        }
+    }
+
+    pub fn match_progress(&self, data: &Holdings, endpoint: &Endpoint) -> u64 {
+        self.fetcher.match_progress(data, endpoint.link(self.link))
     }
 
     /// Why nothing more will be fed, once that is so.

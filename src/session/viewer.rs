@@ -4,6 +4,7 @@ use super::door::Door;
 use super::parting::Parting;
 use super::source::Source;
 use super::{Base, Step, audience};
+use crate::data::{Blob, Slot, Slots};
 use crate::delay::Pacer;
 use crate::endpoint::{Candidate, Incoming};
 use crate::event::{End, EndReason, Ending, Event, Mismatch, NoRoom, State};
@@ -11,6 +12,7 @@ use crate::ids::{Frame, PeerId, Seats};
 use crate::link::Outgoing;
 use crate::play::{Parts, Timeline};
 use crate::record::{Item, Playback};
+use crate::replay::Opening;
 use crate::stats::MatchInfo;
 use crate::units::{Micros, Time};
 use crate::wire::{Malformed, Route};
@@ -51,6 +53,8 @@ pub struct Viewer {
     door: Door,
     origin: Origin,
     playback: Playback,
+    /// A match that opens once its data is here.
+    opening: Option<Opening>,
     timeline: Timeline,
     check: Check,
     pub pacer: Pacer,
@@ -63,7 +67,8 @@ impl Viewer {
         Self::new(now, base, Phase::Connecting { since: now }, Origin::Calling, playback)
     }
 
-    pub fn play_back(now: Time, base: Base, stream: Vec<u8>) -> Self {
+    pub fn play_back(now: Time, mut base: Base, data: &Slots<Blob>, stream: Vec<u8>) -> Self {
+        Slot::all().for_each(|slot| base.events.push_any(base.data.hold(slot, &data[slot])));
         let playback = Playback::of(&base.config, stream);
         let mut viewer = Self::new(now, base, Phase::BetweenMatches(None), Origin::File, playback);
         viewer.feed(now);
@@ -77,7 +82,17 @@ impl Viewer {
         let mut pacer = Pacer::new(config.pacing, config.tick_rate);
         pacer.restart(now);
         let timeline = Timeline::new(config.player_count, config.input_size);
-        Self { base, phase, door, origin, playback, timeline, check: Check::default(), pacer }
+        Self {
+            base,
+            phase,
+            door,
+            origin,
+            playback,
+            opening: None,
+            timeline,
+            check: Check::default(),
+            pacer,
+        }
     }
 
     pub fn dial(&mut self, now: Time, seats: Seats, routes: Vec<Route>) {
@@ -115,6 +130,14 @@ impl Viewer {
         self.timeline.info(self.check.verified, self.playback.buffered_frames())
     }
 
+    /// How much of the match's data is here.
+    pub fn match_progress(&self) -> u64 {
+        match &self.origin {
+            Origin::Peer(source) => source.match_progress(&self.base.data, &self.base.endpoint),
+            _ => self.base.data.wanted(Slot::Match).size.into(),
+        }
+    }
+
     pub fn is_stalled(&self) -> bool {
         self.phase == Phase::Starved
     }
@@ -144,6 +167,7 @@ impl Viewer {
     /// When the game next has something to do, unless a datagram changes that.
     pub fn game_deadline(&mut self, now: Time) -> Time {
         let has_news = self.playback.buffered_frames() > 0 || self.stream_ending().is_some();
+        let has_news = has_news && self.base.data.is_whole();
         match self.phase {
             Phase::Starved => Time::NEVER,
             _ if !self.pacer.is_game_paced() => now + self.pacer.look(now),
@@ -164,6 +188,10 @@ impl Viewer {
     /// Reads up to the next frame, or the next match's opening.
     fn advance(&mut self, now: Time) -> Step {
         while self.ending().is_none() {
+            if let Some(opening) = self.opening {
+                self.base.data.is_whole().then(|| self.open(now, opening));
+                return Step::NotReady;
+            }
             match self.playback.next(&mut self.timeline.gate) {
                 Ok(Some(item)) => match self.act_on(now, item) {
                     Some(step) => return step,
@@ -187,17 +215,33 @@ impl Viewer {
         Step::Ended
     }
 
+    fn open(&mut self, now: Time, opening: Opening) {
+        let Base { record, events, data, .. } = &mut self.base;
+        (self.phase, self.opening, self.check) = (Phase::Running, None, Check::default());
+        self.timeline.open(opening, Frame::ZERO, 0);
+        self.pacer.restart(now);
+        events.push(Event::MatchStarted(0));
+        events.push_any(record.open(opening, data.blobs()));
+    }
+
+    fn fetch(&mut self, now: Time) {
+        if let (Origin::Peer(source), Some(_)) = (&mut self.origin, self.opening)
+            && let Err(ending) = source.fetch(now, &mut self.base)
+        {
+            self.end(now, ending, None);
+        }
+    }
+
     fn act_on(&mut self, now: Time, item: Item) -> Option<Step> {
-        let Base { record, events, .. } = &mut self.base;
+        let Base { record, events, data, .. } = &mut self.base;
         match item {
             Item::Opening(opening) => {
-                self.phase = Phase::Running;
-                self.timeline.open(opening, Frame::ZERO, 0);
-                self.check = Check::default();
-                self.pacer.restart(now);
-                events.push(Event::MatchStarted(0));
-                events.push_any(record.open(opening));
-                return Some(Step::NotReady);
+                self.opening = Some(opening);
+                if let Origin::Peer(_) = self.origin {
+                    let labels = self.playback.take_labels();
+                    Slot::all().for_each(|slot| events.push_any(data.expect(slot, labels[slot])));
+                    self.fetch(now);
+                }
             }
             Item::Frame => {
                 self.phase = Phase::Running;
@@ -239,13 +283,14 @@ impl Viewer {
     fn feed(&mut self, now: Time) {
         let before = self.playback.buffered_frames();
         if let Origin::Peer(source) = &mut self.origin {
-            source.feed(&mut self.playback);
+            source.feed(&mut self.playback, &mut self.base.endpoint);
         }
         let has_news = self.playback.buffered_frames() > before || self.stream_ending().is_some();
         if self.phase == Phase::Starved && has_news {
             self.phase = Phase::Running;
             self.pacer.postpone_to(now + CUSHION);
         }
+        self.fetch(now);
         // Before the first match there is no last frame that the game could still be reading.
         if self.timeline.opening().is_none() {
             let _ = self.advance(now);
@@ -277,10 +322,9 @@ impl Viewer {
 
     fn handle_proven(&mut self, now: Time, candidate: Candidate) {
         let Some(peer) = candidate.peer().seats.holder() else { return };
-        let endpoint = &mut self.base.endpoint;
-        let link = endpoint.open_link(now, candidate);
-        endpoint.handshakes_mut().hang_up_all();
-        self.origin = Origin::Peer(Source::new(now, peer, link, endpoint));
+        let link = self.base.endpoint.open_link(now, candidate);
+        self.base.endpoint.handshakes_mut().hang_up_all();
+        self.origin = Origin::Peer(Source::new(now, peer, link, &mut self.base));
         self.phase = Phase::BetweenMatches(None);
         self.base.events.push(Event::PeerConnected(peer.into()));
     }
@@ -353,7 +397,7 @@ impl Viewer {
             _ => None,
         };
         let end = End { mismatch, recorded, ..ending.after(self.timeline.gate.next().0) };
-        self.phase = Phase::Over(Parting::begin(now, end));
+        (self.phase, self.opening) = (Phase::Over(Parting::begin(now, end)), None);
         self.base.close(now, self.timeline.length(), (!is_played_out).then_some(ending));
         if let Origin::Peer(source) = &self.origin {
             source.say_goodbye(now, ending, &mut self.base.endpoint);

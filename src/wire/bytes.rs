@@ -1,5 +1,6 @@
 //! Little-endian integers and varints over borrowed buffers.
 
+use crate::data::{Label, Slot};
 use crate::event::{EndReason, Ending};
 use crate::ids::{Set, SmallId};
 use crate::units::Delay;
@@ -94,6 +95,13 @@ impl<'a> Reader<'a> {
         EndReason::from_code(self.u8()?).ok_or(Malformed)
     }
 
+    pub fn label(&mut self) -> Result<(Slot, Label), Malformed> {
+        let slot = Slot::from_code(self.u8()?).ok_or(Malformed)?;
+        let label = Label { size: self.u32()?, hash: self.u64()? };
+        let is_sound = label.size as usize <= slot.largest() && (label.size > 0 || label.hash == 0);
+        is_sound.then_some((slot, label)).ok_or(Malformed)
+    }
+
     pub fn ending(&mut self) -> Result<Ending, Malformed> {
         let reason = self.reason()?;
         match self.u8()? {
@@ -124,6 +132,12 @@ impl<'a> Writer<'a> {
 
     pub fn room(&self) -> usize {
         self.buffer.len() - self.len
+    }
+
+    /// What was written, and the room that is left.
+    pub fn split(self) -> (&'a [u8], &'a mut [u8]) {
+        let (written, rest) = self.buffer.split_at_mut(self.len);
+        (written, rest)
     }
 
     pub fn finish(self) -> &'a [u8] {
@@ -159,6 +173,12 @@ impl<'a> Writer<'a> {
 
     pub fn flags(&mut self, flags: &[bool]) {
         self.u8(flags.iter().rfold(0, |bits, flag| bits << 1 | u8::from(*flag)));
+    }
+
+    pub fn label(&mut self, slot: Slot, label: Label) {
+        self.u8(slot.code());
+        self.u32(label.size);
+        self.u64(label.hash);
     }
 
     pub fn ending(&mut self, ending: Ending) {

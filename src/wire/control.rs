@@ -3,6 +3,7 @@
 use super::payload::Stamp;
 use super::roster::{View, Vote};
 use super::{Malformed, Reader, Route, Writer};
+use crate::data::{Label, Slot};
 use crate::event::{EndReason, Ending};
 use crate::units::{Delay, MAX_MESSAGE_SIZE};
 
@@ -18,6 +19,10 @@ const WISH: u8 = 6;
 const MESSAGE: u8 = 7;
 const CREDIT: u8 = 8;
 const WATCH: u8 = 9;
+const OFFER: u8 = 10;
+const FETCH: u8 = 11;
+const HAVE: u8 = 12;
+const DELIVERING: u8 = 13;
 
 /// What a peer wants of the delay, sent again whenever it changes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -52,6 +57,14 @@ impl Wish {
     }
 }
 
+/// Asks for a slot's content, as the parcel of this number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Request {
+    pub slot: Slot,
+    pub label: Label,
+    pub number: u32,
+}
+
 /// A peer's last word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Goodbye {
@@ -79,6 +92,14 @@ pub enum Control<'a> {
     Credit(u64),
     /// To a spectator: the offset in the history at which its stream begins.
     Watch(u64),
+    /// What a slot is to hold in the next match.
+    Offer(Slot, Label),
+    /// In place of the last request. With `None`, nothing is wanted.
+    Fetch(Option<Request>),
+    /// The sender holds all that this many offers come to.
+    Have(u64),
+    /// From the host: data is flowing, so nobody is late.
+    Delivering,
 }
 
 impl<'a> Control<'a> {
@@ -101,6 +122,14 @@ impl<'a> Control<'a> {
             MESSAGE if from.0.len() <= MAX_MESSAGE_SIZE => Self::Message(from.rest()),
             CREDIT => Self::Credit(from.varint()?),
             WATCH => Self::Watch(from.varint()?),
+            OFFER => from.label().map(|(slot, label)| Self::Offer(slot, label))?,
+            FETCH if from.is_empty() => Self::Fetch(None),
+            FETCH => {
+                let (slot, label) = from.label()?;
+                Self::Fetch(Some(Request { slot, label, number: from.varint32()? }))
+            }
+            HAVE => Self::Have(from.varint()?),
+            DELIVERING => Self::Delivering,
             _ => return Err(Malformed),
         };
         if from.is_empty() { Ok(message) } else { Err(Malformed) }
@@ -141,6 +170,22 @@ impl<'a> Control<'a> {
                 out.u8(CREDIT);
                 out.varint(*size);
             }
+            Self::Offer(slot, label) => {
+                out.u8(OFFER);
+                out.label(*slot, *label);
+            }
+            Self::Fetch(request) => {
+                out.u8(FETCH);
+                if let Some(request) = request {
+                    out.label(request.slot, request.label);
+                    out.varint(request.number.into());
+                }
+            }
+            Self::Have(offers) => {
+                out.u8(HAVE);
+                out.varint(*offers);
+            }
+            Self::Delivering => out.u8(DELIVERING),
             Self::Watch(offset) => {
                 out.u8(WATCH);
                 out.varint(*offset);
@@ -184,6 +229,13 @@ mod tests {
             Control::Goodbye(Goodbye { ending, match_number: 2, log_size: 99 }),
             Control::Address(1, Route::Udp("192.0.2.1:7".parse().unwrap())),
             Control::Wish(Wish { held: Some(Delay(3)), game_paced: true, ..Wish::default() }),
+            Control::Offer(Slot::Match, Label { size: 1 << 27, hash: 3 }),
+            Control::Fetch(Some(Request {
+                slot: Slot::Seat(seat(2)),
+                label: Label::default(),
+                number: 4,
+            })),
+            Control::Fetch(None),
             Control::Message(&[1; MAX_MESSAGE_SIZE]),
         ] {
             let mut buffer = [0; MAX_CONTROL_SIZE];

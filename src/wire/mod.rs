@@ -1,5 +1,6 @@
 //! The bytes on the wire, as docs/protocol.md describes them. Nothing here keeps state.
 
+pub mod bulk;
 mod bytes;
 pub mod control;
 pub mod greeting;

@@ -15,6 +15,8 @@ const HEARD: u8 = 1 << 6;
 const FORWARD: u8 = 0x80;
 const SALVAGE: u8 = 0x81;
 const PROBE: u8 = 0x82;
+/// A bulk section, and then a payload.
+const BULK: u8 = 0x83;
 
 /// A clock reading, or the difference of two, in 24 bits of 16 µs: it wraps every 268 s.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -98,6 +100,8 @@ pub struct Payload<'a> {
     /// Only with `log_ack`, which names the match.
     pub log: Option<LogChunk<'a>>,
     pub control: Option<Chunk<'a>>,
+    /// The bulk section, if it is not empty.
+    pub bulk: &'a [u8],
 }
 
 /// Input ages are sent in units of this, so that a repeat's age fits one byte.
@@ -105,7 +109,7 @@ const AGE_UNIT_US: i64 = 128;
 
 impl<'a> Payload<'a> {
     /// The most that a payload takes besides the packed bytes of its chunks.
-    pub const OVERHEAD: usize = 64;
+    pub const OVERHEAD: usize = 68;
 
     fn read(flags: u8, from: &mut Reader<'a>) -> Result<Self, Malformed> {
         let mut payload = Self {
@@ -145,6 +149,11 @@ impl<'a> Payload<'a> {
     }
 
     pub fn write(&self, out: &mut Writer<'_>) {
+        if !self.bulk.is_empty() {
+            out.u8(BULK);
+            out.u16(self.bulk.len() as u16);
+            out.bytes(self.bulk);
+        }
         let flag = |bit: u8, present: bool| if present { bit } else { 0 };
         out.u8(flag(REPORT, self.report.is_some())
             | flag(CONTROL_ACK, self.control_ack.is_some())
@@ -219,11 +228,13 @@ pub struct Challenge {
     pub sent_at: Stamp,
 }
 
-/// Tests a path. It has one size, so that an answer is never larger than its question.
+/// Tests a path. Its fields have one size, so that an answer is never larger than its question.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Probe {
     pub challenge: Option<Challenge>,
     pub echo: Option<Challenge>,
+    /// Zeros at its end, to test the size that the path carries.
+    pub padding: usize,
 }
 
 impl Probe {
@@ -234,7 +245,8 @@ impl Probe {
             let (secret, sent_at) = (from.u32()?, Stamp::read(from)?);
             Ok((secret != 0).then_some(Challenge { secret, sent_at }))
         };
-        Ok(Self { challenge: next()?, echo: next()? })
+        let (challenge, echo) = (next()?, next()?);
+        Ok(Self { challenge, echo, padding: from.rest().len() })
     }
 
     pub fn write(&self, out: &mut Writer<'_>) {
@@ -243,6 +255,7 @@ impl Probe {
             out.u32(challenge.map_or(0, |challenge| challenge.secret));
             challenge.map_or(Stamp::default(), |challenge| challenge.sent_at).write(out);
         }
+        (0..self.padding).for_each(|_| out.u8(0));
     }
 }
 
@@ -277,6 +290,13 @@ impl<'a> Content<'a> {
                     chunk: Chunk { offset: from.varint()?, packed: from.rest() },
                 },
             },
+            Ok(BULK) => {
+                let size = from.u16()?.into();
+                let (bulk, flags @ ..FORWARD) = (from.bytes(size)?, from.u8()?) else {
+                    return Err(Malformed);
+                };
+                Self::Payload(Payload { bulk, ..Payload::read(flags, from)? })
+            }
             Ok(PROBE) => Self::Probe(Probe::read(from)?),
             Ok(_) => return Err(Malformed),
         };
@@ -315,6 +335,7 @@ mod tests {
             log_ack: Some(LogAck { match_number: u32::MAX, received: chunk.offset }),
             log: Some(LogChunk { age: Some(Micros(1 << 36)), chunk }),
             control: Some(chunk),
+            bulk: &[4],
         };
         let mut buffer = [0; Payload::OVERHEAD + 400];
         let mut out = Writer::new(&mut buffer);

@@ -30,6 +30,27 @@ pub fn pack(plain: &[u8], out: &mut Writer<'_>) -> usize {
     plain.len() - rest.len()
 }
 
+/// Likewise for the two parts joined.
+pub fn pack_parts([first, second]: [&[u8]; 2], out: &mut Writer<'_>) -> usize {
+    let packed = pack(first, out);
+    if packed == first.len() && !second.is_empty() { packed + pack(second, out) } else { packed }
+}
+
+/// Unpacks into the start of `out`, and returns how much that was.
+pub fn unpack(packed: &[u8], out: &mut [u8]) -> Result<usize, Malformed> {
+    let (mut packed, mut size) = (Reader(packed), 0);
+    while !packed.is_empty() {
+        let run = next_run(&mut packed)?;
+        let place = out.get_mut(size..size + run.len()).ok_or(Malformed)?;
+        match run {
+            Run::Zeros(_) => place.fill(0),
+            Run::Literal(bytes) => place.copy_from_slice(bytes),
+        }
+        size += place.len();
+    }
+    Ok(size)
+}
+
 /// One token's worth of unpacked bytes.
 pub enum Run<'a> {
     Zeros(usize),

@@ -108,7 +108,7 @@ static inline FramelockResult pass_bytes(FramelockSession *session, Script *scri
     uint32_t player = 0;
     uint64_t route = 0;
     size_t got = 0, *out = next_byte(script) < 240 ? &got : NULL;
-    switch (next_byte(script) % 23) {
+    switch (next_byte(script) % 27) {
     case 0: return framelock_push_local_input(session, a, data, size);
     case 1: return framelock_frame_input(session, a, data, size, out);
     case 2: return framelock_set_analog_mask(session, data, size);
@@ -131,6 +131,10 @@ static inline FramelockResult pass_bytes(FramelockSession *session, Script *scri
     case 19: return framelock_get_stats(session, data, size);
     case 20: return framelock_get_player_stats(session, a, data, size);
     case 21: return framelock_config_init(data, size);
+    case 22: return framelock_set_match_data(session, data, size);
+    case 23: return framelock_get_match_data(session, data, size, out);
+    case 24: return framelock_set_local_player_data(session, a, data, size);
+    case 25: return framelock_get_player_data(session, a, data, size, out);
     default: return framelock_get_seed(session, out ? &route : NULL);
     }
 }

@@ -125,13 +125,19 @@ inline void a_late_spectator_sees_the_whole_match() {
     config.set_key(key);
     config.max_spectators = 1;
     Trio trio{config};
+    EXPECT(trio.host.session.set_match_data("ice", 3) == Result::Ok);
+    EXPECT(trio.host.session.set_local_player_data(0, "A", 1) == Result::Ok);
     trio.start();
     config = Game::config();
     config.set_key(framelock::derive_spectator_key(key));
     Game &spectator = trio.table.add(config);
     EXPECT(spectator.session.spectate_external(0) == Result::Ok);
+    EXPECT(!spectator.session.match_data());
     trio.finish_at(199);
     trio.table.run(200);
+    EXPECT(spectator.session.match_data() == (framelock::Bytes{'i', 'c', 'e'}));
+    EXPECT(spectator.session.player_data(0) == framelock::Bytes{'A'});
+    EXPECT(spectator.session.player_data(1) == framelock::Bytes{});
     EXPECT(trio.host.only(FRAMELOCK_EVENT_SPECTATORS_CHANGED).value == 1);
     EXPECT(spectator.states.size() == 200 && spectator.states == trio.host.states);
 }

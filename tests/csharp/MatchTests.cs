@@ -98,11 +98,15 @@ internal static class MatchTests
     {
         byte[] key = FramelockLibrary.GenerateKey();
         using var lobby = new Lobby(2, config => (config.Key, config.MaxSpectators) = (key, 1));
-        lobby.Join();
+        lobby.Host.Session.SetMatchData(new byte[] { 4, 2 });
+        lobby.Join().Session.SetLocalPlayerData(0, new byte[] { 7 });
         lobby.PlayTo(120);
         Machine watcher = lobby.Add(config => (config.Key, config.MaxSpectators) = (FramelockLibrary.DeriveSpectatorKey(key), 0));
         watcher.Session.SpectateExternal(0);
+        Expect.Equal(watcher.Session.GetMatchData() == null, true);
         lobby.PlayTo(200);
+        Expect.Equal((watcher.Session.GetMatchData()[1], watcher.Session.GetPlayerData(1)[0]), ((byte)2, (byte)7));
+        Expect.Equal(watcher.Session.GetPlayerData(0).Length, 0);
         Expect.Equal((watcher.States[199], watcher.Session.LocalPlayer()), (lobby.Host.States[199], -1));
         Expect.Equal(lobby.Host.First(EventKind.SpectatorsChanged).Value, 1u);
         Expect.Throws<FramelockException>(() => FramelockLibrary.DeriveSpectatorKey(new byte[3]), "give it 32");

@@ -165,3 +165,65 @@ fn a_sub_frame_game_that_only_looks_in_at_144_hz_is_allowed_for() {
         world.games[0].feel.lag_ms()
     );
 }
+
+#[test]
+fn a_queue_in_the_lobby_or_a_suspend_is_forgotten_within_ten_seconds() {
+    for pacing in PACINGS {
+        let mut world = Match::new(&adaptive(pacing)).over(Link::one_way_ms(20));
+        world.network.set_one_way(1, 0, Link::one_way_ms(420));
+        world.run_for(secs(3));
+        world.network.set_all(Link::one_way_ms(20));
+        world.run_for(secs(10));
+        assert_eq!(world.delays(), [2, 2], "{pacing:?}");
+        for asleep in [secs(1), secs(5)] {
+            world.games[1].suspend(world.now, asleep);
+            world.run_for(asleep + secs(10));
+            assert_eq!(world.delays(), [2, 2], "{pacing:?} after {asleep:?}");
+        }
+    }
+}
+
+#[test]
+fn three_peers_on_equal_links_get_the_same_delay_in_the_first_match_as_in_the_next() {
+    let mut world =
+        Match::new(&config(3, DelayMode::Variable, Pacing::Tick)).over(Link::one_way_ms(100));
+    world.games[0].match_length = Some(60);
+    world.run_for(secs(10));
+    let starts = world.games[1].events.iter().filter_map(|(_, event)| match event {
+        Event::MatchStarted(delay) => Some(*delay),
+        _ => None,
+    });
+    assert_eq!(starts.take(2).collect::<Vec<_>>(), [7, 7]);
+}
+
+#[test]
+fn a_delay_that_cannot_come_down_shows_in_the_stats_and_an_event_says_why() {
+    let mut config = adaptive(Pacing::Tick);
+    config.input_size = 8;
+    let mut world = Match::new(&config).over(Link::one_way_ms(200));
+    world.games[0].noisy = true;
+    world.run_for(secs(6));
+    world.network.set_all(Link::one_way_ms(20));
+    world.run_for(secs(10));
+    assert_eq!(world.delays(), [13, 2]);
+    let stuck =
+        |game: &Game| game.events.iter().filter(|it| matches!(it.1, Event::DelayStuck(_))).count();
+    assert!(world.games[0].saw(Event::DelayStuck(13)));
+    assert_eq!([stuck(&world.games[0]), stuck(&world.games[1])], [1, 0]);
+    world.games[0].session.set_analog_mask(&[0, 0, 255, 255, 255, 255, 255, 255]).unwrap();
+    world.run_for(secs(1));
+    assert_eq!(world.delays(), [2, 2]);
+}
+
+#[test]
+fn spikes_do_not_make_the_controls_stick() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let by_chance: Vec<_> = (0..20).map(|nth| 5000 + nth * 5500 + rng.u64(..4000)).collect();
+    for times in [(1..24).map(|nth| nth * 5000).collect(), by_chance] {
+        let mut world =
+            Match::new(&adaptive(Pacing::Tick)).over(stopping_at(times.into_iter(), 150));
+        world.run_for(secs(120));
+        let stuck = world.games[0].feel.stuck_percent();
+        assert!(stuck < 0.1, "{stuck}%");
+    }
+}

@@ -3,7 +3,7 @@ use framelock_sim::{Link, Match, config, ms, secs};
 
 #[test]
 fn a_whole_system_keeps_its_promises_under_random_faults() {
-    let plan = Plan { faults: 15, pause: ms(800), seats: 16, narrow_links: false };
+    let plan = Plan { faults: 15, pause: ms(800), seats: 16 };
     for seed in crate::seeds(200) {
         let run = std::panic::catch_unwind(|| faults::run(seed, plan));
         assert!(run.is_ok(), "replay it with: cargo xtask soak --first {seed} --seeds 1");

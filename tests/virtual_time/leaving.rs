@@ -102,3 +102,18 @@ fn a_goodbye_that_was_lost_for_over_a_second_still_comes_when_the_link_returns()
         assert!(matches!(world.games[0].events.last(), Some((_, Event::Ended(_)))));
     }
 }
+
+#[test]
+fn the_last_figures_of_a_link_can_be_read_after_the_end() {
+    let mut world = crate::crowd(2, |_| {});
+    world.games[0].session.leave();
+    world.run_for(secs(30));
+    for (game, other) in world.games.iter().zip([1, 0]) {
+        let stats = game.session.player_stats(other).unwrap();
+        assert!(
+            stats.peer == Some(other) && stats.round_trip.abs_diff(ms(40)) < ms(1),
+            "{stats:?}"
+        );
+        assert_eq!(game.session.stats().round_trip, stats.round_trip);
+    }
+}

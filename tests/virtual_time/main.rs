@@ -3,6 +3,7 @@
 mod adaptive;
 mod commands;
 mod connecting;
+mod data;
 mod delay_control;
 mod delay_modes;
 mod desyncs;
@@ -12,6 +13,7 @@ mod hostile_links;
 mod leaving;
 mod lobby;
 mod mistakes;
+mod narrow_links;
 mod open_lobby;
 mod pacing;
 mod rematches;

@@ -144,7 +144,7 @@ namespace Framelock
         Udp = 0,
 
         /// <summary>
-        /// Transport: the game carries the datagrams, over Steam, EOS, a console's network or a relay.
+        /// Transport: the game carries the datagrams, over Steam, EOS or a console's network.
         /// </summary>
         External = 1,
     }
@@ -242,6 +242,22 @@ namespace Framelock
         /// Event: the recording is closed. `value` is a FRAMELOCK_RECORDING_*.
         /// </summary>
         RecordingStopped = 14,
+
+        /// <summary>
+        /// Event: the match's data has arrived or been replaced, and has `value` bytes.
+        /// </summary>
+        MatchData = 15,
+
+        /// <summary>
+        /// Event: the data of the player in seat `value` has arrived, been replaced or gone.
+        /// </summary>
+        PlayerData = 16,
+
+        /// <summary>
+        /// Event: the delay is to be lower, but stays at `value` frames, because this machine's input never
+        /// repeats and so no sample may be dropped. framelock_set_analog_mask() is the mend.
+        /// </summary>
+        DelayStuck = 17,
     }
 
     /// <summary>
@@ -318,6 +334,11 @@ namespace Framelock
         /// End: the replay has been played to its end.
         /// </summary>
         ReplayOver = 14,
+
+        /// <summary>
+        /// End: the match's data is more than the peer's `max_data_size`, or than its memory holds.
+        /// </summary>
+        DataTooLarge = 15,
     }
 
     /// <summary>
@@ -519,6 +540,16 @@ namespace Framelock
         /// The largest message, in bytes.
         /// </summary>
         public const int MaxMessageSize = 256;
+
+        /// <summary>
+        /// The largest data of a match, in bytes.
+        /// </summary>
+        public const int MaxMatchDataSize = 134217728;
+
+        /// <summary>
+        /// The largest data of one player, in bytes.
+        /// </summary>
+        public const int MaxPlayerDataSize = 65536;
 
         /// <summary>
         /// The most spectators of one peer.

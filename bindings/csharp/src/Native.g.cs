@@ -150,6 +150,18 @@ namespace Framelock
         internal static extern Result framelock_set_checksum(SessionHandle @session, ulong @checksum);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_set_match_data(SessionHandle @session, void* @data, nuint @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_get_match_data(SessionHandle @session, void* @data, nuint @capacity, nuint* @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_set_local_player_data(SessionHandle @session, uint @index, void* @data, nuint @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_get_player_data(SessionHandle @session, uint @player, void* @data, nuint @capacity, nuint* @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Result framelock_set_delay(SessionHandle @session, uint @frames);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]

@@ -38,6 +38,7 @@ namespace Framelock
         internal uint @max_spectators;
         internal uint @spectator_delay_ms;
         internal uint @history_size;
+        internal ulong @max_data_size;
     }
 
     public sealed unsafe partial class FramelockConfig
@@ -203,6 +204,12 @@ namespace Framelock
         /// </summary>
         public uint HistorySize { get => raw.@history_size; set => raw.@history_size = value; }
 
+        /// <summary>
+        /// The largest match data that this peer takes from another, in bytes. It is reserved only
+        /// when it comes. Up to FRAMELOCK_MAX_MATCH_DATA_SIZE, default 16777216.
+        /// </summary>
+        public ulong MaxDataSize { get => raw.@max_data_size; set => raw.@max_data_size = value; }
+
         internal NativeConfig ToNative(Utf8 strings)
         {
             NativeConfig copy = raw;
@@ -235,6 +242,8 @@ namespace Framelock
         internal ulong @datagrams_received;
         internal ulong @bad_datagrams;
         internal ulong @dropped_events;
+        internal ulong @match_data_size;
+        internal ulong @match_data_done;
 
         /// <summary>
         /// Frames stepped in this match.
@@ -242,7 +251,7 @@ namespace Framelock
         public readonly uint Frames => @frames;
 
         /// <summary>
-        /// The delay, rounded up. In the lobby, the delay to expect.
+        /// The delay in force, rounded up. In the lobby, the delay to expect.
         /// </summary>
         public readonly uint DelayFrames => @delay_frames;
 
@@ -315,6 +324,16 @@ namespace Framelock
         /// Events lost because the queue was left to fill.
         /// </summary>
         public readonly ulong DroppedEvents => @dropped_events;
+
+        /// <summary>
+        /// The size of the match's data, once that is known.
+        /// </summary>
+        public readonly ulong MatchDataSize => @match_data_size;
+
+        /// <summary>
+        /// How much of it is here. On the host, how much the guest that is furthest behind has.
+        /// </summary>
+        public readonly ulong MatchDataDone => @match_data_done;
     }
 
     /// <summary>
@@ -338,6 +357,7 @@ namespace Framelock
         internal ulong @user_id;
         internal uint @forwarded;
         internal uint @seats;
+        internal ulong @match_data_done;
 
         /// <summary>
         /// The machine that holds the seat, named by its lowest seat; or FRAMELOCK_NOBODY.
@@ -413,6 +433,11 @@ namespace Framelock
         /// The seats that it holds, a bit for each.
         /// </summary>
         public readonly uint Seats => @seats;
+
+        /// <summary>
+        /// On the host, how much of the match's data that guest has.
+        /// </summary>
+        public readonly ulong MatchDataDone => @match_data_done;
     }
 
     /// <summary>

@@ -10,7 +10,7 @@ use crate::config::Config;
 use crate::driver::inner::Shared;
 use crate::error::{Cause, Error};
 use crate::event::{Event, RecordingStop};
-use crate::replay::Head;
+use crate::replay::{Head, data};
 use crate::units::Micros;
 
 /// About as much as a crash can lose.
@@ -72,11 +72,11 @@ fn write_all(shared: &Shared, mut file: File, head: Head, mut stream: Vec<u8>) -
     }
     let Head { bytes: mut blocks, mut framer } = head;
     loop {
-        let (closed, complete) = shared.quietly(|core, _| {
+        let (blobs, closed, complete) = shared.quietly(|core, _| {
             let recorder = core.recorder().expect("a recorder stays until its writer is done");
-            recorder.take(&mut stream);
-            (recorder.is_closed(), recorder.is_complete())
+            (recorder.take(&mut stream), recorder.is_closed(), recorder.is_complete())
         });
+        data::write(&blobs, &mut framer, &mut blocks);
         framer.write(&stream, &mut blocks);
         if complete {
             framer.finish(&mut blocks);
@@ -86,6 +86,7 @@ fn write_all(shared: &Shared, mut file: File, head: Head, mut stream: Vec<u8>) -
             return Ok(());
         }
         blocks.clear();
+        blocks.shrink_to(SLACK);
         thread::park_timeout(INTERVAL);
     }
 }

@@ -5,6 +5,8 @@ use crate::units::{Micros, Time};
 /// A path counts as lossy for this long after a loss, so that rare losses are repaired too.
 const MEMORY: Micros = Micros::from_ms(30_000);
 const OVERTAKING_TIME: Micros = Micros::from_ms(500);
+/// This many lost in a row are an outage, which no repeat would have got through.
+const OUTAGE: u8 = 8;
 /// The rate is a mean over about this many datagrams.
 const SPAN: u32 = 512;
 
@@ -41,13 +43,13 @@ impl Loss {
         }
         self.newest_serial = Some(serial);
         let skipped = ahead.wrapping_sub(1);
-        if skipped > 0 {
+        (0..skipped).for_each(|_| self.count_one(1.0));
+        if (1..OUTAGE).contains(&skipped) {
             if self.doubtful == 0 || now - self.last_loss > OVERTAKING_TIME {
                 (self.doubtful, self.last_sure_loss) = (0, self.last_loss);
             }
             self.doubtful = self.doubtful.saturating_add(skipped.into());
             self.last_loss = now;
-            (0..skipped).for_each(|_| self.count_one(1.0));
         }
         self.count_one(0.0);
     }

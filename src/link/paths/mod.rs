@@ -5,11 +5,14 @@
 
 mod loss;
 mod path;
+mod queue;
+mod size;
 #[cfg(test)]
 mod tests;
 mod timing;
 
 pub use path::Path;
+pub use size::LEAST_SIZE;
 
 use crate::entropy::Entropy;
 use crate::units::{Micros, Time};
@@ -76,6 +79,13 @@ impl Paths {
             self.probe_at = now;
         }
         lost_current && !self.in_use
+    }
+
+    /// More is being sent by the path in use than every path carries.
+    pub fn handle_demand(&mut self, now: Time) {
+        if self.current_mut().is_some_and(|path| path.handle_demand(now)) {
+            self.probe_at = now;
+        }
     }
 
     pub fn measure_afresh(&mut self, now: Time) {

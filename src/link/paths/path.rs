@@ -1,6 +1,8 @@
 //! One way to the peer: whether it works, and what it may be sent until that is known.
 
 use super::loss::Loss;
+use super::queue::{Floor, QueueWatch};
+use super::size::PathSize;
 use super::timing::Timing;
 use crate::units::{Micros, Time};
 use crate::wire::Route;
@@ -38,6 +40,11 @@ pub struct Path {
     unanswered_probes: u32,
     probed_at: Time,
     echo_owed: Option<Challenge>,
+    size: PathSize,
+    size_probe_owed: bool,
+    /// Of skewed transits. Its span is short, so that drift does not count as a queue.
+    quickest: Floor,
+    pub queue: QueueWatch,
     pub timing: Timing,
     pub loss: Loss,
 }
@@ -55,6 +62,10 @@ impl Path {
             unanswered_probes: 0,
             probed_at: Time::LONG_AGO,
             echo_owed: None,
+            size: PathSize::new(),
+            size_probe_owed: false,
+            quickest: Floor::new(Micros::from_ms(1000)),
+            queue: QueueWatch::new(),
             timing: Timing::new(now),
             loss: Loss::new(),
         }
@@ -108,8 +119,37 @@ impl Path {
         }
     }
 
-    pub fn time(&mut self, skewed_transit: Micros) {
-        self.skewed_transit = Some(skewed_transit);
+    /// Returns how long the datagram waited in queues. One that was `in_a_burst` is not reported.
+    pub fn time(&mut self, now: Time, skewed_transit: Micros, in_a_burst: bool) -> Micros {
+        if !in_a_burst {
+            self.skewed_transit = Some(skewed_transit);
+        }
+        self.quickest.add(now, skewed_transit)
+    }
+
+    /// The largest datagram that it carries.
+    pub fn size(&self) -> usize {
+        self.size.get() - self.wrapping()
+    }
+
+    /// A datagram has been sent that was, or would have been, larger than every path carries.
+    /// True if a probe is now due.
+    pub fn handle_demand(&mut self, now: Time) -> bool {
+        if !self.works(now) {
+            // Large datagrams may be why the peer hears nothing.
+            self.size = PathSize::new();
+        } else if self.size.handle_demand(now, self.timing.smoothed()) {
+            self.size_probe_owed = true;
+        }
+        self.size_probe_owed
+    }
+
+    fn wrapping(&self) -> usize {
+        if self.route.is_forwarded() { crate::link::FORWARDING_SIZE } else { 0 }
+    }
+
+    fn size_secret(&self) -> u32 {
+        (self.secret ^ self.size.on_trial() as u32).max(1)
     }
 
     /// The peer says that it hears us by this path. Its word keeps a proof fresh, but makes none.
@@ -126,7 +166,9 @@ impl Path {
 
     /// Proves the path, if the challenge was its own.
     pub fn handle_echo(&mut self, arrival: Time, echo: Challenge) {
-        if echo.secret == self.secret {
+        if echo.secret == self.size_secret() {
+            self.size.handle_echo(arrival);
+        } else if echo.secret == self.secret {
             if self.confirmed_at().is_none() {
                 self.timing.measure_afresh(arrival);
             }
@@ -145,7 +187,7 @@ impl Path {
     /// When `poll_probe` next has one. `wanted` says that we would like to know if it works.
     pub fn probe_deadline(&self, wanted: bool) -> Time {
         let gap = match self.proof {
-            _ if self.echo_owed.is_some() => return Time::LONG_AGO,
+            _ if self.echo_owed.is_some() || self.size_probe_owed => return Time::LONG_AGO,
             _ if !wanted => return Time::NEVER,
             Proof::Heard { credit } | Proof::Named { credit } if credit >= PROBE_SIZE => {
                 PROBE_GAPS[0].1
@@ -168,6 +210,11 @@ impl Path {
         if now < self.probe_deadline(wanted) {
             return None;
         }
+        if std::mem::take(&mut self.size_probe_owed) {
+            let challenge = Some(Challenge { secret: self.size_secret(), sent_at: Stamp::at(now) });
+            let padding = self.size.on_trial() - self.wrapping() - PROBE_SIZE;
+            return Some(Probe { challenge, echo: None, padding });
+        }
         let echo = self.echo_owed.take();
         // An unproven path may have credit for the echo alone, so it is asked in the same breath.
         let unproven = self.confirmed_at().is_none();
@@ -180,6 +227,6 @@ impl Path {
             *credit = credit.saturating_sub(PROBE_SIZE);
         }
         let challenge = asks.then_some(Challenge { secret: self.secret, sent_at: Stamp::at(now) });
-        Some(Probe { challenge, echo })
+        Some(Probe { challenge, echo, padding: 0 })
     }
 }

@@ -28,7 +28,11 @@ fn run(paths: &mut Paths, ms: std::ops::Range<i64>, answering: &[Route]) -> Vec<
         while let Some((route, probe)) = paths.poll_probe(now, true) {
             probed.push(route);
             if answering.contains(&route) {
-                paths.handle_probe(now, &route, Probe { challenge: None, echo: probe.challenge });
+                paths.handle_probe(
+                    now,
+                    &route,
+                    Probe { challenge: None, echo: probe.challenge, padding: 0 },
+                );
             }
         }
     }
@@ -64,7 +68,7 @@ fn an_echo_of_another_secret_proves_nothing() {
     let (_, probe) = paths.poll_probe(at(1), true).unwrap();
     let echo =
         probe.challenge.map(|it| crate::wire::payload::Challenge { secret: !it.secret, ..it });
-    paths.handle_probe(at(2), &NEW, Probe { challenge: None, echo });
+    paths.handle_probe(at(2), &NEW, Probe { challenge: None, echo, padding: 0 });
     run(&mut paths, 10..1000, &[]);
     assert_eq!(in_use(&paths), Some(OLD));
 }

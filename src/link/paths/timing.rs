@@ -39,9 +39,9 @@ impl Timing {
         now - self.since >= MEASURING_TIME && self.recent.len() >= FEWEST_ROUND_TRIPS
     }
 
-    /// Above the jitter, below the outliers.
+    /// Above the jitter, below the outliers, and without a queue that has since drained.
     pub fn usual_worst(&self) -> Micros {
-        self.recent.top_of_usual()
+        self.recent.top_of_usual().min(self.recent.highest_of_latest(FEWEST_ROUND_TRIPS))
     }
 
     pub fn smoothed(&self) -> Micros {

@@ -2,6 +2,7 @@
 
 mod cost;
 mod links;
+mod narrow;
 mod sockets;
 mod table;
 
@@ -12,9 +13,10 @@ fn main() -> Result<()> {
     match *arguments.iter().map(String::as_str).collect::<Vec<_>>() {
         ["links"] => links::run(None),
         ["links", chart] => links::run(Some(chart.as_ref())),
+        ["narrow"] => narrow::run(),
         ["cost"] => cost::run(),
         ["sockets"] => sockets::host(),
         ["sockets", "join", address] => sockets::join(address),
-        _ => bail!("name one section: `links [chart.svg]`, `cost` or `sockets`"),
+        _ => bail!("name one section: `links [chart.svg]`, `narrow`, `cost` or `sockets`"),
     }
 }

@@ -1,4 +1,4 @@
-//! What a player feels: lag and frozen time.
+//! What a player feels: lag, frozen time and stuck time.
 
 use std::time::Duration;
 
@@ -6,8 +6,10 @@ use std::time::Duration;
 const WARM_UP: Duration = Duration::from_secs(2);
 /// A step this little late cannot be seen.
 const SMOOTH: f64 = 1.02;
+/// The delay may grow unnoticed by one frame at once, and by this much more for each frame played.
+const GENTLE_GROWTH: f64 = 1.0 / 8.0;
 
-/// One player's lag and frozen time.
+/// One player's lag, frozen time and stuck time.
 #[derive(Clone, Debug, Default)]
 pub struct Feel {
     /// When each visible freeze ended, and how long it was.
@@ -17,13 +19,21 @@ pub struct Feel {
     played: Duration,
     lag: Duration,
     changes: u32,
+    last_delay: Duration,
+    /// Growth, in frames, that has used up what goes unnoticed.
+    recent_growth: f64,
+    stuck: Duration,
 }
 
 impl Feel {
-    pub(crate) fn note_step(&mut self, now: Duration, period: Duration) {
+    pub(crate) fn note_step(&mut self, now: Duration, period: Duration, delay: Duration) {
+        let growth = delay.saturating_sub(self.last_delay).div_duration_f64(period);
+        let growth = (self.recent_growth - GENTLE_GROWTH).max(0.0) + growth;
+        (self.last_delay, self.recent_growth) = (delay, growth.min(1.0));
         if self.last_step >= *self.measure_from.get_or_insert(now + WARM_UP) {
             let gap = now - self.last_step;
             self.played += gap;
+            self.stuck += period.mul_f64((growth - 1.0).max(0.0));
             if gap > period.mul_f64(SMOOTH) {
                 self.freezes.push((now, gap - period));
             }
@@ -47,5 +57,30 @@ impl Feel {
     pub fn frozen_percent(&self) -> f64 {
         let frozen: Duration = self.freezes.iter().map(|(_, length)| *length).sum();
         100.0 * frozen.as_secs_f64() / self.played.as_secs_f64().max(1e-9)
+    }
+
+    /// The share of time in which the game ran but a leap in the delay held the input, in percent.
+    pub fn stuck_percent(&self) -> f64 {
+        100.0 * self.stuck.as_secs_f64() / self.played.as_secs_f64().max(1e-9)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ms;
+
+    /// Over 12 s at 100 Hz, of which 10 count.
+    fn stuck_percent(delay_at: impl Fn(u64) -> u64) -> f64 {
+        let mut feel = Feel::default();
+        (0..=1200)
+            .for_each(|frame| feel.note_step(ms(frame * 10), ms(10), ms(10 * delay_at(frame))));
+        (feel.stuck_percent() * 100.0).round() / 100.0
+    }
+
+    #[test]
+    fn a_leap_in_the_delay_is_stuck_time_and_gentle_growth_is_not() {
+        assert_eq!(stuck_percent(|frame| if frame < 500 { 2 } else { 13 }), 1.0);
+        assert_eq!(stuck_percent(|frame| frame.clamp(496, 600) / 8), 0.0);
     }
 }

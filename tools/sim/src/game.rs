@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use fastrand::Rng;
-use framelock::{Config, Event, Pacing, Player, Push, Session, Step};
+use framelock::{Config, Data, Event, Pacing, Player, Push, Session, Step};
 
 use crate::{Feel, Pad};
 
@@ -27,6 +27,8 @@ pub enum Rhythm {
 pub struct Played {
     /// The match's random seed, which tells one match from another.
     pub seed: u64,
+    /// The match's data and then each seat's, as they were at frame 0.
+    pub data: Vec<Data>,
     /// Frame by frame, every seat's input.
     pub inputs: Vec<u8>,
     /// Frame by frame, a bit for each seat that was not empty.
@@ -39,6 +41,7 @@ impl Played {
     /// Panics unless the first `frames` frames are the same.
     pub fn assert_same_as(&self, other: &Self, frames: usize) {
         let size = frames * self.inputs.len() / self.seated.len().max(1);
+        assert!(frames == 0 || self.data == other.data, "the data differs");
         assert!(self.seated[..frames] == other.seated[..frames], "the empty seats differ");
         assert!(self.inputs[..size] == other.inputs[..size], "the inputs differ");
         let [ours, theirs] = [self, other]
@@ -175,7 +178,7 @@ impl Game {
     }
 
     /// Every match that it has stepped in, oldest first.
-    pub(crate) fn matches(&self) -> impl Iterator<Item = &Played> {
+    pub fn matches(&self) -> impl Iterator<Item = &Played> {
         self.earlier.iter().chain([&self.played]).filter(|played| !played.seated.is_empty())
     }
 
@@ -302,7 +305,12 @@ impl Game {
         let Step::Frame(frame) = step else { return false };
         if frame == 0 {
             let seed = self.session.seed().expect("a running match has a seed");
-            let last = std::mem::replace(&mut self.played, Played { seed, ..Played::default() });
+            let seats =
+                (0..self.config.player_count).flat_map(|seat| self.session.player_data(seat));
+            let data: Vec<_> = [self.session.match_data()].into_iter().chain(seats).collect();
+            assert!(!data.contains(&Data::NotReady), "all data is whole before frame 0");
+            let last =
+                std::mem::replace(&mut self.played, Played { seed, data, ..Played::default() });
             self.earlier.extend(Some(last).filter(|last| !last.seated.is_empty()));
             self.state = seed;
         }
@@ -329,7 +337,8 @@ impl Game {
 
     fn record(&mut self, now: Duration) {
         let rate = self.config.tick_rate;
-        self.feel.note_step(now, crate::secs(rate.denominator.into()) / rate.numerator);
+        let period = crate::secs(rate.denominator.into()) / rate.numerator;
+        self.feel.note_step(now, period, self.session.stats().delay);
         let mut seated = 0;
         for player in 0..self.config.player_count {
             let present = self.session.frame_input(player, &mut self.input).expect("a valid seat");

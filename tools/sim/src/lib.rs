@@ -32,3 +32,10 @@ pub const fn ms(count: u64) -> Duration {
 pub const fn secs(count: u64) -> Duration {
     Duration::from_secs(count)
 }
+
+/// Bytes that do not pack.
+pub fn noise(seed: u64, size: usize) -> Vec<u8> {
+    let mut bytes = vec![0; size];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    bytes
+}

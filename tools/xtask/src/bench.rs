@@ -16,8 +16,10 @@ const CHART: &str = "docs/images/lag-and-frozen-time.svg";
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Section {
-    /// Lag, frozen time and bytes per delay mode and pacing, on generated links in virtual time
+    /// Lag, frozen and stuck time and bytes per delay mode and pacing, in virtual time
     Links,
+    /// Transfer time against the link's limit, and frame rate against uplink, in virtual time
+    Narrow,
     /// Time, allocations and heap per session, beside ggrs
     Cost,
     /// Instructions per frame in the shipped library, under callgrind (Linux)
@@ -44,6 +46,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     for section in if everything { Section::value_variants() } else { &options.sections } {
         match section {
             Section::Links => bench().arg("links").args(options.chart.then_some(CHART)).run()?,
+            Section::Narrow => bench().arg("narrow").run()?,
             Section::Cost => bench().arg("cost").run()?,
             Section::Sockets => bench().arg("sockets").run()?,
             Section::Instructions => match count_instructions(sh, options.symbols) {

@@ -1,4 +1,4 @@
-//! Lag, frozen time and bytes on generated links, in virtual time.
+//! Lag, frozen time, stuck time and bytes on generated links, in virtual time.
 
 mod chart;
 mod generate;
@@ -37,6 +37,7 @@ const SETUPS: [(&str, DelayMode, Pacing); 9] = [
 struct Figures {
     lag_ms: f64,
     frozen_percent: f64,
+    stuck_percent: f64,
     bytes_per_second: f64,
 }
 
@@ -50,7 +51,9 @@ pub fn run(chart: Option<&Path>) -> Result<()> {
         let rows = rows.map(|((name, ..), row)| once(name.to_string()).chain(row.iter().map(cell)));
         table::print(&heading, rows.map(Iterator::collect));
     };
-    print("lag, ms / frozen, %", |cell| format!("{:.1} / {:.2}", cell.lag_ms, cell.frozen_percent));
+    print("lag, ms / frozen, % / stuck, %", |cell| {
+        format!("{:.1} / {:.2} / {:.2}", cell.lag_ms, cell.frozen_percent, cell.stuck_percent)
+    });
     print("bytes per second", |cell| format!("{:.0}", cell.bytes_per_second));
     chart.map_or(Ok(()), chart::write)
 }
@@ -62,6 +65,7 @@ fn measure(config: &Config, generate: Generate) -> Figures {
         let bytes = stats.bytes_sent + IPV4_AND_UDP_HEADERS * stats.datagrams_sent;
         mean.lag_ms += game.feel.lag_ms() / samples;
         mean.frozen_percent += game.feel.frozen_percent() / samples;
+        mean.stuck_percent += game.feel.stuck_percent() / samples;
         mean.bytes_per_second += bytes as f64 / LENGTH.as_secs_f64() / samples;
     }
     mean

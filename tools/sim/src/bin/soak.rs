@@ -17,7 +17,7 @@ fn main() -> ExitCode {
         eprintln!("usage: soak FIRST COUNT FAULTS PAUSE_MS SEATS");
         return ExitCode::from(2);
     };
-    let plan = Plan { faults, pause: ms(pause.into()), seats, narrow_links: false };
+    let plan = Plan { faults, pause: ms(pause.into()), seats };
     let seeds = Mutex::new(u64::from(first)..u64::from(first) + u64::from(count));
     let work = || {
         let (mut played, mut failures) = (Duration::ZERO, 0);

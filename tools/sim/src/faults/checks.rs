@@ -125,9 +125,7 @@ impl Trial {
                 let own = played.commands.iter().filter(|(_, from, _)| game.seats.contains(from));
                 let delivered: Vec<_> = own.map(|(.., command)| command).collect();
                 assert!(queued.starts_with(&delivered), "game {index} lost or doubled a command");
-                // Large noisy inputs leave commands no room yet; see `Plan::narrow_links`.
-                let has_room = self.narrow_links || !self.noisy;
-                let is_on = running && has_room && game.session.seed() == Some(played.seed);
+                let is_on = running && game.session.seed() == Some(played.seed);
                 assert!(!is_on || delivered.len() == queued.len(), "game {index} holds one back");
             }
         }
@@ -152,8 +150,11 @@ impl Trial {
         let (seats, input_size) = (self.shared.player_count as usize, self.shared.input_size);
         let per_seat = 32_000 + 512 * input_size + 4 * seats * (input_size + 600);
         for (index, game) in self.world.games.into_iter().enumerate() {
-            let history = if self.spectators.contains_key(&index) { 700_000 } else { 1 << 17 };
-            let (held, limit) = (heap::held_by(game.session), 30_000 + history + seats * per_seat);
+            let history = if self.spectators.contains_key(&index) { 1_000_000 } else { 1 << 17 };
+            let (held, limit) = (
+                heap::held_by(game.session),
+                30_000 + 8 * super::LARGEST_DATA + history + seats * per_seat,
+            );
             assert!((1..=limit).contains(&held), "game {index} holds {held} bytes, of {limit}");
         }
     }

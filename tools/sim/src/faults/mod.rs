@@ -9,13 +9,14 @@ use std::time::Duration;
 use fastrand::Rng;
 use framelock::{Config, DelayMode, MAX_COMMAND_SIZE, MAX_INPUT_SIZE, Pacing, Sent, TickRate};
 
-use crate::{Game, Link, Match, Rhythm, Uplink, config, ms, secs};
+use crate::{Game, Link, Match, Rhythm, Uplink, config, ms, noise, secs};
 use shield::Shield;
 
 const MODES: [DelayMode; 4] =
     [DelayMode::Fixed, DelayMode::Variable, DelayMode::Dynamic, DelayMode::Adaptive];
 const PACINGS: [Pacing; 3] = [Pacing::Game, Pacing::Tick, Pacing::Subframe];
 const DISCONNECT_TIMEOUT: Duration = secs(2);
+const LARGEST_DATA: usize = 12_000;
 const HOST_ROUTE: u64 = 0;
 
 /// What a seed is drawn within.
@@ -27,9 +28,6 @@ pub struct Plan {
     pub pause: Duration,
     /// The most seats, 2 to 16.
     pub seats: u32,
-    /// Whether thin uplinks and limits on a datagram's size are among the faults.
-    // The link has no send budget and does not find a path's size yet, so these still stall it.
-    pub narrow_links: bool,
 }
 
 /// One seed's system, and what its games have been asked to do.
@@ -38,7 +36,6 @@ struct Trial {
     rng: Rng,
     shared: Config,
     shield: Shield,
-    narrow_links: bool,
     /// Whether every byte of every input changes on every tick.
     noisy: bool,
     /// The games that were told to leave, and those that the host kicked.
@@ -89,7 +86,6 @@ impl Trial {
         let mut trial = Self {
             world,
             shield: Shield::None,
-            narrow_links: plan.narrow_links,
             noisy: rng.u8(..6) == 0,
             on_timers: rng.u8(..4) == 0,
             leavers: BTreeSet::new(),
@@ -107,6 +103,7 @@ impl Trial {
             trial.join(seats);
             unfilled -= seats;
         }
+        (0..trial.world.games.len()).for_each(|game| trial.give_data(game));
         trial.world = trial.world.started();
         let (peers, seats) = (trial.world.games.len(), trial.shared.player_count as usize);
         trial.shield = Shield::draw(&mut trial.rng, peers, seats, trial.shared.share_addresses);
@@ -186,7 +183,7 @@ impl Trial {
         let (a, b, link) = (self.rng.usize(..count), self.rng.usize(..count), self.bad_link());
         let (now, game) = (self.world.now, &mut self.world.games[a]);
         let (session, exposed) = (&game.session, !self.shield.covers(a));
-        match self.rng.u8(..46) {
+        match self.rng.u8(..49) {
             _ if !game.is_up(now) => {}
             0 if exposed => game.crashed = true,
             1 if exposed => {
@@ -221,11 +218,18 @@ impl Trial {
             }
             31..=32 => self.split(),
             40 | 41 => self.suspend(a),
-            42 | 43 if self.narrow_links => self.narrow_uplink(a),
-            44 if self.narrow_links => {
+            42 | 43 => self.narrow_uplink(a),
+            44 => {
                 let limit = [548, 972][self.rng.usize(..2)];
                 let link = self.ordinary_link().with_size_limit(limit);
                 self.world.network.set_all(link);
+            }
+            46..=48 => {
+                // Data is taken only between matches, so it is offered for a while.
+                for _ in 0..self.rng.u8(1..20) {
+                    self.give_data(a);
+                    self.world.run_for(ms(20));
+                }
             }
             _ => self.send_command(a),
         }
@@ -297,6 +301,17 @@ impl Trial {
         let kbit_per_s = 64 + datagrams * size * 8 * self.rng.u64(2..=4) / 1000;
         let uplink = Uplink::new(kbit_per_s, ms(self.rng.u64(50..500)));
         self.world.network.set_uplink(index, Some(uplink));
+    }
+
+    fn give_data(&mut self, index: usize) {
+        let sizes = [[0, 30, LARGEST_DATA], [0, 0, 600]].map(|sizes| sizes[self.rng.usize(..3)]);
+        let [save, deck] = sizes.map(|size| noise(self.rng.u64(..3), size));
+        let game = &self.world.games[index];
+        if game.is_up(self.world.now) {
+            // Only some sessions in some states take it.
+            let _ = game.session.set_match_data(&save);
+            let _ = game.session.set_local_player_data(0, &deck);
+        }
     }
 
     fn send_command(&mut self, index: usize) {

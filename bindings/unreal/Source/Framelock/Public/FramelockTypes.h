@@ -54,6 +54,7 @@ enum class EFramelockEndReason : uint8
 	NoMajority,
 	HistoryLost,
 	ReplayOver,
+	DataTooLarge,
 };
 
 /** Peers must agree on GameId, Key, PlayerCount, InputSize, TickRate and DelayMode. */

@@ -64,11 +64,12 @@ pub fn mode_name(mode: DelayMode) -> String {
     format!("{mode:?}").to_lowercase()
 }
 
-/// How one mode fared. Lag and frozen time are the mean of both players'.
+/// How one mode fared. Lag, frozen time and stuck time are the mean of both players'.
 pub struct Outcome {
     pub mode: String,
     pub lag_ms: f64,
     pub frozen_percent: f64,
+    stuck_percent: f64,
     /// One for each `SAMPLE`.
     pub delays: Vec<Duration>,
     /// When each of the first player's freezes ended, and how long it was.
@@ -92,17 +93,20 @@ impl Outcome {
             "max_delay_frames": max,
             "lag_ms": rounded(self.lag_ms),
             "frozen_percent": rounded(self.frozen_percent),
+            "stuck_percent": rounded(self.stuck_percent),
             "freezes": self.freezes.len(),
             "longest_freeze_ms": self.longest_freeze_ms(),
         })
     }
 
     fn row(&self) -> String {
-        let Self { mode, lag_ms, frozen_percent, delay_frames: [min, _, max], .. } = self;
+        let Self {
+            mode, lag_ms, frozen_percent, stuck_percent, delay_frames: [min, _, max], ..
+        } = self;
         let delay = if min == max { min.to_string() } else { format!("{min}-{max}") };
         let (count, longest) = (self.freezes.len(), self.longest_freeze_ms());
         format!(
-            "{mode:<9}{delay:>6}{lag_ms:>8.1} ms{frozen_percent:>8.2}%{count:>9}{longest:>7} ms"
+            "{mode:<9}{delay:>6}{lag_ms:>8.1} ms{frozen_percent:>8.2}%{stuck_percent:>7.2}%{count:>9}{longest:>7} ms"
         )
     }
 }
@@ -131,14 +135,18 @@ fn play(config: &Config, links: &[Link; 2], span: Duration, bar: &ProgressBar) -
     frames.sort_unstable();
     let lag_ms = a.lag_ms().midpoint(b.lag_ms());
     let frozen_percent = a.frozen_percent().midpoint(b.frozen_percent());
+    let stuck_percent = a.stuck_percent().midpoint(b.stuck_percent());
     Ok(Outcome {
         mode: mode_name(config.delay_mode),
         lag_ms,
         frozen_percent,
+        stuck_percent,
         delays,
         freezes: a.freezes.clone(),
         delay_frames: [0, frames.len() / 2, frames.len() - 1].map(|index| frames[index]),
-        cost_ms: lag_ms + f64::from(config.frozen_price_ms) * frozen_percent,
+        // Stuck controls are half as bad as a frozen picture.
+        cost_ms: lag_ms
+            + f64::from(config.frozen_price_ms) * (frozen_percent + stuck_percent / 2.0),
     })
 }
 
@@ -186,7 +194,7 @@ impl Comparison {
         let mut lines = vec![
             format!("{:.0} s: {}", self.span.as_secs_f64(), self.link),
             String::new(),
-            "mode      delay        lag   frozen  freezes   longest".into(),
+            "mode      delay        lag   frozen   stuck  freezes   longest".into(),
         ];
         lines.extend(self.outcomes.iter().map(Outcome::row));
         let unit = if *usual == 1 { "frame" } else { "frames" };

@@ -1,0 +1,117 @@
+//! The data that a match starts from: the host's, and each seat's.
+
+mod fetcher;
+mod holdings;
+
+pub use fetcher::{Fetcher, Refusal};
+pub use holdings::{Data, Holdings};
+
+use std::io;
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use crate::error::{Cause, Error};
+use crate::ids::{Seat, Seats, SmallId};
+use crate::units::{MAX_MATCH_DATA_SIZE, MAX_PLAYER_DATA_SIZE, MAX_PLAYERS};
+use crate::wire::split_mix;
+
+/// Whose data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    Seat(Seat),
+    Match,
+}
+
+impl Slot {
+    /// The small ones come first.
+    pub fn all() -> impl Iterator<Item = Self> {
+        Seats::first(MAX_PLAYERS).iter().map(Self::Seat).chain([Self::Match])
+    }
+
+    pub fn code(self) -> u8 {
+        match self {
+            Self::Seat(seat) => seat.index() as u8,
+            Self::Match => MAX_PLAYERS as u8,
+        }
+    }
+
+    pub fn from_code(code: u8) -> Option<Self> {
+        Self::all().nth(code.into())
+    }
+
+    pub fn largest(self) -> usize {
+        if self == Self::Match { MAX_MATCH_DATA_SIZE } else { MAX_PLAYER_DATA_SIZE }
+    }
+}
+
+/// One value for each slot.
+#[derive(Clone, Debug, Default)]
+pub struct Slots<T>([T; MAX_PLAYERS as usize + 1]);
+
+impl<T> Index<Slot> for Slots<T> {
+    type Output = T;
+
+    fn index(&self, slot: Slot) -> &T {
+        &self.0[usize::from(slot.code())]
+    }
+}
+
+impl<T> IndexMut<Slot> for Slots<T> {
+    fn index_mut(&mut self, slot: Slot) -> &mut T {
+        &mut self.0[usize::from(slot.code())]
+    }
+}
+
+impl Slots<Blob> {
+    pub fn filled(&self) -> impl Iterator<Item = (Slot, &Blob)> {
+        Slot::all().map(|slot| (slot, &self[slot])).filter(|(_, blob)| blob.label.size > 0)
+    }
+}
+
+/// Names a slot's content. The hash is not for secrets, so labels of two slots are never compared:
+/// a player who forges one misleads only itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Label {
+    pub size: u32,
+    pub hash: u64,
+}
+
+/// A slot's content, which is cheap to clone. By default it is empty.
+#[derive(Clone, Debug, Default)]
+pub struct Blob {
+    label: Label,
+    bytes: Option<Arc<Vec<u8>>>,
+}
+
+impl Blob {
+    pub fn new(bytes: Vec<u8>) -> Self {
+        let (words, rest) = bytes.as_chunks();
+        let words = words.iter().map(|word| u64::from_le_bytes(*word));
+        let words = words.chain(rest.iter().map(|byte| u64::from(*byte)));
+        let hash = words.fold(0, |hash, word| split_mix(hash ^ word));
+        let label = Label { size: bytes.len() as u32, hash };
+        Self { label, bytes: (!bytes.is_empty()).then(|| Arc::new(bytes)) }
+    }
+
+    pub fn copy_of(bytes: &[u8]) -> Result<Self, Error> {
+        let mut copy = Vec::new();
+        copy.try_reserve_exact(bytes.len()).map_err(|_| {
+            let cause = io::ErrorKind::OutOfMemory.into();
+            Error(Cause::System { action: "reserve memory for the data", cause })
+        })?;
+        copy.extend_from_slice(bytes);
+        Ok(Self::new(copy))
+    }
+
+    pub fn label(&self) -> Label {
+        self.label
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        self.bytes.as_ref().map_or(&[], |bytes| bytes)
+    }
+
+    pub fn share(&self) -> Option<Arc<Vec<u8>>> {
+        self.bytes.clone()
+    }
+}

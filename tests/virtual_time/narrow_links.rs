@@ -1,0 +1,161 @@
+//! Links with a rate, a queue or a limit on a datagram's size.
+
+use framelock::{Config, DelayMode, MAX_COMMAND_SIZE, Pacing, Sent, TickRate};
+use framelock_sim::{Link, Match, Uplink, config, ms, noise, secs};
+
+use crate::ending;
+
+fn settings(players: u32, mode: DelayMode) -> Config {
+    config(players, mode, Pacing::Tick)
+}
+
+fn at_60_ms(config: &Config) -> Match {
+    Match::new(config).over(Link::one_way_ms(30))
+}
+
+fn frames_in(world: &mut Match, seconds: u64) -> usize {
+    let before = world.games[0].frames();
+    world.run_for(secs(seconds));
+    world.games[0].frames() - before
+}
+
+/// How many milliseconds it takes until every game has stepped a command that game 1 sends now.
+fn command_ms(world: &mut Match, size: usize) -> u128 {
+    let (since, count) = (world.now, world.games[0].played.commands.len());
+    assert_eq!(world.games[1].session.send_command(1, &noise(1, size)).unwrap(), Sent::Queued);
+    assert!(
+        world.run_until(secs(20), |it| it
+            .games
+            .iter()
+            .all(|game| game.played.commands.len() > count))
+    );
+    assert!(world.games[0].played.commands[count].2 == noise(1, size));
+    (world.now - since).as_millis()
+}
+
+#[test]
+fn a_thin_uplink_recovers_from_a_lost_burst() {
+    for (players, kbit) in [(8, 512), (4, 256), (16, 1000)] {
+        for mode in [DelayMode::Variable, DelayMode::Adaptive] {
+            let mut world = at_60_ms(&settings(players, mode));
+            world.network.set_uplink(1, Some(Uplink::new(kbit, secs(1))));
+            world.run_for(secs(6));
+            let delays = world.delays();
+            (0..players as usize).for_each(|to| world.network.set_one_way(1, to, Link::dead()));
+            world.run_for(ms(200));
+            world.network.set_all(Link::one_way_ms(30));
+            world.run_for(secs(10));
+            assert_eq!(world.delays(), delays, "{players} peers, {mode:?}");
+            assert!(frames_in(&mut world, 3) >= 179, "{players} peers, {mode:?}");
+        }
+    }
+}
+
+#[test]
+fn repeats_give_way_where_they_would_fill_the_uplink() {
+    for (players, kbit) in [(2, 64), (8, 512)] {
+        let mut config = settings(players, DelayMode::Variable);
+        config.min_delay_frames = 5;
+        let mut world = at_60_ms(&config).over(Link::one_way_ms(30).with_loss(0.02));
+        world.network.set_uplink(1, Some(Uplink::new(kbit, secs(1))));
+        world.run_for(secs(10));
+        let frames = frames_in(&mut world, 30);
+        assert!(frames >= 59 * 30, "{frames} frames with {players} peers");
+    }
+}
+
+#[test]
+fn the_lobbys_own_probes_do_not_raise_the_delay() {
+    for (players, kbit) in [(16, 5000), (8, 1000), (4, 256), (2, 64)] {
+        let [empty, thin] = [None, Some(Uplink::new(kbit, secs(1)))].map(|uplink| {
+            let mut world = at_60_ms(&settings(players, DelayMode::Variable));
+            (0..players as usize).for_each(|game| world.network.set_uplink(game, uplink.clone()));
+            world.started().delays()[0]
+        });
+        assert!(thin <= empty + 1, "{thin} frames for {empty}, with {players} peers");
+    }
+}
+
+#[test]
+fn a_small_command_travels_with_the_next_input_however_large_that_is() {
+    let mut config = settings(2, DelayMode::Variable);
+    config.input_size = 256;
+    let mut world = Match::new(&config).over(Link::one_way_ms(50));
+    world.games[1].pads[0].follow(|now, input| input[7] = now.as_millis() as u8);
+    world.run_for(secs(3));
+    let frames = world.delays()[0] + 1;
+    assert!(command_ms(&mut world, 8) <= u128::from(frames) * 17);
+}
+
+#[test]
+fn the_largest_command_takes_at_most_one_and_a_half_seconds_at_a_200_ms_round_trip() {
+    for hz in [60, 10] {
+        let mut config = settings(3, DelayMode::Variable);
+        config.tick_rate = TickRate::hz(hz);
+        let mut world = Match::new(&config).over(Link::one_way_ms(100)).started();
+        for _ in 0..3 {
+            world.run_for(secs(1));
+            let taken = command_ms(&mut world, MAX_COMMAND_SIZE);
+            assert!(taken <= 1500 && world.stalled_ticks() == 0, "{taken} ms at {hz} Hz");
+        }
+    }
+}
+
+#[test]
+fn a_large_command_holds_up_no_input_on_a_thin_uplink() {
+    let mut config = settings(2, DelayMode::Variable);
+    config.min_delay_frames = 3;
+    let mut world = at_60_ms(&config);
+    world.network.set_uplink(1, Some(Uplink::new(256, secs(1))));
+    world.run_for(secs(2));
+    assert!(command_ms(&mut world, MAX_COMMAND_SIZE) < 2000 && world.stalled_ticks() == 0);
+}
+
+fn watch(world: &mut Match) -> usize {
+    let config = world.games[0].config.clone();
+    world.add_game(&config, &[]).session.spectate_external(0).unwrap();
+    world.games.len() - 1
+}
+
+#[test]
+fn a_spectator_keeps_up_with_large_noisy_inputs() {
+    for (players, input_size, one_way) in [(2, 1024, 30), (16, 32, 150)] {
+        let mut config = settings(players, DelayMode::Variable);
+        (config.input_size, config.max_spectators) = (input_size, 1);
+        let mut world = at_60_ms(&config);
+        world.games.iter_mut().for_each(|game| game.noisy = true);
+        let spectator = watch(&mut world);
+        world.network.set_between(0, spectator, Link::one_way_ms(one_way).with_loss(0.01));
+        world.run_for(secs(15));
+        assert!(world.games[spectator].frames() + 90 > world.games[0].frames(), "{players} peers");
+        assert_eq!(ending(&world.games[spectator]), None);
+    }
+}
+
+#[test]
+fn everything_works_where_large_datagrams_vanish() {
+    for (limit, from_the_start, direct) in
+        [(548, true, true), (972, true, false), (548, false, false)]
+    {
+        let mut config = settings(3, DelayMode::Variable);
+        (config.input_size, config.max_spectators) = (200, 1);
+        let set_links = |world: &mut Match, link: Link| {
+            world.network.set_all(link.clone());
+            world.network.set_between(1, 2, if direct { link } else { Link::dead() });
+        };
+        let (mut world, narrow) =
+            (Match::new(&config), Link::one_way_ms(30).with_size_limit(limit));
+        world.games.iter_mut().for_each(|game| game.noisy = true);
+        set_links(&mut world, if from_the_start { narrow.clone() } else { Link::one_way_ms(30) });
+        world.run_for(secs(3));
+        set_links(&mut world, narrow);
+        assert!(command_ms(&mut world, 2048) < 3000);
+        let spectator = watch(&mut world);
+        world.run_for(secs(5));
+        assert!(
+            frames_in(&mut world, 2) >= 119
+                && world.games[spectator].frames() + 60 > world.games[0].frames()
+        );
+        world.assert_agreement();
+    }
+}
