@@ -50,8 +50,8 @@ pub struct Budget {
     /// The bytes that this burst may still take, and that it has taken.
     credit: usize,
     spent: usize,
-    /// What the next burst leaves to a large datagram that was not bulk.
-    debt: usize,
+    /// The largest datagram that was not bulk, since the last burst and in the turn before.
+    largest_other: [usize; 2],
     /// The latest, newest first. Noise only ever lowers one, so the highest holds.
     capacities: [usize; 8],
     unanswered_since: Option<Time>,
@@ -70,7 +70,7 @@ impl Budget {
             is_new_burst: false,
             credit: 0,
             spent: 0,
-            debt: 0,
+            largest_other: [0; 2],
             capacities: [FIRST_CAPACITY; _],
             unanswered_since: None,
         }
@@ -140,11 +140,9 @@ impl Budget {
         }
     }
 
-    /// A datagram has gone that asks no leave. A small one fits beside bulk's share.
+    /// A datagram has gone that is not bulk.
     pub fn make_way_for(&mut self, size: usize) {
-        if size > LEAST_DATAGRAM {
-            self.debt = self.debt.max(size);
-        }
+        self.largest_other[0] = self.largest_other[0].max(size);
     }
 
     /// What is left of a burst is not kept, since it could hold up the next input.
@@ -165,9 +163,11 @@ impl Budget {
         }
         let share = self.manner(now).share / if self.queued { 2 } else { 1 };
         (self.burst_began, self.is_new_burst) = (now, true);
-        // Large input has a datagram in every turn, which must not starve bulk.
-        let allowed = self.capacity() * share / 100;
-        self.credit += allowed - std::mem::take(&mut self.debt).min(allowed * 3 / 4);
+        // What goes in every turn is in the measure already. A probe of the path's size is not.
+        let [latest, usual] = self.largest_other;
+        let unusual = latest.saturating_sub(usual + LEAST_DATAGRAM);
+        self.largest_other = [0, latest];
+        self.credit += (self.capacity() * share / 100).saturating_sub(unusual);
         self.spent = 0;
     }
 
