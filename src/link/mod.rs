@@ -394,11 +394,14 @@ impl Link {
         if self.trust == Trust::Lost {
             return Opened::Nothing;
         }
-        let Some(path) = self.paths.hear(arrival.now, route, SEAL_SIZE + plain.len()) else {
+        let content = Content::read(plain);
+        let vouches = matches!(&content, Ok(Content::Payload(payload)) if payload.heard);
+        let Some(path) = self.paths.hear(arrival.now, route, SEAL_SIZE + plain.len(), vouches)
+        else {
             return Opened::Rejected;
         };
         self.last_heard = arrival.now;
-        match Content::read(plain) {
+        match content {
             Ok(Content::Payload(payload)) => {
                 path.loss.handle(arrival.now, payload.serial, order == Order::Late);
                 let waited = arrival.timed.then(|| {
@@ -414,9 +417,6 @@ impl Link {
                 });
                 if let Some(report) = payload.report.filter(|_| order != Order::Late) {
                     path.loss.handle_report(report.loss);
-                }
-                if payload.heard {
-                    self.paths.vouch(arrival.now, route);
                 }
                 self.deliver(arrival, order, &payload, waited)
                     .map_or(Opened::Violation, Opened::Delivery)

@@ -93,7 +93,14 @@ impl Paths {
     }
 
     /// An authentic datagram, and no repeat, has come by `route`. `None` if none may come that way.
-    pub fn hear(&mut self, now: Time, route: &Route, size: usize) -> Option<&mut Path> {
+    /// It `vouches` if it says that we are heard.
+    pub fn hear(
+        &mut self,
+        now: Time,
+        route: &Route,
+        size: usize,
+        vouches: bool,
+    ) -> Option<&mut Path> {
         let at = match self.find(route) {
             Some(at) => at,
             None if route.is_forwarded() => return None,
@@ -103,17 +110,13 @@ impl Paths {
             self.probe_at = now;
         }
         self.all[at].hear(now, size);
-        Some(&mut self.all[at])
-    }
-
-    /// A payload that came by `route` says that we are heard.
-    pub fn vouch(&mut self, now: Time, route: &Route) {
-        if let Some(at) = self.find(route) {
+        if vouches {
             self.all[at].confirm(now);
             if at == 0 {
                 self.vouched_at = now;
             }
         }
+        Some(&mut self.all[at])
     }
 
     pub fn handle_probe(&mut self, arrival: Time, route: &Route, probe: Probe) {
