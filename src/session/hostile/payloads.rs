@@ -2,6 +2,7 @@
 
 use super::table::{Flight, Table, route};
 use super::{MAX_ACTIONS, Script};
+use crate::data::Blob;
 use crate::link::Link;
 use crate::session::{Core, Seating, Visit};
 use crate::units::MAX_DATAGRAM_SIZE;
@@ -48,6 +49,9 @@ pub fn payloads(script: &[u8]) -> u32 {
         table.add(script, &[0, 1, 2].map(seating), None);
     }
     table.add(script, &[], Some(Visit::Watch));
+    let data = |size| Blob::new((0..size).map(|at: u32| at as u8).collect());
+    table.cores[0].set_match_data(table.now, data(2000)).expect("it is the host");
+    table.cores[1].set_local_player_data(table.now, 0, data(20)).expect("it has a seat");
     let (cheat, mut lies) = (script.below(GAMES), 0);
     table.run(script.one_of(&[60, 60, 8]), |_, _| {});
     for _ in 0..MAX_ACTIONS {
