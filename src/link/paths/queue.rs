@@ -7,6 +7,10 @@ const LEAST_RISE: Micros = Micros::from_ms(3);
 const FILLING: Micros = Micros::from_ms(20);
 /// One that stays above this for all of the latest reports is standing.
 const STANDING: Micros = Micros::from_ms(40);
+/// Jitter rises as often as it falls, so both lengths grow by this many times the mean fall.
+const JITTER_ALLOWANCE: i64 = 6;
+/// A larger fall is a queue that has drained.
+const LARGEST_FALL: Micros = Micros::from_ms(40);
 /// Reports that come sooner after the last say nothing new about a trend.
 const SAMPLE_GAP: Micros = Micros::from_ms(50);
 
@@ -39,6 +43,8 @@ pub struct QueueWatch {
     /// Newest first.
     lengths: [Micros; 4],
     sampled_at: Time,
+    samples: i64,
+    mean_fall: Micros,
 }
 
 impl QueueWatch {
@@ -47,6 +53,8 @@ impl QueueWatch {
             floor: Floor::new(Micros::from_ms(10_000)),
             lengths: Default::default(),
             sampled_at: Time::LONG_AGO,
+            samples: 0,
+            mean_fall: Micros::ZERO,
         }
     }
 
@@ -54,15 +62,19 @@ impl QueueWatch {
         let length = self.floor.add(now, round_trip);
         if now - self.sampled_at >= SAMPLE_GAP {
             self.sampled_at = now;
+            self.samples = (self.samples + 1).min(32);
+            let fall = (self.lengths[0] - length).clamp(Micros::ZERO, LARGEST_FALL);
+            self.mean_fall += (fall - self.mean_fall) / self.samples;
             self.lengths.rotate_right(1);
             self.lengths[0] = length;
         }
     }
 
     pub fn is_queued(&self) -> bool {
-        let [newest, before, earlier, _] = self.lengths;
+        let lengths = self.lengths.map(|length| length - self.mean_fall * JITTER_ALLOWANCE);
+        let [newest, before, earlier, _] = lengths;
         newest > FILLING && newest - before >= LEAST_RISE && before - earlier >= LEAST_RISE
-            || self.lengths.iter().all(|length| *length > STANDING)
+            || lengths.iter().all(|length| *length > STANDING)
     }
 }
 
@@ -82,5 +94,6 @@ mod tests {
     fn a_queue_that_fills_or_stands_is_seen_but_not_a_spike_or_jitter() {
         assert!(is_queued(&[60, 72, 85]) && is_queued(&[60, 110, 110, 110, 110]));
         assert!(!is_queued(&[60, 60, 60, 300]) && !is_queued(&[60, 95, 70, 90, 61, 99]));
+        assert!(!is_queued(&[60, 95, 70, 90, 61, 80, 99]));
     }
 }
