@@ -38,6 +38,12 @@ void open_lobby(FramelockSession *session, FramelockConfig config, Pad pad) {
 void drop_outs_and_commands(FramelockSession *session, uint32_t seat, Pad pad, Order order) {
     uint8_t buffer[FRAMELOCK_MAX_COMMAND_SIZE];
     //! docs/match.md 2
+    //! docs/match.md 4
+}
+
+void data(FramelockSession *session, bool is_host, uint32_t seat, uint32_t stage, uint32_t pick) {
+    uint8_t buffer[FRAMELOCK_MAX_PLAYER_DATA_SIZE];
+    size_t size;
     //! docs/match.md 3
 }
 
@@ -46,9 +52,9 @@ void messages_and_results(FramelockSession *session, uint32_t pick, uint32_t win
     uint32_t peer, frame;
     uint64_t seed;
     size_t size;
-    //! docs/match.md 4
     //! docs/match.md 5
     //! docs/match.md 6
+    //! docs/match.md 7
 }
 
 void desyncs(FramelockSession *session) {
