@@ -2,6 +2,8 @@
 
 #![allow(unsafe_code)]
 
+mod packet_info;
+
 use std::ffi::c_void;
 use std::io;
 use std::os::windows::io::{AsRawHandle, AsRawSocket, FromRawHandle, OwnedHandle};
@@ -18,6 +20,8 @@ use windows_sys::Win32::System::Threading::{
     RegisterWaitForSingleObject, SetWaitableTimer, TIMER_ALL_ACCESS, UnregisterWaitEx,
     WT_EXECUTEDEFAULT,
 };
+
+pub use packet_info::PacketInfo;
 
 pub const OVERSIZE_ERROR: i32 = WSAEMSGSIZE;
 /// A closed socket can keep its port for a moment, until the cancelling of its poll has gone through.
@@ -41,6 +45,10 @@ pub fn prepare_socket(socket: &Socket) {
             None,
         )
     };
+}
+
+pub fn share_port(socket: &Socket) -> io::Result<()> {
+    socket.set_reuse_address(true)
 }
 
 struct Bell {

@@ -1,5 +1,7 @@
 //! The UDP socket, and sleeping until it has something.
 
+mod socket;
+
 use std::io::{self, ErrorKind};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::sync::atomic::{AtomicBool, Ordering};
