@@ -69,8 +69,16 @@ pub(crate) enum Cause {
     PortInUse(String),
     #[error("cannot bind {address:?}: {cause}; give an address of this machine, or just \":port\"")]
     Bind { address: String, cause: io::Error },
-    #[error("this program may not use the port of {0:?}; choose another, from 1024 up")]
-    PortForbidden(String),
+    #[error(
+        "this program may not use the port of {address:?}: {cause}; choose another, from 1024 up"
+    )]
+    PortForbidden { address: String, cause: io::Error },
+    #[error(
+        "this program may not use the network, so it cannot bind {address:?}: {cause}; on Android \
+         give it the INTERNET permission, and in the macOS sandbox the entitlements \
+         com.apple.security.network.server and com.apple.security.network.client"
+    )]
+    NetworkForbidden { address: String, cause: io::Error },
     #[error("the operating system could not {action}: {cause}")]
     System { action: &'static str, cause: io::Error },
     #[error("framelock hit a bug and has ended the session; please report it: {0}")]
@@ -94,7 +102,11 @@ impl Error {
             BufferTooSmall { needed, .. } => ErrorKind::Buffer { needed },
             BadReplay(_) => ErrorKind::Replay,
             PortInUse(_) => ErrorKind::PortInUse,
-            Bind { .. } | PortForbidden(_) | File { .. } | System { .. } => ErrorKind::System,
+            Bind { .. }
+            | PortForbidden { .. }
+            | NetworkForbidden { .. }
+            | File { .. }
+            | System { .. } => ErrorKind::System,
             Internal(_) => ErrorKind::Internal,
         }
     }

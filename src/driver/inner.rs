@@ -79,7 +79,7 @@ impl Inner {
         let now = clock.now();
         while let Some((route, size)) = next_datagram(core, impairment, now, buffer) {
             if let Route::Udp(to) = route {
-                udp.send(&buffer[..size], to);
+                let _ = udp.send(&buffer[..size], to);
             }
         }
     }

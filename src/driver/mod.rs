@@ -10,6 +10,8 @@ mod inner;
 mod matches;
 mod os;
 mod replay;
+mod resolve;
+mod routes;
 mod session;
 mod thread;
 mod udp;

@@ -95,7 +95,7 @@ impl Session {
 
     /// The UDP port that was bound. `None` with the external transport.
     pub fn local_port(&self) -> Option<u16> {
-        self.shared.udp.as_ref().map(|udp| udp.local.port())
+        self.shared.udp.as_ref().map(Udp::port)
     }
 
     /// Says whether this peer is ready for the next match to start; see [`Config::auto_ready`].

@@ -4,4 +4,7 @@
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod this;
 
-pub use this::{Alarm, OVERSIZE_ERROR, PORT_RELEASE_MS, PacketInfo, prepare_socket, share_port};
+pub use this::{
+    Alarm, DEAD_SOCKET_ERRORS, LOOPBACK_BROADCAST, NO_BUFFER_ERROR, OVERSIZE_ERROR,
+    PORT_RELEASE_MS, PacketInfo, Sleeper, has_hung_up, lookup, prepare_socket, share_port,
+};

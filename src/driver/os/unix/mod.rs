@@ -1,20 +1,33 @@
 //! Unix needs no alarm, since its timeouts are fine, and an unconnected socket reports no resets.
 
+mod lookup;
 #[cfg_attr(
     not(any(target_os = "linux", target_os = "android", target_vendor = "apple")),
     path = "no_packet_info.rs"
 )]
 mod packet_info;
+mod sleeper;
 
 use std::io;
+use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use socket2::Socket;
 
+pub use lookup::lookup;
 pub use packet_info::PacketInfo;
+pub use sleeper::{Sleeper, has_hung_up};
 
 pub const OVERSIZE_ERROR: i32 = libc::EMSGSIZE;
+pub const NO_BUFFER_ERROR: i32 = libc::ENOBUFS;
+pub const DEAD_SOCKET_ERRORS: [i32; 3] = [libc::ENOTCONN, libc::EPIPE, libc::EBADF];
 pub const PORT_RELEASE_MS: u32 = 0;
+/// BSD's loopback has no broadcast. Its plain address reaches one of the listeners at least.
+pub const LOOPBACK_BROADCAST: Ipv4Addr = if cfg!(any(target_os = "linux", target_os = "android")) {
+    Ipv4Addr::new(127, 255, 255, 255)
+} else {
+    Ipv4Addr::LOCALHOST
+};
 
 pub fn prepare_socket(_: &Socket) {}
 

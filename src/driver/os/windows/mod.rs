@@ -3,9 +3,11 @@
 #![allow(unsafe_code)]
 
 mod packet_info;
+mod sleeper;
 
 use std::ffi::c_void;
 use std::io;
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::os::windows::io::{AsRawHandle, AsRawSocket, FromRawHandle, OwnedHandle};
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
@@ -14,7 +16,9 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use socket2::Socket;
 use windows_sys::Win32::Foundation::{HANDLE, INVALID_HANDLE_VALUE};
-use windows_sys::Win32::Networking::WinSock::{SIO_UDP_CONNRESET, WSAEMSGSIZE, WSAIoctl};
+use windows_sys::Win32::Networking::WinSock::{
+    SIO_UDP_CONNRESET, WSAEMSGSIZE, WSAENOBUFS, WSAENOTCONN, WSAENOTSOCK, WSAESHUTDOWN, WSAIoctl,
+};
 use windows_sys::Win32::System::Threading::{
     CREATE_WAITABLE_TIMER_HIGH_RESOLUTION, CreateWaitableTimerExW, INFINITE,
     RegisterWaitForSingleObject, SetWaitableTimer, TIMER_ALL_ACCESS, UnregisterWaitEx,
@@ -22,8 +26,12 @@ use windows_sys::Win32::System::Threading::{
 };
 
 pub use packet_info::PacketInfo;
+pub use sleeper::{Sleeper, has_hung_up};
 
 pub const OVERSIZE_ERROR: i32 = WSAEMSGSIZE;
+pub const NO_BUFFER_ERROR: i32 = WSAENOBUFS;
+pub const DEAD_SOCKET_ERRORS: [i32; 3] = [WSAENOTCONN, WSAESHUTDOWN, WSAENOTSOCK];
+pub const LOOPBACK_BROADCAST: Ipv4Addr = Ipv4Addr::new(127, 255, 255, 255);
 /// A closed socket can keep its port for a moment, until the cancelling of its poll has gone through.
 pub const PORT_RELEASE_MS: u32 = 200;
 
@@ -49,6 +57,11 @@ pub fn prepare_socket(socket: &Socket) {
 
 pub fn share_port(socket: &Socket) -> io::Result<()> {
     socket.set_reuse_address(true)
+}
+
+/// Blocks. Windows translates no literals, so nothing is lost where the standard library skips them.
+pub fn lookup(host: &str, port: u16) -> Vec<SocketAddr> {
+    (host, port).to_socket_addrs().into_iter().flatten().collect()
 }
 
 struct Bell {
