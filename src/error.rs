@@ -53,6 +53,8 @@ pub(crate) enum Cause {
     InputSize { given: usize, expected: usize },
     #[error("cannot use the address {address:?}: {why}")]
     Address { address: String, why: &'static str },
+    #[error("{0:?} is no room code; one has eight letters and digits, as in K7QM-2XPD")]
+    NoCode(String),
     #[error("player {0} was never added; add every player, local or remote, before connecting")]
     SeatMissing(Player),
     #[error("no input was pushed for local player {0} since the last frame; push before each step")]
@@ -97,6 +99,7 @@ impl Error {
             | SeatTaken(_)
             | NotLocal(_)
             | InputSize { .. }
+            | NoCode(_)
             | Address { .. } => ErrorKind::Argument,
             SeatMissing(_) | MissingInput(_) | State(_) => ErrorKind::State,
             BufferTooSmall { needed, .. } => ErrorKind::Buffer { needed },

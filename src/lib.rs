@@ -45,9 +45,13 @@ mod error;
 mod event;
 mod ffi;
 mod ids;
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals;
 mod link;
 mod lockstep;
 mod play;
+mod reach;
 mod record;
 mod replay;
 mod roster;

@@ -44,6 +44,11 @@ impl CryptoResolver for Seeded {
     }
 }
 
+pub fn builder<'a>(pattern: &str, seed: [u8; 32]) -> Builder<'a> {
+    let pattern = pattern.parse().expect("the pattern's primitives are compiled in");
+    Builder::with_resolver(pattern, Box::new(Seeded(seed)))
+}
+
 /// A hash, so that it cannot be turned back into the players' key.
 pub fn derive_spectator_key(key: &Key) -> Key {
     let mut hash = DefaultResolver.resolve_hash(&HashChoice::Blake2s).expect("it is compiled in");
@@ -76,9 +81,7 @@ fn begin(key: &Key, preamble: Preamble, side: Side, entropy: &mut Entropy) -> Ha
     let mut prologue = [0; Preamble::SIZE];
     Packet::Hello { preamble, noise: &[] }.write(&mut Writer::new(&mut prologue));
     let mut build = || {
-        let resolver = Box::new(Seeded(entropy.bytes()));
-        let builder = Builder::with_resolver(PATTERN.parse()?, resolver);
-        let builder = builder.psk(0, key)?.prologue(&prologue)?;
+        let builder = builder(PATTERN, entropy.bytes()).psk(0, key)?.prologue(&prologue)?;
         match side {
             Side::Dialler => builder.build_initiator(),
             Side::Listener => builder.build_responder(),

@@ -1,5 +1,7 @@
 //! Little-endian integers and varints over borrowed buffers.
 
+use std::net::{IpAddr, SocketAddr};
+
 use crate::data::{Label, Slot};
 use crate::event::{EndReason, Ending};
 use crate::ids::{Set, SmallId};
@@ -110,6 +112,26 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Up to `most` bytes, after one that counts them.
+    pub fn short(&mut self, most: usize) -> Result<&'a [u8], Malformed> {
+        let size = Some(self.u8()?.into()).filter(|size| *size <= most).ok_or(Malformed)?;
+        self.bytes(size)
+    }
+
+    pub fn text(&mut self, most: usize) -> Result<&'a str, Malformed> {
+        str::from_utf8(self.short(most)?).map_err(|_| Malformed)
+    }
+
+    pub fn address(&mut self) -> Result<Option<SocketAddr>, Malformed> {
+        let ip = match self.u8()? {
+            0 => return Ok(None),
+            4 => IpAddr::from(self.array::<4>()?),
+            6 => IpAddr::from(self.array::<16>()?).to_canonical(),
+            _ => return Err(Malformed),
+        };
+        Ok(Some((ip, self.u16()?).into()))
+    }
+
     pub fn signed(&mut self) -> Result<i32, Malformed> {
         self.varint32().map(|zigzag| (zigzag >> 1) as i32 ^ -((zigzag & 1) as i32))
     }
@@ -195,6 +217,25 @@ impl<'a> Writer<'a> {
             value >>= 7;
         }
         self.u8(value as u8);
+    }
+
+    pub fn short(&mut self, bytes: &[u8]) {
+        self.u8(bytes.len().try_into().expect("it is bounded by its reader's limit"));
+        self.bytes(bytes);
+    }
+
+    pub fn address(&mut self, address: Option<SocketAddr>) {
+        let Some(address) = address else { return self.u8(0) };
+        self.u8(if address.is_ipv4() { 4 } else { 6 });
+        match address.ip() {
+            IpAddr::V4(ip) => self.bytes(&ip.octets()),
+            IpAddr::V6(ip) => self.bytes(&ip.octets()),
+        }
+        self.u16(address.port());
+    }
+
+    pub fn pad_to(&mut self, size: usize) {
+        (self.len..size).for_each(|_| self.u8(0));
     }
 
     pub fn signed(&mut self, value: i32) {

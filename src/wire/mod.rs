@@ -8,6 +8,8 @@ mod hash;
 pub mod packet;
 pub mod payload;
 pub mod record;
+#[doc(hidden)]
+pub mod room;
 pub mod roster;
 mod route;
 pub mod zero_runs;

@@ -1,0 +1,4 @@
+#[doc(hidden)]
+pub mod channel;
+pub mod code;
+mod spelling;
