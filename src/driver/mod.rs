@@ -14,7 +14,7 @@ mod resolve;
 mod routes;
 mod session;
 mod thread;
-mod udp;
+pub mod udp;
 mod wait;
 
 pub use external::Datagram;

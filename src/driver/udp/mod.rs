@@ -4,7 +4,8 @@ mod bind;
 mod drain;
 mod interfaces;
 mod slot;
-mod socket;
+#[doc(hidden)]
+pub mod socket;
 mod sources;
 #[cfg(test)]
 mod tests;
