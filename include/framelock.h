@@ -188,6 +188,26 @@
 #define FRAMELOCK_STALL_KNOCK_ON 3
 
 /**
+ * NAT: too few STUN servers have answered to tell, or there are none.
+ */
+#define FRAMELOCK_NAT_UNKNOWN 0
+
+/**
+ * NAT: none; the machine has a public address of its own.
+ */
+#define FRAMELOCK_NAT_OPEN 1
+
+/**
+ * NAT: the public address is the same for every destination, so others can usually get through.
+ */
+#define FRAMELOCK_NAT_CONE 2
+
+/**
+ * NAT: each destination sees another port, so most matches need the relay.
+ */
+#define FRAMELOCK_NAT_SYMMETRIC 3
+
+/**
  * Event: the handshake with `peer` is done.
  */
 #define FRAMELOCK_EVENT_PEER_CONNECTED 1
@@ -275,6 +295,27 @@
  * repeats and so no sample may be dropped. framelock_set_analog_mask() is the mend.
  */
 #define FRAMELOCK_EVENT_DELAY_STUCK 17
+
+/**
+ * Event: the room's code is ready, or the room is open again after the event below.
+ */
+#define FRAMELOCK_EVENT_ROOM_OPENED 18
+
+/**
+ * Event: the room's server has been silent for 25 s. Matches go on, and the session keeps trying,
+ * but for now nobody can join by the code.
+ */
+#define FRAMELOCK_EVENT_SERVER_LOST 19
+
+/**
+ * Event: a search of a room or an address has found nothing. `value` is a FRAMELOCK_END_*.
+ */
+#define FRAMELOCK_EVENT_SEARCH_FAILED 20
+
+/**
+ * Event: nothing has left this machine for half a second. `value` is the system's error number.
+ */
+#define FRAMELOCK_EVENT_SEND_FAILED 21
 
 /**
  * Recording: the match is over, or the game stopped it.
@@ -367,6 +408,36 @@
 #define FRAMELOCK_END_DATA_TOO_LARGE 15
 
 /**
+ * End: no room has that code.
+ */
+#define FRAMELOCK_END_WRONG_CODE 16
+
+/**
+ * End: the room of that code is closed: its host has left.
+ */
+#define FRAMELOCK_END_ROOM_CLOSED 17
+
+/**
+ * End: no server in `server_address` answered.
+ */
+#define FRAMELOCK_END_NO_SERVER 18
+
+/**
+ * End: the server does not have the key in `server_address`.
+ */
+#define FRAMELOCK_END_WRONG_SERVER_KEY 19
+
+/**
+ * End: the server is there, but UDP does not get through to it.
+ */
+#define FRAMELOCK_END_UDP_BLOCKED 20
+
+/**
+ * End: the server is at a limit, or of another version.
+ */
+#define FRAMELOCK_END_SERVER_REFUSED 21
+
+/**
  * Mismatch: the versions of framelock speak different protocols.
  */
 #define FRAMELOCK_MISMATCH_PROTOCOL_VERSION 1
@@ -435,6 +506,31 @@
  * The size of the text in an event or an end, its NUL included.
  */
 #define FRAMELOCK_TEXT_SIZE 192
+
+/**
+ * A buffer of this size holds any room code, its NUL included.
+ */
+#define FRAMELOCK_CODE_SIZE 16
+
+/**
+ * A buffer of this size holds any invite, its NUL included.
+ */
+#define FRAMELOCK_INVITE_SIZE 320
+
+/**
+ * The longest description of a game, in bytes, without its NUL.
+ */
+#define FRAMELOCK_MAX_DESCRIPTION_SIZE 127
+
+/**
+ * The size of the description in a listing, its NUL included.
+ */
+#define FRAMELOCK_DESCRIPTION_SIZE 128
+
+/**
+ * The size of the address in a listing, its NUL included.
+ */
+#define FRAMELOCK_ADDRESS_SIZE 64
 
 /**
  * The most bytes of your own that a recording carries.
@@ -600,6 +696,35 @@ typedef struct FramelockConfig {
    * when it comes. Up to FRAMELOCK_MAX_MATCH_DATA_SIZE, default 16777216.
    */
   uint64_t max_data_size;
+  /**
+   * Where `framelock serve` runs, for rooms, STUN and the relay: one or more of "host:port" or
+   * "host:port#key", with commas between. For invites alone, any STUN server will do. NULL, the
+   * default, names none.
+   */
+  const char *server_address;
+  /**
+   * For a game with a lobby and a TURN server of its own: "user:password@host:port". May be NULL.
+   */
+  const char *relay_address;
+  /**
+   * 1 for a session that joins or watches to take the host's player count, tick rate and delay
+   * mode in place of its own. FramelockStats then has them. Default 0.
+   */
+  uint32_t follow_host;
+  /**
+   * 1 for a host to answer searches of the LAN and of its address. Anyone who finds it can join
+   * without a code or an invite, unless there is a key. Default 0.
+   */
+  uint32_t discoverable;
+  /**
+   * The UDP port at which discoverable hosts hear searches of the LAN. Any number of them can
+   * share it. Default 28740; 0 for none.
+   */
+  uint32_t lan_port;
+  /**
+   * Must be 0.
+   */
+  uint32_t reserved;
 } FramelockConfig;
 
 /**
@@ -682,6 +807,30 @@ typedef struct FramelockStats {
    * How much of it is here. On the host, how much the guest that is furthest behind has.
    */
   uint64_t match_data_done;
+  /**
+   * The config's, or with `follow_host` the host's once connected.
+   */
+  uint32_t player_count;
+  /**
+   * Likewise.
+   */
+  uint32_t tick_rate_numerator;
+  /**
+   * Likewise.
+   */
+  uint32_t tick_rate_denominator;
+  /**
+   * Likewise.
+   */
+  uint32_t delay_mode;
+  /**
+   * What this machine is behind: one of FRAMELOCK_NAT_*.
+   */
+  uint32_t nat;
+  /**
+   * Always 0.
+   */
+  uint32_t reserved;
 } FramelockStats;
 
 /**
@@ -756,6 +905,14 @@ typedef struct FramelockPlayerStats {
    * On the host, how much of the match's data that guest has.
    */
   uint64_t match_data_done;
+  /**
+   * 1 while a relay carries the datagrams between us and that machine.
+   */
+  uint32_t relayed;
+  /**
+   * What that machine is behind: one of FRAMELOCK_NAT_*.
+   */
+  uint32_t nat;
 } FramelockPlayerStats;
 
 /**
@@ -822,6 +979,10 @@ typedef struct FramelockEnd {
    * With FRAMELOCK_MISMATCH_FULL, one of FRAMELOCK_NO_ROOM_*; otherwise 0.
    */
   uint32_t no_room;
+  /**
+   * If the cause is that this machine could not send, the system's error number; otherwise 0.
+   */
+  int32_t system_error;
 } FramelockEnd;
 
 /**
@@ -866,6 +1027,64 @@ typedef struct FramelockMatchInfo {
    */
   uint32_t buffered_frames;
 } FramelockMatchInfo;
+
+/**
+ * A game that framelock_search() has found.
+ */
+typedef struct FramelockListing {
+  /**
+   * The bytes of this struct that the library filled in.
+   */
+  uint32_t struct_size;
+  /**
+   * 1 if it has this session's game_id and input_size, without which it cannot be joined.
+   */
+  uint32_t compatible;
+  /**
+   * Its seats, taken or not.
+   */
+  uint32_t player_count;
+  /**
+   * Its frames per second are this over tick_rate_denominator.
+   */
+  uint32_t tick_rate_numerator;
+  /**
+   * See above.
+   */
+  uint32_t tick_rate_denominator;
+  /**
+   * One of FRAMELOCK_DELAY_*.
+   */
+  uint32_t delay_mode;
+  /**
+   * Its open seats that nobody has taken.
+   */
+  uint32_t free_seats;
+  /**
+   * How many more spectators its host would serve.
+   */
+  uint32_t spectator_places;
+  /**
+   * 1 while a match is on, during which nobody can take a seat.
+   */
+  uint32_t under_way;
+  /**
+   * 1 if its host has a key.
+   */
+  uint32_t needs_key;
+  /**
+   * The time that its answer took. 0 for a room.
+   */
+  uint32_t round_trip_us;
+  /**
+   * What to give to framelock_join(). Empty for a room, which is joined by its code.
+   */
+  char address[FRAMELOCK_ADDRESS_SIZE];
+  /**
+   * What its host has given to framelock_set_description(), in UTF-8.
+   */
+  char description[FRAMELOCK_DESCRIPTION_SIZE];
+} FramelockListing;
 
 /**
  * The settings and the length of a replay.
@@ -1457,6 +1676,107 @@ FramelockResult framelock_wait_for_datagram(struct FramelockSession *session, ui
  * The frames that are complete can still be stepped first. An unknown route is ignored.
  */
 FramelockResult framelock_close_route(struct FramelockSession *session, uint64_t route);
+
+/**
+ * On the host, in place of framelock_connect(): opens a room on the nearest server of
+ * `server_address`. Only those who have its code or an invite can then take the open seats.
+ */
+FramelockResult framelock_open_room(struct FramelockSession *session);
+
+/**
+ * Copies the code to read out, such as "K7QM-2XPD". `size` counts its NUL, and a capacity of
+ * FRAMELOCK_CODE_SIZE always suffices. FRAMELOCK_NOT_READY until the server has answered; if none
+ * does, the session ends with the reason.
+ */
+FramelockResult framelock_get_room_code(const struct FramelockSession *session,
+                                        char *code,
+                                        size_t capacity,
+                                        size_t *size);
+
+/**
+ * As framelock_get_room_code(), for a code that lets its holder watch and never play.
+ */
+FramelockResult framelock_get_spectator_code(const struct FramelockSession *session,
+                                             char *code,
+                                             size_t capacity,
+                                             size_t *size);
+
+/**
+ * As framelock_join(), by a room's code, however the player has typed it.
+ */
+FramelockResult framelock_join_room(struct FramelockSession *session,
+                                    const char *code,
+                                    uint32_t seats);
+
+/**
+ * As framelock_spectate(), by either of a room's codes.
+ */
+FramelockResult framelock_spectate_room(struct FramelockSession *session, const char *code);
+
+/**
+ * On the host, in place of framelock_connect(): opens the game to those who have its invite. It
+ * takes no server, though one for STUN lets more homes meet.
+ */
+FramelockResult framelock_open_invites(struct FramelockSession *session);
+
+/**
+ * Copies one line of text to pass on. On the host it lets its holder join. On a session that has
+ * joined by an invite, it is the reply that the host gives to framelock_accept_reply(). `size`
+ * counts its NUL, and a capacity of FRAMELOCK_INVITE_SIZE always suffices. FRAMELOCK_NOT_READY
+ * for up to 2 s, while addresses are gathered.
+ */
+FramelockResult framelock_get_invite(const struct FramelockSession *session,
+                                     char *invite,
+                                     size_t capacity,
+                                     size_t *size);
+
+/**
+ * As framelock_get_invite() on the host, for an invite that lets its holder watch and never play.
+ */
+FramelockResult framelock_get_spectator_invite(const struct FramelockSession *session,
+                                               char *invite,
+                                               size_t capacity,
+                                               size_t *size);
+
+/**
+ * As framelock_join(), by any text that has an invite in it.
+ */
+FramelockResult framelock_join_invite(struct FramelockSession *session,
+                                      const char *invite,
+                                      uint32_t seats);
+
+/**
+ * As framelock_spectate(), by either of a host's invites.
+ */
+FramelockResult framelock_spectate_invite(struct FramelockSession *session, const char *invite);
+
+/**
+ * On the host: opens this home's router to the caller whose reply this is. A host that is behind a
+ * router needs it for every caller that comes by an invite from another home.
+ */
+FramelockResult framelock_accept_reply(struct FramelockSession *session, const char *reply);
+
+/**
+ * On the host: one line of UTF-8, of up to FRAMELOCK_MAX_DESCRIPTION_SIZE bytes, that searches show.
+ */
+FramelockResult framelock_set_description(struct FramelockSession *session,
+                                          const char *description);
+
+/**
+ * Before connecting: asks what game there is at a room's code or at "host:port", or with NULL what
+ * games there are on the LAN. It replaces any earlier search. framelock_get_listing() has the
+ * results, and the session can then join one.
+ */
+FramelockResult framelock_search(struct FramelockSession *session, const char *place);
+
+/**
+ * Gets the `index`th game that the latest search has found. FRAMELOCK_NOT_READY while it may yet
+ * find that many, and FRAMELOCK_EMPTY once it is over. Pass `sizeof(FramelockListing)` as `size`.
+ */
+FramelockResult framelock_get_listing(const struct FramelockSession *session,
+                                      uint32_t index,
+                                      struct FramelockListing *listing,
+                                      size_t size);
 
 /**
  * Records one match to the file at `path`, which is replaced unless the call fails. Call it before

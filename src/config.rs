@@ -168,6 +168,21 @@ pub struct Config {
     /// The largest match data that this peer takes from another, in bytes. It is reserved only
     /// when it comes. At most 128 MB, default 16 MB.
     pub max_data_size: usize,
+    /// Where `framelock serve` runs, for rooms, STUN and the relay: one or more of `host:port` or
+    /// `host:port#key`, with commas between. For invites alone, any STUN server will do. There is
+    /// no default.
+    pub server_address: String,
+    /// For a game with a lobby and a TURN server of its own: `user:password@host:port`.
+    pub relay_address: String,
+    /// Whether a session that joins or watches takes the host's player count, tick rate and delay
+    /// mode in place of its own. [`Stats`](crate::Stats) then has them. Default off.
+    pub follow_host: bool,
+    /// Whether a host answers searches of the LAN and of its address. Anyone who finds it can join
+    /// without a code or an invite, unless there is a `key`. Default off.
+    pub discoverable: bool,
+    /// The UDP port at which discoverable hosts hear searches of the LAN. Any number of them can
+    /// share it. Default 28740; 0 for none.
+    pub lan_port: u16,
 }
 
 impl Config {
@@ -176,7 +191,7 @@ impl Config {
         Self {
             player_count,
             input_size,
-            tick_rate: TickRate::hz(60),
+            tick_rate: TickRate::default(),
             delay_mode: DelayMode::default(),
             delay_frames: 6,
             min_delay_frames: 1,
@@ -203,6 +218,11 @@ impl Config {
             spectator_delay: Duration::ZERO,
             history_size: 1 << 20,
             max_data_size: 16 << 20,
+            server_address: String::new(),
+            relay_address: String::new(),
+            follow_host: false,
+            discoverable: false,
+            lan_port: 28740,
         }
     }
 

@@ -1,6 +1,6 @@
 //! What a session tells the game, and in which words.
 
-use std::fmt;
+use std::{fmt, io};
 
 use crate::config::DelayMode;
 use crate::ids::{self, Peers, Seats};
@@ -80,6 +80,15 @@ pub enum Event {
     /// repeats and so no sample may be dropped.
     /// [`Session::set_analog_mask`](crate::Session::set_analog_mask) is the mend.
     DelayStuck(u32),
+    /// The room's code is ready, or the room is open again after `ServerLost`.
+    RoomOpened,
+    /// The room's server has been silent for 25 s. Matches go on, and the session keeps trying, but
+    /// for now nobody can join by the code.
+    ServerLost,
+    /// A search of a room or an address has found nothing, for this reason.
+    SearchFailed(EndReason),
+    /// Nothing has left this machine for half a second, because of this error of the system's.
+    SendFailed(i32),
 }
 
 /// Why a recording stopped. What was written until then still plays.
@@ -126,6 +135,13 @@ impl fmt::Display for Event {
                 f,
                 "the delay cannot come down from {delay}: the input never repeats; set an analog mask"
             ),
+            Self::RoomOpened => f.write_str("the room is open"),
+            Self::ServerLost => f.write_str("the room's server is silent; nobody can join for now"),
+            Self::SearchFailed(EndReason::NoAnswer) => f.write_str(
+                "no game answered the search; check the address, and that its host is discoverable",
+            ),
+            Self::SearchFailed(why) => write!(f, "the search {}", why.text()),
+            Self::SendFailed(code) => write_send_error(*code, f),
             Self::RecordingStopped(why) => f.write_str(match why {
                 RecordingStop::Finished => "the recording is finished",
                 RecordingStop::OutOfRoom => "the recording stopped: it has run out of room",
@@ -133,6 +149,15 @@ impl fmt::Display for Event {
             }),
         }
     }
+}
+
+fn write_send_error(code: i32, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    let cause = io::Error::from_raw_os_error(code);
+    write!(
+        f,
+        "this machine cannot send: {cause}; check its connection and firewall, and that the \
+         game may use the local network"
+    )
 }
 
 /// How a session ended. `Display` names the cause and the mend.
@@ -148,6 +173,8 @@ pub struct End {
     pub agreed_frames: u32,
     /// With [`EndReason::Refused`], what differed.
     pub mismatch: Option<Mismatch>,
+    /// If the cause is that this machine could not send, the system's error number.
+    pub system_error: Option<i32>,
     /// With [`EndReason::ReplayOver`], why the recorded match broke off, if it did.
     pub(crate) recorded: Option<Ending>,
 }
@@ -167,7 +194,7 @@ impl Ending {
 
     pub fn after(self, agreed_frames: u32) -> End {
         let (reason, peer) = (self.reason, self.peer.map(PeerId::from));
-        End { reason, peer, agreed_frames, mismatch: None, recorded: None }
+        End { reason, peer, agreed_frames, mismatch: None, system_error: None, recorded: None }
     }
 }
 
@@ -205,6 +232,18 @@ pub enum EndReason {
     ReplayOver = 14,
     /// The match's data is more than the peer's `max_data_size`, or than its memory holds.
     DataTooLarge = 15,
+    /// No room has that code.
+    WrongCode = 16,
+    /// The room of that code is closed: its host has left.
+    RoomClosed = 17,
+    /// No server in `server_address` answered.
+    NoServer = 18,
+    /// The server does not have the key in `server_address`.
+    WrongServerKey = 19,
+    /// The server is there, but UDP does not get through to it.
+    UdpBlocked = 20,
+    /// The server is at a limit, or of another version.
+    ServerRefused = 21,
 }
 
 impl EndReason {
@@ -213,8 +252,15 @@ impl EndReason {
         [Left, TimedOut, NoAnswer, UnknownHost, Refused, NeverReady, StalledTooLong]
             .into_iter()
             .chain([ProtocolViolation, Internal, RouteClosed, Kicked, NoMajority, HistoryLost])
-            .chain([ReplayOver, DataTooLarge])
+            .chain([ReplayOver, DataTooLarge, WrongCode, RoomClosed, NoServer, WrongServerKey])
+            .chain([UdpBlocked, ServerRefused])
             .find(|reason| *reason as u8 == code)
+    }
+
+    /// Whether it is what comes of datagrams that go nowhere.
+    pub(crate) fn is_a_silence(self) -> bool {
+        use EndReason::*;
+        matches!(self, TimedOut | NoAnswer | NoMajority | NoServer | UdpBlocked)
     }
 
     fn text(self) -> &'static str {
@@ -243,12 +289,35 @@ impl EndReason {
             EndReason::DataTooLarge => {
                 "cannot take match data that large; it needs a larger max_data_size"
             }
+            EndReason::WrongCode => {
+                "found no room with that code; check its letters, and that it is not the spectators'"
+            }
+            EndReason::RoomClosed => "came to a room that has closed; ask its host for a new code",
+            EndReason::NoServer => {
+                "got no answer from the server; check server_address, this machine's connection \
+                 and that `framelock serve` is running there"
+            }
+            EndReason::WrongServerKey => {
+                "met a server with another key than the one in server_address; copy that again \
+                 from `framelock serve`, or else the server is an impostor"
+            }
+            EndReason::UdpBlocked => {
+                "reaches the server, but not by UDP; allow UDP in this network's firewall and \
+                 the server's, or use another network"
+            }
+            EndReason::ServerRefused => {
+                "was turned away by the server, which is at a limit or of another version; try \
+                 again in a minute"
+            }
         }
     }
 }
 
 impl fmt::Display for End {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(code) = self.system_error {
+            return write_send_error(code, f);
+        }
         match self.peer {
             Some(peer) => write!(f, "player {peer} ")?,
             None => f.write_str("this session ")?,

@@ -45,7 +45,6 @@ mod error;
 mod event;
 mod ffi;
 mod ids;
-#[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;
 mod link;
@@ -68,14 +67,16 @@ pub use data::Data;
 pub use driver::{Datagram, Session, derive_spectator_key, generate_key};
 pub use error::{Error, ErrorKind};
 pub use event::{End, EndReason, Event, Mismatch, MismatchKind, NoRoom, RecordingStop, State};
+pub use reach::{Found, Listing};
 pub use replay::{Replay, ReplayFrame, ReplayInfo};
 #[cfg(framelock_fuzzing)]
 pub use session::hostile::{handshakes, payloads};
 pub use session::{Push, Received, Sent, Step};
-pub use stats::{MatchInfo, PlayerStats, StallCause, Stats};
+pub use stats::{MatchInfo, Nat, PlayerStats, StallCause, Stats};
 pub use units::{
-    MAX_COMMAND_SIZE, MAX_DATAGRAM_SIZE, MAX_DELAY_FRAMES, MAX_INPUT_SIZE, MAX_MATCH_DATA_SIZE,
-    MAX_MESSAGE_SIZE, MAX_PLAYER_DATA_SIZE, MAX_PLAYERS, MAX_SPECTATORS, TickRate,
+    MAX_COMMAND_SIZE, MAX_DATAGRAM_SIZE, MAX_DELAY_FRAMES, MAX_DESCRIPTION_SIZE, MAX_INPUT_SIZE,
+    MAX_MATCH_DATA_SIZE, MAX_MESSAGE_SIZE, MAX_PLAYER_DATA_SIZE, MAX_PLAYERS, MAX_SPECTATORS,
+    TickRate,
 };
 
 /// A step of the simulation, counted from 0 in each match.

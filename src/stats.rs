@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{PeerId, Player};
+use crate::{DelayMode, PeerId, Player, TickRate};
 
 /// Why the input that a stall waits for is late.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +14,29 @@ pub enum StallCause {
     Game = 2,
     /// The peer was itself stalled, waiting for someone else's input.
     KnockOn = 3,
+}
+
+/// The kind of router that a machine is behind, as far as STUN servers have shown it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Nat {
+    /// Too few servers have answered, or there are none.
+    #[default]
+    Unknown = 0,
+    /// The machine has a public address of its own.
+    Open = 1,
+    /// Its public address is the same for every destination, so others can usually get through.
+    Cone = 2,
+    /// Each destination sees another port, so most matches need the relay.
+    Symmetric = 3,
+}
+
+impl Nat {
+    pub(crate) fn from_code(code: u8) -> Option<Self> {
+        [Self::Unknown, Self::Open, Self::Cone, Self::Symmetric]
+            .into_iter()
+            .find(|it| *it as u8 == code)
+    }
 }
 
 /// The session as a whole. Link figures are those of the worst link.
@@ -54,6 +77,14 @@ pub struct Stats {
     pub match_data_size: u64,
     /// How much of it is here. On the host, how much the guest that is furthest behind has.
     pub match_data_done: u64,
+    /// The config's, or with `follow_host` the host's once connected.
+    pub player_count: u32,
+    /// Likewise.
+    pub tick_rate: TickRate,
+    /// Likewise.
+    pub delay_mode: DelayMode,
+    /// What this machine is behind.
+    pub nat: Nat,
 }
 
 /// One player, and the link to the peer that holds that seat. Link figures are zero for a local
@@ -95,6 +126,10 @@ pub struct PlayerStats {
     pub seats: u16,
     /// On the host, how much of the match's data that guest has.
     pub match_data_done: u64,
+    /// Whether a relay carries the datagrams between us and that peer.
+    pub relayed: bool,
+    /// What that peer is behind.
+    pub nat: Nat,
 }
 
 /// The match that is on, or else the last one.

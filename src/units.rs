@@ -16,10 +16,14 @@ pub const MAX_INPUT_SIZE: usize = 1024;
 pub const MAX_DELAY_FRAMES: u32 = 60;
 /// The largest datagram that a session sends or accepts, in bytes.
 pub const MAX_DATAGRAM_SIZE: usize = 1160;
+/// With what a relay's wrapping adds to it.
+pub(crate) const MAX_WIRE_SIZE: usize = MAX_DATAGRAM_SIZE + 64;
 /// The largest command, in bytes.
 pub const MAX_COMMAND_SIZE: usize = 16_384;
 /// The largest message, in bytes.
 pub const MAX_MESSAGE_SIZE: usize = 256;
+/// The longest description of a game, in bytes.
+pub const MAX_DESCRIPTION_SIZE: usize = 127;
 /// The most spectators of one peer.
 pub const MAX_SPECTATORS: u32 = 32;
 
@@ -156,6 +160,12 @@ pub struct TickRate {
     pub numerator: u32,
     /// Seconds that `numerator` frames take.
     pub denominator: u32,
+}
+
+impl Default for TickRate {
+    fn default() -> Self {
+        Self::hz(60)
+    }
 }
 
 impl TickRate {

@@ -53,6 +53,11 @@ impl Wishes {
         }
     }
 
+    pub fn copy_ours(&mut self, from: &Self) {
+        (self.fixed, self.ours) = (from.fixed, from.ours);
+        self.agree();
+    }
+
     pub fn agreed(&self) -> Delay {
         self.agreed
     }

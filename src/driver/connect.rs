@@ -1,18 +1,17 @@
 //! Adding players, and dialling them.
 
-use std::net::ToSocketAddrs;
+use std::net::Ipv6Addr;
 use std::sync::Arc;
 
 use super::Session;
 use super::address::{self, Remote};
+use super::{needs, resolve};
 use crate::Player;
+use crate::config::Transport;
 use crate::error::{Cause, Error};
 use crate::ids::{Seat, Seats};
-use crate::session::{Seating, Visit};
+use crate::session::{Entrance, Seating, Visit};
 use crate::wire::Route;
-
-/// A name's addresses are tried in turn; past this many, each would be tried too seldom.
-const ADDRESSES_PER_NAME: usize = 4;
 
 impl Session {
     /// Seats a player on this machine. With every seat local, the session plays offline.
@@ -43,25 +42,25 @@ impl Session {
     /// In place of adding players and connecting: dials a host and asks for `seats` of its open
     /// seats. [`local_player`](Self::local_player) says which, once connected.
     pub fn join(&self, address: &str, seats: u32) -> Result<(), Error> {
-        self.start(Some((Visit::Join(seats), self.udp_remote(Some(address))?)))
+        self.visit(Visit::Join(seats), self.udp_remote(Some(address))?)
     }
 
     /// As [`join`](Self::join), through the external transport.
     pub fn join_external(&self, route: u64, seats: u32) -> Result<(), Error> {
         self.check_external()?;
-        self.start(Some((Visit::Join(seats), Remote::External(route))))
+        self.visit(Visit::Join(seats), Remote::External(route))
     }
 
     /// In place of adding players and connecting: watches a peer's matches, from frame 0 of the
     /// present one. The config's key must be that of [`derive_spectator_key`](crate::derive_spectator_key).
     pub fn spectate(&self, address: &str) -> Result<(), Error> {
-        self.start(Some((Visit::Watch, self.udp_remote(Some(address))?)))
+        self.visit(Visit::Watch, self.udp_remote(Some(address))?)
     }
 
     /// As [`spectate`](Self::spectate), through the external transport.
     pub fn spectate_external(&self, route: u64) -> Result<(), Error> {
         self.check_external()?;
-        self.start(Some((Visit::Watch, Remote::External(route))))
+        self.visit(Visit::Watch, Remote::External(route))
     }
 
     /// On the host: lets the match start with the open seats that nobody has taken left empty.
@@ -81,12 +80,17 @@ impl Session {
             .quietly(|core, _| core.local_seats().iter().nth(index as usize).map(Player::from))
     }
 
-    fn udp_remote(&self, address: Option<&str>) -> Result<Remote, Error> {
-        let Some(udp) = &self.shared.udp else {
+    pub(super) fn udp_remote(&self, address: Option<&str>) -> Result<Remote, Error> {
+        if self.shared.transport == Transport::External {
             return Err(Error::state("the transport is external; use the call that takes a route"));
-        };
+        }
         let remote = address.map_or(Ok(Remote::Caller), address::parse_remote)?;
-        if matches!(&remote, Remote::Address(to) if !udp.can_reach(to)) {
+        let (Remote::Address(to), Some(udp)) = (&remote, &self.shared.udp) else {
+            return Ok(remote);
+        };
+        if udp.can_reach(&(Ipv6Addr::LOCALHOST, 0).into()) && resolve::needs_translation(*to) {
+            return Ok(Remote::Name(to.ip().to_string(), to.port()));
+        } else if !udp.can_reach(to) {
             let why = "the socket is bound to the other IP version; bind to \":port\" for both";
             return Err(address::unusable(address.unwrap_or_default(), why));
         }
@@ -105,21 +109,29 @@ impl Session {
 
     /// Starts the handshake. Never blocks, not even to resolve a host name.
     pub fn connect(&self) -> Result<(), Error> {
-        self.start(None)
+        self.start(None, None, Entrance::Address)
     }
 
-    fn start(&self, visit: Option<(Visit, Remote)>) -> Result<(), Error> {
+    fn visit(&self, visit: Visit, host: Remote) -> Result<(), Error> {
+        self.start(Some(visit), Some(host), Entrance::Address)
+    }
+
+    pub(super) fn start(
+        &self,
+        visit: Option<Visit>,
+        host: Option<Remote>,
+        entrance: Entrance,
+    ) -> Result<(), Error> {
         self.shared.act(|inner, now| {
-            let kind = visit.as_ref().map(|(kind, _)| *kind);
-            inner.core.check_connect(kind)?;
+            inner.core.check_connect(visit, &entrance)?;
             let mut remotes = inner.remotes.clone();
-            remotes.extend(visit.map(|(_, remote)| (remote, Seats::one(Seat::HOSTS))));
+            remotes.extend(host.map(|host| (host, Seats::one(Seat::HOSTS))));
             for (remote, seats) in &remotes {
                 if let Remote::Name(host, port) = remote {
                     self.resolve(host.clone(), *port, *seats)?;
                 }
             }
-            inner.core.connect(now, kind);
+            inner.core.connect(now, visit, entrance);
             for (remote, seats) in remotes {
                 let routes = match remote {
                     Remote::Caller => continue,
@@ -133,23 +145,15 @@ impl Session {
         })
     }
 
-    /// The system's resolver blocks and cannot be cancelled, so it gets a thread that nobody
-    /// waits for.
     fn resolve(&self, host: String, port: u16, seats: Seats) -> Result<(), Error> {
-        let shared = Arc::downgrade(&self.shared);
-        let run = move || {
-            let found = (host, port).to_socket_addrs().into_iter().flatten();
-            let Some(shared) = shared.upgrade() else { return };
-            let usable = found
-                .map(address::canonical)
-                .filter(|to| shared.udp.as_ref().is_some_and(|udp| udp.can_reach(to)));
-            let routes: Vec<Route> = usable.take(ADDRESSES_PER_NAME).map(Route::Udp).collect();
-            shared.act(|inner, now| match routes.is_empty() {
-                true => inner.core.handle_unknown_host(now, seats),
-                false => inner.core.dial(now, seats, routes),
+        let spawned =
+            needs::look_up(host, port, Arc::downgrade(&self.shared), move |core, now, found| {
+                if found.is_empty() {
+                    core.handle_unknown_host(now, seats);
+                } else {
+                    core.dial(now, seats, found.into_iter().map(Route::Udp).collect());
+                }
             });
-        };
-        let spawned = std::thread::Builder::new().name("framelock-dns".into()).spawn(run);
-        spawned.map(drop).map_err(|cause| Error(Cause::System { action: "look up a name", cause }))
+        spawned.map_err(|cause| Error(Cause::System { action: "look up a name", cause }))
     }
 }

@@ -1,10 +1,14 @@
 //! What the game's threads and the network thread share, and the lock around it.
 
+use std::sync::Weak;
+
 use parking_lot::{Condvar, Mutex};
 
 use super::address::Remote;
 use super::clock::Clock;
+use super::needs;
 use super::udp::{ReceiveBuffer, Udp};
+use crate::config::Transport;
 use crate::ids::Seats;
 use crate::session::Core;
 use crate::sim::Impairment;
@@ -17,11 +21,14 @@ pub struct Shared {
     pub changed: Condvar,
     /// `None` with the external transport.
     pub udp: Option<Udp>,
+    pub transport: Transport,
     pub input_size: usize,
 }
 
 pub struct Inner {
     pub core: Core,
+    /// For threads that ask the system something on the core's behalf.
+    pub shared: Weak<Shared>,
     pub clock: Clock,
     pub impairment: Option<Impairment>,
     pub remotes: Vec<(Remote, Seats)>,
@@ -69,17 +76,26 @@ impl Inner {
 
     pub fn receive(&mut self, udp: &Udp) {
         let Self { core, clock, buffer, .. } = self;
-        udp.receive(buffer, |from, datagram| {
+        let mut handle = |from, datagram: &[u8]| {
             core.handle_datagram(clock.now(), &Route::Udp(from), datagram, None);
-        });
+        };
+        udp.receive(buffer, &mut handle);
+        udp.receive_from_lan(buffer, &mut handle);
     }
 
     pub fn flush(&mut self, udp: &Udp) {
-        let Self { core, impairment, clock, buffer, .. } = self;
+        let Self { core, shared, impairment, clock, buffer, .. } = self;
         let now = clock.now();
-        while let Some((route, size)) = next_datagram(core, impairment, now, buffer) {
-            if let Route::Udp(to) = route {
-                let _ = udp.send(&buffer[..size], to);
+        loop {
+            while let Some((route, size)) = next_datagram(core, impairment, now, buffer) {
+                if let Route::Udp(to) = route {
+                    let error = udp.send(&buffer[..size], to).err();
+                    core.handle_sent(now, error.and_then(|it| it.raw_os_error()));
+                }
+            }
+            let Some(need) = core.poll_need() else { break };
+            if let Some(answer) = needs::meet(need, udp, shared) {
+                core.reach_mut().handle_answer(now, answer);
             }
         }
     }

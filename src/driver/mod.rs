@@ -8,13 +8,17 @@ mod delay;
 mod external;
 mod inner;
 mod matches;
+mod needs;
 mod os;
+mod reach;
 mod replay;
 mod resolve;
 mod routes;
 mod session;
 mod thread;
 pub mod udp;
+#[doc(hidden)]
+pub mod virtual_socket;
 mod wait;
 
 pub use external::Datagram;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
+use super::address;
 use super::clock::Clock;
 use super::inner::{Inner, Shared};
 use super::os::Alarm;
@@ -15,10 +16,11 @@ use super::udp::Udp;
 use super::wait::Wait;
 use crate::Player;
 use crate::config::{self, Config, FakeLink, Key, Transport};
-use crate::endpoint::noise;
+use crate::endpoint::keys;
 use crate::entropy::Entropy;
 use crate::error::{Cause, Error, fitting};
 use crate::event::{End, Event, State};
+use crate::reach::sites::Sites;
 use crate::session::{Core, Push, Step};
 use crate::sim::Impairment;
 use crate::stats::{PlayerStats, Stats};
@@ -42,7 +44,7 @@ pub fn generate_key() -> Result<Key, Error> {
 /// The key for spectators of a session with this key. It never opens a seat, and the players' key
 /// cannot be worked out from it.
 pub fn derive_spectator_key(key: &Key) -> Key {
-    noise::derive_spectator_key(key)
+    keys::derive_spectator_key(key)
 }
 
 /// One machine's part in a match. Any method may be called from any thread.
@@ -59,15 +61,28 @@ pub struct Session {
 impl Session {
     /// Checks the config, and on UDP binds the socket.
     pub fn new(config: &Config) -> Result<Self, Error> {
-        config.validate()?;
+        Self::check(config)?;
         let udp = match config.transport {
             Transport::Udp => Some(Udp::bind(&config.bind_address)?),
             Transport::External => None,
         };
+        if let Some(udp) = udp.as_ref().filter(|_| config.discoverable && config.lan_port != 0) {
+            udp.listen_on_lan(config.lan_port)?;
+        }
+        Self::around(config, udp, random()?)
+    }
+
+    pub(super) fn check(config: &Config) -> Result<(), Error> {
+        config.validate()?;
+        Sites::of(config)?.names().try_for_each(|name| address::parse_remote(name).map(drop))
+    }
+
+    pub(super) fn around(config: &Config, udp: Option<Udp>, seed: [u8; 32]) -> Result<Self, Error> {
         let threaded =
             udp.is_some() && config.network_thread && config.clock == config::Clock::System;
-        let inner = Inner {
-            core: Core::new(config, Entropy::new(random()?)),
+        let inner = |shared| Inner {
+            core: Core::new(config, Entropy::new(seed)),
+            shared,
             clock: Clock::new(config.clock),
             impairment: None,
             remotes: Vec::new(),
@@ -77,10 +92,11 @@ impl Session {
             waiter_serves: false,
             stopping: false,
         };
-        let shared = Arc::new(Shared {
-            inner: Mutex::new(inner),
+        let shared = Arc::new_cyclic(|shared| Shared {
+            inner: Mutex::new(inner(shared.clone())),
             changed: Condvar::new(),
             udp,
+            transport: config.transport,
             input_size: config.input_size,
         });
         let sleepers = shared.clone();
@@ -240,6 +256,7 @@ impl Drop for Session {
             self.wait(LINGER, |inner, _| {
                 if inner.core.owes_last_words() { Wait::Until(Time::NEVER) } else { Wait::Done }
             });
+            self.shared.act(|inner, now| inner.core.hang_up(now));
         }
         self.shared.inner.lock().stopping = true;
         udp.wake();

@@ -6,9 +6,12 @@ use crate::event::Mismatch;
 use crate::link::Cipher;
 use crate::units::{Micros, Time};
 use crate::wire::Route;
-use crate::wire::greeting::{Hello, Introduction, Welcome};
+use crate::wire::greeting::{Hello, Introduction, Terms, Welcome};
 
 const HELLO_GAP: Micros = Micros::from_ms(100);
+/// With several routes to try, hellos slow down after this many rounds.
+const QUICK_ROUNDS: u32 = 100;
+const SLOW_HELLO_GAP: Micros = Micros::from_ms(500);
 /// A listener may have had to forget us, or a peer that refused us be started anew.
 const REDIAL_AFTER: Micros = Micros::from_ms(1000);
 /// Anyone who saw a hello can forge a plain refusal. So it is believed only once this many hellos
@@ -21,20 +24,22 @@ struct Hearsay {
     why: Mismatch,
     since: Time,
     count: u32,
-    /// The hellos that had been sent at the last one.
+    /// The rounds that had been sent at the last one.
     hellos: u32,
 }
 
 pub enum Reply {
     Accepted(Introduction, Cipher),
     Refused(Mismatch),
+    Advised(Terms),
 }
 
 pub struct Dial {
     hello: Hello,
-    /// Tried in turn. Empty while the host name is being resolved.
+    /// All tried at once. Empty until a host name is resolved or a room has answered.
     routes: Vec<Route>,
     call: Option<Call>,
+    /// The rounds of hellos so far.
     hellos: u32,
     send_at: Time,
     hearsay: Option<Hearsay>,
@@ -54,12 +59,28 @@ impl Dial {
         self.call.as_ref().map(Call::slot)
     }
 
-    /// Where the next hello goes, if one is due.
-    pub fn poll_route(&mut self, now: Time) -> Option<Route> {
-        let route = *self.routes.first().filter(|_| now >= self.send_at)?;
-        self.routes.rotate_left(1);
-        self.send_at = now + HELLO_GAP;
-        Some(route)
+    /// The call that is under way goes on, by these.
+    pub fn reroute(&mut self, now: Time, routes: Vec<Route>) {
+        if self.routes != routes && (self.is_calling() || self.hellos == 0) {
+            self.send_at = now;
+        }
+        self.routes = routes;
+    }
+
+    /// Whether hellos are due, one by each route.
+    pub fn poll_round(&mut self, now: Time) -> bool {
+        let is_due = !self.routes.is_empty() && now >= self.send_at;
+        if is_due {
+            self.hellos = self.hellos.saturating_add(1);
+            let is_slow = self.routes.len() > 1 && self.hellos > QUICK_ROUNDS;
+            self.send_at = now + if is_slow { SLOW_HELLO_GAP } else { HELLO_GAP };
+        }
+        is_due
+    }
+
+    /// Whether a hello of its own waits for an answer.
+    pub fn is_calling(&self) -> bool {
+        self.call.is_some()
     }
 
     /// `begin` makes the handshake's first message, unless one is still waiting for its answer.
@@ -70,7 +91,6 @@ impl Dial {
         begin: impl FnOnce(&Hello) -> Call,
         outbox: &mut DatagramQueue,
     ) {
-        self.hellos = self.hellos.wrapping_add(1);
         outbox.push(now, route, self.call.get_or_insert_with(|| begin(&self.hello)).datagram());
     }
 
@@ -83,10 +103,15 @@ impl Dial {
         Some(match welcome {
             Welcome::Accepted(peer) => Reply::Accepted(peer, call.into_cipher(peer_slot)?),
             Welcome::Refused(why) => Reply::Refused(why),
+            Welcome::Advised(terms) => Reply::Advised(terms),
         })
     }
 
-    pub fn handle_plain_refusal(&mut self, now: Time, why: Mismatch) {
+    pub fn handle_plain_refusal(&mut self, now: Time, route: &Route, why: Mismatch) {
+        // At the peer's private address, our own home may have a session that is none of its.
+        if route.is_private() && !self.routes.iter().all(Route::is_private) {
+            return;
+        }
         let hellos = self.hellos;
         match &mut self.hearsay {
             Some(hearsay) if hearsay.why == why => {

@@ -4,6 +4,7 @@
 use super::DatagramQueue;
 use super::candidates::{Candidate, Candidates};
 use super::dial::{Dial, Reply};
+use super::keys::{Keys, Opens};
 use super::noise::{self, Answer, Call};
 use crate::config::Key;
 use crate::entropy::Entropy;
@@ -11,7 +12,7 @@ use crate::event::{Mismatch, MismatchKind};
 use crate::ids::PeerId;
 use crate::table::Table;
 use crate::units::{Micros, Time};
-use crate::wire::greeting::{Hello, Introduction, Welcome};
+use crate::wire::greeting::{Hello, Introduction, Terms, Welcome};
 use crate::wire::packet::{PROTOCOL_VERSION, Packet, Preamble, SLOTS, Sealed};
 use crate::wire::{Route, Writer};
 
@@ -42,6 +43,8 @@ pub enum Verdict {
     /// With what we say of ourselves, and of the seats that it gets.
     Accept(Introduction),
     Refuse(Mismatch),
+    /// It is to call again with our settings.
+    Advise(Terms),
     /// We dial it too, and our call wins. Its hello has shown a route that works.
     CallBack(PeerId),
     /// It will call again.
@@ -57,10 +60,12 @@ pub enum Progress {
     TurnedAway(Route, Mismatch),
     /// A peer that we dial has refused us.
     RefusedBy(PeerId, Mismatch),
+    /// The peer that we dial has these settings, which we have offered to take.
+    Advised(Terms),
 }
 
 pub struct Handshakes {
-    key: Key,
+    keys: Keys,
     token: u64,
     dials: Table<PeerId, Dial>,
     candidates: Candidates,
@@ -75,7 +80,7 @@ impl Handshakes {
     pub fn new(key: Key, mut entropy: Entropy) -> Self {
         let token = entropy.u64();
         Self {
-            key,
+            keys: Keys::new(key),
             token,
             dials: Table::new(),
             candidates: Candidates::new(),
@@ -94,6 +99,29 @@ impl Handshakes {
     /// Calls a peer, in place of any earlier call to it. With no routes, it only awaits some.
     pub fn dial(&mut self, peer: PeerId, hello: Hello, routes: Vec<Route>) {
         self.dials.insert(peer, Dial::new(hello, routes));
+    }
+
+    pub fn keys_mut(&mut self) -> &mut Keys {
+        &mut self.keys
+    }
+
+    /// A peer that we dial is now to be found by these routes.
+    pub fn reroute(&mut self, now: Time, peer: PeerId, routes: Vec<Route>) {
+        if let Some(dial) = self.dials.get_mut(peer) {
+            dial.reroute(now, routes);
+        }
+    }
+
+    /// Calls a peer anew by the same routes, with other words.
+    pub fn redial(&mut self, peer: PeerId, hello: Hello) {
+        if let Some(dial) = self.dials.get_mut(peer) {
+            *dial = Dial::new(hello, dial.routes().into());
+        }
+    }
+
+    /// The token of the peer whose link has this slot.
+    pub fn token_at(&self, slot: u8) -> u64 {
+        self.bound[slot]
     }
 
     pub fn hang_up(&mut self, peer: PeerId) {
@@ -173,11 +201,27 @@ impl Handshakes {
     }
 
     fn read_hello(&mut self, preamble: Preamble, noise: &[u8]) -> Option<Answer> {
-        Answer::new(&self.key, preamble, noise, &mut self.entropy).or_else(|| {
-            let key = noise::derive_spectator_key(&self.key);
-            Answer::new(&key, preamble, noise, &mut self.entropy)
-                .filter(|answer| answer.hello().is_spectators())
+        self.keys.accepted().iter().find_map(|(key, opens)| {
+            Answer::new(key, preamble, noise, &mut self.entropy)
+                .filter(|answer| *opens == Opens::Seats || answer.hello().is_spectators())
         })
+    }
+
+    /// The host's router may have given it an address that only this knock shows. One hello goes
+    /// there, which is no longer than the knock.
+    pub fn handle_knock(
+        &mut self,
+        now: Time,
+        route: Route,
+        preamble: Preamble,
+        outbox: &mut DatagramQueue,
+    ) -> Progress {
+        if preamble != Preamble::ours(self.token) {
+            return Progress::Rejected;
+        } else if self.dials.get(PeerId::HOST).is_some_and(Dial::is_calling) {
+            self.send_hello(now, PeerId::HOST, route, outbox);
+        }
+        Progress::Nothing
     }
 
     pub fn answer(
@@ -188,7 +232,7 @@ impl Handshakes {
         outbox: &mut DatagramQueue,
     ) {
         let Caller { answer, route, noise } = caller;
-        match verdict {
+        let welcome = match verdict {
             Verdict::Accept(us) => {
                 let peer = Introduction { seats: us.your_seats, ..answer.hello().from };
                 let slot = self.free_slot();
@@ -197,14 +241,15 @@ impl Handshakes {
                     let candidate = Candidate::listener(now, (route, noise), peer, keys);
                     self.candidates.add(candidate, &mut self.entropy);
                 }
+                return;
             }
-            Verdict::Refuse(why) => {
-                if let Some((_, welcome)) = answer.welcome(0, &Welcome::Refused(why)) {
-                    outbox.push(now, route, &welcome);
-                }
-            }
-            Verdict::CallBack(peer) => self.send_hello(now, peer, route, outbox),
-            Verdict::Ignore => {}
+            Verdict::Refuse(why) => Welcome::Refused(why),
+            Verdict::Advise(terms) => Welcome::Advised(terms),
+            Verdict::CallBack(peer) => return self.send_hello(now, peer, route, outbox),
+            Verdict::Ignore => return,
+        };
+        if let Some((_, welcome)) = answer.welcome(0, &welcome) {
+            outbox.push(now, route, &welcome);
         }
     }
 
@@ -231,6 +276,7 @@ impl Handshakes {
                 Progress::Nothing
             }
             Some((dialled, Reply::Refused(why))) => Progress::RefusedBy(dialled, why),
+            Some((_, Reply::Advised(terms))) => Progress::Advised(terms),
             None => Progress::Nothing,
         }
     }
@@ -254,7 +300,7 @@ impl Handshakes {
         // A machine with several addresses may answer from another than the one dialled.
         let only_one = self.dials.len() == 1;
         match self.dials.values_mut().find(|dial| only_one || dial.routes().contains(route)) {
-            Some(dial) => dial.handle_plain_refusal(now, why),
+            Some(dial) => dial.handle_plain_refusal(now, route, why),
             None => return Progress::Rejected,
         }
         Progress::Nothing
@@ -269,16 +315,19 @@ impl Handshakes {
         self.candidates.run_timers(now, outbox);
         loop {
             let due =
-                self.dials.iter_mut().find_map(|(peer, it)| Some((peer, it.poll_route(now)?)));
-            let Some((peer, route)) = due else { break };
-            self.send_hello(now, peer, route, outbox);
+                self.dials.iter_mut().find_map(|(peer, it)| it.poll_round(now).then_some(peer));
+            let Some(peer) = due else { break };
+            for at in 0..self.dials[peer].routes().len() {
+                self.send_hello(now, peer, self.dials[peer].routes()[at], outbox);
+            }
         }
         self.dials.iter_mut().find_map(|(peer, dial)| Some((peer, dial.poll_refusal(now)?)))
     }
 
     fn send_hello(&mut self, now: Time, peer: PeerId, route: Route, outbox: &mut DatagramQueue) {
         let slot = self.free_slot();
-        let begin = |hello: &Hello| Call::new(&self.key, slot, hello, &mut self.entropy);
+        let key = self.keys.for_dialling(&route);
+        let begin = |hello: &Hello| Call::new(key, slot, hello, &mut self.entropy);
         if let Some(dial) = self.dials.get_mut(peer) {
             dial.send_hello(now, route, begin, outbox);
         }

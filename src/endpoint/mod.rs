@@ -3,8 +3,11 @@
 
 mod budget;
 mod candidates;
+mod cards;
 mod dial;
 mod handshakes;
+pub mod keys;
+mod knocks;
 pub mod noise;
 mod queue;
 #[cfg(test)]
@@ -21,16 +24,21 @@ use crate::entropy::Entropy;
 use crate::event::Mismatch;
 use crate::ids::PeerId;
 use crate::link::{
-    Activity, Allowance, Arrival, Delivery, Feed, Link, Opened, Outgoing, Paths, Scratch, Uplink,
+    Activity, Allowance, Arrival, Delivery, Feed, Link, Opened, Outgoing, Paths, Say, Scratch,
+    Uplink,
 };
 use crate::stats::Stats;
 use crate::table::Table;
 use crate::units::{MAX_DATAGRAM_SIZE, MAX_PLAYERS, MAX_SPECTATORS, Micros, Time};
 use crate::wire::Route;
+use crate::wire::card::Card;
+use crate::wire::greeting::Terms;
 use crate::wire::packet::{Packet, SLOTS};
 use crate::wire::payload::Errand;
 use budget::Budget;
+use cards::Cards;
 use handshakes::Progress;
+use knocks::Knocks;
 
 /// How long last words are resent unasked.
 pub const PARTING_TIME: Micros = Micros::from_ms(1000);
@@ -41,6 +49,11 @@ const _: () = assert!(
     (MAX_PLAYERS + MAX_SPECTATORS) as usize + MAX_RETIRED + candidates::MAX_CANDIDATES
         < SLOTS as usize
 );
+
+/// Four keepalives. A link that is silent for longer may need another way.
+const TROUBLED_AFTER: Micros = Micros::from_ms(400);
+/// The hellos or knocks that may wait to go at once, beyond one to each peer.
+const SPARE_HANDSHAKES: usize = 28;
 
 /// The IPv4 and UDP headers, which take their share of a link.
 const HEADER_SIZE: usize = 28;
@@ -60,6 +73,8 @@ pub enum Incoming<'a> {
     TurnedAway(Route, Mismatch),
     /// A peer that we dial has refused us.
     RefusedBy(PeerId, Mismatch),
+    /// The peer that we dial has these settings, which we have offered to take.
+    Advised(Terms),
     /// A handshake is complete, and `open_link` may make a link of it.
     Proven(Box<Candidate>),
     Delivery(LinkId, Delivery<'a>),
@@ -70,6 +85,8 @@ pub enum Incoming<'a> {
 
 pub struct Endpoint {
     handshakes: Handshakes,
+    knocks: Knocks,
+    cards: Cards,
     links: Table<LinkId, Link>,
     next_id: LinkId,
     /// Links that the session has no more use for, oldest first, and since when.
@@ -90,14 +107,16 @@ pub struct Endpoint {
 
 impl Endpoint {
     pub fn new(config: &Config, mut entropy: Entropy) -> Self {
-        let handshakes = 12 + config.max_spectators as usize;
+        let handshakes = SPARE_HANDSHAKES + config.max_spectators as usize;
         // A tick's worth of what a host forwards between guests, and logs that are being salvaged.
         let guests = config.player_count as usize - 1;
         let errands = 4 * guests * guests.saturating_sub(1);
         let salvage = if guests > 1 { 16_384 } else { 0 };
-        let bytes = 128 * handshakes + errands * (config.input_size + 512) + salvage;
+        let bytes = Packet::KNOCK_SIZE * handshakes + errands * (config.input_size + 512) + salvage;
         Self {
             handshakes: Handshakes::new(config.key.unwrap_or_default(), entropy.fork()),
+            knocks: Knocks::new(),
+            cards: Cards::new(),
             links: Table::new(),
             next_id: LinkId(0),
             retired: VecDeque::with_capacity(MAX_RETIRED),
@@ -110,6 +129,13 @@ impl Endpoint {
             entropy,
             traffic: Stats::default(),
         }
+    }
+
+    /// Before there is any link: makes ready for a match with other settings.
+    pub fn reconfigure(&mut self, config: &Config) {
+        assert_eq!(self.links.len(), 0, "a link keeps the settings that it was opened with");
+        let fresh = Self::new(config, self.entropy.fork());
+        (self.outbox, self.budget, self.period) = (fresh.outbox, fresh.budget, fresh.period);
     }
 
     pub fn traffic(&self) -> Stats {
@@ -158,18 +184,88 @@ impl Endpoint {
 
     pub fn open_link(&mut self, now: Time, candidate: Candidate) -> LinkId {
         let (proven, named) = candidate.routes();
-        let mut paths = Paths::new(now, proven, self.entropy.fork());
+        let (token, is_introduced) = (candidate.peer().token, candidate.route().is_forwarded());
+        let say = if self.handshakes.token() < token { Say::Chooses } else { Say::Follows };
+        let mut paths = Paths::new(now, proven, say, self.entropy.fork());
         named.iter().for_each(|route| paths.name(now, *route));
-        let token = candidate.peer().token;
         let link = Link::new(now, candidate.into_cipher(), paths, self.period);
         self.handshakes.bind(link.slot(), token);
         self.next_id.0 += 1;
         self.links.insert(self.next_id, link);
+        self.knocks.forget(token);
+        // Whether guests may know each other's addresses is for the host to say.
+        if !is_introduced {
+            self.swap_cards(self.next_id);
+        }
         self.next_id
+    }
+
+    /// This link's peer may know our addresses.
+    pub fn swap_cards(&mut self, id: LinkId) {
+        self.cards.open(id);
+    }
+
+    pub fn own_card(&self) -> Option<&Card> {
+        self.cards.ours()
+    }
+
+    pub fn card_of(&self, id: LinkId) -> Option<&Card> {
+        self.cards.theirs(id)
+    }
+
+    pub fn set_own_card(&mut self, now: Time, card: Option<&Card>) {
+        let Some(&card) = card.filter(|_| card != self.cards.ours()) else { return };
+        self.cards.set_ours(card);
+        for (id, link) in self.links.iter_mut() {
+            if let Some(theirs) = self.cards.theirs(id) {
+                link.paths().name_all(now, theirs.routes_from(&card));
+            }
+        }
+    }
+
+    /// A room or an invite has brought the card of the host that we call.
+    pub fn handle_hosts_card(&mut self, now: Time, card: Card) {
+        if let Some(routes) = self.routes_for_stranger(now, card) {
+            self.handshakes.reroute(now, PeerId::HOST, routes);
+        }
+    }
+
+    /// Or that of a caller.
+    pub fn handle_callers_card(&mut self, now: Time, card: Card) {
+        if let Some(routes) = self.routes_for_stranger(now, card) {
+            self.knocks.expect(now, card.token, routes);
+        }
+    }
+
+    /// `None` if the card's session has a link, which then takes it.
+    fn routes_for_stranger(&mut self, now: Time, card: Card) -> Option<Vec<Route>> {
+        let is_its_own = |link: &Link| self.handshakes.token_at(link.slot()) == card.token;
+        let known = self.links.iter().find(|(_, link)| is_its_own(link)).map(|(id, _)| id);
+        let Some(id) = known else { return Some(card.routes_from(self.cards.ours()?).collect()) };
+        self.take_card(now, id, card);
+        None
+    }
+
+    fn take_card(&mut self, now: Time, id: LinkId, card: Card) {
+        if self.cards.handle_card(now, id, card)
+            && let Some(ours) = self.cards.ours()
+        {
+            self.links[id].paths().name_all(now, card.routes_from(ours));
+        }
+    }
+
+    pub fn has_links(&self) -> bool {
+        self.links.len() > self.retired.len()
+    }
+
+    /// Whether a link that is in use has fallen silent.
+    pub fn is_troubled(&self, now: Time) -> bool {
+        self.links.values().any(|it| !it.is_silent() && now - it.last_heard() > TROUBLED_AFTER)
     }
 
     /// The link delivers its last words, and in time is forgotten. Its id must not be used again.
     pub fn retire(&mut self, now: Time, id: LinkId) {
+        self.cards.close(id);
         self.links[id].stop_feed();
         self.links[id].bulk_mut().abandon_parcels();
         self.links[id].set_activity(now, Activity::Idle);
@@ -185,7 +281,13 @@ impl Endpoint {
             link.distrust();
             link.set_activity(Time::default(), Activity::Silent);
         });
+        self.hang_up();
+    }
+
+    /// Stops calling and knocking.
+    pub fn hang_up(&mut self) {
         self.handshakes.hang_up_all();
+        self.knocks = Knocks::new();
     }
 
     /// Routes through the host go by this link from now on. With `None` they are closed.
@@ -256,7 +358,8 @@ impl Endpoint {
             _ if datagram.len() > MAX_DATAGRAM_SIZE => Progress::Rejected,
             Err(_) => Progress::Rejected,
             Ok(Packet::Sealed(sealed)) => {
-                match self.links.iter_mut().find(|(_, link)| link.slot() == sealed.slot) {
+                let link = self.links.iter_mut().find(|(_, link)| link.slot() == sealed.slot);
+                match link {
                     Some((id, link)) => match link.handle_sealed(arrival, route, sealed, buffer) {
                         Opened::Delivery(delivery) => {
                             if let Some(echo) = delivery.echo {
@@ -264,7 +367,7 @@ impl Endpoint {
                             }
                             return Some(Incoming::Delivery(id, delivery));
                         }
-                        Opened::Errand(errand) => return Some(Incoming::Errand(id, errand)),
+                        Opened::Errand(errand) => return self.handle_errand(now, id, errand),
                         Opened::Violation => {
                             link.distrust();
                             self.traffic.bad_datagrams += 1;
@@ -288,6 +391,10 @@ impl Endpoint {
             Ok(Packet::Refusal { preamble, kind, .. }) => {
                 handshakes.handle_refusal(now, route, preamble, kind)
             }
+            Ok(Packet::Knock { preamble }) => {
+                handshakes.handle_knock(now, *route, preamble, outbox)
+            }
+            Ok(Packet::Query { .. } | Packet::Notice { .. }) => Progress::Rejected,
         };
         let is_bad = matches!(progress, Progress::Rejected | Progress::TurnedAway(..));
         self.traffic.bad_datagrams += u64::from(is_bad);
@@ -296,7 +403,29 @@ impl Endpoint {
             Progress::Caller(caller) => Some(Incoming::Caller(caller)),
             Progress::TurnedAway(route, why) => Some(Incoming::TurnedAway(route, why)),
             Progress::RefusedBy(peer, why) => Some(Incoming::RefusedBy(peer, why)),
+            Progress::Advised(terms) => Some(Incoming::Advised(terms)),
         }
+    }
+
+    /// Cards are the endpoint's own business.
+    fn handle_errand<'a>(
+        &mut self,
+        now: Time,
+        id: LinkId,
+        errand: Errand<'a>,
+    ) -> Option<Incoming<'a>> {
+        match errand {
+            Errand::Card(bytes) => {
+                let Ok(card) = Card::read(bytes) else { return Some(Incoming::Violation(id)) };
+                self.take_card(now, id, card);
+                self.send_errand(now, id, &Errand::Receipt(self.cards.receipt_for(id, &card)?));
+            }
+            Errand::Receipt(serial) => self.cards.handle_receipt(id, serial),
+            Errand::Forward { .. } | Errand::Salvage { .. } => {
+                return Some(Incoming::Errand(id, errand));
+            }
+        }
+        None
     }
 
     /// Returns a refusal by a peer that we dial, once it has become certain.
@@ -308,6 +437,10 @@ impl Endpoint {
             self.forget_oldest_retired();
         }
         self.share_uplink(now);
+        while let Some((id, card)) = self.cards.poll_due(now) {
+            self.send_errand(now, id, &Errand::Card(card.write(&mut [0; _])));
+        }
+        self.knocks.run_timers(now, &mut self.outbox);
         self.handshakes.run_timers(now, &mut self.outbox)
     }
 

@@ -49,16 +49,6 @@ pub fn builder<'a>(pattern: &str, seed: [u8; 32]) -> Builder<'a> {
     Builder::with_resolver(pattern, Box::new(Seeded(seed)))
 }
 
-/// A hash, so that it cannot be turned back into the players' key.
-pub fn derive_spectator_key(key: &Key) -> Key {
-    let mut hash = DefaultResolver.resolve_hash(&HashChoice::Blake2s).expect("it is compiled in");
-    let mut derived = Key::default();
-    hash.input(b"framelock spectator");
-    hash.input(key);
-    hash.result(&mut derived);
-    derived
-}
-
 /// Ends a hello. It tells damage from a wrong key, which look alike to the cipher.
 fn damage_check(preamble: Preamble, noise: &[u8]) -> [u8; 8] {
     fnv_1a(FNV_BASIS ^ preamble.token, noise).to_le_bytes()

@@ -229,6 +229,13 @@ pub(super) unsafe fn text<'a>(text: *const c_char) -> Result<Option<&'a str>, Er
     text.transpose().map_err(|_| Error::argument("a string is not UTF-8; convert it first"))
 }
 
+pub(super) unsafe fn required<'a>(
+    given: *const c_char,
+    name: &'static str,
+) -> Result<&'a str, Error> {
+    unsafe { text(given) }?.ok_or(Error(Cause::Null(name)))
+}
+
 #[inline]
 pub(super) fn micros(span: Duration) -> u64 {
     span.as_secs() * 1_000_000 + u64::from(span.subsec_micros())

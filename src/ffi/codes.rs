@@ -4,6 +4,7 @@
 use super::config::*;
 use super::event::*;
 use super::library::*;
+use super::reach::*;
 use super::session::*;
 use super::stats::*;
 use crate::*;
@@ -24,6 +25,17 @@ same! {
     FRAMELOCK_MAX_MATCH_DATA_SIZE = MAX_MATCH_DATA_SIZE,
     FRAMELOCK_MAX_PLAYER_DATA_SIZE = MAX_PLAYER_DATA_SIZE,
     FRAMELOCK_END_DATA_TOO_LARGE = EndReason::DataTooLarge,
+    FRAMELOCK_END_WRONG_CODE = EndReason::WrongCode,
+    FRAMELOCK_END_ROOM_CLOSED = EndReason::RoomClosed,
+    FRAMELOCK_END_NO_SERVER = EndReason::NoServer,
+    FRAMELOCK_END_WRONG_SERVER_KEY = EndReason::WrongServerKey,
+    FRAMELOCK_END_UDP_BLOCKED = EndReason::UdpBlocked,
+    FRAMELOCK_END_SERVER_REFUSED = EndReason::ServerRefused,
+    FRAMELOCK_NAT_UNKNOWN = Nat::Unknown,
+    FRAMELOCK_NAT_OPEN = Nat::Open,
+    FRAMELOCK_NAT_CONE = Nat::Cone,
+    FRAMELOCK_NAT_SYMMETRIC = Nat::Symmetric,
+    FRAMELOCK_MAX_DESCRIPTION_SIZE = MAX_DESCRIPTION_SIZE,
     FRAMELOCK_MAX_SPECTATORS = MAX_SPECTATORS,
     FRAMELOCK_RECORDING_FINISHED = RecordingStop::Finished,
     FRAMELOCK_RECORDING_OUT_OF_ROOM = RecordingStop::OutOfRoom,
@@ -76,3 +88,7 @@ same! {
     FRAMELOCK_STALL_GAME = StallCause::Game,
     FRAMELOCK_STALL_KNOCK_ON = StallCause::KnockOn,
 }
+
+const _: () = assert!(FRAMELOCK_CODE_SIZE > crate::reach::code::TEXT_SIZE);
+const _: () = assert!(FRAMELOCK_INVITE_SIZE > crate::reach::invite::LONGEST);
+const _: () = assert!(FRAMELOCK_DESCRIPTION_SIZE > MAX_DESCRIPTION_SIZE);

@@ -117,6 +117,23 @@ pub struct FramelockConfig {
     /// The largest match data that this peer takes from another, in bytes. It is reserved only
     /// when it comes. Up to FRAMELOCK_MAX_MATCH_DATA_SIZE, default 16777216.
     pub max_data_size: u64,
+    /// Where `framelock serve` runs, for rooms, STUN and the relay: one or more of "host:port" or
+    /// "host:port#key", with commas between. For invites alone, any STUN server will do. NULL, the
+    /// default, names none.
+    pub server_address: *const c_char,
+    /// For a game with a lobby and a TURN server of its own: "user:password@host:port". May be NULL.
+    pub relay_address: *const c_char,
+    /// 1 for a session that joins or watches to take the host's player count, tick rate and delay
+    /// mode in place of its own. FramelockStats then has them. Default 0.
+    pub follow_host: u32,
+    /// 1 for a host to answer searches of the LAN and of its address. Anyone who finds it can join
+    /// without a code or an invite, unless there is a key. Default 0.
+    pub discoverable: u32,
+    /// The UDP port at which discoverable hosts hear searches of the LAN. Any number of them can
+    /// share it. Default 28740; 0 for none.
+    pub lan_port: u32,
+    /// Must be 0.
+    pub reserved: u32,
 }
 
 impl Growing for FramelockConfig {
@@ -171,6 +188,12 @@ impl FramelockConfig {
             spectator_delay_ms: 0,
             history_size: config.history_size as u32,
             max_data_size: config.max_data_size as u64,
+            server_address: ptr::null(),
+            relay_address: ptr::null(),
+            follow_host: config.follow_host.into(),
+            discoverable: config.discoverable.into(),
+            lan_port: config.lan_port.into(),
+            reserved: 0,
         }
     }
 
@@ -191,7 +214,13 @@ impl FramelockConfig {
         use DelayMode::{Adaptive, Dynamic, Fixed, Variable};
         let timeout = |ms: u32| (ms > 0).then(|| Duration::from_millis(ms.into()));
         let flag = |name, code| choose(name, code, &[false, true]);
+        within("lan_port", self.lan_port, 0, u16::MAX.into())?;
         Ok(Config {
+            server_address: unsafe { text(self.server_address) }?.unwrap_or_default().to_owned(),
+            relay_address: unsafe { text(self.relay_address) }?.unwrap_or_default().to_owned(),
+            follow_host: flag("follow_host", self.follow_host)?,
+            discoverable: flag("discoverable", self.discoverable)?,
+            lan_port: self.lan_port as u16,
             player_count: self.player_count,
             input_size: self.input_size as usize,
             tick_rate: TickRate {

@@ -46,6 +46,15 @@ pub const FRAMELOCK_EVENT_PLAYER_DATA: u32 = 16;
 /// Event: the delay is to be lower, but stays at `value` frames, because this machine's input never
 /// repeats and so no sample may be dropped. framelock_set_analog_mask() is the mend.
 pub const FRAMELOCK_EVENT_DELAY_STUCK: u32 = 17;
+/// Event: the room's code is ready, or the room is open again after the event below.
+pub const FRAMELOCK_EVENT_ROOM_OPENED: u32 = 18;
+/// Event: the room's server has been silent for 25 s. Matches go on, and the session keeps trying,
+/// but for now nobody can join by the code.
+pub const FRAMELOCK_EVENT_SERVER_LOST: u32 = 19;
+/// Event: a search of a room or an address has found nothing. `value` is a FRAMELOCK_END_*.
+pub const FRAMELOCK_EVENT_SEARCH_FAILED: u32 = 20;
+/// Event: nothing has left this machine for half a second. `value` is the system's error number.
+pub const FRAMELOCK_EVENT_SEND_FAILED: u32 = 21;
 
 /// Recording: the match is over, or the game stopped it.
 pub const FRAMELOCK_RECORDING_FINISHED: u32 = 1;
@@ -84,6 +93,18 @@ pub const FRAMELOCK_END_HISTORY_LOST: u32 = 13;
 pub const FRAMELOCK_END_REPLAY_OVER: u32 = 14;
 /// End: the match's data is more than the peer's `max_data_size`, or than its memory holds.
 pub const FRAMELOCK_END_DATA_TOO_LARGE: u32 = 15;
+/// End: no room has that code.
+pub const FRAMELOCK_END_WRONG_CODE: u32 = 16;
+/// End: the room of that code is closed: its host has left.
+pub const FRAMELOCK_END_ROOM_CLOSED: u32 = 17;
+/// End: no server in `server_address` answered.
+pub const FRAMELOCK_END_NO_SERVER: u32 = 18;
+/// End: the server does not have the key in `server_address`.
+pub const FRAMELOCK_END_WRONG_SERVER_KEY: u32 = 19;
+/// End: the server is there, but UDP does not get through to it.
+pub const FRAMELOCK_END_UDP_BLOCKED: u32 = 20;
+/// End: the server is at a limit, or of another version.
+pub const FRAMELOCK_END_SERVER_REFUSED: u32 = 21;
 
 /// Mismatch: the versions of framelock speak different protocols.
 pub const FRAMELOCK_MISMATCH_PROTOCOL_VERSION: u32 = 1;
@@ -158,6 +179,8 @@ pub struct FramelockEnd {
     pub text: [c_char; FRAMELOCK_TEXT_SIZE],
     /// With FRAMELOCK_MISMATCH_FULL, one of FRAMELOCK_NO_ROOM_*; otherwise 0.
     pub no_room: u32,
+    /// If the cause is that this machine could not send, the system's error number; otherwise 0.
+    pub system_error: i32,
 }
 
 impl Growing for FramelockEnd {
@@ -197,6 +220,12 @@ impl From<Event> for FramelockEvent {
             Event::MatchData(size) => (FRAMELOCK_EVENT_MATCH_DATA, FRAMELOCK_NOBODY, size),
             Event::PlayerData(player) => (FRAMELOCK_EVENT_PLAYER_DATA, FRAMELOCK_NOBODY, player),
             Event::DelayStuck(delay) => (FRAMELOCK_EVENT_DELAY_STUCK, FRAMELOCK_NOBODY, delay),
+            Event::RoomOpened => (FRAMELOCK_EVENT_ROOM_OPENED, FRAMELOCK_NOBODY, 0),
+            Event::ServerLost => (FRAMELOCK_EVENT_SERVER_LOST, FRAMELOCK_NOBODY, 0),
+            Event::SearchFailed(why) => {
+                (FRAMELOCK_EVENT_SEARCH_FAILED, FRAMELOCK_NOBODY, why as u32)
+            }
+            Event::SendFailed(code) => (FRAMELOCK_EVENT_SEND_FAILED, FRAMELOCK_NOBODY, code as u32),
             Event::RecordingStopped(why) => {
                 (FRAMELOCK_EVENT_RECORDING_STOPPED, FRAMELOCK_NOBODY, why as u32)
             }
@@ -219,6 +248,7 @@ impl From<End> for FramelockEnd {
             mismatch: end.mismatch.map_or(0, |mismatch| mismatch.kind as u32),
             text: text_of(end),
             no_room: end.mismatch.and_then(|it| it.no_room).map_or(0, |why| why as u32),
+            system_error: end.system_error.unwrap_or(0),
         }
     }
 }

@@ -2,16 +2,12 @@
 
 use std::ffi::{c_char, c_void};
 
-use super::boundary::{Out, buffer, bytes, call, guard, query, text};
+use super::boundary::{Out, buffer, bytes, call, guard, query, required};
 use super::library::FRAMELOCK_NOBODY;
 use super::result::{FRAMELOCK_EMPTY, FramelockResult, code_of_sent, ok_or};
 use super::session::FramelockSession;
 use crate::error::Cause;
 use crate::{Error, Key, Session};
-
-unsafe fn required<'a>(address: *const c_char) -> Result<&'a str, Error> {
-    unsafe { text(address) }?.ok_or(Error(Cause::Null("address")))
-}
 
 /// On the host, before framelock_connect(): offers a seat to whoever calls framelock_join(). The
 /// first match waits for every such seat, unless framelock_allow_empty_seats() is called.
@@ -41,7 +37,7 @@ pub unsafe extern "C" fn framelock_join(
     address: *const c_char,
     seats: u32,
 ) -> FramelockResult {
-    unsafe { call(session, |session| session.join(required(address)?, seats)) }
+    unsafe { call(session, |session| session.join(required(address, "address")?, seats)) }
 }
 
 /// As framelock_join(), through the external transport.
@@ -83,7 +79,7 @@ pub unsafe extern "C" fn framelock_spectate(
     session: *mut FramelockSession,
     address: *const c_char,
 ) -> FramelockResult {
-    unsafe { call(session, |session| session.spectate(required(address)?)) }
+    unsafe { call(session, |session| session.spectate(required(address, "address")?)) }
 }
 
 /// As framelock_spectate(), through the external transport.

@@ -25,4 +25,5 @@ mod matches;
 mod data;
 mod delay;
 mod external;
+mod reach;
 mod replay;

@@ -17,6 +17,15 @@ pub const FRAMELOCK_STALL_GAME: u32 = 2;
 /// Stall cause: the peer was itself stalled, waiting for someone else's input.
 pub const FRAMELOCK_STALL_KNOCK_ON: u32 = 3;
 
+/// NAT: too few STUN servers have answered to tell, or there are none.
+pub const FRAMELOCK_NAT_UNKNOWN: u32 = 0;
+/// NAT: none; the machine has a public address of its own.
+pub const FRAMELOCK_NAT_OPEN: u32 = 1;
+/// NAT: the public address is the same for every destination, so others can usually get through.
+pub const FRAMELOCK_NAT_CONE: u32 = 2;
+/// NAT: each destination sees another port, so most matches need the relay.
+pub const FRAMELOCK_NAT_SYMMETRIC: u32 = 3;
+
 /// The session as a whole. Link figures are those of the worst link.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -59,6 +68,18 @@ pub struct FramelockStats {
     pub match_data_size: u64,
     /// How much of it is here. On the host, how much the guest that is furthest behind has.
     pub match_data_done: u64,
+    /// The config's, or with `follow_host` the host's once connected.
+    pub player_count: u32,
+    /// Likewise.
+    pub tick_rate_numerator: u32,
+    /// Likewise.
+    pub tick_rate_denominator: u32,
+    /// Likewise.
+    pub delay_mode: u32,
+    /// What this machine is behind: one of FRAMELOCK_NAT_*.
+    pub nat: u32,
+    /// Always 0.
+    pub reserved: u32,
 }
 
 impl Growing for FramelockStats {
@@ -103,13 +124,17 @@ pub struct FramelockPlayerStats {
     pub seats: u32,
     /// On the host, how much of the match's data that guest has.
     pub match_data_done: u64,
+    /// 1 while a relay carries the datagrams between us and that machine.
+    pub relayed: u32,
+    /// What that machine is behind: one of FRAMELOCK_NAT_*.
+    pub nat: u32,
 }
 
 impl Growing for FramelockPlayerStats {
     const FIRST_SIZE: usize = 80;
 }
 
-fn short(span: Duration) -> u32 {
+pub(super) fn short(span: Duration) -> u32 {
     micros(span).try_into().unwrap_or(u32::MAX)
 }
 
@@ -135,6 +160,12 @@ impl From<Stats> for FramelockStats {
             dropped_events: stats.dropped_events,
             match_data_size: stats.match_data_size,
             match_data_done: stats.match_data_done,
+            player_count: stats.player_count,
+            tick_rate_numerator: stats.tick_rate.numerator,
+            tick_rate_denominator: stats.tick_rate.denominator,
+            delay_mode: stats.delay_mode as u32,
+            nat: stats.nat as u32,
+            reserved: 0,
         }
     }
 }
@@ -159,6 +190,8 @@ impl From<PlayerStats> for FramelockPlayerStats {
             forwarded: stats.forwarded.into(),
             seats: stats.seats.into(),
             match_data_done: stats.match_data_done,
+            relayed: stats.relayed.into(),
+            nat: stats.nat as u32,
         }
     }
 }

@@ -12,7 +12,7 @@ mod stream;
 
 pub use cadence::Activity;
 pub use cipher::Cipher;
-pub use paths::Paths;
+pub use paths::{Paths, Say};
 pub use stream::{Inbox, Ring};
 
 use crate::units::{MAX_DATAGRAM_SIZE, Micros, Time};
@@ -167,6 +167,7 @@ pub struct Quality {
     pub jitter: Micros,
     pub loss_percent: f32,
     pub forwarded: bool,
+    pub relayed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -253,6 +254,7 @@ impl Link {
             jitter: path.timing.jitter(),
             loss_percent: path.loss.percent(),
             forwarded: path.route().is_forwarded(),
+            relayed: path.route().is_relayed(),
         })
     }
 
@@ -396,7 +398,8 @@ impl Link {
         }
         let content = Content::read(plain);
         let vouches = matches!(&content, Ok(Content::Payload(payload)) if payload.heard);
-        let Some(path) = self.paths.hear(arrival.now, route, SEAL_SIZE + plain.len(), vouches)
+        let size = SEAL_SIZE + plain.len();
+        let Some((path, is_another_path)) = self.paths.hear(arrival.now, route, size, vouches)
         else {
             return Opened::Rejected;
         };
@@ -417,6 +420,9 @@ impl Link {
                 });
                 if let Some(report) = payload.report.filter(|_| order != Order::Late) {
                     path.loss.handle_report(report.loss);
+                }
+                if is_another_path && order != Order::Late {
+                    self.paths.follow(arrival.now, route);
                 }
                 self.deliver(arrival, order, &payload, waited)
                     .map_or(Opened::Violation, Opened::Delivery)

@@ -50,6 +50,11 @@ impl Sampler {
         }
     }
 
+    pub fn copy_masks(&mut self, from: &Self) {
+        self.set_analog_mask(&from.analog);
+        self.set_latch_mask(&from.latch.mask);
+    }
+
     pub fn is_staged(&self, seat: Seat) -> bool {
         self.staged.contains(seat)
     }

@@ -7,6 +7,8 @@ use crate::error::{Cause, Error};
 use crate::wire::room::Code;
 
 const LENGTH: usize = 8;
+/// With its dash.
+pub const TEXT_SIZE: usize = LENGTH + 1;
 
 impl fmt::Display for Code {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

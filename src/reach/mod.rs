@@ -1,4 +1,563 @@
+//! How sessions find each other: addresses, relays, invites, rooms and searches. It lies beneath the
+//! endpoint, takes the datagrams of servers off the socket, and knows nothing of links or seats.
+//! A session has none until its game asks for one of these things.
+
+mod allocation;
 #[doc(hidden)]
 pub mod channel;
 pub mod code;
+mod conversation;
+pub mod invite;
+#[doc(hidden)]
+pub mod needs;
+mod relay;
+mod room;
+mod search;
+mod sightings;
+pub mod sites;
 mod spelling;
+mod whereabouts;
+
+use std::collections::VecDeque;
+use std::net::SocketAddr;
+
+pub use room::Failure;
+pub use search::{Found, Listing};
+
+use crate::config::Config;
+use crate::endpoint::DatagramQueue;
+use crate::endpoint::keys::derive_spectator_secret;
+use crate::entropy::Entropy;
+use crate::error::Error;
+use crate::event::{EndReason, Event};
+use crate::units::{MAX_DATAGRAM_SIZE, Micros, Time};
+use crate::wire::card::Card;
+use crate::wire::notice::Notice;
+use crate::wire::packet::{PROTOCOL_VERSION, Packet};
+use crate::wire::room::{self as rooms, Code, Grant, Reply, Secret};
+use crate::wire::{Route, Writer};
+use allocation::Received;
+use invite::{Invite, Kind};
+use needs::{Answer, Asker, Need};
+use room::{Purpose, Room};
+use search::{Scope, Search};
+use sites::Sites;
+use whereabouts::Whereabouts;
+
+/// Routers forget a binding after 20 s at the soonest.
+const KEEPALIVE_GAP: Micros = Micros::from_ms(10_000);
+const RETRY_GAP: Micros = Micros::from_ms(250);
+const CHECK_GAP: Micros = Micros::from_ms(50);
+const SHORTEST_WAIT: Micros = Micros::from_ms(1);
+/// An invite waits this long for the addresses that servers give.
+const GATHERING_TIME: Micros = Micros::from_ms(2000);
+/// Trouble that lasts longer is not likely to be mended by haste.
+const HASTY_TIME: Micros = Micros::from_ms(20_000);
+const MAX_WAITING: usize = 32;
+
+/// How often servers are asked what has changed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pace {
+    Calm,
+    /// A player is waiting.
+    Hasty,
+    Patient,
+}
+
+impl Pace {
+    fn gap(self) -> Micros {
+        match self {
+            Self::Calm => KEEPALIVE_GAP,
+            Self::Hasty => RETRY_GAP,
+            Self::Patient => RETRY_GAP * 8,
+        }
+    }
+}
+
+/// What the rest of the session is doing.
+pub struct Situation<'a> {
+    /// It has yet to reach its host.
+    pub calling: bool,
+    /// A link has fallen silent.
+    pub troubled: bool,
+    pub has_links: bool,
+    /// On a host.
+    pub notice: Option<Notice<'a>>,
+}
+
+/// What the session is to act on.
+pub enum News {
+    /// What to call the host with.
+    Secret(Secret),
+    HostsCard(Card),
+    CallersCard(Card),
+    /// There is no room to be had.
+    Failed(Failure),
+    Event(Event),
+}
+
+pub enum Audience {
+    Players,
+    Spectators,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Part {
+    /// Neither rooms nor invites are in use.
+    None,
+    Host {
+        secret: Secret,
+        codes: Option<[Code; 2]>,
+    },
+    Caller,
+}
+
+pub struct Reach {
+    sites: Sites,
+    part: Part,
+    /// With the time that gathering began.
+    whereabouts: Option<(Whereabouts, Time)>,
+    room: Option<Room>,
+    /// With its number.
+    search: Option<(Search, u32)>,
+    description: String,
+    /// Whether queries are answered.
+    discoverable: bool,
+    patience: Micros,
+    hasty_since: Option<Time>,
+    /// When the system was last asked for this machine's addresses.
+    looked_at: Time,
+    due: Time,
+    outbox: DatagramQueue,
+    news: VecDeque<News>,
+    needs: VecDeque<Need>,
+    entropy: Entropy,
+}
+
+impl Reach {
+    pub fn new(config: &Config, entropy: Entropy) -> Self {
+        Self {
+            sites: Sites::of(config).expect("the config is valid"),
+            part: Part::None,
+            whereabouts: None,
+            room: None,
+            search: None,
+            description: String::new(),
+            discoverable: config.discoverable,
+            patience: Micros::limit(config.connect_timeout),
+            hasty_since: None,
+            looked_at: Time::LONG_AGO,
+            due: Time::NEVER,
+            outbox: DatagramQueue::new(64, 8192),
+            news: VecDeque::with_capacity(rooms::CARDS_PER_REPLY),
+            needs: VecDeque::new(),
+            entropy,
+        }
+    }
+
+    pub fn has_servers(&self) -> bool {
+        !self.sites.servers.is_empty()
+    }
+
+    pub fn set_description(&mut self, text: &str) {
+        text.clone_into(&mut self.description);
+    }
+
+    /// Begins to gather addresses, for the session of this token.
+    pub fn gather(&mut self, now: Time, token: u64) {
+        self.whereabouts = Some((Whereabouts::new(token, self.entropy.fork()), now));
+        self.look_around(now);
+        self.look_up_sites();
+        self.due = now;
+    }
+
+    /// Returns the secret that callers are to have.
+    pub fn host(&mut self, now: Time, in_a_room: bool) -> Secret {
+        let secret = self.entropy.bytes();
+        self.part = Part::Host { secret, codes: None };
+        let purpose = Purpose::Host { secret, spectator_secret: derive_spectator_secret(&secret) };
+        self.room = in_a_room.then(|| self.new_room(now, purpose));
+        secret
+    }
+
+    pub fn enter(&mut self, now: Time, code: Code, to_watch: bool) {
+        self.part = Part::Caller;
+        self.room = Some(self.new_room(now, Purpose::Enter { code, to_watch }));
+    }
+
+    pub fn follow_invite(&mut self, secret: Secret, card: Card) {
+        self.part = Part::Caller;
+        self.news.extend([News::Secret(secret), News::HostsCard(card)]);
+    }
+
+    pub fn accept_reply(&mut self, now: Time, card: Card) -> Result<(), Error> {
+        if !matches!(self.part, Part::Host { .. }) {
+            return Err(Error::state("only a host that has opened for invites takes replies"));
+        }
+        self.tell(News::CallersCard(card));
+        self.due = now;
+        Ok(())
+    }
+
+    /// `None` until the server has answered.
+    pub fn code(&self, audience: Audience) -> Result<Option<Code>, Error> {
+        match self.part {
+            Part::Host { codes, .. } if codes.is_some() || self.room.is_some() => {
+                Ok(codes.map(|codes| codes[audience as usize]))
+            }
+            _ => Err(no_room()),
+        }
+    }
+
+    /// `None` until the addresses are gathered.
+    pub fn invite(&self, now: Time, audience: Audience) -> Result<Option<Invite>, Error> {
+        let kind = match (self.part, audience) {
+            (Part::Host { secret, .. }, Audience::Players) => Kind::Players(secret),
+            (Part::Host { secret, .. }, Audience::Spectators) => {
+                Kind::Spectators(derive_spectator_secret(&secret))
+            }
+            (Part::Caller, Audience::Players) => Kind::Reply,
+            _ => return Err(no_invite()),
+        };
+        let Some((whereabouts, since)) = &self.whereabouts else { return Ok(None) };
+        let card = *whereabouts.card();
+        let is_complete = (!self.has_servers() || whereabouts.sightings.is_complete())
+            && (self.sites.relay.is_none() || card.relayed.is_some());
+        let is_ready = card.serial > 1 && is_complete || now - *since >= GATHERING_TIME;
+        Ok(is_ready.then_some(Invite { kind, card }))
+    }
+
+    pub fn card(&self) -> Option<&Card> {
+        self.whereabouts.as_ref().map(|(whereabouts, _)| whereabouts.card())
+    }
+
+    pub fn search_lan(&mut self, now: Time, port: u16) {
+        let asker = self.begin_search(now, Scope::Lan);
+        self.ask(Need::LanAddresses(asker, port));
+    }
+
+    pub fn search_address(&mut self, now: Time, name: &str) {
+        let asker = self.begin_search(now, Scope::Address);
+        self.ask(Need::Lookup(asker, name.to_owned()));
+    }
+
+    pub fn search_room(&mut self, now: Time, code: Code) {
+        self.begin_search(now, Scope::Room);
+        self.room = Some(self.new_room(now, Purpose::Look(code)));
+        self.look_up_sites();
+    }
+
+    pub fn found(&self, index: usize) -> Option<Found> {
+        self.search.as_ref().map(|(search, _)| search.found(index))
+    }
+
+    /// The session is over, but may still need the relay for its last words.
+    pub fn leave_room(&mut self, now: Time) {
+        self.room.take().into_iter().for_each(|room| room.leave(now, &mut self.outbox));
+    }
+
+    /// Gives back what servers hold for us. After that, nothing more is sent.
+    pub fn close(&mut self, now: Time) {
+        self.stop_search(now);
+        self.leave_room(now);
+        if let Some((mut whereabouts, _)) = self.whereabouts.take() {
+            whereabouts.relay.release(now, &mut self.outbox);
+        }
+        (self.discoverable, self.due) = (false, Time::NEVER);
+    }
+
+    pub fn poll_need(&mut self) -> Option<Need> {
+        self.needs.pop_front()
+    }
+
+    pub fn poll_news(&mut self) -> Option<News> {
+        self.news.pop_front()
+    }
+
+    pub fn handle_answer(&mut self, now: Time, answer: Answer) {
+        self.due = now;
+        let whereabouts = self.whereabouts.as_mut().map(|(it, _)| it);
+        match answer {
+            Answer::TcpWorks => self.room.iter_mut().for_each(Room::handle_tcp_works),
+            Answer::LocalAddresses(addresses) => {
+                if whereabouts.is_some_and(|it| it.set_local_addresses(addresses)) {
+                    // Another network may reach the servers by other addresses.
+                    self.look_up_sites();
+                }
+            }
+            Answer::Addresses(Asker::Server(server), addresses) => {
+                self.room.iter_mut().for_each(|room| room.handle_addresses(server, &addresses));
+                if let Some(whereabouts) = whereabouts {
+                    addresses.iter().for_each(|it| whereabouts.sightings.add_server(*it));
+                }
+            }
+            Answer::Addresses(Asker::Relay, addresses) => {
+                if let Some((whereabouts, (_, login))) = whereabouts.zip(self.sites.relay.as_ref())
+                {
+                    addresses.iter().for_each(|it| whereabouts.sightings.add_server(*it));
+                    whereabouts
+                        .relay
+                        .set_access(addresses.into_iter(), (&login.username, &login.password));
+                }
+            }
+            Answer::Addresses(Asker::Search(number), addresses) => {
+                let search = self.search.as_mut().filter(|(_, current)| *current == number);
+                let failure = search.and_then(|(search, _)| search.handle_addresses(addresses));
+                failure.into_iter().for_each(|why| self.fail_search(now, why));
+            }
+        }
+    }
+
+    /// Gives back what is for the endpoint: a peer's datagram, and the way that it came.
+    pub fn handle_datagram<'a>(
+        &mut self,
+        now: Time,
+        from: SocketAddr,
+        datagram: &'a [u8],
+        config: &Config,
+        notice: impl FnOnce() -> Option<Notice<'static>>,
+    ) -> Option<(Route, &'a [u8])> {
+        if is_stun_or_turn(datagram)
+            && let Some((whereabouts, _)) = &mut self.whereabouts
+        {
+            match whereabouts.handle_datagram(now, from, datagram) {
+                Received::Data(peer, range) => {
+                    return Some((Route::Relayed(peer), datagram.get(range)?));
+                }
+                Received::Handled => self.due = now,
+                Received::NotOurs => {}
+            }
+        } else if rooms::Packet::is_one(datagram) {
+            self.handle_room_packet(now, from, &rooms::Packet::read(datagram).ok()?, config);
+        } else {
+            match Packet::read(datagram) {
+                Ok(Packet::Query { preamble })
+                    if self.discoverable && preamble.version == PROTOCOL_VERSION =>
+                {
+                    let (notice, mut buffer) =
+                        (Notice { description: &self.description, ..notice()? }, [0; _]);
+                    let mut answer = [0; Packet::QUERY_SIZE];
+                    let mut out = Writer::new(&mut answer);
+                    Packet::Notice { preamble, notice: notice.write(&mut buffer) }.write(&mut out);
+                    self.outbox.push(now, Route::Udp(from), out.finish());
+                }
+                Ok(Packet::Notice { preamble, notice }) => {
+                    let (search, _) = self.search.as_mut()?;
+                    search.handle_answer(
+                        now,
+                        from,
+                        preamble.token,
+                        &Notice::read(notice).ok()?,
+                        config,
+                    );
+                }
+                _ => return Some((Route::Udp(from), datagram)),
+            }
+        }
+        None
+    }
+
+    pub fn timers_due(&self) -> Time {
+        self.due
+    }
+
+    pub fn deadline(&self) -> Time {
+        self.due.min(self.outbox.deadline())
+    }
+
+    pub fn run_timers(&mut self, now: Time, situation: &Situation<'_>) {
+        let pace = self.pace(now, situation.troubled);
+        // Asking the system allocates, so a match that runs well does not.
+        if self.whereabouts.is_some()
+            && (situation.troubled || !situation.has_links)
+            && now - self.looked_at >= (pace.gap() * 2).min(KEEPALIVE_GAP / 2)
+        {
+            self.look_around(now);
+        }
+        if let Some((whereabouts, _)) = &mut self.whereabouts {
+            whereabouts.run_timers(now, pace, &mut self.outbox);
+        }
+        self.serve_room(
+            now,
+            if situation.calling && pace == Pace::Calm { Pace::Hasty } else { pace },
+            situation,
+        );
+        let search = self.search.as_mut().map(|(search, _)| search);
+        if let Some(why) = search.and_then(|search| search.run_timers(now, &mut self.outbox)) {
+            self.fail_search(now, why);
+        }
+        self.due = match &self.whereabouts {
+            Some((whereabouts, _)) => whereabouts.relay.deadline().min(now + CHECK_GAP),
+            None if self.search.as_ref().is_some_and(|(it, _)| it.is_on()) => now + CHECK_GAP,
+            None => Time::NEVER,
+        };
+    }
+
+    pub fn poll_transmit(&mut self, now: Time, out: &mut [u8]) -> Option<(Route, usize)> {
+        self.outbox.pop(now, out)
+    }
+
+    /// Replaces the datagram in `out` with one that has the relay pass it on, if there is a relay.
+    pub fn wrap(
+        &mut self,
+        now: Time,
+        peer: SocketAddr,
+        size: usize,
+        out: &mut [u8],
+    ) -> Option<(Route, usize)> {
+        let (relay, mut datagram) =
+            (&mut self.whereabouts.as_mut()?.0.relay, [0; MAX_DATAGRAM_SIZE]);
+        datagram[..size].copy_from_slice(&out[..size]);
+        let wrapped = relay.wrap(now, peer, &datagram[..size], out);
+        self.due = self.due.min(relay.deadline());
+        wrapped.map(|(server, size)| (Route::Udp(server), size))
+    }
+
+    fn pace(&mut self, now: Time, is_troubled: bool) -> Pace {
+        self.hasty_since = is_troubled.then(|| self.hasty_since.unwrap_or(now));
+        match self.hasty_since {
+            None => Pace::Calm,
+            Some(since) if now - since < HASTY_TIME => Pace::Hasty,
+            Some(_) => Pace::Patient,
+        }
+    }
+
+    fn serve_room(&mut self, now: Time, pace: Pace, situation: &Situation<'_>) {
+        let Some(room) = &mut self.room else { return };
+        let whereabouts = self.whereabouts.as_ref().map(|(it, _)| it);
+        let card = whereabouts.map(|it| *it.card()).unwrap_or_default();
+        let hears_udp = whereabouts.is_some_and(|it| it.sightings.has_heard());
+        let (notice, mut buffer) =
+            (situation.notice.map(|it| Notice { description: &self.description, ..it }), [0; _]);
+        let notice = notice.map_or(&[][..], |notice| notice.write(&mut buffer));
+        match room.run_timers(now, (pace, hears_udp), (&card, notice), &mut self.outbox) {
+            Some(room::News::TryTcp(address)) => self.ask(Need::TryTcp(address)),
+            Some(room::News::ServerLost) => self.tell(News::Event(Event::ServerLost)),
+            Some(room::News::Failed(failure)) if matches!(room.purpose(), Purpose::Look(_)) => {
+                self.fail_search(now, failure.reason())
+            }
+            Some(room::News::Failed(failure)) => self.tell(News::Failed(failure)),
+            None => {}
+        }
+    }
+
+    fn handle_room_packet(
+        &mut self,
+        now: Time,
+        from: SocketAddr,
+        packet: &rooms::Packet<'_>,
+        config: &Config,
+    ) {
+        let Some(room) = &mut self.room else { return };
+        let (was_in, mut buffer) = (room.is_in(), [0; _]);
+        self.due = now;
+        match room.handle_packet(now, from, packet, &mut buffer) {
+            Some(Reply::Hosting { code, spectator_code, grant, cards, .. }) => {
+                let Part::Host { codes, .. } = &mut self.part else { return };
+                if codes.replace([code, spectator_code]) != Some([code, spectator_code]) || !was_in
+                {
+                    self.tell(News::Event(Event::RoomOpened));
+                }
+                let cards = cards.map(|card| Card::read(card).ok());
+                cards.into_iter().flatten().for_each(|card| self.tell(News::CallersCard(card)));
+                // A room that nobody has entered costs the relay nothing.
+                self.take_grant(from, &grant, cards[0].is_some());
+            }
+            Some(Reply::Entered { secret, grant, card }) => {
+                if !was_in {
+                    self.tell(News::Secret(secret));
+                }
+                Card::read(card).into_iter().for_each(|card| self.tell(News::HostsCard(card)));
+                self.take_grant(from, &grant, true);
+            }
+            Some(Reply::Listed { notice }) => {
+                if let Some(((search, _), notice)) =
+                    self.search.as_mut().zip(Notice::read(notice).ok())
+                {
+                    search.list(None, Micros::ZERO, &notice, config);
+                }
+                self.stop_search(now);
+            }
+            Some(Reply::Refused(_)) | None => {}
+        }
+    }
+
+    fn take_grant(&mut self, server: SocketAddr, grant: &Grant<'_>, is_needed: bool) {
+        let Some((whereabouts, _)) = &mut self.whereabouts else { return };
+        if grant.second_port != 0 {
+            whereabouts.sightings.add_server((server.ip(), grant.second_port).into());
+        }
+        if self.sites.relay.is_none() && (is_needed || whereabouts.relay.has_access()) {
+            let mut relays =
+                if grant.relay == [None; 2] { [Some(server), None] } else { grant.relay };
+            // The family that reaches the room's server is likely to reach the relay too.
+            relays.sort_unstable_by_key(|it| it.map(|it| it.is_ipv4() != server.is_ipv4()));
+            whereabouts
+                .relay
+                .set_access(relays.into_iter().flatten(), (grant.username, grant.password));
+        }
+    }
+
+    fn new_room(&mut self, now: Time, purpose: Purpose) -> Room {
+        Room::new(now, purpose, &self.sites.servers, self.patience, &mut self.entropy)
+    }
+
+    fn begin_search(&mut self, now: Time, scope: Scope) -> Asker {
+        self.stop_search(now);
+        let number = self.search.as_ref().map_or(0, |(_, last)| last.wrapping_add(1));
+        self.search = Some((Search::new(now, scope, self.patience, self.entropy.u64()), number));
+        self.due = now;
+        Asker::Search(number)
+    }
+
+    pub fn stop_search(&mut self, now: Time) {
+        self.search.iter_mut().for_each(|(search, _)| search.stop());
+        if self.room.as_ref().is_some_and(|room| matches!(room.purpose(), Purpose::Look(_))) {
+            self.leave_room(now);
+        }
+    }
+
+    fn fail_search(&mut self, now: Time, why: EndReason) {
+        self.stop_search(now);
+        self.tell(News::Event(Event::SearchFailed(why)));
+    }
+
+    fn look_around(&mut self, now: Time) {
+        self.looked_at = now;
+        self.ask(Need::LocalAddresses);
+    }
+
+    fn look_up_sites(&mut self) {
+        let askers = (0..self.sites.servers.len()).map(Asker::Server).chain([Asker::Relay]);
+        let lookups: Vec<Need> = askers
+            .zip(self.sites.names())
+            .map(|(asker, name)| Need::Lookup(asker, name.into()))
+            .collect();
+        lookups.into_iter().for_each(|need| self.ask(need));
+    }
+
+    fn ask(&mut self, need: Need) {
+        if self.needs.len() < MAX_WAITING && !self.needs.contains(&need) {
+            self.needs.push_back(need);
+        }
+    }
+
+    fn tell(&mut self, news: News) {
+        if self.news.len() < MAX_WAITING {
+            self.news.push_back(news);
+        }
+    }
+}
+
+pub fn no_room() -> Error {
+    Error::state("this session has no room; open one first")
+}
+
+pub fn no_invite() -> Error {
+    Error::state("there is no such invite; open a room or open for invites first, or join by one")
+}
+
+/// TURN's channels start with 64 to 79, and STUN has its cookie where our handshake has its magic.
+fn is_stun_or_turn(datagram: &[u8]) -> bool {
+    matches!(datagram, [64..=79, ..] | [0..=3, _, _, _, 0x21, 0x12, 0xa4, 0x42, ..])
+}

@@ -42,6 +42,10 @@ impl Audience {
         }
     }
 
+    pub fn free_places(&self) -> usize {
+        self.places - self.links.len()
+    }
+
     pub fn admit(&mut self, now: Time, id: LinkId, history: &History, endpoint: &mut Endpoint) {
         let (link, start) = (endpoint.link_mut(id), history.match_start());
         link.open_history(STREAM, start);

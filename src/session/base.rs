@@ -2,12 +2,13 @@
 
 use super::events::Events;
 use super::parting::Parting;
+use super::send_errors::SendErrors;
 use super::timers::Timers;
 use crate::config::Config;
 use crate::data::Holdings;
 use crate::endpoint::Endpoint;
 use crate::entropy::Entropy;
-use crate::event::{Ending, RecordingStop};
+use crate::event::{End, Ending, Mismatch, RecordingStop};
 use crate::ids::PeerId;
 use crate::record::Record;
 use crate::units::Time;
@@ -21,6 +22,7 @@ pub struct Base {
     pub record: Record,
     pub events: Events,
     pub timers: Timers,
+    pub send_errors: SendErrors,
     pub entropy: Entropy,
 }
 
@@ -32,6 +34,7 @@ impl Base {
             record,
             events: Events::new(),
             timers: Timers::new(config.tick_rate.period()),
+            send_errors: SendErrors::default(),
             entropy,
             config,
         }
@@ -46,6 +49,20 @@ impl Base {
         base
     }
 
+    /// Before there is any link or recording: takes on the host's settings.
+    pub fn reconfigure(&mut self, now: Time, config: Config) {
+        self.endpoint.reconfigure(&config);
+        (self.record, self.timers) = (Record::new(&config), Timers::new(config.tick_rate.period()));
+        self.timers.wake(now);
+        self.config = config;
+    }
+
+    /// What the game is told of an ending.
+    pub fn explain(&self, ending: Ending, mismatch: Option<Mismatch>, agreed_frames: u32) -> End {
+        let system_error = self.send_errors.cause().filter(|_| ending.reason.is_a_silence());
+        End { mismatch, system_error, ..ending.after(agreed_frames) }
+    }
+
     pub fn dial(&mut self, now: Time, peer: PeerId, hello: Hello, routes: Vec<Route>) {
         self.endpoint.handshakes_mut().dial(peer, hello, routes);
         self.timers.wake(now);
@@ -53,7 +70,7 @@ impl Base {
 
     /// The session is over after this many frames of its latest match.
     pub fn close(&mut self, now: Time, frames: u32, ending: Option<Ending>) {
-        self.endpoint.handshakes_mut().hang_up_all();
+        self.endpoint.hang_up();
         self.events.push_any(self.record.end(frames, ending));
         self.timers.wake(now);
     }

@@ -10,7 +10,7 @@ use crate::event::{EndReason, Ending, Mismatch, MismatchKind, NoRoom};
 use crate::ids::{PeerId, Seat, Seats};
 use crate::roster::{Roster, Standing};
 use crate::table::Table;
-use crate::units::Micros;
+use crate::units::{MAX_PLAYERS, Micros};
 use crate::wire::Route;
 use crate::wire::greeting::{Hello, Introduction, Terms};
 use crate::wire::roster::Member;
@@ -79,6 +79,8 @@ pub struct Door {
     open: Seats,
     /// How many of the host's open seats we ask for.
     wanted: u8,
+    /// Whether we would take the host's settings.
+    follows: bool,
     /// The host has said so, for the next match.
     empty_seats_allowed: bool,
     dialled: Table<PeerId, Dialled>,
@@ -101,6 +103,7 @@ impl Door {
             awaited: Seats::NONE,
             open: Seats::NONE,
             wanted: 0,
+            follows: config.follow_host,
             empty_seats_allowed: false,
             dialled: Table::new(),
             named: Vec::new(),
@@ -173,7 +176,7 @@ impl Door {
         if !self.added().is_empty() {
             return Err(Error::state("players were added; to join or spectate, add none"));
         }
-        let most = self.all.len() as u32 - 1;
+        let most = if self.follows { MAX_PLAYERS } else { self.all.len() as u32 } - 1;
         seats.map_or(Ok(()), |seats| within("the number of seats to ask for", seats, 1, most))
     }
 
@@ -200,7 +203,24 @@ impl Door {
 
     pub fn hello(&self, your_seats: Seats) -> Hello {
         let wanted_seats = if self.local.is_empty() { self.wanted } else { 0 };
-        Hello { from: self.introduce(your_seats), wanted_seats, terms: self.terms }
+        let follows = self.may_follow();
+        Hello { from: self.introduce(your_seats), wanted_seats, follows, terms: self.terms }
+    }
+
+    /// A peer that has laid out seats of its own depends on their number.
+    fn may_follow(&self) -> bool {
+        self.follows && self.local.is_empty()
+    }
+
+    /// Takes on the host's settings, and returns the hello that has them.
+    pub fn reconfigure(&mut self, config: &Config, your_seats: Seats) -> Hello {
+        (self.terms, self.all) = (Terms::of(config), Seats::first(config.player_count));
+        self.hello(your_seats)
+    }
+
+    /// The open seats that nobody has taken.
+    pub fn vacancies(&self, roster: &Roster) -> Seats {
+        self.open.without(roster.view().seats())
     }
 
     fn introduce(&self, your_seats: Seats) -> Introduction {
@@ -290,12 +310,20 @@ impl Door {
 
     /// For a session that takes nobody, so that a caller still learns why.
     pub fn turn_away(&self, hello: &Hello, why: NoRoom) -> Verdict {
-        Verdict::Refuse(self.terms.check(&hello.terms).err().unwrap_or(why.into()))
+        let mismatch = self.terms.check(&hello.terms).err().filter(|_| !self.can_lead(hello));
+        Verdict::Refuse(mismatch.unwrap_or(why.into()))
+    }
+
+    fn can_lead(&self, hello: &Hello) -> bool {
+        hello.follows && hello.terms.can_follow(&self.terms)
     }
 
     /// `offered` are the seats that other callers have been welcomed to.
     pub fn vet(&self, hello: &Hello, route: Route, offered: Seats, house: &House<'_>) -> Verdict {
         match self.seats_for(hello, route, offered, house) {
+            Err(_) if self.can_lead(hello) && hello.terms != self.terms => {
+                Verdict::Advise(self.terms)
+            }
             Ok(_) | Err(_) if house.namesake == Namesake::Unsure => Verdict::Ignore,
             // Its hello may have overtaken the view that lists it.
             Err(_) if route.is_forwarded() => Verdict::Ignore,

@@ -37,6 +37,14 @@ impl Gameplay {
         Self { state: State::Idle, play: Match::new(config), delay: DelayControl::new(config) }
     }
 
+    /// Before the first match: takes on other settings, and keeps what the game has asked for.
+    pub fn reconfigure(&mut self, now: Time, config: &Config) {
+        let mut before = std::mem::replace(self, Self::new(config));
+        self.sampler().copy_masks(before.sampler());
+        self.wishes_mut().copy_ours(before.wishes());
+        self.begin_ticking(now);
+    }
+
     pub fn play(&self) -> &Match {
         &self.play
     }

@@ -12,34 +12,43 @@ mod gameplay;
 #[cfg(any(test, framelock_fuzzing))]
 pub mod hostile;
 mod mail;
+pub mod outreach;
 mod parting;
 mod party;
 mod player;
 mod results;
+mod role;
+mod send_errors;
 mod source;
 mod timers;
 mod viewer;
 
 pub use door::Seating;
+pub use outreach::Entrance;
 pub use results::{Push, Received, Sent, Step};
 
 use crate::config::{self, Config, within};
 use crate::data::{Blob, Data, Slot, Slots};
 use crate::delay::Wishes;
-use crate::endpoint::OpenBuffer;
+use crate::endpoint::{Incoming, OpenBuffer};
 use crate::entropy::Entropy;
 use crate::error::{Cause, Error};
 use crate::event::{End, Event, RecordingStop, State};
 use crate::ids::{Frame, Seat, Seats, SmallId};
 use crate::lockstep::Sampler;
 use crate::play::Timeline;
+use crate::reach::Reach;
+use crate::reach::needs::Need;
 use crate::record::Record;
 use crate::replay::Recorder;
 use crate::stats::{MatchInfo, PlayerStats, Stats};
-use crate::units::{Delay, MAX_COMMAND_SIZE, MAX_DELAY_FRAMES, MAX_MESSAGE_SIZE, Micros, Time};
+use crate::units::{
+    Delay, MAX_COMMAND_SIZE, MAX_DELAY_FRAMES, MAX_MESSAGE_SIZE, MAX_PLAYERS, Micros, Time,
+};
 use crate::wire::Route;
 use base::Base;
 use player::Player;
+use role::{Role, either};
 use viewer::Viewer;
 
 /// What a session with no seats of its own comes for.
@@ -50,24 +59,9 @@ pub enum Visit {
     Watch,
 }
 
-/// Every session is a player until it is told to watch.
-enum Role {
-    Player(Box<Player>),
-    Viewer(Box<Viewer>),
-}
-
-/// For what both roles do, each in its own way.
-macro_rules! either {
-    ($role:expr, $it:ident => $action:expr) => {
-        match $role {
-            Role::Player($it) => $action,
-            Role::Viewer($it) => $action,
-        }
-    };
-}
-
 pub struct Core {
     role: Role,
+    reach: Option<Box<Reach>>,
     /// What a datagram says borrows from this while the role acts on it.
     opened: Box<OpenBuffer>,
 }
@@ -78,7 +72,7 @@ impl Core {
         let config = Config { tick_rate: config.tick_rate.reduced(), ..config.clone() };
         let record = Record::new(&config);
         let player = Player::new(Base::new(config, record, entropy));
-        Self { role: Role::Player(Box::new(player)), opened: Box::new([[0; _]; _]) }
+        Self { role: Role::Player(Box::new(player)), reach: None, opened: Box::new([[0; _]; _]) }
     }
 
     pub fn config(&self) -> &Config {
@@ -86,7 +80,7 @@ impl Core {
     }
 
     pub fn state(&self) -> State {
-        either!(&self.role, it => it.state())
+        self.role.state()
     }
 
     pub fn ending(&self) -> Option<End> {
@@ -105,10 +99,11 @@ impl Core {
         }
     }
 
-    pub fn check_connect(&self, visit: Option<Visit>) -> Result<(), Error> {
+    pub fn check_connect(&self, visit: Option<Visit>, entrance: &Entrance) -> Result<(), Error> {
         let Some(player) = self.player().filter(|player| player.state() == State::Created) else {
             return Err(Error::state("the session has connected before; create a new one"));
         };
+        entrance.check(self.config(), player.party().door().is_host())?;
         match visit {
             _ if player.party().depot().has_match_data() && !player.party().door().is_host() => {
                 Err(Error::state("only the host gives match data; remove it, with a size of 0"))
@@ -120,7 +115,7 @@ impl Core {
     }
 
     /// `check_connect` must have passed. Remote seats that are not then dialled wait for a call.
-    pub fn connect(&mut self, now: Time, visit: Option<Visit>) {
+    pub fn connect(&mut self, now: Time, visit: Option<Visit>, entrance: Entrance) {
         let player = self.player_mut().expect("a viewer has connected before");
         match visit {
             None => player.connect(now, 0),
@@ -129,6 +124,38 @@ impl Core {
                 self.role = Role::Viewer(Box::new(Viewer::spectate(now, player.base.for_viewer())));
             }
         }
+        if entrance.takes_reach(self.config()) {
+            self.reach_mut();
+        }
+        if let Some(reach) = &mut self.reach {
+            outreach::begin(now, entrance, reach, &mut self.role);
+        }
+    }
+
+    pub fn reach(&self) -> Option<&Reach> {
+        self.reach.as_deref()
+    }
+
+    /// Creates it, if the game has had no use for it until now.
+    pub fn reach_mut(&mut self) -> &mut Reach {
+        let Base { config, entropy, .. } = self.role.base_mut();
+        self.reach.get_or_insert_with(|| Box::new(Reach::new(config, entropy.fork())))
+    }
+
+    /// The next thing that only the operating system can tell.
+    pub fn poll_need(&mut self) -> Option<Need> {
+        self.reach.as_mut()?.poll_need()
+    }
+
+    /// What has come of sending a datagram: nothing, or this error of the system's.
+    pub fn handle_sent(&mut self, now: Time, error: Option<i32>) {
+        let Base { send_errors, events, .. } = self.base_mut();
+        events.push_any(send_errors.handle(now, error));
+    }
+
+    /// The session is about to be dropped, so servers are told at once.
+    pub fn hang_up(&mut self, now: Time) {
+        self.reach.iter_mut().for_each(|reach| reach.close(now));
     }
 
     pub fn play_back(&mut self, now: Time, data: &Slots<Blob>, stream: Vec<u8>) {
@@ -176,6 +203,7 @@ impl Core {
         blob: Blob,
     ) -> Result<(), Error> {
         let seats = match self.local_seats().len() {
+            0 if self.may_yet_follow() => MAX_PLAYERS,
             0 => self.config().player_count,
             seats => seats as u32,
         };
@@ -335,6 +363,9 @@ impl Core {
         let (base, frames) = (self.base(), self.timeline().gate.next().0);
         let mut stats =
             Stats { frames, dropped_events: base.events.dropped(), ..base.endpoint.traffic() };
+        let Config { player_count, tick_rate, delay_mode, .. } = base.config;
+        let nat = base.endpoint.own_card().map(|card| card.nat).unwrap_or_default();
+        stats = Stats { player_count, tick_rate, delay_mode, nat, ..stats };
         stats.match_data_size = base.data.wanted(Slot::Match).size.into();
         match &self.role {
             Role::Player(player) => player.describe(now, &mut stats),
@@ -346,12 +377,7 @@ impl Core {
     pub fn player_stats(&self, player: u32) -> Result<PlayerStats, Error> {
         let seat = self.seat(player)?;
         let mut stats = PlayerStats { player, ..PlayerStats::default() };
-        match (&self.role, self.timeline().opening()) {
-            (Role::Player(player), _) => player.describe_seat(seat, &mut stats),
-            (Role::Viewer(_), opening) => {
-                stats.user_id = opening.map_or(0, |it| it.user_ids[seat.index()])
-            }
-        }
+        either!(&self.role, it => it.describe_seat(seat, &mut stats));
         Ok(stats)
     }
 
@@ -366,6 +392,8 @@ impl Core {
     pub fn check_start_recording(&mut self) -> Result<(), Error> {
         if self.ending().is_some() {
             return Err(Error::state("the session is over; record in a new one"));
+        } else if self.may_yet_follow() {
+            return Err(Error::state("with follow_host, start recording once connected"));
         }
         let Base { record, events, .. } = self.base_mut();
         events.push_any(record.close());
@@ -394,8 +422,20 @@ impl Core {
         datagram: &[u8],
         age: Option<Micros>,
     ) {
+        match (&mut self.reach, route) {
+            (Some(reach), Route::Udp(from)) => {
+                let passed_on = outreach::sift(now, *from, datagram, reach, &self.role);
+                if let Some((route, datagram)) = passed_on {
+                    self.deliver(now, &route, datagram, age);
+                }
+            }
+            _ => self.deliver(now, route, datagram, age),
+        }
+    }
+
+    fn deliver(&mut self, now: Time, route: &Route, datagram: &[u8], age: Option<Micros>) {
         let is_connected = self.state() != State::Created;
-        let Base { endpoint, timers, .. } = either!(&mut self.role, it => &mut it.base);
+        let Base { endpoint, timers, .. } = self.role.base_mut();
         if !is_connected {
             return endpoint.discard(datagram);
         }
@@ -403,6 +443,7 @@ impl Core {
         match (endpoint.handle_datagram(arrival, route, datagram, &mut self.opened), &mut self.role)
         {
             (None, _) => {}
+            (Some(Incoming::Advised(terms)), role) => role.follow_host(now, terms),
             (Some(incoming), Role::Player(player)) => player.handle_incoming(arrival, incoming),
             (Some(incoming), Role::Viewer(viewer)) => viewer.handle_incoming(now, incoming),
         }
@@ -420,17 +461,21 @@ impl Core {
 
     /// When `poll_transmit` next has something to do, unless another call changes that.
     pub fn deadline(&self) -> Time {
-        self.base().timers.due().min(self.base().endpoint.deadline())
+        let due = self.base().timers.due().min(self.base().endpoint.deadline());
+        self.reach.as_ref().map_or(due, |reach| due.min(reach.deadline()))
     }
 
     /// Runs the timers that are due, then writes the next datagram that is, if any.
-    /// `out` must hold the largest datagram.
+    /// `out` must hold the largest datagram, and on UDP a relay's wrapping too.
     pub fn poll_transmit(&mut self, now: Time, out: &mut [u8]) -> Option<(Route, usize)> {
         if now < self.deadline() {
             return None;
         }
         self.run_timers(now);
-        either!(&mut self.role, it => it.poll_transmit(now, out))
+        match &mut self.reach {
+            None => self.role.poll_transmit(now, out),
+            Some(reach) => outreach::poll_transmit(now, reach, &mut self.role, out),
+        }
     }
 
     pub fn leave(&mut self, now: Time) {
@@ -439,6 +484,7 @@ impl Core {
 
     /// Ends a session whose state a panic has left in doubt.
     pub fn abort(&mut self, now: Time) {
+        self.reach = None;
         either!(&mut self.role, it => it.abort(now));
     }
 
@@ -448,11 +494,11 @@ impl Core {
     }
 
     fn base(&self) -> &Base {
-        either!(&self.role, it => &it.base)
+        self.role.base()
     }
 
     fn base_mut(&mut self) -> &mut Base {
-        either!(&mut self.role, it => &mut it.base)
+        self.role.base_mut()
     }
 
     fn player(&self) -> Option<&Player> {
@@ -461,6 +507,13 @@ impl Core {
 
     fn player_mut(&mut self) -> Option<&mut Player> {
         if let Role::Player(player) = &mut self.role { Some(player) } else { None }
+    }
+
+    /// Whether the settings may still become the host's.
+    fn may_yet_follow(&self) -> bool {
+        self.config().follow_host
+            && self.local_seats().is_empty()
+            && matches!(self.state(), State::Created | State::Connecting)
     }
 
     fn host(&mut self) -> Result<&mut Player, Error> {

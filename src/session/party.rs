@@ -110,6 +110,14 @@ impl Party {
         }
     }
 
+    /// Before the host has let us in: takes on its settings, and calls again.
+    pub fn reconfigure(&mut self, base: &mut Base) {
+        let hello = self.door.reconfigure(&base.config, Seats::one(Seat::HOSTS));
+        base.endpoint.handshakes_mut().redial(PeerId::HOST, hello);
+        self.roster =
+            Roster::new(Seats::first(base.config.player_count), self.roster.our_vote().ready);
+    }
+
     pub fn allow_empty_seats(&mut self) {
         self.door.allow_empty_seats(true);
     }
@@ -169,6 +177,8 @@ impl Party {
         let peer = member.id();
         let quality = self.contacts.qualities(endpoint).find(|(it, _)| *it == peer);
         let quality = quality.map(|(_, quality)| quality).unwrap_or_default();
+        let theirs = self.contacts.link(peer).and_then(|link| endpoint.card_of(link));
+        let card = if stats.local { endpoint.own_card() } else { theirs };
         *stats = PlayerStats {
             peer: Some(peer.into()),
             user_id: member.user_id,
@@ -180,6 +190,8 @@ impl Party {
             },
             interrupted: self.contacts.is_interrupted(peer),
             forwarded: quality.forwarded,
+            relayed: quality.relayed,
+            nat: card.map(|card| card.nat).unwrap_or_default(),
             round_trip: quality.round_trip.into(),
             jitter: quality.jitter.into(),
             loss_percent: quality.loss_percent,
@@ -433,6 +445,7 @@ impl Party {
             self.roster.view().listing(guest).and_then(|it| self.door.address_of(&it.member));
         if let Some((link, route)) = self.contacts.link(guest).zip(address) {
             endpoint.link_mut(link).paths().name(now, route);
+            endpoint.swap_cards(link);
         }
     }
 

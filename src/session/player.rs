@@ -10,6 +10,7 @@ use super::gameplay::Gameplay;
 use super::parting::Parting;
 use super::party::{Newcomer, Party};
 use super::{Base, Push, Received, Sent, Step};
+use crate::config::Config;
 use crate::data::{Blob, Data, Slot};
 use crate::delay::Wishes;
 use crate::endpoint::{Candidate, Incoming, LinkId};
@@ -23,6 +24,8 @@ use crate::roster::{Change, Standing};
 use crate::stats::{PlayerStats, StallCause, Stats};
 use crate::units::{Micros, Time};
 use crate::wire::control::{Control, Goodbye, MAX_CONTROL_SIZE};
+use crate::wire::greeting::Terms;
+use crate::wire::notice::Notice;
 use crate::wire::payload::Errand;
 use crate::wire::roster::Kickoff;
 use crate::wire::{Malformed, Route};
@@ -104,6 +107,27 @@ impl Player {
         if let Some(peer) = self.party.describe(seat, &self.base.endpoint, stats) {
             self.game.describe_peer(peer, stats);
         }
+    }
+
+    /// What a host tells those who have yet to join, less its game's description.
+    pub fn notice(&self) -> Option<Notice<'static>> {
+        let (door, roster) = (self.party.door(), self.party.roster());
+        (door.is_host() && self.phase != Phase::Created && !self.is_over()).then(|| Notice {
+            token: self.base.endpoint.handshakes().token(),
+            terms: Terms::of(&self.base.config),
+            free_seats: door.vacancies(roster).len() as u8,
+            spectator_places: self.audience.free_places() as u8,
+            under_way: roster.in_match(),
+            needs_key: self.base.config.key.is_some(),
+            description: "",
+        })
+    }
+
+    /// Takes on the host's settings, while it has yet to let us in.
+    pub fn reconfigure(&mut self, now: Time, config: Config) {
+        self.base.reconfigure(now, config);
+        self.party.reconfigure(&mut self.base);
+        self.game.reconfigure(now, &self.base.config);
     }
 
     pub fn add_player(&mut self, seat: Seat, seating: Seating) -> Result<(), Error> {
@@ -282,6 +306,7 @@ impl Player {
                 return self.base.endpoint.answer(now, caller, verdict);
             }
             _ if self.is_over() => return,
+            Incoming::Advised(_) => return,
             Incoming::Caller(caller) => {
                 return self.party.handle_caller(
                     now,
@@ -509,6 +534,7 @@ impl Player {
                     self.settle(now);
                 }
             }
+            Errand::Card(_) | Errand::Receipt(_) => {}
         }
         Ok(())
     }
@@ -721,7 +747,7 @@ impl Player {
         Ending { reason, peer: self.party.door().local().holder() }
     }
 
-    fn end(&mut self, now: Time, ending: Ending, mismatch: Option<Mismatch>) {
+    pub fn end(&mut self, now: Time, ending: Ending, mismatch: Option<Mismatch>) {
         if !self.is_over() {
             self.close(now, ending, mismatch);
             self.follow_parting(now, false);
@@ -734,7 +760,7 @@ impl Player {
         }
         // The others may need our last view or vote.
         self.tell(now);
-        let end = End { mismatch, ..ending.after(self.agreed_frames()) };
+        let end = self.base.explain(ending, mismatch, self.agreed_frames());
         self.phase = Phase::Over(Parting::begin(now, end));
         self.game.stop();
         let (play, match_number) = (self.game.play(), self.party.roster().view().match_number);

@@ -41,6 +41,10 @@ impl Source {
         self.peer
     }
 
+    pub fn link(&self) -> LinkId {
+        self.link
+    }
+
     pub fn handle_delivery(&mut self, delivery: &Delivery<'_>, endpoint: &mut Endpoint) {
         if self.take_in(delivery, endpoint).is_err() {
             endpoint.link_mut(self.link).distrust();

@@ -4,16 +4,17 @@ use super::door::Door;
 use super::parting::Parting;
 use super::source::Source;
 use super::{Base, Step, audience};
+use crate::config::Config;
 use crate::data::{Blob, Slot, Slots};
 use crate::delay::Pacer;
 use crate::endpoint::{Candidate, Incoming};
 use crate::event::{End, EndReason, Ending, Event, Mismatch, NoRoom, State};
-use crate::ids::{Frame, PeerId, Seats};
+use crate::ids::{Frame, PeerId, Seat, Seats, SmallId};
 use crate::link::Outgoing;
 use crate::play::{Parts, Timeline};
 use crate::record::{Item, Playback};
 use crate::replay::Opening;
-use crate::stats::MatchInfo;
+use crate::stats::{MatchInfo, PlayerStats};
 use crate::units::{Micros, Time};
 use crate::wire::{Malformed, Route};
 
@@ -98,6 +99,28 @@ impl Viewer {
     pub fn dial(&mut self, now: Time, seats: Seats, routes: Vec<Route>) {
         if let Some(peer) = self.door.locate(seats, &routes).filter(|_| self.is_connecting()) {
             self.base.dial(now, peer, self.door.hello(Seats::NONE), routes);
+        }
+    }
+
+    /// Takes on the host's settings, while it has yet to let us in, and calls again.
+    pub fn reconfigure(&mut self, now: Time, config: Config) {
+        let hello = self.door.reconfigure(&config, Seats::NONE);
+        self.base.endpoint.handshakes_mut().redial(PeerId::HOST, hello);
+        self.playback = Playback::live(&config);
+        self.timeline = Timeline::new(config.player_count, config.input_size);
+        self.pacer = Pacer::new(config.pacing, config.tick_rate);
+        self.pacer.restart(now);
+        self.base.reconfigure(now, config);
+    }
+
+    pub fn describe_seat(&self, seat: Seat, stats: &mut PlayerStats) {
+        stats.user_id = self.timeline.opening().map_or(0, |it| it.user_ids[seat.index()]);
+        if let Origin::Peer(source) = &self.origin
+            && source.peer().index() == seat.index()
+        {
+            let endpoint = &self.base.endpoint;
+            stats.relayed = endpoint.link(source.link()).quality().relayed;
+            stats.nat = endpoint.card_of(source.link()).map(|card| card.nat).unwrap_or_default();
         }
     }
 
@@ -382,7 +405,7 @@ impl Viewer {
         matches!(&self.origin, Origin::Peer(source) if source.awaits_goodbye(&self.base.endpoint))
     }
 
-    fn end(&mut self, now: Time, ending: Ending, mismatch: Option<Mismatch>) {
+    pub fn end(&mut self, now: Time, ending: Ending, mismatch: Option<Mismatch>) {
         if self.ending().is_none() {
             self.close(now, ending, mismatch);
             self.follow_parting(now, false);
@@ -396,7 +419,8 @@ impl Viewer {
             Phase::BetweenMatches(broke_off) if is_played_out => broke_off,
             _ => None,
         };
-        let end = End { mismatch, recorded, ..ending.after(self.timeline.gate.next().0) };
+        let end =
+            End { recorded, ..self.base.explain(ending, mismatch, self.timeline.gate.next().0) };
         (self.phase, self.opening) = (Phase::Over(Parting::begin(now, end)), None);
         self.base.close(now, self.timeline.length(), (!is_played_out).then_some(ending));
         if let Origin::Peer(source) = &self.origin {

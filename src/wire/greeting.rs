@@ -1,11 +1,13 @@
 //! What the two messages of the handshake say.
 
 use super::{FNV_BASIS, Malformed, Reader, Writer, fnv_1a};
-use crate::config::Config;
+use crate::config::{Config, DelayMode};
 use crate::event::{Mismatch, MismatchKind, NoRoom};
 use crate::ids::Seats;
+use crate::units::TickRate;
 
 const ACCEPTED: u8 = 0;
+const ADVISED: u8 = 0xff;
 
 /// The settings that peers must share, in the order of `Terms::KINDS`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +31,41 @@ impl Terms {
             config.player_count.into(),
             config.delay_mode as u64,
         ])
+    }
+
+    pub fn is_same_game(&self, theirs: &Self) -> bool {
+        self.0[0] == theirs.0[0]
+    }
+
+    /// Whether they differ in nothing but what a caller can take from its host.
+    pub fn can_follow(&self, theirs: &Self) -> bool {
+        self.0[..2] == theirs.0[..2]
+    }
+
+    /// `config` with these settings, unless no session can have them.
+    pub fn applied_to(&self, config: &Config) -> Option<Config> {
+        let [_, input_size, rate, player_count, delay_mode] = self.0;
+        let config = Config {
+            input_size: input_size.try_into().ok()?,
+            tick_rate: TickRate { numerator: (rate >> 32) as u32, denominator: rate as u32 },
+            player_count: player_count.try_into().ok()?,
+            delay_mode: DelayMode::from_code(delay_mode)?,
+            ..config.clone()
+        };
+        let is_sound = config.validate().is_ok() && Self::of(&config).0[1..] == self.0[1..];
+        is_sound.then_some(config)
+    }
+
+    pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
+        let mut terms = Self([0; 5]);
+        for term in &mut terms.0 {
+            *term = from.u64()?;
+        }
+        Ok(terms)
+    }
+
+    pub fn write(&self, out: &mut Writer<'_>) {
+        self.0.iter().for_each(|term| out.u64(*term));
     }
 
     /// The first term in which they differ.
@@ -70,6 +107,8 @@ pub struct Hello {
     pub from: Introduction,
     /// How many open seats a caller without any asks for.
     pub wanted_seats: u8,
+    /// It would take the listener's player count, tick rate and delay mode.
+    pub follows: bool,
     pub terms: Terms,
 }
 
@@ -80,17 +119,15 @@ impl Hello {
 
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         let (introduction, wanted_seats) = (Introduction::read(from)?, from.u8()?);
-        let mut terms = Terms([0; 5]);
-        for term in &mut terms.0 {
-            *term = from.u64()?;
-        }
-        Ok(Self { from: introduction, wanted_seats, terms })
+        let ([follows], terms) = (from.flags()?, Terms::read(from)?);
+        Ok(Self { from: introduction, wanted_seats, follows, terms })
     }
 
     pub fn write(&self, out: &mut Writer<'_>) {
         self.from.write(out);
         out.u8(self.wanted_seats);
-        self.terms.0.iter().for_each(|term| out.u64(*term));
+        out.flags(&[self.follows]);
+        self.terms.write(out);
     }
 }
 
@@ -100,12 +137,15 @@ impl Hello {
 pub enum Welcome {
     Accepted(Introduction),
     Refused(Mismatch),
+    /// To a caller that follows: call again with these.
+    Advised(Terms),
 }
 
 impl Welcome {
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         let kind = match from.u8()? {
             ACCEPTED => return Introduction::read(from).map(Self::Accepted),
+            ADVISED => return Terms::read(from).map(Self::Advised),
             code => MismatchKind::from_code(code).ok_or(Malformed)?,
         };
         let (theirs, ours) = (from.u64()?, from.u64()?);
@@ -120,6 +160,10 @@ impl Welcome {
             Self::Accepted(introduction) => {
                 out.u8(ACCEPTED);
                 introduction.write(out);
+            }
+            Self::Advised(terms) => {
+                out.u8(ADVISED);
+                terms.write(out);
             }
             Self::Refused(why) => {
                 out.u8(why.kind as u8);

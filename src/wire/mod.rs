@@ -2,9 +2,11 @@
 
 pub mod bulk;
 mod bytes;
+pub mod card;
 pub mod control;
 pub mod greeting;
 mod hash;
+pub mod notice;
 pub mod packet;
 pub mod payload;
 pub mod record;

@@ -1,5 +1,6 @@
 //! The outside of a datagram.
 
+use super::room::MAX_NOTICE_SIZE;
 use super::{Malformed, Reader, Writer};
 use crate::event::MismatchKind;
 
@@ -14,6 +15,9 @@ const MAGIC: [u8; 4] = *b"FLCK";
 const HELLO: u8 = 1;
 const WELCOME: u8 = 2;
 const REFUSAL: u8 = 3;
+const KNOCK: u8 = 4;
+const QUERY: u8 = 5;
+const NOTICE: u8 = 6;
 
 /// How every handshake datagram starts, in all versions of the protocol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,9 +44,31 @@ impl Preamble {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Packet<'a> {
-    Hello { preamble: Preamble, noise: &'a [u8] },
-    Welcome { preamble: Preamble, noise: &'a [u8] },
-    Refusal { preamble: Preamble, kind: MismatchKind, value: u64 },
+    Hello {
+        preamble: Preamble,
+        noise: &'a [u8],
+    },
+    Welcome {
+        preamble: Preamble,
+        noise: &'a [u8],
+    },
+    Refusal {
+        preamble: Preamble,
+        kind: MismatchKind,
+        value: u64,
+    },
+    /// From a host to the caller whose token it has. It is as long as the hello that answers it.
+    Knock {
+        preamble: Preamble,
+    },
+    /// Asks for a notice, and is as long as the longest.
+    Query {
+        preamble: Preamble,
+    },
+    Notice {
+        preamble: Preamble,
+        notice: &'a [u8],
+    },
     Sealed(Sealed<'a>),
 }
 
@@ -64,6 +90,8 @@ impl Sealed<'_> {
 
 impl<'a> Packet<'a> {
     pub const REFUSAL_SIZE: usize = Preamble::SIZE + 9;
+    pub const KNOCK_SIZE: usize = 136;
+    pub const QUERY_SIZE: usize = Preamble::SIZE + MAX_NOTICE_SIZE;
 
     #[inline]
     pub fn read(datagram: &'a [u8]) -> Result<Self, Malformed> {
@@ -84,6 +112,9 @@ impl<'a> Packet<'a> {
                 let kind = MismatchKind::from_code(from.u8()?).ok_or(Malformed)?;
                 Ok(Self::Refusal { preamble, kind, value: from.u64()? })
             }
+            KNOCK if datagram.len() >= Self::KNOCK_SIZE => Ok(Self::Knock { preamble }),
+            QUERY if datagram.len() >= Self::QUERY_SIZE => Ok(Self::Query { preamble }),
+            NOTICE => Ok(Self::Notice { preamble, notice: from.rest() }),
             _ => Err(Malformed),
         }
     }
@@ -103,6 +134,18 @@ impl<'a> Packet<'a> {
                 preamble.write(REFUSAL, out);
                 out.u8(kind as u8);
                 out.u64(value);
+            }
+            Self::Knock { preamble } => {
+                preamble.write(KNOCK, out);
+                out.pad_to(Self::KNOCK_SIZE);
+            }
+            Self::Query { preamble } => {
+                preamble.write(QUERY, out);
+                out.pad_to(Self::QUERY_SIZE);
+            }
+            Self::Notice { preamble, notice } => {
+                preamble.write(NOTICE, out);
+                out.bytes(notice);
             }
             Self::Sealed(Sealed { slot, sequence, ciphertext }) => {
                 out.bytes(&Sealed::header(slot, sequence));

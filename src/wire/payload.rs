@@ -17,6 +17,8 @@ const SALVAGE: u8 = 0x81;
 const PROBE: u8 = 0x82;
 /// A bulk section, and then a payload.
 const BULK: u8 = 0x83;
+const CARD: u8 = 0x84;
+const RECEIPT: u8 = 0x85;
 
 /// A clock reading, or the difference of two, in 24 bits of 16 µs: it wraps every 268 s.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -197,6 +199,10 @@ pub enum Errand<'a> {
     Forward { peer: PeerId, datagram: &'a [u8] },
     /// Part of the log of a peer that is being dropped.
     Salvage { peer: PeerId, match_number: u32, chunk: Chunk<'a> },
+    /// The sender's own.
+    Card(&'a [u8]),
+    /// The sender holds the receiver's card of this serial.
+    Receipt(u32),
 }
 
 impl Errand<'_> {
@@ -215,6 +221,14 @@ impl Errand<'_> {
                 out.varint(match_number.into());
                 out.varint(chunk.offset);
                 out.bytes(chunk.packed);
+            }
+            Self::Card(card) => {
+                out.bytes(&[CARD, serial]);
+                out.bytes(card);
+            }
+            Self::Receipt(held) => {
+                out.bytes(&[RECEIPT, serial]);
+                out.varint(held.into());
             }
         }
     }
@@ -290,6 +304,10 @@ impl<'a> Content<'a> {
                     chunk: Chunk { offset: from.varint()?, packed: from.rest() },
                 },
             },
+            Ok(CARD) => Self::Errand { serial: from.u8()?, errand: Errand::Card(from.rest()) },
+            Ok(RECEIPT) => {
+                Self::Errand { serial: from.u8()?, errand: Errand::Receipt(from.varint32()?) }
+            }
             Ok(BULK) => {
                 let size = from.u16()?.into();
                 let (bulk, flags @ ..FORWARD) = (from.bytes(size)?, from.u8()?) else {

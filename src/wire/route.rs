@@ -1,12 +1,13 @@
 //! Where a datagram goes.
 
-use std::net::{Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, SocketAddr};
 
 use super::{Malformed, Reader, Writer};
 use crate::ids::PeerId;
 
 const UDP: u8 = 1;
 const EXTERNAL: u8 = 2;
+const RELAYED: u8 = 3;
 
 /// The core only compares routes and hands them back; the driver knows what the first two mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +16,8 @@ pub enum Route {
     External(u64),
     /// To this guest, through the host.
     Forwarded(PeerId),
+    /// From our address at a relay to this one, which is the peer's.
+    Relayed(SocketAddr),
 }
 
 impl Route {
@@ -22,12 +25,27 @@ impl Route {
         matches!(self, Self::Forwarded(_))
     }
 
+    pub fn is_relayed(&self) -> bool {
+        matches!(self, Self::Relayed(_))
+    }
+
+    pub fn is_direct(&self) -> bool {
+        matches!(self, Self::Udp(_) | Self::External(_))
+    }
+
+    /// Whether it may lead to another machine in our home than in the peer's.
+    pub fn is_private(&self) -> bool {
+        let Self::Udp(address) = self else { return false };
+        match address.ip() {
+            IpAddr::V4(ip) => ip.is_private(),
+            IpAddr::V6(ip) => ip.is_unique_local(),
+        }
+    }
+
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         match from.u8()? {
-            UDP => {
-                let ip = Ipv6Addr::from(from.array::<16>()?).to_canonical();
-                Ok(Self::Udp((ip, from.u16()?).into()))
-            }
+            UDP => from.address()?.map(Self::Udp).ok_or(Malformed),
+            RELAYED => from.address()?.map(Self::Relayed).ok_or(Malformed),
             EXTERNAL => Ok(Self::External(from.u64()?)),
             _ => Err(Malformed),
         }
@@ -35,13 +53,9 @@ impl Route {
 
     pub fn write(&self, out: &mut Writer<'_>) {
         match self {
-            Self::Udp(address) => {
-                out.u8(UDP);
-                out.bytes(&match address {
-                    SocketAddr::V4(v4) => v4.ip().to_ipv6_mapped().octets(),
-                    SocketAddr::V6(v6) => v6.ip().octets(),
-                });
-                out.u16(address.port());
+            Self::Udp(address) | Self::Relayed(address) => {
+                out.u8(if self.is_relayed() { RELAYED } else { UDP });
+                out.address(Some(*address));
             }
             Self::External(route) => {
                 out.u8(EXTERNAL);

@@ -258,6 +258,27 @@ namespace Framelock
         /// repeats and so no sample may be dropped. framelock_set_analog_mask() is the mend.
         /// </summary>
         DelayStuck = 17,
+
+        /// <summary>
+        /// Event: the room's code is ready, or the room is open again after the event below.
+        /// </summary>
+        RoomOpened = 18,
+
+        /// <summary>
+        /// Event: the room's server has been silent for 25 s. Matches go on, and the session keeps trying,
+        /// but for now nobody can join by the code.
+        /// </summary>
+        ServerLost = 19,
+
+        /// <summary>
+        /// Event: a search of a room or an address has found nothing. `value` is a FRAMELOCK_END_*.
+        /// </summary>
+        SearchFailed = 20,
+
+        /// <summary>
+        /// Event: nothing has left this machine for half a second. `value` is the system's error number.
+        /// </summary>
+        SendFailed = 21,
     }
 
     /// <summary>
@@ -339,6 +360,36 @@ namespace Framelock
         /// End: the match's data is more than the peer's `max_data_size`, or than its memory holds.
         /// </summary>
         DataTooLarge = 15,
+
+        /// <summary>
+        /// End: no room has that code.
+        /// </summary>
+        WrongCode = 16,
+
+        /// <summary>
+        /// End: the room of that code is closed: its host has left.
+        /// </summary>
+        RoomClosed = 17,
+
+        /// <summary>
+        /// End: no server in `server_address` answered.
+        /// </summary>
+        NoServer = 18,
+
+        /// <summary>
+        /// End: the server does not have the key in `server_address`.
+        /// </summary>
+        WrongServerKey = 19,
+
+        /// <summary>
+        /// End: the server is there, but UDP does not get through to it.
+        /// </summary>
+        UdpBlocked = 20,
+
+        /// <summary>
+        /// End: the server is at a limit, or of another version.
+        /// </summary>
+        ServerRefused = 21,
     }
 
     /// <summary>
@@ -567,9 +618,54 @@ namespace Framelock
         public const int Nobody = -1;
 
         /// <summary>
+        /// NAT: too few STUN servers have answered to tell, or there are none.
+        /// </summary>
+        public const int NatUnknown = 0;
+
+        /// <summary>
+        /// NAT: none; the machine has a public address of its own.
+        /// </summary>
+        public const int NatOpen = 1;
+
+        /// <summary>
+        /// NAT: the public address is the same for every destination, so others can usually get through.
+        /// </summary>
+        public const int NatCone = 2;
+
+        /// <summary>
+        /// NAT: each destination sees another port, so most matches need the relay.
+        /// </summary>
+        public const int NatSymmetric = 3;
+
+        /// <summary>
         /// The size of the text in an event or an end, its NUL included.
         /// </summary>
         public const int TextSize = 192;
+
+        /// <summary>
+        /// A buffer of this size holds any room code, its NUL included.
+        /// </summary>
+        public const int CodeSize = 16;
+
+        /// <summary>
+        /// A buffer of this size holds any invite, its NUL included.
+        /// </summary>
+        public const int InviteSize = 320;
+
+        /// <summary>
+        /// The longest description of a game, in bytes, without its NUL.
+        /// </summary>
+        public const int MaxDescriptionSize = 127;
+
+        /// <summary>
+        /// The size of the description in a listing, its NUL included.
+        /// </summary>
+        public const int DescriptionSize = 128;
+
+        /// <summary>
+        /// The size of the address in a listing, its NUL included.
+        /// </summary>
+        public const int AddressSize = 64;
 
         /// <summary>
         /// The most bytes of your own that a recording carries.

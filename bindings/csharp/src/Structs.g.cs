@@ -39,6 +39,12 @@ namespace Framelock
         internal uint @spectator_delay_ms;
         internal uint @history_size;
         internal ulong @max_data_size;
+        internal byte* @server_address;
+        internal byte* @relay_address;
+        internal uint @follow_host;
+        internal uint @discoverable;
+        internal uint @lan_port;
+        internal uint @reserved;
     }
 
     public sealed unsafe partial class FramelockConfig
@@ -210,12 +216,44 @@ namespace Framelock
         /// </summary>
         public ulong MaxDataSize { get => raw.@max_data_size; set => raw.@max_data_size = value; }
 
+        /// <summary>
+        /// Where `framelock serve` runs, for rooms, STUN and the relay: one or more of "host:port" or
+        /// "host:port#key", with commas between. For invites alone, any STUN server will do. NULL, the
+        /// default, names none.
+        /// </summary>
+        public string ServerAddress { get; set; }
+
+        /// <summary>
+        /// For a game with a lobby and a TURN server of its own: "user:password@host:port". May be NULL.
+        /// </summary>
+        public string RelayAddress { get; set; }
+
+        /// <summary>
+        /// 1 for a session that joins or watches to take the host's player count, tick rate and delay
+        /// mode in place of its own. FramelockStats then has them. Default 0.
+        /// </summary>
+        public uint FollowHost { get => raw.@follow_host; set => raw.@follow_host = value; }
+
+        /// <summary>
+        /// 1 for a host to answer searches of the LAN and of its address. Anyone who finds it can join
+        /// without a code or an invite, unless there is a key. Default 0.
+        /// </summary>
+        public uint Discoverable { get => raw.@discoverable; set => raw.@discoverable = value; }
+
+        /// <summary>
+        /// The UDP port at which discoverable hosts hear searches of the LAN. Any number of them can
+        /// share it. Default 28740; 0 for none.
+        /// </summary>
+        public uint LanPort { get => raw.@lan_port; set => raw.@lan_port = value; }
+
         internal NativeConfig ToNative(Utf8 strings)
         {
             NativeConfig copy = raw;
             copy.@bind_address = strings.Add(BindAddress);
             copy.@game_id = strings.Add(GameId);
             CopyExactly(Key, copy.@key, Constants.KeySize, nameof(Key));
+            copy.@server_address = strings.Add(ServerAddress);
+            copy.@relay_address = strings.Add(RelayAddress);
             return copy;
         }
     }
@@ -244,6 +282,12 @@ namespace Framelock
         internal ulong @dropped_events;
         internal ulong @match_data_size;
         internal ulong @match_data_done;
+        internal uint @player_count;
+        internal uint @tick_rate_numerator;
+        internal uint @tick_rate_denominator;
+        internal uint @delay_mode;
+        internal uint @nat;
+        internal uint @reserved;
 
         /// <summary>
         /// Frames stepped in this match.
@@ -334,6 +378,31 @@ namespace Framelock
         /// How much of it is here. On the host, how much the guest that is furthest behind has.
         /// </summary>
         public readonly ulong MatchDataDone => @match_data_done;
+
+        /// <summary>
+        /// The config's, or with `follow_host` the host's once connected.
+        /// </summary>
+        public readonly uint PlayerCount => @player_count;
+
+        /// <summary>
+        /// Likewise.
+        /// </summary>
+        public readonly uint TickRateNumerator => @tick_rate_numerator;
+
+        /// <summary>
+        /// Likewise.
+        /// </summary>
+        public readonly uint TickRateDenominator => @tick_rate_denominator;
+
+        /// <summary>
+        /// Likewise.
+        /// </summary>
+        public readonly uint DelayMode => @delay_mode;
+
+        /// <summary>
+        /// What this machine is behind: one of FRAMELOCK_NAT_*.
+        /// </summary>
+        public readonly uint Nat => @nat;
     }
 
     /// <summary>
@@ -358,6 +427,8 @@ namespace Framelock
         internal uint @forwarded;
         internal uint @seats;
         internal ulong @match_data_done;
+        internal uint @relayed;
+        internal uint @nat;
 
         /// <summary>
         /// The machine that holds the seat, named by its lowest seat; or FRAMELOCK_NOBODY.
@@ -438,6 +509,16 @@ namespace Framelock
         /// On the host, how much of the match's data that guest has.
         /// </summary>
         public readonly ulong MatchDataDone => @match_data_done;
+
+        /// <summary>
+        /// 1 while a relay carries the datagrams between us and that machine.
+        /// </summary>
+        public readonly bool Relayed => @relayed != 0;
+
+        /// <summary>
+        /// What that machine is behind: one of FRAMELOCK_NAT_*.
+        /// </summary>
+        public readonly uint Nat => @nat;
     }
 
     /// <summary>
@@ -491,6 +572,7 @@ namespace Framelock
         internal uint @mismatch;
         internal fixed byte @text[Constants.TextSize];
         internal uint @no_room;
+        internal int @system_error;
 
         /// <summary>
         /// One of FRAMELOCK_END_*.
@@ -522,6 +604,11 @@ namespace Framelock
         /// With FRAMELOCK_MISMATCH_FULL, one of FRAMELOCK_NO_ROOM_*; otherwise 0.
         /// </summary>
         public readonly NoRoom NoRoom => (NoRoom)@no_room;
+
+        /// <summary>
+        /// If the cause is that this machine could not send, the system's error number; otherwise 0.
+        /// </summary>
+        public readonly int SystemError => @system_error;
     }
 
     /// <summary>
@@ -579,6 +666,86 @@ namespace Framelock
         /// For a spectator or a replay, the frames that are here and not yet stepped.
         /// </summary>
         public readonly uint BufferedFrames => @buffered_frames;
+    }
+
+    /// <summary>
+    /// A game that framelock_search() has found.
+    /// </summary>
+    public unsafe struct FramelockListing
+    {
+        internal uint @struct_size;
+        internal uint @compatible;
+        internal uint @player_count;
+        internal uint @tick_rate_numerator;
+        internal uint @tick_rate_denominator;
+        internal uint @delay_mode;
+        internal uint @free_seats;
+        internal uint @spectator_places;
+        internal uint @under_way;
+        internal uint @needs_key;
+        internal uint @round_trip_us;
+        internal fixed byte @address[Constants.AddressSize];
+        internal fixed byte @description[Constants.DescriptionSize];
+
+        /// <summary>
+        /// 1 if it has this session's game_id and input_size, without which it cannot be joined.
+        /// </summary>
+        public readonly bool Compatible => @compatible != 0;
+
+        /// <summary>
+        /// Its seats, taken or not.
+        /// </summary>
+        public readonly uint PlayerCount => @player_count;
+
+        /// <summary>
+        /// Its frames per second are this over tick_rate_denominator.
+        /// </summary>
+        public readonly uint TickRateNumerator => @tick_rate_numerator;
+
+        /// <summary>
+        /// See above.
+        /// </summary>
+        public readonly uint TickRateDenominator => @tick_rate_denominator;
+
+        /// <summary>
+        /// One of FRAMELOCK_DELAY_*.
+        /// </summary>
+        public readonly DelayMode DelayMode => (DelayMode)@delay_mode;
+
+        /// <summary>
+        /// Its open seats that nobody has taken.
+        /// </summary>
+        public readonly uint FreeSeats => @free_seats;
+
+        /// <summary>
+        /// How many more spectators its host would serve.
+        /// </summary>
+        public readonly uint SpectatorPlaces => @spectator_places;
+
+        /// <summary>
+        /// 1 while a match is on, during which nobody can take a seat.
+        /// </summary>
+        public readonly bool UnderWay => @under_way != 0;
+
+        /// <summary>
+        /// 1 if its host has a key.
+        /// </summary>
+        public readonly bool NeedsKey => @needs_key != 0;
+
+        /// <summary>
+        /// The time that its answer took. 0 for a room.
+        /// </summary>
+        public readonly uint RoundTripUs => @round_trip_us;
+
+        /// <summary>
+        /// What to give to framelock_join(). Empty for a room, which is joined by its code.
+        /// </summary>
+        public readonly string Address { get { fixed (byte* start = @address) return Utf8.Decode(start, Constants.AddressSize); } }
+
+        /// <summary>
+        /// What its host has given to framelock_set_description(), in UTF-8.
+        /// </summary>
+        public readonly string Description { get { fixed (byte* start = @description) return Utf8.Decode(start, Constants.DescriptionSize); } }
     }
 
     /// <summary>

@@ -3,17 +3,15 @@
 use std::io::{self, ErrorKind};
 
 use super::socket::Received;
-use crate::units::MAX_DATAGRAM_SIZE;
+use crate::units::MAX_WIRE_SIZE;
 
 /// One poll reads no more than this, so that a flood cannot keep the game waiting.
 const DATAGRAMS_PER_POLL: usize = 1024;
 /// This many errors in a row are the socket's own.
 const ERRORS_PER_POLL: usize = 16;
-/// What a TURN server may put around a datagram.
-const RELAY_WRAPPER_SIZE: usize = 64;
 
 /// One byte longer than any good datagram, so that a truncated one is seen to be too long.
-pub type ReceiveBuffer = [u8; MAX_DATAGRAM_SIZE + RELAY_WRAPPER_SIZE + 1];
+pub type ReceiveBuffer = [u8; MAX_WIRE_SIZE + 1];
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Drained {

@@ -3,6 +3,7 @@
 use super::loss::Loss;
 use super::queue::{Floor, QueueWatch};
 use super::size::PathSize;
+use super::survey::Trial;
 use super::timing::Timing;
 use crate::units::{Micros, Time};
 use crate::wire::Route;
@@ -16,6 +17,8 @@ const LAPSE: Micros = Micros::from_ms(350);
 const PROBE_GAPS: [(u32, Micros); 2] = [(20, Micros::from_ms(100)), (40, Micros::from_ms(1000))];
 const RARE_PROBE_GAP: Micros = Micros::from_ms(10_000);
 const MOST_PROBES_UNASKED: u32 = 100;
+/// A path that has not worked for this long is left out of surveys.
+const WRITTEN_OFF_AFTER: Micros = Micros::from_ms(300_000);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Proof {
@@ -33,7 +36,10 @@ pub struct Path {
     proof: Proof,
     secret: u32,
     added_at: Time,
+    named_at: Option<Time>,
     heard_at: Time,
+    /// A payload has come by it, and not only probes.
+    is_peers_choice: bool,
     /// Of the last datagram that came by it and was timed.
     skewed_transit: Option<Micros>,
     next_serial: u8,
@@ -44,6 +50,7 @@ pub struct Path {
     size_probe_owed: bool,
     /// Of skewed transits. Its span is short, so that drift does not count as a queue.
     quickest: Floor,
+    pub trial: Trial,
     pub queue: QueueWatch,
     pub timing: Timing,
     pub loss: Loss,
@@ -56,7 +63,9 @@ impl Path {
             proof,
             secret: secret.max(1),
             added_at: now,
+            named_at: None,
             heard_at: Time::LONG_AGO,
+            is_peers_choice: false,
             skewed_transit: None,
             next_serial: 0,
             unanswered_probes: 0,
@@ -65,6 +74,7 @@ impl Path {
             size: PathSize::new(),
             size_probe_owed: false,
             quickest: Floor::new(Micros::from_ms(1000)),
+            trial: Trial::NONE,
             queue: QueueWatch::new(),
             timing: Timing::new(now),
             loss: Loss::new(),
@@ -90,22 +100,33 @@ impl Path {
         self.confirmed_at().is_some_and(|at| now - at < LAPSE)
     }
 
+    /// Whether it is one that a survey would move to.
+    pub fn is_a_rival(&self, now: Time) -> bool {
+        !self.route.is_forwarded()
+            && self.confirmed_at().is_some_and(|at| now - at < WRITTEN_OFF_AFTER)
+    }
+
+    pub fn cost(&self) -> Option<Micros> {
+        self.trial.cost(&self.route)
+    }
+
     pub fn hears(&self, now: Time) -> bool {
         now - self.heard_at < LAPSE
     }
 
-    /// Whether nothing has come by it since `other` appeared, as when the peer has moved there.
+    /// Whether nothing has come by it since `other` appeared, to which the peer has moved.
     pub fn is_replaced_by(&self, other: &Self) -> bool {
-        self.heard_at < other.added_at
+        other.is_peers_choice && self.heard_at < other.added_at
     }
 
     /// Of several, the least is the one to forget.
     pub fn worth(&self) -> impl Ord + use<> {
-        let named = matches!(self.proof, Proof::Named { .. });
-        (self.route.is_forwarded(), self.confirmed_at(), named, self.heard_at)
+        (self.route.is_forwarded(), self.confirmed_at().max(self.named_at), self.heard_at)
     }
 
-    pub fn name(&mut self) {
+    /// Its probes begin afresh, since the peer is likely to be trying too.
+    pub fn name(&mut self, now: Time) {
+        (self.named_at, self.unanswered_probes) = (Some(now), 0);
         if let Proof::Heard { credit } = self.proof {
             self.proof = Proof::Named { credit };
         }
@@ -154,6 +175,7 @@ impl Path {
 
     /// The peer says that it hears us by this path. Its word keeps a proof fresh, but makes none.
     pub fn confirm(&mut self, now: Time) {
+        self.is_peers_choice = true;
         if let Proof::Proven { confirmed_at } = &mut self.proof {
             *confirmed_at = now;
             self.unanswered_probes = 0;
@@ -175,7 +197,9 @@ impl Path {
             self.proof = Proof::Proven { confirmed_at: arrival };
             self.unanswered_probes = 0;
             let now = Micros(arrival.0);
-            self.timing.add((now - echo.sent_at.near(now)).max(Micros::ZERO));
+            let round_trip = (now - echo.sent_at.near(now)).max(Micros::ZERO);
+            self.timing.add(round_trip);
+            self.trial.add(round_trip);
         }
     }
 

@@ -9,7 +9,7 @@ fn at(ms: i64) -> Time {
 }
 
 fn on(route: Route) -> Paths {
-    Paths::new(at(0), Some(route), Entropy::new([1; 32]))
+    Paths::new(at(0), Some(route), Say::Chooses, Entropy::new([1; 32]))
 }
 
 fn in_use(paths: &Paths) -> Option<Route> {

@@ -4,7 +4,7 @@ use super::Script;
 use crate::config::{Config, DelayMode, Pacing};
 use crate::entropy::Entropy;
 use crate::ids::{Seat, Seats};
-use crate::session::{Core, Seating, Step, Visit};
+use crate::session::{Core, Entrance, Seating, Step, Visit};
 use crate::units::{MAX_COMMAND_SIZE, MAX_DATAGRAM_SIZE, Micros, Time};
 use crate::wire::Route;
 
@@ -49,7 +49,7 @@ impl Table {
         for (seat, seating) in (0..).zip(seats) {
             core.add_player(seat, *seating).expect("the seat is free");
         }
-        core.connect(self.now, visit);
+        core.connect(self.now, visit, Entrance::Address);
         if !self.cores.is_empty() {
             core.dial(self.now, Seats::one(Seat::HOSTS), vec![route(0)]);
         }

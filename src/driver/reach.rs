@@ -1,0 +1,168 @@
+//! Rooms, invites and searches.
+
+use super::Session;
+use crate::config::{Transport, within};
+use crate::endpoint::keys::derive_spectator_secret;
+use crate::error::Error;
+use crate::event::State;
+use crate::reach::invite::{Invite, Kind};
+use crate::reach::{self, Audience, Found, code};
+use crate::session::{Entrance, Visit, outreach};
+use crate::units::MAX_DESCRIPTION_SIZE;
+
+impl Session {
+    /// On the host, in place of [`connect`](Self::connect): opens a room on the nearest server of
+    /// [`Config::server_address`](crate::Config::server_address). Only those who have its code or
+    /// an invite can then take the open seats.
+    pub fn open_room(&self) -> Result<(), Error> {
+        self.start(None, None, Entrance::OpenRoom)
+    }
+
+    /// The code to read out, such as `K7QM-2XPD`. `None` until the server has answered; if none
+    /// does, the session ends with the reason.
+    pub fn room_code(&self) -> Result<Option<String>, Error> {
+        self.code_for(Audience::Players)
+    }
+
+    /// Likewise, a code that lets its holder watch and never play.
+    pub fn spectator_code(&self) -> Result<Option<String>, Error> {
+        self.code_for(Audience::Spectators)
+    }
+
+    /// As [`join`](Self::join), by a room's code, however the player has typed it.
+    pub fn join_room(&self, code: &str, seats: u32) -> Result<(), Error> {
+        self.start(Some(Visit::Join(seats)), None, Entrance::Room(code::parse(code)?))
+    }
+
+    /// As [`spectate`](Self::spectate), by either of a room's codes.
+    pub fn spectate_room(&self, code: &str) -> Result<(), Error> {
+        self.start(Some(Visit::Watch), None, Entrance::Room(code::parse(code)?))
+    }
+
+    /// On the host, in place of [`connect`](Self::connect): opens the game to those who have its
+    /// [`invite`](Self::invite). It takes no server, though one for STUN lets more homes meet.
+    pub fn open_invites(&self) -> Result<(), Error> {
+        self.start(None, None, Entrance::OpenInvites)
+    }
+
+    /// One line of text to pass on. On the host it lets its holder join. On a session that has
+    /// joined by an invite, it is the reply that the host gives to
+    /// [`accept_reply`](Self::accept_reply). `None` for up to 2 s, while addresses are gathered.
+    pub fn invite(&self) -> Result<Option<String>, Error> {
+        self.invite_for(Audience::Players)
+    }
+
+    /// Likewise on the host, an invite that lets its holder watch and never play.
+    pub fn spectator_invite(&self) -> Result<Option<String>, Error> {
+        self.invite_for(Audience::Spectators)
+    }
+
+    /// As [`join`](Self::join), by any text that has an invite in it.
+    pub fn join_invite(&self, invite: &str, seats: u32) -> Result<(), Error> {
+        let entrance = match Invite::parse(invite)? {
+            Invite { kind: Kind::Players(secret), card } => Entrance::Invite(secret, card),
+            Invite { kind: Kind::Spectators(_), .. } => {
+                return Err(Error::argument(
+                    "that invite is for watching; ask for the players' own",
+                ));
+            }
+            Invite { kind: Kind::Reply, .. } => return Err(is_a_reply()),
+        };
+        self.start(Some(Visit::Join(seats)), None, entrance)
+    }
+
+    /// As [`spectate`](Self::spectate), by either of a host's invites.
+    pub fn spectate_invite(&self, invite: &str) -> Result<(), Error> {
+        let Invite { kind, card } = Invite::parse(invite)?;
+        let secret = match kind {
+            Kind::Players(secret) => derive_spectator_secret(&secret),
+            Kind::Spectators(secret) => secret,
+            Kind::Reply => return Err(is_a_reply()),
+        };
+        self.start(Some(Visit::Watch), None, Entrance::Invite(secret, card))
+    }
+
+    /// On the host: opens this home's router to the caller whose reply this is. A host that is
+    /// behind a router needs it for every caller that comes by an invite from another home.
+    pub fn accept_reply(&self, reply: &str) -> Result<(), Error> {
+        let Invite { kind: Kind::Reply, card } = Invite::parse(reply)? else {
+            return Err(Error::argument(
+                "that is a host's invite; give the reply of one who has joined by yours",
+            ));
+        };
+        self.check_udp()?;
+        self.shared.act(|inner, now| inner.core.reach_mut().accept_reply(now, card))
+    }
+
+    /// On the host: one line, of up to [`MAX_DESCRIPTION_SIZE`] bytes, that searches show.
+    pub fn set_description(&self, text: &str) -> Result<(), Error> {
+        within(
+            "the description's size in bytes",
+            text.len() as f64,
+            0,
+            MAX_DESCRIPTION_SIZE as u32,
+        )?;
+        if text.contains(char::is_control) {
+            return Err(Error::argument(
+                "the description has a control character; give one plain line",
+            ));
+        }
+        self.check_udp()?;
+        self.shared.quietly(|core, _| core.reach_mut().set_description(text));
+        Ok(())
+    }
+
+    /// Before connecting: asks what game there is at a room's code or at `"host:port"`, or with
+    /// `None` what games there are on the LAN. It replaces any earlier search.
+    /// [`listing`](Self::listing) has the results, and the session can then join one.
+    pub fn search(&self, place: Option<&str>) -> Result<(), Error> {
+        self.check_udp()?;
+        let address = place.filter(|it| it.contains(':'));
+        address.map(|it| self.udp_remote(Some(it))).transpose()?;
+        let code = place.filter(|_| address.is_none()).map(code::parse).transpose()?;
+        self.shared.act(|inner, now| {
+            if inner.core.state() != State::Created {
+                return Err(Error::state("the session has connected; search with a new one"));
+            }
+            let (lan_port, reach) = (inner.core.config().lan_port, inner.core.reach_mut());
+            match (address, code) {
+                (Some(address), _) => reach.search_address(now, address),
+                (_, Some(_)) if !reach.has_servers() => return Err(outreach::needs_a_server()),
+                (_, Some(code)) => reach.search_room(now, code),
+                _ if lan_port == 0 => {
+                    return Err(Error::state("lan_port is 0; set it to search the LAN"));
+                }
+                _ => reach.search_lan(now, lan_port),
+            }
+            Ok(())
+        })
+    }
+
+    /// The `index`th game that the latest search has found.
+    pub fn listing(&self, index: u32) -> Result<Found, Error> {
+        let found = self.shared.quietly(|core, _| core.reach()?.found(index as usize));
+        found.ok_or(Error::state("there has been no search; search first"))
+    }
+
+    fn code_for(&self, audience: Audience) -> Result<Option<String>, Error> {
+        let code = self
+            .shared
+            .quietly(|core, _| core.reach().ok_or_else(reach::no_room)?.code(audience))?;
+        Ok(code.map(|code| code.to_string()))
+    }
+
+    fn invite_for(&self, audience: Audience) -> Result<Option<String>, Error> {
+        let invite = self.shared.quietly(|core, now| {
+            core.reach().ok_or_else(reach::no_invite)?.invite(now, audience)
+        })?;
+        Ok(invite.map(|invite| invite.to_string()))
+    }
+
+    fn check_udp(&self) -> Result<(), Error> {
+        (self.shared.transport == Transport::Udp).then_some(()).ok_or_else(outreach::needs_udp)
+    }
+}
+
+fn is_a_reply() -> Error {
+    Error::argument("that is a caller's reply, which is for the host; ask for the host's invite")
+}

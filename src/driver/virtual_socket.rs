@@ -1,0 +1,50 @@
+//! A session whose UDP socket, and whose system, are the simulator's.
+
+use std::net::SocketAddr;
+
+use super::Session;
+use super::inner::next_datagram;
+use crate::config::Config;
+use crate::error::Error;
+use crate::reach::needs::{Answer, Need};
+use crate::wire::Route;
+
+pub struct VirtualSocket<'a>(pub &'a Session);
+
+impl VirtualSocket<'_> {
+    /// The config must ask for UDP, and name addresses only by number.
+    pub fn session(config: &Config, seed: [u8; 32]) -> Result<Session, Error> {
+        Session::check(config).and_then(|()| Session::around(config, None, seed))
+    }
+
+    pub fn deliver(&self, from: SocketAddr, datagram: &[u8]) {
+        self.0
+            .shared
+            .quietly(|core, now| core.handle_datagram(now, &Route::Udp(from), datagram, None));
+    }
+
+    pub fn take(&self) -> Option<(SocketAddr, Vec<u8>)> {
+        self.0.shared.act(|inner, now| {
+            loop {
+                let next =
+                    next_datagram(&mut inner.core, &mut inner.impairment, now, &mut inner.buffer)?;
+                if let (Route::Udp(to), size) = next {
+                    return Some((to, inner.buffer[..size].to_vec()));
+                }
+            }
+        })
+    }
+
+    /// What came of the datagram just taken: nothing, or this error number.
+    pub fn report(&self, error: Option<i32>) {
+        self.0.shared.quietly(|core, now| core.handle_sent(now, error));
+    }
+
+    pub fn poll_need(&self) -> Option<Need> {
+        self.0.shared.quietly(|core, _| core.poll_need())
+    }
+
+    pub fn answer(&self, answer: Answer) {
+        self.0.shared.quietly(|core, now| core.reach_mut().handle_answer(now, answer));
+    }
+}

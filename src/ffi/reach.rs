@@ -1,0 +1,262 @@
+//! Rooms, invites and searches.
+
+use std::ffi::c_char;
+
+use super::boundary::{Growing, OutStruct, call, copy_out, required, text, write_text};
+use super::result::{FRAMELOCK_EMPTY, FRAMELOCK_NOT_READY, FRAMELOCK_OK, FramelockResult, ok_or};
+use super::session::FramelockSession;
+use super::stats::short;
+use crate::{Error, Found, Listing, Session};
+
+/// A buffer of this size holds any room code, its NUL included.
+pub const FRAMELOCK_CODE_SIZE: usize = 16;
+/// A buffer of this size holds any invite, its NUL included.
+pub const FRAMELOCK_INVITE_SIZE: usize = 320;
+/// The longest description of a game, in bytes, without its NUL.
+pub const FRAMELOCK_MAX_DESCRIPTION_SIZE: u32 = 127;
+/// The size of the description in a listing, its NUL included.
+pub const FRAMELOCK_DESCRIPTION_SIZE: usize = 128;
+/// The size of the address in a listing, its NUL included.
+pub const FRAMELOCK_ADDRESS_SIZE: usize = 64;
+
+/// A game that framelock_search() has found.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct FramelockListing {
+    /// The bytes of this struct that the library filled in.
+    pub struct_size: u32,
+    /// 1 if it has this session's game_id and input_size, without which it cannot be joined.
+    pub compatible: u32,
+    /// Its seats, taken or not.
+    pub player_count: u32,
+    /// Its frames per second are this over tick_rate_denominator.
+    pub tick_rate_numerator: u32,
+    /// See above.
+    pub tick_rate_denominator: u32,
+    /// One of FRAMELOCK_DELAY_*.
+    pub delay_mode: u32,
+    /// Its open seats that nobody has taken.
+    pub free_seats: u32,
+    /// How many more spectators its host would serve.
+    pub spectator_places: u32,
+    /// 1 while a match is on, during which nobody can take a seat.
+    pub under_way: u32,
+    /// 1 if its host has a key.
+    pub needs_key: u32,
+    /// The time that its answer took. 0 for a room.
+    pub round_trip_us: u32,
+    /// What to give to framelock_join(). Empty for a room, which is joined by its code.
+    pub address: [c_char; FRAMELOCK_ADDRESS_SIZE],
+    /// What its host has given to framelock_set_description(), in UTF-8.
+    pub description: [c_char; FRAMELOCK_DESCRIPTION_SIZE],
+}
+
+impl Growing for FramelockListing {
+    const FIRST_SIZE: usize = 236;
+}
+
+impl From<Listing> for FramelockListing {
+    fn from(listing: Listing) -> Self {
+        let (mut address, mut description) = ([0; _], [0; _]);
+        listing.address.into_iter().for_each(|it| write_text(&mut address, it));
+        write_text(&mut description, &listing.description);
+        Self {
+            struct_size: 0,
+            compatible: listing.compatible.into(),
+            player_count: listing.player_count,
+            tick_rate_numerator: listing.tick_rate.numerator,
+            tick_rate_denominator: listing.tick_rate.denominator,
+            delay_mode: listing.delay_mode as u32,
+            free_seats: listing.free_seats,
+            spectator_places: listing.spectator_places,
+            under_way: listing.under_way.into(),
+            needs_key: listing.needs_key.into(),
+            round_trip_us: short(listing.round_trip),
+            address,
+            description,
+        }
+    }
+}
+
+unsafe fn hand_over(
+    held: Option<String>,
+    (out, name): (*mut c_char, &'static str),
+    capacity: usize,
+    size: *mut usize,
+) -> Result<FramelockResult, Error> {
+    let content = held.as_ref().map_or(Vec::new(), |text| [text.as_bytes(), &[0]].concat());
+    unsafe { copy_out(&content, out.cast(), capacity, size, name) }?;
+    if held.is_none() && capacity > 0 {
+        unsafe { out.write(0) };
+    }
+    Ok(ok_or(held.is_some(), FRAMELOCK_NOT_READY))
+}
+
+/// On the host, in place of framelock_connect(): opens a room on the nearest server of
+/// `server_address`. Only those who have its code or an invite can then take the open seats.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_open_room(session: *mut FramelockSession) -> FramelockResult {
+    unsafe { call(session, Session::open_room) }
+}
+
+/// Copies the code to read out, such as "K7QM-2XPD". `size` counts its NUL, and a capacity of
+/// FRAMELOCK_CODE_SIZE always suffices. FRAMELOCK_NOT_READY until the server has answered; if none
+/// does, the session ends with the reason.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_get_room_code(
+    session: *const FramelockSession,
+    code: *mut c_char,
+    capacity: usize,
+    size: *mut usize,
+) -> FramelockResult {
+    unsafe {
+        call(session, |session| hand_over(session.room_code()?, (code, "code"), capacity, size))
+    }
+}
+
+/// As framelock_get_room_code(), for a code that lets its holder watch and never play.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_get_spectator_code(
+    session: *const FramelockSession,
+    code: *mut c_char,
+    capacity: usize,
+    size: *mut usize,
+) -> FramelockResult {
+    unsafe {
+        call(session, |session| {
+            hand_over(session.spectator_code()?, (code, "code"), capacity, size)
+        })
+    }
+}
+
+/// As framelock_join(), by a room's code, however the player has typed it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_join_room(
+    session: *mut FramelockSession,
+    code: *const c_char,
+    seats: u32,
+) -> FramelockResult {
+    unsafe { call(session, |session| session.join_room(required(code, "code")?, seats)) }
+}
+
+/// As framelock_spectate(), by either of a room's codes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_spectate_room(
+    session: *mut FramelockSession,
+    code: *const c_char,
+) -> FramelockResult {
+    unsafe { call(session, |session| session.spectate_room(required(code, "code")?)) }
+}
+
+/// On the host, in place of framelock_connect(): opens the game to those who have its invite. It
+/// takes no server, though one for STUN lets more homes meet.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_open_invites(session: *mut FramelockSession) -> FramelockResult {
+    unsafe { call(session, Session::open_invites) }
+}
+
+/// Copies one line of text to pass on. On the host it lets its holder join. On a session that has
+/// joined by an invite, it is the reply that the host gives to framelock_accept_reply(). `size`
+/// counts its NUL, and a capacity of FRAMELOCK_INVITE_SIZE always suffices. FRAMELOCK_NOT_READY
+/// for up to 2 s, while addresses are gathered.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_get_invite(
+    session: *const FramelockSession,
+    invite: *mut c_char,
+    capacity: usize,
+    size: *mut usize,
+) -> FramelockResult {
+    unsafe {
+        call(session, |session| hand_over(session.invite()?, (invite, "invite"), capacity, size))
+    }
+}
+
+/// As framelock_get_invite() on the host, for an invite that lets its holder watch and never play.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_get_spectator_invite(
+    session: *const FramelockSession,
+    invite: *mut c_char,
+    capacity: usize,
+    size: *mut usize,
+) -> FramelockResult {
+    unsafe {
+        call(session, |session| {
+            hand_over(session.spectator_invite()?, (invite, "invite"), capacity, size)
+        })
+    }
+}
+
+/// As framelock_join(), by any text that has an invite in it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_join_invite(
+    session: *mut FramelockSession,
+    invite: *const c_char,
+    seats: u32,
+) -> FramelockResult {
+    unsafe { call(session, |session| session.join_invite(required(invite, "invite")?, seats)) }
+}
+
+/// As framelock_spectate(), by either of a host's invites.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_spectate_invite(
+    session: *mut FramelockSession,
+    invite: *const c_char,
+) -> FramelockResult {
+    unsafe { call(session, |session| session.spectate_invite(required(invite, "invite")?)) }
+}
+
+/// On the host: opens this home's router to the caller whose reply this is. A host that is behind a
+/// router needs it for every caller that comes by an invite from another home.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_accept_reply(
+    session: *mut FramelockSession,
+    reply: *const c_char,
+) -> FramelockResult {
+    unsafe { call(session, |session| session.accept_reply(required(reply, "reply")?)) }
+}
+
+/// On the host: one line of UTF-8, of up to FRAMELOCK_MAX_DESCRIPTION_SIZE bytes, that searches show.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_set_description(
+    session: *mut FramelockSession,
+    description: *const c_char,
+) -> FramelockResult {
+    unsafe {
+        call(session, |session| session.set_description(required(description, "description")?))
+    }
+}
+
+/// Before connecting: asks what game there is at a room's code or at "host:port", or with NULL what
+/// games there are on the LAN. It replaces any earlier search. framelock_get_listing() has the
+/// results, and the session can then join one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_search(
+    session: *mut FramelockSession,
+    place: *const c_char,
+) -> FramelockResult {
+    unsafe { call(session, |session| session.search(text(place)?)) }
+}
+
+/// Gets the `index`th game that the latest search has found. FRAMELOCK_NOT_READY while it may yet
+/// find that many, and FRAMELOCK_EMPTY once it is over. Pass `sizeof(FramelockListing)` as `size`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_get_listing(
+    session: *const FramelockSession,
+    index: u32,
+    listing: *mut FramelockListing,
+    size: usize,
+) -> FramelockResult {
+    unsafe {
+        call(session, |session| {
+            let out = OutStruct::new(listing, size, "listing")?;
+            Ok(match session.listing(index)? {
+                Found::NotReady => FRAMELOCK_NOT_READY,
+                Found::Empty => FRAMELOCK_EMPTY,
+                Found::Here(found) => {
+                    out.set(found.into());
+                    FRAMELOCK_OK
+                }
+            })
+        })
+    }
+}

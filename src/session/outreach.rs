@@ -1,0 +1,172 @@
+//! Joins the reach to the player or viewer above it: datagrams pass through it, and its cards and
+//! secrets go to the endpoint.
+
+use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
+
+use super::role::{Role, either};
+use crate::config::{Config, Transport};
+use crate::error::Error;
+use crate::event::{EndReason, Ending, NoRoom, State};
+use crate::ids::{PeerId, Seat, Seats};
+use crate::reach::{Failure, News, Reach, Situation};
+use crate::units::Time;
+use crate::wire::Route;
+use crate::wire::card::Card;
+use crate::wire::room::{Code, Secret};
+
+/// How a session meets the others.
+#[derive(Clone, Copy)]
+pub enum Entrance {
+    /// By addresses or routes that the game knows.
+    Address,
+    OpenRoom,
+    OpenInvites,
+    Room(Code),
+    Invite(Secret, Card),
+}
+
+impl Entrance {
+    pub fn check(&self, config: &Config, is_host: bool) -> Result<(), Error> {
+        match self {
+            Self::Address => Ok(()),
+            _ if config.transport != Transport::Udp => Err(needs_udp()),
+            Self::OpenRoom | Self::OpenInvites if !is_host => Err(Error::state(
+                "only the host opens its game; add seat 0 as a local player first",
+            )),
+            Self::OpenRoom | Self::Room(_) if !names_a_server(config) => Err(needs_a_server()),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn takes_reach(&self, config: &Config) -> bool {
+        self.gathers(config) || config.discoverable && config.transport == Transport::Udp
+    }
+
+    fn gathers(&self, config: &Config) -> bool {
+        let has_helpers = names_a_server(config) || !config.relay_address.trim().is_empty();
+        !matches!(self, Self::Address) || has_helpers && config.transport == Transport::Udp
+    }
+}
+
+fn names_a_server(config: &Config) -> bool {
+    config.server_address.split(',').any(|server| !server.trim().is_empty())
+}
+
+pub fn needs_udp() -> Error {
+    Error::state("the transport is external; rooms, invites and searches need UDP")
+}
+
+pub fn needs_a_server() -> Error {
+    Error::state(
+        "rooms need a server; run `framelock serve`, and set server_address to what it prints",
+    )
+}
+
+/// The role has just begun to connect.
+pub(super) fn begin(now: Time, entrance: Entrance, reach: &mut Reach, role: &mut Role) {
+    let to_watch = matches!(role, Role::Viewer(_));
+    let base = role.base_mut();
+    reach.stop_search(now);
+    if entrance.gathers(&base.config) {
+        reach.gather(now, base.endpoint.handshakes().token());
+    }
+    match entrance {
+        Entrance::Address => {}
+        Entrance::OpenRoom | Entrance::OpenInvites => {
+            let secret = reach.host(now, matches!(entrance, Entrance::OpenRoom));
+            let keys = base.endpoint.handshakes_mut().keys_mut();
+            if base.config.discoverable { keys.offer(&secret) } else { keys.demand(&secret) }
+        }
+        Entrance::Room(code) => reach.enter(now, code, to_watch),
+        Entrance::Invite(secret, card) => reach.follow_invite(secret, card),
+    }
+    if let Entrance::Room(_) | Entrance::Invite(..) = entrance {
+        either!(&mut *role, it => it.dial(now, Seats::one(Seat::HOSTS), Vec::new()));
+    }
+    // Links swap cards only if there is one when they open.
+    role.base_mut().endpoint.set_own_card(now, reach.card());
+}
+
+/// Takes what is for the reach, and gives back what is for the endpoint.
+pub(super) fn sift<'a>(
+    now: Time,
+    from: SocketAddr,
+    datagram: &'a [u8],
+    reach: &mut Reach,
+    role: &Role,
+) -> Option<(Route, &'a [u8])> {
+    reach.handle_datagram(now, from, datagram, &role.base().config, || role.notice())
+}
+
+pub(super) fn poll_transmit(
+    now: Time,
+    reach: &mut Reach,
+    role: &mut Role,
+    out: &mut [u8],
+) -> Option<(Route, usize)> {
+    if now >= reach.timers_due() {
+        run_timers(now, reach, role);
+    }
+    loop {
+        match reach.poll_transmit(now, out).or_else(|| role.poll_transmit(now, out))? {
+            (Route::Relayed(peer), size) => match reach.wrap(now, peer, size, out) {
+                Some(wrapped) => return Some(wrapped),
+                None => continue,
+            },
+            direct => return Some(direct),
+        }
+    }
+}
+
+fn run_timers(now: Time, reach: &mut Reach, role: &mut Role) {
+    let (state, base) = (role.state(), role.base());
+    if matches!(state, State::Leaving | State::Ended) {
+        reach.leave_room(now);
+        if base.timers.due() == Time::NEVER {
+            return reach.close(now);
+        }
+    }
+    let situation = Situation {
+        calling: state == State::Connecting && role.peer() != Some(PeerId::HOST),
+        troubled: base.endpoint.is_troubled(now),
+        has_links: base.endpoint.has_links(),
+        notice: role.notice(),
+    };
+    reach.run_timers(now, &situation);
+    role.base_mut().endpoint.set_own_card(now, reach.card());
+    while let Some(news) = reach.poll_news() {
+        act_on(now, news, role);
+    }
+}
+
+fn act_on(now: Time, news: News, role: &mut Role) {
+    let (state, base) = (role.state(), role.base_mut());
+    match news {
+        _ if matches!(state, State::Leaving | State::Ended) => {}
+        News::Event(event) => base.events.push(event),
+        News::Secret(secret) => base.endpoint.handshakes_mut().keys_mut().present(&secret),
+        News::HostsCard(card) => {
+            base.endpoint.handle_hosts_card(now, card);
+            base.timers.wake(now);
+        }
+        News::CallersCard(card) => {
+            base.endpoint.handle_callers_card(now, card);
+            base.timers.wake(now);
+        }
+        News::Failed(Failure::Full) => {
+            role.end(
+                now,
+                Ending::new(EndReason::Refused, PeerId::HOST),
+                Some(NoRoom::Taken.into()),
+            );
+        }
+        News::Failed(failure) => {
+            let cause = base.send_errors.cause().map(|it| io::Error::from_raw_os_error(it).kind());
+            let is_forbidden =
+                failure == Failure::Silent && cause == Some(ErrorKind::PermissionDenied);
+            let reason = if is_forbidden { EndReason::UdpBlocked } else { failure.reason() };
+            role.end(now, Ending { reason, peer: role.peer() }, None);
+        }
+    }
+}

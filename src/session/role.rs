@@ -1,0 +1,71 @@
+//! A session is a player until it is told to watch.
+
+use super::base::Base;
+use super::player::Player;
+use super::viewer::Viewer;
+use crate::event::{EndReason, Ending, Mismatch, State};
+use crate::ids::PeerId;
+use crate::units::Time;
+use crate::wire::Route;
+use crate::wire::greeting::Terms;
+use crate::wire::notice::Notice;
+
+pub enum Role {
+    Player(Box<Player>),
+    Viewer(Box<Viewer>),
+}
+
+/// For what both roles do, each in its own way.
+macro_rules! either {
+    ($role:expr, $it:ident => $action:expr) => {
+        match $role {
+            Role::Player($it) => $action,
+            Role::Viewer($it) => $action,
+        }
+    };
+}
+pub(super) use either;
+
+impl Role {
+    pub fn base(&self) -> &Base {
+        either!(self, it => &it.base)
+    }
+
+    pub fn base_mut(&mut self) -> &mut Base {
+        either!(self, it => &mut it.base)
+    }
+
+    pub fn state(&self) -> State {
+        either!(self, it => it.state())
+    }
+
+    /// The id by which the others know it, if it has a seat.
+    pub fn peer(&self) -> Option<PeerId> {
+        if let Self::Player(player) = self { player.party().door().local().holder() } else { None }
+    }
+
+    pub fn notice(&self) -> Option<Notice<'static>> {
+        if let Self::Player(player) = self { player.notice() } else { None }
+    }
+
+    pub fn poll_transmit(&mut self, now: Time, out: &mut [u8]) -> Option<(Route, usize)> {
+        either!(self, it => it.poll_transmit(now, out))
+    }
+
+    pub fn end(&mut self, now: Time, ending: Ending, mismatch: Option<Mismatch>) {
+        either!(self, it => it.end(now, ending, mismatch));
+    }
+
+    /// The host has answered our hello with its settings.
+    pub fn follow_host(&mut self, now: Time, terms: Terms) {
+        let ours = &self.base().config;
+        if self.state() != State::Connecting || self.peer().is_some() {
+            return;
+        }
+        let is_asked_for = ours.follow_host && Terms::of(ours).can_follow(&terms);
+        match terms.applied_to(ours).filter(|_| is_asked_for && Terms::of(ours) != terms) {
+            Some(config) => either!(self, it => it.reconfigure(now, config)),
+            None => self.end(now, Ending::new(EndReason::ProtocolViolation, PeerId::HOST), None),
+        }
+    }
+}
