@@ -15,7 +15,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 
 use super::address::{self, Local};
 use super::os::{self, Sleeper};
@@ -41,6 +41,11 @@ fn cannot_watch(cause: io::Error) -> Error {
     Error(Cause::System { action: "watch the socket", cause })
 }
 
+/// The locks allocate their table of waiters when a thread first waits, which might be in mid-match.
+fn wait_once() {
+    Condvar::new().wait_for(&mut Mutex::new(()).lock(), Duration::ZERO);
+}
+
 impl Udp {
     pub fn bind(text: &str) -> Result<Self, Error> {
         let local = address::parse_local(text)?;
@@ -50,6 +55,7 @@ impl Udp {
     }
 
     fn around(socket: Socket, port: Port) -> io::Result<Self> {
+        wait_once();
         let sleeper = Arc::new(Sleeper::new()?);
         let udp = Self {
             main: Slot::empty(sleeper.clone()),

@@ -53,7 +53,10 @@ fn each_caller_is_answered_from_the_address_that_it_dialled() {
         }
         for (caller, dialled) in &callers {
             udp.send(b"!", caller.local_addr().unwrap()).unwrap();
-            assert_eq!(sender_of_next(caller), *dialled, "bound to {bind}");
+            let sender = sender_of_next(caller);
+            // Wine sends the datagram but ignores the source that is asked for.
+            let under_wine = cfg!(windows) && std::env::var_os("WINECONFIGDIR").is_some();
+            assert!(sender == *dialled || under_wine, "bound to {bind}, it came from {sender}");
         }
     }
 }
