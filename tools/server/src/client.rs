@@ -1,0 +1,164 @@
+//! The least that can talk to a server, for its tests, its fuzzer and its benchmark. It is sans-IO,
+//! and repeats no request of the room protocol.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use framelock::internals::channel::{Channel, NOISE_SIZE, Noise, Opening};
+use framelock::internals::room::{Body, Cookie, Packet, Reply, Request};
+use turn_client_proto::api::{Transmit, TurnConfig, TurnEvent, TurnRecvRet};
+use turn_client_proto::prelude::*;
+use turn_client_proto::types::{TransportType, TurnCredentials};
+use turn_client_proto::udp::TurnClientUdp;
+
+use crate::keyed::Keyed;
+use crate::relay::instant;
+
+const UDP: TransportType = TransportType::Udp;
+
+enum Phase {
+    Unchallenged,
+    Opening(Opening, Noise),
+    Open(Channel),
+}
+
+/// One conversation of the room protocol.
+pub struct RoomClient {
+    id: u64,
+    cookie: Cookie,
+    phase: Phase,
+    /// The request that has had no reply yet.
+    pending: Option<Vec<u8>>,
+    reply: Vec<u8>,
+}
+
+impl RoomClient {
+    /// Its keys follow from `id`, so they are no secret.
+    pub fn new(id: u64) -> Self {
+        Self { id, cookie: [0; _], phase: Phase::Unchallenged, pending: None, reply: Vec::new() }
+    }
+
+    /// The datagram that asks this, or that begins the handshake after which it is asked.
+    pub fn ask(&mut self, request: &Request<'_>) -> Vec<u8> {
+        self.ask_raw(request.write(&mut [0; _]))
+    }
+
+    /// As `ask`, with bytes that need not be a request.
+    pub fn ask_raw(&mut self, plain: &[u8]) -> Vec<u8> {
+        self.pending = Some(plain.to_vec());
+        self.next_datagram().expect("a request is pending")
+    }
+
+    /// Whether the last request has had no reply.
+    pub fn is_waiting(&self) -> bool {
+        self.pending.is_some()
+    }
+
+    /// The newest reply, be it an answer or a push.
+    pub fn reply(&self) -> Option<Reply<'_>> {
+        Reply::read(&self.reply).ok()
+    }
+
+    /// Returns what to send in turn.
+    pub fn handle_datagram(&mut self, datagram: &[u8]) -> Option<Vec<u8>> {
+        let packet = Packet::read(datagram).ok().filter(|packet| packet.id == self.id)?;
+        let phase = std::mem::replace(&mut self.phase, Phase::Unchallenged);
+        if let Body::Challenge { cookie, .. } = packet.body {
+            self.cookie = cookie;
+        }
+        self.phase = match (packet.body, phase) {
+            (Body::Challenge { key, .. }, Phase::Unchallenged) => {
+                let seed = Keyed::new(&key, "client").hash(&[&self.id.to_le_bytes()]);
+                let (opening, noise) = Opening::new(&key, seed)?;
+                Phase::Opening(opening, noise)
+            }
+            (Body::Opened { noise }, Phase::Opening(opening, first)) => {
+                opening.finish(noise).map_or_else(|it| Phase::Opening(it, first), Phase::Open)
+            }
+            (Body::Reply { sealed }, Phase::Open(mut channel)) => {
+                if let Some(plain) = channel.open(sealed, &mut [0; _]) {
+                    self.reply = plain.to_vec();
+                    self.pending = None;
+                }
+                Phase::Open(channel)
+            }
+            (Body::Forgotten, _) => Phase::Unchallenged,
+            (_, phase) => phase,
+        };
+        self.next_datagram()
+    }
+
+    fn next_datagram(&mut self) -> Option<Vec<u8>> {
+        let (plain, cookie, buffer) = (self.pending.as_ref()?, self.cookie, &mut [0; _]);
+        let body = match &mut self.phase {
+            Phase::Unchallenged => Body::Open { cookie: [0; _], noise: &[0; NOISE_SIZE] },
+            Phase::Opening(_, noise) => Body::Open { cookie, noise },
+            Phase::Open(channel) => Body::Request { cookie, sealed: channel.seal(plain, buffer) },
+        };
+        Some(Packet { id: self.id, body }.write(&mut [0; _]).to_vec())
+    }
+}
+
+/// One allocation at any TURN server.
+pub struct RelayClient {
+    turn: TurnClientUdp,
+}
+
+impl RelayClient {
+    /// Starts to allocate.
+    pub fn new(server: SocketAddr, username: &str, password: &str) -> Self {
+        let config = TurnConfig::new(TurnCredentials::new(username, password));
+        let local = (Ipv4Addr::UNSPECIFIED, 1).into();
+        Self { turn: TurnClientUdp::allocate(local, server, config) }
+    }
+
+    /// `None` unless it has an allocation.
+    pub fn relayed(&self) -> Option<SocketAddr> {
+        self.turn.relayed_addresses().next().map(|(_, address)| address)
+    }
+
+    /// Asks for a permission, unless it has one or has no allocation.
+    pub fn permit(&mut self, now: Duration, peer: SocketAddr) {
+        _ = self.turn.create_permission(UDP, peer.ip(), instant(now));
+    }
+
+    /// Asks for a channel, unless it has one or has no allocation.
+    pub fn bind(&mut self, now: Duration, peer: SocketAddr) {
+        _ = self.turn.bind_channel(UDP, peer, instant(now));
+    }
+
+    /// Gives the allocation up.
+    pub fn delete(&mut self, now: Duration) {
+        _ = self.turn.delete(instant(now));
+    }
+
+    /// The datagram that carries `payload` to `peer`, if there is a permission.
+    pub fn wrap(&mut self, now: Duration, peer: SocketAddr, payload: &[u8]) -> Option<Vec<u8>> {
+        Some(self.turn.send_to(UDP, peer, payload, instant(now)).ok()??.data.build())
+    }
+
+    /// Returns the peer and its payload, if the datagram is from one.
+    pub fn handle_datagram(
+        &mut self,
+        now: Duration,
+        datagram: &[u8],
+    ) -> Option<(SocketAddr, Vec<u8>)> {
+        let datagram =
+            Transmit::new(datagram, UDP, self.turn.remote_addr(), self.turn.local_addr());
+        match self.turn.recv(datagram, instant(now)) {
+            TurnRecvRet::PeerData(data) => Some((data.peer, data.data().to_vec())),
+            _ => None,
+        }
+    }
+
+    /// The next request that is due, be it new, a repeat or a refresh.
+    pub fn poll_transmit(&mut self, now: Duration) -> Option<Vec<u8>> {
+        self.turn.poll(instant(now));
+        self.turn.poll_transmit(instant(now)).map(|transmit| transmit.data.to_vec())
+    }
+
+    /// The next outcome of a request.
+    pub fn poll_event(&mut self) -> Option<TurnEvent> {
+        self.turn.poll_event()
+    }
+}

@@ -1,0 +1,133 @@
+//! What the server has done, for logs and metrics. Nothing here holds a code, a secret or any text
+//! of a caller's.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::net::SocketAddr;
+
+/// Events that nobody polls are dropped beyond this many.
+const MAX_EVENTS: usize = 1024;
+
+/// One of the limits in [`Settings`](crate::Settings), under the same name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs)]
+pub enum Limit {
+    MaxRooms,
+    MaxConversations,
+    RoomsPerCaller,
+    ConversationsPerCaller,
+    Guesses,
+    Handshakes,
+    Pushes,
+    StunAnswers,
+    TurnChallenges,
+    RelayedBytes,
+}
+
+impl Limit {
+    /// Each with its name in logs and metrics, in the order of [`Counters::limited`].
+    pub const ALL: [(Self, &str); 10] = [
+        (Self::MaxRooms, "max-rooms"),
+        (Self::MaxConversations, "max-conversations"),
+        (Self::RoomsPerCaller, "rooms-per-caller"),
+        (Self::ConversationsPerCaller, "conversations-per-caller"),
+        (Self::Guesses, "guesses"),
+        (Self::Handshakes, "handshakes"),
+        (Self::Pushes, "pushes"),
+        (Self::StunAnswers, "stun-answers"),
+        (Self::TurnChallenges, "turn-challenges"),
+        (Self::RelayedBytes, "relayed-bytes"),
+    ];
+}
+
+/// Worth a line of the log. Rooms are numbered from 1 as they open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs)]
+pub enum Event {
+    RoomOpened { room: u64, by: SocketAddr },
+    Entered { room: u64, by: SocketAddr },
+    Left { room: u64, by: SocketAddr },
+    FellSilent { room: u64, by: SocketAddr },
+    RoomEmptied { room: u64 },
+    Allocated { room: u64, by: SocketAddr },
+    PeerForbidden { room: u64, by: SocketAddr },
+    Limited { limit: Limit, by: SocketAddr },
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::RoomOpened { room, by } => write!(out, "opened room={room} by={by}"),
+            Self::Entered { room, by } => write!(out, "entered room={room} by={by}"),
+            Self::Left { room, by } => write!(out, "left room={room} by={by}"),
+            Self::FellSilent { room, by } => write!(out, "fell-silent room={room} by={by}"),
+            Self::RoomEmptied { room } => write!(out, "emptied room={room}"),
+            Self::Allocated { room, by } => write!(out, "allocated room={room} by={by}"),
+            Self::PeerForbidden { room, by } => write!(out, "peer-forbidden room={room} by={by}"),
+            Self::Limited { limit, by } => {
+                write!(out, "limited limit={} by={by}", Limit::ALL[limit as usize].1)
+            }
+        }
+    }
+}
+
+/// Totals since the server started.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counters {
+    /// Datagrams of any kind that came in.
+    pub datagrams: u64,
+    /// Conversations begun.
+    pub handshakes: u64,
+    /// Rooms opened.
+    pub rooms_opened: u64,
+    /// Guesses at a code that were wrong.
+    pub wrong_codes: u64,
+    /// Answers to STUN Binding requests.
+    pub stun_answers: u64,
+    /// Datagrams that the relay passed on.
+    pub relayed_datagrams: u64,
+    /// Their UDP payload as it left.
+    pub relayed_bytes: u64,
+    /// Permissions and channels refused for leading out of the relay.
+    pub forbidden_peers: u64,
+    /// What each of [`Limit::ALL`] has refused.
+    pub limited: [u64; Limit::ALL.len()],
+}
+
+#[derive(Default)]
+pub struct Journal {
+    pub counters: Counters,
+    events: VecDeque<Event>,
+}
+
+impl Journal {
+    pub fn note(&mut self, event: Event) {
+        match event {
+            Event::RoomOpened { .. } => self.counters.rooms_opened += 1,
+            Event::PeerForbidden { .. } => self.counters.forbidden_peers += 1,
+            Event::Limited { limit, .. } => self.counters.limited[limit as usize] += 1,
+            _ => {}
+        }
+        if self.events.len() < MAX_EVENTS {
+            self.events.push_back(event);
+        }
+    }
+
+    pub fn note_limit(&mut self, limit: Limit, by: SocketAddr) {
+        self.note(Event::Limited { limit, by });
+    }
+
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.events.pop_front()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn limits_are_listed_in_their_order() {
+        assert!(Limit::ALL.iter().enumerate().all(|(index, (limit, _))| *limit as usize == index));
+    }
+}

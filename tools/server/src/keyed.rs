@@ -1,0 +1,47 @@
+//! Values that cannot be foretold without a key: cookies, codes and the server's random numbers.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use blake2::Blake2sMac256;
+use blake2::digest::{KeyInit, Mac};
+
+#[derive(Clone)]
+pub struct Keyed(Blake2sMac256);
+
+impl Keyed {
+    /// Hashes of different purposes say nothing of each other.
+    pub fn new(key: &[u8; 32], purpose: &str) -> Self {
+        let with = |key: &[u8; 32]| Self(Blake2sMac256::new(key.into()));
+        with(&with(key).hash(&[purpose.as_bytes()]))
+    }
+
+    pub fn hash<const N: usize>(&self, parts: &[&[u8]]) -> [u8; N] {
+        let mut mac = self.0.clone();
+        parts.iter().for_each(|part| mac.update(part));
+        *mac.finalize().as_bytes().first_chunk().expect("no more than a hash is asked for")
+    }
+}
+
+pub struct Random {
+    keyed: Keyed,
+    count: u64,
+}
+
+impl Random {
+    pub fn new(seed: &[u8; 32], purpose: &str) -> Self {
+        Self { keyed: Keyed::new(seed, purpose), count: 0 }
+    }
+
+    /// With the time mixed in, a server that restarts with the same seed does not repeat itself.
+    pub fn bytes<const N: usize>(&mut self, now: Duration) -> [u8; N] {
+        self.count += 1;
+        self.keyed.hash(&[&self.count.to_le_bytes(), &now.as_nanos().to_le_bytes()])
+    }
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(2 * bytes.len());
+    bytes.iter().for_each(|byte| _ = write!(text, "{byte:02x}"));
+    text
+}

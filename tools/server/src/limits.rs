@@ -1,0 +1,127 @@
+//! What one caller may do and hold.
+
+use std::collections::HashMap;
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+use std::time::Duration;
+
+use crate::recent::Recent;
+use crate::settings::Rate;
+
+/// The callers that one throttle remembers. Each throttle has a table of its own, so that forged
+/// senders of STUN cannot push a guesser out of the table of guesses.
+const REMEMBERED: usize = 32_768;
+const MINUTE: Duration = Duration::from_secs(60);
+
+/// An IPv4 address, or the /64 of an IPv6 address, since one home has all of that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Caller(IpAddr);
+
+impl Caller {
+    pub fn at(address: SocketAddr) -> Self {
+        Self(match address.ip() {
+            IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() >> 64 << 64).into(),
+            ip => ip,
+        })
+    }
+}
+
+/// A token bucket for each caller, kept as the time at which it will be full again.
+pub struct Throttle {
+    rate: Rate,
+    full_at: Recent<Caller, Duration>,
+}
+
+impl Throttle {
+    pub fn new(rate: Rate) -> Self {
+        Self { rate, full_at: Recent::new(time_to_earn(rate, rate.burst), REMEMBERED) }
+    }
+
+    pub fn has_one(&self, now: Duration, caller: Caller) -> bool {
+        self.after_taking(now, caller, 1).is_some()
+    }
+
+    /// Takes all of `count` or nothing.
+    pub fn take(&mut self, now: Duration, caller: Caller, count: usize) -> bool {
+        let Some(full_at) = self.after_taking(now, caller, count) else { return false };
+        self.full_at.insert(now, caller, full_at);
+        true
+    }
+
+    pub fn run_timers(&mut self, now: Duration) {
+        self.full_at.expire(now);
+    }
+
+    fn after_taking(&self, now: Duration, caller: Caller, count: usize) -> Option<Duration> {
+        let before = self.full_at.get(&caller).map_or(now, |full_at| now.max(*full_at));
+        let after = before + time_to_earn(self.rate, count as u64);
+        let fits = after - now <= time_to_earn(self.rate, self.rate.burst);
+        (fits && count as u64 <= self.rate.burst).then_some(after)
+    }
+}
+
+fn time_to_earn(rate: Rate, count: u64) -> Duration {
+    let nanos = MINUTE.as_nanos() * u128::from(count) / u128::from(rate.per_minute.max(1));
+    Duration::from_nanos(nanos.try_into().unwrap_or(u64::MAX))
+}
+
+/// How many of something each caller holds. It has no more entries than there are such things.
+pub struct Quota {
+    most: usize,
+    held: HashMap<Caller, usize>,
+}
+
+impl Quota {
+    pub fn new(most: usize) -> Self {
+        Self { most, held: HashMap::new() }
+    }
+
+    pub fn is_used_up(&self, caller: Caller) -> bool {
+        self.held.get(&caller).copied().unwrap_or(0) >= self.most
+    }
+
+    pub fn take(&mut self, caller: Caller) {
+        *self.held.entry(caller).or_default() += 1;
+    }
+
+    pub fn give_back(&mut self, caller: Caller) {
+        let held = self.held.get_mut(&caller).expect("it was taken");
+        *held -= 1;
+        if *held == 0 {
+            self.held.remove(&caller);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn caller(address: &str) -> Caller {
+        Caller::at(address.parse().unwrap())
+    }
+
+    #[test]
+    fn a_home_in_ipv6_is_one_caller() {
+        assert_eq!(caller("[2001:db8:0:1::1]:1"), caller("[2001:db8:0:1:ffff::2]:2"));
+        assert_ne!(caller("[2001:db8:0:1::1]:1"), caller("[2001:db8:0:2::1]:1"));
+    }
+
+    #[test]
+    fn a_burst_is_followed_by_the_steady_rate() {
+        let mut throttle = Throttle::new(Rate { burst: 20, per_minute: 30 });
+        let mut taken_at = |secs| {
+            let now = Duration::from_secs(secs);
+            (0..100).filter(|_| throttle.take(now, caller("203.0.113.1:1"), 1)).count()
+        };
+        assert_eq!([0, 1, 2, 8, 1000].map(&mut taken_at), [20, 0, 1, 3, 20]);
+    }
+
+    #[test]
+    fn countless_callers_fill_only_a_bounded_table() {
+        let mut throttle = Throttle::new(Rate::per_second(1, 1));
+        for ip in 0..2 * REMEMBERED as u32 {
+            assert!(throttle.take(Duration::ZERO, Caller(IpAddr::V4(ip.into())), 1));
+        }
+        assert_eq!(throttle.full_at.len(), REMEMBERED);
+    }
+}

@@ -1,0 +1,126 @@
+//! Each member's credentials for a relay, be it ours or an outside one.
+
+use std::collections::HashMap;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use framelock::internals::room::{Code, Grant};
+use hmac::{Hmac, Mac};
+use sha1::Sha1;
+
+use crate::conversations::ConversationId;
+use crate::keyed::{Random, hex};
+use crate::rooms::RoomId;
+use crate::settings::{OutsideRelays, Settings};
+
+/// Of credentials for an outside relay. They are renewed halfway, which also forgives a relay
+/// whose clock is ahead by less than that.
+const OUTSIDE_LIFETIME: Duration = Duration::from_secs(3600);
+
+pub struct Pass {
+    pub room: RoomId,
+    pub username: String,
+    pub password: String,
+    relay: Relay,
+}
+
+enum Relay {
+    Own,
+    Outside { addresses: [Option<SocketAddr>; 2], name: [u8; 8], renew_at: Duration },
+}
+
+pub struct Passes {
+    second_port: u16,
+    outside: Option<OutsideRelays>,
+    random: Random,
+    held: HashMap<ConversationId, Pass>,
+}
+
+impl Passes {
+    pub fn new(settings: &Settings, seed: &[u8; 32]) -> Self {
+        Self {
+            second_port: settings.second_port,
+            outside: settings.outside_relays.clone().filter(|it| !it.servers.is_empty()),
+            random: Random::new(seed, "passes"),
+            held: HashMap::new(),
+        }
+    }
+
+    pub fn are_for_own_relay(&self) -> bool {
+        self.outside.is_none()
+    }
+
+    pub fn room_of(&self, id: ConversationId) -> Option<RoomId> {
+        self.held.get(&id).map(|pass| pass.room)
+    }
+
+    /// The code chooses among outside relays, so a room keeps its own even through a restart.
+    pub fn issue(&mut self, now: Duration, id: ConversationId, room: RoomId, code: Code) -> &Pass {
+        let name = self.random.bytes(now);
+        let pass = match &self.outside {
+            None => {
+                let password = hex(&self.random.bytes::<16>(now));
+                Pass { room, username: hex(&name), password, relay: Relay::Own }
+            }
+            Some(OutsideRelays { servers, secret }) => {
+                let choice = usize::from(u16::from_le_bytes([code.0[3], code.0[4]]));
+                outside_pass(now, room, servers[choice % servers.len()], name, secret)
+            }
+        };
+        self.held.entry(id).insert_entry(pass).into_mut()
+    }
+
+    pub fn withdraw(&mut self, id: ConversationId) -> Option<Pass> {
+        self.held.remove(&id)
+    }
+
+    pub fn hand_to(&mut self, id: ConversationId, pass: Pass) {
+        self.held.insert(id, pass);
+    }
+
+    pub fn grant(&mut self, now: Duration, id: ConversationId) -> Grant<'_> {
+        let pass = self.held.get_mut(&id).expect("a member has a pass");
+        let relay = match (&pass.relay, &self.outside) {
+            (&Relay::Outside { addresses, name, renew_at }, Some(outside)) => {
+                if now >= renew_at {
+                    *pass = outside_pass(now, pass.room, addresses, name, &outside.secret);
+                }
+                addresses
+            }
+            _ => [None; 2],
+        };
+        let Pass { username, password, .. } = pass;
+        Grant { second_port: self.second_port, relay, username, password }
+    }
+}
+
+fn outside_pass(
+    now: Duration,
+    room: RoomId,
+    addresses: [Option<SocketAddr>; 2],
+    name: [u8; 8],
+    secret: &[u8],
+) -> Pass {
+    let username = format!("{}:{}", (now + OUTSIDE_LIFETIME).as_secs(), hex(&name));
+    let relay = Relay::Outside { addresses, name, renew_at: now + OUTSIDE_LIFETIME / 2 };
+    Pass { room, password: shared_secret_password(secret, &username), username, relay }
+}
+
+fn shared_secret_password(secret: &[u8], username: &str) -> String {
+    let mac = Hmac::<Sha1>::new_from_slice(secret).expect("HMAC takes a key of any length");
+    BASE64_STANDARD.encode(mac.chain_update(username).finalize().into_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_outside_password_is_the_base64_of_an_hmac_sha1() {
+        // The second test case of RFC 2202.
+        let password = shared_secret_password(b"Jefe", "what do ya want for nothing?");
+        let digest = BASE64_STANDARD.decode(password).unwrap();
+        assert_eq!(hex(&digest), "effcdf6ae5eb2fa2d27416d5f184df9c259a7c79");
+    }
+}

@@ -1,0 +1,296 @@
+//! A TURN relay with no sockets of its own. Relayed addresses are virtual, and a datagram can only
+//! pass between two allocations of one room, so the relay cannot be turned on anything else.
+
+mod agent;
+mod allocation;
+mod login;
+
+use std::collections::HashMap;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use turn_server_proto::types::channel::ChannelData;
+use turn_server_proto::types::message::{ALLOCATE, CHANNEL_BIND, CREATE_PERMISSION, REFRESH, SEND};
+use turn_server_proto::types::stun::attribute::ErrorCode;
+use turn_server_proto::types::stun::message::{Message, MessageClass};
+
+use self::agent::Agent;
+pub use self::agent::instant;
+use self::allocation::{Allocation, is_success, names_outside_peer};
+use self::login::{Login, Signer, User};
+use crate::journal::{Event, Journal, Limit};
+use crate::keyed::Random;
+use crate::limits::{Caller, Throttle};
+use crate::recent::Recent;
+use crate::rooms::RoomId;
+use crate::settings::Settings;
+
+/// Of every relayed address. It is from a range for documentation, so no real peer has it.
+pub const RELAY_IP: IpAddr = IpAddr::V4(Ipv4Addr::new(192, 0, 2, 1));
+const LOWEST_PORT: u16 = 1024;
+/// Four of a session's echoes. Allocate requests do not count, so that a client which has lost
+/// track of its allocation gets a new one in the end.
+const IDLE_LIFETIME: Duration = Duration::from_secs(40);
+/// How long an allocation outlives its membership, for goodbyes.
+const FAREWELL: Duration = Duration::from_secs(5);
+/// Well below the number of ports, so a room always has a free one.
+const MAX_LEAVING: usize = 16_384;
+const STRANGER_LIFETIME: Duration = Duration::from_secs(10);
+const MAX_STRANGERS: usize = 4096;
+/// IPv4 and UDP, so that empty datagrams are not free.
+const HEADERS_SIZE: usize = 28;
+
+/// A member's place at the relay. A port means something only within its room.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Slot {
+    room: RoomId,
+    port: u16,
+}
+
+impl Slot {
+    fn relayed(self) -> SocketAddr {
+        SocketAddr::new(RELAY_IP, self.port)
+    }
+}
+
+pub struct Relay {
+    random: Random,
+    members: HashMap<User, (Slot, Login)>,
+    /// Every slot that is taken, with the client address of its allocation.
+    slots: HashMap<Slot, Option<SocketAddr>>,
+    allocations: Recent<SocketAddr, Allocation>,
+    leaving: Recent<Slot, ()>,
+    /// Addresses that have been sent a nonce. These agents know no user.
+    strangers: Recent<SocketAddr, Agent>,
+    challenges: Throttle,
+    bytes: Throttle,
+    buffer: Vec<u8>,
+}
+
+impl Relay {
+    pub fn new(settings: &Settings, seed: &[u8; 32]) -> Self {
+        Self {
+            random: Random::new(seed, "relayed ports"),
+            members: HashMap::new(),
+            slots: HashMap::new(),
+            allocations: Recent::lasting(IDLE_LIFETIME),
+            leaving: Recent::new(FAREWELL, MAX_LEAVING),
+            strangers: Recent::new(STRANGER_LIFETIME, MAX_STRANGERS),
+            challenges: Throttle::new(settings.turn_challenges),
+            bytes: Throttle::new(settings.relayed_bytes),
+            buffer: Vec::new(),
+        }
+    }
+
+    pub fn allocations(&self) -> usize {
+        self.allocations.len()
+    }
+
+    /// The port is random, so that what peers remember from before a restart leads nowhere.
+    pub fn admit(&mut self, now: Duration, room: RoomId, username: &str, password: &str) {
+        let slot = loop {
+            let slot = Slot { room, port: u16::from_le_bytes(self.random.bytes(now)) };
+            if slot.port >= LOWEST_PORT && !self.slots.contains_key(&slot) {
+                break slot;
+            }
+        };
+        self.slots.insert(slot, None);
+        self.members.insert(User::named(username), (slot, Login::new(username, password)));
+    }
+
+    pub fn dismiss(&mut self, now: Duration, username: &str) {
+        let (slot, _) = self.members.remove(&User::named(username)).expect("it was admitted");
+        if self.slots[&slot].is_none() {
+            self.free(slot);
+        } else if let Some((oldest, ())) = self.leaving.insert(now, slot, ()) {
+            self.free(oldest);
+        }
+    }
+
+    pub fn run_timers(&mut self, now: Duration) {
+        for (slot, ()) in self.leaving.expire(now) {
+            self.free(slot);
+        }
+        for (_, allocation) in self.allocations.expire(now) {
+            self.slots.insert(allocation.slot, None);
+        }
+        self.strangers.expire(now);
+        self.challenges.run_timers(now);
+        self.bytes.run_timers(now);
+    }
+
+    pub fn handle_channel_data(
+        &mut self,
+        now: Duration,
+        from: SocketAddr,
+        datagram: &[u8],
+        journal: &mut Journal,
+        send: &mut impl FnMut(SocketAddr, &[u8]),
+    ) {
+        if ChannelData::parse(datagram).is_ok() {
+            self.forward(now, from, datagram, journal, send);
+        }
+    }
+
+    /// Other methods never reach `TurnServer`: its Connect, for one, keeps state without bound.
+    pub fn handle_message(
+        &mut self,
+        now: Duration,
+        from: SocketAddr,
+        message: &Message<'_>,
+        journal: &mut Journal,
+        send: &mut impl FnMut(SocketAddr, &[u8]),
+    ) {
+        match (message.class(), message.method()) {
+            (MessageClass::Indication, SEND) => {
+                self.forward(now, from, message.as_bytes(), journal, send);
+            }
+            (MessageClass::Request, ALLOCATE | REFRESH | CREATE_PERMISSION | CHANNEL_BIND) => {
+                let signer = self.living(now, from).and_then(|it| it.login.verify(message));
+                let answer = match signer {
+                    Some(signer) => self.answer_owner(now, from, message, &signer, journal),
+                    None => self.answer_stranger(now, from, message, journal),
+                };
+                if let Some(answer) = answer {
+                    send(from, &answer);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn forward(
+        &mut self,
+        now: Duration,
+        from: SocketAddr,
+        datagram: &[u8],
+        journal: &mut Journal,
+        send: &mut impl FnMut(SocketAddr, &[u8]),
+    ) -> Option<()> {
+        self.living(now, from)?;
+        self.charge(now, from, datagram, journal)?;
+        let sender = self.allocations.touch(now, &from)?;
+        let (peer, payload) = sender.agent.unwrap(now, datagram)?;
+        let source = sender.slot;
+        let target = Slot { port: peer.port(), ..source };
+        let to = (*self.slots.get(&target)?)?;
+        let receiver = &mut self.allocations.get_mut(&to)?.agent;
+        receiver.wrap(now, [source.relayed(), peer], payload, &mut self.buffer)?;
+        journal.counters.relayed_datagrams += 1;
+        journal.counters.relayed_bytes += self.buffer.len() as u64;
+        send(to, &self.buffer);
+        Some(())
+    }
+
+    fn charge(
+        &mut self,
+        now: Duration,
+        from: SocketAddr,
+        datagram: &[u8],
+        journal: &mut Journal,
+    ) -> Option<()> {
+        if !self.bytes.take(now, Caller::at(from), datagram.len() + HEADERS_SIZE) {
+            journal.note_limit(Limit::RelayedBytes, from);
+            return None;
+        }
+        Some(())
+    }
+
+    fn answer_owner(
+        &mut self,
+        now: Duration,
+        from: SocketAddr,
+        request: &Message<'_>,
+        signer: &Signer,
+        journal: &mut Journal,
+    ) -> Option<Vec<u8>> {
+        self.charge(now, from, request.as_bytes(), journal)?;
+        if !request.has_method(ALLOCATE) {
+            self.allocations.touch(now, &from);
+        }
+        let allocation = self.allocations.get_mut(&from)?;
+        if names_outside_peer(request) {
+            journal.note(Event::PeerForbidden { room: allocation.slot.room.0, by: from });
+            return Some(signer.refuse(request, ErrorCode::FORBIDDEN));
+        }
+        let answer = allocation.answer(now, request, signer);
+        if allocation.is_over(now) {
+            self.deallocate(from);
+        }
+        answer
+    }
+
+    /// For a request that no allocation at its address has signed.
+    fn answer_stranger(
+        &mut self,
+        now: Duration,
+        from: SocketAddr,
+        request: &Message<'_>,
+        journal: &mut Journal,
+    ) -> Option<Vec<u8>> {
+        if !self.challenges.take(now, Caller::at(from), 1) {
+            journal.note_limit(Limit::TurnChallenges, from);
+            return None;
+        }
+        let member = User::of(request).and_then(|user| self.members.get(&user));
+        let signed = member.and_then(|(slot, login)| Some((*slot, login, login.verify(request)?)));
+        if let Some((_, _, signer)) = &signed
+            && !request.has_method(ALLOCATE)
+        {
+            return Some(signer.refuse(request, ErrorCode::ALLOCATION_MISMATCH));
+        }
+        let mut agent = self.strangers.remove(&from).unwrap_or_else(|| Agent::new(now, from));
+        // The agent checks the nonce before the user, so it needs one only if the nonce is good.
+        let mut answer = agent.answer(now, request.as_bytes())?;
+        if let Some((slot, login, _)) = signed
+            && error_code(&answer) == Some(ErrorCode::UNAUTHORIZED)
+        {
+            let login = login.clone();
+            agent.add_user(&login);
+            answer = agent
+                .answer(now, request.as_bytes())
+                .or_else(|| agent.allocate(now, slot.relayed()))?;
+            if is_success(&answer) {
+                let made_by = (request.transaction_id(), answer.clone());
+                self.install(now, from, Allocation::new(slot, login, agent, made_by));
+                journal.note(Event::Allocated { room: slot.room.0, by: from });
+            }
+        } else {
+            self.strangers.insert(now, from, agent);
+        }
+        Some(answer)
+    }
+
+    /// It replaces the member's allocation from an earlier address, and that of another member which
+    /// had this address before, as when a game on a fixed port is restarted.
+    fn install(&mut self, now: Duration, client: SocketAddr, allocation: Allocation) {
+        self.deallocate(client);
+        if let Some(Some(earlier)) = self.slots.insert(allocation.slot, Some(client)) {
+            self.allocations.remove(&earlier);
+        }
+        self.allocations.insert(now, client, allocation);
+    }
+
+    fn living(&mut self, now: Duration, client: SocketAddr) -> Option<&Allocation> {
+        if self.allocations.get_mut(&client)?.is_over(now) {
+            self.deallocate(client);
+        }
+        self.allocations.get(&client)
+    }
+
+    fn deallocate(&mut self, client: SocketAddr) {
+        if let Some(allocation) = self.allocations.remove(&client) {
+            self.slots.insert(allocation.slot, None);
+        }
+    }
+
+    fn free(&mut self, slot: Slot) {
+        if let Some(Some(client)) = self.slots.remove(&slot) {
+            self.allocations.remove(&client);
+        }
+    }
+}
+
+fn error_code(answer: &[u8]) -> Option<u16> {
+    Some(Message::from_bytes(answer).ok()?.attribute::<ErrorCode>().ok()?.code())
+}

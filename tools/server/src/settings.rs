@@ -1,0 +1,84 @@
+//! What an operator can choose.
+
+use std::fmt;
+use std::net::SocketAddr;
+
+/// A *caller* is an IPv4 address or an IPv6 /64. That may be a whole LAN party or a carrier's NAT,
+/// and the defaults allow for it.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The port of [`Port::Second`](crate::Port::Second), which members are told; or 0.
+    pub second_port: u16,
+    /// With these, the server's own relay is off.
+    pub outside_relays: Option<OutsideRelays>,
+    /// Rooms in all.
+    pub max_rooms: usize,
+    /// Conversations in all: one for each session that is in a room or asks about one.
+    pub max_conversations: usize,
+    /// Rooms that one caller has opened and that still have a member.
+    pub rooms_per_caller: usize,
+    /// Conversations that one caller has begun.
+    pub conversations_per_caller: usize,
+    /// A caller's wrong codes.
+    pub guesses: Rate,
+    /// A caller's handshakes, which are the costliest thing that the server does.
+    pub handshakes: Rate,
+    /// The replies that a caller's requests cause to be sent to other members.
+    pub pushes: Rate,
+    /// Answers to a caller's STUN Binding requests.
+    pub stun_answers: Rate,
+    /// Answers to TURN requests from outside an allocation. Allocating takes two.
+    pub turn_challenges: Rate,
+    /// What a caller's allocations send to the relay, with IP and UDP headers.
+    pub relayed_bytes: Rate,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            second_port: 0,
+            outside_relays: None,
+            max_rooms: 20_000,
+            max_conversations: 100_000,
+            rooms_per_caller: 256,
+            conversations_per_caller: 1024,
+            guesses: Rate { burst: 20, per_minute: 30 },
+            handshakes: Rate::per_second(50, 256),
+            pushes: Rate::per_second(1000, 4000),
+            stun_answers: Rate::per_second(200, 1000),
+            turn_challenges: Rate::per_second(100, 512),
+            relayed_bytes: Rate::per_second(2_000_000, 4_000_000),
+        }
+    }
+}
+
+/// How often something may happen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rate {
+    /// So many at once, after a rest.
+    pub burst: u64,
+    /// So many in the long run.
+    pub per_minute: u64,
+}
+
+impl Rate {
+    /// `count` each second in the long run, and `burst` at once.
+    pub const fn per_second(count: u64, burst: u64) -> Self {
+        Self { burst, per_minute: count.saturating_mul(60) }
+    }
+}
+
+/// TURN servers that share a secret with this one, as in coturn's `use-auth-secret`.
+#[derive(Clone)]
+pub struct OutsideRelays {
+    /// Each server's address in IPv4 and in IPv6, of which it needs one.
+    pub servers: Vec<[Option<SocketAddr>; 2]>,
+    /// Their `static-auth-secret`.
+    pub secret: Vec<u8>,
+}
+
+impl fmt::Debug for OutsideRelays {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("OutsideRelays").field("servers", &self.servers).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,136 @@
+use framelock::internals::room::{Code, Refusal, Request};
+use framelock_server::{Census, Limit, Rate, Settings};
+
+use crate::strangers::binding_request;
+use crate::world::{World, address, entering, hosting};
+
+fn refused_by(world: &World, limit: Limit) -> u64 {
+    world.server.counters().limited[limit as usize]
+}
+
+#[test]
+fn a_guesser_learns_nothing_after_twenty_wrong_codes() {
+    let mut world = World::new();
+    let code = world.host(1).code();
+    let (mut member, mut guesser) = (world.neighbour(), world.neighbour());
+    world.ask(&mut member, entering(code, b"member"));
+    for guess in 0..20 {
+        let refusal = world.ask(&mut guesser, Request::Look { code: Code([guess; 5]) });
+        assert_eq!(refusal, Some(Refusal::WrongCode));
+    }
+    for code in [Code([99; 5]), code] {
+        assert_eq!(world.ask(&mut guesser, entering(code, b"card")), Some(Refusal::Busy));
+    }
+    assert_eq!(world.ask(&mut member, entering(code, b"member")), None);
+    assert_eq!(world.try_code(code), None);
+    world.wait(2);
+    assert_eq!(world.ask(&mut guesser, entering(code, b"card")), None);
+}
+
+#[test]
+fn a_repeated_wrong_code_is_one_guess_and_works_once_its_room_is_back() {
+    let mut world = World::new();
+    let code = world.host(1).code();
+    world.restart();
+    let mut guest = world.peer();
+    for _ in 0..100 {
+        assert_eq!(world.ask(&mut guest, entering(code, b"card")), Some(Refusal::WrongCode));
+    }
+    assert_eq!(world.server.counters().wrong_codes, 1);
+    world.host(1);
+    assert_eq!(world.ask(&mut guest, entering(code, b"card")), None);
+}
+
+#[test]
+fn a_lan_party_of_a_hundred_matches_meets_no_limit() {
+    let mut world = World::new();
+    for room in 0..100 {
+        let (mut host, mut guest) = (world.neighbour(), world.neighbour());
+        world.ask(&mut host, hosting(room, 0, b"host"));
+        assert_eq!(world.ask(&mut guest, entering(host.code(), b"guest")), None);
+        world.pushes(&mut host);
+        assert!(world.allocate(&mut host) && world.allocate(&mut guest));
+    }
+    assert_eq!(world.server.counters().limited, [0; _]);
+}
+
+#[test]
+fn rooms_are_limited_for_a_caller_and_in_all() {
+    let mut world = World::with(Settings { rooms_per_caller: 1, max_rooms: 2, ..<_>::default() });
+    let (mut first, mut second, mut other) = (world.neighbour(), world.neighbour(), world.peer());
+    world.ask(&mut first, hosting(1, 0, b"host"));
+    assert_eq!(world.ask(&mut second, hosting(2, 0, b"host")), Some(Refusal::Busy));
+    world.host(3);
+    assert_eq!(world.ask(&mut other, hosting(4, 0, b"host")), Some(Refusal::Busy));
+    assert_eq!([Limit::RoomsPerCaller, Limit::MaxRooms].map(|it| refused_by(&world, it)), [1, 1]);
+    world.ask(&mut first, Request::Leave);
+    assert_eq!(world.ask(&mut second, hosting(2, 0, b"host")), None);
+}
+
+#[test]
+fn conversations_and_handshakes_are_limited_until_time_has_passed() {
+    let default = Settings::default;
+    for (limit, settings) in [
+        (Limit::MaxConversations, Settings { max_conversations: 3, ..default() }),
+        (Limit::ConversationsPerCaller, Settings { conversations_per_caller: 3, ..default() }),
+        (Limit::Handshakes, Settings { handshakes: Rate::per_second(1, 3), ..default() }),
+    ] {
+        let mut world = World::with(settings);
+        for _ in 0..2 {
+            let mut is_answered = |_: &u8| {
+                let mut peer = world.neighbour();
+                world.ask(&mut peer, Request::Look { code: Code([0; 5]) }).is_some()
+            };
+            assert_eq!((0..5).filter(&mut is_answered).count(), 3);
+            world.wait(15);
+        }
+        assert_eq!(refused_by(&world, limit), 4);
+    }
+}
+
+#[test]
+fn stun_answers_and_turn_challenges_to_one_victim_are_limited() {
+    let rate = Rate::per_second(1, 10);
+    let mut world =
+        World::with(Settings { stun_answers: rate, turn_challenges: rate, ..<_>::default() });
+    let mut host = world.host(1);
+    world.start_allocating(&mut host);
+    for request in [binding_request(), host.relay().poll_transmit(world.now).unwrap()] {
+        let answers =
+            (0..100).flat_map(|port| world.exchange(([203, 0, 113, 1], port).into(), &request));
+        assert_eq!(answers.count(), 10);
+        assert_eq!(world.exchange(address("203.0.113.2:1"), &request).len(), 1);
+    }
+}
+
+#[test]
+fn a_caller_that_floods_the_relay_loses_only_its_own_datagrams() {
+    let relayed_bytes = Rate::per_second(10_320, 10_320);
+    let mut world = World::with(Settings { relayed_bytes, ..<_>::default() });
+    let [mut host, mut guest] = world.relayed_pair(1);
+    for _ in 0..2 {
+        world.wait(1);
+        (0..50).for_each(|_| world.post(&mut host, guest.relayed(), &[0; 1000]).unwrap());
+        assert_eq!(world.heard(&mut guest).len(), 10);
+        assert!(world.reaches(&mut guest, &mut host));
+    }
+}
+
+#[test]
+fn a_host_cannot_flood_its_guests_with_cards() {
+    let mut world = World::with(Settings { pushes: Rate::per_second(1, 5), ..<_>::default() });
+    let mut host = world.host(1);
+    let mut guest = world.guest(host.code(), b"guest");
+    (0..50).for_each(|card| assert_eq!(world.ask(&mut host, hosting(1, 1, &[card])), None));
+    assert_eq!(world.pushes(&mut guest), 5);
+}
+
+#[test]
+fn everything_is_forgotten_when_everyone_falls_silent() {
+    let mut world = World::new();
+    (0..200).for_each(|room| drop(world.relayed_pair(room)));
+    let busy = Census { rooms: 200, members: 400, conversations: 400, allocations: 400 };
+    assert_eq!(world.server.census(), busy);
+    world.wait(122);
+    assert_eq!(world.server.census(), Census::default());
+}

@@ -1,0 +1,7 @@
+//! The server in virtual time, as its callers see it.
+
+mod limits;
+mod relay;
+mod rooms;
+mod strangers;
+mod world;

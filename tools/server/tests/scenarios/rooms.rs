@@ -1,0 +1,177 @@
+use framelock::internals::room::{Code, Refusal, Reply, Request};
+use framelock_server::{Census, Settings};
+
+use crate::world::{World, address, entering, hosting};
+
+#[test]
+fn a_guest_gets_the_secret_and_the_host_is_told_at_once() {
+    let mut world = World::with(Settings { second_port: 3479, ..Settings::default() });
+    let mut host = world.host(1);
+    assert!(host.codes().iter().all(|code| code.has_tag_of(&world.server.public_key())));
+    let guest = world.guest(host.code(), b"guest");
+    let grant = guest.grant();
+    assert_eq!(guest.reply(), Reply::Entered { secret: [1; 16], grant, card: b"host" });
+    assert_eq!((grant.second_port, grant.relay), (3479, [None; 2]));
+    assert_eq!(world.pushes(&mut host), 1);
+    assert_eq!(host.news(), (1, vec![&b"guest"[..]]));
+    assert_ne!(host.grant().password, grant.password);
+}
+
+#[test]
+fn spectators_never_get_the_players_secret() {
+    let mut world = World::new();
+    let [code, spectator_code] = world.host(1).codes();
+    for code in [code, spectator_code] {
+        let mut viewer = world.peer();
+        world.ask(&mut viewer, Request::Enter { code, to_watch: true, card: b"viewer" });
+        assert!(matches!(viewer.reply(), Reply::Entered { secret, .. } if secret == [!1; 16]));
+        let refusal = world.ask(&mut viewer, entering(spectator_code, b"viewer"));
+        assert_eq!(refusal, Some(Refusal::WrongCode));
+    }
+}
+
+#[test]
+fn either_code_shows_the_notice_without_entering() {
+    let mut world = World::new();
+    for code in world.host(1).codes() {
+        let mut visitor = world.peer();
+        world.ask(&mut visitor, Request::Look { code });
+        assert_eq!(visitor.reply(), Reply::Listed { notice: b"notice" });
+    }
+    assert_eq!(world.server.census().members, 1);
+    world.wait(15);
+    assert_eq!(world.server.census().conversations, 1);
+}
+
+#[test]
+fn a_lost_push_is_repeated_until_the_host_has_seen_the_card() {
+    let mut world = World::new();
+    let mut host = world.host(1);
+    let code = host.code();
+    let mut guest = world.guest(code, b"old");
+    world.receive(host.address);
+    world.ask(&mut guest, entering(code, b"old"));
+    assert_eq!(world.pushes(&mut host), 1);
+    world.ask(&mut host, hosting(1, 1, b"host"));
+    assert_eq!(host.news(), (1, vec![]));
+    world.ask(&mut guest, entering(code, b"old"));
+    assert_eq!(world.pushes(&mut host), 0);
+    world.ask(&mut guest, entering(code, b"new"));
+    assert_eq!(world.pushes(&mut host), 1);
+    assert_eq!(host.news(), (2, vec![&b"new"[..]]));
+}
+
+#[test]
+fn many_cards_come_four_at_a_time_and_oldest_first() {
+    let mut world = World::new();
+    let mut host = world.host(1);
+    (1..=6).for_each(|card| drop(world.guest(host.code(), &[card])));
+    world.pushes(&mut host);
+    assert_eq!(host.news(), (4, vec![&[1][..], &[2], &[3], &[4]]));
+    world.ask(&mut host, hosting(1, 4, b"host"));
+    assert_eq!(host.news(), (6, vec![&[5][..], &[6]]));
+}
+
+#[test]
+fn the_hosts_new_card_is_pushed_to_every_guest_once() {
+    let mut world = World::new();
+    let mut host = world.host(1);
+    let mut guests = [b"a", b"b"].map(|card| world.guest(host.code(), card));
+    (0..2).for_each(|_| _ = world.ask(&mut host, hosting(1, 2, b"moved")));
+    for guest in &mut guests {
+        assert_eq!(world.pushes(guest), 1);
+        assert!(matches!(guest.reply(), Reply::Entered { card: b"moved", .. }));
+    }
+}
+
+#[test]
+fn pushes_follow_a_host_to_its_new_address() {
+    let mut world = World::new();
+    let mut host = world.host(1);
+    host.address = address("[2001:db8::1]:9");
+    world.ask(&mut host, hosting(1, 0, b"host"));
+    world.guest(host.code(), b"guest");
+    assert_eq!(world.pushes(&mut host), 1);
+    assert_eq!(world.server.counters().handshakes, 2);
+}
+
+#[test]
+fn after_a_restart_the_host_has_the_same_codes_and_misses_no_card() {
+    let mut world = World::new();
+    let mut host = world.host(1);
+    let codes = host.codes();
+    world.restart();
+    world.ask(&mut host, hosting(1, 5, b"host"));
+    assert_eq!(host.codes(), codes);
+    world.guest(codes[0], b"guest");
+    world.pushes(&mut host);
+    assert_eq!(host.news(), (6, vec![&b"guest"[..]]));
+}
+
+#[test]
+fn a_silent_hosts_room_closes_and_opens_again_when_it_returns() {
+    let mut world = World::new();
+    let mut host = world.host(1);
+    let code = host.code();
+    world.wait(119);
+    assert_eq!(world.server.census().rooms, 1);
+    world.wait(1);
+    assert_eq!(world.server.census(), Census::default());
+    assert_eq!(world.try_code(code), Some(Refusal::Closed));
+    world.ask(&mut host, hosting(1, 0, b"host"));
+    assert_eq!(world.try_code(code), None);
+}
+
+#[test]
+fn a_host_in_a_new_conversation_takes_its_old_place() {
+    let mut world = World::new();
+    let mut old = world.host(1);
+    let mut new = world.host(1);
+    assert_eq!((new.codes(), new.grant()), (old.codes(), old.grant()));
+    world.guest(new.code(), b"guest");
+    assert_eq!([world.pushes(&mut old), world.pushes(&mut new)], [0, 1]);
+    world.ask(&mut old, Request::Leave);
+    assert_eq!(world.try_code(new.code()), None);
+}
+
+#[test]
+fn members_stay_in_a_closed_room_and_its_code_is_remembered_for_an_hour() {
+    let mut world = World::new();
+    let mut host = world.host(1);
+    let code = host.code();
+    let mut guest = world.guest(code, b"guest");
+    world.pushes(&mut host);
+    assert!(world.exchange(host.address, &host.client.ask(&Request::Leave)).is_empty());
+    assert_eq!(world.try_code(code), Some(Refusal::Closed));
+    world.stay(7200, &mut [&mut guest]);
+    assert!(matches!(guest.reply(), Reply::Entered { card: b"host", .. }));
+    world.ask(&mut guest, Request::Leave);
+    world.wait(3599);
+    assert_eq!(world.try_code(code), Some(Refusal::Closed));
+    world.wait(1);
+    assert_eq!(world.try_code(code), Some(Refusal::WrongCode));
+}
+
+#[test]
+fn the_sixty_fifth_member_is_refused_until_one_leaves() {
+    let mut world = World::new();
+    let code = world.host(1).code();
+    let mut guests: Vec<_> = (0..63).map(|_| world.guest(code, b"guest")).collect();
+    assert_eq!(world.try_code(code), Some(Refusal::Full));
+    assert_eq!(world.ask(&mut guests[0], entering(code, b"changed")), None);
+    world.ask(&mut guests[0], Request::Leave);
+    assert_eq!(world.try_code(code), None);
+}
+
+#[test]
+fn a_conversation_is_in_one_room_at_a_time() {
+    let mut world = World::new();
+    let (mut first, second) = (world.host(1), world.host(2));
+    let (code, password) = (first.code(), first.grant().password.to_owned());
+    assert_eq!(world.ask(&mut first, entering(code, b"self")), Some(Refusal::WrongCode));
+    assert_eq!(world.ask(&mut first, entering(Code([0; 5]), b"lost")), Some(Refusal::WrongCode));
+    assert_eq!(world.server.census().rooms, 2);
+    assert_eq!(world.ask(&mut first, entering(second.code(), b"guest")), None);
+    assert_ne!(first.grant().password, password);
+    assert_eq!(world.try_code(code), Some(Refusal::Closed));
+}

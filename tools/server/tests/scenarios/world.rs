@@ -1,0 +1,249 @@
+//! A server, a virtual clock and a network that loses nothing.
+
+use std::collections::HashMap;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use framelock::internals::room::{Code, Grant, Refusal, Reply, Request};
+use framelock_server::client::{RelayClient, RoomClient};
+use framelock_server::{Port, Server, Settings};
+use turn_client_proto::api::TurnEvent;
+
+const PRIVATE_KEY: [u8; 32] = [7; 32];
+
+pub fn address(text: &str) -> SocketAddr {
+    text.parse().unwrap()
+}
+
+pub fn hosting(room: u8, seen: u32, card: &[u8]) -> Request<'_> {
+    let (secret, spectator_secret) = ([room; 16], [!room; 16]);
+    Request::Host { secret, spectator_secret, seen, card, notice: b"notice" }
+}
+
+pub fn entering(code: Code, card: &[u8]) -> Request<'_> {
+    Request::Enter { code, to_watch: false, card }
+}
+
+pub struct Peer {
+    pub address: SocketAddr,
+    pub client: RoomClient,
+    pub relay: Option<RelayClient>,
+    /// What it repeats to stay a member.
+    staying: Vec<u8>,
+}
+
+impl Peer {
+    pub fn reply(&self) -> Reply<'_> {
+        self.client.reply().expect("there was a reply")
+    }
+
+    pub fn refusal(&self) -> Option<Refusal> {
+        if let Reply::Refused(why) = self.reply() { Some(why) } else { None }
+    }
+
+    pub fn codes(&self) -> [Code; 2] {
+        let Reply::Hosting { code, spectator_code, .. } = self.reply() else { panic!("no host") };
+        [code, spectator_code]
+    }
+
+    pub fn code(&self) -> Code {
+        self.codes()[0]
+    }
+
+    pub fn news(&self) -> (u32, Vec<&[u8]>) {
+        let Reply::Hosting { news, cards, .. } = self.reply() else { panic!("no host") };
+        (news, cards.into_iter().filter(|card| !card.is_empty()).collect())
+    }
+
+    pub fn grant(&self) -> Grant<'_> {
+        match self.reply() {
+            Reply::Hosting { grant, .. } | Reply::Entered { grant, .. } => grant,
+            other => panic!("no member: {other:?}"),
+        }
+    }
+
+    pub fn relay(&mut self) -> &mut RelayClient {
+        self.relay.as_mut().expect("it has tried to allocate")
+    }
+
+    pub fn relayed(&self) -> SocketAddr {
+        self.relay.as_ref().and_then(RelayClient::relayed).expect("it has an allocation")
+    }
+}
+
+pub struct World {
+    pub server: Server,
+    pub now: Duration,
+    settings: Settings,
+    in_flight: HashMap<SocketAddr, Vec<Vec<u8>>>,
+    peers: u16,
+}
+
+impl World {
+    pub fn new() -> Self {
+        Self::with(Settings::default())
+    }
+
+    pub fn with(settings: Settings) -> Self {
+        let server = Server::new(settings.clone(), PRIVATE_KEY, [1; 32]);
+        let now = Duration::from_secs(1_800_000_000);
+        Self { server, now, settings, in_flight: HashMap::new(), peers: 0 }
+    }
+
+    pub fn restart(&mut self) {
+        self.server = Server::new(self.settings.clone(), PRIVATE_KEY, [2; 32]);
+    }
+
+    pub fn wait(&mut self, seconds: u64) {
+        for _ in 0..seconds {
+            self.now += Duration::from_secs(1);
+            self.server.run_timers(self.now);
+        }
+    }
+
+    /// Lets time pass while these peers keep up their membership and their allocation.
+    pub fn stay(&mut self, seconds: u64, peers: &mut [&mut Peer]) {
+        for _ in 0..seconds / 10 {
+            self.wait(10);
+            for peer in &mut *peers {
+                let datagram = peer.client.ask_raw(&peer.staying);
+                self.converse(peer, datagram);
+                if peer.relay.is_some() {
+                    self.settle(peer);
+                    let echo = peer.relay().relayed().and_then(|own| self.post(peer, own, b"echo"));
+                    assert!(echo.is_some() && self.heard(peer).len() == 1, "no echo");
+                }
+            }
+        }
+    }
+
+    pub fn send_to(&mut self, port: Port, from: SocketAddr, datagram: &[u8]) {
+        self.server.handle_datagram(self.now, port, from, datagram, &mut |to, datagram| {
+            self.in_flight.entry(to).or_default().push(datagram.to_vec());
+        });
+    }
+
+    pub fn receive(&mut self, at: SocketAddr) -> Vec<Vec<u8>> {
+        self.in_flight.remove(&at).unwrap_or_default()
+    }
+
+    pub fn exchange(&mut self, from: SocketAddr, datagram: &[u8]) -> Vec<Vec<u8>> {
+        self.send_to(Port::Main, from, datagram);
+        self.receive(from)
+    }
+
+    /// In a home of its own.
+    pub fn peer(&mut self) -> Peer {
+        let [high, low] = self.peers.to_be_bytes();
+        self.peer_at(([198, 18, high, low], 7000).into())
+    }
+
+    /// All of these are one caller.
+    pub fn neighbour(&mut self) -> Peer {
+        self.peer_at(([203, 0, 113, 9], 10_000 + self.peers).into())
+    }
+
+    pub fn peer_at(&mut self, address: SocketAddr) -> Peer {
+        self.peers += 1;
+        Peer { address, client: RoomClient::new(self.peers.into()), relay: None, staying: vec![] }
+    }
+
+    /// Returns the refusal, if that is the newest reply.
+    pub fn ask(&mut self, peer: &mut Peer, request: Request<'_>) -> Option<Refusal> {
+        peer.staying = request.write(&mut [0; _]).to_vec();
+        let datagram = peer.client.ask(&request);
+        self.converse(peer, datagram);
+        peer.client.reply().and_then(|_| peer.refusal())
+    }
+
+    fn converse(&mut self, peer: &mut Peer, mut datagram: Vec<u8>) {
+        loop {
+            let answers = self.exchange(peer.address, &datagram);
+            match answers.iter().map(|it| peer.client.handle_datagram(it)).last().flatten() {
+                Some(next) => datagram = next,
+                None => return,
+            }
+        }
+    }
+
+    /// Takes in what was pushed, and returns how much that was.
+    pub fn pushes(&mut self, peer: &mut Peer) -> usize {
+        self.receive(peer.address).iter().map(|it| peer.client.handle_datagram(it)).count()
+    }
+
+    pub fn host(&mut self, room: u8) -> Peer {
+        let mut host = self.peer();
+        assert_eq!(self.ask(&mut host, hosting(room, 0, b"host")), None);
+        host
+    }
+
+    pub fn guest(&mut self, code: Code, card: &[u8]) -> Peer {
+        let mut guest = self.peer();
+        assert_eq!(self.ask(&mut guest, entering(code, card)), None);
+        guest
+    }
+
+    /// The refusal that a newcomer gets for this code.
+    pub fn try_code(&mut self, code: Code) -> Option<Refusal> {
+        let mut guest = self.peer();
+        self.ask(&mut guest, entering(code, b"card"))
+    }
+
+    /// A host and a guest, with channels to each other and to themselves.
+    pub fn relayed_pair(&mut self, room: u8) -> [Peer; 2] {
+        let host = self.host(room);
+        let guest = self.guest(host.code(), b"");
+        let mut pair = [host, guest];
+        pair.iter_mut().for_each(|peer| assert!(self.allocate(peer)));
+        for relayed in pair.each_ref().map(Peer::relayed) {
+            pair.iter_mut().for_each(|peer| assert!(self.bind(peer, relayed)));
+        }
+        pair
+    }
+
+    pub fn start_allocating(&mut self, peer: &mut Peer) {
+        let Grant { username, password, .. } = peer.grant();
+        peer.relay = Some(RelayClient::new(address("198.51.100.1:3478"), username, password));
+    }
+
+    pub fn allocate(&mut self, peer: &mut Peer) -> bool {
+        self.start_allocating(peer);
+        self.settle(peer);
+        peer.relay().relayed().is_some()
+    }
+
+    pub fn bind(&mut self, peer: &mut Peer, to: SocketAddr) -> bool {
+        peer.relay().bind(self.now, to);
+        self.settle(peer);
+        let events: Vec<_> = std::iter::from_fn(|| peer.relay().poll_event()).collect();
+        events.iter().any(|event| matches!(event, TurnEvent::ChannelCreated(_, it) if *it == to))
+    }
+
+    /// Carries the peer's TURN requests. Returns the server's answers.
+    pub fn settle(&mut self, peer: &mut Peer) -> Vec<Vec<u8>> {
+        let mut all = Vec::new();
+        while let Some(request) = peer.relay().poll_transmit(self.now) {
+            for answer in self.exchange(peer.address, &request) {
+                peer.relay().handle_datagram(self.now, &answer);
+                all.push(answer);
+            }
+        }
+        all
+    }
+
+    pub fn post(&mut self, from: &mut Peer, to: SocketAddr, payload: &[u8]) -> Option<()> {
+        let datagram = from.relay().wrap(self.now, to, payload)?;
+        self.send_to(Port::Main, from.address, &datagram);
+        Some(())
+    }
+
+    pub fn heard(&mut self, peer: &mut Peer) -> Vec<(SocketAddr, Vec<u8>)> {
+        let datagrams = self.receive(peer.address);
+        datagrams.iter().filter_map(|it| peer.relay().handle_datagram(self.now, it)).collect()
+    }
+
+    pub fn reaches(&mut self, from: &mut Peer, to: &mut Peer) -> bool {
+        self.post(from, to.relayed(), b"input").expect("it has a permission");
+        self.heard(to) == [(from.relayed(), b"input".to_vec())]
+    }
+}
