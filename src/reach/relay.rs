@@ -50,7 +50,9 @@ impl Relay {
         servers: impl Iterator<Item = SocketAddr> + Clone,
         (username, password): (&str, &str),
     ) {
-        if !self.servers.iter().copied().eq(servers.clone()) || self.login.username != username {
+        let has_moved = !self.servers.iter().copied().eq(servers.clone());
+        self.asked.take_if(|_| has_moved);
+        if has_moved || self.login.username != username {
             self.servers.clear();
             self.servers.extend(servers);
             username.clone_into(&mut self.login.username);

@@ -69,7 +69,7 @@ fn a_caller_of_protocol_1_is_refused_with_no_more_bytes_than_it_sent() {
     world.run_for(ms(1));
     world.network.tap = Some(Vec::new());
     for size in [5, 9, 110] {
-        world.deliver(&Sent { from: 1, to: 0, bytes: of_version(1, 1, &[7; 8], &vec![0; size]) });
+        world.deliver(&Sent::new(1, 0, of_version(1, 1, &[7; 8], &vec![0; size])));
     }
     let refusal = of_version(2, 3, &[7; 8], &[1, 2, 0, 0, 0, 0, 0, 0, 0]);
     assert!(world.network.tap.take().unwrap().iter().map(|sent| &sent.bytes).eq([&refusal; 2]));
@@ -97,7 +97,7 @@ fn refuse_in_the_clear(world: &mut Match, version: u8, reason: u8, mut count: us
             );
             if let Some(left) = count.checked_sub(1) {
                 count = left;
-                (0..5).for_each(|_| world.deliver(&Sent { from: 0, to: 1, bytes: bytes.clone() }));
+                (0..5).for_each(|_| world.deliver(&Sent::new(0, 1, bytes.clone())));
             }
         }
     }
@@ -125,7 +125,7 @@ fn forged_refusals_end_no_call_that_is_answered() {
 
 #[test]
 fn a_damaged_copy_of_the_hello_that_lands_first_does_no_harm() {
-    let hello_size = 133;
+    let hello_size = 134;
     for damage in 0..2 * hello_size {
         let mut world = hosted(&variable(Pacing::Game), 1);
         world.network.tap = Some(Vec::new());

@@ -4,7 +4,10 @@ use std::ops::Range;
 use std::time::Duration;
 
 use fastrand::Rng;
-use framelock::{Config, Data, Event, Pacing, Player, Push, Session, Step};
+use framelock::internals::VirtualSocket;
+use framelock::{
+    Config, Data, Event, Pacing, Player, Push, Session, State, Stats, Step, Transport,
+};
 
 use crate::{Feel, Pad};
 
@@ -121,8 +124,12 @@ impl Game {
     ) -> Self {
         let mut rng = Rng::with_seed(seed);
         let hz = f64::from(config.tick_rate.numerator) / f64::from(config.tick_rate.denominator);
+        let session = match config.transport {
+            Transport::Udp => VirtualSocket::session(&config, std::array::from_fn(|_| rng.u8(..))),
+            _ => Session::new(&config),
+        };
         let game = Self {
-            session: Session::new(&config).expect("the config is valid"),
+            session: session.expect("the config is valid"),
             seats: seats.to_vec(),
             pads: seats.iter().map(|_| Pad::new(rng.u64(..))).collect(),
             rhythm: match config.pacing {
@@ -239,6 +246,18 @@ impl Game {
         if now < self.next_turn && !(woken && matches!(self.rhythm, Rhythm::Library)) {
             return;
         }
+        if self.config.transport == Transport::Udp && self.session.state() == State::Created {
+            // It is in its menu, where it may be searching.
+            self.poll_events(now);
+            self.next_turn = now + crate::ms(16);
+            return;
+        }
+        if self.config.follow_host {
+            let (Stats { player_count, tick_rate, delay_mode, .. }, ours) =
+                (self.session.stats(), &mut self.config);
+            (ours.player_count, ours.tick_rate, ours.delay_mode) =
+                (player_count, tick_rate, delay_mode);
+        }
         while let Some(seat) = self.session.local_player(self.seats.len() as u32) {
             self.seats.push(seat);
             self.pads.push(Pad::new(self.rng.u64(..)));
@@ -262,8 +281,12 @@ impl Game {
             |session: &Session| session.match_info().is_some_and(|info| info.buffered_frames > 30);
         while self.seats.is_empty() && behind(&self.session) && self.tick(now) {}
         self.turns[frames.min(2)] += 1;
-        self.events.extend(std::iter::from_fn(|| self.session.poll_event()).map(|e| (now, e)));
+        self.poll_events(now);
         self.schedule(now);
+    }
+
+    fn poll_events(&mut self, now: Duration) {
+        self.events.extend(std::iter::from_fn(|| self.session.poll_event()).map(|e| (now, e)));
     }
 
     fn schedule(&mut self, now: Duration) {

@@ -1,12 +1,13 @@
 //! Whole matches in virtual time, through framelock's public API: for tests, benchmarks and tools.
 //!
-//! Every session has the manual clock and the external transport, and time jumps from one
-//! deadline to the next, so results depend on the seed alone.
+//! Every session has the manual clock and the external transport or a virtual socket, and time
+//! jumps from one deadline to the next, so results depend on the seed alone.
 
 pub mod faults;
 mod feel;
 mod game;
 pub mod heap;
+pub mod internet;
 mod link;
 mod network;
 mod pad;

@@ -1,6 +1,7 @@
 //! The datagrams in flight between all the games.
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -16,6 +17,15 @@ pub struct Sent {
     pub to: usize,
     /// The datagram.
     pub bytes: Vec<u8>,
+    /// On UDP, where it is from and where it is to.
+    pub addresses: Option<(SocketAddr, SocketAddr)>,
+}
+
+impl Sent {
+    /// A datagram of the external transport.
+    pub fn new(from: usize, to: usize, bytes: Vec<u8>) -> Self {
+        Self { from, to, bytes, addresses: None }
+    }
 }
 
 #[derive(Default)]

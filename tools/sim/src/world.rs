@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use fastrand::Rng;
+use framelock::internals::VirtualSocket;
 use framelock::{Clock, Config, DelayMode, MAX_DATAGRAM_SIZE, Pacing, Player, Transport};
 
+use crate::internet::{Internet, SERVER};
 use crate::{Game, Link, Network, Sent};
 
 /// The config of a simulated game with two-byte inputs.
@@ -21,6 +23,8 @@ pub struct Match {
     pub games: Vec<Game>,
     /// What lies between them.
     pub network: Network,
+    /// Where the games that use UDP are. Place each before adding it.
+    pub internet: Internet,
     /// The time since the simulation began.
     pub now: Duration,
     rng: Rng,
@@ -30,7 +34,8 @@ impl Match {
     /// A world with no games yet.
     pub fn empty(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
-        Self { games: Vec::new(), network: Network::new(rng.u64(..)), now: Duration::ZERO, rng }
+        let (network, internet) = (Network::new(rng.u64(..)), Internet::default());
+        Self { games: Vec::new(), network, internet, now: Duration::ZERO, rng }
     }
 
     /// One game per seat, all with this config, connecting over perfect links.
@@ -112,12 +117,25 @@ impl Match {
 
     /// Hands a datagram to its receiver at once.
     pub fn deliver(&mut self, sent: &Sent) {
-        let (route, game) = (self.games[sent.from].route, &self.games[sent.to]);
-        if game.is_up(self.now) {
-            game.set_clock(self.now);
-            game.session.deliver_datagram(route, &sent.bytes).expect("the transport is external");
-            self.serve(sent.to, true);
+        if let Some(addresses) = sent.addresses.filter(|_| sent.to >= SERVER) {
+            let answers = self.internet.serve(self.now, sent, addresses);
+            return answers.into_iter().for_each(|answer| self.network.send(self.now, answer));
         }
+        let game = &self.games[sent.to];
+        if !game.is_up(self.now) {
+            return;
+        }
+        game.set_clock(self.now);
+        match sent.addresses {
+            Some(addresses) if !self.internet.lets_in(self.now, sent, addresses) => return,
+            Some((from, _)) => VirtualSocket(&game.session).deliver(from, &sent.bytes),
+            None => {
+                let delivered =
+                    game.session.deliver_datagram(self.games[sent.from].route, &sent.bytes);
+                delivered.expect("the transport is external");
+            }
+        }
+        self.serve(sent.to, true);
     }
 
     fn serve(&mut self, from: usize, woken: bool) {
@@ -126,17 +144,36 @@ impl Match {
         }
         self.games[from].set_clock(self.now);
         self.games[from].run(self.now, woken);
+        match self.games[from].config.transport {
+            Transport::Udp => self.send_by_address(from),
+            _ => self.send_by_route(from),
+        }
+        let game = &mut self.games[from];
+        game.send_at = game.after(self.now, game.session.time_until_send());
+    }
+
+    fn send_by_address(&mut self, from: usize) {
+        let socket = VirtualSocket(&self.games[from].session);
+        loop {
+            while let Some((to, bytes)) = socket.take() {
+                let leaving = self.internet.send(self.now, from, to, bytes);
+                socket.report(leaving.as_ref().err().copied());
+                leaving.into_iter().flatten().for_each(|sent| self.network.send(self.now, sent));
+            }
+            let Some(need) = socket.poll_need() else { break };
+            self.internet.meet(from, need).into_iter().for_each(|answer| socket.answer(answer));
+        }
+    }
+
+    fn send_by_route(&mut self, from: usize) {
         let mut buffer = [0; MAX_DATAGRAM_SIZE];
         while let Some(taken) =
             self.games[from].session.take_datagram(&mut buffer).expect("it fits")
         {
             if let Some(to) = self.games.iter().position(|game| game.route == taken.route) {
-                self.network
-                    .send(self.now, Sent { from, to, bytes: buffer[..taken.size].to_vec() });
+                self.network.send(self.now, Sent::new(from, to, buffer[..taken.size].to_vec()));
             }
         }
-        let game = &mut self.games[from];
-        game.send_at = game.after(self.now, game.session.time_until_send());
     }
 
     /// Each game's delay, in frames.

@@ -1,15 +1,19 @@
 //! A whole system under random faults, all drawn from one seed.
 
 mod checks;
+mod homes;
 mod shield;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use fastrand::Rng;
-use framelock::{Config, DelayMode, MAX_COMMAND_SIZE, MAX_INPUT_SIZE, Pacing, Sent, TickRate};
+use framelock::{
+    Config, DelayMode, MAX_COMMAND_SIZE, MAX_INPUT_SIZE, Pacing, Sent, Session, TickRate,
+};
 
 use crate::{Game, Link, Match, Rhythm, Uplink, config, ms, noise, secs};
+use homes::Homes;
 use shield::Shield;
 
 const MODES: [DelayMode; 4] =
@@ -36,6 +40,8 @@ struct Trial {
     rng: Rng,
     shared: Config,
     shield: Shield,
+    /// `None` where the games use the external transport.
+    homes: Option<Homes>,
     /// Whether every byte of every input changes on every tick.
     noisy: bool,
     /// The games that were told to leave, and those that the host kicked.
@@ -82,10 +88,12 @@ impl Trial {
         shared.tick_rate = TickRate::hz([60, 60, 60, 60, 20, 120][rng.usize(..6)]);
         (shared.disconnect_timeout, shared.max_spectators) = (Some(DISCONNECT_TIMEOUT), 2);
         (shared.share_addresses, shared.history_size) = (rng.u8(..4) > 0, 1 << 17);
-        let world = Match::empty(rng.u64(..)).over(Link::one_way_ms(rng.u64(1..40)));
+        let mut world = Match::empty(rng.u64(..)).over(Link::one_way_ms(rng.u64(1..40)));
+        let homes = (rng.u8(..4) == 0).then(|| Homes::new(&mut rng, &mut world, &mut shared));
         let mut trial = Self {
             world,
             shield: Shield::None,
+            homes,
             noisy: rng.u8(..6) == 0,
             on_timers: rng.u8(..4) == 0,
             leavers: BTreeSet::new(),
@@ -113,6 +121,11 @@ impl Trial {
     fn add_game(&mut self, seats: &[u32]) -> &mut Game {
         let mut config = self.shared.clone();
         (config.pacing, config.delay_frames) = (PACINGS[self.rng.usize(..3)], self.rng.u32(..12));
+        if seats.is_empty() && self.rng.u8(..4) == 0 {
+            (config.follow_host, config.player_count) = (true, self.rng.u32(1..=16));
+            config.delay_mode = MODES[self.rng.usize(..4)];
+        }
+        self.homes.iter().for_each(|homes| homes.settle(&mut self.rng, &mut self.world));
         let game = self.world.add_game(&config, seats);
         (game.gives_checksums, game.noisy) = (true, self.noisy);
         game.clock_rate = 1.0 + (self.rng.f64() - 0.5) / 1000.0;
@@ -129,16 +142,52 @@ impl Trial {
         for seat in 1..host.config.player_count {
             host.session.add_open_seat(seat).expect("it is free");
         }
-        host.session.connect().expect("every seat is added");
+        match &mut self.homes {
+            Some(homes) => homes.open(&mut self.world),
+            None => self.newest().connect().expect("every seat is added"),
+        }
     }
 
     fn join(&mut self, seats: u32) {
-        self.add_game(&[]).session.join_external(HOST_ROUTE, seats).expect("it has no players yet");
+        self.add_game(&[]);
+        match &self.homes {
+            Some(homes) => homes.call(&mut self.rng, &mut self.world, seats),
+            None => self.newest().join_external(HOST_ROUTE, seats).expect("it has no players yet"),
+        }
+    }
+
+    /// A code or an invite leads only to the host.
+    fn watch(&mut self, source: usize) {
+        let route = if self.homes.is_some() { HOST_ROUTE } else { self.routes[source] };
+        self.spectators.insert(self.world.games.len(), route);
+        self.add_game(&[]);
+        match &self.homes {
+            Some(homes) => homes.call(&mut self.rng, &mut self.world, 0),
+            None => self.newest().spectate_external(route).expect("it has no players"),
+        }
+    }
+
+    fn newest(&self) -> &Session {
+        &self.world.games.last().expect("one has just been added").session
+    }
+
+    /// The game's router gets another address, or the server crashes or starts again.
+    fn upset_the_internet(&mut self, index: usize) {
+        let internet = &mut self.world.internet;
+        let Some(home) = internet.home_of(index) else { return };
+        let is_exposed = self.shield.games().all(|game| internet.home_of(game) != Some(home));
+        match self.rng.u8(..4) {
+            0 if self.shield.games().is_empty() => internet.sites[0].crash(),
+            1 if self.shield.games().is_empty() => internet.sites[0].start(),
+            _ if is_exposed && !self.shield.needs_no_host() => internet.rebind(home),
+            _ => {}
+        }
     }
 
     /// The game crashes, and a new one comes up at its address.
     fn restart(&mut self, old: usize) {
         let (route, new) = (self.routes[old], self.world.games.len());
+        self.world.games[old].crashed = true;
         if route == HOST_ROUTE {
             self.host()
         } else {
@@ -147,7 +196,7 @@ impl Trial {
         let [old_game, new_game] =
             self.world.games.get_disjoint_mut([old, new]).expect("two games");
         std::mem::swap(&mut old_game.route, &mut new_game.route);
-        (old_game.crashed, self.routes[new]) = (true, route);
+        self.routes[new] = route;
     }
 
     fn time_played(&self) -> Duration {
@@ -183,7 +232,7 @@ impl Trial {
         let (a, b, link) = (self.rng.usize(..count), self.rng.usize(..count), self.bad_link());
         let (now, game) = (self.world.now, &mut self.world.games[a]);
         let (session, exposed) = (&game.session, !self.shield.covers(a));
-        match self.rng.u8(..49) {
+        match self.rng.u8(..53) {
             _ if !game.is_up(now) => {}
             0 if exposed => game.crashed = true,
             1 if exposed => {
@@ -211,11 +260,7 @@ impl Trial {
             }
             28 => self.join(1),
             29 if exposed => self.restart(a),
-            30 if !self.spectators.contains_key(&a) => {
-                let route = self.routes[a];
-                self.spectators.insert(count, route);
-                self.add_game(&[]).session.spectate_external(route).expect("it has no players");
-            }
+            30 if !self.spectators.contains_key(&a) => self.watch(a),
             31..=32 => self.split(),
             40 | 41 => self.suspend(a),
             42 | 43 => self.narrow_uplink(a),
@@ -231,6 +276,7 @@ impl Trial {
                     self.world.run_for(ms(20));
                 }
             }
+            49..=52 if self.homes.is_some() => self.upset_the_internet(a),
             _ => self.send_command(a),
         }
     }
