@@ -90,7 +90,7 @@ impl Inner {
             while let Some((route, size)) = next_datagram(core, impairment, now, buffer) {
                 if let Route::Udp(to) = route {
                     let error = udp.send(&buffer[..size], to).err();
-                    core.handle_sent(now, error.and_then(|it| it.raw_os_error()));
+                    core.handle_sent(now, to, error.and_then(|it| it.raw_os_error()));
                 }
             }
             let Some(need) = core.poll_need() else { break };

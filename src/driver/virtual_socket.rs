@@ -36,8 +36,8 @@ impl VirtualSocket<'_> {
     }
 
     /// What came of the datagram just taken: nothing, or this error number.
-    pub fn report(&self, error: Option<i32>) {
-        self.0.shared.quietly(|core, now| core.handle_sent(now, error));
+    pub fn report(&self, to: SocketAddr, error: Option<i32>) {
+        self.0.shared.quietly(|core, now| core.handle_sent(now, to, error));
     }
 
     pub fn poll_need(&self) -> Option<Need> {

@@ -23,6 +23,8 @@ mod source;
 mod timers;
 mod viewer;
 
+use std::net::SocketAddr;
+
 pub use door::Seating;
 pub use outreach::Entrance;
 pub use results::{Push, Received, Sent, Step};
@@ -148,9 +150,9 @@ impl Core {
     }
 
     /// What has come of sending a datagram: nothing, or this error of the system's.
-    pub fn handle_sent(&mut self, now: Time, error: Option<i32>) {
+    pub fn handle_sent(&mut self, now: Time, to: SocketAddr, error: Option<i32>) {
         let Base { send_errors, events, .. } = self.base_mut();
-        events.push_any(send_errors.handle(now, error));
+        events.push_any(send_errors.handle(now, to, error));
     }
 
     /// The session is about to be dropped, so servers are told at once.

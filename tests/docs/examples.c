@@ -6,7 +6,7 @@ typedef struct Pad { uint8_t buttons; } Pad;
 typedef struct Order { uint32_t unit; } Order;
 
 Pad read_pad(void);
-bool game_is_open(void), game_is_won(void);
+bool game_is_open(void), game_is_won(void), player_picks(const char *description);
 bool platform_receive(uint64_t *route, void *datagram, size_t capacity, size_t *size);
 uint64_t hash_of_game_state(void);
 void platform_send(uint64_t route, const void *datagram, size_t size);
@@ -27,8 +27,20 @@ void tick_pacing(FramelockSession *session, uint32_t seat) {
     //! docs/integrating.md 1
 }
 
-void external_transport(FramelockSession *session) {
+void room(FramelockSession *session, FramelockConfig config, bool is_host, const char *typed_code) {
     //! docs/connecting.md 1
+}
+
+void invite(FramelockSession *session, const char *pasted) {
+    //! docs/connecting.md 2
+}
+
+void search(FramelockSession *session, FramelockConfig config) {
+    //! docs/connecting.md 3
+}
+
+void external_transport(FramelockSession *session) {
+    //! docs/connecting.md 4
 }
 
 void open_lobby(FramelockSession *session, FramelockConfig config, Pad pad) {

@@ -172,7 +172,10 @@ fn a_code_outlasts_an_hours_wait_a_new_address_and_a_restart_of_the_server() {
     world.internet.sites[0].start();
     world.run_for(secs(12));
     let events = world.games[0].events.iter().map(|(_, event)| *event);
-    assert_eq!(events.collect::<Vec<_>>(), [Event::RoomOpened, Event::ServerLost, Event::RoomOpened]);
+    assert_eq!(
+        events.collect::<Vec<_>>(),
+        [Event::RoomOpened, Event::ServerLost, Event::RoomOpened]
+    );
     join_room(&mut world, &config, Cone, &code);
     assert!(!is_relayed(&world.started(), 0, 1));
 }

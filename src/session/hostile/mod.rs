@@ -4,10 +4,11 @@
 
 mod handshakes;
 mod payloads;
+mod servers;
 mod table;
 
 #[cfg(framelock_fuzzing)]
-pub use {handshakes::handshakes, payloads::payloads};
+pub use {handshakes::handshakes, payloads::payloads, servers::servers};
 
 /// Later actions are ignored, which bounds the time that a script takes.
 const MAX_ACTIONS: usize = 48;
@@ -62,6 +63,11 @@ mod tests {
     #[test]
     fn nothing_that_a_peer_sends_makes_a_session_panic_or_spin() {
         assert!(mean_of(super::payloads::payloads) >= 5);
+    }
+
+    #[test]
+    fn nothing_that_a_server_sends_makes_a_session_panic_or_spin() {
+        assert!(mean_of(super::servers::servers) >= 5);
     }
 
     #[test]

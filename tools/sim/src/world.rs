@@ -157,7 +157,7 @@ impl Match {
         loop {
             while let Some((to, bytes)) = socket.take() {
                 let leaving = self.internet.send(self.now, from, to, bytes);
-                socket.report(leaving.as_ref().err().copied());
+                socket.report(to, leaving.as_ref().err().copied());
                 leaving.into_iter().flatten().for_each(|sent| self.network.send(self.now, sent));
             }
             let Some(need) = socket.poll_need() else { break };

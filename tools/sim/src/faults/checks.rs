@@ -147,11 +147,12 @@ impl Trial {
 
     /// What a session holds depends on its config, and not on what it has been through.
     pub(super) fn check_memory(self) {
-        let (seats, input_size) = (self.shared.player_count as usize, self.shared.input_size);
-        // The relay's client, and room for a card's paths on each link.
-        let for_reach = if self.homes.is_some() { 40_000 + 8_000 * seats } else { 0 };
-        let per_seat = 32_000 + 512 * input_size + 4 * seats * (input_size + 600);
         for (index, game) in self.world.games.into_iter().enumerate() {
+            let (seats, input_size) =
+                (game.session.stats().player_count as usize, self.shared.input_size);
+            // The relay's client, and room for a card's paths on each link.
+            let for_reach = if self.homes.is_some() { 40_000 + 8_000 * seats } else { 0 };
+            let per_seat = 32_000 + 512 * input_size + 4 * seats * (input_size + 600);
             let history = if self.spectators.contains_key(&index) { 1_000_000 } else { 1 << 17 };
             let (held, limit) = (
                 heap::held_by(game.session),

@@ -3,6 +3,7 @@
 mod crowd;
 mod docs;
 mod duel;
+mod homes;
 mod packages;
 mod platforms;
 mod sanitizers;
@@ -35,6 +36,7 @@ const QUICK: &[Step] = &[
 const FULL: &[Step] = &[
     ("cpp", |sh| cpp::test(sh, &library::build(sh)?)),
     ("duel", duel::test),
+    ("homes", homes::test),
     ("csharp", |sh| csharp::test(sh, &library::build(sh)?)),
     ("releases-csharp", releases::test_managed),
     ("unity", |sh| unity::test(sh, &library::build(sh)?)),

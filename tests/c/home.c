@@ -1,0 +1,153 @@
+/* One player in one home, for `cargo xtask test homes`:
+ *
+ *     home WAY PLAYERS SERVER_ADDRESS RELAY_ADDRESS [CODE_OR_INVITE]
+ *
+ * A host prints the word to join it by. Everyone plays until standard input is closed. A line there
+ * is a caller's reply, or "play N": once all peers' checksums have agreed for N frames more, it
+ * says how it reaches each seat. */
+#define _POSIX_C_SOURCE 200809L
+#include "check.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <unistd.h>
+
+enum { LINE_SIZE = FRAMELOCK_INVITE_SIZE + 16 };
+
+typedef FramelockResult (*Getter)(const FramelockSession *, char *, size_t, size_t *);
+
+static FramelockSession *session;
+static uint32_t players;
+
+static bool has_ended(void) {
+    FramelockEnd end;
+    if (framelock_get_end(session, &end, sizeof end) != FRAMELOCK_OK) return false;
+    printf("ended %" PRIu32 ": %s\n", end.reason, end.text);
+    return true;
+}
+
+static void nap(void) { poll(NULL, 0, 5); }
+
+static void announce(const char *label, Getter get) {
+    char word[FRAMELOCK_INVITE_SIZE];
+    size_t size;
+    while (get(session, word, sizeof word, &size) == FRAMELOCK_NOT_READY) {
+        if (has_ended()) exit(0);
+        nap();
+    }
+    printf("%s %s\n", label, word);
+}
+
+static void join_the_lans_game(void) {
+    FramelockListing listing;
+    EXPECT_OK(framelock_search(session, NULL));
+    while (framelock_get_listing(session, 0, &listing, sizeof listing) == FRAMELOCK_NOT_READY) nap();
+    EXPECT_OK(framelock_get_listing(session, 0, &listing, sizeof listing));
+    EXPECT(strcmp(listing.description, "at home") == 0 && listing.free_seats == 1);
+    EXPECT_OK(framelock_join(session, listing.address, 1));
+}
+
+static void meet(const char *way, const char *word) {
+    if (strncmp(way, "host", 4) == 0) {
+        EXPECT_OK(framelock_add_local_player(session, 0));
+        for (uint32_t seat = 1; seat < players; seat++) EXPECT_OK(framelock_add_open_seat(session, seat));
+    }
+    if (strcmp(way, "host-room") == 0) {
+        EXPECT_OK(framelock_open_room(session));
+        announce("word", framelock_get_room_code);
+    } else if (strcmp(way, "host-invites") == 0) {
+        EXPECT_OK(framelock_open_invites(session));
+        announce("word", framelock_get_invite);
+    } else if (strcmp(way, "host-lan") == 0) {
+        EXPECT_OK(framelock_set_description(session, "at home"));
+        EXPECT_OK(framelock_connect(session));
+        puts("word none");
+    } else if (strcmp(way, "join-room") == 0) {
+        EXPECT_OK(framelock_join_room(session, word, 1));
+    } else if (strcmp(way, "join-invites") == 0) {
+        EXPECT_OK(framelock_join_invite(session, word, 1));
+        announce("reply", framelock_get_invite);
+    } else {
+        join_the_lans_game();
+    }
+}
+
+/* A letter for each seat: ours, direct, relayed or forwarded. Then the kind of our NAT. */
+static void report(void) {
+    printf("paths ");
+    for (uint32_t seat = 0; seat < players; seat++) {
+        FramelockPlayerStats stats;
+        EXPECT_OK(framelock_get_player_stats(session, seat, &stats, sizeof stats));
+        if (stats.local) putchar('-');
+        else if (stats.forwarded) putchar('f');
+        else putchar(stats.relayed ? 'r' : 'd');
+    }
+    FramelockStats stats;
+    EXPECT_OK(framelock_get_stats(session, &stats, sizeof stats));
+    printf(" %" PRIu32 "\n", stats.nat);
+}
+
+/* Unbuffered, so that poll() sees every line that is still to be read. */
+static bool poll_line(char line[LINE_SIZE]) {
+    struct pollfd input = {STDIN_FILENO, POLLIN, 0};
+    if (poll(&input, 1, 0) <= 0) return false;
+    if (!fgets(line, LINE_SIZE, stdin)) exit(0);
+    return true;
+}
+
+static void tick(uint64_t *state) {
+    const uint8_t pad = (uint8_t)(*state >> 20U);
+    framelock_wait_for_frame(session, 20000);
+    framelock_push_local_input(session, framelock_local_player(session, 0), &pad, sizeof pad);
+    framelock_poll_remote_input(session);
+    if (framelock_step_frame(session, NULL) != FRAMELOCK_OK) return;
+    for (uint32_t seat = 0; seat < players; seat++) {
+        uint8_t input;
+        EXPECT_OK(framelock_frame_input(session, seat, &input, sizeof input, NULL));
+        *state = *state * 6364136223846793005ULL + input + seat + 1;
+    }
+    EXPECT_OK(framelock_set_checksum(session, *state));
+}
+
+static uint32_t verified_frames(void) {
+    FramelockMatchInfo info;
+    return framelock_get_match_info(session, &info, sizeof info) == FRAMELOCK_OK ? info.verified_frames : 0;
+}
+
+int main(int count, char **arguments) {
+    EXPECT(count >= 5);
+    setvbuf(stdin, NULL, _IONBF, 0);
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    FramelockConfig config;
+    EXPECT_OK(framelock_config_init(&config, sizeof config));
+    players = (uint32_t)strtoul(arguments[2], NULL, 10);
+    config.player_count = players;
+    config.input_size = 1;
+    config.pacing = FRAMELOCK_PACING_TICK;
+    config.server_address = arguments[3];
+    config.relay_address = arguments[4];
+    config.discoverable = strcmp(arguments[1], "host-lan") == 0;
+    EXPECT_OK(framelock_session_create(&config, &session));
+    meet(arguments[1], count > 5 ? arguments[5] : "");
+
+    bool seated = framelock_local_player(session, 0) == 0;
+    uint64_t state = 0;
+    uint32_t report_at = UINT32_MAX;
+    char line[LINE_SIZE];
+    while (!has_ended()) {
+        tick(&state);
+        if (!seated && framelock_local_player(session, 0) != FRAMELOCK_NOBODY) {
+            seated = true;
+            puts("seated");
+        }
+        if (verified_frames() >= report_at) {
+            report();
+            report_at = UINT32_MAX;
+        }
+        if (!poll_line(line)) continue;
+        if (strncmp(line, "play ", 5) == 0) report_at = verified_frames() + (uint32_t)strtoul(line + 5, NULL, 10);
+        else EXPECT_OK(framelock_accept_reply(session, line));
+    }
+    framelock_session_destroy(session);
+    return 0;
+}

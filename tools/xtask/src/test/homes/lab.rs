@@ -1,0 +1,240 @@
+//! A small internet of network namespaces, with no route out: a server, and homes behind the
+//! kernel's own NAT.
+
+use std::ffi::OsStr;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use xshell::{Shell, cmd};
+
+use crate::tools::{Missing, Source, Tool, append_to_path, need_linux};
+
+pub const SERVER: &str = "198.51.100.1";
+pub const SERVER_IPV6: &str = "2001:db8::1";
+/// A second address of the server's machine.
+pub const SERVER_ALIAS: &str = "198.51.100.2";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// One machine with a public address.
+    Open,
+    Cone,
+    Symmetric,
+    /// A cone behind the provider's cone.
+    Double,
+    /// Symmetric in IPv4, with IPv6 behind a firewall besides.
+    DualStack,
+    /// Its router drops all UDP.
+    Blocked,
+}
+
+/// Its machines are the namespaces `Home::machine` names.
+#[derive(Clone, Copy)]
+pub struct Home(u8);
+
+impl Home {
+    /// 0, or behind a router 1 too.
+    pub fn machine(self, index: u8) -> String {
+        format!("h{}m{index}", self.0)
+    }
+
+    pub fn public_address(self) -> String {
+        format!("198.51.100.{}", 10 + self.0)
+    }
+
+    fn router(self) -> String {
+        format!("r{}", self.0)
+    }
+}
+
+/// Dropping it ends whatever still runs in its namespaces, and removes them.
+pub struct Lab {
+    /// What runs a command as root, unless we are.
+    sudo: &'static [&'static str],
+    path: String,
+    namespaces: Vec<String>,
+    homes: u8,
+}
+
+impl Lab {
+    pub fn new(sh: &Shell) -> Result<Self> {
+        need_linux()?;
+        append_to_path(sh, "/usr/sbin".as_ref())?;
+        for (program, packages) in [("ip", &["iproute2"]), ("nft", &["nftables"])] {
+            Tool {
+                program,
+                source: Source::Apt(packages),
+                advice: "install iproute2 and nftables",
+            }
+            .need(sh)?;
+        }
+        let is_root = cmd!(sh, "id -u").quiet().read()? == "0";
+        let sudo: &[&str] = if is_root { &[] } else { &["sudo", "-n"] };
+        let mut lab = Self { sudo, path: sh.var("PATH")?, namespaces: Vec::new(), homes: 0 };
+        lab.add_machine("net").map_err(|error| {
+            Missing(format!("it needs root, to make network namespaces: {error}"))
+        })?;
+        lab.add_switch("net")?;
+        lab.add_machine("server")?;
+        lab.plug("server", "net", SERVER, None)?;
+        lab.run("server", &format!("ip address add {SERVER_ALIAS}/24 dev wan"))?;
+        lab.run("server", &format!("ip address add {SERVER_IPV6}/64 dev wan nodad"))?;
+        Ok(lab)
+    }
+
+    /// Every home has the same private addresses, as real ones do.
+    pub fn add_home(&mut self, kind: Kind) -> Result<Home> {
+        self.homes += 1;
+        let home = Home(self.homes);
+        let (router, public) = (home.router(), home.public_address());
+        if kind == Kind::Open {
+            self.add_machine(&home.machine(0))?;
+            return self.plug(&home.machine(0), "net", &public, None).map(|()| home);
+        }
+        self.add_machine(&router)?;
+        if kind == Kind::Double {
+            let provider = format!("p{}", home.0);
+            self.add_machine(&provider)?;
+            self.plug(&provider, "net", &public, None)?;
+            self.make_router(&provider, "100.64.0.1", Kind::Cone)?;
+            self.plug(&router, &provider, "100.64.0.2", Some("100.64.0.1"))?;
+        } else {
+            self.plug(&router, "net", &public, None)?;
+        }
+        self.make_router(&router, "192.168.1.1", kind)?;
+        for index in 0..2 {
+            self.add_machine(&home.machine(index))?;
+            self.plug(
+                &home.machine(index),
+                &router,
+                &format!("192.168.1.{}", 2 + index),
+                Some("192.168.1.1"),
+            )?;
+        }
+        if kind == Kind::DualStack {
+            self.route_ipv6(home)?;
+        }
+        Ok(home)
+    }
+
+    /// The home's router comes back with another public address.
+    pub fn rebind(&self, home: Home) -> Result<()> {
+        self.run(&home.router(), "ip -4 address flush dev wan")?;
+        self.run(&home.router(), &format!("ip address add 198.51.100.{}/24 dev wan", 110 + home.0))
+    }
+
+    pub fn command(&self, machine: &str, program: impl AsRef<OsStr>) -> Command {
+        let mut command = self.as_root("ip");
+        command.args(["netns", "exec", &namespace(machine)]).arg(program);
+        command
+    }
+
+    /// Ends the processes that were started on a machine.
+    pub fn switch_off(&self, machine: &str) -> Result<()> {
+        let listed =
+            self.as_root("ip").args(["netns", "pids", &namespace(machine)]).output()?.stdout;
+        for id in String::from_utf8_lossy(&listed).split_whitespace() {
+            // It may have ended since it was listed.
+            self.as_root("sh").args(["-c", &format!("kill -KILL {id}")]).output()?;
+        }
+        Ok(())
+    }
+
+    fn as_root(&self, program: &str) -> Command {
+        let path = format!("PATH={}", self.path);
+        let mut words = self.sudo.iter().copied().chain(["env", &path, program]);
+        let mut command = Command::new(words.next().expect("there are at least three"));
+        command.args(words);
+        command
+    }
+
+    fn run(&self, machine: &str, script: &str) -> Result<()> {
+        check(self.command(machine, "sh").args(["-ec", script]))
+    }
+
+    fn add_machine(&mut self, machine: &str) -> Result<()> {
+        check(self.as_root("ip").args(["netns", "add", &namespace(machine)]))?;
+        self.namespaces.push(machine.to_owned());
+        self.run(machine, "ip link set lo up")
+    }
+
+    fn add_switch(&self, machine: &str) -> Result<()> {
+        self.run(machine, "ip link add lan type bridge; ip link set lan up")
+    }
+
+    fn plug(
+        &self,
+        machine: &str,
+        switch: &str,
+        address: &str,
+        gateway: Option<&str>,
+    ) -> Result<()> {
+        let peer = format!("to-{machine} netns {}", namespace(switch));
+        self.run(machine, &format!("ip link add wan type veth peer name {peer}"))?;
+        self.run(switch, &format!("ip link set to-{machine} master lan up"))?;
+        self.run(
+            machine,
+            &format!("ip address add {address}/24 broadcast + dev wan; ip link set wan up"),
+        )?;
+        gateway.map_or(Ok(()), |it| self.run(machine, &format!("ip route add default via {it}")))
+    }
+
+    fn make_router(&self, router: &str, address: &str, kind: Kind) -> Result<()> {
+        self.add_switch(router)?;
+        let ports =
+            if matches!(kind, Kind::Symmetric | Kind::DualStack) { "fully-random" } else { "" };
+        let block = if kind == Kind::Blocked { "meta l4proto udp drop;" } else { "" };
+        // A datagram that came too early would otherwise take the port that it was meant for.
+        let unasked = "iifname wan meta l4proto udp ct state new drop;";
+        self.run(
+            router,
+            &format!(
+                "ip address add {address}/24 dev lan
+                 echo 1 > /proc/sys/net/ipv4/ip_forward
+                 nft 'table ip out {{
+                     chain out {{ type nat hook postrouting priority 100; oifname wan masquerade {ports}; }}
+                 }}'
+                 nft 'table inet wall {{
+                     chain in {{ type filter hook input priority 0; {unasked} }}
+                     chain through {{ type filter hook forward priority 0; {block} {unasked} }}
+                 }}'"
+            ),
+        )
+    }
+
+    /// The home has a /64, and the switch in the middle routes between all of them and the server.
+    fn route_ipv6(&self, home: Home) -> Result<()> {
+        let (outside, inside) =
+            (format!("2001:db8::1:{}", home.0), format!("2001:db8:{}:", home.0));
+        let forward = "echo 1 > /proc/sys/net/ipv6/conf/all/forwarding";
+        let via_middle = "ip -6 route replace default via 2001:db8::ff";
+        self.run("net", &format!("{forward}; ip address replace 2001:db8::ff/64 dev lan nodad; ip route add {inside}:/64 via {outside}"))?;
+        self.run("server", via_middle)?;
+        self.run(&home.router(), &format!("{forward}; ip address add {outside}/64 dev wan nodad; ip address add {inside}:1/64 dev lan nodad; {via_middle}"))?;
+        self.run(
+            &home.machine(0),
+            &format!(
+                "ip address add {inside}:2/64 dev wan nodad; ip -6 route add default via {inside}:1"
+            ),
+        )
+    }
+}
+
+impl Drop for Lab {
+    fn drop(&mut self) {
+        for machine in &self.namespaces {
+            let _ = self.switch_off(machine);
+            let _ = self.as_root("ip").args(["netns", "delete", &namespace(machine)]).status();
+        }
+    }
+}
+
+fn namespace(machine: &str) -> String {
+    format!("flk{}-{machine}", std::process::id())
+}
+
+fn check(command: &mut Command) -> Result<()> {
+    let output = command.output().with_context(|| format!("cannot start {command:?}"))?;
+    ensure!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(())
+}

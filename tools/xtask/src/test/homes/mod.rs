@@ -1,0 +1,377 @@
+//! Matches between homes through real routers, with our relay and with coturn. Nothing here leaves
+//! the lab's namespaces.
+
+mod lab;
+mod process;
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::thread;
+
+use anyhow::{Context, Result, ensure};
+use xshell::{Shell, cmd};
+
+use crate::cc::{self, Linking};
+use crate::library::{self, target_dir};
+use crate::tools::{Source, Tool};
+use lab::Kind::{self, Blocked, Cone, Double, DualStack, Open, Symmetric};
+use lab::{Home, Lab, SERVER, SERVER_ALIAS, SERVER_IPV6};
+use process::Process;
+
+const COTURN: Tool =
+    Tool { program: "turnserver", source: Source::Apt(&["coturn"]), advice: "install coturn" };
+const SECRET: &str = "only-for-the-lab";
+const LOGIN: &str = "ann:only-for-the-lab";
+/// The ports of a coturn that trusts our server's credentials, and of one that has a user.
+const SHARED_COTURN: u16 = 3480;
+const OWN_COTURN: u16 = 3490;
+/// Paths are looked at every two seconds, until they are right or it is this many times.
+const LOOKS: usize = 10;
+
+/// As `FRAMELOCK_END_*`.
+const WRONG_CODE: u32 = 16;
+const NO_SERVER: u32 = 18;
+const WRONG_SERVER_KEY: u32 = 19;
+const UDP_BLOCKED: u32 = 20;
+
+/// A match by a room: its players' homes, and for each what `tests/c/home.c` must report.
+type Case = (&'static [Kind], &'static [&'static str]);
+
+const PAIRS: [Case; 6] = [
+    (&[Cone, Cone], &["-d 2", "d- 2"]),
+    (&[Cone, Symmetric], &["-r 2", "r- 3"]),
+    (&[Symmetric, Symmetric], &["-r 3", "r- 3"]),
+    (&[Double, Cone], &["-d 2", "d- 2"]),
+    (&[Symmetric, Double], &["-r 3", "r- 2"]),
+    (&[Symmetric, Open], &["-d 3", "d- 1"]),
+];
+const FOUR: Case = (&[Cone, Symmetric, Double, Open], &["-rdd 2", "r-rd 3", "dr-d 2", "ddd- 1"]);
+
+#[derive(Clone, Copy)]
+struct Setup<'a> {
+    lab: &'a Lab,
+    player: &'a Path,
+    server_address: &'a str,
+    relay_address: &'a str,
+}
+
+impl Setup<'_> {
+    fn start(&self, machine: &str, way: &str, players: usize, word: &str) -> Result<Process> {
+        let mut command = self.lab.command(machine, self.player);
+        command.args([way, &players.to_string(), self.server_address, self.relay_address, word]);
+        Process::start(&mut command)
+    }
+
+    /// `way` is "room", "invites" or "lan".
+    fn gather(&self, way: &str, machines: &[String]) -> Result<Vec<Process>> {
+        let mut all = vec![self.start(&machines[0], &format!("host-{way}"), machines.len(), "")?];
+        let word = all[0].expect("word ")?;
+        for machine in &machines[1..] {
+            let mut guest = self.start(machine, &format!("join-{way}"), machines.len(), &word)?;
+            if way == "invites" {
+                all[0].say(&guest.expect("reply ")?)?;
+            }
+            // Seats go in the order of arrival, which the expected reports rely on.
+            guest.expect("seated")?;
+            all.push(guest);
+        }
+        Ok(all)
+    }
+
+    fn ends_with(&self, machine: &str, way: &str, word: &str, reason: u32) -> Result<()> {
+        self.start(machine, way, 2, word)?.expect(&format!("ended {reason}:")).map(drop)
+    }
+}
+
+/// The match goes on, with the same state everywhere, and comes to use these paths.
+fn play(players: &mut [Process], expected: &[&str]) -> Result<()> {
+    let mut reports = Vec::new();
+    for _ in 0..LOOKS {
+        players.iter_mut().try_for_each(|player| player.say("play 120"))?;
+        reports = players.iter_mut().map(|it| it.expect("paths ")).collect::<Result<_>>()?;
+        if reports == expected {
+            break;
+        }
+    }
+    ensure!(reports == expected, "the paths are {reports:?}, not {expected:?}");
+    Ok(())
+}
+
+fn machines(homes: &[Home]) -> Vec<String> {
+    homes.iter().map(|home| home.machine(0)).collect()
+}
+
+type Trial<'a> = (String, Box<dyn FnOnce() -> Result<()> + Send + 'a>);
+
+/// They mostly wait, so they run side by side.
+fn run_all(trials: Vec<Trial<'_>>) -> Result<()> {
+    thread::scope(|scope| {
+        let running: Vec<_> =
+            trials.into_iter().map(|(name, trial)| (name, scope.spawn(trial))).collect();
+        let outcomes = running.into_iter().map(|(name, thread)| {
+            let outcome = thread.join().expect("a trial fails by its result");
+            println!(
+                "{name}: {}",
+                outcome.as_ref().map_or_else(|error| format!("{error:#}"), |()| "ok".into())
+            );
+            outcome.context(name)
+        });
+        outcomes.collect::<Vec<_>>().into_iter().collect()
+    })
+}
+
+/// The homes that one relay's trials take.
+struct Town {
+    cases: Vec<(Case, Vec<Home>)>,
+    shared: Home,
+    /// The second of each pair gets another address.
+    moving: Vec<(Case, Vec<Home>)>,
+}
+
+impl Town {
+    fn build(lab: &mut Lab) -> Result<Self> {
+        let shared = lab.add_home(Symmetric)?;
+        let mut settle = |cases: &[Case]| -> Result<Vec<(Case, Vec<Home>)>> {
+            let homes = |case: &Case| {
+                Ok((*case, case.0.iter().map(|kind| lab.add_home(*kind)).collect::<Result<_>>()?))
+            };
+            cases.iter().map(homes).collect()
+        };
+        Ok(Self { cases: settle(&[&PAIRS[..], &[FOUR]].concat())?, shared, moving: Vec::new() })
+    }
+
+    /// An address changes for good, so each run needs homes of its own for that.
+    fn renew(&mut self, lab: &mut Lab) -> Result<()> {
+        self.moving.clear();
+        for case in &PAIRS[..2] {
+            self.moving.push((*case, vec![lab.add_home(case.0[0])?, lab.add_home(case.0[1])?]));
+        }
+        Ok(())
+    }
+
+    fn trials<'a>(&'a self, relay: &str, setup: Setup<'a>) -> Vec<Trial<'a>> {
+        let mut trials: Vec<Trial<'a>> = Vec::new();
+        for ((kinds, expected), homes) in &self.cases {
+            let trial = move || play(&mut setup.gather("room", &machines(homes))?, expected);
+            trials.push((format!("{kinds:?} with {relay}"), Box::new(trial)));
+        }
+        for ((kinds, expected), homes) in &self.moving {
+            let trial = move || {
+                let mut players = setup.gather("room", &machines(homes))?;
+                play(&mut players, expected)?;
+                for home in homes.iter().rev() {
+                    setup.lab.rebind(*home)?;
+                    play(&mut players, expected)?;
+                }
+                Ok(())
+            };
+            trials.push((format!("{kinds:?} with {relay}, and new addresses"), Box::new(trial)));
+        }
+        let at_home = [0, 1].map(|index| self.shared.machine(index));
+        let trial = move || play(&mut setup.gather("room", &at_home)?, &["-d 3", "d- 3"]);
+        trials.push((format!("one home with {relay}"), Box::new(trial)));
+        trials
+    }
+}
+
+pub fn test(sh: &Shell) -> Result<()> {
+    let mut lab = Lab::new(sh)?;
+    COTURN.need(sh)?;
+    let player = sh.current_dir().join(cc::build(
+        sh,
+        &library::build(sh)?,
+        "tests/c/home.c",
+        Linking::Static,
+    )?);
+    cmd!(sh, "cargo build --locked --package framelock-cli").run()?;
+    let dir = sh.create_temp_dir()?;
+    let servers =
+        Servers { command: target_dir(sh).join("debug/framelock"), dir: dir.path().into() };
+    sh.write_file(dir.path().join("secret"), SECRET)?;
+
+    let mut town = Town::build(&mut lab)?;
+    let [dual, other_dual, blocked, lan] =
+        [DualStack, DualStack, Blocked, Cone].map(|kind| lab.add_home(kind));
+    let (dual, blocked, lan) = ([dual?, other_dual?], blocked?, lan?);
+    let _coturns = [
+        servers.coturn(
+            &lab,
+            SHARED_COTURN,
+            &["--use-auth-secret", "--static-auth-secret", SECRET],
+        )?,
+        servers.coturn(&lab, OWN_COTURN, &["--lt-cred-mech", "--user", LOGIN])?,
+    ];
+    let (_outsourcing, with_coturn) = servers.ours(&lab, 3470, Some(SHARED_COTURN))?;
+    let (_relaying, with_ours) = servers.ours(&lab, 3478, None)?;
+
+    for (relay, server_address) in [("our relay", &with_ours), ("coturn", &with_coturn)] {
+        town.renew(&mut lab)?;
+        let setup = Setup { lab: &lab, player: &player, server_address, relay_address: "" };
+        run_all(town.trials(relay, setup))?;
+    }
+    let setup = Setup { lab: &lab, player: &player, server_address: &with_ours, relay_address: "" };
+    run_all(other_trials(setup, &town, dual, blocked, lan))?;
+
+    let mut direct = setup.gather("room", &machines(&town.cases[0].1))?;
+    play(&mut direct, PAIRS[0].1)?;
+    lab.switch_off("server")?;
+    play(&mut direct, PAIRS[0].1).context("a direct match when the server has died")
+}
+
+fn other_trials<'a>(
+    setup: Setup<'a>,
+    town: &'a Town,
+    dual: [Home; 2],
+    blocked: Home,
+    lan: Home,
+) -> Vec<Trial<'a>> {
+    let (cones, symmetric) = (&town.cases[0].1, &town.cases[2].1);
+    let key = setup.server_address.split_once('#').map_or("", |(_, key)| key);
+    let by = move |server_address: &str, way: &str, homes: &[Home], expected: &[&str]| {
+        play(&mut Setup { server_address, ..setup }.gather(way, &machines(homes))?, expected)
+    };
+    let ends = move |server_address: &str, home: Home, reason| {
+        Setup { server_address, ..setup }.ends_with(
+            &home.machine(0),
+            "join-room",
+            "0000-0000",
+            reason,
+        )
+    };
+    let trial =
+        |name: &str, trial: Box<dyn FnOnce() -> Result<()> + Send + 'a>| (name.to_owned(), trial);
+    vec![
+        trial(
+            "IPv6 past two symmetric routers",
+            Box::new(move || {
+                by(&format!("{SERVER}:3478,[{SERVER_IPV6}]:3478"), "room", &dual, &["-d 3", "d- 3"])
+            }),
+        ),
+        trial(
+            "a server's second address",
+            Box::new(move || {
+                by(&format!("{SERVER_ALIAS}:3478#{key}"), "room", symmetric, PAIRS[2].1)
+            }),
+        ),
+        trial(
+            "invites with coturn for STUN",
+            Box::new(move || {
+                by(&format!("{SERVER}:{OWN_COTURN}"), "invites", cones, &["-d 0", "d- 0"])
+            }),
+        ),
+        trial(
+            "invites with a relay of the game's own",
+            Box::new(move || {
+                let relay_address = &format!("{LOGIN}@{SERVER}:{OWN_COTURN}");
+                let setup = Setup { server_address: "", relay_address, ..setup };
+                play(&mut setup.gather("invites", &machines(symmetric))?, &["-r 0", "r- 0"])
+            }),
+        ),
+        trial(
+            "a search of the LAN",
+            Box::new(move || {
+                let machines = [0, 1].map(|index| lan.machine(index));
+                play(
+                    &mut Setup { server_address: "", ..setup }.gather("lan", &machines)?,
+                    &["-d 0", "d- 0"],
+                )
+            }),
+        ),
+        trial("a wrong code", Box::new(move || ends(setup.server_address, cones[0], WRONG_CODE))),
+        trial("a dead server", Box::new(move || ends(&format!("{SERVER}:9"), cones[0], NO_SERVER))),
+        trial(
+            "a wrong key",
+            Box::new(move || {
+                ends(&format!("{SERVER}:3478#{}", "7a".repeat(32)), cones[0], WRONG_SERVER_KEY)
+            }),
+        ),
+        trial("blocked UDP", Box::new(move || ends(setup.server_address, blocked, UDP_BLOCKED))),
+        trial("coturn's STUN client", Box::new(move || ask_stun(setup.lab, cones[0]))),
+        trial(
+            "coturn's TURN client, which is in no room",
+            Box::new(move || ask_turn(setup.lab, cones[1])),
+        ),
+    ]
+}
+
+fn output_of(lab: &Lab, home: Home, arguments: &[&str]) -> Result<String> {
+    let output = lab.command(&home.machine(0), "timeout").arg("30").args(arguments).output()?;
+    Ok(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
+}
+
+fn ask_stun(lab: &Lab, home: Home) -> Result<()> {
+    let said = output_of(lab, home, &["turnutils_stunclient", "-p", "3478", SERVER])?;
+    ensure!(
+        said.contains(&format!("reflexive addr: {}:", home.public_address())),
+        "it says {said:?}"
+    );
+    Ok(())
+}
+
+/// With coturn, where its login is good, it relays to itself. Ours must give it nothing.
+fn ask_turn(lab: &Lab, home: Home) -> Result<()> {
+    let (user, password) = LOGIN.split_once(':').context("a login has a colon")?;
+    for (port, relays) in [(OWN_COTURN, true), (3478, false)] {
+        let login = ["-u", user, "-w", password, "-p", &port.to_string(), SERVER];
+        let said = output_of(
+            lab,
+            home,
+            &[&["turnutils_uclient", "-y", "-c", "-n", "2"], &login[..]].concat(),
+        )?;
+        ensure!(said.contains("Total lost packets 0") == relays, "at port {port} it says {said:?}");
+    }
+    Ok(())
+}
+
+struct Servers {
+    command: PathBuf,
+    dir: PathBuf,
+}
+
+impl Servers {
+    /// With its `server_address`.
+    fn ours(&self, lab: &Lab, port: u16, coturn: Option<u16>) -> Result<(Process, String)> {
+        let mut command = lab.command("server", &self.command);
+        command.args([
+            "serve",
+            "--listen",
+            &format!(":{port}"),
+            "--public-name",
+            SERVER,
+            "--key-file",
+        ]);
+        command.arg(self.dir.join(format!("{port}.key"))).stderr(Stdio::null());
+        if let Some(coturn) = coturn {
+            command
+                .args(["--turn", &format!("{SERVER}:{coturn}"), "--turn-secret-file"])
+                .arg(self.dir.join("secret"));
+        }
+        let mut server = Process::start(&mut command)?;
+        server.expect("").map(|address| (server, address))
+    }
+
+    fn coturn(&self, lab: &Lab, port: u16, access: &[&str]) -> Result<Process> {
+        let file = |name: &str| self.dir.join(format!("{port}.{name}"));
+        let mut command = lab.command("server", "turnserver");
+        command.args([
+            "-n",
+            "--no-cli",
+            "--no-tls",
+            "--no-dtls",
+            "--no-tcp",
+            "--no-rfc5780",
+            "--realm",
+            "lab",
+        ]);
+        command.args([
+            "--listening-ip",
+            SERVER,
+            "--relay-ip",
+            SERVER,
+            "--listening-port",
+            &port.to_string(),
+        ]);
+        command.arg("--pidfile").arg(file("pid")).arg("--db").arg(file("db"));
+        Process::start(command.args(["--log-file", "stdout"]).args(access).stderr(Stdio::null()))
+    }
+}
