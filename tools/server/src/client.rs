@@ -1,6 +1,7 @@
 //! The least that can talk to a server, for its tests, its fuzzer and its benchmark. It is sans-IO,
 //! and repeats no request of the room protocol.
 
+use std::collections::VecDeque;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
@@ -102,14 +103,18 @@ impl RoomClient {
 /// One allocation at any TURN server.
 pub struct RelayClient {
     turn: TurnClientUdp,
+    events: VecDeque<TurnEvent>,
 }
 
 impl RelayClient {
+    /// It leaves this long between two requests.
+    pub const PACE: Duration = Duration::from_millis(50);
+
     /// Starts to allocate.
     pub fn new(server: SocketAddr, username: &str, password: &str) -> Self {
         let config = TurnConfig::new(TurnCredentials::new(username, password));
         let local = (Ipv4Addr::UNSPECIFIED, 1).into();
-        Self { turn: TurnClientUdp::allocate(local, server, config) }
+        Self { turn: TurnClientUdp::allocate(local, server, config), events: VecDeque::new() }
     }
 
     /// `None` unless it has an allocation.
@@ -153,12 +158,14 @@ impl RelayClient {
 
     /// The next request that is due, be it new, a repeat or a refresh.
     pub fn poll_transmit(&mut self, now: Duration) -> Option<Vec<u8>> {
+        // It runs no timer while it holds an event.
+        self.events.extend(std::iter::from_fn(|| self.turn.poll_event()));
         self.turn.poll(instant(now));
         self.turn.poll_transmit(instant(now)).map(|transmit| transmit.data.to_vec())
     }
 
     /// The next outcome of a request.
     pub fn poll_event(&mut self) -> Option<TurnEvent> {
-        self.turn.poll_event()
+        self.events.pop_front().or_else(|| self.turn.poll_event())
     }
 }

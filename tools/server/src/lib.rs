@@ -4,6 +4,7 @@
 mod binding;
 pub mod client;
 mod conversations;
+mod fuzz;
 mod journal;
 mod keyed;
 mod limits;
@@ -14,6 +15,7 @@ mod rooms;
 mod server;
 mod settings;
 
+pub use fuzz::fuzz;
 pub use journal::{Counters, Event, Limit};
 pub use relay::RELAY_IP;
 pub use server::{Census, Port, Server};

@@ -17,6 +17,7 @@ use turn_server_proto::types::stun::message::{Message, MessageClass};
 use self::agent::Agent;
 pub use self::agent::instant;
 use self::allocation::{Allocation, is_success, names_outside_peer};
+pub use self::login::REALM;
 use self::login::{Login, Signer, User};
 use crate::journal::{Event, Journal, Limit};
 use crate::keyed::Random;

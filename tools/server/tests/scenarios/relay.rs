@@ -99,6 +99,7 @@ fn a_repeated_allocate_gets_the_same_answer_but_a_copy_from_elsewhere_gets_nothi
     let bare = host.relay().poll_transmit(world.now).unwrap();
     let challenge = world.exchange(host.address, &bare).remove(0);
     host.relay().handle_datagram(world.now, &challenge);
+    world.wait(1);
     let signed = host.relay().poll_transmit(world.now).unwrap();
     let lost = world.exchange(host.address, &signed);
     assert_eq!(errors(&world.exchange(address("203.0.113.66:1"), &signed)), [438]);

@@ -222,13 +222,14 @@ impl World {
     /// Carries the peer's TURN requests. Returns the server's answers.
     pub fn settle(&mut self, peer: &mut Peer) -> Vec<Vec<u8>> {
         let mut all = Vec::new();
-        while let Some(request) = peer.relay().poll_transmit(self.now) {
+        loop {
+            self.now += RelayClient::PACE;
+            let Some(request) = peer.relay().poll_transmit(self.now) else { return all };
             for answer in self.exchange(peer.address, &request) {
                 peer.relay().handle_datagram(self.now, &answer);
                 all.push(answer);
             }
         }
-        all
     }
 
     pub fn post(&mut self, from: &mut Peer, to: SocketAddr, payload: &[u8]) -> Option<()> {

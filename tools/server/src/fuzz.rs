@@ -1,0 +1,278 @@
+//! Strangers and members that send whatever a script of bytes says.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use framelock::internals::room::{Code, Packet, Reply, Request};
+use turn_server_proto::types::AddressFamily;
+use turn_server_proto::types::attribute::{
+    AdditionalAddressFamily, ChannelNumber, Data, Lifetime, RequestedAddressFamily,
+    RequestedTransport, XorPeerAddress, XorRelayedAddress,
+};
+use turn_server_proto::types::message::{
+    ALLOCATE, CHANNEL_BIND, CONNECT, CREATE_PERMISSION, REFRESH, SEND,
+};
+use turn_server_proto::types::stun::attribute::{Nonce, RawAttribute, Realm, Username};
+use turn_server_proto::types::stun::message::{
+    BINDING, IntegrityAlgorithm, LongTermKeyCredentials, Message, MessageClass, MessageType,
+    MessageWriteVec, Method,
+};
+use turn_server_proto::types::stun::prelude::*;
+
+use crate::client::RoomClient;
+use crate::relay::REALM;
+use crate::{Census, Counters, Port, RELAY_IP, Server, Settings};
+
+const PEERS: usize = 3;
+/// Those that the server reads, so that a script need not find them by chance.
+const ATTRIBUTES: [u16; 18] = [
+    0x06, 0x08, 0x0c, 0x0d, 0x12, 0x13, 0x14, 0x15, 0x17, 0x18, 0x19, 0x1a, 0x1c, 0x1d, 0x1e,
+    0x8000, 0x8002, 0x8028,
+];
+
+/// Panics if the server does, if it sends a stranger more than it may, or if it holds on to anything
+/// once all are silent. Returns what the server did.
+pub fn fuzz(script: &[u8]) -> Counters {
+    let (mut scene, mut script) = (Scene::new(), Script(script));
+    while !script.0.is_empty() {
+        scene.act(&mut script);
+    }
+    scene.wait(200);
+    scene.wait(200);
+    assert_eq!(scene.server.census(), Census::default());
+    scene.server.counters()
+}
+
+/// It gives zeros once it has run out.
+struct Script<'a>(&'a [u8]);
+
+impl<'a> Script<'a> {
+    fn byte(&mut self) -> u8 {
+        self.0.split_off_first().copied().unwrap_or(0)
+    }
+
+    fn below(&mut self, count: usize) -> usize {
+        usize::from(self.byte()) % count
+    }
+
+    fn one_of<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())]
+    }
+
+    fn bytes(&mut self, most: usize) -> &'a [u8] {
+        let size = self.below(most + 1).min(self.0.len());
+        self.0.split_off(..size).expect("so much is left")
+    }
+}
+
+/// It remembers what the server has told it, so that its requests get past the checks.
+struct Peer {
+    address: SocketAddr,
+    client: RoomClient,
+    login: LongTermKeyCredentials,
+    nonce: Option<Nonce>,
+    relayed: SocketAddr,
+}
+
+struct Scene {
+    server: Server,
+    now: Duration,
+    peers: [Peer; PEERS],
+    codes: [Code; 2],
+    transactions: u128,
+}
+
+impl Scene {
+    /// Two members of one room, with channels to each other, and a third peer outside.
+    fn new() -> Self {
+        let peers = std::array::from_fn(|index| Peer {
+            address: ([203, 0, 113, index as u8], 0).into(),
+            client: RoomClient::new(index as u64),
+            login: LongTermKeyCredentials::new("nobody".into(), "nothing".into(), REALM.into()),
+            nonce: None,
+            relayed: (RELAY_IP, 1).into(),
+        });
+        let server = Server::new(Settings::default(), [1; 32], [2; 32]);
+        let now = Duration::from_secs(1_800_000_000);
+        let mut scene = Self { server, now, peers, codes: [Code([0; 5]); 2], transactions: 0 };
+        let (secret, card) = ([0; 16], &b"card"[..]);
+        scene.ask(
+            0,
+            &Request::Host { secret, spectator_secret: secret, seen: 0, card, notice: card },
+        );
+        scene.ask(1, &Request::Enter { code: scene.codes[0], to_watch: false, card });
+        // Each is challenged first.
+        for peer in [0, 0, 1, 1] {
+            scene.send_turn(peer, ALLOCATE, &mut Script(&[]));
+        }
+        scene.send_turn(0, CHANNEL_BIND, &mut Script(&[0, 1]));
+        scene.send_turn(1, CHANNEL_BIND, &mut Script(&[]));
+        scene
+    }
+
+    fn act(&mut self, script: &mut Script<'_>) {
+        let peer = script.below(PEERS);
+        match script.below(16) {
+            0 | 1 => self.send_as_stranger(script),
+            2 => self.send(peer, script.bytes(80).to_vec()),
+            3 => {
+                let datagram = self.peers[peer].client.ask_raw(script.bytes(60));
+                self.send(peer, datagram);
+            }
+            4..=6 => self.send_request(peer, script),
+            7..=11 => {
+                let methods =
+                    [ALLOCATE, REFRESH, CREATE_PERMISSION, CHANNEL_BIND, SEND, CONNECT, BINDING];
+                self.send_turn(peer, script.one_of(&methods), script);
+            }
+            12 | 13 => {
+                let (channel, payload) = (script.below(3) as u8, script.bytes(20));
+                self.send(peer, [&[0x40, channel, 0, payload.len() as u8], payload].concat());
+            }
+            14 => self.wait(script.one_of(&[1, 1, 1, 6, 20, 45, 130, 700])),
+            _ => match script.below(PEERS + 2) {
+                PEERS => self.peers[peer].client = RoomClient::new(script.below(8) as u64),
+                other if other < PEERS => self.peers[peer].address = self.peers[other].address,
+                _ => self.peers[peer].address.set_port(script.byte().into()),
+            },
+        }
+    }
+
+    fn wait(&mut self, seconds: u64) {
+        self.now += Duration::from_secs(seconds);
+        self.server.run_timers(self.now);
+    }
+
+    fn send_as_stranger(&mut self, script: &mut Script<'_>) {
+        let from = SocketAddr::from(([0x2001, 0xdb8, 0, 0, 0, 0, 0, script.byte().into()], 9));
+        let (kind, port) = (script.byte(), script.one_of(&[Port::Main, Port::Main, Port::Second]));
+        let rest = script.bytes(120);
+        let datagram = match kind % 3 {
+            0 => rest.to_vec(),
+            1 => [&[kind / 16][..], b"FLKR\x01", rest].concat(),
+            _ => [&[0, kind / 16, 0, rest.len() as u8, 0x21, 0x12, 0xa4, 0x42][..], &[0; 12], rest]
+                .concat(),
+        };
+        let mut answers = 0;
+        self.server.handle_datagram(self.now, port, from, &datagram, &mut |to, answer| {
+            answers += 1;
+            assert!(to == from && answers == 1);
+            let allowance = if Packet::is_one(answer) { 0 } else { 100 };
+            assert!(answer.len() <= datagram.len() + allowance);
+        });
+    }
+
+    fn send_request(&mut self, peer: usize, script: &mut Script<'_>) {
+        let code = script.one_of(&[self.codes[0], self.codes[1], Code([9; 5])]);
+        let (card, secret) = (script.bytes(2), [script.below(2) as u8; 16]);
+        let seen = script.one_of(&[0, 1, 2, 9, u32::MAX]);
+        let request = match script.below(6) {
+            0 | 1 => Request::Host { secret, spectator_secret: [9; 16], seen, card, notice: card },
+            2 | 3 => Request::Enter { code, to_watch: script.below(2) == 1, card },
+            4 => Request::Look { code },
+            _ => Request::Leave,
+        };
+        self.ask(peer, &request);
+    }
+
+    fn ask(&mut self, peer: usize, request: &Request<'_>) {
+        let datagram = self.peers[peer].client.ask(request);
+        self.send(peer, datagram);
+    }
+
+    /// A sound message for a script of zeros. Others add attributes, and sign them too.
+    fn send_turn(&mut self, peer: usize, method: Method, script: &mut Script<'_>) {
+        self.transactions += 1;
+        let id = self.transactions.into();
+        let class = if method == SEND { MessageClass::Indication } else { MessageClass::Request };
+        let kind = MessageType::from_class_method(class, method);
+        let mut message = Message::builder(kind, id, MessageWriteVec::new());
+        let extras = script.one_of(&[0, 0, 1, 3]);
+        let target = script.below(PEERS + 1);
+        let address = self.peers.get(target).map_or(self.peers[0].address, |peer| peer.relayed);
+        let mut add = |attribute: &dyn AttributeWrite| message.push_attribute_unchecked(attribute);
+        match method {
+            ALLOCATE => add(&RequestedTransport::new(RequestedTransport::UDP)),
+            REFRESH => add(&Lifetime::new(script.one_of(&[600, u32::MAX, 0]))),
+            BINDING => {}
+            _ => add(&XorPeerAddress::new(address, id)),
+        }
+        match (method, script.below(4)) {
+            (ALLOCATE, 2) => add(&AdditionalAddressFamily::new(AddressFamily::IPV6)),
+            (ALLOCATE | REFRESH, 3) => add(&RequestedAddressFamily::new(AddressFamily::IPV6)),
+            (CHANNEL_BIND, channel) => add(&ChannelNumber::new(0x4000 + channel as u16)),
+            (SEND, size) => add(&Data::new(&[7; 4][..size])),
+            _ => {}
+        }
+        for _ in 0..extras {
+            add(&RawAttribute::new(script.one_of(&ATTRIBUTES).into(), script.bytes(36)));
+        }
+        let Peer { login, nonce, .. } = &self.peers[peer];
+        if let Some(nonce) = nonce.as_ref().filter(|_| method != SEND && method != BINDING) {
+            add(&Username::new(login.username()).expect("it is short"));
+            add(&Realm::new(REALM).expect("it is short"));
+            add(nonce);
+            let key = login.make_key(IntegrityAlgorithm::Sha1);
+            // It fails if the script has put in a signature of its own.
+            _ = message.add_message_integrity_with_key(&key, IntegrityAlgorithm::Sha1);
+        }
+        self.send(peer, message.finish());
+    }
+
+    /// Carries the datagram, and those few that a handshake makes follow from it.
+    fn send(&mut self, peer: usize, datagram: Vec<u8>) {
+        let mut next = Some(datagram);
+        for _ in 0..6 {
+            let Some(datagram) = next.take() else { return };
+            let (from, mut sent) = (self.peers[peer].address, Vec::new());
+            self.server.handle_datagram(self.now, Port::Main, from, &datagram, &mut |to, bytes| {
+                assert!(matches!(to, SocketAddr::V4(to) if to.ip().octets()[..3] == [203, 0, 113]));
+                sent.extend((to == from).then(|| bytes.to_vec()));
+            });
+            next = sent.iter().filter_map(|answer| self.learn(peer, answer)).last();
+        }
+    }
+
+    fn learn(&mut self, peer: usize, answer: &[u8]) -> Option<Vec<u8>> {
+        let peer = &mut self.peers[peer];
+        if let Ok(message) = Message::from_bytes(answer) {
+            peer.nonce = message.attribute::<Nonce>().ok().or(peer.nonce.take());
+            if let Ok(relayed) = message.attribute::<XorRelayedAddress>() {
+                peer.relayed = relayed.addr(message.transaction_id());
+            }
+        }
+        let next = peer.client.handle_datagram(answer);
+        let reply = peer.client.reply();
+        if let Some(Reply::Hosting { code, spectator_code, .. }) = reply {
+            self.codes = [code, spectator_code];
+        }
+        if let Some(Reply::Hosting { grant, .. } | Reply::Entered { grant, .. }) = reply {
+            let (username, password) = (grant.username.into(), grant.password.into());
+            peer.login = LongTermKeyCredentials::new(username, password, REALM.into());
+        }
+        next
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn random_scripts_reach_every_service_and_break_none() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut reached = [false; 5];
+        for _ in 0..500 {
+            let did = fuzz(&Vec::from_iter((0..1000).map(|_| random.u8(..))));
+            let counts = [
+                did.rooms_opened - 1,
+                did.wrong_codes,
+                did.stun_answers,
+                did.relayed_datagrams,
+                did.forbidden_peers,
+            ];
+            reached.iter_mut().zip(counts).for_each(|(reached, count)| *reached |= count > 0);
+        }
+        assert_eq!(reached, [true; 5]);
+    }
+}
