@@ -3,6 +3,7 @@
 mod cost;
 mod links;
 mod narrow;
+mod server;
 mod sockets;
 mod table;
 
@@ -15,8 +16,11 @@ fn main() -> Result<()> {
         ["links", chart] => links::run(Some(chart.as_ref())),
         ["narrow"] => narrow::run(),
         ["cost"] => cost::run(),
+        ["server", ours, coturn] => server::run(ours, coturn),
         ["sockets"] => sockets::host(),
         ["sockets", "join", address] => sockets::join(address),
-        _ => bail!("name one section: `links [chart.svg]`, `narrow`, `cost` or `sockets`"),
+        _ => bail!(
+            "name one section: `links [chart.svg]`, `narrow`, `cost`, `sockets` or `server <framelock> <turnserver>`"
+        ),
     }
 }

@@ -4,6 +4,8 @@
 mod binding;
 pub mod client;
 mod conversations;
+#[cfg(feature = "driver")]
+pub mod driver;
 mod fuzz;
 mod journal;
 mod keyed;

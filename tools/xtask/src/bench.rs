@@ -10,9 +10,11 @@ use crate::cc::{self, Linking};
 use crate::dist::build::build;
 use crate::dist::platform::Platform;
 use crate::library::{self, Library};
-use crate::tools::{Missing, VALGRIND};
+use crate::tools::{Missing, Source, Tool, VALGRIND, need_linux};
 
 const CHART: &str = "docs/images/lag-and-frozen-time.svg";
+const COTURN: Tool =
+    Tool { program: "turnserver", source: Source::Apt(&["coturn"]), advice: "install coturn" };
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Section {
@@ -26,6 +28,8 @@ enum Section {
     Instructions,
     /// Two processes over loopback UDP, for 30 seconds
     Sockets,
+    /// `framelock serve` beside coturn: time added by the relay, and memory per room (Linux)
+    Server,
 }
 
 #[derive(clap::Args)]
@@ -49,6 +53,12 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
             Section::Narrow => bench().arg("narrow").run()?,
             Section::Cost => bench().arg("cost").run()?,
             Section::Sockets => bench().arg("sockets").run()?,
+            Section::Server => match server_programs(sh) {
+                Err(error) if everything && error.is::<Missing>() => {
+                    println!("The server was NOT MEASURED: {error}\n");
+                }
+                programs => bench().arg("server").args(programs?).run()?,
+            },
             Section::Instructions => match count_instructions(sh, options.symbols) {
                 Err(error) if everything && error.is::<Missing>() => {
                     println!("Instructions were NOT COUNTED: {error}\n");
@@ -58,6 +68,14 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Our command, and coturn to set beside it.
+fn server_programs(sh: &Shell) -> Result<[PathBuf; 2]> {
+    need_linux()?;
+    let coturn = COTURN.need(sh)?;
+    cmd!(sh, "cargo build --quiet --release --package framelock-cli").quiet().run()?;
+    Ok([library::target_dir(sh).join("release/framelock"), coturn])
 }
 
 fn shipped_library(sh: &Shell) -> Result<Library> {

@@ -3,6 +3,7 @@
 mod probe;
 mod releases;
 mod replay;
+mod serve;
 mod simulate;
 
 use std::process::Command;

@@ -1,12 +1,14 @@
-//! Checks on a shared library, made before it is packed.
+//! Checks on a shared library or a program, made before it is packed.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use object::elf::{DT_NEEDED, PT_INTERP};
+use object::read::elf::{Dyn, ElfFile64, ProgramHeader};
 use object::read::macho::{FatArch, MachOFatFile32};
-use object::{BinaryFormat, File, Object};
+use object::{BinaryFormat, Endianness, File, Object};
 use xshell::Shell;
 
 use crate::header;
@@ -26,6 +28,19 @@ pub fn check_shared(sh: &Shell, path: &Path) -> Result<()> {
         let exported = exports(image)?;
         let odd: Vec<_> = exported.symmetric_difference(&declared).collect();
         ensure!(odd.is_empty(), "the exports of {name} and the header differ in {odd:?}");
+    }
+    Ok(())
+}
+
+/// A Linux program must ask for no loader and no shared library.
+pub fn check_static(path: &Path) -> Result<()> {
+    let (bytes, name) = (fs::read(path)?, path.display());
+    let file = ElfFile64::<Endianness>::parse(&*bytes)?;
+    let endian = file.endian();
+    for segment in file.elf_program_headers() {
+        let entries = segment.dynamic(endian, &*bytes)?.unwrap_or_default();
+        let needs_library = entries.iter().any(|entry| entry.tag32(endian) == Some(DT_NEEDED));
+        ensure!(segment.p_type(endian) != PT_INTERP && !needs_library, "{name} is not static");
     }
     Ok(())
 }

@@ -9,26 +9,30 @@ use xshell::{Shell, cmd};
 
 /// Writes ours, and those of the crates that are compiled into the library, into `dir`.
 pub fn write_licences(sh: &Shell, dir: &Path) -> Result<()> {
+    write_licences_of(sh, "framelock", "framelock's libraries contain", dir)
+}
+
+/// The same for any package of ours. `opening` begins the sentence that leads the list.
+pub fn write_licences_of(sh: &Shell, package: &str, opening: &str, dir: &Path) -> Result<()> {
     sh.create_dir(dir)?;
     for file in ["LICENSE-MIT", "LICENSE-APACHE"] {
         sh.copy_file(file, dir)?;
     }
-    Ok(sh.write_file(dir.join("THIRD-PARTY-LICENSES.txt"), third_party(sh)?)?)
+    Ok(sh.write_file(dir.join("THIRD-PARTY-LICENSES.txt"), third_party(sh, package, opening)?)?)
 }
 
-fn third_party(sh: &Shell) -> Result<String> {
+fn third_party(sh: &Shell, package: &str, opening: &str) -> Result<String> {
     let linked = cmd!(
         sh,
-        "cargo tree --locked -p framelock -e normal,no-proc-macro --target all --prefix none"
+        "cargo tree --locked -p {package} -e normal,no-proc-macro --target all --prefix none"
     )
     .quiet()
     .read()?;
     let metadata: Value = serde_json::from_str(
         &cmd!(sh, "cargo metadata --locked --format-version 1").quiet().read()?,
     )?;
-    let mut list = String::from(
-        "framelock's libraries contain these crates, and Rust's standard library (MIT OR Apache-2.0).\n\n",
-    );
+    let mut list =
+        format!("{opening} these crates, and Rust's standard library (MIT OR Apache-2.0).\n\n");
     let mut users_by_text = BTreeMap::<String, Vec<String>>::new();
     for package in metadata["packages"].as_array().context("cargo listed no packages")? {
         let field = |name: &str| package[name].as_str().unwrap_or_default();

@@ -2,6 +2,7 @@
 
 pub mod archive;
 pub mod build;
+mod command;
 pub mod inspect;
 mod licences;
 pub mod platform;
@@ -58,6 +59,10 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         natives.iter().map(|native| sdk::pack(sh, native, &out)).collect::<Result<Vec<_>>>()?;
     packages.extend([unity::pack(sh, &natives, &out)?, unreal::pack(sh, &natives, &out)?]);
     packages.extend(unless_missing("the .nupkg", csharp::pack(sh, &natives, &out), &mut absent)?);
+    for platform in natives.iter().map(|native| native.platform) {
+        let packed = command::pack(sh, platform, !options.host_only, &out);
+        packages.extend(unless_missing("the static command", packed, &mut absent)?.flatten());
+    }
     packages.iter().for_each(|package| println!("Wrote {}", package.display()));
     absent.iter().for_each(|what| println!("NOT BUILT, and in no package: {what}"));
     Ok(())

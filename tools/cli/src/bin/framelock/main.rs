@@ -7,6 +7,7 @@ mod figures;
 mod output;
 mod probe;
 mod replay;
+mod serve;
 mod simulate;
 
 use std::io::{self, ErrorKind};
@@ -20,7 +21,7 @@ const DIFFERENT: u8 = 1;
 const FAILED: u8 = 2;
 const NO_ANSWER: u8 = 3;
 
-/// Measure a link, compare the delay modes on it, and look into replays.
+/// Measure a link, compare the delay modes on it, look into replays, and serve rooms.
 #[derive(Parser)]
 #[command(
     name = "framelock",
@@ -46,6 +47,8 @@ enum Command {
     /// Describe, list or compare recorded matches
     #[command(subcommand)]
     Replay(replay::Command),
+    /// Run a server for rooms, STUN and the relay
+    Serve(serve::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -63,6 +66,7 @@ fn main() -> ExitCode {
         Command::Probe(command) => probe::run(command, &mut output).map(|()| 0),
         Command::Simulate(arguments) => simulate::run(&arguments, &mut output).map(|()| 0),
         Command::Replay(command) => replay::run(command, &mut output),
+        Command::Serve(arguments) => serve::run(&arguments, &mut output).map(|()| 0),
     };
     let code = *done.as_ref().unwrap_or(&0);
     match done.and_then(|_| Ok(output.flush()?)) {

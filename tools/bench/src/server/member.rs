@@ -1,0 +1,110 @@
+//! A room's member, as much of a session as a server can tell.
+
+use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use framelock::internals::room::{Code, Reply, Request};
+use framelock_server::client::{RelayClient, RoomClient};
+use framelock_sim::secs;
+
+/// Sizes near the largest that the protocol allows.
+const CARD: [u8; 128] = [1; _];
+const NOTICE: [u8; 128] = [2; _];
+
+pub struct Member {
+    number: u32,
+    /// A loopback address of its own, so that each member is another caller.
+    address: SocketAddr,
+    client: RoomClient,
+    relay: Option<(RelayClient, SocketAddr)>,
+    /// The relay client's clock, which is run fast to get past its pacing.
+    now: Duration,
+}
+
+impl Member {
+    pub fn new(number: u32) -> Self {
+        let address = (Ipv4Addr::from_bits(0x7f01_0000 + number), 0).into();
+        let client = RoomClient::new(number.into());
+        Self { number, address, client, relay: None, now: Duration::ZERO }
+    }
+
+    /// Always at the same address, so that thousands of members need not all hold one open.
+    pub fn socket(&mut self) -> Result<UdpSocket> {
+        let socket = UdpSocket::bind(self.address)?;
+        socket.set_read_timeout(Some(secs(10)))?;
+        self.address = socket.local_addr()?;
+        Ok(socket)
+    }
+
+    pub fn host(&mut self, server: SocketAddr) -> Result<Code> {
+        let secret = u128::from(self.number).to_le_bytes();
+        let (card, notice) = (&CARD[..], &NOTICE[..]);
+        let request = Request::Host { secret, spectator_secret: secret, seen: 0, card, notice };
+        match self.ask(server, &request)? {
+            Reply::Hosting { code, .. } => Ok(code),
+            other => bail!("no room was opened: {other:?}"),
+        }
+    }
+
+    pub fn enter(&mut self, server: SocketAddr, code: Code) -> Result<()> {
+        self.ask(server, &Request::Enter { code, to_watch: false, card: &CARD }).map(drop)
+    }
+
+    fn ask(&mut self, server: SocketAddr, request: &Request<'_>) -> Result<Reply<'_>> {
+        let socket = self.socket()?;
+        let mut next = Some(self.client.ask(request));
+        while let Some(datagram) = next {
+            next = self.client.handle_datagram(&exchange(&socket, server, &datagram)?);
+        }
+        self.client.reply().context("there was no reply")
+    }
+
+    /// At the relay that `server` has granted. Returns the relayed address.
+    pub fn allocate(&mut self, server: SocketAddr) -> Result<SocketAddr> {
+        let Some(Reply::Hosting { grant, .. } | Reply::Entered { grant, .. }) = self.client.reply()
+        else {
+            bail!("it is no member: {:?}", self.client.reply());
+        };
+        let at = grant.relay[0].unwrap_or(server);
+        self.relay = Some((RelayClient::new(at, grant.username, grant.password), at));
+        self.settle()?.relayed().context("the relay refused to allocate")
+    }
+
+    pub fn bind(&mut self, peer: SocketAddr) -> Result<()> {
+        let now = self.now;
+        self.settle()?.bind(now, peer);
+        self.settle().map(drop)
+    }
+
+    /// The ChannelData that carries `payload` to `peer`, and where to send it.
+    pub fn wrap(&mut self, peer: SocketAddr, payload: &[u8]) -> Result<(Vec<u8>, SocketAddr)> {
+        let (relay, at) = self.relay.as_mut().context("it has no allocation")?;
+        let datagram = relay.wrap(self.now, peer, payload).context("it has no permission")?;
+        ensure!(datagram.len() == 4 + payload.len(), "it has no channel");
+        Ok((datagram, *at))
+    }
+
+    pub fn echo(&mut self, relayed: SocketAddr) -> Result<()> {
+        let (datagram, at) = self.wrap(relayed, b"echo")?;
+        ensure!(exchange(&self.socket()?, at, &datagram)? == datagram, "the echo differs");
+        Ok(())
+    }
+
+    fn settle(&mut self) -> Result<&mut RelayClient> {
+        let socket = self.socket()?;
+        let (relay, at) = self.relay.as_mut().context("it has no allocation")?;
+        loop {
+            self.now += RelayClient::PACE;
+            let Some(request) = relay.poll_transmit(self.now) else { return Ok(relay) };
+            relay.handle_datagram(self.now, &exchange(&socket, *at, &request)?);
+        }
+    }
+}
+
+fn exchange(socket: &UdpSocket, with: SocketAddr, datagram: &[u8]) -> Result<Vec<u8>> {
+    socket.send_to(datagram, with)?;
+    let mut buffer = [0; 1500];
+    let size = socket.recv(&mut buffer).context("the server did not answer")?;
+    Ok(buffer[..size].to_vec())
+}

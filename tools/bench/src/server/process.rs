@@ -1,0 +1,111 @@
+//! Starting the servers, and reading their CPU time and memory from Linux's /proc.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::net::{SocketAddr, UdpSocket};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use framelock_sim::ms;
+use tempfile::TempDir;
+
+const SECRET: &str = "benchmark";
+/// A STUN Binding request with no attributes.
+const BINDING: &[u8; 20] = b"\0\x01\0\0\x21\x12\xa4\x42twelve bytes";
+
+pub struct Programs<'a> {
+    ours: &'a str,
+    coturn: &'a str,
+    servers_core: String,
+    dir: TempDir,
+}
+
+impl<'a> Programs<'a> {
+    /// Moves this process to another core than the servers'.
+    pub fn new(ours: &'a str, coturn: &'a str) -> Result<Self> {
+        let cores = status_field("self", "Cpus_allowed_list:")?;
+        let ends = cores.split_once([',', '-']).zip(cores.rsplit_once([',', '-']));
+        let ((first, _), (_, last)) = ends.context("this benchmark needs two cores")?;
+        let own = std::process::id().to_string();
+        let moved = Command::new("taskset").args(["-cp", last, &own]).output();
+        ensure!(moved.context("cannot run taskset")?.status.success(), "taskset failed");
+        Ok(Self { ours, coturn, servers_core: first.into(), dir: TempDir::new()? })
+    }
+
+    fn pinned(&self, program: &str) -> Command {
+        let mut command = Command::new("taskset");
+        command.args(["-c", &self.servers_core, program]).current_dir(&self.dir);
+        command.stdout(Stdio::null()).stderr(Stdio::null());
+        command
+    }
+
+    /// With its default limits.
+    pub fn serve(&self, outside_relay: Option<SocketAddr>) -> Result<Process> {
+        let mut command = self.pinned(self.ours);
+        command.args(["serve", "--listen", "127.0.0.1:0", "--key-file", "server.key"]);
+        command.args(outside_relay.map(|address| format!("--turn={address}")));
+        let mut child =
+            command.env("FRAMELOCK_TURN_SECRET", SECRET).stdout(Stdio::piped()).spawn()?;
+        let mut line = String::new();
+        BufReader::new(child.stdout.take().context("it is piped")?).read_line(&mut line)?;
+        let (address, _) = line.split_once('#').context("the server did not start")?;
+        Ok(Process { child, address: address.parse()? })
+    }
+
+    pub fn coturn(&self) -> Result<Process> {
+        let address = UdpSocket::bind("127.0.0.1:0")?.local_addr()?;
+        let child = (self.pinned(self.coturn))
+            .args(["-n", "--listening-ip=127.0.0.1", "--relay-ip=127.0.0.1"])
+            .arg(format!("--listening-port={}", address.port()))
+            .args(["--use-auth-secret", &format!("--static-auth-secret={SECRET}")])
+            .args(["--realm=benchmark", "--allow-loopback-peers", "--relay-threads=1"])
+            .args(["--no-cli", "--no-tcp", "--no-tls", "--no-dtls", "--log-file=stdout"])
+            .args(["--pidfile=coturn.pid", "--userdb=coturn.db"])
+            .spawn()?;
+        let (process, socket) = (Process { child, address }, UdpSocket::bind("127.0.0.1:0")?);
+        socket.set_read_timeout(Some(ms(100)))?;
+        for _ in 0..100 {
+            socket.send_to(BINDING, address)?;
+            if socket.recv(&mut [0; 1500]).is_ok() {
+                return Ok(process);
+            }
+        }
+        bail!("coturn did not start")
+    }
+}
+
+pub struct Process {
+    child: Child,
+    pub address: SocketAddr,
+}
+
+impl Process {
+    /// Of all its threads, in the kernel too.
+    pub fn cpu_time(&self) -> Result<Duration> {
+        let mut total = Duration::ZERO;
+        for thread in fs::read_dir(format!("/proc/{}/task", self.child.id()))? {
+            let figures = fs::read_to_string(thread?.path().join("schedstat"))?;
+            total += Duration::from_nanos(figures.split(' ').next().unwrap_or_default().parse()?);
+        }
+        Ok(total)
+    }
+
+    pub fn resident_bytes(&self) -> Result<f64> {
+        let field = status_field(&self.child.id().to_string(), "VmRSS:")?;
+        Ok(field.trim_end_matches(" kB").parse::<f64>()? * 1024.0)
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+fn status_field(process: &str, name: &str) -> Result<String> {
+    let status = fs::read_to_string(format!("/proc/{process}/status"))?;
+    let value = status.lines().find_map(|line| line.strip_prefix(name));
+    Ok(value.with_context(|| format!("/proc has no {name}"))?.trim().into())
+}

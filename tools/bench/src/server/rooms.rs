@@ -1,0 +1,46 @@
+//! What open rooms cost, each with a host that waits and holds an allocation.
+
+use anyhow::Result;
+
+use super::member::Member;
+use super::process::Programs;
+use crate::table;
+
+pub fn run(programs: &Programs<'_>) -> Result<()> {
+    let rows = [1000, 5000, 10_000].map(|count| measure(programs, count));
+    let heading = [
+        "open rooms",
+        "resident MB",
+        "bytes per room",
+        "µs to open one",
+        "µs to keep one for 10 s",
+    ];
+    table::print(&heading, rows.into_iter().collect::<Result<Vec<_>>>()?);
+    Ok(())
+}
+
+fn measure(programs: &Programs<'_>, count: u32) -> Result<Vec<String>> {
+    let server = programs.serve(None)?;
+    let (empty, started) = (server.resident_bytes()?, server.cpu_time()?);
+    let mut hosts = Vec::new();
+    for mut host in (0..count).map(Member::new) {
+        host.host(server.address)?;
+        let relayed = host.allocate(server.address)?;
+        host.bind(relayed)?;
+        hosts.push((host, relayed));
+    }
+    let opened = server.cpu_time()?;
+    // The echoes also show that every allocation is still there.
+    for (host, relayed) in &mut hosts {
+        host.host(server.address)?;
+        host.echo(*relayed)?;
+    }
+    let (kept, full) = (server.cpu_time()?, server.resident_bytes()?);
+    Ok(vec![
+        count.to_string(),
+        format!("{:.1}", full / 1e6),
+        format!("{:.0}", (full - empty) / f64::from(count)),
+        ((opened - started) / count).as_micros().to_string(),
+        ((kept - opened) / count).as_micros().to_string(),
+    ])
+}

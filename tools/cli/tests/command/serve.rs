@@ -1,0 +1,304 @@
+use std::fs;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream, UdpSocket};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use framelock::internals::room::{Code, Grant, Refusal, Reply, Request};
+use framelock_server::client::{RelayClient, RoomClient};
+use framelock_sim::secs;
+use serde_json::Value;
+
+use crate::{framelock, run, scratch};
+
+const PATIENCE: Duration = secs(60);
+/// A STUN Binding request with no attributes.
+const BINDING: &[u8; 20] = b"\0\x01\0\0\x21\x12\xa4\x42twelve bytes";
+
+/// A server, and the line that it printed.
+struct Served(Child, String);
+
+impl Served {
+    fn spawn(command: &mut Command) -> Self {
+        let piped = command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut served = Self(piped.spawn().unwrap(), String::new());
+        BufReader::new(served.0.stdout.as_mut().unwrap()).read_line(&mut served.1).unwrap();
+        served
+    }
+
+    fn start(name: &str, more: &[&str]) -> Self {
+        Self::spawn(serve().args(["--json", "--key-file", &scratch(name)]).args(more))
+    }
+
+    fn field(&self, name: &str) -> Value {
+        serde_json::from_str::<Value>(&self.1).unwrap()[name].take()
+    }
+
+    fn address(&self) -> SocketAddr {
+        self.field("server_address").as_str().unwrap().split('#').next().unwrap().parse().unwrap()
+    }
+
+    fn key(&self) -> String {
+        self.1.trim().split_once('#').unwrap().1.into()
+    }
+
+    /// Its exit code and its log.
+    #[cfg(unix)]
+    fn signal(&mut self, name: &str) -> (Option<i32>, String) {
+        let kill = format!("kill -{name} {}", self.0.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        let log = std::io::read_to_string(self.0.stderr.take().unwrap()).unwrap();
+        (self.0.wait().unwrap().code(), log)
+    }
+}
+
+impl Drop for Served {
+    fn drop(&mut self) {
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
+}
+
+fn serve() -> Command {
+    let mut command = framelock();
+    command.args(["serve", "--listen", "127.0.0.1:0"]).env_remove("FRAMELOCK_TURN_SECRET");
+    command
+}
+
+struct Player {
+    socket: UdpSocket,
+    client: RoomClient,
+    /// The relay client's clock, which need not be the real one.
+    now: Duration,
+}
+
+impl Player {
+    /// Its socket is connected, so it hears only the address that it dialled.
+    fn new(server: SocketAddr) -> Self {
+        let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
+        socket.connect(server).unwrap();
+        socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        Self { socket, client: RoomClient::new(fastrand::u64(..)), now: Duration::ZERO }
+    }
+
+    fn receive(&self) -> Vec<u8> {
+        let mut buffer = [0; 1500];
+        let size = self.socket.recv(&mut buffer).unwrap();
+        buffer[..size].to_vec()
+    }
+
+    fn exchange(&self, datagram: &[u8]) -> Vec<u8> {
+        self.socket.send(datagram).unwrap();
+        self.receive()
+    }
+
+    fn ask(&mut self, request: &Request<'_>) -> Reply<'_> {
+        let mut next = Some(self.client.ask(request));
+        while let Some(datagram) = next {
+            next = self.client.handle_datagram(&self.exchange(&datagram));
+        }
+        self.client.reply().unwrap()
+    }
+
+    fn host(&mut self, room: u8) -> Result<(Code, Grant<'_>), Refusal> {
+        let (secret, card) = ([room; 16], b"\x1b[2J\nforged line");
+        match self.ask(&Request::Host {
+            secret,
+            spectator_secret: secret,
+            seen: 0,
+            card,
+            notice: card,
+        }) {
+            Reply::Hosting { code, grant, .. } => Ok((code, grant)),
+            Reply::Refused(why) => Err(why),
+            other => panic!("{other:?}"),
+        }
+    }
+
+    fn allocate(&mut self) -> RelayClient {
+        let Some(Reply::Hosting { grant, .. } | Reply::Entered { grant, .. }) = self.client.reply()
+        else {
+            panic!("it is no member");
+        };
+        let server = self.socket.peer_addr().unwrap();
+        let mut relay = RelayClient::new(server, grant.username, grant.password);
+        self.settle(&mut relay);
+        relay
+    }
+
+    fn settle(&mut self, relay: &mut RelayClient) {
+        loop {
+            self.now += RelayClient::PACE;
+            let Some(request) = relay.poll_transmit(self.now) else { return };
+            relay.handle_datagram(self.now, &self.exchange(&request));
+        }
+    }
+}
+
+fn scrape(address: &str, path: &str) -> String {
+    let mut stream = TcpStream::connect(address).unwrap();
+    write!(stream, "GET {path} HTTP/1.1\r\nHost: {address}\r\n\r\n").unwrap();
+    std::io::read_to_string(stream).unwrap()
+}
+
+#[test]
+fn two_players_meet_and_relay_and_the_metrics_say_so() {
+    let served = Served::start("relay.key", &["--metrics", "127.0.0.1:0"]);
+    let (mut host, mut guest) = (Player::new(served.address()), Player::new(served.address()));
+    let (code, grant) = host.host(1).unwrap();
+    assert_eq!(served.field("second_port"), grant.second_port);
+    guest.ask(&Request::Enter { code, to_watch: false, card: b"" });
+    let (mut ours, mut theirs) = (host.allocate(), guest.allocate());
+    let (from, to) = (ours.relayed().unwrap(), theirs.relayed().unwrap());
+    for (player, relay, peer) in [(&mut host, &mut ours, to), (&mut guest, &mut theirs, from)] {
+        relay.bind(player.now, peer);
+        player.settle(relay);
+    }
+    host.socket.send(&ours.wrap(host.now, to, b"input").unwrap()).unwrap();
+    assert_eq!(theirs.handle_datagram(guest.now, &guest.receive()), Some((from, b"input".into())));
+
+    let (metrics, start) = (served.field("metrics"), Instant::now());
+    let page = |path| scrape(metrics.as_str().unwrap(), path);
+    while !page("/metrics").contains("\nframelock_relayed_bytes_total 9\n") {
+        assert!(start.elapsed() < PATIENCE);
+        std::thread::sleep(secs(1) / 20);
+    }
+    assert!(page("/metrics").contains("gauge\nframelock_allocations 2\n"));
+    assert!(page("/").starts_with("HTTP/1.1 404"));
+}
+
+#[test]
+fn both_ports_answer_stun() {
+    let served = Served::start("stun.key", &[]);
+    let second = served.field("second_port").as_u64().unwrap() as u16;
+    for port in [served.address().port(), second] {
+        let player = Player::new(([127, 0, 0, 1], port).into());
+        let (answer, own) = (player.exchange(BINDING), player.socket.local_addr().unwrap());
+        assert_eq!(answer[26..28], (own.port() ^ 0x2112).to_be_bytes());
+    }
+}
+
+/// A port that is free in both protocols, with its TCP half still held.
+fn free_port() -> (TcpListener, String) {
+    loop {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = listener.local_addr().unwrap();
+        if UdpSocket::bind(address).is_ok() {
+            return (listener, address.to_string());
+        }
+    }
+}
+
+#[test]
+fn tcp_is_accepted_and_closed_at_once() {
+    let address = free_port().1;
+    let arguments = ["serve", "--listen", &address, "--key-file", &scratch("tcp.key")];
+    let _served = Served::spawn(framelock().args(arguments));
+    let mut stream = TcpStream::connect(address).unwrap();
+    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    assert_eq!(stream.read(&mut [0]).unwrap(), 0);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_taken_tcp_port_is_a_warning_and_a_taken_udp_port_an_error() {
+    let (_taken, address) = free_port();
+    let arguments = ["serve", "--listen", &address, "--key-file", &scratch("taken.key")];
+    let mut served = Served::spawn(framelock().args(arguments));
+    let (code, printed) = run(&arguments);
+    assert!(code == 2 && printed.contains("choose another --listen"), "{printed}");
+    assert!(served.signal("TERM").1.contains("warning: cannot listen on TCP"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_stops_it_cleanly_and_the_log_has_nothing_of_a_callers() {
+    for signal in ["TERM", "INT"] {
+        let mut served = Served::start("signal.key", &[]);
+        let mut host = Player::new(served.address());
+        host.host(1).unwrap();
+        let (code, log) = served.signal(signal);
+        let opened = format!("opened room=1 by={}", host.socket.local_addr().unwrap());
+        let events = log.lines().skip(1).filter(|line| !line.starts_with("warning"));
+        assert_eq!((code, events.collect()), (Some(0), vec![&*opened, "stopped"]));
+    }
+}
+
+#[test]
+fn the_key_is_made_once_and_kept_private() {
+    let dir = scratch("state");
+    let start = || Served::spawn(serve().env("STATE_DIRECTORY", &dir));
+    let keys = std::thread::scope(|scope| {
+        [(); 4].map(|()| scope.spawn(start)).map(|starting| starting.join().unwrap().key())
+    });
+    let again = start();
+    assert!(again.1.starts_with("127.0.0.1:") && again.key().len() == 64);
+    assert!(keys.iter().all(|key| *key == again.key()));
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let mode = fs::metadata(format!("{dir}/server.key")).unwrap().permissions().mode();
+        assert_eq!(mode & 0o777, 0o600);
+    }
+}
+
+#[test]
+fn a_damaged_key_is_an_error_and_is_left_alone() {
+    let path = scratch("damaged.key");
+    for damaged in ["", "abc", &"a".repeat(63), &"a".repeat(66), &"é".repeat(32)] {
+        fs::write(&path, damaged).unwrap();
+        let (code, printed) = run(&["serve", "--listen", "127.0.0.1:0", "--key-file", &path]);
+        assert!(code == 2 && printed.contains("is damaged"), "{printed}");
+        assert_eq!(fs::read_to_string(&path).unwrap(), damaged);
+    }
+}
+
+#[test]
+fn the_public_name_is_printed_with_the_real_port() {
+    for (name, printed) in [("play.example", "play.example:"), ("2001:db8::1", "[2001:db8::1]:")] {
+        let arguments = ["--public-name", name, "--key-file", &scratch("name.key")];
+        let served = Served::spawn(serve().args(arguments));
+        let port = served.1.strip_prefix(printed).unwrap().split('#').next().unwrap();
+        assert_ne!(port.parse::<u16>().unwrap(), 0);
+    }
+}
+
+#[test]
+fn a_limit_is_set_by_its_flag() {
+    let served = Served::start("limit.key", &["--rooms-per-caller", "1", "--guesses", "1"]);
+    let (mut first, mut second) = (Player::new(served.address()), Player::new(served.address()));
+    assert!(first.host(1).is_ok());
+    assert_eq!(second.host(2), Err(Refusal::Busy));
+    for (guess, why) in [(0, Refusal::WrongCode), (1, Refusal::Busy)] {
+        assert_eq!(second.ask(&Request::Look { code: Code([guess; 5]) }), Reply::Refused(why));
+    }
+}
+
+#[test]
+fn members_are_sent_to_an_outside_relay() {
+    let secret = scratch("turn.secret");
+    fs::write(&secret, "shared\n").unwrap();
+    let arguments = ["--turn", "192.0.2.7:3478", "--turn-secret-file", &secret];
+    let served = Served::start("outside.key", &arguments);
+    let mut host = Player::new(served.address());
+    let (_, grant) = host.host(1).unwrap();
+    assert_eq!(grant.relay, ["192.0.2.7:3478".parse().ok(), None]);
+    let expiry = secs(grant.username.split_once(':').unwrap().0.parse().unwrap());
+    let left = expiry - std::time::UNIX_EPOCH.elapsed().unwrap();
+    assert!((secs(1800)..=secs(3600)).contains(&left));
+}
+
+#[test]
+fn mistakes_in_the_arguments_name_their_mend() {
+    let key = scratch("mistakes.key");
+    for (arguments, mend) in [
+        (&["--turn", "192.0.2.7:3478"][..], "--turn-secret-file"),
+        (&["--public-name", "play.example:3478"], "without a port"),
+        (&["--max-rooms", "0"], "1..="),
+    ] {
+        let output = serve().args(["--key-file", &key]).args(arguments).output().unwrap();
+        assert_eq!(output.status.code(), Some(2));
+        assert!(String::from_utf8(output.stderr).unwrap().contains(mend), "{arguments:?}");
+    }
+    assert!(run(&["serve", "--listen", "3478"]).1.contains("write it as :3478"));
+}

@@ -1,0 +1,104 @@
+//! One line for each event on standard error, at a bounded rate.
+
+use std::io::{self, Write};
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::time::Duration;
+use std::{mem, thread};
+
+use crate::Event;
+
+const PERIOD: Duration = Duration::from_secs(1);
+const LINES_PER_PERIOD: usize = 100;
+const QUEUED_LINES: usize = 1024;
+/// How long a stop waits for a reader that has stalled.
+const FLUSH_TIME: Duration = Duration::from_secs(1);
+
+/// Chooses the events of one period that get a line.
+#[derive(Default)]
+struct Ration {
+    lines: usize,
+    /// A bit for each limit. One line apiece keeps a flood from crowding out the rooms' events.
+    limits_named: u32,
+    left_out: u64,
+}
+
+impl Ration {
+    fn allows(&mut self, event: Event) -> bool {
+        let bit = if let Event::Limited { limit, .. } = event { 1 << limit as u32 } else { 0 };
+        if self.lines == LINES_PER_PERIOD || self.limits_named & bit != 0 {
+            self.left_out += 1;
+            return false;
+        }
+        self.limits_named |= bit;
+        self.lines += 1;
+        true
+    }
+}
+
+pub struct Log {
+    /// `None` only while it is dropped.
+    lines: Option<SyncSender<String>>,
+    /// Hangs up once everything is written.
+    written: Receiver<()>,
+    ration: Ration,
+    period_ends: Duration,
+}
+
+impl Log {
+    pub fn start() -> io::Result<Self> {
+        let (lines, queue) = mpsc::sync_channel::<String>(QUEUED_LINES);
+        let (writing, written) = mpsc::channel();
+        thread::Builder::new().name("log".into()).spawn(move || {
+            // A log that nobody reads is no reason to stop serving.
+            queue.iter().for_each(|line| _ = io::stderr().write_all((line + "\n").as_bytes()));
+            drop(writing);
+        })?;
+        let (ration, period_ends) = Default::default();
+        Ok(Self { lines: Some(lines), written, ration, period_ends })
+    }
+
+    pub fn say(&mut self, line: String) {
+        if self.lines.as_ref().is_some_and(|lines| lines.try_send(line).is_err()) {
+            self.ration.left_out += 1;
+        }
+    }
+
+    pub fn note(&mut self, event: Event) {
+        if self.ration.allows(event) {
+            self.say(event.to_string());
+        }
+    }
+
+    pub fn run_timers(&mut self, now: Duration) {
+        if now < self.period_ends {
+            return;
+        }
+        self.period_ends = now + PERIOD;
+        let Ration { left_out, .. } = mem::take(&mut self.ration);
+        if left_out > 0 {
+            self.say(format!("left-out events={left_out}"));
+        }
+    }
+}
+
+impl Drop for Log {
+    fn drop(&mut self) {
+        self.lines = None;
+        _ = self.written.recv_timeout(FLUSH_TIME);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Limit;
+
+    #[test]
+    fn a_flood_gets_one_line_and_leaves_the_rest_to_rooms() {
+        let (mut ration, by) = (Ration::default(), "203.0.113.1:1".parse().unwrap());
+        let mut lines_for = |event| (0..1000).filter(|_| ration.allows(event)).count();
+        assert_eq!(lines_for(Event::Limited { limit: Limit::StunAnswers, by }), 1);
+        assert_eq!(lines_for(Event::RoomOpened { room: 1, by }), 99);
+        assert_eq!(ration.left_out, 1900);
+    }
+}

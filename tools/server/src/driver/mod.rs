@@ -1,0 +1,123 @@
+//! A [`Server`] on real sockets. One thread carries every datagram, and whatever could keep it
+//! waiting (the log, metrics and TCP) has a thread of its own.
+
+mod clock;
+pub mod key_file;
+mod log;
+mod metrics;
+mod ports;
+mod public;
+mod tcp;
+
+use std::net::{SocketAddr, TcpListener};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use self::clock::Clock;
+use self::log::Log;
+use self::metrics::Metrics;
+pub use self::ports::Listen;
+use self::ports::Ports;
+use crate::keyed::hex;
+use crate::{Server, Settings};
+
+/// Each run of the timers does a bounded amount, so frequent runs keep up with any crowd.
+const TIMER_INTERVAL: Duration = Duration::from_millis(100);
+
+/// Where and how to serve.
+pub struct Options {
+    /// The main port.
+    pub listen: Listen,
+    /// The host's name or address for players, in place of the machine's best address.
+    pub public_name: Option<String>,
+    /// Where to serve Prometheus metrics.
+    pub metrics: Option<SocketAddr>,
+    /// A `second_port` of 0 stands for any free one.
+    pub settings: Settings,
+}
+
+/// A server whose ports are open.
+pub struct Driver {
+    server: Server,
+    ports: Ports,
+    log: Log,
+    metrics: Option<Metrics>,
+    public_host: String,
+}
+
+impl Driver {
+    /// Datagrams wait from now on, until `run` is called.
+    pub fn open(options: Options, private_key: [u8; 32]) -> Result<Self> {
+        let Options { listen, public_name, metrics, mut settings } = options;
+        let ports = Ports::bind(listen, settings.second_port)?;
+        let metrics = metrics.map(Metrics::serve).transpose()?;
+        let (address, mut log) = (ports.address(), Log::start()?);
+        settings.second_port = ports.second_port();
+        log.say(format!("listening udp={address} second-port={}", settings.second_port));
+        match TcpListener::bind(address) {
+            Ok(listener) => tcp::accept_and_close(listener)?,
+            Err(error) => log.say(format!(
+                "warning: cannot listen on TCP {address} ({error}), so players whose network \
+                 blocks UDP will be told that the server is down"
+            )),
+        }
+        let public_host = public::host(public_name, address.ip(), &mut log);
+        let server = Server::new(settings, private_key, random_bytes()?);
+        Ok(Self { server, ports, log, metrics, public_host })
+    }
+
+    /// What a game sets as its `server_address`.
+    pub fn server_address(&self) -> String {
+        let port = self.ports.address().port();
+        format!("{}:{port}#{}", self.public_host, hex(&self.server.public_key()))
+    }
+
+    /// The port that answers only STUN.
+    pub fn second_port(&self) -> u16 {
+        self.ports.second_port()
+    }
+
+    /// Where the metrics are, with the real port.
+    pub fn metrics_address(&self) -> Option<SocketAddr> {
+        self.metrics.as_ref().map(Metrics::address)
+    }
+
+    /// Serves until `stop` is set.
+    pub fn run(mut self, stop: &AtomicBool) -> Result<()> {
+        let mut clock = Clock::start();
+        let mut timers_at = clock.now();
+        while !stop.load(Ordering::Relaxed) {
+            let now = clock.now();
+            if now >= timers_at {
+                timers_at = now + TIMER_INTERVAL;
+                self.run_timers(now);
+                clock.catch_up();
+            }
+            self.ports
+                .serve(&mut self.server, &clock, TIMER_INTERVAL)
+                .context("a socket failed")?;
+            while let Some(event) = self.server.poll_event() {
+                self.log.note(event);
+            }
+        }
+        self.log.say("stopped".into());
+        Ok(())
+    }
+
+    fn run_timers(&mut self, now: Duration) {
+        self.server.run_timers(now);
+        self.ports.run_timers(now);
+        self.log.run_timers(now);
+        if let Some(metrics) = &self.metrics {
+            metrics.publish(&self.server, self.ports.unsent());
+        }
+    }
+}
+
+fn random_bytes() -> Result<[u8; 32]> {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes).or_else(|error| anyhow::bail!("no random numbers: {error}"))?;
+    Ok(bytes)
+}

@@ -1,0 +1,27 @@
+//! TCP on the main port. A session that gets through here but hears nothing by UDP knows that its
+//! network is at fault, and not the server.
+
+use std::net::{TcpListener, TcpStream};
+use std::time::Duration;
+use std::{io, thread};
+
+/// After a failure such as having no descriptor left, which would at once happen again.
+const REST: Duration = Duration::from_millis(50);
+
+pub fn accept_and_close(listener: TcpListener) -> io::Result<()> {
+    accept_in_thread("tcp", listener, drop)
+}
+
+/// The thread lasts as long as the process.
+pub fn accept_in_thread(
+    name: &str,
+    listener: TcpListener,
+    handle: impl Fn(TcpStream) + Send + 'static,
+) -> io::Result<()> {
+    let accept = move || {
+        for stream in listener.incoming() {
+            stream.map_or_else(|_| thread::sleep(REST), &handle);
+        }
+    };
+    thread::Builder::new().name(name.into()).spawn(accept).map(drop)
+}
