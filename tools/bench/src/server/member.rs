@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use framelock::internals::room::{Code, Reply, Request};
+use framelock::internals::room::{Code, Packet, Reply, Request};
 use framelock_server::client::{RelayClient, RoomClient};
 use framelock_sim::secs;
 
@@ -105,6 +105,11 @@ impl Member {
 fn exchange(socket: &UdpSocket, with: SocketAddr, datagram: &[u8]) -> Result<Vec<u8>> {
     socket.send_to(datagram, with)?;
     let mut buffer = [0; 1500];
-    let size = socket.recv(&mut buffer).context("the server did not answer")?;
-    Ok(buffer[..size].to_vec())
+    loop {
+        let size = socket.recv(&mut buffer).context("the server did not answer")?;
+        // A host may be told of its guest while it waits for the relay.
+        if Packet::is_one(&buffer[..size]) == Packet::is_one(datagram) {
+            return Ok(buffer[..size].to_vec());
+        }
+    }
 }
