@@ -24,6 +24,8 @@ pub fn pack(sh: &Shell, platform: Platform, portable: bool, out: &Path) -> Resul
     cargo?
         .args(["--quiet", "--release", "--package", "framelock-cli", "--bin", "framelock"])
         .args(["--", "-Ctarget-feature=+crt-static", "-Cstrip=symbols"])
+        // A standard library that was built here comes without musl's start files. zig has them.
+        .arg("-Clink-self-contained=no")
         .quiet()
         .run()?;
     inspect::check_static(&cross.output("framelock"))?;
