@@ -14,6 +14,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <thread>
 #include <type_traits>
 #include <utility>
@@ -50,6 +51,7 @@ enum class State : std::uint32_t {
 
 using Event = FramelockEvent;
 using End = FramelockEnd;
+using Listing = FramelockListing;
 using MatchInfo = FramelockMatchInfo;
 using ReplayInfo = FramelockReplayInfo;
 using Stats = FramelockStats;
@@ -145,6 +147,15 @@ std::optional<Bytes> copy_data(Copy copy) {
         const FramelockResult copied = copy(out...);
         return copied == FRAMELOCK_EMPTY ? FRAMELOCK_OK : copied;
     });
+}
+
+/// Allocates only once the text is there, so a game may ask on every tick.
+template <std::size_t Capacity, class Copy>
+std::optional<std::string> copy_text(Copy copy) {
+    char text[Capacity];
+    std::size_t size = 0;
+    if (copy(text, Capacity, &size) != FRAMELOCK_OK) return std::nullopt;
+    return std::string(text, size - 1);
 }
 
 inline FramelockResult pump_once(FramelockSession *session, Transport &transport) {
@@ -271,6 +282,53 @@ public:
     }
     Result spectate(const char *address) { return Result{framelock_spectate(handle_, address)}; }
     Result spectate_external(std::uint64_t route) { return Result{framelock_spectate_external(handle_, route)}; }
+
+    // Rooms and invites. A getter gives nothing until its text is ready, or if this session has none.
+
+    [[nodiscard]] Result open_room() { return Result{framelock_open_room(handle_)}; }
+    [[nodiscard]] std::optional<std::string> room_code() const {
+        return detail::copy_text<FRAMELOCK_CODE_SIZE>(
+            [this](auto... out) { return framelock_get_room_code(handle_, out...); });
+    }
+    [[nodiscard]] std::optional<std::string> spectator_code() const {
+        return detail::copy_text<FRAMELOCK_CODE_SIZE>(
+            [this](auto... out) { return framelock_get_spectator_code(handle_, out...); });
+    }
+    [[nodiscard]] Result join_room(const char *code, std::uint32_t seats = 1) {
+        return Result{framelock_join_room(handle_, code, seats)};
+    }
+    [[nodiscard]] Result spectate_room(const char *code) { return Result{framelock_spectate_room(handle_, code)}; }
+    [[nodiscard]] Result open_invites() { return Result{framelock_open_invites(handle_)}; }
+    [[nodiscard]] std::optional<std::string> invite() const {
+        return detail::copy_text<FRAMELOCK_INVITE_SIZE>(
+            [this](auto... out) { return framelock_get_invite(handle_, out...); });
+    }
+    [[nodiscard]] std::optional<std::string> spectator_invite() const {
+        return detail::copy_text<FRAMELOCK_INVITE_SIZE>(
+            [this](auto... out) { return framelock_get_spectator_invite(handle_, out...); });
+    }
+    [[nodiscard]] Result join_invite(const char *text, std::uint32_t seats = 1) {
+        return Result{framelock_join_invite(handle_, text, seats)};
+    }
+    [[nodiscard]] Result spectate_invite(const char *text) { return Result{framelock_spectate_invite(handle_, text)}; }
+    [[nodiscard]] Result accept_reply(const char *reply) { return Result{framelock_accept_reply(handle_, reply)}; }
+
+    // Searches
+
+    [[nodiscard]] Result set_description(const char *description) {
+        return Result{framelock_set_description(handle_, description)};
+    }
+    /// With no place, it searches the LAN.
+    [[nodiscard]] Result search(const char *place = nullptr) { return Result{framelock_search(handle_, place)}; }
+    /// True while the latest search may yet find more.
+    [[nodiscard]] bool is_searching() const {
+        Listing unused{};
+        return framelock_get_listing(handle_, UINT32_MAX, &unused, sizeof unused) == FRAMELOCK_NOT_READY;
+    }
+    [[nodiscard]] std::optional<Listing> listing(std::uint32_t index) const {
+        Listing value{};
+        return detail::if_ok(framelock_get_listing(handle_, index, &value, sizeof value), value);
+    }
 
     // The lobby
 

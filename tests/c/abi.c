@@ -144,6 +144,68 @@ static void a_port_in_use_says_so(void) {
     framelock_session_destroy(first);
 }
 
+static FramelockSession *on_loopback(void) {
+    FramelockConfig config;
+    FramelockSession *session = NULL;
+    EXPECT_OK(framelock_config_init(&config, sizeof config));
+    EXPECT(!config.server_address && !config.relay_address && !config.follow_host && !config.discoverable);
+    EXPECT(config.lan_port == 28740);
+    config.bind_address = "127.0.0.1:0";
+    config.lan_port = 0;
+    EXPECT_OK(framelock_session_create(&config, &session));
+    return session;
+}
+
+static void an_invite_is_copied_with_its_nul_or_not_at_all(void) {
+    FramelockSession *host = on_loopback();
+    char invite[FRAMELOCK_INVITE_SIZE];
+    size_t size = 0, needed = 0;
+    FramelockResult got;
+    EXPECT_OK(framelock_add_local_player(host, 0));
+    EXPECT_OK(framelock_add_open_seat(host, 1));
+    EXPECT_OK(framelock_open_invites(host));
+    memset(invite, '#', sizeof invite);
+    while ((got = framelock_get_invite(host, invite, sizeof invite, &size)) == FRAMELOCK_NOT_READY) {
+        EXPECT(invite[0] == 0 && size == 0);
+        EXPECT(framelock_wait_for_frame(host, 1000) >= 0);
+    }
+    EXPECT(got == FRAMELOCK_OK && size > 1 && size == strlen(invite) + 1);
+    memset(invite, '#', sizeof invite);
+    EXPECT_ERROR(framelock_get_invite(host, invite, size - 1, &needed), FRAMELOCK_ERROR_BUFFER, "needed");
+    EXPECT(needed == size && invite[0] == '#');
+    EXPECT_OK(framelock_get_invite(host, invite, size, &needed));
+    EXPECT_ERROR(framelock_get_invite(host, NULL, size, &needed), FRAMELOCK_ERROR_ARGUMENT, "invite is NULL");
+    EXPECT_ERROR(framelock_get_spectator_invite(host, NULL, 0, &needed), FRAMELOCK_ERROR_BUFFER, "needed");
+    framelock_session_destroy(host);
+}
+
+static void mistakes_in_meeting_are_named(void) {
+    FramelockConfig config = virtual_config();
+    FramelockSession *session = on_loopback(), *external = NULL;
+    FramelockListing listing;
+    char code[FRAMELOCK_CODE_SIZE];
+    size_t size = 0;
+    EXPECT_ERROR(framelock_open_room(NULL), FRAMELOCK_ERROR_ARGUMENT, "session is NULL");
+    EXPECT_ERROR(framelock_join_room(session, NULL, 1), FRAMELOCK_ERROR_ARGUMENT, "code is NULL");
+    EXPECT_ERROR(framelock_spectate_room(session, "\xff"), FRAMELOCK_ERROR_ARGUMENT, "UTF-8");
+    EXPECT_ERROR(framelock_join_invite(session, NULL, 1), FRAMELOCK_ERROR_ARGUMENT, "invite is NULL");
+    EXPECT_ERROR(framelock_spectate_invite(session, NULL), FRAMELOCK_ERROR_ARGUMENT, "invite is NULL");
+    EXPECT_ERROR(framelock_accept_reply(session, NULL), FRAMELOCK_ERROR_ARGUMENT, "reply is NULL");
+    EXPECT_ERROR(framelock_set_description(session, NULL), FRAMELOCK_ERROR_ARGUMENT, "description is NULL");
+    EXPECT_ERROR(framelock_get_room_code(session, code, sizeof code, &size), FRAMELOCK_ERROR_STATE, "no room");
+    EXPECT_ERROR(framelock_get_spectator_code(session, code, sizeof code, &size), FRAMELOCK_ERROR_STATE, "no room");
+    EXPECT_ERROR(framelock_search(session, NULL), FRAMELOCK_ERROR_STATE, "lan_port");
+    EXPECT_ERROR(framelock_get_listing(session, 0, &listing, sizeof listing), FRAMELOCK_ERROR_STATE, "search first");
+    EXPECT_ERROR(framelock_get_listing(session, 0, &listing, sizeof(void *)), FRAMELOCK_ERROR_ARGUMENT, "sizeof");
+    framelock_session_destroy(session);
+
+    EXPECT_OK(framelock_session_create(&config, &external));
+    EXPECT_ERROR(framelock_open_invites(external), FRAMELOCK_ERROR_STATE, "need UDP");
+    framelock_session_destroy(external);
+    config.lan_port = 65536;
+    EXPECT_ERROR(framelock_session_create(&config, &external), FRAMELOCK_ERROR_ARGUMENT, "lan_port");
+}
+
 int main(void) {
     EXPECT(framelock_version() == FRAMELOCK_VERSION && *framelock_last_error() == '\0');
     the_plain_loop_plays_a_match_from_connecting_to_ended();
@@ -151,6 +213,8 @@ int main(void) {
     null_pointers_are_errors();
     a_struct_from_a_newer_header_is_filled_to_its_size_and_no_further();
     a_port_in_use_says_so();
+    an_invite_is_copied_with_its_nul_or_not_at_all();
+    mistakes_in_meeting_are_named();
     puts("ok");
     return 0;
 }

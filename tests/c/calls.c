@@ -47,6 +47,7 @@ static Table running_match(uint32_t round) {
     config.network_thread = round % 3 == 0;
     config.connect_timeout_ms = config.disconnect_timeout_ms = 0;
     config.max_spectators = 1;
+    config.lan_port = 0;
     for (uint32_t at = 0; at < SESSIONS; at++) {
         config.pacing = (round / 3 + at) % 3;
         EXPECT_OK(framelock_session_create(&config, &table.sessions[at]));
@@ -90,6 +91,8 @@ int main(int count, char **arguments) {
         uint8_t bytes[1200];
         Script script = random_script(bytes, sizeof bytes, seed);
         run_script(&script);
+        script = random_script(bytes, sizeof bytes, seed);
+        if (seed % 4 == 0) run_meeting_script(&script);
     }
     for (uint32_t round = 0; round < strtoul(arguments[2], NULL, 10); round++) call_from_threads(round);
     return 0;

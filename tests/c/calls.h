@@ -78,6 +78,44 @@ static inline FramelockResult set_up(FramelockSession *session, Script *script) 
     }
 }
 
+/* What a player might paste: a code, rubbish, or a session's own invite, whole or damaged. Its
+ * address too, if it has a port. So no text leads anywhere but to the table's sessions. */
+static inline const char *pasted(const Table *table, Script *script, char text[FRAMELOCK_INVITE_SIZE]) {
+    static const char *const texts[] = {"K7QM-2XPD", "k7qm 2xpd", "K7QM", "FLK", "FLK-0000", "two\nlines", "\xff"};
+    const FramelockSession *source = table->sessions[next_byte(script) % SESSIONS];
+    const uint32_t choice = next_byte(script) % 12;
+    size_t size = 0;
+    text[0] = 0;
+    switch (choice) {
+    case 0: return NULL;
+    case 1: return bad_address(script);
+    case 2: return texts[next_byte(script) % 7];
+    case 3:
+    case 4: snprintf(text, FRAMELOCK_INVITE_SIZE, "127.0.0.1:%u", framelock_local_port(source)); break;
+    case 5: checked(framelock_get_spectator_invite(source, text, FRAMELOCK_INVITE_SIZE, &size)); break;
+    default: checked(framelock_get_invite(source, text, FRAMELOCK_INVITE_SIZE, &size));
+    }
+    if (choice == 6 && size > 1) text[next_byte(script) % (size - 1)] = next_byte(script) % 2 ? '?' : 0;
+    return text;
+}
+
+/* No session here has a server or a lan_port, so neither a code nor a search of the LAN sends anything. */
+static inline FramelockResult meet(const Table *table, FramelockSession *session, Script *script) {
+    char buffer[FRAMELOCK_INVITE_SIZE];
+    const char *text = pasted(table, script, buffer);
+    switch (next_byte(script) % 9) {
+    case 0: return framelock_open_room(session);
+    case 1: return framelock_join_room(session, text, number(script));
+    case 2: return framelock_spectate_room(session, text);
+    case 3: return framelock_open_invites(session);
+    case 4: return framelock_join_invite(session, text, number(script));
+    case 5: return framelock_spectate_invite(session, text);
+    case 6: return framelock_accept_reply(session, text);
+    case 7: return framelock_set_description(session, text);
+    default: return framelock_search(session, text);
+    }
+}
+
 static inline FramelockResult steer(FramelockSession *session, Script *script) {
     const uint32_t a = number(script), b = number(script), choice = next_byte(script);
     FramelockStats stats = {0};
@@ -108,7 +146,7 @@ static inline FramelockResult pass_bytes(FramelockSession *session, Script *scri
     uint32_t player = 0;
     uint64_t route = 0;
     size_t got = 0, *out = next_byte(script) < 240 ? &got : NULL;
-    switch (next_byte(script) % 27) {
+    switch (next_byte(script) % 32) {
     case 0: return framelock_push_local_input(session, a, data, size);
     case 1: return framelock_frame_input(session, a, data, size, out);
     case 2: return framelock_set_analog_mask(session, data, size);
@@ -135,6 +173,11 @@ static inline FramelockResult pass_bytes(FramelockSession *session, Script *scri
     case 23: return framelock_get_match_data(session, data, size, out);
     case 24: return framelock_set_local_player_data(session, a, data, size);
     case 25: return framelock_get_player_data(session, a, data, size, out);
+    case 26: return framelock_get_room_code(session, data, size, out);
+    case 27: return framelock_get_spectator_code(session, data, size, out);
+    case 28: return framelock_get_invite(session, data, size, out);
+    case 29: return framelock_get_spectator_invite(session, data, size, out);
+    case 30: return framelock_get_listing(session, a, data, size);
     default: return framelock_get_seed(session, out ? &route : NULL);
     }
 }
@@ -170,12 +213,13 @@ static inline void look_at(FramelockSession *session) {
 static inline void any_call(const Table *table, Script *script) {
     const uint32_t index = next_byte(script) % SESSIONS;
     FramelockSession *session = table->sessions[index];
-    switch (next_byte(script) % 8) {
+    switch (next_byte(script) % 9) {
     case 0: checked(set_up(session, script)); break;
     case 1: look_at(session); break;
     case 2: tick(table, index, next_byte(script)); break;
     case 3:
     case 4: checked(steer(session, script)); break;
+    case 5: checked(meet(table, session, script)); break;
     default: checked(pass_buffer(session, script)); break;
     }
 }
@@ -187,6 +231,7 @@ static inline FramelockConfig config_for(const Table *table, Script *script) {
     config.pacing = next_byte(script) % 3;
     config.max_spectators = 1;
     config.history_size = 65536;
+    config.lan_port = 0;
     config.transport = FRAMELOCK_TRANSPORT_EXTERNAL;
     config.clock = FRAMELOCK_CLOCK_MANUAL;
     return config;
@@ -203,7 +248,8 @@ static inline void replace(Table *table, Script *script) {
                           &config.min_delay_frames, &config.max_delay_frames, &config.pacing, &config.auto_ready,
                           &config.connect_timeout_ms, &config.listen_timeout_ms, &config.ready_timeout_ms,
                           &config.stall_timeout_ms, &config.disconnect_timeout_ms, &config.fake_lag_ms,
-                          &config.max_spectators, &config.spectator_delay_ms, &config.history_size};
+                          &config.max_spectators, &config.spectator_delay_ms, &config.history_size,
+                          &config.follow_host, &config.discoverable, &config.reserved};
     for (uint32_t count = next_byte(script) % 4; count > 0; count--) {
         uint32_t *field = fields[next_byte(script) % (sizeof fields / sizeof *fields)];
         *field = number(script);
@@ -252,6 +298,34 @@ static inline void run_script(Script *script) {
         look_at(table.sessions[at]);
         framelock_session_destroy(table.sessions[at]);
     }
+    remove(RECORDING_PATH);
+}
+
+/* Invites and searches need UDP. It starts from a host that has opened for invites, and two sessions
+ * that have yet to connect, on loopback and in virtual time. */
+static inline void run_meeting_script(Script *script) {
+    Table table = {{NULL}, 2, 0};
+    for (uint32_t at = 0; at < SESSIONS; at++) {
+        FramelockConfig config = config_for(&table, script);
+        config.transport = FRAMELOCK_TRANSPORT_UDP;
+        config.bind_address = "127.0.0.1:0";
+        config.network_thread = 0;
+        config.discoverable = next_byte(script) % 2;
+        config.follow_host = next_byte(script) % 2;
+        config.player_count = at > 0 && config.follow_host ? 4 : 2;
+        EXPECT_OK(framelock_session_create(&config, &table.sessions[at]));
+    }
+    EXPECT_OK(framelock_add_local_player(table.sessions[0], 0));
+    EXPECT_OK(framelock_add_open_seat(table.sessions[0], 1));
+    EXPECT_OK(framelock_open_invites(table.sessions[0]));
+    for (int calls = 0; calls < 200 && script->size > 0; calls++) {
+        const uint32_t choice = next_byte(script);
+        if (choice < 128) checked(meet(&table, table.sessions[choice % SESSIONS], script));
+        else if (choice < 224) any_call(&table, script);
+        else play(&table, choice % 16, 16667);
+    }
+    for (uint32_t at = 0; at < SESSIONS; at++) look_at(table.sessions[at]);
+    for (uint32_t at = 0; at < SESSIONS; at++) framelock_session_destroy(table.sessions[at]);
     remove(RECORDING_PATH);
 }
 

@@ -19,6 +19,7 @@ internal static class Program
             case "session":
                 SessionTests.Run();
                 MatchTests.Run();
+                MeetingTests.Run();
                 break;
             default:
                 throw new ArgumentException($"there is no test called {args[0]}");

@@ -37,7 +37,9 @@ internal static class MatchTests
         Engine.RunUntil(() => pair.End == EndReason.Kicked && guest.Frames.Last() == "10 11", "the others play on");
 
         Engine.RunUntil(() => guest.Frames.Count > 120, "a spectator would be late");
-        watcher.Runner.Spectate<byte>(address, playerCount: 16);
+        // Its own count and rate give way to the host's.
+        watcher.Runner.Configuring += config => (config.FollowHost, config.TickRateNumerator) = (true, 240);
+        watcher.Runner.Spectate<byte>(address, playerCount: 2);
         int played = guest.Frames.Count;
         Engine.RunUntil(() => watcher.Frames.Count >= Math.Max(played, guest.Frames.Count - 60), "the spectator catches up");
         Expect.That(watcher.Frames.Take(played).SequenceEqual(guest.Frames.Take(played)), "it saw the same frames");

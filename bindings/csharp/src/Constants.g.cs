@@ -553,6 +553,32 @@ namespace Framelock
     }
 
     /// <summary>
+    /// FRAMELOCK_NAT_* in C.
+    /// </summary>
+    public enum NatKind
+    {
+        /// <summary>
+        /// NAT: too few STUN servers have answered to tell, or there are none.
+        /// </summary>
+        Unknown = 0,
+
+        /// <summary>
+        /// NAT: none; the machine has a public address of its own.
+        /// </summary>
+        Open = 1,
+
+        /// <summary>
+        /// NAT: the public address is the same for every destination, so others can usually get through.
+        /// </summary>
+        Cone = 2,
+
+        /// <summary>
+        /// NAT: each destination sees another port, so most matches need the relay.
+        /// </summary>
+        Symmetric = 3,
+    }
+
+    /// <summary>
     /// Limits and special values.
     /// </summary>
     public static class Constants
@@ -616,26 +642,6 @@ namespace Framelock
         /// In place of a player or a peer: there is none.
         /// </summary>
         public const int Nobody = -1;
-
-        /// <summary>
-        /// NAT: too few STUN servers have answered to tell, or there are none.
-        /// </summary>
-        public const int NatUnknown = 0;
-
-        /// <summary>
-        /// NAT: none; the machine has a public address of its own.
-        /// </summary>
-        public const int NatOpen = 1;
-
-        /// <summary>
-        /// NAT: the public address is the same for every destination, so others can usually get through.
-        /// </summary>
-        public const int NatCone = 2;
-
-        /// <summary>
-        /// NAT: each destination sees another port, so most matches need the relay.
-        /// </summary>
-        public const int NatSymmetric = 3;
 
         /// <summary>
         /// The size of the text in an event or an end, its NUL included.

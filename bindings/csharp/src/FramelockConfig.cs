@@ -4,7 +4,7 @@ namespace Framelock
 {
     /// <summary>
     /// A session's settings. Peers must agree on the player count, the input size, the tick rate,
-    /// the delay mode, the game id and the key.
+    /// the delay mode, the game id and the key. <see cref="FollowHost"/> takes the host's count, rate and mode.
     /// </summary>
     public sealed unsafe partial class FramelockConfig
     {

@@ -9,7 +9,7 @@ namespace Framelock
         {
             handle = new SessionHandle(replay);
             FramelockReplayInfo info = GetReplayInfo();
-            (InputSize, PlayerCount) = ((int)info.InputSize, (int)info.PlayerCount);
+            (InputSize, ownPlayerCount) = ((int)info.InputSize, (int)info.PlayerCount);
         }
 
         /// <summary>

@@ -10,6 +10,9 @@ namespace Framelock
     public sealed unsafe partial class Session : IDisposable
     {
         private readonly SessionHandle handle;
+
+        // Null while it is the host's to say.
+        private readonly int? ownPlayerCount;
         private volatile bool disposed;
 
         /// <summary>Creates a session from a copy of the config, and on UDP binds its socket.</summary>
@@ -22,14 +25,14 @@ namespace Framelock
             Check(Native.framelock_session_create(&native, &session));
             handle = new SessionHandle(session);
             InputSize = (int)config.InputSize;
-            PlayerCount = (int)config.PlayerCount;
+            if (!config.FollowHost) ownPlayerCount = (int)config.PlayerCount;
         }
 
         /// <summary>Bytes in one player's input for one frame.</summary>
         public int InputSize { get; }
 
-        /// <summary>Seats in the match.</summary>
-        public int PlayerCount { get; }
+        /// <summary>Seats in the match. With FollowHost it becomes the host's count on connecting, so do not keep it.</summary>
+        public int PlayerCount => ownPlayerCount ?? (int)GetStats().PlayerCount;
 
         /// <summary>Where the session is in its life.</summary>
         public SessionState State => (SessionState)Native.framelock_state(Handle);

@@ -232,13 +232,13 @@ namespace Framelock
         /// 1 for a session that joins or watches to take the host's player count, tick rate and delay
         /// mode in place of its own. FramelockStats then has them. Default 0.
         /// </summary>
-        public uint FollowHost { get => raw.@follow_host; set => raw.@follow_host = value; }
+        public bool FollowHost { get => raw.@follow_host != 0; set => raw.@follow_host = value ? 1u : 0u; }
 
         /// <summary>
         /// 1 for a host to answer searches of the LAN and of its address. Anyone who finds it can join
         /// without a code or an invite, unless there is a key. Default 0.
         /// </summary>
-        public uint Discoverable { get => raw.@discoverable; set => raw.@discoverable = value; }
+        public bool Discoverable { get => raw.@discoverable != 0; set => raw.@discoverable = value ? 1u : 0u; }
 
         /// <summary>
         /// The UDP port at which discoverable hosts hear searches of the LAN. Any number of them can
@@ -397,12 +397,12 @@ namespace Framelock
         /// <summary>
         /// Likewise.
         /// </summary>
-        public readonly uint DelayMode => @delay_mode;
+        public readonly DelayMode DelayMode => (DelayMode)@delay_mode;
 
         /// <summary>
         /// What this machine is behind: one of FRAMELOCK_NAT_*.
         /// </summary>
-        public readonly uint Nat => @nat;
+        public readonly NatKind Nat => (NatKind)@nat;
     }
 
     /// <summary>
@@ -518,7 +518,7 @@ namespace Framelock
         /// <summary>
         /// What that machine is behind: one of FRAMELOCK_NAT_*.
         /// </summary>
-        public readonly uint Nat => @nat;
+        public readonly NatKind Nat => (NatKind)@nat;
     }
 
     /// <summary>

@@ -28,9 +28,6 @@ namespace Framelock
         private Pacing pacing;
         private bool ended;
 
-        // Half a second, which a spectator keeps in hand against jitter.
-        private uint framesInHand;
-
         /// <summary>The last word on the config, for what the inspector lacks, such as the key.</summary>
         public event Action<FramelockConfig> Configuring;
 
@@ -92,7 +89,6 @@ namespace Framelock
             Session = create(config);
             open.Add(this);
             (pacing, ended, playbackTime) = (config.Pacing, false, null);
-            framesInHand = config.TickRateNumerator / config.TickRateDenominator / 2 + 1;
             try
             {
                 start?.Invoke(Session);
@@ -156,6 +152,10 @@ namespace Framelock
         // At the tick rate, a spectator that joined late would stay that far behind.
         private void CatchUp(Session session)
         {
+            if (Session != session) return;
+            // Half a second is kept in hand against jitter. With FollowHost, the rate is not the config's.
+            FramelockStats stats = session.GetStats();
+            uint framesInHand = stats.TickRateNumerator / stats.TickRateDenominator / 2 + 1;
             for (int ticks = 0; ticks < MostTicksPerUpdate && Session == session; ticks++)
             {
                 if (!session.TryGetMatchInfo(out FramelockMatchInfo match) || match.BufferedFrames <= framesInHand || !Tick()) break;

@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::c_header::{Constant, Header, Struct, Variable};
 
 /// Constants with one of these prefixes form an enum. The rest go to `Constants`, or are results.
-const ENUMS: [(&str, &str); 11] = [
+const ENUMS: [(&str, &str); 12] = [
     ("DELAY_", "DelayMode"),
     ("PACING_", "Pacing"),
     ("TRANSPORT_", "TransportKind"),
@@ -17,6 +17,7 @@ const ENUMS: [(&str, &str); 11] = [
     ("STATE_", "SessionState"),
     ("STALL_", "StallCause"),
     ("RECORDING_", "RecordingStop"),
+    ("NAT_", "NatKind"),
 ];
 
 /// The one struct that the game fills in. It becomes a class, which can hold strings.
@@ -104,14 +105,17 @@ fn length_of(field: &Variable) -> Option<String> {
 }
 
 /// The type that a number is shown as, with the expressions that read it from `place` and that
-/// convert `value` back. The header's wording tells enums, flags and peers from plain numbers.
+/// convert `value` back. The header's wording tells enums, flags and peers from plain numbers, and
+/// so does a field that is named after an enum.
 fn view(field: &Variable, raw: &str, place: &str) -> (String, String, String) {
     let doc = field.doc.replace('\n', " ").to_uppercase();
-    let listed = ENUMS.iter().find(|(prefix, _)| doc.contains(&format!("OF FRAMELOCK_{prefix}*")));
+    let listed = ENUMS.iter().find(|(prefix, name)| {
+        doc.contains(&format!("OF FRAMELOCK_{prefix}*")) || pascal(&field.name) == *name
+    });
+    let flags = ["1 IF ", "1 WHILE ", "1 TO ", "1 FOR ", "1, THE DEFAULT"];
     if let Some((_, name)) = listed {
         ((*name).into(), format!("({name}){place}"), format!("({raw})value"))
-    } else if ["1 IF ", "1 WHILE ", "1 TO ", "1, THE DEFAULT"].iter().any(|it| doc.starts_with(it))
-    {
+    } else if flags.iter().any(|it| doc.starts_with(it)) {
         ("bool".into(), format!("{place} != 0"), "value ? 1u : 0u".into())
     } else if doc.contains("FRAMELOCK_NOBODY") {
         ("int".into(), format!("unchecked((int){place})"), format!("unchecked(({raw})value)"))

@@ -55,6 +55,12 @@ enum class EFramelockEndReason : uint8
 	HistoryLost,
 	ReplayOver,
 	DataTooLarge,
+	WrongCode,
+	RoomClosed,
+	NoServer,
+	WrongServerKey,
+	UdpBlocked,
+	ServerRefused,
 };
 
 /** Peers must agree on GameId, Key, PlayerCount, InputSize, TickRate and DelayMode. */

@@ -1,0 +1,135 @@
+using static Framelock.FramelockLibrary;
+
+namespace Framelock
+{
+    public sealed unsafe partial class Session
+    {
+        /// <summary>
+        /// On the host, in place of <see cref="Connect"/>: opens a room on the nearest server of ServerAddress.
+        /// Only those who have its code or an invite can then take the open seats.
+        /// </summary>
+        public void OpenRoom() => Check(Native.framelock_open_room(Handle));
+
+        /// <summary>
+        /// The code to read out, such as "K7QM-2XPD". Null until the server has answered; if none does,
+        /// the session ends with the reason.
+        /// </summary>
+        public string GetRoomCode()
+        {
+            byte* code = stackalloc byte[Constants.CodeSize];
+            nuint size;
+            return TextIfOk(Native.framelock_get_room_code(Handle, code, Constants.CodeSize, &size), code);
+        }
+
+        /// <summary>As <see cref="GetRoomCode"/>, for a code that lets its holder watch and never play.</summary>
+        public string GetSpectatorCode()
+        {
+            byte* code = stackalloc byte[Constants.CodeSize];
+            nuint size;
+            return TextIfOk(Native.framelock_get_spectator_code(Handle, code, Constants.CodeSize, &size), code);
+        }
+
+        /// <summary>
+        /// As <see cref="Join"/>, by a room's code, however the player has typed it. Text that is no code
+        /// throws, and leaves the session as it was.
+        /// </summary>
+        public void JoinRoom(string code, int seats = 1)
+        {
+            using var strings = new Utf8();
+            Check(Native.framelock_join_room(Handle, strings.Add(code), (uint)seats));
+        }
+
+        /// <summary>As <see cref="Spectate"/>, by either of a room's codes.</summary>
+        public void SpectateRoom(string code)
+        {
+            using var strings = new Utf8();
+            Check(Native.framelock_spectate_room(Handle, strings.Add(code)));
+        }
+
+        /// <summary>
+        /// On the host, in place of <see cref="Connect"/>: opens the game to those who have its invite.
+        /// It takes no server, though one for STUN lets more homes meet.
+        /// </summary>
+        public void OpenInvites() => Check(Native.framelock_open_invites(Handle));
+
+        /// <summary>
+        /// One line of text to pass on. On the host it lets its holder join. On a session that has joined by an
+        /// invite, it is the reply for <see cref="AcceptReply"/>. Null for up to 2 s, while addresses are gathered.
+        /// </summary>
+        public string GetInvite()
+        {
+            byte* invite = stackalloc byte[Constants.InviteSize];
+            nuint size;
+            return TextIfOk(Native.framelock_get_invite(Handle, invite, Constants.InviteSize, &size), invite);
+        }
+
+        /// <summary>As <see cref="GetInvite"/> on the host, for an invite that lets its holder watch and never play.</summary>
+        public string GetSpectatorInvite()
+        {
+            byte* invite = stackalloc byte[Constants.InviteSize];
+            nuint size;
+            return TextIfOk(Native.framelock_get_spectator_invite(Handle, invite, Constants.InviteSize, &size), invite);
+        }
+
+        /// <summary>As <see cref="Join"/>, by any text that has an invite in it. Other text throws, and leaves the session as it was.</summary>
+        public void JoinInvite(string invite, int seats = 1)
+        {
+            using var strings = new Utf8();
+            Check(Native.framelock_join_invite(Handle, strings.Add(invite), (uint)seats));
+        }
+
+        /// <summary>As <see cref="Spectate"/>, by either of a host's invites.</summary>
+        public void SpectateInvite(string invite)
+        {
+            using var strings = new Utf8();
+            Check(Native.framelock_spectate_invite(Handle, strings.Add(invite)));
+        }
+
+        /// <summary>
+        /// On the host: opens this home's router to the caller whose reply this is. A host that is behind
+        /// a router needs it for every caller that comes by an invite from another home.
+        /// </summary>
+        public void AcceptReply(string reply)
+        {
+            using var strings = new Utf8();
+            Check(Native.framelock_accept_reply(Handle, strings.Add(reply)));
+        }
+
+        /// <summary>On the host: one line, of up to <see cref="Constants.MaxDescriptionSize"/> bytes in UTF-8, that searches show.</summary>
+        public void SetDescription(string description)
+        {
+            using var strings = new Utf8();
+            Check(Native.framelock_set_description(Handle, strings.Add(description)));
+        }
+
+        /// <summary>
+        /// Before connecting: asks what game there is at a room's code or at "host:port", or with no place what
+        /// games there are on the LAN. It replaces any earlier search. The session can then join one.
+        /// </summary>
+        public void Search(string place = null)
+        {
+            using var strings = new Utf8();
+            Check(Native.framelock_search(Handle, strings.Add(place)));
+        }
+
+        /// <summary>True while the latest search may yet find more.</summary>
+        public bool IsSearching
+        {
+            get
+            {
+                FramelockListing unused;
+                return Native.framelock_get_listing(Handle, uint.MaxValue, &unused, (nuint)sizeof(FramelockListing)) == Result.NotReady;
+            }
+        }
+
+        /// <summary>Gets one of the games that the latest search has found so far. Only reading its text makes garbage.</summary>
+        public bool TryGetListing(int index, out FramelockListing listing)
+        {
+            listing = default;
+            fixed (FramelockListing* start = &listing)
+                return Check(Native.framelock_get_listing(Handle, (uint)index, start, (nuint)sizeof(FramelockListing))) == Result.Ok;
+        }
+
+        private static string TextIfOk(Result result, byte* text) => Check(result) == Result.Ok ? Utf8.Decode(text) : null;
+    }
+}
