@@ -27,11 +27,11 @@ const ECHOED: u32 = 0x80;
 type Words = [u32; 4];
 
 #[derive(Debug)]
-pub struct NoAnswer(&'static str);
+pub struct NoAnswer(pub String);
 
 impl fmt::Display for NoAnswer {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.0)
+        f.write_str(&self.0)
     }
 }
 
@@ -77,11 +77,11 @@ pub fn serve(socket: &UdpSocket, wait: Duration) -> Result<Figures> {
         // A failed send is loss, which the dialler measures.
         let _ = socket.send_to(&encode([kind | ECHOED, a, b, c]), from);
         if kind == RESULT {
-            let [round_trip_ms, jitter_ms, loss_percent] = [a, b, c].map(|it| f64::from(it) / 1e3);
-            return Ok(Figures { round_trip_ms, jitter_ms, loss_percent });
+            return Ok(Figures::from_thousandths([a, b, c]));
         }
     }
-    Err(NoAnswer(if caller.is_some() { "the caller went silent" } else { "nobody called" }).into())
+    let why = if caller.is_some() { "the caller went silent" } else { "nobody called" };
+    Err(NoAnswer(why.into()).into())
 }
 
 /// A listener that has answered.
@@ -103,7 +103,7 @@ impl Call {
                 return Ok(call);
             }
         }
-        Err(NoAnswer("no answer; check the address, and that its UDP port is open").into())
+        Err(NoAnswer("no answer; check the address, and that its UDP port is open".into()).into())
     }
 
     fn send(&self, words: Words) {
@@ -159,7 +159,8 @@ impl Call {
             }
         })?;
         if echoed.iter().all(Option::is_none) {
-            return Err(NoAnswer("the listener answered the call but none of the probes").into());
+            let why = "the listener answered the call but none of the probes";
+            return Err(NoAnswer(why.into()).into());
         }
         let trips = sent.iter().zip(echoed);
         Ok(trips.map(|(at, echo)| (*at - sent[0], echo.map(|echo| echo - *at))).collect())
@@ -167,8 +168,7 @@ impl Call {
 
     /// Gives the listener the result, which lets it exit.
     pub fn hang_up(self, link: Figures) -> io::Result<()> {
-        let figures = [link.round_trip_ms, link.jitter_ms, link.loss_percent];
-        let [a, b, c] = figures.map(|it| (it * 1e3).round() as u32);
+        let [a, b, c] = link.in_thousandths();
         self.ask([RESULT, a, b, c], GRACE).map(drop)
     }
 }

@@ -40,6 +40,16 @@ impl Figures {
         }
     }
 
+    /// As they travel to the other side.
+    pub fn in_thousandths(&self) -> [u32; 3] {
+        [self.round_trip_ms, self.jitter_ms, self.loss_percent].map(|it| (it * 1e3).round() as u32)
+    }
+
+    pub fn from_thousandths(figures: [u32; 3]) -> Self {
+        let [round_trip_ms, jitter_ms, loss_percent] = figures.map(|it| f64::from(it) / 1e3);
+        Self { round_trip_ms, jitter_ms, loss_percent }
+    }
+
     pub fn json(&self) -> Value {
         json!({
             "round_trip_ms": rounded(self.round_trip_ms),

@@ -7,8 +7,10 @@ mod figures;
 mod output;
 mod probe;
 mod replay;
+mod room;
 mod serve;
 mod simulate;
+mod way;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::net::{SocketAddr, ToSocketAddrs, UdpSocket};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand, value_parser};
@@ -14,10 +15,28 @@ use serde_json::json;
 use crate::compare::{Comparison, Game};
 use crate::echo::{self, Call};
 use crate::figures::Figures;
-use crate::output::Output;
+use crate::output::{Output, inert};
+use crate::room::{self, Measurement, Room};
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Open a room, print its code, and answer the probes of whoever joins
+    Host {
+        #[command(flatten)]
+        place: Place,
+        /// How long to wait for a call
+        #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = value_parser!(u64).range(1..=86_400))]
+        wait_seconds: u64,
+    },
+    /// Join a room by its code, tell each side's NAT, measure the link, and try each mode on it
+    Join {
+        /// The code that `probe host` printed
+        code: String,
+        #[command(flatten)]
+        place: Place,
+        #[command(flatten)]
+        trial: Trial,
+    },
     /// Wait for one caller and answer its probes
     Listen {
         /// The UDP address to listen on; `[::]:7000` for IPv6, port 0 for any
@@ -32,9 +51,25 @@ pub enum Command {
 }
 
 #[derive(Args)]
+pub struct Place {
+    /// The server that both sides use, as `framelock serve` prints it
+    #[arg(long, value_name = "ADDRESS")]
+    server: String,
+    /// The UDP address to use on this machine
+    #[arg(long, value_name = "ADDRESS", default_value = ":0")]
+    bind: String,
+}
+
+#[derive(Args)]
 pub struct Dial {
     /// The listener, as host:port
     address: String,
+    #[command(flatten)]
+    trial: Trial,
+}
+
+#[derive(Args)]
+pub struct Trial {
     /// How long to measure, 5 to 3600
     #[arg(long, default_value_t = 30, value_parser = value_parser!(u64).range(5..=3600))]
     seconds: u64,
@@ -46,6 +81,26 @@ pub struct Dial {
     save: Option<PathBuf>,
     #[command(flatten)]
     game: Game,
+}
+
+impl Trial {
+    /// Call it before measuring, so that a bad path does not waste the measurement.
+    fn create_file(&self) -> Result<Option<File>> {
+        let create = |path: &PathBuf| {
+            File::create(path).with_context(|| format!("cannot write {}", path.display()))
+        };
+        self.save.as_ref().map(create).transpose()
+    }
+
+    fn save_and_compare(&self, file: Option<File>, trace: &Trace) -> Result<Comparison> {
+        file.map(|file| save(file, trace)).transpose().context("cannot save the trace")?;
+        Comparison::run(trace, trace.span(), &self.game)
+    }
+}
+
+fn trace_of(trips: Vec<(Duration, Option<Duration>)>) -> Trace {
+    let halved = |(sent, trip): (_, Option<Duration>)| Probe { sent, delay: trip.map(|it| it / 2) };
+    Trace { out: trips.into_iter().map(halved).collect(), ..Trace::default() }
 }
 
 fn save(file: File, trace: &Trace) -> io::Result<()> {
@@ -62,23 +117,45 @@ fn dial(dial: &Dial, output: &mut Output) -> Result<()> {
     ensure!(dial.address.contains(':'), "{} has no port; write it as host:port", dial.address);
     let addresses = dial.address.to_socket_addrs();
     let addresses = addresses.with_context(|| format!("cannot find host:port {}", dial.address))?;
-    let call = Call::dial(&addresses.collect::<Vec<_>>(), secs(dial.wait_seconds))?;
-    // Created first, so that a bad path does not waste the measurement.
-    let create = |path: &PathBuf| {
-        File::create(path).with_context(|| format!("cannot write {}", path.display()))
-    };
-    let file = dial.save.as_ref().map(create).transpose()?;
-    let trips = call.measure(secs(dial.seconds))?.into_iter();
-    let out = trips.map(|(sent, trip)| Probe { sent, delay: trip.map(|trip| trip / 2) }).collect();
-    let trace = Trace { out, ..Trace::default() };
+    let call = Call::dial(&addresses.collect::<Vec<_>>(), secs(dial.trial.wait_seconds))?;
+    let file = dial.trial.create_file()?;
+    let trace = trace_of(call.measure(secs(dial.trial.seconds))?);
     call.hang_up(Figures::of(&trace, trace.span()))?;
-    file.map(|file| save(file, &trace)).transpose().context("cannot save the trace")?;
-    let comparison = Comparison::run(&trace, trace.span(), &dial.game)?;
+    let comparison = dial.trial.save_and_compare(file, &trace)?;
     Ok(output.print(&comparison.json(), &comparison.lines())?)
+}
+
+fn host(place: &Place, wait: Duration, output: &mut Output) -> Result<()> {
+    let mut config = room::config(&place.server, &place.bind);
+    config.connect_timeout = config.connect_timeout.min(Some(wait));
+    let (room, code) = Room::open(&config)?;
+    eprintln!("room code {code}");
+    eprintln!("the other side runs: framelock probe join {code} --server {}", inert(&place.server));
+    let (link, way) = room.serve(wait)?;
+    let lines = [way.lines(), vec![String::new(), link.to_string()]].concat();
+    Ok(output.print(&json!({ "link": link.json(), "path": way.json() }), &lines)?)
+}
+
+fn join(code: &str, place: &Place, trial: &Trial, output: &mut Output) -> Result<()> {
+    let mut config = room::config(&place.server, &place.bind);
+    config.connect_timeout = Some(secs(trial.wait_seconds));
+    let room = Room::enter(&config, code)?;
+    let file = trial.create_file()?;
+    let Measurement { trips, loss_percent, way } = room.measure(secs(trial.seconds))?;
+    let trace = trace_of(trips);
+    let mut link = Figures::of(&trace, trace.span());
+    link.loss_percent = link.loss_percent.max(loss_percent);
+    room.hang_up(link)?;
+    let comparison = Comparison { link, ..trial.save_and_compare(file, &trace)? };
+    let mut json = comparison.json();
+    json["path"] = way.json();
+    Ok(output.print(&json, &[way.lines(), vec![String::new()], comparison.lines()].concat())?)
 }
 
 pub fn run(command: Command, output: &mut Output) -> Result<()> {
     match command {
+        Command::Host { place, wait_seconds } => host(&place, secs(wait_seconds), output),
+        Command::Join { code, place, trial } => join(&code, &place, &trial, output),
         Command::Dial(arguments) => dial(&arguments, output),
         Command::Listen { address, wait_seconds } => {
             let socket =
