@@ -16,6 +16,14 @@ inline std::string result_of(const Game &game, const Names &names) {
     return lead == 0 ? "DRAW" : "WINNER: " + names[lead > 0 ? 0 : 1];
 }
 
+inline Banner room_banner(const Netcode &net) {
+    const auto code = net.session.room_code();
+    if (!code) return {"OPENING A ROOM", "waiting for the server"};
+    if (net.server_lost) return {*code, "the server is silent, so nobody can join for now", RED};
+    const std::string next = net.game.frame == 0 ? "give this code to your opponent" : "your opponent left, and another may join";
+    return {*code, next + ". Spectators use " + net.session.spectator_code().value_or(""), GOLD};
+}
+
 inline Banner banner_for(const Netcode &net, const Names &names) {
     const Game &game = net.game;
     const auto me = net.session.player_stats(net.session.local_player());
@@ -29,6 +37,7 @@ inline Banner banner_for(const Netcode &net, const Names &names) {
         if (end->reason == FRAMELOCK_END_LEFT) return {me ? "OPPONENT LEFT" : "MATCH CLOSED", end->text, GOLD};
         return {game.frame == 0 ? "CANNOT CONNECT" : "CONNECTION LOST", end->text, RED};
     }
+    if (net.has_an_empty_room()) return room_banner(net);
     if (game.frame == 0) {
         if (net.session.state() != framelock::State::Connecting) return {"GET READY", "measuring the link"};
         if (net.session.local_player() != 0) return {"CALLING", "waiting for the host to answer"};
@@ -45,12 +54,18 @@ inline Banner banner_for(const Netcode &net, const Names &names) {
 
 inline void draw_banner(Canvas &c, const Banner &banner) {
     if (banner.title.empty()) return;
-    constexpr std::size_t COLUMNS = 100;
-    const std::string_view detail = banner.detail;
-    c.box(0, 76, WIDTH, 55 + 12 * static_cast<int>((detail.size() + COLUMNS - 1) / COLUMNS), INK, 75);
+    const auto lines = wrapped(banner.detail);
+    c.box(0, 76, WIDTH, 55 + 12 * static_cast<int>(lines.size()), INK, 75);
     c.title(WIDTH / 2, 86, banner.title, banner.colour, 5);
-    for (std::size_t start = 0; start < detail.size(); start += COLUMNS)
-        c.title(WIDTH / 2, 129 + 12 * static_cast<int>(start / COLUMNS), detail.substr(start, COLUMNS), WHITE);
+    for (std::size_t line = 0; line < lines.size(); line++)
+        c.title(WIDTH / 2, 129 + 12 * static_cast<int>(line), lines[line], WHITE);
+}
+
+/// Players should know, since the detour may be why the delay is high.
+inline void draw_relay_notice(Canvas &c) {
+    constexpr std::string_view WORDS = "relayed: no direct path";
+    c.box(WIDTH / 2 - Canvas::width_of(WORDS) / 2 - 5, 60, Canvas::width_of(WORDS) + 10, 13, INK, 75);
+    c.title(WIDTH / 2, 63, WORDS, GOLD);
 }
 
 } // namespace duel

@@ -73,4 +73,16 @@ struct Canvas {
     }
 };
 
+/// Lines that fit the screen, broken between words where there are any.
+inline std::vector<std::string_view> wrapped(std::string_view words) {
+    constexpr std::size_t COLUMNS = 100;
+    std::vector<std::string_view> lines;
+    while (!words.empty()) {
+        const std::size_t end = words.size() <= COLUMNS ? words.size() : std::min(words.rfind(' ', COLUMNS), COLUMNS);
+        lines.push_back(words.substr(0, end));
+        words.remove_prefix(std::min(words.find_first_not_of(' ', end), words.size()));
+    }
+    return lines;
+}
+
 } // namespace duel

@@ -9,7 +9,7 @@ namespace duel {
 
 /// A byte for each row, the top one highest. What the font lacks is blank.
 inline std::uint64_t glyph(char letter) {
-    constexpr std::string_view LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.,:;-+/%!'()";
+    constexpr std::string_view LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.,:;-+/%!'()?_>";
     static constexpr std::uint64_t ROWS[LETTERS.size()] = {
         0x0e11111f111111, 0x1e11111e11111e, 0x0e11101010110e, 0x1e11111111111e, 0x1f10101e10101f, 0x1f10101e101010,
         0x0e11101711110f, 0x1111111f111111, 0x0e04040404040e, 0x0702020202120c, 0x11121418141211, 0x1010101010101f,
@@ -19,6 +19,7 @@ inline std::uint64_t glyph(char letter) {
         0x02060a121f0202, 0x1f101e0101110e, 0x0608101e11110e, 0x1f010204080808, 0x0e11110e11110e, 0x0e11110f01020c,
         0x00000000000404, 0x00000000040408, 0x00040400040400, 0x00040400040408, 0x0000001f000000, 0x0004041f040400,
         0x01010204081010, 0x19190204081313, 0x04040404040004, 0x04040800000000, 0x02040808080402, 0x08040202020408,
+        0x0e110102040004, 0x0000000000001f, 0x08040201020408,
     };
     const auto index = LETTERS.find(static_cast<char>(std::toupper(static_cast<unsigned char>(letter))));
     return index == std::string_view::npos ? 0 : ROWS[index];

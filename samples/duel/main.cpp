@@ -1,6 +1,7 @@
 // Duel: a versus game on framelock. This is its loop; the netcode is in netcode.hpp.
 #include "banner.hpp"
 #include "bot.hpp"
+#include "menu.hpp"
 #include "overlay.hpp"
 #include "window.hpp"
 
@@ -15,40 +16,73 @@ using std::chrono::milliseconds;
 class App {
 public:
     explicit App(Options options) : options_(std::move(options)) {
-        connect();
-        if (!options_.record.empty()) check(net_->session.record_to_file(options_.record.c_str()));
+        if (!options_.server.empty()) options_.config.server_address = options_.server.c_str();
+        if (options_.start != Start::Menu) begin();
+        // A malformed --server should fail now, and not once a code has been typed.
+        else check(framelock::Session<Pad>{}.create(bound(options_.config, "0")));
     }
 
     /// False if a script did not get through its matches in agreement.
     bool run() {
         while (!leaving_ && !script_is_over()) {
-            if (net_->session.state() == framelock::State::Ended) SDL_Delay(10);
+            if (!net_ || net_->session.state() == framelock::State::Ended) SDL_Delay(10);
             else check(net_->session.wait_for_frame(milliseconds{10}));
-            while (const auto key = window_.poll_key()) press(*key);
-            const bool stepped = advance();
+            while (const auto pressed = window_.poll_press()) handle(*pressed);
+            if (net_ && net_->in_a_room && net_->game.frame == 0) go_back_if_refused();
+            const bool stepped = net_ && advance();
             // A stall freezes the game, but not the overlay.
             if (Clock::now() - drawn_at_ > milliseconds{stepped ? 10 : 25}) draw();
         }
         draw();
         if (!options_.screenshot.empty()) Window::save(canvas_, options_.screenshot.c_str());
         std::printf("matches %u, frames %u, checksum %016" PRIx64 "\n", matches_, frames_, checksum_);
-        return options_.scripted_matches == 0 || (!net_->desync && (leaving_ || matches_ >= options_.scripted_matches));
+        if (options_.scripted_matches == 0) return true;
+        return net_ && !net_->desync && (leaving_ || matches_ >= options_.scripted_matches);
     }
 
 private:
+    /// The config, for a socket at this port. It holds until the next call.
+    framelock::Config bound(framelock::Config config, const std::string &port) {
+        const std::string ip = options_.start == Start::Bot ? "127.0.0.1" : options_.bind;
+        bind_address_ = (ip.find(':') == std::string::npos ? ip : "[" + ip + "]") + ":" + port;
+        config.bind_address = bind_address_.c_str();
+        return config;
+    }
+
+    void begin() {
+        connect();
+        if (!options_.record.empty() && net_->typo.empty()) check(net_->session.record_to_file(options_.record.c_str()));
+    }
+
     void connect() {
         bot_.reset();
-        net_ = std::make_unique<Netcode>(options_.role, options_.where, options_.config);
+        const bool has_port = options_.role == Role::Host && !options_.where.empty();
+        net_ = std::make_unique<Netcode>(options_.role, options_.where, bound(options_.config, has_port ? options_.where : "0"));
         overlay_ = {};
         const std::string port = std::to_string(net_->session.local_port());
-        if (options_.against_bot) {
-            framelock::Config config = options_.config;
-            config.bind_address = "127.0.0.1:0";
-            bot_ = std::make_unique<BotPeer>("127.0.0.1:" + port, config);
-        } else if (options_.role == Role::Host) {
-            std::printf("listening on port %s\n", port.c_str());
-            std::fflush(stdout);
-        }
+        if (options_.start == Start::Bot) bot_ = std::make_unique<BotPeer>("127.0.0.1:" + port, bound(options_.config, "0"));
+        else if (options_.role == Role::Host && !net_->in_a_room) say("listening on port " + port);
+    }
+
+    void print_new_codes() {
+        const auto code = net_->session.room_code();
+        if (code && code != std::exchange(code_, code))
+            say("room code " + *code + "\nspectator code " + net_->session.spectator_code().value_or(""));
+    }
+
+    /// The menu gives the reason, and takes another code.
+    void go_back_if_refused() {
+        const auto end = net_->session.end();
+        if (!end && net_->typo.empty()) return;
+        const std::string reason = end ? end->text : net_->typo;
+        say("cannot connect: " + reason);
+        menu_.reopen(options_.role, options_.where, reason);
+        net_.reset();
+    }
+
+    static void say(const std::string &line) {
+        std::puts(line.c_str());
+        std::fflush(stdout);
     }
 
     /// Runs the ticks that are due, but not so many that the window stops answering.
@@ -77,7 +111,10 @@ private:
 
     [[nodiscard]] bool script_is_over() const {
         if (options_.scripted_matches == 0) return false;
-        if (net_->desync || net_->session.end()) return true;
+        // A script that was given its code has nobody to type another.
+        if (!net_) return options_.start != Start::Menu;
+        if (net_->desync) return true;
+        if (net_->session.end()) return !net_->in_a_room || net_->game.frame > 0;
         // The opponent's last checksum shows that it needs nothing more from us.
         const auto match = net_->session.match_info();
         return matches_ >= options_.scripted_matches && match && match->verified_frames >= match->frames;
@@ -86,13 +123,24 @@ private:
     /// The bug that every lockstep game has once: a change that the other side does not make.
     void corrupt() { net_->game.fighters[0].x += PIXEL; }
 
+    void handle(const Press &pressed) {
+        if (pressed.key == SDL_SCANCODE_ESCAPE) {
+            leaving_ = true;
+        } else if (net_) {
+            press(pressed.key);
+        } else if (const auto choice = menu_.handle(pressed)) {
+            options_.role = choice->role;
+            options_.where = choice->code;
+            begin();
+        }
+    }
+
     void press(SDL_Scancode key) {
-        if (key == SDL_SCANCODE_ESCAPE) leaving_ = true;
         if (key == SDL_SCANCODE_RETURN) net_->ask_for_rematch();
         if (key == SDL_SCANCODE_TAB) overlay_shown_ = !overlay_shown_;
         if (key == SDL_SCANCODE_F9) corrupt();
         if (key >= SDL_SCANCODE_1 && key <= SDL_SCANCODE_6 && options_.role != Role::Replay) turn_knob(key - SDL_SCANCODE_1);
-        if (key >= SDL_SCANCODE_F1 && key <= SDL_SCANCODE_F4 && options_.against_bot) {
+        if (key >= SDL_SCANCODE_F1 && key <= SDL_SCANCODE_F4 && options_.start == Start::Bot) {
             // Peers agree on the mode as they connect, so another mode takes another session.
             options_.config.delay_mode = static_cast<std::uint32_t>(key - SDL_SCANCODE_F1);
             connect();
@@ -115,18 +163,33 @@ private:
 
     void draw() {
         drawn_at_ = Clock::now();
+        if (net_) draw_match();
+        else draw_menu();
+        window_.show(canvas_);
+    }
+
+    /// A script has nobody to watch it, so it reports what the screen says.
+    void report(const std::string &title) {
+        if (options_.scripted_matches > 0 && title != std::exchange(title_, title) && !title_.empty()) say("screen: " + title_);
+    }
+
+    void draw_menu() {
+        draw_scene(canvas_, Game{}, {"P1", "P2"});
+        menu_.draw(canvas_);
+        report("MENU");
+    }
+
+    void draw_match() {
         Names names{"P1", bot_ ? "BOT" : "P2"};
         if (const std::uint32_t seat = net_->session.local_player(); seat < names.size()) names[seat] = "YOU";
         const Banner banner = banner_for(*net_, names);
-        // A script has nobody to watch it, so it reports what the screen says.
-        if (options_.scripted_matches > 0 && banner.title != std::exchange(title_, banner.title) && !title_.empty())
-            std::printf("screen: %s\n", title_.c_str());
-
+        if (net_->has_an_empty_room()) print_new_codes();
+        report(banner.title);
         draw_scene(canvas_, net_->game, names);
         draw_banner(canvas_, banner);
+        if (net_->is_relayed()) draw_relay_notice(canvas_);
         overlay_.sample(net_->session, names);
         if (overlay_shown_) overlay_.draw(canvas_, net_->session, options_);
-        window_.show(canvas_);
     }
 
     Options options_;
@@ -134,10 +197,13 @@ private:
     Canvas canvas_;
     Overlay overlay_;
     Bot script_;
+    Menu menu_;
+    /// None while the menu is shown.
     std::unique_ptr<Netcode> net_;
     std::unique_ptr<BotPeer> bot_;
     Clock::time_point drawn_at_;
-    std::string title_;
+    std::string title_, bind_address_;
+    std::optional<std::string> code_;
     std::uint32_t matches_ = 0, frames_ = 0;
     /// Covers every frame of every match.
     std::uint64_t checksum_ = 0;

@@ -11,10 +11,14 @@ namespace duel {
 constexpr std::array<const char *, 4> MODES{"fixed", "variable", "dynamic", "adaptive"};
 constexpr std::uint32_t MAX_FAKE_MS = 1000;
 
+/// Who chooses the opponent.
+enum class Start { Bot, Command, Menu };
+
 struct Options {
     Role role = Role::Host;
-    bool against_bot = true;
-    std::string where = "127.0.0.1:0", record, screenshot;
+    Start start = Start::Bot;
+    /// The port to listen on, the address or the code to call, or the replay's path.
+    std::string where, server, bind, record, screenshot;
     framelock::Config config;
     std::uint32_t scripted_matches = 0, leave_at = 0, corrupt_at = 0;
 };
@@ -23,8 +27,11 @@ struct Options {
     std::fprintf(stderr, R"(error: %s
 
 usage: duel [host PORT | join HOST:PORT | spectate HOST:PORT | replay FILE] [OPTIONS]
-With no command, you play a bot.
+       duel [host | join CODE | spectate CODE] --server ADDRESS [OPTIONS]
+With no command you play a bot, or with a server you host or type a code in the window.
 
+  --server ADDRESS    meet by a room's code; the address is what `framelock serve` prints
+  --bind IP           use only this address of the machine
   --mode MODE         fixed, variable, dynamic or adaptive (the default); alike for all
   --delay FRAMES      the delay in fixed mode
   --lag MS, --jitter MS, --loss PERCENT
@@ -37,6 +44,14 @@ With no command, you play a bot.
   --screenshot FILE   save the last picture as a BMP
 )", mistake.c_str());
     std::exit(2);
+}
+
+inline void check_command(const Options &options) {
+    const bool has_server = !options.server.empty(), is_address = options.where.find(':') != std::string::npos;
+    if (options.role == Role::Host && options.where.empty() && !has_server) usage("host needs a port, or --server");
+    if (options.role != Role::Join && options.role != Role::Spectate) return;
+    if (is_address && has_server) usage("with --server, give a room's code and not an address");
+    if (!is_address && !has_server) usage("give HOST:PORT, or a room's code and --server");
 }
 
 inline Options parse_options(const std::vector<std::string> &args) {
@@ -60,12 +75,17 @@ inline Options parse_options(const std::vector<std::string> &args) {
         const auto command = [&](Role role, const std::string &where) {
             options.role = role;
             options.where = where;
-            options.against_bot = false;
+            options.start = Start::Command;
         };
-        if (name == "host") command(Role::Host, ":" + std::to_string(number(UINT16_MAX)));
+        if (name == "host" && (i + 1 == args.size() || args[i + 1].rfind("--", 0) == 0)) {
+            command(Role::Host, "");
+            i--; // It took no value.
+        } else if (name == "host") command(Role::Host, std::to_string(number(UINT16_MAX)));
         else if (name == "join") command(Role::Join, value());
         else if (name == "spectate") command(Role::Spectate, value());
         else if (name == "replay") command(Role::Replay, value());
+        else if (name == "--server") options.server = value();
+        else if (name == "--bind") options.bind = value();
         else if (name == "--mode")
             config.delay_mode = static_cast<std::uint32_t>(std::find(MODES.begin(), MODES.end(), value()) - MODES.begin());
         else if (name == "--delay") config.delay_frames = number(FRAMELOCK_MAX_DELAY_FRAMES);
@@ -81,6 +101,8 @@ inline Options parse_options(const std::vector<std::string> &args) {
         else usage(name + " is no command or option");
     }
     if (config.delay_mode >= MODES.size()) usage("--mode is fixed, variable, dynamic or adaptive");
+    if (!options.server.empty() && options.start == Start::Bot) options.start = Start::Menu;
+    if (options.start == Start::Command) check_command(options);
     return options;
 }
 

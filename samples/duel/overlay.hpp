@@ -71,7 +71,7 @@ private:
             const int x = 10 + 85 * static_cast<int>(mode);
             const bool chosen = mode == config.delay_mode;
             c.box(x, TOP + 38, 81, 11, chosen ? GOLD : WELL);
-            const std::string label = (options.against_bot ? "F" + number(mode + 1) + " " : "") + MODES[mode];
+            const std::string label = (options.start == Start::Bot ? "F" + number(mode + 1) + " " : "") + MODES[mode];
             c.text(x + 40 - Canvas::width_of(label) / 2, TOP + 40, label, chosen ? INK : GREY);
         }
         const auto knob = [&c](int x, const char *keys, const std::string &setting) {

@@ -9,8 +9,15 @@
 
 #include <cstdio>
 #include <optional>
+#include <string>
 
 namespace duel {
+
+/// A key that went down, or text that was typed or pasted.
+struct Press {
+    SDL_Scancode key = SDL_SCANCODE_UNKNOWN;
+    std::string text;
+};
 
 class Window {
 public:
@@ -32,13 +39,18 @@ public:
         SDL_Quit();
     }
 
-    /// The next key pressed. Closing the window counts as Escape, and a gamepad's Start as Enter.
-    std::optional<SDL_Scancode> poll_key() {
+    /// Closing the window counts as Escape, and a gamepad's Start as Enter.
+    std::optional<Press> poll_press() {
         for (SDL_Event event; SDL_PollEvent(&event) != 0;) {
-            if (event.type == SDL_QUIT) return SDL_SCANCODE_ESCAPE;
-            if (event.type == SDL_KEYDOWN && event.key.repeat == 0) return event.key.keysym.scancode;
+            if (event.type == SDL_QUIT) return Press{SDL_SCANCODE_ESCAPE, ""};
+            if (event.type == SDL_TEXTINPUT) return Press{SDL_SCANCODE_UNKNOWN, event.text.text};
+            if (event.type == SDL_KEYDOWN) {
+                const SDL_Keysym &key = event.key.keysym;
+                if (key.sym == SDLK_v && (key.mod & (KMOD_CTRL | KMOD_GUI)) != 0) return Press{SDL_SCANCODE_UNKNOWN, clipboard()};
+                if (event.key.repeat == 0 || key.scancode == SDL_SCANCODE_BACKSPACE) return Press{key.scancode, ""};
+            }
             if (event.type == SDL_CONTROLLERBUTTONDOWN && event.cbutton.button == SDL_CONTROLLER_BUTTON_START)
-                return SDL_SCANCODE_RETURN;
+                return Press{SDL_SCANCODE_RETURN, ""};
             if (event.type == SDL_CONTROLLERDEVICEADDED) gamepads_.push_back(SDL_GameControllerOpen(event.cdevice.which));
         }
         return std::nullopt;
@@ -86,6 +98,13 @@ public:
 
 private:
     static constexpr int PITCH = WIDTH * int{sizeof(Colour)};
+
+    static std::string clipboard() {
+        char *held = SDL_GetClipboardText();
+        std::string text = held != nullptr ? held : "";
+        SDL_free(held);
+        return text;
+    }
 
     static void require(bool done) {
         if (done) return;

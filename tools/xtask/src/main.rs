@@ -9,6 +9,7 @@ mod dist;
 mod fuzz;
 mod header;
 mod library;
+mod local_server;
 mod pair;
 mod play;
 mod player;

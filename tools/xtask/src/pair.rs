@@ -12,9 +12,12 @@ use crate::player::{LIMIT, Player};
 pub fn play(mut host: Command, mut guest: Command, settings: &[String]) -> Result<()> {
     let mut host = Player::start(host.args(["host", "0"]).args(settings))?;
     let port = host.line_after("listening on port ")?;
-    let mut guest =
-        Player::start(guest.args(["join", &format!("127.0.0.1:{port}")]).args(settings))?;
+    let guest = Player::start(guest.args(["join", &format!("127.0.0.1:{port}")]).args(settings))?;
+    compare(host, guest)
+}
 
+/// Waits for both, prints how each fared, and fails unless they end on the same checksum.
+pub fn compare(mut host: Player, mut guest: Player) -> Result<()> {
     let give_up = Instant::now() + LIMIT;
     let (guest, host) = (guest.finish("guest", give_up)?, host.finish("host", give_up)?);
     println!("host:  {host}\nguest: {guest}");

@@ -25,6 +25,9 @@ const SDL: Tool = Tool {
 pub struct Options {
     #[command(subcommand)]
     role: Option<Role>,
+    /// Meet by a room's code, on the server that `framelock serve` printed this address for
+    #[arg(long, global = true, value_name = "ADDRESS")]
+    server: Option<String>,
     /// How the delay is chosen; players and spectators must agree
     #[arg(long, global = true, default_value = "adaptive", value_parser = ["fixed", "variable", "dynamic", "adaptive"])]
     mode: String,
@@ -49,12 +52,12 @@ pub struct Options {
 enum Role {
     /// Wait for an opponent, and serve spectators
     Host {
-        #[arg(default_value_t = 7000)]
-        port: u16,
+        /// [default: 7000, or with --server any]
+        port: Option<u16>,
     },
-    /// Play the host at HOST:PORT
+    /// Play the host at HOST:PORT, or with --server the one whose code this is
     Join { address: String },
-    /// Watch the host at HOST:PORT
+    /// Watch the host at HOST:PORT, or with --server the one whose code this is
     Spectate { address: String },
     /// Watch a recorded match
     Replay { file: PathBuf },
@@ -64,8 +67,12 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     // Not through the shell, so that paths are relative to where the user is.
     let mut game = Command::new(build(sh)?);
     match &options.role {
+        None if options.server.is_some() => &mut game,
         None => game.args(["--lag", "40", "--jitter", "10", "--loss", "1"]),
-        Some(Role::Host { port }) => game.args(["host", &port.to_string()]),
+        Some(Role::Host { port }) => {
+            let usual = if options.server.is_some() { 0 } else { 7000 };
+            game.args(["host", &port.unwrap_or(usual).to_string()])
+        }
         Some(Role::Join { address }) => game.args(["join", address]),
         Some(Role::Spectate { address }) => game.args(["spectate", address]),
         Some(Role::Replay { file }) => game.arg("replay").arg(file),
@@ -77,6 +84,9 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         if let Some(value) = value {
             game.args([name, &value.to_string()]);
         }
+    }
+    if let Some(server) = &options.server {
+        game.args(["--server", server]);
     }
     if let Some(file) = record {
         game.arg("--record").arg(file);

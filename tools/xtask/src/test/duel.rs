@@ -3,16 +3,25 @@
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
 use crate::bindings::cpp::CLANG_TIDY;
+use crate::local_server::LocalServer;
+use crate::player::{LIMIT, Player};
 use crate::tools::{Source, Tool};
 use crate::{pair, play};
 
 const XVFB: Tool =
     Tool { program: "Xvfb", source: Source::Apt(&["xvfb"]), advice: "install the xvfb package" };
+
+const XDOTOOL: Tool = Tool {
+    program: "xdotool",
+    source: Source::Apt(&["xdotool"]),
+    advice: "install the xdotool package",
+};
 
 /// Four times as fast as people play, over a link with jitter and loss.
 const SETTINGS: [&str; 8] = ["--tick-rate", "240", "--lag", "5", "--jitter", "5", "--loss", "3"];
@@ -45,12 +54,60 @@ impl Screen {
         command.env("SDL_RENDER_DRIVER", "software").env("SDL_FRAMEBUFFER_ACCELERATION", "0");
         command
     }
+
+    /// Types into the only window, and presses Enter.
+    fn enter(&self, sh: &Shell, text: &str) -> Result<()> {
+        let xdotool = XDOTOOL.need(sh)?;
+        let run = |arguments: &[&str]| {
+            cmd!(sh, "{xdotool} {arguments...}").env("DISPLAY", &self.display).quiet().run()
+        };
+        // With no window manager, nothing else gives it the keyboard.
+        run(&["search", "--sync", "--name", "framelock duel", "windowfocus", "--sync"])?;
+        run(&["type", text])?;
+        Ok(run(&["key", "Return"])?)
+    }
 }
 
 impl Drop for Screen {
     fn drop(&mut self) {
         let _ = self.server.kill().and_then(|()| self.server.wait());
     }
+}
+
+fn by_code(sh: &Shell, screen: &Screen, game: &Path) -> Result<()> {
+    let (server, guests_screen) = (LocalServer::start(sh)?, Screen::start(sh)?);
+    let start = |screen: &Screen, command: &[&str]| {
+        let room = ["--server", &server.address, "--bind", "127.0.0.1"];
+        Player::start(screen.script(game, command).args(room).args(SETTINGS))
+    };
+    let mut host = start(screen, &[])?;
+    host.line_after("screen: MENU")?;
+    screen.enter(sh, "")?;
+    let code = host.line_after("room code ")?;
+    let spectators_code = host.line_after("spectator code ")?;
+    host.line_after(&format!("screen: {code}"))?;
+
+    let mut guest = start(&guests_screen, &[])?;
+    guest.line_after("screen: MENU")?;
+    let wrong = format!("{}{}", &code[..8], if code.ends_with('2') { '3' } else { '2' });
+    for (typed, reason) in [("k7qm", "eight letters"), (&wrong, "no room with that code")] {
+        guests_screen.enter(sh, typed)?;
+        let said = guest.line_after("cannot connect: ")?;
+        ensure!(said.contains(reason), "{typed} was refused with: {said}");
+    }
+    let refused = start(screen, &["join", &wrong])?.finish("script", Instant::now() + LIMIT);
+    let said = refused.err().context("a script got in by a wrong code")?.to_string();
+    ensure!(said.contains("no room with that code"), "{said}");
+    let mut watcher = start(screen, &["spectate", &spectators_code, "--leave-at", "100"])?;
+
+    guests_screen.enter(sh, &code.to_lowercase().replace('-', " "))?;
+    let watched = watcher.finish("spectator", Instant::now() + LIMIT)?;
+    ensure!(watched.contains("frames 100,"), "the spectator saw {watched}");
+    pair::compare(host, guest)?;
+
+    let mut host = start(screen, &["host"])?;
+    let guest = start(screen, &["join", &host.line_after("room code ")?])?;
+    pair::compare(host, guest)
 }
 
 pub fn test(sh: &Shell) -> Result<()> {
@@ -83,6 +140,8 @@ pub fn test(sh: &Shell) -> Result<()> {
         let shown = said.contains(&format!("screen: {banner}"));
         ensure!(shown && said.contains(witness), "the {witness} never showed {banner}: {said}");
     }
+
+    by_code(sh, &screen, &game).context("a match by code")?;
 
     let (tidy, flags, source) = (CLANG_TIDY.need(sh)?, play::compile_flags(sh)?, play::SOURCE);
     Ok(cmd!(sh, "{tidy} --quiet {source} -- {flags...}").run()?)
