@@ -1,15 +1,23 @@
 //! `cargo xtask demo`.
 
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
 use xshell::Shell;
 
 use crate::cc::{self, Linking};
+use crate::local_server::LocalServer;
+use crate::player::Player;
 use crate::{library, pair};
+
+pub const ROOM_SAMPLE: &str = "samples/c/room_match.c";
 
 #[derive(clap::Args)]
 pub struct Options {
+    /// Start a server on loopback too, and have the players meet by a room's code
+    #[arg(long)]
+    room: bool,
     /// How the delay is chosen
     #[arg(long, default_value = "variable", value_parser = ["fixed", "variable", "dynamic", "adaptive"])]
     mode: String,
@@ -28,15 +36,32 @@ pub struct Options {
 }
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
-    let Options { mode, lag, jitter, loss, seconds } = options;
-    let sample = cc::build(sh, &library::build(sh)?, "samples/c/first_match.c", Linking::Static)?;
+    let Options { room, mode, lag, jitter, loss, seconds } = options;
+    let source = if *room { ROOM_SAMPLE } else { "samples/c/first_match.c" };
+    let sample = cc::build(sh, &library::build(sh)?, source, Linking::Static)?;
+    let server = room.then(|| LocalServer::start(sh)).transpose()?;
     println!(
         "Playing {seconds} s with {mode} delay: {} ms round trip, {jitter} ms jitter, {loss}% loss",
         2 * lag
     );
     let mut settings = vec![mode.clone()];
     settings.extend([lag, jitter, loss, &(seconds * 60)].map(u32::to_string));
-    pair::play(Command::new(&sample), Command::new(&sample), &settings)?;
+    match server {
+        Some(server) => play_in_a_room(&sample, &server, &settings)?,
+        None => pair::play(Command::new(&sample), Command::new(&sample), &settings)?,
+    }
     println!("Both sides agree. The program is {}", sample.display());
     Ok(())
+}
+
+pub fn play_in_a_room(sample: &Path, server: &LocalServer, settings: &[String]) -> Result<()> {
+    let start = |code: &str| {
+        let arguments = [&server.address, code, "127.0.0.1:0"];
+        Player::start(Command::new(sample).args(arguments).args(settings))
+    };
+    println!("The server is at {}", server.address);
+    let mut host = start("host")?;
+    let code = host.line_after("room code ")?;
+    println!("The host's room has the code {code}, and the guest joins by it");
+    pair::compare(host, start(&code)?)
 }

@@ -8,11 +8,12 @@ use xshell::Shell;
 use super::platform::{Native, Platform};
 use super::{VERSION, archive, write_licences};
 
-const FILES: [(&str, &str); 5] = [
+const FILES: [(&str, &str); 6] = [
     ("include/framelock.h", "include"),
     ("bindings/cpp/framelock.hpp", "include"),
     ("bindings/cmake/framelock-targets.cmake", "lib/cmake/framelock"),
     ("samples/c/first_match.c", "samples/c"),
+    ("samples/c/room_match.c", "samples/c"),
     ("samples/cpp/first_match.cpp", "samples/cpp"),
 ];
 

@@ -17,8 +17,9 @@ use xshell::{Shell, cmd};
 
 use crate::bindings::{cpp, csharp, unity, unreal};
 use crate::cc::{self, Linking, WARNINGS};
+use crate::local_server::LocalServer;
 use crate::tools::{Missing, Source, Tool};
-use crate::{fuzz, header, library, pair, releases};
+use crate::{demo, fuzz, header, library, pair, releases};
 
 type Step = (&'static str, fn(&Shell) -> Result<()>);
 
@@ -101,8 +102,10 @@ fn lint(sh: &Shell) -> Result<()> {
 }
 
 /// A second and a half over a fake link with jitter and loss.
+const SHORT_MATCH: [&str; 5] = ["dynamic", "20", "10", "5", "90"];
+
 fn short_match(host: Command, guest: Command) -> Result<()> {
-    pair::play(host, guest, &["dynamic", "20", "10", "5", "90"].map(String::from))
+    pair::play(host, guest, &SHORT_MATCH.map(String::from))
 }
 
 fn c(sh: &Shell) -> Result<()> {
@@ -114,7 +117,8 @@ fn c(sh: &Shell) -> Result<()> {
         let sample = cc::build(sh, &library, "samples/c/first_match.c", linking)?;
         short_match(Command::new(&sample), Command::new(&sample))?;
     }
-    Ok(())
+    let sample = cc::build(sh, &library, demo::ROOM_SAMPLE, Linking::Static)?;
+    demo::play_in_a_room(&sample, &LocalServer::start(sh)?, &SHORT_MATCH.map(String::from))
 }
 
 fn workflow(sh: &Shell) -> Result<()> {
