@@ -1,7 +1,8 @@
 //! A process that plays a match and reports on its standard output.
 
-use std::io::{BufRead, BufReader, Read};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -10,21 +11,26 @@ use anyhow::{Context, Result, bail, ensure};
 pub const LIMIT: Duration = Duration::from_secs(300);
 
 /// A process that is ended if it is still running when we are done with it.
-pub struct Player(Child, BufReader<ChildStdout>);
+pub struct Player(Child, Receiver<String>);
 
 impl Player {
     pub fn start(command: &mut Command) -> Result<Self> {
         let spawned = command.stdout(Stdio::piped()).spawn();
         let mut child = spawned.with_context(|| format!("cannot start {command:?}"))?;
         let output = BufReader::new(child.stdout.take().context("its output is piped")?);
-        Ok(Self(child, output))
+        // Through a thread, so that a wait for a line can have a limit.
+        let (sender, lines) = mpsc::channel();
+        std::thread::spawn(move || {
+            output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+        });
+        Ok(Self(child, lines))
     }
 
     /// Waits for a line that starts with `prefix`, and gives the rest of it.
     pub fn line_after(&mut self, prefix: &str) -> Result<String> {
-        let mut lines = self.1.by_ref().lines().map_while(Result::ok);
+        let mut lines = std::iter::from_fn(|| self.1.recv_timeout(LIMIT).ok());
         let rest = lines.find_map(|line| line.strip_prefix(prefix).map(String::from));
-        rest.with_context(|| format!("a player ended before it said {prefix:?}"))
+        rest.with_context(|| format!("a player never said {prefix:?}"))
     }
 
     /// Its last line, which sums up the match.
@@ -36,8 +42,7 @@ impl Player {
                 None => std::thread::sleep(Duration::from_millis(20)),
             }
         };
-        let mut output = String::new();
-        self.1.read_to_string(&mut output)?;
+        let output: String = self.1.iter().map(|line| line + "\n").collect();
         ensure!(status.success(), "the {name} failed ({status}):\n{output}");
         Ok(output.lines().last().unwrap_or_default().to_owned())
     }
