@@ -70,7 +70,7 @@ pub use event::{End, EndReason, Event, Mismatch, MismatchKind, NoRoom, Recording
 pub use reach::{Found, Listing};
 pub use replay::{Replay, ReplayFrame, ReplayInfo};
 #[cfg(framelock_fuzzing)]
-pub use session::hostile::{handshakes, payloads, servers};
+pub use session::hostile::{handshakes, payloads, rooms};
 pub use session::{Push, Received, Sent, Step};
 pub use stats::{MatchInfo, Nat, PlayerStats, StallCause, Stats};
 pub use units::{

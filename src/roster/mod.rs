@@ -450,7 +450,6 @@ impl Roster {
     }
 
     /// Sees to it that an accusation without a majority does not stall the match for ever.
-    #[cold]
     fn settle_feuds(&mut self, now: Time) {
         let Some(me) = self.me.filter(|_| self.in_match() && !self.live().is_empty()) else {
             self.outnumbered_since = None;

@@ -210,7 +210,6 @@ impl Depot {
 
     /// Between matches: takes in, fetches and offers what has changed. Fails with a peer whose data
     /// is not taken.
-    #[cold]
     pub fn review(&mut self, now: Time, base: &mut Base) -> Result<(), (PeerId, Refusal)> {
         self.is_settled = false;
         self.take_stock(base);

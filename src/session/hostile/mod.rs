@@ -4,11 +4,11 @@
 
 mod handshakes;
 mod payloads;
-mod servers;
+mod rooms;
 mod table;
 
 #[cfg(framelock_fuzzing)]
-pub use {handshakes::handshakes, payloads::payloads, servers::servers};
+pub use {handshakes::handshakes, payloads::payloads, rooms::rooms};
 
 /// Later actions are ignored, which bounds the time that a script takes.
 const MAX_ACTIONS: usize = 48;
@@ -67,7 +67,7 @@ mod tests {
 
     #[test]
     fn nothing_that_a_server_sends_makes_a_session_panic_or_spin() {
-        assert!(mean_of(super::servers::servers) >= 5);
+        assert!(mean_of(super::rooms::rooms) >= 5);
     }
 
     #[test]

@@ -24,6 +24,7 @@ static TARGET: LazyLock<fn(&[u8])> =
     LazyLock::new(|| match std::env::var("FRAMELOCK_FUZZ").as_deref() {
         Ok("handshakes") => |script| _ = framelock::handshakes(script),
         Ok("payloads") => |script| _ = framelock::payloads(script),
+        Ok("rooms") => |script| _ = framelock::rooms(script),
         Ok("server") => |script| _ = framelock_server::fuzz(script),
         Ok("replays") => replays,
         Ok("traces") => |bytes| _ = framelock_cli::parse(bytes).map_err(|error| error.to_string()),

@@ -9,7 +9,8 @@ use xshell::{Cmd, Shell, cmd};
 use crate::library::target_dir;
 use crate::tools::need_linux;
 
-const TARGETS: [&str; 6] = ["handshakes", "payloads", "server", "replays", "traces", "calls"];
+const TARGETS: [&str; 7] =
+    ["handshakes", "payloads", "rooms", "server", "replays", "traces", "calls"];
 const FLAGS: [&str; 6] = [
     "--cfg=framelock_fuzzing",
     "-Cpasses=sancov-module",

@@ -51,7 +51,7 @@ struct Scene {
 }
 
 /// Returns 100 if the session came to have an address at the relay, and otherwise 0.
-pub fn servers(script: &[u8]) -> u32 {
+pub fn rooms(script: &[u8]) -> u32 {
     let script = &mut Script(script);
     read_texts(script);
     let (mut scene, mut had_a_relay) = (Scene::new(script), false);
