@@ -3,10 +3,12 @@
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::net::UdpSocket;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use framelock::{Config, DelayMode, FakeLink, MAX_DATAGRAM_SIZE, Pacing, Session, Step};
+use framelock::{Clock, Config, DelayMode, FakeLink, MAX_DATAGRAM_SIZE, Pacing, Session, Step};
+use framelock_server::{Port, Server, Settings};
 use framelock_sim::{config, ms};
 
 static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
@@ -102,6 +104,44 @@ fn over_udp() {
     assert_eq!(allocations_during(|| play_to(4000)), 0);
 }
 
+/// A direct path, with the room, STUN and a spare relay kept alive beside it. The clock is manual,
+/// which takes a loopback that delivers at once.
+fn by_a_room() {
+    let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
+    socket.set_nonblocking(true).unwrap();
+    let mut server = Server::new(Settings::default(), [1; 32], [2; 32]);
+    let mut config = Config::new(2, 2);
+    (config.bind_address, config.clock) = ("127.0.0.1:0".into(), Clock::Manual);
+    config.server_address = socket.local_addr().unwrap().to_string();
+    let sessions = [(); 2].map(|()| Session::new(&config).unwrap());
+    let (mut buffer, mut served) = ([0; 2000], 0);
+    let mut play = |ticks: std::ops::Range<u64>, seats: usize| {
+        let mut allocations = 0;
+        for now in ticks.map(|tick| ms(tick * 16)) {
+            for (seat, session) in (0..).zip(&sessions[..seats]) {
+                session.set_time(now).unwrap();
+                allocations += allocations_during(|| _ = tick(session, seat));
+            }
+            while let Ok((size, from)) = socket.recv_from(&mut buffer) {
+                let mut send = |to, bytes: &[u8]| _ = socket.send_to(bytes, to);
+                server.handle_datagram(now, Port::Main, from, &buffer[..size], &mut send);
+                served += 1;
+            }
+        }
+        (allocations, std::mem::take(&mut served))
+    };
+    sessions[0].add_local_player(0).unwrap();
+    sessions[0].add_open_seat(1).unwrap();
+    sessions[0].open_room().unwrap();
+    play(0..50, 1);
+    sessions[1].set_time(ms(800)).unwrap();
+    sessions[1].join_room(&sessions[0].room_code().unwrap().unwrap(), 1).unwrap();
+    play(50..300, 2);
+    let (allocations, served) = play(300..4300, 2);
+    assert!(allocations == 0 && served > 20, "{allocations}, {served}");
+    assert!(sessions[0].stats().frames > 4000 && !sessions[0].player_stats(1).unwrap().relayed);
+}
+
 /// One test, because the count is of the whole process, network threads included.
 #[test]
 fn a_running_match_makes_no_allocation() {
@@ -110,4 +150,7 @@ fn a_running_match_makes_no_allocation() {
         .into_iter()
         .for_each(in_virtual_time);
     over_udp();
+    if cfg!(target_os = "linux") {
+        by_a_room();
+    }
 }

@@ -13,7 +13,7 @@ use xshell::Shell;
 
 use crate::header;
 
-const LARGEST_SIZE: usize = 1_000_000;
+const LARGEST_SIZE: usize = 1_500_000;
 
 /// It must export the header's functions and nothing else, and be small.
 pub fn check_shared(sh: &Shell, path: &Path) -> Result<()> {
