@@ -302,8 +302,8 @@
 #define FRAMELOCK_EVENT_ROOM_OPENED 18
 
 /**
- * Event: the room's server has been silent for 25 s. Matches go on, and the session keeps trying,
- * but for now nobody can join by the code.
+ * Event: the room's server has been silent for 25 s, so for now nobody can join by the code.
+ * Matches go on. If the room was ever open, the session keeps trying.
  */
 #define FRAMELOCK_EVENT_SERVER_LOST 19
 
@@ -820,7 +820,7 @@ typedef struct FramelockStats {
    */
   uint32_t tick_rate_denominator;
   /**
-   * Likewise.
+   * Likewise: one of FRAMELOCK_DELAY_*.
    */
   uint32_t delay_mode;
   /**

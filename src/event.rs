@@ -82,8 +82,8 @@ pub enum Event {
     DelayStuck(u32),
     /// The room's code is ready, or the room is open again after `ServerLost`.
     RoomOpened,
-    /// The room's server has been silent for 25 s. Matches go on, and the session keeps trying, but
-    /// for now nobody can join by the code.
+    /// The room's server has been silent for 25 s, so for now nobody can join by the code. Matches go
+    /// on. If the room was ever open, the session keeps trying.
     ServerLost,
     /// A search of a room or an address has found nothing, for this reason.
     SearchFailed(EndReason),
@@ -140,6 +140,10 @@ impl fmt::Display for Event {
             Self::SearchFailed(EndReason::NoAnswer) => f.write_str(
                 "no game answered the search; check the address, and that its host is discoverable",
             ),
+            Self::SearchFailed(EndReason::Refused) => {
+                f.write_str("that room's host has another version of framelock")
+            }
+            Self::SearchFailed(why) if why.is_about_a_server() => f.write_str(why.text()),
             Self::SearchFailed(why) => write!(f, "the search {}", why.text()),
             Self::SendFailed(code) => write_send_error(*code, f),
             Self::RecordingStopped(why) => f.write_str(match why {
@@ -257,6 +261,15 @@ impl EndReason {
             .find(|reason| *reason as u8 == code)
     }
 
+    /// These have texts that name no peer.
+    fn is_about_a_server(self) -> bool {
+        use EndReason::*;
+        matches!(
+            self,
+            WrongCode | RoomClosed | NoServer | WrongServerKey | UdpBlocked | ServerRefused
+        )
+    }
+
     /// Whether it is what comes of datagrams that go nowhere.
     pub(crate) fn is_a_silence(self) -> bool {
         use EndReason::*;
@@ -290,24 +303,23 @@ impl EndReason {
                 "cannot take match data that large; it needs a larger max_data_size"
             }
             EndReason::WrongCode => {
-                "found no room with that code; check its letters, and that it is not the spectators'"
+                "no room has that code; check its letters, and that it is not the spectators'"
             }
-            EndReason::RoomClosed => "came to a room that has closed; ask its host for a new code",
+            EndReason::RoomClosed => "that room has closed; ask its host for a new code",
             EndReason::NoServer => {
-                "got no answer from the server; check server_address, this machine's connection \
-                 and that `framelock serve` is running there"
+                "the server does not answer; check server_address, this machine's connection and \
+                 that `framelock serve` is running there"
             }
             EndReason::WrongServerKey => {
-                "met a server with another key than the one in server_address; copy that again \
-                 from `framelock serve`, or else the server is an impostor"
+                "the server has another key than the one in server_address; copy that again from \
+                 `framelock serve`, or else the server is an impostor"
             }
             EndReason::UdpBlocked => {
-                "reaches the server, but not by UDP; allow UDP in this network's firewall and \
+                "UDP does not get through to the server; allow it in this network's firewall and \
                  the server's, or use another network"
             }
             EndReason::ServerRefused => {
-                "was turned away by the server, which is at a limit or of another version; try \
-                 again in a minute"
+                "the server is at a limit or of another version; try again in a minute"
             }
         }
     }
@@ -319,6 +331,7 @@ impl fmt::Display for End {
             return write_send_error(code, f);
         }
         match self.peer {
+            _ if self.reason.is_about_a_server() => {}
             Some(peer) => write!(f, "player {peer} ")?,
             None => f.write_str("this session ")?,
         }

@@ -139,7 +139,10 @@ fn by_a_room() {
     play(50..300, 2);
     let (allocations, served) = play(300..4300, 2);
     assert!(allocations == 0 && served > 20, "{allocations}, {served}");
-    assert!(sessions[0].stats().frames > 4000 && !sessions[0].player_stats(1).unwrap().relayed);
+    // The TURN client builds its requests on the heap, and renews the spare every few minutes.
+    let (allocations, _) = play(4300..42_000, 2);
+    assert!(allocations < 200, "{allocations}");
+    assert!(sessions[0].stats().frames > 40_000 && !sessions[0].player_stats(1).unwrap().relayed);
 }
 
 /// One test, because the count is of the whole process, network threads included.

@@ -175,7 +175,7 @@ impl Handshakes {
         let why = if preamble.version == PROTOCOL_VERSION {
             let Some(noise) = noise::undamaged(preamble, rest) else { return Progress::Rejected };
             self.charge_for_hello(now);
-            match self.read_hello(preamble, noise) {
+            match self.read_hello(&route, preamble, noise) {
                 Some(answer) => {
                     return Progress::Caller(Caller { answer, route, noise: rest.into() });
                 }
@@ -200,10 +200,13 @@ impl Handshakes {
         self.hello_credit = self.hello_credit.max(now - HELLO_BURST) + HELLO_COST;
     }
 
-    fn read_hello(&mut self, preamble: Preamble, noise: &[u8]) -> Option<Answer> {
+    fn read_hello(&mut self, route: &Route, preamble: Preamble, noise: &[u8]) -> Option<Answer> {
         self.keys.accepted().iter().find_map(|(key, opens)| {
-            Answer::new(key, preamble, noise, &mut self.entropy)
-                .filter(|answer| *opens == Opens::Seats || answer.hello().is_spectators())
+            Answer::new(key, preamble, noise, &mut self.entropy).filter(|answer| match opens {
+                Opens::Seats => true,
+                Opens::SpectatorsPlaces => answer.hello().is_spectators(),
+                Opens::Fellowship => route.is_forwarded(),
+            })
         })
     }
 

@@ -30,10 +30,12 @@ fn combine(key: &Key, secret: &Secret) -> Key {
     hash("framelock secret", &[key, secret])
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub enum Opens {
     Seats,
     SpectatorsPlaces,
+    /// Only for guests that the host introduces.
+    Fellowship,
 }
 
 pub struct Keys {
@@ -71,6 +73,10 @@ impl Keys {
     /// We call the host with this secret.
     pub fn present(&mut self, secret: &Secret) {
         self.dialling = combine(&self.own, secret);
+        if self.own == Key::default() {
+            // Or anyone could watch through us a match that takes a secret to watch.
+            self.accepted = vec![(self.own, Opens::Fellowship)];
+        }
     }
 
     /// Guests that meet through the host may have come in by different doors, so they use no secret.

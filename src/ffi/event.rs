@@ -48,8 +48,8 @@ pub const FRAMELOCK_EVENT_PLAYER_DATA: u32 = 16;
 pub const FRAMELOCK_EVENT_DELAY_STUCK: u32 = 17;
 /// Event: the room's code is ready, or the room is open again after the event below.
 pub const FRAMELOCK_EVENT_ROOM_OPENED: u32 = 18;
-/// Event: the room's server has been silent for 25 s. Matches go on, and the session keeps trying,
-/// but for now nobody can join by the code.
+/// Event: the room's server has been silent for 25 s, so for now nobody can join by the code.
+/// Matches go on. If the room was ever open, the session keeps trying.
 pub const FRAMELOCK_EVENT_SERVER_LOST: u32 = 19;
 /// Event: a search of a room or an address has found nothing. `value` is a FRAMELOCK_END_*.
 pub const FRAMELOCK_EVENT_SEARCH_FAILED: u32 = 20;

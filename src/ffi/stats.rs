@@ -74,7 +74,7 @@ pub struct FramelockStats {
     pub tick_rate_numerator: u32,
     /// Likewise.
     pub tick_rate_denominator: u32,
-    /// Likewise.
+    /// Likewise: one of FRAMELOCK_DELAY_*.
     pub delay_mode: u32,
     /// What this machine is behind: one of FRAMELOCK_NAT_*.
     pub nat: u32,

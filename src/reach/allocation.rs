@@ -12,7 +12,7 @@ use turn_client_proto::udp::TurnClientUdp;
 
 use super::sites::Login;
 use crate::endpoint::DatagramQueue;
-use crate::units::{MAX_WIRE_SIZE, Time};
+use crate::units::{MAX_WIRE_SIZE, Micros, Time};
 use crate::wire::Route;
 
 const UDP: TransportType = TransportType::Udp;
@@ -20,6 +20,7 @@ const UDP: TransportType = TransportType::Udp;
 const OUR_END: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::UNSPECIFIED), 0);
 /// A channel cannot be given back. Peers beyond these get longer headers, and work all the same.
 const MAX_CHANNELS: usize = 48;
+const PERMISSION_GAP: Micros = Micros::from_ms(1000);
 /// Turns of the client's own loop in one go, so that no fault of its can hang ours.
 const MOST_TURNS: usize = 64;
 
@@ -42,6 +43,8 @@ pub struct Allocation {
     relayed: Option<SocketAddr>,
     /// The peers for which a channel is bound or asked for.
     channels: Vec<SocketAddr>,
+    /// When a permission was last asked for by itself.
+    permitted_at: Time,
     due: Time,
 }
 
@@ -51,7 +54,7 @@ impl Allocation {
         let [first, longest] = [250, 1000].map(Duration::from_millis);
         config.set_request_retransmits(first, longest, 4, longest);
         let client = Box::new(TurnClientUdp::allocate(OUR_END, server, config));
-        Self { client, relayed: None, channels: Vec::new(), due: now }
+        Self { client, relayed: None, channels: Vec::new(), permitted_at: now, due: now }
     }
 
     /// Once it is granted.
@@ -135,12 +138,11 @@ impl Allocation {
             let _ = self.client.bind_channel(UDP, peer, instant(now));
             self.due = now;
         } else if !self.client.have_permission(UDP, peer.ip())
-            && self.channels.contains(&peer)
-            && self.relayed.is_some_and(|ours| ours.ip() == peer.ip())
-            // A request that was lost in an outage must not shut the relay for good.
-            && self.client.create_permission(UDP, peer.ip(), instant(now)).is_ok()
+            && now - self.permitted_at >= PERMISSION_GAP
         {
-            self.due = now;
+            // A request that was lost in an outage must not shut a peer out for good.
+            let _ = self.client.create_permission(UDP, peer.ip(), instant(now));
+            (self.permitted_at, self.due) = (now, now);
         }
     }
 

@@ -77,6 +77,10 @@ impl Conversation {
         self.contact.map(|(address, _)| (address, &self.key))
     }
 
+    pub fn trusted(&self) -> Option<&ServerKey> {
+        self.trusted.as_ref()
+    }
+
     pub fn is_open(&self) -> bool {
         matches!(self.stage, Stage::Open(_))
     }

@@ -107,6 +107,7 @@ enum Part {
     None,
     Host {
         secret: Secret,
+        in_a_room: bool,
         codes: Option<[Code; 2]>,
     },
     Caller,
@@ -127,6 +128,8 @@ pub struct Reach {
     hasty_since: Option<Time>,
     /// When the system was last asked for this machine's addresses.
     looked_at: Time,
+    /// And for the servers'.
+    looked_up_at: Time,
     due: Time,
     outbox: DatagramQueue,
     news: VecDeque<News>,
@@ -147,6 +150,7 @@ impl Reach {
             patience: Micros::limit(config.connect_timeout),
             hasty_since: None,
             looked_at: Time::LONG_AGO,
+            looked_up_at: Time::LONG_AGO,
             due: Time::NEVER,
             outbox: DatagramQueue::new(64, 8192),
             news: VecDeque::with_capacity(rooms::CARDS_PER_REPLY),
@@ -167,14 +171,14 @@ impl Reach {
     pub fn gather(&mut self, now: Time, token: u64) {
         self.whereabouts = Some((Whereabouts::new(token, self.entropy.fork()), now));
         self.look_around(now);
-        self.look_up_sites();
+        self.look_up_sites(now);
         self.due = now;
     }
 
     /// Returns the secret that callers are to have.
     pub fn host(&mut self, now: Time, in_a_room: bool) -> Secret {
         let secret = self.entropy.bytes();
-        self.part = Part::Host { secret, codes: None };
+        self.part = Part::Host { secret, in_a_room, codes: None };
         let purpose = Purpose::Host { secret, spectator_secret: derive_spectator_secret(&secret) };
         self.room = in_a_room.then(|| self.new_room(now, purpose));
         secret
@@ -202,7 +206,7 @@ impl Reach {
     /// `None` until the server has answered.
     pub fn code(&self, audience: Audience) -> Result<Option<Code>, Error> {
         match self.part {
-            Part::Host { codes, .. } if codes.is_some() || self.room.is_some() => {
+            Part::Host { in_a_room: true, codes, .. } => {
                 Ok(codes.map(|codes| codes[audience as usize]))
             }
             _ => Err(no_room()),
@@ -244,7 +248,7 @@ impl Reach {
     pub fn search_room(&mut self, now: Time, code: Code) {
         self.begin_search(now, Scope::Room);
         self.room = Some(self.new_room(now, Purpose::Look(code)));
-        self.look_up_sites();
+        self.look_up_sites(now);
     }
 
     pub fn found(&self, index: usize) -> Option<Found> {
@@ -282,7 +286,7 @@ impl Reach {
             Answer::LocalAddresses(addresses) => {
                 if whereabouts.is_some_and(|it| it.set_local_addresses(addresses)) {
                     // Another network may reach the servers by other addresses.
-                    self.look_up_sites();
+                    self.look_up_sites(now);
                 }
             }
             Answer::Addresses(Asker::Server(server), addresses) => {
@@ -291,6 +295,8 @@ impl Reach {
                     addresses.iter().for_each(|it| whereabouts.sightings.add_server(*it));
                 }
             }
+            // A lookup that fails, as one may just after a change of network, takes nothing away.
+            Answer::Addresses(Asker::Relay, addresses) if addresses.is_empty() => {}
             Answer::Addresses(Asker::Relay, addresses) => {
                 if let Some((whereabouts, (_, login))) = whereabouts.zip(self.sites.relay.as_ref())
                 {
@@ -374,6 +380,9 @@ impl Reach {
         {
             self.look_around(now);
         }
+        if now - self.looked_up_at >= KEEPALIVE_GAP && self.doubts_names(situation) {
+            self.look_up_sites(now);
+        }
         if let Some((whereabouts, _)) = &mut self.whereabouts {
             whereabouts.run_timers(now, pace, &mut self.outbox);
         }
@@ -436,7 +445,10 @@ impl Reach {
             Some(room::News::Failed(failure)) if matches!(room.purpose(), Purpose::Look(_)) => {
                 self.fail_search(now, failure.reason())
             }
-            Some(room::News::Failed(failure)) => self.tell(News::Failed(failure)),
+            Some(room::News::Failed(failure)) => {
+                self.leave_room(now);
+                self.tell(News::Failed(failure));
+            }
             None => {}
         }
     }
@@ -476,7 +488,11 @@ impl Reach {
                 {
                     search.list(None, Micros::ZERO, &notice, config);
                 }
-                self.stop_search(now);
+                // Only a host of another version has a notice that cannot be listed.
+                match self.found(0) {
+                    Some(Found::Here(_)) => self.stop_search(now),
+                    _ => self.fail_search(now, EndReason::Refused),
+                }
             }
             Some(Reply::Refused(_)) | None => {}
         }
@@ -527,7 +543,16 @@ impl Reach {
         self.ask(Need::LocalAddresses);
     }
 
-    fn look_up_sites(&mut self) {
+    /// Whether a name may have failed to resolve, or now stand for another machine.
+    fn doubts_names(&self, situation: &Situation<'_>) -> bool {
+        let is_unheard = self.whereabouts.as_ref().is_some_and(|(it, _)| !it.sightings.has_heard());
+        self.room.as_ref().is_some_and(Room::is_lost)
+            || self.whereabouts.is_some() && situation.troubled
+            || is_unheard && !situation.has_links
+    }
+
+    fn look_up_sites(&mut self, now: Time) {
+        self.looked_up_at = now;
         let askers = (0..self.sites.servers.len()).map(Asker::Server).chain([Asker::Relay]);
         let lookups: Vec<Need> = askers
             .zip(self.sites.names())

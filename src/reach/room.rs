@@ -11,7 +11,7 @@ use crate::entropy::Entropy;
 use crate::event::EndReason;
 use crate::units::{Micros, Time};
 use crate::wire::card::Card;
-use crate::wire::room::{Code, MAX_SIZE, Packet, Refusal, Reply, Request, Secret};
+use crate::wire::room::{Code, MAX_SIZE, Packet, Refusal, Reply, Request, Secret, ServerKey};
 use crate::wire::{FNV_BASIS, fnv_1a};
 
 /// How long a host waits for the nearest server's reply before it asks the next.
@@ -122,6 +122,10 @@ impl Room {
 
     pub fn purpose(&self) -> Purpose {
         self.purpose
+    }
+
+    pub fn is_lost(&self) -> bool {
+        self.stage == Stage::Lost
     }
 
     pub fn is_in(&self) -> bool {
@@ -264,10 +268,15 @@ impl Room {
             Purpose::Enter { code, .. } | Purpose::Look(code) => Some(code),
             Purpose::Host { .. } => None,
         };
+        let is_another = |key: &ServerKey| code.is_some_and(|code| !code.has_tag_of(key));
         Some(match (conversation.obstacle(now), conversation.server()) {
             (Some(Obstacle::WrongKey), _) => Failure::WrongKey,
             (Some(Obstacle::OtherVersion), _) => Failure::Unwilling,
-            (None, Some((_, key))) if code.is_some_and(|it| !it.has_tag_of(key)) => {
+            (None, Some((_, key))) if is_another(key) => Failure::OtherTag,
+            // By itself it is waited for, since the key in the config may be what is wrong.
+            (None, None)
+                if self.worst.is_some() && conversation.trusted().is_some_and(is_another) =>
+            {
                 Failure::OtherTag
             }
             _ if now < self.give_up_at => return None,

@@ -34,7 +34,7 @@ impl Base {
             record,
             events: Events::new(),
             timers: Timers::new(config.tick_rate.period()),
-            send_errors: SendErrors::default(),
+            send_errors: SendErrors::new(),
             entropy,
             config,
         }

@@ -456,9 +456,7 @@ impl Core {
     }
 
     pub fn run_timers(&mut self, now: Time) {
-        if now >= self.base().timers.due() {
-            either!(&mut self.role, it => it.run_timers(now));
-        }
+        self.role.run_timers(now);
     }
 
     /// When `poll_transmit` next has something to do, unless another call changes that.
@@ -473,11 +471,11 @@ impl Core {
         if now < self.deadline() {
             return None;
         }
-        self.run_timers(now);
-        match &mut self.reach {
-            None => self.role.poll_transmit(now, out),
-            Some(reach) => outreach::poll_transmit(now, reach, &mut self.role, out),
+        if let Some(reach) = &mut self.reach {
+            return outreach::poll_transmit(now, reach, &mut self.role, out);
         }
+        self.run_timers(now);
+        self.role.poll_transmit(now, out)
     }
 
     pub fn leave(&mut self, now: Time) {

@@ -7,7 +7,7 @@ use std::net::SocketAddr;
 use super::role::{Role, either};
 use crate::config::{Config, Transport};
 use crate::error::Error;
-use crate::event::{EndReason, Ending, NoRoom, State};
+use crate::event::{EndReason, Ending, Event, NoRoom, State};
 use crate::ids::{PeerId, Seat, Seats};
 use crate::reach::{Failure, News, Reach, Situation};
 use crate::units::Time;
@@ -17,6 +17,7 @@ use crate::wire::room::{Code, Secret};
 
 /// How a session meets the others.
 #[derive(Clone, Copy)]
+#[allow(clippy::large_enum_variant, reason = "it lives on the stack, for one call")]
 pub enum Entrance {
     /// By addresses or routes that the game knows.
     Address,
@@ -105,9 +106,12 @@ pub(super) fn poll_transmit(
     role: &mut Role,
     out: &mut [u8],
 ) -> Option<(Route, usize)> {
-    if now >= reach.timers_due() {
+    // The room knows better why there is no answer, so it goes before the session's own timeout.
+    let is_checking = now >= role.base().timers.due();
+    if now >= reach.timers_due() || is_checking && role.state() == State::Connecting {
         run_timers(now, reach, role);
     }
+    role.run_timers(now);
     loop {
         match reach.poll_transmit(now, out).or_else(|| role.poll_transmit(now, out))? {
             (Route::Relayed(peer), size) => match reach.wrap(now, peer, size, out) {
@@ -154,6 +158,8 @@ fn act_on(now: Time, news: News, role: &mut Role) {
             base.endpoint.handle_callers_card(now, card);
             base.timers.wake(now);
         }
+        // Those who came by an invite or over the LAN need no room.
+        News::Failed(_) if base.endpoint.has_links() => base.events.push(Event::ServerLost),
         News::Failed(Failure::Full) => {
             role.end(
                 now,

@@ -48,6 +48,12 @@ impl Role {
         if let Self::Player(player) = self { player.notice() } else { None }
     }
 
+    pub fn run_timers(&mut self, now: Time) {
+        if now >= self.base().timers.due() {
+            either!(self, it => it.run_timers(now));
+        }
+    }
+
     pub fn poll_transmit(&mut self, now: Time, out: &mut [u8]) -> Option<(Route, usize)> {
         either!(self, it => it.poll_transmit(now, out))
     }

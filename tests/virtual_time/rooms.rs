@@ -92,10 +92,8 @@ fn a_dead_server_a_wrong_key_and_blocked_udp_each_have_their_reason() {
         let host = add_host(&mut world, &config, line);
         world.games[host].session.open_room().unwrap();
         assert_eq!(fate(&mut world).reason, reason);
-        assert_eq!(
-            world.games[host].session.room_code().map(|_| ()).map_err(|it| it.kind()),
-            Ok(())
-        );
+        world.run_for(secs(2));
+        assert_eq!(world.games[host].session.room_code().unwrap(), None);
     }
 }
 
@@ -281,4 +279,54 @@ fn mistakes_with_rooms_name_their_mend_and_change_nothing() {
     session.join_room(&code, 1).unwrap();
     world.games[1].crashed = true;
     assert!(world.run_until(secs(5), |world| world.games[guest].frames() > 0));
+}
+
+#[test]
+fn a_match_by_invite_goes_on_though_its_room_never_opens() {
+    let (mut world, config) = world(1, 2);
+    world.internet.sites[0].crash();
+    add_host(&mut world, &config, Open);
+    world.games[0].session.open_room().unwrap();
+    world.run_for(secs(3));
+    add_caller(&mut world, &config, Cone);
+    world.games[1]
+        .session
+        .join_invite(&world.games[0].session.invite().unwrap().unwrap(), 1)
+        .unwrap();
+    world.run_for(secs(20));
+    assert_eq!(world.games[0].events.iter().filter(|it| it.1 == Event::ServerLost).count(), 1);
+    assert_plays_on(&mut world);
+}
+
+#[test]
+fn a_wrong_code_is_told_at_once_though_another_server_is_down() {
+    let (mut world, mut config) = world(1, 2);
+    let code = open_room(&mut world, &config, Cone);
+    config.server_address += &format!(",{}", world.internet.add_server());
+    world.internet.sites[1].crash();
+    assert_eq!(
+        fate_of_a_call(&mut world, &config, &with_last_letter_changed(&code)),
+        EndReason::WrongCode
+    );
+    assert!(world.now < secs(1));
+}
+
+#[test]
+fn a_dead_server_is_named_however_short_the_connect_timeout() {
+    let (mut world, mut config) = world(1, 2);
+    world.internet.sites[0].crash();
+    for timeout in [120, 333, 1010] {
+        config.connect_timeout = Some(ms(timeout));
+        assert_eq!(fate_of_a_call(&mut world, &config, "0000-0000"), EndReason::NoServer);
+    }
+}
+
+#[test]
+fn nobody_watches_a_rooms_match_through_a_guest_without_the_code() {
+    let mut world = playing(1, &[Cone, Open]);
+    let (config, guest) =
+        (world.games[0].config.clone(), world.internet.addresses_of(1).next().unwrap());
+    add_caller(&mut world, &config, Cone);
+    world.games[2].session.spectate(&guest.to_string()).unwrap();
+    assert_eq!(fate(&mut world).mismatch.unwrap().kind, MismatchKind::Key);
 }

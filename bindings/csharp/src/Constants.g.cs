@@ -265,8 +265,8 @@ namespace Framelock
         RoomOpened = 18,
 
         /// <summary>
-        /// Event: the room's server has been silent for 25 s. Matches go on, and the session keeps trying,
-        /// but for now nobody can join by the code.
+        /// Event: the room's server has been silent for 25 s, so for now nobody can join by the code.
+        /// Matches go on. If the room was ever open, the session keeps trying.
         /// </summary>
         ServerLost = 19,
 

@@ -395,7 +395,7 @@ namespace Framelock
         public readonly uint TickRateDenominator => @tick_rate_denominator;
 
         /// <summary>
-        /// Likewise.
+        /// Likewise: one of FRAMELOCK_DELAY_*.
         /// </summary>
         public readonly DelayMode DelayMode => (DelayMode)@delay_mode;
 

@@ -8,6 +8,7 @@ use turn_client_proto::stun::types::message::{
     IntegrityAlgorithm, LongTermKeyCredentials, Message, MessageClass, MessageType, MessageWriteVec,
 };
 use turn_client_proto::stun::types::prelude::{MessageWrite, MessageWriteExt};
+use turn_client_proto::types::message;
 
 use super::{MAX_ACTIONS, Script};
 use crate::config::Config;
@@ -188,8 +189,9 @@ impl Scene {
             3 => (MessageClass::Indication, &[PEER, DATA]),
             _ => (MessageClass::Success, &[RELAYED, LIFETIME, MAPPED]),
         };
-        let method = if class == MessageClass::Indication { 7 } else { request.method().value() };
-        let kind = MessageType::from_class_method(class, method.into());
+        let method =
+            if class == MessageClass::Indication { message::DATA } else { request.method() };
+        let kind = MessageType::from_class_method(class, method);
         let mut answer = Message::builder(kind, request.transaction_id(), MessageWriteVec::new());
         let spoilt = script.below(12);
         for (at, (number, value)) in usual.iter().enumerate() {

@@ -138,7 +138,7 @@ fn a_bad_code_or_key_says_which_and_the_host_goes_on_waiting() {
     let impostor = format!("{}#{}", address.split('#').next().unwrap(), "ab".repeat(32));
     for (server, typed, words) in [
         (&address, "K7QM", "eight letters"),
-        (&address, &wrong, "no room with that code"),
+        (&address, &wrong, "no room has that code"),
         (&impostor, &code, "another key"),
     ] {
         let (exit, printed) = run(&by_code(server, &["join", typed]));

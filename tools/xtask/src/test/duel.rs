@@ -90,14 +90,14 @@ fn by_code(sh: &Shell, screen: &Screen, game: &Path) -> Result<()> {
     let mut guest = start(&guests_screen, &[])?;
     guest.line_after("screen: MENU")?;
     let wrong = format!("{}{}", &code[..8], if code.ends_with('2') { '3' } else { '2' });
-    for (typed, reason) in [("k7qm", "eight letters"), (&wrong, "no room with that code")] {
+    for (typed, reason) in [("k7qm", "eight letters"), (&wrong, "no room has that code")] {
         guests_screen.enter(sh, typed)?;
         let said = guest.line_after("cannot connect: ")?;
         ensure!(said.contains(reason), "{typed} was refused with: {said}");
     }
     let refused = start(screen, &["join", &wrong])?.finish("script", Instant::now() + LIMIT);
     let said = refused.err().context("a script got in by a wrong code")?.to_string();
-    ensure!(said.contains("no room with that code"), "{said}");
+    ensure!(said.contains("no room has that code"), "{said}");
     let mut watcher = start(screen, &["spectate", &spectators_code, "--leave-at", "100"])?;
 
     guests_screen.enter(sh, &code.to_lowercase().replace('-', " "))?;
