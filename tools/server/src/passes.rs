@@ -22,12 +22,15 @@ pub struct Pass {
     pub room: RoomId,
     pub username: String,
     pub password: String,
-    relay: Relay,
+    /// `None` for our own relay.
+    outside: Option<Box<Lease>>,
 }
 
-enum Relay {
-    Own,
-    Outside { addresses: [Option<SocketAddr>; 2], name: [u8; 8], renew_at: Duration },
+#[derive(Clone, Copy)]
+struct Lease {
+    addresses: [Option<SocketAddr>; 2],
+    name: [u8; 8],
+    renew_at: Duration,
 }
 
 pub struct Passes {
@@ -61,7 +64,7 @@ impl Passes {
         let pass = match &self.outside {
             None => {
                 let password = hex(&self.random.bytes::<16>(now));
-                Pass { room, username: hex(&name), password, relay: Relay::Own }
+                Pass { room, username: hex(&name), password, outside: None }
             }
             Some(OutsideRelays { servers, secret }) => {
                 let choice = usize::from(u16::from_le_bytes([code.0[3], code.0[4]]));
@@ -81,8 +84,8 @@ impl Passes {
 
     pub fn grant(&mut self, now: Duration, id: ConversationId) -> Grant<'_> {
         let pass = self.held.get_mut(&id).expect("a member has a pass");
-        let relay = match (&pass.relay, &self.outside) {
-            (&Relay::Outside { addresses, name, renew_at }, Some(outside)) => {
+        let relay = match (pass.outside.as_deref(), &self.outside) {
+            (Some(&Lease { addresses, name, renew_at }), Some(outside)) => {
                 if now >= renew_at {
                     *pass = outside_pass(now, pass.room, addresses, name, &outside.secret);
                 }
@@ -103,8 +106,8 @@ fn outside_pass(
     secret: &[u8],
 ) -> Pass {
     let username = format!("{}:{}", (now + OUTSIDE_LIFETIME).as_secs(), hex(&name));
-    let relay = Relay::Outside { addresses, name, renew_at: now + OUTSIDE_LIFETIME / 2 };
-    Pass { room, password: shared_secret_password(secret, &username), username, relay }
+    let outside = Some(Box::new(Lease { addresses, name, renew_at: now + OUTSIDE_LIFETIME / 2 }));
+    Pass { room, password: shared_secret_password(secret, &username), username, outside }
 }
 
 fn shared_secret_password(secret: &[u8], username: &str) -> String {

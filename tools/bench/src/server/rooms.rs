@@ -11,6 +11,7 @@ pub fn run(programs: &Programs<'_>) -> Result<()> {
     let heading = [
         "open rooms",
         "resident MB",
+        "with allocations",
         "bytes per room",
         "µs to open one",
         "µs to keep one for 10 s",
@@ -22,9 +23,10 @@ pub fn run(programs: &Programs<'_>) -> Result<()> {
 fn measure(programs: &Programs<'_>, count: u32) -> Result<Vec<String>> {
     let server = programs.serve(None)?;
     let (empty, started) = (server.resident_bytes()?, server.cpu_time()?);
-    let mut hosts = Vec::new();
-    for mut host in (0..count).map(Member::new) {
-        host.host(server.address)?;
+    let mut waiting: Vec<_> = (0..count).map(Member::new).collect();
+    waiting.iter_mut().try_for_each(|host| host.host(server.address).map(drop))?;
+    let (rooms_alone, mut hosts) = (server.resident_bytes()?, Vec::new());
+    for mut host in waiting {
         let relayed = host.allocate(server.address)?;
         host.bind(relayed)?;
         hosts.push((host, relayed));
@@ -38,6 +40,7 @@ fn measure(programs: &Programs<'_>, count: u32) -> Result<Vec<String>> {
     let (kept, full) = (server.cpu_time()?, server.resident_bytes()?);
     Ok(vec![
         count.to_string(),
+        format!("{:.1}", rooms_alone / 1e6),
         format!("{:.1}", full / 1e6),
         format!("{:.0}", (full - empty) / f64::from(count)),
         ((opened - started) / count).as_micros().to_string(),

@@ -88,6 +88,8 @@ impl Allocation {
         let answer = self.agent.answer(now, request.as_bytes())?;
         if is_success(&answer) {
             self.channels.retain(|channel| channel.number != number);
+            // Most allocations have one or two.
+            self.channels.reserve_exact(1);
             self.channels.push(Channel { number, peer, bound_at: now });
         }
         Some(answer)

@@ -1,5 +1,7 @@
 //! A member's credentials, for the few TURN requests that are answered without `TurnServer`.
 
+use std::sync::Arc;
+
 use turn_server_proto::types::stun::attribute::{ErrorCode, Userhash, Username};
 use turn_server_proto::types::stun::message::{
     IntegrityAlgorithm, IntegrityKey, LongTermKeyCredentials, Message, MessageWriteVec,
@@ -26,11 +28,11 @@ impl User {
 }
 
 #[derive(Clone)]
-pub struct Login(LongTermKeyCredentials);
+pub struct Login(Arc<LongTermKeyCredentials>);
 
 impl Login {
     pub fn new(username: &str, password: &str) -> Self {
-        Self(LongTermKeyCredentials::new(username.into(), password.into(), REALM.into()))
+        Self(LongTermKeyCredentials::new(username.into(), password.into(), REALM.into()).into())
     }
 
     pub fn username(&self) -> &str {
