@@ -5,7 +5,8 @@ use std::net::SocketAddr;
 
 use turn_client_proto::stun::types::attribute::{AttributeType, RawAttribute};
 use turn_client_proto::stun::types::message::{
-    IntegrityAlgorithm, LongTermKeyCredentials, Message, MessageClass, MessageType, MessageWriteVec,
+    BINDING, IntegrityAlgorithm, LongTermKeyCredentials, Message, MessageClass, MessageType,
+    MessageWriteVec,
 };
 use turn_client_proto::stun::types::prelude::{MessageWrite, MessageWriteExt};
 use turn_client_proto::types::message;
@@ -47,8 +48,8 @@ struct Scene {
     now: Time,
     /// With the conversation's id.
     channel: Option<(Channel, u64)>,
-    /// The latest request of STUN or TURN.
-    request: Vec<u8>,
+    /// The latest request of TURN, and of STUN.
+    requests: [Vec<u8>; 2],
 }
 
 /// Returns 100 if the session came to have an address at the relay, and otherwise 0.
@@ -59,11 +60,11 @@ pub fn rooms(script: &[u8]) -> u32 {
     for _ in 0..MAX_ACTIONS {
         match script.below(8) {
             _ if script.is_over() => break,
-            0 => scene.receive(script.bytes()),
-            1 => scene.reply(script.bytes()),
-            2 | 3 => scene.grant(script),
-            4..=6 => scene.answer_request(script),
-            _ => scene.now += Micros::from_ms(script.one_of(&[50, 300, 11_000, 290_000])),
+            2 => scene.receive(script.bytes()),
+            3 => scene.reply(script.bytes()),
+            4 | 5 => scene.grant(script),
+            6 => scene.now += Micros::from_ms(script.one_of(&[50, 300, 11_000, 290_000])),
+            _ => scene.answer_request(script),
         }
         scene.settle();
         had_a_relay |= scene.core.reach().and_then(|it| it.card()?.relayed).is_some();
@@ -107,14 +108,14 @@ impl Scene {
                 core.connect(now, None, Entrance::OpenRoom);
             }
         }
-        let mut scene = Self { core, now, channel: None, request: Vec::new() };
+        let mut scene = Self { core, now, channel: None, requests: Default::default() };
         scene.settle();
         scene
     }
 
     /// Takes all that the session sends, and goes through the room's handshake honestly.
     fn settle(&mut self) {
-        self.now += Micros::from_ms(25);
+        self.now += Micros::from_ms(50);
         let mut out = [0; MAX_WIRE_SIZE];
         for _ in 0..MOST_AT_ONCE {
             if let Some(Need::Lookup(Asker::Server(at), _)) = self.core.poll_need() {
@@ -136,8 +137,12 @@ impl Scene {
                     self.channel = Some((channel, id));
                     self.send(id, Body::Opened { noise: &noise });
                 }
-                _ if Message::from_bytes(&out[..size]).is_ok() => self.request = out[..size].into(),
-                _ => {}
+                _ => {
+                    if let Ok(request) = Message::from_bytes(&out[..size]) {
+                        self.requests[usize::from(request.has_method(BINDING))] =
+                            out[..size].into();
+                    }
+                }
             }
         }
         panic!("the session sends without end");
@@ -181,10 +186,10 @@ impl Scene {
 
     /// With the right signature, so that what it says is believed.
     fn answer_request(&mut self, script: &mut Script<'_>) {
-        let request = self.request.clone();
+        let request = self.requests[usize::from(script.below(8) == 7)].clone();
         let Ok(request) = Message::from_bytes(&request) else { return };
         let (class, usual): (_, &[_]) = match script.below(6) {
-            0 | 1 => (MessageClass::Error, &[UNAUTHORIZED, REALM, NONCE]),
+            0 => (MessageClass::Error, &[UNAUTHORIZED, REALM, NONCE]),
             2 => (MessageClass::Error, &[STALE_NONCE, REALM, NONCE]),
             3 => (MessageClass::Indication, &[PEER, DATA]),
             _ => (MessageClass::Success, &[RELAYED, LIFETIME, MAPPED]),
@@ -193,7 +198,7 @@ impl Scene {
             if class == MessageClass::Indication { message::DATA } else { request.method() };
         let kind = MessageType::from_class_method(class, method);
         let mut answer = Message::builder(kind, request.transaction_id(), MessageWriteVec::new());
-        let spoilt = script.below(12);
+        let spoilt = script.below(12).wrapping_sub(9);
         for (at, (number, value)) in usual.iter().enumerate() {
             let value = if at == spoilt { script.bytes() } else { value };
             let _ = answer.add_attribute(&RawAttribute::new(AttributeType::new(*number), value));
