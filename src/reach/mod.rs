@@ -179,7 +179,8 @@ impl Reach {
     pub fn host(&mut self, now: Time, in_a_room: bool) -> Secret {
         let secret = self.entropy.bytes();
         self.part = Part::Host { secret, in_a_room, codes: None };
-        let purpose = Purpose::Host { secret, spectator_secret: derive_spectator_secret(&secret) };
+        let (claim, spectator_secret) = (self.entropy.bytes(), derive_spectator_secret(&secret));
+        let purpose = Purpose::Host { claim, secret, spectator_secret };
         self.room = in_a_room.then(|| self.new_room(now, purpose));
         secret
     }

@@ -23,7 +23,7 @@ const LOST_AFTER: Micros = Micros::from_ms(25_000);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
-    Host { secret: Secret, spectator_secret: Secret },
+    Host { claim: Secret, secret: Secret, spectator_secret: Secret },
     Enter { code: Code, to_watch: bool },
     Look(Code),
 }
@@ -230,8 +230,8 @@ impl Room {
 
     fn request<'a>(&self, card: &'a [u8], notice: &'a [u8]) -> Request<'a> {
         match self.purpose {
-            Purpose::Host { secret, spectator_secret } => {
-                Request::Host { secret, spectator_secret, seen: self.seen, card, notice }
+            Purpose::Host { claim, secret, spectator_secret } => {
+                Request::Host { claim, secret, spectator_secret, seen: self.seen, card, notice }
             }
             Purpose::Enter { code, to_watch } => Request::Enter { code, to_watch, card },
             Purpose::Look(code) => Request::Look { code },

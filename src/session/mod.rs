@@ -424,26 +424,23 @@ impl Core {
         datagram: &[u8],
         age: Option<Micros>,
     ) {
-        match (&mut self.reach, route) {
+        let passed_on = match (&mut self.reach, route) {
             (Some(reach), Route::Udp(from)) => {
-                let passed_on = outreach::sift(now, *from, datagram, reach, &self.role);
-                if let Some((route, datagram)) = passed_on {
-                    self.deliver(now, &route, datagram, age);
-                }
+                outreach::sift(now, *from, datagram, reach, &self.role)
             }
-            _ => self.deliver(now, route, datagram, age),
-        }
-    }
-
-    fn deliver(&mut self, now: Time, route: &Route, datagram: &[u8], age: Option<Micros>) {
+            _ => Some((*route, datagram)),
+        };
+        let Some((route, datagram)) = passed_on else { return };
         let is_connected = self.state() != State::Created;
         let Base { endpoint, timers, .. } = self.role.base_mut();
         if !is_connected {
             return endpoint.discard(datagram);
         }
         let arrival = timers.arrival(now, age, endpoint);
-        match (endpoint.handle_datagram(arrival, route, datagram, &mut self.opened), &mut self.role)
-        {
+        match (
+            endpoint.handle_datagram(arrival, &route, datagram, &mut self.opened),
+            &mut self.role,
+        ) {
             (None, _) => {}
             (Some(Incoming::Advised(terms)), role) => role.follow_host(now, terms),
             (Some(incoming), Role::Player(player)) => player.handle_incoming(arrival, incoming),
@@ -456,7 +453,9 @@ impl Core {
     }
 
     pub fn run_timers(&mut self, now: Time) {
-        self.role.run_timers(now);
+        if now >= self.base().timers.due() {
+            either!(&mut self.role, it => it.run_timers(now));
+        }
     }
 
     /// When `poll_transmit` next has something to do, unless another call changes that.
@@ -471,11 +470,20 @@ impl Core {
         if now < self.deadline() {
             return None;
         }
-        if let Some(reach) = &mut self.reach {
-            return outreach::poll_transmit(now, reach, &mut self.role, out);
+        if let Some(reach) = &mut self.reach
+            && let Some(for_a_server) = outreach::poll_transmit(now, reach, &mut self.role, out)
+        {
+            return Some(for_a_server);
         }
         self.run_timers(now);
-        self.role.poll_transmit(now, out)
+        loop {
+            let datagram = either!(&mut self.role, it => it.poll_transmit(now, out));
+            let Some((Route::Relayed(peer), size)) = datagram else { return datagram };
+            if let Some(wrapped) = self.reach.as_mut().and_then(|it| it.wrap(now, peer, size, out))
+            {
+                return Some(wrapped);
+            }
+        }
     }
 
     pub fn leave(&mut self, now: Time) {

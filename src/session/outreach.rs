@@ -100,6 +100,7 @@ pub(super) fn sift<'a>(
     reach.handle_datagram(now, from, datagram, &role.base().config, || role.notice())
 }
 
+/// Runs the reach's timers if they are due, and writes the next datagram of its own.
 pub(super) fn poll_transmit(
     now: Time,
     reach: &mut Reach,
@@ -111,16 +112,7 @@ pub(super) fn poll_transmit(
     if now >= reach.timers_due() || is_checking && role.state() == State::Connecting {
         run_timers(now, reach, role);
     }
-    role.run_timers(now);
-    loop {
-        match reach.poll_transmit(now, out).or_else(|| role.poll_transmit(now, out))? {
-            (Route::Relayed(peer), size) => match reach.wrap(now, peer, size, out) {
-                Some(wrapped) => return Some(wrapped),
-                None => continue,
-            },
-            direct => return Some(direct),
-        }
-    }
+    reach.poll_transmit(now, out)
 }
 
 fn run_timers(now: Time, reach: &mut Reach, role: &mut Role) {

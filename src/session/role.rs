@@ -6,7 +6,6 @@ use super::viewer::Viewer;
 use crate::event::{EndReason, Ending, Mismatch, State};
 use crate::ids::PeerId;
 use crate::units::Time;
-use crate::wire::Route;
 use crate::wire::greeting::Terms;
 use crate::wire::notice::Notice;
 
@@ -46,16 +45,6 @@ impl Role {
 
     pub fn notice(&self) -> Option<Notice<'static>> {
         if let Self::Player(player) = self { player.notice() } else { None }
-    }
-
-    pub fn run_timers(&mut self, now: Time) {
-        if now >= self.base().timers.due() {
-            either!(self, it => it.run_timers(now));
-        }
-    }
-
-    pub fn poll_transmit(&mut self, now: Time, out: &mut [u8]) -> Option<(Route, usize)> {
-        either!(self, it => it.poll_transmit(now, out))
     }
 
     pub fn end(&mut self, now: Time, ending: Ending, mismatch: Option<Mismatch>) {

@@ -130,8 +130,9 @@ impl<'a> Packet<'a> {
 /// Each says all that the session wants, so any one makes up for those lost before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Request<'a> {
-    /// Opens the room of this secret, or keeps it open. `seen` is the `news` of the last reply.
+    /// Opens the room of this claim, which only its host knows, or keeps it open. `seen` is the `news` of the last reply.
     Host {
+        claim: Secret,
         secret: Secret,
         spectator_secret: Secret,
         seen: u32,
@@ -159,6 +160,7 @@ impl<'a> Request<'a> {
         let from = &mut Reader(plain);
         Ok(match from.u8()? {
             1 => Self::Host {
+                claim: from.array()?,
                 secret: from.array()?,
                 spectator_secret: from.array()?,
                 seen: from.u32()?,
@@ -179,8 +181,9 @@ impl<'a> Request<'a> {
     pub fn write<'b>(&self, buffer: &'b mut [u8; MAX_SIZE]) -> &'b [u8] {
         let mut out = Writer::new(buffer);
         match self {
-            Self::Host { secret, spectator_secret, seen, card, notice } => {
+            Self::Host { claim, secret, spectator_secret, seen, card, notice } => {
                 out.u8(1);
+                out.bytes(claim);
                 out.bytes(secret);
                 out.bytes(spectator_secret);
                 out.u32(*seen);

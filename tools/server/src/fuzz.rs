@@ -98,7 +98,14 @@ impl Scene {
         let (secret, card) = ([0; 16], &b"card"[..]);
         scene.ask(
             0,
-            &Request::Host { secret, spectator_secret: secret, seen: 0, card, notice: card },
+            &Request::Host {
+                claim: secret,
+                secret,
+                spectator_secret: secret,
+                seen: 0,
+                card,
+                notice: card,
+            },
         );
         scene.ask(1, &Request::Enter { code: scene.codes[0], to_watch: false, card });
         // Each is challenged first.
@@ -167,7 +174,14 @@ impl Scene {
         let (card, secret) = (script.bytes(2), [script.below(2) as u8; 16]);
         let seen = script.one_of(&[0, 1, 2, 9, u32::MAX]);
         let request = match script.below(6) {
-            0 | 1 => Request::Host { secret, spectator_secret: [9; 16], seen, card, notice: card },
+            0 | 1 => Request::Host {
+                claim: secret,
+                secret,
+                spectator_secret: [9; 16],
+                seen,
+                card,
+                notice: card,
+            },
             2 | 3 => Request::Enter { code, to_watch: script.below(2) == 1, card },
             4 => Request::Look { code },
             _ => Request::Leave,

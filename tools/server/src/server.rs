@@ -218,9 +218,12 @@ impl Server {
         send: &mut impl FnMut(SocketAddr, &[u8]),
     ) {
         let others = match request {
-            Request::Host { secret, spectator_secret, seen, card, notice } => {
-                self.host(now, id, from, &Offer { secret, spectator_secret, seen, card, notice })
-            }
+            Request::Host { claim, secret, spectator_secret, seen, card, notice } => self.host(
+                now,
+                id,
+                from,
+                &Offer { claim, secret, spectator_secret, seen, card, notice },
+            ),
             Request::Enter { code, to_watch, card } => self.enter(now, id, code, to_watch, card),
             Request::Look { code } => {
                 let found = self.find(now, id, code, true);

@@ -40,7 +40,14 @@ impl Member {
     pub fn host(&mut self, server: SocketAddr) -> Result<Code> {
         let secret = u128::from(self.number).to_le_bytes();
         let (card, notice) = (&CARD[..], &NOTICE[..]);
-        let request = Request::Host { secret, spectator_secret: secret, seen: 0, card, notice };
+        let request = Request::Host {
+            claim: secret,
+            secret,
+            spectator_secret: secret,
+            seen: 0,
+            card,
+            notice,
+        };
         match self.ask(server, &request)? {
             Reply::Hosting { code, .. } => Ok(code),
             other => bail!("no room was opened: {other:?}"),

@@ -103,6 +103,7 @@ impl Player {
     fn host(&mut self, room: u8) -> Result<(Code, Grant<'_>), Refusal> {
         let (secret, card) = ([room; 16], b"\x1b[2J\nforged line");
         match self.ask(&Request::Host {
+            claim: secret,
             secret,
             spectator_secret: secret,
             seen: 0,

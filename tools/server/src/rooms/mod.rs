@@ -36,7 +36,7 @@ pub struct Rooms {
     /// Each with the caller whose quota it counts against.
     rooms: HashMap<RoomId, (Box<Room>, Caller)>,
     by_code: HashMap<Code, RoomId>,
-    by_secret: HashMap<Secret, RoomId>,
+    by_claim: HashMap<Secret, RoomId>,
     by_member: HashMap<ConversationId, RoomId>,
     closed: Recent<Code, ()>,
     opened: u64,
@@ -51,7 +51,7 @@ impl Rooms {
             code_hash: Keyed::new(private_key, "codes"),
             rooms: HashMap::new(),
             by_code: HashMap::new(),
-            by_secret: HashMap::new(),
+            by_claim: HashMap::new(),
             by_member: HashMap::new(),
             closed: Recent::new(CLOSED_REMEMBERED_FOR, CLOSED_REMEMBERED),
             opened: 0,
@@ -102,7 +102,7 @@ impl Rooms {
         offer: &Offer<'_>,
         journal: &mut Journal,
     ) -> Result<Hosted, Limit> {
-        let room = match self.by_secret.get(&offer.secret) {
+        let room = match self.by_claim.get(&offer.claim) {
             Some(room) => *room,
             None => self.open(from, offer, journal)?,
         };
@@ -172,16 +172,16 @@ impl Rooms {
         self.quota.take(caller);
         self.opened += 1;
         let room = RoomId(self.opened);
-        let codes = [b'p', b's'].map(|kind| self.claim_code(room, &offer.secret, kind));
-        self.by_secret.insert(offer.secret, room);
+        let codes = [b'p', b's'].map(|kind| self.claim_code(room, &offer.claim, kind));
+        self.by_claim.insert(offer.claim, room);
         self.rooms.insert(room, (Box::new(Room::new(codes, offer)), caller));
         journal.note(Event::RoomOpened { room: room.0, by: from });
         Ok(room)
     }
 
-    /// The same secret gives the same code again, unless another room has taken it meanwhile.
-    fn claim_code(&mut self, room: RoomId, secret: &Secret, kind: u8) -> Code {
-        let bits = |attempt: u32| self.code_hash.hash(&[secret, &[kind], &attempt.to_le_bytes()]);
+    /// The same claim gives the same code again, unless another room has taken it meanwhile.
+    fn claim_code(&mut self, room: RoomId, claim: &Secret, kind: u8) -> Code {
+        let bits = |attempt: u32| self.code_hash.hash(&[claim, &[kind], &attempt.to_le_bytes()]);
         let mut codes = (0..).map(|attempt| Code::new(&self.public_key, bits(attempt)));
         let code = codes.find(|code| !self.by_code.contains_key(code)).expect("most are free");
         self.closed.remove(&code);
@@ -192,7 +192,7 @@ impl Rooms {
     fn remove(&mut self, now: Duration, room: RoomId) {
         let (room, caller) = self.rooms.remove(&room).expect("it had a member until now");
         self.quota.give_back(caller);
-        self.by_secret.remove(&room.secret());
+        self.by_claim.remove(&room.claim());
         for code in [room.code, room.spectator_code] {
             self.by_code.remove(&code);
             self.closed.insert(now, code, ());

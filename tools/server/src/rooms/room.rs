@@ -10,6 +10,8 @@ pub const MAX_MEMBERS: usize = 64;
 /// What a host says of its room in every request.
 #[derive(Clone, Copy)]
 pub struct Offer<'a> {
+    /// Only the host knows it, so no guest can take its place.
+    pub claim: Secret,
     pub secret: Secret,
     pub spectator_secret: Secret,
     pub seen: u32,
@@ -28,6 +30,7 @@ struct Guest {
 pub struct Room {
     pub code: Code,
     pub spectator_code: Code,
+    claim: Secret,
     secret: Secret,
     spectator_secret: Secret,
     /// Without one the room is closed, and lasts only for those who are in.
@@ -45,6 +48,7 @@ impl Room {
         Self {
             code,
             spectator_code,
+            claim: offer.claim,
             secret: offer.secret,
             spectator_secret: offer.spectator_secret,
             host: None,
@@ -57,8 +61,8 @@ impl Room {
         }
     }
 
-    pub fn secret(&self) -> Secret {
-        self.secret
+    pub fn claim(&self) -> Secret {
+        self.claim
     }
 
     pub fn host(&self) -> Option<ConversationId> {
@@ -80,7 +84,7 @@ impl Room {
     /// Makes `id` the host. Returns the guests that are to be told of a new card.
     pub fn handle_offer(&mut self, id: ConversationId, offer: &Offer<'_>) -> Vec<ConversationId> {
         self.host = Some(id);
-        self.spectator_secret = offer.spectator_secret;
+        (self.secret, self.spectator_secret) = (offer.secret, offer.spectator_secret);
         // A count that this room never reached is from an earlier one.
         self.seen = if offer.seen <= self.news { offer.seen } else { 0 };
         offer.notice.clone_into(&mut self.notice);

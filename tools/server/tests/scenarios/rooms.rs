@@ -175,3 +175,16 @@ fn a_conversation_is_in_one_room_at_a_time() {
     assert_ne!(first.grant().password, password);
     assert_eq!(world.try_code(code), Some(Refusal::Closed));
 }
+
+#[test]
+fn a_guest_that_has_the_secret_cannot_take_the_hosts_place() {
+    let mut world = World::new();
+    let code = world.host(1).code();
+    let (mut usurper, card) = (world.peer(), &b"usurper"[..]);
+    let (secret, spectator_secret) = ([1; 16], [!1; 16]);
+    let claim =
+        Request::Host { claim: [2; 16], secret, spectator_secret, seen: 0, card, notice: card };
+    world.ask(&mut usurper, claim);
+    assert_ne!(usurper.code(), code);
+    assert!(matches!(world.guest(code, b"guest").reply(), Reply::Entered { card: b"host", .. }));
+}

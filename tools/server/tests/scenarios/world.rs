@@ -17,7 +17,7 @@ pub fn address(text: &str) -> SocketAddr {
 
 pub fn hosting(room: u8, seen: u32, card: &[u8]) -> Request<'_> {
     let (secret, spectator_secret) = ([room; 16], [!room; 16]);
-    Request::Host { secret, spectator_secret, seen, card, notice: b"notice" }
+    Request::Host { claim: secret, secret, spectator_secret, seen, card, notice: b"notice" }
 }
 
 pub fn entering(code: Code, card: &[u8]) -> Request<'_> {
