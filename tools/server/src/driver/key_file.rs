@@ -36,7 +36,7 @@ pub fn load_or_create(path: &Path) -> Result<[u8; 32]> {
     File::open(path)
         .and_then(|file| file.take(MAX_SIZE).read_to_end(&mut text))
         .with_context(|| format!("cannot read the key in {name}"))?;
-    parse(text.trim_ascii()).with_context(|| {
+    parse(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text).trim_ascii()).with_context(|| {
         format!(
             "the key in {name} is damaged: it should be 64 hexadecimal digits. Restore it from a \
              backup, or delete it to get a new key and with that a new server_address"

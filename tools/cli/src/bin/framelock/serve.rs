@@ -171,7 +171,8 @@ fn outside_relays(arguments: &Arguments) -> Result<Option<OutsideRelays>> {
             .with_context(|| format!("cannot read the TURN secret in {}", path.display()))?,
         None => env::var(SECRET_VARIABLE).unwrap_or_default(),
     };
-    let secret = secret.trim();
+    // Some editors start a file with a byte order mark.
+    let secret = secret.trim_start_matches('\u{feff}').trim();
     ensure!(
         !secret.is_empty(),
         "--turn needs the TURN server's secret, in --turn-secret-file or in {SECRET_VARIABLE}"
