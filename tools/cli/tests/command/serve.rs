@@ -278,7 +278,7 @@ fn a_limit_is_set_by_its_flag() {
 #[test]
 fn members_are_sent_to_an_outside_relay() {
     let secret = scratch("turn.secret");
-    fs::write(&secret, "\u{feff}shared\r\n").unwrap();
+    fs::write(&secret, "shared\n").unwrap();
     let arguments = ["--turn", "192.0.2.7:3478", "--turn-secret-file", &secret];
     let served = Served::start("outside.key", &arguments);
     let mut host = Player::new(served.address());

@@ -187,7 +187,8 @@ pub fn test(sh: &Shell) -> Result<()> {
     let dir = sh.create_temp_dir()?;
     let servers =
         Servers { command: target_dir(sh).join("debug/framelock"), dir: dir.path().into() };
-    sh.write_file(dir.path().join("secret"), SECRET)?;
+    // As Notepad saves it.
+    sh.write_file(dir.path().join("secret"), format!("\u{feff}{SECRET}\r\n"))?;
 
     let mut town = Town::build(&mut lab)?;
     let [dual, other_dual, blocked, lan] =
