@@ -10,11 +10,9 @@ use crate::cc::{self, Linking};
 use crate::dist::build::build;
 use crate::dist::platform::Platform;
 use crate::library::{self, Library};
-use crate::tools::{Missing, Source, Tool, VALGRIND, need_linux};
+use crate::tools::{COTURN, Missing, VALGRIND, need_linux};
 
 const CHART: &str = "docs/images/lag-and-frozen-time.svg";
-const COTURN: Tool =
-    Tool { program: "turnserver", source: Source::Apt(&["coturn"]), advice: "install coturn" };
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Section {

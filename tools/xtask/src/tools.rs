@@ -40,6 +40,9 @@ impl std::error::Error for Missing {}
 pub const VALGRIND: Tool =
     Tool { program: "valgrind", source: Source::Apt(&["valgrind"]), advice: "install Valgrind" };
 
+pub const COTURN: Tool =
+    Tool { program: "turnserver", source: Source::Apt(&["coturn"]), advice: "install coturn" };
+
 pub fn need_linux() -> Result<(), Missing> {
     let is_linux = cfg!(all(target_os = "linux", target_arch = "x86_64"));
     is_linux.then_some(()).ok_or_else(|| Missing("it needs Linux on x86-64".into()))

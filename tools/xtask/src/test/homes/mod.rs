@@ -13,13 +13,11 @@ use xshell::{Shell, cmd};
 
 use crate::cc::{self, Linking};
 use crate::library::{self, target_dir};
-use crate::tools::{Source, Tool};
+use crate::tools::COTURN;
 use lab::Kind::{self, Blocked, Cone, Double, DualStack, Open, Symmetric};
 use lab::{Home, Lab, SERVER, SERVER_ALIAS, SERVER_IPV6};
 use process::Process;
 
-const COTURN: Tool =
-    Tool { program: "turnserver", source: Source::Apt(&["coturn"]), advice: "install coturn" };
 const SECRET: &str = "only-for-the-lab";
 const LOGIN: &str = "ann:only-for-the-lab";
 /// The ports of a coturn that trusts our server's credentials, and of one that has a user.
