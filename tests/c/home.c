@@ -5,7 +5,6 @@
  * A host prints the word to join it by. Everyone plays until standard input is closed. A line there
  * is a caller's reply, or "play N": once all peers' checksums have agreed for N frames more, it
  * says how it reaches each seat. */
-#define _POSIX_C_SOURCE 200809L
 #include "check.h"
 
 #include <inttypes.h>

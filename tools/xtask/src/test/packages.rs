@@ -1,5 +1,6 @@
 //! Matches played from each package, outside the checkout, as a user would get it.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -44,6 +45,13 @@ pub fn engine(
     prove(sh, &pack(sh, &[host(sh)?], out.path())?, dir.path())
 }
 
+/// Cargo's library path would let whatever is in the checkout's debug folder stand in for the package.
+fn as_installed(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    command.env_remove("LD_LIBRARY_PATH");
+    command
+}
+
 fn play_cmake_project(sh: &Shell, dir: &Path, setting: &str) -> Result<()> {
     CMAKE.need(sh)?;
     let (game, build) = (sh.create_dir(dir.join("game"))?, dir.join("build"));
@@ -54,7 +62,7 @@ fn play_cmake_project(sh: &Shell, dir: &Path, setting: &str) -> Result<()> {
     }
     cmd!(sh, "cmake -S {game} -B {build} {setting}").ignore_stdout().run()?;
     cmd!(sh, "cmake --build {build}").env("CARGO_TERM_QUIET", "true").ignore_stdout().run()?;
-    short_match(Command::new(build.join("in_c")), Command::new(build.join("in_cpp")))
+    short_match(as_installed(build.join("in_c")), as_installed(build.join("in_cpp")))
 }
 
 pub fn find_package(sh: &Shell) -> Result<()> {
@@ -78,7 +86,7 @@ pub fn pkg_config(sh: &Shell) -> Result<()> {
             (cc::compiler(sh), flags.split_whitespace(), temp.path().join(name));
         cmd!(sh, "{cc} {sdk}/samples/c/first_match.c {flags...} -Wl,-rpath,{sdk}/lib -o {program}")
             .run()?;
-        Ok(Command::new(program))
+        Ok(as_installed(program))
     };
     short_match(build("shared", None)?, build("static", Some("--static"))?)
 }
