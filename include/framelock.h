@@ -138,6 +138,18 @@
 #define FRAMELOCK_CLOCK_MANUAL 1
 
 /**
+ * Quorum: the side with more than half of the peers, and at least two, plays on. It may replace a
+ * silent leader. The default.
+ */
+#define FRAMELOCK_QUORUM_MAJORITY 0
+
+/**
+ * Quorum: the leader's side plays on, even if that is the leader alone. Only its goodbye passes
+ * the role on.
+ */
+#define FRAMELOCK_QUORUM_LEADER 1
+
+/**
  * State: players are being added.
  */
 #define FRAMELOCK_STATE_CREATED 0
@@ -318,6 +330,43 @@
 #define FRAMELOCK_EVENT_SEND_FAILED 21
 
 /**
+ * Event: there is a new ticket. Fetch it with framelock_get_ticket(), and save it.
+ */
+#define FRAMELOCK_EVENT_NEW_TICKET 22
+
+/**
+ * Event: `peer` has come into the match, or back. Its seats are filled from `frame` on, if they
+ * were empty.
+ */
+#define FRAMELOCK_EVENT_PEER_JOINED 23
+
+/**
+ * Event: `peer` leads from now on, and can do what only the host could.
+ */
+#define FRAMELOCK_EVENT_LEADER_CHANGED 24
+
+/**
+ * Event: `peer` has paused the match, and `frame` is the first that waits.
+ */
+#define FRAMELOCK_EVENT_MATCH_PAUSED 25
+
+/**
+ * Event: the match goes on after a pause.
+ */
+#define FRAMELOCK_EVENT_MATCH_RESUMED 26
+
+/**
+ * Event: after `frame`, the speed is `value` percent of the tick rate.
+ */
+#define FRAMELOCK_EVENT_SPEED_CHANGED 27
+
+/**
+ * Event: after a desync, the peers whose bits are set in `value` are given another's state after
+ * `frame`, and checksums are compared again.
+ */
+#define FRAMELOCK_EVENT_REPAIR 28
+
+/**
  * Recording: the match is over, or the game stopped it.
  */
 #define FRAMELOCK_RECORDING_FINISHED 1
@@ -393,7 +442,7 @@
 #define FRAMELOCK_END_NO_MAJORITY 12
 
 /**
- * End: the part of the match that this spectator needs is no longer kept.
+ * End: the part of the match that this spectator or joiner needs is no longer kept.
  */
 #define FRAMELOCK_END_HISTORY_LOST 13
 
@@ -403,7 +452,8 @@
 #define FRAMELOCK_END_REPLAY_OVER 14
 
 /**
- * End: the match's data is more than the peer's `max_data_size`, or than its memory holds.
+ * End: the match's data or a snapshot is more than the peer's `max_data_size`, or than its memory
+ * holds.
  */
 #define FRAMELOCK_END_DATA_TOO_LARGE 15
 
@@ -436,6 +486,21 @@
  * End: the server is at a limit, or of another version.
  */
 #define FRAMELOCK_END_SERVER_REFUSED 21
+
+/**
+ * End: the game that was asked for its state, for this session to start from, did not give it.
+ */
+#define FRAMELOCK_END_NO_SNAPSHOT 22
+
+/**
+ * End: the peer was not catching up with the match that it came to join.
+ */
+#define FRAMELOCK_END_TOO_SLOW 23
+
+/**
+ * End: the match finished, or lost a peer, just as this one was joining it.
+ */
+#define FRAMELOCK_END_JOIN_INTERRUPTED 24
 
 /**
  * Mismatch: the versions of framelock speak different protocols.
@@ -483,6 +548,11 @@
 #define FRAMELOCK_MISMATCH_FULL 9
 
 /**
+ * Mismatch: the host plays by a rule, such as allow_rejoin, that the other peer has not asked for.
+ */
+#define FRAMELOCK_MISMATCH_RULES 10
+
+/**
  * No room: the seats that the caller needs are taken, or else every place for a spectator is.
  */
 #define FRAMELOCK_NO_ROOM_TAKEN 1
@@ -501,6 +571,31 @@
  * No room: that session is over.
  */
 #define FRAMELOCK_NO_ROOM_ENDED 4
+
+/**
+ * No room: the ticket is from other players' matches.
+ */
+#define FRAMELOCK_NO_ROOM_FOREIGN_TICKET 5
+
+/**
+ * No room: the ticket's match is over, or its seats have passed to another player.
+ */
+#define FRAMELOCK_NO_ROOM_STALE_TICKET 6
+
+/**
+ * No room: the ticket has been used, and the session that used it has fetched the next.
+ */
+#define FRAMELOCK_NO_ROOM_SUPERSEDED_TICKET 7
+
+/**
+ * No room: the caller was kicked.
+ */
+#define FRAMELOCK_NO_ROOM_KICKED 8
+
+/**
+ * No room: the start of the match is no longer kept. The caller ends as FRAMELOCK_END_HISTORY_LOST.
+ */
+#define FRAMELOCK_NO_ROOM_HISTORY_LOST 9
 
 /**
  * The size of the text in an event or an end, its NUL included.
@@ -687,12 +782,12 @@ typedef struct FramelockConfig {
    */
   uint32_t spectator_delay_ms;
   /**
-   * Bytes of the match kept for spectators to catch up from, reserved only if there can be any.
-   * 65536 to 268435456, default 1048576, which is hours of pad input.
+   * Bytes of the match kept for spectators and joiners to catch up from, reserved only if there
+   * can be any. 65536 to 268435456, default 1048576, which is hours of pad input.
    */
   uint32_t history_size;
   /**
-   * The largest match data that this peer takes from another, in bytes. It is reserved only
+   * The largest match data or snapshot that this peer takes, in bytes. It is reserved only
    * when it comes. Up to FRAMELOCK_MAX_MATCH_DATA_SIZE, default 16777216.
    */
   uint64_t max_data_size;
@@ -722,9 +817,55 @@ typedef struct FramelockConfig {
    */
   uint32_t lan_port;
   /**
-   * Must be 0.
+   * 1 to keep a dropped peer's seats until the match ends, for it to come back with its ticket.
+   * Like the next eight, it is a rule: the host's binds all, and a peer that has not asked for it
+   * is refused. Default 0.
    */
-  uint32_t reserved;
+  uint32_t allow_rejoin;
+  /**
+   * 1 for three or more to stay stalled while a peer comes back, as two do, so that its seats
+   * are never empty. Default 0.
+   */
+  uint32_t wait_for_rejoin;
+  /**
+   * 1 to let a new player take an empty seat during a match. Default 0.
+   */
+  uint32_t allow_late_join;
+  /**
+   * 1 for the lobby, the rematch and the room to go on under another leader when theirs is gone.
+   * Default 0.
+   */
+  uint32_t host_migration;
+  /**
+   * Who plays on when peers lose each other: one of FRAMELOCK_QUORUM_*.
+   */
+  uint32_t quorum;
+  /**
+   * 1 to let any peer pause and resume. Default 0.
+   */
+  uint32_t allow_pause;
+  /**
+   * 1 to let any peer change the speed. Default 0.
+   */
+  uint32_t allow_speed;
+  /**
+   * 1 to give a peer whose checksum differs the others' state. It takes `snapshots`. Default 0.
+   */
+  uint32_t repair_desyncs;
+  /**
+   * 1 to refuse a kicked peer's user id and address from then on. Rejoining and late joining
+   * imply it. Default 0.
+   */
+  uint32_t ban_kicked;
+  /**
+   * 1 if this game saves and loads its state when the session asks, for quick joins, repairs and
+   * key frames. Default 0.
+   */
+  uint32_t snapshots;
+  /**
+   * With `snapshots`, the frames between a recording's key frames. Default 600; 0 for none.
+   */
+  uint32_t key_frame_interval;
 } FramelockConfig;
 
 /**
@@ -828,9 +969,17 @@ typedef struct FramelockStats {
    */
   uint32_t nat;
   /**
-   * Always 0.
+   * The peer that leads, which starts as the host; FRAMELOCK_NOBODY until this one has a seat.
    */
-  uint32_t reserved;
+  uint32_t leader;
+  /**
+   * While the match is paused, the peer that paused it; otherwise FRAMELOCK_NOBODY.
+   */
+  uint32_t paused_by;
+  /**
+   * The speed, in percent of the tick rate.
+   */
+  uint32_t speed_percent;
 } FramelockStats;
 
 /**

@@ -72,6 +72,17 @@ pub enum Clock {
     Manual = 1,
 }
 
+/// Who plays on when peers lose each other. Under either rule, two sides never both do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Quorum {
+    /// The side with more than half of the peers, and at least two. It may replace a silent leader.
+    #[default]
+    Majority = 0,
+    /// The leader's side, even if that is the leader alone. Only its goodbye passes the role on.
+    Leader = 1,
+}
+
 /// A secret that the game's lobby hands to every player. Only its holders can take a seat.
 pub type Key = [u8; 32];
 
@@ -162,10 +173,10 @@ pub struct Config {
     pub max_spectators: u32,
     /// How far behind they are held: newer input is never sent to them. At most an hour.
     pub spectator_delay: Duration,
-    /// Bytes of the match kept for spectators to catch up from, reserved only if there can be any.
-    /// 64 KB to 256 MB, default 1 MB.
+    /// Bytes of the match kept for spectators and joiners to catch up from, reserved only if there
+    /// can be any. 64 KB to 256 MB, default 1 MB.
     pub history_size: usize,
-    /// The largest match data that this peer takes from another, in bytes. It is reserved only
+    /// The largest match data or snapshot that this peer takes, in bytes. It is reserved only
     /// when it comes. At most 128 MB, default 16 MB.
     pub max_data_size: usize,
     /// Where `framelock serve` runs, for rooms, STUN and the relay: one or more of `host:port` or
@@ -183,6 +194,33 @@ pub struct Config {
     /// The UDP port at which discoverable hosts hear searches of the LAN. Any number of them can
     /// share it. Default 28740; 0 for none.
     pub lan_port: u16,
+    /// Whether a dropped peer's seats are kept until the match ends, for it to come back with its
+    /// ticket. Like the next eight, it is a rule, and off by default: the host's binds all, and a
+    /// peer that has not asked for it is refused.
+    pub allow_rejoin: bool,
+    /// Whether three or more stay stalled while a peer comes back, as two do, so that its seats are
+    /// never empty.
+    pub wait_for_rejoin: bool,
+    /// Whether a new player may take an empty seat during a match.
+    pub allow_late_join: bool,
+    /// Whether the lobby, the rematch and the room go on under another leader when theirs is gone.
+    pub host_migration: bool,
+    /// Who plays on when peers lose each other.
+    pub quorum: Quorum,
+    /// Whether any peer may pause and resume.
+    pub allow_pause: bool,
+    /// Whether any peer may change the speed.
+    pub allow_speed: bool,
+    /// Whether a peer whose checksum differs is given the others' state. It takes `snapshots`.
+    pub repair_desyncs: bool,
+    /// Whether a kicked peer's user id and address are refused from then on. Rejoining and late
+    /// joining imply it.
+    pub ban_kicked: bool,
+    /// Whether this game saves and loads its state when the session asks, for quick joins, repairs
+    /// and key frames. Default off.
+    pub snapshots: bool,
+    /// With `snapshots`, the frames between a recording's key frames. Default 600; 0 for none.
+    pub key_frame_interval: u32,
 }
 
 impl Config {
@@ -223,6 +261,17 @@ impl Config {
             follow_host: false,
             discoverable: false,
             lan_port: 28740,
+            allow_rejoin: false,
+            wait_for_rejoin: false,
+            allow_late_join: false,
+            host_migration: false,
+            quorum: Quorum::default(),
+            allow_pause: false,
+            allow_speed: false,
+            repair_desyncs: false,
+            ban_kicked: false,
+            snapshots: false,
+            key_frame_interval: 600,
         }
     }
 
@@ -247,7 +296,13 @@ impl Config {
                 within(name, span.as_millis() as f64, SHORTEST_SILENCE_MS, u32::MAX)
             })?;
         }
-        if self.key == Some(Key::default()) {
+        if self.repair_desyncs && !self.snapshots {
+            return Err(Error::argument(
+                "repair_desyncs needs the game's state; set snapshots too",
+            ));
+        } else if self.wait_for_rejoin && !self.allow_rejoin {
+            return Err(Error::argument("wait_for_rejoin waits in vain; set allow_rejoin too"));
+        } else if self.key == Some(Key::default()) {
             return Err(Error::argument("a key of zeros is no secret; use generate_key, or None"));
         }
         self.fake_link.validate()

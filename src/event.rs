@@ -5,6 +5,7 @@ use std::{fmt, io};
 use crate::config::DelayMode;
 use crate::ids::{self, Peers, Seats};
 use crate::units::TickRate;
+use crate::wire::rules::Rules;
 use crate::{Frame, PeerId, Player};
 
 /// Where a session is in its life.
@@ -89,6 +90,40 @@ pub enum Event {
     SearchFailed(EndReason),
     /// Nothing has left this machine for half a second, because of this error of the system's.
     SendFailed(i32),
+    /// There is a new ticket, for the game to fetch and save.
+    NewTicket,
+    /// A peer has come into the match, or back.
+    PeerJoined {
+        /// Which.
+        peer: PeerId,
+        /// Its seats are filled from this frame on, if they were empty.
+        frame: Frame,
+    },
+    /// This peer leads from now on, and can do what only the host could.
+    LeaderChanged(PeerId),
+    /// The match is paused.
+    MatchPaused {
+        /// Who paused it.
+        peer: PeerId,
+        /// The first frame that waits.
+        frame: Frame,
+    },
+    /// The match goes on after a pause.
+    MatchResumed,
+    /// The speed has changed.
+    SpeedChanged {
+        /// Of the tick rate.
+        percent: u32,
+        /// The last frame at the old speed.
+        frame: Frame,
+    },
+    /// After a desync, some peers are given another's state, and checksums are compared again.
+    Repair {
+        /// The state is that after this frame.
+        frame: Frame,
+        /// Bit n is set if peer n is given it.
+        peers: u16,
+    },
 }
 
 /// Why a recording stopped. What was written until then still plays.
@@ -146,6 +181,16 @@ impl fmt::Display for Event {
             Self::SearchFailed(why) if why.is_about_a_server() => f.write_str(why.text()),
             Self::SearchFailed(why) => write!(f, "the search {}", why.text()),
             Self::SendFailed(code) => write_send_error(*code, f),
+            Self::NewTicket => f.write_str("there is a new ticket to save"),
+            Self::PeerJoined { peer, frame } => write!(f, "player {peer} plays from frame {frame}"),
+            Self::LeaderChanged(peer) => write!(f, "player {peer} leads now"),
+            Self::MatchPaused { peer, .. } => write!(f, "player {peer} has paused the match"),
+            Self::MatchResumed => f.write_str("the match goes on"),
+            Self::SpeedChanged { percent, .. } => write!(f, "the speed is now {percent}%"),
+            Self::Repair { frame, peers } => {
+                let peers = Peers::from_bits(*peers);
+                write!(f, "players {peers:?} are given the others' state after frame {frame}")
+            }
             Self::RecordingStopped(why) => f.write_str(match why {
                 RecordingStop::Finished => "the recording is finished",
                 RecordingStop::OutOfRoom => "the recording stopped: it has run out of room",
@@ -230,11 +275,11 @@ pub enum EndReason {
     Kicked = 11,
     /// The peer lost touch with too many others to be sure that they do not play on without it.
     NoMajority = 12,
-    /// The part of the match that this spectator needs is no longer kept.
+    /// The part of the match that this spectator or joiner needs is no longer kept.
     HistoryLost = 13,
     /// The replay has been played to its end.
     ReplayOver = 14,
-    /// The match's data is more than the peer's `max_data_size`, or than its memory holds.
+    /// The match's data or a snapshot is more than the peer's `max_data_size`, or than its memory holds.
     DataTooLarge = 15,
     /// No room has that code.
     WrongCode = 16,
@@ -248,6 +293,12 @@ pub enum EndReason {
     UdpBlocked = 20,
     /// The server is at a limit, or of another version.
     ServerRefused = 21,
+    /// The game that was asked for its state, for this session to start from, did not give it.
+    NoSnapshot = 22,
+    /// The peer was not catching up with the match that it came to join.
+    TooSlow = 23,
+    /// The match finished, or lost a peer, just as this one was joining it.
+    JoinInterrupted = 24,
 }
 
 impl EndReason {
@@ -257,7 +308,7 @@ impl EndReason {
             .into_iter()
             .chain([ProtocolViolation, Internal, RouteClosed, Kicked, NoMajority, HistoryLost])
             .chain([ReplayOver, DataTooLarge, WrongCode, RoomClosed, NoServer, WrongServerKey])
-            .chain([UdpBlocked, ServerRefused])
+            .chain([UdpBlocked, ServerRefused, NoSnapshot, TooSlow, JoinInterrupted])
             .find(|reason| *reason as u8 == code)
     }
 
@@ -298,9 +349,18 @@ impl EndReason {
             EndReason::HistoryLost => {
                 "no longer has that part of the match; it needs a larger history_size"
             }
+            EndReason::NoSnapshot => {
+                "got no snapshot to start from; a game must give one when the session wants it"
+            }
+            EndReason::TooSlow => {
+                "was too slow to catch up; a joiner must take extra steps while buffered_frames is above 0"
+            }
+            EndReason::JoinInterrupted => {
+                "could not join: the match finished or lost a peer meanwhile; try again"
+            }
             EndReason::ReplayOver => "has played the replay to its end",
             EndReason::DataTooLarge => {
-                "cannot take match data that large; it needs a larger max_data_size"
+                "cannot take match data or a snapshot that large; it needs a larger max_data_size"
             }
             EndReason::WrongCode => {
                 "no room has that code; check its letters, and that it is not the spectators'"
@@ -379,12 +439,23 @@ pub enum NoRoom {
     NoSpectators = 3,
     /// That session is over.
     Ended = 4,
+    /// Its ticket is from other players' matches.
+    ForeignTicket = 5,
+    /// Its ticket's match is over, or its seats have passed to another player.
+    StaleTicket = 6,
+    /// Its ticket has been used, and the session that used it has fetched the next.
+    SupersededTicket = 7,
+    /// It was kicked.
+    Kicked = 8,
+    /// The start of the match is no longer kept. The session ends as [`EndReason::HistoryLost`].
+    HistoryLost = 9,
 }
 
 impl NoRoom {
     pub(crate) fn from_code(code: u64) -> Option<Self> {
-        [Self::Taken, Self::UnderWay, Self::NoSpectators, Self::Ended]
+        [Self::Taken, Self::UnderWay, Self::NoSpectators, Self::Ended, Self::ForeignTicket]
             .into_iter()
+            .chain([Self::StaleTicket, Self::SupersededTicket, Self::Kicked, Self::HistoryLost])
             .find(|why| *why as u64 == code)
     }
 
@@ -393,6 +464,15 @@ impl NoRoom {
             Self::Taken => "there is no free place; wait for one, or have the host offer more",
             Self::UnderWay => "a match is under way; call again when it is over",
             Self::NoSpectators => "spectators are not served there; that takes max_spectators",
+            Self::ForeignTicket => {
+                "the ticket is from other players' matches; check where it leads"
+            }
+            Self::StaleTicket => "the ticket's match is over or its seats are gone; join anew",
+            Self::SupersededTicket => "the ticket has been used and replaced; use the newest",
+            Self::Kicked => "this player was kicked, and stays out",
+            Self::HistoryLost => {
+                "the start of the match is no longer kept; that takes a larger history_size"
+            }
             Self::Ended => "that session is over; call again when there is a new one",
         }
     }
@@ -420,6 +500,8 @@ pub enum MismatchKind {
     Seats = 8,
     /// There is no room for the caller. [`Mismatch::no_room`] says why.
     Full = 9,
+    /// The host plays by a rule that the other peer has not asked for.
+    Rules = 10,
 }
 
 impl MismatchKind {
@@ -427,6 +509,7 @@ impl MismatchKind {
         use MismatchKind::*;
         [ProtocolVersion, Key, GameId, InputSize, TickRate, PlayerCount, DelayMode, Seats, Full]
             .into_iter()
+            .chain([Rules])
             .find(|kind| *kind as u8 == code)
     }
 }
@@ -454,6 +537,10 @@ impl fmt::Display for Mismatch {
                     Some(mode) => write!(f, "{mode:?}"),
                     None => write!(f, "{value}"),
                 })
+            }
+            MismatchKind::Rules => {
+                let name = Rules(ours as u16).name_of_first();
+                write!(f, "the host has set {name}, so every player must; set it alike on all")
             }
             MismatchKind::Key => f.write_str("the keys differ; both must use the same, or none"),
             MismatchKind::GameId => {

@@ -62,7 +62,7 @@ mod units;
 mod window;
 mod wire;
 
-pub use config::{Clock, Config, DelayMode, FakeLink, Key, Pacing, Transport};
+pub use config::{Clock, Config, DelayMode, FakeLink, Key, Pacing, Quorum, Transport};
 pub use data::Data;
 pub use driver::{Datagram, Session, derive_spectator_key, generate_key};
 pub use error::{Error, ErrorKind};
@@ -76,7 +76,7 @@ pub use stats::{MatchInfo, Nat, PlayerStats, StallCause, Stats};
 pub use units::{
     MAX_COMMAND_SIZE, MAX_DATAGRAM_SIZE, MAX_DELAY_FRAMES, MAX_DESCRIPTION_SIZE, MAX_INPUT_SIZE,
     MAX_MATCH_DATA_SIZE, MAX_MESSAGE_SIZE, MAX_PLAYER_DATA_SIZE, MAX_PLAYERS, MAX_SPECTATORS,
-    TickRate,
+    MAX_SPEED_PERCENT, MIN_SPEED_PERCENT, TickRate,
 };
 
 /// A step of the simulation, counted from 0 in each match.

@@ -85,6 +85,12 @@ pub struct Stats {
     pub delay_mode: DelayMode,
     /// What this machine is behind.
     pub nat: Nat,
+    /// The peer that leads, once this one has a seat. It starts as the host.
+    pub leader: Option<PeerId>,
+    /// While the match is paused, the peer that paused it.
+    pub paused_by: Option<PeerId>,
+    /// The speed, in percent of the tick rate.
+    pub speed_percent: u32,
 }
 
 /// One player, and the link to the peer that holds that seat. Link figures are zero for a local
@@ -151,6 +157,7 @@ pub struct MatchInfo {
     pub verified_frames: u32,
     /// Bit n is set if seat n was filled when the match began.
     pub seats: u16,
-    /// For a spectator or a replay, the frames that are here and not yet stepped.
+    /// For a spectator, a replay or a joiner that is catching up, the frames that are here and not
+    /// yet stepped.
     pub buffered_frames: u32,
 }

@@ -27,6 +27,27 @@ pub const MAX_DESCRIPTION_SIZE: usize = 127;
 /// The most spectators of one peer.
 pub const MAX_SPECTATORS: u32 = 32;
 
+/// The slowest speed, in percent of the tick rate.
+pub const MIN_SPEED_PERCENT: u32 = 25;
+/// The fastest.
+pub const MAX_SPEED_PERCENT: u32 = 400;
+
+/// How fast a match runs, in percent of its tick rate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Speed(u16);
+
+impl Speed {
+    pub const NORMAL: Self = Self(100);
+
+    pub fn new(percent: u32) -> Option<Self> {
+        (MIN_SPEED_PERCENT..=MAX_SPEED_PERCENT).contains(&percent).then_some(Self(percent as u16))
+    }
+
+    pub fn percent(self) -> u16 {
+        self.0
+    }
+}
+
 /// A signed span of time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Micros(pub i64);
@@ -181,6 +202,15 @@ impl TickRate {
             (a, b) = (b, a % b);
         }
         Self { numerator: self.numerator / a.max(1), denominator: self.denominator / a.max(1) }
+    }
+
+    /// The frames per second of a match that runs at this speed.
+    pub(crate) fn at(self, speed: Speed) -> Self {
+        let numerator = u64::from(self.numerator) * u64::from(speed.0);
+        // Keeps products with a span from overflowing, at a cost of under one part in a million.
+        let excess = (u64::BITS - numerator.leading_zeros()).saturating_sub(30);
+        let denominator = (self.denominator * u32::from(Speed::NORMAL.0)) >> excess;
+        Self { numerator: (numerator >> excess) as u32, denominator }.reduced()
     }
 
     /// The microseconds that `numerator` frames take.

@@ -48,6 +48,13 @@ impl Pacer {
         }
     }
 
+    /// From the tick after the one that is due.
+    pub fn set_rate(&mut self, rate: TickRate) {
+        let Self { period, largest_stretch, .. } = Self::new(self.pacing, rate);
+        (self.rate, self.period, self.largest_stretch, self.remainder) =
+            (rate, period, largest_stretch, 0);
+    }
+
     pub fn is_game_paced(&self) -> bool {
         self.pacing == Pacing::Game
     }

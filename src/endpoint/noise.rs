@@ -14,7 +14,7 @@ use crate::wire::{FNV_BASIS, Malformed, Reader, Writer, fnv_1a};
 
 const PATTERN: &str = "Noise_NNpsk0_25519_ChaChaPoly_BLAKE2s";
 /// Room for either message, or its body.
-const MESSAGE_ROOM: usize = 160;
+const MESSAGE_ROOM: usize = 192;
 
 /// snow's own primitives, with a generator from this seed in place of the system's.
 struct Seeded([u8; 32]);

@@ -7,7 +7,7 @@ use crate::wire::greeting::{Hello, Introduction, Terms};
 const ROUTE: Route = Route::External(1);
 
 fn introduction(token: u64) -> Introduction {
-    Introduction { token, seats: Seats::first(1), your_seats: Seats::NONE, user_id: 0 }
+    Introduction { token, seats: Seats::first(1), ..Introduction::default() }
 }
 
 /// A dialler and a listener, on a perfect link.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::boundary::{Growing, OutStruct, check_struct_size, guard, text};
 use super::library::FRAMELOCK_KEY_SIZE;
 use super::result::FramelockResult;
+use crate::Quorum;
 use crate::config::within;
 use crate::error::Cause;
 use crate::{Clock, Config, DelayMode, Error, FakeLink, Pacing, TickRate, Transport};
@@ -38,6 +39,13 @@ pub const FRAMELOCK_TRANSPORT_EXTERNAL: u32 = 1;
 pub const FRAMELOCK_CLOCK_SYSTEM: u32 = 0;
 /// Clock: framelock_set_time_us(), for tests in virtual time.
 pub const FRAMELOCK_CLOCK_MANUAL: u32 = 1;
+
+/// Quorum: the side with more than half of the peers, and at least two, plays on. It may replace a
+/// silent leader. The default.
+pub const FRAMELOCK_QUORUM_MAJORITY: u32 = 0;
+/// Quorum: the leader's side plays on, even if that is the leader alone. Only its goodbye passes
+/// the role on.
+pub const FRAMELOCK_QUORUM_LEADER: u32 = 1;
 
 /// A session's settings. Start from framelock_config_init() and change what you need.
 /// Peers must agree on player_count, input_size, the tick rate, delay_mode, game_id and key.
@@ -111,10 +119,10 @@ pub struct FramelockConfig {
     pub max_spectators: u32,
     /// How far behind they are held: newer input is never sent to them. Up to 3600000, default 0.
     pub spectator_delay_ms: u32,
-    /// Bytes of the match kept for spectators to catch up from, reserved only if there can be any.
-    /// 65536 to 268435456, default 1048576, which is hours of pad input.
+    /// Bytes of the match kept for spectators and joiners to catch up from, reserved only if there
+    /// can be any. 65536 to 268435456, default 1048576, which is hours of pad input.
     pub history_size: u32,
-    /// The largest match data that this peer takes from another, in bytes. It is reserved only
+    /// The largest match data or snapshot that this peer takes, in bytes. It is reserved only
     /// when it comes. Up to FRAMELOCK_MAX_MATCH_DATA_SIZE, default 16777216.
     pub max_data_size: u64,
     /// Where `framelock serve` runs, for rooms, STUN and the relay: one or more of "host:port" or
@@ -132,8 +140,34 @@ pub struct FramelockConfig {
     /// The UDP port at which discoverable hosts hear searches of the LAN. Any number of them can
     /// share it. Default 28740; 0 for none.
     pub lan_port: u32,
-    /// Must be 0.
-    pub reserved: u32,
+    /// 1 to keep a dropped peer's seats until the match ends, for it to come back with its ticket.
+    /// Like the next eight, it is a rule: the host's binds all, and a peer that has not asked for it
+    /// is refused. Default 0.
+    pub allow_rejoin: u32,
+    /// 1 for three or more to stay stalled while a peer comes back, as two do, so that its seats
+    /// are never empty. Default 0.
+    pub wait_for_rejoin: u32,
+    /// 1 to let a new player take an empty seat during a match. Default 0.
+    pub allow_late_join: u32,
+    /// 1 for the lobby, the rematch and the room to go on under another leader when theirs is gone.
+    /// Default 0.
+    pub host_migration: u32,
+    /// Who plays on when peers lose each other: one of FRAMELOCK_QUORUM_*.
+    pub quorum: u32,
+    /// 1 to let any peer pause and resume. Default 0.
+    pub allow_pause: u32,
+    /// 1 to let any peer change the speed. Default 0.
+    pub allow_speed: u32,
+    /// 1 to give a peer whose checksum differs the others' state. It takes `snapshots`. Default 0.
+    pub repair_desyncs: u32,
+    /// 1 to refuse a kicked peer's user id and address from then on. Rejoining and late joining
+    /// imply it. Default 0.
+    pub ban_kicked: u32,
+    /// 1 if this game saves and loads its state when the session asks, for quick joins, repairs and
+    /// key frames. Default 0.
+    pub snapshots: u32,
+    /// With `snapshots`, the frames between a recording's key frames. Default 600; 0 for none.
+    pub key_frame_interval: u32,
 }
 
 impl Growing for FramelockConfig {
@@ -193,7 +227,17 @@ impl FramelockConfig {
             follow_host: config.follow_host.into(),
             discoverable: config.discoverable.into(),
             lan_port: config.lan_port.into(),
-            reserved: 0,
+            allow_rejoin: config.allow_rejoin.into(),
+            wait_for_rejoin: config.wait_for_rejoin.into(),
+            allow_late_join: config.allow_late_join.into(),
+            host_migration: config.host_migration.into(),
+            quorum: config.quorum as u32,
+            allow_pause: config.allow_pause.into(),
+            allow_speed: config.allow_speed.into(),
+            repair_desyncs: config.repair_desyncs.into(),
+            ban_kicked: config.ban_kicked.into(),
+            snapshots: config.snapshots.into(),
+            key_frame_interval: config.key_frame_interval,
         }
     }
 
@@ -221,6 +265,17 @@ impl FramelockConfig {
             follow_host: flag("follow_host", self.follow_host)?,
             discoverable: flag("discoverable", self.discoverable)?,
             lan_port: self.lan_port as u16,
+            allow_rejoin: flag("allow_rejoin", self.allow_rejoin)?,
+            wait_for_rejoin: flag("wait_for_rejoin", self.wait_for_rejoin)?,
+            allow_late_join: flag("allow_late_join", self.allow_late_join)?,
+            host_migration: flag("host_migration", self.host_migration)?,
+            quorum: choose("quorum", self.quorum, &[Quorum::Majority, Quorum::Leader])?,
+            allow_pause: flag("allow_pause", self.allow_pause)?,
+            allow_speed: flag("allow_speed", self.allow_speed)?,
+            repair_desyncs: flag("repair_desyncs", self.repair_desyncs)?,
+            ban_kicked: flag("ban_kicked", self.ban_kicked)?,
+            snapshots: flag("snapshots", self.snapshots)?,
+            key_frame_interval: self.key_frame_interval,
             player_count: self.player_count,
             input_size: self.input_size as usize,
             tick_rate: TickRate {

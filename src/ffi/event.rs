@@ -55,6 +55,22 @@ pub const FRAMELOCK_EVENT_SERVER_LOST: u32 = 19;
 pub const FRAMELOCK_EVENT_SEARCH_FAILED: u32 = 20;
 /// Event: nothing has left this machine for half a second. `value` is the system's error number.
 pub const FRAMELOCK_EVENT_SEND_FAILED: u32 = 21;
+/// Event: there is a new ticket. Fetch it with framelock_get_ticket(), and save it.
+pub const FRAMELOCK_EVENT_NEW_TICKET: u32 = 22;
+/// Event: `peer` has come into the match, or back. Its seats are filled from `frame` on, if they
+/// were empty.
+pub const FRAMELOCK_EVENT_PEER_JOINED: u32 = 23;
+/// Event: `peer` leads from now on, and can do what only the host could.
+pub const FRAMELOCK_EVENT_LEADER_CHANGED: u32 = 24;
+/// Event: `peer` has paused the match, and `frame` is the first that waits.
+pub const FRAMELOCK_EVENT_MATCH_PAUSED: u32 = 25;
+/// Event: the match goes on after a pause.
+pub const FRAMELOCK_EVENT_MATCH_RESUMED: u32 = 26;
+/// Event: after `frame`, the speed is `value` percent of the tick rate.
+pub const FRAMELOCK_EVENT_SPEED_CHANGED: u32 = 27;
+/// Event: after a desync, the peers whose bits are set in `value` are given another's state after
+/// `frame`, and checksums are compared again.
+pub const FRAMELOCK_EVENT_REPAIR: u32 = 28;
 
 /// Recording: the match is over, or the game stopped it.
 pub const FRAMELOCK_RECORDING_FINISHED: u32 = 1;
@@ -87,11 +103,12 @@ pub const FRAMELOCK_END_ROUTE_CLOSED: u32 = 10;
 pub const FRAMELOCK_END_KICKED: u32 = 11;
 /// End: the peer lost touch with too many others to be sure that they do not play on without it.
 pub const FRAMELOCK_END_NO_MAJORITY: u32 = 12;
-/// End: the part of the match that this spectator needs is no longer kept.
+/// End: the part of the match that this spectator or joiner needs is no longer kept.
 pub const FRAMELOCK_END_HISTORY_LOST: u32 = 13;
 /// End: the replay has been played to its end.
 pub const FRAMELOCK_END_REPLAY_OVER: u32 = 14;
-/// End: the match's data is more than the peer's `max_data_size`, or than its memory holds.
+/// End: the match's data or a snapshot is more than the peer's `max_data_size`, or than its memory
+/// holds.
 pub const FRAMELOCK_END_DATA_TOO_LARGE: u32 = 15;
 /// End: no room has that code.
 pub const FRAMELOCK_END_WRONG_CODE: u32 = 16;
@@ -105,6 +122,12 @@ pub const FRAMELOCK_END_WRONG_SERVER_KEY: u32 = 19;
 pub const FRAMELOCK_END_UDP_BLOCKED: u32 = 20;
 /// End: the server is at a limit, or of another version.
 pub const FRAMELOCK_END_SERVER_REFUSED: u32 = 21;
+/// End: the game that was asked for its state, for this session to start from, did not give it.
+pub const FRAMELOCK_END_NO_SNAPSHOT: u32 = 22;
+/// End: the peer was not catching up with the match that it came to join.
+pub const FRAMELOCK_END_TOO_SLOW: u32 = 23;
+/// End: the match finished, or lost a peer, just as this one was joining it.
+pub const FRAMELOCK_END_JOIN_INTERRUPTED: u32 = 24;
 
 /// Mismatch: the versions of framelock speak different protocols.
 pub const FRAMELOCK_MISMATCH_PROTOCOL_VERSION: u32 = 1;
@@ -124,6 +147,8 @@ pub const FRAMELOCK_MISMATCH_DELAY_MODE: u32 = 7;
 pub const FRAMELOCK_MISMATCH_SEATS: u32 = 8;
 /// Mismatch: there is no room for the caller. FramelockEnd.no_room says why.
 pub const FRAMELOCK_MISMATCH_FULL: u32 = 9;
+/// Mismatch: the host plays by a rule, such as allow_rejoin, that the other peer has not asked for.
+pub const FRAMELOCK_MISMATCH_RULES: u32 = 10;
 
 /// No room: the seats that the caller needs are taken, or else every place for a spectator is.
 pub const FRAMELOCK_NO_ROOM_TAKEN: u32 = 1;
@@ -133,6 +158,16 @@ pub const FRAMELOCK_NO_ROOM_UNDER_WAY: u32 = 2;
 pub const FRAMELOCK_NO_ROOM_NO_SPECTATORS: u32 = 3;
 /// No room: that session is over.
 pub const FRAMELOCK_NO_ROOM_ENDED: u32 = 4;
+/// No room: the ticket is from other players' matches.
+pub const FRAMELOCK_NO_ROOM_FOREIGN_TICKET: u32 = 5;
+/// No room: the ticket's match is over, or its seats have passed to another player.
+pub const FRAMELOCK_NO_ROOM_STALE_TICKET: u32 = 6;
+/// No room: the ticket has been used, and the session that used it has fetched the next.
+pub const FRAMELOCK_NO_ROOM_SUPERSEDED_TICKET: u32 = 7;
+/// No room: the caller was kicked.
+pub const FRAMELOCK_NO_ROOM_KICKED: u32 = 8;
+/// No room: the start of the match is no longer kept. The caller ends as FRAMELOCK_END_HISTORY_LOST.
+pub const FRAMELOCK_NO_ROOM_HISTORY_LOST: u32 = 9;
 
 /// The size of the text in an event or an end, its NUL included.
 pub const FRAMELOCK_TEXT_SIZE: usize = 192;
@@ -226,12 +261,26 @@ impl From<Event> for FramelockEvent {
                 (FRAMELOCK_EVENT_SEARCH_FAILED, FRAMELOCK_NOBODY, why as u32)
             }
             Event::SendFailed(code) => (FRAMELOCK_EVENT_SEND_FAILED, FRAMELOCK_NOBODY, code as u32),
+            Event::NewTicket => (FRAMELOCK_EVENT_NEW_TICKET, FRAMELOCK_NOBODY, 0),
+            Event::PeerJoined { peer, .. } => (FRAMELOCK_EVENT_PEER_JOINED, peer, 0),
+            Event::LeaderChanged(peer) => (FRAMELOCK_EVENT_LEADER_CHANGED, peer, 0),
+            Event::MatchPaused { peer, .. } => (FRAMELOCK_EVENT_MATCH_PAUSED, peer, 0),
+            Event::MatchResumed => (FRAMELOCK_EVENT_MATCH_RESUMED, FRAMELOCK_NOBODY, 0),
+            Event::SpeedChanged { percent, .. } => {
+                (FRAMELOCK_EVENT_SPEED_CHANGED, FRAMELOCK_NOBODY, percent)
+            }
+            Event::Repair { peers, .. } => (FRAMELOCK_EVENT_REPAIR, FRAMELOCK_NOBODY, peers.into()),
             Event::RecordingStopped(why) => {
                 (FRAMELOCK_EVENT_RECORDING_STOPPED, FRAMELOCK_NOBODY, why as u32)
             }
         };
         let frame = match event {
-            Event::PeerLeft { frame, .. } | Event::Desync { frame, .. } => frame,
+            Event::PeerLeft { frame, .. }
+            | Event::Desync { frame, .. }
+            | Event::PeerJoined { frame, .. }
+            | Event::MatchPaused { frame, .. }
+            | Event::SpeedChanged { frame, .. }
+            | Event::Repair { frame, .. } => frame,
             _ => 0,
         };
         Self { struct_size: 0, kind, peer, value, frame, text: text_of(event) }

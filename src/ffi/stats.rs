@@ -78,8 +78,12 @@ pub struct FramelockStats {
     pub delay_mode: u32,
     /// What this machine is behind: one of FRAMELOCK_NAT_*.
     pub nat: u32,
-    /// Always 0.
-    pub reserved: u32,
+    /// The peer that leads, which starts as the host; FRAMELOCK_NOBODY until this one has a seat.
+    pub leader: u32,
+    /// While the match is paused, the peer that paused it; otherwise FRAMELOCK_NOBODY.
+    pub paused_by: u32,
+    /// The speed, in percent of the tick rate.
+    pub speed_percent: u32,
 }
 
 impl Growing for FramelockStats {
@@ -165,7 +169,9 @@ impl From<Stats> for FramelockStats {
             tick_rate_denominator: stats.tick_rate.denominator,
             delay_mode: stats.delay_mode as u32,
             nat: stats.nat as u32,
-            reserved: 0,
+            leader: stats.leader.unwrap_or(FRAMELOCK_NOBODY),
+            paused_by: stats.paused_by.unwrap_or(FRAMELOCK_NOBODY),
+            speed_percent: stats.speed_percent,
         }
     }
 }

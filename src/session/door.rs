@@ -14,6 +14,7 @@ use crate::units::{MAX_PLAYERS, Micros};
 use crate::wire::Route;
 use crate::wire::greeting::{Hello, Introduction, Terms};
 use crate::wire::roster::Member;
+use crate::wire::rules::Rules;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Seating {
@@ -71,6 +72,8 @@ pub struct Door {
     terms: Terms,
     token: u64,
     user_id: u64,
+    rules: Rules,
+    takes_snapshots: bool,
     all: Seats,
     local: Seats,
     /// The seats without which we are not connected.
@@ -98,6 +101,8 @@ impl Door {
             terms: Terms::of(config),
             token,
             user_id: config.user_id,
+            rules: Rules::of(config),
+            takes_snapshots: config.snapshots,
             all: Seats::first(config.player_count),
             local: Seats::NONE,
             awaited: Seats::NONE,
@@ -224,7 +229,8 @@ impl Door {
     }
 
     fn introduce(&self, your_seats: Seats) -> Introduction {
-        Introduction { token: self.token, seats: self.local, your_seats, user_id: self.user_id }
+        let Self { token, user_id, rules, takes_snapshots, .. } = *self;
+        Introduction { token, seats: self.local, your_seats, user_id, rules, takes_snapshots }
     }
 
     pub fn awaits(&self, seats: Seats) -> bool {

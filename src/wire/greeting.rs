@@ -1,5 +1,6 @@
 //! What the two messages of the handshake say.
 
+use super::rules::Rules;
 use super::{FNV_BASIS, Malformed, Reader, Writer, fnv_1a};
 use crate::config::{Config, DelayMode};
 use crate::event::{Mismatch, MismatchKind, NoRoom};
@@ -78,7 +79,7 @@ impl Terms {
 }
 
 /// What each side says of itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Introduction {
     /// The speaker's random name for its session.
     pub token: u64,
@@ -86,12 +87,17 @@ pub struct Introduction {
     /// Seats that the speaker takes the listener to hold, or in a welcome gives to it.
     pub your_seats: Seats,
     pub user_id: u64,
+    /// Those that its game has asked for, or from a leader those in force.
+    pub rules: Rules,
+    /// Its game can load a state.
+    pub takes_snapshots: bool,
 }
 
 impl Introduction {
     fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         let (token, seats, your_seats) = (from.u64()?, from.set()?, from.set()?);
-        Ok(Self { token, seats, your_seats, user_id: from.u64()? })
+        let (user_id, rules, [takes_snapshots]) = (from.u64()?, Rules(from.u16()?), from.flags()?);
+        Ok(Self { token, seats, your_seats, user_id, rules, takes_snapshots })
     }
 
     fn write(&self, out: &mut Writer<'_>) {
@@ -99,6 +105,8 @@ impl Introduction {
         out.u16(self.seats.bits());
         out.u16(self.your_seats.bits());
         out.u64(self.user_id);
+        out.u16(self.rules.0);
+        out.flags(&[self.takes_snapshots]);
     }
 }
 

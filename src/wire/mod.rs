@@ -14,6 +14,7 @@ pub mod record;
 pub mod room;
 pub mod roster;
 mod route;
+pub mod rules;
 pub mod zero_runs;
 
 pub use bytes::{Malformed, Reader, Writer};

@@ -90,7 +90,7 @@ impl Sealed<'_> {
 
 impl<'a> Packet<'a> {
     pub const REFUSAL_SIZE: usize = Preamble::SIZE + 9;
-    pub const KNOCK_SIZE: usize = 136;
+    pub const KNOCK_SIZE: usize = 168;
     pub const QUERY_SIZE: usize = Preamble::SIZE + MAX_NOTICE_SIZE;
 
     #[inline]

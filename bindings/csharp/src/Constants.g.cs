@@ -279,6 +279,43 @@ namespace Framelock
         /// Event: nothing has left this machine for half a second. `value` is the system's error number.
         /// </summary>
         SendFailed = 21,
+
+        /// <summary>
+        /// Event: there is a new ticket. Fetch it with framelock_get_ticket(), and save it.
+        /// </summary>
+        NewTicket = 22,
+
+        /// <summary>
+        /// Event: `peer` has come into the match, or back. Its seats are filled from `frame` on, if they
+        /// were empty.
+        /// </summary>
+        PeerJoined = 23,
+
+        /// <summary>
+        /// Event: `peer` leads from now on, and can do what only the host could.
+        /// </summary>
+        LeaderChanged = 24,
+
+        /// <summary>
+        /// Event: `peer` has paused the match, and `frame` is the first that waits.
+        /// </summary>
+        MatchPaused = 25,
+
+        /// <summary>
+        /// Event: the match goes on after a pause.
+        /// </summary>
+        MatchResumed = 26,
+
+        /// <summary>
+        /// Event: after `frame`, the speed is `value` percent of the tick rate.
+        /// </summary>
+        SpeedChanged = 27,
+
+        /// <summary>
+        /// Event: after a desync, the peers whose bits are set in `value` are given another's state after
+        /// `frame`, and checksums are compared again.
+        /// </summary>
+        Repair = 28,
     }
 
     /// <summary>
@@ -347,7 +384,7 @@ namespace Framelock
         NoMajority = 12,
 
         /// <summary>
-        /// End: the part of the match that this spectator needs is no longer kept.
+        /// End: the part of the match that this spectator or joiner needs is no longer kept.
         /// </summary>
         HistoryLost = 13,
 
@@ -357,7 +394,8 @@ namespace Framelock
         ReplayOver = 14,
 
         /// <summary>
-        /// End: the match's data is more than the peer's `max_data_size`, or than its memory holds.
+        /// End: the match's data or a snapshot is more than the peer's `max_data_size`, or than its memory
+        /// holds.
         /// </summary>
         DataTooLarge = 15,
 
@@ -390,6 +428,21 @@ namespace Framelock
         /// End: the server is at a limit, or of another version.
         /// </summary>
         ServerRefused = 21,
+
+        /// <summary>
+        /// End: the game that was asked for its state, for this session to start from, did not give it.
+        /// </summary>
+        NoSnapshot = 22,
+
+        /// <summary>
+        /// End: the peer was not catching up with the match that it came to join.
+        /// </summary>
+        TooSlow = 23,
+
+        /// <summary>
+        /// End: the match finished, or lost a peer, just as this one was joining it.
+        /// </summary>
+        JoinInterrupted = 24,
     }
 
     /// <summary>
@@ -441,6 +494,11 @@ namespace Framelock
         /// Mismatch: there is no room for the caller. FramelockEnd.no_room says why.
         /// </summary>
         Full = 9,
+
+        /// <summary>
+        /// Mismatch: the host plays by a rule, such as allow_rejoin, that the other peer has not asked for.
+        /// </summary>
+        Rules = 10,
     }
 
     /// <summary>
@@ -467,6 +525,31 @@ namespace Framelock
         /// No room: that session is over.
         /// </summary>
         Ended = 4,
+
+        /// <summary>
+        /// No room: the ticket is from other players' matches.
+        /// </summary>
+        ForeignTicket = 5,
+
+        /// <summary>
+        /// No room: the ticket's match is over, or its seats have passed to another player.
+        /// </summary>
+        StaleTicket = 6,
+
+        /// <summary>
+        /// No room: the ticket has been used, and the session that used it has fetched the next.
+        /// </summary>
+        SupersededTicket = 7,
+
+        /// <summary>
+        /// No room: the caller was kicked.
+        /// </summary>
+        Kicked = 8,
+
+        /// <summary>
+        /// No room: the start of the match is no longer kept. The caller ends as FRAMELOCK_END_HISTORY_LOST.
+        /// </summary>
+        HistoryLost = 9,
     }
 
     /// <summary>
@@ -642,6 +725,18 @@ namespace Framelock
         /// In place of a player or a peer: there is none.
         /// </summary>
         public const int Nobody = -1;
+
+        /// <summary>
+        /// Quorum: the side with more than half of the peers, and at least two, plays on. It may replace a
+        /// silent leader. The default.
+        /// </summary>
+        public const int QuorumMajority = 0;
+
+        /// <summary>
+        /// Quorum: the leader's side plays on, even if that is the leader alone. Only its goodbye passes
+        /// the role on.
+        /// </summary>
+        public const int QuorumLeader = 1;
 
         /// <summary>
         /// The size of the text in an event or an end, its NUL included.

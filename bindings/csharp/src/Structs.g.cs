@@ -44,7 +44,17 @@ namespace Framelock
         internal uint @follow_host;
         internal uint @discoverable;
         internal uint @lan_port;
-        internal uint @reserved;
+        internal uint @allow_rejoin;
+        internal uint @wait_for_rejoin;
+        internal uint @allow_late_join;
+        internal uint @host_migration;
+        internal uint @quorum;
+        internal uint @allow_pause;
+        internal uint @allow_speed;
+        internal uint @repair_desyncs;
+        internal uint @ban_kicked;
+        internal uint @snapshots;
+        internal uint @key_frame_interval;
     }
 
     public sealed unsafe partial class FramelockConfig
@@ -205,13 +215,13 @@ namespace Framelock
         public uint SpectatorDelayMs { get => raw.@spectator_delay_ms; set => raw.@spectator_delay_ms = value; }
 
         /// <summary>
-        /// Bytes of the match kept for spectators to catch up from, reserved only if there can be any.
-        /// 65536 to 268435456, default 1048576, which is hours of pad input.
+        /// Bytes of the match kept for spectators and joiners to catch up from, reserved only if there
+        /// can be any. 65536 to 268435456, default 1048576, which is hours of pad input.
         /// </summary>
         public uint HistorySize { get => raw.@history_size; set => raw.@history_size = value; }
 
         /// <summary>
-        /// The largest match data that this peer takes from another, in bytes. It is reserved only
+        /// The largest match data or snapshot that this peer takes, in bytes. It is reserved only
         /// when it comes. Up to FRAMELOCK_MAX_MATCH_DATA_SIZE, default 16777216.
         /// </summary>
         public ulong MaxDataSize { get => raw.@max_data_size; set => raw.@max_data_size = value; }
@@ -245,6 +255,67 @@ namespace Framelock
         /// share it. Default 28740; 0 for none.
         /// </summary>
         public uint LanPort { get => raw.@lan_port; set => raw.@lan_port = value; }
+
+        /// <summary>
+        /// 1 to keep a dropped peer's seats until the match ends, for it to come back with its ticket.
+        /// Like the next eight, it is a rule: the host's binds all, and a peer that has not asked for it
+        /// is refused. Default 0.
+        /// </summary>
+        public bool AllowRejoin { get => raw.@allow_rejoin != 0; set => raw.@allow_rejoin = value ? 1u : 0u; }
+
+        /// <summary>
+        /// 1 for three or more to stay stalled while a peer comes back, as two do, so that its seats
+        /// are never empty. Default 0.
+        /// </summary>
+        public bool WaitForRejoin { get => raw.@wait_for_rejoin != 0; set => raw.@wait_for_rejoin = value ? 1u : 0u; }
+
+        /// <summary>
+        /// 1 to let a new player take an empty seat during a match. Default 0.
+        /// </summary>
+        public bool AllowLateJoin { get => raw.@allow_late_join != 0; set => raw.@allow_late_join = value ? 1u : 0u; }
+
+        /// <summary>
+        /// 1 for the lobby, the rematch and the room to go on under another leader when theirs is gone.
+        /// Default 0.
+        /// </summary>
+        public bool HostMigration { get => raw.@host_migration != 0; set => raw.@host_migration = value ? 1u : 0u; }
+
+        /// <summary>
+        /// Who plays on when peers lose each other: one of FRAMELOCK_QUORUM_*.
+        /// </summary>
+        public uint Quorum { get => raw.@quorum; set => raw.@quorum = value; }
+
+        /// <summary>
+        /// 1 to let any peer pause and resume. Default 0.
+        /// </summary>
+        public bool AllowPause { get => raw.@allow_pause != 0; set => raw.@allow_pause = value ? 1u : 0u; }
+
+        /// <summary>
+        /// 1 to let any peer change the speed. Default 0.
+        /// </summary>
+        public bool AllowSpeed { get => raw.@allow_speed != 0; set => raw.@allow_speed = value ? 1u : 0u; }
+
+        /// <summary>
+        /// 1 to give a peer whose checksum differs the others' state. It takes `snapshots`. Default 0.
+        /// </summary>
+        public bool RepairDesyncs { get => raw.@repair_desyncs != 0; set => raw.@repair_desyncs = value ? 1u : 0u; }
+
+        /// <summary>
+        /// 1 to refuse a kicked peer's user id and address from then on. Rejoining and late joining
+        /// imply it. Default 0.
+        /// </summary>
+        public bool BanKicked { get => raw.@ban_kicked != 0; set => raw.@ban_kicked = value ? 1u : 0u; }
+
+        /// <summary>
+        /// 1 if this game saves and loads its state when the session asks, for quick joins, repairs and
+        /// key frames. Default 0.
+        /// </summary>
+        public bool Snapshots { get => raw.@snapshots != 0; set => raw.@snapshots = value ? 1u : 0u; }
+
+        /// <summary>
+        /// With `snapshots`, the frames between a recording's key frames. Default 600; 0 for none.
+        /// </summary>
+        public uint KeyFrameInterval { get => raw.@key_frame_interval; set => raw.@key_frame_interval = value; }
 
         internal NativeConfig ToNative(Utf8 strings)
         {
@@ -287,7 +358,9 @@ namespace Framelock
         internal uint @tick_rate_denominator;
         internal uint @delay_mode;
         internal uint @nat;
-        internal uint @reserved;
+        internal uint @leader;
+        internal uint @paused_by;
+        internal uint @speed_percent;
 
         /// <summary>
         /// Frames stepped in this match.
@@ -403,6 +476,21 @@ namespace Framelock
         /// What this machine is behind: one of FRAMELOCK_NAT_*.
         /// </summary>
         public readonly NatKind Nat => (NatKind)@nat;
+
+        /// <summary>
+        /// The peer that leads, which starts as the host; FRAMELOCK_NOBODY until this one has a seat.
+        /// </summary>
+        public readonly int Leader => unchecked((int)@leader);
+
+        /// <summary>
+        /// While the match is paused, the peer that paused it; otherwise FRAMELOCK_NOBODY.
+        /// </summary>
+        public readonly int PausedBy => unchecked((int)@paused_by);
+
+        /// <summary>
+        /// The speed, in percent of the tick rate.
+        /// </summary>
+        public readonly uint SpeedPercent => @speed_percent;
     }
 
     /// <summary>

@@ -31,7 +31,8 @@ struct Siege {
 fn introduction(script: &mut Script<'_>) -> Introduction {
     let mut seats = || Seats::from_bits(u16::from(script.byte()).pow(script.one_of(&[1, 1, 1, 2])));
     let (seats, your_seats) = (seats(), seats());
-    Introduction { token: script.byte().into(), seats, your_seats, user_id: script.one_of(&[0, 1]) }
+    let (token, user_id) = (script.byte().into(), script.one_of(&[0, 1]));
+    Introduction { token, seats, your_seats, user_id, ..Introduction::default() }
 }
 
 impl Siege {
