@@ -68,7 +68,7 @@ pub use driver::{Datagram, Session, derive_spectator_key, generate_key};
 pub use error::{Error, ErrorKind};
 pub use event::{End, EndReason, Event, Mismatch, MismatchKind, NoRoom, RecordingStop, State};
 pub use reach::{Found, Listing};
-pub use replay::{Replay, ReplayFrame, ReplayInfo};
+pub use replay::{Replay, ReplayFrame, ReplayIncident, ReplayInfo};
 #[cfg(framelock_fuzzing)]
 pub use session::hostile::{handshakes, payloads, rooms};
 pub use session::{Push, Received, Sent, Step};

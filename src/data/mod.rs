@@ -44,6 +44,43 @@ impl Slot {
     }
 }
 
+/// What one peer may fetch from another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ware {
+    Data(Slot),
+    /// The state that a reader of the history starts from.
+    Snapshot,
+    /// The state that a player is given in place of its own.
+    Handover,
+}
+
+impl Ware {
+    /// In the order of their codes, which is the order in which they are fetched.
+    pub fn all() -> impl Iterator<Item = Self> {
+        Slot::all().map(Self::Data).chain([Self::Snapshot, Self::Handover])
+    }
+
+    pub fn code(self) -> u8 {
+        match self {
+            Self::Data(slot) => slot.code(),
+            Self::Snapshot => Slot::Match.code() + 1,
+            Self::Handover => Slot::Match.code() + 2,
+        }
+    }
+
+    pub fn from_code(code: u8) -> Option<Self> {
+        Self::all().nth(code.into())
+    }
+
+    pub fn slot(self) -> Option<Slot> {
+        if let Self::Data(slot) = self { Some(slot) } else { None }
+    }
+
+    pub fn largest(self) -> usize {
+        self.slot().map_or(MAX_MATCH_DATA_SIZE, Slot::largest)
+    }
+}
+
 /// One value for each slot.
 #[derive(Clone, Debug, Default)]
 pub struct Slots<T>([T; MAX_PLAYERS as usize + 1]);
@@ -76,7 +113,17 @@ pub struct Label {
     pub hash: u64,
 }
 
-/// A slot's content, which is cheap to clone. By default it is empty.
+impl Label {
+    pub fn of(bytes: &[u8]) -> Self {
+        let (words, rest) = bytes.as_chunks();
+        let absorb = |hash, word| split_mix(hash ^ word);
+        let hash = words.iter().map(|word| u64::from_le_bytes(*word)).fold(0, absorb);
+        let hash = rest.iter().map(|byte| u64::from(*byte)).fold(hash, absorb);
+        Self { size: bytes.len() as u32, hash }
+    }
+}
+
+/// A slot's content or a snapshot, which is cheap to clone. By default it is empty.
 #[derive(Clone, Debug, Default)]
 pub struct Blob {
     label: Label,
@@ -85,12 +132,7 @@ pub struct Blob {
 
 impl Blob {
     pub fn new(bytes: Vec<u8>) -> Self {
-        let (words, rest) = bytes.as_chunks();
-        let words = words.iter().map(|word| u64::from_le_bytes(*word));
-        let words = words.chain(rest.iter().map(|byte| u64::from(*byte)));
-        let hash = words.fold(0, |hash, word| split_mix(hash ^ word));
-        let label = Label { size: bytes.len() as u32, hash };
-        Self { label, bytes: (!bytes.is_empty()).then(|| Arc::new(bytes)) }
+        Self { label: Label::of(&bytes), bytes: (!bytes.is_empty()).then(|| Arc::new(bytes)) }
     }
 
     pub fn copy_of(bytes: &[u8]) -> Result<Self, Error> {

@@ -15,6 +15,7 @@ mod replay;
 mod resolve;
 mod routes;
 mod session;
+mod snapshots;
 mod thread;
 pub mod udp;
 #[doc(hidden)]

@@ -179,9 +179,7 @@ impl Session {
         let mut session =
             Self::new(&Config { pacing, clock, transport: Transport::External, ..info.config() })?;
         session.replay.playing = Some(info.clone());
-        session
-            .shared
-            .act(|inner, now| inner.core.play_back(now, replay.data(), replay.stream().to_vec()));
+        session.shared.act(|inner, now| inner.core.play_back(now, replay));
         Ok(session)
     }
 

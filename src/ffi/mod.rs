@@ -27,3 +27,4 @@ mod delay;
 mod external;
 mod reach;
 mod replay;
+mod snapshots;

@@ -321,10 +321,11 @@ impl Link {
         self.bulk.open_stream(number, 0, false);
     }
 
-    /// Begins to send the history from `offset` on, as the stream of this number.
-    pub fn open_history(&mut self, number: u32, offset: u64) {
+    /// Begins to send the history from `offset` on, as the stream of this number. If it
+    /// `trickles`, a few bytes wait for a datagram that goes anyway.
+    pub fn open_history(&mut self, number: u32, offset: u64, trickles: bool) {
         self.feed = Feed::History;
-        self.bulk.open_stream(number, offset, true);
+        self.bulk.open_stream(number, offset, trickles);
     }
 
     /// Sends no more of the feed, however much of it is unacknowledged.

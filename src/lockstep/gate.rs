@@ -147,6 +147,12 @@ impl Gate {
         tracks.any(|track| track.slot(frame) != track.slot(frame.previous()))
     }
 
+    /// False only if the seat's input is sure to be that of the frame before.
+    pub fn may_differ(&self, seat: Seat, frame: Frame) -> bool {
+        let track = &self.tracks[seat.index()];
+        track.slot(frame) != track.slot(frame.previous()) || frame == track.filled.start
+    }
+
     /// An input that is still in the ring. The frame before 0 reads as zeros.
     pub fn input(&self, seat: Seat, frame: Frame) -> &[u8] {
         let track = &self.tracks[seat.index()];

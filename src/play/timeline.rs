@@ -1,15 +1,14 @@
 //! One match's frames as they are stepped: what a player and a viewer have in common.
 
 use super::commands::Parts;
-use crate::ids::{Frame, Seat, Seats};
-use crate::lockstep::{Gate, RING_FRAMES};
-use crate::replay::Opening;
+use crate::data::{Blob, Label};
+use crate::ids::{Frame, PeerId, Seat, Seats, SmallId};
+use crate::lockstep::Gate;
+use crate::replay::{Bookmark, Incident, KeyFrame, Opening, Place};
 use crate::stats::MatchInfo;
-use crate::units::MAX_DELAY_FRAMES;
+use crate::units::{MAX_DELAY_FRAMES, MAX_INPUT_SIZE, MAX_PLAYERS, Speed};
 use crate::wire::{fnv_1a, split_mix};
 
-/// A match that gets this far, after 207 days at 240 Hz, finishes before frame numbers wrap.
-const LAST_FRAME: Frame = Frame(u32::MAX - 2 * RING_FRAMES);
 /// A peer steps at most a delay past a finish that it has not heard of yet.
 const DIGESTS: u32 = 64;
 const _: () = assert!(DIGESTS > MAX_DELAY_FRAMES + 2);
@@ -27,8 +26,14 @@ pub struct Timeline {
     pub gate: Gate,
     /// `None` before the first match.
     opening: Option<Opening>,
-    /// The frame just stepped, and the seats that were filled on it.
-    stepped: Option<(Frame, Seats)>,
+    stepped: Option<Frame>,
+    /// The seats that were filled on the frame before the next.
+    seated: Seats,
+    /// The hash of each seat's last input. Gates differ in how they hold a repeat, and one that was
+    /// filled anew has forgotten it, so this is what tells the digest of a change.
+    input_hashes: [u64; MAX_PLAYERS as usize],
+    speed: Speed,
+    paused_by: Option<PeerId>,
     last_frame: Frame,
     /// A running hash of the match, after each of its latest frames.
     digests: [u64; DIGESTS as usize],
@@ -36,35 +41,99 @@ pub struct Timeline {
 
 impl Timeline {
     pub fn new(player_count: u32, input_size: usize) -> Self {
-        let gate = Gate::new(player_count, input_size);
-        Self { gate, opening: None, stepped: None, last_frame: LAST_FRAME, digests: [0; _] }
+        Self {
+            gate: Gate::new(player_count, input_size),
+            opening: None,
+            stepped: None,
+            seated: Seats::NONE,
+            input_hashes: [0; _],
+            speed: Speed::NORMAL,
+            paused_by: None,
+            last_frame: Place::LAST_FRAME,
+            digests: [0; _],
+        }
     }
 
     pub fn open(&mut self, opening: Opening, first: Frame, zero_frames: u32) {
-        self.gate.start(first);
+        let zeros = Label::of(&[0; MAX_INPUT_SIZE][..self.gate.input_size()]);
+        let start = Place {
+            next: first,
+            digest: opening.seed,
+            seated: Seats::NONE,
+            input_hashes: [zeros.hash; _],
+            speed: Speed::NORMAL,
+            paused_by: None,
+        };
+        self.resume(opening, start);
         self.gate.fill(opening.seated, first, zero_frames);
-        self.opening = Some(opening);
-        self.stepped = None;
-        self.last_frame = LAST_FRAME;
-        self.digests = [opening.seed; _];
     }
 
+    /// Takes up a match where another timeline stood. The gate waits for the place's seats.
+    pub fn resume(&mut self, opening: Opening, place: Place) {
+        self.gate.start(place.next);
+        self.gate.fill(place.seated, place.next, 0);
+        self.opening = Some(opening);
+        self.stepped = None;
+        self.seated = place.seated;
+        self.input_hashes = place.input_hashes;
+        self.speed = place.speed;
+        self.paused_by = place.paused_by;
+        self.last_frame = Place::LAST_FRAME;
+        self.digests = [place.digest; _];
+    }
+
+    pub fn place(&self) -> Place {
+        let Self { seated, input_hashes, speed, paused_by, .. } = *self;
+        let next = self.gate.next();
+        let digest = self.digests[next.previous().slot(DIGESTS)];
+        Place { next, digest, seated, input_hashes, speed, paused_by }
+    }
+
+    /// A place to start from, given the game's state before the next frame.
+    pub fn key_frame(&self, snapshot: Blob) -> KeyFrame {
+        let opening = self.opening.expect("a game has a state only in a match");
+        let bookmark = Bookmark { opening, place: self.place(), snapshot: snapshot.label() };
+        KeyFrame { bookmark, snapshot }
+    }
+
+    /// With the user ids of those who hold the seats now.
     pub fn opening(&self) -> Option<&Opening> {
         self.opening.as_ref()
     }
 
     pub fn stepped(&self) -> Option<Frame> {
-        self.stepped.map(|(frame, _)| frame)
+        self.stepped
     }
 
+    /// The seats that were filled on the frame before the next.
     pub fn seated(&self) -> Seats {
-        self.stepped.map_or(Seats::NONE, |(_, seated)| seated)
+        self.seated
+    }
+
+    pub fn speed(&self) -> Speed {
+        self.speed
+    }
+
+    /// From a pause until the next step.
+    pub fn paused_by(&self) -> Option<PeerId> {
+        self.paused_by
     }
 
     /// A seat's input on the frame just stepped, unless the seat was empty.
     pub fn input(&self, seat: Seat) -> Option<&[u8]> {
-        let (frame, _) = self.stepped.filter(|(_, seated)| seated.contains(seat))?;
+        let frame = self.stepped.filter(|_| self.seated.contains(seat))?;
         Some(self.gate.input(seat, frame))
+    }
+
+    pub fn handle_incident(&mut self, incident: &Incident) {
+        match (*incident, &mut self.opening) {
+            (Incident::Joined { seats, user_id }, Some(opening)) => {
+                seats.iter().for_each(|seat| opening.user_ids[seat.index()] = user_id);
+            }
+            (Incident::Paused(peer), _) => self.paused_by = Some(peer),
+            (Incident::Speed(speed), _) => self.speed = speed,
+            _ => {}
+        }
     }
 
     /// Steps the next frame, which must be complete and has these commands.
@@ -72,17 +141,25 @@ impl Timeline {
         let frame = self.gate.step();
         let seated = self.gate.seated(frame);
         let mut hash = self.digests[frame.previous().slot(DIGESTS)];
-        if seated != self.seated() {
+        if seated != self.seated {
             hash = absorb_item(hash, frame, 1 << 31 | u32::from(seated.bits()), [&[]; 2]);
         }
-        for seat in seated.iter().filter(|seat| self.gate.changes(Seats::one(*seat), frame)) {
-            hash = absorb_item(hash, frame, seat.into(), [self.gate.input(seat, frame), &[]]);
+        for seat in seated.iter().filter(|seat| self.gate.may_differ(*seat, frame)) {
+            let input = self.gate.input(seat, frame);
+            let input_hash = Label::of(input).hash;
+            let last_hash = std::mem::replace(&mut self.input_hashes[seat.index()], input_hash);
+            let is_newcomer = frame > Frame::ZERO && !self.seated.contains(seat);
+            if input_hash != last_hash || is_newcomer {
+                hash = absorb_item(hash, frame, seat.into(), [input, &[]]);
+            }
         }
         for (seat, parts) in commands {
             hash = absorb_item(hash, frame, 1 << 30 | u32::from(seat), parts);
         }
         self.digests[frame.slot(DIGESTS)] = hash;
-        self.stepped = Some((frame, seated));
+        self.stepped = Some(frame);
+        self.seated = seated;
+        self.paused_by = None;
         frame
     }
 

@@ -1,12 +1,13 @@
-//! The history of the matches, which spectators are sent as a live replay.
+//! The history of the matches, which spectators and joiners are sent as a live replay.
 
 use std::collections::VecDeque;
 
+use super::landings::{Landing, Landings};
 use super::shelf::Shelf;
 use crate::config::Config;
 use crate::data::{Blob, Slots};
 use crate::link::Ring;
-use crate::replay::{Encoder, Entry, Sink};
+use crate::replay::{Encoder, Entry, Incident, KeyFrame, Sink};
 use crate::units::{Micros, Time};
 
 /// The history is released in steps no finer than this.
@@ -24,14 +25,37 @@ impl Sink for Ahead<'_> {
     }
 }
 
+/// Which part of the history a reader gets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Liveness {
+    /// What has been released, in no hurry.
+    Delayed,
+    /// All of it, at once.
+    Live,
+}
+
+/// Where a new reader begins.
+pub enum Start {
+    /// With the snapshot that the bookmark there names, if there is one.
+    At(u64, Option<Blob>),
+    /// The game is being asked for a snapshot.
+    Pending,
+    Lost,
+}
+
 pub struct History {
     /// Its length is what spectators may be sent. More is written beyond that.
     ring: Ring,
     written: u64,
     encoder: Encoder,
     shelf: Shelf,
-    /// Where a spectator who joins now begins.
-    match_start: u64,
+    /// Where the latest match begins, unless we came into it at a bookmark.
+    match_start: Option<u64>,
+    /// That match has a frame, and is not closed.
+    is_under_way: bool,
+    /// Our game gives snapshots.
+    has_snapshots: bool,
+    landings: Landings,
     /// How much had been written at each time, for as long as it is held back.
     marks: VecDeque<(Time, u64)>,
     next_mark: Time,
@@ -41,22 +65,47 @@ pub struct History {
 impl History {
     pub fn new(config: &Config) -> Self {
         let hold = Micros::from(config.spectator_delay);
+        let holds_back = hold > Micros::ZERO && config.max_spectators > 0;
         Self {
             ring: Ring::new(config.history_size),
             written: 0,
             encoder: Encoder::new(config.player_count, config.input_size),
             shelf: Shelf::new(config.max_data_size),
-            match_start: 0,
+            match_start: Some(0),
+            is_under_way: false,
+            has_snapshots: config.snapshots,
+            // A release comes up to two steps late.
+            landings: Landings::new(holds_back.then(|| hold + MARK_GAP * 2)),
             marks: VecDeque::with_capacity((hold.0 / MARK_GAP.0) as usize + 3),
             next_mark: Time::LONG_AGO,
             hold,
         }
     }
 
-    /// Before an opening. Spectators fetch the data itself from the shelf.
+    /// Before an opening. Readers fetch the data itself from the shelf.
     pub fn announce(&mut self, data: &Slots<Blob>) {
         self.shelf.stock(data);
-        data.filled().for_each(|(slot, blob)| self.write(&Entry::Label(slot, blob.label())));
+        self.write_labels(data);
+    }
+
+    /// In place of `announce` and an opening.
+    pub fn resume(&mut self, now: Time, key_frame: &KeyFrame, data: &Slots<Blob>) {
+        self.shelf.stock(data);
+        self.match_start = None;
+        self.is_under_way = true;
+        self.mark(now, key_frame, data);
+    }
+
+    /// Adds a place to start from.
+    pub fn mark(&mut self, now: Time, key_frame: &KeyFrame, data: &Slots<Blob>) {
+        let offset = self.flush();
+        self.write_labels(data);
+        self.write(&Entry::Bookmark(&key_frame.bookmark));
+        self.landings.add(Landing { offset, snapshot: key_frame.snapshot.clone(), made_at: now });
+    }
+
+    pub fn wants_snapshot(&self, now: Time) -> bool {
+        self.landings.wants_one(now)
     }
 
     pub fn shelf(&self) -> &Shelf {
@@ -65,9 +114,32 @@ impl History {
 
     pub fn write(&mut self, entry: &Entry<'_>) {
         self.encoder.write(entry, &mut Ahead(&mut self.ring, &mut self.written));
-        if matches!(entry, Entry::Closing { .. }) {
-            self.match_start = self.written;
+        match entry {
+            Entry::Frame { .. } => {
+                self.is_under_way = true;
+                self.landings.handle_frame();
+            }
+            Entry::Incident(Incident::Repair(_)) => self.landings.handle_repair(),
+            Entry::Closing { .. } => {
+                self.match_start = Some(self.written);
+                self.is_under_way = false;
+                self.landings.clear();
+            }
+            _ => {}
         }
+    }
+
+    /// Writes the frames that the encoder holds back, and returns the length of the whole.
+    pub fn flush(&mut self) -> u64 {
+        self.encoder.flush(&mut Ahead(&mut self.ring, &mut self.written));
+        self.written
+    }
+
+    /// All from this offset on, released or not. The history must still keep it.
+    pub fn tail(&mut self, from: u64) -> Vec<u8> {
+        let size = self.flush().saturating_sub(from);
+        assert!(self.keeps(from), "what has been overwritten is never sent");
+        self.ring.parts(from, size as usize).concat()
     }
 
     #[cfg(any(test, framelock_fuzzing))]
@@ -79,8 +151,30 @@ impl History {
         &self.ring
     }
 
-    pub fn match_start(&self) -> u64 {
-        self.match_start
+    /// Whether a new reader could be given a start.
+    pub fn can_serve(&self, takes_snapshots: bool) -> bool {
+        self.serves_snapshot(takes_snapshots) || self.kept_match_start().is_some()
+    }
+
+    pub fn find_start(&mut self, now: Time, takes_snapshots: bool, liveness: Liveness) -> Start {
+        let from_frame_0 = self.kept_match_start().map(|offset| Start::At(offset, None));
+        if !self.serves_snapshot(takes_snapshots) {
+            return from_frame_0.unwrap_or(Start::Lost);
+        }
+        let is_kept = |landing: &&Landing| self.keeps(landing.offset);
+        let start_at = |it: &Landing| Start::At(it.offset, Some(it.snapshot.clone()));
+        let fresh = self.landings.fresh(now).filter(is_kept);
+        let start = if liveness == Liveness::Live || self.hold == Micros::ZERO {
+            fresh.map(start_at)
+        } else {
+            let mut held = self.landings.held().filter(is_kept);
+            let released = held.clone().rfind(|landing| landing.offset < self.ring.len());
+            released.map(start_at).or(from_frame_0).or(held.next().or(fresh).map(start_at))
+        };
+        start.unwrap_or_else(|| {
+            self.landings.ask();
+            Start::Pending
+        })
     }
 
     pub fn keeps(&self, offset: u64) -> bool {
@@ -91,11 +185,23 @@ impl History {
     pub fn release(&mut self, now: Time) {
         self.release_marks(now);
         if now >= self.next_mark || self.hold == Micros::ZERO {
-            self.encoder.flush(&mut Ahead(&mut self.ring, &mut self.written));
-            self.marks.push_back((now, self.written));
+            let written = self.flush();
+            self.marks.push_back((now, written));
             self.next_mark = now + MARK_GAP;
             self.release_marks(now);
         }
+    }
+
+    fn serves_snapshot(&self, takes_snapshots: bool) -> bool {
+        takes_snapshots && self.has_snapshots && self.is_under_way
+    }
+
+    fn kept_match_start(&self) -> Option<u64> {
+        self.match_start.filter(|offset| self.keeps(*offset))
+    }
+
+    fn write_labels(&mut self, data: &Slots<Blob>) {
+        data.filled().for_each(|(slot, blob)| self.write(&Entry::Label(slot, blob.label())));
     }
 
     fn release_marks(&mut self, now: Time) {

@@ -1,26 +1,31 @@
 //! The record of a match, for a recording and for spectators alike, and reading one back.
 
 mod history;
+mod landings;
 mod playback;
 mod shelf;
 
-pub use history::History;
+pub use history::{History, Liveness, Start};
 pub use playback::{Item, Playback};
 
 use crate::config::Config;
 use crate::data::{Blob, Slots};
 use crate::error::Error;
 use crate::event::{Ending, Event, RecordingStop};
-use crate::ids::Seats;
+use crate::ids::{Frame, Seats};
 use crate::play::{Parts, Timeline};
-use crate::replay::{Entry, Opening, Recorder};
+use crate::replay::{Entry, Incident, KeyFrame, Opening, Recorder};
+use crate::units::Time;
+use crate::wire::rules::Rules;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 #[allow(clippy::large_enum_variant, reason = "there is one to a session")]
 enum State {
     BetweenMatches,
     /// No frame has been stepped, so a recording may still begin.
     Opened(Opening),
+    /// Likewise, in a match that we came into there.
+    Resumed(Box<KeyFrame>),
     UnderWay,
     /// The game may yet give the last frame's checksum.
     Finished {
@@ -46,10 +51,19 @@ pub struct Record {
 
 impl Record {
     pub fn new(config: &Config) -> Self {
+        Self::serving(config, config.max_spectators > 0 || Rules::of(config).admit_joiners())
+    }
+
+    /// Before there is any match or recording: takes on other settings.
+    pub fn reconfigure(&mut self, config: &Config) {
+        *self = Self::serving(config, self.history.is_some());
+    }
+
+    fn serving(config: &Config, has_readers: bool) -> Self {
         Self {
             state: State::BetweenMatches,
             recording: Recording::None,
-            history: (config.max_spectators > 0).then(|| Box::new(History::new(config))),
+            history: has_readers.then(|| Box::new(History::new(config))),
             row: vec![0; config.player_count as usize * config.input_size].into(),
         }
     }
@@ -57,7 +71,7 @@ impl Record {
     /// Gives up the recording, if one waits, to a record that serves no spectators.
     pub fn hand_over(&mut self) -> Self {
         let recording = std::mem::replace(&mut self.recording, Recording::None);
-        Self { state: self.state, recording, history: None, row: self.row.clone() }
+        Self { state: self.state.clone(), recording, history: None, row: self.row.clone() }
     }
 
     pub fn history(&self) -> Option<&History> {
@@ -94,9 +108,7 @@ impl Record {
     #[must_use]
     pub fn start_recording(&mut self, recorder: Recorder, data: &Slots<Blob>) -> Option<Event> {
         self.recording = Recording::AwaitingMatch(Box::new(recorder));
-        let State::Opened(opening) = self.state else { return None };
-        self.begin_recording(data);
-        self.record(&Entry::Opening(opening))
+        self.begin_recording(data)
     }
 
     #[must_use]
@@ -107,10 +119,46 @@ impl Record {
 
     #[must_use]
     pub fn open(&mut self, opening: Opening, data: &Slots<Blob>) -> Option<Event> {
-        self.history.iter_mut().for_each(|history| history.announce(data));
+        if let Some(history) = &mut self.history {
+            history.announce(data);
+            history.write(&Entry::Opening(&opening));
+        }
         self.state = State::Opened(opening);
-        self.begin_recording(data);
-        self.write(&Entry::Opening(opening))
+        self.begin_recording(data)
+    }
+
+    /// Opens a match that is under way.
+    #[must_use]
+    pub fn resume(&mut self, now: Time, key_frame: KeyFrame, data: &Slots<Blob>) -> Option<Event> {
+        self.history.iter_mut().for_each(|history| history.resume(now, &key_frame, data));
+        self.state = State::Resumed(Box::new(key_frame));
+        self.begin_recording(data)
+    }
+
+    /// Whether there is a use for the game's state before the frame `next`.
+    pub fn wants_snapshot(&self, now: Time, next: Frame) -> bool {
+        let for_readers = self.history.as_ref().is_some_and(|it| it.wants_snapshot(now));
+        let for_a_file =
+            matches!(&self.recording, Recording::Begun(it) if it.wants_key_frame(next));
+        matches!(self.state, State::UnderWay) && (for_readers || for_a_file)
+    }
+
+    /// Adds a place to start from, after the frame that was last written.
+    pub fn mark(&mut self, now: Time, key_frame: &KeyFrame, data: &Slots<Blob>) {
+        let State::UnderWay = self.state else { return };
+        self.history.iter_mut().for_each(|history| history.mark(now, key_frame, data));
+        if let Recording::Begun(recorder) = &mut self.recording {
+            recorder.write_key_frame(key_frame);
+        }
+    }
+
+    /// Adds an incident to the match that is open, if one is.
+    #[must_use]
+    pub fn note(&mut self, incident: Incident) -> Option<Event> {
+        match self.state {
+            State::BetweenMatches => None,
+            _ => self.write(&Entry::Incident(incident)),
+        }
     }
 
     /// Adds the frame that the timeline has just stepped.
@@ -145,7 +193,7 @@ impl Record {
     pub fn write_checksum(&mut self, checksum: u32) -> Option<Event> {
         match self.state {
             State::UnderWay | State::Finished { .. } => self.write(&Entry::Checksum(checksum)),
-            State::BetweenMatches | State::Opened(_) => None,
+            State::BetweenMatches | State::Opened(_) | State::Resumed(_) => None,
         }
     }
 
@@ -166,8 +214,10 @@ impl Record {
     /// The session is over. If that is in the middle of a match, the record says why.
     #[must_use]
     pub fn end(&mut self, frames: u32, ending: Option<Ending>) -> Option<Event> {
-        let closed = match (self.state, ending) {
-            (State::Opened(_) | State::UnderWay, Some(_)) => self.close_as(frames, ending),
+        let closed = match (&self.state, ending) {
+            (State::Opened(_) | State::Resumed(_) | State::UnderWay, Some(_)) => {
+                self.close_as(frames, ending)
+            }
             _ => self.close(),
         };
         closed.or(self.stop_recording(RecordingStop::Finished))
@@ -184,22 +234,23 @@ impl Record {
         }
     }
 
-    fn begin_recording(&mut self, data: &Slots<Blob>) {
+    /// Starts a recording that waits, if a match has just opened.
+    fn begin_recording(&mut self, data: &Slots<Blob>) -> Option<Event> {
+        let Recording::AwaitingMatch(recorder) = &mut self.recording else { return None };
+        let fits = match &self.state {
+            State::Opened(opening) => recorder.open(opening, data),
+            State::Resumed(key_frame) => recorder.resume(key_frame, data),
+            _ => return None,
+        };
         self.recording = match std::mem::replace(&mut self.recording, Recording::None) {
-            Recording::AwaitingMatch(mut recorder) => {
-                recorder.attach(data);
-                Recording::Begun(recorder)
-            }
+            Recording::AwaitingMatch(recorder) => Recording::Begun(recorder),
             other => other,
         };
+        if fits { None } else { self.stop_recording(RecordingStop::OutOfRoom) }
     }
 
     fn write(&mut self, entry: &Entry<'_>) -> Option<Event> {
         self.history.iter_mut().for_each(|history| history.write(entry));
-        self.record(entry)
-    }
-
-    fn record(&mut self, entry: &Entry<'_>) -> Option<Event> {
         let Recording::Begun(recorder) = &mut self.recording else { return None };
         if recorder.write(entry) { None } else { self.stop_recording(RecordingStop::OutOfRoom) }
     }

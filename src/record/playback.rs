@@ -8,17 +8,19 @@ use crate::event::Ending;
 use crate::ids::{Seat, Seats, SmallId};
 use crate::lockstep::Gate;
 use crate::play::Parts;
-use crate::replay::{COMMANDS_PER_FRAME, Decoder, Entry, Opening};
+use crate::replay::{Bookmark, COMMANDS_PER_FRAME, Decoder, Entry, Incident, Opening};
 use crate::wire::{Malformed, Reader};
 
 /// Holds the largest frame, with every peer's commands, twice over.
 const LIVE_BUFFER: usize = 640 * 1024;
 
 /// What the record says next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(clippy::large_enum_variant, reason = "an item lives on the stack, for one call")]
 pub enum Item {
     Opening(Opening),
+    /// In place of an opening. Those within a match are passed over.
+    Bookmark(Bookmark),
+    Incident(Incident),
     /// The gate has the next frame's inputs, and `commands` gives its commands.
     Frame,
     Checksum(u32),
@@ -100,7 +102,7 @@ impl Playback {
         given.map(|(seat, place)| (*seat, [&self.stream[place.clone()], &[]]))
     }
 
-    /// After an opening: what the stream has said of that match's data.
+    /// After an opening or a bookmark: what the stream has said of that match's data.
     pub fn take_labels(&mut self) -> Slots<Label> {
         std::mem::take(&mut self.labels)
     }
@@ -114,12 +116,14 @@ impl Playback {
             let end = self.stream.len() - bytes.0.len();
             self.stepping.at = end;
             let item = match entry {
-                Entry::Opening(opening) if !self.in_match => Item::Opening(opening),
+                Entry::Opening(opening) if !self.in_match => Item::Opening(*opening),
+                Entry::Bookmark(bookmark) if !self.in_match => Item::Bookmark(*bookmark),
                 Entry::Label(slot, label) if !self.in_match => {
                     self.labels[slot] = label;
                     continue;
                 }
-                Entry::Opening(_) | Entry::Label(..) => return Err(Malformed),
+                Entry::Bookmark(_) | Entry::Label(..) => continue,
+                Entry::Opening(_) => return Err(Malformed),
                 _ if !self.in_match => return Err(Malformed),
                 Entry::Command { .. } if self.commands.len() == COMMANDS_PER_FRAME => {
                     return Err(Malformed);
@@ -134,6 +138,7 @@ impl Playback {
                     self.buffered_frames = self.buffered_frames.saturating_sub(1);
                     Item::Frame
                 }
+                Entry::Incident(incident) => Item::Incident(incident),
                 Entry::Checksum(checksum) => Item::Checksum(checksum),
                 Entry::Closing { frames, broke_off } => {
                     self.commands.clear();
@@ -159,7 +164,9 @@ impl Playback {
 
 fn store(gate: &mut Gate, seated: Seats, inputs: &[u8]) {
     let size = gate.input_size();
-    gate.vacate(gate.seated(gate.next()).without(seated));
+    let before = gate.seated(gate.next());
+    gate.vacate(before.without(seated));
+    gate.fill(seated.without(before), gate.next(), 0);
     for seat in seated.iter() {
         gate.store(seat, &inputs[seat.index() * size..][..size]);
     }

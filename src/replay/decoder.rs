@@ -1,19 +1,31 @@
 //! Records, from anyone, to entries.
 
+use super::bookmark::Bookmark;
 use super::changes::{self, Fault, ROOT};
+use super::incident::Incident;
 use super::record::{
-    BROKEN_OFF, CHANGE, CHECKSUM, CLOSING, COMMAND, Entry, LABEL, LABEL_SIZE, LEAVING, LONGEST_GAP,
-    LONGEST_RUN, OPENING, Opening, vacate,
+    BOOKMARK, BROKEN_OFF, CHANGE, CHECKSUM, CLOSING, COMMAND, Entry, JOINED, LABEL, LABEL_SIZE,
+    LONGEST_GAP, LONGEST_RUN, OPENING, Opening, REPAIR, SEATING, vacate,
 };
 use crate::ids::{Seat, Seats, SmallId};
 use crate::units::MAX_COMMAND_SIZE;
 use crate::wire::{Malformed, Reader};
 
+/// What a record was. All but the last lie in the decoder.
+enum Read<'a> {
+    Frame,
+    Opening,
+    Bookmark,
+    Other(Entry<'a>),
+}
+
 /// Reads the stream. It never allocates after `new`.
 pub struct Decoder {
     player_count: u32,
     input_size: usize,
-    opened: bool,
+    /// The latest of each. An entry borrows them, so that a frame's is small to move.
+    opening: Option<Opening>,
+    bookmark: Option<Bookmark>,
     seated: Seats,
     inputs: Box<[u8]>,
     /// Frames given so far from the record at the front.
@@ -23,54 +35,83 @@ pub struct Decoder {
 impl Decoder {
     pub fn new(player_count: u32, input_size: usize) -> Self {
         let inputs = vec![0; player_count as usize * input_size].into();
-        Self { player_count, input_size, opened: false, seated: Seats::NONE, inputs, repeated: 0 }
+        let (opening, bookmark) = (None, None);
+        Self {
+            player_count,
+            input_size,
+            opening,
+            bookmark,
+            seated: Seats::NONE,
+            inputs,
+            repeated: 0,
+        }
     }
 
     /// The next entry, or `None` if the bytes end before a whole record. A record that stands for
     /// several frames stays at the front of `bytes` until its last.
     pub fn next<'a>(&'a mut self, bytes: &mut Reader<'a>) -> Result<Option<Entry<'a>>, Malformed> {
         let mut rest = *bytes;
-        match self.read(&mut rest) {
-            Ok(entry) => {
-                if self.repeated == 0 {
-                    *bytes = rest;
-                }
-                Ok(entry.or(Some(Entry::Frame { seated: self.seated, inputs: &self.inputs })))
-            }
-            Err(Fault::Short) => Ok(None),
-            Err(Fault::Malformed) => Err(Malformed),
+        let read = match self.read(&mut rest) {
+            Ok(read) => read,
+            Err(Fault::Short) => return Ok(None),
+            Err(Fault::Malformed) => return Err(Malformed),
+        };
+        if self.repeated == 0 {
+            *bytes = rest;
         }
+        Ok(match read {
+            Read::Frame => Some(Entry::Frame { seated: self.seated, inputs: &self.inputs }),
+            Read::Opening => self.opening.as_ref().map(Entry::Opening),
+            Read::Bookmark => self.bookmark.as_ref().map(Entry::Bookmark),
+            Read::Other(entry) => Some(entry),
+        })
     }
 
-    /// `None` is a frame. It changes nothing unless the record is whole and sound.
-    fn read<'a>(&mut self, bytes: &mut Reader<'a>) -> Result<Option<Entry<'a>>, Fault> {
+    /// It changes nothing unless the record is whole and sound.
+    fn read<'a>(&mut self, bytes: &mut Reader<'a>) -> Result<Read<'a>, Fault> {
         let tag = bytes.u8()?;
         let low_bits = tag & 0x0f;
         match tag {
-            OPENING => return Ok(Some(Entry::Opening(self.read_opening(bytes)?))),
+            OPENING => {
+                let opening = Opening::read(self.player_count, bytes)?;
+                self.restart(opening, opening.seated);
+                return Ok(Read::Opening);
+            }
+            BOOKMARK => {
+                let bookmark = Bookmark::read(self.player_count, bytes)?;
+                self.restart(bookmark.opening, bookmark.place.seated);
+                self.bookmark = Some(bookmark);
+                return Ok(Read::Bookmark);
+            }
             LABEL => {
                 let label = Reader(bytes.bytes(LABEL_SIZE)?).label();
                 let (slot, label) = label.map_err(|_| Fault::Malformed)?;
-                return Ok(Some(Entry::Label(slot, label)));
+                return Ok(Read::Other(Entry::Label(slot, label)));
             }
-            _ if !self.opened => return Err(Fault::Malformed),
-            CHECKSUM => return Ok(Some(Entry::Checksum(bytes.u32()?))),
-            CLOSING => return Ok(Some(Entry::Closing { frames: bytes.u32()?, broke_off: None })),
+            _ if self.opening.is_none() => return Err(Fault::Malformed),
+            JOINED..=REPAIR => {
+                let incident = Incident::read(tag, self.player_count, bytes)?;
+                return Ok(Read::Other(Entry::Incident(incident)));
+            }
+            CHECKSUM => return Ok(Read::Other(Entry::Checksum(bytes.u32()?))),
+            CLOSING => {
+                return Ok(Read::Other(Entry::Closing { frames: bytes.u32()?, broke_off: None }));
+            }
             BROKEN_OFF => {
                 let (frames, ending) = (bytes.u32()?, bytes.bytes(2)?);
                 let ending = Reader(ending).ending().map_err(|_| Fault::Malformed)?;
-                return Ok(Some(Entry::Closing { frames, broke_off: Some(ending) }));
+                return Ok(Read::Other(Entry::Closing { frames, broke_off: Some(ending) }));
             }
             _ if tag & 0xf0 == COMMAND => {
                 let (seat, size) = (Seat::from_index(low_bits), bytes.u16()?.into());
                 if u32::from(seat) >= self.player_count || size > MAX_COMMAND_SIZE {
                     return Err(Fault::Malformed);
                 }
-                return Ok(Some(Entry::Command { seat, parts: [bytes.bytes(size)?, &[]] }));
+                return Ok(Read::Other(Entry::Command { seat, parts: [bytes.bytes(size)?, &[]] }));
             }
-            _ if tag & 0xf0 == LEAVING => {
+            _ if tag & 0xf0 == SEATING => {
                 let seated = bytes.set()?;
-                if !self.seated.covers(seated) {
+                if !Seats::first(self.player_count).covers(seated) {
                     return Err(Fault::Malformed);
                 }
                 self.read_frame(seated, 0, low_bits, bytes)?;
@@ -79,22 +120,13 @@ impl Decoder {
             CHANGE.. => self.read_frame(self.seated, tag >> 4 & LONGEST_GAP, low_bits, bytes)?,
             _ => return Err(Fault::Malformed),
         }
-        Ok(None)
+        Ok(Read::Frame)
     }
 
-    fn read_opening(&mut self, bytes: &mut Reader<'_>) -> Result<Opening, Fault> {
-        let match_number = bytes.u32()?;
-        let (seed, seated) = (bytes.u64()?, bytes.set()?);
-        let mut user_ids = [0; _];
-        for id in &mut user_ids[..self.player_count as usize] {
-            *id = bytes.u64()?;
-        }
-        if match_number == 0 || !Seats::first(self.player_count).covers(seated) {
-            return Err(Fault::Malformed);
-        }
-        (self.opened, self.seated) = (true, seated);
+    fn restart(&mut self, opening: Opening, seated: Seats) {
+        self.opening = Some(opening);
+        self.seated = seated;
         self.inputs.fill(0);
-        Ok(Opening { match_number, seed, seated, user_ids })
     }
 
     /// One frame of a record that holds `gap` unchanged frames and then one with `mask`'s changes.

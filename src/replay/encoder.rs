@@ -1,12 +1,20 @@
 //! Entries to records.
 
+use super::bookmark::Bookmark;
 use super::changes::{self, ROOT};
 use super::record::{
-    CHANGE, CHECKSUM, COMMAND, Entry, LABEL, LABEL_SIZE, LEAVING, LONGEST_GAP, LONGEST_RUN,
-    OPENING, Sink, put_closing, put_run, vacate,
+    BOOKMARK, CHANGE, CHECKSUM, COMMAND, Entry, LABEL, LONGEST_GAP, LONGEST_RUN, OPENING, SEATING,
+    Sink, put_closing, put_run, vacate,
 };
 use crate::ids::{Seats, SmallId};
 use crate::wire::Writer;
+
+fn put_record(sink: &mut dyn Sink, write: &mut dyn FnMut(&mut Writer<'_>)) {
+    let mut buffer = [0; 1 + Bookmark::MAX_SIZE];
+    let mut out = Writer::new(&mut buffer);
+    write(&mut out);
+    sink.put(out.finish());
+}
 
 /// Writes the stream. It never allocates after `new`.
 pub struct Encoder {
@@ -43,22 +51,25 @@ impl Encoder {
             self.end_run(sink);
         }
         match *entry {
-            Entry::Label(slot, label) => {
-                let mut record = [LABEL; 1 + LABEL_SIZE];
-                Writer::new(&mut record[1..]).label(slot, label);
-                sink.put(&record);
-            }
+            Entry::Label(slot, label) => put_record(sink, &mut |out| {
+                out.u8(LABEL);
+                out.label(slot, label);
+            }),
             Entry::Opening(opening) => {
-                self.seated = opening.seated;
-                self.inputs.fill(0);
-                sink.put(&[OPENING]);
-                sink.put(&opening.match_number.to_le_bytes());
-                sink.put(&opening.seed.to_le_bytes());
-                sink.put(&opening.seated.bits().to_le_bytes());
-                for id in &opening.user_ids[..self.player_count as usize] {
-                    sink.put(&id.to_le_bytes());
-                }
+                self.restart(opening.seated);
+                put_record(sink, &mut |out| {
+                    out.u8(OPENING);
+                    opening.write(self.player_count, out);
+                });
             }
+            Entry::Bookmark(bookmark) => {
+                self.restart(bookmark.place.seated);
+                put_record(sink, &mut |out| {
+                    out.u8(BOOKMARK);
+                    bookmark.write(self.player_count, out);
+                });
+            }
+            Entry::Incident(incident) => put_record(sink, &mut |out| incident.write(out)),
             Entry::Command { seat, parts } => {
                 let [low, high] = ((parts[0].len() + parts[1].len()) as u16).to_le_bytes();
                 sink.put(&[COMMAND | seat.index() as u8, low, high]);
@@ -73,13 +84,18 @@ impl Encoder {
         }
     }
 
+    fn restart(&mut self, seated: Seats) {
+        self.seated = seated;
+        self.inputs.fill(0);
+    }
+
     fn write_frame(&mut self, seated: Seats, inputs: &[u8], sink: &mut dyn Sink) {
         vacate(&mut self.inputs, self.input_size, self.seated.without(seated));
         let mask = changes::mask(&self.inputs, inputs, ROOT);
         if seated != self.seated {
             self.seated = seated;
             self.end_run(sink);
-            sink.put(&[LEAVING | mask]);
+            sink.put(&[SEATING | mask]);
             sink.put(&seated.bits().to_le_bytes());
         } else if mask == 0 {
             self.run += 1;

@@ -124,7 +124,7 @@ impl Replay {
                         (frame.seated, frame.inputs) = (seated.bits(), inputs.to_vec());
                     }
                     Entry::Checksum(checksum) => frame.checksum = Some(checksum),
-                    Entry::Label(..) | Entry::Opening(_) | Entry::Closing { .. } => continue,
+                    _ => continue,
                 }
                 if self.stream.get(at) != Some(&CHECKSUM) {
                     return frame;
@@ -164,6 +164,7 @@ impl Replay {
                 }
                 Entry::Command { .. } => commands += 1,
                 Entry::Checksum(_) if after_frame => {}
+                Entry::Incident(_) | Entry::Bookmark(_) => continue,
                 Entry::Closing { frames, broke_off } => {
                     info.frames = info.frames.min(frames);
                     info.broke_off = broke_off.map(|ending| ending.after(info.frames));

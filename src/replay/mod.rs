@@ -2,21 +2,26 @@
 //! describes them.
 
 mod blocks;
+mod bookmark;
 mod changes;
 pub mod data;
 mod decoder;
 mod encoder;
 mod file;
 mod header;
+mod incident;
 mod record;
 mod recorder;
 #[cfg(test)]
 mod tests;
 
 pub use blocks::PREAMBLE_SIZE;
+pub use bookmark::{Bookmark, KeyFrame, Place};
 pub use decoder::Decoder;
 pub use encoder::Encoder;
 pub use file::{Replay, ReplayFrame};
 pub use header::ReplayInfo;
+pub(crate) use incident::Incident;
+pub use incident::ReplayIncident;
 pub use record::{COMMANDS_PER_FRAME, Entry, Opening, Sink};
 pub use recorder::{Head, Recorder};

@@ -1,11 +1,14 @@
 //! What the stream says, and the tags that start its records.
 
+use super::bookmark::Bookmark;
+use super::changes::Fault;
+use super::incident::Incident;
 use crate::data::{Label, Slot};
 use crate::event::Ending;
 use crate::ids::{Seat, Seats, SmallId};
 use crate::play::MAX_COMMANDS;
 use crate::units::MAX_PLAYERS;
-use crate::wire::Writer;
+use crate::wire::{Reader, Writer};
 
 /// Tags below this stand for that many unchanged frames, and one more.
 pub const LONGEST_RUN: u8 = 64;
@@ -17,10 +20,16 @@ pub const BROKEN_OFF: u8 = 0x43;
 pub const DATA: u8 = 0x44;
 pub const LABEL: u8 = 0x45;
 pub const LABEL_SIZE: usize = 13;
+pub const JOINED: u8 = 0x46;
+pub const PAUSED: u8 = 0x47;
+pub const SPEED: u8 = 0x48;
+pub const DESYNC: u8 = 0x49;
+pub const REPAIR: u8 = 0x4a;
+pub const BOOKMARK: u8 = 0x4b;
 /// The low four bits are the player.
 pub const COMMAND: u8 = 0x50;
-/// A frame with fewer seats filled. The low four bits say which parts of the inputs change.
-pub const LEAVING: u8 = 0x60;
+/// A frame with other seats filled. The low four bits say which parts of the inputs change.
+pub const SEATING: u8 = 0x60;
 /// A frame with changes. Bits 4 to 6 count unchanged frames before it; the low four are as above.
 pub const CHANGE: u8 = 0x80;
 pub const LONGEST_GAP: u8 = 7;
@@ -76,20 +85,54 @@ pub struct Opening {
     pub user_ids: [u64; MAX_PLAYERS as usize],
 }
 
+impl Opening {
+    pub(super) const MAX_SIZE: usize = 14 + 8 * MAX_PLAYERS as usize;
+
+    pub(super) fn read(player_count: u32, bytes: &mut Reader<'_>) -> Result<Self, Fault> {
+        let (match_number, seed, seated) = (bytes.u32()?, bytes.u64()?, bytes.set()?);
+        let mut user_ids = [0; _];
+        for id in &mut user_ids[..player_count as usize] {
+            *id = bytes.u64()?;
+        }
+        let is_sound = match_number > 0 && Seats::first(player_count).covers(seated);
+        is_sound.then_some(Self { match_number, seed, seated, user_ids }).ok_or(Fault::Malformed)
+    }
+
+    pub(super) fn write(&self, player_count: u32, out: &mut Writer<'_>) {
+        out.u32(self.match_number);
+        out.u64(self.seed);
+        out.u16(self.seated.bits());
+        self.user_ids[..player_count as usize].iter().for_each(|id| out.u64(*id));
+    }
+}
+
 /// One thing that happened. Each frame has its commands, then itself, then maybe its checksum.
+/// Incidents and bookmarks come between frames, before the checksum or after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Entry<'a> {
-    /// What a slot holds in the match that opens next.
+    /// What a slot holds in the match of the next opening or bookmark.
     Label(Slot, Label),
     /// Resets all inputs to zeros.
-    Opening(Opening),
+    Opening(&'a Opening),
+    /// Likewise.
+    Bookmark(&'a Bookmark),
+    Incident(Incident),
     /// The two parts joined are a command of the next frame.
-    Command { seat: Seat, parts: [&'a [u8]; 2] },
-    /// Every seat's input, with zeros for the empty ones. Seats never refill.
-    Frame { seated: Seats, inputs: &'a [u8] },
+    Command {
+        seat: Seat,
+        parts: [&'a [u8]; 2],
+    },
+    /// Every seat's input, with zeros for the empty ones.
+    Frame {
+        seated: Seats,
+        inputs: &'a [u8],
+    },
     /// Of the last frame.
     Checksum(u32),
     /// The match's official length, which may be less than the frames before this, and why it was
     /// never finished if it was not.
-    Closing { frames: u32, broke_off: Option<Ending> },
+    Closing {
+        frames: u32,
+        broke_off: Option<Ending>,
+    },
 }

@@ -3,14 +3,16 @@
 use std::io;
 
 use super::blocks::{Framer, OVERHEAD, content_fitting, framed_size};
+use super::bookmark::KeyFrame;
 use super::data;
 use super::encoder::Encoder;
 use super::file::Replay;
 use super::header;
-use super::record::{Entry, Sink};
+use super::record::{Entry, Opening, Sink};
 use crate::config::{Config, within};
 use crate::data::{Blob, Slots};
 use crate::error::{Cause, Error};
+use crate::ids::Frame;
 
 /// Room for the largest opening, so that any recording holds at least that.
 const LEAST_ROOM: usize = 256;
@@ -102,8 +104,25 @@ impl Recorder {
         })
     }
 
-    /// Before the opening.
-    pub fn attach(&mut self, data: &Slots<Blob>) {
+    /// Begins at the match's start. False if there is no room.
+    pub fn open(&mut self, opening: &Opening, data: &Slots<Blob>) -> bool {
+        self.attach(data);
+        self.write(&Entry::Opening(opening))
+    }
+
+    /// Likewise in a match that is under way.
+    pub fn resume(&mut self, key_frame: &KeyFrame, data: &Slots<Blob>) -> bool {
+        self.attach(data);
+        self.write(&Entry::Bookmark(&key_frame.bookmark))
+    }
+
+    pub fn wants_key_frame(&self, _next: Frame) -> bool {
+        false
+    }
+
+    pub fn write_key_frame(&mut self, _key_frame: &KeyFrame) {}
+
+    fn attach(&mut self, data: &Slots<Blob>) {
         let room = Replay::MAX_SIZE - self.empty_size - data::size_in_file(data);
         (self.data, self.file_room) = (data.clone(), self.file_room.min(room));
     }

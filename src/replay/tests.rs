@@ -9,7 +9,8 @@ use crate::wire::{Malformed, Reader};
 
 fn opening(players: u32) -> Entry<'static> {
     let user_ids = std::array::from_fn(|seat| if seat < players as usize { 7 } else { 0 });
-    Entry::Opening(Opening { match_number: 1, seed: 99, seated: Seats::first(players), user_ids })
+    let opening = Opening { match_number: 1, seed: 99, seated: Seats::first(players), user_ids };
+    Entry::Opening(Box::leak(Box::new(opening)))
 }
 
 /// Feeds `write` a match with idle spells, leavers, commands and checksums.
@@ -107,7 +108,7 @@ fn records_that_no_encoder_writes_are_malformed() {
         ("an oversized command", &[0x50, 0x01, 0x40]),
         ("a change past the inputs", &[0x84, 1]),
         ("a change to an empty seat", &[0x62, 1, 0, 9]),
-        ("a seat that refills", &[0x60, 1, 0, 0x60, 3, 0]),
+        ("a seat beyond the last", &[0x60, 7, 0]),
     ];
     for (what, records) in cases {
         let stream = [&encode(2, 1, &[opening(2)]), records].concat();
@@ -122,7 +123,7 @@ fn a_file_that_playback_would_stop_at_does_not_open() {
         Replay::from_bytes(&file_of(&Config::new(1, 0), &encode(1, 0, entries))).is_ok()
     };
     let no_match = Opening { match_number: 0, seed: 0, seated: Seats::first(1), user_ids: [0; _] };
-    assert!(!opens(&[Entry::Opening(no_match)]));
+    assert!(!opens(&[Entry::Opening(&no_match)]));
     let mut entries = vec![opening(1)];
     entries.extend([Entry::Command { seat: seat(0), parts: [&[]; 2] }; COMMANDS_PER_FRAME]);
     assert!(opens(&entries));

@@ -3,6 +3,7 @@
 use super::events::Events;
 use super::parting::Parting;
 use super::send_errors::SendErrors;
+use super::snapshots::Snapshots;
 use super::timers::Timers;
 use crate::config::Config;
 use crate::data::Holdings;
@@ -11,6 +12,7 @@ use crate::entropy::Entropy;
 use crate::event::{End, Ending, Mismatch, RecordingStop};
 use crate::ids::PeerId;
 use crate::record::Record;
+use crate::replay::{KeyFrame, Opening};
 use crate::units::Time;
 use crate::wire::Route;
 use crate::wire::greeting::Hello;
@@ -20,6 +22,7 @@ pub struct Base {
     pub endpoint: Endpoint,
     pub data: Holdings,
     pub record: Record,
+    pub snapshots: Snapshots,
     pub events: Events,
     pub timers: Timers,
     pub send_errors: SendErrors,
@@ -32,6 +35,7 @@ impl Base {
             endpoint: Endpoint::new(&config, entropy.fork()),
             data: Holdings::default(),
             record,
+            snapshots: Snapshots::default(),
             events: Events::new(),
             timers: Timers::new(config.tick_rate.period()),
             send_errors: SendErrors::new(),
@@ -52,9 +56,23 @@ impl Base {
     /// Before there is any link or recording: takes on the host's settings.
     pub fn reconfigure(&mut self, now: Time, config: Config) {
         self.endpoint.reconfigure(&config);
-        (self.record, self.timers) = (Record::new(&config), Timers::new(config.tick_rate.period()));
+        self.record.reconfigure(&config);
+        self.timers = Timers::new(config.tick_rate.period());
         self.timers.wake(now);
         self.config = config;
+    }
+
+    /// A match begins, with the data that is held.
+    pub fn open_match(&mut self, opening: Opening) {
+        self.snapshots = Snapshots::default();
+        self.events.push_any(self.record.open(opening, self.data.blobs()));
+    }
+
+    /// Likewise for one that is under way. The game loads the snapshot with its first frame.
+    pub fn resume_match(&mut self, now: Time, key_frame: KeyFrame) {
+        self.snapshots = Snapshots::default();
+        self.snapshots.load_before(key_frame.bookmark.place.next, key_frame.snapshot.clone());
+        self.events.push_any(self.record.resume(now, key_frame, self.data.blobs()));
     }
 
     /// What the game is told of an ending.

@@ -5,7 +5,7 @@
 //! confirmed, so no change can reach some peers and miss others.
 
 use super::Base;
-use crate::data::{Blob, Data, Fetcher, Holdings, Label, Refusal, Slot, Slots};
+use crate::data::{Blob, Data, Fetcher, Holdings, Label, Refusal, Slot, Slots, Ware};
 use crate::endpoint::{Endpoint, LinkId};
 use crate::ids::{PeerId, Seats};
 use crate::link::Link;
@@ -100,7 +100,7 @@ impl Supply {
         }
         if self.confirmed == self.offers {
             self.match_progress = self.offered[Slot::Match].label().size.into();
-        } else if self.serving.is_some_and(|request| request.slot == Slot::Match) {
+        } else if self.serving.is_some_and(|request| request.ware == Ware::Data(Slot::Match)) {
             self.match_progress = link.bulk().parcel_acked();
         }
         self.confirmed == self.offers
@@ -196,8 +196,9 @@ impl Depot {
             Control::Fetch(request) => {
                 // What has been replaced is not sent: the newer offer is on its way.
                 let Supply { offered, serving, .. } = &mut trade.supply;
-                let request = request.filter(|it| offered[it.slot].label() == it.label);
-                let parcel = request.and_then(|it| Some((it.number, offered[it.slot].share()?)));
+                let blob = |it: &Request| Some(&offered[it.ware.slot()?]);
+                let request = request.filter(|it| blob(it).map(Blob::label) == Some(it.label));
+                let parcel = request.and_then(|it| Some((it.number, blob(&it)?.share()?)));
                 endpoint.link_mut(trade.link).bulk_mut().send_parcel(parcel);
                 if let Some(served) = std::mem::replace(serving, request) {
                     measure_after(now, served.label, endpoint);
@@ -221,8 +222,8 @@ impl Depot {
                     .filter(|it| trade.gives(*it))
                     .for_each(|it| wanted[it] = data.lacks(it));
                 let (demand, link) = (&mut trade.demand, endpoint.link_mut(trade.link));
-                let fetched = demand.fetcher.poll(now, |slot| wanted[slot], link);
-                let Some((slot, blob)) = fetched.map_err(|why| (peer, why))? else {
+                let fetched = demand.fetcher.poll(now, &|ware| wanted[ware.slot()?], link);
+                let Some((Ware::Data(slot), blob)) = fetched.map_err(|why| (peer, why))? else {
                     if demand.confirmed < demand.offers
                         && Slot::all().all(|slot| wanted[slot].is_none())
                         && link.send_control(now, &Control::Have(demand.offers))

@@ -151,7 +151,7 @@ impl Gameplay {
         self.delay.start(now, match_number, delay, round_trip);
         self.state = State::Running { newest_input_stored_at: now };
         base.events.push(Event::MatchStarted(delay.whole_frames()));
-        base.events.push_any(base.record.open(opening, base.data.blobs()));
+        base.open_match(opening);
     }
 
     /// No more frames are stepped, though the logs still flow.

@@ -16,21 +16,25 @@ pub mod outreach;
 mod parting;
 mod party;
 mod player;
+mod reel;
 mod results;
 mod role;
 mod send_errors;
+mod snapshots;
 mod source;
+mod tap;
 mod timers;
 mod viewer;
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 
 pub use door::Seating;
 pub use outreach::Entrance;
 pub use results::{Push, Received, Sent, Step};
 
 use crate::config::{self, Config, within};
-use crate::data::{Blob, Data, Slot, Slots};
+use crate::data::{Blob, Data, Slot};
 use crate::delay::Wishes;
 use crate::endpoint::{Incoming, OpenBuffer};
 use crate::entropy::Entropy;
@@ -42,7 +46,7 @@ use crate::play::Timeline;
 use crate::reach::Reach;
 use crate::reach::needs::Need;
 use crate::record::Record;
-use crate::replay::Recorder;
+use crate::replay::{Recorder, Replay};
 use crate::stats::{MatchInfo, PlayerStats, Stats};
 use crate::units::{
     Delay, MAX_COMMAND_SIZE, MAX_DELAY_FRAMES, MAX_MESSAGE_SIZE, MAX_PLAYERS, Micros, Time,
@@ -160,9 +164,16 @@ impl Core {
         self.reach.iter_mut().for_each(|reach| reach.close(now));
     }
 
-    pub fn play_back(&mut self, now: Time, data: &Slots<Blob>, stream: Vec<u8>) {
+    pub fn play_back(&mut self, now: Time, replay: &Replay) {
         let base = self.base_mut().for_viewer();
-        self.role = Role::Viewer(Box::new(Viewer::play_back(now, base, data, stream)));
+        self.role = Role::Viewer(Box::new(Viewer::play_back(now, base, replay)));
+    }
+
+    pub fn seek(&mut self, now: Time, frame: u32) -> Result<(), Error> {
+        match &mut self.role {
+            Role::Player(_) => Err(viewer::only_a_replay()),
+            Role::Viewer(viewer) => viewer.seek(now, Frame(frame)),
+        }
     }
 
     /// Dials the peer that holds `seats`. With no routes, it waits to be given some.
@@ -263,10 +274,56 @@ impl Core {
 
     pub fn step(&mut self, now: Time) -> Result<Step, Error> {
         self.connected_state()?;
-        match &mut self.role {
-            Role::Player(player) => player.step(now),
-            Role::Viewer(viewer) => Ok(viewer.step(now)),
+        self.base_mut().snapshots.begin_step()?;
+        let step = match &mut self.role {
+            Role::Player(player) => player.step(now)?,
+            Role::Viewer(viewer) => viewer.step(now),
+        };
+        if let Step::Frame(frame) = step {
+            self.base_mut().snapshots.handle_stepped(Frame(frame));
         }
+        Ok(step)
+    }
+
+    /// Whether the game is to give its state after the frame that was last stepped.
+    pub fn wants_snapshot(&mut self, now: Time) -> bool {
+        let Base { config, record, snapshots, .. } = self.base();
+        let Some(frame) = self.timeline().stepped().filter(|_| config.snapshots) else {
+            return false;
+        };
+        let has_use = record.wants_snapshot(now, frame + 1);
+        let is_wanted = has_use && snapshots.given(frame).is_none() && !snapshots.is_state_stale();
+        if is_wanted {
+            self.base_mut().snapshots.ask(frame);
+        }
+        is_wanted
+    }
+
+    pub fn give_snapshot(&mut self, now: Time, snapshot: Blob) -> Result<(), Error> {
+        if !self.config().snapshots {
+            return Err(Error::state(
+                "this session takes no snapshots; set snapshots in its config",
+            ));
+        }
+        let frame = self.stepped_frame()?;
+        // The use for it may have passed since the game was told, which is no mistake of the game's.
+        if !self.base().snapshots.was_asked(frame) && !self.wants_snapshot(now) {
+            return Err(Error::state(
+                "no snapshot is wanted; give one only when wants_snapshot says so",
+            ));
+        }
+        let key_frame = self.timeline().key_frame(snapshot.clone());
+        let Base { record, snapshots, data, .. } = self.base_mut();
+        if !snapshots.is_state_stale() {
+            record.mark(now, &key_frame, data.blobs());
+        }
+        snapshots.give(frame, snapshot);
+        Ok(())
+    }
+
+    /// The state to load before applying the frame just stepped, if it fits in `capacity` bytes.
+    pub fn snapshot(&mut self, capacity: usize) -> Result<Option<Arc<Vec<u8>>>, Error> {
+        self.base_mut().snapshots.fetch(capacity)
     }
 
     pub fn frame_input(&self, player: u32) -> Result<Option<&[u8]>, Error> {
@@ -368,10 +425,11 @@ impl Core {
         let Config { player_count, tick_rate, delay_mode, .. } = base.config;
         let nat = base.endpoint.own_card().map(|card| card.nat).unwrap_or_default();
         stats = Stats { player_count, tick_rate, delay_mode, nat, ..stats };
+        stats.speed_percent = self.timeline().speed().percent().into();
         stats.match_data_size = base.data.wanted(Slot::Match).size.into();
         match &self.role {
             Role::Player(player) => player.describe(now, &mut stats),
-            Role::Viewer(viewer) => stats.match_data_done = viewer.match_progress(),
+            Role::Viewer(viewer) => viewer.describe(&mut stats),
         }
         stats
     }

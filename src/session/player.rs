@@ -371,7 +371,7 @@ impl Player {
 
     pub fn poll_transmit(&mut self, now: Time, out: &mut [u8]) -> Option<(Route, usize)> {
         let Base { endpoint, record, .. } = &mut self.base;
-        if let Some(history) = record.history().filter(|history| !history.keeps(0)) {
+        if let Some(history) = record.history_mut().filter(|history| !history.keeps(0)) {
             // What a slow spectator lacks may just have been overwritten.
             self.audience.review(now, history, endpoint);
         }
@@ -431,10 +431,12 @@ impl Player {
     }
 
     fn handle_proven(&mut self, now: Time, candidate: Candidate) {
+        let takes_snapshots = candidate.peer().takes_snapshots;
         match self.party.handle_proven(now, candidate, self.audience.check_room(), &mut self.base) {
             Some(Newcomer::Spectator(link)) => {
-                let history = self.base.record.history().expect("a place comes with a history");
-                self.audience.admit(now, link, history, &mut self.base.endpoint);
+                let history = self.base.record.history_mut().expect("a place comes with a history");
+                self.audience.admit(now, link, takes_snapshots, &mut self.base.endpoint);
+                self.audience.review(now, history, &mut self.base.endpoint);
             }
             Some(Newcomer::Host) => self.game.take_seats(self.party.door().local()),
             Some(Newcomer::Guest) | None => {}

@@ -1,40 +1,51 @@
-//! The peer that a spectator watches.
+//! The peer whose history is read: by a spectator, or by a player who is catching up.
 
 use super::Base;
-use super::audience::STREAM;
-use crate::data::{Fetcher, Holdings, Refusal};
+use super::reel::Reel;
+use super::tap::STREAM;
+use crate::config::Config;
+use crate::data::{Blob, Fetcher, Holdings, Label, Refusal, Ware};
 use crate::endpoint::{Endpoint, LinkId, PARTING_TIME};
 use crate::event::{EndReason, Ending};
 use crate::ids::PeerId;
 use crate::link::{Activity, Delivery, Inbox};
-use crate::record::Playback;
 use crate::units::{Micros, Time};
 use crate::wire::Malformed;
 use crate::wire::control::{Control, Goodbye, MAX_CONTROL_SIZE};
+use crate::wire::payload::Chunk;
 
 /// How much may be on its way: 20 Mbit/s at a round trip of 100 ms.
 const WINDOW: usize = 256 * 1024;
 
+#[allow(clippy::large_enum_variant, reason = "there is one to a session")]
+enum Stream {
+    /// We have yet to hear where it begins.
+    Awaited,
+    Flowing(Inbox),
+    /// The reel has all of it.
+    Finished,
+}
+
 pub struct Source {
     peer: PeerId,
     link: LinkId,
-    /// Once we know where the stream begins.
-    inbox: Option<Inbox>,
+    stream: Stream,
     fetcher: Fetcher,
     /// Why it sends no more, and how long the stream is.
     last_word: Option<(Ending, u64)>,
 }
 
 impl Source {
+    /// For a link that does nothing else.
     pub fn new(now: Time, peer: PeerId, link: LinkId, base: &mut Base) -> Self {
         base.endpoint.link_mut(link).set_activity(now, Activity::Streaming);
-        Self {
-            peer,
-            link,
-            inbox: None,
-            fetcher: Fetcher::new(base.config.max_data_size),
-            last_word: None,
-        }
+        Self::sharing(peer, link, &base.config)
+    }
+
+    /// For a link whose owner sets its activity and reads its control messages.
+    pub fn sharing(peer: PeerId, link: LinkId, config: &Config) -> Self {
+        let fetcher = Fetcher::new(config.max_data_size);
+        Self { peer, link, stream: Stream::Awaited, fetcher, last_word: None }
     }
 
     pub fn peer(&self) -> PeerId {
@@ -60,9 +71,7 @@ impl Source {
         let (link, mut buffer) = (endpoint.link_mut(self.link), [0; MAX_CONTROL_SIZE]);
         while let Some(message) = link.next_control(&mut buffer)? {
             match message {
-                Control::Watch(offset) if self.inbox.is_none() => {
-                    self.inbox.insert(Inbox::for_bulk(WINDOW)).start_at(offset);
-                }
+                Control::Watch(offset) => self.handle_watch(offset)?,
                 Control::Goodbye(goodbye) => {
                     self.last_word = Some((goodbye.ending, goodbye.log_size))
                 }
@@ -70,9 +79,42 @@ impl Source {
                 _ => return Err(Malformed),
             }
         }
-        if let Some((inbox, (STREAM, chunk))) = self.inbox.as_mut().zip(delivery.stream) {
-            inbox.accept(chunk)?;
+        self.handle_stream(delivery.stream)
+    }
+
+    /// The stream begins at this offset. That is said once.
+    pub fn handle_watch(&mut self, offset: u64) -> Result<(), Malformed> {
+        let Stream::Awaited = self.stream else { return Err(Malformed) };
+        let mut inbox = Inbox::for_bulk(WINDOW);
+        inbox.start_at(offset);
+        self.stream = Stream::Flowing(inbox);
+        Ok(())
+    }
+
+    /// Takes in a delivery's chunk, if it is of the history.
+    pub fn handle_stream(&mut self, chunk: Option<(u32, Chunk<'_>)>) -> Result<(), Malformed> {
+        match (&mut self.stream, chunk) {
+            (Stream::Flowing(inbox), Some((STREAM, chunk))) => inbox.accept(chunk).map(drop),
+            _ => Ok(()),
         }
+    }
+
+    /// Gives the reel the rest of the stream, whose last bytes are `tail`, from `offset` on. Fails
+    /// if bytes before those are missing, or the reel has been fed any beyond them.
+    pub fn finish_with(
+        &mut self,
+        offset: u64,
+        tail: &[u8],
+        reel: &mut Reel,
+    ) -> Result<(), Malformed> {
+        let Stream::Flowing(inbox) = &mut self.stream else { return Err(Malformed) };
+        let fed = inbox.received() - inbox.unread() as u64;
+        if offset > inbox.received() || fed > offset + tail.len() as u64 {
+            return Err(Malformed);
+        }
+        reel.extend(inbox.take(offset.saturating_sub(fed) as usize));
+        reel.extend([&tail[fed.saturating_sub(offset) as usize..], &[]]);
+        self.stream = Stream::Finished;
         Ok(())
     }
 
@@ -89,11 +131,11 @@ impl Source {
         }
     }
 
-    /// Moves what has come into the playback, as far as there is room.
-    pub fn feed(&mut self, playback: &mut Playback, endpoint: &mut Endpoint) {
-        if let Some(inbox) = &mut self.inbox {
-            let size = inbox.unread().min(playback.make_room());
-            playback.extend(inbox.take(size));
+    /// Moves what has come into the reel, as far as there is room.
+    pub fn feed(&mut self, reel: &mut Reel, endpoint: &mut Endpoint) {
+        if let Stream::Flowing(inbox) = &mut self.stream {
+            let size = inbox.unread().min(reel.make_room());
+            reel.extend(inbox.take(size));
             // Every datagram says so, since one that tells of new room may be lost.
             endpoint
                 .link_mut(self.link)
@@ -102,18 +144,40 @@ impl Source {
         }
     }
 
-    /// Fetches the data that we lack. Fails if that can never be had.
+    /// Fetches what the reel is waiting for, and then `also`, which it returns once it is whole.
+    /// Fails if any of that can never be had.
     pub fn fetch(
         &mut self,
         now: Time,
-        Base { data, endpoint, events, .. }: &mut Base,
-    ) -> Result<(), Ending> {
+        reel: &mut Reel,
+        base: &mut Base,
+        mut also: Option<(Ware, Label)>,
+    ) -> Result<Option<Blob>, Ending> {
+        let mut fetched = None;
         loop {
-            match self.fetcher.poll(now, |slot| data.lacks(slot), endpoint.link_mut(self.link)) {
-                Ok(Some((slot, blob))) => events.push_any(data.hold(slot, &blob)),
+            let is_awaiting = reel.is_awaiting(base);
+            let is_lacking = is_awaiting || also.is_some();
+            if !is_lacking && self.fetcher.is_idle() {
+                return Ok(fetched);
+            }
+            let lacks = |ware| match (ware, also) {
+                (_, Some((wanted, label))) if ware == wanted => Some(label),
+                (Ware::Data(slot), _) if is_awaiting => base.data.lacks(slot),
+                (Ware::Snapshot, _) => reel.lacks_snapshot(),
+                _ => None,
+            };
+            match self.fetcher.poll(now, &lacks, base.endpoint.link_mut(self.link)) {
+                Ok(Some((ware, blob))) if also.is_some_and(|(wanted, _)| ware == wanted) => {
+                    also = None;
+                    fetched = Some(blob);
+                }
+                Ok(Some((Ware::Data(slot), blob))) => {
+                    base.events.push_any(base.data.hold(slot, &blob));
+                }
+                Ok(Some((_, snapshot))) => reel.hold_snapshot(snapshot),
                 Ok(None) => match self.last_word {
-                    Some((ending, 0)) if !data.is_whole() => return Err(ending),
-                    _ => return Ok(()),
+                    Some((ending, 0)) if is_lacking => return Err(ending),
+                    _ => return Ok(fetched),
                 },
                 Err(Refusal::TooLarge) => {
                     return Err(Ending { reason: EndReason::DataTooLarge, peer: None });
@@ -131,8 +195,11 @@ impl Source {
 
     /// Why nothing more will be fed, once that is so.
     pub fn ending(&self) -> Option<Ending> {
-        let (received, unread) =
-            self.inbox.as_ref().map_or((0, 0), |it| (it.received(), it.unread()));
+        let (received, unread) = match &self.stream {
+            Stream::Awaited => (0, 0),
+            Stream::Flowing(inbox) => (inbox.received(), inbox.unread()),
+            Stream::Finished => (u64::MAX, 0),
+        };
         self.last_word
             .filter(|(_, size)| received >= *size && unread == 0)
             .map(|(ending, _)| ending)

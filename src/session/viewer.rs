@@ -2,20 +2,21 @@
 
 use super::door::Door;
 use super::parting::Parting;
+use super::reel::{Reel, Turn};
 use super::source::Source;
 use super::{Base, Step, audience};
 use crate::config::Config;
-use crate::data::{Blob, Slot, Slots};
+use crate::data::Slot;
 use crate::delay::Pacer;
 use crate::endpoint::{Candidate, Incoming};
+use crate::error::Error;
 use crate::event::{End, EndReason, Ending, Event, Mismatch, NoRoom, State};
 use crate::ids::{Frame, PeerId, Seat, Seats, SmallId};
 use crate::link::Outgoing;
 use crate::play::{Parts, Timeline};
-use crate::record::{Item, Playback};
-use crate::replay::Opening;
-use crate::stats::{MatchInfo, PlayerStats};
-use crate::units::{Micros, Time};
+use crate::replay::Replay;
+use crate::stats::{MatchInfo, PlayerStats, Stats};
+use crate::units::{Micros, Speed, Time};
 use crate::wire::{Malformed, Route};
 
 /// The stream comes in lumps, so a spectator that has run dry lets this much gather.
@@ -40,12 +41,8 @@ enum Origin {
     Peer(Source),
 }
 
-/// How our game's checksums compare with the recorded ones.
-#[derive(Clone, Copy, Default)]
-struct Check {
-    latest: Option<(Frame, u32)>,
-    verified: Frame,
-    desynced: bool,
+pub fn only_a_replay() -> Error {
+    Error::state("this session is live, and only a replay can seek; record it and open that")
 }
 
 pub struct Viewer {
@@ -53,47 +50,33 @@ pub struct Viewer {
     phase: Phase,
     door: Door,
     origin: Origin,
-    playback: Playback,
-    /// A match that opens once its data is here.
-    opening: Option<Opening>,
-    timeline: Timeline,
-    check: Check,
+    reel: Reel,
+    /// What the pacer is set to.
+    speed: Speed,
     pub pacer: Pacer,
 }
 
 impl Viewer {
     pub fn spectate(now: Time, mut base: Base) -> Self {
         base.timers.wake(now);
-        let playback = Playback::live(&base.config);
-        Self::new(now, base, Phase::Connecting { since: now }, Origin::Calling, playback)
+        let reel = Reel::live(&base.config);
+        Self::new(now, base, Phase::Connecting { since: now }, Origin::Calling, reel)
     }
 
-    pub fn play_back(now: Time, mut base: Base, data: &Slots<Blob>, stream: Vec<u8>) -> Self {
-        Slot::all().for_each(|slot| base.events.push_any(base.data.hold(slot, &data[slot])));
-        let playback = Playback::of(&base.config, stream);
-        let mut viewer = Self::new(now, base, Phase::BetweenMatches(None), Origin::File, playback);
+    pub fn play_back(now: Time, mut base: Base, replay: &Replay) -> Self {
+        let reel = Reel::of(replay, &mut base);
+        let mut viewer = Self::new(now, base, Phase::BetweenMatches(None), Origin::File, reel);
         viewer.feed(now);
         viewer
     }
 
-    fn new(now: Time, base: Base, phase: Phase, origin: Origin, playback: Playback) -> Self {
+    fn new(now: Time, base: Base, phase: Phase, origin: Origin, reel: Reel) -> Self {
         let config = &base.config;
         let mut door = Door::new(config, base.endpoint.handshakes().token());
         door.open(0);
         let mut pacer = Pacer::new(config.pacing, config.tick_rate);
         pacer.restart(now);
-        let timeline = Timeline::new(config.player_count, config.input_size);
-        Self {
-            base,
-            phase,
-            door,
-            origin,
-            playback,
-            opening: None,
-            timeline,
-            check: Check::default(),
-            pacer,
-        }
+        Self { base, phase, door, origin, reel, speed: Speed::NORMAL, pacer }
     }
 
     pub fn dial(&mut self, now: Time, seats: Seats, routes: Vec<Route>) {
@@ -106,15 +89,14 @@ impl Viewer {
     pub fn reconfigure(&mut self, now: Time, config: Config) {
         let hello = self.door.reconfigure(&config, Seats::NONE);
         self.base.endpoint.handshakes_mut().redial(PeerId::HOST, hello);
-        self.playback = Playback::live(&config);
-        self.timeline = Timeline::new(config.player_count, config.input_size);
+        self.reel = Reel::live(&config);
         self.pacer = Pacer::new(config.pacing, config.tick_rate);
         self.pacer.restart(now);
         self.base.reconfigure(now, config);
     }
 
     pub fn describe_seat(&self, seat: Seat, stats: &mut PlayerStats) {
-        stats.user_id = self.timeline.opening().map_or(0, |it| it.user_ids[seat.index()]);
+        stats.user_id = self.reel.timeline().opening().map_or(0, |it| it.user_ids[seat.index()]);
         if let Origin::Peer(source) = &self.origin
             && source.peer().index() == seat.index()
         {
@@ -142,23 +124,23 @@ impl Viewer {
     }
 
     pub fn timeline(&self) -> &Timeline {
-        &self.timeline
+        self.reel.timeline()
     }
 
     pub fn commands(&self) -> impl Iterator<Item = Parts<'_>> {
-        self.playback.commands()
+        self.reel.commands()
     }
 
     pub fn info(&self) -> Option<MatchInfo> {
-        self.timeline.info(self.check.verified, self.playback.buffered_frames())
+        self.reel.info()
     }
 
-    /// How much of the match's data is here.
-    pub fn match_progress(&self) -> u64 {
-        match &self.origin {
+    pub fn describe(&self, stats: &mut Stats) {
+        stats.paused_by = self.timeline().paused_by().map(u32::from);
+        stats.match_data_done = match &self.origin {
             Origin::Peer(source) => source.match_progress(&self.base.data, &self.base.endpoint),
             _ => self.base.data.wanted(Slot::Match).size.into(),
-        }
+        };
     }
 
     pub fn is_stalled(&self) -> bool {
@@ -171,16 +153,17 @@ impl Viewer {
 
     /// False if the frame, which was just stepped, has one already.
     pub fn set_checksum(&mut self, frame: Frame, checksum: u32) -> bool {
-        let is_first = self.check.latest.is_none_or(|(given, _)| given < frame);
-        if is_first {
-            self.check.latest = Some((frame, checksum));
-        }
-        is_first
+        self.reel.set_checksum(frame, checksum)
+    }
+
+    pub fn seek(&mut self, _now: Time, _frame: Frame) -> Result<(), Error> {
+        Err(only_a_replay())
     }
 
     /// A viewer's steps are never too early, so that it can run at any speed.
     pub fn step(&mut self, now: Time) -> Step {
         let step = self.advance(now);
+        self.follow_speed();
         if step != Step::Stalled && now >= self.pacer.allowed() {
             self.pacer.advance(now);
         }
@@ -189,8 +172,8 @@ impl Viewer {
 
     /// When the game next has something to do, unless a datagram changes that.
     pub fn game_deadline(&mut self, now: Time) -> Time {
-        let has_news = self.playback.buffered_frames() > 0 || self.stream_ending().is_some();
-        let has_news = has_news && self.base.data.is_whole();
+        let has_news = self.reel.buffered_frames() > 0 || self.stream_ending().is_some();
+        let has_news = has_news && !self.reel.is_awaiting(&self.base);
         match self.phase {
             Phase::Starved => Time::NEVER,
             _ if !self.pacer.is_game_paced() => now + self.pacer.look(now),
@@ -211,16 +194,22 @@ impl Viewer {
     /// Reads up to the next frame, or the next match's opening.
     fn advance(&mut self, now: Time) -> Step {
         while self.ending().is_none() {
-            if let Some(opening) = self.opening {
-                self.base.data.is_whole().then(|| self.open(now, opening));
-                return Step::NotReady;
-            }
-            match self.playback.next(&mut self.timeline.gate) {
-                Ok(Some(item)) => match self.act_on(now, item) {
-                    Some(step) => return step,
-                    None => continue,
-                },
-                Ok(None) => match self.stream_ending() {
+            match self.reel.advance(now, &mut self.base) {
+                Ok(Turn::Frame(frame)) => {
+                    self.phase = Phase::Running;
+                    return Step::Frame(frame.0);
+                }
+                Ok(Turn::Opened) => {
+                    self.phase = Phase::Running;
+                    self.pacer.restart(now);
+                    return Step::NotReady;
+                }
+                Ok(Turn::Closed(broke_off)) => self.phase = Phase::BetweenMatches(broke_off),
+                Ok(Turn::Awaiting) => {
+                    self.fetch(now);
+                    return if self.ending().is_some() { Step::Ended } else { Step::NotReady };
+                }
+                Ok(Turn::Dry) => match self.stream_ending() {
                     Some(ending) => self.end(now, ending, None),
                     None if self.state() == State::Running => {
                         self.phase = Phase::Starved;
@@ -238,84 +227,36 @@ impl Viewer {
         Step::Ended
     }
 
-    fn open(&mut self, now: Time, opening: Opening) {
-        let Base { record, events, data, .. } = &mut self.base;
-        (self.phase, self.opening, self.check) = (Phase::Running, None, Check::default());
-        self.timeline.open(opening, Frame::ZERO, 0);
-        self.pacer.restart(now);
-        events.push(Event::MatchStarted(0));
-        events.push_any(record.open(opening, data.blobs()));
+    fn follow_speed(&mut self) {
+        let speed = self.timeline().speed();
+        if std::mem::replace(&mut self.speed, speed) != speed {
+            self.pacer.set_rate(self.base.config.tick_rate.at(speed));
+        }
     }
 
     fn fetch(&mut self, now: Time) {
-        if let (Origin::Peer(source), Some(_)) = (&mut self.origin, self.opening)
-            && let Err(ending) = source.fetch(now, &mut self.base)
+        if self.ending().is_none()
+            && let Origin::Peer(source) = &mut self.origin
+            && let Err(ending) = source.fetch(now, &mut self.reel, &mut self.base, None)
         {
             self.end(now, ending, None);
         }
     }
 
-    fn act_on(&mut self, now: Time, item: Item) -> Option<Step> {
-        let Base { record, events, data, .. } = &mut self.base;
-        match item {
-            Item::Opening(opening) => {
-                self.opening = Some(opening);
-                if let Origin::Peer(_) = self.origin {
-                    let labels = self.playback.take_labels();
-                    Slot::all().for_each(|slot| events.push_any(data.expect(slot, labels[slot])));
-                    self.fetch(now);
-                }
-            }
-            Item::Frame => {
-                self.phase = Phase::Running;
-                let frame = self.timeline.step(self.playback.commands());
-                events.push_any(record.write_frame(&self.timeline, self.playback.commands()));
-                return Some(Step::Frame(frame.0));
-            }
-            Item::Checksum(recorded) => {
-                events.push_any(record.write_checksum(recorded));
-                let is_due = |(frame, _): &(Frame, u32)| Some(*frame) == self.timeline.stepped();
-                match self.check.latest.filter(is_due).filter(|_| !self.check.desynced) {
-                    Some((frame, ours)) if ours == recorded => self.check.verified = frame + 1,
-                    Some((frame, _)) => {
-                        self.check.desynced = true;
-                        events.push(Event::Desync { frame: frame.0, peers: 0 });
-                    }
-                    None => {}
-                }
-            }
-            Item::Closing { frames, broke_off } => {
-                self.phase = Phase::BetweenMatches(broke_off);
-                self.timeline.finish_by(Frame(frames).back(1));
-                let frames = self.timeline.length();
-                events.push_any(match broke_off {
-                    None => Some(Event::MatchFinished(frames)),
-                    Some(Ending { reason, peer }) => peer.map(|peer| Event::PeerLeft {
-                        peer: peer.into(),
-                        reason,
-                        frame: frames,
-                    }),
-                });
-                events.push_any(record.close_as(frames, broke_off));
-            }
-        }
-        None
-    }
-
-    /// Moves what has come from the source into the playback.
+    /// Moves what has come from the source into the reel.
     fn feed(&mut self, now: Time) {
-        let before = self.playback.buffered_frames();
+        let before = self.reel.buffered_frames();
         if let Origin::Peer(source) = &mut self.origin {
-            source.feed(&mut self.playback, &mut self.base.endpoint);
+            source.feed(&mut self.reel, &mut self.base.endpoint);
         }
-        let has_news = self.playback.buffered_frames() > before || self.stream_ending().is_some();
+        let has_news = self.reel.buffered_frames() > before || self.stream_ending().is_some();
         if self.phase == Phase::Starved && has_news {
             self.phase = Phase::Running;
             self.pacer.postpone_to(now + CUSHION);
         }
         self.fetch(now);
         // Before the first match there is no last frame that the game could still be reading.
-        if self.timeline.opening().is_none() {
+        if self.reel.timeline().opening().is_none() {
             let _ = self.advance(now);
         }
         self.follow_parting(now, self.owes_last_words());
@@ -419,10 +360,12 @@ impl Viewer {
             Phase::BetweenMatches(broke_off) if is_played_out => broke_off,
             _ => None,
         };
-        let end =
-            End { recorded, ..self.base.explain(ending, mismatch, self.timeline.gate.next().0) };
-        (self.phase, self.opening) = (Phase::Over(Parting::begin(now, end)), None);
-        self.base.close(now, self.timeline.length(), (!is_played_out).then_some(ending));
+        let end = End {
+            recorded,
+            ..self.base.explain(ending, mismatch, self.reel.timeline().gate.next().0)
+        };
+        self.phase = Phase::Over(Parting::begin(now, end));
+        self.base.close(now, self.reel.timeline().length(), (!is_played_out).then_some(ending));
         if let Origin::Peer(source) = &self.origin {
             source.say_goodbye(now, ending, &mut self.base.endpoint);
         }
@@ -430,7 +373,7 @@ impl Viewer {
 
     fn follow_parting(&mut self, now: Time, wait: bool) {
         if let Phase::Over(parting) = &mut self.phase {
-            self.base.follow_parting(now, parting, wait, self.timeline.gate.next().0);
+            self.base.follow_parting(now, parting, wait, self.reel.timeline().gate.next().0);
         }
     }
 }

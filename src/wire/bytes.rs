@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use crate::data::{Label, Slot};
+use crate::data::{Label, Slot, Ware};
 use crate::event::{EndReason, Ending};
 use crate::ids::{Set, SmallId};
 use crate::units::Delay;
@@ -98,10 +98,15 @@ impl<'a> Reader<'a> {
     }
 
     pub fn label(&mut self) -> Result<(Slot, Label), Malformed> {
-        let slot = Slot::from_code(self.u8()?).ok_or(Malformed)?;
+        let (ware, label) = self.ware()?;
+        Ok((ware.slot().ok_or(Malformed)?, label))
+    }
+
+    pub fn ware(&mut self) -> Result<(Ware, Label), Malformed> {
+        let ware = Ware::from_code(self.u8()?).ok_or(Malformed)?;
         let label = Label { size: self.u32()?, hash: self.u64()? };
-        let is_sound = label.size as usize <= slot.largest() && (label.size > 0 || label.hash == 0);
-        is_sound.then_some((slot, label)).ok_or(Malformed)
+        let is_sound = label.size as usize <= ware.largest() && (label.size > 0 || label.hash == 0);
+        is_sound.then_some((ware, label)).ok_or(Malformed)
     }
 
     pub fn ending(&mut self) -> Result<Ending, Malformed> {
@@ -198,7 +203,11 @@ impl<'a> Writer<'a> {
     }
 
     pub fn label(&mut self, slot: Slot, label: Label) {
-        self.u8(slot.code());
+        self.ware(Ware::Data(slot), label);
+    }
+
+    pub fn ware(&mut self, ware: Ware, label: Label) {
+        self.u8(ware.code());
         self.u32(label.size);
         self.u64(label.hash);
     }

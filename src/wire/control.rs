@@ -3,7 +3,7 @@
 use super::payload::Stamp;
 use super::roster::{View, Vote};
 use super::{Malformed, Reader, Route, Writer};
-use crate::data::{Label, Slot};
+use crate::data::{Label, Slot, Ware};
 use crate::event::{EndReason, Ending};
 use crate::units::{Delay, MAX_MESSAGE_SIZE};
 
@@ -57,10 +57,10 @@ impl Wish {
     }
 }
 
-/// Asks for a slot's content, as the parcel of this number.
+/// Asks for a ware, as the parcel of this number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Request {
-    pub slot: Slot,
+    pub ware: Ware,
     pub label: Label,
     pub number: u32,
 }
@@ -125,8 +125,8 @@ impl<'a> Control<'a> {
             OFFER => from.label().map(|(slot, label)| Self::Offer(slot, label))?,
             FETCH if from.is_empty() => Self::Fetch(None),
             FETCH => {
-                let (slot, label) = from.label()?;
-                Self::Fetch(Some(Request { slot, label, number: from.varint32()? }))
+                let (ware, label) = from.ware()?;
+                Self::Fetch(Some(Request { ware, label, number: from.varint32()? }))
             }
             HAVE => Self::Have(from.varint()?),
             DELIVERING => Self::Delivering,
@@ -177,7 +177,7 @@ impl<'a> Control<'a> {
             Self::Fetch(request) => {
                 out.u8(FETCH);
                 if let Some(request) = request {
-                    out.label(request.slot, request.label);
+                    out.ware(request.ware, request.label);
                     out.varint(request.number.into());
                 }
             }
@@ -231,7 +231,7 @@ mod tests {
             Control::Wish(Wish { held: Some(Delay(3)), game_paced: true, ..Wish::default() }),
             Control::Offer(Slot::Match, Label { size: 1 << 27, hash: 3 }),
             Control::Fetch(Some(Request {
-                slot: Slot::Seat(seat(2)),
+                ware: Ware::Data(Slot::Seat(seat(2))),
                 label: Label::default(),
                 number: 4,
             })),

@@ -22,6 +22,7 @@ mod rematches;
 mod rooms;
 mod routers;
 mod rules;
+mod snapshots;
 mod spectators;
 mod stalls;
 mod traffic;

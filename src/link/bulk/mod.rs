@@ -48,6 +48,8 @@ pub struct Bulk {
     trickles: bool,
     parcel: Option<(Sender, Arc<Vec<u8>>)>,
     receiver: Option<Receiver>,
+    /// The number of the parcel that was last expected.
+    last_parcel: u32,
     /// By lane.
     acks_owed: [Option<Ack>; 2],
     echo_owed: Option<Echo>,
@@ -63,6 +65,7 @@ impl Bulk {
             trickles: false,
             parcel: None,
             receiver: None,
+            last_parcel: 0,
             acks_owed: [None, None],
             echo_owed: None,
             ready_at: Time::NEVER,
@@ -110,11 +113,17 @@ impl Bulk {
         self.review();
     }
 
+    /// A number that no late chunk of an earlier parcel has, whoever asked for that.
+    pub fn next_parcel_number(&self) -> u32 {
+        self.last_parcel.wrapping_add(1)
+    }
+
     /// Makes room for the parcel of this number and size, in place of any that is being received.
     /// False if there is no memory for it.
     pub fn expect_parcel(&mut self, parcel: Option<(u32, usize)>) -> bool {
         self.receiver = None;
         let Some((number, size)) = parcel else { return true };
+        self.last_parcel = number;
         let mut bytes = Vec::new();
         if bytes.try_reserve_exact(size).is_ok() {
             bytes.resize(size, 0);

@@ -30,27 +30,58 @@ pub enum Rhythm {
 pub struct Played {
     /// The match's random seed, which tells one match from another.
     pub seed: u64,
-    /// The match's data and then each seat's, as they were at frame 0.
+    /// The match's data and then each seat's, as they were at its first frame.
     pub data: Vec<Data>,
+    /// The first frame that it stepped, which is 0 unless it started from a snapshot.
+    pub first: usize,
     /// Frame by frame, every seat's input.
     pub inputs: Vec<u8>,
     /// Frame by frame, a bit for each seat that was not empty.
     pub seated: Vec<u16>,
     /// Each command, with its frame and its sender.
     pub commands: Vec<(u32, Player, Vec<u8>)>,
+    /// The game's state after each frame.
+    pub states: Vec<u64>,
+    /// The frames before which it loaded a snapshot.
+    pub loads: Vec<u32>,
+    /// Whether its state was ever meant to go wrong.
+    pub is_suspect: bool,
 }
 
 impl Played {
-    /// Panics unless the first `frames` frames are the same.
-    pub fn assert_same_as(&self, other: &Self, frames: usize) {
-        let size = frames * self.inputs.len() / self.seated.len().max(1);
-        assert!(frames == 0 || self.data == other.data, "the data differs");
-        assert!(self.seated[..frames] == other.seated[..frames], "the empty seats differ");
-        assert!(self.inputs[..size] == other.inputs[..size], "the inputs differ");
-        let [ours, theirs] = [self, other]
-            .map(|it| it.commands.iter().filter(|command| (command.0 as usize) < frames));
-        assert!(ours.eq(theirs), "the commands differ");
+    /// The frame after the last that it stepped.
+    pub fn frames(&self) -> usize {
+        self.first + self.seated.len()
     }
+
+    /// Panics unless the frames before `frames` are the same, from where both have them.
+    pub fn assert_same_as(&self, other: &Self, frames: usize) {
+        let overlap = self.first.max(other.first)..frames;
+        if overlap.is_empty() {
+            return;
+        }
+        let span = |it: &Self, size| (overlap.start - it.first) * size..(frames - it.first) * size;
+        let row = self.inputs.len() / self.seated.len();
+        assert!(self.data == other.data, "the data differs");
+        let [ours, theirs] = [self, other].map(|it| &it.seated[span(it, 1)]);
+        assert!(ours == theirs, "the empty seats differ");
+        let [ours, theirs] = [self, other].map(|it| &it.inputs[span(it, row)]);
+        assert!(ours == theirs, "the inputs differ");
+        let [ours, theirs] = [self, other]
+            .map(|it| it.commands.iter().filter(|command| overlap.contains(&(command.0 as usize))));
+        assert!(ours.eq(theirs), "the commands differ");
+        let [ours, theirs] = [self, other].map(|it| &it.states[span(it, 1)]);
+        assert!(self.is_suspect || other.is_suspect || ours == theirs, "the states differ");
+    }
+}
+
+/// A state, and then noise that follows from it.
+fn snapshot_of(state: u64, size: usize) -> Vec<u8> {
+    let mut snapshot = vec![0; size];
+    let (start, padding) = snapshot.split_first_chunk_mut().expect("it has room for the state");
+    *start = state.to_le_bytes();
+    Rng::with_seed(state).fill(padding);
+    snapshot
 }
 
 /// A simulated machine.
@@ -87,8 +118,12 @@ pub struct Game {
     pub gives_checksums: bool,
     /// Whether all of its input but the pad's two bytes is noise.
     pub noisy: bool,
-    /// From this frame on its state is wrong.
+    /// From this frame on its state is wrong, until it loads another.
     pub corrupt_from: Option<usize>,
+    /// Whether it gives a snapshot when one is wanted.
+    pub gives_snapshots: bool,
+    /// The size of its snapshots, at least 8 bytes.
+    pub snapshot_size: usize,
     /// The messages that it has read, with their senders.
     pub messages: Vec<(u32, Vec<u8>)>,
     /// The first local seat's inputs that the session took, without immediate repeats.
@@ -108,6 +143,8 @@ pub struct Game {
     lateness: Duration,
     input: Vec<u8>,
     state: u64,
+    /// The value of `corrupt_from` that has taken effect in this match.
+    corrupted_from: Option<usize>,
     /// The match that `stored` is of.
     stored_in: u32,
     buffer: Vec<u8>,
@@ -148,6 +185,9 @@ impl Game {
             gives_checksums: false,
             noisy: false,
             corrupt_from: None,
+            corrupted_from: None,
+            gives_snapshots: true,
+            snapshot_size: 8,
             messages: Vec::new(),
             state: 0,
             stored_in: 0,
@@ -171,17 +211,17 @@ impl Game {
         game
     }
 
-    /// The number of frames stepped in the latest match.
+    /// How far it is in the latest match: the frames stepped, and any before its snapshot.
     pub fn frames(&self) -> usize {
-        self.played.seated.len()
+        self.played.frames()
     }
 
-    /// One seat's input on each frame so far.
+    /// One seat's input on each frame that it has stepped.
     pub fn inputs_of(&self, player: Player) -> Vec<&[u8]> {
         let size = self.config.input_size;
         let row = size * self.config.player_count as usize;
         let input = |frame| &self.played.inputs[frame * row + player as usize * size..][..size];
-        (0..self.frames()).map(input).collect()
+        (0..self.played.seated.len()).map(input).collect()
     }
 
     /// Every match that it has stepped in, oldest first.
@@ -200,7 +240,7 @@ impl Game {
             }
             None => self.frames(),
         };
-        let earlier = self.earlier.iter().map(|played| (played, played.seated.len()));
+        let earlier = self.earlier.iter().map(|played| (played, played.frames()));
         earlier.chain([(&self.played, agreed.min(self.frames()))])
     }
 
@@ -325,33 +365,58 @@ impl Game {
         self.session.poll_remote_input();
         let step = self.session.step_frame().expect("a valid step");
         self.stalled_ticks += u32::from(step == Step::Stalled);
-        let Step::Frame(frame) = step else { return false };
-        if frame == 0 {
-            let seed = self.session.seed().expect("a running match has a seed");
-            let seats =
-                (0..self.config.player_count).flat_map(|seat| self.session.player_data(seat));
-            let data: Vec<_> = [self.session.match_data()].into_iter().chain(seats).collect();
-            assert!(!data.contains(&Data::NotReady), "all data is whole before frame 0");
-            let last =
-                std::mem::replace(&mut self.played, Played { seed, data, ..Played::default() });
-            self.earlier.extend(Some(last).filter(|last| !last.seated.is_empty()));
-            self.state = seed;
+        if let Step::Frame(frame) = step {
+            self.update(now, frame);
         }
-        assert_eq!(frame as usize, self.frames(), "frames count up from 0");
+        if self.config.snapshots && self.gives_snapshots && self.session.wants_snapshot() {
+            let snapshot = snapshot_of(self.state, self.snapshot_size);
+            self.session.give_snapshot(&snapshot).expect("it is wanted");
+        }
+        matches!(step, Step::Frame(_))
+    }
+
+    fn begin_match(&mut self, seed: u64, first: usize) {
+        let seats = (0..self.config.player_count).flat_map(|seat| self.session.player_data(seat));
+        let data: Vec<_> = [self.session.match_data()].into_iter().chain(seats).collect();
+        assert!(!data.contains(&Data::NotReady), "all data is whole before the first frame");
+        let played = Played { seed, data, first, ..Played::default() };
+        let last = std::mem::replace(&mut self.played, played);
+        self.earlier.extend(Some(last).filter(|last| !last.seated.is_empty()));
+        self.state = seed;
+        self.corrupted_from = None;
+    }
+
+    fn update(&mut self, now: Duration, frame: u32) {
+        let snapshot = self.config.snapshots.then(|| self.session.snapshot()).flatten();
+        if frame == 0 || snapshot.is_some() && self.session.seed() != Some(self.played.seed) {
+            let seed = self.session.seed().expect("a running match has a seed");
+            self.begin_match(seed, frame as usize);
+        }
+        assert_eq!(frame as usize, self.frames(), "frames count up from 0, or from a snapshot");
+        if let Some(snapshot) = snapshot {
+            self.state = u64::from_le_bytes(*snapshot.first_chunk().expect("it holds a state"));
+            assert!(*snapshot == snapshot_of(self.state, snapshot.len()), "the snapshot is whole");
+            self.played.loads.push(frame);
+        }
         self.record(now);
         while let Some(got) =
             self.session.frame_command(self.commands_on(frame), &mut self.buffer).expect("it fits")
         {
             self.played.commands.push((frame, got.from, self.buffer[..got.size].to_vec()));
         }
+        let corrupt_from = self.corrupt_from.filter(|from| self.frames() > *from);
+        if corrupt_from.is_some() && corrupt_from != self.corrupted_from {
+            self.corrupted_from = corrupt_from;
+            self.state ^= 0x5bd1_e995_9e37_79b9;
+        }
+        self.played.is_suspect |= self.corrupt_from.is_some();
+        self.played.states.push(self.state);
         if self.gives_checksums {
-            let corrupt = self.corrupt_from.is_some_and(|from| self.frames() > from);
-            self.session.set_checksum(self.state + u64::from(corrupt)).expect("one per frame");
+            self.session.set_checksum(self.state).expect("one per frame");
         }
         if self.match_length == Some(self.frames()) && !self.seats.is_empty() {
             self.session.finish_match(frame).expect("it is the frame just stepped");
         }
-        true
     }
 
     fn commands_on(&self, frame: u32) -> u32 {

@@ -1,0 +1,38 @@
+//! Saving and loading the game's state when the session asks.
+
+use std::sync::Arc;
+
+use super::Session;
+use crate::config::within;
+use crate::data::Blob;
+use crate::error::Error;
+use crate::units::MAX_MATCH_DATA_SIZE;
+
+impl Session {
+    /// Whether the game is to call [`Session::give_snapshot`] now. With
+    /// [`Config::snapshots`](crate::Config::snapshots), ask after every call of
+    /// [`Session::step_frame`] and the update that follows it, even if the step yielded no frame.
+    pub fn wants_snapshot(&self) -> bool {
+        self.shared.quietly(|core, now| core.wants_snapshot(now))
+    }
+
+    /// Gives the game's whole state after the frame that was last stepped, from 1 to
+    /// [`MAX_MATCH_DATA_SIZE`] bytes. It is copied. It is a mistake unless one is wanted.
+    pub fn give_snapshot(&self, state: &[u8]) -> Result<(), Error> {
+        within("the snapshot's size", state.len() as f64, 1, MAX_MATCH_DATA_SIZE as u32)?;
+        let snapshot = Blob::copy_of(state)?;
+        self.shared.act(|inner, now| inner.core.give_snapshot(now, snapshot))
+    }
+
+    /// The state that the frame just stepped is to be applied to, if that is not the game's own:
+    /// load it, then update. With [`Config::snapshots`](crate::Config::snapshots), ask after every
+    /// frame. If there was one and the game never asked, the next step fails.
+    pub fn snapshot(&self) -> Option<Arc<Vec<u8>>> {
+        self.snapshot_within(usize::MAX).expect("no snapshot is larger than memory")
+    }
+
+    /// Likewise, but one that is over `capacity` is an error, and has yet to be fetched.
+    pub(crate) fn snapshot_within(&self, capacity: usize) -> Result<Option<Arc<Vec<u8>>>, Error> {
+        self.shared.quietly(|core, _| core.snapshot(capacity))
+    }
+}

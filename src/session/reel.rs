@@ -1,0 +1,228 @@
+//! Steps through a record of matches, and tells the game what happens in it. It knows nothing of
+//! where the record comes from, or of when a step is due.
+
+use super::Base;
+use crate::config::Config;
+use crate::data::{Blob, Label, Slot};
+use crate::event::{Ending, Event};
+use crate::ids::Frame;
+use crate::play::{Parts, Timeline};
+use crate::record::{Item, Playback};
+use crate::replay::{Bookmark, Incident, KeyFrame, Opening, Replay};
+use crate::stats::MatchInfo;
+use crate::units::{Speed, Time};
+use crate::wire::Malformed;
+
+/// How far the reel has turned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Turn {
+    Frame(Frame),
+    Opened,
+    /// With why the match broke off, if it did.
+    Closed(Option<Ending>),
+    /// A match opens once its data and its snapshot are here.
+    Awaiting,
+    /// The record ends here, so far.
+    Dry,
+}
+
+/// A match that has yet to open.
+#[allow(clippy::large_enum_variant, reason = "there is one to a session")]
+enum Pending {
+    Opening(Opening),
+    /// With its snapshot, once that is here.
+    Bookmark(Bookmark, Option<Blob>),
+}
+
+/// How our game's checksums compare with the recorded ones.
+#[derive(Clone, Copy, Default)]
+struct Check {
+    latest: Option<(Frame, u32)>,
+    verified: Frame,
+    /// Those of earlier frames are not compared. After a desync that is all, until a repair.
+    from: Frame,
+}
+
+impl Check {
+    #[must_use]
+    fn compare(&mut self, frame: Frame, recorded: u32) -> Option<Event> {
+        let (_, ours) = self.latest.filter(|(given, _)| *given == frame && frame >= self.from)?;
+        if ours == recorded {
+            self.verified = frame + 1;
+            return None;
+        }
+        self.from = Frame::NEVER;
+        Some(Event::Desync { frame: frame.0, peers: 0 })
+    }
+}
+
+pub struct Reel {
+    playback: Playback,
+    /// A file's data is held from the start, where a live stream names each match's.
+    is_live: bool,
+    pending: Option<Pending>,
+    timeline: Timeline,
+    check: Check,
+}
+
+impl Reel {
+    /// For a stream that is still coming.
+    pub fn live(config: &Config) -> Self {
+        Self::new(config, Playback::live(config), true)
+    }
+
+    pub fn of(replay: &Replay, base: &mut Base) -> Self {
+        let Base { config, events, data, .. } = base;
+        Slot::all().for_each(|slot| events.push_any(data.hold(slot, &replay.data()[slot])));
+        Self::new(config, Playback::of(config, replay.stream().to_vec()), false)
+    }
+
+    fn new(config: &Config, playback: Playback, is_live: bool) -> Self {
+        let timeline = Timeline::new(config.player_count, config.input_size);
+        Self { playback, is_live, pending: None, timeline, check: Check::default() }
+    }
+
+    pub fn timeline(&self) -> &Timeline {
+        &self.timeline
+    }
+
+    pub fn commands(&self) -> impl Iterator<Item = Parts<'_>> {
+        self.playback.commands()
+    }
+
+    pub fn info(&self) -> Option<MatchInfo> {
+        self.timeline.info(self.check.verified, self.buffered_frames())
+    }
+
+    pub fn buffered_frames(&self) -> u32 {
+        self.playback.buffered_frames()
+    }
+
+    /// How much `extend` can take without allocating.
+    pub fn make_room(&mut self) -> usize {
+        self.playback.make_room()
+    }
+
+    /// Adds the stream's next bytes.
+    pub fn extend(&mut self, parts: [&[u8]; 2]) {
+        self.playback.extend(parts);
+    }
+
+    /// Whether a match cannot open for lack of its data or its snapshot.
+    pub fn is_awaiting(&self, base: &Base) -> bool {
+        self.pending.is_some() && (self.lacks_snapshot().is_some() || !base.data.is_whole())
+    }
+
+    pub fn lacks_snapshot(&self) -> Option<Label> {
+        match &self.pending {
+            Some(Pending::Bookmark(bookmark, None)) => Some(bookmark.snapshot),
+            _ => None,
+        }
+    }
+
+    pub fn hold_snapshot(&mut self, snapshot: Blob) {
+        if let Some(Pending::Bookmark(_, held)) = &mut self.pending {
+            *held = Some(snapshot);
+        }
+    }
+
+    /// False if the frame, which was just stepped, has one already.
+    pub fn set_checksum(&mut self, frame: Frame, checksum: u32) -> bool {
+        let is_first = self.check.latest.is_none_or(|(given, _)| given < frame);
+        if is_first {
+            self.check.latest = Some((frame, checksum));
+        }
+        is_first
+    }
+
+    /// Reads up to the next frame, or to a match's opening or closing.
+    pub fn advance(&mut self, now: Time, base: &mut Base) -> Result<Turn, Malformed> {
+        while self.pending.is_none() {
+            match self.playback.next(&mut self.timeline.gate)? {
+                None => return Ok(Turn::Dry),
+                Some(Item::Opening(opening)) => self.expect(Pending::Opening(opening), base),
+                Some(Item::Bookmark(_)) if !base.config.snapshots => return Err(Malformed),
+                Some(Item::Bookmark(at)) => self.expect(Pending::Bookmark(at, None), base),
+                Some(Item::Frame) => return self.step(base).map(Turn::Frame),
+                Some(Item::Checksum(recorded)) => self.handle_checksum(recorded, base),
+                Some(Item::Incident(incident)) => self.handle_incident(incident, base),
+                Some(Item::Closing { frames, broke_off }) => {
+                    self.close(frames, broke_off, base);
+                    return Ok(Turn::Closed(broke_off));
+                }
+            }
+        }
+        if self.is_awaiting(base) {
+            return Ok(Turn::Awaiting);
+        }
+        self.open(now, base);
+        Ok(Turn::Opened)
+    }
+
+    fn expect(&mut self, pending: Pending, Base { data, events, .. }: &mut Base) {
+        self.pending = Some(pending);
+        if self.is_live {
+            let labels = self.playback.take_labels();
+            Slot::all().for_each(|slot| events.push_any(data.expect(slot, labels[slot])));
+        }
+    }
+
+    fn open(&mut self, now: Time, base: &mut Base) {
+        self.check = Check::default();
+        base.events.push(Event::MatchStarted(0));
+        match self.pending.take() {
+            Some(Pending::Opening(opening)) => {
+                self.timeline.open(opening, Frame::ZERO, 0);
+                base.open_match(opening);
+            }
+            Some(Pending::Bookmark(bookmark, Some(snapshot))) => {
+                let Bookmark { opening, place, .. } = bookmark;
+                self.timeline.resume(opening, place);
+                let speed = (place.speed != Speed::NORMAL).then_some(Incident::Speed(place.speed));
+                for incident in speed.into_iter().chain(place.paused_by.map(Incident::Paused)) {
+                    base.events.push(incident.event(place.next));
+                }
+                base.resume_match(now, KeyFrame { bookmark, snapshot });
+            }
+            _ => unreachable!("a match opens only once all of it is here"),
+        }
+    }
+
+    fn step(&mut self, Base { record, events, .. }: &mut Base) -> Result<Frame, Malformed> {
+        // A bookmark may begin just short of where frame numbers run out.
+        if self.timeline.is_finished() {
+            return Err(Malformed);
+        }
+        events.push_any(self.timeline.paused_by().map(|_| Event::MatchResumed));
+        let frame = self.timeline.step(self.playback.commands());
+        events.push_any(record.write_frame(&self.timeline, self.playback.commands()));
+        Ok(frame)
+    }
+
+    fn handle_checksum(&mut self, recorded: u32, Base { record, events, .. }: &mut Base) {
+        events.push_any(record.write_checksum(recorded));
+        events.push_any(self.timeline.stepped().and_then(|it| self.check.compare(it, recorded)));
+    }
+
+    fn handle_incident(&mut self, incident: Incident, base: &mut Base) {
+        let next = self.timeline.gate.next();
+        self.timeline.handle_incident(&incident);
+        base.events.push(incident.event(next));
+        base.events.push_any(base.record.note(incident));
+        if let Incident::Repair(_) = incident {
+            self.check.from = next;
+        }
+    }
+
+    fn close(&mut self, frames: u32, broke_off: Option<Ending>, base: &mut Base) {
+        self.timeline.finish_by(Frame(frames).back(1));
+        let frames = self.timeline.length();
+        base.events.push_any(match broke_off {
+            None => Some(Event::MatchFinished(frames)),
+            Some(Ending { reason, peer }) => {
+                peer.map(|peer| Event::PeerLeft { peer: peer.into(), reason, frame: frames })
+            }
+        });
+        base.events.push_any(base.record.close_as(frames, broke_off));
+    }
+}
