@@ -18,6 +18,7 @@ const REDIAL_AFTER: Micros = Micros::from_ms(1000);
 /// have met one, and no welcome has come for this long.
 const REFUSALS_TO_BELIEVE: u32 = 3;
 const REFUSAL_GRACE: Micros = Micros::from_ms(900);
+const MAX_KEPT_ROUTES: usize = 32;
 
 /// Plain refusals that have come since the last welcome.
 struct Hearsay {
@@ -38,6 +39,8 @@ pub struct Dial {
     hello: Hello,
     /// All tried at once. Empty until a host name is resolved or a room has answered.
     routes: Vec<Route>,
+    /// How many of the first routes stay, whatever card comes. The rest are the last card's.
+    kept: usize,
     call: Option<Call>,
     /// The rounds of hellos so far.
     hellos: u32,
@@ -47,7 +50,13 @@ pub struct Dial {
 
 impl Dial {
     pub fn new(hello: Hello, routes: Vec<Route>) -> Self {
-        Self { hello, routes, call: None, hellos: 0, send_at: Time::LONG_AGO, hearsay: None }
+        let (kept, send_at) = (routes.len(), Time::LONG_AGO);
+        Self { hello, routes, kept, call: None, hellos: 0, send_at, hearsay: None }
+    }
+
+    /// Starts over by the same routes, with other words.
+    pub fn restart(&mut self, hello: Hello) {
+        *self = Self { kept: self.kept, ..Self::new(hello, std::mem::take(&mut self.routes)) };
     }
 
     pub fn routes(&self) -> &[Route] {
@@ -59,12 +68,27 @@ impl Dial {
         self.call.as_ref().map(Call::slot)
     }
 
-    /// The call that is under way goes on, by these.
+    /// The call that is under way goes on, by the kept routes and these.
     pub fn reroute(&mut self, now: Time, routes: Vec<Route>) {
-        if self.routes != routes && (self.is_calling() || self.hellos == 0) {
+        let has_new = routes.iter().any(|route| !self.routes.contains(route));
+        if has_new && (self.is_calling() || self.hellos == 0) {
             self.send_at = now;
         }
-        self.routes = routes;
+        self.routes.truncate(self.kept);
+        for route in routes {
+            if !self.routes.contains(&route) {
+                self.routes.push(route);
+            }
+        }
+    }
+
+    /// Adds a route that no reroute takes away, unless there are too many such.
+    pub fn keep_route(&mut self, route: Route) {
+        if self.kept < MAX_KEPT_ROUTES && !self.routes[..self.kept].contains(&route) {
+            self.routes.retain(|it| *it != route);
+            self.routes.insert(self.kept, route);
+            self.kept += 1;
+        }
     }
 
     /// Whether hellos are due, one by each route.
@@ -128,5 +152,40 @@ impl Dial {
         let hearsay = self.hearsay.take_if(is_certain)?;
         self.send_at = now + REDIAL_AFTER;
         Some(hearsay.why)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wire::Reader;
+
+    fn hello() -> Hello {
+        Hello::read(&mut Reader(&[0; 256])).expect("zeros are a spectator's hello")
+    }
+
+    fn routes(numbers: &[u64]) -> Vec<Route> {
+        numbers.iter().copied().map(Route::External).collect()
+    }
+
+    #[test]
+    fn a_reroute_replaces_only_what_reroutes_brought_even_after_a_restart() {
+        let mut dial = Dial::new(hello(), routes(&[1, 2]));
+        dial.reroute(Time(0), routes(&[2, 3, 4]));
+        assert_eq!(dial.routes(), routes(&[1, 2, 3, 4]));
+        dial.keep_route(Route::External(4));
+        dial.restart(hello());
+        assert_eq!(dial.routes(), routes(&[1, 2, 4, 3]));
+        dial.reroute(Time(0), routes(&[5]));
+        assert_eq!(dial.routes(), routes(&[1, 2, 4, 5]));
+    }
+
+    #[test]
+    fn kept_routes_are_bounded_and_never_crowd_out_a_cards() {
+        let mut dial = Dial::new(hello(), Vec::new());
+        (0..100).for_each(|number| dial.keep_route(Route::External(number / 2)));
+        assert_eq!(dial.routes(), routes(&Vec::from_iter(0..32)));
+        dial.reroute(Time(0), routes(&[99]));
+        assert_eq!(dial.routes().last(), Some(&Route::External(99)));
     }
 }

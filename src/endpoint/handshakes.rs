@@ -105,17 +105,24 @@ impl Handshakes {
         &mut self.keys
     }
 
-    /// A peer that we dial is now to be found by these routes.
+    /// A peer that we dial is now to be found by these routes, besides those that are kept.
     pub fn reroute(&mut self, now: Time, peer: PeerId, routes: Vec<Route>) {
         if let Some(dial) = self.dials.get_mut(peer) {
             dial.reroute(now, routes);
         }
     }
 
+    /// A peer that we dial is to be tried by this route too, whatever cards come.
+    pub fn keep_route(&mut self, peer: PeerId, route: Route) {
+        if let Some(dial) = self.dials.get_mut(peer) {
+            dial.keep_route(route);
+        }
+    }
+
     /// Calls a peer anew by the same routes, with other words.
     pub fn redial(&mut self, peer: PeerId, hello: Hello) {
         if let Some(dial) = self.dials.get_mut(peer) {
-            *dial = Dial::new(hello, dial.routes().into());
+            dial.restart(hello);
         }
     }
 

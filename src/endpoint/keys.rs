@@ -6,7 +6,11 @@ use snow::resolvers::{CryptoResolver, DefaultResolver};
 
 use crate::config::Key;
 use crate::wire::Route;
+use crate::wire::deed::Deed;
 use crate::wire::room::Secret;
+
+/// A secret's three forms, the game's key for two uses, and its spectators' form.
+const MAX_ACCEPTED: usize = 6;
 
 pub fn hash(label: &str, parts: &[&[u8]]) -> Key {
     let mut hash = DefaultResolver.resolve_hash(&HashChoice::Blake2s).expect("it is compiled in");
@@ -30,7 +34,7 @@ fn combine(key: &Key, secret: &Secret) -> Key {
     hash("framelock secret", &[key, secret])
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Opens {
     Seats,
     SpectatorsPlaces,
@@ -38,18 +42,24 @@ pub enum Opens {
     Fellowship,
 }
 
+/// What callers may have where no secret is demanded.
+fn without_secret(own: &Key) -> [(Key, Opens); 2] {
+    [(*own, Opens::Seats), (derive_spectator_key(own), Opens::SpectatorsPlaces)]
+}
+
 pub struct Keys {
     own: Key,
     dialling: Key,
     /// What callers may have, the likeliest first.
     accepted: Vec<(Key, Opens)>,
+    has_inherited: bool,
 }
 
 impl Keys {
     pub fn new(own: Key) -> Self {
-        let accepted =
-            vec![(own, Opens::Seats), (derive_spectator_key(&own), Opens::SpectatorsPlaces)];
-        Self { own, dialling: own, accepted }
+        let mut accepted = Vec::with_capacity(MAX_ACCEPTED);
+        accepted.extend(without_secret(&own));
+        Self { own, dialling: own, accepted, has_inherited: false }
     }
 
     /// Callers may come with this secret, or with its spectators' form.
@@ -70,12 +80,33 @@ impl Keys {
         self.offer(secret);
     }
 
+    /// Callers may come as they would to the leader whose deed this is, since a returner may call
+    /// any member and any member may come to lead.
+    pub fn inherit(&mut self, deed: &Deed) {
+        let Some(secret) = deed.secret() else { return };
+        let plain = without_secret(&self.own);
+        // A game's key still lets spectators in where it did. The lack of one is no key.
+        let serves_spectators = self.own != Key::default() && self.accepted.contains(&plain[1]);
+        self.demand(&secret);
+        if deed.demands_secret() {
+            self.accepted.push((self.own, Opens::Fellowship));
+            if serves_spectators {
+                self.accepted.extend(plain.map(|(key, _)| (key, Opens::SpectatorsPlaces)));
+            }
+        } else {
+            self.accepted.extend(plain);
+        }
+        self.has_inherited = true;
+    }
+
     /// We call the host with this secret.
     pub fn present(&mut self, secret: &Secret) {
         self.dialling = combine(&self.own, secret);
-        if self.own == Key::default() {
+        // A returner may have the deed before its room answers.
+        if self.own == Key::default() && !self.has_inherited {
             // Or anyone could watch through us a match that takes a secret to watch.
-            self.accepted = vec![(self.own, Opens::Fellowship)];
+            self.accepted.clear();
+            self.accepted.push((self.own, Opens::Fellowship));
         }
     }
 
@@ -86,5 +117,53 @@ impl Keys {
 
     pub fn accepted(&self) -> &[(Key, Opens)] {
         &self.accepted
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Opens::{Fellowship, Seats, SpectatorsPlaces};
+    use super::*;
+
+    const SECRET: Secret = [5; _];
+
+    fn heir(own: Key, demands_secret: bool) -> Keys {
+        let mut keys = Keys::new(own);
+        keys.present(&SECRET);
+        keys.inherit(&Deed::new(SECRET, demands_secret, None));
+        keys
+    }
+
+    fn opened_by(keys: &Keys, key: Key) -> Vec<Opens> {
+        keys.accepted().iter().filter(|(it, _)| *it == key).map(|(_, opens)| *opens).collect()
+    }
+
+    #[test]
+    fn an_heir_of_a_discoverable_host_accepts_what_that_did() {
+        for own in [Key::default(), [1; _]] {
+            let mut host = Keys::new(own);
+            host.offer(&SECRET);
+            assert_eq!(heir(own, false).accepted(), host.accepted());
+        }
+    }
+
+    #[test]
+    fn where_the_secret_is_demanded_the_games_key_alone_opens_no_seat() {
+        let (own, keys) = ([1; _], heir([1; _], true));
+        assert_eq!(opened_by(&keys, combine(&own, &SECRET)), [Seats]);
+        assert_eq!(opened_by(&keys, own), [Fellowship, SpectatorsPlaces]);
+        assert_eq!(opened_by(&keys, derive_spectator_key(&own)), [SpectatorsPlaces]);
+        assert_eq!(opened_by(&heir(Key::default(), true), Key::default()), [Fellowship]);
+    }
+
+    #[test]
+    fn neither_the_same_deed_again_nor_a_late_secret_changes_what_is_accepted() {
+        for own in [Key::default(), [1; _]] {
+            let mut keys = heir(own, true);
+            keys.inherit(&Deed::new(SECRET, true, None));
+            keys.present(&SECRET);
+            assert_eq!(keys.accepted(), heir(own, true).accepted());
+            assert_eq!(keys.accepted.capacity(), MAX_ACCEPTED);
+        }
     }
 }

@@ -32,6 +32,7 @@ use crate::error::Error;
 use crate::event::{EndReason, Event};
 use crate::units::{MAX_DATAGRAM_SIZE, Micros, Time};
 use crate::wire::card::Card;
+use crate::wire::deed::{Deed, Title};
 use crate::wire::notice::Notice;
 use crate::wire::packet::{PROTOCOL_VERSION, Packet};
 use crate::wire::room::{self as rooms, Code, Grant, Reply, Secret};
@@ -39,7 +40,7 @@ use crate::wire::{Route, Writer};
 use allocation::Received;
 use invite::{Invite, Kind};
 use needs::{Answer, Asker, Need};
-use room::{Purpose, Room};
+use room::{Offer, Purpose, Room};
 use search::{Scope, Search};
 use sites::Sites;
 use whereabouts::Whereabouts;
@@ -91,6 +92,8 @@ pub enum News {
     Secret(Secret),
     HostsCard(Card),
     CallersCard(Card),
+    /// Of a player that comes back to the match, for which the room may have no host to knock.
+    ReturnersCard(Card),
     /// There is no room to be had.
     Failed(Failure),
     Event(Event),
@@ -106,7 +109,8 @@ enum Part {
     /// Neither rooms nor invites are in use.
     None,
     Host {
-        secret: Secret,
+        deed: Deed,
+        /// An heir that knows no server has none, whatever its deed says.
         in_a_room: bool,
         codes: Option<[Code; 2]>,
     },
@@ -119,6 +123,8 @@ pub struct Reach {
     /// With the time that gathering began.
     whereabouts: Option<(Whereabouts, Time)>,
     room: Option<Room>,
+    /// The token and the serial of the last returner's card that was told.
+    returner: Option<(u64, u32)>,
     /// With its number.
     search: Option<(Search, u32)>,
     description: String,
@@ -144,6 +150,7 @@ impl Reach {
             part: Part::None,
             whereabouts: None,
             room: None,
+            returner: None,
             search: None,
             description: String::new(),
             discoverable: config.discoverable,
@@ -178,16 +185,54 @@ impl Reach {
     /// Returns the secret that callers are to have.
     pub fn host(&mut self, now: Time, in_a_room: bool) -> Secret {
         let secret = self.entropy.bytes();
-        self.part = Part::Host { secret, in_a_room, codes: None };
-        let (claim, spectator_secret) = (self.entropy.bytes(), derive_spectator_secret(&secret));
-        let purpose = Purpose::Host { claim, secret, spectator_secret };
-        self.room = in_a_room.then(|| self.new_room(now, purpose));
+        let title = in_a_room.then_some(Title { claim: self.entropy.bytes(), code: None });
+        let deed = Deed::new(secret, !self.discoverable, title);
+        self.part = Part::Host { deed, in_a_room, codes: None };
+        self.room = title.map(|it| self.new_room(now, Purpose::Host(Offer::new(&it, secret))));
         secret
+    }
+
+    /// What another member needs to take our place as the host.
+    pub fn deed(&self) -> Deed {
+        match self.part {
+            Part::Host { deed, .. } => deed,
+            Part::None | Part::Caller => Deed::default(),
+        }
+    }
+
+    /// The session of this token takes the place of the host whose deed this is, so that the codes
+    /// which players hold stay good. No trouble with the server ends the session.
+    pub fn inherit(&mut self, now: Time, deed: &Deed, token: u64) {
+        let Some(secret) = deed.secret().filter(|it| self.deed().secret() != Some(*it)) else {
+            return;
+        };
+        let title = deed.title().filter(|_| self.has_servers());
+        self.part = Part::Host { deed: *deed, in_a_room: title.is_some(), codes: None };
+        // Whoever found us by a search would lack the secret.
+        self.discoverable &= !deed.demands_secret();
+        self.due = now;
+        if self.whereabouts.is_none() {
+            self.gather(now, token);
+        }
+        let Some(title) = title else { return };
+        let offer = Offer::new(&title, secret);
+        if !self.room.as_mut().is_some_and(|room| room.take_over(offer, title.code)) {
+            self.leave_room(now);
+            self.room = Some(self.new_room(now, Purpose::Inherit(offer, title.code)));
+            self.look_up_sites(now);
+        }
     }
 
     pub fn enter(&mut self, now: Time, code: Code, to_watch: bool) {
         self.part = Part::Caller;
         self.room = Some(self.new_room(now, Purpose::Enter { code, to_watch }));
+    }
+
+    /// Enters the room of a match that we were in, even if its host has gone. A ticket has other
+    /// ways back, so this never fails.
+    pub fn come_back(&mut self, now: Time, code: Code) {
+        self.part = Part::Caller;
+        self.room = Some(self.new_room(now, Purpose::Return(code)));
     }
 
     pub fn follow_invite(&mut self, secret: Secret, card: Card) {
@@ -216,12 +261,12 @@ impl Reach {
 
     /// `None` until the addresses are gathered.
     pub fn invite(&self, now: Time, audience: Audience) -> Result<Option<Invite>, Error> {
-        let kind = match (self.part, audience) {
-            (Part::Host { secret, .. }, Audience::Players) => Kind::Players(secret),
-            (Part::Host { secret, .. }, Audience::Spectators) => {
+        let kind = match (self.deed().secret(), audience) {
+            (Some(secret), Audience::Players) => Kind::Players(secret),
+            (Some(secret), Audience::Spectators) => {
                 Kind::Spectators(derive_spectator_secret(&secret))
             }
-            (Part::Caller, Audience::Players) => Kind::Reply,
+            (None, Audience::Players) if self.part == Part::Caller => Kind::Reply,
             _ => return Err(no_invite()),
         };
         let Some((whereabouts, since)) = &self.whereabouts else { return Ok(None) };
@@ -434,6 +479,9 @@ impl Reach {
 
     fn serve_room(&mut self, now: Time, pace: Pace, situation: &Situation<'_>) {
         let Some(room) = &mut self.room else { return };
+        if situation.has_links && !situation.calling {
+            room.settle();
+        }
         let whereabouts = self.whereabouts.as_ref().map(|(it, _)| it);
         let card = whereabouts.map(|it| *it.card()).unwrap_or_default();
         let hears_udp = whereabouts.is_some_and(|it| it.sightings.has_heard());
@@ -443,12 +491,15 @@ impl Reach {
         match room.run_timers(now, (pace, hears_udp), (&card, notice), &mut self.outbox) {
             Some(room::News::TryTcp(address)) => self.ask(Need::TryTcp(address)),
             Some(room::News::ServerLost) => self.tell(News::Event(Event::ServerLost)),
-            Some(room::News::Failed(failure)) if matches!(room.purpose(), Purpose::Look(_)) => {
-                self.fail_search(now, failure.reason())
-            }
             Some(room::News::Failed(failure)) => {
+                let purpose = room.purpose();
                 self.leave_room(now);
-                self.tell(News::Failed(failure));
+                match purpose {
+                    Purpose::Host(_) | Purpose::Enter { .. } => self.tell(News::Failed(failure)),
+                    Purpose::Inherit(..) => self.tell(News::Event(Event::ServerLost)),
+                    Purpose::Return(_) => {}
+                    Purpose::Look(_) => self.fail_search(now, failure.reason()),
+                }
             }
             None => {}
         }
@@ -466,7 +517,8 @@ impl Reach {
         self.due = now;
         match room.handle_packet(now, from, packet, &mut buffer) {
             Some(Reply::Hosting { code, spectator_code, grant, cards, .. }) => {
-                let Part::Host { codes, .. } = &mut self.part else { return };
+                let Part::Host { deed, codes, .. } = &mut self.part else { return };
+                deed.set_code(code);
                 if codes.replace([code, spectator_code]) != Some([code, spectator_code]) || !was_in
                 {
                     self.tell(News::Event(Event::RoomOpened));
@@ -476,11 +528,12 @@ impl Reach {
                 // A room that nobody has entered costs the relay nothing.
                 self.take_grant(from, &grant, cards[0].is_some());
             }
-            Some(Reply::Entered { secret, grant, card }) => {
+            Some(Reply::Entered { secret, grant, card, returner }) => {
                 if !was_in {
                     self.tell(News::Secret(secret));
                 }
                 Card::read(card).into_iter().for_each(|card| self.tell(News::HostsCard(card)));
+                Card::read(returner).into_iter().for_each(|card| self.take_returners_card(card));
                 self.take_grant(from, &grant, true);
             }
             Some(Reply::Listed { notice }) => {
@@ -496,6 +549,15 @@ impl Reach {
                 }
             }
             Some(Reply::Refused(_)) | None => {}
+        }
+    }
+
+    /// It is told again while a link is silent, since the session may have had no use for it before.
+    fn take_returners_card(&mut self, card: Card) {
+        let is_ours = self.card().is_some_and(|ours| ours.token == card.token);
+        let name = (card.token, card.serial);
+        if !is_ours && (self.returner.replace(name) != Some(name) || self.hasty_since.is_some()) {
+            self.tell(News::ReturnersCard(card));
         }
     }
 

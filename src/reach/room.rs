@@ -7,10 +7,12 @@ use super::Pace;
 use super::conversation::{Conversation, Obstacle};
 use super::sites::Server;
 use crate::endpoint::DatagramQueue;
+use crate::endpoint::keys::derive_spectator_secret;
 use crate::entropy::Entropy;
 use crate::event::EndReason;
 use crate::units::{Micros, Time};
 use crate::wire::card::Card;
+use crate::wire::deed::Title;
 use crate::wire::room::{Code, MAX_SIZE, Packet, Refusal, Reply, Request, Secret, ServerKey};
 use crate::wire::{FNV_BASIS, fnv_1a};
 
@@ -23,9 +25,49 @@ const LOST_AFTER: Micros = Micros::from_ms(25_000);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
-    Host { claim: Secret, secret: Secret, spectator_secret: Secret },
-    Enter { code: Code, to_watch: bool },
+    Host(Offer),
+    /// To host the room of an earlier leader, whose code may be known.
+    Inherit(Offer, Option<Code>),
+    Enter {
+        code: Code,
+        to_watch: bool,
+    },
+    /// To enter the room of a match that we were in.
+    Return(Code),
     Look(Code),
+}
+
+impl Purpose {
+    fn is_to_host(&self) -> bool {
+        matches!(self, Self::Host(_) | Self::Inherit(..))
+    }
+
+    /// The session does not hang on the room, so a server that is down or unwilling is waited for.
+    fn insists(&self) -> bool {
+        matches!(self, Self::Inherit(..) | Self::Return(_))
+    }
+
+    fn code(&self) -> Option<Code> {
+        match *self {
+            Self::Host(_) => None,
+            Self::Inherit(_, code) => code,
+            Self::Enter { code, .. } | Self::Return(code) | Self::Look(code) => Some(code),
+        }
+    }
+}
+
+/// What a host leaves with the server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Offer {
+    claim: Secret,
+    secret: Secret,
+    spectator_secret: Secret,
+}
+
+impl Offer {
+    pub fn new(title: &Title, secret: Secret) -> Self {
+        Self { claim: title.claim, secret, spectator_secret: derive_spectator_secret(&secret) }
+    }
 }
 
 /// What one server has come to, the least telling first.
@@ -83,6 +125,7 @@ pub struct Room {
     /// By their place in the config. Once we are in, only that server's is left.
     conversations: Vec<Option<Conversation>>,
     worst: Option<Failure>,
+    /// An heir only says then that the server is lost, and goes on.
     give_up_at: Time,
     tcp_at: Time,
     /// The addresses that have been tried by TCP, and whether one took the connection.
@@ -102,6 +145,15 @@ impl Room {
         patience: Micros,
         entropy: &mut Entropy,
     ) -> Self {
+        let (give_up_at, tcp_at) = match purpose {
+            Purpose::Inherit(..) => (now + LOST_AFTER, Time::NEVER),
+            Purpose::Return(_) => (Time::NEVER, Time::NEVER),
+            // Just before the session's own timeout, which could not say why.
+            _ => (
+                now + patience - (patience / 10).min(Micros::from_ms(200)),
+                now + TCP_AFTER.min(patience / 3),
+            ),
+        };
         Self {
             purpose,
             stage: Stage::Seeking { asking: None },
@@ -110,9 +162,8 @@ impl Room {
                 .map(|it| Some(Conversation::new(it.key, entropy.fork())))
                 .collect(),
             worst: None,
-            // Just before the session's own timeout, which could not say why.
-            give_up_at: now + patience - (patience / 10).min(Micros::from_ms(200)),
-            tcp_at: now + TCP_AFTER.min(patience / 3),
+            give_up_at,
+            tcp_at,
             tcp_tries: 0,
             tcp_works: false,
             seen: 0,
@@ -125,7 +176,29 @@ impl Room {
     }
 
     pub fn is_lost(&self) -> bool {
-        self.stage == Stage::Lost
+        self.stage == Stage::Lost || self.is_seeking() && self.purpose.insists()
+    }
+
+    fn is_seeking(&self) -> bool {
+        matches!(self.stage, Stage::Seeking { .. })
+    }
+
+    /// A guest goes on as the host in the same conversation, and so keeps its address at the relay.
+    /// False if it has never been in the room of this code.
+    pub fn take_over(&mut self, offer: Offer, code: Option<Code>) -> bool {
+        let is_ours = !self.is_seeking() && (code.is_none() || code == self.purpose.code());
+        if is_ours {
+            self.purpose = Purpose::Inherit(offer, code);
+            self.conversations.iter_mut().flatten().for_each(Conversation::hasten);
+        }
+        is_ours
+    }
+
+    /// A returner that is back in its match is a guest like any other, and nobody need knock for it.
+    pub fn settle(&mut self) {
+        if let (Purpose::Return(code), Stage::In { .. }) = (self.purpose, self.stage) {
+            self.purpose = Purpose::Enter { code, to_watch: false };
+        }
     }
 
     pub fn is_in(&self) -> bool {
@@ -135,7 +208,9 @@ impl Room {
     pub fn handle_addresses(&mut self, server: usize, addresses: &[SocketAddr]) {
         match &mut self.conversations[server] {
             Some(conversation) if !addresses.is_empty() => conversation.set_addresses(addresses),
-            Some(conversation) if conversation.addresses().is_empty() => {
+            Some(conversation)
+                if conversation.addresses().is_empty() && !self.purpose.insists() =>
+            {
                 self.fail(server, Failure::UnknownName)
             }
             _ => {}
@@ -157,6 +232,8 @@ impl Room {
         let is_for =
             |it: &Option<Conversation>| it.as_ref().is_some_and(|it| it.is_for(from, packet));
         let server = self.conversations.iter().position(is_for)?;
+        let (is_seeking, has_choice) =
+            (self.is_seeking(), self.conversations.iter().flatten().count() > 1);
         let conversation = self.conversations[server].as_mut()?;
         let reply = conversation.handle_packet(now, from, packet.body, buffer);
         if !conversation.is_open() {
@@ -165,17 +242,24 @@ impl Room {
         }
         match (reply?, self.purpose) {
             // After a restart, the room is back as soon as its host is.
-            (Reply::Refused(_), _) if !matches!(self.stage, Stage::Seeking { .. }) => return None,
+            (Reply::Refused(_), _) if !is_seeking || self.purpose.insists() => return None,
             (Reply::Refused(why), _) => {
                 self.fail(server, failure_of(why));
                 return None;
             }
-            (Reply::Hosting { news, .. }, Purpose::Host { .. }) => {
+            // Another server has the same tag by chance.
+            (Reply::Hosting { code, .. }, Purpose::Inherit(_, Some(known)))
+                if code != known && has_choice =>
+            {
+                self.fail(server, Failure::OtherTag);
+                return None;
+            }
+            (Reply::Hosting { news, .. }, purpose) if purpose.is_to_host() => {
                 if std::mem::replace(&mut self.seen, news) != news {
                     conversation.hasten();
                 }
             }
-            (Reply::Entered { .. }, Purpose::Enter { .. })
+            (Reply::Entered { .. }, Purpose::Enter { .. } | Purpose::Return(_))
             | (Reply::Listed { .. }, Purpose::Look(_)) => {}
             _ => return None,
         }
@@ -210,8 +294,8 @@ impl Room {
             if has_news && conversation.is_open() {
                 conversation.hasten();
             }
-            let is_its_turn = match (self.stage, self.purpose) {
-                (Stage::Seeking { asking }, Purpose::Host { .. }) => {
+            let is_its_turn = match self.stage {
+                Stage::Seeking { asking } if self.purpose.is_to_host() => {
                     asking.is_some_and(|(it, _)| it == at)
                 }
                 _ => true,
@@ -230,22 +314,34 @@ impl Room {
 
     fn request<'a>(&self, card: &'a [u8], notice: &'a [u8]) -> Request<'a> {
         match self.purpose {
-            Purpose::Host { claim, secret, spectator_secret } => {
+            Purpose::Host(offer) | Purpose::Inherit(offer, _) => {
+                let Offer { claim, secret, spectator_secret } = offer;
                 Request::Host { claim, secret, spectator_secret, seen: self.seen, card, notice }
             }
-            Purpose::Enter { code, to_watch } => Request::Enter { code, to_watch, card },
+            Purpose::Enter { code, to_watch } => {
+                Request::Enter { code, to_watch, returning: false, card }
+            }
+            Purpose::Return(code) => {
+                Request::Enter { code, to_watch: false, returning: true, card }
+            }
             Purpose::Look(code) => Request::Look { code },
         }
     }
 
     fn seek(&mut self, now: Time, asking: Option<(usize, Time)>, hears_udp: bool) -> Option<News> {
         for server in 0..self.conversations.len() {
-            if let Some(failure) = self.verdict_on(now, server, hears_udp) {
+            if let Some(failure) = self.verdict_on(now, server, hears_udp)
+                && (failure == Failure::OtherTag || !self.purpose.insists())
+            {
                 self.fail(server, failure);
             }
         }
         if self.conversations.iter().all(Option::is_none) {
             return Some(News::Failed(self.worst.unwrap_or(Failure::UnknownName)));
+        }
+        if self.purpose.insists() && now >= self.give_up_at {
+            self.give_up_at = Time::NEVER;
+            return Some(News::ServerLost);
         }
         // The nearest server is the first to be through the handshake.
         let is_open =
@@ -264,10 +360,7 @@ impl Room {
 
     fn verdict_on(&self, now: Time, server: usize, hears_udp: bool) -> Option<Failure> {
         let conversation = self.conversations[server].as_ref()?;
-        let code = match self.purpose {
-            Purpose::Enter { code, .. } | Purpose::Look(code) => Some(code),
-            Purpose::Host { .. } => None,
-        };
+        let code = self.purpose.code();
         let is_another = |key: &ServerKey| code.is_some_and(|code| !code.has_tag_of(key));
         Some(match (conversation.obstacle(now), conversation.server()) {
             (Some(Obstacle::WrongKey), _) => Failure::WrongKey,

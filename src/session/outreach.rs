@@ -150,6 +150,7 @@ fn act_on(now: Time, news: News, role: &mut Role) {
             base.endpoint.handle_callers_card(now, card);
             base.timers.wake(now);
         }
+        News::ReturnersCard(_) => {}
         // Those who came by an invite or over the LAN need no room.
         News::Failed(_) if base.endpoint.has_links() => base.events.push(Event::ServerLost),
         News::Failed(Failure::Full) => {

@@ -4,6 +4,7 @@ pub mod bulk;
 mod bytes;
 pub mod card;
 pub mod control;
+pub mod deed;
 pub mod greeting;
 mod hash;
 pub mod notice;
@@ -15,6 +16,7 @@ pub mod room;
 pub mod roster;
 mod route;
 pub mod rules;
+pub mod ticket;
 pub mod zero_runs;
 
 pub use bytes::{Malformed, Reader, Writer};

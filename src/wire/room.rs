@@ -130,7 +130,8 @@ impl<'a> Packet<'a> {
 /// Each says all that the session wants, so any one makes up for those lost before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Request<'a> {
-    /// Opens the room of this claim, which only its host knows, or keeps it open. `seen` is the `news` of the last reply.
+    /// Opens the room of this claim, keeps it open, or takes it over from an earlier host. `seen`
+    /// is the `news` of the last reply.
     Host {
         claim: Secret,
         secret: Secret,
@@ -143,6 +144,8 @@ pub enum Request<'a> {
     Enter {
         code: Code,
         to_watch: bool,
+        /// It comes back to a match, which may have outlived the room's host.
+        returning: bool,
         card: &'a [u8],
     },
     /// Asks for the host's notice.
@@ -167,11 +170,10 @@ impl<'a> Request<'a> {
                 card: from.short(MAX_CARD_SIZE)?,
                 notice: from.short(MAX_NOTICE_SIZE)?,
             },
-            2 => Self::Enter {
-                code: Code(from.array()?),
-                to_watch: from.flags::<1>()?[0],
-                card: from.short(MAX_CARD_SIZE)?,
-            },
+            2 => {
+                let (code, [to_watch, returning]) = (Code(from.array()?), from.flags()?);
+                Self::Enter { code, to_watch, returning, card: from.short(MAX_CARD_SIZE)? }
+            }
             3 => Self::Look { code: Code(from.array()?) },
             4 => Self::Leave,
             _ => return Err(Malformed),
@@ -190,10 +192,10 @@ impl<'a> Request<'a> {
                 out.short(card);
                 out.short(notice);
             }
-            Self::Enter { code, to_watch, card } => {
+            Self::Enter { code, to_watch, returning, card } => {
                 out.u8(2);
                 out.bytes(&code.0);
-                out.flags(&[*to_watch]);
+                out.flags(&[*to_watch, *returning]);
                 out.short(card);
             }
             Self::Look { code } => {
@@ -264,6 +266,8 @@ pub enum Reply<'a> {
         secret: Secret,
         grant: Grant<'a>,
         card: &'a [u8],
+        /// The card of the latest other guest that is returning. Empty for none, and for spectators.
+        returner: &'a [u8],
     },
     Listed {
         notice: &'a [u8],
@@ -289,6 +293,7 @@ impl<'a> Reply<'a> {
                 secret: from.array()?,
                 grant: Grant::read(from)?,
                 card: from.short(MAX_CARD_SIZE)?,
+                returner: from.short(MAX_CARD_SIZE)?,
             },
             3 => Self::Listed { notice: from.short(MAX_NOTICE_SIZE)? },
             4 => {
@@ -312,11 +317,12 @@ impl<'a> Reply<'a> {
                 out.u32(*news);
                 cards.iter().for_each(|card| out.short(card));
             }
-            Self::Entered { secret, grant, card } => {
+            Self::Entered { secret, grant, card, returner } => {
                 out.u8(2);
                 out.bytes(secret);
                 grant.write(&mut out);
                 out.short(card);
+                out.short(returner);
             }
             Self::Listed { notice } => {
                 out.u8(3);

@@ -177,7 +177,7 @@ impl Scene {
             (Code([0; 5]), Grant { username: "user", password: "password", ..Grant::default() });
         for reply in [
             Reply::Hosting { code, spectator_code: code, grant, news: 1, cards: [card; _] },
-            Reply::Entered { secret: [0; _], grant, card },
+            Reply::Entered { secret: [0; _], grant, card, returner: card },
             Reply::Listed { notice: card },
         ] {
             self.reply(reply.write(&mut [0; _]));

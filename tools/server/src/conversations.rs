@@ -55,6 +55,8 @@ pub struct Conversation {
     address: SocketAddr,
     /// Asking for this again is no new guess.
     pub wrong_code: Option<Code>,
+    /// Another has taken its place as a room's host, and it has not been one since.
+    pub is_deposed: bool,
 }
 
 impl Conversation {
@@ -135,6 +137,7 @@ impl Conversations {
             begun_by: caller,
             address: from,
             wrong_code: None,
+            is_deposed: false,
         };
         self.quota.take(caller);
         self.all.insert(now, id, conversation);

@@ -107,7 +107,10 @@ impl Scene {
                 notice: card,
             },
         );
-        scene.ask(1, &Request::Enter { code: scene.codes[0], to_watch: false, card });
+        scene.ask(
+            1,
+            &Request::Enter { code: scene.codes[0], to_watch: false, returning: false, card },
+        );
         // Each is challenged first.
         for peer in [0, 0, 1, 1] {
             scene.send_turn(peer, ALLOCATE, &mut Script(&[]));
@@ -182,7 +185,10 @@ impl Scene {
                 card,
                 notice: card,
             },
-            2 | 3 => Request::Enter { code, to_watch: script.below(2) == 1, card },
+            2 | 3 => {
+                let flags = script.below(4);
+                Request::Enter { code, to_watch: flags & 1 != 0, returning: flags & 2 != 0, card }
+            }
             4 => Request::Look { code },
             _ => Request::Leave,
         };

@@ -13,7 +13,7 @@ use crate::journal::{Counters, Event, Journal, Limit};
 use crate::limits::{Caller, Throttle};
 use crate::passes::Passes;
 use crate::relay::Relay;
-use crate::rooms::{Offer, RoomId, Rooms};
+use crate::rooms::{Errand, Offer, RoomId, Rooms};
 use crate::settings::Settings;
 
 /// Nothing larger crosses the internet in one piece.
@@ -224,9 +224,11 @@ impl Server {
                 from,
                 &Offer { claim, secret, spectator_secret, seen, card, notice },
             ),
-            Request::Enter { code, to_watch, card } => self.enter(now, id, code, to_watch, card),
+            Request::Enter { code, to_watch, returning, card } => {
+                self.enter(now, id, code, Errand::new(to_watch, returning), card)
+            }
             Request::Look { code } => {
-                let found = self.find(now, id, code, true);
+                let found = self.find(now, id, code, Errand::Watch);
                 let listed = |room| Reply::Listed { notice: self.rooms.get(room).notice() };
                 let reply = found.map_or_else(Reply::Refused, listed);
                 return self.conversations.get(id).tell(id, &reply, send);
@@ -255,17 +257,33 @@ impl Server {
         from: SocketAddr,
         offer: &Offer<'_>,
     ) -> Result<Vec<ConversationId>, Refusal> {
+        // A leader that its match has replaced may not know yet, and must not take the room back.
+        if self.conversations.get(id).is_deposed && self.rooms.is_hosted(&offer.claim) {
+            return Err(Refusal::Closed);
+        }
         let hosted = self.rooms.host(now, (id, from), offer, &mut self.journal);
         let hosted = hosted.map_err(|limit| self.refuse_as_busy(limit, from))?;
+        self.conversations.get(id).is_deposed = false;
         if let Some(replaced) = hosted.replaced {
-            // It is the same session in a new conversation, and its allocation goes on working.
-            self.withdraw_pass(now, id);
-            let pass = self.passes.withdraw(replaced).expect("a member has a pass");
-            self.passes.hand_to(id, pass);
-            self.conversations.keep_as_visitor(now, replaced);
+            self.depose(now, replaced, id);
         }
         self.settle_in(now, id);
         Ok(hosted.guests_to_tell)
+    }
+
+    /// Whichever allocation the new host may be playing through goes on working.
+    fn depose(&mut self, now: Duration, old: ConversationId, new: ConversationId) {
+        let was_a_guest = self.passes.room_of(new) == self.passes.room_of(old);
+        if was_a_guest {
+            self.withdraw_pass(now, old);
+        } else {
+            // It may be the same session in a new conversation.
+            self.withdraw_pass(now, new);
+            let pass = self.passes.withdraw(old).expect("a member has a pass");
+            self.passes.hand_to(new, pass);
+        }
+        self.conversations.get(old).is_deposed = true;
+        self.conversations.keep_as_visitor(now, old);
     }
 
     fn enter(
@@ -273,18 +291,18 @@ impl Server {
         now: Duration,
         id: ConversationId,
         code: Code,
-        to_watch: bool,
+        errand: Errand,
         card: &[u8],
     ) -> Result<Vec<ConversationId>, Refusal> {
-        let own = self.rooms.find_own(id, code, to_watch);
-        let room = own.map_or_else(|| self.find(now, id, code, to_watch), Ok)?;
-        let host = self.rooms.enter(now, id, room, (to_watch, card), &mut self.journal)?;
+        let own = self.rooms.find_own(id, code, errand);
+        let room = own.map_or_else(|| self.find(now, id, code, errand), Ok)?;
+        let others = self.rooms.enter(now, id, room, (errand, card), &mut self.journal)?;
         if own.is_none() {
             let by = self.conversations.get(id).address();
             self.journal.note(Event::Entered { room: room.0, by });
         }
         self.settle_in(now, id);
-        Ok(Vec::from_iter(host))
+        Ok(others)
     }
 
     fn leave(&mut self, now: Duration, id: ConversationId, by: SocketAddr) {
@@ -301,10 +319,10 @@ impl Server {
         now: Duration,
         id: ConversationId,
         code: Code,
-        to_watch: bool,
+        errand: Errand,
     ) -> Result<RoomId, Refusal> {
         let conversation = self.conversations.get(id);
-        let found = self.rooms.find(code, to_watch);
+        let found = self.rooms.find(code, errand);
         if conversation.wrong_code == Some(code) {
             return found;
         }

@@ -55,7 +55,8 @@ impl Member {
     }
 
     pub fn enter(&mut self, server: SocketAddr, code: Code) -> Result<()> {
-        self.ask(server, &Request::Enter { code, to_watch: false, card: &CARD }).map(drop)
+        self.ask(server, &Request::Enter { code, to_watch: false, returning: false, card: &CARD })
+            .map(drop)
     }
 
     fn ask(&mut self, server: SocketAddr, request: &Request<'_>) -> Result<Reply<'_>> {

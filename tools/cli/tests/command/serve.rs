@@ -148,7 +148,7 @@ fn two_players_meet_and_relay_and_the_metrics_say_so() {
     let (mut host, mut guest) = (Player::new(served.address()), Player::new(served.address()));
     let (code, grant) = host.host(1).unwrap();
     assert_eq!(served.field("second_port"), grant.second_port);
-    guest.ask(&Request::Enter { code, to_watch: false, card: b"" });
+    guest.ask(&Request::Enter { code, to_watch: false, returning: false, card: b"" });
     let (mut ours, mut theirs) = (host.allocate(), guest.allocate());
     let (from, to) = (ours.relayed().unwrap(), theirs.relayed().unwrap());
     for (player, relay, peer) in [(&mut host, &mut ours, to), (&mut guest, &mut theirs, from)] {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use framelock::internals::room::{Code, Refusal, Secret, ServerKey};
 
-pub use self::room::{MAX_MEMBERS, Offer, Room};
+pub use self::room::{Errand, MAX_MEMBERS, Offer, Room};
 use crate::conversations::ConversationId;
 use crate::journal::{Event, Journal, Limit};
 use crate::keyed::Keyed;
@@ -80,21 +80,29 @@ impl Rooms {
         &mut self.rooms.get_mut(&room).expect("a room lasts as long as its members").0
     }
 
-    /// The open room of this code.
-    pub fn find(&self, code: Code, to_watch: bool) -> Result<RoomId, Refusal> {
+    /// The room of this code, if it is open or the caller returns to those who are still in it.
+    pub fn find(&self, code: Code, errand: Errand) -> Result<RoomId, Refusal> {
         match self.by_code.get(&code) {
-            Some(room) if self.get(*room).host().is_none() => Err(Refusal::Closed),
-            Some(room) if self.get(*room).admits(code, to_watch) => Ok(*room),
+            Some(room) if self.get(*room).host().is_none() && errand != Errand::Return => {
+                Err(Refusal::Closed)
+            }
+            Some(room) if self.get(*room).admits(code, errand) => Ok(*room),
             None if self.closed.get(&code).is_some() => Err(Refusal::Closed),
             _ => Err(Refusal::WrongCode),
         }
     }
 
     /// The member's own room if the code is for it, whether or not it is still open.
-    pub fn find_own(&self, member: ConversationId, code: Code, to_watch: bool) -> Option<RoomId> {
-        self.room_of(member).filter(|room| self.get(*room).admits(code, to_watch))
+    pub fn find_own(&self, member: ConversationId, code: Code, errand: Errand) -> Option<RoomId> {
+        self.room_of(member).filter(|room| self.get(*room).admits(code, errand))
     }
 
+    /// Whether the room of this claim has a host.
+    pub fn is_hosted(&self, claim: &Secret) -> bool {
+        self.by_claim.get(claim).is_some_and(|room| self.get(*room).host().is_some())
+    }
+
+    /// Whoever takes a room over, it counts against its opener's quota until it is empty.
     pub fn host(
         &mut self,
         now: Duration,
@@ -116,15 +124,15 @@ impl Rooms {
         Ok(Hosted { replaced, guests_to_tell: room.handle_offer(id, offer) })
     }
 
-    /// Returns the host if it is to be told.
+    /// Returns the other members that are to be told.
     pub fn enter(
         &mut self,
         now: Duration,
         id: ConversationId,
         room: RoomId,
-        (to_watch, card): (bool, &[u8]),
+        (errand, card): (Errand, &[u8]),
         journal: &mut Journal,
-    ) -> Result<Option<ConversationId>, Refusal> {
+    ) -> Result<Vec<ConversationId>, Refusal> {
         if self.get(room).host() == Some(id) {
             return Err(Refusal::WrongCode);
         }
@@ -132,7 +140,7 @@ impl Rooms {
             self.get(room).check_space()?;
         }
         self.move_to(now, id, room, journal);
-        Ok(self.get_mut(room).handle_guest(id, to_watch, card))
+        Ok(self.get_mut(room).handle_guest(id, errand, card))
     }
 
     pub fn leave(&mut self, now: Duration, id: ConversationId, journal: &mut Journal) {

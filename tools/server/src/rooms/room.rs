@@ -10,7 +10,7 @@ pub const MAX_MEMBERS: usize = 64;
 /// What a host says of its room in every request.
 #[derive(Clone, Copy)]
 pub struct Offer<'a> {
-    /// Only the host knows it, so no guest can take its place.
+    /// The server tells it to nobody, so only those whom the host has told can take its place.
     pub claim: Secret,
     pub secret: Secret,
     pub spectator_secret: Secret,
@@ -19,9 +19,29 @@ pub struct Offer<'a> {
     pub notice: &'a [u8],
 }
 
+/// What a guest has come for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Errand {
+    Play,
+    Watch,
+    /// To play on in a match that it dropped out of.
+    Return,
+}
+
+impl Errand {
+    /// A spectator has no seat to return to.
+    pub fn new(to_watch: bool, returning: bool) -> Self {
+        match (to_watch, returning) {
+            (true, _) => Self::Watch,
+            (false, true) => Self::Return,
+            (false, false) => Self::Play,
+        }
+    }
+}
+
 struct Guest {
     id: ConversationId,
-    to_watch: bool,
+    errand: Errand,
     card: Vec<u8>,
     /// The room's count when the card last changed.
     news: u32,
@@ -33,7 +53,7 @@ pub struct Room {
     claim: Secret,
     secret: Secret,
     spectator_secret: Secret,
-    /// Without one the room is closed, and lasts only for those who are in.
+    /// Without one the room is closed, and lasts only for those who are in and who return.
     host: Option<ConversationId>,
     card: Vec<u8>,
     notice: Vec<u8>,
@@ -77,8 +97,8 @@ impl Room {
         self.host.is_none() && self.guests.is_empty()
     }
 
-    pub fn admits(&self, code: Code, to_watch: bool) -> bool {
-        code == self.code || code == self.spectator_code && to_watch
+    pub fn admits(&self, code: Code, errand: Errand) -> bool {
+        code == self.code || code == self.spectator_code && errand == Errand::Watch
     }
 
     /// Makes `id` the host. Returns the guests that are to be told of a new card.
@@ -99,25 +119,35 @@ impl Room {
         if self.guests.len() + 1 < MAX_MEMBERS { Ok(()) } else { Err(Refusal::Full) }
     }
 
-    /// Makes or keeps `id` a guest. Returns the host if that has yet to see the card.
+    /// Makes or keeps `id` a guest. Returns the members that are to be told: the host if it has yet
+    /// to see the card, and the other players if it is a returner's new one.
     pub fn handle_guest(
         &mut self,
         id: ConversationId,
-        to_watch: bool,
+        errand: Errand,
         card: &[u8],
-    ) -> Option<ConversationId> {
+    ) -> Vec<ConversationId> {
         let known = self.guests.iter_mut().find(|guest| guest.id == id && guest.card == card);
+        let was_returning = known.as_ref().is_some_and(|guest| guest.errand == Errand::Return);
         let news = if let Some(guest) = known {
-            guest.to_watch = to_watch;
+            guest.errand = errand;
             guest.news
         } else {
             self.guests.retain(|guest| guest.id != id);
             // In a reply an empty card stands for none, so it cannot be news.
             self.news = self.news.saturating_add(u32::from(!card.is_empty()));
-            self.guests.push(Guest { id, to_watch, card: card.to_vec(), news: self.news });
+            self.guests.push(Guest { id, errand, card: card.to_vec(), news: self.news });
             self.news
         };
-        self.host.filter(|_| !card.is_empty() && news > self.seen)
+        if card.is_empty() {
+            return Vec::new();
+        }
+        let mut to_tell = Vec::from_iter(self.host.filter(|_| news > self.seen));
+        if errand == Errand::Return && !was_returning {
+            let players = self.guests.iter().filter(|it| it.id != id && it.errand != Errand::Watch);
+            to_tell.extend(players.map(|guest| guest.id));
+        }
+        to_tell
     }
 
     pub fn remove(&mut self, id: ConversationId) {
@@ -126,13 +156,20 @@ impl Room {
     }
 
     pub fn reply_to<'a>(&'a self, member: ConversationId, grant: Grant<'a>) -> Reply<'a> {
-        match self.guests.iter().find(|guest| guest.id == member) {
-            Some(guest) => {
-                let secret = if guest.to_watch { self.spectator_secret } else { self.secret };
-                Reply::Entered { secret, grant, card: &self.card }
-            }
-            None => self.reply_to_host(grant),
-        }
+        let Some(guest) = self.guests.iter().find(|guest| guest.id == member) else {
+            return self.reply_to_host(grant);
+        };
+        let (secret, returner) = match guest.errand {
+            Errand::Watch => (self.spectator_secret, &[][..]),
+            Errand::Play | Errand::Return => (self.secret, self.latest_returner_besides(member)),
+        };
+        Reply::Entered { secret, grant, card: &self.card, returner }
+    }
+
+    /// Its card, or an empty one.
+    fn latest_returner_besides(&self, member: ConversationId) -> &[u8] {
+        let mut returners = self.guests.iter().filter(|it| it.errand == Errand::Return);
+        returners.rfind(|it| it.id != member && !it.card.is_empty()).map_or(&[], |it| &it.card)
     }
 
     fn reply_to_host<'a>(&'a self, grant: Grant<'a>) -> Reply<'a> {

@@ -10,7 +10,10 @@ fn a_guest_gets_the_secret_and_the_host_is_told_at_once() {
     assert!(host.codes().iter().all(|code| code.has_tag_of(&world.server.public_key())));
     let guest = world.guest(host.code(), b"guest");
     let grant = guest.grant();
-    assert_eq!(guest.reply(), Reply::Entered { secret: [1; 16], grant, card: b"host" });
+    assert_eq!(
+        guest.reply(),
+        Reply::Entered { secret: [1; 16], grant, card: b"host", returner: b"" }
+    );
     assert_eq!((grant.second_port, grant.relay), (3479, [None; 2]));
     assert_eq!(world.pushes(&mut host), 1);
     assert_eq!(host.news(), (1, vec![&b"guest"[..]]));
@@ -23,7 +26,10 @@ fn spectators_never_get_the_players_secret() {
     let [code, spectator_code] = world.host(1).codes();
     for code in [code, spectator_code] {
         let mut viewer = world.peer();
-        world.ask(&mut viewer, Request::Enter { code, to_watch: true, card: b"viewer" });
+        world.ask(
+            &mut viewer,
+            Request::Enter { code, to_watch: true, returning: false, card: b"viewer" },
+        );
         assert!(matches!(viewer.reply(), Reply::Entered { secret, .. } if secret == [!1; 16]));
         let refusal = world.ask(&mut viewer, entering(spectator_code, b"viewer"));
         assert_eq!(refusal, Some(Refusal::WrongCode));

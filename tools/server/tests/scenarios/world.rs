@@ -21,7 +21,7 @@ pub fn hosting(room: u8, seen: u32, card: &[u8]) -> Request<'_> {
 }
 
 pub fn entering(code: Code, card: &[u8]) -> Request<'_> {
-    Request::Enter { code, to_watch: false, card }
+    Request::Enter { code, to_watch: false, returning: false, card }
 }
 
 pub struct Peer {
