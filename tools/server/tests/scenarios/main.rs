@@ -4,4 +4,5 @@ mod limits;
 mod relay;
 mod rooms;
 mod strangers;
+mod succession;
 mod world;
