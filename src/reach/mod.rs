@@ -13,9 +13,13 @@ pub mod needs;
 mod relay;
 mod room;
 mod search;
+mod searcher;
 mod sightings;
+mod signboard;
 pub mod sites;
 mod spelling;
+#[cfg(test)]
+mod tests;
 mod whereabouts;
 
 use std::collections::VecDeque;
@@ -29,19 +33,21 @@ use crate::endpoint::DatagramQueue;
 use crate::endpoint::keys::derive_spectator_secret;
 use crate::entropy::Entropy;
 use crate::error::Error;
-use crate::event::{EndReason, Event};
+use crate::event::Event;
 use crate::units::{MAX_DATAGRAM_SIZE, Micros, Time};
+use crate::wire::Route;
 use crate::wire::card::Card;
 use crate::wire::deed::{Deed, Title};
 use crate::wire::notice::Notice;
-use crate::wire::packet::{PROTOCOL_VERSION, Packet};
+use crate::wire::packet::Packet;
 use crate::wire::room::{self as rooms, Code, Grant, Reply, Secret};
-use crate::wire::{Route, Writer};
 use allocation::Received;
 use invite::{Invite, Kind};
 use needs::{Answer, Asker, Need};
 use room::{Offer, Purpose, Room};
 use search::{Scope, Search};
+use searcher::Searcher;
+use signboard::Signboard;
 use sites::Sites;
 use whereabouts::Whereabouts;
 
@@ -125,11 +131,8 @@ pub struct Reach {
     room: Option<Room>,
     /// The token and the serial of the last returner's card that was told.
     returner: Option<(u64, u32)>,
-    /// With its number.
-    search: Option<(Search, u32)>,
-    description: String,
-    /// Whether queries are answered.
-    discoverable: bool,
+    searcher: Searcher,
+    signboard: Signboard,
     patience: Micros,
     hasty_since: Option<Time>,
     /// When the system was last asked for this machine's addresses.
@@ -151,9 +154,8 @@ impl Reach {
             whereabouts: None,
             room: None,
             returner: None,
-            search: None,
-            description: String::new(),
-            discoverable: config.discoverable,
+            searcher: Searcher::default(),
+            signboard: Signboard::new(config.discoverable),
             patience: Micros::limit(config.connect_timeout),
             hasty_since: None,
             looked_at: Time::LONG_AGO,
@@ -171,7 +173,7 @@ impl Reach {
     }
 
     pub fn set_description(&mut self, text: &str) {
-        text.clone_into(&mut self.description);
+        self.signboard.set_description(text);
     }
 
     /// Begins to gather addresses, for the session of this token.
@@ -186,7 +188,7 @@ impl Reach {
     pub fn host(&mut self, now: Time, in_a_room: bool) -> Secret {
         let secret = self.entropy.bytes();
         let title = in_a_room.then_some(Title { claim: self.entropy.bytes(), code: None });
-        let deed = Deed::new(secret, !self.discoverable, title);
+        let deed = Deed::new(secret, !self.signboard.is_discoverable(), title);
         self.part = Part::Host { deed, in_a_room, codes: None };
         self.room = title.map(|it| self.new_room(now, Purpose::Host(Offer::new(&it, secret))));
         secret
@@ -208,8 +210,10 @@ impl Reach {
         };
         let title = deed.title().filter(|_| self.has_servers());
         self.part = Part::Host { deed: *deed, in_a_room: title.is_some(), codes: None };
-        // Whoever found us by a search would lack the secret.
-        self.discoverable &= !deed.demands_secret();
+        if deed.demands_secret() {
+            // Whoever found us by a search would lack it.
+            self.signboard.hide();
+        }
         self.due = now;
         if self.whereabouts.is_none() {
             self.gather(now, token);
@@ -282,23 +286,27 @@ impl Reach {
     }
 
     pub fn search_lan(&mut self, now: Time, port: u16) {
-        let asker = self.begin_search(now, Scope::Lan);
+        let asker = self.begin_search(now, Scope::Lan, None);
         self.ask(Need::LanAddresses(asker, port));
     }
 
     pub fn search_address(&mut self, now: Time, name: &str) {
-        let asker = self.begin_search(now, Scope::Address);
+        let asker = self.begin_search(now, Scope::Address, None);
         self.ask(Need::Lookup(asker, name.to_owned()));
     }
 
     pub fn search_room(&mut self, now: Time, code: Code) {
-        self.begin_search(now, Scope::Room);
-        self.room = Some(self.new_room(now, Purpose::Look(code)));
+        let room = self.new_room(now, Purpose::Look(code));
+        self.begin_search(now, Scope::Room, Some(room));
         self.look_up_sites(now);
     }
 
     pub fn found(&self, index: usize) -> Option<Found> {
-        self.search.as_ref().map(|(search, _)| search.found(index))
+        self.searcher.found(index)
+    }
+
+    pub fn stop_search(&mut self, _now: Time) {
+        self.searcher.stop();
     }
 
     /// The session is over, but may still need the relay for its last words.
@@ -313,7 +321,8 @@ impl Reach {
         if let Some((mut whereabouts, _)) = self.whereabouts.take() {
             whereabouts.relay.release(now, &mut self.outbox);
         }
-        (self.discoverable, self.due) = (false, Time::NEVER);
+        self.signboard.hide();
+        self.due = Time::NEVER;
     }
 
     pub fn poll_need(&mut self) -> Option<Need> {
@@ -326,6 +335,7 @@ impl Reach {
 
     pub fn handle_answer(&mut self, now: Time, answer: Answer) {
         self.due = now;
+        self.searcher.handle_answer(&answer);
         let whereabouts = self.whereabouts.as_mut().map(|(it, _)| it);
         match answer {
             Answer::TcpWorks => self.room.iter_mut().for_each(Room::handle_tcp_works),
@@ -352,11 +362,7 @@ impl Reach {
                         .set_access(addresses.into_iter(), (&login.username, &login.password));
                 }
             }
-            Answer::Addresses(Asker::Search(number), addresses) => {
-                let search = self.search.as_mut().filter(|(_, current)| *current == number);
-                let failure = search.and_then(|(search, _)| search.handle_addresses(addresses));
-                failure.into_iter().for_each(|why| self.fail_search(now, why));
-            }
+            Answer::Addresses(Asker::Search(_), _) => {}
         }
     }
 
@@ -380,28 +386,18 @@ impl Reach {
                 Received::NotOurs => {}
             }
         } else if rooms::Packet::is_one(datagram) {
-            self.handle_room_packet(now, from, &rooms::Packet::read(datagram).ok()?, config);
+            let packet = rooms::Packet::read(datagram).ok()?;
+            if self.searcher.handle_room_packet(now, from, &packet, config) {
+                self.due = now;
+            }
+            self.handle_room_packet(now, from, &packet);
         } else {
             match Packet::read(datagram) {
-                Ok(Packet::Query { preamble })
-                    if self.discoverable && preamble.version == PROTOCOL_VERSION =>
-                {
-                    let (notice, mut buffer) =
-                        (Notice { description: &self.description, ..notice()? }, [0; _]);
-                    let mut answer = [0; Packet::QUERY_SIZE];
-                    let mut out = Writer::new(&mut answer);
-                    Packet::Notice { preamble, notice: notice.write(&mut buffer) }.write(&mut out);
-                    self.outbox.push(now, Route::Udp(from), out.finish());
+                Ok(Packet::Query { preamble }) if self.signboard.answers(preamble) => {
+                    self.signboard.answer(now, from, preamble, notice()?, &mut self.outbox);
                 }
                 Ok(Packet::Notice { preamble, notice }) => {
-                    let (search, _) = self.search.as_mut()?;
-                    search.handle_answer(
-                        now,
-                        from,
-                        preamble.token,
-                        &Notice::read(notice).ok()?,
-                        config,
-                    );
+                    self.searcher.handle_notice(now, from, preamble.token, notice, config);
                 }
                 _ => return Some((Route::Udp(from), datagram)),
             }
@@ -437,13 +433,14 @@ impl Reach {
             if situation.calling && pace == Pace::Calm { Pace::Hasty } else { pace },
             situation,
         );
-        let search = self.search.as_mut().map(|(search, _)| search);
-        if let Some(why) = search.and_then(|search| search.run_timers(now, &mut self.outbox)) {
-            self.fail_search(now, why);
+        match self.searcher.run_timers(now, self.hears_udp(), &mut self.outbox) {
+            Some(searcher::News::Failed(why)) => self.tell(News::Event(Event::SearchFailed(why))),
+            Some(searcher::News::TryTcp(address)) => self.ask(Need::TryTcp(address)),
+            None => {}
         }
         self.due = match &self.whereabouts {
             Some((whereabouts, _)) => whereabouts.relay.deadline().min(now + CHECK_GAP),
-            None if self.search.as_ref().is_some_and(|(it, _)| it.is_on()) => now + CHECK_GAP,
+            None if self.searcher.is_on() => now + CHECK_GAP,
             None => Time::NEVER,
         };
     }
@@ -478,16 +475,13 @@ impl Reach {
     }
 
     fn serve_room(&mut self, now: Time, pace: Pace, situation: &Situation<'_>) {
+        let (card, hears_udp) = (self.card().copied().unwrap_or_default(), self.hears_udp());
         let Some(room) = &mut self.room else { return };
         if situation.has_links && !situation.calling {
             room.settle();
         }
-        let whereabouts = self.whereabouts.as_ref().map(|(it, _)| it);
-        let card = whereabouts.map(|it| *it.card()).unwrap_or_default();
-        let hears_udp = whereabouts.is_some_and(|it| it.sightings.has_heard());
-        let (notice, mut buffer) =
-            (situation.notice.map(|it| Notice { description: &self.description, ..it }), [0; _]);
-        let notice = notice.map_or(&[][..], |notice| notice.write(&mut buffer));
+        let mut buffer = [0; _];
+        let notice = situation.notice.map_or(&[][..], |it| self.signboard.write(it, &mut buffer));
         match room.run_timers(now, (pace, hears_udp), (&card, notice), &mut self.outbox) {
             Some(room::News::TryTcp(address)) => self.ask(Need::TryTcp(address)),
             Some(room::News::ServerLost) => self.tell(News::Event(Event::ServerLost)),
@@ -497,21 +491,14 @@ impl Reach {
                 match purpose {
                     Purpose::Host(_) | Purpose::Enter { .. } => self.tell(News::Failed(failure)),
                     Purpose::Inherit(..) => self.tell(News::Event(Event::ServerLost)),
-                    Purpose::Return(_) => {}
-                    Purpose::Look(_) => self.fail_search(now, failure.reason()),
+                    Purpose::Return(_) | Purpose::Look(_) => {}
                 }
             }
             None => {}
         }
     }
 
-    fn handle_room_packet(
-        &mut self,
-        now: Time,
-        from: SocketAddr,
-        packet: &rooms::Packet<'_>,
-        config: &Config,
-    ) {
+    fn handle_room_packet(&mut self, now: Time, from: SocketAddr, packet: &rooms::Packet<'_>) {
         let Some(room) = &mut self.room else { return };
         let (was_in, mut buffer) = (room.is_in(), [0; _]);
         self.due = now;
@@ -536,19 +523,7 @@ impl Reach {
                 Card::read(returner).into_iter().for_each(|card| self.take_returners_card(card));
                 self.take_grant(from, &grant, true);
             }
-            Some(Reply::Listed { notice }) => {
-                if let Some(((search, _), notice)) =
-                    self.search.as_mut().zip(Notice::read(notice).ok())
-                {
-                    search.list(None, Micros::ZERO, &notice, config);
-                }
-                // Only a host of another version has a notice that cannot be listed.
-                match self.found(0) {
-                    Some(Found::Here(_)) => self.stop_search(now),
-                    _ => self.fail_search(now, EndReason::Refused),
-                }
-            }
-            Some(Reply::Refused(_)) | None => {}
+            Some(Reply::Listed { .. } | Reply::Refused(_)) | None => {}
         }
     }
 
@@ -581,24 +556,13 @@ impl Reach {
         Room::new(now, purpose, &self.sites.servers, self.patience, &mut self.entropy)
     }
 
-    fn begin_search(&mut self, now: Time, scope: Scope) -> Asker {
-        self.stop_search(now);
-        let number = self.search.as_ref().map_or(0, |(_, last)| last.wrapping_add(1));
-        self.search = Some((Search::new(now, scope, self.patience, self.entropy.u64()), number));
+    fn begin_search(&mut self, now: Time, scope: Scope, room: Option<Room>) -> Asker {
         self.due = now;
-        Asker::Search(number)
+        self.searcher.begin(Search::new(now, scope, self.patience, self.entropy.u64()), room)
     }
 
-    pub fn stop_search(&mut self, now: Time) {
-        self.search.iter_mut().for_each(|(search, _)| search.stop());
-        if self.room.as_ref().is_some_and(|room| matches!(room.purpose(), Purpose::Look(_))) {
-            self.leave_room(now);
-        }
-    }
-
-    fn fail_search(&mut self, now: Time, why: EndReason) {
-        self.stop_search(now);
-        self.tell(News::Event(Event::SearchFailed(why)));
+    fn hears_udp(&self) -> bool {
+        self.whereabouts.as_ref().is_some_and(|(it, _)| it.sightings.has_heard())
     }
 
     fn look_around(&mut self, now: Time) {
