@@ -7,7 +7,7 @@ use std::ops::{Add, AddAssign, BitAnd, BitOr, BitOrAssign, Sub};
 use crate::units::MAX_PLAYERS;
 
 /// A step of the simulation.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Frame(pub u32);
 
 impl Frame {

@@ -78,6 +78,7 @@ pub use units::{
     MAX_MATCH_DATA_SIZE, MAX_MESSAGE_SIZE, MAX_PLAYER_DATA_SIZE, MAX_PLAYERS, MAX_SPECTATORS,
     MAX_SPEED_PERCENT, MIN_SPEED_PERCENT, TickRate,
 };
+pub use wire::ticket::MAX_TICKET_SIZE;
 
 /// A step of the simulation, counted from 0 in each match.
 pub type Frame = u32;

@@ -60,7 +60,7 @@ impl Fetcher {
         lacks: &dyn Fn(Ware) -> Option<Label>,
         link: &mut Link,
     ) -> Result<Option<(Ware, Blob)>, Refusal> {
-        let bounded = [Ware::Data(Slot::Match), Ware::Snapshot, Ware::Handover];
+        let bounded = [Ware::Data(Slot::Match), Ware::Snapshot];
         if bounded.into_iter().filter_map(lacks).any(|label| label.size as usize > self.bound) {
             return Err(Refusal::TooLarge);
         }

@@ -3,6 +3,7 @@
 use super::adaptive::Circumstances;
 use super::dynamic::delay_after_stall;
 use super::remote::{InputNews, Remote, Timestamps};
+use super::scaling::Scaling;
 use super::schedule::Schedule;
 use super::stalls::{Stalls, TOO_CLOSE};
 use super::variable::delay_for_link;
@@ -12,6 +13,7 @@ use crate::event::Event;
 use crate::ids::{Frame, PeerId, Peers};
 use crate::stats::StallCause;
 use crate::table::Table;
+use crate::units::Speed;
 use crate::units::{Delay, Micros, TickRate, Time};
 
 /// How late a game runs its ticks changes slowly, and takes a sort to work out.
@@ -31,7 +33,10 @@ pub struct DelayControl {
     /// Every peer that we listen to.
     remotes: Table<PeerId, Remote>,
     mode: DelayMode,
+    /// The config's, and that at the present speed.
+    normal_rate: TickRate,
     rate: TickRate,
+    scaling: Scaling,
     /// The lag that being frozen all the time would equal, in microseconds.
     price_us: f32,
     interrupt_timeout: Micros,
@@ -48,7 +53,9 @@ impl DelayControl {
             stalls: Stalls::new(),
             remotes: Table::new(),
             mode: config.delay_mode,
+            normal_rate: config.tick_rate,
             rate: config.tick_rate,
+            scaling: Scaling::new(),
             price_us: config.frozen_price_ms * 1e5,
             interrupt_timeout: Micros::limit(config.interrupt_timeout),
             lateness: Micros::ZERO,
@@ -58,6 +65,10 @@ impl DelayControl {
 
     pub fn delay(&self) -> Delay {
         self.wishes.agreed()
+    }
+
+    pub fn rate(&self) -> TickRate {
+        self.rate
     }
 
     pub fn stalls(&self) -> &Stalls {
@@ -103,8 +114,41 @@ impl DelayControl {
     }
 
     pub fn finish(&mut self) {
+        self.set_speed(Speed::NORMAL);
         self.wishes.finish();
         self.stalls.abandon();
+    }
+
+    /// From the next tick on. An automatic delay stays as long as it was, in time.
+    pub fn set_speed(&mut self, speed: Speed) {
+        self.rate = self.normal_rate.at(speed);
+        self.schedule.set_rate(self.rate);
+        let wanted = self.scaling.follow(self.wishes.ours().wanted, speed);
+        if !self.wishes.is_fixed() && wanted != self.wishes.ours().wanted {
+            self.wishes.want(wanted);
+            self.remotes.values_mut().for_each(|remote| remote.rescale(wanted));
+        }
+    }
+
+    /// A peer's log begins in the middle of the match.
+    pub fn start_peer(&mut self, now: Time, peer: PeerId, round_trip: Micros) {
+        self.add_peer(now, peer);
+        self.remotes[peer].start(now, round_trip / 2, self.wishes.agreed());
+    }
+
+    /// The match halts or goes on on purpose. Any stall is over, and ticks count from now.
+    pub fn halt(&mut self, now: Time) {
+        self.stalls.handle_step(now);
+        self.schedule.pacer.restart(now);
+    }
+
+    /// A joiner has stepped a frame before its tick.
+    pub fn handle_extra_step(&mut self, now: Time) {
+        self.stalls.handle_step(now);
+    }
+
+    pub fn knows(&self, peer: PeerId) -> bool {
+        self.remotes.get(peer).is_some()
     }
 
     /// To be called about 20 times a second during a match.

@@ -6,6 +6,7 @@ mod control;
 mod dynamic;
 mod pacer;
 mod remote;
+mod scaling;
 mod schedule;
 mod stalls;
 mod variable;

@@ -66,6 +66,11 @@ impl Remote {
         }
     }
 
+    /// The speed has changed, and this is now the delay that we had.
+    pub fn rescale(&mut self, delay: Delay) {
+        self.adaptive.iter_mut().for_each(|adaptive| adaptive.rescale(delay));
+    }
+
     pub fn is_stalled(&self) -> bool {
         self.stalled
     }

@@ -80,6 +80,11 @@ impl Schedule {
         self.starts_at
     }
 
+    pub fn set_rate(&mut self, rate: TickRate) {
+        self.rate = rate;
+        self.pacer.set_rate(rate);
+    }
+
     /// When the first frame is due, unless that has come.
     pub fn pending_start(&self) -> Option<Time> {
         (!self.begun).then_some(self.starts_at)

@@ -78,6 +78,13 @@ impl Wishes {
         self.offline = offline;
     }
 
+    /// A joiner has come. If we were alone, its measurement decides the delay.
+    pub fn end_solitude(&mut self) {
+        if std::mem::take(&mut self.offline) && self.mode != DelayMode::Fixed {
+            self.want(Delay::default());
+        }
+    }
+
     pub fn want(&mut self, wanted: Delay) {
         self.ours.wanted = wanted;
         self.agree();

@@ -2,6 +2,7 @@
 
 mod address;
 mod clock;
+mod comeback;
 mod connect;
 mod data;
 mod delay;
@@ -16,6 +17,7 @@ mod resolve;
 mod routes;
 mod session;
 mod snapshots;
+mod tempo;
 mod thread;
 pub mod udp;
 #[doc(hidden)]

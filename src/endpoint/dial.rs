@@ -33,6 +33,7 @@ pub enum Reply {
     Accepted(Introduction, Cipher),
     Refused(Mismatch),
     Advised(Terms),
+    Referred(Route),
 }
 
 pub struct Dial {
@@ -127,6 +128,7 @@ impl Dial {
         Some(match welcome {
             Welcome::Accepted(peer) => Reply::Accepted(peer, call.into_cipher(peer_slot)?),
             Welcome::Refused(why) => Reply::Refused(why),
+            Welcome::Referred(leader) => Reply::Referred(leader),
             Welcome::Advised(terms) => Reply::Advised(terms),
         })
     }

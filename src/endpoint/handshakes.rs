@@ -4,6 +4,7 @@
 use super::DatagramQueue;
 use super::candidates::{Candidate, Candidates};
 use super::dial::{Dial, Reply};
+use super::keys::token_of;
 use super::keys::{Keys, Opens};
 use super::noise::{self, Answer, Call};
 use crate::config::Key;
@@ -14,6 +15,7 @@ use crate::table::Table;
 use crate::units::{Micros, Time};
 use crate::wire::greeting::{Hello, Introduction, Terms, Welcome};
 use crate::wire::packet::{PROTOCOL_VERSION, Packet, Preamble, SLOTS, Sealed};
+use crate::wire::room::Secret;
 use crate::wire::{Route, Writer};
 
 /// Hellos are costly to read, so one is read per this long, after a first burst.
@@ -45,6 +47,8 @@ pub enum Verdict {
     Refuse(Mismatch),
     /// It is to call again with our settings.
     Advise(Terms),
+    /// Its ticket is for the leader to take, which is there.
+    Refer(Route),
     /// We dial it too, and our call wins. Its hello has shown a route that works.
     CallBack(PeerId),
     /// It will call again.
@@ -62,10 +66,13 @@ pub enum Progress {
     RefusedBy(PeerId, Mismatch),
     /// The peer that we dial has these settings, which we have offered to take.
     Advised(Terms),
+    /// A member has read our ticket, and says that the leader is there.
+    Referred(Route),
 }
 
 pub struct Handshakes {
     keys: Keys,
+    secret: Secret,
     token: u64,
     dials: Table<PeerId, Dial>,
     candidates: Candidates,
@@ -78,9 +85,11 @@ pub struct Handshakes {
 
 impl Handshakes {
     pub fn new(key: Key, mut entropy: Entropy) -> Self {
-        let token = entropy.u64();
+        let secret = entropy.bytes();
+        let token = token_of(&secret);
         Self {
             keys: Keys::new(key),
+            secret,
             token,
             dials: Table::new(),
             candidates: Candidates::new(),
@@ -94,6 +103,11 @@ impl Handshakes {
     /// This session's random name.
     pub fn token(&self) -> u64 {
         self.token
+    }
+
+    /// What proves that the token is ours.
+    pub fn secret(&self) -> Secret {
+        self.secret
     }
 
     /// Calls a peer, in place of any earlier call to it. With no routes, it only awaits some.
@@ -254,6 +268,7 @@ impl Handshakes {
                 return;
             }
             Verdict::Refuse(why) => Welcome::Refused(why),
+            Verdict::Refer(leader) => Welcome::Referred(leader),
             Verdict::Advise(terms) => Welcome::Advised(terms),
             Verdict::CallBack(peer) => return self.send_hello(now, peer, route, outbox),
             Verdict::Ignore => return,
@@ -286,6 +301,7 @@ impl Handshakes {
                 Progress::Nothing
             }
             Some((dialled, Reply::Refused(why))) => Progress::RefusedBy(dialled, why),
+            Some((_, Reply::Referred(leader))) => Progress::Referred(leader),
             Some((_, Reply::Advised(terms))) => Progress::Advised(terms),
             None => Progress::Nothing,
         }

@@ -30,6 +30,13 @@ pub fn derive_spectator_secret(secret: &Secret) -> Secret {
     *hash("framelock spectator", &[secret]).first_chunk().expect("a key is the longer")
 }
 
+/// A session's public name. Its ticket is the secret, so any member can check that.
+pub fn token_of(secret: &Secret) -> u64 {
+    u64::from_le_bytes(
+        *hash("framelock token", &[secret]).first_chunk().expect("a key is the longer"),
+    )
+}
+
 fn combine(key: &Key, secret: &Secret) -> Key {
     hash("framelock secret", &[key, secret])
 }

@@ -54,6 +54,8 @@ const _: () = assert!(
 const TROUBLED_AFTER: Micros = Micros::from_ms(400);
 /// The hellos or knocks that may wait to go at once, beyond one to each peer.
 const SPARE_HANDSHAKES: usize = 28;
+/// A ticket adds this many to a room's.
+const TICKETS_ROUTES: usize = crate::wire::ticket::MAX_ROUTES;
 
 /// The IPv4 and UDP headers, which take their share of a link.
 const HEADER_SIZE: usize = 28;
@@ -75,6 +77,8 @@ pub enum Incoming<'a> {
     RefusedBy(PeerId, Mismatch),
     /// The peer that we dial has these settings, which we have offered to take.
     Advised(Terms),
+    /// A member has read our ticket, and says that the leader is there.
+    Referred(Route),
     /// A handshake is complete, and `open_link` may make a link of it.
     Proven(Box<Candidate>),
     Delivery(LinkId, Delivery<'a>),
@@ -107,7 +111,9 @@ pub struct Endpoint {
 
 impl Endpoint {
     pub fn new(config: &Config, mut entropy: Entropy) -> Self {
-        let handshakes = SPARE_HANDSHAKES + config.max_spectators as usize;
+        let handshakes = SPARE_HANDSHAKES
+            + config.max_spectators as usize
+            + TICKETS_ROUTES * usize::from(config.allow_rejoin);
         // A tick's worth of what a host forwards between guests, and logs that are being salvaged.
         let guests = config.player_count as usize - 1;
         let errands = 4 * guests * guests.saturating_sub(1);
@@ -258,6 +264,10 @@ impl Endpoint {
         self.links.len() > self.retired.len()
     }
 
+    pub fn is_silent(&self, now: Time, id: LinkId) -> bool {
+        now - self.links[id].last_heard() > TROUBLED_AFTER
+    }
+
     /// Whether a link that is in use has fallen silent.
     pub fn is_troubled(&self, now: Time) -> bool {
         self.links.values().any(|it| !it.is_silent() && now - it.last_heard() > TROUBLED_AFTER)
@@ -403,6 +413,7 @@ impl Endpoint {
             Progress::Caller(caller) => Some(Incoming::Caller(caller)),
             Progress::TurnedAway(route, why) => Some(Incoming::TurnedAway(route, why)),
             Progress::RefusedBy(peer, why) => Some(Incoming::RefusedBy(peer, why)),
+            Progress::Referred(leader) => Some(Incoming::Referred(leader)),
             Progress::Advised(terms) => Some(Incoming::Advised(terms)),
         }
     }

@@ -27,7 +27,13 @@ impl Pair {
         let mut sides =
             configs.map(|(seed, config)| Endpoint::new(&config, Entropy::new([seed; 32])));
         let from = introduction(sides[0].handshakes().token());
-        let hello = Hello { from, wanted_seats: 0, follows: false, terms: Terms::of(&config) };
+        let hello = Hello {
+            from,
+            wanted_seats: 0,
+            follows: false,
+            insists: false,
+            terms: Terms::of(&config),
+        };
         sides[0].handshakes_mut().dial(PeerId::HOST, hello, vec![ROUTE]);
         Self { sides, now: Time(0), refusal, links: [None; 2], refused: None }
     }

@@ -1,12 +1,14 @@
 //! The header needs its constants as literals, while the functions cast Rust enums. This holds the
 //! two together at compile time.
 
+use super::comeback::*;
 use super::config::*;
 use super::event::*;
 use super::library::*;
 use super::reach::*;
 use super::session::*;
 use super::stats::*;
+use super::tempo::*;
 use crate::*;
 
 macro_rules! same {
@@ -31,6 +33,9 @@ same! {
     FRAMELOCK_MISMATCH_RULES = MismatchKind::Rules,
     FRAMELOCK_QUORUM_MAJORITY = Quorum::Majority,
     FRAMELOCK_QUORUM_LEADER = Quorum::Leader,
+
+    FRAMELOCK_MIN_SPEED_PERCENT = MIN_SPEED_PERCENT,
+    FRAMELOCK_MAX_SPEED_PERCENT = MAX_SPEED_PERCENT,
     FRAMELOCK_MAX_COMMAND_SIZE = MAX_COMMAND_SIZE,
     FRAMELOCK_MAX_MESSAGE_SIZE = MAX_MESSAGE_SIZE,
     FRAMELOCK_MAX_MATCH_DATA_SIZE = MAX_MATCH_DATA_SIZE,
@@ -103,3 +108,4 @@ same! {
 const _: () = assert!(FRAMELOCK_CODE_SIZE > crate::reach::code::TEXT_SIZE);
 const _: () = assert!(FRAMELOCK_INVITE_SIZE > crate::reach::invite::LONGEST);
 const _: () = assert!(FRAMELOCK_DESCRIPTION_SIZE > MAX_DESCRIPTION_SIZE);
+const _: () = assert!(FRAMELOCK_MAX_TICKET_SIZE == MAX_TICKET_SIZE);

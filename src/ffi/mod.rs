@@ -22,9 +22,11 @@ mod event;
 mod lobby;
 mod matches;
 
+mod comeback;
 mod data;
 mod delay;
 mod external;
 mod reach;
 mod replay;
 mod snapshots;
+mod tempo;

@@ -312,11 +312,11 @@ impl Link {
         self.control.next_message(buffer)
     }
 
-    /// Begins the logs of the match of this number, in both directions. At most `window` bytes of
-    /// ours are sent beyond what is acknowledged.
-    pub fn open_log(&mut self, number: u32, window: usize) {
+    /// Begins the logs of the match of this number, in both directions. Ours is sent from `offset`
+    /// on, and at most `window` bytes beyond what is acknowledged.
+    pub fn open_log(&mut self, number: u32, offset: u64, window: usize) {
         self.feed = Feed::Inputs;
-        self.cursor = Cursor::new(0, window);
+        self.cursor = Cursor::new(offset, window);
         self.log_ack = Some(LogAck { match_number: number, received: 0 });
         self.bulk.open_stream(number, 0, false);
     }

@@ -122,6 +122,23 @@ impl Inbox {
         self.coverage.start_at(offset);
     }
 
+    /// Where reading stands, and what is unread.
+    pub fn write(&self, out: &mut Vec<u8>) {
+        out.extend(self.read.to_le_bytes());
+        out.extend((self.unread() as u32).to_le_bytes());
+        self.ring.parts(self.read, self.unread()).iter().for_each(|part| out.extend(*part));
+    }
+
+    /// Goes on from where another's reading stood, and returns that offset.
+    pub fn read(&mut self, from: &mut Reader<'_>) -> Result<u64, Malformed> {
+        let (offset, size) = (from.offset()?, from.u32()? as usize);
+        let unread =
+            from.bytes(size).ok().filter(|_| size <= self.ring.capacity()).ok_or(Malformed)?;
+        self.start_at(offset);
+        self.put(offset, unread);
+        Ok(offset)
+    }
+
     /// The next unread bytes, if there are that many.
     pub fn peek<const N: usize>(&self) -> Option<[u8; N]> {
         (self.unread() >= N).then(|| std::array::from_fn(|at| self.ring.get(self.read + at as u64)))

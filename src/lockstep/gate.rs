@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::ids::{Frame, Seat, Seats, SmallId};
 use crate::units::MAX_DELAY_FRAMES;
+use crate::wire::{Malformed, Reader};
 
 /// A peer stores at most a delay ahead of its next frame, which is at most a delay ahead of ours.
 pub const RING_FRAMES: u32 = 128;
@@ -47,7 +48,9 @@ impl Gate {
 
     /// Begins a match at `first`, with every seat empty.
     pub fn start(&mut self, first: Frame) {
-        self.tracks.iter_mut().for_each(|track| track.filled = first..first);
+        self.tracks
+            .iter_mut()
+            .for_each(|track| (track.filled, track.frontier) = (first..first, first));
         self.next = first;
     }
 
@@ -64,6 +67,27 @@ impl Gate {
         }
     }
 
+    /// These seats, whose input may be here already, are waited for from the next frame on.
+    pub fn refill(&mut self, seats: Seats) {
+        for seat in seats.iter() {
+            let filled = &mut self.tracks[seat.index()].filled;
+            *filled = if filled.end < self.next { self.next } else { filled.start }..Frame::NEVER;
+        }
+    }
+
+    /// Gives these seats zeros from where their input ends to just before `first`. False if there
+    /// is no room for that yet.
+    pub fn pad(&mut self, seats: Seats, first: Frame) -> bool {
+        let fits = first.back(self.next.0).0 < RING_FRAMES;
+        for seat in seats.iter().filter(|_| fits) {
+            let frontier = &mut self.tracks[seat.index()].frontier;
+            *frontier = self.next.min(first.previous()).max(*frontier);
+            self.append(seat).fill(0);
+            self.frontier(seat).up_to(first).for_each(|_| self.repeat(seat));
+        }
+        fits
+    }
+
     /// These seats get no more input. They are empty from their frontier on.
     pub fn vacate(&mut self, seats: Seats) {
         for seat in seats.iter() {
@@ -75,6 +99,46 @@ impl Gate {
     /// The seats that are not empty on a frame that is complete.
     pub fn seated(&self, frame: Frame) -> Seats {
         self.seats_where(|track| track.filled.contains(&frame))
+    }
+
+    /// The seats whose input has no end yet.
+    pub fn awaited_seats(&self) -> Seats {
+        self.seats_where(|track| track.filled.end == Frame::NEVER)
+    }
+
+    pub fn seats(&self) -> Seats {
+        Seats::first(self.tracks.len() as u32)
+    }
+
+    /// Every input that is yet to be stepped, and each seat's last before those.
+    pub fn write(&self, out: &mut Vec<u8>) {
+        for (seat, track) in self.seats().iter().zip(&self.tracks) {
+            [track.filled.start, track.filled.end, track.frontier]
+                .iter()
+                .for_each(|it| out.extend(it.0.to_le_bytes()));
+            let first = track.frontier.min(self.next);
+            let frames = [first.previous()].into_iter().chain(first.up_to(track.frontier));
+            frames.for_each(|frame| out.extend(self.input(seat, frame)));
+        }
+    }
+
+    /// Into a gate that has been started at the same next frame.
+    pub fn read(&mut self, from: &mut Reader<'_>) -> Result<(), Malformed> {
+        for seat in self.seats().iter() {
+            let (start, end, frontier) =
+                (Frame(from.u32()?), Frame(from.u32()?), Frame(from.u32()?));
+            let track = &mut self.tracks[seat.index()];
+            track.inputs[..self.input_size].copy_from_slice(from.bytes(self.input_size)?);
+            track.slots = [0; _];
+            track.newest_slot = 0;
+            track.frontier = frontier.min(self.next);
+            track.filled = start..end;
+            for _ in self.frontier(seat).up_to(frontier) {
+                let input = from.bytes(self.input_size).ok().filter(|_| self.has_room(seat));
+                self.store(seat, input.ok_or(Malformed)?);
+            }
+        }
+        Ok(())
     }
 
     fn seats_where(&self, test: impl Fn(&Track) -> bool) -> Seats {
@@ -109,7 +173,7 @@ impl Gate {
 
     /// Whether another input fits without overwriting the frame just stepped or a later one.
     pub fn has_room(&self, seat: Seat) -> bool {
-        self.frontier(seat) - self.next < RING_FRAMES - 1
+        self.frontier(seat) < self.next + (RING_FRAMES - 1)
     }
 
     /// Gives the seat's next frame the same input as its last.

@@ -78,7 +78,20 @@ impl Audit {
         self.verified = Frame::ZERO;
     }
 
-    /// Every peer's checksum for the frame before this one was the same, and none before differed.
+    /// A joiner's checksums are waited for.
+    pub fn add_peer(&mut self, peer: PeerId) {
+        self.awaited.insert(peer);
+    }
+
+    /// All have the same state again after `frame`. Gives a desync before it that was not reported.
+    pub fn repair(&mut self, frame: Frame) -> Option<Desync> {
+        let unreported = self.compare_before(frame + 1);
+        self.state = State::Comparing(frame + 1);
+        unreported
+    }
+
+    /// Every peer's checksum for the frame before this one was the same, and none before differed
+    /// since the last repair.
     pub fn verified(&self) -> Frame {
         self.verified
     }

@@ -7,10 +7,11 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use crate::ids::{Frame, Seat};
+use crate::ids::{Frame, Seat, Seats, SmallId};
 use crate::link::Inbox;
 use crate::units::MAX_COMMAND_SIZE;
 use crate::wire::record::{COMMAND_BYTES_PER_FRAME, COMMAND_HEADER_SIZE};
+use crate::wire::{Malformed, Reader};
 
 pub const MAX_COMMANDS: usize = 64;
 /// In place of the frame of a command of ours that is not in the log yet.
@@ -122,6 +123,34 @@ impl Commands {
             let start = std::mem::replace(end, *end + u64::from(command.size));
             Some((command.seat, ring.parts(start, command.size.into())))
         })
+    }
+
+    /// As a reader of the log holds them: the commands that have a frame, and the bytes that are here.
+    pub fn write(&self, out: &mut Vec<u8>) {
+        let scheduled = self.queue.iter().filter(|command| command.frame != UNSCHEDULED);
+        self.bytes.write(out);
+        out.push(scheduled.clone().count() as u8);
+        for command in scheduled {
+            out.extend(command.frame.0.to_le_bytes());
+            out.extend(command.size.to_le_bytes());
+            out.push(command.seat.index() as u8);
+        }
+    }
+
+    /// `seats` are those that may have sent them.
+    pub fn read(from: &mut Reader<'_>, seats: Seats) -> Result<Self, Malformed> {
+        let mut commands = Self::new();
+        commands.queued = commands.bytes.read(from)?;
+        for _ in 0..from.u8()? {
+            let (frame, size, seat) = (Frame(from.u32()?), from.u16()?, from.id()?);
+            if !(seats.contains(seat)
+                && commands.has_room_for(size.into())
+                && commands.receive(seat, size, frame))
+            {
+                return Err(Malformed);
+            }
+        }
+        Ok(commands)
     }
 
     fn push(&mut self, command: Command) {

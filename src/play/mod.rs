@@ -1,6 +1,7 @@
 //! The match as one player sees it: its own log and everyone else's, and the frames that they make.
 //! It knows nothing of links, or of how long anything took to come.
 
+mod agenda;
 mod audit;
 mod commands;
 mod own_log;
@@ -8,10 +9,12 @@ mod peer_log;
 #[cfg(test)]
 mod tests;
 mod timeline;
+mod turnover;
 
 use std::collections::VecDeque;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
+pub(crate) use audit::Desync;
 pub use commands::{MAX_COMMANDS, Parts};
 pub use own_log::Acked;
 pub use timeline::Timeline;
@@ -19,17 +22,22 @@ pub use timeline::Timeline;
 use crate::config::Config;
 use crate::ids::{Frame, PeerId, Peers, Seat, Seats};
 use crate::link::{Inbox, Ring};
-use crate::lockstep::{Progress, Sampler};
-use crate::replay::Opening;
+use crate::lockstep::{Progress, RING_FRAMES, Sampler};
+use crate::replay::{Incident, Opening};
 use crate::stats::MatchInfo;
 use crate::table::Table;
-use crate::units::{MAX_DELAY_FRAMES, MAX_PLAYERS};
-use crate::wire::Malformed;
+use crate::units::{MAX_DELAY_FRAMES, MAX_PLAYERS, Speed};
 use crate::wire::bulk::Ack;
 use crate::wire::payload::Chunk;
-use audit::{Audit, Desync};
+use crate::wire::record::{Badge, Order};
+use crate::wire::roster::Member;
+use crate::wire::rules::Rules;
+use crate::wire::{Malformed, Reader};
+use agenda::Agenda;
+use audit::Audit;
 use own_log::OwnLog;
 use peer_log::{Fate, PeerLog, Stop};
+use turnover::Turnover;
 
 /// Something that the session must act on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +46,16 @@ pub enum News {
     Finished(u32),
     /// The seats of a peer that was cut are empty from this frame on.
     Vacated(PeerId, Frame),
+    /// A joiner's seats are filled from this frame on.
+    Seated(Member, Frame),
+    /// From the frame after this one.
+    Speed(Speed, Frame),
+    /// These peers are to have the donor's state after this frame.
+    Repair {
+        donor: PeerId,
+        peers: Peers,
+        frame: Frame,
+    },
     Desync(Desync),
     /// This peer's log is nonsense.
     Violation(PeerId),
@@ -60,12 +78,15 @@ pub struct Match {
     own: OwnLog,
     /// Memory is reserved for every member, so this also has some that are not in `peers`.
     logs: Table<PeerId, PeerLog>,
-    /// The others that the open match began with.
+    /// The others whose logs the open match has.
     peers: Peers,
+    agenda: Agenda,
+    turnover: Turnover,
     audit: Audit,
     /// The local seats that were pushed since the last step.
     pushed: Seats,
     sampled: bool,
+    is_closed: bool,
     /// The length that `News::Finished` last gave.
     announced_length: Option<u32>,
     news: VecDeque<News>,
@@ -79,9 +100,12 @@ impl Match {
             own: OwnLog::new(Seats::NONE, config.input_size),
             logs: Table::new(),
             peers: Peers::NONE,
+            agenda: Agenda::new(Rules::of(config), config.player_count),
+            turnover: Turnover::default(),
             audit: Audit::new(),
             pushed: Seats::NONE,
             sampled: false,
+            is_closed: true,
             announced_length: None,
             news: VecDeque::with_capacity(2 * MAX_PLAYERS as usize + 2),
         }
@@ -101,11 +125,75 @@ impl Match {
     }
 
     /// Each of `peers` must have been reserved. Every seat's first `zero_frames` inputs are zeros.
-    pub fn start(&mut self, opening: Opening, peers: Peers, first: Frame, zero_frames: u32) {
-        self.timeline.open(opening, first, zero_frames);
-        self.sampler.start(self.own.seats());
-        self.own.start(first + zero_frames);
+    pub fn start(&mut self, (opening, rules): (Opening, Rules), peers: Peers, zero_frames: u32) {
+        self.timeline.open(opening, Frame::ZERO, zero_frames);
+        self.own.start(Frame(zero_frames));
         self.logs.values_mut().for_each(PeerLog::start);
+        self.agenda.start(rules);
+        self.turnover = Turnover::default();
+        self.begin(peers, rules);
+    }
+
+    /// Writes all that a joiner needs to go on from our next frame. False while a log is being cut
+    /// or written.
+    pub fn hand_over(&self, out: &mut Vec<u8>) -> bool {
+        let is_being_cut = |fate| matches!(fate, Fate::Sealed | Fate::Cut);
+        if self.is_log_behind() || !self.peers_where(is_being_cut).is_empty() {
+            return false;
+        }
+        self.timeline.write(out);
+        self.agenda.write(out);
+        self.turnover.write(out);
+        out.push(self.peers.len() as u8 + 1);
+        PeerLog::write_own(&self.own, out);
+        self.peers.iter().for_each(|peer| self.logs[peer].write(out));
+        true
+    }
+
+    /// Goes on from what the leader has handed over. Our own log begins after the last input that
+    /// our seats have had.
+    pub fn take_over(
+        &mut self,
+        (opening, rules): (Opening, Rules),
+        from: &mut Reader<'_>,
+    ) -> Result<(), Malformed> {
+        let (all, input_size, own) =
+            (self.timeline.gate.seats(), self.timeline.gate.input_size(), self.own.seats());
+        self.timeline.read(opening, from)?;
+        self.agenda.start(rules);
+        self.agenda.read(from)?;
+        self.turnover = Turnover::read(from, all)?;
+        let (mut peers, mut awaited) = (Peers::NONE, Peers::NONE);
+        for _ in 0..from.u8()? {
+            let log = PeerLog::take_over(from, all, input_size)?;
+            if !log.seats().overlaps(own) {
+                peers.insert(log.id());
+                awaited |= (log.fate == Fate::Growing && self.turnover.joiner(log.id()).is_none())
+                    .then_some(log.id())
+                    .into_iter()
+                    .collect();
+                self.audit.reserve(log.id());
+                self.logs.insert(log.id(), log);
+            }
+        }
+        let gate = &mut self.timeline.gate;
+        let first = own.iter().map(|seat| gate.frontier(seat) + 1).fold(gate.next(), Frame::max);
+        if !gate.pad(own, first) {
+            return Err(Malformed);
+        }
+        self.own.enter(first);
+        self.begin(awaited, rules);
+        self.peers = peers;
+        peers.iter().for_each(|peer| self.read_log(peer));
+        Ok(())
+    }
+
+    fn begin(&mut self, peers: Peers, rules: Rules) {
+        if rules != Rules::default() {
+            self.own.reserve_orders();
+        }
+        self.is_closed = false;
+        self.sampler.start(self.own.seats());
         self.audit.start(peers | Peers::one(self.me()));
         self.peers = peers;
         // `pushed` stays: a push that has just answered "not ready" counts for the next step.
@@ -118,6 +206,7 @@ impl Match {
         let desync = self.audit.compare_before(self.timeline.gate.next());
         self.news.extend(desync.map(News::Desync));
         self.peers = Peers::NONE;
+        self.is_closed = true;
     }
 
     pub fn timeline(&self) -> &Timeline {
@@ -198,7 +287,9 @@ impl Match {
             acked.commands = 0;
         }
         let gate = &self.timeline.gate;
-        self.own.write(gate, self.sampler.frontier(gate), acked)
+        let is_news = self.own.write(gate, self.sampler.frontier(gate), acked, &mut self.agenda);
+        self.seat_joiners();
+        is_news
     }
 
     /// The bytes of our commands, and those of them that are to be sent ahead.
@@ -250,17 +341,22 @@ impl Match {
     /// Steps the next frame, which must be complete.
     pub fn step(&mut self) -> Frame {
         let next = self.timeline.gate.next();
-        let has_commands =
-            !self.own.commands().is_empty() || self.logs.values().any(|it| !it.commands.is_empty());
+        let has_commands = !self.own.commands().is_empty()
+            || self.logs.values().any(|it| !it.commands.is_empty())
+            || self.turnover.has_legacies();
         let frame = if has_commands {
             self.own.release_commands_before(next);
             self.logs.values_mut().for_each(|log| log.commands.release_before(next));
-            self.timeline.step(commands_on(next, &self.own, &self.logs))
+            self.turnover.release_before(next);
+            self.timeline.step(commands_on(next, &self.own, &self.logs, &self.turnover))
         } else {
             self.timeline.step(std::iter::empty())
         };
         self.pushed = Seats::NONE;
         self.sampled = false;
+        if !self.agenda.is_empty() {
+            self.carry_out_orders(frame);
+        }
         self.read_blocked_logs();
         self.take_stock();
         frame
@@ -268,18 +364,23 @@ impl Match {
 
     /// Those of the frame just stepped, in the order of their peers' ids.
     pub fn commands(&self) -> impl Iterator<Item = Parts<'_>> {
-        self.timeline.stepped().into_iter().flat_map(|at| commands_on(at, &self.own, &self.logs))
+        self.timeline
+            .stepped()
+            .into_iter()
+            .flat_map(|at| commands_on(at, &self.own, &self.logs, &self.turnover))
     }
 
-    /// Whether the match of this number has started, with other peers, and is not closed.
+    /// Whether the match of this number has started, and is not closed.
     pub fn is_open(&self, number: u32) -> bool {
-        !self.peers.is_empty()
-            && self.timeline.opening().is_some_and(|it| it.match_number == number)
+        !self.is_closed && self.timeline.opening().is_some_and(|it| it.match_number == number)
     }
 
-    /// What has come of a peer's log in the match that is open.
+    /// What has come of a peer's log in the match that is open, until that is cut.
     pub fn inbox(&self, peer: PeerId) -> Option<&Inbox> {
-        self.peers.contains(peer).then(|| &self.logs[peer].inbox)
+        self.logs
+            .get(peer)
+            .filter(|log| self.peers.contains(peer) && log.fate < Fate::Cut)
+            .map(|log| &log.inbox)
     }
 
     /// Takes in part of a peer's log, from that peer or from another survivor.
@@ -291,21 +392,138 @@ impl Match {
         self.read_log(peer);
         self.take_stock();
         let gate = &self.timeline.gate;
-        let frames = gate.frontier(peer.lowest_seat()) - before;
-        Ok(Intake { chunk_end, received, frames, ahead: before - gate.next() })
+        let frames = (gate.frontier(peer.lowest_seat()) - before).min(RING_FRAMES);
+        Ok(Intake { chunk_end, received, frames, ahead: before.back(gate.next().0).0 })
     }
 
     /// Returns how much we hold of its log, if it is in the match that is open.
     pub fn seal(&mut self, peer: PeerId) -> Option<u64> {
-        self.logs.get_mut(peer)?.fate = Fate::Sealed;
+        self.logs.get_mut(peer).filter(|log| log.fate == Fate::Growing)?.fate = Fate::Sealed;
         self.inbox(peer).map(Inbox::received)
     }
 
-    /// A sealed peer's log ends where we hold it. Its seats are empty once that is read.
-    pub fn cut(&mut self, peer: PeerId) {
-        self.logs[peer].fate = Fate::Cut;
-        self.read_log(peer);
-        self.take_stock();
+    /// A sealed peer's log ends where we hold it. Unless they are `held`, its seats are empty once
+    /// that is read. An entrant that was never admitted has none.
+    pub fn cut(&mut self, peer: PeerId, held: bool) {
+        if let Some(log) = self.logs.get_mut(peer).filter(|log| log.fate == Fate::Sealed) {
+            (log.fate, log.held) = (Fate::Cut, held);
+            self.read_log(peer);
+            self.take_stock();
+        } else if !held {
+            self.release(peer);
+        }
+    }
+
+    /// The match waits no longer for the next holder of this peer's seats.
+    pub fn release(&mut self, peer: PeerId) {
+        let Some(log) = self.logs.get_mut(peer).filter(|log| log.held) else { return };
+        log.held = false;
+        if log.fate == Fate::Spent {
+            self.vacate(peer);
+            self.take_stock();
+        }
+    }
+
+    /// Whether every order and input that the last holders of these seats gave is settled, so that
+    /// their logs can make way for a joiner's.
+    pub fn may_admit(&self, seats: Seats) -> bool {
+        let gate = &self.timeline.gate;
+        let mut old = self
+            .peers
+            .iter()
+            .map(|peer| &self.logs[peer])
+            .filter(|log| log.seats().overlaps(seats));
+        old.all(|log| {
+            let was_seated = self.turnover.joiner(log.id()).is_none();
+            log.fate == Fate::Spent
+                && (was_seated || gate.frontier(log.id().lowest_seat()) <= gate.next())
+        })
+    }
+
+    /// Makes ready for a joiner's log, and keeps ours for it from `acked` on.
+    pub fn admit(&mut self, joiner: Member, acked: u64) {
+        let (peer, mut held) = (joiner.id(), false);
+        for old in self.peers.iter() {
+            if self.logs[old].seats().overlaps(joiner.seats)
+                && let Some(log) = self.logs.remove(old)
+            {
+                held |= log.held;
+                self.turnover.bequeath(old, log.commands);
+                self.peers.remove(old);
+            }
+        }
+        self.reserve(peer, joiner.seats);
+        (self.logs[peer].held, self.logs[peer].awaits_entry) = (held, true);
+        self.peers.insert(peer);
+        self.turnover.expect(joiner);
+        self.own.keep_from(Some(acked));
+    }
+
+    /// The part of our log that is kept for a joiner.
+    pub fn kept(&self) -> Option<RangeInclusive<u64>> {
+        self.own.kept().map(|from| from..=self.log().len())
+    }
+
+    pub fn stop_keeping(&mut self) {
+        self.own.keep_from(None);
+    }
+
+    pub fn is_joiner(&self, peer: PeerId) -> bool {
+        self.turnover.joiner(peer).is_some()
+    }
+
+    /// Whether our own input does not count yet.
+    pub fn is_joining(&self) -> bool {
+        let seat = |me| Order::Seat(Badge::of(me));
+        let me = self.own.seats().holder().and_then(|me| self.turnover.joiner(me));
+        me.is_some_and(|me| !self.agenda.has(seat(me), self.own.written()))
+    }
+
+    /// While we are joining: gives our seats zeros as far as `target`.
+    pub fn store_blanks(&mut self, target: Frame) {
+        let gate = &mut self.timeline.gate;
+        for seat in self.own.seats().iter() {
+            gate.frontier(seat).up_to(target + 1).for_each(|_| gate.repeat(seat));
+        }
+        self.sampled = true;
+    }
+
+    /// The frames that could be stepped at once, as far as the others' input goes.
+    pub fn complete_frames(&self) -> u32 {
+        let gate = &self.timeline.gate;
+        let awaited = gate.awaited_seats().without(self.own.seats());
+        let end = awaited
+            .iter()
+            .map(|seat| gate.frontier(seat))
+            .chain(self.agenda.pauses().map(|it| it.frame));
+        end.min().map_or(0, |end| end.back(gate.next().0).0)
+    }
+
+    /// A joiner has its vote, so its seats are to be filled. Every seated peer orders that.
+    pub fn order_seat(&mut self, peer: PeerId) {
+        if let Some(joiner) = self.turnover.joiner(peer).filter(|_| !self.is_joining()) {
+            self.own.queue_order(Order::Seat(Badge::of(joiner)));
+        }
+    }
+
+    /// The rules must allow it, and we must not be joining.
+    pub fn order(&mut self, order: Order) {
+        self.own.queue_order(order);
+    }
+
+    /// Lifts every pause that we know of.
+    pub fn resume(&mut self) {
+        let last = self.agenda.pauses().map(|pause| pause.frame).max();
+        last.into_iter().for_each(|frame| self.agenda.lift_through(frame));
+        self.own.queue_resume(last);
+    }
+
+    /// Who has paused the match before its next frame.
+    pub fn paused_by(&self) -> Option<PeerId> {
+        self.agenda
+            .pauses()
+            .find(|pause| pause.frame == self.timeline.gate.next())
+            .map(|pause| pause.from)
     }
 
     /// The frames that were stepped with inputs that the others are known to hold, given that they
@@ -337,16 +555,71 @@ impl Match {
     fn read_log(&mut self, peer: PeerId) {
         let log = &mut self.logs[peer];
         let was_sound = log.stop() != Stop::Malformed;
-        log.read(&mut self.timeline, &mut self.audit);
+        log.read(&mut self.timeline, &mut self.audit, &mut self.agenda);
         if was_sound && log.stop() == Stop::Malformed {
             self.news.push_back(News::Violation(peer));
         }
         if log.fate == Fate::Cut && log.stop() != Stop::Blocked {
-            log.fate = Fate::Vacated;
-            self.timeline.gate.vacate(log.seats());
+            log.fate = Fate::Spent;
             let frame = self.timeline.gate.frontier(peer.lowest_seat());
             self.audit.cut(peer, frame, self.peers_where(|fate| fate != Fate::Growing));
-            self.news.push_back(News::Vacated(peer, frame));
+            if !self.logs[peer].held {
+                self.vacate(peer);
+            }
+        }
+    }
+
+    fn vacate(&mut self, peer: PeerId) {
+        let gate = &mut self.timeline.gate;
+        let was_filled = gate.awaited_seats().contains(peer.lowest_seat());
+        gate.vacate(self.logs[peer].seats());
+        self.news
+            .extend(was_filled.then(|| News::Vacated(peer, gate.frontier(peer.lowest_seat()))));
+    }
+
+    /// Only once a frame is complete are all of its orders known.
+    fn seat_joiners(&mut self) {
+        while !self.agenda.is_empty() && self.timeline.gate.missing().is_empty() {
+            let next = self.timeline.gate.next();
+            let Some(Order::Seat(badge)) =
+                self.agenda.take(next, |it| matches!(it, Order::Seat(_))).map(|it| it.order)
+            else {
+                return;
+            };
+            let Some(joiner) = self.turnover.seat(badge) else { continue };
+            let peer = joiner.id();
+            self.timeline.gate.refill(joiner.seats);
+            self.timeline.handle_incident(&Incident::Joined {
+                seats: joiner.seats,
+                user_id: joiner.user_id,
+            });
+            match self.logs.get_mut(peer).filter(|_| self.peers.contains(peer)) {
+                Some(log) if log.fate == Fate::Spent => {
+                    if !log.held {
+                        self.timeline.gate.vacate(joiner.seats);
+                    }
+                }
+                _ => {
+                    self.audit.add_peer(peer);
+                    self.news.push_back(News::Seated(joiner, next));
+                }
+            }
+        }
+    }
+
+    fn carry_out_orders(&mut self, frame: Frame) {
+        while let Some(item) = self.agenda.take(frame, |_| true) {
+            match item.order {
+                Order::Speed(speed) => {
+                    self.timeline.handle_incident(&Incident::Speed(speed));
+                    self.news.push_back(News::Speed(speed, frame));
+                }
+                Order::Repair(peers) => {
+                    self.news.extend(self.audit.repair(frame).map(News::Desync));
+                    self.news.push_back(News::Repair { donor: item.from, peers, frame });
+                }
+                Order::Pause | Order::Seat(_) => {}
+            }
         }
     }
 
@@ -359,6 +632,7 @@ impl Match {
 
     /// Draws what follows from new frames, checksums or a finish.
     fn take_stock(&mut self) {
+        self.seat_joiners();
         if self.timeline.is_finished() && self.announced_length != Some(self.timeline.length()) {
             self.read_blocked_logs();
             self.announced_length = Some(self.timeline.length());
@@ -374,12 +648,21 @@ fn commands_on<'a>(
     frame: Frame,
     own: &'a OwnLog,
     logs: &'a Table<PeerId, PeerLog>,
+    turnover: &'a Turnover,
 ) -> impl Iterator<Item = Parts<'a>> {
     let others = logs.iter().filter(|(_, log)| !log.commands.is_empty()).map(|(peer, _)| peer);
     let me = own.seats().holder();
     let senders: Peers = others.chain(me.filter(|_| !own.commands().is_empty())).collect();
-    senders.iter().flat_map(move |peer| {
-        let queue = if Some(peer) == me { own.commands() } else { &logs[peer].commands };
-        queue.on_frame(frame)
-    })
+    let queue = move |peer| {
+        let present = if Some(peer) == me {
+            Some(own.commands())
+        } else {
+            logs.get(peer).map(|it| &it.commands)
+        };
+        turnover.legacy_on(peer, frame).or(present)
+    };
+    (senders | turnover.testators())
+        .iter()
+        .filter_map(queue)
+        .flat_map(move |queue| queue.on_frame(frame))
 }

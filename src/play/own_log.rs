@@ -1,10 +1,14 @@
 //! The log that this peer writes: everything that it adds to one match, as a stream of records.
 
+use super::agenda::{Agenda, Item};
 use super::commands::Commands;
 use crate::ids::{Frame, Seat, Seats, SmallId};
 use crate::link::Ring;
 use crate::lockstep::{Gate, RING_FRAMES};
+use crate::units::MAX_PLAYERS;
 use crate::wire::record::*;
+use std::collections::VecDeque;
+use std::mem::discriminant;
 
 /// Commands take up no more of the log than this while unacknowledged, so that the input behind
 /// them still fits in a datagram or two.
@@ -27,8 +31,13 @@ pub struct Acked {
 pub struct OwnLog {
     ring: Ring,
     commands: Commands,
-    /// A last frame that is yet to be written.
+    /// A last frame that is yet to be written, and likewise the last pause to lift.
     finish: Option<Frame>,
+    resume: Option<Frame>,
+    /// Each frame takes one.
+    orders: VecDeque<Order>,
+    /// A joiner may yet ask for the log from here on.
+    kept: Option<u64>,
     seats: Seats,
     largest_frame: usize,
     /// The first frame that is not in the log yet.
@@ -45,6 +54,9 @@ impl OwnLog {
             ring: Ring::new(capacity(seats, input_size)),
             commands: Commands::new(),
             finish: None,
+            resume: None,
+            orders: VecDeque::new(),
+            kept: None,
             seats,
             largest_frame: changed_frame_size(seats, input_size),
             written: Frame::ZERO,
@@ -71,8 +83,47 @@ impl OwnLog {
         self.ends.fill(0);
         self.command_bytes.fill(0);
         self.commands.clear();
-        self.finish = None;
+        (self.finish, self.resume, self.kept) = (None, None, None);
+        self.orders.clear();
         self.written = first;
+    }
+
+    /// Likewise in a match that is under way, whose readers have to be told where.
+    pub fn enter(&mut self, first: Frame) {
+        self.start(first);
+        self.write_mark(ENTRY, first);
+    }
+
+    pub fn reserve_orders(&mut self) {
+        self.orders.reserve_exact(MAX_PLAYERS as usize + 2);
+    }
+
+    pub fn written(&self) -> Frame {
+        self.written
+    }
+
+    /// A newer speed, pause or repair replaces one that is still waiting.
+    pub fn queue_order(&mut self, order: Order) {
+        self.orders.retain(|old| match (*old, order) {
+            (Order::Seat(old), Order::Seat(new)) => old.peer() != new.peer(),
+            (old, new) => discriminant(&old) != discriminant(&new),
+        });
+        self.orders.push_back(order);
+    }
+
+    /// Withdraws a pause that is still waiting, and lifts those through this frame.
+    pub fn queue_resume(&mut self, through: Option<Frame>) {
+        self.orders.retain(|order| *order != Order::Pause);
+        self.resume = self.resume.max(through);
+    }
+
+    /// Keeps the log from this offset on, and sends no command ahead, until told otherwise.
+    pub fn keep_from(&mut self, offset: Option<u64>) {
+        self.kept = offset;
+    }
+
+    pub fn kept(&self) -> Option<u64> {
+        self.kept
     }
 
     /// False if there is no room.
@@ -93,7 +144,7 @@ impl OwnLog {
     }
 
     pub fn is_behind(&self, frontier: Frame) -> bool {
-        self.written < frontier || self.finish.is_some()
+        self.written < frontier || self.finish.is_some() || self.resume.is_some()
     }
 
     /// Writes what is new, as far as that leaves alone what is not acknowledged. True if any was.
@@ -101,20 +152,47 @@ impl OwnLog {
         &mut self,
         gate: &Gate,
         frontier: Frame,
-        Acked { log: acked, commands }: Acked,
+        acked: Acked,
+        agenda: &mut Agenda,
     ) -> bool {
+        let Acked { log: acked, commands } =
+            self.kept.map_or(acked, |kept| Acked { log: acked.log.min(kept), commands: 0 });
         let before = self.ring.len();
         while self.written < frontier && self.ring.room(acked) >= self.largest_frame {
+            if !self.orders.is_empty() && self.written >= gate.next() {
+                self.write_order(acked, agenda);
+            }
             let size =
                 if self.commands.is_empty() { 0 } else { self.write_commands(acked, commands) };
             self.command_bytes[self.written.slot(RING_FRAMES)] = size as u16;
             self.write_frame(gate);
         }
-        if let Some(last_frame) = self.finish.take_if(|_| self.ring.room(acked) >= FINISH_SIZE) {
-            self.ring.push(FINISH);
-            self.ring.extend(&last_frame.0.to_le_bytes());
+        if let Some(last_frame) = self.finish.take_if(|_| self.ring.room(acked) >= MARK_SIZE) {
+            self.write_mark(FINISH, last_frame);
+        }
+        if let Some(through) = self.resume.take_if(|_| self.ring.room(acked) >= MARK_SIZE) {
+            self.write_mark(RESUME, through);
         }
         self.ring.len() > before
+    }
+
+    fn write_mark(&mut self, kind: u8, frame: Frame) {
+        self.ring.push(kind);
+        self.ring.extend(&frame.0.to_le_bytes());
+    }
+
+    fn write_order(&mut self, acked: u64, agenda: &mut Agenda) {
+        let (frame, from) = (self.written, self.seats.holder().expect("a log has a seat"));
+        // A pause on a frame that an earlier resume covers would be lifted with it.
+        let fits = |order: &&Order| {
+            self.ring.room(acked) >= ORDER_SIZE + self.largest_frame
+                && !(**order == Order::Pause && agenda.is_lifted(frame))
+        };
+        let Some(&order) = self.orders.front().filter(fits) else { return };
+        self.orders.pop_front();
+        self.ring.push(ORDER);
+        self.ring.extend(&order.bytes());
+        agenda.add(Item { frame, from, order }).expect("only allowed orders are queued");
     }
 
     /// Returns how many bytes it wrote.
@@ -149,6 +227,7 @@ impl OwnLog {
     /// The capacity allows for one with every frame, so this is skipped only if a peer has stopped
     /// acknowledging and yet goes on sending input.
     pub fn write_checksum(&mut self, frame: Frame, checksum: u32, acked: u64) {
+        let acked = self.kept.map_or(acked, |kept| kept.min(acked));
         if frame < self.written && self.ring.room(acked) >= CHECKSUM_SIZE {
             self.ring.extend(&[CHECKSUM, frame.0 as u8]);
             self.ring.extend(&checksum.to_le_bytes());

@@ -1,12 +1,13 @@
 //! Another peer's log: what has come of it, and reading that into the match.
 
+use super::agenda::{Agenda, Item};
 use super::audit::Audit;
 use super::commands::Commands;
-use super::own_log;
+use super::own_log::{self, OwnLog};
 use super::timeline::Timeline;
 use crate::ids::{Frame, PeerId, Seat, Seats};
 use crate::link::Inbox;
-use crate::lockstep::Gate;
+use crate::lockstep::{Gate, RING_FRAMES};
 use crate::units::MAX_DELAY_FRAMES;
 use crate::wire::record::*;
 use crate::wire::{Malformed, Reader};
@@ -36,12 +37,16 @@ pub enum Fate {
     Sealed,
     /// It grows no more, but is not read to its end.
     Cut,
-    /// Its seats are empty from its last frame on.
-    Vacated,
+    /// It is read to its end. Unless they are held, its seats are empty from its last frame on.
+    Spent,
 }
 
 pub struct PeerLog {
     pub fate: Fate,
+    /// The match waits for the next holder of its seats.
+    pub held: bool,
+    /// It is a joiner's, and has yet to say where it begins.
+    pub awaits_entry: bool,
     id: PeerId,
     seats: Seats,
     pub inbox: Inbox,
@@ -54,6 +59,8 @@ impl PeerLog {
         let inbox = Inbox::new(own_log::capacity(seats, input_size));
         Self {
             fate: Fate::Growing,
+            held: false,
+            awaits_entry: false,
             id,
             seats,
             inbox,
@@ -72,29 +79,76 @@ impl PeerLog {
 
     pub fn start(&mut self) {
         self.fate = Fate::Growing;
+        (self.held, self.awaits_entry) = (false, false);
         self.inbox.start_at(0);
         self.commands.clear();
         self.stop = Stop::Drained;
     }
 
     /// Takes in every record that it can.
-    pub fn read(&mut self, timeline: &mut Timeline, audit: &mut Audit) {
+    pub fn read(&mut self, timeline: &mut Timeline, audit: &mut Audit, agenda: &mut Agenda) {
         while self.stop != Stop::Malformed {
-            if let Err(stop) = self.read_record(timeline, audit) {
+            if let Err(stop) = self.read_record(timeline, audit, agenda) {
                 self.stop = stop;
                 return;
             }
         }
     }
 
+    /// For a joiner, which reads on from where we have got to.
+    pub fn write(&self, out: &mut Vec<u8>) {
+        out.extend(self.seats.bits().to_le_bytes());
+        out.push(u8::from(self.fate == Fate::Spent) | u8::from(self.held) << 1);
+        self.inbox.write(out);
+        self.commands.write(out);
+    }
+
+    /// `all` are the match's seats.
+    pub fn take_over(
+        from: &mut Reader<'_>,
+        all: Seats,
+        input_size: usize,
+    ) -> Result<Self, Malformed> {
+        let (seats, [is_spent, held]) = (from.set()?, from.flags()?);
+        let mut log = Self::new(
+            seats.holder().filter(|_| all.covers(seats)).ok_or(Malformed)?,
+            seats,
+            input_size,
+        );
+        (log.fate, log.held) = (if is_spent { Fate::Spent } else { Fate::Growing }, held);
+        log.inbox.read(from)?;
+        log.commands = Commands::read(from, seats)?;
+        Ok(log)
+    }
+
+    /// Our own log, as one that has read it all would hold it.
+    pub fn write_own(own: &OwnLog, out: &mut Vec<u8>) {
+        let mut inbox = Inbox::new(1);
+        inbox.start_at(own.ring().len());
+        out.extend(own.seats().bits().to_le_bytes());
+        out.push(0);
+        inbox.write(out);
+        own.commands().write(out);
+    }
+
+    pub fn id(&self) -> PeerId {
+        self.id
+    }
+
     fn peek<const N: usize>(&self) -> Result<[u8; N], Stop> {
         self.inbox.peek().ok_or(Stop::Drained)
     }
 
-    fn read_record(&mut self, timeline: &mut Timeline, audit: &mut Audit) -> Result<(), Stop> {
+    fn read_record(
+        &mut self,
+        timeline: &mut Timeline,
+        audit: &mut Audit,
+        agenda: &mut Agenda,
+    ) -> Result<(), Stop> {
         let [kind] = self.peek()?;
         let frontier = timeline.gate.frontier(self.id.lowest_seat());
         match kind {
+            _ if self.awaits_entry => self.read_entry(&mut timeline.gate),
             SAME_FRAME | CHANGED_FRAME => self.read_frame(kind, &mut timeline.gate),
             COMMAND | COMMAND_SENT_AHEAD => self.read_command(timeline, frontier),
             CHECKSUM => {
@@ -106,16 +160,43 @@ impl PeerLog {
                 Ok(())
             }
             FINISH => {
-                let [_, frame @ ..] = self.peek::<FINISH_SIZE>()?;
+                let [_, frame @ ..] = self.peek::<MARK_SIZE>()?;
                 let frame = Frame(u32::from_le_bytes(frame));
                 // Its game was at most a delay behind its input, and may not name a frame before that.
                 require(frame >= frontier.back(MAX_DELAY_FRAMES + 2))?;
                 timeline.finish_by(frame);
-                self.inbox.skip(FINISH_SIZE);
+                self.inbox.skip(MARK_SIZE);
+                Ok(())
+            }
+            ORDER => {
+                let [_, order @ ..] = self.peek::<ORDER_SIZE>()?;
+                require(frontier >= timeline.gate.next())?;
+                agenda.add(Item { frame: frontier, from: self.id, order: Order::read(order)? })?;
+                self.inbox.skip(ORDER_SIZE);
+                Ok(())
+            }
+            RESUME => {
+                let [_, frame @ ..] = self.peek::<MARK_SIZE>()?;
+                let through = Frame(u32::from_le_bytes(frame));
+                require(agenda.allows(Order::Pause) && through.back(RING_FRAMES) < frontier)?;
+                agenda.lift_through(through);
+                self.inbox.skip(MARK_SIZE);
                 Ok(())
             }
             _ => Err(Stop::Malformed),
         }
+    }
+
+    fn read_entry(&mut self, gate: &mut Gate) -> Result<(), Stop> {
+        let [kind, frame @ ..] = self.peek::<MARK_SIZE>()?;
+        let first = Frame(u32::from_le_bytes(frame));
+        require(kind == ENTRY && self.seats.iter().all(|seat| gate.frontier(seat) < first))?;
+        if !gate.pad(self.seats, first) {
+            return Err(Stop::Blocked);
+        }
+        self.awaits_entry = false;
+        self.inbox.skip(MARK_SIZE);
+        Ok(())
     }
 
     fn read_frame(&mut self, kind: u8, gate: &mut Gate) -> Result<(), Stop> {

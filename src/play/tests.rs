@@ -2,13 +2,13 @@ use super::*;
 use crate::ids::{peer, seat};
 use crate::wire::record::{FINISH, SAME_FRAME};
 
-/// The match of the peer at seat `me` of two, from frame `first`, with a delay of one frame.
-fn side(me: u8, first: Frame) -> Match {
+/// The match of the peer at seat `me` of two, with a delay of one frame.
+fn side(me: u8) -> Match {
     let (mut play, other) = (Match::new(&Config::new(2, 1)), 1 - me);
     play.take_seats(Seats::one(seat(me)));
     play.reserve(peer(other), Seats::one(seat(other)));
     let opening = Opening { match_number: 1, seed: 3, seated: Seats::first(2), user_ids: [0; _] };
-    play.start(opening, Peers::one(peer(other)), first, 1);
+    play.start((opening, Rules::default()), Peers::one(peer(other)), 1);
     play
 }
 
@@ -28,30 +28,28 @@ fn news(play: &mut Match) -> Vec<News> {
 }
 
 #[test]
-fn two_sides_step_the_same_inputs_and_commands_from_any_first_frame() {
-    for first in [Frame::ZERO, Frame(70_000)] {
-        let (mut a, mut b) = (side(0, first), side(1, first));
-        assert!(b.queue_command(seat(1), b"go"));
-        for tick in 0..2 {
-            push(&mut a, 10 + tick);
-            push(&mut b, 20 + tick);
-            carry(&a, &mut b);
-            carry(&b, &mut a);
-            assert_eq!([a.step(), b.step()], [first + tick.into(); 2]);
-        }
-        assert_eq!([0, 1].map(|at| a.timeline().input(seat(at)).unwrap()), [[10], [20]]);
-        assert!(a.commands().eq([(seat(1), [&b"go"[..], &[]])]));
-        assert_eq!(a.info(), b.info());
+fn two_sides_step_the_same_inputs_and_commands() {
+    let (mut a, mut b) = (side(0), side(1));
+    assert!(b.queue_command(seat(1), b"go"));
+    for tick in 0..2 {
+        push(&mut a, 10 + tick);
+        push(&mut b, 20 + tick);
+        carry(&a, &mut b);
+        carry(&b, &mut a);
+        assert_eq!([a.step(), b.step()], [Frame(tick.into()); 2]);
     }
+    assert_eq!([0, 1].map(|at| a.timeline().input(seat(at)).unwrap()), [[10], [20]]);
+    assert!(a.commands().eq([(seat(1), [&b"go"[..], &[]])]));
+    assert_eq!(a.info(), b.info());
 }
 
 #[test]
 fn a_cut_empties_the_seat_after_the_last_frame_that_is_held() {
-    let (mut a, mut b) = (side(0, Frame::ZERO), side(1, Frame::ZERO));
+    let (mut a, mut b) = (side(0), side(1));
     push(&mut b, 1);
     carry(&b, &mut a);
     assert_eq!(a.seal(peer(1)), Some(b.log().len()));
-    a.cut(peer(1));
+    a.cut(peer(1), false);
     assert_eq!(news(&mut a), [News::Vacated(peer(1), Frame(2))]);
     let seated = [(); 3].map(|()| {
         push(&mut a, 0);
@@ -63,7 +61,7 @@ fn a_cut_empties_the_seat_after_the_last_frame_that_is_held() {
 
 #[test]
 fn a_log_that_is_nonsense_is_reported_once_and_read_no_further() {
-    let (mut a, mut b) = (side(0, Frame::ZERO), side(1, Frame::ZERO));
+    let (mut a, mut b) = (side(0), side(1));
     assert!(b.write_raw(&[SAME_FRAME, 99, FINISH, 0, 0, 0, 0], 0));
     (0..2).for_each(|_| carry(&b, &mut a));
     assert_eq!(news(&mut a), [News::Violation(peer(1))]);

@@ -7,6 +7,7 @@ use crate::lockstep::Gate;
 use crate::replay::{Bookmark, Incident, KeyFrame, Opening, Place};
 use crate::stats::MatchInfo;
 use crate::units::{MAX_DELAY_FRAMES, MAX_INPUT_SIZE, MAX_PLAYERS, Speed};
+use crate::wire::{Malformed, Reader};
 use crate::wire::{fnv_1a, split_mix};
 
 /// A peer steps at most a delay past a finish that it has not heard of yet.
@@ -87,6 +88,34 @@ impl Timeline {
         let next = self.gate.next();
         let digest = self.digests[next.previous().slot(DIGESTS)];
         Place { next, digest, seated, input_hashes, speed, paused_by }
+    }
+
+    /// For a joiner, which goes on from our next frame.
+    pub fn write(&self, out: &mut Vec<u8>) {
+        let Place { next, digest, seated, input_hashes, speed, .. } = self.place();
+        [next, self.last_frame].iter().for_each(|frame| out.extend(frame.0.to_le_bytes()));
+        [seated.bits(), speed.percent()].iter().for_each(|value| out.extend(value.to_le_bytes()));
+        out.extend(digest.to_le_bytes());
+        self.gate
+            .seats()
+            .iter()
+            .for_each(|seat| out.extend(input_hashes[seat.index()].to_le_bytes()));
+        self.gate.write(out);
+    }
+
+    pub fn read(&mut self, opening: Opening, from: &mut Reader<'_>) -> Result<(), Malformed> {
+        let (next, last_frame, seated) = (Frame(from.u32()?), Frame(from.u32()?), from.set()?);
+        let (speed, digest) = (Speed::new(from.u16()?.into()).ok_or(Malformed)?, from.u64()?);
+        let mut input_hashes = [0; _];
+        for seat in self.gate.seats().iter() {
+            input_hashes[seat.index()] = from.u64()?;
+        }
+        if next > Place::LAST_FRAME || !self.gate.seats().covers(seated) {
+            return Err(Malformed);
+        }
+        self.resume(opening, Place { next, digest, seated, input_hashes, speed, paused_by: None });
+        self.finish_by(last_frame);
+        self.gate.read(from)
     }
 
     /// A place to start from, given the game's state before the next frame.

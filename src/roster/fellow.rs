@@ -23,10 +23,16 @@ pub enum Standing {
 #[derive(Clone, Debug, Hash)]
 pub struct Fellow {
     standing: Standing,
+    /// It is catching up, and has no vote.
+    entering: bool,
+    /// Its next self has come with its ticket.
+    returning: bool,
+    has_ticket: bool,
     /// Why we would drop it.
     grievance: Option<EndReason>,
     /// What its goodbye said.
     last_word: Option<Ending>,
+    heir: Option<PeerId>,
     vote: Option<Vote>,
     accusation: Accusation,
     /// The epoch of the last view that we sent it.
@@ -35,11 +41,15 @@ pub struct Fellow {
 }
 
 impl Fellow {
-    pub fn new() -> Self {
+    pub fn new(entering: bool) -> Self {
         Self {
             standing: Standing::Joining,
+            entering,
+            returning: false,
+            has_ticket: false,
             grievance: None,
             last_word: None,
+            heir: None,
             vote: None,
             accusation: Accusation::NONE,
             view_sent: 0,
@@ -59,6 +69,31 @@ impl Fellow {
         self.standing == Standing::Active
     }
 
+    /// Whether it is live, and has a vote.
+    pub fn is_voter(&self) -> bool {
+        self.is_live() && !self.entering
+    }
+
+    pub fn is_entering(&self) -> bool {
+        self.entering
+    }
+
+    pub fn is_returning(&self) -> bool {
+        self.returning
+    }
+
+    pub fn has_ticket(&self) -> bool {
+        self.has_ticket
+    }
+
+    pub fn heir(&self) -> Option<PeerId> {
+        self.heir
+    }
+
+    pub fn has_been_sent(&self, epoch: u32) -> bool {
+        self.view_sent >= epoch
+    }
+
     pub fn is_gone(&self) -> bool {
         matches!(self.standing, Standing::Gone(_))
     }
@@ -74,6 +109,7 @@ impl Fellow {
     /// Whether it counts towards the number of which a majority is needed.
     pub fn is_elector(&self) -> bool {
         match self.standing {
+            _ if self.entering => false,
             Standing::Joining | Standing::Active => true,
             Standing::Sealed(seal) => !seal.departed,
             Standing::Leaving | Standing::Gone(_) => false,
@@ -131,20 +167,30 @@ impl Fellow {
         self.standing = Standing::Active;
     }
 
+    pub fn promote(&mut self) {
+        self.entering = false;
+    }
+
+    pub fn expect_back(&mut self) {
+        self.returning = true;
+    }
+
     pub fn accuse(&mut self, grievance: Option<EndReason>) {
         self.grievance = grievance;
     }
 
     pub fn hear_vote(&mut self, now: Time, vote: &Vote) {
         self.accusation.renew(now, vote.accused);
+        self.has_ticket |= vote.has_ticket;
         self.vote = Some(*vote);
     }
 
-    pub fn hear_goodbye(&mut self, ending: Ending) {
+    pub fn hear_goodbye(&mut self, ending: Ending, heir: Option<PeerId>) {
         self.last_word.get_or_insert(ending);
+        self.heir = self.heir.or(heir);
         match self.standing {
             Standing::Active => self.standing = Standing::Leaving,
-            _ => self.count_out(),
+            _ => self.count_out(heir),
         }
     }
 
@@ -153,16 +199,17 @@ impl Fellow {
         let was_live = self.is_live();
         if was_live {
             let departed = self.last_word.is_some();
-            self.standing = Standing::Sealed(Seal { reason, departed, held: 0 });
+            self.standing = Standing::Sealed(Seal { reason, departed, heir: self.heir, held: 0 });
             self.vote = None;
         }
         was_live
     }
 
     /// A sealed member turns out to have said goodbye.
-    pub fn count_out(&mut self) {
+    pub fn count_out(&mut self, heir: Option<PeerId>) {
         if let Standing::Sealed(seal) = &mut self.standing {
-            seal.departed = true;
+            self.heir = self.heir.or(heir);
+            (seal.departed, seal.heir) = (true, self.heir);
         }
     }
 

@@ -8,11 +8,16 @@
 //! hears of a seal does likewise. They pass on what they hold of its log until all hold the same.
 //! Nobody can then come by more, so that *cut* stands whoever drops next. A cut takes a majority,
 //! and a member that has sealed one side of a split is no use to that side, so two never both go on.
+//!
+//! Whoever comes to a match under way is listed as an *entrant*, which has no vote. Once it has
+//! nearly caught up, every member *welcomes* it, and once it has, a view gives it its vote. So the
+//! voters grow by one at a time, and any majority before shares a member with any majority after.
 
 #[cfg(test)]
 mod exhaustive;
 mod fellow;
 mod feuds;
+mod sequel;
 #[cfg(test)]
 pub mod tests;
 
@@ -20,14 +25,17 @@ use std::collections::VecDeque;
 
 pub use fellow::Standing;
 
-use crate::event::{EndReason, Ending};
-use crate::ids::{PeerId, Peers, Seats, SmallId};
+use crate::event::{EndReason, Ending, NoRoom};
+use crate::ids::{Frame, PeerId, Peers, Seats, SmallId};
 use crate::table::Table;
 use crate::units::{MAX_PLAYERS, Micros, Time};
 use crate::wire::Malformed;
-use crate::wire::roster::{Kickoff, Listing, Member, Stage, View, Vote};
+use crate::wire::roster::{Kickoff, Listing, Member, Seal, Stage, View, Vote};
+use crate::wire::rules::{Rule, Rules};
+use crate::wire::ticket::Claim;
 use fellow::Fellow;
 use feuds::{Accusation, Feuds};
+use sequel::Follower;
 
 /// How long an accusation may stand without a majority before the leader settles it.
 const PATIENCE: Micros = Micros::from_ms(3000);
@@ -42,11 +50,20 @@ pub enum Change {
     Ready(PeerId),
     /// Take nothing more from it, tell it why, and in a match answer with `handle_held`.
     Sealed(PeerId, EndReason),
-    /// A sealed member's log ends where we hold it, and the match goes on without it.
+    /// A sealed member's log ends where we hold it. Unless the view holds its seats, the match goes
+    /// on without it.
     Cut(PeerId, EndReason),
     /// A sealed member is gone from the lobby.
     Removed(PeerId, EndReason),
+    /// The match waits no longer for the seats of a member that was cut.
+    Released(PeerId),
+    /// An entrant, which may be us, has its vote.
+    Promoted(PeerId),
+    /// The view has a new leader.
+    Led(PeerId),
     Started(Kickoff),
+    /// We are listed as the entrant of a match that began so.
+    Entering(Kickoff),
     /// Every member is done with the match.
     Closed,
     /// We cannot go on.
@@ -85,7 +102,15 @@ impl Roster {
         Self {
             seats,
             me: None,
-            view: View { epoch: 0, leader, match_number: 0, stage, listings: [None; _] },
+            view: View {
+                epoch: 0,
+                leader,
+                match_number: 0,
+                stage,
+                rules: Rules::default(),
+                party: 0,
+                listings: [None; _],
+            },
             adopted_at: Time::LONG_AGO,
             fellows: Table::new(),
             vote: Vote { ready, ..Vote::default() },
@@ -97,7 +122,9 @@ impl Roster {
     }
 
     /// Begins a roster of one, which we lead.
-    pub fn found(&mut self, now: Time, me: Member) {
+    pub fn found(&mut self, now: Time, me: Member, rules: Rules) {
+        self.view.rules = rules;
+        self.view.party = if rules.has(Rule::Rejoin) { me.token } else { 0 };
         self.enter(now, me, me);
     }
 
@@ -106,9 +133,8 @@ impl Roster {
         assert!(self.me.is_none(), "a session enters one roster");
         self.me = Some(me.id());
         let mut view = View { leader: leader.id(), ..self.view };
-        for member in [me, leader] {
-            view.listings[member.id().index()] = Some(Listing { member, gone: None });
-        }
+        [me, leader].into_iter().for_each(|member| view.list(Listing::of(member)));
+        self.view.leader = view.leader;
         self.adopt(now, &view);
     }
 
@@ -124,6 +150,20 @@ impl Roster {
         self.view.stage != Stage::Lobby
     }
 
+    pub fn has_rule(&self, rule: Rule) -> bool {
+        self.view.rules.has(rule)
+    }
+
+    /// Whether we are catching up, and have no vote yet.
+    pub fn is_entering(&self) -> bool {
+        self.view.entrant().is_some_and(|it| Some(it.member.id()) == self.me)
+    }
+
+    /// Another member that is catching up, unless we have sealed it.
+    pub fn entrant(&self) -> Option<PeerId> {
+        self.live().without(self.voters()).lowest()
+    }
+
     pub fn standing(&self, peer: PeerId) -> Option<Standing> {
         self.fellows.get(peer).map(Fellow::standing)
     }
@@ -131,6 +171,16 @@ impl Roster {
     /// The other members that we still listen to, or will once they are connected.
     pub fn live(&self) -> Peers {
         self.those(Fellow::is_live)
+    }
+
+    /// Those of them that have a vote.
+    pub fn voters(&self) -> Peers {
+        self.those(Fellow::is_voter)
+    }
+
+    /// Whether a member has been sent the present view.
+    pub fn has_told(&self, peer: PeerId) -> bool {
+        self.fellows[peer].has_been_sent(self.view.epoch)
     }
 
     /// Why a peer is sealed or gone: in its own words, if it had any.
@@ -166,10 +216,18 @@ impl Roster {
         self.those(Fellow::is_elector).len() == 1
     }
 
-    /// Whether we and the live members would be too few to play on without `lost`.
+    /// Whether we and the live members would be too few to go on without `lost`.
     pub fn is_outnumbered_without(&self, lost: Peers) -> bool {
-        let others = self.those(Fellow::is_active).without(lost).len();
-        others == 0 || !self.is_majority(1 + others)
+        if self.has_rule(Rule::LeadersQuorum) {
+            return false;
+        } else if self.in_match() {
+            let others = (self.voters() & self.those(Fellow::is_active)).without(lost).len();
+            return others == 0 || !self.is_majority(1 + others);
+        }
+        // A lobby may be one peer's. Its leader wins a tie, since the other side then gives up.
+        let (kept, electors) =
+            (1 + self.live().without(lost).len(), 1 + self.those(Fellow::is_elector).len());
+        2 * kept + usize::from(self.me == Some(self.view.leader)) <= electors
     }
 
     /// For each sealed member, how much of its log `peer` says that it holds.
@@ -205,10 +263,7 @@ impl Roster {
             listing.gone = Some(EndReason::TimedOut);
         }
         assert!(self.leads() && !self.in_match() && !view.seats().overlaps(member.seats));
-        for listing in &mut view.listings {
-            listing.take_if(|old| old.member.seats.overlaps(member.seats));
-        }
-        view.listings[member.id().index()] = Some(Listing { member, gone: None });
+        view.list(Listing::of(member));
         self.adopt(now, &view);
     }
 
@@ -226,6 +281,128 @@ impl Roster {
             listing.take_if(|listing| listing.gone.is_some());
         }
         self.adopt(now, &view);
+    }
+
+    /// Whose seats a ticket opens. `token` is the one that its secret gives.
+    pub fn check_ticket(&self, claim: &Claim, token: u64) -> Result<PeerId, NoRoom> {
+        if !self.has_rule(Rule::Rejoin) || claim.party != self.view.party {
+            return Err(NoRoom::ForeignTicket);
+        }
+        let mut listings = self.view.listings.iter().flatten().filter(|_| self.in_match());
+        let listing =
+            listings.find(|it| it.member.seats == claim.seats).ok_or(NoRoom::StaleTicket)?;
+        let peer = listing.member.id();
+        let is_current =
+            token == listing.member.token || token == listing.former && !self.is_renewed(listing);
+        let ending = listing.gone.or(self.ending_of(peer).map(|it| it.reason));
+        if !is_current {
+            let was_used = listing.former != 0 && claim.match_number == self.view.match_number;
+            Err(if was_used || token == listing.former {
+                NoRoom::SupersededTicket
+            } else {
+                NoRoom::StaleTicket
+            })
+        } else if ending == Some(EndReason::Kicked) {
+            Err(NoRoom::Kicked)
+        } else if self.has_rule(Rule::LeadersQuorum) && peer == self.chief() {
+            Err(NoRoom::Ended)
+        } else {
+            Ok(peer)
+        }
+    }
+
+    /// Our game has fetched its ticket.
+    pub fn declare_ticket_fetched(&mut self) {
+        self.revise(Vote { has_ticket: true, ..self.vote });
+    }
+
+    /// Who leads once this member is sealed, if any is.
+    pub fn leader_without(&self, lost: Option<PeerId>) -> Option<PeerId> {
+        let chief = self.chief();
+        let voters = self.voters() | self.me.filter(|_| !self.is_entering()).into_iter().collect();
+        let voters = voters.without(lost.into_iter().collect());
+        let successor = voters.lowest().filter(|_| !self.has_rule(Rule::LeadersQuorum));
+        if voters.contains(chief) { Some(chief) } else { successor }
+    }
+
+    /// Whom our goodbye names as the next leader. Under the majority rule the others choose.
+    pub fn heir(&self) -> Option<PeerId> {
+        let is_ours_to_give = self.has_rule(Rule::LeadersQuorum) && self.leads();
+        (self.voters() & self.those(Fellow::is_active)).lowest().filter(|_| is_ours_to_give)
+    }
+
+    /// A member's next self has shown its ticket, so the old one has to go.
+    pub fn expect_back(&mut self, peer: PeerId) {
+        self.seal(peer, EndReason::TimedOut);
+        self.fellows.get_mut(peer).into_iter().for_each(Fellow::expect_back);
+    }
+
+    /// Whether the match would stand still for this member until its ticket came or the wait was over.
+    pub fn would_wait_for(&self, peer: PeerId) -> bool {
+        let waits = self.has_rule(Rule::WaitForRejoin) || self.is_duel();
+        self.has_rule(Rule::Rejoin) && self.in_match() && waits && self.voters().contains(peer)
+    }
+
+    /// On the leader, in a match: lists an entrant, which came with the ticket of the token `former`
+    /// or else with none. False if that has to wait.
+    pub fn list_entrant(&mut self, now: Time, member: Member, former: u64) -> bool {
+        let may = self.may_amend()
+            && self.view.entrant().is_none()
+            && !self.view.seats().overlaps(member.seats);
+        if may {
+            let (mut view, held) = (self.next_view(), self.is_held(member.id()));
+            view.list(Listing { entering: true, held, former, ..Listing::of(member) });
+            self.adopt(now, &view);
+        }
+        may
+    }
+
+    /// Whether the match waits for this peer's seats, though nobody gives their input yet.
+    pub fn is_held(&self, peer: PeerId) -> bool {
+        self.view.listing(peer).is_some_and(|listing| listing.held)
+    }
+
+    /// On the leader: stops holding the seats of those that are gone, unless that has to wait.
+    pub fn release(&mut self, now: Time) {
+        let is_awaited = |listing: &&mut Listing| listing.held && listing.gone.is_some();
+        let (mut view, mut first) = (self.next_view(), None);
+        for listing in view.listings.iter_mut().flatten().filter(is_awaited) {
+            listing.held = false;
+            first = first.or(listing.gone.map(|reason| Ending::new(reason, listing.member.id())));
+        }
+        match first.filter(|_| self.may_amend()) {
+            Some(ending) if self.is_outnumbered_without(Peers::NONE) => self.give_up(ending),
+            Some(_) => self.adopt(now, &view),
+            None => {}
+        }
+    }
+
+    /// Says that we are ready for the entrant's next step, or as the entrant that we have caught up.
+    /// It holds until the next view.
+    pub fn welcome(&mut self, next: Frame) {
+        self.revise(Vote { welcome: self.vote.welcome.or(Some(next)), ..self.vote });
+    }
+
+    /// How far the leader had stepped when it welcomed the entrant, if it has.
+    pub fn leaders_welcome(&self) -> Option<Frame> {
+        self.vote_of(self.view.leader)?.welcome
+    }
+
+    /// Whether we lead, and every voter has welcomed the entrant.
+    pub fn all_welcome(&self) -> bool {
+        self.may_amend()
+            && self.vote.welcome.is_some()
+            && self.voters().iter().all(|it| self.welcomes(it))
+    }
+
+    /// Why the match cannot go on, if we are the last voter and may not play alone.
+    pub fn desertion(&self, awaited: Peers) -> Option<Ending> {
+        let sealed = self.sealed().without(self.those(Fellow::is_entering));
+        let is_deserted = self.voters().is_empty() && !sealed.is_empty() && !self.has_quorum();
+        // Seats that are held have no input to last.
+        let is_dry = |peer: &PeerId| sealed.contains(*peer) || self.is_held(*peer);
+        let last = awaited.iter().find(is_dry).filter(|_| is_deserted)?;
+        self.ending_of(if sealed.contains(last) { last } else { sealed.lowest()? })
     }
 
     /// Our link to a member is up.
@@ -251,8 +428,8 @@ impl Roster {
     }
 
     /// A member has ended. In a match it is leaving until `handle_drained`.
-    pub fn handle_goodbye(&mut self, from: PeerId, ending: Ending) {
-        self.fellows[from].hear_goodbye(ending);
+    pub fn handle_goodbye(&mut self, from: PeerId, ending: Ending, heir: Option<PeerId>) {
+        self.fellows[from].hear_goodbye(ending, heir);
     }
 
     /// We have all of a leaving member's log that we are going to get from it.
@@ -269,7 +446,8 @@ impl Roster {
 
     /// A live member has sealed us.
     pub fn handle_expel(&mut self, from: PeerId, reason: EndReason) {
-        if self.in_match() || from == self.view.leader {
+        let has_a_say = self.voters().contains(from) && !self.has_rule(Rule::LeadersQuorum);
+        if self.in_match() && (has_a_say || self.is_entering()) || from == self.chief() {
             self.give_up(Ending { reason, peer: self.me });
         } else {
             // One of us has to go, and the leader follows the first seal that it hears of.
@@ -306,9 +484,13 @@ impl Roster {
         self.changes.pop_front()
     }
 
+    pub fn has_changes(&self) -> bool {
+        !self.changes.is_empty()
+    }
+
     /// What a connected member has yet to be told. Poll the changes first.
     pub fn poll_message(&mut self, now: Time, to: PeerId) -> Option<Message> {
-        let passes_on = self.in_match() && now - self.adopted_at >= PASS_ON_AFTER;
+        let passes_on = self.votes_on_seals() && now - self.adopted_at >= PASS_ON_AFTER;
         let offers_view = passes_on || self.me == Some(self.view.leader);
         let fellow = self.fellows.get_mut(to).filter(|fellow| fellow.is_active())?;
         if offers_view && fellow.take_owed_view(self.view.epoch) {
@@ -330,13 +512,74 @@ impl Roster {
         2 * count > 1 + self.those(Fellow::is_elector).len()
     }
 
-    /// The role passes to the lowest live member once the leader is sealed.
+    fn sealed(&self) -> Peers {
+        self.those(|fellow| fellow.seal_in_force().is_some())
+    }
+
+    fn welcomes(&self, peer: PeerId) -> bool {
+        self.vote_of(peer).is_some_and(|vote| vote.welcome.is_some())
+    }
+
+    fn is_renewed(&self, listing: &Listing) -> bool {
+        let peer = listing.member.id();
+        listing.renewed
+            || self.me == Some(peer) && self.vote.has_ticket
+            || self.fellows.get(peer).is_some_and(Fellow::has_ticket)
+    }
+
+    /// The view's leader, or whoever the goodbyes since have named.
+    fn chief(&self) -> PeerId {
+        let heirs =
+            std::iter::successors(Some(self.view.leader), |it| self.fellows.get(*it)?.heir());
+        heirs.take(MAX_PLAYERS as usize).last().unwrap_or(self.view.leader)
+    }
+
+    /// Unless only a goodbye passes the role on, the lowest voter has it once the leader is sealed.
     fn leads(&self) -> bool {
-        let live = self.live();
-        self.me.is_some_and(|me| {
-            me == self.view.leader
-                || !live.contains(self.view.leader) && live.iter().all(|peer| me < peer)
-        })
+        self.me.is_some() && self.leader_without(None) == self.me
+    }
+
+    /// In a lobby that outlives its leader, dropping a member takes a vote as it does in a match.
+    fn votes_on_seals(&self) -> bool {
+        self.in_match() || self.has_rule(Rule::Migration)
+    }
+
+    /// Whether we lead a match, and every voter has its view and nothing to object.
+    fn may_amend(&self) -> bool {
+        let is_content =
+            |peer| self.vote_of(peer).is_some_and(|vote| vote.sealed().next().is_none());
+        self.me == Some(self.view.leader)
+            && self.in_match()
+            && self.sealed().is_empty()
+            && self.voters().iter().all(is_content)
+    }
+
+    /// Whether those that remain may go on without the sealed.
+    fn has_quorum(&self) -> bool {
+        let lost = self.sealed().without(self.those(Fellow::is_entering));
+        // An entrant that we have welcomed may have its vote by now, and be with the other side.
+        let is_coming_back = self.is_duel()
+            && self.vote.welcome.is_none()
+            && self.those(|fellow| fellow.is_elector() && fellow.is_returning()).overlaps(lost);
+        lost.is_empty() || is_coming_back || !self.is_outnumbered_without(Peers::NONE)
+    }
+
+    /// An entrant has no say, and gets nowhere without the leader that serves it.
+    fn cling_to_leader(&mut self, _: Time) {
+        let leader = self.view.leader;
+        if !self.fellows[leader].is_active() || self.fellows[leader].grievance().is_some() {
+            self.give_up(Ending { reason: EndReason::JoinInterrupted, peer: self.me });
+        }
+    }
+
+    /// An entrant that may hold logs already could not agree on where they are cut.
+    fn drop_entrant(&mut self, _: Time) {
+        let sealed = self.sealed();
+        let is_upset =
+            sealed.contains(self.view.leader) || !sealed.is_empty() && self.vote.welcome.is_some();
+        if let Some(entrant) = self.entrant().filter(|_| is_upset) {
+            self.seal(entrant, EndReason::JoinInterrupted);
+        }
     }
 
     fn all_are_set(&self) -> bool {
@@ -352,7 +595,17 @@ impl Roster {
 
     /// Each step waits until the session has acted on the changes of those before.
     fn deliberate(&mut self, now: Time) {
-        let steps = [Self::follow_seals, Self::weigh_accusations, Self::lead, Self::settle_feuds];
+        let steps: &[fn(&mut Self, Time)] = if self.is_entering() {
+            &[Self::cling_to_leader]
+        } else {
+            &[
+                Self::follow_seals,
+                Self::weigh_accusations,
+                Self::drop_entrant,
+                Self::lead,
+                Self::settle_feuds,
+            ]
+        };
         for step in steps {
             if self.changes.is_empty() {
                 step(self, now);
@@ -369,76 +622,120 @@ impl Roster {
         if !self.in_match() {
             // There is no log to wait for.
             self.live().iter().for_each(|peer| self.handle_drained(peer));
-            if let Some(ending) = self.ending_of(self.view.leader) {
-                return self.give_up(ending);
-            } else if !self.leads() {
-                return;
-            }
+        }
+        let (chief, is_for_good) = (self.chief(), self.has_rule(Rule::LeadersQuorum));
+        let irreplaceable = if self.votes_on_seals() {
+            is_for_good.then_some(chief)
+        } else {
+            Some(self.view.leader)
+        };
+        if let Some(ending) = irreplaceable.and_then(|leader| self.ending_of(leader)) {
+            return self.give_up(ending);
+        } else if !self.votes_on_seals() && !self.leads() {
+            return;
         }
         for voter in self.live().iter() {
             let Some(vote) = self.vote_of(voter).filter(|vote| vote.sealed().next().is_some())
             else {
                 continue;
             };
-            for (peer, seal) in { *vote }.sealed().filter(|(peer, _)| *peer != voter) {
+            let is_heeded = self.voters().contains(voter);
+            let counts = |(peer, seal): &(PeerId, Seal)| {
+                is_heeded && *peer != voter && !(is_for_good && *peer == chief && !seal.departed)
+            };
+            for (peer, seal) in { *vote }.sealed().filter(counts) {
                 self.seal(peer, seal.reason);
                 if let Some(fellow) = self.fellows.get_mut(peer).filter(|_| seal.departed) {
-                    fellow.count_out();
+                    fellow.count_out(seal.heir);
                 }
             }
         }
     }
 
     fn weigh_accusations(&mut self, now: Time) {
+        let (chief, is_for_good) = (self.chief(), self.has_rule(Rule::LeadersQuorum));
+        // In the lobby, whoever leads judges the rest alone.
+        let judges_alone = self.leads() && (is_for_good || !self.in_match());
+        let goes_to_a_vote = |peer| {
+            self.in_match() || self.votes_on_seals() && self.leader_without(None) == Some(peer)
+        };
+        let voted_on: Peers = self.voters().iter().filter(|peer| goes_to_a_vote(*peer)).collect();
         for peer in self.live().iter() {
             let grievance = self.fellows[peer].grievance();
-            if self.in_match() {
-                let accuses =
-                    |voter| self.vote_of(voter).is_some_and(|it| it.accused.contains(peer));
-                let others = self.live().iter().filter(|voter| accuses(*voter)).count();
-                let outvoted =
-                    others > 0 && self.is_majority(others + usize::from(grievance.is_some()));
-                if outvoted || grievance.is_some() && self.is_duel() {
-                    self.seal(peer, grievance.unwrap_or(EndReason::TimedOut));
-                }
-            } else if let Some(reason) = grievance {
-                if peer == self.view.leader {
+            if peer == chief && (is_for_good || !self.votes_on_seals()) {
+                if let Some(reason) = grievance {
                     return self.give_up(Ending::new(reason, peer));
-                } else if self.leads() || reason == EndReason::ProtocolViolation {
-                    self.seal(peer, reason);
                 }
+            } else if let Some(reason) = grievance.filter(|reason| {
+                judges_alone
+                    || self.fellows[peer].is_entering()
+                    || !voted_on.contains(peer) && *reason == EndReason::ProtocolViolation
+            }) {
+                self.seal(peer, reason);
+            } else if voted_on.contains(peer) && self.is_outvoted(peer) {
+                self.seal(peer, grievance.unwrap_or(EndReason::TimedOut));
             }
         }
-        let in_match = self.in_match();
-        self.accusation.renew(now, self.those(|fellow| in_match && fellow.grievance().is_some()));
+        self.accusation.renew(now, self.those(|fellow| fellow.grievance().is_some()) & voted_on);
     }
 
-    /// Issues the next view, if we lead and one is due. Only the start waits for the session.
+    fn is_outvoted(&self, peer: PeerId) -> bool {
+        let accuses =
+            |voter: &PeerId| self.vote_of(*voter).is_some_and(|it| it.accused.contains(peer));
+        let (others, we_do) = (
+            self.voters().iter().filter(accuses).count(),
+            self.fellows[peer].grievance().is_some(),
+        );
+        others > 0 && self.is_majority(others + usize::from(we_do)) || we_do && self.is_duel()
+    }
+
+    /// Issues the next view, if we lead and one is due. Starts and entrants wait for the session.
     fn lead(&mut self, now: Time) {
         if !self.leads() {
             return;
+        } else if let Some(entrant) =
+            self.entrant().filter(|it| self.welcomes(*it) && self.all_welcome())
+        {
+            let mut view = self.next_view();
+            view.listings[entrant.index()]
+                .iter_mut()
+                .for_each(|it| (it.entering, it.held) = (false, false));
+            return self.adopt(now, &view);
+        } else if !self.in_match() && self.me != Some(self.view.leader) {
+            // Only the old leader could have introduced them.
+            let strangers = self.those(|fellow| fellow.standing() == Standing::Joining);
+            strangers.iter().for_each(|peer| self.seal(peer, EndReason::TimedOut));
         }
-        let has_seals = !self.those(|fellow| fellow.seal_in_force().is_some()).is_empty();
-        let stage = if !self.in_match() {
+        let has_seals = !self.sealed().is_empty();
+        let stage = if !self.votes_on_seals() {
             has_seals.then_some(Stage::Lobby)
-        } else if has_seals && !self.survivors_agree() {
+        } else if !self.changes.is_empty() || has_seals && !self.survivors_agree() {
             // Even a finished match waits, since what one lacks may be an earlier finish.
             None
-        } else if has_seals && !self.is_outnumbered_without(Peers::NONE) {
+        } else if has_seals && self.has_quorum() {
             Some(self.view.stage)
         } else {
-            self.all_are_set().then_some(Stage::Lobby)
+            (self.in_match() && self.all_are_set()).then_some(Stage::Lobby)
         };
-        let Some(stage) = stage else { return };
+        stage.into_iter().for_each(|stage| self.adopt(now, &self.view_without_the_sealed(stage)));
+    }
+
+    fn view_without_the_sealed(&self, stage: Stage) -> View {
         let mut view = View { stage, ..self.next_view() };
-        for (peer, fellow) in self.fellows.iter() {
-            if let (Some(seal), Some(listing)) =
-                (fellow.seal_in_force(), &mut view.listings[peer.index()])
+        let waits = self.has_rule(Rule::WaitForRejoin) || self.is_duel();
+        for listing in view.listings.iter_mut().flatten() {
+            if let Some(fellow) = self.fellows.get(listing.member.id())
+                && let Some(seal) = fellow.seal_in_force()
             {
                 listing.gone = Some(seal.reason);
+                listing.held |= waits && fellow.is_returning() && !listing.entering;
+                listing.held &= seal.reason != EndReason::Kicked;
+            }
+            if stage == Stage::Lobby {
+                (listing.entering, listing.held) = (false, false);
             }
         }
-        self.adopt(now, &view);
+        view
     }
 
     /// Whether the survivors have all sealed the same logs at the same lengths.
@@ -446,20 +743,28 @@ impl Roster {
         let ours =
             self.fellows.iter().filter_map(|(peer, it)| Some((peer, it.seal_in_force()?.held)));
         let agrees = |peer| self.vote_of(peer).is_some() && self.held_by(peer).eq(ours.clone());
-        self.live() == self.those(Fellow::is_active) && self.live().iter().all(agrees)
+        self.those(Fellow::is_active).covers(self.voters()) && self.voters().iter().all(agrees)
     }
 
     /// Sees to it that an accusation without a majority does not stall the match for ever.
     fn settle_feuds(&mut self, now: Time) {
-        let Some(me) = self.me.filter(|_| self.in_match() && !self.live().is_empty()) else {
+        let Some(me) = self.me.filter(|_| self.votes_on_seals()) else {
             self.outnumbered_since = None;
             return;
         };
+        if self.voters().is_empty() {
+            self.outnumbered_since = None;
+            // In a match, the last one plays for as long as the others' input lasts.
+            let lost = self.sealed().lowest().filter(|_| !self.in_match() && !self.has_quorum());
+            let ending =
+                lost.and_then(|peer| self.ending_of(self.view.leader).or(self.ending_of(peer)));
+            return ending.into_iter().for_each(|ending| self.give_up(ending));
+        }
         let mut feuds = Feuds::new(me, self.accusation);
-        for peer in self.live().iter().filter(|peer| self.vote_of(*peer).is_some()) {
+        for peer in self.voters().iter().filter(|peer| self.vote_of(*peer).is_some()) {
             feuds.add(peer, self.fellows[peer].accusation());
         }
-        let everyone = self.live() | Peers::one(me);
+        let everyone = self.voters() | Peers::one(me);
         // Others accuse the leader when they cannot hear it; a guest is not to blame for that.
         let lost =
             if self.leads() { feuds.opponents(me, everyone) } else { self.accusation.accused };
@@ -479,54 +784,21 @@ impl Roster {
 
     fn next_view(&self) -> View {
         let leader = self.me.expect("only a member leads");
-        View { epoch: self.view.epoch.saturating_add(1), leader, ..self.view }
+        let mut view = View { epoch: self.view.epoch.saturating_add(1), leader, ..self.view };
+        for listing in view.listings.iter_mut().flatten().filter(|it| it.former != 0) {
+            listing.renewed = self.is_renewed(listing);
+        }
+        view
     }
 
     /// Whether a correct member could have sent this later view.
-    fn may_follow(&self, from: PeerId, view: &View) -> bool {
-        let present = |peer| view.listing(peer).filter(|listing| listing.gone.is_none());
-        let is_as_before =
-            |peer| present(peer).is_some_and(|it| Some(it) == self.view.listing(peer));
-        let leader_is_sealed = self.ending_of(self.view.leader).is_some();
-        let is_sound = self.me.is_some_and(is_as_before)
-            && is_as_before(view.leader)
-            && (view.leader == self.view.leader || leader_is_sealed)
-            && view
-                .listings
-                .iter()
-                .flatten()
-                .all(|listing| self.seats.covers(listing.member.seats));
-        // Until its first view, a guest does not know how many matches there have been.
-        let is_same_match = view.match_number == self.view.match_number || self.view.epoch == 0;
-        let is_next = view.epoch == self.view.epoch + 1;
-        let fits = match (self.view.stage, view.stage) {
-            (Stage::Lobby, Stage::Lobby) => from == self.view.leader && is_same_match,
-            (Stage::Lobby, Stage::Match(_)) => {
-                is_next
-                    && self.consented
-                    && self.view.match_number.checked_add(1) == Some(view.match_number)
-                    && view.listings.iter().flatten().all(|listing| listing.gone.is_none())
-                    && view.members().eq(self.view.members())
-            }
-            (Stage::Match(_), Stage::Match(_)) => {
-                let only_cuts =
-                    view.listings.iter().zip(&self.view.listings).all(|pair| match pair {
-                        (Some(new), Some(old))
-                            if new.member == old.member && new.gone != old.gone =>
-                        {
-                            old.gone.is_none() && !self.live().contains(old.member.id())
-                        }
-                        (new, old) => new == old,
-                    });
-                is_next
-                    && only_cuts
-                    && (view.stage, view.match_number) == (self.view.stage, self.view.match_number)
-            }
-            (Stage::Match(_), Stage::Lobby) => {
-                from == view.leader && is_same_match && self.consented
-            }
-        };
-        is_sound && fits
+    fn may_follow(&self, from: PeerId, new: &View) -> bool {
+        let Self { seats, ref view, ref vote, consented, .. } = *self;
+        let (live, lobby_is_shared) = (self.live(), self.has_rule(Rule::Migration));
+        self.me.is_some_and(|me| {
+            Follower { me, seats, view, vote, consented, live, lobby_is_shared }
+                .may_follow(from, new)
+        })
     }
 
     fn adopt(&mut self, now: Time, view: &View) {
@@ -536,18 +808,26 @@ impl Roster {
         let is_cut = self.in_match() && view.stage == before.stage;
         let (done, set) = (self.vote.done && is_cut, self.vote.set && is_cut);
         self.consented = set;
-        self.revise(Vote { epoch: view.epoch, done, set, ..self.vote });
+        self.revise(Vote { epoch: view.epoch, done, set, welcome: None, ..self.vote });
 
         for peer in self.those(|fellow| !fellow.is_gone()).iter() {
             let member = before.listing(peer).map(|listing| listing.member);
             match view.listing(peer).filter(|listing| Some(listing.member) == member) {
+                Some(Listing { gone: None, entering: false, .. }) => self.fellows[peer].promote(),
                 Some(Listing { gone: None, .. }) => {}
                 // Its seats have a new holder already. A goodbye would have come directly.
                 None => self.dismiss(peer, self.fellows[peer].likeliest_reason(peer)),
                 Some(Listing { gone: Some(reason), .. }) => self.dismiss(peer, *reason),
             }
         }
+        if view.leader != before.leader {
+            self.changes.push_back(Change::Led(view.leader));
+        }
         match (before.stage, view.stage) {
+            (Stage::Lobby, Stage::Match(kickoff)) if self.is_entering() => {
+                self.changes.push_back(Change::Entering(kickoff))
+            }
+            (Stage::Match(_), Stage::Match(_)) => self.announce_amendments(&before),
             (Stage::Match(_), Stage::Lobby) => self.changes.push_back(Change::Closed),
             (Stage::Lobby, Stage::Match(kickoff)) => {
                 self.fellows.values_mut().for_each(|fellow| fellow.hold(0));
@@ -557,8 +837,22 @@ impl Roster {
         }
         for member in view.members().filter(|member| Some(member.id()) != self.me) {
             if before.listing(member.id()).is_none_or(|old| old.member != *member) {
-                self.fellows.insert(member.id(), Fellow::new());
+                let entering = view.entrant().is_some_and(|it| it.member == *member);
+                self.fellows.insert(member.id(), Fellow::new(entering));
                 self.changes.push_back(Change::Joined(*member));
+            }
+        }
+    }
+
+    fn announce_amendments(&mut self, before: &View) {
+        for (old, new) in
+            before.listings.iter().zip(&self.view.listings).filter_map(|(old, new)| old.zip(*new))
+        {
+            let (peer, is_the_same) = (new.member.id(), old.member == new.member);
+            if is_the_same && old.entering && !new.entering {
+                self.changes.push_back(Change::Promoted(peer));
+            } else if is_the_same && old.gone.is_some() && old.held && !new.held {
+                self.changes.push_back(Change::Released(peer));
             }
         }
     }

@@ -41,7 +41,7 @@ fn exchange(rosters: &mut [Roster], now: Time) -> Vec<Vec<Change>> {
 
 pub fn in_the_lobby(count: u8) -> Vec<Roster> {
     let mut rosters = vec![Roster::new(Seats::first(4), true); count.into()];
-    rosters[0].found(NOW, member(0));
+    rosters[0].found(NOW, member(0), Rules::default());
     for guest in 1..count {
         rosters[0].admit(NOW, member(guest), None);
         rosters[usize::from(guest)].enter(NOW, member(guest), member(0));
@@ -116,15 +116,16 @@ fn a_view_that_no_correct_leader_issues_is_malformed() {
     let guest = &mut in_a_match(3)[1];
     let next = View { epoch: guest.view().epoch + 1, ..*guest.view() };
     let (mut unsealed_cut, mut stranger) = (next, next);
-    unsealed_cut.listings[2] = Some(Listing { member: member(2), gone: Some(EndReason::Left) });
-    stranger.listings[3] = Some(Listing { member: member(3), gone: None });
+    unsealed_cut.listings[2] =
+        Some(Listing { gone: Some(EndReason::Left), ..Listing::of(member(2)) });
+    stranger.listings[3] = Some(Listing::of(member(3)));
     let closed_early = View { stage: Stage::Lobby, ..next };
     for view in [unsealed_cut, stranger, closed_early, View { epoch: 99, ..next }] {
         assert_eq!(guest.handle_message(NOW, peer(0), &Message::View(view)), Err(Malformed));
     }
     let guest = &mut in_the_lobby(3)[1];
     let mut beyond_the_seats = View { epoch: 99, ..*guest.view() };
-    beyond_the_seats.listings[9] = Some(Listing { member: member(9), gone: None });
+    beyond_the_seats.listings[9] = Some(Listing::of(member(9)));
     assert_eq!(
         guest.handle_message(NOW, peer(0), &Message::View(beyond_the_seats)),
         Err(Malformed)

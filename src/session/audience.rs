@@ -109,7 +109,7 @@ impl Audience {
     ) {
         for tap in &self.taps {
             let log_size = if tap.has_started() { history.released().len() } else { 0 };
-            let goodbye = Goodbye { ending, match_number: STREAM, log_size };
+            let goodbye = Goodbye { ending, match_number: STREAM, log_size, heir: None };
             let link = endpoint.link_mut(tap.link());
             link.bulk_mut().offer_stream(0..log_size);
             link.send_control(now, &Control::Goodbye(goodbye));

@@ -10,8 +10,10 @@ use crate::data::Holdings;
 use crate::endpoint::Endpoint;
 use crate::entropy::Entropy;
 use crate::event::{End, Ending, Mismatch, RecordingStop};
+use crate::ids::Frame;
 use crate::ids::PeerId;
 use crate::record::Record;
+use crate::replay::Incident;
 use crate::replay::{KeyFrame, Opening};
 use crate::units::Time;
 use crate::wire::Route;
@@ -73,6 +75,12 @@ impl Base {
         self.snapshots = Snapshots::default();
         self.snapshots.load_before(key_frame.bookmark.place.next, key_frame.snapshot.clone());
         self.events.push_any(self.record.resume(now, key_frame, self.data.blobs()));
+    }
+
+    /// Tells the game and the record of something that has happened before the frame `next`.
+    pub fn report(&mut self, incident: Incident, next: Frame) {
+        self.events.push(incident.event(next));
+        self.events.push_any(self.record.note(incident));
     }
 
     /// What the game is told of an ending.

@@ -1,15 +1,17 @@
 //! Which link is whose among the roster's members, what each has been told, and how it is doing.
 
-use super::door::Namesake;
+use super::vetting::Namesake;
 use crate::config::Config;
 use crate::endpoint::{Endpoint, LinkId, PARTING_TIME};
 use crate::event::{EndReason, Event};
 use crate::ids::{PeerId, Peers};
-use crate::link::{Activity, Link, Quality};
+use crate::link::{Activity, Feed, Link, Quality};
 use crate::roster::{Message, Roster};
 use crate::table::Table;
 use crate::units::{Micros, Time};
+use crate::wire::Route;
 use crate::wire::control::{Control, Goodbye, MAX_CONTROL_SIZE, Wish};
+use crate::wire::deed::Deed;
 use crate::wire::payload::Stamp;
 
 /// A member that is silent for this long may be replaced by a caller with its user id.
@@ -40,6 +42,8 @@ struct Contact {
     last_quality: Quality,
     goodbye: Option<Goodbye>,
     wish_told: Option<Wish>,
+    /// On the host: it has been told the present deed.
+    has_deed: bool,
     /// On the host: the guests whose addresses it has been told.
     addresses_told: Peers,
     /// When a caller first came with its user id.
@@ -65,6 +69,8 @@ pub struct Contacts {
     interrupt_timeout: Micros,
     disconnect_timeout: Micros,
     share_addresses: bool,
+    /// The member that forwards for us, or last did.
+    forwarder: PeerId,
     forwarding_ended_at: Time,
 }
 
@@ -75,11 +81,12 @@ impl Contacts {
             interrupt_timeout: Micros::limit(config.interrupt_timeout),
             disconnect_timeout: Micros::limit(config.disconnect_timeout),
             share_addresses: config.share_addresses,
+            forwarder: PeerId::HOST,
             forwarding_ended_at: Time::NEVER,
         }
     }
 
-    pub fn add(&mut self, now: Time, peer: PeerId, link: LinkId, endpoint: &mut Endpoint) {
+    pub fn add(&mut self, now: Time, peer: PeerId, link: LinkId) {
         let contact = Contact {
             link,
             health: Health::Fine,
@@ -87,13 +94,23 @@ impl Contacts {
             last_quality: Quality::default(),
             goodbye: None,
             wish_told: None,
+            has_deed: false,
             addresses_told: Peers::one(peer),
             rival_since: Time::LONG_AGO,
         };
         self.all.insert(peer, contact);
-        if peer == PeerId::HOST {
+    }
+
+    /// Guests that have no direct path meet through this member from now on.
+    pub fn forward_through(&mut self, now: Time, leader: PeerId, endpoint: &mut Endpoint) {
+        if let Some(link) = self.link(leader) {
+            self.forwarder = leader;
             endpoint.set_forwarder(now, Some(link));
         }
+    }
+
+    pub fn last_forwarder(&self) -> PeerId {
+        self.forwarder
     }
 
     /// Tells a member why it is out, unless it knows, and retires its link.
@@ -106,7 +123,7 @@ impl Contacts {
         contact.health = Health::Sealed { acked: link.feed_acked() };
         contact.last_quality = link.quality();
         endpoint.retire(now, contact.link);
-        if peer == PeerId::HOST {
+        if peer == self.forwarder {
             endpoint.set_forwarder(now, None);
             self.forwarding_ended_at = now;
         }
@@ -130,6 +147,10 @@ impl Contacts {
     /// The link to a member that is connected and not sealed.
     pub fn link(&self, peer: PeerId) -> Option<LinkId> {
         self.all.get(peer)?.live_link()
+    }
+
+    pub fn route_to(&self, peer: PeerId, endpoint: &Endpoint) -> Option<Route> {
+        endpoint.link(self.link(peer)?).route()
     }
 
     pub fn live(&self) -> impl Iterator<Item = (PeerId, LinkId)> {
@@ -258,10 +279,13 @@ impl Contacts {
     /// In a match: how much of our log every member that is not cut is known to hold.
     pub fn acked_by_all(&self, endpoint: &Endpoint) -> Option<u64> {
         let acked = |contact: &Contact| match contact.health {
-            Health::Sealed { acked } => acked,
-            _ => endpoint.link(contact.link).feed_acked(),
+            Health::Sealed { acked } => Some(acked),
+            // An entrant that has yet to ask for our log has no say in the match.
+            _ => Some(endpoint.link(contact.link))
+                .filter(|it| it.feed() == Feed::Inputs)
+                .map(Link::feed_acked),
         };
-        self.all.values().map(acked).min()
+        self.all.values().filter_map(acked).min()
     }
 
     /// Queues what each member has yet to be told, as far as there is room.
@@ -272,13 +296,16 @@ impl Contacts {
         roster: &mut Roster,
         endpoint: &mut Endpoint,
     ) {
+        let entrant = roster.view().entrant().map(|listing| listing.member.id());
         for (peer, contact) in self.all.iter_mut() {
             let Some(link) = contact.live_link().map(|link| endpoint.link_mut(link)) else {
                 continue;
             };
             let in_lobby =
                 || if link.is_measured(now) { Activity::Idle } else { Activity::Measuring };
-            link.set_activity(now, news.activity.unwrap_or_else(in_lobby));
+            let activity =
+                if entrant == Some(peer) { Some(Activity::Measuring) } else { news.activity };
+            link.set_activity(now, activity.unwrap_or_else(in_lobby));
             // The wish goes first, since a start that our vote allows settles the delay.
             if contact.wish_told != Some(*news.wish)
                 && link.send_control(now, &Control::Wish(*news.wish))
@@ -294,12 +321,23 @@ impl Contacts {
                 link.send_control(now, &message);
             }
         }
-        if self.share_addresses && !roster.in_match() && roster.me() == Some(PeerId::HOST) {
-            self.tell_addresses(now, roster, endpoint);
+    }
+
+    /// On the host. With `is_new`, those that have been told a deed are told again.
+    pub fn tell_deed(&mut self, now: Time, deed: &Deed, is_new: bool, endpoint: &mut Endpoint) {
+        for contact in self.all.values_mut() {
+            contact.has_deed &= !is_new;
+            if let Some(link) = contact.live_link().filter(|_| !contact.has_deed) {
+                contact.has_deed = endpoint.link_mut(link).send_control(now, &Control::Deed(*deed));
+            }
         }
     }
 
-    fn tell_addresses(&mut self, now: Time, roster: &Roster, endpoint: &mut Endpoint) {
+    /// On the host, while guests may have to meet.
+    pub fn tell_addresses(&mut self, now: Time, roster: &Roster, endpoint: &mut Endpoint) {
+        if !self.share_addresses {
+            return;
+        }
         let guests: Peers = self.live().map(|(peer, _)| peer).collect();
         for to in guests.iter() {
             for of in guests.without(self.all[to].addresses_told).iter() {
@@ -307,7 +345,7 @@ impl Contacts {
                     (endpoint.link(self.all[of].link).route(), roster.view().listing(of));
                 let link = endpoint.link_mut(self.all[to].link);
                 // With less room, the view that lists the guest may not have gone yet.
-                if let Some((route, listing)) = route.zip(listing)
+                if let Some((route, listing)) = route.filter(|it| !it.is_forwarded()).zip(listing)
                     && link.control().has_room_for(MAX_CONTROL_SIZE)
                 {
                     link.send_control(now, &Control::Address(listing.member.token, route));

@@ -38,10 +38,20 @@ struct Demand {
     fetcher: Fetcher,
 }
 
-/// Our dealings with the host, or on the host with a guest.
+/// What the other peer is to us.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    Host,
+    Guest,
+    /// Another guest. Either of us may come to lead, and its offers may come before that is known.
+    Fellow,
+}
+
+/// Our dealings with one peer.
 struct Trade {
     link: LinkId,
     seats: Seats,
+    side: Side,
     supply: Supply,
     demand: Demand,
 }
@@ -49,6 +59,7 @@ struct Trade {
 /// What our game has given.
 #[derive(Default)]
 struct Own {
+    is_host: bool,
     seats: Seats,
     for_match: Blob,
     /// By the order of our seats, which a guest may not know yet.
@@ -56,14 +67,10 @@ struct Own {
 }
 
 impl Own {
-    fn is_host(&self) -> bool {
-        self.seats.holder() == Some(PeerId::HOST)
-    }
-
     /// `None` if the slot is not ours.
     fn get(&self, slot: Slot) -> Option<&Blob> {
         match slot {
-            Slot::Match => self.is_host().then_some(&self.for_match),
+            Slot::Match => self.is_host.then_some(&self.for_match),
             Slot::Seat(seat) => Some(&self.for_seats[self.seats.iter().position(|it| it == seat)?]),
         }
     }
@@ -71,8 +78,11 @@ impl Own {
 
 impl Trade {
     fn gives(&self, slot: Slot) -> bool {
-        self.seats.holder() == Some(PeerId::HOST)
-            || matches!(slot, Slot::Seat(seat) if self.seats.contains(seat))
+        match self.side {
+            Side::Host => true,
+            Side::Guest => matches!(slot, Slot::Seat(seat) if self.seats.contains(seat)),
+            Side::Fellow => false,
+        }
     }
 }
 
@@ -109,6 +119,7 @@ impl Supply {
 
 pub struct Depot {
     own: Own,
+    host: PeerId,
     trades: Table<PeerId, Trade>,
     is_settled: bool,
     /// The sum of all transfers when the guests were last told of them, and when that was.
@@ -118,11 +129,31 @@ pub struct Depot {
 impl Depot {
     pub fn new() -> Self {
         let (own, trades) = (Own::default(), Table::new());
-        Self { own, trades, is_settled: false, noticed: (0, Time::LONG_AGO) }
+        Self { own, host: PeerId::HOST, trades, is_settled: false, noticed: (0, Time::LONG_AGO) }
     }
 
     pub fn take_seats(&mut self, seats: Seats) {
-        self.own.seats = seats;
+        (self.own.seats, self.own.is_host) = (seats, seats.holder() == Some(PeerId::HOST));
+    }
+
+    /// The data goes through this peer from now on.
+    pub fn follow(&mut self, host: PeerId) {
+        (self.host, self.own.is_host) = (host, false);
+        self.trades.get_mut(host).into_iter().for_each(|trade| trade.side = Side::Host);
+    }
+
+    /// Or through us, and the match's data is ours to give.
+    pub fn take_over(&mut self, data: &Holdings) {
+        (self.own.for_match, self.own.is_host) = (data.blobs()[Slot::Match].clone(), true);
+        self.trades.values_mut().for_each(|trade| trade.side = Side::Guest);
+    }
+
+    /// We are back in our seats, whose data stays unless our game has given other.
+    pub fn reclaim(&mut self, data: &Holdings) {
+        let own = self.own.seats.iter().zip(&mut self.own.for_seats);
+        for (seat, blob) in own.filter(|(_, blob)| blob.bytes().is_empty()) {
+            *blob = data.blobs()[Slot::Seat(seat)].clone();
+        }
     }
 
     pub fn give_for_match(&mut self, blob: Blob) {
@@ -156,7 +187,7 @@ impl Depot {
 
     /// How much of the match's data is here, or on the host at the guest that has least.
     pub fn progress(&self, holdings: &Holdings, endpoint: &Endpoint) -> u64 {
-        match self.trades.get(PeerId::HOST) {
+        match self.trades.values().find(|trade| trade.side == Side::Host) {
             Some(host) => host.demand.fetcher.match_progress(holdings, endpoint.link(host.link)),
             None if holdings.lacks(Slot::Match).is_some() => 0,
             None => (self.trades.values().map(|trade| trade.supply.match_progress))
@@ -168,7 +199,12 @@ impl Depot {
     pub fn open(&mut self, peer: PeerId, seats: Seats, link: LinkId, bound: usize) {
         let fetcher = Fetcher::new(bound);
         let demand = Demand { offered: Slots::default(), offers: 0, confirmed: 0, fetcher };
-        self.trades.insert(peer, Trade { link, seats, supply: Supply::default(), demand });
+        let side = match peer {
+            _ if self.own.is_host => Side::Guest,
+            _ if peer == self.host => Side::Host,
+            _ => Side::Fellow,
+        };
+        self.trades.insert(peer, Trade { link, seats, side, supply: Supply::default(), demand });
     }
 
     pub fn close(&mut self, peer: PeerId) {
@@ -185,7 +221,7 @@ impl Depot {
     ) -> Result<(), Malformed> {
         let trade = self.trades.get_mut(peer).ok_or(Malformed)?;
         match *message {
-            Control::Offer(slot, label) if trade.gives(slot) => {
+            Control::Offer(slot, label) if trade.gives(slot) || trade.side == Side::Fellow => {
                 trade.demand.offered[slot] = label;
                 trade.demand.offers += 1;
                 trade.demand.fetcher.handle_change(slot);
@@ -215,7 +251,7 @@ impl Depot {
         self.is_settled = false;
         self.take_stock(base);
         let Base { data, endpoint, events, .. } = base;
-        for (peer, trade) in self.trades.iter_mut() {
+        for (peer, trade) in self.trades.iter_mut().filter(|(_, it)| it.side != Side::Fellow) {
             loop {
                 let mut wanted = Slots::<Option<Label>>::default();
                 Slot::all()
@@ -237,9 +273,9 @@ impl Depot {
             }
         }
         let goods =
-            |slot| if self.own.is_host() { Some(&data.blobs()[slot]) } else { self.own.get(slot) };
+            |slot| if self.own.is_host { Some(&data.blobs()[slot]) } else { self.own.get(slot) };
         self.is_settled = data.is_whole();
-        for trade in self.trades.values_mut() {
+        for trade in self.trades.values_mut().filter(|it| it.side != Side::Fellow) {
             self.is_settled &= trade.supply.offer(now, goods, endpoint.link_mut(trade.link));
         }
         Ok(())
@@ -250,7 +286,7 @@ impl Depot {
         let bulks = self.trades.values().map(|trade| endpoint.link(trade.link).bulk());
         let sum = bulks.map(|bulk| bulk.parcel_acked() + bulk.parcel_received()).sum();
         let is_news =
-            self.own.is_host() && sum != self.noticed.0 && now - self.noticed.1 >= NOTICE_GAP;
+            self.own.is_host && sum != self.noticed.0 && now - self.noticed.1 >= NOTICE_GAP;
         if is_news {
             self.noticed = (sum, now);
             for trade in self.trades.values() {
@@ -262,8 +298,9 @@ impl Depot {
 
     /// Says what each slot is to hold, and fills those that need no fetching.
     fn take_stock(&self, Base { data, events, .. }: &mut Base) {
-        let has_heard = self.trades.values().any(|trade| trade.demand.offers > 0);
-        for slot in Slot::all().filter(|_| has_heard || self.own.is_host()) {
+        let has_heard =
+            self.trades.values().any(|it| it.side == Side::Host && it.demand.offers > 0);
+        for slot in Slot::all().filter(|_| has_heard || self.own.is_host) {
             let own = self.own.get(slot);
             let offer =
                 self.trades.values().find(|it| it.gives(slot)).map(|it| it.demand.offered[slot]);

@@ -3,6 +3,8 @@
 #[cfg(test)]
 mod tests;
 
+use super::comeback::Comeback;
+use super::vetting::{House, Namesake};
 use crate::config::{Config, within};
 use crate::endpoint::Verdict;
 use crate::error::{Cause, Error};
@@ -25,23 +27,6 @@ pub enum Seating {
     Open,
 }
 
-/// A member that has a caller's user id.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Namesake {
-    /// There is none, or it is alive.
-    None,
-    /// It is too early to tell whether the caller is its next self.
-    Unsure,
-    Silent(Member),
-}
-
-/// What the door has to know of the rest of the session.
-pub struct House<'a> {
-    pub roster: &'a Roster,
-    pub spectator_room: Result<(), NoRoom>,
-    pub namesake: Namesake,
-}
-
 /// Who it is that has completed a handshake.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Admission {
@@ -52,6 +37,8 @@ pub enum Admission {
     Host(Member),
     /// On a guest: another that the roster lists.
     Fellow(PeerId),
+    /// On the leader, in a match: a new player, or one with a good ticket.
+    Joiner(Member),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,6 +63,9 @@ pub struct Door {
     takes_snapshots: bool,
     all: Seats,
     local: Seats,
+    /// We have added seat 0, or have taken over from whoever had.
+    is_host: bool,
+    comeback: Option<Comeback>,
     /// The seats without which we are not connected.
     awaited: Seats,
     /// The seats for whoever joins, taken or not.
@@ -105,6 +95,8 @@ impl Door {
             takes_snapshots: config.snapshots,
             all: Seats::first(config.player_count),
             local: Seats::NONE,
+            is_host: false,
+            comeback: None,
             awaited: Seats::NONE,
             open: Seats::NONE,
             wanted: 0,
@@ -128,7 +120,22 @@ impl Door {
     }
 
     pub fn is_host(&self) -> bool {
-        self.local.contains(Seat::HOSTS)
+        self.is_host
+    }
+
+    /// We are the host from now on, and every seat but ours is for whoever joins.
+    pub fn take_over(&mut self) {
+        (self.is_host, self.open, self.awaited) = (true, self.all.without(self.local), Seats::NONE);
+    }
+
+    /// We call with a ticket.
+    pub fn come_back(&mut self, comeback: Comeback) {
+        self.comeback = Some(comeback);
+    }
+
+    /// Until we are let in.
+    pub fn comeback(&mut self) -> Option<&mut Comeback> {
+        self.comeback.as_mut()
     }
 
     pub fn is_offline(&self) -> bool {
@@ -156,6 +163,7 @@ impl Door {
             }
             Seating::Open => self.open.insert(seat),
         }
+        self.is_host = self.local.contains(Seat::HOSTS);
         Ok(())
     }
 
@@ -209,7 +217,10 @@ impl Door {
     pub fn hello(&self, your_seats: Seats) -> Hello {
         let wanted_seats = if self.local.is_empty() { self.wanted } else { 0 };
         let follows = self.may_follow();
-        Hello { from: self.introduce(your_seats), wanted_seats, follows, terms: self.terms }
+        let insists = self.comeback.as_ref().is_some_and(Comeback::insists);
+        let ticket = self.comeback.as_ref().map(|comeback| comeback.claim);
+        let from = Introduction { ticket, ..self.introduce(your_seats) };
+        Hello { from, wanted_seats, follows, insists, terms: self.terms }
     }
 
     /// A peer that has laid out seats of its own depends on their number.
@@ -224,13 +235,21 @@ impl Door {
     }
 
     /// The open seats that nobody has taken.
-    pub fn vacancies(&self, roster: &Roster) -> Seats {
-        self.open.without(roster.view().seats())
+    pub fn vacancies(&self, taken: Seats) -> Seats {
+        self.open.without(taken)
     }
 
     fn introduce(&self, your_seats: Seats) -> Introduction {
         let Self { token, user_id, rules, takes_snapshots, .. } = *self;
-        Introduction { token, seats: self.local, your_seats, user_id, rules, takes_snapshots }
+        Introduction {
+            token,
+            seats: self.local,
+            your_seats,
+            user_id,
+            rules,
+            takes_snapshots,
+            ticket: None,
+        }
     }
 
     pub fn awaits(&self, seats: Seats) -> bool {
@@ -316,6 +335,11 @@ impl Door {
 
     /// For a session that takes nobody, so that a caller still learns why.
     pub fn turn_away(&self, hello: &Hello, why: NoRoom) -> Verdict {
+        let why = match hello.from.ticket {
+            Some(_) if hello.insists => return Verdict::Ignore,
+            Some(_) if why != NoRoom::Ended => NoRoom::ForeignTicket,
+            _ => why,
+        };
         let mismatch = self.terms.check(&hello.terms).err().filter(|_| !self.can_lead(hello));
         Verdict::Refuse(mismatch.unwrap_or(why.into()))
     }
@@ -326,6 +350,9 @@ impl Door {
 
     /// `offered` are the seats that other callers have been welcomed to.
     pub fn vet(&self, hello: &Hello, route: Route, offered: Seats, house: &House<'_>) -> Verdict {
+        if let Some(verdict) = hello.from.ticket.and_then(|it| house.pass_on(&it, hello.insists)) {
+            return verdict;
+        }
         match self.seats_for(hello, route, offered, house) {
             Err(_) if self.can_lead(hello) && hello.terms != self.terms => {
                 Verdict::Advise(self.terms)
@@ -335,7 +362,9 @@ impl Door {
             Err(_) if route.is_forwarded() => Verdict::Ignore,
             Err(why) => Verdict::Refuse(why),
             Ok(seats) => match self.dialled.iter().find(|(_, it)| it.seats.overlaps(seats)) {
-                Some((peer, _)) if self.is_host() => Verdict::CallBack(peer),
+                Some((peer, _)) if self.is_host() && !house.roster.in_match() => {
+                    Verdict::CallBack(peer)
+                }
                 _ => Verdict::Accept(self.introduce(seats)),
             },
         }
@@ -350,12 +379,27 @@ impl Door {
     ) -> Result<Seats, Mismatch> {
         self.terms.check(&hello.terms)?;
         let from = hello.from;
-        if hello.is_spectators() {
+        if from.ticket.is_none()
+            && !route.is_forwarded()
+            && house.bans.bars_caller(from.user_id, &route)
+        {
+            return Err(NoRoom::Kicked.into());
+        } else if hello.is_spectators() {
             return Ok(self.check_spectator(route, house).map(|()| Seats::NONE)?);
+        }
+        // Until we are in a roster, only the host calls us.
+        let (hosts, guests) = if house.roster.me().is_some() {
+            (house.roster.view().rules, from.rules)
+        } else {
+            (from.rules, self.rules)
+        };
+        hosts.check_asked_for(guests)?;
+        if let Some(claim) = from.ticket {
+            return Ok(Self::check_comeback(house).map(|()| claim.seats)?);
         }
         if !self.all.without(self.local).covers(from.seats)
             || !self.local.covers(from.your_seats)
-            || !self.may_meet(&from, route, house.roster)
+            || !self.may_meet(&from, route, false, house.roster)
         {
             let [ours, theirs] = [self.local, from.seats].map(|seats| seats.bits().into());
             return Err(Mismatch::new(MismatchKind::Seats, ours, theirs));
@@ -370,13 +414,24 @@ impl Door {
 
     fn check_spectator(&self, route: Route, house: &House<'_>) -> Result<(), NoRoom> {
         let may_serve = !self.local.is_empty() && !route.is_forwarded();
-        if may_serve { house.spectator_room } else { Err(NoRoom::NoSpectators) }
+        if may_serve { house.room.to_watch } else { Err(NoRoom::NoSpectators) }
+    }
+
+    /// A finished match is as good as over.
+    fn check_comeback(house: &House<'_>) -> Result<(), NoRoom> {
+        house
+            .room
+            .to_join
+            .map_err(|why| if why == NoRoom::UnderWay { NoRoom::StaleTicket } else { why })
     }
 
     /// Anyone may call the host. A guest meets the host, and through it those that the roster lists.
-    fn may_meet(&self, peer: &Introduction, route: Route, roster: &Roster) -> bool {
+    /// Whoever answers its call is the host, or has taken over.
+    fn may_meet(&self, peer: &Introduction, route: Route, dialled: bool, roster: &Roster) -> bool {
         let Route::Forwarded(id) = route else {
-            return (self.local | peer.seats).contains(Seat::HOSTS);
+            return self.is_host
+                || peer.seats.contains(Seat::HOSTS)
+                || dialled && roster.me().is_none();
         };
         roster.standing(id) == Some(Standing::Joining)
             && roster.view().listing(id).is_some_and(|listing| listing.member == member_of(peer))
@@ -386,26 +441,26 @@ impl Door {
         // A platform vouches for its routes, so a seat that was given one is kept for it.
         let is_reserved = matches!(route, Route::External(_))
             && self.dialled.values().any(|it| it.seats.overlaps(seats) && it.routes != [route]);
-        if house.roster.in_match() {
-            Err(NoRoom::UnderWay)
-        } else if route.is_forwarded()
-            || !seats.is_empty() && self.free(house).covers(seats) && !is_reserved
-        {
-            Ok(())
-        } else {
-            Err(NoRoom::Taken)
+        if route.is_forwarded() {
+            return Ok(());
         }
+        house.check_time()?;
+        // A guest has one host, though seat 0 may be empty by now.
+        let has_door = self.is_host || house.roster.me().is_none();
+        let is_free =
+            has_door && !seats.is_empty() && self.free(house).covers(seats) && !is_reserved;
+        if is_free { Ok(()) } else { Err(NoRoom::Taken) }
     }
 
     fn free(&self, house: &House<'_>) -> Seats {
-        self.all.without(self.local | house.roster.view().seats()) | abandoned(house)
+        self.all.without(self.local | house.taken()) | house.abandoned()
     }
 
     /// `count` open seats, or none. A silent self's come first. Those on offer to another caller
     /// come last, since that caller may be no more than a replayed hello.
     fn offer(&self, count: usize, offered: Seats, house: &House<'_>) -> Seats {
         let free = self.free(house) & self.open;
-        let own = free & abandoned(house);
+        let own = free & house.abandoned();
         let in_order = [own, free.without(own | offered), free.without(own) & offered];
         let seats: Seats = in_order.into_iter().flat_map(Seats::iter).take(count).collect();
         if seats.len() == count { seats } else { Seats::NONE }
@@ -423,11 +478,15 @@ impl Door {
         if peer.seats.is_empty() {
             return (!dialled && self.check_spectator(route, house).is_ok())
                 .then_some(Admission::Spectator);
+        } else if let Some(claim) = peer.ticket.filter(|_| !dialled) {
+            let is_good =
+                house.pass_on(&claim, true).is_none() && Self::check_comeback(house).is_ok();
+            return is_good.then(|| Admission::Joiner(member_of(peer)));
         }
         // Whoever answers our own call is the one that the seats were kept for.
         let kept_for = self.dialled.values().find(|it| dialled && it.seats.overlaps(peer.seats));
         let way = kept_for.and_then(|it| it.routes.first()).map_or(route, |route| *route);
-        if !self.may_meet(peer, route, house.roster)
+        if !self.may_meet(peer, route, dialled, house.roster)
             || self.check_free(peer.seats, way, house).is_err()
         {
             return None;
@@ -437,10 +496,12 @@ impl Door {
                 && peer.your_seats.len() == self.wanted.into();
             self.local = fits.then_some(peer.your_seats)?;
         }
-        self.awaited = self.awaited.without(peer.seats);
+        self.awaited = if self.is_host { self.awaited.without(peer.seats) } else { Seats::NONE };
+        self.comeback = None;
         Some(match (route, house.namesake) {
             (Route::Forwarded(id), _) => Admission::Fellow(id),
             _ if !self.is_host() => Admission::Host(member_of(peer)),
+            _ if house.roster.in_match() => Admission::Joiner(member_of(peer)),
             (_, Namesake::Silent(old)) => Admission::Guest(member_of(peer), Some(old.id())),
             _ => Admission::Guest(member_of(peer), None),
         })
@@ -457,16 +518,9 @@ impl Door {
 }
 
 pub fn only_the_host() -> Error {
-    Error::state("only the host, the peer with seat 0, can do that")
+    Error::state("only the host, the peer with seat 0 or the one that has taken over, can do that")
 }
 
 fn member_of(peer: &Introduction) -> Member {
     Member { seats: peer.seats, token: peer.token, user_id: peer.user_id }
-}
-
-fn abandoned(house: &House<'_>) -> Seats {
-    match house.namesake {
-        Namesake::Silent(member) => member.seats,
-        _ => Seats::NONE,
-    }
 }

@@ -1,5 +1,6 @@
 //! A player's match at work: it joins the match to delay control, and both to the links' log streams.
 
+use super::halt::Halt;
 use super::{Base, Push, Step};
 use crate::config::Config;
 use crate::delay::{DelayControl, InputNews, LinkTiming, Timestamps, Wishes};
@@ -10,11 +11,16 @@ use crate::ids::{Frame, PeerId, Peers, Seat, Seats, SmallId};
 use crate::link::{Activity, Arrival, Delivery, Feed, LEAST_PACKED_ROOM, Link, Outgoing, Ring};
 use crate::lockstep::Sampler;
 use crate::play::{Acked, Match, News};
+use crate::replay::Incident;
 use crate::replay::Opening;
 use crate::stats::{PlayerStats, StallCause, Stats};
+use crate::units::Speed;
 use crate::units::{Delay, Micros, TickRate, Time};
 use crate::wire::Malformed;
+use crate::wire::Reader;
+use crate::wire::control::Control;
 use crate::wire::payload::{Chunk, Errand};
+use crate::wire::record::Order;
 use crate::wire::roster::{Kickoff, Member, View};
 
 /// Of a sealed peer's log, to each survivor, each time that the timers run.
@@ -28,13 +34,22 @@ enum State {
 
 pub struct Gameplay {
     state: State,
+    halt: Halt,
+    /// Until our input counts: the longest way from a member to us.
+    joining: Option<Micros>,
     play: Match,
     delay: DelayControl,
 }
 
 impl Gameplay {
     pub fn new(config: &Config) -> Self {
-        Self { state: State::Idle, play: Match::new(config), delay: DelayControl::new(config) }
+        Self {
+            state: State::Idle,
+            halt: Halt::None,
+            joining: None,
+            play: Match::new(config),
+            delay: DelayControl::new(config),
+        }
     }
 
     /// Before the first match: takes on other settings, and keeps what the game has asked for.
@@ -65,6 +80,15 @@ impl Gameplay {
         matches!(self.state, State::Running { .. })
     }
 
+    pub fn is_joining(&self) -> bool {
+        self.joining.is_some()
+    }
+
+    /// At the present speed.
+    pub fn rate(&self) -> TickRate {
+        self.delay.rate()
+    }
+
     pub fn is_stalled(&self) -> bool {
         self.delay.stalls().wait().is_some()
     }
@@ -88,6 +112,7 @@ impl Gameplay {
         self.play.take_seats(seats);
     }
 
+    /// In the lobby.
     pub fn add_member(&mut self, now: Time, member: &Member) {
         self.play.reserve(member.id(), member.seats);
         self.delay.add_peer(now, member.id());
@@ -95,12 +120,175 @@ impl Gameplay {
 
     /// Returns how much we hold of its log, if it is in the match that is open.
     pub fn seal(&mut self, peer: PeerId) -> Option<u64> {
+        if self.play.is_joiner(peer) {
+            self.play.stop_keeping();
+        }
         self.delay.remove_peer(peer);
         self.play.seal(peer)
     }
 
-    pub fn cut(&mut self, peer: PeerId) {
-        self.play.cut(peer);
+    pub fn cut(&mut self, peer: PeerId, held: bool) {
+        self.play.cut(peer, held);
+    }
+
+    pub fn release(&mut self, peer: PeerId) {
+        self.play.release(peer);
+    }
+
+    /// Makes ready for an entrant's log, and keeps ours for it. False if it is too early.
+    pub fn admit(&mut self, now: Time, entrant: Member, link: LinkId, endpoint: &Endpoint) -> bool {
+        let may = self.play.may_admit(entrant.seats);
+        if may {
+            self.play.admit(entrant, self.log_acked(endpoint));
+            self.delay.wishes.end_solitude();
+            self.delay.start_peer(now, entrant.id(), endpoint.link(link).round_trip());
+        }
+        may
+    }
+
+    /// The entrant wants our log from this offset on.
+    pub fn handle_follow(
+        &mut self,
+        peer: PeerId,
+        link: LinkId,
+        offset: u64,
+        endpoint: &mut Endpoint,
+    ) -> Result<(), Malformed> {
+        let is_kept =
+            self.play.is_joiner(peer) && self.play.kept().is_some_and(|it| it.contains(&offset));
+        let opening = self
+            .play
+            .timeline()
+            .opening()
+            .filter(|_| is_kept && endpoint.link(link).feed() != Feed::Inputs);
+        endpoint.link_mut(link).open_log(
+            opening.ok_or(Malformed)?.match_number,
+            offset,
+            self.play.log().capacity(),
+        );
+        self.play.stop_keeping();
+        self.send_commands_ahead(endpoint);
+        Ok(())
+    }
+
+    /// Whether our log has no room, for what this entrant has yet to take of it.
+    pub fn is_held_back_by(&self, link: LinkId, endpoint: &Endpoint) -> bool {
+        let link = endpoint.link(link);
+        let is_last = link.feed() == Feed::Inputs && link.feed_acked() == self.log_acked(endpoint);
+        self.play.is_log_behind() && (self.play.kept().is_some() || is_last)
+    }
+
+    /// The match as it stands, for the entrant's `take_over`, unless that has to wait.
+    pub fn hand_over(&self) -> Option<Vec<u8>> {
+        let mut state = self.delay.delay().0.to_le_bytes().to_vec();
+        self.play.hand_over(&mut state).then_some(state)
+    }
+
+    /// Begins to read the members' logs, and to write ours, in a match that is under way.
+    pub fn take_over(
+        &mut self,
+        now: Time,
+        (opening, state): (Opening, &[u8]),
+        view: &View,
+        link_to: &dyn Fn(PeerId) -> Option<LinkId>,
+        endpoint: &mut Endpoint,
+    ) -> Result<(), Malformed> {
+        let (from, mut user_ids) = (&mut Reader(state), opening.user_ids);
+        for Member { seats, user_id, .. } in view.members().filter(|it| it.id() != self.play.me()) {
+            seats.iter().for_each(|seat| user_ids[seat.index()] = *user_id);
+        }
+        let delay = from.delay()?;
+        self.play.take_over((Opening { user_ids, ..opening }, view.rules), from)?;
+        self.delay.wishes.set_offline(false);
+        self.delay.set_speed(self.play.timeline().speed());
+        self.expect_start(now);
+        self.delay.start(now, view.match_number, delay, |_| Micros::ZERO);
+        let mut longest = Micros::ZERO;
+        for peer in view.members().map(Member::id).filter(|it| *it != self.play.me()) {
+            // One that has gone meanwhile ends the join.
+            let Some(link) = link_to(peer).map(|link| endpoint.link_mut(link)) else { continue };
+            let received = self.play.inbox(peer).ok_or(Malformed)?.received();
+            link.open_log(view.match_number, 0, self.play.log().capacity());
+            link.acknowledge_log(received);
+            link.send_control(now, &Control::Follow(received));
+            self.delay.start_peer(now, peer, link.round_trip());
+            longest = longest.max(link.round_trip() / 2);
+        }
+        self.joining = Some(longest);
+        self.state = State::Running { newest_input_stored_at: now };
+        Ok(())
+    }
+
+    /// While we are joining: how far the members have stepped beyond us. Their input reaches
+    /// further than that, by what the delay leaves over from its way here.
+    pub fn frames_behind(&self) -> u32 {
+        self.joining.map_or(0, |one_way| {
+            let slack = self
+                .delay
+                .delay()
+                .whole_frames()
+                .saturating_sub(self.rate().whole_frames_in(one_way));
+            self.play.complete_frames().saturating_sub(slack.max(1))
+        })
+    }
+
+    /// Whether we keep up with the members, and they all read our log.
+    pub fn has_caught_up(&self, endpoint: &Endpoint) -> bool {
+        self.is_joining() && self.frames_behind() == 0 && self.log_acked(endpoint) > 0
+    }
+
+    pub fn order_seat(&mut self, peer: PeerId) {
+        self.play.order_seat(peer);
+    }
+
+    /// False unless our input counts in a match. The rules must allow the order.
+    pub fn order(&mut self, order: Order) -> bool {
+        let may = self.is_running() && !self.is_joining();
+        if may {
+            self.play.order(order);
+        }
+        may
+    }
+
+    pub fn resume(&mut self, now: Time, endpoint: &mut Endpoint) {
+        let slowest = endpoint.feeding(Feed::Inputs).map(Link::round_trip).max();
+        // The others go on only once they have heard of it.
+        self.halt.extend_pause(now + slowest.unwrap_or_default() / 2);
+        self.play.resume();
+        self.publish(now, endpoint);
+    }
+
+    pub fn set_speed(&mut self, speed: Speed) {
+        self.delay.set_speed(speed);
+    }
+
+    /// No frame is stepped while our game's state is about to be replaced.
+    pub fn await_state(&mut self, now: Time, awaits: bool) {
+        if awaits != (self.halt == Halt::ForState) {
+            self.halt = if awaits { Halt::ForState } else { Halt::None };
+            self.delay.halt(now);
+        }
+    }
+
+    /// Whether the match stands still on purpose. It tells of a pause that begins or ends.
+    fn poll_halt(&mut self, now: Time, base: &mut Base) -> bool {
+        let (before, paused_by) = (self.halt, self.play.paused_by());
+        if before == Halt::None && paused_by.is_none() {
+            return false;
+        }
+        self.halt = before.after(now, paused_by.is_some());
+        match (before, self.halt, paused_by) {
+            (Halt::None, _, Some(peer)) => {
+                self.delay.halt(now);
+                base.report(Incident::Paused(peer), self.play.progress().next);
+            }
+            (_, Halt::None, _) => {
+                self.delay.halt(now);
+                base.events.push(Event::MatchResumed);
+            }
+            _ => {}
+        }
+        self.halt != Halt::None
     }
 
     /// In the lobby: wishes for the delay that these links need.
@@ -138,10 +326,10 @@ impl Gameplay {
         }
         let others: Peers =
             view.members().map(Member::id).filter(|it| *it != self.play.me()).collect();
-        self.play.start(opening, others, Frame::ZERO, delay.whole_frames());
+        self.play.start((opening, view.rules), others, delay.whole_frames());
         for peer in others.iter() {
             match link_to(peer).map(|link| base.endpoint.link_mut(link)) {
-                Some(link) => link.open_log(match_number, self.play.log().capacity()),
+                Some(link) => link.open_log(match_number, 0, self.play.log().capacity()),
                 None => _ = self.play.seal(peer),
             }
         }
@@ -156,7 +344,7 @@ impl Gameplay {
 
     /// No more frames are stepped, though the logs still flow.
     pub fn stop(&mut self) {
-        self.state = State::Idle;
+        (self.state, self.halt, self.joining) = (State::Idle, Halt::None, None);
         self.delay.finish();
     }
 
@@ -180,16 +368,12 @@ impl Gameplay {
     }
 
     /// `None` unless it is playing.
-    pub fn push(
-        &mut self,
-        now: Time,
-        seat: Seat,
-        input: &[u8],
-        endpoint: &mut Endpoint,
-    ) -> Option<Push> {
+    pub fn push(&mut self, now: Time, seat: Seat, input: &[u8], base: &mut Base) -> Option<Push> {
         self.play.note_push(seat);
         if !self.poll_playing(now) {
             return None;
+        } else if self.is_joining() || self.poll_halt(now, base) {
+            return Some(Push::Ignored);
         }
         let (delay, progress) = (self.delay.delay(), self.play.progress());
         if !self.play.watch(seat, input) || now < self.delay.schedule.input_due(delay, progress) {
@@ -199,14 +383,19 @@ impl Gameplay {
             let placement = self.delay.schedule.place_input(now, delay, progress);
             let excess = self.play.commit(placement.target, placement.is_last);
             self.delay.schedule.handle_stored(now, delay, excess);
-            self.publish(now, endpoint);
+            self.publish(now, &mut base.endpoint);
         }
         Some(Push::Stored)
     }
 
     /// While it is playing. A stall is only reported: `begin_stall` counts it.
     pub fn step(&mut self, now: Time, base: &mut Base) -> Result<Step, Error> {
-        if now < self.delay.schedule.pacer.allowed() {
+        if self.poll_halt(now, base) {
+            self.idle(now, false);
+            return Ok(Step::NotReady);
+        } else if self.is_joining() {
+            return Ok(self.step_as_joiner(now, base));
+        } else if now < self.delay.schedule.pacer.allowed() {
             return Ok(Step::NotReady);
         } else if !self.play.progress().sampled {
             return match self.play.forget_pushes() {
@@ -218,9 +407,35 @@ impl Gameplay {
             return Ok(Step::Stalled);
         }
         self.delay.handle_step(now);
+        Ok(self.take_frame(base))
+    }
+
+    /// Our seats give zeros, and we take extra steps, until the order that fills them has come.
+    fn step_as_joiner(&mut self, now: Time, base: &mut Base) -> Step {
+        let is_due = now >= self.delay.schedule.pacer.allowed();
+        if !is_due && self.frames_behind() == 0 {
+            return Step::NotReady;
+        }
+        self.play.store_blanks(self.play.progress().next + self.delay.delay().whole_frames());
+        self.publish(now, &mut base.endpoint);
+        if !self.play.awaited().is_empty() {
+            return Step::Stalled;
+        }
+        if is_due {
+            self.delay.handle_step(now)
+        } else {
+            self.delay.handle_extra_step(now)
+        }
+        let step = self.take_frame(base);
+        // Only here, so that a game which has just been told that it is behind need not push.
+        self.joining.take_if(|_| !self.play.is_joining());
+        step
+    }
+
+    fn take_frame(&mut self, base: &mut Base) -> Step {
         let frame = self.play.step();
         base.events.push_any(base.record.write_frame(self.play.timeline(), self.play.commands()));
-        Ok(Step::Frame(frame.0))
+        Step::Frame(frame.0)
     }
 
     /// False if it had begun already.
@@ -272,7 +487,7 @@ impl Gameplay {
         let timeline = self.play.timeline();
         if timeline.opening().is_none() {
             return Err(Error::state("there is no match to finish; wait for one to start"));
-        } else if !self.is_running() || last_frame >= timeline.last_frame() {
+        } else if !self.is_running() || self.is_joining() || last_frame >= timeline.last_frame() {
             return Ok(());
         } else if last_frame + 1 < timeline.gate.next() {
             return Err(Error::argument(
@@ -290,7 +505,7 @@ impl Gameplay {
     }
 
     pub fn time_until_input(&mut self, now: Time) -> Micros {
-        if !self.poll_playing(now) {
+        if !self.poll_playing(now) || self.halt != Halt::None || self.is_joining() {
             return self.time_until_tick(now);
         }
         self.delay.schedule.time_until_input(now, self.delay.delay(), self.play.progress())
@@ -302,16 +517,21 @@ impl Gameplay {
 
     /// Whether a step could only stall.
     pub fn is_blocked(&mut self, now: Time) -> bool {
-        self.poll_playing(now) && self.play.progress().sampled && !self.play.awaited().is_empty()
+        self.poll_playing(now)
+            && self.halt == Halt::None
+            && self.play.progress().sampled
+            && !self.play.awaited().is_empty()
     }
 
     /// When the game next has something to do, unless it is blocked. A game that paces itself has
     /// that at once if there `is_news`.
     pub fn game_deadline(&mut self, now: Time, is_news: bool) -> Time {
-        if !self.delay.schedule.pacer.is_game_paced() {
+        if self.frames_behind() > 0 {
+            now
+        } else if !self.delay.schedule.pacer.is_game_paced() {
             now + self.time_until_input(now).min(self.time_until_tick(now))
         } else if self.poll_playing(now) || is_news {
-            now
+            self.halt.ends_at(self.play.paused_by().is_some()).max(now)
         } else {
             self.delay.schedule.pending_start().unwrap_or(Time::NEVER)
         }
@@ -325,6 +545,10 @@ impl Gameplay {
         delivery: &Delivery<'_>,
         base: &mut Base,
     ) -> Result<(), Malformed> {
+        // An entrant's datagrams are nothing to the match until it is admitted.
+        if !self.delay.knows(peer) {
+            return Ok(());
+        }
         let times =
             Timestamps { arrival, departure: delivery.departure, lost_since: delivery.lost_since };
         self.delay.handle_datagram(peer, &times, delivery.stalled);
@@ -380,12 +604,11 @@ impl Gameplay {
     pub fn salvage(
         &self,
         now: Time,
-        to: LinkId,
+        (to, epoch): (LinkId, u32),
         (peer, held): (PeerId, u64),
         endpoint: &mut Endpoint,
     ) {
-        let Some((inbox, opening)) = self.play.inbox(peer).zip(self.play.timeline().opening())
-        else {
+        let Some(inbox) = self.play.inbox(peer) else {
             return;
         };
         let (log, mut offset, mut packed) = (inbox.ring(), held, [0; LEAST_PACKED_ROOM]);
@@ -393,11 +616,7 @@ impl Gameplay {
             // A survivor that claims to lack more than the window is lying, and gets nothing.
             if offset < log.len() && log.len() - offset <= log.capacity() as u64 {
                 let (chunk, reached) = log.chunk(offset..log.len(), &mut packed);
-                endpoint.send_errand(
-                    now,
-                    to,
-                    &Errand::Salvage { peer, match_number: opening.match_number, chunk },
-                );
+                endpoint.send_errand(now, to, &Errand::Salvage { peer, epoch, chunk });
                 offset = reached;
             }
         }
@@ -436,18 +655,21 @@ impl Gameplay {
                 State::Running { newest_input_stored_at } => newest_input_stored_at,
                 State::Idle => now,
             },
-            stalled: self.delay.stalls().excuses_input(now),
+            stalled: self.delay.stalls().excuses_input(now)
+                || self.halt != Halt::None
+                || self.is_joining(),
             position: &|| self.delay.schedule.position(now, self.play.progress().next),
         })
     }
 
     /// Fills in the delay and the stalls.
-    pub fn describe(&self, now: Time, rate: TickRate, stats: &mut Stats) {
+    pub fn describe(&self, now: Time, stats: &mut Stats) {
         let in_force = self.delay.schedule.delay_in_force().filter(|_| self.is_running());
         let delay = self.delay.delay().max(in_force.unwrap_or_default());
         let stalls = self.delay.stalls().total(now);
         stats.delay_frames = delay.whole_frames();
-        stats.delay = rate.span(delay).into();
+        stats.delay = self.rate().span(delay).into();
+        stats.paused_by = self.play.paused_by().filter(|_| self.is_running()).map(Into::into);
         stats.stalls = stalls.count;
         stats.stalled = stalls.time.into();
         stats.waiting_for =

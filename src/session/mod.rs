@@ -2,13 +2,18 @@
 //! a deadline. `Core` checks the game's calls, and hands them to a player or a viewer.
 
 mod audience;
+mod bans;
 mod base;
+mod booth;
+mod catch_up;
+mod comeback;
 mod complaints;
 mod contacts;
 mod depot;
 mod door;
 mod events;
 mod gameplay;
+mod halt;
 #[cfg(any(test, framelock_fuzzing))]
 pub mod hostile;
 mod mail;
@@ -17,6 +22,7 @@ mod parting;
 mod party;
 mod player;
 mod reel;
+mod repair;
 mod results;
 mod role;
 mod send_errors;
@@ -24,6 +30,8 @@ mod snapshots;
 mod source;
 mod tap;
 mod timers;
+mod usher;
+mod vetting;
 mod viewer;
 
 use std::net::SocketAddr;
@@ -51,6 +59,7 @@ use crate::stats::{MatchInfo, PlayerStats, Stats};
 use crate::units::{
     Delay, MAX_COMMAND_SIZE, MAX_DELAY_FRAMES, MAX_MESSAGE_SIZE, MAX_PLAYERS, Micros, Time,
 };
+use crate::units::{MAX_SPEED_PERCENT, MIN_SPEED_PERCENT, Speed};
 use crate::wire::Route;
 use base::Base;
 use player::Player;
@@ -62,6 +71,8 @@ use viewer::Viewer;
 pub enum Visit {
     /// This many open seats.
     Join(u32),
+    /// Those of its ticket.
+    Return,
     Watch,
 }
 
@@ -116,7 +127,7 @@ impl Core {
             }
             None => player.party().door().check_complete(),
             Some(Visit::Join(seats)) => player.party().door().check_visit(Some(seats)),
-            Some(Visit::Watch) => player.party().door().check_visit(None),
+            Some(Visit::Watch | Visit::Return) => player.party().door().check_visit(None),
         }
     }
 
@@ -125,6 +136,12 @@ impl Core {
         let player = self.player_mut().expect("a viewer has connected before");
         match visit {
             None => player.connect(now, 0),
+            Some(Visit::Return) => {
+                let Entrance::Ticket(ticket) = entrance else {
+                    unreachable!("a return takes a ticket")
+                };
+                player.come_back(now, &ticket);
+            }
             Some(Visit::Join(seats)) => player.connect(now, seats as u8),
             Some(Visit::Watch) => {
                 self.role = Role::Viewer(Box::new(Viewer::spectate(now, player.base.for_viewer())));
@@ -291,7 +308,8 @@ impl Core {
         let Some(frame) = self.timeline().stepped().filter(|_| config.snapshots) else {
             return false;
         };
-        let has_use = record.wants_snapshot(now, frame + 1);
+        let has_use = record.wants_snapshot(now, frame + 1)
+            || self.player().is_some_and(|it| it.owes_state(frame));
         let is_wanted = has_use && snapshots.given(frame).is_none() && !snapshots.is_state_stale();
         if is_wanted {
             self.base_mut().snapshots.ask(frame);
@@ -317,7 +335,8 @@ impl Core {
         if !snapshots.is_state_stale() {
             record.mark(now, &key_frame, data.blobs());
         }
-        snapshots.give(frame, snapshot);
+        snapshots.give(frame, snapshot.clone());
+        self.player_mut().into_iter().for_each(|player| player.handle_snapshot(now, &snapshot));
         Ok(())
     }
 
@@ -334,7 +353,7 @@ impl Core {
     pub fn frame_command(&self, index: u32, out: &mut [u8]) -> Result<Option<Received>, Error> {
         self.stepped_frame()?;
         let command = match &self.role {
-            Role::Player(player) => player.game().play().commands().nth(index as usize),
+            Role::Player(player) => player.command(index as usize),
             Role::Viewer(viewer) => viewer.commands().nth(index as usize),
         };
         command.map(|(from, parts)| Received::copy(from.into(), parts, out)).transpose()
@@ -365,6 +384,32 @@ impl Core {
     /// A viewer runs the players' loop, and its record has the finish already.
     pub fn finish_match(&mut self, now: Time, last_frame: u32) -> Result<(), Error> {
         self.player_mut().map_or(Ok(()), |player| player.finish_match(now, Frame(last_frame)))
+    }
+
+    pub fn set_paused(&mut self, now: Time, paused: bool) -> Result<Sent, Error> {
+        self.player_mut().map_or(Ok(Sent::Ignored), |player| player.set_paused(now, paused))
+    }
+
+    pub fn set_speed(&mut self, percent: u32) -> Result<Sent, Error> {
+        within("the speed in percent", percent, MIN_SPEED_PERCENT, MAX_SPEED_PERCENT)?;
+        let speed = Speed::new(percent).expect("it is in range");
+        self.player_mut().map_or(Ok(Sent::Ignored), |player| player.set_speed(speed))
+    }
+
+    /// It counts as fetched only if it fits in `capacity`.
+    pub fn fetch_ticket(&mut self, now: Time, capacity: usize) -> Result<Option<Vec<u8>>, Error> {
+        if !self.config().allow_rejoin {
+            return Err(outreach::needs_rejoin());
+        }
+        let Some(player) = self.player_mut() else { return Ok(None) };
+        let Some(ticket) = player.party().ticket().map(|it| it.write(&mut [0; _]).to_vec()) else {
+            return Ok(None);
+        };
+        if ticket.len() > capacity {
+            return Err(Error(Cause::BufferTooSmall { capacity, needed: ticket.len() }));
+        }
+        player.handle_ticket_fetched(now);
+        Ok(Some(ticket))
     }
 
     pub fn send_message(&mut self, now: Time, message: &[u8]) -> Result<Sent, Error> {
@@ -413,7 +458,7 @@ impl Core {
 
     pub fn match_info(&self) -> Option<MatchInfo> {
         match &self.role {
-            Role::Player(player) => player.game().play().info(),
+            Role::Player(player) => player.match_info(),
             Role::Viewer(viewer) => viewer.info(),
         }
     }
@@ -513,6 +558,7 @@ impl Core {
     pub fn run_timers(&mut self, now: Time) {
         if now >= self.base().timers.due() {
             either!(&mut self.role, it => it.run_timers(now));
+            self.inherit_reach(now);
         }
     }
 
@@ -559,6 +605,20 @@ impl Core {
         either!(&self.role, it => it.owes_last_words())
     }
 
+    /// A member that has come to lead takes over the last host's room and invites.
+    fn inherit_reach(&mut self, now: Time) {
+        let party = self
+            .player()
+            .filter(|it| it.party().door().is_host() && it.ending().is_none())
+            .map(Player::party);
+        if let Some(&deed) = party.map(|it| it.deed()).filter(|it| it.secret().is_some())
+            && self.reach().is_none_or(|reach| reach.deed().secret().is_none())
+        {
+            let token = self.base().endpoint.handshakes().token();
+            self.reach_mut().inherit(now, &deed, token);
+        }
+    }
+
     fn base(&self) -> &Base {
         self.role.base()
     }
@@ -595,7 +655,7 @@ impl Core {
 
     fn timeline(&self) -> &Timeline {
         match &self.role {
-            Role::Player(player) => player.game().play().timeline(),
+            Role::Player(player) => player.timeline(),
             Role::Viewer(viewer) => viewer.timeline(),
         }
     }

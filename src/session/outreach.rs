@@ -13,7 +13,9 @@ use crate::reach::{Failure, News, Reach, Situation};
 use crate::units::Time;
 use crate::wire::Route;
 use crate::wire::card::Card;
+use crate::wire::greeting::Terms;
 use crate::wire::room::{Code, Secret};
+use crate::wire::ticket::Ticket;
 
 /// How a session meets the others.
 #[derive(Clone, Copy)]
@@ -25,12 +27,17 @@ pub enum Entrance {
     OpenInvites,
     Room(Code),
     Invite(Secret, Card),
+    Ticket(Ticket),
 }
 
 impl Entrance {
     pub fn check(&self, config: &Config, is_host: bool) -> Result<(), Error> {
         match self {
-            Self::Address => Ok(()),
+            Self::Ticket(_) if !config.allow_rejoin => Err(needs_rejoin()),
+            Self::Ticket(ticket) if ticket.game != Terms::of(config).game() => {
+                Err(Error::argument("the ticket is from another game or version; check game_id"))
+            }
+            Self::Address | Self::Ticket(_) => Ok(()),
             _ if config.transport != Transport::Udp => Err(needs_udp()),
             Self::OpenRoom | Self::OpenInvites if !is_host => Err(Error::state(
                 "only the host opens its game; add seat 0 as a local player first",
@@ -46,12 +53,21 @@ impl Entrance {
 
     fn gathers(&self, config: &Config) -> bool {
         let has_helpers = names_a_server(config) || !config.relay_address.trim().is_empty();
-        !matches!(self, Self::Address) || has_helpers && config.transport == Transport::Udp
+        let needs_a_card = match self {
+            Self::Address => false,
+            Self::Ticket(ticket) => ticket.door_secret.is_some(),
+            _ => true,
+        };
+        (needs_a_card || has_helpers) && config.transport == Transport::Udp
     }
 }
 
 fn names_a_server(config: &Config) -> bool {
     config.server_address.split(',').any(|server| !server.trim().is_empty())
+}
+
+pub fn needs_rejoin() -> Error {
+    Error::state("tickets need allow_rejoin; set it in every player's config")
 }
 
 pub fn needs_udp() -> Error {
@@ -73,7 +89,10 @@ pub(super) fn begin(now: Time, entrance: Entrance, reach: &mut Reach, role: &mut
         reach.gather(now, base.endpoint.handshakes().token());
     }
     match entrance {
-        Entrance::Address => {}
+        Entrance::Ticket(Ticket { code: Some(code), .. }) if reach.has_servers() => {
+            reach.come_back(now, code)
+        }
+        Entrance::Address | Entrance::Ticket(_) => {}
         Entrance::OpenRoom | Entrance::OpenInvites => {
             let secret = reach.host(now, matches!(entrance, Entrance::OpenRoom));
             let keys = base.endpoint.handshakes_mut().keys_mut();
@@ -124,12 +143,15 @@ fn run_timers(now: Time, reach: &mut Reach, role: &mut Role) {
         }
     }
     let situation = Situation {
-        calling: state == State::Connecting && role.peer() != Some(PeerId::HOST),
+        calling: state == State::Connecting && !role.is_host(),
         troubled: base.endpoint.is_troubled(now),
         has_links: base.endpoint.has_links(),
         notice: role.notice(),
     };
     reach.run_timers(now, &situation);
+    if let Role::Player(player) = role {
+        player.set_deed(now, reach.deed());
+    }
     role.base_mut().endpoint.set_own_card(now, reach.card());
     while let Some(news) = reach.poll_news() {
         act_on(now, news, role);
@@ -137,6 +159,8 @@ fn run_timers(now: Time, reach: &mut Reach, role: &mut Role) {
 }
 
 fn act_on(now: Time, news: News, role: &mut Role) {
+    let is_standing_in =
+        matches!(role, Role::Player(it) if it.party().is_standing_in(now, &it.base.endpoint));
     let (state, base) = (role.state(), role.base_mut());
     match news {
         _ if matches!(state, State::Leaving | State::Ended) => {}
@@ -146,11 +170,11 @@ fn act_on(now: Time, news: News, role: &mut Role) {
             base.endpoint.handle_hosts_card(now, card);
             base.timers.wake(now);
         }
-        News::CallersCard(card) => {
+        News::ReturnersCard(_) if !is_standing_in => {}
+        News::CallersCard(card) | News::ReturnersCard(card) => {
             base.endpoint.handle_callers_card(now, card);
             base.timers.wake(now);
         }
-        News::ReturnersCard(_) => {}
         // Those who came by an invite or over the LAN need no room.
         News::Failed(_) if base.endpoint.has_links() => base.events.push(Event::ServerLost),
         News::Failed(Failure::Full) => {

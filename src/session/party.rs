@@ -1,13 +1,19 @@
 //! The peers that a player plays with: it joins the roster to the door, and both to the links.
 
+use super::bans::Bans;
+use super::booth::Booth;
+use super::comeback::Comeback;
 use super::complaints::Complaints;
 use super::contacts::{Bulletin, Contacts};
 use super::depot::Depot;
-use super::door::{Admission, Door, House, Namesake, Seating};
+use super::door::{Admission, Door, Seating};
 use super::mail::Mail;
+use super::usher::Visitor;
+use super::vetting::{self, House, Namesake, Room};
 use super::{Base, Received, Sent};
 use crate::config::Config;
 use crate::data::Refusal;
+use crate::endpoint::keys::token_of;
 use crate::endpoint::{Caller, Candidate, Endpoint, LinkId, Verdict};
 use crate::error::Error;
 use crate::event::{EndReason, Ending, Event, Mismatch, NoRoom};
@@ -17,8 +23,12 @@ use crate::roster::{Change, Message, Roster};
 use crate::stats::PlayerStats;
 use crate::units::Time;
 use crate::wire::control::Control;
+use crate::wire::deed::Deed;
+use crate::wire::greeting::Terms;
 use crate::wire::payload::Errand;
 use crate::wire::roster::Member;
+use crate::wire::rules::{Rule, Rules};
+use crate::wire::ticket::Ticket;
 use crate::wire::{Malformed, Route};
 
 /// Who has come in.
@@ -27,6 +37,8 @@ pub enum Newcomer {
     /// The host, which has given us our seats if we had none.
     Host,
     Guest,
+    /// It has come to a match under way, and waits for its turn.
+    Joiner(Visitor),
 }
 
 pub struct Party {
@@ -36,6 +48,10 @@ pub struct Party {
     contacts: Contacts,
     mail: Mail,
     depot: Depot,
+    bans: Bans,
+    booth: Booth,
+    /// The host's, which is ours to use if we take over.
+    deed: Deed,
     /// A member whose link is up, and which the roster is about to announce.
     entering: Option<(PeerId, LinkId)>,
 }
@@ -49,6 +65,9 @@ impl Party {
             contacts: Contacts::new(config),
             mail: Mail::new(),
             depot: Depot::new(),
+            bans: Bans::NONE,
+            booth: Booth::new(Terms::of(config).game()),
+            deed: Deed::default(),
             entering: None,
         }
     }
@@ -97,22 +116,119 @@ impl Party {
     }
 
     /// `wanted` is how many open seats to ask the host for.
-    pub fn open(&mut self, now: Time, wanted: u8) {
+    pub fn open(&mut self, now: Time, wanted: u8, rules: Rules) {
         self.door.open(wanted);
         if self.door.is_host() {
-            self.roster.found(now, self.door.me());
+            self.roster.found(now, self.door.me(), rules);
+        }
+    }
+
+    /// Before dialling: we call with a ticket.
+    pub fn come_back(&mut self, comeback: Comeback) {
+        self.door.come_back(comeback);
+    }
+
+    /// A member has told us where the leader is.
+    pub fn handle_referral(&mut self, now: Time, leader: Route, base: &mut Base) {
+        if let Some(comeback) = self.door.comeback() {
+            comeback.handle_referral(now);
+            base.endpoint.handshakes_mut().keep_route(PeerId::HOST, leader);
+            self.call_again(now, base);
+        }
+    }
+
+    /// Whether we call on after this refusal of our ticket.
+    pub fn doubts_refusal(&mut self, now: Time, why: Mismatch, base: &mut Base) -> bool {
+        let doubts = self.door.comeback().is_some_and(|comeback| comeback.doubts(now, why));
+        if doubts {
+            self.call_again(now, base);
+        }
+        doubts
+    }
+
+    /// Fails with a refusal of our ticket that has become certain.
+    pub fn review_comeback(&mut self, now: Time, base: &mut Base) -> Result<(), Mismatch> {
+        if self.door.comeback().map_or(Ok(false), |comeback| comeback.poll(now))? {
+            self.call_again(now, base);
+        }
+        Ok(())
+    }
+
+    pub fn ticket(&self) -> Option<&Ticket> {
+        self.booth.ticket()
+    }
+
+    pub fn deed(&self) -> &Deed {
+        &self.deed
+    }
+
+    /// On the host: this is how its door is found and opened now.
+    pub fn set_deed(&mut self, now: Time, deed: Deed, endpoint: &mut Endpoint) {
+        if deed != self.deed
+            && deed != Deed::default()
+            && self.roster.view().rules.pass_on_the_host()
+        {
+            self.deed = deed;
+            self.contacts.tell_deed(now, &deed, true, endpoint);
+        }
+    }
+
+    /// Whether the leader is silent, and we would take its ticket if its next self came with that.
+    pub fn is_standing_in(&self, now: Time, endpoint: &Endpoint) -> bool {
+        let (leader, me) = (self.roster.view().leader, self.roster.me());
+        self.roster.has_rule(Rule::Rejoin)
+            && self.contacts.link(leader).is_some_and(|link| endpoint.is_silent(now, link))
+            && self.roster.leader_without(Some(leader)) == me
+    }
+
+    /// The open seats that a new player could have.
+    pub fn vacancies(&self) -> Seats {
+        self.door.vacancies(vetting::taken(&self.roster, &self.bans))
+    }
+
+    /// On the leader: lists a joiner whose link is up. False if that has to wait.
+    pub fn list_entrant(&mut self, now: Time, visitor: &Visitor) -> bool {
+        let former = visitor.ticket.map_or(0, |claim| token_of(&claim.secret));
+        let is_listed = self.roster.list_entrant(now, visitor.member, former);
+        if is_listed {
+            self.entering = Some((visitor.member.id(), visitor.link));
+        }
+        is_listed
+    }
+
+    /// Whether a joiner that waits for its turn still has a right to its seats.
+    pub fn check_visitor(&self, visitor: &Visitor) -> Result<(), EndReason> {
+        let Some(claim) = &visitor.ticket else { return Ok(()) };
+        let token = token_of(&claim.secret);
+        match self.roster.check_ticket(claim, token) {
+            Ok(_) if !self.bans.bars_ticket(token) => Ok(()),
+            Ok(_) | Err(NoRoom::Kicked) => Err(EndReason::Kicked),
+            Err(_) => Err(EndReason::JoinInterrupted),
+        }
+    }
+
+    /// Keeps a peer out, if the rules say so.
+    pub fn ban(&mut self, peer: PeerId, endpoint: &Endpoint) {
+        if let Some(listing) =
+            self.roster.view().listing(peer).filter(|_| self.roster.has_rule(Rule::Bans))
+        {
+            let others = self.roster.live().without(Peers::one(peer)).iter();
+            let route_to = |peer| self.contacts.route_to(peer, endpoint);
+            self.bans.add(listing, route_to(peer), others.filter_map(route_to));
         }
     }
 
     pub fn dial(&mut self, now: Time, seats: Seats, routes: Vec<Route>, base: &mut Base) {
         if let Some(peer) = self.door.locate(seats, &routes) {
-            base.dial(now, peer, self.door.hello(seats), routes);
+            // One that asks for seats takes them from whoever leads, whichever seats that has.
+            let theirs = if self.door.local().is_empty() { Seats::NONE } else { seats };
+            base.dial(now, peer, self.door.hello(theirs), routes);
         }
     }
 
     /// Before the host has let us in: takes on its settings, and calls again.
     pub fn reconfigure(&mut self, base: &mut Base) {
-        let hello = self.door.reconfigure(&base.config, Seats::one(Seat::HOSTS));
+        let hello = self.door.reconfigure(&base.config, Seats::NONE);
         base.endpoint.handshakes_mut().redial(PeerId::HOST, hello);
         self.roster =
             Roster::new(Seats::first(base.config.player_count), self.roster.our_vote().ready);
@@ -126,7 +242,7 @@ impl Party {
     pub fn guest_at(&self, seat: Seat) -> Option<PeerId> {
         let mut listings = self.roster.view().listings.iter().flatten();
         let peer = listings.find(|listing| listing.member.seats.contains(seat))?.member.id();
-        (peer != PeerId::HOST && (self.contacts.knows(peer) || self.roster.in_match()))
+        (Some(peer) != self.roster.me() && (self.contacts.knows(peer) || self.roster.in_match()))
             .then_some(peer)
     }
 
@@ -201,17 +317,12 @@ impl Party {
         (!stats.local).then_some(peer)
     }
 
-    pub fn handle_caller(
-        &mut self,
-        now: Time,
-        caller: Caller,
-        spectator_room: Result<(), NoRoom>,
-        base: &mut Base,
-    ) {
+    pub fn handle_caller(&mut self, now: Time, caller: Caller, room: Room, base: &mut Base) {
         let (hello, route) = (*caller.hello(), caller.route());
         let user_id = if hello.is_spectators() { 0 } else { hello.from.user_id };
         let namesake = self.namesake(now, user_id, &base.endpoint);
-        let house = House { roster: &self.roster, spectator_room, namesake };
+        let route_to = &|peer| self.contacts.route_to(peer, &base.endpoint);
+        let house = House { roster: &self.roster, bans: &self.bans, room, namesake, route_to };
         let rivals =
             base.endpoint.handshakes().welcomed().filter(|it| it.token != hello.from.token);
         let verdict =
@@ -244,12 +355,13 @@ impl Party {
         &mut self,
         now: Time,
         candidate: Candidate,
-        spectator_room: Result<(), NoRoom>,
+        room: Room,
         base: &mut Base,
     ) -> Option<Newcomer> {
         let (peer, dialled) = (*candidate.peer(), candidate.dialled().is_some());
         let namesake = self.namesake(now, peer.user_id, &base.endpoint);
-        let house = House { roster: &self.roster, spectator_room, namesake };
+        let route_to = &|_| None;
+        let house = House { roster: &self.roster, bans: &self.bans, room, namesake, route_to };
         let admission = self.door.admit(&peer, candidate.route(), dialled, &house)?;
         let link = base.endpoint.open_link(now, candidate);
         Some(match admission {
@@ -261,9 +373,19 @@ impl Party {
             }
             Admission::Host(host) => {
                 self.depot.take_seats(self.door.local());
+                self.depot.follow(host.id());
                 self.roster.enter(now, self.door.me(), host);
                 self.entering = Some((host.id(), link));
                 Newcomer::Host
+            }
+            Admission::Joiner(member) => {
+                peer.ticket.iter().for_each(|_| self.roster.expect_back(member.id()));
+                Newcomer::Joiner(Visitor {
+                    member,
+                    link,
+                    ticket: peer.ticket,
+                    takes_snapshots: peer.takes_snapshots,
+                })
             }
             Admission::Fellow(guest) => {
                 self.connect(now, guest, link, base);
@@ -277,7 +399,7 @@ impl Party {
         base.events.push_any(self.contacts.hear(peer));
     }
 
-    /// Any message but a wish, which is for delay control.
+    /// Any message but those for the match, such as a wish.
     pub fn handle_control(
         &mut self,
         now: Time,
@@ -285,10 +407,11 @@ impl Party {
         message: &Control<'_>,
         endpoint: &mut Endpoint,
     ) -> Result<(), Malformed> {
+        let is_leaders = peer == self.roster.view().leader;
         match *message {
             Control::Goodbye(goodbye) => {
                 self.contacts.handle_goodbye(peer, goodbye);
-                self.roster.handle_goodbye(peer, goodbye.ending);
+                self.roster.handle_goodbye(peer, goodbye.ending, goodbye.heir);
             }
             _ if self.contacts.link(peer).is_none() => {}
             Control::Message(message) => self.mail.handle_message(peer, message)?,
@@ -298,7 +421,11 @@ impl Party {
             Control::View(view, _) => {
                 self.roster.handle_message(now, peer, &Message::View(view))?
             }
-            Control::Address(token, route) if peer == PeerId::HOST => {
+            Control::Deed(deed) if is_leaders => {
+                self.deed = deed;
+                endpoint.handshakes_mut().keys_mut().inherit(&deed);
+            }
+            Control::Address(token, route) if is_leaders => {
                 let guest =
                     self.roster.view().members().find(|it| it.token == token).map(Member::id);
                 if let Some(guest) = guest {
@@ -309,9 +436,10 @@ impl Party {
             Control::Offer(..) | Control::Fetch(_) | Control::Have(_) => {
                 self.depot.handle_control(now, peer, message, endpoint)?
             }
-            Control::Delivering | Control::Address(..) | Control::Watch(_) | Control::Wish(_) => {
-                return Err(Malformed);
-            }
+            // It may have led until the view that another member has just passed on.
+            Control::Delivering | Control::Address(..) | Control::Deed(_)
+                if self.roster.view().rules.pass_on_the_host() => {}
+            _ => return Err(Malformed),
         }
         Ok(())
     }
@@ -324,9 +452,13 @@ impl Party {
         datagram: &[u8],
         endpoint: &mut Endpoint,
     ) -> Result<(), Malformed> {
-        if !self.door.is_host() || datagram.len() > MAX_FORWARDED_SIZE {
+        // A new leader may forward to us before we know that it leads.
+        let may_come = self.door.is_host()
+            || self.roster.view().rules.pass_on_the_host()
+            || self.roster.view().epoch == 0;
+        if !may_come || datagram.len() > MAX_FORWARDED_SIZE {
             return Err(Malformed);
-        } else if let Some(link) = self.contacts.link(to) {
+        } else if let Some(link) = self.contacts.link(to).filter(|_| self.door.is_host()) {
             endpoint.send_errand(now, link, &Errand::Forward { peer: from, datagram });
         }
         Ok(())
@@ -358,14 +490,14 @@ impl Party {
             if self.contacts.is_drained(now, peer, (match_number, received_of(peer)), endpoint) {
                 self.roster.handle_drained(peer);
             }
-            let impatience = kept_waiting.contains(peer).then_some(why);
+            let impatience = (kept_waiting & self.roster.voters()).contains(peer).then_some(why);
             let grievance = self.contacts.grievance(now, peer, endpoint).or(impatience);
             self.roster.accuse(peer, grievance);
             aggrieved |= grievance.is_some();
         }
         let stranded = if aggrieved { self.contacts.stranded(now, endpoint) } else { Peers::NONE };
         if !stranded.is_empty() && self.roster.is_outnumbered_without(stranded) {
-            self.give_up_for(PeerId::HOST);
+            self.give_up_for(self.contacts.last_forwarder());
         }
         aggrieved
     }
@@ -377,21 +509,42 @@ impl Party {
             Change::Joined(member) => self.expect(now, &member, base),
             Change::Ready(peer) => base.events.push(Event::PeerReady(peer.into())),
             Change::Sealed(peer, reason) => {
+                if reason == EndReason::Kicked {
+                    self.ban(peer, &base.endpoint);
+                }
                 base.endpoint.handshakes_mut().hang_up(peer);
                 self.contacts.seal(now, peer, reason, &mut base.endpoint);
                 self.mail.close(peer);
                 self.depot.close(peer);
                 base.timers.wake(now);
             }
-            Change::Cut(peer, _) => _ = self.contacts.remove(peer),
+            Change::Cut(peer, reason) => {
+                let was_entering =
+                    self.roster.view().listing(peer).is_some_and(|it| it.entering && !it.held);
+                // Its seats were never filled, so the match has no news of them.
+                if self.contacts.remove(peer) && was_entering {
+                    base.events.push(Event::PeerLeft { peer: peer.into(), reason, frame: 0 });
+                }
+            }
+            Change::Led(leader) => self.follow(now, leader, base),
+            Change::Promoted(peer) if Some(peer) == self.roster.me() => {
+                if self.roster.view().listing(peer).is_some_and(|it| it.former != 0) {
+                    self.depot.reclaim(&base.data);
+                }
+            }
+            Change::Released(_) | Change::Promoted(_) => {}
             Change::Removed(peer, reason) => base.events.push_any(self.remove(peer, reason)),
-            Change::Started(_) => {
+            Change::Started(_) | Change::Entering(_) => {
                 self.contacts.forget_acks();
                 self.door.allow_empty_seats(false);
                 self.roster.set_ready(base.config.auto_ready);
             }
-            // A rematch takes the host.
-            Change::Closed => _ = self.give_up_for(PeerId::HOST),
+            Change::Closed => {
+                if !self.roster.has_rule(Rule::Migration) {
+                    // A rematch takes the host.
+                    self.give_up_for(PeerId::HOST);
+                }
+            }
             Change::Out(ending) => {
                 return Some(Change::Out(self.true_cause(now, ending, &base.endpoint)));
             }
@@ -400,12 +553,46 @@ impl Party {
     }
 
     /// Queues what the members have yet to be told.
-    pub fn tell(&mut self, now: Time, bulletin: &Bulletin<'_>, endpoint: &mut Endpoint) {
+    pub fn tell(&mut self, now: Time, bulletin: &Bulletin<'_>, base: &mut Base) {
+        let Base { endpoint, events, .. } = base;
         if self.roster.view().epoch > 0 {
             self.mail.know_everyone();
         }
         self.contacts.tell(now, bulletin, &mut self.roster, endpoint);
+        if self.door.is_host() && (!self.roster.in_match() || self.roster.entrant().is_some()) {
+            self.contacts.tell_addresses(now, &self.roster, endpoint);
+        }
+        if self.door.is_host() && self.deed != Deed::default() {
+            self.contacts.tell_deed(now, &self.deed, false, endpoint);
+        }
         self.mail.send_credit(now, endpoint);
+        events.push_any(self.booth.review(
+            now,
+            &self.roster,
+            (&self.contacts, &self.deed),
+            endpoint,
+        ));
+    }
+
+    fn call_again(&self, now: Time, base: &mut Base) {
+        base.endpoint.handshakes_mut().redial(PeerId::HOST, self.door.hello(Seats::NONE));
+        base.timers.wake(now);
+    }
+
+    /// The view has a new leader. Unless the rules say more, all that it does is count the votes.
+    fn follow(&mut self, now: Time, leader: PeerId, base: &mut Base) {
+        if !self.roster.view().rules.pass_on_the_host() {
+            return;
+        }
+        if self.roster.me() == Some(leader) {
+            self.door.take_over();
+            self.depot.take_over(&base.data);
+        } else {
+            self.contacts.forward_through(now, leader, &mut base.endpoint);
+            self.depot.follow(leader);
+        }
+        base.events.push(Event::LeaderChanged(leader.into()));
+        base.timers.wake(now);
     }
 
     fn namesake(&mut self, now: Time, user_id: u64, endpoint: &Endpoint) -> Namesake {
@@ -421,7 +608,6 @@ impl Party {
         self.door.handle_address(peer, None);
         if let Some((_, link)) = self.entering.take_if(|(entering, _)| *entering == peer) {
             self.connect(now, peer, link, base);
-            self.depot.open(peer, member.seats, link, base.config.max_data_size);
         } else if self.roster.me() < Some(peer) {
             // Of two guests, the lower dials.
             base.dial(now, peer, self.door.hello(member.seats), vec![Route::Forwarded(peer)]);
@@ -430,7 +616,18 @@ impl Party {
 
     fn connect(&mut self, now: Time, peer: PeerId, link: LinkId, base: &mut Base) {
         self.roster.handle_connected(peer);
-        self.contacts.add(now, peer, link, &mut base.endpoint);
+        self.contacts.add(now, peer, link);
+        let view = self.roster.view();
+        if peer == view.leader {
+            self.contacts.forward_through(now, peer, &mut base.endpoint);
+        }
+        // Only a guest that may come to lead has dealings with the others.
+        if let Some(listing) = view
+            .listing(peer)
+            .filter(|_| self.door.is_host() || peer == view.leader || view.rules.pass_on_the_host())
+        {
+            self.depot.open(peer, listing.member.seats, link, base.config.max_data_size);
+        }
         self.mail.open(now, peer, link, &mut base.endpoint);
         self.try_direct_path(now, peer, &mut base.endpoint);
         for answered in [peer].into_iter().chain(std::iter::from_fn(|| self.door.poll_answered())) {
@@ -453,7 +650,7 @@ impl Party {
         let was_connected = self.contacts.remove(peer);
         let is_deserted =
             self.door.is_host() && self.roster.live().is_empty() && !self.door.expects_callers();
-        let is_fatal = (peer == PeerId::HOST || is_deserted) && self.give_up_for(peer);
+        let is_fatal = is_deserted && self.give_up_for(peer);
         (was_connected && !is_fatal).then_some(Event::PeerLeft {
             peer: peer.into(),
             reason,
@@ -471,15 +668,16 @@ impl Party {
             .filter(silent)
             .filter(|(_, link)| !endpoint.link(*link).quality().forwarded);
         let lost_directly: Peers = lost_directly.map(|(peer, _)| peer).collect();
-        match self.roster.ending_of(PeerId::HOST) {
+        let host = self.contacts.last_forwarder();
+        match self.roster.ending_of(host) {
             _ if ending.reason != EndReason::NoMajority => ending,
             Some(hosts) if !self.contacts.stranded(now, endpoint).is_empty() => hosts,
-            None if lost_directly == Peers::one(PeerId::HOST)
+            None if lost_directly == Peers::one(host)
                 && self.contacts.live().filter(silent).count() > 1 =>
             {
                 Ending::new(
-                    self.contacts.grievance(now, PeerId::HOST, endpoint).unwrap_or(ending.reason),
-                    PeerId::HOST,
+                    self.contacts.grievance(now, host, endpoint).unwrap_or(ending.reason),
+                    host,
                 )
             }
             _ => ending,

@@ -4,13 +4,19 @@
 //! roster or the match, `settle` acts on what they conclude and queues what is to be sent.
 
 use super::audience::Audience;
+use super::catch_up::CatchUp;
+use super::comeback::Comeback;
 use super::contacts::Bulletin;
 use super::door::Seating;
 use super::gameplay::Gameplay;
 use super::parting::Parting;
 use super::party::{Newcomer, Party};
+use super::repair::Repair;
+use super::usher::Usher;
+use super::vetting::Room;
 use super::{Base, Push, Received, Sent, Step};
 use crate::config::Config;
+use crate::data::Ware;
 use crate::data::{Blob, Data, Slot};
 use crate::delay::Wishes;
 use crate::endpoint::{Candidate, Incoming, LinkId};
@@ -18,16 +24,24 @@ use crate::error::Error;
 use crate::event::{End, EndReason, Ending, Event, Mismatch, NoRoom, State};
 use crate::ids::{Frame, PeerId, Peers, Seat, Seats};
 use crate::link::{Arrival, Delivery};
-use crate::play::News;
+use crate::play::{Desync, News};
+use crate::play::{Parts, Timeline};
 use crate::record::History;
+use crate::replay::Incident;
 use crate::roster::{Change, Standing};
+use crate::stats::MatchInfo;
 use crate::stats::{PlayerStats, StallCause, Stats};
+use crate::units::Speed;
 use crate::units::{Micros, Time};
 use crate::wire::control::{Control, Goodbye, MAX_CONTROL_SIZE};
+use crate::wire::deed::Deed;
 use crate::wire::greeting::Terms;
 use crate::wire::notice::Notice;
 use crate::wire::payload::Errand;
+use crate::wire::record::Order;
 use crate::wire::roster::Kickoff;
+use crate::wire::rules::{Rule, Rules};
+use crate::wire::ticket::Ticket;
 use crate::wire::{Malformed, Route};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,6 +54,8 @@ enum Phase {
     Lobby {
         ready_since: Time,
     },
+    /// We have come to a match under way, and step through its history.
+    CatchingUp,
     Playing,
     /// The match is finished, but the game may still be reading its last frame.
     LastFrame {
@@ -54,13 +70,27 @@ pub struct Player {
     party: Party,
     game: Gameplay,
     audience: Audience,
+    usher: Usher,
+    /// From the view that lists us as an entrant until our first frame from the logs.
+    catch_up: Option<Box<CatchUp>>,
+    /// In a match whose rules have repairs.
+    repair: Option<Box<Repair>>,
 }
 
 impl Player {
     pub fn new(base: Base) -> Self {
         let party = Party::new(&base.config, base.endpoint.handshakes().token());
         let (game, audience) = (Gameplay::new(&base.config), Audience::new(&base.config));
-        Self { base, phase: Phase::Created, party, game, audience }
+        Self {
+            base,
+            phase: Phase::Created,
+            party,
+            game,
+            audience,
+            usher: Usher::new(),
+            catch_up: None,
+            repair: None,
+        }
     }
 
     pub fn party(&self) -> &Party {
@@ -80,7 +110,8 @@ impl Player {
             Phase::Created => State::Created,
             Phase::Connecting { .. } => State::Connecting,
             Phase::Lobby { .. } | Phase::LastFrame { .. } => State::Lobby,
-            Phase::Playing => State::Running,
+            Phase::CatchingUp if self.timeline().opening().is_none() => State::Lobby,
+            Phase::CatchingUp | Phase::Playing => State::Running,
             Phase::Over(parting) => parting.state(),
         }
     }
@@ -89,13 +120,40 @@ impl Player {
         if let Phase::Over(parting) = &self.phase { Some(parting.end) } else { None }
     }
 
+    /// That of the frames that the game is stepping.
+    pub fn timeline(&self) -> &Timeline {
+        self.catch_up.as_ref().map_or(self.game.play().timeline(), |it| it.reel.timeline())
+    }
+
+    pub fn command(&self, index: usize) -> Option<Parts<'_>> {
+        match &self.catch_up {
+            Some(catch_up) => catch_up.reel.commands().nth(index),
+            None => self.game.play().commands().nth(index),
+        }
+    }
+
+    pub fn match_info(&self) -> Option<MatchInfo> {
+        let info = self.catch_up.as_ref().map_or(self.game.play().info(), |it| it.reel.info())?;
+        Some(MatchInfo {
+            buffered_frames: info.buffered_frames + self.game.frames_behind(),
+            ..info
+        })
+    }
+
     pub fn is_stalled(&self) -> bool {
         self.game.is_stalled()
     }
 
     pub fn describe(&self, now: Time, stats: &mut Stats) {
-        self.game.describe(now, self.base.config.tick_rate, stats);
-        stats.match_data_done = self.party.depot().progress(&self.base.data, &self.base.endpoint);
+        self.game.describe(now, stats);
+        stats.leader = self.party.roster().me().map(|_| self.party.roster().view().leader.into());
+        if self.state() != State::Running {
+            stats.speed_percent = Speed::NORMAL.percent().into();
+        }
+        stats.match_data_done = match &self.catch_up {
+            Some(catch_up) => catch_up.match_progress(&self.base),
+            None => self.party.depot().progress(&self.base.data, &self.base.endpoint),
+        };
         for (_, quality) in self.party.contacts().qualities(&self.base.endpoint) {
             stats.round_trip = stats.round_trip.max(quality.round_trip.into());
             stats.jitter = stats.jitter.max(quality.jitter.into());
@@ -115,7 +173,7 @@ impl Player {
         (door.is_host() && self.phase != Phase::Created && !self.is_over()).then(|| Notice {
             token: self.base.endpoint.handshakes().token(),
             terms: Terms::of(&self.base.config),
-            free_seats: door.vacancies(roster).len() as u8,
+            free_seats: self.party.vacancies().len() as u8,
             spectator_places: self.audience.free_places() as u8,
             under_way: roster.in_match(),
             needs_key: self.base.config.key.is_some(),
@@ -139,12 +197,74 @@ impl Player {
     /// `wanted` is how many open seats to ask the host for.
     pub fn connect(&mut self, now: Time, wanted: u8) {
         self.phase = Phase::Connecting { since: now };
-        self.party.open(now, wanted);
+        self.party.open(now, wanted, Rules::of(&self.base.config));
         self.game.begin_ticking(now);
         if self.party.door().is_host() {
             self.game.take_seats(self.party.door().local());
         }
         self.base.timers.wake(now);
+        self.settle(now);
+    }
+
+    /// In place of `connect`. A ticket for the external transport has no routes: the game dials.
+    pub fn come_back(&mut self, now: Time, ticket: &Ticket) {
+        let routes: Vec<Route> = ticket.routes.into_iter().flatten().collect();
+        ticket
+            .door_secret
+            .iter()
+            .for_each(|it| self.base.endpoint.handshakes_mut().keys_mut().present(it));
+        self.party.come_back(Comeback::new(ticket.claim, routes.len() > 1));
+        self.connect(now, ticket.claim.seats.len() as u8);
+        self.dial(now, Seats::one(Seat::HOSTS), routes);
+    }
+
+    /// Our game has its ticket, which voids the one before.
+    pub fn handle_ticket_fetched(&mut self, now: Time) {
+        self.party.roster_mut().declare_ticket_fetched();
+        self.settle(now);
+    }
+
+    pub fn set_deed(&mut self, now: Time, deed: Deed) {
+        self.party.set_deed(now, deed, &mut self.base.endpoint);
+    }
+
+    pub fn set_paused(&mut self, now: Time, paused: bool) -> Result<Sent, Error> {
+        let forbidden = "the host forbids pauses; set allow_pause in every player's config";
+        let sent = self.order(paused.then_some(Order::Pause), Rule::Pause, forbidden)?;
+        if !paused && self.phase == Phase::Playing {
+            self.game.resume(now, &mut self.base.endpoint);
+        }
+        Ok(sent)
+    }
+
+    pub fn set_speed(&mut self, speed: Speed) -> Result<Sent, Error> {
+        let forbidden =
+            "the host forbids changes of speed; set allow_speed in every player's config";
+        self.order(Some(Order::Speed(speed)), Rule::Speed, forbidden)
+    }
+
+    fn order(
+        &mut self,
+        order: Option<Order>,
+        rule: Rule,
+        forbidden: &'static str,
+    ) -> Result<Sent, Error> {
+        match self.phase {
+            Phase::Over(_) => Ok(Sent::Ended),
+            Phase::Playing if !self.party.roster().has_rule(rule) => Err(Error::state(forbidden)),
+            Phase::Playing if order.is_none_or(|order| self.game.order(order)) => Ok(Sent::Queued),
+            _ => Ok(Sent::NotReady),
+        }
+    }
+
+    /// Whether a repair needs our game's state after this frame.
+    pub fn owes_state(&self, frame: Frame) -> bool {
+        self.repair.as_ref().is_some_and(|it| it.wants_state(frame))
+    }
+
+    /// Our game has given its state after the frame just stepped.
+    pub fn handle_snapshot(&mut self, now: Time, snapshot: &Blob) {
+        self.repair.iter_mut().for_each(|repair| repair.handle_state(snapshot));
         self.settle(now);
     }
 
@@ -183,7 +303,10 @@ impl Player {
 
     /// What our game has given, unless a match is on: that may have started with something earlier.
     pub fn own_data(&self, slot: Slot) -> Option<Data> {
-        self.party.depot().own(slot).filter(|_| self.phase != Phase::Playing)
+        self.party
+            .depot()
+            .own(slot)
+            .filter(|_| !matches!(self.phase, Phase::Playing | Phase::CatchingUp))
     }
 
     /// For our `index`th seat, or else for the match.
@@ -207,12 +330,21 @@ impl Player {
             return Err(Error::argument("no other peer holds that seat; kick a remote player"));
         };
         let roster = self.party.roster_mut();
-        let is_the_only_other =
-            roster.is_duel() && roster.standing(guest) == Some(Standing::Active);
+        let is_the_only_other = match roster.voters() {
+            _ if roster.has_rule(Rule::LeadersQuorum) => false,
+            Peers::NONE => roster.is_held(guest),
+            voters => {
+                roster.is_duel()
+                    && voters.contains(guest)
+                    && roster.standing(guest) == Some(Standing::Active)
+            }
+        };
         match self.phase {
             Phase::Over(_) => {}
             Phase::Playing if is_the_only_other => self.leave(now),
-            _ => roster.seal(guest, EndReason::Kicked),
+            _ if roster.live().contains(guest) => roster.seal(guest, EndReason::Kicked),
+            // It has been dropped, and is not to come back.
+            _ => self.party.ban(guest, &self.base.endpoint),
         }
         self.settle(now);
         Ok(())
@@ -229,12 +361,23 @@ impl Player {
 
     /// `None` unless the session is playing.
     pub fn push(&mut self, now: Time, seat: Seat, input: &[u8]) -> Option<Push> {
-        self.game.push(now, seat, input, &mut self.base.endpoint)
+        let push = self.game.push(now, seat, input, &mut self.base);
+        push.or_else(|| {
+            (self.phase == Phase::CatchingUp && self.state() == State::Running)
+                .then_some(Push::Ignored)
+        })
     }
 
     pub fn step(&mut self, now: Time) -> Result<Step, Error> {
-        if !self.game.poll_playing(now) {
+        if self.phase == Phase::CatchingUp
+            && let Some(step) = self.step_history(now)
+        {
+            return Ok(step);
+        } else if !self.game.poll_playing(now) {
             return Ok(self.step_idly(now));
+        } else if self.game.play().timeline().stepped().is_some_and(|it| self.owes_state(it)) {
+            // Our game steps on without having given it.
+            self.handle_snapshot(now, &Blob::default());
         }
         let step = self.game.step(now, &mut self.base)?;
         if step != Step::Stalled {
@@ -249,27 +392,36 @@ impl Player {
 
     /// `None` unless a match is on.
     pub fn send_command(&mut self, seat: Seat, command: &[u8]) -> Option<Sent> {
-        let queued = self
-            .game
-            .is_running()
+        let queued = (self.game.is_running() && !self.game.is_joining())
             .then(|| self.game.queue_command(seat, command, &mut self.base.endpoint))?;
         Some(if queued { Sent::Queued } else { Sent::Full })
     }
 
     /// False if the frame, which was just stepped, has one already.
     pub fn set_checksum(&mut self, now: Time, frame: Frame, checksum: u32) -> bool {
+        if let Some(catch_up) = &mut self.catch_up {
+            return catch_up.reel.set_checksum(frame, checksum);
+        }
         let is_first = self.game.set_checksum(now, frame, checksum, &mut self.base);
         self.settle_if_news(now);
         is_first
     }
 
     pub fn finish_match(&mut self, now: Time, last_frame: Frame) -> Result<(), Error> {
+        // The history has the finish already.
+        if self.catch_up.is_some() {
+            return Ok(());
+        }
         self.game.finish(now, last_frame, &mut self.base.endpoint).map(|()| self.settle(now))
     }
 
     /// When the game next has something to do, unless a datagram changes that.
     pub fn game_deadline(&mut self, now: Time) -> Time {
-        if self.game.is_blocked(now) && !self.end_if_input_is_gone(now) {
+        if self.catch_up.as_ref().is_some_and(|it| it.has_opened() && it.reel.buffered_frames() > 0)
+            && !self.is_over()
+        {
+            return now;
+        } else if self.game.is_blocked(now) && !self.end_if_input_is_gone(now) {
             return Time::NEVER;
         }
         self.game.game_deadline(now, matches!(self.phase, Phase::LastFrame { .. } | Phase::Over(_)))
@@ -307,13 +459,12 @@ impl Player {
             }
             _ if self.is_over() => return,
             Incoming::Advised(_) => return,
+            Incoming::Referred(leader) => {
+                return self.party.handle_referral(now, leader, &mut self.base);
+            }
             Incoming::Caller(caller) => {
-                return self.party.handle_caller(
-                    now,
-                    caller,
-                    self.audience.check_room(),
-                    &mut self.base,
-                );
+                let room = self.room_for(caller.hello().from.takes_snapshots);
+                return self.party.handle_caller(now, caller, room, &mut self.base);
             }
             Incoming::TurnedAway(route, why) => {
                 return self.base.events.push_any(self.party.handle_turned_away(now, route, why));
@@ -328,7 +479,15 @@ impl Player {
 
     pub fn handle_route_closed(&mut self, now: Time, route: &Route) {
         if let Some(link) = self.base.endpoint.close_route(now, route) {
-            self.fault(now, link, EndReason::RouteClosed);
+            // A member that would be waited for is only silent.
+            let is_member = self
+                .party
+                .contacts()
+                .owner(link)
+                .is_some_and(|it| self.party.roster().would_wait_for(it));
+            if !is_member {
+                self.fault(now, link, EndReason::RouteClosed);
+            }
         } else if let Some(peer) = self.party.door().dialled_at(route) {
             self.end(now, Ending::new(EndReason::RouteClosed, peer), None);
         }
@@ -357,8 +516,14 @@ impl Player {
         {
             self.renew_patience(now);
         }
+        if let Err(why) = self.party.review_comeback(now, &mut self.base) {
+            self.end(now, Ending::new(EndReason::Refused, PeerId::HOST), Some(why));
+        }
         self.check_patience(now);
+        self.catch_up.iter_mut().for_each(|it| it.report(now, &self.party, &mut self.base));
         if self.review_members(now)
+            || self.party.roster().view().rules.admit_joiners()
+            || self.repair.is_some()
             || !self.party.roster().is_calm()
             || self.phase != Phase::Playing
         {
@@ -395,13 +560,42 @@ impl Player {
             && self.party.is_measured(now, &self.base.endpoint)
     }
 
-    /// Whether the way to the next match depends on nothing but our timers.
+    /// Whether the way into a match depends on nothing but our timers.
     fn is_keeping_a_player_waiting(&self, now: Time) -> bool {
         let (roster, vote) = (self.party.roster(), self.party.roster().our_vote());
-        matches!(self.state(), State::Connecting | State::Lobby)
-            && (!vote.set && (vote.ready || roster.in_match())
-                || self.party.door().awaits_anyone()
-                || !self.party.is_measured(now, &self.base.endpoint))
+        roster.view().rules.admit_joiners() && roster.view().entrant().is_some()
+            || matches!(self.state(), State::Connecting | State::Lobby)
+                && (!vote.set && (vote.ready || roster.in_match())
+                    || self.party.door().awaits_anyone()
+                    || !self.party.is_measured(now, &self.base.endpoint))
+    }
+
+    fn room_for(&self, takes_snapshots: bool) -> Room {
+        let to_join = match self.base.record.history() {
+            Some(history) if self.phase == Phase::Playing => {
+                history.can_serve(takes_snapshots).then_some(()).ok_or(NoRoom::HistoryLost)
+            }
+            _ => Err(NoRoom::UnderWay),
+        };
+        Room { to_watch: self.audience.check_room(), to_join, promised: self.usher.promised() }
+    }
+
+    /// `None` once the history has no more frames that we need.
+    fn step_history(&mut self, now: Time) -> Option<Step> {
+        match self.catch_up.as_mut()?.step(now, &self.game, &mut self.base) {
+            Ok(Some(step)) => {
+                self.game.idle(now, false);
+                Some(step)
+            }
+            Ok(None) => {
+                (self.phase, self.catch_up) = (Phase::Playing, None);
+                None
+            }
+            Err(ending) => {
+                self.end(now, ending, None);
+                Some(Step::Ended)
+            }
+        }
     }
 
     fn step_idly(&mut self, now: Time) -> Step {
@@ -423,7 +617,12 @@ impl Player {
     }
 
     fn handle_refused_by(&mut self, now: Time, peer: PeerId, why: Mismatch) {
-        if self.party.door().depends_on(peer) {
+        if self.party.doubts_refusal(now, why, &mut self.base) {
+            return;
+        }
+        if why.no_room == Some(NoRoom::HistoryLost) {
+            self.end(now, Ending::new(EndReason::HistoryLost, peer), None);
+        } else if self.party.door().depends_on(peer) {
             self.end(now, Ending::new(EndReason::Refused, peer), Some(why));
         } else {
             self.base.events.push_any(self.party.handle_refused_by(now, peer, why));
@@ -432,13 +631,21 @@ impl Player {
 
     fn handle_proven(&mut self, now: Time, candidate: Candidate) {
         let takes_snapshots = candidate.peer().takes_snapshots;
-        match self.party.handle_proven(now, candidate, self.audience.check_room(), &mut self.base) {
+        match self.party.handle_proven(
+            now,
+            candidate,
+            self.room_for(takes_snapshots),
+            &mut self.base,
+        ) {
             Some(Newcomer::Spectator(link)) => {
                 let history = self.base.record.history_mut().expect("a place comes with a history");
                 self.audience.admit(now, link, takes_snapshots, &mut self.base.endpoint);
                 self.audience.review(now, history, &mut self.base.endpoint);
             }
             Some(Newcomer::Host) => self.game.take_seats(self.party.door().local()),
+            Some(Newcomer::Joiner(visitor)) => {
+                self.usher.receive(now, visitor, &mut self.base.endpoint)
+            }
             Some(Newcomer::Guest) | None => {}
         }
         self.settle(now);
@@ -461,8 +668,12 @@ impl Player {
         if !self.is_over() {
             self.party.hear(peer, &mut self.base);
         }
-        if delivery.has_control {
+        // What a joiner said while it waited for its turn is still unread.
+        if delivery.has_control || self.usher.serves(peer) {
             self.read_control(now, peer, link)?;
+        }
+        if let Some(catch_up) = self.catch_up.as_mut().filter(|it| it.leader() == peer) {
+            catch_up.handle_delivery(delivery)?;
         }
         let was_stalled = self.game.is_stalled();
         if self.party.contacts().link(peer) == Some(link) {
@@ -470,6 +681,7 @@ impl Player {
         }
         if delivery.has_control
             || delivery.has_parcel
+            || self.phase == Phase::CatchingUp
             || !self.party.roster().is_calm()
             || self.is_over()
         {
@@ -498,7 +710,40 @@ impl Player {
                     self.game.wishes_mut().handle_wish(peer, wish);
                     continue;
                 }
-                Control::Delivering if peer == PeerId::HOST => {
+                Control::Follow(offset) => {
+                    self.game.handle_follow(peer, id, offset, &mut self.base.endpoint)?;
+                    continue;
+                }
+                Control::Watch(_) | Control::Handover(_) => {
+                    self.catch_up
+                        .as_mut()
+                        .filter(|it| it.leader() == peer)
+                        .ok_or(Malformed)?
+                        .handle_control(&message)?;
+                    continue;
+                }
+                Control::Progress(_) | Control::Fetch(_) if self.usher.serves(peer) => {
+                    if let Err(why) = self.usher.handle_control(&message, &mut self.base) {
+                        self.party.roster_mut().seal(peer, why);
+                    }
+                    self.conclude(now);
+                    continue;
+                }
+                Control::Cure(frame, label) => {
+                    self.repair.iter_mut().for_each(|it| it.handle_offer(peer, frame, label));
+                    continue;
+                }
+                Control::Fetch(request)
+                    if self.repair.is_some()
+                        && request.is_none_or(|it| it.ware == Ware::Snapshot) =>
+                {
+                    let parcel = self.repair.as_mut().and_then(|it| it.handle_fetch(peer, request));
+                    link.bulk_mut().send_parcel(
+                        parcel.and_then(|(number, state)| Some((number, state.share()?))),
+                    );
+                    continue;
+                }
+                Control::Delivering if peer == self.party.roster().view().leader => {
                     self.renew_patience(now);
                     continue;
                 }
@@ -526,10 +771,11 @@ impl Player {
             Errand::Forward { peer, datagram } => {
                 self.party.forward(now, (from, peer), datagram, &mut self.base.endpoint)?;
             }
-            Errand::Salvage { peer, match_number, chunk } => {
+            Errand::Salvage { peer, epoch, chunk } => {
                 let is_sealed =
                     matches!(self.party.roster().standing(peer), Some(Standing::Sealed(_)));
-                if is_sealed && self.game.play().is_open(match_number) && !self.is_over() {
+                let is_current = epoch == self.party.roster().view().epoch && !self.is_over();
+                if is_sealed && is_current && self.game.play().inbox(peer).is_some() {
                     let held = self.game.handle_salvage(peer, chunk)?;
                     self.party.roster_mut().handle_held(peer, held);
                     self.base.events.push_any(self.game.end_stall_if_relieved(now, peer));
@@ -555,8 +801,9 @@ impl Player {
             self.conclude(now);
             if self.is_over() {
                 return self.follow_parting(now, self.owes_last_words());
-            } else if !self.take_stance(now) {
-                return self.tell(now);
+            } else if !self.review_troubles(now) && !self.take_stance(now) {
+                self.tell(now);
+                return self.usher.serve(now, &mut self.party, &mut self.base);
             }
         }
     }
@@ -588,6 +835,9 @@ impl Player {
 
     fn act_on_news(&mut self, now: Time, news: News) {
         match news {
+            News::Finished(_) if self.phase == Phase::CatchingUp => {
+                self.end(now, self.own_ending(EndReason::JoinInterrupted), None)
+            }
             News::Finished(frames) => {
                 if self.phase == Phase::Playing {
                     self.phase = Phase::LastFrame { ready_since: now };
@@ -602,12 +852,31 @@ impl Player {
                 self.base.events.push(Event::MatchFinished(frames));
             }
             News::Vacated(peer, Frame(frame)) => {
-                if let Some(Standing::Gone(reason)) = self.party.roster().standing(peer) {
+                if let Some(reason) =
+                    self.party.roster().view().listing(peer).and_then(|it| it.gone)
+                {
                     self.base.events.push(Event::PeerLeft { peer: peer.into(), reason, frame });
                 }
                 self.base.events.push_any(self.game.end_stall_if_relieved(now, peer));
             }
-            News::Desync(desync) => self.base.events.push(desync.into()),
+            News::Seated(joiner, frame) => self
+                .base
+                .report(Incident::Joined { seats: joiner.seats, user_id: joiner.user_id }, frame),
+            News::Speed(speed, frame) => {
+                self.game.set_speed(speed);
+                self.base.report(Incident::Speed(speed), frame + 1);
+            }
+            News::Desync(Desync { frame, peers }) => {
+                self.repair.iter_mut().for_each(|repair| repair.handle_desync(peers));
+                self.base.report(Incident::Desync { frame, peers }, frame + 1);
+            }
+            News::Repair { donor, peers, frame } => {
+                let (me, bound) = (self.game.play().me(), self.base.config.max_data_size);
+                self.repair
+                    .iter_mut()
+                    .for_each(|it| it.begin(now, (donor, peers, frame), me, bound));
+                self.base.report(Incident::Repair(peers), frame + 1);
+            }
             News::Violation(peer) => {
                 self.party.fault(peer, EndReason::ProtocolViolation, &mut self.base.endpoint);
                 self.review_members(now);
@@ -617,27 +886,84 @@ impl Player {
 
     fn act_on_change(&mut self, now: Time, change: Change) {
         match change {
+            // An entrant is admitted later.
+            Change::Joined(_) if self.party.roster().in_match() => {}
             Change::Joined(member) => self.game.add_member(now, &member),
             Change::Sealed(peer, _) => {
+                self.usher.forget(peer);
                 if let Some(held) = self.game.seal(peer).filter(|_| self.party.roster().in_match())
                 {
                     self.party.roster_mut().handle_held(peer, held);
                 }
                 self.end_if_input_is_gone(now);
             }
-            Change::Cut(peer, _) => self.game.cut(peer),
+            Change::Cut(peer, _) => self.game.cut(peer, self.party.roster().is_held(peer)),
+            Change::Released(peer) => self.game.release(peer),
+            Change::Promoted(peer) => {
+                self.usher.forget(peer);
+                self.game.order_seat(peer);
+            }
+            Change::Led(_) => self.usher.renew_patience(now),
+            Change::Entering(_) => {
+                let leader = self.party.roster().view().leader;
+                let link =
+                    self.party.contacts().link(leader).expect("its view has just been heeded");
+                self.catch_up = Some(Box::new(CatchUp::new(leader, link, &self.base.config)));
+                self.begin_match(Phase::CatchingUp);
+            }
             Change::Started(kickoff) => {
                 let (view, contacts) = (self.party.roster().view(), self.party.contacts());
                 self.game.start(now, (view, kickoff), |peer| contacts.link(peer), &mut self.base);
-                self.phase = Phase::Playing;
+                self.begin_match(Phase::Playing);
             }
             Change::Closed => {
+                self.repair = None;
+                self.usher.close(now, &mut self.base.endpoint);
                 self.game.close(&mut self.base.endpoint);
                 self.game.wishes_mut().set_offline(self.party.door().is_offline());
             }
             Change::Out(ending) => self.end(now, ending, None),
             Change::Ready(_) | Change::Removed(..) => {}
         }
+    }
+
+    fn begin_match(&mut self, phase: Phase) {
+        self.phase = phase;
+        self.repair = self.party.roster().has_rule(Rule::Repair).then(|| Box::new(Repair::new()));
+    }
+
+    /// Moves joins and repairs along. True if there is anything new to conclude.
+    fn review_troubles(&mut self, now: Time) -> bool {
+        let roster = self.party.roster();
+        if let Some(repair) = self.repair.as_mut().filter(|_| self.game.is_running()) {
+            if !self.game.is_joining()
+                && let Some(patients) = repair.poll_order(now, roster)
+            {
+                self.game.order(Order::Repair(patients));
+            }
+            repair.review(now, self.party.contacts(), &mut self.base);
+            self.game.await_state(now, repair.is_waiting());
+        }
+        if !(roster.view().rules.admit_joiners() && roster.in_match()) {
+            return false;
+        } else if !roster.is_entering() {
+            return self.usher.review(now, &mut self.party, &mut self.game, &mut self.base);
+        }
+        match self
+            .catch_up
+            .as_mut()
+            .map(|it| it.review(now, &self.party, &mut self.game, &mut self.base))
+        {
+            Some(Err(ending)) => self.party.roster_mut().give_up(ending),
+            None if roster.our_vote().welcome.is_none()
+                && self.game.has_caught_up(&self.base.endpoint) =>
+            {
+                self.game.measure(now, self.party.contacts().links(&self.base.endpoint));
+                self.party.roster_mut().welcome(self.game.play().progress().next);
+            }
+            _ => {}
+        }
+        self.party.roster().has_changes() || self.game.play().has_news()
     }
 
     /// Tells the roster whether we are set for its next stage, and as its leader starts the match
@@ -651,7 +977,9 @@ impl Player {
         if matches!(self.phase, Phase::Connecting { .. }) && !self.party.door().awaits_anyone() {
             self.phase = Phase::Lobby { ready_since: now };
         }
-        if self.phase != Phase::Playing && self.party.roster().me().is_some() {
+        if !matches!(self.phase, Phase::Playing | Phase::CatchingUp)
+            && self.party.roster().me().is_some()
+        {
             self.game.measure(now, self.party.contacts().links(endpoint));
         }
         let set = if self.party.roster().in_match() {
@@ -675,7 +1003,7 @@ impl Player {
         self.base.events.push_any(self.audience.poll_event());
         let (wish, starts_at) = (self.game.wishes().ours(), self.game.starts_at());
         let bulletin = Bulletin { wish, starts_at, activity: self.game.activity() };
-        self.party.tell(now, &bulletin, &mut self.base.endpoint);
+        self.party.tell(now, &bulletin, &mut self.base);
     }
 
     fn renew_patience(&mut self, now: Time) {
@@ -725,7 +1053,12 @@ impl Player {
                 !roster.is_ready(*peer) && self.party.door().is_filled(roster)
             };
             let waited = now - ready_since.max(contacts.connected_at(*peer));
-            is_behind && roster.our_vote().ready && waited >= Micros::limit(config.ready_timeout)
+            // Until its first view, a joiner may be waiting for its turn.
+            let is_listed = roster.view().epoch > 0;
+            is_behind
+                && is_listed
+                && roster.our_vote().ready
+                && waited >= Micros::limit(config.ready_timeout)
         };
         (contacts.live().map(|(peer, _)| peer).filter(is_late).collect(), EndReason::NeverReady)
     }
@@ -733,16 +1066,20 @@ impl Player {
     fn salvage_logs(&mut self, now: Time) {
         for (survivor, link) in self.party.contacts().live() {
             for held in self.party.roster().held_by(survivor) {
-                self.game.salvage(now, link, held, &mut self.base.endpoint);
+                self.game.salvage(
+                    now,
+                    (link, self.party.roster().view().epoch),
+                    held,
+                    &mut self.base.endpoint,
+                );
             }
         }
     }
 
     /// The last one left plays for as long as the others' input lasts.
     fn end_if_input_is_gone(&mut self, now: Time) -> bool {
-        let (roster, awaited) = (self.party.roster(), self.game.play().awaited().lowest());
-        let last = awaited.filter(|_| self.phase == Phase::Playing && roster.live().is_empty());
-        last.and_then(|peer| roster.ending_of(peer)).map(|it| self.end(now, it, None)).is_some()
+        let ending = self.party.roster().desertion(self.game.play().awaited());
+        ending.filter(|_| self.phase == Phase::Playing).map(|it| self.end(now, it, None)).is_some()
     }
 
     fn own_ending(&self, reason: EndReason) -> Ending {
@@ -765,9 +1102,15 @@ impl Player {
         let end = self.base.explain(ending, mismatch, self.agreed_frames());
         self.phase = Phase::Over(Parting::begin(now, end));
         self.game.stop();
-        let (play, match_number) = (self.game.play(), self.party.roster().view().match_number);
-        self.base.close(now, play.timeline().length(), Some(ending));
-        let goodbye = Goodbye { ending, match_number, log_size: play.log().len() };
+        self.usher.close(now, &mut self.base.endpoint);
+        self.base.close(now, self.timeline().length(), Some(ending));
+        let (roster, log_size) = (self.party.roster(), self.game.play().log().len());
+        let goodbye = Goodbye {
+            ending,
+            match_number: roster.view().match_number,
+            log_size,
+            heir: roster.heir(),
+        };
         self.party.contacts().say_goodbye(now, goodbye, &mut self.base.endpoint);
         if let Some(history) = self.base.record.history_mut() {
             history.release(now);
@@ -778,7 +1121,8 @@ impl Player {
     fn agreed_frames(&self) -> u32 {
         let acked = self.party.contacts().acked_by_all(&self.base.endpoint);
         let (play, in_match) = (self.game.play(), self.party.roster().in_match());
-        play.agreed_frames(acked.filter(|_| in_match).unwrap_or(play.log().len()))
+        let agreed = play.agreed_frames(acked.filter(|_| in_match).unwrap_or(play.log().len()));
+        agreed.min(self.timeline().gate.next().0)
     }
 
     /// Tells the game of the end, unless it is to `wait` for the last words to be delivered.

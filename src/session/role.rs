@@ -38,6 +38,10 @@ impl Role {
         either!(self, it => it.state())
     }
 
+    pub fn is_host(&self) -> bool {
+        matches!(self, Self::Player(player) if player.party().door().is_host())
+    }
+
     /// The id by which the others know it, if it has a seat.
     pub fn peer(&self) -> Option<PeerId> {
         if let Self::Player(player) = self { player.party().door().local().holder() } else { None }

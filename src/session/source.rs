@@ -206,7 +206,7 @@ impl Source {
     }
 
     pub fn say_goodbye(&self, now: Time, ending: Ending, endpoint: &mut Endpoint) {
-        let goodbye = Goodbye { ending, match_number: STREAM, log_size: 0 };
+        let goodbye = Goodbye { ending, match_number: STREAM, log_size: 0, heir: None };
         endpoint.link_mut(self.link).send_control(now, &Control::Goodbye(goodbye));
     }
 

@@ -74,6 +74,11 @@ impl<'a> Reader<'a> {
         self.varint()?.try_into().map_err(|_| Malformed)
     }
 
+    /// A stream's offset in eight bytes, within the range of a varint.
+    pub fn offset(&mut self) -> Result<u64, Malformed> {
+        Some(self.u64()?).filter(|it| it >> 56 == 0).ok_or(Malformed)
+    }
+
     /// A peer's id or a seat, in one byte.
     pub fn id<T: SmallId>(&mut self) -> Result<T, Malformed> {
         T::new(self.u8()?.into()).ok_or(Malformed)

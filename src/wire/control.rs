@@ -1,10 +1,12 @@
 //! Messages of the control stream, which is reliable, ordered and private to one link.
 
+use super::deed::Deed;
 use super::payload::Stamp;
 use super::roster::{View, Vote};
 use super::{Malformed, Reader, Route, Writer};
 use crate::data::{Label, Slot, Ware};
 use crate::event::{EndReason, Ending};
+use crate::ids::{Frame, PeerId};
 use crate::units::{Delay, MAX_MESSAGE_SIZE};
 
 /// The largest encoded message, which is a view of sixteen peers.
@@ -23,6 +25,11 @@ const OFFER: u8 = 10;
 const FETCH: u8 = 11;
 const HAVE: u8 = 12;
 const DELIVERING: u8 = 13;
+const DEED: u8 = 14;
+const PROGRESS: u8 = 15;
+const HANDOVER: u8 = 16;
+const FOLLOW: u8 = 17;
+const CURE: u8 = 18;
 
 /// What a peer wants of the delay, sent again whenever it changes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -65,6 +72,15 @@ pub struct Request {
     pub number: u32,
 }
 
+/// How far an entrant has got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Progress {
+    /// The first frame that its game has not stepped.
+    pub next: Frame,
+    /// Its links to all members are up and measured.
+    pub is_linked: bool,
+}
+
 /// A peer's last word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Goodbye {
@@ -72,6 +88,8 @@ pub struct Goodbye {
     pub match_number: u32,
     /// The final length of the sender's log of that match.
     pub log_size: u64,
+    /// Who leads next, where only a goodbye passes the role on.
+    pub heir: Option<PeerId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,6 +118,16 @@ pub enum Control<'a> {
     Have(u64),
     /// From the host: data is flowing, so nobody is late.
     Delivering,
+    /// From the host.
+    Deed(Deed),
+    /// From an entrant to the leader.
+    Progress(Progress),
+    /// From the leader to its entrant: this is to be fetched.
+    Handover(Label),
+    /// From an entrant: it holds the receiver's log up to this offset, and wants the rest.
+    Follow(u64),
+    /// From a donor: its state after this frame is to be fetched. It is empty if there is none.
+    Cure(Frame, Label),
 }
 
 impl<'a> Control<'a> {
@@ -115,6 +143,7 @@ impl<'a> Control<'a> {
                 ending: from.ending()?,
                 match_number: from.varint32()?,
                 log_size: from.varint()?,
+                heir: (!from.is_empty()).then(|| from.id()).transpose()?,
             }),
             EXPEL => Self::Expel(from.reason()?),
             ADDRESS => Self::Address(from.u64()?, Route::read(from)?),
@@ -130,6 +159,14 @@ impl<'a> Control<'a> {
             }
             HAVE => Self::Have(from.varint()?),
             DELIVERING => Self::Delivering,
+            DEED => Self::Deed(Deed::read(from)?),
+            PROGRESS => Self::Progress(Progress {
+                next: Frame(from.varint32()?),
+                is_linked: from.flags::<1>()?[0],
+            }),
+            HANDOVER => Self::Handover(from.ware()?.1),
+            FOLLOW => Self::Follow(from.varint()?),
+            CURE => Self::Cure(Frame(from.varint32()?), from.ware()?.1),
             _ => return Err(Malformed),
         };
         if from.is_empty() { Ok(message) } else { Err(Malformed) }
@@ -151,6 +188,7 @@ impl<'a> Control<'a> {
                 out.ending(goodbye.ending);
                 out.varint(goodbye.match_number.into());
                 out.varint(goodbye.log_size);
+                goodbye.heir.into_iter().for_each(|heir| out.id(heir));
             }
             Self::Expel(reason) => out.bytes(&[EXPEL, *reason as u8]),
             Self::Address(token, route) => {
@@ -186,6 +224,28 @@ impl<'a> Control<'a> {
                 out.varint(*offers);
             }
             Self::Delivering => out.u8(DELIVERING),
+            Self::Deed(deed) => {
+                out.u8(DEED);
+                deed.write(out);
+            }
+            Self::Progress(progress) => {
+                out.u8(PROGRESS);
+                out.varint(progress.next.0.into());
+                out.flags(&[progress.is_linked]);
+            }
+            Self::Handover(label) => {
+                out.u8(HANDOVER);
+                out.ware(Ware::Handover, *label);
+            }
+            Self::Follow(offset) => {
+                out.u8(FOLLOW);
+                out.varint(*offset);
+            }
+            Self::Cure(frame, label) => {
+                out.u8(CURE);
+                out.varint(frame.0.into());
+                out.ware(Ware::Snapshot, *label);
+            }
             Self::Watch(offset) => {
                 out.u8(WATCH);
                 out.varint(*offset);
@@ -204,21 +264,31 @@ mod tests {
     fn the_largest_of_each_message_fits_and_comes_back() {
         let listing = |index| {
             let member = Member { seats: Seats::one(seat(index as u8)), token: 7, user_id: 9 };
-            Some(Listing { member, gone: (index == 3).then_some(EndReason::Kicked) })
+            let gone = Some(EndReason::Kicked).filter(|_| index > 0);
+            Some(Listing { gone, held: index == 3, former: u64::MAX, ..Listing::of(member) })
         };
         let view = View {
+            rules: crate::wire::rules::Rules(u16::MAX),
+            party: 9,
             epoch: u32::MAX,
             leader: peer(15),
             match_number: u32::MAX,
             stage: Stage::Match(Kickoff { seed: 5, delay: Delay::MAX }),
             listings: std::array::from_fn(listing),
         };
-        let seal = Seal { reason: EndReason::Left, departed: true, held: (1 << 56) - 1 };
+        let seal = Seal {
+            reason: EndReason::Left,
+            departed: true,
+            heir: Some(peer(1)),
+            held: (1 << 56) - 1,
+        };
         let (accused, seals) = (Peers::first(16), [Some(seal); _]);
         let ending = Ending { reason: EndReason::Left, peer: None };
         for message in [
             Control::View(view, Stamp::default()),
             Control::Vote(Vote {
+                has_ticket: true,
+                welcome: Some(Frame(8)),
                 epoch: u32::MAX,
                 ready: false,
                 done: true,
@@ -226,7 +296,16 @@ mod tests {
                 accused,
                 seals,
             }),
-            Control::Goodbye(Goodbye { ending, match_number: 2, log_size: 99 }),
+            Control::Goodbye(Goodbye {
+                ending,
+                match_number: 2,
+                log_size: 99,
+                heir: Some(peer(2)),
+            }),
+            Control::Progress(Progress { next: Frame(9), is_linked: true }),
+            Control::Handover(Label { size: 9, hash: 3 }),
+            Control::Follow(77),
+            Control::Cure(Frame(9), Label::default()),
             Control::Address(1, Route::Udp("192.0.2.1:7".parse().unwrap())),
             Control::Wish(Wish { held: Some(Delay(3)), game_paced: true, ..Wish::default() }),
             Control::Offer(Slot::Match, Label { size: 1 << 27, hash: 3 }),

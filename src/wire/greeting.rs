@@ -1,6 +1,8 @@
 //! What the two messages of the handshake say.
 
+use super::Route;
 use super::rules::Rules;
+use super::ticket::Claim;
 use super::{FNV_BASIS, Malformed, Reader, Writer, fnv_1a};
 use crate::config::{Config, DelayMode};
 use crate::event::{Mismatch, MismatchKind, NoRoom};
@@ -8,6 +10,7 @@ use crate::ids::Seats;
 use crate::units::TickRate;
 
 const ACCEPTED: u8 = 0;
+const REFERRED: u8 = 0xfe;
 const ADVISED: u8 = 0xff;
 
 /// The settings that peers must share, in the order of `Terms::KINDS`.
@@ -36,6 +39,11 @@ impl Terms {
 
     pub fn is_same_game(&self, theirs: &Self) -> bool {
         self.0[0] == theirs.0[0]
+    }
+
+    /// The hash of the game id.
+    pub fn game(&self) -> u64 {
+        self.0[0]
     }
 
     /// Whether they differ in nothing but what a caller can take from its host.
@@ -91,13 +99,17 @@ pub struct Introduction {
     pub rules: Rules,
     /// Its game can load a state.
     pub takes_snapshots: bool,
+    /// Of a caller that comes back to its seats.
+    pub ticket: Option<Claim>,
 }
 
 impl Introduction {
     fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         let (token, seats, your_seats) = (from.u64()?, from.set()?, from.set()?);
-        let (user_id, rules, [takes_snapshots]) = (from.u64()?, Rules(from.u16()?), from.flags()?);
-        Ok(Self { token, seats, your_seats, user_id, rules, takes_snapshots })
+        let (user_id, rules) = (from.u64()?, Rules(from.u16()?));
+        let [takes_snapshots, has_ticket] = from.flags()?;
+        let ticket = has_ticket.then(|| Claim::read(from)).transpose()?;
+        Ok(Self { token, seats, your_seats, user_id, rules, takes_snapshots, ticket })
     }
 
     fn write(&self, out: &mut Writer<'_>) {
@@ -106,7 +118,8 @@ impl Introduction {
         out.u16(self.your_seats.bits());
         out.u64(self.user_id);
         out.u16(self.rules.0);
-        out.flags(&[self.takes_snapshots]);
+        out.flags(&[self.takes_snapshots, self.ticket.is_some()]);
+        self.ticket.iter().for_each(|claim| claim.write(out));
     }
 }
 
@@ -117,24 +130,26 @@ pub struct Hello {
     pub wanted_seats: u8,
     /// It would take the listener's player count, tick rate and delay mode.
     pub follows: bool,
+    /// It has a ticket, and wants an answer only from whoever can judge that.
+    pub insists: bool,
     pub terms: Terms,
 }
 
 impl Hello {
     pub fn is_spectators(&self) -> bool {
-        self.from.seats.is_empty() && self.wanted_seats == 0
+        self.from.seats.is_empty() && self.wanted_seats == 0 && self.from.ticket.is_none()
     }
 
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         let (introduction, wanted_seats) = (Introduction::read(from)?, from.u8()?);
-        let ([follows], terms) = (from.flags()?, Terms::read(from)?);
-        Ok(Self { from: introduction, wanted_seats, follows, terms })
+        let ([follows, insists], terms) = (from.flags()?, Terms::read(from)?);
+        Ok(Self { from: introduction, wanted_seats, follows, insists, terms })
     }
 
     pub fn write(&self, out: &mut Writer<'_>) {
         self.from.write(out);
         out.u8(self.wanted_seats);
-        out.flags(&[self.follows]);
+        out.flags(&[self.follows, self.insists]);
         self.terms.write(out);
     }
 }
@@ -147,12 +162,15 @@ pub enum Welcome {
     Refused(Mismatch),
     /// To a caller that follows: call again with these.
     Advised(Terms),
+    /// To a caller with a ticket: the leader is there.
+    Referred(Route),
 }
 
 impl Welcome {
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         let kind = match from.u8()? {
             ACCEPTED => return Introduction::read(from).map(Self::Accepted),
+            REFERRED => return Route::read(from).map(Self::Referred),
             ADVISED => return Terms::read(from).map(Self::Advised),
             code => MismatchKind::from_code(code).ok_or(Malformed)?,
         };
@@ -172,6 +190,10 @@ impl Welcome {
             Self::Advised(terms) => {
                 out.u8(ADVISED);
                 terms.write(out);
+            }
+            Self::Referred(route) => {
+                out.u8(REFERRED);
+                route.write(out);
             }
             Self::Refused(why) => {
                 out.u8(why.kind as u8);

@@ -197,8 +197,8 @@ impl<'a> Payload<'a> {
 pub enum Errand<'a> {
     /// A whole datagram between two guests. To the host, `peer` is its receiver; from it, its sender.
     Forward { peer: PeerId, datagram: &'a [u8] },
-    /// Part of the log of a peer that is being dropped.
-    Salvage { peer: PeerId, match_number: u32, chunk: Chunk<'a> },
+    /// Part of the log of a peer that is being dropped from the view of this epoch.
+    Salvage { peer: PeerId, epoch: u32, chunk: Chunk<'a> },
     /// The sender's own.
     Card(&'a [u8]),
     /// The sender holds the receiver's card of this serial.
@@ -215,10 +215,10 @@ impl Errand<'_> {
                 out.id(peer);
                 out.bytes(datagram);
             }
-            Self::Salvage { peer, match_number, chunk } => {
+            Self::Salvage { peer, epoch, chunk } => {
                 out.bytes(&[SALVAGE, serial]);
                 out.id(peer);
-                out.varint(match_number.into());
+                out.varint(epoch.into());
                 out.varint(chunk.offset);
                 out.bytes(chunk.packed);
             }
@@ -300,7 +300,7 @@ impl<'a> Content<'a> {
                 serial: from.u8()?,
                 errand: Errand::Salvage {
                     peer: from.id()?,
-                    match_number: from.varint32()?,
+                    epoch: from.varint32()?,
                     chunk: Chunk { offset: from.varint()?, packed: from.rest() },
                 },
             },

@@ -1,8 +1,9 @@
 //! The two messages by which peers agree on who plays: the leader's view, and each member's vote.
 
+use super::rules::{Rule, Rules};
 use super::{Malformed, Reader, Writer};
 use crate::event::EndReason;
-use crate::ids::{PeerId, Peers, Seats, SmallId};
+use crate::ids::{Frame, PeerId, Peers, Seats, SmallId};
 use crate::units::{Delay, MAX_PLAYERS};
 
 const PEERS: usize = MAX_PLAYERS as usize;
@@ -20,6 +21,20 @@ pub struct Member {
 impl Member {
     pub fn id(&self) -> PeerId {
         self.seats.holder().expect("a member holds a seat")
+    }
+
+    pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
+        let member = Self { seats: from.set()?, token: from.u64()?, user_id: from.u64()? };
+        if member.seats.is_empty() { Err(Malformed) } else { Ok(member) }
+    }
+
+    pub fn bytes(&self) -> [u8; 18] {
+        let mut bytes = [0; _];
+        let mut out = Writer::new(&mut bytes);
+        out.u16(self.seats.bits());
+        out.u64(self.token);
+        out.u64(self.user_id);
+        bytes
     }
 }
 
@@ -42,6 +57,37 @@ pub enum Stage {
 pub struct Listing {
     pub member: Member,
     pub gone: Option<EndReason>,
+    /// It came to a match under way, and has no vote until it has caught up.
+    pub entering: bool,
+    /// The match waits for these seats, though nobody gives their input yet.
+    pub held: bool,
+    /// The token whose ticket it came back with, or 0.
+    pub former: u64,
+    /// Its game has fetched its own ticket, so the former one is void.
+    pub renewed: bool,
+}
+
+impl Listing {
+    pub fn of(member: Member) -> Self {
+        Self { member, gone: None, entering: false, held: false, former: 0, renewed: false }
+    }
+
+    fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
+        let member = Member::read(from)?;
+        let [is_gone, entering, held, is_back, renewed] = from.flags()?;
+        let gone = is_gone.then(|| from.reason()).transpose()?;
+        let former = if is_back { from.u64()? } else { 0 };
+        Ok(Self { member, gone, entering, held, former, renewed })
+    }
+
+    fn write(&self, out: &mut Writer<'_>) {
+        out.bytes(&self.member.bytes());
+        out.flags(&[self.gone.is_some(), self.entering, self.held, self.former != 0, self.renewed]);
+        self.gone.into_iter().for_each(|reason| out.u8(reason as u8));
+        if self.former != 0 {
+            out.u64(self.former);
+        }
+    }
 }
 
 /// The whole roster at one epoch.
@@ -54,12 +100,15 @@ pub struct View {
     /// The latest match to have started, or 0.
     pub match_number: u32,
     pub stage: Stage,
+    pub rules: Rules,
+    /// Where there are tickets, the founder's token. It tells these players' from others'.
+    pub party: u64,
     /// By peer id.
     pub listings: [Option<Listing>; PEERS],
 }
 
 impl View {
-    pub const MAX_SIZE: usize = 22 + PEERS * 19;
+    pub const MAX_SIZE: usize = 33 + PEERS * 28;
 
     pub fn listing(&self, peer: PeerId) -> Option<&Listing> {
         self.listings[peer.index()].as_ref()
@@ -75,26 +124,37 @@ impl View {
         self.members().fold(Seats::NONE, |seats, member| seats | member.seats)
     }
 
+    /// The member that is catching up. There is one at a time.
+    pub fn entrant(&self) -> Option<&Listing> {
+        self.listings.iter().flatten().find(|listing| listing.entering && listing.gone.is_none())
+    }
+
+    /// Lists a member in place of any that had its seats.
+    pub fn list(&mut self, new: Listing) {
+        for listing in &mut self.listings {
+            listing.take_if(|old| old.member.seats.overlaps(new.member.seats));
+        }
+        self.listings[new.member.id().index()] = Some(new);
+    }
+
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         let (epoch, leader, match_number) = (from.varint32()?, from.id()?, from.varint32()?);
         let stage = match from.flags()? {
             [false] => Stage::Lobby,
             [true] => Stage::Match(Kickoff { seed: from.u64()?, delay: from.delay()? }),
         };
+        let rules = Rules(from.u16()?);
+        let party = if rules.has(Rule::Rejoin) { from.u64()? } else { 0 };
         let (mut listings, mut taken) = ([None; PEERS], Seats::NONE);
         while !from.is_empty() {
-            let member = Member { seats: from.set()?, token: from.u64()?, user_id: from.u64()? };
-            let gone = match from.u8()? {
-                0 => None,
-                code => Some(EndReason::from_code(code).ok_or(Malformed)?),
-            };
-            if member.seats.is_empty() || member.seats.overlaps(taken) {
+            let listing @ Listing { member, .. } = Listing::read(from)?;
+            if member.seats.overlaps(taken) {
                 return Err(Malformed);
             }
             taken |= member.seats;
-            listings[member.id().index()] = Some(Listing { member, gone });
+            listings[member.id().index()] = Some(listing);
         }
-        Ok(Self { epoch, leader, match_number, stage, listings })
+        Ok(Self { epoch, leader, match_number, stage, rules, party, listings })
     }
 
     pub fn write(&self, out: &mut Writer<'_>) {
@@ -106,12 +166,11 @@ impl View {
             out.u64(kickoff.seed);
             out.u16(kickoff.delay.0);
         }
-        for Listing { member, gone } in self.listings.iter().flatten() {
-            out.u16(member.seats.bits());
-            out.u64(member.token);
-            out.u64(member.user_id);
-            out.u8(gone.map_or(0, |reason| reason as u8));
+        out.u16(self.rules.0);
+        if self.rules.has(Rule::Rejoin) {
+            out.u64(self.party);
         }
+        self.listings.iter().flatten().for_each(|listing| listing.write(out));
     }
 }
 
@@ -121,6 +180,8 @@ pub struct Seal {
     pub reason: EndReason,
     /// The other has said goodbye, so no side can count on it any more.
     pub departed: bool,
+    /// Whom that goodbye named as the next leader.
+    pub heir: Option<PeerId>,
     /// How much of the other's log the member holds.
     pub held: u64,
 }
@@ -136,6 +197,10 @@ pub struct Vote {
     pub done: bool,
     /// It is set for the next stage: in the lobby, to start; in a match, to close it.
     pub set: bool,
+    /// It is ready for the entrant's next step, and had stepped to this frame by then.
+    pub welcome: Option<Frame>,
+    /// Its game has fetched its ticket.
+    pub has_ticket: bool,
     /// Those that it would drop. It may think better of it.
     pub accused: Peers,
     /// By peer id, those that it has sealed and that are not gone yet.
@@ -149,23 +214,29 @@ impl Vote {
     }
 
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
-        let (epoch, [ready, done, set], accused) = (from.varint32()?, from.flags()?, from.set()?);
+        let (epoch, [ready, done, set, welcomes, has_ticket]) = (from.varint32()?, from.flags()?);
+        let (accused, welcome) =
+            (from.set()?, welcomes.then(|| from.u32().map(Frame)).transpose()?);
         let mut seals = [None; PEERS];
         while !from.is_empty() {
-            let (peer, reason, [departed]) = (from.id::<PeerId>()?, from.reason()?, from.flags()?);
-            seals[peer.index()] = Some(Seal { reason, departed, held: from.varint()? });
+            let (peer, reason) = (from.id::<PeerId>()?, from.reason()?);
+            let [departed, has_heir] = from.flags()?;
+            let heir = has_heir.then(|| from.id()).transpose()?;
+            seals[peer.index()] = Some(Seal { reason, departed, heir, held: from.varint()? });
         }
-        Ok(Self { epoch, ready, done, set, accused, seals })
+        Ok(Self { epoch, ready, done, set, welcome, has_ticket, accused, seals })
     }
 
     pub fn write(&self, out: &mut Writer<'_>) {
         out.varint(self.epoch.into());
-        out.flags(&[self.ready, self.done, self.set]);
+        out.flags(&[self.ready, self.done, self.set, self.welcome.is_some(), self.has_ticket]);
         out.u16(self.accused.bits());
+        self.welcome.into_iter().for_each(|frame| out.u32(frame.0));
         for (peer, seal) in self.sealed() {
             out.id(peer);
             out.u8(seal.reason as u8);
-            out.flags(&[seal.departed]);
+            out.flags(&[seal.departed, seal.heir.is_some()]);
+            seal.heir.into_iter().for_each(|heir| out.id(heir));
             out.varint(seal.held);
         }
     }

@@ -12,6 +12,7 @@ use crate::error::Error;
 use crate::ids::Seats;
 
 /// A buffer of this many bytes holds any ticket.
+/// The largest ticket, in bytes.
 pub const MAX_TICKET_SIZE: usize = 1024;
 pub const MAX_ROUTES: usize = 24;
 

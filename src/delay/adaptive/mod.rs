@@ -80,6 +80,11 @@ impl Adaptive {
         self.quickest[0] = Some(self.quickest[0].map_or(transit, |quickest| quickest.min(transit)));
     }
 
+    /// Frames have another length now, and `delay` is as long as the one last asked for.
+    pub fn rescale(&mut self, delay: Delay) {
+        (self.settled, self.asked) = (delay, delay);
+    }
+
     /// An input took `transit` from being stored to its arrival, any repair of its loss included.
     pub fn observe_input(&mut self, arrival: Time, transit: Micros) {
         let height = transit - self.floor;

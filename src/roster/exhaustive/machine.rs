@@ -134,7 +134,7 @@ impl Machine {
             }
             Post::Expel(reason) => roster.handle_expel(from, *reason),
             Post::Goodbye(ending) => {
-                roster.handle_goodbye(from, *ending);
+                roster.handle_goodbye(from, *ending, None);
                 roster.handle_drained(from);
             }
         }

@@ -1,5 +1,7 @@
 use super::*;
 use crate::ids::{peer, seat};
+use crate::session::bans::Bans;
+use crate::session::vetting::Room;
 use crate::units::Time;
 
 const CALLER: Route = Route::External(7);
@@ -11,7 +13,7 @@ fn host() -> (Door, Roster) {
     door.add_player(seat(0), Seating::Local).unwrap();
     (1..4).for_each(|open| door.add_player(seat(open), Seating::Open).unwrap());
     door.open(0);
-    roster.found(Time(0), door.me());
+    roster.found(Time(0), door.me(), Rules::default());
     (door, roster)
 }
 
@@ -22,7 +24,9 @@ fn hello(wanted: u8) -> Hello {
 }
 
 fn house(roster: &Roster, namesake: Namesake) -> House<'_> {
-    House { roster, spectator_room: Err(NoRoom::NoSpectators), namesake }
+    static BANS: Bans = Bans::NONE;
+    let room = Room { to_watch: Err(NoRoom::NoSpectators), to_join: Ok(()), promised: Seats::NONE };
+    House { roster, bans: &BANS, room, namesake, route_to: &|_| None }
 }
 
 fn given(verdict: Verdict) -> u16 {

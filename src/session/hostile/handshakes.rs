@@ -75,7 +75,8 @@ impl Siege {
         let (from, mut terms) = (introduction(script), Terms::of(&self.table.config));
         terms.0.iter_mut().skip(script.below(32) ^ 31).take(1).for_each(|term| *term = !*term);
         let key = script.one_of(&[Key::default(), derive_spectator_key(&Key::default())]);
-        let hello = Hello { from, follows: false, wanted_seats: script.byte(), terms };
+        let hello =
+            Hello { from, follows: false, insists: false, wanted_seats: script.byte(), terms };
         let mut call = Call::new(&key, script.byte() % SLOTS, &hello, &mut self.entropy);
         let replies = self.send(INSIDER, to, call.datagram());
         let (slot, _) = replies.iter().find_map(|reply| match Packet::read(&reply.bytes) {

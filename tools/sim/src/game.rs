@@ -124,6 +124,12 @@ pub struct Game {
     pub gives_snapshots: bool,
     /// The size of its snapshots, at least 8 bytes.
     pub snapshot_size: usize,
+    /// The ticket that it last saved.
+    pub ticket: Option<Vec<u8>>,
+    /// Whether it fetches each new one.
+    pub saves_tickets: bool,
+    /// The most extra steps that it takes in a turn while it catches up.
+    pub extra_steps: usize,
     /// The messages that it has read, with their senders.
     pub messages: Vec<(u32, Vec<u8>)>,
     /// The first local seat's inputs that the session took, without immediate repeats.
@@ -147,6 +153,10 @@ pub struct Game {
     corrupted_from: Option<usize>,
     /// The match that `stored` is of.
     stored_in: u32,
+    /// The frame before which it stored the first of them.
+    stored_from: usize,
+    /// What its own timer runs at, under game pacing.
+    speed: f64,
     buffer: Vec<u8>,
     rng: Rng,
 }
@@ -188,6 +198,11 @@ impl Game {
             corrupted_from: None,
             gives_snapshots: true,
             snapshot_size: 8,
+            ticket: None,
+            saves_tickets: true,
+            extra_steps: 500,
+            speed: 1.0,
+            stored_from: 0,
             messages: Vec::new(),
             state: 0,
             stored_in: 0,
@@ -316,17 +331,37 @@ impl Game {
                 self.push(now);
             }
         }
-        // A spectator that is far behind catches up.
-        let behind =
-            |session: &Session| session.match_info().is_some_and(|info| info.buffered_frames > 30);
-        while self.seats.is_empty() && behind(&self.session) && self.tick(now) {}
+        self.catch_up(now);
         self.turns[frames.min(2)] += 1;
         self.poll_events(now);
         self.schedule(now);
     }
 
     fn poll_events(&mut self, now: Duration) {
-        self.events.extend(std::iter::from_fn(|| self.session.poll_event()).map(|e| (now, e)));
+        while let Some(event) = self.session.poll_event() {
+            self.events.push((now, event));
+            if event == Event::NewTicket && self.saves_tickets {
+                self.ticket = self.session.ticket().expect("it allows rejoining");
+            }
+        }
+        if self.config.allow_speed && self.config.pacing == Pacing::Game {
+            self.speed = f64::from(self.session.stats().speed_percent) / 100.0;
+        }
+    }
+
+    /// A joiner catches up all the way, and a spectator if it is far behind.
+    fn catch_up(&mut self, now: Duration) {
+        let (slack, steps) = match self.seats[..] {
+            [] => (30, usize::MAX),
+            _ if self.config.allow_rejoin || self.config.allow_late_join => (0, self.extra_steps),
+            _ => return,
+        };
+        for _ in 0..steps {
+            let is_behind = self.session.match_info().is_some_and(|it| it.buffered_frames > slack);
+            if !(is_behind && self.tick(now)) {
+                break;
+            }
+        }
     }
 
     fn schedule(&mut self, now: Duration) {
@@ -334,7 +369,8 @@ impl Game {
             Rhythm::Timer { hz, jitter } => {
                 let on_time = self.next_turn.saturating_sub(self.lateness);
                 self.lateness = jitter.mul_f64(self.rng.f64());
-                self.after(on_time, Duration::from_secs_f64(1.0 / hz)) + self.lateness
+                self.after(on_time, Duration::from_secs_f64(1.0 / (hz * self.speed)))
+                    + self.lateness
             }
             Rhythm::Library if self.session.is_stalled() => now + crate::ms(16),
             Rhythm::Library => {
@@ -355,6 +391,10 @@ impl Game {
             pad.read(now, &mut self.input);
             let pushed = self.session.push_local_input(*seat, &self.input).expect("a valid push");
             if index == 0 && pushed == Push::Stored && self.stored.last() != Some(&self.input) {
+                if self.stored.is_empty() {
+                    self.stored_from = self.played.frames()
+                        * usize::from(self.session.seed() == Some(self.played.seed));
+                }
                 self.stored.push(self.input.clone());
             }
         }
@@ -449,15 +489,23 @@ impl Game {
     /// Panics unless the frames show the stored inputs in order, each once. The last few may
     /// still be on their way.
     pub fn assert_no_press_lost_or_doubled(&self) {
-        let current = self.session.seed() == Some(self.played.seed);
+        let current = self.session.seed() == Some(self.played.seed) && !self.stored.is_empty();
         let Some(seat) = self.seats.first().filter(|_| current) else { return };
         let leading_zeros = |input: &&[u8]| input.iter().all(|byte| *byte == 0);
-        let mut shown = self.inputs_of(*seat);
-        shown.dedup();
-        let shown: Vec<_> = shown.into_iter().skip_while(leading_zeros).collect();
         let stored: Vec<_> =
             self.stored.iter().map(Vec::as_slice).skip_while(leading_zeros).collect();
-        assert!(stored.starts_with(&shown), "seat {seat}: the frames differ from what was stored");
-        assert!(stored.len() - shown.len() <= 1 + framelock::MAX_DELAY_FRAMES as usize);
+        let (inputs, most) = (self.inputs_of(*seat), 1 + framelock::MAX_DELAY_FRAMES as usize);
+        let is_shown_from = |frame: usize| {
+            let mut shown = inputs[(frame - self.played.first).min(inputs.len())..].to_vec();
+            shown.dedup();
+            let shown: Vec<_> = shown.into_iter().skip_while(leading_zeros).collect();
+            stored.starts_with(&shown) && stored.len() - shown.len() <= most
+        };
+        // A joiner's seat may show its last holder's input for up to a delay more.
+        let (from, inherited) = (self.stored_from, if self.stored_from == 0 { 0 } else { most });
+        assert!(
+            (from..=from + inherited).any(is_shown_from),
+            "seat {seat}: the frames differ from what was stored"
+        );
     }
 }

@@ -71,6 +71,32 @@ impl Match {
         &mut self.games[index]
     }
 
+    /// Adds a game like `old` that comes back with its ticket, by a route of its own to the game `via`.
+    /// Returns its index.
+    pub fn come_back(&mut self, old: usize, via: usize) -> usize {
+        let (new, route) = (self.add_next_self(old), self.games[via].route);
+        let (session, ticket) =
+            (&self.games[new].session, self.games[new].ticket.as_ref().expect("it has saved one"));
+        match self.games[new].config.transport {
+            Transport::Udp => session.rejoin(ticket),
+            _ => session.rejoin_external(route, ticket),
+        }
+        .expect("the ticket is whole");
+        new
+    }
+
+    /// Adds a game with the settings, habits and saved ticket of `old`, and no seats yet. Returns its index.
+    pub fn add_next_self(&mut self, old: usize) -> usize {
+        let config = self.games[old].config.clone();
+        self.add_game(&config, &[]);
+        let [earlier @ .., new] = &mut self.games[..] else { unreachable!("one has been added") };
+        let old = &earlier[old];
+        new.ticket.clone_from(&old.ticket);
+        (new.gives_checksums, new.noisy, new.rhythm) = (old.gives_checksums, old.noisy, old.rhythm);
+        (new.snapshot_size, new.match_length) = (old.snapshot_size, old.match_length);
+        earlier.len()
+    }
+
     /// Sets every link.
     pub fn over(mut self, link: Link) -> Self {
         self.network.set_all(link);

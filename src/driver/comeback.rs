@@ -1,0 +1,46 @@
+//! Tickets, and coming back to a match with one.
+
+use super::Session;
+use super::address::Remote;
+use crate::config::Transport;
+use crate::error::Error;
+use crate::session::{Entrance, Visit};
+use crate::wire::ticket::{MAX_TICKET_SIZE, Ticket};
+
+impl Session {
+    /// What a new session needs to take this one's seats, for the game to save: at most
+    /// [`MAX_TICKET_SIZE`] bytes. `None` until this peer plays in a match whose host allows
+    /// rejoining. [`Event::NewTicket`](crate::Event::NewTicket) tells of each new one. Fetching it
+    /// voids the ticket that this session came back with.
+    pub fn ticket(&self) -> Result<Option<Vec<u8>>, Error> {
+        self.ticket_fitting(MAX_TICKET_SIZE)
+    }
+
+    pub(crate) fn ticket_fitting(&self, capacity: usize) -> Result<Option<Vec<u8>>, Error> {
+        self.shared.act(|inner, now| inner.core.fetch_ticket(now, capacity))
+    }
+
+    /// In place of joining: comes back to the match of a ticket, from any address. The session first
+    /// steps through what it has missed, and ignores pushes until it has caught up; take extra steps
+    /// while [`MatchInfo::buffered_frames`](crate::MatchInfo::buffered_frames) is above 0.
+    pub fn rejoin(&self, ticket: &[u8]) -> Result<(), Error> {
+        if self.shared.transport == Transport::External {
+            return Err(Error::state("the transport is external; use the call that takes a route"));
+        }
+        let ticket = Ticket::parse(ticket)?;
+        if ticket.routes[0].is_none() && ticket.code.is_none() {
+            return Err(Error::argument(
+                "the ticket names no address; use the transport that it was made on",
+            ));
+        }
+        self.start(Some(Visit::Return), None, Entrance::Ticket(ticket))
+    }
+
+    /// As [`rejoin`](Self::rejoin), through the external transport. `route` leads to any peer that
+    /// is still in the match.
+    pub fn rejoin_external(&self, route: u64, ticket: &[u8]) -> Result<(), Error> {
+        self.check_external()?;
+        let ticket = Ticket { routes: [None; _], code: None, ..Ticket::parse(ticket)? };
+        self.start(Some(Visit::Return), Some(Remote::External(route)), Entrance::Ticket(ticket))
+    }
+}

@@ -1,0 +1,90 @@
+//! Those that were kicked, as far as they can be told from other callers.
+
+use std::collections::VecDeque;
+
+use crate::wire::Route;
+use crate::wire::roster::Listing;
+
+/// Beyond this many, the oldest is forgotten.
+const MOST: usize = 64;
+
+struct Ban {
+    /// Of its ticket, and of the one that it came back with.
+    tokens: [u64; 2],
+    user_id: u64,
+    route: Option<Route>,
+    /// Nobody else is known to share its IP address, so another port is no disguise.
+    any_port: bool,
+}
+
+pub struct Bans(VecDeque<Ban>);
+
+fn is_same_machine(a: &Route, b: &Route) -> bool {
+    matches!((a, b), (Route::Udp(a), Route::Udp(b)) if a.ip() == b.ip())
+}
+
+impl Bans {
+    pub const NONE: Self = Self(VecDeque::new());
+
+    /// `others` are the routes of those that stay.
+    pub fn add(
+        &mut self,
+        kicked: &Listing,
+        route: Option<Route>,
+        mut others: impl Iterator<Item = Route>,
+    ) {
+        // A relay's address, or the way through the host, is anybody's.
+        let route = route.filter(Route::is_direct);
+        let is_own = matches!(route, Some(Route::Udp(address)) if address.ip().is_loopback());
+        let any_port =
+            !is_own && route.is_some_and(|route| !others.any(|it| is_same_machine(&it, &route)));
+        if self.0.len() == MOST {
+            self.0.pop_front();
+        }
+        let (tokens, user_id) = ([kicked.member.token, kicked.former], kicked.member.user_id);
+        self.0.push_back(Ban { tokens, user_id, route, any_port });
+    }
+
+    pub fn bars_ticket(&self, token: u64) -> bool {
+        self.0.iter().any(|ban| ban.tokens.contains(&token))
+    }
+
+    pub fn bars_caller(&self, user_id: u64, route: &Route) -> bool {
+        self.0.iter().any(|ban| {
+            user_id != 0 && ban.user_id == user_id
+                || ban
+                    .route
+                    .is_some_and(|it| it == *route || ban.any_port && is_same_machine(&it, route))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::roster::tests::member;
+
+    fn udp(address: &str) -> Route {
+        Route::Udp(address.parse().unwrap())
+    }
+
+    fn banned(route: Route, others: &[Route]) -> Bans {
+        let mut bans = Bans::NONE;
+        bans.add(&Listing::of(member(1)), Some(route), others.iter().copied());
+        bans
+    }
+
+    #[test]
+    fn a_home_is_barred_on_every_port_unless_another_player_lives_there() {
+        let (kicked, again) = (udp("192.0.2.1:5"), udp("192.0.2.1:6"));
+        assert!(banned(kicked, &[udp("192.0.2.2:5")]).bars_caller(0, &again));
+        let shared = banned(kicked, &[udp("192.0.2.1:7")]);
+        assert!(shared.bars_caller(0, &kicked) && !shared.bars_caller(0, &again));
+    }
+
+    #[test]
+    fn neither_a_relays_address_nor_user_id_0_bars_anyone() {
+        let relayed = Route::Relayed("192.0.2.1:5".parse().unwrap());
+        assert!(!banned(relayed, &[]).bars_caller(0, &relayed));
+    }
+}

@@ -1,0 +1,106 @@
+//! What the door has to know of the rest of the session, and what follows from it for a caller that
+//! comes to a match under way.
+
+use super::bans::Bans;
+use crate::endpoint::Verdict;
+use crate::endpoint::keys::token_of;
+use crate::event::{EndReason, NoRoom};
+use crate::ids::{PeerId, Seats};
+use crate::roster::Roster;
+use crate::wire::Route;
+use crate::wire::roster::{Listing, Member};
+use crate::wire::rules::Rule;
+use crate::wire::ticket::Claim;
+
+/// A member that has a caller's user id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Namesake {
+    /// There is none, or it is alive.
+    None,
+    /// It is too early to tell whether the caller is its next self.
+    Unsure,
+    Silent(Member),
+}
+
+/// What there is for one caller, besides seats.
+#[derive(Clone, Copy)]
+pub struct Room {
+    pub to_watch: Result<(), NoRoom>,
+    /// Whether it could catch up with the match.
+    pub to_join: Result<(), NoRoom>,
+    /// The seats of joiners that wait for their turn.
+    pub promised: Seats,
+}
+
+pub struct House<'a> {
+    pub roster: &'a Roster,
+    pub bans: &'a Bans,
+    pub room: Room,
+    pub namesake: Namesake,
+    /// Our way to each member.
+    pub route_to: &'a dyn Fn(PeerId) -> Option<Route>,
+}
+
+impl House<'_> {
+    /// Whose seats it opens.
+    pub fn check_ticket(&self, claim: &Claim) -> Result<PeerId, NoRoom> {
+        let token = token_of(&claim.secret);
+        let peer = self.roster.check_ticket(claim, token)?;
+        if self.bans.bars_ticket(token) { Err(NoRoom::Kicked) } else { Ok(peer) }
+    }
+
+    /// What to tell a caller whose ticket is for another peer to take. `None` if it is for us.
+    pub fn pass_on(&self, claim: &Claim, insists: bool) -> Option<Verdict> {
+        let leader = match self.check_ticket(claim) {
+            Err(NoRoom::ForeignTicket) if insists => None,
+            _ if self.roster.is_entering() => None,
+            Err(why) => return Some(Verdict::Refuse(why.into())),
+            Ok(peer) => self.roster.leader_without(Some(peer)),
+        };
+        let way =
+            leader.filter(|_| !insists).and_then(self.route_to).filter(|it| !it.is_forwarded());
+        (leader.is_none() || leader != self.roster.me())
+            .then(|| way.map_or(Verdict::Ignore, Verdict::Refer))
+    }
+
+    /// Whether a new player may come in now.
+    pub fn check_time(&self) -> Result<(), NoRoom> {
+        if !self.roster.in_match() {
+            Ok(())
+        } else if self.roster.has_rule(Rule::LateJoin) {
+            self.room.to_join
+        } else {
+            Err(NoRoom::UnderWay)
+        }
+    }
+
+    /// The seats that a new player cannot have.
+    pub fn taken(&self) -> Seats {
+        taken(self.roster, self.bans) | self.room.promised
+    }
+
+    /// The seats of a silent member that the caller may replace.
+    pub fn abandoned(&self) -> Seats {
+        match self.namesake {
+            Namesake::Silent(member) => member.seats,
+            _ => Seats::NONE,
+        }
+    }
+}
+
+/// The members' seats, and those that are kept for the dropped to come back to.
+pub fn taken(roster: &Roster, bans: &Bans) -> Seats {
+    let has_ticket = |it: &Listing| !it.entering || it.former != 0;
+    let is_awaited = |it: &Listing| {
+        let is_dropped = !matches!(it.gone, Some(EndReason::Left | EndReason::Kicked));
+        roster.in_match()
+            && roster.has_rule(Rule::Rejoin)
+            && is_dropped
+            && has_ticket(it)
+            && !bans.bars_ticket(it.member.token)
+    };
+    let listings = roster.view().listings.iter().flatten();
+    listings
+        .filter(|it| it.gone.is_none() || it.held || is_awaited(it))
+        .fold(Seats::NONE, |seats, it| seats | it.member.seats)
+}

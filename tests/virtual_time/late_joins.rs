@@ -1,0 +1,103 @@
+use framelock::{Config, DelayMode, EndReason, NoRoom, Pacing, Quorum};
+use framelock_sim::{Link, Match, config, secs};
+
+use crate::troubles::{assert_play_on, frozen, seated, turned_away};
+use crate::{hosted, join};
+
+/// A match of four seats that has started with the host and this many guests.
+fn open_match(guests: u64, change: impl FnOnce(&mut Config)) -> Match {
+    let mut config = config(4, DelayMode::Variable, Pacing::Tick);
+    config.allow_late_join = true;
+    change(&mut config);
+    let mut world = hosted(&config, 3);
+    (1..=guests).for_each(|user_id| join(&mut world, user_id));
+    world.run_for(secs(1));
+    world.games[0].session.allow_empty_seats().unwrap();
+    let mut world = world.started();
+    world.run_for(secs(3));
+    world
+}
+
+#[test]
+fn new_players_take_the_empty_seats_one_after_another_until_there_are_none() {
+    let mut world = open_match(1, |_| {});
+    (2..=4).for_each(|user_id| join(&mut world, user_id));
+    world.run_for(secs(12));
+    let (players, late): (Vec<_>, Vec<_>) =
+        (0..5).partition(|it| world.games[*it].session.end().is_none());
+    assert_eq!(turned_away(&mut world, late[0]), (EndReason::Refused, Some(NoRoom::Taken)));
+    assert_play_on(&mut world, &players);
+    assert_eq!((players.len(), frozen(&world, 1).as_millis()), (4, 0));
+}
+
+#[test]
+fn nobody_joins_a_match_under_way_unless_the_host_allows_it() {
+    let mut world = open_match(1, |it| (it.allow_late_join, it.allow_rejoin) = (false, true));
+    join(&mut world, 2);
+    assert_eq!(turned_away(&mut world, 2), (EndReason::Refused, Some(NoRoom::UnderWay)));
+}
+
+#[test]
+fn a_dropped_players_seat_is_kept_and_a_leavers_is_not() {
+    let mut world = open_match(3, |it| it.allow_rejoin = true);
+    world.games[3].crashed = true;
+    world.run_for(secs(11));
+    join(&mut world, 8);
+    assert_eq!(turned_away(&mut world, 4), (EndReason::Refused, Some(NoRoom::Taken)));
+    world.games[1].session.leave();
+    world.run_for(secs(1));
+    join(&mut world, 9);
+    seated(&mut world, 5);
+    assert_play_on(&mut world, &[0, 2, 5]);
+    assert_eq!(world.games[5].seats, world.games[1].seats);
+    assert_eq!(world.games[2].session.player_stats(world.games[5].seats[0]).unwrap().user_id, 9);
+    let leaver = world.come_back(1, 0);
+    assert_eq!(turned_away(&mut world, leaver), (EndReason::Refused, Some(NoRoom::StaleTicket)));
+}
+
+#[test]
+fn players_drop_in_and_out_of_a_match_that_the_host_plays_alone_meanwhile() {
+    let mut world = open_match(0, |it| it.quorum = Quorum::Leader);
+    for guest in 1..=2 {
+        join(&mut world, 0);
+        seated(&mut world, guest);
+        assert_play_on(&mut world, &[0, guest]);
+        assert_eq!(world.games[0].session.stats().delay_frames, 2);
+        world.games[guest].session.leave();
+        assert_play_on(&mut world, &[0]);
+    }
+}
+
+#[test]
+fn the_delay_grows_to_cover_a_joiner_from_afar() {
+    let mut world = open_match(1, |_| {});
+    (0..2).for_each(|other| world.network.set_between(other, 2, Link::one_way_ms(90)));
+    join(&mut world, 2);
+    seated(&mut world, 2);
+    assert_play_on(&mut world, &[0, 1, 2]);
+    assert_eq!(world.delays(), [6; 3]);
+    assert!(frozen(&world, 0).as_millis() <= 50);
+}
+
+#[test]
+fn a_joiner_meets_the_other_guests_through_a_host_that_shares_no_addresses() {
+    let mut world = open_match(1, |it| it.share_addresses = false);
+    join(&mut world, 2);
+    seated(&mut world, 2);
+    assert_play_on(&mut world, &[0, 1, 2]);
+    assert!(world.games[1].session.player_stats(2).unwrap().forwarded);
+}
+
+#[test]
+fn a_kicked_player_is_known_again_by_its_user_id_or_its_route() {
+    let mut world = open_match(2, |_| {});
+    world.games[0].session.kick(world.games[2].seats[0]).unwrap();
+    world.run_for(secs(2));
+    join(&mut world, 2);
+    assert_eq!(turned_away(&mut world, 3), (EndReason::Refused, Some(NoRoom::Kicked)));
+    join(&mut world, 0);
+    (world.games[2].route, world.games[4].route) = (4, 2);
+    assert_eq!(turned_away(&mut world, 4), (EndReason::Refused, Some(NoRoom::Kicked)));
+    join(&mut world, 0);
+    seated(&mut world, 5);
+}

@@ -1,0 +1,67 @@
+use framelock::Event;
+use framelock_sim::{Match, Uplink, ms, secs};
+
+use crate::troubles::{assert_play_on, count, story, under_way};
+
+fn desynced(players: u32, odd: usize) -> Match {
+    let mut world = under_way(players, |it| (it.snapshots, it.repair_desyncs) = (true, true));
+    world.games.iter_mut().for_each(|game| game.snapshot_size = 200_000);
+    (0..players as usize)
+        .for_each(|game| world.network.set_uplink(game, Some(Uplink::new(10_000, ms(100)))));
+    world.games[odd].corrupt_from = Some(200);
+    world
+}
+
+fn have_one_state(world: &Match, games: &[usize]) -> bool {
+    let frame = games.iter().map(|it| world.games[*it].frames()).min().unwrap() - 1;
+    games.iter().all(|it| {
+        world.games[*it].played.states[frame] == world.games[games[0]].played.states[frame]
+    })
+}
+
+#[test]
+fn the_odd_one_out_gets_the_majoritys_state_and_of_two_the_guest_gets_the_leaders() {
+    for (players, odd, patient) in [(3, 2, 2), (3, 0, 0), (2, 1, 1), (2, 0, 1)] {
+        let (mut world, all) = (desynced(players, odd), Vec::from_iter(0..players as usize));
+        world.run_for(secs(4));
+        assert_play_on(&mut world, &all);
+        assert!(have_one_state(&world, &all));
+        for (index, game) in world.games.iter().enumerate() {
+            assert_eq!(game.played.loads.len(), usize::from(index == patient), "{}", story(&world));
+            assert_eq!(count(game, |it| matches!(it, Event::Desync { frame: 200, .. })), 1);
+            assert_eq!(
+                count(
+                    game,
+                    |it| matches!(it, Event::Repair { peers, .. } if *peers == 1 << patient)
+                ),
+                1
+            );
+        }
+    }
+}
+
+#[test]
+fn a_state_that_is_never_given_costs_only_the_repair_which_is_tried_again() {
+    let mut world = desynced(3, 2);
+    world.games[0].gives_snapshots = false;
+    world.run_for(secs(4));
+    assert!(world.frames() > 340 && !have_one_state(&world, &[0, 2]));
+    world.games[0].gives_snapshots = true;
+    world.run_for(secs(5));
+    assert_play_on(&mut world, &[0, 1, 2]);
+    assert!(have_one_state(&world, &[0, 1, 2]));
+}
+
+#[test]
+fn another_donor_steps_in_for_one_that_crashes_during_the_transfer() {
+    let mut world = desynced(4, 3);
+    assert!(
+        world.run_until(secs(4), |it| count(&it.games[3], |it| matches!(it, Event::Repair { .. }))
+            > 0)
+    );
+    world.run_for(ms(150));
+    world.games[0].crashed = true;
+    world.run_for(secs(14));
+    assert_play_on(&mut world, &[1, 2, 3]);
+    assert!(have_one_state(&world, &[1, 2, 3]));
+}

@@ -1,0 +1,85 @@
+//! What the tests of rejoining, late joining and new leaders have in common.
+
+use std::time::Duration;
+
+use framelock::{Config, DelayMode, EndReason, Event, NoRoom, Pacing};
+use framelock_sim::{Game, Link, Match, config, secs};
+
+/// A match at a round trip of 60 ms that has run for two seconds, with checksums.
+pub fn under_way(players: u32, change: impl FnOnce(&mut Config)) -> Match {
+    let mut config = config(players, DelayMode::Variable, Pacing::Tick);
+    change(&mut config);
+    let mut world = Match::new(&config).over(Link::one_way_ms(30));
+    world.games.iter_mut().for_each(|game| game.gives_checksums = true);
+    let mut world = world.started();
+    world.run_for(secs(2));
+    world
+}
+
+pub fn rejoinable(players: u32, change: impl FnOnce(&mut Config)) -> Match {
+    under_way(players, |config| {
+        config.allow_rejoin = true;
+        change(config);
+    })
+}
+
+pub fn story(world: &Match) -> String {
+    let line = |(index, game): (usize, &Game)| {
+        format!("game {index} at {}: {:?}\n", game.frames(), game.events)
+    };
+    world.games.iter().enumerate().map(line).collect()
+}
+
+/// Runs until a joiner's own input counts, and returns how long that took.
+#[track_caller]
+pub fn seated(world: &mut Match, joiner: usize) -> Duration {
+    let since = world.now;
+    let is_over = |world: &Match| world.games[joiner].session.end().is_some();
+    let plays = |world: &Match| !world.games[joiner].stored.is_empty();
+    world.run_until(secs(60), |world| plays(world) || is_over(world));
+    assert!(plays(world), "{}", story(world));
+    world.now - since
+}
+
+/// Runs until a game has ended, and returns why.
+#[track_caller]
+pub fn turned_away(world: &mut Match, game: usize) -> (EndReason, Option<NoRoom>) {
+    assert!(
+        world.run_until(secs(45), |it| it.games[game].session.end().is_some()),
+        "{}",
+        story(world)
+    );
+    let end = world.games[game].session.end().unwrap();
+    (end.reason, end.mismatch.and_then(|it| it.no_room))
+}
+
+/// Panics unless these games play at full speed with just their own seats filled, and all agree.
+#[track_caller]
+pub fn assert_play_on(world: &mut Match, players: &[usize]) {
+    world.run_for(secs(1));
+    let before: Vec<_> = world.games.iter().map(Game::frames).collect();
+    world.run_for(secs(2));
+    let seats =
+        players.iter().flat_map(|it| &world.games[*it].seats).fold(0, |all, seat| all | 1 << seat);
+    for index in players {
+        let game = &world.games[*index];
+        assert!(game.frames() >= before[*index] + 118, "game {index}\n{}", story(world));
+        assert_eq!(game.played.seated.last(), Some(&seats), "{}", story(world));
+        let info = game.session.match_info().unwrap();
+        assert!(
+            !game.gives_checksums || info.verified_frames + 30 > info.frames,
+            "{}",
+            story(world)
+        );
+        assert_eq!(info.buffered_frames, 0);
+    }
+    world.assert_agreement();
+}
+
+pub fn count(game: &Game, test: impl Fn(&Event) -> bool) -> usize {
+    game.events.iter().filter(|(_, event)| test(event)).count()
+}
+
+pub fn frozen(world: &Match, game: usize) -> Duration {
+    world.games[game].session.stats().stalled
+}
