@@ -8,10 +8,11 @@ use parking_lot::Mutex;
 
 use super::Session;
 use super::inner::Shared;
+use crate::Frame;
 use crate::config::{Config, Transport};
 use crate::error::{Cause, Error};
 use crate::event::RecordingStop;
-use crate::replay::{Head, PREAMBLE_SIZE, Recorder, Replay, ReplayInfo, data};
+use crate::replay::{Head, PREAMBLE_SIZE, Recorder, Replay, ReplayInfo};
 
 mod writer;
 
@@ -52,6 +53,20 @@ impl Shared {
     }
 }
 
+/// A replay that begins in the middle of its match can be played only from a key frame.
+fn check_first_state(info: &ReplayInfo, snapshots: bool) -> Result<(), Error> {
+    let mend = match info.first_frame {
+        0 => return Ok(()),
+        _ if info.key_frames.is_empty() => "that is damaged or cut off; get another copy",
+        _ if !snapshots => "this game takes none; set snapshots in the config",
+        _ => return Ok(()),
+    };
+    Err(Error(Cause::BadReplay(format!(
+        "the replay begins at frame {} from a snapshot, but {mend}",
+        info.first_frame
+    ))))
+}
+
 /// Waits for the last recording's file, if it has one. Its recorder must be closed.
 fn finish_file(target: &mut Option<Target>) -> Result<(), Error> {
     match target.take_if(|target| matches!(target, Target::File(_))) {
@@ -72,7 +87,8 @@ impl Session {
         let mut target = self.replay.target.lock();
         let (config, head) = self.prepare_recording(&mut target, metadata)?;
         let buffer_size = writer::buffer_size(&config);
-        let recorder = Recorder::new(&config, &head, Replay::MAX_SIZE, buffer_size)?;
+        let recorder = Recorder::new(&config, &head, Replay::MAX_SIZE, buffer_size)?
+            .with_backlog(writer::BACKLOG);
         let spare = Recorder::buffer(buffer_size)?;
         let name = path.display().to_string();
         let (file, created) = open_or_create(path)
@@ -92,7 +108,8 @@ impl Session {
     }
 
     /// Likewise to memory, which is reserved now, for [`Session::recording`]. The recording
-    /// stops rather than grow beyond `capacity` bytes, not counting the match's data.
+    /// stops rather than grow beyond `capacity` bytes, not counting the match's data or a snapshot
+    /// that it starts from. Key frames are kept only while they leave half of that free.
     pub fn record_to_memory(&self, capacity: usize, metadata: &[u8]) -> Result<(), Error> {
         let mut target = self.replay.target.lock();
         let (config, head) = self.prepare_recording(&mut target, metadata)?;
@@ -141,16 +158,15 @@ impl Session {
             ));
         };
         // Copied, so that the checksums are not worked out under the session's lock.
-        let (blobs, stream, complete) = self.shared.quietly(|core, _| {
+        let (enclosures, stream, complete) = self.shared.quietly(|core, _| {
             let recorder = core.recorder().expect("a recorder stays until the next starts");
-            (recorder.data().clone(), recorder.stream().to_vec(), recorder.is_complete())
+            (recorder.enclosures().clone(), recorder.stream().to_vec(), recorder.is_complete())
         });
         let mut file =
-            Recorder::buffer(head.file_size(stream.len(), complete) + data::size_in_file(&blobs))?;
+            Recorder::buffer(head.file_size(stream.len(), complete) + enclosures.size_in_file())?;
         let mut framer = head.framer;
         file.extend(&head.bytes);
-        data::write(&blobs, &mut framer, &mut file);
-        framer.write(&stream, &mut file);
+        enclosures.write_around(&stream, &mut framer, &mut file);
         if complete {
             framer.finish(&mut file);
         }
@@ -158,8 +174,9 @@ impl Session {
     }
 
     /// A session that plays `replay` through [`Session::step_frame`], with no players to add, no
-    /// input to push and no socket. Of `config` only the pacing and the clock are used, and its
-    /// game id and input size, unless empty or 0, must be the replay's.
+    /// input to push and no socket. Of `config` only the pacing, the clock, `snapshots` and
+    /// `key_frame_interval` are used, and its game id and input size,
+    /// unless empty or 0, must be the replay's.
     pub fn play_back(replay: &Replay, config: &Config) -> Result<Self, Error> {
         let info = replay.info();
         if !config.game_id.is_empty() && config.game_id != info.game_id {
@@ -175,12 +192,29 @@ impl Session {
                 info.input_size, config.input_size
             ))));
         }
-        let (pacing, clock) = (config.pacing, config.clock);
-        let mut session =
-            Self::new(&Config { pacing, clock, transport: Transport::External, ..info.config() })?;
+        let Config { pacing, clock, snapshots, key_frame_interval, .. } = *config;
+        check_first_state(info, snapshots)?;
+        let mut session = Self::new(&Config {
+            pacing,
+            clock,
+            snapshots,
+            key_frame_interval,
+            transport: Transport::External,
+            ..info.config()
+        })?;
         session.replay.playing = Some(info.clone());
         session.shared.act(|inner, now| inner.core.play_back(now, replay));
         Ok(session)
+    }
+
+    /// In a replay, even one that has ended: makes `frame` come again, or soon. Step until it does,
+    /// loading what [`Session::snapshot`] gives.
+    ///
+    /// The steps begin at the latest key frame up to `frame`, or where the session is if that is
+    /// nearer. With neither, or without [`Config::snapshots`], they begin at frame 0, after another
+    /// [`Event::MatchStarted`](crate::Event::MatchStarted).
+    pub fn seek(&self, frame: Frame) -> Result<(), Error> {
+        self.shared.act(|inner, now| inner.core.seek(now, frame))
     }
 
     /// Describes the replay that this session plays, if it plays one.

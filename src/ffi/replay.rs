@@ -40,7 +40,7 @@ pub struct FramelockReplayInfo {
     pub tick_rate_denominator: u32,
     /// One of FRAMELOCK_DELAY_*: the mode in which the match was played.
     pub delay_mode: u32,
-    /// Frames that can be stepped.
+    /// The match's length, as far as it was recorded. The last frame is one less.
     pub frames: u32,
     /// 1 if the recording was never finished: the game crashed, or it ran out of room.
     pub cut_short: u32,
@@ -50,6 +50,12 @@ pub struct FramelockReplayInfo {
     pub end_reason: u32,
     /// The peer that end_reason is about, or FRAMELOCK_NOBODY.
     pub end_peer: u32,
+    /// The first frame that it holds: 0, unless the recording session started from a snapshot.
+    pub first_frame: u32,
+    /// How many frames it holds the game's state for, which make framelock_seek() quick.
+    pub key_frames: u32,
+    /// How many more of those were recorded, but are damaged or cut off.
+    pub damaged_key_frames: u32,
 }
 
 impl Growing for FramelockReplayInfo {
@@ -71,6 +77,9 @@ impl From<&ReplayInfo> for FramelockReplayInfo {
             metadata_size: info.metadata.len() as u32,
             end_reason: info.broke_off.map_or(0, |end| end.reason as u32),
             end_peer: info.broke_off.and_then(|end| end.peer).unwrap_or(FRAMELOCK_NOBODY),
+            first_frame: info.first_frame,
+            key_frames: info.key_frames.len() as u32,
+            damaged_key_frames: info.damaged_key_frames,
         }
     }
 }
@@ -97,7 +106,7 @@ pub unsafe extern "C" fn framelock_record_to_file(
 
 /// Likewise to memory, which is reserved now, for framelock_get_recording(). The recording stops
 /// rather than grow beyond `capacity` bytes. An hour of two pads takes under 300 KB, and each
-/// checksum up to 6 bytes more.
+/// checksum up to 6 bytes more. Key frames are kept only while they leave half of `capacity` free.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_record_to_memory(
     session: *mut FramelockSession,
@@ -156,10 +165,11 @@ unsafe fn open(
 }
 
 /// Creates a session that plays the replay at `path` through framelock_step_frame(), with no
-/// players to add, no input to push and no socket. `config` may be NULL; only its pacing and clock
-/// are used, and its game_id and input_size, unless empty or 0, must be the replay's. The whole
-/// file is checked first: one cut short by a crash plays as far as it goes, and one that is
-/// damaged, too large, newer or foreign is FRAMELOCK_ERROR_REPLAY. On failure `*session` is NULL.
+/// players to add, no input to push and no socket. `config` may be NULL; only its pacing, clock,
+/// snapshots and key_frame_interval are used, and its game_id and input_size, unless empty or 0,
+/// must be the replay's. The whole file is checked first: one cut short by a crash plays as far as
+/// it goes, and one that is damaged, too large, newer or foreign is FRAMELOCK_ERROR_REPLAY. So is
+/// one that begins at a snapshot, unless `snapshots` is set. On failure `*session` is NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_open_replay(
     config: *const FramelockConfig,
@@ -180,6 +190,18 @@ pub unsafe extern "C" fn framelock_open_replay_memory(
     session: *mut *mut FramelockSession,
 ) -> FramelockResult {
     unsafe { open(config, session, || Replay::from_bytes(bytes(replay, size, "replay")?)) }
+}
+
+/// In a replay, even one that has ended: makes `frame` come again, or soon. Step until it does,
+/// loading what framelock_get_snapshot() gives. The steps begin at the latest key frame up to
+/// `frame`, or where the session is if that is nearer. With neither, or without `snapshots` in the
+/// config, they begin at frame 0, after another FRAMELOCK_EVENT_MATCH_STARTED.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_seek(
+    session: *mut FramelockSession,
+    frame: u32,
+) -> FramelockResult {
+    unsafe { call(session, |session| session.seek(frame)) }
 }
 
 /// Describes the replay that the session plays; FRAMELOCK_ERROR_STATE if it plays none.

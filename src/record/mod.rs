@@ -94,9 +94,14 @@ impl Record {
         self.history.is_some() || matches!(&self.recording, Recording::Begun(it) if !it.is_closed())
     }
 
+    /// Whether a recording has been started, and has not stopped.
+    pub fn is_recording(&mut self) -> bool {
+        self.recorder().is_some_and(|recorder| !recorder.is_closed())
+    }
+
     /// A finished match must have been closed first.
     pub fn check_start_recording(&mut self) -> Result<(), Error> {
-        if self.recorder().is_some_and(|recorder| !recorder.is_closed()) {
+        if self.is_recording() {
             Err(Error::state("a recording is under way; stop it first"))
         } else if matches!(self.state, State::UnderWay) {
             Err(Error::state("the match is under way; start recording before frame 0"))

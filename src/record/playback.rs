@@ -77,6 +77,17 @@ impl Playback {
         self.buffered_frames
     }
 
+    /// In a stream that is whole: goes to the opening or the bookmark at `offset`, which `frames`
+    /// frames follow.
+    pub fn wind_to(&mut self, offset: usize, frames: u32) {
+        self.stepping.decoder.abandon_record();
+        self.stepping.at = offset;
+        self.buffered_frames = frames;
+        self.in_match = false;
+        self.commands.clear();
+        self.given = 0;
+    }
+
     /// How much `extend` can take, once what has been stepped is dropped if that is worth it.
     pub fn make_room(&mut self) -> usize {
         let oldest = self.commands.first().map_or(self.stepping.at, |(_, place)| place.start);

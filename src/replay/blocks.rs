@@ -1,4 +1,5 @@
-//! The file's outer layer: a magic number, a version, and its content in checksummed blocks.
+//! The file's outer layer: a magic number, a version, its content in checksummed blocks, and
+//! between those the attachments, whose damage is to cost nothing else.
 
 use super::record::Sink;
 use crate::error::{Cause, Error};
@@ -12,6 +13,10 @@ pub const PREAMBLE_SIZE: usize = MAGIC.len() + size_of::<u16>();
 pub const OVERHEAD: usize = 6;
 /// Most blocks hold a quarter of a second of pad input, so a wider length would be wasted.
 const LARGEST: usize = u8::MAX as usize;
+/// In place of a length and its complement: the block gives the size of an attachment.
+const ATTACHMENT: [u8; 2] = [4, 4];
+/// That block's size.
+pub const ATTACHMENT_OVERHEAD: usize = OVERHEAD + size_of::<u32>();
 
 static CRC_TABLE: [u32; 256] = {
     let mut table = [0; 256];
@@ -60,6 +65,15 @@ impl Framer {
         content.chunks(LARGEST).for_each(|chunk| self.block(chunk, sink));
     }
 
+    /// Writes bytes that no CRC covers, after a block that says how many to pass over.
+    pub fn attach(&mut self, bytes: &[u8], sink: &mut dyn Sink) {
+        let size = (bytes.len() as u32).to_le_bytes();
+        self.crc = crc32(crc32(self.crc, &ATTACHMENT), &size);
+        for part in [&ATTACHMENT[..], &size, &self.crc.to_le_bytes(), bytes] {
+            sink.put(part);
+        }
+    }
+
     /// Marks the file as complete.
     pub fn finish(&mut self, sink: &mut dyn Sink) {
         self.block(&[], sink);
@@ -95,22 +109,32 @@ pub fn check_preamble(file: &[u8]) -> Result<u16, Error> {
     }
 }
 
-/// The content of every whole block, and whether the file is complete. Its preamble must be sound.
-pub fn unframe(file: &[u8]) -> Result<(Vec<u8>, bool), Error> {
+/// What a file holds, as far as it is whole.
+pub struct Unframed<'a> {
+    pub content: Vec<u8>,
+    pub attachments: Vec<&'a [u8]>,
+    pub is_complete: bool,
+}
+
+/// The file's preamble must be sound.
+pub fn unframe(file: &[u8]) -> Result<Unframed<'_>, Error> {
     let mut bytes = Reader(&file[PREAMBLE_SIZE..]);
-    let (mut content, mut crc) = (Vec::with_capacity(file.len()), 0);
+    let (mut content, mut attachments, mut crc) = (Vec::new(), Vec::new(), 0);
     loop {
         let rest = bytes.0;
         let bad = || {
             damaged(format_args!("the block at byte {} fails its check", file.len() - rest.len()))
         };
         let Ok([len, complement]) = bytes.array() else { break };
-        // Without this check a damaged length could pass for a file that was cut short.
-        if len != !complement {
+        let is_attachment = [len, complement] == ATTACHMENT;
+        if is_attachment {
+            crc = crc32(crc, &ATTACHMENT);
+        } else if len != !complement {
             // After a power cut, some file systems show the data that they lost as zeros.
             if rest.iter().all(|byte| *byte == 0) {
                 break;
             }
+            // Without this check a damaged length could pass for a file that was cut short.
             return Err(bad());
         }
         let Ok(block) = bytes.bytes(len.into()) else { break };
@@ -119,13 +143,17 @@ pub fn unframe(file: &[u8]) -> Result<(Vec<u8>, bool), Error> {
         if crc != u32::from_le_bytes(stored) {
             return Err(bad());
         }
-        if block.is_empty() {
-            return match bytes.is_empty() {
-                true => Ok((content, true)),
-                false => Err(damaged("there are bytes after its end")),
-            };
+        if is_attachment {
+            let whole = Reader(block).u32().and_then(|size| bytes.bytes(size as usize));
+            let Ok(attachment) = whole else { break };
+            attachments.push(attachment);
+        } else if !block.is_empty() {
+            content.extend_from_slice(block);
+        } else if bytes.is_empty() {
+            return Ok(Unframed { content, attachments, is_complete: true });
+        } else {
+            return Err(damaged("there are bytes after its end"));
         }
-        content.extend_from_slice(block);
     }
-    Ok((content, false))
+    Ok(Unframed { content, attachments, is_complete: false })
 }

@@ -47,6 +47,11 @@ impl Decoder {
         }
     }
 
+    /// Forgets a record that it is in the middle of, to read on from an opening or a bookmark.
+    pub fn abandon_record(&mut self) {
+        self.repeated = 0;
+    }
+
     /// The next entry, or `None` if the bytes end before a whole record. A record that stands for
     /// several frames stays at the front of `bytes` until its last.
     pub fn next<'a>(&'a mut self, bytes: &mut Reader<'a>) -> Result<Option<Entry<'a>>, Malformed> {
@@ -152,5 +157,25 @@ impl Decoder {
             self.inputs[at] = byte;
             true
         })
+    }
+}
+
+/// A place in a stream, whose entries it gives one by one.
+pub struct Cursor {
+    pub(super) decoder: Decoder,
+    pub at: usize,
+}
+
+impl Cursor {
+    pub fn new(player_count: u32, input_size: usize) -> Self {
+        Self { decoder: Decoder::new(player_count, input_size), at: 0 }
+    }
+
+    /// `None` if the stream ends before a whole record.
+    pub fn next<'a>(&'a mut self, stream: &'a [u8]) -> Result<Option<Entry<'a>>, Malformed> {
+        let mut bytes = Reader(&stream[self.at..]);
+        let entry = self.decoder.next(&mut bytes)?;
+        self.at = stream.len() - bytes.0.len();
+        Ok(entry)
     }
 }

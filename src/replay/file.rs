@@ -1,10 +1,13 @@
 //! A replay that has been read and checked from end to end.
 
-use super::blocks::{check_preamble, damaged, unframe};
+use super::blocks::{Unframed, check_preamble, damaged, unframe};
 use super::data;
-use super::decoder::Decoder;
+use super::decoder::Cursor;
 use super::header::{self, ReplayInfo};
-use super::record::{CHECKSUM, COMMANDS_PER_FRAME, Entry, put_closing, put_run};
+use super::incident::ReplayIncident;
+use super::index::Index;
+use super::record::{Entry, is_between_frames, put_closing, put_run};
+use super::survey::{Survey, no_match};
 use crate::data::{Blob, Slot, Slots};
 use crate::error::{Cause, Error};
 use crate::ids::{Seat, SmallId};
@@ -16,7 +19,8 @@ use crate::{Frame, Player};
 pub struct Replay {
     info: ReplayInfo,
     data: Slots<Blob>,
-    /// The opening, exactly `info.frames` frames, and the closing if there was one.
+    index: Index,
+    /// The opening or a bookmark, the frames that `info` counts, and the closing if there was one.
     stream: Vec<u8>,
 }
 
@@ -34,22 +38,6 @@ pub struct ReplayFrame {
     pub commands: Vec<(Player, Vec<u8>)>,
     /// The game's checksum after this frame, folded to 32 bits, if it gave one.
     pub checksum: Option<u32>,
-}
-
-fn no_match() -> Error {
-    Error(Cause::BadReplay("the replay holds no match: it ends before the match began".into()))
-}
-
-/// `Decoder::next`, with a position that outlives the entry.
-fn next<'a>(
-    decoder: &'a mut Decoder,
-    stream: &'a [u8],
-    at: &mut usize,
-) -> Result<Option<Entry<'a>>, Error> {
-    let mut bytes = Reader(&stream[*at..]);
-    let entry = decoder.next(&mut bytes).map_err(|_| damaged("a record is malformed"))?;
-    *at = stream.len() - bytes.0.len();
-    Ok(entry)
 }
 
 impl Replay {
@@ -74,7 +62,7 @@ impl Replay {
     /// Checks the bytes of a whole file. One that was cut short plays as far as it goes.
     pub fn from_bytes(file: &[u8]) -> Result<Self, Error> {
         let version = Self::check_start(file, file.len() as u64)?;
-        let (mut stream, complete) = unframe(file)?;
+        let Unframed { content: mut stream, attachments, is_complete: complete } = unframe(file)?;
         let mut bytes = Reader(&stream);
         let mut info = header::read(version, &mut bytes)
             .map_err(|_| if complete { damaged("its header is malformed") } else { no_match() })?;
@@ -83,9 +71,9 @@ impl Replay {
         })?;
         info.cut_short = !complete;
         stream.drain(..stream.len() - bytes.0.len());
-        let mut replay = Self { info, data, stream };
-        let closing = replay.survey()?;
-        replay.trim(closing)?;
+        let Survey { index, closing, .. } = Survey::of(&stream, &attachments, &mut info)?;
+        let mut replay = Self { info, data, index, stream };
+        replay.trim(closing);
         Ok(replay)
     }
 
@@ -110,24 +98,38 @@ impl Replay {
 
     /// Its frames, in order.
     pub fn frames(&self) -> impl Iterator<Item = ReplayFrame> {
-        let (mut decoder, mut at) = (self.decoder(), 0);
-        (0..self.info.frames).map(move |number| {
-            let mut frame = ReplayFrame { number, ..ReplayFrame::default() };
-            loop {
-                let entry = next(&mut decoder, &self.stream, &mut at).ok().flatten();
-                match entry.expect("the stream was checked on opening") {
-                    Entry::Command { seat, parts } => {
+        let mut cursor = self.cursor();
+        (self.info.first_frame..self.info.frames).map(move |number| {
+            let (mut frame, mut has_inputs) = (ReplayFrame { number, ..Default::default() }, false);
+            while !has_inputs || self.is_between_frames(&cursor) {
+                match self.next(&mut cursor) {
+                    Some(Entry::Command { seat, parts }) => {
                         frame.commands.push((seat.into(), parts.concat()));
-                        continue;
                     }
-                    Entry::Frame { seated, inputs } => {
-                        (frame.seated, frame.inputs) = (seated.bits(), inputs.to_vec());
+                    Some(Entry::Frame { seated, inputs }) => {
+                        frame.seated = seated.bits();
+                        frame.inputs = inputs.to_vec();
+                        has_inputs = true;
                     }
-                    Entry::Checksum(checksum) => frame.checksum = Some(checksum),
-                    _ => continue,
+                    Some(Entry::Checksum(checksum)) => frame.checksum = Some(checksum),
+                    Some(_) => {}
+                    None => unreachable!("the frames were counted on opening"),
                 }
-                if self.stream.get(at) != Some(&CHECKSUM) {
-                    return frame;
+            }
+            frame
+        })
+    }
+
+    /// Its joins, pauses, changes of speed, desyncs and repairs, in order. Each comes with the frame
+    /// that follows it, which after the last is [`ReplayInfo::frames`].
+    pub fn incidents(&self) -> impl Iterator<Item = (Frame, ReplayIncident)> {
+        let (mut cursor, mut next) = (self.cursor(), self.info.first_frame);
+        std::iter::from_fn(move || {
+            loop {
+                match self.next(&mut cursor)? {
+                    Entry::Frame { .. } => next += 1,
+                    Entry::Incident(incident) => return Some((next, incident.into())),
+                    _ => {}
                 }
             }
         })
@@ -137,66 +139,34 @@ impl Replay {
         &self.stream
     }
 
-    fn decoder(&self) -> Decoder {
-        Decoder::new(self.info.player_count, self.info.input_size)
+    pub(crate) fn index(&self) -> &Index {
+        &self.index
     }
 
-    /// Checks every record and their order, and completes the info. Returns the closing, if any.
-    fn survey(&mut self) -> Result<Option<Entry<'static>>, Error> {
-        let (mut decoder, mut at) = (self.decoder(), 0);
-        let Self { info, stream, .. } = self;
-        let Some(Entry::Opening(opening)) = next(&mut decoder, stream, &mut at)? else {
-            return Err(no_match());
-        };
-        (info.match_number, info.seed) = (opening.match_number, opening.seed);
-        info.seats = opening.seated.bits();
-        info.user_ids = opening.user_ids[..info.player_count as usize].to_vec();
-        let (mut after_frame, mut commands, mut closing) = (false, 0, None);
-        while let Some(entry) = next(&mut decoder, stream, &mut at)? {
-            match entry {
-                _ if closing.is_some() => return Err(damaged("it goes on after the match's end")),
-                Entry::Frame { .. } if info.frames == Self::MAX_FRAMES => {
-                    return Err(damaged("it has more frames than any recording"));
-                }
-                Entry::Frame { .. } => (info.frames, commands) = (info.frames + 1, 0),
-                Entry::Command { .. } if commands == COMMANDS_PER_FRAME => {
-                    return Err(damaged("a frame has more commands than any match allows"));
-                }
-                Entry::Command { .. } => commands += 1,
-                Entry::Checksum(_) if after_frame => {}
-                Entry::Incident(_) | Entry::Bookmark(_) => continue,
-                Entry::Closing { frames, broke_off } => {
-                    info.frames = info.frames.min(frames);
-                    info.broke_off = broke_off.map(|ending| ending.after(info.frames));
-                    closing = Some(Entry::Closing { frames: info.frames, broke_off });
-                }
-                Entry::Checksum(_) | Entry::Label(..) | Entry::Opening(_) => {
-                    return Err(damaged("its records are out of order"));
-                }
-            }
-            after_frame = matches!(entry, Entry::Frame { .. });
-        }
-        if at < stream.len() && !info.cut_short {
-            return Err(damaged("its last record is unfinished"));
-        }
-        Ok(closing)
+    fn cursor(&self) -> Cursor {
+        Cursor::new(self.info.player_count, self.info.input_size)
+    }
+
+    fn next<'a>(&'a self, cursor: &'a mut Cursor) -> Option<Entry<'a>> {
+        cursor.next(&self.stream).expect("the stream was checked on opening")
+    }
+
+    fn is_between_frames(&self, cursor: &Cursor) -> bool {
+        self.stream.get(cursor.at).is_some_and(|tag| is_between_frames(*tag))
     }
 
     /// Drops whatever follows the last frame that counts, so that playback stops there without
     /// having to look ahead.
-    fn trim(&mut self, closing: Option<Entry<'_>>) -> Result<(), Error> {
-        let (mut decoder, mut at, mut frames) = (self.decoder(), 0, 0);
-        while at == 0 || frames < self.info.frames || self.stream.get(at) == Some(&CHECKSUM) {
-            match next(&mut decoder, &self.stream, &mut at)? {
-                Some(entry) => frames += u32::from(matches!(entry, Entry::Frame { .. })),
-                None => break,
-            }
+    fn trim(&mut self, closing: Option<Entry<'_>>) {
+        let (mut cursor, mut next) = (self.cursor(), self.info.first_frame);
+        while cursor.at == 0 || next < self.info.frames || self.is_between_frames(&cursor) {
+            let Some(entry) = self.next(&mut cursor) else { break };
+            next += u32::from(matches!(entry, Entry::Frame { .. }));
         }
-        self.stream.truncate(at);
-        put_run(&mut self.stream, decoder.repeated);
+        self.stream.truncate(cursor.at);
+        put_run(&mut self.stream, cursor.decoder.repeated);
         if let Some(Entry::Closing { frames, broke_off }) = closing {
             put_closing(&mut self.stream, frames, broke_off);
         }
-        Ok(())
     }
 }

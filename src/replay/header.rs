@@ -2,6 +2,7 @@
 
 use super::file::Replay;
 use super::record::{Sink, put_varint};
+use crate::Frame;
 use crate::config::{Config, DelayMode};
 use crate::event::End;
 use crate::units::TickRate;
@@ -33,8 +34,14 @@ pub struct ReplayInfo {
     pub seats: u16,
     /// The user id at each seat.
     pub user_ids: Vec<u64>,
-    /// Frames that can be played.
+    /// The first frame that it holds: 0, unless the recording session started from a snapshot.
+    pub first_frame: Frame,
+    /// The match's length, as far as it was recorded. It holds the frames `first_frame..frames`.
     pub frames: u32,
+    /// The frames before which it holds the game's state, in order.
+    pub key_frames: Vec<Frame>,
+    /// How many more key frames were recorded, but are damaged or cut off.
+    pub damaged_key_frames: u32,
     /// Whether the recording was never finished: the game crashed, or it ran out of room.
     pub cut_short: bool,
     /// Why the recording session ended before the match was finished, if it did. Format 1 does
@@ -83,7 +90,10 @@ pub fn read(format_version: u16, bytes: &mut Reader<'_>) -> Result<ReplayInfo, M
         seed: 0,
         seats: 0,
         user_ids: Vec::new(),
+        first_frame: 0,
         frames: 0,
+        key_frames: Vec::new(),
+        damaged_key_frames: 0,
         cut_short: false,
         broke_off: None,
     };

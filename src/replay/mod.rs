@@ -4,14 +4,16 @@
 mod blocks;
 mod bookmark;
 mod changes;
-pub mod data;
+mod data;
 mod decoder;
 mod encoder;
 mod file;
 mod header;
 mod incident;
+mod index;
 mod record;
 mod recorder;
+mod survey;
 #[cfg(test)]
 mod tests;
 
@@ -23,5 +25,6 @@ pub use file::{Replay, ReplayFrame};
 pub use header::ReplayInfo;
 pub(crate) use incident::Incident;
 pub use incident::ReplayIncident;
+pub use index::{Index, Key};
 pub use record::{COMMANDS_PER_FRAME, Entry, Opening, Sink};
 pub use recorder::{Head, Recorder};

@@ -37,6 +37,11 @@ pub const LONGEST_GAP: u8 = 7;
 /// The most commands on one frame: a full queue from every peer.
 pub const COMMANDS_PER_FRAME: usize = MAX_COMMANDS * MAX_PLAYERS as usize;
 
+/// Whether a record of this tag may lie between one frame and the next frame's commands.
+pub fn is_between_frames(tag: u8) -> bool {
+    matches!(tag, CHECKSUM | JOINED..=REPAIR | BOOKMARK)
+}
+
 /// Takes bytes.
 pub trait Sink {
     fn put(&mut self, bytes: &[u8]);

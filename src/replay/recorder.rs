@@ -2,8 +2,8 @@
 
 use std::io;
 
-use super::blocks::{Framer, OVERHEAD, content_fitting, framed_size};
-use super::bookmark::KeyFrame;
+use super::blocks::{ATTACHMENT_OVERHEAD, Framer, OVERHEAD, content_fitting, framed_size};
+use super::bookmark::{Bookmark, KeyFrame};
 use super::data;
 use super::encoder::Encoder;
 use super::file::Replay;
@@ -14,7 +14,7 @@ use crate::data::{Blob, Slots};
 use crate::error::{Cause, Error};
 use crate::ids::Frame;
 
-/// Room for the largest opening, so that any recording holds at least that.
+/// Room for the largest opening, so that a recording from frame 0 holds at least that.
 const LEAST_ROOM: usize = 256;
 
 /// A file up to where its stream starts.
@@ -40,6 +40,30 @@ impl Head {
     }
 }
 
+/// What a file holds besides its stream. It is shared, and copied only as the file is written.
+#[derive(Clone, Default)]
+pub struct Enclosures {
+    data: Slots<Blob>,
+    snapshots: Vec<Blob>,
+}
+
+impl Enclosures {
+    pub fn size_in_file(&self) -> usize {
+        data::size_in_file(&self.data) + self.snapshots.iter().map(attached_size).sum::<usize>()
+    }
+
+    /// Snapshots go last, so that a file cut off inside one has all the frames that came with it.
+    pub fn write_around(&self, stream: &[u8], framer: &mut Framer, sink: &mut dyn Sink) {
+        data::write(&self.data, framer, sink);
+        framer.write(stream, sink);
+        self.snapshots.iter().for_each(|snapshot| framer.attach(snapshot.bytes(), sink));
+    }
+}
+
+fn attached_size(snapshot: &Blob) -> usize {
+    ATTACHMENT_OVERHEAD + snapshot.bytes().len()
+}
+
 /// Takes bytes until they no longer fit, without ever growing.
 struct Bounded<'a> {
     bytes: &'a mut Vec<u8>,
@@ -56,15 +80,21 @@ impl Sink for Bounded<'_> {
     }
 }
 
-/// Records on the game's thread, so it never allocates or blocks.
+/// Records on the game's thread, so it never blocks, and allocates only for a key frame.
 pub struct Recorder {
     encoder: Encoder,
-    /// It goes before the stream, and is shared, so it counts against no capacity but a file's.
-    data: Slots<Blob>,
+    enclosures: Enclosures,
     empty_size: usize,
     stream: Vec<u8>,
     /// Bytes that the file may still grow by, apart from its end mark.
     file_room: usize,
+    /// What key frames leave of that for the stream.
+    reserve: usize,
+    /// The most snapshots that wait to be taken.
+    backlog: usize,
+    key_frame_interval: u32,
+    /// The state before this frame is wanted, or else the first that the game gives after it.
+    key_frame_due: Frame,
     frames: u32,
     out_of_room: bool,
     closed: bool,
@@ -83,14 +113,23 @@ impl Recorder {
         within("the recording's capacity", capacity as f64, least, Replay::MAX_SIZE as u32)?;
         Ok(Self {
             encoder: Encoder::new(config.player_count, config.input_size),
-            data: Slots::default(),
+            enclosures: Enclosures::default(),
             empty_size: head.file_size(0, true),
             stream: Self::buffer(buffer_size)?,
             file_room: capacity - head.file_size(0, true),
+            reserve: capacity / 2,
+            backlog: usize::MAX,
+            key_frame_interval: config.key_frame_interval,
+            key_frame_due: Frame::NEVER,
             frames: 0,
             out_of_room: false,
             closed: false,
         })
+    }
+
+    /// It skips key frames while this many wait to be taken.
+    pub fn with_backlog(self, backlog: usize) -> Self {
+        Self { backlog, ..self }
     }
 
     /// An empty buffer with room for `size` bytes.
@@ -106,30 +145,65 @@ impl Recorder {
 
     /// Begins at the match's start. False if there is no room.
     pub fn open(&mut self, opening: &Opening, data: &Slots<Blob>) -> bool {
-        self.attach(data);
-        self.write(&Entry::Opening(opening))
+        self.plan_key_frame(Frame::ZERO);
+        self.begin(&Entry::Opening(opening), Enclosures { data: data.clone(), snapshots: vec![] })
     }
 
     /// Likewise in a match that is under way.
     pub fn resume(&mut self, key_frame: &KeyFrame, data: &Slots<Blob>) -> bool {
-        self.attach(data);
-        self.write(&Entry::Bookmark(&key_frame.bookmark))
+        let KeyFrame { bookmark, snapshot } = key_frame;
+        self.plan_key_frame(bookmark.place.next);
+        let enclosures = Enclosures { data: data.clone(), snapshots: vec![snapshot.clone()] };
+        self.begin(&Entry::Bookmark(bookmark), enclosures)
     }
 
-    pub fn wants_key_frame(&self, _next: Frame) -> bool {
-        false
+    /// What the match starts from counts against no capacity but a file's.
+    fn begin(&mut self, first: &Entry<'_>, enclosures: Enclosures) -> bool {
+        let room = Replay::MAX_SIZE.saturating_sub(self.empty_size + enclosures.size_in_file());
+        self.file_room = self.file_room.min(room);
+        self.reserve = self.reserve.min(room / 2);
+        let fits = self.write(first);
+        if fits {
+            self.enclosures = enclosures;
+        }
+        fits
     }
 
-    pub fn write_key_frame(&mut self, _key_frame: &KeyFrame) {}
-
-    fn attach(&mut self, data: &Slots<Blob>) {
-        let room = Replay::MAX_SIZE - self.empty_size - data::size_in_file(data);
-        (self.data, self.file_room) = (data.clone(), self.file_room.min(room));
+    /// Whether there is a use for the state before the frame `next`.
+    pub fn wants_key_frame(&self, next: Frame) -> bool {
+        next >= self.key_frame_due && self.has_room_for_key_frame(ATTACHMENT_OVERHEAD)
     }
 
-    /// The match's data, unless it was taken.
-    pub fn data(&self) -> &Slots<Blob> {
-        &self.data
+    /// One that there is no room for is skipped.
+    pub fn write_key_frame(&mut self, KeyFrame { bookmark, snapshot }: &KeyFrame) {
+        self.plan_key_frame(bookmark.place.next);
+        let size = attached_size(snapshot);
+        if self.has_room_for_key_frame(size) && self.write(&Entry::Bookmark(bookmark)) {
+            self.file_room -= size;
+            self.enclosures.snapshots.push(snapshot.clone());
+        }
+    }
+
+    fn plan_key_frame(&mut self, after: Frame) {
+        let interval = self.key_frame_interval;
+        self.key_frame_due = match after.0.checked_div(interval) {
+            Some(passed) => Frame((passed + 1).saturating_mul(interval)),
+            None => Frame::NEVER,
+        };
+    }
+
+    fn has_room_for_key_frame(&self, attached_size: usize) -> bool {
+        // With the bookmark's tag, and a run that is held back.
+        let stream_size = self.stream.len() + Bookmark::MAX_SIZE + 2;
+        !(self.closed || self.out_of_room)
+            && self.enclosures.snapshots.len() < self.backlog
+            && stream_size <= self.stream.capacity() / 2
+            && framed_size(stream_size) + attached_size + self.reserve <= self.file_room
+    }
+
+    /// All that was enclosed and not taken.
+    pub fn enclosures(&self) -> &Enclosures {
+        &self.enclosures
     }
 
     /// False, with nothing of the entry written, once there is no room or it is closed.
@@ -171,12 +245,12 @@ impl Recorder {
         &self.stream
     }
 
-    /// Trades the stream for `spare`, in whose memory recording goes on. Returns the data
-    /// that goes before it.
-    pub fn take(&mut self, spare: &mut Vec<u8>) -> Slots<Blob> {
+    /// Trades the stream for `spare`, in whose memory recording goes on. Returns what goes
+    /// around it.
+    pub fn take(&mut self, spare: &mut Vec<u8>) -> Enclosures {
         self.file_room -= framed_size(self.stream().len());
         spare.clear();
         std::mem::swap(&mut self.stream, spare);
-        std::mem::take(&mut self.data)
+        std::mem::take(&mut self.enclosures)
     }
 }

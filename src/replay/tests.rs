@@ -3,9 +3,13 @@ use fastrand::Rng;
 use super::blocks::{content_fitting, crc32, framed_size};
 use super::*;
 use crate::config::Config;
-use crate::event::{EndReason, Ending};
-use crate::ids::{Seats, peer, seat};
+use crate::data::{Blob, Label, Slots};
+use crate::event::{EndReason, Ending, Event};
+use crate::ids::{Frame, Peers, Seats, peer, seat};
+use crate::play::Timeline;
+use crate::units::Speed;
 use crate::wire::{Malformed, Reader};
+use crate::{Session, Step};
 
 fn opening(players: u32) -> Entry<'static> {
     let user_ids = std::array::from_fn(|seat| if seat < players as usize { 7 } else { 0 });
@@ -13,12 +17,23 @@ fn opening(players: u32) -> Entry<'static> {
     Entry::Opening(Box::leak(Box::new(opening)))
 }
 
-/// Feeds `write` a match with idle spells, leavers, commands and checksums.
+/// Feeds `write` a match with idle spells, leavers, joiners, commands, checksums and bookmarks.
 fn random_match(rng: &mut Rng, players: u32, size: usize, mut write: impl FnMut(Entry<'_>)) {
     let (mut seated, mut inputs) = (Seats::first(players), vec![0; players as usize * size]);
     let busy = rng.f32().powi(3);
     write(opening(players));
-    for _ in 0..300 {
+    for frame in 0..300 {
+        if frame > 0 && rng.u8(..) < 3 {
+            let mut place = Timeline::new(players, size).place();
+            (place.next, place.seated) = (Frame(frame), seated);
+            let Entry::Opening(&opening) = opening(players) else { unreachable!() };
+            write(Entry::Bookmark(&Bookmark { opening, place, snapshot: Label::of(b"state") }));
+        }
+        if rng.u8(..) == 0 {
+            let seats = Seats::one(seat(rng.u8(..players as u8)));
+            write(Entry::Incident(Incident::Joined { seats, user_id: rng.u64(..) }));
+            seated |= seats;
+        }
         if rng.f32() < busy / 4.0 {
             let command = vec![rng.u8(..); rng.usize(..40)];
             write(Entry::Command { seat: seat(rng.u8(..players as u8)), parts: [&command, &[]] });
@@ -101,13 +116,16 @@ fn a_command_in_two_parts_comes_back_in_one() {
 
 #[test]
 fn records_that_no_encoder_writes_are_malformed() {
-    let cases: [(&str, &[u8]); 7] = [
+    let cases: [(&str, &[u8]); 10] = [
         ("an unknown tag", &[0x4f]),
         ("an unknown reason", &[0x43, 0, 0, 0, 0, 0, 0]),
         ("a command from no seat", &[0x52, 0, 0]),
         ("an oversized command", &[0x50, 0x01, 0x40]),
         ("a change past the inputs", &[0x84, 1]),
         ("a change to an empty seat", &[0x62, 1, 0, 9]),
+        ("a join with no seat", &[0x46, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]),
+        ("a pause by nobody", &[0x47, 2]),
+        ("a standstill", &[0x48, 0, 0]),
         ("a seat beyond the last", &[0x60, 7, 0]),
     ];
     for (what, records) in cases {
@@ -142,10 +160,87 @@ fn garbled_streams_with_sound_checksums_are_refused_or_play_to_their_end() {
         stream[at] = rng.u8(..);
         if let Ok(replay) = Replay::from_bytes(&file_of(&Config::new(players, size), &stream)) {
             assert_eq!(replay.frames().count(), replay.info().frames as usize);
+            let session = Session::play_back(&replay, &Config::new(players, size)).unwrap();
+            let stepped = (0..).take_while(|_| session.step_frame().unwrap() != Step::Ended);
+            assert_eq!(stepped.count(), replay.info().frames as usize);
             played += 1;
         }
     }
     assert!((1..3000).contains(&played), "{played}");
+}
+
+/// Seat 1 is empty on frames 2 and 3, and every checksum is 1. The key frame is a repair's.
+fn eventful_match(config: &Config) -> Replay {
+    let head = Head::new(config, &[]).unwrap();
+    let mut recorder = Recorder::new(config, &head, 1 << 16, 1 << 16).unwrap();
+    let Head { mut bytes, mut framer } = head;
+    let Entry::Opening(opening) = opening(2) else { unreachable!() };
+    let (mut timeline, newcomer) = (Timeline::new(2, 1), Seats::one(seat(1)));
+    timeline.open(*opening, Frame::ZERO, 0);
+    recorder.open(opening, &Slots::default());
+    for frame in 0..8 {
+        let inputs = if (2..4).contains(&frame) { [5, 0] } else { [5, 6] };
+        match frame {
+            2 => timeline.gate.vacate(newcomer),
+            4 => timeline.gate.fill(newcomer, Frame(4), 0),
+            _ => {}
+        }
+        let seated = timeline.gate.seated(Frame(frame));
+        seated.iter().zip(inputs).for_each(|(seat, input)| timeline.gate.store(seat, &[input]));
+        timeline.step(std::iter::empty());
+        recorder.write(&Entry::Frame { seated, inputs: &inputs });
+        let incident = match frame {
+            0 => Incident::Speed(Speed::new(50).unwrap()),
+            1 => Incident::Paused(peer(0)),
+            3 => Incident::Joined { seats: newcomer, user_id: 42 },
+            5 => Incident::Repair(Peers::one(peer(1))),
+            7 => Incident::Desync { frame: Frame(6), peers: Peers::first(2) },
+            _ => continue,
+        };
+        timeline.handle_incident(&incident);
+        recorder.write(&Entry::Incident(incident));
+        if frame == 5 {
+            recorder.write_key_frame(&timeline.key_frame(Blob::new(b"state".to_vec())));
+        }
+        recorder.write(&Entry::Checksum(1));
+    }
+    let enclosures = recorder.enclosures().clone();
+    enclosures.write_around(recorder.stream(), &mut framer, &mut bytes);
+    Replay::from_bytes(&bytes).unwrap()
+}
+
+#[test]
+fn a_playback_tells_of_each_incident_and_after_a_repair_loads_and_compares_afresh() {
+    let config = Config { snapshots: true, ..Config::new(2, 1) };
+    let replay = eventful_match(&config);
+    assert_eq!(Vec::from_iter(replay.incidents().map(|(next, _)| next)), [1, 2, 4, 6, 8]);
+    assert_eq!(replay.frames().filter(|frame| frame.checksum.is_some()).count(), 5);
+    let session = Session::play_back(&replay, &config).unwrap();
+    while let Step::Frame(frame) = session.step_frame().unwrap() {
+        assert_eq!(session.snapshot().is_some(), frame == 6);
+        session.set_checksum(if frame < 6 { 2 } else { 1 }).unwrap();
+    }
+    let info = session.match_info().unwrap();
+    assert_eq!((info.verified_frames, session.stats().speed_percent), (8, 50));
+    let expected = [
+        Event::MatchStarted(0),
+        Event::SpeedChanged { percent: 50, frame: 0 },
+        Event::Desync { frame: 0, peers: 0 },
+        Event::MatchPaused { peer: 0, frame: 2 },
+        Event::MatchResumed,
+        Event::PeerJoined { peer: 1, frame: 4 },
+        Event::Repair { frame: 5, peers: 0b10 },
+        Event::Desync { frame: 6, peers: 0b11 },
+    ];
+    assert_eq!(expected.map(|_| session.poll_event()), expected.map(Some));
+
+    let skipper = Session::play_back(&replay, &config).unwrap();
+    skipper.seek(7).unwrap();
+    while skipper.step_frame().unwrap() != Step::Ended {
+        skipper.snapshot();
+    }
+    assert_eq!(skipper.match_info().unwrap().digest, info.digest);
+    assert_eq!((skipper.player_stats(1).unwrap().user_id, skipper.stats().speed_percent), (42, 50));
 }
 
 #[test]

@@ -2,13 +2,14 @@
 //! where the record comes from, or of when a step is due.
 
 use super::Base;
-use crate::config::Config;
+use crate::config::{Config, within};
 use crate::data::{Blob, Label, Slot};
+use crate::error::Error;
 use crate::event::{Ending, Event};
-use crate::ids::Frame;
+use crate::ids::{Frame, PeerId};
 use crate::play::{Parts, Timeline};
 use crate::record::{Item, Playback};
-use crate::replay::{Bookmark, Incident, KeyFrame, Opening, Replay};
+use crate::replay::{Bookmark, Incident, Index, Key, KeyFrame, Opening, Place, Replay};
 use crate::stats::MatchInfo;
 use crate::units::{Speed, Time};
 use crate::wire::Malformed;
@@ -34,6 +35,31 @@ enum Pending {
     Bookmark(Bookmark, Option<Blob>),
 }
 
+/// How a match is running.
+#[derive(Clone, Copy)]
+struct Tempo {
+    speed: Speed,
+    paused_by: Option<PeerId>,
+}
+
+impl Tempo {
+    const NORMAL: Self = Self { speed: Speed::NORMAL, paused_by: None };
+
+    fn of(place: &Place) -> Self {
+        Self { speed: place.speed, paused_by: place.paused_by }
+    }
+
+    /// What a game that knows this is told on landing at `place`.
+    fn changes_at(self, place: &Place) -> [Option<Event>; 2] {
+        let speed = Incident::Speed(place.speed).event(place.next);
+        let pause = place.paused_by.map(|peer| Incident::Paused(peer).event(place.next));
+        [
+            (place.speed != self.speed).then_some(speed),
+            (place.paused_by != self.paused_by).then(|| pause.unwrap_or(Event::MatchResumed)),
+        ]
+    }
+}
+
 /// How our game's checksums compare with the recorded ones.
 #[derive(Clone, Copy, Default)]
 struct Check {
@@ -56,10 +82,19 @@ impl Check {
     }
 }
 
+/// What is known of a record that is whole.
+struct File {
+    /// Empty if the game loads no snapshots.
+    index: Index,
+    /// The first frame that can be played, and the one after the last.
+    first: Frame,
+    end: Frame,
+}
+
 pub struct Reel {
     playback: Playback,
-    /// A file's data is held from the start, where a live stream names each match's.
-    is_live: bool,
+    /// `None` for a stream that is still coming.
+    file: Option<File>,
     pending: Option<Pending>,
     timeline: Timeline,
     check: Check,
@@ -68,18 +103,26 @@ pub struct Reel {
 impl Reel {
     /// For a stream that is still coming.
     pub fn live(config: &Config) -> Self {
-        Self::new(config, Playback::live(config), true)
+        Self::new(config, Playback::live(config))
     }
 
+    /// A replay that does not begin at frame 0 must have a key frame, and the game must take it.
     pub fn of(replay: &Replay, base: &mut Base) -> Self {
         let Base { config, events, data, .. } = base;
         Slot::all().for_each(|slot| events.push_any(data.hold(slot, &replay.data()[slot])));
-        Self::new(config, Playback::of(config, replay.stream().to_vec()), false)
+        let mut reel = Self::new(config, Playback::of(config, replay.stream().to_vec()));
+        let index = if config.snapshots { replay.index().clone() } else { Index::default() };
+        let start = index.keys().first().filter(|_| replay.info().first_frame > 0).cloned();
+        let first = start.as_ref().map_or(Frame::ZERO, |key| key.next);
+        let end = Frame(replay.info().frames);
+        reel.file = Some(File { index, first, end });
+        reel.wind_to(start, end);
+        reel
     }
 
-    fn new(config: &Config, playback: Playback, is_live: bool) -> Self {
+    fn new(config: &Config, playback: Playback) -> Self {
         let timeline = Timeline::new(config.player_count, config.input_size);
-        Self { playback, is_live, pending: None, timeline, check: Check::default() }
+        Self { playback, file: None, pending: None, timeline, check: Check::default() }
     }
 
     pub fn timeline(&self) -> &Timeline {
@@ -145,7 +188,7 @@ impl Reel {
                 Some(Item::Bookmark(at)) => self.expect(Pending::Bookmark(at, None), base),
                 Some(Item::Frame) => return self.step(base).map(Turn::Frame),
                 Some(Item::Checksum(recorded)) => self.handle_checksum(recorded, base),
-                Some(Item::Incident(incident)) => self.handle_incident(incident, base),
+                Some(Item::Incident(incident)) => self.handle_incident(now, incident, base),
                 Some(Item::Closing { frames, broke_off }) => {
                     self.close(frames, broke_off, base);
                     return Ok(Turn::Closed(broke_off));
@@ -155,21 +198,53 @@ impl Reel {
         if self.is_awaiting(base) {
             return Ok(Turn::Awaiting);
         }
-        self.open(now, base);
+        base.events.push(Event::MatchStarted(0));
+        self.open(now, Tempo::NORMAL, base);
         Ok(Turn::Opened)
+    }
+
+    /// In a file: goes to where the fewest steps lead to `frame`. False if it is there already.
+    pub fn seek(&mut self, now: Time, frame: Frame, base: &mut Base) -> Result<bool, Error> {
+        let File { index, first, end } = self.file.as_ref().expect("only a file seeks");
+        if base.record.is_recording() {
+            return Err(Error::state("a recording is under way; stop it before seeking"));
+        } else if first == end {
+            return Err(Error::argument("the replay has no frames, so there is none to seek"));
+        }
+        within("the frame", frame.0, first.0, end.previous().0)?;
+        let (key, end) = (index.latest_by(frame).cloned(), *end);
+        let start = key.as_ref().map_or(Frame::ZERO, |key| key.next);
+        if (start..=frame).contains(&self.timeline.gate.next()) {
+            return Ok(false);
+        }
+        base.events.push_any(key.is_none().then_some(Event::MatchStarted(0)));
+        let verified = self.check.verified.min(start);
+        self.wind_to(key, end);
+        self.open(now, Tempo::of(&self.timeline.place()), base);
+        self.check.verified = verified;
+        Ok(true)
+    }
+
+    /// Makes the match open at this key frame, or else at its start.
+    fn wind_to(&mut self, key: Option<Key>, end: Frame) {
+        let (offset, next) = key.as_ref().map_or((0, Frame::ZERO), |key| (key.offset, key.next));
+        self.playback.wind_to(offset, end - next);
+        self.pending = Some(match self.playback.next(&mut self.timeline.gate) {
+            Ok(Some(Item::Opening(opening))) => Pending::Opening(opening),
+            Ok(Some(Item::Bookmark(at))) => Pending::Bookmark(at, key.map(|key| key.snapshot)),
+            _ => unreachable!("the file was checked on opening"),
+        });
     }
 
     fn expect(&mut self, pending: Pending, Base { data, events, .. }: &mut Base) {
         self.pending = Some(pending);
-        if self.is_live {
-            let labels = self.playback.take_labels();
-            Slot::all().for_each(|slot| events.push_any(data.expect(slot, labels[slot])));
-        }
+        let labels = self.playback.take_labels();
+        Slot::all().for_each(|slot| events.push_any(data.expect(slot, labels[slot])));
     }
 
-    fn open(&mut self, now: Time, base: &mut Base) {
+    /// `known` is what the game takes the speed and the pause to be.
+    fn open(&mut self, now: Time, known: Tempo, base: &mut Base) {
         self.check = Check::default();
-        base.events.push(Event::MatchStarted(0));
         match self.pending.take() {
             Some(Pending::Opening(opening)) => {
                 self.timeline.open(opening, Frame::ZERO, 0);
@@ -178,10 +253,7 @@ impl Reel {
             Some(Pending::Bookmark(bookmark, Some(snapshot))) => {
                 let Bookmark { opening, place, .. } = bookmark;
                 self.timeline.resume(opening, place);
-                let speed = (place.speed != Speed::NORMAL).then_some(Incident::Speed(place.speed));
-                for incident in speed.into_iter().chain(place.paused_by.map(Incident::Paused)) {
-                    base.events.push(incident.event(place.next));
-                }
+                known.changes_at(&place).into_iter().for_each(|event| base.events.push_any(event));
                 base.resume_match(now, KeyFrame { bookmark, snapshot });
             }
             _ => unreachable!("a match opens only once all of it is here"),
@@ -204,13 +276,24 @@ impl Reel {
         events.push_any(self.timeline.stepped().and_then(|it| self.check.compare(it, recorded)));
     }
 
-    fn handle_incident(&mut self, incident: Incident, base: &mut Base) {
+    fn handle_incident(&mut self, now: Time, incident: Incident, base: &mut Base) {
         let next = self.timeline.gate.next();
         self.timeline.handle_incident(&incident);
         base.events.push(incident.event(next));
         base.events.push_any(base.record.note(incident));
         if let Incident::Repair(_) = incident {
             self.check.from = next;
+            self.load_key_frame(now, base);
+        }
+    }
+
+    /// Has the game load the state that the file holds before the next frame, if it holds one.
+    fn load_key_frame(&self, now: Time, Base { snapshots, record, data, .. }: &mut Base) {
+        let next = self.timeline.gate.next();
+        let key = self.file.as_ref().and_then(|file| file.index.latest_by(next));
+        if let Some(Key { snapshot, .. }) = key.filter(|key| key.next == next) {
+            snapshots.load_before(next, snapshot.clone());
+            record.mark(now, &self.timeline.key_frame(snapshot.clone()), data.blobs());
         }
     }
 

@@ -156,8 +156,18 @@ impl Viewer {
         self.reel.set_checksum(frame, checksum)
     }
 
-    pub fn seek(&mut self, _now: Time, _frame: Frame) -> Result<(), Error> {
-        Err(only_a_replay())
+    pub fn seek(&mut self, now: Time, frame: Frame) -> Result<(), Error> {
+        if !matches!(self.origin, Origin::File) {
+            return Err(only_a_replay());
+        } else if self.ending().is_some_and(|end| end.reason != EndReason::ReplayOver) {
+            return Err(Error::state("the session is over; open the replay again"));
+        }
+        if self.reel.seek(now, frame, &mut self.base)? {
+            self.phase = Phase::Running;
+            self.pacer.restart(now);
+            self.follow_speed();
+        }
+        Ok(())
     }
 
     /// A viewer's steps are never too early, so that it can run at any speed.

@@ -10,7 +10,7 @@ use crate::config::Config;
 use crate::driver::inner::Shared;
 use crate::error::{Cause, Error};
 use crate::event::{Event, RecordingStop};
-use crate::replay::{Head, data};
+use crate::replay::Head;
 use crate::units::Micros;
 
 /// About as much as a crash can lose.
@@ -19,6 +19,8 @@ const INTERVAL: Duration = Duration::from_millis(250);
 const LONGEST_HANG: Micros = Micros::from_ms(2000);
 /// For commands, and for sessions that run faster than real time.
 const SLACK: usize = 1 << 20;
+/// The most snapshots that wait in memory for a slow disk.
+pub const BACKLOG: usize = 4;
 
 /// The size of each of the two buffers that the recorder and the writer trade.
 pub fn buffer_size(config: &Config) -> usize {
@@ -72,12 +74,11 @@ fn write_all(shared: &Shared, mut file: File, head: Head, mut stream: Vec<u8>) -
     }
     let Head { bytes: mut blocks, mut framer } = head;
     loop {
-        let (blobs, closed, complete) = shared.quietly(|core, _| {
+        let (enclosures, closed, complete) = shared.quietly(|core, _| {
             let recorder = core.recorder().expect("a recorder stays until its writer is done");
             (recorder.take(&mut stream), recorder.is_closed(), recorder.is_complete())
         });
-        data::write(&blobs, &mut framer, &mut blocks);
-        framer.write(&stream, &mut blocks);
+        enclosures.write_around(&stream, &mut framer, &mut blocks);
         if complete {
             framer.finish(&mut blocks);
         }

@@ -1,5 +1,7 @@
 //! Recording matches and playing them back.
 
+mod key_frames;
+
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -9,7 +11,7 @@ use framelock::{
     Replay, Sent, Session, Step, TickRate, Transport,
 };
 
-const GOLDEN: &[u8] = include_bytes!("golden/match-v1.flk");
+const GOLDEN: &[u8] = include_bytes!("../golden/match-v1.flk");
 
 /// What a game sees of one frame.
 #[derive(Clone, Debug, PartialEq)]
@@ -331,6 +333,7 @@ fn the_golden_file_of_version_1_plays() {
     let (playback, seen) = play_back(&replay, checksum);
     assert_eq!(seen[67].commands, [(1, b"build".to_vec()), (0, Vec::new())]);
     assert_eq!(seen, listed(&replay));
+    assert_eq!(playback.match_info().unwrap().digest, 0xa30f_296d_8e9a_a186);
     assert_eq!(desyncs(&playback), []);
 }
 
