@@ -46,6 +46,26 @@ fn diff_names_the_frame_of_a_desync() {
 }
 
 #[test]
+fn a_late_spectators_recording_shows_its_key_frames_and_agrees_with_the_hosts() {
+    let mut config = config(2, DelayMode::Fixed, Pacing::Game);
+    (config.snapshots, config.key_frame_interval, config.max_spectators) = (true, 150, 1);
+    let (mut world, [whole, late]) = (Match::new(&config), ["whole.flk", "late.flk"].map(scratch));
+    world.games[0].session.record_to_file(&whole, &[]).unwrap();
+    world.run_until(secs(9), |world| world.games[0].frames() == 100);
+    let spectator = &world.add_game(&config, &[]).session;
+    spectator.record_to_file(&late, &[]).unwrap();
+    spectator.spectate_external(0).unwrap();
+    world.run_for(secs(2));
+    drop(world);
+    let (_, info) = run_json(&["replay", "info", &late]);
+    assert_eq!(info["key_frames"], json!([info["first_frame"], 150]));
+    assert!(run(&["replay", "info", &late]).1.contains("2 key frames"));
+    let (_, frame) = run_json(&["replay", "dump", &late, "--from", "150", "--count", "1"]);
+    assert_eq!((&frame["frame"], &frame["key_frame"]), (&json!(150), &json!(true)));
+    assert_eq!(run(&["replay", "diff", &whole, &late]).0, 0);
+}
+
+#[test]
 fn a_missing_file_is_not_a_difference() {
     let (code, printed) = run(&["replay", "diff", &scratch("gone\x1b"), &scratch("gone")]);
     assert_eq!(code, 2);

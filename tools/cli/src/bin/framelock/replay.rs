@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Subcommand;
-use framelock::{ErrorKind, Replay, ReplayFrame, ReplayInfo};
+use framelock::{ErrorKind, Replay, ReplayFrame, ReplayIncident, ReplayInfo};
 use serde_json::{Value, json};
 
 use crate::DIFFERENT;
@@ -13,12 +13,12 @@ use crate::output::{Output, progress, rounded};
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Show a replay's settings, length and metadata
+    /// Show a replay's settings, length, metadata, key frames and incidents
     Info {
         /// The replay
         file: PathBuf,
     },
-    /// List each frame's inputs, checksum and commands, a line to a frame
+    /// List each frame's inputs, checksum, commands and incidents, a line to a frame
     Dump {
         /// The replay
         file: PathBuf,
@@ -50,7 +50,58 @@ fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-fn info(info: &ReplayInfo, output: &mut Output) -> Result<()> {
+fn members(bits: u16) -> String {
+    let members = (0..u16::BITS).filter(|bit| bits >> bit & 1 == 1);
+    members.map(|member| member.to_string()).collect::<Vec<_>>().join(",")
+}
+
+/// An incident before the frame `next`, as JSON and in words.
+fn describe_incident(next: u32, incident: ReplayIncident) -> (Value, String) {
+    let (mut json, text) = match incident {
+        ReplayIncident::Joined { seats, user_id } => (
+            json!({ "kind": "joined", "seats": seats, "user_id": user_id.to_string() }),
+            format!("user {user_id} joins as player {}", members(seats)),
+        ),
+        ReplayIncident::Paused(peer) => {
+            (json!({ "kind": "paused", "peer": peer }), format!("player {peer} pauses"))
+        }
+        ReplayIncident::Speed(percent) => {
+            (json!({ "kind": "speed", "percent": percent }), format!("speed {percent}%"))
+        }
+        ReplayIncident::Desync { frame, peers } => (
+            json!({ "kind": "desync", "after_frame": frame, "peers": peers }),
+            format!("desync of player {} after frame {frame}", members(peers)),
+        ),
+        ReplayIncident::Repair(peers) => (
+            json!({ "kind": "repair", "peers": peers }),
+            format!("repair of player {}", members(peers)),
+        ),
+        other => (json!({ "kind": "other" }), format!("{other:?}")),
+    };
+    json["frame"] = next.into();
+    (json, text)
+}
+
+fn describe_key_frames(info: &ReplayInfo) -> String {
+    let usable = match info.key_frames[..] {
+        [] => "no key frames".to_owned(),
+        [only] => format!("1 key frame, at {only}"),
+        [first, .., last] => {
+            format!("{} key frames, from {first} to {last}", info.key_frames.len())
+        }
+    };
+    match info.damaged_key_frames {
+        0 => usable,
+        damaged => format!("{usable}, and {damaged} damaged"),
+    }
+}
+
+fn info(replay: &Replay, output: &mut Output) -> Result<()> {
+    let info = replay.info();
+    let (incidents, stories): (Vec<_>, Vec<_>) = (replay.incidents())
+        .map(|(next, incident)| (next, describe_incident(next, incident)))
+        .map(|(next, (json, text))| (json, format!("incident  before frame {next}: {text}")))
+        .unzip();
     let hz = f64::from(info.tick_rate.numerator) / f64::from(info.tick_rate.denominator);
     let (seconds, text) = (f64::from(info.frames) / hz, str::from_utf8(&info.metadata).ok());
     // 64-bit values are strings, which JavaScript does not round.
@@ -68,7 +119,11 @@ fn info(info: &ReplayInfo, output: &mut Output) -> Result<()> {
         "tick_rate_numerator": info.tick_rate.numerator,
         "tick_rate_denominator": info.tick_rate.denominator,
         "delay_mode": mode_name(info.delay_mode),
+        "first_frame": info.first_frame,
         "frames": info.frames,
+        "key_frames": info.key_frames,
+        "damaged_key_frames": info.damaged_key_frames,
+        "incidents": incidents,
         "seconds": rounded(seconds),
         "cut_short": info.cut_short,
         "end_reason": info.broke_off.map(|end| end.reason as u32),
@@ -86,6 +141,10 @@ fn info(info: &ReplayInfo, output: &mut Output) -> Result<()> {
         format!("length    {} frames, {seconds:.1} s at {} Hz{cut}", info.frames, rounded(hz)),
         format!("metadata  {}", text.map_or_else(|| hex(&info.metadata), str::to_owned)),
     ];
+    lines
+        .extend((info.first_frame > 0).then(|| format!("begins    at frame {}", info.first_frame)));
+    lines.push(format!("states    {}", describe_key_frames(info)));
+    lines.extend(stories);
     lines.extend(info.broke_off.map(|end| format!("broke off {end}")));
     Ok(output.print(&json, &lines)?)
 }
@@ -110,6 +169,26 @@ fn describe(frame: &ReplayFrame, info: &ReplayInfo) -> (Value, String) {
         "frame": frame.number, "inputs": inputs, "checksum": checksum, "commands": commands,
     });
     (json, line)
+}
+
+fn dump(replay: &Replay, from: usize, count: usize, output: &mut Output) -> Result<()> {
+    let is_before = |frame: u32| (frame as usize) < from;
+    let mut incidents = replay.incidents().skip_while(|(next, _)| is_before(*next)).peekable();
+    for frame in replay.frames().skip_while(|frame| is_before(frame.number)).take(count) {
+        let (mut json, mut line) = describe(&frame, replay.info());
+        let is_key_frame = replay.info().key_frames.binary_search(&frame.number).is_ok();
+        line.extend(is_key_frame.then_some("  key frame"));
+        let mut before = Vec::new();
+        while let Some((next, incident)) = incidents.next_if(|(next, _)| *next == frame.number) {
+            let (json, text) = describe_incident(next, incident);
+            line += &format!("  [{text}]");
+            before.push(json);
+        }
+        json["key_frame"] = is_key_frame.into();
+        json["incidents"] = before.into();
+        output.print(&json, &[line])?;
+    }
+    Ok(())
 }
 
 fn names(checks: [(&'static str, bool); 4]) -> Vec<&'static str> {
@@ -144,9 +223,11 @@ fn diff(first: &Replay, second: &Replay, output: &mut Output) -> Result<u8> {
         output.print(&report(&settings, None, Default::default(), 0), &[line])?;
         return Ok(DIFFERENT);
     }
-    let (common, mut checksums) = (a.frames.min(b.frames), 0);
+    let start = a.first_frame.max(b.first_frame);
+    let (common, mut checksums) = (a.frames.min(b.frames).saturating_sub(start), 0);
+    let [ours, theirs] = [first, second].map(|it| it.frames().skip_while(|it| it.number < start));
     let bar = progress("comparing", common.into());
-    for (ours, theirs) in bar.wrap_iter(first.frames().zip(second.frames())) {
+    for (ours, theirs) in bar.wrap_iter(ours.zip(theirs)) {
         checksums += u32::from(ours.checksum.and(theirs.checksum).is_some());
         let differ = differences(&ours, &theirs);
         if differ.is_empty() {
@@ -163,6 +244,10 @@ fn diff(first: &Replay, second: &Replay, output: &mut Output) -> Result<u8> {
         return Ok(DIFFERENT);
     }
     let mut lines = vec![format!("The same for {common} frames and {checksums} checksums.")];
+    if start > 0 {
+        let (a, b) = (a.first_frame, b.first_frame);
+        lines.push(format!("The first begins at frame {a} and the second at {b}."));
+    }
     if a.frames != b.frames {
         lines.push(format!("The first has {} frames and the second {}.", a.frames, b.frames));
     }
@@ -173,13 +258,9 @@ fn diff(first: &Replay, second: &Replay, output: &mut Output) -> Result<u8> {
 /// Returns the exit code.
 pub fn run(command: Command, output: &mut Output) -> Result<u8> {
     match command {
-        Command::Info { file } => info(open(&file)?.info(), output)?,
+        Command::Info { file } => info(&open(&file)?, output)?,
         Command::Dump { file, from, count } => {
-            let replay = open(&file)?;
-            for frame in replay.frames().skip(from).take(count.unwrap_or(usize::MAX)) {
-                let (json, line) = describe(&frame, replay.info());
-                output.print(&json, &[line])?;
-            }
+            dump(&open(&file)?, from, count.unwrap_or(usize::MAX), output)?;
         }
         Command::Diff { first, second } => return diff(&open(&first)?, &open(&second)?, output),
     }
@@ -189,6 +270,15 @@ pub fn run(command: Command, output: &mut Output) -> Result<u8> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_join_is_told_with_its_seats_and_a_user_id_that_is_not_rounded() {
+        let joined = ReplayIncident::Joined { seats: 0b110, user_id: u64::MAX };
+        let (json, text) = describe_incident(9, joined);
+        let id = u64::MAX.to_string();
+        assert_eq!(json, json!({ "kind": "joined", "frame": 9, "seats": 6, "user_id": id }));
+        assert_eq!(text, format!("user {id} joins as player 1,2"));
+    }
 
     #[test]
     fn a_changed_input_is_named_and_a_missing_checksum_is_not() {
