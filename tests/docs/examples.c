@@ -17,6 +17,8 @@ void show_pick(uint32_t peer, const void *bytes, size_t size), start_game(uint32
 void reset_game(uint64_t seed), show_text(const char *text);
 void log_desync(uint32_t frame, uint32_t peers, const char *text);
 void report_to_server(uint64_t id, uint32_t frames, uint64_t digest, uint32_t winner);
+void load_game(const void *state, size_t size);
+size_t save_game(void *state, size_t capacity);
 int show_error(const char *text);
 
 void first_loop(void) {
@@ -75,11 +77,14 @@ void desyncs(FramelockSession *session) {
     //! docs/desyncs.md 2
 }
 
-int replays(FramelockSession *session, FramelockConfig config, uint32_t stage) {
+int replays(FramelockSession *session, FramelockConfig config, uint32_t stage, uint32_t target) {
+    uint8_t state[4096];
     uint64_t seed;
     size_t size;
     //! docs/replays.md 1
     //! docs/replays.md 2
     //! docs/replays.md 3
+    //! docs/replays.md 4
+    //! docs/replays.md 5
     return 0;
 }
