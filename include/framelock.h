@@ -603,6 +603,11 @@
 #define FRAMELOCK_TEXT_SIZE 192
 
 /**
+ * The largest ticket, in bytes.
+ */
+#define FRAMELOCK_MAX_TICKET_SIZE 1024
+
+/**
  * A buffer of this size holds any room code, its NUL included.
  */
 #define FRAMELOCK_CODE_SIZE 16
@@ -636,6 +641,16 @@
  * The largest replay, in bytes. A recording stops before it grows larger.
  */
 #define FRAMELOCK_MAX_REPLAY_SIZE 268435456
+
+/**
+ * The slowest speed, in percent of the tick rate.
+ */
+#define FRAMELOCK_MIN_SPEED_PERCENT 25
+
+/**
+ * The fastest.
+ */
+#define FRAMELOCK_MAX_SPEED_PERCENT 400
 
 /**
  * One machine's part in a match.
@@ -1268,7 +1283,7 @@ typedef struct FramelockReplayInfo {
    */
   uint32_t delay_mode;
   /**
-   * Frames that can be stepped.
+   * The match's length, as far as it was recorded. The last frame is one less.
    */
   uint32_t frames;
   /**
@@ -1287,6 +1302,18 @@ typedef struct FramelockReplayInfo {
    * The peer that end_reason is about, or FRAMELOCK_NOBODY.
    */
   uint32_t end_peer;
+  /**
+   * The first frame that it holds: 0, unless the recording session started from a snapshot.
+   */
+  uint32_t first_frame;
+  /**
+   * How many frames it holds the game's state for, which make framelock_seek() quick.
+   */
+  uint32_t key_frames;
+  /**
+   * How many more of those were recorded, but are damaged or cut off.
+   */
+  uint32_t damaged_key_frames;
 } FramelockReplayInfo;
 
 /**
@@ -1694,6 +1721,33 @@ FramelockResult framelock_frame_command(const struct FramelockSession *session,
 FramelockResult framelock_set_checksum(struct FramelockSession *session, uint64_t checksum);
 
 /**
+ * Copies what a new session needs to take this one's seats, for the game to save.
+ * FRAMELOCK_NOT_READY until this peer plays in a match whose host has `allow_rejoin`.
+ * FRAMELOCK_EVENT_NEW_TICKET tells of each new one. Fetching it voids the ticket that this session
+ * came back with. A capacity of FRAMELOCK_MAX_TICKET_SIZE always suffices.
+ */
+FramelockResult framelock_get_ticket(struct FramelockSession *session,
+                                     void *ticket,
+                                     size_t capacity,
+                                     size_t *size);
+
+/**
+ * In place of joining, on a new session: comes back to the match of a ticket, from any address.
+ * The session first steps through what it has missed, and ignores pushes until it has caught up.
+ * Take extra steps while `buffered_frames` in the match info is above 0.
+ */
+FramelockResult framelock_rejoin(struct FramelockSession *session, const void *ticket, size_t size);
+
+/**
+ * As framelock_rejoin(), through the external transport. `route` leads to any peer that is still
+ * in the match.
+ */
+FramelockResult framelock_rejoin_external(struct FramelockSession *session,
+                                          uint64_t route,
+                                          const void *ticket,
+                                          size_t size);
+
+/**
  * On the host, while no match is on: gives the save, level or rules that the next match starts
  * from, up to FRAMELOCK_MAX_MATCH_DATA_SIZE bytes. It is copied, and holds for rematches until it
  * is replaced; a size of 0 removes it. The start waits until every player has it.
@@ -1942,7 +1996,7 @@ FramelockResult framelock_record_to_file(struct FramelockSession *session,
 /**
  * Likewise to memory, which is reserved now, for framelock_get_recording(). The recording stops
  * rather than grow beyond `capacity` bytes. An hour of two pads takes under 300 KB, and each
- * checksum up to 6 bytes more.
+ * checksum up to 6 bytes more. Key frames are kept only while they leave half of `capacity` free.
  */
 FramelockResult framelock_record_to_memory(struct FramelockSession *session,
                                            size_t capacity,
@@ -1966,10 +2020,11 @@ FramelockResult framelock_get_recording(const struct FramelockSession *session,
 
 /**
  * Creates a session that plays the replay at `path` through framelock_step_frame(), with no
- * players to add, no input to push and no socket. `config` may be NULL; only its pacing and clock
- * are used, and its game_id and input_size, unless empty or 0, must be the replay's. The whole
- * file is checked first: one cut short by a crash plays as far as it goes, and one that is
- * damaged, too large, newer or foreign is FRAMELOCK_ERROR_REPLAY. On failure `*session` is NULL.
+ * players to add, no input to push and no socket. `config` may be NULL; only its pacing, clock,
+ * snapshots and key_frame_interval are used, and its game_id and input_size, unless empty or 0,
+ * must be the replay's. The whole file is checked first: one cut short by a crash plays as far as
+ * it goes, and one that is damaged, too large, newer or foreign is FRAMELOCK_ERROR_REPLAY. So is
+ * one that begins at a snapshot, unless `snapshots` is set. On failure `*session` is NULL.
  */
 FramelockResult framelock_open_replay(const struct FramelockConfig *config,
                                       const char *path,
@@ -1982,6 +2037,14 @@ FramelockResult framelock_open_replay_memory(const struct FramelockConfig *confi
                                              const void *replay,
                                              size_t size,
                                              struct FramelockSession **session);
+
+/**
+ * In a replay, even one that has ended: makes `frame` come again, or soon. Step until it does,
+ * loading what framelock_get_snapshot() gives. The steps begin at the latest key frame up to
+ * `frame`, or where the session is if that is nearer. With neither, or without `snapshots` in the
+ * config, they begin at frame 0, after another FRAMELOCK_EVENT_MATCH_STARTED.
+ */
+FramelockResult framelock_seek(struct FramelockSession *session, uint32_t frame);
 
 /**
  * Describes the replay that the session plays; FRAMELOCK_ERROR_STATE if it plays none.
@@ -1998,6 +2061,46 @@ FramelockResult framelock_get_replay_metadata(const struct FramelockSession *ses
                                               void *metadata,
                                               size_t capacity,
                                               size_t *size);
+
+/**
+ * Whether to call framelock_give_snapshot() now. With `snapshots` in the config, ask after every
+ * call of framelock_step_frame() and the update that follows it, even if the step yielded no frame.
+ */
+bool framelock_wants_snapshot(struct FramelockSession *session);
+
+/**
+ * Gives the game's whole state after the frame that was last stepped, from 1 to
+ * FRAMELOCK_MAX_MATCH_DATA_SIZE bytes. It is copied. FRAMELOCK_ERROR_STATE unless one is wanted.
+ */
+FramelockResult framelock_give_snapshot(struct FramelockSession *session,
+                                        const void *state,
+                                        size_t size);
+
+/**
+ * With `snapshots` in the config, call it after every step that yields a frame. FRAMELOCK_OK if
+ * that frame is to be applied to the state that was copied: load it, then update. Otherwise
+ * FRAMELOCK_EMPTY. If `capacity` is too small, FRAMELOCK_ERROR_BUFFER, with `size` set to what is
+ * needed; call again. The next step fails until a state that is due has been fetched.
+ */
+FramelockResult framelock_get_snapshot(struct FramelockSession *session,
+                                       void *state,
+                                       size_t capacity,
+                                       size_t *size);
+
+/**
+ * Pauses the match a delay from now, on the same frame for all, or resumes it, whoever paused it.
+ * While it is paused, steps answer FRAMELOCK_NOT_READY and pushes are ignored. It is an error
+ * unless the host has `allow_pause`. FRAMELOCK_NOT_READY outside a match, FRAMELOCK_ENDED after
+ * the end, and FRAMELOCK_IGNORED for a spectator or a replay.
+ */
+FramelockResult framelock_set_paused(struct FramelockSession *session, bool paused);
+
+/**
+ * Sets the speed a delay from now, on the same frame for all: 25 to 400 percent of the tick rate,
+ * until the match ends. Under game pacing, the game has to follow `speed_percent` in the stats.
+ * It is an error unless the host has `allow_speed`. It answers as framelock_set_paused() does.
+ */
+FramelockResult framelock_set_speed(struct FramelockSession *session, uint32_t percent);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -744,6 +744,11 @@ namespace Framelock
         public const int TextSize = 192;
 
         /// <summary>
+        /// The largest ticket, in bytes.
+        /// </summary>
+        public const int MaxTicketSize = 1024;
+
+        /// <summary>
         /// A buffer of this size holds any room code, its NUL included.
         /// </summary>
         public const int CodeSize = 16;
@@ -777,5 +782,15 @@ namespace Framelock
         /// The largest replay, in bytes. A recording stops before it grows larger.
         /// </summary>
         public const int MaxReplaySize = 268435456;
+
+        /// <summary>
+        /// The slowest speed, in percent of the tick rate.
+        /// </summary>
+        public const int MinSpeedPercent = 25;
+
+        /// <summary>
+        /// The fastest.
+        /// </summary>
+        public const int MaxSpeedPercent = 400;
     }
 }

@@ -150,6 +150,15 @@ namespace Framelock
         internal static extern Result framelock_set_checksum(SessionHandle @session, ulong @checksum);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_get_ticket(SessionHandle @session, void* @ticket, nuint @capacity, nuint* @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_rejoin(SessionHandle @session, void* @ticket, nuint @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_rejoin_external(SessionHandle @session, ulong @route, void* @ticket, nuint @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Result framelock_set_match_data(SessionHandle @session, void* @data, nuint @size);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -258,9 +267,28 @@ namespace Framelock
         internal static extern Result framelock_open_replay_memory(NativeConfig* @config, void* @replay, nuint @size, IntPtr* @session);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_seek(SessionHandle @session, uint @frame);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Result framelock_get_replay_info(SessionHandle @session, FramelockReplayInfo* @info, nuint @size);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Result framelock_get_replay_metadata(SessionHandle @session, void* @metadata, nuint @capacity, nuint* @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool framelock_wants_snapshot(SessionHandle @session);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_give_snapshot(SessionHandle @session, void* @state, nuint @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_get_snapshot(SessionHandle @session, void* @state, nuint @capacity, nuint* @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_set_paused(SessionHandle @session, [MarshalAs(UnmanagedType.U1)] bool @paused);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_set_speed(SessionHandle @session, uint @percent);
     }
 }

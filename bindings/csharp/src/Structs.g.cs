@@ -853,6 +853,9 @@ namespace Framelock
         internal uint @metadata_size;
         internal uint @end_reason;
         internal uint @end_peer;
+        internal uint @first_frame;
+        internal uint @key_frames;
+        internal uint @damaged_key_frames;
 
         /// <summary>
         /// The version of the file's format.
@@ -885,7 +888,7 @@ namespace Framelock
         public readonly DelayMode DelayMode => (DelayMode)@delay_mode;
 
         /// <summary>
-        /// Frames that can be stepped.
+        /// The match's length, as far as it was recorded. The last frame is one less.
         /// </summary>
         public readonly uint Frames => @frames;
 
@@ -908,5 +911,20 @@ namespace Framelock
         /// The peer that end_reason is about, or FRAMELOCK_NOBODY.
         /// </summary>
         public readonly int EndPeer => unchecked((int)@end_peer);
+
+        /// <summary>
+        /// The first frame that it holds: 0, unless the recording session started from a snapshot.
+        /// </summary>
+        public readonly uint FirstFrame => @first_frame;
+
+        /// <summary>
+        /// How many frames it holds the game's state for, which make framelock_seek() quick.
+        /// </summary>
+        public readonly uint KeyFrames => @key_frames;
+
+        /// <summary>
+        /// How many more of those were recorded, but are damaged or cut off.
+        /// </summary>
+        public readonly uint DamagedKeyFrames => @damaged_key_frames;
     }
 }
