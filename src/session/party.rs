@@ -207,8 +207,21 @@ impl Party {
         }
     }
 
+    /// On the host: keeps out a peer that has been dropped. The others may come to lead, so they are told.
+    pub fn ban_dropped(&mut self, now: Time, peer: PeerId, endpoint: &mut Endpoint) {
+        let Some(listing) =
+            self.roster.view().listing(peer).filter(|_| self.roster.has_rule(Rule::Bans))
+        else {
+            return;
+        };
+        for (_, link) in self.contacts.live() {
+            endpoint.link_mut(link).send_control(now, &Control::Ban(listing.member.token));
+        }
+        self.ban(peer, endpoint);
+    }
+
     /// Keeps a peer out, if the rules say so.
-    pub fn ban(&mut self, peer: PeerId, endpoint: &Endpoint) {
+    fn ban(&mut self, peer: PeerId, endpoint: &Endpoint) {
         if let Some(listing) =
             self.roster.view().listing(peer).filter(|_| self.roster.has_rule(Rule::Bans))
         {
@@ -421,6 +434,19 @@ impl Party {
             Control::View(view, _) => {
                 self.roster.handle_message(now, peer, &Message::View(view))?
             }
+            Control::Ban(token) if is_leaders => {
+                let banned = self
+                    .roster
+                    .view()
+                    .listings
+                    .iter()
+                    .flatten()
+                    .find(|it| it.member.token == token);
+                banned
+                    .map(|it| it.member.id())
+                    .into_iter()
+                    .for_each(|peer| self.ban(peer, endpoint));
+            }
             Control::Deed(deed) if is_leaders => {
                 self.deed = deed;
                 endpoint.handshakes_mut().keys_mut().inherit(&deed);
@@ -437,7 +463,7 @@ impl Party {
                 self.depot.handle_control(now, peer, message, endpoint)?
             }
             // It may have led until the view that another member has just passed on.
-            Control::Delivering | Control::Address(..) | Control::Deed(_)
+            Control::Delivering | Control::Address(..) | Control::Deed(_) | Control::Ban(_)
                 if self.roster.view().rules.pass_on_the_host() => {}
             _ => return Err(Malformed),
         }

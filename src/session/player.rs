@@ -344,7 +344,7 @@ impl Player {
             Phase::Playing if is_the_only_other => self.leave(now),
             _ if roster.live().contains(guest) => roster.seal(guest, EndReason::Kicked),
             // It has been dropped, and is not to come back.
-            _ => self.party.ban(guest, &self.base.endpoint),
+            _ => self.party.ban_dropped(now, guest, &mut self.base.endpoint),
         }
         self.settle(now);
         Ok(())

@@ -74,6 +74,7 @@ impl Pupil {
             waited if waited < if self.progress.is_some() { PATIENCE } else { FIRST_PATIENCE } => {
                 Ok(is_near && is_linked)
             }
+            _ if endpoint.is_silent(now, self.link) => Err(EndReason::TimedOut),
             _ if is_near && !is_linked => Err(EndReason::JoinInterrupted),
             _ => Err(EndReason::TooSlow),
         }

@@ -30,6 +30,7 @@ const PROGRESS: u8 = 15;
 const HANDOVER: u8 = 16;
 const FOLLOW: u8 = 17;
 const CURE: u8 = 18;
+const BAN: u8 = 19;
 
 /// What a peer wants of the delay, sent again whenever it changes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -128,6 +129,8 @@ pub enum Control<'a> {
     Follow(u64),
     /// From a donor: its state after this frame is to be fetched. It is empty if there is none.
     Cure(Frame, Label),
+    /// From the host: the peer with this token, which had been dropped, is not to come back.
+    Ban(u64),
 }
 
 impl<'a> Control<'a> {
@@ -165,6 +168,7 @@ impl<'a> Control<'a> {
                 is_linked: from.flags::<1>()?[0],
             }),
             HANDOVER => Self::Handover(from.ware()?.1),
+            BAN => Self::Ban(from.u64()?),
             FOLLOW => Self::Follow(from.varint()?),
             CURE => Self::Cure(Frame(from.varint32()?), from.ware()?.1),
             _ => return Err(Malformed),
@@ -237,6 +241,10 @@ impl<'a> Control<'a> {
                 out.u8(HANDOVER);
                 out.ware(Ware::Handover, *label);
             }
+            Self::Ban(token) => {
+                out.u8(BAN);
+                out.u64(*token);
+            }
             Self::Follow(offset) => {
                 out.u8(FOLLOW);
                 out.varint(*offset);
@@ -305,6 +313,7 @@ mod tests {
             Control::Progress(Progress { next: Frame(9), is_linked: true }),
             Control::Handover(Label { size: 9, hash: 3 }),
             Control::Follow(77),
+            Control::Ban(5),
             Control::Cure(Frame(9), Label::default()),
             Control::Address(1, Route::Udp("192.0.2.1:7".parse().unwrap())),
             Control::Wish(Wish { held: Some(Delay(3)), game_paced: true, ..Wish::default() }),

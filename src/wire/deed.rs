@@ -22,6 +22,7 @@ pub struct Title {
 }
 
 impl Deed {
+    #[cfg(test)]
     pub const MAX_SIZE: usize = 1 + 2 * size_of::<Secret>() + size_of::<Code>();
 
     pub fn new(secret: Secret, demands_secret: bool, title: Option<Title>) -> Self {

@@ -31,6 +31,7 @@ pub struct Claim {
 }
 
 impl Claim {
+    #[cfg(test)]
     pub const SIZE: usize = 30;
 
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {

@@ -206,8 +206,8 @@ fn catching_up_counts_against_no_timeout_and_is_not_held_back_like_a_spectator()
     world.run_for(secs(60));
     world.games[1].crashed = true;
     let new = world.come_back(1, 0);
-    world.games[new].extra_steps = 1;
-    assert!(seated(&mut world, new) > secs(25));
+    world.games[new].extra_steps = 0;
+    assert!(seated(&mut world, new) > secs(55));
     assert_play_on(&mut world, &[0, new]);
 }
 

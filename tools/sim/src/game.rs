@@ -56,22 +56,30 @@ impl Played {
 
     /// Panics unless the frames before `frames` are the same, from where both have them.
     pub fn assert_same_as(&self, other: &Self, frames: usize) {
+        self.difference(other, frames).into_iter().for_each(|what| panic!("the {what} differ"));
+    }
+
+    /// What differs in those frames, if anything.
+    pub fn difference(&self, other: &Self, frames: usize) -> Option<&'static str> {
         let overlap = self.first.max(other.first)..frames;
         if overlap.is_empty() {
-            return;
+            return None;
+        } else if frames > self.frames().min(other.frames()) {
+            return Some("lengths");
         }
         let span = |it: &Self, size| (overlap.start - it.first) * size..(frames - it.first) * size;
         let row = self.inputs.len() / self.seated.len();
-        assert!(self.data == other.data, "the data differs");
-        let [ours, theirs] = [self, other].map(|it| &it.seated[span(it, 1)]);
-        assert!(ours == theirs, "the empty seats differ");
-        let [ours, theirs] = [self, other].map(|it| &it.inputs[span(it, row)]);
-        assert!(ours == theirs, "the inputs differ");
         let [ours, theirs] = [self, other]
             .map(|it| it.commands.iter().filter(|command| overlap.contains(&(command.0 as usize))));
-        assert!(ours.eq(theirs), "the commands differ");
-        let [ours, theirs] = [self, other].map(|it| &it.states[span(it, 1)]);
-        assert!(self.is_suspect || other.is_suspect || ours == theirs, "the states differ");
+        let states_differ = self.states[span(self, 1)] != other.states[span(other, 1)];
+        let differences = [
+            ("data", self.data != other.data),
+            ("empty seats", self.seated[span(self, 1)] != other.seated[span(other, 1)]),
+            ("inputs", self.inputs[span(self, row)] != other.inputs[span(other, row)]),
+            ("commands", !ours.eq(theirs)),
+            ("states", states_differ && !(self.is_suspect || other.is_suspect)),
+        ];
+        differences.into_iter().find(|(_, differs)| *differs).map(|(what, _)| what)
     }
 }
 

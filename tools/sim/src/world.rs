@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use framelock::internals::VirtualSocket;
-use framelock::{Clock, Config, DelayMode, MAX_DATAGRAM_SIZE, Pacing, Player, Transport};
+use framelock::{Clock, Config, DelayMode, Error, MAX_DATAGRAM_SIZE, Pacing, Player, Transport};
 
 use crate::internet::{Internet, SERVER};
 use crate::{Game, Link, Network, Sent};
@@ -74,15 +74,20 @@ impl Match {
     /// Adds a game like `old` that comes back with its ticket, by a route of its own to the game `via`.
     /// Returns its index.
     pub fn come_back(&mut self, old: usize, via: usize) -> usize {
+        self.try_come_back(old, via).expect("the ticket names a way")
+    }
+
+    /// Likewise, where the ticket may be one that names no address.
+    pub fn try_come_back(&mut self, old: usize, via: usize) -> Result<usize, Error> {
         let (new, route) = (self.add_next_self(old), self.games[via].route);
-        let (session, ticket) =
-            (&self.games[new].session, self.games[new].ticket.as_ref().expect("it has saved one"));
-        match self.games[new].config.transport {
-            Transport::Udp => session.rejoin(ticket),
-            _ => session.rejoin_external(route, ticket),
-        }
-        .expect("the ticket is whole");
-        new
+        let game = &mut self.games[new];
+        let ticket = game.ticket.as_ref().expect("it has saved one");
+        let called = match game.config.transport {
+            Transport::Udp => game.session.rejoin(ticket),
+            _ => game.session.rejoin_external(route, ticket),
+        };
+        game.crashed = called.is_err();
+        called.map(|()| new)
     }
 
     /// Adds a game with the settings, habits and saved ticket of `old`, and no seats yet. Returns its index.

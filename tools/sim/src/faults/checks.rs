@@ -5,6 +5,7 @@ use std::time::Duration;
 use framelock::{End, EndReason, Event, State};
 
 use super::Trial;
+use super::troubles::LARGEST_STATE;
 use crate::{Game, Played, heap, secs};
 
 /// Long enough to give up dialling, or to time out, wait for a majority and start a rematch.
@@ -28,9 +29,14 @@ fn has_nobody_to_play_with(game: &Game) -> bool {
 impl Trial {
     /// The games that have had the route that a spectator watches, or else the game itself.
     fn sources_of(&self, index: usize) -> impl Iterator<Item = &Game> {
-        let watched = self.spectators.get(&index);
-        let is_source =
-            move |at: &usize| watched.map_or(*at == index, |it| self.routes[*at] == *it);
+        // A room leads to whoever hosts it at the time.
+        let (watched, is_anyone) =
+            (self.spectators.get(&index), self.homes.is_some() && self.has_rules());
+        let is_source = move |at: &usize| {
+            watched.map_or(*at == index, |it| {
+                self.routes[*at] == *it || is_anyone && !self.spectators.contains_key(at)
+            })
+        };
         (0..self.routes.len()).filter(is_source).map(|at| &self.world.games[at])
     }
 
@@ -47,21 +53,24 @@ impl Trial {
     /// Once faults stop, every session plays, has ended with a reason, or has nobody to play with.
     pub(super) fn check_recovery(&mut self) {
         self.heal();
-        self.world.run_for(RECOVERY);
+        // A join may wait out its patience, and a pause that was ordered may be a delay away.
+        for _ in 0..if self.has_rules() { 4 } else { 1 } {
+            self.calm_down();
+            self.world.run_for(RECOVERY);
+        }
         let before: Vec<_> = self.world.games.iter().map(progress).collect();
         self.world.run_for(secs(2));
         for (index, game) in self.world.games.iter().enumerate() {
-            let player = self.sources_of(index).last().expect("a route has had a game");
             assert!(
                 game.crashed
                     || game.session.end().is_some()
-                    || has_nobody_to_play_with(player)
+                    || self.sources_of(index).any(has_nobody_to_play_with)
                     || progress(game) > before[index],
                 "game {index} is stuck\n{}",
                 self.story()
             );
             let desync = game.events.iter().any(|(_, event)| matches!(event, Event::Desync { .. }));
-            assert!(!desync, "game {index} saw a desync\n{}", self.story());
+            assert!(!desync || self.has_corrupted, "game {index} saw a desync\n{}", self.story());
             let reason = game.session.end().map(|end| end.reason);
             assert_ne!(
                 reason,
@@ -101,9 +110,11 @@ impl Trial {
                 };
                 let mut holders = (0..games.len()).filter(|at| games[*at].seats.contains(&peer));
                 let is_true = match reason {
-                    EndReason::Kicked => holders.any(|at| self.kicked.contains(&at)),
+                    EndReason::Kicked => {
+                        holders.any(|at| games[at].seats.iter().any(|it| self.kicked.contains(it)))
+                    }
                     // To kick the only other peer is to leave.
-                    EndReason::Left if peer == 0 && !self.kicked.is_empty() => true,
+                    EndReason::Left if self.kickers.contains(&peer) => true,
                     EndReason::Left if matches!(event, Event::Ended(_)) => {
                         holders.any(|at| self.leavers.contains(&at))
                     }
@@ -123,7 +134,12 @@ impl Trial {
                 let queued = self.commands.iter().filter(|it| (it.0, it.1) == (index, played.seed));
                 let queued: Vec<_> = queued.map(|(.., command)| command).collect();
                 let own = played.commands.iter().filter(|(_, from, _)| game.seats.contains(from));
-                let delivered: Vec<_> = own.map(|(.., command)| command).collect();
+                let mut delivered: Vec<_> = own.map(|(.., command)| command).collect();
+                // A joiner has stepped the commands of its seats' last holders too.
+                let is_joiner = game.events.iter().any(|(_, it)| *it == Event::MatchStarted(0));
+                while is_joiner && self.has_rules() && !queued.starts_with(&delivered) {
+                    delivered.remove(0);
+                }
                 assert!(queued.starts_with(&delivered), "game {index} lost or doubled a command");
                 let is_on = running && game.session.seed() == Some(played.seed);
                 assert!(!is_on || delivered.len() == queued.len(), "game {index} holds one back");
@@ -131,13 +147,46 @@ impl Trial {
         }
     }
 
+    /// After the last repair, all that play in one match have one state again.
+    fn check_repairs(&mut self) {
+        let games = &self.world.games;
+        let is_playing = |it: &&Game| {
+            !it.crashed && !it.seats.is_empty() && it.session.state() == State::Running
+        };
+        for (a, b) in games
+            .iter()
+            .filter(is_playing)
+            .flat_map(|a| games.iter().filter(is_playing).map(move |b| (&a.played, &b.played)))
+        {
+            let state = |it: &Played| {
+                it.states
+                    .get((a.frames().min(b.frames()).saturating_sub(1)).checked_sub(it.first)?)
+                    .copied()
+            };
+            assert!(a.seed != b.seed || state(a) == state(b), "a desync stands\n{}", self.story());
+        }
+        // A wrong state may have been handed to anyone.
+        for game in &mut self.world.games {
+            game.earlier.iter_mut().chain([&mut game.played]).for_each(|it| it.is_suspect = true);
+        }
+    }
+
     pub(super) fn check_agreement(&mut self) {
+        if self.has_corrupted {
+            self.check_repairs();
+        }
         // A spectator sees what its peer stepped, even if that peer is then dropped.
         for spectator in self.spectators.keys() {
             for seen in self.world.games[*spectator].matches() {
                 let mut played = self.sources_of(*spectator).flat_map(Game::matches);
-                let played = played.find(|it| it.seed == seen.seed).expect("it was played");
-                seen.assert_same_as(played, seen.seated.len());
+                let is_same = |it: &Played| {
+                    it.seed == seen.seed && seen.difference(it, seen.frames()).is_none()
+                };
+                assert!(
+                    played.any(is_same),
+                    "game {spectator} saw another match\n{}",
+                    self.story()
+                );
             }
             let game = &mut self.world.games[*spectator];
             (game.earlier, game.played) = Default::default();
@@ -147,13 +196,22 @@ impl Trial {
 
     /// What a session holds depends on its config, and not on what it has been through.
     pub(super) fn check_memory(self) {
+        let for_rules = if self.has_rules() || self.shared.snapshots {
+            6 * LARGEST_STATE + 2000 * self.shared.player_count as usize
+        } else {
+            0
+        };
         for (index, game) in self.world.games.into_iter().enumerate() {
             let (seats, input_size) =
                 (game.session.stats().player_count as usize, self.shared.input_size);
             // The relay's client, and room for a card's paths on each link.
             let for_reach = if self.homes.is_some() { 40_000 + 8_000 * seats } else { 0 };
             let per_seat = 32_000 + 512 * input_size + 4 * seats * (input_size + 600);
-            let history = if self.spectators.contains_key(&index) { 1_000_000 } else { 1 << 17 };
+            // One that reads a history has room for it, until it has caught up.
+            let is_joining = for_rules > 0 && game.stored.is_empty();
+            let history = (1 << 17)
+                + for_rules
+                + if self.spectators.contains_key(&index) || is_joining { 900_000 } else { 0 };
             let (held, limit) = (
                 heap::held_by(game.session),
                 30_000 + 8 * super::LARGEST_DATA + history + for_reach + seats * per_seat,

@@ -3,13 +3,14 @@
 mod checks;
 mod homes;
 mod shield;
+mod troubles;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use fastrand::Rng;
 use framelock::{
-    Config, DelayMode, MAX_COMMAND_SIZE, MAX_INPUT_SIZE, Pacing, Sent, Session, TickRate,
+    Config, DelayMode, MAX_COMMAND_SIZE, MAX_INPUT_SIZE, Pacing, Quorum, Sent, Session, TickRate,
 };
 
 use crate::{Game, Link, Match, Rhythm, Uplink, config, ms, noise, secs};
@@ -44,9 +45,14 @@ struct Trial {
     homes: Option<Homes>,
     /// Whether every byte of every input changes on every tick.
     noisy: bool,
-    /// The games that were told to leave, and those that the host kicked.
+    has_narrow_uplinks: bool,
+    /// Whether a game's state was made to go wrong, and a living game's ticket used.
+    has_corrupted: bool,
+    has_had_a_thief: bool,
+    /// The games that were told to leave, the seats that were kicked, and the peers that did that.
     leavers: BTreeSet<usize>,
-    kicked: BTreeSet<usize>,
+    kicked: BTreeSet<u32>,
+    kickers: BTreeSet<u32>,
     /// Whether games that the library paces look in on timers of their own, as in an engine.
     on_timers: bool,
     /// The route that each game had at first. One that restarts hands it on.
@@ -88,6 +94,7 @@ impl Trial {
         shared.tick_rate = TickRate::hz([60, 60, 60, 60, 20, 120][rng.usize(..6)]);
         (shared.disconnect_timeout, shared.max_spectators) = (Some(DISCONNECT_TIMEOUT), 2);
         (shared.share_addresses, shared.history_size) = (rng.u8(..4) > 0, 1 << 17);
+        troubles::draw_rules(&mut rng, &mut shared);
         let mut world = Match::empty(rng.u64(..)).over(Link::one_way_ms(rng.u64(1..40)));
         let homes = (rng.u8(..4) == 0).then(|| Homes::new(&mut rng, &mut world, &mut shared));
         let mut trial = Self {
@@ -95,9 +102,13 @@ impl Trial {
             shield: Shield::None,
             homes,
             noisy: rng.u8(..6) == 0,
+            has_narrow_uplinks: false,
+            has_corrupted: false,
+            has_had_a_thief: false,
             on_timers: rng.u8(..4) == 0,
             leavers: BTreeSet::new(),
             kicked: BTreeSet::new(),
+            kickers: BTreeSet::new(),
             routes: Vec::new(),
             spectators: BTreeMap::new(),
             commands: Vec::new(),
@@ -114,7 +125,12 @@ impl Trial {
         (0..trial.world.games.len()).for_each(|game| trial.give_data(game));
         trial.world = trial.world.started();
         let (peers, seats) = (trial.world.games.len(), trial.shared.player_count as usize);
-        trial.shield = Shield::draw(&mut trial.rng, peers, seats, trial.shared.share_addresses);
+        trial.shield = Shield::draw(
+            &mut trial.rng,
+            peers,
+            seats,
+            trial.shared.share_addresses && trial.shared.quorum == Quorum::Majority,
+        );
         trial
     }
 
@@ -128,6 +144,7 @@ impl Trial {
         self.homes.iter().for_each(|homes| homes.settle(&mut self.rng, &mut self.world));
         let game = self.world.add_game(&config, seats);
         (game.gives_checksums, game.noisy) = (true, self.noisy);
+        game.snapshot_size = [8, 8, troubles::LARGEST_STATE][self.rng.usize(..3)];
         game.clock_rate = 1.0 + (self.rng.f64() - 0.5) / 1000.0;
         if self.on_timers && config.pacing != Pacing::Game {
             let hz = [30.0, 60.0, 144.0][self.rng.usize(..3)];
@@ -149,10 +166,11 @@ impl Trial {
     }
 
     fn join(&mut self, seats: u32) {
+        let route = self.leader().map_or(HOST_ROUTE, |leader| self.routes[leader]);
         self.add_game(&[]);
         match &self.homes {
             Some(homes) => homes.call(&mut self.rng, &mut self.world, seats),
-            None => self.newest().join_external(HOST_ROUTE, seats).expect("it has no players yet"),
+            None => self.newest().join_external(route, seats).expect("it has no players yet"),
         }
     }
 
@@ -230,6 +248,9 @@ impl Trial {
     fn inject(&mut self) {
         let count = self.world.games.len();
         let (a, b, link) = (self.rng.usize(..count), self.rng.usize(..count), self.bad_link());
+        if self.has_rules() && self.rng.u8(..3) == 0 {
+            return self.inject_trouble(a);
+        }
         let (now, game) = (self.world.now, &mut self.world.games[a]);
         let (session, exposed) = (&game.session, !self.shield.covers(a));
         match self.rng.u8(..53) {
@@ -288,13 +309,14 @@ impl Trial {
 
     fn kick(&mut self, index: usize) {
         let games = &self.world.games;
-        let host = games.iter().find(|game| game.route == HOST_ROUTE).expect("a route has a game");
+        let Some(host) = self.leader().map(|leader| &games[leader]) else { return };
         let Some(seat) = games[index].seats.first().filter(|_| host.is_up(self.world.now)) else {
             return;
         };
         // The seat may be empty by now, or have passed to another game.
         if host.session.kick(*seat).is_ok() {
-            self.kicked.extend((0..games.len()).filter(|at| games[*at].seats.contains(seat)));
+            self.kicked.insert(*seat);
+            self.kickers.extend(host.seats.first());
         }
     }
 
@@ -339,8 +361,9 @@ impl Trial {
     /// An uplink that carries the inputs two to four times over, and stays for good.
     fn narrow_uplink(&mut self, index: usize) {
         let Config { player_count, input_size, tick_rate, share_addresses, .. } = self.shared;
+        self.has_narrow_uplinks = true;
         let others = u64::from(player_count) - 1;
-        let forwards = self.routes[index] == HOST_ROUTE && !share_addresses;
+        let forwards = (self.routes[index] == HOST_ROUTE || self.has_rules()) && !share_addresses;
         let datagrams =
             u64::from(tick_rate.numerator) * if forwards { others * others } else { others };
         let size = 100 + 2 * input_size as u64;

@@ -19,10 +19,10 @@ pub(super) enum Shield {
 
 impl Shield {
     /// For a match whose first `peers` games hold all `seats`.
-    pub fn draw(rng: &mut Rng, peers: usize, seats: usize, guests_meet: bool) -> Self {
+    pub fn draw(rng: &mut Rng, peers: usize, seats: usize, outlives_host: bool) -> Self {
         let majority = seats / 2 + 1;
         match rng.u8(..6) {
-            0 if majority < peers && guests_meet => Self::WithoutHost(majority),
+            0 if majority < peers && outlives_host => Self::WithoutHost(majority),
             0..=3 if majority <= peers => Self::WithHost(majority),
             _ => Self::None,
         }

@@ -1,0 +1,100 @@
+//! The faults that take a rule: returns, pauses, speeds and desyncs.
+
+use fastrand::Rng;
+use framelock::{Config, Quorum};
+
+use super::Trial;
+use crate::ms;
+
+/// The largest snapshot, in bytes.
+pub(super) const LARGEST_STATE: usize = 30_000;
+
+/// Half of the seeds have no rule. In the rest each is likelier on than off.
+pub(super) fn draw_rules(rng: &mut Rng, config: &mut Config) {
+    if rng.bool() {
+        return;
+    }
+    let mut often = || rng.u8(..4) > 0;
+    (config.allow_rejoin, config.allow_late_join, config.host_migration) =
+        (often(), often(), often());
+    (config.allow_pause, config.allow_speed, config.snapshots) = (often(), often(), often());
+    config.repair_desyncs = config.snapshots && often();
+    config.wait_for_rejoin = config.allow_rejoin && !often();
+    config.quorum = if often() { Quorum::Majority } else { Quorum::Leader };
+}
+
+impl Trial {
+    pub(super) fn has_rules(&self) -> bool {
+        let Config {
+            allow_rejoin, allow_late_join, host_migration, allow_pause, allow_speed, ..
+        } = self.shared;
+        allow_rejoin || allow_late_join || host_migration || allow_pause || allow_speed
+    }
+
+    pub(super) fn inject_trouble(&mut self, index: usize) {
+        let (game, exposed) = (&mut self.world.games[index], !self.shield.covers(index));
+        // What the rules or the session's state do not allow is refused, and must change nothing.
+        match self.rng.u8(..16) {
+            _ if !game.is_up(self.world.now) && !game.crashed => {}
+            0..=7 if exposed => self.come_back(index),
+            _ if game.crashed => {}
+            8 => _ = game.session.set_paused(true),
+            9 | 10 => _ = game.session.set_paused(false),
+            // No faster than the links and the uplinks were sized for.
+            11 if self.noisy || self.has_narrow_uplinks => {
+                _ = game.session.set_speed(self.rng.u32(25..=100))
+            }
+            11 => _ = game.session.set_speed(self.rng.u32(25..=400)),
+            12 if self.shared.repair_desyncs && !game.seats.is_empty() => {
+                game.corrupt_from = Some(game.frames() + self.rng.usize(..30));
+                self.has_corrupted = true;
+            }
+            13 => game.gives_snapshots = self.rng.bool(),
+            _ => self.join(1),
+        }
+    }
+
+    /// A new game calls with this one's ticket, as a rule after it has crashed.
+    fn come_back(&mut self, old: usize) {
+        if self.world.games[old].ticket.is_none() {
+            return;
+        }
+        // Two living partners that are both replaced could each go on with the other's ticket.
+        let is_theft = self.rng.u8(..6) == 0 && !std::mem::replace(&mut self.has_had_a_thief, true);
+        self.world.games[old].crashed |= !is_theft;
+        self.world.run_for(ms(self.rng.u64(..1500)));
+        self.homes.iter().for_each(|homes| homes.settle(&mut self.rng, &mut self.world));
+        let players = self.living_players().filter(|it| *it != old).collect::<Vec<_>>();
+        let via = self.rng.choice(players).unwrap_or(0);
+        if let Ok(new) = self.world.try_come_back(old, via) {
+            self.world.games[new].saves_tickets = self.rng.u8(..4) > 0;
+        }
+        self.routes.push(self.world.games.last().expect("one has been added").route);
+    }
+
+    fn living_players(&self) -> impl Iterator<Item = usize> + use<'_> {
+        let games = self.world.games.iter().enumerate();
+        games
+            .filter(|(_, it)| !it.crashed && !it.seats.is_empty() && it.session.end().is_none())
+            .map(|(at, _)| at)
+    }
+
+    /// The first game that takes itself for a leader.
+    pub(super) fn leader(&self) -> Option<usize> {
+        let games = &self.world.games;
+        self.living_players()
+            .find(|it| games[*it].session.stats().leader == Some(games[*it].seats[0]))
+    }
+
+    /// Resumes every pause, and has every game give its state and run at the normal speed.
+    pub(super) fn calm_down(&mut self) {
+        let now = self.world.now;
+        for game in &mut self.world.games {
+            game.gives_snapshots = true;
+            if game.is_up(now) {
+                _ = game.session.set_paused(false);
+                _ = game.session.set_speed(100);
+            }
+        }
+    }
+}
