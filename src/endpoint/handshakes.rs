@@ -227,6 +227,7 @@ impl Handshakes {
                 Opens::Seats => true,
                 Opens::SpectatorsPlaces => answer.hello().is_spectators(),
                 Opens::Fellowship => route.is_forwarded(),
+                Opens::Tickets => answer.hello().from.ticket.is_some(),
             })
         })
     }

@@ -47,6 +47,8 @@ pub enum Opens {
     SpectatorsPlaces,
     /// Only for guests that the host introduces.
     Fellowship,
+    /// Only for callers with a ticket.
+    Tickets,
 }
 
 /// What callers may have where no secret is demanded.
@@ -87,8 +89,16 @@ impl Keys {
         self.offer(secret);
     }
 
-    /// Callers may come as they would to the leader whose deed this is, since a returner may call
-    /// any member and any member may come to lead.
+    /// A returner calls every member with the host's secret. Anyone else who has that means the
+    /// host, and has reached us only because homes use the same private addresses.
+    pub fn expect_returners(&mut self, deed: &Deed) {
+        let Some(secret) = deed.secret() else { return };
+        self.accepted.retain(|(_, opens)| *opens != Opens::Tickets);
+        self.accepted.push((combine(&self.own, &secret), Opens::Tickets));
+        self.has_inherited = true;
+    }
+
+    /// We take over: callers may come as they would have to the host whose deed this is.
     pub fn inherit(&mut self, deed: &Deed) {
         let Some(secret) = deed.secret() else { return };
         let plain = without_secret(&self.own);

@@ -2,6 +2,7 @@
 
 use super::commands::Commands;
 use crate::ids::{Frame, PeerId, Peers, Seats, SmallId};
+use crate::lockstep::RING_FRAMES;
 use crate::wire::record::Badge;
 use crate::wire::roster::Member;
 use crate::wire::{Malformed, Reader};
@@ -74,7 +75,7 @@ impl Turnover {
             );
         }
         // Each takes 16 KB, and there is at most one to a frame of the gate.
-        for _ in 0..u32::from(from.u16()?).min(crate::lockstep::RING_FRAMES) {
+        for _ in 0..u32::from(from.u16()?).min(RING_FRAMES) {
             turnover.bequeath(from.id()?, Commands::read(from, all)?);
         }
         Ok(turnover)

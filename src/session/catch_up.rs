@@ -42,7 +42,7 @@ impl CatchUp {
         self.source.peer()
     }
 
-    pub fn has_opened(&self) -> bool {
+    fn has_opened(&self) -> bool {
         self.reel.timeline().opening().is_some()
     }
 

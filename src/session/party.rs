@@ -449,7 +449,7 @@ impl Party {
             }
             Control::Deed(deed) if is_leaders => {
                 self.deed = deed;
-                endpoint.handshakes_mut().keys_mut().inherit(&deed);
+                endpoint.handshakes_mut().keys_mut().expect_returners(&deed);
             }
             Control::Address(token, route) if is_leaders => {
                 let guest =
@@ -612,6 +612,7 @@ impl Party {
         }
         if self.roster.me() == Some(leader) {
             self.door.take_over();
+            base.endpoint.handshakes_mut().keys_mut().inherit(&self.deed);
             self.depot.take_over(&base.data);
         } else {
             self.contacts.forward_through(now, leader, &mut base.endpoint);

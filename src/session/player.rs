@@ -4,19 +4,18 @@
 //! roster or the match, `settle` acts on what they conclude and queues what is to be sent.
 
 use super::audience::Audience;
-use super::catch_up::CatchUp;
 use super::comeback::Comeback;
 use super::contacts::Bulletin;
 use super::door::Seating;
 use super::gameplay::Gameplay;
 use super::parting::Parting;
 use super::party::{Newcomer, Party};
-use super::repair::Repair;
-use super::usher::Usher;
+use super::phase::Phase;
+use super::recovery::Recovery;
+use super::reel::Reel;
 use super::vetting::Room;
 use super::{Base, Push, Received, Sent, Step};
 use crate::config::Config;
-use crate::data::Ware;
 use crate::data::{Blob, Data, Slot};
 use crate::delay::Wishes;
 use crate::endpoint::{Candidate, Incoming, LinkId};
@@ -44,53 +43,20 @@ use crate::wire::rules::{Rule, Rules};
 use crate::wire::ticket::Ticket;
 use crate::wire::{Malformed, Route};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Phase {
-    Created,
-    Connecting {
-        since: Time,
-    },
-    /// `ready_since` is when the lobby began, our game became ready or data last flowed.
-    Lobby {
-        ready_since: Time,
-    },
-    /// We have come to a match under way, and step through its history.
-    CatchingUp,
-    Playing,
-    /// The match is finished, but the game may still be reading its last frame.
-    LastFrame {
-        ready_since: Time,
-    },
-    Over(Parting),
-}
-
 pub struct Player {
     pub base: Base,
     phase: Phase,
     party: Party,
     game: Gameplay,
     audience: Audience,
-    usher: Usher,
-    /// From the view that lists us as an entrant until our first frame from the logs.
-    catch_up: Option<Box<CatchUp>>,
-    /// In a match whose rules have repairs.
-    repair: Option<Box<Repair>>,
+    recovery: Recovery,
 }
 
 impl Player {
     pub fn new(base: Base) -> Self {
         let party = Party::new(&base.config, base.endpoint.handshakes().token());
         let (game, audience) = (Gameplay::new(&base.config), Audience::new(&base.config));
-        Self {
-            base,
-            phase: Phase::Created,
-            party,
-            game,
-            audience,
-            usher: Usher::new(),
-            catch_up: None,
-            repair: None,
-        }
+        Self { base, phase: Phase::Created, party, game, audience, recovery: Recovery::new() }
     }
 
     pub fn party(&self) -> &Party {
@@ -122,18 +88,18 @@ impl Player {
 
     /// That of the frames that the game is stepping.
     pub fn timeline(&self) -> &Timeline {
-        self.catch_up.as_ref().map_or(self.game.play().timeline(), |it| it.reel.timeline())
+        self.recovery.reel().map_or(self.game.play().timeline(), Reel::timeline)
     }
 
     pub fn command(&self, index: usize) -> Option<Parts<'_>> {
-        match &self.catch_up {
-            Some(catch_up) => catch_up.reel.commands().nth(index),
+        match self.recovery.reel() {
+            Some(reel) => reel.commands().nth(index),
             None => self.game.play().commands().nth(index),
         }
     }
 
     pub fn match_info(&self) -> Option<MatchInfo> {
-        let info = self.catch_up.as_ref().map_or(self.game.play().info(), |it| it.reel.info())?;
+        let info = self.recovery.reel().map_or(self.game.play().info(), Reel::info)?;
         Some(MatchInfo {
             buffered_frames: info.buffered_frames + self.game.frames_behind(),
             ..info
@@ -150,10 +116,10 @@ impl Player {
         if self.state() != State::Running {
             stats.speed_percent = Speed::NORMAL.percent().into();
         }
-        stats.match_data_done = match &self.catch_up {
-            Some(catch_up) => catch_up.match_progress(&self.base),
-            None => self.party.depot().progress(&self.base.data, &self.base.endpoint),
-        };
+        stats.match_data_done = self
+            .recovery
+            .match_progress(&self.base)
+            .unwrap_or_else(|| self.party.depot().progress(&self.base.data, &self.base.endpoint));
         for (_, quality) in self.party.contacts().qualities(&self.base.endpoint) {
             stats.round_trip = stats.round_trip.max(quality.round_trip.into());
             stats.jitter = stats.jitter.max(quality.jitter.into());
@@ -259,12 +225,12 @@ impl Player {
 
     /// Whether a repair needs our game's state after this frame.
     pub fn owes_state(&self, frame: Frame) -> bool {
-        self.repair.as_ref().is_some_and(|it| it.wants_state(frame))
+        self.recovery.owes_state(frame)
     }
 
     /// Our game has given its state after the frame just stepped.
     pub fn handle_snapshot(&mut self, now: Time, snapshot: &Blob) {
-        self.repair.iter_mut().for_each(|repair| repair.handle_state(snapshot));
+        self.recovery.handle_state(snapshot);
         self.settle(now);
     }
 
@@ -287,7 +253,7 @@ impl Player {
 
     pub fn set_ready(&mut self, now: Time, ready: bool) {
         if !self.party.roster().our_vote().ready {
-            self.renew_patience(now);
+            self.phase.renew_patience(now);
         }
         self.party.roster_mut().set_ready(ready);
         if ready {
@@ -303,10 +269,7 @@ impl Player {
 
     /// What our game has given, unless a match is on: that may have started with something earlier.
     pub fn own_data(&self, slot: Slot) -> Option<Data> {
-        self.party
-            .depot()
-            .own(slot)
-            .filter(|_| !matches!(self.phase, Phase::Playing | Phase::CatchingUp))
+        self.party.depot().own(slot).filter(|_| !self.phase.is_in_play())
     }
 
     /// For our `index`th seat, or else for the match.
@@ -399,8 +362,8 @@ impl Player {
 
     /// False if the frame, which was just stepped, has one already.
     pub fn set_checksum(&mut self, now: Time, frame: Frame, checksum: u32) -> bool {
-        if let Some(catch_up) = &mut self.catch_up {
-            return catch_up.reel.set_checksum(frame, checksum);
+        if let Some(reel) = self.recovery.reel_mut() {
+            return reel.set_checksum(frame, checksum);
         }
         let is_first = self.game.set_checksum(now, frame, checksum, &mut self.base);
         self.settle_if_news(now);
@@ -409,7 +372,7 @@ impl Player {
 
     pub fn finish_match(&mut self, now: Time, last_frame: Frame) -> Result<(), Error> {
         // The history has the finish already.
-        if self.catch_up.is_some() {
+        if self.phase == Phase::CatchingUp {
             return Ok(());
         }
         self.game.finish(now, last_frame, &mut self.base.endpoint).map(|()| self.settle(now))
@@ -417,8 +380,8 @@ impl Player {
 
     /// When the game next has something to do, unless a datagram changes that.
     pub fn game_deadline(&mut self, now: Time) -> Time {
-        if self.catch_up.as_ref().is_some_and(|it| it.has_opened() && it.reel.buffered_frames() > 0)
-            && !self.is_over()
+        if self.phase == Phase::CatchingUp
+            && self.match_info().is_some_and(|it| it.buffered_frames > 0)
         {
             return now;
         } else if self.game.is_blocked(now) && !self.end_if_input_is_gone(now) {
@@ -514,16 +477,17 @@ impl Player {
         if !self.party.roster().in_match()
             && self.party.depot_mut().poll_flow(now, &mut self.base.endpoint)
         {
-            self.renew_patience(now);
+            self.phase.renew_patience(now);
         }
         if let Err(why) = self.party.review_comeback(now, &mut self.base) {
             self.end(now, Ending::new(EndReason::Refused, PeerId::HOST), Some(why));
         }
-        self.check_patience(now);
-        self.catch_up.iter_mut().for_each(|it| it.report(now, &self.party, &mut self.base));
+        if let Some((ending, mismatch)) = self.phase.check_patience(now, &self.party) {
+            self.end(now, ending, mismatch);
+        }
+        self.recovery.run_timers(now, &self.party, &mut self.base);
         if self.review_members(now)
-            || self.party.roster().view().rules.admit_joiners()
-            || self.repair.is_some()
+            || self.recovery.is_on_duty()
             || !self.party.roster().is_calm()
             || self.phase != Phase::Playing
         {
@@ -572,23 +536,26 @@ impl Player {
 
     fn room_for(&self, takes_snapshots: bool) -> Room {
         let to_join = match self.base.record.history() {
-            Some(history) if self.phase == Phase::Playing => {
+            Some(history)
+                if self.phase == Phase::Playing
+                    && self.party.roster().view().rules.admit_joiners() =>
+            {
                 history.can_serve(takes_snapshots).then_some(()).ok_or(NoRoom::HistoryLost)
             }
             _ => Err(NoRoom::UnderWay),
         };
-        Room { to_watch: self.audience.check_room(), to_join, promised: self.usher.promised() }
+        Room { to_watch: self.audience.check_room(), to_join, promised: self.recovery.promised() }
     }
 
     /// `None` once the history has no more frames that we need.
     fn step_history(&mut self, now: Time) -> Option<Step> {
-        match self.catch_up.as_mut()?.step(now, &self.game, &mut self.base) {
+        match self.recovery.step_history(now, &self.game, &mut self.base) {
             Ok(Some(step)) => {
                 self.game.idle(now, false);
                 Some(step)
             }
             Ok(None) => {
-                (self.phase, self.catch_up) = (Phase::Playing, None);
+                self.phase = Phase::Playing;
                 None
             }
             Err(ending) => {
@@ -644,7 +611,7 @@ impl Player {
             }
             Some(Newcomer::Host) => self.game.take_seats(self.party.door().local()),
             Some(Newcomer::Joiner(visitor)) => {
-                self.usher.receive(now, visitor, &mut self.base.endpoint)
+                self.recovery.receive(now, visitor, &mut self.base.endpoint)
             }
             Some(Newcomer::Guest) | None => {}
         }
@@ -669,12 +636,10 @@ impl Player {
             self.party.hear(peer, &mut self.base);
         }
         // What a joiner said while it waited for its turn is still unread.
-        if delivery.has_control || self.usher.serves(peer) {
+        if delivery.has_control || self.recovery.serves(peer) {
             self.read_control(now, peer, link)?;
         }
-        if let Some(catch_up) = self.catch_up.as_mut().filter(|it| it.leader() == peer) {
-            catch_up.handle_delivery(delivery)?;
-        }
+        self.recovery.handle_delivery(peer, delivery)?;
         let was_stalled = self.game.is_stalled();
         if self.party.contacts().link(peer) == Some(link) {
             self.game.handle_delivery(arrival, (peer, link), delivery, &mut self.base)?;
@@ -714,37 +679,8 @@ impl Player {
                     self.game.handle_follow(peer, id, offset, &mut self.base.endpoint)?;
                     continue;
                 }
-                Control::Watch(_) | Control::Handover(_) => {
-                    self.catch_up
-                        .as_mut()
-                        .filter(|it| it.leader() == peer)
-                        .ok_or(Malformed)?
-                        .handle_control(&message)?;
-                    continue;
-                }
-                Control::Progress(_) | Control::Fetch(_) if self.usher.serves(peer) => {
-                    if let Err(why) = self.usher.handle_control(&message, &mut self.base) {
-                        self.party.roster_mut().seal(peer, why);
-                    }
-                    self.conclude(now);
-                    continue;
-                }
-                Control::Cure(frame, label) => {
-                    self.repair.iter_mut().for_each(|it| it.handle_offer(peer, frame, label));
-                    continue;
-                }
-                Control::Fetch(request)
-                    if self.repair.is_some()
-                        && request.is_none_or(|it| it.ware == Ware::Snapshot) =>
-                {
-                    let parcel = self.repair.as_mut().and_then(|it| it.handle_fetch(peer, request));
-                    link.bulk_mut().send_parcel(
-                        parcel.and_then(|(number, state)| Some((number, state.share()?))),
-                    );
-                    continue;
-                }
                 Control::Delivering if peer == self.party.roster().view().leader => {
-                    self.renew_patience(now);
+                    self.phase.renew_patience(now);
                     continue;
                 }
                 Control::View(_, starts_at) => {
@@ -752,7 +688,14 @@ impl Player {
                 }
                 _ => {}
             }
-            self.party.handle_control(now, peer, &message, &mut self.base.endpoint)?;
+            if !self.recovery.handle_control(
+                (peer, id),
+                &message,
+                &mut self.party,
+                &mut self.base,
+            )? {
+                self.party.handle_control(now, peer, &message, &mut self.base.endpoint)?;
+            }
             self.conclude(now);
         }
         Ok(())
@@ -801,9 +744,11 @@ impl Player {
             self.conclude(now);
             if self.is_over() {
                 return self.follow_parting(now, self.owes_last_words());
-            } else if !self.review_troubles(now) && !self.take_stance(now) {
+            } else if !self.recovery.review(now, &mut self.party, &mut self.game, &mut self.base)
+                && !self.take_stance(now)
+            {
                 self.tell(now);
-                return self.usher.serve(now, &mut self.party, &mut self.base);
+                return self.recovery.serve(now, &mut self.party, &mut self.base);
             }
         }
     }
@@ -834,6 +779,7 @@ impl Player {
     }
 
     fn act_on_news(&mut self, now: Time, news: News) {
+        self.recovery.handle_news(now, news, self.game.play().me(), &self.base.config);
         match news {
             News::Finished(_) if self.phase == Phase::CatchingUp => {
                 self.end(now, self.own_ending(EndReason::JoinInterrupted), None)
@@ -867,14 +813,9 @@ impl Player {
                 self.base.report(Incident::Speed(speed), frame + 1);
             }
             News::Desync(Desync { frame, peers }) => {
-                self.repair.iter_mut().for_each(|repair| repair.handle_desync(peers));
                 self.base.report(Incident::Desync { frame, peers }, frame + 1);
             }
-            News::Repair { donor, peers, frame } => {
-                let (me, bound) = (self.game.play().me(), self.base.config.max_data_size);
-                self.repair
-                    .iter_mut()
-                    .for_each(|it| it.begin(now, (donor, peers, frame), me, bound));
+            News::Repair { peers, frame, .. } => {
                 self.base.report(Incident::Repair(peers), frame + 1);
             }
             News::Violation(peer) => {
@@ -885,12 +826,12 @@ impl Player {
     }
 
     fn act_on_change(&mut self, now: Time, change: Change) {
+        self.recovery.handle_change(now, change, &self.party, &mut self.base);
         match change {
             // An entrant is admitted later.
             Change::Joined(_) if self.party.roster().in_match() => {}
             Change::Joined(member) => self.game.add_member(now, &member),
             Change::Sealed(peer, _) => {
-                self.usher.forget(peer);
                 if let Some(held) = self.game.seal(peer).filter(|_| self.party.roster().in_match())
                 {
                     self.party.roster_mut().handle_held(peer, held);
@@ -899,71 +840,20 @@ impl Player {
             }
             Change::Cut(peer, _) => self.game.cut(peer, self.party.roster().is_held(peer)),
             Change::Released(peer) => self.game.release(peer),
-            Change::Promoted(peer) => {
-                self.usher.forget(peer);
-                self.game.order_seat(peer);
-            }
-            Change::Led(_) => self.usher.renew_patience(now),
-            Change::Entering(_) => {
-                let leader = self.party.roster().view().leader;
-                let link =
-                    self.party.contacts().link(leader).expect("its view has just been heeded");
-                self.catch_up = Some(Box::new(CatchUp::new(leader, link, &self.base.config)));
-                self.begin_match(Phase::CatchingUp);
-            }
+            Change::Promoted(peer) => self.game.order_seat(peer),
+            Change::Entering(_) => self.phase = Phase::CatchingUp,
             Change::Started(kickoff) => {
                 let (view, contacts) = (self.party.roster().view(), self.party.contacts());
                 self.game.start(now, (view, kickoff), |peer| contacts.link(peer), &mut self.base);
-                self.begin_match(Phase::Playing);
+                self.phase = Phase::Playing;
             }
             Change::Closed => {
-                self.repair = None;
-                self.usher.close(now, &mut self.base.endpoint);
                 self.game.close(&mut self.base.endpoint);
                 self.game.wishes_mut().set_offline(self.party.door().is_offline());
             }
             Change::Out(ending) => self.end(now, ending, None),
-            Change::Ready(_) | Change::Removed(..) => {}
+            Change::Ready(_) | Change::Removed(..) | Change::Led(_) => {}
         }
-    }
-
-    fn begin_match(&mut self, phase: Phase) {
-        self.phase = phase;
-        self.repair = self.party.roster().has_rule(Rule::Repair).then(|| Box::new(Repair::new()));
-    }
-
-    /// Moves joins and repairs along. True if there is anything new to conclude.
-    fn review_troubles(&mut self, now: Time) -> bool {
-        let roster = self.party.roster();
-        if let Some(repair) = self.repair.as_mut().filter(|_| self.game.is_running()) {
-            if !self.game.is_joining()
-                && let Some(patients) = repair.poll_order(now, roster)
-            {
-                self.game.order(Order::Repair(patients));
-            }
-            repair.review(now, self.party.contacts(), &mut self.base);
-            self.game.await_state(now, repair.is_waiting());
-        }
-        if !(roster.view().rules.admit_joiners() && roster.in_match()) {
-            return false;
-        } else if !roster.is_entering() {
-            return self.usher.review(now, &mut self.party, &mut self.game, &mut self.base);
-        }
-        match self
-            .catch_up
-            .as_mut()
-            .map(|it| it.review(now, &self.party, &mut self.game, &mut self.base))
-        {
-            Some(Err(ending)) => self.party.roster_mut().give_up(ending),
-            None if roster.our_vote().welcome.is_none()
-                && self.game.has_caught_up(&self.base.endpoint) =>
-            {
-                self.game.measure(now, self.party.contacts().links(&self.base.endpoint));
-                self.party.roster_mut().welcome(self.game.play().progress().next);
-            }
-            _ => {}
-        }
-        self.party.roster().has_changes() || self.game.play().has_news()
     }
 
     /// Tells the roster whether we are set for its next stage, and as its leader starts the match
@@ -977,9 +867,7 @@ impl Player {
         if matches!(self.phase, Phase::Connecting { .. }) && !self.party.door().awaits_anyone() {
             self.phase = Phase::Lobby { ready_since: now };
         }
-        if !matches!(self.phase, Phase::Playing | Phase::CatchingUp)
-            && self.party.roster().me().is_some()
-        {
+        if !self.phase.is_in_play() && self.party.roster().me().is_some() {
             self.game.measure(now, self.party.contacts().links(endpoint));
         }
         let set = if self.party.roster().in_match() {
@@ -1006,26 +894,6 @@ impl Player {
         self.party.tell(now, &bulletin, &mut self.base);
     }
 
-    fn renew_patience(&mut self, now: Time) {
-        if let Phase::Lobby { ready_since } | Phase::LastFrame { ready_since } = &mut self.phase {
-            *ready_since = now;
-        }
-    }
-
-    fn check_patience(&mut self, now: Time) {
-        let (door, roster) = (self.party.door(), self.party.roster());
-        let given_up = match self.phase {
-            Phase::Connecting { since } => door.check_patience(now - since),
-            Phase::Lobby { ready_since } => door
-                .deserter(roster, now - ready_since)
-                .map(|it| (Ending::new(EndReason::NoAnswer, it), None)),
-            _ => None,
-        };
-        if let Some((ending, mismatch)) = given_up {
-            self.end(now, ending, mismatch);
-        }
-    }
-
     /// Tells the roster what we hold against each member. True if there is anything.
     fn review_members(&mut self, now: Time) -> bool {
         let received_of = |peer| self.game.play().inbox(peer).map_or(0, |inbox| inbox.received());
@@ -1035,32 +903,13 @@ impl Player {
 
     /// The members whose games have kept ours waiting for too long, and what that is called.
     fn kept_waiting(&self, now: Time) -> (Peers, EndReason) {
-        let (config, roster, contacts) =
-            (&self.base.config, self.party.roster(), self.party.contacts());
-        let (Phase::Lobby { ready_since } | Phase::LastFrame { ready_since }) = self.phase else {
-            let waited_for = self.game.waited_for(now, Micros::limit(config.stall_timeout));
-            let to_blame =
-                waited_for.filter(|(_, why)| *why != StallCause::KnockOn || roster.is_duel());
-            return (
-                to_blame.map_or(Peers::NONE, |(peer, _)| Peers::one(peer)),
-                EndReason::StalledTooLong,
-            );
-        };
-        let is_late = |peer: &PeerId| {
-            let is_behind = if roster.in_match() {
-                !roster.is_done(*peer)
-            } else {
-                !roster.is_ready(*peer) && self.party.door().is_filled(roster)
-            };
-            let waited = now - ready_since.max(contacts.connected_at(*peer));
-            // Until its first view, a joiner may be waiting for its turn.
-            let is_listed = roster.view().epoch > 0;
-            is_behind
-                && is_listed
-                && roster.our_vote().ready
-                && waited >= Micros::limit(config.ready_timeout)
-        };
-        (contacts.live().map(|(peer, _)| peer).filter(is_late).collect(), EndReason::NeverReady)
+        if let Some(late) = self.phase.never_ready(now, &self.party, &self.base.config) {
+            return (late, EndReason::NeverReady);
+        }
+        let waited_for = self.game.waited_for(now, Micros::limit(self.base.config.stall_timeout));
+        let to_blame = waited_for
+            .filter(|(_, why)| *why != StallCause::KnockOn || self.party.roster().is_duel());
+        (to_blame.map_or(Peers::NONE, |(peer, _)| Peers::one(peer)), EndReason::StalledTooLong)
     }
 
     fn salvage_logs(&mut self, now: Time) {
@@ -1102,7 +951,7 @@ impl Player {
         let end = self.base.explain(ending, mismatch, self.agreed_frames());
         self.phase = Phase::Over(Parting::begin(now, end));
         self.game.stop();
-        self.usher.close(now, &mut self.base.endpoint);
+        self.recovery.close(now, &mut self.base.endpoint);
         self.base.close(now, self.timeline().length(), Some(ending));
         let (roster, log_size) = (self.party.roster(), self.game.play().log().len());
         let goodbye = Goodbye {

@@ -15,10 +15,10 @@ use crate::event::EndReason;
 use crate::ids::{Frame, PeerId, Seats};
 use crate::record::Liveness;
 use crate::units::{Micros, Time};
-use crate::wire::Malformed;
 use crate::wire::control::{Control, Progress};
 use crate::wire::roster::Member;
 use crate::wire::ticket::Claim;
+use crate::wire::{Malformed, Reader};
 
 /// An entrant is near when it is no more than this and a round trip behind.
 const NEAR: Micros = Micros::from_ms(250);
@@ -110,9 +110,9 @@ impl Usher {
         self.attended_at = now;
     }
 
-    pub fn close(&mut self, now: Time, endpoint: &mut Endpoint) {
+    pub fn close(mut self, now: Time, endpoint: &mut Endpoint) {
         self.send_away(now, &|_| Some(EndReason::JoinInterrupted), endpoint);
-        self.pupil.take().into_iter().for_each(|pupil| endpoint.link_mut(pupil.link).stop_feed());
+        self.pupil.into_iter().for_each(|pupil| endpoint.link_mut(pupil.link).stop_feed());
     }
 
     /// A member has been sealed, or has its vote.
@@ -307,7 +307,7 @@ impl<'a> Handover<'a> {
     }
 
     pub fn read(bytes: &'a [u8]) -> Result<Self, Malformed> {
-        let from = &mut crate::wire::Reader(bytes);
+        let from = &mut Reader(bytes);
         let (offset, size) = (from.offset()?, from.u32()?);
         Ok(Self { offset, tail: from.bytes(size as usize)?, state: from.rest() })
     }

@@ -2,7 +2,7 @@ use framelock::{Data, DelayMode, EndReason, Event, Pacing, Quorum, State};
 use framelock_sim::internet::Nat;
 use framelock_sim::{Link, Match, config, ms, secs};
 
-use crate::troubles::{assert_play_on, frozen, seated, story, turned_away, under_way};
+use crate::troubles::{assert_play_on, frozen, seated, turned_away, under_way};
 use crate::{ending, homes, hosted, join};
 
 fn cut_off(world: &mut Match, side: &[usize]) {
@@ -17,7 +17,7 @@ fn cut_off(world: &mut Match, side: &[usize]) {
 
 fn finish_and_wait_for_the_rematch(world: &mut Match, game: usize) {
     world.games[game].session.finish_match(world.games[game].frames() as u32).unwrap();
-    assert!(world.run_until(secs(5), |it| !it.games[game].earlier.is_empty()), "{}", story(world));
+    assert!(world.run_until(secs(5), |it| !it.games[game].earlier.is_empty()), "{}", world.story());
 }
 
 #[test]
@@ -104,7 +104,7 @@ fn only_one_side_of_a_split_lobby_goes_on() {
         world.run_for(secs(20));
         let open =
             (0..world.games.len()).filter(|it| world.games[*it].session.state() == State::Lobby);
-        assert_eq!(open.collect::<Vec<_>>(), survivors, "{}", story(&world));
+        assert_eq!(open.collect::<Vec<_>>(), survivors, "{}", world.story());
     }
 }
 

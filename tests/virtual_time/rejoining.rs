@@ -2,7 +2,7 @@ use framelock::{Data, EndReason, Event, Replay, State};
 use framelock_sim::internet::Nat;
 use framelock_sim::{Link, Match, Uplink, ms, secs};
 
-use crate::troubles::{assert_play_on, count, frozen, rejoinable, seated, story, turned_away};
+use crate::troubles::{assert_play_on, count, frozen, rejoinable, seated, turned_away};
 use crate::{PACINGS, ending, homes};
 
 fn crash_and_come_back(world: &mut Match, old: usize, via: usize) -> usize {
@@ -116,7 +116,7 @@ fn a_machine_with_two_seats_gets_both_back_and_keeps_its_data_for_the_rematch() 
     world.run_for(secs(2));
     let new = crash_and_come_back(&mut world, 0, 1);
     assert_eq!(world.games[new].seats, [0, 2]);
-    assert!(world.run_until(secs(15), |it| !it.games[new].earlier.is_empty()), "{}", story(&world));
+    assert!(world.run_until(secs(15), |it| !it.games[new].earlier.is_empty()), "{}", world.story());
     assert_play_on(&mut world, &[1, new]);
     let data = &world.games[new].played.data;
     assert_eq!(
@@ -180,7 +180,7 @@ fn a_join_that_fails_leaves_the_match_alone_and_can_be_tried_again() {
         let (before, new) = (frozen(&world, 1), world.come_back(2, 0));
         spoil(&mut world, new);
         world.run_for(secs(20));
-        assert_eq!(world.games[new].session.end().map(|it| it.reason), reason, "{}", story(&world));
+        assert_eq!(world.games[new].session.end().map(|it| it.reason), reason, "{}", world.story());
         assert!(frozen(&world, 1) - before <= ms(50));
         (world.games[0].gives_snapshots, world.games[0].snapshot_size) = (true, 8);
         let again = world.come_back(2, 1);
@@ -234,7 +234,7 @@ fn commands_and_the_digest_carry_across_a_return_and_into_the_returners_replay()
         let new = world.come_back(1, 0);
         world.games[new].session.record_to_memory(1 << 22, &[]).unwrap();
         chatter(&mut world, 200);
-        assert!(!world.games[new].stored.is_empty(), "{}", story(&world));
+        assert!(!world.games[new].stored.is_empty(), "{}", world.story());
         world.games[0].session.set_ready(false);
         world.games[0].session.finish_match(world.games[0].frames() as u32 + 20).unwrap();
         world.run_for(secs(1));

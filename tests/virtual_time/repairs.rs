@@ -1,7 +1,7 @@
 use framelock::Event;
 use framelock_sim::{Match, Uplink, ms, secs};
 
-use crate::troubles::{assert_play_on, count, story, under_way};
+use crate::troubles::{assert_play_on, count, under_way};
 
 fn desynced(players: u32, odd: usize) -> Match {
     let mut world = under_way(players, |it| (it.snapshots, it.repair_desyncs) = (true, true));
@@ -27,7 +27,7 @@ fn the_odd_one_out_gets_the_majoritys_state_and_of_two_the_guest_gets_the_leader
         assert_play_on(&mut world, &all);
         assert!(have_one_state(&world, &all));
         for (index, game) in world.games.iter().enumerate() {
-            assert_eq!(game.played.loads.len(), usize::from(index == patient), "{}", story(&world));
+            assert_eq!(game.played.loads.len(), usize::from(index == patient), "{}", world.story());
             assert_eq!(count(game, |it| matches!(it, Event::Desync { frame: 200, .. })), 1);
             assert_eq!(
                 count(

@@ -2,7 +2,7 @@ use framelock::{DelayMode, ErrorKind, Event, Sent};
 use framelock_sim::{Game, Match, ms, secs};
 
 use crate::PACINGS;
-use crate::troubles::{assert_play_on, count, frozen, rejoinable, seated, story, under_way};
+use crate::troubles::{assert_play_on, count, frozen, rejoinable, seated, under_way};
 
 fn frames(world: &Match) -> Vec<usize> {
     world.games.iter().filter(|it| !it.crashed).map(Game::frames).collect()
@@ -58,7 +58,7 @@ fn a_player_comes_back_to_a_paused_match_and_resumes_it() {
         world.games[1].crashed = true;
         let new = world.come_back(1, 0);
         world.run_for(secs(30));
-        assert_eq!(world.games[new].session.stats().paused_by, Some(0), "{}", story(&world));
+        assert_eq!(world.games[new].session.stats().paused_by, Some(0), "{}", world.story());
         assert_eq!(world.games[new].session.set_paused(false).unwrap(), Sent::Queued);
         seated(&mut world, new);
         assert_play_on(&mut world, &Vec::from_iter((0..=new).filter(|it| *it != 1)));

@@ -23,13 +23,6 @@ pub fn rejoinable(players: u32, change: impl FnOnce(&mut Config)) -> Match {
     })
 }
 
-pub fn story(world: &Match) -> String {
-    let line = |(index, game): (usize, &Game)| {
-        format!("game {index} at {}: {:?}\n", game.frames(), game.events)
-    };
-    world.games.iter().enumerate().map(line).collect()
-}
-
 /// Runs until a joiner's own input counts, and returns how long that took.
 #[track_caller]
 pub fn seated(world: &mut Match, joiner: usize) -> Duration {
@@ -37,7 +30,7 @@ pub fn seated(world: &mut Match, joiner: usize) -> Duration {
     let is_over = |world: &Match| world.games[joiner].session.end().is_some();
     let plays = |world: &Match| !world.games[joiner].stored.is_empty();
     world.run_until(secs(60), |world| plays(world) || is_over(world));
-    assert!(plays(world), "{}", story(world));
+    assert!(plays(world), "{}", world.story());
     world.now - since
 }
 
@@ -47,7 +40,7 @@ pub fn turned_away(world: &mut Match, game: usize) -> (EndReason, Option<NoRoom>
     assert!(
         world.run_until(secs(45), |it| it.games[game].session.end().is_some()),
         "{}",
-        story(world)
+        world.story()
     );
     let end = world.games[game].session.end().unwrap();
     (end.reason, end.mismatch.and_then(|it| it.no_room))
@@ -63,13 +56,13 @@ pub fn assert_play_on(world: &mut Match, players: &[usize]) {
         players.iter().flat_map(|it| &world.games[*it].seats).fold(0, |all, seat| all | 1 << seat);
     for index in players {
         let game = &world.games[*index];
-        assert!(game.frames() >= before[*index] + 118, "game {index}\n{}", story(world));
-        assert_eq!(game.played.seated.last(), Some(&seats), "{}", story(world));
+        assert!(game.frames() >= before[*index] + 118, "game {index}\n{}", world.story());
+        assert_eq!(game.played.seated.last(), Some(&seats), "{}", world.story());
         let info = game.session.match_info().unwrap();
         assert!(
             !game.gives_checksums || info.verified_frames + 30 > info.frames,
             "{}",
-            story(world)
+            world.story()
         );
         assert_eq!(info.buffered_frames, 0);
     }

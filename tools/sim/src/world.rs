@@ -142,8 +142,26 @@ impl Match {
     /// Runs until every game has stepped a frame; panics if they never do.
     pub fn started(mut self) -> Self {
         let playing = |world: &Self| world.games.iter().all(|game| game.frames() > 0);
-        assert!(self.run_until(crate::secs(20), playing), "the match did not start");
+        assert!(
+            self.run_until(crate::secs(20), playing),
+            "the match did not start\n{}",
+            self.story()
+        );
         self
+    }
+
+    /// What each game has been through, for the report of a failure.
+    pub fn story(&self) -> String {
+        let line = |(index, game): (usize, &Game)| {
+            let (state, crashed) =
+                (game.session.state(), if game.crashed { ", crashed" } else { "" });
+            let (seats, frames) = (&game.seats, game.frames());
+            format!(
+                "game {index}, seats {seats:?}, {state:?} at {frames}{crashed}: {:?}\n",
+                game.events
+            )
+        };
+        self.games.iter().enumerate().map(line).collect()
     }
 
     /// Hands a datagram to its receiver at once.

@@ -40,16 +40,6 @@ impl Trial {
         (0..self.routes.len()).filter(is_source).map(|at| &self.world.games[at])
     }
 
-    /// What each game has been through, for the report of a failure.
-    fn story(&self) -> String {
-        let line = |(index, game): (usize, &Game)| {
-            let (state, crashed) =
-                (game.session.state(), if game.crashed { ", crashed" } else { "" });
-            format!("game {index}, seats {:?}, {state:?}{crashed}: {:?}\n", game.seats, game.events)
-        };
-        self.world.games.iter().enumerate().map(line).collect()
-    }
-
     /// Once faults stop, every session plays, has ended with a reason, or has nobody to play with.
     pub(super) fn check_recovery(&mut self) {
         self.heal();
@@ -67,10 +57,14 @@ impl Trial {
                     || self.sources_of(index).any(has_nobody_to_play_with)
                     || progress(game) > before[index],
                 "game {index} is stuck\n{}",
-                self.story()
+                self.world.story()
             );
             let desync = game.events.iter().any(|(_, event)| matches!(event, Event::Desync { .. }));
-            assert!(!desync || self.has_corrupted, "game {index} saw a desync\n{}", self.story());
+            assert!(
+                !desync || self.has_corrupted,
+                "game {index} saw a desync\n{}",
+                self.world.story()
+            );
             let reason = game.session.end().map(|end| end.reason);
             assert_ne!(
                 reason,
@@ -93,7 +87,7 @@ impl Trial {
                     && game.matches().all(all_there),
                 "games {:?} could have played on\n{}",
                 self.shield.games(),
-                self.story()
+                self.world.story()
             );
         }
     }
@@ -121,7 +115,7 @@ impl Trial {
                     EndReason::Left => holders.any(|at| games[at].session.end().is_some()),
                     _ => true,
                 };
-                assert!(is_true, "game {index} was told that {event}\n{}", self.story());
+                assert!(is_true, "game {index} was told that {event}\n{}", self.world.story());
             }
         }
     }
@@ -163,7 +157,11 @@ impl Trial {
                     .get((a.frames().min(b.frames()).saturating_sub(1)).checked_sub(it.first)?)
                     .copied()
             };
-            assert!(a.seed != b.seed || state(a) == state(b), "a desync stands\n{}", self.story());
+            assert!(
+                a.seed != b.seed || state(a) == state(b),
+                "a desync stands\n{}",
+                self.world.story()
+            );
         }
         // A wrong state may have been handed to anyone.
         for game in &mut self.world.games {
@@ -185,7 +183,7 @@ impl Trial {
                 assert!(
                     played.any(is_same),
                     "game {spectator} saw another match\n{}",
-                    self.story()
+                    self.world.story()
                 );
             }
             let game = &mut self.world.games[*spectator];

@@ -40,7 +40,7 @@ impl Homes {
     pub fn open(&mut self, world: &mut Match) {
         self.host = world.games.len() - 1;
         let session = &world.games[self.host].session;
-        session.set_description("under faults").expect("it is one short line");
+
         let opened =
             if self.way == Way::Room { session.open_room() } else { session.open_invites() };
         opened.expect("every seat is added");

@@ -11,6 +11,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use framelock::{
     Config, DelayMode, MAX_COMMAND_SIZE, MAX_INPUT_SIZE, Pacing, Quorum, Sent, Session, TickRate,
+    Transport,
 };
 
 use crate::{Game, Link, Match, Rhythm, Uplink, config, ms, noise, secs};
@@ -145,6 +146,10 @@ impl Trial {
         let game = self.world.add_game(&config, seats);
         (game.gives_checksums, game.noisy) = (true, self.noisy);
         game.snapshot_size = [8, 8, troubles::LARGEST_STATE][self.rng.usize(..3)];
+        if config.transport == Transport::Udp {
+            // Any of them may come to host the room.
+            game.session.set_description("under faults").expect("it is one short line");
+        }
         game.clock_rate = 1.0 + (self.rng.f64() - 0.5) / 1000.0;
         if self.on_timers && config.pacing != Pacing::Game {
             let hz = [30.0, 60.0, 144.0][self.rng.usize(..3)];

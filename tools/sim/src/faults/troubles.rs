@@ -68,6 +68,7 @@ impl Trial {
         let via = self.rng.choice(players).unwrap_or(0);
         if let Ok(new) = self.world.try_come_back(old, via) {
             self.world.games[new].saves_tickets = self.rng.u8(..4) > 0;
+            _ = self.world.games[new].session.set_description("under faults");
         }
         self.routes.push(self.world.games.last().expect("one has been added").route);
     }

@@ -1,0 +1,215 @@
+//! What a player does for a match beyond playing it: letting others in, catching up itself, and
+//! repairing a desync. All of it is idle unless the match's rules have it.
+
+use super::catch_up::CatchUp;
+use super::gameplay::Gameplay;
+use super::party::Party;
+use super::reel::Reel;
+use super::repair::Repair;
+use super::usher::{Usher, Visitor};
+use super::{Base, Step};
+use crate::config::Config;
+use crate::data::{Blob, Ware};
+use crate::endpoint::{Endpoint, LinkId};
+use crate::event::Ending;
+use crate::ids::{Frame, PeerId, Seats};
+use crate::link::Delivery;
+use crate::play::News;
+use crate::roster::Change;
+use crate::units::Time;
+use crate::wire::Malformed;
+use crate::wire::control::Control;
+use crate::wire::record::Order;
+use crate::wire::rules::Rule;
+
+/// Each part is there only during a match that needs it.
+pub struct Recovery {
+    usher: Option<Box<Usher>>,
+    repair: Option<Box<Repair>>,
+    /// From the view that lists us as an entrant until our first frame from the logs.
+    catch_up: Option<Box<CatchUp>>,
+}
+
+impl Recovery {
+    pub fn new() -> Self {
+        Self { usher: None, repair: None, catch_up: None }
+    }
+
+    /// Whether `review` has anything to look after.
+    pub fn is_on_duty(&self) -> bool {
+        self.usher.is_some() || self.repair.is_some()
+    }
+
+    /// What our game steps while it catches up.
+    pub fn reel(&self) -> Option<&Reel> {
+        self.catch_up.as_ref().map(|catch_up| &catch_up.reel)
+    }
+
+    pub fn reel_mut(&mut self) -> Option<&mut Reel> {
+        self.catch_up.as_mut().map(|catch_up| &mut catch_up.reel)
+    }
+
+    pub fn match_progress(&self, base: &Base) -> Option<u64> {
+        self.catch_up.as_ref().map(|catch_up| catch_up.match_progress(base))
+    }
+
+    /// `None` once the next frame is one of the logs'.
+    pub fn step_history(
+        &mut self,
+        now: Time,
+        game: &Gameplay,
+        base: &mut Base,
+    ) -> Result<Option<Step>, Ending> {
+        let step = self.catch_up.as_mut().map_or(Ok(None), |it| it.step(now, game, base))?;
+        self.catch_up.take_if(|_| step.is_none());
+        Ok(step)
+    }
+
+    /// The seats of the joiners that wait for their turn.
+    pub fn promised(&self) -> Seats {
+        self.usher.as_ref().map_or(Seats::NONE, |usher| usher.promised())
+    }
+
+    pub fn receive(&mut self, now: Time, visitor: Visitor, endpoint: &mut Endpoint) {
+        self.usher
+            .as_mut()
+            .expect("only such rules admit a joiner")
+            .receive(now, visitor, endpoint);
+    }
+
+    /// Whether this is the entrant that reads our history.
+    pub fn serves(&self, peer: PeerId) -> bool {
+        self.usher.as_ref().is_some_and(|usher| usher.serves(peer))
+    }
+
+    /// Whether a repair needs our game's state after this frame.
+    pub fn owes_state(&self, frame: Frame) -> bool {
+        self.repair.as_ref().is_some_and(|repair| repair.wants_state(frame))
+    }
+
+    pub fn handle_state(&mut self, state: &Blob) {
+        self.repair.iter_mut().for_each(|repair| repair.handle_state(state));
+    }
+
+    pub fn handle_delivery(
+        &mut self,
+        peer: PeerId,
+        delivery: &Delivery<'_>,
+    ) -> Result<(), Malformed> {
+        let catch_up = self.catch_up.as_mut().filter(|it| it.leader() == peer);
+        catch_up.map_or(Ok(()), |catch_up| catch_up.handle_delivery(delivery))
+    }
+
+    /// False if the message is about something else.
+    pub fn handle_control(
+        &mut self,
+        (peer, link): (PeerId, LinkId),
+        message: &Control<'_>,
+        party: &mut Party,
+        base: &mut Base,
+    ) -> Result<bool, Malformed> {
+        let catch_up = self.catch_up.as_mut().filter(|it| it.leader() == peer);
+        let usher = self.usher.as_mut().filter(|it| it.serves(peer));
+        match (*message, catch_up, usher, &mut self.repair) {
+            (Control::Watch(_) | Control::Handover(_), Some(catch_up), ..) => {
+                catch_up.handle_control(message)?
+            }
+            (Control::Progress(_) | Control::Fetch(_), _, Some(usher), _) => {
+                if let Err(why) = usher.handle_control(message, base) {
+                    party.roster_mut().seal(peer, why);
+                }
+            }
+            // The match may have closed meanwhile.
+            (Control::Cure(frame, label), .., repair) => {
+                repair.iter_mut().for_each(|it| it.handle_offer(peer, frame, label))
+            }
+            (Control::Fetch(request), .., Some(repair))
+                if request.is_none_or(|it| it.ware == Ware::Snapshot) =>
+            {
+                let parcel = repair
+                    .handle_fetch(peer, request)
+                    .and_then(|(number, it)| Some((number, it.share()?)));
+                base.endpoint.link_mut(link).bulk_mut().send_parcel(parcel);
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    pub fn handle_news(&mut self, now: Time, news: News, me: PeerId, config: &Config) {
+        match (news, &mut self.repair) {
+            (News::Desync(desync), Some(repair)) => repair.handle_desync(desync.peers),
+            (News::Repair { donor, peers, frame }, Some(repair)) => {
+                repair.begin(now, (donor, peers, frame), me, config.max_data_size)
+            }
+            _ => {}
+        }
+    }
+
+    pub fn handle_change(&mut self, now: Time, change: Change, party: &Party, base: &mut Base) {
+        let view = party.roster().view();
+        match (change, &mut self.usher) {
+            (Change::Started(_) | Change::Entering(_), _) => {
+                self.usher = view.rules.admit_joiners().then(|| Box::new(Usher::new()));
+                self.repair = view.rules.has(Rule::Repair).then(|| Box::new(Repair::new()));
+                let source =
+                    party.contacts().link(view.leader).filter(|_| party.roster().is_entering());
+                self.catch_up =
+                    source.map(|link| Box::new(CatchUp::new(view.leader, link, &base.config)));
+            }
+            (Change::Closed, _) => self.close(now, &mut base.endpoint),
+            (Change::Sealed(peer, _) | Change::Promoted(peer), Some(usher)) => usher.forget(peer),
+            (Change::Led(_), Some(usher)) => usher.renew_patience(now),
+            _ => {}
+        }
+    }
+
+    /// The match or the session is over. The game may still read the last frame of the history.
+    pub fn close(&mut self, now: Time, endpoint: &mut Endpoint) {
+        self.usher.take().into_iter().for_each(|usher| usher.close(now, endpoint));
+        self.repair = None;
+    }
+
+    pub fn run_timers(&mut self, now: Time, party: &Party, base: &mut Base) {
+        self.catch_up.iter_mut().for_each(|catch_up| catch_up.report(now, party, base));
+    }
+
+    /// Takes the steps that are due. True if there is anything new to conclude.
+    pub fn review(
+        &mut self,
+        now: Time,
+        party: &mut Party,
+        game: &mut Gameplay,
+        base: &mut Base,
+    ) -> bool {
+        if let Some(repair) = self.repair.as_mut().filter(|_| game.is_running()) {
+            if !game.is_joining()
+                && let Some(patients) = repair.poll_order(now, party.roster())
+            {
+                game.order(Order::Repair(patients));
+            }
+            repair.review(now, party.contacts(), base);
+            game.await_state(now, repair.is_waiting());
+        }
+        let Some(usher) = &mut self.usher else { return false };
+        if !party.roster().is_entering() {
+            return usher.review(now, party, game, base);
+        }
+        match self.catch_up.as_mut().map(|catch_up| catch_up.review(now, party, game, base)) {
+            Some(Err(ending)) => party.roster_mut().give_up(ending),
+            None if party.roster().our_vote().welcome.is_none()
+                && game.has_caught_up(&base.endpoint) =>
+            {
+                game.measure(now, party.contacts().links(&base.endpoint));
+                party.roster_mut().welcome(game.play().progress().next);
+            }
+            _ => {}
+        }
+        party.roster().has_changes() || game.play().has_news()
+    }
+
+    /// After the members have been told what is new.
+    pub fn serve(&mut self, now: Time, party: &mut Party, base: &mut Base) {
+        self.usher.iter_mut().for_each(|usher| usher.serve(now, party, base));
+    }
+}
