@@ -1,13 +1,21 @@
-use framelock_sim::faults::{self, Plan};
+use framelock_sim::faults::{self, Outcome, Plan};
 use framelock_sim::{Link, Match, config, ms, secs};
 
 #[test]
 fn a_whole_system_keeps_its_promises_under_random_faults() {
     let plan = Plan { faults: 15, pause: ms(800), seats: 16 };
+    let mut total = Outcome::default();
     for seed in crate::seeds(200) {
         let run = std::panic::catch_unwind(|| faults::run(seed, plan));
-        assert!(run.is_ok(), "replay it with: cargo xtask soak --first {seed} --seeds 1");
+        total += run.unwrap_or_else(|_| {
+            panic!("replay it with: cargo xtask soak --first {seed} --seeds 1")
+        });
     }
+    let seen = [total.joins, total.successions, total.pauses, total.repairs];
+    assert!(
+        crate::seeds(200).end < 200 || !seen.contains(&0),
+        "an ability goes untried: {total:?}"
+    );
 }
 
 #[test]

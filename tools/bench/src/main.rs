@@ -1,5 +1,6 @@
 //! The benchmarks behind `cargo xtask bench`. Each prints Markdown for docs/performance.md.
 
+mod comeback;
 mod cost;
 mod links;
 mod narrow;
@@ -15,12 +16,13 @@ fn main() -> Result<()> {
         ["links"] => links::run(None),
         ["links", chart] => links::run(Some(chart.as_ref())),
         ["narrow"] => narrow::run(),
+        ["comeback"] => comeback::run(),
         ["cost"] => cost::run(),
         ["server", ours, coturn] => server::run(ours, coturn),
         ["sockets"] => sockets::host(),
         ["sockets", "join", address] => sockets::join(address),
         _ => bail!(
-            "name one section: `links [chart.svg]`, `narrow`, `cost`, `sockets` or `server <framelock> <turnserver>`"
+            "name one section: `links [chart.svg]`, `narrow`, `comeback`, `cost`, `sockets` or `server <framelock> <turnserver>`"
         ),
     }
 }

@@ -20,6 +20,8 @@ enum Section {
     Links,
     /// Transfer time against the link's limit, and frame rate against uplink, in virtual time
     Narrow,
+    /// The time that a return and a change of leader take, and memory over ten hours, in virtual time
+    Comeback,
     /// Time, allocations and heap per session, beside ggrs
     Cost,
     /// Instructions per frame in the shipped library, under callgrind (Linux)
@@ -49,6 +51,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         match section {
             Section::Links => bench().arg("links").args(options.chart.then_some(CHART)).run()?,
             Section::Narrow => bench().arg("narrow").run()?,
+            Section::Comeback => bench().arg("comeback").run()?,
             Section::Cost => bench().arg("cost").run()?,
             Section::Sockets => bench().arg("sockets").run()?,
             Section::Server => match server_programs(sh) {

@@ -2,10 +2,9 @@
 
 use std::process::ExitCode;
 use std::sync::Mutex;
-use std::time::Duration;
 use std::{panic, thread};
 
-use framelock_sim::faults::{self, Plan};
+use framelock_sim::faults::{self, Outcome, Plan};
 use framelock_sim::{heap, ms};
 
 #[global_allocator]
@@ -20,10 +19,10 @@ fn main() -> ExitCode {
     let plan = Plan { faults, pause: ms(pause.into()), seats };
     let seeds = Mutex::new(u64::from(first)..u64::from(first) + u64::from(count));
     let work = || {
-        let (mut played, mut failures) = (Duration::ZERO, 0);
+        let (mut total, mut failures) = (Outcome::default(), 0);
         while let Some(seed) = seeds.lock().ok().and_then(|mut seeds| seeds.next()) {
             match panic::catch_unwind(|| faults::run(seed, plan)) {
-                Ok(time) => played += time,
+                Ok(outcome) => total += outcome,
                 Err(_) => {
                     println!(
                         "failed: cargo xtask soak --first {seed} --seeds 1 --faults {faults} \
@@ -33,16 +32,20 @@ fn main() -> ExitCode {
                 }
             }
         }
-        (played, failures)
+        (total, failures)
     };
     let cores = thread::available_parallelism().map_or(1, usize::from);
-    let (played, failures) = thread::scope(|scope| {
+    let (total, failures) = thread::scope(|scope| {
         let workers: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
         let results = workers.into_iter().map(|worker| worker.join().expect("panics are caught"));
-        results.fold((Duration::ZERO, 0), |all, one| (all.0 + one.0, all.1 + one.1))
+        results.fold((Outcome::default(), 0), |(mut total, failures), one| {
+            total += one.0;
+            (total, failures + one.1)
+        })
     });
+    let Outcome { played, joins, successions, pauses, repairs } = total;
     println!(
-        "{count} seeds, {:.1} hours of frames played, {failures} failed",
+        "{count} seeds, {:.1} hours of frames played, {failures} failed; games that joined a match under way {joins}, saw a new leader {successions}, a pause {pauses}, a repair {repairs}",
         played.as_secs_f64() / 3600.0
     );
     if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }

@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use framelock::{
-    Config, DelayMode, MAX_COMMAND_SIZE, MAX_INPUT_SIZE, Pacing, Quorum, Sent, Session, TickRate,
-    Transport,
+    Config, DelayMode, Event, MAX_COMMAND_SIZE, MAX_INPUT_SIZE, Pacing, Quorum, Sent, Session,
+    TickRate, Transport,
 };
 
 use crate::{Game, Link, Match, Rhythm, Uplink, config, ms, noise, secs};
@@ -34,6 +34,31 @@ pub struct Plan {
     pub pause: Duration,
     /// The most seats, 2 to 16.
     pub seats: u32,
+}
+
+/// What came of a seed, or of several.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Outcome {
+    /// The time that its matches' frames come to.
+    pub played: Duration,
+    /// How many games came into a match under way, and played in it.
+    pub joins: usize,
+    /// How many saw another peer come to lead.
+    pub successions: usize,
+    /// How many saw a pause.
+    pub pauses: usize,
+    /// How many saw a repair.
+    pub repairs: usize,
+}
+
+impl std::ops::AddAssign for Outcome {
+    fn add_assign(&mut self, other: Self) {
+        self.played += other.played;
+        self.joins += other.joins;
+        self.successions += other.successions;
+        self.pauses += other.pauses;
+        self.repairs += other.repairs;
+    }
 }
 
 /// One seed's system, and what its games have been asked to do.
@@ -65,8 +90,8 @@ struct Trial {
 }
 
 /// Plays the system of `seed` through its faults, lets it heal, and panics if any promise was
-/// broken. Returns the time that its matches' frames come to. Needs [`crate::heap::Counting`].
-pub fn run(seed: u64, plan: Plan) -> Duration {
+/// broken. Needs [`crate::heap::Counting`].
+pub fn run(seed: u64, plan: Plan) -> Outcome {
     let mut trial = Trial::start(seed, plan);
     for _ in 0..plan.faults {
         trial.inject();
@@ -78,9 +103,9 @@ pub fn run(seed: u64, plan: Plan) -> Duration {
     trial.check_reasons();
     trial.check_commands();
     trial.check_agreement();
-    let played = trial.time_played();
+    let outcome = trial.outcome();
     trial.check_memory();
-    played
+    outcome
 }
 
 impl Trial {
@@ -220,6 +245,26 @@ impl Trial {
             self.world.games.get_disjoint_mut([old, new]).expect("two games");
         std::mem::swap(&mut old_game.route, &mut new_game.route);
         self.routes[new] = route;
+    }
+
+    fn outcome(&self) -> Outcome {
+        let games = &self.world.games;
+        let saw = |test: fn(&Event) -> bool| {
+            games.iter().filter(|it| it.events.iter().any(|(_, event)| test(event))).count()
+        };
+        let has_joined = |game: &&Game| {
+            game.events.iter().any(|(_, event)| {
+                matches!(event, Event::PeerJoined { peer, .. } if game.seats.contains(peer))
+                    && !game.stored.is_empty()
+            })
+        };
+        Outcome {
+            played: self.time_played(),
+            joins: games.iter().filter(has_joined).count(),
+            successions: saw(|it| matches!(it, Event::LeaderChanged(_))),
+            pauses: saw(|it| matches!(it, Event::MatchPaused { .. })),
+            repairs: saw(|it| matches!(it, Event::Repair { .. })),
+        }
     }
 
     fn time_played(&self) -> Duration {
