@@ -313,6 +313,23 @@ public:
     [[nodiscard]] Result spectate_invite(const char *text) { return Result{framelock_spectate_invite(handle_, text)}; }
     [[nodiscard]] Result accept_reply(const char *reply) { return Result{framelock_accept_reply(handle_, reply)}; }
 
+    // Coming back
+
+    /// Nothing until this peer plays in a match that allows rejoining. Save it at once: fetching it
+    /// voids the ticket that this session came back with.
+    [[nodiscard]] std::optional<Bytes> ticket() {
+        std::uint8_t bytes[FRAMELOCK_MAX_TICKET_SIZE];
+        std::size_t size = 0;
+        if (framelock_get_ticket(handle_, bytes, sizeof bytes, &size) != FRAMELOCK_OK) return std::nullopt;
+        return Bytes(bytes, bytes + size);
+    }
+    [[nodiscard]] Result rejoin(const void *ticket, std::size_t size) {
+        return Result{framelock_rejoin(handle_, ticket, size)};
+    }
+    [[nodiscard]] Result rejoin_external(std::uint64_t route, const void *ticket, std::size_t size) {
+        return Result{framelock_rejoin_external(handle_, route, ticket, size)};
+    }
+
     // Searches
 
     [[nodiscard]] Result set_description(const char *description) {
@@ -395,8 +412,21 @@ public:
             [this, player](auto... out) { return framelock_get_player_data(handle_, player, out...); });
     }
 
+    // Snapshots
+
+    [[nodiscard]] bool wants_snapshot() { return framelock_wants_snapshot(handle_); }
+    Result give_snapshot(const void *state, std::size_t size) {
+        return Result{framelock_give_snapshot(handle_, state, size)};
+    }
+    /// The state to load before applying the frame just stepped. It allocates only if there is one.
+    [[nodiscard]] std::optional<Bytes> snapshot() {
+        return detail::copy_all([this](auto... out) { return framelock_get_snapshot(handle_, out...); });
+    }
+
     // The match and its result
 
+    Result set_paused(bool paused) { return Result{framelock_set_paused(handle_, paused)}; }
+    Result set_speed(std::uint32_t percent) { return Result{framelock_set_speed(handle_, percent)}; }
     Result set_checksum(std::uint64_t checksum) { return Result{framelock_set_checksum(handle_, checksum)}; }
     Result finish_match(std::uint32_t last_frame) { return Result{framelock_finish_match(handle_, last_frame)}; }
     [[nodiscard]] std::optional<MatchInfo> match_info() const {
@@ -416,6 +446,7 @@ public:
     [[nodiscard]] std::optional<Bytes> recording() const {
         return detail::copy_all([this](auto... out) { return framelock_get_recording(handle_, out...); });
     }
+    [[nodiscard]] Result seek(std::uint32_t frame) { return Result{framelock_seek(handle_, frame)}; }
     [[nodiscard]] std::optional<ReplayInfo> replay_info() const {
         ReplayInfo value{};
         return detail::if_ok(framelock_get_replay_info(handle_, &value, sizeof value), value);
