@@ -1,5 +1,6 @@
-//! `framelock serve` on loopback, for demos and tests.
+//! `framelock serve`, for demos and tests.
 
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
@@ -17,12 +18,22 @@ pub struct LocalServer {
 }
 
 impl LocalServer {
+    /// Builds the `framelock` command.
+    pub fn build(sh: &Shell) -> Result<PathBuf> {
+        cmd!(sh, "cargo build --locked --package framelock-cli").quiet().run()?;
+        Ok(target_dir(sh).join("debug/framelock"))
+    }
+
+    /// On loopback.
     pub fn start(sh: &Shell) -> Result<Self> {
-        cmd!(sh, "cargo build --package framelock-cli").quiet().run()?;
+        Self::run(sh, Command::new(Self::build(sh)?).args(["serve", "--listen", "127.0.0.1:0"]))
+    }
+
+    /// Runs a `framelock serve` command with a new key, and waits until it serves.
+    pub fn run(sh: &Shell, serve: &mut Command) -> Result<Self> {
         let state = sh.create_temp_dir()?;
-        let mut serve = Command::new(target_dir(sh).join("debug/framelock"));
-        serve.args(["serve", "--listen", "127.0.0.1:0", "--key-file"]);
-        let mut process = Player::start(serve.arg(state.path().join("server.key")))?;
+        let mut process =
+            Player::start(serve.arg("--key-file").arg(state.path().join("server.key")))?;
         Ok(Self { address: process.line_after("")?, _process: process, _state: state })
     }
 }

@@ -1,6 +1,6 @@
 //! A process that plays a match and reports on its standard output.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
@@ -10,12 +10,15 @@ use anyhow::{Context, Result, bail, ensure};
 /// Far longer than any match here takes; it only keeps a hang from lasting for ever.
 pub const LIMIT: Duration = Duration::from_secs(300);
 
+/// Far longer than a program takes to answer a line.
+const PATIENCE: Duration = Duration::from_secs(60);
+
 /// A process that is ended if it is still running when we are done with it.
 pub struct Player(Child, Receiver<String>);
 
 impl Player {
     pub fn start(command: &mut Command) -> Result<Self> {
-        let spawned = command.stdout(Stdio::piped()).spawn();
+        let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let mut child = spawned.with_context(|| format!("cannot start {command:?}"))?;
         let output = BufReader::new(child.stdout.take().context("its output is piped")?);
         // Through a thread, so that a wait for a line can have a limit.
@@ -24,6 +27,24 @@ impl Player {
             output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
         Ok(Self(child, lines))
+    }
+
+    pub fn say(&mut self, line: &str) -> Result<()> {
+        Ok(writeln!(self.0.stdin.as_mut().context("its input is piped")?, "{line}")?)
+    }
+
+    /// The rest of its next line, which must start with `prefix`.
+    pub fn expect(&mut self, prefix: &str) -> Result<String> {
+        let line =
+            self.1.recv_timeout(PATIENCE).with_context(|| format!("nobody said {prefix:?}"))?;
+        let rest = line.strip_prefix(prefix).map(String::from);
+        rest.with_context(|| format!("in place of {prefix:?} came {line:?}"))
+    }
+
+    /// Ends it with no chance to say goodbye or to tidy up: by SIGKILL, where there are signals.
+    pub fn kill(&mut self) -> Result<()> {
+        self.0.kill()?;
+        Ok(self.0.wait().map(drop)?)
     }
 
     /// Waits for a line that starts with `prefix`, and gives the rest of it.
@@ -50,6 +71,6 @@ impl Player {
 
 impl Drop for Player {
     fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
+        let _ = self.kill();
     }
 }

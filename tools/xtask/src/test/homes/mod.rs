@@ -2,21 +2,21 @@
 //! the lab's namespaces.
 
 mod lab;
-mod process;
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
-use xshell::{Shell, cmd};
+use xshell::Shell;
 
 use crate::cc::{self, Linking};
-use crate::library::{self, target_dir};
+use crate::library;
+use crate::local_server::LocalServer;
+use crate::player::Player;
 use crate::tools::COTURN;
 use lab::Kind::{self, Blocked, Cone, Double, DualStack, Open, Symmetric};
 use lab::{Home, Lab, SERVER, SERVER_ALIAS, SERVER_IPV6};
-use process::Process;
 
 const SECRET: &str = "only-for-the-lab";
 const LOGIN: &str = "ann:only-for-the-lab";
@@ -54,14 +54,14 @@ struct Setup<'a> {
 }
 
 impl Setup<'_> {
-    fn start(&self, machine: &str, way: &str, players: usize, word: &str) -> Result<Process> {
+    fn start(&self, machine: &str, way: &str, players: usize, word: &str) -> Result<Player> {
         let mut command = self.lab.command(machine, self.player);
         command.args([way, &players.to_string(), self.server_address, self.relay_address, word]);
-        Process::start(&mut command)
+        Player::start(&mut command)
     }
 
     /// `way` is "room", "invites" or "lan".
-    fn gather(&self, way: &str, machines: &[String]) -> Result<Vec<Process>> {
+    fn gather(&self, way: &str, machines: &[String]) -> Result<Vec<Player>> {
         let mut all = vec![self.start(&machines[0], &format!("host-{way}"), machines.len(), "")?];
         let word = all[0].expect("word ")?;
         for machine in &machines[1..] {
@@ -82,7 +82,7 @@ impl Setup<'_> {
 }
 
 /// The match goes on, with the same state everywhere, and comes to use these paths.
-fn play(players: &mut [Process], expected: &[&str]) -> Result<()> {
+fn play(players: &mut [Player], expected: &[&str]) -> Result<()> {
     let mut reports = Vec::new();
     for _ in 0..LOOKS {
         players.iter_mut().try_for_each(|player| player.say("play 120"))?;
@@ -181,10 +181,8 @@ pub fn test(sh: &Shell) -> Result<()> {
         "tests/c/home.c",
         Linking::Static,
     )?);
-    cmd!(sh, "cargo build --locked --package framelock-cli").run()?;
     let dir = sh.create_temp_dir()?;
-    let servers =
-        Servers { command: target_dir(sh).join("debug/framelock"), dir: dir.path().into() };
+    let servers = Servers { command: LocalServer::build(sh)?, dir: dir.path().into() };
     // As Notepad saves it.
     sh.write_file(dir.path().join("secret"), format!("\u{feff}{SECRET}\r\n"))?;
 
@@ -200,15 +198,18 @@ pub fn test(sh: &Shell) -> Result<()> {
         )?,
         servers.coturn(&lab, OWN_COTURN, &["--lt-cred-mech", "--user", LOGIN])?,
     ];
-    let (_outsourcing, with_coturn) = servers.ours(&lab, 3470, Some(SHARED_COTURN))?;
-    let (_relaying, with_ours) = servers.ours(&lab, 3478, None)?;
+    let outsourcing = servers.ours(sh, &lab, 3470, Some(SHARED_COTURN))?;
+    let relaying = servers.ours(sh, &lab, 3478, None)?;
 
-    for (relay, server_address) in [("our relay", &with_ours), ("coturn", &with_coturn)] {
+    for (relay, server_address) in
+        [("our relay", &relaying.address), ("coturn", &outsourcing.address)]
+    {
         town.renew(&mut lab)?;
         let setup = Setup { lab: &lab, player: &player, server_address, relay_address: "" };
         run_all(town.trials(relay, setup))?;
     }
-    let setup = Setup { lab: &lab, player: &player, server_address: &with_ours, relay_address: "" };
+    let setup =
+        Setup { lab: &lab, player: &player, server_address: &relaying.address, relay_address: "" };
     run_all(other_trials(setup, &town, dual, blocked, lan))?;
 
     let mut direct = setup.gather("room", &machines(&town.cases[0].1))?;
@@ -328,28 +329,18 @@ struct Servers {
 }
 
 impl Servers {
-    /// With its `server_address`.
-    fn ours(&self, lab: &Lab, port: u16, coturn: Option<u16>) -> Result<(Process, String)> {
+    fn ours(&self, sh: &Shell, lab: &Lab, port: u16, coturn: Option<u16>) -> Result<LocalServer> {
         let mut command = lab.command("server", &self.command);
-        command.args([
-            "serve",
-            "--listen",
-            &format!(":{port}"),
-            "--public-name",
-            SERVER,
-            "--key-file",
-        ]);
-        command.arg(self.dir.join(format!("{port}.key"))).stderr(Stdio::null());
+        command.args(["serve", "--listen", &format!(":{port}"), "--public-name", SERVER]);
         if let Some(coturn) = coturn {
             command
                 .args(["--turn", &format!("{SERVER}:{coturn}"), "--turn-secret-file"])
                 .arg(self.dir.join("secret"));
         }
-        let mut server = Process::start(&mut command)?;
-        server.expect("").map(|address| (server, address))
+        LocalServer::run(sh, command.stderr(Stdio::null()))
     }
 
-    fn coturn(&self, lab: &Lab, port: u16, access: &[&str]) -> Result<Process> {
+    fn coturn(&self, lab: &Lab, port: u16, access: &[&str]) -> Result<Player> {
         let file = |name: &str| self.dir.join(format!("{port}.{name}"));
         let mut command = lab.command("server", "turnserver");
         command.args([
@@ -371,6 +362,6 @@ impl Servers {
             &port.to_string(),
         ]);
         command.arg("--pidfile").arg(file("pid")).arg("--db").arg(file("db"));
-        Process::start(command.args(["--log-file", "stdout"]).args(access).stderr(Stdio::null()))
+        Player::start(command.args(["--log-file", "stdout"]).args(access).stderr(Stdio::null()))
     }
 }
