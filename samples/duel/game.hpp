@@ -5,6 +5,8 @@
 #include <array>
 #include <cstdint>
 #include <cstdlib>
+#include <type_traits>
+#include <vector>
 
 namespace duel {
 
@@ -56,19 +58,56 @@ public:
         }
     }
 
-    /// Field by field, since padding differs between machines.
     [[nodiscard]] std::uint64_t checksum() const {
-        std::uint64_t hash = dice_;
-        const auto mix = [&hash](std::initializer_list<int> values) {
-            for (const int value : values) hash = (hash ^ static_cast<std::uint32_t>(value)) * 0x100000001b3;
-        };
-        mix({static_cast<int>(phase), frame, phase_frame, round, time_left});
-        for (const Fighter &f : fighters)
-            mix({f.x, f.height, f.speed, f.rise, f.facing, f.health, f.wins, f.punch, f.stun, f.spark, f.blocking, f.held});
+        std::uint64_t hash = 0xcbf29ce484222325;
+        for_each_field(*this, [&hash](auto field) { hash = (hash ^ static_cast<std::uint64_t>(field)) * 0x100000001b3; });
         return hash;
     }
 
+    /// The whole state: eight bytes for each field, the lowest first.
+    [[nodiscard]] std::vector<std::uint8_t> save() const {
+        std::vector<std::uint8_t> bytes;
+        for_each_field(*this, [&bytes](auto field) {
+            for (int shift = 0; shift < 64; shift += 8)
+                bytes.push_back(static_cast<std::uint8_t>(static_cast<std::uint64_t>(field) >> shift));
+        });
+        return bytes;
+    }
+
+    /// False, with nothing changed, if no game could have saved these bytes. They come from the opponent.
+    [[nodiscard]] bool load(const std::vector<std::uint8_t> &bytes) {
+        if (bytes.size() != save().size()) return false;
+        Game loaded;
+        auto next = bytes.begin();
+        for_each_field(loaded, [&next](auto &field) {
+            std::uint64_t value = 0;
+            for (int shift = 0; shift < 64; shift += 8) value |= std::uint64_t{*next++} << shift;
+            field = static_cast<std::remove_reference_t<decltype(field)>>(value);
+        });
+        if (!loaded.is_plausible()) return false;
+        *this = loaded;
+        return true;
+    }
+
 private:
+    /// Field by field, since padding and byte order differ between machines.
+    template <class Self, class Visit>
+    static void for_each_field(Self &game, Visit visit) {
+        const auto each = [&visit](auto &...fields) { (visit(fields), ...); };
+        each(game.dice_, game.phase, game.frame, game.phase_frame, game.round, game.time_left);
+        for (auto &f : game.fighters)
+            each(f.x, f.height, f.speed, f.rise, f.facing, f.health, f.wins, f.punch, f.stun, f.spark, f.blocking, f.held);
+    }
+
+    /// Nothing is so large that a sum could overflow.
+    [[nodiscard]] bool is_plausible() const {
+        bool plausible = phase >= Phase::Intro && phase <= Phase::Over;
+        for_each_field(*this, [&plausible](auto field) {
+            if constexpr (std::is_same_v<decltype(field), int>) plausible &= field >= -STAGE && field <= 2 * STAGE;
+        });
+        return plausible;
+    }
+
     void enter(Phase next) {
         phase = next;
         phase_frame = 0;

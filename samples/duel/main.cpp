@@ -13,13 +13,21 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
 
+/// The same for windows that were started to meet the same opponent in the same way.
+std::string ticket_stem(const Options &options) {
+    const char *how = options.start == Start::Menu ? "menu" : options.role == Role::Host ? "host" : "join";
+    const std::size_t whom = std::hash<std::string>{}(options.where + " " + options.server);
+    return (options.tickets.empty() ? Window::data_folder() : options.tickets) + "/" + how + "-" + std::to_string(whom);
+}
+
 class App {
 public:
     explicit App(Options options) : options_(std::move(options)) {
         if (!options_.server.empty()) options_.config.server_address = options_.server.c_str();
-        if (options_.start != Start::Menu) begin();
-        // A malformed --server should fail now, and not once a code has been typed.
-        else check(framelock::Session<Pad>{}.create(bound(options_.config, "0")));
+        const bool plays = options_.role == Role::Host || options_.role == Role::Join;
+        if (plays && options_.start != Start::Bot) tickets_ = std::make_unique<TicketFile>(ticket_stem(options_));
+        if (tickets_ && tickets_->exists()) connect(Role::ComeBack);
+        else start_afresh();
     }
 
     /// False if a script did not get through its matches in agreement.
@@ -28,14 +36,17 @@ public:
             if (!net_ || net_->session.state() == framelock::State::Ended) SDL_Delay(10);
             else check(net_->session.wait_for_frame(milliseconds{10}));
             while (const auto pressed = window_.poll_press()) handle(*pressed);
-            if (net_ && net_->in_a_room && net_->game.frame == 0) go_back_if_refused();
+            if (net_ && net_->coming_back) start_afresh_if_refused();
+            else if (net_ && net_->in_a_room && net_->game.frame == 0) go_back_if_refused();
             const bool stepped = net_ && advance();
+            if (net_ && !net_->coming_back && net_->session.end() && tickets_) tickets_->forget();
             // A stall freezes the game, but not the overlay.
             if (Clock::now() - drawn_at_ > milliseconds{stepped ? 10 : 25}) draw();
         }
         draw();
         if (!options_.screenshot.empty()) Window::save(canvas_, options_.screenshot.c_str());
-        std::printf("matches %u, frames %u, checksum %016" PRIx64 "\n", matches_, frames_, checksum_);
+        std::printf("matches %u, frames %u, checksum %016" PRIx64 ", digest %016" PRIx64 "\n", matches_, frames_,
+                    checksum_, digest_);
         if (options_.scripted_matches == 0) return true;
         return net_ && !net_->desync && (leaving_ || matches_ >= options_.scripted_matches);
     }
@@ -49,19 +60,27 @@ private:
         return config;
     }
 
-    void begin() {
-        connect();
-        if (!options_.record.empty() && net_->typo.empty()) check(net_->session.record_to_file(options_.record.c_str()));
+    void start_afresh() {
+        if (options_.start != Start::Menu) begin();
+        // A malformed --server should fail now, and not once a code has been typed.
+        else check(framelock::Session<Pad>{}.create(bound(options_.config, "0")));
     }
 
-    void connect() {
+    void begin() {
+        connect(options_.role);
+        if (!options_.record.empty() && net_->bad_pass.empty()) check(net_->session.record_to_file(options_.record.c_str()));
+    }
+
+    void connect(Role role) {
         bot_.reset();
         const bool has_port = options_.role == Role::Host && !options_.where.empty();
-        net_ = std::make_unique<Netcode>(options_.role, options_.where, bound(options_.config, has_port ? options_.where : "0"));
+        const framelock::Config config = bound(options_.config, has_port ? options_.where : "0");
+        net_ = std::make_unique<Netcode>(role, options_.where, config, tickets_.get());
+        has_come_back_ = role == Role::ComeBack;
         overlay_ = {};
         const std::string port = std::to_string(net_->session.local_port());
         if (options_.start == Start::Bot) bot_ = std::make_unique<BotPeer>("127.0.0.1:" + port, bound(options_.config, "0"));
-        else if (options_.role == Role::Host && !net_->in_a_room) say("listening on port " + port);
+        else if (role == Role::Host && !net_->in_a_room) say("listening on port " + port);
     }
 
     void print_new_codes() {
@@ -70,14 +89,30 @@ private:
             say("room code " + *code + "\nspectator code " + net_->session.spectator_code().value_or(""));
     }
 
+    /// Empty unless the call has come to nothing.
+    [[nodiscard]] std::string refusal() const {
+        const auto end = net_->session.end();
+        return end ? end->text : net_->bad_pass;
+    }
+
     /// The menu gives the reason, and takes another code.
     void go_back_if_refused() {
-        const auto end = net_->session.end();
-        if (!end && net_->typo.empty()) return;
-        const std::string reason = end ? end->text : net_->typo;
+        const std::string reason = refusal();
+        if (reason.empty()) return;
         say("cannot connect: " + reason);
         menu_.reopen(options_.role, options_.where, reason);
         net_.reset();
+    }
+
+    void start_afresh_if_refused() {
+        const std::string reason = refusal();
+        if (reason.empty()) return;
+        const std::string line = "cannot come back to the last match, so starting afresh: " + reason;
+        say(line);
+        menu_.explain(line);
+        net_.reset();
+        tickets_->forget();
+        start_afresh();
     }
 
     static void say(const std::string &line) {
@@ -94,25 +129,30 @@ private:
                net_->tick(scripted ? script_.pad(net_->game, net_->session.local_player()) : window_.pad())) {
             steps++;
             frames_++;
-            checksum_ = checksum_ * 31 + net_->game.checksum();
+            checksum_ = net_->game.checksum();
+            digest_ = net_->session.match_info().value_or(framelock::MatchInfo{}).digest;
             if (net_->game.phase == Phase::Over) matches_++;
             if (frames_ == options_.corrupt_at) corrupt();
             if (frames_ == options_.leave_at) leaving_ = true;
-            if (!tick_is_due()) break;
+            if (frames_ == options_.pause_at && !has_come_back_) net_->toggle_pause();
+            if (frames_ == options_.hang_at && !has_come_back_) hang();
+            if (!net_->is_behind() && !net_->session.tick_due()) break;
         }
         return steps > 0;
     }
 
-    bool tick_is_due() {
-        const auto match = net_->session.match_info();
-        const bool behind = options_.role == Role::Spectate && match && match->buffered_frames > 30;
-        return behind || net_->session.tick_due();
+    /// Holds the fight at this frame, so that a test need not be quick to kill us in mid-match.
+    void hang() {
+        say("hanging");
+        while (window_.poll_press().value_or(Press{}).key != SDL_SCANCODE_ESCAPE) SDL_Delay(10);
+        leaving_ = true;
     }
 
     [[nodiscard]] bool script_is_over() const {
         if (options_.scripted_matches == 0) return false;
         // A script that was given its code has nobody to type another.
         if (!net_) return options_.start != Start::Menu;
+        if (net_->coming_back) return false;
         if (net_->desync) return true;
         if (net_->session.end()) return !net_->in_a_room || net_->game.frame > 0;
         // The opponent's last checksum shows that it needs nothing more from us.
@@ -137,13 +177,14 @@ private:
 
     void press(SDL_Scancode key) {
         if (key == SDL_SCANCODE_RETURN) net_->ask_for_rematch();
+        if (key == SDL_SCANCODE_P) net_->toggle_pause();
         if (key == SDL_SCANCODE_TAB) overlay_shown_ = !overlay_shown_;
         if (key == SDL_SCANCODE_F9) corrupt();
         if (key >= SDL_SCANCODE_1 && key <= SDL_SCANCODE_6 && options_.role != Role::Replay) turn_knob(key - SDL_SCANCODE_1);
         if (key >= SDL_SCANCODE_F1 && key <= SDL_SCANCODE_F4 && options_.start == Start::Bot) {
             // Peers agree on the mode as they connect, so another mode takes another session.
             options_.config.delay_mode = static_cast<std::uint32_t>(key - SDL_SCANCODE_F1);
-            connect();
+            connect(options_.role);
         }
     }
 
@@ -198,6 +239,8 @@ private:
     Overlay overlay_;
     Bot script_;
     Menu menu_;
+    /// None for a window that has no seat to come back to.
+    std::unique_ptr<TicketFile> tickets_;
     /// None while the menu is shown.
     std::unique_ptr<Netcode> net_;
     std::unique_ptr<BotPeer> bot_;
@@ -205,9 +248,9 @@ private:
     std::string title_, bind_address_;
     std::optional<std::string> code_;
     std::uint32_t matches_ = 0, frames_ = 0;
-    /// Covers every frame of every match.
-    std::uint64_t checksum_ = 0;
-    bool leaving_ = false, overlay_shown_ = true;
+    /// The state after the last frame, and the hash of every input of its match.
+    std::uint64_t checksum_ = 0, digest_ = 0;
+    bool leaving_ = false, has_come_back_ = false, overlay_shown_ = true;
 };
 
 } // namespace

@@ -24,6 +24,8 @@ public:
         reason_ = reason;
     }
 
+    void explain(const std::string &reason) { reason_ = reason; }
+
     std::optional<Choice> handle(const Press &press) {
         if (!press.text.empty()) type(press.text);
         if (press.key == SDL_SCANCODE_UP) row_ = Row::Host;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "game.hpp"
+#include "ticket_file.hpp"
 
 #include <framelock.hpp>
 
@@ -10,7 +11,7 @@
 
 namespace duel {
 
-enum class Role { Host, Join, Spectate, Replay };
+enum class Role { Host, Join, ComeBack, Spectate, Replay };
 
 /// A negative result is our mistake or the system's fault. Trouble on the link never is one.
 inline framelock::Result check(framelock::Result result) {
@@ -27,22 +28,33 @@ struct Netcode {
     /// With a server, players meet by a room's code and not by an address.
     bool in_a_room;
     bool server_lost = false;
-    /// Why what the player typed is no code, if it is none.
-    std::string typo;
+    /// From calling with a ticket until we have caught up and have our seat again.
+    bool coming_back;
+    /// The peer that has fallen silent, and that the match waits for.
+    std::optional<std::uint32_t> away;
+    /// Why the code or the ticket that we were given is none, if it is none.
+    std::string bad_pass;
 
-    /// `where` is the address or the code to call, or the replay's path. A host needs none.
-    Netcode(Role role, const std::string &where, framelock::Config config)
-        : in_a_room(config.server_address != nullptr && role != Role::Replay) {
-        config.game_id = "duel 1"; // Change it whenever the simulation changes.
+    /// `where` is the address or the code to call, or the replay's path. A host needs none, and nor
+    /// does Role::ComeBack, which needs `tickets`.
+    Netcode(Role role, const std::string &where, framelock::Config config, const TicketFile *tickets = nullptr)
+        : in_a_room(config.server_address != nullptr && role != Role::Replay), coming_back(role == Role::ComeBack),
+          tickets_(tickets) {
+        config.game_id = "duel 2"; // Change it whenever the simulation changes.
         config.pacing = FRAMELOCK_PACING_SUBFRAME;
         config.auto_ready = 0; // A rematch waits until both ask for it.
+        config.allow_rejoin = 1;
+        config.disconnect_timeout_ms = 60'000; // Time enough to start the game again.
+        config.snapshots = 1; // Whoever comes back loads the state, and need not step the whole match.
+        config.allow_pause = 1;
         if (role == Role::Replay) {
             check(session.open_replay(where.c_str(), config));
             return;
         }
-        if (role == Role::Host) config.max_spectators = 8;
+        if (role != Role::Spectate) config.max_spectators = 8; // The guest leads once the host has crashed.
         check(session.create(config));
-        if (in_a_room) meet_by_code(role, where.c_str());
+        if (coming_back) come_back();
+        else if (in_a_room) meet_by_code(role, where.c_str());
         else meet_by_address(role, where.c_str());
         if (role == Role::Spectate) return;
         check(session.set_latch_mask(JUMP | PUNCH)); // A tap during a stall still counts.
@@ -56,17 +68,22 @@ struct Netcode {
         std::uint32_t frame = 0;
         const bool stepped = check(session.step_frame(&frame)) == framelock::Result::Ok;
         if (stepped) update(frame);
-        // Events come at different frames on each peer, so they are for the screen only.
-        while (const auto event = session.poll_event()) {
-            if (event->kind == FRAMELOCK_EVENT_MATCH_STARTED) desync.reset();
-            if (event->kind == FRAMELOCK_EVENT_DESYNC) desync = event->frame;
-            if (event->kind == FRAMELOCK_EVENT_SERVER_LOST) server_lost = true;
-            if (event->kind == FRAMELOCK_EVENT_ROOM_OPENED) server_lost = false;
-            if (event->kind == FRAMELOCK_EVENT_REFUSED || event->kind == FRAMELOCK_EVENT_RECORDING_STOPPED)
-                std::puts(event->text);
+        if (session.wants_snapshot()) {
+            const framelock::Bytes state = game.save();
+            check(session.give_snapshot(state.data(), state.size()));
         }
+        while (const auto event = session.poll_event()) handle(*event);
         return stepped;
     }
+
+    /// While it is true, tick again without waiting. A spectator keeps half a second in hand.
+    [[nodiscard]] bool is_behind() const {
+        const auto match = session.match_info();
+        if (!match || session.replay_info()) return false;
+        return match->buffered_frames > (coming_back ? 0U : 30U);
+    }
+
+    void toggle_pause() { check(session.set_paused(session.stats().paused_by == FRAMELOCK_NOBODY)); }
 
     void ask_for_rematch() {
         const bool seated = session.local_player() != FRAMELOCK_NOBODY;
@@ -76,8 +93,8 @@ struct Netcode {
     /// A room stays open when the opponent leaves between matches, so another can take the seat.
     [[nodiscard]] bool has_an_empty_room() const {
         const auto guest = session.player_stats(1);
-        return in_a_room && session.local_player() == 0 && session.state() != framelock::State::Running && guest &&
-               guest->peer == FRAMELOCK_NOBODY;
+        return in_a_room && !coming_back && session.local_player() == 0 && session.state() != framelock::State::Running &&
+               guest && guest->peer == FRAMELOCK_NOBODY;
     }
 
     [[nodiscard]] bool is_relayed() const {
@@ -86,6 +103,18 @@ struct Netcode {
     }
 
 private:
+    /// The ticket says how to find the match, whether we met by address or by code.
+    void come_back() {
+        const framelock::Bytes ticket = tickets_->load(FRAMELOCK_MAX_TICKET_SIZE);
+        check_pass(session.rejoin(ticket.data(), ticket.size()));
+    }
+
+    /// A malformed code or ticket is not our mistake. A stale one ends the session a moment later.
+    void check_pass(framelock::Result result) {
+        if (result == framelock::Result::ErrorArgument) bad_pass = framelock::last_error();
+        else check(result);
+    }
+
     void meet_by_code(Role role, const char *code) {
         if (role == Role::Host) {
             check(session.add_local_player(0));
@@ -93,10 +122,7 @@ private:
             check(session.open_room()); // session.room_code() has the code once the server answers.
             return;
         }
-        const framelock::Result asked = role == Role::Join ? session.join_room(code) : session.spectate_room(code);
-        // This mistake is the player's. A code that has no room ends the session a moment later.
-        if (asked == framelock::Result::ErrorArgument) typo = framelock::last_error();
-        else check(asked);
+        check_pass(role == Role::Join ? session.join_room(code) : session.spectate_room(code));
     }
 
     void meet_by_address(Role role, const char *address) {
@@ -112,6 +138,11 @@ private:
 
     void update(std::uint32_t frame) {
         if (frame == 0) game = Game{session.seed().value_or(0)};
+        if (const auto state = session.snapshot(); state && !game.load(*state)) {
+            std::puts("the opponent sent a state that no game can have");
+            check(session.leave());
+            return;
+        }
         Pads pads{};
         for (std::uint32_t player = 0; player < 2; player++) check(session.frame_input(player, pads[player]));
         game.update(pads);
@@ -119,6 +150,28 @@ private:
         // The simulation decides, so every peer names the same frame.
         if (game.phase == Phase::Over) check(session.finish_match(frame));
     }
+
+    /// Events come at different frames on each peer, so they never touch the game.
+    void handle(const framelock::Event &event) {
+        switch (event.kind) {
+        case FRAMELOCK_EVENT_NEW_TICKET:
+            if (const auto ticket = session.ticket(); ticket && tickets_ != nullptr) tickets_->save(*ticket);
+            break;
+        case FRAMELOCK_EVENT_PEER_JOINED: coming_back = false; [[fallthrough]];
+        case FRAMELOCK_EVENT_PEER_RESUMED:
+        case FRAMELOCK_EVENT_PEER_LEFT: away.reset(); break;
+        case FRAMELOCK_EVENT_PEER_INTERRUPTED: away = event.peer; break;
+        case FRAMELOCK_EVENT_MATCH_STARTED: desync.reset(); break;
+        case FRAMELOCK_EVENT_DESYNC: desync = event.frame; break;
+        case FRAMELOCK_EVENT_SERVER_LOST: server_lost = true; break;
+        case FRAMELOCK_EVENT_ROOM_OPENED: server_lost = false; break;
+        case FRAMELOCK_EVENT_REFUSED:
+        case FRAMELOCK_EVENT_RECORDING_STOPPED: std::puts(event.text); break;
+        default: break;
+        }
+    }
+
+    const TicketFile *tickets_;
 };
 
 } // namespace duel

@@ -18,9 +18,9 @@ struct Options {
     Role role = Role::Host;
     Start start = Start::Bot;
     /// The port to listen on, the address or the code to call, or the replay's path.
-    std::string where, server, bind, record, screenshot;
+    std::string where, server, bind, record, screenshot, tickets;
     framelock::Config config;
-    std::uint32_t scripted_matches = 0, leave_at = 0, corrupt_at = 0;
+    std::uint32_t scripted_matches = 0, leave_at = 0, corrupt_at = 0, pause_at = 0, hang_at = 0;
 };
 
 [[noreturn]] inline void usage(const std::string &mistake) {
@@ -37,10 +37,13 @@ With no command you play a bot, or with a server you host or type a code in the 
   --lag MS, --jitter MS, --loss PERCENT
                       the fake link, one way
   --record FILE       save the first match
+  --tickets FOLDER    keep the ticket for coming back here, and not among the user's data
   --script MATCHES    let the computer play this many, then exit
   --tick-rate HZ      run faster or slower than 60; alike for all
   --leave-at FRAME    exit in mid-match
   --corrupt-at FRAME  cause a desync
+  --pause-at FRAME    pause, unless this window has come back
+  --hang-at FRAME     stop and wait to be killed, unless this window has come back
   --screenshot FILE   save the last picture as a BMP
 )", mistake.c_str());
     std::exit(2);
@@ -97,6 +100,9 @@ inline Options parse_options(const std::vector<std::string> &args) {
         else if (name == "--tick-rate") config.tick_rate_numerator = number(240);
         else if (name == "--leave-at") options.leave_at = number(INT32_MAX);
         else if (name == "--corrupt-at") options.corrupt_at = number(INT32_MAX);
+        else if (name == "--pause-at") options.pause_at = number(INT32_MAX);
+        else if (name == "--hang-at") options.hang_at = number(INT32_MAX);
+        else if (name == "--tickets") options.tickets = value();
         else if (name == "--screenshot") options.screenshot = value();
         else usage(name + " is no command or option");
     }

@@ -40,7 +40,7 @@ public:
         draw_figures(c, session.stats());
         draw_settings(c, options);
         draw_graph(c);
-        c.title(WIDTH / 2, HEIGHT - 10, "A/D move   W jump   J punch   K block   Tab overlay   F9 desync   Esc leave", GREY);
+        c.title(WIDTH / 2, HEIGHT - 10, "A/D move   W jump   J punch   K block   P pause   Tab overlay   F9 desync   Esc leave", GREY);
     }
 
 private:

@@ -96,6 +96,14 @@ public:
         SDL_FreeSurface(surface);
     }
 
+    /// The game's folder among the user's data, which is made if need be.
+    static std::string data_folder() {
+        char *path = SDL_GetPrefPath("framelock", "duel");
+        std::string folder = path != nullptr ? path : ".";
+        SDL_free(path);
+        return folder;
+    }
+
 private:
     static constexpr int PITCH = WIDTH * int{sizeof(Colour)};
 

@@ -1,12 +1,12 @@
 //! The sample game, played by its own script on a virtual screen.
 
 use std::io::{BufRead, BufReader};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use xshell::{Shell, cmd};
+use xshell::{Shell, TempDir, cmd};
 
 use crate::bindings::cpp::CLANG_TIDY;
 use crate::local_server::LocalServer;
@@ -29,16 +29,18 @@ const SETTINGS: [&str; 8] = ["--tick-rate", "240", "--lag", "5", "--jitter", "5"
 struct Screen {
     server: Child,
     display: String,
+    tickets: TempDir,
 }
 
 impl Screen {
     fn start(sh: &Shell) -> Result<Self> {
+        let tickets = sh.create_temp_dir()?;
         // The server picks a free display, and names it once it is ready.
         let server = Command::new(XVFB.need(sh)?)
             .args("-displayfd 1 -nolisten tcp -noreset -screen 0 1280x720x24".split(' '))
             .stdout(Stdio::piped())
             .spawn()?;
-        let mut screen = Self { server, display: String::new() };
+        let mut screen = Self { server, display: String::new(), tickets };
         let output = screen.server.stdout.as_mut().context("its output is piped")?;
         let number = BufReader::new(output).lines().next().context("Xvfb did not start")??;
         screen.display = format!(":{number}");
@@ -48,23 +50,35 @@ impl Screen {
     /// Plays one match, unless `extra` says otherwise.
     fn script(&self, game: &Path, extra: &[&str]) -> Command {
         let mut command = Command::new(game);
-        command.args(["--script", "1"]).args(extra);
+        command.args(["--script", "1"]).args(extra).arg("--tickets").arg(self.tickets.path());
         command.env("DISPLAY", &self.display).env("SDL_VIDEODRIVER", "x11");
         // Emulated OpenGL is far slower than none.
         command.env("SDL_RENDER_DRIVER", "software").env("SDL_FRAMEBUFFER_ACCELERATION", "0");
         command
     }
 
-    /// Types into the only window, and presses Enter.
-    fn enter(&self, sh: &Shell, text: &str) -> Result<()> {
+    /// Runs xdotool on the only window.
+    fn operate(&self, sh: &Shell, action: &[&str]) -> Result<()> {
         let xdotool = XDOTOOL.need(sh)?;
         let run = |arguments: &[&str]| {
             cmd!(sh, "{xdotool} {arguments...}").env("DISPLAY", &self.display).quiet().run()
         };
         // With no window manager, nothing else gives it the keyboard.
         run(&["search", "--sync", "--name", "framelock duel", "windowfocus", "--sync"])?;
-        run(&["type", text])?;
-        Ok(run(&["key", "Return"])?)
+        Ok(run(action)?)
+    }
+
+    /// Types into the only window, and presses Enter.
+    fn enter(&self, sh: &Shell, text: &str) -> Result<()> {
+        self.operate(sh, &["type", text])?;
+        self.operate(sh, &["key", "Return"])
+    }
+
+    /// The tickets that its windows have saved.
+    fn tickets(&self, sh: &Shell) -> Result<Vec<PathBuf>> {
+        let mut files = sh.read_dir(self.tickets.path())?;
+        files.retain(|file| file.extension().is_some_and(|it| it == "ticket"));
+        Ok(files)
     }
 }
 
@@ -110,6 +124,86 @@ fn by_code(sh: &Shell, screen: &Screen, game: &Path) -> Result<()> {
     pair::compare(host, guest)
 }
 
+/// Kills the guest and then the host, which `--hang-at` holds in mid-fight, and starts each again.
+/// They must finish in agreement.
+fn kill_each_in_turn(mut players: [Player; 2], mut commands: [Command; 2]) -> Result<()> {
+    for (victim, witness) in [(1, 0), (0, 1)] {
+        players[victim].line_after("hanging")?;
+        players[victim].kill()?;
+        players[witness].line_after(&format!("screen: PLAYER {} IS AWAY", victim + 1))?;
+        players[victim] = Player::start(&mut commands[victim])?;
+    }
+    let [host, guest] = players;
+    pair::compare(host, guest)
+}
+
+const HOST_HANGS: [&str; 2] = ["--hang-at", "280"];
+const GUEST_HANGS: [&str; 2] = ["--hang-at", "180"];
+
+/// With a pause before the crashes and a rematch after them. Then the guest's first ticket, stale
+/// and then damaged, must not keep it from a new match.
+fn come_back_by_address(sh: &Shell, screen: &Screen, game: &Path) -> Result<()> {
+    let guests_screen = Screen::start(sh)?;
+    let command = |screen: &Screen, words: &[&str], extra: &[&str]| {
+        let mut command = screen.script(game, words);
+        command.args(["--bind", "127.0.0.1"]).args(SETTINGS).args(extra);
+        command
+    };
+    let mut hosting =
+        command(screen, &["host", "0", "--script", "2", "--pause-at", "90"], &HOST_HANGS);
+    let mut host = Player::start(&mut hosting)?;
+    let port = host.line_after("listening on port ")?;
+    let address = format!("127.0.0.1:{port}");
+    let mut joining = command(&guests_screen, &["join", &address, "--script", "2"], &GUEST_HANGS);
+    let mut guest = Player::start(&mut joining)?;
+
+    host.line_after("screen: PAUSED BY YOU")?;
+    guest.line_after("screen: PAUSED BY P1")?;
+    let file = guests_screen.tickets(sh)?.pop().context("the guest saved no ticket")?;
+    let ticket = sh.read_binary_file(&file)?;
+    #[cfg(unix)]
+    {
+        let mode = std::os::unix::fs::MetadataExt::mode(&file.metadata()?);
+        ensure!(mode & 0o777 == 0o600, "the ticket's mode is {mode:o}");
+    }
+    guests_screen.operate(sh, &["key", "p"])?;
+
+    kill_each_in_turn([host, guest], [hosting, joining])?;
+    ensure!(guests_screen.tickets(sh)?.is_empty(), "a clean exit left its ticket");
+
+    for (bytes, reason) in [(&ticket[..], "ticket"), (&ticket[..20], "damaged")] {
+        sh.write_file(&file, bytes)?;
+        let mut host = Player::start(&mut command(screen, &["host", &port], &[]))?;
+        host.line_after("listening on port ")?;
+        let mut guest = Player::start(&mut command(&guests_screen, &["join", &address], &[]))?;
+        let said = guest.line_after("cannot come back")?;
+        ensure!(said.contains(reason), "the ticket was refused with{said}");
+        pair::compare(host, guest)?;
+    }
+    Ok(())
+}
+
+/// Both start at the menu, so only the lock on a ticket tells whose it is.
+fn come_back_by_code(sh: &Shell, screen: &Screen, game: &Path) -> Result<()> {
+    let (server, guests_screen) = (LocalServer::start(sh)?, Screen::start(sh)?);
+    let mut commands = [(screen, HOST_HANGS), (&guests_screen, GUEST_HANGS)].map(|(own, hangs)| {
+        let mut command = own.script(game, &hangs);
+        command.args(["--server", &server.address, "--bind", "127.0.0.1"]).args(SETTINGS);
+        command.arg("--tickets").arg(guests_screen.tickets.path());
+        command
+    });
+    let mut host = Player::start(&mut commands[0])?;
+    host.line_after("screen: MENU")?;
+    screen.enter(sh, "")?;
+    let code = host.line_after("room code ")?;
+    let mut guest = Player::start(&mut commands[1])?;
+    guest.line_after("screen: MENU")?;
+    guests_screen.enter(sh, &code)?;
+    kill_each_in_turn([host, guest], commands)?;
+    ensure!(guests_screen.tickets(sh)?.is_empty(), "a clean exit left its ticket");
+    Ok(())
+}
+
 pub fn test(sh: &Shell) -> Result<()> {
     let (screen, game) = (Screen::start(sh)?, play::build(sh)?);
     let duel = |host: &[&str], guest: &[&str]| {
@@ -142,6 +236,8 @@ pub fn test(sh: &Shell) -> Result<()> {
     }
 
     by_code(sh, &screen, &game).context("a match by code")?;
+    come_back_by_address(sh, &screen, &game).context("coming back by address")?;
+    come_back_by_code(sh, &screen, &game).context("coming back by code")?;
 
     let (tidy, flags, source) = (CLANG_TIDY.need(sh)?, play::compile_flags(sh)?, play::SOURCE);
     Ok(cmd!(sh, "{tidy} --quiet {source} -- {flags...}").run()?)
