@@ -37,9 +37,6 @@ inline Banner banner_for(const Netcode &net, const Names &names) {
         if (end->reason == FRAMELOCK_END_LEFT) return {me ? "OPPONENT LEFT" : "MATCH CLOSED", end->text, GOLD};
         return {game.frame == 0 ? "CANNOT CONNECT" : "CONNECTION LOST", end->text, RED};
     }
-    // Whoever comes back to a paused match is seated only once it goes on, so they must see the pause.
-    const std::uint32_t pauser = net.session.stats().paused_by;
-    if (pauser < names.size() && !net.away) return {"PAUSED BY " + names[pauser], me ? "P: go on" : ""};
     if (net.coming_back) return {"COMING BACK", game.frame == 0 ? "calling the match that this window was in" : "catching up", GOLD};
     if (net.has_an_empty_room()) return room_banner(net);
     if (game.frame == 0) {
@@ -55,6 +52,8 @@ inline Banner banner_for(const Netcode &net, const Names &names) {
         const std::string player = std::to_string(*net.away + 1);
         return {"PLAYER " + player + " IS AWAY", "waiting for player " + player + " to come back", GOLD};
     }
+    if (const std::uint32_t peer = net.session.stats().paused_by; peer < names.size())
+        return {"PAUSED BY " + names[peer], me ? "P: go on" : ""};
     if (game.phase == Phase::Intro) return {"ROUND " + std::to_string(game.round), ""};
     if (game.phase == Phase::Outro) return {game.time_left == 0 ? "TIME" : "K.O.", "", RED};
     return {game.phase_frame < 30 ? "FIGHT!" : "", "", GOLD};

@@ -155,9 +155,10 @@ private:
     void handle(const framelock::Event &event) {
         switch (event.kind) {
         case FRAMELOCK_EVENT_NEW_TICKET:
+            coming_back = false; // Only a peer that has its seat is given one.
             if (const auto ticket = session.ticket(); ticket && tickets_ != nullptr) tickets_->save(*ticket);
             break;
-        case FRAMELOCK_EVENT_PEER_JOINED: coming_back = false; [[fallthrough]];
+        case FRAMELOCK_EVENT_PEER_JOINED:
         case FRAMELOCK_EVENT_PEER_RESUMED:
         case FRAMELOCK_EVENT_PEER_LEFT: away.reset(); break;
         case FRAMELOCK_EVENT_PEER_INTERRUPTED: away = event.peer; break;
