@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use crate::error::{Cause, Error};
 use crate::units::{
-    MAX_DELAY_FRAMES, MAX_INPUT_SIZE, MAX_MATCH_DATA_SIZE, MAX_PLAYERS, MAX_SPECTATORS, TickRate,
+    MAX_DELAY_FRAMES, MAX_INPUT_SIZE, MAX_MATCH_DATA_SIZE, MAX_PLAYERS, MAX_PREDICTION_FRAMES,
+    MAX_SPECTATORS, TickRate,
 };
 
 /// An idle link speaks every 100 ms, so a shorter limit on silence would fire on a healthy one.
@@ -221,6 +222,12 @@ pub struct Config {
     pub snapshots: bool,
     /// With `snapshots`, the frames between a recording's key frames. Default 600; 0 for none.
     pub key_frame_interval: u32,
+    /// How many shown frames may be unsure, 0 to 30. Above 0, the default, the game's loop calls
+    /// [`Session::predict_frame`](crate::Session::predict_frame). Each peer chooses for itself.
+    pub prediction_frames: u32,
+    /// For testing offline: has the game redo its last `prediction_frames` on every tick, and
+    /// compares their checksums. Default off.
+    pub check_prediction: bool,
 }
 
 impl Config {
@@ -272,6 +279,8 @@ impl Config {
             ban_kicked: false,
             snapshots: false,
             key_frame_interval: 600,
+            prediction_frames: 0,
+            check_prediction: false,
         }
     }
 
@@ -296,6 +305,12 @@ impl Config {
                 within(name, span.as_millis() as f64, SHORTEST_SILENCE_MS, u32::MAX)
             })?;
         }
+        within(
+            "prediction_frames",
+            self.prediction_frames,
+            self.check_prediction.into(),
+            MAX_PREDICTION_FRAMES,
+        )?;
         if self.repair_desyncs && !self.snapshots {
             return Err(Error::argument(
                 "repair_desyncs needs the game's state; set snapshots too",

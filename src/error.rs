@@ -51,6 +51,8 @@ pub(crate) enum Cause {
         "the input or mask has {given} bytes but input_size is {expected}; pass exactly that many"
     )]
     InputSize { given: usize, expected: usize },
+    #[error("frame {frame} is outside the prediction; ask for one from {first} to {last}")]
+    NotPredicted { frame: u32, first: u32, last: u32 },
     #[error("cannot use the address {address:?}: {why}")]
     Address { address: String, why: &'static str },
     #[error("{0:?} is no room code; one has eight letters and digits, as in K7QM-2XPD")]
@@ -100,6 +102,7 @@ impl Error {
             | NotLocal(_)
             | InputSize { .. }
             | NoCode(_)
+            | NotPredicted { .. }
             | Address { .. } => ErrorKind::Argument,
             SeatMissing(_) | MissingInput(_) | State(_) => ErrorKind::State,
             BufferTooSmall { needed, .. } => ErrorKind::Buffer { needed },

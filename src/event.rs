@@ -45,7 +45,8 @@ pub enum Event {
     PeerInterrupted(PeerId),
     /// This peer's link is fine, but its game has given no input for the interrupt timeout.
     WaitingForGame(PeerId),
-    /// This peer is back after `PeerInterrupted` or `WaitingForGame`.
+    /// This peer is back after `PeerInterrupted` or `WaitingForGame`, or has come back with its
+    /// ticket and caught up. Then it may be this one.
     PeerResumed(PeerId),
     /// The session is over.
     Ended(End),
@@ -124,6 +125,9 @@ pub enum Event {
         /// Bit n is set if peer n is given it.
         peers: u16,
     },
+    /// With [`Config::check_prediction`](crate::Config::check_prediction): this frame came out
+    /// differently when it was redone.
+    RedoDiffers(Frame),
 }
 
 /// Why a recording stopped. What was written until then still plays.
@@ -181,6 +185,10 @@ impl fmt::Display for Event {
             Self::SearchFailed(why) if why.is_about_a_server() => f.write_str(why.text()),
             Self::SearchFailed(why) => write!(f, "the search {}", why.text()),
             Self::SendFailed(code) => write_send_error(*code, f),
+            Self::RedoDiffers(frame) => write!(
+                f,
+                "frame {frame} came out differently when redone; the saved or copied state lacks something"
+            ),
             Self::NewTicket => f.write_str("there is a new ticket to save"),
             Self::PeerJoined { peer, frame } => write!(f, "player {peer} plays from frame {frame}"),
             Self::LeaderChanged(peer) => write!(f, "player {peer} leads now"),

@@ -50,6 +50,7 @@ pub mod internals;
 mod link;
 mod lockstep;
 mod play;
+mod predict;
 mod reach;
 mod record;
 mod replay;
@@ -67,6 +68,7 @@ pub use data::Data;
 pub use driver::{Datagram, Session, derive_spectator_key, generate_key};
 pub use error::{Error, ErrorKind};
 pub use event::{End, EndReason, Event, Mismatch, MismatchKind, NoRoom, RecordingStop, State};
+pub use predict::{Predict, Prediction};
 pub use reach::{Found, Listing};
 pub use replay::{Replay, ReplayFrame, ReplayIncident, ReplayInfo};
 #[cfg(framelock_fuzzing)]
@@ -75,8 +77,8 @@ pub use session::{Push, Received, Sent, Step};
 pub use stats::{MatchInfo, Nat, PlayerStats, StallCause, Stats};
 pub use units::{
     MAX_COMMAND_SIZE, MAX_DATAGRAM_SIZE, MAX_DELAY_FRAMES, MAX_DESCRIPTION_SIZE, MAX_INPUT_SIZE,
-    MAX_MATCH_DATA_SIZE, MAX_MESSAGE_SIZE, MAX_PLAYER_DATA_SIZE, MAX_PLAYERS, MAX_SPECTATORS,
-    MAX_SPEED_PERCENT, MIN_SPEED_PERCENT, TickRate,
+    MAX_MATCH_DATA_SIZE, MAX_MESSAGE_SIZE, MAX_PLAYER_DATA_SIZE, MAX_PLAYERS,
+    MAX_PREDICTION_FRAMES, MAX_SPECTATORS, MAX_SPEED_PERCENT, MIN_SPEED_PERCENT, TickRate,
 };
 pub use wire::ticket::MAX_TICKET_SIZE;
 

@@ -91,6 +91,12 @@ pub struct Stats {
     pub paused_by: Option<PeerId>,
     /// The speed, in percent of the tick rate.
     pub speed_percent: u32,
+    /// Whether this peer has come to a match under way, and its input does not count yet.
+    pub joining: bool,
+    /// With prediction, the frames that are shown and not sure yet.
+    pub unsure_frames: u32,
+    /// And those that the game has been told to redo, in all.
+    pub redone_frames: u64,
 }
 
 /// One player, and the link to the peer that holds that seat. Link figures are zero for a local

@@ -14,6 +14,10 @@ pub const MAX_PLAYER_DATA_SIZE: usize = 64 << 10;
 pub const MAX_INPUT_SIZE: usize = 1024;
 /// The longest delay, in frames.
 pub const MAX_DELAY_FRAMES: u32 = 60;
+/// The most frames that may be shown before they are sure.
+pub const MAX_PREDICTION_FRAMES: u32 = 30;
+/// How far a peer's input may reach beyond the next frame that it steps.
+pub(crate) const MAX_LEAD_FRAMES: u32 = MAX_DELAY_FRAMES + MAX_PREDICTION_FRAMES + 1;
 /// The largest datagram that a session sends or accepts, in bytes.
 pub const MAX_DATAGRAM_SIZE: usize = 1160;
 /// With what a relay's wrapping adds to it.

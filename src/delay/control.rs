@@ -19,6 +19,11 @@ use crate::units::{Delay, Micros, TickRate, Time};
 /// How late a game runs its ticks changes slowly, and takes a sort to work out.
 const LATENESS_GAP: Micros = Micros::from_ms(1000);
 
+/// A game that paces itself and predicts sits out a tick when it is this many quarters of a frame
+/// ahead, but no more often than this.
+const SKIPPED_LEAD_QUARTERS: i64 = 5;
+const SKIP_GAP: Micros = Micros::from_ms(250);
+
 /// What has been measured of the link to one peer.
 #[derive(Clone, Copy)]
 pub struct LinkTiming {
@@ -37,6 +42,10 @@ pub struct DelayControl {
     normal_rate: TickRate,
     rate: TickRate,
     scaling: Scaling,
+    /// The frames by which an input may be late without a stall, since they are predicted.
+    window: u32,
+    /// When a game that paces itself last sat out a tick.
+    skipped_at: Time,
     /// The lag that being frozen all the time would equal, in microseconds.
     price_us: f32,
     interrupt_timeout: Micros,
@@ -56,6 +65,8 @@ impl DelayControl {
             normal_rate: config.tick_rate,
             rate: config.tick_rate,
             scaling: Scaling::new(),
+            window: config.prediction_frames,
+            skipped_at: Time::LONG_AGO,
             price_us: config.frozen_price_ms * 1e5,
             interrupt_timeout: Micros::limit(config.interrupt_timeout),
             lateness: Micros::ZERO,
@@ -94,7 +105,9 @@ impl DelayControl {
         let pacer = &self.schedule.pacer;
         let pacing = if pacer.is_game_paced() { pacer.period() / 2 } else { pacer.lateness() };
         let needs = |link: LinkTiming| {
-            delay_for_link(link.usual_worst_round_trip, link.repair_time + pacing, self.rate)
+            let delay =
+                delay_for_link(link.usual_worst_round_trip, link.repair_time + pacing, self.rate);
+            Delay::frames(delay.whole_frames().saturating_sub(self.window))
         };
         self.wishes.want_measured(links.map(needs).max());
     }
@@ -147,6 +160,34 @@ impl DelayControl {
         self.stalls.handle_step(now);
     }
 
+    pub fn set_window(&mut self, frames: u32) {
+        self.window = frames;
+        self.remotes.values_mut().for_each(Remote::reconsider);
+    }
+
+    /// Without prediction, stalls keep a game that paces itself in step. With it, one that is ahead
+    /// would only redo more and more frames, so it is to sit out a tick now and then.
+    pub fn poll_skip(&mut self, now: Time) -> bool {
+        let period = self.schedule.pacer.period();
+        let is_ahead = || {
+            self.remotes
+                .values()
+                .any(|it| it.lead * 4 > period * SKIPPED_LEAD_QUARTERS && it.slack() < Micros::ZERO)
+        };
+        let skips =
+            self.schedule.pacer.is_game_paced() && now - self.skipped_at >= SKIP_GAP && is_ahead();
+        if skips {
+            self.skipped_at = now;
+            self.remotes.values_mut().for_each(|remote| remote.lead -= period);
+        }
+        skips
+    }
+
+    /// How long an input that was stored with this delay may take.
+    fn allowed_transit(&self, delay: Delay) -> Micros {
+        self.rate.span(delay) + self.rate.span(Delay::frames(self.window))
+    }
+
     pub fn knows(&self, peer: PeerId) -> bool {
         self.remotes.get(peer).is_some()
     }
@@ -167,6 +208,7 @@ impl DelayControl {
                 rate: self.rate,
                 price_us: self.price_us,
                 allowance: self.lateness + phase_allowance(wishes, peer, remote, period),
+                window: self.rate.span(Delay::frames(self.window)),
                 stall_overhead: if pacer.is_game_paced() { period } else { Micros::ZERO },
                 fractional: wishes.ours().fractional
                     && wishes.of(peer).is_some_and(|it| it.fractional),
@@ -231,18 +273,22 @@ impl DelayControl {
         let wait = *self.stalls.wait()?;
         let (waited, period) = (arrival - wait.since, self.schedule.pacer.period());
         let (mut cause, stored_with) = (StallCause::Link, self.schedule.stored_with(next));
-        let shows_until = now + self.rate.span(self.delay()) + period;
+        let shows_until = now + self.allowed_transit(self.delay()) + period;
         if let Some((transit, round_trip)) = timing.filter(|_| !wait.outage) {
             let remote = &self.remotes[last];
             let needed = transit + phase_allowance(&self.wishes, last, remote, period);
-            let (delay, usual) = (self.rate.span(stored_with), round_trip / 2);
+            let (delay, usual) = (self.allowed_transit(stored_with), round_trip / 2);
             let too_slow = needed > delay - TOO_CLOSE;
             let took_half_the_slack = transit - usual > (delay - usual) / 2;
             if !(too_slow || took_half_the_slack) || waited > transit + period {
                 cause = remote.cause_of_own_lateness();
             } else if self.mode == DelayMode::Dynamic && needed < self.interrupt_timeout {
-                let enough =
-                    delay_after_stall(stored_with.whole_frames(), waited, needed, self.rate);
+                let enough = delay_after_stall(
+                    stored_with.whole_frames(),
+                    waited,
+                    needed - self.allowed_transit(Delay::default()),
+                    self.rate,
+                );
                 self.wishes.want(self.wishes.ours().wanted.max(enough));
             }
         }
@@ -253,7 +299,7 @@ impl DelayControl {
 
     /// Of the peers that the present stall waits for, the one most to blame, and why.
     pub fn waiting_for(&self, now: Time, awaited: Peers) -> Option<(PeerId, StallCause)> {
-        let stored_by = self.stalls.wait()?.since - self.rate.span(self.delay());
+        let stored_by = self.stalls.wait()?.since - self.allowed_transit(self.delay());
         let cause_of = |peer| {
             self.remotes.get(peer).map_or(StallCause::Link, |it| it.cause_of_wait(now, stored_by))
         };

@@ -27,6 +27,8 @@ pub struct Pacer {
     remainder: i64,
     /// How far we are ahead of the other peers.
     lead: Micros,
+    /// How much longer than a period the present tick is, to work that off.
+    stretch: Micros,
     /// When the game last found no tick due.
     last_look: Time,
     lateness: Window,
@@ -43,6 +45,7 @@ impl Pacer {
             allowed: Time::default(),
             remainder: 0,
             lead: Micros::ZERO,
+            stretch: Micros::ZERO,
             last_look: Time::default(),
             lateness: Window::new(),
         }
@@ -105,6 +108,7 @@ impl Pacer {
         let stretch =
             (self.lead / LEAD_DIVISOR).min(self.largest_stretch).max(-self.largest_stretch);
         self.lead -= stretch;
+        self.stretch = stretch;
         let frames_per_cycle = i64::from(self.rate.numerator);
         self.remainder += self.rate.cycle_us();
         self.due = self.due.max(now - CATCH_UP_LIMIT.max(self.period))
@@ -165,6 +169,12 @@ impl Pacer {
     /// How far position `ours` is ahead of position `theirs`.
     pub fn lead_between(&self, ours: u16, theirs: u16) -> Micros {
         self.period * (ours.wrapping_sub(theirs) as i16).into() / Delay::PARTS.into()
+    }
+
+    /// The length of the present tick, as a multiple of one at this rate.
+    pub fn scale(&self, normal: TickRate) -> f32 {
+        let seconds = |rate: TickRate| f64::from(rate.denominator) / f64::from(rate.numerator);
+        ((seconds(self.rate) + self.stretch.0 as f64 / 1e6) / seconds(normal)) as f32
     }
 
     /// The share of the current tick that has passed, 0 to 1.

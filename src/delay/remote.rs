@@ -1,6 +1,7 @@
 //! How one peer's input has been arriving.
 
 use super::adaptive::{Adaptive, Circumstances};
+use crate::ids::Frame;
 use crate::link::Arrival;
 use crate::play::Intake;
 use crate::stats::StallCause;
@@ -24,6 +25,8 @@ pub struct InputNews {
     pub intake: Intake,
     /// If it reached the end of the log, how long before it left the newest input was stored.
     pub age: Option<Micros>,
+    /// The frame that the game shows next.
+    pub next: Frame,
 }
 
 pub struct Remote {
@@ -71,6 +74,11 @@ impl Remote {
         self.adaptive.iter_mut().for_each(|adaptive| adaptive.rescale(delay));
     }
 
+    /// What the delay has to cover has changed, so it need not wait to come down.
+    pub fn reconsider(&mut self) {
+        self.adaptive.iter_mut().for_each(|adaptive| adaptive.reconsider());
+    }
+
     pub fn is_stalled(&self) -> bool {
         self.stalled
     }
@@ -97,7 +105,7 @@ impl Remote {
     pub fn handle_input(
         &mut self,
         times: &Timestamps,
-        InputNews { intake, age }: InputNews,
+        InputNews { intake, age, next }: InputNews,
         due: Time,
         period: Micros,
     ) -> Option<Micros> {
@@ -107,7 +115,7 @@ impl Remote {
         }
         self.received = intake.received;
         let (older_frames, arrival) = (intake.frames.checked_sub(1)?, times.arrival);
-        self.slack = due + period * intake.ahead.into() - arrival.at;
+        self.slack = due + period * (i64::from(intake.first.0) - i64::from(next.0)) - arrival.at;
         if !arrival.timed || self.received != self.log_end {
             return None;
         }

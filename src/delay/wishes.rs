@@ -5,6 +5,7 @@ use crate::config::{Config, DelayMode, Pacing};
 use crate::ids::PeerId;
 use crate::table::Table;
 use crate::units::Delay;
+use crate::units::{MAX_DELAY_FRAMES, MAX_LEAD_FRAMES};
 use crate::wire::control::Wish;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,6 +28,8 @@ pub struct Wishes {
     theirs: Table<PeerId, Wish>,
     stage: Stage,
     agreed: Delay,
+    /// The most frames that any other peer so far may store ahead.
+    lead: u32,
 }
 
 impl Wishes {
@@ -40,6 +43,7 @@ impl Wishes {
             max,
             fractional: config.pacing == Pacing::Subframe,
             game_paced: config.pacing == Pacing::Game,
+            predicts: config.prediction_frames > 0,
             ..Wish::default()
         };
         Self {
@@ -50,6 +54,7 @@ impl Wishes {
             theirs: Table::new(),
             stage: Stage::Lobby,
             agreed: Delay::default(),
+            lead: MAX_DELAY_FRAMES,
         }
     }
 
@@ -60,6 +65,10 @@ impl Wishes {
 
     pub fn agreed(&self) -> Delay {
         self.agreed
+    }
+
+    pub fn lead(&self) -> u32 {
+        self.lead
     }
 
     pub fn ours(&self) -> &Wish {
@@ -115,6 +124,9 @@ impl Wishes {
     }
 
     pub fn handle_wish(&mut self, peer: PeerId, wish: Wish) {
+        if wish.predicts {
+            self.lead = MAX_LEAD_FRAMES;
+        }
         self.theirs.insert(peer, wish);
         self.agree();
     }

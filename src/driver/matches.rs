@@ -6,6 +6,12 @@ use crate::session::{Received, Sent};
 use crate::stats::MatchInfo;
 use crate::{Frame, Player};
 
+/// A plain XOR of the halves would miss any fault that changes both alike. This still keeps a 32-bit
+/// checksum as it is. Replays hold the result, so it can never change.
+pub(super) fn fold(checksum: u64) -> u32 {
+    checksum as u32 ^ ((checksum >> 32) as u32).wrapping_mul(0x9e37_79b1)
+}
+
 impl Session {
     /// The match that is on, or else the last one.
     pub fn match_info(&self) -> Option<MatchInfo> {
@@ -32,10 +38,7 @@ impl Session {
     /// Hands in a checksum of the game's state after the frame just stepped. The first that
     /// differs between peers, or from a replay's, raises [`Event::Desync`](crate::Event::Desync).
     pub fn set_checksum(&self, checksum: u64) -> Result<(), Error> {
-        // A plain XOR of the halves would miss any fault that changes both alike. This still keeps
-        // a 32-bit checksum as it is. Replays hold the result, so it can never change.
-        let folded = checksum as u32 ^ ((checksum >> 32) as u32).wrapping_mul(0x9e37_79b1);
-        self.shared.act(|inner, now| inner.core.set_checksum(now, folded))
+        self.shared.act(|inner, now| inner.core.set_checksum(now, fold(checksum)))
     }
 
     /// Sends a small message to every other peer, reliably and in order. It is tied to no frame,

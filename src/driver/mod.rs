@@ -11,6 +11,7 @@ mod inner;
 mod matches;
 mod needs;
 mod os;
+mod predict;
 mod reach;
 mod replay;
 mod resolve;

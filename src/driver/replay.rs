@@ -174,8 +174,8 @@ impl Session {
     }
 
     /// A session that plays `replay` through [`Session::step_frame`], with no players to add, no
-    /// input to push and no socket. Of `config` only the pacing, the clock, `snapshots` and
-    /// `key_frame_interval` are used, and its game id and input size,
+    /// input to push and no socket. Of `config` only the pacing, the clock, `snapshots`,
+    /// `key_frame_interval` and `prediction_frames` are used, and its game id and input size,
     /// unless empty or 0, must be the replay's.
     pub fn play_back(replay: &Replay, config: &Config) -> Result<Self, Error> {
         let info = replay.info();
@@ -192,12 +192,14 @@ impl Session {
                 info.input_size, config.input_size
             ))));
         }
-        let Config { pacing, clock, snapshots, key_frame_interval, .. } = *config;
+        let Config { pacing, clock, snapshots, key_frame_interval, prediction_frames, .. } =
+            *config;
         check_first_state(info, snapshots)?;
         let mut session = Self::new(&Config {
             pacing,
             clock,
             snapshots,
+            prediction_frames,
             key_frame_interval,
             transport: Transport::External,
             ..info.config()

@@ -142,8 +142,11 @@ impl Session {
     /// False, with zeros, if the seat is empty.
     #[inline]
     pub fn frame_input(&self, player: Player, out: &mut [u8]) -> Result<bool, Error> {
-        let inner = self.shared.inner.lock();
-        let input = inner.core.frame_input(player)?;
+        self.copy_input(self.shared.inner.lock().core.frame_input(player)?, out)
+    }
+
+    #[inline]
+    pub(super) fn copy_input(&self, input: Option<&[u8]>, out: &mut [u8]) -> Result<bool, Error> {
         let out = fitting(out, self.input_size())?;
         match input {
             Some(input) => out.copy_from_slice(input),
@@ -176,6 +179,12 @@ impl Session {
     /// The share of the current tick that has passed, 0 to 1, for drawing between two frames.
     pub fn tick_fraction(&self) -> f32 {
         self.shared.quietly(|core, now| core.tick_fraction(now))
+    }
+
+    /// How long the present tick is, as a multiple of the tick rate's period: 0.5 at double speed, and
+    /// up to 1.5% off while library pacing brings the peers into phase. Stretch a frame's sound by it.
+    pub fn tick_scale(&self) -> f32 {
+        self.shared.quietly(|core, _| core.tick_scale())
     }
 
     /// Sets the manual clock. Its origin is free, but it never goes backwards.

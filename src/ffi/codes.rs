@@ -5,6 +5,7 @@ use super::comeback::*;
 use super::config::*;
 use super::event::*;
 use super::library::*;
+use super::predict::*;
 use super::reach::*;
 use super::session::*;
 use super::stats::*;
@@ -36,6 +37,7 @@ same! {
 
     FRAMELOCK_MIN_SPEED_PERCENT = MIN_SPEED_PERCENT,
     FRAMELOCK_MAX_SPEED_PERCENT = MAX_SPEED_PERCENT,
+    FRAMELOCK_MAX_PREDICTION_FRAMES = MAX_PREDICTION_FRAMES,
     FRAMELOCK_MAX_COMMAND_SIZE = MAX_COMMAND_SIZE,
     FRAMELOCK_MAX_MESSAGE_SIZE = MAX_MESSAGE_SIZE,
     FRAMELOCK_MAX_MATCH_DATA_SIZE = MAX_MATCH_DATA_SIZE,

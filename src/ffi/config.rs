@@ -120,7 +120,8 @@ pub struct FramelockConfig {
     /// How far behind they are held: newer input is never sent to them. Up to 3600000, default 0.
     pub spectator_delay_ms: u32,
     /// Bytes of the match kept for spectators and joiners to catch up from, reserved only if there
-    /// can be any. 65536 to 268435456, default 1048576, which is hours of pad input.
+    /// can be any. 65536 to 268435456, default 1048576, which is hours of pad input, or
+    /// about 45 minutes with a checksum on every frame.
     pub history_size: u32,
     /// The largest match data or snapshot that this peer takes, in bytes. It is reserved only
     /// when it comes. Up to FRAMELOCK_MAX_MATCH_DATA_SIZE, default 16777216.
@@ -168,6 +169,12 @@ pub struct FramelockConfig {
     pub snapshots: u32,
     /// With `snapshots`, the frames between a recording's key frames. Default 600; 0 for none.
     pub key_frame_interval: u32,
+    /// How many shown frames may be unsure, 0 to 30. Above 0, the default, the game's loop calls
+    /// framelock_predict_frame(). Each peer chooses for itself.
+    pub prediction_frames: u32,
+    /// For testing offline: 1 to have the game redo its last `prediction_frames` on every tick, and
+    /// compare their checksums. Default 0.
+    pub check_prediction: u32,
 }
 
 impl Growing for FramelockConfig {
@@ -238,6 +245,8 @@ impl FramelockConfig {
             ban_kicked: config.ban_kicked.into(),
             snapshots: config.snapshots.into(),
             key_frame_interval: config.key_frame_interval,
+            prediction_frames: config.prediction_frames,
+            check_prediction: config.check_prediction.into(),
         }
     }
 
@@ -276,6 +285,8 @@ impl FramelockConfig {
             ban_kicked: flag("ban_kicked", self.ban_kicked)?,
             snapshots: flag("snapshots", self.snapshots)?,
             key_frame_interval: self.key_frame_interval,
+            prediction_frames: self.prediction_frames,
+            check_prediction: flag("check_prediction", self.check_prediction)?,
             player_count: self.player_count,
             input_size: self.input_size as usize,
             tick_rate: TickRate {

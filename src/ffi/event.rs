@@ -22,7 +22,8 @@ pub const FRAMELOCK_EVENT_DELAY_CHANGED: u32 = 5;
 pub const FRAMELOCK_EVENT_PEER_INTERRUPTED: u32 = 6;
 /// Event: the link to `peer` is fine, but its game has given no input for the interrupt timeout.
 pub const FRAMELOCK_EVENT_WAITING_FOR_GAME: u32 = 7;
-/// Event: `peer` is back, after either of the two events above.
+/// Event: `peer` is back, after either of the two events above; or it has come back with its ticket
+/// and caught up, and may then be this one.
 pub const FRAMELOCK_EVENT_PEER_RESUMED: u32 = 8;
 /// Event: the session is over. `value` is a FRAMELOCK_END_*, about `peer`.
 pub const FRAMELOCK_EVENT_ENDED: u32 = 9;
@@ -71,6 +72,8 @@ pub const FRAMELOCK_EVENT_SPEED_CHANGED: u32 = 27;
 /// Event: after a desync, the peers whose bits are set in `value` are given another's state after
 /// `frame`, and checksums are compared again.
 pub const FRAMELOCK_EVENT_REPAIR: u32 = 28;
+/// Event: with `check_prediction`, `frame` came out differently when it was redone.
+pub const FRAMELOCK_EVENT_REDO_DIFFERS: u32 = 29;
 
 /// Recording: the match is over, or the game stopped it.
 pub const FRAMELOCK_RECORDING_FINISHED: u32 = 1;
@@ -261,6 +264,7 @@ impl From<Event> for FramelockEvent {
                 (FRAMELOCK_EVENT_SEARCH_FAILED, FRAMELOCK_NOBODY, why as u32)
             }
             Event::SendFailed(code) => (FRAMELOCK_EVENT_SEND_FAILED, FRAMELOCK_NOBODY, code as u32),
+            Event::RedoDiffers(_) => (FRAMELOCK_EVENT_REDO_DIFFERS, FRAMELOCK_NOBODY, 0),
             Event::NewTicket => (FRAMELOCK_EVENT_NEW_TICKET, FRAMELOCK_NOBODY, 0),
             Event::PeerJoined { peer, .. } => (FRAMELOCK_EVENT_PEER_JOINED, peer, 0),
             Event::LeaderChanged(peer) => (FRAMELOCK_EVENT_LEADER_CHANGED, peer, 0),
@@ -280,7 +284,8 @@ impl From<Event> for FramelockEvent {
             | Event::PeerJoined { frame, .. }
             | Event::MatchPaused { frame, .. }
             | Event::SpeedChanged { frame, .. }
-            | Event::Repair { frame, .. } => frame,
+            | Event::Repair { frame, .. }
+            | Event::RedoDiffers(frame) => frame,
             _ => 0,
         };
         Self { struct_size: 0, kind, peer, value, frame, text: text_of(event) }

@@ -29,7 +29,8 @@ pub struct FramelockMatchInfo {
     pub verified_frames: u32,
     /// Bit n is set if seat n was filled when the match began.
     pub seats: u32,
-    /// For a spectator or a replay, the frames that are here and not yet stepped.
+    /// For a spectator, a replay or a joiner that is catching up, the frames that are here and not
+    /// yet stepped.
     pub buffered_frames: u32,
 }
 
@@ -74,7 +75,8 @@ pub unsafe extern "C" fn framelock_get_match_info(
 
 /// Names the match's last frame: the one just stepped, or a later one. Every peer can step through
 /// it, and is then back in the lobby for the next match. If peers name different frames, the
-/// earliest holds; one that has not named it may have stepped up to a delay further by then.
+/// earliest holds; one that has not named it may have stepped up to a delay further by then,
+/// and by the namer's `prediction_frames` more.
 /// It does nothing if another peer has finished the match already, or for a spectator or a replay.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_finish_match(

@@ -50,6 +50,9 @@ pub unsafe extern "C" fn framelock_poll_remote_input(
 /// FRAMELOCK_STALLED while a remote input is missing. FRAMELOCK_NOT_READY before the match, or
 /// before the tick is due. FRAMELOCK_ENDED once the session is over and every complete frame has
 /// been stepped. It is an error if a local player was not pushed since the last frame.
+///
+/// After framelock_predict_frame() it gives the sure frames, none or several, and then
+/// FRAMELOCK_NOT_READY.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_step_frame(
     session: *mut FramelockSession,
@@ -116,6 +119,14 @@ pub unsafe extern "C" fn framelock_time_until_input_us(session: *mut FramelockSe
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_tick_fraction(session: *const FramelockSession) -> f32 {
     unsafe { query(session, 0.0, Session::tick_fraction) }
+}
+
+/// How long the present tick is, as a multiple of the tick rate's period: 0.5 at double speed, and up
+/// to 1.5% off while library pacing brings the peers into phase. Stretch a frame's sound by it, so
+/// that it neither runs dry nor piles up. 1 for a NULL session.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_tick_scale(session: *const FramelockSession) -> f32 {
+    unsafe { query(session, 1.0, Session::tick_scale) }
 }
 
 /// Sleeps until the game has something to do: the missing input of a stall is in, a tick or an

@@ -22,6 +22,8 @@ pub const FRAMELOCK_EMPTY: FramelockResult = 5;
 pub const FRAMELOCK_TIMEOUT: FramelockResult = 6;
 /// The queue is full, so nothing was sent. Try again on a later tick.
 pub const FRAMELOCK_FULL: FramelockResult = 7;
+/// There is no new frame to predict, but the prediction says what stands of those shown.
+pub const FRAMELOCK_HALTED: FramelockResult = 8;
 
 /// An argument or a config value is NULL, out of range or malformed.
 pub const FRAMELOCK_ERROR_ARGUMENT: FramelockResult = -1;

@@ -84,6 +84,12 @@ pub struct FramelockStats {
     pub paused_by: u32,
     /// The speed, in percent of the tick rate.
     pub speed_percent: u32,
+    /// 1 while this peer has come to a match under way, and its input does not count yet.
+    pub joining: u32,
+    /// With prediction, the frames that are shown and not sure yet.
+    pub unsure_frames: u32,
+    /// And those that the game has been told to redo, in all.
+    pub redone_frames: u64,
 }
 
 impl Growing for FramelockStats {
@@ -172,6 +178,9 @@ impl From<Stats> for FramelockStats {
             leader: stats.leader.unwrap_or(FRAMELOCK_NOBODY),
             paused_by: stats.paused_by.unwrap_or(FRAMELOCK_NOBODY),
             speed_percent: stats.speed_percent,
+            joining: stats.joining.into(),
+            unsure_frames: stats.unsure_frames,
+            redone_frames: stats.redone_frames,
         }
     }
 }

@@ -3,12 +3,16 @@
 use std::ops::Range;
 
 use crate::ids::{Frame, Seat, Seats, SmallId};
-use crate::units::MAX_DELAY_FRAMES;
+use crate::units::{MAX_DELAY_FRAMES, MAX_LEAD_FRAMES, MAX_PREDICTION_FRAMES};
 use crate::wire::{Malformed, Reader};
 
 /// A peer stores at most a delay ahead of its next frame, which is at most a delay ahead of ours.
+/// With prediction it may be further ahead, and its log then waits to be read.
 pub const RING_FRAMES: u32 = 128;
-const _: () = assert!(RING_FRAMES > 2 * (MAX_DELAY_FRAMES + 1) + 1);
+const _: () = assert!(
+    RING_FRAMES > 2 * (MAX_DELAY_FRAMES + 1) + 1
+        && RING_FRAMES > MAX_LEAD_FRAMES + MAX_PREDICTION_FRAMES + 4
+);
 
 /// One seat's inputs. Most frames repeat the one before, so the ring holds each distinct input
 /// once, and each frame names its slot.
@@ -32,6 +36,8 @@ pub struct Gate {
     tracks: Box<[Track]>,
     input_size: usize,
     next: Frame,
+    /// Inputs stay from this frame on, though it may have been stepped.
+    kept: Frame,
 }
 
 impl Gate {
@@ -43,7 +49,12 @@ impl Gate {
             frontier: Frame::ZERO,
             filled: Frame::ZERO..Frame::ZERO,
         };
-        Self { tracks: (0..player_count).map(track).collect(), input_size, next: Frame::ZERO }
+        Self {
+            tracks: (0..player_count).map(track).collect(),
+            input_size,
+            next: Frame::ZERO,
+            kept: Frame::NEVER,
+        }
     }
 
     /// Begins a match at `first`, with every seat empty.
@@ -51,7 +62,12 @@ impl Gate {
         self.tracks
             .iter_mut()
             .for_each(|track| (track.filled, track.frontier) = (first..first, first));
-        self.next = first;
+        (self.next, self.kept) = (first, Frame::NEVER);
+    }
+
+    /// The next frame's inputs stay readable until this is called again.
+    pub fn keep(&mut self) {
+        self.kept = self.next;
     }
 
     /// These empty seats are waited for from frame `from` on. Their first inputs are zeros.
@@ -78,7 +94,7 @@ impl Gate {
     /// Gives these seats zeros from where their input ends to just before `first`. False if there
     /// is no room for that yet.
     pub fn pad(&mut self, seats: Seats, first: Frame) -> bool {
-        let fits = first.back(self.next.0).0 < RING_FRAMES;
+        let fits = first < self.next.min(self.kept) + RING_FRAMES;
         for seat in seats.iter().filter(|_| fits) {
             let frontier = &mut self.tracks[seat.index()].frontier;
             *frontier = self.next.min(first.previous()).max(*frontier);
@@ -161,7 +177,16 @@ impl Gate {
 
     /// The seats that have no input for the next frame.
     pub fn missing(&self) -> Seats {
-        self.seats_where(|track| track.frontier <= self.next && track.filled.contains(&self.next))
+        self.missing_on(self.next)
+    }
+
+    pub fn missing_on(&self, frame: Frame) -> Seats {
+        self.seats_where(|track| track.frontier <= frame && track.filled.contains(&frame))
+    }
+
+    /// The frames on which a seat is not empty, as far as that is known.
+    pub fn filled(&self, seat: Seat) -> Range<Frame> {
+        self.tracks[seat.index()].filled.clone()
     }
 
     /// Lets the next frame through. It must be complete.
@@ -173,7 +198,7 @@ impl Gate {
 
     /// Whether another input fits without overwriting the frame just stepped or a later one.
     pub fn has_room(&self, seat: Seat) -> bool {
-        self.frontier(seat) < self.next + (RING_FRAMES - 1)
+        self.frontier(seat) < self.next.min(self.kept) + (RING_FRAMES - 1)
     }
 
     /// Gives the seat's next frame the same input as its last.

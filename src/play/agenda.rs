@@ -68,6 +68,10 @@ impl Agenda {
         self.items.iter().filter(|it| it.order == Order::Pause && !self.is_lifted(it.frame))
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Item> {
+        self.items.iter()
+    }
+
     pub fn has(&self, order: Order, by: Frame) -> bool {
         self.items.iter().any(|it| it.order == order && it.frame <= by)
     }

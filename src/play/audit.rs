@@ -4,7 +4,7 @@ use crate::event::Event;
 use crate::ids::{Frame, PeerId, Peers};
 use crate::lockstep::{Gate, RING_FRAMES};
 use crate::table::Table;
-use crate::units::MAX_DELAY_FRAMES;
+use crate::units::MAX_LEAD_FRAMES;
 
 /// One peer's recent checksums.
 struct Checksums {
@@ -120,9 +120,9 @@ impl Audit {
     /// Compares each frame once every peer has given its checksum for it, or is past doing so.
     pub fn compare(&mut self, gate: &Gate) -> Option<Desync> {
         let State::Comparing(_) = self.state else { return None };
-        // Input for a frame is stored at most a delay before that frame is stepped.
+        // Input for a frame is stored only so long before that frame is stepped.
         let passed = |peer: PeerId| {
-            let stepped = gate.frontier(peer.lowest_seat()).back(MAX_DELAY_FRAMES + 2);
+            let stepped = gate.frontier(peer.lowest_seat()).back(MAX_LEAD_FRAMES + 2);
             self.checksums[peer].until.max(stepped)
         };
         self.compare_before(self.awaited.iter().map(passed).fold(gate.next(), Frame::min))

@@ -118,11 +118,14 @@ impl Commands {
 
     pub fn on_frame(&self, frame: Frame) -> impl Iterator<Item = Parts<'_>> {
         let ring = self.bytes.ring();
-        let due = self.queue.iter().take_while(move |command| command.frame == frame);
-        due.scan(self.bytes.limit() - ring.capacity() as u64, |end, command| {
+        let due = self.queue.iter().take_while(move |command| command.frame <= frame);
+        let placed = due.scan(self.bytes.limit() - ring.capacity() as u64, |end, command| {
             let start = std::mem::replace(end, *end + u64::from(command.size));
-            Some((command.seat, ring.parts(start, command.size.into())))
-        })
+            Some((command, start))
+        });
+        placed
+            .filter(move |(it, _)| it.frame == frame)
+            .map(|(it, start)| (it.seat, ring.parts(start, it.size.into())))
     }
 
     /// As a reader of the log holds them: the commands that have a frame, and the bytes that are here.

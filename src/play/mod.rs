@@ -26,7 +26,7 @@ use crate::lockstep::{Progress, RING_FRAMES, Sampler};
 use crate::replay::{Incident, Opening};
 use crate::stats::MatchInfo;
 use crate::table::Table;
-use crate::units::{MAX_DELAY_FRAMES, MAX_PLAYERS, Speed};
+use crate::units::{MAX_PLAYERS, Speed};
 use crate::wire::bulk::Ack;
 use crate::wire::payload::Chunk;
 use crate::wire::record::{Badge, Order};
@@ -67,9 +67,9 @@ pub struct Intake {
     /// The offset of the chunk's end, and how much of the log is here without a gap.
     pub chunk_end: u64,
     pub received: u64,
-    /// The new frames, and how far the first of them is beyond the next to be stepped.
+    /// The new frames, and the first of them.
     pub frames: u32,
-    pub ahead: u32,
+    pub first: Frame,
 }
 
 pub struct Match {
@@ -252,6 +252,16 @@ impl Match {
         self.pushed = Seats::NONE;
     }
 
+    /// The game has been given a new frame to show, so the next needs new samples.
+    pub fn end_tick(&mut self) {
+        (self.pushed, self.sampled) = (Seats::NONE, false);
+    }
+
+    /// Our input is as far ahead as it may be, so this tick takes none.
+    pub fn skip_sample(&mut self) {
+        self.sampled = true;
+    }
+
     /// Sees a push, and says whether its seat still lacks a sample for the next step.
     pub fn watch(&mut self, seat: Seat, input: &[u8]) -> bool {
         self.sampler.watch(seat, input);
@@ -334,17 +344,62 @@ impl Match {
 
     /// The peers whose input the next frame lacks.
     pub fn awaited(&self) -> Peers {
+        self.awaited_on(self.next())
+    }
+
+    pub fn awaited_on(&self, frame: Frame) -> Peers {
         // A peer's seats advance together, and its id is the lowest of them.
-        self.peers & Peers::from_bits(self.timeline.gate.missing().bits())
+        self.peers & Peers::from_bits(self.timeline.gate.missing_on(frame).bits())
+    }
+
+    /// The frame that the next step yields.
+    pub fn next(&self) -> Frame {
+        self.timeline.gate.next()
+    }
+
+    /// The first frame to which anything may yet be added, by anyone.
+    pub fn first_unsure(&self) -> Frame {
+        let gate = &self.timeline.gate;
+        let frontiers = gate.awaited_seats().iter().map(|seat| gate.frontier(seat));
+        // Only the step before it shows which seats such a frame has.
+        let seatings = self
+            .agenda
+            .iter()
+            .filter(|it| matches!(it.order, Order::Seat(badge) if self.turnover.awaits(badge)));
+        frontiers.chain(seatings.map(|it| it.frame)).fold(self.own.written(), Frame::min)
+    }
+
+    /// The first frame that we may not go on to for now: one that is paused, past the finish, or to
+    /// be applied to another's state.
+    pub fn horizon(&self) -> Frame {
+        let me = self.me();
+        let repairs = self.agenda.iter().filter(
+            |it| matches!(it.order, Order::Repair(peers) if peers.contains(me) && it.from != me),
+        );
+        let stops = self.agenda.pauses().map(|it| it.frame).chain(repairs.map(|it| it.frame + 1));
+        stops.fold(self.timeline.last_frame() + 1, Frame::min).max(self.next())
+    }
+
+    /// The first frame that may get more of this seat's commands.
+    pub fn commands_until(&self, seat: Seat) -> Frame {
+        let gate = &self.timeline.gate;
+        match gate.filled(seat).end {
+            _ if self.own.seats().contains(seat) => self.own.written(),
+            Frame::NEVER => gate.frontier(seat),
+            // A log may end between a frame's commands and its input.
+            end => end + 1,
+        }
+    }
+
+    /// Keeps the inputs from the next frame on, however many are stepped.
+    pub fn keep_inputs(&mut self) {
+        self.timeline.gate.keep();
     }
 
     /// Steps the next frame, which must be complete.
     pub fn step(&mut self) -> Frame {
         let next = self.timeline.gate.next();
-        let has_commands = !self.own.commands().is_empty()
-            || self.logs.values().any(|it| !it.commands.is_empty())
-            || self.turnover.has_legacies();
-        let frame = if has_commands {
+        let frame = if self.has_commands() {
             self.own.release_commands_before(next);
             self.logs.values_mut().for_each(|log| log.commands.release_before(next));
             self.turnover.release_before(next);
@@ -352,8 +407,6 @@ impl Match {
         } else {
             self.timeline.step(std::iter::empty())
         };
-        self.pushed = Seats::NONE;
-        self.sampled = false;
         if !self.agenda.is_empty() {
             self.carry_out_orders(frame);
         }
@@ -364,10 +417,18 @@ impl Match {
 
     /// Those of the frame just stepped, in the order of their peers' ids.
     pub fn commands(&self) -> impl Iterator<Item = Parts<'_>> {
-        self.timeline
-            .stepped()
-            .into_iter()
-            .flat_map(|at| commands_on(at, &self.own, &self.logs, &self.turnover))
+        self.timeline.stepped().into_iter().flat_map(|frame| self.commands_on(frame))
+    }
+
+    /// Likewise for that or a later frame, as far as they have come.
+    pub fn commands_on(&self, frame: Frame) -> impl Iterator<Item = Parts<'_>> {
+        commands_on(frame, &self.own, &self.logs, &self.turnover)
+    }
+
+    pub fn has_commands(&self) -> bool {
+        !self.own.commands().is_empty()
+            || self.logs.values().any(|it| !it.commands.is_empty())
+            || self.turnover.has_legacies()
     }
 
     /// Whether the match of this number has started, and is not closed.
@@ -393,7 +454,7 @@ impl Match {
         self.take_stock();
         let gate = &self.timeline.gate;
         let frames = (gate.frontier(peer.lowest_seat()) - before).min(RING_FRAMES);
-        Ok(Intake { chunk_end, received, frames, ahead: before.back(gate.next().0).0 })
+        Ok(Intake { chunk_end, received, frames, first: before })
     }
 
     /// Returns how much we hold of its log, if it is in the match that is open.
@@ -527,14 +588,14 @@ impl Match {
     }
 
     /// The frames that were stepped with inputs that the others are known to hold, given that they
-    /// all hold the first `acked` bytes of our log.
-    pub fn agreed_frames(&self, acked: u64) -> u32 {
+    /// all hold the first `acked` bytes of our log, and store at most `lead` frames ahead.
+    pub fn agreed_frames(&self, acked: u64, lead: u32) -> u32 {
         let (gate, others) = (&self.timeline.gate, self.peers_where(|fate| fate < Fate::Cut));
         let mut agreed = gate.next().min(self.own.first_frame_beyond(acked));
         // Among three or more, we may hold input of a third that the rest never got. What a peer
-        // has stepped it had in full, and it stores at most a delay beyond that.
+        // has stepped it had in full.
         for peer in others.iter().filter(|_| others.len() > 1) {
-            agreed = agreed.min(gate.frontier(peer.lowest_seat()).back(MAX_DELAY_FRAMES + 1));
+            agreed = agreed.min(gate.frontier(peer.lowest_seat()).back(lead + 1));
         }
         agreed.0
     }

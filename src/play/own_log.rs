@@ -14,7 +14,11 @@ use std::mem::discriminant;
 /// them still fits in a datagram or two.
 const COMMAND_WINDOW: usize = 896;
 
-/// Enough for every frame that can be unacknowledged. Writer and readers must agree on it.
+/// More than the frames that can be unacknowledged, where both ends predict.
+const RECENT_FRAMES: u32 = 256;
+
+/// Enough for every frame that can be unacknowledged without prediction; beyond that, writing waits.
+/// Writer and readers must agree on it.
 pub fn capacity(seats: Seats, input_size: usize) -> usize {
     (RING_FRAMES as usize - 4) * (changed_frame_size(seats, input_size) + CHECKSUM_SIZE)
         + COMMAND_WINDOW
@@ -43,9 +47,9 @@ pub struct OwnLog {
     /// The first frame that is not in the log yet.
     written: Frame,
     /// The low bits of the log's length after each recent frame.
-    ends: [u32; RING_FRAMES as usize],
+    ends: [u32; RECENT_FRAMES as usize],
     /// The bytes of command records before each.
-    command_bytes: [u16; RING_FRAMES as usize],
+    command_bytes: [u16; RECENT_FRAMES as usize],
 }
 
 impl OwnLog {
@@ -164,7 +168,7 @@ impl OwnLog {
             }
             let size =
                 if self.commands.is_empty() { 0 } else { self.write_commands(acked, commands) };
-            self.command_bytes[self.written.slot(RING_FRAMES)] = size as u16;
+            self.command_bytes[self.written.slot(RECENT_FRAMES)] = size as u16;
             self.write_frame(gate);
         }
         if let Some(last_frame) = self.finish.take_if(|_| self.ring.room(acked) >= MARK_SIZE) {
@@ -199,7 +203,7 @@ impl OwnLog {
     fn write_commands(&mut self, acked: u64, sent_ahead: u64) -> usize {
         let unacked = self.first_frame_beyond(acked).up_to(self.written);
         let in_flight: usize =
-            unacked.map(|it| usize::from(self.command_bytes[it.slot(RING_FRAMES)])).sum();
+            unacked.map(|it| usize::from(self.command_bytes[it.slot(RECENT_FRAMES)])).sum();
         let window = COMMAND_WINDOW
             .saturating_sub(in_flight)
             .min(self.ring.room(acked) - self.largest_frame);
@@ -245,16 +249,16 @@ impl OwnLog {
         } else {
             self.ring.push(SAME_FRAME);
         }
-        self.ends[frame.slot(RING_FRAMES)] = self.ring.len() as u32;
+        self.ends[frame.slot(RECENT_FRAMES)] = self.ring.len() as u32;
         self.written += 1;
     }
 
     /// The first frame that does not lie within the first `acked` bytes.
     pub fn first_frame_beyond(&self, acked: u64) -> Frame {
         let is_beyond = |frame: &Frame| {
-            self.ends[frame.slot(RING_FRAMES)].wrapping_sub(acked as u32) as i32 > 0
+            self.ends[frame.slot(RECENT_FRAMES)].wrapping_sub(acked as u32) as i32 > 0
         };
-        let recent = self.written.back(RING_FRAMES).up_to(self.written);
+        let recent = self.written.back(RECENT_FRAMES).up_to(self.written);
         recent.rev().take_while(is_beyond).last().unwrap_or(self.written)
     }
 

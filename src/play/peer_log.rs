@@ -8,7 +8,7 @@ use super::timeline::Timeline;
 use crate::ids::{Frame, PeerId, Seat, Seats};
 use crate::link::Inbox;
 use crate::lockstep::{Gate, RING_FRAMES};
-use crate::units::MAX_DELAY_FRAMES;
+use crate::units::MAX_LEAD_FRAMES;
 use crate::wire::record::*;
 use crate::wire::{Malformed, Reader};
 
@@ -162,8 +162,8 @@ impl PeerLog {
             FINISH => {
                 let [_, frame @ ..] = self.peek::<MARK_SIZE>()?;
                 let frame = Frame(u32::from_le_bytes(frame));
-                // Its game was at most a delay behind its input, and may not name a frame before that.
-                require(frame >= frontier.back(MAX_DELAY_FRAMES + 2))?;
+                // Its game was only so far behind its input, and may not name a frame before that.
+                require(frame >= frontier.back(MAX_LEAD_FRAMES + 2))?;
                 timeline.finish_by(frame);
                 self.inbox.skip(MARK_SIZE);
                 Ok(())

@@ -6,13 +6,13 @@ use crate::ids::{Frame, PeerId, Seat, Seats, SmallId};
 use crate::lockstep::Gate;
 use crate::replay::{Bookmark, Incident, KeyFrame, Opening, Place};
 use crate::stats::MatchInfo;
-use crate::units::{MAX_DELAY_FRAMES, MAX_INPUT_SIZE, MAX_PLAYERS, Speed};
+use crate::units::{MAX_INPUT_SIZE, MAX_LEAD_FRAMES, MAX_PLAYERS, Speed};
 use crate::wire::{Malformed, Reader};
 use crate::wire::{fnv_1a, split_mix};
 
-/// A peer steps at most a delay past a finish that it has not heard of yet.
-const DIGESTS: u32 = 64;
-const _: () = assert!(DIGESTS > MAX_DELAY_FRAMES + 2);
+/// A peer steps past a finish that it has not heard of yet only as far as the namer's input reaches.
+const DIGESTS: u32 = 128;
+const _: () = assert!(DIGESTS > MAX_LEAD_FRAMES + 2);
 
 fn absorb(hash: u64, word: u64) -> u64 {
     split_mix(hash ^ word)

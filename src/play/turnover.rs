@@ -25,6 +25,10 @@ impl Turnover {
         self.joiners.iter().find(|it| it.id() == peer)
     }
 
+    pub fn awaits(&self, badge: Badge) -> bool {
+        self.joiners.iter().any(|it| Badge::of(it) == badge)
+    }
+
     /// `None` if it has been seated or replaced.
     pub fn seat(&mut self, badge: Badge) -> Option<Member> {
         let at = self.joiners.iter().position(|it| Badge::of(it) == badge)?;

@@ -119,7 +119,7 @@ impl CatchUp {
         base: &mut Base,
     ) -> Result<Option<Step>, Ending> {
         let turn = self.turn(now, base)?;
-        let (next, until) = (self.reel.timeline().gate.next(), game.play().progress().next);
+        let (next, until) = (self.reel.timeline().gate.next(), game.play().next());
         match (turn, self.stage) {
             (Turn::Dry, Stage::TakenOver) if next == until => Ok(None),
             (Turn::Dry, Stage::TakenOver) => Err(self.violation()),

@@ -3,17 +3,20 @@
 use super::halt::Halt;
 use super::{Base, Push, Step};
 use crate::config::Config;
-use crate::delay::{DelayControl, InputNews, LinkTiming, Timestamps, Wishes};
+use crate::delay::{DelayControl, InputNews, LinkTiming, Pacer, Timestamps, Wishes};
 use crate::endpoint::{Endpoint, LinkId};
 use crate::error::{Cause, Error};
 use crate::event::Event;
 use crate::ids::{Frame, PeerId, Peers, Seat, Seats, SmallId};
 use crate::link::{Activity, Arrival, Delivery, Feed, LEAST_PACKED_ROOM, Link, Outgoing, Ring};
+use crate::lockstep::Progress;
 use crate::lockstep::Sampler;
 use crate::play::{Acked, Match, News};
+use crate::predict::{Forecast, Predict};
 use crate::replay::Incident;
 use crate::replay::Opening;
 use crate::stats::{PlayerStats, StallCause, Stats};
+use crate::units::MAX_DELAY_FRAMES;
 use crate::units::Speed;
 use crate::units::{Delay, Micros, TickRate, Time};
 use crate::wire::Malformed;
@@ -38,6 +41,8 @@ pub struct Gameplay {
     /// Until our input counts: the longest way from a member to us.
     joining: Option<Micros>,
     play: Match,
+    /// If the game predicts.
+    forecast: Option<Box<Forecast>>,
     delay: DelayControl,
 }
 
@@ -48,6 +53,7 @@ impl Gameplay {
             halt: Halt::None,
             joining: None,
             play: Match::new(config),
+            forecast: (config.prediction_frames > 0).then(|| Box::new(Forecast::new(config))),
             delay: DelayControl::new(config),
         }
     }
@@ -57,11 +63,30 @@ impl Gameplay {
         let mut before = std::mem::replace(self, Self::new(config));
         self.sampler().copy_masks(before.sampler());
         self.wishes_mut().copy_ours(before.wishes());
+        before.forecast.iter().for_each(|forecast| self.set_window(forecast.window()));
         self.begin_ticking(now);
     }
 
     pub fn play(&self) -> &Match {
         &self.play
+    }
+
+    pub fn forecast(&self) -> Option<&Forecast> {
+        self.forecast.as_deref()
+    }
+
+    pub fn forecast_mut(&mut self) -> Option<&mut Forecast> {
+        self.forecast.as_deref_mut()
+    }
+
+    pub fn set_window(&mut self, frames: u32) {
+        self.forecast.iter_mut().for_each(|forecast| forecast.set_window(frames));
+        self.delay.set_window(frames);
+    }
+
+    /// The peers without whose input the game gets no new frame.
+    pub fn awaited(&self) -> Peers {
+        self.ahead().map_or_else(|| self.play.awaited(), |forecast| forecast.awaited(&self.play))
     }
 
     pub fn sampler(&mut self) -> &mut Sampler {
@@ -234,7 +259,8 @@ impl Gameplay {
 
     /// Whether we keep up with the members, and they all read our log.
     pub fn has_caught_up(&self, endpoint: &Endpoint) -> bool {
-        self.is_joining() && self.frames_behind() == 0 && self.log_acked(endpoint) > 0
+        // Each datagram may bring one more frame.
+        self.is_joining() && self.frames_behind() <= 1 && self.log_acked(endpoint) > 0
     }
 
     pub fn order_seat(&mut self, peer: PeerId) {
@@ -280,7 +306,7 @@ impl Gameplay {
         match (before, self.halt, paused_by) {
             (Halt::None, _, Some(peer)) => {
                 self.delay.halt(now);
-                base.report(Incident::Paused(peer), self.play.progress().next);
+                base.report(Incident::Paused(peer), self.play.next());
             }
             (_, Halt::None, _) => {
                 self.delay.halt(now);
@@ -327,6 +353,7 @@ impl Gameplay {
         let others: Peers =
             view.members().map(Member::id).filter(|it| *it != self.play.me()).collect();
         self.play.start((opening, view.rules), others, delay.whole_frames());
+        self.forecast.iter_mut().for_each(|forecast| forecast.start(Frame::ZERO));
         for peer in others.iter() {
             match link_to(peer).map(|link| base.endpoint.link_mut(link)) {
                 Some(link) => link.open_log(match_number, 0, self.play.log().capacity()),
@@ -375,8 +402,12 @@ impl Gameplay {
         } else if self.is_joining() || self.poll_halt(now, base) {
             return Some(Push::Ignored);
         }
-        let (delay, progress) = (self.delay.delay(), self.play.progress());
+        let (delay, progress) = (self.delay.delay(), self.progress());
         if !self.play.watch(seat, input) || now < self.delay.schedule.input_due(delay, progress) {
+            return Some(Push::Ignored);
+        } else if progress.frontier > progress.next + MAX_DELAY_FRAMES {
+            // Shown frames have been taken back.
+            self.play.skip_sample();
             return Some(Push::Ignored);
         }
         if self.play.stage(seat, input) {
@@ -395,19 +426,94 @@ impl Gameplay {
             return Ok(Step::NotReady);
         } else if self.is_joining() {
             return Ok(self.step_as_joiner(now, base));
-        } else if now < self.delay.schedule.pacer.allowed() {
+        } else if !self.is_tick_ready(now)? {
             return Ok(Step::NotReady);
-        } else if !self.play.progress().sampled {
-            return match self.play.forget_pushes() {
-                Some(unpushed) => Err(Error(Cause::MissingInput(unpushed.into()))),
-                // The push came a moment too early to be taken, so the game has to make it again.
-                None => Ok(Step::NotReady),
-            };
         } else if !self.play.awaited().is_empty() {
             return Ok(Step::Stalled);
         }
         self.delay.handle_step(now);
+        self.play.end_tick();
         Ok(self.take_frame(base))
+    }
+
+    /// In place of a step, while it is playing and not joining.
+    pub fn predict(&mut self, now: Time, base: &mut Base) -> Result<Predict, Error> {
+        self.forecast()
+            .expect("only a game that has asked for it predicts")
+            .check_stepped(&self.play)?;
+        let horizon =
+            if self.poll_halt(now, base) { self.play.next() } else { self.play.horizon() };
+        if self.progress().next >= horizon {
+            self.delay.handle_extra_step(now);
+            self.idle(now, false);
+            return Ok(self.halt_forecast(horizon));
+        } else if !self.is_tick_ready(now)? {
+            return Ok(Predict::NotReady);
+        }
+        let forecast = self.forecast.as_mut().expect("it was there a moment ago");
+        Ok(if !forecast.is_full(&self.play) {
+            if self.delay.poll_skip(now) {
+                return Ok(Predict::NotReady);
+            }
+            self.delay.handle_step(now);
+            self.play.end_tick();
+            Predict::Frame(forecast.advance(&mut self.play))
+        } else if forecast.is_outdated(&self.play) {
+            // The window has just been made smaller.
+            Predict::Halted(forecast.halt(&mut self.play, horizon))
+        } else if forecast.awaited(&self.play).is_empty() {
+            Predict::NotReady
+        } else {
+            Predict::Stalled
+        })
+    }
+
+    /// Once the match or the session is over: takes back what was shown and never stepped, if anything.
+    pub fn conclude_forecast(&mut self) -> Option<Predict> {
+        let next = self.play.next();
+        self.forecast().filter(|forecast| forecast.unshown() > next && !self.is_running())?;
+        Some(self.halt_forecast(next))
+    }
+
+    fn halt_forecast(&mut self, horizon: Frame) -> Predict {
+        let forecast = self.forecast.as_mut().expect("only a game that has asked for it predicts");
+        Predict::Halted(forecast.halt(&mut self.play, horizon))
+    }
+
+    /// The next frame that the last prediction has shown to be sure.
+    pub fn step_sure(&mut self, base: &mut Base) -> Step {
+        let is_sure =
+            self.is_running() && self.ahead().is_some_and(|it| it.is_sure(self.play.next()));
+        if is_sure { self.take_frame(base) } else { Step::NotReady }
+    }
+
+    /// Whether a tick is due, and has its input.
+    fn is_tick_ready(&mut self, now: Time) -> Result<bool, Error> {
+        if now < self.delay.schedule.pacer.allowed() {
+            return Ok(false);
+        } else if self.play.progress().sampled {
+            return Ok(true);
+        }
+        // The push may have come a moment too early to be taken, and the game has to make it again.
+        self.play
+            .forget_pushes()
+            .map_or(Ok(false), |unpushed| Err(Error(Cause::MissingInput(unpushed.into()))))
+    }
+
+    /// The forecast, if the game shows frames ahead of its steps. A joiner does not.
+    fn ahead(&self) -> Option<&Forecast> {
+        self.forecast().filter(|_| !self.is_joining())
+    }
+
+    /// With the next frame that the game shows, which is what its input and its pace go by.
+    fn progress(&self) -> Progress {
+        let progress = self.play.progress();
+        self.ahead().map_or(progress, |forecast| Progress { next: forecast.unshown(), ..progress })
+    }
+
+    /// The frame that a stall waits for.
+    fn needed(&self) -> Frame {
+        self.ahead().and_then(Forecast::needed).unwrap_or(self.play.next())
     }
 
     /// Our seats give zeros, and we take extra steps, until the order that fills them has come.
@@ -416,7 +522,7 @@ impl Gameplay {
         if !is_due && self.frames_behind() == 0 {
             return Step::NotReady;
         }
-        self.play.store_blanks(self.play.progress().next + self.delay.delay().whole_frames());
+        self.play.store_blanks(self.play.next() + self.delay.delay().whole_frames());
         self.publish(now, &mut base.endpoint);
         if !self.play.awaited().is_empty() {
             return Step::Stalled;
@@ -426,7 +532,9 @@ impl Gameplay {
         } else {
             self.delay.handle_extra_step(now)
         }
+        self.play.end_tick();
         let step = self.take_frame(base);
+        self.forecast.iter_mut().for_each(|forecast| forecast.start(self.play.next()));
         // Only here, so that a game which has just been told that it is behind need not push.
         self.joining.take_if(|_| !self.play.is_joining());
         step
@@ -442,7 +550,7 @@ impl Gameplay {
     pub fn begin_stall(&mut self, now: Time, is_interrupted: impl Fn(PeerId) -> bool) -> bool {
         let is_new = self.delay.stalls().is_flowing();
         if is_new {
-            self.delay.begin_stall(now, self.play.awaited().iter().any(is_interrupted));
+            self.delay.begin_stall(now, self.awaited().iter().any(is_interrupted));
         }
         is_new
     }
@@ -508,11 +616,11 @@ impl Gameplay {
         if !self.poll_playing(now) || self.halt != Halt::None || self.is_joining() {
             return self.time_until_tick(now);
         }
-        self.delay.schedule.time_until_input(now, self.delay.delay(), self.play.progress())
+        self.delay.schedule.time_until_input(now, self.delay.delay(), self.progress())
     }
 
-    pub fn tick_fraction(&self, now: Time) -> f32 {
-        self.delay.schedule.pacer.fraction(now)
+    pub fn pacer(&self) -> &Pacer {
+        &self.delay.schedule.pacer
     }
 
     /// Whether a step could only stall.
@@ -520,7 +628,10 @@ impl Gameplay {
         self.poll_playing(now)
             && self.halt == Halt::None
             && self.play.progress().sampled
-            && !self.play.awaited().is_empty()
+            && !self.awaited().is_empty()
+            && self
+                .ahead()
+                .is_none_or(|it| it.unshown() < self.play.horizon() && !it.is_outdated(&self.play))
     }
 
     /// When the game next has something to do, unless it is blocked. A game that paces itself has
@@ -567,16 +678,19 @@ impl Gameplay {
             self.publish(arrival.now, &mut base.endpoint);
         }
         if let Some(position) = delivery.position {
-            self.delay.handle_position(peer, position, times.departure, self.play.progress().next);
+            self.delay.handle_position(peer, position, times.departure, self.progress().next);
         }
         if let Some(log) = delivery.log {
             let intake = self.play.handle_chunk(peer, log.chunk)?;
-            let transit = self.delay.handle_input(peer, &times, InputNews { intake, age: log.age });
+            let transit = self.delay.handle_input(
+                peer,
+                &times,
+                InputNews { intake, age: log.age, next: self.progress().next },
+            );
             let link = base.endpoint.link_mut(link);
             link.acknowledge_log(intake.received);
             if self.is_relieved() {
-                let (timing, next) =
-                    (transit.map(|it| (it, link.round_trip())), self.play.progress().next);
+                let (timing, next) = (transit.map(|it| (it, link.round_trip())), self.needed());
                 base.events.push_any(self.delay.end_stall(
                     (arrival.now, arrival.at),
                     next,
@@ -596,7 +710,7 @@ impl Gameplay {
     /// Ends a stall that a salvage or a cut of this peer's log may have relieved.
     #[must_use]
     pub fn end_stall_if_relieved(&mut self, now: Time, peer: PeerId) -> Option<Event> {
-        let next = self.is_relieved().then(|| self.play.progress().next)?;
+        let next = self.is_relieved().then(|| self.needed())?;
         self.delay.end_stall((now, now), next, peer, None)
     }
 
@@ -629,7 +743,7 @@ impl Gameplay {
             self.delay.handle_interruption();
         }
         self.is_running().then(|| self.delay.adapt(now))?;
-        self.delay.announce_slow_game(now, self.play.awaited()).or_else(|| {
+        self.delay.announce_slow_game(now, self.awaited()).or_else(|| {
             self.delay.schedule.poll_stuck(now).map(|delay| Event::DelayStuck(delay.whole_frames()))
         })
     }
@@ -637,7 +751,7 @@ impl Gameplay {
     /// The peer that a stall has waited for since `limit` ago, and why.
     pub fn waited_for(&self, now: Time, limit: Micros) -> Option<(PeerId, StallCause)> {
         self.delay.stalls().wait().filter(|wait| now - wait.since >= limit)?;
-        self.delay.waiting_for(now, self.play.awaited())
+        self.delay.waiting_for(now, self.awaited())
     }
 
     /// Gives `send` what the links are to send of the match, and of this history.
@@ -658,7 +772,7 @@ impl Gameplay {
             stalled: self.delay.stalls().excuses_input(now)
                 || self.halt != Halt::None
                 || self.is_joining(),
-            position: &|| self.delay.schedule.position(now, self.play.progress().next),
+            position: &|| self.delay.schedule.position(now, self.progress().next),
         })
     }
 
@@ -670,6 +784,8 @@ impl Gameplay {
         stats.delay_frames = delay.whole_frames();
         stats.delay = self.rate().span(delay).into();
         stats.paused_by = self.play.paused_by().filter(|_| self.is_running()).map(Into::into);
+        stats.unsure_frames = self.forecast().map_or(0, Forecast::unsure_frames);
+        stats.redone_frames = self.forecast().map_or(0, Forecast::redone_frames);
         stats.stalls = stalls.count;
         stats.stalled = stalls.time.into();
         stats.waiting_for =
@@ -691,7 +807,7 @@ impl Gameplay {
     }
 
     fn is_relieved(&self) -> bool {
-        self.is_stalled() && self.play.awaited().is_empty()
+        self.is_stalled() && self.awaited().is_empty()
     }
 
     /// Puts what is new into our log, and on its way.

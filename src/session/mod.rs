@@ -17,6 +17,7 @@ mod halt;
 #[cfg(any(test, framelock_fuzzing))]
 pub mod hostile;
 mod mail;
+mod outlook;
 pub mod outreach;
 mod parting;
 mod party;
@@ -45,6 +46,7 @@ pub use results::{Push, Received, Sent, Step};
 
 use crate::config::{self, Config, within};
 use crate::data::{Blob, Data, Slot};
+use crate::delay::Pacer;
 use crate::delay::Wishes;
 use crate::endpoint::{Incoming, OpenBuffer};
 use crate::entropy::Entropy;
@@ -52,7 +54,9 @@ use crate::error::{Cause, Error};
 use crate::event::{End, Event, RecordingStop, State};
 use crate::ids::{Frame, Seat, Seats, SmallId};
 use crate::lockstep::Sampler;
+use crate::play::Match;
 use crate::play::Timeline;
+use crate::predict::{self, Forecast, Predict};
 use crate::reach::Reach;
 use crate::reach::needs::Need;
 use crate::record::Record;
@@ -64,6 +68,7 @@ use crate::units::{
 use crate::units::{MAX_SPEED_PERCENT, MIN_SPEED_PERCENT, Speed};
 use crate::wire::Route;
 use base::Base;
+use outlook::Outlook;
 use player::Player;
 use role::{Role, either};
 use viewer::Viewer;
@@ -80,6 +85,7 @@ pub enum Visit {
 
 pub struct Core {
     role: Role,
+    outlook: Outlook,
     reach: Option<Box<Reach>>,
     /// What a datagram says borrows from this while the role acts on it.
     opened: Box<OpenBuffer>,
@@ -91,7 +97,12 @@ impl Core {
         let config = Config { tick_rate: config.tick_rate.reduced(), ..config.clone() };
         let record = Record::new(&config);
         let player = Player::new(Base::new(config, record, entropy));
-        Self { role: Role::Player(Box::new(player)), reach: None, opened: Box::new([[0; _]; _]) }
+        Self {
+            role: Role::Player(Box::new(player)),
+            outlook: Outlook::Plain,
+            reach: None,
+            opened: Box::new([[0; _]; _]),
+        }
     }
 
     pub fn config(&self) -> &Config {
@@ -124,6 +135,9 @@ impl Core {
         };
         entrance.check(self.config(), player.party().door().is_host())?;
         match visit {
+            _ if self.config().check_prediction && !player.party().door().is_offline() => {
+                Err(Error::state("check_prediction is for one machine; add every player as local"))
+            }
             _ if player.party().depot().has_match_data() && !player.party().door().is_host() => {
                 Err(Error::state("only the host gives match data; remove it, with a size of 0"))
             }
@@ -191,7 +205,9 @@ impl Core {
     pub fn seek(&mut self, now: Time, frame: u32) -> Result<(), Error> {
         match &mut self.role {
             Role::Player(_) => Err(viewer::only_a_replay()),
-            Role::Viewer(viewer) => viewer.seek(now, Frame(frame)),
+            Role::Viewer(viewer) => {
+                viewer.seek(now, Frame(frame)).map(|()| _ = self.outlook.take_back())
+            }
         }
     }
 
@@ -294,6 +310,102 @@ impl Core {
     pub fn step(&mut self, now: Time) -> Result<Step, Error> {
         self.connected_state()?;
         self.base_mut().snapshots.begin_step()?;
+        if self.config().prediction_frames == 0 {
+            return self.advance(now);
+        }
+        let is_playing =
+            self.player().is_some_and(|it| it.state() == State::Running && !it.is_catching_up());
+        match (self.outlook, &mut self.role) {
+            (Outlook::Plain, _) if is_playing => {
+                Err(Error::state("prediction_frames is set; predict once a tick, before stepping"))
+            }
+            (Outlook::Plain, _) => self.advance(now),
+            (Outlook::Forecast, Role::Player(player)) => Ok(player.step_sure(now)),
+            _ => Ok(match self.outlook.take_back() {
+                Some(frame) => Step::Frame(frame.0),
+                None if self.ending().is_some() => Step::Ended,
+                None => Step::NotReady,
+            }),
+        }
+    }
+
+    pub fn predict(&mut self, now: Time) -> Result<Predict, Error> {
+        self.check_predicts()?;
+        self.connected_state()?;
+        self.outlook.check_returned()?;
+        self.base_mut().snapshots.begin_step()?;
+        let Some(player) = self.player_mut().filter(|player| !player.is_catching_up()) else {
+            return self.advance(now).map(|step| self.outlook.lend(step));
+        };
+        let predict = player.predict(now)?;
+        if let Predict::Frame(prediction) = predict {
+            player.base.snapshots.handle_stepped(Frame(prediction.frame));
+        }
+        self.outlook = Outlook::Forecast;
+        Ok(predict)
+    }
+
+    pub fn predicted_input(&self, frame: u32, player: u32) -> Result<Option<&[u8]>, Error> {
+        let seat = self.seat(player)?;
+        match self.forecast_of(Frame(frame))? {
+            Some((forecast, play)) => forecast.input(play, Frame(frame), seat),
+            None => self.frame_input(player),
+        }
+    }
+
+    pub fn predicted_command(
+        &self,
+        frame: u32,
+        index: u32,
+        out: &mut [u8],
+    ) -> Result<Option<Received>, Error> {
+        let Some((forecast, play)) = self.forecast_of(Frame(frame))? else {
+            return self.frame_command(index, out);
+        };
+        let command = forecast.command(play, Frame(frame), index as usize)?;
+        command.map(|(from, parts)| Received::copy(from.into(), parts, out)).transpose()
+    }
+
+    pub fn check_frame(&mut self, frame: u32, checksum: u32) -> Result<(), Error> {
+        if self.forecast_of(Frame(frame))?.is_some() {
+            let forecast = self.player_mut().and_then(|player| player.game_mut().forecast_mut());
+            let event = forecast.map(|it| it.compare(Frame(frame), checksum)).transpose()?;
+            self.base_mut().events.push_any(event.flatten());
+        }
+        Ok(())
+    }
+
+    pub fn set_prediction_frames(&mut self, frames: u32) -> Result<(), Error> {
+        self.check_predicts()?;
+        within(
+            "the frames to predict, which may not exceed the config's,",
+            frames,
+            0,
+            self.config().prediction_frames,
+        )?;
+        self.player_mut().into_iter().for_each(|player| player.game_mut().set_window(frames));
+        Ok(())
+    }
+
+    fn check_predicts(&self) -> Result<(), Error> {
+        let is_off =
+            || Error::state("prediction is off; set prediction_frames in the config, or just step");
+        (self.config().prediction_frames > 0).then_some(()).ok_or_else(is_off)
+    }
+
+    /// What has this frame. `None` if that is the frame that was lent.
+    fn forecast_of(&self, frame: Frame) -> Result<Option<(&Forecast, &Match)>, Error> {
+        self.check_predicts()?;
+        match self.outlook.told() {
+            Some(told) => predict::check_within(frame, told).map(|()| None),
+            None => {
+                Ok(self.player().map(Player::game).and_then(|it| Some((it.forecast()?, it.play()))))
+            }
+        }
+    }
+
+    /// Takes the next frame, once all of it is here and it is due.
+    fn advance(&mut self, now: Time) -> Result<Step, Error> {
         let step = match &mut self.role {
             Role::Player(player) => player.step(now)?,
             Role::Viewer(viewer) => viewer.step(now),
@@ -310,6 +422,10 @@ impl Core {
         let Some(frame) = self.timeline().stepped().filter(|_| config.snapshots) else {
             return false;
         };
+        // The game has yet to step a frame that is lent.
+        if matches!(self.outlook, Outlook::Lent(_)) {
+            return false;
+        }
         let has_use = record.wants_snapshot(now, frame + 1)
             || self.player().is_some_and(|it| it.owes_state(frame));
         let is_wanted = has_use && snapshots.given(frame).is_none() && !snapshots.is_state_stale();
@@ -375,6 +491,10 @@ impl Core {
 
     pub fn set_checksum(&mut self, now: Time, checksum: u32) -> Result<(), Error> {
         let frame = self.stepped_frame()?;
+        if self.config().check_prediction {
+            // The sure state is one more run of the frame, unless the window has moved on.
+            let _ = self.check_frame(frame.0, checksum);
+        }
         let is_first = match &mut self.role {
             Role::Player(player) => player.set_checksum(now, frame, checksum),
             Role::Viewer(viewer) => viewer.set_checksum(frame, checksum),
@@ -447,9 +567,17 @@ impl Core {
     }
 
     pub fn tick_fraction(&self, now: Time) -> f32 {
+        self.pacer().fraction(now)
+    }
+
+    pub fn tick_scale(&self) -> f32 {
+        self.pacer().scale(self.config().tick_rate)
+    }
+
+    fn pacer(&self) -> &Pacer {
         match &self.role {
-            Role::Player(player) => player.game().tick_fraction(now),
-            Role::Viewer(viewer) => viewer.pacer.fraction(now),
+            Role::Player(player) => player.game().pacer(),
+            Role::Viewer(viewer) => &viewer.pacer,
         }
     }
 

@@ -553,10 +553,13 @@ impl Party {
                 }
             }
             Change::Led(leader) => self.follow(now, leader, base),
-            Change::Promoted(peer) if Some(peer) == self.roster.me() => {
-                if self.roster.view().listing(peer).is_some_and(|it| it.former != 0) {
+            Change::Promoted(peer)
+                if self.roster.view().listing(peer).is_some_and(|it| it.former != 0) =>
+            {
+                if Some(peer) == self.roster.me() {
                     self.depot.reclaim(&base.data);
                 }
+                base.events.push(Event::PeerResumed(peer.into()));
             }
             Change::Released(_) | Change::Promoted(_) => {}
             Change::Removed(peer, reason) => base.events.push_any(self.remove(peer, reason)),

@@ -25,6 +25,7 @@ use crate::ids::{Frame, PeerId, Peers, Seat, Seats};
 use crate::link::{Arrival, Delivery};
 use crate::play::{Desync, News};
 use crate::play::{Parts, Timeline};
+use crate::predict::Predict;
 use crate::record::History;
 use crate::replay::Incident;
 use crate::roster::{Change, Standing};
@@ -112,6 +113,7 @@ impl Player {
 
     pub fn describe(&self, now: Time, stats: &mut Stats) {
         self.game.describe(now, stats);
+        stats.joining = self.is_catching_up();
         stats.leader = self.party.roster().me().map(|_| self.party.roster().view().leader.into());
         if self.state() != State::Running {
             stats.speed_percent = Speed::NORMAL.percent().into();
@@ -338,19 +340,58 @@ impl Player {
             return Ok(step);
         } else if !self.game.poll_playing(now) {
             return Ok(self.step_idly(now));
-        } else if self.game.play().timeline().stepped().is_some_and(|it| self.owes_state(it)) {
-            // Our game steps on without having given it.
-            self.handle_snapshot(now, &Blob::default());
         }
+        self.withdraw_donation(now);
         let step = self.game.step(now, &mut self.base)?;
         if step != Step::Stalled {
-            self.settle_if_news(now);
-        } else if self.end_if_input_is_gone(now) {
+            self.settle_if(now, self.game.play().has_news() || self.game.is_joining());
+        } else if !self.stall(now) {
             return Ok(Step::Ended);
+        }
+        Ok(step)
+    }
+
+    /// Whether the game shows only sure frames for now, whatever its config.
+    pub fn is_catching_up(&self) -> bool {
+        self.phase == Phase::CatchingUp || self.game.is_joining()
+    }
+
+    pub fn predict(&mut self, now: Time) -> Result<Predict, Error> {
+        if self.game.poll_playing(now) {
+            let predict = self.game.predict(now, &mut self.base)?;
+            if predict != Predict::Stalled || self.stall(now) {
+                return Ok(predict);
+            }
+        }
+        Ok(self.game.conclude_forecast().unwrap_or_else(|| match self.step_idly(now) {
+            Step::Ended => Predict::Ended,
+            _ => Predict::NotReady,
+        }))
+    }
+
+    /// A step after a prediction.
+    pub fn step_sure(&mut self, now: Time) -> Step {
+        self.withdraw_donation(now);
+        let step = if self.is_over() { Step::Ended } else { self.game.step_sure(&mut self.base) };
+        self.settle_if_news(now);
+        step
+    }
+
+    /// The game has found no new frame. False if it never will.
+    fn stall(&mut self, now: Time) -> bool {
+        if self.end_if_input_is_gone(now) {
+            return false;
         } else if self.game.begin_stall(now, |peer| self.party.contacts().is_interrupted(peer)) {
             self.tell(now);
         }
-        Ok(step)
+        true
+    }
+
+    /// Our game steps on, so if it has not given the state that a repair needs, it never will.
+    fn withdraw_donation(&mut self, now: Time) {
+        if self.owes_state(self.game.play().next().previous()) {
+            self.handle_snapshot(now, &Blob::default());
+        }
     }
 
     /// `None` unless a match is on.
@@ -927,7 +968,7 @@ impl Player {
 
     /// The last one left plays for as long as the others' input lasts.
     fn end_if_input_is_gone(&mut self, now: Time) -> bool {
-        let ending = self.party.roster().desertion(self.game.play().awaited());
+        let ending = self.party.roster().desertion(self.game.awaited());
         ending.filter(|_| self.phase == Phase::Playing).map(|it| self.end(now, it, None)).is_some()
     }
 
@@ -970,7 +1011,10 @@ impl Player {
     fn agreed_frames(&self) -> u32 {
         let acked = self.party.contacts().acked_by_all(&self.base.endpoint);
         let (play, in_match) = (self.game.play(), self.party.roster().in_match());
-        let agreed = play.agreed_frames(acked.filter(|_| in_match).unwrap_or(play.log().len()));
+        let agreed = play.agreed_frames(
+            acked.filter(|_| in_match).unwrap_or(play.log().len()),
+            self.game.wishes().lead(),
+        );
         agreed.min(self.timeline().gate.next().0)
     }
 

@@ -201,7 +201,7 @@ impl Recovery {
                 && game.has_caught_up(&base.endpoint) =>
             {
                 game.measure(now, party.contacts().links(&base.endpoint));
-                party.roster_mut().welcome(game.play().progress().next);
+                party.roster_mut().welcome(game.play().next());
             }
             _ => {}
         }

@@ -46,7 +46,7 @@ impl Snapshots {
             Load::Due(_) => {
                 return Err(Error::state(
                     "the last frame came with a snapshot that was never fetched; after each \
-                     step, get the snapshot and load it before applying the frame",
+                     step or prediction, get the snapshot and load it before applying the frame",
                 ));
             }
         }

@@ -60,7 +60,7 @@ impl Pupil {
         game: &Gameplay,
         endpoint: &Endpoint,
     ) -> Result<bool, EndReason> {
-        let (link, next) = (endpoint.link(self.link), game.play().progress().next);
+        let (link, next) = (endpoint.link(self.link), game.play().next());
         let lag = self.progress.map_or(u32::MAX, |it| next.back(it.next.0).0);
         let transferred = link.bulk().parcel_acked();
         if std::mem::replace(&mut self.transferred, transferred) != transferred
@@ -237,7 +237,7 @@ impl Usher {
         } else if game.is_held_back_by(link, &base.endpoint) {
             return Err(EndReason::TooSlow);
         }
-        let (roster, next) = (party.roster(), game.play().progress().next);
+        let (roster, next) = (party.roster(), game.play().next());
         // All have to be past the frames on which the seats' last holder could still matter.
         let is_due = match &mut self.pupil {
             Some(pupil) => pupil.is_near(now, game, &base.endpoint)?,

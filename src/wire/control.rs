@@ -46,19 +46,22 @@ pub struct Wish {
     pub fractional: bool,
     /// Its game, not the library, decides when ticks happen.
     pub game_paced: bool,
+    /// Its input may reach further than a delay beyond what it has stepped.
+    pub predicts: bool,
 }
 
 impl Wish {
     fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
-        let (match_number, [game_paced, fractional, holds]) = (from.varint32()?, from.flags()?);
+        let (match_number, [game_paced, fractional, holds, predicts]) =
+            (from.varint32()?, from.flags()?);
         let (wanted, min, max) = (from.delay()?, from.delay()?, from.delay()?);
         let held = holds.then(|| from.delay()).transpose()?;
-        Ok(Self { match_number, wanted, min, max, held, fractional, game_paced })
+        Ok(Self { match_number, wanted, min, max, held, fractional, game_paced, predicts })
     }
 
     fn write(&self, out: &mut Writer<'_>) {
         out.varint(self.match_number.into());
-        out.flags(&[self.game_paced, self.fractional, self.held.is_some()]);
+        out.flags(&[self.game_paced, self.fractional, self.held.is_some(), self.predicts]);
         for delay in [self.wanted, self.min, self.max].into_iter().chain(self.held) {
             out.u16(delay.0);
         }

@@ -20,6 +20,7 @@ mod mistakes;
 mod narrow_links;
 mod open_lobby;
 mod pacing;
+mod prediction;
 mod rejoining;
 mod rematches;
 mod repairs;

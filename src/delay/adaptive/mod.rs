@@ -32,6 +32,8 @@ pub struct Circumstances {
     pub price_us: f32,
     /// How much later than the schedule says an input may be stored, or earlier be needed.
     pub allowance: Micros,
+    /// How late an input may be without a stall, since frames are predicted.
+    pub window: Micros,
     /// What a stall freezes beyond the wait itself.
     pub stall_overhead: Micros,
     pub fractional: bool,
@@ -99,6 +101,10 @@ impl Adaptive {
         }
     }
 
+    pub fn reconsider(&mut self) {
+        self.content_at = Time::LONG_AGO;
+    }
+
     /// The delay to ask for. To be called about 20 times a second.
     pub fn update(&mut self, now: Time, given: &Circumstances) -> Delay {
         self.follow_floor();
@@ -106,7 +112,7 @@ impl Adaptive {
             self.spikes.age(now - self.aged_at);
             (self.aged_at, self.age_at) = (now, now + AGEING_GAP);
         }
-        let least = self.floor + given.allowance + MARGIN;
+        let least = self.floor + given.allowance + MARGIN - given.window;
         self.settle(now, least, given);
         self.slack = given.rate.span(self.settled) - least;
 
@@ -153,6 +159,9 @@ impl Adaptive {
 
     /// `least` is the delay, as a time, that an input on the floor needs.
     fn settle(&mut self, now: Time, least: Micros, given: &Circumstances) {
+        // With prediction, what the delay leaves of the transit is redone, and costs as lag does.
+        let redone_until =
+            if given.window > Micros::ZERO { least + given.window } else { Micros::ZERO };
         let cost_us = |delay: Delay| {
             // A frame is given up only with room to spare, so that it need not be taken back.
             let least =
@@ -161,27 +170,37 @@ impl Adaptive {
             let (stalls, frozen) = self.spikes.outlook((lag - least).max(Micros::ZERO));
             let frozen = frozen + stalls * given.stall_overhead.0 as f32 / 1e6;
             // Below the floor, every frame stalls.
-            lag.0 as f32 + given.price_us * if lag < least { 1.0 } else { frozen }
+            lag.max(redone_until).0 as f32 + given.price_us * if lag < least { 1.0 } else { frozen }
         };
         // Slack pays for itself for as long as it is climbed through this often.
         let ideal =
             given.rate.delay_spanning(least + self.spikes.slack_for_rate(1e6 / given.price_us));
+        // Up to there slack is free, so it is taken against any spike that is remembered.
+        let free = (least + self.spikes.slack_for_rate(f32::MIN_POSITIVE))
+            .min(redone_until - given.rate.period());
+        let ideal = ideal.max(given.rate.delay_spanning(free));
         let (above, below) =
             (Delay::frames(ideal.whole_frames()), Delay::frames(ideal.whole_frames() - 1));
         let (best, best_cost) = match given.fractional {
             true => (ideal, cost_us(ideal)),
             false => match (cost_us(above), cost_us(below)) {
-                (higher, lower) if lower < higher => (below, lower),
+                (higher, lower)
+                    if lower < higher || lower == higher && given.rate.span(below) >= least =>
+                {
+                    (below, lower)
+                }
                 (higher, _) => (above, higher),
             },
         };
         let gain = if best == self.settled { 0.0 } else { cost_us(self.settled) - best_cost };
         let worth_lowering =
             if given.fractional { LEAST_GAIN_US } else { LEAST_GAIN_TO_DROP_A_FRAME_US };
-        if best > self.settled && (gain > LEAST_GAIN_US || best == Delay::MAX) {
+        // Where it is free either way, the least delay that seldom stalls is the best.
+        let is_free = given.rate.span(best.max(self.settled)) <= redone_until;
+        if best > self.settled && (gain > LEAST_GAIN_US || best == Delay::MAX || is_free) {
             self.settled = best;
         }
-        if best >= self.settled || gain < worth_lowering {
+        if best >= self.settled || gain < worth_lowering && !is_free {
             self.content_at = self.content_at.max(now);
         } else if now - self.content_at >= PATIENCE {
             self.settled = best;

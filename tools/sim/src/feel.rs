@@ -23,6 +23,7 @@ pub struct Feel {
     /// Growth, in frames, that has used up what goes unnoticed.
     recent_growth: f64,
     stuck: Duration,
+    redone: Duration,
 }
 
 impl Feel {
@@ -46,6 +47,18 @@ impl Feel {
             self.lag += shown - made;
             self.changes += 1;
         }
+    }
+
+    pub(crate) fn note_redo(&mut self, span: Duration) {
+        if self.measure_from.is_some_and(|from| self.last_step >= from) {
+            self.redone += span;
+        }
+    }
+
+    /// With prediction, the play that is redone per change on the other's pad, in milliseconds. Every
+    /// pad changes about as often as this one.
+    pub fn redone_ms(&self) -> f64 {
+        self.redone.as_secs_f64() * 1e3 / f64::from(self.changes.max(1))
     }
 
     /// The mean time from a change on the pad to the step that shows it, in milliseconds.

@@ -1,14 +1,16 @@
 //! One simulated machine: a session and the game loop around it.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
 use framelock::internals::VirtualSocket;
 use framelock::{
-    Config, Data, Event, Pacing, Player, Push, Session, State, Stats, Step, Transport,
+    Config, Data, Event, Pacing, Player, Predict, Push, Session, State, Stats, Step, Transport,
 };
 
+use crate::screen::{Screen, Told};
 use crate::{Feel, Pad};
 
 /// When a game's loop runs.
@@ -157,6 +159,9 @@ pub struct Game {
     lateness: Duration,
     input: Vec<u8>,
     state: u64,
+    screen: Screen,
+    /// What it has loaded for its next sure frame.
+    snapshot: Option<Arc<Vec<u8>>>,
     /// The value of `corrupt_from` that has taken effect in this match.
     corrupted_from: Option<usize>,
     /// The match that `stored` is of.
@@ -213,6 +218,8 @@ impl Game {
             stored_from: 0,
             messages: Vec::new(),
             state: 0,
+            screen: Screen::default(),
+            snapshot: None,
             stored_in: 0,
             buffer: vec![0; framelock::MAX_COMMAND_SIZE],
             stored: Vec::new(),
@@ -258,9 +265,9 @@ impl Game {
         let agreed = match self.session.end().filter(|_| current) {
             Some(end) => end.agreed_frames as usize,
             // Its newest inputs may never have got out.
-            None if self.crashed => {
-                self.frames().saturating_sub(framelock::MAX_DELAY_FRAMES as usize + 1)
-            }
+            None if self.crashed => self.frames().saturating_sub(
+                (framelock::MAX_DELAY_FRAMES + framelock::MAX_PREDICTION_FRAMES) as usize + 2,
+            ),
             None => self.frames(),
         };
         let earlier = self.earlier.iter().map(|played| (played, played.frames()));
@@ -411,10 +418,79 @@ impl Game {
     fn tick(&mut self, now: Duration) -> bool {
         self.push(now);
         self.session.poll_remote_input();
+        if self.config.prediction_frames > 0 {
+            return self.predict(now);
+        }
+        let has_stepped = self.step();
+        if has_stepped {
+            let row = self.config.input_size * self.config.player_count as usize;
+            let inputs = self.played.inputs[self.played.inputs.len() - row..].to_vec();
+            self.show(now, &inputs);
+        }
+        has_stepped
+    }
+
+    fn predict(&mut self, now: Duration) -> bool {
+        let predict = self.session.predict_frame().expect("a valid prediction");
+        self.stalled_ticks += u32::from(predict == Predict::Stalled);
+        self.fetch_snapshot();
+        if let Predict::Frame(prediction) | Predict::Halted(prediction) = predict {
+            let newest = self.screen.follow(&self.session, &self.config, prediction).cloned();
+            if let Some(newest) = newest.filter(|_| predict == Predict::Frame(prediction)) {
+                self.show(now, &newest.inputs);
+                self.feel.note_redo(self.period() * (prediction.frame - prediction.first_changed));
+            }
+        }
+        while self.step() {
+            let (frame, row) = (
+                self.frames() as u32 - 1,
+                self.config.input_size * self.config.player_count as usize,
+            );
+            let Played { seated, inputs, commands, .. } = &self.played;
+            let commands = commands[commands.len() - self.commands_on(frame) as usize..].iter();
+            let sure = Told {
+                seated: seated[seated.len() - 1],
+                inputs: inputs[inputs.len() - row..].to_vec(),
+                commands: commands.map(|(_, from, bytes)| (*from, bytes.clone())).collect(),
+            };
+            self.screen.confirm(frame, &sure);
+        }
+        let is_playing = self.session.state() == State::Running;
+        assert!(
+            !is_playing || self.screen.unsure_frames() <= self.config.prediction_frames as usize
+        );
+        matches!(predict, Predict::Frame(_))
+    }
+
+    fn fetch_snapshot(&mut self) {
+        self.snapshot = self
+            .config
+            .snapshots
+            .then(|| self.session.snapshot())
+            .flatten()
+            .or(self.snapshot.take());
+    }
+
+    fn period(&self) -> Duration {
+        crate::secs(self.config.tick_rate.denominator.into()) / self.config.tick_rate.numerator
+    }
+
+    /// The player sees a new frame, which has these inputs.
+    fn show(&mut self, now: Duration, inputs: &[u8]) {
+        self.feel.note_step(now, self.period(), self.session.stats().delay);
+        let size = self.config.input_size;
+        for (seat, pad) in self.seats.iter().zip(&mut self.pads) {
+            while let Some(made) = pad.next_shown_by(&inputs[*seat as usize * size..][..size]) {
+                self.feel.note_change(made, now);
+            }
+        }
+    }
+
+    fn step(&mut self) -> bool {
         let step = self.session.step_frame().expect("a valid step");
         self.stalled_ticks += u32::from(step == Step::Stalled);
         if let Step::Frame(frame) = step {
-            self.update(now, frame);
+            self.update(frame);
         }
         if self.config.snapshots && self.gives_snapshots && self.session.wants_snapshot() {
             let snapshot = snapshot_of(self.state, self.snapshot_size);
@@ -434,8 +510,9 @@ impl Game {
         self.corrupted_from = None;
     }
 
-    fn update(&mut self, now: Duration, frame: u32) {
-        let snapshot = self.config.snapshots.then(|| self.session.snapshot()).flatten();
+    fn update(&mut self, frame: u32) {
+        self.fetch_snapshot();
+        let snapshot = self.snapshot.take();
         if frame == 0 || snapshot.is_some() && self.session.seed() != Some(self.played.seed) {
             let seed = self.session.seed().expect("a running match has a seed");
             self.begin_match(seed, frame as usize);
@@ -446,7 +523,7 @@ impl Game {
             assert!(*snapshot == snapshot_of(self.state, snapshot.len()), "the snapshot is whole");
             self.played.loads.push(frame);
         }
-        self.record(now);
+        self.record();
         while let Some(got) =
             self.session.frame_command(self.commands_on(frame), &mut self.buffer).expect("it fits")
         {
@@ -471,10 +548,7 @@ impl Game {
         self.played.commands.iter().rev().take_while(|command| command.0 == frame).count() as u32
     }
 
-    fn record(&mut self, now: Duration) {
-        let rate = self.config.tick_rate;
-        let period = crate::secs(rate.denominator.into()) / rate.numerator;
-        self.feel.note_step(now, period, self.session.stats().delay);
+    fn record(&mut self) {
         let mut seated = 0;
         for player in 0..self.config.player_count {
             let present = self.session.frame_input(player, &mut self.input).expect("a valid seat");
@@ -485,11 +559,6 @@ impl Game {
                 .iter()
                 .fold(self.state, |state, byte| state.wrapping_mul(31) ^ u64::from(*byte))
                 >> 1;
-            if let Some(index) = self.seats.iter().position(|seat| *seat == player) {
-                while let Some(made) = self.pads[index].next_shown_by(&self.input) {
-                    self.feel.note_change(made, now);
-                }
-            }
         }
         self.played.seated.push(seated);
     }
@@ -502,7 +571,8 @@ impl Game {
         let leading_zeros = |input: &&[u8]| input.iter().all(|byte| *byte == 0);
         let stored: Vec<_> =
             self.stored.iter().map(Vec::as_slice).skip_while(leading_zeros).collect();
-        let (inputs, most) = (self.inputs_of(*seat), 1 + framelock::MAX_DELAY_FRAMES as usize);
+        let most = (1 + framelock::MAX_DELAY_FRAMES + self.config.prediction_frames) as usize;
+        let inputs = self.inputs_of(*seat);
         let is_shown_from = |frame: usize| {
             let mut shown = inputs[(frame - self.played.first).min(inputs.len())..].to_vec();
             shown.dedup();

@@ -11,6 +11,7 @@ pub mod internet;
 mod link;
 mod network;
 mod pad;
+mod screen;
 mod uplink;
 mod world;
 

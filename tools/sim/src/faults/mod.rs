@@ -72,6 +72,7 @@ struct Trial {
     /// Whether every byte of every input changes on every tick.
     noisy: bool,
     has_narrow_uplinks: bool,
+    some_predict: bool,
     /// Whether a game's state was made to go wrong, and a living game's ticket used.
     has_corrupted: bool,
     has_had_a_thief: bool,
@@ -129,6 +130,7 @@ impl Trial {
             homes,
             noisy: rng.u8(..6) == 0,
             has_narrow_uplinks: false,
+            some_predict: rng.u8(..3) == 0,
             has_corrupted: false,
             has_had_a_thief: false,
             on_timers: rng.u8(..4) == 0,
@@ -163,6 +165,9 @@ impl Trial {
     fn add_game(&mut self, seats: &[u32]) -> &mut Game {
         let mut config = self.shared.clone();
         (config.pacing, config.delay_frames) = (PACINGS[self.rng.usize(..3)], self.rng.u32(..12));
+        if self.some_predict {
+            config.prediction_frames = [0, 1, 8, 8, 30][self.rng.usize(..5)];
+        }
         if seats.is_empty() && self.rng.u8(..4) == 0 {
             (config.follow_host, config.player_count) = (true, self.rng.u32(1..=16));
             config.delay_mode = MODES[self.rng.usize(..4)];
@@ -324,6 +329,10 @@ impl Trial {
             18..=20 => game.busy_until = now + ms(self.rng.u64(..3000)),
             21..=23 => session.set_delay(self.rng.u32(..=60)).expect("it is in range"),
             24 => session.hold_delay(self.rng.bool()),
+            34 | 35 if game.config.prediction_frames > 0 => {
+                let frames = self.rng.u32(..=game.config.prediction_frames);
+                session.set_prediction_frames(frames).expect("it is in range");
+            }
             25..=27 if !self.shield.needs_no_host() => {
                 let last_frame = session.stats().frames + self.rng.u32(..30);
                 // Only a player in a match can finish it.

@@ -1,0 +1,53 @@
+//! Showing frames before they are sure.
+
+use super::Session;
+use super::matches::fold;
+use crate::error::Error;
+use crate::predict::Predict;
+use crate::session::Received;
+use crate::{Frame, Player};
+
+impl Session {
+    /// With [`Config::prediction_frames`](crate::Config::prediction_frames): once a tick, after
+    /// pushing and polling, says which frame to show and which to redo. It takes over the timing and
+    /// the stalls of [`step_frame`](Self::step_frame), which then gives the sure frames, none or
+    /// several. A [`snapshot`](Self::snapshot) to load comes after this, in place of after a step.
+    pub fn predict_frame(&self) -> Result<Predict, Error> {
+        self.shared.act(|inner, now| inner.core.predict(now))
+    }
+
+    /// Copies a player's input, or else the guess, into the start of `out`. The frame is any from
+    /// the first that was unstepped at the last prediction to the one that it gave. False, with
+    /// zeros, if the seat is empty.
+    pub fn predicted_input(
+        &self,
+        frame: Frame,
+        player: Player,
+        out: &mut [u8],
+    ) -> Result<bool, Error> {
+        self.copy_input(self.shared.inner.lock().core.predicted_input(frame, player)?, out)
+    }
+
+    /// Likewise the `index`th of the frame's commands that have come, until a later frame is stepped.
+    pub fn predicted_command(
+        &self,
+        frame: Frame,
+        index: u32,
+        out: &mut [u8],
+    ) -> Result<Option<Received>, Error> {
+        self.shared.inner.lock().core.predicted_command(frame, index, out)
+    }
+
+    /// Hands in a checksum of the state after a predicted frame that the game has just run. With
+    /// [`Config::check_prediction`](crate::Config::check_prediction), the first that differs from
+    /// the frame's first run raises [`Event::RedoDiffers`](crate::Event::RedoDiffers).
+    pub fn check_frame(&self, frame: Frame, checksum: u64) -> Result<(), Error> {
+        self.shared.inner.lock().core.check_frame(frame, fold(checksum))
+    }
+
+    /// Lets this many shown frames be unsure from now on, up to the config's. At 0 the same loop
+    /// shows only sure frames.
+    pub fn set_prediction_frames(&self, frames: u32) -> Result<(), Error> {
+        self.shared.act(|inner, _| inner.core.set_prediction_frames(frames))
+    }
+}

@@ -1,0 +1,39 @@
+//! Prediction: showing frames before they are sure. It is a layer over the match, which it only
+//! reads, and which goes on stepping sure frames as it does without it.
+
+mod check;
+mod forecast;
+
+pub use forecast::{Forecast, check_within, never_stepped};
+
+use crate::Frame;
+use check::Check;
+
+/// Which frames a game is to show, and which of them it has to redo.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Prediction {
+    /// The new frame to show, or after a halt the last that stands. That wraps to `u32::MAX` if
+    /// none does.
+    pub frame: Frame,
+    /// The earliest frame that is not as the game was last told, and never one that has been
+    /// stepped. If every guess held, it is `frame`, or after a halt the one after.
+    pub first_changed: Frame,
+}
+
+/// What came of a prediction. There will never be more cases, so a game's loop can match them all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use = "the game has to redo frames from `first_changed` on"]
+pub enum Predict {
+    /// Go back to the state before `first_changed`, and run the frames from there to `frame`.
+    Frame(Prediction),
+    /// Likewise, but there is no new frame, as at a pause, a finish or the end. Any that were shown
+    /// beyond `frame` are void.
+    Halted(Prediction),
+    /// As many frames are unsure as may be. Keep drawing, and try again.
+    Stalled,
+    /// The match has not started, or the tick is not due.
+    NotReady,
+    /// The session is over.
+    Ended,
+}

@@ -1,0 +1,76 @@
+//! The frames that a predicting game shows ahead of its sure ones.
+
+use std::collections::VecDeque;
+
+use framelock::{Config, MAX_COMMAND_SIZE, Player, Prediction, Session};
+
+/// All that a game is told of one frame.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Told {
+    pub seated: u16,
+    pub inputs: Vec<u8>,
+    pub commands: Vec<(Player, Vec<u8>)>,
+}
+
+/// It reads only the frames that a prediction says to redo, as a game would.
+#[derive(Default)]
+pub(crate) struct Screen {
+    /// The first of `frames`.
+    first: u32,
+    frames: VecDeque<Told>,
+    buffer: Vec<u8>,
+}
+
+impl Screen {
+    /// Redoes what has changed, and returns the newest frame. Panics unless `first_changed` is exact.
+    pub fn follow(
+        &mut self,
+        session: &Session,
+        config: &Config,
+        prediction: Prediction,
+    ) -> Option<&Told> {
+        let Prediction { frame, first_changed, .. } = prediction;
+        if self.frames.is_empty() {
+            self.first = first_changed;
+        }
+        let kept =
+            first_changed.checked_sub(self.first).expect("a stepped frame never changes") as usize;
+        assert!(kept <= self.frames.len(), "frames count up");
+        let before = self.frames.split_off(kept).pop_front();
+        for frame in first_changed..frame.wrapping_add(1) {
+            let told = self.read(session, config, frame);
+            self.frames.push_back(told);
+        }
+        let is_needless = before.is_some() && before.as_ref() == self.frames.get(kept);
+        assert!(!is_needless || config.check_prediction, "frame {first_changed} has not changed");
+        self.frames.back()
+    }
+
+    /// Panics unless the game has shown this sure frame just so.
+    pub fn confirm(&mut self, frame: u32, sure: &Told) {
+        assert_eq!((self.first, self.frames.pop_front().as_ref()), (frame, Some(sure)));
+        self.first += 1;
+    }
+
+    pub fn unsure_frames(&self) -> usize {
+        self.frames.len()
+    }
+
+    fn read(&mut self, session: &Session, config: &Config, frame: u32) -> Told {
+        self.buffer.resize(MAX_COMMAND_SIZE, 0);
+        let mut told = Told::default();
+        for player in 0..config.player_count {
+            let is_seated =
+                session.predicted_input(frame, player, &mut self.buffer).expect("it is predicted");
+            told.seated |= u16::from(is_seated) << player;
+            told.inputs.extend(&self.buffer[..config.input_size]);
+        }
+        while let Some(got) = session
+            .predicted_command(frame, told.commands.len() as u32, &mut self.buffer)
+            .expect("it fits")
+        {
+            told.commands.push((got.from, self.buffer[..got.size].to_vec()));
+        }
+        told
+    }
+}
