@@ -1,5 +1,8 @@
 //! Accusations that no majority shares, as when one link is broken, and who has to go for them.
 
+use super::PATIENCE;
+use super::council::Council;
+use crate::event::{EndReason, Ending};
 use crate::ids::{PeerId, Peers, SmallId};
 use crate::units::{MAX_PLAYERS, Micros, Time};
 
@@ -27,32 +30,89 @@ impl Accusation {
     }
 }
 
+/// How a feud ends.
+pub enum Verdict {
+    GiveUp(Ending),
+    Seal(PeerId),
+}
+
+/// Sees to it that an accusation without a majority does not stall the match for ever.
+#[derive(Clone, Debug, Hash)]
+pub struct Arbiter {
+    ours: Accusation,
+    /// Since when those that we are on good terms with have been no majority.
+    outnumbered_since: Option<Time>,
+}
+
+impl Arbiter {
+    pub fn new() -> Self {
+        Self { ours: Accusation::NONE, outnumbered_since: None }
+    }
+
+    /// Those that we would drop.
+    pub fn accused(&self) -> Peers {
+        self.ours.accused
+    }
+
+    pub fn accuse(&mut self, now: Time, accused: Peers) {
+        self.ours.renew(now, accused);
+    }
+
+    pub fn review(&mut self, now: Time, council: Council<'_>) -> Option<Verdict> {
+        let (voters, since) = (council.fellows.voters(), self.outnumbered_since.take());
+        let me = council.me.filter(|_| council.votes_on_seals())?;
+        if voters.is_empty() {
+            // In a match, the last one plays for as long as the others' input lasts.
+            let is_over = !council.in_match() && !council.has_quorum();
+            return council.loss().filter(|_| is_over).map(Verdict::GiveUp);
+        }
+        let mut feuds = Feuds::new(me, self.ours);
+        for peer in voters.iter().filter(|peer| council.vote_of(*peer).is_some()) {
+            feuds.add(peer, council.fellows[peer].accusation());
+        }
+        let everyone = voters | Peers::one(me);
+        // Others accuse the leader when they cannot hear it; a guest is not to blame for that.
+        let lost = if council.leads() { feuds.opponents(me, everyone) } else { self.accused() };
+        let outnumbered = council.is_outnumbered_without(lost);
+        self.outnumbered_since = outnumbered.then(|| since.unwrap_or(now));
+        if self.outnumbered_since.is_some_and(|since| now - since > PATIENCE)
+            || self.ours.has_stood(now, PATIENCE * 2)
+        {
+            Some(Verdict::GiveUp(Ending::new(EndReason::NoMajority, me)))
+        } else if council.leads() && !outnumbered {
+            feuds.loser(now, PATIENCE, everyone).map(Verdict::Seal)
+        } else {
+            None
+        }
+    }
+}
+
 /// Every member's accusation, as the one that has to judge them knows it.
-pub struct Feuds {
+struct Feuds {
     judge: PeerId,
     by: [Accusation; MAX_PLAYERS as usize],
 }
 
 impl Feuds {
-    pub fn new(judge: PeerId, its_own: Accusation) -> Self {
+    fn new(judge: PeerId, its_own: Accusation) -> Self {
         let mut feuds = Self { judge, by: [Accusation::NONE; _] };
         feuds.add(judge, its_own);
         feuds
     }
 
-    pub fn add(&mut self, accuser: PeerId, accusation: Accusation) {
+    fn add(&mut self, accuser: PeerId, accusation: Accusation) {
         self.by[accuser.index()] = accusation;
     }
 
     /// Those of `among` that `peer` accuses, or that accuse it.
-    pub fn opponents(&self, peer: PeerId, among: Peers) -> Peers {
+    fn opponents(&self, peer: PeerId, among: Peers) -> Peers {
         let accusers = among.iter().filter(|other| self.accused_by(*other).contains(peer));
         (accusers.collect::<Peers>() | self.accused_by(peer) & among).without(Peers::one(peer))
     }
 
     /// Who has to go, once any feud has stood for `patience`. The judge's own opponents go first.
     /// Then it is whoever has the most; of equals, an accuser; of those, the highest id.
-    pub fn loser(&self, now: Time, patience: Micros, among: Peers) -> Option<PeerId> {
+    fn loser(&self, now: Time, patience: Micros, among: Peers) -> Option<PeerId> {
         let ripe = among.iter().filter(|peer| self.by[peer.index()].has_stood(now, patience));
         let parties = ripe.fold(Peers::NONE, |parties, accuser| {
             let accused = (self.accused_by(accuser) & among).without(Peers::one(accuser));

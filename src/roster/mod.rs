@@ -13,13 +13,16 @@
 //! nearly caught up, every member *welcomes* it, and once it has, a view gives it its vote. So the
 //! voters grow by one at a time, and any majority before shares a member with any majority after.
 
+mod council;
 #[cfg(test)]
 mod exhaustive;
 mod fellow;
+mod fellows;
 mod feuds;
 mod sequel;
 #[cfg(test)]
 pub mod tests;
+mod ticket;
 
 use std::collections::VecDeque;
 
@@ -27,14 +30,15 @@ pub use fellow::Standing;
 
 use crate::event::{EndReason, Ending, NoRoom};
 use crate::ids::{Frame, PeerId, Peers, Seats, SmallId};
-use crate::table::Table;
 use crate::units::{MAX_PLAYERS, Micros, Time};
 use crate::wire::Malformed;
 use crate::wire::roster::{Kickoff, Listing, Member, Seal, Stage, View, Vote};
 use crate::wire::rules::{Rule, Rules};
 use crate::wire::ticket::Claim;
+use council::Council;
 use fellow::Fellow;
-use feuds::{Accusation, Feuds};
+use fellows::Fellows;
+use feuds::{Arbiter, Verdict};
 use sequel::Follower;
 
 /// How long an accusation may stand without a majority before the leader settles it.
@@ -85,14 +89,11 @@ pub struct Roster {
     me: Option<PeerId>,
     view: View,
     adopted_at: Time,
-    /// Every other peer that the view lists.
-    fellows: Table<PeerId, Fellow>,
+    fellows: Fellows,
     vote: Vote,
     /// We have been set in this epoch, so the stage may change.
     consented: bool,
-    accusation: Accusation,
-    /// Since when those that we are on good terms with have been no majority.
-    outnumbered_since: Option<Time>,
+    arbiter: Arbiter,
     changes: VecDeque<Change>,
 }
 
@@ -112,11 +113,10 @@ impl Roster {
                 listings: [None; _],
             },
             adopted_at: Time::LONG_AGO,
-            fellows: Table::new(),
+            fellows: Fellows::new(),
             vote: Vote { ready, ..Vote::default() },
             consented: false,
-            accusation: Accusation::NONE,
-            outnumbered_since: None,
+            arbiter: Arbiter::new(),
             changes: VecDeque::with_capacity(4 * MAX_PLAYERS as usize),
         }
     }
@@ -147,7 +147,7 @@ impl Roster {
     }
 
     pub fn in_match(&self) -> bool {
-        self.view.stage != Stage::Lobby
+        self.council().in_match()
     }
 
     pub fn has_rule(&self, rule: Rule) -> bool {
@@ -156,12 +156,12 @@ impl Roster {
 
     /// Whether we are catching up, and have no vote yet.
     pub fn is_entering(&self) -> bool {
-        self.view.entrant().is_some_and(|it| Some(it.member.id()) == self.me)
+        self.council().is_entering()
     }
 
     /// Another member that is catching up, unless we have sealed it.
     pub fn entrant(&self) -> Option<PeerId> {
-        self.live().without(self.voters()).lowest()
+        self.fellows.entrant()
     }
 
     pub fn standing(&self, peer: PeerId) -> Option<Standing> {
@@ -170,12 +170,12 @@ impl Roster {
 
     /// The other members that we still listen to, or will once they are connected.
     pub fn live(&self) -> Peers {
-        self.those(Fellow::is_live)
+        self.fellows.live()
     }
 
     /// Those of them that have a vote.
     pub fn voters(&self) -> Peers {
-        self.those(Fellow::is_voter)
+        self.fellows.voters()
     }
 
     /// Whether a member has been sent the present view.
@@ -185,7 +185,7 @@ impl Roster {
 
     /// Why a peer is sealed or gone: in its own words, if it had any.
     pub fn ending_of(&self, peer: PeerId) -> Option<Ending> {
-        self.fellows.get(peer)?.ending(peer)
+        self.fellows.ending_of(peer)
     }
 
     pub fn our_vote(&self) -> &Vote {
@@ -202,37 +202,24 @@ impl Roster {
         self.fellows.get(peer).is_some_and(Fellow::is_done)
     }
 
-    fn is_set(&self, peer: PeerId) -> bool {
-        self.vote_of(peer).is_some_and(|vote| vote.set)
-    }
-
     /// Whether nobody is accused, leaving or sealed.
     pub fn is_calm(&self) -> bool {
-        self.accusation.accused.is_empty() && self.fellows.values().all(Fellow::is_calm)
+        self.arbiter.accused().is_empty() && self.fellows.all(Fellow::is_calm)
     }
 
     /// With one other elector there is nobody to agree with, and losing it ends the match.
     pub fn is_duel(&self) -> bool {
-        self.those(Fellow::is_elector).len() == 1
+        self.fellows.is_duel()
     }
 
     /// Whether we and the live members would be too few to go on without `lost`.
     pub fn is_outnumbered_without(&self, lost: Peers) -> bool {
-        if self.has_rule(Rule::LeadersQuorum) {
-            return false;
-        } else if self.in_match() {
-            let others = (self.voters() & self.those(Fellow::is_active)).without(lost).len();
-            return others == 0 || !self.is_majority(1 + others);
-        }
-        // A lobby may be one peer's. Its leader wins a tie, since the other side then gives up.
-        let (kept, electors) =
-            (1 + self.live().without(lost).len(), 1 + self.those(Fellow::is_elector).len());
-        2 * kept + usize::from(self.me == Some(self.view.leader)) <= electors
+        self.council().is_outnumbered_without(lost)
     }
 
     /// For each sealed member, how much of its log `peer` says that it holds.
     pub fn held_by(&self, peer: PeerId) -> impl Iterator<Item = (PeerId, u64)> {
-        let seals = self.vote_of(peer).into_iter().flat_map(Vote::sealed);
+        let seals = self.council().vote_of(peer).into_iter().flat_map(Vote::sealed);
         seals.map(|(sealed, seal)| (sealed, seal.held))
     }
 
@@ -249,7 +236,7 @@ impl Roster {
     /// is news.
     pub fn declare_set(&mut self, set: bool) -> bool {
         // A match does not start with a member that we cannot play with.
-        let set = set && (self.in_match() || self.fellows.values().all(Fellow::can_start));
+        let set = set && (self.in_match() || self.fellows.all(Fellow::can_start));
         self.consented |= set;
         let is_news = set != self.vote.set;
         self.revise(Vote { set, ..self.vote });
@@ -258,23 +245,23 @@ impl Roster {
 
     /// On the leader, in the lobby: lets in a member whose seats are free once `replaced` is gone.
     pub fn admit(&mut self, now: Time, member: Member, replaced: Option<PeerId>) {
-        let mut view = self.next_view();
+        let mut view = self.council().next_view();
         if let Some(listing) = replaced.and_then(|peer| view.listings[peer.index()].as_mut()) {
             listing.gone = Some(EndReason::TimedOut);
         }
-        assert!(self.leads() && !self.in_match() && !view.seats().overlaps(member.seats));
+        assert!(self.council().leads() && !self.in_match() && !view.seats().overlaps(member.seats));
         view.list(Listing::of(member));
         self.adopt(now, &view);
     }
 
     /// Whether we lead, and every member is set to start.
     pub fn may_start(&self) -> bool {
-        self.leads() && !self.in_match() && self.all_are_set()
+        self.council().leads() && !self.in_match() && self.council().all_are_set()
     }
 
     pub fn start(&mut self, now: Time, kickoff: Kickoff) {
         assert!(self.may_start());
-        let mut view = self.next_view();
+        let mut view = self.council().next_view();
         view.stage = Stage::Match(kickoff);
         view.match_number += 1;
         for listing in &mut view.listings {
@@ -285,30 +272,7 @@ impl Roster {
 
     /// Whose seats a ticket opens. `token` is the one that its secret gives.
     pub fn check_ticket(&self, claim: &Claim, token: u64) -> Result<PeerId, NoRoom> {
-        if !self.has_rule(Rule::Rejoin) || claim.party != self.view.party {
-            return Err(NoRoom::ForeignTicket);
-        }
-        let mut listings = self.view.listings.iter().flatten().filter(|_| self.in_match());
-        let listing =
-            listings.find(|it| it.member.seats == claim.seats).ok_or(NoRoom::StaleTicket)?;
-        let peer = listing.member.id();
-        let is_current =
-            token == listing.member.token || token == listing.former && !self.is_renewed(listing);
-        let ending = listing.gone.or(self.ending_of(peer).map(|it| it.reason));
-        if !is_current {
-            let was_used = listing.former != 0 && claim.match_number == self.view.match_number;
-            Err(if was_used || token == listing.former {
-                NoRoom::SupersededTicket
-            } else {
-                NoRoom::StaleTicket
-            })
-        } else if ending == Some(EndReason::Kicked) {
-            Err(NoRoom::Kicked)
-        } else if self.has_rule(Rule::LeadersQuorum) && peer == self.chief() {
-            Err(NoRoom::Ended)
-        } else {
-            Ok(peer)
-        }
+        ticket::check(self.council(), claim, token)
     }
 
     /// Our game has fetched its ticket.
@@ -318,17 +282,13 @@ impl Roster {
 
     /// Who leads once this member is sealed, if any is.
     pub fn leader_without(&self, lost: Option<PeerId>) -> Option<PeerId> {
-        let chief = self.chief();
-        let voters = self.voters() | self.me.filter(|_| !self.is_entering()).into_iter().collect();
-        let voters = voters.without(lost.into_iter().collect());
-        let successor = voters.lowest().filter(|_| !self.has_rule(Rule::LeadersQuorum));
-        if voters.contains(chief) { Some(chief) } else { successor }
+        self.council().leader_without(lost)
     }
 
     /// Whom our goodbye names as the next leader. Under the majority rule the others choose.
     pub fn heir(&self) -> Option<PeerId> {
-        let is_ours_to_give = self.has_rule(Rule::LeadersQuorum) && self.leads();
-        (self.voters() & self.those(Fellow::is_active)).lowest().filter(|_| is_ours_to_give)
+        let is_ours_to_give = self.council().leader_is_for_good() && self.council().leads();
+        self.fellows.active_voters().lowest().filter(|_| is_ours_to_give)
     }
 
     /// A member's next self has shown its ticket, so the old one has to go.
@@ -339,18 +299,18 @@ impl Roster {
 
     /// Whether the match would stand still for this member until its ticket came or the wait was over.
     pub fn would_wait_for(&self, peer: PeerId) -> bool {
-        let waits = self.has_rule(Rule::WaitForRejoin) || self.is_duel();
+        let waits = self.council().waits_for_returners();
         self.has_rule(Rule::Rejoin) && self.in_match() && waits && self.voters().contains(peer)
     }
 
     /// On the leader, in a match: lists an entrant, which came with the ticket of the token `former`
     /// or else with none. False if that has to wait.
     pub fn list_entrant(&mut self, now: Time, member: Member, former: u64) -> bool {
-        let may = self.may_amend()
+        let may = self.council().may_amend()
             && self.view.entrant().is_none()
             && !self.view.seats().overlaps(member.seats);
         if may {
-            let (mut view, held) = (self.next_view(), self.is_held(member.id()));
+            let (mut view, held) = (self.council().next_view(), self.is_held(member.id()));
             view.list(Listing { entering: true, held, former, ..Listing::of(member) });
             self.adopt(now, &view);
         }
@@ -359,18 +319,18 @@ impl Roster {
 
     /// Whether the match waits for this peer's seats, though nobody gives their input yet.
     pub fn is_held(&self, peer: PeerId) -> bool {
-        self.view.listing(peer).is_some_and(|listing| listing.held)
+        self.council().is_held(peer)
     }
 
     /// On the leader: stops holding the seats of those that are gone, unless that has to wait.
     pub fn release(&mut self, now: Time) {
         let is_awaited = |listing: &&mut Listing| listing.held && listing.gone.is_some();
-        let (mut view, mut first) = (self.next_view(), None);
+        let (mut view, mut first) = (self.council().next_view(), None);
         for listing in view.listings.iter_mut().flatten().filter(is_awaited) {
             listing.held = false;
             first = first.or(listing.gone.map(|reason| Ending::new(reason, listing.member.id())));
         }
-        match first.filter(|_| self.may_amend()) {
+        match first.filter(|_| self.council().may_amend()) {
             Some(ending) if self.is_outnumbered_without(Peers::NONE) => self.give_up(ending),
             Some(_) => self.adopt(now, &view),
             None => {}
@@ -385,24 +345,17 @@ impl Roster {
 
     /// How far the leader had stepped when it welcomed the entrant, if it has.
     pub fn leaders_welcome(&self) -> Option<Frame> {
-        self.vote_of(self.view.leader)?.welcome
+        self.council().vote_of(self.view.leader)?.welcome
     }
 
     /// Whether we lead, and every voter has welcomed the entrant.
     pub fn all_welcome(&self) -> bool {
-        self.may_amend()
-            && self.vote.welcome.is_some()
-            && self.voters().iter().all(|it| self.welcomes(it))
+        self.council().all_welcome()
     }
 
     /// Why the match cannot go on, if we are the last voter and may not play alone.
     pub fn desertion(&self, awaited: Peers) -> Option<Ending> {
-        let sealed = self.sealed().without(self.those(Fellow::is_entering));
-        let is_deserted = self.voters().is_empty() && !sealed.is_empty() && !self.has_quorum();
-        // Seats that are held have no input to last.
-        let is_dry = |peer: &PeerId| sealed.contains(*peer) || self.is_held(*peer);
-        let last = awaited.iter().find(is_dry).filter(|_| is_deserted)?;
-        self.ending_of(if sealed.contains(last) { last } else { sealed.lowest()? })
+        self.council().desertion(awaited)
     }
 
     /// Our link to a member is up.
@@ -424,7 +377,10 @@ impl Roster {
 
     /// We hold this much of a sealed member's log.
     pub fn handle_held(&mut self, peer: PeerId, held: u64) {
-        self.fellows[peer].hold(held);
+        // A lobby has no logs, so nothing would settle a difference there.
+        if self.in_match() {
+            self.fellows[peer].hold(held);
+        }
     }
 
     /// A member has ended. In a match it is leaving until `handle_drained`.
@@ -447,7 +403,7 @@ impl Roster {
     /// A live member has sealed us.
     pub fn handle_expel(&mut self, from: PeerId, reason: EndReason) {
         let has_a_say = self.voters().contains(from) && !self.has_rule(Rule::LeadersQuorum);
-        if self.in_match() && (has_a_say || self.is_entering()) || from == self.chief() {
+        if self.in_match() && (has_a_say || self.is_entering()) || from == self.council().chief() {
             self.give_up(Ending { reason, peer: self.me });
         } else {
             // One of us has to go, and the leader follows the first seal that it hears of.
@@ -490,7 +446,7 @@ impl Roster {
 
     /// What a connected member has yet to be told. Poll the changes first.
     pub fn poll_message(&mut self, now: Time, to: PeerId) -> Option<Message> {
-        let passes_on = self.votes_on_seals() && now - self.adopted_at >= PASS_ON_AFTER;
+        let passes_on = self.council().votes_on_seals() && now - self.adopted_at >= PASS_ON_AFTER;
         let offers_view = passes_on || self.me == Some(self.view.leader);
         let fellow = self.fellows.get_mut(to).filter(|fellow| fellow.is_active())?;
         if offers_view && fellow.take_owed_view(self.view.epoch) {
@@ -499,69 +455,8 @@ impl Roster {
         fellow.take_owed_vote().then_some(Message::Vote(self.vote))
     }
 
-    fn those(&self, test: impl Fn(&Fellow) -> bool) -> Peers {
-        self.fellows.iter().filter(|(_, fellow)| test(fellow)).map(|(peer, _)| peer).collect()
-    }
-
-    /// A live member's vote, if that is about our view.
-    fn vote_of(&self, peer: PeerId) -> Option<&Vote> {
-        self.fellows.get(peer)?.vote_in(self.view.epoch)
-    }
-
-    fn is_majority(&self, count: usize) -> bool {
-        2 * count > 1 + self.those(Fellow::is_elector).len()
-    }
-
-    fn sealed(&self) -> Peers {
-        self.those(|fellow| fellow.seal_in_force().is_some())
-    }
-
-    fn welcomes(&self, peer: PeerId) -> bool {
-        self.vote_of(peer).is_some_and(|vote| vote.welcome.is_some())
-    }
-
-    fn is_renewed(&self, listing: &Listing) -> bool {
-        let peer = listing.member.id();
-        listing.renewed
-            || self.me == Some(peer) && self.vote.has_ticket
-            || self.fellows.get(peer).is_some_and(Fellow::has_ticket)
-    }
-
-    /// The view's leader, or whoever the goodbyes since have named.
-    fn chief(&self) -> PeerId {
-        let heirs =
-            std::iter::successors(Some(self.view.leader), |it| self.fellows.get(*it)?.heir());
-        heirs.take(MAX_PLAYERS as usize).last().unwrap_or(self.view.leader)
-    }
-
-    /// Unless only a goodbye passes the role on, the lowest voter has it once the leader is sealed.
-    fn leads(&self) -> bool {
-        self.me.is_some() && self.leader_without(None) == self.me
-    }
-
-    /// In a lobby that outlives its leader, dropping a member takes a vote as it does in a match.
-    fn votes_on_seals(&self) -> bool {
-        self.in_match() || self.has_rule(Rule::Migration)
-    }
-
-    /// Whether we lead a match, and every voter has its view and nothing to object.
-    fn may_amend(&self) -> bool {
-        let is_content =
-            |peer| self.vote_of(peer).is_some_and(|vote| vote.sealed().next().is_none());
-        self.me == Some(self.view.leader)
-            && self.in_match()
-            && self.sealed().is_empty()
-            && self.voters().iter().all(is_content)
-    }
-
-    /// Whether those that remain may go on without the sealed.
-    fn has_quorum(&self) -> bool {
-        let lost = self.sealed().without(self.those(Fellow::is_entering));
-        // An entrant that we have welcomed may have its vote by now, and be with the other side.
-        let is_coming_back = self.is_duel()
-            && self.vote.welcome.is_none()
-            && self.those(|fellow| fellow.is_elector() && fellow.is_returning()).overlaps(lost);
-        lost.is_empty() || is_coming_back || !self.is_outnumbered_without(Peers::NONE)
+    fn council(&self) -> Council<'_> {
+        Council { me: self.me, view: &self.view, vote: &self.vote, fellows: &self.fellows }
     }
 
     /// An entrant has no say, and gets nowhere without the leader that serves it.
@@ -574,7 +469,7 @@ impl Roster {
 
     /// An entrant that may hold logs already could not agree on where they are cut.
     fn drop_entrant(&mut self, _: Time) {
-        let sealed = self.sealed();
+        let sealed = self.fellows.sealed();
         let is_upset =
             sealed.contains(self.view.leader) || !sealed.is_empty() && self.vote.welcome.is_some();
         if let Some(entrant) = self.entrant().filter(|_| is_upset) {
@@ -582,14 +477,10 @@ impl Roster {
         }
     }
 
-    fn all_are_set(&self) -> bool {
-        self.vote.set && self.live().iter().all(|peer| self.is_set(peer))
-    }
-
     fn revise(&mut self, vote: Vote) {
         if vote != self.vote {
             self.vote = vote;
-            self.fellows.values_mut().for_each(Fellow::owe_vote);
+            self.fellows.owe_votes();
         }
     }
 
@@ -611,9 +502,9 @@ impl Roster {
                 step(self, now);
             }
         }
-        let mut vote = Vote { accused: self.accusation.accused, seals: [None; _], ..self.vote };
-        for (peer, fellow) in self.fellows.iter() {
-            vote.seals[peer.index()] = fellow.seal_in_force();
+        let mut vote = Vote { accused: self.arbiter.accused(), seals: [None; _], ..self.vote };
+        for (peer, seal) in self.fellows.seals() {
+            vote.seals[peer.index()] = Some(seal);
         }
         self.revise(vote);
     }
@@ -623,19 +514,15 @@ impl Roster {
             // There is no log to wait for.
             self.live().iter().for_each(|peer| self.handle_drained(peer));
         }
-        let (chief, is_for_good) = (self.chief(), self.has_rule(Rule::LeadersQuorum));
-        let irreplaceable = if self.votes_on_seals() {
-            is_for_good.then_some(chief)
-        } else {
-            Some(self.view.leader)
-        };
-        if let Some(ending) = irreplaceable.and_then(|leader| self.ending_of(leader)) {
+        let (chief, is_for_good) = (self.council().chief(), self.has_rule(Rule::LeadersQuorum));
+        if let Some(ending) = self.council().bereavement() {
             return self.give_up(ending);
-        } else if !self.votes_on_seals() && !self.leads() {
+        } else if !self.council().votes_on_seals() && !self.council().leads() {
             return;
         }
         for voter in self.live().iter() {
-            let Some(vote) = self.vote_of(voter).filter(|vote| vote.sealed().next().is_some())
+            let Some(vote) =
+                self.council().vote_of(voter).filter(|vote| vote.sealed().next().is_some())
             else {
                 continue;
             };
@@ -653,16 +540,17 @@ impl Roster {
     }
 
     fn weigh_accusations(&mut self, now: Time) {
-        let (chief, is_for_good) = (self.chief(), self.has_rule(Rule::LeadersQuorum));
+        let (chief, is_for_good) = (self.council().chief(), self.has_rule(Rule::LeadersQuorum));
         // In the lobby, whoever leads judges the rest alone.
-        let judges_alone = self.leads() && (is_for_good || !self.in_match());
+        let judges_alone = self.council().leads() && (is_for_good || !self.in_match());
         let goes_to_a_vote = |peer| {
-            self.in_match() || self.votes_on_seals() && self.leader_without(None) == Some(peer)
+            self.in_match()
+                || self.council().votes_on_seals() && self.leader_without(None) == Some(peer)
         };
         let voted_on: Peers = self.voters().iter().filter(|peer| goes_to_a_vote(*peer)).collect();
         for peer in self.live().iter() {
             let grievance = self.fellows[peer].grievance();
-            if peer == chief && (is_for_good || !self.votes_on_seals()) {
+            if peer == chief && (is_for_good || !self.council().votes_on_seals()) {
                 if let Some(reason) = grievance {
                     return self.give_up(Ending::new(reason, peer));
                 }
@@ -672,123 +560,37 @@ impl Roster {
                     || !voted_on.contains(peer) && *reason == EndReason::ProtocolViolation
             }) {
                 self.seal(peer, reason);
-            } else if voted_on.contains(peer) && self.is_outvoted(peer) {
+            } else if voted_on.contains(peer) && self.fellows.is_outvoted(peer, self.view.epoch) {
                 self.seal(peer, grievance.unwrap_or(EndReason::TimedOut));
             }
         }
-        self.accusation.renew(now, self.those(|fellow| fellow.grievance().is_some()) & voted_on);
-    }
-
-    fn is_outvoted(&self, peer: PeerId) -> bool {
-        let accuses =
-            |voter: &PeerId| self.vote_of(*voter).is_some_and(|it| it.accused.contains(peer));
-        let (others, we_do) = (
-            self.voters().iter().filter(accuses).count(),
-            self.fellows[peer].grievance().is_some(),
-        );
-        others > 0 && self.is_majority(others + usize::from(we_do)) || we_do && self.is_duel()
+        self.arbiter
+            .accuse(now, self.fellows.those(|fellow| fellow.grievance().is_some()) & voted_on);
     }
 
     /// Issues the next view, if we lead and one is due. Starts and entrants wait for the session.
     fn lead(&mut self, now: Time) {
-        if !self.leads() {
+        if !self.council().leads() {
             return;
-        } else if let Some(entrant) =
-            self.entrant().filter(|it| self.welcomes(*it) && self.all_welcome())
-        {
-            let mut view = self.next_view();
-            view.listings[entrant.index()]
-                .iter_mut()
-                .for_each(|it| (it.entering, it.held) = (false, false));
-            return self.adopt(now, &view);
         } else if !self.in_match() && self.me != Some(self.view.leader) {
             // Only the old leader could have introduced them.
-            let strangers = self.those(|fellow| fellow.standing() == Standing::Joining);
-            strangers.iter().for_each(|peer| self.seal(peer, EndReason::TimedOut));
+            self.fellows.strangers().iter().for_each(|peer| self.seal(peer, EndReason::TimedOut));
         }
-        let has_seals = !self.sealed().is_empty();
-        let stage = if !self.votes_on_seals() {
-            has_seals.then_some(Stage::Lobby)
-        } else if !self.changes.is_empty() || has_seals && !self.survivors_agree() {
-            // Even a finished match waits, since what one lacks may be an earlier finish.
-            None
-        } else if has_seals && self.has_quorum() {
-            Some(self.view.stage)
-        } else {
-            (self.in_match() && self.all_are_set()).then_some(Stage::Lobby)
-        };
-        stage.into_iter().for_each(|stage| self.adopt(now, &self.view_without_the_sealed(stage)));
-    }
-
-    fn view_without_the_sealed(&self, stage: Stage) -> View {
-        let mut view = View { stage, ..self.next_view() };
-        let waits = self.has_rule(Rule::WaitForRejoin) || self.is_duel();
-        for listing in view.listings.iter_mut().flatten() {
-            if let Some(fellow) = self.fellows.get(listing.member.id())
-                && let Some(seal) = fellow.seal_in_force()
-            {
-                listing.gone = Some(seal.reason);
-                listing.held |= waits && fellow.is_returning() && !listing.entering;
-                listing.held &= seal.reason != EndReason::Kicked;
-            }
-            if stage == Stage::Lobby {
-                (listing.entering, listing.held) = (false, false);
-            }
+        // The session acts on a seal before any view that follows from it.
+        match self.council().decree().filter(|_| self.changes.is_empty()) {
+            Some(Ok(view)) => self.adopt(now, &view),
+            Some(Err(ending)) => self.give_up(ending),
+            None => {}
         }
-        view
     }
 
-    /// Whether the survivors have all sealed the same logs at the same lengths.
-    fn survivors_agree(&self) -> bool {
-        let ours =
-            self.fellows.iter().filter_map(|(peer, it)| Some((peer, it.seal_in_force()?.held)));
-        let agrees = |peer| self.vote_of(peer).is_some() && self.held_by(peer).eq(ours.clone());
-        self.those(Fellow::is_active).covers(self.voters()) && self.voters().iter().all(agrees)
-    }
-
-    /// Sees to it that an accusation without a majority does not stall the match for ever.
     fn settle_feuds(&mut self, now: Time) {
-        let Some(me) = self.me.filter(|_| self.votes_on_seals()) else {
-            self.outnumbered_since = None;
-            return;
-        };
-        if self.voters().is_empty() {
-            self.outnumbered_since = None;
-            // In a match, the last one plays for as long as the others' input lasts.
-            let lost = self.sealed().lowest().filter(|_| !self.in_match() && !self.has_quorum());
-            let ending =
-                lost.and_then(|peer| self.ending_of(self.view.leader).or(self.ending_of(peer)));
-            return ending.into_iter().for_each(|ending| self.give_up(ending));
+        let Self { me, ref view, ref vote, ref fellows, .. } = *self;
+        match self.arbiter.review(now, Council { me, view, vote, fellows }) {
+            Some(Verdict::GiveUp(ending)) => self.give_up(ending),
+            Some(Verdict::Seal(loser)) => self.seal(loser, EndReason::NoMajority),
+            None => {}
         }
-        let mut feuds = Feuds::new(me, self.accusation);
-        for peer in self.voters().iter().filter(|peer| self.vote_of(*peer).is_some()) {
-            feuds.add(peer, self.fellows[peer].accusation());
-        }
-        let everyone = self.voters() | Peers::one(me);
-        // Others accuse the leader when they cannot hear it; a guest is not to blame for that.
-        let lost =
-            if self.leads() { feuds.opponents(me, everyone) } else { self.accusation.accused };
-        let outnumbered = self.is_outnumbered_without(lost);
-        self.outnumbered_since = outnumbered.then(|| self.outnumbered_since.unwrap_or(now));
-        if self.outnumbered_since.is_some_and(|since| now - since > PATIENCE)
-            || self.accusation.has_stood(now, PATIENCE * 2)
-        {
-            self.give_up(Ending::new(EndReason::NoMajority, me));
-        } else if self.leads()
-            && !outnumbered
-            && let Some(loser) = feuds.loser(now, PATIENCE, everyone)
-        {
-            self.seal(loser, EndReason::NoMajority);
-        }
-    }
-
-    fn next_view(&self) -> View {
-        let leader = self.me.expect("only a member leads");
-        let mut view = View { epoch: self.view.epoch.saturating_add(1), leader, ..self.view };
-        for listing in view.listings.iter_mut().flatten().filter(|it| it.former != 0) {
-            listing.renewed = self.is_renewed(listing);
-        }
-        view
     }
 
     /// Whether a correct member could have sent this later view.
@@ -810,7 +612,7 @@ impl Roster {
         self.consented = set;
         self.revise(Vote { epoch: view.epoch, done, set, welcome: None, ..self.vote });
 
-        for peer in self.those(|fellow| !fellow.is_gone()).iter() {
+        for peer in self.fellows.those(|fellow| !fellow.is_gone()).iter() {
             let member = before.listing(peer).map(|listing| listing.member);
             match view.listing(peer).filter(|listing| Some(listing.member) == member) {
                 Some(Listing { gone: None, entering: false, .. }) => self.fellows[peer].promote(),
@@ -819,6 +621,9 @@ impl Roster {
                 None => self.dismiss(peer, self.fellows[peer].likeliest_reason(peer)),
                 Some(Listing { gone: Some(reason), .. }) => self.dismiss(peer, *reason),
             }
+        }
+        if view.stage != before.stage {
+            self.fellows.forget_logs();
         }
         if view.leader != before.leader {
             self.changes.push_back(Change::Led(view.leader));
@@ -830,7 +635,6 @@ impl Roster {
             (Stage::Match(_), Stage::Match(_)) => self.announce_amendments(&before),
             (Stage::Match(_), Stage::Lobby) => self.changes.push_back(Change::Closed),
             (Stage::Lobby, Stage::Match(kickoff)) => {
-                self.fellows.values_mut().for_each(|fellow| fellow.hold(0));
                 self.changes.push_back(Change::Started(kickoff));
             }
             _ => {}
@@ -838,7 +642,7 @@ impl Roster {
         for member in view.members().filter(|member| Some(member.id()) != self.me) {
             if before.listing(member.id()).is_none_or(|old| old.member != *member) {
                 let entering = view.entrant().is_some_and(|it| it.member == *member);
-                self.fellows.insert(member.id(), Fellow::new(entering));
+                self.fellows.add(member.id(), entering);
                 self.changes.push_back(Change::Joined(*member));
             }
         }

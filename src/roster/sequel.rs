@@ -30,7 +30,7 @@ impl Follower<'_> {
             |peer| present(new, peer).is_some_and(|it| Some(it) == present(old, peer));
         // A lobby's views are not waited for, so a member may miss those about its next leader.
         let may_lead = new.leader == old.leader
-            || !self.live.contains(old.leader)
+            || old.leader != self.me && !self.live.contains(old.leader)
             || self.lobby_is_shared && present(new, old.leader).is_none();
         is_as_before(self.me)
             && is_as_before(new.leader)
@@ -94,5 +94,81 @@ impl Follower<'_> {
             },
             (old, new) => old.is_none() && new.is_none(),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::event::EndReason;
+    use crate::ids::{Frame, peer};
+    use crate::roster::tests::{in_a_match_with, member};
+    use crate::wire::rules::Rule;
+
+    fn three_playing(rules: &[Rule]) -> View {
+        *in_a_match_with(3, rules)[0].view()
+    }
+
+    fn after(view: &View, listing: Listing) -> View {
+        let mut next = View { epoch: view.epoch + 1, ..*view };
+        next.list(listing);
+        next
+    }
+
+    fn entrant(index: u8) -> Listing {
+        Listing { entering: true, ..Listing::of(member(index)) }
+    }
+
+    /// One that has sealed nobody.
+    fn follower<'a>(me: u8, view: &'a View, vote: &'a Vote) -> Follower<'a> {
+        let others = view.members().map(|it| it.id()).filter(|it| *it != peer(me));
+        let (me, seats, live) = (peer(me), Seats::first(8), others.collect());
+        Follower { me, seats, view, vote, consented: false, live, lobby_is_shared: false }
+    }
+
+    fn follows(me: u8, old: &View, new: &View) -> bool {
+        follower(me, old, &Vote::default()).may_follow(new.leader, new)
+    }
+
+    #[test]
+    fn one_entrant_at_a_time_takes_free_seats_where_the_rules_allow() {
+        let (open, closed) = (three_playing(&[Rule::LateJoin]), three_playing(&[]));
+        let listed = after(&open, entrant(3));
+        assert!(follows(1, &open, &listed));
+        assert!(!follows(1, &closed, &after(&closed, entrant(3))));
+        assert!(!follows(1, &open, &after(&open, entrant(2))));
+        assert!(!follows(1, &listed, &after(&listed, entrant(4))));
+    }
+
+    #[test]
+    fn an_entrant_gets_its_vote_only_after_our_welcome() {
+        let listed = after(&three_playing(&[Rule::LateJoin]), entrant(3));
+        let promoted = after(&listed, Listing::of(member(3)));
+        assert!(!follows(1, &listed, &promoted));
+        let welcome = Vote { welcome: Some(Frame(9)), ..Vote::default() };
+        assert!(follower(1, &listed, &welcome).may_follow(peer(0), &promoted));
+    }
+
+    #[test]
+    fn only_an_entrant_may_miss_a_view() {
+        let listed = after(&three_playing(&[Rule::LateJoin]), entrant(3));
+        let later = View { epoch: listed.epoch + 2, ..listed };
+        assert!(follows(3, &listed, &later) && !follows(1, &listed, &later));
+    }
+
+    #[test]
+    fn seats_that_were_let_go_are_not_held_again() {
+        let gone = Listing { gone: Some(EndReason::TimedOut), ..Listing::of(member(2)) };
+        let held = after(&three_playing(&[Rule::Rejoin]), Listing { held: true, ..gone });
+        let released = after(&held, gone);
+        assert!(follows(1, &held, &released));
+        assert!(!follows(1, &released, &after(&released, Listing { held: true, ..gone })));
+    }
+
+    #[test]
+    fn nobody_takes_the_lead_from_a_leader_that_is_still_there() {
+        let view = three_playing(&[]);
+        let coup = View { epoch: view.epoch + 1, leader: peer(1), ..view };
+        assert!(!follows(0, &view, &coup) && !follows(2, &view, &coup));
     }
 }

@@ -6,7 +6,7 @@ pub const KICKOFF: Kickoff = Kickoff { seed: 7, delay: Delay(256) };
 const NOW: Time = Time(0);
 
 pub fn member(index: u8) -> Member {
-    Member { seats: Seats::one(seat(index)), token: index.into(), user_id: 0 }
+    Member { seats: Seats::one(seat(index)), token: u64::from(index) + 1, user_id: 0 }
 }
 
 /// Acts on a roster's changes as a session with empty logs would, and returns them.
@@ -39,9 +39,17 @@ fn exchange(rosters: &mut [Roster], now: Time) -> Vec<Vec<Change>> {
     all
 }
 
-pub fn in_the_lobby(count: u8) -> Vec<Roster> {
+fn in_the_lobby(count: u8) -> Vec<Roster> {
+    in_a_lobby_with(count, &[])
+}
+
+fn in_a_match(count: u8) -> Vec<Roster> {
+    in_a_match_with(count, &[])
+}
+
+pub fn in_a_lobby_with(count: u8, rules: &[Rule]) -> Vec<Roster> {
     let mut rosters = vec![Roster::new(Seats::first(4), true); count.into()];
-    rosters[0].found(NOW, member(0), Rules::default());
+    rosters[0].found(NOW, member(0), rules.iter().copied().collect());
     for guest in 1..count {
         rosters[0].admit(NOW, member(guest), None);
         rosters[usize::from(guest)].enter(NOW, member(guest), member(0));
@@ -50,8 +58,8 @@ pub fn in_the_lobby(count: u8) -> Vec<Roster> {
     rosters
 }
 
-pub fn in_a_match(count: u8) -> Vec<Roster> {
-    let mut rosters = in_the_lobby(count);
+pub fn in_a_match_with(count: u8, rules: &[Rule]) -> Vec<Roster> {
+    let mut rosters = in_a_lobby_with(count, rules);
     rosters.iter_mut().for_each(|roster| _ = roster.declare_set(true));
     exchange(&mut rosters, NOW);
     rosters[0].start(NOW, KICKOFF);
