@@ -4,6 +4,7 @@
 
 #include <framelock.hpp>
 
+#include <cstring>
 #include <deque>
 #include <tuple>
 
@@ -32,12 +33,22 @@ struct Game {
         const framelock::Result stepped = session.step_frame(&frame);
         EXPECT(!failed(stepped));
         if (stepped == framelock::Result::Ok) update(frame);
+        if (session.wants_snapshot())
+            EXPECT(session.give_snapshot(&states.back(), sizeof states.back()) == framelock::Result::Ok);
         while (const auto event = session.poll_event()) events.push_back(*event);
         return stepped;
     }
 
+    void load(std::uint32_t frame, const framelock::Bytes &snapshot) {
+        EXPECT(frame > 0 && snapshot.size() == sizeof states.back());
+        loads.push_back(frame);
+        states.assign(frame, 0);
+        std::memcpy(&states.back(), snapshot.data(), snapshot.size());
+    }
+
     void update(std::uint32_t frame) {
         if (frame == 0) states.clear();
+        if (const auto snapshot = session.snapshot()) load(frame, *snapshot);
         EXPECT(frame == states.size());
         std::uint64_t state = frame == 0 ? session.seed().value_or(0) : states.back();
         empty_seats = 0;
@@ -69,7 +80,10 @@ struct Game {
     std::vector<std::uint64_t> states;
     std::vector<std::tuple<std::uint32_t, std::uint32_t, framelock::Bytes>> commands;
     std::vector<framelock::Event> events;
+    /// The frames that came with a snapshot.
+    std::vector<std::uint32_t> loads;
     std::uint32_t empty_seats = 0;
+    bool crashed = false;
     std::optional<std::uint32_t> bug_at, last_frame;
 };
 
@@ -87,8 +101,9 @@ public:
             now_ += framelock::Microseconds{16667};
             for (Game &game : games_) EXPECT(game.session.set_time(now_) == framelock::Result::Ok);
             for (std::size_t from = 0; from < games_.size(); from++) {
-                if (games_[from].session.state() == framelock::State::Created) continue;
+                if (games_[from].crashed || games_[from].session.state() == framelock::State::Created) continue;
                 games_[from].tick();
+                if (!games_[from].loads.empty() && games_[from].match().buffered_frames > 0) games_[from].tick();
                 carry(from);
             }
         }

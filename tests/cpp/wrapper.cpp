@@ -1,4 +1,5 @@
 // The C++ wrapper, used as a game uses it. Nothing here depends on how fast the machine is.
+#include "coming_back.hpp"
 #include "meeting.hpp"
 #include "relay.hpp"
 #include "whole_match.hpp"
@@ -253,6 +254,7 @@ int main() {
     mistakes_are_results_with_a_message();
     a_port_is_free_once_its_session_is_replaced();
     whole_match::run();
+    coming_back::run();
     meeting::run();
     puts("the C++ wrapper passed");
 }
