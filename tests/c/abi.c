@@ -206,6 +206,44 @@ static void mistakes_in_meeting_are_named(void) {
     EXPECT_ERROR(framelock_session_create(&config, &external), FRAMELOCK_ERROR_ARGUMENT, "lan_port");
 }
 
+static void the_rules_are_off_and_lie_at_the_ends_of_their_structs(void) {
+    const size_t word = sizeof(uint32_t);
+    FramelockConfig config = virtual_config();
+    FramelockSession *session = connected(&config, 0);
+    FramelockStats stats;
+    EXPECT(offsetof(FramelockConfig, allow_rejoin) == offsetof(FramelockConfig, lan_port) + word);
+    EXPECT(offsetof(FramelockConfig, key_frame_interval) == offsetof(FramelockConfig, allow_rejoin) + 10 * word);
+    EXPECT(offsetof(FramelockStats, speed_percent) == offsetof(FramelockStats, nat) + 3 * word);
+    EXPECT(offsetof(FramelockReplayInfo, damaged_key_frames) == offsetof(FramelockReplayInfo, end_peer) + 3 * word);
+    EXPECT(!config.allow_rejoin && !config.wait_for_rejoin && !config.allow_late_join && !config.host_migration);
+    EXPECT(!config.allow_pause && !config.allow_speed && !config.repair_desyncs && !config.ban_kicked);
+    EXPECT(config.quorum == FRAMELOCK_QUORUM_MAJORITY && !config.snapshots && config.key_frame_interval == 600);
+    EXPECT_OK(framelock_get_stats(session, &stats, sizeof stats));
+    EXPECT(stats.leader == 0 && stats.paused_by == FRAMELOCK_NOBODY && stats.speed_percent == 100);
+    framelock_session_destroy(session);
+}
+
+static void mistakes_in_coming_back_are_named(void) {
+    FramelockConfig config = virtual_config();
+    FramelockSession *session = NULL;
+    uint8_t bytes[FRAMELOCK_MAX_TICKET_SIZE] = {0};
+    size_t size = 1;
+    config.quorum = 2;
+    EXPECT_ERROR(framelock_session_create(&config, &session), FRAMELOCK_ERROR_ARGUMENT, "quorum is 2");
+    config.quorum = FRAMELOCK_QUORUM_LEADER;
+    config.repair_desyncs = config.allow_rejoin = 1;
+    EXPECT_ERROR(framelock_session_create(&config, &session), FRAMELOCK_ERROR_ARGUMENT, "set snapshots");
+    config.snapshots = 1;
+    EXPECT_OK(framelock_session_create(&config, &session));
+    EXPECT(framelock_get_ticket(session, bytes, sizeof bytes, &size) == FRAMELOCK_NOT_READY && size == 0);
+    EXPECT_ERROR(framelock_rejoin(session, NULL, 1), FRAMELOCK_ERROR_ARGUMENT, "ticket is NULL");
+    EXPECT_ERROR(framelock_rejoin_external(session, 0, bytes, 100), FRAMELOCK_ERROR_ARGUMENT, "ticket");
+    EXPECT(!framelock_wants_snapshot(session) && !framelock_wants_snapshot(NULL));
+    EXPECT_ERROR(framelock_give_snapshot(session, bytes, 1), FRAMELOCK_ERROR_STATE, "after a step");
+    EXPECT_ERROR(framelock_seek(session, 0), FRAMELOCK_ERROR_STATE, "replay");
+    framelock_session_destroy(session);
+}
+
 int main(void) {
     EXPECT(framelock_version() == FRAMELOCK_VERSION && *framelock_last_error() == '\0');
     the_plain_loop_plays_a_match_from_connecting_to_ended();
@@ -215,6 +253,8 @@ int main(void) {
     a_port_in_use_says_so();
     an_invite_is_copied_with_its_nul_or_not_at_all();
     mistakes_in_meeting_are_named();
+    the_rules_are_off_and_lie_at_the_ends_of_their_structs();
+    mistakes_in_coming_back_are_named();
     puts("ok");
     return 0;
 }

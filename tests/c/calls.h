@@ -19,6 +19,8 @@ typedef struct Table {
     FramelockSession *sessions[SESSIONS];
     uint32_t input_size;
     uint64_t now_us;
+    /* Bits that turn on the rules, alike for all, since a guest without the host's is refused. */
+    uint32_t rules;
 } Table;
 
 static inline uint32_t next_byte(Script *script) {
@@ -57,6 +59,8 @@ static inline void tick(const Table *table, uint32_t index, uint32_t pressed) {
         checked(framelock_push_local_input(session, framelock_local_player(session, at), bytes, table->input_size));
     checked(framelock_poll_remote_input(session));
     checked(framelock_step_frame(session, NULL));
+    checked(framelock_get_snapshot(session, bytes, sizeof bytes, &size));
+    if (framelock_wants_snapshot(session)) checked(framelock_give_snapshot(session, "state", 5));
     for (int sent = 0; checked(framelock_take_datagram(session, &route, bytes, sizeof bytes, &size)) == 0; sent++) {
         EXPECT(sent < 100000);
         if (route < SESSIONS) checked(framelock_deliver_datagram(table->sessions[route], index, bytes, size));
@@ -116,10 +120,21 @@ static inline FramelockResult meet(const Table *table, FramelockSession *session
     }
 }
 
+/* With a session's own ticket, whole or cut short, so that it leads only to the table's sessions. */
+static inline FramelockResult come_back(const Table *table, FramelockSession *session, Script *script) {
+    uint8_t ticket[FRAMELOCK_MAX_TICKET_SIZE];
+    size_t size = 0;
+    FramelockSession *source = table->sessions[next_byte(script) % SESSIONS];
+    if (checked(framelock_get_ticket(source, ticket, sizeof ticket, &size)) != FRAMELOCK_OK) size = 0;
+    if (size > 0 && next_byte(script) >= 224) size = next_byte(script) % size;
+    if (next_byte(script) % 4 == 0) return framelock_rejoin(session, ticket, size);
+    return framelock_rejoin_external(session, number(script), ticket, size);
+}
+
 static inline FramelockResult steer(FramelockSession *session, Script *script) {
     const uint32_t a = number(script), b = number(script), choice = next_byte(script);
     FramelockStats stats = {0};
-    switch (choice % 13) {
+    switch (choice % 16) {
     case 0: return framelock_set_delay(session, a);
     case 1: return framelock_set_delay_bounds(session, a, b);
     case 2: return framelock_hold_delay(session, a & 1);
@@ -134,6 +149,9 @@ static inline FramelockResult steer(FramelockSession *session, Script *script) {
     case 11:
         checked(framelock_get_stats(session, &stats, sizeof stats));
         return framelock_finish_match(session, stats.frames + a - b);
+    case 12: return framelock_set_paused(session, a == 1);
+    case 13: return framelock_set_speed(session, b == 0 ? a : a * 125 + 25);
+    case 14: return framelock_seek(session, b == 0 ? a : a * 15);
     /* These end matches, so they are kept rare. */
     default:
         if (choice < 200) return FRAMELOCK_OK;
@@ -146,7 +164,7 @@ static inline FramelockResult pass_bytes(FramelockSession *session, Script *scri
     uint32_t player = 0;
     uint64_t route = 0;
     size_t got = 0, *out = next_byte(script) < 240 ? &got : NULL;
-    switch (next_byte(script) % 32) {
+    switch (next_byte(script) % 37) {
     case 0: return framelock_push_local_input(session, a, data, size);
     case 1: return framelock_frame_input(session, a, data, size, out);
     case 2: return framelock_set_analog_mask(session, data, size);
@@ -178,6 +196,11 @@ static inline FramelockResult pass_bytes(FramelockSession *session, Script *scri
     case 28: return framelock_get_invite(session, data, size, out);
     case 29: return framelock_get_spectator_invite(session, data, size, out);
     case 30: return framelock_get_listing(session, a, data, size);
+    case 31: return framelock_get_ticket(session, data, size, out);
+    case 32: return framelock_rejoin(session, data, size);
+    case 33: return framelock_rejoin_external(session, a, data, size);
+    case 34: return framelock_give_snapshot(session, data, size);
+    case 35: return framelock_get_snapshot(session, data, size, out);
     default: return framelock_get_seed(session, out ? &route : NULL);
     }
 }
@@ -203,6 +226,7 @@ static inline void look_at(FramelockSession *session) {
     (void)framelock_time_until_tick_us(session);
     (void)framelock_time_until_input_us(session);
     (void)framelock_is_stalled(session);
+    (void)framelock_wants_snapshot(session);
     (void)framelock_local_port(session);
     EXPECT(framelock_version() >= FRAMELOCK_VERSION);
     EXPECT_OK(framelock_generate_key(key));
@@ -213,13 +237,14 @@ static inline void look_at(FramelockSession *session) {
 static inline void any_call(const Table *table, Script *script) {
     const uint32_t index = next_byte(script) % SESSIONS;
     FramelockSession *session = table->sessions[index];
-    switch (next_byte(script) % 9) {
+    switch (next_byte(script) % 10) {
     case 0: checked(set_up(session, script)); break;
     case 1: look_at(session); break;
     case 2: tick(table, index, next_byte(script)); break;
     case 3:
     case 4: checked(steer(session, script)); break;
     case 5: checked(meet(table, session, script)); break;
+    case 6: checked(come_back(table, session, script)); break;
     default: checked(pass_buffer(session, script)); break;
     }
 }
@@ -232,33 +257,53 @@ static inline FramelockConfig config_for(const Table *table, Script *script) {
     config.max_spectators = 1;
     config.history_size = 65536;
     config.lan_port = 0;
+    config.allow_rejoin = table->rules & 1;
+    config.wait_for_rejoin = (table->rules & 3) == 3;
+    config.allow_late_join = table->rules >> 2 & 1;
+    config.host_migration = config.ban_kicked = table->rules >> 3 & 1;
+    config.quorum = table->rules >> 4 & 1;
+    config.allow_pause = config.allow_speed = table->rules >> 5 & 1;
+    config.snapshots = table->rules >> 6 & 1;
+    config.repair_desyncs = (table->rules >> 6 & 3) == 3;
+    config.key_frame_interval = 10;
     config.transport = FRAMELOCK_TRANSPORT_EXTERNAL;
     config.clock = FRAMELOCK_CLOCK_MANUAL;
     return config;
 }
 
-/* Replaces a session by one with some odd settings, or by the playback of a recording. */
+/* Replaces a session by one with some odd settings, which may come back with its ticket, or by the
+ * playback of a recording. */
 static inline void replace(Table *table, Script *script) {
     static uint8_t recording[65536];
     FramelockSession **session = &table->sessions[next_byte(script) % SESSIONS];
     FramelockConfig config = config_for(table, script);
-    size_t size = 0;
+    uint8_t ticket[FRAMELOCK_MAX_TICKET_SIZE];
+    size_t size = 0, ticket_size = 0;
     uint32_t *fields[] = {&config.player_count, &config.input_size, &config.tick_rate_numerator,
                           &config.tick_rate_denominator, &config.delay_mode, &config.delay_frames,
                           &config.min_delay_frames, &config.max_delay_frames, &config.pacing, &config.auto_ready,
                           &config.connect_timeout_ms, &config.listen_timeout_ms, &config.ready_timeout_ms,
                           &config.stall_timeout_ms, &config.disconnect_timeout_ms, &config.fake_lag_ms,
                           &config.max_spectators, &config.spectator_delay_ms, &config.history_size,
-                          &config.follow_host, &config.discoverable, &config.reserved};
+                          &config.follow_host, &config.discoverable, &config.allow_rejoin, &config.wait_for_rejoin,
+                          &config.allow_late_join, &config.host_migration, &config.quorum, &config.allow_pause,
+                          &config.allow_speed, &config.repair_desyncs, &config.ban_kicked, &config.snapshots,
+                          &config.key_frame_interval};
     for (uint32_t count = next_byte(script) % 4; count > 0; count--) {
         uint32_t *field = fields[next_byte(script) % (sizeof fields / sizeof *fields)];
         *field = number(script);
     }
     if (checked(framelock_get_recording(*session, recording, sizeof recording, &size)) != FRAMELOCK_OK) size = 0;
+    checked(framelock_get_ticket(*session, ticket, sizeof ticket, &ticket_size));
     framelock_session_destroy(*session);
     switch (next_byte(script) % 4) {
     case 0: checked(framelock_open_replay(&config, RECORDING_PATH, session)); break;
     case 1: checked(framelock_open_replay_memory(NULL, recording, size, session)); break;
+    case 2:
+        checked(framelock_session_create(&config, session));
+        checked(framelock_set_time_us(*session, table->now_us));
+        checked(framelock_rejoin_external(*session, next_byte(script) % SESSIONS, ticket, ticket_size));
+        break;
     default: checked(framelock_session_create(&config, session)); break;
     }
 }
@@ -273,7 +318,7 @@ static inline void play(Table *table, uint32_t ticks, uint64_t tick_us) {
 
 /* It starts from a host, a joiner and a spectator, in virtual time. */
 static inline void run_script(Script *script) {
-    Table table = {{NULL}, 2, 0};
+    Table table = {{NULL}, 2, 0, next_byte(script)};
     const uint32_t delay_mode = next_byte(script) % 4;
     for (uint32_t at = 0; at < SESSIONS; at++) {
         FramelockConfig config = config_for(&table, script);
@@ -304,7 +349,7 @@ static inline void run_script(Script *script) {
 /* Invites and searches need UDP. It starts from a host that has opened for invites, and two sessions
  * that have yet to connect, on loopback and in virtual time. */
 static inline void run_meeting_script(Script *script) {
-    Table table = {{NULL}, 2, 0};
+    Table table = {{NULL}, 2, 0, next_byte(script)};
     for (uint32_t at = 0; at < SESSIONS; at++) {
         FramelockConfig config = config_for(&table, script);
         config.transport = FRAMELOCK_TRANSPORT_UDP;
