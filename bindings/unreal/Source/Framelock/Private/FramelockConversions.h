@@ -8,7 +8,7 @@ namespace FramelockConversions
 static_assert(static_cast<int>(EFramelockDelayMode::Adaptive) == FRAMELOCK_DELAY_ADAPTIVE);
 static_assert(static_cast<int>(EFramelockPacing::Subframe) == FRAMELOCK_PACING_SUBFRAME);
 static_assert(static_cast<int>(EFramelockState::Ended) == FRAMELOCK_STATE_ENDED);
-static_assert(static_cast<int>(EFramelockEndReason::ServerRefused) == FRAMELOCK_END_SERVER_REFUSED);
+static_assert(static_cast<int>(EFramelockEndReason::JoinInterrupted) == FRAMELOCK_END_JOIN_INTERRUPTED);
 static_assert(static_cast<int>(EFramelockRecordingStop::WriteFailed) == FRAMELOCK_RECORDING_WRITE_FAILED);
 
 /** All but the strings. A negative count turns into a huge one, which the library refuses. */
@@ -118,6 +118,6 @@ inline EFramelockRecordingStop ToRecordingStop(uint32 Reason)
 
 inline EFramelockEndReason ToEndReason(uint32 Reason)
 {
-	return Reason <= FRAMELOCK_END_SERVER_REFUSED ? static_cast<EFramelockEndReason>(Reason) : EFramelockEndReason::Other;
+	return Reason <= FRAMELOCK_END_JOIN_INTERRUPTED ? static_cast<EFramelockEndReason>(Reason) : EFramelockEndReason::Other;
 }
 }

@@ -61,6 +61,9 @@ enum class EFramelockEndReason : uint8
 	WrongServerKey,
 	UdpBlocked,
 	ServerRefused,
+	NoSnapshot,
+	TooSlow,
+	JoinInterrupted,
 };
 
 /** Peers must agree on GameId, Key, PlayerCount, InputSize, TickRate and DelayMode. */
