@@ -11,6 +11,9 @@ internal sealed class Machine
     public readonly List<ulong> States = new List<ulong>(4096);
     public readonly List<FramelockEvent> Events = new List<FramelockEvent>(64);
     public readonly List<(uint Frame, int Player, int Size, byte Last)> Commands = new List<(uint, int, int, byte)>(256);
+
+    /// <summary>The frames that came with a snapshot.</summary>
+    public readonly List<uint> Loads = new List<uint>();
     public uint BugAt = uint.MaxValue, LastFrame = uint.MaxValue;
     public int EmptySeats;
     private readonly byte[] buffer = new byte[Constants.MaxCommandSize];
@@ -35,11 +38,21 @@ internal sealed class Machine
             Session.PushLocalInput(seat, (ushort)(States.Count * 3 + seat));
         Session.PollRemoteInput();
         if (Session.StepFrame(out uint frame) == Result.Ok) Simulate(frame);
+        if (Session.WantsSnapshot) Session.GiveSnapshot(BitConverter.GetBytes(States[States.Count - 1]));
+    }
+
+    private void Load(uint frame, byte[] snapshot)
+    {
+        Loads.Add(frame);
+        States.Clear();
+        States.AddRange(new ulong[frame - 1]);
+        States.Add(BitConverter.ToUInt64(snapshot, 0));
     }
 
     private void Simulate(uint frame)
     {
         if (frame == 0) States.Clear();
+        if (Session.GetSnapshot() is byte[] snapshot) Load(frame, snapshot);
         ulong state = frame == 0 ? Match.Seed : States[States.Count - 1];
         EmptySeats = 0;
         for (int player = 0; player < Session.PlayerCount; player++)

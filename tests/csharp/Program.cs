@@ -19,6 +19,7 @@ internal static class Program
             case "session":
                 SessionTests.Run();
                 MatchTests.Run();
+                ComingBackTests.Run();
                 MeetingTests.Run();
                 break;
             default:

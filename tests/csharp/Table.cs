@@ -7,6 +7,7 @@ internal sealed class Table : IDisposable
 {
     private const int TurnMs = 2, LimitMs = 60_000;
     private readonly List<Session> sessions = new List<Session>();
+    private readonly List<Session> unplugged = new List<Session>();
     private readonly byte[] buffer = new byte[Constants.MaxDatagramSize];
     private readonly Action turn;
     private long nowMs;
@@ -26,6 +27,9 @@ internal sealed class Table : IDisposable
         sessions.Add(session);
     }
 
+    /// <summary>Loses all that the session sends from now on.</summary>
+    public void Unplug(Session session) => unplugged.Add(session);
+
     public void Run(int ms)
     {
         for (long end = nowMs + ms; nowMs < end; nowMs += TurnMs)
@@ -34,6 +38,7 @@ internal sealed class Table : IDisposable
             turn();
             for (int from = 0; from < sessions.Count; from++)
             {
+                if (unplugged.Contains(sessions[from])) continue;
                 while (sessions[from].TryTakeDatagram(buffer, out ulong to, out int size))
                     sessions[(int)to].DeliverDatagram((ulong)from, buffer.AsSpan(0, size));
             }

@@ -166,6 +166,24 @@ namespace Framelock
     }
 
     /// <summary>
+    /// FRAMELOCK_QUORUM_* in C.
+    /// </summary>
+    public enum Quorum
+    {
+        /// <summary>
+        /// Quorum: the side with more than half of the peers, and at least two, plays on. It may replace a
+        /// silent leader. The default.
+        /// </summary>
+        Majority = 0,
+
+        /// <summary>
+        /// Quorum: the leader's side plays on, even if that is the leader alone. Only its goodbye passes
+        /// the role on.
+        /// </summary>
+        Leader = 1,
+    }
+
+    /// <summary>
     /// FRAMELOCK_EVENT_* in C.
     /// </summary>
     public enum EventKind
@@ -725,18 +743,6 @@ namespace Framelock
         /// In place of a player or a peer: there is none.
         /// </summary>
         public const int Nobody = -1;
-
-        /// <summary>
-        /// Quorum: the side with more than half of the peers, and at least two, plays on. It may replace a
-        /// silent leader. The default.
-        /// </summary>
-        public const int QuorumMajority = 0;
-
-        /// <summary>
-        /// Quorum: the leader's side plays on, even if that is the leader alone. Only its goodbye passes
-        /// the role on.
-        /// </summary>
-        public const int QuorumLeader = 1;
 
         /// <summary>
         /// The size of the text in an event or an end, its NUL included.

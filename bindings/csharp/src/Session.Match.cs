@@ -20,6 +20,18 @@ namespace Framelock
         public void FinishMatch(uint lastFrame) => Check(Native.framelock_finish_match(Handle, lastFrame));
 
         /// <summary>
+        /// Pauses the match on the same frame for all, or resumes it, whoever paused it. Throws unless the host has
+        /// AllowPause. Answers Ok, or with nothing done NotReady, Ended or, for a spectator or a replay, Ignored.
+        /// </summary>
+        public Result SetPaused(bool paused) => Check(Native.framelock_set_paused(Handle, paused));
+
+        /// <summary>
+        /// Sets the speed on the same frame for all, from 25 to 400 percent of the tick rate, until the match ends.
+        /// Throws unless the host has AllowSpeed. Answers as <see cref="SetPaused"/> does.
+        /// </summary>
+        public Result SetSpeed(int percent) => Check(Native.framelock_set_speed(Handle, (uint)percent));
+
+        /// <summary>
         /// Queues a local player's command, which every peer gets once, in order and on the same frame.
         /// Answers Ok, or with nothing queued Full, NotReady, Ended or, for a spectator or a replay, Ignored.
         /// </summary>

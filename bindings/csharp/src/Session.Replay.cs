@@ -13,8 +13,9 @@ namespace Framelock
         }
 
         /// <summary>
-        /// A session that plays a replay through <see cref="StepFrame"/>. Of the config, only the pacing and
-        /// the clock are used, and a game id must be the replay's. A bad file throws <see cref="Result.ErrorReplay"/>.
+        /// A session that plays a replay through <see cref="StepFrame"/>. Of the config, only the pacing, the clock
+        /// and the snapshot settings are used, and a game id must be the replay's.
+        /// A bad file throws <see cref="Result.ErrorReplay"/>.
         /// </summary>
         public static Session OpenReplay(string path, FramelockConfig config = null)
         {
@@ -71,6 +72,12 @@ namespace Framelock
                 if (result == Result.Ok) return copy;
             }
         }
+
+        /// <summary>
+        /// In a replay, even one that has ended: goes to where the fewest steps lead to a frame. Step until it comes,
+        /// loading what <see cref="GetSnapshot"/> gives. With no key frame to start from, that may be frame 0.
+        /// </summary>
+        public void Seek(uint frame) => Check(Native.framelock_seek(Handle, frame));
 
         /// <summary>The settings and the length of the replay that this session plays.</summary>
         public FramelockReplayInfo GetReplayInfo()

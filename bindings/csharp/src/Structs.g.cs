@@ -283,7 +283,7 @@ namespace Framelock
         /// <summary>
         /// Who plays on when peers lose each other: one of FRAMELOCK_QUORUM_*.
         /// </summary>
-        public uint Quorum { get => raw.@quorum; set => raw.@quorum = value; }
+        public Quorum Quorum { get => (Quorum)raw.@quorum; set => raw.@quorum = (uint)value; }
 
         /// <summary>
         /// 1 to let any peer pause and resume. Default 0.
