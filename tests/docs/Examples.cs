@@ -16,9 +16,14 @@ namespace OnDotNet
             //! docs/csharp.md 5
         }
 
-        private static void OverSteam(FramelockConfig config, int seat, ulong theirSteamId)
+        private static void ComingBack(FramelockConfig config, Session session)
         {
             //! docs/csharp.md 6
+        }
+
+        private static void OverSteam(FramelockConfig config, int seat, ulong theirSteamId)
+        {
+            //! docs/csharp.md 7
         }
     }
 
@@ -56,6 +61,14 @@ internal static class Game
     public static Pad ReadPad() => new Pad { Buttons = 1, Stick = 1 };
 
     public static ulong HashOfState() => 0;
+
+    public static byte[] ReadSavedTicket() => null;
+
+    public static void SaveTicket(byte[] ticket) { }
+
+    public static byte[] SaveGame() => null;
+
+    public static void LoadGame(byte[] state) { }
 
     public static void Simulate<T>(T first, T second) { }
 

@@ -19,6 +19,10 @@ void log_desync(uint32_t frame, uint32_t peers, const char *text);
 void report_to_server(uint64_t id, uint32_t frames, uint64_t digest, uint32_t winner);
 void load_game(const void *state, size_t size);
 size_t save_game(void *state, size_t capacity);
+size_t read_saved_ticket(void *ticket, size_t capacity);
+void save_ticket(const void *ticket, size_t size), host_or_join_as_usual(FramelockSession *session);
+void show_kick_buttons(bool shown);
+bool tick_has_time_left(void);
 int show_error(const char *text);
 
 void first_loop(void) {
@@ -67,8 +71,23 @@ void messages_and_results(FramelockSession *session, uint32_t pick, uint32_t win
     uint64_t seed;
     size_t size;
     //! docs/match.md 5
-    //! docs/match.md 6
     //! docs/match.md 7
+    //! docs/match.md 8
+}
+
+void pause_and_speed(FramelockSession *session, bool pressed_pause, bool pressed_fast_forward) {
+    //! docs/match.md 6
+}
+
+void coming_back(FramelockSession *session, FramelockConfig config, Pad pad) {
+    uint8_t state[4096];
+    FramelockEvent event;
+    //! docs/rejoining.md 1
+    //! docs/rejoining.md 2
+    //! docs/rejoining.md 3
+    //! docs/rejoining.md 4
+    //! docs/rejoining.md 5
+    //! docs/rejoining.md 6
 }
 
 void desyncs(FramelockSession *session) {

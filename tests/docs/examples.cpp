@@ -13,6 +13,9 @@ int show(const char *text);
 void draw(float fraction), retry(std::uint32_t order);
 void chat(std::uint32_t peer, const framelock::Bytes &bytes), obey(std::uint32_t player, const framelock::Bytes &bytes);
 std::uint64_t hash_of_state();
+extern framelock::Bytes saved;
+framelock::Bytes save_game();
+void load_game(const framelock::Bytes &state), save_ticket(const framelock::Bytes &ticket);
 
 struct AnyPad {
     template <class Pad> operator Pad() const { return {}; }
@@ -24,6 +27,7 @@ int a_match() {
     Pad pads[2]{};
     //! docs/cpp.md 2
     //! docs/cpp.md 3
+    //! docs/cpp.md 4
     return 0;
 }
 
@@ -49,7 +53,7 @@ struct Steam {
 Steam *SteamNetworkingMessages(), *SteamNetworkingUtils();
 extern const int k_nSteamNetworkingSend_UnreliableNoNagle;
 
-//! docs/cpp.md 4
+//! docs/cpp.md 5
 SteamTransport it_is_not_abstract;
 
 struct AMatch {
