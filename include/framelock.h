@@ -255,7 +255,8 @@
 #define FRAMELOCK_EVENT_WAITING_FOR_GAME 7
 
 /**
- * Event: `peer` is back, after either of the two events above.
+ * Event: `peer` is back, after either of the two events above; or it has come back with its ticket
+ * and caught up, and may then be this one.
  */
 #define FRAMELOCK_EVENT_PEER_RESUMED 8
 
@@ -365,6 +366,11 @@
  * `frame`, and checksums are compared again.
  */
 #define FRAMELOCK_EVENT_REPAIR 28
+
+/**
+ * Event: with `check_prediction`, `frame` came out differently when it was redone.
+ */
+#define FRAMELOCK_EVENT_REDO_DIFFERS 29
 
 /**
  * Recording: the match is over, or the game stopped it.
@@ -608,6 +614,11 @@
 #define FRAMELOCK_MAX_TICKET_SIZE 1024
 
 /**
+ * The most frames that may be shown before they are sure.
+ */
+#define FRAMELOCK_MAX_PREDICTION_FRAMES 30
+
+/**
  * A buffer of this size holds any room code, its NUL included.
  */
 #define FRAMELOCK_CODE_SIZE 16
@@ -798,7 +809,8 @@ typedef struct FramelockConfig {
   uint32_t spectator_delay_ms;
   /**
    * Bytes of the match kept for spectators and joiners to catch up from, reserved only if there
-   * can be any. 65536 to 268435456, default 1048576, which is hours of pad input.
+   * can be any. 65536 to 268435456, default 1048576, which is hours of pad input, or
+   * about 45 minutes with a checksum on every frame.
    */
   uint32_t history_size;
   /**
@@ -881,6 +893,16 @@ typedef struct FramelockConfig {
    * With `snapshots`, the frames between a recording's key frames. Default 600; 0 for none.
    */
   uint32_t key_frame_interval;
+  /**
+   * How many shown frames may be unsure, 0 to 30. Above 0, the default, the game's loop calls
+   * framelock_predict_frame(). Each peer chooses for itself.
+   */
+  uint32_t prediction_frames;
+  /**
+   * For testing offline: 1 to have the game redo its last `prediction_frames` on every tick, and
+   * compare their checksums. Default 0.
+   */
+  uint32_t check_prediction;
 } FramelockConfig;
 
 /**
@@ -995,6 +1017,18 @@ typedef struct FramelockStats {
    * The speed, in percent of the tick rate.
    */
   uint32_t speed_percent;
+  /**
+   * 1 while this peer has come to a match under way, and its input does not count yet.
+   */
+  uint32_t joining;
+  /**
+   * With prediction, the frames that are shown and not sure yet.
+   */
+  uint32_t unsure_frames;
+  /**
+   * And those that the game has been told to redo, in all.
+   */
+  uint64_t redone_frames;
 } FramelockStats;
 
 /**
@@ -1187,10 +1221,31 @@ typedef struct FramelockMatchInfo {
    */
   uint32_t seats;
   /**
-   * For a spectator or a replay, the frames that are here and not yet stepped.
+   * For a spectator, a replay or a joiner that is catching up, the frames that are here and not
+   * yet stepped.
    */
   uint32_t buffered_frames;
 } FramelockMatchInfo;
+
+/**
+ * Which frames a game is to show, and which of them it has to redo.
+ */
+typedef struct FramelockPrediction {
+  /**
+   * The bytes of this struct that the library filled in.
+   */
+  uint32_t struct_size;
+  /**
+   * The new frame to show. With FRAMELOCK_HALTED, the last that stands; that wraps to UINT32_MAX
+   * if none does.
+   */
+  uint32_t frame;
+  /**
+   * The earliest frame that is not as the game was last told, and never one that has been
+   * stepped. If every guess held, it is `frame`, or with FRAMELOCK_HALTED `frame + 1`.
+   */
+  uint32_t first_changed;
+} FramelockPrediction;
 
 /**
  * A game that framelock_search() has found.
@@ -1358,6 +1413,11 @@ typedef struct FramelockReplayInfo {
 #define FRAMELOCK_FULL 7
 
 /**
+ * There is no new frame to predict, but the prediction says what stands of those shown.
+ */
+#define FRAMELOCK_HALTED 8
+
+/**
  * An argument or a config value is NULL, out of range or malformed.
  */
 #define FRAMELOCK_ERROR_ARGUMENT -1
@@ -1519,6 +1579,9 @@ FramelockResult framelock_poll_remote_input(struct FramelockSession *session);
  * FRAMELOCK_STALLED while a remote input is missing. FRAMELOCK_NOT_READY before the match, or
  * before the tick is due. FRAMELOCK_ENDED once the session is over and every complete frame has
  * been stepped. It is an error if a local player was not pushed since the last frame.
+ *
+ * After framelock_predict_frame() it gives the sure frames, none or several, and then
+ * FRAMELOCK_NOT_READY.
  */
 FramelockResult framelock_step_frame(struct FramelockSession *session, uint32_t *frame);
 
@@ -1555,6 +1618,13 @@ uint64_t framelock_time_until_input_us(struct FramelockSession *session);
  * The share of the current tick that has passed, 0 to 1, for drawing between two frames.
  */
 float framelock_tick_fraction(const struct FramelockSession *session);
+
+/**
+ * How long the present tick is, as a multiple of the tick rate's period: 0.5 at double speed, and up
+ * to 1.5% off while library pacing brings the peers into phase. Stretch a frame's sound by it, so
+ * that it neither runs dry nor piles up. 1 for a NULL session.
+ */
+float framelock_tick_scale(const struct FramelockSession *session);
 
 /**
  * Sleeps until the game has something to do: the missing input of a stall is in, a tick or an
@@ -1684,7 +1754,8 @@ FramelockResult framelock_get_match_info(const struct FramelockSession *session,
 /**
  * Names the match's last frame: the one just stepped, or a later one. Every peer can step through
  * it, and is then back in the lobby for the next match. If peers name different frames, the
- * earliest holds; one that has not named it may have stepped up to a delay further by then.
+ * earliest holds; one that has not named it may have stepped up to a delay further by then,
+ * and by the namer's `prediction_frames` more.
  * It does nothing if another peer has finished the match already, or for a spectator or a replay.
  */
 FramelockResult framelock_finish_match(struct FramelockSession *session, uint32_t last_frame);
@@ -1879,6 +1950,59 @@ FramelockResult framelock_wait_for_datagram(struct FramelockSession *session, ui
  * The frames that are complete can still be stepped first. An unknown route is ignored.
  */
 FramelockResult framelock_close_route(struct FramelockSession *session, uint64_t route);
+
+/**
+ * With `prediction_frames` in the config: call it once a tick, after push and poll. On
+ * FRAMELOCK_OK, go back to the state before `first_changed` and run the frames from there to
+ * `frame`. Then call framelock_step_frame() until it gives no frame: those are the sure ones, which
+ * checksums and the finish belong to. Pass `sizeof(FramelockPrediction)` as `size`.
+ *
+ * FRAMELOCK_HALTED is to be handled alike, but has no new frame, as at a pause, a finish or the
+ * end. Frames that were shown beyond `frame` are void. FRAMELOCK_STALLED while as many frames are
+ * unsure as may be; FRAMELOCK_NOT_READY and FRAMELOCK_ENDED as for a step. A snapshot to load comes
+ * after this call, in place of after a step. Spectators and replays can run the same loop.
+ */
+FramelockResult framelock_predict_frame(struct FramelockSession *session,
+                                        struct FramelockPrediction *prediction,
+                                        size_t size);
+
+/**
+ * As framelock_frame_input(), for any frame from the first that was unstepped at the last
+ * prediction to the one that it gave. Where the input has not come, it gives the seat's last.
+ */
+FramelockResult framelock_predicted_input(const struct FramelockSession *session,
+                                          uint32_t frame,
+                                          uint32_t player,
+                                          void *input,
+                                          size_t capacity,
+                                          size_t *size);
+
+/**
+ * As framelock_frame_command(), for such a frame, until a later one is stepped. It gives the
+ * commands that had come by the last prediction.
+ */
+FramelockResult framelock_predicted_command(const struct FramelockSession *session,
+                                            uint32_t frame,
+                                            uint32_t index,
+                                            uint32_t *player,
+                                            void *command,
+                                            size_t capacity,
+                                            size_t *size);
+
+/**
+ * Hands in a checksum of the state after a predicted frame that the game has just run. With
+ * `check_prediction`, the first that differs from the frame's first run raises
+ * FRAMELOCK_EVENT_REDO_DIFFERS. Without, it is ignored.
+ */
+FramelockResult framelock_check_frame(struct FramelockSession *session,
+                                      uint32_t frame,
+                                      uint64_t checksum);
+
+/**
+ * Lets this many shown frames be unsure from now on, up to the config's `prediction_frames`. At 0
+ * the same loop shows only sure frames.
+ */
+FramelockResult framelock_set_prediction_frames(struct FramelockSession *session, uint32_t frames);
 
 /**
  * On the host, in place of framelock_connect(): opens a room on the nearest server of

@@ -244,13 +244,14 @@ impl Roster {
     }
 
     /// On the leader, in the lobby: lets in a member whose seats are free once `replaced` is gone.
-    pub fn admit(&mut self, now: Time, member: Member, replaced: Option<PeerId>) {
+    pub fn admit(&mut self, now: Time, listing: Listing, replaced: Option<PeerId>) {
+        let member = listing.member;
         let mut view = self.council().next_view();
         if let Some(listing) = replaced.and_then(|peer| view.listings[peer.index()].as_mut()) {
             listing.gone = Some(EndReason::TimedOut);
         }
         assert!(self.council().leads() && !self.in_match() && !view.seats().overlaps(member.seats));
-        view.list(Listing::of(member));
+        view.list(listing);
         self.adopt(now, &view);
     }
 

@@ -51,7 +51,7 @@ pub fn in_a_lobby_with(count: u8, rules: &[Rule]) -> Vec<Roster> {
     let mut rosters = vec![Roster::new(Seats::first(4), true); count.into()];
     rosters[0].found(NOW, member(0), rules.iter().copied().collect());
     for guest in 1..count {
-        rosters[0].admit(NOW, member(guest), None);
+        rosters[0].admit(NOW, Listing::of(member(guest)), None);
         rosters[usize::from(guest)].enter(NOW, member(guest), member(0));
     }
     exchange(&mut rosters, NOW);
@@ -74,7 +74,7 @@ fn a_match_starts_only_when_all_are_set_for_the_present_view() {
     assert!(!rosters[0].may_start());
     exchange(&mut rosters, NOW);
     assert!(rosters[0].may_start() && !rosters[1].may_start());
-    rosters[0].admit(NOW, member(2), None);
+    rosters[0].admit(NOW, Listing::of(member(2)), None);
     assert!(!rosters[0].declare_set(true) && !rosters[0].may_start());
 }
 
@@ -94,7 +94,7 @@ fn in_the_lobby_the_leader_drops_a_guest_alone_and_a_guest_can_only_go() {
 #[test]
 fn a_replaced_member_is_removed_before_its_next_self_joins() {
     let (mut rosters, next_self) = (in_the_lobby(3), Member { token: 99, ..member(2) });
-    rosters[0].admit(NOW, next_self, Some(peer(2)));
+    rosters[0].admit(NOW, Listing::of(next_self), Some(peer(2)));
     let [sealed, removed] =
         [Change::Sealed, Change::Removed].map(|it| it(peer(2), EndReason::TimedOut));
     assert_eq!(exchange(&mut rosters[..2], NOW), [[sealed, removed, Change::Joined(next_self)]; 2]);

@@ -3,6 +3,7 @@
 use super::council::Council;
 use crate::event::{EndReason, NoRoom};
 use crate::ids::PeerId;
+use crate::wire::roster::Listing;
 use crate::wire::rules::Rule;
 use crate::wire::ticket::Claim;
 
@@ -12,7 +13,10 @@ pub fn check(council: Council<'_>, claim: &Claim, token: u64) -> Result<PeerId, 
     if !view.rules.has(Rule::Rejoin) || claim.party != view.party {
         return Err(NoRoom::ForeignTicket);
     }
-    let mut listings = view.listings.iter().flatten().filter(|_| council.in_match());
+    // A lobby keeps nobody's seats, but a guest need not wait for its old self to time out.
+    let is_guest = |it: &&Listing| it.gone.is_none() && it.member.id() != view.leader;
+    let mut listings =
+        view.listings.iter().flatten().filter(|it| council.in_match() || is_guest(it));
     let listing = listings.find(|it| it.member.seats == claim.seats).ok_or(NoRoom::StaleTicket)?;
     let peer = listing.member.id();
     let is_current =
@@ -38,7 +42,7 @@ mod tests {
     use crate::ids::peer;
     use crate::roster::Roster;
     use crate::roster::tests::{in_a_lobby_with, in_a_match_with, member};
-    use crate::wire::roster::{Listing, Member};
+    use crate::wire::roster::Member;
 
     fn claim(roster: &Roster, index: u8) -> Claim {
         let (party, seats) = (roster.view().party, member(index).seats);

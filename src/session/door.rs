@@ -417,12 +417,9 @@ impl Door {
         if may_serve { house.room.to_watch } else { Err(NoRoom::NoSpectators) }
     }
 
-    /// A finished match is as good as over.
+    /// Where no match is being played, there is no history to catch up with.
     fn check_comeback(house: &House<'_>) -> Result<(), NoRoom> {
-        house
-            .room
-            .to_join
-            .map_err(|why| if why == NoRoom::UnderWay { NoRoom::StaleTicket } else { why })
+        house.room.to_join.or_else(|why| if why == NoRoom::UnderWay { Ok(()) } else { Err(why) })
     }
 
     /// Anyone may call the host. A guest meets the host, and through it those that the roster lists.
@@ -481,7 +478,12 @@ impl Door {
         } else if let Some(claim) = peer.ticket.filter(|_| !dialled) {
             let is_good =
                 house.pass_on(&claim, true).is_none() && Self::check_comeback(house).is_ok();
-            return is_good.then(|| Admission::Joiner(member_of(peer)));
+            let member = member_of(peer);
+            return if house.roster.in_match() {
+                is_good.then_some(Admission::Joiner(member))
+            } else {
+                (is_good && self.is_host).then_some(Admission::Guest(member, Some(member.id())))
+            };
         }
         // Whoever answers our own call is the one that the seats were kept for.
         let kept_for = self.dialled.values().find(|it| dialled && it.seats.overlaps(peer.seats));

@@ -26,7 +26,7 @@ use crate::wire::control::Control;
 use crate::wire::deed::Deed;
 use crate::wire::greeting::Terms;
 use crate::wire::payload::Errand;
-use crate::wire::roster::Member;
+use crate::wire::roster::{Listing, Member};
 use crate::wire::rules::{Rule, Rules};
 use crate::wire::ticket::Ticket;
 use crate::wire::{Malformed, Route};
@@ -380,7 +380,8 @@ impl Party {
         Some(match admission {
             Admission::Spectator => Newcomer::Spectator(link),
             Admission::Guest(guest, replaced) => {
-                self.roster.admit(now, guest, replaced);
+                let former = peer.ticket.map_or(0, |claim| token_of(&claim.secret));
+                self.roster.admit(now, Listing { former, ..Listing::of(guest) }, replaced);
                 self.entering = Some((guest.id(), link));
                 Newcomer::Guest
             }

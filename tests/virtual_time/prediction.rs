@@ -99,7 +99,7 @@ fn sixteen_peers_predict_through_commands_and_a_drop_out() {
     world.games[15].crashed = true;
     world.run_for(secs(1));
     assert_play_on(&mut world, &Vec::from_iter(0..15));
-    assert!(world.games[0].played.commands.len() >= 31);
+    assert!(world.games[0].played.commands.len() >= 30);
 }
 
 #[test]

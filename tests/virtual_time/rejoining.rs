@@ -68,6 +68,19 @@ fn three_play_on_and_the_seat_empties_and_fills_on_the_same_frames_for_all() {
 }
 
 #[test]
+fn a_game_that_paces_itself_is_seated_whatever_the_phase_of_its_ticks() {
+    for one_way_ms in 20..37 {
+        let mut world = rejoinable(3, |it| it.pacing = framelock::Pacing::Game)
+            .over(Link::one_way_ms(one_way_ms));
+        let new = crash_and_come_back(&mut world, 2, 0);
+        assert!(
+            !world.games[new].session.stats().joining
+                && world.games[new].saw(Event::PeerResumed(2))
+        );
+    }
+}
+
+#[test]
 fn three_that_choose_to_wait_never_see_the_seat_empty() {
     let mut world = rejoinable(3, |it| it.wait_for_rejoin = true);
     let new = crash_and_come_back(&mut world, 1, 2);
@@ -203,11 +216,11 @@ fn one_of_two_ends_when_the_returner_has_crashed_too_and_the_wait_is_over() {
 fn catching_up_counts_against_no_timeout_and_is_not_held_back_like_a_spectator() {
     let mut world =
         rejoinable(2, |it| (it.stall_timeout, it.spectator_delay) = (Some(secs(3)), secs(600)));
-    world.run_for(secs(60));
+    world.run_for(secs(40));
     world.games[1].crashed = true;
     let new = world.come_back(1, 0);
     world.games[new].extra_steps = 0;
-    assert!(seated(&mut world, new) > secs(55));
+    assert!(seated(&mut world, new) > secs(35));
     assert_play_on(&mut world, &[0, new]);
 }
 

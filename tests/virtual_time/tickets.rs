@@ -81,6 +81,22 @@ fn a_ticket_is_stale_once_its_match_is_over() {
 }
 
 #[test]
+fn a_guest_that_crashes_between_matches_has_its_seat_back_at_once() {
+    for players in [2, 3] {
+        let mut world = rejoinable(players, |_| {});
+        world.games[0].session.set_ready(false);
+        world.games[0].session.finish_match(world.games[0].frames() as u32).unwrap();
+        world.run_for(secs(1));
+        world.games[1].crashed = true;
+        let new = world.come_back(1, 0);
+        world.run_for(secs(1));
+        world.games[0].session.set_ready(true);
+        assert!(seated(&mut world, new) < secs(2));
+        assert_play_on(&mut world, &Vec::from_iter((0..=new).filter(|it| *it != 1)));
+    }
+}
+
+#[test]
 fn a_ticket_holds_until_its_successor_is_fetched_and_is_then_of_no_use_to_a_thief() {
     let mut world = rejoinable(3, |_| {});
     let stolen = world.games[2].ticket.clone().unwrap();

@@ -49,6 +49,11 @@ namespace Framelock
         Full = 7,
 
         /// <summary>
+        /// There is no new frame to predict, but the prediction says what stands of those shown.
+        /// </summary>
+        Halted = 8,
+
+        /// <summary>
         /// An argument or a config value is NULL, out of range or malformed.
         /// </summary>
         ErrorArgument = -1,
@@ -224,7 +229,8 @@ namespace Framelock
         WaitingForGame = 7,
 
         /// <summary>
-        /// Event: `peer` is back, after either of the two events above.
+        /// Event: `peer` is back, after either of the two events above; or it has come back with its ticket
+        /// and caught up, and may then be this one.
         /// </summary>
         PeerResumed = 8,
 
@@ -334,6 +340,11 @@ namespace Framelock
         /// `frame`, and checksums are compared again.
         /// </summary>
         Repair = 28,
+
+        /// <summary>
+        /// Event: with `check_prediction`, `frame` came out differently when it was redone.
+        /// </summary>
+        RedoDiffers = 29,
     }
 
     /// <summary>
@@ -753,6 +764,11 @@ namespace Framelock
         /// The largest ticket, in bytes.
         /// </summary>
         public const int MaxTicketSize = 1024;
+
+        /// <summary>
+        /// The most frames that may be shown before they are sure.
+        /// </summary>
+        public const int MaxPredictionFrames = 30;
 
         /// <summary>
         /// A buffer of this size holds any room code, its NUL included.

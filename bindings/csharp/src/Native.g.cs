@@ -87,6 +87,9 @@ namespace Framelock
         internal static extern float framelock_tick_fraction(SessionHandle @session);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern float framelock_tick_scale(SessionHandle @session);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Result framelock_wait_for_frame(SessionHandle @session, ulong @timeout_us);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -205,6 +208,21 @@ namespace Framelock
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Result framelock_close_route(SessionHandle @session, ulong @route);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_predict_frame(SessionHandle @session, FramelockPrediction* @prediction, nuint @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_predicted_input(SessionHandle @session, uint @frame, uint @player, void* @input, nuint @capacity, nuint* @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_predicted_command(SessionHandle @session, uint @frame, uint @index, uint* @player, void* @command, nuint @capacity, nuint* @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_check_frame(SessionHandle @session, uint @frame, ulong @checksum);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_set_prediction_frames(SessionHandle @session, uint @frames);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Result framelock_open_room(SessionHandle @session);

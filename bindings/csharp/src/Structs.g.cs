@@ -55,6 +55,8 @@ namespace Framelock
         internal uint @ban_kicked;
         internal uint @snapshots;
         internal uint @key_frame_interval;
+        internal uint @prediction_frames;
+        internal uint @check_prediction;
     }
 
     public sealed unsafe partial class FramelockConfig
@@ -216,7 +218,8 @@ namespace Framelock
 
         /// <summary>
         /// Bytes of the match kept for spectators and joiners to catch up from, reserved only if there
-        /// can be any. 65536 to 268435456, default 1048576, which is hours of pad input.
+        /// can be any. 65536 to 268435456, default 1048576, which is hours of pad input, or
+        /// about 45 minutes with a checksum on every frame.
         /// </summary>
         public uint HistorySize { get => raw.@history_size; set => raw.@history_size = value; }
 
@@ -317,6 +320,18 @@ namespace Framelock
         /// </summary>
         public uint KeyFrameInterval { get => raw.@key_frame_interval; set => raw.@key_frame_interval = value; }
 
+        /// <summary>
+        /// How many shown frames may be unsure, 0 to 30. Above 0, the default, the game's loop calls
+        /// framelock_predict_frame(). Each peer chooses for itself.
+        /// </summary>
+        public uint PredictionFrames { get => raw.@prediction_frames; set => raw.@prediction_frames = value; }
+
+        /// <summary>
+        /// For testing offline: 1 to have the game redo its last `prediction_frames` on every tick, and
+        /// compare their checksums. Default 0.
+        /// </summary>
+        public uint CheckPrediction { get => raw.@check_prediction; set => raw.@check_prediction = value; }
+
         internal NativeConfig ToNative(Utf8 strings)
         {
             NativeConfig copy = raw;
@@ -361,6 +376,9 @@ namespace Framelock
         internal uint @leader;
         internal uint @paused_by;
         internal uint @speed_percent;
+        internal uint @joining;
+        internal uint @unsure_frames;
+        internal ulong @redone_frames;
 
         /// <summary>
         /// Frames stepped in this match.
@@ -491,6 +509,21 @@ namespace Framelock
         /// The speed, in percent of the tick rate.
         /// </summary>
         public readonly uint SpeedPercent => @speed_percent;
+
+        /// <summary>
+        /// 1 while this peer has come to a match under way, and its input does not count yet.
+        /// </summary>
+        public readonly bool Joining => @joining != 0;
+
+        /// <summary>
+        /// With prediction, the frames that are shown and not sure yet.
+        /// </summary>
+        public readonly uint UnsureFrames => @unsure_frames;
+
+        /// <summary>
+        /// And those that the game has been told to redo, in all.
+        /// </summary>
+        public readonly ulong RedoneFrames => @redone_frames;
     }
 
     /// <summary>
@@ -751,9 +784,32 @@ namespace Framelock
         public readonly uint Seats => @seats;
 
         /// <summary>
-        /// For a spectator or a replay, the frames that are here and not yet stepped.
+        /// For a spectator, a replay or a joiner that is catching up, the frames that are here and not
+        /// yet stepped.
         /// </summary>
         public readonly uint BufferedFrames => @buffered_frames;
+    }
+
+    /// <summary>
+    /// Which frames a game is to show, and which of them it has to redo.
+    /// </summary>
+    public unsafe struct FramelockPrediction
+    {
+        internal uint @struct_size;
+        internal uint @frame;
+        internal uint @first_changed;
+
+        /// <summary>
+        /// The new frame to show. With FRAMELOCK_HALTED, the last that stands; that wraps to UINT32_MAX
+        /// if none does.
+        /// </summary>
+        public readonly uint Frame => @frame;
+
+        /// <summary>
+        /// The earliest frame that is not as the game was last told, and never one that has been
+        /// stepped. If every guess held, it is `frame`, or with FRAMELOCK_HALTED `frame + 1`.
+        /// </summary>
+        public readonly uint FirstChanged => @first_changed;
     }
 
     /// <summary>
