@@ -30,6 +30,7 @@ typedef struct {
 } Game;
 
 static Game games[2];
+static bool predicts;
 
 static void fail(const char *why) {
     fprintf(stderr, "%s\n", why);
@@ -50,6 +51,7 @@ static void start(Game *game, uint32_t seat) {
     config.pacing = FRAMELOCK_PACING_TICK;
     config.transport = FRAMELOCK_TRANSPORT_EXTERNAL;
     config.clock = FRAMELOCK_CLOCK_MANUAL;
+    config.prediction_frames = predicts ? 8 : 0;
     game->seat = game->random = seat;
     check(framelock_session_create(&config, &game->session));
     check(framelock_add_local_player(game->session, seat));
@@ -88,6 +90,30 @@ static void transmit(Game *game, uint64_t now_us) {
     }
 }
 
+static bool step(Game *game) {
+    const bool stepped = check(framelock_step_frame(game->session, NULL)) == FRAMELOCK_OK;
+    for (uint32_t player = 0; stepped && player < 2; player++) {
+        uint16_t input;
+        check(framelock_frame_input(game->session, player, &input, sizeof input, NULL));
+    }
+    return stepped;
+}
+
+/* As a game with a ring of saved states does, which has no use for a sure frame's inputs. */
+static bool predict(Game *game) {
+    FramelockPrediction next;
+    if (check(framelock_predict_frame(game->session, &next, sizeof next)) != FRAMELOCK_OK)
+        return false;
+    for (uint32_t frame = next.first_changed; frame <= next.frame; frame++) {
+        for (uint32_t player = 0; player < 2; player++) {
+            uint16_t pad;
+            check(framelock_predicted_input(game->session, frame, player, &pad, sizeof pad, NULL));
+        }
+    }
+    while (check(framelock_step_frame(game->session, NULL)) == FRAMELOCK_OK) continue;
+    return true;
+}
+
 static void turn(Game *game) {
     const uint64_t now_us = game->next_turn_us;
     check(framelock_set_time_us(game->session, now_us));
@@ -95,11 +121,7 @@ static void turn(Game *game) {
     read_pad(game, now_us);
     check(framelock_push_local_input(game->session, game->seat, &game->input, sizeof game->input));
     check(framelock_poll_remote_input(game->session));
-    const bool stepped = check(framelock_step_frame(game->session, NULL)) == FRAMELOCK_OK;
-    for (uint32_t player = 0; stepped && player < 2; player++) {
-        uint16_t input;
-        check(framelock_frame_input(game->session, player, &input, sizeof input, NULL));
-    }
+    const bool stepped = predicts ? predict(game) : step(game);
     game->frames += stepped;
     transmit(game, now_us);
     game->next_turn_us += stepped ? framelock_time_until_tick_us(game->session) : RETRY_US;
@@ -117,7 +139,10 @@ static uint32_t play_until(uint64_t end_us) {
 /* Callgrind finds this by name, so it must stay a function of its own. */
 __attribute__((noinline)) uint32_t measure(void) { return play_until(WARM_UP_US + MEASURED_US); }
 
-int main(void) {
+/* With any argument, the games predict. */
+int main(int argc, char **argv) {
+    (void)argv;
+    predicts = argc > 1;
     start(&games[0], 0);
     start(&games[1], 1);
     if (play_until(WARM_UP_US) == 0) fail("the match did not start");

@@ -95,19 +95,23 @@ fn count_instructions(sh: &Shell, symbols: bool) -> Result<()> {
     let valgrind = VALGRIND.need(sh)?;
     let library = if symbols { library::build(sh)? } else { shipped_library(sh)? };
     let program = cc::build(sh, &library, "tools/bench/cost.c", Linking::Shared)?;
-    let profile = program.with_file_name("callgrind.out");
-    let frames = cmd!(sh, "{valgrind} -q --tool=callgrind --callgrind-out-file={profile}")
-        .args(["--toggle-collect=framelock_*", "--zero-before=measure"])
-        .arg(program)
-        // Cargo points this at the debug build, which would win over the program's own path.
-        .env_remove("LD_LIBRARY_PATH")
-        .quiet()
-        .read()?;
-    let frames: u64 = frames.parse().context("the program did not print its frames")?;
-    ensure!(frames > 0, "no frame was stepped");
-    let (kind, each) = (if symbols { "release" } else { "shipped" }, total(sh, &profile)? / frames);
-    println!("| library | instructions per frame per session |\n|---|--:|\n| {kind} | {each} |\n");
-    println!("The profile of these {frames} frames is {}\n", profile.display());
+    let kind = if symbols { "release" } else { "shipped" };
+    println!("| {kind} library | instructions per frame per session |\n|---|--:|");
+    for (name, argument) in [("plain", None), ("predicting", Some("predict"))] {
+        let profile = program.with_file_name(format!("callgrind.{name}"));
+        let frames = cmd!(sh, "{valgrind} -q --tool=callgrind --callgrind-out-file={profile}")
+            .args(["--toggle-collect=framelock_*", "--zero-before=measure"])
+            .arg(&program)
+            .args(argument)
+            // Cargo points this at the debug build, which would win over the program's own path.
+            .env_remove("LD_LIBRARY_PATH")
+            .quiet()
+            .read()?;
+        let frames: u64 = frames.parse().context("the program did not print its frames")?;
+        ensure!(frames > 0, "no frame was stepped");
+        println!("| {name} | {} |", total(sh, &profile)? / frames);
+    }
+    println!("\nThe profiles are {}\n", program.with_file_name("callgrind.*").display());
     Ok(())
 }
 

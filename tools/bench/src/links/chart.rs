@@ -11,12 +11,14 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 
 use super::generate::{Generate, LINKS};
-use super::{Figures, measure};
+use super::{Figures, measure, predicting};
 
 const LAG_MS: Range<f64> = 20.0..180.0;
 const FROZEN_PERCENT: Range<f64> = 0.0..4.0;
 const FIXED_DELAYS: RangeInclusive<u32> = 2..=10;
 const GREY: RGBColor = RGBColor(140, 140, 140);
+const VERMILION: RGBColor = RGBColor(213, 94, 0);
+const PREDICTING_SIZE: u32 = 6;
 const FONT: (&str, u32) = ("sans-serif", 16);
 
 /// The colours are Okabe and Ito's, which colour-blind readers can tell apart. Later dots are
@@ -43,7 +45,10 @@ pub fn write(path: &Path) -> Result<()> {
 }
 
 fn point(figures: Figures) -> (f64, f64) {
-    (figures.lag_ms.min(LAG_MS.end), figures.frozen_percent.min(FROZEN_PERCENT.end))
+    (
+        (figures.lag_ms + figures.redone_ms).min(LAG_MS.end),
+        figures.frozen_percent.min(FROZEN_PERCENT.end),
+    )
 }
 
 fn draw_link(panel: &Panel<'_>, name: &str, generate: Generate) -> Result<()> {
@@ -77,6 +82,8 @@ fn draw_link(panel: &Panel<'_>, name: &str, generate: Generate) -> Result<()> {
     chart.draw_series(DOTS.map(|(_, mode, pacing, colour, radius)| {
         Circle::new(point(measure(&config(2, mode, pacing), generate)), radius, colour.filled())
     }))?;
+    let predicted = point(measure(&predicting(DelayMode::Adaptive), generate));
+    chart.draw_series([TriangleMarker::new(predicted, PREDICTING_SIZE, VERMILION.filled())])?;
     Ok(())
 }
 
@@ -88,5 +95,7 @@ fn draw_legend(panel: &Panel<'_>) -> Result<()> {
         panel.draw(&Circle::new((45, y + 5), radius, colour.filled()))?;
         panel.draw(&Text::new(name, (64, y), FONT))?;
     }
-    Ok(panel.draw(&Text::new("Lower left is better.", (38, 200), FONT))?)
+    panel.draw(&TriangleMarker::new((45, 195), PREDICTING_SIZE, VERMILION.filled()))?;
+    panel.draw(&Text::new("adaptive, predicting", (64, 190), FONT))?;
+    Ok(panel.draw(&Text::new("Lower left is better.", (38, 228), FONT))?)
 }

@@ -32,10 +32,15 @@ const SETUPS: [(&str, DelayMode, Pacing); 9] = [
     ("adaptive, sub-frame", DelayMode::Adaptive, Pacing::Subframe),
 ];
 
+/// With tick pacing.
+const PREDICTING: [(&str, DelayMode); 2] =
+    [("fixed 2", DelayMode::Fixed), ("adaptive", DelayMode::Adaptive)];
+
 /// Means over both players and every seed.
 #[derive(Clone, Copy, Default)]
 struct Figures {
     lag_ms: f64,
+    redone_ms: f64,
     frozen_percent: f64,
     stuck_percent: f64,
     bytes_per_second: f64,
@@ -55,7 +60,24 @@ pub fn run(chart: Option<&Path>) -> Result<()> {
         format!("{:.1} / {:.2} / {:.2}", cell.lag_ms, cell.frozen_percent, cell.stuck_percent)
     });
     print("bytes per second", |cell| format!("{:.0}", cell.bytes_per_second));
+
+    let heading: Vec<_> = once("predicting: lag, ms / redone, ms / frozen, %")
+        .chain(LINKS.map(|(name, _)| name))
+        .collect();
+    let row = |(name, mode): (&str, DelayMode)| {
+        let cells = LINKS.map(|(_, generate)| measure(&predicting(mode), generate));
+        let cells = cells
+            .map(|it| format!("{:.1} / {:.1} / {:.2}", it.lag_ms, it.redone_ms, it.frozen_percent));
+        once(name.to_string()).chain(cells).collect()
+    };
+    table::print(&heading, PREDICTING.map(row));
     chart.map_or(Ok(()), chart::write)
+}
+
+fn predicting(mode: DelayMode) -> Config {
+    let mut config = config(2, mode, Pacing::Tick);
+    (config.prediction_frames, config.delay_frames) = (8, 2);
+    config
 }
 
 fn measure(config: &Config, generate: Generate) -> Figures {
@@ -64,6 +86,7 @@ fn measure(config: &Config, generate: Generate) -> Figures {
         let stats = game.session.stats();
         let bytes = stats.bytes_sent + IPV4_AND_UDP_HEADERS * stats.datagrams_sent;
         mean.lag_ms += game.feel.lag_ms() / samples;
+        mean.redone_ms += game.feel.redone_ms() / samples;
         mean.frozen_percent += game.feel.frozen_percent() / samples;
         mean.stuck_percent += game.feel.stuck_percent() / samples;
         mean.bytes_per_second += bytes as f64 / LENGTH.as_secs_f64() / samples;

@@ -24,6 +24,20 @@ fn a_steady_100_ms_round_trip_wants_four_frames_of_variable_delay() {
 }
 
 #[test]
+fn prediction_trades_lag_for_redone_frames_and_hides_a_spike() {
+    let path = trace("spiky.csv", |t| if t % 4000 < 80 { "120" } else { "40" });
+    let variable = |frames| {
+        run_json(&["simulate", &path, "--pacing", "tick", "--prediction-frames", frames]).1["modes"]
+            [1]
+        .clone()
+    };
+    let (plain, predicting) = (variable("0"), variable("8"));
+    assert!(plain["freezes"].as_u64().unwrap() > 0 && plain["redone_ms"] == 0.0, "{plain}");
+    assert_eq!((&predicting["delay_frames"], &predicting["freezes"]), (&json!(1), &json!(0)));
+    assert!((30.0..40.0).contains(&predicting["redone_ms"].as_f64().unwrap()), "{predicting}");
+}
+
+#[test]
 fn a_link_that_slows_for_a_while_wants_adaptive_delay() {
     let path = trace("slow.csv", |t| if (5000..9000).contains(&t) { "120" } else { "20" });
     assert_eq!(run_json(&["simulate", &path]).1["recommended"]["delay_mode"], "adaptive");

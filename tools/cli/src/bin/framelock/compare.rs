@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum, value_parser};
-use framelock::{Config, DelayMode, MAX_DELAY_FRAMES, TickRate};
+use framelock::{Config, DelayMode, MAX_DELAY_FRAMES, MAX_PREDICTION_FRAMES, TickRate};
 use framelock_cli::Trace;
 use framelock_sim::{Link, Match, Probe, ms, secs};
 use indicatif::ProgressBar;
@@ -42,6 +42,9 @@ pub struct Game {
     /// The most delay that the other modes choose
     #[arg(long, value_name = "N", default_value_t = 15, value_parser = value_parser!(u32).range(1..=i64::from(MAX_DELAY_FRAMES)))]
     max_delay_frames: u32,
+    /// How many frames may be shown before they are sure
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u32).range(..=i64::from(MAX_PREDICTION_FRAMES)))]
+    prediction_frames: u32,
 }
 
 impl Game {
@@ -54,6 +57,7 @@ impl Game {
         let mut config = framelock_sim::config(2, mode, pacing);
         config.tick_rate = TickRate::hz(self.tick_rate);
         (config.delay_frames, config.max_delay_frames) = (self.delay_frames, self.max_delay_frames);
+        config.prediction_frames = self.prediction_frames;
         // An outage should show as frozen time, not end the comparison.
         (config.connect_timeout, config.disconnect_timeout) = (None, None);
         config
@@ -68,6 +72,8 @@ pub fn mode_name(mode: DelayMode) -> String {
 pub struct Outcome {
     pub mode: String,
     pub lag_ms: f64,
+    /// If the game predicts.
+    pub redone_ms: Option<f64>,
     pub frozen_percent: f64,
     stuck_percent: f64,
     /// One for each `SAMPLE`.
@@ -92,6 +98,7 @@ impl Outcome {
             "delay_frames": median,
             "max_delay_frames": max,
             "lag_ms": rounded(self.lag_ms),
+            "redone_ms": rounded(self.redone_ms.unwrap_or(0.0)),
             "frozen_percent": rounded(self.frozen_percent),
             "stuck_percent": rounded(self.stuck_percent),
             "freezes": self.freezes.len(),
@@ -104,9 +111,10 @@ impl Outcome {
             mode, lag_ms, frozen_percent, stuck_percent, delay_frames: [min, _, max], ..
         } = self;
         let delay = if min == max { min.to_string() } else { format!("{min}-{max}") };
+        let redone = self.redone_ms.map(|ms| format!("{ms:>8.1} ms")).unwrap_or_default();
         let (count, longest) = (self.freezes.len(), self.longest_freeze_ms());
         format!(
-            "{mode:<9}{delay:>6}{lag_ms:>8.1} ms{frozen_percent:>8.2}%{stuck_percent:>7.2}%{count:>9}{longest:>7} ms"
+            "{mode:<9}{delay:>6}{lag_ms:>8.1} ms{redone}{frozen_percent:>8.2}%{stuck_percent:>7.2}%{count:>9}{longest:>7} ms"
         )
     }
 }
@@ -134,11 +142,13 @@ fn play(config: &Config, links: &[Link; 2], span: Duration, bar: &ProgressBar) -
     );
     frames.sort_unstable();
     let lag_ms = a.lag_ms().midpoint(b.lag_ms());
+    let redone_ms = (config.prediction_frames > 0).then(|| a.redone_ms().midpoint(b.redone_ms()));
     let frozen_percent = a.frozen_percent().midpoint(b.frozen_percent());
     let stuck_percent = a.stuck_percent().midpoint(b.stuck_percent());
     Ok(Outcome {
         mode: mode_name(config.delay_mode),
         lag_ms,
+        redone_ms,
         frozen_percent,
         stuck_percent,
         delays,
@@ -146,6 +156,7 @@ fn play(config: &Config, links: &[Link; 2], span: Duration, bar: &ProgressBar) -
         delay_frames: [0, frames.len() / 2, frames.len() - 1].map(|index| frames[index]),
         // Stuck controls are half as bad as a frozen picture.
         cost_ms: lag_ms
+            + redone_ms.unwrap_or(0.0)
             + f64::from(config.frozen_price_ms) * (frozen_percent + stuck_percent / 2.0),
     })
 }
@@ -191,10 +202,11 @@ impl Comparison {
 
     pub fn lines(&self) -> Vec<String> {
         let Outcome { mode, delay_frames: [_, usual, _], .. } = self.recommended();
+        let redone = if self.outcomes[0].redone_ms.is_some() { "     redone" } else { "" };
         let mut lines = vec![
             format!("{:.0} s: {}", self.span.as_secs_f64(), self.link),
             String::new(),
-            "mode      delay        lag   frozen   stuck  freezes   longest".into(),
+            format!("mode      delay        lag{redone}   frozen   stuck  freezes   longest"),
         ];
         lines.extend(self.outcomes.iter().map(Outcome::row));
         let unit = if *usual == 1 { "frame" } else { "frames" };
