@@ -7,7 +7,9 @@ use std::net::UdpSocket;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use framelock::{Clock, Config, DelayMode, FakeLink, MAX_DATAGRAM_SIZE, Pacing, Session, Step};
+use framelock::{
+    Clock, Config, DelayMode, FakeLink, MAX_DATAGRAM_SIZE, Pacing, Predict, Session, Step,
+};
 use framelock_server::{Port, Server, Settings};
 use framelock_sim::{config, ms};
 
@@ -49,8 +51,25 @@ fn tick(session: &Session, seat: u32) -> bool {
     stepped && session.frame_input(1 - seat, &mut [0; 2]).unwrap()
 }
 
-fn in_virtual_time(mode: DelayMode) {
+/// Likewise, for a game that predicts.
+fn tick_ahead(session: &Session, seat: u32) -> bool {
+    let frames = session.stats().frames;
+    session.push_local_input(seat, &(frames as u16 / 5).to_le_bytes()).unwrap();
+    session.poll_remote_input();
+    while session.poll_event().is_some() {}
+    if let Predict::Frame(prediction) = session.predict_frame().unwrap() {
+        for frame in prediction.first_changed..=prediction.frame {
+            session.predicted_input(frame, 1 - seat, &mut [0; 2]).unwrap();
+        }
+        while matches!(session.step_frame().unwrap(), Step::Frame(_)) {}
+    }
+    session.stats().frames > frames
+}
+
+fn in_virtual_time(mode: DelayMode, prediction_frames: u32) {
     let mut config = config(2, mode, Pacing::Tick);
+    config.prediction_frames = prediction_frames;
+    let tick = if prediction_frames > 0 { tick_ahead } else { tick };
     config.fake_link = FakeLink::new(ms(20), ms(60), 20.0);
     let sessions = [0, 1].map(|seat| {
         let session = Session::new(&config).unwrap();
@@ -149,9 +168,10 @@ fn by_a_room() {
 #[test]
 fn a_running_match_makes_no_allocation() {
     assert!(allocations_during(|| drop(std::hint::black_box(vec![1]))) > 0);
-    [DelayMode::Fixed, DelayMode::Dynamic, DelayMode::Adaptive]
-        .into_iter()
-        .for_each(in_virtual_time);
+    for mode in [DelayMode::Fixed, DelayMode::Dynamic, DelayMode::Adaptive] {
+        in_virtual_time(mode, 0);
+        in_virtual_time(mode, 8);
+    }
     over_udp();
     if cfg!(target_os = "linux") {
         by_a_room();

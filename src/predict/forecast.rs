@@ -11,7 +11,7 @@ use crate::error::{Cause, Error};
 use crate::event::Event;
 use crate::ids::{Frame, Peers, Seat, SmallId};
 use crate::play::{Match, Parts};
-use crate::units::MAX_PREDICTION_FRAMES;
+use crate::units::{MAX_PREDICTION_FRAMES, Micros, Time};
 
 /// One seat, as of the last prediction.
 #[derive(Clone, Default)]
@@ -68,6 +68,8 @@ pub struct Forecast {
     unshown: Frame,
     told: Box<[Told]>,
     redone: u64,
+    /// Since when there has been no new frame to show, as at a pause or a finish.
+    halted_at: Option<Time>,
     /// In check mode, where frames stay unsure for as long as they may and are always redone.
     check: Option<Box<Check>>,
 }
@@ -81,6 +83,7 @@ impl Forecast {
             unshown: Frame::ZERO,
             told: vec![Told::default(); config.player_count as usize].into(),
             redone: 0,
+            halted_at: None,
             check: config.check_prediction.then(Box::default),
         }
     }
@@ -88,6 +91,7 @@ impl Forecast {
     /// The game has shown just the frames that it has stepped.
     pub fn start(&mut self, next: Frame) {
         (self.unstepped, self.unsure, self.unshown) = (next, next, next);
+        self.halted_at = None;
         self.check.iter_mut().for_each(|check| **check = Check::default());
     }
 
@@ -117,9 +121,10 @@ impl Forecast {
         frame < self.unsure
     }
 
-    /// The last frame that has to be sure for another to be shown, if any has.
+    /// The last frame that has to be sure for the game to go on, if any has.
     pub fn needed(&self) -> Option<Frame> {
-        self.unshown.0.checked_sub(self.window).map(Frame)
+        let ahead = if self.halted_at.is_some() { 1 } else { self.window };
+        self.unshown.0.checked_sub(ahead).map(Frame)
     }
 
     /// The peers whose input that frame lacks.
@@ -128,7 +133,15 @@ impl Forecast {
     }
 
     pub fn is_full(&self, play: &Match) -> bool {
-        self.needed().is_some_and(|frame| play.first_unsure() <= frame)
+        play.first_unsure() + self.window <= self.unshown
+    }
+
+    /// Whether a halt has waited for input for as long as it would have taken the window to fill.
+    pub fn is_held_up(&self, now: Time, period: Micros, play: &Match) -> bool {
+        self.halted_at.is_some_and(|since| now - since >= period * i64::from(self.window))
+            && self.unshown == play.horizon()
+            && !self.is_outdated(play)
+            && !self.awaited(play).is_empty()
     }
 
     /// Whether frames have become sure that the game cannot step until it is told of them.
@@ -144,11 +157,17 @@ impl Forecast {
     /// Shows one more frame.
     pub fn advance(&mut self, play: &mut Match) -> Prediction {
         let frame = self.unshown;
+        self.halted_at = None;
         let first_changed = self.tell(play, frame, frame + 1);
         if self.check.is_some() {
             self.unsure = self.unsure.min(self.unshown.back(self.window)).max(self.unstepped);
         }
         Prediction { frame: frame.0, first_changed: first_changed.0 }
+    }
+
+    /// There is no new frame to show, and will be none until those that have been are sure.
+    pub fn reach_horizon(&mut self, now: Time) {
+        self.halted_at = self.halted_at.or(Some(now));
     }
 
     /// Shows no more, and takes back any from `horizon` on.

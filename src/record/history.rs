@@ -151,6 +151,10 @@ impl History {
         &self.ring
     }
 
+    pub fn is_blank(&self) -> bool {
+        self.written == 0
+    }
+
     /// Whether a new reader could be given a start.
     pub fn can_serve(&self, takes_snapshots: bool) -> bool {
         self.serves_snapshot(takes_snapshots) || self.kept_match_start().is_some()

@@ -59,8 +59,13 @@ mod tests {
         assert_eq!(founders_ticket(host, 2), Ok(peer(2)));
         assert_eq!(host.check_ticket(&claim(host, 1), member(2).token), Err(NoRoom::StaleTicket));
         assert_eq!(founders_ticket(host, 3), Err(NoRoom::StaleTicket));
-        let lobby = &in_a_lobby_with(3, &[Rule::Rejoin])[0];
-        assert_eq!(founders_ticket(lobby, 2), Err(NoRoom::StaleTicket));
+    }
+
+    #[test]
+    fn in_a_lobby_only_a_guests_ticket_is_good() {
+        let lobby = &in_a_lobby_with(3, &[Rule::Rejoin])[1];
+        assert_eq!(founders_ticket(lobby, 2), Ok(peer(2)));
+        assert_eq!(founders_ticket(lobby, 0), Err(NoRoom::StaleTicket));
     }
 
     #[test]

@@ -444,9 +444,7 @@ impl Gameplay {
         let horizon =
             if self.poll_halt(now, base) { self.play.next() } else { self.play.horizon() };
         if self.progress().next >= horizon {
-            self.delay.handle_extra_step(now);
-            self.idle(now, false);
-            return Ok(self.halt_forecast(horizon));
+            return Ok(self.wait_at(now, horizon));
         } else if !self.is_tick_ready(now)? {
             return Ok(Predict::NotReady);
         }
@@ -473,6 +471,18 @@ impl Gameplay {
         let next = self.play.next();
         self.forecast().filter(|forecast| forecast.unshown() > next && !self.is_running())?;
         Some(self.halt_forecast(next))
+    }
+
+    /// A prediction when all that may be shown has been.
+    fn wait_at(&mut self, now: Time, horizon: Frame) -> Predict {
+        self.idle(now, false);
+        let forecast = self.forecast.as_mut().expect("only a game that has asked for it predicts");
+        forecast.reach_horizon(now);
+        if forecast.is_held_up(now, self.delay.schedule.pacer.period(), &self.play) {
+            return Predict::Stalled;
+        }
+        self.delay.handle_extra_step(now);
+        self.halt_forecast(horizon)
     }
 
     fn halt_forecast(&mut self, horizon: Frame) -> Predict {

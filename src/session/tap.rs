@@ -13,6 +13,8 @@ pub const STREAM: u32 = 0;
 const PATIENCE: Micros = Micros::from_ms(5000);
 
 enum State {
+    /// The history is blank. It may yet begin at frame 0 or, if we join late, at a snapshot.
+    Early { takes_snapshots: bool },
     /// It has yet to be told where its stream begins.
     Waiting { since: Time, takes_snapshots: bool },
     /// With the snapshot that it starts from, until it asks for that.
@@ -45,6 +47,19 @@ impl Tap {
         history: &mut History,
         endpoint: &mut Endpoint,
     ) -> Result<(), EndReason> {
+        match self.state {
+            State::Early { takes_snapshots } | State::Waiting { takes_snapshots, .. }
+                if history.is_blank() =>
+            {
+                self.state = State::Early { takes_snapshots };
+                return Ok(());
+            }
+            State::Early { takes_snapshots } => {
+                let takes_snapshots = takes_snapshots && !history.can_serve(false);
+                self.state = State::Waiting { since: now, takes_snapshots };
+            }
+            State::Waiting { .. } | State::Reading(_) => {}
+        }
         let link = endpoint.link_mut(self.link);
         if let State::Waiting { since, takes_snapshots } = self.state {
             match history.find_start(now, takes_snapshots, self.liveness) {

@@ -4,12 +4,13 @@
 use std::time::Duration;
 
 use framelock::{
-    Clock, Config, DelayMode, ErrorKind, Event, Pacing, Predict, Session, Step, Transport,
+    Clock, Config, DelayMode, EndReason, ErrorKind, Event, Pacing, Predict, Session, Step,
+    Transport,
 };
 use framelock_sim::{Link, Match, config, ms, secs};
 
-use crate::PACINGS;
 use crate::troubles::{assert_play_on, count, frozen, rejoinable, seated, under_way};
+use crate::{PACINGS, ending};
 
 fn predicting(mode: DelayMode, pacing: Pacing) -> Config {
     let mut config = config(2, mode, pacing);
@@ -116,6 +117,21 @@ fn frames_shown_beyond_a_pause_or_a_finish_are_taken_back() {
     world.games.iter_mut().for_each(|game| game.match_length = Some(length));
     assert!(world.run_until(secs(5), |it| it.games.iter().all(|game| !game.earlier.is_empty())));
     assert!(world.games.iter().all(|game| game.earlier[0].frames() == length));
+}
+
+#[test]
+fn input_that_never_comes_for_the_frames_before_a_pause_is_a_stall_like_any_other() {
+    for pacing in PACINGS {
+        let mut world = under_way(2, |it| {
+            (it.prediction_frames, it.allow_pause, it.pacing) = (30, true, pacing);
+            it.stall_timeout = Some(secs(2));
+        });
+        world.games[1].busy_until = world.now + secs(60);
+        world.run_for(ms(100));
+        let _ = world.games[0].session.set_paused(true).unwrap();
+        world.run_for(secs(4));
+        assert_eq!(ending(&world.games[0]), Some((EndReason::StalledTooLong, 1)));
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 use framelock::{Config, EndReason, Event, Pacing, Replay, Session, Step};
 use framelock_sim::{Link, Match, ms, secs};
 
+use crate::troubles::{rejoinable, seated};
 use crate::{crowd, ending, variable};
 
 fn watched(change: impl FnOnce(&mut Config)) -> Match {
@@ -44,6 +45,27 @@ fn a_spectator_starts_an_old_match_from_a_snapshot_and_gets_the_same_result() {
     assert!((joined_at..joined_at + 60).contains(&played.first) && played.loads.len() == 1);
     assert_eq!(world.games[late].session.match_info(), world.games[0].session.match_info());
     assert_eq!(ending(&world.games[stateless]), Some((EndReason::HistoryLost, 0)));
+    world.assert_agreement();
+}
+
+#[test]
+fn a_spectator_of_a_player_that_is_still_coming_back_starts_from_that_players_snapshot() {
+    let mut world = rejoinable(3, |it| (it.snapshots, it.max_spectators) = (true, 1));
+    (world.games[2].crashed, world.games[0].snapshot_size) = (true, 200_000);
+    let new = world.come_back(2, 0);
+    world.network.set_between(0, new, Link::one_way_ms(100));
+    let (config, route) = (world.games[0].config.clone(), world.games[new].route);
+    world.run_for(ms(500));
+    world.add_game(&config, &[]).session.spectate_external(route).unwrap();
+    seated(&mut world, new);
+    world.run_for(secs(2));
+    let spectator = &world.games[new + 1];
+    assert!(
+        spectator.session.end().is_none()
+            && spectator.played.first == world.games[new].played.first,
+        "{}",
+        world.story()
+    );
     world.assert_agreement();
 }
 

@@ -69,7 +69,8 @@ impl Trial {
             assert_ne!(
                 reason,
                 Some(EndReason::ProtocolViolation),
-                "game {index} met an honest peer"
+                "game {index} met an honest peer\n{}",
+                self.world.story()
             );
         }
     }
