@@ -70,6 +70,11 @@ struct Message {
     Bytes bytes;
 };
 
+struct Prediction : FramelockPrediction {
+    /// There is no new frame, and any that were shown beyond `frame` are void.
+    bool halted = false;
+};
+
 /// True for a mistake or a fault, which last_error() explains. A stall or an end is neither.
 [[nodiscard]] constexpr bool failed(Result result) { return result < Result::Ok; }
 [[nodiscard]] inline const char *last_error() { return framelock_last_error(); }
@@ -147,6 +152,15 @@ std::optional<Bytes> copy_data(Copy copy) {
         const FramelockResult copied = copy(out...);
         return copied == FRAMELOCK_EMPTY ? FRAMELOCK_OK : copied;
     });
+}
+
+template <class Copy>
+std::optional<Command> copy_command(Copy copy) {
+    std::uint8_t bytes[FRAMELOCK_MAX_COMMAND_SIZE];
+    std::uint32_t player = 0;
+    std::size_t size = 0;
+    if (copy(&player, bytes, sizeof bytes, &size) != FRAMELOCK_OK) return std::nullopt;
+    return Command{player, Bytes(bytes, bytes + size)};
 }
 
 /// Allocates only once the text is there, so a game may ask on every tick.
@@ -378,12 +392,8 @@ public:
         return Result{framelock_send_command(handle_, player, command, size)};
     }
     [[nodiscard]] std::optional<Command> frame_command(std::uint32_t index) const {
-        std::uint8_t bytes[FRAMELOCK_MAX_COMMAND_SIZE];
-        std::uint32_t player = 0;
-        std::size_t size = 0;
-        if (framelock_frame_command(handle_, index, &player, bytes, sizeof bytes, &size) != FRAMELOCK_OK)
-            return std::nullopt;
-        return Command{player, Bytes(bytes, bytes + size)};
+        return detail::copy_command(
+            [this, index](auto... out) { return framelock_frame_command(handle_, index, out...); });
     }
     [[nodiscard]] Result send_message(const void *message, std::size_t size) {
         return Result{framelock_send_message(handle_, message, size)};
@@ -394,6 +404,30 @@ public:
         std::size_t size = 0;
         if (framelock_poll_message(handle_, &peer, bytes, sizeof bytes, &size) != FRAMELOCK_OK) return std::nullopt;
         return Message{peer, Bytes(bytes, bytes + size)};
+    }
+
+    // Prediction
+
+    /// FRAMELOCK_HALTED comes as Ok with `halted` set, since a game handles the two alike.
+    [[nodiscard]] Result predict_frame(Prediction &prediction) {
+        const FramelockResult predicted = framelock_predict_frame(handle_, &prediction, sizeof(FramelockPrediction));
+        // Result gains no member, which would break a released game's exhaustive switch.
+        prediction.halted = predicted == FRAMELOCK_HALTED;
+        return prediction.halted ? Result::Ok : Result{predicted};
+    }
+    Result predicted_input(std::uint32_t frame, std::uint32_t player, void *input, std::size_t capacity,
+                           std::size_t *size = nullptr) const {
+        return Result{framelock_predicted_input(handle_, frame, player, input, capacity, size)};
+    }
+    [[nodiscard]] std::optional<Command> predicted_command(std::uint32_t frame, std::uint32_t index) const {
+        return detail::copy_command(
+            [this, frame, index](auto... out) { return framelock_predicted_command(handle_, frame, index, out...); });
+    }
+    Result check_frame(std::uint32_t frame, std::uint64_t checksum) {
+        return Result{framelock_check_frame(handle_, frame, checksum)};
+    }
+    Result set_prediction_frames(std::uint32_t frames) {
+        return Result{framelock_set_prediction_frames(handle_, frames)};
     }
 
     // Data for a match. A getter gives nothing while it is on its way, and no bytes if there is none.
@@ -418,7 +452,8 @@ public:
     Result give_snapshot(const void *state, std::size_t size) {
         return Result{framelock_give_snapshot(handle_, state, size)};
     }
-    /// The state to load before applying the frame just stepped. It allocates only if there is one.
+    /// The state to load before applying the frame just stepped, or just predicted. It allocates only
+    /// if there is one.
     [[nodiscard]] std::optional<Bytes> snapshot() {
         return detail::copy_all([this](auto... out) { return framelock_get_snapshot(handle_, out...); });
     }
@@ -476,6 +511,7 @@ public:
     [[nodiscard]] bool tick_due() { return time_until_tick().count() == 0; }
     [[nodiscard]] bool input_due() { return time_until_input().count() == 0; }
     [[nodiscard]] float tick_fraction() const { return framelock_tick_fraction(handle_); }
+    [[nodiscard]] float tick_scale() const { return framelock_tick_scale(handle_); }
     Result wait_for_frame(Microseconds timeout) {
         return Result{framelock_wait_for_frame(handle_, detail::to_us(timeout))};
     }
@@ -570,6 +606,9 @@ public:
     }
     Result frame_input(std::uint32_t player, Input &input) const {
         return RawSession::frame_input(player, std::addressof(input), sizeof input);
+    }
+    Result predicted_input(std::uint32_t frame, std::uint32_t player, Input &input) const {
+        return RawSession::predicted_input(frame, player, std::addressof(input), sizeof input);
     }
     Result set_analog_mask(const Input &mask) { return RawSession::set_analog_mask(std::addressof(mask), sizeof mask); }
     Result set_latch_mask(const Input &mask) { return RawSession::set_latch_mask(std::addressof(mask), sizeof mask); }
