@@ -1,0 +1,205 @@
+// A libretro core with a ROM in it. It knows nothing of the network.
+#pragma once
+
+#include "common.hpp"
+
+#define SDL_MAIN_HANDLED
+#include <SDL.h>
+#include <libretro.h>
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+
+namespace emulator {
+
+struct Fraction {
+    std::uint32_t numerator, denominator;
+};
+
+/// Cores divide two clocks and give the quotient as a double. Its continued fraction finds the two
+/// again: 60.0988... is 39375000/655171. Any other value gets the nearest fraction that fits.
+inline Fraction as_fraction(double value) {
+    Fraction before{0, 1}, best{1, 0};
+    for (double rest = value;; rest = 1 / (rest - std::floor(rest))) {
+        const double numerator = std::floor(rest) * best.numerator + before.numerator;
+        const double denominator = std::floor(rest) * best.denominator + before.denominator;
+        if (numerator > UINT32_MAX || denominator > UINT32_MAX) return best;
+        before = best;
+        best = {static_cast<std::uint32_t>(numerator), static_cast<std::uint32_t>(denominator)};
+        if (std::abs(numerator / denominator - value) <= value * 1e-15) return best;
+    }
+}
+
+struct Picture {
+    Bytes pixels;
+    int width = 0, height = 0, pitch = 0;
+    SDL_PixelFormatEnum format = SDL_PIXELFORMAT_RGB555;
+};
+
+enum class Output { Shown, Hidden };
+
+/// One at a time: libretro's callbacks carry no pointer of ours.
+class Core {
+public:
+    /// With its version.
+    std::string name;
+    std::string rom_name;
+    std::uint64_t rom_hash = 0;
+    retro_system_av_info av{};
+    /// Of the last frame that was shown.
+    Picture picture;
+    /// Left and right in turn. It grows until the caller clears it.
+    std::vector<std::int16_t> sound;
+
+    Core(const std::string &path, const std::string &rom_path) : path_(path) {
+        current = this;
+        // A bare name would be looked for among the system's libraries.
+        library_ = SDL_LoadObject((std::filesystem::path{"."} / path).string().c_str());
+        if (library_ == nullptr) fail("cannot load the core " + path + ": " + SDL_GetError());
+#define FIND(function) find<decltype(function)>(#function)
+        if (FIND(retro_api_version)() != RETRO_API_VERSION) fail(path + " is for another version of libretro");
+        run_ = FIND(retro_run);
+        state_size_ = FIND(retro_serialize_size);
+        save_ = FIND(retro_serialize);
+        load_ = FIND(retro_unserialize);
+        memory_ = FIND(retro_get_memory_data);
+        memory_size_ = FIND(retro_get_memory_size);
+        unload_ = FIND(retro_unload_game);
+        deinit_ = FIND(retro_deinit);
+
+        retro_system_info info{};
+        FIND(retro_get_system_info)(&info);
+        name = std::string{info.library_name} + " " + info.library_version;
+        name.erase(name.find_last_not_of(' ') + 1);
+        rom_ = read_file(rom_path, "ROM");
+        rom_name = std::filesystem::path{rom_path}.filename().string();
+        rom_hash = hash(rom_.data(), rom_.size());
+        folder_ = (std::filesystem::path{"."} / rom_path).parent_path().string();
+
+        FIND(retro_set_environment)(answer);
+        FIND(retro_set_video_refresh)(take_picture);
+        FIND(retro_set_audio_sample_batch)(take_sound);
+        FIND(retro_set_audio_sample)(take_sample);
+        FIND(retro_set_input_poll)([] {});
+        FIND(retro_set_input_state)(give_button);
+        FIND(retro_init)();
+        const retro_game_info game{rom_path.c_str(), rom_.data(), rom_.size(), nullptr};
+        if (!FIND(retro_load_game)(&game)) fail(name + " cannot play " + rom_path + "; is it a ROM for that core?");
+        for (const unsigned port : {0U, 1U}) FIND(retro_set_controller_port_device)(port, RETRO_DEVICE_JOYPAD);
+        FIND(retro_get_system_av_info)(&av);
+#undef FIND
+        if (!(av.timing.fps >= 1 && av.timing.fps <= 240)) fail(name + " does not run at 1 to 240 frames a second");
+    }
+    Core(const Core &) = delete;
+    Core &operator=(const Core &) = delete;
+    ~Core() {
+        unload_();
+        deinit_();
+        SDL_UnloadObject(library_);
+        current = nullptr;
+    }
+
+    /// The core is not told that a frame is hidden, so it cannot run such a frame differently.
+    void run(Pads pads, Output output) {
+        pads_ = pads;
+        output_ = output;
+        run_();
+    }
+
+    void save(Bytes &state) const {
+        state.resize(state_size_());
+        if (state.empty() || !save_(state.data(), state.size()))
+            fail(name + " cannot save its state, which online play needs; use another core");
+    }
+
+    void load(const Bytes &state) {
+        if (!load_(state.data(), state.size())) fail(name + " cannot load a saved state");
+    }
+
+    /// Of the console's RAM, since a saved state may hold bytes that differ and do not matter.
+    [[nodiscard]] std::uint64_t checksum() const {
+        const auto *ram = static_cast<const std::uint8_t *>(memory_(RETRO_MEMORY_SYSTEM_RAM));
+        return ram == nullptr ? 0 : hash(ram, memory_size_(RETRO_MEMORY_SYSTEM_RAM));
+    }
+
+    /// The cartridge's battery-backed RAM. Empty if it has none.
+    [[nodiscard]] Bytes battery() const {
+        const auto *ram = static_cast<const std::uint8_t *>(memory_(RETRO_MEMORY_SAVE_RAM));
+        return ram == nullptr ? Bytes{} : Bytes(ram, ram + memory_size_(RETRO_MEMORY_SAVE_RAM));
+    }
+
+    void set_battery(const Bytes &bytes) {
+        const std::size_t size = battery().size();
+        if (bytes.size() != size)
+            fail("the save has " + std::to_string(bytes.size()) + " bytes, but " + rom_name + " keeps " + std::to_string(size));
+        std::copy(bytes.begin(), bytes.end(), static_cast<std::uint8_t *>(memory_(RETRO_MEMORY_SAVE_RAM)));
+    }
+
+private:
+    template <class Function>
+    Function *find(const char *function) const {
+        void *found = SDL_LoadFunction(library_, function);
+        if (found == nullptr) fail(path_ + " is not a libretro core: it has no " + function);
+        return reinterpret_cast<Function *>(found);
+    }
+
+    /// Options go unanswered, so every peer's core runs with its defaults.
+    static bool answer(unsigned question, void *data) {
+        switch (question) {
+        case RETRO_ENVIRONMENT_GET_CAN_DUPE: *static_cast<bool *>(data) = true; return true;
+        case RETRO_ENVIRONMENT_GET_SYSTEM_DIRECTORY: *static_cast<const char **>(data) = current->folder_.c_str(); return true;
+        case RETRO_ENVIRONMENT_SET_PIXEL_FORMAT:
+            switch (*static_cast<const retro_pixel_format *>(data)) {
+            case RETRO_PIXEL_FORMAT_0RGB1555: current->picture.format = SDL_PIXELFORMAT_RGB555; return true;
+            case RETRO_PIXEL_FORMAT_XRGB8888: current->picture.format = SDL_PIXELFORMAT_RGB888; return true;
+            case RETRO_PIXEL_FORMAT_RGB565: current->picture.format = SDL_PIXELFORMAT_RGB565; return true;
+            default: return false;
+            }
+        default: return false;
+        }
+    }
+
+    static void take_picture(const void *pixels, unsigned width, unsigned height, std::size_t pitch) {
+        if (current->output_ == Output::Hidden || pixels == nullptr || height == 0) return;
+        Picture &picture = current->picture;
+        const auto *first = static_cast<const std::uint8_t *>(pixels);
+        // The last row need not be padded to the pitch.
+        picture.pixels.assign(first, first + pitch * (height - 1) + std::size_t{width} * SDL_BYTESPERPIXEL(picture.format));
+        picture.width = static_cast<int>(width);
+        picture.height = static_cast<int>(height);
+        picture.pitch = static_cast<int>(pitch);
+    }
+
+    static std::size_t take_sound(const std::int16_t *samples, std::size_t pairs) {
+        if (current->output_ == Output::Shown) current->sound.insert(current->sound.end(), samples, samples + 2 * pairs);
+        return pairs;
+    }
+
+    static void take_sample(std::int16_t left, std::int16_t right) {
+        const std::int16_t pair[] = {left, right};
+        take_sound(pair, 1);
+    }
+
+    static std::int16_t give_button(unsigned port, unsigned device, unsigned /*index*/, unsigned button) {
+        if (port >= current->pads_.size() || device != RETRO_DEVICE_JOYPAD || button >= 16) return 0;
+        return static_cast<std::int16_t>(current->pads_[port] >> button & 1);
+    }
+
+    static inline Core *current = nullptr;
+    std::string path_, folder_;
+    Bytes rom_;
+    Pads pads_{};
+    Output output_ = Output::Hidden;
+    void *library_;
+    decltype(retro_run) *run_;
+    decltype(retro_serialize_size) *state_size_;
+    decltype(retro_serialize) *save_;
+    decltype(retro_unserialize) *load_;
+    decltype(retro_get_memory_data) *memory_;
+    decltype(retro_get_memory_size) *memory_size_;
+    decltype(retro_unload_game) *unload_;
+    decltype(retro_deinit) *deinit_;
+};
+
+} // namespace emulator
