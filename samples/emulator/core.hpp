@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <map>
 
 namespace emulator {
 
@@ -18,13 +19,14 @@ struct Fraction {
 };
 
 /// Cores divide two clocks and give the quotient as a double. Its continued fraction finds the two
-/// again: 60.0988... is 39375000/655171. Any other value gets the nearest fraction that fits.
+/// again: 60.0988... is 39375000/655171. Any other value gets a fraction that is very near.
 inline Fraction as_fraction(double value) {
+    constexpr double MOST_DENOMINATOR = 1e6; // The largest that framelock takes.
     Fraction before{0, 1}, best{1, 0};
     for (double rest = value;; rest = 1 / (rest - std::floor(rest))) {
         const double numerator = std::floor(rest) * best.numerator + before.numerator;
         const double denominator = std::floor(rest) * best.denominator + before.denominator;
-        if (numerator > UINT32_MAX || denominator > UINT32_MAX) return best;
+        if (denominator > MOST_DENOMINATOR) return best;
         before = best;
         best = {static_cast<std::uint32_t>(numerator), static_cast<std::uint32_t>(denominator)};
         if (std::abs(numerator / denominator - value) <= value * 1e-15) return best;
@@ -144,11 +146,12 @@ private:
         return reinterpret_cast<Function *>(found);
     }
 
-    /// Options go unanswered, so every peer's core runs with its defaults.
     static bool answer(unsigned question, void *data) {
         switch (question) {
         case RETRO_ENVIRONMENT_GET_CAN_DUPE: *static_cast<bool *>(data) = true; return true;
         case RETRO_ENVIRONMENT_GET_SYSTEM_DIRECTORY: *static_cast<const char **>(data) = current->folder_.c_str(); return true;
+        case RETRO_ENVIRONMENT_SET_VARIABLES: current->note_defaults(static_cast<const retro_variable *>(data)); return true;
+        case RETRO_ENVIRONMENT_GET_VARIABLE: return current->give_default(*static_cast<retro_variable *>(data));
         case RETRO_ENVIRONMENT_SET_PIXEL_FORMAT:
             switch (*static_cast<const retro_pixel_format *>(data)) {
             case RETRO_PIXEL_FORMAT_0RGB1555: current->picture.format = SDL_PIXELFORMAT_RGB555; return true;
@@ -158,6 +161,20 @@ private:
             }
         default: return false;
         }
+    }
+
+    /// An option reads "Title; default|other|other". Every peer takes the default, so all cores run alike.
+    void note_defaults(const retro_variable *option) {
+        for (; option->key != nullptr; option++) {
+            const char *choices = option->value == nullptr ? nullptr : std::strstr(option->value, "; ");
+            if (choices != nullptr) defaults_[option->key] = std::string{choices + 2, std::strcspn(choices + 2, "|")};
+        }
+    }
+
+    bool give_default(retro_variable &option) const {
+        const auto found = defaults_.find(option.key);
+        option.value = found == defaults_.end() ? nullptr : found->second.c_str();
+        return option.value != nullptr;
     }
 
     static void take_picture(const void *pixels, unsigned width, unsigned height, std::size_t pitch) {
@@ -188,6 +205,7 @@ private:
 
     static inline Core *current = nullptr;
     std::string path_, folder_;
+    std::map<std::string, std::string> defaults_;
     Bytes rom_;
     Pads pads_{};
     Output output_ = Output::Hidden;
