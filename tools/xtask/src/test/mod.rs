@@ -3,6 +3,7 @@
 mod crowd;
 mod docs;
 mod duel;
+mod emulator;
 mod homes;
 mod packages;
 mod platforms;
@@ -37,6 +38,7 @@ const QUICK: &[Step] = &[
 const FULL: &[Step] = &[
     ("cpp", |sh| cpp::test(sh, &library::build(sh)?)),
     ("duel", duel::test),
+    ("emulator", emulator::test),
     ("homes", homes::test),
     ("csharp", |sh| csharp::test(sh, &library::build(sh)?)),
     ("releases-csharp", releases::test_managed),
