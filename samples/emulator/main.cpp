@@ -10,6 +10,8 @@ namespace {
 
 void say(const std::string &line) { std::puts(line.c_str()); }
 
+std::string name_of(std::uint32_t peer) { return peer == 0 ? "the host" : "the guest"; }
+
 /// By a draft and a rename, so that a crash or a full disk leaves the old save.
 void write_save(const std::string &path, const Bytes &bytes) {
     const std::string draft = path + ".new";
@@ -54,7 +56,7 @@ private:
             say(std::string{"cannot come back: "} + framelock::last_error());
             return false;
         }
-        if (!options_.record.empty()) check(session_.record_to_file(options_.record.c_str()));
+        net_.record_to = options_.record;
         const framelock::Stats stats = session_.stats();
         say(core_.name + " at " + std::to_string(stats.tick_rate_numerator) + "/" + std::to_string(stats.tick_rate_denominator) + " Hz");
         if (role_ == Role::Host && options_.config.server_address == nullptr)
@@ -157,8 +159,8 @@ private:
         case FRAMELOCK_EVENT_MATCH_STARTED:
         case FRAMELOCK_EVENT_MATCH_RESUMED: announce("playing"); break;
         case FRAMELOCK_EVENT_MATCH_PAUSED: announce("paused before frame " + std::to_string(event.frame)); break;
-        case FRAMELOCK_EVENT_PEER_INTERRUPTED: announce("waiting for player " + std::to_string(event.peer + 1)); break;
-        case FRAMELOCK_EVENT_PEER_RESUMED: announce("player " + std::to_string(event.peer + 1) + " is back"); break;
+        case FRAMELOCK_EVENT_PEER_INTERRUPTED: announce("waiting for " + name_of(event.peer)); break;
+        case FRAMELOCK_EVENT_PEER_RESUMED: announce(name_of(event.peer) + " is back"); break;
         case FRAMELOCK_EVENT_MATCH_FINISHED: is_finished_ = true; break;
         case FRAMELOCK_EVENT_ENDED:
             if (role_ == Role::Replay) announce("over: " + summary());
@@ -168,7 +170,7 @@ private:
             has_differed_ = true;
             announce(event.text);
             break;
-        case FRAMELOCK_EVENT_PEER_LEFT:
+        case FRAMELOCK_EVENT_PEER_LEFT: say(name_of(event.peer) + " has left"); break;
         case FRAMELOCK_EVENT_REFUSED:
         case FRAMELOCK_EVENT_SERVER_LOST:
         case FRAMELOCK_EVENT_RECORDING_STOPPED: say(event.text); break;

@@ -29,6 +29,8 @@ public:
     std::uint32_t sure_frames = 0;
     /// Called after each of them.
     std::function<void(std::uint32_t frame)> on_sure;
+    /// The path of a replay that is yet to be started.
+    std::string record_to;
     /// Why we have left, if the host has another ROM.
     std::string objection;
 
@@ -76,6 +78,7 @@ public:
         check(session.push_local_input(session.local_player(0), local[0]));
         if (role_ == Role::Offline) check(session.push_local_input(1, local[1]));
         check(session.poll_remote_input());
+        if (!record_to.empty()) record_if_connected();
 
         framelock::Prediction prediction{};
         const bool predicted = check(session.predict_frame(prediction)) == Result::Ok;
@@ -100,6 +103,13 @@ public:
     }
 
 private:
+    /// With `follow_host`, the settings that a replay holds are not known any sooner.
+    void record_if_connected() {
+        const framelock::State state = session.state();
+        if (state == framelock::State::Lobby || state == framelock::State::Running)
+            check(session.record_to_file(std::exchange(record_to, {}).c_str()));
+    }
+
     void compare_roms() {
         const auto data = session.match_data();
         if (!data || data->empty()) return;

@@ -231,22 +231,22 @@ fn a_troubled_match_by_address(sh: &Shell, bench: &Bench) -> Result<()> {
     let mut host =
         bench.start(&format!("host 0 --script 1 --save host.srm --record match.flk {BAD_LINK}"))?;
     let address = format!("127.0.0.1:{}", host.line_after("listening on port ")?);
-    let joining = format!("join {address} --script 2 {BAD_LINK}");
+    let joining = format!("join {address} --script 2 --record guest.flk {BAD_LINK}");
     let hosts_rom = "the host's ROM is pads.nes";
     bench.expect_refusal(CORE.program, OTHER_ROM, &joining, hosts_rom)?;
 
     let mut players = [host, bench.start(&joining)?];
     let early = play_until(&mut players[0], 60)?;
-    let watching = format!("spectate {address} --script 3 {BAD_LINK}");
+    let watching = format!("spectate {address} --script 3 --record seen.flk {BAD_LINK}");
     let mut spectator = bench.start(&watching)?;
     next_report(&mut spectator)?;
-    bench.expect_refusal(CORE.program, OTHER_ROM, &watching, hosts_rom)?;
+    bench.expect_refusal(CORE.program, OTHER_ROM, &format!("spectate {address}"), hosts_rom)?;
     pause(&mut players, 0)?;
     players[1].say("pause")?;
     let (frame, _) = next_report(&mut players[1])?;
 
     players[1].kill()?;
-    players[0].line_after("waiting for player 2")?;
+    players[0].line_after("waiting for the guest")?;
     players[1] = bench.start(&joining)?;
     players[1].line_after("coming back")?;
     // Beyond the first key frame.
@@ -258,6 +258,12 @@ fn a_troubled_match_by_address(sh: &Shell, bench: &Bench) -> Result<()> {
     ending.expect_samples_a_frame(800.0)?;
 
     bench.expect_refusal(CORE.program, OTHER_ROM, "replay match.flk", hosts_rom)?;
+    // These begin at a snapshot.
+    for file in ["guest.flk", "seen.flk"] {
+        let mut replay = bench.start(&format!("replay {file} --script 1"))?;
+        replay.say(&format!("seek {}", u32::MAX))?;
+        ensure!(replay.line_after("over: ")? == ending.outcome, "{file} ends differently");
+    }
     replay(bench, &ending.outcome, &early, &late).context("the replay")
 }
 
@@ -292,9 +298,9 @@ fn a_match_by_code(sh: &Shell, bench: &Bench) -> Result<()> {
     pause(&mut players, 1)?;
 
     players[0].kill()?;
-    players[1].line_after("waiting for player 1")?;
+    players[1].line_after("waiting for the host")?;
     players[0] = bench.start(&hosting)?;
-    players[1].line_after("player 1 is back")?;
+    players[1].line_after("the host is back")?;
     let [mut host, mut guest] = players;
     guest.say("pause")?;
     next_report(&mut host)?;
