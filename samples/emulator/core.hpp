@@ -152,6 +152,7 @@ private:
         case RETRO_ENVIRONMENT_GET_SYSTEM_DIRECTORY: *static_cast<const char **>(data) = current->folder_.c_str(); return true;
         case RETRO_ENVIRONMENT_SET_VARIABLES: current->note_defaults(static_cast<const retro_variable *>(data)); return true;
         case RETRO_ENVIRONMENT_GET_VARIABLE: return current->give_default(*static_cast<retro_variable *>(data));
+        case RETRO_ENVIRONMENT_SET_INPUT_DESCRIPTORS: current->note_turbo(static_cast<const retro_input_descriptor *>(data)); return true;
         case RETRO_ENVIRONMENT_SET_PIXEL_FORMAT:
             switch (*static_cast<const retro_pixel_format *>(data)) {
             case RETRO_PIXEL_FORMAT_0RGB1555: current->picture.format = SDL_PIXELFORMAT_RGB555; return true;
@@ -177,6 +178,14 @@ private:
         return option.value != nullptr;
     }
 
+    /// Nestopia times its turbo buttons by a counter that it does not save, so a redone frame would
+    /// come out differently. Such buttons are never pressed.
+    void note_turbo(const retro_input_descriptor *button) {
+        for (; button->description != nullptr; button++)
+            if (button->device == RETRO_DEVICE_JOYPAD && button->id < 16 && std::strstr(button->description, "Turbo") != nullptr)
+                turbo_ |= static_cast<Pad>(1U << button->id);
+    }
+
     static void take_picture(const void *pixels, unsigned width, unsigned height, std::size_t pitch) {
         if (current->output_ == Output::Hidden || pixels == nullptr || height == 0) return;
         Picture &picture = current->picture;
@@ -200,7 +209,7 @@ private:
 
     static std::int16_t give_button(unsigned port, unsigned device, unsigned /*index*/, unsigned button) {
         if (port >= current->pads_.size() || device != RETRO_DEVICE_JOYPAD || button >= 16) return 0;
-        return static_cast<std::int16_t>(current->pads_[port] >> button & 1);
+        return static_cast<std::int16_t>((current->pads_[port] & ~current->turbo_) >> button & 1);
     }
 
     static inline Core *current = nullptr;
@@ -208,6 +217,7 @@ private:
     std::map<std::string, std::string> defaults_;
     Bytes rom_;
     Pads pads_{};
+    Pad turbo_ = 0;
     Output output_ = Output::Hidden;
     void *library_;
     decltype(retro_run) *run_;

@@ -1,7 +1,7 @@
 // A stand-in for the person at the window, for tests.
 #pragma once
 
-#include "core.hpp"
+#include "common.hpp"
 
 #include <optional>
 
@@ -10,12 +10,12 @@
 
 namespace emulator {
 
-/// The NES's eight buttons at random. They change every few frames, so many guesses are wrong.
+/// All twelve buttons at random. They change every few frames, so many guesses are wrong.
 inline Pads scripted_pads(std::uint32_t seed, std::uint32_t frame) {
-    constexpr Pad NES_BUTTONS = 0x1ff & ~(1 << RETRO_DEVICE_ID_JOYPAD_Y);
+    constexpr Pad BUTTONS = 0xfff;
     const std::array<std::uint32_t, 2> moment{frame / 7, seed};
     const std::uint64_t bits = hash(reinterpret_cast<const std::uint8_t *>(moment.data()), sizeof moment);
-    return {static_cast<Pad>(bits >> 16 & NES_BUTTONS), static_cast<Pad>(bits >> 32 & NES_BUTTONS)};
+    return {static_cast<Pad>(bits >> 16 & BUTTONS), static_cast<Pad>(bits >> 32 & BUTTONS)};
 }
 
 /// A line from standard input, if one has begun.
