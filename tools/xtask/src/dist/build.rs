@@ -13,8 +13,9 @@ use crate::header;
 
 const STATIC: [&str; 2] = ["--crate-type", "staticlib"];
 const SHARED: [&str; 2] = ["--crate-type", "cdylib"];
-/// Our loops run over a few seats or peers, where wider or unrolled ones only cost size.
-const PLAIN_LOOPS: [&str; 2] = ["-Cno-vectorize-loops", "-Cllvm-args=-unroll-runtime=false"];
+/// Our loops run over a few seats or peers, where widening, unrolling and copying them only costs size.
+const COMPACT: [&str; 2] =
+    ["-Cno-vectorize-loops", "-Cllvm-args=-unroll-runtime=false -inline-threshold=175"];
 const SONAME: &str = "-Clink-arg=-Wl,-soname,libframelock.so";
 const OLDEST_GLIBC: (u32, u32) = (2, 17);
 const MACOS: &str = "11.0";
@@ -26,7 +27,7 @@ fn compile(cargo: Cmd<'_>, kinds: &[[&str; 2]], flags: &[&str]) -> Result<Vec<St
         .args(["--release", "--lib"])
         .args(kinds.concat())
         .args(["--", "--print", "native-static-libs", "-Cstrip=symbols"])
-        .args(PLAIN_LOOPS)
+        .args(COMPACT)
         .args(flags)
         .env("CARGO_TERM_COLOR", "never")
         .ignore_status()

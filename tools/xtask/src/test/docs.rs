@@ -46,7 +46,11 @@ impl Page {
 }
 
 pub fn test(sh: &Shell) -> Result<()> {
-    let mut paths = vec!["README.md".to_owned(), "samples/duel/README.md".to_owned()];
+    let mut paths = vec![
+        "README.md".to_owned(),
+        "samples/duel/README.md".to_owned(),
+        "samples/emulator/README.md".to_owned(),
+    ];
     let names = sh.read_dir("docs")?.into_iter().filter_map(|it| Some(it.file_name()?.to_owned()));
     paths.extend(names.map(|name| format!("docs/{}", name.display())));
     paths.retain(|path| path.ends_with(".md"));
