@@ -244,6 +244,44 @@ static void mistakes_in_coming_back_are_named(void) {
     framelock_session_destroy(session);
 }
 
+static void prediction_is_off_and_lies_at_the_ends_of_its_structs(void) {
+    const size_t word = sizeof(uint32_t);
+    FramelockConfig config = virtual_config();
+    FramelockSession *session = connected(&config, 0);
+    FramelockPrediction prediction;
+    FramelockStats stats;
+    EXPECT(offsetof(FramelockConfig, prediction_frames) == offsetof(FramelockConfig, key_frame_interval) + word);
+    EXPECT(offsetof(FramelockConfig, check_prediction) == offsetof(FramelockConfig, prediction_frames) + word);
+    EXPECT(offsetof(FramelockStats, joining) == offsetof(FramelockStats, speed_percent) + word);
+    EXPECT(offsetof(FramelockStats, unsure_frames) == offsetof(FramelockStats, joining) + word);
+    EXPECT(offsetof(FramelockStats, redone_frames) == offsetof(FramelockStats, unsure_frames) + word);
+    EXPECT(offsetof(FramelockStats, redone_frames) % sizeof(uint64_t) == 0);
+    EXPECT(offsetof(FramelockPrediction, frame) == word && offsetof(FramelockPrediction, first_changed) == 2 * word);
+    EXPECT(!config.prediction_frames && !config.check_prediction);
+    EXPECT_OK(framelock_get_stats(session, &stats, sizeof stats));
+    EXPECT(!stats.joining && stats.unsure_frames == 0 && stats.redone_frames == 0);
+    EXPECT(framelock_tick_scale(session) == 1 && framelock_tick_scale(NULL) == 1);
+    EXPECT_ERROR(framelock_predict_frame(session, &prediction, sizeof prediction), FRAMELOCK_ERROR_STATE, "is off");
+    framelock_session_destroy(session);
+}
+
+static void mistakes_in_predicting_are_named(void) {
+    FramelockConfig config = virtual_config();
+    FramelockSession *session = NULL;
+    FramelockPrediction prediction;
+    uint16_t pad = 0;
+    config.prediction_frames = FRAMELOCK_MAX_PREDICTION_FRAMES + 1;
+    EXPECT_ERROR(framelock_session_create(&config, &session), FRAMELOCK_ERROR_ARGUMENT, "prediction_frames");
+    config.prediction_frames = 8;
+    session = connected(&config, 0);
+    EXPECT_ERROR(framelock_predict_frame(session, NULL, sizeof prediction), FRAMELOCK_ERROR_ARGUMENT, "prediction");
+    EXPECT_ERROR(framelock_predict_frame(session, &prediction, sizeof(uint32_t)), FRAMELOCK_ERROR_ARGUMENT, "sizeof");
+    EXPECT(framelock_predict_frame(session, &prediction, sizeof prediction) == FRAMELOCK_NOT_READY);
+    EXPECT_ERROR(framelock_predicted_input(session, 0, 0, &pad, sizeof pad, NULL), FRAMELOCK_ERROR_STATE, "no frame");
+    EXPECT_ERROR(framelock_set_prediction_frames(session, 9), FRAMELOCK_ERROR_ARGUMENT, "config");
+    framelock_session_destroy(session);
+}
+
 int main(void) {
     EXPECT(framelock_version() == FRAMELOCK_VERSION && *framelock_last_error() == '\0');
     the_plain_loop_plays_a_match_from_connecting_to_ended();
@@ -255,6 +293,8 @@ int main(void) {
     mistakes_in_meeting_are_named();
     the_rules_are_off_and_lie_at_the_ends_of_their_structs();
     mistakes_in_coming_back_are_named();
+    prediction_is_off_and_lies_at_the_ends_of_its_structs();
+    mistakes_in_predicting_are_named();
     puts("ok");
     return 0;
 }

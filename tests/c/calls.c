@@ -34,7 +34,7 @@ static void *call_at_random(void *argument) {
 
 /* A host, a joiner and a spectator on the system's clock, all recording and past frame 0. */
 static Table running_match(uint32_t round) {
-    Table table = {{NULL}, 2, 0, 0};
+    Table table = {{NULL}, 2, 0, 0, round % 4 >= 2 ? 8 : 0};
     FramelockConfig config;
     FramelockStats stats = {0};
     const bool udp = round % 3 != 2;
@@ -48,6 +48,7 @@ static Table running_match(uint32_t round) {
     config.connect_timeout_ms = config.disconnect_timeout_ms = 0;
     config.max_spectators = 1;
     config.lan_port = 0;
+    config.prediction_frames = table.prediction_frames;
     config.allow_rejoin = config.allow_pause = config.allow_speed = config.snapshots = round % 2;
     for (uint32_t at = 0; at < SESSIONS; at++) {
         config.pacing = (round / 3 + at) % 3;

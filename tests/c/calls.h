@@ -21,6 +21,7 @@ typedef struct Table {
     uint64_t now_us;
     /* Bits that turn on the rules, alike for all, since a guest without the host's is refused. */
     uint32_t rules;
+    uint32_t prediction_frames;
 } Table;
 
 static inline uint32_t next_byte(Script *script) {
@@ -38,7 +39,7 @@ static inline uint32_t number(Script *script) {
 }
 
 static inline FramelockResult checked(FramelockResult result) {
-    EXPECT(result > FRAMELOCK_ERROR_INTERNAL && result <= FRAMELOCK_FULL);
+    EXPECT(result > FRAMELOCK_ERROR_INTERNAL && result <= FRAMELOCK_HALTED);
     EXPECT(result >= 0 || framelock_last_error()[0] != 0);
     return result;
 }
@@ -47,6 +48,23 @@ static inline FramelockResult checked(FramelockResult result) {
 static inline const char *bad_address(Script *script) {
     static const char *const addresses[] = {"", ":", ":7", "x", "[::1", "::1:7", "0.0.0.0:7", "127.0.0.1:0", "\xff:7"};
     return addresses[next_byte(script) % 9];
+}
+
+/* Reads all that a prediction says to run. */
+static inline void predict(FramelockSession *session) {
+    uint8_t bytes[FRAMELOCK_MAX_COMMAND_SIZE];
+    FramelockPrediction shown;
+    uint32_t player = 0;
+    size_t size = 0;
+    const FramelockResult result = checked(framelock_predict_frame(session, &shown, sizeof shown));
+    if (result != FRAMELOCK_OK && result != FRAMELOCK_HALTED) return;
+    EXPECT(shown.frame + 1 - shown.first_changed <= FRAMELOCK_MAX_PREDICTION_FRAMES + 1);
+    checked(framelock_get_snapshot(session, bytes, sizeof bytes, &size));
+    for (uint32_t frame = shown.first_changed; frame != shown.frame + 1; frame++) {
+        checked(framelock_predicted_input(session, frame, frame % 2, bytes, sizeof bytes, &size));
+        checked(framelock_predicted_command(session, frame, 0, &player, bytes, sizeof bytes, &size));
+        checked(framelock_check_frame(session, frame, frame));
+    }
 }
 
 /* A tick of a well-behaved game, though other threads may get in its way. */
@@ -58,9 +76,13 @@ static inline void tick(const Table *table, uint32_t index, uint32_t pressed) {
     for (uint32_t at = 0; framelock_local_player(session, at) != FRAMELOCK_NOBODY; at++)
         checked(framelock_push_local_input(session, framelock_local_player(session, at), bytes, table->input_size));
     checked(framelock_poll_remote_input(session));
-    checked(framelock_step_frame(session, NULL));
-    checked(framelock_get_snapshot(session, bytes, sizeof bytes, &size));
-    if (framelock_wants_snapshot(session)) checked(framelock_give_snapshot(session, "state", 5));
+    if (table->prediction_frames > 0) predict(session);
+    for (uint32_t steps = 0; steps <= table->prediction_frames; steps++) {
+        const FramelockResult stepped = checked(framelock_step_frame(session, NULL));
+        checked(framelock_get_snapshot(session, bytes, sizeof bytes, &size));
+        if (framelock_wants_snapshot(session)) checked(framelock_give_snapshot(session, "state", 5));
+        if (stepped != FRAMELOCK_OK) break;
+    }
     for (int sent = 0; checked(framelock_take_datagram(session, &route, bytes, sizeof bytes, &size)) == 0; sent++) {
         EXPECT(sent < 100000);
         if (route < SESSIONS) checked(framelock_deliver_datagram(table->sessions[route], index, bytes, size));
@@ -131,10 +153,18 @@ static inline FramelockResult come_back(const Table *table, FramelockSession *se
     return framelock_rejoin_external(session, number(script), ticket, size);
 }
 
+/* One near the frames that the session has stepped or shown, or else any. */
+static inline uint32_t some_frame(const FramelockSession *session, Script *script) {
+    FramelockMatchInfo match = {0};
+    checked(framelock_get_match_info(session, &match, sizeof match));
+    const uint32_t ahead = number(script);
+    return match.frames + ahead - number(script);
+}
+
 static inline FramelockResult steer(FramelockSession *session, Script *script) {
     const uint32_t a = number(script), b = number(script), choice = next_byte(script);
     FramelockStats stats = {0};
-    switch (choice % 16) {
+    switch (choice % 18) {
     case 0: return framelock_set_delay(session, a);
     case 1: return framelock_set_delay_bounds(session, a, b);
     case 2: return framelock_hold_delay(session, a & 1);
@@ -152,6 +182,8 @@ static inline FramelockResult steer(FramelockSession *session, Script *script) {
     case 12: return framelock_set_paused(session, a == 1);
     case 13: return framelock_set_speed(session, b == 0 ? a : a * 125 + 25);
     case 14: return framelock_seek(session, b == 0 ? a : a * 15);
+    case 15: return framelock_set_prediction_frames(session, a);
+    case 16: return framelock_check_frame(session, some_frame(session, script), a);
     /* These end matches, so they are kept rare. */
     default:
         if (choice < 200) return FRAMELOCK_OK;
@@ -164,7 +196,7 @@ static inline FramelockResult pass_bytes(FramelockSession *session, Script *scri
     uint32_t player = 0;
     uint64_t route = 0;
     size_t got = 0, *out = next_byte(script) < 240 ? &got : NULL;
-    switch (next_byte(script) % 37) {
+    switch (next_byte(script) % 40) {
     case 0: return framelock_push_local_input(session, a, data, size);
     case 1: return framelock_frame_input(session, a, data, size, out);
     case 2: return framelock_set_analog_mask(session, data, size);
@@ -201,6 +233,9 @@ static inline FramelockResult pass_bytes(FramelockSession *session, Script *scri
     case 33: return framelock_rejoin_external(session, a, data, size);
     case 34: return framelock_give_snapshot(session, data, size);
     case 35: return framelock_get_snapshot(session, data, size, out);
+    case 36: return framelock_predict_frame(session, data, size);
+    case 37: return framelock_predicted_input(session, some_frame(session, script), a, data, size, out);
+    case 38: return framelock_predicted_command(session, some_frame(session, script), a, &player, data, size, out);
     default: return framelock_get_seed(session, out ? &route : NULL);
     }
 }
@@ -220,6 +255,7 @@ static inline void look_at(FramelockSession *session) {
     FramelockEnd end;
     const float fraction = framelock_tick_fraction(session);
     EXPECT(fraction >= 0 && fraction <= 1 && framelock_state(session) <= FRAMELOCK_STATE_ENDED);
+    EXPECT(framelock_tick_scale(session) > 0.2F && framelock_tick_scale(session) < 4.2F);
     EXPECT(!session || framelock_time_until_send_us(session) <= 1000000);
     EXPECT(session || (framelock_time_until_tick_us(session) == UINT64_MAX && !framelock_is_stalled(session)));
     EXPECT(framelock_get_end(session, &end, sizeof end) != FRAMELOCK_OK || end.reason != FRAMELOCK_END_INTERNAL);
@@ -266,6 +302,7 @@ static inline FramelockConfig config_for(const Table *table, Script *script) {
     config.snapshots = table->rules >> 6 & 1;
     config.repair_desyncs = (table->rules >> 6 & 3) == 3;
     config.key_frame_interval = 10;
+    config.prediction_frames = table->prediction_frames;
     config.transport = FRAMELOCK_TRANSPORT_EXTERNAL;
     config.clock = FRAMELOCK_CLOCK_MANUAL;
     return config;
@@ -288,7 +325,7 @@ static inline void replace(Table *table, Script *script) {
                           &config.follow_host, &config.discoverable, &config.allow_rejoin, &config.wait_for_rejoin,
                           &config.allow_late_join, &config.host_migration, &config.quorum, &config.allow_pause,
                           &config.allow_speed, &config.repair_desyncs, &config.ban_kicked, &config.snapshots,
-                          &config.key_frame_interval};
+                          &config.key_frame_interval, &config.prediction_frames, &config.check_prediction};
     for (uint32_t count = next_byte(script) % 4; count > 0; count--) {
         uint32_t *field = fields[next_byte(script) % (sizeof fields / sizeof *fields)];
         *field = number(script);
@@ -318,8 +355,9 @@ static inline void play(Table *table, uint32_t ticks, uint64_t tick_us) {
 
 /* It starts from a host, a joiner and a spectator, in virtual time. */
 static inline void run_script(Script *script) {
-    Table table = {{NULL}, 2, 0, next_byte(script)};
-    const uint32_t delay_mode = next_byte(script) % 4;
+    Table table = {{NULL}, 2, 0, next_byte(script), 0};
+    const uint32_t mode = next_byte(script), delay_mode = mode % 4;
+    if (mode >= 128) table.prediction_frames = 1 + mode / 4 % FRAMELOCK_MAX_PREDICTION_FRAMES;
     for (uint32_t at = 0; at < SESSIONS; at++) {
         FramelockConfig config = config_for(&table, script);
         config.delay_mode = delay_mode;
@@ -349,7 +387,7 @@ static inline void run_script(Script *script) {
 /* Invites and searches need UDP. It starts from a host that has opened for invites, and two sessions
  * that have yet to connect, on loopback and in virtual time. */
 static inline void run_meeting_script(Script *script) {
-    Table table = {{NULL}, 2, 0, next_byte(script)};
+    Table table = {{NULL}, 2, 0, next_byte(script), 0};
     for (uint32_t at = 0; at < SESSIONS; at++) {
         FramelockConfig config = config_for(&table, script);
         config.transport = FRAMELOCK_TRANSPORT_UDP;

@@ -11,7 +11,7 @@ using whole_match::Trio;
 
 inline void a_crashed_player_comes_back_from_a_snapshot() {
     auto config = Game::config();
-    config.allow_rejoin = config.wait_for_rejoin = config.snapshots = 1;
+    config.allow_rejoin = config.snapshots = 1;
     Trio trio{config};
     EXPECT(!trio.third.session.ticket());
     trio.start();

@@ -1,6 +1,7 @@
 // The C++ wrapper, used as a game uses it. Nothing here depends on how fast the machine is.
 #include "coming_back.hpp"
 #include "meeting.hpp"
+#include "predicting.hpp"
 #include "relay.hpp"
 #include "whole_match.hpp"
 
@@ -255,6 +256,7 @@ int main() {
     a_port_is_free_once_its_session_is_replaced();
     whole_match::run();
     coming_back::run();
+    predicting::run();
     meeting::run();
     puts("the C++ wrapper passed");
 }
