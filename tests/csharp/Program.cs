@@ -20,6 +20,7 @@ internal static class Program
                 SessionTests.Run();
                 MatchTests.Run();
                 ComingBackTests.Run();
+                PredictionTests.Run();
                 MeetingTests.Run();
                 break;
             default:

@@ -17,6 +17,9 @@ namespace Framelock
         /// <summary>The share of the tick that has passed, 0 to 1, for drawing between two frames.</summary>
         public float TickFraction => Native.framelock_tick_fraction(Handle);
 
+        /// <summary>The present tick's length as a multiple of the tick rate's period, to stretch a frame's sound by.</summary>
+        public float TickScale => Native.framelock_tick_scale(Handle);
+
         /// <summary>
         /// Hands over what a local player holds now. Answers Ok, Ignored, NotReady or Ended, and a
         /// game's loop may treat them all alike. Padding is sent too, so the struct should have none.
@@ -57,8 +60,7 @@ namespace Framelock
         /// <summary>As <see cref="FrameInput"/>, and false for an empty seat, on the same frames on every peer.</summary>
         public bool TryGetFrameInput<TInput>(int player, out TInput input) where TInput : unmanaged
         {
-            if (sizeof(TInput) != InputSize)
-                throw new FramelockException(Result.ErrorArgument, $"{typeof(TInput).Name} has {sizeof(TInput)} bytes but InputSize is {InputSize}; use the type that was pushed");
+            CheckInputType<TInput>();
             TInput copy = default;
             bool seated = TryGetFrameBytes(player, new Span<byte>(&copy, sizeof(TInput)));
             input = copy;
@@ -75,5 +77,11 @@ namespace Framelock
         /// <summary>Sleeps until the game has something to do. False if the timeout passes first.</summary>
         public bool WaitForFrame(TimeSpan timeout) =>
             Check(Native.framelock_wait_for_frame(Handle, Microseconds(timeout))) != Result.Timeout;
+
+        private void CheckInputType<TInput>() where TInput : unmanaged
+        {
+            if (sizeof(TInput) != InputSize)
+                throw new FramelockException(Result.ErrorArgument, $"{typeof(TInput).Name} has {sizeof(TInput)} bytes but InputSize is {InputSize}; use the type that was pushed");
+        }
     }
 }

@@ -330,7 +330,7 @@ namespace Framelock
         /// For testing offline: 1 to have the game redo its last `prediction_frames` on every tick, and
         /// compare their checksums. Default 0.
         /// </summary>
-        public uint CheckPrediction { get => raw.@check_prediction; set => raw.@check_prediction = value; }
+        public bool CheckPrediction { get => raw.@check_prediction != 0; set => raw.@check_prediction = value ? 1u : 0u; }
 
         internal NativeConfig ToNative(Utf8 strings)
         {

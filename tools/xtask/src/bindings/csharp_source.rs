@@ -116,7 +116,7 @@ fn view(field: &Variable, raw: &str, place: &str) -> (String, String, String) {
     let flags = ["1 IF ", "1 WHILE ", "1 TO ", "1 FOR ", "1, THE DEFAULT"];
     if let Some((_, name)) = listed {
         ((*name).into(), format!("({name}){place}"), format!("({raw})value"))
-    } else if flags.iter().any(|it| doc.starts_with(it)) {
+    } else if doc.split(": ").any(|clause| flags.iter().any(|it| clause.starts_with(it))) {
         ("bool".into(), format!("{place} != 0"), "value ? 1u : 0u".into())
     } else if doc.contains("FRAMELOCK_NOBODY") {
         ("int".into(), format!("unchecked((int){place})"), format!("unchecked(({raw})value)"))

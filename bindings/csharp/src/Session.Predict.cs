@@ -1,0 +1,68 @@
+using System;
+using static Framelock.FramelockLibrary;
+
+namespace Framelock
+{
+    public sealed unsafe partial class Session
+    {
+        /// <summary>
+        /// With PredictionFrames in the config, call it once a tick, after push and poll. On Ok or Halted, go back to
+        /// the state before FirstChanged and run the frames from there to Frame. Halted has no new frame, and voids any
+        /// shown beyond Frame. Otherwise it answers Stalled, NotReady or Ended. Then step until that gives no frame.
+        /// </summary>
+        public Result PredictFrame(out FramelockPrediction prediction)
+        {
+            prediction = default;
+            fixed (FramelockPrediction* start = &prediction)
+                return Check(Native.framelock_predict_frame(Handle, start, (nuint)sizeof(FramelockPrediction)));
+        }
+
+        /// <summary>
+        /// A player's input, or else the guess, for any frame from the first that was unstepped at the last prediction
+        /// to the one that it gave. An empty seat gives zeros.
+        /// </summary>
+        public TInput PredictedInput<TInput>(uint frame, int player) where TInput : unmanaged
+        {
+            TryGetPredictedInput(frame, player, out TInput input);
+            return input;
+        }
+
+        /// <summary>As <see cref="PredictedInput"/>, and false for an empty seat.</summary>
+        public bool TryGetPredictedInput<TInput>(uint frame, int player, out TInput input) where TInput : unmanaged
+        {
+            CheckInputType<TInput>();
+            TInput copy = default;
+            bool seated = TryGetPredictedBytes(frame, player, new Span<byte>(&copy, sizeof(TInput)));
+            input = copy;
+            return seated;
+        }
+
+        /// <summary>As <see cref="TryGetPredictedInput"/>, into the first <see cref="InputSize"/> bytes of a span.</summary>
+        public bool TryGetPredictedBytes(uint frame, int player, Span<byte> input)
+        {
+            fixed (byte* start = input)
+                return Check(Native.framelock_predicted_input(Handle, frame, (uint)player, start, (nuint)input.Length, null)) == Result.Ok;
+        }
+
+        /// <summary>As <see cref="TryGetFrameCommand"/>, for a predicted frame, until a later one is stepped.</summary>
+        public bool TryGetPredictedCommand(uint frame, int index, Span<byte> buffer, out int player, out int size)
+        {
+            uint from = 0;
+            nuint copied = 0;
+            Result result;
+            fixed (byte* start = buffer)
+                result = Check(Native.framelock_predicted_command(Handle, frame, (uint)index, &from, start, (nuint)buffer.Length, &copied));
+            (player, size) = ((int)from, (int)copied);
+            return result == Result.Ok;
+        }
+
+        /// <summary>
+        /// Hands in a checksum of the state after a predicted frame that the game has just run. With CheckPrediction,
+        /// the first that differs from the frame's first run raises <see cref="EventKind.RedoDiffers"/>.
+        /// </summary>
+        public void CheckFrame(uint frame, ulong checksum) => Check(Native.framelock_check_frame(Handle, frame, checksum));
+
+        /// <summary>Lets this many shown frames be unsure, up to the config's PredictionFrames. At 0 all are sure.</summary>
+        public void SetPredictionFrames(int frames) => Check(Native.framelock_set_prediction_frames(Handle, (uint)frames));
+    }
+}
