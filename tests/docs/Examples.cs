@@ -21,9 +21,14 @@ namespace OnDotNet
             //! docs/csharp.md 6
         }
 
-        private static void OverSteam(FramelockConfig config, int seat, ulong theirSteamId)
+        private static void Predicting(Session session, ref GameState sure, ref GameState shown, ref uint unstepped)
         {
             //! docs/csharp.md 7
+        }
+
+        private static void OverSteam(FramelockConfig config, int seat, ulong theirSteamId)
+        {
+            //! docs/csharp.md 8
         }
     }
 
@@ -56,8 +61,17 @@ namespace InUnity
     }
 }
 
+internal struct GameState
+{
+    public int Score;
+
+    public void Run(Pad first, Pad second) => Score += first.Buttons - second.Buttons;
+}
+
 internal static class Game
 {
+    public static GameState NewGame() => default;
+
     public static Pad ReadPad() => new Pad { Buttons = 1, Stick = 1 };
 
     public static ulong HashOfState() => 0;

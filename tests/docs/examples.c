@@ -4,6 +4,7 @@
 
 typedef struct Pad { uint8_t buttons; } Pad;
 typedef struct Order { uint32_t unit; } Order;
+typedef struct Game { uint32_t score; } Game;
 
 Pad read_pad(void);
 bool game_is_open(void), game_is_won(void), player_picks(const char *description);
@@ -24,6 +25,10 @@ void save_ticket(const void *ticket, size_t size), host_or_join_as_usual(Framelo
 void show_kick_buttons(bool shown);
 bool tick_has_time_left(void);
 int show_error(const char *text);
+Game new_game(FramelockSession *session), game_from(const void *bytes, size_t size);
+void run_frame(Game *game, const Pad *pads), draw_game(const Game *game);
+uint64_t hash_of(const Game *game);
+size_t bytes_from(const Game *game, void *bytes, size_t capacity);
 
 void first_loop(void) {
     //! README.md 1
@@ -88,6 +93,24 @@ void coming_back(FramelockSession *session, FramelockConfig config, Pad pad) {
     //! docs/rejoining.md 4
     //! docs/rejoining.md 5
     //! docs/rejoining.md 6
+}
+
+void two_states(FramelockSession *session, FramelockConfig config, uint32_t seat) {
+    //! docs/prediction.md 1
+    (void)config;
+}
+
+void ring(FramelockSession *session, FramelockConfig config, FramelockEvent event, uint32_t *first) {
+    uint8_t bytes[4096];
+    uint32_t frame, unstepped = 0;
+    size_t size;
+    Pad pads[2];
+    Game sure = {0}, shown = {0};
+    //! docs/prediction.md 2
+    //! docs/prediction.md 3
+    //! docs/prediction.md 4
+    (void)config;
+    *first = unstepped;
 }
 
 void desyncs(FramelockSession *session) {
