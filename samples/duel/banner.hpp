@@ -25,7 +25,7 @@ inline Banner room_banner(const Netcode &net) {
 }
 
 inline Banner banner_for(const Netcode &net, const Names &names) {
-    const Game &game = net.game;
+    const Game &game = net.game; // The sure state, so that no knockout or win is ever taken back.
     const auto me = net.session.player_stats(net.session.local_player());
     if (net.desync) {
         const char *next = me && net.session.state() == framelock::State::Lobby ? ". Enter: rematch" : "";
@@ -37,7 +37,11 @@ inline Banner banner_for(const Netcode &net, const Names &names) {
         if (end->reason == FRAMELOCK_END_LEFT) return {me ? "OPPONENT LEFT" : "MATCH CLOSED", end->text, GOLD};
         return {game.frame == 0 ? "CANNOT CONNECT" : "CONNECTION LOST", end->text, RED};
     }
-    if (net.coming_back) return {"COMING BACK", game.frame == 0 ? "calling the match that this window was in" : "catching up", GOLD};
+    if (net.coming_back) {
+        if (net.session.stats().joining != 0) return {"COMING BACK", "catching up", GOLD};
+        const bool answered = net.session.state() == framelock::State::Lobby;
+        return {"COMING BACK", answered ? "waiting for your opponent" : "calling the match that this window was in", GOLD};
+    }
     if (net.has_an_empty_room()) return room_banner(net);
     if (game.frame == 0) {
         if (net.session.state() != framelock::State::Connecting) return {"GET READY", "measuring the link"};

@@ -47,7 +47,7 @@ private:
         Bot bot;
         while (!stopping_ && net_.session.state() != framelock::State::Ended) {
             check(net_.session.wait_for_frame(std::chrono::milliseconds{20}));
-            net_.tick(bot.pad(net_.game, net_.session.local_player()));
+            net_.tick(bot.pad(net_.shown, net_.session.local_player()));
             net_.ask_for_rematch();
         }
     }

@@ -45,10 +45,10 @@ public:
         }
         draw();
         if (!options_.screenshot.empty()) Window::save(canvas_, options_.screenshot.c_str());
-        std::printf("matches %u, frames %u, checksum %016" PRIx64 ", digest %016" PRIx64 "\n", matches_, frames_,
-                    checksum_, digest_);
+        std::printf("matches %u, frames %u, redone %" PRIu64 ", checksum %016" PRIx64 ", digest %016" PRIx64 "\n", matches_,
+                    frames_, net_ ? net_->session.stats().redone_frames : 0, checksum_, digest_);
         if (options_.scripted_matches == 0) return true;
-        return net_ && !net_->desync && (leaving_ || matches_ >= options_.scripted_matches);
+        return net_ && !net_->desync && !shown_astray_ && (leaving_ || matches_ >= options_.scripted_matches);
     }
 
 private:
@@ -81,6 +81,15 @@ private:
         const std::string port = std::to_string(net_->session.local_port());
         if (options_.start == Start::Bot) bot_ = std::make_unique<BotPeer>("127.0.0.1:" + port, bound(options_.config, "0"));
         else if (role == Role::Host && !net_->in_a_room) say("listening on port " + port);
+        if (options_.predicting) set_prediction(true);
+    }
+
+    /// The bot follows, since the delay is shared and comes down only as far as both allow.
+    void set_prediction(bool on) {
+        options_.predicting = on;
+        const std::uint32_t frames = on ? PREDICTION_FRAMES : 0;
+        check(net_->session.set_prediction_frames(frames));
+        if (bot_) check(bot_->session().set_prediction_frames(frames));
     }
 
     void print_new_codes() {
@@ -123,22 +132,31 @@ private:
     /// Runs the ticks that are due, but not so many that the window stops answering.
     bool advance() {
         const bool scripted = options_.scripted_matches > 0;
-        if (matches_ < options_.scripted_matches) net_->ask_for_rematch();
+        if (matches_ < options_.scripted_matches && matches_ != options_.idle_after) net_->ask_for_rematch();
         int steps = 0;
-        while (steps < 16 && !leaving_ &&
-               net_->tick(scripted ? script_.pad(net_->game, net_->session.local_player()) : window_.pad())) {
+        while (steps < 16 && !leaving_) {
+            const std::uint32_t before = net_->sure_frames;
+            const bool moved = net_->tick(scripted ? script_.pad(net_->shown, net_->session.local_player()) : window_.pad());
+            if (net_->sure_frames > before) follow_script(net_->sure_frames - before);
+            if (!moved) break;
             steps++;
-            frames_++;
-            checksum_ = net_->game.checksum();
-            digest_ = net_->session.match_info().value_or(framelock::MatchInfo{}).digest;
-            if (net_->game.phase == Phase::Over) matches_++;
-            if (frames_ == options_.corrupt_at) corrupt();
-            if (frames_ == options_.leave_at) leaving_ = true;
-            if (frames_ == options_.pause_at && !has_come_back_) net_->toggle_pause();
-            if (frames_ == options_.hang_at && !has_come_back_) hang();
             if (!net_->is_behind() && !net_->session.tick_due()) break;
         }
         return steps > 0;
+    }
+
+    /// Counts the sure frames of a tick, and does what the command line asks at any of them.
+    void follow_script(std::uint32_t new_frames) {
+        const auto passed = [this, before = frames_](std::uint32_t frame) { return before < frame && frame <= frames_; };
+        frames_ += new_frames;
+        checksum_ = net_->game.checksum();
+        digest_ = net_->session.match_info().value_or(framelock::MatchInfo{}).digest;
+        if (net_->shown.frame == net_->game.frame && net_->shown.checksum() != checksum_) shown_astray_ = true;
+        if (net_->game.phase == Phase::Over && ++matches_ == options_.idle_after) say("idling");
+        if (passed(options_.corrupt_at)) corrupt();
+        if (passed(options_.leave_at)) leaving_ = true;
+        if (passed(options_.pause_at) && !has_come_back_) net_->toggle_pause();
+        if (passed(options_.hang_at) && !has_come_back_) hang();
     }
 
     /// Holds the fight at this frame, so that a test need not be quick to kill us in mid-match.
@@ -161,7 +179,9 @@ private:
     }
 
     /// The bug that every lockstep game has once: a change that the other side does not make.
-    void corrupt() { net_->game.fighters[0].x += PIXEL; }
+    void corrupt() {
+        for (Game *game : {&net_->game, &net_->shown}) game->fighters[0].x += PIXEL;
+    }
 
     void handle(const Press &pressed) {
         if (pressed.key == SDL_SCANCODE_ESCAPE) {
@@ -178,6 +198,7 @@ private:
     void press(SDL_Scancode key) {
         if (key == SDL_SCANCODE_RETURN) net_->ask_for_rematch();
         if (key == SDL_SCANCODE_P) net_->toggle_pause();
+        if (key == SDL_SCANCODE_R) set_prediction(!options_.predicting);
         if (key == SDL_SCANCODE_TAB) overlay_shown_ = !overlay_shown_;
         if (key == SDL_SCANCODE_F9) corrupt();
         if (key >= SDL_SCANCODE_1 && key <= SDL_SCANCODE_6 && options_.role != Role::Replay) turn_knob(key - SDL_SCANCODE_1);
@@ -226,7 +247,7 @@ private:
         const Banner banner = banner_for(*net_, names);
         if (net_->has_an_empty_room()) print_new_codes();
         report(banner.title);
-        draw_scene(canvas_, net_->game, names);
+        draw_scene(canvas_, net_->shown, names);
         draw_banner(canvas_, banner);
         if (net_->is_relayed()) draw_relay_notice(canvas_);
         overlay_.sample(net_->session, names);
@@ -251,6 +272,8 @@ private:
     /// The state after the last frame, and the hash of every input of its match.
     std::uint64_t checksum_ = 0, digest_ = 0;
     bool leaving_ = false, has_come_back_ = false, overlay_shown_ = true;
+    /// The shown state differed from the sure one on a frame that both had reached.
+    bool shown_astray_ = false;
 };
 
 } // namespace

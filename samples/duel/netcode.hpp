@@ -20,9 +20,15 @@ inline framelock::Result check(framelock::Result result) {
     std::exit(1);
 }
 
+/// How far the picture may run ahead of the opponent's input, once prediction is turned on.
+constexpr std::uint32_t PREDICTION_FRAMES = 8;
+
 struct Netcode {
     framelock::Session<Pad> session;
-    Game game;
+    /// `game` has had only sure input, and decides who wins. `shown` is a copy that runs ahead on guesses.
+    Game game, shown;
+    /// How many frames `game` has had, over all matches.
+    std::uint32_t sure_frames = 0;
     /// The first frame after which the games differed, in this match.
     std::optional<std::uint32_t> desync;
     /// With a server, players meet by a room's code and not by an address.
@@ -47,6 +53,7 @@ struct Netcode {
         config.disconnect_timeout_ms = 60'000; // Time enough to start the game again.
         config.snapshots = 1; // Whoever comes back loads the state, and need not step the whole match.
         config.allow_pause = 1;
+        config.prediction_frames = PREDICTION_FRAMES;
         if (role == Role::Replay) {
             check(session.open_replay(where.c_str(), config));
             return;
@@ -58,29 +65,27 @@ struct Netcode {
         else meet_by_address(role, where.c_str());
         if (role == Role::Spectate) return;
         check(session.set_latch_mask(JUMP | PUNCH)); // A tap during a stall still counts.
+        check(session.set_prediction_frames(0)); // Until the player asks, the loop shows only sure frames.
         check(session.set_ready(true));
     }
 
-    /// Call it whenever session.wait_for_frame() returns. True if the game has moved on a frame.
+    /// Call it whenever session.wait_for_frame() returns. True if `shown` has moved on a frame.
     bool tick(Pad pad) {
         check(session.push_local_input(session.local_player(), pad));
         check(session.poll_remote_input());
-        std::uint32_t frame = 0;
-        const bool stepped = check(session.step_frame(&frame)) == framelock::Result::Ok;
-        if (stepped) update(frame);
-        if (session.wants_snapshot()) {
-            const framelock::Bytes state = game.save();
-            check(session.give_snapshot(state.data(), state.size()));
-        }
+        framelock::Prediction prediction{};
+        const bool predicted = check(session.predict_frame(prediction)) == framelock::Result::Ok;
+        if (predicted) run_ahead(prediction);
+        while (step()) sure_frames++;
         while (const auto event = session.poll_event()) handle(*event);
-        return stepped;
+        return predicted && !prediction.halted;
     }
 
     /// While it is true, tick again without waiting. A spectator keeps half a second in hand.
     [[nodiscard]] bool is_behind() const {
         const auto match = session.match_info();
         if (!match || session.replay_info()) return false;
-        return match->buffered_frames > (coming_back ? 0U : 30U);
+        return match->buffered_frames > (session.stats().joining != 0 ? 0U : 30U);
     }
 
     void toggle_pause() { check(session.set_paused(session.stats().paused_by == FRAMELOCK_NOBODY)); }
@@ -136,16 +141,47 @@ private:
         check(session.connect());
     }
 
-    void update(std::uint32_t frame) {
-        if (frame == 0) game = Game{session.seed().value_or(0)};
-        if (const auto state = session.snapshot(); state && !game.load(*state)) {
-            std::puts("the opponent sent a state that no game can have");
-            check(session.leave());
-            return;
+    void run_ahead(const framelock::Prediction &prediction) {
+        if (prediction.first_changed == 0) {
+            game = shown = Game{session.seed().value_or(0)};
+            unstepped_ = 0;
         }
+        const auto state = session.snapshot();
+        if (state) load(*state, prediction.frame);
+        // If every guess held, only the new frame is run.
+        const bool redo = state || prediction.halted || prediction.first_changed < prediction.frame;
+        if (redo) shown = game;
+        for (std::uint32_t frame = redo ? unstepped_ : prediction.frame; frame != prediction.frame + 1; frame++) {
+            Pads pads{};
+            for (std::uint32_t player = 0; player < 2; player++) check(session.predicted_input(frame, player, pads[player]));
+            shown.update(pads);
+        }
+    }
+
+    void load(const framelock::Bytes &state, std::uint32_t frame) {
+        unstepped_ = frame;
+        if (game.load(state)) return;
+        std::puts("the opponent sent a state that no game can have");
+        check(session.leave());
+    }
+
+    /// False once there is no further sure frame.
+    bool step() {
+        std::uint32_t frame = 0;
+        const bool stepped = check(session.step_frame(&frame)) == framelock::Result::Ok;
+        if (stepped) update(frame);
+        if (session.wants_snapshot()) {
+            const framelock::Bytes state = game.save();
+            check(session.give_snapshot(state.data(), state.size()));
+        }
+        return stepped;
+    }
+
+    void update(std::uint32_t frame) {
         Pads pads{};
         for (std::uint32_t player = 0; player < 2; player++) check(session.frame_input(player, pads[player]));
         game.update(pads);
+        unstepped_ = frame + 1;
         check(session.set_checksum(game.checksum()));
         // The simulation decides, so every peer names the same frame.
         if (game.phase == Phase::Over) check(session.finish_match(frame));
@@ -155,11 +191,13 @@ private:
     void handle(const framelock::Event &event) {
         switch (event.kind) {
         case FRAMELOCK_EVENT_NEW_TICKET:
-            coming_back = false; // Only a peer that has its seat is given one.
+            coming_back = false; // A return between matches has nothing to catch up with, and ends with the rematch.
             if (const auto ticket = session.ticket(); ticket && tickets_ != nullptr) tickets_->save(*ticket);
             break;
-        case FRAMELOCK_EVENT_PEER_JOINED:
         case FRAMELOCK_EVENT_PEER_RESUMED:
+            if (event.peer == session.local_player()) coming_back = false;
+            away.reset();
+            break;
         case FRAMELOCK_EVENT_PEER_LEFT: away.reset(); break;
         case FRAMELOCK_EVENT_PEER_INTERRUPTED: away = event.peer; break;
         case FRAMELOCK_EVENT_MATCH_STARTED: desync.reset(); break;
@@ -173,6 +211,8 @@ private:
     }
 
     const TicketFile *tickets_;
+    /// The first frame that `game` has not had.
+    std::uint32_t unstepped_ = 0;
 };
 
 } // namespace duel

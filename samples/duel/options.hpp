@@ -21,6 +21,8 @@ struct Options {
     std::string where, server, bind, record, screenshot, tickets;
     framelock::Config config;
     std::uint32_t scripted_matches = 0, leave_at = 0, corrupt_at = 0, pause_at = 0, hang_at = 0;
+    std::optional<std::uint32_t> idle_after;
+    bool predicting = false;
 };
 
 [[noreturn]] inline void usage(const std::string &mistake) {
@@ -44,6 +46,8 @@ With no command you play a bot, or with a server you host or type a code in the 
   --corrupt-at FRAME  cause a desync
   --pause-at FRAME    pause, unless this window has come back
   --hang-at FRAME     stop and wait to be killed, unless this window has come back
+  --idle-after MATCHES
+                      then stay in the lobby, and ask for no rematch
   --screenshot FILE   save the last picture as a BMP
 )", mistake.c_str());
     std::exit(2);
@@ -102,6 +106,7 @@ inline Options parse_options(const std::vector<std::string> &args) {
         else if (name == "--corrupt-at") options.corrupt_at = number(INT32_MAX);
         else if (name == "--pause-at") options.pause_at = number(INT32_MAX);
         else if (name == "--hang-at") options.hang_at = number(INT32_MAX);
+        else if (name == "--idle-after") options.idle_after = number(1000);
         else if (name == "--tickets") options.tickets = value();
         else if (name == "--screenshot") options.screenshot = value();
         else usage(name + " is no command or option");

@@ -39,6 +39,7 @@ public:
         }
         draw_figures(c, session.stats());
         draw_settings(c, options);
+        draw_prediction(c, session.stats(), options.predicting);
         draw_graph(c);
         c.title(WIDTH / 2, HEIGHT - 10, "A/D move   W jump   J punch   K block   P pause   Tab overlay   F9 desync   Esc leave", GREY);
     }
@@ -81,6 +82,14 @@ private:
         knob(10, "1/2", "lag " + number(config.fake_lag_ms) + " ms");
         knob(126, "3/4", "jitter " + number(config.fake_jitter_ms) + " ms");
         knob(256, "5/6", "loss " + number(static_cast<std::uint64_t>(config.fake_loss_percent)) + "%");
+    }
+
+    static void draw_prediction(Canvas &c, const framelock::Stats &stats, bool on) {
+        c.box(0, TOP - 12, 300, 12, INK);
+        c.text(10, TOP - 9, "R", GOLD);
+        c.text(22, TOP - 9, on ? "prediction on" : "prediction off", on ? GREEN : WHITE);
+        c.text(126, TOP - 9, "unsure " + number(stats.unsure_frames), GREY);
+        c.text(196, TOP - 9, "redone " + number(stats.redone_frames), GREY);
     }
 
     void draw_graph(Canvas &c) const {

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, TempDir, cmd};
@@ -204,6 +204,48 @@ fn come_back_by_code(sh: &Shell, screen: &Screen, game: &Path) -> Result<()> {
     Ok(())
 }
 
+/// The guest is killed after the first match, and is back for the second.
+fn come_back_between_matches(screen: &Screen, game: &Path) -> Result<()> {
+    let start = |words: &[&str]| {
+        Player::start(screen.script(game, words).args(["--bind", "127.0.0.1"]).args(SETTINGS))
+    };
+    let mut host = start(&["host", "0", "--script", "2"])?;
+    let address = format!("127.0.0.1:{}", host.line_after("listening on port ")?);
+    let mut guest = start(&["join", &address, "--script", "2", "--idle-after", "1"])?;
+    guest.line_after("idling")?;
+    // The peers close a match a round trip after its last frame, and no event says when.
+    std::thread::sleep(Duration::from_secs(2));
+    guest.kill()?;
+    let mut guest = start(&["join", &address])?;
+    guest.line_after("screen: COMING BACK")?;
+    pair::compare(host, guest)
+}
+
+/// On a link too slow for the delay, both press R during a pause, and the host again during another.
+fn predict(sh: &Shell, screen: &Screen, game: &Path) -> Result<()> {
+    let guests_screen = Screen::start(sh)?;
+    let start = |screen: &Screen, words: &[&str]| {
+        let link = ["--bind", "127.0.0.1", "--mode", "fixed", "--delay", "2", "--lag", "12"];
+        Player::start(screen.script(game, words).args(SETTINGS).args(link))
+    };
+    let mut host = start(screen, &["host", "0", "--pause-at", "30"])?;
+    let address = format!("127.0.0.1:{}", host.line_after("listening on port ")?);
+    let mut guest = start(&guests_screen, &["join", &address, "--pause-at", "500"])?;
+    guest.line_after("screen: PAUSED BY P1")?;
+    guests_screen.operate(sh, &["key", "r"])?;
+    for pauser in ["YOU", "P2"] {
+        host.line_after(&format!("screen: PAUSED BY {pauser}"))?;
+        screen.operate(sh, &["key", "r", "p"])?;
+    }
+    let give_up = Instant::now() + LIMIT;
+    let ends = [host.finish("host", give_up)?, guest.finish("guest", give_up)?];
+    println!("host:  {}\nguest: {}", ends[0], ends[1]);
+    ensure!(!ends.iter().any(|end| end.contains("redone 0,")), "one of them redid no frame");
+    let [ours, theirs] = ends.each_ref().map(|end| Some(end.split_once("checksum ")?.1));
+    ensure!(ours.is_some() && ours == theirs, "the checksums differ");
+    Ok(())
+}
+
 pub fn test(sh: &Shell) -> Result<()> {
     let (screen, game) = (Screen::start(sh)?, play::build(sh)?);
     let duel = |host: &[&str], guest: &[&str]| {
@@ -222,7 +264,7 @@ pub fn test(sh: &Shell) -> Result<()> {
         .context("a match and a rematch")?;
     // Playback fails on the first checksum that differs from the recording's.
     alone(&["replay", &replay], "matches 1,")?;
-    alone(&["--tick-rate", "240", "--leave-at", "300"], "frames 300,")?;
+    alone(&["--tick-rate", "240", "--leave-at", "300"], "frames 300, redone 0,")?;
 
     let mishaps: [(&[&str], _, _); 3] = [
         (&["--leave-at", "120"], "guest", "OPPONENT LEFT"),
@@ -235,6 +277,8 @@ pub fn test(sh: &Shell) -> Result<()> {
         ensure!(shown && said.contains(witness), "the {witness} never showed {banner}: {said}");
     }
 
+    predict(sh, &screen, &game).context("prediction")?;
+    come_back_between_matches(&screen, &game).context("coming back between matches")?;
     by_code(sh, &screen, &game).context("a match by code")?;
     come_back_by_address(sh, &screen, &game).context("coming back by address")?;
     come_back_by_code(sh, &screen, &game).context("coming back by code")?;
