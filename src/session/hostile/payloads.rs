@@ -9,7 +9,8 @@ use crate::units::MAX_DATAGRAM_SIZE;
 use crate::wire::control::{Control, MAX_CONTROL_SIZE};
 use crate::wire::packet::Packet;
 
-const GAMES: usize = 4;
+/// With those that come back.
+const MOST_GAMES: usize = 6;
 
 fn link_to(core: &mut Core, other: usize) -> Option<&mut Link> {
     let mut links = core.base_mut().endpoint.links_mut().map(|(_, link)| link);
@@ -40,7 +41,7 @@ fn send_control(table: &mut Table, from: usize, to: usize, bytes: &[u8]) -> Opti
     Some(link_to(&mut table.cores[from], to)?.send_control(table.now, &message))
 }
 
-/// Three players and a spectator, one of which cheats. Returns how many lies it told.
+/// Three players, a spectator and any that come back, one of which cheats. Returns how many lies it told.
 pub fn payloads(script: &[u8]) -> u32 {
     let script = &mut Script(script);
     let mut table = Table::new(script);
@@ -52,13 +53,15 @@ pub fn payloads(script: &[u8]) -> u32 {
     let data = |size| Blob::new((0..size).map(|at: u32| at as u8).collect());
     table.cores[0].set_match_data(table.now, data(2000)).expect("it is the host");
     table.cores[1].set_local_player_data(table.now, 0, data(20)).expect("it has a seat");
-    let (cheat, mut lies) = (script.below(GAMES), 0);
+    let (cheat, mut lies) = (script.below(MOST_GAMES), 0);
     table.run(script.one_of(&[60, 60, 8]), |_, _| {});
     for _ in 0..MAX_ACTIONS {
         if script.is_over() {
             break;
         }
-        let (action, other, now) = (script.below(12), script.below(GAMES), table.now);
+        let games = table.cores.len();
+        let (action, other, now) = (script.below(13), script.below(games), table.now);
+        let cheat = cheat % games;
         let lied = match action {
             0..=2 => {
                 let (at, size) = (script.byte().into(), 1 + script.below(4));
@@ -94,6 +97,17 @@ pub fn payloads(script: &[u8]) -> u32 {
                         // Only a player in a match can finish it.
                         let _ = table.cores[other].finish_match(now, last_frame);
                     }
+                }
+                false
+            }
+            12 => {
+                // Each of these is refused where the rules do not allow it.
+                match script.below(5) {
+                    0 => drop(table.cores[other].set_paused(now, script.one_of(&[false, true]))),
+                    1 => drop(table.cores[other].set_speed(script.one_of(&[100, 50, 200]))),
+                    2 => drop(table.cores[other].kick(now, script.below(3) as u32)),
+                    _ if games < MOST_GAMES => drop(table.come_back(other, script.below(games))),
+                    _ => {}
                 }
                 false
             }

@@ -2,11 +2,14 @@
 
 use super::Script;
 use crate::config::{Config, DelayMode, Pacing};
+use crate::data::Blob;
 use crate::entropy::Entropy;
 use crate::ids::{Seat, Seats};
+use crate::predict::Predict;
 use crate::session::{Core, Entrance, Seating, Step, Visit};
 use crate::units::{MAX_COMMAND_SIZE, MAX_DATAGRAM_SIZE, Micros, Time};
 use crate::wire::Route;
+use crate::wire::ticket::{MAX_TICKET_SIZE, Ticket};
 
 const TICK: Micros = Micros::from_ms(17);
 
@@ -38,6 +41,20 @@ impl Table {
         (config.max_spectators, config.history_size) = (1, 1 << 16);
         config.user_id = script.one_of(&[0, 1]);
         config.disconnect_timeout = Some(Micros::from_ms(300).into());
+
+        for rule in [
+            &mut config.allow_rejoin,
+            &mut config.allow_late_join,
+            &mut config.host_migration,
+            &mut config.allow_pause,
+            &mut config.allow_speed,
+            &mut config.ban_kicked,
+            &mut config.snapshots,
+        ] {
+            *rule = script.one_of(&[true, true, false]);
+        }
+        config.repair_desyncs = config.snapshots;
+        config.wait_for_rejoin = config.allow_rejoin && script.one_of(&[false, true]);
         let buffer = vec![0; MAX_COMMAND_SIZE];
         Self { config, cores: Vec::new(), now: Time(0), crashed: None, buffer }
     }
@@ -45,7 +62,8 @@ impl Table {
     /// Adds a game that has these seats or is on this visit. All but the host dial the host.
     pub fn add(&mut self, script: &mut Script<'_>, seats: &[Seating], visit: Option<Visit>) {
         self.config.pacing = script.one_of(&[Pacing::Game, Pacing::Tick, Pacing::Subframe]);
-        let mut core = Core::new(&self.config, Entropy::new([self.cores.len() as u8; 32]));
+        self.config.prediction_frames = script.one_of(&[0, 0, 8]);
+        let mut core = self.create();
         for (seat, seating) in (0..).zip(seats) {
             core.add_player(seat, *seating).expect("the seat is free");
         }
@@ -54,6 +72,20 @@ impl Table {
             core.dial(self.now, Seats::one(Seat::HOSTS), vec![route(0)]);
         }
         self.cores.push(core);
+    }
+
+    /// Adds a game that dials `via` with the ticket of `old`, if that has one.
+    pub fn come_back(&mut self, old: usize, via: usize) -> Option<()> {
+        let ticket = self.cores[old].fetch_ticket(self.now, MAX_TICKET_SIZE).ok()??;
+        let (mut core, ticket) = (self.create(), Ticket::parse(&ticket).expect("it was just made"));
+        core.connect(self.now, Some(Visit::Return), Entrance::Ticket(ticket));
+        core.dial(self.now, Seats::one(Seat::HOSTS), vec![route(via)]);
+        self.cores.push(core);
+        Some(())
+    }
+
+    fn create(&self) -> Core {
+        Core::new(&self.config, Entropy::new([self.cores.len() as u8; 32]))
     }
 
     /// All that a game has to send now.
@@ -107,10 +139,24 @@ impl Table {
                 let _ = core.send_message(now, b"hello").expect("it is small");
             }
         }
-        if let Step::Frame(frame) = core.step(now).expect("every seat was pushed") {
+        let mut steps = 1;
+        if core.config().prediction_frames > 0 {
+            steps = match core.predict(now).expect("every seat was pushed") {
+                Predict::Frame(_) | Predict::Halted(_) => usize::MAX,
+                _ => 0,
+            };
+        }
+        for _ in 0..steps {
+            let Step::Frame(frame) = core.step(now).expect("every seat was pushed") else { break };
+            if core.config().snapshots {
+                core.snapshot(usize::MAX).expect("any snapshot fits");
+            }
             assert!((0..3).all(|player| core.frame_input(player).is_ok()));
             core.frame_command(0, buffer).expect("any command fits");
             core.set_checksum(now, frame).expect("it is this frame's first");
+            if core.wants_snapshot(now) {
+                core.give_snapshot(now, Blob::new(vec![frame as u8; 3000])).expect("it is wanted");
+            }
         }
         core.poll_message(now, buffer).expect("any message fits");
         let event = core.poll_event().map(|event| event.to_string());
