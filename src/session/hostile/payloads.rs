@@ -54,7 +54,11 @@ pub fn payloads(script: &[u8]) -> u32 {
     table.cores[0].set_match_data(table.now, data(2000)).expect("it is the host");
     table.cores[1].set_local_player_data(table.now, 0, data(20)).expect("it has a seat");
     let (cheat, mut lies) = (script.below(MOST_GAMES), 0);
-    table.run(script.one_of(&[60, 60, 8]), |_, _| {});
+    table.run(script.one_of(&[80, 80, 8]), |_, _| {});
+    if script.one_of(&[true, false]) && table.come_back(2, 0).is_some() {
+        // The lies begin somewhere between its hello and its first input.
+        table.run(script.below(80), |_, _| {});
+    }
     for _ in 0..MAX_ACTIONS {
         if script.is_over() {
             break;

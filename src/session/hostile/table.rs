@@ -33,6 +33,10 @@ pub fn route(index: usize) -> Route {
     Route::External(index as u64)
 }
 
+fn load_snapshot(core: &mut Core) {
+    core.snapshot(usize::MAX).expect("any snapshot fits");
+}
+
 impl Table {
     pub fn new(script: &mut Script<'_>) -> Self {
         use DelayMode::*;
@@ -145,12 +149,11 @@ impl Table {
                 Predict::Frame(_) | Predict::Halted(_) => usize::MAX,
                 _ => 0,
             };
+            load_snapshot(core);
         }
         for _ in 0..steps {
             let Step::Frame(frame) = core.step(now).expect("every seat was pushed") else { break };
-            if core.config().snapshots {
-                core.snapshot(usize::MAX).expect("any snapshot fits");
-            }
+            load_snapshot(core);
             assert!((0..3).all(|player| core.frame_input(player).is_ok()));
             core.frame_command(0, buffer).expect("any command fits");
             core.set_checksum(now, frame).expect("it is this frame's first");
