@@ -58,7 +58,7 @@ impl Played {
 
     /// Panics unless the frames before `frames` are the same, from where both have them.
     pub fn assert_same_as(&self, other: &Self, frames: usize) {
-        self.difference(other, frames).into_iter().for_each(|what| panic!("the {what} differ"));
+        assert_eq!(self.difference(other, frames), None, "these differ");
     }
 
     /// What differs in those frames, if anything.
