@@ -110,5 +110,102 @@ Ping statistics for 192.0.2.1:
     assert_eq!(rows(&trace), [(0, Some(12_000)), (1000, None), (2000, Some(500))]);
     assert!(trace.interval_assumed);
     let foreign = text.replace("Request timed out.", "Zeitüberschreitung der Anforderung.");
-    assert_eq!(parse(foreign.as_bytes()).unwrap_err().line, Some(3));
+    assert_eq!(parse(foreign.as_bytes()).unwrap(), trace);
+    let unclear = text.replace("Request timed out.", "here it got slow");
+    assert_eq!(parse(unclear.as_bytes()).unwrap_err().line, Some(3));
+}
+
+/// A heading, a reply, a loss, and a summary of four pings with two lost.
+const WINDOWS: [[&str; 4]; 6] = [
+    [
+        "Envoi d'une requête 'Ping' 192.0.2.1 avec 32 octets de données :",
+        "Réponse de 192.0.2.1 : octets=32 temps=40 ms TTL=55",
+        "Délai d'attente de la demande dépassé.",
+        "Paquets : envoyés = 4, reçus = 2, perdus = 2 (perte 50%),",
+    ],
+    [
+        "Обмен пакетами с 192.0.2.1 по с 32 байтами данных:",
+        "Ответ от 192.0.2.1: число байт=32 время=40мс TTL=55",
+        "Превышен интервал ожидания для запроса.",
+        "Пакетов: отправлено = 4, получено = 2, потеряно = 2\n(50% потерь)",
+    ],
+    [
+        "192.0.2.1 に ping を送信しています 32 バイトのデータ:",
+        "192.0.2.1 からの応答: バイト数 =32 時間 =40ms TTL=55",
+        "要求がタイムアウトしました。",
+        "パケット数: 送信 = 4、受信 = 2、損失 = 2 (50% の損失)、",
+    ],
+    [
+        "Esecuzione di Ping 192.0.2.1 con 32 byte di dati:",
+        "Risposta da 192.0.2.1: byte=32 durata=40ms TTL=55",
+        "Richiesta scaduta.",
+        "Pacchetti: Trasmessi = 4, Ricevuti = 2,\nPersi = 2 (50% persi),",
+    ],
+    [
+        "Pinging 2001:db8::1 with 32 bytes of data:",
+        "Reply from 2001:db8::1: time=40ms",
+        "General failure.",
+        "Packets: Sent = 4, Received = 2, Lost = 2 (50% loss),",
+    ],
+    [
+        "Pinging 192.0.2.1 with 32 bytes of data:",
+        "Reply from 192.0.2.1: bytes=32 time=40ms TTL=55",
+        "Reply from 192.0.2.9: Destination host unreachable.",
+        "Packets: Sent = 4, Received = 4, Lost = 0 (0% loss),",
+    ],
+];
+
+fn windows_run([heading, reply, loss, summary]: [&str; 4]) -> String {
+    let times = "Times:\nMinimum = 40ms, Maximum = 40ms, Average = 40ms";
+    format!(
+        "C:\\>ping a\n{heading}\n{loss}\n{reply}\n{reply}\n{loss}\n\nStatistics:\n{summary}\n{times}\n"
+    )
+}
+
+/// As it is, with a date before each line, and in a code page that is not known.
+fn spellings(text: &str) -> [Vec<u8>; 3] {
+    let dated = text
+        .lines()
+        .filter(|it| !it.is_empty())
+        .map(|it| format!("Fri, 25.12.2026 21:00:07,5 - {it}\n"));
+    let narrow = text.chars().map(|c| if c.is_ascii() { c as u8 } else { 0x90 });
+    [text.into(), dated.collect::<String>().into(), narrow.collect()]
+}
+
+#[test]
+fn windows_ping_is_read_in_any_language_with_its_losses_at_both_ends() {
+    let expected = [(0, None), (1000, Some(20_000)), (2000, Some(20_000)), (3000, None)];
+    for run in WINDOWS.map(windows_run) {
+        for file in spellings(&run) {
+            assert_eq!(parse(&file).map(|it| rows(&it)), Ok(expected.into()), "{run}");
+        }
+        assert_eq!(parse(run.repeat(2).as_bytes()).unwrap().out.len(), 8, "{run}");
+    }
+}
+
+const LINUX: &str = "64 байт от 192.0.2.1: icmp_seq=2 ttl=57 время=20,4 мс
+64 байт от 192.0.2.1: icmp_seq=3 ttl=57 время=31 мс
+3 пакетов передано, 2 получено, 33,3333% потерь, время 400мс";
+
+#[test]
+fn linux_ping_is_read_in_any_language_and_with_its_lines_joined() {
+    let expected = [(0, None), (200, Some(10_200)), (400, Some(15_500))];
+    for file in [LINUX, &LINUX.replacen('\n', "", 1)].into_iter().flat_map(spellings) {
+        assert_eq!(parse(&file).map(|it| rows(&it)), Ok(expected.into()));
+    }
+}
+
+#[test]
+fn ping_output_that_cannot_be_used_is_refused_with_its_cause() {
+    let [heading, _, loss, summary] = WINDOWS[0];
+    for (text, cause) in [
+        (LINUX.replace("2 получено", "3 получено"), "counts 3 replies, but the file has 2"),
+        (windows_run(WINDOWS[0]).replace("= 4", "= 9"), "counts 9 pings, but the file has 4"),
+        (format!("{LINUX}\n{LINUX}"), "a second run"),
+        ("90 packets transmitted, 0 received, 100% packet loss".into(), "no ping was answered;"),
+        (windows_run([heading, loss, loss, summary]), "no ping was answered;"),
+    ] {
+        let error = parse(text.as_bytes()).unwrap_err();
+        assert!(error.cause.contains(cause), "{text}: {error}");
+    }
 }

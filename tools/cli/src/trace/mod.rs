@@ -3,6 +3,7 @@
 mod csv;
 mod number;
 mod ping;
+mod ping_line;
 mod text;
 
 use std::fmt;

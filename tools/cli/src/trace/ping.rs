@@ -5,58 +5,62 @@ use std::time::Duration;
 
 use framelock_sim::Probe;
 
+use super::ping_line::{self, Echo, Line};
 use super::text::{excerpt, lines};
-use super::{Error, Trace, check_gap, delay, duration, number};
+use super::{Error, MAX_GAP_MS, Trace, delay, duration, number};
 
-/// How Windows, which does not number its pings, reports a lost one.
-const LOSSES: [&str; 5] = ["timed out", "unreachable", "failure", "failed", "expired"];
+/// A ping's line, and its one-way delay unless it was lost.
+type Fate = (usize, Option<Duration>);
 
+/// The pings of Linux and macOS, which are numbered.
 #[derive(Default)]
-struct Pings {
-    /// By number: the line, and the one-way delay.
-    fates: BTreeMap<i64, (usize, Option<Duration>)>,
+struct Numbered {
+    fates: BTreeMap<i64, Fate>,
     latest: Option<i64>,
     /// The numbers and sending times, in ms, of replies that `-D` stamped.
     stamps: Vec<(i64, f64)>,
-    /// From the summary: how many were sent, and over how many ms.
-    sent: Option<u32>,
-    elapsed_ms: Option<u32>,
+    /// From the summary.
+    interval_ms: Option<f64>,
+    has_summary: bool,
 }
 
-fn integer_after(line: &str, key: &str) -> Option<u32> {
-    line.split_once(key)?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
-}
-
-/// The value in `time=12.3 ms`, in any language. Summaries have a space after the `=`.
-fn round_trip(line: &str) -> Option<&str> {
-    line.split(['=', '<']).skip(1).find_map(|rest| {
-        let value = rest.split_once("ms")?.0.trim_end();
-        (!value.is_empty() && !value.contains(' ')).then_some(value)
-    })
-}
-
-impl Pings {
-    /// Undoes the 16-bit wrap; an unnumbered ping is the next one.
-    fn number(&mut self, printed: Option<u32>) -> i64 {
-        let number = match (printed, self.latest) {
-            (Some(new), Some(old)) => old + i64::from((i64::from(new) - old) as i16),
-            (Some(new), None) => new.into(),
-            (None, old) => old.map_or(0, |old| old + 1),
-        };
-        *self.latest.insert(number)
+impl Numbered {
+    fn add(&mut self, row: &str, printed: u32, (line, one_way): Fate) -> Result<(), Error> {
+        // Undoes the 16-bit wrap.
+        let unwrapped = |old: i64| old + i64::from((i64::from(printed) - old) as i16);
+        let number = *self.latest.insert(self.latest.map_or(printed.into(), unwrapped));
+        let fate = self.fates.entry(number).or_insert((line, None));
+        if self.has_summary || one_way.is_some() && fate.1.is_some() {
+            return Err(Error::at(line, "a second run of ping begins; keep one to a file"));
+        } else if let Some(one_way) = one_way {
+            fate.1 = Some(one_way);
+            let stamp = row.strip_prefix('[').and_then(|it| it.split_once(']')?.0.parse().ok());
+            let sent = |seconds: f64| (number, (seconds - 2.0 * one_way.as_secs_f64()) * 1e3);
+            self.stamps.extend(stamp.map(sent));
+        }
+        Ok(())
     }
 
-    fn note_reply(&mut self, line: usize, row: &str, number: i64, ms: f64) -> Result<(), Error> {
-        let one_way = delay(line, ms)? / 2;
-        let fate = self.fates.entry(number).or_insert((line, None));
-        if fate.1.replace(one_way).is_some() {
-            return Err(Error::at(
-                line,
-                "icmp_seq is out of order; keep one run of ping to a file",
-            ));
+    /// Linux prints nothing for a loss, so only the summary shows those at the ends.
+    fn sum_up(
+        &mut self,
+        line: usize,
+        sent: u32,
+        received: u32,
+        ms: Option<u32>,
+    ) -> Result<(), Error> {
+        let replies = self.fates.values().filter(|fate| fate.1.is_some()).count();
+        if replies != received as usize {
+            let cause =
+                format!("the summary counts {received} replies, but the file has {replies}");
+            return Err(Error::at(line, format!("{cause}; {MEND}")));
         }
-        let stamp = row.strip_prefix('[').and_then(|rest| rest.split_once(']')?.0.parse().ok());
-        self.stamps.extend(stamp.map(|seconds: f64| (number, seconds * 1e3 - ms)));
+        let first = self.fates.keys().next().map_or(1, |first| 1.min(*first));
+        for number in [first, first + (i64::from(sent) - 1).max(0)] {
+            self.fates.entry(number).or_insert((line, None));
+        }
+        self.interval_ms = ms.map(|ms| f64::from(ms) / (f64::from(sent) - 1.0));
+        self.has_summary = true;
         Ok(())
     }
 
@@ -65,66 +69,142 @@ impl Pings {
             [first, .., last] => Some((last.1 - first.1) / (last.0 - first.0) as f64),
             _ => None,
         };
-        let summed = || Some(f64::from(self.elapsed_ms?) / (f64::from(self.sent?) - 1.0));
-        stamped.or_else(summed).filter(|ms| ms.is_finite() && *ms > 0.0)
+        stamped.or(self.interval_ms).filter(|ms| ms.is_finite() && *ms > 0.0)
+    }
+}
+
+const MEND: &str = "save the whole run, or remove the summary";
+
+/// Windows' pings, a line each. Several runs are played one after another.
+#[derive(Default)]
+struct Unnumbered<'a> {
+    fates: Vec<Fate>,
+    /// How many of those a summary has counted.
+    counted: usize,
+    /// The lines since the last reply that may be losses, and whether they look it.
+    unclear: Vec<(usize, &'a str, bool)>,
+    /// The first line that was taken for a loss without looking it.
+    doubt: Option<(usize, &'a str)>,
+    /// A heading has come since the last reply or summary.
+    has_heading: bool,
+}
+
+impl<'a> Unnumbered<'a> {
+    fn is_under_way(&self) -> bool {
+        self.fates.len() > self.counted
     }
 
-    fn into_trace(mut self, first: i64, interval: Option<Duration>) -> Result<Trace, Error> {
-        let known_ms = interval.map(|it| it.as_secs_f64() * 1e3).or_else(|| self.interval_ms());
-        let interval_ms = known_ms.unwrap_or(1000.0);
-        // Linux prints nothing for a loss, so only the summary shows those at the ends.
-        let mut start = first;
-        if let (Some(sent), Some((_, &(line, _)))) = (self.sent, self.fates.last_key_value()) {
-            start = first.min(1);
-            self.fates.entry(start + (i64::from(sent) - 1).max(0)).or_insert((line, None));
-        }
-        let mut trace = Trace { interval_assumed: known_ms.is_none(), ..Trace::default() };
-        let sent = |number: i64| duration((number - start) as f64 * interval_ms);
-        let mut next = start;
-        for (number, (line, delay)) in self.fates {
-            check_gap(line, (number - next + 1) as f64 * interval_ms)?;
-            // One probe stands for a whole run of losses, which keeps memory in step with the file.
-            if number > next {
-                trace.out.push(Probe { sent: sent(next), delay: None });
-            }
-            trace.out.push(Probe { sent: sent(number), delay });
-            next = number + 1;
-        }
-        Ok(trace)
+    fn add_reply(&mut self, fate: Fate) {
+        self.take_losses(self.is_under_way() || self.has_heading);
+        self.fates.push(fate);
+        self.has_heading = false;
     }
+
+    /// Unless they are `surely` among the pings, only the lines that look like losses are.
+    fn take_losses(&mut self, surely: bool) {
+        for (line, row, looks_it) in self.unclear.drain(..).filter(|it| surely || it.2) {
+            self.fates.push((line, None));
+            self.doubt = self.doubt.or((!looks_it).then_some((line, row)));
+        }
+    }
+
+    fn add_heading(&mut self) {
+        if self.is_under_way() || self.has_heading {
+            self.take_losses(true);
+        }
+        self.unclear.clear();
+        self.has_heading = true;
+    }
+
+    fn sum_up(&mut self, line: usize, sent: u32) -> Result<(), Error> {
+        // Ctrl+Break prints the counts so far, and goes on.
+        let found = self.fates.len() - self.counted;
+        if ![found, self.fates.len()].contains(&(sent as usize)) {
+            let cause = format!("the summary counts {sent} pings, but the file has {found}");
+            return Err(Error::at(line, format!("{cause}; {MEND}")));
+        }
+        *self = Self {
+            counted: self.fates.len(),
+            fates: std::mem::take(&mut self.fates),
+            ..Self::default()
+        };
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<Vec<Fate>, Error> {
+        if self.is_under_way() {
+            self.take_losses(false);
+        }
+        match self.doubt {
+            // Skipping what may be a loss would flatter the link.
+            Some((line, row)) => {
+                let cause = "may or may not be a lost ping; remove it, or keep ping's summary";
+                Err(Error::at(line, format!("{} {cause}", excerpt(row))))
+            }
+            None => Ok(self.fates),
+        }
+    }
+}
+
+fn one_way(line: usize, time: &str) -> Result<Duration, Error> {
+    let ms = number::read(&time.replace(',', "."), Some('.'))
+        .map_err(|why| Error::at(line, format!("the time {} {why}", excerpt(time))))?;
+    Ok(delay(line, ms)? / 2)
+}
+
+fn trace_of(fates: BTreeMap<i64, Fate>, known_ms: Option<f64>) -> Result<Option<Trace>, Error> {
+    let Some(start) = fates.keys().next().copied() else { return Ok(None) };
+    if fates.values().all(|fate| fate.1.is_none()) {
+        return Err(Error::whole("no ping was answered; check the address, or ping another"));
+    }
+    let interval_ms = known_ms.unwrap_or(1000.0);
+    let mut trace = Trace { interval_assumed: known_ms.is_none(), ..Trace::default() };
+    let sent = |number: i64| duration((number - start) as f64 * interval_ms);
+    let mut next = start;
+    for (number, (line, delay)) in fates {
+        if (number - next + 1) as f64 * interval_ms > MAX_GAP_MS {
+            return Err(Error::at(line, "no ping was answered for over 60 s before; split here"));
+        }
+        // One probe stands for a whole run of losses, which keeps memory in step with the file.
+        if number > next {
+            trace.out.push(Probe { sent: sent(next), delay: None });
+        }
+        trace.out.push(Probe { sent: sent(number), delay });
+        next = number + 1;
+    }
+    Ok(Some(trace))
 }
 
 /// `None` if there is no ping in it.
 pub fn read(text: &str, interval: Option<Duration>) -> Result<Option<Trace>, Error> {
-    let (mut pings, mut unknown) = (Pings::default(), None);
+    let (mut numbered, mut unnumbered) = (Numbered::default(), Unnumbered::default());
     for (line, original) in lines(text) {
         let row = original.trim().to_lowercase();
-        let printed =
-            ["seq=", "icmp_seq ", "icmp_req="].iter().find_map(|k| integer_after(&row, k));
-        if row.contains("dup!") {
-            continue;
-        } else if let Some((count, _)) = row.split_once(" packets transmitted") {
-            (pings.sent, pings.elapsed_ms) = (count.parse().ok(), integer_after(&row, "time "));
-        } else if let Some(value) = round_trip(&row) {
-            // It may be a loss in another language, and skipping it would flatter the link.
-            if let (Some((line, what)), None) = (unknown, printed) {
-                let cause = "is neither a reply nor a loss; write a loss as `Request timed out.`";
-                return Err(Error::at(line, format!("{} {cause}", excerpt(what))));
+        match ping_line::read(&row) {
+            Line::Echoes(echoes) => {
+                for Echo { number, time } in echoes {
+                    let fate = (line, time.map(|time| one_way(line, time)).transpose()?);
+                    match number {
+                        Some(number) => numbered.add(&row, number, fate)?,
+                        None => unnumbered.add_reply(fate),
+                    }
+                }
             }
-            let ms = number::read(&value.replace(',', "."), Some('.'))
-                .map_err(|why| Error::at(line, format!("the time {} {why}", excerpt(value))))?;
-            let number = pings.number(printed);
-            pings.note_reply(line, &row, number, ms)?;
-        } else if printed.is_some() || LOSSES.iter().any(|loss| row.contains(loss)) {
-            // macOS explains a loss on a line of its own, beside the numbered one.
-            if printed.is_some() || !(row.starts_with("ping: s") || row.contains("bytes from")) {
-                let number = pings.number(printed);
-                pings.fates.entry(number).or_insert((line, None));
+            Line::Summary { sent, received: Some(received), elapsed_ms } => {
+                numbered.sum_up(line, sent, received, elapsed_ms)?;
             }
-        } else if pings.latest.is_some() {
-            unknown.get_or_insert((line, original));
+            Line::Summary { sent, .. } => unnumbered.sum_up(line, sent)?,
+            Line::Times => unnumbered.has_heading = false,
+            Line::Heading => unnumbered.add_heading(),
+            Line::Sentence => unnumbered.unclear.push((line, original, true)),
+            Line::Other => unnumbered.unclear.push((line, original, false)),
         }
     }
-    let first = pings.fates.keys().next().copied();
-    first.map(|first| pings.into_trace(first, interval)).transpose()
+    let given_ms = interval.map(|it| it.as_secs_f64() * 1e3);
+    if numbered.fates.is_empty() {
+        trace_of((0..).zip(unnumbered.finish()?).collect(), given_ms)
+    } else {
+        let known_ms = given_ms.or(numbered.interval_ms());
+        trace_of(numbered.fates, known_ms)
+    }
 }
