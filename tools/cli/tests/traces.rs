@@ -74,7 +74,7 @@ fn linux_ping_shows_loss_by_gaps_and_its_interval_in_the_summary() {
 --- a ping statistics ---
 5 packets transmitted, 2 received, +1 duplicates, 60% packet loss, time 800ms
 rtt min/avg/max/mdev = 20.4/25.7/31.0/5.3 ms";
-    let expected = [(0, Some(10_200)), (200, None), (600, Some(15_500)), (800, None)];
+    let expected = [(0, Some(10_200)), (200, None), (400, None), (600, Some(15_500)), (800, None)];
     assert_eq!(rows(&parse(text.as_bytes()).unwrap()), expected);
 }
 

@@ -160,15 +160,16 @@ fn trace_of(fates: BTreeMap<i64, Fate>, known_ms: Option<f64>) -> Result<Option<
     let interval_ms = known_ms.unwrap_or(1000.0);
     let mut trace = Trace { interval_assumed: known_ms.is_none(), ..Trace::default() };
     let sent = |number: i64| duration((number - start) as f64 * interval_ms);
+    // If losses far outnumber the lines, one probe stands for a run of them, to keep memory in step with the file.
+    let pings = fates.keys().next_back().map_or(0, |last| last - start + 1);
+    let probes_per_run = if pings <= 16 * fates.len() as i64 { usize::MAX } else { 1 };
     let mut next = start;
     for (number, (line, delay)) in fates {
         if (number - next + 1) as f64 * interval_ms > MAX_GAP_MS {
             return Err(Error::at(line, "no ping was answered for over 60 s before; split here"));
         }
-        // One probe stands for a whole run of losses, which keeps memory in step with the file.
-        if number > next {
-            trace.out.push(Probe { sent: sent(next), delay: None });
-        }
+        let losses = (next..number).take(probes_per_run);
+        trace.out.extend(losses.map(|lost| Probe { sent: sent(lost), delay: None }));
         trace.out.push(Probe { sent: sent(number), delay });
         next = number + 1;
     }
