@@ -27,12 +27,21 @@ use xshell::Shell;
 /// Builds, tests and demonstrates framelock.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Install any tool that is needed and missing, system packages too; CI=true does the same
+    #[arg(long, global = true)]
+    install: bool,
+}
+
+#[derive(clap::Subcommand)]
 enum Command {
     /// Play a match between two processes of the C sample, over loopback UDP
     Demo(demo::Options),
     /// Play the sample game: against a bot over a fake link, or against a friend
     Play(play::Options),
-    /// Run the linters and every test, installing the tools that they need
+    /// Run the linters and every test that this machine has the tools for
     Test(test::Options),
     /// Measure lag, frozen time and the cost per frame
     Bench(bench::Options),
@@ -49,11 +58,14 @@ enum Command {
 }
 
 fn main() -> Result<()> {
-    let command = Command::parse();
+    let Arguments { command, install } = Arguments::parse();
     let sh = Shell::new()?;
     sh.change_dir(
         Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("it is in tools/"),
     );
+    if install {
+        tools::allow_installs(&sh);
+    }
     match command {
         Command::Demo(options) => demo::run(&sh, &options),
         Command::Play(options) => play::run(&sh, &options),

@@ -1,4 +1,4 @@
-//! Programs beyond Rust and a C compiler: found on the PATH, or else installed.
+//! Programs beyond Rust and a C compiler: found on the PATH, or else installed if we may.
 
 use std::env;
 use std::fmt;
@@ -43,6 +43,21 @@ pub const VALGRIND: Tool =
 pub const COTURN: Tool =
     Tool { program: "turnserver", source: Source::Apt(&["coturn"]), advice: "install coturn" };
 
+/// Set on the shell, so that it reaches whatever that runs.
+const MAY_INSTALL: &str = "FRAMELOCK_INSTALL";
+
+pub fn allow_installs(sh: &Shell) {
+    sh.set_var(MAY_INSTALL, "true");
+}
+
+pub fn is_ci(sh: &Shell) -> bool {
+    is_set(sh, "CI")
+}
+
+fn is_set(sh: &Shell, variable: &str) -> bool {
+    sh.var(variable).is_ok_and(|value| value == "true")
+}
+
 pub fn need_linux() -> Result<(), Missing> {
     let is_linux = cfg!(all(target_os = "linux", target_arch = "x86_64"));
     is_linux.then_some(()).ok_or_else(|| Missing("it needs Linux on x86-64".into()))
@@ -81,13 +96,16 @@ impl Tool {
         }
         let failure = install(sh, &self.source, &prefix).err();
         let why =
-            failure.map(|error| format!(" (installing it failed: {error})")).unwrap_or_default();
+            failure.map(|error| format!(" (it was not installed: {error})")).unwrap_or_default();
         let missing = Missing(format!("{} is missing: {}{why}", self.program, self.advice));
         Ok(find(sh, self.program).ok_or(missing)?)
     }
 }
 
 pub fn install(sh: &Shell, source: &Source, prefix: &Path) -> Result<()> {
+    if !is_ci(sh) && !is_set(sh, MAY_INSTALL) {
+        Err(Missing("add --install to allow that".into()))?;
+    }
     match *source {
         Source::Apt(packages) => {
             find(sh, "apt-get").context("there is no apt-get")?;
@@ -111,4 +129,21 @@ pub fn install(sh: &Shell, source: &Source, prefix: &Path) -> Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_tool_is_installed_only_when_that_is_allowed() {
+        let sh = Shell::new().unwrap();
+        sh.set_var("CI", "false");
+        sh.set_var("PATH", "");
+        sh.set_var(MAY_INSTALL, "false");
+        let refusal = |sh| VALGRIND.need(sh).unwrap_err().downcast::<Missing>().unwrap().0;
+        assert!(refusal(&sh).contains("add --install"));
+        allow_installs(&sh);
+        assert!(refusal(&sh).contains("there is no apt-get"));
+    }
 }

@@ -19,7 +19,7 @@ use xshell::{Shell, cmd};
 use crate::bindings::{cpp, csharp, unity, unreal};
 use crate::cc::{self, Linking, WARNINGS};
 use crate::local_server::LocalServer;
-use crate::tools::{Missing, Source, Tool};
+use crate::tools::{Missing, Source, Tool, is_ci};
 use crate::{demo, fuzz, header, library, pair, releases};
 
 type Step = (&'static str, fn(&Shell) -> Result<()>);
@@ -74,7 +74,7 @@ pub struct Options {
 }
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
-    let may_skip = !sh.var("CI").is_ok_and(|value| value == "true");
+    let may_skip = !is_ci(sh);
     let steps = QUICK.iter().chain(if options.quick { &[] } else { FULL });
     let chosen =
         |name: &str| options.steps.is_empty() || options.steps.iter().any(|step| step == name);
