@@ -709,7 +709,7 @@ typedef struct FramelockConfig {
    */
   uint32_t tick_rate_numerator;
   /**
-   * 1 to 1000000. Default 1. For 59.94 Hz, use 60000 over 1001.
+   * Default 1, and at most 1000000. For 59.94 Hz, use 60000 over 1001.
    */
   uint32_t tick_rate_denominator;
   /**

@@ -56,6 +56,8 @@ pub struct Session {
     pub(super) thread: Option<JoinHandle<()>>,
     pub(super) alarm: Arc<Alarm>,
     pub(super) replay: super::replay::ReplayState,
+    /// The id of the process that created it.
+    process: u32,
 }
 
 impl Session {
@@ -104,7 +106,8 @@ impl Session {
             .map(Arc::new)
             .map_err(|cause| Error(Cause::System { action: "create a timer", cause }))?;
         let thread = threaded.then(|| thread::spawn(shared.clone(), alarm.clone())).transpose()?;
-        let session = Self { shared, thread, alarm, replay: Default::default() };
+        let session =
+            Self { shared, thread, alarm, replay: Default::default(), process: std::process::id() };
         session.set_fake_link(config.fake_link)?;
         Ok(session)
     }
@@ -255,6 +258,12 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
+        if std::process::id() != self.process {
+            // A forked child shares the socket and the file, lacks the threads, and may have copied a
+            // lock that was held. So it must touch nothing.
+            let replay = std::mem::take(&mut self.replay);
+            return std::mem::forget((self.shared.clone(), self.thread.take(), replay));
+        }
         let healthy = !std::thread::panicking();
         if healthy {
             self.leave();

@@ -68,7 +68,7 @@ pub struct FramelockConfig {
     pub input_size: u32,
     /// Frames per second are this over tick_rate_denominator, 1 to 240. Default 60.
     pub tick_rate_numerator: u32,
-    /// 1 to 1000000. Default 1. For 59.94 Hz, use 60000 over 1001.
+    /// Default 1, and at most 1000000. For 59.94 Hz, use 60000 over 1001.
     pub tick_rate_denominator: u32,
     /// One of FRAMELOCK_DELAY_*.
     pub delay_mode: u32,

@@ -94,9 +94,9 @@ namespace Framelock
         public uint TickRateNumerator { get => raw.@tick_rate_numerator; set => raw.@tick_rate_numerator = value; }
 
         /// <summary>
-        /// 1 to 1000000. Default 1. For 59.94 Hz, use 60000 over 1001.
+        /// Default 1, and at most 1000000. For 59.94 Hz, use 60000 over 1001.
         /// </summary>
-        public bool TickRateDenominator { get => raw.@tick_rate_denominator != 0; set => raw.@tick_rate_denominator = value ? 1u : 0u; }
+        public uint TickRateDenominator { get => raw.@tick_rate_denominator; set => raw.@tick_rate_denominator = value; }
 
         /// <summary>
         /// One of FRAMELOCK_DELAY_*.

@@ -119,6 +119,10 @@ fn c(sh: &Shell) -> Result<()> {
         let sample = cc::build(sh, &library, "samples/c/first_match.c", linking)?;
         short_match(Command::new(&sample), Command::new(&sample))?;
     }
+    if cfg!(target_os = "linux") {
+        let process = cc::build(sh, &library, "tests/c/process.c", Linking::Static)?;
+        cmd!(sh, "{process}").args([library.shared(), process.with_extension("flk")]).run()?;
+    }
     let sample = cc::build(sh, &library, demo::ROOM_SAMPLE, Linking::Static)?;
     demo::play_in_a_room(&sample, &LocalServer::start(sh)?, &SHORT_MATCH.map(String::from))
 }
