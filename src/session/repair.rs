@@ -67,10 +67,13 @@ impl Repair {
     pub fn poll_order(&mut self, now: Time, roster: &Roster) -> Option<Peers> {
         let me =
             roster.me().filter(|_| !self.odd.is_empty() && now - self.last_ordered >= LEAST_GAP)?;
-        let (sound, leader) =
-            ((roster.voters() | Peers::one(me)).without(self.odd), roster.leader_without(None)?);
+        let (members, leader) = (roster.voters() | Peers::one(me), roster.leader_without(None)?);
+        // After a tie, a joiner whose checksum did not count is no majority.
+        let is_tie = 2 * (members & self.odd).len() > members.len();
+        let odd = if is_tie { members } else { self.odd };
+        let sound = members.without(odd);
         let donor = sound.lowest().filter(|_| !sound.contains(leader)).unwrap_or(leader);
-        let patients = self.odd & roster.voters();
+        let patients = odd & roster.voters();
         (donor == me && !patients.is_empty()).then(|| {
             self.odd = Peers::NONE;
             patients
@@ -167,5 +170,28 @@ impl Repair {
             }
         }
         self.donation.take_if(|it| it.unserved.is_empty());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::roster::tests::in_a_match_with;
+
+    /// The patients that each of three members would order a repair for.
+    fn orders(odd: u16) -> Vec<Option<u32>> {
+        let order = |roster| {
+            let mut repair = Repair::new();
+            repair.handle_desync(Peers::from_bits(odd));
+            repair.poll_order(Time(0), roster).map(|patients| patients.bits().into())
+        };
+        in_a_match_with(3, &[]).iter().map(order).collect()
+    }
+
+    #[test]
+    fn the_leader_gives_its_state_unless_a_majority_differs_from_it() {
+        assert_eq!(orders(0b100), [Some(0b100), None, None]);
+        assert_eq!(orders(0b001), [None, Some(0b001), None]);
+        assert_eq!(orders(0b011), [Some(0b110), None, None]);
     }
 }
