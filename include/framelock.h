@@ -894,7 +894,7 @@ typedef struct FramelockConfig {
    */
   uint32_t key_frame_interval;
   /**
-   * How many shown frames may be unsure, 0 to 30. Above 0, the default, the game's loop calls
+   * How many shown frames may be unsure, 0 (the default) to 30. Above 0, the game's loop calls
    * framelock_predict_frame(). Each peer chooses for itself.
    */
   uint32_t prediction_frames;
@@ -1602,6 +1602,13 @@ FramelockResult framelock_frame_input(const struct FramelockSession *session,
 bool framelock_is_stalled(const struct FramelockSession *session);
 
 /**
+ * While true, tick again at once, without drawing: a joiner is catching up, a spectator has more
+ * than half a second in hand, or a replay has yet to step the frame that was sought. That can take
+ * many ticks, so limit how many you run before you draw.
+ */
+bool framelock_is_behind(const struct FramelockSession *session);
+
+/**
  * Microseconds until the next tick. Under library pacing, run ticks while this is 0 and steps
  * succeed; a stalled tick stays due, and ticks fall due outside a match too. Under game pacing
  * it merely counts down one period from the last step. UINT64_MAX for a NULL session.
@@ -1805,7 +1812,7 @@ FramelockResult framelock_get_ticket(struct FramelockSession *session,
 /**
  * In place of joining, on a new session: comes back to the match of a ticket, from any address.
  * The session first steps through what it has missed, and ignores pushes until it has caught up.
- * Take extra steps while `buffered_frames` in the match info is above 0.
+ * Take extra steps while framelock_is_behind().
  */
 FramelockResult framelock_rejoin(struct FramelockSession *session, const void *ticket, size_t size);
 
@@ -1950,6 +1957,32 @@ FramelockResult framelock_wait_for_datagram(struct FramelockSession *session, ui
  * The frames that are complete can still be stepped first. An unknown route is ignored.
  */
 FramelockResult framelock_close_route(struct FramelockSession *session, uint64_t route);
+
+/**
+ * Sets what a local player holds until the next call, for framelock_push_held_input():
+ * `input_size` bytes, which are zeros at first. It does nothing for FRAMELOCK_NOBODY, or while
+ * this machine has no seat.
+ */
+FramelockResult framelock_set_held_input(struct FramelockSession *session,
+                                         uint32_t player,
+                                         const void *input,
+                                         size_t size);
+
+/**
+ * Sets these bits in a local player's next stored input, so that a press between two ticks or
+ * during a stall is not lost. `bits` has `input_size` bytes. Taps before a match are dropped. It
+ * does nothing for FRAMELOCK_NOBODY, or while this machine has no seat.
+ */
+FramelockResult framelock_tap_input(struct FramelockSession *session,
+                                    uint32_t player,
+                                    const void *bits,
+                                    size_t size);
+
+/**
+ * In place of framelock_push_local_input(), and with its results: pushes what each of this
+ * machine's players holds. It suits a session with any seats, or none.
+ */
+FramelockResult framelock_push_held_input(struct FramelockSession *session);
 
 /**
  * With `prediction_frames` in the config: call it once a tick, after push and poll. On

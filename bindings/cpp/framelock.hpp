@@ -377,6 +377,15 @@ public:
     Result push_local_input(std::uint32_t player, const void *input, std::size_t size) {
         return Result{framelock_push_local_input(handle_, player, input, size)};
     }
+    /// For an engine that reads input at another rate than it ticks: say what is held and tapped
+    /// whenever you learn of it, and push on each tick.
+    Result set_held_input(std::uint32_t player, const void *input, std::size_t size) {
+        return Result{framelock_set_held_input(handle_, player, input, size)};
+    }
+    Result tap_input(std::uint32_t player, const void *bits, std::size_t size) {
+        return Result{framelock_tap_input(handle_, player, bits, size)};
+    }
+    Result push_held_input() { return Result{framelock_push_held_input(handle_)}; }
     Result poll_remote_input() { return Result{framelock_poll_remote_input(handle_)}; }
     [[nodiscard]] Result step_frame(std::uint32_t *frame = nullptr) {
         return Result{framelock_step_frame(handle_, frame)};
@@ -385,6 +394,8 @@ public:
         return Result{framelock_frame_input(handle_, player, input, capacity, size)};
     }
     [[nodiscard]] bool is_stalled() const { return framelock_is_stalled(handle_); }
+    /// While true, tick again at once: to catch up, or to reach the frame that was sought.
+    [[nodiscard]] bool is_behind() const { return framelock_is_behind(handle_); }
 
     // Commands and messages. Taking one allocates only if there is one.
 
@@ -603,6 +614,12 @@ public:
     }
     Result push_local_input(std::uint32_t player, const Input &input) {
         return RawSession::push_local_input(player, std::addressof(input), sizeof input);
+    }
+    Result set_held_input(std::uint32_t player, const Input &input) {
+        return RawSession::set_held_input(player, std::addressof(input), sizeof input);
+    }
+    Result tap_input(std::uint32_t player, const Input &bits) {
+        return RawSession::tap_input(player, std::addressof(bits), sizeof bits);
     }
     Result frame_input(std::uint32_t player, Input &input) const {
         return RawSession::frame_input(player, std::addressof(input), sizeof input);

@@ -140,7 +140,7 @@ private:
             if (net_->sure_frames > before) follow_script(net_->sure_frames - before);
             if (!moved) break;
             steps++;
-            if (!net_->is_behind() && !net_->session.tick_due()) break;
+            if (!net_->session.is_behind() && !net_->session.tick_due()) break;
         }
         return steps > 0;
     }

@@ -69,7 +69,8 @@ struct Netcode {
         check(session.set_ready(true));
     }
 
-    /// Call it whenever session.wait_for_frame() returns. True if `shown` has moved on a frame.
+    /// Call it whenever session.wait_for_frame() returns, and again while session.is_behind(). True if
+    /// `shown` has moved on a frame.
     bool tick(Pad pad) {
         check(session.push_local_input(session.local_player(), pad));
         check(session.poll_remote_input());
@@ -79,13 +80,6 @@ struct Netcode {
         while (step()) sure_frames++;
         while (const auto event = session.poll_event()) handle(*event);
         return predicted && !prediction.halted;
-    }
-
-    /// While it is true, tick again without waiting. A spectator keeps half a second in hand.
-    [[nodiscard]] bool is_behind() const {
-        const auto match = session.match_info();
-        if (!match || session.replay_info()) return false;
-        return match->buffered_frames > (session.stats().joining != 0 ? 0U : 30U);
     }
 
     void toggle_pause() { check(session.set_paused(session.stats().paused_by == FRAMELOCK_NOBODY)); }

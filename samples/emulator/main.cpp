@@ -35,10 +35,10 @@ public:
         if (!open()) return std::nullopt;
         while (!quit_) {
             const bool is_resting = is_held_ || session_.state() == framelock::State::Ended;
-            if (!net_.is_behind()) wait(is_resting);
+            if (!session_.is_behind()) wait(is_resting);
             while (const auto key = window_.poll_key()) handle_key(*key);
             while (const auto line = options_.script ? poll_line() : std::nullopt) handle_line(*line);
-            if (!is_held_ && !net_.is_behind() && session_.tick_due()) play();
+            if (!is_held_ && !session_.is_behind() && session_.tick_due()) play();
             catch_up();
             while (const auto event = session_.poll_event()) handle_event(*event);
             if (!net_.objection.empty()) break;
@@ -82,7 +82,7 @@ private:
     }
 
     void catch_up() {
-        for (const Uint32 since = SDL_GetTicks(); net_.is_behind() && SDL_GetTicks() - since < 10;) {
+        for (const Uint32 since = SDL_GetTicks(); session_.is_behind() && SDL_GetTicks() - since < 10;) {
             if (!net_.tick(pads(), Output::Hidden)) return SDL_Delay(1);
             // A seek shows its last frame, which is not to be heard.
             core_.sound.clear();

@@ -73,7 +73,7 @@ public:
         return session.rejoin(ticket.data(), ticket.size()) == Result::Ok;
     }
 
-    /// Call it when a tick is due, and again while is_behind(). True if a new frame has been run.
+    /// Call it when a tick is due, and again while session.is_behind(). True if a new frame has been run.
     bool tick(Pads local, Output output) {
         check(session.push_local_input(session.local_player(0), local[0]));
         if (role_ == Role::Offline) check(session.push_local_input(1, local[1]));
@@ -88,13 +88,6 @@ public:
         if (predicted) run(prediction, output);
         while (step()) {}
         return predicted && !prediction.halted;
-    }
-
-    /// A spectator keeps half a second in hand.
-    [[nodiscard]] bool is_behind() const {
-        if (role_ == Role::Replay) return sought_.has_value();
-        const auto match = session.match_info();
-        return match && match->buffered_frames > (role_ == Role::Spectate ? 30U : 0U);
     }
 
     void seek(std::uint32_t frame) {

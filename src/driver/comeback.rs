@@ -22,7 +22,7 @@ impl Session {
 
     /// In place of joining: comes back to the match of a ticket, from any address. The session first
     /// steps through what it has missed, and ignores pushes until it has caught up; take extra steps
-    /// while [`MatchInfo::buffered_frames`](crate::MatchInfo::buffered_frames) is above 0.
+    /// while [`Self::is_behind`].
     pub fn rejoin(&self, ticket: &[u8]) -> Result<(), Error> {
         if self.shared.transport == Transport::External {
             return Err(Error::state("the transport is external; use the call that takes a route"));

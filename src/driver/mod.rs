@@ -7,6 +7,7 @@ mod connect;
 mod data;
 mod delay;
 mod external;
+mod held;
 mod inner;
 mod matches;
 mod needs;

@@ -168,6 +168,12 @@ impl Session {
         self.shared.inner.lock().core.is_stalled()
     }
 
+    /// While true, tick again at once, without drawing: a joiner is catching up, a spectator has more
+    /// than half a second in hand, or a replay has yet to step the frame that was sought.
+    pub fn is_behind(&self) -> bool {
+        self.shared.quietly(|core, _| core.is_behind())
+    }
+
     /// Under library pacing, run a tick while this is zero. Under game pacing it is only the
     /// time until one period after the last step.
     pub fn time_until_tick(&self) -> Duration {

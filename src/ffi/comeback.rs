@@ -33,7 +33,7 @@ pub unsafe extern "C" fn framelock_get_ticket(
 
 /// In place of joining, on a new session: comes back to the match of a ticket, from any address.
 /// The session first steps through what it has missed, and ignores pushes until it has caught up.
-/// Take extra steps while `buffered_frames` in the match info is above 0.
+/// Take extra steps while framelock_is_behind().
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_rejoin(
     session: *mut FramelockSession,

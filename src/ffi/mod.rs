@@ -26,6 +26,7 @@ mod comeback;
 mod data;
 mod delay;
 mod external;
+mod held;
 mod predict;
 mod reach;
 mod replay;

@@ -8,6 +8,15 @@ use super::result::*;
 use super::session::FramelockSession;
 use crate::{Push, Session, Step};
 
+pub(super) fn push_result(push: Push) -> FramelockResult {
+    match push {
+        Push::Stored => FRAMELOCK_OK,
+        Push::Ignored => FRAMELOCK_IGNORED,
+        Push::NotReady => FRAMELOCK_NOT_READY,
+        Push::Ended => FRAMELOCK_ENDED,
+    }
+}
+
 /// Hands over a local player's input for this tick: `input_size` bytes of absolute state, such as
 /// the buttons held. It is sent at once, and takes effect a delay later.
 ///
@@ -22,12 +31,7 @@ pub unsafe extern "C" fn framelock_push_local_input(
 ) -> FramelockResult {
     unsafe {
         call(session, |session| {
-            Ok(match session.push_local_input(player, bytes(input, size, "input")?)? {
-                Push::Stored => FRAMELOCK_OK,
-                Push::Ignored => FRAMELOCK_IGNORED,
-                Push::NotReady => FRAMELOCK_NOT_READY,
-                Push::Ended => FRAMELOCK_ENDED,
-            })
+            session.push_local_input(player, bytes(input, size, "input")?).map(push_result)
         })
     }
 }
@@ -98,6 +102,14 @@ pub unsafe extern "C" fn framelock_frame_input(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_is_stalled(session: *const FramelockSession) -> bool {
     unsafe { query(session, false, Session::is_stalled) }
+}
+
+/// While true, tick again at once, without drawing: a joiner is catching up, a spectator has more
+/// than half a second in hand, or a replay has yet to step the frame that was sought. That can take
+/// many ticks, so limit how many you run before you draw.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_is_behind(session: *const FramelockSession) -> bool {
+    unsafe { query(session, false, Session::is_behind) }
 }
 
 /// Microseconds until the next tick. Under library pacing, run ticks while this is 0 and steps

@@ -9,6 +9,8 @@ pub struct Sampler {
     input_size: usize,
     /// One input per seat of the match; only the local ones are used.
     samples: Box<[u8]>,
+    /// Likewise, for a game that says what is held and pushes that later.
+    held: Box<[u8]>,
     /// The seats whose sample is waiting for the other local seats'.
     staged: Seats,
     /// Of those, the ones whose sample differs from their last input. Only theirs are in `samples`.
@@ -16,7 +18,6 @@ pub struct Sampler {
     /// Bits in which a sample may differ from the last and still be dropped.
     analog: Box<[u8]>,
     latch: Latch,
-    latching: bool,
 }
 
 impl Sampler {
@@ -25,11 +26,11 @@ impl Sampler {
             seats: Seats::NONE,
             input_size,
             samples: vec![0; player_count as usize * input_size].into(),
+            held: vec![0; player_count as usize * input_size].into(),
             staged: Seats::NONE,
             changed: Seats::NONE,
             analog: vec![0; input_size].into(),
             latch: Latch::new(player_count as usize, input_size),
-            latching: false,
         }
     }
 
@@ -44,15 +45,24 @@ impl Sampler {
     }
 
     pub fn set_latch_mask(&mut self, mask: &[u8]) {
-        self.latch.mask.copy_from_slice(mask);
-        if !std::mem::replace(&mut self.latching, mask.iter().any(|bits| *bits != 0)) {
-            self.latch.clear();
-        }
+        self.latch.set_mask(mask);
+    }
+
+    pub fn held(&self, seat: Seat) -> &[u8] {
+        &self.held[seat.index() * self.input_size..][..self.input_size]
+    }
+
+    pub fn hold(&mut self, seat: Seat, input: &[u8]) {
+        self.held[seat.index() * self.input_size..][..self.input_size].copy_from_slice(input);
+    }
+
+    pub fn tap(&mut self, seat: Seat, bits: &[u8]) {
+        self.latch.tap(seat.index() * self.input_size, bits);
     }
 
     pub fn copy_masks(&mut self, from: &Self) {
         self.set_analog_mask(&from.analog);
-        self.set_latch_mask(&from.latch.mask);
+        self.set_latch_mask(from.latch.mask());
     }
 
     pub fn is_staged(&self, seat: Seat) -> bool {
@@ -61,7 +71,7 @@ impl Sampler {
 
     /// Sees every push of a running match, whether or not it is then staged.
     pub fn watch(&mut self, seat: Seat, input: &[u8]) {
-        if self.latching {
+        if self.latch.is_used() {
             self.latch.watch(seat.index() * self.input_size, input);
         }
     }
@@ -70,10 +80,10 @@ impl Sampler {
     pub fn stage(&mut self, gate: &Gate, seat: Seat, input: &[u8]) -> bool {
         let (start, latest) = (seat.index() * self.input_size, gate.latest_input(seat));
         self.changed.remove(seat);
-        if self.latching || input != latest {
+        if self.latch.is_used() || input != latest {
             let sample = &mut self.samples[start..][..self.input_size];
             sample.copy_from_slice(input);
-            if self.latching {
+            if self.latch.is_used() {
                 self.latch.apply(start, sample, latest);
             }
             if sample != latest {

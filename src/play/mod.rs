@@ -238,6 +238,11 @@ impl Match {
         self.pushed.insert(seat);
     }
 
+    /// A push before we had seats counts for those that we are given before the step.
+    pub fn note_seatless_push(&mut self) {
+        self.pushed = Seats::first(MAX_PLAYERS);
+    }
+
     /// Forgets the pushes since the last step, unless a local seat has had none; then that is given.
     pub fn forget_pushes(&mut self) -> Option<Seat> {
         let unpushed = self.own.seats().without(self.pushed).lowest();

@@ -109,6 +109,10 @@ impl Gameplay {
         self.joining.is_some()
     }
 
+    pub fn is_halted(&self) -> bool {
+        self.halt != Halt::None
+    }
+
     /// At the present speed.
     pub fn rate(&self) -> TickRate {
         self.delay.rate()
@@ -314,7 +318,7 @@ impl Gameplay {
             }
             _ => {}
         }
-        self.halt != Halt::None
+        self.is_halted()
     }
 
     /// In the lobby: wishes for the delay that these links need.
@@ -417,6 +421,10 @@ impl Gameplay {
             self.publish(now, &mut base.endpoint);
         }
         Some(Push::Stored)
+    }
+
+    pub fn note_seatless_push(&mut self) {
+        self.play.note_seatless_push();
     }
 
     /// While it is playing. A stall is only reported: `begin_stall` counts it.
@@ -623,7 +631,7 @@ impl Gameplay {
     }
 
     pub fn time_until_input(&mut self, now: Time) -> Micros {
-        if !self.poll_playing(now) || self.halt != Halt::None || self.is_joining() {
+        if !self.poll_playing(now) || self.is_halted() || self.is_joining() {
             return self.time_until_tick(now);
         }
         self.delay.schedule.time_until_input(now, self.delay.delay(), self.progress())
@@ -636,7 +644,7 @@ impl Gameplay {
     /// Whether a step could only stall.
     pub fn is_blocked(&mut self, now: Time) -> bool {
         self.poll_playing(now)
-            && self.halt == Halt::None
+            && !self.is_halted()
             && self.play.progress().sampled
             && !self.awaited().is_empty()
             && self
@@ -780,7 +788,7 @@ impl Gameplay {
                 State::Idle => now,
             },
             stalled: self.delay.stalls().excuses_input(now)
-                || self.halt != Halt::None
+                || self.is_halted()
                 || self.is_joining(),
             position: &|| self.delay.schedule.position(now, self.progress().next),
         })

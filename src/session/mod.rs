@@ -65,7 +65,7 @@ use crate::stats::{MatchInfo, PlayerStats, Stats};
 use crate::units::{
     Delay, MAX_COMMAND_SIZE, MAX_DELAY_FRAMES, MAX_MESSAGE_SIZE, MAX_PLAYERS, Micros, Time,
 };
-use crate::units::{MAX_SPEED_PERCENT, MIN_SPEED_PERCENT, Speed};
+use crate::units::{MAX_INPUT_SIZE, MAX_SPEED_PERCENT, MIN_SPEED_PERCENT, Speed};
 use crate::wire::Route;
 use base::Base;
 use outlook::Outlook;
@@ -299,6 +299,34 @@ impl Core {
             if let Some(push) = self.player_mut().and_then(|player| player.push(now, seat, input)) {
                 return Ok(push);
             }
+        }
+        self.push_idly()
+    }
+
+    pub fn set_held_input(&mut self, player: u32, input: &[u8]) -> Result<(), Error> {
+        self.give_input(player, input, Sampler::hold)
+    }
+
+    pub fn tap_input(&mut self, player: u32, bits: &[u8]) -> Result<(), Error> {
+        self.give_input(player, bits, Sampler::tap)
+    }
+
+    pub fn push_held(&mut self, now: Time) -> Result<Push, Error> {
+        let (seats, mut pushed) = (self.local_seats(), None);
+        let input = &mut [0; MAX_INPUT_SIZE][..self.config().input_size];
+        if let Some(player) = self.player_mut() {
+            for seat in seats.iter() {
+                input.copy_from_slice(player.game_mut().sampler().held(seat));
+                pushed = player.push(now, seat, input);
+            }
+        }
+        pushed.map_or_else(|| self.push_idly(), Ok)
+    }
+
+    /// A push that no match takes.
+    fn push_idly(&mut self) -> Result<Push, Error> {
+        if self.local_seats().is_empty() && self.connected_state().is_ok() {
+            self.player_mut().into_iter().for_each(|it| it.game_mut().note_seatless_push());
         }
         Ok(match (self.connected_state()?, &self.role) {
             (State::Leaving | State::Ended, _) => Push::Ended,
@@ -552,6 +580,10 @@ impl Core {
         either!(&self.role, it => it.is_stalled())
     }
 
+    pub fn is_behind(&self) -> bool {
+        either!(&self.role, it => it.is_behind())
+    }
+
     pub fn time_until_tick(&mut self, now: Time) -> Micros {
         match &mut self.role {
             Role::Player(player) => player.game_mut().time_until_tick(now),
@@ -799,6 +831,20 @@ impl Core {
     fn set_mask(&mut self, mask: &[u8], set: fn(&mut Sampler, &[u8])) -> Result<(), Error> {
         self.check_size(mask)?;
         self.player_mut().into_iter().for_each(|player| set(player.game_mut().sampler(), mask));
+        Ok(())
+    }
+
+    fn give_input(
+        &mut self,
+        player: u32,
+        input: &[u8],
+        give: fn(&mut Sampler, Seat, &[u8]),
+    ) -> Result<(), Error> {
+        self.check_size(input)?;
+        let seat = if player == u32::MAX { None } else { self.local_seat(player)? };
+        if let Some((seat, player)) = seat.zip(self.player_mut()) {
+            give(player.game_mut().sampler(), seat, input);
+        }
         Ok(())
     }
 

@@ -111,6 +111,12 @@ impl Player {
         self.game.is_stalled()
     }
 
+    pub fn is_behind(&self) -> bool {
+        self.is_catching_up()
+            && !self.game.is_halted()
+            && self.match_info().is_some_and(|it| it.buffered_frames > 0)
+    }
+
     pub fn describe(&self, now: Time, stats: &mut Stats) {
         self.game.describe(now, stats);
         stats.joining = self.is_catching_up();

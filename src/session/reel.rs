@@ -89,6 +89,8 @@ struct File {
     /// The first frame that can be played, and the one after the last.
     first: Frame,
     end: Frame,
+    /// The one after the frame that was last sought.
+    after_sought: Frame,
 }
 
 pub struct Reel {
@@ -115,7 +117,7 @@ impl Reel {
         let start = index.keys().first().filter(|_| replay.info().first_frame > 0).cloned();
         let first = start.as_ref().map_or(Frame::ZERO, |key| key.next);
         let end = Frame(replay.info().frames);
-        reel.file = Some(File { index, first, end });
+        reel.file = Some(File { index, first, end, after_sought: first });
         reel.wind_to(start, end);
         reel
     }
@@ -139,6 +141,14 @@ impl Reel {
 
     pub fn buffered_frames(&self) -> u32 {
         self.playback.buffered_frames()
+    }
+
+    /// Whether a file has yet to give the frame that was sought, or a stream has more than `in_hand`.
+    pub fn is_behind(&self, in_hand: u32) -> bool {
+        match &self.file {
+            Some(file) => self.timeline.gate.next() < file.after_sought,
+            None => self.buffered_frames() > in_hand,
+        }
     }
 
     /// How much `extend` can take without allocating.
@@ -205,13 +215,15 @@ impl Reel {
 
     /// In a file: goes to where the fewest steps lead to `frame`. False if it is there already.
     pub fn seek(&mut self, now: Time, frame: Frame, base: &mut Base) -> Result<bool, Error> {
-        let File { index, first, end } = self.file.as_ref().expect("only a file seeks");
+        let File { index, first, end, after_sought } =
+            self.file.as_mut().expect("only a file seeks");
         if base.record.is_recording() {
             return Err(Error::state("a recording is under way; stop it before seeking"));
         } else if first == end {
             return Err(Error::argument("the replay has no frames, so there is none to seek"));
         }
         within("the frame", frame.0, first.0, end.previous().0)?;
+        *after_sought = frame + 1;
         let (key, end) = (index.latest_by(frame).cloned(), *end);
         let start = key.as_ref().map_or(Frame::ZERO, |key| key.next);
         if (start..=frame).contains(&self.timeline.gate.next()) {

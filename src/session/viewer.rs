@@ -21,6 +21,8 @@ use crate::wire::{Malformed, Route};
 
 /// The stream comes in lumps, so a spectator that has run dry lets this much gather.
 const CUSHION: Micros = Micros::from_ms(200);
+/// With more than this of the stream in hand, it hurries.
+const MOST_IN_HAND: Micros = Micros::from_ms(500);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
@@ -145,6 +147,13 @@ impl Viewer {
 
     pub fn is_stalled(&self) -> bool {
         self.phase == Phase::Starved
+    }
+
+    pub fn is_behind(&self) -> bool {
+        let in_hand = self.base.config.tick_rate.at(self.speed).whole_frames_in(MOST_IN_HAND);
+        self.ending().is_none()
+            && !self.reel.is_awaiting(&self.base)
+            && self.reel.is_behind(in_hand.max(1))
     }
 
     fn is_connecting(&self) -> bool {

@@ -164,7 +164,7 @@ static inline uint32_t some_frame(const FramelockSession *session, Script *scrip
 static inline FramelockResult steer(FramelockSession *session, Script *script) {
     const uint32_t a = number(script), b = number(script), choice = next_byte(script);
     FramelockStats stats = {0};
-    switch (choice % 18) {
+    switch (choice % 19) {
     case 0: return framelock_set_delay(session, a);
     case 1: return framelock_set_delay_bounds(session, a, b);
     case 2: return framelock_hold_delay(session, a & 1);
@@ -184,6 +184,7 @@ static inline FramelockResult steer(FramelockSession *session, Script *script) {
     case 14: return framelock_seek(session, b == 0 ? a : a * 15);
     case 15: return framelock_set_prediction_frames(session, a);
     case 16: return framelock_check_frame(session, some_frame(session, script), a);
+    case 17: return framelock_is_behind(session) ? FRAMELOCK_OK : framelock_push_held_input(session);
     /* These end matches, so they are kept rare. */
     default:
         if (choice < 200) return FRAMELOCK_OK;
@@ -196,7 +197,7 @@ static inline FramelockResult pass_bytes(FramelockSession *session, Script *scri
     uint32_t player = 0;
     uint64_t route = 0;
     size_t got = 0, *out = next_byte(script) < 240 ? &got : NULL;
-    switch (next_byte(script) % 40) {
+    switch (next_byte(script) % 42) {
     case 0: return framelock_push_local_input(session, a, data, size);
     case 1: return framelock_frame_input(session, a, data, size, out);
     case 2: return framelock_set_analog_mask(session, data, size);
@@ -236,6 +237,8 @@ static inline FramelockResult pass_bytes(FramelockSession *session, Script *scri
     case 36: return framelock_predict_frame(session, data, size);
     case 37: return framelock_predicted_input(session, some_frame(session, script), a, data, size, out);
     case 38: return framelock_predicted_command(session, some_frame(session, script), a, &player, data, size, out);
+    case 39: return framelock_set_held_input(session, a, data, size);
+    case 40: return framelock_tap_input(session, a, data, size);
     default: return framelock_get_seed(session, out ? &route : NULL);
     }
 }

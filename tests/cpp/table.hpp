@@ -26,9 +26,10 @@ struct Game {
     framelock::Result tick() {
         for (std::uint32_t i = 0; session.local_player(i) != FRAMELOCK_NOBODY; i++) {
             const std::uint32_t seat = session.local_player(i);
-            EXPECT(!failed(session.push_local_input(seat, seat + static_cast<std::uint32_t>(states.size() / 4))));
+            EXPECT(!failed(session.set_held_input(seat, seat)));
+            EXPECT(!failed(session.tap_input(seat, static_cast<std::uint32_t>(states.size() / 4))));
         }
-        EXPECT(!failed(session.poll_remote_input()));
+        EXPECT(!failed(session.push_held_input()) && !failed(session.poll_remote_input()));
         std::uint32_t frame = 0;
         const framelock::Result stepped = session.step_frame(&frame);
         EXPECT(!failed(stepped));
@@ -103,7 +104,7 @@ public:
             for (std::size_t from = 0; from < games_.size(); from++) {
                 if (games_[from].crashed || games_[from].session.state() == framelock::State::Created) continue;
                 games_[from].tick();
-                if (!games_[from].loads.empty() && games_[from].match().buffered_frames > 0) games_[from].tick();
+                if (!games_[from].loads.empty() && games_[from].session.is_behind()) games_[from].tick();
                 carry(from);
             }
         }

@@ -41,7 +41,7 @@ internal static class ComingBackTests
         Machine guest = lobby.Join();
         lobby.Table.RunUntil(() =>
         {
-            if (guest.Match.BufferedFrames > 0) guest.Step();
+            if (guest.Session.IsBehind) guest.Step();
             return guest.States.Count >= 600 && lobby.Host.States.Count >= 600;
         }, "the guest catches up and plays");
         Expect.Equal((guest.States[599], guest.EmptySeats, guest.Session.GetStats().Leader), (lobby.Host.States[599], 0, 0));

@@ -74,7 +74,12 @@ impl Game {
     /// Returns the steps that it took.
     fn seek(&mut self, frame: u32) -> u32 {
         self.session.seek(frame).unwrap();
-        (1..).find(|_| self.step().unwrap() == frame).unwrap()
+        let steps = (1..).find(|_| {
+            assert!(self.session.is_behind());
+            self.step().unwrap() == frame
+        });
+        assert!(!self.session.is_behind());
+        steps.unwrap()
     }
 
     fn play_out(&mut self) {

@@ -9,6 +9,7 @@ mod delay_modes;
 mod desyncs;
 mod drop_outs;
 mod faults;
+mod held_input;
 mod homes;
 mod hostile_links;
 mod invites;

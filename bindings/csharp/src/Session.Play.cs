@@ -8,6 +8,9 @@ namespace Framelock
         /// <summary>True from a stalled step until the missing input is in.</summary>
         public bool IsStalled => Native.framelock_is_stalled(Handle);
 
+        /// <summary>While true, tick again at once: to catch up, or to reach the frame that was sought.</summary>
+        public bool IsBehind => Native.framelock_is_behind(Handle);
+
         /// <summary>Under library pacing, run ticks while this is zero and steps succeed.</summary>
         public TimeSpan TimeUntilTick => FromMicroseconds(Native.framelock_time_until_tick_us(Handle));
 
@@ -33,6 +36,17 @@ namespace Framelock
             fixed (byte* start = input)
                 return Check(Native.framelock_push_local_input(Handle, (uint)player, start, (nuint)input.Length));
         }
+
+        /// <summary>Sets what a local player holds until the next call, for <see cref="PushHeldInput"/>. It does nothing for -1, or without a seat.</summary>
+        public void SetHeldInput<TInput>(int player, TInput input) where TInput : unmanaged =>
+            Check(Native.framelock_set_held_input(Handle, (uint)player, &input, (nuint)sizeof(TInput)));
+
+        /// <summary>Sets these bits in a local player's next stored input, so that a press between two ticks is not lost.</summary>
+        public void TapInput<TInput>(int player, TInput bits) where TInput : unmanaged =>
+            Check(Native.framelock_tap_input(Handle, (uint)player, &bits, (nuint)sizeof(TInput)));
+
+        /// <summary>In place of <see cref="PushLocalInput"/>: pushes what each of this machine's players holds, if it has any.</summary>
+        public Result PushHeldInput() => Check(Native.framelock_push_held_input(Handle));
 
         /// <summary>Takes in what has arrived, and runs timers. Throws if a pumped transport has thrown.</summary>
         public void PollRemoteInput()

@@ -20,7 +20,7 @@ namespace Framelock
 
         /// <summary>
         /// In place of joining, on a new session: comes back to the match of a ticket. Take extra steps while
-        /// BufferedFrames in the match info is above 0. A damaged ticket throws, and leaves the session as it was.
+        /// <see cref="IsBehind"/>. A damaged ticket throws, and leaves the session as it was.
         /// </summary>
         public void Rejoin(ReadOnlySpan<byte> ticket)
         {

@@ -321,7 +321,7 @@ namespace Framelock
         public uint KeyFrameInterval { get => raw.@key_frame_interval; set => raw.@key_frame_interval = value; }
 
         /// <summary>
-        /// How many shown frames may be unsure, 0 to 30. Above 0, the default, the game's loop calls
+        /// How many shown frames may be unsure, 0 (the default) to 30. Above 0, the game's loop calls
         /// framelock_predict_frame(). Each peer chooses for itself.
         /// </summary>
         public uint PredictionFrames { get => raw.@prediction_frames; set => raw.@prediction_frames = value; }

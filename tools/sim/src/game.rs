@@ -128,6 +128,8 @@ pub struct Game {
     pub gives_checksums: bool,
     /// Whether all of its input but the pad's two bytes is noise.
     pub noisy: bool,
+    /// Whether it says what is held and tapped, as an engine does. It taps the third byte, if any.
+    pub holds_input: bool,
     /// From this frame on its state is wrong, until it loads another.
     pub corrupt_from: Option<usize>,
     /// Whether it gives a snapshot when one is wanted.
@@ -158,6 +160,8 @@ pub struct Game {
     clock_origin: Duration,
     lateness: Duration,
     input: Vec<u8>,
+    /// What its first seat has tapped since its last stored input.
+    tapped: u8,
     state: u64,
     screen: Screen,
     /// What it has loaded for its next sure frame.
@@ -207,6 +211,8 @@ impl Game {
             match_length: None,
             gives_checksums: false,
             noisy: false,
+            holds_input: false,
+            tapped: 0,
             corrupt_from: None,
             corrupted_from: None,
             gives_snapshots: true,
@@ -366,16 +372,14 @@ impl Game {
 
     /// A joiner catches up all the way, and a spectator if it is far behind.
     fn catch_up(&mut self, now: Duration) {
-        let (slack, steps) = match self.seats[..] {
-            [] => (30, usize::MAX),
-            _ if self.config.allow_rejoin || self.config.allow_late_join => (0, self.extra_steps),
-            _ => return,
-        };
+        let steps = if self.seats.is_empty() { usize::MAX } else { self.extra_steps };
+        let mut in_vain = 0;
         for _ in 0..steps {
-            let is_behind = self.session.match_info().is_some_and(|it| it.buffered_frames > slack);
-            if !(is_behind && self.tick(now)) {
+            if !self.session.is_behind() {
                 break;
             }
+            in_vain = if self.tick(now) { 0 } else { in_vain + 1 };
+            assert!(in_vain < 4, "a game that ticks while it is behind would spin");
         }
     }
 
@@ -398,20 +402,52 @@ impl Game {
         let number = self.session.match_info().map_or(0, |info| info.number);
         if std::mem::replace(&mut self.stored_in, number) != number {
             self.stored.clear();
+            self.tapped = 0;
         }
-        for (index, (seat, pad)) in self.seats.iter().zip(&mut self.pads).enumerate() {
+        let mut pushed = Push::NotReady;
+        // The first seat comes last, so that `input` and `pushed` are left as its own.
+        for (seat, pad) in self.seats.iter().zip(&mut self.pads).rev() {
             if self.noisy {
                 self.rng.fill(&mut self.input);
+            } else if self.holds_input {
+                // It was last used for a frame's input, which may show a tap.
+                self.input.fill(0);
             }
             pad.read(now, &mut self.input);
-            let pushed = self.session.push_local_input(*seat, &self.input).expect("a valid push");
-            if index == 0 && pushed == Push::Stored && self.stored.last() != Some(&self.input) {
-                if self.stored.is_empty() {
-                    self.stored_from = self.played.frames()
-                        * usize::from(self.session.seed() == Some(self.played.seed));
-                }
-                self.stored.push(self.input.clone());
+            if self.holds_input {
+                self.session.set_held_input(*seat, &self.input).expect("a valid input");
+            } else {
+                pushed = self.session.push_local_input(*seat, &self.input).expect("a valid push");
             }
+        }
+        if self.holds_input {
+            self.tap_now_and_then();
+            pushed = self.session.push_held_input().expect("a valid push");
+        }
+        if pushed == Push::Stored {
+            self.note_stored();
+        }
+    }
+
+    fn tap_now_and_then(&mut self) {
+        if self.input.len() > 2 && !self.stored.is_empty() && self.rng.u8(..16) == 0 {
+            let mut bits = vec![0; self.input.len()];
+            bits[2] = 1 << self.rng.u8(..8);
+            self.session.tap_input(self.seats[0], &bits).expect("a valid tap");
+            self.tapped |= bits[2];
+        }
+    }
+
+    fn note_stored(&mut self) {
+        if self.tapped != 0 {
+            self.input[2] |= std::mem::take(&mut self.tapped);
+        }
+        if self.stored.is_empty() {
+            self.stored_from =
+                self.played.frames() * usize::from(self.session.seed() == Some(self.played.seed));
+        }
+        if self.stored.last() != Some(&self.input) {
+            self.stored.push(self.input.clone());
         }
     }
 

@@ -175,6 +175,7 @@ impl Trial {
         self.homes.iter().for_each(|homes| homes.settle(&mut self.rng, &mut self.world));
         let game = self.world.add_game(&config, seats);
         (game.gives_checksums, game.noisy) = (true, self.noisy);
+        game.holds_input = self.on_timers;
         game.snapshot_size = [8, 8, troubles::LARGEST_STATE][self.rng.usize(..3)];
         if config.transport == Transport::Udp {
             // Any of them may come to host the room.
