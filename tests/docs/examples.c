@@ -2,7 +2,9 @@
  * place of the line that names its page and its number there. */
 #include <framelock.h>
 
-typedef struct Pad { uint8_t buttons; } Pad;
+#include <string.h>
+
+typedef struct Pad { uint8_t buttons; int8_t stick; } Pad;
 typedef struct Order { uint32_t unit; } Order;
 typedef struct Game { uint32_t score; } Game;
 
@@ -17,7 +19,8 @@ void try_again_next_tick(const Order *order), apply_order(uint32_t player, const
 void show_pick(uint32_t peer, const void *bytes, size_t size), start_game(uint32_t stage, uint64_t seed);
 void reset_game(uint64_t seed), show_text(const char *text);
 void log_desync(uint32_t frame, uint32_t peers, const char *text);
-void report_to_server(uint64_t id, uint32_t frames, uint64_t digest, uint32_t winner);
+void report_to_server(uint64_t id, uint32_t frames, uint64_t digest, uint32_t winner, bool verified);
+void turn_view(uint32_t player, int32_t x, int32_t y);
 void load_game(const void *state, size_t size);
 size_t save_game(void *state, size_t capacity);
 size_t read_saved_ticket(void *ticket, size_t capacity);
@@ -34,8 +37,34 @@ void first_loop(void) {
     //! README.md 1
 }
 
-void tick_pacing(FramelockSession *session, uint32_t seat) {
+void loops(FramelockSession *session, uint32_t seat) {
     //! docs/integrating.md 1
+    //! docs/integrating.md 2
+}
+
+void mouse(FramelockSession *session, uint32_t seat, uint32_t player, int moved_x, int moved_y) {
+    static struct Mouse *last;
+    //! docs/integrating.md 4
+}
+
+void held_input_and_catching_up(FramelockSession *session, uint32_t seat, Pad pad, bool jump_was_pressed) {
+    enum { BUTTON_JUMP = 1 };
+    //! docs/integrating.md 3
+    //! docs/integrating.md 5
+}
+
+void delay(FramelockSession *session, FramelockConfig config, bool round_is_on) {
+    //! docs/delay.md 1
+    //! docs/delay.md 2
+    (void)config;
+}
+
+void what_went_wrong(FramelockSession *session) {
+    //! docs/troubleshooting.md 1
+}
+
+void among_strangers(FramelockConfig config, const uint8_t *key_from_your_lobby) {
+    //! docs/security.md 1
 }
 
 void room(FramelockSession *session, FramelockConfig config, bool is_host, const char *typed_code) {
@@ -70,14 +99,19 @@ void data(FramelockSession *session, bool is_host, uint32_t seat, uint32_t stage
     //! docs/match.md 3
 }
 
-void messages_and_results(FramelockSession *session, uint32_t pick, uint32_t winner) {
+void messages_and_rematches(FramelockSession *session, uint32_t pick) {
     uint8_t buffer[FRAMELOCK_MAX_MESSAGE_SIZE];
     uint32_t peer, frame;
     uint64_t seed;
     size_t size;
     //! docs/match.md 5
     //! docs/match.md 7
+}
+
+void ranked(FramelockSession *session, FramelockConfig config, uint32_t winner, double seconds_since_finish) {
+    uint32_t frame;
     //! docs/match.md 8
+    (void)config;
 }
 
 void pause_and_speed(FramelockSession *session, bool pressed_pause, bool pressed_fast_forward) {
