@@ -51,7 +51,7 @@ struct Steam {
     int64 GetLocalTimestamp();
 };
 Steam *SteamNetworkingMessages(), *SteamNetworkingUtils();
-extern const int k_nSteamNetworkingSend_UnreliableNoNagle;
+extern const int k_nSteamNetworkingSend_UnreliableNoNagle, k_nSteamNetworkingSend_AutoRestartBrokenSession;
 
 //! docs/cpp.md 5
 SteamTransport it_is_not_abstract;
