@@ -42,22 +42,46 @@ namespace OnDotNet
 
 namespace InUnity
 {
-    using static Game;
     //! docs/unity.md 1
+}
 
-    internal static class Input
-    {
-        public static float GetAxisRaw(string axisName) => 0;
-
-        public static bool GetButtonDown(string buttonName) => false;
-    }
+namespace InUnityAgain
+{
+    using System;
+    using System.IO;
+    using System.Text;
+    using UnityEngine;
+    using static Game;
 
     internal static class Examples
     {
-        private static void Lobby(FramelockRunner runner, bool hosting)
+        private static void Meeting(FramelockRunner runner, bool hosting, string pastedInvite, string pastedReply)
         {
             //! docs/unity.md 2
+            //! docs/unity.md 3
         }
+
+        private static void Playing(FramelockRunner runner, byte[] level, bool pressedPause, bool pressedFastForward, int[] centimetres)
+        {
+            //! docs/unity.md 4
+            //! docs/unity.md 5
+            //! docs/unity.md 6
+            //! docs/unity.md 7
+            //! docs/unity.md 8
+            //! docs/unity.md 9
+        }
+
+        private static void ShowForCopying(string text) { }
+
+        private static void AddButton(string label, Action onClick) { }
+
+        private static void HideSpinner() { }
+
+        private static void ShowName(int player, string name) { }
+
+        private static void LoadLevel(byte[] level) { }
+
+        private static void PlaySounds(GameState state) { }
     }
 }
 

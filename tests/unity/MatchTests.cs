@@ -114,8 +114,6 @@ internal static class MatchTests
 
         public Game()
         {
-            // A slow machine must not look like a lost peer.
-            Runner.Configuring += config => (config.ConnectTimeoutMs, config.DisconnectTimeoutMs) = (0, 0);
             Runner.ReadingInput += () =>
             {
                 foreach (int seat in new[] { Runner.LocalPlayer(), Runner.LocalPlayer(1) }) Runner.Hold(seat, (byte)(10 + seat));
@@ -140,23 +138,6 @@ internal static class MatchTests
             Frames.Add(string.Join(" ", parts));
             parts.Clear();
             Session.SetChecksum((ulong)Frames.Last().Sum(letter => letter) + Bug);
-        }
-    }
-
-    private sealed class Mailbox : ITransport
-    {
-        public ConcurrentQueue<(ulong, byte[])>[] Inboxes;
-        public ulong Route;
-
-        public void Send(ulong route, ReadOnlySpan<byte> datagram) => Inboxes[route].Enqueue((Route, datagram.ToArray()));
-
-        public bool TryReceive(Span<byte> buffer, out ulong route, out int size, out TimeSpan? age)
-        {
-            age = null;
-            bool arrived = Inboxes[Route].TryDequeue(out (ulong From, byte[] Bytes) datagram);
-            (route, size) = (datagram.From, arrived ? datagram.Bytes.Length : 0);
-            datagram.Bytes.CopyTo(buffer);
-            return arrived;
         }
     }
 }

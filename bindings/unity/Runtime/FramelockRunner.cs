@@ -1,5 +1,6 @@
 using System;
 using System.Collections.Generic;
+using System.IO;
 using UnityEngine;
 
 namespace Framelock
@@ -15,18 +16,18 @@ namespace Framelock
     [DefaultExecutionOrder(-100)]
     public sealed partial class FramelockRunner : MonoBehaviour
     {
-        // More than the library ever makes up at once. A simulation slower than its tick still gets drawn.
-        private const int MostTicksPerUpdate = 32;
-
         private static readonly List<FramelockRunner> open = new List<FramelockRunner>();
 
         /// <summary>Read when a session is opened.</summary>
         public FramelockSettings Settings = new FramelockSettings();
 
-        private readonly List<LocalPad> pads = new List<LocalPad>();
-        private readonly byte[] received = new byte[Constants.MaxCommandSize];
-        private Pacing pacing;
-        private bool ended;
+        /// <summary>How fast a replay runs: 1 is as it was played, and 0 pauses.</summary>
+        [Tooltip("How fast a replay runs: 1 is as it was played, and 0 pauses.")]
+        [Range(0, 16)]
+        public float PlaybackSpeed = 1;
+
+        private Announcer announcer;
+        private Ticker ticker;
 
         /// <summary>The last word on the config, for what the inspector lacks, such as the key.</summary>
         public event Action<FramelockConfig> Configuring;
@@ -34,11 +35,56 @@ namespace Framelock
         /// <summary>Once per Update, before any tick: call <see cref="Hold"/> and <see cref="Tap"/>.</summary>
         public event Action ReadingInput;
 
+        /// <summary>
+        /// Set up the simulation for a new match, whose seed and data are here. It comes before the first frame that
+        /// this machine runs, and again when a seek takes a replay back to frame 0.
+        /// </summary>
+        public event Action MatchBeginning;
+
         /// <summary>A player's command for the simulation, just before its frame's <see cref="FrameStepped"/>.</summary>
         public event BytesHandler CommandReceived;
 
-        /// <summary>Update the simulation once, from <see cref="Session.FrameInput"/>. Gives the frame's number.</summary>
+        /// <summary>Update the simulation once, from <see cref="Session.FrameInput"/>. Gives the frame's number. It is always a sure frame.</summary>
         public event Action<uint> FrameStepped;
+
+        /// <summary>With Snapshots: write the whole state, as the last <see cref="FrameStepped"/> left it.</summary>
+        public event Action<BinaryWriter> SavingState;
+
+        /// <summary>With Snapshots: replace that state by what <see cref="SavingState"/> wrote, perhaps on another machine.</summary>
+        public event Action<BinaryReader> LoadingState;
+
+        /// <summary>With prediction: copy the sure state over the shown one. Gives the frame that comes next for both.</summary>
+        public event Action<uint> Rewinding;
+
+        /// <summary>With prediction: a command for the shown state, just before its frame's <see cref="FramePredicted"/>.</summary>
+        public event BytesHandler CommandPredicted;
+
+        /// <summary>
+        /// With prediction: update the shown state once, from <see cref="Session.PredictedInput"/>. Gives the frame's
+        /// number, and true if it has been shown before.
+        /// </summary>
+        public event Action<uint, bool> FramePredicted;
+
+        /// <summary>The room is open. Gives the code to show.</summary>
+        public event Action<string> RoomOpened;
+
+        /// <summary>Text to pass on: the host's invite, or a guest's reply for the host's <see cref="AcceptReply"/>.</summary>
+        public event Action<string> InviteReady;
+
+        /// <summary><see cref="Search"/> has found a game. It tells of each once.</summary>
+        public event Action<FramelockListing> GameFound;
+
+        /// <summary>The search will find no more.</summary>
+        public event Action SearchEnded;
+
+        /// <summary>The match's data has arrived or been replaced. For the lobby's screen; the simulation reads it in <see cref="MatchBeginning"/>.</summary>
+        public event Action<byte[]> MatchDataReceived;
+
+        /// <summary>Likewise for a seat's data, which is empty once its player has gone.</summary>
+        public event Action<int, byte[]> PlayerDataReceived;
+
+        /// <summary>With AllowRejoin: save these bytes at once, in place of the last, where they survive a crash.</summary>
+        public event Action<byte[]> TicketIssued;
 
         /// <summary>For the screen and the log, never for the simulation.</summary>
         public event Action<FramelockEvent> EventReceived;
@@ -46,29 +92,58 @@ namespace Framelock
         /// <summary>A peer's message, for chat and menus. With no handler, messages wait for <see cref="Session.TryPollMessage"/>.</summary>
         public event BytesHandler MessageReceived;
 
-        /// <summary>The session is over and its last frame has been stepped.</summary>
+        /// <summary>The session is over and its last frame has been stepped. A replay that seeks can end again.</summary>
         public event Action<FramelockEnd> Ended;
 
         /// <summary>The open session, or null. The runner disposes it.</summary>
         public Session Session { get; private set; }
 
+        /// <summary>The save, level or rules to start from. Read when this machine hosts; <see cref="Session.SetMatchData"/> changes it afterwards.</summary>
+        public byte[] MatchData { get; set; }
+
+        /// <summary>
+        /// The name, character or deck of each of this machine's seats, counted as in <see cref="LocalPlayer"/>. Read on
+        /// hosting or joining; <see cref="Session.SetLocalPlayerData"/> changes it afterwards.
+        /// </summary>
+        public byte[][] LocalPlayerData { get; } = new byte[Constants.MaxPlayers][];
+
+        /// <summary>Whether the match is paused, by whichever player.</summary>
+        public bool IsPaused => Session != null && Session.GetStats().PausedBy != Constants.Nobody;
+
+        internal bool TakesMessages => MessageReceived != null;
+
+        private Session OpenSession => Session ?? throw new InvalidOperationException("there is no session; host, join or play something first");
+
         /// <summary>This machine's seats, lowest first, or -1: a spectator has none, nor has a guest until it is let in.</summary>
         public int LocalPlayer(int index = 0) => Session?.LocalPlayer(index) ?? -1;
 
         /// <summary>Sets what a local player holds, until the next call. It does nothing while this machine has no seat.</summary>
-        public unsafe void Hold<TInput>(int player, TInput input) where TInput : unmanaged =>
-            PadOf(player, sizeof(TInput))?.Hold(new ReadOnlySpan<byte>(&input, sizeof(TInput)));
+        public void Hold<TInput>(int player, TInput input) where TInput : unmanaged => GiveInput(player, input, tapped: false);
 
         /// <summary>Sets these bits in the next input that is stored, so a press between two ticks is not lost.</summary>
-        public unsafe void Tap<TInput>(int player, TInput bits) where TInput : unmanaged =>
-            PadOf(player, sizeof(TInput))?.Tap(new ReadOnlySpan<byte>(&bits, sizeof(TInput)));
+        public void Tap<TInput>(int player, TInput bits) where TInput : unmanaged => GiveInput(player, bits, tapped: true);
+
+        // The next four return nothing and take one argument, so that a button or a slider can call them.
+
+        /// <summary>On a host that has sent an invite: opens its router to the guest whose reply this is.</summary>
+        public void AcceptReply(string reply) => OpenSession.AcceptReply(reply);
+
+        /// <summary>With AllowPause: pauses or resumes the match on the same frame for all. It does nothing outside a match.</summary>
+        public void SetPaused(bool paused) => OpenSession.SetPaused(paused);
+
+        /// <summary>With AllowSpeed: sets the match's speed for all, from 25 to 400 percent. It does nothing outside a match.</summary>
+        public void SetSpeed(int percent) => OpenSession.SetSpeed(percent);
+
+        /// <summary>Takes a replay to a frame, in either direction, even while it is paused or after its end. That may take several Updates.</summary>
+        public void Seek(int frame) => OpenSession.Seek((uint)frame);
 
         /// <summary>Says goodbye and frees the session, if there is one. Safe inside any of the events.</summary>
         public void Close()
         {
             Session?.Dispose();
             Session = null;
-            pads.Clear();
+            announcer = null;
+            ticker = null;
             open.Remove(this);
         }
 
@@ -79,47 +154,57 @@ namespace Framelock
             while (open.Count > 0) open[0].Close();
         }
 
-        private void Begin<TInput>(Action<FramelockConfig> configure, Func<FramelockConfig, Session> create, Action<Session> start) where TInput : unmanaged
+        internal void RaiseMatchBeginning() => MatchBeginning?.Invoke();
+        internal void RaiseCommandReceived(int player, ReadOnlySpan<byte> command) => CommandReceived?.Invoke(player, command);
+        internal void RaiseFrameStepped(uint frame) => FrameStepped?.Invoke(frame);
+        internal void RaiseSavingState(BinaryWriter state) => (SavingState ?? throw Unhandled(nameof(SavingState)))(state);
+        internal void RaiseLoadingState(BinaryReader state) => (LoadingState ?? throw Unhandled(nameof(LoadingState)))(state);
+        internal void RaiseRewinding(uint frame) => Rewinding?.Invoke(frame);
+        internal void RaiseCommandPredicted(int player, ReadOnlySpan<byte> command) => CommandPredicted?.Invoke(player, command);
+        internal void RaiseFramePredicted(uint frame, bool redone) => FramePredicted?.Invoke(frame, redone);
+        internal void RaiseInviteReady(string text) => InviteReady?.Invoke(text);
+        internal void RaiseGameFound(FramelockListing game) => GameFound?.Invoke(game);
+        internal void RaiseSearchEnded() => SearchEnded?.Invoke();
+        internal void RaiseMessageReceived(int peer, ReadOnlySpan<byte> message) => MessageReceived?.Invoke(peer, message);
+        internal void RaiseEnded(FramelockEnd end) => Ended?.Invoke(end);
+
+        // Nothing is fetched without a handler: data can be large, and fetching a ticket voids the last.
+        internal void RaiseEventReceived(FramelockEvent next)
         {
-            Close();
-            var config = FramelockConfig.For<TInput>();
-            Settings.ApplyTo(config);
-            configure?.Invoke(config);
-            Configuring?.Invoke(config);
-            Session = create(config);
-            open.Add(this);
-            (pacing, ended, playbackTime) = (config.Pacing, false, null);
+            Session session = Session;
+            switch (next.Kind)
+            {
+                case EventKind.RoomOpened when RoomOpened != null && session.GetRoomCode() is string code:
+                    RoomOpened(code);
+                    break;
+                case EventKind.MatchData when MatchDataReceived != null && session.GetMatchData() is byte[] data:
+                    MatchDataReceived(data);
+                    break;
+                case EventKind.PlayerData when PlayerDataReceived != null && session.GetPlayerData((int)next.Value) is byte[] data:
+                    PlayerDataReceived((int)next.Value, data);
+                    break;
+                case EventKind.NewTicket when TicketIssued != null && session.GetTicket() is byte[] ticket:
+                    TicketIssued(ticket);
+                    break;
+            }
+            if (Session == session) EventReceived?.Invoke(next);
+        }
+
+        private static InvalidOperationException Unhandled(string name) =>
+            new InvalidOperationException($"Snapshots is on but {name} has no handler; add one, or turn Snapshots off");
+
+        private void GiveInput<TInput>(int player, TInput input, bool tapped) where TInput : unmanaged
+        {
             try
             {
-                start?.Invoke(Session);
+                if (tapped) OpenSession.TapInput(player, input);
+                else OpenSession.SetHeldInput(player, input);
             }
-            catch
+            catch (FramelockException mistake) when (mistake.Result == Result.ErrorArgument)
             {
-                Close();
-                throw;
+                // Games catch this type, which Hold and Tap have always thrown.
+                throw new ArgumentException(mistake.Message, mistake);
             }
-            // Otherwise the other players stall whenever this window loses the focus.
-            Application.runInBackground = true;
-        }
-
-        // A guest learns its seats only when the host lets it in, which may happen on another thread.
-        private void TakeSeats()
-        {
-            for (int player; (player = Session.LocalPlayer(pads.Count)) >= 0;) pads.Add(new LocalPad(player, Session.InputSize));
-        }
-
-        private LocalPad PadOf(int player, int size)
-        {
-            if (Session == null) throw new InvalidOperationException("there is no session; call Host, Join, Connect or PlayOffline first");
-            if (size != Session.InputSize)
-                throw new ArgumentException($"this input has {size} bytes but the session's has {Session.InputSize}; use the type that it was opened with");
-            TakeSeats();
-            if (pads.Count == 0 || player == -1) return null;
-            foreach (LocalPad pad in pads)
-            {
-                if (pad.Player == player) return pad;
-            }
-            throw new ArgumentException($"player {player} is not on this machine; give input for local players only");
         }
 
         // Any handler may close or replace the session, hence the comparisons with the one we began with.
@@ -128,76 +213,8 @@ namespace Framelock
             Session session = Session;
             if (session == null) return;
             ReadingInput?.Invoke();
-            if (Session != session) return;
-            session.PollRemoteInput();
-            while (Session == session && session.TryPollEvent(out FramelockEvent next)) EventReceived?.Invoke(next);
-            while (Session == session && MessageReceived != null && session.TryPollMessage(received, out int peer, out int size))
-                MessageReceived(peer, received.AsSpan(0, size));
-
-            if (playbackTime is TimeSpan now)
-            {
-                PlayBack(session, now);
-                return;
-            }
-            if (pads.Count == 0) CatchUp(session);
-            if (pacing == Pacing.Game)
-            {
-                if (Session == session) Tick();
-                return;
-            }
-            RunDueTicks(session);
-            if (pacing == Pacing.Subframe && Session == session && session.TimeUntilInput == TimeSpan.Zero) Push();
-        }
-
-        // At the tick rate, a spectator that joined late would stay that far behind.
-        private void CatchUp(Session session)
-        {
-            if (Session != session) return;
-            // Half a second is kept in hand against jitter. With FollowHost, the rate is not the config's.
-            FramelockStats stats = session.GetStats();
-            uint framesInHand = stats.TickRateNumerator / stats.TickRateDenominator / 2 + 1;
-            for (int ticks = 0; ticks < MostTicksPerUpdate && Session == session; ticks++)
-            {
-                if (!session.TryGetMatchInfo(out FramelockMatchInfo match) || match.BufferedFrames <= framesInHand || !Tick()) break;
-            }
-        }
-
-        private void RunDueTicks(Session session)
-        {
-            for (int ticks = 0; ticks < MostTicksPerUpdate && Session == session && session.TimeUntilTick == TimeSpan.Zero; ticks++)
-            {
-                if (!Tick()) break;
-            }
-        }
-
-        private void Push()
-        {
-            TakeSeats();
-            foreach (LocalPad pad in pads) pad.PushTo(Session);
-        }
-
-        private bool Tick()
-        {
-            Push();
-            Session.PollRemoteInput();
-            Result stepped = Session.StepFrame(out uint frame);
-            if (stepped == Result.Ok)
-            {
-                Simulate(Session, frame);
-            }
-            else if (stepped == Result.Ended && !ended && Session.TryGetEnd(out FramelockEnd end))
-            {
-                ended = true;
-                Ended?.Invoke(end);
-            }
-            return stepped == Result.Ok;
-        }
-
-        private void Simulate(Session session, uint frame)
-        {
-            for (int index = 0; Session == session && session.TryGetFrameCommand(index, received, out int player, out int size); index++)
-                CommandReceived?.Invoke(player, received.AsSpan(0, size));
-            if (Session == session) FrameStepped?.Invoke(frame);
+            if (Session == session) announcer.Update();
+            if (Session == session) ticker.Update();
         }
 
         private void OnDisable() => Close();

@@ -1,10 +1,14 @@
 // The least of UnityEditor that the package uses. Members named StandIn* are for the tests.
 #pragma warning disable CA1018 // The shapes are Unity's.
 using System;
+using System.Collections.Generic;
+using System.IO;
 
 namespace UnityEditor
 {
     public sealed class InitializeOnLoadMethodAttribute : Attribute { }
+
+    public enum BuildTarget { StandaloneOSX, StandaloneWindows64, iOS, Android }
 
     public enum PlayModeStateChange { EnteredEditMode, ExitingEditMode, EnteredPlayMode, ExitingPlayMode }
 
@@ -24,3 +28,40 @@ namespace UnityEditor
         public static void StandInChange(PlayModeStateChange change) => playModeStateChanged?.Invoke(change);
     }
 }
+
+namespace UnityEditor.Build
+{
+    public interface IOrderedCallback { int callbackOrder { get; } }
+
+    public interface IPostprocessBuildWithReport : IOrderedCallback { void OnPostprocessBuild(Reporting.BuildReport report); }
+}
+
+namespace UnityEditor.Build.Reporting
+{
+    public struct BuildSummary
+    {
+        public BuildTarget platform { get; internal set; }
+        public string outputPath { get; internal set; }
+    }
+
+    public sealed class BuildReport { public BuildSummary summary { get; internal set; } }
+}
+
+namespace UnityEditor.Android
+{
+    public interface IPostGenerateGradleAndroidProject : Build.IOrderedCallback { void OnPostGenerateGradleAndroidProject(string path); }
+}
+
+// Only an editor that has the macOS module has it.
+#if UNITY_STANDALONE_OSX
+namespace UnityEditor.OSXStandalone
+{
+    public static class MacOSCodeSigning
+    {
+        /// <summary>Each app's Info.plist as it was when it was signed.</summary>
+        public static readonly List<string> StandInSigned = new List<string>();
+
+        public static void CodeSignAppBundle(string path) => StandInSigned.Add(File.ReadAllText(Path.Combine(path, "Contents", "Info.plist")));
+    }
+}
+#endif

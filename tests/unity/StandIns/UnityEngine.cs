@@ -1,7 +1,9 @@
 // The least of UnityEngine that the package uses. Members named StandIn* are for the tests.
-#pragma warning disable CA1018, CA1710, CA1716 // The names and shapes are Unity's.
+// There is no Event, GUI.Button or GUI.TextField, because under the Input System OnGUI gets no input.
+#pragma warning disable CA1018, CA1707, CA1710, CA1716 // The names and shapes are Unity's.
 using System;
 using System.Collections.Generic;
+using System.Reflection;
 
 namespace UnityEngine
 {
@@ -9,12 +11,27 @@ namespace UnityEngine
     {
         public static readonly List<MonoBehaviour> StandInScene = new List<MonoBehaviour>();
 
-        public GameObject(string name) { }
+        public GameObject(string name) => this.name = name;
 
-        public T AddComponent<T>() where T : MonoBehaviour, new()
+        public static event Action<MonoBehaviour> StandInAdded;
+
+        public string name { get; }
+
+        public Transform transform { get; } = new Transform();
+
+        public T AddComponent<T>() where T : MonoBehaviour, new() => (T)Add(typeof(T));
+
+        internal MonoBehaviour Find(Type type) => StandInScene.Find(other => other.gameObject == this && type.IsInstanceOfType(other));
+
+        private MonoBehaviour Add(Type type)
         {
-            var component = new T { gameObject = this };
+            Type required = type.GetCustomAttribute<RequireComponent>()?.m_Type0;
+            if (required != null && Find(required) == null) Add(required);
+            var component = (MonoBehaviour)Activator.CreateInstance(type);
+            component.gameObject = this;
             StandInScene.Add(component);
+            StandInAdded?.Invoke(component);
+            type.GetMethod("Awake", BindingFlags.NonPublic | BindingFlags.Instance)?.Invoke(component, null);
             return component;
         }
     }
@@ -23,8 +40,16 @@ namespace UnityEngine
     {
         public GameObject gameObject { get; internal set; }
 
-        public T GetComponent<T>() where T : MonoBehaviour =>
-            (T)GameObject.StandInScene.Find(other => other.gameObject == gameObject && other is T);
+        public T GetComponent<T>() where T : MonoBehaviour => (T)gameObject.Find(typeof(T));
+    }
+
+    public sealed class Transform { public Vector3 position { get; set; } }
+
+    public struct Vector3
+    {
+        public float x, y, z;
+
+        public Vector3(float x, float y, float z) => (this.x, this.y, this.z) = (x, y, z);
     }
 
     public struct Rect
@@ -41,20 +66,37 @@ namespace UnityEngine
         public static void Box(Rect position, string text) => StandInDrawn.Add(text);
     }
 
-    public sealed class Event
+    public enum KeyCode { None, A, D, W, Space, LeftArrow, RightArrow, UpArrow, Return, Backspace, Escape }
+
+    /// <summary>The keyboard itself, which both input systems read.</summary>
+    public static class StandInKeys
     {
-        public static Event current { get; set; } = new Event { type = EventType.Repaint };
-        public EventType type { get; set; }
-        public KeyCode keyCode { get; set; }
+        public static readonly HashSet<KeyCode> Held = new HashSet<KeyCode>(), Pressed = new HashSet<KeyCode>();
+
+        public static string Typed { get; set; } = "";
+
+        public static bool HasLegacyManager { get; set; } = true;
     }
 
-    public enum EventType { KeyDown, KeyUp, Repaint }
+    public static class Input
+    {
+        public static string inputString => IfActive(StandInKeys.Typed);
 
-    public enum KeyCode { None, A, D, W, LeftArrow, RightArrow, UpArrow }
+        public static bool GetKey(KeyCode key) => IfActive(StandInKeys.Held.Contains(key));
+
+        public static bool GetKeyDown(KeyCode key) => IfActive(StandInKeys.Pressed.Contains(key));
+
+        private static T IfActive<T>(T value) =>
+            StandInKeys.HasLegacyManager ? value : throw new InvalidOperationException("the Input class is used, but only the Input System is active");
+    }
 
     public enum RuntimeInitializeLoadType { SubsystemRegistration }
 
-    public static class Application { public static bool runInBackground { get; set; } }
+    public static class Application
+    {
+        public static bool runInBackground { get; set; }
+        public static string persistentDataPath => System.IO.Path.GetTempPath();
+    }
 
     public static class Time
     {
@@ -66,13 +108,25 @@ namespace UnityEngine
 
     public static class Mathf { public static float Lerp(float a, float b, float t) => a + (b - a) * t; }
 
-    public static class Debug { public static void Log(object message) { } }
+    public static class Debug
+    {
+        public static readonly List<string> StandInLog = new List<string>(), StandInWarnings = new List<string>();
+
+        public static void Log(object message) => StandInLog.Add($"{message}");
+
+        public static void LogWarning(object message) => StandInWarnings.Add($"{message}");
+    }
 
     public sealed class AddComponentMenu : Attribute { public AddComponentMenu(string menuName) { } }
 
     public sealed class DefaultExecutionOrder : Attribute { public DefaultExecutionOrder(int order) { } }
 
-    public sealed class RequireComponent : Attribute { public RequireComponent(Type requiredComponent) { } }
+    public sealed class RequireComponent : Attribute
+    {
+        public Type m_Type0;
+
+        public RequireComponent(Type requiredComponent) => m_Type0 = requiredComponent;
+    }
 
     public sealed class HeaderAttribute : Attribute { public HeaderAttribute(string header) { } }
 

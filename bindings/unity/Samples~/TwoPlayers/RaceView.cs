@@ -6,60 +6,55 @@ namespace Framelock.Samples
     [RequireComponent(typeof(FramelockRunner))]
     public sealed class RaceView : MonoBehaviour
     {
-        private static readonly KeyCode[][] keys =
-        {
-            new[] { KeyCode.A, KeyCode.D, KeyCode.W },
-            new[] { KeyCode.LeftArrow, KeyCode.RightArrow, KeyCode.UpArrow },
-        };
-
-        private static readonly string[] labels = { "A D W", "Arrows" };
-
-        public readonly Race Race = new Race();
-
-        private readonly int[] previous = new int[2];
-        private readonly bool[] held = new bool[2];
         private FramelockRunner runner;
-        private int seat;
         private float top;
 
-        public void Show(int localPlayer, float y)
+        // `sure` has had only real input. With prediction, `guessed` is a copy that runs ahead of it.
+        private Race sure, guessed;
+
+        public Race Shown => runner.Settings.PredictionFrames > 0 ? guessed : sure;
+
+        public void Show(float y)
         {
-            (seat, top) = (localPlayer, y);
+            top = y;
             runner = GetComponent<FramelockRunner>();
-            runner.ReadingInput += () => runner.Hold(seat, new Pad { Stick = (sbyte)((held[1] ? 1 : 0) - (held[0] ? 1 : 0)) });
+            runner.ReadingInput += ReadPad;
+            runner.MatchBeginning += () => sure = default;
             runner.FrameStepped += Step;
-            runner.EventReceived += next => Debug.Log($"player {seat}: {next.Text}");
+            runner.Rewinding += frame => guessed = sure;
+            runner.FramePredicted += Guess;
+            runner.EventReceived += next => Debug.Log($"{gameObject.name}: {next.Text}");
             gameObject.AddComponent<FramelockStatsOverlay>().Area = new Rect(10, top, 300, 84);
+        }
+
+        private void ReadPad()
+        {
+            int seat = runner.LocalPlayer();
+            (Button left, Button right, Button dash) = seat == 0 ? (Button.A, Button.D, Button.W) : (Button.Left, Button.Right, Button.Up);
+            runner.Hold(seat, new Pad { Stick = (sbyte)((Keys.IsHeld(right) ? 1 : 0) - (Keys.IsHeld(left) ? 1 : 0)) });
+            if (Keys.WasPressed(dash)) runner.Tap(seat, new Pad { Dash = 1 });
         }
 
         private void Step(uint frame)
         {
-            for (int player = 0; player < 2; player++)
-            {
-                previous[player] = Race.Positions[player];
-                Race.Step(player, runner.Session.FrameInput<Pad>(player));
-            }
+            sure.Step(runner.Session.FrameInput<Pad>(0), runner.Session.FrameInput<Pad>(1));
+            runner.Session.SetChecksum(sure.Checksum);
         }
 
-        // GUI events come with either of Unity's input systems. A game would read its own in ReadingInput.
-        private void ReadKey(Event key)
+        private void Guess(uint frame, bool redone) =>
+            guessed.Step(runner.Session.PredictedInput<Pad>(frame, 0), runner.Session.PredictedInput<Pad>(frame, 1));
+
+        private void Draw(Racer racer, float y, string label)
         {
-            if (key.type != EventType.KeyDown && key.type != EventType.KeyUp) return;
-            bool down = key.type == EventType.KeyDown;
-            if (key.keyCode == keys[seat][0]) held[0] = down;
-            if (key.keyCode == keys[seat][1]) held[1] = down;
-            if (key.keyCode == keys[seat][2] && down) runner.Tap(seat, new Pad { Dash = 1 });
+            float along = Mathf.Lerp(racer.Previous, racer.Position, runner.Session.TickFraction) / Race.Length;
+            GUI.Box(new Rect(320 + along * (Screen.width - 390), y, 60, 40), label);
         }
 
         private void OnGUI()
         {
-            if (runner == null || runner.Session == null) return;
-            ReadKey(Event.current);
-            for (int player = 0; player < 2; player++)
-            {
-                float along = Mathf.Lerp(previous[player], Race.Positions[player], runner.Session.TickFraction) / Race.Length;
-                GUI.Box(new Rect(320 + along * (Screen.width - 390), top + player * 44, 60, 40), labels[player]);
-            }
+            if (runner == null || runner.Session == null || runner.Session.State != SessionState.Running) return;
+            Draw(Shown.First, top, "A D W");
+            Draw(Shown.Second, top + 44, "Arrows");
         }
     }
 }

@@ -8,4 +8,5 @@ pub mod dotnet;
 pub mod unity;
 mod unity_check;
 mod unity_meta;
+mod unity_project;
 pub mod unreal;

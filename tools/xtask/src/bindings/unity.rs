@@ -6,10 +6,12 @@ use anyhow::{Context, Result, ensure};
 use xshell::Shell;
 
 use super::dotnet::{self, Runtime};
+use super::unity_project::{ActiveInput, Project};
 use super::{csharp, unity_check, unity_meta};
 use crate::dist::platform::{Native, Platform};
 use crate::dist::{self, VERSION, archive};
 use crate::library::Library;
+use crate::local_server::LocalServer;
 use crate::tools::Missing;
 
 /// Puts the package together in `dir`/package, the folder that Unity expects in a tarball.
@@ -30,26 +32,19 @@ fn assemble(sh: &Shell, natives: &[Native], dir: &Path) -> Result<PathBuf> {
     Ok(package)
 }
 
-/// Compiles the package against the stand-ins in `dir`, and plays through its components.
-fn play(sh: &Shell, package: &Path, shared: &Path, dir: &Path, runtimes: &[Runtime]) -> Result<()> {
-    let option = format!("-p:Package={}", package.display());
-    let out = dotnet::build(sh, Path::new("tests/unity/Tests.csproj"), dir, &[option])?;
-    sh.copy_file(shared, &out)?;
-    for runtime in runtimes {
-        println!("Unity stand-ins on {runtime:?}");
-        runtime.prepare(sh, &out)?;
-        runtime.command(sh, &out.join("Framelock.Editor.dll")).run()?;
-    }
-    Ok(())
-}
-
 pub fn test(sh: &Shell, library: &Library) -> Result<()> {
     let dir = library.scratch(sh, "unity-tests")?;
     let package = assemble(sh, &every_platform(sh, &dir)?, &dir)?;
     damage_is_noticed(sh, &package)?;
     dotnet::need_dotnet(sh)?;
     dotnet::check_format(sh, &["bindings/unity", "tests/unity"])?;
-    play(sh, &package, &library.shared(), &dir, &[Runtime::DotNet, Runtime::Mono])
+    let (shared, server) = (library.shared(), LocalServer::start(sh)?);
+    let build = |input| Project::build(sh, &package, &shared, &dir, input);
+    build(ActiveInput::InputManager)?.play(sh, Runtime::DotNet, "project", &server)?;
+    let project = build(ActiveInput::InputSystem)?;
+    project.play(sh, Runtime::DotNet, "all", &server)?;
+    project.play(sh, Runtime::Mono, "all", &server)?;
+    project.play_on_a_lan(sh)
 }
 
 /// Empty libraries, so that every platform's .meta is checked with no cross build.
@@ -74,6 +69,7 @@ fn damage_is_noticed(sh: &Shell, package: &Path) -> Result<()> {
         ("Runtime/Framelock.Runtime.asmdef", "true", "false"),
         ("Editor/Framelock.Editor.asmdef", "Framelock.Runtime", "Other"),
         ("Editor/Framelock.Editor.asmdef", "includePlatforms", "excludePlatforms"),
+        ("Samples~/TwoPlayers/Framelock.TwoPlayers.asmdef", ", \"Unity.InputSystem\"", ""),
         ("Runtime.meta", "guid: ", "guid: 0"),
         ("Plugins/Windows/framelock.dll.meta", "enabled: 0", "enabled: 1"),
     ] {
@@ -105,5 +101,7 @@ pub fn prove(sh: &Shell, package: &Path, dir: &Path) -> Result<()> {
     let shared = files.iter().find(|file| file.extension().is_some_and(|end| end != "meta"));
     let shared = shared.context("the package has no library for this machine")?;
     dotnet::need_dotnet(sh)?;
-    play(sh, &package, shared, &sh.create_dir(dir.join("work"))?, &[Runtime::DotNet])
+    let work = sh.create_dir(dir.join("work"))?;
+    let project = Project::build(sh, &package, shared, &work, ActiveInput::InputSystem)?;
+    project.play(sh, Runtime::DotNet, "all", &LocalServer::start(sh)?)
 }

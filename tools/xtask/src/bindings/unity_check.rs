@@ -16,6 +16,9 @@ const COMPONENTS: [(&str, &str); 2] = [
     ("Runtime/FramelockStatsOverlay.cs", "22538ecae88e4407da2b5e292d9f64d0"),
 ];
 
+/// Unity ignores a reference to it in a project that lacks its package.
+const INPUT_SYSTEM: &str = "Unity.InputSystem";
+
 pub fn check(sh: &Shell, package: &Path) -> Result<()> {
     let entries = entries(package)?;
     manifest(sh, package, &entries)?;
@@ -56,7 +59,8 @@ fn assemblies(sh: &Shell, package: &Path, entries: &BTreeSet<String>) -> Result<
     }
     let named = |name: &Value| assemblies.iter().filter(|(_, it)| it["name"] == *name).count();
     for (_, assembly) in &assemblies {
-        for name in items(&assembly["references"]).chain([&assembly["name"]]) {
+        let ours = items(&assembly["references"]).filter(|name| *name != INPUT_SYSTEM);
+        for name in ours.chain([&assembly["name"]]) {
             ensure!(name.is_string() && named(name) == 1, "exactly one asmdef must be {name}");
         }
     }
@@ -68,6 +72,9 @@ fn assemblies(sh: &Shell, package: &Path, entries: &BTreeSet<String>) -> Result<
         ensure!(!is_unsafe || owner["allowUnsafeCode"] == true, "{script} needs allowUnsafeCode");
         let editor_only = owner["includePlatforms"] == json!(["Editor"]);
         ensure!(editor_only || !text.contains("UnityEditor"), "{script} would break player builds");
+        let sees_input = items(&owner["references"]).any(|name| name == INPUT_SYSTEM);
+        let reads_input = text.contains("UnityEngine.InputSystem");
+        ensure!(sees_input || !reads_input, "{script} needs a reference to {INPUT_SYSTEM}");
     }
     Ok(())
 }

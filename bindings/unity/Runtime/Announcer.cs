@@ -1,0 +1,61 @@
+using System;
+
+namespace Framelock
+{
+    /// <summary>Tells the game of all that belongs to no frame: events, messages, an invite and what a search finds.</summary>
+    internal sealed class Announcer
+    {
+        private readonly FramelockRunner runner;
+        private readonly Session session;
+        private readonly byte[] message = new byte[Constants.MaxMessageSize];
+        private Awaited awaited;
+        private int gamesFound;
+
+        internal Announcer(FramelockRunner runner, Session session)
+        {
+            this.runner = runner;
+            this.session = session;
+        }
+
+        // The library has no event for these, so they are asked for.
+        private enum Awaited { Nothing, Invite, Games }
+
+        private bool IsOpen => runner.Session == session;
+
+        internal void AwaitInvite() => awaited = Awaited.Invite;
+
+        internal void AwaitGames() => awaited = Awaited.Games;
+
+        internal void Update()
+        {
+            session.PollRemoteInput();
+            while (IsOpen && session.TryPollEvent(out FramelockEvent next)) runner.RaiseEventReceived(next);
+            while (IsOpen && runner.TakesMessages && session.TryPollMessage(message, out int peer, out int size))
+                runner.RaiseMessageReceived(peer, message.AsSpan(0, size));
+            if (IsOpen && awaited == Awaited.Invite) AnnounceInvite();
+            if (IsOpen && awaited == Awaited.Games) AnnounceGames();
+        }
+
+        private void AnnounceInvite()
+        {
+            string invite = session.GetInvite();
+            if (invite == null) return;
+            awaited = Awaited.Nothing;
+            runner.RaiseInviteReady(invite);
+        }
+
+        private void AnnounceGames()
+        {
+            // Asked first, or the network thread could find a last game after we have looked.
+            bool isOver = !session.IsSearching;
+            while (IsOpen && session.TryGetListing(gamesFound, out FramelockListing game))
+            {
+                gamesFound++;
+                runner.RaiseGameFound(game);
+            }
+            if (!isOver || !IsOpen) return;
+            awaited = Awaited.Nothing;
+            runner.RaiseSearchEnded();
+        }
+    }
+}
