@@ -1,10 +1,16 @@
-// Two game instances in one process, as in play-in-editor. Nothing depends on the machine's speed.
+// Game instances in one process, as in play-in-editor. Nothing depends on the machine's speed.
+// The argument is the address of a server for rooms, or else "lan" or "without-library".
 #include "FramelockModule.h"
 #include "FramelockSubsystem.h"
 
 #include <algorithm>
 #include <cstdlib>
 
+#include "coming_back.h"
+#include "engine_frame.h"
+#include "meeting.h"
+#include "prediction.h"
+#include "time_control.h"
 #include "whole_match.h"
 
 namespace
@@ -24,6 +30,7 @@ struct FGame
 		Net.OnEnded.Handler = [this](const FFramelockEnd& Told) {
 			EXPECT(!End && !Told.Text.IsEmpty() && Told.Peer < 2 && static_cast<size_t>(Told.AgreedFrames) <= Taps.size());
 			End = Told.Reason;
+			Mismatch = Told.Mismatch;
 		};
 		Net.OnFrame.Handler = [this](int32 Frame) {
 			EXPECT(Seed && !End && static_cast<size_t>(Frame) == Taps.size());
@@ -36,9 +43,10 @@ struct FGame
 		};
 	}
 
-	UFramelockSubsystem Net;
+	FNet Net;
 	std::optional<int64> Seed;
 	std::optional<EFramelockEndReason> End;
+	EFramelockMismatch Mismatch = EFramelockMismatch::Other;
 	int32 Delay = 0, Stalls = 0;
 	/** The second byte of player 1's input, for each frame. */
 	std::vector<uint8> Taps;
@@ -105,10 +113,10 @@ struct FAdaptiveMatch
 	{
 		for (; Ms > 0; Ms--, NowMs++)
 		{
-			for (UFramelockSubsystem& Side : Sides) Side.GetSession().set_time(std::chrono::milliseconds(NowMs));
+			for (FNet& Side : Sides) Side.GetSession().set_time(std::chrono::milliseconds(NowMs));
 			for (uint32 Seat : Ticking)
 			{
-				Sides[Seat].Tick(0);
+				Sides[Seat].World->Tick();
 				uint8 Datagram[FRAMELOCK_MAX_DATAGRAM_SIZE];
 				std::uint64_t Route = 0;
 				size_t Size = 0;
@@ -120,7 +128,7 @@ struct FAdaptiveMatch
 		}
 	}
 
-	UFramelockSubsystem Sides[2];
+	FNet Sides[2];
 	int32 NowMs = 0, LagMs = 0, Presses = 0;
 	uint8 Buttons = 0;
 };
@@ -184,12 +192,12 @@ void MistakesAreExplained()
 	Settings.GameId = TEXT("another game");
 	EXPECT(Guest.Net.Join(Settings, AddressOf(Host)));
 	TickUntil({&Host, &Guest}, [&] { return Guest.End.has_value(); });
-	EXPECT(Guest.End == EFramelockEndReason::Refused && !Host.End);
+	EXPECT(Guest.End == EFramelockEndReason::Refused && Guest.Mismatch == EFramelockMismatch::GameId && !Host.End);
 }
 
 void WithoutTheLibraryEveryCallIsHarmless()
 {
-	UFramelockSubsystem Net;
+	FNet Net;
 	TArray<uint8> Bytes;
 	EXPECT(!Net.Host(OnLoopback(), 0) && !Net.Join(OnLoopback(), TEXT("")) && !Net.GenerateKey(Bytes));
 	EXPECT(Net.GetError().Contains(TEXT("reinstall")) && Net.GetState() == EFramelockState::Ended);
@@ -198,19 +206,37 @@ void WithoutTheLibraryEveryCallIsHarmless()
 	EXPECT(!Net.HostLobby(OnLoopback(), 0) && !Net.JoinLobby(OnLoopback(), TEXT("")) && !Net.Spectate(OnLoopback(), TEXT("")));
 	EXPECT(Net.GetPlayers().Num() == 0 && Net.GetFrameCommands().Num() == 0 && Net.GetMatchInfo().Number == 0);
 	EXPECT(!Net.PlayReplay(TEXT(""), TEXT("")) && !Net.PlayReplayFromMemory(Bytes, TEXT("")) && Net.GetReplayInfo().Frames == 0);
+	EXPECT(!Net.HostRoom(OnLoopback()) && !Net.JoinRoom(OnLoopback(), TEXT("")) && !Net.JoinByInvite(OnLoopback(), TEXT("")));
+	EXPECT(Net.GetRoomCode().IsEmpty() && Net.GetInvite().IsEmpty() && !Net.GetMatchData(Bytes) && !Net.GetPlayerData(0, Bytes));
+	EXPECT(!Net.Rejoin(OnLoopback(), Bytes) && !Net.SeekReplay(0) && !Net.SetMatchPaused(true) && !Net.IsCatchingUp());
+	TInGame<UFramelockSearchSubsystem> Search;
+	EXPECT(!Search.SearchAt(OnLoopback(), TEXT("")) && Search.GetError().Contains(TEXT("reinstall")));
+	Net.World->Tick();
+	Search.World->Tick();
 	Net.Leave();
-	Net.Deinitialize();
 }
 }
 
-int main(int ArgumentCount, char**)
+int main(int ArgumentCount, char** Arguments)
 {
+	EXPECT(ArgumentCount == 2);
+	const FString Argument(UTF8_TO_TCHAR(Arguments[1]));
 	GetOnlyModule().StartupModule();
-	if (ArgumentCount > 1)
+	if (Argument == TEXT("without-library"))
 	{
 		WithoutTheLibraryEveryCallIsHarmless();
 		return 0;
 	}
+	if (Argument == TEXT("lan"))
+	{
+		Meeting::ASearchOfTheLanListsEveryHost();
+		return 0;
+	}
+	EngineFrame::Run();
+	TimeControl::Run();
+	Prediction::Run();
+	ComingBack::Run();
+	Meeting::Run(Argument);
 	AMatchStallsResumesAndEndsWithAGoodbye(EFramelockPacing::Tick);
 	AMatchStallsResumesAndEndsWithAGoodbye(EFramelockPacing::Game);
 	TheGameSteersAnAdaptiveSubframeDelay();

@@ -58,7 +58,7 @@ struct FGame
 		if (Frame == LastFrame) EXPECT(Net.FinishMatch(Frame));
 	}
 
-	UFramelockSubsystem Net;
+	FNet Net;
 	uint64 State = 0;
 	std::vector<uint64> States;
 	std::vector<std::tuple<int32, int32, TArray<uint8>>> Commands;
@@ -193,7 +193,7 @@ inline void RecordingsPlayBackAtAnySpeed()
 	{
 		EXPECT(Viewer.Net.SetPlaybackSpeed(Speed));
 		FPlatformTime::Now += 1.0 / 16;
-		Viewer.Net.Tick(0);
+		Viewer.Net.World->Tick();
 		EXPECT(Viewer.States.size() == Frames);
 	}
 	Buggy.BugAt = 10;

@@ -28,6 +28,23 @@ using TCHAR = wchar_t;
 #define UFUNCTION(...)
 #define GENERATED_BODY()
 
+template <class Signature>
+using TFunction = std::function<Signature>;
+template <class Signature>
+using TFunctionRef = const std::function<Signature>&;
+
+struct FMath
+{
+	template <class T>
+	static T Min(T A, T B) { return A < B ? A : B; }
+};
+
+class UObject
+{
+public:
+	virtual ~UObject() = default;
+};
+
 template <class T>
 class TArray
 {
@@ -46,6 +63,8 @@ public:
 	const T& operator[](int32 Index) const { return Items.at(static_cast<size_t>(Index)); }
 	auto begin() { return Items.begin(); }
 	auto end() { return Items.end(); }
+	auto begin() const { return Items.begin(); }
+	auto end() const { return Items.end(); }
 
 private:
 	std::vector<T> Items;
@@ -56,6 +75,7 @@ class FString
 public:
 	FString(const TCHAR* Start = L"") : Text(Start) {}
 	const TCHAR* operator*() const { return Text.c_str(); }
+	bool operator==(const FString& Other) const { return Text == Other.Text; }
 	bool IsEmpty() const { return Text.empty(); }
 	bool Contains(const TCHAR* Part) const { return Text.find(Part) != Text.npos; }
 
@@ -101,6 +121,7 @@ struct TDynamicDelegate
 	{
 		if (Handler) Handler(Arguments...);
 	}
+	bool IsBound() const { return Handler != nullptr; }
 	template <class Object>
 	void AddDynamic(Object* Target, void (Object::*Method)(Types...))
 	{

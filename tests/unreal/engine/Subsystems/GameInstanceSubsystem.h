@@ -1,14 +1,17 @@
 #pragma once
 
-class UWorld;
+#include "CoreMinimal.h"
 
-class UGameInstanceSubsystem
+class UWorld;
+class FSubsystemCollectionBase {};
+
+class UGameInstanceSubsystem : public UObject
 {
 public:
-	virtual ~UGameInstanceSubsystem() = default;
+	virtual void Initialize(FSubsystemCollectionBase&) {}
 	virtual void Deinitialize() {}
+	virtual UWorld* GetWorld() const { return nullptr; }
 	bool IsTemplate() const { return false; }
-	UWorld* GetWorld() const { return nullptr; }
 
 protected:
 	using Super = UGameInstanceSubsystem;

@@ -13,9 +13,11 @@ use crate::cc::{self, WARNINGS};
 use crate::dist::platform::{Native, Platform};
 use crate::dist::{self, VERSION, archive};
 use crate::library::Library;
-use crate::tools::Missing;
+use crate::local_server::LocalServer;
+use crate::tools::{Missing, append_to_path};
 
 const THIRD_PARTY: &str = "Source/ThirdParty/FramelockLibrary";
+const GAME: &str = "tests/unreal/game.cpp";
 
 /// As `UnrealTargetPlatform` has it.
 fn platform_name(platform: Platform) -> &'static str {
@@ -49,10 +51,14 @@ pub fn test(sh: &Shell, library: &Library) -> Result<()> {
         system_libraries: Vec::new(),
     };
     assemble(sh, std::slice::from_ref(&native), &plugin)?;
+    check_reflection(sh, &plugin.join("Source/Framelock/Public"))?;
     let rules = Rules::build(sh, &plugin, &dir)?;
     check_other_platforms(sh, &rules, native.platform)?;
-    let game = play(sh, &rules, &dir, &SANITIZERS)?;
-    lint(sh, &plugin, &dir)?;
+    check_mac_entitlements(sh, &rules)?;
+    let unified = unify(sh, &plugin, &dir)?;
+    let game = play(sh, &rules, &dir, std::slice::from_ref(&unified), &SANITIZERS)?;
+    search_a_lan(sh, &plugin, &game)?;
+    lint(sh, &plugin, &unified, &dir)?;
 
     let shared = library_dir(&plugin, native.platform).join(format!("libframelock{DLL_SUFFIX}"));
     let cc = cc::compiler(sh);
@@ -68,22 +74,77 @@ pub fn test(sh: &Shell, library: &Library) -> Result<()> {
 }
 
 /// `dir` holds the generated headers.
-fn lint(sh: &Shell, plugin: &Path, dir: &Path) -> Result<()> {
-    let (tidy, module) = (cpp::CLANG_TIDY.need(sh)?, plugin.join("Source/Framelock"));
-    let (sources, includes) = (sources_of(&module)?, includes_for(&module, dir));
-    cmd!(sh, "{tidy} --quiet --config-file=.clang-tidy {sources...} -- {DIALECT...} {includes...}")
+fn lint(sh: &Shell, plugin: &Path, unified: &Path, dir: &Path) -> Result<()> {
+    let tidy = cpp::CLANG_TIDY.need(sh)?;
+    let includes = includes_for(&plugin.join("Source/Framelock"), dir);
+    // The module is a copy outside bindings/, and Unreal's style is both `virtual` and `override`.
+    let ours =
+        ["--header-filter=(bindings|tests|Source/Framelock)/", "--checks=-modernize-use-override"];
+    cmd!(sh, "{tidy} --quiet --config-file=.clang-tidy {ours...} {unified} {GAME} --")
+        .args(DIALECT)
+        .args(includes)
         .args(cpp::INCLUDES)
         .quiet()
         .run()?;
     Ok(())
 }
 
-/// The module's sources, and the game that plays through it.
-fn sources_of(module: &Path) -> Result<Vec<PathBuf>> {
-    let mut sources = archive::files_below(&module.join("Private"))?;
+fn sources_of(plugin: &Path) -> Result<Vec<PathBuf>> {
+    let mut sources = archive::files_below(&plugin.join("Source/Framelock/Private"))?;
     sources.retain(|file| file.extension().is_some_and(|extension| extension == "cpp"));
-    sources.push("tests/unreal/game.cpp".into());
     Ok(sources)
+}
+
+/// One file that includes all of the module's, as the engine's unity builds make. By its name,
+/// clang's analyser looks into what it includes.
+fn unify(sh: &Shell, plugin: &Path, dir: &Path) -> Result<PathBuf> {
+    let include = |file: PathBuf| format!("#include {file:?} // NOLINT\n");
+    let unified = dir.join("UnifiedSource.cpp");
+    sh.write_file(&unified, sources_of(plugin)?.into_iter().map(include).collect::<String>())?;
+    Ok(unified)
+}
+
+/// What the stand-ins' empty macros let through: a type that Blueprints cannot take, or an enum
+/// that has fallen behind the constants of C that it is cast from.
+fn check_reflection(sh: &Shell, public: &Path) -> Result<()> {
+    let mut text = String::new();
+    for header in sh.read_dir(public)? {
+        text += &sh.read_file(header)?;
+    }
+    let lines: Vec<_> = text.lines().map(str::trim).collect();
+    for (before, line) in lines.iter().zip(&lines[1..]) {
+        let is_reflected = before.starts_with("UPROPERTY(")
+            || before.starts_with("UFUNCTION(")
+            || line.starts_with("DECLARE_DYNAMIC");
+        let declared = line.split(['{', '=']).next().unwrap_or(line);
+        let foreign = [" int8", "int16", "uint32", "uint64", "size_t", "char", "::", "*"];
+        let is_foreign = foreign.iter().any(|word| format!(" {declared}").contains(word));
+        ensure!(!(is_reflected && is_foreign), "Blueprints cannot take `{line}`");
+    }
+
+    let header = sh.read_file("include/framelock.h")?;
+    for (name, prefix) in [
+        ("DelayMode", "DELAY"),
+        ("Pacing", "PACING"),
+        ("State", "STATE"),
+        ("EndReason", "END"),
+        ("Mismatch", "MISMATCH"),
+        ("NoRoom", "NO_ROOM"),
+        ("Quorum", "QUORUM"),
+        ("RecordingStop", "RECORDING"),
+    ] {
+        let opening = format!("enum class EFramelock{name} : uint8");
+        let body = lines.iter().skip_while(|line| **line != opening).skip(2);
+        let members: Vec<_> = body.map_while(|line| line.strip_suffix(',')).collect();
+        let define = format!("#define FRAMELOCK_{prefix}_");
+        for constant in header.lines().filter_map(|line| line.strip_prefix(&define)) {
+            let (words, value) = constant.split_once(' ').context("a constant has a value")?;
+            let member = members.get(value.parse::<usize>()?);
+            let matches = member.is_some_and(|it| it.eq_ignore_ascii_case(&words.replace('_', "")));
+            ensure!(matches, "EFramelock{name} lacks FRAMELOCK_{prefix}_{words} at {value}");
+        }
+    }
+    Ok(())
 }
 
 fn includes_for(module: &Path, generated: &Path) -> [String; 4] {
@@ -109,7 +170,8 @@ pub fn prove(sh: &Shell, package: &Path, dir: &Path) -> Result<()> {
     for platform in Platform::ALL.into_iter().filter(|&it| library_dir(&plugin, it).is_dir()) {
         rules.run(sh, platform).read()?;
     }
-    play(sh, &rules, dir, &[]).map(drop)
+    // File by file, so that none relies on what another includes.
+    play(sh, &rules, dir, &sources_of(&plugin)?, &[]).map(drop)
 }
 
 fn assemble(sh: &Shell, natives: &[Native], plugin: &Path) -> Result<()> {
@@ -117,12 +179,19 @@ fn assemble(sh: &Shell, natives: &[Native], plugin: &Path) -> Result<()> {
     ensure!(manifest["VersionName"] == VERSION, "Framelock.uplugin is not at version {VERSION}");
     archive::copy_tree(&sh.current_dir().join("bindings/unreal"), plugin)?;
     dist::write_licences(sh, plugin)?;
-    sh.copy_file("docs/unreal.md", plugin.join("README.md"))?;
+    add_manual(sh, plugin)?;
     let include = sh.create_dir(plugin.join(THIRD_PARTY).join("include"))?;
     sh.copy_file("include/framelock.h", &include)?;
     sh.copy_file("bindings/cpp/framelock.hpp", &include)?;
 
     natives.iter().try_for_each(|native| add_library(sh, native, plugin))
+}
+
+/// The plugin's page is its README, whose links lead into a copy of the manual.
+fn add_manual(sh: &Shell, plugin: &Path) -> Result<()> {
+    archive::copy_tree(&sh.current_dir().join("docs"), &plugin.join("Docs"))?;
+    let page = sh.read_file("docs/unreal.md")?.replace("](", "](Docs/").replace("](Docs/#", "](#");
+    Ok(sh.write_file(plugin.join("README.md"), page)?)
 }
 
 fn add_library(sh: &Shell, native: &Native, plugin: &Path) -> Result<()> {
@@ -194,8 +263,27 @@ fn check_other_platforms(sh: &Shell, rules: &Rules, host: Platform) -> Result<()
         };
         add_library(sh, &native, &rules.plugin)?;
         let asked = rules.run(sh, platform).read()?;
-        ensure!(asked.contains(expected), "the rules for {platform:?} asked for:\n{asked}");
+        let permissions: &[&str] = match platform {
+            Platform::Ios => &["NSLocalNetworkUsageDescription"],
+            Platform::AndroidArm64 => &["permission.INTERNET", "permission.ACCESS_LOCAL_NETWORK"],
+            _ => &[],
+        };
+        let has_all = permissions.iter().chain([&expected]).all(|it| asked.contains(it));
+        ensure!(has_all, "the rules for {platform:?} asked for:\n{asked}");
     }
+    Ok(())
+}
+
+/// A Shipping build is warned of the engine's entitlements, and not of ours.
+fn check_mac_entitlements(sh: &Shell, rules: &Rules) -> Result<()> {
+    let warns = |entitlements: &str| -> Result<bool> {
+        Ok(rules.run(sh, Platform::MacOs).arg(entitlements).read()?.contains("warning: framelock"))
+    };
+    let ours = "Framelock.entitlements";
+    ensure!(warns("Sandbox.NoNet.entitlements")? && !warns(ours)?, "the Mac warning is wrong");
+    let granted = sh.read_file(rules.plugin.join("Resources/Mac").join(ours))?;
+    let has_both = ["network.client", "network.server"].iter().all(|it| granted.contains(it));
+    ensure!(has_both, "{ours} does not grant the network");
     Ok(())
 }
 
@@ -209,22 +297,45 @@ pub fn write_generated_headers(sh: &Shell, public: &Path, dir: &Path) -> Result<
 }
 
 /// Builds the plugin into tests/unreal/game.cpp as its rules say, runs that, and returns it.
-fn play(sh: &Shell, rules: &Rules, dir: &Path, flags: &[&str]) -> Result<PathBuf> {
+fn play(
+    sh: &Shell,
+    rules: &Rules,
+    dir: &Path,
+    sources: &[PathBuf],
+    flags: &[&str],
+) -> Result<PathBuf> {
     let host = unix_host()?;
     let module = rules.plugin.join("Source/Framelock");
     write_generated_headers(sh, &module.join("Public"), dir)?;
     let (cxx, game, asked) = (cpp::compiler(sh)?, dir.join("game"), rules.run(sh, host).read()?);
     // As with delay loading, a function that the library lacks must only matter once called.
     let lazy = if cfg!(target_os = "linux") { "-Wl,-z,lazy" } else { "-Wl,-no_fixup_chains" };
-    cmd!(sh, "{cxx} {DIALECT...} {WARNINGS...} {flags...} -o {game}")
+    cmd!(sh, "{cxx} {DIALECT...} {WARNINGS...} {flags...} {sources...} {GAME} -o {game}")
         .args(includes_for(&module, dir))
-        .args(sources_of(&module)?)
         .args(asked.lines())
         .args(["-ldl", lazy])
         .quiet()
         .run()?;
+    let server = LocalServer::start(sh)?;
     let _inside = sh.push_dir(&rules.plugin);
-    cmd!(sh, "{game}").quiet().ignore_stdout().run()?;
+    cmd!(sh, "{game}").arg(&server.address).quiet().ignore_stdout().run()?;
     println!("the Unreal subsystem played its matches");
     Ok(game)
+}
+
+/// A search of the LAN broadcasts, so it runs only in a network namespace that has just loopback.
+fn search_a_lan(sh: &Shell, plugin: &Path, game: &Path) -> Result<()> {
+    append_to_path(sh, "/usr/sbin".as_ref())?;
+    let isolated = |program: &Path| {
+        let script = r#"ip link set lo up; exec "$0" lan"#;
+        cmd!(sh, "unshare --map-root-user --net sh -ec {script} {program}").quiet().ignore_stdout()
+    };
+    if isolated("true".as_ref()).ignore_stderr().run().is_err() {
+        println!("skipped the search of a LAN: it needs unshare, ip and user namespaces");
+        return Ok(());
+    }
+    let _inside = sh.push_dir(plugin);
+    isolated(game).run()?;
+    println!("the Unreal subsystem found its hosts on a LAN");
+    Ok(())
 }

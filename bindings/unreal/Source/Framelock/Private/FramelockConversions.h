@@ -1,47 +1,11 @@
-// Between the Blueprint types and those of C.
+// From the types of C to those of Blueprints.
 #pragma once
 
+#include "FramelockSearchSubsystem.h"
 #include "FramelockSubsystem.h"
 
 namespace FramelockConversions
 {
-static_assert(static_cast<int>(EFramelockDelayMode::Adaptive) == FRAMELOCK_DELAY_ADAPTIVE);
-static_assert(static_cast<int>(EFramelockPacing::Subframe) == FRAMELOCK_PACING_SUBFRAME);
-static_assert(static_cast<int>(EFramelockState::Ended) == FRAMELOCK_STATE_ENDED);
-static_assert(static_cast<int>(EFramelockEndReason::JoinInterrupted) == FRAMELOCK_END_JOIN_INTERRUPTED);
-static_assert(static_cast<int>(EFramelockRecordingStop::WriteFailed) == FRAMELOCK_RECORDING_WRITE_FAILED);
-
-/** All but the strings. A negative count turns into a huge one, which the library refuses. */
-inline framelock::Config ToConfig(const FFramelockSettings& Settings)
-{
-	framelock::Config Config;
-	for (int32 Index = 0; Index < Settings.Key.Num() && Index < FRAMELOCK_KEY_SIZE; Index++)
-	{
-		Config.key[Index] = Settings.Key[Index];
-	}
-	Config.player_count = static_cast<uint32>(Settings.PlayerCount);
-	Config.user_id = static_cast<uint64>(Settings.UserId);
-	Config.input_size = static_cast<uint32>(Settings.InputSize);
-	Config.tick_rate_numerator = static_cast<uint32>(Settings.TickRate);
-	Config.delay_mode = static_cast<uint32>(Settings.DelayMode);
-	Config.delay_frames = static_cast<uint32>(Settings.DelayFrames);
-	Config.min_delay_frames = static_cast<uint32>(Settings.MinDelayFrames);
-	Config.max_delay_frames = static_cast<uint32>(Settings.MaxDelayFrames);
-	Config.frozen_price_ms = Settings.FrozenPriceMs;
-	Config.pacing = static_cast<uint32>(Settings.Pacing);
-	Config.auto_ready = Settings.bAutoReady ? 1 : 0;
-	Config.connect_timeout_ms = static_cast<uint32>(Settings.ConnectTimeoutMs);
-	Config.disconnect_timeout_ms = static_cast<uint32>(Settings.DisconnectTimeoutMs);
-	Config.share_addresses = Settings.bShareAddresses ? 1 : 0;
-	Config.max_spectators = static_cast<uint32>(Settings.MaxSpectators);
-	Config.spectator_delay_ms = static_cast<uint32>(Settings.SpectatorDelayMs);
-	Config.history_size = static_cast<uint32>(Settings.HistorySize);
-	Config.fake_lag_ms = static_cast<uint32>(Settings.FakeLagMs);
-	Config.fake_jitter_ms = static_cast<uint32>(Settings.FakeJitterMs);
-	Config.fake_loss_percent = Settings.FakeLossPercent;
-	return Config;
-}
-
 inline float ToMs(uint64 Microseconds)
 {
 	return static_cast<float>(Microseconds) / 1000.0f;
@@ -61,12 +25,41 @@ inline FFramelockNetStats ToNetStats(const framelock::Stats& Stats)
 	Net.WaitingFor = static_cast<int32>(Stats.waiting_for);
 	Net.BytesSent = static_cast<int64>(Stats.bytes_sent);
 	Net.BytesReceived = static_cast<int64>(Stats.bytes_received);
+	Net.MatchDataSize = static_cast<int32>(Stats.match_data_size);
+	Net.MatchDataDone = static_cast<int32>(Stats.match_data_done);
+	Net.Leader = static_cast<int32>(Stats.leader);
+	Net.PausedBy = static_cast<int32>(Stats.paused_by);
+	Net.SpeedPercent = static_cast<int32>(Stats.speed_percent);
+	Net.UnsureFrames = static_cast<int32>(Stats.unsure_frames);
+	Net.RedoneFrames = static_cast<int64>(Stats.redone_frames);
 	return Net;
 }
 
 inline TArray<uint8> ToArray(const framelock::Bytes& Bytes)
 {
 	return TArray<uint8>(Bytes.data(), static_cast<int32>(Bytes.size()));
+}
+
+/** False, with no bytes, if there is nothing. */
+inline bool CopyOut(const std::optional<framelock::Bytes>& Bytes, TArray<uint8>& Out)
+{
+	Out = Bytes ? ToArray(*Bytes) : TArray<uint8>();
+	return Bytes.has_value();
+}
+
+inline size_t SizeOf(const TArray<uint8>& Bytes)
+{
+	return static_cast<size_t>(Bytes.Num());
+}
+
+inline FString ToText(const std::optional<std::string>& Text)
+{
+	return Text ? FString(UTF8_TO_TCHAR(Text->c_str())) : FString();
+}
+
+inline float ToRate(uint32 Numerator, uint32 Denominator)
+{
+	return static_cast<float>(Numerator) / static_cast<float>(Denominator);
 }
 
 inline TArray<int32> ToSeats(uint32 Mask)
@@ -92,6 +85,7 @@ inline FFramelockPlayer ToPlayer(uint32 Seat, const framelock::PlayerStats& Stat
 	Player.bReady = Stats.ready != 0;
 	Player.bInterrupted = Stats.interrupted != 0;
 	Player.bForwarded = Stats.forwarded != 0;
+	Player.bRelayed = Stats.relayed != 0;
 	Player.RoundTripMs = ToMs(Stats.round_trip_us);
 	Player.LossPercent = Stats.loss_percent;
 	return Player;
@@ -111,13 +105,58 @@ inline FFramelockMatchInfo ToMatchInfo(const framelock::MatchInfo& Match)
 	return Info;
 }
 
-inline EFramelockRecordingStop ToRecordingStop(uint32 Reason)
+inline FFramelockReplayInfo ToReplayInfo(const framelock::ReplayInfo& Replay)
 {
-	return Reason <= FRAMELOCK_RECORDING_WRITE_FAILED ? static_cast<EFramelockRecordingStop>(Reason) : EFramelockRecordingStop::Other;
+	FFramelockReplayInfo Info;
+	Info.PlayerCount = static_cast<int32>(Replay.player_count);
+	Info.InputSize = static_cast<int32>(Replay.input_size);
+	Info.TickRate = ToRate(Replay.tick_rate_numerator, Replay.tick_rate_denominator);
+	Info.Frames = static_cast<int32>(Replay.frames);
+	Info.bCutShort = Replay.cut_short != 0;
+	Info.FirstFrame = static_cast<int32>(Replay.first_frame);
+	Info.KeyFrames = static_cast<int32>(Replay.key_frames);
+	return Info;
+}
+
+inline FFramelockListing ToListing(const framelock::Listing& Found)
+{
+	FFramelockListing Listing;
+	Listing.Address = UTF8_TO_TCHAR(Found.address);
+	Listing.Description = UTF8_TO_TCHAR(Found.description);
+	Listing.bCompatible = Found.compatible != 0;
+	Listing.PlayerCount = static_cast<int32>(Found.player_count);
+	Listing.TickRate = ToRate(Found.tick_rate_numerator, Found.tick_rate_denominator);
+	Listing.DelayMode = static_cast<EFramelockDelayMode>(Found.delay_mode);
+	Listing.FreeSeats = static_cast<int32>(Found.free_seats);
+	Listing.SpectatorPlaces = static_cast<int32>(Found.spectator_places);
+	Listing.bUnderWay = Found.under_way != 0;
+	Listing.bNeedsKey = Found.needs_key != 0;
+	Listing.RoundTripMs = ToMs(Found.round_trip_us);
+	return Listing;
+}
+
+/** A newer library may give a value beyond the last that we know. */
+template <class EnumType>
+EnumType ToEnum(uint32 Value, EnumType Last)
+{
+	return Value <= static_cast<uint32>(Last) ? static_cast<EnumType>(Value) : EnumType::Other;
 }
 
 inline EFramelockEndReason ToEndReason(uint32 Reason)
 {
-	return Reason <= FRAMELOCK_END_JOIN_INTERRUPTED ? static_cast<EFramelockEndReason>(Reason) : EFramelockEndReason::Other;
+	return ToEnum(Reason, EFramelockEndReason::JoinInterrupted);
+}
+
+inline FFramelockEnd ToEnd(const framelock::End& End)
+{
+	FFramelockEnd Told;
+	Told.Reason = ToEndReason(End.reason);
+	Told.Peer = static_cast<int32>(End.peer);
+	Told.AgreedFrames = static_cast<int32>(End.agreed_frames);
+	Told.Text = UTF8_TO_TCHAR(End.text);
+	Told.Mismatch = ToEnum(End.mismatch, EFramelockMismatch::Rules);
+	Told.NoRoom = ToEnum(End.no_room, EFramelockNoRoom::HistoryLost);
+	Told.SystemError = End.system_error;
+	return Told;
 }
 }

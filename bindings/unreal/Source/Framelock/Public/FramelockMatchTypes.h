@@ -44,6 +44,10 @@ struct FRAMELOCK_API FFramelockPlayer
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	bool bForwarded = false;
 
+	/** Reached through a relay. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	bool bRelayed = false;
+
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	float RoundTripMs = 0;
 
@@ -97,7 +101,7 @@ struct FRAMELOCK_API FFramelockMatchInfo
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	TArray<int32> Players;
 
-	/** For a spectator or a replay, the frames that are here and not yet stepped. */
+	/** For a spectator, a replay or a player that is catching up, the frames that are here and not yet stepped. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int32 BufferedFrames = 0;
 };
@@ -128,4 +132,12 @@ struct FRAMELOCK_API FFramelockReplayInfo
 	/** What the recording was started with. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	TArray<uint8> Metadata;
+
+	/** 0, unless the recording session started from a snapshot. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 FirstFrame = 0;
+
+	/** How many snapshots it holds, which make SeekReplay quick. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 KeyFrames = 0;
 };

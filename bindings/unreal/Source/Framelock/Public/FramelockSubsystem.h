@@ -4,6 +4,7 @@
 #include "FramelockMatchTypes.h"
 #include "FramelockTypes.h"
 #include "Subsystems/GameInstanceSubsystem.h"
+#include "Templates/PimplPtr.h"
 #include "Tickable.h"
 
 THIRD_PARTY_INCLUDES_START
@@ -11,6 +12,10 @@ THIRD_PARTY_INCLUDES_START
 THIRD_PARTY_INCLUDES_END
 
 #include "FramelockSubsystem.generated.h"
+
+class FFramelockLoop;
+class FFramelockWorldTick;
+enum class EFramelockRole : uint8;
 
 DECLARE_DYNAMIC_MULTICAST_DELEGATE(FFramelockOnInputWanted);
 DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnMatchStarted, int64, Seed);
@@ -26,6 +31,26 @@ DECLARE_DYNAMIC_MULTICAST_DELEGATE_TwoParams(FFramelockOnDesync, int32, Frame, c
 DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnSpectatorsChanged, int32, Count);
 DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnRecordingStopped, EFramelockRecordingStop, Reason);
 DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnEnded, const FFramelockEnd&, End);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnRoomOpened, const FString&, Code);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE(FFramelockOnServerLost);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnInviteReady, const FString&, Invite);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnSendFailed, const FString&, Text);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE(FFramelockOnMatchData);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnPlayerData, int32, Player);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnNewTicket, const TArray<uint8>&, Ticket);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnPeerInterrupted, int32, Peer);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnPeerResumed, int32, Peer);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE_TwoParams(FFramelockOnPeerJoined, int32, Peer, int32, Frame);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnLeaderChanged, int32, Peer);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE(FFramelockOnSnapshotWanted);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnLoadSnapshot, const TArray<uint8>&, State);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE_TwoParams(FFramelockOnRepair, int32, Frame, const TArray<int32>&, Peers);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE_TwoParams(FFramelockOnMatchPaused, int32, Peer, int32, Frame);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE(FFramelockOnMatchResumed);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnSpeedChanged, int32, Percent);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE(FFramelockOnRewind);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE_TwoParams(FFramelockOnPredictedFrame, int32, Frame, bool, bRedo);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnRedoDiffers, int32, Frame);
 
 /**
  * Runs one session for a game instance, across level loads. Use it from the game thread.
@@ -41,7 +66,7 @@ public:
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnInputWanted OnInputWanted;
 
-	/** Comes before frame 0. The seed is the same on every peer. */
+	/** Comes before the first frame. The seed is the same on every peer. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnMatchStarted OnMatchStarted;
 
@@ -88,6 +113,84 @@ public:
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnEnded OnEnded;
 
+	/** The code is ready to show. It comes again when the room is back after OnServerLost. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnRoomOpened OnRoomOpened;
+
+	/** For now nobody can join by the code. Matches go on. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnServerLost OnServerLost;
+
+	/** The text to pass on: the invite after HostByInvite, and the reply after JoinByInvite. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnInviteReady OnInviteReady;
+
+	/** Nothing has left this machine for half a second: it has no network, or lacks a permission. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnSendFailed OnSendFailed;
+
+	/** The match's data has arrived or been replaced. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnMatchData OnMatchData;
+
+	/** A player's data has arrived, been replaced or gone. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnPlayerData OnPlayerData;
+
+	/** Save these bytes at once, for Rejoin. A ticket waits until this is bound. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnNewTicket OnNewTicket;
+
+	/** Its link is silent, or its game gives no input. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnPeerInterrupted OnPeerInterrupted;
+
+	/** It is back, after an interruption or by Rejoin. It may be this peer. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnPeerResumed OnPeerResumed;
+
+	/** It has come into a match under way. Seats that were empty are filled from Frame on. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnPeerJoined OnPeerJoined;
+
+	/** Peer can do from now on what only the host could. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnLeaderChanged OnLeaderChanged;
+
+	/** With bSnapshots: call GiveSnapshot with the state that OnFrame has built. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnSnapshotWanted OnSnapshotWanted;
+
+	/** With bSnapshots: replace that state. The next OnFrame goes on from it. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnLoadSnapshot OnLoadSnapshot;
+
+	/** After a desync, Peers are given another's state after Frame. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnRepair OnRepair;
+
+	/** Frame is the first that waits. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnMatchPaused OnMatchPaused;
+
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnMatchResumed OnMatchResumed;
+
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnSpeedChanged OnSpeedChanged;
+
+	/** With prediction: copy the sure state, which OnFrame has built, over the shown one. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnRewind OnRewind;
+
+	/** With prediction: update the shown state once. With bRedo, this frame has been shown before. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnPredictedFrame OnPredictedFrame;
+
+	/** With bCheckPrediction: Frame came out differently when it was redone, so the copy misses something. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnRedoDiffers OnRedoDiffers;
+
 	/** Takes seat 0 and waits for a guest. With port 0, GetLocalPort says which was picked. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool Host(const FFramelockSettings& Settings, int32 Port = 7000);
@@ -107,6 +210,58 @@ public:
 	/** Watches the peer at "host:port" from frame 0. The Key in Settings is from DeriveSpectatorKey. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool Spectate(const FFramelockSettings& Settings, const FString& Address);
+
+	/** As HostLobby, in a room on the server at ServerAddress. OnRoomOpened has the code. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool HostRoom(const FFramelockSettings& Settings, int32 LocalPlayers = 1);
+
+	/** As JoinLobby, by a room's code, however the player has typed it. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool JoinRoom(const FFramelockSettings& Settings, const FString& Code, int32 LocalPlayers = 1);
+
+	/** As Spectate, by either of a room's codes. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool SpectateRoom(const FFramelockSettings& Settings, const FString& Code);
+
+	/** As HostLobby, for those who have the text from OnInviteReady. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool HostByInvite(const FFramelockSettings& Settings, int32 Port = 0, int32 LocalPlayers = 1);
+
+	/** As JoinLobby, by any text that has an invite in it. OnInviteReady has the reply. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool JoinByInvite(const FFramelockSettings& Settings, const FString& Invite, int32 LocalPlayers = 1);
+
+	/** As Spectate, by either of a host's invites. OnInviteReady has the reply. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool SpectateByInvite(const FFramelockSettings& Settings, const FString& Invite);
+
+	/** Comes back to the match of a ticket from OnNewTicket. Outside a room, give the Port that was used before. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool Rejoin(const FFramelockSettings& Settings, const TArray<uint8>& Ticket, int32 Port = 0);
+
+	/** On the host: opens this home's router to the caller whose reply this is. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool AcceptReply(const FString& Reply);
+
+	/** On the host: one line of up to 127 bytes that searches show. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool SetDescription(const FString& Description);
+
+	/** On the host, while no match is on: the save, level or rules that the next starts from. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool SetMatchData(const TArray<uint8>& Data);
+
+	/** Whole from OnMatchStarted on, and empty if there is none. False while it is on its way. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool GetMatchData(TArray<uint8>& Data);
+
+	/** While no match is on: up to 64 KB, such as a name or a deck, for this machine's Index-th seat. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool SetLocalPlayerData(const TArray<uint8>& Data, int32 Index = 0);
+
+	/** As GetMatchData, for any seat's own data. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool GetPlayerData(int32 Player, TArray<uint8>& Data);
 
 	/** On the host: lets the match start with the seats that nobody has taken left empty. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
@@ -131,7 +286,7 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool TapLocalInput(int32 Player, const TArray<uint8>& Bits);
 
-	/** A player's input for the frame just stepped. False, with zeros, if there is none. */
+	/** A player's input for the frame of OnFrame, or the guess in OnPredictedFrame. False, with zeros, if there is none. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool GetFrameInput(int32 Player, TArray<uint8>& Input) const;
 
@@ -139,7 +294,7 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool SendCommand(int32 Player, const TArray<uint8>& Command);
 
-	/** The commands of the frame just stepped, in the same order on every peer. */
+	/** The commands of the frame of OnFrame or OnPredictedFrame, in the same order on every peer. */
 	UFUNCTION(BlueprintPure, Category = "Framelock")
 	TArray<FFramelockCommand> GetFrameCommands() const;
 
@@ -147,13 +302,29 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool SendPeerMessage(const TArray<uint8>& Message);
 
-	/** In OnFrame: a checksum of the simulation after its update. */
+	/** In OnFrame: a checksum of the simulation after its update. In OnPredictedFrame, one for bCheckPrediction. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool SetChecksum(int64 Checksum);
 
 	/** Names the match's last frame: the one just stepped, or a later one. OnMatchFinished follows. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool FinishMatch(int32 LastFrame);
+
+	/** In OnSnapshotWanted: the whole state of the simulation. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool GiveSnapshot(const TArray<uint8>& State);
+
+	/** With bAllowPause: pauses or resumes the match on the same frame for all. It leaves the world running. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool SetMatchPaused(bool bPaused);
+
+	/** With bAllowSpeed: 25 to 400 percent of the tick rate for all, until the match ends. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool SetMatchSpeed(int32 Percent);
+
+	/** Lets this many shown frames rest on a guess from now on, from 0 up to the PredictionFrames in the settings. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool SetPredictionFrames(int32 Frames);
 
 	/** Records one match. Call it after hosting or joining, or from OnMatchFinished for the next. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
@@ -177,6 +348,17 @@ public:
 
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool PlayReplayFromMemory(const TArray<uint8>& Replay, const FString& GameId);
+
+	/** As PlayReplay, for a game with bSnapshots or PredictionFrames. GameId and InputSize must be the replay's. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool OpenReplay(const FFramelockSettings& Settings, const FString& Path);
+
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool OpenReplayFromMemory(const FFramelockSettings& Settings, const TArray<uint8>& Replay);
+
+	/** Hurries to a frame in either direction, even while paused or after the replay's end. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool SeekReplay(int32 Frame);
 
 	/** For a replay or after Spectate: 0 pauses, 1 is real time, and the most is 1000. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
@@ -228,6 +410,26 @@ public:
 	UFUNCTION(BlueprintPure, Category = "Framelock")
 	int32 GetLocalPort() const;
 
+	/** On the host of a room, from OnRoomOpened on; otherwise empty. */
+	UFUNCTION(BlueprintPure, Category = "Framelock")
+	FString GetRoomCode() const;
+
+	/** Likewise for a code that lets its holder watch and never play. */
+	UFUNCTION(BlueprintPure, Category = "Framelock")
+	FString GetSpectatorCode() const;
+
+	/** What OnInviteReady gave; otherwise empty. */
+	UFUNCTION(BlueprintPure, Category = "Framelock")
+	FString GetInvite() const;
+
+	/** On the host, from OnInviteReady on: an invite that lets its holder watch and never play. */
+	UFUNCTION(BlueprintPure, Category = "Framelock")
+	FString GetSpectatorInvite() const;
+
+	/** True while frames are hurried through, after Rejoin, a late join or SeekReplay, or with bWatchLive. */
+	UFUNCTION(BlueprintPure, Category = "Framelock")
+	bool IsCatchingUp() const;
+
 	UFUNCTION(BlueprintPure, Category = "Framelock")
 	EFramelockState GetState() const;
 
@@ -250,6 +452,7 @@ public:
 	/** For what the subsystem does not cover. Leave stepping and events to the subsystem. */
 	framelock::RawSession& GetSession() { return Session; }
 
+	virtual void Initialize(FSubsystemCollectionBase& Collection) override;
 	virtual void Deinitialize() override;
 	virtual void Tick(float DeltaTime) override;
 	virtual TStatId GetStatId() const override;
@@ -259,53 +462,31 @@ public:
 	virtual UWorld* GetTickableGameObjectWorld() const override { return GetWorld(); }
 
 private:
-	struct FLocalSeat
-	{
-		int32 Player = 0;
-		TArray<uint8> Held;
-		TArray<uint8> Tapped;
-	};
+	/** It reports stalls and faults through the subsystem. */
+	friend class FFramelockLoop;
 
-	/** Paces a replay or a spectator, whose frames the library gives as fast as they are asked for. */
-	struct FPlayback
-	{
-		double FramesPerSecond = 0;
-		double Speed = 1;
-		double LastSeconds = 0;
-		double FramesDue = 0;
-	};
-
-	bool Create(const FFramelockSettings& Settings, int32 Port);
-	void Adopt(const FramelockConfig& Config);
+	bool Create(const FFramelockSettings& Settings, int32 Port, EFramelockRole Role);
+	bool CreateAsHost(const FFramelockSettings& Settings, int32 Port, int32 LocalPlayers);
 	bool StartPair(uint32 Seat, const char* Address);
+	bool StartReplay(const FFramelockSettings& Settings, TFunctionRef<framelock::Result(const FramelockConfig&)> Open);
 	bool Started(framelock::Result Result);
-	void FindLocalSeats();
+	bool StartedByInvite(framelock::Result Result);
 	bool HasLibrary();
 	bool CanStart();
 	bool HasSession();
-	FLocalSeat* FindSeatFor(int32 Player, const TArray<uint8>& Input);
-	bool StartReplay(framelock::Result Opened, framelock::Config Config);
-	void StartPlayback(double FramesPerSecond);
-	void TickPlayback();
-	bool RunTick(bool bDue);
-	void PushInputs();
-	void DispatchEvents();
-	bool DispatchEvent();
+	bool TakesInputFor(int32 Player);
+	void Advance();
 	void SetStalled(bool bStalled);
-	void Finish();
 	bool Succeeded(framelock::Result Result);
 	bool Queued(framelock::Result Result);
+	bool Decline(const FString& Reason);
 	bool Fail(const FString& Reason);
 
+	/** Both stay after the end, for the getters and SeekReplay. A session always has its loop. */
 	framelock::RawSession Session;
-	TArray<FLocalSeat> LocalSeats;
-	TArray<uint8> Outgoing;
-	std::optional<FPlayback> Playback;
+	TPimplPtr<FFramelockLoop> Loop;
+	TPimplPtr<FFramelockWorldTick> WorldTick;
 	FString LastError;
-	int32 InputSize = 0;
-	bool bGamePaced = false;
 	bool bActive = false;
 	bool bWasStalled = false;
-	/** Between OnMatchStarted and frame 0. */
-	bool bStartAnnounced = false;
 };

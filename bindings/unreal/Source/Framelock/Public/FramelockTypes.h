@@ -66,6 +66,47 @@ enum class EFramelockEndReason : uint8
 	JoinInterrupted,
 };
 
+/** FRAMELOCK_MISMATCH_*, with the same values: why a caller was refused. Other is none, or any that is not listed. */
+UENUM(BlueprintType)
+enum class EFramelockMismatch : uint8
+{
+	Other,
+	ProtocolVersion,
+	Key,
+	GameId,
+	InputSize,
+	TickRate,
+	PlayerCount,
+	DelayMode,
+	Seats,
+	Full,
+	Rules,
+};
+
+/** FRAMELOCK_NO_ROOM_*, with the same values: why it was refused as Full. Other is as above. */
+UENUM(BlueprintType)
+enum class EFramelockNoRoom : uint8
+{
+	Other,
+	Taken,
+	UnderWay,
+	NoSpectators,
+	Ended,
+	ForeignTicket,
+	StaleTicket,
+	SupersededTicket,
+	Kicked,
+	HistoryLost,
+};
+
+/** FRAMELOCK_QUORUM_*, with the same values: who plays on when peers lose each other. */
+UENUM(BlueprintType)
+enum class EFramelockQuorum : uint8
+{
+	Majority,
+	Leader,
+};
+
 /** Peers must agree on GameId, Key, PlayerCount, InputSize, TickRate and DelayMode. */
 USTRUCT(BlueprintType)
 struct FRAMELOCK_API FFramelockSettings
@@ -157,6 +198,83 @@ struct FRAMELOCK_API FFramelockSettings
 
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	float FakeLossPercent = 0;
+
+	/** What `framelock serve` printed, for rooms. For invites alone, any STUN server will do. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	FString ServerAddress;
+
+	/** For invites, a TURN server of your own: "user:password@host:port". */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	FString RelayAddress;
+
+	/** Lets a guest or a spectator take the host's PlayerCount, TickRate and DelayMode. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	bool bFollowHost = false;
+
+	/** Lets searches find a host. Anyone who finds it can join, unless there is a Key. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	bool bDiscoverable = false;
+
+	/** Where discoverable hosts hear searches of the LAN. 0 is nowhere. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	int32 LanPort = 28740;
+
+	/** The largest match data or snapshot that this peer takes, in bytes. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	int32 MaxDataSize = 16777216;
+
+	/** Keeps a dropped peer's seats for Rejoin. This and the next eight are rules: set them alike on every peer. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	bool bAllowRejoin = false;
+
+	/** Three or more stay stalled while a peer comes back, as two do. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	bool bWaitForRejoin = false;
+
+	/** A new player may take an empty seat during a match. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	bool bAllowLateJoin = false;
+
+	/** The lobby, the rematch and the room go on under another leader when theirs is gone. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	bool bHostMigration = false;
+
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	EFramelockQuorum Quorum = EFramelockQuorum::Majority;
+
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	bool bAllowPause = false;
+
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	bool bAllowSpeed = false;
+
+	/** Gives a peer whose checksum differs the others' state. It takes bSnapshots. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	bool bRepairDesyncs = false;
+
+	/** Refuses a kicked peer's UserId and address from then on. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	bool bBanKicked = false;
+
+	/** The game handles OnSnapshotWanted and OnLoadSnapshot, for quick joins, repairs and seeking. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	bool bSnapshots = false;
+
+	/** With bSnapshots, the frames between the snapshots in a recording. 0 is none. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	int32 KeyFrameInterval = 600;
+
+	/** How many shown frames may rest on a guess, up to 30. Above 0, handle OnRewind and OnPredictedFrame. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	int32 PredictionFrames = 0;
+
+	/** For testing offline: redoes PredictionFrames on every tick, and raises OnRedoDiffers. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	bool bCheckPrediction = false;
+
+	/** Lets a spectator hurry to the present, in place of watching from the start in real time. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	bool bWatchLive = false;
 };
 
 /** Link figures are those of the worst link. */
@@ -198,6 +316,34 @@ struct FRAMELOCK_API FFramelockNetStats
 
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int64 BytesReceived = 0;
+
+	/** The size of the match's data, once that is known. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 MatchDataSize = 0;
+
+	/** How much of it is here. On the host, how much the guest that is furthest behind has. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 MatchDataDone = 0;
+
+	/** The peer that lets players in and can kick them, which starts as the host; or -1. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 Leader = -1;
+
+	/** While the match is paused, the peer that paused it; otherwise -1. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 PausedBy = -1;
+
+	/** Of the tick rate. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 SpeedPercent = 100;
+
+	/** With prediction, the frames that are shown and rest on a guess. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 UnsureFrames = 0;
+
+	/** With prediction, the frames that were guessed wrong or followed one that was. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int64 RedoneFrames = 0;
 };
 
 /** How a session ended. */
@@ -220,4 +366,16 @@ struct FRAMELOCK_API FFramelockEnd
 	/** The cause and the mend, in English. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	FString Text;
+
+	/** If Reason is Refused, why. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	EFramelockMismatch Mismatch = EFramelockMismatch::Other;
+
+	/** If Mismatch is Full, why. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	EFramelockNoRoom NoRoom = EFramelockNoRoom::Other;
+
+	/** If the cause is that this machine could not send, the system's error number. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 SystemError = 0;
 };

@@ -1,0 +1,177 @@
+#include "FramelockLoop.h"
+
+#include "FramelockConversions.h"
+
+FFramelockLoop::FFramelockLoop(UFramelockSubsystem& InNet, const FramelockConfig& Config, EFramelockRole Role)
+	: Net(InNet)
+	, Session(InNet.GetSession())
+	, Pacer(Session, Config, Role)
+	, Events(InNet)
+	, InputSize(static_cast<int32>(Config.input_size))
+	, bPredicts(Config.prediction_frames > 0)
+	, bSnapshots(Config.snapshots != 0)
+{
+}
+
+bool FFramelockLoop::Advance()
+{
+	Pacer.BeginEngineFrame();
+	ETick Outcome = ETick::NewFrame;
+	bInTick = true;
+	while (Outcome == ETick::NewFrame && !PendingSeek)
+	{
+		Outcome = RunTick();
+	}
+	bInTick = false;
+	const std::optional<uint32> Sought = std::exchange(PendingSeek, std::nullopt);
+	return (Sought && Seek(*Sought)) || Outcome != ETick::Over;
+}
+
+bool FFramelockLoop::Seek(uint32 Frame)
+{
+	if (bInTick)
+	{
+		PendingSeek = Frame;
+		return true;
+	}
+	return Net.Succeeded(Session.seek(Frame));
+}
+
+bool FFramelockLoop::ReadInput(uint32 Player, TArray<uint8>& Input) const
+{
+	const size_t Size = FramelockConversions::SizeOf(Input);
+	const framelock::Result Read = GuessedFrame ? Session.predicted_input(*GuessedFrame, Player, Input.GetData(), Size)
+												: Session.frame_input(Player, Input.GetData(), Size);
+	return Read == framelock::Result::Ok;
+}
+
+std::optional<framelock::Command> FFramelockLoop::ReadCommand(uint32 Index) const
+{
+	return GuessedFrame ? Session.predicted_command(*GuessedFrame, Index) : Session.frame_command(Index);
+}
+
+framelock::Result FFramelockLoop::SetChecksum(uint64 Checksum)
+{
+	return GuessedFrame ? Session.check_frame(*GuessedFrame, Checksum) : Session.set_checksum(Checksum);
+}
+
+/** When no tick is due, it still polls and raises events. */
+FFramelockLoop::ETick FFramelockLoop::RunTick()
+{
+	const bool bDue = Pacer.TakeTick();
+	if (Pacer.WantsInput(bDue))
+	{
+		Net.OnInputWanted.Broadcast();
+		Session.push_held_input();
+	}
+	Session.poll_remote_input();
+	ETick Outcome = ETick::NoFrame;
+	if (bDue)
+	{
+		Outcome = bPredicts ? PredictAndStep() : Step();
+	}
+	Events.RaiseAll();
+	return Outcome;
+}
+
+FFramelockLoop::ETick FFramelockLoop::Step()
+{
+	uint32 Frame = 0;
+	const ETick Outcome = Judge(Session.step_frame(&Frame));
+	if (Outcome == ETick::NewFrame)
+	{
+		OpenFrame(Frame);
+		RunSureFrame(Frame);
+	}
+	OfferSnapshot();
+	return Outcome;
+}
+
+FFramelockLoop::ETick FFramelockLoop::PredictAndStep()
+{
+	framelock::Prediction Prediction{};
+	const ETick Outcome = Judge(Session.predict_frame(Prediction));
+	if (Outcome == ETick::NewFrame)
+	{
+		RunAhead(Prediction);
+	}
+	framelock::Result Stepped = framelock::Result::Ok;
+	while (Stepped == framelock::Result::Ok)
+	{
+		uint32 Frame = 0;
+		Stepped = Session.step_frame(&Frame);
+		if (!Net.Succeeded(Stepped))
+		{
+			return ETick::Over;
+		}
+		if (Stepped == framelock::Result::Ok)
+		{
+			RunSureFrame(Frame);
+		}
+		OfferSnapshot();
+	}
+	return Prediction.halted ? ETick::NoFrame : Outcome;
+}
+
+FFramelockLoop::ETick FFramelockLoop::Judge(framelock::Result Result)
+{
+	const bool bOver = !Net.Succeeded(Result) || Result == framelock::Result::Ended;
+	Net.SetStalled(Result == framelock::Result::Stalled);
+	// The answer can be Ended while our own goodbye is still on its way.
+	if (bOver && Session.state() != framelock::State::Leaving)
+	{
+		return ETick::Over;
+	}
+	return Result == framelock::Result::Ok ? ETick::NewFrame : ETick::NoFrame;
+}
+
+/** Readies the game for a new frame. True if the sure state starts afresh, with a match or from a snapshot. */
+bool FFramelockLoop::OpenFrame(uint32 Frame)
+{
+	Events.BeforeFrame(Frame);
+	const auto State = bSnapshots ? Session.snapshot() : std::nullopt;
+	if (State)
+	{
+		Net.OnLoadSnapshot.Broadcast(FramelockConversions::ToArray(*State));
+	}
+	return State || Frame == 0;
+}
+
+void FFramelockLoop::RunAhead(const framelock::Prediction& Prediction)
+{
+	const bool bAfresh = !Prediction.halted && OpenFrame(Prediction.frame);
+	if (bAfresh)
+	{
+		NextSureFrame = Prediction.frame;
+	}
+	// If every guess held, only the new frame is run.
+	uint32 Frame = Prediction.frame;
+	if (bAfresh || Prediction.halted || Prediction.first_changed < Prediction.frame)
+	{
+		Net.OnRewind.Broadcast();
+		Frame = NextSureFrame;
+	}
+	// It wraps to 0 if no frame stands.
+	const uint32 End = Prediction.frame + 1;
+	for (; Frame < End; Frame++)
+	{
+		GuessedFrame = Frame;
+		Net.OnPredictedFrame.Broadcast(static_cast<int32>(Frame), Prediction.halted || Frame != Prediction.frame);
+	}
+	GuessedFrame.reset();
+}
+
+void FFramelockLoop::RunSureFrame(uint32 Frame)
+{
+	NextSureFrame = Frame + 1;
+	Net.OnFrame.Broadcast(static_cast<int32>(Frame));
+}
+
+/** Even after a step that gave no frame: a joiner may be waiting for the state during a stall or a pause. */
+void FFramelockLoop::OfferSnapshot()
+{
+	if (bSnapshots && Session.wants_snapshot())
+	{
+		Net.OnSnapshotWanted.Broadcast();
+	}
+}
