@@ -61,14 +61,27 @@ struct AMatch {
         template <class Subsystem> Subsystem *GetSubsystem();
     };
     Instance *GetGameInstance();
-    void Start(bool bHosting);
-    void Step(int32 Frame);
+    void Start(bool), GiveInput(), Begin(int64), Step(int32), Meet(bool, const FString &), Show(const FString &);
+    void Browse(), JoinIfFree(const struct FFramelockListing &), Pick(bool), BeginWithData(int64);
+    void StartOrComeBack(), SaveTicket(const TArray<uint8> &), ShowMainMenu(), SaveState(), LoadState(const TArray<uint8> &);
+    void TurnOnPrediction(), Rewind(), Guess(int32, bool);
+    TArray<uint8> LoadTicket();
 
     UFramelockSubsystem *Net;
-    TArray<uint8> Pads[2];
-    struct {
-        void Update(const TArray<uint8> *) {}
-    } Simulation;
+    FFramelockSettings Settings;
+    uint8 Buttons, Stick;
+    TArray<uint8> Pads[2], Stage, Character, Characters[2];
+    struct FSimulation {
+        void Reset(int64), Update(const TArray<uint8> *), Load(const TArray<uint8> &);
+        TArray<uint8> Save();
+    } Simulation, Shown;
+    void PlayShortSounds(const FSimulation &);
 };
 
 //! docs/unreal.md 1
+//! docs/unreal.md 2
+//! docs/unreal.md 3
+//! docs/unreal.md 4
+//! docs/unreal.md 5
+//! docs/unreal.md 6
+//! docs/unreal.md 7
