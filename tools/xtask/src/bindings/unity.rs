@@ -19,7 +19,7 @@ fn assemble(sh: &Shell, natives: &[Native], dir: &Path) -> Result<PathBuf> {
     let (root, package) = (sh.current_dir(), dir.join("package"));
     archive::copy_tree(&root.join("bindings/unity"), &package)?;
     archive::copy_tree(&root.join(csharp::SOURCES), &package.join("Runtime/Core"))?;
-    sh.copy_file("docs/unity.md", package.join("README.md"))?;
+    add_manual(sh, &package)?;
     dist::write_licences(sh, &package)?;
     for native in natives {
         let file = if native.platform == Platform::Ios { &native.archive } else { &native.shared };
@@ -30,6 +30,14 @@ fn assemble(sh: &Shell, natives: &[Native], dir: &Path) -> Result<PathBuf> {
     unity_meta::write_all(sh, &package)?;
     unity_check::check(sh, &package)?;
     Ok(package)
+}
+
+/// The package's page is its README, whose links lead into a copy of the manual.
+fn add_manual(sh: &Shell, package: &Path) -> Result<()> {
+    archive::copy_tree(&sh.current_dir().join("docs"), &package.join(unity_meta::MANUAL))?;
+    let link = format!("]({}/", unity_meta::MANUAL);
+    let page = sh.read_file("docs/unity.md")?.replace("](", &link);
+    Ok(sh.write_file(package.join("README.md"), page.replace(&format!("{link}#"), "](#"))?)
 }
 
 pub fn test(sh: &Shell, library: &Library) -> Result<()> {

@@ -9,6 +9,9 @@ use xshell::Shell;
 use crate::dist::archive::files_below;
 use crate::dist::platform::Platform;
 
+/// The folder of the manual, which Unity never imports.
+pub const MANUAL: &str = "Documentation~";
+
 /// Where a platform's library goes, and how Unity is told to use it.
 pub struct Plugin {
     pub folder: &'static str,
@@ -56,7 +59,7 @@ pub fn entries(package: &Path) -> Result<BTreeSet<String>> {
 
 /// Unity skips a folder that ends in `~`, but a sample's files take their .meta along on import.
 pub fn needs_meta(entry: &str) -> bool {
-    !entry.ends_with(".meta") && !entry.ends_with('~')
+    !entry.ends_with(".meta") && !entry.ends_with('~') && !entry.starts_with(MANUAL)
 }
 
 /// A hash (128-bit FNV-1a) of the path, so that it is the same in every release. Scenes refer to a
