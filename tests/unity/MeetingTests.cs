@@ -9,7 +9,9 @@ internal static class MeetingTests
     public static void Run() => Expect.Pass(
         GuestsAndASpectatorComeByCode,
         ABadCodeThrowsAndAStaleOneEnds,
+        ANewLeaderGetsTheRoomAndItsCode,
         AGuestAndASpectatorComeByInvite,
+        AGuestThatIsRefusedBeforeItsReplyJustEnds,
         ASearchOfAnAddressLeadsIntoTheGame,
         ASearchOfARoomDescribesIt,
         AServerInTheInspectorDoesNotHinderOfflinePlay,
@@ -65,6 +67,36 @@ internal static class MeetingTests
         guest.Runner.JoinRoom<byte>(host.Session.GetSpectatorCode());
         Engine.RunUntil(() => guest.Ends.Count > 0, "the spectators' code opens no seat");
         Expect.Equal(guest.Ends.Single(), EndReason.WrongCode);
+        Engine.UnloadScene();
+    }
+
+    private static void ANewLeaderGetsTheRoomAndItsCode()
+    {
+        static void Adjust(FramelockSettings settings) => (settings.ServerAddress, settings.HostMigration, settings.Quorum) = (Program.Server, true, Quorum.Leader);
+        Machine host = new Machine(Adjust), heir = new Machine(Adjust), newcomer = new Machine(Adjust);
+        string code = HostRoom(host, playerCount: 3), inherited = null;
+        heir.Runner.RoomOpened += opened => inherited = opened;
+        heir.Runner.JoinRoom<byte>(code);
+        Engine.RunUntil(() => heir.Runner.LocalPlayer() == 1 && host.Session.GetPlayerStats(1).Ready, "the guest is in the lobby");
+        host.Session.Leave();
+        Engine.RunUntil(() => inherited != null, "the room goes on");
+        Expect.Equal((inherited, heir.Session.GetStats().Leader), (code, 1));
+        newcomer.Runner.JoinRoom<byte>(code, localPlayers: 2);
+        Machine.ExpectOneMatch(heir, newcomer);
+        Engine.UnloadScene();
+    }
+
+    private static void AGuestThatIsRefusedBeforeItsReplyJustEnds()
+    {
+        Machine host = new Machine(settings => settings.AllowPause = true), guest = new Machine();
+        string invite = null;
+        host.Runner.InviteReady += text => invite = text;
+        host.Runner.HostByInvite<byte>();
+        Engine.RunUntil(() => invite != null, "the invite comes");
+        guest.Runner.JoinInvite<byte>(invite);
+        Expect.Eventually(() => guest.Session.State == SessionState.Ended, "it lacks one of the host's rules");
+        Engine.RunUntil(() => guest.Ends.Count > 0, "the game is told");
+        Expect.Equal(guest.Ends.Single(), EndReason.Refused);
         Engine.UnloadScene();
     }
 

@@ -1,6 +1,7 @@
 using System;
 using System.Collections.Concurrent;
 using System.Linq;
+using System.Reflection;
 using Framelock;
 using UnityEditor;
 
@@ -14,6 +15,7 @@ internal static class RunnerTests
         TheGameSteersAnAdaptiveSubframeDelay,
         TheInspectorsDelaySettingsReachTheLibrary,
         AnUntouchedInspectorAsksForNothingNew,
+        EachSettingReachesTheConfigFieldOfItsName,
         EveryWayOutFreesThePort,
         AnyHandlerMayCloseTheSession,
         MistakesThrowAndLeaveNothingOpen);
@@ -150,6 +152,28 @@ internal static class RunnerTests
         var differing = typeof(FramelockConfig).GetProperties().Where(setting => !Equals(setting.GetValue(applied), setting.GetValue(defaults)));
         // The price is rounded for the inspector.
         Expect.Equal(differing.Select(setting => setting.Name).Single(name => name != "FrozenPriceMs"), "Pacing");
+    }
+
+    private static void EachSettingReachesTheConfigFieldOfItsName()
+    {
+        // The first has another name there, the second is the runner's own, and the last two are given only where they apply.
+        string[] others = { "TickRate", "CatchUpTicks", "Description", "CheckPrediction" };
+        foreach (FieldInfo setting in typeof(FramelockSettings).GetFields().Where(field => !others.Contains(field.Name)))
+        {
+            var settings = new FramelockSettings();
+            object usual = setting.GetValue(settings), changed = usual switch
+            {
+                bool flag => !flag,
+                int number => number + 1,
+                float number => (object)(number + 1),
+                string => "other",
+                _ => Enum.GetValues(setting.FieldType).Cast<object>().First(value => !value.Equals(usual)),
+            };
+            setting.SetValue(settings, changed);
+            var config = new FramelockConfig();
+            settings.ApplyTo(config);
+            Expect.Equal($"{setting.Name}: {typeof(FramelockConfig).GetProperty(setting.Name).GetValue(config)}", $"{setting.Name}: {changed}");
+        }
     }
 
     private static void EveryWayOutFreesThePort()

@@ -123,7 +123,7 @@ namespace Framelock
         /// <summary>Sets these bits in the next input that is stored, so a press between two ticks is not lost.</summary>
         public void Tap<TInput>(int player, TInput bits) where TInput : unmanaged => GiveInput(player, bits, tapped: true);
 
-        // The next four return nothing and take one argument, so that a button or a slider can call them.
+        // The next four return nothing and take one argument, so that a button can be wired to them in the inspector.
 
         /// <summary>On a host that has sent an invite: opens its router to the guest whose reply this is.</summary>
         public void AcceptReply(string reply) => OpenSession.AcceptReply(reply);
