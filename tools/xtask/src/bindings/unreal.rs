@@ -77,9 +77,12 @@ pub fn test(sh: &Shell, library: &Library) -> Result<()> {
 fn lint(sh: &Shell, plugin: &Path, unified: &Path, dir: &Path) -> Result<()> {
     let tidy = cpp::CLANG_TIDY.need(sh)?;
     let includes = includes_for(&plugin.join("Source/Framelock"), dir);
-    // The module is a copy outside bindings/, and Unreal's style is both `virtual` and `override`.
-    let ours =
-        ["--header-filter=(bindings|tests|Source/Framelock)/", "--checks=-modernize-use-override"];
+    let ours = [
+        // The module is a copy outside bindings/.
+        "--header-filter=(bindings|tests|Source/Framelock)/",
+        // Unreal's style is both `virtual` and `override`, and released structs keep their order.
+        "--checks=-modernize-use-override,-clang-analyzer-optin.performance.Padding",
+    ];
     cmd!(sh, "{tidy} --quiet --config-file=.clang-tidy {ours...} {unified} {GAME} --")
         .args(DIALECT)
         .args(includes)
