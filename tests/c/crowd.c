@@ -10,7 +10,8 @@
 #include <inttypes.h>
 #include <time.h>
 
-enum { SEATS = 4, FRAMES = 240, DOOMED_FRAMES = 120, LIMIT_SECONDS = 60 };
+enum { SEATS = 4, FRAMES = 240, DOOMED_FRAMES = 120 };
+static const double LIMIT_SECONDS = 60;
 
 typedef struct Game {
     uint64_t checksum;
