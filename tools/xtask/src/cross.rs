@@ -75,19 +75,19 @@ impl Cross {
         Ok(Self { target, bins: vec![bin], builds_std, target_dir })
     }
 
-    /// For this machine, with flags that call for a folder of their own.
-    pub fn instrumented(
-        sh: &Shell,
-        target: &'static str,
-        name: &str,
-        builds_std: bool,
-    ) -> Result<Self> {
+    /// For a sanitizer on this machine. Both take the same toolchain and folder as other targets
+    /// do, so that build scripts and macros are compiled once for all.
+    pub fn instrumented(sh: &Shell, target: &'static str, builds_std: bool) -> Result<Self> {
         let sysroot = PathBuf::from(cmd!(sh, "rustc --print sysroot").quiet().read()?);
-        let lacks_source = builds_std && !sysroot.join("lib/rustlib/src").exists();
-        let bin = lacks_source
-            .then(|| fallback_rust(sh, "Rust's source is missing: rustup component add rust-src"));
-        let bins = bin.into_iter().collect::<Result<_>>()?;
-        Ok(Self { target, bins, builds_std, target_dir: target_dir(sh).join(name) })
+        let mut bins = Vec::new();
+        if !sysroot.join("lib/rustlib/src").exists() {
+            match fallback_rust(sh, "Rust's source is missing: rustup component add rust-src") {
+                Ok(bin) => bins.push(bin),
+                Err(error) if builds_std => return Err(error),
+                Err(_) => {}
+            }
+        }
+        Ok(Self { target, bins, builds_std, target_dir: target_dir(sh).join("cross") })
     }
 
     fn program(&self, name: &str) -> PathBuf {
@@ -139,10 +139,10 @@ impl Cross {
                 // These name the cargo that runs xtask, which may be another.
                 .env_remove("CARGO")
                 .env_remove("LD_LIBRARY_PATH");
-        Ok(if self.builds_std {
-            command.env("RUSTC_BOOTSTRAP", "1").arg("-Zbuild-std")
-        } else {
-            command
-        })
+        // Build scripts watch this variable, so a toolchain that had it for only some targets
+        // would build everything again at each change of target.
+        let is_unstable = self.builds_std || !self.bins.is_empty();
+        let unstable = is_unstable.then_some(("RUSTC_BOOTSTRAP", "1"));
+        Ok(command.envs(unstable).args(self.builds_std.then_some("-Zbuild-std")))
     }
 }

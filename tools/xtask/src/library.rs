@@ -1,4 +1,4 @@
-//! The release build of the library for this machine.
+//! The library, built for this machine.
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::PathBuf;
@@ -20,7 +20,9 @@ impl Library {
 
     /// An empty folder for files that are built against the library.
     pub fn scratch(&self, sh: &Shell, name: &str) -> Result<PathBuf> {
-        let dir = self.dir.join("xtask").join(name);
+        // In the debug folder, this program has the usual name.
+        let parent = if self.dir.ends_with("debug") { "scratch" } else { "xtask" };
+        let dir = self.dir.join(parent).join(name);
         sh.remove_path(&dir)?;
         Ok(sh.create_dir(dir)?)
     }
@@ -30,9 +32,19 @@ pub fn target_dir(sh: &Shell) -> PathBuf {
     sh.current_dir().join(sh.var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
 }
 
+/// Set on the shell, to reach every step.
+const DEBUG_BUILD: &str = "FRAMELOCK_DEBUG_BUILD";
+
+/// From here on `build` gives the library that the Rust tests use, which saves a whole build.
+pub fn use_debug_build(sh: &Shell) {
+    sh.set_var(DEBUG_BUILD, "true");
+}
+
 pub fn build(sh: &Shell) -> Result<Library> {
+    let is_debug = sh.var_os(DEBUG_BUILD).is_some();
+    let kind: &[_] = if is_debug { &["--workspace", "--lib"] } else { &["--release"] };
     let report =
-        cmd!(sh, "cargo build --release --message-format=json-render-diagnostics").read()?;
+        cmd!(sh, "cargo build {kind...} --message-format=json-render-diagnostics").read()?;
     let messages: Vec<Value> =
         report.lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
     let path = |value: &Value| value.as_str().map(PathBuf::from);

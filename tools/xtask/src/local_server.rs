@@ -20,7 +20,8 @@ pub struct LocalServer {
 impl LocalServer {
     /// Builds the `framelock` command.
     pub fn build(sh: &Shell) -> Result<PathBuf> {
-        cmd!(sh, "cargo build --locked --package framelock-cli").quiet().run()?;
+        // With `--package`, features would differ from the tests', and all would be built again.
+        cmd!(sh, "cargo build --locked --workspace --bin framelock").quiet().run()?;
         Ok(target_dir(sh).join("debug/framelock"))
     }
 

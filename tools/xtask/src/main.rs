@@ -10,6 +10,7 @@ mod fuzz;
 mod header;
 mod library;
 mod local_server;
+mod markdown;
 mod pair;
 mod play;
 mod player;
@@ -17,6 +18,7 @@ mod releases;
 mod soak;
 mod test;
 mod tools;
+mod version;
 
 use std::path::Path;
 
@@ -41,7 +43,7 @@ enum Command {
     Demo(demo::Options),
     /// Play the sample game: against a bot over a fake link, or against a friend
     Play(play::Options),
-    /// Run the linters and every test that this machine has the tools for
+    /// Run the linters and the tests that this machine has the tools for
     Test(test::Options),
     /// Measure lag, frozen time and the cost per frame
     Bench(bench::Options),
@@ -51,6 +53,8 @@ enum Command {
     Fuzz(fuzz::Options),
     /// Write the SDKs and the engine packages to dist/
     Dist(dist::Options),
+    /// Push the Unity package to a repository, as the branch `unity` and a tag
+    UnityBranch(dist::unity_branch::Options),
     /// Rewrite the C header and the generated C# from src/ffi
     Header,
     /// Record this version's interfaces, which every later one is then held to
@@ -74,6 +78,7 @@ fn main() -> Result<()> {
         Command::Soak(options) => soak::run(&sh, &options),
         Command::Fuzz(options) => fuzz::run(&sh, &options),
         Command::Dist(options) => dist::run(&sh, &options),
+        Command::UnityBranch(options) => dist::unity_branch::run(&sh, &options),
         Command::Header => header::regenerate(&sh),
         Command::Keep => releases::keep(&sh),
     }

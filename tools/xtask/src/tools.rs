@@ -2,7 +2,9 @@
 
 use std::env;
 use std::fmt;
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
@@ -54,6 +56,10 @@ pub fn is_ci(sh: &Shell) -> bool {
     is_set(sh, "CI")
 }
 
+pub fn may_install(sh: &Shell) -> bool {
+    is_ci(sh) || is_set(sh, MAY_INSTALL)
+}
+
 fn is_set(sh: &Shell, variable: &str) -> bool {
     sh.var(variable).is_ok_and(|value| value == "true")
 }
@@ -103,16 +109,23 @@ impl Tool {
 }
 
 pub fn install(sh: &Shell, source: &Source, prefix: &Path) -> Result<()> {
-    if !is_ci(sh) && !is_set(sh, MAY_INSTALL) {
+    if !may_install(sh) {
         Err(Missing("add --install to allow that".into()))?;
     }
+    // A step in the background may be installing too, and apt would fail rather than wait.
+    let turn = File::create(sh.create_dir(home())?.join("installing"))?;
+    turn.lock()?;
     match *source {
         Source::Apt(packages) => {
             find(sh, "apt-get").context("there is no apt-get")?;
             let root = cmd!(sh, "id -u").quiet().read()? == "0";
             let (runner, flag) = if root { ("env", None) } else { ("sudo", Some("-n")) };
             let apt = || cmd!(sh, "{runner} {flag...} DEBIAN_FRONTEND=noninteractive apt-get -qq");
-            apt().arg("update").run()?;
+            static IS_UPDATED: AtomicBool = AtomicBool::new(false);
+            if !IS_UPDATED.load(Ordering::Relaxed) {
+                apt().arg("update").run()?;
+                IS_UPDATED.store(true, Ordering::Relaxed);
+            }
             apt()
                 .args(["install", "-y", "--no-install-recommends"])
                 .args(packages)

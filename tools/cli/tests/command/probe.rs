@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::{framelock, run, run_json, scratch};
 
 /// A listener on a free loopback port, and its address.
-fn listen() -> (Child, String) {
+pub fn listen() -> (Child, String) {
     let arguments = ["probe", "listen", "127.0.0.1:0", "--wait-seconds", "60", "--json"];
     let mut child =
         framelock().args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
@@ -63,7 +63,7 @@ fn silence_has_its_own_exit_code() {
 }
 
 /// A process that is ended if a test fails while it runs.
-struct Running(Child);
+pub struct Running(Child);
 
 impl Running {
     fn start(arguments: &[&str]) -> Self {
@@ -72,7 +72,7 @@ impl Running {
     }
 
     /// Its exit code, and its standard output.
-    fn finish(&mut self) -> (i32, String) {
+    pub fn finish(&mut self) -> (i32, String) {
         let printed = std::io::read_to_string(self.0.stdout.take().unwrap()).unwrap();
         (self.0.wait().unwrap().code().unwrap(), printed)
     }
@@ -89,19 +89,19 @@ fn first_line(output: impl std::io::Read) -> String {
 }
 
 /// A server on loopback, and its `server_address`.
-fn serve(name: &str) -> (Running, String) {
+pub fn serve(name: &str) -> (Running, String) {
     let mut server =
         Running::start(&["serve", "--listen", "127.0.0.1:0", "--key-file", &scratch(name)]);
     let address = first_line(server.0.stdout.as_mut().unwrap());
     (server, address)
 }
 
-fn by_code<'a>(server: &'a str, arguments: &[&'a str]) -> Vec<&'a str> {
+pub fn by_code<'a>(server: &'a str, arguments: &[&'a str]) -> Vec<&'a str> {
     [&["probe"], arguments, &["--server", server, "--bind", "127.0.0.1:0"]].concat()
 }
 
 /// A host, and its room's code.
-fn host(server: &str, more: &[&str]) -> (Running, String) {
+pub fn host(server: &str, more: &[&str]) -> (Running, String) {
     let mut host = Running::start(&by_code(server, &[&["host"], more].concat()));
     let line = first_line(host.0.stderr.as_mut().unwrap());
     (host, line.strip_prefix("room code ").expect(&line).to_owned())

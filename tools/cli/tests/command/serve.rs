@@ -16,7 +16,7 @@ const PATIENCE: Duration = secs(60);
 const BINDING: &[u8; 20] = b"\0\x01\0\0\x21\x12\xa4\x42twelve bytes";
 
 /// A server, and the line that it printed.
-struct Served(Child, String);
+pub struct Served(Child, pub String);
 
 impl Served {
     fn spawn(command: &mut Command) -> Self {
@@ -26,11 +26,11 @@ impl Served {
         served
     }
 
-    fn start(name: &str, more: &[&str]) -> Self {
+    pub fn start(name: &str, more: &[&str]) -> Self {
         Self::spawn(serve().args(["--json", "--key-file", &scratch(name)]).args(more))
     }
 
-    fn field(&self, name: &str) -> Value {
+    pub fn field(&self, name: &str) -> Value {
         serde_json::from_str::<Value>(&self.1).unwrap()[name].take()
     }
 
@@ -136,7 +136,7 @@ impl Player {
     }
 }
 
-fn scrape(address: &str, path: &str) -> String {
+pub fn scrape(address: &str, path: &str) -> String {
     let mut stream = TcpStream::connect(address).unwrap();
     write!(stream, "GET {path} HTTP/1.1\r\nHost: {address}\r\n\r\n").unwrap();
     std::io::read_to_string(stream).unwrap()

@@ -58,8 +58,8 @@ pub fn quick_test(sh: &Shell, library: &Library) -> Result<()> {
     Ok(cmd!(sh, "{tests}").run()?)
 }
 
+/// What `quick_test` leaves out.
 pub fn test(sh: &Shell, library: &Library) -> Result<()> {
-    quick_test(sh, library)?;
     // MinGW has no sanitizers.
     if !cfg!(windows) {
         let tests = build(sh, library, TESTS, &SANITIZERS)?;
@@ -89,7 +89,7 @@ fn build(sh: &Shell, library: &Library, source: &str, flags: &[&str]) -> Result<
 fn lint(sh: &Shell) -> Result<()> {
     let tidy = CLANG_TIDY.need(sh)?;
     let mut files = Vec::new();
-    for dir in ["samples/c", "tests/c", "tests/releases", "tools/fuzz"] {
+    for dir in ["samples/c", "tests/c", "tests/releases", "tools/fuzz", "tools/xtask"] {
         files.extend(files_below(&sh.current_dir().join(dir))?);
     }
     let ending_in =

@@ -188,6 +188,7 @@ fn android(sh: &Shell, native: &mut Native) -> Result<()> {
     let linker = format!("-Clinker={}/bin/aarch64-linux-android24-clang{script}", clang.display());
     let pages = "-Clink-arg=-Wl,-z,max-page-size=16384";
     native.system_libraries = compile(cargo, &[STATIC, SHARED], &[&linker, pages, SONAME])?;
+    inspect::check_android_pages(&cross.output("libframelock.so"))?;
     native.shared = Some(cross.output("libframelock.so"));
     Ok(())
 }

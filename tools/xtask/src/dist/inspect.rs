@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use object::elf::{DT_NEEDED, PT_INTERP};
+use object::elf::{DT_NEEDED, PT_INTERP, PT_LOAD};
 use object::read::elf::{Dyn, ElfFile64, ProgramHeader};
 use object::read::macho::{FatArch, MachOFatFile32};
 use object::{BinaryFormat, Endianness, File, Object};
@@ -42,6 +42,17 @@ pub fn check_static(path: &Path) -> Result<()> {
         let needs_library = entries.iter().any(|entry| entry.tag32(endian) == Some(DT_NEEDED));
         ensure!(segment.p_type(endian) != PT_INTERP && !needs_library, "{name} is not static");
     }
+    Ok(())
+}
+
+/// Newer Android devices have 16 KB pages, and do not load a library that is aligned to less.
+pub fn check_android_pages(path: &Path) -> Result<()> {
+    let bytes = fs::read(path)?;
+    let file = ElfFile64::<Endianness>::parse(&*bytes)?;
+    let endian = file.endian();
+    let loaded = file.elf_program_headers().iter().filter(|it| it.p_type(endian) == PT_LOAD);
+    let alignment = loaded.map(|segment| segment.p_align(endian)).min();
+    ensure!(alignment >= Some(16384), "{} is not aligned for 16 KB pages", path.display());
     Ok(())
 }
 

@@ -3,10 +3,12 @@
 pub mod archive;
 pub mod build;
 mod command;
+pub mod complete;
 pub mod inspect;
 mod licences;
 pub mod platform;
 pub mod sdk;
+pub mod unity_branch;
 
 pub use licences::write_licences;
 
@@ -15,6 +17,7 @@ use xshell::Shell;
 
 use crate::bindings::{csharp, unity, unreal};
 use crate::tools::Missing;
+use complete::Bundle;
 use platform::Platform;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -24,6 +27,12 @@ pub struct Options {
     /// Pack only this machine's platform, which needs no cross tools
     #[arg(long)]
     host_only: bool,
+    /// Fail unless every package has every platform
+    #[arg(long, conflicts_with = "host_only")]
+    complete: bool,
+    /// As --complete, and fail unless the checkout is ready to be this tag, such as v1.2.3
+    #[arg(long, value_name = "TAG", conflicts_with = "host_only")]
+    release: Option<String>,
 }
 
 /// Notes a missing tool in `absent`, and passes on any other failure.
@@ -35,6 +44,9 @@ fn unless_missing<T>(what: &str, result: Result<T>, absent: &mut Vec<String>) ->
 }
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
+    if let Some(tag) = &options.release {
+        complete::check_source(sh, tag)?;
+    }
     let platforms = match options.host_only {
         true => vec![Platform::host().context("framelock has no package for this machine")?],
         false => Platform::ALL.into(),
@@ -57,13 +69,24 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let out = sh.create_dir("dist")?;
     let mut packages =
         natives.iter().map(|native| sdk::pack(sh, native, &out)).collect::<Result<Vec<_>>>()?;
-    packages.extend([unity::pack(sh, &natives, &out)?, unreal::pack(sh, &natives, &out)?]);
-    packages.extend(unless_missing("the .nupkg", csharp::pack(sh, &natives, &out), &mut absent)?);
+    let mut bundles = vec![
+        (Bundle::Unity, unity::pack(sh, &natives, &out)?),
+        (Bundle::Unreal, unreal::pack(sh, &natives, &out)?),
+    ];
+    let nuget = unless_missing("the .nupkg", csharp::pack(sh, &natives, &out), &mut absent)?;
+    bundles.extend(nuget.map(|package| (Bundle::NuGet, package)));
+    packages.extend(bundles.iter().map(|(_, package)| package.clone()));
     for platform in natives.iter().map(|native| native.platform) {
         let packed = command::pack(sh, platform, !options.host_only, &out);
-        packages.extend(unless_missing("the static command", packed, &mut absent)?.flatten());
+        packages.extend(unless_missing("the command", packed, &mut absent)?.flatten());
     }
     packages.iter().for_each(|package| println!("Wrote {}", package.display()));
     absent.iter().for_each(|what| println!("NOT BUILT, and in no package: {what}"));
+    if options.complete || options.release.is_some() {
+        ensure!(absent.is_empty(), "a release may lack nothing");
+        for (bundle, package) in bundles {
+            complete::check_bundle(sh, bundle, &package, &natives)?;
+        }
+    }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! The SDK archive of one platform: headers, libraries, CMake and pkg-config files.
+//! The SDK archive of one platform: headers, libraries, CMake and pkg-config files, and the manual.
 
 use std::path::{Path, PathBuf};
 
@@ -8,25 +8,38 @@ use xshell::Shell;
 use super::platform::{Native, Platform};
 use super::{VERSION, archive, write_licences};
 
-const FILES: [(&str, &str); 6] = [
+const FILES: [(&str, &str); 8] = [
     ("include/framelock.h", "include"),
     ("bindings/cpp/framelock.hpp", "include"),
     ("bindings/cmake/framelock-targets.cmake", "lib/cmake/framelock"),
-    ("samples/c/first_match.c", "samples/c"),
-    ("samples/c/room_match.c", "samples/c"),
-    ("samples/cpp/first_match.cpp", "samples/cpp"),
+    ("samples/csharp/FirstMatch.cs", "samples/csharp"),
+    ("tests/emulator/pads.s", "tests/emulator"),
+    ("tests/emulator/pads.cfg", "tests/emulator"),
+    ("README.md", ""),
+    ("CHANGELOG.md", ""),
 ];
+/// These keep their places, so that the manual's links hold.
+const FOLDERS: [&str; 6] =
+    ["docs", "samples/c", "samples/cpp", "samples/duel", "samples/emulator", "samples/rust"];
+
+/// What is the same in every platform's SDK.
+pub fn write_common_files(sh: &Shell, root: &Path) -> Result<()> {
+    write_licences(sh, root)?;
+    for folder in FOLDERS {
+        archive::copy_tree(&sh.current_dir().join(folder), &root.join(folder))?;
+    }
+    for (file, dir) in FILES {
+        sh.copy_file(file, sh.create_dir(root.join(dir))?)?;
+    }
+    Ok(())
+}
 
 pub fn pack(sh: &Shell, native: &Native, out: &Path) -> Result<PathBuf> {
     let windows = native.platform == Platform::WindowsX64;
     let name = format!("framelock-{VERSION}-{}", native.platform.target());
     let temp = sh.create_temp_dir()?;
     let root = temp.path().join(&name);
-    write_licences(sh, &root)?;
-    archive::copy_tree(&sh.current_dir().join("docs"), &root.join("docs"))?;
-    for (file, dir) in FILES {
-        sh.copy_file(file, sh.create_dir(root.join(dir))?)?;
-    }
+    write_common_files(sh, &root)?;
 
     let mut libraries = String::new();
     for (keyword, library, dir) in [

@@ -1,5 +1,6 @@
 //! Holding this version to the promises of each release that is kept in tests/releases.
 
+mod keep;
 mod surface;
 
 use std::path::{Path, PathBuf};
@@ -10,39 +11,47 @@ use xshell::{Shell, cmd};
 use crate::bindings::cpp;
 use crate::cc::{self, Linking, WARNINGS};
 use crate::dist::VERSION;
-use crate::header;
 use crate::library::{self, Library};
+use crate::local_server::LocalServer;
+pub use keep::keep;
 
 const KEPT: &str = "tests/releases";
+/// Programs that use what is new since the last release. `keep` moves them into the next one's folder.
+const NEXT: &str = "tools/xtask/next-release";
 
 /// A baseline's file, and how to find what it would hold today.
 type Surface = (&'static str, fn(&Shell, &Library) -> Result<String>);
-const NATIVE: [Surface; 2] = [("abi.txt", surface::abi), ("unreal.txt", surface::unreal)];
+const NATIVE: [Surface; 3] =
+    [("abi.txt", surface::abi), ("unreal.txt", surface::unreal), ("replays.txt", surface::replays)];
 const MANAGED: [Surface; 1] = [("csharp.txt", surface::csharp)];
 
-/// `cargo xtask keep`.
-pub fn keep(sh: &Shell) -> Result<()> {
-    let (dir, library) = (Path::new(KEPT).join(VERSION), library::build(sh)?);
-    let header = dir.join("framelock.h");
-    ensure!(!sh.path_exists(&header), "{VERSION} is kept already; raise the version first");
-    for (name, describe) in NATIVE.into_iter().chain(MANAGED) {
-        sh.write_file(dir.join(name), describe(sh, &library)?)?;
-    }
-    sh.copy_file("include/framelock.h", header)?;
-    println!("Now write the programs in {}; docs/compatibility.md lists them.", dir.display());
-    Ok(())
-}
-
-fn releases(sh: &Shell) -> Result<Vec<PathBuf>> {
+fn kept(sh: &Shell) -> Result<Vec<PathBuf>> {
     let folders: Vec<_> = sh.read_dir(KEPT)?.into_iter().filter(|it| it.is_dir()).collect();
     ensure!(!folders.is_empty(), "{KEPT} holds no release");
     Ok(folders)
 }
 
+/// A release that added nothing to a language has no program in it.
+fn programs_in(sh: &Shell, folders: &[PathBuf], name: &str) -> Vec<PathBuf> {
+    folders.iter().map(|folder| folder.join(name)).filter(|it| sh.path_exists(it)).collect()
+}
+
+/// This version must have been kept, and since the header last changed.
+pub fn check_kept(sh: &Shell) -> Result<()> {
+    let kept = sh.read_file(Path::new(KEPT).join(VERSION).join("framelock.h")).ok();
+    let is_kept = kept == Some(sh.read_file("include/framelock.h")?);
+    ensure!(is_kept, "{KEPT}/{VERSION} does not hold today's header; see `cargo xtask keep`");
+    Ok(())
+}
+
 fn compare(sh: &Shell, library: &Library, surfaces: &[Surface]) -> Result<()> {
     for (name, describe) in surfaces {
         let today = describe(sh, library)?;
-        for baseline in releases(sh)?.iter().map(|release| release.join(name)) {
+        for baseline in kept(sh)?.iter().map(|release| release.join(name)) {
+            // That release's game checks its one replay by itself.
+            if baseline.ends_with("0.1.0/replays.txt") {
+                continue;
+            }
             let promised = sh.read_file(&baseline)?;
             let lost: Vec<_> =
                 promised.lines().filter(|line| !today.lines().any(|it| it == *line)).collect();
@@ -52,24 +61,48 @@ fn compare(sh: &Shell, library: &Library, surfaces: &[Surface]) -> Result<()> {
     Ok(())
 }
 
-pub fn test_native(sh: &Shell) -> Result<()> {
-    let library = library::build(sh)?;
-    compare(sh, &library, &NATIVE)?;
-    let (cxx, golden) = (cpp::compiler(sh)?, sh.current_dir().join("tests/golden/match-v1.flk"));
-    for release in releases(sh)? {
-        let (game, uses) = (release.join("game.c"), release.join("uses.cpp"));
-        let declared = sh.read_file(release.join("framelock.h"))?;
-        header::check_calls(&declared, &sh.read_file(&game)?, &game)?;
-        // As it was built then, and as it would be built now.
-        for include in [&release, Path::new("include")] {
-            let program = cc::build_with_header(sh, &library, &game, include, Linking::Shared)?;
+/// Plays each folder's C game, as it was built then and as it would be now, and compiles its C++.
+fn run_programs(sh: &Shell, library: &Library, folders: &[PathBuf]) -> Result<()> {
+    let (server, golden) =
+        (LocalServer::start(sh)?, sh.current_dir().join("tests/golden/match-v1.flk"));
+    for game in programs_in(sh, folders, "game.c") {
+        let headers = [game.with_file_name(""), "include".into()];
+        for include in headers.iter().filter(|dir| sh.path_exists(dir.join("framelock.h"))) {
+            let program = cc::build_with_header(sh, library, &game, include, Linking::Shared)?;
             let _in = sh.push_dir(program.with_file_name(""));
-            cmd!(sh, "{program} {golden}").run()?;
+            cmd!(sh, "{program} {golden}")
+                .env("FRAMELOCK_TEST_SERVER", &server.address)
+                .env("LD_LIBRARY_PATH", &library.dir)
+                .run()?;
         }
-        let (dialect, includes) = (cpp::DIALECT, cpp::INCLUDES);
+    }
+    let (cxx, dialect, includes) = (cpp::compiler(sh)?, cpp::DIALECT, cpp::INCLUDES);
+    for uses in programs_in(sh, folders, "uses.cpp") {
         cmd!(sh, "{cxx} {dialect...} {WARNINGS...} {includes...} -fsyntax-only {uses}").run()?;
     }
     Ok(())
+}
+
+fn test_next(sh: &Shell, library: &Library) -> Result<()> {
+    let folders = [NEXT.into()];
+    run_programs(sh, library, &folders)?;
+    // Once it is kept, cargo does this through tests/releases/main.rs.
+    for uses in programs_in(sh, &folders, "uses.rs") {
+        let (built, out) = (&library.dir, library.scratch(sh, "uses")?);
+        cmd!(sh, "rustfmt --edition 2024 --check {uses}").run()?;
+        cmd!(sh, "rustc --edition 2024 --crate-type lib --emit metadata -D warnings {uses}")
+            .args(["--extern", &format!("framelock={}/libframelock.rlib", built.display())])
+            .args([Path::new("-L"), &built.join("deps"), Path::new("--out-dir"), &out])
+            .run()?;
+    }
+    Ok(())
+}
+
+pub fn test_native(sh: &Shell) -> Result<()> {
+    let library = library::build(sh)?;
+    compare(sh, &library, &NATIVE)?;
+    run_programs(sh, &library, &kept(sh)?)?;
+    test_next(sh, &library)
 }
 
 pub fn test_managed(sh: &Shell) -> Result<()> {

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::Result;
-use xshell::Shell;
+use anyhow::{Result, ensure};
+use xshell::{Shell, cmd};
 
 use crate::bindings::c_header::{self, Variable};
 use crate::bindings::dotnet::{self, Runtime};
-use crate::cc;
+use crate::cc::{self, Linking};
 use crate::dist::inspect;
 use crate::library::Library;
 
@@ -41,6 +41,20 @@ pub fn abi(sh: &Shell, library: &Library) -> Result<String> {
     Ok(text)
 }
 
+/// What a game gets from each replay in tests/golden.
+pub fn replays(sh: &Shell, library: &Library) -> Result<String> {
+    let program = cc::build(sh, library, "tools/xtask/src/releases/play_back.c", Linking::Static)?;
+    let mut text = String::new();
+    for file in sh.read_dir("tests/golden")? {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        if name.starts_with("match-v") && name.ends_with(".flk") {
+            text += &format!("{name}: {}\n", cmd!(sh, "{program} {file}").read()?);
+        }
+    }
+    ensure!(!text.is_empty(), "tests/golden holds no replay");
+    Ok(text)
+}
+
 /// The public members of the C# wrapper and of the Unity layer.
 pub fn csharp(sh: &Shell, library: &Library) -> Result<String> {
     dotnet::need_dotnet(sh)?;
@@ -50,18 +64,27 @@ pub fn csharp(sh: &Shell, library: &Library) -> Result<String> {
     Ok(Runtime::DotNet.command(sh, &out.join("Surface.dll")).read()? + "\n")
 }
 
-/// All that Blueprints see: delegates, enums in their order, properties and functions.
+/// All that Blueprints see (delegates, enums in their order, properties and functions), and the
+/// methods that are only for C++.
 pub fn unreal(sh: &Shell, _: &Library) -> Result<String> {
     let mut text = String::new();
     for header in sh.read_dir("bindings/unreal/Source/Framelock/Public")? {
         let (source, mut owner, mut place) = (sh.read_file(header)?, "", None);
         let lines: Vec<_> = source.lines().map(str::trim).collect();
+        let mut is_public = false;
         for (before, line) in lines.iter().zip(&lines[1..]) {
+            if ["public:", "protected:", "private:", "};"].contains(line) {
+                is_public = *line == "public:";
+            }
+            let is_method = line.contains('(')
+                && line.ends_with([';', '}'])
+                && !line.starts_with(['/', '*'])
+                && !line.contains(" override");
             let follows = |macros: &[&str]| macros.iter().any(|name| before.starts_with(name));
             if follows(&["UCLASS(", "USTRUCT(", "UENUM("]) {
                 owner = line.split(' ').nth(2).unwrap_or(line);
                 place = follows(&["UENUM("]).then_some(0..);
-            } else if follows(&["UPROPERTY(", "UFUNCTION("]) {
+            } else if follows(&["UPROPERTY(", "UFUNCTION("]) || is_public && is_method {
                 text += &format!("{owner}: {}\n", line.split(" { ").next().unwrap_or(line));
             } else if line.starts_with("DECLARE_DYNAMIC") {
                 text += &format!("{line}\n");

@@ -9,7 +9,9 @@ use xshell::{Shell, cmd};
 use crate::bindings::{cpp, dotnet, unreal};
 use crate::cc::{self, WARNINGS};
 use crate::dist::archive::files_below;
+use crate::dist::sdk;
 use crate::library::target_dir;
+use crate::markdown;
 
 /// Each language of the examples, and the file in tests/docs that they are put into.
 const FRAMES: [(&str, &str); 3] =
@@ -31,51 +33,24 @@ impl Page {
         };
         self.text.match_indices(&fence).map(block).collect()
     }
-
-    fn prose(&self) -> impl Iterator<Item = &str> {
-        self.text.split("```").step_by(2).flat_map(str::lines)
-    }
-
-    /// As GitHub makes them from the headings.
-    fn anchors(&self) -> impl Iterator<Item = String> {
-        self.prose().filter(|line| line.starts_with('#')).map(|line| {
-            let title = line.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
-            title.replace(|it: char| !it.is_alphanumeric() && it != '-' && it != '_', "")
-        })
-    }
 }
 
 pub fn test(sh: &Shell) -> Result<()> {
-    let mut paths = vec![
-        "README.md".to_owned(),
-        "samples/duel/README.md".to_owned(),
-        "samples/emulator/README.md".to_owned(),
-    ];
-    let names = sh.read_dir("docs")?.into_iter().filter_map(|it| Some(it.file_name()?.to_owned()));
-    paths.extend(names.map(|name| format!("docs/{}", name.display())));
-    paths.retain(|path| path.ends_with(".md"));
-    let read = |path: String| Ok(Page { text: sh.read_file(&path)?.replace("\r\n", "\n"), path });
-    let pages: Vec<Page> = paths.into_iter().map(read).collect::<Result<_>>()?;
-    pages.iter().try_for_each(|page| check_links(sh, page))?;
+    markdown::check_links(&sh.current_dir(), "the repository")?;
+    let sdk = sh.create_temp_dir()?;
+    sdk::write_common_files(sh, sdk.path())?;
+    markdown::check_links(sdk.path(), "the SDK")?;
+
+    let mut paths = markdown::pages(&sh.current_dir())?;
+    // The changelog may name what is gone, and the packages' own pages have no frame.
+    paths.retain(|path| !path.ends_with("CHANGELOG.md") && !path.starts_with("bindings"));
+    let read = |path: &PathBuf| {
+        let text = sh.read_file(path)?.replace("\r\n", "\n");
+        Ok(Page { path: path.to_string_lossy().replace('\\', "/"), text })
+    };
+    let pages: Vec<Page> = paths.iter().map(read).collect::<Result<_>>()?;
     check_names(sh, &pages)?;
     compile(sh, &pages)
-}
-
-fn check_links(sh: &Shell, page: &Page) -> Result<()> {
-    let targets = page.prose().flat_map(|line| line.split("](").skip(1));
-    for target in targets.filter_map(|rest| rest.split(')').next()).filter(|it| !it.contains("://"))
-    {
-        let (file, anchor) = target.split_once('#').unwrap_or((target, ""));
-        let own = Path::new(&page.path);
-        let path = if file.is_empty() { own.into() } else { own.with_file_name(file) };
-        let has_anchor = || {
-            let text = sh.read_file(&path).unwrap_or_default();
-            Page { path: String::new(), text }.anchors().any(|it| it == anchor)
-        };
-        let exists = sh.path_exists(&path) && (anchor.is_empty() || has_anchor());
-        ensure!(exists, "{} links to {target}, which is not there", page.path);
-    }
-    Ok(())
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -93,7 +68,7 @@ fn check_names(sh: &Shell, pages: &[Page]) -> Result<()> {
     let known: BTreeSet<&str> = words(&source).collect();
     for page in pages {
         let mut recommends = false;
-        for line in page.prose() {
+        for line in markdown::prose(&page.text) {
             recommends = line.starts_with("| to |") || recommends && line.starts_with('|');
             let ours = |word: &&str| word.to_lowercase().starts_with("framelock_");
             let quoted = line.split('`').skip(1).step_by(2).flat_map(words);

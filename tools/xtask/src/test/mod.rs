@@ -1,5 +1,6 @@
 //! `cargo xtask test`.
 
+mod background;
 mod crowd;
 mod docs;
 mod duel;
@@ -7,6 +8,7 @@ mod emulator;
 mod homes;
 mod packages;
 mod platforms;
+mod publishing;
 mod sanitizers;
 
 use std::process::Command;
@@ -19,14 +21,16 @@ use xshell::{Shell, cmd};
 use crate::bindings::{cpp, csharp, unity, unreal};
 use crate::cc::{self, Linking, WARNINGS};
 use crate::local_server::LocalServer;
-use crate::tools::{Missing, Source, Tool, is_ci};
-use crate::{demo, fuzz, header, library, pair, releases};
+use crate::tools::{Missing, Source, Tool, is_ci, may_install};
+use crate::{demo, fuzz, header, library, pair, releases, version};
+use background::Background;
 
 type Step = (&'static str, fn(&Shell) -> Result<()>);
 
 /// These need nothing but Rust and a C and C++ compiler.
 const QUICK: &[Step] = &[
     ("lint", lint),
+    ("version", version::check),
     ("rust", |sh| Ok(cmd!(sh, "cargo test --workspace --locked").run()?)),
     ("c", c),
     ("crowd", crowd::test),
@@ -35,61 +39,100 @@ const QUICK: &[Step] = &[
     ("releases", releases::test_native),
 ];
 
-const FULL: &[Step] = &[
+/// These are soon done, and on a machine without their tools at once.
+const WITH_TOOLS: &[Step] = &[
+    ("docs", docs::test),
+    ("csharp", |sh| csharp::test(sh, &library::build(sh)?)),
+    ("releases-csharp", releases::test_managed),
+    ("unity", |sh| unity::test(sh, &library::build(sh)?)),
+    ("unity-branch", publishing::unity_branch),
+    ("release-guards", publishing::guards),
+    ("workflow", workflow),
+    ("licences", licences),
+];
+
+/// Those that mostly wait come first, to leave time for `IN_BACKGROUND`. All that build in
+/// target/cross come after it.
+const SLOW: &[Step] = &[
     ("cpp", |sh| cpp::test(sh, &library::build(sh)?)),
     ("duel", duel::test),
     ("emulator", emulator::test),
     ("homes", homes::test),
-    ("csharp", |sh| csharp::test(sh, &library::build(sh)?)),
-    ("releases-csharp", releases::test_managed),
-    ("unity", |sh| unity::test(sh, &library::build(sh)?)),
     ("unreal", |sh| unreal::test(sh, &library::build(sh)?)),
-    ("docs", docs::test),
-    ("asan", sanitizers::address),
-    ("tsan", sanitizers::thread),
     ("valgrind", sanitizers::valgrind),
     ("fuzz", fuzz::test),
-    ("find-package", packages::find_package),
-    ("pkg-config", packages::pkg_config),
     ("fetch-content", packages::fetch_content),
     ("cargo-git", packages::cargo_git),
+    (IN_BACKGROUND, platforms::build_all),
+    ("find-package", packages::find_package),
+    ("pkg-config", packages::pkg_config),
     ("nuget-package", |sh| packages::engine(sh, csharp::pack, csharp::prove)),
     ("unity-package", |sh| packages::engine(sh, unity::pack, unity::prove)),
     ("unreal-package", |sh| packages::engine(sh, unreal::pack, unreal::prove)),
-    ("platforms", platforms::build_all),
     ("wine", platforms::windows),
     ("arm64", platforms::arm64),
-    ("workflow", workflow),
-    ("licences", licences),
+    ("asan", sanitizers::address),
+    ("tsan", sanitizers::thread),
 ];
+
+/// It only compiles, and mostly on one core, since each library is optimised as a whole.
+const IN_BACKGROUND: &str = "platforms";
+
+/// With this set, the Rust tests try a tenth of their seeds and leave out the longest searches.
+const FEWER_SEEDS: &str = "FRAMELOCK_EMULATED";
+
+fn every_step() -> impl Iterator<Item = &'static Step> {
+    QUICK.iter().chain(WITH_TOOLS).chain(SLOW)
+}
 
 #[derive(clap::Args)]
 pub struct Options {
     /// Run only what needs no tools beyond Rust and a C and C++ compiler
     #[arg(long, conflicts_with = "steps")]
     quick: bool,
+    /// Run the slow steps too, and every seed, on the release build; --install implies it
+    #[arg(long, conflicts_with_all = ["steps", "quick"])]
+    all: bool,
     /// Run only these steps
-    #[arg(value_parser = PossibleValuesParser::new(QUICK.iter().chain(FULL).map(|step| step.0)))]
+    #[arg(value_parser = PossibleValuesParser::new(every_step().map(|step| step.0)))]
     steps: Vec<String>,
 }
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
-    let may_skip = !is_ci(sh);
-    let steps = QUICK.iter().chain(if options.quick { &[] } else { FULL });
-    let chosen =
-        |name: &str| options.steps.is_empty() || options.steps.iter().any(|step| step == name);
+    let is_thorough = options.all || may_install(sh) || !options.steps.is_empty();
+    let steps: Vec<&Step> = if !options.steps.is_empty() {
+        every_step().filter(|step| options.steps.iter().any(|name| name == step.0)).collect()
+    } else if options.quick {
+        QUICK.iter().collect()
+    } else if is_thorough {
+        every_step().collect()
+    } else {
+        QUICK.iter().chain(WITH_TOOLS).collect()
+    };
+    if !is_thorough {
+        library::use_debug_build(sh);
+        sh.set_var(FEWER_SEEDS, "1");
+    }
+    let is_chosen = |name: &str| steps.iter().any(|step| step.0 == name);
+    let overlaps = cfg!(unix) && steps.len() > 1 && is_chosen(IN_BACKGROUND);
+    let mut background = overlaps.then(|| Background::start(sh, IN_BACKGROUND)).transpose()?;
+
     let (mut passed, mut failed, mut skipped) = (0, Vec::new(), Vec::new());
-    for (name, step) in steps.filter(|(name, _)| chosen(name)) {
+    for (name, step) in &steps {
         println!("==== {name}");
-        let start = Instant::now();
-        match step(sh) {
+        let (start, begun) = (Instant::now(), background.take_if(|_| *name == IN_BACKGROUND));
+        match begun.map_or_else(|| step(sh), Background::finish) {
             Ok(()) => passed += 1,
-            Err(error) if may_skip && error.is::<Missing>() => {
+            Err(error) if !is_ci(sh) && error.is::<Missing>() => {
                 skipped.push(format!("{name}: {error:#}"))
             }
             Err(error) => failed.push(format!("{name}: {error:#}")),
         }
         println!("==== {name} took {} s", start.elapsed().as_secs());
+    }
+    if !is_thorough {
+        let left: Vec<_> = every_step().map(|step| step.0).filter(|it| !is_chosen(it)).collect();
+        println!("LEFT for --all or --install: the release build, most seeds, {}", left.join(", "));
     }
     skipped.iter().for_each(|step| println!("SKIPPED {step}"));
     failed.iter().for_each(|step| println!("FAILED {step}"));

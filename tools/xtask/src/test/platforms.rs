@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
-use xshell::{Shell, cmd};
+use xshell::{Cmd, Shell, cmd};
 
-use super::{packages, short_match};
+use super::{FEWER_SEEDS, packages, short_match};
 use crate::cc::{self, Linking};
 use crate::cross::{Cross, MINGW, WINDOWS_GNU};
 use crate::dist::platform::Platform;
@@ -40,6 +40,18 @@ pub fn build_all(sh: &Shell) -> Result<()> {
 fn linux_sample(sh: &Shell) -> Result<Command> {
     cc::build(sh, &library::build(sh)?, "samples/c/first_match.c", Linking::Shared)
         .map(Command::new)
+}
+
+/// All but the long suite in virtual time, which never calls the system. The replay suite still
+/// plays such matches.
+fn run_rust_tests(sh: &Shell, cargo: Cmd<'_>) -> Result<()> {
+    let mut cargo = cargo.env(FEWER_SEEDS, "1").args(["-q", "--lib", "--test", "replay"]);
+    for file in sh.read_dir("tests")? {
+        if let Some(name) = file.file_name().and_then(|it| it.to_str()?.strip_suffix(".rs")) {
+            cargo = cargo.args(["--test", name]);
+        }
+    }
+    Ok(cargo.run()?)
 }
 
 /// Sets up a Wine prefix of our own, and returns the environment that selects it.
@@ -82,10 +94,7 @@ pub fn windows(sh: &Shell) -> Result<()> {
     short_match(linux_sample(sh)?, under_wine())?;
 
     let cargo = Cross::new(sh, WINDOWS_GNU)?.cargo(sh, "test")?.envs(environment);
-    Ok(cargo
-        .env("CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER", "wine")
-        .args(["--tests", "-q"])
-        .run()?)
+    run_rust_tests(sh, cargo.env("CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER", "wine"))
 }
 
 pub fn arm64(sh: &Shell) -> Result<()> {
@@ -99,10 +108,9 @@ pub fn arm64(sh: &Shell) -> Result<()> {
     short_match(emulated, linux_sample(sh)?)?;
 
     let cargo = Cross::new(sh, Platform::LinuxArm64.target())?.cargo(sh, "test")?;
-    Ok(cargo
-        .env("FRAMELOCK_EMULATED", "1")
-        .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", gcc)
-        .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", format!("qemu-aarch64 -L {ARM_ROOT}"))
-        .args(["--tests", "-q"])
-        .run()?)
+    let cargo = cargo.env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", gcc).env(
+        "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER",
+        format!("qemu-aarch64 -L {ARM_ROOT}"),
+    );
+    run_rust_tests(sh, cargo)
 }

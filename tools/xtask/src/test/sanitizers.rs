@@ -38,7 +38,7 @@ pub fn thread(sh: &Shell) -> Result<()> {
 fn sanitize(sh: &Shell, sanitizer: &str, runtime: &str, scripts: &str) -> Result<()> {
     need_linux()?;
     // TSan has to see the standard library's own atomics.
-    let cross = Cross::instrumented(sh, TARGET, runtime, sanitizer == "thread")?;
+    let cross = Cross::instrumented(sh, TARGET, sanitizer == "thread")?;
     cross
         .cargo(sh, "rustc")?
         .args(["--quiet", "--lib", "--crate-type", "staticlib"])
