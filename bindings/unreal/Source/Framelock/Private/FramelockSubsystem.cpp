@@ -484,7 +484,7 @@ bool UFramelockSubsystem::SeekReplay(int32 Frame)
 {
 	if (!Session || !Session.replay_info())
 	{
-		return Fail(TEXT("there is no replay; call PlayReplay or OpenReplay first"));
+		return HasLibrary() && Fail(TEXT("there is no replay; call PlayReplay or OpenReplay first"));
 	}
 	if (!Loop->Seek(static_cast<uint32>(Frame)))
 	{
@@ -608,7 +608,7 @@ bool UFramelockSubsystem::CanStart()
 
 bool UFramelockSubsystem::HasSession()
 {
-	return bActive || Fail(TEXT("there is no session; call Host or Join first"));
+	return bActive || (HasLibrary() && Fail(TEXT("there is no session; call Host or Join first")));
 }
 
 bool UFramelockSubsystem::TakesInputFor(int32 Player)
