@@ -1,6 +1,7 @@
 //! Recording matches and playing them back.
 
 mod key_frames;
+mod version_2;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
