@@ -2,8 +2,9 @@
 //! room or an invite, from that secret too, so that neither alone opens the door.
 
 use snow::params::HashChoice;
-use snow::resolvers::{CryptoResolver, DefaultResolver};
+use snow::resolvers::CryptoResolver;
 
+use super::noise::Primitives;
 use crate::config::Key;
 use crate::wire::Route;
 use crate::wire::deed::Deed;
@@ -13,7 +14,7 @@ use crate::wire::room::Secret;
 const MAX_ACCEPTED: usize = 6;
 
 pub fn hash(label: &str, parts: &[&[u8]]) -> Key {
-    let mut hash = DefaultResolver.resolve_hash(&HashChoice::Blake2s).expect("it is compiled in");
+    let mut hash = Primitives.resolve_hash(&HashChoice::Blake2s).expect("it is compiled in");
     let mut derived = Key::default();
     hash.input(label.as_bytes());
     parts.iter().for_each(|part| hash.input(part));

@@ -1,13 +1,17 @@
 //! The two messages of the Noise handshake.
 
 use snow::params::{CipherChoice, DHChoice, HashChoice};
-use snow::resolvers::{CryptoResolver, DefaultResolver};
+use snow::resolvers::CryptoResolver;
+#[cfg(not(framelock_fuzzing))]
+pub use snow::resolvers::DefaultResolver as Primitives;
 use snow::types::{Dh, Hash, Random};
 use snow::{Builder, HandshakeState};
 
 use crate::config::Key;
 use crate::entropy::Entropy;
 use crate::link::Cipher;
+#[cfg(framelock_fuzzing)]
+pub use crate::session::hostile::Toys as Primitives;
 use crate::wire::greeting::{Hello, Welcome};
 use crate::wire::packet::{Packet, Preamble, SLOTS};
 use crate::wire::{FNV_BASIS, Malformed, Reader, Writer, fnv_1a};
@@ -32,15 +36,15 @@ impl CryptoResolver for Seeded {
     }
 
     fn resolve_dh(&self, choice: &DHChoice) -> Option<Box<dyn Dh>> {
-        DefaultResolver.resolve_dh(choice)
+        Primitives.resolve_dh(choice)
     }
 
     fn resolve_hash(&self, choice: &HashChoice) -> Option<Box<dyn Hash>> {
-        DefaultResolver.resolve_hash(choice)
+        Primitives.resolve_hash(choice)
     }
 
     fn resolve_cipher(&self, choice: &CipherChoice) -> Option<Box<dyn snow::types::Cipher>> {
-        DefaultResolver.resolve_cipher(choice)
+        Primitives.resolve_cipher(choice)
     }
 }
 

@@ -2,10 +2,10 @@
 //! its key, and the session stays anonymous.
 
 use snow::params::DHChoice;
-use snow::resolvers::{CryptoResolver, DefaultResolver};
+use snow::resolvers::CryptoResolver;
 use snow::{HandshakeState, StatelessTransportState};
 
-use crate::endpoint::noise::builder;
+use crate::endpoint::noise::{Primitives, builder};
 use crate::wire::room::{MAX_SIZE, ServerKey};
 
 const PATTERN: &str = "Noise_NK_25519_ChaChaPoly_BLAKE2s";
@@ -19,7 +19,7 @@ pub type Noise = [u8; NOISE_SIZE];
 
 /// Any 32 random bytes are a private key.
 pub fn public_key(private: &[u8; 32]) -> ServerKey {
-    let mut pair = DefaultResolver.resolve_dh(&DHChoice::Curve25519).expect("it is compiled in");
+    let mut pair = Primitives.resolve_dh(&DHChoice::Curve25519).expect("it is compiled in");
     pair.set(private);
     pair.pubkey().try_into().expect("a key of this curve has 32 bytes")
 }

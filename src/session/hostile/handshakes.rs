@@ -1,6 +1,6 @@
 //! Strangers that call a lobby, answer its callers, and replay what they have overheard.
 
-use super::table::{Flight, Table};
+use super::table::{Flight, STRIDE, TICK, Table};
 use super::{MAX_ACTIONS, Script};
 use crate::config::Key;
 use crate::endpoint::keys::derive_spectator_key;
@@ -10,7 +10,7 @@ use crate::event::NoRoom;
 use crate::ids::Seats;
 use crate::link::Cipher;
 use crate::session::{Seating, Visit};
-use crate::units::MAX_DATAGRAM_SIZE;
+use crate::units::{MAX_DATAGRAM_SIZE, Micros};
 use crate::wire::Writer;
 use crate::wire::greeting::{Hello, Introduction, Terms, Welcome};
 use crate::wire::packet::{Packet, Preamble, SLOTS};
@@ -57,9 +57,9 @@ impl Siege {
         replies
     }
 
-    fn run(&mut self, ticks: usize) {
+    fn run(&mut self, turns: usize, pace: Micros) {
         let mut flights = Vec::new();
-        self.table.run(ticks, |_, flight| flights.push(flight.clone()));
+        self.table.run(turns, pace, |_, flight| flights.push(flight.clone()));
         self.overhear(&flights);
     }
 
@@ -145,9 +145,9 @@ pub fn handshakes(script: &[u8]) -> u32 {
             1 => forged += u32::from(siege.answer(game, script).is_some()),
             2 => siege.send_junk(game, script),
             3 | 4 => siege.replay(game, script),
-            _ => siege.run(script.one_of(&[1, 2, 8, 50])),
+            _ => siege.run(script.one_of(&[1, 2, 4, 12]), script.one_of(&[TICK, STRIDE])),
         }
     }
-    siege.run(8);
+    siege.run(4, STRIDE);
     forged
 }

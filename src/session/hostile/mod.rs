@@ -6,9 +6,11 @@ mod handshakes;
 mod payloads;
 mod rooms;
 mod table;
+#[cfg(framelock_fuzzing)]
+mod toys;
 
 #[cfg(framelock_fuzzing)]
-pub use {handshakes::handshakes, payloads::payloads, rooms::rooms};
+pub use {handshakes::handshakes, payloads::payloads, rooms::rooms, toys::Toys};
 
 /// Later actions are ignored, which bounds the time that a script takes.
 const MAX_ACTIONS: usize = 48;

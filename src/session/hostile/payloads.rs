@@ -1,6 +1,6 @@
 //! A peer that holds the keys, and seals what no correct peer would.
 
-use super::table::{Flight, Table, route};
+use super::table::{Flight, STRIDE, TICK, Table, route};
 use super::{MAX_ACTIONS, Script};
 use crate::data::Blob;
 use crate::link::Link;
@@ -41,36 +41,46 @@ fn send_control(table: &mut Table, from: usize, to: usize, bytes: &[u8]) -> Opti
     Some(link_to(&mut table.cores[from], to)?.send_control(table.now, &message))
 }
 
-/// Three players, a spectator and any that come back, one of which cheats. Returns how many lies it told.
+/// Two or three peers, perhaps a spectator, and any that come back, one of which cheats. Returns how
+/// many lies it told.
 pub fn payloads(script: &[u8]) -> u32 {
     let script = &mut Script(script);
     let mut table = Table::new(script);
-    for local in 0..3 {
-        let seating = |seat| if seat == local { Seating::Local } else { Seating::Remote };
+    let last = script.one_of(&[1, 2]);
+    for peer in 0..=last {
+        let seating = |seat| if last.min(seat) == peer { Seating::Local } else { Seating::Remote };
         table.add(script, &[0, 1, 2].map(seating), None);
     }
-    table.add(script, &[], Some(Visit::Watch));
-    let data = |size| Blob::new((0..size).map(|at: u32| at as u8).collect());
-    table.cores[0].set_match_data(table.now, data(2000)).expect("it is the host");
-    table.cores[1].set_local_player_data(table.now, 0, data(20)).expect("it has a seat");
+    if script.one_of(&[false, false, true]) {
+        table.add(script, &[], Some(Visit::Watch));
+    }
+    if script.one_of(&[false, false, true]) {
+        let data = |size| Blob::new((0..size).map(|at: u32| at as u8).collect());
+        table.cores[0].set_match_data(table.now, data(2000)).expect("it is the host");
+        table.cores[1].set_local_player_data(table.now, 0, data(20)).expect("it has a seat");
+    }
     let (cheat, mut lies) = (script.below(MOST_GAMES), 0);
-    table.run(script.one_of(&[80, 80, 8]), |_, _| {});
-    if script.one_of(&[true, false]) && table.come_back(2, 0).is_some() {
+    table.start(script.one_of(&[30, 30, 4]));
+    if script.one_of(&[false, true]) && table.come_back(last, 0).is_some() {
         // The lies begin somewhere between its hello and its first input.
-        table.run(script.below(80), |_, _| {});
+        table.run(script.below(20), STRIDE, |_, _| {});
     }
     for _ in 0..MAX_ACTIONS {
         if script.is_over() {
             break;
         }
         let games = table.cores.len();
-        let (action, other, now) = (script.below(13), script.below(games), table.now);
-        let cheat = cheat % games;
+        let (action, cheat, now) = (script.below(13), cheat % games, table.now);
+        // It lies to another, while anyone may do what an honest game does.
+        let other = match action {
+            ..=6 => (cheat + 1 + script.below(games - 1)) % games,
+            _ => script.below(games),
+        };
         let lied = match action {
             0..=2 => {
                 let (at, size) = (script.byte().into(), 1 + script.below(4));
                 let (bytes, mut forged) = ([(); 4].map(|()| script.byte()), false);
-                table.run(1, |table, flight| {
+                table.run(1, TICK, |table, flight| {
                     if (flight.from, flight.to) == (cheat, other)
                         && let Some(forgery) = forge(table, flight, at, &bytes[..size])
                     {
@@ -116,12 +126,12 @@ pub fn payloads(script: &[u8]) -> u32 {
                 false
             }
             _ => {
-                table.run(1 + script.below(24), |_, _| {});
+                table.run(1 + script.below(6), script.one_of(&[TICK, STRIDE]), |_, _| {});
                 false
             }
         };
         lies += u32::from(lied);
     }
-    table.run(24, |_, _| {});
+    table.run(5, STRIDE, |_, _| {});
     lies
 }

@@ -11,7 +11,10 @@ use crate::units::{MAX_COMMAND_SIZE, MAX_DATAGRAM_SIZE, Micros, Time};
 use crate::wire::Route;
 use crate::wire::ticket::{MAX_TICKET_SIZE, Ticket};
 
-const TICK: Micros = Micros::from_ms(17);
+/// The two paces at which games take their turns. The second gets through a wait in few of them, and
+/// is just too short for a session to take its game as absent.
+pub const TICK: Micros = Micros::from_ms(17);
+pub const STRIDE: Micros = Micros::from_ms(85);
 
 /// A datagram on its way.
 #[derive(Clone)]
@@ -116,9 +119,14 @@ impl Table {
     }
 
     /// `tamper` sees each datagram before it is delivered.
-    pub fn run(&mut self, ticks: usize, mut tamper: impl FnMut(&mut Self, &mut Flight)) {
-        for _ in 0..ticks {
-            self.now += TICK;
+    pub fn run(
+        &mut self,
+        turns: usize,
+        pace: Micros,
+        mut tamper: impl FnMut(&mut Self, &mut Flight),
+    ) {
+        for _ in 0..turns {
+            self.now += pace;
             let crashed = self.crashed;
             for index in (0..self.cores.len()).filter(|index| Some(*index) != crashed) {
                 self.play(index);
@@ -126,6 +134,15 @@ impl Table {
                     tamper(self, &mut flight);
                     self.deliver(&flight);
                 }
+            }
+        }
+    }
+
+    /// Gives each game at most so many turns, and no more than it takes the host to step a frame.
+    pub fn start(&mut self, turns: usize) {
+        for _ in 0..turns {
+            if self.cores[0].timeline().stepped().is_none() {
+                self.run(1, STRIDE, |_, _| {});
             }
         }
     }

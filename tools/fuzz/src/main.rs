@@ -35,7 +35,7 @@ static TARGET: LazyLock<fn(&[u8])> =
 
 /// The bytes as a file, and as the content of one whose checksums are sound.
 fn replays(bytes: &[u8]) {
-    let (mut file, mut crc) = (b"\x89FLK\r\n\x1a\n\x01\0".to_vec(), crc32fast::Hasher::new());
+    let (mut file, mut crc) = (b"\x89FLK\r\n\x1a\n\x02\0".to_vec(), crc32fast::Hasher::new());
     let end_mark = bytes.len().is_multiple_of(2).then_some(&[][..]);
     for block in bytes.chunks(255).chain(end_mark) {
         crc.update(block);
@@ -49,12 +49,22 @@ fn replays(bytes: &[u8]) {
 /// Whatever opens must play back, and give the frames that it lists.
 fn play(replay: &Replay) {
     let mut config = Config::new(1, 0);
-    config.clock = Clock::Manual;
-    let session = Session::play_back(replay, &config).expect("it has opened");
+    (config.clock, config.snapshots) = (Clock::Manual, true);
+    let info = replay.info();
+    let session = match Session::play_back(replay, &config) {
+        Err(_) if info.first_frame > 0 && info.key_frames.is_empty() => return,
+        opened => opened.expect("it has opened"),
+    };
+    // One that begins at a key frame which is damaged plays from its first sound one.
+    let start = if info.first_frame > 0 { info.key_frames[0] } else { 0 };
+    if (start - info.first_frame) as usize > FRAMES_TO_PLAY {
+        return;
+    }
     let (size, mut buffer) = (session.input_size(), vec![0; framelock::MAX_COMMAND_SIZE]);
-    for frame in replay.frames().take(FRAMES_TO_PLAY) {
+    for frame in replay.frames().skip_while(|it| it.number < start).take(FRAMES_TO_PLAY) {
         assert_eq!(session.step_frame().ok(), Some(Step::Frame(frame.number)));
-        for player in 0..replay.info().player_count {
+        session.snapshot();
+        for player in 0..info.player_count {
             let seated = session.frame_input(player, &mut buffer).ok();
             assert_eq!(seated, Some(frame.seated >> player & 1 == 1));
             assert_eq!(buffer[..size], frame.inputs[player as usize * size..][..size]);
@@ -66,9 +76,14 @@ fn play(replay: &Replay) {
         }
         session.set_checksum(0).expect("it is this frame's first");
     }
-    if replay.info().frames as usize <= FRAMES_TO_PLAY {
+    if (info.frames - start) as usize <= FRAMES_TO_PLAY {
         assert_eq!(session.step_frame().ok(), Some(Step::Ended));
         assert_eq!(session.end().map(|end| end.reason), Some(EndReason::ReplayOver));
+    }
+    for &frame in info.key_frames.iter().rev().filter(|it| **it < info.frames).take(4) {
+        session.seek(frame).expect("the replay has that frame");
+        assert_eq!(session.step_frame().ok(), Some(Step::Frame(frame)));
+        session.snapshot();
     }
 }
 

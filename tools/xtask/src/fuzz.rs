@@ -11,19 +11,21 @@ use crate::tools::need_linux;
 
 const TARGETS: [&str; 7] =
     ["handshakes", "payloads", "rooms", "server", "replays", "traces", "calls"];
-const FLAGS: [&str; 6] = [
+const FLAGS: [&str; 5] = [
     "--cfg=framelock_fuzzing",
     "-Cpasses=sancov-module",
-    "-Cllvm-args=-sanitizer-coverage-level=4",
+    "-Cllvm-args=-sanitizer-coverage-level=3",
     "-Cllvm-args=-sanitizer-coverage-inline-8bit-counters",
     "-Cllvm-args=-sanitizer-coverage-pc-table",
-    "-Cllvm-args=-sanitizer-coverage-trace-compares",
 ];
+/// It helps to guess the words of a text format. In the library it would take half of every run.
+const TRACE_COMPARES: &str = "-Cllvm-args=-sanitizer-coverage-trace-compares";
 const TRACES: [&str; 3] = [
     "t_ms,delay_ms\n0,20.5\n10,\n20,21\n",
     "64 bytes from 192.0.2.1: icmp_seq=1 ttl=55 time=20.1 ms\nRequest timeout for icmp_seq 2\n",
     "Reply from 192.0.2.1: bytes=32 time<1ms TTL=55\r\nRequest timed out.\r\n",
 ];
+const GOLDEN: [&str; 3] = ["match-v1", "match-v2", "joined-v2"];
 /// A replay's header and its opening, for the target to put into blocks.
 const REPLAY: &[u8] = b"\x01\x02\x3c\x01\0\0\0\x40\x01\0\0\0seedseed\x01\0user--id\x05\x81\x07";
 
@@ -68,6 +70,7 @@ fn cargo<'a>(sh: &'a Shell, subcommand: &str) -> Cmd<'a> {
     let settings = [
         "lto=false".into(),
         format!("rustflags={FLAGS:?}"),
+        format!("package.framelock-cli.rustflags={:?}", [&FLAGS[..], &[TRACE_COMPARES]].concat()),
         "build-override.rustflags=[]".into(),
         // Coverage of the ciphers would only slow it down.
         "package.'*'.rustflags=[]".into(),
@@ -88,13 +91,14 @@ fn fuzz<'a>(
     corpus: Option<&str>,
 ) -> Result<()> {
     cargo(sh, "build").run()?;
-    let (root, golden) =
-        (target_dir(sh).join("fuzz"), sh.read_binary_file("tests/golden/match-v1.flk")?);
+    let root = target_dir(sh).join("fuzz");
+    let golden = GOLDEN.map(|name| sh.read_binary_file(format!("tests/golden/{name}.flk")));
+    let golden = golden.into_iter().collect::<Result<Vec<_>, _>>()?;
     let program = root.join("checked/fuzz");
     for target in targets {
         let _in = sh.push_dir(sh.create_dir(root.join(target))?);
         let seeds = match target {
-            "replays" => vec![&golden[..], REPLAY],
+            "replays" => golden.iter().map(Vec::as_slice).chain([REPLAY]).collect(),
             "traces" => TRACES.map(str::as_bytes).into(),
             _ => vec![&[1; 64][..]],
         };
@@ -103,8 +107,9 @@ fn fuzz<'a>(
         for (index, seed) in seeds.into_iter().enumerate() {
             sh.write_file(format!("seeds/{index}"), seed)?;
         }
+        let longest = if target == "replays" { "2048" } else { "1024" };
         let folders = corpus.into_iter().flat_map(|corpus| [corpus, "seeds"]);
-        cmd!(sh, "{program} -timeout=60 -max_len=1024 -len_control=10 -print_funcs=0 {arguments...} {folders...}")
+        cmd!(sh, "{program} -timeout=60 -max_len={longest} -len_control=10 -print_funcs=0 -entropic_scale_per_exec_time=1 {arguments...} {folders...}")
             .env("FRAMELOCK_FUZZ", target)
             .run()
             .with_context(|| {
