@@ -549,7 +549,7 @@
 #define FRAMELOCK_MISMATCH_SEATS 8
 
 /**
- * Mismatch: there is no room for the caller. FramelockEnd.no_room says why.
+ * Mismatch: there is no room for the caller. FramelockEnd.denial says why.
  */
 #define FRAMELOCK_MISMATCH_FULL 9
 
@@ -559,49 +559,49 @@
 #define FRAMELOCK_MISMATCH_RULES 10
 
 /**
- * No room: the seats that the caller needs are taken, or else every place for a spectator is.
+ * Denial: the seats that the caller needs are taken, or else every place for a spectator is.
  */
-#define FRAMELOCK_NO_ROOM_TAKEN 1
+#define FRAMELOCK_DENIAL_TAKEN 1
 
 /**
- * No room: a match is under way. The caller may try again afterwards.
+ * Denial: a match is under way. The caller may try again afterwards.
  */
-#define FRAMELOCK_NO_ROOM_UNDER_WAY 2
+#define FRAMELOCK_DENIAL_UNDER_WAY 2
 
 /**
- * No room: the caller came to watch a peer that serves no spectators.
+ * Denial: the caller came to watch a peer that serves no spectators.
  */
-#define FRAMELOCK_NO_ROOM_NO_SPECTATORS 3
+#define FRAMELOCK_DENIAL_NO_SPECTATORS 3
 
 /**
- * No room: that session is over.
+ * Denial: that session is over.
  */
-#define FRAMELOCK_NO_ROOM_ENDED 4
+#define FRAMELOCK_DENIAL_ENDED 4
 
 /**
- * No room: the ticket is from other players' matches.
+ * Denial: the ticket is from other players' matches.
  */
-#define FRAMELOCK_NO_ROOM_FOREIGN_TICKET 5
+#define FRAMELOCK_DENIAL_FOREIGN_TICKET 5
 
 /**
- * No room: the ticket's match is over, or its seats have passed to another player.
+ * Denial: the ticket's match is over, or its seats have passed to another player.
  */
-#define FRAMELOCK_NO_ROOM_STALE_TICKET 6
+#define FRAMELOCK_DENIAL_STALE_TICKET 6
 
 /**
- * No room: the ticket has been used, and the session that used it has fetched the next.
+ * Denial: the ticket has been used, and the session that used it has fetched the next.
  */
-#define FRAMELOCK_NO_ROOM_SUPERSEDED_TICKET 7
+#define FRAMELOCK_DENIAL_SUPERSEDED_TICKET 7
 
 /**
- * No room: the caller was kicked.
+ * Denial: the caller was kicked.
  */
-#define FRAMELOCK_NO_ROOM_KICKED 8
+#define FRAMELOCK_DENIAL_KICKED 8
 
 /**
- * No room: the start of the match is no longer kept. The caller ends as FRAMELOCK_END_HISTORY_LOST.
+ * Denial: the start of the match is no longer kept. The caller ends as FRAMELOCK_END_HISTORY_LOST.
  */
-#define FRAMELOCK_NO_ROOM_HISTORY_LOST 9
+#define FRAMELOCK_DENIAL_HISTORY_LOST 9
 
 /**
  * The size of the text in an event or an end, its NUL included.
@@ -1174,9 +1174,9 @@ typedef struct FramelockEnd {
    */
   char text[FRAMELOCK_TEXT_SIZE];
   /**
-   * With FRAMELOCK_MISMATCH_FULL, one of FRAMELOCK_NO_ROOM_*; otherwise 0.
+   * With FRAMELOCK_MISMATCH_FULL, one of FRAMELOCK_DENIAL_*; otherwise 0.
    */
-  uint32_t no_room;
+  uint32_t denial;
   /**
    * If the cause is that this machine could not send, the system's error number; otherwise 0.
    */
@@ -2027,7 +2027,7 @@ FramelockResult framelock_predicted_command(const struct FramelockSession *sessi
  * `check_prediction`, the first that differs from the frame's first run raises
  * FRAMELOCK_EVENT_REDO_DIFFERS. Without, it is ignored.
  */
-FramelockResult framelock_check_frame(struct FramelockSession *session,
+FramelockResult framelock_set_predicted_checksum(struct FramelockSession *session,
                                       uint32_t frame,
                                       uint64_t checksum);
 

@@ -222,7 +222,7 @@ pub struct Config {
     pub snapshots: bool,
     /// With `snapshots`, the frames between a recording's key frames. Default 600; 0 for none.
     pub key_frame_interval: u32,
-    /// How many shown frames may be unsure, 0 to 30. Above 0, the default, the game's loop calls
+    /// How many shown frames may be unsure, 0 (the default) to 30. Above 0, the game's loop calls
     /// [`Session::predict_frame`](crate::Session::predict_frame). Each peer chooses for itself.
     pub prediction_frames: u32,
     /// For testing offline: has the game redo its last `prediction_frames` on every tick, and

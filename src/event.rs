@@ -37,7 +37,8 @@ pub enum Event {
     Refused(Mismatch),
     /// This peer is ready to start.
     PeerReady(PeerId),
-    /// A match is about to reach frame 0, with this delay in frames.
+    /// A match is about to reach its first frame here, with this delay in frames. That is frame 0,
+    /// unless this session starts from a snapshot.
     MatchStarted(u32),
     /// The delay is now this many frames.
     DelayChanged(u32),
@@ -94,6 +95,7 @@ pub enum Event {
     /// There is a new ticket, for the game to fetch and save.
     NewTicket,
     /// A peer has come into the match, or back.
+    #[non_exhaustive]
     PeerJoined {
         /// Which.
         peer: PeerId,
@@ -103,6 +105,7 @@ pub enum Event {
     /// This peer leads from now on, and can do what only the host could.
     LeaderChanged(PeerId),
     /// The match is paused.
+    #[non_exhaustive]
     MatchPaused {
         /// Who paused it.
         peer: PeerId,
@@ -112,6 +115,7 @@ pub enum Event {
     /// The match goes on after a pause.
     MatchResumed,
     /// The speed has changed.
+    #[non_exhaustive]
     SpeedChanged {
         /// Of the tick rate.
         percent: u32,
@@ -119,6 +123,7 @@ pub enum Event {
         frame: Frame,
     },
     /// After a desync, some peers are given another's state, and checksums are compared again.
+    #[non_exhaustive]
     Repair {
         /// The state is that after this frame.
         frame: Frame,
@@ -361,7 +366,7 @@ impl EndReason {
                 "got no snapshot to start from; a game must give one when the session wants it"
             }
             EndReason::TooSlow => {
-                "was too slow to catch up; a joiner must take extra steps while buffered_frames is above 0"
+                "was too slow to catch up; a joiner must take extra steps while it is behind"
             }
             EndReason::JoinInterrupted => {
                 "could not join: the match finished or lost a peer meanwhile; try again"
@@ -417,28 +422,28 @@ impl fmt::Display for End {
 pub struct Mismatch {
     /// Which setting.
     pub kind: MismatchKind,
-    /// With [`MismatchKind::Full`], why there is no room.
-    pub no_room: Option<NoRoom>,
+    /// With [`MismatchKind::Full`], why the caller has no place.
+    pub denial: Option<Denial>,
     pub(crate) ours: u64,
     pub(crate) theirs: u64,
 }
 
 impl Mismatch {
     pub(crate) fn new(kind: MismatchKind, ours: u64, theirs: u64) -> Self {
-        Self { kind, no_room: None, ours, theirs }
+        Self { kind, denial: None, ours, theirs }
     }
 }
 
-impl From<NoRoom> for Mismatch {
-    fn from(why: NoRoom) -> Self {
-        Self { no_room: Some(why), ..Self::new(MismatchKind::Full, 0, 0) }
+impl From<Denial> for Mismatch {
+    fn from(why: Denial) -> Self {
+        Self { denial: Some(why), ..Self::new(MismatchKind::Full, 0, 0) }
     }
 }
 
-/// Why a caller that has the right settings finds no room.
+/// Why a caller that has the right settings is turned away all the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum NoRoom {
+pub enum Denial {
     /// The seats that it needs are taken, or else every place for a spectator is.
     Taken = 1,
     /// A match is under way. It may call again afterwards.
@@ -449,7 +454,7 @@ pub enum NoRoom {
     Ended = 4,
     /// Its ticket is from other players' matches.
     ForeignTicket = 5,
-    /// Its ticket's match is over, or its seats have passed to another player.
+    /// Its ticket's seats are no longer kept for it, or have passed to another player.
     StaleTicket = 6,
     /// Its ticket has been used, and the session that used it has fetched the next.
     SupersededTicket = 7,
@@ -459,7 +464,7 @@ pub enum NoRoom {
     HistoryLost = 9,
 }
 
-impl NoRoom {
+impl Denial {
     pub(crate) fn from_code(code: u64) -> Option<Self> {
         [Self::Taken, Self::UnderWay, Self::NoSpectators, Self::Ended, Self::ForeignTicket]
             .into_iter()
@@ -475,7 +480,7 @@ impl NoRoom {
             Self::ForeignTicket => {
                 "the ticket is from other players' matches; check where it leads"
             }
-            Self::StaleTicket => "the ticket's match is over or its seats are gone; join anew",
+            Self::StaleTicket => "the ticket's seats are no longer kept for it; join anew",
             Self::SupersededTicket => "the ticket has been used and replaced; use the newest",
             Self::Kicked => "this player was kicked, and stays out",
             Self::HistoryLost => {
@@ -506,7 +511,7 @@ pub enum MismatchKind {
     DelayMode = 7,
     /// The peers disagree on who holds which seat.
     Seats = 8,
-    /// There is no room for the caller. [`Mismatch::no_room`] says why.
+    /// The caller has the right settings, but gets no place. [`Mismatch::denial`] says why.
     Full = 9,
     /// The host plays by a rule that the other peer has not asked for.
     Rules = 10,
@@ -524,7 +529,7 @@ impl MismatchKind {
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { kind, no_room, ours, theirs } = *self;
+        let Self { kind, denial, ours, theirs } = *self;
         let mut differ = |name: &str, show: fn(u64, &mut fmt::Formatter<'_>) -> fmt::Result| {
             write!(f, "it uses {name} ")?;
             show(theirs, f)?;
@@ -554,7 +559,7 @@ impl fmt::Display for Mismatch {
             MismatchKind::GameId => {
                 f.write_str("the game ids differ; both must run the same version of the game")
             }
-            MismatchKind::Full => f.write_str(no_room.unwrap_or(NoRoom::Taken).text()),
+            MismatchKind::Full => f.write_str(denial.unwrap_or(Denial::Taken).text()),
             MismatchKind::Seats => write!(
                 f,
                 "seats do not fit, {:?} there and {:?} here; each seat must be local on exactly one peer",

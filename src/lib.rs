@@ -67,7 +67,7 @@ pub use config::{Clock, Config, DelayMode, FakeLink, Key, Pacing, Quorum, Transp
 pub use data::Data;
 pub use driver::{Datagram, Session, derive_spectator_key, generate_key};
 pub use error::{Error, ErrorKind};
-pub use event::{End, EndReason, Event, Mismatch, MismatchKind, NoRoom, RecordingStop, State};
+pub use event::{Denial, End, EndReason, Event, Mismatch, MismatchKind, RecordingStop, State};
 pub use predict::{Predict, Prediction};
 pub use reach::{Found, Listing};
 pub use replay::{Replay, ReplayFrame, ReplayIncident, ReplayInfo};
@@ -86,5 +86,5 @@ pub use wire::ticket::MAX_TICKET_SIZE;
 pub type Frame = u32;
 /// A seat in the match, counted from 0.
 pub type Player = u32;
-/// A machine in the match. Its id is the lowest seat that it holds, so the host is peer 0.
+/// A machine in the match. Its id is the lowest seat that it holds, so the first host is peer 0.
 pub type PeerId = u32;

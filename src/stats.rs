@@ -85,14 +85,19 @@ pub struct Stats {
     pub delay_mode: DelayMode,
     /// What this machine is behind.
     pub nat: Nat,
-    /// The peer that leads, once this one has a seat. It starts as the host.
+    /// The peer that leads, once this one has a seat. It starts as the host. A later leader becomes
+    /// the host only with `host_migration`, `allow_rejoin`, `allow_late_join` or the leader's quorum.
     pub leader: Option<PeerId>,
+    /// Whether this peer may make the calls that are for the host.
+    pub is_host: bool,
     /// While the match is paused, the peer that paused it.
     pub paused_by: Option<PeerId>,
     /// The speed, in percent of the tick rate.
     pub speed_percent: u32,
     /// Whether this peer has come to a match under way, and its input does not count yet.
     pub joining: bool,
+    /// How many shown frames may be unsure now.
+    pub prediction_frames: u32,
     /// With prediction, the frames that are shown and not sure yet.
     pub unsure_frames: u32,
     /// And those that the game has been told to redo, in all.
@@ -159,7 +164,8 @@ pub struct MatchInfo {
     pub digest: u64,
     /// Frames stepped, or the match's agreed length once it is finished.
     pub frames: u32,
-    /// Every peer's checksum for the frame before this one was the same, and none before differed.
+    /// Every peer's checksum for the frame before this one was the same, and none before differed
+    /// since the last repair.
     pub verified_frames: u32,
     /// Bit n is set if seat n was filled when the match began.
     pub seats: u16,

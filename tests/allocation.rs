@@ -58,7 +58,7 @@ fn tick_ahead(session: &Session, seat: u32) -> bool {
     session.poll_remote_input();
     while session.poll_event().is_some() {}
     if let Predict::Frame(prediction) = session.predict_frame().unwrap() {
-        for frame in prediction.first_changed..=prediction.frame {
+        for frame in prediction.frames() {
             session.predicted_input(frame, 1 - seat, &mut [0; 2]).unwrap();
         }
         while matches!(session.step_frame().unwrap(), Step::Frame(_)) {}

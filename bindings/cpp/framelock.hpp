@@ -434,8 +434,8 @@ public:
         return detail::copy_command(
             [this, frame, index](auto... out) { return framelock_predicted_command(handle_, frame, index, out...); });
     }
-    Result check_frame(std::uint32_t frame, std::uint64_t checksum) {
-        return Result{framelock_check_frame(handle_, frame, checksum)};
+    Result set_predicted_checksum(std::uint32_t frame, std::uint64_t checksum) {
+        return Result{framelock_set_predicted_checksum(handle_, frame, checksum)};
     }
     Result set_prediction_frames(std::uint32_t frames) {
         return Result{framelock_set_prediction_frames(handle_, frames)};

@@ -125,7 +125,7 @@ private:
                 check(session.predicted_input(frame, player, pads[player]));
             const bool is_wanted = (is_new && frame == prediction.frame && output == Output::Shown) || frame == sought_;
             ring.run(pads, is_wanted ? Output::Shown : Output::Hidden);
-            check(session.check_frame(frame, ring.after(frame).checksum));
+            check(session.set_predicted_checksum(frame, ring.after(frame).checksum));
         }
     }
 

@@ -52,7 +52,8 @@ impl Session {
     }
 
     /// In place of adding players and connecting: watches a peer's matches, from frame 0 of the
-    /// present one. The config's key must be that of [`derive_spectator_key`](crate::derive_spectator_key).
+    /// present one, or from a snapshot if both take those. The config's key must be that of
+    /// [`derive_spectator_key`](crate::derive_spectator_key).
     pub fn spectate(&self, address: &str) -> Result<(), Error> {
         self.visit(Visit::Watch, self.udp_remote(Some(address))?)
     }
@@ -69,7 +70,8 @@ impl Session {
     }
 
     /// On the host: removes the peer that holds this seat. If that is the only other peer in a
-    /// match, this is just leaving.
+    /// match, this is just leaving, except under the leader's quorum. A dropped peer that is kicked
+    /// cannot rejoin.
     pub fn kick(&self, player: Player) -> Result<(), Error> {
         self.shared.act(|inner, now| inner.core.kick(now, player))
     }

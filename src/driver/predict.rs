@@ -41,8 +41,8 @@ impl Session {
     /// Hands in a checksum of the state after a predicted frame that the game has just run. With
     /// [`Config::check_prediction`](crate::Config::check_prediction), the first that differs from
     /// the frame's first run raises [`Event::RedoDiffers`](crate::Event::RedoDiffers).
-    pub fn check_frame(&self, frame: Frame, checksum: u64) -> Result<(), Error> {
-        self.shared.inner.lock().core.check_frame(frame, fold(checksum))
+    pub fn set_predicted_checksum(&self, frame: Frame, checksum: u64) -> Result<(), Error> {
+        self.shared.inner.lock().core.set_predicted_checksum(frame, fold(checksum))
     }
 
     /// Lets this many shown frames be unsure from now on, up to the config's. At 0 the same loop

@@ -13,7 +13,7 @@ use crate::units::MAX_DESCRIPTION_SIZE;
 impl Session {
     /// On the host, in place of [`connect`](Self::connect): opens a room on the nearest server of
     /// [`Config::server_address`](crate::Config::server_address). Only those who have its code or
-    /// an invite can then take the open seats.
+    /// an invite can then take the open seats, unless it is discoverable.
     pub fn open_room(&self) -> Result<(), Error> {
         self.start(None, None, Entrance::OpenRoom)
     }

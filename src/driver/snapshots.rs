@@ -26,7 +26,8 @@ impl Session {
 
     /// The state that the frame just stepped is to be applied to, if that is not the game's own:
     /// load it, then update. With [`Config::snapshots`](crate::Config::snapshots), ask after every
-    /// frame. If there was one and the game never asked, the next step fails.
+    /// frame, or with prediction after each of those. If there was one and the game never asked, the
+    /// next step fails.
     pub fn snapshot(&self) -> Option<Arc<Vec<u8>>> {
         self.snapshot_within(usize::MAX).expect("no snapshot is larger than memory")
     }

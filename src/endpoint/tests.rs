@@ -1,5 +1,5 @@
 use super::*;
-use crate::event::{MismatchKind, NoRoom};
+use crate::event::{Denial, MismatchKind};
 use crate::ids::Seats;
 use crate::wire::control::{Control, MAX_CONTROL_SIZE};
 use crate::wire::greeting::{Hello, Introduction, Terms};
@@ -84,9 +84,9 @@ impl Pair {
 
 #[test]
 fn a_refusal_that_is_sealed_holds_at_once_and_one_in_the_clear_only_in_time() {
-    let mut pair = Pair::new(None, Some(NoRoom::UnderWay.into()));
+    let mut pair = Pair::new(None, Some(Denial::UnderWay.into()));
     pair.run_for(20);
-    assert_eq!(pair.refused, Some(NoRoom::UnderWay.into()));
+    assert_eq!(pair.refused, Some(Denial::UnderWay.into()));
 
     let mut pair = Pair::new(Some([1; 32]), None);
     pair.run_for(800);

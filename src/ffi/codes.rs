@@ -19,15 +19,15 @@ macro_rules! same {
 }
 
 same! {
-    FRAMELOCK_NO_ROOM_TAKEN = NoRoom::Taken,
-    FRAMELOCK_NO_ROOM_UNDER_WAY = NoRoom::UnderWay,
-    FRAMELOCK_NO_ROOM_NO_SPECTATORS = NoRoom::NoSpectators,
-    FRAMELOCK_NO_ROOM_ENDED = NoRoom::Ended,
-    FRAMELOCK_NO_ROOM_FOREIGN_TICKET = NoRoom::ForeignTicket,
-    FRAMELOCK_NO_ROOM_STALE_TICKET = NoRoom::StaleTicket,
-    FRAMELOCK_NO_ROOM_SUPERSEDED_TICKET = NoRoom::SupersededTicket,
-    FRAMELOCK_NO_ROOM_KICKED = NoRoom::Kicked,
-    FRAMELOCK_NO_ROOM_HISTORY_LOST = NoRoom::HistoryLost,
+    FRAMELOCK_DENIAL_TAKEN = Denial::Taken,
+    FRAMELOCK_DENIAL_UNDER_WAY = Denial::UnderWay,
+    FRAMELOCK_DENIAL_NO_SPECTATORS = Denial::NoSpectators,
+    FRAMELOCK_DENIAL_ENDED = Denial::Ended,
+    FRAMELOCK_DENIAL_FOREIGN_TICKET = Denial::ForeignTicket,
+    FRAMELOCK_DENIAL_STALE_TICKET = Denial::StaleTicket,
+    FRAMELOCK_DENIAL_SUPERSEDED_TICKET = Denial::SupersededTicket,
+    FRAMELOCK_DENIAL_KICKED = Denial::Kicked,
+    FRAMELOCK_DENIAL_HISTORY_LOST = Denial::HistoryLost,
     FRAMELOCK_END_NO_SNAPSHOT = EndReason::NoSnapshot,
     FRAMELOCK_END_TOO_SLOW = EndReason::TooSlow,
     FRAMELOCK_END_JOIN_INTERRUPTED = EndReason::JoinInterrupted,
@@ -53,7 +53,6 @@ same! {
     FRAMELOCK_NAT_OPEN = Nat::Open,
     FRAMELOCK_NAT_CONE = Nat::Cone,
     FRAMELOCK_NAT_SYMMETRIC = Nat::Symmetric,
-    FRAMELOCK_MAX_DESCRIPTION_SIZE = MAX_DESCRIPTION_SIZE,
     FRAMELOCK_MAX_SPECTATORS = MAX_SPECTATORS,
     FRAMELOCK_RECORDING_FINISHED = RecordingStop::Finished,
     FRAMELOCK_RECORDING_OUT_OF_ROOM = RecordingStop::OutOfRoom,
@@ -109,5 +108,5 @@ same! {
 
 const _: () = assert!(FRAMELOCK_CODE_SIZE > crate::reach::code::TEXT_SIZE);
 const _: () = assert!(FRAMELOCK_INVITE_SIZE > crate::reach::invite::LONGEST);
-const _: () = assert!(FRAMELOCK_DESCRIPTION_SIZE > MAX_DESCRIPTION_SIZE);
+const _: () = assert!(FRAMELOCK_DESCRIPTION_SIZE == MAX_DESCRIPTION_SIZE + 1);
 const _: () = assert!(FRAMELOCK_MAX_TICKET_SIZE == MAX_TICKET_SIZE);

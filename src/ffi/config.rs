@@ -48,7 +48,8 @@ pub const FRAMELOCK_QUORUM_MAJORITY: u32 = 0;
 pub const FRAMELOCK_QUORUM_LEADER: u32 = 1;
 
 /// A session's settings. Start from framelock_config_init() and change what you need.
-/// Peers must agree on player_count, input_size, the tick rate, delay_mode, game_id and key.
+/// Peers must agree on player_count, input_size, the tick rate, delay_mode, game_id and key, though
+/// `follow_host` takes the host's count, rate and mode. A guest must also ask for each of its rules.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct FramelockConfig {

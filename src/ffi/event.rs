@@ -14,7 +14,8 @@ pub const FRAMELOCK_EVENT_PEER_CONNECTED: u32 = 1;
 pub const FRAMELOCK_EVENT_REFUSED: u32 = 2;
 /// Event: `peer` is ready to start.
 pub const FRAMELOCK_EVENT_PEER_READY: u32 = 3;
-/// Event: a match is about to reach frame 0. `value` is its delay in frames.
+/// Event: a match is about to reach its first frame here, which is 0 unless this session starts from
+/// a snapshot. `value` is its delay in frames.
 pub const FRAMELOCK_EVENT_MATCH_STARTED: u32 = 4;
 /// Event: the delay is now `value` frames.
 pub const FRAMELOCK_EVENT_DELAY_CHANGED: u32 = 5;
@@ -148,29 +149,29 @@ pub const FRAMELOCK_MISMATCH_PLAYER_COUNT: u32 = 6;
 pub const FRAMELOCK_MISMATCH_DELAY_MODE: u32 = 7;
 /// Mismatch: the peers disagree on who holds which seat.
 pub const FRAMELOCK_MISMATCH_SEATS: u32 = 8;
-/// Mismatch: there is no room for the caller. FramelockEnd.no_room says why.
+/// Mismatch: none, but the caller gets no place. FramelockEnd.denial says why.
 pub const FRAMELOCK_MISMATCH_FULL: u32 = 9;
 /// Mismatch: the host plays by a rule, such as allow_rejoin, that the other peer has not asked for.
 pub const FRAMELOCK_MISMATCH_RULES: u32 = 10;
 
-/// No room: the seats that the caller needs are taken, or else every place for a spectator is.
-pub const FRAMELOCK_NO_ROOM_TAKEN: u32 = 1;
-/// No room: a match is under way. The caller may try again afterwards.
-pub const FRAMELOCK_NO_ROOM_UNDER_WAY: u32 = 2;
-/// No room: the caller came to watch a peer that serves no spectators.
-pub const FRAMELOCK_NO_ROOM_NO_SPECTATORS: u32 = 3;
-/// No room: that session is over.
-pub const FRAMELOCK_NO_ROOM_ENDED: u32 = 4;
-/// No room: the ticket is from other players' matches.
-pub const FRAMELOCK_NO_ROOM_FOREIGN_TICKET: u32 = 5;
-/// No room: the ticket's match is over, or its seats have passed to another player.
-pub const FRAMELOCK_NO_ROOM_STALE_TICKET: u32 = 6;
-/// No room: the ticket has been used, and the session that used it has fetched the next.
-pub const FRAMELOCK_NO_ROOM_SUPERSEDED_TICKET: u32 = 7;
-/// No room: the caller was kicked.
-pub const FRAMELOCK_NO_ROOM_KICKED: u32 = 8;
-/// No room: the start of the match is no longer kept. The caller ends as FRAMELOCK_END_HISTORY_LOST.
-pub const FRAMELOCK_NO_ROOM_HISTORY_LOST: u32 = 9;
+/// Denial: the seats that the caller needs are taken, or else every place for a spectator is.
+pub const FRAMELOCK_DENIAL_TAKEN: u32 = 1;
+/// Denial: a match is under way. The caller may try again afterwards.
+pub const FRAMELOCK_DENIAL_UNDER_WAY: u32 = 2;
+/// Denial: the caller came to watch a peer that serves no spectators.
+pub const FRAMELOCK_DENIAL_NO_SPECTATORS: u32 = 3;
+/// Denial: that session is over.
+pub const FRAMELOCK_DENIAL_ENDED: u32 = 4;
+/// Denial: the ticket is from other players' matches.
+pub const FRAMELOCK_DENIAL_FOREIGN_TICKET: u32 = 5;
+/// Denial: the ticket's seats are no longer kept for it, or have passed to another player.
+pub const FRAMELOCK_DENIAL_STALE_TICKET: u32 = 6;
+/// Denial: the ticket has been used, and the session that used it has fetched the next.
+pub const FRAMELOCK_DENIAL_SUPERSEDED_TICKET: u32 = 7;
+/// Denial: the caller was kicked.
+pub const FRAMELOCK_DENIAL_KICKED: u32 = 8;
+/// Denial: the start of the match is no longer kept. The caller ends as FRAMELOCK_END_HISTORY_LOST.
+pub const FRAMELOCK_DENIAL_HISTORY_LOST: u32 = 9;
 
 /// The size of the text in an event or an end, its NUL included.
 pub const FRAMELOCK_TEXT_SIZE: usize = 192;
@@ -215,8 +216,8 @@ pub struct FramelockEnd {
     pub mismatch: u32,
     /// The cause and the mend, in English.
     pub text: [c_char; FRAMELOCK_TEXT_SIZE],
-    /// With FRAMELOCK_MISMATCH_FULL, one of FRAMELOCK_NO_ROOM_*; otherwise 0.
-    pub no_room: u32,
+    /// With FRAMELOCK_MISMATCH_FULL, one of FRAMELOCK_DENIAL_*; otherwise 0.
+    pub denial: u32,
     /// If the cause is that this machine could not send, the system's error number; otherwise 0.
     pub system_error: i32,
 }
@@ -301,7 +302,7 @@ impl From<End> for FramelockEnd {
             agreed_frames: end.agreed_frames,
             mismatch: end.mismatch.map_or(0, |mismatch| mismatch.kind as u32),
             text: text_of(end),
-            no_room: end.mismatch.and_then(|it| it.no_room).map_or(0, |why| why as u32),
+            denial: end.mismatch.and_then(|it| it.denial).map_or(0, |why| why as u32),
             system_error: end.system_error.unwrap_or(0),
         }
     }

@@ -30,7 +30,8 @@ pub unsafe extern "C" fn framelock_allow_empty_seats(
 
 /// In place of adding players and connecting: dials a host at "host:port" and asks for `seats` of
 /// its open seats. framelock_local_player() says which, once connected. With too few free, or a
-/// match under way, the session ends as refused.
+/// match under way whose host lacks `allow_late_join`, the session ends as refused. A late joiner
+/// first catches up, as after framelock_rejoin().
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_join(
     session: *mut FramelockSession,
@@ -62,7 +63,8 @@ pub unsafe extern "C" fn framelock_local_player(
 }
 
 /// On the host: removes the peer that holds this seat, in the lobby or in a match. If that is the
-/// only other peer in a match, this is just leaving.
+/// only other peer in a match, this is just leaving, except under the leader's quorum. A dropped
+/// peer that is kicked cannot rejoin.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_kick(
     session: *mut FramelockSession,
@@ -72,7 +74,8 @@ pub unsafe extern "C" fn framelock_kick(
 }
 
 /// In place of adding players and connecting: watches the matches of the peer at "host:port", from
-/// frame 0 of the present one. Step as a player would; pushes are ignored. `key` in the config must
+/// frame 0 of the present one, or from a snapshot if both have `snapshots`.
+/// Step as a player would; pushes are ignored. `key` in the config must
 /// be that of framelock_derive_spectator_key(), and the peer must have `max_spectators` set.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_spectate(

@@ -25,7 +25,8 @@ pub struct FramelockMatchInfo {
     pub digest: u64,
     /// Frames stepped, or the match's agreed length once it is finished.
     pub frames: u32,
-    /// Every peer's checksum for the frame before this one was the same, and none before differed.
+    /// Every peer's checksum for the frame before this one was the same, and none before differed
+    /// since the last repair.
     pub verified_frames: u32,
     /// Bit n is set if seat n was filled when the match began.
     pub seats: u32,

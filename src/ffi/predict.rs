@@ -18,7 +18,7 @@ pub struct FramelockPrediction {
     /// The bytes of this struct that the library filled in.
     pub struct_size: u32,
     /// The new frame to show. With FRAMELOCK_HALTED, the last that stands; that wraps to UINT32_MAX
-    /// if none does.
+    /// if none does, so loop with `f != frame + 1` and never with `<=`.
     pub frame: u32,
     /// The earliest frame that is not as the game was last told, and never one that has been
     /// stepped. If every guess held, it is `frame`, or with FRAMELOCK_HALTED `frame + 1`.
@@ -109,12 +109,12 @@ pub unsafe extern "C" fn framelock_predicted_command(
 /// `check_prediction`, the first that differs from the frame's first run raises
 /// FRAMELOCK_EVENT_REDO_DIFFERS. Without, it is ignored.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn framelock_check_frame(
+pub unsafe extern "C" fn framelock_set_predicted_checksum(
     session: *mut FramelockSession,
     frame: u32,
     checksum: u64,
 ) -> FramelockResult {
-    unsafe { call(session, |session| session.check_frame(frame, checksum)) }
+    unsafe { call(session, |session| session.set_predicted_checksum(frame, checksum)) }
 }
 
 /// Lets this many shown frames be unsure from now on, up to the config's `prediction_frames`. At 0

@@ -12,8 +12,6 @@ use crate::{Error, Found, Listing, Session};
 pub const FRAMELOCK_CODE_SIZE: usize = 16;
 /// A buffer of this size holds any invite, its NUL included.
 pub const FRAMELOCK_INVITE_SIZE: usize = 320;
-/// The longest description of a game, in bytes, without its NUL.
-pub const FRAMELOCK_MAX_DESCRIPTION_SIZE: u32 = 127;
 /// The size of the description in a listing, its NUL included.
 pub const FRAMELOCK_DESCRIPTION_SIZE: usize = 128;
 /// The size of the address in a listing, its NUL included.
@@ -35,11 +33,12 @@ pub struct FramelockListing {
     pub tick_rate_denominator: u32,
     /// One of FRAMELOCK_DELAY_*.
     pub delay_mode: u32,
-    /// Its open seats that nobody has taken.
+    /// The seats that a caller could take now: none during a match, unless its host has
+    /// `allow_late_join`.
     pub free_seats: u32,
     /// How many more spectators its host would serve.
     pub spectator_places: u32,
-    /// 1 while a match is on, during which nobody can take a seat.
+    /// 1 while a match is on.
     pub under_way: u32,
     /// 1 if its host has a key.
     pub needs_key: u32,
@@ -93,7 +92,8 @@ unsafe fn hand_over(
 }
 
 /// On the host, in place of framelock_connect(): opens a room on the nearest server of
-/// `server_address`. Only those who have its code or an invite can then take the open seats.
+/// `server_address`. Only those who have its code or an invite can then take the open seats, unless
+/// it is `discoverable`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_open_room(session: *mut FramelockSession) -> FramelockResult {
     unsafe { call(session, Session::open_room) }
@@ -215,7 +215,7 @@ pub unsafe extern "C" fn framelock_accept_reply(
     unsafe { call(session, |session| session.accept_reply(required(reply, "reply")?)) }
 }
 
-/// On the host: one line of UTF-8, of up to FRAMELOCK_MAX_DESCRIPTION_SIZE bytes, that searches show.
+/// On the host: one line of UTF-8, shorter than FRAMELOCK_DESCRIPTION_SIZE bytes, that searches show.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_set_description(
     session: *mut FramelockSession,

@@ -105,7 +105,8 @@ pub unsafe extern "C" fn framelock_record_to_file(
 }
 
 /// Likewise to memory, which is reserved now, for framelock_get_recording(). The recording stops
-/// rather than grow beyond `capacity` bytes. An hour of two pads takes under 300 KB, and each
+/// rather than grow beyond `capacity` bytes, not counting the match's data or a snapshot that it starts
+/// from. An hour of two pads takes under 300 KB, and each
 /// checksum up to 6 bytes more. Key frames are kept only while they leave half of `capacity` free.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_record_to_memory(
@@ -166,7 +167,8 @@ unsafe fn open(
 
 /// Creates a session that plays the replay at `path` through framelock_step_frame(), with no
 /// players to add, no input to push and no socket. `config` may be NULL; only its pacing, clock,
-/// snapshots and key_frame_interval are used, and its game_id and input_size, unless empty or 0,
+/// snapshots, key_frame_interval and prediction_frames are used,
+/// and its game_id and input_size, unless empty or 0,
 /// must be the replay's. The whole file is checked first: one cut short by a crash plays as far as
 /// it goes, and one that is damaged, too large, newer or foreign is FRAMELOCK_ERROR_REPLAY. So is
 /// one that begins at a snapshot, unless `snapshots` is set. On failure `*session` is NULL.

@@ -9,7 +9,8 @@ pub type FramelockResult = i32;
 pub const FRAMELOCK_OK: FramelockResult = 0;
 /// A remote input for the next frame is missing. Keep drawing, and try again.
 pub const FRAMELOCK_STALLED: FramelockResult = 1;
-/// It is too early: the match has not started, or the tick is not due.
+/// It is too early: the match has not started or is paused, the tick is not due, or what was asked
+/// for is on its way.
 pub const FRAMELOCK_NOT_READY: FramelockResult = 2;
 /// The session is over; framelock_get_end() says why.
 pub const FRAMELOCK_ENDED: FramelockResult = 3;

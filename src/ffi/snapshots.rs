@@ -28,7 +28,8 @@ pub unsafe extern "C" fn framelock_give_snapshot(
 /// With `snapshots` in the config, call it after every step that yields a frame. FRAMELOCK_OK if
 /// that frame is to be applied to the state that was copied: load it, then update. Otherwise
 /// FRAMELOCK_EMPTY. If `capacity` is too small, FRAMELOCK_ERROR_BUFFER, with `size` set to what is
-/// needed; call again. The next step fails until a state that is due has been fetched.
+/// needed; call again. The next step fails until a state that is due has been fetched. With prediction,
+/// call it after each prediction instead.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_get_snapshot(
     session: *mut FramelockSession,

@@ -78,14 +78,20 @@ pub struct FramelockStats {
     pub delay_mode: u32,
     /// What this machine is behind: one of FRAMELOCK_NAT_*.
     pub nat: u32,
-    /// The peer that leads, which starts as the host; FRAMELOCK_NOBODY until this one has a seat.
+    /// The peer that leads, which starts as the host; FRAMELOCK_NOBODY until this one has a seat. A
+    /// later leader becomes the host only with `host_migration`, `allow_rejoin`, `allow_late_join` or
+    /// the leader's quorum.
     pub leader: u32,
+    /// 1 if this peer may make the calls that are for the host.
+    pub is_host: u32,
     /// While the match is paused, the peer that paused it; otherwise FRAMELOCK_NOBODY.
     pub paused_by: u32,
     /// The speed, in percent of the tick rate.
     pub speed_percent: u32,
     /// 1 while this peer has come to a match under way, and its input does not count yet.
     pub joining: u32,
+    /// How many shown frames may be unsure now.
+    pub prediction_frames: u32,
     /// With prediction, the frames that are shown and not sure yet.
     pub unsure_frames: u32,
     /// And those that the game has been told to redo, in all.
@@ -179,6 +185,8 @@ impl From<Stats> for FramelockStats {
             paused_by: stats.paused_by.unwrap_or(FRAMELOCK_NOBODY),
             speed_percent: stats.speed_percent,
             joining: stats.joining.into(),
+            is_host: stats.is_host.into(),
+            prediction_frames: stats.prediction_frames,
             unsure_frames: stats.unsure_frames,
             redone_frames: stats.redone_frames,
         }

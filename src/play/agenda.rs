@@ -3,7 +3,7 @@
 //! An order stands in its sender's log just before a frame. So nobody steps that frame without it,
 //! and if the sender is dropped, the survivors' cut decides for all whether it was given.
 
-use crate::ids::{Frame, PeerId, SmallId};
+use crate::ids::{Frame, PeerId, Peers, SmallId};
 use crate::lockstep::RING_FRAMES;
 use crate::wire::record::Order;
 use crate::wire::rules::{Rule, Rules};
@@ -22,13 +22,15 @@ pub struct Agenda {
     /// Pauses before this frame have been lifted.
     lifted_before: Frame,
     rules: Rules,
+    everyone: Peers,
 }
 
 impl Agenda {
     /// With room for whatever the rules that the game has asked for allow.
     pub fn new(asked: Rules, player_count: u32) -> Self {
         let room = if asked == Rules::default() { 0 } else { RING_FRAMES * player_count };
-        Self { items: Vec::with_capacity(room as usize), lifted_before: Frame::ZERO, rules: asked }
+        let (items, everyone) = (Vec::with_capacity(room as usize), Peers::first(player_count));
+        Self { items, lifted_before: Frame::ZERO, rules: asked, everyone }
     }
 
     pub fn start(&mut self, rules: Rules) {
@@ -45,7 +47,7 @@ impl Agenda {
             Order::Pause => self.rules.has(Rule::Pause),
             Order::Seat(_) => self.rules.admit_joiners(),
             Order::Speed(_) => self.rules.has(Rule::Speed),
-            Order::Repair(_) => self.rules.has(Rule::Repair),
+            Order::Repair(peers) => self.rules.has(Rule::Repair) && self.everyone.covers(peers),
         }
     }
 
@@ -101,5 +103,19 @@ impl Agenda {
             self.add(Item { frame, from: sender, order: Order::read(from.array()?)? })?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Config;
+
+    #[test]
+    fn a_repair_may_name_only_peers_that_the_match_can_have() {
+        let config = Config { snapshots: true, repair_desyncs: true, ..Config::new(3, 1) };
+        let agenda = Agenda::new(Rules::of(&config), 3);
+        let allows = |bits| agenda.allows(Order::Repair(Peers::from_bits(bits)));
+        assert_eq!([0b110, 0b1010].map(allows), [true, false]);
     }
 }

@@ -252,6 +252,11 @@ impl Match {
         unpushed
     }
 
+    /// So that a bookmark made meanwhile tells of it.
+    pub fn reach_pause(&mut self, by: PeerId) {
+        self.timeline.handle_incident(&Incident::Paused(by));
+    }
+
     /// A step outside a match ends the tick as well.
     pub fn idle(&mut self) {
         self.pushed = Seats::NONE;

@@ -178,7 +178,8 @@ impl PeerLog {
             RESUME => {
                 let [_, frame @ ..] = self.peek::<MARK_SIZE>()?;
                 let through = Frame(u32::from_le_bytes(frame));
-                require(agenda.allows(Order::Pause) && through.back(RING_FRAMES) < frontier)?;
+                let is_near = through.0 < frontier.0.saturating_add(RING_FRAMES);
+                require(agenda.allows(Order::Pause) && is_near)?;
                 agenda.lift_through(through);
                 self.inbox.skip(MARK_SIZE);
                 Ok(())

@@ -21,6 +21,13 @@ pub struct Prediction {
     pub first_changed: Frame,
 }
 
+impl Prediction {
+    /// The frames to run: those to redo, and then the new one if there is one.
+    pub fn frames(&self) -> std::ops::Range<Frame> {
+        self.first_changed..self.frame.wrapping_add(1)
+    }
+}
+
 /// What came of a prediction. There will never be more cases, so a game's loop can match them all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use = "the game has to redo frames from `first_changed` on"]

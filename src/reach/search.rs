@@ -34,11 +34,12 @@ pub struct Listing {
     pub tick_rate: TickRate,
     /// How it chooses the delay.
     pub delay_mode: DelayMode,
-    /// Its open seats that nobody has taken.
+    /// The seats that a caller could take now: none during a match, unless its host has
+    /// `allow_late_join`.
     pub free_seats: u32,
     /// How many more spectators its host would serve.
     pub spectator_places: u32,
-    /// Whether a match is on, during which nobody can take a seat.
+    /// Whether a match is on.
     pub under_way: bool,
     /// Whether its host has a `key`.
     pub needs_key: bool,

@@ -26,37 +26,51 @@ pub(crate) enum Incident {
 #[non_exhaustive]
 pub enum ReplayIncident {
     /// A peer came into the match, or back.
+    #[non_exhaustive]
     Joined {
         /// Bit n is set if it took seat n.
         seats: u16,
         /// Who it was.
         user_id: u64,
     },
-    /// This peer paused the match.
-    Paused(crate::PeerId),
-    /// The speed became this many percent of the tick rate.
-    Speed(u32),
+    /// The match was paused.
+    #[non_exhaustive]
+    Paused {
+        /// By whom.
+        peer: crate::PeerId,
+    },
+    /// The speed changed.
+    #[non_exhaustive]
+    Speed {
+        /// Of the tick rate.
+        percent: u32,
+    },
     /// Checksums were found to differ.
+    #[non_exhaustive]
     Desync {
         /// The first frame after which they did.
         frame: crate::Frame,
         /// Bit n is set if peer n differed.
         peers: u16,
     },
-    /// Bit n is set if peer n was given the others' state.
-    Repair(u16),
+    /// Some peers were given the others' state.
+    #[non_exhaustive]
+    Repair {
+        /// Bit n is set if peer n was.
+        peers: u16,
+    },
 }
 
 impl From<Incident> for ReplayIncident {
     fn from(incident: Incident) -> Self {
         match incident {
             Incident::Joined { seats, user_id } => Self::Joined { seats: seats.bits(), user_id },
-            Incident::Paused(peer) => Self::Paused(peer.into()),
-            Incident::Speed(speed) => Self::Speed(speed.percent().into()),
+            Incident::Paused(peer) => Self::Paused { peer: peer.into() },
+            Incident::Speed(speed) => Self::Speed { percent: speed.percent().into() },
             Incident::Desync { frame, peers } => {
                 Self::Desync { frame: frame.0, peers: peers.bits() }
             }
-            Incident::Repair(peers) => Self::Repair(peers.bits()),
+            Incident::Repair(peers) => Self::Repair { peers: peers.bits() },
         }
     }
 }

@@ -28,7 +28,7 @@ use std::collections::VecDeque;
 
 pub use fellow::Standing;
 
-use crate::event::{EndReason, Ending, NoRoom};
+use crate::event::{Denial, EndReason, Ending};
 use crate::ids::{Frame, PeerId, Peers, Seats, SmallId};
 use crate::units::{MAX_PLAYERS, Micros, Time};
 use crate::wire::Malformed;
@@ -272,7 +272,7 @@ impl Roster {
     }
 
     /// Whose seats a ticket opens. `token` is the one that its secret gives.
-    pub fn check_ticket(&self, claim: &Claim, token: u64) -> Result<PeerId, NoRoom> {
+    pub fn check_ticket(&self, claim: &Claim, token: u64) -> Result<PeerId, Denial> {
         ticket::check(self.council(), claim, token)
     }
 

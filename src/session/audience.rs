@@ -3,7 +3,7 @@
 use super::tap::{STREAM, Tap};
 use crate::config::Config;
 use crate::endpoint::{Endpoint, LinkId};
-use crate::event::{EndReason, Ending, Event, NoRoom};
+use crate::event::{Denial, EndReason, Ending, Event};
 use crate::link::Activity;
 use crate::record::{History, Liveness};
 use crate::units::{Micros, Time};
@@ -32,10 +32,10 @@ impl Audience {
         Self { taps, places, silence_limit: silence_limit(config), announced: 0 }
     }
 
-    pub fn check_room(&self) -> Result<(), NoRoom> {
+    pub fn check_room(&self) -> Result<(), Denial> {
         match self.places {
-            0 => Err(NoRoom::NoSpectators),
-            places if self.taps.len() == places => Err(NoRoom::Taken),
+            0 => Err(Denial::NoSpectators),
+            places if self.taps.len() == places => Err(Denial::Taken),
             _ => Ok(()),
         }
     }

@@ -6,15 +6,14 @@ use super::send_errors::SendErrors;
 use super::snapshots::Snapshots;
 use super::timers::Timers;
 use crate::config::Config;
-use crate::data::Holdings;
+use crate::data::{Blob, Holdings};
 use crate::endpoint::Endpoint;
 use crate::entropy::Entropy;
 use crate::event::{End, Ending, Mismatch, RecordingStop};
-use crate::ids::Frame;
-use crate::ids::PeerId;
+use crate::ids::{Frame, PeerId};
+use crate::play::Timeline;
 use crate::record::Record;
-use crate::replay::Incident;
-use crate::replay::{KeyFrame, Opening};
+use crate::replay::{Incident, KeyFrame, Opening};
 use crate::units::Time;
 use crate::wire::Route;
 use crate::wire::greeting::Hello;
@@ -75,6 +74,12 @@ impl Base {
         self.snapshots = Snapshots::default();
         self.snapshots.load_before(key_frame.bookmark.place.next, key_frame.snapshot.clone());
         self.events.push_any(self.record.resume(now, key_frame, self.data.blobs()));
+    }
+
+    /// The game is to go on from this state, which is then the record's too.
+    pub fn load_state(&mut self, now: Time, timeline: &Timeline, state: Blob) {
+        self.snapshots.load_before(timeline.gate.next(), state.clone());
+        self.record.mark(now, &timeline.key_frame(state), self.data.blobs());
     }
 
     /// Tells the game and the record of something that has happened before the frame `next`.

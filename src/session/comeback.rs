@@ -1,7 +1,7 @@
 //! Calling with a ticket. That has the ways to several peers, of which only the leader lets us in,
 //! and some of which may have ended or be strangers' by now.
 
-use crate::event::{Mismatch, NoRoom};
+use crate::event::{Denial, Mismatch};
 use crate::units::{Micros, Time};
 use crate::wire::ticket::Claim;
 
@@ -36,7 +36,7 @@ impl Comeback {
 
     /// True if another peer may know better.
     pub fn doubts(&mut self, now: Time, why: Mismatch) -> bool {
-        let is_a_bystanders = matches!(why.no_room, Some(NoRoom::ForeignTicket | NoRoom::Ended));
+        let is_a_bystanders = matches!(why.denial, Some(Denial::ForeignTicket | Denial::Ended));
         let doubts = is_a_bystanders && self.has_several_ways && !self.insists();
         if doubts {
             self.state = State::Insisting(now, Some(why));

@@ -30,13 +30,13 @@ impl Complaints {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::event::NoRoom;
+    use crate::event::Denial;
 
     #[test]
     fn a_caller_is_reported_once_and_a_crowd_only_in_part() {
         let mut complaints = Complaints::default();
         let mut reported = |ms: i64, routes: &[u64]| {
-            let why = NoRoom::UnderWay.into();
+            let why = Denial::UnderWay.into();
             let report = |it: &&u64| {
                 complaints.report(Time(ms * 1000), Route::External(**it), why).is_some()
             };

@@ -40,7 +40,8 @@ struct Contact {
     connected_at: Time,
     /// As it was when the link was retired.
     last_quality: Quality,
-    goodbye: Option<Goodbye>,
+    /// With when it came.
+    goodbye: Option<(Goodbye, Time)>,
     wish_told: Option<Wish>,
     /// On the host: it has been told the present deed.
     has_deed: bool,
@@ -66,6 +67,8 @@ pub struct Bulletin<'a> {
 
 pub struct Contacts {
     all: Table<PeerId, Contact>,
+    /// Where each sealed member was, for as long as no other has its id.
+    last_routes: Table<PeerId, Option<Route>>,
     interrupt_timeout: Micros,
     disconnect_timeout: Micros,
     share_addresses: bool,
@@ -78,6 +81,7 @@ impl Contacts {
     pub fn new(config: &Config) -> Self {
         Self {
             all: Table::new(),
+            last_routes: Table::new(),
             interrupt_timeout: Micros::limit(config.interrupt_timeout),
             disconnect_timeout: Micros::limit(config.disconnect_timeout),
             share_addresses: config.share_addresses,
@@ -99,6 +103,7 @@ impl Contacts {
             rival_since: Time::LONG_AGO,
         };
         self.all.insert(peer, contact);
+        self.last_routes.insert(peer, None);
     }
 
     /// Guests that have no direct path meet through this member from now on.
@@ -122,6 +127,7 @@ impl Contacts {
         }
         contact.health = Health::Sealed { acked: link.feed_acked() };
         contact.last_quality = link.quality();
+        self.last_routes[peer] = link.route();
         endpoint.retire(now, contact.link);
         if peer == self.forwarder {
             endpoint.set_forwarder(now, None);
@@ -151,6 +157,11 @@ impl Contacts {
 
     pub fn route_to(&self, peer: PeerId, endpoint: &Endpoint) -> Option<Route> {
         endpoint.link(self.link(peer)?).route()
+    }
+
+    /// Likewise, or where it was when it was sealed.
+    pub fn last_route_to(&self, peer: PeerId, endpoint: &Endpoint) -> Option<Route> {
+        self.route_to(peer, endpoint).or_else(|| *self.last_routes.get(peer)?)
     }
 
     pub fn live(&self) -> impl Iterator<Item = (PeerId, LinkId)> {
@@ -224,8 +235,8 @@ impl Contacts {
         now - self.forwarding_ended_at >= STRANDED_AFTER && link.route().is_none()
     }
 
-    pub fn handle_goodbye(&mut self, peer: PeerId, goodbye: Goodbye) {
-        self.all[peer].goodbye = Some(goodbye);
+    pub fn handle_goodbye(&mut self, now: Time, peer: PeerId, goodbye: Goodbye) {
+        self.all[peer].goodbye.get_or_insert((goodbye, now));
     }
 
     /// Whether a live member has said goodbye, and no more of its log is to be had from it. We hold
@@ -237,9 +248,11 @@ impl Contacts {
         (match_number, received): (u32, u64),
         endpoint: &Endpoint,
     ) -> bool {
-        self.all[peer].goodbye.is_some_and(|goodbye| {
+        self.all[peer].goodbye.is_some_and(|(goodbye, came_at)| {
             goodbye.match_number != match_number
                 || received >= goodbye.log_size
+                // It has stopped sending its log by now, though its link may answer for ever.
+                || now - came_at > PARTING_TIME * 2
                 || now - endpoint.link(self.all[peer].link).last_heard() > PARTING_TIME
         })
     }

@@ -8,7 +8,7 @@ use super::vetting::{House, Namesake};
 use crate::config::{Config, within};
 use crate::endpoint::Verdict;
 use crate::error::{Cause, Error};
-use crate::event::{EndReason, Ending, Mismatch, MismatchKind, NoRoom};
+use crate::event::{Denial, EndReason, Ending, Mismatch, MismatchKind};
 use crate::ids::{PeerId, Seat, Seats};
 use crate::roster::{Roster, Standing};
 use crate::table::Table;
@@ -334,10 +334,10 @@ impl Door {
     }
 
     /// For a session that takes nobody, so that a caller still learns why.
-    pub fn turn_away(&self, hello: &Hello, why: NoRoom) -> Verdict {
+    pub fn turn_away(&self, hello: &Hello, why: Denial) -> Verdict {
         let why = match hello.from.ticket {
             Some(_) if hello.insists => return Verdict::Ignore,
-            Some(_) if why != NoRoom::Ended => NoRoom::ForeignTicket,
+            Some(_) if why != Denial::Ended => Denial::ForeignTicket,
             _ => why,
         };
         let mismatch = self.terms.check(&hello.terms).err().filter(|_| !self.can_lead(hello));
@@ -383,7 +383,7 @@ impl Door {
             && !route.is_forwarded()
             && house.bans.bars_caller(from.user_id, &route)
         {
-            return Err(NoRoom::Kicked.into());
+            return Err(Denial::Kicked.into());
         } else if hello.is_spectators() {
             return Ok(self.check_spectator(route, house).map(|()| Seats::NONE)?);
         }
@@ -412,14 +412,14 @@ impl Door {
         Ok(self.check_free(seats, route, house).map(|()| seats)?)
     }
 
-    fn check_spectator(&self, route: Route, house: &House<'_>) -> Result<(), NoRoom> {
+    fn check_spectator(&self, route: Route, house: &House<'_>) -> Result<(), Denial> {
         let may_serve = !self.local.is_empty() && !route.is_forwarded();
-        if may_serve { house.room.to_watch } else { Err(NoRoom::NoSpectators) }
+        if may_serve { house.room.to_watch } else { Err(Denial::NoSpectators) }
     }
 
     /// Where no match is being played, there is no history to catch up with.
-    fn check_comeback(house: &House<'_>) -> Result<(), NoRoom> {
-        house.room.to_join.or_else(|why| if why == NoRoom::UnderWay { Ok(()) } else { Err(why) })
+    fn check_comeback(house: &House<'_>) -> Result<(), Denial> {
+        house.room.to_join.or_else(|why| if why == Denial::UnderWay { Ok(()) } else { Err(why) })
     }
 
     /// Anyone may call the host. A guest meets the host, and through it those that the roster lists.
@@ -434,7 +434,7 @@ impl Door {
             && roster.view().listing(id).is_some_and(|listing| listing.member == member_of(peer))
     }
 
-    fn check_free(&self, seats: Seats, route: Route, house: &House<'_>) -> Result<(), NoRoom> {
+    fn check_free(&self, seats: Seats, route: Route, house: &House<'_>) -> Result<(), Denial> {
         // A platform vouches for its routes, so a seat that was given one is kept for it.
         let is_reserved = matches!(route, Route::External(_))
             && self.dialled.values().any(|it| it.seats.overlaps(seats) && it.routes != [route]);
@@ -446,7 +446,7 @@ impl Door {
         let has_door = self.is_host || house.roster.me().is_none();
         let is_free =
             has_door && !seats.is_empty() && self.free(house).covers(seats) && !is_reserved;
-        if is_free { Ok(()) } else { Err(NoRoom::Taken) }
+        if is_free { Ok(()) } else { Err(Denial::Taken) }
     }
 
     fn free(&self, house: &House<'_>) -> Seats {

@@ -292,9 +292,13 @@ impl Gameplay {
         self.delay.set_speed(speed);
     }
 
+    pub fn awaits_state(&self) -> bool {
+        self.halt == Halt::ForState
+    }
+
     /// No frame is stepped while our game's state is about to be replaced.
     pub fn await_state(&mut self, now: Time, awaits: bool) {
-        if awaits != (self.halt == Halt::ForState) {
+        if awaits != self.awaits_state() {
             self.halt = if awaits { Halt::ForState } else { Halt::None };
             self.delay.halt(now);
         }
@@ -310,6 +314,7 @@ impl Gameplay {
         match (before, self.halt, paused_by) {
             (Halt::None, _, Some(peer)) => {
                 self.delay.halt(now);
+                self.play.reach_pause(peer);
                 base.report(Incident::Paused(peer), self.play.next());
             }
             (_, Halt::None, _) => {
@@ -802,6 +807,7 @@ impl Gameplay {
         stats.delay_frames = delay.whole_frames();
         stats.delay = self.rate().span(delay).into();
         stats.paused_by = self.play.paused_by().filter(|_| self.is_running()).map(Into::into);
+        stats.prediction_frames = self.forecast().map_or(0, Forecast::window);
         stats.unsure_frames = self.forecast().map_or(0, Forecast::unsure_frames);
         stats.redone_frames = self.forecast().map_or(0, Forecast::redone_frames);
         stats.stalls = stalls.count;

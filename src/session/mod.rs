@@ -203,12 +203,11 @@ impl Core {
     }
 
     pub fn seek(&mut self, now: Time, frame: u32) -> Result<(), Error> {
-        match &mut self.role {
-            Role::Player(_) => Err(viewer::only_a_replay()),
-            Role::Viewer(viewer) => {
-                viewer.seek(now, Frame(frame)).map(|()| _ = self.outlook.take_back())
-            }
+        let Role::Viewer(viewer) = &mut self.role else { return Err(viewer::only_a_replay()) };
+        if viewer.seek(now, Frame(frame))? {
+            self.outlook.take_back();
         }
+        Ok(())
     }
 
     /// Dials the peer that holds `seats`. With no routes, it waits to be given some.
@@ -394,7 +393,7 @@ impl Core {
         command.map(|(from, parts)| Received::copy(from.into(), parts, out)).transpose()
     }
 
-    pub fn check_frame(&mut self, frame: u32, checksum: u32) -> Result<(), Error> {
+    pub fn set_predicted_checksum(&mut self, frame: u32, checksum: u32) -> Result<(), Error> {
         if self.forecast_of(Frame(frame))?.is_some() {
             let forecast = self.player_mut().and_then(|player| player.game_mut().forecast_mut());
             let event = forecast.map(|it| it.compare(Frame(frame), checksum)).transpose()?;
@@ -456,7 +455,7 @@ impl Core {
         }
         let has_use = record.wants_snapshot(now, frame + 1)
             || self.player().is_some_and(|it| it.owes_state(frame));
-        let is_wanted = has_use && snapshots.given(frame).is_none() && !snapshots.is_state_stale();
+        let is_wanted = has_use && snapshots.given(frame).is_none() && !self.is_state_stale();
         if is_wanted {
             self.base_mut().snapshots.ask(frame);
         }
@@ -477,13 +476,20 @@ impl Core {
             ));
         }
         let key_frame = self.timeline().key_frame(snapshot.clone());
+        let is_stale = self.is_state_stale();
         let Base { record, snapshots, data, .. } = self.base_mut();
-        if !snapshots.is_state_stale() {
+        if !is_stale {
             record.mark(now, &key_frame, data.blobs());
         }
         snapshots.give(frame, snapshot.clone());
         self.player_mut().into_iter().for_each(|player| player.handle_snapshot(now, &snapshot));
         Ok(())
+    }
+
+    /// Whether the game's state is about to be replaced, and so of use to nobody.
+    fn is_state_stale(&self) -> bool {
+        self.base().snapshots.is_state_stale()
+            || self.player().is_some_and(|it| it.game().awaits_state())
     }
 
     /// The state to load before applying the frame just stepped, if it fits in `capacity` bytes.
@@ -521,7 +527,7 @@ impl Core {
         let frame = self.stepped_frame()?;
         if self.config().check_prediction {
             // The sure state is one more run of the frame, unless the window has moved on.
-            let _ = self.check_frame(frame.0, checksum);
+            let _ = self.set_predicted_checksum(frame.0, checksum);
         }
         let is_first = match &mut self.role {
             Role::Player(player) => player.set_checksum(now, frame, checksum),

@@ -7,7 +7,7 @@ use std::net::SocketAddr;
 use super::role::{Role, either};
 use crate::config::{Config, Transport};
 use crate::error::Error;
-use crate::event::{EndReason, Ending, Event, NoRoom, State};
+use crate::event::{Denial, EndReason, Ending, Event, State};
 use crate::ids::{PeerId, Seat, Seats};
 use crate::reach::{Failure, News, Reach, Situation};
 use crate::units::Time;
@@ -181,7 +181,7 @@ fn act_on(now: Time, news: News, role: &mut Role) {
             role.end(
                 now,
                 Ending::new(EndReason::Refused, PeerId::HOST),
-                Some(NoRoom::Taken.into()),
+                Some(Denial::Taken.into()),
             );
         }
         News::Failed(failure) => {

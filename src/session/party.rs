@@ -16,7 +16,7 @@ use crate::data::Refusal;
 use crate::endpoint::keys::token_of;
 use crate::endpoint::{Caller, Candidate, Endpoint, LinkId, Verdict};
 use crate::error::Error;
-use crate::event::{EndReason, Ending, Event, Mismatch, NoRoom};
+use crate::event::{Denial, EndReason, Ending, Event, Mismatch};
 use crate::ids::{PeerId, Peers, Seat, Seats};
 use crate::link::MAX_FORWARDED_SIZE;
 use crate::roster::{Change, Message, Roster};
@@ -202,7 +202,7 @@ impl Party {
         let token = token_of(&claim.secret);
         match self.roster.check_ticket(claim, token) {
             Ok(_) if !self.bans.bars_ticket(token) => Ok(()),
-            Ok(_) | Err(NoRoom::Kicked) => Err(EndReason::Kicked),
+            Ok(_) | Err(Denial::Kicked) => Err(EndReason::Kicked),
             Err(_) => Err(EndReason::JoinInterrupted),
         }
     }
@@ -227,7 +227,8 @@ impl Party {
         {
             let others = self.roster.live().without(Peers::one(peer)).iter();
             let route_to = |peer| self.contacts.route_to(peer, endpoint);
-            self.bans.add(listing, route_to(peer), others.filter_map(route_to));
+            let theirs = self.contacts.last_route_to(peer, endpoint);
+            self.bans.add(listing, theirs, others.filter_map(route_to));
         }
     }
 
@@ -424,7 +425,7 @@ impl Party {
         let is_leaders = peer == self.roster.view().leader;
         match *message {
             Control::Goodbye(goodbye) => {
-                self.contacts.handle_goodbye(peer, goodbye);
+                self.contacts.handle_goodbye(now, peer, goodbye);
                 self.roster.handle_goodbye(peer, goodbye.ending, goodbye.heir);
             }
             _ if self.contacts.link(peer).is_none() => {}

@@ -20,7 +20,7 @@ use crate::data::{Blob, Data, Slot};
 use crate::delay::Wishes;
 use crate::endpoint::{Candidate, Incoming, LinkId};
 use crate::error::Error;
-use crate::event::{End, EndReason, Ending, Event, Mismatch, NoRoom, State};
+use crate::event::{Denial, End, EndReason, Ending, Event, Mismatch, State};
 use crate::ids::{Frame, PeerId, Peers, Seat, Seats};
 use crate::link::{Arrival, Delivery};
 use crate::play::{Desync, News};
@@ -119,6 +119,7 @@ impl Player {
 
     pub fn describe(&self, now: Time, stats: &mut Stats) {
         self.game.describe(now, stats);
+        stats.is_host = self.party.door().is_host();
         stats.joining = self.is_catching_up();
         stats.leader = self.party.roster().me().map(|_| self.party.roster().view().leader.into());
         if self.state() != State::Running {
@@ -144,10 +145,11 @@ impl Player {
     /// What a host tells those who have yet to join, less its game's description.
     pub fn notice(&self) -> Option<Notice<'static>> {
         let (door, roster) = (self.party.door(), self.party.roster());
+        let is_open = !roster.in_match() || roster.has_rule(Rule::LateJoin);
         (door.is_host() && self.phase != Phase::Created && !self.is_over()).then(|| Notice {
             token: self.base.endpoint.handshakes().token(),
             terms: Terms::of(&self.base.config),
-            free_seats: self.party.vacancies().len() as u8,
+            free_seats: if is_open { self.party.vacancies().len() as u8 } else { 0 },
             spectator_places: self.audience.free_places() as u8,
             under_way: roster.in_match(),
             needs_key: self.base.config.key.is_some(),
@@ -464,7 +466,7 @@ impl Player {
             Incoming::Errand(link, errand) => (link, self.handle_errand(now, link, errand)),
             Incoming::Violation(link) => (link, Err(Malformed)),
             Incoming::Caller(caller) if self.is_over() => {
-                let verdict = self.party.door().turn_away(caller.hello(), NoRoom::Ended);
+                let verdict = self.party.door().turn_away(caller.hello(), Denial::Ended);
                 return self.base.endpoint.answer(now, caller, verdict);
             }
             _ if self.is_over() => return,
@@ -587,9 +589,9 @@ impl Player {
                 if self.phase == Phase::Playing
                     && self.party.roster().view().rules.admit_joiners() =>
             {
-                history.can_serve(takes_snapshots).then_some(()).ok_or(NoRoom::HistoryLost)
+                history.can_serve(takes_snapshots).then_some(()).ok_or(Denial::HistoryLost)
             }
-            _ => Err(NoRoom::UnderWay),
+            _ => Err(Denial::UnderWay),
         };
         Room { to_watch: self.audience.check_room(), to_join, promised: self.recovery.promised() }
     }
@@ -634,7 +636,7 @@ impl Player {
         if self.party.doubts_refusal(now, why, &mut self.base) {
             return;
         }
-        if why.no_room == Some(NoRoom::HistoryLost) {
+        if why.denial == Some(Denial::HistoryLost) {
             self.end(now, Ending::new(EndReason::HistoryLost, peer), None);
         } else if self.party.door().depends_on(peer) {
             self.end(now, Ending::new(EndReason::Refused, peer), Some(why));
@@ -826,7 +828,7 @@ impl Player {
     }
 
     fn act_on_news(&mut self, now: Time, news: News) {
-        self.recovery.handle_news(now, news, self.game.play().me(), &self.base.config);
+        self.recovery.handle_news(now, news, self.party.roster(), &self.base.config);
         match news {
             News::Finished(_) if self.phase == Phase::CatchingUp => {
                 self.end(now, self.own_ending(EndReason::JoinInterrupted), None)

@@ -15,7 +15,7 @@ use crate::event::Ending;
 use crate::ids::{Frame, PeerId, Seats};
 use crate::link::Delivery;
 use crate::play::News;
-use crate::roster::Change;
+use crate::roster::{Change, Roster};
 use crate::units::Time;
 use crate::wire::Malformed;
 use crate::wire::control::Control;
@@ -136,11 +136,11 @@ impl Recovery {
         Ok(true)
     }
 
-    pub fn handle_news(&mut self, now: Time, news: News, me: PeerId, config: &Config) {
+    pub fn handle_news(&mut self, now: Time, news: News, roster: &Roster, config: &Config) {
         match (news, &mut self.repair) {
             (News::Desync(desync), Some(repair)) => repair.handle_desync(desync.peers),
             (News::Repair { donor, peers, frame }, Some(repair)) => {
-                repair.begin(now, (donor, peers, frame), me, config.max_data_size)
+                repair.begin(now, (donor, peers, frame), roster, config.max_data_size)
             }
             _ => {}
         }
@@ -188,7 +188,15 @@ impl Recovery {
             {
                 game.order(Order::Repair(patients));
             }
-            repair.review(now, party.contacts(), base);
+            if let Some((frame, cure)) = repair.review(now, party.contacts(), &mut base.endpoint) {
+                let timeline = game.play().timeline();
+                assert_eq!(
+                    timeline.stepped(),
+                    Some(frame),
+                    "a patient waits at the repair's frame"
+                );
+                base.load_state(now, timeline, cure);
+            }
             game.await_state(now, repair.is_waiting());
         }
         let Some(usher) = &mut self.usher else { return false };

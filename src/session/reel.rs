@@ -300,12 +300,11 @@ impl Reel {
     }
 
     /// Has the game load the state that the file holds before the next frame, if it holds one.
-    fn load_key_frame(&self, now: Time, Base { snapshots, record, data, .. }: &mut Base) {
+    fn load_key_frame(&self, now: Time, base: &mut Base) {
         let next = self.timeline.gate.next();
         let key = self.file.as_ref().and_then(|file| file.index.latest_by(next));
         if let Some(Key { snapshot, .. }) = key.filter(|key| key.next == next) {
-            snapshots.load_before(next, snapshot.clone());
-            record.mark(now, &self.timeline.key_frame(snapshot.clone()), data.blobs());
+            base.load_state(now, &self.timeline, snapshot.clone());
         }
     }
 

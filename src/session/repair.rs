@@ -1,7 +1,6 @@
 //! Mending a desync. One peer, the *donor*, orders a repair in its log. After that order's frame it
 //! asks its game for the state, and the *patients* wait there until they have fetched it.
 
-use super::Base;
 use super::contacts::Contacts;
 use crate::data::{Blob, Fetcher, Label, Ware};
 use crate::endpoint::Endpoint;
@@ -28,6 +27,8 @@ struct Donation {
 struct Wait {
     donor: PeerId,
     frame: Frame,
+    /// If not, the donor is only told that we are done.
+    is_needed: bool,
     fetcher: Fetcher,
     /// How much has come, and since when.
     received: (u64, Time),
@@ -68,16 +69,28 @@ impl Repair {
         let me =
             roster.me().filter(|_| !self.odd.is_empty() && now - self.last_ordered >= LEAST_GAP)?;
         let (members, leader) = (roster.voters() | Peers::one(me), roster.leader_without(None)?);
-        // After a tie, a joiner whose checksum did not count is no majority.
-        let is_tie = 2 * (members & self.odd).len() > members.len();
-        let odd = if is_tie { members } else { self.odd };
+        let odd = self.odd_among(members);
         let sound = members.without(odd);
         let donor = sound.lowest().filter(|_| !sound.contains(leader)).unwrap_or(leader);
         let patients = odd & roster.voters();
-        (donor == me && !patients.is_empty()).then(|| {
+        // If all that differed have gone, it takes an order to have checksums compared again.
+        let is_due = !patients.is_empty() || !odd.overlaps(roster.live());
+        (donor == me && is_due).then(|| {
             self.odd = Peers::NONE;
             patients
         })
+    }
+
+    fn odd_among(&self, members: Peers) -> Peers {
+        // After a tie, a joiner whose checksum did not count is no majority.
+        let is_tie = 2 * (members & self.odd).len() > members.len();
+        if is_tie { members } else { self.odd }
+    }
+
+    /// Whether the checksums that we have seen ourselves say that our state is the one to give way.
+    fn needs_cure(&self, me: PeerId, roster: &Roster) -> bool {
+        let leads_a_duel = roster.is_duel() && roster.leader_without(None) == Some(me);
+        self.odd_among(roster.voters() | Peers::one(me)).contains(me) && !leads_a_duel
     }
 
     /// The order's frame has been stepped.
@@ -85,17 +98,20 @@ impl Repair {
         &mut self,
         now: Time,
         (donor, patients, frame): (PeerId, Peers, Frame),
-        me: PeerId,
+        roster: &Roster,
         bound: usize,
     ) {
-        (self.odd, self.last_ordered) = (Peers::NONE, now);
+        let me = roster.me().expect("only a member steps a match");
         if donor == me {
             self.donation =
                 Some(Donation { frame, state: None, untold: patients, unserved: patients });
         } else if patients.contains(me) {
-            self.wait =
-                Some(Wait { donor, frame, fetcher: Fetcher::new(bound), received: (0, now) });
+            let is_needed = self.needs_cure(me, roster);
+            let (fetcher, received) = (Fetcher::new(bound), (0, now));
+            self.wait = Some(Wait { donor, frame, is_needed, fetcher, received });
         }
+        self.odd = Peers::NONE;
+        self.last_ordered = now;
     }
 
     pub fn wants_state(&self, frame: Frame) -> bool {
@@ -125,12 +141,18 @@ impl Repair {
         (request.label == state.label()).then(|| (request.number, state.clone()))
     }
 
-    pub fn review(&mut self, now: Time, contacts: &Contacts, base: &mut Base) {
-        self.donate(now, contacts, &mut base.endpoint);
-        let Some(wait) = &mut self.wait else { return };
-        let Some(link) = contacts.link(wait.donor).map(|link| base.endpoint.link_mut(link)) else {
+    /// Gives the state that our game is to go on from when that arrives, and the frame that it follows.
+    pub fn review(
+        &mut self,
+        now: Time,
+        contacts: &Contacts,
+        endpoint: &mut Endpoint,
+    ) -> Option<(Frame, Blob)> {
+        self.donate(now, contacts, endpoint);
+        let wait = self.wait.as_mut()?;
+        let Some(link) = contacts.link(wait.donor).map(|link| endpoint.link_mut(link)) else {
             self.wait = None;
-            return;
+            return None;
         };
         if link.bulk().parcel_received() != wait.received.0 {
             wait.received = (link.bulk().parcel_received(), now);
@@ -140,10 +162,11 @@ impl Repair {
             .get(wait.donor)
             .filter(|(frame, _)| *frame == wait.frame)
             .map(|(_, label)| *label);
-        if now - wait.received.1 < PATIENCE && offer != Some(Label::default()) {
+        let mut cure = None;
+        if wait.is_needed && now - wait.received.1 < PATIENCE && offer != Some(Label::default()) {
             match wait.fetcher.poll(now, &|ware| offer.filter(|_| ware == Ware::Snapshot), link) {
-                Ok(None) => return,
-                Ok(Some((_, state))) => base.snapshots.load_before(wait.frame + 1, state),
+                Ok(None) => return None,
+                Ok(Some((_, state))) => cure = Some((wait.frame, state)),
                 // The desync is then reported again.
                 Err(_) => {}
             }
@@ -151,6 +174,7 @@ impl Repair {
         link.bulk_mut().expect_parcel(None);
         link.send_control(now, &Control::Fetch(None));
         self.wait = None;
+        cure
     }
 
     fn donate(&mut self, now: Time, contacts: &Contacts, endpoint: &mut Endpoint) {
@@ -193,5 +217,20 @@ mod tests {
         assert_eq!(orders(0b100), [Some(0b100), None, None]);
         assert_eq!(orders(0b001), [None, Some(0b001), None]);
         assert_eq!(orders(0b011), [Some(0b110), None, None]);
+    }
+
+    /// Whether each member would take a state, if it were offered one.
+    fn takers(members: u8, odd: u16) -> Vec<bool> {
+        let mut repair = Repair::new();
+        repair.handle_desync(Peers::from_bits(odd));
+        let rosters = in_a_match_with(members, &[]);
+        rosters.iter().map(|roster| repair.needs_cure(roster.me().unwrap(), roster)).collect()
+    }
+
+    #[test]
+    fn no_state_is_forced_on_a_sound_majority_or_on_the_leader_of_two() {
+        assert_eq!(takers(3, 0), [false; 3]);
+        assert_eq!(takers(3, 0b100), [false, false, true]);
+        assert_eq!(takers(2, 0b11), [false, true]);
     }
 }

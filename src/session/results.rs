@@ -25,13 +25,14 @@ pub enum Step {
     Frame(Frame),
     /// A remote input is missing. Keep drawing, and try again.
     Stalled,
-    /// The match has not started, or the tick is not due.
+    /// The match has not started or is paused, the tick is not due, or with prediction no more frames
+    /// are sure.
     NotReady,
     /// The session is over, and every complete frame has been stepped.
     Ended,
 }
 
-/// What became of a command or a message.
+/// What became of a command, a message, a pause or a change of speed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use = "anything but `Sent::Queued` means that nothing was sent"]
 #[non_exhaustive]

@@ -4,7 +4,7 @@
 use super::bans::Bans;
 use crate::endpoint::Verdict;
 use crate::endpoint::keys::token_of;
-use crate::event::{EndReason, NoRoom};
+use crate::event::{Denial, EndReason};
 use crate::ids::{PeerId, Seats};
 use crate::roster::Roster;
 use crate::wire::Route;
@@ -25,9 +25,9 @@ pub enum Namesake {
 /// What there is for one caller, besides seats.
 #[derive(Clone, Copy)]
 pub struct Room {
-    pub to_watch: Result<(), NoRoom>,
+    pub to_watch: Result<(), Denial>,
     /// Whether it could catch up with the match.
-    pub to_join: Result<(), NoRoom>,
+    pub to_join: Result<(), Denial>,
     /// The seats of joiners that wait for their turn.
     pub promised: Seats,
 }
@@ -43,16 +43,16 @@ pub struct House<'a> {
 
 impl House<'_> {
     /// Whose seats it opens.
-    pub fn check_ticket(&self, claim: &Claim) -> Result<PeerId, NoRoom> {
+    pub fn check_ticket(&self, claim: &Claim) -> Result<PeerId, Denial> {
         let token = token_of(&claim.secret);
         let peer = self.roster.check_ticket(claim, token)?;
-        if self.bans.bars_ticket(token) { Err(NoRoom::Kicked) } else { Ok(peer) }
+        if self.bans.bars_ticket(token) { Err(Denial::Kicked) } else { Ok(peer) }
     }
 
     /// What to tell a caller whose ticket is for another peer to take. `None` if it is for us.
     pub fn pass_on(&self, claim: &Claim, insists: bool) -> Option<Verdict> {
         let leader = match self.check_ticket(claim) {
-            Err(NoRoom::ForeignTicket) if insists => None,
+            Err(Denial::ForeignTicket) if insists => None,
             _ if self.roster.is_entering() => None,
             Err(why) => return Some(Verdict::Refuse(why.into())),
             Ok(peer) => self.roster.leader_without(Some(peer)),
@@ -64,13 +64,13 @@ impl House<'_> {
     }
 
     /// Whether a new player may come in now.
-    pub fn check_time(&self) -> Result<(), NoRoom> {
+    pub fn check_time(&self) -> Result<(), Denial> {
         if !self.roster.in_match() {
             Ok(())
         } else if self.roster.has_rule(Rule::LateJoin) {
             self.room.to_join
         } else {
-            Err(NoRoom::UnderWay)
+            Err(Denial::UnderWay)
         }
     }
 

@@ -10,7 +10,7 @@ use crate::data::Slot;
 use crate::delay::Pacer;
 use crate::endpoint::{Candidate, Incoming};
 use crate::error::Error;
-use crate::event::{End, EndReason, Ending, Event, Mismatch, NoRoom, State};
+use crate::event::{Denial, End, EndReason, Ending, Event, Mismatch, State};
 use crate::ids::{Frame, PeerId, Seat, Seats, SmallId};
 use crate::link::Outgoing;
 use crate::play::{Parts, Timeline};
@@ -165,18 +165,20 @@ impl Viewer {
         self.reel.set_checksum(frame, checksum)
     }
 
-    pub fn seek(&mut self, now: Time, frame: Frame) -> Result<(), Error> {
+    /// False if the steps lead there soonest from where it is.
+    pub fn seek(&mut self, now: Time, frame: Frame) -> Result<bool, Error> {
         if !matches!(self.origin, Origin::File) {
             return Err(only_a_replay());
         } else if self.ending().is_some_and(|end| end.reason != EndReason::ReplayOver) {
             return Err(Error::state("the session is over; open the replay again"));
         }
-        if self.reel.seek(now, frame, &mut self.base)? {
+        let has_wound = self.reel.seek(now, frame, &mut self.base)?;
+        if has_wound {
             self.phase = Phase::Running;
             self.pacer.restart(now);
             self.follow_speed();
         }
-        Ok(())
+        Ok(has_wound)
     }
 
     /// A viewer's steps are never too early, so that it can run at any speed.
@@ -291,7 +293,7 @@ impl Viewer {
                 source.give_up(EndReason::ProtocolViolation)
             }
             (Incoming::Caller(caller), _) => {
-                let verdict = self.door.turn_away(caller.hello(), NoRoom::NoSpectators);
+                let verdict = self.door.turn_away(caller.hello(), Denial::NoSpectators);
                 endpoint.answer(now, caller, verdict);
             }
             (Incoming::RefusedBy(peer, why), _) => {

@@ -5,7 +5,7 @@ use super::rules::Rules;
 use super::ticket::Claim;
 use super::{FNV_BASIS, Malformed, Reader, Writer, fnv_1a};
 use crate::config::{Config, DelayMode};
-use crate::event::{Mismatch, MismatchKind, NoRoom};
+use crate::event::{Denial, Mismatch, MismatchKind};
 use crate::ids::Seats;
 use crate::units::TickRate;
 
@@ -176,7 +176,7 @@ impl Welcome {
         };
         let (theirs, ours) = (from.u64()?, from.u64()?);
         Ok(Self::Refused(match kind {
-            MismatchKind::Full => NoRoom::from_code(theirs).ok_or(Malformed)?.into(),
+            MismatchKind::Full => Denial::from_code(theirs).ok_or(Malformed)?.into(),
             _ => Mismatch::new(kind, ours, theirs),
         }))
     }
@@ -197,7 +197,7 @@ impl Welcome {
             }
             Self::Refused(why) => {
                 out.u8(why.kind as u8);
-                out.u64(why.no_room.map_or(why.ours, |no_room| no_room as u64));
+                out.u64(why.denial.map_or(why.ours, |denial| denial as u64));
                 out.u64(why.theirs);
             }
         }

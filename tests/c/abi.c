@@ -213,7 +213,7 @@ static void the_rules_are_off_and_lie_at_the_ends_of_their_structs(void) {
     FramelockStats stats;
     EXPECT(offsetof(FramelockConfig, allow_rejoin) == offsetof(FramelockConfig, lan_port) + word);
     EXPECT(offsetof(FramelockConfig, key_frame_interval) == offsetof(FramelockConfig, allow_rejoin) + 10 * word);
-    EXPECT(offsetof(FramelockStats, speed_percent) == offsetof(FramelockStats, nat) + 3 * word);
+    EXPECT(offsetof(FramelockStats, speed_percent) == offsetof(FramelockStats, nat) + 4 * word);
     EXPECT(offsetof(FramelockReplayInfo, damaged_key_frames) == offsetof(FramelockReplayInfo, end_peer) + 3 * word);
     EXPECT(!config.allow_rejoin && !config.wait_for_rejoin && !config.allow_late_join && !config.host_migration);
     EXPECT(!config.allow_pause && !config.allow_speed && !config.repair_desyncs && !config.ban_kicked);
@@ -253,7 +253,7 @@ static void prediction_is_off_and_lies_at_the_ends_of_its_structs(void) {
     EXPECT(offsetof(FramelockConfig, prediction_frames) == offsetof(FramelockConfig, key_frame_interval) + word);
     EXPECT(offsetof(FramelockConfig, check_prediction) == offsetof(FramelockConfig, prediction_frames) + word);
     EXPECT(offsetof(FramelockStats, joining) == offsetof(FramelockStats, speed_percent) + word);
-    EXPECT(offsetof(FramelockStats, unsure_frames) == offsetof(FramelockStats, joining) + word);
+    EXPECT(offsetof(FramelockStats, unsure_frames) == offsetof(FramelockStats, joining) + 2 * word);
     EXPECT(offsetof(FramelockStats, redone_frames) == offsetof(FramelockStats, unsure_frames) + word);
     EXPECT(offsetof(FramelockStats, redone_frames) % sizeof(uint64_t) == 0);
     EXPECT(offsetof(FramelockPrediction, frame) == word && offsetof(FramelockPrediction, first_changed) == 2 * word);

@@ -63,7 +63,7 @@ static inline void predict(FramelockSession *session) {
     for (uint32_t frame = shown.first_changed; frame != shown.frame + 1; frame++) {
         checked(framelock_predicted_input(session, frame, frame % 2, bytes, sizeof bytes, &size));
         checked(framelock_predicted_command(session, frame, 0, &player, bytes, sizeof bytes, &size));
-        checked(framelock_check_frame(session, frame, frame));
+        checked(framelock_set_predicted_checksum(session, frame, frame));
     }
 }
 
@@ -183,7 +183,7 @@ static inline FramelockResult steer(FramelockSession *session, Script *script) {
     case 13: return framelock_set_speed(session, b == 0 ? a : a * 125 + 25);
     case 14: return framelock_seek(session, b == 0 ? a : a * 15);
     case 15: return framelock_set_prediction_frames(session, a);
-    case 16: return framelock_check_frame(session, some_frame(session, script), a);
+    case 16: return framelock_set_predicted_checksum(session, some_frame(session, script), a);
     case 17: return framelock_is_behind(session) ? FRAMELOCK_OK : framelock_push_held_input(session);
     /* These end matches, so they are kept rare. */
     default:

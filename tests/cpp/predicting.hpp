@@ -47,7 +47,7 @@ struct TwoStates {
         for (std::uint32_t i = 0; const auto command = session.predicted_command(frame, i); i++)
             shown = shown * 31 + command->bytes.at(0) + command->player;
         if (frame >= leaks_from) shown += ++runs;
-        EXPECT(session.check_frame(frame, shown) == Result::Ok);
+        EXPECT(session.set_predicted_checksum(frame, shown) == Result::Ok);
         shown_after[frame] = shown;
     }
 

@@ -118,7 +118,7 @@ internal static class PredictionTests
             for (int index = 0; Session.TryGetPredictedCommand(frame, index, buffer, out int player, out int size); index++)
                 Shown = Shown * 31 + buffer[size - 1] + (ulong)player;
             if (frame >= LeaksFrom) Shown += ++runs;
-            Session.CheckFrame(frame, Shown);
+            Session.SetPredictedChecksum(frame, Shown);
             shownAfter[frame] = Shown;
         }
 

@@ -1,6 +1,6 @@
 //! Key frames, and seeking.
 
-use framelock::{Config, EndReason, ErrorKind, Event, Replay, Sent, Session, State, Step};
+use framelock::{Config, EndReason, ErrorKind, Event, Predict, Replay, Sent, Session, State, Step};
 
 use crate::{config, desyncs, events, listed, look, refusal, scratch};
 
@@ -274,4 +274,15 @@ fn a_snapshot_is_taken_only_when_it_is_wanted_and_once_for_a_frame() {
     assert!(session.wants_snapshot() && give(b"") == Err(ErrorKind::Argument));
     assert_eq!([give(b"state"), give(b"state")], [Ok(()), Err(ErrorKind::State)]);
     assert!(!session.wants_snapshot());
+}
+
+#[test]
+fn a_short_seek_between_a_prediction_and_its_step_loses_no_frame() {
+    let (file, _) = recorded(100, INTERVAL);
+    let mut config = with_snapshots(0);
+    config.prediction_frames = 8;
+    let Game { session, .. } = Game::watching(&file, &config);
+    assert!(matches!(session.predict_frame().unwrap(), Predict::Frame(it) if it.frame == 0));
+    session.seek(5).unwrap();
+    assert_eq!(session.step_frame().unwrap(), Step::Frame(0));
 }

@@ -47,18 +47,21 @@ fn a_file_with_data_incidents_key_frames_and_a_broken_off_end_plays_and_seeks() 
     assert_eq!(info.broke_off.map(|it| (it.reason, it.peer)), Some((EndReason::Left, Some(0))));
     assert_eq!((replay.match_data(), replay.player_data(1)), (&b"level 7"[..], &b"archer"[..]));
     assert_eq!(replay.frames().nth(11).unwrap().commands, [(1, b"build".to_vec())]);
-    let incidents = [
-        (11, Paused(1)),
-        (22, Speed(200)),
-        (51, Desync { frame: 50, peers: 0b10 }),
-        (53, Repair(0b10)),
-        (146, Joined { seats: 0b100, user_id: 102 }),
-    ];
-    assert_eq!(Vec::from_iter(replay.incidents()), incidents);
+    assert!(matches!(
+        Vec::from_iter(replay.incidents())[..],
+        [
+            (11, Paused { peer: 1, .. }),
+            (22, Speed { percent: 200, .. }),
+            (51, Desync { frame: 50, peers: 0b10, .. }),
+            (53, Repair { peers: 0b10, .. }),
+            (146, Joined { seats: 0b100, user_id: 102, .. }),
+        ]
+    ));
 
     let (session, state, digest) = (watch(&replay), 6362637449043046174, 8536647751699481415);
     assert_eq!(play_out(&session), (0, state, digest));
-    assert!(events(&session).contains(&Event::MatchPaused { peer: 1, frame: 11 }));
+    let is_the_pause = |it: &Event| matches!(it, Event::MatchPaused { peer: 1, frame: 11, .. });
+    assert!(events(&session).iter().any(is_the_pause));
     session.seek(130).unwrap();
     assert_eq!(play_out(&session), (120, state, digest));
 }

@@ -1,5 +1,5 @@
 use framelock::{
-    Config, DelayMode, EndReason, Event, MismatchKind, NoRoom, Pacing, State, TickRate,
+    Config, DelayMode, Denial, EndReason, Event, MismatchKind, Pacing, State, TickRate,
 };
 use framelock_sim::{Link, Match, Sent, config, ms, secs};
 
@@ -215,14 +215,14 @@ fn a_refused_caller_can_tell_why_there_is_no_room_and_the_host_hears_of_it() {
         world.run_for(ms(100));
         let why = world.games.last().unwrap().session.end().unwrap().mismatch.unwrap();
         assert_eq!(why.kind, MismatchKind::Full);
-        (why.no_room.unwrap(), world.games[0].saw(Event::Refused(why)))
+        (why.denial.unwrap(), world.games[0].saw(Event::Refused(why)))
     };
-    assert_eq!(call(&mut world, false), (NoRoom::Taken, true));
+    assert_eq!(call(&mut world, false), (Denial::Taken, true));
     world.games[0].session.set_ready(true);
-    assert_eq!(call(&mut world, false), (NoRoom::UnderWay, true));
-    assert_eq!(call(&mut world, true), (NoRoom::NoSpectators, true));
+    assert_eq!(call(&mut world, false), (Denial::UnderWay, true));
+    assert_eq!(call(&mut world, true), (Denial::NoSpectators, true));
     world.games[0].session.leave();
-    assert_eq!(call(&mut world, false), (NoRoom::Ended, false));
+    assert_eq!(call(&mut world, false), (Denial::Ended, false));
 }
 
 #[test]

@@ -164,6 +164,22 @@ fn a_room_shows_its_seats_as_they_fill() {
 }
 
 #[test]
+fn an_empty_seat_of_a_running_match_is_listed_as_free_only_if_it_can_be_taken() {
+    for allow_late_join in [false, true] {
+        let (mut world, mut config) = world(1, 3);
+        config.allow_late_join = allow_late_join;
+        let code = open_room(&mut world, &config, Cone);
+        join_room(&mut world, &config, Cone, &code);
+        world.run_for(secs(1));
+        world.games[0].session.allow_empty_seats().unwrap();
+        world.run_for(secs(3));
+        let searcher = add_caller(&mut world, &config, Cone);
+        let [found] = &results(&mut world, searcher, Some(&code))[..] else { panic!() };
+        assert_eq!((found.free_seats, found.under_way), (allow_late_join.into(), true));
+    }
+}
+
+#[test]
 fn an_address_is_answered_only_by_a_discoverable_host_and_with_no_more_than_was_sent() {
     let (mut world, mut config) = world(1, 2);
     config.server_address.clear();

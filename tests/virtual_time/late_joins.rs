@@ -1,4 +1,4 @@
-use framelock::{Config, DelayMode, EndReason, NoRoom, Pacing, Quorum};
+use framelock::{Config, DelayMode, Denial, EndReason, Pacing, Quorum};
 use framelock_sim::{Link, Match, config, secs};
 
 use crate::troubles::{assert_play_on, frozen, seated, turned_away};
@@ -25,7 +25,7 @@ fn new_players_take_the_empty_seats_one_after_another_until_there_are_none() {
     world.run_for(secs(12));
     let (players, late): (Vec<_>, Vec<_>) =
         (0..5).partition(|it| world.games[*it].session.end().is_none());
-    assert_eq!(turned_away(&mut world, late[0]), (EndReason::Refused, Some(NoRoom::Taken)));
+    assert_eq!(turned_away(&mut world, late[0]), (EndReason::Refused, Some(Denial::Taken)));
     assert_play_on(&mut world, &players);
     assert!(players.len() == 4 && frozen(&world, 1).as_millis() <= 50);
 }
@@ -34,7 +34,7 @@ fn new_players_take_the_empty_seats_one_after_another_until_there_are_none() {
 fn nobody_joins_a_match_under_way_unless_the_host_allows_it() {
     let mut world = open_match(1, |it| (it.allow_late_join, it.allow_rejoin) = (false, true));
     join(&mut world, 2);
-    assert_eq!(turned_away(&mut world, 2), (EndReason::Refused, Some(NoRoom::UnderWay)));
+    assert_eq!(turned_away(&mut world, 2), (EndReason::Refused, Some(Denial::UnderWay)));
 }
 
 #[test]
@@ -43,7 +43,7 @@ fn a_dropped_players_seat_is_kept_and_a_leavers_is_not() {
     world.games[3].crashed = true;
     world.run_for(secs(11));
     join(&mut world, 8);
-    assert_eq!(turned_away(&mut world, 4), (EndReason::Refused, Some(NoRoom::Taken)));
+    assert_eq!(turned_away(&mut world, 4), (EndReason::Refused, Some(Denial::Taken)));
     world.games[1].session.leave();
     world.run_for(secs(1));
     join(&mut world, 9);
@@ -52,7 +52,7 @@ fn a_dropped_players_seat_is_kept_and_a_leavers_is_not() {
     assert_eq!(world.games[5].seats, world.games[1].seats);
     assert_eq!(world.games[2].session.player_stats(world.games[5].seats[0]).unwrap().user_id, 9);
     let leaver = world.come_back(1, 0);
-    assert_eq!(turned_away(&mut world, leaver), (EndReason::Refused, Some(NoRoom::StaleTicket)));
+    assert_eq!(turned_away(&mut world, leaver), (EndReason::Refused, Some(Denial::StaleTicket)));
 }
 
 #[test]
@@ -94,10 +94,21 @@ fn a_kicked_player_is_known_again_by_its_user_id_or_its_route() {
     world.games[0].session.kick(world.games[2].seats[0]).unwrap();
     world.run_for(secs(2));
     join(&mut world, 2);
-    assert_eq!(turned_away(&mut world, 3), (EndReason::Refused, Some(NoRoom::Kicked)));
+    assert_eq!(turned_away(&mut world, 3), (EndReason::Refused, Some(Denial::Kicked)));
     join(&mut world, 0);
     (world.games[2].route, world.games[4].route) = (4, 2);
-    assert_eq!(turned_away(&mut world, 4), (EndReason::Refused, Some(NoRoom::Kicked)));
+    assert_eq!(turned_away(&mut world, 4), (EndReason::Refused, Some(Denial::Kicked)));
     join(&mut world, 0);
     seated(&mut world, 5);
+}
+
+#[test]
+fn a_player_that_is_kicked_after_it_has_gone_is_known_by_its_route_too() {
+    let mut world = open_match(2, |_| {});
+    world.games[2].session.leave();
+    world.run_for(secs(2));
+    world.games[0].session.kick(world.games[2].seats[0]).unwrap();
+    join(&mut world, 0);
+    (world.games[2].route, world.games[3].route) = (3, 2);
+    assert_eq!(turned_away(&mut world, 3), (EndReason::Refused, Some(Denial::Kicked)));
 }

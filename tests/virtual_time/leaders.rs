@@ -29,6 +29,7 @@ fn a_new_leader_takes_over_from_one_that_says_goodbye_with_at_most_half_a_second
         println!("{quorum:?}: frozen for {:?}", [1, 2, 3].map(|game| frozen(&world, game)));
         assert!((1..4).all(|game| frozen(&world, game) <= ms(500)
             && world.games[game].saw(Event::LeaderChanged(1))));
+        assert_eq!([1, 2].map(|game| world.games[game].session.stats().is_host), [true, false]);
         assert!(world.games[2].session.kick(3).is_err());
         world.games[1].session.kick(3).unwrap();
         finish_and_wait_for_the_rematch(&mut world, 2);

@@ -117,3 +117,15 @@ fn the_last_figures_of_a_link_can_be_read_after_the_end() {
         assert_eq!(game.session.stats().round_trip, stats.round_trip);
     }
 }
+
+#[test]
+fn a_host_that_sleeps_through_its_guests_last_input_does_not_wait_for_it_for_ever() {
+    let mut world = crate::crowd(3, |it| {
+        (it.quorum, it.disconnect_timeout) = (framelock::Quorum::Leader, Some(secs(2)))
+    });
+    let now = world.now;
+    world.games[0].suspend(now, secs(4));
+    world.run_for(secs(8));
+    assert!(world.games[1..].iter().all(|it| ending(it) == Some((EndReason::TimedOut, 0))));
+    crate::troubles::assert_play_on(&mut world, &[0]);
+}

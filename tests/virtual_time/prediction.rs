@@ -198,12 +198,12 @@ fn first_bad_redo(leaks: bool) -> Option<Event> {
         let Predict::Frame(it) = predict(&session, tick).unwrap() else { panic!("tick {tick}") };
         assert_eq!(it.frame - it.first_changed, u32::from(tick.min(4)));
         states.truncate(it.first_changed as usize + 1);
-        for frame in it.first_changed..=it.frame {
+        for frame in it.frames() {
             session.predicted_input(frame, 0, &mut input).unwrap();
             runs += u64::from(leaks && frame >= 20);
             let leak = if frame >= 20 { runs } else { 0 };
             states.push(states[frame as usize] + u64::from(input[0]) + leak);
-            session.check_frame(frame, states[frame as usize + 1]).unwrap();
+            session.set_predicted_checksum(frame, states[frame as usize + 1]).unwrap();
         }
         while let Step::Frame(frame) = session.step_frame().unwrap() {
             session.set_checksum(states[frame as usize + 1]).unwrap();

@@ -57,7 +57,7 @@ fn three_play_on_and_the_seat_empties_and_fills_on_the_same_frames_for_all() {
         assert_play_on(&mut world, &[stays, via, new]);
         let joins = |game: usize| {
             world.games[game].events.iter().find_map(|(_, event)| match *event {
-                Event::PeerJoined { peer, frame } => Some((peer, frame as usize)),
+                Event::PeerJoined { peer, frame, .. } => Some((peer, frame as usize)),
                 _ => None,
             })
         };

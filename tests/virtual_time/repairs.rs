@@ -1,5 +1,5 @@
-use framelock::Event;
-use framelock_sim::{Match, Uplink, ms, secs};
+use framelock::{DelayMode, Event, Pacing, Replay, Session, Step};
+use framelock_sim::{Link, Match, Uplink, ms, secs};
 
 use crate::troubles::{assert_play_on, count, under_way};
 
@@ -64,4 +64,35 @@ fn another_donor_steps_in_for_one_that_crashes_during_the_transfer() {
     world.run_for(secs(14));
     assert_play_on(&mut world, &[1, 2, 3]);
     assert!(have_one_state(&world, &[1, 2, 3]));
+}
+
+#[test]
+fn checksums_are_compared_again_if_the_odd_one_out_leaves_before_its_repair() {
+    let mut world = desynced(3, 2);
+    world.run_for(secs(3));
+    world.games[2].corrupt_from = Some(world.frames() + 10);
+    world.run_for(secs(1));
+    assert_eq!(count(&world.games[0], |it| matches!(it, Event::Desync { .. })), 2);
+    world.games[2].session.leave();
+    world.run_for(secs(5));
+    assert_play_on(&mut world, &[0, 1]);
+}
+
+#[test]
+fn a_patients_replay_has_the_repaired_state_and_never_its_own() {
+    let mut config = framelock_sim::config(2, DelayMode::Variable, Pacing::Tick);
+    (config.snapshots, config.repair_desyncs, config.key_frame_interval) = (true, true, 1);
+    let mut world = Match::new(&config).over(Link::one_way_ms(30));
+    world.games.iter_mut().for_each(|game| game.gives_checksums = true);
+    world.games[1].session.record_to_memory(1 << 20, &[]).unwrap();
+    world.games[1].corrupt_from = Some(60);
+    world.run_for(secs(3));
+
+    let frame = world.games[1].played.loads[0];
+    let replay = Replay::from_bytes(&world.games[1].session.recording().unwrap()).unwrap();
+    let viewer = Session::play_back(&replay, &config).unwrap();
+    viewer.seek(frame).unwrap();
+    assert_eq!(viewer.step_frame().unwrap(), Step::Frame(frame));
+    let donors = world.games[0].played.states[frame as usize - 1];
+    assert_eq!(viewer.snapshot().unwrap()[..], donors.to_le_bytes());
 }

@@ -1,6 +1,6 @@
 //! Codes, servers, and what a player is told when either is wrong.
 
-use framelock::{Config, DelayMode, EndReason, ErrorKind, Event, MismatchKind, NoRoom, TickRate};
+use framelock::{Config, DelayMode, Denial, EndReason, ErrorKind, Event, MismatchKind, TickRate};
 use framelock_sim::internet::Nat::*;
 use framelock_sim::internet::{Line, SERVER};
 use framelock_sim::{Link, Match, ms, secs};
@@ -63,9 +63,9 @@ fn a_full_room_and_a_match_under_way_are_told_apart() {
     let code = open_room(&mut world, &config, Symmetric);
     join_room(&mut world, &config, Cone, &code);
     assert!(world.run_until(secs(2), all_are_in));
-    for why in [NoRoom::Taken, NoRoom::UnderWay] {
+    for why in [Denial::Taken, Denial::UnderWay] {
         join_room(&mut world, &config, Symmetric, &code);
-        assert_eq!(fate(&mut world).mismatch.unwrap().no_room, Some(why));
+        assert_eq!(fate(&mut world).mismatch.unwrap().denial, Some(why));
         world.games[..2].iter().for_each(|game| game.session.set_ready(true));
         world.run_for(secs(2));
     }

@@ -19,7 +19,8 @@ fn a_pause_stops_all_on_one_frame_for_longer_than_any_timeout_and_anyone_resumes
         let frame = world.games[0].frames();
         assert_eq!(frames(&world), [frame; 3]);
         for game in &world.games {
-            assert!(game.saw(Event::MatchPaused { peer: 1, frame: frame as u32 }));
+            let is_ours = |it: &Event| matches!(*it, Event::MatchPaused { peer: 1, frame: at, .. } if at as usize == frame);
+            assert!(game.events.iter().any(|(_, it)| is_ours(it)));
             assert_eq!(
                 (game.session.stats().paused_by, game.session.is_stalled()),
                 (Some(1), false)
@@ -122,4 +123,35 @@ fn what_the_host_forbids_or_no_match_allows_is_an_error_and_changes_nothing() {
     assert_play_on(&mut world, &[0, 1]);
     let world = under_way(2, |it| it.allow_pause = true);
     assert_eq!(world.games[0].session.set_speed(50).unwrap_err().kind(), ErrorKind::State);
+}
+
+#[test]
+fn a_pause_on_frame_0_is_resumed_by_a_peer_that_has_stored_no_input() {
+    let mut config = crate::fixed(0, framelock::Pacing::Game);
+    config.allow_pause = true;
+    let mut world = Match::new(&config);
+    world.games.iter_mut().for_each(|game| game.busy_until = secs(3));
+    world.run_for(secs(2));
+    assert_eq!(world.games[1].session.set_paused(true).unwrap(), Sent::Queued);
+    world.games[0].busy_until = secs(4);
+    world.run_for(secs(3));
+    assert_eq!((frames(&world), world.games[0].session.stats().paused_by), (vec![0, 0], Some(1)));
+    assert_eq!(world.games[0].session.set_paused(false).unwrap(), Sent::Queued);
+    world.run_for(secs(2));
+    assert!(world.frames() > 30, "{}", world.story());
+}
+
+#[test]
+fn a_spectator_that_starts_from_a_snapshot_during_a_pause_is_told_of_it() {
+    let mut world =
+        under_way(2, |it| (it.allow_pause, it.snapshots, it.max_spectators) = (true, true, 1));
+    let _ = world.games[1].session.set_paused(true).unwrap();
+    world.run_for(secs(1));
+    let config = world.games[0].config.clone();
+    world.add_game(&config, &[]).session.spectate_external(0).unwrap();
+    world.run_for(secs(2));
+    assert_eq!(world.games[2].session.stats().paused_by, Some(1));
+    let _ = world.games[0].session.set_paused(false).unwrap();
+    world.run_for(secs(1));
+    assert!(world.games[2].saw(Event::MatchResumed) && world.games[2].played.first > 0);
 }

@@ -1,4 +1,4 @@
-use framelock::{EndReason, ErrorKind, Event, MAX_TICKET_SIZE, MismatchKind, NoRoom, State};
+use framelock::{Denial, EndReason, ErrorKind, Event, MAX_TICKET_SIZE, MismatchKind, State};
 use framelock_sim::{Match, ms, secs};
 
 use crate::hosted;
@@ -6,7 +6,7 @@ use crate::troubles::{assert_play_on, count, frozen, rejoinable, seated, turned_
 
 /// Why a game that comes with this ticket is refused. Nobody may lose any time to it.
 #[track_caller]
-fn refusal(world: &mut Match, ticket: &[u8], players: &[usize]) -> NoRoom {
+fn refusal(world: &mut Match, ticket: &[u8], players: &[usize]) -> Denial {
     let (new, before) = (world.add_next_self(players[0]), frozen(world, players[0]));
     world.games[new].session.rejoin_external(players[1] as u64, ticket).unwrap();
     let (reason, why) = turned_away(world, new);
@@ -66,7 +66,7 @@ fn a_ticket_of_other_players_is_foreign() {
     let mut others = Match::seeded(2, &vec![world.games[0].config.clone(); 3]).started();
     others.run_for(ms(100));
     let ticket = others.games[2].ticket.clone().unwrap();
-    assert_eq!(refusal(&mut world, &ticket, &[0, 1, 2]), NoRoom::ForeignTicket);
+    assert_eq!(refusal(&mut world, &ticket, &[0, 1, 2]), Denial::ForeignTicket);
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn a_ticket_is_stale_once_its_match_is_over() {
     world.games[0].session.finish_match(world.games[0].frames() as u32).unwrap();
     world.run_for(secs(3));
     let ticket = world.games[2].ticket.clone().unwrap();
-    assert_eq!(refusal(&mut world, &ticket, &[0, 1]), NoRoom::StaleTicket);
+    assert_eq!(refusal(&mut world, &ticket, &[0, 1]), Denial::StaleTicket);
 }
 
 #[test]
@@ -108,7 +108,7 @@ fn a_ticket_holds_until_its_successor_is_fetched_and_is_then_of_no_use_to_a_thie
         seated(&mut world, latest);
         world.run_for(secs(1));
     }
-    assert_eq!(refusal(&mut world, &stolen, &[0, 1, latest]), NoRoom::SupersededTicket);
+    assert_eq!(refusal(&mut world, &stolen, &[0, 1, latest]), Denial::SupersededTicket);
 }
 
 #[test]
@@ -120,9 +120,9 @@ fn a_kicked_player_stays_out_even_if_it_had_dropped_first_or_the_leader_has_chan
         world.games[0].session.kick(3).unwrap();
         world.run_for(secs(1));
         let ticket = world.games[3].ticket.clone().unwrap();
-        assert_eq!(refusal(&mut world, &ticket, &[1, 0, 2]), NoRoom::Kicked);
+        assert_eq!(refusal(&mut world, &ticket, &[1, 0, 2]), Denial::Kicked);
         world.games[0].session.leave();
         world.run_for(secs(1));
-        assert_eq!(refusal(&mut world, &ticket, &[1, 2]), NoRoom::Kicked);
+        assert_eq!(refusal(&mut world, &ticket, &[1, 2]), Denial::Kicked);
     }
 }

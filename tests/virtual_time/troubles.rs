@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use framelock::{Config, DelayMode, EndReason, Event, NoRoom, Pacing};
+use framelock::{Config, DelayMode, Denial, EndReason, Event, Pacing};
 use framelock_sim::{Game, Link, Match, config, secs};
 
 /// A match at a round trip of 60 ms that has run for two seconds, with checksums.
@@ -36,14 +36,14 @@ pub fn seated(world: &mut Match, joiner: usize) -> Duration {
 
 /// Runs until a game has ended, and returns why.
 #[track_caller]
-pub fn turned_away(world: &mut Match, game: usize) -> (EndReason, Option<NoRoom>) {
+pub fn turned_away(world: &mut Match, game: usize) -> (EndReason, Option<Denial>) {
     assert!(
         world.run_until(secs(45), |it| it.games[game].session.end().is_some()),
         "{}",
         world.story()
     );
     let end = world.games[game].session.end().unwrap();
-    (end.reason, end.mismatch.and_then(|it| it.no_room))
+    (end.reason, end.mismatch.and_then(|it| it.denial))
 }
 
 /// Panics unless these games play at full speed with just their own seats filled, and all agree.

@@ -520,7 +520,7 @@ namespace Framelock
         Seats = 8,
 
         /// <summary>
-        /// Mismatch: there is no room for the caller. FramelockEnd.no_room says why.
+        /// Mismatch: there is no room for the caller. FramelockEnd.denial says why.
         /// </summary>
         Full = 9,
 
@@ -531,52 +531,52 @@ namespace Framelock
     }
 
     /// <summary>
-    /// FRAMELOCK_NO_ROOM_* in C.
+    /// FRAMELOCK_DENIAL_* in C.
     /// </summary>
-    public enum NoRoom
+    public enum Denial
     {
         /// <summary>
-        /// No room: the seats that the caller needs are taken, or else every place for a spectator is.
+        /// Denial: the seats that the caller needs are taken, or else every place for a spectator is.
         /// </summary>
         Taken = 1,
 
         /// <summary>
-        /// No room: a match is under way. The caller may try again afterwards.
+        /// Denial: a match is under way. The caller may try again afterwards.
         /// </summary>
         UnderWay = 2,
 
         /// <summary>
-        /// No room: the caller came to watch a peer that serves no spectators.
+        /// Denial: the caller came to watch a peer that serves no spectators.
         /// </summary>
         NoSpectators = 3,
 
         /// <summary>
-        /// No room: that session is over.
+        /// Denial: that session is over.
         /// </summary>
         Ended = 4,
 
         /// <summary>
-        /// No room: the ticket is from other players' matches.
+        /// Denial: the ticket is from other players' matches.
         /// </summary>
         ForeignTicket = 5,
 
         /// <summary>
-        /// No room: the ticket's match is over, or its seats have passed to another player.
+        /// Denial: the ticket's match is over, or its seats have passed to another player.
         /// </summary>
         StaleTicket = 6,
 
         /// <summary>
-        /// No room: the ticket has been used, and the session that used it has fetched the next.
+        /// Denial: the ticket has been used, and the session that used it has fetched the next.
         /// </summary>
         SupersededTicket = 7,
 
         /// <summary>
-        /// No room: the caller was kicked.
+        /// Denial: the caller was kicked.
         /// </summary>
         Kicked = 8,
 
         /// <summary>
-        /// No room: the start of the match is no longer kept. The caller ends as FRAMELOCK_END_HISTORY_LOST.
+        /// Denial: the start of the match is no longer kept. The caller ends as FRAMELOCK_END_HISTORY_LOST.
         /// </summary>
         HistoryLost = 9,
     }

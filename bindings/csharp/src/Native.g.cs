@@ -232,7 +232,7 @@ namespace Framelock
         internal static extern Result framelock_predicted_command(SessionHandle @session, uint @frame, uint @index, uint* @player, void* @command, nuint @capacity, nuint* @size);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_check_frame(SessionHandle @session, uint @frame, ulong @checksum);
+        internal static extern Result framelock_set_predicted_checksum(SessionHandle @session, uint @frame, ulong @checksum);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Result framelock_set_prediction_frames(SessionHandle @session, uint @frames);

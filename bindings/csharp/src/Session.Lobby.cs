@@ -28,7 +28,7 @@ namespace Framelock
         public void Kick(int player) => Check(Native.framelock_kick(Handle, (uint)player));
 
         /// <summary>
-        /// In place of adding players and connecting: watches the peer at "host:port", from frame 0.
+        /// In place of adding players and connecting: watches the peer at "host:port", from frame 0 or a snapshot.
         /// If the players have a key, the config needs its <see cref="DeriveSpectatorKey"/>.
         /// </summary>
         public void Spectate(string address)

@@ -60,7 +60,7 @@ namespace Framelock
         /// Hands in a checksum of the state after a predicted frame that the game has just run. With CheckPrediction,
         /// the first that differs from the frame's first run raises <see cref="EventKind.RedoDiffers"/>.
         /// </summary>
-        public void CheckFrame(uint frame, ulong checksum) => Check(Native.framelock_check_frame(Handle, frame, checksum));
+        public void SetPredictedChecksum(uint frame, ulong checksum) => Check(Native.framelock_set_predicted_checksum(Handle, frame, checksum));
 
         /// <summary>Lets this many shown frames be unsure, up to the config's PredictionFrames. At 0 all are sure.</summary>
         public void SetPredictionFrames(int frames) => Check(Native.framelock_set_prediction_frames(Handle, (uint)frames));

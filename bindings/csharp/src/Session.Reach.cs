@@ -6,7 +6,7 @@ namespace Framelock
     {
         /// <summary>
         /// On the host, in place of <see cref="Connect"/>: opens a room on the nearest server of ServerAddress.
-        /// Only those who have its code or an invite can then take the open seats.
+        /// Only those who have its code or an invite can then take the open seats, unless it is discoverable.
         /// </summary>
         public void OpenRoom() => Check(Native.framelock_open_room(Handle));
 
@@ -95,7 +95,7 @@ namespace Framelock
             Check(Native.framelock_accept_reply(Handle, strings.Add(reply)));
         }
 
-        /// <summary>On the host: one line, of up to <see cref="Constants.MaxDescriptionSize"/> bytes in UTF-8, that searches show.</summary>
+        /// <summary>On the host: one line, shorter than <see cref="Constants.DescriptionSize"/> bytes in UTF-8, that searches show.</summary>
         public void SetDescription(string description)
         {
             using var strings = new Utf8();

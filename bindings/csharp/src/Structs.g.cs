@@ -692,7 +692,7 @@ namespace Framelock
         internal uint @agreed_frames;
         internal uint @mismatch;
         internal fixed byte @text[Constants.TextSize];
-        internal uint @no_room;
+        internal uint @denial;
         internal int @system_error;
 
         /// <summary>
@@ -722,9 +722,9 @@ namespace Framelock
         public readonly string Text { get { fixed (byte* start = @text) return Utf8.Decode(start, Constants.TextSize); } }
 
         /// <summary>
-        /// With FRAMELOCK_MISMATCH_FULL, one of FRAMELOCK_NO_ROOM_*; otherwise 0.
+        /// With FRAMELOCK_MISMATCH_FULL, one of FRAMELOCK_DENIAL_*; otherwise 0.
         /// </summary>
-        public readonly NoRoom NoRoom => (NoRoom)@no_room;
+        public readonly Denial Denial => (Denial)@denial;
 
         /// <summary>
         /// If the cause is that this machine could not send, the system's error number; otherwise 0.

@@ -26,7 +26,7 @@ fn hello(wanted: u8) -> Hello {
 
 fn house(roster: &Roster, namesake: Namesake) -> House<'_> {
     static BANS: Bans = Bans::NONE;
-    let room = Room { to_watch: Err(NoRoom::NoSpectators), to_join: Ok(()), promised: Seats::NONE };
+    let room = Room { to_watch: Err(Denial::NoSpectators), to_join: Ok(()), promised: Seats::NONE };
     House { roster, bans: &BANS, room, namesake, route_to: &|_| None }
 }
 
@@ -42,7 +42,7 @@ fn seats_that_are_on_offer_to_another_are_given_last() {
         door.vet(&hello(wanted), CALLER, Seats::one(seat(1)), &house(&roster, Namesake::None))
     };
     assert_eq!([1, 2, 3].map(vet).map(given), [0b0100, 0b1100, 0b1110]);
-    assert_eq!(vet(0), Verdict::Refuse(NoRoom::NoSpectators.into()));
+    assert_eq!(vet(0), Verdict::Refuse(Denial::NoSpectators.into()));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use crate::config::Key;
 use crate::endpoint::keys::derive_spectator_key;
 use crate::endpoint::noise::{self, Answer, Call};
 use crate::entropy::Entropy;
-use crate::event::NoRoom;
+use crate::event::Denial;
 use crate::ids::Seats;
 use crate::link::Cipher;
 use crate::session::{Seating, Visit};
@@ -95,7 +95,7 @@ impl Siege {
         let noise = noise::undamaged(preamble, noise)?;
         let answer = Answer::new(&Key::default(), preamble, noise, &mut self.entropy)?;
         let reply = match script.below(8) {
-            7 => Welcome::Refused(NoRoom::Taken.into()),
+            7 => Welcome::Refused(Denial::Taken.into()),
             _ => Welcome::Accepted(introduction(script)),
         };
         let (cipher, welcome) = answer.welcome(script.byte() % SLOTS, &reply)?;

@@ -29,7 +29,7 @@ impl Screen {
         config: &Config,
         prediction: Prediction,
     ) -> Option<&Told> {
-        let Prediction { frame, first_changed, .. } = prediction;
+        let first_changed = prediction.first_changed;
         if self.frames.is_empty() {
             self.first = first_changed;
         }
@@ -37,7 +37,7 @@ impl Screen {
             first_changed.checked_sub(self.first).expect("a stepped frame never changes") as usize;
         assert!(kept <= self.frames.len(), "frames count up");
         let before = self.frames.split_off(kept).pop_front();
-        for frame in first_changed..frame.wrapping_add(1) {
+        for frame in prediction.frames() {
             let told = self.read(session, config, frame);
             self.frames.push_back(told);
         }

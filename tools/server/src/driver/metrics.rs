@@ -86,7 +86,7 @@ fn render(Snapshot { census, counters, unsent }: &Snapshot) -> String {
     for (name, help, value) in [
         ("rooms", "Rooms that have a member", census.rooms as u64),
         ("members", "Hosts and guests", census.members as u64),
-        ("conversations", "Members, and sessions that asked lately", census.conversations as u64),
+        ("sessions", "Members, and sessions that asked lately", census.conversations as u64),
         ("allocations", "Allocations of the server's own relay", census.allocations as u64),
         ("datagrams_total", "Datagrams received", counters.datagrams),
         ("unsent_datagrams_total", "Datagrams that the system would not send", *unsent),

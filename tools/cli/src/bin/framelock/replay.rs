@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Subcommand;
-use framelock::{ErrorKind, Replay, ReplayFrame, ReplayIncident, ReplayInfo};
+use framelock::{EndReason, ErrorKind, Replay, ReplayFrame, ReplayIncident, ReplayInfo};
 use serde_json::{Value, json};
 
 use crate::DIFFERENT;
@@ -58,21 +58,21 @@ fn members(bits: u16) -> String {
 /// An incident before the frame `next`, as JSON and in words.
 fn describe_incident(next: u32, incident: ReplayIncident) -> (Value, String) {
     let (mut json, text) = match incident {
-        ReplayIncident::Joined { seats, user_id } => (
+        ReplayIncident::Joined { seats, user_id, .. } => (
             json!({ "kind": "joined", "seats": seats, "user_id": user_id.to_string() }),
             format!("user {user_id} joins as player {}", members(seats)),
         ),
-        ReplayIncident::Paused(peer) => {
+        ReplayIncident::Paused { peer, .. } => {
             (json!({ "kind": "paused", "peer": peer }), format!("player {peer} pauses"))
         }
-        ReplayIncident::Speed(percent) => {
+        ReplayIncident::Speed { percent, .. } => {
             (json!({ "kind": "speed", "percent": percent }), format!("speed {percent}%"))
         }
-        ReplayIncident::Desync { frame, peers } => (
+        ReplayIncident::Desync { frame, peers, .. } => (
             json!({ "kind": "desync", "after_frame": frame, "peers": peers }),
             format!("desync of player {} after frame {frame}", members(peers)),
         ),
-        ReplayIncident::Repair(peers) => (
+        ReplayIncident::Repair { peers, .. } => (
             json!({ "kind": "repair", "peers": peers }),
             format!("repair of player {}", members(peers)),
         ),
@@ -94,6 +94,16 @@ fn describe_key_frames(info: &ReplayInfo) -> String {
         0 => usable,
         damaged => format!("{usable}, and {damaged} damaged"),
     }
+}
+
+/// "TimedOut" as "timed_out". The variants' names are public, and so never change.
+fn reason_name(reason: EndReason) -> String {
+    let mut name = String::new();
+    for letter in format!("{reason:?}").chars() {
+        name.extend((letter.is_uppercase() && !name.is_empty()).then_some('_'));
+        name.push(letter.to_ascii_lowercase());
+    }
+    name
 }
 
 fn info(replay: &Replay, output: &mut Output) -> Result<()> {
@@ -126,7 +136,7 @@ fn info(replay: &Replay, output: &mut Output) -> Result<()> {
         "incidents": incidents,
         "seconds": rounded(seconds),
         "cut_short": info.cut_short,
-        "end_reason": info.broke_off.map(|end| end.reason as u32),
+        "end_reason": info.broke_off.map(|end| reason_name(end.reason)),
         "end_peer": info.broke_off.and_then(|end| end.peer),
         "metadata": text,
         "metadata_hex": hex(&info.metadata),
@@ -272,12 +282,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_join_is_told_with_its_seats_and_a_user_id_that_is_not_rounded() {
-        let joined = ReplayIncident::Joined { seats: 0b110, user_id: u64::MAX };
-        let (json, text) = describe_incident(9, joined);
-        let id = u64::MAX.to_string();
-        assert_eq!(json, json!({ "kind": "joined", "frame": 9, "seats": 6, "user_id": id }));
-        assert_eq!(text, format!("user {id} joins as player 1,2"));
+    fn a_join_is_told_with_its_seats_and_a_user_id_that_cannot_be_rounded() {
+        let replay =
+            Replay::from_bytes(include_bytes!("../../../../../tests/golden/joined-v2.flk"));
+        let (next, joined) = replay.unwrap().incidents().next().unwrap();
+        let (json, text) = describe_incident(next, joined);
+        assert_eq!(json, json!({ "kind": "joined", "frame": 146, "seats": 4, "user_id": "102" }));
+        assert_eq!(text, "user 102 joins as player 2");
+    }
+
+    #[test]
+    fn a_reason_is_named_in_lower_case_words() {
+        assert_eq!(reason_name(EndReason::StalledTooLong), "stalled_too_long");
     }
 
     #[test]

@@ -54,7 +54,7 @@ struct Limits {
     /// Sessions in all that are in a room or ask about one
     #[arg(long, value_name = "N", value_parser = count())]
     #[arg(default_value_t = usual().max_conversations)]
-    max_conversations: usize,
+    max_sessions: usize,
     /// A caller's rooms
     #[arg(long, value_name = "N", value_parser = count())]
     #[arg(default_value_t = usual().rooms_per_caller)]
@@ -62,31 +62,31 @@ struct Limits {
     /// A caller's sessions
     #[arg(long, value_name = "N", value_parser = count())]
     #[arg(default_value_t = usual().conversations_per_caller)]
-    conversations_per_caller: usize,
+    sessions_per_caller: usize,
     /// A caller's wrong codes in a minute
     #[arg(long, value_name = "N", value_parser = count())]
     #[arg(default_value_t = usual().guesses.per_minute as usize)]
-    guesses: usize,
+    guesses_per_minute: usize,
     /// A caller's handshakes in a second
     #[arg(long, value_name = "N", value_parser = count())]
     #[arg(default_value_t = per_second(usual().handshakes))]
-    handshakes: usize,
+    handshakes_per_second: usize,
     /// Notices in a second that a caller causes to be sent to other members
     #[arg(long, value_name = "N", value_parser = count())]
     #[arg(default_value_t = per_second(usual().pushes))]
-    pushes: usize,
+    notices_per_second: usize,
     /// STUN answers to a caller in a second
     #[arg(long, value_name = "N", value_parser = count())]
     #[arg(default_value_t = per_second(usual().stun_answers))]
-    stun_answers: usize,
+    stun_answers_per_second: usize,
     /// TURN answers in a second to a caller's addresses that have no allocation
     #[arg(long, value_name = "N", value_parser = count())]
     #[arg(default_value_t = per_second(usual().turn_challenges))]
-    turn_challenges: usize,
+    turn_challenges_per_second: usize,
     /// Bytes in a second that a caller may send through the relay
     #[arg(long, value_name = "N", value_parser = count())]
     #[arg(default_value_t = per_second(usual().relayed_bytes))]
-    relayed_bytes: usize,
+    relayed_bytes_per_second: usize,
 }
 
 fn usual() -> Settings {
@@ -112,15 +112,15 @@ impl Limits {
         let usual = usual();
         Settings {
             max_rooms: self.max_rooms,
-            max_conversations: self.max_conversations,
+            max_conversations: self.max_sessions,
             rooms_per_caller: self.rooms_per_caller,
-            conversations_per_caller: self.conversations_per_caller,
-            guesses: each_minute(usual.guesses, self.guesses as u64),
-            handshakes: each_second(usual.handshakes, self.handshakes),
-            pushes: each_second(usual.pushes, self.pushes),
-            stun_answers: each_second(usual.stun_answers, self.stun_answers),
-            turn_challenges: each_second(usual.turn_challenges, self.turn_challenges),
-            relayed_bytes: each_second(usual.relayed_bytes, self.relayed_bytes),
+            conversations_per_caller: self.sessions_per_caller,
+            guesses: each_minute(usual.guesses, self.guesses_per_minute as u64),
+            handshakes: each_second(usual.handshakes, self.handshakes_per_second),
+            pushes: each_second(usual.pushes, self.notices_per_second),
+            stun_answers: each_second(usual.stun_answers, self.stun_answers_per_second),
+            turn_challenges: each_second(usual.turn_challenges, self.turn_challenges_per_second),
+            relayed_bytes: each_second(usual.relayed_bytes, self.relayed_bytes_per_second),
             ..usual
         }
     }
