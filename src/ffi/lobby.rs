@@ -4,7 +4,8 @@ use std::ffi::{c_char, c_void};
 
 use super::boundary::{Out, buffer, bytes, call, guard, query, required};
 use super::library::FRAMELOCK_NOBODY;
-use super::result::{FRAMELOCK_EMPTY, FramelockResult, code_of_sent, ok_or};
+use super::matches::tell_of;
+use super::result::{FramelockResult, code_of_sent};
 use super::session::FramelockSession;
 use crate::error::Cause;
 use crate::{Error, Key, Session};
@@ -139,11 +140,7 @@ pub unsafe extern "C" fn framelock_poll_message(
     unsafe {
         call(session, |session| {
             let (peer, size) = (Out::new(peer, "peer")?, Out::new(size, "size")?);
-            let polled =
-                size.note_needed(session.poll_message(buffer(message, capacity, "message")?))?;
-            peer.set(polled.map_or(FRAMELOCK_NOBODY, |polled| polled.from));
-            size.set(polled.map_or(0, |polled| polled.size));
-            Ok(ok_or(polled.is_some(), FRAMELOCK_EMPTY))
+            tell_of(session.poll_message(buffer(message, capacity, "message")?), peer, size)
         })
     }
 }

@@ -6,7 +6,7 @@ use super::boundary::{Growing, Out, OutStruct, buffer, bytes, call};
 use super::library::FRAMELOCK_NOBODY;
 use super::result::{FRAMELOCK_EMPTY, FRAMELOCK_NOT_READY, FramelockResult, code_of_sent, ok_or};
 use super::session::FramelockSession;
-use crate::MatchInfo;
+use crate::{Error, MatchInfo, Received};
 
 /// The match that is on, or else the last one.
 #[repr(C)]
@@ -120,13 +120,22 @@ pub unsafe extern "C" fn framelock_frame_command(
     unsafe {
         call(session, |session| {
             let (player, size) = (Out::new(player, "player")?, Out::new(size, "size")?);
-            let found = size
-                .note_needed(session.frame_command(index, buffer(command, capacity, "command")?))?;
-            player.set(found.map_or(FRAMELOCK_NOBODY, |found| found.from));
-            size.set(found.map_or(0, |found| found.size));
-            Ok(ok_or(found.is_some(), FRAMELOCK_EMPTY))
+            let out = buffer(command, capacity, "command")?;
+            tell_of(session.frame_command(index, out), player, size)
         })
     }
+}
+
+/// Says who sent the command or the message that has been copied, and how long it is.
+pub(super) fn tell_of(
+    copied: Result<Option<Received>, Error>,
+    from: Out<u32>,
+    size: Out<usize>,
+) -> Result<FramelockResult, Error> {
+    let found = size.note_needed(copied)?;
+    from.set(found.map_or(FRAMELOCK_NOBODY, |found| found.from));
+    size.set(found.map_or(0, |found| found.size));
+    Ok(ok_or(found.is_some(), FRAMELOCK_EMPTY))
 }
 
 /// Hands in a checksum of the game's state after the frame just stepped, at most once per frame.

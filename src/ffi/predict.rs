@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use super::boundary::{Growing, Out, OutStruct, buffer, call};
-use super::library::FRAMELOCK_NOBODY;
+use super::matches::tell_of;
 use super::result::*;
 use super::session::FramelockSession;
 use crate::{Predict, Prediction};
@@ -97,10 +97,7 @@ pub unsafe extern "C" fn framelock_predicted_command(
         call(session, |session| {
             let (player, size) = (Out::new(player, "player")?, Out::new(size, "size")?);
             let out = buffer(command, capacity, "command")?;
-            let found = size.note_needed(session.predicted_command(frame, index, out))?;
-            player.set(found.map_or(FRAMELOCK_NOBODY, |found| found.from));
-            size.set(found.map_or(0, |found| found.size));
-            Ok(ok_or(found.is_some(), FRAMELOCK_EMPTY))
+            tell_of(session.predicted_command(frame, index, out), player, size)
         })
     }
 }
