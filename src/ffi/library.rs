@@ -6,7 +6,7 @@ use super::boundary::{LAST_ERROR, Out, guard};
 use super::result::FramelockResult;
 
 /// This header's version, as 10000 * major + 100 * minor + patch.
-pub const FRAMELOCK_VERSION: u32 = 100;
+pub const FRAMELOCK_VERSION: u32 = 200;
 /// The most players in one match.
 pub const FRAMELOCK_MAX_PLAYERS: u32 = 16;
 /// The largest input of one player for one frame, in bytes.
