@@ -72,7 +72,8 @@ static void the_library_can_be_loaded_again_and_again(const char *path) {
     for (int load = 0; load < LOADS; load++) {
         void *library = dlopen(path, RTLD_NOW);
         pthread_t thread;
-        EXPECT(library != NULL && pthread_create(&thread, NULL, use, library) == 0);
+        EXPECT(library != NULL);
+        EXPECT(pthread_create(&thread, NULL, use, library) == 0);
         EXPECT(pthread_join(thread, NULL) == 0 && dlclose(library) == 0);
     }
 }

@@ -87,6 +87,6 @@ internal sealed class Machine
         for (int player = 0; player < Session.PlayerCount; player++) Shown = Mix(Shown, Session.PredictedInput<byte>(frame, player));
         Guesses[frame] = Shown;
         Redone += redone ? 1 : 0;
-        Session.CheckFrame(frame, Shown);
+        Session.SetPredictedChecksum(frame, Shown);
     }
 }

@@ -43,7 +43,7 @@ inline void APlayerWhoseGameHungComesBack(bool bSnapshots, int32 PredictionFrame
 	FSavingGame Thief;
 	EXPECT(Thief.Net.Rejoin(Settings, Ticket));
 	TickUntil({&Host, &Back, &Thief}, [&] { return Thief.End.has_value(); });
-	EXPECT(Thief.End && Thief.End->Reason == EFramelockEndReason::Refused && Thief.End->NoRoom == EFramelockNoRoom::SupersededTicket);
+	EXPECT(Thief.End && Thief.End->Reason == EFramelockEndReason::Refused && Thief.End->Denial == EFramelockDenial::SupersededTicket);
 }
 
 inline void ALateJoinerIsRepairedAndOutlastsTheHost()

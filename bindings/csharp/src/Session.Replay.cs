@@ -14,7 +14,7 @@ namespace Framelock
 
         /// <summary>
         /// A session that plays a replay through <see cref="StepFrame"/>. Of the config, only the pacing, the clock
-        /// and the snapshot settings are used, and a game id must be the replay's.
+        /// and the snapshot and prediction settings are used, and a game id must be the replay's.
         /// A bad file throws <see cref="Result.ErrorReplay"/>.
         /// </summary>
         public static Session OpenReplay(string path, FramelockConfig config = null)

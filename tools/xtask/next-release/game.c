@@ -94,7 +94,7 @@ static void predict(Game *game) {
         }
         if (framelock_predicted_command(game->session, frame, 0, &player, command, sizeof command, &size) == FRAMELOCK_OK)
             state += command[0];
-        OK(framelock_check_frame(game->session, frame, state));
+        OK(framelock_set_predicted_checksum(game->session, frame, state));
         game->shown[frame] = state;
     }
 }

@@ -19,7 +19,7 @@ void calls(RawSession &it, void *data, size_t size, uint64_t route, uint32_t n) 
     gives<bool>(it.wants_snapshot());
 
     Prediction prediction{};
-    gives<Result>(it.predict_frame(prediction), it.check_frame(n, route), it.set_prediction_frames(n));
+    gives<Result>(it.predict_frame(prediction), it.set_predicted_checksum(n, route), it.set_prediction_frames(n));
     gives<uint32_t>(prediction.frame, prediction.first_changed);
     gives<bool>(prediction.halted);
 }

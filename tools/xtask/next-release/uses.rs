@@ -13,6 +13,7 @@ use framelock::*;
 fn is_plain<T: Copy + Debug + PartialEq + Send + Sync + UnwindSafe>() {}
 fn is_data<T: Clone + Debug + Send + Sync>() {}
 fn has_default<T: Default>() {}
+fn has<T>(_: T) {}
 
 fn config(it: Config) {
     let _: usize = it.max_data_size;
@@ -70,11 +71,15 @@ fn event() {
     let _: fn(u32) -> Event = Event::DelayStuck;
     let _: fn(EndReason) -> Event = Event::SearchFailed;
     let _: fn(i32) -> Event = Event::SendFailed;
-    let _ = |peer: PeerId, frame: Frame| Event::PeerJoined { peer, frame };
     let _: fn(PeerId) -> Event = Event::LeaderChanged;
-    let _ = |peer: PeerId, frame: Frame| Event::MatchPaused { peer, frame };
-    let _ = |percent: u32, frame: Frame| Event::SpeedChanged { percent, frame };
-    let _ = |frame: Frame, peers: u16| Event::Repair { frame, peers };
+    let _ = |it: Event| match it {
+        Event::PeerJoined { peer, frame, .. } | Event::MatchPaused { peer, frame, .. } => {
+            has::<(PeerId, Frame)>((peer, frame))
+        }
+        Event::SpeedChanged { percent, frame, .. } => has::<(u32, Frame)>((percent, frame)),
+        Event::Repair { frame, peers, .. } => has::<(Frame, u16)>((frame, peers)),
+        _ => {}
+    };
     let _: fn(Frame) -> Event = Event::RedoDiffers;
     let _ = [Event::RoomOpened, Event::ServerLost, Event::NewTicket, Event::MatchResumed];
 }
@@ -104,7 +109,7 @@ fn listing(it: Listing) {
 }
 
 fn mismatch(it: Mismatch) {
-    let _: Option<NoRoom> = it.no_room;
+    let _: Option<Denial> = it.denial;
 }
 
 fn mismatch_kind() {
@@ -117,18 +122,18 @@ fn nat() {
     let _ = [Nat::Unknown, Nat::Open, Nat::Cone, Nat::Symmetric];
 }
 
-fn no_room() {
-    is_plain::<NoRoom>();
+fn denial() {
+    is_plain::<Denial>();
     let _ = [
-        NoRoom::Taken,
-        NoRoom::UnderWay,
-        NoRoom::NoSpectators,
-        NoRoom::Ended,
-        NoRoom::ForeignTicket,
-        NoRoom::StaleTicket,
-        NoRoom::SupersededTicket,
-        NoRoom::Kicked,
-        NoRoom::HistoryLost,
+        Denial::Taken,
+        Denial::UnderWay,
+        Denial::NoSpectators,
+        Denial::Ended,
+        Denial::ForeignTicket,
+        Denial::StaleTicket,
+        Denial::SupersededTicket,
+        Denial::Kicked,
+        Denial::HistoryLost,
     ];
 }
 
@@ -150,6 +155,7 @@ fn predict() {
 }
 
 fn prediction(it: Prediction) {
+    let _: std::ops::Range<Frame> = it.frames();
     is_plain::<Prediction>();
     let _: Frame = it.frame;
     let _: Frame = it.first_changed;
@@ -169,11 +175,14 @@ fn replay() {
 
 fn replay_incident() {
     is_plain::<ReplayIncident>();
-    let _ = |seats: u16, user_id: u64| ReplayIncident::Joined { seats, user_id };
-    let _: fn(PeerId) -> ReplayIncident = ReplayIncident::Paused;
-    let _: fn(u32) -> ReplayIncident = ReplayIncident::Speed;
-    let _ = |frame: Frame, peers: u16| ReplayIncident::Desync { frame, peers };
-    let _: fn(u16) -> ReplayIncident = ReplayIncident::Repair;
+    let _ = |it: ReplayIncident| match it {
+        ReplayIncident::Joined { seats, user_id, .. } => has::<(u16, u64)>((seats, user_id)),
+        ReplayIncident::Paused { peer, .. } => has::<PeerId>(peer),
+        ReplayIncident::Speed { percent, .. } => has::<u32>(percent),
+        ReplayIncident::Desync { frame, peers, .. } => has::<(Frame, u16)>((frame, peers)),
+        ReplayIncident::Repair { peers, .. } => has::<u16>(peers),
+        _ => {}
+    };
 }
 
 fn replay_info(it: ReplayInfo) {
@@ -198,7 +207,7 @@ fn session() {
     let _: fn(&Session, Frame, Player, &mut [u8]) -> Result<bool, Error> = Session::predicted_input;
     let _: fn(&Session, Frame, u32, &mut [u8]) -> Result<Option<Received>, Error> =
         Session::predicted_command;
-    let _: fn(&Session, Frame, u64) -> Result<(), Error> = Session::check_frame;
+    let _: fn(&Session, Frame, u64) -> Result<(), Error> = Session::set_predicted_checksum;
     let _: fn(&Session, u32) -> Result<(), Error> = Session::set_prediction_frames;
     let _: fn(&Session) -> Result<(), Error> = Session::open_room;
     let _: fn(&Session) -> Result<Option<String>, Error> = Session::room_code;
@@ -225,6 +234,8 @@ fn session() {
 }
 
 fn stats(it: Stats) {
+    let _: bool = it.is_host;
+    let _: u32 = it.prediction_frames;
     let _: u64 = it.match_data_size;
     let _: u64 = it.match_data_done;
     let _: u32 = it.player_count;

@@ -14,7 +14,7 @@ const ENUMS: [(&str, &str); 13] = [
     ("EVENT_", "EventKind"),
     ("END_", "EndReason"),
     ("MISMATCH_", "MismatchKind"),
-    ("NO_ROOM_", "NoRoom"),
+    ("DENIAL_", "Denial"),
     ("STATE_", "SessionState"),
     ("STALL_", "StallCause"),
     ("RECORDING_", "RecordingStop"),

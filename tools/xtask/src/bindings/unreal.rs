@@ -132,7 +132,7 @@ fn check_reflection(sh: &Shell, public: &Path) -> Result<()> {
         ("State", "STATE"),
         ("EndReason", "END"),
         ("Mismatch", "MISMATCH"),
-        ("NoRoom", "NO_ROOM"),
+        ("Denial", "DENIAL"),
         ("Quorum", "QUORUM"),
         ("RecordingStop", "RECORDING"),
     ] {

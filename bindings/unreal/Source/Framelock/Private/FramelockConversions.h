@@ -155,7 +155,7 @@ inline FFramelockEnd ToEnd(const framelock::End& End)
 	Told.AgreedFrames = static_cast<int32>(End.agreed_frames);
 	Told.Text = UTF8_TO_TCHAR(End.text);
 	Told.Mismatch = ToEnum(End.mismatch, EFramelockMismatch::Rules);
-	Told.NoRoom = ToEnum(End.no_room, EFramelockNoRoom::HistoryLost);
+	Told.Denial = ToEnum(End.denial, EFramelockDenial::HistoryLost);
 	Told.SystemError = End.system_error;
 	return Told;
 }

@@ -52,7 +52,7 @@ std::optional<framelock::Command> FFramelockLoop::ReadCommand(uint32 Index) cons
 
 framelock::Result FFramelockLoop::SetChecksum(uint64 Checksum)
 {
-	return GuessedFrame ? Session.check_frame(*GuessedFrame, Checksum) : Session.set_checksum(Checksum);
+	return GuessedFrame ? Session.set_predicted_checksum(*GuessedFrame, Checksum) : Session.set_checksum(Checksum);
 }
 
 /** When no tick is due, it still polls and raises events. */

@@ -83,9 +83,9 @@ enum class EFramelockMismatch : uint8
 	Rules,
 };
 
-/** FRAMELOCK_NO_ROOM_*, with the same values: why it was refused as Full. Other is as above. */
+/** FRAMELOCK_DENIAL_*, with the same values: why it was refused as Full. Other is as above. */
 UENUM(BlueprintType)
-enum class EFramelockNoRoom : uint8
+enum class EFramelockDenial : uint8
 {
 	Other,
 	Taken,
@@ -373,7 +373,7 @@ struct FRAMELOCK_API FFramelockEnd
 
 	/** If Mismatch is Full, why. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
-	EFramelockNoRoom NoRoom = EFramelockNoRoom::Other;
+	EFramelockDenial Denial = EFramelockDenial::Other;
 
 	/** If the cause is that this machine could not send, the system's error number. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
