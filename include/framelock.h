@@ -23,7 +23,7 @@
 /**
  * This header's version, as 10000 * major + 100 * minor + patch.
  */
-#define FRAMELOCK_VERSION 100
+#define FRAMELOCK_VERSION 200
 
 /**
  * The most players in one match.
@@ -235,7 +235,8 @@
 #define FRAMELOCK_EVENT_PEER_READY 3
 
 /**
- * Event: a match is about to reach frame 0. `value` is its delay in frames.
+ * Event: a match is about to reach its first frame here, which is 0 unless this session starts from
+ * a snapshot. `value` is its delay in frames.
  */
 #define FRAMELOCK_EVENT_MATCH_STARTED 4
 
@@ -549,7 +550,7 @@
 #define FRAMELOCK_MISMATCH_SEATS 8
 
 /**
- * Mismatch: there is no room for the caller. FramelockEnd.denial says why.
+ * Mismatch: none, but the caller gets no place. FramelockEnd.denial says why.
  */
 #define FRAMELOCK_MISMATCH_FULL 9
 
@@ -584,7 +585,7 @@
 #define FRAMELOCK_DENIAL_FOREIGN_TICKET 5
 
 /**
- * Denial: the ticket's match is over, or its seats have passed to another player.
+ * Denial: the ticket's seats are no longer kept for it, or have passed to another player.
  */
 #define FRAMELOCK_DENIAL_STALE_TICKET 6
 
@@ -629,11 +630,6 @@
 #define FRAMELOCK_INVITE_SIZE 320
 
 /**
- * The longest description of a game, in bytes, without its NUL.
- */
-#define FRAMELOCK_MAX_DESCRIPTION_SIZE 127
-
-/**
  * The size of the description in a listing, its NUL included.
  */
 #define FRAMELOCK_DESCRIPTION_SIZE 128
@@ -675,7 +671,8 @@ typedef int32_t FramelockResult;
 
 /**
  * A session's settings. Start from framelock_config_init() and change what you need.
- * Peers must agree on player_count, input_size, the tick rate, delay_mode, game_id and key.
+ * Peers must agree on player_count, input_size, the tick rate, delay_mode, game_id and key, though
+ * `follow_host` takes the host's count, rate and mode. A guest must also ask for each of its rules.
  */
 typedef struct FramelockConfig {
   /**
@@ -1006,9 +1003,15 @@ typedef struct FramelockStats {
    */
   uint32_t nat;
   /**
-   * The peer that leads, which starts as the host; FRAMELOCK_NOBODY until this one has a seat.
+   * The peer that leads, which starts as the host; FRAMELOCK_NOBODY until this one has a seat. A
+   * later leader becomes the host only with `host_migration`, `allow_rejoin`, `allow_late_join` or
+   * the leader's quorum.
    */
   uint32_t leader;
+  /**
+   * 1 if this peer may make the calls that are for the host.
+   */
+  uint32_t is_host;
   /**
    * While the match is paused, the peer that paused it; otherwise FRAMELOCK_NOBODY.
    */
@@ -1021,6 +1024,10 @@ typedef struct FramelockStats {
    * 1 while this peer has come to a match under way, and its input does not count yet.
    */
   uint32_t joining;
+  /**
+   * How many shown frames may be unsure now.
+   */
+  uint32_t prediction_frames;
   /**
    * With prediction, the frames that are shown and not sure yet.
    */
@@ -1213,7 +1220,8 @@ typedef struct FramelockMatchInfo {
    */
   uint32_t frames;
   /**
-   * Every peer's checksum for the frame before this one was the same, and none before differed.
+   * Every peer's checksum for the frame before this one was the same, and none before differed
+   * since the last repair.
    */
   uint32_t verified_frames;
   /**
@@ -1237,7 +1245,7 @@ typedef struct FramelockPrediction {
   uint32_t struct_size;
   /**
    * The new frame to show. With FRAMELOCK_HALTED, the last that stands; that wraps to UINT32_MAX
-   * if none does.
+   * if none does, so loop with `f != frame + 1` and never with `<=`.
    */
   uint32_t frame;
   /**
@@ -1276,7 +1284,8 @@ typedef struct FramelockListing {
    */
   uint32_t delay_mode;
   /**
-   * Its open seats that nobody has taken.
+   * The seats that a caller could take now: none during a match, unless its host has
+   * `allow_late_join`.
    */
   uint32_t free_seats;
   /**
@@ -1284,7 +1293,7 @@ typedef struct FramelockListing {
    */
   uint32_t spectator_places;
   /**
-   * 1 while a match is on, during which nobody can take a seat.
+   * 1 while a match is on.
    */
   uint32_t under_way;
   /**
@@ -1382,7 +1391,8 @@ typedef struct FramelockReplayInfo {
 #define FRAMELOCK_STALLED 1
 
 /**
- * It is too early: the match has not started, or the tick is not due.
+ * It is too early: the match has not started or is paused, the tick is not due, or what was asked
+ * for is on its way.
  */
 #define FRAMELOCK_NOT_READY 2
 
@@ -1687,7 +1697,8 @@ FramelockResult framelock_allow_empty_seats(struct FramelockSession *session);
 /**
  * In place of adding players and connecting: dials a host at "host:port" and asks for `seats` of
  * its open seats. framelock_local_player() says which, once connected. With too few free, or a
- * match under way, the session ends as refused.
+ * match under way whose host lacks `allow_late_join`, the session ends as refused. A late joiner
+ * first catches up, as after framelock_rejoin().
  */
 FramelockResult framelock_join(struct FramelockSession *session,
                                const char *address,
@@ -1708,13 +1719,15 @@ uint32_t framelock_local_player(const struct FramelockSession *session, uint32_t
 
 /**
  * On the host: removes the peer that holds this seat, in the lobby or in a match. If that is the
- * only other peer in a match, this is just leaving.
+ * only other peer in a match, this is just leaving, except under the leader's quorum. A dropped
+ * peer that is kicked cannot rejoin.
  */
 FramelockResult framelock_kick(struct FramelockSession *session, uint32_t player);
 
 /**
  * In place of adding players and connecting: watches the matches of the peer at "host:port", from
- * frame 0 of the present one. Step as a player would; pushes are ignored. `key` in the config must
+ * frame 0 of the present one, or from a snapshot if both have `snapshots`.
+ * Step as a player would; pushes are ignored. `key` in the config must
  * be that of framelock_derive_spectator_key(), and the peer must have `max_spectators` set.
  */
 FramelockResult framelock_spectate(struct FramelockSession *session, const char *address);
@@ -2028,8 +2041,8 @@ FramelockResult framelock_predicted_command(const struct FramelockSession *sessi
  * FRAMELOCK_EVENT_REDO_DIFFERS. Without, it is ignored.
  */
 FramelockResult framelock_set_predicted_checksum(struct FramelockSession *session,
-                                      uint32_t frame,
-                                      uint64_t checksum);
+                                                 uint32_t frame,
+                                                 uint64_t checksum);
 
 /**
  * Lets this many shown frames be unsure from now on, up to the config's `prediction_frames`. At 0
@@ -2039,7 +2052,8 @@ FramelockResult framelock_set_prediction_frames(struct FramelockSession *session
 
 /**
  * On the host, in place of framelock_connect(): opens a room on the nearest server of
- * `server_address`. Only those who have its code or an invite can then take the open seats.
+ * `server_address`. Only those who have its code or an invite can then take the open seats, unless
+ * it is `discoverable`.
  */
 FramelockResult framelock_open_room(struct FramelockSession *session);
 
@@ -2117,7 +2131,7 @@ FramelockResult framelock_spectate_invite(struct FramelockSession *session, cons
 FramelockResult framelock_accept_reply(struct FramelockSession *session, const char *reply);
 
 /**
- * On the host: one line of UTF-8, of up to FRAMELOCK_MAX_DESCRIPTION_SIZE bytes, that searches show.
+ * On the host: one line of UTF-8, shorter than FRAMELOCK_DESCRIPTION_SIZE bytes, that searches show.
  */
 FramelockResult framelock_set_description(struct FramelockSession *session,
                                           const char *description);
@@ -2152,7 +2166,8 @@ FramelockResult framelock_record_to_file(struct FramelockSession *session,
 
 /**
  * Likewise to memory, which is reserved now, for framelock_get_recording(). The recording stops
- * rather than grow beyond `capacity` bytes. An hour of two pads takes under 300 KB, and each
+ * rather than grow beyond `capacity` bytes, not counting the match's data or a snapshot that it starts
+ * from. An hour of two pads takes under 300 KB, and each
  * checksum up to 6 bytes more. Key frames are kept only while they leave half of `capacity` free.
  */
 FramelockResult framelock_record_to_memory(struct FramelockSession *session,
@@ -2178,7 +2193,8 @@ FramelockResult framelock_get_recording(const struct FramelockSession *session,
 /**
  * Creates a session that plays the replay at `path` through framelock_step_frame(), with no
  * players to add, no input to push and no socket. `config` may be NULL; only its pacing, clock,
- * snapshots and key_frame_interval are used, and its game_id and input_size, unless empty or 0,
+ * snapshots, key_frame_interval and prediction_frames are used,
+ * and its game_id and input_size, unless empty or 0,
  * must be the replay's. The whole file is checked first: one cut short by a crash plays as far as
  * it goes, and one that is damaged, too large, newer or foreign is FRAMELOCK_ERROR_REPLAY. So is
  * one that begins at a snapshot, unless `snapshots` is set. On failure `*session` is NULL.
@@ -2237,7 +2253,8 @@ FramelockResult framelock_give_snapshot(struct FramelockSession *session,
  * With `snapshots` in the config, call it after every step that yields a frame. FRAMELOCK_OK if
  * that frame is to be applied to the state that was copied: load it, then update. Otherwise
  * FRAMELOCK_EMPTY. If `capacity` is too small, FRAMELOCK_ERROR_BUFFER, with `size` set to what is
- * needed; call again. The next step fails until a state that is due has been fetched.
+ * needed; call again. The next step fails until a state that is due has been fetched. With prediction,
+ * call it after each prediction instead.
  */
 FramelockResult framelock_get_snapshot(struct FramelockSession *session,
                                        void *state,

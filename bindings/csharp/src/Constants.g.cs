@@ -18,7 +18,8 @@ namespace Framelock
         Stalled = 1,
 
         /// <summary>
-        /// It is too early: the match has not started, or the tick is not due.
+        /// It is too early: the match has not started or is paused, the tick is not due, or what was asked
+        /// for is on its way.
         /// </summary>
         NotReady = 2,
 
@@ -209,7 +210,8 @@ namespace Framelock
         PeerReady = 3,
 
         /// <summary>
-        /// Event: a match is about to reach frame 0. `value` is its delay in frames.
+        /// Event: a match is about to reach its first frame here, which is 0 unless this session starts from
+        /// a snapshot. `value` is its delay in frames.
         /// </summary>
         MatchStarted = 4,
 
@@ -520,7 +522,7 @@ namespace Framelock
         Seats = 8,
 
         /// <summary>
-        /// Mismatch: there is no room for the caller. FramelockEnd.denial says why.
+        /// Mismatch: none, but the caller gets no place. FramelockEnd.denial says why.
         /// </summary>
         Full = 9,
 
@@ -561,7 +563,7 @@ namespace Framelock
         ForeignTicket = 5,
 
         /// <summary>
-        /// Denial: the ticket's match is over, or its seats have passed to another player.
+        /// Denial: the ticket's seats are no longer kept for it, or have passed to another player.
         /// </summary>
         StaleTicket = 6,
 
@@ -698,7 +700,7 @@ namespace Framelock
         /// <summary>
         /// This header's version, as 10000 * major + 100 * minor + patch.
         /// </summary>
-        internal const int Version = 100;
+        internal const int Version = 200;
 
         /// <summary>
         /// The most players in one match.
@@ -779,11 +781,6 @@ namespace Framelock
         /// A buffer of this size holds any invite, its NUL included.
         /// </summary>
         public const int InviteSize = 320;
-
-        /// <summary>
-        /// The longest description of a game, in bytes, without its NUL.
-        /// </summary>
-        public const int MaxDescriptionSize = 127;
 
         /// <summary>
         /// The size of the description in a listing, its NUL included.

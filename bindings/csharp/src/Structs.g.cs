@@ -374,9 +374,11 @@ namespace Framelock
         internal uint @delay_mode;
         internal uint @nat;
         internal uint @leader;
+        internal uint @is_host;
         internal uint @paused_by;
         internal uint @speed_percent;
         internal uint @joining;
+        internal uint @prediction_frames;
         internal uint @unsure_frames;
         internal ulong @redone_frames;
 
@@ -496,9 +498,16 @@ namespace Framelock
         public readonly NatKind Nat => (NatKind)@nat;
 
         /// <summary>
-        /// The peer that leads, which starts as the host; FRAMELOCK_NOBODY until this one has a seat.
+        /// The peer that leads, which starts as the host; FRAMELOCK_NOBODY until this one has a seat. A
+        /// later leader becomes the host only with `host_migration`, `allow_rejoin`, `allow_late_join` or
+        /// the leader's quorum.
         /// </summary>
         public readonly int Leader => unchecked((int)@leader);
+
+        /// <summary>
+        /// 1 if this peer may make the calls that are for the host.
+        /// </summary>
+        public readonly bool IsHost => @is_host != 0;
 
         /// <summary>
         /// While the match is paused, the peer that paused it; otherwise FRAMELOCK_NOBODY.
@@ -514,6 +523,11 @@ namespace Framelock
         /// 1 while this peer has come to a match under way, and its input does not count yet.
         /// </summary>
         public readonly bool Joining => @joining != 0;
+
+        /// <summary>
+        /// How many shown frames may be unsure now.
+        /// </summary>
+        public readonly uint PredictionFrames => @prediction_frames;
 
         /// <summary>
         /// With prediction, the frames that are shown and not sure yet.
@@ -774,7 +788,8 @@ namespace Framelock
         public readonly uint Frames => @frames;
 
         /// <summary>
-        /// Every peer's checksum for the frame before this one was the same, and none before differed.
+        /// Every peer's checksum for the frame before this one was the same, and none before differed
+        /// since the last repair.
         /// </summary>
         public readonly uint VerifiedFrames => @verified_frames;
 
@@ -801,7 +816,7 @@ namespace Framelock
 
         /// <summary>
         /// The new frame to show. With FRAMELOCK_HALTED, the last that stands; that wraps to UINT32_MAX
-        /// if none does.
+        /// if none does, so loop with `f != frame + 1` and never with `&lt;=`.
         /// </summary>
         public readonly uint Frame => @frame;
 
@@ -857,7 +872,8 @@ namespace Framelock
         public readonly DelayMode DelayMode => (DelayMode)@delay_mode;
 
         /// <summary>
-        /// Its open seats that nobody has taken.
+        /// The seats that a caller could take now: none during a match, unless its host has
+        /// `allow_late_join`.
         /// </summary>
         public readonly uint FreeSeats => @free_seats;
 
@@ -867,7 +883,7 @@ namespace Framelock
         public readonly uint SpectatorPlaces => @spectator_places;
 
         /// <summary>
-        /// 1 while a match is on, during which nobody can take a seat.
+        /// 1 while a match is on.
         /// </summary>
         public readonly bool UnderWay => @under_way != 0;
 
