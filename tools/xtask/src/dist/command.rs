@@ -60,7 +60,8 @@ fn linux(sh: &Shell, target: &'static str, portable: bool) -> Result<PathBuf> {
     let cross = Cross::new(sh, target)?;
     let cargo = if portable { cross.zig_cargo(sh, "rustc", "") } else { cross.cargo(sh, "rustc") };
     // A standard library that was built here comes without musl's start files. zig has them.
-    compile(cargo?, &[STATIC_RUNTIME, "-Clink-self-contained=no"])?;
+    let start_files = portable.then_some("-Clink-self-contained=no");
+    compile(cargo?, &Vec::from_iter([STATIC_RUNTIME].into_iter().chain(start_files)))?;
     inspect::check_static(&cross.output("framelock"))?;
     Ok(cross.output("framelock"))
 }
