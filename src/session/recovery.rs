@@ -138,7 +138,7 @@ impl Recovery {
 
     pub fn handle_news(&mut self, now: Time, news: News, roster: &Roster, config: &Config) {
         match (news, &mut self.repair) {
-            (News::Desync(desync), Some(repair)) => repair.handle_desync(desync.peers),
+            (News::Desync(desync), Some(repair)) => repair.handle_desync(now, desync.peers),
             (News::Repair { donor, peers, frame }, Some(repair)) => {
                 repair.begin(now, (donor, peers, frame), roster, config.max_data_size)
             }

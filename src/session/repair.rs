@@ -12,6 +12,9 @@ use crate::wire::control::{Control, Request};
 
 /// A game that desyncs again at once would otherwise do nothing but wait for repairs.
 const LEAST_GAP: Micros = Micros::from_ms(5000);
+/// If a repair is this overdue, those that differed have gone, or the members disagree on the donor
+/// because a joiner has seen other checksums. An order with no patients has all compare afresh.
+const OVERDUE: Micros = Micros::from_ms(3000);
 /// A patient plays on as it is, after this long with nothing from its donor.
 const PATIENCE: Micros = Micros::from_ms(10_000);
 
@@ -37,7 +40,8 @@ struct Wait {
 pub struct Repair {
     /// Those that differ, until a repair is ordered.
     odd: Peers,
-    last_ordered: Time,
+    /// When that may be.
+    due_at: Time,
     donation: Option<Donation>,
     /// Each donor's latest. It may come before we have stepped to its frame.
     offers: Table<PeerId, (Frame, Label)>,
@@ -48,7 +52,7 @@ impl Repair {
     pub fn new() -> Self {
         Self {
             odd: Peers::NONE,
-            last_ordered: Time::LONG_AGO,
+            due_at: Time::LONG_AGO,
             donation: None,
             offers: Table::new(),
             wait: None,
@@ -59,26 +63,26 @@ impl Repair {
         self.wait.is_some()
     }
 
-    pub fn handle_desync(&mut self, odd: Peers) {
+    pub fn handle_desync(&mut self, now: Time, odd: Peers) {
         self.odd = odd;
+        self.due_at = self.due_at.max(now);
     }
 
     /// The patients, if it is for us to order a repair now. The leader is the donor, unless it is
     /// the one that a majority differs from.
     pub fn poll_order(&mut self, now: Time, roster: &Roster) -> Option<Peers> {
-        let me =
-            roster.me().filter(|_| !self.odd.is_empty() && now - self.last_ordered >= LEAST_GAP)?;
+        let me = roster.me().filter(|_| !self.odd.is_empty() && now >= self.due_at)?;
         let (members, leader) = (roster.voters() | Peers::one(me), roster.leader_without(None)?);
         let odd = self.odd_among(members);
         let sound = members.without(odd);
         let donor = sound.lowest().filter(|_| !sound.contains(leader)).unwrap_or(leader);
         let patients = odd & roster.voters();
-        // If all that differed have gone, it takes an order to have checksums compared again.
-        let is_due = !patients.is_empty() || !odd.overlaps(roster.live());
-        (donor == me && is_due).then(|| {
-            self.odd = Peers::NONE;
-            patients
-        })
+        let order = if donor == me && !patients.is_empty() {
+            Some(patients)
+        } else {
+            (now - self.due_at >= OVERDUE).then_some(Peers::NONE)
+        };
+        order.inspect(|_| self.odd = Peers::NONE)
     }
 
     fn odd_among(&self, members: Peers) -> Peers {
@@ -111,7 +115,9 @@ impl Repair {
             self.wait = Some(Wait { donor, frame, is_needed, fetcher, received });
         }
         self.odd = Peers::NONE;
-        self.last_ordered = now;
+        if !patients.is_empty() {
+            self.due_at = now + LEAST_GAP;
+        }
     }
 
     pub fn wants_state(&self, frame: Frame) -> bool {
@@ -204,10 +210,14 @@ mod tests {
 
     /// The patients that each of three members would order a repair for.
     fn orders(odd: u16) -> Vec<Option<u32>> {
+        orders_at(Time(0), odd)
+    }
+
+    fn orders_at(now: Time, odd: u16) -> Vec<Option<u32>> {
         let order = |roster| {
             let mut repair = Repair::new();
-            repair.handle_desync(Peers::from_bits(odd));
-            repair.poll_order(Time(0), roster).map(|patients| patients.bits().into())
+            repair.handle_desync(Time(0), Peers::from_bits(odd));
+            repair.poll_order(now, roster).map(|patients| patients.bits().into())
         };
         in_a_match_with(3, &[]).iter().map(order).collect()
     }
@@ -219,10 +229,15 @@ mod tests {
         assert_eq!(orders(0b011), [Some(0b110), None, None]);
     }
 
+    #[test]
+    fn anyone_has_checksums_compared_afresh_if_its_donor_orders_nothing() {
+        assert_eq!(orders_at(Time(0) + OVERDUE, 0b100), [Some(0b100), Some(0), Some(0)]);
+    }
+
     /// Whether each member would take a state, if it were offered one.
     fn takers(members: u8, odd: u16) -> Vec<bool> {
         let mut repair = Repair::new();
-        repair.handle_desync(Peers::from_bits(odd));
+        repair.handle_desync(Time(0), Peers::from_bits(odd));
         let rosters = in_a_match_with(members, &[]);
         rosters.iter().map(|roster| repair.needs_cure(roster.me().unwrap(), roster)).collect()
     }

@@ -74,7 +74,7 @@ fn checksums_are_compared_again_if_the_odd_one_out_leaves_before_its_repair() {
     world.run_for(secs(1));
     assert_eq!(count(&world.games[0], |it| matches!(it, Event::Desync { .. })), 2);
     world.games[2].session.leave();
-    world.run_for(secs(5));
+    world.run_for(secs(7));
     assert_play_on(&mut world, &[0, 1]);
 }
 

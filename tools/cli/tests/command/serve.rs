@@ -266,7 +266,8 @@ fn the_public_name_is_printed_with_the_real_port() {
 
 #[test]
 fn a_limit_is_set_by_its_flag() {
-    let served = Served::start("limit.key", &["--rooms-per-caller", "1", "--guesses-per-minute", "1"]);
+    let served =
+        Served::start("limit.key", &["--rooms-per-caller", "1", "--guesses-per-minute", "1"]);
     let (mut first, mut second) = (Player::new(served.address()), Player::new(served.address()));
     assert!(first.host(1).is_ok());
     assert_eq!(second.host(2), Err(Refusal::Busy));
