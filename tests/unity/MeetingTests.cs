@@ -35,7 +35,7 @@ internal static class MeetingTests
         var found = new List<FramelockListing>();
         int ends = 0;
         seeker.Runner.GameFound += found.Add;
-        seeker.Runner.SearchEnded += () => ends++;
+        seeker.Runner.SearchFinished += () => ends++;
         seeker.Runner.Search<byte>(place);
         Engine.RunUntil(() => ends > 0, "the search ends");
         Engine.RunOnce();

@@ -206,7 +206,7 @@ void WithoutTheLibraryEveryCallIsHarmless()
 	EXPECT(!Net.HostLobby(OnLoopback(), 0) && !Net.JoinLobby(OnLoopback(), TEXT("")) && !Net.Spectate(OnLoopback(), TEXT("")));
 	EXPECT(Net.GetPlayers().Num() == 0 && Net.GetFrameCommands().Num() == 0 && Net.GetMatchInfo().Number == 0);
 	EXPECT(!Net.PlayReplay(TEXT(""), TEXT("")) && !Net.PlayReplayFromMemory(Bytes, TEXT("")) && Net.GetReplayInfo().Frames == 0);
-	EXPECT(!Net.HostRoom(OnLoopback()) && !Net.JoinRoom(OnLoopback(), TEXT("")) && !Net.JoinByInvite(OnLoopback(), TEXT("")));
+	EXPECT(!Net.HostRoom(OnLoopback()) && !Net.JoinRoom(OnLoopback(), TEXT("")) && !Net.JoinInvite(OnLoopback(), TEXT("")));
 	EXPECT(Net.GetRoomCode().IsEmpty() && Net.GetInvite().IsEmpty() && !Net.GetMatchData(Bytes) && !Net.GetPlayerData(0, Bytes));
 	EXPECT(!Net.Rejoin(OnLoopback(), Bytes) && !Net.SeekReplay(0) && !Net.SetMatchPaused(true) && !Net.IsCatchingUp());
 	TInGame<UFramelockSearchSubsystem> Search;

@@ -71,18 +71,18 @@ inline void AnInviteLeadsIntoAMatchThatStartsFromItsData()
 	Level.Init(7, 100000);
 	EXPECT(Host.Net.HostByInvite(Settings) && Host.Net.SetMatchData(Level) && Host.Net.SetReady(true));
 	TickUntil({&Host}, [&] { return !Invite.IsEmpty(); });
-	EXPECT(Invite == Host.Net.GetInvite() && !Guest.Net.JoinByInvite(Settings, Host.Net.GetSpectatorInvite()));
+	EXPECT(Invite == Host.Net.GetInvite() && !Guest.Net.JoinInvite(Settings, Host.Net.GetSpectatorInvite()));
 
 	int32 Checks = 0;
 	Guest.Net.OnMatchData.Handler = [&] { Checks += Guest.Net.GetMatchData(Bytes) && Bytes == Level ? 1 : 0; };
 	Host.Net.OnPlayerData.Handler = [&](int32 Player) {
 		Checks += Player == 1 && Host.Net.GetPlayerData(1, Bytes) && Bytes == TArray<uint8>{4, 2} ? 10 : 0;
 	};
-	EXPECT(Guest.Net.JoinByInvite(Settings, FString::Printf(TEXT("come and play: %s !"), *Invite)));
+	EXPECT(Guest.Net.JoinInvite(Settings, FString::Printf(TEXT("come and play: %s !"), *Invite)));
 	EXPECT(Guest.Net.SetLocalPlayerData({4, 2}) && Guest.Net.SetReady(true));
 	TickUntil({&Host, &Guest}, [&] { return !Reply.IsEmpty(); });
 	EXPECT(!Host.Net.AcceptReply(Invite) && Host.Net.AcceptReply(Reply));
-	EXPECT(Viewer.Net.SpectateByInvite(Settings, Host.Net.GetSpectatorInvite()));
+	EXPECT(Viewer.Net.SpectateInvite(Settings, Host.Net.GetSpectatorInvite()));
 	ExpectOneMatch({&Host, &Guest, &Viewer}, Guest);
 	EXPECT(Checks == 11 && Guest.Net.GetStats().MatchDataDone == 100000 && Guest.Net.GetStats().MatchDataSize == 100000);
 	EXPECT(Viewer.Net.GetMatchData(Bytes) && Bytes == Level && Viewer.Net.GetPlayerData(0, Bytes) && Bytes.Num() == 0);

@@ -43,7 +43,7 @@ namespace Framelock
         public void HostOnLan<TInput>(int playerCount = 2, int localPlayers = 1) where TInput : unmanaged =>
             BeginHosting<TInput>(playerCount, localPlayers, config => config.Discoverable = true, session => session.Connect());
 
-        /// <summary>Looks for games on the LAN, or at a room's code or "host:port". <see cref="GameFound"/> and <see cref="SearchEnded"/> follow.</summary>
+        /// <summary>Closes any open session, and looks for games on the LAN, or at a room's code or "host:port". <see cref="GameFound"/> and <see cref="SearchFinished"/> follow.</summary>
         public void Search<TInput>(string place = null) where TInput : unmanaged
         {
             BeginCalling<TInput>(0, FollowHost, session => session.Search(place));

@@ -75,7 +75,7 @@ namespace Framelock
         public event Action<FramelockListing> GameFound;
 
         /// <summary>The search will find no more.</summary>
-        public event Action SearchEnded;
+        public event Action SearchFinished;
 
         /// <summary>The match's data has arrived or been replaced. For the lobby's screen; the simulation reads it in <see cref="MatchBeginning"/>.</summary>
         public event Action<byte[]> MatchDataReceived;
@@ -164,7 +164,7 @@ namespace Framelock
         internal void RaiseFramePredicted(uint frame, bool redone) => FramePredicted?.Invoke(frame, redone);
         internal void RaiseInviteReady(string text) => InviteReady?.Invoke(text);
         internal void RaiseGameFound(FramelockListing game) => GameFound?.Invoke(game);
-        internal void RaiseSearchEnded() => SearchEnded?.Invoke();
+        internal void RaiseSearchEnded() => SearchFinished?.Invoke();
         internal void RaiseMessageReceived(int peer, ReadOnlySpan<byte> message) => MessageReceived?.Invoke(peer, message);
         internal void RaiseEnded(FramelockEnd end) => Ended?.Invoke(end);
 

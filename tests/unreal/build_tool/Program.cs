@@ -33,7 +33,7 @@ try
 		XElement Root = XDocument.Load(Script).Root;
 		var Added = Name switch
 		{
-			"AndroidPlugin" => Root.Elements("androidManifestUpdates").Elements("addPermission").Attributes().Select(Permission => Permission.Value),
+			"AndroidPlugin" => Root.Elements("androidManifestUpdates").Descendants("addPermission").Attributes().Select(Permission => Permission.Value),
 			"IOSPlugin" => Root.Elements("iosPListUpdates").Descendants("addElements").Elements("key").Select(Key => Key.Value),
 			_ => throw new BuildException("no platform reads the property {0}", Name),
 		};

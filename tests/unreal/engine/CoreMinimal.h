@@ -122,8 +122,9 @@ struct TDynamicDelegate
 		if (Handler) Handler(Arguments...);
 	}
 	bool IsBound() const { return Handler != nullptr; }
+	/** There is no AddDynamic: it would add a handler again for each session, and step every frame twice. */
 	template <class Object>
-	void AddDynamic(Object* Target, void (Object::*Method)(Types...))
+	void AddUniqueDynamic(Object* Target, void (Object::*Method)(Types...))
 	{
 		Handler = [=](Types... Arguments) { (Target->*Method)(Arguments...); };
 	}

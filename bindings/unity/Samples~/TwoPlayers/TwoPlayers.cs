@@ -26,7 +26,7 @@ namespace Framelock.Samples
             second = AddMachine("Second machine", 230);
             first.RoomOpened += ShowCode;
             first.GameFound += JoinIfFree;
-            first.SearchEnded += () => ShowMenu("No game was found on this network.");
+            first.SearchFinished += () => ShowMenu("No game was found on this network.");
             ShowMenu("Two Players");
         }
 

@@ -103,15 +103,23 @@ bool UFramelockSubsystem::HostRoom(const FFramelockSettings& Settings, int32 Loc
 	return CreateAsHost(Settings, 0, LocalPlayers) && Started(Session.open_room());
 }
 
+/** A code, an invite or a ticket says nothing of the host's settings, so whoever has one takes them. */
+static FFramelockSettings FollowingTheHost(FFramelockSettings Settings)
+{
+	Settings.bFollowHost = true;
+	return Settings;
+}
+
 bool UFramelockSubsystem::JoinRoom(const FFramelockSettings& Settings, const FString& Code, int32 LocalPlayers)
 {
-	return Create(Settings, 0, EFramelockRole::Player)
+	return Create(FollowingTheHost(Settings), 0, EFramelockRole::Player)
 		&& Started(Session.join_room(TCHAR_TO_UTF8(*Code), static_cast<uint32>(LocalPlayers)));
 }
 
 bool UFramelockSubsystem::SpectateRoom(const FFramelockSettings& Settings, const FString& Code)
 {
-	return Create(Settings, 0, EFramelockRole::Spectator) && Started(Session.spectate_room(TCHAR_TO_UTF8(*Code)));
+	return Create(FollowingTheHost(Settings), 0, EFramelockRole::Spectator)
+		&& Started(Session.spectate_room(TCHAR_TO_UTF8(*Code)));
 }
 
 bool UFramelockSubsystem::HostByInvite(const FFramelockSettings& Settings, int32 Port, int32 LocalPlayers)
@@ -119,20 +127,21 @@ bool UFramelockSubsystem::HostByInvite(const FFramelockSettings& Settings, int32
 	return CreateAsHost(Settings, Port, LocalPlayers) && StartedByInvite(Session.open_invites());
 }
 
-bool UFramelockSubsystem::JoinByInvite(const FFramelockSettings& Settings, const FString& Invite, int32 LocalPlayers)
+bool UFramelockSubsystem::JoinInvite(const FFramelockSettings& Settings, const FString& Invite, int32 LocalPlayers)
 {
-	return Create(Settings, 0, EFramelockRole::Player)
+	return Create(FollowingTheHost(Settings), 0, EFramelockRole::Player)
 		&& StartedByInvite(Session.join_invite(TCHAR_TO_UTF8(*Invite), static_cast<uint32>(LocalPlayers)));
 }
 
-bool UFramelockSubsystem::SpectateByInvite(const FFramelockSettings& Settings, const FString& Invite)
+bool UFramelockSubsystem::SpectateInvite(const FFramelockSettings& Settings, const FString& Invite)
 {
-	return Create(Settings, 0, EFramelockRole::Spectator) && StartedByInvite(Session.spectate_invite(TCHAR_TO_UTF8(*Invite)));
+	return Create(FollowingTheHost(Settings), 0, EFramelockRole::Spectator)
+		&& StartedByInvite(Session.spectate_invite(TCHAR_TO_UTF8(*Invite)));
 }
 
 bool UFramelockSubsystem::Rejoin(const FFramelockSettings& Settings, const TArray<uint8>& Ticket, int32 Port)
 {
-	return Create(Settings, Port, EFramelockRole::Player)
+	return Create(FollowingTheHost(Settings), Port, EFramelockRole::Player)
 		&& Started(Session.rejoin(Ticket.GetData(), FramelockConversions::SizeOf(Ticket)));
 }
 

@@ -121,7 +121,7 @@ public:
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnServerLost OnServerLost;
 
-	/** The text to pass on: the invite after HostByInvite, and the reply after JoinByInvite. */
+	/** The text to pass on: the invite after HostByInvite, and the reply after JoinInvite. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnInviteReady OnInviteReady;
 
@@ -229,11 +229,11 @@ public:
 
 	/** As JoinLobby, by any text that has an invite in it. OnInviteReady has the reply. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
-	bool JoinByInvite(const FFramelockSettings& Settings, const FString& Invite, int32 LocalPlayers = 1);
+	bool JoinInvite(const FFramelockSettings& Settings, const FString& Invite, int32 LocalPlayers = 1);
 
 	/** As Spectate, by either of a host's invites. OnInviteReady has the reply. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
-	bool SpectateByInvite(const FFramelockSettings& Settings, const FString& Invite);
+	bool SpectateInvite(const FFramelockSettings& Settings, const FString& Invite);
 
 	/** Comes back to the match of a ticket from OnNewTicket. Outside a room, give the Port that was used before. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
@@ -326,7 +326,7 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool SetPredictionFrames(int32 Frames);
 
-	/** Records one match. Call it after hosting or joining, or from OnMatchFinished for the next. */
+	/** Records one match. Call it after hosting, from a guest's first OnPeerConnected, or from OnMatchFinished for the next. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool RecordToFile(const FString& Path, const TArray<uint8>& Metadata);
 

@@ -207,7 +207,7 @@ struct FRAMELOCK_API FFramelockSettings
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	FString RelayAddress;
 
-	/** Lets a guest or a spectator take the host's PlayerCount, TickRate and DelayMode. */
+	/** Lets JoinLobby and Spectate take the host's PlayerCount, TickRate and DelayMode. Codes, invites and tickets always do. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	bool bFollowHost = false;
 
