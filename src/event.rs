@@ -239,6 +239,8 @@ pub struct End {
     pub system_error: Option<i32>,
     /// With [`EndReason::ReplayOver`], why the recorded match broke off, if it did.
     pub(crate) recorded: Option<Ending>,
+    /// The session was still calling with a ticket.
+    pub(crate) was_coming_back: bool,
 }
 
 /// Why a session or a match is over, and the peer that this is about.
@@ -256,7 +258,15 @@ impl Ending {
 
     pub fn after(self, agreed_frames: u32) -> End {
         let (reason, peer) = (self.reason, self.peer.map(PeerId::from));
-        End { reason, peer, agreed_frames, mismatch: None, system_error: None, recorded: None }
+        End {
+            reason,
+            peer,
+            agreed_frames,
+            mismatch: None,
+            system_error: None,
+            recorded: None,
+            was_coming_back: false,
+        }
     }
 }
 
@@ -402,6 +412,11 @@ impl fmt::Display for End {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(code) = self.system_error {
             return write_send_error(code, f);
+        } else if self.was_coming_back && self.reason == EndReason::NoAnswer {
+            return f.write_str(
+                "nobody from the ticket's match answered, so it is probably over; delete the \
+                 ticket, and host or join with a new session",
+            );
         }
         match self.peer {
             _ if self.reason.is_about_a_server() => {}

@@ -164,6 +164,11 @@ impl Depot {
         self.own.for_match.label().size > 0
     }
 
+    /// Whether our game has given data for more seats than this.
+    pub fn has_data_beyond(&self, seats: u32) -> bool {
+        self.own.for_seats.iter().skip(seats as usize).any(|blob| blob.label().size > 0)
+    }
+
     /// `index` counts our own seats.
     pub fn give_for_seat(&mut self, index: usize, blob: Blob) {
         self.own.for_seats[index] = blob;

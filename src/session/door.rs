@@ -133,6 +133,15 @@ impl Door {
         self.comeback = Some(comeback);
     }
 
+    pub fn is_coming_back(&self) -> bool {
+        self.comeback.is_some()
+    }
+
+    /// How many seats we have, or else have asked for.
+    pub fn seat_count(&self) -> u32 {
+        if self.local.is_empty() { self.wanted.into() } else { self.local.len() as u32 }
+    }
+
     /// Until we are let in.
     pub fn comeback(&mut self) -> Option<&mut Comeback> {
         self.comeback.as_mut()

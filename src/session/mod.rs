@@ -141,6 +141,14 @@ impl Core {
             _ if player.party().depot().has_match_data() && !player.party().door().is_host() => {
                 Err(Error::state("only the host gives match data; remove it, with a size of 0"))
             }
+            Some(Visit::Join(seats))
+                if seats > 0 && player.party().depot().has_data_beyond(seats) =>
+            {
+                Err(Error::state(
+                    "there is player data for more seats than that; its index counts this machine's \
+                     seats from 0, and a size of 0 removes it",
+                ))
+            }
             None => player.party().door().check_complete(),
             Some(Visit::Join(seats)) => player.party().door().check_visit(Some(seats)),
             Some(Visit::Watch | Visit::Return) => player.party().door().check_visit(None),
@@ -249,10 +257,10 @@ impl Core {
         index: u32,
         blob: Blob,
     ) -> Result<(), Error> {
-        let seats = match self.local_seats().len() {
+        let seats = match self.player().map_or(0, |it| it.party().door().seat_count()) {
             0 if self.may_yet_follow() => MAX_PLAYERS,
             0 => self.config().player_count,
-            seats => seats as u32,
+            seats => seats,
         };
         within("the index among this machine's own seats", index, 0, seats - 1)?;
         let no_seat = || Error::state("a spectator or a replay has no seat to give data for");

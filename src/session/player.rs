@@ -997,7 +997,9 @@ impl Player {
         }
         // The others may need our last view or vote.
         self.tell(now);
-        let end = self.base.explain(ending, mismatch, self.agreed_frames());
+        let was_coming_back = self.party.door().is_coming_back();
+        let end =
+            End { was_coming_back, ..self.base.explain(ending, mismatch, self.agreed_frames()) };
         self.phase = Phase::Over(Parting::begin(now, end));
         self.game.stop();
         self.recovery.close(now, &mut self.base.endpoint);

@@ -24,6 +24,8 @@ void turn_view(uint32_t player, int32_t x, int32_t y);
 void load_game(const void *state, size_t size);
 size_t save_game(void *state, size_t capacity);
 size_t read_saved_ticket(void *ticket, size_t capacity);
+void delete_saved_ticket(void);
+bool player_wants_to_try_again(void);
 void save_ticket(const void *ticket, size_t size), host_or_join_as_usual(FramelockSession *session);
 void show_kick_buttons(bool shown);
 bool tick_has_time_left(void);

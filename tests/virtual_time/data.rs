@@ -289,3 +289,14 @@ fn a_replay_holds_the_data_and_a_cut_or_a_flipped_bit_never_gives_other_data() {
         }
     }
 }
+
+#[test]
+fn a_joiner_that_gives_its_seats_number_as_the_index_is_told() {
+    let mut world = crate::hosted(&settings(2), 1);
+    let guest = &world.add_game(&settings(2), &[]).session;
+    guest.set_local_player_data(1, b"name").unwrap();
+    assert_eq!(guest.join_external(0, 1).unwrap_err().kind(), ErrorKind::State);
+    guest.set_local_player_data(1, &[]).unwrap();
+    guest.join_external(0, 1).unwrap();
+    assert_eq!(guest.set_local_player_data(1, b"name").unwrap_err().kind(), ErrorKind::Argument);
+}

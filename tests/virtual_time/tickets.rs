@@ -126,3 +126,12 @@ fn a_kicked_player_stays_out_even_if_it_had_dropped_first_or_the_leader_has_chan
         assert_eq!(refusal(&mut world, &ticket, &[1, 2]), Denial::Kicked);
     }
 }
+
+#[test]
+fn a_ticket_that_nobody_answers_is_blamed_and_not_an_address() {
+    let mut world = rejoinable(2, |_| {});
+    world.games.iter_mut().for_each(|game| game.crashed = true);
+    let returner = world.come_back(1, 0);
+    assert_eq!(turned_away(&mut world, returner), (EndReason::NoAnswer, None));
+    assert!(world.games[returner].session.end().unwrap().to_string().contains("delete the ticket"));
+}
