@@ -2,3 +2,5 @@
 
 #[path = "0.1.0/uses.rs"]
 mod v0_1_0;
+#[path = "0.2.0/uses.rs"]
+mod v0_2_0;

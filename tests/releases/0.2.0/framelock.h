@@ -1,0 +1,2283 @@
+/*
+ * framelock: delay-based (lockstep) netcode. Licence: MIT OR Apache-2.0.
+ * Generated from src/ffi by `cargo xtask header`; do not edit.
+ *
+ * - FRAMELOCK_OK is 0. Positive results are normal outcomes. A negative result is a mistake or a
+ *   fault: the call has changed nothing, and framelock_last_error() names the cause and the mend.
+ * - Any call with a result can give FRAMELOCK_ERROR_ARGUMENT for a value outside what its comment
+ *   allows, and FRAMELOCK_ERROR_STATE if it is made at another time or on another kind of session.
+ * - Every call but framelock_session_destroy() is safe from any thread. There are no callbacks.
+ * - Pointers must not be NULL unless stated, or unless their size is 0. Strings are UTF-8, and
+ *   copied. A buffer that is too short sets *size to what is needed, and consumes nothing.
+ * - Structs only ever grow at the end. Pass `sizeof` yours, and no byte beyond it is touched.
+ * - Later versions add event kinds and end reasons. Ignore a kind that you do not know.
+ */
+
+#ifndef FRAMELOCK_H
+#define FRAMELOCK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/**
+ * This header's version, as 10000 * major + 100 * minor + patch.
+ */
+#define FRAMELOCK_VERSION 200
+
+/**
+ * The most players in one match.
+ */
+#define FRAMELOCK_MAX_PLAYERS 16
+
+/**
+ * The largest input of one player for one frame, in bytes.
+ */
+#define FRAMELOCK_MAX_INPUT_SIZE 1024
+
+/**
+ * The longest delay, in frames.
+ */
+#define FRAMELOCK_MAX_DELAY_FRAMES 60
+
+/**
+ * The largest datagram, in bytes.
+ */
+#define FRAMELOCK_MAX_DATAGRAM_SIZE 1160
+
+/**
+ * The largest command, in bytes.
+ */
+#define FRAMELOCK_MAX_COMMAND_SIZE 16384
+
+/**
+ * The largest message, in bytes.
+ */
+#define FRAMELOCK_MAX_MESSAGE_SIZE 256
+
+/**
+ * The largest data of a match, in bytes.
+ */
+#define FRAMELOCK_MAX_MATCH_DATA_SIZE 134217728
+
+/**
+ * The largest data of one player, in bytes.
+ */
+#define FRAMELOCK_MAX_PLAYER_DATA_SIZE 65536
+
+/**
+ * The most spectators of one peer.
+ */
+#define FRAMELOCK_MAX_SPECTATORS 32
+
+/**
+ * The size of a key, in bytes.
+ */
+#define FRAMELOCK_KEY_SIZE 32
+
+/**
+ * In place of a player or a peer: there is none.
+ */
+#define FRAMELOCK_NOBODY 4294967295
+
+/**
+ * Delay mode: `delay_frames` for the whole match. If peers differ, the largest holds.
+ */
+#define FRAMELOCK_DELAY_FIXED 0
+
+/**
+ * Delay mode: measured before the match, and constant during it. The default.
+ */
+#define FRAMELOCK_DELAY_VARIABLE 1
+
+/**
+ * Delay mode: starts as variable, and grows by the frames waited when the link causes a stall.
+ */
+#define FRAMELOCK_DELAY_DYNAMIC 2
+
+/**
+ * Delay mode: starts as variable, then moves up and down to keep lag plus frozen time least.
+ */
+#define FRAMELOCK_DELAY_ADAPTIVE 3
+
+/**
+ * Pacing: the game ticks on its own timer or vsync. The default.
+ */
+#define FRAMELOCK_PACING_GAME 0
+
+/**
+ * Pacing: the game ticks while framelock_time_until_tick_us() is 0. This holds the peers in
+ * phase, which saves half a frame of delay.
+ */
+#define FRAMELOCK_PACING_TICK 1
+
+/**
+ * Pacing: as tick, and the game also pushes input when framelock_time_until_input_us() is 0, so
+ * the adaptive delay need not be a whole number of frames.
+ */
+#define FRAMELOCK_PACING_SUBFRAME 2
+
+/**
+ * Transport: a UDP socket that the session owns. The default.
+ */
+#define FRAMELOCK_TRANSPORT_UDP 0
+
+/**
+ * Transport: the game carries the datagrams, over Steam, EOS or a console's network.
+ */
+#define FRAMELOCK_TRANSPORT_EXTERNAL 1
+
+/**
+ * Clock: the operating system's monotonic clock. The default.
+ */
+#define FRAMELOCK_CLOCK_SYSTEM 0
+
+/**
+ * Clock: framelock_set_time_us(), for tests in virtual time.
+ */
+#define FRAMELOCK_CLOCK_MANUAL 1
+
+/**
+ * Quorum: the side with more than half of the peers, and at least two, plays on. It may replace a
+ * silent leader. The default.
+ */
+#define FRAMELOCK_QUORUM_MAJORITY 0
+
+/**
+ * Quorum: the leader's side plays on, even if that is the leader alone. Only its goodbye passes
+ * the role on.
+ */
+#define FRAMELOCK_QUORUM_LEADER 1
+
+/**
+ * State: players are being added.
+ */
+#define FRAMELOCK_STATE_CREATED 0
+
+/**
+ * State: dialling, or waiting for a call.
+ */
+#define FRAMELOCK_STATE_CONNECTING 1
+
+/**
+ * State: connected and measuring the link. The match starts when every peer is ready.
+ */
+#define FRAMELOCK_STATE_LOBBY 2
+
+/**
+ * State: a match is on.
+ */
+#define FRAMELOCK_STATE_RUNNING 3
+
+/**
+ * State: after framelock_leave(), while the last input and the goodbye are being delivered.
+ */
+#define FRAMELOCK_STATE_LEAVING 4
+
+/**
+ * State: over. framelock_get_end() says why.
+ */
+#define FRAMELOCK_STATE_ENDED 5
+
+/**
+ * Stall cause: the session is not stalled.
+ */
+#define FRAMELOCK_STALL_NONE 0
+
+/**
+ * Stall cause: the link delayed or lost the input.
+ */
+#define FRAMELOCK_STALL_LINK 1
+
+/**
+ * Stall cause: the peer's game is slow or loading, and has not given the input yet.
+ */
+#define FRAMELOCK_STALL_GAME 2
+
+/**
+ * Stall cause: the peer was itself stalled, waiting for someone else's input.
+ */
+#define FRAMELOCK_STALL_KNOCK_ON 3
+
+/**
+ * NAT: too few STUN servers have answered to tell, or there are none.
+ */
+#define FRAMELOCK_NAT_UNKNOWN 0
+
+/**
+ * NAT: none; the machine has a public address of its own.
+ */
+#define FRAMELOCK_NAT_OPEN 1
+
+/**
+ * NAT: the public address is the same for every destination, so others can usually get through.
+ */
+#define FRAMELOCK_NAT_CONE 2
+
+/**
+ * NAT: each destination sees another port, so most matches need the relay.
+ */
+#define FRAMELOCK_NAT_SYMMETRIC 3
+
+/**
+ * Event: the handshake with `peer` is done.
+ */
+#define FRAMELOCK_EVENT_PEER_CONNECTED 1
+
+/**
+ * Event: a caller was turned away, and the session waits on. `value` is a FRAMELOCK_MISMATCH_*.
+ */
+#define FRAMELOCK_EVENT_REFUSED 2
+
+/**
+ * Event: `peer` is ready to start.
+ */
+#define FRAMELOCK_EVENT_PEER_READY 3
+
+/**
+ * Event: a match is about to reach its first frame here, which is 0 unless this session starts from
+ * a snapshot. `value` is its delay in frames.
+ */
+#define FRAMELOCK_EVENT_MATCH_STARTED 4
+
+/**
+ * Event: the delay is now `value` frames.
+ */
+#define FRAMELOCK_EVENT_DELAY_CHANGED 5
+
+/**
+ * Event: nothing has come from `peer` for the interrupt timeout.
+ */
+#define FRAMELOCK_EVENT_PEER_INTERRUPTED 6
+
+/**
+ * Event: the link to `peer` is fine, but its game has given no input for the interrupt timeout.
+ */
+#define FRAMELOCK_EVENT_WAITING_FOR_GAME 7
+
+/**
+ * Event: `peer` is back, after either of the two events above; or it has come back with its ticket
+ * and caught up, and may then be this one.
+ */
+#define FRAMELOCK_EVENT_PEER_RESUMED 8
+
+/**
+ * Event: the session is over. `value` is a FRAMELOCK_END_*, about `peer`.
+ */
+#define FRAMELOCK_EVENT_ENDED 9
+
+/**
+ * Event: `peer` is gone and the session goes on. `value` is a FRAMELOCK_END_*. In a match, its
+ * seats are empty from `frame` on.
+ */
+#define FRAMELOCK_EVENT_PEER_LEFT 10
+
+/**
+ * Event: the match is finished after `value` frames, and the session is back in the lobby. It
+ * comes again if another peer turns out to have named an earlier last frame.
+ */
+#define FRAMELOCK_EVENT_MATCH_FINISHED 11
+
+/**
+ * Event: checksums first differ after `frame`. Bit n of `value` is set if peer n differs from the
+ * majority; without one, all are. It is 0 for a replay or spectator that differs from the record.
+ */
+#define FRAMELOCK_EVENT_DESYNC 12
+
+/**
+ * Event: a spectator has come or gone, and `value` now watch through this peer.
+ */
+#define FRAMELOCK_EVENT_SPECTATORS_CHANGED 13
+
+/**
+ * Event: the recording is closed. `value` is a FRAMELOCK_RECORDING_*.
+ */
+#define FRAMELOCK_EVENT_RECORDING_STOPPED 14
+
+/**
+ * Event: the match's data has arrived or been replaced, and has `value` bytes.
+ */
+#define FRAMELOCK_EVENT_MATCH_DATA 15
+
+/**
+ * Event: the data of the player in seat `value` has arrived, been replaced or gone.
+ */
+#define FRAMELOCK_EVENT_PLAYER_DATA 16
+
+/**
+ * Event: the delay is to be lower, but stays at `value` frames, because this machine's input never
+ * repeats and so no sample may be dropped. framelock_set_analog_mask() is the mend.
+ */
+#define FRAMELOCK_EVENT_DELAY_STUCK 17
+
+/**
+ * Event: the room's code is ready, or the room is open again after the event below.
+ */
+#define FRAMELOCK_EVENT_ROOM_OPENED 18
+
+/**
+ * Event: the room's server has been silent for 25 s, so for now nobody can join by the code.
+ * Matches go on. If the room was ever open, the session keeps trying.
+ */
+#define FRAMELOCK_EVENT_SERVER_LOST 19
+
+/**
+ * Event: a search of a room or an address has found nothing. `value` is a FRAMELOCK_END_*.
+ */
+#define FRAMELOCK_EVENT_SEARCH_FAILED 20
+
+/**
+ * Event: nothing has left this machine for half a second. `value` is the system's error number.
+ */
+#define FRAMELOCK_EVENT_SEND_FAILED 21
+
+/**
+ * Event: there is a new ticket. Fetch it with framelock_get_ticket(), and save it.
+ */
+#define FRAMELOCK_EVENT_NEW_TICKET 22
+
+/**
+ * Event: `peer` has come into the match, or back. Its seats are filled from `frame` on, if they
+ * were empty.
+ */
+#define FRAMELOCK_EVENT_PEER_JOINED 23
+
+/**
+ * Event: `peer` leads from now on, and can do what only the host could.
+ */
+#define FRAMELOCK_EVENT_LEADER_CHANGED 24
+
+/**
+ * Event: `peer` has paused the match, and `frame` is the first that waits.
+ */
+#define FRAMELOCK_EVENT_MATCH_PAUSED 25
+
+/**
+ * Event: the match goes on after a pause.
+ */
+#define FRAMELOCK_EVENT_MATCH_RESUMED 26
+
+/**
+ * Event: after `frame`, the speed is `value` percent of the tick rate.
+ */
+#define FRAMELOCK_EVENT_SPEED_CHANGED 27
+
+/**
+ * Event: after a desync, the peers whose bits are set in `value` are given another's state after
+ * `frame`, and checksums are compared again.
+ */
+#define FRAMELOCK_EVENT_REPAIR 28
+
+/**
+ * Event: with `check_prediction`, `frame` came out differently when it was redone.
+ */
+#define FRAMELOCK_EVENT_REDO_DIFFERS 29
+
+/**
+ * Recording: the match is over, or the game stopped it.
+ */
+#define FRAMELOCK_RECORDING_FINISHED 1
+
+/**
+ * Recording: its memory is full, or the disk cannot keep up. What was written still plays.
+ */
+#define FRAMELOCK_RECORDING_OUT_OF_ROOM 2
+
+/**
+ * Recording: the file could not be written; the disk may be full. What was written still plays.
+ */
+#define FRAMELOCK_RECORDING_WRITE_FAILED 3
+
+/**
+ * End: the peer left on purpose.
+ */
+#define FRAMELOCK_END_LEFT 1
+
+/**
+ * End: the peer was silent for the disconnect timeout.
+ */
+#define FRAMELOCK_END_TIMED_OUT 2
+
+/**
+ * End: the peer never answered, or never called.
+ */
+#define FRAMELOCK_END_NO_ANSWER 3
+
+/**
+ * End: the peer's host name has no address that this socket can reach.
+ */
+#define FRAMELOCK_END_UNKNOWN_HOST 4
+
+/**
+ * End: the peer turned this one away.
+ */
+#define FRAMELOCK_END_REFUSED 5
+
+/**
+ * End: the peer was not ready within the ready timeout.
+ */
+#define FRAMELOCK_END_NEVER_READY 6
+
+/**
+ * End: the peer stalled the match for the stall timeout.
+ */
+#define FRAMELOCK_END_STALLED_TOO_LONG 7
+
+/**
+ * End: the peer sent something that no correct peer sends.
+ */
+#define FRAMELOCK_END_PROTOCOL_VIOLATION 8
+
+/**
+ * End: framelock hit a bug.
+ */
+#define FRAMELOCK_END_INTERNAL 9
+
+/**
+ * End: framelock_close_route() was called for the peer's route.
+ */
+#define FRAMELOCK_END_ROUTE_CLOSED 10
+
+/**
+ * End: the host removed the peer.
+ */
+#define FRAMELOCK_END_KICKED 11
+
+/**
+ * End: the peer lost touch with too many others to be sure that they do not play on without it.
+ */
+#define FRAMELOCK_END_NO_MAJORITY 12
+
+/**
+ * End: the part of the match that this spectator or joiner needs is no longer kept.
+ */
+#define FRAMELOCK_END_HISTORY_LOST 13
+
+/**
+ * End: the replay has been played to its end.
+ */
+#define FRAMELOCK_END_REPLAY_OVER 14
+
+/**
+ * End: the match's data or a snapshot is more than the peer's `max_data_size`, or than its memory
+ * holds.
+ */
+#define FRAMELOCK_END_DATA_TOO_LARGE 15
+
+/**
+ * End: no room has that code.
+ */
+#define FRAMELOCK_END_WRONG_CODE 16
+
+/**
+ * End: the room of that code is closed: its host has left.
+ */
+#define FRAMELOCK_END_ROOM_CLOSED 17
+
+/**
+ * End: no server in `server_address` answered.
+ */
+#define FRAMELOCK_END_NO_SERVER 18
+
+/**
+ * End: the server does not have the key in `server_address`.
+ */
+#define FRAMELOCK_END_WRONG_SERVER_KEY 19
+
+/**
+ * End: the server is there, but UDP does not get through to it.
+ */
+#define FRAMELOCK_END_UDP_BLOCKED 20
+
+/**
+ * End: the server is at a limit, or of another version.
+ */
+#define FRAMELOCK_END_SERVER_REFUSED 21
+
+/**
+ * End: the game that was asked for its state, for this session to start from, did not give it.
+ */
+#define FRAMELOCK_END_NO_SNAPSHOT 22
+
+/**
+ * End: the peer was not catching up with the match that it came to join.
+ */
+#define FRAMELOCK_END_TOO_SLOW 23
+
+/**
+ * End: the match finished, or lost a peer, just as this one was joining it.
+ */
+#define FRAMELOCK_END_JOIN_INTERRUPTED 24
+
+/**
+ * Mismatch: the versions of framelock speak different protocols.
+ */
+#define FRAMELOCK_MISMATCH_PROTOCOL_VERSION 1
+
+/**
+ * Mismatch: the key.
+ */
+#define FRAMELOCK_MISMATCH_KEY 2
+
+/**
+ * Mismatch: game_id.
+ */
+#define FRAMELOCK_MISMATCH_GAME_ID 3
+
+/**
+ * Mismatch: input_size.
+ */
+#define FRAMELOCK_MISMATCH_INPUT_SIZE 4
+
+/**
+ * Mismatch: the tick rate.
+ */
+#define FRAMELOCK_MISMATCH_TICK_RATE 5
+
+/**
+ * Mismatch: player_count.
+ */
+#define FRAMELOCK_MISMATCH_PLAYER_COUNT 6
+
+/**
+ * Mismatch: delay_mode.
+ */
+#define FRAMELOCK_MISMATCH_DELAY_MODE 7
+
+/**
+ * Mismatch: the peers disagree on who holds which seat.
+ */
+#define FRAMELOCK_MISMATCH_SEATS 8
+
+/**
+ * Mismatch: none, but the caller gets no place. FramelockEnd.denial says why.
+ */
+#define FRAMELOCK_MISMATCH_FULL 9
+
+/**
+ * Mismatch: the host plays by a rule, such as allow_rejoin, that the other peer has not asked for.
+ */
+#define FRAMELOCK_MISMATCH_RULES 10
+
+/**
+ * Denial: the seats that the caller needs are taken, or else every place for a spectator is.
+ */
+#define FRAMELOCK_DENIAL_TAKEN 1
+
+/**
+ * Denial: a match is under way. The caller may try again afterwards.
+ */
+#define FRAMELOCK_DENIAL_UNDER_WAY 2
+
+/**
+ * Denial: the caller came to watch a peer that serves no spectators.
+ */
+#define FRAMELOCK_DENIAL_NO_SPECTATORS 3
+
+/**
+ * Denial: that session is over.
+ */
+#define FRAMELOCK_DENIAL_ENDED 4
+
+/**
+ * Denial: the ticket is from other players' matches.
+ */
+#define FRAMELOCK_DENIAL_FOREIGN_TICKET 5
+
+/**
+ * Denial: the ticket's seats are no longer kept for it, or have passed to another player.
+ */
+#define FRAMELOCK_DENIAL_STALE_TICKET 6
+
+/**
+ * Denial: the ticket has been used, and the session that used it has fetched the next.
+ */
+#define FRAMELOCK_DENIAL_SUPERSEDED_TICKET 7
+
+/**
+ * Denial: the caller was kicked.
+ */
+#define FRAMELOCK_DENIAL_KICKED 8
+
+/**
+ * Denial: the start of the match is no longer kept. The caller ends as FRAMELOCK_END_HISTORY_LOST.
+ */
+#define FRAMELOCK_DENIAL_HISTORY_LOST 9
+
+/**
+ * The size of the text in an event or an end, its NUL included.
+ */
+#define FRAMELOCK_TEXT_SIZE 192
+
+/**
+ * The largest ticket, in bytes.
+ */
+#define FRAMELOCK_MAX_TICKET_SIZE 1024
+
+/**
+ * The most frames that may be shown before they are sure.
+ */
+#define FRAMELOCK_MAX_PREDICTION_FRAMES 30
+
+/**
+ * A buffer of this size holds any room code, its NUL included.
+ */
+#define FRAMELOCK_CODE_SIZE 16
+
+/**
+ * A buffer of this size holds any invite, its NUL included.
+ */
+#define FRAMELOCK_INVITE_SIZE 320
+
+/**
+ * The size of the description in a listing, its NUL included.
+ */
+#define FRAMELOCK_DESCRIPTION_SIZE 128
+
+/**
+ * The size of the address in a listing, its NUL included.
+ */
+#define FRAMELOCK_ADDRESS_SIZE 64
+
+/**
+ * The most bytes of your own that a recording carries.
+ */
+#define FRAMELOCK_MAX_METADATA_SIZE 65536
+
+/**
+ * The largest replay, in bytes. A recording stops before it grows larger.
+ */
+#define FRAMELOCK_MAX_REPLAY_SIZE 268435456
+
+/**
+ * The slowest speed, in percent of the tick rate.
+ */
+#define FRAMELOCK_MIN_SPEED_PERCENT 25
+
+/**
+ * The fastest.
+ */
+#define FRAMELOCK_MAX_SPEED_PERCENT 400
+
+/**
+ * One machine's part in a match.
+ */
+typedef struct FramelockSession FramelockSession;
+
+/**
+ * What a call came to: 0 or positive for a normal outcome, negative for a mistake or a fault.
+ */
+typedef int32_t FramelockResult;
+
+/**
+ * A session's settings. Start from framelock_config_init() and change what you need.
+ * Peers must agree on player_count, input_size, the tick rate, delay_mode, game_id and key, though
+ * `follow_host` takes the host's count, rate and mode. A guest must also ask for each of its rules.
+ */
+typedef struct FramelockConfig {
+  /**
+   * The size of this struct. Set by framelock_config_init().
+   */
+  uint32_t struct_size;
+  /**
+   * Seats in the match, 1 to 16. Default 2.
+   */
+  uint32_t player_count;
+  /**
+   * The UDP address to listen on: ":7000" for IPv4 and IPv6 alike, "192.0.2.1:7000" or
+   * "[::1]:7000". NULL, the default, takes any free port.
+   */
+  const char *bind_address;
+  /**
+   * Names the game and the version of its simulation, such as "brawl 1.2". May be NULL.
+   */
+  const char *game_id;
+  /**
+   * With a key, only its holders can take a seat. All zeros, the default, means no key: the
+   * first caller takes an open seat.
+   */
+  uint8_t key[FRAMELOCK_KEY_SIZE];
+  /**
+   * Bytes in one player's input for one frame, 0 to 1024. Default 0, so set it.
+   */
+  uint32_t input_size;
+  /**
+   * Frames per second are this over tick_rate_denominator, 1 to 240. Default 60.
+   */
+  uint32_t tick_rate_numerator;
+  /**
+   * Default 1, and at most 1000000. For 59.94 Hz, use 60000 over 1001.
+   */
+  uint32_t tick_rate_denominator;
+  /**
+   * One of FRAMELOCK_DELAY_*.
+   */
+  uint32_t delay_mode;
+  /**
+   * The delay in fixed mode, and in every mode offline. 0 to 60, default 6.
+   */
+  uint32_t delay_frames;
+  /**
+   * The least delay that the automatic modes choose. Default 1.
+   */
+  uint32_t min_delay_frames;
+  /**
+   * The most delay that the automatic modes choose. Default 15.
+   */
+  uint32_t max_delay_frames;
+  /**
+   * One of FRAMELOCK_PACING_*. Peers may differ in this.
+   */
+  uint32_t pacing;
+  /**
+   * One of FRAMELOCK_TRANSPORT_*.
+   */
+  uint32_t transport;
+  /**
+   * One of FRAMELOCK_CLOCK_*.
+   */
+  uint32_t clock;
+  /**
+   * 1, the default, to serve the UDP socket from a thread, which keeps the link alive while
+   * the game loads and times arrivals exactly. The manual clock never starts one.
+   */
+  uint32_t network_thread;
+  /**
+   * 1, the default, to be ready on connecting; 0 to wait for framelock_set_ready().
+   */
+  uint32_t auto_ready;
+  /**
+   * How long to dial a peer that does not answer. Default 10000. In every timeout, 0 is never.
+   */
+  uint32_t connect_timeout_ms;
+  /**
+   * How long to wait for a peer to call. Default 0.
+   */
+  uint32_t listen_timeout_ms;
+  /**
+   * How long to wait, once ready, for a peer that is connected but not. Default 0.
+   */
+  uint32_t ready_timeout_ms;
+  /**
+   * How long one stall may last. Default 0.
+   */
+  uint32_t stall_timeout_ms;
+  /**
+   * The silence after which a peer is reported as interrupted. At least 200, default 500.
+   */
+  uint32_t interrupt_timeout_ms;
+  /**
+   * The silence after which a peer is given up. At least 200, default 10000.
+   */
+  uint32_t disconnect_timeout_ms;
+  /**
+   * For testing: lag added to each datagram that this session sends, so one way. Up to 5000.
+   */
+  uint32_t fake_lag_ms;
+  /**
+   * For testing: each datagram is up to this much later still. Up to 5000.
+   */
+  uint32_t fake_jitter_ms;
+  /**
+   * For testing: the percentage of the datagrams sent that are dropped, 0 to 100.
+   */
+  float fake_loss_percent;
+  /**
+   * For adaptive delay: the lag, in ms, that is worth paying to avoid 1% of frozen time. Raise
+   * it for smoother play, lower it for sharper controls. 1 to 10000, default 66.7.
+   */
+  float frozen_price_ms;
+  /**
+   * Your own id for the user at this machine, which the other peers see in the player stats.
+   */
+  uint64_t user_id;
+  /**
+   * 1, the default, for the host to tell guests each other's addresses or routes, so that they
+   * can talk directly; 0 to keep those private and forward everything.
+   */
+  uint32_t share_addresses;
+  /**
+   * How many spectators this peer serves, 0 to 32. Default 0.
+   */
+  uint32_t max_spectators;
+  /**
+   * How far behind they are held: newer input is never sent to them. Up to 3600000, default 0.
+   */
+  uint32_t spectator_delay_ms;
+  /**
+   * Bytes of the match kept for spectators and joiners to catch up from, reserved only if there
+   * can be any. 65536 to 268435456, default 1048576, which is hours of pad input, or
+   * about 45 minutes with a checksum on every frame.
+   */
+  uint32_t history_size;
+  /**
+   * The largest match data or snapshot that this peer takes, in bytes. It is reserved only
+   * when it comes. Up to FRAMELOCK_MAX_MATCH_DATA_SIZE, default 16777216.
+   */
+  uint64_t max_data_size;
+  /**
+   * Where `framelock serve` runs, for rooms, STUN and the relay: one or more of "host:port" or
+   * "host:port#key", with commas between. For invites alone, any STUN server will do. NULL, the
+   * default, names none.
+   */
+  const char *server_address;
+  /**
+   * For a game with a lobby and a TURN server of its own: "user:password@host:port". May be NULL.
+   */
+  const char *relay_address;
+  /**
+   * 1 for a session that joins or watches to take the host's player count, tick rate and delay
+   * mode in place of its own. FramelockStats then has them. Default 0.
+   */
+  uint32_t follow_host;
+  /**
+   * 1 for a host to answer searches of the LAN and of its address. Anyone who finds it can join
+   * without a code or an invite, unless there is a key. Default 0.
+   */
+  uint32_t discoverable;
+  /**
+   * The UDP port at which discoverable hosts hear searches of the LAN. Any number of them can
+   * share it. Default 28740; 0 for none.
+   */
+  uint32_t lan_port;
+  /**
+   * 1 to keep a dropped peer's seats until the match ends, for it to come back with its ticket.
+   * Like the next eight, it is a rule: the host's binds all, and a peer that has not asked for it
+   * is refused. Default 0.
+   */
+  uint32_t allow_rejoin;
+  /**
+   * 1 for three or more to stay stalled while a peer comes back, as two do, so that its seats
+   * are never empty. Default 0.
+   */
+  uint32_t wait_for_rejoin;
+  /**
+   * 1 to let a new player take an empty seat during a match. Default 0.
+   */
+  uint32_t allow_late_join;
+  /**
+   * 1 for the lobby, the rematch and the room to go on under another leader when theirs is gone.
+   * Default 0.
+   */
+  uint32_t host_migration;
+  /**
+   * Who plays on when peers lose each other: one of FRAMELOCK_QUORUM_*.
+   */
+  uint32_t quorum;
+  /**
+   * 1 to let any peer pause and resume. Default 0.
+   */
+  uint32_t allow_pause;
+  /**
+   * 1 to let any peer change the speed. Default 0.
+   */
+  uint32_t allow_speed;
+  /**
+   * 1 to give a peer whose checksum differs the others' state. It takes `snapshots`. Default 0.
+   */
+  uint32_t repair_desyncs;
+  /**
+   * 1 to refuse a kicked peer's user id and address from then on. Rejoining and late joining
+   * imply it. Default 0.
+   */
+  uint32_t ban_kicked;
+  /**
+   * 1 if this game saves and loads its state when the session asks, for quick joins, repairs and
+   * key frames. Default 0.
+   */
+  uint32_t snapshots;
+  /**
+   * With `snapshots`, the frames between a recording's key frames. Default 600; 0 for none.
+   */
+  uint32_t key_frame_interval;
+  /**
+   * How many shown frames may be unsure, 0 (the default) to 30. Above 0, the game's loop calls
+   * framelock_predict_frame(). Each peer chooses for itself.
+   */
+  uint32_t prediction_frames;
+  /**
+   * For testing offline: 1 to have the game redo its last `prediction_frames` on every tick, and
+   * compare their checksums. Default 0.
+   */
+  uint32_t check_prediction;
+} FramelockConfig;
+
+/**
+ * The session as a whole. Link figures are those of the worst link.
+ */
+typedef struct FramelockStats {
+  /**
+   * The bytes of this struct that the library filled in.
+   */
+  uint32_t struct_size;
+  /**
+   * Frames stepped in this match.
+   */
+  uint32_t frames;
+  /**
+   * The delay in force, rounded up. In the lobby, the delay to expect.
+   */
+  uint32_t delay_frames;
+  /**
+   * The same delay as a time.
+   */
+  uint32_t delay_us;
+  /**
+   * The smoothed round trip.
+   */
+  uint32_t round_trip_us;
+  /**
+   * The mean deviation of the round trip.
+   */
+  uint32_t jitter_us;
+  /**
+   * Recent loss, in the worse direction.
+   */
+  float loss_percent;
+  /**
+   * Stalls so far.
+   */
+  uint32_t stalls;
+  /**
+   * Time spent in them.
+   */
+  uint64_t stalled_us;
+  /**
+   * While stalled, the peer whose input is missing; otherwise FRAMELOCK_NOBODY.
+   */
+  uint32_t waiting_for;
+  /**
+   * Why that input is missing: one of FRAMELOCK_STALL_*.
+   */
+  uint32_t stall_cause;
+  /**
+   * Bytes sent, without IP and UDP headers.
+   */
+  uint64_t bytes_sent;
+  /**
+   * Bytes received, likewise.
+   */
+  uint64_t bytes_received;
+  /**
+   * Datagrams sent.
+   */
+  uint64_t datagrams_sent;
+  /**
+   * Datagrams received, bad ones included.
+   */
+  uint64_t datagrams_received;
+  /**
+   * Datagrams dropped as malformed, forged, stale or repeated.
+   */
+  uint64_t bad_datagrams;
+  /**
+   * Events lost because the queue was left to fill.
+   */
+  uint64_t dropped_events;
+  /**
+   * The size of the match's data, once that is known.
+   */
+  uint64_t match_data_size;
+  /**
+   * How much of it is here. On the host, how much the guest that is furthest behind has.
+   */
+  uint64_t match_data_done;
+  /**
+   * The config's, or with `follow_host` the host's once connected.
+   */
+  uint32_t player_count;
+  /**
+   * Likewise.
+   */
+  uint32_t tick_rate_numerator;
+  /**
+   * Likewise.
+   */
+  uint32_t tick_rate_denominator;
+  /**
+   * Likewise: one of FRAMELOCK_DELAY_*.
+   */
+  uint32_t delay_mode;
+  /**
+   * What this machine is behind: one of FRAMELOCK_NAT_*.
+   */
+  uint32_t nat;
+  /**
+   * The peer that leads, which starts as the host; FRAMELOCK_NOBODY until this one has a seat. A
+   * later leader becomes the host only with `host_migration`, `allow_rejoin`, `allow_late_join` or
+   * the leader's quorum.
+   */
+  uint32_t leader;
+  /**
+   * 1 if this peer may make the calls that are for the host.
+   */
+  uint32_t is_host;
+  /**
+   * While the match is paused, the peer that paused it; otherwise FRAMELOCK_NOBODY.
+   */
+  uint32_t paused_by;
+  /**
+   * The speed, in percent of the tick rate.
+   */
+  uint32_t speed_percent;
+  /**
+   * 1 while this peer has come to a match under way, and its input does not count yet.
+   */
+  uint32_t joining;
+  /**
+   * How many shown frames may be unsure now.
+   */
+  uint32_t prediction_frames;
+  /**
+   * With prediction, the frames that are shown and not sure yet.
+   */
+  uint32_t unsure_frames;
+  /**
+   * And those that the game has been told to redo, in all.
+   */
+  uint64_t redone_frames;
+} FramelockStats;
+
+/**
+ * One player, and the link to the peer that holds that seat. Link figures are 0 for a local player.
+ */
+typedef struct FramelockPlayerStats {
+  /**
+   * The bytes of this struct that the library filled in.
+   */
+  uint32_t struct_size;
+  /**
+   * The machine that holds the seat, named by its lowest seat; or FRAMELOCK_NOBODY.
+   */
+  uint32_t peer;
+  /**
+   * 1 if that is this machine.
+   */
+  uint32_t local;
+  /**
+   * 1 if it is ready for the next match.
+   */
+  uint32_t ready;
+  /**
+   * 1 while its link is interrupted.
+   */
+  uint32_t interrupted;
+  /**
+   * The smoothed round trip.
+   */
+  uint32_t round_trip_us;
+  /**
+   * The mean deviation of the round trip.
+   */
+  uint32_t jitter_us;
+  /**
+   * Recent loss, in the worse direction.
+   */
+  float loss_percent;
+  /**
+   * How long before it was needed the latest input arrived; negative if it was late.
+   */
+  int64_t slack_us;
+  /**
+   * Stalls caused by the link to this peer.
+   */
+  uint32_t link_stalls;
+  /**
+   * Stalls caused by this peer's game being slow.
+   */
+  uint32_t game_stalls;
+  /**
+   * Time spent in stalls caused by the link.
+   */
+  uint64_t link_stalled_us;
+  /**
+   * Time spent in stalls caused by the game.
+   */
+  uint64_t game_stalled_us;
+  /**
+   * The `user_id` in that machine's config.
+   */
+  uint64_t user_id;
+  /**
+   * 1 while we reach that machine through the host.
+   */
+  uint32_t forwarded;
+  /**
+   * The seats that it holds, a bit for each.
+   */
+  uint32_t seats;
+  /**
+   * On the host, how much of the match's data that guest has.
+   */
+  uint64_t match_data_done;
+  /**
+   * 1 while a relay carries the datagrams between us and that machine.
+   */
+  uint32_t relayed;
+  /**
+   * What that machine is behind: one of FRAMELOCK_NAT_*.
+   */
+  uint32_t nat;
+} FramelockPlayerStats;
+
+/**
+ * Something for the game to show or log. Events come at different frames on different peers, so
+ * the simulation must never act on one.
+ */
+typedef struct FramelockEvent {
+  /**
+   * The bytes of this struct that the library filled in.
+   */
+  uint32_t struct_size;
+  /**
+   * One of FRAMELOCK_EVENT_*. Ignore kinds that you do not know.
+   */
+  uint32_t kind;
+  /**
+   * The machine that it is about, named by its lowest seat; or FRAMELOCK_NOBODY.
+   */
+  uint32_t peer;
+  /**
+   * What the kind says it is, or 0.
+   */
+  uint32_t value;
+  /**
+   * The frame that the kind says it is, or 0.
+   */
+  uint32_t frame;
+  /**
+   * The event in English, fit for a log.
+   */
+  char text[FRAMELOCK_TEXT_SIZE];
+} FramelockEvent;
+
+/**
+ * How a session ended.
+ */
+typedef struct FramelockEnd {
+  /**
+   * The bytes of this struct that the library filled in.
+   */
+  uint32_t struct_size;
+  /**
+   * One of FRAMELOCK_END_*.
+   */
+  uint32_t reason;
+  /**
+   * The machine that the reason is about, named by its lowest seat. It may be this one,
+   * which is FRAMELOCK_NOBODY if it holds no seat.
+   */
+  uint32_t peer;
+  /**
+   * Frames below this one were stepped here with inputs that the other peers are known to hold.
+   */
+  uint32_t agreed_frames;
+  /**
+   * With FRAMELOCK_END_REFUSED, one of FRAMELOCK_MISMATCH_*; otherwise 0.
+   */
+  uint32_t mismatch;
+  /**
+   * The cause and the mend, in English.
+   */
+  char text[FRAMELOCK_TEXT_SIZE];
+  /**
+   * With FRAMELOCK_MISMATCH_FULL, one of FRAMELOCK_DENIAL_*; otherwise 0.
+   */
+  uint32_t denial;
+  /**
+   * If the cause is that this machine could not send, the system's error number; otherwise 0.
+   */
+  int32_t system_error;
+} FramelockEnd;
+
+/**
+ * The match that is on, or else the last one.
+ */
+typedef struct FramelockMatchInfo {
+  /**
+   * The bytes of this struct that the library filled in.
+   */
+  uint32_t struct_size;
+  /**
+   * Counts the session's matches from 1.
+   */
+  uint32_t number;
+  /**
+   * Names the match, alike on every peer and in its replays.
+   */
+  uint64_t id;
+  /**
+   * The shared random seed.
+   */
+  uint64_t seed;
+  /**
+   * A hash of every input, command and empty seat in the first `frames` frames. Report it with
+   * `id`, `frames` and a ranked result: honest peers report the same. It is not a signature.
+   */
+  uint64_t digest;
+  /**
+   * Frames stepped, or the match's agreed length once it is finished.
+   */
+  uint32_t frames;
+  /**
+   * Every peer's checksum for the frame before this one was the same, and none before differed
+   * since the last repair.
+   */
+  uint32_t verified_frames;
+  /**
+   * Bit n is set if seat n was filled when the match began.
+   */
+  uint32_t seats;
+  /**
+   * For a spectator, a replay or a joiner that is catching up, the frames that are here and not
+   * yet stepped.
+   */
+  uint32_t buffered_frames;
+} FramelockMatchInfo;
+
+/**
+ * Which frames a game is to show, and which of them it has to redo.
+ */
+typedef struct FramelockPrediction {
+  /**
+   * The bytes of this struct that the library filled in.
+   */
+  uint32_t struct_size;
+  /**
+   * The new frame to show. With FRAMELOCK_HALTED, the last that stands; that wraps to UINT32_MAX
+   * if none does, so loop with `f != frame + 1` and never with `<=`.
+   */
+  uint32_t frame;
+  /**
+   * The earliest frame that is not as the game was last told, and never one that has been
+   * stepped. If every guess held, it is `frame`, or with FRAMELOCK_HALTED `frame + 1`.
+   */
+  uint32_t first_changed;
+} FramelockPrediction;
+
+/**
+ * A game that framelock_search() has found.
+ */
+typedef struct FramelockListing {
+  /**
+   * The bytes of this struct that the library filled in.
+   */
+  uint32_t struct_size;
+  /**
+   * 1 if it has this session's game_id and input_size, without which it cannot be joined.
+   */
+  uint32_t compatible;
+  /**
+   * Its seats, taken or not.
+   */
+  uint32_t player_count;
+  /**
+   * Its frames per second are this over tick_rate_denominator.
+   */
+  uint32_t tick_rate_numerator;
+  /**
+   * See above.
+   */
+  uint32_t tick_rate_denominator;
+  /**
+   * One of FRAMELOCK_DELAY_*.
+   */
+  uint32_t delay_mode;
+  /**
+   * The seats that a caller could take now: none during a match, unless its host has
+   * `allow_late_join`.
+   */
+  uint32_t free_seats;
+  /**
+   * How many more spectators its host would serve.
+   */
+  uint32_t spectator_places;
+  /**
+   * 1 while a match is on.
+   */
+  uint32_t under_way;
+  /**
+   * 1 if its host has a key.
+   */
+  uint32_t needs_key;
+  /**
+   * The time that its answer took. 0 for a room.
+   */
+  uint32_t round_trip_us;
+  /**
+   * What to give to framelock_join(). Empty for a room, which is joined by its code.
+   */
+  char address[FRAMELOCK_ADDRESS_SIZE];
+  /**
+   * What its host has given to framelock_set_description(), in UTF-8.
+   */
+  char description[FRAMELOCK_DESCRIPTION_SIZE];
+} FramelockListing;
+
+/**
+ * The settings and the length of a replay.
+ */
+typedef struct FramelockReplayInfo {
+  /**
+   * The bytes of this struct that the library filled in.
+   */
+  uint32_t struct_size;
+  /**
+   * The version of the file's format.
+   */
+  uint32_t format_version;
+  /**
+   * Seats in the match.
+   */
+  uint32_t player_count;
+  /**
+   * Bytes in one player's input for one frame.
+   */
+  uint32_t input_size;
+  /**
+   * Frames per second are this over tick_rate_denominator.
+   */
+  uint32_t tick_rate_numerator;
+  /**
+   * Seconds that tick_rate_numerator frames take.
+   */
+  uint32_t tick_rate_denominator;
+  /**
+   * One of FRAMELOCK_DELAY_*: the mode in which the match was played.
+   */
+  uint32_t delay_mode;
+  /**
+   * The match's length, as far as it was recorded. The last frame is one less.
+   */
+  uint32_t frames;
+  /**
+   * 1 if the recording was never finished: the game crashed, or it ran out of room.
+   */
+  uint32_t cut_short;
+  /**
+   * Bytes that framelock_get_replay_metadata() gives.
+   */
+  uint32_t metadata_size;
+  /**
+   * One of FRAMELOCK_END_* if the recording session ended before the match was finished, or 0.
+   */
+  uint32_t end_reason;
+  /**
+   * The peer that end_reason is about, or FRAMELOCK_NOBODY.
+   */
+  uint32_t end_peer;
+  /**
+   * The first frame that it holds: 0, unless the recording session started from a snapshot.
+   */
+  uint32_t first_frame;
+  /**
+   * How many frames it holds the game's state for, which make framelock_seek() quick.
+   */
+  uint32_t key_frames;
+  /**
+   * How many more of those were recorded, but are damaged or cut off.
+   */
+  uint32_t damaged_key_frames;
+} FramelockReplayInfo;
+
+/**
+ * The call did what was asked.
+ */
+#define FRAMELOCK_OK 0
+
+/**
+ * A remote input for the next frame is missing. Keep drawing, and try again.
+ */
+#define FRAMELOCK_STALLED 1
+
+/**
+ * It is too early: the match has not started or is paused, the tick is not due, or what was asked
+ * for is on its way.
+ */
+#define FRAMELOCK_NOT_READY 2
+
+/**
+ * The session is over; framelock_get_end() says why.
+ */
+#define FRAMELOCK_ENDED 3
+
+/**
+ * Nothing was stored: the session is stalled, has this frame's input, does not want it yet, or
+ * only watches.
+ */
+#define FRAMELOCK_IGNORED 4
+
+/**
+ * There is nothing to give: no datagram, no event, or nobody in that seat.
+ */
+#define FRAMELOCK_EMPTY 5
+
+/**
+ * A wait ran out of time.
+ */
+#define FRAMELOCK_TIMEOUT 6
+
+/**
+ * The queue is full, so nothing was sent. Try again on a later tick.
+ */
+#define FRAMELOCK_FULL 7
+
+/**
+ * There is no new frame to predict, but the prediction says what stands of those shown.
+ */
+#define FRAMELOCK_HALTED 8
+
+/**
+ * An argument or a config value is NULL, out of range or malformed.
+ */
+#define FRAMELOCK_ERROR_ARGUMENT -1
+
+/**
+ * The call is out of order, or does not suit the session's transport or clock.
+ */
+#define FRAMELOCK_ERROR_STATE -2
+
+/**
+ * The buffer is too short. `*size` says what is needed, and nothing was consumed.
+ */
+#define FRAMELOCK_ERROR_BUFFER -3
+
+/**
+ * The replay is damaged, too large, of a newer format, of another game, or no replay at all.
+ */
+#define FRAMELOCK_ERROR_REPLAY -4
+
+/**
+ * Another socket has the port.
+ */
+#define FRAMELOCK_ERROR_PORT_IN_USE -5
+
+/**
+ * The operating system refused a socket, a thread or a file.
+ */
+#define FRAMELOCK_ERROR_SYSTEM -6
+
+/**
+ * A bug in the library. The session has ended, and may only be destroyed.
+ */
+#define FRAMELOCK_ERROR_INTERNAL -7
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+/**
+ * The library's version, in the form of FRAMELOCK_VERSION. A program works with any library
+ * whose version is at least that of the header it was built with.
+ */
+uint32_t framelock_version(void);
+
+/**
+ * The cause and the mend of this thread's last negative result; empty if there has been none.
+ * Never NULL. The text stays until this thread's next negative result.
+ */
+const char *framelock_last_error(void);
+
+/**
+ * Writes FRAMELOCK_KEY_SIZE random bytes to `key`, for your lobby to hand to every player.
+ */
+FramelockResult framelock_generate_key(uint8_t *key);
+
+/**
+ * Fills in the defaults. Pass `sizeof(FramelockConfig)` as `size`.
+ */
+FramelockResult framelock_config_init(struct FramelockConfig *config, size_t size);
+
+/**
+ * Creates a session from a copy of `config`, and on UDP binds its socket. On failure, such as
+ * a bad config value or FRAMELOCK_ERROR_PORT_IN_USE, `*session` is NULL.
+ */
+FramelockResult framelock_session_create(const struct FramelockConfig *config,
+                                         struct FramelockSession **session);
+
+/**
+ * Leaves, stops the network thread and frees the port. On UDP it waits at most 250 ms for the
+ * goodbye to get through, and it waits for a recording's file to be complete. No other call
+ * on the session may be under way or follow. NULL is fine.
+ */
+void framelock_session_destroy(struct FramelockSession *session);
+
+/**
+ * Seats a player on this machine, before framelock_connect(). A machine may hold several seats;
+ * with all of them local, the session plays offline with the same timing.
+ */
+FramelockResult framelock_add_local_player(struct FramelockSession *session, uint32_t player);
+
+/**
+ * Seats a player on another machine, reached over UDP, before framelock_connect(). `address` is
+ * "host:port", with an IPv4 address, a bracketed IPv6 address or a name; NULL means that they
+ * call us. Both sides may dial. Players with the same address share a machine.
+ */
+FramelockResult framelock_add_remote_player(struct FramelockSession *session,
+                                            uint32_t player,
+                                            const char *address);
+
+/**
+ * Starts the handshake, once every seat has been added. Never blocks: an unknown host, a refusal
+ * or no answer ends the session later, with that reason.
+ */
+FramelockResult framelock_connect(struct FramelockSession *session);
+
+/**
+ * Says whether this peer is ready for the next match to start. Each start sets it back to
+ * `auto_ready`. Taking it back comes too late if the host has ordered the start meanwhile.
+ */
+FramelockResult framelock_set_ready(struct FramelockSession *session, bool ready);
+
+/**
+ * Leaves, in any state. The last input and a goodbye are resent until acknowledged, for at most
+ * a second, while the state is FRAMELOCK_STATE_LEAVING. Keep an external transport going till then.
+ */
+FramelockResult framelock_leave(struct FramelockSession *session);
+
+/**
+ * One of FRAMELOCK_STATE_*. A NULL session counts as ended.
+ */
+uint32_t framelock_state(const struct FramelockSession *session);
+
+/**
+ * The UDP port that was bound, which is worth asking after binding port 0. It is 0 with the
+ * external transport.
+ */
+uint16_t framelock_local_port(const struct FramelockSession *session);
+
+/**
+ * Gets the match's random seed, which is the same on every peer and known before frame 0.
+ * FRAMELOCK_NOT_READY until FRAMELOCK_EVENT_MATCH_STARTED.
+ */
+FramelockResult framelock_get_seed(const struct FramelockSession *session, uint64_t *seed);
+
+/**
+ * Sets the time, with FRAMELOCK_CLOCK_MANUAL. Its origin is free, but going back is an error.
+ */
+FramelockResult framelock_set_time_us(struct FramelockSession *session, uint64_t time_us);
+
+/**
+ * Changes the config's fake lag, jitter and loss, at any time.
+ */
+FramelockResult framelock_set_fake_link(struct FramelockSession *session,
+                                        uint32_t lag_ms,
+                                        uint32_t jitter_ms,
+                                        float loss_percent);
+
+/**
+ * Hands over a local player's input for this tick: `input_size` bytes of absolute state, such as
+ * the buttons held. It is sent at once, and takes effect a delay later.
+ *
+ * FRAMELOCK_IGNORED when stalled, when this frame's input is stored already, or before its time
+ * under library pacing. FRAMELOCK_NOT_READY before the match, and FRAMELOCK_ENDED after it.
+ */
+FramelockResult framelock_push_local_input(struct FramelockSession *session,
+                                           uint32_t player,
+                                           const void *input,
+                                           size_t size);
+
+/**
+ * Takes in what has arrived, and runs timers. Never blocks. Call it every tick, in every state.
+ */
+FramelockResult framelock_poll_remote_input(struct FramelockSession *session);
+
+/**
+ * Advances to the next frame if every player's input for it is here. On FRAMELOCK_OK, and only
+ * then, read the inputs and update the game once. `frame`, which may be NULL, gets its number.
+ *
+ * FRAMELOCK_STALLED while a remote input is missing. FRAMELOCK_NOT_READY before the match, or
+ * before the tick is due. FRAMELOCK_ENDED once the session is over and every complete frame has
+ * been stepped. It is an error if a local player was not pushed since the last frame.
+ *
+ * After framelock_predict_frame() it gives the sure frames, none or several, and then
+ * FRAMELOCK_NOT_READY.
+ */
+FramelockResult framelock_step_frame(struct FramelockSession *session, uint32_t *frame);
+
+/**
+ * Copies a player's input for the frame just stepped. `size`, which may be NULL, gets
+ * `input_size`. An empty seat gives zeros and FRAMELOCK_EMPTY, on the same frames on every peer,
+ * so the simulation may act on that. It is an error before the first frame.
+ */
+FramelockResult framelock_frame_input(const struct FramelockSession *session,
+                                      uint32_t player,
+                                      void *input,
+                                      size_t capacity,
+                                      size_t *size);
+
+/**
+ * True from a stalled step until the missing input is in. False outside a running match.
+ */
+bool framelock_is_stalled(const struct FramelockSession *session);
+
+/**
+ * While true, tick again at once, without drawing: a joiner is catching up, a spectator has more
+ * than half a second in hand, or a replay has yet to step the frame that was sought. That can take
+ * many ticks, so limit how many you run before you draw.
+ */
+bool framelock_is_behind(const struct FramelockSession *session);
+
+/**
+ * Microseconds until the next tick. Under library pacing, run ticks while this is 0 and steps
+ * succeed; a stalled tick stays due, and ticks fall due outside a match too. Under game pacing
+ * it merely counts down one period from the last step. UINT64_MAX for a NULL session.
+ */
+uint64_t framelock_time_until_tick_us(struct FramelockSession *session);
+
+/**
+ * Microseconds until input is wanted. Under sub-frame pacing, read the pad and push when this is
+ * 0; under the others it is the time until the tick. UINT64_MAX for a NULL session.
+ */
+uint64_t framelock_time_until_input_us(struct FramelockSession *session);
+
+/**
+ * The share of the current tick that has passed, 0 to 1, for drawing between two frames.
+ */
+float framelock_tick_fraction(const struct FramelockSession *session);
+
+/**
+ * How long the present tick is, as a multiple of the tick rate's period: 0.5 at double speed, and up
+ * to 1.5% off while library pacing brings the peers into phase. Stretch a frame's sound by it, so
+ * that it neither runs dry nor piles up. 1 for a NULL session.
+ */
+float framelock_tick_scale(const struct FramelockSession *session);
+
+/**
+ * Sleeps until the game has something to do: the missing input of a stall is in, a tick or an
+ * input is due under library pacing, or the match starts or ends. FRAMELOCK_TIMEOUT if
+ * `timeout_us` passes first. Other threads can use the session meanwhile.
+ */
+FramelockResult framelock_wait_for_frame(struct FramelockSession *session, uint64_t timeout_us);
+
+/**
+ * Gets the figures for the session as a whole, in any state. Pass `sizeof(FramelockStats)` as
+ * `size`.
+ */
+FramelockResult framelock_get_stats(const struct FramelockSession *session,
+                                    struct FramelockStats *stats,
+                                    size_t size);
+
+/**
+ * Gets the figures for one player, in any state. Pass `sizeof(FramelockPlayerStats)` as `size`.
+ */
+FramelockResult framelock_get_player_stats(const struct FramelockSession *session,
+                                           uint32_t player,
+                                           struct FramelockPlayerStats *stats,
+                                           size_t size);
+
+/**
+ * Takes the oldest event, or answers FRAMELOCK_EMPTY. Pass `sizeof(FramelockEvent)` as `size`.
+ * Polling is optional: the queue holds 64, then drops its oldest.
+ */
+FramelockResult framelock_poll_event(struct FramelockSession *session,
+                                     struct FramelockEvent *event,
+                                     size_t size);
+
+/**
+ * Gets why the session is over, or answers FRAMELOCK_EMPTY while it is not.
+ * Pass `sizeof(FramelockEnd)` as `size`.
+ */
+FramelockResult framelock_get_end(const struct FramelockSession *session,
+                                  struct FramelockEnd *end,
+                                  size_t size);
+
+/**
+ * On the host, before framelock_connect(): offers a seat to whoever calls framelock_join(). The
+ * first match waits for every such seat, unless framelock_allow_empty_seats() is called.
+ */
+FramelockResult framelock_add_open_seat(struct FramelockSession *session, uint32_t player);
+
+/**
+ * On the host: lets the match start as soon as those who are here are ready, with the open seats
+ * that nobody has taken left empty.
+ */
+FramelockResult framelock_allow_empty_seats(struct FramelockSession *session);
+
+/**
+ * In place of adding players and connecting: dials a host at "host:port" and asks for `seats` of
+ * its open seats. framelock_local_player() says which, once connected. With too few free, or a
+ * match under way whose host lacks `allow_late_join`, the session ends as refused. A late joiner
+ * first catches up, as after framelock_rejoin().
+ */
+FramelockResult framelock_join(struct FramelockSession *session,
+                               const char *address,
+                               uint32_t seats);
+
+/**
+ * As framelock_join(), through the external transport.
+ */
+FramelockResult framelock_join_external(struct FramelockSession *session,
+                                        uint64_t route,
+                                        uint32_t seats);
+
+/**
+ * This machine's `index`th seat, lowest first, or FRAMELOCK_NOBODY. While a session has no seat,
+ * a push for any player is harmless, so the plain loop can pass this on as it is.
+ */
+uint32_t framelock_local_player(const struct FramelockSession *session, uint32_t index);
+
+/**
+ * On the host: removes the peer that holds this seat, in the lobby or in a match. If that is the
+ * only other peer in a match, this is just leaving, except under the leader's quorum. A dropped
+ * peer that is kicked cannot rejoin.
+ */
+FramelockResult framelock_kick(struct FramelockSession *session, uint32_t player);
+
+/**
+ * In place of adding players and connecting: watches the matches of the peer at "host:port", from
+ * frame 0 of the present one, or from a snapshot if both have `snapshots`.
+ * Step as a player would; pushes are ignored. `key` in the config must
+ * be that of framelock_derive_spectator_key(), and the peer must have `max_spectators` set.
+ */
+FramelockResult framelock_spectate(struct FramelockSession *session, const char *address);
+
+/**
+ * As framelock_spectate(), through the external transport.
+ */
+FramelockResult framelock_spectate_external(struct FramelockSession *session, uint64_t route);
+
+/**
+ * Derives the key for spectators from the players' key; both are FRAMELOCK_KEY_SIZE bytes. It never
+ * opens a seat, and the players' key cannot be worked out from it.
+ */
+FramelockResult framelock_derive_spectator_key(const uint8_t *key, uint8_t *spectator_key);
+
+/**
+ * Sends up to FRAMELOCK_MAX_MESSAGE_SIZE bytes to every other peer that is connected now, reliably
+ * and in order, in the lobby or during play. It is tied to no frame, so it is for chat and menus
+ * and never for the simulation. FRAMELOCK_FULL, with nothing sent, while a peer has 1 KB of ours
+ * unread; FRAMELOCK_NOT_READY while nobody is connected; FRAMELOCK_ENDED after the end.
+ */
+FramelockResult framelock_send_message(struct FramelockSession *session,
+                                       const void *message,
+                                       size_t size);
+
+/**
+ * Takes a message that has arrived, and names the peer that sent it; or answers FRAMELOCK_EMPTY.
+ * A capacity of FRAMELOCK_MAX_MESSAGE_SIZE always suffices.
+ */
+FramelockResult framelock_poll_message(struct FramelockSession *session,
+                                       uint32_t *peer,
+                                       void *message,
+                                       size_t capacity,
+                                       size_t *size);
+
+/**
+ * Gets the present or last match. FRAMELOCK_NOT_READY until the first has started.
+ * Pass `sizeof(FramelockMatchInfo)` as `size`.
+ */
+FramelockResult framelock_get_match_info(const struct FramelockSession *session,
+                                         struct FramelockMatchInfo *info,
+                                         size_t size);
+
+/**
+ * Names the match's last frame: the one just stepped, or a later one. Every peer can step through
+ * it, and is then back in the lobby for the next match. If peers name different frames, the
+ * earliest holds; one that has not named it may have stepped up to a delay further by then,
+ * and by the namer's `prediction_frames` more.
+ * It does nothing if another peer has finished the match already, or for a spectator or a replay.
+ */
+FramelockResult framelock_finish_match(struct FramelockSession *session, uint32_t last_frame);
+
+/**
+ * Queues a local player's command of up to FRAMELOCK_MAX_COMMAND_SIZE bytes, stalled or not. Every
+ * peer, this one too, gets it whole, once, in order and on the same frame, unless the match ends
+ * first. FRAMELOCK_FULL, with nothing queued, while 64 commands or 16 KB are still on their way.
+ * FRAMELOCK_NOT_READY outside a match, FRAMELOCK_ENDED after the end, and FRAMELOCK_IGNORED for a
+ * spectator or a replay.
+ */
+FramelockResult framelock_send_command(struct FramelockSession *session,
+                                       uint32_t player,
+                                       const void *command,
+                                       size_t size);
+
+/**
+ * Copies the `index`th command of the frame just stepped, and names the player who sent it. Count
+ * up from 0 until FRAMELOCK_EMPTY; the order is the same on every peer.
+ */
+FramelockResult framelock_frame_command(const struct FramelockSession *session,
+                                        uint32_t index,
+                                        uint32_t *player,
+                                        void *command,
+                                        size_t capacity,
+                                        size_t *size);
+
+/**
+ * Hands in a checksum of the game's state after the frame just stepped, at most once per frame.
+ * Peers that do so for the same frame are compared, as is a replay with its recording; the first
+ * difference raises FRAMELOCK_EVENT_DESYNC. It is folded to 32 bits. It is an error before the
+ * first frame.
+ */
+FramelockResult framelock_set_checksum(struct FramelockSession *session, uint64_t checksum);
+
+/**
+ * Copies what a new session needs to take this one's seats, for the game to save.
+ * FRAMELOCK_NOT_READY until this peer plays in a match whose host has `allow_rejoin`.
+ * FRAMELOCK_EVENT_NEW_TICKET tells of each new one. Fetching it voids the ticket that this session
+ * came back with. A capacity of FRAMELOCK_MAX_TICKET_SIZE always suffices.
+ */
+FramelockResult framelock_get_ticket(struct FramelockSession *session,
+                                     void *ticket,
+                                     size_t capacity,
+                                     size_t *size);
+
+/**
+ * In place of joining, on a new session: comes back to the match of a ticket, from any address.
+ * The session first steps through what it has missed, and ignores pushes until it has caught up.
+ * Take extra steps while framelock_is_behind().
+ */
+FramelockResult framelock_rejoin(struct FramelockSession *session, const void *ticket, size_t size);
+
+/**
+ * As framelock_rejoin(), through the external transport. `route` leads to any peer that is still
+ * in the match.
+ */
+FramelockResult framelock_rejoin_external(struct FramelockSession *session,
+                                          uint64_t route,
+                                          const void *ticket,
+                                          size_t size);
+
+/**
+ * On the host, while no match is on: gives the save, level or rules that the next match starts
+ * from, up to FRAMELOCK_MAX_MATCH_DATA_SIZE bytes. It is copied, and holds for rematches until it
+ * is replaced; a size of 0 removes it. The start waits until every player has it.
+ */
+FramelockResult framelock_set_match_data(struct FramelockSession *session,
+                                         const void *data,
+                                         size_t size);
+
+/**
+ * Copies the match's data, which is whole before frame 0 for players, spectators and replays.
+ * FRAMELOCK_NOT_READY while it is on its way, and FRAMELOCK_EMPTY if there is none. If `capacity`
+ * is too small, FRAMELOCK_ERROR_BUFFER, with `size` set to what is needed.
+ */
+FramelockResult framelock_get_match_data(const struct FramelockSession *session,
+                                         void *data,
+                                         size_t capacity,
+                                         size_t *size);
+
+/**
+ * While no match is on: gives up to FRAMELOCK_MAX_PLAYER_DATA_SIZE bytes, such as a name, a
+ * character or a deck, for this machine's `index`th seat. That counts as in
+ * framelock_local_player(), so it can be given before joining. What was given when this peer
+ * became ready is sure to be in the match.
+ */
+FramelockResult framelock_set_local_player_data(struct FramelockSession *session,
+                                                uint32_t index,
+                                                const void *data,
+                                                size_t size);
+
+/**
+ * As framelock_get_match_data(), for any seat's own data.
+ */
+FramelockResult framelock_get_player_data(const struct FramelockSession *session,
+                                          uint32_t player,
+                                          void *data,
+                                          size_t capacity,
+                                          size_t *size);
+
+/**
+ * Asks for this delay, 0 to 60 frames, at any time. In fixed mode and offline it replaces this
+ * peer's `delay_frames`, and the largest of all peers' holds. Otherwise it sets both bounds to it.
+ */
+FramelockResult framelock_set_delay(struct FramelockSession *session, uint32_t frames);
+
+/**
+ * Changes this peer's bounds for the automatic modes, at any time. The largest minimum and the
+ * smallest maximum of all peers hold, and the minimum wins a conflict.
+ */
+FramelockResult framelock_set_delay_bounds(struct FramelockSession *session,
+                                           uint32_t min_frames,
+                                           uint32_t max_frames);
+
+/**
+ * Holds the delay as it is, for a round say, or releases it. While any peer holds it, every
+ * change waits, even one that would end stalls.
+ */
+FramelockResult framelock_hold_delay(struct FramelockSession *session, bool hold);
+
+/**
+ * Marks the bits of an input that belong to sticks and triggers, with a mask of `input_size`
+ * bytes. The delay can only come down by dropping a sample that equals the one before it, and
+ * these bits are then not compared, so a noisy stick does not keep it high.
+ */
+FramelockResult framelock_set_analog_mask(struct FramelockSession *session,
+                                          const void *mask,
+                                          size_t size);
+
+/**
+ * Marks the bits of an input that are latched, with a mask of `input_size` bytes; none is by
+ * default. If one is pressed in a push that answers FRAMELOCK_IGNORED, during a stall or between
+ * samples, the next stored input shows that press, once.
+ */
+FramelockResult framelock_set_latch_mask(struct FramelockSession *session,
+                                         const void *mask,
+                                         size_t size);
+
+/**
+ * Seats a player on another machine, reached through the external transport, before
+ * framelock_connect(). `route` is your own id for that machine, such as a Steam id.
+ */
+FramelockResult framelock_add_external_player(struct FramelockSession *session,
+                                              uint32_t player,
+                                              uint64_t route);
+
+/**
+ * Hands in a datagram that has just come from `route`. A bad one is counted and dropped, and is
+ * no error.
+ */
+FramelockResult framelock_deliver_datagram(struct FramelockSession *session,
+                                           uint64_t route,
+                                           const void *datagram,
+                                           size_t size);
+
+/**
+ * Likewise for a datagram that reached this machine `age_us` ago. Use it if your transport knows
+ * that: the time that a datagram lay waiting then does not count as lag.
+ */
+FramelockResult framelock_deliver_aged_datagram(struct FramelockSession *session,
+                                                uint64_t route,
+                                                const void *datagram,
+                                                size_t size,
+                                                uint64_t age_us);
+
+/**
+ * Runs the timers that are due and takes the next datagram, for you to send to `*route`,
+ * unreliably and at once. Repeat until FRAMELOCK_EMPTY. A capacity of
+ * FRAMELOCK_MAX_DATAGRAM_SIZE always suffices.
+ */
+FramelockResult framelock_take_datagram(struct FramelockSession *session,
+                                        uint64_t *route,
+                                        void *datagram,
+                                        size_t capacity,
+                                        size_t *size);
+
+/**
+ * Microseconds until datagrams should be taken again, if no other call comes first. At most a
+ * second; UINT64_MAX for a NULL session.
+ */
+uint64_t framelock_time_until_send_us(const struct FramelockSession *session);
+
+/**
+ * For the thread that pumps the transport: sleeps until there is a datagram to take.
+ * FRAMELOCK_TIMEOUT if `timeout_us` passes first. Other threads can use the session meanwhile.
+ */
+FramelockResult framelock_wait_for_datagram(struct FramelockSession *session, uint64_t timeout_us);
+
+/**
+ * Reports that the transport has lost `route` for good, which saves waiting for the timeout.
+ * The frames that are complete can still be stepped first. An unknown route is ignored.
+ */
+FramelockResult framelock_close_route(struct FramelockSession *session, uint64_t route);
+
+/**
+ * Sets what a local player holds until the next call, for framelock_push_held_input():
+ * `input_size` bytes, which are zeros at first. It does nothing for FRAMELOCK_NOBODY, or while
+ * this machine has no seat.
+ */
+FramelockResult framelock_set_held_input(struct FramelockSession *session,
+                                         uint32_t player,
+                                         const void *input,
+                                         size_t size);
+
+/**
+ * Sets these bits in a local player's next stored input, so that a press between two ticks or
+ * during a stall is not lost. `bits` has `input_size` bytes. Taps before a match are dropped. It
+ * does nothing for FRAMELOCK_NOBODY, or while this machine has no seat.
+ */
+FramelockResult framelock_tap_input(struct FramelockSession *session,
+                                    uint32_t player,
+                                    const void *bits,
+                                    size_t size);
+
+/**
+ * In place of framelock_push_local_input(), and with its results: pushes what each of this
+ * machine's players holds. It suits a session with any seats, or none.
+ */
+FramelockResult framelock_push_held_input(struct FramelockSession *session);
+
+/**
+ * With `prediction_frames` in the config: call it once a tick, after push and poll. On
+ * FRAMELOCK_OK, go back to the state before `first_changed` and run the frames from there to
+ * `frame`. Then call framelock_step_frame() until it gives no frame: those are the sure ones, which
+ * checksums and the finish belong to. Pass `sizeof(FramelockPrediction)` as `size`.
+ *
+ * FRAMELOCK_HALTED is to be handled alike, but has no new frame, as at a pause, a finish or the
+ * end. Frames that were shown beyond `frame` are void. FRAMELOCK_STALLED while as many frames are
+ * unsure as may be; FRAMELOCK_NOT_READY and FRAMELOCK_ENDED as for a step. A snapshot to load comes
+ * after this call, in place of after a step. Spectators and replays can run the same loop.
+ */
+FramelockResult framelock_predict_frame(struct FramelockSession *session,
+                                        struct FramelockPrediction *prediction,
+                                        size_t size);
+
+/**
+ * As framelock_frame_input(), for any frame from the first that was unstepped at the last
+ * prediction to the one that it gave. Where the input has not come, it gives the seat's last.
+ */
+FramelockResult framelock_predicted_input(const struct FramelockSession *session,
+                                          uint32_t frame,
+                                          uint32_t player,
+                                          void *input,
+                                          size_t capacity,
+                                          size_t *size);
+
+/**
+ * As framelock_frame_command(), for such a frame, until a later one is stepped. It gives the
+ * commands that had come by the last prediction.
+ */
+FramelockResult framelock_predicted_command(const struct FramelockSession *session,
+                                            uint32_t frame,
+                                            uint32_t index,
+                                            uint32_t *player,
+                                            void *command,
+                                            size_t capacity,
+                                            size_t *size);
+
+/**
+ * Hands in a checksum of the state after a predicted frame that the game has just run. With
+ * `check_prediction`, the first that differs from the frame's first run raises
+ * FRAMELOCK_EVENT_REDO_DIFFERS. Without, it is ignored.
+ */
+FramelockResult framelock_set_predicted_checksum(struct FramelockSession *session,
+                                                 uint32_t frame,
+                                                 uint64_t checksum);
+
+/**
+ * Lets this many shown frames be unsure from now on, up to the config's `prediction_frames`. At 0
+ * the same loop shows only sure frames.
+ */
+FramelockResult framelock_set_prediction_frames(struct FramelockSession *session, uint32_t frames);
+
+/**
+ * On the host, in place of framelock_connect(): opens a room on the nearest server of
+ * `server_address`. Only those who have its code or an invite can then take the open seats, unless
+ * it is `discoverable`.
+ */
+FramelockResult framelock_open_room(struct FramelockSession *session);
+
+/**
+ * Copies the code to read out, such as "K7QM-2XPD". `size` counts its NUL, and a capacity of
+ * FRAMELOCK_CODE_SIZE always suffices. FRAMELOCK_NOT_READY until the server has answered; if none
+ * does, the session ends with the reason.
+ */
+FramelockResult framelock_get_room_code(const struct FramelockSession *session,
+                                        char *code,
+                                        size_t capacity,
+                                        size_t *size);
+
+/**
+ * As framelock_get_room_code(), for a code that lets its holder watch and never play.
+ */
+FramelockResult framelock_get_spectator_code(const struct FramelockSession *session,
+                                             char *code,
+                                             size_t capacity,
+                                             size_t *size);
+
+/**
+ * As framelock_join(), by a room's code, however the player has typed it.
+ */
+FramelockResult framelock_join_room(struct FramelockSession *session,
+                                    const char *code,
+                                    uint32_t seats);
+
+/**
+ * As framelock_spectate(), by either of a room's codes.
+ */
+FramelockResult framelock_spectate_room(struct FramelockSession *session, const char *code);
+
+/**
+ * On the host, in place of framelock_connect(): opens the game to those who have its invite. It
+ * takes no server, though one for STUN lets more homes meet.
+ */
+FramelockResult framelock_open_invites(struct FramelockSession *session);
+
+/**
+ * Copies one line of text to pass on. On the host it lets its holder join. On a session that has
+ * joined by an invite, it is the reply that the host gives to framelock_accept_reply(). `size`
+ * counts its NUL, and a capacity of FRAMELOCK_INVITE_SIZE always suffices. FRAMELOCK_NOT_READY
+ * for up to 2 s, while addresses are gathered.
+ */
+FramelockResult framelock_get_invite(const struct FramelockSession *session,
+                                     char *invite,
+                                     size_t capacity,
+                                     size_t *size);
+
+/**
+ * As framelock_get_invite() on the host, for an invite that lets its holder watch and never play.
+ */
+FramelockResult framelock_get_spectator_invite(const struct FramelockSession *session,
+                                               char *invite,
+                                               size_t capacity,
+                                               size_t *size);
+
+/**
+ * As framelock_join(), by any text that has an invite in it.
+ */
+FramelockResult framelock_join_invite(struct FramelockSession *session,
+                                      const char *invite,
+                                      uint32_t seats);
+
+/**
+ * As framelock_spectate(), by either of a host's invites.
+ */
+FramelockResult framelock_spectate_invite(struct FramelockSession *session, const char *invite);
+
+/**
+ * On the host: opens this home's router to the caller whose reply this is. A host that is behind a
+ * router needs it for every caller that comes by an invite from another home.
+ */
+FramelockResult framelock_accept_reply(struct FramelockSession *session, const char *reply);
+
+/**
+ * On the host: one line of UTF-8, shorter than FRAMELOCK_DESCRIPTION_SIZE bytes, that searches show.
+ */
+FramelockResult framelock_set_description(struct FramelockSession *session,
+                                          const char *description);
+
+/**
+ * Before connecting: asks what game there is at a room's code or at "host:port", or with NULL what
+ * games there are on the LAN. It replaces any earlier search. framelock_get_listing() has the
+ * results, and the session can then join one.
+ */
+FramelockResult framelock_search(struct FramelockSession *session, const char *place);
+
+/**
+ * Gets the `index`th game that the latest search has found. FRAMELOCK_NOT_READY while it may yet
+ * find that many, and FRAMELOCK_EMPTY once it is over. Pass `sizeof(FramelockListing)` as `size`.
+ */
+FramelockResult framelock_get_listing(const struct FramelockSession *session,
+                                      uint32_t index,
+                                      struct FramelockListing *listing,
+                                      size_t size);
+
+/**
+ * Records one match to the file at `path`, which is replaced unless the call fails. Call it before
+ * the match's first frame is stepped; between matches it covers the next. `metadata` is up to
+ * FRAMELOCK_MAX_METADATA_SIZE bytes of your own, such as the stage. A thread writes four times a
+ * second, so no tick waits for the disk. FRAMELOCK_EVENT_RECORDING_STOPPED tells of the end, and of
+ * a full disk, after which the match goes on.
+ */
+FramelockResult framelock_record_to_file(struct FramelockSession *session,
+                                         const char *path,
+                                         const void *metadata,
+                                         size_t metadata_size);
+
+/**
+ * Likewise to memory, which is reserved now, for framelock_get_recording(). The recording stops
+ * rather than grow beyond `capacity` bytes, not counting the match's data or a snapshot that it starts
+ * from. An hour of two pads takes under 300 KB, and each
+ * checksum up to 6 bytes more. Key frames are kept only while they leave half of `capacity` free.
+ */
+FramelockResult framelock_record_to_memory(struct FramelockSession *session,
+                                           size_t capacity,
+                                           const void *metadata,
+                                           size_t metadata_size);
+
+/**
+ * Stops the recording, if the match's end has not, and waits until its file is complete.
+ * FRAMELOCK_ERROR_SYSTEM if the file could not be written. With no recording it does nothing.
+ */
+FramelockResult framelock_stop_recording(struct FramelockSession *session);
+
+/**
+ * Copies the recording made by framelock_record_to_memory(), as the bytes of a whole file. It is
+ * kept until the next recording starts. One that is still open comes out as cut short.
+ */
+FramelockResult framelock_get_recording(const struct FramelockSession *session,
+                                        void *recording,
+                                        size_t capacity,
+                                        size_t *size);
+
+/**
+ * Creates a session that plays the replay at `path` through framelock_step_frame(), with no
+ * players to add, no input to push and no socket. `config` may be NULL; only its pacing, clock,
+ * snapshots, key_frame_interval and prediction_frames are used,
+ * and its game_id and input_size, unless empty or 0,
+ * must be the replay's. The whole file is checked first: one cut short by a crash plays as far as
+ * it goes, and one that is damaged, too large, newer or foreign is FRAMELOCK_ERROR_REPLAY. So is
+ * one that begins at a snapshot, unless `snapshots` is set. On failure `*session` is NULL.
+ */
+FramelockResult framelock_open_replay(const struct FramelockConfig *config,
+                                      const char *path,
+                                      struct FramelockSession **session);
+
+/**
+ * Likewise from the bytes of a file, which are copied.
+ */
+FramelockResult framelock_open_replay_memory(const struct FramelockConfig *config,
+                                             const void *replay,
+                                             size_t size,
+                                             struct FramelockSession **session);
+
+/**
+ * In a replay, even one that has ended: makes `frame` come again, or soon. Step until it does,
+ * loading what framelock_get_snapshot() gives. The steps begin at the latest key frame up to
+ * `frame`, or where the session is if that is nearer. With neither, or without `snapshots` in the
+ * config, they begin at frame 0, after another FRAMELOCK_EVENT_MATCH_STARTED.
+ */
+FramelockResult framelock_seek(struct FramelockSession *session, uint32_t frame);
+
+/**
+ * Describes the replay that the session plays; FRAMELOCK_ERROR_STATE if it plays none.
+ * Pass `sizeof(FramelockReplayInfo)` as `size`.
+ */
+FramelockResult framelock_get_replay_info(const struct FramelockSession *session,
+                                          struct FramelockReplayInfo *info,
+                                          size_t size);
+
+/**
+ * Copies the metadata that the replay was recorded with.
+ */
+FramelockResult framelock_get_replay_metadata(const struct FramelockSession *session,
+                                              void *metadata,
+                                              size_t capacity,
+                                              size_t *size);
+
+/**
+ * Whether to call framelock_give_snapshot() now. With `snapshots` in the config, ask after every
+ * call of framelock_step_frame() and the update that follows it, even if the step yielded no frame.
+ */
+bool framelock_wants_snapshot(struct FramelockSession *session);
+
+/**
+ * Gives the game's whole state after the frame that was last stepped, from 1 to
+ * FRAMELOCK_MAX_MATCH_DATA_SIZE bytes. It is copied. FRAMELOCK_ERROR_STATE unless one is wanted.
+ */
+FramelockResult framelock_give_snapshot(struct FramelockSession *session,
+                                        const void *state,
+                                        size_t size);
+
+/**
+ * With `snapshots` in the config, call it after every step that yields a frame. FRAMELOCK_OK if
+ * that frame is to be applied to the state that was copied: load it, then update. Otherwise
+ * FRAMELOCK_EMPTY. If `capacity` is too small, FRAMELOCK_ERROR_BUFFER, with `size` set to what is
+ * needed; call again. The next step fails until a state that is due has been fetched. With prediction,
+ * call it after each prediction instead.
+ */
+FramelockResult framelock_get_snapshot(struct FramelockSession *session,
+                                       void *state,
+                                       size_t capacity,
+                                       size_t *size);
+
+/**
+ * Pauses the match a delay from now, on the same frame for all, or resumes it, whoever paused it.
+ * While it is paused, steps answer FRAMELOCK_NOT_READY and pushes are ignored. It is an error
+ * unless the host has `allow_pause`. FRAMELOCK_NOT_READY outside a match, FRAMELOCK_ENDED after
+ * the end, and FRAMELOCK_IGNORED for a spectator or a replay.
+ */
+FramelockResult framelock_set_paused(struct FramelockSession *session, bool paused);
+
+/**
+ * Sets the speed a delay from now, on the same frame for all: 25 to 400 percent of the tick rate,
+ * until the match ends. Under game pacing, the game has to follow `speed_percent` in the stats.
+ * It is an error unless the host has `allow_speed`. It answers as framelock_set_paused() does.
+ */
+FramelockResult framelock_set_speed(struct FramelockSession *session, uint32_t percent);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* FRAMELOCK_H */
