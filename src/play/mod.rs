@@ -181,7 +181,7 @@ impl Match {
         if !gate.pad(own, first) {
             return Err(Malformed);
         }
-        self.own.enter(first);
+        self.own.enter(gate.next(), first);
         self.begin(awaited, rules);
         self.peers = peers;
         peers.iter().for_each(|peer| self.read_log(peer));

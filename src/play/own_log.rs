@@ -92,10 +92,14 @@ impl OwnLog {
         self.written = first;
     }
 
-    /// Likewise in a match that is under way, whose readers have to be told where.
-    pub fn enter(&mut self, first: Frame) {
+    /// Likewise in a match that is under way, whose readers have to be told where. The frames from
+    /// `next` to there are zeros only for those who hold that mark.
+    pub fn enter(&mut self, next: Frame, first: Frame) {
         self.start(first);
         self.write_mark(ENTRY, first);
+        for frame in next.up_to(first) {
+            self.ends[frame.slot(RECENT_FRAMES)] = self.ring.len() as u32;
+        }
     }
 
     pub fn reserve_orders(&mut self) {
@@ -265,5 +269,18 @@ impl OwnLog {
     #[cfg(any(test, framelock_fuzzing))]
     pub fn write_raw(&mut self, bytes: &[u8], acked: u64) -> bool {
         (bytes.len() <= self.ring.room(acked)).then(|| self.ring.extend(bytes)).is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_joiners_padding_is_not_agreed_until_its_entry_is_acknowledged() {
+        let mut log = OwnLog::new(Seats::first(1), 2);
+        log.enter(Frame(6), Frame(8));
+        let agreed = [0, MARK_SIZE as u64].map(|acked| log.first_frame_beyond(acked));
+        assert_eq!(agreed, [Frame(6), Frame(8)]);
     }
 }
