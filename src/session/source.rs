@@ -33,6 +33,8 @@ pub struct Source {
     fetcher: Fetcher,
     /// Why it sends no more, and how long the stream is.
     last_word: Option<(Ending, u64)>,
+    /// How much of the stream and of a parcel has come, and since when we have waited for more.
+    intake: (u64, Time),
 }
 
 impl Source {
@@ -45,7 +47,14 @@ impl Source {
     /// For a link whose owner sets its activity and reads its control messages.
     pub fn sharing(peer: PeerId, link: LinkId, config: &Config) -> Self {
         let fetcher = Fetcher::new(config.max_data_size);
-        Self { peer, link, stream: Stream::Awaited, fetcher, last_word: None }
+        Self {
+            peer,
+            link,
+            stream: Stream::Awaited,
+            fetcher,
+            last_word: None,
+            intake: (0, Time::LONG_AGO),
+        }
     }
 
     pub fn peer(&self) -> PeerId {
@@ -126,8 +135,23 @@ impl Source {
 
     pub fn check_silence(&mut self, now: Time, limit: Micros, endpoint: &Endpoint) {
         let limit = if self.last_word.is_some() { PARTING_TIME } else { limit };
-        if now - endpoint.link(self.link).last_heard() >= limit {
+        let (link, (received, unread)) = (endpoint.link(self.link), self.stream_progress());
+        let intake = received.saturating_add(link.bulk().parcel_received());
+        if self.last_word.is_none() || unread > 0 || intake != self.intake.0 {
+            self.intake = (intake, now);
+        }
+        // One that has ended stops sending, though its link may answer for ever.
+        if now - link.last_heard() >= limit || now - self.intake.1 >= PARTING_TIME * 2 {
             self.give_up(EndReason::TimedOut);
+        }
+    }
+
+    /// How far the stream has come, and how much of that the reel has yet to take.
+    fn stream_progress(&self) -> (u64, usize) {
+        match &self.stream {
+            Stream::Awaited => (0, 0),
+            Stream::Flowing(inbox) => (inbox.received(), inbox.unread()),
+            Stream::Finished => (u64::MAX, 0),
         }
     }
 
@@ -195,11 +219,7 @@ impl Source {
 
     /// Why nothing more will be fed, once that is so.
     pub fn ending(&self) -> Option<Ending> {
-        let (received, unread) = match &self.stream {
-            Stream::Awaited => (0, 0),
-            Stream::Flowing(inbox) => (inbox.received(), inbox.unread()),
-            Stream::Finished => (u64::MAX, 0),
-        };
+        let (received, unread) = self.stream_progress();
         self.last_word
             .filter(|(_, size)| received >= *size && unread == 0)
             .map(|(ending, _)| ending)

@@ -129,3 +129,17 @@ fn a_host_that_sleeps_through_its_guests_last_input_does_not_wait_for_it_for_eve
     assert!(world.games[1..].iter().all(|it| ending(it) == Some((EndReason::TimedOut, 0))));
     crate::troubles::assert_play_on(&mut world, &[0]);
 }
+
+#[test]
+fn a_spectator_that_sleeps_through_the_last_of_the_stream_ends_too() {
+    let mut world = crate::crowd(2, |it| it.max_spectators = 1);
+    let config = world.games[0].config.clone();
+    world.add_game(&config, &[]).session.spectate_external(0).unwrap();
+    world.run_for(secs(2));
+    let now = world.now;
+    world.games[2].suspend(now, secs(3));
+    world.run_for(secs(1));
+    world.games[0].session.leave();
+    world.run_for(secs(6));
+    assert_eq!(ending(&world.games[2]), Some((EndReason::Left, 0)));
+}
