@@ -17,13 +17,16 @@ pub fn valgrind(sh: &Shell) -> Result<()> {
     need_linux()?;
     let valgrind = VALGRIND.need(sh)?;
     let program = cc::build(sh, &library::build(sh)?, SOURCE, Linking::Static)?;
+    let known =
+        format!("--suppressions={}", sh.current_dir().join("tests/c/valgrind.supp").display());
     let _in = sh.push_dir(program.with_file_name(""));
-    let leaks = [
+    let checks = [
+        &known,
         "--leak-check=full",
         "--errors-for-leak-kinds=definite,indirect",
         "--show-possibly-lost=no",
     ];
-    Ok(cmd!(sh, "{valgrind} -q --fair-sched=yes --error-exitcode=1 {leaks...} {program} 40 3")
+    Ok(cmd!(sh, "{valgrind} -q --fair-sched=yes --error-exitcode=1 {checks...} {program} 40 3")
         .run()?)
 }
 
