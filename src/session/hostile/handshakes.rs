@@ -16,7 +16,8 @@ use crate::wire::greeting::{Hello, Introduction, Terms, Welcome};
 use crate::wire::packet::{Packet, Preamble, SLOTS};
 
 const GAMES: usize = 4;
-/// The routes of a stranger that knows the key, and of one that does not.
+/// The routes of a stranger that knows the key, and of one that does not. What is sent to the second
+/// is never overheard, since to pass that on would prove that it receives.
 const INSIDER: usize = 8;
 const STRANGER: usize = 9;
 
@@ -41,8 +42,7 @@ impl Siege {
             if flight.to == STRANGER {
                 let left = self.credit.checked_sub(flight.bytes.len());
                 self.credit = left.expect("a stranger is never sent more than it sent");
-            }
-            if !matches!(Packet::read(&flight.bytes), Ok(Packet::Sealed(_))) {
+            } else if !matches!(Packet::read(&flight.bytes), Ok(Packet::Sealed(_))) {
                 self.overheard.push(flight.clone());
             }
         }
@@ -119,7 +119,7 @@ impl Siege {
         if !self.overheard.is_empty() {
             let mut bytes = self.overheard[script.below(self.overheard.len())].bytes.clone();
             bytes.iter_mut().skip(script.byte().into()).take(1).for_each(|it| *it ^= script.byte());
-            self.send(script.one_of(&[STRANGER, 0, 1, 2]), to, &bytes);
+            self.send(script.one_of(&[STRANGER, 0, 1, 2, INSIDER]), to, &bytes);
         }
     }
 }
