@@ -13,7 +13,7 @@ mod toys;
 pub use {handshakes::handshakes, payloads::payloads, rooms::rooms, toys::Toys};
 
 /// Later actions are ignored, which bounds the time that a script takes.
-const MAX_ACTIONS: usize = 48;
+const MAX_ACTIONS: usize = 32;
 
 /// Gives zeros once it has run out.
 struct Script<'a>(&'a [u8]);

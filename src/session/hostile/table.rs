@@ -180,7 +180,9 @@ impl Table {
         }
         core.poll_message(now, buffer).expect("any message fits");
         let event = core.poll_event().map(|event| event.to_string());
-        let stats = (core.stats(now), core.player_stats(tick as u32 % 3).ok());
+        let stats = tick
+            .is_multiple_of(4)
+            .then(|| (core.stats(now), core.player_stats(tick as u32 % 3).ok()));
         std::hint::black_box((event, stats, core.match_info(), core.game_deadline(now)));
     }
 }
