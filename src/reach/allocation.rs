@@ -21,6 +21,8 @@ const OUR_END: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::UNSPE
 /// A channel cannot be given back. Peers beyond these get longer headers, and work all the same.
 const MAX_CHANNELS: usize = 48;
 const PERMISSION_GAP: Micros = Micros::from_ms(1000);
+/// A request that fails later than this was not refused, but unanswered.
+const SLOWEST_REFUSAL: Micros = Micros::from_ms(2500);
 /// Turns of the client's own loop in one go, so that no fault of its can hang ours.
 const MOST_TURNS: usize = 64;
 
@@ -41,8 +43,9 @@ pub struct Lost;
 pub struct Allocation {
     client: Box<TurnClientUdp>,
     relayed: Option<SocketAddr>,
-    /// The peers for which a channel is bound or asked for.
-    channels: Vec<SocketAddr>,
+    /// The peers for which a channel is bound or asked for, and when it was asked for.
+    channels: Vec<(SocketAddr, Time)>,
+    is_open: bool,
     /// When a permission was last asked for by itself.
     permitted_at: Time,
     due: Time,
@@ -54,12 +57,18 @@ impl Allocation {
         let [first, longest] = [250, 1000].map(Duration::from_millis);
         config.set_request_retransmits(first, longest, 4, longest);
         let client = Box::new(TurnClientUdp::allocate(OUR_END, server, config));
-        Self { client, relayed: None, channels: Vec::new(), permitted_at: now, due: now }
+        let channels = Vec::new();
+        Self { client, relayed: None, channels, is_open: false, permitted_at: now, due: now }
     }
 
     /// Once it is granted.
     pub fn relayed(&self) -> Option<SocketAddr> {
         self.relayed
+    }
+
+    /// Whether the wait for its first channel is over. It can send nothing before that.
+    pub fn is_open(&self) -> bool {
+        self.is_open
     }
 
     pub fn deadline(&self) -> Time {
@@ -98,14 +107,16 @@ impl Allocation {
             if now < self.due {
                 break;
             }
+            self.flush(now, instant(now), outbox);
+            let TurnPollRet::WaitUntil(due) = self.client.poll(instant(now)) else {
+                return Err(Lost);
+            };
+            // Just as a request times out, the client may name a time that is hours away.
+            self.due = Time((due.as_nanos() + 999) / 1000).min(now + super::RETRY_GAP);
             while let Some(event) = self.client.poll_event() {
                 self.handle_event(now, event)?;
+                self.due = now;
             }
-            self.flush(now, instant(now), outbox);
-            self.due = match self.client.poll(instant(now)) {
-                TurnPollRet::WaitUntil(due) => Time((due.as_nanos() + 999) / 1000),
-                _ => return Err(Lost),
-            };
         }
         self.due = self.due.max(now + super::SHORTEST_WAIT);
         Ok(())
@@ -127,14 +138,22 @@ impl Allocation {
                 // This also lets in every peer whose address is on the same relay.
                 self.open_channel(now, relayed);
             }
+            TurnEvent::ChannelCreated(..) => self.is_open = true,
+            TurnEvent::ChannelCreateFailed(_, peer) => {
+                self.is_open = true;
+                // The server may have bound it, and then sends by a channel that we cannot read.
+                // Asked for again at once, it gets the same number.
+                self.channels.retain(|&(it, since)| it != peer || now - since < SLOWEST_REFUSAL);
+                self.open_channel(now, peer);
+            }
             _ => {}
         }
         Ok(())
     }
 
     fn open_channel(&mut self, now: Time, peer: SocketAddr) {
-        if self.channels.len() < MAX_CHANNELS && !self.channels.contains(&peer) {
-            self.channels.push(peer);
+        if self.channels.len() < MAX_CHANNELS && self.channels.iter().all(|(it, _)| *it != peer) {
+            self.channels.push((peer, now));
             let _ = self.client.bind_channel(UDP, peer, instant(now));
             self.due = now;
         } else if !self.client.have_permission(UDP, peer.ip())

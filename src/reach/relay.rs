@@ -2,7 +2,8 @@
 //!
 //! A relay that has forgotten us says nothing, and nor does one that knows us by an address that we
 //! no longer have. So we send ourselves an echo through it. When those fail, a new allocation is
-//! asked for beside the old, which is kept until that succeeds: the outage may be only a moment's.
+//! asked for beside the old, which is kept until that can be used: the outage may be only a
+//! moment's.
 
 use std::net::SocketAddr;
 
@@ -116,15 +117,26 @@ impl Relay {
         if self.asked.take_if(|asked| asked.run_timers(now, outbox).is_err()).is_some() {
             self.failures = self.failures.wrapping_add(1);
             self.ask_at = now + self.backoff();
-        } else if let Some(granted) = self.asked.take_if(|asked| asked.relayed().is_some()) {
-            self.held = Some(granted);
-            (self.failures, self.unanswered, self.checked_at) = (0, 0, now);
+        } else {
+            self.take_up_grant(now);
         }
     }
 
     pub fn release(&mut self, now: Time, outbox: &mut DatagramQueue) {
         self.held.take().into_iter().for_each(|held| held.release(now, outbox));
         *self = Self::new();
+    }
+
+    fn take_up_grant(&mut self, now: Time) {
+        let replaces = self.held.is_some();
+        let is_ready =
+            |it: &Allocation| if replaces { it.is_open() } else { it.relayed().is_some() };
+        if let Some(granted) = self.asked.take_if(|asked| is_ready(asked)) {
+            self.held = Some(granted);
+            // The relay goes on sending to the old one until something, such as an echo, uses the new.
+            self.checked_at = if replaces { Time::LONG_AGO } else { now };
+            (self.failures, self.unanswered) = (0, 0);
+        }
     }
 
     fn backoff(&self) -> Micros {

@@ -249,6 +249,43 @@ fn an_outage_of_some_seconds_costs_a_relayed_match_no_more_than_that() {
 }
 
 #[test]
+fn a_guest_gets_in_by_the_relay_whichever_of_its_answers_are_lost() {
+    for deaf_from in (0..700).step_by(20) {
+        let (mut world, config) = world(1, 2);
+        let code = open_room(&mut world, &config, Symmetric);
+        join_room(&mut world, &config, Symmetric, &code);
+        world.run_for(ms(deaf_from));
+        world.network.set_one_way(SERVER, 1, Link::dead());
+        world.run_for(secs(3));
+        world.network.set_all(Link::one_way_ms(30));
+        assert!(world.run_until(secs(5), |world| world.frames() > 0), "from {deaf_from} ms");
+    }
+}
+
+#[test]
+fn a_relayed_match_does_not_stall_while_a_player_changes_allocations() {
+    for seed in 0..12 {
+        let mut world = playing(seed, &[Line { ipv6: true, ..Symmetric.into() }, Symmetric.into()]);
+        // Loss may move the host's room to its other version of IP. After the next outage it then
+        // asks the relay by that, although its allocation works again.
+        let spells = [
+            (Link::dead(), 1500),
+            (Link::one_way_ms(30).with_loss(0.5), 500),
+            (Link::one_way_ms(30), 3000),
+            (Link::dead(), 1500),
+            (Link::one_way_ms(30), 200),
+        ];
+        for (link, span) in spells {
+            world.network.set_between(0, SERVER, link);
+            world.run_for(ms(span));
+        }
+        let stalled = world.stalled_ticks();
+        assert_plays_on(&mut world);
+        assert_eq!(world.stalled_ticks(), stalled, "seed {seed}");
+    }
+}
+
+#[test]
 fn a_relayed_match_lasts_for_hours() {
     let (mut world, mut config) = world(1, 2);
     config.tick_rate = framelock::TickRate::hz(2);

@@ -32,6 +32,7 @@ pub struct Allocation {
     pub agent: Agent,
     /// The Allocate that made it and its answer, which may be lost.
     made_by: (TransactionId, Vec<u8>),
+    is_used: bool,
     channels: Vec<Channel>,
     /// `None` once it has lapsed or been given up.
     poll_at: Option<Duration>,
@@ -39,7 +40,13 @@ pub struct Allocation {
 
 impl Allocation {
     pub fn new(slot: Slot, login: Login, agent: Agent, made_by: (TransactionId, Vec<u8>)) -> Self {
-        Self { slot, login, agent, made_by, channels: Vec::new(), poll_at: Some(Duration::ZERO) }
+        let (channels, poll_at) = (Vec::new(), Some(Duration::ZERO));
+        Self { slot, login, agent, made_by, is_used: false, channels, poll_at }
+    }
+
+    /// A member that asks anew, and has never used this one, has not heard that it was granted.
+    pub fn gives_way_to(&self, request: &Message<'_>) -> bool {
+        !self.is_used && request.has_method(ALLOCATE) && request.transaction_id() != self.made_by.0
     }
 
     pub fn is_over(&mut self, now: Duration) -> bool {
@@ -62,6 +69,7 @@ impl Allocation {
         signer: &Signer,
     ) -> Option<Vec<u8>> {
         self.poll(now);
+        self.is_used |= !request.has_method(ALLOCATE);
         let answer = match request.method() {
             ALLOCATE if request.transaction_id() == self.made_by.0 => Some(self.made_by.1.clone()),
             ALLOCATE => Some(signer.refuse(request, ErrorCode::ALLOCATION_MISMATCH)),

@@ -3,6 +3,7 @@
 
 mod agent;
 mod allocation;
+mod holders;
 mod login;
 
 use std::collections::HashMap;
@@ -17,6 +18,7 @@ use turn_server_proto::types::stun::message::{Message, MessageClass};
 use self::agent::Agent;
 pub use self::agent::instant;
 use self::allocation::{Allocation, is_success, names_outside_peer};
+use self::holders::Holders;
 pub use self::login::REALM;
 use self::login::{Login, Signer, User};
 use crate::journal::{Event, Journal, Limit};
@@ -57,8 +59,8 @@ impl Slot {
 pub struct Relay {
     random: Random,
     members: HashMap<User, (Slot, Login)>,
-    /// Every slot that is taken, with the client address of its allocation.
-    slots: HashMap<Slot, Option<SocketAddr>>,
+    /// Every slot that is taken.
+    slots: HashMap<Slot, Holders>,
     allocations: Recent<SocketAddr, Allocation>,
     leaving: Recent<Slot, ()>,
     /// Addresses that have been sent a nonce. These agents know no user.
@@ -95,13 +97,13 @@ impl Relay {
                 break slot;
             }
         };
-        self.slots.insert(slot, None);
+        self.slots.insert(slot, Holders::default());
         self.members.insert(User::named(username), (slot, Login::new(username, password)));
     }
 
     pub fn dismiss(&mut self, now: Duration, username: &str) {
         let (slot, _) = self.members.remove(&User::named(username)).expect("it was admitted");
-        if self.slots[&slot].is_none() {
+        if self.slots[&slot].current().is_none() {
             self.free(slot);
         } else if let Some((oldest, ())) = self.leaving.insert(now, slot, ()) {
             self.free(oldest);
@@ -112,8 +114,8 @@ impl Relay {
         for (slot, ()) in self.leaving.expire(now) {
             self.free(slot);
         }
-        for (_, allocation) in self.allocations.expire(now) {
-            self.slots.insert(allocation.slot, None);
+        for (client, allocation) in self.allocations.expire(now) {
+            self.holders(allocation.slot).remove(client);
         }
         self.strangers.expire(now);
         self.challenges.run_timers(now);
@@ -147,7 +149,8 @@ impl Relay {
                 self.forward(now, from, message.as_bytes(), journal, send);
             }
             (MessageClass::Request, ALLOCATE | REFRESH | CREATE_PERMISSION | CHANNEL_BIND) => {
-                let signer = self.living(now, from).and_then(|it| it.login.verify(message));
+                let owned = self.living(now, from).filter(|it| !it.gives_way_to(message));
+                let signer = owned.and_then(|it| it.login.verify(message));
                 let answer = match signer {
                     Some(signer) => self.answer_owner(now, from, message, &signer, journal),
                     None => self.answer_stranger(now, from, message, journal),
@@ -173,8 +176,10 @@ impl Relay {
         let sender = self.allocations.touch(now, &from)?;
         let (peer, payload) = sender.agent.unwrap(now, datagram)?;
         let source = sender.slot;
-        let target = Slot { port: peer.port(), ..source };
-        let to = (*self.slots.get(&target)?)?;
+        if let Some(earlier) = self.holders(source).note_sender(from) {
+            self.allocations.remove(&earlier);
+        }
+        let to = self.slots.get(&Slot { port: peer.port(), ..source })?.current()?;
         let receiver = &mut self.allocations.get_mut(&to)?.agent;
         receiver.wrap(now, [source.relayed(), peer], payload, &mut self.buffer)?;
         journal.counters.relayed_datagrams += 1;
@@ -221,7 +226,7 @@ impl Relay {
         answer
     }
 
-    /// For a request that no allocation at its address has signed.
+    /// For a request that is not for the allocation at its address.
     fn answer_stranger(
         &mut self,
         now: Duration,
@@ -262,12 +267,12 @@ impl Relay {
         Some(answer)
     }
 
-    /// It replaces the member's allocation from an earlier address, and that of another member which
-    /// had this address before, as when a game on a fixed port is restarted.
+    /// It replaces the allocation of another member which had this address before, as when a game on
+    /// a fixed port is restarted.
     fn install(&mut self, now: Duration, client: SocketAddr, allocation: Allocation) {
         self.deallocate(client);
-        if let Some(Some(earlier)) = self.slots.insert(allocation.slot, Some(client)) {
-            self.allocations.remove(&earlier);
+        if let Some(unused) = self.holders(allocation.slot).add(client) {
+            self.allocations.remove(&unused);
         }
         self.allocations.insert(now, client, allocation);
     }
@@ -281,12 +286,16 @@ impl Relay {
 
     fn deallocate(&mut self, client: SocketAddr) {
         if let Some(allocation) = self.allocations.remove(&client) {
-            self.slots.insert(allocation.slot, None);
+            self.holders(allocation.slot).remove(client);
         }
     }
 
+    fn holders(&mut self, slot: Slot) -> &mut Holders {
+        self.slots.get_mut(&slot).expect("no allocation outlives its slot")
+    }
+
     fn free(&mut self, slot: Slot) {
-        if let Some(Some(client)) = self.slots.remove(&slot) {
+        for client in self.slots.remove(&slot).unwrap_or_default().all() {
             self.allocations.remove(&client);
         }
     }

@@ -129,12 +129,21 @@ fn a_second_allocate_is_refused_until_the_first_has_been_idle_for_forty_seconds(
     let mut host = world.host(1);
     world.allocate(&mut host);
     let relayed = host.relayed();
+    assert!(world.bind(&mut host, relayed));
     for _ in 0..4 {
         assert_eq!(errors_of_allocating(&mut world, &mut host), [401, 437]);
         world.wait(10);
     }
     assert!(world.allocate(&mut host));
     assert_eq!(host.relayed(), relayed);
+}
+
+#[test]
+fn an_allocation_that_was_never_used_can_be_made_again_at_once() {
+    let mut world = World::new();
+    let mut host = world.host(1);
+    assert!(world.allocate(&mut host) && world.allocate(&mut host));
+    assert_eq!(world.server.census().allocations, 1);
 }
 
 #[test]
@@ -156,8 +165,24 @@ fn a_member_keeps_its_relayed_port_when_its_router_changes() {
     guest.relay().bind(world.now, SocketAddr::new(RELAY_IP, 1));
     assert_eq!(errors(&world.settle(&mut guest)), [437]);
     assert!(world.allocate(&mut guest) && world.bind(&mut guest, host.relayed()));
+    assert!(world.reaches(&mut guest, &mut host) && world.reaches(&mut host, &mut guest));
     assert_eq!((guest.relayed(), world.server.census().allocations), (relayed, 2));
-    assert!(world.reaches(&mut host, &mut guest));
+}
+
+#[test]
+fn an_allocation_works_until_the_members_next_one_is_used() {
+    let mut world = World::new();
+    let [mut host, mut guest] = world.relayed_pair(1);
+    let (home, first) = (guest.address, guest.relay.take());
+    for elsewhere in ["203.0.113.50:4000", "203.0.113.51:4000"] {
+        guest.address = address(elsewhere);
+        assert!(world.allocate(&mut guest) && world.bind(&mut guest, host.relayed()));
+        assert_eq!(world.server.census().allocations, 3);
+    }
+    (guest.address, guest.relay) = (home, first);
+    assert!(world.reaches(&mut guest, &mut host) && world.reaches(&mut host, &mut guest));
+    world.stay(50, &mut [&mut host, &mut guest]);
+    assert_eq!(world.server.census().allocations, 2);
 }
 
 #[test]

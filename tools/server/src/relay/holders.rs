@@ -1,0 +1,38 @@
+//! Which of a member's allocations gets what is sent to its relayed address.
+
+use std::net::SocketAddr;
+
+/// The client addresses of a member's allocations. A newer one takes over only once it has sent
+/// something, since the member may never hear that it was granted.
+#[derive(Clone, Copy, Default)]
+pub struct Holders {
+    current: Option<SocketAddr>,
+    next: Option<SocketAddr>,
+}
+
+impl Holders {
+    pub fn current(self) -> Option<SocketAddr> {
+        self.current
+    }
+
+    pub fn all(self) -> impl Iterator<Item = SocketAddr> {
+        self.current.into_iter().chain(self.next)
+    }
+
+    /// Returns the one that this puts out.
+    pub fn add(&mut self, client: SocketAddr) -> Option<SocketAddr> {
+        if self.current.is_none() { &mut self.current } else { &mut self.next }.replace(client)
+    }
+
+    /// Returns the one that this puts out.
+    pub fn note_sender(&mut self, client: SocketAddr) -> Option<SocketAddr> {
+        self.next.take_if(|next| *next == client).and_then(|next| self.current.replace(next))
+    }
+
+    pub fn remove(&mut self, client: SocketAddr) {
+        self.next.take_if(|next| *next == client);
+        if self.current == Some(client) {
+            self.current = self.next.take();
+        }
+    }
+}
