@@ -263,6 +263,20 @@ fn a_guest_gets_in_by_the_relay_whichever_of_its_answers_are_lost() {
 }
 
 #[test]
+fn a_relayed_match_survives_an_outage_at_any_step_of_finding_its_way_back() {
+    for deaf_from in (0..2000).step_by(50) {
+        let mut world = playing(1, &[Symmetric, Symmetric]);
+        world.internet.rebind(world.internet.home_of(1).unwrap());
+        world.run_for(ms(deaf_from));
+        world.network.set_one_way(SERVER, 1, Link::dead());
+        world.run_for(secs(3));
+        world.network.set_all(Link::one_way_ms(30));
+        let before = world.frames();
+        assert!(world.run_until(secs(3), |it| it.frames() > before + 10), "from {deaf_from} ms");
+    }
+}
+
+#[test]
 fn a_relayed_match_does_not_stall_while_a_player_changes_allocations() {
     for seed in 0..12 {
         let mut world = playing(seed, &[Line { ipv6: true, ..Symmetric.into() }, Symmetric.into()]);
