@@ -61,6 +61,13 @@ fn fallback_rust(sh: &Shell, advice: &str) -> Result<PathBuf> {
     Ok(prefix.join("bin"))
 }
 
+/// Where cargo keeps the sources of dependencies.
+pub fn crate_sources() -> Result<String> {
+    let usual = || Some(env::home_dir()?.join(".cargo"));
+    let home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(usual);
+    Ok(home.context("there is no home folder")?.join("registry").join("src").display().to_string())
+}
+
 impl Cross {
     pub fn new(sh: &Shell, target: &'static str) -> Result<Self> {
         let target_dir = target_dir(sh).join("cross");
@@ -133,8 +140,11 @@ impl Cross {
         let path = sh.var_os("PATH").unwrap_or_default();
         let bins = self.bins.iter().chain(more_bins).cloned().chain(env::split_paths(&path));
         let dir = &self.target_dir;
+        // Panic messages would name the builder's folders, and the size would depend on them.
+        let remap = format!("--remap-path-prefix={}=crates", crate_sources()?);
         let command =
             cmd!(sh, "{program} {subcommand} --locked --target {target} --target-dir {dir}")
+                .args(["--config", &format!("build.rustflags=[{remap:?}]")])
                 .env("PATH", env::join_paths(bins)?)
                 // These name the cargo that runs xtask, which may be another.
                 .env_remove("CARGO")

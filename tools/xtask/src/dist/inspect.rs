@@ -11,17 +11,19 @@ use object::read::macho::{FatArch, MachOFatFile32};
 use object::{BinaryFormat, Endianness, File, Object};
 use xshell::Shell;
 
-use crate::header;
+use crate::{cross, header};
 
 const LARGEST_SIZE: usize = 1_500_000;
 
-/// It must export the header's functions and nothing else, and be small.
+/// It must export the header's functions and nothing else, be small, and not say where it was built.
 pub fn check_shared(sh: &Shell, path: &Path) -> Result<()> {
     let (bytes, name) = (fs::read(path)?, path.display());
     let images = match MachOFatFile32::parse(&*bytes) {
         Ok(fat) => fat.arches().iter().map(|arch| arch.data(&*bytes)).collect::<Result<_, _>>()?,
         Err(_) => vec![&*bytes],
     };
+    let sources = cross::crate_sources()?;
+    ensure!(!String::from_utf8_lossy(&bytes).contains(&sources), "{name} names {sources}");
     let declared: BTreeSet<String> = header::functions(sh)?.into_iter().collect();
     for image in images {
         ensure!(image.len() < LARGEST_SIZE, "{name} has grown to {} bytes", image.len());
