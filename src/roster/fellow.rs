@@ -152,9 +152,14 @@ impl Fellow {
         }
     }
 
-    /// One that ended because of somebody else has, for the rest, just left.
+    /// One that ended because of somebody else has, for the rest, just left. But a join that failed
+    /// gives up no seat.
     pub fn reason_for_leaving(&self, id: PeerId) -> Option<EndReason> {
-        self.last_word.map(|it| if it.peer == Some(id) { it.reason } else { EndReason::Left })
+        self.last_word.map(|it| match it.reason {
+            reason if it.peer == Some(id) => reason,
+            reason if self.entering && reason != EndReason::Left => EndReason::JoinInterrupted,
+            _ => EndReason::Left,
+        })
     }
 
     pub fn likeliest_reason(&self, id: PeerId) -> EndReason {
@@ -235,5 +240,25 @@ impl Fellow {
     pub fn take_owed_view(&mut self, epoch: u32) -> bool {
         let lacks = self.vote.is_none_or(|vote| vote.epoch < epoch);
         std::mem::replace(&mut self.view_sent, epoch) < epoch && lacks
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ids::peer;
+
+    fn reason_after(entering: bool, reason: EndReason, about: Option<PeerId>) -> Option<EndReason> {
+        let mut fellow = Fellow::new(entering);
+        fellow.hear_goodbye(Ending { reason, peer: about }, None);
+        fellow.reason_for_leaving(peer(1))
+    }
+
+    #[test]
+    fn an_entrant_has_left_only_if_it_chose_to() {
+        let timed_out = |entering| reason_after(entering, EndReason::TimedOut, Some(peer(0)));
+        assert_eq!(timed_out(false), Some(EndReason::Left));
+        assert_eq!(timed_out(true), Some(EndReason::JoinInterrupted));
+        assert_eq!(reason_after(true, EndReason::Left, None), Some(EndReason::Left));
     }
 }
