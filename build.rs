@@ -1,8 +1,9 @@
 //! Generates the C header under `OUT_DIR`. A test compares it with the committed one, which
 //! `cargo xtask header` rewrites.
 
+use std::env;
+use std::error::Error;
 use std::path::PathBuf;
-use std::{env, error::Error};
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=src/ffi");

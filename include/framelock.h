@@ -273,8 +273,8 @@
 #define FRAMELOCK_EVENT_PEER_LEFT 10
 
 /**
- * Event: the match is finished after `value` frames, and the session is back in the lobby. It
- * comes again if another peer turns out to have named an earlier last frame.
+ * Event: every peer has confirmed that the match is finished after `value` frames, and the session
+ * is back in the lobby.
  */
 #define FRAMELOCK_EVENT_MATCH_FINISHED 11
 
@@ -305,8 +305,9 @@
 #define FRAMELOCK_EVENT_PLAYER_DATA 16
 
 /**
- * Event: the delay is to be lower, but stays at `value` frames, because this machine's input never
- * repeats and so no sample may be dropped. framelock_set_analog_mask() is the mend.
+ * Event: the delay is to be lower, but stays at `value` frames, because every sample of this
+ * machine's input may be a press and so none can be dropped. framelock_set_analog_mask() says which
+ * bits are not.
  */
 #define FRAMELOCK_EVENT_DELAY_STUCK 17
 
@@ -374,12 +375,30 @@
 #define FRAMELOCK_EVENT_REDO_DIFFERS 29
 
 /**
+ * Event: this game has asked for more delay than the `value` frames that `peer` allows, and does
+ * not get it.
+ */
+#define FRAMELOCK_EVENT_DELAY_REFUSED 30
+
+/**
+ * Event: the game of `peer` did not give a snapshot that a repair or a joiner needed. No repair is
+ * tried until it gives one.
+ */
+#define FRAMELOCK_EVENT_SNAPSHOT_MISSED 31
+
+/**
+ * Event: the start of the match no longer fits in `history_size`, so nobody can rejoin, join or
+ * begin to watch it through this peer.
+ */
+#define FRAMELOCK_EVENT_HISTORY_FULL 32
+
+/**
  * Recording: the match is over, or the game stopped it.
  */
 #define FRAMELOCK_RECORDING_FINISHED 1
 
 /**
- * Recording: its memory is full, or the disk cannot keep up. What was written still plays.
+ * Recording: it has reached its capacity or the largest size of a file. What was written still plays.
  */
 #define FRAMELOCK_RECORDING_OUT_OF_ROOM 2
 
@@ -560,6 +579,11 @@
 #define FRAMELOCK_MISMATCH_RULES 10
 
 /**
+ * Mismatch: one peer insists on more delay than the other allows.
+ */
+#define FRAMELOCK_MISMATCH_DELAY_LIMITS 11
+
+/**
  * Denial: the seats that the caller needs are taken, or else every place for a spectator is.
  */
 #define FRAMELOCK_DENIAL_TAKEN 1
@@ -605,9 +629,25 @@
 #define FRAMELOCK_DENIAL_HISTORY_LOST 9
 
 /**
+ * Denial: the session that the ticket is from still plays, as when a game is started twice. Keep
+ * the ticket.
+ */
+#define FRAMELOCK_DENIAL_TICKET_IN_USE 10
+
+/**
+ * Denial: the seat was given another address, and without a key only that one can have it.
+ */
+#define FRAMELOCK_DENIAL_OTHER_ADDRESS 11
+
+/**
  * The size of the text in an event or an end, its NUL included.
  */
 #define FRAMELOCK_TEXT_SIZE 192
+
+/**
+ * For framelock_finish_match(): the first frame that no peer can have stepped yet.
+ */
+#define FRAMELOCK_COMING_FRAME 4294967295
 
 /**
  * The largest ticket, in bytes.
@@ -1036,6 +1076,15 @@ typedef struct FramelockStats {
    * And those that the game has been told to redo, in all.
    */
   uint64_t redone_frames;
+  /**
+   * Bit n is set while peer n gives no checksums though others do, so that no frame is verified.
+   */
+  uint32_t peers_without_checksums;
+  /**
+   * Frames that this game stepped beyond FramelockMatchInfo.frames, and that do not count: it had
+   * not yet heard of the finish, or the other peers never got their input.
+   */
+  uint32_t excess_frames;
 } FramelockStats;
 
 /**
@@ -1216,7 +1265,7 @@ typedef struct FramelockMatchInfo {
    */
   uint64_t digest;
   /**
-   * Frames stepped, or the match's agreed length once it is finished.
+   * Frames stepped. Once the match or the session is over, those that the peers agreed on.
    */
   uint32_t frames;
   /**
@@ -1378,6 +1427,14 @@ typedef struct FramelockReplayInfo {
    * How many more of those were recorded, but are damaged or cut off.
    */
   uint32_t damaged_key_frames;
+  /**
+   * 1 if the players agreed that the match was finished. If not, it has no result.
+   */
+  uint32_t finished;
+  /**
+   * The frames for which the players' checksums agreed. Formats 1 and 2 do not say, and give 0.
+   */
+  uint32_t verified_frames;
 } FramelockReplayInfo;
 
 /**
@@ -1668,7 +1725,8 @@ FramelockResult framelock_get_player_stats(const struct FramelockSession *sessio
 
 /**
  * Takes the oldest event, or answers FRAMELOCK_EMPTY. Pass `sizeof(FramelockEvent)` as `size`.
- * Polling is optional: the queue holds 64, then drops its oldest.
+ * Polling is optional. With 64 waiting, the oldest of those that the stats also tell of is dropped;
+ * a desync, a finish, a departure and the like wait however late the game reads them.
  */
 FramelockResult framelock_poll_event(struct FramelockSession *session,
                                      struct FramelockEvent *event,
@@ -1772,11 +1830,13 @@ FramelockResult framelock_get_match_info(const struct FramelockSession *session,
                                          size_t size);
 
 /**
- * Names the match's last frame: the one just stepped, or a later one. Every peer can step through
- * it, and is then back in the lobby for the next match. If peers name different frames, the
- * earliest holds; one that has not named it may have stepped up to a delay further by then,
- * and by the namer's `prediction_frames` more.
- * It does nothing if another peer has finished the match already, or for a spectator or a replay.
+ * Names the match's last frame. Every peer steps through it, and once all have, each gets
+ * FRAMELOCK_EVENT_MATCH_FINISHED and is back in the lobby. Only then is there a result.
+ *
+ * When the simulation decides the end, every game names the frame just stepped. When one player
+ * does, as by conceding, pass FRAMELOCK_COMING_FRAME and play on: all stop on the same frame. If
+ * several frames are named the earliest holds, and a game that had stepped beyond it finds how far
+ * in FramelockStats.excess_frames. The call does nothing for a spectator or a replay.
  */
 FramelockResult framelock_finish_match(struct FramelockSession *session, uint32_t last_frame);
 

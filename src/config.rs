@@ -12,6 +12,11 @@ use crate::units::{
 /// An idle link speaks every 100 ms, so a shorter limit on silence would fire on a healthy one.
 pub(crate) const SHORTEST_SILENCE_MS: u32 = 200;
 
+pub(crate) const DEFAULT_DISCONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// What that becomes where the others wait for a peer to come back: time to start a game again.
+const DEFAULT_RETURN_TIMEOUT: Duration = Duration::from_secs(60);
+pub(crate) const DEFAULT_STALL_TIMEOUT: Duration = Duration::from_secs(120);
+
 /// How the input delay is chosen. Every peer must use the same mode.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -19,11 +24,11 @@ pub enum DelayMode {
     /// [`Config::delay_frames`] for the whole match; the largest that any peer asks for holds.
     Fixed = 0,
     /// Measured before the match and constant during it.
-    #[default]
     Variable = 1,
     /// Starts as `Variable` and grows by the frames waited whenever the link stalls the match.
     Dynamic = 2,
     /// Starts as `Variable`, then moves up and down to keep lag plus frozen time least.
+    #[default]
     Adaptive = 3,
 }
 
@@ -231,6 +236,16 @@ pub struct Config {
 }
 
 impl Config {
+    /// How long a peer may be silent while the match waits for it to come back.
+    pub(crate) fn return_timeout(&self) -> Option<Duration> {
+        let chosen = self.disconnect_timeout;
+        if chosen == Some(DEFAULT_DISCONNECT_TIMEOUT) {
+            Some(DEFAULT_RETURN_TIMEOUT)
+        } else {
+            chosen
+        }
+    }
+
     /// The defaults for `player_count` players who each send `input_size` bytes a frame.
     pub fn new(player_count: u32, input_size: usize) -> Self {
         Self {
@@ -253,15 +268,15 @@ impl Config {
             connect_timeout: Some(Duration::from_secs(10)),
             listen_timeout: None,
             ready_timeout: None,
-            stall_timeout: None,
+            stall_timeout: Some(DEFAULT_STALL_TIMEOUT),
             interrupt_timeout: Some(Duration::from_millis(500)),
-            disconnect_timeout: Some(Duration::from_secs(10)),
+            disconnect_timeout: Some(DEFAULT_DISCONNECT_TIMEOUT),
             fake_link: FakeLink::default(),
             user_id: 0,
             share_addresses: true,
             max_spectators: 0,
             spectator_delay: Duration::ZERO,
-            history_size: 1 << 20,
+            history_size: 32 << 20,
             max_data_size: 16 << 20,
             server_address: String::new(),
             relay_address: String::new(),
@@ -276,7 +291,7 @@ impl Config {
             allow_pause: false,
             allow_speed: false,
             repair_desyncs: false,
-            ban_kicked: false,
+            ban_kicked: true,
             snapshots: false,
             key_frame_interval: 600,
             prediction_frames: 0,

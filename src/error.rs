@@ -69,6 +69,11 @@ pub(crate) enum Cause {
     BadReplay(String),
     #[error("cannot use the file {path:?}: {cause}")]
     File { path: String, cause: io::Error },
+    #[error(
+        "the recording ran out of room, so it lacks the match's last frames; what it has still \
+         plays, and a larger capacity would hold more"
+    )]
+    RecordingFull,
     #[error("the port of {0:?} is in use; close the program that has it, or choose another port")]
     PortInUse(String),
     #[error("cannot bind {address:?}: {cause}; give an address of this machine, or just \":port\"")]
@@ -112,6 +117,7 @@ impl Error {
             | PortForbidden { .. }
             | NetworkForbidden { .. }
             | File { .. }
+            | RecordingFull
             | System { .. } => ErrorKind::System,
             Internal(_) => ErrorKind::Internal,
         }

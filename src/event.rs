@@ -60,8 +60,8 @@ pub enum Event {
         /// The first frame on which its seats are empty; 0 in the lobby.
         frame: Frame,
     },
-    /// The match is finished after this many frames, and the session is back in the lobby. It
-    /// comes again if another peer turns out to have named an earlier last frame.
+    /// Every peer has confirmed that the match is finished after this many frames, and the session
+    /// is back in the lobby.
     MatchFinished(u32),
     /// Checksums differ, for the first time in this match.
     Desync {
@@ -79,9 +79,9 @@ pub enum Event {
     MatchData(u32),
     /// This player's data has arrived, been replaced or gone.
     PlayerData(Player),
-    /// The delay is to be lower, but stays at this many frames, because this machine's input never
-    /// repeats and so no sample may be dropped.
-    /// [`Session::set_analog_mask`](crate::Session::set_analog_mask) is the mend.
+    /// The delay is to be lower, but stays at this many frames, because every sample of this
+    /// machine's input may be a press and so none can be dropped.
+    /// [`Session::set_analog_mask`](crate::Session::set_analog_mask) says which bits are not.
     DelayStuck(u32),
     /// The room's code is ready, or the room is open again after `ServerLost`.
     RoomOpened,
@@ -133,6 +133,20 @@ pub enum Event {
     /// With [`Config::check_prediction`](crate::Config::check_prediction): this frame came out
     /// differently when it was redone.
     RedoDiffers(Frame),
+    /// This game has asked for more delay than a peer allows, and does not get it.
+    #[non_exhaustive]
+    DelayRefused {
+        /// Which peer.
+        peer: PeerId,
+        /// The most that it allows.
+        max_frames: u32,
+    },
+    /// This peer's game did not give a snapshot that a repair or a joiner needed. No repair is tried
+    /// until it gives one.
+    SnapshotMissed(PeerId),
+    /// The start of the match no longer fits in `history_size`, so nobody can rejoin, join or begin
+    /// to watch it through this peer.
+    HistoryFull,
 }
 
 /// Why a recording stopped. What was written until then still plays.
@@ -141,7 +155,7 @@ pub enum Event {
 pub enum RecordingStop {
     /// The match is over, or the game stopped it.
     Finished = 1,
-    /// Its memory is full, or the disk cannot keep up.
+    /// It has reached its capacity or the largest size of a file, so its last frames are lost.
     OutOfRoom = 2,
     /// The file could not be written; the disk may be full.
     WriteFailed = 3,
@@ -194,6 +208,20 @@ impl fmt::Display for Event {
                 f,
                 "frame {frame} came out differently when redone; the saved or copied state lacks something"
             ),
+            Self::DelayRefused { peer, max_frames } => {
+                write!(
+                    f,
+                    "the delay asked for is refused: player {peer} allows at most {max_frames} frames"
+                )
+            }
+            Self::SnapshotMissed(peer) => write!(
+                f,
+                "player {peer}'s game gave no snapshot; a game must give one when the session wants it"
+            ),
+            Self::HistoryFull => f.write_str(
+                "the start of the match is no longer kept, so nobody can come back or join; that \
+                 takes a larger history_size, or snapshots",
+            ),
             Self::NewTicket => f.write_str("there is a new ticket to save"),
             Self::PeerJoined { peer, frame } => write!(f, "player {peer} plays from frame {frame}"),
             Self::LeaderChanged(peer) => write!(f, "player {peer} leads now"),
@@ -241,6 +269,12 @@ pub struct End {
     pub(crate) recorded: Option<Ending>,
     /// The session was still calling with a ticket.
     pub(crate) was_coming_back: bool,
+}
+
+impl End {
+    pub(crate) fn ending(&self) -> Ending {
+        Ending { reason: self.reason, peer: self.peer.and_then(ids::SmallId::new) }
+    }
 }
 
 /// Why a session or a match is over, and the peer that this is about.
@@ -477,6 +511,11 @@ pub enum Denial {
     Kicked = 8,
     /// The start of the match is no longer kept. The session ends as [`EndReason::HistoryLost`].
     HistoryLost = 9,
+    /// The session that its ticket is from still plays, as when a game is started twice.
+    TicketInUse = 10,
+    /// The seat was given another address, and without a key only that one can have it. The caller
+    /// is not answered, so only the session that refuses learns of this.
+    OtherAddress = 11,
 }
 
 impl Denial {
@@ -484,6 +523,7 @@ impl Denial {
         [Self::Taken, Self::UnderWay, Self::NoSpectators, Self::Ended, Self::ForeignTicket]
             .into_iter()
             .chain([Self::StaleTicket, Self::SupersededTicket, Self::Kicked, Self::HistoryLost])
+            .chain([Self::TicketInUse, Self::OtherAddress])
             .find(|why| *why as u64 == code)
     }
 
@@ -497,6 +537,12 @@ impl Denial {
             }
             Self::StaleTicket => "the ticket's seats are no longer kept for it; join anew",
             Self::SupersededTicket => "the ticket has been used and replaced; use the newest",
+            Self::TicketInUse => {
+                "the ticket's player is still in the match; is the game running twice?"
+            }
+            Self::OtherAddress => {
+                "the seat is kept for another address; name none to take any caller, or set a key"
+            }
             Self::Kicked => "this player was kicked, and stays out",
             Self::HistoryLost => {
                 "the start of the match is no longer kept; that takes a larger history_size"
@@ -530,6 +576,8 @@ pub enum MismatchKind {
     Full = 9,
     /// The host plays by a rule that the other peer has not asked for.
     Rules = 10,
+    /// One peer insists on more delay than the other allows.
+    DelayLimits = 11,
 }
 
 impl MismatchKind {
@@ -537,7 +585,7 @@ impl MismatchKind {
         use MismatchKind::*;
         [ProtocolVersion, Key, GameId, InputSize, TickRate, PlayerCount, DelayMode, Seats, Full]
             .into_iter()
-            .chain([Rules])
+            .chain([Rules, DelayLimits])
             .find(|kind| *kind as u8 == code)
     }
 }
@@ -569,6 +617,15 @@ impl fmt::Display for Mismatch {
             MismatchKind::Rules => {
                 let name = Rules(ours as u16).name_of_first();
                 write!(f, "the host has set {name}, so every player must; set it alike on all")
+            }
+            MismatchKind::DelayLimits => {
+                let ([our_least, our_most, ..], [least, most, ..]) =
+                    (ours.to_le_bytes(), theirs.to_le_bytes());
+                write!(
+                    f,
+                    "it takes a delay of {least} to {most} frames but this session {our_least} to \
+                     {our_most}; ask for less, or raise max_delay_frames"
+                )
             }
             MismatchKind::Key => f.write_str("the keys differ; both must use the same, or none"),
             MismatchKind::GameId => {

@@ -84,6 +84,8 @@ pub use wire::ticket::MAX_TICKET_SIZE;
 
 /// A step of the simulation, counted from 0 in each match.
 pub type Frame = u32;
+/// For [`Session::finish_match`]: the first frame that no peer can have stepped yet.
+pub const COMING_FRAME: Frame = Frame::MAX;
 /// A seat in the match, counted from 0.
 pub type Player = u32;
 /// A machine in the match. Its id is the lowest seat that it holds, so the first host is peer 0.

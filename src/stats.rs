@@ -102,6 +102,11 @@ pub struct Stats {
     pub unsure_frames: u32,
     /// And those that the game has been told to redo, in all.
     pub redone_frames: u64,
+    /// Bit n is set while peer n gives no checksums though others do, so that no frame is verified.
+    pub peers_without_checksums: u32,
+    /// Frames that this game stepped beyond [`MatchInfo::frames`], and that do not count: it had not
+    /// yet heard of the finish, or the other peers never got their input.
+    pub excess_frames: u32,
 }
 
 /// One player, and the link to the peer that holds that seat. Link figures are zero for a local
@@ -162,7 +167,7 @@ pub struct MatchInfo {
     /// A hash of every input, command and empty seat in the first `frames` frames. Honest peers
     /// report the same. It is not a signature.
     pub digest: u64,
-    /// Frames stepped, or the match's agreed length once it is finished.
+    /// Frames stepped. Once the match or the session is over, those that the peers agreed on.
     pub frames: u32,
     /// Every peer's checksum for the frame before this one was the same, and none before differed
     /// since the last repair.

@@ -4,8 +4,10 @@ use std::net::{SocketAddr, UdpSocket};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use framelock::{Config, DelayMode, EndReason, ErrorKind, Event, FakeLink, MismatchKind, Pacing};
-use framelock::{Session, StallCause, State, Step, Transport};
+use framelock::{
+    Config, DelayMode, EndReason, ErrorKind, Event, FakeLink, MismatchKind, Pacing, Session,
+    StallCause, State, Step, Transport,
+};
 use framelock_sim::{ms, secs};
 
 const PATIENCE: Duration = secs(60);

@@ -3,12 +3,12 @@
 mod fetcher;
 mod holdings;
 
-pub use fetcher::{Fetcher, Refusal};
-pub use holdings::{Data, Holdings};
-
 use std::io;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
+
+pub use fetcher::{Fetcher, Refusal};
+pub use holdings::{Data, Holdings};
 
 use crate::error::{Cause, Error};
 use crate::ids::{Seat, Seats, SmallId};

@@ -3,12 +3,14 @@
 use crate::units::Delay;
 use crate::wire::control::Wish;
 
-/// The largest wish, within the largest minimum and the smallest maximum. The minimum wins a conflict.
-pub fn agree(ours: Wish, theirs: impl Iterator<Item = Wish>) -> Delay {
-    let all = theirs.fold(ours, |all, wish| Wish {
+/// The largest wish, within the smallest maximum and the largest minimum that this allows.
+pub fn agree(ours: Wish, theirs: impl Iterator<Item = Wish> + Clone) -> Delay {
+    let max = theirs.clone().map(|wish| wish.max).fold(ours.max, Delay::min);
+    let allowed =
+        |wish: Wish| Wish { min: if wish.min > max { Delay(0) } else { wish.min }, max, ..wish };
+    let all = theirs.map(allowed).fold(allowed(ours), |all, wish| Wish {
         wanted: all.wanted.max(wish.wanted),
         min: all.min.max(wish.min),
-        max: all.max.min(wish.max),
         held: all.held.max(wish.held),
         fractional: all.fractional && wish.fractional,
         ..all
@@ -16,7 +18,7 @@ pub fn agree(ours: Wish, theirs: impl Iterator<Item = Wish>) -> Delay {
     // A minimum of one frame says "not zero", and a fraction of a frame is not.
     let one = Delay::frames(1);
     let min = if all.fractional && all.min == one && all.max > one { Delay(1) } else { all.min };
-    let delay = all.held.unwrap_or(all.wanted.min(all.max).max(min));
+    let delay = all.held.unwrap_or(all.wanted.max(min)).min(max);
     // It would be unfair if only some could use the fraction.
     if all.fractional { delay } else { Delay::frames(delay.whole_frames()) }
 }
@@ -43,7 +45,7 @@ mod tests {
     }
 
     #[test]
-    fn the_minimum_wins_a_conflict() {
-        assert_eq!(agreed([(3, 8, 15), (3, 1, 4)]), 8);
+    fn a_minimum_above_anothers_maximum_is_ignored() {
+        assert_eq!(agreed([(3, 8, 15), (3, 1, 4)]), 3);
     }
 }

@@ -5,16 +5,15 @@ use super::dynamic::delay_after_stall;
 use super::remote::{InputNews, Remote, Timestamps};
 use super::scaling::Scaling;
 use super::schedule::Schedule;
-use super::stalls::{Stalls, TOO_CLOSE};
+use super::stalls::{Blame, Stalls, TOO_CLOSE};
 use super::variable::delay_for_link;
 use super::wishes::Wishes;
 use crate::config::{Config, DelayMode};
-use crate::event::Event;
+use crate::event::{EndReason, Event};
 use crate::ids::{Frame, PeerId, Peers};
 use crate::stats::StallCause;
 use crate::table::Table;
-use crate::units::Speed;
-use crate::units::{Delay, Micros, TickRate, Time};
+use crate::units::{Delay, Micros, Speed, TickRate, Time};
 
 /// How late a game runs its ticks changes slowly, and takes a sort to work out.
 const LATENESS_GAP: Micros = Micros::from_ms(1000);
@@ -92,7 +91,38 @@ impl DelayControl {
 
     pub fn add_peer(&mut self, now: Time, peer: PeerId) {
         self.remotes.insert(peer, Remote::new(now, self.mode == DelayMode::Adaptive));
+    }
+
+    /// Another player has this id than the one who had it before.
+    pub fn absolve(&mut self, peer: PeerId) {
         self.stalls.absolve(peer);
+    }
+
+    /// The stalls that a peer has caused, with the present one.
+    pub fn blame(&self, now: Time, peer: PeerId, awaited: Peers) -> Blame {
+        let mut blame = self.stalls.blame(peer);
+        if let Some(wait) = self.stalls.wait().filter(|wait| !wait.charged.contains(peer))
+            && let Some((_, cause)) = self.waiting_for(now, awaited & Peers::one(peer))
+        {
+            blame.add(cause, now - wait.since);
+        }
+        blame
+    }
+
+    /// A peer is being dropped. If the present stall waits for it, that time is its doing.
+    pub fn blame_dropped(&mut self, now: Time, peer: PeerId, why: EndReason, awaited: Peers) {
+        if let Some((_, cause)) = self.waiting_for(now, awaited & Peers::one(peer)) {
+            let cause = if why == EndReason::StalledTooLong { StallCause::Game } else { cause };
+            self.stalls.charge(now, peer, cause);
+        }
+    }
+
+    /// The match is over in the middle of a stall, which counts all the same.
+    pub fn end_wait(&mut self, now: Time, awaited: Peers) {
+        if let Some((peer, cause)) = self.waiting_for(now, awaited) {
+            self.stalls.charge(now, peer, cause);
+        }
+        self.stalls.handle_step(now);
     }
 
     pub fn remove_peer(&mut self, peer: PeerId) {

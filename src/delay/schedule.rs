@@ -38,6 +38,8 @@ pub struct Schedule {
     /// The last few delays that input was stored with, newest first, and from which frame.
     stored_with: [(Frame, Delay); 4],
     excess: Option<Excess>,
+    /// The delay that the last sample of this match took effect with.
+    in_force: Option<Delay>,
 }
 
 impl Schedule {
@@ -51,6 +53,7 @@ impl Schedule {
             next_start: Time::NEVER,
             stored_with: Default::default(),
             excess: None,
+            in_force: None,
         }
     }
 
@@ -74,6 +77,7 @@ impl Schedule {
         self.begun = false;
         self.stored_with = [(Frame::ZERO, delay); _];
         self.excess = None;
+        self.in_force = None;
     }
 
     pub fn starts_at(&self) -> Time {
@@ -168,16 +172,16 @@ impl Schedule {
 
     /// That sample has left our input this many frames further ahead than `delay`.
     pub fn handle_stored(&mut self, now: Time, delay: Delay, excess: u32) {
+        let in_force = Delay(delay.0 + Delay::frames(excess).0).min(Delay::MAX);
+        self.in_force = Some(in_force);
         self.excess = (excess > 0).then(|| {
-            let in_force = Delay(delay.0 + Delay::frames(excess).0).min(Delay::MAX);
             let standing = self.excess.filter(|it| it.in_force.0 < in_force.0 + Delay::PARTS);
             Excess { in_force, report_at: standing.map_or(now + STUCK_AFTER, |it| it.report_at) }
         });
     }
 
-    /// The delay that the player has, if it is still above the one agreed.
     pub fn delay_in_force(&self) -> Option<Delay> {
-        self.excess.map(|excess| excess.in_force)
+        self.in_force
     }
 
     /// Says once that the delay has stopped coming down.

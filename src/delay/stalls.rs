@@ -1,6 +1,6 @@
 //! Stalls: when they begin and end, and the count of whose fault they were.
 
-use crate::ids::{PeerId, SmallId};
+use crate::ids::{PeerId, Peers, SmallId};
 use crate::stats::StallCause;
 use crate::units::{MAX_PLAYERS, Micros, Time};
 
@@ -27,6 +27,16 @@ pub struct Blame {
     pub game: Tally,
 }
 
+impl Blame {
+    pub fn add(&mut self, cause: StallCause, time: Micros) {
+        match cause {
+            StallCause::Link => self.link.add(time),
+            StallCause::Game => self.game.add(time),
+            StallCause::KnockOn => {}
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Wait {
     pub since: Time,
@@ -34,6 +44,8 @@ pub struct Wait {
     pub outage: bool,
     /// The peer whose game we have told our game that we wait for.
     pub announced: Option<PeerId>,
+    /// The peers that have been charged with it already, when they were dropped.
+    pub charged: Peers,
 }
 
 #[derive(Clone, Copy)]
@@ -98,14 +110,27 @@ impl Stalls {
 
     pub fn begin(&mut self, now: Time, outage: bool) {
         assert!(self.is_flowing(), "a stall ends with a step");
-        self.state = State::Waiting(Wait { since: now, outage, announced: None });
+        self.state =
+            State::Waiting(Wait { since: now, outage, announced: None, charged: Peers::NONE });
     }
 
     /// The last of the missing input has come from `last`.
     pub fn relieve(&mut self, last: PeerId, cause: StallCause, shows_until: Time) {
-        let since = self.wait().expect("only a wait is relieved").since;
+        let Wait { since, charged, .. } = *self.wait().expect("only a wait is relieved");
+        // Input that came last only because of a dropped peer is nobody else's fault.
+        let cause = if charged.is_empty() { cause } else { StallCause::KnockOn };
         self.state = State::Relieved { since, last, cause };
         self.shows_until = shows_until;
+    }
+
+    /// Charges a peer with the present wait so far, unless it has been.
+    pub fn charge(&mut self, now: Time, peer: PeerId, cause: StallCause) {
+        if let State::Waiting(wait) = &mut self.state
+            && !wait.charged.contains(peer)
+        {
+            wait.charged.insert(peer);
+            self.blame[peer.index()].add(cause, now - wait.since);
+        }
     }
 
     /// A frame is being stepped, which ends the frozen time of any stall before it.
@@ -115,11 +140,7 @@ impl Stalls {
             State::Waiting(wait) => self.total.add(now - wait.since),
             State::Relieved { since, last, cause } => {
                 self.total.add(now - since);
-                match cause {
-                    StallCause::Link => self.blame[last.index()].link.add(now - since),
-                    StallCause::Game => self.blame[last.index()].game.add(now - since),
-                    StallCause::KnockOn => {}
-                }
+                self.blame[last.index()].add(cause, now - since);
             }
         }
     }

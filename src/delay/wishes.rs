@@ -1,12 +1,13 @@
 //! What each peer wants of the delay, and what all the wishes come to.
 
 use super::agreement::agree;
+use crate::Event;
 use crate::config::{Config, DelayMode, Pacing};
 use crate::ids::PeerId;
 use crate::table::Table;
-use crate::units::Delay;
-use crate::units::{MAX_DELAY_FRAMES, MAX_LEAD_FRAMES};
+use crate::units::{Delay, MAX_DELAY_FRAMES, MAX_LEAD_FRAMES};
 use crate::wire::control::Wish;
+use crate::wire::greeting::DelayLimits;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -24,6 +25,10 @@ pub struct Wishes {
     offline: bool,
     /// Our wish in the fixed mode.
     fixed: Delay,
+    /// The game's bounds. In the fixed mode, our wish has others.
+    bounds: (Delay, Delay),
+    /// The game has been told that its present wish is more than another allows.
+    is_refusal_reported: bool,
     ours: Wish,
     theirs: Table<PeerId, Wish>,
     stage: Stage,
@@ -46,20 +51,26 @@ impl Wishes {
             predicts: config.prediction_frames > 0,
             ..Wish::default()
         };
-        Self {
+        let mut wishes = Self {
             mode: config.delay_mode,
             offline: false,
             fixed: wanted,
+            bounds: (min, max),
+            is_refusal_reported: false,
             ours,
             theirs: Table::new(),
             stage: Stage::Lobby,
             agreed: Delay::default(),
             lead: MAX_DELAY_FRAMES,
-        }
+        };
+        wishes.apply_bounds();
+        wishes
     }
 
     pub fn copy_ours(&mut self, from: &Self) {
-        (self.fixed, self.ours) = (from.fixed, from.ours);
+        self.fixed = from.fixed;
+        self.bounds = from.bounds;
+        self.ours = from.ours;
         self.agree();
     }
 
@@ -107,6 +118,7 @@ impl Wishes {
     pub fn set_delay(&mut self, delay: Delay) {
         if self.is_fixed() {
             self.fixed = delay;
+            self.is_refusal_reported = false;
             self.want(delay);
         } else {
             self.set_bounds(delay, delay);
@@ -114,7 +126,8 @@ impl Wishes {
     }
 
     pub fn set_bounds(&mut self, min: Delay, max: Delay) {
-        (self.ours.min, self.ours.max) = (min, max);
+        self.bounds = (min, max);
+        self.is_refusal_reported = false;
         self.agree();
     }
 
@@ -156,14 +169,36 @@ impl Wishes {
         self.stage = Stage::Lobby;
     }
 
-    /// The delay in whole frames, if that has changed during a match.
-    pub fn poll_change(&mut self) -> Option<u32> {
-        let Stage::Running { announced, .. } = &mut self.stage else { return None };
-        let frames = self.agreed.whole_frames();
-        (std::mem::replace(announced, frames) != frames).then_some(frames)
+    /// The least delay that our game insists on, and the most that it allows, in whole frames.
+    pub fn limits(&self) -> DelayLimits {
+        let least = if self.is_fixed() { self.fixed } else { self.ours.min };
+        DelayLimits { least: least.whole_frames() as u8, most: self.ours.max.whole_frames() as u8 }
+    }
+
+    /// Tells the game when the delay `in_force` has changed in a match, or its wish is refused.
+    pub fn poll_event(&mut self, in_force: Delay) -> Option<Event> {
+        let frames = in_force.whole_frames();
+        if let Stage::Running { announced, .. } = &mut self.stage
+            && std::mem::replace(announced, frames) != frames
+        {
+            return Some(Event::DelayChanged(frames));
+        }
+        let least = Delay::frames(self.limits().least.into());
+        let (peer, wish) = self.theirs.iter().find(|(_, wish)| wish.max < least)?;
+        let refusal =
+            Event::DelayRefused { peer: peer.into(), max_frames: wish.max.whole_frames() };
+        (!std::mem::replace(&mut self.is_refusal_reported, true)).then_some(refusal)
+    }
+
+    /// A game that asks for a fixed delay allows that much, whatever its maximum.
+    fn apply_bounds(&mut self) {
+        let (min, max) = self.bounds;
+        self.ours.min = if self.is_fixed() { Delay::default() } else { min };
+        self.ours.max = if self.is_fixed() { max.max(self.fixed) } else { max };
     }
 
     fn agree(&mut self) {
+        self.apply_bounds();
         let in_force = |wish: &Wish| {
             let mut wish = *wish;
             match self.stage {
@@ -174,9 +209,6 @@ impl Wishes {
                     wish.held = wish.held.and(Some(first));
                 }
                 Stage::Running { .. } => {}
-            }
-            if self.is_fixed() {
-                (wish.min, wish.max) = (Delay::default(), Delay::MAX);
             }
             wish
         };
@@ -205,9 +237,12 @@ mod tests {
     fn a_wish_from_before_the_start_does_not_move_the_delay() {
         let mut wishes = running(DelayMode::Dynamic);
         wishes.handle_wish(peer(1), wish(0, 9));
-        assert_eq!(wishes.poll_change(), None);
+        assert_eq!(wishes.poll_event(wishes.agreed()), None);
         wishes.handle_wish(peer(1), wish(1, 9));
-        assert_eq!([wishes.poll_change(), wishes.poll_change()], [Some(9), None]);
+        assert_eq!(
+            [(); 2].map(|()| wishes.poll_event(wishes.agreed())),
+            [Some(Event::DelayChanged(9)), None]
+        );
     }
 
     #[test]

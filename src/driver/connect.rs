@@ -3,9 +3,8 @@
 use std::net::Ipv6Addr;
 use std::sync::Arc;
 
-use super::Session;
 use super::address::{self, Remote};
-use super::{needs, resolve};
+use super::{Session, needs, resolve};
 use crate::Player;
 use crate::config::Transport;
 use crate::error::{Cause, Error};

@@ -18,8 +18,12 @@ impl Session {
         self.shared.quietly(|core, _| core.match_info())
     }
 
-    /// Names the match's last frame: the one just stepped, or a later one. Every peer can step
-    /// through it, and is then back in the lobby. If peers differ, the earliest frame holds.
+    /// Names the match's last frame. Every peer steps through it, and once all have, each gets
+    /// [`Event::MatchFinished`](crate::Event::MatchFinished) and is back in the lobby.
+    ///
+    /// When the simulation decides the end, every game names the frame just stepped. When one player
+    /// does, as by conceding, pass [`COMING_FRAME`](crate::COMING_FRAME) and play on. If several
+    /// frames are named, the earliest holds; see [`Stats::excess_frames`](crate::Stats::excess_frames).
     pub fn finish_match(&self, last_frame: Frame) -> Result<(), Error> {
         self.shared.act(|inner, now| inner.core.finish_match(now, last_frame))
     }

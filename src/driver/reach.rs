@@ -9,6 +9,8 @@ use crate::reach::invite::{Invite, Kind};
 use crate::reach::{self, Audience, Found, code};
 use crate::session::{Entrance, Visit, outreach};
 use crate::units::MAX_DESCRIPTION_SIZE;
+use crate::wire::card::Card;
+use crate::wire::room::{Code, Secret};
 
 impl Session {
     /// On the host, in place of [`connect`](Self::connect): opens a room on the nearest server of
@@ -60,7 +62,7 @@ impl Session {
     /// As [`join`](Self::join), by any text that has an invite in it.
     pub fn join_invite(&self, invite: &str, seats: u32) -> Result<(), Error> {
         let entrance = match Invite::parse(invite)? {
-            Invite { kind: Kind::Players(secret), card } => Entrance::Invite(secret, card),
+            Invite { kind: Kind::Players(secret), card, code } => self.entrance(secret, card, code),
             Invite { kind: Kind::Spectators(_), .. } => {
                 return Err(Error::argument(
                     "that invite is for watching; ask for the players' own",
@@ -73,19 +75,30 @@ impl Session {
 
     /// As [`spectate`](Self::spectate), by either of a host's invites.
     pub fn spectate_invite(&self, invite: &str) -> Result<(), Error> {
-        let Invite { kind, card } = Invite::parse(invite)?;
+        let Invite { kind, card, code } = Invite::parse(invite)?;
         let secret = match kind {
             Kind::Players(secret) => derive_spectator_secret(&secret),
             Kind::Spectators(secret) => secret,
             Kind::Reply => return Err(is_a_reply()),
         };
-        self.start(Some(Visit::Watch), None, Entrance::Invite(secret, card))
+        self.start(Some(Visit::Watch), None, self.entrance(secret, card, code))
+    }
+
+    /// An invite to a room leads through that if either side keeps its address from the other.
+    fn entrance(&self, secret: Secret, card: Card, code: Option<Code>) -> Entrance {
+        let hides_address = self.shared.quietly(|core, _| {
+            !core.config().share_addresses && !core.config().server_address.trim().is_empty()
+        });
+        match code {
+            Some(code) if hides_address || !card.has_addresses() => Entrance::Room(code),
+            _ => Entrance::Invite(secret, card),
+        }
     }
 
     /// On the host: opens this home's router to the caller whose reply this is. A host that is
     /// behind a router needs it for every caller that comes by an invite from another home.
     pub fn accept_reply(&self, reply: &str) -> Result<(), Error> {
-        let Invite { kind: Kind::Reply, card } = Invite::parse(reply)? else {
+        let Invite { kind: Kind::Reply, card, .. } = Invite::parse(reply)? else {
             return Err(Error::argument(
                 "that is a host's invite; give the reply of one who has joined by yours",
             ));
@@ -127,8 +140,10 @@ impl Session {
             let (lan_port, reach) = (inner.core.config().lan_port, inner.core.reach_mut());
             match (address, code) {
                 (Some(address), _) => reach.search_address(now, address),
-                (_, Some(_)) if !reach.has_servers() => return Err(outreach::needs_a_server()),
-                (_, Some(code)) => reach.search_room(now, code),
+                (_, Some(code)) => {
+                    reach.check_for_rooms()?;
+                    reach.search_room(now, code);
+                }
                 _ if lan_port == 0 => {
                     return Err(Error::state("lan_port is 0; set it to search the LAN"));
                 }

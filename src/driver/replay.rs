@@ -1,56 +1,39 @@
 //! Recording a match, and playing one back.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
+use std::time::Duration;
 
+use destination::{Destination, Replace};
 use parking_lot::Mutex;
 
 use super::Session;
-use super::inner::Shared;
 use crate::Frame;
 use crate::config::{Config, Transport};
 use crate::error::{Cause, Error};
-use crate::event::RecordingStop;
 use crate::replay::{Head, PREAMBLE_SIZE, Recorder, Replay, ReplayInfo};
 
+mod destination;
 mod writer;
 
 use writer::FileWriter;
+
+const RESULT_PATIENCE: Duration = Duration::from_secs(1);
 
 /// What a session keeps about replays outside its core.
 #[derive(Default)]
 pub struct ReplayState {
     /// Where the last recording goes. Locked before the session's own lock, and never by a tick.
     target: Mutex<Option<Target>>,
+    /// The recording in memory before that, until another there has a frame.
+    previous: Mutex<Option<Vec<u8>>>,
     playing: Option<ReplayInfo>,
 }
 
 enum Target {
     Memory(Head),
     File(FileWriter),
-}
-
-/// Opens `path` for writing with its content intact, and says whether it had to be created.
-fn open_or_create(path: &Path) -> io::Result<(File, bool)> {
-    match File::options().write(true).open(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            File::create(path).map(|file| (file, true))
-        }
-        opened => opened.map(|file| (file, false)),
-    }
-}
-
-impl Shared {
-    fn close_recorder(&self, why: RecordingStop) -> bool {
-        self.act(|inner, _| {
-            let open = inner.core.recorder().is_some_and(|recorder| !recorder.is_closed());
-            if open {
-                inner.core.stop_recording(why);
-            }
-            open
-        })
-    }
 }
 
 /// A replay that begins in the middle of its match can be played only from a key frame.
@@ -76,8 +59,8 @@ fn finish_file(target: &mut Option<Target>) -> Result<(), Error> {
 }
 
 impl Session {
-    /// Records one match to a file, which is replaced unless the call fails. Call it before the
-    /// match's first frame is stepped; between matches it covers the next. `metadata` is up to
+    /// Records one match to a file. What the path held is replaced only once that match has a frame.
+    /// Call it before the first is stepped; between matches it covers the next. `metadata` is up to
     /// 64 KB of the game's own.
     ///
     /// A thread writes four times a second, so no tick waits for the disk. If that fails,
@@ -87,24 +70,20 @@ impl Session {
         let mut target = self.replay.target.lock();
         let (config, head) = self.prepare_recording(&mut target, metadata)?;
         let buffer_size = writer::buffer_size(&config);
-        let recorder = Recorder::new(&config, &head, Replay::MAX_SIZE, buffer_size)?
-            .with_backlog(writer::BACKLOG);
+        let recorder = Recorder::new(&config, &head, Replay::MAX_SIZE, buffer_size)?;
         let spare = Recorder::buffer(buffer_size)?;
-        let name = path.display().to_string();
-        let (file, created) = open_or_create(path)
-            .map_err(|cause| Error(Cause::File { path: name.clone(), cause }))?;
-        // The writer empties the file, so it starts only when nothing else can fail.
-        let started = self.shared.act(|inner, _| {
+        // A copy may be going over its own original, which then has to last until the copy is whole.
+        let replace =
+            if self.replay.playing.is_some() { Replace::WhenComplete } else { Replace::AtOnce };
+        let destination = Destination::check(path, replace)?;
+        let writer = self.shared.act(|inner, _| {
             inner.core.check_start_recording()?;
-            let writer = FileWriter::spawn(self.shared.clone(), name, file, head, spare)?;
+            let writer = FileWriter::spawn(self.shared.clone(), destination, head, spare)?;
             inner.core.start_recording(recorder);
             Ok(writer)
-        });
-        if started.is_err() && created {
-            // The first error is the one to report.
-            let _ = fs::remove_file(path);
-        }
-        started.map(|writer| *target = Some(Target::File(writer)))
+        })?;
+        *target = Some(Target::File(writer));
+        Ok(())
     }
 
     /// Likewise to memory, which is reserved now, for [`Session::recording`]. The recording
@@ -133,30 +112,62 @@ impl Session {
         // The last writer must drain its recorder before that is replaced. If it failed, an event
         // has said so, and that is no reason to refuse the next recording.
         let _ = finish_file(target);
+        if let Some(file) = self.recording_with_frames(target)? {
+            *self.replay.previous.lock() = Some(file);
+        }
         Ok((config, head))
     }
 
-    /// Stops the recording, if the match's end has not, and waits until its file is complete.
-    /// It fails if the file could not be written. With no recording it does nothing.
+    /// Stops the recording, if the match's end has not, and waits until its file is complete. Just
+    /// after a finish or a goodbye on UDP, it first waits up to a second for the others to confirm.
+    /// It fails if the recording has lost anything. With no recording it does nothing.
     pub fn stop_recording(&self) -> Result<(), Error> {
+        self.await_result();
+        self.close_recording()
+    }
+
+    pub(super) fn await_result(&self) {
+        if self.shared.udp.is_some() && self.has_system_clock() {
+            self.wait_while(RESULT_PATIENCE, |core| core.awaits_result() && core.is_recording());
+        }
+    }
+
+    pub(super) fn close_recording(&self) -> Result<(), Error> {
         let mut target = self.replay.target.lock();
-        self.shared.close_recorder(RecordingStop::Finished);
-        finish_file(&mut target)
+        let has_lost_frames = self.shared.act(|inner, now| {
+            inner.core.stop_recording(now);
+            inner.core.recorder().is_some_and(|recorder| recorder.has_lost_frames())
+        });
+        finish_file(&mut target)?;
+        if has_lost_frames { Err(Error(Cause::RecordingFull)) } else { Ok(()) }
     }
 
-    pub(super) fn finish_recording(&self) {
-        // The session is being dropped, so there is nobody to tell.
-        let _ = self.stop_recording();
-    }
-
-    /// The recording in memory, as the bytes of a whole file. It is kept until the next starts.
-    /// One that is still open comes out as cut short.
+    /// The recording in memory, as the bytes of a whole file. It is kept until the next one there
+    /// has a frame. One that is still open comes out as cut short.
     pub fn recording(&self) -> Result<Vec<u8>, Error> {
-        let Some(Target::Memory(head)) = &*self.replay.target.lock() else {
-            return Err(Error::state(
+        let target = self.replay.target.lock();
+        let mut previous = self.replay.previous.lock();
+        if let Some(file) = self.recording_with_frames(&target)? {
+            *previous = None;
+            return Ok(file);
+        }
+        match (&*previous, &*target) {
+            (Some(file), _) => Ok(file.clone()),
+            (None, Some(Target::Memory(head))) => self.file_in_memory(head),
+            (None, _) => Err(Error::state(
                 "there is no recording in memory; call record_to_memory before the match",
-            ));
-        };
+            )),
+        }
+    }
+
+    fn recording_with_frames(&self, target: &Option<Target>) -> Result<Option<Vec<u8>>, Error> {
+        let Some(Target::Memory(head)) = target else { return Ok(None) };
+        let has_frames =
+            self.shared.quietly(|core, _| core.recorder().is_some_and(|it| it.has_frames()));
+        has_frames.then(|| self.file_in_memory(head)).transpose()
+    }
+
+    fn file_in_memory(&self, head: &Head) -> Result<Vec<u8>, Error> {
         // Copied, so that the checksums are not worked out under the session's lock.
         let (enclosures, stream, complete) = self.shared.quietly(|core, _| {
             let recorder = core.recorder().expect("a recorder stays until the next starts");

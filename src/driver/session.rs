@@ -7,13 +7,11 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use super::address;
 use super::clock::Clock;
 use super::inner::{Inner, Shared};
 use super::os::Alarm;
-use super::thread;
 use super::udp::Udp;
-use super::wait::Wait;
+use super::{address, thread};
 use crate::Player;
 use crate::config::{self, Config, FakeLink, Key, Transport};
 use crate::endpoint::keys;
@@ -29,7 +27,10 @@ use crate::units::Time;
 /// How long dropping a session waits for its goodbye to be acknowledged.
 const LINGER: Duration = Duration::from_millis(250);
 
-fn random<const N: usize>() -> Result<[u8; N], Error> {
+/// And how long for spectators that are still being sent the end of the match.
+const SPECTATORS_LINGER: Duration = Duration::from_secs(5);
+
+pub(super) fn random<const N: usize>() -> Result<[u8; N], Error> {
     let mut bytes = [0; N];
     getrandom::fill(&mut bytes).map(|()| bytes).map_err(|cause| {
         Error(Cause::System { action: "supply random bytes", cause: io::Error::other(cause) })
@@ -50,7 +51,8 @@ pub fn derive_spectator_key(key: &Key) -> Key {
 /// One machine's part in a match. Any method may be called from any thread.
 ///
 /// Dropping it leaves the match. On UDP that waits at most 250 ms for the goodbye to get through.
-/// It also waits for a recording's file to be complete.
+/// It also waits for a recording's file to be complete, and up to 5 s for spectators to get the end
+/// of a finished match.
 pub struct Session {
     pub(super) shared: Arc<Shared>,
     pub(super) thread: Option<JoinHandle<()>>,
@@ -242,7 +244,8 @@ impl Session {
         self.shared.quietly(|core, _| core.match_info().map(|info| info.seed))
     }
 
-    /// The oldest event that has not been polled. The queue holds 64, then drops its oldest.
+    /// The oldest event that has not been polled. With 64 waiting, the oldest of those that the stats
+    /// also tell of is dropped; the rest wait however late the game reads them.
     pub fn poll_event(&self) -> Option<Event> {
         self.shared.quietly(|core, _| core.poll_event())
     }
@@ -254,7 +257,7 @@ impl Session {
 
     /// Figures for one player, and the link to them.
     pub fn player_stats(&self, player: Player) -> Result<PlayerStats, Error> {
-        self.shared.quietly(|core, _| core.player_stats(player))
+        self.shared.quietly(|core, now| core.player_stats(now, player))
     }
 
     pub(crate) fn abort(&self) {
@@ -272,16 +275,24 @@ impl Drop for Session {
         }
         let healthy = !std::thread::panicking();
         if healthy {
+            self.await_result();
             self.leave();
         }
-        self.finish_recording();
-        let Some(udp) = &self.shared.udp else { return };
-        if healthy {
-            self.wait(LINGER, |inner, _| {
-                if inner.core.owes_last_words() { Wait::Until(Time::NEVER) } else { Wait::Done }
-            });
+        if healthy && self.shared.udp.is_some() {
+            self.wait_while(LINGER, |core| core.owes_last_words());
+            // This ends by itself once they stop making progress.
+            if self.has_system_clock() {
+                self.wait_while(SPECTATORS_LINGER, |core| {
+                    core.state() == State::Leaving
+                        && core.owes_spectators()
+                        && !core.awaits_result()
+                });
+            }
             self.shared.act(|inner, now| inner.core.hang_up(now));
         }
+        // There is nobody left to tell of an error.
+        let _ = self.close_recording();
+        let Some(udp) = &self.shared.udp else { return };
         self.shared.inner.lock().stopping = true;
         udp.wake();
         // The thread catches its own panics, so there is no error to pass on.

@@ -4,6 +4,8 @@ use std::time::{Duration, Instant};
 
 use super::inner::Inner;
 use super::{Session, thread};
+use crate::config::Clock;
+use crate::session::Core;
 use crate::units::Time;
 
 /// Longer timeouts are cut to this, to stay clear of overflow in any clock.
@@ -24,6 +26,17 @@ impl Session {
             due if due <= now => Wait::Done,
             due => Wait::Until(due),
         })
+    }
+
+    pub(super) fn wait_while(&self, timeout: Duration, test: impl Fn(&mut Core) -> bool) {
+        self.wait(timeout, |inner, _| {
+            if test(&mut inner.core) { Wait::Until(Time::NEVER) } else { Wait::Done }
+        });
+    }
+
+    /// Whether time passes for the session while it waits.
+    pub(super) fn has_system_clock(&self) -> bool {
+        self.shared.quietly(|core, _| core.config().clock == Clock::System)
     }
 
     pub(super) fn wait(

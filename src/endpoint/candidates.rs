@@ -46,7 +46,9 @@ impl Candidate {
         peer: Introduction,
         cipher: Cipher,
     ) -> Self {
-        let named = if named.contains(&route) { vec![route] } else { named.to_vec() };
+        // The room's server says who has answered.
+        let is_named = named.contains(&route) || route.is_signalled();
+        let named = if is_named { vec![route] } else { named.to_vec() };
         // Anyone who saw the welcome may have sent it on, and a stranger gets no more than it sent.
         let credit = if named.contains(&route) { 0 } else { size };
         let side = Side::Dialler { dialled, named, prove_at: Time::LONG_AGO, credit };

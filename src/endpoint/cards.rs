@@ -10,6 +10,8 @@ const RESEND_GAP: Micros = Micros::from_ms(250);
 const LEAST_GAP: Micros = Micros::from_ms(100);
 
 struct Swap {
+    /// The peer may know our addresses. Otherwise it is told only of the relay.
+    is_open: bool,
     theirs: Option<Card>,
     taken_at: Time,
     /// The serial of our card that the peer is known to have.
@@ -20,7 +22,6 @@ struct Swap {
 /// Until this session has a card of its own, it sends none and uses none.
 pub struct Cards {
     ours: Option<Card>,
-    /// The links whose peers may know our addresses.
     swaps: Table<LinkId, Swap>,
 }
 
@@ -42,10 +43,20 @@ impl Cards {
         self.swaps.values_mut().for_each(|swap| swap.send_at = Time::LONG_AGO);
     }
 
-    pub fn open(&mut self, link: LinkId) {
-        if self.ours.is_some() && self.swaps.get(link).is_none() {
+    pub fn add(&mut self, link: LinkId) {
+        if self.ours.is_some() {
             let (taken_at, send_at) = (Time::LONG_AGO, Time::LONG_AGO);
-            self.swaps.insert(link, Swap { theirs: None, taken_at, delivered: 0, send_at });
+            self.swaps.insert(
+                link,
+                Swap { is_open: false, theirs: None, taken_at, delivered: 0, send_at },
+            );
+        }
+    }
+
+    /// This link's peer may know our addresses.
+    pub fn open(&mut self, link: LinkId) {
+        if let Some(swap) = self.swaps.get_mut(link) {
+            swap.is_open = true;
         }
     }
 
@@ -57,6 +68,8 @@ impl Cards {
     pub fn handle_card(&mut self, now: Time, link: LinkId, card: Card) -> bool {
         let is_news = |swap: &&mut Swap| {
             swap.theirs.is_none_or(|held| held.serial < card.serial)
+                // It comes again, and a probe of its addresses would give ours away.
+                && (swap.is_open || !card.has_addresses())
                 && now - swap.taken_at >= LEAST_GAP
         };
         let swap = self.swaps.get_mut(link).filter(is_news);
@@ -76,11 +89,14 @@ impl Cards {
 
     /// The next link to send our card over.
     pub fn poll_due(&mut self, now: Time) -> Option<(LinkId, Card)> {
-        let ours = self.ours.as_ref()?;
-        let mut swaps = self.swaps.iter_mut();
-        let (link, swap) = swaps.find(|(_, it)| it.delivered < ours.serial && now >= it.send_at)?;
-        swap.send_at = now + RESEND_GAP;
-        Some((link, *ours))
+        let ours = self.ours?;
+        self.swaps.iter_mut().find_map(|(link, swap)| {
+            let card = if swap.is_open { ours } else { ours.concealed() };
+            (swap.delivered < card.serial && now >= swap.send_at).then(|| {
+                swap.send_at = now + RESEND_GAP;
+                (link, card)
+            })
+        })
     }
 }
 
@@ -94,6 +110,7 @@ mod tests {
     fn swapping() -> Cards {
         let mut cards = Cards::new();
         cards.set_ours(card(1, &[]));
+        cards.add(LINK);
         cards.open(LINK);
         cards
     }
@@ -107,6 +124,16 @@ mod tests {
         assert!(!sent(&mut cards, 9000));
         cards.set_ours(Card { serial: 2, ..card(1, &[]) });
         assert!(sent(&mut cards, 9000));
+    }
+
+    #[test]
+    fn until_a_link_is_opened_no_address_is_given_or_taken() {
+        let (mut cards, with_address) =
+            (Cards::new(), Card { serial: 3, ..card(1, &["192.0.2.1:7"]) });
+        cards.set_ours(with_address);
+        cards.add(LINK);
+        assert_eq!(cards.poll_due(Time(0)), Some((LINK, with_address.concealed())));
+        assert!(!cards.handle_card(Time(0), LINK, with_address));
     }
 
     #[test]

@@ -4,8 +4,7 @@
 use super::DatagramQueue;
 use super::candidates::{Candidate, Candidates};
 use super::dial::{Dial, Reply};
-use super::keys::token_of;
-use super::keys::{Keys, Opens};
+use super::keys::{Keys, Opens, token_of};
 use super::noise::{self, Answer, Call};
 use crate::config::Key;
 use crate::entropy::Entropy;

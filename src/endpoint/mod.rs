@@ -15,8 +15,12 @@ mod tests;
 
 use std::collections::VecDeque;
 
+use budget::Budget;
 pub use candidates::Candidate;
+use cards::Cards;
+use handshakes::Progress;
 pub use handshakes::{Caller, Handshakes, Verdict};
+use knocks::Knocks;
 pub use queue::DatagramQueue;
 
 use crate::config::Config;
@@ -35,10 +39,6 @@ use crate::wire::card::Card;
 use crate::wire::greeting::Terms;
 use crate::wire::packet::{Packet, SLOTS};
 use crate::wire::payload::Errand;
-use budget::Budget;
-use cards::Cards;
-use handshakes::Progress;
-use knocks::Knocks;
 
 /// How long last words are resent unasked.
 pub const PARTING_TIME: Micros = Micros::from_ms(1000);
@@ -67,6 +67,12 @@ pub type OpenBuffer = [[u8; MAX_DATAGRAM_SIZE]; 2];
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct LinkId(u64);
 
+#[derive(Clone, Copy)]
+struct Origin {
+    route: Route,
+    hides_address: bool,
+}
+
 /// What a datagram has for the session.
 pub enum Incoming<'a> {
     /// To be given to `answer`.
@@ -91,6 +97,12 @@ pub struct Endpoint {
     handshakes: Handshakes,
     knocks: Knocks,
     cards: Cards,
+    hides_address: bool,
+    /// We watch, so we neither give nor get addresses.
+    is_spectator: bool,
+    is_in_a_room: bool,
+    /// Who each link's peer said it was, and the way that its handshake came.
+    origins: Table<LinkId, Origin>,
     links: Table<LinkId, Link>,
     next_id: LinkId,
     /// Links that the session has no more use for, oldest first, and since when.
@@ -123,6 +135,10 @@ impl Endpoint {
             handshakes: Handshakes::new(config.key.unwrap_or_default(), entropy.fork()),
             knocks: Knocks::new(),
             cards: Cards::new(),
+            hides_address: !config.share_addresses,
+            is_spectator: false,
+            is_in_a_room: false,
+            origins: Table::new(),
             links: Table::new(),
             next_id: LinkId(0),
             retired: VecDeque::with_capacity(MAX_RETIRED),
@@ -190,25 +206,68 @@ impl Endpoint {
 
     pub fn open_link(&mut self, now: Time, candidate: Candidate) -> LinkId {
         let (proven, named) = candidate.routes();
-        let (token, is_introduced) = (candidate.peer().token, candidate.route().is_forwarded());
+        let (peer, route) = (*candidate.peer(), candidate.route());
+        let token = peer.token;
         let say = if self.handshakes.token() < token { Say::Chooses } else { Say::Follows };
         let mut paths = Paths::new(now, proven, say, self.entropy.fork());
-        named.iter().for_each(|route| paths.name(now, *route));
-        let link = Link::new(now, candidate.into_cipher(), paths, self.period);
+        for route in named.iter().filter(|it| !it.is_signalled()) {
+            paths.name(now, *route);
+        }
+        let mut link = Link::new(now, candidate.into_cipher(), paths, self.period);
+        let is_for_watching = self.is_spectator || peer.seats.is_empty();
+        // Whoever has come directly knows one address already.
+        let is_indirect =
+            !route.is_direct() && (self.hides_address || peer.hides_address || is_for_watching);
+        if is_indirect {
+            link.keep_indirect();
+        }
         self.handshakes.bind(link.slot(), token);
         self.next_id.0 += 1;
         self.links.insert(self.next_id, link);
         self.knocks.forget(token);
+        self.origins.insert(self.next_id, Origin { route, hides_address: peer.hides_address });
+        self.cards.add(self.next_id);
         // Whether guests may know each other's addresses is for the host to say.
-        if !is_introduced {
-            self.swap_cards(self.next_id);
+        if !(route.is_forwarded() || is_indirect || is_for_watching) {
+            self.cards.open(self.next_id);
         }
         self.next_id
     }
 
-    /// This link's peer may know our addresses.
-    pub fn swap_cards(&mut self, id: LinkId) {
-        self.cards.open(id);
+    /// Two guests may talk directly, and this one is there. Nothing comes of that if either hides.
+    pub fn introduce(&mut self, now: Time, id: LinkId, route: Route) {
+        if !self.links[id].is_indirect() {
+            self.links[id].paths().name(now, route);
+            self.cards.open(id);
+        }
+    }
+
+    /// Where others may be told that a link's peer is, if anywhere.
+    pub fn shareable_route(&self, id: LinkId) -> Option<Route> {
+        self.links[id].route().filter(|it| it.is_shareable() && !self.hides_address_of(id))
+    }
+
+    pub fn hides_address_of(&self, id: LinkId) -> bool {
+        self.origins[id].hides_address
+    }
+
+    /// The way that a link's handshake came.
+    pub fn first_route(&self, id: LinkId) -> Route {
+        self.origins[id].route
+    }
+
+    pub fn become_spectator(&mut self) {
+        self.is_spectator = true;
+    }
+
+    /// Datagrams can be signalled through a room's server from now on.
+    pub fn enter_room(&mut self) {
+        self.is_in_a_room = true;
+    }
+
+    /// Whether we keep our address even from the host.
+    pub fn is_hidden(&self) -> bool {
+        self.hides_address && self.is_in_a_room
     }
 
     pub fn own_card(&self) -> Option<&Card> {
@@ -229,7 +288,7 @@ impl Endpoint {
         }
     }
 
-    /// A room or an invite has brought the card of the host that we call.
+    /// An invite has brought the card of the host that we call.
     pub fn handle_hosts_card(&mut self, now: Time, card: Card) {
         if let Some(routes) = self.routes_for_stranger(now, card) {
             self.handshakes.reroute(now, PeerId::HOST, routes);
@@ -250,6 +309,18 @@ impl Endpoint {
         let Some(id) = known else { return Some(card.routes_from(self.cards.ours()?).collect()) };
         self.take_card(now, id, card);
         None
+    }
+
+    /// If the link is silent it goes through the room's server too, since either end may have moved.
+    fn send_card_errand(&mut self, now: Time, id: LinkId, errand: &Errand<'_>) {
+        self.send_errand(now, id, errand);
+        let (is_silent, link) = (self.is_silent(now, id), &mut self.links[id]);
+        if self.is_in_a_room && is_silent && !link.is_silent() && !link.is_signalled() {
+            let (route, mut datagram) =
+                (Route::signalled(self.handshakes.token_at(link.slot())), [0; MAX_DATAGRAM_SIZE]);
+            let size = link.seal_signal(errand, &mut self.scratch, &mut datagram);
+            self.outbox.push(now, route, &datagram[..size]);
+        }
     }
 
     fn take_card(&mut self, now: Time, id: LinkId, card: Card) {
@@ -429,7 +500,11 @@ impl Endpoint {
             Errand::Card(bytes) => {
                 let Ok(card) = Card::read(bytes) else { return Some(Incoming::Violation(id)) };
                 self.take_card(now, id, card);
-                self.send_errand(now, id, &Errand::Receipt(self.cards.receipt_for(id, &card)?));
+                self.send_card_errand(
+                    now,
+                    id,
+                    &Errand::Receipt(self.cards.receipt_for(id, &card)?),
+                );
             }
             Errand::Receipt(serial) => self.cards.handle_receipt(id, serial),
             Errand::Forward { .. } | Errand::Salvage { .. } => {
@@ -449,7 +524,7 @@ impl Endpoint {
         }
         self.share_uplink(now);
         while let Some((id, card)) = self.cards.poll_due(now) {
-            self.send_errand(now, id, &Errand::Card(card.write(&mut [0; _])));
+            self.send_card_errand(now, id, &Errand::Card(card.write(&mut [0; _])));
         }
         self.knocks.run_timers(now, &mut self.outbox);
         self.handshakes.run_timers(now, &mut self.outbox)
@@ -468,7 +543,10 @@ impl Endpoint {
     }
 
     fn forget_oldest_retired(&mut self) {
-        if let Some(link) = self.retired.pop_front().and_then(|(id, _)| self.links.remove(id)) {
+        if let Some((id, _)) = self.retired.pop_front()
+            && let Some(link) = self.links.remove(id)
+        {
+            self.origins.remove(id);
             self.handshakes.release(link.slot());
         }
     }

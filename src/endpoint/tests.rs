@@ -28,6 +28,7 @@ impl Pair {
             configs.map(|(seed, config)| Endpoint::new(&config, Entropy::new([seed; 32])));
         let from = introduction(sides[0].handshakes().token());
         let hello = Hello {
+            delay_limits: Default::default(),
             from,
             wanted_seats: 0,
             follows: false,

@@ -10,6 +10,7 @@ use super::reach::*;
 use super::session::*;
 use super::stats::*;
 use super::tempo::*;
+use crate::ffi::matches::FRAMELOCK_COMING_FRAME;
 use crate::*;
 
 macro_rules! same {
@@ -28,6 +29,10 @@ same! {
     FRAMELOCK_DENIAL_SUPERSEDED_TICKET = Denial::SupersededTicket,
     FRAMELOCK_DENIAL_KICKED = Denial::Kicked,
     FRAMELOCK_DENIAL_HISTORY_LOST = Denial::HistoryLost,
+    FRAMELOCK_DENIAL_TICKET_IN_USE = Denial::TicketInUse,
+    FRAMELOCK_DENIAL_OTHER_ADDRESS = Denial::OtherAddress,
+    FRAMELOCK_MISMATCH_DELAY_LIMITS = MismatchKind::DelayLimits,
+    FRAMELOCK_COMING_FRAME = crate::COMING_FRAME,
     FRAMELOCK_END_NO_SNAPSHOT = EndReason::NoSnapshot,
     FRAMELOCK_END_TOO_SLOW = EndReason::TooSlow,
     FRAMELOCK_END_JOIN_INTERRUPTED = EndReason::JoinInterrupted,

@@ -7,10 +7,9 @@ use std::time::Duration;
 use super::boundary::{Growing, OutStruct, check_struct_size, guard, text};
 use super::library::FRAMELOCK_KEY_SIZE;
 use super::result::FramelockResult;
-use crate::Quorum;
 use crate::config::within;
 use crate::error::Cause;
-use crate::{Clock, Config, DelayMode, Error, FakeLink, Pacing, TickRate, Transport};
+use crate::{Clock, Config, DelayMode, Error, FakeLink, Pacing, Quorum, TickRate, Transport};
 
 /// Delay mode: `delay_frames` for the whole match. If peers differ, the largest holds.
 pub const FRAMELOCK_DELAY_FIXED: u32 = 0;

@@ -31,8 +31,8 @@ pub const FRAMELOCK_EVENT_ENDED: u32 = 9;
 /// Event: `peer` is gone and the session goes on. `value` is a FRAMELOCK_END_*. In a match, its
 /// seats are empty from `frame` on.
 pub const FRAMELOCK_EVENT_PEER_LEFT: u32 = 10;
-/// Event: the match is finished after `value` frames, and the session is back in the lobby. It
-/// comes again if another peer turns out to have named an earlier last frame.
+/// Event: every peer has confirmed that the match is finished after `value` frames, and the session
+/// is back in the lobby.
 pub const FRAMELOCK_EVENT_MATCH_FINISHED: u32 = 11;
 /// Event: checksums first differ after `frame`. Bit n of `value` is set if peer n differs from the
 /// majority; without one, all are. It is 0 for a replay or spectator that differs from the record.
@@ -45,8 +45,9 @@ pub const FRAMELOCK_EVENT_RECORDING_STOPPED: u32 = 14;
 pub const FRAMELOCK_EVENT_MATCH_DATA: u32 = 15;
 /// Event: the data of the player in seat `value` has arrived, been replaced or gone.
 pub const FRAMELOCK_EVENT_PLAYER_DATA: u32 = 16;
-/// Event: the delay is to be lower, but stays at `value` frames, because this machine's input never
-/// repeats and so no sample may be dropped. framelock_set_analog_mask() is the mend.
+/// Event: the delay is to be lower, but stays at `value` frames, because every sample of this
+/// machine's input may be a press and so none can be dropped. framelock_set_analog_mask() says which
+/// bits are not.
 pub const FRAMELOCK_EVENT_DELAY_STUCK: u32 = 17;
 /// Event: the room's code is ready, or the room is open again after the event below.
 pub const FRAMELOCK_EVENT_ROOM_OPENED: u32 = 18;
@@ -75,10 +76,19 @@ pub const FRAMELOCK_EVENT_SPEED_CHANGED: u32 = 27;
 pub const FRAMELOCK_EVENT_REPAIR: u32 = 28;
 /// Event: with `check_prediction`, `frame` came out differently when it was redone.
 pub const FRAMELOCK_EVENT_REDO_DIFFERS: u32 = 29;
+/// Event: this game has asked for more delay than the `value` frames that `peer` allows, and does
+/// not get it.
+pub const FRAMELOCK_EVENT_DELAY_REFUSED: u32 = 30;
+/// Event: the game of `peer` did not give a snapshot that a repair or a joiner needed. No repair is
+/// tried until it gives one.
+pub const FRAMELOCK_EVENT_SNAPSHOT_MISSED: u32 = 31;
+/// Event: the start of the match no longer fits in `history_size`, so nobody can rejoin, join or
+/// begin to watch it through this peer.
+pub const FRAMELOCK_EVENT_HISTORY_FULL: u32 = 32;
 
 /// Recording: the match is over, or the game stopped it.
 pub const FRAMELOCK_RECORDING_FINISHED: u32 = 1;
-/// Recording: its memory is full, or the disk cannot keep up. What was written still plays.
+/// Recording: it has reached its capacity or the largest size of a file. What was written still plays.
 pub const FRAMELOCK_RECORDING_OUT_OF_ROOM: u32 = 2;
 /// Recording: the file could not be written; the disk may be full. What was written still plays.
 pub const FRAMELOCK_RECORDING_WRITE_FAILED: u32 = 3;
@@ -153,6 +163,8 @@ pub const FRAMELOCK_MISMATCH_SEATS: u32 = 8;
 pub const FRAMELOCK_MISMATCH_FULL: u32 = 9;
 /// Mismatch: the host plays by a rule, such as allow_rejoin, that the other peer has not asked for.
 pub const FRAMELOCK_MISMATCH_RULES: u32 = 10;
+/// Mismatch: one peer insists on more delay than the other allows.
+pub const FRAMELOCK_MISMATCH_DELAY_LIMITS: u32 = 11;
 
 /// Denial: the seats that the caller needs are taken, or else every place for a spectator is.
 pub const FRAMELOCK_DENIAL_TAKEN: u32 = 1;
@@ -172,6 +184,11 @@ pub const FRAMELOCK_DENIAL_SUPERSEDED_TICKET: u32 = 7;
 pub const FRAMELOCK_DENIAL_KICKED: u32 = 8;
 /// Denial: the start of the match is no longer kept. The caller ends as FRAMELOCK_END_HISTORY_LOST.
 pub const FRAMELOCK_DENIAL_HISTORY_LOST: u32 = 9;
+/// Denial: the session that the ticket is from still plays, as when a game is started twice. Keep
+/// the ticket.
+pub const FRAMELOCK_DENIAL_TICKET_IN_USE: u32 = 10;
+/// Denial: the seat was given another address, and without a key only that one can have it.
+pub const FRAMELOCK_DENIAL_OTHER_ADDRESS: u32 = 11;
 
 /// The size of the text in an event or an end, its NUL included.
 pub const FRAMELOCK_TEXT_SIZE: usize = 192;
@@ -266,6 +283,11 @@ impl From<Event> for FramelockEvent {
             }
             Event::SendFailed(code) => (FRAMELOCK_EVENT_SEND_FAILED, FRAMELOCK_NOBODY, code as u32),
             Event::RedoDiffers(_) => (FRAMELOCK_EVENT_REDO_DIFFERS, FRAMELOCK_NOBODY, 0),
+            Event::DelayRefused { peer, max_frames } => {
+                (FRAMELOCK_EVENT_DELAY_REFUSED, peer, max_frames)
+            }
+            Event::SnapshotMissed(peer) => (FRAMELOCK_EVENT_SNAPSHOT_MISSED, peer, 0),
+            Event::HistoryFull => (FRAMELOCK_EVENT_HISTORY_FULL, FRAMELOCK_NOBODY, 0),
             Event::NewTicket => (FRAMELOCK_EVENT_NEW_TICKET, FRAMELOCK_NOBODY, 0),
             Event::PeerJoined { peer, .. } => (FRAMELOCK_EVENT_PEER_JOINED, peer, 0),
             Event::LeaderChanged(peer) => (FRAMELOCK_EVENT_LEADER_CHANGED, peer, 0),
@@ -309,7 +331,8 @@ impl From<End> for FramelockEnd {
 }
 
 /// Takes the oldest event, or answers FRAMELOCK_EMPTY. Pass `sizeof(FramelockEvent)` as `size`.
-/// Polling is optional: the queue holds 64, then drops its oldest.
+/// Polling is optional. With 64 waiting, the oldest of those that the stats also tell of is dropped;
+/// a desync, a finish, a departure and the like wait however late the game reads them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_poll_event(
     session: *mut FramelockSession,

@@ -23,7 +23,7 @@ pub struct FramelockMatchInfo {
     /// A hash of every input, command and empty seat in the first `frames` frames. Report it with
     /// `id`, `frames` and a ranked result: honest peers report the same. It is not a signature.
     pub digest: u64,
-    /// Frames stepped, or the match's agreed length once it is finished.
+    /// Frames stepped. Once the match or the session is over, those that the peers agreed on.
     pub frames: u32,
     /// Every peer's checksum for the frame before this one was the same, and none before differed
     /// since the last repair.
@@ -74,11 +74,16 @@ pub unsafe extern "C" fn framelock_get_match_info(
     }
 }
 
-/// Names the match's last frame: the one just stepped, or a later one. Every peer can step through
-/// it, and is then back in the lobby for the next match. If peers name different frames, the
-/// earliest holds; one that has not named it may have stepped up to a delay further by then,
-/// and by the namer's `prediction_frames` more.
-/// It does nothing if another peer has finished the match already, or for a spectator or a replay.
+/// For framelock_finish_match(): the first frame that no peer can have stepped yet.
+pub const FRAMELOCK_COMING_FRAME: u32 = 0xffff_ffff;
+
+/// Names the match's last frame. Every peer steps through it, and once all have, each gets
+/// FRAMELOCK_EVENT_MATCH_FINISHED and is back in the lobby. Only then is there a result.
+///
+/// When the simulation decides the end, every game names the frame just stepped. When one player
+/// does, as by conceding, pass FRAMELOCK_COMING_FRAME and play on: all stop on the same frame. If
+/// several frames are named the earliest holds, and a game that had stepped beyond it finds how far
+/// in FramelockStats.excess_frames. The call does nothing for a spectator or a replay.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_finish_match(
     session: *mut FramelockSession,

@@ -56,6 +56,10 @@ pub struct FramelockReplayInfo {
     pub key_frames: u32,
     /// How many more of those were recorded, but are damaged or cut off.
     pub damaged_key_frames: u32,
+    /// 1 if the players agreed that the match was finished. If not, it has no result.
+    pub finished: u32,
+    /// The frames for which the players' checksums agreed. Formats 1 and 2 do not say, and give 0.
+    pub verified_frames: u32,
 }
 
 impl Growing for FramelockReplayInfo {
@@ -80,6 +84,8 @@ impl From<&ReplayInfo> for FramelockReplayInfo {
             first_frame: info.first_frame,
             key_frames: info.key_frames.len() as u32,
             damaged_key_frames: info.damaged_key_frames,
+            finished: info.finished.into(),
+            verified_frames: info.verified_frames,
         }
     }
 }

@@ -96,6 +96,11 @@ pub struct FramelockStats {
     pub unsure_frames: u32,
     /// And those that the game has been told to redo, in all.
     pub redone_frames: u64,
+    /// Bit n is set while peer n gives no checksums though others do, so that no frame is verified.
+    pub peers_without_checksums: u32,
+    /// Frames that this game stepped beyond FramelockMatchInfo.frames, and that do not count: it had
+    /// not yet heard of the finish, or the other peers never got their input.
+    pub excess_frames: u32,
 }
 
 impl Growing for FramelockStats {
@@ -189,6 +194,8 @@ impl From<Stats> for FramelockStats {
             prediction_frames: stats.prediction_frames,
             unsure_frames: stats.unsure_frames,
             redone_frames: stats.redone_frames,
+            peers_without_checksums: stats.peers_without_checksums,
+            excess_frames: stats.excess_frames,
         }
     }
 }

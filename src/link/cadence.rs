@@ -47,6 +47,8 @@ pub struct Situation {
     pub yielding: bool,
     /// How many links share the uplink, this one included.
     pub sharers: u8,
+    /// It goes through the room's server, until it has found a path of its own.
+    pub signalled: bool,
     pub silence: Micros,
     pub round_trip: Micros,
 }
@@ -119,7 +121,7 @@ impl Cadence {
 
     /// Whether the datagram that is leaving carries a report.
     pub fn take_report(&mut self, now: Time) -> bool {
-        let due = now >= self.report_at;
+        let due = now >= self.report_at || !self.in_match();
         if due && self.in_match() {
             self.report_at = now + REPORT_GAP;
         }
@@ -165,6 +167,7 @@ impl Cadence {
 
     fn gap(&self, link: &Situation) -> Micros {
         let idle = match self.activity {
+            _ if link.signalled && self.activity != Activity::Silent => return KEEPALIVE_GAP,
             Activity::Measuring if link.silence < OUTAGE => {
                 let gap =
                     if link.yielding { LOBBY_GAP } else { MEASURING_GAP * link.sharers.into() };
@@ -199,6 +202,7 @@ mod tests {
     /// The first gaps between datagrams after one input, which is never acknowledged.
     fn gaps_us(activity: Activity, lossy: bool) -> [i64; 3] {
         let link = Situation {
+            signalled: false,
             unacknowledged: true,
             lossy,
             yielding: false,

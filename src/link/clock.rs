@@ -97,7 +97,13 @@ impl PeerClock {
 
     pub fn report(&self, skewed: Micros, loss: u8, position: u16) -> Report {
         let offset = self.offset();
-        Report { clock_offset: Stamp::of(offset), transit: skewed - offset, loss, position }
+        Report {
+            clock_offset: Stamp::of(offset),
+            transit: skewed - offset,
+            loss,
+            position,
+            complete: 0,
+        }
     }
 }
 
@@ -116,7 +122,13 @@ mod tests {
             let transit = Micros(outbound - offset);
             clock.handle_report(
                 skewed,
-                &Report { clock_offset: Stamp::default(), transit, loss: 0, position: 0 },
+                &Report {
+                    clock_offset: Stamp::default(),
+                    transit,
+                    loss: 0,
+                    position: 0,
+                    complete: 0,
+                },
             );
         }
         (clock.offset().0 - world(9960).0).abs()

@@ -10,24 +10,24 @@ mod coverage;
 mod paths;
 mod stream;
 
+use bulk::Bulk;
 pub use cadence::Activity;
+use cadence::{Cadence, Carried, Situation};
 pub use cipher::Cipher;
+use cipher::Order;
+use clock::PeerClock;
+use control::ControlStream;
+use paths::{LEAST_SIZE, Path};
 pub use paths::{Paths, Say};
+use stream::Cursor;
 pub use stream::{Inbox, Ring};
 
 use crate::units::{MAX_DATAGRAM_SIZE, Micros, Time};
 use crate::wire::bulk::{Echo, Item};
 use crate::wire::control::{Control, MAX_CONTROL_SIZE};
 use crate::wire::packet::{SEALED_HEADER_SIZE, Sealed, TAG_SIZE};
-use crate::wire::payload::{Chunk, Content, Errand, LogAck, LogChunk, Payload, Stamp};
+use crate::wire::payload::{Chunk, Content, Errand, LogAck, LogChunk, Payload, Report, Stamp};
 use crate::wire::{Malformed, Route, Writer};
-use bulk::Bulk;
-use cadence::{Cadence, Carried, Situation};
-use cipher::Order;
-use clock::PeerClock;
-use control::ControlStream;
-use paths::{LEAST_SIZE, Path};
-use stream::Cursor;
 
 pub const SEAL_SIZE: usize = SEALED_HEADER_SIZE + TAG_SIZE;
 const MAX_CONTENT_SIZE: usize = MAX_DATAGRAM_SIZE - SEAL_SIZE;
@@ -42,6 +42,9 @@ const BULK_OVERHEAD: usize = SEAL_SIZE + 8;
 const fn packed_room(datagram_size: usize) -> usize {
     datagram_size - SEAL_SIZE - Payload::OVERHEAD
 }
+
+/// A link that began through the room's server counts as silent if it has no other path by then.
+const SIGNALLING_TIME: Micros = Micros::from_ms(2000);
 
 /// Working memory that all of an endpoint's links share.
 pub struct Scratch {
@@ -137,7 +140,7 @@ pub struct Delivery<'a> {
     /// There may be messages for `next_control`.
     pub has_control: bool,
     /// These two are given only if they belong to the log stream that is open.
-    pub position: Option<u16>,
+    pub report: Option<Report>,
     pub log: Option<LogChunk<'a>>,
     /// That stream's number.
     pub log_number: u32,
@@ -190,8 +193,13 @@ pub struct Link {
     /// How far the peer has got with our feed, and we with its.
     cursor: Cursor,
     log_ack: Option<LogAck>,
+    /// What reports say of how complete our input is.
+    complete: u32,
     last_heard: Time,
     last_departure: Time,
+    opened_at: Time,
+    /// One end keeps its address from the other, so nothing is taken or sent directly.
+    is_indirect: bool,
 }
 
 impl Link {
@@ -208,8 +216,11 @@ impl Link {
             feed: Feed::Nothing,
             cursor: Cursor::new(0, 0),
             log_ack: None,
+            complete: 0,
             last_heard: now,
             last_departure: now,
+            opened_at: now,
+            is_indirect: false,
         }
     }
 
@@ -229,6 +240,19 @@ impl Link {
     /// We were away for `span`, and our own absence is not the peer's silence.
     pub fn excuse_silence(&mut self, now: Time, span: Micros) {
         self.last_heard = now.min(self.last_heard + span);
+    }
+
+    pub fn keep_indirect(&mut self) {
+        self.is_indirect = true;
+    }
+
+    pub fn is_indirect(&self) -> bool {
+        self.is_indirect
+    }
+
+    /// Whether it still has no path but the one through the room's server.
+    pub fn is_signalled(&self) -> bool {
+        self.paths.current().is_some_and(|path| path.route().is_signalled())
     }
 
     pub fn distrust(&mut self) {
@@ -264,7 +288,8 @@ impl Link {
     }
 
     pub fn is_measured(&self, now: Time) -> bool {
-        self.paths.current().is_some_and(|path| path.timing.is_measured(now))
+        !self.is_signalled()
+            && self.paths.current().is_some_and(|path| path.timing.is_measured(now))
     }
 
     /// The top of the usual range of round trips, since measuring last began.
@@ -318,7 +343,13 @@ impl Link {
         self.feed = Feed::Inputs;
         self.cursor = Cursor::new(offset, window);
         self.log_ack = Some(LogAck { match_number: number, received: 0 });
+        self.complete = 0;
         self.bulk.open_stream(number, 0, false);
+    }
+
+    /// We hold everyone's input for the frames before this one.
+    pub fn report_complete(&mut self, frame: u32) {
+        self.complete = frame;
     }
 
     /// Begins to send the history from `offset` on, as the stream of this number. If it
@@ -344,7 +375,7 @@ impl Link {
 
     /// When it next has bulk to send, if the budget allows.
     pub fn bulk_deadline(&self) -> Time {
-        if self.paths.current().is_some() && !self.is_silent() {
+        if self.paths.current().is_some() && !self.is_silent() && !self.is_signalled() {
             self.bulk.ready_at()
         } else {
             Time::NEVER
@@ -391,6 +422,9 @@ impl Link {
         sealed: Sealed<'_>,
         buffer: &'a mut [u8],
     ) -> Opened<'a> {
+        if self.is_indirect && route.is_direct() {
+            return Opened::Rejected;
+        }
         let Some((plain, order)) = self.cipher.open(sealed, buffer) else {
             return Opened::Rejected;
         };
@@ -398,6 +432,16 @@ impl Link {
             return Opened::Nothing;
         }
         let content = Content::read(plain);
+        if route.is_signalled()
+            && (arrival.now - self.opened_at > SIGNALLING_TIME || !self.paths.has(route))
+        {
+            return match content {
+                Ok(Content::Errand { errand, .. }) if errand.is_about_cards() => {
+                    Opened::Errand(errand)
+                }
+                _ => Opened::Nothing,
+            };
+        }
         let vouches = matches!(&content, Ok(Content::Payload(payload)) if payload.heard);
         let size = SEAL_SIZE + plain.len();
         let Some((path, is_another_path)) = self.paths.hear(arrival.now, route, size, vouches)
@@ -480,7 +524,7 @@ impl Link {
             lost_since,
             stalled: (order != Order::Late).then_some(payload.stalled),
             has_control: payload.control.is_some(),
-            position: log_ack.and(payload.report).map(|report| report.position),
+            report: log_ack.and(payload.report),
             log: log_ack.and(payload.log),
             log_number: open.unwrap_or(0),
             stream: bulk.stream,
@@ -504,7 +548,7 @@ impl Link {
         } else if now < self.cadence.deadline() {
             return None;
         }
-        let feed = if self.is_silent() { Feed::Nothing } else { self.feed };
+        let feed = if self.is_silent() || self.is_signalled() { Feed::Nothing } else { self.feed };
         let Some(path) = self.paths.current_mut() else {
             self.cadence.handle_sent(now, Carried::Nothing, &self.situation(now));
             return None;
@@ -520,7 +564,10 @@ impl Link {
         };
         if let Some(skewed) = path.skewed_transit().filter(|_| self.cadence.take_report(now)) {
             let (loss, position) = (path.loss.report(now), (outgoing.position)());
-            payload.report = Some(self.clock.report(skewed, loss, position));
+            payload.report = Some(Report {
+                complete: self.complete,
+                ..self.clock.report(skewed, loss, position)
+            });
         }
         let (route, size, round_trip) = (path.route(), path.size(), path.timing.smoothed());
         let mut room = &mut scratch.packed[..packed_room(size)];
@@ -616,8 +663,23 @@ impl Link {
         out: &mut [u8],
     ) -> Option<(Route, usize)> {
         let (path, mut plain) = (self.paths.current_mut()?, Writer::new(&mut scratch.plain));
+        if path.route().is_signalled() && !errand.is_about_cards() {
+            return None;
+        }
         errand.write(path.take_serial(), &mut plain);
         Some((path.route(), self.cipher.seal(plain.finish(), out)))
+    }
+
+    /// Seals an errand that goes by none of its paths. Returns its size.
+    pub fn seal_signal(
+        &mut self,
+        errand: &Errand<'_>,
+        scratch: &mut Scratch,
+        out: &mut [u8],
+    ) -> usize {
+        let mut plain = Writer::new(&mut scratch.plain);
+        errand.write(0, &mut plain);
+        self.cipher.seal(plain.finish(), out)
     }
 
     #[cfg(any(test, framelock_fuzzing))]
@@ -636,6 +698,7 @@ impl Link {
             lossy: self.repeats(now),
             yielding: self.uplink.yielding,
             sharers: self.uplink.sharers,
+            signalled: self.is_signalled(),
             silence: now - self.last_heard,
             round_trip: self.round_trip(),
         }

@@ -321,8 +321,9 @@ impl Cursor {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use fastrand::Rng;
+
+    use super::*;
 
     #[test]
     fn a_stream_survives_loss_and_reordering_through_many_wraps_of_its_ring() {

@@ -1,5 +1,6 @@
 //! The rules of delay-based play: input is stored ahead, and a frame waits until it is complete.
 
+mod analog;
 mod gate;
 mod latch;
 mod sampler;

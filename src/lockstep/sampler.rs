@@ -1,8 +1,10 @@
 //! Turns the local seats' samples into stored inputs without losing or doubling a press.
 
 use super::Gate;
+use super::analog::AnalogBits;
 use super::latch::Latch;
 use crate::ids::{Frame, Seat, Seats, SmallId};
+use crate::units::Time;
 
 pub struct Sampler {
     seats: Seats,
@@ -15,8 +17,9 @@ pub struct Sampler {
     staged: Seats,
     /// Of those, the ones whose sample differs from their last input. Only theirs are in `samples`.
     changed: Seats,
-    /// Bits in which a sample may differ from the last and still be dropped.
-    analog: Box<[u8]>,
+    /// And the ones whose sample has a tap in it.
+    tapped: Seats,
+    analog: AnalogBits,
     latch: Latch,
 }
 
@@ -29,7 +32,8 @@ impl Sampler {
             held: vec![0; player_count as usize * input_size].into(),
             staged: Seats::NONE,
             changed: Seats::NONE,
-            analog: vec![0; input_size].into(),
+            tapped: Seats::NONE,
+            analog: AnalogBits::new(input_size),
             latch: Latch::new(player_count as usize, input_size),
         }
     }
@@ -41,7 +45,7 @@ impl Sampler {
     }
 
     pub fn set_analog_mask(&mut self, mask: &[u8]) {
-        self.analog.copy_from_slice(mask);
+        self.analog.set_mask(mask);
     }
 
     pub fn set_latch_mask(&mut self, mask: &[u8]) {
@@ -61,7 +65,7 @@ impl Sampler {
     }
 
     pub fn copy_masks(&mut self, from: &Self) {
-        self.set_analog_mask(&from.analog);
+        self.analog.clone_from(&from.analog);
         self.set_latch_mask(from.latch.mask());
     }
 
@@ -80,11 +84,15 @@ impl Sampler {
     pub fn stage(&mut self, gate: &Gate, seat: Seat, input: &[u8]) -> bool {
         let (start, latest) = (seat.index() * self.input_size, gate.latest_input(seat));
         self.changed.remove(seat);
+        self.tapped.remove(seat);
         if self.latch.is_used() || input != latest {
             let sample = &mut self.samples[start..][..self.input_size];
             sample.copy_from_slice(input);
             if self.latch.is_used() {
                 self.latch.apply(start, sample, latest);
+                if sample != input {
+                    self.tapped.insert(seat);
+                }
             }
             if sample != latest {
                 self.changed.insert(seat);
@@ -96,12 +104,16 @@ impl Sampler {
 
     /// Stores the staged samples for `target`, or as near to it as keeps every press. Returns how
     /// many frames beyond it the input now reaches.
-    pub fn commit(&mut self, gate: &mut Gate, target: Frame) -> u32 {
+    pub fn commit(&mut self, now: Time, gate: &mut Gate, target: Frame) -> u32 {
         self.staged = Seats::NONE;
         let frontier = self.frontier(gate);
         // The delay has shrunk, but only a sample that says nothing new may be dropped.
         if frontier > target && self.changed.iter().all(|seat| self.repeats_latest(gate, seat)) {
             return frontier.0 - target.0 - 1;
+        } else if frontier > target {
+            self.watch_changes(now, gate);
+        } else {
+            self.analog.forget();
         }
         for seat in self.seats.iter() {
             // The delay has grown: the held state fills the gap.
@@ -124,7 +136,23 @@ impl Sampler {
 
     fn repeats_latest(&self, gate: &Gate, seat: Seat) -> bool {
         let pairs = self.sample(seat).iter().zip(gate.latest_input(seat));
-        pairs.zip(&self.analog).all(|((new, old), analog)| (new ^ old) & !analog == 0)
+        let droppable = self
+            .analog
+            .mask()
+            .iter()
+            .zip(self.latch.mask())
+            .map(|(analog, latched)| analog & !latched);
+        !self.tapped.contains(seat)
+            && pairs.zip(droppable).all(|((new, old), droppable)| (new ^ old) & !droppable == 0)
+    }
+
+    fn watch_changes(&mut self, now: Time, gate: &Gate) {
+        let Self { samples, input_size, changed, analog, .. } = self;
+        analog.watch(now, |at| {
+            let of =
+                |seat: Seat| samples[seat.index() * *input_size + at] ^ gate.latest_input(seat)[at];
+            changed.iter().fold(0, |bits, seat| bits | of(seat))
+        });
     }
 
     fn sample(&self, seat: Seat) -> &[u8] {
@@ -144,7 +172,7 @@ mod tests {
         for &(sample, delay) in pushes {
             assert!(sampler.stage(&gate, Seat::HOSTS, &[sample]));
             let target = gate.next() + delay;
-            sampler.commit(&mut gate, target);
+            sampler.commit(Time(0), &mut gate, target);
             gate.step();
         }
         let frames = Frame::ZERO.up_to(sampler.frontier(&gate));

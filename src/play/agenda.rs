@@ -28,7 +28,7 @@ pub struct Agenda {
 impl Agenda {
     /// With room for whatever the rules that the game has asked for allow.
     pub fn new(asked: Rules, player_count: u32) -> Self {
-        let room = if asked == Rules::default() { 0 } else { RING_FRAMES * player_count };
+        let room = if asked.allow_orders() { RING_FRAMES * player_count } else { 0 };
         let (items, everyone) = (Vec::with_capacity(room as usize), Peers::first(player_count));
         Self { items, lifted_before: Frame::ZERO, rules: asked, everyone }
     }

@@ -58,12 +58,20 @@ pub struct Audit {
     awaited: Peers,
     state: State,
     verified: Frame,
+    /// Those that gave no checksum for the latest frame that had any.
+    lacking: Peers,
 }
 
 impl Audit {
     pub fn new() -> Self {
         let (awaited, verified) = (Peers::NONE, Frame::ZERO);
-        Self { checksums: Table::new(), awaited, state: State::Idle, verified }
+        Self {
+            checksums: Table::new(),
+            awaited,
+            state: State::Idle,
+            verified,
+            lacking: Peers::NONE,
+        }
     }
 
     pub fn reserve(&mut self, peer: PeerId) {
@@ -76,6 +84,17 @@ impl Audit {
         self.awaited = peers;
         self.state = State::Idle;
         self.verified = Frame::ZERO;
+        self.lacking = Peers::NONE;
+    }
+
+    /// The peers that give no checksums, though others do.
+    pub fn lacking(&self) -> Peers {
+        self.lacking & self.awaited
+    }
+
+    /// Whether no checksum for the frames before `end` could still change the verdict.
+    pub fn has_judged(&self, end: Frame) -> bool {
+        !matches!(self.state, State::Comparing(next) if next < end)
     }
 
     /// A joiner's checksums are waited for.
@@ -143,7 +162,11 @@ impl Audit {
         let majority = given.clone().map(|(_, value)| value).find(in_majority);
         let agreeing = given.clone().filter(|(_, value)| Some(*value) == majority);
         let agreeing: Peers = agreeing.map(|(peer, _)| peer).collect();
-        let peers = given.map(|(peer, _)| peer).collect::<Peers>().without(agreeing);
+        let givers: Peers = given.map(|(peer, _)| peer).collect();
+        if count > 0 {
+            self.lacking = self.awaited.without(givers);
+        }
+        let peers = givers.without(agreeing);
         if !peers.is_empty() {
             self.state = State::Desynced;
             return Some(Desync { frame, peers });

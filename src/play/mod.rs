@@ -14,10 +14,15 @@ mod turnover;
 use std::collections::VecDeque;
 use std::ops::{Range, RangeInclusive};
 
+use agenda::Agenda;
+use audit::Audit;
 pub(crate) use audit::Desync;
 pub use commands::{MAX_COMMANDS, Parts};
 pub use own_log::Acked;
+use own_log::OwnLog;
+use peer_log::{Fate, PeerLog, Stop};
 pub use timeline::Timeline;
+use turnover::Turnover;
 
 use crate::config::Config;
 use crate::ids::{Frame, PeerId, Peers, Seat, Seats};
@@ -26,18 +31,13 @@ use crate::lockstep::{Progress, RING_FRAMES, Sampler};
 use crate::replay::{Incident, Opening};
 use crate::stats::MatchInfo;
 use crate::table::Table;
-use crate::units::{MAX_PLAYERS, Speed};
+use crate::units::{MAX_PLAYERS, Speed, Time};
 use crate::wire::bulk::Ack;
 use crate::wire::payload::Chunk;
 use crate::wire::record::{Badge, Order};
 use crate::wire::roster::Member;
 use crate::wire::rules::Rules;
 use crate::wire::{Malformed, Reader};
-use agenda::Agenda;
-use audit::Audit;
-use own_log::OwnLog;
-use peer_log::{Fate, PeerLog, Stop};
-use turnover::Turnover;
 
 /// Something that the session must act on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -189,7 +189,7 @@ impl Match {
     }
 
     fn begin(&mut self, peers: Peers, rules: Rules) {
-        if rules != Rules::default() {
+        if rules.allow_orders() {
             self.own.reserve_orders();
         }
         self.is_closed = false;
@@ -215,6 +215,23 @@ impl Match {
 
     pub fn info(&self) -> Option<MatchInfo> {
         self.timeline.info(self.audit.verified(), 0)
+    }
+
+    pub fn verified(&self) -> Frame {
+        self.audit.verified()
+    }
+
+    pub fn peers_without_checksums(&self) -> Peers {
+        self.audit.lacking()
+    }
+
+    /// Whether every checksum that counts has been compared.
+    pub fn is_audited(&self) -> bool {
+        self.audit.has_judged(Frame(self.timeline.length()))
+    }
+
+    pub fn timeline_mut(&mut self) -> &mut Timeline {
+        &mut self.timeline
     }
 
     pub fn sampler(&mut self) -> &mut Sampler {
@@ -285,9 +302,9 @@ impl Match {
 
     /// Stores the samples for `target`. Unless `is_last`, more are wanted before the next step.
     /// Returns how many frames beyond `target` our input now reaches.
-    pub fn commit(&mut self, target: Frame, is_last: bool) -> u32 {
+    pub fn commit(&mut self, now: Time, target: Frame, is_last: bool) -> u32 {
         self.sampled = is_last;
-        self.sampler.commit(&mut self.timeline.gate, target)
+        self.sampler.commit(now, &mut self.timeline.gate, target)
     }
 
     pub fn log(&self) -> &Ring {
@@ -597,17 +614,31 @@ impl Match {
             .map(|pause| pause.from)
     }
 
-    /// The frames that were stepped with inputs that the others are known to hold, given that they
-    /// all hold the first `acked` bytes of our log, and store at most `lead` frames ahead.
-    pub fn agreed_frames(&self, acked: u64, lead: u32) -> u32 {
-        let (gate, others) = (&self.timeline.gate, self.peers_where(|fate| fate < Fate::Cut));
-        let mut agreed = gate.next().min(self.own.first_frame_beyond(acked));
-        // Among three or more, we may hold input of a third that the rest never got. What a peer
-        // has stepped it had in full.
-        for peer in others.iter().filter(|_| others.len() > 1) {
-            agreed = agreed.min(gate.frontier(peer.lowest_seat()).back(lead + 1));
+    /// The first frame for which we lack anyone's input, or that is past the finish.
+    pub fn first_incomplete(&self) -> Frame {
+        self.first_unsure().min(self.timeline.last_frame() + 1)
+    }
+
+    /// A peer reports its own `first_incomplete`.
+    pub fn handle_complete(&mut self, peer: PeerId, frame: Frame) {
+        if let Some(log) = self.logs.get_mut(peer) {
+            log.complete = log.complete.max(frame);
         }
-        agreed.0
+    }
+
+    /// The first frame that we have not stepped, or that some other peer may lack input for. They
+    /// all hold the first `acked` bytes of our log, and store at most `lead` frames ahead.
+    pub fn first_unagreed(&self, acked: u64, lead: u32) -> Frame {
+        let uncut = self.peers_where(|fate| fate < Fate::Cut);
+        let others: Peers = uncut.iter().filter(|peer| !self.is_joiner(*peer)).collect();
+        // Among three or more, we may hold input of a third that the rest never got.
+        let by_acks =
+            if others.len() == 1 { self.own.first_frame_beyond(acked) } else { Frame::ZERO };
+        let held_by = |peer: PeerId| {
+            let stepped = self.timeline.gate.frontier(peer.lowest_seat()).back(lead + 1);
+            stepped.max(self.logs[peer].complete).max(by_acks)
+        };
+        others.iter().map(held_by).fold(Frame(self.timeline.length()), Frame::min)
     }
 
     #[cfg(any(test, framelock_fuzzing))]

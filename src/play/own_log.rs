@@ -1,5 +1,8 @@
 //! The log that this peer writes: everything that it adds to one match, as a stream of records.
 
+use std::collections::VecDeque;
+use std::mem::discriminant;
+
 use super::agenda::{Agenda, Item};
 use super::commands::Commands;
 use crate::ids::{Frame, Seat, Seats, SmallId};
@@ -7,8 +10,6 @@ use crate::link::Ring;
 use crate::lockstep::{Gate, RING_FRAMES};
 use crate::units::MAX_PLAYERS;
 use crate::wire::record::*;
-use std::collections::VecDeque;
-use std::mem::discriminant;
 
 /// Commands take up no more of the log than this while unacknowledged, so that the input behind
 /// them still fits in a datagram or two.
@@ -166,7 +167,15 @@ impl OwnLog {
         let Acked { log: acked, commands } =
             self.kept.map_or(acked, |kept| Acked { log: acked.log.min(kept), commands: 0 });
         let before = self.ring.len();
-        while self.written < frontier && self.ring.room(acked) >= self.largest_frame {
+        // The finish goes first, so that nobody has input beyond it without knowing of it. Readers
+        // take none from too far beyond its frame either.
+        if let Some(last_frame) = self.finish.take_if(|_| self.ring.room(acked) >= MARK_SIZE) {
+            self.write_mark(FINISH, last_frame);
+        }
+        while self.finish.is_none()
+            && self.written < frontier
+            && self.ring.room(acked) >= self.largest_frame
+        {
             if !self.orders.is_empty() && self.written >= gate.next() {
                 self.write_order(acked, agenda);
             }
@@ -174,9 +183,6 @@ impl OwnLog {
                 if self.commands.is_empty() { 0 } else { self.write_commands(acked, commands) };
             self.command_bytes[self.written.slot(RECENT_FRAMES)] = size as u16;
             self.write_frame(gate);
-        }
-        if let Some(last_frame) = self.finish.take_if(|_| self.ring.room(acked) >= MARK_SIZE) {
-            self.write_mark(FINISH, last_frame);
         }
         if let Some(through) = self.resume.take_if(|_| self.ring.room(acked) >= MARK_SIZE) {
             self.write_mark(RESUME, through);

@@ -47,6 +47,8 @@ pub struct PeerLog {
     pub held: bool,
     /// It is a joiner's, and has yet to say where it begins.
     pub awaits_entry: bool,
+    /// Its writer has reported that it holds all input for the frames before this one.
+    pub complete: Frame,
     id: PeerId,
     seats: Seats,
     pub inbox: Inbox,
@@ -61,6 +63,7 @@ impl PeerLog {
             fate: Fate::Growing,
             held: false,
             awaits_entry: false,
+            complete: Frame::ZERO,
             id,
             seats,
             inbox,
@@ -80,6 +83,7 @@ impl PeerLog {
     pub fn start(&mut self) {
         self.fate = Fate::Growing;
         (self.held, self.awaits_entry) = (false, false);
+        self.complete = Frame::ZERO;
         self.inbox.start_at(0);
         self.commands.clear();
         self.stop = Stop::Drained;

@@ -15,7 +15,7 @@ fn side(me: u8) -> Match {
 fn push(play: &mut Match, input: u8) {
     play.end_tick();
     assert!(play.stage(play.me().lowest_seat(), &[input]));
-    play.commit(play.progress().next + 1, true);
+    play.commit(Time(0), play.progress().next + 1, true);
     play.write_log(Acked { log: 0, commands: 0 });
 }
 

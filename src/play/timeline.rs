@@ -7,8 +7,7 @@ use crate::lockstep::Gate;
 use crate::replay::{Bookmark, Incident, KeyFrame, Opening, Place};
 use crate::stats::MatchInfo;
 use crate::units::{MAX_INPUT_SIZE, MAX_LEAD_FRAMES, MAX_PLAYERS, Speed};
-use crate::wire::{Malformed, Reader};
-use crate::wire::{fnv_1a, split_mix};
+use crate::wire::{Malformed, Reader, fnv_1a, split_mix};
 
 /// A peer steps past a finish that it has not heard of yet only as far as the namer's input reaches.
 const DIGESTS: u32 = 128;
@@ -36,6 +35,8 @@ pub struct Timeline {
     speed: Speed,
     paused_by: Option<PeerId>,
     last_frame: Frame,
+    /// No frame from this one on counts, though the match may not have been finished there.
+    end: Frame,
     /// A running hash of the match, after each of its latest frames.
     digests: [u64; DIGESTS as usize],
 }
@@ -51,6 +52,7 @@ impl Timeline {
             speed: Speed::NORMAL,
             paused_by: None,
             last_frame: Place::LAST_FRAME,
+            end: Frame::NEVER,
             digests: [0; _],
         }
     }
@@ -80,6 +82,7 @@ impl Timeline {
         self.speed = place.speed;
         self.paused_by = place.paused_by;
         self.last_frame = Place::LAST_FRAME;
+        self.end = Frame::NEVER;
         self.digests = [place.digest; _];
     }
 
@@ -207,9 +210,14 @@ impl Timeline {
         self.gate.next() > self.last_frame
     }
 
-    /// The frames stepped, less any beyond the finish.
+    /// The match is over here, and only the frames before `end` count.
+    pub fn truncate(&mut self, end: Frame) {
+        self.end = self.end.min(end);
+    }
+
+    /// The frames stepped, less any that do not count.
     pub fn length(&self) -> u32 {
-        self.gate.next().min(self.last_frame + 1).0
+        self.gate.next().min(self.last_frame + 1).min(self.end).0
     }
 
     pub fn info(&self, verified: Frame, buffered_frames: u32) -> Option<MatchInfo> {

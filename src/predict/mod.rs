@@ -4,10 +4,10 @@
 mod check;
 mod forecast;
 
+use check::Check;
 pub use forecast::{Forecast, check_within, never_stepped};
 
 use crate::Frame;
-use check::Check;
 
 /// Which frames a game is to show, and which of them it has to redo.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

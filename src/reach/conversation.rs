@@ -112,7 +112,9 @@ impl Conversation {
             (Body::Opened { noise }, Stage::Opening(..)) => self.handle_opened(noise),
             (Body::Reply { sealed }, Stage::Open(channel)) => {
                 let reply = Reply::read(channel.open(sealed, buffer)?).ok()?;
-                self.unanswered = 0;
+                if !matches!(reply, Reply::Signal { .. }) {
+                    self.unanswered = 0;
+                }
                 return Some(reply);
             }
             (Body::Forgotten, Stage::Open(_)) => self.begin_opening(),
@@ -157,6 +159,19 @@ impl Conversation {
             outbox.push(now, Route::Udp(*address), datagram);
         }
         (self.sent_at, self.unanswered) = (now, self.unanswered.saturating_add(1));
+    }
+
+    /// Writes a request that expects no answer, and returns where it goes and its size.
+    pub fn write(&mut self, request: &Request<'_>, out: &mut [u8]) -> Option<(SocketAddr, usize)> {
+        let (Stage::Open(channel), Some((server, cookie))) = (&mut self.stage, self.contact) else {
+            return None;
+        };
+        let (mut plain, mut sealed, mut datagram) = ([0; _], [0; _], [0; _]);
+        let body =
+            Body::Request { cookie, sealed: channel.seal(request.write(&mut plain), &mut sealed) };
+        let datagram = Packet { id: self.id, body }.write(&mut datagram);
+        out[..datagram.len()].copy_from_slice(datagram);
+        Some((server, datagram.len()))
     }
 
     fn handle_challenge(

@@ -4,13 +4,13 @@ use std::fmt::{self, Write};
 
 use super::spelling::{bytes_of, spell, value_of};
 use crate::error::Error;
-use crate::wire::card::Card;
-use crate::wire::room::{MAX_CARD_SIZE, Secret};
+use crate::wire::card::{Card, MAX_CARD_SIZE};
+use crate::wire::room::{Code, Secret};
 use crate::wire::{FNV_BASIS, Malformed, Reader, Writer, fnv_1a};
 
 const PREFIX: &str = "FLK";
-/// The size, the kind, the secret, the card and the check.
-const LARGEST: usize = 2 + size_of::<Secret>() + MAX_CARD_SIZE + CHECK_SIZE;
+/// The size, the kind, the code, the secret, the card and the check.
+const LARGEST: usize = 3 + size_of::<Code>() + size_of::<Secret>() + MAX_CARD_SIZE + CHECK_SIZE;
 /// As text.
 pub const LONGEST: usize = PREFIX.len() + 1 + (LARGEST * 8).div_ceil(5);
 const CHECK_SIZE: usize = 4;
@@ -31,6 +31,8 @@ pub enum Kind {
 pub struct Invite {
     pub kind: Kind,
     pub card: Card,
+    /// Of the host's room, if it has one.
+    pub code: Option<Code>,
 }
 
 impl Invite {
@@ -63,7 +65,8 @@ impl Invite {
             3 => Kind::Reply,
             _ => return Err(Malformed),
         };
-        Ok(Self { kind, card: Card::read(from.rest())? })
+        let code = from.flags::<1>()?[0].then(|| from.array().map(Code)).transpose()?;
+        Ok(Self { kind, code, card: Card::read(from.rest())? })
     }
 }
 
@@ -78,7 +81,10 @@ impl fmt::Display for Invite {
             Kind::Spectators(secret) => (2, secret),
             Kind::Reply => (3, &[]),
         };
-        let body = [&[code], secret, self.card.write(&mut [0; _])].concat();
+        let room = self.code.as_ref().map_or(&[][..], |code| &code.0);
+        let body =
+            [&[code], secret, &[self.code.is_some().into()], room, self.card.write(&mut [0; _])]
+                .concat();
         let mut buffer = [0; LARGEST];
         let mut out = Writer::new(&mut buffer);
         out.short(&body);
@@ -95,7 +101,7 @@ mod tests {
 
     fn invite() -> Invite {
         let card = card(7, &["198.51.100.11:40000", "192.168.1.2:40000", "[2001:db8::2]:40000"]);
-        Invite { kind: Kind::Players([0x5a; 16]), card }
+        Invite { kind: Kind::Players([0x5a; 16]), card, code: Some(Code([7; 5])) }
     }
 
     fn wrapped(between: &str) -> String {

@@ -25,8 +25,17 @@ mod whereabouts;
 use std::collections::VecDeque;
 use std::net::SocketAddr;
 
+use allocation::Received;
+use invite::{Invite, Kind};
+use needs::{Answer, Asker, Need};
 pub use room::Failure;
+use room::{Offer, Purpose, Room};
 pub use search::{Found, Listing};
+use search::{Scope, Search};
+use searcher::Searcher;
+use signboard::Signboard;
+use sites::Sites;
+use whereabouts::Whereabouts;
 
 use crate::config::Config;
 use crate::endpoint::DatagramQueue;
@@ -41,15 +50,6 @@ use crate::wire::deed::{Deed, Title};
 use crate::wire::notice::Notice;
 use crate::wire::packet::Packet;
 use crate::wire::room::{self as rooms, Code, Grant, Reply, Secret};
-use allocation::Received;
-use invite::{Invite, Kind};
-use needs::{Answer, Asker, Need};
-use room::{Offer, Purpose, Room};
-use search::{Scope, Search};
-use searcher::Searcher;
-use signboard::Signboard;
-use sites::Sites;
-use whereabouts::Whereabouts;
 
 /// Routers forget a binding after 20 s at the soonest.
 const KEEPALIVE_GAP: Micros = Micros::from_ms(10_000);
@@ -96,15 +96,16 @@ pub struct Situation<'a> {
 pub enum News {
     /// What to call the host with.
     Secret(Secret),
+    /// The host can be called through the room.
+    Entered,
     HostsCard(Card),
     CallersCard(Card),
-    /// Of a player that comes back to the match, for which the room may have no host to knock.
-    ReturnersCard(Card),
     /// There is no room to be had.
     Failed(Failure),
     Event(Event),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Audience {
     Players,
     Spectators,
@@ -129,8 +130,7 @@ pub struct Reach {
     /// With the time that gathering began.
     whereabouts: Option<(Whereabouts, Time)>,
     room: Option<Room>,
-    /// The token and the serial of the last returner's card that was told.
-    returner: Option<(u64, u32)>,
+    hides_address: bool,
     searcher: Searcher,
     signboard: Signboard,
     patience: Micros,
@@ -153,7 +153,7 @@ impl Reach {
             part: Part::None,
             whereabouts: None,
             room: None,
-            returner: None,
+            hides_address: !config.share_addresses,
             searcher: Searcher::default(),
             signboard: Signboard::new(config.discoverable),
             patience: Micros::limit(config.connect_timeout),
@@ -162,7 +162,7 @@ impl Reach {
             looked_up_at: Time::LONG_AGO,
             due: Time::NEVER,
             outbox: DatagramQueue::new(64, 8192),
-            news: VecDeque::with_capacity(rooms::CARDS_PER_REPLY),
+            news: VecDeque::with_capacity(4),
             needs: VecDeque::new(),
             entropy,
         }
@@ -170,6 +170,14 @@ impl Reach {
 
     pub fn has_servers(&self) -> bool {
         !self.sites.servers.is_empty()
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.room.is_some()
+    }
+
+    pub fn check_for_rooms(&self) -> Result<(), Error> {
+        self.sites.check_for_rooms()
     }
 
     pub fn set_description(&mut self, text: &str) {
@@ -208,7 +216,8 @@ impl Reach {
         let Some(secret) = deed.secret().filter(|it| self.deed().secret() != Some(*it)) else {
             return;
         };
-        let title = deed.title().filter(|_| self.has_servers());
+        let title =
+            deed.title().filter(|_| self.sites.servers.iter().any(sites::Server::is_trusted));
         self.part = Part::Host { deed: *deed, in_a_room: title.is_some(), codes: None };
         if deed.demands_secret() {
             // Whoever found us by a search would lack it.
@@ -278,7 +287,19 @@ impl Reach {
         let is_complete = (!self.has_servers() || whereabouts.sightings.is_complete())
             && (self.sites.relay.is_none() || card.relayed.is_some());
         let is_ready = card.serial > 1 && is_complete || now - *since >= GATHERING_TIME;
-        Ok(is_ready.then_some(Invite { kind, card }))
+        let Ok(code) = self.code(audience) else {
+            return Ok(is_ready.then_some(Invite { kind, card, code: None }));
+        };
+        // In a room, the code leads there without giving an address away.
+        Ok(if self.hides_address || audience == Audience::Spectators {
+            code.map(|_| Invite { kind, card: Card { token: card.token, ..Card::default() }, code })
+        } else {
+            (is_ready && (code.is_some() || now - *since >= GATHERING_TIME)).then_some(Invite {
+                kind,
+                card,
+                code,
+            })
+        })
     }
 
     pub fn card(&self) -> Option<&Card> {
@@ -360,6 +381,7 @@ impl Reach {
                     whereabouts
                         .relay
                         .set_access(addresses.into_iter(), (&login.username, &login.password));
+                    whereabouts.relay.need();
                 }
             }
             Answer::Addresses(Asker::Search(_), _) => {}
@@ -372,6 +394,7 @@ impl Reach {
         now: Time,
         from: SocketAddr,
         datagram: &'a [u8],
+        buffer: &'a mut [u8; rooms::MAX_SIZE],
         config: &Config,
         notice: impl FnOnce() -> Option<Notice<'static>>,
     ) -> Option<(Route, &'a [u8])> {
@@ -390,7 +413,7 @@ impl Reach {
             if self.searcher.handle_room_packet(now, from, &packet, config) {
                 self.due = now;
             }
-            self.handle_room_packet(now, from, &packet);
+            return self.handle_room_packet(now, from, &packet, buffer);
         } else {
             match Packet::read(datagram) {
                 Ok(Packet::Query { preamble }) if self.signboard.answers(preamble) => {
@@ -449,19 +472,27 @@ impl Reach {
         self.outbox.pop(now, out)
     }
 
-    /// Replaces the datagram in `out` with one that has the relay pass it on, if there is a relay.
+    /// Replaces the datagram in `out` with one that has the relay or the room's server pass it on, if
+    /// there is one.
     pub fn wrap(
         &mut self,
         now: Time,
-        peer: SocketAddr,
+        route: Route,
         size: usize,
         out: &mut [u8],
     ) -> Option<(Route, usize)> {
-        let (relay, mut datagram) =
-            (&mut self.whereabouts.as_mut()?.0.relay, [0; MAX_DATAGRAM_SIZE]);
-        datagram[..size].copy_from_slice(&out[..size]);
-        let wrapped = relay.wrap(now, peer, &datagram[..size], out);
-        self.due = self.due.min(relay.deadline());
+        let datagram = &mut [0; MAX_DATAGRAM_SIZE][..size];
+        datagram.copy_from_slice(&out[..size]);
+        let wrapped = match route {
+            Route::Signalled { token, .. } => self.room.as_mut()?.signal(token, datagram, out),
+            Route::Relayed(peer) => {
+                let relay = &mut self.whereabouts.as_mut()?.0.relay;
+                let wrapped = relay.wrap(now, peer, datagram, out);
+                self.due = self.due.min(relay.deadline());
+                wrapped
+            }
+            _ => unreachable!("other routes need no server"),
+        };
         wrapped.map(|(server, size)| (Route::Udp(server), size))
     }
 
@@ -498,50 +529,57 @@ impl Reach {
         }
     }
 
-    fn handle_room_packet(&mut self, now: Time, from: SocketAddr, packet: &rooms::Packet<'_>) {
-        let Some(room) = &mut self.room else { return };
-        let (was_in, mut buffer) = (room.is_in(), [0; _]);
+    /// Gives back a datagram that another member has signalled.
+    fn handle_room_packet<'a>(
+        &mut self,
+        now: Time,
+        from: SocketAddr,
+        packet: &rooms::Packet<'_>,
+        buffer: &'a mut [u8; rooms::MAX_SIZE],
+    ) -> Option<(Route, &'a [u8])> {
+        let room = self.room.as_mut()?;
+        let was_in = room.is_in();
         self.due = now;
-        match room.handle_packet(now, from, packet, &mut buffer) {
-            Some(Reply::Hosting { code, spectator_code, grant, cards, .. }) => {
-                let Part::Host { deed, codes, .. } = &mut self.part else { return };
+        match room.handle_packet(now, from, packet, buffer)? {
+            Reply::Hosting { code, spectator_code, grant } => {
+                let Part::Host { deed, codes, .. } = &mut self.part else { return None };
                 deed.set_code(code);
                 if codes.replace([code, spectator_code]) != Some([code, spectator_code]) || !was_in
                 {
                     self.tell(News::Event(Event::RoomOpened));
                 }
-                let cards = cards.map(|card| Card::read(card).ok());
-                cards.into_iter().flatten().for_each(|card| self.tell(News::CallersCard(card)));
-                // A room that nobody has entered costs the relay nothing.
-                self.take_grant(from, &grant, cards[0].is_some());
+                self.take_grant(from, &grant);
             }
-            Some(Reply::Entered { secret, grant, card, returner }) => {
+            Reply::Entered { secret, grant } => {
                 if !was_in {
                     self.tell(News::Secret(secret));
+                    self.tell(News::Entered);
                 }
-                Card::read(card).into_iter().for_each(|card| self.tell(News::HostsCard(card)));
-                Card::read(returner).into_iter().for_each(|card| self.take_returners_card(card));
-                self.take_grant(from, &grant, true);
+                self.take_grant(from, &grant);
+                self.need_relay();
             }
-            Some(Reply::Listed { .. } | Reply::Refused(_)) | None => {}
+            Reply::Signal { from: token, origin, datagram } => {
+                // A room that nobody has entered costs the relay nothing.
+                self.need_relay();
+                return Some((Route::Signalled { token, origin }, datagram));
+            }
+            Reply::Listed { .. } | Reply::Refused(_) => {}
+        }
+        None
+    }
+
+    fn need_relay(&mut self) {
+        if let Some((whereabouts, _)) = &mut self.whereabouts {
+            whereabouts.relay.need();
         }
     }
 
-    /// It is told again while a link is silent, since the session may have had no use for it before.
-    fn take_returners_card(&mut self, card: Card) {
-        let is_ours = self.card().is_some_and(|ours| ours.token == card.token);
-        let name = (card.token, card.serial);
-        if !is_ours && (self.returner.replace(name) != Some(name) || self.hasty_since.is_some()) {
-            self.tell(News::ReturnersCard(card));
-        }
-    }
-
-    fn take_grant(&mut self, server: SocketAddr, grant: &Grant<'_>, is_needed: bool) {
+    fn take_grant(&mut self, server: SocketAddr, grant: &Grant<'_>) {
         let Some((whereabouts, _)) = &mut self.whereabouts else { return };
         if grant.second_port != 0 {
             whereabouts.sightings.add_server((server.ip(), grant.second_port).into());
         }
-        if self.sites.relay.is_none() && (is_needed || whereabouts.relay.has_access()) {
+        if self.sites.relay.is_none() {
             let mut relays =
                 if grant.relay == [None; 2] { [Some(server), None] } else { grant.relay };
             // The family that reaches the room's server is likely to reach the relay too.

@@ -22,6 +22,8 @@ pub struct Relay {
     servers: Vec<SocketAddr>,
     /// The newest. An allocation keeps the one that it was made with, as TURN demands.
     login: Login,
+    /// Until then no allocation is asked for.
+    is_needed: bool,
     held: Option<Allocation>,
     asked: Option<Allocation>,
     failures: u32,
@@ -36,6 +38,7 @@ impl Relay {
         Self {
             servers: Vec::new(),
             login: Login::default(),
+            is_needed: false,
             held: None,
             asked: None,
             failures: 0,
@@ -62,8 +65,9 @@ impl Relay {
         }
     }
 
-    pub fn has_access(&self) -> bool {
-        !self.servers.is_empty()
+    /// There is a peer that may have to be reached through it.
+    pub fn need(&mut self) {
+        self.is_needed = true;
     }
 
     pub fn address(&self) -> Option<SocketAddr> {
@@ -109,7 +113,8 @@ impl Relay {
     pub fn run_timers(&mut self, now: Time, pace: Pace, outbox: &mut DatagramQueue) {
         self.held.take_if(|held| held.run_timers(now, outbox).is_err());
         self.send_echo(now, pace, outbox);
-        let is_wanted = self.held.is_none() || self.unanswered >= ECHOES_TO_DOUBT;
+        let is_wanted =
+            self.is_needed && (self.held.is_none() || self.unanswered >= ECHOES_TO_DOUBT);
         if is_wanted && self.asked.is_none() && now >= self.ask_at && !self.servers.is_empty() {
             let server = self.servers[self.failures as usize % self.servers.len()];
             self.asked = Some(Allocation::request(now, server, &self.login));

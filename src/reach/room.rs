@@ -13,7 +13,9 @@ use crate::event::EndReason;
 use crate::units::{Micros, Time};
 use crate::wire::card::Card;
 use crate::wire::deed::Title;
-use crate::wire::room::{Code, MAX_SIZE, Packet, Refusal, Reply, Request, Secret, ServerKey};
+use crate::wire::room::{
+    Code, MAX_SIGNAL_SIZE, MAX_SIZE, Packet, Refusal, Reply, Request, Secret, ServerKey,
+};
 use crate::wire::{FNV_BASIS, fnv_1a};
 
 /// How long a host waits for the nearest server's reply before it asks the next.
@@ -131,9 +133,8 @@ pub struct Room {
     /// The addresses that have been tried by TCP, and whether one took the connection.
     tcp_tries: usize,
     tcp_works: bool,
-    /// The room's count of changes to its guests' cards, as far as we have had them.
-    seen: u32,
-    /// The serial of our card, and the hash of our notice, when they were last sent.
+    /// The serial of our card, and the hash of our notice, at the last request. A new card may mean
+    /// a new address, which the server has to learn.
     told: (u32, u64),
 }
 
@@ -159,14 +160,13 @@ impl Room {
             stage: Stage::Seeking { asking: None },
             conversations: servers
                 .iter()
-                .map(|it| Some(Conversation::new(it.key, entropy.fork())))
+                .map(|it| it.is_trusted().then(|| Conversation::new(it.key, entropy.fork())))
                 .collect(),
             worst: None,
             give_up_at,
             tcp_at,
             tcp_tries: 0,
             tcp_works: false,
-            seen: 0,
             told: (0, 0),
         }
     }
@@ -194,7 +194,7 @@ impl Room {
         is_ours
     }
 
-    /// A returner that is back in its match is a guest like any other, and nobody need knock for it.
+    /// A returner that is back in its match is a guest like any other.
     pub fn settle(&mut self) {
         if let (Purpose::Return(code), Stage::In { .. }) = (self.purpose, self.stage) {
             self.purpose = Purpose::Enter { code, to_watch: false };
@@ -236,11 +236,8 @@ impl Room {
             (self.is_seeking(), self.conversations.iter().flatten().count() > 1);
         let conversation = self.conversations[server].as_mut()?;
         let reply = conversation.handle_packet(now, from, packet.body, buffer);
-        if !conversation.is_open() {
-            // A server that has started again counts from nothing.
-            self.seen = 0;
-        }
         match (reply?, self.purpose) {
+            (Reply::Signal { .. }, _) => return reply.filter(|_| !is_seeking),
             // After a restart, the room is back as soon as its host is.
             (Reply::Refused(_), _) if !is_seeking || self.purpose.insists() => return None,
             (Reply::Refused(why), _) => {
@@ -254,11 +251,7 @@ impl Room {
                 self.fail(server, Failure::OtherTag);
                 return None;
             }
-            (Reply::Hosting { news, .. }, purpose) if purpose.is_to_host() => {
-                if std::mem::replace(&mut self.seen, news) != news {
-                    conversation.hasten();
-                }
-            }
+            (Reply::Hosting { .. }, purpose) if purpose.is_to_host() => {}
             (Reply::Entered { .. }, Purpose::Enter { .. } | Purpose::Return(_))
             | (Reply::Listed { .. }, Purpose::Look(_)) => {}
             _ => return None,
@@ -287,8 +280,7 @@ impl Room {
         };
         let saying = (card.serial, fnv_1a(FNV_BASIS, notice));
         let has_news = std::mem::replace(&mut self.told, saying) != saying;
-        let mut buffer = [0; _];
-        let request = self.request(card.write(&mut buffer), notice);
+        let request = self.request(card.token, notice);
         for (at, conversation) in self.conversations.iter_mut().enumerate() {
             let Some(conversation) = conversation else { continue };
             if has_news && conversation.is_open() {
@@ -312,17 +304,30 @@ impl Room {
         }
     }
 
-    fn request<'a>(&self, card: &'a [u8], notice: &'a [u8]) -> Request<'a> {
+    /// Writes the datagram that has the server pass `datagram` on to the member with this token.
+    pub fn signal(
+        &mut self,
+        to: u64,
+        datagram: &[u8],
+        out: &mut [u8],
+    ) -> Option<(SocketAddr, usize)> {
+        let is_possible = !self.is_seeking() && datagram.len() <= MAX_SIGNAL_SIZE;
+        let conversation =
+            self.conversations.iter_mut().flatten().next().filter(|_| is_possible)?;
+        conversation.write(&Request::Signal { to, datagram }, out)
+    }
+
+    fn request<'a>(&self, token: u64, notice: &'a [u8]) -> Request<'a> {
         match self.purpose {
             Purpose::Host(offer) | Purpose::Inherit(offer, _) => {
                 let Offer { claim, secret, spectator_secret } = offer;
-                Request::Host { claim, secret, spectator_secret, seen: self.seen, card, notice }
+                Request::Host { claim, secret, spectator_secret, token, notice }
             }
             Purpose::Enter { code, to_watch } => {
-                Request::Enter { code, to_watch, returning: false, card }
+                Request::Enter { code, to_watch, returning: false, token }
             }
             Purpose::Return(code) => {
-                Request::Enter { code, to_watch: false, returning: true, card }
+                Request::Enter { code, to_watch: false, returning: true, token }
             }
             Purpose::Look(code) => Request::Look { code },
         }

@@ -1,5 +1,7 @@
 //! The servers that a config names.
 
+use std::net::SocketAddr;
+
 use crate::config::Config;
 use crate::error::{Cause, Error};
 use crate::wire::room::ServerKey;
@@ -11,6 +13,17 @@ pub struct Server {
     /// As `host:port`.
     pub name: String,
     pub key: Option<ServerKey>,
+}
+
+impl Server {
+    /// Whether an impostor could not answer in its place.
+    pub fn is_trusted(&self) -> bool {
+        let is_on_loopback = match self.name.parse::<SocketAddr>() {
+            Ok(address) => address.ip().to_canonical().is_loopback(),
+            Err(_) => self.name.to_ascii_lowercase().starts_with("localhost:"),
+        };
+        self.key.is_some() || is_on_loopback
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -35,6 +48,21 @@ impl Sites {
         }
         let relay = Some(config.relay_address.trim()).filter(|it| !it.is_empty()).map(relay);
         Ok(Self { servers, relay: relay.transpose()? })
+    }
+
+    /// A room's server is given the secret that opens its seats, so it has to prove who it is.
+    pub fn check_for_rooms(&self) -> Result<(), Error> {
+        match self.servers.iter().find(|server| !server.is_trusted()) {
+            _ if self.servers.is_empty() => Err(Error::state(
+                "rooms need a server; run `framelock serve`, and set server_address to what it prints",
+            )),
+            Some(server) => Err(Error(Cause::Address {
+                address: server.name.clone(),
+                why: "a room's server needs its key; paste into server_address the whole line that \
+                      `framelock serve` prints, with the # and the 64 digits after it",
+            })),
+            None => Ok(()),
+        }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

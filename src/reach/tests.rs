@@ -2,7 +2,6 @@
 
 use super::channel::{Channel, public_key};
 use super::*;
-use crate::wire::card::card;
 use crate::wire::room::{Body, Refusal, Request};
 
 const SERVER: SocketAddr =
@@ -28,7 +27,6 @@ struct Scene {
     troubled: bool,
     is_server_up: bool,
     refusal: Option<Refusal>,
-    returner: Option<Card>,
     channel: Option<Channel>,
     handshakes: u32,
     /// Whether the last request to enter said so.
@@ -46,7 +44,6 @@ impl Scene {
             troubled: false,
             is_server_up: true,
             refusal: None,
-            returner: None,
             channel: None,
             handshakes: 0,
             is_returning: false,
@@ -54,7 +51,9 @@ impl Scene {
     }
 
     fn with_server() -> Self {
-        Self::new(&SERVER.to_string())
+        let key: String =
+            public_key(&PRIVATE_KEY).iter().map(|byte| format!("{byte:02x}")).collect();
+        Self::new(&format!("{SERVER}#{key}"))
     }
 
     fn in_a_room() -> Self {
@@ -101,10 +100,6 @@ impl Scene {
         self.run_for(seconds).into_iter().filter_map(event).collect()
     }
 
-    fn returners_told_in(&mut self, seconds: u32) -> usize {
-        self.run_for(seconds).iter().filter(|it| matches!(it, News::ReturnersCard(_))).count()
-    }
-
     fn serve(&mut self, rooms::Packet { id, body }: rooms::Packet<'_>) {
         match body {
             Body::Open { cookie: [0, ..], .. } => {
@@ -123,17 +118,16 @@ impl Scene {
     }
 
     fn reply(&mut self, id: u64, sealed: &[u8]) {
-        let (mut plain, mut card, mut buffer) = ([0; _], [0; _], [0; _]);
+        let (mut plain, mut buffer) = ([0; _], [0; _]);
         let (channel, grant) = (self.channel.as_mut().unwrap(), Grant::default());
         let reply = match Request::read(channel.open(sealed, &mut plain).unwrap()).unwrap() {
             Request::Host { claim: CLAIM, secret: SECRET, .. } => {
                 let (code, spectator_code) = (code(), Code([4; _]));
-                Reply::Hosting { code, spectator_code, grant, news: 0, cards: [&[]; _] }
+                Reply::Hosting { code, spectator_code, grant }
             }
             Request::Enter { returning, .. } => {
                 self.is_returning = returning;
-                let returner = self.returner.map_or(&[][..], |it| it.write(&mut card));
-                Reply::Entered { secret: SECRET, grant, card: &[], returner }
+                Reply::Entered { secret: SECRET, grant }
             }
             _ => return,
         };
@@ -145,7 +139,7 @@ impl Scene {
     fn send(&mut self, id: u64, body: Body<'_>) {
         let mut buffer = [0; _];
         let datagram = rooms::Packet { id, body }.write(&mut buffer);
-        self.reach.handle_datagram(self.now, SERVER, datagram, &self.config, || None);
+        self.reach.handle_datagram(self.now, SERVER, datagram, &mut [0; _], &self.config, || None);
     }
 }
 
@@ -198,18 +192,10 @@ fn a_returner_asks_until_it_is_let_in_and_is_a_plain_guest_once_it_is_back() {
     scene.reach.come_back(scene.now, code());
     assert!(scene.run_for(100).is_empty());
     scene.refusal = None;
-    assert!(matches!(scene.run_for(1)[..], [News::Secret(SECRET)]) && scene.is_returning);
+    assert!(
+        matches!(scene.run_for(1)[..], [News::Secret(SECRET), News::Entered]) && scene.is_returning
+    );
     scene.has_links = true;
     scene.run_for(11);
     assert!(!scene.is_returning);
-}
-
-#[test]
-fn anothers_returning_card_is_told_once_and_again_while_a_link_is_silent() {
-    let mut scene = Scene { returner: Some(card(TOKEN, &[])), ..Scene::in_a_room() };
-    assert_eq!(scene.returners_told_in(30), 0);
-    scene.returner = Some(card(TOKEN + 1, &[]));
-    assert_eq!(scene.returners_told_in(30), 1);
-    scene.troubled = true;
-    assert!(scene.returners_told_in(1) >= 4, "with every reply, four times a second");
 }

@@ -60,7 +60,7 @@ impl Whereabouts {
             self.relay.doubt();
         }
         if card != self.card {
-            self.card = Card { serial: card.serial + 1, ..card };
+            self.card = Card { serial: card.serial + 2, ..card };
         }
     }
 }

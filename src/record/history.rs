@@ -6,8 +6,9 @@ use super::landings::{Landing, Landings};
 use super::shelf::Shelf;
 use crate::config::Config;
 use crate::data::{Blob, Slots};
+use crate::ids::Frame;
 use crate::link::Ring;
-use crate::replay::{Encoder, Entry, Incident, KeyFrame, Sink};
+use crate::replay::{AgreedLength, Encoder, Entry, Incident, KeyFrame, Sink};
 use crate::units::{Micros, Time};
 
 /// The history is released in steps no finer than this.
@@ -60,6 +61,18 @@ pub struct History {
     marks: VecDeque<(Time, u64)>,
     next_mark: Time,
     hold: Micros,
+    /// How much has been held back for long enough.
+    due: u64,
+    /// The frame after the last that was written.
+    next: Frame,
+    agreed: AgreedLength,
+    /// Where the last match that was played to its finish ends.
+    finished: u64,
+    /// The game has been told that the start of this match is no longer kept.
+    is_loss_reported: bool,
+    /// A reader has been sent away for lack of a snapshot, and the game has been told so.
+    has_missed_snapshot: bool,
+    is_miss_reported: bool,
 }
 
 impl History {
@@ -79,6 +92,13 @@ impl History {
             marks: VecDeque::with_capacity((hold.0 / MARK_GAP.0) as usize + 3),
             next_mark: Time::LONG_AGO,
             hold,
+            due: 0,
+            next: Frame::ZERO,
+            agreed: AgreedLength::new(),
+            finished: 0,
+            is_loss_reported: false,
+            has_missed_snapshot: false,
+            is_miss_reported: false,
         }
     }
 
@@ -92,6 +112,7 @@ impl History {
     pub fn resume(&mut self, now: Time, key_frame: &KeyFrame, data: &Slots<Blob>) {
         self.shelf.stock(data);
         self.match_start = None;
+        self.next = key_frame.bookmark.place.next;
         self.is_under_way = true;
         self.mark(now, key_frame, data);
     }
@@ -115,12 +136,19 @@ impl History {
     pub fn write(&mut self, entry: &Entry<'_>) {
         self.encoder.write(entry, &mut Ahead(&mut self.ring, &mut self.written));
         match entry {
+            Entry::Opening(_) => self.next = Frame::ZERO,
             Entry::Frame { .. } => {
+                self.next += 1;
                 self.is_under_way = true;
                 self.landings.handle_frame();
             }
             Entry::Incident(Incident::Repair(_)) => self.landings.handle_repair(),
-            Entry::Closing { .. } => {
+            Entry::Closing { broke_off, .. } => {
+                if broke_off.is_none() {
+                    self.finished = self.written;
+                }
+                self.agreed.close(self.written);
+                self.is_loss_reported = false;
                 self.match_start = Some(self.written);
                 self.is_under_way = false;
                 self.landings.clear();
@@ -185,15 +213,43 @@ impl History {
         self.written.saturating_sub(offset) <= self.ring.capacity() as u64
     }
 
-    /// Lets spectators have what has been held back for long enough.
-    pub fn release(&mut self, now: Time) {
+    /// Lets spectators have what has been held back for long enough, as far as the frame `agreed`.
+    pub fn release(&mut self, now: Time, agreed: Frame) {
         self.release_marks(now);
         if now >= self.next_mark || self.hold == Micros::ZERO {
             let written = self.flush();
             self.marks.push_back((now, written));
             self.next_mark = now + MARK_GAP;
             self.release_marks(now);
+            self.agreed.update(
+                written,
+                self.next,
+                if self.is_under_way { agreed } else { Frame::NEVER },
+            );
         }
+        self.ring.grow_to(self.due.min(self.agreed.get()));
+    }
+
+    /// This peer is leaving, and a match that is finished has nothing left to give away.
+    pub fn release_finished(&mut self, now: Time) {
+        self.due = self.due.max(self.finished);
+        self.release(now, Frame::ZERO);
+    }
+
+    /// A reader has waited in vain for the game's snapshot.
+    pub fn note_missed_snapshot(&mut self) {
+        self.has_missed_snapshot = true;
+    }
+
+    /// True the first time that one has.
+    pub fn poll_missed_snapshot(&mut self) -> bool {
+        self.has_missed_snapshot && !std::mem::replace(&mut self.is_miss_reported, true)
+    }
+
+    /// True once in a match, when its start has been overwritten and no snapshot can stand in.
+    pub fn poll_start_lost(&mut self) -> bool {
+        let is_lost = self.is_under_way && !self.can_serve(true);
+        is_lost && !std::mem::replace(&mut self.is_loss_reported, true)
     }
 
     fn serves_snapshot(&self, takes_snapshots: bool) -> bool {
@@ -210,7 +266,7 @@ impl History {
 
     fn release_marks(&mut self, now: Time) {
         while let Some((_, len)) = self.marks.front().filter(|(at, _)| now - *at >= self.hold) {
-            self.ring.grow_to(*len);
+            self.due = self.due.max(*len);
             self.marks.pop_front();
         }
     }
@@ -227,7 +283,7 @@ mod tests {
         let mut history = History::new(&config);
         history.write(&Entry::Checksum(1));
         let released = [0, 999_999, 1_000_000].map(|us| {
-            history.release(Time(us));
+            history.release(Time(us), Frame::NEVER);
             history.released().len()
         });
         assert_eq!(released, [0, 0, 5]);

@@ -18,6 +18,9 @@ use crate::replay::{Entry, Incident, KeyFrame, Opening, Recorder};
 use crate::units::Time;
 use crate::wire::rules::Rules;
 
+/// In a running match the count of verified frames is written when it has grown by this many.
+const VERIFIED_STEP: u32 = 30;
+
 #[derive(Clone)]
 #[allow(clippy::large_enum_variant, reason = "there is one to a session")]
 enum State {
@@ -47,6 +50,9 @@ pub struct Record {
     history: Option<Box<History>>,
     /// One frame's inputs side by side.
     row: Box<[u8]>,
+    /// The frames for which the players' checksums have agreed, and how many the record says.
+    verified: Frame,
+    verified_written: Frame,
 }
 
 impl Record {
@@ -65,13 +71,15 @@ impl Record {
             recording: Recording::None,
             history: has_readers.then(|| Box::new(History::new(config))),
             row: vec![0; config.player_count as usize * config.input_size].into(),
+            verified: Frame::ZERO,
+            verified_written: Frame::ZERO,
         }
     }
 
     /// Gives up the recording, if one waits, to a record that serves no spectators.
     pub fn hand_over(&mut self) -> Self {
         let recording = std::mem::replace(&mut self.recording, Recording::None);
-        Self { state: self.state.clone(), recording, history: None, row: self.row.clone() }
+        Self { state: self.state.clone(), recording, history: None, row: self.row.clone(), ..*self }
     }
 
     pub fn history(&self) -> Option<&History> {
@@ -118,8 +126,54 @@ impl Record {
 
     #[must_use]
     pub fn stop_recording(&mut self, why: RecordingStop) -> Option<Event> {
-        self.recorder().filter(|recorder| !recorder.is_closed())?.close();
+        let recorder = self.recorder().filter(|recorder| !recorder.is_closed())?;
+        recorder.close();
+        let why = if recorder.has_lost_frames() { RecordingStop::OutOfRoom } else { why };
         Some(Event::RecordingStopped(why))
+    }
+
+    /// The game stops its recording. If a match is under way, `frames` of it count, and `ending`
+    /// says why the session is over if it is.
+    #[must_use]
+    pub fn stop_recording_at(&mut self, frames: u32, ending: Option<Ending>) -> Option<Event> {
+        if let Recording::Begun(recorder) = &mut self.recording {
+            let last = match (&self.state, ending) {
+                (&State::Finished { frames }, _) => Entry::Closing { frames, broke_off: None },
+                (_, Some(_)) => Entry::Closing { frames, broke_off: ending },
+                (_, None) => Entry::Stopped(frames),
+            };
+            if self.verified != self.verified_written {
+                recorder.write(&Entry::Verified(self.verified.0));
+            }
+            recorder.write(&last);
+        }
+        self.stop_recording(RecordingStop::Finished)
+    }
+
+    /// The other peers are known to hold the frames before `agreed`, so those may go to a file and
+    /// to spectators.
+    pub fn confirm(&mut self, now: Time, agreed: Frame) {
+        if let Recording::Begun(recorder) = &mut self.recording {
+            recorder.confirm(agreed);
+        }
+        if let Some(history) = &mut self.history {
+            history.release(now, agreed);
+        }
+    }
+
+    /// The players' checksums have agreed for the frames before `verified`.
+    #[must_use]
+    pub fn set_verified(&mut self, verified: Frame) -> Option<Event> {
+        if !matches!(self.state, State::UnderWay | State::Finished { .. }) {
+            return None;
+        }
+        self.verified = verified;
+        (verified.back(VERIFIED_STEP) >= self.verified_written).then(|| self.write_verified())?
+    }
+
+    fn write_verified(&mut self) -> Option<Event> {
+        let is_news = std::mem::replace(&mut self.verified_written, self.verified) != self.verified;
+        is_news.then(|| self.write(&Entry::Verified(self.verified.0)))?
     }
 
     #[must_use]
@@ -232,7 +286,9 @@ impl Record {
     #[must_use]
     pub fn close_as(&mut self, frames: u32, broke_off: Option<Ending>) -> Option<Event> {
         self.state = State::BetweenMatches;
-        let stopped = self.write(&Entry::Closing { frames, broke_off });
+        let stopped = self.write_verified().or(self.write(&Entry::Closing { frames, broke_off }));
+        self.verified = Frame::ZERO;
+        self.verified_written = Frame::ZERO;
         match self.recording {
             Recording::Begun(_) => stopped.or(self.stop_recording(RecordingStop::Finished)),
             _ => None,

@@ -24,6 +24,7 @@ pub enum Item {
     /// The gate has the next frame's inputs, and `commands` gives its commands.
     Frame,
     Checksum(u32),
+    Verified(u32),
     Closing {
         frames: u32,
         broke_off: Option<Ending>,
@@ -43,6 +44,10 @@ pub struct Playback {
     scout: Reading,
     buffered_frames: u32,
     in_match: bool,
+    /// The scout waits at a closing until the steps get there. This is the length that it gives.
+    closing: Option<u32>,
+    /// Frames beyond that length have been passed over.
+    is_past_end: bool,
     /// What the slots hold in the match that opens next.
     labels: Slots<Label>,
     /// Where commands lie: first those of the last frame given, then those of the next.
@@ -65,6 +70,8 @@ impl Playback {
             scout: reading(),
             buffered_frames: 0,
             in_match: false,
+            closing: None,
+            is_past_end: false,
             labels: Slots::default(),
             commands: Vec::with_capacity(COMMANDS_PER_FRAME),
             given: 0,
@@ -75,6 +82,11 @@ impl Playback {
 
     pub fn buffered_frames(&self) -> u32 {
         self.buffered_frames
+    }
+
+    /// Whether the next frame or the match's closing is here.
+    pub fn has_more(&self) -> bool {
+        self.buffered_frames > 0 || self.closing.is_some()
     }
 
     /// In a stream that is whole: goes to the opening or the bookmark at `offset`, which `frames`
@@ -134,11 +146,19 @@ impl Playback {
                     continue;
                 }
                 Entry::Bookmark(_) | Entry::Label(..) => continue,
-                Entry::Opening(_) => return Err(Malformed),
+                Entry::Opening(_) | Entry::Stopped(_) => return Err(Malformed),
                 _ if !self.in_match => return Err(Malformed),
                 Entry::Command { .. } if self.commands.len() == COMMANDS_PER_FRAME => {
                     return Err(Malformed);
                 }
+                // The source stepped it, but the match ended before it.
+                Entry::Frame { .. } if self.closing.is_some_and(|end| gate.next().0 >= end) => {
+                    self.buffered_frames = self.buffered_frames.saturating_sub(1);
+                    self.commands.clear();
+                    self.is_past_end = true;
+                    continue;
+                }
+                Entry::Checksum(_) if self.is_past_end => continue,
                 Entry::Command { seat, parts } => {
                     self.commands.push((seat, end - parts[0].len()..end));
                     continue;
@@ -151,8 +171,12 @@ impl Playback {
                 }
                 Entry::Incident(incident) => Item::Incident(incident),
                 Entry::Checksum(checksum) => Item::Checksum(checksum),
+                Entry::Verified(frames) => Item::Verified(frames),
                 Entry::Closing { frames, broke_off } => {
                     self.commands.clear();
+                    self.closing = None;
+                    self.is_past_end = false;
+                    self.scout_ahead();
                     Item::Closing { frames, broke_off }
                 }
             };
@@ -162,10 +186,13 @@ impl Playback {
     }
 
     fn scout_ahead(&mut self) {
-        loop {
+        while self.closing.is_none() {
             let mut bytes = Reader(&self.stream[self.scout.at..]);
             // Whatever is malformed is reported when the steps get there.
             let Ok(Some(entry)) = self.scout.decoder.next(&mut bytes) else { return };
+            if let Entry::Closing { frames, .. } = entry {
+                self.closing = Some(frames);
+            }
             let frames = matches!(entry, Entry::Frame { .. }).into();
             self.buffered_frames = self.buffered_frames.saturating_add(frames);
             self.scout.at = self.stream.len() - bytes.0.len();

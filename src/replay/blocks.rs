@@ -7,7 +7,7 @@ use crate::wire::Reader;
 
 /// Like PNG's, it does not survive a transfer in text mode.
 const MAGIC: [u8; 8] = *b"\x89FLK\r\n\x1a\n";
-pub const VERSION: u16 = 2;
+pub const VERSION: u16 = 3;
 pub const PREAMBLE_SIZE: usize = MAGIC.len() + size_of::<u16>();
 /// The length, its complement and the CRC.
 pub const OVERHEAD: usize = 6;
@@ -17,6 +17,9 @@ const LARGEST: usize = u8::MAX as usize;
 const ATTACHMENT: [u8; 2] = [4, 4];
 /// That block's size.
 pub const ATTACHMENT_OVERHEAD: usize = OVERHEAD + size_of::<u32>();
+
+/// The least that a disk writes at once. A power cut may leave zeros in place of any such sector.
+const SECTOR_SIZE: usize = 512;
 
 static CRC_TABLE: [u32; 256] = {
     let mut table = [0; 256];
@@ -48,6 +51,11 @@ pub fn content_fitting(room: usize) -> usize {
     room / (LARGEST + OVERHEAD) * LARGEST + (room % (LARGEST + OVERHEAD)).saturating_sub(OVERHEAD)
 }
 
+/// From format 3 on the CRCs cover the version too, since damage could turn it into an older one.
+fn first_crc(version: u16) -> u32 {
+    if version < 3 { 0 } else { crc32(0, &version.to_le_bytes()) }
+}
+
 /// Writes blocks. Each CRC carries on from the last, so that a lost or moved block shows.
 #[derive(Clone, Copy)]
 pub struct Framer {
@@ -58,7 +66,7 @@ impl Framer {
     pub(super) fn start(sink: &mut dyn Sink) -> Self {
         sink.put(&MAGIC);
         sink.put(&VERSION.to_le_bytes());
-        Self { crc: 0 }
+        Self { crc: first_crc(VERSION) }
     }
 
     pub fn write(&mut self, content: &[u8], sink: &mut dyn Sink) {
@@ -117,31 +125,34 @@ pub struct Unframed<'a> {
 }
 
 /// The file's preamble must be sound.
-pub fn unframe(file: &[u8]) -> Result<Unframed<'_>, Error> {
+pub fn unframe(file: &[u8], version: u16) -> Result<Unframed<'_>, Error> {
     let mut bytes = Reader(&file[PREAMBLE_SIZE..]);
-    let (mut content, mut attachments, mut crc) = (Vec::new(), Vec::new(), 0);
+    let (mut content, mut attachments, mut crc) = (Vec::new(), Vec::new(), first_crc(version));
     loop {
         let rest = bytes.0;
-        let bad = || {
-            damaged(format_args!("the block at byte {} fails its check", file.len() - rest.len()))
+        let at = file.len() - rest.len();
+        // A block that fails its check is damage, unless a power cut has zeroed part of it.
+        let excuse = |block_size| {
+            if (at..at + block_size).any(|start| is_lost_data(file, start)) {
+                return Ok(());
+            }
+            Err(damaged(format_args!("the block at byte {at} fails its check")))
         };
         let Ok([len, complement]) = bytes.array() else { break };
         let is_attachment = [len, complement] == ATTACHMENT;
         if is_attachment {
             crc = crc32(crc, &ATTACHMENT);
         } else if len != !complement {
-            // After a power cut, some file systems show the data that they lost as zeros.
-            if rest.iter().all(|byte| *byte == 0) {
-                break;
-            }
             // Without this check a damaged length could pass for a file that was cut short.
-            return Err(bad());
+            excuse(2)?;
+            break;
         }
         let Ok(block) = bytes.bytes(len.into()) else { break };
         let Ok(stored) = bytes.array() else { break };
         crc = crc32(crc, block);
         if crc != u32::from_le_bytes(stored) {
-            return Err(bad());
+            excuse(OVERHEAD + block.len())?;
+            break;
         }
         if is_attachment {
             let whole = Reader(block).u32().and_then(|size| bytes.bytes(size as usize));
@@ -149,11 +160,18 @@ pub fn unframe(file: &[u8]) -> Result<Unframed<'_>, Error> {
             attachments.push(attachment);
         } else if !block.is_empty() {
             content.extend_from_slice(block);
-        } else if bytes.is_empty() {
+        } else if bytes.0.iter().all(|byte| *byte == 0) {
             return Ok(Unframed { content, attachments, is_complete: true });
         } else {
             return Err(damaged("there are bytes after its end"));
         }
     }
     Ok(Unframed { content, attachments, is_complete: false })
+}
+
+/// Whether zeros run from `start` to the end of the file, or for a whole sector. A few zeros at the
+/// very end are more likely chance, unless they begin a sector.
+fn is_lost_data(file: &[u8], start: usize) -> bool {
+    let is_telling = file.len() - start >= size_of::<u32>() || start.is_multiple_of(SECTOR_SIZE);
+    is_telling && file[start..].iter().take(SECTOR_SIZE).all(|byte| *byte == 0)
 }

@@ -5,7 +5,7 @@ use super::changes::{self, Fault, ROOT};
 use super::incident::Incident;
 use super::record::{
     BOOKMARK, BROKEN_OFF, CHANGE, CHECKSUM, CLOSING, COMMAND, Entry, JOINED, LABEL, LABEL_SIZE,
-    LONGEST_GAP, LONGEST_RUN, OPENING, Opening, REPAIR, SEATING, vacate,
+    LEFT, LONGEST_GAP, LONGEST_RUN, OPENING, Opening, REPAIR, SEATING, STOPPED, VERIFIED, vacate,
 };
 use crate::ids::{Seat, Seats, SmallId};
 use crate::units::MAX_COMMAND_SIZE;
@@ -94,11 +94,13 @@ impl Decoder {
                 return Ok(Read::Other(Entry::Label(slot, label)));
             }
             _ if self.opening.is_none() => return Err(Fault::Malformed),
-            JOINED..=REPAIR => {
+            JOINED..=REPAIR | LEFT => {
                 let incident = Incident::read(tag, self.player_count, bytes)?;
                 return Ok(Read::Other(Entry::Incident(incident)));
             }
             CHECKSUM => return Ok(Read::Other(Entry::Checksum(bytes.u32()?))),
+            VERIFIED => return Ok(Read::Other(Entry::Verified(bytes.u32()?))),
+            STOPPED => return Ok(Read::Other(Entry::Stopped(bytes.u32()?))),
             CLOSING => {
                 return Ok(Read::Other(Entry::Closing { frames: bytes.u32()?, broke_off: None }));
             }

@@ -7,6 +7,7 @@ use super::record::{
     Sink, put_closing, put_run, vacate,
 };
 use crate::ids::{Seats, SmallId};
+use crate::replay::record::{STOPPED, VERIFIED, put_count};
 use crate::wire::Writer;
 
 fn put_record(sink: &mut dyn Sink, write: &mut dyn FnMut(&mut Writer<'_>)) {
@@ -76,10 +77,9 @@ impl Encoder {
                 parts.iter().for_each(|part| sink.put(part));
             }
             Entry::Frame { seated, inputs } => self.write_frame(seated, inputs, sink),
-            Entry::Checksum(checksum) => {
-                sink.put(&[CHECKSUM]);
-                sink.put(&checksum.to_le_bytes());
-            }
+            Entry::Checksum(checksum) => put_count(sink, CHECKSUM, checksum),
+            Entry::Verified(frames) => put_count(sink, VERIFIED, frames),
+            Entry::Stopped(frames) => put_count(sink, STOPPED, frames),
             Entry::Closing { frames, broke_off } => put_closing(sink, frames, broke_off),
         }
     }

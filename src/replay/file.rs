@@ -11,6 +11,7 @@ use super::survey::{Survey, no_match};
 use crate::data::{Blob, Slot, Slots};
 use crate::error::{Cause, Error};
 use crate::ids::{Seat, SmallId};
+use crate::replay::record::{VERIFIED, put_count};
 use crate::wire::Reader;
 use crate::{Frame, Player};
 
@@ -62,7 +63,8 @@ impl Replay {
     /// Checks the bytes of a whole file. One that was cut short plays as far as it goes.
     pub fn from_bytes(file: &[u8]) -> Result<Self, Error> {
         let version = Self::check_start(file, file.len() as u64)?;
-        let Unframed { content: mut stream, attachments, is_complete: complete } = unframe(file)?;
+        let Unframed { content: mut stream, attachments, is_complete: complete } =
+            unframe(file, version)?;
         let mut bytes = Reader(&stream);
         let mut info = header::read(version, &mut bytes)
             .map_err(|_| if complete { damaged("its header is malformed") } else { no_match() })?;
@@ -120,7 +122,7 @@ impl Replay {
         })
     }
 
-    /// Its joins, pauses, changes of speed, desyncs and repairs, in order. Each comes with the frame
+    /// Its joins, departures, pauses, changes of speed, desyncs and repairs, in order. Each comes with the frame
     /// that follows it, which after the last is [`ReplayInfo::frames`].
     pub fn incidents(&self) -> impl Iterator<Item = (Frame, ReplayIncident)> {
         let (mut cursor, mut next) = (self.cursor(), self.info.first_frame);
@@ -165,6 +167,9 @@ impl Replay {
         }
         self.stream.truncate(cursor.at);
         put_run(&mut self.stream, cursor.decoder.repeated);
+        if self.info.verified_frames > 0 {
+            put_count(&mut self.stream, VERIFIED, self.info.verified_frames);
+        }
         if let Some(Entry::Closing { frames, broke_off }) = closing {
             put_closing(&mut self.stream, frames, broke_off);
         }

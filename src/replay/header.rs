@@ -47,6 +47,10 @@ pub struct ReplayInfo {
     /// Why the recording session ended before the match was finished, if it did. Format 1 does
     /// not say.
     pub broke_off: Option<End>,
+    /// Whether the players agreed that the match was finished. If not, it has no result.
+    pub finished: bool,
+    /// The frames for which the players' checksums agreed. Formats 1 and 2 do not say.
+    pub verified_frames: u32,
 }
 
 impl ReplayInfo {
@@ -96,6 +100,8 @@ pub fn read(format_version: u16, bytes: &mut Reader<'_>) -> Result<ReplayInfo, M
         damaged_key_frames: 0,
         cut_short: false,
         broke_off: None,
+        finished: false,
+        verified_frames: 0,
     };
     let sound =
         info.metadata.len() <= Replay::MAX_METADATA_SIZE && info.config().validate().is_ok();

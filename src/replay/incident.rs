@@ -2,8 +2,9 @@
 
 use super::changes::Fault;
 use super::record::{DESYNC, JOINED, PAUSED, REPAIR, SPEED};
-use crate::event::Event;
+use crate::event::{EndReason, Ending, Event};
 use crate::ids::{Frame, PeerId, Peers, Seats, SmallId};
+use crate::replay::record::LEFT;
 use crate::units::Speed;
 use crate::wire::{Reader, Writer};
 
@@ -19,6 +20,8 @@ pub(crate) enum Incident {
     Desync { frame: Frame, peers: Peers },
     /// After the frame whose state these peers are given.
     Repair(Peers),
+    /// Wherever it was learnt. The peer's seats are empty from `frame` on.
+    Left { peer: PeerId, reason: EndReason, frame: Frame },
 }
 
 /// Something that befell a recorded match between two frames.
@@ -59,6 +62,16 @@ pub enum ReplayIncident {
         /// Bit n is set if peer n was.
         peers: u16,
     },
+    /// A peer left or was dropped, and the match went on.
+    #[non_exhaustive]
+    Left {
+        /// Which.
+        peer: crate::PeerId,
+        /// Why.
+        reason: EndReason,
+        /// The first frame on which its seats are empty.
+        frame: crate::Frame,
+    },
 }
 
 impl From<Incident> for ReplayIncident {
@@ -71,6 +84,9 @@ impl From<Incident> for ReplayIncident {
                 Self::Desync { frame: frame.0, peers: peers.bits() }
             }
             Incident::Repair(peers) => Self::Repair { peers: peers.bits() },
+            Incident::Left { peer, reason, frame } => {
+                Self::Left { peer: peer.into(), reason, frame: frame.0 }
+            }
         }
     }
 }
@@ -88,6 +104,9 @@ impl Incident {
             Self::Speed(to) => Event::SpeedChanged { percent: to.percent().into(), frame: last },
             Self::Desync { frame, peers } => Event::Desync { frame: frame.0, peers: peers.bits() },
             Self::Repair(peers) => Event::Repair { frame: last, peers: peers.bits() },
+            Self::Left { peer, reason, frame } => {
+                Event::PeerLeft { peer: peer.into(), reason, frame: frame.0 }
+            }
         }
     }
 
@@ -99,6 +118,10 @@ impl Incident {
             SPEED => Speed::new(bytes.u16()?.into()).map(Self::Speed),
             DESYNC => Some(Self::Desync { frame: Frame(bytes.u32()?), peers: bytes.set()? }),
             REPAIR => Some(Self::Repair(bytes.set()?)),
+            LEFT => {
+                let (frame, ending) = (Frame(bytes.u32()?), Reader(bytes.bytes(2)?).ending().ok());
+                ending.and_then(|it| Some(Self::Left { peer: it.peer?, reason: it.reason, frame }))
+            }
             _ => None,
         };
         incident.filter(|it| it.suits(player_count)).ok_or(Fault::Malformed)
@@ -129,6 +152,11 @@ impl Incident {
                 out.u8(REPAIR);
                 out.u16(peers.bits());
             }
+            Self::Left { peer, reason, frame } => {
+                out.u8(LEFT);
+                out.u32(frame.0);
+                out.ending(Ending::new(reason, peer));
+            }
         }
     }
 
@@ -138,7 +166,7 @@ impl Incident {
             Self::Joined { seats, .. } => {
                 !seats.is_empty() && Seats::first(player_count).covers(seats)
             }
-            Self::Paused(peer) => everyone.contains(peer),
+            Self::Paused(peer) | Self::Left { peer, .. } => everyone.contains(peer),
             Self::Speed(_) => true,
             Self::Desync { peers, .. } | Self::Repair(peers) => everyone.covers(peers),
         }

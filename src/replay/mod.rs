@@ -1,6 +1,7 @@
 //! A match as a stream of records, for spectators and for files, as docs/replay-format.md
 //! describes them.
 
+mod agreed;
 mod blocks;
 mod bookmark;
 mod changes;
@@ -17,6 +18,7 @@ mod survey;
 #[cfg(test)]
 mod tests;
 
+pub use agreed::AgreedLength;
 pub use blocks::PREAMBLE_SIZE;
 pub use bookmark::{Bookmark, KeyFrame, Place};
 pub use decoder::Decoder;

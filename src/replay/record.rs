@@ -26,6 +26,9 @@ pub const SPEED: u8 = 0x48;
 pub const DESYNC: u8 = 0x49;
 pub const REPAIR: u8 = 0x4a;
 pub const BOOKMARK: u8 = 0x4b;
+pub const LEFT: u8 = 0x4c;
+pub const VERIFIED: u8 = 0x4d;
+pub const STOPPED: u8 = 0x4e;
 /// The low four bits are the player.
 pub const COMMAND: u8 = 0x50;
 /// A frame with other seats filled. The low four bits say which parts of the inputs change.
@@ -39,7 +42,7 @@ pub const COMMANDS_PER_FRAME: usize = MAX_COMMANDS * MAX_PLAYERS as usize;
 
 /// Whether a record of this tag may lie between one frame and the next frame's commands.
 pub fn is_between_frames(tag: u8) -> bool {
-    matches!(tag, CHECKSUM | JOINED..=REPAIR | BOOKMARK)
+    matches!(tag, CHECKSUM | JOINED..=REPAIR | BOOKMARK | LEFT | VERIFIED)
 }
 
 /// Takes bytes.
@@ -74,6 +77,11 @@ pub fn put_closing(sink: &mut dyn Sink, frames: u32, broke_off: Option<Ending>) 
     out.u32(frames);
     broke_off.into_iter().for_each(|ending| out.ending(ending));
     sink.put(out.finish());
+}
+
+pub fn put_count(sink: &mut dyn Sink, tag: u8, count: u32) {
+    sink.put(&[tag]);
+    sink.put(&count.to_le_bytes());
 }
 
 /// Zeroes the inputs of `seats`.
@@ -134,6 +142,10 @@ pub enum Entry<'a> {
     },
     /// Of the last frame.
     Checksum(u32),
+    /// The players' checksums are known to have agreed for this many frames.
+    Verified(u32),
+    /// The game stopped its recording in mid-match, and this many of its frames count.
+    Stopped(u32),
     /// The match's official length, which may be less than the frames before this, and why it was
     /// never finished if it was not.
     Closing {

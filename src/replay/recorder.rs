@@ -4,15 +4,15 @@ use std::io;
 
 use super::blocks::{ATTACHMENT_OVERHEAD, Framer, OVERHEAD, content_fitting, framed_size};
 use super::bookmark::{Bookmark, KeyFrame};
-use super::data;
 use super::encoder::Encoder;
 use super::file::Replay;
-use super::header;
 use super::record::{Entry, Opening, Sink};
+use super::{data, header};
 use crate::config::{Config, within};
 use crate::data::{Blob, Slots};
 use crate::error::{Cause, Error};
 use crate::ids::Frame;
+use crate::replay::AgreedLength;
 
 /// Room for the largest opening, so that a recording from frame 0 holds at least that.
 const LEAST_ROOM: usize = 256;
@@ -64,7 +64,7 @@ fn attached_size(snapshot: &Blob) -> usize {
     ATTACHMENT_OVERHEAD + snapshot.bytes().len()
 }
 
-/// Takes bytes until they no longer fit, without ever growing.
+/// Takes bytes until they no longer fit.
 struct Bounded<'a> {
     bytes: &'a mut Vec<u8>,
     limit: usize,
@@ -74,13 +74,16 @@ struct Bounded<'a> {
 impl Sink for Bounded<'_> {
     fn put(&mut self, bytes: &[u8]) {
         self.overflowed |= self.bytes.len() + bytes.len() > self.limit;
+        // With a byte for a run that is held back.
+        self.overflowed = self.overflowed || self.bytes.try_reserve(bytes.len() + 1).is_err();
         if !self.overflowed {
             self.bytes.extend_from_slice(bytes);
         }
     }
 }
 
-/// Records on the game's thread, so it never blocks, and allocates only for a key frame.
+/// Records on the game's thread, so it never blocks. It allocates only for a key frame, or when a
+/// file's writer has fallen so far behind that frames would otherwise be lost.
 pub struct Recorder {
     encoder: Encoder,
     enclosures: Enclosures,
@@ -90,8 +93,14 @@ pub struct Recorder {
     file_room: usize,
     /// What key frames leave of that for the stream.
     reserve: usize,
-    /// The most snapshots that wait to be taken.
-    backlog: usize,
+    /// How much of the stream has been taken, and how much may be.
+    taken: u64,
+    agreed: AgreedLength,
+    agreed_frame: Frame,
+    /// The size of the stream's first record, which is no frame.
+    start_size: u64,
+    /// The first frame of the recording.
+    first: Frame,
     key_frame_interval: u32,
     /// The state before this frame is wanted, or else the first that the game gives after it.
     key_frame_due: Frame,
@@ -101,8 +110,8 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// For a file that starts with `head` and grows to at most `capacity` bytes, of which at most
-    /// `buffer_size` wait here to be taken.
+    /// For a file that starts with `head` and grows to at most `capacity` bytes. Memory is reserved
+    /// for `buffer_size` of them.
     pub fn new(
         config: &Config,
         head: &Head,
@@ -118,18 +127,17 @@ impl Recorder {
             stream: Self::buffer(buffer_size)?,
             file_room: capacity - head.file_size(0, true),
             reserve: capacity / 2,
-            backlog: usize::MAX,
+            taken: 0,
+            agreed: AgreedLength::new(),
+            agreed_frame: Frame::ZERO,
+            start_size: 0,
+            first: Frame::ZERO,
             key_frame_interval: config.key_frame_interval,
             key_frame_due: Frame::NEVER,
             frames: 0,
             out_of_room: false,
             closed: false,
         })
-    }
-
-    /// It skips key frames while this many wait to be taken.
-    pub fn with_backlog(self, backlog: usize) -> Self {
-        Self { backlog, ..self }
     }
 
     /// An empty buffer with room for `size` bytes.
@@ -152,6 +160,7 @@ impl Recorder {
     /// Likewise in a match that is under way.
     pub fn resume(&mut self, key_frame: &KeyFrame, data: &Slots<Blob>) -> bool {
         let KeyFrame { bookmark, snapshot } = key_frame;
+        self.first = bookmark.place.next;
         self.plan_key_frame(bookmark.place.next);
         let enclosures = Enclosures { data: data.clone(), snapshots: vec![snapshot.clone()] };
         self.begin(&Entry::Bookmark(bookmark), enclosures)
@@ -166,6 +175,7 @@ impl Recorder {
         if fits {
             self.enclosures = enclosures;
         }
+        self.start_size = self.stream.len() as u64;
         fits
     }
 
@@ -196,8 +206,6 @@ impl Recorder {
         // With the bookmark's tag, and a run that is held back.
         let stream_size = self.stream.len() + Bookmark::MAX_SIZE + 2;
         !(self.closed || self.out_of_room)
-            && self.enclosures.snapshots.len() < self.backlog
-            && stream_size <= self.stream.capacity() / 2
             && framed_size(stream_size) + attached_size + self.reserve <= self.file_room
     }
 
@@ -212,13 +220,16 @@ impl Recorder {
             return false;
         }
         let (len, run) = (self.stream.len(), self.encoder.run);
-        let limit = self.stream.capacity().min(content_fitting(self.file_room));
+        let limit = content_fitting(self.file_room);
         let mut sink = Bounded { bytes: &mut self.stream, limit, overflowed: false };
         self.encoder.write(entry, &mut sink);
         self.frames += u32::from(matches!(entry, Entry::Frame { .. }));
         // A run that is held back will need a byte.
         let run_fits = self.encoder.run == 0 || sink.bytes.len() < limit;
         self.out_of_room = sink.overflowed || !run_fits || self.frames > Replay::MAX_FRAMES;
+        if let Entry::Closing { frames, .. } | Entry::Stopped(frames) = entry {
+            self.discount_from(Frame(*frames));
+        }
         if self.out_of_room {
             self.stream.truncate(len);
             self.encoder.run = run;
@@ -226,8 +237,28 @@ impl Recorder {
         !self.out_of_room
     }
 
+    /// The other peers are known to hold the frames before this one.
+    pub fn confirm(&mut self, agreed: Frame) {
+        let length = self.taken + self.stream.len() as u64;
+        self.agreed.update(length, self.first + self.frames, agreed);
+        self.agreed_frame = agreed;
+    }
+
+    pub fn has_frames(&self) -> bool {
+        self.frames > 0
+    }
+
+    /// No frame from `end` on counts.
+    fn discount_from(&mut self, end: Frame) {
+        self.frames = self.frames.min(end.back(self.first.0).0);
+    }
+
     pub fn close(&mut self) {
         self.closed = true;
+    }
+
+    pub fn has_lost_frames(&self) -> bool {
+        self.out_of_room
     }
 
     pub fn is_closed(&self) -> bool {
@@ -245,12 +276,24 @@ impl Recorder {
         &self.stream
     }
 
-    /// Trades the stream for `spare`, in whose memory recording goes on. Returns what goes
-    /// around it.
-    pub fn take(&mut self, spare: &mut Vec<u8>) -> Enclosures {
-        self.file_room -= framed_size(self.stream().len());
-        spare.clear();
-        std::mem::swap(&mut self.stream, spare);
-        std::mem::take(&mut self.enclosures)
+    /// Moves into `out` what may be written to a file: all of the stream once it is closed, and
+    /// until then only agreed frames, so that a crash leaves no others. Returns what goes around it,
+    /// or `None` while there is no frame to write.
+    pub fn take(&mut self, out: &mut Vec<u8>) -> Option<Enclosures> {
+        let length = self.stream().len();
+        self.confirm(self.agreed_frame);
+        if !self.has_frames() || !self.closed && self.agreed.get() <= self.start_size {
+            return None;
+        }
+        out.clear();
+        if self.closed {
+            std::mem::swap(&mut self.stream, out);
+        } else {
+            let size = (self.agreed.get() - self.taken) as usize;
+            out.extend(self.stream.drain(..size.min(length)));
+        }
+        self.taken += out.len() as u64;
+        self.file_room -= framed_size(out.len());
+        Some(std::mem::take(&mut self.enclosures))
     }
 }

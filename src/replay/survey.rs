@@ -39,6 +39,7 @@ impl<'a> Survey<'a> {
         if cursor.at < stream.len() && !info.cut_short {
             return Err(damaged("its last record is unfinished"));
         }
+        info.verified_frames = info.verified_frames.min(info.frames);
         // The first is needed even if no frame follows it.
         index.truncate(Frame(info.frames.max(info.first_frame + 1)));
         info.key_frames = index.keys().iter().map(|key| key.next.0).collect();
@@ -92,11 +93,17 @@ impl<'a> Survey<'a> {
                 }
                 Entry::Checksum(_) if may_have_checksum => may_have_checksum = false,
                 Entry::Incident(_) => {}
+                Entry::Verified(frames) => info.verified_frames = frames,
+                Entry::Stopped(frames) => {
+                    info.frames = frames.clamp(info.first_frame, info.frames);
+                    self.closing = Some(Entry::Stopped(info.frames));
+                }
                 Entry::Bookmark(bookmark) if commands == 0 && belongs_next(bookmark, info) => {
                     self.add_key(offset, bookmark);
                 }
                 Entry::Closing { frames, broke_off } => {
                     info.frames = frames.clamp(info.first_frame, info.frames);
+                    info.finished = broke_off.is_none();
                     info.broke_off = broke_off.map(|ending| ending.after(info.frames));
                     self.closing = Some(Entry::Closing { frames: info.frames, broke_off });
                 }

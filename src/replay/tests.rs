@@ -221,7 +221,11 @@ fn a_playback_tells_of_each_incident_and_after_a_repair_loads_and_compares_afres
         session.set_checksum(if frame < 6 { 2 } else { 1 }).unwrap();
     }
     let info = session.match_info().unwrap();
-    assert_eq!((info.verified_frames, session.stats().speed_percent), (8, 50));
+    assert_eq!(
+        (info.verified_frames, session.stats().speed_percent),
+        (0, 50),
+        "the players verified none"
+    );
     let expected = [
         Event::MatchStarted(0),
         Event::SpeedChanged { percent: 50, frame: 0 },
@@ -291,6 +295,7 @@ fn an_hour_of_two_pads_drained_four_times_a_second_is_under_300_kb() {
         }
         assert!(recorder.write(&Entry::Frame { seated: Seats::first(2), inputs: &inputs }));
         if frame % 15 == 0 {
+            recorder.confirm(Frame::NEVER);
             recorder.take(&mut spare);
             framer.write(&spare, &mut file);
         }

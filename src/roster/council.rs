@@ -102,6 +102,16 @@ impl<'a> Council<'a> {
         self.fellows.ending_of(self.view.leader).or(first)
     }
 
+    /// The voters that could yet give the match another length than we do, or play on without us.
+    pub fn unconfirmed(self, length: u32) -> Peers {
+        // With nobody left to agree with, no view will cut those that have left.
+        let is_alone = self.fellows.voters().is_empty();
+        self.fellows.those(|it| {
+            let has_no_say = it.is_gone() || it.is_entering() || is_alone && it.has_left(self.me);
+            !has_no_say && !it.has_confirmed(length)
+        })
+    }
+
     pub fn is_held(self, peer: PeerId) -> bool {
         self.view.listing(peer).is_some_and(|listing| listing.held)
     }

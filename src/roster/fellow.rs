@@ -28,6 +28,8 @@ pub struct Fellow {
     /// Its next self has come with its ticket.
     returning: bool,
     has_ticket: bool,
+    /// The length that its last vote gave the finished match. It stands even once it is sealed.
+    finished: Option<u32>,
     /// Why we would drop it.
     grievance: Option<EndReason>,
     /// What its goodbye said.
@@ -47,6 +49,7 @@ impl Fellow {
             entering,
             returning: false,
             has_ticket: false,
+            finished: None,
             grievance: None,
             last_word: None,
             heir: None,
@@ -120,6 +123,15 @@ impl Fellow {
         self.vote.is_some_and(|vote| vote.ready)
     }
 
+    pub fn has_confirmed(&self, length: u32) -> bool {
+        self.finished == Some(length)
+    }
+
+    /// Whether it is sealed after a goodbye that did not put `me` out.
+    pub fn has_left(&self, me: Option<PeerId>) -> bool {
+        self.seal_in_force().is_some() && self.last_word.is_some_and(|it| it.peer != me)
+    }
+
     pub fn is_done(&self) -> bool {
         self.vote.is_some_and(|vote| vote.done)
     }
@@ -187,6 +199,7 @@ impl Fellow {
     pub fn hear_vote(&mut self, now: Time, vote: &Vote) {
         self.accusation.renew(now, vote.accused);
         self.has_ticket |= vote.has_ticket;
+        self.finished = vote.finished;
         self.vote = Some(*vote);
     }
 

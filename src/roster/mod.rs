@@ -26,7 +26,12 @@ mod ticket;
 
 use std::collections::VecDeque;
 
+use council::Council;
+use fellow::Fellow;
 pub use fellow::Standing;
+use fellows::Fellows;
+use feuds::{Arbiter, Verdict};
+use sequel::Follower;
 
 use crate::event::{Denial, EndReason, Ending};
 use crate::ids::{Frame, PeerId, Peers, Seats, SmallId};
@@ -35,11 +40,6 @@ use crate::wire::Malformed;
 use crate::wire::roster::{Kickoff, Listing, Member, Seal, Stage, View, Vote};
 use crate::wire::rules::{Rule, Rules};
 use crate::wire::ticket::Claim;
-use council::Council;
-use fellow::Fellow;
-use fellows::Fellows;
-use feuds::{Arbiter, Verdict};
-use sequel::Follower;
 
 /// How long an accusation may stand without a majority before the leader settles it.
 const PATIENCE: Micros = Micros::from_ms(3000);
@@ -227,6 +227,16 @@ impl Roster {
         self.revise(Vote { ready, ..self.vote });
     }
 
+    /// We have stepped to the finish of a match of this length.
+    pub fn declare_finished(&mut self, length: u32) {
+        self.revise(Vote { finished: Some(length), ..self.vote });
+    }
+
+    /// The members that have yet to confirm our finish. `None` until we have declared one.
+    pub fn unconfirmed(&self) -> Option<Peers> {
+        self.vote.finished.map(|length| self.council().unconfirmed(length))
+    }
+
     /// Our game is done with the match's last frame.
     pub fn declare_done(&mut self) {
         self.revise(Vote { done: self.in_match(), ..self.vote });
@@ -302,6 +312,17 @@ impl Roster {
     pub fn would_wait_for(&self, peer: PeerId) -> bool {
         let waits = self.council().waits_for_returners();
         self.has_rule(Rule::Rejoin) && self.in_match() && waits && self.voters().contains(peer)
+    }
+
+    /// Whether dropping this member would end the match or empty seats that the rules keep filled, so
+    /// that it is given time to start its game again.
+    pub fn needs_back(&self, peer: PeerId) -> bool {
+        let is_needed = if self.council().leader_is_for_good() {
+            self.has_rule(Rule::WaitForRejoin) && peer != self.council().chief()
+        } else {
+            true
+        };
+        is_needed && self.would_wait_for(peer)
     }
 
     /// On the leader, in a match: lists an entrant, which came with the ticket of the token `former`
@@ -611,7 +632,8 @@ impl Roster {
         let is_cut = self.in_match() && view.stage == before.stage;
         let (done, set) = (self.vote.done && is_cut, self.vote.set && is_cut);
         self.consented = set;
-        self.revise(Vote { epoch: view.epoch, done, set, welcome: None, ..self.vote });
+        let finished = self.vote.finished.filter(|_| is_cut);
+        self.revise(Vote { epoch: view.epoch, finished, done, set, welcome: None, ..self.vote });
 
         for peer in self.fellows.those(|fellow| !fellow.is_gone()).iter() {
             let member = before.listing(peer).map(|listing| listing.member);

@@ -23,13 +23,15 @@ pub struct Audience {
     silence_limit: Micros,
     /// The count that the game was last told.
     announced: usize,
+    /// The sum of what the spectators had acknowledged when that was last looked at.
+    acked: u64,
 }
 
 impl Audience {
     pub fn new(config: &Config) -> Self {
         let places = config.max_spectators as usize;
         let taps = Vec::with_capacity(places);
-        Self { taps, places, silence_limit: silence_limit(config), announced: 0 }
+        Self { taps, places, silence_limit: silence_limit(config), announced: 0, acked: 0 }
     }
 
     pub fn check_room(&self) -> Result<(), Denial> {
@@ -114,6 +116,13 @@ impl Audience {
             link.bulk_mut().offer_stream(0..log_size);
             link.send_control(now, &Control::Goodbye(goodbye));
         }
+    }
+
+    /// Whether any spectator has got more of the history since the last call.
+    pub fn poll_progress(&mut self, endpoint: &Endpoint) -> bool {
+        let bulks = self.taps.iter().map(|tap| endpoint.link(tap.link()).bulk());
+        let acked = bulks.map(|bulk| bulk.stream_acked() + bulk.parcel_acked()).sum();
+        std::mem::replace(&mut self.acked, acked) != acked
     }
 
     pub fn is_served(&self, history: &History, endpoint: &Endpoint) -> bool {

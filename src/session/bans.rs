@@ -12,7 +12,13 @@ struct Ban {
     /// Of its ticket, and of the one that it came back with.
     tokens: [u64; 2],
     user_id: u64,
-    route: Option<Route>,
+    /// Where it was, and where it had called from.
+    places: [Option<Place>; 2],
+}
+
+#[derive(Clone, Copy)]
+struct Place {
+    route: Route,
     /// Nobody else is known to share its IP address, so another port is no disguise.
     any_port: bool,
 }
@@ -20,7 +26,13 @@ struct Ban {
 pub struct Bans(VecDeque<Ban>);
 
 fn is_same_machine(a: &Route, b: &Route) -> bool {
-    matches!((a, b), (Route::Udp(a), Route::Udp(b)) if a.ip() == b.ip())
+    match (a, b) {
+        (Route::Udp(a), Route::Udp(b)) => a.ip() == b.ip() && !a.ip().is_loopback(),
+        (Route::Signalled { origin: a, .. }, Route::Signalled { origin: b, .. }) => {
+            a == b && *a != 0
+        }
+        _ => false,
+    }
 }
 
 impl Bans {
@@ -30,19 +42,19 @@ impl Bans {
     pub fn add(
         &mut self,
         kicked: &Listing,
-        route: Option<Route>,
-        mut others: impl Iterator<Item = Route>,
+        routes: [Option<Route>; 2],
+        others: impl Iterator<Item = Route> + Clone,
     ) {
         // A relay's address, or the way through the host, is anybody's.
-        let route = route.filter(Route::is_direct);
-        let is_own = matches!(route, Some(Route::Udp(address)) if address.ip().is_loopback());
-        let any_port =
-            !is_own && route.is_some_and(|route| !others.any(|it| is_same_machine(&it, &route)));
+        let places = routes.map(|route| {
+            let route = route.filter(|it| it.is_direct() || it.is_signalled())?;
+            Some(Place { route, any_port: !others.clone().any(|it| is_same_machine(&it, &route)) })
+        });
         if self.0.len() == MOST {
             self.0.pop_front();
         }
         let (tokens, user_id) = ([kicked.member.token, kicked.former], kicked.member.user_id);
-        self.0.push_back(Ban { tokens, user_id, route, any_port });
+        self.0.push_back(Ban { tokens, user_id, places });
     }
 
     pub fn bars_ticket(&self, token: u64) -> bool {
@@ -52,9 +64,9 @@ impl Bans {
     pub fn bars_caller(&self, user_id: u64, route: &Route) -> bool {
         self.0.iter().any(|ban| {
             user_id != 0 && ban.user_id == user_id
-                || ban
-                    .route
-                    .is_some_and(|it| it == *route || ban.any_port && is_same_machine(&it, route))
+                || ban.places.iter().flatten().any(|it| {
+                    it.route == *route || it.any_port && is_same_machine(&it.route, route)
+                })
         })
     }
 }
@@ -70,7 +82,7 @@ mod tests {
 
     fn banned(route: Route, others: &[Route]) -> Bans {
         let mut bans = Bans::NONE;
-        bans.add(&Listing::of(member(1)), Some(route), others.iter().copied());
+        bans.add(&Listing::of(member(1)), [Some(route), None], others.iter().copied());
         bans
     }
 

@@ -99,10 +99,9 @@ impl Base {
         self.timers.wake(now);
     }
 
-    /// The session is over after this many frames of its latest match.
-    pub fn close(&mut self, now: Time, frames: u32, ending: Option<Ending>) {
+    /// The session is over.
+    pub fn close(&mut self, now: Time) {
         self.endpoint.hang_up();
-        self.events.push_any(self.record.end(frames, ending));
         self.timers.wake(now);
     }
 
@@ -110,19 +109,14 @@ impl Base {
         self.endpoint.abort();
         self.events.push_any(self.record.stop_recording(RecordingStop::Finished));
         let mut parting = Parting::begin(now, ending.after(0));
-        self.follow_parting(now, &mut parting, false, 0);
+        parting.conclude(0);
+        self.follow_parting(now, &mut parting, false);
         parting
     }
 
     /// Tells the game of the end unless it is to `wait`, and in time stops all timers.
-    pub fn follow_parting(
-        &mut self,
-        now: Time,
-        parting: &mut Parting,
-        wait: bool,
-        agreed_frames: u32,
-    ) {
-        self.events.push_any(parting.announce(now, wait, agreed_frames));
+    pub fn follow_parting(&mut self, now: Time, parting: &mut Parting, wait: bool) {
+        self.events.push_any(parting.announce(now, wait));
         parting.fall_quiet_if_due(now, &mut self.endpoint);
         if parting.is_quiet() {
             self.timers.stop();

@@ -38,6 +38,8 @@ struct Contact {
     link: LinkId,
     health: Health,
     connected_at: Time,
+    /// When it connected, or was last heard again after an interruption.
+    heard_since: Time,
     /// As it was when the link was retired.
     last_quality: Quality,
     /// With when it came.
@@ -57,6 +59,14 @@ impl Contact {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Liveness {
+    Heard,
+    /// It is too early to tell.
+    Unsure,
+    Silent,
+}
+
 /// What every member is to be told.
 pub struct Bulletin<'a> {
     pub wish: &'a Wish,
@@ -68,9 +78,13 @@ pub struct Bulletin<'a> {
 pub struct Contacts {
     all: Table<PeerId, Contact>,
     /// Where each sealed member was, for as long as no other has its id.
-    last_routes: Table<PeerId, Option<Route>>,
+    last_routes: Table<PeerId, [Option<Route>; 2]>,
+    connect_timeout: Micros,
     interrupt_timeout: Micros,
     disconnect_timeout: Micros,
+    /// In its place for the members whose return the match would wait for.
+    return_timeout: Micros,
+    awaited_back: Peers,
     share_addresses: bool,
     /// The member that forwards for us, or last did.
     forwarder: PeerId,
@@ -82,8 +96,11 @@ impl Contacts {
         Self {
             all: Table::new(),
             last_routes: Table::new(),
+            connect_timeout: Micros::limit(config.connect_timeout),
             interrupt_timeout: Micros::limit(config.interrupt_timeout),
             disconnect_timeout: Micros::limit(config.disconnect_timeout),
+            return_timeout: Micros::limit(config.return_timeout()),
+            awaited_back: Peers::NONE,
             share_addresses: config.share_addresses,
             forwarder: PeerId::HOST,
             forwarding_ended_at: Time::NEVER,
@@ -95,6 +112,7 @@ impl Contacts {
             link,
             health: Health::Fine,
             connected_at: now,
+            heard_since: now,
             last_quality: Quality::default(),
             goodbye: None,
             wish_told: None,
@@ -103,7 +121,7 @@ impl Contacts {
             rival_since: Time::LONG_AGO,
         };
         self.all.insert(peer, contact);
-        self.last_routes.insert(peer, None);
+        self.last_routes.insert(peer, [None; 2]);
     }
 
     /// Guests that have no direct path meet through this member from now on.
@@ -127,7 +145,7 @@ impl Contacts {
         }
         contact.health = Health::Sealed { acked: link.feed_acked() };
         contact.last_quality = link.quality();
-        self.last_routes[peer] = link.route();
+        self.last_routes[peer] = [link.route(), Some(endpoint.first_route(contact.link))];
         endpoint.retire(now, contact.link);
         if peer == self.forwarder {
             endpoint.set_forwarder(now, None);
@@ -159,9 +177,12 @@ impl Contacts {
         endpoint.link(self.link(peer)?).route()
     }
 
-    /// Likewise, or where it was when it was sealed.
-    pub fn last_route_to(&self, peer: PeerId, endpoint: &Endpoint) -> Option<Route> {
-        self.route_to(peer, endpoint).or_else(|| *self.last_routes.get(peer)?)
+    /// Where a member is or was last, and where it called from.
+    pub fn routes_of(&self, peer: PeerId, endpoint: &Endpoint) -> [Option<Route>; 2] {
+        match self.link(peer) {
+            Some(link) => [endpoint.link(link).route(), Some(endpoint.first_route(link))],
+            None => self.last_routes.get(peer).copied().unwrap_or_default(),
+        }
     }
 
     pub fn live(&self) -> impl Iterator<Item = (PeerId, LinkId)> {
@@ -183,15 +204,20 @@ impl Contacts {
         self.all[peer].connected_at
     }
 
+    pub fn heard_since(&self, peer: PeerId) -> Time {
+        self.all[peer].heard_since
+    }
+
     pub fn is_interrupted(&self, peer: PeerId) -> bool {
         self.all.get(peer).is_some_and(|contact| contact.health == Health::Interrupted)
     }
 
     /// A payload has come from a member.
     #[must_use]
-    pub fn hear(&mut self, peer: PeerId) -> Option<Event> {
+    pub fn hear(&mut self, now: Time, peer: PeerId) -> Option<Event> {
         let contact = Some(&mut self.all[peer]).filter(|it| it.health == Health::Interrupted)?;
         contact.health = Health::Fine;
+        contact.heard_since = now;
         Some(Event::PeerResumed(peer.into()))
     }
 
@@ -214,13 +240,26 @@ impl Contacts {
         }
     }
 
+    /// The match would wait for these members to come back.
+    pub fn await_back(&mut self, peers: Peers) {
+        self.awaited_back = peers;
+    }
+
+    /// How long a member may be silent.
+    pub fn silence_limit(&self, peer: PeerId) -> Micros {
+        if self.awaited_back.contains(peer) { self.return_timeout } else { self.disconnect_timeout }
+    }
+
     /// Why a live member's link alone would have us drop it.
     pub fn grievance(&self, now: Time, peer: PeerId, endpoint: &Endpoint) -> Option<EndReason> {
         let contact = &self.all[peer];
         let link = endpoint.link(contact.link);
         match contact.health {
             Health::Faulty(why) => Some(why),
-            _ if now - link.last_heard() >= self.disconnect_timeout => Some(EndReason::TimedOut),
+            _ if link.is_signalled() => {
+                (now - contact.connected_at >= self.connect_timeout).then_some(EndReason::NoAnswer)
+            }
+            _ if now - link.last_heard() >= self.silence_limit(peer) => Some(EndReason::TimedOut),
             _ => self.is_stranded(now, link).then_some(EndReason::NoMajority),
         }
     }
@@ -267,19 +306,31 @@ impl Contacts {
     ) -> Namesake {
         let mut verdict = Namesake::None;
         for member in roster.view().members().filter(|it| it.user_id == user_id && user_id != 0) {
-            let Some(link) = self.link(member.id()) else { continue };
-            let (contact, last_heard) =
-                (&mut self.all[member.id()], endpoint.link(link).last_heard());
-            if now - contact.rival_since > ABANDONED_AFTER * 2 {
-                contact.rival_since = now;
-            }
-            if now - last_heard >= ABANDONED_AFTER {
-                return Namesake::Silent(*member);
-            } else if last_heard <= contact.rival_since + LAST_ECHO {
-                verdict = Namesake::Unsure;
+            match self.liveness(now, member.id(), endpoint) {
+                Liveness::Silent if self.link(member.id()).is_some() => {
+                    return Namesake::Silent(*member);
+                }
+                Liveness::Unsure => verdict = Namesake::Unsure,
+                Liveness::Silent | Liveness::Heard => {}
             }
         }
         verdict
+    }
+
+    /// Whether a member is still there, now that a caller claims to be its next self.
+    pub fn liveness(&mut self, now: Time, peer: PeerId, endpoint: &Endpoint) -> Liveness {
+        let Some(link) = self.link(peer) else { return Liveness::Silent };
+        let (contact, last_heard) = (&mut self.all[peer], endpoint.link(link).last_heard());
+        if now - contact.rival_since > ABANDONED_AFTER * 2 {
+            contact.rival_since = now;
+        }
+        if now - last_heard >= ABANDONED_AFTER || contact.goodbye.is_some() {
+            Liveness::Silent
+        } else if last_heard <= contact.rival_since + LAST_ECHO {
+            Liveness::Unsure
+        } else {
+            Liveness::Heard
+        }
     }
 
     /// A match starts, so a sealed member holds none of our log.
@@ -352,13 +403,15 @@ impl Contacts {
             return;
         }
         let guests: Peers = self.live().map(|(peer, _)| peer).collect();
+        let guests: Peers =
+            guests.iter().filter(|it| !endpoint.hides_address_of(self.all[*it].link)).collect();
         for to in guests.iter() {
             for of in guests.without(self.all[to].addresses_told).iter() {
                 let (route, listing) =
-                    (endpoint.link(self.all[of].link).route(), roster.view().listing(of));
+                    (endpoint.shareable_route(self.all[of].link), roster.view().listing(of));
                 let link = endpoint.link_mut(self.all[to].link);
                 // With less room, the view that lists the guest may not have gone yet.
-                if let Some((route, listing)) = route.filter(|it| !it.is_forwarded()).zip(listing)
+                if let Some((route, listing)) = route.zip(listing)
                     && link.control().has_room_for(MAX_CONTROL_SIZE)
                 {
                     link.send_control(now, &Control::Address(listing.member.token, route));

@@ -14,7 +14,7 @@ use crate::roster::{Roster, Standing};
 use crate::table::Table;
 use crate::units::{MAX_PLAYERS, Micros};
 use crate::wire::Route;
-use crate::wire::greeting::{Hello, Introduction, Terms};
+use crate::wire::greeting::{DelayLimits, Hello, Introduction, Terms};
 use crate::wire::roster::Member;
 use crate::wire::rules::Rules;
 
@@ -61,6 +61,12 @@ pub struct Door {
     user_id: u64,
     rules: Rules,
     takes_snapshots: bool,
+    hides_address: bool,
+    /// Callers have shown that they hold the game's key.
+    has_key: bool,
+    delay_limits: DelayLimits,
+    /// The seats that the game has given an address or a route for.
+    reserved: Vec<(Seats, Vec<Route>)>,
     all: Seats,
     local: Seats,
     /// We have added seat 0, or have taken over from whoever had.
@@ -93,6 +99,10 @@ impl Door {
             user_id: config.user_id,
             rules: Rules::of(config),
             takes_snapshots: config.snapshots,
+            hides_address: !config.share_addresses,
+            has_key: config.key.is_some(),
+            delay_limits: DelayLimits::default(),
+            reserved: Vec::new(),
             all: Seats::first(config.player_count),
             local: Seats::NONE,
             is_host: false,
@@ -108,6 +118,10 @@ impl Door {
             connect_timeout: Micros::limit(config.connect_timeout),
             listen_timeout: Micros::limit(config.listen_timeout),
         }
+    }
+
+    pub fn set_delay_limits(&mut self, limits: DelayLimits) {
+        self.delay_limits = limits;
     }
 
     pub fn local(&self) -> Seats {
@@ -126,6 +140,7 @@ impl Door {
     /// We are the host from now on, and every seat but ours is for whoever joins.
     pub fn take_over(&mut self) {
         (self.is_host, self.open, self.awaited) = (true, self.all.without(self.local), Seats::NONE);
+        self.reserved.clear();
     }
 
     /// We call with a ticket.
@@ -218,6 +233,8 @@ impl Door {
             return None;
         }
         let peer = seats.holder().filter(|_| self.awaited.overlaps(seats))?;
+        self.reserved.retain(|(known, _)| *known != seats);
+        self.reserved.push((seats, routes.into()));
         self.dialled
             .insert(peer, Dialled { seats, routes: routes.into(), response: Response::None });
         Some(peer)
@@ -229,7 +246,14 @@ impl Door {
         let insists = self.comeback.as_ref().is_some_and(Comeback::insists);
         let ticket = self.comeback.as_ref().map(|comeback| comeback.claim);
         let from = Introduction { ticket, ..self.introduce(your_seats) };
-        Hello { from, wanted_seats, follows, insists, terms: self.terms }
+        Hello {
+            from,
+            wanted_seats,
+            follows,
+            insists,
+            delay_limits: self.delay_limits,
+            terms: self.terms,
+        }
     }
 
     /// A peer that has laid out seats of its own depends on their number.
@@ -257,6 +281,7 @@ impl Door {
             user_id,
             rules,
             takes_snapshots,
+            hides_address: self.hides_address,
             ticket: None,
         }
     }
@@ -406,6 +431,9 @@ impl Door {
         if let Some(claim) = from.ticket {
             return Ok(Self::check_comeback(house).map(|()| claim.seats)?);
         }
+        if !route.is_forwarded() {
+            self.delay_limits.check(hello.delay_limits)?;
+        }
         if !self.all.without(self.local).covers(from.seats)
             || !self.local.covers(from.your_seats)
             || !self.may_meet(&from, route, false, house.roster)
@@ -444,17 +472,27 @@ impl Door {
     }
 
     fn check_free(&self, seats: Seats, route: Route, house: &House<'_>) -> Result<(), Denial> {
-        // A platform vouches for its routes, so a seat that was given one is kept for it.
-        let is_reserved = matches!(route, Route::External(_))
-            && self.dialled.values().any(|it| it.seats.overlaps(seats) && it.routes != [route]);
         if route.is_forwarded() {
             return Ok(());
+        }
+        // A seat that was given an address is kept for it. A key vouches for a caller as well, except
+        // on a platform, whose routes name users and never change.
+        let is_reserved = !house.abandoned().covers(seats)
+            && self
+                .reserved
+                .iter()
+                .any(|(kept, routes)| kept.overlaps(seats) && !routes.contains(&route));
+        let is_external = matches!(route, Route::External(_));
+        if is_reserved && !is_external && !self.has_key && self.free(house).covers(seats) {
+            return Err(Denial::OtherAddress);
         }
         house.check_time()?;
         // A guest has one host, though seat 0 may be empty by now.
         let has_door = self.is_host || house.roster.me().is_none();
-        let is_free =
-            has_door && !seats.is_empty() && self.free(house).covers(seats) && !is_reserved;
+        let is_free = has_door
+            && !seats.is_empty()
+            && self.free(house).covers(seats)
+            && !(is_reserved && is_external);
         if is_free { Ok(()) } else { Err(Denial::Taken) }
     }
 
@@ -497,9 +535,12 @@ impl Door {
         // Whoever answers our own call is the one that the seats were kept for.
         let kept_for = self.dialled.values().find(|it| dialled && it.seats.overlaps(peer.seats));
         let way = kept_for.and_then(|it| it.routes.first()).map_or(route, |route| *route);
-        if !self.may_meet(peer, route, dialled, house.roster)
-            || self.check_free(peer.seats, way, house).is_err()
-        {
+        let is_free = match self.check_free(peer.seats, way, house) {
+            // A room or an invite leads to routes that the game never named.
+            Err(Denial::OtherAddress) => dialled,
+            checked => checked.is_ok(),
+        };
+        if !self.may_meet(peer, route, dialled, house.roster) || !is_free {
             return None;
         }
         if self.local.is_empty() {

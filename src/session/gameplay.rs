@@ -6,28 +6,26 @@ use crate::config::Config;
 use crate::delay::{DelayControl, InputNews, LinkTiming, Pacer, Timestamps, Wishes};
 use crate::endpoint::{Endpoint, LinkId};
 use crate::error::{Cause, Error};
-use crate::event::Event;
+use crate::event::{EndReason, Event};
 use crate::ids::{Frame, PeerId, Peers, Seat, Seats, SmallId};
 use crate::link::{Activity, Arrival, Delivery, Feed, LEAST_PACKED_ROOM, Link, Outgoing, Ring};
-use crate::lockstep::Progress;
-use crate::lockstep::Sampler;
-use crate::play::{Acked, Match, News};
+use crate::lockstep::{Progress, Sampler};
+use crate::play::{Acked, Match, News, Timeline};
 use crate::predict::{Forecast, Predict};
-use crate::replay::Incident;
-use crate::replay::Opening;
+use crate::replay::{Incident, Opening};
 use crate::stats::{PlayerStats, StallCause, Stats};
-use crate::units::MAX_DELAY_FRAMES;
-use crate::units::Speed;
-use crate::units::{Delay, Micros, TickRate, Time};
-use crate::wire::Malformed;
-use crate::wire::Reader;
+use crate::units::{Delay, MAX_DELAY_FRAMES, Micros, Speed, TickRate, Time};
 use crate::wire::control::Control;
 use crate::wire::payload::{Chunk, Errand};
 use crate::wire::record::Order;
 use crate::wire::roster::{Kickoff, Member, View};
+use crate::wire::{Malformed, Reader};
 
 /// Of a sealed peer's log, to each survivor, each time that the timers run.
 const SALVAGE_DATAGRAMS: usize = 8;
+
+/// On a working link, reports confirm frames several times in this long.
+const DOUBT_AFTER: Micros = Micros::from_ms(500);
 
 #[derive(Clone, Copy)]
 enum State {
@@ -44,6 +42,9 @@ pub struct Gameplay {
     /// If the game predicts.
     forecast: Option<Box<Forecast>>,
     delay: DelayControl,
+    /// The first frame that is not known to be agreed, and when that was last not behind our steps
+    /// or last moved.
+    unagreed: (Frame, Time),
 }
 
 impl Gameplay {
@@ -55,6 +56,7 @@ impl Gameplay {
             play: Match::new(config),
             forecast: (config.prediction_frames > 0).then(|| Box::new(Forecast::new(config))),
             delay: DelayControl::new(config),
+            unagreed: (Frame::ZERO, Time::LONG_AGO),
         }
     }
 
@@ -69,6 +71,32 @@ impl Gameplay {
 
     pub fn play(&self) -> &Match {
         &self.play
+    }
+
+    pub fn timeline_mut(&mut self) -> &mut Timeline {
+        self.play.timeline_mut()
+    }
+
+    /// Tells the other peers how complete our input is.
+    pub fn report_complete(&self, endpoint: &mut Endpoint) {
+        for link in endpoint.feeding_mut(Feed::Inputs) {
+            link.report_complete(self.play.first_incomplete().0);
+        }
+    }
+
+    /// The first frame that is not known to be agreed, given that all hold `acked` bytes of our log.
+    pub fn first_unagreed(&mut self, now: Time, acked: u64) -> Frame {
+        let frame = self.play.first_unagreed(acked, self.delay.wishes.lead());
+        let length = Frame(self.play.timeline().length());
+        if frame > self.unagreed.0 || frame == length {
+            self.unagreed = (frame, now);
+        }
+        self.unagreed.0.min(length)
+    }
+
+    /// Whether there is cause to think that the others will never get what we have stepped.
+    pub fn is_in_doubt(&self, now: Time) -> bool {
+        self.is_stalled() || now - self.unagreed.1 > DOUBT_AFTER
     }
 
     pub fn forecast(&self) -> Option<&Forecast> {
@@ -148,7 +176,8 @@ impl Gameplay {
     }
 
     /// Returns how much we hold of its log, if it is in the match that is open.
-    pub fn seal(&mut self, peer: PeerId) -> Option<u64> {
+    pub fn seal(&mut self, now: Time, peer: PeerId, why: EndReason) -> Option<u64> {
+        self.delay.blame_dropped(now, peer, why, self.awaited());
         if self.play.is_joiner(peer) {
             self.play.stop_keeping();
         }
@@ -363,6 +392,7 @@ impl Gameplay {
             view.members().map(Member::id).filter(|it| *it != self.play.me()).collect();
         self.play.start((opening, view.rules), others, delay.whole_frames());
         self.forecast.iter_mut().for_each(|forecast| forecast.start(Frame::ZERO));
+        self.unagreed = (Frame::ZERO, now);
         for peer in others.iter() {
             match link_to(peer).map(|link| base.endpoint.link_mut(link)) {
                 Some(link) => link.open_log(match_number, 0, self.play.log().capacity()),
@@ -379,7 +409,8 @@ impl Gameplay {
     }
 
     /// No more frames are stepped, though the logs still flow.
-    pub fn stop(&mut self) {
+    pub fn stop(&mut self, now: Time) {
+        self.delay.end_wait(now, self.awaited());
         (self.state, self.halt, self.joining) = (State::Idle, Halt::None, None);
         self.delay.finish();
     }
@@ -421,7 +452,7 @@ impl Gameplay {
         }
         if self.play.stage(seat, input) {
             let placement = self.delay.schedule.place_input(now, delay, progress);
-            let excess = self.play.commit(placement.target, placement.is_last);
+            let excess = self.play.commit(now, placement.target, placement.is_last);
             self.delay.schedule.handle_stored(now, delay, excess);
             self.publish(now, &mut base.endpoint);
         }
@@ -616,6 +647,9 @@ impl Gameplay {
         endpoint: &mut Endpoint,
     ) -> Result<(), Error> {
         let timeline = self.play.timeline();
+        // Nobody can step the frame that our next input is for.
+        let is_coming = last_frame == Frame(crate::COMING_FRAME);
+        let last_frame = if is_coming { self.play.progress().frontier } else { last_frame };
         if timeline.opening().is_none() {
             return Err(Error::state("there is no match to finish; wait for one to start"));
         } else if !self.is_running() || self.is_joining() || last_frame >= timeline.last_frame() {
@@ -700,8 +734,14 @@ impl Gameplay {
         if self.play.is_log_behind() {
             self.publish(arrival.now, &mut base.endpoint);
         }
-        if let Some(position) = delivery.position {
-            self.delay.handle_position(peer, position, times.departure, self.progress().next);
+        if let Some(report) = delivery.report {
+            self.play.handle_complete(peer, Frame(report.complete));
+            self.delay.handle_position(
+                peer,
+                report.position,
+                times.departure,
+                self.progress().next,
+            );
         }
         if let Some(log) = delivery.log {
             let intake = self.play.handle_chunk(peer, log.chunk)?;
@@ -771,6 +811,10 @@ impl Gameplay {
         })
     }
 
+    pub fn stalled_since(&self) -> Option<Time> {
+        self.delay.stalls().wait().map(|wait| wait.since)
+    }
+
     /// The peer that a stall has waited for since `limit` ago, and why.
     pub fn waited_for(&self, now: Time, limit: Micros) -> Option<(PeerId, StallCause)> {
         self.delay.stalls().wait().filter(|wait| now - wait.since >= limit)?;
@@ -799,10 +843,22 @@ impl Gameplay {
         })
     }
 
+    /// The delay that the player has. It comes down later than the agreed one.
+    fn delay_in_force(&self) -> Delay {
+        let stored_with = self.delay.schedule.delay_in_force().filter(|_| self.is_running());
+        self.delay.delay().max(stored_with.unwrap_or_default())
+    }
+
+    /// The next change of the delay, or refusal of our wish, that the game has not been told of.
+    pub fn poll_delay_event(&mut self) -> Option<Event> {
+        let in_force = self.delay_in_force();
+        self.delay.wishes.poll_event(in_force)
+    }
+
     /// Fills in the delay and the stalls.
     pub fn describe(&self, now: Time, stats: &mut Stats) {
-        let in_force = self.delay.schedule.delay_in_force().filter(|_| self.is_running());
-        let delay = self.delay.delay().max(in_force.unwrap_or_default());
+        let delay = self.delay_in_force();
+        stats.peers_without_checksums = self.play.peers_without_checksums().bits().into();
         let stalls = self.delay.stalls().total(now);
         stats.delay_frames = delay.whole_frames();
         stats.delay = self.rate().span(delay).into();
@@ -816,8 +872,13 @@ impl Gameplay {
             self.waited_for(now, Micros::ZERO).map(|(peer, why)| (peer.into(), why));
     }
 
-    pub fn describe_peer(&self, peer: PeerId, stats: &mut PlayerStats) {
-        let blame = self.delay.stalls().blame(peer);
+    /// Another player has this id than the one who had it before.
+    pub fn absolve(&mut self, peer: PeerId) {
+        self.delay.absolve(peer);
+    }
+
+    pub fn describe_peer(&self, now: Time, peer: PeerId, stats: &mut PlayerStats) {
+        let blame = self.delay.blame(now, peer, self.awaited());
         stats.slack_us = self.delay.slack(peer).0;
         stats.link_stalls = blame.link.count;
         stats.link_stalled = blame.link.time.into();

@@ -40,22 +40,25 @@ mod viewer;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+use base::Base;
 pub use door::Seating;
+use outlook::Outlook;
 pub use outreach::Entrance;
+use player::Player;
 pub use results::{Push, Received, Sent, Step};
+use role::{Role, either};
+use viewer::Viewer;
 
 use crate::config::{self, Config, within};
 use crate::data::{Blob, Data, Slot};
-use crate::delay::Pacer;
-use crate::delay::Wishes;
+use crate::delay::{Pacer, Wishes};
 use crate::endpoint::{Incoming, OpenBuffer};
 use crate::entropy::Entropy;
 use crate::error::{Cause, Error};
 use crate::event::{End, Event, RecordingStop, State};
 use crate::ids::{Frame, Seat, Seats, SmallId};
 use crate::lockstep::Sampler;
-use crate::play::Match;
-use crate::play::Timeline;
+use crate::play::{Match, Timeline};
 use crate::predict::{self, Forecast, Predict};
 use crate::reach::Reach;
 use crate::reach::needs::Need;
@@ -63,15 +66,10 @@ use crate::record::Record;
 use crate::replay::{Recorder, Replay};
 use crate::stats::{MatchInfo, PlayerStats, Stats};
 use crate::units::{
-    Delay, MAX_COMMAND_SIZE, MAX_DELAY_FRAMES, MAX_MESSAGE_SIZE, MAX_PLAYERS, Micros, Time,
+    Delay, MAX_COMMAND_SIZE, MAX_DELAY_FRAMES, MAX_INPUT_SIZE, MAX_MESSAGE_SIZE, MAX_PLAYERS,
+    MAX_SPEED_PERCENT, MIN_SPEED_PERCENT, Micros, Speed, Time,
 };
-use crate::units::{MAX_INPUT_SIZE, MAX_SPEED_PERCENT, MIN_SPEED_PERCENT, Speed};
 use crate::wire::Route;
-use base::Base;
-use outlook::Outlook;
-use player::Player;
-use role::{Role, either};
-use viewer::Viewer;
 
 /// What a session with no seats of its own comes for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -89,6 +87,8 @@ pub struct Core {
     reach: Option<Box<Reach>>,
     /// What a datagram says borrows from this while the role acts on it.
     opened: Box<OpenBuffer>,
+    /// And from this, if it came through a room's server.
+    signal: Box<[u8; crate::wire::room::MAX_SIZE]>,
 }
 
 impl Core {
@@ -102,6 +102,7 @@ impl Core {
             outlook: Outlook::Plain,
             reach: None,
             opened: Box::new([[0; _]; _]),
+            signal: Box::new([0; _]),
         }
     }
 
@@ -646,6 +647,7 @@ impl Core {
         let Config { player_count, tick_rate, delay_mode, .. } = base.config;
         let nat = base.endpoint.own_card().map(|card| card.nat).unwrap_or_default();
         stats = Stats { player_count, tick_rate, delay_mode, nat, ..stats };
+        stats.excess_frames = frames - self.timeline().length();
         stats.speed_percent = self.timeline().speed().percent().into();
         stats.match_data_size = base.data.wanted(Slot::Match).size.into();
         match &self.role {
@@ -655,15 +657,14 @@ impl Core {
         stats
     }
 
-    pub fn player_stats(&self, player: u32) -> Result<PlayerStats, Error> {
+    pub fn player_stats(&self, now: Time, player: u32) -> Result<PlayerStats, Error> {
         let seat = self.seat(player)?;
         let mut stats = PlayerStats { player, ..PlayerStats::default() };
-        either!(&self.role, it => it.describe_seat(seat, &mut stats));
+        match &self.role {
+            Role::Player(player) => player.describe_seat(now, seat, &mut stats),
+            Role::Viewer(viewer) => viewer.describe_seat(seat, &mut stats),
+        }
         Ok(stats)
-    }
-
-    pub fn report(&mut self, event: Event) {
-        self.base_mut().events.push(event);
     }
 
     pub fn poll_event(&mut self) -> Option<Event> {
@@ -686,9 +687,45 @@ impl Core {
         events.push_any(record.start_recording(recorder, data.blobs()));
     }
 
-    pub fn stop_recording(&mut self, why: RecordingStop) {
+    /// Tells the recorder what has been agreed and verified since the timers last ran.
+    pub fn update_recording(&mut self, now: Time) {
+        match &mut self.role {
+            Role::Player(player) => player.update_record(now),
+            // Players send spectators only what they have agreed on.
+            Role::Viewer(viewer) => viewer.base.record.confirm(now, Frame::NEVER),
+        }
+    }
+
+    pub fn stop_recording(&mut self, now: Time) {
+        self.update_recording(now);
+        let frames = match &mut self.role {
+            Role::Player(player) => player.frames_to_record(now),
+            Role::Viewer(viewer) => viewer.timeline().length(),
+        };
+        let ending = self.ending().map(|end| end.ending());
         let Base { record, events, .. } = self.base_mut();
-        events.push_any(record.close().or_else(|| record.stop_recording(why)));
+        events.push_any(record.stop_recording_at(frames, ending));
+    }
+
+    /// The recording's file could not be written.
+    pub fn fail_recording(&mut self) {
+        let Base { record, events, .. } = self.base_mut();
+        let why = RecordingStop::WriteFailed;
+        events.push(record.stop_recording(why).unwrap_or(Event::RecordingStopped(why)));
+    }
+
+    /// Whether the others' next datagrams may yet settle how the match has ended.
+    pub fn awaits_result(&self) -> bool {
+        self.player().is_some_and(Player::awaits_result)
+    }
+
+    pub fn is_recording(&mut self) -> bool {
+        self.base_mut().record.is_recording()
+    }
+
+    /// Whether spectators have yet to get the end of the history.
+    pub fn owes_spectators(&self) -> bool {
+        self.player().is_some_and(Player::owes_spectators)
     }
 
     pub fn recorder(&mut self) -> Option<&mut Recorder> {
@@ -705,12 +742,12 @@ impl Core {
     ) {
         let passed_on = match (&mut self.reach, route) {
             (Some(reach), Route::Udp(from)) => {
-                outreach::sift(now, *from, datagram, reach, &self.role)
+                outreach::sift(now, *from, datagram, reach, &self.role, &mut self.signal)
             }
             _ => Some((*route, datagram)),
         };
         let Some((route, datagram)) = passed_on else { return };
-        let is_connected = self.state() != State::Created;
+        let is_connected = self.role.state() != State::Created;
         let Base { endpoint, timers, .. } = self.role.base_mut();
         if !is_connected {
             return endpoint.discard(datagram);
@@ -758,8 +795,11 @@ impl Core {
         self.run_timers(now);
         loop {
             let datagram = either!(&mut self.role, it => it.poll_transmit(now, out));
-            let Some((Route::Relayed(peer), size)) = datagram else { return datagram };
-            if let Some(wrapped) = self.reach.as_mut().and_then(|it| it.wrap(now, peer, size, out))
+            let Some((route @ (Route::Relayed(_) | Route::Signalled { .. }), size)) = datagram
+            else {
+                return datagram;
+            };
+            if let Some(wrapped) = self.reach.as_mut().and_then(|it| it.wrap(now, route, size, out))
             {
                 return Some(wrapped);
             }
@@ -792,6 +832,9 @@ impl Core {
         {
             let token = self.base().endpoint.handshakes().token();
             self.reach_mut().inherit(now, &deed, token);
+            if self.reach_mut().has_room() {
+                self.base_mut().endpoint.enter_room();
+            }
         }
     }
 

@@ -9,12 +9,13 @@ use crate::config::{Config, Transport};
 use crate::error::Error;
 use crate::event::{Denial, EndReason, Ending, Event, State};
 use crate::ids::{PeerId, Seat, Seats};
+use crate::reach::sites::Sites;
 use crate::reach::{Failure, News, Reach, Situation};
 use crate::units::Time;
 use crate::wire::Route;
 use crate::wire::card::Card;
 use crate::wire::greeting::Terms;
-use crate::wire::room::{Code, Secret};
+use crate::wire::room::{Code, MAX_SIZE, Secret, TO_HOST};
 use crate::wire::ticket::Ticket;
 
 /// How a session meets the others.
@@ -42,7 +43,7 @@ impl Entrance {
             Self::OpenRoom | Self::OpenInvites if !is_host => Err(Error::state(
                 "only the host opens its game; add seat 0 as a local player first",
             )),
-            Self::OpenRoom | Self::Room(_) if !names_a_server(config) => Err(needs_a_server()),
+            Self::OpenRoom | Self::Room(_) => Sites::of(config)?.check_for_rooms(),
             _ => Ok(()),
         }
     }
@@ -74,12 +75,6 @@ pub fn needs_udp() -> Error {
     Error::state("the transport is external; rooms, invites and searches need UDP")
 }
 
-pub fn needs_a_server() -> Error {
-    Error::state(
-        "rooms need a server; run `framelock serve`, and set server_address to what it prints",
-    )
-}
-
 /// The role has just begun to connect.
 pub(super) fn begin(now: Time, entrance: Entrance, reach: &mut Reach, role: &mut Role) {
     let to_watch = matches!(role, Role::Viewer(_));
@@ -101,6 +96,9 @@ pub(super) fn begin(now: Time, entrance: Entrance, reach: &mut Reach, role: &mut
         Entrance::Room(code) => reach.enter(now, code, to_watch),
         Entrance::Invite(secret, card) => reach.follow_invite(secret, card),
     }
+    if reach.has_room() {
+        base.endpoint.enter_room();
+    }
     if let Entrance::Room(_) | Entrance::Invite(..) = entrance {
         either!(&mut *role, it => it.dial(now, Seats::one(Seat::HOSTS), Vec::new()));
     }
@@ -115,8 +113,9 @@ pub(super) fn sift<'a>(
     datagram: &'a [u8],
     reach: &mut Reach,
     role: &Role,
+    buffer: &'a mut [u8; MAX_SIZE],
 ) -> Option<(Route, &'a [u8])> {
-    reach.handle_datagram(now, from, datagram, &role.base().config, || role.notice())
+    reach.handle_datagram(now, from, datagram, buffer, &role.base().config, || role.notice())
 }
 
 /// Runs the reach's timers if they are due, and writes the next datagram of its own.
@@ -159,19 +158,20 @@ fn run_timers(now: Time, reach: &mut Reach, role: &mut Role) {
 }
 
 fn act_on(now: Time, news: News, role: &mut Role) {
-    let is_standing_in =
-        matches!(role, Role::Player(it) if it.party().is_standing_in(now, &it.base.endpoint));
     let (state, base) = (role.state(), role.base_mut());
     match news {
         _ if matches!(state, State::Leaving | State::Ended) => {}
         News::Event(event) => base.events.push(event),
         News::Secret(secret) => base.endpoint.handshakes_mut().keys_mut().present(&secret),
+        News::Entered => {
+            base.endpoint.handshakes_mut().keep_route(PeerId::HOST, Route::signalled(TO_HOST));
+            base.timers.wake(now);
+        }
         News::HostsCard(card) => {
             base.endpoint.handle_hosts_card(now, card);
             base.timers.wake(now);
         }
-        News::ReturnersCard(_) if !is_standing_in => {}
-        News::CallersCard(card) | News::ReturnersCard(card) => {
+        News::CallersCard(card) => {
             base.endpoint.handle_callers_card(now, card);
             base.timers.wake(now);
         }

@@ -18,13 +18,43 @@ enum Stage {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Parting {
     pub end: End,
+    /// The match was stalled when the session ended.
+    pub was_stalled: bool,
     stage: Stage,
     quiet_at: Time,
+    /// It is settled which of the match's frames count.
+    is_concluded: bool,
 }
 
 impl Parting {
     pub fn begin(now: Time, end: End) -> Self {
-        Self { end, stage: Stage::Leaving, quiet_at: now + PARTING_TIME }
+        Self {
+            end,
+            was_stalled: false,
+            stage: Stage::Leaving,
+            quiet_at: now + PARTING_TIME,
+            is_concluded: false,
+        }
+    }
+
+    pub fn is_concluded(&self) -> bool {
+        self.is_concluded
+    }
+
+    pub fn is_overdue(&self, now: Time) -> bool {
+        now >= self.quiet_at
+    }
+
+    pub fn conclude(&mut self, agreed_frames: u32) {
+        self.is_concluded = true;
+        self.end.agreed_frames = agreed_frames;
+    }
+
+    /// There are new last words, or the old ones are still getting through.
+    pub fn extend(&mut self, now: Time) {
+        if self.stage != Stage::Quiet {
+            self.quiet_at = now + PARTING_TIME;
+        }
     }
 
     pub fn state(&self) -> State {
@@ -37,10 +67,9 @@ impl Parting {
 
     /// Tells the game of the end, unless it has been told or is to `wait` and there is still time.
     #[must_use]
-    pub fn announce(&mut self, now: Time, wait: bool, agreed_frames: u32) -> Option<Event> {
+    pub fn announce(&mut self, now: Time, wait: bool) -> Option<Event> {
         (self.stage == Stage::Leaving && (!wait || now >= self.quiet_at)).then(|| {
             self.stage = Stage::Ended;
-            self.end.agreed_frames = agreed_frames;
             Event::Ended(self.end)
         })
     }

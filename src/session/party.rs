@@ -4,14 +4,14 @@ use super::bans::Bans;
 use super::booth::Booth;
 use super::comeback::Comeback;
 use super::complaints::Complaints;
-use super::contacts::{Bulletin, Contacts};
+use super::contacts::{Bulletin, Contacts, Liveness};
 use super::depot::Depot;
 use super::door::{Admission, Door, Seating};
 use super::mail::Mail;
 use super::usher::Visitor;
 use super::vetting::{self, House, Namesake, Room};
 use super::{Base, Received, Sent};
-use crate::config::Config;
+use crate::config::{Config, DEFAULT_STALL_TIMEOUT};
 use crate::data::Refusal;
 use crate::endpoint::keys::token_of;
 use crate::endpoint::{Caller, Candidate, Endpoint, LinkId, Verdict};
@@ -21,10 +21,10 @@ use crate::ids::{PeerId, Peers, Seat, Seats};
 use crate::link::MAX_FORWARDED_SIZE;
 use crate::roster::{Change, Message, Roster};
 use crate::stats::PlayerStats;
-use crate::units::Time;
+use crate::units::{Micros, Time};
 use crate::wire::control::Control;
 use crate::wire::deed::Deed;
-use crate::wire::greeting::Terms;
+use crate::wire::greeting::{DelayLimits, Terms};
 use crate::wire::payload::Errand;
 use crate::wire::roster::{Listing, Member};
 use crate::wire::rules::{Rule, Rules};
@@ -130,7 +130,8 @@ impl Party {
 
     /// A member has told us where the leader is.
     pub fn handle_referral(&mut self, now: Time, leader: Route, base: &mut Base) {
-        if let Some(comeback) = self.door.comeback() {
+        // One that hides reaches the leader through the room.
+        if let Some(comeback) = self.door.comeback().filter(|_| !base.endpoint.is_hidden()) {
             comeback.handle_referral(now);
             base.endpoint.handshakes_mut().keep_route(PeerId::HOST, leader);
             self.call_again(now, base);
@@ -171,14 +172,6 @@ impl Party {
             self.deed = deed;
             self.contacts.tell_deed(now, &deed, true, endpoint);
         }
-    }
-
-    /// Whether the leader is silent, and we would take its ticket if its next self came with that.
-    pub fn is_standing_in(&self, now: Time, endpoint: &Endpoint) -> bool {
-        let (leader, me) = (self.roster.view().leader, self.roster.me());
-        self.roster.has_rule(Rule::Rejoin)
-            && self.contacts.link(leader).is_some_and(|link| endpoint.is_silent(now, link))
-            && self.roster.leader_without(Some(leader)) == me
     }
 
     /// The open seats that a new player could have.
@@ -226,9 +219,8 @@ impl Party {
             self.roster.view().listing(peer).filter(|_| self.roster.has_rule(Rule::Bans))
         {
             let others = self.roster.live().without(Peers::one(peer)).iter();
-            let route_to = |peer| self.contacts.route_to(peer, endpoint);
-            let theirs = self.contacts.last_route_to(peer, endpoint);
-            self.bans.add(listing, theirs, others.filter_map(route_to));
+            let routes_of = |peer| self.contacts.routes_of(peer, endpoint);
+            self.bans.add(listing, routes_of(peer), others.flat_map(routes_of).flatten());
         }
     }
 
@@ -248,14 +240,40 @@ impl Party {
             Roster::new(Seats::first(base.config.player_count), self.roster.our_vote().ready);
     }
 
+    pub fn set_delay_limits(&mut self, limits: DelayLimits) {
+        self.door.set_delay_limits(limits);
+    }
+
+    /// The peer that holds a seat or, if it has gone, last did.
+    pub fn last_holder(&self, seat: Seat) -> Option<PeerId> {
+        let mut listings = self.roster.view().listings.iter().flatten();
+        Some(listings.find(|listing| listing.member.seats.contains(seat))?.member.id())
+    }
+
+    /// Whether a member that has been waited for since `since` is past the stall timeout.
+    pub fn has_stalled_too_long(
+        &self,
+        now: Time,
+        peer: PeerId,
+        since: Time,
+        limit: Micros,
+    ) -> bool {
+        if self.contacts.link(peer).is_none() {
+            return false;
+        }
+        // The default is for games that hang, and does not cut short a longer wait for a link.
+        let is_excused =
+            self.contacts.is_interrupted(peer) && limit == DEFAULT_STALL_TIMEOUT.into();
+        !is_excused && now - since.max(self.contacts.heard_since(peer)) >= limit
+    }
+
     pub fn allow_empty_seats(&mut self) {
         self.door.allow_empty_seats(true);
     }
 
     /// The guest that holds a seat. In a match it may have been cut already.
     pub fn guest_at(&self, seat: Seat) -> Option<PeerId> {
-        let mut listings = self.roster.view().listings.iter().flatten();
-        let peer = listings.find(|listing| listing.member.seats.contains(seat))?.member.id();
+        let peer = self.last_holder(seat)?;
         (Some(peer) != self.roster.me() && (self.contacts.knows(peer) || self.roster.in_match()))
             .then_some(peer)
     }
@@ -333,15 +351,40 @@ impl Party {
 
     pub fn handle_caller(&mut self, now: Time, caller: Caller, room: Room, base: &mut Base) {
         let (hello, route) = (*caller.hello(), caller.route());
+        // An answer would show a caller who tries addresses that this is the one.
+        if route.is_direct() && base.endpoint.is_hidden() && !base.config.discoverable {
+            return;
+        }
         let user_id = if hello.is_spectators() { 0 } else { hello.from.user_id };
         let namesake = self.namesake(now, user_id, &base.endpoint);
+        let holder = hello
+            .from
+            .ticket
+            .and_then(|claim| self.roster.check_ticket(&claim, token_of(&claim.secret)).ok());
+        let liveness = holder.map(|peer| self.contacts.liveness(now, peer, &base.endpoint));
         let route_to = &|peer| self.contacts.route_to(peer, &base.endpoint);
         let house = House { roster: &self.roster, bans: &self.bans, room, namesake, route_to };
         let rivals =
             base.endpoint.handshakes().welcomed().filter(|it| it.token != hello.from.token);
         let verdict =
             self.door.vet(&hello, route, rivals.flat_map(|it| it.seats.iter()).collect(), &house);
-        base.endpoint.answer(now, caller, verdict);
+        let verdict = match (verdict, liveness) {
+            (Verdict::Accept(_) | Verdict::Refuse(_), Some(Liveness::Unsure)) => Verdict::Ignore,
+            (Verdict::Accept(_) | Verdict::Refuse(_), Some(Liveness::Heard)) => {
+                Verdict::Refuse(Denial::TicketInUse.into())
+            }
+            _ => verdict,
+        };
+        if let (Verdict::Refuse(why), Some(holder)) = (verdict, holder)
+            && why.denial == Some(Denial::HistoryLost)
+        {
+            // It can never come back, so nobody is to wait for it.
+            self.roster.seal(holder, EndReason::HistoryLost);
+            base.timers.wake(now);
+        }
+        // The named peer itself may call from another address, and must not give up before we reach it.
+        let is_unanswered = verdict == Verdict::Refuse(Denial::OtherAddress.into());
+        base.endpoint.answer(now, caller, if is_unanswered { Verdict::Ignore } else { verdict });
         match verdict {
             Verdict::Refuse(why) if hello.is_spectators() => {
                 base.events.push_any(self.complaints.report(now, route, why));
@@ -410,8 +453,8 @@ impl Party {
     }
 
     /// A payload has come from a member.
-    pub fn hear(&mut self, peer: PeerId, base: &mut Base) {
-        base.events.push_any(self.contacts.hear(peer));
+    pub fn hear(&mut self, now: Time, peer: PeerId, base: &mut Base) {
+        base.events.push_any(self.contacts.hear(now, peer));
     }
 
     /// Any message but those for the match, such as a wish.
@@ -513,6 +556,9 @@ impl Party {
         received_of: impl Fn(PeerId) -> u64,
         endpoint: &Endpoint,
     ) -> bool {
+        self.contacts.await_back(
+            self.roster.voters().iter().filter(|it| self.roster.needs_back(*it)).collect(),
+        );
         let (match_number, mut aggrieved) = (self.roster.view().match_number, false);
         for (peer, _) in self.contacts.live() {
             if self.contacts.is_drained(now, peer, (match_number, received_of(peer)), endpoint) {
@@ -673,8 +719,7 @@ impl Party {
         let address =
             self.roster.view().listing(guest).and_then(|it| self.door.address_of(&it.member));
         if let Some((link, route)) = self.contacts.link(guest).zip(address) {
-            endpoint.link_mut(link).paths().name(now, route);
-            endpoint.swap_cards(link);
+            endpoint.introduce(now, link, route);
         }
     }
 

@@ -20,6 +20,12 @@ pub enum Phase {
     /// We have come to a match under way, and step through its history.
     CatchingUp,
     Playing,
+    /// We have stepped the last frame, and wait for the others to confirm the finish.
+    Finishing {
+        since: Time,
+        /// The game has got ready for the next match meanwhile.
+        is_done: bool,
+    },
     /// The match is finished, but the game may still be reading its last frame.
     LastFrame {
         ready_since: Time,

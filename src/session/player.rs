@@ -23,16 +23,13 @@ use crate::error::Error;
 use crate::event::{Denial, End, EndReason, Ending, Event, Mismatch, State};
 use crate::ids::{Frame, PeerId, Peers, Seat, Seats};
 use crate::link::{Arrival, Delivery};
-use crate::play::{Desync, News};
-use crate::play::{Parts, Timeline};
+use crate::play::{Desync, News, Parts, Timeline};
 use crate::predict::Predict;
 use crate::record::History;
 use crate::replay::Incident;
 use crate::roster::{Change, Standing};
-use crate::stats::MatchInfo;
-use crate::stats::{PlayerStats, StallCause, Stats};
-use crate::units::Speed;
-use crate::units::{Micros, Time};
+use crate::stats::{MatchInfo, PlayerStats, StallCause, Stats};
+use crate::units::{MAX_LEAD_FRAMES, Micros, Speed, Time};
 use crate::wire::control::{Control, Goodbye, MAX_CONTROL_SIZE};
 use crate::wire::deed::Deed;
 use crate::wire::greeting::Terms;
@@ -43,6 +40,9 @@ use crate::wire::roster::Kickoff;
 use crate::wire::rules::{Rule, Rules};
 use crate::wire::ticket::Ticket;
 use crate::wire::{Malformed, Route};
+
+/// How long a finished match's record waits for the others' last checksums.
+const AUDIT_PATIENCE: Micros = Micros::from_ms(1000);
 
 pub struct Player {
     pub base: Base,
@@ -78,7 +78,7 @@ impl Player {
             Phase::Connecting { .. } => State::Connecting,
             Phase::Lobby { .. } | Phase::LastFrame { .. } => State::Lobby,
             Phase::CatchingUp if self.timeline().opening().is_none() => State::Lobby,
-            Phase::CatchingUp | Phase::Playing => State::Running,
+            Phase::CatchingUp | Phase::Playing | Phase::Finishing { .. } => State::Running,
             Phase::Over(parting) => parting.state(),
         }
     }
@@ -136,9 +136,11 @@ impl Player {
         }
     }
 
-    pub fn describe_seat(&self, seat: Seat, stats: &mut PlayerStats) {
-        if let Some(peer) = self.party.describe(seat, &self.base.endpoint, stats) {
-            self.game.describe_peer(peer, stats);
+    pub fn describe_seat(&self, now: Time, seat: Seat, stats: &mut PlayerStats) {
+        let holder = self.party.describe(seat, &self.base.endpoint, stats);
+        // A seat keeps the stalls of a holder that has gone.
+        if let Some(peer) = holder.or(self.party.last_holder(seat).filter(|_| !stats.local)) {
+            self.game.describe_peer(now, peer, stats);
         }
     }
 
@@ -160,8 +162,9 @@ impl Player {
     /// Takes on the host's settings, while it has yet to let us in.
     pub fn reconfigure(&mut self, now: Time, config: Config) {
         self.base.reconfigure(now, config);
-        self.party.reconfigure(&mut self.base);
         self.game.reconfigure(now, &self.base.config);
+        self.party.set_delay_limits(self.game.wishes().limits());
+        self.party.reconfigure(&mut self.base);
     }
 
     pub fn add_player(&mut self, seat: Seat, seating: Seating) -> Result<(), Error> {
@@ -173,6 +176,7 @@ impl Player {
     /// `wanted` is how many open seats to ask the host for.
     pub fn connect(&mut self, now: Time, wanted: u8) {
         self.phase = Phase::Connecting { since: now };
+        self.party.set_delay_limits(self.game.wishes().limits());
         self.party.open(now, wanted, Rules::of(&self.base.config));
         self.game.begin_ticking(now);
         if self.party.door().is_host() {
@@ -235,7 +239,7 @@ impl Player {
 
     /// Whether a repair needs our game's state after this frame.
     pub fn owes_state(&self, frame: Frame) -> bool {
-        self.recovery.owes_state(frame)
+        self.recovery.owes_state(frame) || self.recovery.wants_any_state()
     }
 
     /// Our game has given its state after the frame just stepped.
@@ -267,6 +271,9 @@ impl Player {
         }
         self.party.roster_mut().set_ready(ready);
         if ready {
+            if let Phase::Finishing { is_done, .. } = &mut self.phase {
+                *is_done = true;
+            }
             self.leave_last_frame();
         }
         self.settle(now);
@@ -274,6 +281,7 @@ impl Player {
 
     pub fn change_delay(&mut self, now: Time, change: impl FnOnce(&mut Wishes)) {
         change(self.game.wishes_mut());
+        self.party.set_delay_limits(self.game.wishes().limits());
         self.settle(now);
     }
 
@@ -314,7 +322,9 @@ impl Player {
         };
         match self.phase {
             Phase::Over(_) => {}
-            Phase::Playing if is_the_only_other => self.leave(now),
+            Phase::Playing | Phase::Finishing { .. } if is_the_only_other => {
+                self.close(now, Ending::new(EndReason::Kicked, guest), None);
+            }
             _ if roster.live().contains(guest) => roster.seal(guest, EndReason::Kicked),
             // It has been dropped, and is not to come back.
             _ => self.party.ban_dropped(now, guest, &mut self.base.endpoint),
@@ -397,9 +407,16 @@ impl Player {
 
     /// Our game steps on, so if it has not given the state that a repair needs, it never will.
     fn withdraw_donation(&mut self, now: Time) {
-        if self.owes_state(self.game.play().next().previous()) {
-            self.handle_snapshot(now, &Blob::default());
+        if !self.recovery.owes_state(self.game.play().next().previous()) {
+            return;
         }
+        let me = self.game.play().me();
+        self.recovery.handle_missed(me);
+        self.base.events.push(Event::SnapshotMissed(me.into()));
+        for (_, link) in self.party.contacts().live() {
+            self.base.endpoint.link_mut(link).send_control(now, &Control::NoSnapshot);
+        }
+        self.handle_snapshot(now, &Blob::default());
     }
 
     /// `None` unless a match is on.
@@ -441,22 +458,46 @@ impl Player {
 
     pub fn leave(&mut self, now: Time) {
         self.close(now, self.own_ending(EndReason::Left), None);
-        self.follow_parting(now, self.owes_last_words());
+        self.follow_parting(now, true);
     }
 
     /// After a panic nothing can be trusted, so this sends nothing more.
     pub fn abort(&mut self, now: Time) {
         if !self.is_over() {
             self.phase = Phase::Over(self.base.abort(now, self.own_ending(EndReason::Internal)));
-            self.game.stop();
+            self.game.stop(now);
         }
     }
 
     /// Whether any peer may still be waiting for our last input or our goodbye.
     pub fn owes_last_words(&self) -> bool {
-        let (endpoint, history) = (&self.base.endpoint, self.base.record.history());
-        !self.party.contacts().have_everything(self.game.play().log().len(), endpoint)
-            || history.is_some_and(|history| !self.audience.is_served(history, endpoint))
+        self.owes_members() || self.owes_spectators()
+    }
+
+    fn owes_members(&self) -> bool {
+        !self.party.contacts().have_everything(self.game.play().log().len(), &self.base.endpoint)
+    }
+
+    pub fn owes_spectators(&self) -> bool {
+        let history = self.base.record.history();
+        history.is_some_and(|history| !self.audience.is_served(history, &self.base.endpoint))
+    }
+
+    /// Whether the others' next datagrams may yet settle how the match has ended.
+    pub fn awaits_result(&self) -> bool {
+        match &self.phase {
+            Phase::Finishing { .. } => true,
+            Phase::Over(parting) => !parting.is_concluded(),
+            _ => false,
+        }
+    }
+
+    /// How many frames count in a recording that cannot wait for the others' word. On working links
+    /// they are about to get all that we have stepped.
+    pub fn frames_to_record(&mut self, now: Time) -> u32 {
+        let agreed = self.agreed_frames(now);
+        let was_stalled = matches!(&self.phase, Phase::Over(parting) if parting.was_stalled);
+        if was_stalled || self.game.is_in_doubt(now) { agreed } else { self.timeline().length() }
     }
 
     pub fn handle_incoming(&mut self, arrival: Arrival, incoming: Incoming<'_>) {
@@ -516,10 +557,7 @@ impl Player {
         }
         let interrupted = self.party.check_silence(now, &mut self.base);
         self.base.events.push_any(self.game.run_timers(now, interrupted));
-        if let Some(history) = self.base.record.history_mut() {
-            history.release(now);
-            self.audience.review(now, history, &mut self.base.endpoint);
-        }
+        self.review_record(now);
         if let Some((peer, why)) = self.base.endpoint.run_timers(now) {
             self.handle_refused_by(now, peer, why);
         }
@@ -628,7 +666,58 @@ impl Player {
         let Phase::LastFrame { ready_since } = self.phase else { return false };
         self.phase = Phase::Lobby { ready_since };
         self.party.roster_mut().declare_done();
-        self.base.events.push_any(self.base.record.close());
+        self.close_record_if(self.game.play().is_audited());
+        true
+    }
+
+    /// A finished match's record is closed once the last checksums have been compared.
+    fn close_record_if(&mut self, is_due: bool) {
+        let Base { record, events, .. } = &mut self.base;
+        // A joiner copies the count from the history.
+        if self.phase != Phase::CatchingUp {
+            events.push_any(record.set_verified(self.game.play().verified()));
+        }
+        if is_due {
+            events.push_any(record.close());
+        }
+    }
+
+    pub fn update_record(&mut self, now: Time) {
+        self.close_record_if(match self.phase {
+            Phase::Lobby { ready_since } => {
+                self.game.play().is_audited() || now - ready_since >= AUDIT_PATIENCE
+            }
+            _ => false,
+        });
+        let agreed = Frame(self.agreed_frames(now));
+        self.base.record.confirm(now, agreed);
+    }
+
+    /// Gives the recording and the spectators what has been agreed since the last time.
+    fn review_record(&mut self, now: Time) {
+        self.update_record(now);
+        let Base { record, events, endpoint, .. } = &mut self.base;
+        if let Some(history) = record.history_mut() {
+            self.audience.review(now, history, endpoint);
+            events.push_any(history.poll_start_lost().then_some(Event::HistoryFull));
+            let me = self.party.roster().me().filter(|_| history.poll_missed_snapshot());
+            events.push_any(me.map(|me| Event::SnapshotMissed(me.into())));
+        }
+    }
+
+    /// Announces the finish once the others have confirmed it. True if that is now.
+    fn review_finish(&mut self, now: Time) -> bool {
+        let Phase::Finishing { is_done, .. } = self.phase else { return false };
+        if self.party.roster().unconfirmed() != Some(Peers::NONE) {
+            return self.end_if_input_is_gone(now);
+        }
+        let frames = self.timeline().length();
+        self.phase = Phase::LastFrame { ready_since: now };
+        self.base.record.finish(frames);
+        self.base.events.push(Event::MatchFinished(frames));
+        if is_done {
+            self.leave_last_frame();
+        }
         true
     }
 
@@ -682,7 +771,7 @@ impl Player {
             return Ok(());
         };
         if !self.is_over() {
-            self.party.hear(peer, &mut self.base);
+            self.party.hear(now, peer, &mut self.base);
         }
         // What a joiner said while it waited for its turn is still unread.
         if delivery.has_control || self.recovery.serves(peer) {
@@ -792,8 +881,9 @@ impl Player {
         loop {
             self.conclude(now);
             if self.is_over() {
-                return self.follow_parting(now, self.owes_last_words());
-            } else if !self.recovery.review(now, &mut self.party, &mut self.game, &mut self.base)
+                return self.follow_parting(now, true);
+            } else if !self.review_finish(now)
+                && !self.recovery.review(now, &mut self.party, &mut self.game, &mut self.base)
                 && !self.take_stance(now)
             {
                 self.tell(now);
@@ -833,24 +923,22 @@ impl Player {
             News::Finished(_) if self.phase == Phase::CatchingUp => {
                 self.end(now, self.own_ending(EndReason::JoinInterrupted), None)
             }
-            News::Finished(frames) => {
-                if self.phase == Phase::Playing {
-                    self.phase = Phase::LastFrame { ready_since: now };
-                    self.game.stop();
-                    self.base
-                        .endpoint
-                        .links_mut()
-                        .for_each(|(_, it)| it.paths().measure_afresh(now));
-                    self.base.timers.wake(now);
+            News::Finished(frames) if self.phase == Phase::Playing => {
+                self.phase = Phase::Finishing { since: now, is_done: false };
+                self.game.stop(now);
+                for (_, link) in self.base.endpoint.links_mut() {
+                    link.paths().measure_afresh(now);
                 }
-                self.base.record.finish(frames);
-                self.base.events.push(Event::MatchFinished(frames));
+                self.base.timers.wake(now);
+                self.party.roster_mut().declare_finished(frames);
             }
-            News::Vacated(peer, Frame(frame)) => {
+            // Another peer has named an earlier last frame.
+            News::Finished(frames) => self.party.roster_mut().declare_finished(frames),
+            News::Vacated(peer, frame) => {
                 if let Some(reason) =
                     self.party.roster().view().listing(peer).and_then(|it| it.gone)
                 {
-                    self.base.events.push(Event::PeerLeft { peer: peer.into(), reason, frame });
+                    self.base.report(Incident::Left { peer, reason, frame }, frame);
                 }
                 self.base.events.push_any(self.game.end_stall_if_relieved(now, peer));
             }
@@ -877,11 +965,18 @@ impl Player {
     fn act_on_change(&mut self, now: Time, change: Change) {
         self.recovery.handle_change(now, change, &self.party, &mut self.base);
         match change {
-            // An entrant is admitted later.
-            Change::Joined(_) if self.party.roster().in_match() => {}
-            Change::Joined(member) => self.game.add_member(now, &member),
-            Change::Sealed(peer, _) => {
-                if let Some(held) = self.game.seal(peer).filter(|_| self.party.roster().in_match())
+            Change::Joined(member) => {
+                if self.party.roster().view().listing(member.id()).is_none_or(|it| it.former == 0) {
+                    self.game.absolve(member.id());
+                }
+                // An entrant is admitted later.
+                if !self.party.roster().in_match() {
+                    self.game.add_member(now, &member);
+                }
+            }
+            Change::Sealed(peer, why) => {
+                if let Some(held) =
+                    self.game.seal(now, peer, why).filter(|_| self.party.roster().in_match())
                 {
                     self.party.roster_mut().handle_held(peer, held);
                 }
@@ -898,6 +993,10 @@ impl Player {
             }
             Change::Closed => {
                 self.game.close(&mut self.base.endpoint);
+                while let Some(news) = self.game.poll_news() {
+                    self.act_on_news(now, news);
+                }
+                self.close_record_if(true);
                 self.game.wishes_mut().set_offline(self.party.door().is_offline());
             }
             Change::Out(ending) => self.end(now, ending, None),
@@ -936,7 +1035,7 @@ impl Player {
 
     /// Queues what the game and the other peers have yet to be told.
     fn tell(&mut self, now: Time) {
-        self.base.events.push_any(self.game.wishes_mut().poll_change().map(Event::DelayChanged));
+        self.base.events.push_any(self.game.poll_delay_event());
         self.base.events.push_any(self.audience.poll_event());
         let (wish, starts_at) = (self.game.wishes().ours(), self.game.starts_at());
         let bulletin = Bulletin { wish, starts_at, activity: self.game.activity() };
@@ -945,6 +1044,7 @@ impl Player {
 
     /// Tells the roster what we hold against each member. True if there is anything.
     fn review_members(&mut self, now: Time) -> bool {
+        self.game.report_complete(&mut self.base.endpoint);
         let received_of = |peer| self.game.play().inbox(peer).map_or(0, |inbox| inbox.received());
         !self.is_over()
             && self.party.review(now, self.kept_waiting(now), received_of, &self.base.endpoint)
@@ -955,10 +1055,25 @@ impl Player {
         if let Some(late) = self.phase.never_ready(now, &self.party, &self.base.config) {
             return (late, EndReason::NeverReady);
         }
-        let waited_for = self.game.waited_for(now, Micros::limit(self.base.config.stall_timeout));
-        let to_blame = waited_for
-            .filter(|(_, why)| *why != StallCause::KnockOn || self.party.roster().is_duel());
-        (to_blame.map_or(Peers::NONE, |(peer, _)| Peers::one(peer)), EndReason::StalledTooLong)
+        let (roster, limit) = (self.party.roster(), Micros::limit(self.base.config.stall_timeout));
+        let (awaited, since) = match (self.phase, self.game.stalled_since()) {
+            (Phase::Finishing { since, .. }, _) => {
+                let unconfirmed = roster.unconfirmed().unwrap_or_default();
+                if now - since >= Micros::limit(self.base.config.ready_timeout) {
+                    return (unconfirmed, EndReason::NeverReady);
+                }
+                (unconfirmed, since)
+            }
+            (_, Some(since)) => {
+                let waited_for = self.game.waited_for(now, limit);
+                let to_blame =
+                    waited_for.filter(|(_, why)| *why != StallCause::KnockOn || roster.is_duel());
+                (to_blame.map(|(peer, _)| peer).into_iter().collect(), since)
+            }
+            _ => (Peers::NONE, now),
+        };
+        let is_overdue = |peer: &PeerId| self.party.has_stalled_too_long(now, *peer, since, limit);
+        (awaited.iter().filter(is_overdue).collect(), EndReason::StalledTooLong)
     }
 
     fn salvage_logs(&mut self, now: Time) {
@@ -976,8 +1091,12 @@ impl Player {
 
     /// The last one left plays for as long as the others' input lasts.
     fn end_if_input_is_gone(&mut self, now: Time) -> bool {
-        let ending = self.party.roster().desertion(self.game.awaited());
-        ending.filter(|_| self.phase == Phase::Playing).map(|it| self.end(now, it, None)).is_some()
+        let awaited = match self.phase {
+            Phase::Playing => self.game.awaited(),
+            Phase::Finishing { .. } => self.party.roster().unconfirmed().unwrap_or_default(),
+            _ => return false,
+        };
+        self.party.roster().desertion(awaited).map(|it| self.end(now, it, None)).is_some()
     }
 
     fn own_ending(&self, reason: EndReason) -> Ending {
@@ -998,12 +1117,15 @@ impl Player {
         // The others may need our last view or vote.
         self.tell(now);
         let was_coming_back = self.party.door().is_coming_back();
-        let end =
-            End { was_coming_back, ..self.base.explain(ending, mismatch, self.agreed_frames()) };
-        self.phase = Phase::Over(Parting::begin(now, end));
-        self.game.stop();
+        let agreed_frames = self.agreed_frames(now);
+        let end = End { was_coming_back, ..self.base.explain(ending, mismatch, agreed_frames) };
+        self.close_record_if(false);
+        let mut parting = Parting::begin(now, end);
+        parting.was_stalled = self.game.is_stalled();
+        self.phase = Phase::Over(parting);
+        self.game.stop(now);
         self.recovery.close(now, &mut self.base.endpoint);
-        self.base.close(now, self.timeline().length(), Some(ending));
+        self.base.close(now);
         let (roster, log_size) = (self.party.roster(), self.game.play().log().len());
         let goodbye = Goodbye {
             ending,
@@ -1012,27 +1134,49 @@ impl Player {
             heir: roster.heir(),
         };
         self.party.contacts().say_goodbye(now, goodbye, &mut self.base.endpoint);
-        if let Some(history) = self.base.record.history_mut() {
-            history.release(now);
-            self.audience.say_goodbye(now, ending, history, &mut self.base.endpoint);
+    }
+
+    /// The frames that we have stepped and that every peer which may play on is known to hold.
+    fn agreed_frames(&mut self, now: Time) -> u32 {
+        if let Some(reel) = self.recovery.reel() {
+            // The leader has stepped them all, but the others may lack its latest.
+            return reel.timeline().gate.next().back(MAX_LEAD_FRAMES + 2).0;
+        } else if self.party.roster().unconfirmed() == Some(Peers::NONE) {
+            return self.timeline().length();
         }
-    }
-
-    fn agreed_frames(&self) -> u32 {
         let acked = self.party.contacts().acked_by_all(&self.base.endpoint);
-        let (play, in_match) = (self.game.play(), self.party.roster().in_match());
-        let agreed = play.agreed_frames(
-            acked.filter(|_| in_match).unwrap_or(play.log().len()),
-            self.game.wishes().lead(),
-        );
-        agreed.min(self.timeline().gate.next().0)
+        self.game.first_unagreed(now, acked.unwrap_or(self.game.play().log().len())).0
     }
 
-    /// Tells the game of the end, unless it is to `wait` for the last words to be delivered.
-    fn follow_parting(&mut self, now: Time, wait: bool) {
-        let agreed_frames = self.agreed_frames();
-        if let Phase::Over(parting) = &mut self.phase {
-            self.base.follow_parting(now, parting, wait, agreed_frames);
+    /// Once the members have our last words, or at once unless it `may_wait`, settles which frames
+    /// count. Then the spectators get theirs, and the game is told of the end.
+    fn follow_parting(&mut self, now: Time, may_wait: bool) {
+        let Phase::Over(mut parting) = self.phase else { return };
+        if !parting.is_concluded() && (!may_wait || !self.owes_members() || parting.is_overdue(now))
+        {
+            parting.conclude(self.agreed_frames(now));
+            self.conclude_match(now, parting.end);
+            if self.owes_spectators() {
+                parting.extend(now);
+            }
+        } else if parting.is_concluded() && self.audience.poll_progress(&self.base.endpoint) {
+            parting.extend(now);
+        }
+        let wait = may_wait && self.owes_last_words();
+        self.base.follow_parting(now, &mut parting, wait);
+        self.phase = Phase::Over(parting);
+    }
+
+    /// Cuts the match down to its agreed frames, for the game, the recording and the spectators.
+    fn conclude_match(&mut self, now: Time, end: End) {
+        let timeline =
+            self.recovery.reel_mut().map_or(self.game.timeline_mut(), Reel::timeline_mut);
+        timeline.truncate(Frame(end.agreed_frames));
+        let Base { record, events, endpoint, .. } = &mut self.base;
+        events.push_any(record.end(end.agreed_frames, Some(end.ending())));
+        if let Some(history) = record.history_mut() {
+            history.release_finished(now);
+            self.audience.say_goodbye(now, end.ending(), history, endpoint);
         }
     }
 }

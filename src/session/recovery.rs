@@ -5,13 +5,13 @@ use super::catch_up::CatchUp;
 use super::gameplay::Gameplay;
 use super::party::Party;
 use super::reel::Reel;
-use super::repair::Repair;
+use super::repair::{Outcome, Repair};
 use super::usher::{Usher, Visitor};
 use super::{Base, Step};
 use crate::config::Config;
 use crate::data::{Blob, Ware};
 use crate::endpoint::{Endpoint, LinkId};
-use crate::event::Ending;
+use crate::event::{EndReason, Ending, Event};
 use crate::ids::{Frame, PeerId, Seats};
 use crate::link::Delivery;
 use crate::play::News;
@@ -87,6 +87,16 @@ impl Recovery {
         self.repair.as_ref().is_some_and(|repair| repair.wants_state(frame))
     }
 
+    /// Whether a repair waits for our game to show that it gives snapshots.
+    pub fn wants_any_state(&self) -> bool {
+        self.repair.as_ref().is_some_and(|repair| repair.wants_any_state())
+    }
+
+    /// A donor's game has given no state. True if that is news.
+    pub fn handle_missed(&mut self, donor: PeerId) -> bool {
+        self.repair.as_mut().is_some_and(|repair| repair.handle_missed(donor))
+    }
+
     pub fn handle_state(&mut self, state: &Blob) {
         self.repair.iter_mut().for_each(|repair| repair.handle_state(state));
     }
@@ -118,6 +128,10 @@ impl Recovery {
                 if let Err(why) = usher.handle_control(message, base) {
                     party.roster_mut().seal(peer, why);
                 }
+            }
+            (Control::NoSnapshot, ..) => {
+                let is_news = self.handle_missed(peer);
+                base.events.push_any(is_news.then_some(Event::SnapshotMissed(peer.into())));
             }
             // The match may have closed meanwhile.
             (Control::Cure(frame, label), .., repair) => {
@@ -188,14 +202,22 @@ impl Recovery {
             {
                 game.order(Order::Repair(patients));
             }
-            if let Some((frame, cure)) = repair.review(now, party.contacts(), &mut base.endpoint) {
-                let timeline = game.play().timeline();
-                assert_eq!(
-                    timeline.stepped(),
-                    Some(frame),
-                    "a patient waits at the repair's frame"
-                );
-                base.load_state(now, timeline, cure);
+            match repair.review(now, party.contacts(), &mut base.endpoint) {
+                Some(Outcome::Cured(frame, cure)) => {
+                    let timeline = game.play().timeline();
+                    assert_eq!(
+                        timeline.stepped(),
+                        Some(frame),
+                        "a patient waits at the repair's frame"
+                    );
+                    base.load_state(now, timeline, cure);
+                }
+                Some(Outcome::TooLarge) => {
+                    let peer = party.roster().me();
+                    party.roster_mut().give_up(Ending { reason: EndReason::DataTooLarge, peer });
+                    return true;
+                }
+                None => {}
             }
             game.await_state(now, repair.is_waiting());
         }

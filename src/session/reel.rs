@@ -67,6 +67,8 @@ struct Check {
     verified: Frame,
     /// Those of earlier frames are not compared. After a desync that is all, until a repair.
     from: Frame,
+    /// The frames for which the players' own checksums agreed. We never claim more.
+    players_verified: Frame,
 }
 
 impl Check {
@@ -91,6 +93,8 @@ struct File {
     end: Frame,
     /// The one after the frame that was last sought.
     after_sought: Frame,
+    /// Whether its format says how many frames the players verified.
+    has_verified: bool,
 }
 
 pub struct Reel {
@@ -117,7 +121,13 @@ impl Reel {
         let start = index.keys().first().filter(|_| replay.info().first_frame > 0).cloned();
         let first = start.as_ref().map_or(Frame::ZERO, |key| key.next);
         let end = Frame(replay.info().frames);
-        reel.file = Some(File { index, first, end, after_sought: first });
+        reel.file = Some(File {
+            index,
+            first,
+            end,
+            after_sought: first,
+            has_verified: replay.info().format_version >= 3,
+        });
         reel.wind_to(start, end);
         reel
     }
@@ -136,7 +146,17 @@ impl Reel {
     }
 
     pub fn info(&self) -> Option<MatchInfo> {
-        self.timeline.info(self.check.verified, self.buffered_frames())
+        let verified = self.check.verified.min(self.check.players_verified);
+        self.timeline.info(verified, self.buffered_frames())
+    }
+
+    pub fn timeline_mut(&mut self) -> &mut Timeline {
+        &mut self.timeline
+    }
+
+    /// Whether the next frame or the match's closing is here.
+    pub fn has_more(&self) -> bool {
+        self.playback.has_more()
     }
 
     pub fn buffered_frames(&self) -> u32 {
@@ -198,6 +218,10 @@ impl Reel {
                 Some(Item::Bookmark(at)) => self.expect(Pending::Bookmark(at, None), base),
                 Some(Item::Frame) => return self.step(base).map(Turn::Frame),
                 Some(Item::Checksum(recorded)) => self.handle_checksum(recorded, base),
+                Some(Item::Verified(frames)) => {
+                    self.check.players_verified = Frame(frames);
+                    base.events.push_any(base.record.set_verified(Frame(frames)));
+                }
                 Some(Item::Incident(incident)) => self.handle_incident(now, incident, base),
                 Some(Item::Closing { frames, broke_off }) => {
                     self.close(frames, broke_off, base);
@@ -215,7 +239,7 @@ impl Reel {
 
     /// In a file: goes to where the fewest steps lead to `frame`. False if it is there already.
     pub fn seek(&mut self, now: Time, frame: Frame, base: &mut Base) -> Result<bool, Error> {
-        let File { index, first, end, after_sought } =
+        let File { index, first, end, after_sought, .. } =
             self.file.as_mut().expect("only a file seeks");
         if base.record.is_recording() {
             return Err(Error::state("a recording is under way; stop it before seeking"));
@@ -230,10 +254,11 @@ impl Reel {
             return Ok(false);
         }
         base.events.push_any(key.is_none().then_some(Event::MatchStarted(0)));
-        let verified = self.check.verified.min(start);
+        let Check { verified, players_verified, .. } = self.check;
         self.wind_to(key, end);
         self.open(now, Tempo::of(&self.timeline.place()), base);
-        self.check.verified = verified;
+        self.check.verified = verified.min(start);
+        self.check.players_verified = self.check.players_verified.max(players_verified.min(start));
         Ok(true)
     }
 
@@ -257,6 +282,7 @@ impl Reel {
     /// `known` is what the game takes the speed and the pause to be.
     fn open(&mut self, now: Time, known: Tempo, base: &mut Base) {
         self.check = Check::default();
+        self.trust_old_format();
         match self.pending.take() {
             Some(Pending::Opening(opening)) => {
                 self.timeline.open(opening, Frame::ZERO, 0);
@@ -293,9 +319,23 @@ impl Reel {
         self.timeline.handle_incident(&incident);
         base.events.push(incident.event(next));
         base.events.push_any(base.record.note(incident));
-        if let Incident::Repair(_) = incident {
-            self.check.from = next;
-            self.load_key_frame(now, base);
+        match incident {
+            Incident::Desync { frame, .. } => {
+                self.check.players_verified = self.check.players_verified.min(frame);
+            }
+            Incident::Repair(_) => {
+                self.check.from = next;
+                self.trust_old_format();
+                self.load_key_frame(now, base);
+            }
+            _ => {}
+        }
+    }
+
+    /// An old file tells only of desyncs, so the players are taken to agree until the next.
+    fn trust_old_format(&mut self) {
+        if self.file.as_ref().is_some_and(|file| !file.has_verified) {
+            self.check.players_verified = Frame::NEVER;
         }
     }
 
@@ -309,7 +349,7 @@ impl Reel {
     }
 
     fn close(&mut self, frames: u32, broke_off: Option<Ending>, base: &mut Base) {
-        self.timeline.finish_by(Frame(frames).back(1));
+        self.timeline.truncate(Frame(frames));
         let frames = self.timeline.length();
         base.events.push_any(match broke_off {
             None => Some(Event::MatchFinished(frames)),

@@ -2,7 +2,7 @@
 //! asks its game for the state, and the *patients* wait there until they have fetched it.
 
 use super::contacts::Contacts;
-use crate::data::{Blob, Fetcher, Label, Ware};
+use crate::data::{Blob, Fetcher, Label, Refusal, Ware};
 use crate::endpoint::Endpoint;
 use crate::ids::{Frame, PeerId, Peers};
 use crate::roster::Roster;
@@ -46,6 +46,18 @@ pub struct Repair {
     /// Each donor's latest. It may come before we have stepped to its frame.
     offers: Table<PeerId, (Frame, Label)>,
     wait: Option<Wait>,
+    /// A donor whose game gave no state. Nobody orders a repair for as long as it would be the donor.
+    failed_donor: Option<PeerId>,
+    /// Whether that is us, and we ask our game until it shows that it can give one.
+    is_asking: bool,
+}
+
+/// What a review has come to.
+pub enum Outcome {
+    /// Our game is to go on from this state, which follows this frame.
+    Cured(Frame, Blob),
+    /// The state is more than we take, so we can never be repaired.
+    TooLarge,
 }
 
 impl Repair {
@@ -56,6 +68,8 @@ impl Repair {
             donation: None,
             offers: Table::new(),
             wait: None,
+            failed_donor: None,
+            is_asking: false,
         }
     }
 
@@ -76,6 +90,10 @@ impl Repair {
         let odd = self.odd_among(members);
         let sound = members.without(odd);
         let donor = sound.lowest().filter(|_| !sound.contains(leader)).unwrap_or(leader);
+        if self.failed_donor == Some(donor) {
+            self.is_asking = donor == me;
+            return None;
+        }
         let patients = odd & roster.voters();
         let order = if donor == me && !patients.is_empty() {
             Some(patients)
@@ -117,6 +135,8 @@ impl Repair {
         self.odd = Peers::NONE;
         if !patients.is_empty() {
             self.due_at = now + LEAST_GAP;
+            self.failed_donor = None;
+            self.is_asking = false;
         }
     }
 
@@ -124,8 +144,21 @@ impl Repair {
         self.donation.as_ref().is_some_and(|it| it.frame == frame && it.state.is_none())
     }
 
+    /// Whether any state of our game's would do, to show that it gives them again.
+    pub fn wants_any_state(&self) -> bool {
+        self.is_asking
+    }
+
+    /// A donor's game has given no state. True if that is news.
+    pub fn handle_missed(&mut self, donor: PeerId) -> bool {
+        self.failed_donor.replace(donor) != Some(donor)
+    }
+
     /// Our game has given its state, or with an empty one is about to step on without.
     pub fn handle_state(&mut self, state: &Blob) {
+        if !state.bytes().is_empty() && std::mem::take(&mut self.is_asking) {
+            self.failed_donor = None;
+        }
         self.donation.iter_mut().for_each(|it| _ = it.state.get_or_insert_with(|| state.clone()));
     }
 
@@ -147,13 +180,13 @@ impl Repair {
         (request.label == state.label()).then(|| (request.number, state.clone()))
     }
 
-    /// Gives the state that our game is to go on from when that arrives, and the frame that it follows.
+    /// Serves our patients, and fetches the state that we wait for.
     pub fn review(
         &mut self,
         now: Time,
         contacts: &Contacts,
         endpoint: &mut Endpoint,
-    ) -> Option<(Frame, Blob)> {
+    ) -> Option<Outcome> {
         self.donate(now, contacts, endpoint);
         let wait = self.wait.as_mut()?;
         let Some(link) = contacts.link(wait.donor).map(|link| endpoint.link_mut(link)) else {
@@ -172,9 +205,10 @@ impl Repair {
         if wait.is_needed && now - wait.received.1 < PATIENCE && offer != Some(Label::default()) {
             match wait.fetcher.poll(now, &|ware| offer.filter(|_| ware == Ware::Snapshot), link) {
                 Ok(None) => return None,
-                Ok(Some((_, state))) => cure = Some((wait.frame, state)),
+                Ok(Some((_, state))) => cure = Some(Outcome::Cured(wait.frame, state)),
+                Err(Refusal::TooLarge) => cure = Some(Outcome::TooLarge),
                 // The desync is then reported again.
-                Err(_) => {}
+                Err(Refusal::Mislabelled) => {}
             }
         }
         link.bulk_mut().expect_parcel(None);

@@ -61,6 +61,10 @@ impl Source {
         self.peer
     }
 
+    pub fn has_left(&self) -> bool {
+        self.last_word.is_some()
+    }
+
     pub fn link(&self) -> LinkId {
         self.link
     }

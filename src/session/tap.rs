@@ -64,7 +64,10 @@ impl Tap {
         if let State::Waiting { since, takes_snapshots } = self.state {
             match history.find_start(now, takes_snapshots, self.liveness) {
                 Start::Lost => return Err(EndReason::HistoryLost),
-                Start::Pending if now - since >= PATIENCE => return Err(EndReason::NoSnapshot),
+                Start::Pending if now - since >= PATIENCE => {
+                    history.note_missed_snapshot();
+                    return Err(EndReason::NoSnapshot);
+                }
                 Start::At(offset, snapshot) if link.send_control(now, &Control::Watch(offset)) => {
                     link.open_history(STREAM, offset, self.liveness == Liveness::Delayed);
                     self.state = State::Reading(snapshot);

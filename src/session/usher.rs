@@ -168,7 +168,7 @@ impl Usher {
                     party.roster_mut().seal(entrant.id(), why);
                 }
             }
-            None if now - self.attended_at >= Micros::limit(base.config.disconnect_timeout) => {
+            None if now - self.attended_at >= Micros::limit(base.config.return_timeout()) => {
                 party.roster_mut().release(now)
             }
             None => {}

@@ -57,8 +57,7 @@ impl House<'_> {
             Err(why) => return Some(Verdict::Refuse(why.into())),
             Ok(peer) => self.roster.leader_without(Some(peer)),
         };
-        let way =
-            leader.filter(|_| !insists).and_then(self.route_to).filter(|it| !it.is_forwarded());
+        let way = leader.filter(|_| !insists).and_then(self.route_to).filter(Route::is_shareable);
         (leader.is_none() || leader != self.roster.me())
             .then(|| way.map_or(Verdict::Ignore, Verdict::Refer))
     }

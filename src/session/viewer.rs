@@ -55,11 +55,15 @@ pub struct Viewer {
     reel: Reel,
     /// What the pacer is set to.
     speed: Speed,
+    /// It was keeping up when its source left. What the source had held back and then sent all at
+    /// once is no reason to hurry.
+    keeps_pace: Option<bool>,
     pub pacer: Pacer,
 }
 
 impl Viewer {
     pub fn spectate(now: Time, mut base: Base) -> Self {
+        base.endpoint.become_spectator();
         base.timers.wake(now);
         let reel = Reel::live(&base.config);
         Self::new(now, base, Phase::Connecting { since: now }, Origin::Calling, reel)
@@ -78,7 +82,7 @@ impl Viewer {
         door.open(0);
         let mut pacer = Pacer::new(config.pacing, config.tick_rate);
         pacer.restart(now);
-        Self { base, phase, door, origin, reel, speed: Speed::NORMAL, pacer }
+        Self { base, phase, door, origin, reel, speed: Speed::NORMAL, keeps_pace: None, pacer }
     }
 
     pub fn dial(&mut self, now: Time, seats: Seats, routes: Vec<Route>) {
@@ -153,6 +157,7 @@ impl Viewer {
         let in_hand = self.base.config.tick_rate.at(self.speed).whole_frames_in(MOST_IN_HAND);
         self.ending().is_none()
             && !self.reel.is_awaiting(&self.base)
+            && self.keeps_pace != Some(true)
             && self.reel.is_behind(in_hand.max(1))
     }
 
@@ -193,7 +198,7 @@ impl Viewer {
 
     /// When the game next has something to do, unless a datagram changes that.
     pub fn game_deadline(&mut self, now: Time) -> Time {
-        let has_news = self.reel.buffered_frames() > 0 || self.stream_ending().is_some();
+        let has_news = self.reel.has_more() || self.stream_ending().is_some();
         let has_news = has_news && !self.reel.is_awaiting(&self.base);
         match self.phase {
             Phase::Starved => Time::NEVER,
@@ -266,11 +271,15 @@ impl Viewer {
 
     /// Moves what has come from the source into the reel.
     fn feed(&mut self, now: Time) {
-        let before = self.reel.buffered_frames();
+        if matches!(&self.origin, Origin::Peer(source) if source.has_left())
+            && self.keeps_pace.is_none()
+        {
+            self.keeps_pace = Some(self.state() == State::Running && !self.is_behind());
+        }
         if let Origin::Peer(source) = &mut self.origin {
             source.feed(&mut self.reel, &mut self.base.endpoint);
         }
-        let has_news = self.reel.buffered_frames() > before || self.stream_ending().is_some();
+        let has_news = self.reel.has_more() || self.stream_ending().is_some();
         if self.phase == Phase::Starved && has_news {
             self.phase = Phase::Running;
             self.pacer.postpone_to(now + CUSHION);
@@ -381,12 +390,11 @@ impl Viewer {
             Phase::BetweenMatches(broke_off) if is_played_out => broke_off,
             _ => None,
         };
-        let end = End {
-            recorded,
-            ..self.base.explain(ending, mismatch, self.reel.timeline().gate.next().0)
-        };
+        let end = End { recorded, ..self.base.explain(ending, mismatch, self.timeline().length()) };
         self.phase = Phase::Over(Parting::begin(now, end));
-        self.base.close(now, self.reel.timeline().length(), (!is_played_out).then_some(ending));
+        self.base.close(now);
+        let broke_off = (!is_played_out).then_some(ending);
+        self.base.events.push_any(self.base.record.end(end.agreed_frames, broke_off));
         if let Origin::Peer(source) = &self.origin {
             source.say_goodbye(now, ending, &mut self.base.endpoint);
         }
@@ -394,7 +402,7 @@ impl Viewer {
 
     fn follow_parting(&mut self, now: Time, wait: bool) {
         if let Phase::Over(parting) = &mut self.phase {
-            self.base.follow_parting(now, parting, wait, self.reel.timeline().gate.next().0);
+            self.base.follow_parting(now, parting, wait);
         }
     }
 }

@@ -1,18 +1,18 @@
-//! Where a session may be reached. A card travels in an invite, through a room, and over links.
+//! Where a session may be reached. A card travels in an invite, and over links.
 
 use std::net::SocketAddr;
 
-use super::room::MAX_CARD_SIZE;
 use super::{Malformed, Reader, Route, Writer};
 use crate::stats::Nat;
 
 pub const MAX_ADDRESSES: usize = 6;
+pub const MAX_CARD_SIZE: usize = 160;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Card {
     /// The session's random name.
     pub token: u64,
-    /// Rises with each change.
+    /// Rises by two with each change. It is odd unless the addresses are concealed.
     pub serial: u32,
     pub nat: Nat,
     /// Its address at a relay.
@@ -22,6 +22,15 @@ pub struct Card {
 }
 
 impl Card {
+    /// For a peer that may reach us only by the relay. The whole card counts as newer.
+    pub fn concealed(self) -> Self {
+        Self { serial: self.serial & !1, addresses: [None; _], ..self }
+    }
+
+    pub fn has_addresses(&self) -> bool {
+        self.addresses.iter().any(Option::is_some)
+    }
+
     /// The ways to try, for the holder of the card `ours`. Homes use the same private addresses, so
     /// some of the other's may be our own.
     pub fn routes_from(&self, ours: &Self) -> impl Iterator<Item = Route> + use<> {

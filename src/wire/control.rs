@@ -31,6 +31,7 @@ const HANDOVER: u8 = 16;
 const FOLLOW: u8 = 17;
 const CURE: u8 = 18;
 const BAN: u8 = 19;
+const NO_SNAPSHOT: u8 = 20;
 
 /// What a peer wants of the delay, sent again whenever it changes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -134,6 +135,8 @@ pub enum Control<'a> {
     Cure(Frame, Label),
     /// From the host: the peer with this token, which had been dropped, is not to come back.
     Ban(u64),
+    /// From a donor to every member: its game gave no state.
+    NoSnapshot,
 }
 
 impl<'a> Control<'a> {
@@ -165,6 +168,7 @@ impl<'a> Control<'a> {
             }
             HAVE => Self::Have(from.varint()?),
             DELIVERING => Self::Delivering,
+            NO_SNAPSHOT => Self::NoSnapshot,
             DEED => Self::Deed(Deed::read(from)?),
             PROGRESS => Self::Progress(Progress {
                 next: Frame(from.varint32()?),
@@ -231,6 +235,7 @@ impl<'a> Control<'a> {
                 out.varint(*offers);
             }
             Self::Delivering => out.u8(DELIVERING),
+            Self::NoSnapshot => out.u8(NO_SNAPSHOT),
             Self::Deed(deed) => {
                 out.u8(DEED);
                 deed.write(out);
@@ -298,6 +303,7 @@ mod tests {
         for message in [
             Control::View(view, Stamp::default()),
             Control::Vote(Vote {
+                finished: Some(7),
                 has_ticket: true,
                 welcome: Some(Frame(8)),
                 epoch: u32::MAX,

@@ -1,9 +1,8 @@
 //! What the two messages of the handshake say.
 
-use super::Route;
 use super::rules::Rules;
 use super::ticket::Claim;
-use super::{FNV_BASIS, Malformed, Reader, Writer, fnv_1a};
+use super::{FNV_BASIS, Malformed, Reader, Route, Writer, fnv_1a};
 use crate::config::{Config, DelayMode};
 use crate::event::{Denial, Mismatch, MismatchKind};
 use crate::ids::Seats;
@@ -86,6 +85,25 @@ impl Terms {
     }
 }
 
+/// The least delay that a game insists on and the most that it allows, in frames.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct DelayLimits {
+    pub least: u8,
+    pub most: u8,
+}
+
+impl DelayLimits {
+    /// Whether any delay suits both.
+    pub fn check(self, theirs: Self) -> Result<(), Mismatch> {
+        if self.least <= theirs.most && theirs.least <= self.most {
+            return Ok(());
+        }
+        let [ours, theirs] =
+            [self, theirs].map(|it| u16::from_le_bytes([it.least, it.most]).into());
+        Err(Mismatch::new(MismatchKind::DelayLimits, ours, theirs))
+    }
+}
+
 /// What each side says of itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Introduction {
@@ -99,6 +117,8 @@ pub struct Introduction {
     pub rules: Rules,
     /// Its game can load a state.
     pub takes_snapshots: bool,
+    /// It tells its address to nobody.
+    pub hides_address: bool,
     /// Of a caller that comes back to its seats.
     pub ticket: Option<Claim>,
 }
@@ -107,9 +127,18 @@ impl Introduction {
     fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         let (token, seats, your_seats) = (from.u64()?, from.set()?, from.set()?);
         let (user_id, rules) = (from.u64()?, Rules(from.u16()?));
-        let [takes_snapshots, has_ticket] = from.flags()?;
+        let [takes_snapshots, has_ticket, hides_address] = from.flags()?;
         let ticket = has_ticket.then(|| Claim::read(from)).transpose()?;
-        Ok(Self { token, seats, your_seats, user_id, rules, takes_snapshots, ticket })
+        Ok(Self {
+            token,
+            seats,
+            your_seats,
+            user_id,
+            rules,
+            takes_snapshots,
+            hides_address,
+            ticket,
+        })
     }
 
     fn write(&self, out: &mut Writer<'_>) {
@@ -118,7 +147,7 @@ impl Introduction {
         out.u16(self.your_seats.bits());
         out.u64(self.user_id);
         out.u16(self.rules.0);
-        out.flags(&[self.takes_snapshots, self.ticket.is_some()]);
+        out.flags(&[self.takes_snapshots, self.ticket.is_some(), self.hides_address]);
         self.ticket.iter().for_each(|claim| claim.write(out));
     }
 }
@@ -132,6 +161,7 @@ pub struct Hello {
     pub follows: bool,
     /// It has a ticket, and wants an answer only from whoever can judge that.
     pub insists: bool,
+    pub delay_limits: DelayLimits,
     pub terms: Terms,
 }
 
@@ -143,7 +173,8 @@ impl Hello {
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         let (introduction, wanted_seats) = (Introduction::read(from)?, from.u8()?);
         let ([follows, insists], terms) = (from.flags()?, Terms::read(from)?);
-        Ok(Self { from: introduction, wanted_seats, follows, insists, terms })
+        let delay_limits = DelayLimits { least: from.u8()?, most: from.u8()? };
+        Ok(Self { from: introduction, wanted_seats, follows, insists, delay_limits, terms })
     }
 
     pub fn write(&self, out: &mut Writer<'_>) {
@@ -151,6 +182,7 @@ impl Hello {
         out.u8(self.wanted_seats);
         out.flags(&[self.follows, self.insists]);
         self.terms.write(out);
+        out.bytes(&[self.delay_limits.least, self.delay_limits.most]);
     }
 }
 

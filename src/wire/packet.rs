@@ -5,7 +5,7 @@ use super::{Malformed, Reader, Writer};
 use crate::event::MismatchKind;
 
 /// Raised whenever peers of the old and the new version could not play together.
-pub const PROTOCOL_VERSION: u16 = 2;
+pub const PROTOCOL_VERSION: u16 = 3;
 pub const SEALED_HEADER_SIZE: usize = 4;
 pub const TAG_SIZE: usize = 16;
 /// Slots are below this.

@@ -62,6 +62,8 @@ pub struct Report {
     pub loss: u8,
     /// Where its schedule stands, in 256ths of a frame, modulo 256 frames.
     pub position: u16,
+    /// It holds everyone's input for the frames before this one.
+    pub complete: u32,
 }
 
 /// Packed bytes of a stream, from `offset` on.
@@ -111,7 +113,7 @@ const AGE_UNIT_US: i64 = 128;
 
 impl<'a> Payload<'a> {
     /// The most that a payload takes besides the packed bytes of its chunks.
-    pub const OVERHEAD: usize = 68;
+    pub const OVERHEAD: usize = 73;
 
     fn read(flags: u8, from: &mut Reader<'a>) -> Result<Self, Malformed> {
         let mut payload = Self {
@@ -127,6 +129,7 @@ impl<'a> Payload<'a> {
                 transit: Micros(i64::from(from.signed()?) * Stamp::UNIT_US),
                 loss: from.u8()?,
                 position: from.u16()?,
+                complete: from.varint32()?,
             });
         }
         if flags & CONTROL_ACK != 0 {
@@ -171,6 +174,7 @@ impl<'a> Payload<'a> {
             out.signed((report.transit.0 / Stamp::UNIT_US) as i32);
             out.u8(report.loss);
             out.u16(report.position);
+            out.varint(report.complete.into());
         }
         if let Some(received) = self.control_ack {
             out.varint(received);
@@ -207,6 +211,10 @@ pub enum Errand<'a> {
 
 impl Errand<'_> {
     pub const FORWARD_OVERHEAD: usize = 3;
+
+    pub fn is_about_cards(&self) -> bool {
+        matches!(self, Self::Card(_) | Self::Receipt(_))
+    }
 
     pub fn write(&self, serial: u8, out: &mut Writer<'_>) {
         match *self {
@@ -344,6 +352,7 @@ mod tests {
             stalled: true,
             heard: true,
             report: Some(Report {
+                complete: u32::MAX,
                 clock_offset: Stamp(5),
                 transit: Micros(-(1 << 34)),
                 loss: 3,

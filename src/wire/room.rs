@@ -1,18 +1,20 @@
-//! What a session and a room server say to each other. Cards and notices are mere bytes here, so a
-//! server works with every version of the peers' own protocol.
+//! What a session and a room server say to each other. Notices and signalled datagrams are mere
+//! bytes here, so a server works with every version of the peers' own protocol. No member is ever
+//! told another's address.
 
 use std::net::SocketAddr;
 
 use super::{Malformed, Reader, Writer};
 
 /// Raised whenever a session and a server of the old and the new version could not talk.
-pub const VERSION: u8 = 1;
-pub const MAX_CARD_SIZE: usize = 160;
+pub const VERSION: u8 = 2;
+/// Of a datagram that the server passes from one member to another.
+pub const MAX_SIGNAL_SIZE: usize = 600;
+/// In place of a member's token: the host, and for a returner every player.
+pub const TO_HOST: u64 = 0;
 pub const MAX_NOTICE_SIZE: usize = 192;
 /// Of a relay's user name, and of its password.
 pub const MAX_CREDENTIAL_SIZE: usize = 64;
-/// The guests' cards that one reply holds.
-pub const CARDS_PER_REPLY: usize = 4;
 /// Room for any packet, request or reply.
 pub const MAX_SIZE: usize = 1000;
 
@@ -127,17 +129,16 @@ impl<'a> Packet<'a> {
     }
 }
 
-/// Each says all that the session wants, so any one makes up for those lost before it.
+/// Apart from signals, each says all that the session wants, so any one makes up for those lost
+/// before it. `token` is the session's random name, to which signals are addressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Request<'a> {
-    /// Opens the room of this claim, keeps it open, or takes it over from an earlier host. `seen`
-    /// is the `news` of the last reply.
+    /// Opens the room of this claim, keeps it open, or takes it over from an earlier host.
     Host {
         claim: Secret,
         secret: Secret,
         spectator_secret: Secret,
-        seen: u32,
-        card: &'a [u8],
+        token: u64,
         notice: &'a [u8],
     },
     /// Enters a room, or stays in it.
@@ -146,11 +147,16 @@ pub enum Request<'a> {
         to_watch: bool,
         /// It comes back to a match, which may have outlived the room's host.
         returning: bool,
-        card: &'a [u8],
+        token: u64,
     },
     /// Asks for the host's notice.
     Look {
         code: Code,
+    },
+    /// Has the server pass a datagram on to the member with this token.
+    Signal {
+        to: u64,
+        datagram: &'a [u8],
     },
     Leave,
 }
@@ -166,16 +172,16 @@ impl<'a> Request<'a> {
                 claim: from.array()?,
                 secret: from.array()?,
                 spectator_secret: from.array()?,
-                seen: from.u32()?,
-                card: from.short(MAX_CARD_SIZE)?,
+                token: from.u64()?,
                 notice: from.short(MAX_NOTICE_SIZE)?,
             },
             2 => {
                 let (code, [to_watch, returning]) = (Code(from.array()?), from.flags()?);
-                Self::Enter { code, to_watch, returning, card: from.short(MAX_CARD_SIZE)? }
+                Self::Enter { code, to_watch, returning, token: from.u64()? }
             }
             3 => Self::Look { code: Code(from.array()?) },
             4 => Self::Leave,
+            5 => Self::Signal { to: from.u64()?, datagram: read_signal(from)? },
             _ => return Err(Malformed),
         })
     }
@@ -183,30 +189,38 @@ impl<'a> Request<'a> {
     pub fn write<'b>(&self, buffer: &'b mut [u8; MAX_SIZE]) -> &'b [u8] {
         let mut out = Writer::new(buffer);
         match self {
-            Self::Host { claim, secret, spectator_secret, seen, card, notice } => {
+            Self::Host { claim, secret, spectator_secret, token, notice } => {
                 out.u8(1);
                 out.bytes(claim);
                 out.bytes(secret);
                 out.bytes(spectator_secret);
-                out.u32(*seen);
-                out.short(card);
+                out.u64(*token);
                 out.short(notice);
             }
-            Self::Enter { code, to_watch, returning, card } => {
+            Self::Enter { code, to_watch, returning, token } => {
                 out.u8(2);
                 out.bytes(&code.0);
                 out.flags(&[*to_watch, *returning]);
-                out.short(card);
+                out.u64(*token);
             }
             Self::Look { code } => {
                 out.u8(3);
                 out.bytes(&code.0);
             }
             Self::Leave => out.u8(4),
+            Self::Signal { to, datagram } => {
+                out.u8(5);
+                out.u64(*to);
+                out.bytes(datagram);
+            }
         }
         out.pad_to(Self::LEAST_SIZE);
         out.finish()
     }
+}
+
+fn read_signal<'a>(from: &mut Reader<'a>) -> Result<&'a [u8], Malformed> {
+    Some(from.rest()).filter(|it| it.len() <= MAX_SIGNAL_SIZE).ok_or(Malformed)
 }
 
 /// What a room's member may use.
@@ -252,22 +266,22 @@ pub enum Refusal {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reply<'a> {
-    /// A room counts the changes to its guests' cards. `cards` are the oldest of those that changed
-    /// after the request's `seen`, with empty ones to fill up, and `news` is the count at the last.
     Hosting {
         code: Code,
         spectator_code: Code,
         grant: Grant<'a>,
-        news: u32,
-        cards: [&'a [u8]; CARDS_PER_REPLY],
     },
-    /// With the secret that suits the caller, and the host's last card.
+    /// With the secret that suits the caller.
     Entered {
         secret: Secret,
         grant: Grant<'a>,
-        card: &'a [u8],
-        /// The card of the latest other guest that is returning. Empty for none, and for spectators.
-        returner: &'a [u8],
+    },
+    /// A datagram from the member with this token. `origin` is the same for members of this room at
+    /// one IP address, and says nothing else of it. It is 0 for the server's own machine.
+    Signal {
+        from: u64,
+        origin: u32,
+        datagram: &'a [u8],
     },
     Listed {
         notice: &'a [u8],
@@ -282,18 +296,13 @@ impl<'a> Reply<'a> {
         Ok(match from.u8()? {
             1 => {
                 let (code, spectator_code) = (Code(from.array()?), Code(from.array()?));
-                let (grant, news) = (Grant::read(from)?, from.u32()?);
-                let mut cards = [&[][..]; CARDS_PER_REPLY];
-                for card in &mut cards {
-                    *card = from.short(MAX_CARD_SIZE)?;
-                }
-                Self::Hosting { code, spectator_code, grant, news, cards }
+                Self::Hosting { code, spectator_code, grant: Grant::read(from)? }
             }
-            2 => Self::Entered {
-                secret: from.array()?,
-                grant: Grant::read(from)?,
-                card: from.short(MAX_CARD_SIZE)?,
-                returner: from.short(MAX_CARD_SIZE)?,
+            2 => Self::Entered { secret: from.array()?, grant: Grant::read(from)? },
+            5 => Self::Signal {
+                from: from.u64()?,
+                origin: from.u32()?,
+                datagram: read_signal(from)?,
             },
             3 => Self::Listed { notice: from.short(MAX_NOTICE_SIZE)? },
             4 => {
@@ -309,20 +318,22 @@ impl<'a> Reply<'a> {
     pub fn write<'b>(&self, buffer: &'b mut [u8; MAX_SIZE]) -> &'b [u8] {
         let mut out = Writer::new(buffer);
         match self {
-            Self::Hosting { code, spectator_code, grant, news, cards } => {
+            Self::Hosting { code, spectator_code, grant } => {
                 out.u8(1);
                 out.bytes(&code.0);
                 out.bytes(&spectator_code.0);
                 grant.write(&mut out);
-                out.u32(*news);
-                cards.iter().for_each(|card| out.short(card));
             }
-            Self::Entered { secret, grant, card, returner } => {
+            Self::Entered { secret, grant } => {
                 out.u8(2);
                 out.bytes(secret);
                 grant.write(&mut out);
-                out.short(card);
-                out.short(returner);
+            }
+            Self::Signal { from, origin, datagram } => {
+                out.u8(5);
+                out.u64(*from);
+                out.u32(*origin);
+                out.bytes(datagram);
             }
             Self::Listed { notice } => {
                 out.u8(3);
@@ -336,6 +347,7 @@ impl<'a> Reply<'a> {
 
 #[cfg(test)]
 mod tests {
+
     use super::*;
     use crate::reach::channel::SEAL_SIZE;
 
@@ -343,8 +355,8 @@ mod tests {
     fn the_largest_reply_fits_a_packet_and_reads_back() {
         let (text, relay) = ("x".repeat(MAX_CREDENTIAL_SIZE), "[2001:db8::1]:3478".parse().ok());
         let grant = Grant { second_port: 9, relay: [relay; 2], username: &text, password: &text };
-        let (code, cards) = (Code([1; 5]), [&[7; MAX_CARD_SIZE][..]; CARDS_PER_REPLY]);
-        let reply = Reply::Hosting { code, spectator_code: code, grant, news: 3, cards };
+        let code = Code([1; 5]);
+        let reply = Reply::Hosting { code, spectator_code: code, grant };
         let plain = reply.write(&mut [0; _]).to_vec();
         assert_eq!(Reply::read(&plain), Ok(reply));
         let sealed = vec![0; plain.len() + SEAL_SIZE];

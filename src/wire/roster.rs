@@ -193,6 +193,8 @@ pub struct Vote {
     pub epoch: u32,
     /// Its game wants the next match.
     pub ready: bool,
+    /// It has stepped to the match's finish, and makes it this many frames long.
+    pub finished: Option<u32>,
     /// Its game is done with the last frame of the match.
     pub done: bool,
     /// It is set for the next stage: in the lobby, to start; in a match, to close it.
@@ -214,9 +216,11 @@ impl Vote {
     }
 
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
-        let (epoch, [ready, done, set, welcomes, has_ticket]) = (from.varint32()?, from.flags()?);
+        let (epoch, [ready, done, set, welcomes, has_ticket, has_finished]) =
+            (from.varint32()?, from.flags()?);
         let (accused, welcome) =
             (from.set()?, welcomes.then(|| from.u32().map(Frame)).transpose()?);
+        let finished = has_finished.then(|| from.u32()).transpose()?;
         let mut seals = [None; PEERS];
         while !from.is_empty() {
             let (peer, reason) = (from.id::<PeerId>()?, from.reason()?);
@@ -224,14 +228,24 @@ impl Vote {
             let heir = has_heir.then(|| from.id()).transpose()?;
             seals[peer.index()] = Some(Seal { reason, departed, heir, held: from.varint()? });
         }
-        Ok(Self { epoch, ready, done, set, welcome, has_ticket, accused, seals })
+        Ok(Self { epoch, ready, finished, done, set, welcome, has_ticket, accused, seals })
     }
 
     pub fn write(&self, out: &mut Writer<'_>) {
         out.varint(self.epoch.into());
-        out.flags(&[self.ready, self.done, self.set, self.welcome.is_some(), self.has_ticket]);
+        out.flags(&[
+            self.ready,
+            self.done,
+            self.set,
+            self.welcome.is_some(),
+            self.has_ticket,
+            self.finished.is_some(),
+        ]);
         out.u16(self.accused.bits());
         self.welcome.into_iter().for_each(|frame| out.u32(frame.0));
+        if let Some(length) = self.finished {
+            out.u32(length);
+        }
         for (peer, seal) in self.sealed() {
             out.id(peer);
             out.u8(seal.reason as u8);

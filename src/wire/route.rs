@@ -18,15 +18,35 @@ pub enum Route {
     Forwarded(PeerId),
     /// From our address at a relay to this one, which is the peer's.
     Relayed(SocketAddr),
+    /// Through the room's server, to the member with this token. It carries handshakes and cards, so
+    /// that peers can meet before either knows an address, but never a match. `origin` stands for the
+    /// IP address that a datagram came from, or is 0.
+    Signalled {
+        token: u64,
+        origin: u32,
+    },
 }
 
 impl Route {
+    pub const fn signalled(token: u64) -> Self {
+        Self::Signalled { token, origin: 0 }
+    }
+
+    /// Whether another peer could use it too.
+    pub fn is_shareable(&self) -> bool {
+        self.is_direct() || self.is_relayed()
+    }
+
     pub fn is_forwarded(&self) -> bool {
         matches!(self, Self::Forwarded(_))
     }
 
     pub fn is_relayed(&self) -> bool {
         matches!(self, Self::Relayed(_))
+    }
+
+    pub fn is_signalled(&self) -> bool {
+        matches!(self, Self::Signalled { .. })
     }
 
     pub fn is_direct(&self) -> bool {
@@ -61,7 +81,9 @@ impl Route {
                 out.u8(EXTERNAL);
                 out.u64(*route);
             }
-            Self::Forwarded(_) => unreachable!("a forwarded route means nothing to another peer"),
+            Self::Forwarded(_) | Self::Signalled { .. } => {
+                unreachable!("only a shareable route is written")
+            }
         }
     }
 }

@@ -43,7 +43,7 @@ impl Rules {
             (Rule::Pause, config.allow_pause),
             (Rule::Speed, config.allow_speed),
             (Rule::Repair, config.repair_desyncs),
-            (Rule::Bans, config.ban_kicked || config.allow_rejoin || config.allow_late_join),
+            (Rule::Bans, config.ban_kicked),
         ];
         asked.into_iter().filter(|(_, on)| *on).map(|(rule, _)| rule).collect()
     }
@@ -57,6 +57,14 @@ impl Rules {
         self.has(Rule::Rejoin) || self.has(Rule::LateJoin)
     }
 
+    /// Whether any log may hold an order.
+    pub fn allow_orders(self) -> bool {
+        self.admit_joiners()
+            || self.has(Rule::Pause)
+            || self.has(Rule::Speed)
+            || self.has(Rule::Repair)
+    }
+
     /// Whether a later leader takes on the host's powers, and not only the counting of votes.
     pub fn pass_on_the_host(self) -> bool {
         self.admit_joiners() || self.has(Rule::Migration) || self.has(Rule::LeadersQuorum)
@@ -64,7 +72,8 @@ impl Rules {
 
     /// These are the host's. Both values of the mismatch are the rules that are missing.
     pub fn check_asked_for(self, asked: Self) -> Result<(), Mismatch> {
-        match self.0 & !asked.0 {
+        // Bans ask nothing of a guest's game.
+        match self.0 & !asked.0 & !(1 << Rule::Bans as u16) {
             0 => Ok(()),
             missing => Err(Mismatch::new(MismatchKind::Rules, missing.into(), missing.into())),
         }

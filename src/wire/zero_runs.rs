@@ -75,8 +75,9 @@ pub fn next_run<'a>(packed: &mut Reader<'a>) -> Result<Run<'a>, Malformed> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use fastrand::Rng;
+
+    use super::*;
 
     fn round_trip(plain: &[u8], room: usize) -> (Vec<u8>, usize) {
         let mut buffer = vec![0; room];

@@ -286,8 +286,8 @@ fn every_flipped_bit_is_refused() {
 fn foreign_newer_oversized_and_missing_files_each_say_so() {
     assert!(refusal(Replay::from_bytes(b"GIF89a, and so on")).contains("not a framelock replay"));
     let mut newer = GOLDEN.to_vec();
-    newer[8] = 3;
-    assert!(refusal(Replay::from_bytes(&newer)).contains("format version 3"));
+    newer[8] = 4;
+    assert!(refusal(Replay::from_bytes(&newer)).contains("format version 4"));
     assert!(refusal(Replay::from_bytes(&[GOLDEN, b"x"].concat())).contains("after its end"));
 
     let path = scratch("huge");

@@ -201,6 +201,7 @@ fn a_delay_that_cannot_come_down_shows_in_the_stats_and_an_event_says_why() {
     let mut config = adaptive(Pacing::Tick);
     config.input_size = 8;
     let mut world = Match::new(&config).over(Link::one_way_ms(200));
+    world.games[0].session.set_analog_mask(&[0; 8]).unwrap();
     world.games[0].noisy = true;
     world.run_for(secs(6));
     world.network.set_all(Link::one_way_ms(20));

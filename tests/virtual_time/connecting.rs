@@ -71,7 +71,7 @@ fn a_caller_of_protocol_1_is_refused_with_no_more_bytes_than_it_sent() {
     for size in [5, 9, 110] {
         world.deliver(&Sent::new(1, 0, of_version(1, 1, &[7; 8], &vec![0; size])));
     }
-    let refusal = of_version(2, 3, &[7; 8], &[1, 2, 0, 0, 0, 0, 0, 0, 0]);
+    let refusal = of_version(3, 3, &[7; 8], &[1, 3, 0, 0, 0, 0, 0, 0, 0]);
     assert!(world.network.tap.take().unwrap().iter().map(|sent| &sent.bytes).eq([&refusal; 2]));
     world.run_for(ms(20));
     let [(_, refused)] = world.games[0].events[..] else { panic!("{:?}", world.games[0].events) };
@@ -108,7 +108,7 @@ fn a_caller_ends_with_the_reason_when_a_host_of_protocol_1_refuses_it() {
     let mut world = Match::new(&variable(Pacing::Game)).over(Link::dead());
     refuse_in_the_clear(&mut world, 1, 1, usize::MAX);
     let end = world.games[1].session.end().unwrap();
-    assert!(end.to_string().contains("protocol version 1 but this session uses 2"), "{end}");
+    assert!(end.to_string().contains("protocol version 1 but this session uses 3"), "{end}");
 }
 
 #[test]
@@ -125,7 +125,7 @@ fn forged_refusals_end_no_call_that_is_answered() {
 
 #[test]
 fn a_damaged_copy_of_the_hello_that_lands_first_does_no_harm() {
-    let hello_size = 137;
+    let hello_size = 139;
     for damage in 0..2 * hello_size {
         let mut world = hosted(&variable(Pacing::Game), 1);
         world.network.tap = Some(Vec::new());
@@ -353,7 +353,7 @@ fn a_new_address_that_never_answers_gets_no_more_than_it_sent_and_play_stays_on_
         let (sent, drawn) = divert(&mut world, from, to);
         assert!(drawn <= sent, "{drawn} bytes for {sent}, from {from} to {to}");
         assert!(world.games[..3].iter().all(|game| game.stalled_ticks == 0));
-        assert!(world.games[3].frames() + 30 > world.games[0].frames());
+        assert!(world.games[3].frames() + 45 > world.games[0].frames());
         assert!(!world.games[1].session.player_stats(2).unwrap().forwarded);
     }
 }

@@ -45,6 +45,7 @@ fn variable_delay_keeps_to_the_tightest_bounds() {
     configs[1].max_delay_frames = 3;
     assert_eq!(Match::seeded(1, &configs).over(Link::one_way_ms(90)).started().delays(), [3, 3]);
     configs[0].min_delay_frames = 5;
+    configs[1].max_delay_frames = 5;
     assert_eq!(Match::seeded(1, &configs).started().delays(), [5, 5]);
 }
 

@@ -58,6 +58,7 @@ fn on_any_link_peers_see_equal_inputs_and_progress_once_it_heals() {
         let mut world = Match::seeded(seed, &configs).over(Link::one_way_ms(10));
         if input_size > 2 {
             let mut noise = rng.fork();
+            world.games[0].session.set_analog_mask(&vec![0; input_size]).unwrap();
             world.games[0].pads[0].follow(move |_, input| noise.fill(input));
         }
         world.run_for(ms(rng.u64(..1500)));

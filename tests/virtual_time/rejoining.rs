@@ -1,4 +1,4 @@
-use framelock::{Data, EndReason, Event, Replay, State};
+use framelock::{Data, Denial, EndReason, Event, Replay, State};
 use framelock_sim::internet::Nat;
 use framelock_sim::{Link, Match, Uplink, ms, secs};
 
@@ -105,13 +105,12 @@ fn two_that_crash_together_both_come_back_whether_or_not_the_rest_wait() {
 }
 
 #[test]
-fn a_returner_replaces_an_old_self_that_is_still_alive() {
-    for players in [2, 3] {
+fn a_second_copy_with_the_ticket_is_refused_while_the_first_is_heard() {
+    for (players, holder) in [(2, 0), (2, 1), (3, 0), (3, 2)] {
         let mut world = rejoinable(players, |_| {});
-        let new = world.come_back(0, 1);
-        seated(&mut world, new);
-        assert!(world.games[0].session.end().is_some());
-        assert_play_on(&mut world, &Vec::from_iter(1..=new));
+        let copy = world.come_back(holder, usize::from(holder == 0));
+        assert_eq!(turned_away(&mut world, copy), (EndReason::Refused, Some(Denial::TicketInUse)));
+        assert_play_on(&mut world, &Vec::from_iter(0..copy));
     }
 }
 
@@ -161,12 +160,15 @@ fn with_a_megabyte_of_state_a_player_is_back_within_3_s_and_costs_the_others_at_
 }
 
 #[test]
-fn without_snapshots_a_match_that_has_outgrown_its_history_refuses_and_nobody_is_disturbed() {
-    let mut world = rejoinable(3, |it| it.history_size = 1 << 16);
+fn a_match_that_outgrows_its_history_says_so_and_waits_for_no_returner_that_it_refuses() {
+    let mut world = rejoinable(3, |it| (it.history_size, it.wait_for_rejoin) = (1 << 16, true));
     world.run_for(secs(240));
-    let new = world.come_back(2, 0);
+    assert_eq!(world.games[0].events.iter().filter(|it| it.1 == Event::HistoryFull).count(), 1);
+    world.games[2].crashed = true;
+    let (new, crashed_at) = (world.come_back(2, 0), world.now);
     assert_eq!(turned_away(&mut world, new), (EndReason::HistoryLost, None));
-    assert_play_on(&mut world, &[0, 1, 2]);
+    assert_play_on(&mut world, &[0, 1]);
+    assert!(world.now - crashed_at < secs(10));
 }
 
 #[test]
@@ -206,9 +208,11 @@ fn a_join_that_fails_leaves_the_match_alone_and_can_be_tried_again() {
 fn one_of_two_ends_when_the_returner_has_crashed_too_and_the_wait_is_over() {
     let mut world = rejoinable(2, |_| {});
     world.games[1].crashed = true;
+    world.run_for(secs(1));
     let new = world.come_back(1, 0);
     world.run_for(ms(400));
     world.games[new].crashed = true;
+    world.run_for(secs(60));
     assert_eq!(turned_away(&mut world, 0).0, EndReason::TimedOut);
 }
 

@@ -81,7 +81,7 @@ fn a_dead_server_a_wrong_key_and_blocked_udp_each_have_their_reason() {
     let blocked = Line { blocks_udp: true, ..Cone.into() };
     for (server_address, line, reason) in [
         (dead, Cone.into(), EndReason::NoServer),
-        ("nowhere.example:1".into(), Cone.into(), EndReason::NoServer),
+        (format!("nowhere.example:1#{}", "7".repeat(64)), Cone.into(), EndReason::NoServer),
         (format!("{name}#{}", "7a".repeat(32)), Cone.into(), EndReason::WrongServerKey),
         (name, blocked, EndReason::UdpBlocked),
     ] {
@@ -100,7 +100,7 @@ fn a_dead_server_a_wrong_key_and_blocked_udp_each_have_their_reason() {
 #[test]
 fn a_machine_that_cannot_send_gives_the_systems_cause() {
     let (mut world, mut config) = world(1, 2);
-    config.server_address = "[2001:db8::1]:3478".into();
+    config.server_address = format!("[2001:db8::1]:3478#{}", "7".repeat(64));
     join_room(&mut world, &config, Cone, "0000-0000");
     let end = fate(&mut world);
     assert!(end.system_error == Some(101) && end.to_string().contains("os error 101"), "{end}");

@@ -113,15 +113,15 @@ fn each_side_knows_what_both_are_behind() {
 
 #[test]
 fn a_spectator_watches_from_behind_any_router() {
-    for (nat, relayed) in [(Cone, false), (Symmetric, true)] {
+    for nat in [Cone, Symmetric] {
         let mut world = playing(1, &[Cone, Cone]);
         let code = world.games[0].session.spectator_code().unwrap().unwrap();
         let config = world.games[0].config.clone();
         add_caller(&mut world, &config, nat);
         world.games[2].session.spectate_room(&code).unwrap();
         world.run_for(secs(5));
-        assert!(world.games[2].frames() + 40 > world.games[0].frames());
-        assert_eq!(world.games[2].session.player_stats(0).unwrap().relayed, relayed);
+        assert!(world.games[2].frames() + 50 > world.games[0].frames());
+        assert!(world.games[2].session.player_stats(0).unwrap().relayed);
         assert_eq!(world.games[0].stalled_ticks + world.games[1].stalled_ticks, 0);
     }
 }

@@ -52,6 +52,7 @@ fn a_spectator_starts_an_old_match_from_a_snapshot_and_gets_the_same_result() {
 fn a_spectator_of_a_player_that_is_still_coming_back_starts_from_that_players_snapshot() {
     let mut world = rejoinable(3, |it| (it.snapshots, it.max_spectators) = (true, 1));
     (world.games[2].crashed, world.games[0].snapshot_size) = (true, 200_000);
+    world.run_for(secs(1));
     let new = world.come_back(2, 0);
     world.network.set_between(0, new, Link::one_way_ms(100));
     let (config, route) = (world.games[0].config.clone(), world.games[new].route);

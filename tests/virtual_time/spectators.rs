@@ -155,7 +155,8 @@ fn spectators_and_the_replay_say_who_timed_out() {
     world.run_for(secs(3));
     world.games[1].crashed = true;
     world.run_for(secs(12));
-    let frame = world.games[0].frames() as u32;
+    let frame = world.games[0].session.end().unwrap().agreed_frames;
+    assert_eq!(world.games[spectator].frames(), frame as usize);
     let timed_out = Event::PeerLeft { peer: 1, reason: EndReason::TimedOut, frame };
     assert_eq!(ending(&world.games[spectator]), Some((EndReason::TimedOut, 1)));
     assert!(

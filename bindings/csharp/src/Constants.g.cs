@@ -248,8 +248,8 @@ namespace Framelock
         PeerLeft = 10,
 
         /// <summary>
-        /// Event: the match is finished after `value` frames, and the session is back in the lobby. It
-        /// comes again if another peer turns out to have named an earlier last frame.
+        /// Event: every peer has confirmed that the match is finished after `value` frames, and the session
+        /// is back in the lobby.
         /// </summary>
         MatchFinished = 11,
 
@@ -280,8 +280,9 @@ namespace Framelock
         PlayerData = 16,
 
         /// <summary>
-        /// Event: the delay is to be lower, but stays at `value` frames, because this machine's input never
-        /// repeats and so no sample may be dropped. framelock_set_analog_mask() is the mend.
+        /// Event: the delay is to be lower, but stays at `value` frames, because every sample of this
+        /// machine's input may be a press and so none can be dropped. framelock_set_analog_mask() says which
+        /// bits are not.
         /// </summary>
         DelayStuck = 17,
 
@@ -347,6 +348,24 @@ namespace Framelock
         /// Event: with `check_prediction`, `frame` came out differently when it was redone.
         /// </summary>
         RedoDiffers = 29,
+
+        /// <summary>
+        /// Event: this game has asked for more delay than the `value` frames that `peer` allows, and does
+        /// not get it.
+        /// </summary>
+        DelayRefused = 30,
+
+        /// <summary>
+        /// Event: the game of `peer` did not give a snapshot that a repair or a joiner needed. No repair is
+        /// tried until it gives one.
+        /// </summary>
+        SnapshotMissed = 31,
+
+        /// <summary>
+        /// Event: the start of the match no longer fits in `history_size`, so nobody can rejoin, join or
+        /// begin to watch it through this peer.
+        /// </summary>
+        HistoryFull = 32,
     }
 
     /// <summary>
@@ -530,6 +549,11 @@ namespace Framelock
         /// Mismatch: the host plays by a rule, such as allow_rejoin, that the other peer has not asked for.
         /// </summary>
         Rules = 10,
+
+        /// <summary>
+        /// Mismatch: one peer insists on more delay than the other allows.
+        /// </summary>
+        DelayLimits = 11,
     }
 
     /// <summary>
@@ -581,6 +605,17 @@ namespace Framelock
         /// Denial: the start of the match is no longer kept. The caller ends as FRAMELOCK_END_HISTORY_LOST.
         /// </summary>
         HistoryLost = 9,
+
+        /// <summary>
+        /// Denial: the session that the ticket is from still plays, as when a game is started twice. Keep
+        /// the ticket.
+        /// </summary>
+        TicketInUse = 10,
+
+        /// <summary>
+        /// Denial: the seat was given another address, and without a key only that one can have it.
+        /// </summary>
+        OtherAddress = 11,
     }
 
     /// <summary>
@@ -656,7 +691,7 @@ namespace Framelock
         Finished = 1,
 
         /// <summary>
-        /// Recording: its memory is full, or the disk cannot keep up. What was written still plays.
+        /// Recording: it has reached its capacity or the largest size of a file. What was written still plays.
         /// </summary>
         OutOfRoom = 2,
 
@@ -761,6 +796,11 @@ namespace Framelock
         /// The size of the text in an event or an end, its NUL included.
         /// </summary>
         public const int TextSize = 192;
+
+        /// <summary>
+        /// For framelock_finish_match(): the first frame that no peer can have stepped yet.
+        /// </summary>
+        public const int ComingFrame = 4294967295;
 
         /// <summary>
         /// The largest ticket, in bytes.

@@ -381,6 +381,8 @@ namespace Framelock
         internal uint @prediction_frames;
         internal uint @unsure_frames;
         internal ulong @redone_frames;
+        internal uint @peers_without_checksums;
+        internal uint @excess_frames;
 
         /// <summary>
         /// Frames stepped in this match.
@@ -538,6 +540,17 @@ namespace Framelock
         /// And those that the game has been told to redo, in all.
         /// </summary>
         public readonly ulong RedoneFrames => @redone_frames;
+
+        /// <summary>
+        /// Bit n is set while peer n gives no checksums though others do, so that no frame is verified.
+        /// </summary>
+        public readonly uint PeersWithoutChecksums => @peers_without_checksums;
+
+        /// <summary>
+        /// Frames that this game stepped beyond FramelockMatchInfo.frames, and that do not count: it had
+        /// not yet heard of the finish, or the other peers never got their input.
+        /// </summary>
+        public readonly uint ExcessFrames => @excess_frames;
     }
 
     /// <summary>
@@ -783,7 +796,7 @@ namespace Framelock
         public readonly ulong Digest => @digest;
 
         /// <summary>
-        /// Frames stepped, or the match's agreed length once it is finished.
+        /// Frames stepped. Once the match or the session is over, those that the peers agreed on.
         /// </summary>
         public readonly uint Frames => @frames;
 
@@ -928,6 +941,8 @@ namespace Framelock
         internal uint @first_frame;
         internal uint @key_frames;
         internal uint @damaged_key_frames;
+        internal uint @finished;
+        internal uint @verified_frames;
 
         /// <summary>
         /// The version of the file's format.
@@ -998,5 +1013,15 @@ namespace Framelock
         /// How many more of those were recorded, but are damaged or cut off.
         /// </summary>
         public readonly uint DamagedKeyFrames => @damaged_key_frames;
+
+        /// <summary>
+        /// 1 if the players agreed that the match was finished. If not, it has no result.
+        /// </summary>
+        public readonly bool Finished => @finished != 0;
+
+        /// <summary>
+        /// The frames for which the players' checksums agreed. Formats 1 and 2 do not say, and give 0.
+        /// </summary>
+        public readonly uint VerifiedFrames => @verified_frames;
     }
 }

@@ -6,9 +6,10 @@
 mod rhythm;
 mod spikes;
 
-use crate::units::{Delay, Micros, TickRate, Time};
 use rhythm::Rhythm;
 use spikes::Spikes;
+
+use crate::units::{Delay, Micros, TickRate, Time};
 
 /// For the work between a datagram's arrival and the step, and for error in the clocks.
 const MARGIN: Micros = Micros(400);

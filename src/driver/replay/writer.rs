@@ -1,15 +1,14 @@
 //! The thread that moves a recording to its file, so that no tick waits for the disk.
 
-use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use super::destination::Destination;
 use crate::config::Config;
 use crate::driver::inner::Shared;
 use crate::error::{Cause, Error};
-use crate::event::{Event, RecordingStop};
 use crate::replay::Head;
 use crate::units::Micros;
 
@@ -19,10 +18,8 @@ const INTERVAL: Duration = Duration::from_millis(250);
 const LONGEST_HANG: Micros = Micros::from_ms(2000);
 /// For commands, and for sessions that run faster than real time.
 const SLACK: usize = 1 << 20;
-/// The most snapshots that wait in memory for a slow disk.
-pub const BACKLOG: usize = 4;
 
-/// The size of each of the two buffers that the recorder and the writer trade.
+/// What is reserved for the recorder and for the writer. Beyond it they allocate, and lose nothing.
 pub fn buffer_size(config: &Config) -> usize {
     let frames = config.tick_rate.reduced().whole_frames_in(LONGEST_HANG) as usize;
     SLACK + frames * config.player_count as usize * config.input_size
@@ -37,18 +34,14 @@ impl FileWriter {
     /// The caller holds the session's lock, and installs the recorder before releasing it.
     pub fn spawn(
         shared: Arc<Shared>,
-        path: String,
-        file: File,
+        destination: Destination,
         head: Head,
         spare: Vec<u8>,
     ) -> Result<Self, Error> {
+        let path = destination.name().to_owned();
         let run = move || {
-            write_all(&shared, file, head, spare).inspect_err(|_| {
-                let why = RecordingStop::WriteFailed;
-                if !shared.close_recorder(why) {
-                    shared.act(|inner, _| inner.core.report(Event::RecordingStopped(why)));
-                }
-            })
+            let written = write_all(&shared, destination, head, spare);
+            written.inspect_err(|_| shared.act(|inner, _| inner.core.fail_recording()))
         };
         match thread::Builder::new().name("framelock-rec".into()).spawn(run) {
             Ok(thread) => Ok(Self { path, thread }),
@@ -67,27 +60,31 @@ impl FileWriter {
     }
 }
 
-fn write_all(shared: &Shared, mut file: File, head: Head, mut stream: Vec<u8>) -> io::Result<()> {
-    // A pipe or a device cannot be emptied.
-    if file.metadata()?.is_file() {
-        file.set_len(0)?;
-    }
+fn write_all(
+    shared: &Shared,
+    mut file: Destination,
+    head: Head,
+    mut stream: Vec<u8>,
+) -> io::Result<()> {
     let Head { bytes: mut blocks, mut framer } = head;
     loop {
-        let (enclosures, closed, complete) = shared.quietly(|core, _| {
+        let (taken, closed, complete) = shared.quietly(|core, now| {
+            core.update_recording(now);
             let recorder = core.recorder().expect("a recorder stays until its writer is done");
             (recorder.take(&mut stream), recorder.is_closed(), recorder.is_complete())
         });
-        enclosures.write_around(&stream, &mut framer, &mut blocks);
-        if complete {
-            framer.finish(&mut blocks);
+        if let Some(enclosures) = taken {
+            enclosures.write_around(&stream, &mut framer, &mut blocks);
+            if complete {
+                framer.finish(&mut blocks);
+            }
+            file.write(&blocks)?;
+            blocks.clear();
+            blocks.shrink_to(SLACK);
         }
-        file.write_all(&blocks)?;
         if closed {
-            return Ok(());
+            return file.move_into_place();
         }
-        blocks.clear();
-        blocks.shrink_to(SLACK);
         thread::park_timeout(INTERVAL);
     }
 }

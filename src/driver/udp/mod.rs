@@ -15,17 +15,17 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub use drain::ReceiveBuffer;
+use drain::{Drained, drain};
+use interfaces::Interfaces;
 use parking_lot::{Condvar, Mutex};
+use slot::{Port, Slot};
+use socket::{Received, Socket};
+use sources::Sources;
 
 use super::address::{self, Local};
 use super::os::{self, Sleeper};
 use crate::error::{Cause, Error};
-pub use drain::ReceiveBuffer;
-use drain::{Drained, drain};
-use interfaces::Interfaces;
-use slot::{Port, Slot};
-use socket::{Received, Socket};
-use sources::Sources;
 
 pub struct Udp {
     main: Slot,

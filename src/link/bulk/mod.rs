@@ -5,13 +5,14 @@ mod sender;
 use std::ops::Range;
 use std::sync::Arc;
 
+use sender::Sender;
+
 use super::coverage::Coverage;
 use super::stream::Ring;
 use crate::units::{Micros, Time};
 use crate::wire::bulk::{Ack, Echo, Item, Lane};
 use crate::wire::payload::Chunk;
 use crate::wire::{Malformed, Reader, Writer, zero_runs};
-use sender::Sender;
 
 /// Gaps that a receiver keeps track of.
 pub const ISLANDS: usize = 64;

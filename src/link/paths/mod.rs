@@ -14,14 +14,14 @@ mod tests;
 mod timing;
 
 pub use path::Path;
+use path::Proof;
 pub use size::LEAST_SIZE;
+use survey::{Survey, Trial};
 
 use crate::entropy::Entropy;
 use crate::units::{Micros, Time};
 use crate::wire::Route;
 use crate::wire::payload::Probe;
-use path::Proof;
-use survey::{Survey, Trial};
 
 /// Room for a card's, the host's help and a few that the peer has moved to.
 const MAX_PATHS: usize = 12;
@@ -71,6 +71,10 @@ impl Paths {
         self.all.first_mut().filter(|_| self.in_use)
     }
 
+    pub fn has(&self, route: &Route) -> bool {
+        self.find(route).is_some()
+    }
+
     /// The game, the host or a card says that the peer may be reached there.
     pub fn name(&mut self, now: Time, route: Route) {
         let at = self.find(&route);
@@ -95,6 +99,7 @@ impl Paths {
             let is_likely = |path: &Path| {
                 let age = path.confirmed_at().map(|at| now - at);
                 age.is_some_and(|age| age < FALLBACK_AGE || path.route().is_forwarded())
+                    && !path.route().is_signalled()
             };
             self.in_use = false;
             self.all.iter().position(is_likely).into_iter().for_each(|at| self.switch_to(at));
@@ -144,7 +149,7 @@ impl Paths {
     /// The peer's newest payload has come by `route`.
     pub fn follow(&mut self, now: Time, route: &Route) {
         if self.say == Say::Follows
-            && !route.is_forwarded()
+            && route.is_shareable()
             && let Some(at) = self.find(route).filter(|at| self.all[*at].works(now))
         {
             self.switch_to(at);
@@ -188,7 +193,8 @@ impl Paths {
         for (at, path) in self.all.iter_mut().enumerate() {
             let promising = path.confirmed_at().is_none() || forwarded && path.route().is_direct();
             let surveyed = surveying && (at == 0 || path.is_a_rival(now));
-            let wanted = curious && (doubtful || promising || surveyed);
+            let wanted =
+                curious && (doubtful || promising || surveyed) && !path.route().is_signalled();
             if let Some(probe) = path.poll_probe(now, wanted) {
                 self.probe_at = now;
                 return Some((path.route(), probe));
@@ -218,13 +224,16 @@ impl Paths {
         let is_better = |other: &Path| {
             self.current().is_none_or(|current| {
                 !current.works(now)
+                    || current.route().is_signalled()
                     || other.route().is_direct() && current.route().is_forwarded()
                     || !other.route().is_forwarded()
                         && (current.is_replaced_by(other) || is_quicker(other, current))
             })
         };
         let others = self.all.iter().enumerate().skip(self.in_use.into());
-        let candidates = others.filter(|(_, other)| other.works(now) && is_better(other));
+        let candidates = others.filter(|(_, other)| {
+            other.works(now) && !other.route().is_signalled() && is_better(other)
+        });
         let rank =
             |path: &Path| (path.route().is_forwarded(), path.route().is_relayed(), path.cost());
         if let Some((at, _)) = candidates.min_by_key(|(_, path)| rank(path)) {

@@ -102,7 +102,7 @@ impl Path {
 
     /// Whether it is one that a survey would move to.
     pub fn is_a_rival(&self, now: Time) -> bool {
-        !self.route.is_forwarded()
+        self.route.is_shareable()
             && self.confirmed_at().is_some_and(|at| now - at < WRITTEN_OFF_AFTER)
     }
 

@@ -71,7 +71,9 @@ impl Trial {
         (self.echoes >= FEWEST_ECHOES).then(|| match route {
             Route::Udp(_) | Route::External(_) => self.quickest,
             Route::Relayed(_) => self.quickest * 9 / 8 + Micros::from_ms(5),
-            Route::Forwarded(_) => self.quickest * 3 / 2 + Micros::from_ms(20),
+            Route::Forwarded(_) | Route::Signalled { .. } => {
+                self.quickest * 3 / 2 + Micros::from_ms(20)
+            }
         })
     }
 }

@@ -12,7 +12,7 @@ use crate::link::Cipher;
 use crate::session::{Seating, Visit};
 use crate::units::{MAX_DATAGRAM_SIZE, Micros};
 use crate::wire::Writer;
-use crate::wire::greeting::{Hello, Introduction, Terms, Welcome};
+use crate::wire::greeting::{DelayLimits, Hello, Introduction, Terms, Welcome};
 use crate::wire::packet::{Packet, Preamble, SLOTS};
 
 const GAMES: usize = 4;
@@ -75,8 +75,14 @@ impl Siege {
         let (from, mut terms) = (introduction(script), Terms::of(&self.table.config));
         terms.0.iter_mut().skip(script.below(32) ^ 31).take(1).for_each(|term| *term = !*term);
         let key = script.one_of(&[Key::default(), derive_spectator_key(&Key::default())]);
-        let hello =
-            Hello { from, follows: false, insists: false, wanted_seats: script.byte(), terms };
+        let hello = Hello {
+            from,
+            follows: false,
+            delay_limits: DelayLimits { least: 0, most: 60 },
+            insists: false,
+            wanted_seats: script.byte(),
+            terms,
+        };
         let mut call = Call::new(&key, script.byte() % SLOTS, &hello, &mut self.entropy);
         let replies = self.send(INSIDER, to, call.datagram());
         let (slot, _) = replies.iter().find_map(|reply| match Packet::read(&reply.bytes) {

@@ -22,7 +22,6 @@ use crate::reach::sites::Sites;
 use crate::session::{Core, Entrance, Seating, Visit};
 use crate::units::{MAX_WIRE_SIZE, Micros, Time};
 use crate::wire::Route;
-use crate::wire::card::Card;
 use crate::wire::room::{self, Body, Code, Grant, Packet, Reply};
 
 const SERVER: SocketAddr =
@@ -91,7 +90,10 @@ fn read_texts(script: &mut Script<'_>) {
 impl Scene {
     fn new(script: &mut Script<'_>) -> Self {
         let config = Config {
-            server_address: SERVER.to_string(),
+            server_address: format!(
+                "{SERVER}#{}",
+                public_key(&PRIVATE_KEY).map(|it| format!("{it:02x}")).concat()
+            ),
             discoverable: true,
             connect_timeout: None,
             ..Config::new(2, 2)
@@ -165,20 +167,15 @@ impl Scene {
     }
 
     fn grant(&mut self, script: &mut Script<'_>) {
-        let (mut buffer, junk) = ([0; _], script.bytes());
-        let sound = Card {
-            token: script.byte().into(),
-            relayed: Some((SERVER.ip(), script.byte().into()).into()),
-            ..Card::default()
-        };
-        let card = script
-            .one_of(&[sound.write(&mut buffer), &junk[..junk.len().min(room::MAX_CARD_SIZE)]]);
+        let junk = script.bytes();
+        let notice = &junk[..junk.len().min(room::MAX_NOTICE_SIZE)];
         let (code, grant) =
             (Code([0; 5]), Grant { username: "user", password: "password", ..Grant::default() });
         for reply in [
-            Reply::Hosting { code, spectator_code: code, grant, news: 1, cards: [card; _] },
-            Reply::Entered { secret: [0; _], grant, card, returner: card },
-            Reply::Listed { notice: card },
+            Reply::Hosting { code, spectator_code: code, grant },
+            Reply::Entered { secret: [0; _], grant },
+            Reply::Signal { from: 9, origin: 1, datagram: notice },
+            Reply::Listed { notice },
         ] {
             self.reply(reply.write(&mut [0; _]));
         }

@@ -182,7 +182,7 @@ impl Table {
         let event = core.poll_event().map(|event| event.to_string());
         let stats = tick
             .is_multiple_of(4)
-            .then(|| (core.stats(now), core.player_stats(tick as u32 % 3).ok()));
+            .then(|| (core.stats(now), core.player_stats(now, tick as u32 % 3).ok()));
         std::hint::black_box((event, stats, core.match_info(), core.game_deadline(now)));
     }
 }

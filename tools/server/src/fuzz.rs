@@ -95,21 +95,20 @@ impl Scene {
         let server = Server::new(Settings::default(), [1; 32], [2; 32]);
         let now = Duration::from_secs(1_800_000_000);
         let mut scene = Self { server, now, peers, codes: [Code([0; 5]); 2], transactions: 0 };
-        let (secret, card) = ([0; 16], &b"card"[..]);
+        let secret = [0; 16];
         scene.ask(
             0,
             &Request::Host {
                 claim: secret,
                 secret,
                 spectator_secret: secret,
-                seen: 0,
-                card,
-                notice: card,
+                token: 1,
+                notice: b"notice",
             },
         );
         scene.ask(
             1,
-            &Request::Enter { code: scene.codes[0], to_watch: false, returning: false, card },
+            &Request::Enter { code: scene.codes[0], to_watch: false, returning: false, token: 2 },
         );
         // Each is challenged first.
         for peer in [0, 0, 1, 1] {
@@ -174,22 +173,22 @@ impl Scene {
 
     fn send_request(&mut self, peer: usize, script: &mut Script<'_>) {
         let code = script.one_of(&[self.codes[0], self.codes[1], Code([9; 5])]);
-        let (card, secret) = (script.bytes(2), [script.below(2) as u8; 16]);
-        let seen = script.one_of(&[0, 1, 2, 9, u32::MAX]);
-        let request = match script.below(6) {
+        let (bytes, secret) = (script.bytes(2), [script.below(2) as u8; 16]);
+        let token = script.one_of(&[0, 1, 2, 9]);
+        let request = match script.below(8) {
             0 | 1 => Request::Host {
                 claim: secret,
                 secret,
                 spectator_secret: [9; 16],
-                seen,
-                card,
-                notice: card,
+                token,
+                notice: bytes,
             },
             2 | 3 => {
                 let flags = script.below(4);
-                Request::Enter { code, to_watch: flags & 1 != 0, returning: flags & 2 != 0, card }
+                Request::Enter { code, to_watch: flags & 1 != 0, returning: flags & 2 != 0, token }
             }
             4 => Request::Look { code },
+            5 | 6 => Request::Signal { to: token, datagram: bytes },
             _ => Request::Leave,
         };
         self.ask(peer, &request);

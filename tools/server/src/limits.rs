@@ -17,6 +17,13 @@ const MINUTE: Duration = Duration::from_secs(60);
 pub struct Caller(IpAddr);
 
 impl Caller {
+    pub fn octets(self) -> [u8; 16] {
+        match self.0 {
+            IpAddr::V4(ip) => ip.to_ipv6_mapped().octets(),
+            IpAddr::V6(ip) => ip.octets(),
+        }
+    }
+
     pub fn at(address: SocketAddr) -> Self {
         Self(match address.ip() {
             IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() >> 64 << 64).into(),

@@ -10,6 +10,7 @@ use turn_server_proto::types::stun::message::{BINDING, Message, MessageClass};
 use crate::binding;
 use crate::conversations::{ConversationId, Conversations, Cookies};
 use crate::journal::{Counters, Event, Journal, Limit};
+use crate::keyed::Keyed;
 use crate::limits::{Caller, Throttle};
 use crate::passes::Passes;
 use crate::relay::Relay;
@@ -45,6 +46,8 @@ pub struct Census {
 pub struct Server {
     public_key: ServerKey,
     cookies: Cookies,
+    /// Makes the pseudonyms of members' addresses.
+    origins: Keyed,
     conversations: Conversations,
     rooms: Rooms,
     passes: Passes,
@@ -64,6 +67,7 @@ impl Server {
         Self {
             public_key,
             cookies: Cookies::new(&private_key),
+            origins: Keyed::new(&private_key, "origins"),
             conversations: Conversations::new(&settings, private_key, &seed),
             rooms: Rooms::new(&settings, &private_key, public_key),
             relay: passes.are_for_own_relay().then(|| Relay::new(&settings, &seed)),
@@ -217,15 +221,15 @@ impl Server {
         request: Request<'_>,
         send: &mut impl FnMut(SocketAddr, &[u8]),
     ) {
-        let others = match request {
-            Request::Host { claim, secret, spectator_secret, seen, card, notice } => self.host(
-                now,
-                id,
-                from,
-                &Offer { claim, secret, spectator_secret, seen, card, notice },
-            ),
-            Request::Enter { code, to_watch, returning, card } => {
-                self.enter(now, id, code, Errand::new(to_watch, returning), card)
+        let admitted = match request {
+            Request::Host { claim, secret, spectator_secret, token, notice } => {
+                self.host(now, id, from, &Offer { claim, secret, spectator_secret, token, notice })
+            }
+            Request::Enter { code, to_watch, returning, token } => {
+                self.enter(now, id, code, Errand::new(to_watch, returning), token)
+            }
+            Request::Signal { to, datagram } => {
+                return self.signal(now, (id, from), to, datagram, send);
             }
             Request::Look { code } => {
                 let found = self.find(now, id, code, Errand::Watch);
@@ -235,40 +239,56 @@ impl Server {
             }
             Request::Leave => return self.leave(now, id, from),
         };
-        let others = match others {
-            Ok(others) => others,
-            Err(why) => return self.conversations.get(id).tell(id, &Reply::Refused(why), send),
-        };
-        self.tell_member(now, id, send);
-        for other in others {
-            // Whoever is left out learns the same from the reply to its own next request.
-            if !self.pushes.take(now, Caller::at(from), 1) {
-                return self.journal.note_limit(Limit::Pushes, from);
-            }
-            self.tell_member(now, other, send);
+        match admitted {
+            Ok(()) => self.tell_member(now, id, send),
+            Err(why) => self.conversations.get(id).tell(id, &Reply::Refused(why), send),
         }
     }
 
-    /// Returns the other members that are to be told, as does `enter`.
+    /// Passes a datagram on within the sender's room. One that is dropped is sent again.
+    fn signal(
+        &mut self,
+        now: Duration,
+        (id, address): (ConversationId, SocketAddr),
+        to: u64,
+        datagram: &[u8],
+        send: &mut impl FnMut(SocketAddr, &[u8]),
+    ) {
+        let Some(room) = self.rooms.room_of(id).map(|room| self.rooms.get(room)) else { return };
+        let ((from, receivers), caller) = (room.route_signal(id, to), Caller::at(address));
+        if !self.pushes.take(now, caller, receivers.len()) {
+            return self.journal.note_limit(Limit::Pushes, address);
+        }
+        let pseudonym = u32::from_le_bytes(self.origins.hash(&[&room.claim(), &caller.octets()]));
+        let origin = if address.ip().is_loopback() { 0 } else { pseudonym };
+        for receiver in receivers {
+            self.conversations.get(receiver).tell(
+                receiver,
+                &Reply::Signal { from, origin, datagram },
+                send,
+            );
+        }
+    }
+
     fn host(
         &mut self,
         now: Duration,
         id: ConversationId,
         from: SocketAddr,
         offer: &Offer<'_>,
-    ) -> Result<Vec<ConversationId>, Refusal> {
+    ) -> Result<(), Refusal> {
         // A leader that its match has replaced may not know yet, and must not take the room back.
         if self.conversations.get(id).is_deposed && self.rooms.is_hosted(&offer.claim) {
             return Err(Refusal::Closed);
         }
         let hosted = self.rooms.host(now, (id, from), offer, &mut self.journal);
-        let hosted = hosted.map_err(|limit| self.refuse_as_busy(limit, from))?;
+        let replaced = hosted.map_err(|limit| self.refuse_as_busy(limit, from))?;
         self.conversations.get(id).is_deposed = false;
-        if let Some(replaced) = hosted.replaced {
+        if let Some(replaced) = replaced {
             self.depose(now, replaced, id);
         }
         self.settle_in(now, id);
-        Ok(hosted.guests_to_tell)
+        Ok(())
     }
 
     /// Whichever allocation the new host may be playing through goes on working.
@@ -292,17 +312,17 @@ impl Server {
         id: ConversationId,
         code: Code,
         errand: Errand,
-        card: &[u8],
-    ) -> Result<Vec<ConversationId>, Refusal> {
+        token: u64,
+    ) -> Result<(), Refusal> {
         let own = self.rooms.find_own(id, code, errand);
         let room = own.map_or_else(|| self.find(now, id, code, errand), Ok)?;
-        let others = self.rooms.enter(now, id, room, (errand, card), &mut self.journal)?;
+        self.rooms.enter(now, id, room, (errand, token), &mut self.journal)?;
         if own.is_none() {
             let by = self.conversations.get(id).address();
             self.journal.note(Event::Entered { room: room.0, by });
         }
         self.settle_in(now, id);
-        Ok(others)
+        Ok(())
     }
 
     fn leave(&mut self, now: Duration, id: ConversationId, by: SocketAddr) {

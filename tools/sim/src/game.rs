@@ -7,7 +7,8 @@ use std::time::Duration;
 use fastrand::Rng;
 use framelock::internals::VirtualSocket;
 use framelock::{
-    Config, Data, Event, Pacing, Player, Predict, Push, Session, State, Stats, Step, Transport,
+    Config, Data, EndReason, Event, Pacing, Player, Predict, Push, Session, State, Stats, Step,
+    Transport,
 };
 
 use crate::screen::{Screen, Told};
@@ -46,6 +47,10 @@ pub struct Played {
     pub states: Vec<u64>,
     /// The frames before which it loaded a snapshot.
     pub loads: Vec<u32>,
+    /// The length with which it was told that the match is finished.
+    pub finished: Option<u32>,
+    /// Who it was told had left, from which frame, and why.
+    pub departures: Vec<(u32, u32, EndReason)>,
     /// Whether its state was ever meant to go wrong.
     pub is_suspect: bool,
 }
@@ -361,6 +366,15 @@ impl Game {
     fn poll_events(&mut self, now: Duration) {
         while let Some(event) = self.session.poll_event() {
             self.events.push((now, event));
+            match event {
+                Event::MatchFinished(frames) => self.played.finished = Some(frames),
+                Event::PeerLeft { peer, reason, frame }
+                    if frame > 0 && self.session.seed() == Some(self.played.seed) =>
+                {
+                    self.played.departures.push((peer, frame, reason));
+                }
+                _ => {}
+            }
             if event == Event::NewTicket && self.saves_tickets {
                 self.ticket = self.session.ticket().expect("it allows rejoining");
             }
@@ -452,6 +466,10 @@ impl Game {
     }
 
     fn tick(&mut self, now: Duration) -> bool {
+        // A spectator may get from one match into the next within a turn.
+        if self.seats.is_empty() {
+            self.poll_events(now);
+        }
         self.push(now);
         self.session.poll_remote_input();
         if self.config.prediction_frames > 0 {
@@ -605,10 +623,13 @@ impl Game {
         let current = self.session.seed() == Some(self.played.seed) && !self.stored.is_empty();
         let Some(seat) = self.seats.first().filter(|_| current) else { return };
         let leading_zeros = |input: &&[u8]| input.iter().all(|byte| *byte == 0);
-        let stored: Vec<_> =
-            self.stored.iter().map(Vec::as_slice).skip_while(leading_zeros).collect();
+        // Noise counts as a stick, of which a sample may be dropped.
+        let size = if self.noisy { self.config.input_size.min(2) } else { self.config.input_size };
+        let mut stored: Vec<_> =
+            self.stored.iter().map(|it| &it[..size]).skip_while(leading_zeros).collect();
+        stored.dedup();
         let most = (1 + framelock::MAX_DELAY_FRAMES + self.config.prediction_frames) as usize;
-        let inputs = self.inputs_of(*seat);
+        let inputs: Vec<_> = self.inputs_of(*seat).into_iter().map(|it| &it[..size]).collect();
         let is_shown_from = |frame: usize| {
             let mut shown = inputs[(frame - self.played.first).min(inputs.len())..].to_vec();
             shown.dedup();

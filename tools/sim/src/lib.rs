@@ -15,6 +15,8 @@ mod screen;
 mod uplink;
 mod world;
 
+use std::time::Duration;
+
 pub use feel::Feel;
 pub use game::{Game, Played, Rhythm};
 pub use link::{Link, Probe};
@@ -22,8 +24,6 @@ pub use network::{Network, Sent};
 pub use pad::Pad;
 pub use uplink::Uplink;
 pub use world::{Match, config};
-
-use std::time::Duration;
 
 /// That many milliseconds.
 pub const fn ms(count: u64) -> Duration {

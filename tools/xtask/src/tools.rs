@@ -1,10 +1,9 @@
 //! Programs beyond Rust and a C compiler: found on the PATH, or else installed if we may.
 
-use std::env;
-use std::fmt;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::{env, fmt};
 
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};

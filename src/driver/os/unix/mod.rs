@@ -12,11 +12,10 @@ use std::io;
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
-use socket2::Socket;
-
 pub use lookup::lookup;
 pub use packet_info::PacketInfo;
 pub use sleeper::{Sleeper, has_hung_up};
+use socket2::Socket;
 
 pub const OVERSIZE_ERROR: i32 = libc::EMSGSIZE;
 pub const NO_BUFFER_ERROR: i32 = libc::ENOBUFS;

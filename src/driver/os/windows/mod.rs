@@ -13,7 +13,9 @@ use std::ptr::{null, null_mut};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub use packet_info::PacketInfo;
 use parking_lot::Mutex;
+pub use sleeper::{Sleeper, has_hung_up};
 use socket2::Socket;
 use windows_sys::Win32::Foundation::{HANDLE, INVALID_HANDLE_VALUE};
 use windows_sys::Win32::Networking::WinSock::{
@@ -24,9 +26,6 @@ use windows_sys::Win32::System::Threading::{
     RegisterWaitForSingleObject, SetWaitableTimer, TIMER_ALL_ACCESS, UnregisterWaitEx,
     WT_EXECUTEDEFAULT,
 };
-
-pub use packet_info::PacketInfo;
-pub use sleeper::{Sleeper, has_hung_up};
 
 pub const OVERSIZE_ERROR: i32 = WSAEMSGSIZE;
 pub const NO_BUFFER_ERROR: i32 = WSAENOBUFS;

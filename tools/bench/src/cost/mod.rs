@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use framelock_sim::heap;
+use wire::Wire;
 
 use crate::table;
-use wire::Wire;
 
 #[global_allocator]
 static ALLOCATOR: heap::Counting = heap::Counting;

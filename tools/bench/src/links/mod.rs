@@ -11,9 +11,9 @@ use anyhow::Result;
 use fastrand::Rng;
 use framelock::{Config, DelayMode, Pacing};
 use framelock_sim::{Game, Match, config, secs};
+use generate::{Generate, LINKS};
 
 use crate::table;
-use generate::{Generate, LINKS};
 
 const LENGTH: Duration = secs(120);
 const SEEDS: u64 = 4;

@@ -9,7 +9,6 @@ use framelock_server::client::{RelayClient, RoomClient};
 use framelock_sim::secs;
 
 /// Sizes near the largest that the protocol allows.
-const CARD: [u8; 128] = [1; _];
 const NOTICE: [u8; 128] = [2; _];
 
 pub struct Member {
@@ -39,15 +38,9 @@ impl Member {
 
     pub fn host(&mut self, server: SocketAddr) -> Result<Code> {
         let secret = u128::from(self.number).to_le_bytes();
-        let (card, notice) = (&CARD[..], &NOTICE[..]);
-        let request = Request::Host {
-            claim: secret,
-            secret,
-            spectator_secret: secret,
-            seen: 0,
-            card,
-            notice,
-        };
+        let notice = &NOTICE[..];
+        let request =
+            Request::Host { claim: secret, secret, spectator_secret: secret, token: 1, notice };
         match self.ask(server, &request)? {
             Reply::Hosting { code, .. } => Ok(code),
             other => bail!("no room was opened: {other:?}"),
@@ -55,7 +48,7 @@ impl Member {
     }
 
     pub fn enter(&mut self, server: SocketAddr, code: Code) -> Result<()> {
-        self.ask(server, &Request::Enter { code, to_watch: false, returning: false, card: &CARD })
+        self.ask(server, &Request::Enter { code, to_watch: false, returning: false, token: 2 })
             .map(drop)
     }
 

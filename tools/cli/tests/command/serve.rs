@@ -101,14 +101,13 @@ impl Player {
     }
 
     fn host(&mut self, room: u8) -> Result<(Code, Grant<'_>), Refusal> {
-        let (secret, card) = ([room; 16], b"\x1b[2J\nforged line");
+        let (secret, notice) = ([room; 16], b"\x1b[2J\nforged line");
         match self.ask(&Request::Host {
             claim: secret,
             secret,
             spectator_secret: secret,
-            seen: 0,
-            card,
-            notice: card,
+            token: 1,
+            notice,
         }) {
             Reply::Hosting { code, grant, .. } => Ok((code, grant)),
             Reply::Refused(why) => Err(why),
@@ -148,7 +147,7 @@ fn two_players_meet_and_relay_and_the_metrics_say_so() {
     let (mut host, mut guest) = (Player::new(served.address()), Player::new(served.address()));
     let (code, grant) = host.host(1).unwrap();
     assert_eq!(served.field("second_port"), grant.second_port);
-    guest.ask(&Request::Enter { code, to_watch: false, returning: false, card: b"" });
+    guest.ask(&Request::Enter { code, to_watch: false, returning: false, token: 2 });
     let (mut ours, mut theirs) = (host.allocate(), guest.allocate());
     let (from, to) = (ours.relayed().unwrap(), theirs.relayed().unwrap());
     for (player, relay, peer) in [(&mut host, &mut ours, to), (&mut guest, &mut theirs, from)] {

@@ -23,13 +23,6 @@ const CLOSED_REMEMBERED: usize = 65_536;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RoomId(pub u64);
 
-/// What became of a host's request.
-pub struct Hosted {
-    /// The conversation whose place as the host was taken.
-    pub replaced: Option<ConversationId>,
-    pub guests_to_tell: Vec<ConversationId>,
-}
-
 pub struct Rooms {
     public_key: ServerKey,
     code_hash: Keyed,
@@ -102,14 +95,15 @@ impl Rooms {
         self.by_claim.get(claim).is_some_and(|room| self.get(*room).host().is_some())
     }
 
-    /// Whoever takes a room over, it counts against its opener's quota until it is empty.
+    /// Whoever takes a room over, it counts against its opener's quota until it is empty. Returns
+    /// the conversation whose place as the host was taken.
     pub fn host(
         &mut self,
         now: Duration,
         (id, from): (ConversationId, SocketAddr),
         offer: &Offer<'_>,
         journal: &mut Journal,
-    ) -> Result<Hosted, Limit> {
+    ) -> Result<Option<ConversationId>, Limit> {
         let room = match self.by_claim.get(&offer.claim) {
             Some(room) => *room,
             None => self.open(from, offer, journal)?,
@@ -121,18 +115,18 @@ impl Rooms {
         }
         let room = self.get_mut(room);
         room.remove(id);
-        Ok(Hosted { replaced, guests_to_tell: room.handle_offer(id, offer) })
+        room.handle_offer(id, offer);
+        Ok(replaced)
     }
 
-    /// Returns the other members that are to be told.
     pub fn enter(
         &mut self,
         now: Duration,
         id: ConversationId,
         room: RoomId,
-        (errand, card): (Errand, &[u8]),
+        (errand, token): (Errand, u64),
         journal: &mut Journal,
-    ) -> Result<Vec<ConversationId>, Refusal> {
+    ) -> Result<(), Refusal> {
         if self.get(room).host() == Some(id) {
             return Err(Refusal::WrongCode);
         }
@@ -140,7 +134,8 @@ impl Rooms {
             self.get(room).check_space()?;
         }
         self.move_to(now, id, room, journal);
-        Ok(self.get_mut(room).handle_guest(id, errand, card))
+        self.get_mut(room).handle_guest(id, errand, token);
+        Ok(())
     }
 
     pub fn leave(&mut self, now: Duration, id: ConversationId, journal: &mut Journal) {

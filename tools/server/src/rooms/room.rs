@@ -1,6 +1,6 @@
-//! One room: its members, their cards, and what each is to be told.
+//! One room: its members, and who may signal whom.
 
-use framelock::internals::room::{CARDS_PER_REPLY, Code, Grant, Refusal, Reply, Secret};
+use framelock::internals::room::{Code, Grant, Refusal, Reply, Secret, TO_HOST};
 
 use crate::conversations::ConversationId;
 
@@ -14,8 +14,7 @@ pub struct Offer<'a> {
     pub claim: Secret,
     pub secret: Secret,
     pub spectator_secret: Secret,
-    pub seen: u32,
-    pub card: &'a [u8],
+    pub token: u64,
     pub notice: &'a [u8],
 }
 
@@ -39,12 +38,12 @@ impl Errand {
     }
 }
 
-struct Guest {
+#[derive(Clone, Copy)]
+struct Member {
     id: ConversationId,
+    /// The name that its session goes by.
+    token: u64,
     errand: Errand,
-    card: Vec<u8>,
-    /// The room's count when the card last changed.
-    news: u32,
 }
 
 pub struct Room {
@@ -54,13 +53,10 @@ pub struct Room {
     secret: Secret,
     spectator_secret: Secret,
     /// Without one the room is closed, and lasts only for those who are in and who return.
-    host: Option<ConversationId>,
-    card: Vec<u8>,
+    host: Option<Member>,
     notice: Vec<u8>,
-    /// In the order of their `news`.
-    guests: Vec<Guest>,
-    news: u32,
-    seen: u32,
+    /// In the order of their coming.
+    guests: Vec<Member>,
 }
 
 impl Room {
@@ -72,12 +68,8 @@ impl Room {
             secret: offer.secret,
             spectator_secret: offer.spectator_secret,
             host: None,
-            card: Vec::new(),
             notice: Vec::new(),
             guests: Vec::new(),
-            // A host that outlived a restart of the server must not take new cards for seen ones.
-            news: offer.seen.min(u32::MAX / 2),
-            seen: 0,
         }
     }
 
@@ -86,7 +78,7 @@ impl Room {
     }
 
     pub fn host(&self) -> Option<ConversationId> {
-        self.host
+        self.host.map(|host| host.id)
     }
 
     pub fn notice(&self) -> &[u8] {
@@ -101,85 +93,56 @@ impl Room {
         code == self.code || code == self.spectator_code && errand == Errand::Watch
     }
 
-    /// Makes `id` the host. Returns the guests that are to be told of a new card.
-    pub fn handle_offer(&mut self, id: ConversationId, offer: &Offer<'_>) -> Vec<ConversationId> {
-        self.host = Some(id);
-        (self.secret, self.spectator_secret) = (offer.secret, offer.spectator_secret);
-        // A count that this room never reached is from an earlier one.
-        self.seen = if offer.seen <= self.news { offer.seen } else { 0 };
+    /// Makes `id` the host.
+    pub fn handle_offer(&mut self, id: ConversationId, offer: &Offer<'_>) {
+        self.host = Some(Member { id, token: offer.token, errand: Errand::Play });
+        self.secret = offer.secret;
+        self.spectator_secret = offer.spectator_secret;
         offer.notice.clone_into(&mut self.notice);
-        if self.card == offer.card {
-            return Vec::new();
-        }
-        offer.card.clone_into(&mut self.card);
-        self.guests.iter().map(|guest| guest.id).collect()
     }
 
     pub fn check_space(&self) -> Result<(), Refusal> {
         if self.guests.len() + 1 < MAX_MEMBERS { Ok(()) } else { Err(Refusal::Full) }
     }
 
-    /// Makes or keeps `id` a guest. Returns the members that are to be told: the host if it has yet
-    /// to see the card, and the other players if it is a returner's new one.
-    pub fn handle_guest(
-        &mut self,
-        id: ConversationId,
-        errand: Errand,
-        card: &[u8],
-    ) -> Vec<ConversationId> {
-        let known = self.guests.iter_mut().find(|guest| guest.id == id && guest.card == card);
-        let was_returning = known.as_ref().is_some_and(|guest| guest.errand == Errand::Return);
-        let news = if let Some(guest) = known {
-            guest.errand = errand;
-            guest.news
-        } else {
-            self.guests.retain(|guest| guest.id != id);
-            // In a reply an empty card stands for none, so it cannot be news.
-            self.news = self.news.saturating_add(u32::from(!card.is_empty()));
-            self.guests.push(Guest { id, errand, card: card.to_vec(), news: self.news });
-            self.news
-        };
-        if card.is_empty() {
-            return Vec::new();
+    /// Makes or keeps `id` a guest.
+    pub fn handle_guest(&mut self, id: ConversationId, errand: Errand, token: u64) {
+        let guest = Member { id, token, errand };
+        match self.guests.iter_mut().find(|guest| guest.id == id) {
+            Some(known) => *known = guest,
+            None => self.guests.push(guest),
         }
-        let mut to_tell = Vec::from_iter(self.host.filter(|_| news > self.seen));
-        if errand == Errand::Return && !was_returning {
-            let players = self.guests.iter().filter(|it| it.id != id && it.errand != Errand::Watch);
-            to_tell.extend(players.map(|guest| guest.id));
-        }
-        to_tell
     }
 
     pub fn remove(&mut self, id: ConversationId) {
-        self.host.take_if(|host| *host == id);
+        self.host.take_if(|host| host.id == id);
         self.guests.retain(|guest| guest.id != id);
     }
 
-    pub fn reply_to<'a>(&'a self, member: ConversationId, grant: Grant<'a>) -> Reply<'a> {
-        let Some(guest) = self.guests.iter().find(|guest| guest.id == member) else {
-            return self.reply_to_host(grant);
-        };
-        let (secret, returner) = match guest.errand {
-            Errand::Watch => (self.spectator_secret, &[][..]),
-            Errand::Play | Errand::Return => (self.secret, self.latest_returner_besides(member)),
-        };
-        Reply::Entered { secret, grant, card: &self.card, returner }
-    }
-
-    /// Its card, or an empty one.
-    fn latest_returner_besides(&self, member: ConversationId) -> &[u8] {
-        let mut returners = self.guests.iter().filter(|it| it.errand == Errand::Return);
-        returners.rfind(|it| it.id != member && !it.card.is_empty()).map_or(&[], |it| &it.card)
-    }
-
-    fn reply_to_host<'a>(&'a self, grant: Grant<'a>) -> Reply<'a> {
-        let unseen = self.guests.iter().filter(|it| it.news > self.seen && !it.card.is_empty());
-        let mut cards = [&[][..]; CARDS_PER_REPLY];
-        let mut news = self.news;
-        for (card, guest) in cards.iter_mut().zip(unseen) {
-            *card = &guest.card;
-            news = guest.news;
+    pub fn reply_to<'a>(&self, member: ConversationId, grant: Grant<'a>) -> Reply<'a> {
+        match self.guests.iter().find(|guest| guest.id == member).map(|guest| guest.errand) {
+            None => Reply::Hosting { code: self.code, spectator_code: self.spectator_code, grant },
+            Some(Errand::Watch) => Reply::Entered { secret: self.spectator_secret, grant },
+            Some(Errand::Play | Errand::Return) => Reply::Entered { secret: self.secret, grant },
         }
-        Reply::Hosting { code: self.code, spectator_code: self.spectator_code, grant, news, cards }
+    }
+
+    /// The token of a signal's sender, and who gets it. A spectator deals only with the host. A
+    /// returner's call goes to every player, since any of them may lead the match by now.
+    pub fn route_signal(&self, from: ConversationId, to: u64) -> (u64, Vec<ConversationId>) {
+        // A session that has begun a new conversation is listed twice, the newer one later.
+        let members = || self.host.iter().chain(self.guests.iter().rev());
+        let sender = members().find(|it| it.id == from).expect("only members signal");
+        let is_host = |member: &Member| self.host() == Some(member.id);
+        let both_play =
+            |other: &Member| sender.errand != Errand::Watch && other.errand != Errand::Watch;
+        let mut reachable = members()
+            .filter(|it| it.id != from && (is_host(sender) || is_host(it) || both_play(it)));
+        let receivers = match to {
+            TO_HOST if sender.errand == Errand::Return => reachable.map(|it| it.id).collect(),
+            TO_HOST => Vec::from_iter(reachable.find(|it| is_host(it)).map(|it| it.id)),
+            _ => Vec::from_iter(reachable.find(|it| it.token == to).map(|it| it.id)),
+        };
+        (sender.token, receivers)
     }
 }

@@ -46,7 +46,7 @@ fn a_lan_party_of_a_hundred_matches_meets_no_limit() {
     let mut world = World::new();
     for room in 0..100 {
         let (mut host, mut guest) = (world.neighbour(), world.neighbour());
-        world.ask(&mut host, hosting(room, 0, b"host"));
+        world.ask(&mut host, hosting(room, b"host"));
         assert_eq!(world.ask(&mut guest, entering(host.code(), b"guest")), None);
         world.pushes(&mut host);
         assert!(world.allocate(&mut host) && world.allocate(&mut guest));
@@ -58,13 +58,13 @@ fn a_lan_party_of_a_hundred_matches_meets_no_limit() {
 fn rooms_are_limited_for_a_caller_and_in_all() {
     let mut world = World::with(Settings { rooms_per_caller: 1, max_rooms: 2, ..<_>::default() });
     let (mut first, mut second, mut other) = (world.neighbour(), world.neighbour(), world.peer());
-    world.ask(&mut first, hosting(1, 0, b"host"));
-    assert_eq!(world.ask(&mut second, hosting(2, 0, b"host")), Some(Refusal::Busy));
+    world.ask(&mut first, hosting(1, b"host"));
+    assert_eq!(world.ask(&mut second, hosting(2, b"host")), Some(Refusal::Busy));
     world.host(3);
-    assert_eq!(world.ask(&mut other, hosting(4, 0, b"host")), Some(Refusal::Busy));
+    assert_eq!(world.ask(&mut other, hosting(4, b"host")), Some(Refusal::Busy));
     assert_eq!([Limit::RoomsPerCaller, Limit::MaxRooms].map(|it| refused_by(&world, it)), [1, 1]);
     world.ask(&mut first, Request::Leave);
-    assert_eq!(world.ask(&mut second, hosting(2, 0, b"host")), None);
+    assert_eq!(world.ask(&mut second, hosting(2, b"host")), None);
 }
 
 #[test]
@@ -117,12 +117,11 @@ fn a_caller_that_floods_the_relay_loses_only_its_own_datagrams() {
 }
 
 #[test]
-fn a_host_cannot_flood_its_guests_with_cards() {
+fn a_host_cannot_flood_its_guests_with_signals() {
     let mut world = World::with(Settings { pushes: Rate::per_second(1, 5), ..<_>::default() });
     let mut host = world.host(1);
-    let mut guest = world.guest(host.code(), b"guest");
-    (0..50).for_each(|card| assert_eq!(world.ask(&mut host, hosting(1, 1, &[card])), None));
-    assert_eq!(world.pushes(&mut guest), 5);
+    world.guest(host.code(), b"guest");
+    assert_eq!((0..50).flat_map(|_| world.signal(&mut host, b"guest")).count(), 5);
 }
 
 #[test]

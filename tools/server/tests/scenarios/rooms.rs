@@ -1,22 +1,17 @@
 use framelock::internals::room::{Code, Refusal, Reply, Request};
 use framelock_server::{Census, Settings};
 
-use crate::world::{World, address, entering, hosting};
+use crate::world::{World, address, entering, hosting, token};
 
 #[test]
-fn a_guest_gets_the_secret_and_the_host_is_told_at_once() {
+fn a_guest_gets_the_secret_and_a_password_of_its_own() {
     let mut world = World::with(Settings { second_port: 3479, ..Settings::default() });
-    let mut host = world.host(1);
+    let host = world.host(1);
     assert!(host.codes().iter().all(|code| code.has_tag_of(&world.server.public_key())));
     let guest = world.guest(host.code(), b"guest");
     let grant = guest.grant();
-    assert_eq!(
-        guest.reply(),
-        Reply::Entered { secret: [1; 16], grant, card: b"host", returner: b"" }
-    );
+    assert_eq!(guest.reply(), Reply::Entered { secret: [1; 16], grant });
     assert_eq!((grant.second_port, grant.relay), (3479, [None; 2]));
-    assert_eq!(world.pushes(&mut host), 1);
-    assert_eq!(host.news(), (1, vec![&b"guest"[..]]));
     assert_ne!(host.grant().password, grant.password);
 }
 
@@ -28,7 +23,7 @@ fn spectators_never_get_the_players_secret() {
         let mut viewer = world.peer();
         world.ask(
             &mut viewer,
-            Request::Enter { code, to_watch: true, returning: false, card: b"viewer" },
+            Request::Enter { code, to_watch: true, returning: false, token: token(b"viewer") },
         );
         assert!(matches!(viewer.reply(), Reply::Entered { secret, .. } if secret == [!1; 16]));
         let refusal = world.ask(&mut viewer, entering(spectator_code, b"viewer"));
@@ -50,68 +45,68 @@ fn either_code_shows_the_notice_without_entering() {
 }
 
 #[test]
-fn a_lost_push_is_repeated_until_the_host_has_seen_the_card() {
+fn players_signal_each_other_and_a_spectator_only_the_host() {
     let mut world = World::new();
     let mut host = world.host(1);
-    let code = host.code();
-    let mut guest = world.guest(code, b"old");
-    world.receive(host.address);
-    world.ask(&mut guest, entering(code, b"old"));
-    assert_eq!(world.pushes(&mut host), 1);
-    world.ask(&mut host, hosting(1, 1, b"host"));
-    assert_eq!(host.news(), (1, vec![]));
-    world.ask(&mut guest, entering(code, b"old"));
-    assert_eq!(world.pushes(&mut host), 0);
-    world.ask(&mut guest, entering(code, b"new"));
-    assert_eq!(world.pushes(&mut host), 1);
-    assert_eq!(host.news(), (2, vec![&b"new"[..]]));
+    let [mut a, b] = [b"a", b"b"].map(|name| world.guest(host.code(), name));
+    let (mut viewer, code) = (world.peer(), host.code());
+    world.ask(
+        &mut viewer,
+        Request::Enter { code, to_watch: true, returning: false, token: token(b"viewer") },
+    );
+    assert_eq!(world.signal(&mut a, b""), [host.address]);
+    assert_eq!(world.signal(&mut a, b"b"), [b.address]);
+    assert_eq!(world.signal(&mut host, b"viewer"), [viewer.address]);
+    assert_eq!(world.signal(&mut viewer, b"host"), [host.address]);
+    assert_eq!(world.signal(&mut viewer, b"a"), []);
+    assert_eq!(world.signal(&mut a, b"viewer"), []);
 }
 
 #[test]
-fn many_cards_come_four_at_a_time_and_oldest_first() {
+fn no_signal_leaves_its_room() {
     let mut world = World::new();
-    let mut host = world.host(1);
-    (1..=6).for_each(|card| drop(world.guest(host.code(), &[card])));
-    world.pushes(&mut host);
-    assert_eq!(host.news(), (4, vec![&[1][..], &[2], &[3], &[4]]));
-    world.ask(&mut host, hosting(1, 4, b"host"));
-    assert_eq!(host.news(), (6, vec![&[5][..], &[6]]));
+    let (code, mut other) = (world.host(1).code(), world.host(2));
+    world.guest(code, b"guest");
+    assert_eq!(world.signal(&mut other, b"guest"), []);
 }
 
 #[test]
-fn the_hosts_new_card_is_pushed_to_every_guest_once() {
+fn a_host_can_tell_that_two_guests_share_an_address_but_not_across_rooms() {
     let mut world = World::new();
-    let mut host = world.host(1);
-    let mut guests = [b"a", b"b"].map(|card| world.guest(host.code(), card));
-    (0..2).for_each(|_| _ = world.ask(&mut host, hosting(1, 2, b"moved")));
-    for guest in &mut guests {
-        assert_eq!(world.pushes(guest), 1);
-        assert!(matches!(guest.reply(), Reply::Entered { card: b"moved", .. }));
-    }
+    let mut hosts = [world.host(1), world.host(2)];
+    let mut origin = |room: usize, at: &str| {
+        let mut guest = world.peer_at(address(at));
+        world.ask(&mut hosts[room], hosting(room as u8 + 1, b"host"));
+        world.ask(&mut guest, entering(hosts[room].code(), b"guest"));
+        world.signal_host(&mut guest, &mut hosts[room]).1
+    };
+    let first = origin(0, "192.0.2.7:1");
+    assert_eq!(origin(0, "192.0.2.7:2"), first);
+    assert_ne!(origin(0, "192.0.2.8:1"), first);
+    assert_ne!(origin(1, "192.0.2.7:3"), first);
 }
 
 #[test]
-fn pushes_follow_a_host_to_its_new_address() {
+fn signals_follow_a_host_to_its_new_address() {
     let mut world = World::new();
     let mut host = world.host(1);
     host.address = address("[2001:db8::1]:9");
-    world.ask(&mut host, hosting(1, 0, b"host"));
-    world.guest(host.code(), b"guest");
-    assert_eq!(world.pushes(&mut host), 1);
+    world.ask(&mut host, hosting(1, b"host"));
+    let mut guest = world.guest(host.code(), b"guest");
+    assert_eq!(world.signal_host(&mut guest, &mut host).0, token(b"guest"));
     assert_eq!(world.server.counters().handshakes, 2);
 }
 
 #[test]
-fn after_a_restart_the_host_has_the_same_codes_and_misses_no_card() {
+fn after_a_restart_the_host_has_the_same_codes() {
     let mut world = World::new();
     let mut host = world.host(1);
     let codes = host.codes();
     world.restart();
-    world.ask(&mut host, hosting(1, 5, b"host"));
+    world.ask(&mut host, hosting(1, b"host"));
     assert_eq!(host.codes(), codes);
-    world.guest(codes[0], b"guest");
-    world.pushes(&mut host);
-    assert_eq!(host.news(), (6, vec![&b"guest"[..]]));
+    let mut guest = world.guest(codes[0], b"guest");
+    assert_eq!(world.signal(&mut guest, b""), [host.address]);
 }
 
 #[test]
@@ -124,7 +119,7 @@ fn a_silent_hosts_room_closes_and_opens_again_when_it_returns() {
     world.wait(1);
     assert_eq!(world.server.census(), Census::default());
     assert_eq!(world.try_code(code), Some(Refusal::Closed));
-    world.ask(&mut host, hosting(1, 0, b"host"));
+    world.ask(&mut host, hosting(1, b"host"));
     assert_eq!(world.try_code(code), None);
 }
 
@@ -132,10 +127,10 @@ fn a_silent_hosts_room_closes_and_opens_again_when_it_returns() {
 fn a_host_in_a_new_conversation_takes_its_old_place() {
     let mut world = World::new();
     let mut old = world.host(1);
-    let mut new = world.host(1);
+    let new = world.host(1);
     assert_eq!((new.codes(), new.grant()), (old.codes(), old.grant()));
-    world.guest(new.code(), b"guest");
-    assert_eq!([world.pushes(&mut old), world.pushes(&mut new)], [0, 1]);
+    let mut guest = world.guest(new.code(), b"guest");
+    assert_eq!(world.signal(&mut guest, b""), [new.address]);
     world.ask(&mut old, Request::Leave);
     assert_eq!(world.try_code(new.code()), None);
 }
@@ -150,7 +145,7 @@ fn members_stay_in_a_closed_room_and_its_code_is_remembered_for_an_hour() {
     assert!(world.exchange(host.address, &host.client.ask(&Request::Leave)).is_empty());
     assert_eq!(world.try_code(code), Some(Refusal::Closed));
     world.stay(7200, &mut [&mut guest]);
-    assert!(matches!(guest.reply(), Reply::Entered { card: b"host", .. }));
+    assert!(matches!(guest.reply(), Reply::Entered { .. }));
     world.ask(&mut guest, Request::Leave);
     world.wait(3599);
     assert_eq!(world.try_code(code), Some(Refusal::Closed));
@@ -185,12 +180,13 @@ fn a_conversation_is_in_one_room_at_a_time() {
 #[test]
 fn a_guest_that_has_the_secret_cannot_take_the_hosts_place() {
     let mut world = World::new();
-    let code = world.host(1).code();
-    let (mut usurper, card) = (world.peer(), &b"usurper"[..]);
+    let (host, mut usurper) = (world.host(1), world.peer());
     let (secret, spectator_secret) = ([1; 16], [!1; 16]);
-    let claim =
-        Request::Host { claim: [2; 16], secret, spectator_secret, seen: 0, card, notice: card };
-    world.ask(&mut usurper, claim);
-    assert_ne!(usurper.code(), code);
-    assert!(matches!(world.guest(code, b"guest").reply(), Reply::Entered { card: b"host", .. }));
+    world.ask(
+        &mut usurper,
+        Request::Host { claim: [2; 16], secret, spectator_secret, token: 1, notice: b"" },
+    );
+    assert_ne!(usurper.code(), host.code());
+    let mut guest = world.guest(host.code(), b"guest");
+    assert_eq!(world.signal(&mut guest, b""), [host.address]);
 }

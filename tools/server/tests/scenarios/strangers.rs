@@ -86,7 +86,7 @@ fn a_repeated_open_gets_the_same_answer_and_another_cannot_take_its_id() {
 fn a_replayed_request_gets_no_reply() {
     let mut world = World::new();
     let mut host = world.host(1);
-    let request = host.client.ask(&hosting(1, 0, b"host"));
+    let request = host.client.ask(&hosting(1, b"host"));
     assert_eq!([0; 2].map(|_| world.exchange(host.address, &request).len()), [1, 0]);
 }
 
@@ -112,7 +112,7 @@ fn the_second_port_has_no_rooms_and_no_relay() {
     let mut host = world.host(1);
     world.start_allocating(&mut host);
     let allocate = host.relay().poll_transmit(world.now).unwrap();
-    for datagram in [allocate, host.client.ask(&hosting(1, 0, b"host"))] {
+    for datagram in [allocate, host.client.ask(&hosting(1, b"host"))] {
         world.send_to(Port::Second, host.address, &datagram);
     }
     assert!(world.receive(host.address).is_empty());

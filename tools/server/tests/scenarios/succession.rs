@@ -1,12 +1,12 @@
 //! Rooms whose matches outlive their hosts: successors, and players that return.
 
-use framelock::internals::room::{Code, Refusal, Reply, Request};
+use framelock::internals::room::{Code, Refusal, Request};
 use framelock_server::Settings;
 
-use crate::world::{Peer, World, entering, hosting};
+use crate::world::{Peer, World, entering, hosting, token};
 
-fn returning(code: Code, card: &[u8]) -> Request<'_> {
-    Request::Enter { code, to_watch: false, returning: true, card }
+fn returning(code: Code, name: &[u8]) -> Request<'static> {
+    Request::Enter { code, to_watch: false, returning: true, token: token(name) }
 }
 
 fn leave(world: &mut World, peer: &mut Peer) {
@@ -14,16 +14,12 @@ fn leave(world: &mut World, peer: &mut Peer) {
 }
 
 fn take_over(world: &mut World, heir: &mut Peer) {
-    assert_eq!(world.ask(heir, hosting(1, 0, b"heir")), None);
+    assert_eq!(world.ask(heir, hosting(1, b"heir")), None);
 }
 
-fn assert_heir_hosts(world: &mut World, code: Code) {
-    assert!(matches!(world.guest(code, b"new").reply(), Reply::Entered { card: b"heir", .. }));
-}
-
-fn returner_told_to(peer: &Peer) -> &[u8] {
-    let Reply::Entered { returner, .. } = peer.reply() else { panic!("no guest") };
-    returner
+fn assert_heir_hosts(world: &mut World, code: Code, heir: &Peer) {
+    let mut guest = world.guest(code, b"new");
+    assert_eq!(world.signal(&mut guest, b""), [heir.address]);
 }
 
 #[test]
@@ -49,7 +45,7 @@ fn an_heir_has_the_same_codes_whenever_and_however_the_old_host_goes() {
         }
         assert_eq!(heir.codes(), codes, "case {case}");
         assert_eq!((world.server.census().rooms, world.server.census().members), (1, 1));
-        assert_heir_hosts(&mut world, codes[0]);
+        assert_heir_hosts(&mut world, codes[0], &heir);
     }
 }
 
@@ -72,26 +68,26 @@ fn a_replaced_host_that_still_runs_cannot_take_the_room_from_its_heir() {
     let mut old = world.host(1);
     let (code, mut heir) = (old.code(), world.peer());
     take_over(&mut world, &mut heir);
-    assert_eq!(world.ask(&mut old, hosting(1, 0, b"host")), Some(Refusal::Closed));
+    assert_eq!(world.ask(&mut old, hosting(1, b"host")), Some(Refusal::Closed));
     leave(&mut world, &mut old);
-    assert_heir_hosts(&mut world, code);
+    assert_heir_hosts(&mut world, code, &heir);
     leave(&mut world, &mut heir);
-    assert_eq!(world.ask(&mut old, hosting(1, 0, b"host")), None);
+    assert_eq!(world.ask(&mut old, hosting(1, b"host")), None);
 }
 
 #[test]
 fn a_room_counts_against_its_opener_alone_and_until_it_is_empty() {
     let mut world = World::with(Settings { rooms_per_caller: 1, ..Settings::default() });
     let (mut old, mut neighbour) = (world.neighbour(), world.neighbour());
-    world.ask(&mut old, hosting(1, 0, b"host"));
+    world.ask(&mut old, hosting(1, b"host"));
     let mut heir = world.guest(old.code(), b"heir");
     take_over(&mut world, &mut heir);
     leave(&mut world, &mut old);
-    assert_eq!(world.ask(&mut neighbour, hosting(2, 0, b"host")), Some(Refusal::Busy));
+    assert_eq!(world.ask(&mut neighbour, hosting(2, b"host")), Some(Refusal::Busy));
     let mut housemate = world.peer_at((heir.address.ip(), 7001).into());
-    assert_eq!(world.ask(&mut housemate, hosting(3, 0, b"host")), None);
+    assert_eq!(world.ask(&mut housemate, hosting(3, b"host")), None);
     leave(&mut world, &mut heir);
-    assert_eq!(world.ask(&mut neighbour, hosting(2, 0, b"host")), None);
+    assert_eq!(world.ask(&mut neighbour, hosting(2, b"host")), None);
 }
 
 #[test]
@@ -101,7 +97,7 @@ fn only_a_returner_enters_a_closed_room_and_only_while_somebody_is_in_it() {
     let [code, spectator_code] = host.codes();
     let (mut guest, mut returner) = (world.guest(code, b"guest"), world.peer());
     leave(&mut world, &mut host);
-    let watching = Request::Enter { code, to_watch: true, returning: true, card: b"back" };
+    let watching = Request::Enter { code, to_watch: true, returning: true, token: token(b"back") };
     assert_eq!(world.ask(&mut returner, watching), Some(Refusal::Closed));
     assert_eq!(world.ask(&mut returner, entering(code, b"back")), Some(Refusal::Closed));
     let refusal = world.ask(&mut returner, returning(spectator_code, b"back"));
@@ -114,36 +110,15 @@ fn only_a_returner_enters_a_closed_room_and_only_while_somebody_is_in_it() {
 }
 
 #[test]
-fn a_returners_card_is_pushed_to_the_players_once_and_never_told_to_spectators() {
+fn a_returners_call_goes_to_every_player_until_it_is_back_and_never_to_spectators() {
     let mut world = World::new();
-    let mut host = world.host(1);
+    let host = world.host(1);
     let code = host.code();
-    let (mut guest, mut viewer, mut returner) =
+    let (guest, mut viewer, mut returner) =
         (world.guest(code, b"guest"), world.peer(), world.peer());
-    let watching = Request::Enter { code, to_watch: true, returning: false, card: b"viewer" };
-    world.ask(&mut viewer, watching);
-    (0..2).for_each(|_| _ = world.ask(&mut returner, returning(code, b"back")));
-    assert_eq!([world.pushes(&mut guest), world.pushes(&mut viewer)], [1, 0]);
-    world.ask(&mut viewer, watching);
-    assert_eq!([&guest, &viewer, &returner].map(returner_told_to), [&b"back"[..], b"", b""]);
-    world.pushes(&mut host);
-    assert_eq!(host.news().1.last(), Some(&&b"back"[..]));
-}
-
-#[test]
-fn the_latest_returner_is_told_of_until_it_leaves_or_is_back_in_its_match() {
-    let mut world = World::new();
-    let code = world.host(1).code();
-    let (mut guest, mut first, mut second) =
-        (world.guest(code, b"guest"), world.peer(), world.peer());
-    let mut told_after = |returner: &mut Peer, request| {
-        world.ask(returner, request);
-        world.ask(&mut guest, entering(code, b"guest"));
-        returner_told_to(&guest).to_vec()
-    };
-    assert_eq!(told_after(&mut first, returning(code, b"first")), b"first");
-    assert_eq!(told_after(&mut second, returning(code, b"second")), b"second");
-    assert_eq!(told_after(&mut first, returning(code, b"first")), b"second");
-    assert_eq!(told_after(&mut second, Request::Leave), b"first");
-    assert_eq!(told_after(&mut first, entering(code, b"first")), b"");
+    world.ask(&mut viewer, Request::Enter { code, to_watch: true, returning: false, token: 9 });
+    world.ask(&mut returner, returning(code, b"back"));
+    assert_eq!(world.signal(&mut returner, b""), [host.address, guest.address]);
+    world.ask(&mut returner, entering(code, b"back"));
+    assert_eq!(world.signal(&mut returner, b""), [host.address]);
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use framelock::internals::room::{Code, Grant, Refusal, Reply, Request};
+use framelock::internals::room::{Code, Grant, Refusal, Reply, Request, TO_HOST};
 use framelock_server::client::{RelayClient, RoomClient};
 use framelock_server::{Port, Server, Settings};
 use turn_client_proto::api::TurnEvent;
@@ -15,13 +15,18 @@ pub fn address(text: &str) -> SocketAddr {
     text.parse().unwrap()
 }
 
-pub fn hosting(room: u8, seen: u32, card: &[u8]) -> Request<'_> {
-    let (secret, spectator_secret) = ([room; 16], [!room; 16]);
-    Request::Host { claim: secret, secret, spectator_secret, seen, card, notice: b"notice" }
+/// The token of the session with this name, of up to eight letters.
+pub fn token(name: &[u8]) -> u64 {
+    name.iter().fold(0, |token, byte| token << 8 | u64::from(*byte))
 }
 
-pub fn entering(code: Code, card: &[u8]) -> Request<'_> {
-    Request::Enter { code, to_watch: false, returning: false, card }
+pub fn hosting(room: u8, name: &[u8]) -> Request<'static> {
+    let (secret, spectator_secret) = ([room; 16], [!room; 16]);
+    Request::Host { claim: secret, secret, spectator_secret, token: token(name), notice: b"notice" }
+}
+
+pub fn entering(code: Code, name: &[u8]) -> Request<'static> {
+    Request::Enter { code, to_watch: false, returning: false, token: token(name) }
 }
 
 pub struct Peer {
@@ -48,11 +53,6 @@ impl Peer {
 
     pub fn code(&self) -> Code {
         self.codes()[0]
-    }
-
-    pub fn news(&self) -> (u32, Vec<&[u8]>) {
-        let Reply::Hosting { news, cards, .. } = self.reply() else { panic!("no host") };
-        (news, cards.into_iter().filter(|card| !card.is_empty()).collect())
     }
 
     pub fn grant(&self) -> Grant<'_> {
@@ -173,14 +173,36 @@ impl World {
 
     pub fn host(&mut self, room: u8) -> Peer {
         let mut host = self.peer();
-        assert_eq!(self.ask(&mut host, hosting(room, 0, b"host")), None);
+        assert_eq!(self.ask(&mut host, hosting(room, b"host")), None);
         host
     }
 
-    pub fn guest(&mut self, code: Code, card: &[u8]) -> Peer {
+    pub fn guest(&mut self, code: Code, name: &[u8]) -> Peer {
         let mut guest = self.peer();
-        assert_eq!(self.ask(&mut guest, entering(code, card)), None);
+        assert_eq!(self.ask(&mut guest, entering(code, name)), None);
         guest
+    }
+
+    /// Has `from` signal the member of that name, or with no name the host. Returns the addresses that
+    /// the server sends to.
+    pub fn signal(&mut self, from: &mut Peer, to: &[u8]) -> Vec<SocketAddr> {
+        let datagram = from.client.ask(&Request::Signal { to: token(to), datagram: b"hello" });
+        let mut receivers = Vec::new();
+        self.server.handle_datagram(self.now, Port::Main, from.address, &datagram, &mut |to, _| {
+            receivers.push(to)
+        });
+        receivers
+    }
+
+    /// The sender and the origin that `to` is told of when `from` signals the host.
+    pub fn signal_host(&mut self, from: &mut Peer, host: &mut Peer) -> (u64, u32) {
+        let datagram = from.client.ask(&Request::Signal { to: TO_HOST, datagram: b"hello" });
+        self.exchange(from.address, &datagram);
+        assert_eq!(self.pushes(host), 1);
+        let Reply::Signal { from, origin, datagram: b"hello" } = host.reply() else {
+            panic!("no signal")
+        };
+        (from, origin)
     }
 
     /// The refusal that a newcomer gets for this code.

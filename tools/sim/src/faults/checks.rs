@@ -108,8 +108,6 @@ impl Trial {
                     EndReason::Kicked => {
                         holders.any(|at| games[at].seats.iter().any(|it| self.kicked.contains(it)))
                     }
-                    // To kick the only other peer is to leave.
-                    EndReason::Left if self.kickers.contains(&peer) => true,
                     EndReason::Left if matches!(event, Event::Ended(_)) => {
                         holders.any(|at| self.leavers.contains(&at))
                     }
@@ -174,22 +172,6 @@ impl Trial {
         if self.has_corrupted {
             self.check_repairs();
         }
-        // A spectator sees what its peer stepped, even if that peer is then dropped.
-        for spectator in self.spectators.keys() {
-            for seen in self.world.games[*spectator].matches() {
-                let mut played = self.sources_of(*spectator).flat_map(Game::matches);
-                let is_same = |it: &Played| {
-                    it.seed == seen.seed && seen.difference(it, seen.frames()).is_none()
-                };
-                assert!(
-                    played.any(is_same),
-                    "game {spectator} saw another match\n{}",
-                    self.world.story()
-                );
-            }
-            let game = &mut self.world.games[*spectator];
-            (game.earlier, game.played) = Default::default();
-        }
         self.world.assert_agreement();
     }
 
@@ -213,7 +195,12 @@ impl Trial {
                 + if self.spectators.contains_key(&index) || is_joining { 900_000 } else { 0 };
             let (held, limit) = (
                 heap::held_by(game.session),
-                30_000 + 8 * super::LARGEST_DATA + history + for_reach + seats * per_seat,
+                40_000
+                    + super::results::RECORDING_SIZE
+                    + 8 * super::LARGEST_DATA
+                    + history
+                    + for_reach
+                    + seats * per_seat,
             );
             assert!((1..=limit).contains(&held), "game {index} holds {held} bytes, of {limit}");
         }

@@ -2,6 +2,7 @@
 
 mod checks;
 mod homes;
+mod results;
 mod shield;
 mod troubles;
 
@@ -13,10 +14,10 @@ use framelock::{
     Config, DelayMode, Event, MAX_COMMAND_SIZE, MAX_INPUT_SIZE, Pacing, Quorum, Sent, Session,
     TickRate, Transport,
 };
-
-use crate::{Game, Link, Match, Rhythm, Uplink, config, ms, noise, secs};
 use homes::Homes;
 use shield::Shield;
+
+use crate::{Game, Link, Match, Rhythm, Uplink, config, ms, noise, secs};
 
 const MODES: [DelayMode; 4] =
     [DelayMode::Fixed, DelayMode::Variable, DelayMode::Dynamic, DelayMode::Adaptive];
@@ -76,10 +77,9 @@ struct Trial {
     /// Whether a game's state was made to go wrong, and a living game's ticket used.
     has_corrupted: bool,
     has_had_a_thief: bool,
-    /// The games that were told to leave, the seats that were kicked, and the peers that did that.
+    /// The games that were told to leave, and the seats that were kicked.
     leavers: BTreeSet<usize>,
     kicked: BTreeSet<u32>,
-    kickers: BTreeSet<u32>,
     /// Whether games that the library paces look in on timers of their own, as in an engine.
     on_timers: bool,
     /// The route that each game had at first. One that restarts hands it on.
@@ -103,6 +103,7 @@ pub fn run(seed: u64, plan: Plan) -> Outcome {
     trial.check_survivors();
     trial.check_reasons();
     trial.check_commands();
+    trial.check_results();
     trial.check_agreement();
     let outcome = trial.outcome();
     trial.check_memory();
@@ -120,6 +121,8 @@ impl Trial {
         shared.input_size = [2, 2, 2, 2, 9, 32, 200, largest][rng.usize(..8)];
         shared.tick_rate = TickRate::hz([60, 60, 60, 60, 20, 120][rng.usize(..6)]);
         (shared.disconnect_timeout, shared.max_spectators) = (Some(DISCONNECT_TIMEOUT), 2);
+        // A kick would otherwise keep out whoever restarts at that address.
+        shared.ban_kicked = rng.bool();
         (shared.share_addresses, shared.history_size) = (rng.u8(..4) > 0, 1 << 17);
         troubles::draw_rules(&mut rng, &mut shared);
         let mut world = Match::empty(rng.u64(..)).over(Link::one_way_ms(rng.u64(1..40)));
@@ -136,7 +139,6 @@ impl Trial {
             on_timers: rng.u8(..4) == 0,
             leavers: BTreeSet::new(),
             kicked: BTreeSet::new(),
-            kickers: BTreeSet::new(),
             routes: Vec::new(),
             spectators: BTreeMap::new(),
             commands: Vec::new(),
@@ -176,6 +178,11 @@ impl Trial {
         let game = self.world.add_game(&config, seats);
         (game.gives_checksums, game.noisy) = (true, self.noisy);
         game.holds_input = self.on_timers;
+        if !config.follow_host {
+            game.session
+                .record_to_memory(results::RECORDING_SIZE, &[])
+                .expect("nothing is recorded yet");
+        }
         game.snapshot_size = [8, 8, troubles::LARGEST_STATE][self.rng.usize(..3)];
         if config.transport == Transport::Udp {
             // Any of them may come to host the room.
@@ -376,7 +383,6 @@ impl Trial {
         // The seat may be empty by now, or have passed to another game.
         if host.session.kick(*seat).is_ok() {
             self.kicked.insert(*seat);
-            self.kickers.extend(host.seats.first());
         }
     }
 

@@ -10,12 +10,12 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use framelock::internals::{Answer, Need};
+use home::Home;
 pub use home::Line;
 pub use router::Nat;
 pub use site::Site;
 
 use crate::Sent;
-use home::Home;
 
 /// To the network, the first server is the machine of this index, and the others follow.
 pub const SERVER: usize = 1 << 16;

@@ -10,15 +10,14 @@ pub mod platform;
 pub mod sdk;
 pub mod unity_branch;
 
-pub use licences::write_licences;
-
 use anyhow::{Context, Result, ensure};
+use complete::Bundle;
+pub use licences::write_licences;
+use platform::Platform;
 use xshell::Shell;
 
 use crate::bindings::{csharp, unity, unreal};
 use crate::tools::Missing;
-use complete::Bundle;
-use platform::Platform;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 

@@ -6,6 +6,7 @@ mod surface;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+pub use keep::keep;
 use xshell::{Shell, cmd};
 
 use crate::bindings::cpp;
@@ -13,7 +14,6 @@ use crate::cc::{self, Linking, WARNINGS};
 use crate::dist::VERSION;
 use crate::library::{self, Library};
 use crate::local_server::LocalServer;
-pub use keep::keep;
 
 const KEPT: &str = "tests/releases";
 /// Programs that use what is new since the last release. `keep` moves them into the next one's folder.

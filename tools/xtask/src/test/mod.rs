@@ -15,6 +15,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use background::Background;
 use clap::builder::PossibleValuesParser;
 use xshell::{Shell, cmd};
 
@@ -23,7 +24,6 @@ use crate::cc::{self, Linking, WARNINGS};
 use crate::local_server::LocalServer;
 use crate::tools::{Missing, Source, Tool, is_ci, may_install};
 use crate::{demo, fuzz, header, library, pair, releases, version};
-use background::Background;
 
 type Step = (&'static str, fn(&Shell) -> Result<()>);
 

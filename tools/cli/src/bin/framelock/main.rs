@@ -16,7 +16,6 @@ use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-
 use output::{Output, inert};
 
 const DIFFERENT: u8 = 1;

@@ -8,6 +8,8 @@ use std::process::Stdio;
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
+use lab::Kind::{self, Blocked, Cone, Double, DualStack, Open, Symmetric};
+use lab::{Home, Lab, SERVER, SERVER_ALIAS, SERVER_IPV6};
 use xshell::Shell;
 
 use crate::cc::{self, Linking};
@@ -15,8 +17,6 @@ use crate::library;
 use crate::local_server::LocalServer;
 use crate::player::Player;
 use crate::tools::COTURN;
-use lab::Kind::{self, Blocked, Cone, Double, DualStack, Open, Symmetric};
-use lab::{Home, Lab, SERVER, SERVER_ALIAS, SERVER_IPV6};
 
 const SECRET: &str = "only-for-the-lab";
 const LOGIN: &str = "ann:only-for-the-lab";

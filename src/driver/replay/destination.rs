@@ -1,0 +1,89 @@
+//! The file that a recording goes to. It is written under another name and then moved into place, so
+//! the old replay stays until there is a new one, and two recorders never mix their bytes.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use crate::driver::session::random;
+use crate::error::{Cause, Error};
+
+/// When the new file takes the old one's place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Replace {
+    /// With its first frames, so that it outlasts a crash.
+    AtOnce,
+    WhenComplete,
+}
+
+pub struct Destination {
+    /// As the game gave it.
+    name: String,
+    path: PathBuf,
+    replace: Replace,
+    /// Where the new file is until it is moved. `None` after that, or for a pipe or a device.
+    draft: Option<PathBuf>,
+    file: Option<File>,
+}
+
+impl Destination {
+    /// Fails unless the path can be written, and leaves it as it is.
+    pub fn check(path: &Path, replace: Replace) -> Result<Self, Error> {
+        let name = path.display().to_string();
+        let draft_name = format!(".{:016x}.flk-part", u64::from_le_bytes(random()?));
+        let check = || {
+            let existing = match File::options().write(true).open(path) {
+                Err(error) if error.kind() == ErrorKind::NotFound && path.file_name().is_some() => {
+                    None
+                }
+                opened => Some(opened?),
+            };
+            let (name, replace) = (name.clone(), replace);
+            if existing.as_ref().is_some_and(|file| file.metadata().is_ok_and(|it| !it.is_file())) {
+                return Ok(Self { name, path: path.into(), replace, draft: None, file: existing });
+            }
+            // A link stays one, and the game may change its directory before the match.
+            let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+            let draft = path.with_file_name(&draft_name);
+            File::create_new(&draft)?;
+            fs::remove_file(&draft)?;
+            Ok(Self { name, path, replace, draft: Some(draft), file: None })
+        };
+        check().map_err(|cause| Error(Cause::File { path: name.clone(), cause }))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if let (None, Some(draft)) = (&self.file, &self.draft) {
+            self.file = Some(File::create_new(draft)?);
+            if let Ok(old) = fs::metadata(&self.path) {
+                // Not every file system has permissions.
+                let _ = fs::set_permissions(draft, old.permissions());
+            }
+        }
+        self.file.as_mut().expect("it is open, or has just been created").write_all(bytes)?;
+        if self.replace == Replace::AtOnce { self.move_into_place() } else { Ok(()) }
+    }
+
+    pub fn move_into_place(&mut self) -> io::Result<()> {
+        if let (Some(file), Some(draft)) = (&self.file, &self.draft) {
+            // Otherwise a power cut could leave an empty file in place of the old one.
+            file.sync_data()?;
+            fs::rename(draft, &self.path)?;
+            self.draft = None;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Destination {
+    fn drop(&mut self) {
+        if let (Some(_), Some(draft)) = (self.file.take(), &self.draft) {
+            // The error that left it here has been reported.
+            let _ = fs::remove_file(draft);
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Whatever a player, a spectator or a replay reports of a match is what its survivors agreed on.
+
+use framelock::{Event, MAX_DELAY_FRAMES, MAX_PREDICTION_FRAMES, Replay};
+
+use super::Trial;
+use crate::{Game, Played};
+
+/// Each game records its first match in this much memory.
+pub(super) const RECORDING_SIZE: usize = 200_000;
+/// How far a game can step beyond a finish that it has not heard of.
+const MOST_EXCESS: usize = (MAX_DELAY_FRAMES + MAX_PREDICTION_FRAMES + 2) as usize;
+
+impl Trial {
+    pub(super) fn check_results(&self) {
+        for (index, game) in self.world.games.iter().enumerate() {
+            let faults = game.matches().filter_map(|played| self.fault_in(played));
+            let fault = faults.chain(fault_in_end(game)).chain(self.fault_in_replay(game)).next();
+            assert_eq!(fault, None, "game {index}\n{}", self.world.story());
+        }
+    }
+
+    fn views_of(&self, seed: u64) -> impl Iterator<Item = &Played> {
+        self.world.games.iter().flat_map(Game::matches).filter(move |it| it.seed == seed)
+    }
+
+    fn contradicts_finish(&self, seed: u64, frames: u32) -> bool {
+        self.views_of(seed).any(|other| {
+            other.finished.is_some_and(|theirs| theirs != frames)
+                || other.frames() > frames as usize + MOST_EXCESS
+        })
+    }
+
+    fn fault_in(&self, played: &Played) -> Option<&'static str> {
+        let departures = || self.views_of(played.seed).flat_map(|other| &other.departures);
+        let is_disputed = |(peer, frame, reason): &(u32, u32, _)| {
+            departures()
+                .any(|theirs| (theirs.0, theirs.1) == (*peer, *frame) && theirs.2 != *reason)
+        };
+        // A spectator is also told why its own source has ended, which only that knows.
+        let is_complete = played.finished.is_some();
+        if played.finished.is_some_and(|frames| self.contradicts_finish(played.seed, frames)) {
+            Some("it was told of a finish that another did not have")
+        } else if is_complete && played.departures.iter().any(is_disputed) {
+            Some("it was told another reason for a departure")
+        } else {
+            None
+        }
+    }
+
+    fn fault_in_replay(&self, game: &Game) -> Option<&'static str> {
+        let replay = Replay::from_bytes(&game.session.recording().ok()?).ok()?;
+        let info = replay.info();
+        let (_, agreed) = game.agreed().find(|(played, _)| played.seed == info.seed)?;
+        let players = self.world.games.iter().filter(|it| !it.seats.is_empty());
+        let has_desynced =
+            players.flat_map(|it| &it.events).any(|it| matches!(it.1, Event::Repair { .. }));
+        let first_desync = game.events.iter().find_map(|(_, event)| match event {
+            Event::Desync { frame, peers: 1.. } if game.earlier.is_empty() => Some(*frame),
+            _ => None,
+        });
+        if info.finished && self.contradicts_finish(info.seed, info.frames) {
+            Some("its replay has a finish that another did not have")
+        } else if !info.cut_short && info.frames as usize > agreed.max(info.first_frame as usize) {
+            Some("its replay has frames that were never agreed")
+        } else if !has_desynced && first_desync.is_some_and(|frame| info.verified_frames > frame) {
+            Some("its replay counts frames after a desync as verified")
+        } else {
+            None
+        }
+    }
+}
+
+fn fault_in_end(game: &Game) -> Option<&'static str> {
+    let (end, info) = (game.session.end()?, game.session.match_info()?);
+    let is_sound = info.frames == end.agreed_frames && info.verified_frames <= info.frames;
+    (!is_sound && !game.crashed).then_some("its match info has frames that were never agreed")
+}
