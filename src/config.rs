@@ -21,7 +21,8 @@ pub(crate) const DEFAULT_STALL_TIMEOUT: Duration = Duration::from_secs(120);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum DelayMode {
-    /// [`Config::delay_frames`] for the whole match; the largest that any peer asks for holds.
+    /// [`Config::delay_frames`] for the whole match. The largest that any peer asks for holds,
+    /// within every peer's [`Config::max_delay_frames`].
     Fixed = 0,
     /// Measured before the match and constant during it.
     Variable = 1,
@@ -127,13 +128,15 @@ pub struct Config {
     pub input_size: usize,
     /// Frames per second, 1 to 240. Default 60.
     pub tick_rate: TickRate,
-    /// How the delay is chosen.
+    /// How the delay is chosen. Default adaptive.
     pub delay_mode: DelayMode,
     /// The delay in fixed mode, and in every mode offline. 0 to 60, default 6.
     pub delay_frames: u32,
-    /// The least delay that the automatic modes choose. Default 1.
+    /// The least delay that the automatic modes choose. A peer whose maximum is lower cannot
+    /// connect. Default 1.
     pub min_delay_frames: u32,
-    /// The most delay that the automatic modes choose. Default 15.
+    /// The most delay that this peer plays with, whatever the others ask for. In fixed mode, its
+    /// own `delay_frames` is allowed too. Default 15.
     pub max_delay_frames: u32,
     /// For adaptive delay: the lag, in ms, that is worth paying to avoid 1% of frozen time. Raise
     /// it for smoother play, lower it for sharper controls. 1 to 10,000, default 66.7.
@@ -152,7 +155,8 @@ pub struct Config {
     pub clock: Clock,
     /// Names the game and the version of its simulation. Peers that differ are refused.
     pub game_id: String,
-    /// With a key, only its holders can take a seat. Without, the first caller can.
+    /// With a key, only its holders can take a seat. Without, the first caller can, unless the seat
+    /// was given an address.
     pub key: Option<Key>,
     /// Whether this peer is ready as soon as it connects. Default on.
     pub auto_ready: bool,
@@ -160,34 +164,39 @@ pub struct Config {
     pub connect_timeout: Option<Duration>,
     /// How long to wait for a peer to call. Default for ever.
     pub listen_timeout: Option<Duration>,
-    /// How long to wait, once ready, for a peer that is connected but not. Default for ever.
+    /// How long to wait, once ready, for a peer that is connected but not, or for one to confirm a
+    /// finish. Default for ever.
     pub ready_timeout: Option<Duration>,
-    /// How long one stall may last. Default for ever.
+    /// How long one stall, or the wait for a peer to confirm a finish, may last. A pause is no
+    /// stall. Default 120 s; that value leaves a silent peer to `disconnect_timeout`.
     pub stall_timeout: Option<Duration>,
     /// The silence after which a peer is reported as interrupted. Default 0.5 s.
     pub interrupt_timeout: Option<Duration>,
-    /// The silence after which a peer is given up. Default 10 s.
+    /// The silence after which a peer is given up. Default 10 s; that value means 60 s where the
+    /// match waits for the peer to rejoin.
     pub disconnect_timeout: Option<Duration>,
     /// Lag, jitter and loss to add to what this session sends. Default none.
     pub fake_link: FakeLink,
     /// The game's own id for the user at this machine, which the other peers see.
     pub user_id: u64,
-    /// Whether the host tells guests each other's addresses or routes, so that they can talk
-    /// directly. Default on; off, it keeps those private and forwards everything.
+    /// Whether other players may learn this peer's address, to talk with it directly. Default on.
+    /// When it is off, a guest's address or route is told to no other guest, and the host forwards
+    /// for it; a host tells no guest another's. In a room, this peer also plays only through the
+    /// relay, so that no other player learns its address.
     pub share_addresses: bool,
     /// How many spectators this peer serves, 0 to 32. Default 0.
     pub max_spectators: u32,
     /// How far behind they are held: newer input is never sent to them. At most an hour.
     pub spectator_delay: Duration,
-    /// Bytes of the match kept for spectators and joiners to catch up from, reserved only if there
-    /// can be any. 64 KB to 256 MB, default 1 MB.
+    /// Bytes of the match kept for spectators and joiners to catch up from. They are reserved only
+    /// if there can be any, and touched only as they are used. 64 KB to 256 MB, default 32 MB.
     pub history_size: usize,
     /// The largest match data or snapshot that this peer takes, in bytes. It is reserved only
     /// when it comes. At most 128 MB, default 16 MB.
     pub max_data_size: usize,
-    /// Where `framelock serve` runs, for rooms, STUN and the relay: one or more of `host:port` or
-    /// `host:port#key`, with commas between. For invites alone, any STUN server will do. There is
-    /// no default.
+    /// Where `framelock serve` runs, for rooms, STUN and the relay: one or more of `host:port#key`,
+    /// as it prints, with commas between. Rooms need the key of every server that is not on
+    /// loopback. For invites alone, any STUN server's `host:port` will do. There is no default.
     pub server_address: String,
     /// For a game with a lobby and a TURN server of its own: `user:password@host:port`.
     pub relay_address: String,
@@ -201,7 +210,7 @@ pub struct Config {
     /// share it. Default 28740; 0 for none.
     pub lan_port: u16,
     /// Whether a dropped peer's seats are kept until the match ends, for it to come back with its
-    /// ticket. Like the next eight, it is a rule, and off by default: the host's binds all, and a
+    /// ticket. Like the next seven, it is a rule, and off by default: the host's binds all, and a
     /// peer that has not asked for it is refused.
     pub allow_rejoin: bool,
     /// Whether three or more stay stalled while a peer comes back, as two do, so that its seats are
@@ -219,8 +228,8 @@ pub struct Config {
     pub allow_speed: bool,
     /// Whether a peer whose checksum differs is given the others' state. It takes `snapshots`.
     pub repair_desyncs: bool,
-    /// Whether a kicked peer's user id and address are refused from then on. Rejoining and late
-    /// joining imply it.
+    /// Whether a kicked peer's user id and address are refused from then on. Only the host's
+    /// setting counts. Default on.
     pub ban_kicked: bool,
     /// Whether this game saves and loads its state when the session asks, for quick joins, repairs
     /// and key frames. Default off.

@@ -20,9 +20,10 @@ impl Session {
         self.shared.act(|inner, now| inner.core.fetch_ticket(now, capacity))
     }
 
-    /// In place of joining: comes back to the match of a ticket, from any address. The session first
-    /// steps through what it has missed, and ignores pushes until it has caught up; take extra steps
-    /// while [`Self::is_behind`].
+    /// In place of joining: comes back to the match of a ticket, from any address. The session
+    /// first steps through what it has missed, and ignores pushes until it has caught up; take
+    /// extra steps while [`Self::is_behind`]. While the session that fetched the ticket is still
+    /// heard, this one is refused with [`Denial::TicketInUse`](crate::Denial::TicketInUse).
     pub fn rejoin(&self, ticket: &[u8]) -> Result<(), Error> {
         if self.shared.transport == Transport::External {
             return Err(Error::state("the transport is external; use the call that takes a route"));

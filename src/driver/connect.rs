@@ -18,9 +18,10 @@ impl Session {
         self.shared.quietly(|core, _| core.add_player(player, Seating::Local).map(drop))
     }
 
-    /// Seats a player on another machine, reached over UDP at `"host:port"`, or `None` if they
-    /// call us. Both sides may dial. Players with the same address share a machine. A guest needs
-    /// no address for another guest.
+    /// Seats a player on another machine, reached over UDP at `"host:port"`, or `None` if they call
+    /// us. Both sides may dial. Players with the same address share a machine. A guest needs no
+    /// address for another guest. Without a key, a seat that is given an address is only for that
+    /// address.
     pub fn add_remote_player(&self, player: Player, address: Option<&str>) -> Result<(), Error> {
         self.add_remote(player, self.udp_remote(address)?)
     }
@@ -68,9 +69,10 @@ impl Session {
         self.shared.act(|inner, now| inner.core.allow_empty_seats(now))
     }
 
-    /// On the host: removes the peer that holds this seat. If that is the only other peer in a
-    /// match, this is just leaving, except under the leader's quorum. A dropped peer that is kicked
-    /// cannot rejoin.
+    /// On the host: removes the peer that holds this seat, in the lobby or in a match. It cannot
+    /// rejoin, and with `ban_kicked` cannot call again. If it is the only other peer in a match,
+    /// both sessions end as [`EndReason::Kicked`](crate::EndReason::Kicked), except under the
+    /// leader's quorum.
     pub fn kick(&self, player: Player) -> Result<(), Error> {
         self.shared.act(|inner, now| inner.core.kick(now, player))
     }

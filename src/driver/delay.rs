@@ -4,25 +4,31 @@ use super::Session;
 use crate::error::Error;
 
 impl Session {
-    /// Asks for this delay from now on. In fixed mode and offline it replaces this peer's
-    /// `delay_frames`, and the largest of all peers' holds. Otherwise it sets both bounds to it.
+    /// Asks for this delay, 0 to 60 frames, at any time. In fixed mode and offline it replaces this
+    /// peer's `delay_frames`, and the largest of all peers' holds. Otherwise it sets both bounds to
+    /// it. More than another peer allows is not given, and raises
+    /// [`Event::DelayRefused`](crate::Event::DelayRefused).
     pub fn set_delay(&self, frames: u32) -> Result<(), Error> {
         self.shared.act(|inner, now| inner.core.set_delay(now, frames))
     }
 
-    /// Changes this peer's bounds for the automatic modes. The largest minimum and the smallest
-    /// maximum of all peers hold, and the minimum wins a conflict.
+    /// Changes this peer's bounds, at any time. The smallest maximum of all peers holds, and in the
+    /// automatic modes the largest minimum that is within it. A peer whose minimum is above that
+    /// gets [`Event::DelayRefused`](crate::Event::DelayRefused).
     pub fn set_delay_bounds(&self, min_frames: u32, max_frames: u32) -> Result<(), Error> {
         self.shared.act(|inner, now| inner.core.set_delay_bounds(now, min_frames, max_frames))
     }
 
-    /// While any peer holds the delay, it stays as it is. Changes wait for the release.
+    /// While any peer holds the delay, it stays as it is. Changes wait for the release, except a
+    /// maximum that is set below it.
     pub fn hold_delay(&self, hold: bool) {
         self.shared.act(|inner, now| inner.core.hold_delay(now, hold));
     }
 
-    /// Marks the bits of an input that belong to sticks and triggers. To lower the delay, a sample
-    /// that differs from the last in only these may be dropped.
+    /// Marks the bits of an input that belong to sticks and triggers, with a mask of `input_size`
+    /// bytes. The delay can only come down by dropping a sample that equals the one before it, and
+    /// these bits are then not compared. Until a mask is given, the session takes bits that change
+    /// on nearly every sample for analog. A mask of zeros says that none is.
     pub fn set_analog_mask(&self, mask: &[u8]) -> Result<(), Error> {
         self.shared.quietly(|core, _| core.set_analog_mask(mask))
     }

@@ -15,7 +15,8 @@ use crate::wire::room::{Code, Secret};
 impl Session {
     /// On the host, in place of [`connect`](Self::connect): opens a room on the nearest server of
     /// [`Config::server_address`](crate::Config::server_address). Only those who have its code or
-    /// an invite can then take the open seats, unless it is discoverable.
+    /// an invite can then take the open seats, unless it is discoverable. Like every call that uses
+    /// a room, it fails if a server that is not on loopback is given without its key.
     pub fn open_room(&self) -> Result<(), Error> {
         self.start(None, None, Entrance::OpenRoom)
     }
@@ -36,7 +37,8 @@ impl Session {
         self.start(Some(Visit::Join(seats)), None, Entrance::Room(code::parse(code)?))
     }
 
-    /// As [`spectate`](Self::spectate), by either of a room's codes.
+    /// As [`spectate`](Self::spectate), by either of a room's codes. It watches through the relay,
+    /// so neither side learns the other's address.
     pub fn spectate_room(&self, code: &str) -> Result<(), Error> {
         self.start(Some(Visit::Watch), None, Entrance::Room(code::parse(code)?))
     }
@@ -50,16 +52,20 @@ impl Session {
     /// One line of text to pass on. On the host it lets its holder join. On a session that has
     /// joined by an invite, it is the reply that the host gives to
     /// [`accept_reply`](Self::accept_reply). `None` for up to 2 s, while addresses are gathered.
+    /// The host's invite shows its addresses, unless it has a room and `share_addresses` is off.
     pub fn invite(&self) -> Result<Option<String>, Error> {
         self.invite_for(Audience::Players)
     }
 
-    /// Likewise on the host, an invite that lets its holder watch and never play.
+    /// Likewise on the host, an invite that lets its holder watch and never play. If the host has a
+    /// room, it shows no address, and its holder needs `server_address`.
     pub fn spectator_invite(&self) -> Result<Option<String>, Error> {
         self.invite_for(Audience::Spectators)
     }
 
-    /// As [`join`](Self::join), by any text that has an invite in it.
+    /// As [`join`](Self::join), by any text that has an invite in it. It goes through the host's
+    /// room if the invite shows no address, or if this session has a `server_address` and
+    /// `share_addresses` is off. Otherwise the host learns this session's address.
     pub fn join_invite(&self, invite: &str, seats: u32) -> Result<(), Error> {
         let entrance = match Invite::parse(invite)? {
             Invite { kind: Kind::Players(secret), card, code } => self.entrance(secret, card, code),

@@ -33,7 +33,8 @@ pub unsafe extern "C" fn framelock_get_ticket(
 
 /// In place of joining, on a new session: comes back to the match of a ticket, from any address.
 /// The session first steps through what it has missed, and ignores pushes until it has caught up.
-/// Take extra steps while framelock_is_behind().
+/// Take extra steps while framelock_is_behind(). While the session that fetched the ticket is still
+/// heard, this one is refused with FRAMELOCK_DENIAL_TICKET_IN_USE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_rejoin(
     session: *mut FramelockSession,

@@ -11,13 +11,15 @@ use crate::config::within;
 use crate::error::Cause;
 use crate::{Clock, Config, DelayMode, Error, FakeLink, Pacing, Quorum, TickRate, Transport};
 
-/// Delay mode: `delay_frames` for the whole match. If peers differ, the largest holds.
+/// Delay mode: `delay_frames` for the whole match. If peers differ, the largest holds, within every
+/// peer's `max_delay_frames`.
 pub const FRAMELOCK_DELAY_FIXED: u32 = 0;
-/// Delay mode: measured before the match, and constant during it. The default.
+/// Delay mode: measured before the match, and constant during it.
 pub const FRAMELOCK_DELAY_VARIABLE: u32 = 1;
 /// Delay mode: starts as variable, and grows by the frames waited when the link causes a stall.
 pub const FRAMELOCK_DELAY_DYNAMIC: u32 = 2;
-/// Delay mode: starts as variable, then moves up and down to keep lag plus frozen time least.
+/// Delay mode: starts as variable, then moves up and down to keep lag plus frozen time least. The
+/// default.
 pub const FRAMELOCK_DELAY_ADAPTIVE: u32 = 3;
 
 /// Pacing: the game ticks on its own timer or vsync. The default.
@@ -62,7 +64,7 @@ pub struct FramelockConfig {
     /// Names the game and the version of its simulation, such as "brawl 1.2". May be NULL.
     pub game_id: *const c_char,
     /// With a key, only its holders can take a seat. All zeros, the default, means no key: the
-    /// first caller takes an open seat.
+    /// first caller takes a seat, unless that seat was given an address.
     pub key: [u8; FRAMELOCK_KEY_SIZE],
     /// Bytes in one player's input for one frame, 0 to 1024. Default 0, so set it.
     pub input_size: u32,
@@ -70,13 +72,15 @@ pub struct FramelockConfig {
     pub tick_rate_numerator: u32,
     /// Default 1, and at most 1000000. For 59.94 Hz, use 60000 over 1001.
     pub tick_rate_denominator: u32,
-    /// One of FRAMELOCK_DELAY_*.
+    /// One of FRAMELOCK_DELAY_*. Default FRAMELOCK_DELAY_ADAPTIVE.
     pub delay_mode: u32,
     /// The delay in fixed mode, and in every mode offline. 0 to 60, default 6.
     pub delay_frames: u32,
-    /// The least delay that the automatic modes choose. Default 1.
+    /// The least delay that the automatic modes choose. A peer whose maximum is lower cannot
+    /// connect. Default 1.
     pub min_delay_frames: u32,
-    /// The most delay that the automatic modes choose. Default 15.
+    /// The most delay that this peer plays with, whatever the others ask for. In fixed mode, its
+    /// own `delay_frames` is allowed too. Default 15.
     pub max_delay_frames: u32,
     /// One of FRAMELOCK_PACING_*. Peers may differ in this.
     pub pacing: u32,
@@ -93,13 +97,16 @@ pub struct FramelockConfig {
     pub connect_timeout_ms: u32,
     /// How long to wait for a peer to call. Default 0.
     pub listen_timeout_ms: u32,
-    /// How long to wait, once ready, for a peer that is connected but not. Default 0.
+    /// How long to wait, once ready, for a peer that is connected but not, or for one to confirm a
+    /// finish. Default 0.
     pub ready_timeout_ms: u32,
-    /// How long one stall may last. Default 0.
+    /// How long one stall, or the wait for a peer to confirm a finish, may last. A pause is no
+    /// stall. Default 120000; that value leaves a silent peer to `disconnect_timeout_ms`.
     pub stall_timeout_ms: u32,
     /// The silence after which a peer is reported as interrupted. At least 200, default 500.
     pub interrupt_timeout_ms: u32,
-    /// The silence after which a peer is given up. At least 200, default 10000.
+    /// The silence after which a peer is given up. At least 200. Default 10000; that value means
+    /// 60000 where the match waits for the peer to rejoin.
     pub disconnect_timeout_ms: u32,
     /// For testing: lag added to each datagram that this session sends, so one way. Up to 5000.
     pub fake_lag_ms: u32,
@@ -112,23 +119,26 @@ pub struct FramelockConfig {
     pub frozen_price_ms: f32,
     /// Your own id for the user at this machine, which the other peers see in the player stats.
     pub user_id: u64,
-    /// 1, the default, for the host to tell guests each other's addresses or routes, so that they
-    /// can talk directly; 0 to keep those private and forward everything.
+    /// 1, the default, to let other players learn this peer's address and talk with it directly.
+    /// With 0, a guest's address or route is told to no other guest, and the host forwards for it;
+    /// a host tells no guest another's. In a room, this peer also plays only through the relay, so
+    /// that no other player learns its address.
     pub share_addresses: u32,
     /// How many spectators this peer serves, 0 to 32. Default 0.
     pub max_spectators: u32,
     /// How far behind they are held: newer input is never sent to them. Up to 3600000, default 0.
     pub spectator_delay_ms: u32,
-    /// Bytes of the match kept for spectators and joiners to catch up from, reserved only if there
-    /// can be any. 65536 to 268435456, default 1048576, which is hours of pad input, or
-    /// about 45 minutes with a checksum on every frame.
+    /// Bytes of the match kept for spectators and joiners to catch up from. They are reserved only
+    /// if there can be any, and touched only as they are used. 65536 to 268435456, default
+    /// 33554432, which is hours of four mice with a checksum on every frame.
     pub history_size: u32,
     /// The largest match data or snapshot that this peer takes, in bytes. It is reserved only
     /// when it comes. Up to FRAMELOCK_MAX_MATCH_DATA_SIZE, default 16777216.
     pub max_data_size: u64,
-    /// Where `framelock serve` runs, for rooms, STUN and the relay: one or more of "host:port" or
-    /// "host:port#key", with commas between. For invites alone, any STUN server will do. NULL, the
-    /// default, names none.
+    /// Where `framelock serve` runs, for rooms, STUN and the relay: one or more of "host:port#key",
+    /// as it prints, with commas between. Rooms need the key of every server that is not on
+    /// loopback. For invites alone, any STUN server's "host:port" will do. NULL, the default, names
+    /// none.
     pub server_address: *const c_char,
     /// For a game with a lobby and a TURN server of its own: "user:password@host:port". May be NULL.
     pub relay_address: *const c_char,
@@ -142,8 +152,8 @@ pub struct FramelockConfig {
     /// share it. Default 28740; 0 for none.
     pub lan_port: u32,
     /// 1 to keep a dropped peer's seats until the match ends, for it to come back with its ticket.
-    /// Like the next eight, it is a rule: the host's binds all, and a peer that has not asked for it
-    /// is refused. Default 0.
+    /// Like the next seven, it is a rule: the host's binds all, and a peer that has not asked for
+    /// it is refused. Default 0.
     pub allow_rejoin: u32,
     /// 1 for three or more to stay stalled while a peer comes back, as two do, so that its seats
     /// are never empty. Default 0.
@@ -161,8 +171,8 @@ pub struct FramelockConfig {
     pub allow_speed: u32,
     /// 1 to give a peer whose checksum differs the others' state. It takes `snapshots`. Default 0.
     pub repair_desyncs: u32,
-    /// 1 to refuse a kicked peer's user id and address from then on. Rejoining and late joining
-    /// imply it. Default 0.
+    /// 1, the default, to refuse a kicked peer's user id and address from then on. Only the host's
+    /// setting counts.
     pub ban_kicked: u32,
     /// 1 if this game saves and loads its state when the session asks, for quick joins, repairs and
     /// key frames. Default 0.

@@ -9,6 +9,7 @@ use crate::Session;
 
 /// Asks for this delay, 0 to 60 frames, at any time. In fixed mode and offline it replaces this
 /// peer's `delay_frames`, and the largest of all peers' holds. Otherwise it sets both bounds to it.
+/// More than another peer allows is not given, and raises FRAMELOCK_EVENT_DELAY_REFUSED.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_set_delay(
     session: *mut FramelockSession,
@@ -17,8 +18,9 @@ pub unsafe extern "C" fn framelock_set_delay(
     unsafe { call(session, |session| session.set_delay(frames)) }
 }
 
-/// Changes this peer's bounds for the automatic modes, at any time. The largest minimum and the
-/// smallest maximum of all peers hold, and the minimum wins a conflict.
+/// Changes this peer's bounds, at any time. The smallest maximum of all peers holds, and in the
+/// automatic modes the largest minimum that is within it. A peer whose minimum is above that gets
+/// FRAMELOCK_EVENT_DELAY_REFUSED.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_set_delay_bounds(
     session: *mut FramelockSession,
@@ -28,8 +30,8 @@ pub unsafe extern "C" fn framelock_set_delay_bounds(
     unsafe { call(session, |session| session.set_delay_bounds(min_frames, max_frames)) }
 }
 
-/// Holds the delay as it is, for a round say, or releases it. While any peer holds it, every
-/// change waits, even one that would end stalls.
+/// Holds the delay as it is, for a round say, or releases it. While any peer holds it, every change
+/// waits, even one that would end stalls. Only a maximum that is set below it takes effect.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_hold_delay(
     session: *mut FramelockSession,
@@ -44,7 +46,8 @@ pub unsafe extern "C" fn framelock_hold_delay(
 
 /// Marks the bits of an input that belong to sticks and triggers, with a mask of `input_size`
 /// bytes. The delay can only come down by dropping a sample that equals the one before it, and
-/// these bits are then not compared, so a noisy stick does not keep it high.
+/// these bits are then not compared. Until a mask is given, the session takes bits that change on
+/// nearly every sample for analog. A mask of zeros says that none is.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_set_analog_mask(
     session: *mut FramelockSession,

@@ -17,7 +17,7 @@ pub const FRAMELOCK_EVENT_PEER_READY: u32 = 3;
 /// Event: a match is about to reach its first frame here, which is 0 unless this session starts from
 /// a snapshot. `value` is its delay in frames.
 pub const FRAMELOCK_EVENT_MATCH_STARTED: u32 = 4;
-/// Event: the delay is now `value` frames.
+/// Event: the delay in force is now `value` frames.
 pub const FRAMELOCK_EVENT_DELAY_CHANGED: u32 = 5;
 /// Event: nothing has come from `peer` for the interrupt timeout.
 pub const FRAMELOCK_EVENT_PEER_INTERRUPTED: u32 = 6;
@@ -79,8 +79,8 @@ pub const FRAMELOCK_EVENT_REDO_DIFFERS: u32 = 29;
 /// Event: this game has asked for more delay than the `value` frames that `peer` allows, and does
 /// not get it.
 pub const FRAMELOCK_EVENT_DELAY_REFUSED: u32 = 30;
-/// Event: the game of `peer` did not give a snapshot that a repair or a joiner needed. No repair is
-/// tried until it gives one.
+/// Event: the game of `peer` did not give a snapshot that a repair, a joiner or a spectator needed.
+/// If it was for a repair, no other is tried until that game gives one.
 pub const FRAMELOCK_EVENT_SNAPSHOT_MISSED: u32 = 31;
 /// Event: the start of the match no longer fits in `history_size`, so nobody can rejoin, join or
 /// begin to watch it through this peer.
@@ -187,7 +187,8 @@ pub const FRAMELOCK_DENIAL_HISTORY_LOST: u32 = 9;
 /// Denial: the session that the ticket is from still plays, as when a game is started twice. Keep
 /// the ticket.
 pub const FRAMELOCK_DENIAL_TICKET_IN_USE: u32 = 10;
-/// Denial: the seat was given another address, and without a key only that one can have it.
+/// Denial: the seat was given another address, and without a key only that one can have it. The
+/// caller is not answered, so this shows only in the text of FRAMELOCK_EVENT_REFUSED.
 pub const FRAMELOCK_DENIAL_OTHER_ADDRESS: u32 = 11;
 
 /// The size of the text in an event or an end, its NUL included.

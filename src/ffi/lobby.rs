@@ -63,9 +63,9 @@ pub unsafe extern "C" fn framelock_local_player(
     player.unwrap_or(FRAMELOCK_NOBODY)
 }
 
-/// On the host: removes the peer that holds this seat, in the lobby or in a match. If that is the
-/// only other peer in a match, this is just leaving, except under the leader's quorum. A dropped
-/// peer that is kicked cannot rejoin.
+/// On the host: removes the peer that holds this seat, in the lobby or in a match. It cannot
+/// rejoin, and with `ban_kicked` cannot call again. If it is the only other peer in a match, both
+/// sessions end as FRAMELOCK_END_KICKED, except under the leader's quorum.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_kick(
     session: *mut FramelockSession,

@@ -26,7 +26,7 @@ pub struct FramelockMatchInfo {
     /// Frames stepped. Once the match or the session is over, those that the peers agreed on.
     pub frames: u32,
     /// Every peer's checksum for the frame before this one was the same, and none before differed
-    /// since the last repair.
+    /// since the last repair. A spectator or a replay never counts more than the players did.
     pub verified_frames: u32,
     /// Bit n is set if seat n was filled when the match began.
     pub seats: u32,

@@ -93,7 +93,8 @@ unsafe fn hand_over(
 
 /// On the host, in place of framelock_connect(): opens a room on the nearest server of
 /// `server_address`. Only those who have its code or an invite can then take the open seats, unless
-/// it is `discoverable`.
+/// it is `discoverable`. Like every call that uses a room, it fails if a server that is not on
+/// loopback is given without its key.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_open_room(session: *mut FramelockSession) -> FramelockResult {
     unsafe { call(session, Session::open_room) }
@@ -139,7 +140,8 @@ pub unsafe extern "C" fn framelock_join_room(
     unsafe { call(session, |session| session.join_room(required(code, "code")?, seats)) }
 }
 
-/// As framelock_spectate(), by either of a room's codes.
+/// As framelock_spectate(), by either of a room's codes. It watches through the relay, so neither
+/// side learns the other's address.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_spectate_room(
     session: *mut FramelockSession,
@@ -157,8 +159,9 @@ pub unsafe extern "C" fn framelock_open_invites(session: *mut FramelockSession) 
 
 /// Copies one line of text to pass on. On the host it lets its holder join. On a session that has
 /// joined by an invite, it is the reply that the host gives to framelock_accept_reply(). `size`
-/// counts its NUL, and a capacity of FRAMELOCK_INVITE_SIZE always suffices. FRAMELOCK_NOT_READY
-/// for up to 2 s, while addresses are gathered.
+/// counts its NUL, and a capacity of FRAMELOCK_INVITE_SIZE always suffices. FRAMELOCK_NOT_READY for
+/// up to 2 s, while addresses are gathered. The host's invite shows its addresses, unless it has a
+/// room and `share_addresses` is off.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_get_invite(
     session: *const FramelockSession,
@@ -172,6 +175,7 @@ pub unsafe extern "C" fn framelock_get_invite(
 }
 
 /// As framelock_get_invite() on the host, for an invite that lets its holder watch and never play.
+/// If the host has a room, it shows no address, and its holder needs `server_address`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_get_spectator_invite(
     session: *const FramelockSession,
@@ -186,7 +190,9 @@ pub unsafe extern "C" fn framelock_get_spectator_invite(
     }
 }
 
-/// As framelock_join(), by any text that has an invite in it.
+/// As framelock_join(), by any text that has an invite in it. It goes through the host's room if
+/// the invite shows no address, or if this session has a `server_address` and `share_addresses` is
+/// off. Otherwise the host learns this session's address.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_join_invite(
     session: *mut FramelockSession,

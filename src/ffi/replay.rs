@@ -90,11 +90,13 @@ impl From<&ReplayInfo> for FramelockReplayInfo {
     }
 }
 
-/// Records one match to the file at `path`, which is replaced unless the call fails. Call it before
-/// the match's first frame is stepped; between matches it covers the next. `metadata` is up to
-/// FRAMELOCK_MAX_METADATA_SIZE bytes of your own, such as the stage. A thread writes four times a
-/// second, so no tick waits for the disk. FRAMELOCK_EVENT_RECORDING_STOPPED tells of the end, and of
-/// a full disk, after which the match goes on.
+/// Records one match to the file at `path`. What the path holds is replaced only once that match
+/// has a frame, or, in a session that plays a replay, when the recording stops. The folder must be
+/// writable. Call it before the match's first frame is stepped; between matches it covers the next.
+/// `metadata` is up to FRAMELOCK_MAX_METADATA_SIZE bytes of your own, such as the stage. A thread
+/// writes the agreed frames four times a second, so no tick waits for the disk.
+/// FRAMELOCK_EVENT_RECORDING_STOPPED tells of the end, and of a full disk, after which the match
+/// goes on.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_record_to_file(
     session: *mut FramelockSession,
@@ -128,8 +130,10 @@ pub unsafe extern "C" fn framelock_record_to_memory(
     }
 }
 
-/// Stops the recording, if the match's end has not, and waits until its file is complete.
-/// FRAMELOCK_ERROR_SYSTEM if the file could not be written. With no recording it does nothing.
+/// Stops the recording, if the match's end has not, and waits until its file is complete. Just
+/// after a finish or a goodbye on UDP, it first waits up to a second for the others to confirm.
+/// FRAMELOCK_ERROR_SYSTEM if the file could not be written, or the recording ran out of room and
+/// lost frames. With no recording it does nothing.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_stop_recording(
     session: *mut FramelockSession,
@@ -138,7 +142,8 @@ pub unsafe extern "C" fn framelock_stop_recording(
 }
 
 /// Copies the recording made by framelock_record_to_memory(), as the bytes of a whole file. It is
-/// kept until the next recording starts. One that is still open comes out as cut short.
+/// kept until the next recording in memory has a frame. One that is still open comes out as cut
+/// short.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_get_recording(
     session: *const FramelockSession,

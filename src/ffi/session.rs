@@ -16,7 +16,7 @@ pub const FRAMELOCK_STATE_CREATED: u32 = 0;
 pub const FRAMELOCK_STATE_CONNECTING: u32 = 1;
 /// State: connected and measuring the link. The match starts when every peer is ready.
 pub const FRAMELOCK_STATE_LOBBY: u32 = 2;
-/// State: a match is on.
+/// State: a match is on, or the other peers have yet to confirm its finish.
 pub const FRAMELOCK_STATE_RUNNING: u32 = 3;
 /// State: after framelock_leave(), while the last input and the goodbye are being delivered.
 pub const FRAMELOCK_STATE_LEAVING: u32 = 4;
@@ -39,9 +39,10 @@ pub unsafe extern "C" fn framelock_session_create(
     })
 }
 
-/// Leaves, stops the network thread and frees the port. On UDP it waits at most 250 ms for the
-/// goodbye to get through, and it waits for a recording's file to be complete. No other call
-/// on the session may be under way or follow. NULL is fine.
+/// Leaves, stops the network thread and frees the port. It waits for a recording's file to be
+/// complete. On UDP it also waits up to 250 ms for the goodbye to get through, up to 1 s for the
+/// others to confirm a recorded finish, and up to 5 s for spectators to get the end of the match.
+/// No other call on the session may be under way or follow. NULL is fine.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_session_destroy(session: *mut FramelockSession) {
     if !session.is_null() {
@@ -63,8 +64,9 @@ pub unsafe extern "C" fn framelock_add_local_player(
 }
 
 /// Seats a player on another machine, reached over UDP, before framelock_connect(). `address` is
-/// "host:port", with an IPv4 address, a bracketed IPv6 address or a name; NULL means that they
-/// call us. Both sides may dial. Players with the same address share a machine.
+/// "host:port", with an IPv4 address, a bracketed IPv6 address or a name; NULL means that they call
+/// us. Both sides may dial. Players with the same address share a machine. Without a key, a seat
+/// that is given an address is only for that address.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_add_remote_player(
     session: *mut FramelockSession,
@@ -95,8 +97,10 @@ pub unsafe extern "C" fn framelock_set_ready(
     unsafe { call(session, set_ready) }
 }
 
-/// Leaves, in any state. The last input and a goodbye are resent until acknowledged, for at most
-/// a second, while the state is FRAMELOCK_STATE_LEAVING. Keep an external transport going till then.
+/// Leaves, in any state. The last input and a goodbye are resent until acknowledged, for at most a
+/// second. Spectators are then sent the rest of a finished match, for as long as they make
+/// progress. The state is FRAMELOCK_STATE_LEAVING meanwhile; keep an external transport going till
+/// it ends.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_leave(session: *mut FramelockSession) -> FramelockResult {
     let leave = |session: &Session| {

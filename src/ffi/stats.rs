@@ -62,7 +62,7 @@ pub struct FramelockStats {
     pub datagrams_received: u64,
     /// Datagrams dropped as malformed, forged, stale or repeated.
     pub bad_datagrams: u64,
-    /// Events lost because the queue was left to fill.
+    /// Events dropped because the queue was left to fill. framelock_poll_event() says which may be.
     pub dropped_events: u64,
     /// The size of the match's data, once that is known.
     pub match_data_size: u64,

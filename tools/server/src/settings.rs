@@ -23,7 +23,8 @@ pub struct Settings {
     pub guesses: Rate,
     /// A caller's handshakes, which are the costliest thing that the server does.
     pub handshakes: Rate,
-    /// The replies that a caller's requests cause to be sent to other members.
+    /// The signals, such as handshakes, that a caller sends to other members, counted for each
+    /// receiver.
     pub pushes: Rate,
     /// Answers to a caller's STUN Binding requests.
     pub stun_answers: Rate,

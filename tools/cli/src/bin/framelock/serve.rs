@@ -71,7 +71,7 @@ struct Limits {
     #[arg(long, value_name = "N", value_parser = count())]
     #[arg(default_value_t = per_second(usual().handshakes))]
     handshakes_per_second: usize,
-    /// Notices in a second that a caller causes to be sent to other members
+    /// Signals in a second, such as handshakes, that a caller sends to other members
     #[arg(long, value_name = "N", value_parser = count())]
     #[arg(default_value_t = per_second(usual().pushes))]
     notices_per_second: usize,
