@@ -141,8 +141,8 @@ pub enum Event {
         /// The most that it allows.
         max_frames: u32,
     },
-    /// This peer's game did not give a snapshot that a repair or a joiner needed. No repair is tried
-    /// until it gives one.
+    /// This peer's game did not give a snapshot that a repair or a joiner needed. After a missed
+    /// repair, no other is tried until it gives one.
     SnapshotMissed(PeerId),
     /// The start of the match no longer fits in `history_size`, so nobody can rejoin, join or begin
     /// to watch it through this peer.

@@ -92,9 +92,7 @@ impl Session {
 
     /// An invite to a room leads through that if either side keeps its address from the other.
     fn entrance(&self, secret: Secret, card: Card, code: Option<Code>) -> Entrance {
-        let hides_address = self.shared.quietly(|core, _| {
-            !core.config().share_addresses && !core.config().server_address.trim().is_empty()
-        });
+        let hides_address = self.shared.quietly(|core, _| !core.config().share_addresses);
         match code {
             Some(code) if hides_address || !card.has_addresses() => Entrance::Room(code),
             _ => Entrance::Invite(secret, card),

@@ -3,8 +3,8 @@
  *     home WAY PLAYERS SERVER_ADDRESS RELAY_ADDRESS [CODE_OR_INVITE]
  *
  * A host prints the word to join it by. Everyone plays until standard input is closed. A line there
- * is a caller's reply, or "play N": once all peers' checksums have agreed for N frames more, it
- * says how it reaches each seat. */
+ * is a caller's reply, "spectator code", or "play N": once all peers' checksums have agreed for N
+ * frames more, it says how it reaches each seat. */
 #include "check.h"
 
 #include <inttypes.h>
@@ -61,7 +61,9 @@ static void meet(const char *way, const char *word) {
         EXPECT_OK(framelock_set_description(session, "at home"));
         EXPECT_OK(framelock_connect(session));
         puts("word none");
-    } else if (strcmp(way, "join-room") == 0) {
+    } else if (strcmp(way, "watch-room") == 0) {
+        EXPECT_OK(framelock_spectate_room(session, word));
+    } else if (strncmp(way, "join-room", 9) == 0) {
         EXPECT_OK(framelock_join_room(session, word, 1));
     } else if (strcmp(way, "join-invites") == 0) {
         EXPECT_OK(framelock_join_invite(session, word, 1));
@@ -97,7 +99,8 @@ static bool poll_line(char line[LINE_SIZE]) {
 static void tick(uint64_t *state) {
     const uint8_t pad = (uint8_t)(*state >> 20U);
     framelock_wait_for_frame(session, 20000);
-    framelock_push_local_input(session, framelock_local_player(session, 0), &pad, sizeof pad);
+    const uint32_t ours = framelock_local_player(session, 0);
+    if (ours != FRAMELOCK_NOBODY) framelock_push_local_input(session, ours, &pad, sizeof pad);
     framelock_poll_remote_input(session);
     if (framelock_step_frame(session, NULL) != FRAMELOCK_OK) return;
     for (uint32_t seat = 0; seat < players; seat++) {
@@ -126,6 +129,9 @@ int main(int count, char **arguments) {
     config.server_address = arguments[3];
     config.relay_address = arguments[4];
     config.discoverable = strcmp(arguments[1], "host-lan") == 0;
+    config.share_addresses = strcmp(arguments[1], "join-room-hidden") != 0;
+    config.game_id = strcmp(arguments[1], "join-room-other-game") == 0 ? "other" : "home";
+    config.max_spectators = 1;
     EXPECT_OK(framelock_session_create(&config, &session));
     meet(arguments[1], count > 5 ? arguments[5] : "");
 
@@ -145,6 +151,7 @@ int main(int count, char **arguments) {
         }
         if (!poll_line(line)) continue;
         if (strncmp(line, "play ", 5) == 0) report_at = verified_frames() + (uint32_t)strtoul(line + 5, NULL, 10);
+        else if (strncmp(line, "spectator code", 14) == 0) announce("word", framelock_get_spectator_code);
         else EXPECT_OK(framelock_accept_reply(session, line));
     }
     framelock_session_destroy(session);

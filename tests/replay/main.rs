@@ -1,5 +1,6 @@
 //! Recording matches and playing them back.
 
+mod data_loss;
 mod key_frames;
 mod version_2;
 

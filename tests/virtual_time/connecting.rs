@@ -9,7 +9,7 @@ use crate::{ending, hosted, join, variable};
 fn peers_that_differ_are_refused_and_both_are_told_in_what() {
     type Change = fn(&mut Config);
     let cases: [(Change, MismatchKind, &str); 6] = [
-        (|c| c.input_size = 4, MismatchKind::InputSize, "input_size 4 but this session uses 2"),
+        (|c| c.input_size = 4, MismatchKind::InputSize, "input_size 4 but this session uses 3"),
         (
             |c| c.tick_rate = TickRate::hz(30),
             MismatchKind::TickRate,
@@ -76,7 +76,7 @@ fn a_caller_of_protocol_1_is_refused_with_no_more_bytes_than_it_sent() {
     world.run_for(ms(20));
     let [(_, refused)] = world.games[0].events[..] else { panic!("{:?}", world.games[0].events) };
     assert!(
-        refused.to_string().contains("protocol version 1 but this session uses 2"),
+        refused.to_string().contains("protocol version 1 but this session uses 3"),
         "{refused}"
     );
 }

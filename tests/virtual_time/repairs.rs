@@ -96,3 +96,29 @@ fn a_patients_replay_has_the_repaired_state_and_never_its_own() {
     let donors = world.games[0].played.states[frame as usize - 1];
     assert_eq!(viewer.snapshot().unwrap()[..], donors.to_le_bytes());
 }
+
+#[test]
+fn a_game_that_gives_no_snapshot_is_named_once_and_the_repair_is_not_announced_again() {
+    let mut world = desynced(3, 2);
+    world.games[0].gives_snapshots = false;
+    world.run_for(secs(30));
+    for game in &world.games {
+        assert_eq!(count(game, |it| *it == Event::SnapshotMissed(0)), 1, "{}", world.story());
+        assert_eq!(count(game, |it| matches!(it, Event::Repair { .. })), 1);
+    }
+}
+
+#[test]
+fn a_peer_that_cannot_take_a_state_of_that_size_ends_with_that_reason() {
+    let mut world = under_way(3, |it| {
+        it.snapshots = true;
+        it.repair_desyncs = true;
+        it.max_data_size = 1000;
+    });
+    world.games[0].snapshot_size = 2000;
+    world.games[2].corrupt_from = Some(200);
+    world.run_for(secs(20));
+    assert_eq!(crate::ending(&world.games[2]), Some((framelock::EndReason::DataTooLarge, 2)));
+    assert_eq!(count(&world.games[0], |it| matches!(it, Event::Repair { .. })), 1);
+    assert_play_on(&mut world, &[0, 1]);
+}

@@ -83,7 +83,7 @@ fn a_dead_server_a_wrong_key_and_blocked_udp_each_have_their_reason() {
         (dead, Cone.into(), EndReason::NoServer),
         (format!("nowhere.example:1#{}", "7".repeat(64)), Cone.into(), EndReason::NoServer),
         (format!("{name}#{}", "7a".repeat(32)), Cone.into(), EndReason::WrongServerKey),
-        (name, blocked, EndReason::UdpBlocked),
+        (config.server_address.clone(), blocked, EndReason::UdpBlocked),
     ] {
         let mut config = config.clone();
         config.server_address = server_address;

@@ -7,12 +7,14 @@ use std::path::{Path, PathBuf};
 
 use crate::driver::session::random;
 use crate::error::{Cause, Error};
+use crate::replay::Replay;
 
 /// When the new file takes the old one's place.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Replace {
     /// With its first frames, so that it outlasts a crash.
     AtOnce,
+    /// When the recording stops, and only if the old file does not hold more of the same match.
     WhenComplete,
 }
 
@@ -72,11 +74,26 @@ impl Destination {
         if let (Some(file), Some(draft)) = (&self.file, &self.draft) {
             // Otherwise a power cut could leave an empty file in place of the old one.
             file.sync_data()?;
+            if self.replace == Replace::WhenComplete && is_part_of(draft, &self.path) {
+                return Err(io::Error::other(
+                    "it holds more of this match than the copy, so it is kept; record a part of \
+                     a replay to another path",
+                ));
+            }
             fs::rename(draft, &self.path)?;
             self.draft = None;
         }
         Ok(())
     }
+}
+
+fn is_part_of(copy: &Path, original: &Path) -> bool {
+    let Ok(original) = Replay::open(original) else { return false };
+    Replay::open(copy).is_ok_and(|copy| {
+        let (copy, original) = (copy.info(), original.info());
+        copy.seed == original.seed
+            && (copy.frames < original.frames || copy.first_frame > original.first_frame)
+    })
 }
 
 impl Drop for Destination {

@@ -123,6 +123,22 @@ impl Lab {
         self.run(&home.router(), &format!("ip address add 198.51.100.{}/24 dev wan", 110 + home.0))
     }
 
+    /// From now on, counts the datagrams that a machine sends to anywhere but the server.
+    pub fn watch(&self, machine: &str) -> Result<()> {
+        let rule = format!("meta l4proto udp oifname wan ip daddr != {SERVER} counter;");
+        let chain = format!("chain out {{ type filter hook output priority 0; {rule} }}");
+        self.run(machine, &format!("nft 'table inet watch {{\n{chain}\n}}'"))
+    }
+
+    /// What [`watch`](Self::watch) has counted.
+    pub fn sent_past_the_server(&self, machine: &str) -> Result<u64> {
+        let listed =
+            self.command(machine, "nft").args(["list", "table", "inet", "watch"]).output()?;
+        let listed = String::from_utf8(listed.stdout)?;
+        let mut words = listed.split_whitespace().skip_while(|word| *word != "packets");
+        Ok(words.nth(1).with_context(|| format!("no counter in {listed:?}"))?.parse()?)
+    }
+
     pub fn command(&self, machine: &str, program: impl AsRef<OsStr>) -> Command {
         let mut command = self.as_root("ip");
         command.args(["netns", "exec", &namespace(machine)]).arg(program);

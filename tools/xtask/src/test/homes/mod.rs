@@ -2,6 +2,7 @@
 //! the lab's namespaces.
 
 mod lab;
+mod privacy;
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -182,6 +183,7 @@ pub fn test(sh: &Shell) -> Result<()> {
         Linking::Static,
     )?);
     let dir = sh.create_temp_dir()?;
+    let private_homes = privacy::Homes::build(&mut lab)?;
     let servers = Servers { command: LocalServer::build(sh)?, dir: dir.path().into() };
     // As Notepad saves it.
     sh.write_file(dir.path().join("secret"), format!("\u{feff}{SECRET}\r\n"))?;
@@ -210,7 +212,15 @@ pub fn test(sh: &Shell) -> Result<()> {
     }
     let setup =
         Setup { lab: &lab, player: &player, server_address: &relaying.address, relay_address: "" };
-    run_all(other_trials(setup, &town, dual, blocked, lan))?;
+    let mut trials = other_trials(setup, &town, dual, blocked, lan);
+    trials.push(("who learns whose address".into(), Box::new(|| private_homes.test(setup))));
+    // Its relay is at a port where nothing listens.
+    let without_relay = servers.ours(sh, &lab, 3460, Some(9))?;
+    let dead_relay = Setup { server_address: &without_relay.address, ..setup };
+    let cones = machines(&town.cases[0].1);
+    let trial = move || play(&mut dead_relay.gather("room", &cones)?, PAIRS[0].1);
+    trials.push(("a dead relay".into(), Box::new(trial)));
+    run_all(trials)?;
 
     let mut direct = setup.gather("room", &machines(&town.cases[0].1))?;
     play(&mut direct, PAIRS[0].1)?;
@@ -244,7 +254,8 @@ fn other_trials<'a>(
         trial(
             "IPv6 past two symmetric routers",
             Box::new(move || {
-                by(&format!("{SERVER}:3478,[{SERVER_IPV6}]:3478"), "room", &dual, &["-d 3", "d- 3"])
+                let server_address = format!("{SERVER}:3478,[{SERVER_IPV6}]:3478#{key}");
+                by(&server_address, "room", &dual, &["-d 3", "d- 3"])
             }),
         ),
         trial(
@@ -278,7 +289,10 @@ fn other_trials<'a>(
             }),
         ),
         trial("a wrong code", Box::new(move || ends(setup.server_address, cones[0], WRONG_CODE))),
-        trial("a dead server", Box::new(move || ends(&format!("{SERVER}:9"), cones[0], NO_SERVER))),
+        trial(
+            "a dead server",
+            Box::new(move || ends(&format!("{SERVER}:9#{key}"), cones[0], NO_SERVER)),
+        ),
         trial(
             "a wrong key",
             Box::new(move || {
