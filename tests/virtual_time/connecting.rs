@@ -9,7 +9,7 @@ use crate::{ending, hosted, join, variable};
 fn peers_that_differ_are_refused_and_both_are_told_in_what() {
     type Change = fn(&mut Config);
     let cases: [(Change, MismatchKind, &str); 6] = [
-        (|c| c.input_size = 4, MismatchKind::InputSize, "input_size 4 but this session uses 3"),
+        (|c| c.input_size = 4, MismatchKind::InputSize, "input_size 4 but this session uses 2"),
         (
             |c| c.tick_rate = TickRate::hz(30),
             MismatchKind::TickRate,

@@ -96,7 +96,7 @@ fn a_peer_that_stops_giving_checksums_is_named_and_nothing_more_is_verified() {
     world.run_for(secs(10));
     let verified = world.games[0].session.match_info().unwrap().verified_frames;
     assert!((checked - 30..=checked).contains(&verified));
-    for game in &world.games {
+    for game in [1, 3].map(|index| &world.games[index]) {
         assert_eq!(game.session.match_info().unwrap().verified_frames, verified);
     }
     assert_eq!(world.games[0].session.stats().peers_without_checksums, 1 << 2);

@@ -202,6 +202,8 @@ pub fn test(sh: &Shell) -> Result<()> {
     ];
     let outsourcing = servers.ours(sh, &lab, 3470, Some(SHARED_COTURN))?;
     let relaying = servers.ours(sh, &lab, 3478, None)?;
+    // Its relay is at a port where nothing listens.
+    let without_relay = servers.ours(sh, &lab, 3460, Some(9))?;
 
     for (relay, server_address) in
         [("our relay", &relaying.address), ("coturn", &outsourcing.address)]
@@ -214,8 +216,7 @@ pub fn test(sh: &Shell) -> Result<()> {
         Setup { lab: &lab, player: &player, server_address: &relaying.address, relay_address: "" };
     let mut trials = other_trials(setup, &town, dual, blocked, lan);
     trials.push(("who learns whose address".into(), Box::new(|| private_homes.test(setup))));
-    // Its relay is at a port where nothing listens.
-    let without_relay = servers.ours(sh, &lab, 3460, Some(9))?;
+    
     let dead_relay = Setup { server_address: &without_relay.address, ..setup };
     let cones = machines(&town.cases[0].1);
     let trial = move || play(&mut dead_relay.gather("room", &cones)?, PAIRS[0].1);
