@@ -1,8 +1,9 @@
 //! What framelock's own server and simulator share with the library. Nothing here is promised to
 //! stay as it is.
 
+pub use crate::common::hash::split_mix;
 pub use crate::driver::udp::socket::{Received, Socket};
 pub use crate::driver::virtual_socket::VirtualSocket;
-pub use crate::reach::channel;
-pub use crate::reach::needs::{Answer, Asker, Need};
-pub use crate::wire::{Malformed, room};
+pub use crate::format::wire::{Malformed, room};
+pub use crate::net::discovery::channel;
+pub use crate::net::discovery::needs::{Answer, Asker, Need};

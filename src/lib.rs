@@ -35,52 +35,40 @@
 //! # Ok::<(), framelock::Error>(())
 //! ```
 
-mod config;
-mod data;
-mod delay;
+mod api;
+mod common;
 mod driver;
-mod endpoint;
-mod entropy;
-mod error;
-mod event;
 mod ffi;
-mod ids;
+mod format;
+#[cfg(any(test, framelock_fuzzing))]
+mod fuzzing;
 #[doc(hidden)]
 pub mod internals;
-mod link;
 mod lockstep;
-mod play;
-mod predict;
-mod reach;
-mod record;
-mod replay;
-mod roster;
+mod net;
 mod session;
-mod sim;
-mod stats;
-mod table;
-mod units;
-mod window;
-mod wire;
 
-pub use config::{Clock, Config, DelayMode, FakeLink, Key, Pacing, Quorum, Transport};
-pub use data::Data;
-pub use driver::{Datagram, Session, derive_spectator_key, generate_key};
-pub use error::{Error, ErrorKind};
-pub use event::{Denial, End, EndReason, Event, Mismatch, MismatchKind, RecordingStop, State};
-pub use predict::{Predict, Prediction};
-pub use reach::{Found, Listing};
-pub use replay::{Replay, ReplayFrame, ReplayIncident, ReplayInfo};
-#[cfg(framelock_fuzzing)]
-pub use session::hostile::{handshakes, payloads, rooms};
-pub use session::{Push, Received, Sent, Step};
-pub use stats::{MatchInfo, Nat, PlayerStats, StallCause, Stats};
-pub use units::{
+pub use api::config::{Clock, Config, DelayMode, FakeLink, Key, Pacing, Quorum, Transport};
+pub use api::error::{Error, ErrorKind};
+pub use api::event::{Denial, End, EndReason, Event, Mismatch, MismatchKind, RecordingStop, State};
+pub use api::stats::{MatchInfo, Nat, PlayerStats, StallCause, Stats};
+pub use common::units::{
     MAX_COMMAND_SIZE, MAX_DATAGRAM_SIZE, MAX_DELAY_FRAMES, MAX_DESCRIPTION_SIZE, MAX_INPUT_SIZE,
     MAX_MATCH_DATA_SIZE, MAX_MESSAGE_SIZE, MAX_PLAYER_DATA_SIZE, MAX_PLAYERS,
     MAX_PREDICTION_FRAMES, MAX_SPECTATORS, MAX_SPEED_PERCENT, MIN_SPEED_PERCENT, TickRate,
 };
-pub use wire::ticket::MAX_TICKET_SIZE;
+pub use driver::{Datagram, Session, derive_spectator_key, generate_key};
+pub use format::replay::{Replay, ReplayFrame, ReplayIncident, ReplayInfo};
+pub use format::wire::ticket::MAX_TICKET_SIZE;
+pub use lockstep::data::Data;
+pub use lockstep::prediction::{Predict, Prediction};
+pub use net::discovery::{Found, Listing};
+pub use session::{Push, Received, Sent, Step};
+#[cfg(framelock_fuzzing)]
+pub use {
+    fuzzing::{handshakes, payloads, rooms},
+    net::endpoint::noise::replace_cryptography,
+};
 
 /// A step of the simulation, counted from 0 in each match.
 pub type Frame = u32;

@@ -2,7 +2,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 
-use crate::error::{Cause, Error};
+use crate::api::error::{Cause, Error};
 
 /// Where a remote player is.
 #[derive(Clone, Debug, PartialEq, Eq)]

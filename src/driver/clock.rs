@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use crate::config;
-use crate::error::Error;
-use crate::units::{Micros, Time};
+use crate::api::config;
+use crate::api::error::Error;
+use crate::common::units::{Micros, Time};
 
 pub enum Clock {
     System {

@@ -2,10 +2,10 @@
 
 use super::Session;
 use super::address::Remote;
-use crate::config::Transport;
-use crate::error::Error;
+use crate::api::config::Transport;
+use crate::api::error::Error;
+use crate::format::wire::ticket::{MAX_TICKET_SIZE, Ticket};
 use crate::session::{Entrance, Visit};
-use crate::wire::ticket::{MAX_TICKET_SIZE, Ticket};
 
 impl Session {
     /// What a new session needs to take this one's seats, for the game to save: at most

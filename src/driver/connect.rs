@@ -6,11 +6,11 @@ use std::sync::Arc;
 use super::address::{self, Remote};
 use super::{Session, needs, resolve};
 use crate::Player;
-use crate::config::Transport;
-use crate::error::{Cause, Error};
-use crate::ids::{Seat, Seats};
+use crate::api::config::Transport;
+use crate::api::error::{Cause, Error};
+use crate::common::ids::{Seat, Seats};
+use crate::format::wire::Route;
 use crate::session::{Entrance, Seating, Visit};
-use crate::wire::Route;
 
 impl Session {
     /// Seats a player on this machine. With every seat local, the session plays offline.

@@ -2,10 +2,11 @@
 
 use super::Session;
 use crate::Player;
-use crate::config::within;
-use crate::data::{Blob, Data};
-use crate::error::Error;
-use crate::units::{MAX_MATCH_DATA_SIZE, MAX_PLAYER_DATA_SIZE};
+use crate::api::config::within;
+use crate::api::error::Error;
+use crate::common::units::{MAX_MATCH_DATA_SIZE, MAX_PLAYER_DATA_SIZE};
+use crate::format::blob::Blob;
+use crate::lockstep::data::Data;
 
 impl Session {
     /// On the host, while no match is on: gives the save, level or rules that the next match starts

@@ -1,7 +1,7 @@
 //! The game's say in the delay, and in which input may be dropped or must be kept.
 
 use super::Session;
-use crate::error::Error;
+use crate::api::error::Error;
 
 impl Session {
     /// Asks for this delay, 0 to 60 frames, at any time. In fixed mode and offline it replaces this

@@ -5,9 +5,9 @@ use std::time::Duration;
 use super::Session;
 use super::inner::{Inner, next_datagram};
 use super::wait::Wait;
-use crate::error::{Error, fitting};
-use crate::units::{MAX_DATAGRAM_SIZE, Micros, Time};
-use crate::wire::Route;
+use crate::api::error::{Error, fitting};
+use crate::common::units::{MAX_DATAGRAM_SIZE, Micros, Time};
+use crate::format::wire::Route;
 
 /// The longest that a pump is told to sleep, however little there is to do.
 const LONGEST_IDLE: Micros = Micros::from_ms(1000);

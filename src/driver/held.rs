@@ -2,7 +2,7 @@
 
 use super::Session;
 use crate::Player;
-use crate::error::Error;
+use crate::api::error::Error;
 use crate::session::Push;
 
 impl Session {

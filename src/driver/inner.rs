@@ -8,12 +8,12 @@ use super::address::Remote;
 use super::clock::Clock;
 use super::needs;
 use super::udp::{ReceiveBuffer, Udp};
-use crate::config::Transport;
-use crate::ids::Seats;
+use crate::api::config::Transport;
+use crate::common::ids::Seats;
+use crate::common::units::Time;
+use crate::format::wire::Route;
+use crate::net::fake_link::Impairment;
 use crate::session::Core;
-use crate::sim::Impairment;
-use crate::units::Time;
-use crate::wire::Route;
 
 pub struct Shared {
     pub inner: Mutex<Inner>,

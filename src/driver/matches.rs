@@ -1,9 +1,9 @@
 //! What passes between the games besides input: commands, messages, checksums and the finish.
 
 use super::Session;
-use crate::error::Error;
+use crate::api::error::Error;
+use crate::api::stats::MatchInfo;
 use crate::session::{Received, Sent};
-use crate::stats::MatchInfo;
 use crate::{Frame, Player};
 
 /// A plain XOR of the halves would miss any fault that changes both alike. This still keeps a 32-bit

@@ -10,9 +10,9 @@ use super::address::{self, Remote};
 use super::inner::Shared;
 use super::resolve;
 use super::udp::Udp;
-use crate::reach::needs::{Answer, Asker, Need};
+use crate::common::units::Time;
+use crate::net::discovery::needs::{Answer, Asker, Need};
 use crate::session::Core;
-use crate::units::Time;
 
 /// A name's addresses are all tried at once, so only so many of each IP version are.
 const ADDRESSES_PER_FAMILY: usize = 2;

@@ -2,8 +2,8 @@
 
 use super::Session;
 use super::matches::fold;
-use crate::error::Error;
-use crate::predict::Predict;
+use crate::api::error::Error;
+use crate::lockstep::prediction::Predict;
 use crate::session::Received;
 use crate::{Frame, Player};
 

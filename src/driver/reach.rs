@@ -1,16 +1,16 @@
 //! Rooms, invites and searches.
 
 use super::Session;
-use crate::config::{Transport, within};
-use crate::endpoint::keys::derive_spectator_secret;
-use crate::error::Error;
-use crate::event::State;
-use crate::reach::invite::{Invite, Kind};
-use crate::reach::{self, Audience, Found, code};
+use crate::api::config::{Transport, within};
+use crate::api::error::Error;
+use crate::api::event::State;
+use crate::common::units::MAX_DESCRIPTION_SIZE;
+use crate::format::wire::card::Card;
+use crate::format::wire::room::{Code, Secret};
+use crate::net::discovery::invite::{Invite, Kind};
+use crate::net::discovery::{self, Audience, Found, code};
+use crate::net::endpoint::keys::derive_spectator_secret;
 use crate::session::{Entrance, Visit, outreach};
-use crate::units::MAX_DESCRIPTION_SIZE;
-use crate::wire::card::Card;
-use crate::wire::room::{Code, Secret};
 
 impl Session {
     /// On the host, in place of [`connect`](Self::connect): opens a room on the nearest server of
@@ -166,13 +166,13 @@ impl Session {
     fn code_for(&self, audience: Audience) -> Result<Option<String>, Error> {
         let code = self
             .shared
-            .quietly(|core, _| core.reach().ok_or_else(reach::no_room)?.code(audience))?;
+            .quietly(|core, _| core.reach().ok_or_else(discovery::no_room)?.code(audience))?;
         Ok(code.map(|code| code.to_string()))
     }
 
     fn invite_for(&self, audience: Audience) -> Result<Option<String>, Error> {
         let invite = self.shared.quietly(|core, now| {
-            core.reach().ok_or_else(reach::no_invite)?.invite(now, audience)
+            core.reach().ok_or_else(discovery::no_invite)?.invite(now, audience)
         })?;
         Ok(invite.map(|invite| invite.to_string()))
     }

@@ -10,9 +10,9 @@ use parking_lot::Mutex;
 
 use super::Session;
 use crate::Frame;
-use crate::config::{Config, Transport};
-use crate::error::{Cause, Error};
-use crate::replay::{Head, PREAMBLE_SIZE, Recorder, Replay, ReplayInfo};
+use crate::api::config::{Config, Transport};
+use crate::api::error::{Cause, Error};
+use crate::format::replay::{Head, PREAMBLE_SIZE, Recorder, Replay, ReplayInfo};
 
 mod destination;
 mod writer;

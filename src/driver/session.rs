@@ -13,16 +13,16 @@ use super::os::Alarm;
 use super::udp::Udp;
 use super::{address, thread};
 use crate::Player;
-use crate::config::{self, Config, FakeLink, Key, Transport};
-use crate::endpoint::keys;
-use crate::entropy::Entropy;
-use crate::error::{Cause, Error, fitting};
-use crate::event::{End, Event, State};
-use crate::reach::sites::Sites;
+use crate::api::config::{self, Config, FakeLink, Key, Transport};
+use crate::api::error::{Cause, Error, fitting};
+use crate::api::event::{End, Event, State};
+use crate::api::stats::{PlayerStats, Stats};
+use crate::common::entropy::Entropy;
+use crate::common::units::Time;
+use crate::net::discovery::sites::Sites;
+use crate::net::endpoint::keys;
+use crate::net::fake_link::Impairment;
 use crate::session::{Core, Push, Step};
-use crate::sim::Impairment;
-use crate::stats::{PlayerStats, Stats};
-use crate::units::Time;
 
 /// How long dropping a session waits for its goodbye to be acknowledged.
 const LINGER: Duration = Duration::from_millis(250);

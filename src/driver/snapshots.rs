@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::Session;
-use crate::config::within;
-use crate::data::Blob;
-use crate::error::Error;
-use crate::units::MAX_MATCH_DATA_SIZE;
+use crate::api::config::within;
+use crate::api::error::Error;
+use crate::common::units::MAX_MATCH_DATA_SIZE;
+use crate::format::blob::Blob;
 
 impl Session {
     /// Whether the game is to call [`Session::give_snapshot`] now. With

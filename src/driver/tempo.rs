@@ -1,7 +1,7 @@
 //! Pausing a match, and changing its speed.
 
 use super::Session;
-use crate::error::Error;
+use crate::api::error::Error;
 use crate::session::Sent;
 
 impl Session {

@@ -10,8 +10,8 @@ use parking_lot::MutexGuard;
 use super::inner::{Inner, Shared};
 use super::os::Alarm;
 use super::udp::Udp;
-use crate::error::{Cause, Error};
-use crate::units::Time;
+use crate::api::error::{Cause, Error};
+use crate::common::units::Time;
 
 /// A finished session has no deadline, but a sleep needs a length.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);

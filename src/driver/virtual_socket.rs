@@ -4,10 +4,10 @@ use std::net::SocketAddr;
 
 use super::Session;
 use super::inner::next_datagram;
-use crate::config::Config;
-use crate::error::Error;
-use crate::reach::needs::{Answer, Need};
-use crate::wire::Route;
+use crate::api::config::Config;
+use crate::api::error::Error;
+use crate::format::wire::Route;
+use crate::net::discovery::needs::{Answer, Need};
 
 pub struct VirtualSocket<'a>(pub &'a Session);
 

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use super::inner::Inner;
 use super::{Session, thread};
-use crate::config::Clock;
+use crate::api::config::Clock;
+use crate::common::units::Time;
 use crate::session::Core;
-use crate::units::Time;
 
 /// Longer timeouts are cut to this, to stay clear of overflow in any clock.
 const LONGEST_WAIT: Duration = Duration::from_secs(365 * 24 * 3600);

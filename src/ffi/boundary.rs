@@ -10,7 +10,7 @@ use std::{ptr, slice};
 
 use super::result::{FRAMELOCK_OK, FramelockResult, code_of};
 use super::session::FramelockSession;
-use crate::error::{Cause, fitting};
+use crate::api::error::{Cause, fitting};
 use crate::{Error, ErrorKind, Session};
 
 thread_local! {

@@ -111,7 +111,7 @@ same! {
     FRAMELOCK_STALL_KNOCK_ON = StallCause::KnockOn,
 }
 
-const _: () = assert!(FRAMELOCK_CODE_SIZE > crate::reach::code::TEXT_SIZE);
-const _: () = assert!(FRAMELOCK_INVITE_SIZE > crate::reach::invite::LONGEST);
+const _: () = assert!(FRAMELOCK_CODE_SIZE > crate::net::discovery::code::TEXT_SIZE);
+const _: () = assert!(FRAMELOCK_INVITE_SIZE > crate::net::discovery::invite::LONGEST);
 const _: () = assert!(FRAMELOCK_DESCRIPTION_SIZE == MAX_DESCRIPTION_SIZE + 1);
 const _: () = assert!(FRAMELOCK_MAX_TICKET_SIZE == MAX_TICKET_SIZE);

@@ -7,8 +7,8 @@ use std::time::Duration;
 use super::boundary::{Growing, OutStruct, check_struct_size, guard, text};
 use super::library::FRAMELOCK_KEY_SIZE;
 use super::result::FramelockResult;
-use crate::config::within;
-use crate::error::Cause;
+use crate::api::config::within;
+use crate::api::error::Cause;
 use crate::{Clock, Config, DelayMode, Error, FakeLink, Pacing, Quorum, TickRate, Transport};
 
 /// Delay mode: `delay_frames` for the whole match. If peers differ, the largest holds, within every

@@ -7,7 +7,7 @@ use super::library::FRAMELOCK_NOBODY;
 use super::matches::tell_of;
 use super::result::{FramelockResult, code_of_sent};
 use super::session::FramelockSession;
-use crate::error::Cause;
+use crate::api::error::Cause;
 use crate::{Error, Key, Session};
 
 /// On the host, before framelock_connect(): offers a seat to whoever calls framelock_join(). The

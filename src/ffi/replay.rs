@@ -8,7 +8,7 @@ use super::config::FramelockConfig;
 use super::library::FRAMELOCK_NOBODY;
 use super::result::FramelockResult;
 use super::session::FramelockSession;
-use crate::error::Cause;
+use crate::api::error::Cause;
 use crate::{Config, Error, Replay, ReplayInfo, Session};
 
 /// The most bytes of your own that a recording carries.

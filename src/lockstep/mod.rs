@@ -1,22 +1,8 @@
-//! The rules of delay-based play: input is stored ahead, and a frame waits until it is complete.
+//! A match, whichever way its input travels: frames, the input delay, prediction and the history.
 
-mod analog;
-mod gate;
-mod latch;
-mod sampler;
-
-pub use gate::{Gate, RING_FRAMES};
-pub use sampler::Sampler;
-
-use crate::ids::Frame;
-
-/// How far the local game has got.
-#[derive(Clone, Copy, Debug)]
-pub struct Progress {
-    /// The frame that the next step yields.
-    pub next: Frame,
-    /// The first frame that has no local input yet.
-    pub frontier: Frame,
-    /// The local input that goes with the next step has been taken.
-    pub sampled: bool,
-}
+pub mod data;
+pub mod delay;
+pub mod history;
+pub mod input;
+pub mod prediction;
+pub mod timeline;

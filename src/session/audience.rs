@@ -1,13 +1,13 @@
 //! The spectators that a player serves.
 
 use super::tap::{STREAM, Tap};
-use crate::config::Config;
-use crate::endpoint::{Endpoint, LinkId};
-use crate::event::{Denial, EndReason, Ending, Event};
-use crate::link::Activity;
-use crate::record::{History, Liveness};
-use crate::units::{Micros, Time};
-use crate::wire::control::{Control, Goodbye, MAX_CONTROL_SIZE};
+use crate::api::config::Config;
+use crate::api::event::{Denial, EndReason, Ending, Event};
+use crate::common::units::{Micros, Time};
+use crate::format::wire::control::{Control, Goodbye, MAX_CONTROL_SIZE};
+use crate::lockstep::history::{History, Liveness};
+use crate::net::endpoint::{Endpoint, LinkId};
+use crate::net::link::Activity;
 
 /// Spectators time out even where players do not, or those that vanish would keep their places.
 const LONGEST_SILENCE: Micros = Micros::from_ms(120_000);

@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use crate::wire::Route;
-use crate::wire::roster::Listing;
+use crate::format::wire::Route;
+use crate::format::wire::roster::Listing;
 
 /// Beyond this many, the oldest is forgotten.
 const MOST: usize = 64;
@@ -74,7 +74,7 @@ impl Bans {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::roster::tests::member;
+    use crate::session::mesh::roster::tests::member;
 
     fn udp(address: &str) -> Route {
         Route::Udp(address.parse().unwrap())

@@ -5,18 +5,19 @@ use super::parting::Parting;
 use super::send_errors::SendErrors;
 use super::snapshots::Snapshots;
 use super::timers::Timers;
-use crate::config::Config;
-use crate::data::{Blob, Holdings};
-use crate::endpoint::Endpoint;
-use crate::entropy::Entropy;
-use crate::event::{End, Ending, Mismatch, RecordingStop};
-use crate::ids::{Frame, PeerId};
-use crate::play::Timeline;
-use crate::record::Record;
-use crate::replay::{Incident, KeyFrame, Opening};
-use crate::units::Time;
-use crate::wire::Route;
-use crate::wire::greeting::Hello;
+use crate::api::config::Config;
+use crate::api::event::{End, Ending, Mismatch, RecordingStop};
+use crate::common::entropy::Entropy;
+use crate::common::ids::{Frame, PeerId};
+use crate::common::units::Time;
+use crate::format::blob::Blob;
+use crate::format::replay::{Incident, KeyFrame, Opening};
+use crate::format::wire::Route;
+use crate::format::wire::greeting::Hello;
+use crate::lockstep::data::Holdings;
+use crate::lockstep::history::Record;
+use crate::lockstep::timeline::Timeline;
+use crate::net::endpoint::Endpoint;
 
 pub struct Base {
     pub config: Config,

@@ -1,14 +1,14 @@
 //! Keeps this session's ticket up to date with where the others are.
 
 use super::contacts::Contacts;
-use crate::endpoint::Endpoint;
-use crate::event::Event;
-use crate::roster::Roster;
-use crate::units::{Micros, Time};
-use crate::wire::Route;
-use crate::wire::deed::Deed;
-use crate::wire::rules::Rule;
-use crate::wire::ticket::{Claim, Ticket};
+use crate::api::event::Event;
+use crate::api::rules::Rule;
+use crate::common::units::{Micros, Time};
+use crate::format::wire::Route;
+use crate::format::wire::deed::Deed;
+use crate::format::wire::ticket::{Claim, Ticket};
+use crate::net::endpoint::Endpoint;
+use crate::session::mesh::roster::Roster;
 
 /// A game saves each ticket, so addresses that keep changing are followed no faster than this.
 const RENEWAL_GAP: Micros = Micros::from_ms(1000);

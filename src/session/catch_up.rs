@@ -6,15 +6,15 @@ use super::reel::{Reel, Turn};
 use super::source::Source;
 use super::usher::Handover;
 use super::{Base, Step};
-use crate::config::Config;
-use crate::data::{Label, Ware};
-use crate::endpoint::LinkId;
-use crate::event::{EndReason, Ending};
-use crate::ids::PeerId;
-use crate::link::Delivery;
-use crate::units::Time;
-use crate::wire::Malformed;
-use crate::wire::control::{Control, Progress};
+use crate::api::config::Config;
+use crate::api::event::{EndReason, Ending};
+use crate::common::ids::PeerId;
+use crate::common::units::Time;
+use crate::format::blob::{Label, Ware};
+use crate::format::wire::Malformed;
+use crate::format::wire::control::{Control, Progress};
+use crate::net::endpoint::LinkId;
+use crate::net::link::Delivery;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {

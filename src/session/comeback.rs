@@ -1,9 +1,9 @@
 //! Calling with a ticket. That has the ways to several peers, of which only the leader lets us in,
 //! and some of which may have ended or be strangers' by now.
 
-use crate::event::{Denial, Mismatch};
-use crate::units::{Micros, Time};
-use crate::wire::ticket::Claim;
+use crate::api::event::{Denial, Mismatch};
+use crate::common::units::{Micros, Time};
+use crate::format::wire::ticket::Claim;
 
 /// How long only the leader's answer is asked for. By then another may lead.
 const INSISTENCE: Micros = Micros::from_ms(2000);

@@ -1,8 +1,8 @@
 //! Keeps callers that are refused, ten times a second each, from flooding the game with events.
 
-use crate::event::{Event, Mismatch};
-use crate::units::{Micros, Time};
-use crate::wire::Route;
+use crate::api::event::{Event, Mismatch};
+use crate::common::units::{Micros, Time};
+use crate::format::wire::Route;
 
 /// At most this many are reported in this long, and each caller only once.
 const BURST: usize = 4;
@@ -30,7 +30,7 @@ impl Complaints {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::event::Denial;
+    use crate::api::event::Denial;
 
     #[test]
     fn a_caller_is_reported_once_and_a_crowd_only_in_part() {

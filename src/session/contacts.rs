@@ -1,18 +1,18 @@
 //! Which link is whose among the roster's members, what each has been told, and how it is doing.
 
 use super::vetting::Namesake;
-use crate::config::Config;
-use crate::endpoint::{Endpoint, LinkId, PARTING_TIME};
-use crate::event::{EndReason, Event};
-use crate::ids::{PeerId, Peers};
-use crate::link::{Activity, Feed, Link, Quality};
-use crate::roster::{Message, Roster};
-use crate::table::Table;
-use crate::units::{Micros, Time};
-use crate::wire::Route;
-use crate::wire::control::{Control, Goodbye, MAX_CONTROL_SIZE, Wish};
-use crate::wire::deed::Deed;
-use crate::wire::payload::Stamp;
+use crate::api::config::Config;
+use crate::api::event::{EndReason, Event};
+use crate::common::ids::{PeerId, Peers};
+use crate::common::table::Table;
+use crate::common::units::{Micros, Time};
+use crate::format::wire::Route;
+use crate::format::wire::control::{Control, Goodbye, MAX_CONTROL_SIZE, Wish};
+use crate::format::wire::deed::Deed;
+use crate::format::wire::payload::Stamp;
+use crate::net::endpoint::{Endpoint, LinkId, PARTING_TIME};
+use crate::net::link::{Activity, Feed, Link, Quality};
+use crate::session::mesh::roster::{Message, Roster};
 
 /// A member that is silent for this long may be replaced by a caller with its user id.
 const ABANDONED_AFTER: Micros = Micros::from_ms(1000);

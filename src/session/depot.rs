@@ -5,14 +5,16 @@
 //! confirmed, so no change can reach some peers and miss others.
 
 use super::Base;
-use crate::data::{Blob, Data, Fetcher, Holdings, Label, Refusal, Slot, Slots, Ware};
-use crate::endpoint::{Endpoint, LinkId};
-use crate::ids::{PeerId, Seats};
-use crate::link::Link;
-use crate::table::Table;
-use crate::units::{MAX_PLAYERS, Micros, Time};
-use crate::wire::Malformed;
-use crate::wire::control::{Control, Request};
+use crate::common::ids::{PeerId, Seats};
+use crate::common::table::Table;
+use crate::common::units::{MAX_PLAYERS, Micros, Time};
+use crate::format::blob::{Blob, Label, Slot, Slots, Ware};
+use crate::format::wire::Malformed;
+use crate::format::wire::control::{Control, Request};
+use crate::lockstep::data::{Data, Holdings};
+use crate::net::endpoint::{Endpoint, LinkId};
+use crate::net::link::Link;
+use crate::session::fetcher::{Fetcher, Refusal};
 
 /// A transfer of more than this has bent the round trips that were measured beside it.
 const DISTURBING_SIZE: u32 = 8 * 1024;

@@ -5,18 +5,18 @@ mod tests;
 
 use super::comeback::Comeback;
 use super::vetting::{House, Namesake};
-use crate::config::{Config, within};
-use crate::endpoint::Verdict;
-use crate::error::{Cause, Error};
-use crate::event::{Denial, EndReason, Ending, Mismatch, MismatchKind};
-use crate::ids::{PeerId, Seat, Seats};
-use crate::roster::{Roster, Standing};
-use crate::table::Table;
-use crate::units::{MAX_PLAYERS, Micros};
-use crate::wire::Route;
-use crate::wire::greeting::{DelayLimits, Hello, Introduction, Terms};
-use crate::wire::roster::Member;
-use crate::wire::rules::Rules;
+use crate::api::config::{Config, within};
+use crate::api::error::{Cause, Error};
+use crate::api::event::{Denial, EndReason, Ending, Mismatch, MismatchKind};
+use crate::api::rules::Rules;
+use crate::common::ids::{PeerId, Seat, Seats};
+use crate::common::table::Table;
+use crate::common::units::{MAX_PLAYERS, Micros};
+use crate::format::wire::Route;
+use crate::format::wire::greeting::{DelayLimits, Hello, Introduction, Terms};
+use crate::format::wire::roster::Member;
+use crate::net::endpoint::Verdict;
+use crate::session::mesh::roster::{Roster, Standing};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Seating {

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::mem::discriminant;
 
-use crate::event::Event;
-use crate::units::MAX_PLAYERS;
+use crate::api::event::Event;
+use crate::common::units::MAX_PLAYERS;
 
 /// With this many waiting, events that only describe the moment make way for new ones.
 const USUAL_CAPACITY: usize = 64;

@@ -2,24 +2,27 @@
 
 use super::halt::Halt;
 use super::{Base, Push, Step};
-use crate::config::Config;
-use crate::delay::{DelayControl, InputNews, LinkTiming, Pacer, Timestamps, Wishes};
-use crate::endpoint::{Endpoint, LinkId};
-use crate::error::{Cause, Error};
-use crate::event::{EndReason, Event};
-use crate::ids::{Frame, PeerId, Peers, Seat, Seats, SmallId};
-use crate::link::{Activity, Arrival, Delivery, Feed, LEAST_PACKED_ROOM, Link, Outgoing, Ring};
-use crate::lockstep::{Progress, Sampler};
-use crate::play::{Acked, Match, News, Timeline};
-use crate::predict::{Forecast, Predict};
-use crate::replay::{Incident, Opening};
-use crate::stats::{PlayerStats, StallCause, Stats};
-use crate::units::{Delay, MAX_DELAY_FRAMES, Micros, Speed, TickRate, Time};
-use crate::wire::control::Control;
-use crate::wire::payload::{Chunk, Errand};
-use crate::wire::record::Order;
-use crate::wire::roster::{Kickoff, Member, View};
-use crate::wire::{Malformed, Reader};
+use crate::api::config::Config;
+use crate::api::error::{Cause, Error};
+use crate::api::event::{EndReason, Event};
+use crate::api::stats::{PlayerStats, StallCause, Stats};
+use crate::common::ids::{Frame, PeerId, Peers, Seat, Seats, SmallId};
+use crate::common::units::{Delay, MAX_DELAY_FRAMES, Micros, Speed, TickRate, Time};
+use crate::format::replay::{Incident, Opening};
+use crate::format::wire::control::Control;
+use crate::format::wire::payload::{Chunk, Errand};
+use crate::format::wire::record::Order;
+use crate::format::wire::roster::{Kickoff, Member, View};
+use crate::format::wire::{Malformed, Reader};
+use crate::lockstep::delay::{DelayControl, InputNews, LinkTiming, Pacer, Timestamps, Wishes};
+use crate::lockstep::input::{Progress, Sampler};
+use crate::lockstep::prediction::{Forecast, Predict};
+use crate::lockstep::timeline::Timeline;
+use crate::net::endpoint::{Endpoint, LinkId};
+use crate::net::link::{
+    Activity, Arrival, Delivery, Feed, LEAST_PACKED_ROOM, Link, Outgoing, Ring,
+};
+use crate::session::mesh::logs::{Acked, Match, News};
 
 /// Of a sealed peer's log, to each survivor, each time that the timers run.
 const SALVAGE_DATAGRAMS: usize = 8;

@@ -1,6 +1,6 @@
 //! Why a match stands still on purpose. Unlike a stall, that is nobody's fault and has no timeout.
 
-use crate::units::Time;
+use crate::common::units::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Halt {

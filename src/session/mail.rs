@@ -2,14 +2,14 @@
 //! does not read them never blocks the control stream that they share.
 
 use super::{Received, Sent};
-use crate::endpoint::{Endpoint, LinkId};
-use crate::error::Error;
-use crate::ids::{PeerId, Seats};
-use crate::link::Ring;
-use crate::table::Table;
-use crate::units::Time;
-use crate::wire::Malformed;
-use crate::wire::control::Control;
+use crate::api::error::Error;
+use crate::common::ids::{PeerId, Seats};
+use crate::common::table::Table;
+use crate::common::units::Time;
+use crate::format::wire::Malformed;
+use crate::format::wire::control::Control;
+use crate::net::endpoint::{Endpoint, LinkId};
+use crate::net::link::Ring;
 
 const CAPACITY: usize = 1024;
 const LENGTH_SIZE: usize = 2;

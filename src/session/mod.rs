@@ -12,11 +12,11 @@ mod contacts;
 mod depot;
 mod door;
 mod events;
+pub mod fetcher;
 mod gameplay;
 mod halt;
-#[cfg(any(test, framelock_fuzzing))]
-pub mod hostile;
 mod mail;
+pub mod mesh;
 mod outlook;
 pub mod outreach;
 mod parting;
@@ -49,27 +49,29 @@ pub use results::{Push, Received, Sent, Step};
 use role::{Role, either};
 use viewer::Viewer;
 
-use crate::config::{self, Config, within};
-use crate::data::{Blob, Data, Slot};
-use crate::delay::{Pacer, Wishes};
-use crate::endpoint::{Incoming, OpenBuffer};
-use crate::entropy::Entropy;
-use crate::error::{Cause, Error};
-use crate::event::{End, Event, RecordingStop, State};
-use crate::ids::{Frame, Seat, Seats, SmallId};
-use crate::lockstep::Sampler;
-use crate::play::{Match, Timeline};
-use crate::predict::{self, Forecast, Predict};
-use crate::reach::Reach;
-use crate::reach::needs::Need;
-use crate::record::Record;
-use crate::replay::{Recorder, Replay};
-use crate::stats::{MatchInfo, PlayerStats, Stats};
-use crate::units::{
+use crate::api::config::{self, Config, within};
+use crate::api::error::{Cause, Error};
+use crate::api::event::{End, Event, RecordingStop, State};
+use crate::api::stats::{MatchInfo, PlayerStats, Stats};
+use crate::common::entropy::Entropy;
+use crate::common::ids::{Frame, Seat, Seats, SmallId};
+use crate::common::units::{
     Delay, MAX_COMMAND_SIZE, MAX_DELAY_FRAMES, MAX_INPUT_SIZE, MAX_MESSAGE_SIZE, MAX_PLAYERS,
     MAX_SPEED_PERCENT, MIN_SPEED_PERCENT, Micros, Speed, Time,
 };
-use crate::wire::Route;
+use crate::format::blob::{Blob, Slot};
+use crate::format::replay::{Recorder, Replay};
+use crate::format::wire::Route;
+use crate::lockstep::data::Data;
+use crate::lockstep::delay::{Pacer, Wishes};
+use crate::lockstep::history::Record;
+use crate::lockstep::input::Sampler;
+use crate::lockstep::prediction::{self, Forecast, Predict};
+use crate::lockstep::timeline::Timeline;
+use crate::net::discovery::Reach;
+use crate::net::discovery::needs::Need;
+use crate::net::endpoint::{Incoming, OpenBuffer};
+use crate::session::mesh::logs::Match;
 
 /// What a session with no seats of its own comes for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,7 +90,7 @@ pub struct Core {
     /// What a datagram says borrows from this while the role acts on it.
     opened: Box<OpenBuffer>,
     /// And from this, if it came through a room's server.
-    signal: Box<[u8; crate::wire::room::MAX_SIZE]>,
+    signal: Box<[u8; crate::format::wire::room::MAX_SIZE]>,
 }
 
 impl Core {
@@ -433,7 +435,7 @@ impl Core {
     fn forecast_of(&self, frame: Frame) -> Result<Option<(&Forecast, &Match)>, Error> {
         self.check_predicts()?;
         match self.outlook.told() {
-            Some(told) => predict::check_within(frame, told).map(|()| None),
+            Some(told) => prediction::check_within(frame, told).map(|()| None),
             None => {
                 Ok(self.player().map(Player::game).and_then(|it| Some((it.forecast()?, it.play()))))
             }
@@ -842,7 +844,7 @@ impl Core {
         self.role.base()
     }
 
-    fn base_mut(&mut self) -> &mut Base {
+    pub(crate) fn base_mut(&mut self) -> &mut Base {
         self.role.base_mut()
     }
 
@@ -850,7 +852,7 @@ impl Core {
         if let Role::Player(player) = &self.role { Some(player) } else { None }
     }
 
-    fn player_mut(&mut self) -> Option<&mut Player> {
+    pub(crate) fn player_mut(&mut self) -> Option<&mut Player> {
         if let Role::Player(player) = &mut self.role { Some(player) } else { None }
     }
 
@@ -872,7 +874,7 @@ impl Core {
         own.unwrap_or_else(|| self.base().data.get(slot))
     }
 
-    fn timeline(&self) -> &Timeline {
+    pub(crate) fn timeline(&self) -> &Timeline {
         match &self.role {
             Role::Player(player) => player.timeline(),
             Role::Viewer(viewer) => viewer.timeline(),

@@ -5,9 +5,9 @@
 //! to the game until the game's own step asks for it.
 
 use super::Step;
-use crate::error::Error;
-use crate::ids::Frame;
-use crate::predict::{Predict, Prediction, never_stepped};
+use crate::api::error::Error;
+use crate::common::ids::Frame;
+use crate::lockstep::prediction::{Predict, Prediction, never_stepped};
 
 /// What the last prediction was.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -5,18 +5,18 @@ use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
 
 use super::role::{Role, either};
-use crate::config::{Config, Transport};
-use crate::error::Error;
-use crate::event::{Denial, EndReason, Ending, Event, State};
-use crate::ids::{PeerId, Seat, Seats};
-use crate::reach::sites::Sites;
-use crate::reach::{Failure, News, Reach, Situation};
-use crate::units::Time;
-use crate::wire::Route;
-use crate::wire::card::Card;
-use crate::wire::greeting::Terms;
-use crate::wire::room::{Code, MAX_SIZE, Secret, TO_HOST};
-use crate::wire::ticket::Ticket;
+use crate::api::config::{Config, Transport};
+use crate::api::error::Error;
+use crate::api::event::{Denial, EndReason, Ending, Event, State};
+use crate::common::ids::{PeerId, Seat, Seats};
+use crate::common::units::Time;
+use crate::format::wire::Route;
+use crate::format::wire::card::Card;
+use crate::format::wire::greeting::Terms;
+use crate::format::wire::room::{Code, MAX_SIZE, Secret, TO_HOST};
+use crate::format::wire::ticket::Ticket;
+use crate::net::discovery::sites::Sites;
+use crate::net::discovery::{Failure, News, Reach, Situation};
 
 /// How a session meets the others.
 #[derive(Clone, Copy)]

@@ -1,9 +1,9 @@
 //! A session that is over, while its links deliver its last words and after.
 
-use crate::endpoint::{Endpoint, PARTING_TIME};
-use crate::event::{End, Event, State};
-use crate::link::Activity;
-use crate::units::Time;
+use crate::api::event::{End, Event, State};
+use crate::common::units::Time;
+use crate::net::endpoint::{Endpoint, PARTING_TIME};
+use crate::net::link::Activity;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {

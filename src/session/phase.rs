@@ -2,10 +2,10 @@
 
 use super::parting::Parting;
 use super::party::Party;
-use crate::config::Config;
-use crate::event::{EndReason, Ending, Mismatch};
-use crate::ids::{PeerId, Peers};
-use crate::units::{Micros, Time};
+use crate::api::config::Config;
+use crate::api::event::{EndReason, Ending, Mismatch};
+use crate::common::ids::{PeerId, Peers};
+use crate::common::units::{Micros, Time};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Phase {

@@ -8,19 +8,19 @@ use super::reel::Reel;
 use super::repair::{Outcome, Repair};
 use super::usher::{Usher, Visitor};
 use super::{Base, Step};
-use crate::config::Config;
-use crate::data::{Blob, Ware};
-use crate::endpoint::{Endpoint, LinkId};
-use crate::event::{EndReason, Ending, Event};
-use crate::ids::{Frame, PeerId, Seats};
-use crate::link::Delivery;
-use crate::play::News;
-use crate::roster::{Change, Roster};
-use crate::units::Time;
-use crate::wire::Malformed;
-use crate::wire::control::Control;
-use crate::wire::record::Order;
-use crate::wire::rules::Rule;
+use crate::api::config::Config;
+use crate::api::event::{EndReason, Ending, Event};
+use crate::api::rules::Rule;
+use crate::common::ids::{Frame, PeerId, Seats};
+use crate::common::units::Time;
+use crate::format::blob::{Blob, Ware};
+use crate::format::wire::Malformed;
+use crate::format::wire::control::Control;
+use crate::format::wire::record::Order;
+use crate::net::endpoint::{Endpoint, LinkId};
+use crate::net::link::Delivery;
+use crate::session::mesh::logs::News;
+use crate::session::mesh::roster::{Change, Roster};
 
 /// Each part is there only during a match that needs it.
 pub struct Recovery {

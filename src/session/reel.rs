@@ -2,17 +2,19 @@
 //! where the record comes from, or of when a step is due.
 
 use super::Base;
-use crate::config::{Config, within};
-use crate::data::{Blob, Label, Slot};
-use crate::error::Error;
-use crate::event::{Ending, Event};
-use crate::ids::{Frame, PeerId};
-use crate::play::{Parts, Timeline};
-use crate::record::{Item, Playback};
-use crate::replay::{Bookmark, Incident, Index, Key, KeyFrame, Opening, Place, Replay};
-use crate::stats::MatchInfo;
-use crate::units::{Speed, Time};
-use crate::wire::Malformed;
+use crate::api::config::{Config, within};
+use crate::api::error::Error;
+use crate::api::event::{Ending, Event};
+use crate::api::stats::MatchInfo;
+use crate::common::ids::{Frame, PeerId};
+use crate::common::units::{Speed, Time};
+use crate::format::blob::{Blob, Label, Slot};
+use crate::format::replay::{
+    Bookmark, Incident, Index, Key, KeyFrame, Opening, Parts, Place, Replay,
+};
+use crate::format::wire::Malformed;
+use crate::lockstep::history::{Item, Playback};
+use crate::lockstep::timeline::Timeline;
 
 /// How far the reel has turned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,13 +2,14 @@
 //! asks its game for the state, and the *patients* wait there until they have fetched it.
 
 use super::contacts::Contacts;
-use crate::data::{Blob, Fetcher, Label, Refusal, Ware};
-use crate::endpoint::Endpoint;
-use crate::ids::{Frame, PeerId, Peers};
-use crate::roster::Roster;
-use crate::table::Table;
-use crate::units::{Micros, Time};
-use crate::wire::control::{Control, Request};
+use crate::common::ids::{Frame, PeerId, Peers};
+use crate::common::table::Table;
+use crate::common::units::{Micros, Time};
+use crate::format::blob::{Blob, Label, Ware};
+use crate::format::wire::control::{Control, Request};
+use crate::net::endpoint::Endpoint;
+use crate::session::fetcher::{Fetcher, Refusal};
+use crate::session::mesh::roster::Roster;
 
 /// A game that desyncs again at once would otherwise do nothing but wait for repairs.
 const LEAST_GAP: Micros = Micros::from_ms(5000);
@@ -240,7 +241,7 @@ impl Repair {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::roster::tests::in_a_match_with;
+    use crate::session::mesh::roster::tests::in_a_match_with;
 
     /// The patients that each of three members would order a repair for.
     fn orders(odd: u16) -> Vec<Option<u32>> {

@@ -1,7 +1,7 @@
 //! What the game's calls come to.
 
 use crate::Frame;
-use crate::error::{Error, fitting};
+use crate::api::error::{Error, fitting};
 
 /// What became of a pushed input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

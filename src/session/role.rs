@@ -3,11 +3,11 @@
 use super::base::Base;
 use super::player::Player;
 use super::viewer::Viewer;
-use crate::event::{EndReason, Ending, Mismatch, State};
-use crate::ids::PeerId;
-use crate::units::Time;
-use crate::wire::greeting::Terms;
-use crate::wire::notice::Notice;
+use crate::api::event::{EndReason, Ending, Mismatch, State};
+use crate::common::ids::PeerId;
+use crate::common::units::Time;
+use crate::format::wire::greeting::Terms;
+use crate::format::wire::notice::Notice;
 
 pub enum Role {
     Player(Box<Player>),

@@ -3,8 +3,8 @@
 
 use std::net::SocketAddr;
 
-use crate::event::Event;
-use crate::units::{Micros, Time};
+use crate::api::event::Event;
+use crate::common::units::{Micros, Time};
 
 const BELIEVED_AFTER: Micros = Micros::from_ms(500);
 /// A failure this soon after the other IP version has worked is taken to be that version's alone.

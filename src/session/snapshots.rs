@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::data::Blob;
-use crate::error::{Cause, Error};
-use crate::ids::Frame;
+use crate::api::error::{Cause, Error};
+use crate::common::ids::Frame;
+use crate::format::blob::Blob;
 
 /// What the game has to load before it applies the frame just stepped.
 #[derive(Default)]

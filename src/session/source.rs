@@ -3,16 +3,18 @@
 use super::Base;
 use super::reel::Reel;
 use super::tap::STREAM;
-use crate::config::Config;
-use crate::data::{Blob, Fetcher, Holdings, Label, Refusal, Ware};
-use crate::endpoint::{Endpoint, LinkId, PARTING_TIME};
-use crate::event::{EndReason, Ending};
-use crate::ids::PeerId;
-use crate::link::{Activity, Delivery, Inbox};
-use crate::units::{Micros, Time};
-use crate::wire::Malformed;
-use crate::wire::control::{Control, Goodbye, MAX_CONTROL_SIZE};
-use crate::wire::payload::Chunk;
+use crate::api::config::Config;
+use crate::api::event::{EndReason, Ending};
+use crate::common::ids::PeerId;
+use crate::common::units::{Micros, Time};
+use crate::format::blob::{Blob, Label, Ware};
+use crate::format::wire::Malformed;
+use crate::format::wire::control::{Control, Goodbye, MAX_CONTROL_SIZE};
+use crate::format::wire::payload::Chunk;
+use crate::lockstep::data::Holdings;
+use crate::net::endpoint::{Endpoint, LinkId, PARTING_TIME};
+use crate::net::link::{Activity, Delivery, Inbox};
+use crate::session::fetcher::{Fetcher, Refusal};
 
 /// How much may be on its way: 20 Mbit/s at a round trip of 100 ms.
 const WINDOW: usize = 256 * 1024;

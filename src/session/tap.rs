@@ -1,11 +1,11 @@
 //! One link that reads the history: a spectator's, or that of a player who is catching up.
 
-use crate::data::{Blob, Ware};
-use crate::endpoint::{Endpoint, LinkId};
-use crate::event::EndReason;
-use crate::record::{History, Liveness, Start};
-use crate::units::{Micros, Time};
-use crate::wire::control::{Control, Request};
+use crate::api::event::EndReason;
+use crate::common::units::{Micros, Time};
+use crate::format::blob::{Blob, Ware};
+use crate::format::wire::control::{Control, Request};
+use crate::lockstep::history::{History, Liveness, Start};
+use crate::net::endpoint::{Endpoint, LinkId};
 
 /// The history goes under this number. A match's commands go under the match's, from 1.
 pub const STREAM: u32 = 0;

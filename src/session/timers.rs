@@ -1,8 +1,8 @@
 //! When deadlines are next checked, and whether anyone was looking in until now.
 
-use crate::endpoint::Endpoint;
-use crate::link::Arrival;
-use crate::units::{Micros, Time};
+use crate::common::units::{Micros, Time};
+use crate::net::endpoint::Endpoint;
+use crate::net::link::Arrival;
 
 /// Deadlines are hundreds of milliseconds long, so they are checked this often rather than exactly.
 const CHECK_GAP: Micros = Micros::from_ms(50);

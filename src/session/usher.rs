@@ -9,16 +9,16 @@ use super::audience::silence_limit;
 use super::gameplay::Gameplay;
 use super::party::Party;
 use super::tap::Tap;
-use crate::data::{Blob, Ware};
-use crate::endpoint::{Endpoint, LinkId};
-use crate::event::EndReason;
-use crate::ids::{Frame, PeerId, Seats};
-use crate::record::Liveness;
-use crate::units::{Micros, Time};
-use crate::wire::control::{Control, Progress};
-use crate::wire::roster::Member;
-use crate::wire::ticket::Claim;
-use crate::wire::{Malformed, Reader};
+use crate::api::event::EndReason;
+use crate::common::ids::{Frame, PeerId, Seats};
+use crate::common::units::{Micros, Time};
+use crate::format::blob::{Blob, Ware};
+use crate::format::wire::control::{Control, Progress};
+use crate::format::wire::roster::Member;
+use crate::format::wire::ticket::Claim;
+use crate::format::wire::{Malformed, Reader};
+use crate::lockstep::history::Liveness;
+use crate::net::endpoint::{Endpoint, LinkId};
 
 /// An entrant is near when it is no more than this and a round trip behind.
 const NEAR: Micros = Micros::from_ms(250);

@@ -2,15 +2,15 @@
 //! comes to a match under way.
 
 use super::bans::Bans;
-use crate::endpoint::Verdict;
-use crate::endpoint::keys::token_of;
-use crate::event::{Denial, EndReason};
-use crate::ids::{PeerId, Seats};
-use crate::roster::Roster;
-use crate::wire::Route;
-use crate::wire::roster::{Listing, Member};
-use crate::wire::rules::Rule;
-use crate::wire::ticket::Claim;
+use crate::api::event::{Denial, EndReason};
+use crate::api::rules::Rule;
+use crate::common::ids::{PeerId, Seats};
+use crate::format::wire::Route;
+use crate::format::wire::roster::{Listing, Member};
+use crate::format::wire::ticket::Claim;
+use crate::net::endpoint::Verdict;
+use crate::net::endpoint::keys::token_of;
+use crate::session::mesh::roster::Roster;
 
 /// A member that has a caller's user id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,9 +5,9 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use crate::api::error::{Cause, Error};
 use crate::driver::session::random;
-use crate::error::{Cause, Error};
-use crate::replay::Replay;
+use crate::format::replay::Replay;
 
 /// When the new file takes the old one's place.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -6,11 +6,11 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use super::destination::Destination;
-use crate::config::Config;
+use crate::api::config::Config;
+use crate::api::error::{Cause, Error};
+use crate::common::units::Micros;
 use crate::driver::inner::Shared;
-use crate::error::{Cause, Error};
-use crate::replay::Head;
-use crate::units::Micros;
+use crate::format::replay::Head;
 
 /// About as much as a crash can lose.
 const INTERVAL: Duration = Duration::from_millis(250);

@@ -4,8 +4,8 @@ use std::io::{self, ErrorKind};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use super::socket::Socket;
+use crate::api::error::{Cause, Error};
 use crate::driver::address::Local;
-use crate::error::{Cause, Error};
 
 pub fn open(local: &Local) -> io::Result<Socket> {
     match *local {

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 
 use super::socket::Received;
-use crate::units::MAX_WIRE_SIZE;
+use crate::common::units::MAX_WIRE_SIZE;
 
 /// One poll reads no more than this, so that a flood cannot keep the game waiting.
 const DATAGRAMS_PER_POLL: usize = 1024;

@@ -25,7 +25,7 @@ use sources::Sources;
 
 use super::address::{self, Local};
 use super::os::{self, Sleeper};
-use crate::error::{Cause, Error};
+use crate::api::error::{Cause, Error};
 
 pub struct Udp {
     main: Slot,

@@ -1,9 +1,9 @@
 use super::*;
-use crate::ids::{peer, seat};
+use crate::common::ids::{peer, seat};
+use crate::common::units::Time;
+use crate::format::wire::roster::Listing;
 use crate::session::bans::Bans;
 use crate::session::vetting::Room;
-use crate::units::Time;
-use crate::wire::roster::Listing;
 
 const CALLER: Route = Route::External(7);
 

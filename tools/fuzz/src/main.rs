@@ -3,6 +3,8 @@
 #![no_main]
 #![allow(unsafe_code)]
 
+mod fake_crypto;
+
 use std::sync::LazyLock;
 
 use framelock::{Clock, Config, EndReason, Replay, Session, Step};
@@ -20,8 +22,9 @@ unsafe extern "C" {
     fn fuzz_calls(bytes: *const u8, size: usize);
 }
 
-static TARGET: LazyLock<fn(&[u8])> =
-    LazyLock::new(|| match std::env::var("FRAMELOCK_FUZZ").as_deref() {
+static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| {
+    framelock::replace_cryptography(&fake_crypto::FakeCrypto);
+    match std::env::var("FRAMELOCK_FUZZ").as_deref() {
         Ok("handshakes") => |script| _ = framelock::handshakes(script),
         Ok("payloads") => |script| _ = framelock::payloads(script),
         Ok("rooms") => |script| _ = framelock::rooms(script),
@@ -31,7 +34,8 @@ static TARGET: LazyLock<fn(&[u8])> =
         // SAFETY: it only reads that many bytes.
         Ok("calls") => |script| unsafe { fuzz_calls(script.as_ptr(), script.len()) },
         other => panic!("FRAMELOCK_FUZZ names no target: {other:?}"),
-    });
+    }
+});
 
 /// The bytes as a file, and as the content of one whose checksums are sound.
 fn replays(bytes: &[u8]) {

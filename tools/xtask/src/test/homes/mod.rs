@@ -216,7 +216,7 @@ pub fn test(sh: &Shell) -> Result<()> {
         Setup { lab: &lab, player: &player, server_address: &relaying.address, relay_address: "" };
     let mut trials = other_trials(setup, &town, dual, blocked, lan);
     trials.push(("who learns whose address".into(), Box::new(|| private_homes.test(setup))));
-    
+
     let dead_relay = Setup { server_address: &without_relay.address, ..setup };
     let cones = machines(&town.cases[0].1);
     let trial = move || play(&mut dead_relay.gather("room", &cones)?, PAIRS[0].1);

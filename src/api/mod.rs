@@ -1,0 +1,7 @@
+//! The values that a game passes in and gets back: settings, events, errors and statistics.
+
+pub mod config;
+pub mod error;
+pub mod event;
+pub mod rules;
+pub mod stats;

@@ -1,0 +1,91 @@
+//! What the host allows in its matches. A peer plays only by rules that its game has asked for.
+
+use crate::api::config::{Config, Quorum};
+use crate::api::event::{Mismatch, MismatchKind};
+
+/// Each is a bit, in the order of `NAMES`.
+#[derive(Clone, Copy)]
+pub enum Rule {
+    Rejoin,
+    WaitForRejoin,
+    LateJoin,
+    Migration,
+    LeadersQuorum,
+    Pause,
+    Speed,
+    Repair,
+    Bans,
+}
+
+const NAMES: [&str; 9] = [
+    "allow_rejoin",
+    "wait_for_rejoin",
+    "allow_late_join",
+    "host_migration",
+    "the leader's quorum",
+    "allow_pause",
+    "allow_speed",
+    "repair_desyncs",
+    "ban_kicked",
+];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Rules(pub u16);
+
+impl Rules {
+    pub fn of(config: &Config) -> Self {
+        let asked = [
+            (Rule::Rejoin, config.allow_rejoin),
+            (Rule::WaitForRejoin, config.wait_for_rejoin),
+            (Rule::LateJoin, config.allow_late_join),
+            (Rule::Migration, config.host_migration),
+            (Rule::LeadersQuorum, config.quorum == Quorum::Leader),
+            (Rule::Pause, config.allow_pause),
+            (Rule::Speed, config.allow_speed),
+            (Rule::Repair, config.repair_desyncs),
+            (Rule::Bans, config.ban_kicked),
+        ];
+        asked.into_iter().filter(|(_, on)| *on).map(|(rule, _)| rule).collect()
+    }
+
+    pub fn has(self, rule: Rule) -> bool {
+        self.0 >> rule as u16 & 1 == 1
+    }
+
+    /// Whether anyone may come into a match that is under way.
+    pub fn admit_joiners(self) -> bool {
+        self.has(Rule::Rejoin) || self.has(Rule::LateJoin)
+    }
+
+    /// Whether any log may hold an order.
+    pub fn allow_orders(self) -> bool {
+        self.admit_joiners()
+            || self.has(Rule::Pause)
+            || self.has(Rule::Speed)
+            || self.has(Rule::Repair)
+    }
+
+    /// Whether a later leader takes on the host's powers, and not only the counting of votes.
+    pub fn pass_on_the_host(self) -> bool {
+        self.admit_joiners() || self.has(Rule::Migration) || self.has(Rule::LeadersQuorum)
+    }
+
+    /// These are the host's. Both values of the mismatch are the rules that are missing.
+    pub fn check_asked_for(self, asked: Self) -> Result<(), Mismatch> {
+        // Bans ask nothing of a guest's game.
+        match self.0 & !asked.0 & !(1 << Rule::Bans as u16) {
+            0 => Ok(()),
+            missing => Err(Mismatch::new(MismatchKind::Rules, missing.into(), missing.into())),
+        }
+    }
+
+    pub fn name_of_first(self) -> &'static str {
+        NAMES.get(self.0.trailing_zeros() as usize).unwrap_or(&"an unknown rule")
+    }
+}
+
+impl FromIterator<Rule> for Rules {
+    fn from_iter<I: IntoIterator<Item = Rule>>(rules: I) -> Self {
+        Self(rules.into_iter().fold(0, |bits, rule| bits | 1 << rule as u16))
+    }
+}

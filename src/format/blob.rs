@@ -1,0 +1,153 @@
+//! Large values that peers fetch from each other: a match's data, a seat's, and snapshots.
+
+use std::io;
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use crate::api::error::{Cause, Error};
+use crate::common::hash::split_mix;
+use crate::common::ids::{Seat, Seats, SmallId};
+use crate::common::units::{MAX_MATCH_DATA_SIZE, MAX_PLAYER_DATA_SIZE, MAX_PLAYERS};
+
+/// Whose data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    Seat(Seat),
+    Match,
+}
+
+impl Slot {
+    /// The small ones come first.
+    pub fn all() -> impl Iterator<Item = Self> {
+        Seats::first(MAX_PLAYERS).iter().map(Self::Seat).chain([Self::Match])
+    }
+
+    pub fn code(self) -> u8 {
+        match self {
+            Self::Seat(seat) => seat.index() as u8,
+            Self::Match => MAX_PLAYERS as u8,
+        }
+    }
+
+    pub fn from_code(code: u8) -> Option<Self> {
+        Self::all().nth(code.into())
+    }
+
+    pub fn largest(self) -> usize {
+        if self == Self::Match { MAX_MATCH_DATA_SIZE } else { MAX_PLAYER_DATA_SIZE }
+    }
+}
+
+/// What one peer may fetch from another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ware {
+    Data(Slot),
+    /// The state that a reader of the history starts from.
+    Snapshot,
+    /// The state that a player is given in place of its own.
+    Handover,
+}
+
+impl Ware {
+    /// In the order of their codes, which is the order in which they are fetched.
+    pub fn all() -> impl Iterator<Item = Self> {
+        Slot::all().map(Self::Data).chain([Self::Snapshot, Self::Handover])
+    }
+
+    pub fn code(self) -> u8 {
+        match self {
+            Self::Data(slot) => slot.code(),
+            Self::Snapshot => Slot::Match.code() + 1,
+            Self::Handover => Slot::Match.code() + 2,
+        }
+    }
+
+    pub fn from_code(code: u8) -> Option<Self> {
+        Self::all().nth(code.into())
+    }
+
+    pub fn slot(self) -> Option<Slot> {
+        if let Self::Data(slot) = self { Some(slot) } else { None }
+    }
+
+    pub fn largest(self) -> usize {
+        self.slot().map_or(MAX_MATCH_DATA_SIZE, Slot::largest)
+    }
+}
+
+/// One value for each slot.
+#[derive(Clone, Debug, Default)]
+pub struct Slots<T>([T; MAX_PLAYERS as usize + 1]);
+
+impl<T> Index<Slot> for Slots<T> {
+    type Output = T;
+
+    fn index(&self, slot: Slot) -> &T {
+        &self.0[usize::from(slot.code())]
+    }
+}
+
+impl<T> IndexMut<Slot> for Slots<T> {
+    fn index_mut(&mut self, slot: Slot) -> &mut T {
+        &mut self.0[usize::from(slot.code())]
+    }
+}
+
+impl Slots<Blob> {
+    pub fn filled(&self) -> impl Iterator<Item = (Slot, &Blob)> {
+        Slot::all().map(|slot| (slot, &self[slot])).filter(|(_, blob)| blob.label.size > 0)
+    }
+}
+
+/// Names a slot's content. The hash is not for secrets, so labels of two slots are never compared:
+/// a player who forges one misleads only itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Label {
+    pub size: u32,
+    pub hash: u64,
+}
+
+impl Label {
+    pub fn of(bytes: &[u8]) -> Self {
+        let (words, rest) = bytes.as_chunks();
+        let absorb = |hash, word| split_mix(hash ^ word);
+        let hash = words.iter().map(|word| u64::from_le_bytes(*word)).fold(0, absorb);
+        let hash = rest.iter().map(|byte| u64::from(*byte)).fold(hash, absorb);
+        Self { size: bytes.len() as u32, hash }
+    }
+}
+
+/// A slot's content or a snapshot, which is cheap to clone. By default it is empty.
+#[derive(Clone, Debug, Default)]
+pub struct Blob {
+    label: Label,
+    bytes: Option<Arc<Vec<u8>>>,
+}
+
+impl Blob {
+    pub fn new(bytes: Vec<u8>) -> Self {
+        Self { label: Label::of(&bytes), bytes: (!bytes.is_empty()).then(|| Arc::new(bytes)) }
+    }
+
+    pub fn copy_of(bytes: &[u8]) -> Result<Self, Error> {
+        let mut copy = Vec::new();
+        copy.try_reserve_exact(bytes.len()).map_err(|_| {
+            let cause = io::ErrorKind::OutOfMemory.into();
+            Error(Cause::System { action: "reserve memory for the data", cause })
+        })?;
+        copy.extend_from_slice(bytes);
+        Ok(Self::new(copy))
+    }
+
+    pub fn label(&self) -> Label {
+        self.label
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        self.bytes.as_ref().map_or(&[], |bytes| bytes)
+    }
+
+    pub fn share(&self) -> Option<Arc<Vec<u8>>> {
+        self.bytes.clone()
+    }
+}

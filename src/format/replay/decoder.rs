@@ -1,0 +1,183 @@
+//! Records, from anyone, to entries.
+
+use super::bookmark::Bookmark;
+use super::changes::{self, Fault, ROOT};
+use super::incident::Incident;
+use super::record::{
+    BOOKMARK, BROKEN_OFF, CHANGE, CHECKSUM, CLOSING, COMMAND, Entry, JOINED, LABEL, LABEL_SIZE,
+    LEFT, LONGEST_GAP, LONGEST_RUN, OPENING, Opening, REPAIR, SEATING, STOPPED, VERIFIED, vacate,
+};
+use crate::common::ids::{Seat, Seats, SmallId};
+use crate::common::units::MAX_COMMAND_SIZE;
+use crate::format::wire::{Malformed, Reader};
+
+/// What a record was. All but the last lie in the decoder.
+enum Read<'a> {
+    Frame,
+    Opening,
+    Bookmark,
+    Other(Entry<'a>),
+}
+
+/// Reads the stream. It never allocates after `new`.
+pub struct Decoder {
+    player_count: u32,
+    input_size: usize,
+    /// The latest of each. An entry borrows them, so that a frame's is small to move.
+    opening: Option<Opening>,
+    bookmark: Option<Bookmark>,
+    seated: Seats,
+    inputs: Box<[u8]>,
+    /// Frames given so far from the record at the front.
+    pub(super) repeated: u8,
+}
+
+impl Decoder {
+    pub fn new(player_count: u32, input_size: usize) -> Self {
+        let inputs = vec![0; player_count as usize * input_size].into();
+        let (opening, bookmark) = (None, None);
+        Self {
+            player_count,
+            input_size,
+            opening,
+            bookmark,
+            seated: Seats::NONE,
+            inputs,
+            repeated: 0,
+        }
+    }
+
+    /// Forgets a record that it is in the middle of, to read on from an opening or a bookmark.
+    pub fn abandon_record(&mut self) {
+        self.repeated = 0;
+    }
+
+    /// The next entry, or `None` if the bytes end before a whole record. A record that stands for
+    /// several frames stays at the front of `bytes` until its last.
+    pub fn next<'a>(&'a mut self, bytes: &mut Reader<'a>) -> Result<Option<Entry<'a>>, Malformed> {
+        let mut rest = *bytes;
+        let read = match self.read(&mut rest) {
+            Ok(read) => read,
+            Err(Fault::Short) => return Ok(None),
+            Err(Fault::Malformed) => return Err(Malformed),
+        };
+        if self.repeated == 0 {
+            *bytes = rest;
+        }
+        Ok(match read {
+            Read::Frame => Some(Entry::Frame { seated: self.seated, inputs: &self.inputs }),
+            Read::Opening => self.opening.as_ref().map(Entry::Opening),
+            Read::Bookmark => self.bookmark.as_ref().map(Entry::Bookmark),
+            Read::Other(entry) => Some(entry),
+        })
+    }
+
+    /// It changes nothing unless the record is whole and sound.
+    fn read<'a>(&mut self, bytes: &mut Reader<'a>) -> Result<Read<'a>, Fault> {
+        let tag = bytes.u8()?;
+        let low_bits = tag & 0x0f;
+        match tag {
+            OPENING => {
+                let opening = Opening::read(self.player_count, bytes)?;
+                self.restart(opening, opening.seated);
+                return Ok(Read::Opening);
+            }
+            BOOKMARK => {
+                let bookmark = Bookmark::read(self.player_count, bytes)?;
+                self.restart(bookmark.opening, bookmark.place.seated);
+                self.bookmark = Some(bookmark);
+                return Ok(Read::Bookmark);
+            }
+            LABEL => {
+                let label = Reader(bytes.bytes(LABEL_SIZE)?).label();
+                let (slot, label) = label.map_err(|_| Fault::Malformed)?;
+                return Ok(Read::Other(Entry::Label(slot, label)));
+            }
+            _ if self.opening.is_none() => return Err(Fault::Malformed),
+            JOINED..=REPAIR | LEFT => {
+                let incident = Incident::read(tag, self.player_count, bytes)?;
+                return Ok(Read::Other(Entry::Incident(incident)));
+            }
+            CHECKSUM => return Ok(Read::Other(Entry::Checksum(bytes.u32()?))),
+            VERIFIED => return Ok(Read::Other(Entry::Verified(bytes.u32()?))),
+            STOPPED => return Ok(Read::Other(Entry::Stopped(bytes.u32()?))),
+            CLOSING => {
+                return Ok(Read::Other(Entry::Closing { frames: bytes.u32()?, broke_off: None }));
+            }
+            BROKEN_OFF => {
+                let (frames, ending) = (bytes.u32()?, bytes.bytes(2)?);
+                let ending = Reader(ending).ending().map_err(|_| Fault::Malformed)?;
+                return Ok(Read::Other(Entry::Closing { frames, broke_off: Some(ending) }));
+            }
+            _ if tag & 0xf0 == COMMAND => {
+                let (seat, size) = (Seat::from_index(low_bits), bytes.u16()?.into());
+                if u32::from(seat) >= self.player_count || size > MAX_COMMAND_SIZE {
+                    return Err(Fault::Malformed);
+                }
+                return Ok(Read::Other(Entry::Command { seat, parts: [bytes.bytes(size)?, &[]] }));
+            }
+            _ if tag & 0xf0 == SEATING => {
+                let seated = bytes.set()?;
+                if !Seats::first(self.player_count).covers(seated) {
+                    return Err(Fault::Malformed);
+                }
+                self.read_frame(seated, 0, low_bits, bytes)?;
+            }
+            ..LONGEST_RUN => self.read_frame(self.seated, tag, 0, bytes)?,
+            CHANGE.. => self.read_frame(self.seated, tag >> 4 & LONGEST_GAP, low_bits, bytes)?,
+            _ => return Err(Fault::Malformed),
+        }
+        Ok(Read::Frame)
+    }
+
+    fn restart(&mut self, opening: Opening, seated: Seats) {
+        self.opening = Some(opening);
+        self.seated = seated;
+        self.inputs.fill(0);
+    }
+
+    /// One frame of a record that holds `gap` unchanged frames and then one with `mask`'s changes.
+    fn read_frame(
+        &mut self,
+        seated: Seats,
+        gap: u8,
+        mask: u8,
+        bytes: &mut Reader<'_>,
+    ) -> Result<(), Fault> {
+        let (span, input_size) = (0..self.inputs.len(), self.input_size);
+        if mask != 0 && self.repeated == 0 {
+            let mut is_seated = |at, _| seated.contains(Seat::from_index((at / input_size) as u8));
+            changes::read(span.clone(), ROOT, mask, &mut { *bytes }, &mut is_seated)?;
+        }
+        if self.repeated < gap {
+            self.repeated += 1;
+            return Ok(());
+        }
+        vacate(&mut self.inputs, input_size, self.seated.without(seated));
+        (self.seated, self.repeated) = (seated, 0);
+        changes::read(span, ROOT, mask, bytes, &mut |at, byte| {
+            self.inputs[at] = byte;
+            true
+        })
+    }
+}
+
+/// A place in a stream, whose entries it gives one by one.
+pub struct Cursor {
+    pub(super) decoder: Decoder,
+    pub at: usize,
+}
+
+impl Cursor {
+    pub fn new(player_count: u32, input_size: usize) -> Self {
+        Self { decoder: Decoder::new(player_count, input_size), at: 0 }
+    }
+
+    /// `None` if the stream ends before a whole record.
+    pub fn next<'a>(&'a mut self, stream: &'a [u8]) -> Result<Option<Entry<'a>>, Malformed> {
+        let mut bytes = Reader(&stream[self.at..]);
+        let entry = self.decoder.next(&mut bytes)?;
+        self.at = stream.len() - bytes.0.len();
+        Ok(entry)
+    }
+}

@@ -1,0 +1,174 @@
+//! What befalls a match between its frames.
+
+use super::changes::Fault;
+use super::record::{DESYNC, JOINED, PAUSED, REPAIR, SPEED};
+use crate::api::event::{EndReason, Ending, Event};
+use crate::common::ids::{Frame, PeerId, Peers, Seats, SmallId};
+use crate::common::units::Speed;
+use crate::format::replay::record::LEFT;
+use crate::format::wire::{Reader, Writer};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Incident {
+    /// Before the frame that fills the seats.
+    Joined { seats: Seats, user_id: u64 },
+    /// Before the frame that waits.
+    Paused(PeerId),
+    /// After the last frame at the old speed.
+    Speed(Speed),
+    /// Wherever it was found.
+    Desync { frame: Frame, peers: Peers },
+    /// After the frame whose state these peers are given.
+    Repair(Peers),
+    /// Wherever it was learnt. The peer's seats are empty from `frame` on.
+    Left { peer: PeerId, reason: EndReason, frame: Frame },
+}
+
+/// Something that befell a recorded match between two frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ReplayIncident {
+    /// A peer came into the match, or back.
+    #[non_exhaustive]
+    Joined {
+        /// Bit n is set if it took seat n.
+        seats: u16,
+        /// Who it was.
+        user_id: u64,
+    },
+    /// The match was paused.
+    #[non_exhaustive]
+    Paused {
+        /// By whom.
+        peer: crate::PeerId,
+    },
+    /// The speed changed.
+    #[non_exhaustive]
+    Speed {
+        /// Of the tick rate.
+        percent: u32,
+    },
+    /// Checksums were found to differ.
+    #[non_exhaustive]
+    Desync {
+        /// The first frame after which they did.
+        frame: crate::Frame,
+        /// Bit n is set if peer n differed.
+        peers: u16,
+    },
+    /// Some peers were given the others' state.
+    #[non_exhaustive]
+    Repair {
+        /// Bit n is set if peer n was.
+        peers: u16,
+    },
+    /// A peer left or was dropped, and the match went on.
+    #[non_exhaustive]
+    Left {
+        /// Which.
+        peer: crate::PeerId,
+        /// Why.
+        reason: EndReason,
+        /// The first frame on which its seats are empty.
+        frame: crate::Frame,
+    },
+}
+
+impl From<Incident> for ReplayIncident {
+    fn from(incident: Incident) -> Self {
+        match incident {
+            Incident::Joined { seats, user_id } => Self::Joined { seats: seats.bits(), user_id },
+            Incident::Paused(peer) => Self::Paused { peer: peer.into() },
+            Incident::Speed(speed) => Self::Speed { percent: speed.percent().into() },
+            Incident::Desync { frame, peers } => {
+                Self::Desync { frame: frame.0, peers: peers.bits() }
+            }
+            Incident::Repair(peers) => Self::Repair { peers: peers.bits() },
+            Incident::Left { peer, reason, frame } => {
+                Self::Left { peer: peer.into(), reason, frame: frame.0 }
+            }
+        }
+    }
+}
+
+impl Incident {
+    /// What a viewer's game is told, if the incident comes before the frame `next`.
+    pub fn event(self, next: Frame) -> Event {
+        let last = next.back(1).0;
+        match self {
+            Self::Joined { seats, .. } => {
+                let peer = seats.holder().expect("a peer joins with a seat");
+                Event::PeerJoined { peer: peer.into(), frame: next.0 }
+            }
+            Self::Paused(peer) => Event::MatchPaused { peer: peer.into(), frame: next.0 },
+            Self::Speed(to) => Event::SpeedChanged { percent: to.percent().into(), frame: last },
+            Self::Desync { frame, peers } => Event::Desync { frame: frame.0, peers: peers.bits() },
+            Self::Repair(peers) => Event::Repair { frame: last, peers: peers.bits() },
+            Self::Left { peer, reason, frame } => {
+                Event::PeerLeft { peer: peer.into(), reason, frame: frame.0 }
+            }
+        }
+    }
+
+    /// Reads what follows `tag`.
+    pub(super) fn read(tag: u8, player_count: u32, bytes: &mut Reader<'_>) -> Result<Self, Fault> {
+        let incident = match tag {
+            JOINED => Some(Self::Joined { seats: bytes.set()?, user_id: bytes.u64()? }),
+            PAUSED => PeerId::new(bytes.u8()?.into()).map(Self::Paused),
+            SPEED => Speed::new(bytes.u16()?.into()).map(Self::Speed),
+            DESYNC => Some(Self::Desync { frame: Frame(bytes.u32()?), peers: bytes.set()? }),
+            REPAIR => Some(Self::Repair(bytes.set()?)),
+            LEFT => {
+                let (frame, ending) = (Frame(bytes.u32()?), Reader(bytes.bytes(2)?).ending().ok());
+                ending.and_then(|it| Some(Self::Left { peer: it.peer?, reason: it.reason, frame }))
+            }
+            _ => None,
+        };
+        incident.filter(|it| it.suits(player_count)).ok_or(Fault::Malformed)
+    }
+
+    /// With its tag.
+    pub(super) fn write(self, out: &mut Writer<'_>) {
+        match self {
+            Self::Joined { seats, user_id } => {
+                out.u8(JOINED);
+                out.u16(seats.bits());
+                out.u64(user_id);
+            }
+            Self::Paused(peer) => {
+                out.u8(PAUSED);
+                out.id(peer);
+            }
+            Self::Speed(speed) => {
+                out.u8(SPEED);
+                out.u16(speed.percent());
+            }
+            Self::Desync { frame, peers } => {
+                out.u8(DESYNC);
+                out.u32(frame.0);
+                out.u16(peers.bits());
+            }
+            Self::Repair(peers) => {
+                out.u8(REPAIR);
+                out.u16(peers.bits());
+            }
+            Self::Left { peer, reason, frame } => {
+                out.u8(LEFT);
+                out.u32(frame.0);
+                out.ending(Ending::new(reason, peer));
+            }
+        }
+    }
+
+    fn suits(self, player_count: u32) -> bool {
+        let everyone = Peers::first(player_count);
+        match self {
+            Self::Joined { seats, .. } => {
+                !seats.is_empty() && Seats::first(player_count).covers(seats)
+            }
+            Self::Paused(peer) | Self::Left { peer, .. } => everyone.contains(peer),
+            Self::Speed(_) => true,
+            Self::Desync { peers, .. } | Self::Repair(peers) => everyone.covers(peers),
+        }
+    }
+}

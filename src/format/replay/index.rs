@@ -1,0 +1,40 @@
+//! Where in a replay's stream its key frames are.
+
+use crate::common::ids::Frame;
+use crate::format::blob::Blob;
+
+/// A bookmark whose snapshot is sound.
+#[derive(Clone, Debug)]
+pub struct Key {
+    /// Where its record starts.
+    pub offset: usize,
+    /// The snapshot is the state before this frame.
+    pub next: Frame,
+    pub snapshot: Blob,
+}
+
+/// In the order of the frames, and at most one for each.
+#[derive(Clone, Debug, Default)]
+pub struct Index(Vec<Key>);
+
+impl Index {
+    /// Of two for one frame the later holds, since only a repair brings a second.
+    pub(super) fn push(&mut self, key: Key) {
+        self.0.pop_if(|last| last.next == key.next);
+        self.0.push(key);
+    }
+
+    /// Forgets those from `end` on.
+    pub(super) fn truncate(&mut self, end: Frame) {
+        self.0.truncate(self.0.partition_point(|key| key.next < end));
+    }
+
+    pub fn keys(&self) -> &[Key] {
+        &self.0
+    }
+
+    /// The latest at or before `frame`.
+    pub fn latest_by(&self, frame: Frame) -> Option<&Key> {
+        self.0[..self.0.partition_point(|key| key.next <= frame)].last()
+    }
+}

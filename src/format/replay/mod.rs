@@ -1,0 +1,32 @@
+//! A match as a stream of records, for spectators and for files, as docs/replay-format.md
+//! describes them.
+
+mod agreed;
+mod blocks;
+mod bookmark;
+mod changes;
+mod data;
+mod decoder;
+mod encoder;
+mod file;
+mod header;
+mod incident;
+mod index;
+mod record;
+mod recorder;
+mod survey;
+#[cfg(test)]
+mod tests;
+
+pub use agreed::AgreedLength;
+pub use blocks::PREAMBLE_SIZE;
+pub use bookmark::{Bookmark, KeyFrame, Place};
+pub use decoder::Decoder;
+pub use encoder::Encoder;
+pub use file::{Replay, ReplayFrame};
+pub use header::ReplayInfo;
+pub(crate) use incident::Incident;
+pub use incident::ReplayIncident;
+pub use index::{Index, Key};
+pub use record::{COMMANDS_PER_FRAME, Entry, MAX_COMMANDS, Opening, Parts, Sink};
+pub use recorder::{Head, Recorder};

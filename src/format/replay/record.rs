@@ -1,0 +1,159 @@
+//! What the stream says, and the tags that start its records.
+
+use super::bookmark::Bookmark;
+use super::changes::Fault;
+use super::incident::Incident;
+use crate::api::event::Ending;
+use crate::common::ids::{Seat, Seats, SmallId};
+use crate::common::units::MAX_PLAYERS;
+use crate::format::blob::{Label, Slot};
+use crate::format::wire::{Reader, Writer};
+
+/// Tags below this stand for that many unchanged frames, and one more.
+pub const LONGEST_RUN: u8 = 64;
+pub const OPENING: u8 = 0x40;
+pub const CHECKSUM: u8 = 0x41;
+pub const CLOSING: u8 = 0x42;
+pub const BROKEN_OFF: u8 = 0x43;
+/// A slot's content, in a file. A spectator's stream has its label instead.
+pub const DATA: u8 = 0x44;
+pub const LABEL: u8 = 0x45;
+pub const LABEL_SIZE: usize = 13;
+pub const JOINED: u8 = 0x46;
+pub const PAUSED: u8 = 0x47;
+pub const SPEED: u8 = 0x48;
+pub const DESYNC: u8 = 0x49;
+pub const REPAIR: u8 = 0x4a;
+pub const BOOKMARK: u8 = 0x4b;
+pub const LEFT: u8 = 0x4c;
+pub const VERIFIED: u8 = 0x4d;
+pub const STOPPED: u8 = 0x4e;
+/// The low four bits are the player.
+pub const COMMAND: u8 = 0x50;
+/// A frame with other seats filled. The low four bits say which parts of the inputs change.
+pub const SEATING: u8 = 0x60;
+/// A frame with changes. Bits 4 to 6 count unchanged frames before it; the low four are as above.
+pub const CHANGE: u8 = 0x80;
+pub const LONGEST_GAP: u8 = 7;
+
+/// The most commands of one peer that may be on their way at once.
+pub const MAX_COMMANDS: usize = 64;
+/// The most commands on one frame: a full queue from every peer.
+pub const COMMANDS_PER_FRAME: usize = MAX_COMMANDS * MAX_PLAYERS as usize;
+
+/// Whether a record of this tag may lie between one frame and the next frame's commands.
+pub fn is_between_frames(tag: u8) -> bool {
+    matches!(tag, CHECKSUM | JOINED..=REPAIR | BOOKMARK | LEFT | VERIFIED)
+}
+
+/// A command's sender, and its bytes in two parts.
+pub type Parts<'a> = (Seat, [&'a [u8]; 2]);
+
+/// Takes bytes.
+pub trait Sink {
+    fn put(&mut self, bytes: &[u8]);
+}
+
+impl Sink for Vec<u8> {
+    fn put(&mut self, bytes: &[u8]) {
+        self.extend_from_slice(bytes);
+    }
+}
+
+pub fn put_varint(sink: &mut dyn Sink, value: u32) {
+    let mut buffer = [0; 5];
+    let mut out = Writer::new(&mut buffer);
+    out.varint(value.into());
+    sink.put(out.finish());
+}
+
+/// Stands for `frames` unchanged frames, which may be none.
+pub fn put_run(sink: &mut dyn Sink, frames: u8) {
+    if frames > 0 {
+        sink.put(&[frames - 1]);
+    }
+}
+
+pub fn put_closing(sink: &mut dyn Sink, frames: u32, broke_off: Option<Ending>) {
+    let mut buffer = [0; 7];
+    let mut out = Writer::new(&mut buffer);
+    out.u8(if broke_off.is_some() { BROKEN_OFF } else { CLOSING });
+    out.u32(frames);
+    broke_off.into_iter().for_each(|ending| out.ending(ending));
+    sink.put(out.finish());
+}
+
+pub fn put_count(sink: &mut dyn Sink, tag: u8, count: u32) {
+    sink.put(&[tag]);
+    sink.put(&count.to_le_bytes());
+}
+
+/// Zeroes the inputs of `seats`.
+pub fn vacate(inputs: &mut [u8], input_size: usize, seats: Seats) {
+    seats.iter().for_each(|seat| inputs[seat.index() * input_size..][..input_size].fill(0));
+}
+
+/// What is known of a match before its first frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Opening {
+    pub match_number: u32,
+    pub seed: u64,
+    pub seated: Seats,
+    pub user_ids: [u64; MAX_PLAYERS as usize],
+}
+
+impl Opening {
+    pub(super) const MAX_SIZE: usize = 14 + 8 * MAX_PLAYERS as usize;
+
+    pub(super) fn read(player_count: u32, bytes: &mut Reader<'_>) -> Result<Self, Fault> {
+        let (match_number, seed, seated) = (bytes.u32()?, bytes.u64()?, bytes.set()?);
+        let mut user_ids = [0; _];
+        for id in &mut user_ids[..player_count as usize] {
+            *id = bytes.u64()?;
+        }
+        let is_sound = match_number > 0 && Seats::first(player_count).covers(seated);
+        is_sound.then_some(Self { match_number, seed, seated, user_ids }).ok_or(Fault::Malformed)
+    }
+
+    pub(super) fn write(&self, player_count: u32, out: &mut Writer<'_>) {
+        out.u32(self.match_number);
+        out.u64(self.seed);
+        out.u16(self.seated.bits());
+        self.user_ids[..player_count as usize].iter().for_each(|id| out.u64(*id));
+    }
+}
+
+/// One thing that happened. Each frame has its commands, then itself, then maybe its checksum.
+/// Incidents and bookmarks come between frames, before the checksum or after it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Entry<'a> {
+    /// What a slot holds in the match of the next opening or bookmark.
+    Label(Slot, Label),
+    /// Resets all inputs to zeros.
+    Opening(&'a Opening),
+    /// Likewise.
+    Bookmark(&'a Bookmark),
+    Incident(Incident),
+    /// The two parts joined are a command of the next frame.
+    Command {
+        seat: Seat,
+        parts: [&'a [u8]; 2],
+    },
+    /// Every seat's input, with zeros for the empty ones.
+    Frame {
+        seated: Seats,
+        inputs: &'a [u8],
+    },
+    /// Of the last frame.
+    Checksum(u32),
+    /// The players' checksums are known to have agreed for this many frames.
+    Verified(u32),
+    /// The game stopped its recording in mid-match, and this many of its frames count.
+    Stopped(u32),
+    /// The match's official length, which may be less than the frames before this, and why it was
+    /// never finished if it was not.
+    Closing {
+        frames: u32,
+        broke_off: Option<Ending>,
+    },
+}

@@ -1,0 +1,23 @@
+//! The bytes on the wire, as docs/protocol.md describes them. Nothing here keeps state.
+
+pub mod bulk;
+mod bytes;
+pub mod card;
+pub mod control;
+pub mod deed;
+pub mod greeting;
+
+pub mod notice;
+pub mod packet;
+pub mod payload;
+pub mod record;
+#[doc(hidden)]
+pub mod room;
+pub mod roster;
+mod route;
+
+pub mod ticket;
+pub mod zero_runs;
+
+pub use bytes::{Malformed, Reader, Writer};
+pub use route::Route;

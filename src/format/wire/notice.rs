@@ -1,0 +1,42 @@
+//! What a host tells those who have yet to join.
+
+use super::greeting::Terms;
+use super::room::MAX_NOTICE_SIZE;
+use super::{Malformed, Reader, Writer};
+use crate::common::units::MAX_DESCRIPTION_SIZE;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Notice<'a> {
+    /// The session's random name, which tells that two addresses are one host's.
+    pub token: u64,
+    pub terms: Terms,
+    pub free_seats: u8,
+    pub spectator_places: u8,
+    pub under_way: bool,
+    pub needs_key: bool,
+    pub description: &'a str,
+}
+
+impl<'a> Notice<'a> {
+    pub fn read(bytes: &'a [u8]) -> Result<Self, Malformed> {
+        let from = &mut Reader(bytes);
+        let (token, terms) = (from.u64()?, Terms::read(from)?);
+        let ([free_seats, spectator_places], [under_way, needs_key]) =
+            (from.array()?, from.flags()?);
+        let description = from.text(MAX_DESCRIPTION_SIZE)?;
+        if description.contains(char::is_control) {
+            return Err(Malformed);
+        }
+        Ok(Self { token, terms, free_seats, spectator_places, under_way, needs_key, description })
+    }
+
+    pub fn write<'b>(&self, buffer: &'b mut [u8; MAX_NOTICE_SIZE]) -> &'b [u8] {
+        let mut out = Writer::new(buffer);
+        out.u64(self.token);
+        self.terms.write(&mut out);
+        out.bytes(&[self.free_seats, self.spectator_places]);
+        out.flags(&[self.under_way, self.needs_key]);
+        out.short(self.description.as_bytes());
+        out.finish()
+    }
+}

@@ -1,0 +1,375 @@
+//! What a session and a room server say to each other. Notices and signalled datagrams are mere
+//! bytes here, so a server works with every version of the peers' own protocol. No member is ever
+//! told another's address.
+
+use std::net::SocketAddr;
+
+use super::{Malformed, Reader, Writer};
+
+/// Raised whenever a session and a server of the old and the new version could not talk.
+pub const VERSION: u8 = 2;
+/// Of a datagram that the server passes from one member to another.
+pub const MAX_SIGNAL_SIZE: usize = 600;
+/// In place of a member's token: the host, and for a returner every player.
+pub const TO_HOST: u64 = 0;
+pub const MAX_NOTICE_SIZE: usize = 192;
+/// Of a relay's user name, and of its password.
+pub const MAX_CREDENTIAL_SIZE: usize = 64;
+/// Room for any packet, request or reply.
+pub const MAX_SIZE: usize = 1000;
+
+const MAGIC: [u8; 4] = *b"FLKR";
+const OPEN: u8 = 8;
+const CHALLENGE: u8 = 9;
+const OPENED: u8 = 10;
+const REQUEST: u8 = 11;
+const REPLY: u8 = 12;
+const FORGOTTEN: u8 = 13;
+
+/// Shows that its sender receives at the address that it sends from.
+pub type Cookie = [u8; 8];
+pub type ServerKey = [u8; 32];
+/// What a room's code or an invite stands for: a part of the handshake's key.
+pub type Secret = [u8; 16];
+
+/// A room's name: five bits that tell the server which made it, then 35 that cannot be guessed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Code(pub [u8; 5]);
+
+impl Code {
+    pub fn new(server: &ServerKey, mut bits: [u8; 5]) -> Self {
+        bits[0] = server[0] << 3 | bits[0] & 7;
+        Self(bits)
+    }
+
+    /// One server in 32 has the same tag by chance.
+    pub fn has_tag_of(&self, server: &ServerKey) -> bool {
+        *self == Self::new(server, self.0)
+    }
+}
+
+/// The outside of a datagram. `id` is the session's random name for one conversation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Packet<'a> {
+    pub id: u64,
+    pub body: Body<'a>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Body<'a> {
+    /// The first of these has no cookie, and zeros as long as a Noise message.
+    Open {
+        cookie: Cookie,
+        noise: &'a [u8],
+    },
+    /// Answers whatever lacks the right cookie or version. Its layout is the same in all versions.
+    Challenge {
+        version: u8,
+        cookie: Cookie,
+        key: ServerKey,
+    },
+    Opened {
+        noise: &'a [u8],
+    },
+    Request {
+        cookie: Cookie,
+        sealed: &'a [u8],
+    },
+    Reply {
+        sealed: &'a [u8],
+    },
+    /// The server knows no such conversation, as after a restart.
+    Forgotten,
+    /// From a session of another version.
+    Foreign,
+}
+
+impl<'a> Packet<'a> {
+    pub const CHALLENGE_SIZE: usize = 54;
+
+    pub fn is_one(datagram: &[u8]) -> bool {
+        datagram.first().is_some_and(|kind| *kind < 64) && datagram.get(1..5) == Some(&MAGIC)
+    }
+
+    pub fn read(datagram: &'a [u8]) -> Result<Self, Malformed> {
+        let from = &mut Reader(datagram);
+        let (kind, magic, version, id) = (from.u8()?, from.array()?, from.u8()?, from.u64()?);
+        let body = match kind {
+            _ if magic != MAGIC || datagram.len() > MAX_SIZE => return Err(Malformed),
+            CHALLENGE => Body::Challenge { version, cookie: from.array()?, key: from.array()? },
+            OPEN if version != VERSION => Body::Foreign,
+            _ if version != VERSION => return Err(Malformed),
+            OPEN => Body::Open { cookie: from.array()?, noise: from.rest() },
+            OPENED => Body::Opened { noise: from.rest() },
+            REQUEST => Body::Request { cookie: from.array()?, sealed: from.rest() },
+            REPLY => Body::Reply { sealed: from.rest() },
+            FORGOTTEN => Body::Forgotten,
+            _ => return Err(Malformed),
+        };
+        Ok(Self { id, body })
+    }
+
+    pub fn write<'b>(&self, buffer: &'b mut [u8; MAX_SIZE]) -> &'b [u8] {
+        let (kind, version, parts): (u8, u8, [&[u8]; 2]) = match &self.body {
+            Body::Open { cookie, noise } => (OPEN, VERSION, [cookie, noise]),
+            Body::Challenge { version, cookie, key } => (CHALLENGE, *version, [cookie, key]),
+            Body::Opened { noise } => (OPENED, VERSION, [noise, &[]]),
+            Body::Request { cookie, sealed } => (REQUEST, VERSION, [cookie, sealed]),
+            Body::Reply { sealed } => (REPLY, VERSION, [sealed, &[]]),
+            Body::Forgotten => (FORGOTTEN, VERSION, [&[], &[]]),
+            Body::Foreign => unreachable!("it stands for what another version writes"),
+        };
+        let mut out = Writer::new(buffer);
+        out.u8(kind);
+        out.bytes(&MAGIC);
+        out.u8(version);
+        out.u64(self.id);
+        parts.iter().for_each(|part| out.bytes(part));
+        out.finish()
+    }
+}
+
+/// Apart from signals, each says all that the session wants, so any one makes up for those lost
+/// before it. `token` is the session's random name, to which signals are addressed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request<'a> {
+    /// Opens the room of this claim, keeps it open, or takes it over from an earlier host.
+    Host {
+        claim: Secret,
+        secret: Secret,
+        spectator_secret: Secret,
+        token: u64,
+        notice: &'a [u8],
+    },
+    /// Enters a room, or stays in it.
+    Enter {
+        code: Code,
+        to_watch: bool,
+        /// It comes back to a match, which may have outlived the room's host.
+        returning: bool,
+        token: u64,
+    },
+    /// Asks for the host's notice.
+    Look {
+        code: Code,
+    },
+    /// Has the server pass a datagram on to the member with this token.
+    Signal {
+        to: u64,
+        datagram: &'a [u8],
+    },
+    Leave,
+}
+
+impl<'a> Request<'a> {
+    /// Once sealed, this is as long as the challenge that may answer it.
+    const LEAST_SIZE: usize = 8;
+
+    pub fn read(plain: &'a [u8]) -> Result<Self, Malformed> {
+        let from = &mut Reader(plain);
+        Ok(match from.u8()? {
+            1 => Self::Host {
+                claim: from.array()?,
+                secret: from.array()?,
+                spectator_secret: from.array()?,
+                token: from.u64()?,
+                notice: from.short(MAX_NOTICE_SIZE)?,
+            },
+            2 => {
+                let (code, [to_watch, returning]) = (Code(from.array()?), from.flags()?);
+                Self::Enter { code, to_watch, returning, token: from.u64()? }
+            }
+            3 => Self::Look { code: Code(from.array()?) },
+            4 => Self::Leave,
+            5 => Self::Signal { to: from.u64()?, datagram: read_signal(from)? },
+            _ => return Err(Malformed),
+        })
+    }
+
+    pub fn write<'b>(&self, buffer: &'b mut [u8; MAX_SIZE]) -> &'b [u8] {
+        let mut out = Writer::new(buffer);
+        match self {
+            Self::Host { claim, secret, spectator_secret, token, notice } => {
+                out.u8(1);
+                out.bytes(claim);
+                out.bytes(secret);
+                out.bytes(spectator_secret);
+                out.u64(*token);
+                out.short(notice);
+            }
+            Self::Enter { code, to_watch, returning, token } => {
+                out.u8(2);
+                out.bytes(&code.0);
+                out.flags(&[*to_watch, *returning]);
+                out.u64(*token);
+            }
+            Self::Look { code } => {
+                out.u8(3);
+                out.bytes(&code.0);
+            }
+            Self::Leave => out.u8(4),
+            Self::Signal { to, datagram } => {
+                out.u8(5);
+                out.u64(*to);
+                out.bytes(datagram);
+            }
+        }
+        out.pad_to(Self::LEAST_SIZE);
+        out.finish()
+    }
+}
+
+fn read_signal<'a>(from: &mut Reader<'a>) -> Result<&'a [u8], Malformed> {
+    Some(from.rest()).filter(|it| it.len() <= MAX_SIGNAL_SIZE).ok_or(Malformed)
+}
+
+/// What a room's member may use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Grant<'a> {
+    /// Another port of the server that answers STUN, by which a NAT's kind is told; or 0.
+    pub second_port: u16,
+    /// An outside TURN server, in IPv4 and IPv6. With neither, the room's server is the relay.
+    pub relay: [Option<SocketAddr>; 2],
+    pub username: &'a str,
+    pub password: &'a str,
+}
+
+impl<'a> Grant<'a> {
+    fn read(from: &mut Reader<'a>) -> Result<Self, Malformed> {
+        Ok(Self {
+            second_port: from.u16()?,
+            relay: [from.address()?, from.address()?],
+            username: from.text(MAX_CREDENTIAL_SIZE)?,
+            password: from.text(MAX_CREDENTIAL_SIZE)?,
+        })
+    }
+
+    fn write(&self, out: &mut Writer<'_>) {
+        out.u16(self.second_port);
+        self.relay.iter().for_each(|address| out.address(*address));
+        out.short(self.username.as_bytes());
+        out.short(self.password.as_bytes());
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// No room has had it lately, or it is a spectators' code and the caller came to play.
+    WrongCode = 1,
+    /// Its host has left or fallen silent.
+    Closed = 2,
+    /// The room has as many members as it can have.
+    Full = 3,
+    /// The server or the caller is at a limit.
+    Busy = 4,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reply<'a> {
+    Hosting {
+        code: Code,
+        spectator_code: Code,
+        grant: Grant<'a>,
+    },
+    /// With the secret that suits the caller.
+    Entered {
+        secret: Secret,
+        grant: Grant<'a>,
+    },
+    /// A datagram from the member with this token. `origin` is the same for members of this room at
+    /// one IP address, and says nothing else of it. It is 0 for the server's own machine.
+    Signal {
+        from: u64,
+        origin: u32,
+        datagram: &'a [u8],
+    },
+    Listed {
+        notice: &'a [u8],
+    },
+    Refused(Refusal),
+}
+
+impl<'a> Reply<'a> {
+    pub fn read(plain: &'a [u8]) -> Result<Self, Malformed> {
+        use Refusal::{Busy, Closed, Full, WrongCode};
+        let from = &mut Reader(plain);
+        Ok(match from.u8()? {
+            1 => {
+                let (code, spectator_code) = (Code(from.array()?), Code(from.array()?));
+                Self::Hosting { code, spectator_code, grant: Grant::read(from)? }
+            }
+            2 => Self::Entered { secret: from.array()?, grant: Grant::read(from)? },
+            5 => Self::Signal {
+                from: from.u64()?,
+                origin: from.u32()?,
+                datagram: read_signal(from)?,
+            },
+            3 => Self::Listed { notice: from.short(MAX_NOTICE_SIZE)? },
+            4 => {
+                let code = from.u8()?;
+                let known =
+                    [WrongCode, Closed, Full, Busy].into_iter().find(|it| *it as u8 == code);
+                Self::Refused(known.ok_or(Malformed)?)
+            }
+            _ => return Err(Malformed),
+        })
+    }
+
+    pub fn write<'b>(&self, buffer: &'b mut [u8; MAX_SIZE]) -> &'b [u8] {
+        let mut out = Writer::new(buffer);
+        match self {
+            Self::Hosting { code, spectator_code, grant } => {
+                out.u8(1);
+                out.bytes(&code.0);
+                out.bytes(&spectator_code.0);
+                grant.write(&mut out);
+            }
+            Self::Entered { secret, grant } => {
+                out.u8(2);
+                out.bytes(secret);
+                grant.write(&mut out);
+            }
+            Self::Signal { from, origin, datagram } => {
+                out.u8(5);
+                out.u64(*from);
+                out.u32(*origin);
+                out.bytes(datagram);
+            }
+            Self::Listed { notice } => {
+                out.u8(3);
+                out.short(notice);
+            }
+            Self::Refused(why) => out.bytes(&[4, *why as u8]),
+        }
+        out.finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+
+    use super::*;
+    use crate::net::discovery::channel::SEAL_SIZE;
+
+    #[test]
+    fn the_largest_reply_fits_a_packet_and_reads_back() {
+        let (text, relay) = ("x".repeat(MAX_CREDENTIAL_SIZE), "[2001:db8::1]:3478".parse().ok());
+        let grant = Grant { second_port: 9, relay: [relay; 2], username: &text, password: &text };
+        let code = Code([1; 5]);
+        let reply = Reply::Hosting { code, spectator_code: code, grant };
+        let plain = reply.write(&mut [0; _]).to_vec();
+        assert_eq!(Reply::read(&plain), Ok(reply));
+        let sealed = vec![0; plain.len() + SEAL_SIZE];
+        let packet = Packet { id: 1, body: Body::Reply { sealed: &sealed } };
+        assert_eq!(Packet::read(packet.write(&mut [0; _])), Ok(packet));
+    }
+
+    #[test]
+    fn no_request_is_shorter_than_the_challenge_that_it_may_get() {
+        let size = |body| Packet { id: 1, body }.write(&mut [0; _]).len();
+        let sealed = vec![0; Request::Leave.write(&mut [0; _]).len() + SEAL_SIZE];
+        let challenge = size(Body::Challenge { version: VERSION, cookie: [0; _], key: [0; _] });
+        assert_eq!(challenge, Packet::CHALLENGE_SIZE);
+        assert!(size(Body::Request { cookie: [0; _], sealed: &sealed }) >= challenge);
+    }
+}

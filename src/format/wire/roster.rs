@@ -1,0 +1,257 @@
+//! The two messages by which peers agree on who plays: the leader's view, and each member's vote.
+
+use super::{Malformed, Reader, Writer};
+use crate::api::event::EndReason;
+use crate::api::rules::{Rule, Rules};
+use crate::common::ids::{Frame, PeerId, Peers, Seats, SmallId};
+use crate::common::units::{Delay, MAX_PLAYERS};
+
+const PEERS: usize = MAX_PLAYERS as usize;
+
+/// A machine that holds seats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Member {
+    /// Never none.
+    pub seats: Seats,
+    /// Tells it from earlier and later holders of its seats.
+    pub token: u64,
+    pub user_id: u64,
+}
+
+impl Member {
+    pub fn id(&self) -> PeerId {
+        self.seats.holder().expect("a member holds a seat")
+    }
+
+    pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
+        let member = Self { seats: from.set()?, token: from.u64()?, user_id: from.u64()? };
+        if member.seats.is_empty() { Err(Malformed) } else { Ok(member) }
+    }
+
+    pub fn bytes(&self) -> [u8; 18] {
+        let mut bytes = [0; _];
+        let mut out = Writer::new(&mut bytes);
+        out.u16(self.seats.bits());
+        out.u64(self.token);
+        out.u64(self.user_id);
+        bytes
+    }
+}
+
+/// What a match begins with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Kickoff {
+    pub seed: u64,
+    pub delay: Delay,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stage {
+    Lobby,
+    /// From the start until every member is done with it.
+    Match(Kickoff),
+}
+
+/// A member, and why it is gone if it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Listing {
+    pub member: Member,
+    pub gone: Option<EndReason>,
+    /// It came to a match under way, and has no vote until it has caught up.
+    pub entering: bool,
+    /// The match waits for these seats, though nobody gives their input yet.
+    pub held: bool,
+    /// The token whose ticket it came back with, or 0.
+    pub former: u64,
+    /// Its game has fetched its own ticket, so the former one is void.
+    pub renewed: bool,
+}
+
+impl Listing {
+    pub fn of(member: Member) -> Self {
+        Self { member, gone: None, entering: false, held: false, former: 0, renewed: false }
+    }
+
+    fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
+        let member = Member::read(from)?;
+        let [is_gone, entering, held, is_back, renewed] = from.flags()?;
+        let gone = is_gone.then(|| from.reason()).transpose()?;
+        let former = if is_back { from.u64()? } else { 0 };
+        Ok(Self { member, gone, entering, held, former, renewed })
+    }
+
+    fn write(&self, out: &mut Writer<'_>) {
+        out.bytes(&self.member.bytes());
+        out.flags(&[self.gone.is_some(), self.entering, self.held, self.former != 0, self.renewed]);
+        self.gone.into_iter().for_each(|reason| out.u8(reason as u8));
+        if self.former != 0 {
+            out.u64(self.former);
+        }
+    }
+}
+
+/// The whole roster at one epoch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct View {
+    /// Goes up by one with every change.
+    pub epoch: u32,
+    /// Who issued it.
+    pub leader: PeerId,
+    /// The latest match to have started, or 0.
+    pub match_number: u32,
+    pub stage: Stage,
+    pub rules: Rules,
+    /// Where there are tickets, the founder's token. It tells these players' from others'.
+    pub party: u64,
+    /// By peer id.
+    pub listings: [Option<Listing>; PEERS],
+}
+
+impl View {
+    pub const MAX_SIZE: usize = 33 + PEERS * 28;
+
+    pub fn listing(&self, peer: PeerId) -> Option<&Listing> {
+        self.listings[peer.index()].as_ref()
+    }
+
+    /// Those that are not gone.
+    pub fn members(&self) -> impl Iterator<Item = &Member> {
+        let present = self.listings.iter().flatten().filter(|listing| listing.gone.is_none());
+        present.map(|listing| &listing.member)
+    }
+
+    pub fn seats(&self) -> Seats {
+        self.members().fold(Seats::NONE, |seats, member| seats | member.seats)
+    }
+
+    /// The member that is catching up. There is one at a time.
+    pub fn entrant(&self) -> Option<&Listing> {
+        self.listings.iter().flatten().find(|listing| listing.entering && listing.gone.is_none())
+    }
+
+    /// Lists a member in place of any that had its seats.
+    pub fn list(&mut self, new: Listing) {
+        for listing in &mut self.listings {
+            listing.take_if(|old| old.member.seats.overlaps(new.member.seats));
+        }
+        self.listings[new.member.id().index()] = Some(new);
+    }
+
+    pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
+        let (epoch, leader, match_number) = (from.varint32()?, from.id()?, from.varint32()?);
+        let stage = match from.flags()? {
+            [false] => Stage::Lobby,
+            [true] => Stage::Match(Kickoff { seed: from.u64()?, delay: from.delay()? }),
+        };
+        let rules = Rules(from.u16()?);
+        let party = if rules.has(Rule::Rejoin) { from.u64()? } else { 0 };
+        let (mut listings, mut taken) = ([None; PEERS], Seats::NONE);
+        while !from.is_empty() {
+            let listing @ Listing { member, .. } = Listing::read(from)?;
+            if member.seats.overlaps(taken) {
+                return Err(Malformed);
+            }
+            taken |= member.seats;
+            listings[member.id().index()] = Some(listing);
+        }
+        Ok(Self { epoch, leader, match_number, stage, rules, party, listings })
+    }
+
+    pub fn write(&self, out: &mut Writer<'_>) {
+        out.varint(self.epoch.into());
+        out.id(self.leader);
+        out.varint(self.match_number.into());
+        out.flags(&[self.stage != Stage::Lobby]);
+        if let Stage::Match(kickoff) = self.stage {
+            out.u64(kickoff.seed);
+            out.u16(kickoff.delay.0);
+        }
+        out.u16(self.rules.0);
+        if self.rules.has(Rule::Rejoin) {
+            out.u64(self.party);
+        }
+        self.listings.iter().flatten().for_each(|listing| listing.write(out));
+    }
+}
+
+/// A member's word that it takes nothing more from another, for good.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Seal {
+    pub reason: EndReason,
+    /// The other has said goodbye, so no side can count on it any more.
+    pub departed: bool,
+    /// Whom that goodbye named as the next leader.
+    pub heir: Option<PeerId>,
+    /// How much of the other's log the member holds.
+    pub held: u64,
+}
+
+/// Where one member stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Vote {
+    /// Of the view that the rest is about.
+    pub epoch: u32,
+    /// Its game wants the next match.
+    pub ready: bool,
+    /// It has stepped to the match's finish, and makes it this many frames long.
+    pub finished: Option<u32>,
+    /// Its game is done with the last frame of the match.
+    pub done: bool,
+    /// It is set for the next stage: in the lobby, to start; in a match, to close it.
+    pub set: bool,
+    /// It is ready for the entrant's next step, and had stepped to this frame by then.
+    pub welcome: Option<Frame>,
+    /// Its game has fetched its ticket.
+    pub has_ticket: bool,
+    /// Those that it would drop. It may think better of it.
+    pub accused: Peers,
+    /// By peer id, those that it has sealed and that are not gone yet.
+    pub seals: [Option<Seal>; PEERS],
+}
+
+impl Vote {
+    pub fn sealed(&self) -> impl Iterator<Item = (PeerId, Seal)> {
+        let by_id = (0..).map(PeerId::from_index).zip(&self.seals);
+        by_id.filter_map(|(peer, seal)| Some((peer, (*seal)?)))
+    }
+
+    pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
+        let (epoch, [ready, done, set, welcomes, has_ticket, has_finished]) =
+            (from.varint32()?, from.flags()?);
+        let (accused, welcome) =
+            (from.set()?, welcomes.then(|| from.u32().map(Frame)).transpose()?);
+        let finished = has_finished.then(|| from.u32()).transpose()?;
+        let mut seals = [None; PEERS];
+        while !from.is_empty() {
+            let (peer, reason) = (from.id::<PeerId>()?, from.reason()?);
+            let [departed, has_heir] = from.flags()?;
+            let heir = has_heir.then(|| from.id()).transpose()?;
+            seals[peer.index()] = Some(Seal { reason, departed, heir, held: from.varint()? });
+        }
+        Ok(Self { epoch, ready, finished, done, set, welcome, has_ticket, accused, seals })
+    }
+
+    pub fn write(&self, out: &mut Writer<'_>) {
+        out.varint(self.epoch.into());
+        out.flags(&[
+            self.ready,
+            self.done,
+            self.set,
+            self.welcome.is_some(),
+            self.has_ticket,
+            self.finished.is_some(),
+        ]);
+        out.u16(self.accused.bits());
+        self.welcome.into_iter().for_each(|frame| out.u32(frame.0));
+        if let Some(length) = self.finished {
+            out.u32(length);
+        }
+        for (peer, seal) in self.sealed() {
+            out.id(peer);
+            out.u8(seal.reason as u8);
+            out.flags(&[seal.departed, seal.heir.is_some()]);
+            seal.heir.into_iter().for_each(|heir| out.id(heir));
+            out.varint(seal.held);
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Strangers that call a lobby, answer its callers, and replay what they have overheard.
+
+use super::table::{Flight, STRIDE, TICK, Table};
+use super::{MAX_ACTIONS, Script};
+use crate::api::config::Key;
+use crate::api::event::Denial;
+use crate::common::entropy::Entropy;
+use crate::common::ids::Seats;
+use crate::common::units::{MAX_DATAGRAM_SIZE, Micros};
+use crate::format::wire::Writer;
+use crate::format::wire::greeting::{DelayLimits, Hello, Introduction, Terms, Welcome};
+use crate::format::wire::packet::{Packet, Preamble, SLOTS};
+use crate::net::endpoint::keys::derive_spectator_key;
+use crate::net::endpoint::noise::{self, Answer, Call};
+use crate::net::link::Cipher;
+use crate::session::{Seating, Visit};
+
+const GAMES: usize = 4;
+/// The routes of a stranger that knows the key, and of one that does not. What is sent to the second
+/// is never overheard, since to pass that on would prove that it receives.
+const INSIDER: usize = 8;
+const STRANGER: usize = 9;
+
+struct Siege {
+    table: Table,
+    overheard: Vec<Flight>,
+    /// The bytes that the stranger has sent, less those that it has been sent.
+    credit: usize,
+    entropy: Entropy,
+}
+
+fn introduction(script: &mut Script<'_>) -> Introduction {
+    let mut seats = || Seats::from_bits(u16::from(script.byte()).pow(script.one_of(&[1, 1, 1, 2])));
+    let (seats, your_seats) = (seats(), seats());
+    let (token, user_id) = (script.byte().into(), script.one_of(&[0, 1]));
+    Introduction { token, seats, your_seats, user_id, ..Introduction::default() }
+}
+
+impl Siege {
+    fn overhear(&mut self, flights: &[Flight]) {
+        for flight in flights {
+            if flight.to == STRANGER {
+                let left = self.credit.checked_sub(flight.bytes.len());
+                self.credit = left.expect("a stranger is never sent more than it sent");
+            } else if !matches!(Packet::read(&flight.bytes), Ok(Packet::Sealed(_))) {
+                self.overheard.push(flight.clone());
+            }
+        }
+    }
+
+    /// Returns what the receiver sends next, which is not delivered.
+    fn send(&mut self, from: usize, to: usize, bytes: &[u8]) -> Vec<Flight> {
+        self.credit += if from == STRANGER { bytes.len() } else { 0 };
+        self.table.deliver(&Flight { from, to, bytes: bytes.to_vec() });
+        let replies = self.table.take(to);
+        self.overhear(&replies);
+        replies
+    }
+
+    fn run(&mut self, turns: usize, pace: Micros) {
+        let mut flights = Vec::new();
+        self.table.run(turns, pace, |_, flight| flights.push(flight.clone()));
+        self.overhear(&flights);
+    }
+
+    fn prove(&mut self, from: usize, to: usize, mut cipher: Cipher, script: &mut Script<'_>) {
+        let mut buffer = [0; MAX_DATAGRAM_SIZE];
+        for _ in 0..script.below(4) {
+            let size = cipher.seal(script.bytes(), &mut buffer);
+            self.send(from, to, &buffer[..size]);
+        }
+    }
+
+    fn call(&mut self, to: usize, script: &mut Script<'_>) -> Option<()> {
+        let (from, mut terms) = (introduction(script), Terms::of(&self.table.config));
+        terms.0.iter_mut().skip(script.below(32) ^ 31).take(1).for_each(|term| *term = !*term);
+        let key = script.one_of(&[Key::default(), derive_spectator_key(&Key::default())]);
+        let hello = Hello {
+            from,
+            follows: false,
+            delay_limits: DelayLimits { least: 0, most: 60 },
+            insists: false,
+            wanted_seats: script.byte(),
+            terms,
+        };
+        let mut call = Call::new(&key, script.byte() % SLOTS, &hello, &mut self.entropy);
+        let replies = self.send(INSIDER, to, call.datagram());
+        let (slot, _) = replies.iter().find_map(|reply| match Packet::read(&reply.bytes) {
+            Ok(Packet::Welcome { noise, .. }) => call.read_welcome(noise),
+            _ => None,
+        })?;
+        self.prove(INSIDER, to, call.into_cipher(slot)?, script);
+        Some(())
+    }
+
+    /// Answers a caller in the host's place.
+    fn answer(&mut self, caller: usize, script: &mut Script<'_>) -> Option<()> {
+        self.send(INSIDER, caller, &[]);
+        let hello = self.overheard.iter().rfind(|flight| flight.from == caller)?;
+        let Ok(Packet::Hello { preamble, noise }) = Packet::read(&hello.bytes) else { return None };
+        let noise = noise::undamaged(preamble, noise)?;
+        let answer = Answer::new(&Key::default(), preamble, noise, &mut self.entropy)?;
+        let reply = match script.below(8) {
+            7 => Welcome::Refused(Denial::Taken.into()),
+            _ => Welcome::Accepted(introduction(script)),
+        };
+        let (cipher, welcome) = answer.welcome(script.byte() % SLOTS, &reply)?;
+        self.send(0, caller, &welcome);
+        self.prove(0, caller, cipher, script);
+        Some(())
+    }
+
+    /// Anything at all, behind a preamble that is good enough to get it read.
+    fn send_junk(&mut self, to: usize, script: &mut Script<'_>) {
+        let preamble = Preamble { version: script.one_of(&[2, 2, 1]), token: script.byte().into() };
+        let mut buffer = [0; MAX_DATAGRAM_SIZE];
+        let mut out = Writer::new(&mut buffer);
+        Packet::Hello { preamble, noise: script.bytes() }.write(&mut out);
+        let size = out.len();
+        buffer[0] = script.byte();
+        self.send(STRANGER, to, &buffer[..size]);
+    }
+
+    fn replay(&mut self, to: usize, script: &mut Script<'_>) {
+        if !self.overheard.is_empty() {
+            let mut bytes = self.overheard[script.below(self.overheard.len())].bytes.clone();
+            bytes.iter_mut().skip(script.byte().into()).take(1).for_each(|it| *it ^= script.byte());
+            self.send(script.one_of(&[STRANGER, 0, 1, 2, INSIDER]), to, &bytes);
+        }
+    }
+}
+
+/// A host with a fixed guest, a joiner and a spectator. Returns how many handshakes were forged.
+pub fn handshakes(script: &[u8]) -> u32 {
+    use Seating::{Local, Open, Remote};
+    let script = &mut Script(script);
+    let mut table = Table::new(script);
+    table.add(script, &[Local, Remote, Open], None);
+    table.add(script, &[Remote, Local, Remote], None);
+    table.add(script, &[], Some(Visit::Join(1)));
+    table.add(script, &[], Some(Visit::Watch));
+    let (mut siege, mut forged) =
+        (Siege { table, overheard: Vec::new(), credit: 0, entropy: Entropy::new([9; 32]) }, 0);
+    for _ in 0..MAX_ACTIONS {
+        if script.is_over() {
+            break;
+        }
+        let (action, game) = (script.below(6), script.below(GAMES));
+        match action {
+            0 => forged += u32::from(siege.call(game, script).is_some()),
+            1 => forged += u32::from(siege.answer(game, script).is_some()),
+            2 => siege.send_junk(game, script),
+            3 | 4 => siege.replay(game, script),
+            _ => siege.run(script.one_of(&[1, 2, 4, 12]), script.one_of(&[TICK, STRIDE])),
+        }
+    }
+    siege.run(4, STRIDE);
+    forged
+}

@@ -1,0 +1,75 @@
+//! The data of the match that is on, or else of the next, as far as it is here.
+
+use std::sync::Arc;
+
+use crate::api::event::Event;
+use crate::format::blob::{Blob, Label, Slot, Slots};
+
+/// The match's data, or a player's.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Data {
+    /// It is on its way, or it is not known yet whether there is any.
+    NotReady,
+    /// There is none.
+    Empty,
+    /// All of it.
+    Here(Arc<Vec<u8>>),
+}
+
+impl From<&Blob> for Data {
+    fn from(blob: &Blob) -> Self {
+        blob.share().map_or(Self::Empty, Self::Here)
+    }
+}
+
+#[derive(Default)]
+pub struct Holdings {
+    blobs: Slots<Blob>,
+    /// What each slot is to hold, once anyone has said.
+    wanted: Option<Slots<Label>>,
+}
+
+impl Holdings {
+    pub fn blobs(&self) -> &Slots<Blob> {
+        &self.blobs
+    }
+
+    pub fn get(&self, slot: Slot) -> Data {
+        if self.wanted.is_none() || self.lacks(slot).is_some() {
+            return Data::NotReady;
+        }
+        (&self.blobs[slot]).into()
+    }
+
+    pub fn wanted(&self, slot: Slot) -> Label {
+        self.wanted.as_ref().map_or(Label::default(), |wanted| wanted[slot])
+    }
+
+    /// What the slot is waiting for.
+    pub fn lacks(&self, slot: Slot) -> Option<Label> {
+        Some(self.wanted(slot)).filter(|label| *label != self.blobs[slot].label())
+    }
+
+    pub fn is_whole(&self) -> bool {
+        Slot::all().all(|slot| self.lacks(slot).is_none())
+    }
+
+    /// The slot is to hold this. If that is nothing, it does so at once.
+    #[must_use]
+    pub fn expect(&mut self, slot: Slot, label: Label) -> Option<Event> {
+        self.wanted.get_or_insert_default()[slot] = label;
+        (label.size == 0).then(|| self.hold(slot, &Blob::default()))?
+    }
+
+    /// Returns the event that tells of it, if it is new.
+    #[must_use]
+    pub fn hold(&mut self, slot: Slot, blob: &Blob) -> Option<Event> {
+        self.wanted.get_or_insert_default()[slot] = blob.label();
+        self.lacks(slot)?;
+        self.blobs[slot] = blob.clone();
+        Some(match slot {
+            Slot::Seat(seat) => Event::PlayerData(seat.into()),
+            Slot::Match => Event::MatchData(blob.label().size),
+        })
+    }
+}

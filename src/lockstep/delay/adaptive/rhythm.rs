@@ -1,0 +1,105 @@
+//! Spikes that come on a period, as Wi-Fi scans and satellite handovers do. Covering them all the
+//! time would cost too much lag, but rising to each for a second or two is cheap.
+
+use std::ops::Range;
+
+use crate::common::units::{Micros, Time};
+
+const REMEMBERED: usize = 16;
+/// More frequent spikes are worth covering all the time, and rarer ones matter little.
+const PERIODS: Range<Micros> = Micros::from_ms(4000)..Micros::from_ms(31_000);
+/// How far off its beat a spike may be.
+const TOLERANCE: Micros = Micros::from_ms(150);
+/// Spikes with one cause differ in height by less than this factor.
+const ALIKE: i64 = 6;
+/// Late inputs this soon after a spike has drained are still part of it.
+const AFTERSHOCK: Micros = Micros::from_ms(300);
+/// With more earlier spikes than this to choose from, three may keep a period by chance, so it takes four.
+const FEW_SPIKES: usize = 3;
+/// A series may skip one beat.
+const BEATS_AHEAD: i64 = 2;
+/// How far back a series is followed.
+const BEATS_BACK: usize = 3;
+
+#[derive(Clone, Copy)]
+struct Series {
+    period: Micros,
+    height: Micros,
+}
+
+#[derive(Clone, Copy)]
+struct Spike {
+    /// When its first late input was stored, and its last nearly as late.
+    onset: Time,
+    end: Time,
+    height: Micros,
+    /// The series that it seems to continue.
+    series: Option<Series>,
+}
+
+#[derive(Default)]
+pub struct Rhythm {
+    /// Newest first.
+    spikes: [Option<Spike>; REMEMBERED],
+}
+
+impl Rhythm {
+    fn spikes(&self) -> impl Iterator<Item = &Spike> + Clone {
+        self.spikes.iter().map_while(Option::as_ref)
+    }
+
+    /// An input stored at `stored` was `height` above the floor, and too late.
+    pub fn observe(&mut self, stored: Time, height: Micros) {
+        let mut spike = Spike { onset: stored, end: stored, height, series: None };
+        match self.spikes[0].filter(|last| stored - last.end < last.height + AFTERSHOCK) {
+            Some(last) => {
+                let end = if height > last.height / 2 { stored.max(last.end) } else { last.end };
+                spike = Spike { end, height: height.max(last.height), ..last };
+            }
+            None => self.spikes.rotate_right(1),
+        }
+        self.spikes[0] = Some(spike);
+        self.spikes[0] = Some(Spike { series: self.series_ending_in(&spike), ..spike });
+    }
+
+    /// The period that the most earlier spikes keep; of equals, the shortest.
+    fn series_ending_in(&self, newest: &Spike) -> Option<Series> {
+        let candidates = self.spikes().filter(|spike| {
+            PERIODS.contains(&(newest.onset - spike.onset))
+                && spike.height.max(newest.height) < spike.height.min(newest.height) * ALIKE
+        });
+        let fewest_beats = 1 + usize::from(candidates.clone().count() > FEW_SPIKES);
+        let scored = candidates.map(|previous| {
+            let period = newest.onset - previous.onset;
+            let (mut beats, mut height, mut beat) =
+                (0, newest.height.max(previous.height), previous.onset);
+            for _ in 0..BEATS_BACK {
+                beat = beat - period;
+                if let Some(spike) =
+                    self.spikes().find(|spike| (spike.onset - beat).abs() < TOLERANCE)
+                {
+                    (beats, height, beat) = (beats + 1, height.max(spike.height), spike.onset);
+                }
+            }
+            (beats, Series { period, height })
+        });
+        let best = scored.max_by_key(|(beats, series)| (*beats, -series.period));
+        best.filter(|(beats, _)| *beats >= fewest_beats).map(|(_, series)| series)
+    }
+
+    /// The height to be ready for now, so that a delay which grows by one part in `gentleness` of
+    /// the time covers each spike from `notice` before it is due.
+    pub fn expected(&self, now: Time, notice: Micros, gentleness: i64) -> Option<Micros> {
+        let beats = self.spikes().filter_map(|spike| Some((spike, spike.series?)));
+        let heights = beats.flat_map(|(spike, Series { period, height })| {
+            (1..=BEATS_AHEAD).filter_map(move |beats| {
+                let then = now - period * beats;
+                let until_due = (spike.onset - TOLERANCE - notice - then).max(Micros::ZERO);
+                // The next one may well be a little higher than any so far.
+                let height = height + height / 4 - until_due / gentleness;
+                (then < spike.end + TOLERANCE && height > Micros::ZERO).then_some(height)
+            })
+        });
+        heights.max()
+    }
+}

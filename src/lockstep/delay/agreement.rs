@@ -1,0 +1,51 @@
+//! One delay for all peers, from what each of them wants.
+
+use crate::common::units::Delay;
+use crate::format::wire::control::Wish;
+
+/// The largest wish, within the smallest maximum and the largest minimum that this allows.
+pub fn agree(ours: Wish, theirs: impl Iterator<Item = Wish> + Clone) -> Delay {
+    let max = theirs.clone().map(|wish| wish.max).fold(ours.max, Delay::min);
+    let allowed =
+        |wish: Wish| Wish { min: if wish.min > max { Delay(0) } else { wish.min }, max, ..wish };
+    let all = theirs.map(allowed).fold(allowed(ours), |all, wish| Wish {
+        wanted: all.wanted.max(wish.wanted),
+        min: all.min.max(wish.min),
+        held: all.held.max(wish.held),
+        fractional: all.fractional && wish.fractional,
+        ..all
+    });
+    // A minimum of one frame says "not zero", and a fraction of a frame is not.
+    let one = Delay::frames(1);
+    let min = if all.fractional && all.min == one && all.max > one { Delay(1) } else { all.min };
+    let delay = all.held.unwrap_or(all.wanted.max(min)).min(max);
+    // It would be unfair if only some could use the fraction.
+    if all.fractional { delay } else { Delay::frames(delay.whole_frames()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn agreed(wishes: [(u32, u32, u32); 2]) -> u32 {
+        let [ours, theirs] = wishes.map(|(wanted, min, max)| Wish {
+            wanted: Delay::frames(wanted),
+            min: Delay::frames(min),
+            max: Delay::frames(max),
+            ..Wish::default()
+        });
+        agree(ours, [theirs].into_iter()).whole_frames()
+    }
+
+    #[test]
+    fn the_largest_wish_holds_within_the_tightest_bounds() {
+        assert_eq!(agreed([(3, 1, 15), (5, 1, 15)]), 5);
+        assert_eq!(agreed([(3, 1, 4), (5, 1, 15)]), 4);
+        assert_eq!(agreed([(3, 7, 15), (5, 1, 15)]), 7);
+    }
+
+    #[test]
+    fn a_minimum_above_anothers_maximum_is_ignored() {
+        assert_eq!(agreed([(3, 8, 15), (3, 1, 4)]), 3);
+    }
+}

@@ -1,0 +1,358 @@
+//! Chooses a player's delay and keeps it in phase with the others, from how their input arrives.
+
+use super::adaptive::Circumstances;
+use super::dynamic::delay_after_stall;
+use super::remote::{InputNews, Remote, Timestamps};
+use super::scaling::Scaling;
+use super::schedule::Schedule;
+use super::stalls::{Blame, Stalls, TOO_CLOSE};
+use super::variable::delay_for_link;
+use super::wishes::Wishes;
+use crate::api::config::{Config, DelayMode};
+use crate::api::event::{EndReason, Event};
+use crate::api::stats::StallCause;
+use crate::common::ids::{Frame, PeerId, Peers};
+use crate::common::table::Table;
+use crate::common::units::{Delay, Micros, Speed, TickRate, Time};
+
+/// How late a game runs its ticks changes slowly, and takes a sort to work out.
+const LATENESS_GAP: Micros = Micros::from_ms(1000);
+
+/// A game that paces itself and predicts sits out a tick when it is this many quarters of a frame
+/// ahead, but no more often than this.
+const SKIPPED_LEAD_QUARTERS: i64 = 5;
+const SKIP_GAP: Micros = Micros::from_ms(250);
+
+/// What has been measured of the link to one peer.
+#[derive(Clone, Copy)]
+pub struct LinkTiming {
+    pub usual_worst_round_trip: Micros,
+    pub repair_time: Micros,
+}
+
+pub struct DelayControl {
+    pub wishes: Wishes,
+    pub schedule: Schedule,
+    stalls: Stalls,
+    /// Every peer that we listen to.
+    remotes: Table<PeerId, Remote>,
+    mode: DelayMode,
+    /// The config's, and that at the present speed.
+    normal_rate: TickRate,
+    rate: TickRate,
+    scaling: Scaling,
+    /// The frames by which an input may be late without a stall, since they are predicted.
+    window: u32,
+    /// When a game that paces itself last sat out a tick.
+    skipped_at: Time,
+    /// The lag that being frozen all the time would equal, in microseconds.
+    price_us: f32,
+    interrupt_timeout: Micros,
+    /// How late our game runs its ticks, and when that was last worked out.
+    lateness: Micros,
+    lateness_at: Time,
+}
+
+impl DelayControl {
+    pub fn new(config: &Config) -> Self {
+        Self {
+            wishes: Wishes::new(config),
+            schedule: Schedule::new(config),
+            stalls: Stalls::new(),
+            remotes: Table::new(),
+            mode: config.delay_mode,
+            normal_rate: config.tick_rate,
+            rate: config.tick_rate,
+            scaling: Scaling::new(),
+            window: config.prediction_frames,
+            skipped_at: Time::LONG_AGO,
+            price_us: config.frozen_price_ms * 1e5,
+            interrupt_timeout: Micros::limit(config.interrupt_timeout),
+            lateness: Micros::ZERO,
+            lateness_at: Time::LONG_AGO,
+        }
+    }
+
+    pub fn delay(&self) -> Delay {
+        self.wishes.agreed()
+    }
+
+    pub fn rate(&self) -> TickRate {
+        self.rate
+    }
+
+    pub fn stalls(&self) -> &Stalls {
+        &self.stalls
+    }
+
+    pub fn slack(&self, peer: PeerId) -> Micros {
+        self.remotes.get(peer).map_or(Micros::ZERO, Remote::slack)
+    }
+
+    pub fn add_peer(&mut self, now: Time, peer: PeerId) {
+        self.remotes.insert(peer, Remote::new(now, self.mode == DelayMode::Adaptive));
+    }
+
+    /// Another player has this id than the one who had it before.
+    pub fn absolve(&mut self, peer: PeerId) {
+        self.stalls.absolve(peer);
+    }
+
+    /// The stalls that a peer has caused, with the present one.
+    pub fn blame(&self, now: Time, peer: PeerId, awaited: Peers) -> Blame {
+        let mut blame = self.stalls.blame(peer);
+        if let Some(wait) = self.stalls.wait().filter(|wait| !wait.charged.contains(peer))
+            && let Some((_, cause)) = self.waiting_for(now, awaited & Peers::one(peer))
+        {
+            blame.add(cause, now - wait.since);
+        }
+        blame
+    }
+
+    /// A peer is being dropped. If the present stall waits for it, that time is its doing.
+    pub fn blame_dropped(&mut self, now: Time, peer: PeerId, why: EndReason, awaited: Peers) {
+        if let Some((_, cause)) = self.waiting_for(now, awaited & Peers::one(peer)) {
+            let cause = if why == EndReason::StalledTooLong { StallCause::Game } else { cause };
+            self.stalls.charge(now, peer, cause);
+        }
+    }
+
+    /// The match is over in the middle of a stall, which counts all the same.
+    pub fn end_wait(&mut self, now: Time, awaited: Peers) {
+        if let Some((peer, cause)) = self.waiting_for(now, awaited) {
+            self.stalls.charge(now, peer, cause);
+        }
+        self.stalls.handle_step(now);
+    }
+
+    pub fn remove_peer(&mut self, peer: PeerId) {
+        self.remotes.remove(peer);
+        self.wishes.remove(peer);
+    }
+
+    /// In the lobby: wishes for the delay that the slowest of these links needs.
+    pub fn measure(&mut self, links: impl Iterator<Item = LinkTiming>) {
+        let pacer = &self.schedule.pacer;
+        let pacing = if pacer.is_game_paced() { pacer.period() / 2 } else { pacer.lateness() };
+        let needs = |link: LinkTiming| {
+            let delay =
+                delay_for_link(link.usual_worst_round_trip, link.repair_time + pacing, self.rate);
+            Delay::frames(delay.whole_frames().saturating_sub(self.window))
+        };
+        self.wishes.want_measured(links.map(needs).max());
+    }
+
+    pub fn start(
+        &mut self,
+        now: Time,
+        match_number: u32,
+        delay: Delay,
+        round_trip: impl Fn(PeerId) -> Micros,
+    ) {
+        self.wishes.start(match_number, delay);
+        self.schedule.start(delay);
+        for (peer, remote) in self.remotes.iter_mut() {
+            remote.start(now, round_trip(peer) / 2, delay);
+        }
+    }
+
+    pub fn finish(&mut self) {
+        self.set_speed(Speed::NORMAL);
+        self.wishes.finish();
+        self.stalls.abandon();
+    }
+
+    /// From the next tick on. An automatic delay stays as long as it was, in time.
+    pub fn set_speed(&mut self, speed: Speed) {
+        self.rate = self.normal_rate.at(speed);
+        self.schedule.set_rate(self.rate);
+        let wanted = self.scaling.follow(self.wishes.ours().wanted, speed);
+        if !self.wishes.is_fixed() && wanted != self.wishes.ours().wanted {
+            self.wishes.want(wanted);
+            self.remotes.values_mut().for_each(|remote| remote.rescale(wanted));
+        }
+    }
+
+    /// A peer's log begins in the middle of the match.
+    pub fn start_peer(&mut self, now: Time, peer: PeerId, round_trip: Micros) {
+        self.add_peer(now, peer);
+        self.remotes[peer].start(now, round_trip / 2, self.wishes.agreed());
+    }
+
+    /// The match halts or goes on on purpose. Any stall is over, and ticks count from now.
+    pub fn halt(&mut self, now: Time) {
+        self.stalls.handle_step(now);
+        self.schedule.pacer.restart(now);
+    }
+
+    /// A joiner has stepped a frame before its tick.
+    pub fn handle_extra_step(&mut self, now: Time) {
+        self.stalls.handle_step(now);
+    }
+
+    pub fn set_window(&mut self, frames: u32) {
+        self.window = frames;
+        self.remotes.values_mut().for_each(Remote::reconsider);
+    }
+
+    /// Without prediction, stalls keep a game that paces itself in step. With it, one that is ahead
+    /// would only redo more and more frames, so it is to sit out a tick now and then.
+    pub fn poll_skip(&mut self, now: Time) -> bool {
+        let period = self.schedule.pacer.period();
+        let is_ahead = || {
+            self.remotes
+                .values()
+                .any(|it| it.lead * 4 > period * SKIPPED_LEAD_QUARTERS && it.slack() < Micros::ZERO)
+        };
+        let skips =
+            self.schedule.pacer.is_game_paced() && now - self.skipped_at >= SKIP_GAP && is_ahead();
+        if skips {
+            self.skipped_at = now;
+            self.remotes.values_mut().for_each(|remote| remote.lead -= period);
+        }
+        skips
+    }
+
+    /// How long an input that was stored with this delay may take.
+    fn allowed_transit(&self, delay: Delay) -> Micros {
+        self.rate.span(delay) + self.rate.span(Delay::frames(self.window))
+    }
+
+    pub fn knows(&self, peer: PeerId) -> bool {
+        self.remotes.get(peer).is_some()
+    }
+
+    /// To be called about 20 times a second during a match.
+    pub fn adapt(&mut self, now: Time) {
+        if self.mode != DelayMode::Adaptive {
+            return;
+        }
+        let pacer = &self.schedule.pacer;
+        if now - self.lateness_at >= LATENESS_GAP {
+            self.lateness = pacer.lateness();
+            self.lateness_at = now;
+        }
+        let (wishes, period) = (&self.wishes, pacer.period());
+        let adapt = |(peer, remote): (PeerId, &mut Remote)| {
+            let given = Circumstances {
+                rate: self.rate,
+                price_us: self.price_us,
+                allowance: self.lateness + phase_allowance(wishes, peer, remote, period),
+                window: self.rate.span(Delay::frames(self.window)),
+                stall_overhead: if pacer.is_game_paced() { period } else { Micros::ZERO },
+                fractional: wishes.ours().fractional
+                    && wishes.of(peer).is_some_and(|it| it.fractional),
+            };
+            remote.adapt(now, &given)
+        };
+        let wanted = self.remotes.iter_mut().filter_map(adapt).max();
+        if let Some(wanted) = wanted.filter(|wanted| *wanted != self.wishes.ours().wanted) {
+            self.wishes.want(wanted);
+        }
+    }
+
+    pub fn handle_datagram(&mut self, peer: PeerId, times: &Timestamps, stalled: Option<bool>) {
+        self.remotes[peer].handle_datagram(times, stalled);
+    }
+
+    /// A peer's schedule stood at `position` at the time `departure`. Ours steps `next` next.
+    pub fn handle_position(&mut self, peer: PeerId, position: u16, departure: Time, next: Frame) {
+        let (remote, pacer) = (&mut self.remotes[peer], &mut self.schedule.pacer);
+        if next > Frame::ZERO && self.stalls.is_flowing() && !remote.is_stalled() {
+            remote.lead = pacer.lead_between(pacer.position(next, departure), position);
+            let total = self.remotes.values().fold(Micros::ZERO, |total, it| total + it.lead);
+            pacer.set_lead(total / self.remotes.len() as i64);
+        }
+    }
+
+    /// Returns how long the oldest new input was on its way, if that can be told.
+    pub fn handle_input(
+        &mut self,
+        peer: PeerId,
+        times: &Timestamps,
+        news: InputNews,
+    ) -> Option<Micros> {
+        let pacer = &self.schedule.pacer;
+        self.remotes[peer].handle_input(times, news, pacer.due(), pacer.period())
+    }
+
+    pub fn handle_step(&mut self, now: Time) {
+        self.stalls.handle_step(now);
+        self.schedule.pacer.advance(now);
+    }
+
+    /// `outage` says that a link which the frame waits for is interrupted.
+    pub fn begin_stall(&mut self, now: Time, outage: bool) {
+        self.stalls.begin(now, outage);
+    }
+
+    pub fn handle_interruption(&mut self) {
+        self.stalls.wait_mut().into_iter().for_each(|wait| wait.outage = true);
+    }
+
+    /// The frame `next` has become complete at `arrival`, with input from `last`. If that is known,
+    /// `timing` has how long this took to come, and the usual round trip.
+    #[must_use]
+    pub fn end_stall(
+        &mut self,
+        (now, arrival): (Time, Time),
+        next: Frame,
+        last: PeerId,
+        timing: Option<(Micros, Micros)>,
+    ) -> Option<Event> {
+        let wait = *self.stalls.wait()?;
+        let (waited, period) = (arrival - wait.since, self.schedule.pacer.period());
+        let (mut cause, stored_with) = (StallCause::Link, self.schedule.stored_with(next));
+        let shows_until = now + self.allowed_transit(self.delay()) + period;
+        if let Some((transit, round_trip)) = timing.filter(|_| !wait.outage) {
+            let remote = &self.remotes[last];
+            let needed = transit + phase_allowance(&self.wishes, last, remote, period);
+            let (delay, usual) = (self.allowed_transit(stored_with), round_trip / 2);
+            let too_slow = needed > delay - TOO_CLOSE;
+            let took_half_the_slack = transit - usual > (delay - usual) / 2;
+            if !(too_slow || took_half_the_slack) || waited > transit + period {
+                cause = remote.cause_of_own_lateness();
+            } else if self.mode == DelayMode::Dynamic && needed < self.interrupt_timeout {
+                let enough = delay_after_stall(
+                    stored_with.whole_frames(),
+                    waited,
+                    needed - self.allowed_transit(Delay::default()),
+                    self.rate,
+                );
+                self.wishes.want(self.wishes.ours().wanted.max(enough));
+            }
+        }
+        self.stalls.relieve(last, cause, shows_until);
+        self.schedule.pacer.postpone_to(arrival);
+        wait.announced.map(|peer| Event::PeerResumed(peer.into()))
+    }
+
+    /// Of the peers that the present stall waits for, the one most to blame, and why.
+    pub fn waiting_for(&self, now: Time, awaited: Peers) -> Option<(PeerId, StallCause)> {
+        let stored_by = self.stalls.wait()?.since - self.allowed_transit(self.delay());
+        let cause_of = |peer| {
+            self.remotes.get(peer).map_or(StallCause::Link, |it| it.cause_of_wait(now, stored_by))
+        };
+        awaited.iter().map(|peer| (peer, cause_of(peer))).min_by_key(|(_, cause)| *cause as u8)
+    }
+
+    /// Says once in a stall that a game has kept us waiting for the interrupt timeout.
+    #[must_use]
+    pub fn announce_slow_game(&mut self, now: Time, awaited: Peers) -> Option<Event> {
+        let (peer, cause) = self.waiting_for(now, awaited)?;
+        let wait = self.stalls.wait_mut().filter(|wait| wait.announced.is_none())?;
+        (cause == StallCause::Game && now - wait.since >= self.interrupt_timeout).then(|| {
+            wait.announced = Some(peer);
+            Event::WaitingForGame(peer.into())
+        })
+    }
+}
+
+/// Two games that pace themselves can only get within half a frame of each other.
+fn phase_allowance(wishes: &Wishes, peer: PeerId, remote: &Remote, period: Micros) -> Micros {
+    if !(wishes.ours().game_paced && wishes.of(peer).is_some_and(|wish| wish.game_paced)) {
+        return Micros::ZERO;
+    }
+    let within_a_frame = Micros(remote.lead.0.rem_euclid(period.0));
+    within_a_frame.min(period - within_a_frame)
+}

@@ -1,0 +1,173 @@
+//! Stalls: when they begin and end, and the count of whose fault they were.
+
+use crate::api::stats::StallCause;
+use crate::common::ids::{PeerId, Peers, SmallId};
+use crate::common::units::{MAX_PLAYERS, Micros, Time};
+
+/// Input that arrives with less time to spare than this is late for all practical purposes.
+pub const TOO_CLOSE: Micros = Micros::from_ms(1);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub count: u32,
+    pub time: Micros,
+}
+
+impl Tally {
+    fn add(&mut self, time: Micros) {
+        self.count = self.count.saturating_add(1);
+        self.time += time;
+    }
+}
+
+/// The stalls that one peer has caused.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Blame {
+    pub link: Tally,
+    pub game: Tally,
+}
+
+impl Blame {
+    pub fn add(&mut self, cause: StallCause, time: Micros) {
+        match cause {
+            StallCause::Link => self.link.add(time),
+            StallCause::Game => self.game.add(time),
+            StallCause::KnockOn => {}
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Wait {
+    pub since: Time,
+    /// A link was reported as interrupted meanwhile.
+    pub outage: bool,
+    /// The peer whose game we have told our game that we wait for.
+    pub announced: Option<PeerId>,
+    /// The peers that have been charged with it already, when they were dropped.
+    pub charged: Peers,
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    Flowing,
+    Waiting(Wait),
+    /// The missing input is in, but the game has not stepped yet.
+    Relieved {
+        since: Time,
+        last: PeerId,
+        cause: StallCause,
+    },
+}
+
+pub struct Stalls {
+    state: State,
+    /// Until then, our input is late because of our last stall.
+    shows_until: Time,
+    total: Tally,
+    blame: [Blame; MAX_PLAYERS as usize],
+}
+
+impl Stalls {
+    pub fn new() -> Self {
+        let (total, blame) = Default::default();
+        Self { state: State::Flowing, shows_until: Time::LONG_AGO, total, blame }
+    }
+
+    pub fn is_flowing(&self) -> bool {
+        matches!(self.state, State::Flowing)
+    }
+
+    pub fn wait(&self) -> Option<&Wait> {
+        if let State::Waiting(wait) = &self.state { Some(wait) } else { None }
+    }
+
+    pub fn wait_mut(&mut self) -> Option<&mut Wait> {
+        if let State::Waiting(wait) = &mut self.state { Some(wait) } else { None }
+    }
+
+    /// Whether the peers should put late input of ours down to a stall. One that has only just
+    /// begun cannot be why the input that is now leaving is late.
+    pub fn excuses_input(&self, now: Time) -> bool {
+        now < self.shows_until || self.wait().is_some_and(|wait| now - wait.since > TOO_CLOSE)
+    }
+
+    /// With the present one.
+    pub fn total(&self, now: Time) -> Tally {
+        let mut total = self.total;
+        self.wait().into_iter().for_each(|wait| total.add(now - wait.since));
+        total
+    }
+
+    pub fn blame(&self, peer: PeerId) -> Blame {
+        self.blame[peer.index()]
+    }
+
+    /// A new peer has this id.
+    pub fn absolve(&mut self, peer: PeerId) {
+        self.blame[peer.index()] = Blame::default();
+    }
+
+    pub fn begin(&mut self, now: Time, outage: bool) {
+        assert!(self.is_flowing(), "a stall ends with a step");
+        self.state =
+            State::Waiting(Wait { since: now, outage, announced: None, charged: Peers::NONE });
+    }
+
+    /// The last of the missing input has come from `last`.
+    pub fn relieve(&mut self, last: PeerId, cause: StallCause, shows_until: Time) {
+        let Wait { since, charged, .. } = *self.wait().expect("only a wait is relieved");
+        // Input that came last only because of a dropped peer is nobody else's fault.
+        let cause = if charged.is_empty() { cause } else { StallCause::KnockOn };
+        self.state = State::Relieved { since, last, cause };
+        self.shows_until = shows_until;
+    }
+
+    /// Charges a peer with the present wait so far, unless it has been.
+    pub fn charge(&mut self, now: Time, peer: PeerId, cause: StallCause) {
+        if let State::Waiting(wait) = &mut self.state
+            && !wait.charged.contains(peer)
+        {
+            wait.charged.insert(peer);
+            self.blame[peer.index()].add(cause, now - wait.since);
+        }
+    }
+
+    /// A frame is being stepped, which ends the frozen time of any stall before it.
+    pub fn handle_step(&mut self, now: Time) {
+        match std::mem::replace(&mut self.state, State::Flowing) {
+            State::Flowing => {}
+            State::Waiting(wait) => self.total.add(now - wait.since),
+            State::Relieved { since, last, cause } => {
+                self.total.add(now - since);
+                self.blame[last.index()].add(cause, now - since);
+            }
+        }
+    }
+
+    /// The match is over, and with it any wait.
+    pub fn abandon(&mut self) {
+        self.state = State::Flowing;
+        self.shows_until = Time::LONG_AGO;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::common::ids::peer;
+
+    #[test]
+    fn a_stall_is_charged_up_to_the_step_and_a_knock_on_to_nobody() {
+        let mut stalls = Stalls::new();
+        for cause in [StallCause::Link, StallCause::KnockOn] {
+            stalls.begin(Time(0), false);
+            stalls.relieve(peer(1), cause, Time(0));
+            assert!(stalls.wait().is_none() && !stalls.is_flowing());
+            stalls.handle_step(Time(70));
+        }
+        let once = Tally { count: 1, time: Micros(70) };
+        assert_eq!(stalls.blame(peer(1)), Blame { link: once, game: Tally::default() });
+        assert_eq!(stalls.total(Time(99)), Tally { count: 2, time: Micros(140) });
+    }
+}

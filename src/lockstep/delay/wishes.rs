@@ -1,0 +1,259 @@
+//! What each peer wants of the delay, and what all the wishes come to.
+
+use super::agreement::agree;
+use crate::Event;
+use crate::api::config::{Config, DelayMode, Pacing};
+use crate::common::ids::PeerId;
+use crate::common::table::Table;
+use crate::common::units::{Delay, MAX_DELAY_FRAMES, MAX_LEAD_FRAMES};
+use crate::format::wire::control::Wish;
+use crate::format::wire::greeting::DelayLimits;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Lobby,
+    Running {
+        first: Delay,
+        /// The whole frames that the game was last told of.
+        announced: u32,
+    },
+}
+
+pub struct Wishes {
+    mode: DelayMode,
+    /// With nobody else to play with, every mode is the fixed one.
+    offline: bool,
+    /// Our wish in the fixed mode.
+    fixed: Delay,
+    /// The game's bounds. In the fixed mode, our wish has others.
+    bounds: (Delay, Delay),
+    /// The game has been told that its present wish is more than another allows.
+    is_refusal_reported: bool,
+    ours: Wish,
+    theirs: Table<PeerId, Wish>,
+    stage: Stage,
+    agreed: Delay,
+    /// The most frames that any other peer so far may store ahead.
+    lead: u32,
+}
+
+impl Wishes {
+    pub fn new(config: &Config) -> Self {
+        let [wanted, min, max] =
+            [config.delay_frames, config.min_delay_frames, config.max_delay_frames]
+                .map(Delay::frames);
+        let ours = Wish {
+            wanted,
+            min,
+            max,
+            fractional: config.pacing == Pacing::Subframe,
+            game_paced: config.pacing == Pacing::Game,
+            predicts: config.prediction_frames > 0,
+            ..Wish::default()
+        };
+        let mut wishes = Self {
+            mode: config.delay_mode,
+            offline: false,
+            fixed: wanted,
+            bounds: (min, max),
+            is_refusal_reported: false,
+            ours,
+            theirs: Table::new(),
+            stage: Stage::Lobby,
+            agreed: Delay::default(),
+            lead: MAX_DELAY_FRAMES,
+        };
+        wishes.apply_bounds();
+        wishes
+    }
+
+    pub fn copy_ours(&mut self, from: &Self) {
+        self.fixed = from.fixed;
+        self.bounds = from.bounds;
+        self.ours = from.ours;
+        self.agree();
+    }
+
+    pub fn agreed(&self) -> Delay {
+        self.agreed
+    }
+
+    pub fn lead(&self) -> u32 {
+        self.lead
+    }
+
+    pub fn ours(&self) -> &Wish {
+        &self.ours
+    }
+
+    pub fn of(&self, peer: PeerId) -> Option<&Wish> {
+        self.theirs.get(peer)
+    }
+
+    pub fn is_fixed(&self) -> bool {
+        self.mode == DelayMode::Fixed || self.offline
+    }
+
+    pub fn set_offline(&mut self, offline: bool) {
+        self.offline = offline;
+    }
+
+    /// A joiner has come. If we were alone, its measurement decides the delay.
+    pub fn end_solitude(&mut self) {
+        if std::mem::take(&mut self.offline) && self.mode != DelayMode::Fixed {
+            self.want(Delay::default());
+        }
+    }
+
+    pub fn want(&mut self, wanted: Delay) {
+        self.ours.wanted = wanted;
+        self.agree();
+    }
+
+    /// In the lobby: wants what the links need, if any have been measured and the mode heeds that.
+    pub fn want_measured(&mut self, measured: Option<Delay>) {
+        self.want(measured.filter(|_| !self.is_fixed()).unwrap_or(self.fixed));
+    }
+
+    pub fn set_delay(&mut self, delay: Delay) {
+        if self.is_fixed() {
+            self.fixed = delay;
+            self.is_refusal_reported = false;
+            self.want(delay);
+        } else {
+            self.set_bounds(delay, delay);
+        }
+    }
+
+    pub fn set_bounds(&mut self, min: Delay, max: Delay) {
+        self.bounds = (min, max);
+        self.is_refusal_reported = false;
+        self.agree();
+    }
+
+    pub fn hold(&mut self, hold: bool) {
+        self.ours.held = hold.then(|| self.ours.held.unwrap_or(self.agreed));
+        self.agree();
+    }
+
+    pub fn handle_wish(&mut self, peer: PeerId, wish: Wish) {
+        if wish.predicts {
+            self.lead = MAX_LEAD_FRAMES;
+        }
+        self.theirs.insert(peer, wish);
+        self.agree();
+    }
+
+    /// A peer is going, and its wish with it. Only adaptive delay may come down for that.
+    pub fn remove(&mut self, peer: PeerId) {
+        let last = self.theirs.remove(peer).filter(|it| it.match_number == self.ours.match_number);
+        if let Some(last) = last.filter(|_| self.stage != Stage::Lobby)
+            && self.mode != DelayMode::Adaptive
+        {
+            self.ours.wanted = self.ours.wanted.max(last.wanted);
+        }
+        self.agree();
+    }
+
+    pub fn start(&mut self, match_number: u32, first: Delay) {
+        self.stage = Stage::Running { first, announced: first.whole_frames() };
+        self.agreed = first;
+        self.ours.match_number = match_number;
+        self.ours.held = self.ours.held.and(Some(first));
+        if self.mode != DelayMode::Fixed {
+            self.ours.wanted = first;
+        }
+    }
+
+    pub fn finish(&mut self) {
+        self.stage = Stage::Lobby;
+    }
+
+    /// The least delay that our game insists on, and the most that it allows, in whole frames.
+    pub fn limits(&self) -> DelayLimits {
+        let least = if self.is_fixed() { self.fixed } else { self.ours.min };
+        DelayLimits { least: least.whole_frames() as u8, most: self.ours.max.whole_frames() as u8 }
+    }
+
+    /// Tells the game when the delay `in_force` has changed in a match, or its wish is refused.
+    pub fn poll_event(&mut self, in_force: Delay) -> Option<Event> {
+        let frames = in_force.whole_frames();
+        if let Stage::Running { announced, .. } = &mut self.stage
+            && std::mem::replace(announced, frames) != frames
+        {
+            return Some(Event::DelayChanged(frames));
+        }
+        let least = Delay::frames(self.limits().least.into());
+        let (peer, wish) = self.theirs.iter().find(|(_, wish)| wish.max < least)?;
+        let refusal =
+            Event::DelayRefused { peer: peer.into(), max_frames: wish.max.whole_frames() };
+        (!std::mem::replace(&mut self.is_refusal_reported, true)).then_some(refusal)
+    }
+
+    /// A game that asks for a fixed delay allows that much, whatever its maximum.
+    fn apply_bounds(&mut self) {
+        let (min, max) = self.bounds;
+        self.ours.min = if self.is_fixed() { Delay::default() } else { min };
+        self.ours.max = if self.is_fixed() { max.max(self.fixed) } else { max };
+    }
+
+    fn agree(&mut self) {
+        self.apply_bounds();
+        let in_force = |wish: &Wish| {
+            let mut wish = *wish;
+            match self.stage {
+                Stage::Lobby => wish.held = None,
+                // It spoke before it heard of the start, which settled the matter.
+                Stage::Running { first, .. } if wish.match_number != self.ours.match_number => {
+                    wish.wanted = first;
+                    wish.held = wish.held.and(Some(first));
+                }
+                Stage::Running { .. } => {}
+            }
+            wish
+        };
+        self.agreed = agree(in_force(&self.ours), self.theirs.values().map(in_force));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::common::ids::peer;
+
+    fn running(mode: DelayMode) -> Wishes {
+        let mut config = Config::new(3, 1);
+        (config.delay_mode, config.delay_frames) = (mode, 3);
+        let mut wishes = Wishes::new(&config);
+        wishes.start(1, Delay::frames(3));
+        wishes
+    }
+
+    fn wish(match_number: u32, frames: u32) -> Wish {
+        Wish { match_number, wanted: Delay::frames(frames), max: Delay::MAX, ..Wish::default() }
+    }
+
+    #[test]
+    fn a_wish_from_before_the_start_does_not_move_the_delay() {
+        let mut wishes = running(DelayMode::Dynamic);
+        wishes.handle_wish(peer(1), wish(0, 9));
+        assert_eq!(wishes.poll_event(wishes.agreed()), None);
+        wishes.handle_wish(peer(1), wish(1, 9));
+        assert_eq!(
+            [(); 2].map(|()| wishes.poll_event(wishes.agreed())),
+            [Some(Event::DelayChanged(9)), None]
+        );
+    }
+
+    #[test]
+    fn only_adaptive_delay_comes_down_when_the_peer_that_wanted_more_goes() {
+        for (mode, frames) in
+            [(DelayMode::Fixed, 9), (DelayMode::Dynamic, 9), (DelayMode::Adaptive, 3)]
+        {
+            let mut wishes = running(mode);
+            wishes.handle_wish(peer(1), wish(1, 9));
+            wishes.remove(peer(1));
+            assert_eq!(wishes.agreed(), Delay::frames(frames), "{mode:?}");
+        }
+    }
+}

@@ -1,0 +1,291 @@
+//! The history of the matches, which spectators and joiners are sent as a live replay.
+
+use std::collections::VecDeque;
+
+use super::landings::{Landing, Landings};
+use super::shelf::Shelf;
+use crate::api::config::Config;
+use crate::common::ids::Frame;
+use crate::common::units::{Micros, Time};
+use crate::format::blob::{Blob, Slots};
+use crate::format::replay::{AgreedLength, Encoder, Entry, Incident, KeyFrame, Sink};
+use crate::net::link::Ring;
+
+/// The history is released in steps no finer than this.
+const MARK_GAP: Micros = Micros::from_ms(50);
+
+/// Writes past the end of a ring, for `Ring::grow_to` to release later.
+struct Ahead<'a>(&'a mut Ring, &'a mut u64);
+
+impl Sink for Ahead<'_> {
+    fn put(&mut self, bytes: &[u8]) {
+        for byte in bytes {
+            self.0.set(*self.1, *byte);
+            *self.1 += 1;
+        }
+    }
+}
+
+/// Which part of the history a reader gets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Liveness {
+    /// What has been released, in no hurry.
+    Delayed,
+    /// All of it, at once.
+    Live,
+}
+
+/// Where a new reader begins.
+pub enum Start {
+    /// With the snapshot that the bookmark there names, if there is one.
+    At(u64, Option<Blob>),
+    /// The game is being asked for a snapshot.
+    Pending,
+    Lost,
+}
+
+pub struct History {
+    /// Its length is what spectators may be sent. More is written beyond that.
+    ring: Ring,
+    written: u64,
+    encoder: Encoder,
+    shelf: Shelf,
+    /// Where the latest match begins, unless we came into it at a bookmark.
+    match_start: Option<u64>,
+    /// That match has a frame, and is not closed.
+    is_under_way: bool,
+    /// Our game gives snapshots.
+    has_snapshots: bool,
+    landings: Landings,
+    /// How much had been written at each time, for as long as it is held back.
+    marks: VecDeque<(Time, u64)>,
+    next_mark: Time,
+    hold: Micros,
+    /// How much has been held back for long enough.
+    due: u64,
+    /// The frame after the last that was written.
+    next: Frame,
+    agreed: AgreedLength,
+    /// Where the last match that was played to its finish ends.
+    finished: u64,
+    /// The game has been told that the start of this match is no longer kept.
+    is_loss_reported: bool,
+    /// A reader has been sent away for lack of a snapshot, and the game has been told so.
+    has_missed_snapshot: bool,
+    is_miss_reported: bool,
+}
+
+impl History {
+    pub fn new(config: &Config) -> Self {
+        let hold = Micros::from(config.spectator_delay);
+        let holds_back = hold > Micros::ZERO && config.max_spectators > 0;
+        Self {
+            ring: Ring::new(config.history_size),
+            written: 0,
+            encoder: Encoder::new(config.player_count, config.input_size),
+            shelf: Shelf::new(config.max_data_size),
+            match_start: Some(0),
+            is_under_way: false,
+            has_snapshots: config.snapshots,
+            // A release comes up to two steps late.
+            landings: Landings::new(holds_back.then(|| hold + MARK_GAP * 2)),
+            marks: VecDeque::with_capacity((hold.0 / MARK_GAP.0) as usize + 3),
+            next_mark: Time::LONG_AGO,
+            hold,
+            due: 0,
+            next: Frame::ZERO,
+            agreed: AgreedLength::new(),
+            finished: 0,
+            is_loss_reported: false,
+            has_missed_snapshot: false,
+            is_miss_reported: false,
+        }
+    }
+
+    /// Before an opening. Readers fetch the data itself from the shelf.
+    pub fn announce(&mut self, data: &Slots<Blob>) {
+        self.shelf.stock(data);
+        self.write_labels(data);
+    }
+
+    /// In place of `announce` and an opening.
+    pub fn resume(&mut self, now: Time, key_frame: &KeyFrame, data: &Slots<Blob>) {
+        self.shelf.stock(data);
+        self.match_start = None;
+        self.next = key_frame.bookmark.place.next;
+        self.is_under_way = true;
+        self.mark(now, key_frame, data);
+    }
+
+    /// Adds a place to start from.
+    pub fn mark(&mut self, now: Time, key_frame: &KeyFrame, data: &Slots<Blob>) {
+        let offset = self.flush();
+        self.write_labels(data);
+        self.write(&Entry::Bookmark(&key_frame.bookmark));
+        self.landings.add(Landing { offset, snapshot: key_frame.snapshot.clone(), made_at: now });
+    }
+
+    pub fn wants_snapshot(&self, now: Time) -> bool {
+        self.landings.wants_one(now)
+    }
+
+    pub fn shelf(&self) -> &Shelf {
+        &self.shelf
+    }
+
+    pub fn write(&mut self, entry: &Entry<'_>) {
+        self.encoder.write(entry, &mut Ahead(&mut self.ring, &mut self.written));
+        match entry {
+            Entry::Opening(_) => self.next = Frame::ZERO,
+            Entry::Frame { .. } => {
+                self.next += 1;
+                self.is_under_way = true;
+                self.landings.handle_frame();
+            }
+            Entry::Incident(Incident::Repair(_)) => self.landings.handle_repair(),
+            Entry::Closing { broke_off, .. } => {
+                if broke_off.is_none() {
+                    self.finished = self.written;
+                }
+                self.agreed.close(self.written);
+                self.is_loss_reported = false;
+                self.match_start = Some(self.written);
+                self.is_under_way = false;
+                self.landings.clear();
+            }
+            _ => {}
+        }
+    }
+
+    /// Writes the frames that the encoder holds back, and returns the length of the whole.
+    pub fn flush(&mut self) -> u64 {
+        self.encoder.flush(&mut Ahead(&mut self.ring, &mut self.written));
+        self.written
+    }
+
+    /// All from this offset on, released or not. The history must still keep it.
+    pub fn tail(&mut self, from: u64) -> Vec<u8> {
+        let size = self.flush().saturating_sub(from);
+        assert!(self.keeps(from), "what has been overwritten is never sent");
+        self.ring.parts(from, size as usize).concat()
+    }
+
+    #[cfg(any(test, framelock_fuzzing))]
+    pub fn put(&mut self, bytes: &[u8]) {
+        Ahead(&mut self.ring, &mut self.written).put(bytes);
+    }
+
+    pub fn released(&self) -> &Ring {
+        &self.ring
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.written == 0
+    }
+
+    /// Whether a new reader could be given a start.
+    pub fn can_serve(&self, takes_snapshots: bool) -> bool {
+        self.serves_snapshot(takes_snapshots) || self.kept_match_start().is_some()
+    }
+
+    pub fn find_start(&mut self, now: Time, takes_snapshots: bool, liveness: Liveness) -> Start {
+        let from_frame_0 = self.kept_match_start().map(|offset| Start::At(offset, None));
+        if !self.serves_snapshot(takes_snapshots) {
+            return from_frame_0.unwrap_or(Start::Lost);
+        }
+        let is_kept = |landing: &&Landing| self.keeps(landing.offset);
+        let start_at = |it: &Landing| Start::At(it.offset, Some(it.snapshot.clone()));
+        let fresh = self.landings.fresh(now).filter(is_kept);
+        let start = if liveness == Liveness::Live || self.hold == Micros::ZERO {
+            fresh.map(start_at)
+        } else {
+            let mut held = self.landings.held().filter(is_kept);
+            let released = held.clone().rfind(|landing| landing.offset < self.ring.len());
+            released.map(start_at).or(from_frame_0).or(held.next().or(fresh).map(start_at))
+        };
+        start.unwrap_or_else(|| {
+            self.landings.ask();
+            Start::Pending
+        })
+    }
+
+    pub fn keeps(&self, offset: u64) -> bool {
+        self.written.saturating_sub(offset) <= self.ring.capacity() as u64
+    }
+
+    /// Lets spectators have what has been held back for long enough, as far as the frame `agreed`.
+    pub fn release(&mut self, now: Time, agreed: Frame) {
+        self.release_marks(now);
+        if now >= self.next_mark || self.hold == Micros::ZERO {
+            let written = self.flush();
+            self.marks.push_back((now, written));
+            self.next_mark = now + MARK_GAP;
+            self.release_marks(now);
+            self.agreed.update(
+                written,
+                self.next,
+                if self.is_under_way { agreed } else { Frame::NEVER },
+            );
+        }
+        self.ring.grow_to(self.due.min(self.agreed.get()));
+    }
+
+    /// This peer is leaving, and a match that is finished has nothing left to give away.
+    pub fn release_finished(&mut self, now: Time) {
+        self.due = self.due.max(self.finished);
+        self.release(now, Frame::ZERO);
+    }
+
+    /// A reader has waited in vain for the game's snapshot.
+    pub fn note_missed_snapshot(&mut self) {
+        self.has_missed_snapshot = true;
+    }
+
+    /// True the first time that one has.
+    pub fn poll_missed_snapshot(&mut self) -> bool {
+        self.has_missed_snapshot && !std::mem::replace(&mut self.is_miss_reported, true)
+    }
+
+    /// True once in a match, when its start has been overwritten and no snapshot can stand in.
+    pub fn poll_start_lost(&mut self) -> bool {
+        let is_lost = self.is_under_way && !self.can_serve(true);
+        is_lost && !std::mem::replace(&mut self.is_loss_reported, true)
+    }
+
+    fn serves_snapshot(&self, takes_snapshots: bool) -> bool {
+        takes_snapshots && self.has_snapshots && self.is_under_way
+    }
+
+    fn kept_match_start(&self) -> Option<u64> {
+        self.match_start.filter(|offset| self.keeps(*offset))
+    }
+
+    fn write_labels(&mut self, data: &Slots<Blob>) {
+        data.filled().for_each(|(slot, blob)| self.write(&Entry::Label(slot, blob.label())));
+    }
+
+    fn release_marks(&mut self, now: Time) {
+        while let Some((_, len)) = self.marks.front().filter(|(at, _)| now - *at >= self.hold) {
+            self.due = self.due.max(*len);
+            self.marks.pop_front();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entry_is_released_only_after_the_spectator_delay() {
+        let mut config = Config::new(1, 0);
+        config.spectator_delay = std::time::Duration::from_secs(1);
+        let mut history = History::new(&config);
+        history.write(&Entry::Checksum(1));
+        let released = [0, 999_999, 1_000_000].map(|us| {
+            history.release(Time(us), Frame::NEVER);
+            history.released().len()
+        });
+        assert_eq!(released, [0, 0, 5]);
+    }
+}

@@ -1,0 +1,88 @@
+//! The bookmarks in a history whose snapshots are kept, for readers to start from.
+
+use std::collections::VecDeque;
+
+use crate::common::units::{Micros, Time};
+use crate::format::blob::Blob;
+
+/// A reader steps this much of a match in a moment, so the game is asked no more often.
+const FRESH: Micros = Micros::from_ms(2000);
+/// Half a spectator delay apart, so that the oldest has always been released.
+const HELD: usize = 3;
+
+#[derive(Clone)]
+pub struct Landing {
+    /// Where in the history a reader begins.
+    pub offset: u64,
+    pub snapshot: Blob,
+    pub made_at: Time,
+}
+
+pub struct Landings {
+    newest: Option<Landing>,
+    /// No frame has been written since the newest.
+    is_current: bool,
+    /// For spectators that are held behind, oldest first.
+    held: VecDeque<Landing>,
+    /// The time between those, if there can be any.
+    gap: Option<Micros>,
+    /// A reader is waiting for one.
+    is_asked_for: bool,
+}
+
+impl Landings {
+    /// `hold` is the longest that anything is held back from spectators.
+    pub fn new(hold: Option<Micros>) -> Self {
+        let gap = hold.map(|hold| (hold / 2).max(FRESH));
+        Self { newest: None, is_current: false, held: VecDeque::new(), gap, is_asked_for: false }
+    }
+
+    pub fn clear(&mut self) {
+        self.newest = None;
+        self.held.clear();
+        self.is_asked_for = false;
+    }
+
+    pub fn handle_frame(&mut self) {
+        self.is_current = false;
+    }
+
+    /// Any state from before this frame may be the one that was wrong.
+    pub fn handle_repair(&mut self) {
+        self.newest.take_if(|_| !self.is_current);
+        self.held.clear();
+    }
+
+    pub fn ask(&mut self) {
+        self.is_asked_for = true;
+    }
+
+    pub fn wants_one(&self, now: Time) -> bool {
+        self.is_asked_for || self.is_one_to_be_held(now)
+    }
+
+    pub fn add(&mut self, landing: Landing) {
+        if self.is_one_to_be_held(landing.made_at) {
+            if self.held.len() == HELD {
+                self.held.pop_front();
+            }
+            self.held.push_back(landing.clone());
+        }
+        self.newest = Some(landing);
+        self.is_current = true;
+        self.is_asked_for = false;
+    }
+
+    /// The newest, if a newer would be of little use.
+    pub fn fresh(&self, now: Time) -> Option<&Landing> {
+        self.newest.as_ref().filter(|it| self.is_current || now - it.made_at < FRESH)
+    }
+
+    pub fn held(&self) -> impl DoubleEndedIterator<Item = &Landing> + Clone {
+        self.held.iter()
+    }
+
+    fn is_one_to_be_held(&self, now: Time) -> bool {
+        self.gap.is_some_and(|gap| self.held.back().is_none_or(|it| now - it.made_at >= gap))
+    }
+}

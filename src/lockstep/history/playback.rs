@@ -1,0 +1,212 @@
+//! Reading a record of matches, frame by frame: a replay, or the stream that a spectator is sent.
+
+use std::ops::Range;
+
+use crate::api::config::Config;
+use crate::api::event::Ending;
+use crate::common::ids::{Seat, Seats, SmallId};
+use crate::format::blob::{Label, Slots};
+use crate::format::replay::{
+    Bookmark, COMMANDS_PER_FRAME, Decoder, Entry, Incident, Opening, Parts,
+};
+use crate::format::wire::{Malformed, Reader};
+use crate::lockstep::input::Gate;
+
+/// Holds the largest frame, with every peer's commands, twice over.
+const LIVE_BUFFER: usize = 640 * 1024;
+
+/// What the record says next.
+#[allow(clippy::large_enum_variant, reason = "an item lives on the stack, for one call")]
+pub enum Item {
+    Opening(Opening),
+    /// In place of an opening. Those within a match are passed over.
+    Bookmark(Bookmark),
+    Incident(Incident),
+    /// The gate has the next frame's inputs, and `commands` gives its commands.
+    Frame,
+    Checksum(u32),
+    Verified(u32),
+    Closing {
+        frames: u32,
+        broke_off: Option<Ending>,
+    },
+}
+
+/// A place in the stream.
+struct Reading {
+    decoder: Decoder,
+    at: usize,
+}
+
+pub struct Playback {
+    stream: Vec<u8>,
+    /// One reading steps; the other runs ahead of it, to count the frames that are here.
+    stepping: Reading,
+    scout: Reading,
+    buffered_frames: u32,
+    in_match: bool,
+    /// The scout waits at a closing until the steps get there. This is the length that it gives.
+    closing: Option<u32>,
+    /// Frames beyond that length have been passed over.
+    is_past_end: bool,
+    /// What the slots hold in the match that opens next.
+    labels: Slots<Label>,
+    /// Where commands lie: first those of the last frame given, then those of the next.
+    commands: Vec<(Seat, Range<usize>)>,
+    given: usize,
+}
+
+impl Playback {
+    /// For a stream that is still coming.
+    pub fn live(config: &Config) -> Self {
+        Self::of(config, Vec::with_capacity(LIVE_BUFFER))
+    }
+
+    pub fn of(config: &Config, stream: Vec<u8>) -> Self {
+        let reading =
+            || Reading { decoder: Decoder::new(config.player_count, config.input_size), at: 0 };
+        let mut playback = Self {
+            stream,
+            stepping: reading(),
+            scout: reading(),
+            buffered_frames: 0,
+            in_match: false,
+            closing: None,
+            is_past_end: false,
+            labels: Slots::default(),
+            commands: Vec::with_capacity(COMMANDS_PER_FRAME),
+            given: 0,
+        };
+        playback.scout_ahead();
+        playback
+    }
+
+    pub fn buffered_frames(&self) -> u32 {
+        self.buffered_frames
+    }
+
+    /// Whether the next frame or the match's closing is here.
+    pub fn has_more(&self) -> bool {
+        self.buffered_frames > 0 || self.closing.is_some()
+    }
+
+    /// In a stream that is whole: goes to the opening or the bookmark at `offset`, which `frames`
+    /// frames follow.
+    pub fn wind_to(&mut self, offset: usize, frames: u32) {
+        self.stepping.decoder.abandon_record();
+        self.stepping.at = offset;
+        self.buffered_frames = frames;
+        self.in_match = false;
+        self.commands.clear();
+        self.given = 0;
+    }
+
+    /// How much `extend` can take, once what has been stepped is dropped if that is worth it.
+    pub fn make_room(&mut self) -> usize {
+        let oldest = self.commands.first().map_or(self.stepping.at, |(_, place)| place.start);
+        let stepped = oldest.min(self.scout.at);
+        if stepped > self.stream.capacity() / 4 {
+            self.stream.drain(..stepped);
+            self.stepping.at -= stepped;
+            self.scout.at -= stepped;
+            for (_, place) in &mut self.commands {
+                *place = place.start - stepped..place.end - stepped;
+            }
+        }
+        self.stream.capacity() - self.stream.len()
+    }
+
+    pub fn extend(&mut self, parts: [&[u8]; 2]) {
+        parts.iter().for_each(|part| self.stream.extend(*part));
+        self.scout_ahead();
+    }
+
+    pub fn commands(&self) -> impl Iterator<Item = Parts<'_>> {
+        let given = self.commands[..self.given].iter();
+        given.map(|(seat, place)| (*seat, [&self.stream[place.clone()], &[]]))
+    }
+
+    /// After an opening or a bookmark: what the stream has said of that match's data.
+    pub fn take_labels(&mut self) -> Slots<Label> {
+        std::mem::take(&mut self.labels)
+    }
+
+    /// `None` if the stream ends first.
+    pub fn next(&mut self, gate: &mut Gate) -> Result<Option<Item>, Malformed> {
+        self.commands.drain(..std::mem::take(&mut self.given));
+        loop {
+            let mut bytes = Reader(&self.stream[self.stepping.at..]);
+            let Some(entry) = self.stepping.decoder.next(&mut bytes)? else { return Ok(None) };
+            let end = self.stream.len() - bytes.0.len();
+            self.stepping.at = end;
+            let item = match entry {
+                Entry::Opening(opening) if !self.in_match => Item::Opening(*opening),
+                Entry::Bookmark(bookmark) if !self.in_match => Item::Bookmark(*bookmark),
+                Entry::Label(slot, label) if !self.in_match => {
+                    self.labels[slot] = label;
+                    continue;
+                }
+                Entry::Bookmark(_) | Entry::Label(..) => continue,
+                Entry::Opening(_) | Entry::Stopped(_) => return Err(Malformed),
+                _ if !self.in_match => return Err(Malformed),
+                Entry::Command { .. } if self.commands.len() == COMMANDS_PER_FRAME => {
+                    return Err(Malformed);
+                }
+                // The source stepped it, but the match ended before it.
+                Entry::Frame { .. } if self.closing.is_some_and(|end| gate.next().0 >= end) => {
+                    self.buffered_frames = self.buffered_frames.saturating_sub(1);
+                    self.commands.clear();
+                    self.is_past_end = true;
+                    continue;
+                }
+                Entry::Checksum(_) if self.is_past_end => continue,
+                Entry::Command { seat, parts } => {
+                    self.commands.push((seat, end - parts[0].len()..end));
+                    continue;
+                }
+                Entry::Frame { seated, inputs } => {
+                    store(gate, seated, inputs);
+                    self.given = self.commands.len();
+                    self.buffered_frames = self.buffered_frames.saturating_sub(1);
+                    Item::Frame
+                }
+                Entry::Incident(incident) => Item::Incident(incident),
+                Entry::Checksum(checksum) => Item::Checksum(checksum),
+                Entry::Verified(frames) => Item::Verified(frames),
+                Entry::Closing { frames, broke_off } => {
+                    self.commands.clear();
+                    self.closing = None;
+                    self.is_past_end = false;
+                    self.scout_ahead();
+                    Item::Closing { frames, broke_off }
+                }
+            };
+            self.in_match = !matches!(item, Item::Closing { .. });
+            return Ok(Some(item));
+        }
+    }
+
+    fn scout_ahead(&mut self) {
+        while self.closing.is_none() {
+            let mut bytes = Reader(&self.stream[self.scout.at..]);
+            // Whatever is malformed is reported when the steps get there.
+            let Ok(Some(entry)) = self.scout.decoder.next(&mut bytes) else { return };
+            if let Entry::Closing { frames, .. } = entry {
+                self.closing = Some(frames);
+            }
+            let frames = matches!(entry, Entry::Frame { .. }).into();
+            self.buffered_frames = self.buffered_frames.saturating_add(frames);
+            self.scout.at = self.stream.len() - bytes.0.len();
+        }
+    }
+}
+
+fn store(gate: &mut Gate, seated: Seats, inputs: &[u8]) {
+    let size = gate.input_size();
+    let before = gate.seated(gate.next());
+    gate.vacate(before.without(seated));
+    gate.fill(seated.without(before), gate.next(), 0);
+    for seat in seated.iter() {
+        gate.store(seat, &inputs[seat.index() * size..][..size]);
+    }
+}

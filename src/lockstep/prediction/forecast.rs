@@ -1,0 +1,249 @@
+//! What the game has been told of the frames that it shows, and what has changed since.
+//!
+//! The guess for a seat is its last input. So to know all that the game was told, it is enough to
+//! note how far each seat's input reached: the inputs themselves stay in the gate.
+
+use std::ops::Range;
+
+use super::{Check, Prediction};
+use crate::api::config::Config;
+use crate::api::error::{Cause, Error};
+use crate::api::event::Event;
+use crate::common::ids::{Frame, Peers, Seat, SmallId};
+use crate::common::units::{MAX_PREDICTION_FRAMES, Micros, Time};
+use crate::format::replay::Parts;
+use crate::session::mesh::logs::Match;
+
+/// One seat, as of the last prediction.
+#[derive(Clone, Default)]
+struct Told {
+    filled: Range<Frame>,
+    /// From here on its input was a guess, and from there on it had no commands.
+    frontier: Frame,
+    commands_until: Frame,
+}
+
+impl Told {
+    fn of(play: &Match, seat: Seat) -> Self {
+        let gate = &play.timeline().gate;
+        Self {
+            filled: gate.filled(seat),
+            frontier: gate.frontier(seat),
+            commands_until: play.commands_until(seat),
+        }
+    }
+
+    /// The first of these frames on which the seat is not as it was told.
+    fn first_change(
+        &self,
+        new: &Self,
+        frames: Range<Frame>,
+        seat: Seat,
+        play: &Match,
+    ) -> Option<Frame> {
+        let gate = &play.timeline().gate;
+        let among = |from: Frame, to: Frame| from.max(frames.start).up_to(to.min(frames.end));
+        let guess = || gate.input(seat, self.frontier.previous());
+        let input = among(self.frontier, new.frontier).find(|frame| {
+            self.filled.contains(frame)
+                && gate.may_differ(seat, *frame)
+                && gate.input(seat, *frame) != guess()
+        });
+        if self.filled == new.filled && !play.has_commands() {
+            return input;
+        }
+        let seating = among(frames.start, frames.end)
+            .find(|it| self.filled.contains(it) != new.filled.contains(it));
+        let command = among(self.commands_until, new.commands_until)
+            .find(|it| play.commands_on(*it).any(|(from, _)| from == seat));
+        [input, seating, command].into_iter().flatten().min()
+    }
+}
+
+pub struct Forecast {
+    /// How many shown frames may be unsure.
+    window: u32,
+    /// As of the last prediction: the first frame that was unstepped, unsure, and not shown.
+    unstepped: Frame,
+    unsure: Frame,
+    unshown: Frame,
+    told: Box<[Told]>,
+    redone: u64,
+    /// Since when there has been no new frame to show, as at a pause or a finish.
+    halted_at: Option<Time>,
+    /// In check mode, where frames stay unsure for as long as they may and are always redone.
+    check: Option<Box<Check>>,
+}
+
+impl Forecast {
+    pub fn new(config: &Config) -> Self {
+        Self {
+            window: config.prediction_frames,
+            unstepped: Frame::ZERO,
+            unsure: Frame::ZERO,
+            unshown: Frame::ZERO,
+            told: vec![Told::default(); config.player_count as usize].into(),
+            redone: 0,
+            halted_at: None,
+            check: config.check_prediction.then(Box::default),
+        }
+    }
+
+    /// The game has shown just the frames that it has stepped.
+    pub fn start(&mut self, next: Frame) {
+        (self.unstepped, self.unsure, self.unshown) = (next, next, next);
+        self.halted_at = None;
+        self.check.iter_mut().for_each(|check| **check = Check::default());
+    }
+
+    pub fn window(&self) -> u32 {
+        self.window
+    }
+
+    pub fn set_window(&mut self, frames: u32) {
+        self.window = frames;
+    }
+
+    /// The next frame to show.
+    pub fn unshown(&self) -> Frame {
+        self.unshown
+    }
+
+    pub fn unsure_frames(&self) -> u32 {
+        self.unshown - self.unsure
+    }
+
+    pub fn redone_frames(&self) -> u64 {
+        self.redone
+    }
+
+    /// Whether a step would give a frame just as the game was told it.
+    pub fn is_sure(&self, frame: Frame) -> bool {
+        frame < self.unsure
+    }
+
+    /// The last frame that has to be sure for the game to go on, if any has.
+    pub fn needed(&self) -> Option<Frame> {
+        let ahead = if self.halted_at.is_some() { 1 } else { self.window };
+        self.unshown.0.checked_sub(ahead).map(Frame)
+    }
+
+    /// The peers whose input that frame lacks.
+    pub fn awaited(&self, play: &Match) -> Peers {
+        self.needed().map_or(Peers::NONE, |frame| play.awaited_on(frame))
+    }
+
+    pub fn is_full(&self, play: &Match) -> bool {
+        play.first_unsure() + self.window <= self.unshown
+    }
+
+    /// Whether a halt has waited for input for as long as it would have taken the window to fill.
+    pub fn is_held_up(&self, now: Time, period: Micros, play: &Match) -> bool {
+        self.halted_at.is_some_and(|since| now - since >= period * i64::from(self.window))
+            && self.unshown == play.horizon()
+            && !self.is_outdated(play)
+            && !self.awaited(play).is_empty()
+    }
+
+    /// Whether frames have become sure that the game cannot step until it is told of them.
+    pub fn is_outdated(&self, play: &Match) -> bool {
+        play.first_unsure().min(self.unshown) > self.unsure
+    }
+
+    pub fn check_stepped(&self, play: &Match) -> Result<(), Error> {
+        let is_behind = self.unshown > play.next() + MAX_PREDICTION_FRAMES;
+        if is_behind { Err(never_stepped()) } else { Ok(()) }
+    }
+
+    /// Shows one more frame.
+    pub fn advance(&mut self, play: &mut Match) -> Prediction {
+        let frame = self.unshown;
+        self.halted_at = None;
+        let first_changed = self.tell(play, frame, frame + 1);
+        if self.check.is_some() {
+            self.unsure = self.unsure.min(self.unshown.back(self.window)).max(self.unstepped);
+        }
+        Prediction { frame: frame.0, first_changed: first_changed.0 }
+    }
+
+    /// There is no new frame to show, and will be none until those that have been are sure.
+    pub fn reach_horizon(&mut self, now: Time) {
+        self.halted_at = self.halted_at.or(Some(now));
+    }
+
+    /// Shows no more, and takes back any from `horizon` on.
+    pub fn halt(&mut self, play: &mut Match, horizon: Frame) -> Prediction {
+        let end = self.unshown.min(horizon);
+        Prediction { frame: end.previous().0, first_changed: self.tell(play, end, end).0 }
+    }
+
+    /// The frames before `standing` have been shown, and those before `unshown` are from now on.
+    fn tell(&mut self, play: &mut Match, standing: Frame, unshown: Frame) -> Frame {
+        let mut first_changed = if self.check.is_some() { play.next() } else { standing };
+        for (seat, told) in play.timeline().gate.seats().iter().zip(&mut self.told) {
+            let new = Told::of(play, seat);
+            first_changed = told
+                .first_change(&new, play.next()..first_changed, seat, play)
+                .unwrap_or(first_changed);
+            *told = new;
+        }
+        play.keep_inputs();
+        self.redone += u64::from(standing - first_changed);
+        (self.unstepped, self.unshown) = (play.next(), unshown);
+        self.unsure = play.first_unsure().clamp(self.unstepped, unshown);
+        first_changed
+    }
+
+    /// The input or the guess, unless the seat is empty.
+    pub fn input<'a>(
+        &self,
+        play: &'a Match,
+        frame: Frame,
+        seat: Seat,
+    ) -> Result<Option<&'a [u8]>, Error> {
+        check_within(frame, self.unstepped..self.unshown)?;
+        let (told, gate) = (&self.told[seat.index()], &play.timeline().gate);
+        Ok(told
+            .filled
+            .contains(&frame)
+            .then(|| gate.input(seat, frame.min(told.frontier.previous()))))
+    }
+
+    /// A frame's commands are freed by the step after its own.
+    pub fn command<'a>(
+        &self,
+        play: &'a Match,
+        frame: Frame,
+        index: usize,
+    ) -> Result<Option<Parts<'a>>, Error> {
+        check_within(frame, self.unstepped.max(play.next().back(1))..self.unshown)?;
+        let is_told = |(seat, _): &Parts<'_>| frame < self.told[seat.index()].commands_until;
+        Ok(play.commands_on(frame).filter(is_told).nth(index))
+    }
+
+    /// What the game's state came to after a frame that it has run or redone.
+    pub fn compare(&mut self, frame: Frame, checksum: u32) -> Result<Option<Event>, Error> {
+        check_within(frame, self.unstepped..self.unshown)?;
+        Ok(self.check.as_mut().and_then(|check| check.compare(frame, checksum)))
+    }
+}
+
+pub fn check_within(frame: Frame, told: Range<Frame>) -> Result<(), Error> {
+    if told.contains(&frame) {
+        Ok(())
+    } else if told.is_empty() {
+        Err(Error::state("no frame is predicted; ask after a prediction that gives one"))
+    } else {
+        Err(Error(Cause::NotPredicted {
+            frame: frame.0,
+            first: told.start.0,
+            last: told.end.0 - 1,
+        }))
+    }
+}
+
+pub fn never_stepped() -> Error {
+    Error::state(
+        "the sure frames are not being stepped; after each prediction, step until that gives no frame",
+    )
+}

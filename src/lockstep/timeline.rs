@@ -1,0 +1,237 @@
+//! One match's frames as they are stepped: what a player and a viewer have in common.
+
+use crate::api::stats::MatchInfo;
+use crate::common::hash::{fnv_1a, split_mix};
+use crate::common::ids::{Frame, PeerId, Seat, Seats, SmallId};
+use crate::common::units::{MAX_INPUT_SIZE, MAX_LEAD_FRAMES, MAX_PLAYERS, Speed};
+use crate::format::blob::{Blob, Label};
+use crate::format::replay::{Bookmark, Incident, KeyFrame, Opening, Parts, Place};
+use crate::format::wire::{Malformed, Reader};
+use crate::lockstep::input::Gate;
+
+/// A peer steps past a finish that it has not heard of yet only as far as the namer's input reaches.
+const DIGESTS: u32 = 128;
+const _: () = assert!(DIGESTS > MAX_LEAD_FRAMES + 2);
+
+fn absorb(hash: u64, word: u64) -> u64 {
+    split_mix(hash ^ word)
+}
+
+fn absorb_item(hash: u64, frame: Frame, tag: u32, parts: [&[u8]; 2]) -> u64 {
+    let hash = absorb(hash, u64::from(frame.0) << 32 | u64::from(tag));
+    fnv_1a(hash, parts.into_iter().flatten())
+}
+
+pub struct Timeline {
+    pub gate: Gate,
+    /// `None` before the first match.
+    opening: Option<Opening>,
+    stepped: Option<Frame>,
+    /// The seats that were filled on the frame before the next.
+    seated: Seats,
+    /// The hash of each seat's last input. Gates differ in how they hold a repeat, and one that was
+    /// filled anew has forgotten it, so this is what tells the digest of a change.
+    input_hashes: [u64; MAX_PLAYERS as usize],
+    speed: Speed,
+    paused_by: Option<PeerId>,
+    last_frame: Frame,
+    /// No frame from this one on counts, though the match may not have been finished there.
+    end: Frame,
+    /// A running hash of the match, after each of its latest frames.
+    digests: [u64; DIGESTS as usize],
+}
+
+impl Timeline {
+    pub fn new(player_count: u32, input_size: usize) -> Self {
+        Self {
+            gate: Gate::new(player_count, input_size),
+            opening: None,
+            stepped: None,
+            seated: Seats::NONE,
+            input_hashes: [0; _],
+            speed: Speed::NORMAL,
+            paused_by: None,
+            last_frame: Place::LAST_FRAME,
+            end: Frame::NEVER,
+            digests: [0; _],
+        }
+    }
+
+    pub fn open(&mut self, opening: Opening, first: Frame, zero_frames: u32) {
+        let zeros = Label::of(&[0; MAX_INPUT_SIZE][..self.gate.input_size()]);
+        let start = Place {
+            next: first,
+            digest: opening.seed,
+            seated: Seats::NONE,
+            input_hashes: [zeros.hash; _],
+            speed: Speed::NORMAL,
+            paused_by: None,
+        };
+        self.resume(opening, start);
+        self.gate.fill(opening.seated, first, zero_frames);
+    }
+
+    /// Takes up a match where another timeline stood. The gate waits for the place's seats.
+    pub fn resume(&mut self, opening: Opening, place: Place) {
+        self.gate.start(place.next);
+        self.gate.fill(place.seated, place.next, 0);
+        self.opening = Some(opening);
+        self.stepped = None;
+        self.seated = place.seated;
+        self.input_hashes = place.input_hashes;
+        self.speed = place.speed;
+        self.paused_by = place.paused_by;
+        self.last_frame = Place::LAST_FRAME;
+        self.end = Frame::NEVER;
+        self.digests = [place.digest; _];
+    }
+
+    pub fn place(&self) -> Place {
+        let Self { seated, input_hashes, speed, paused_by, .. } = *self;
+        let next = self.gate.next();
+        let digest = self.digests[next.previous().slot(DIGESTS)];
+        Place { next, digest, seated, input_hashes, speed, paused_by }
+    }
+
+    /// For a joiner, which goes on from our next frame.
+    pub fn write(&self, out: &mut Vec<u8>) {
+        let Place { next, digest, seated, input_hashes, speed, .. } = self.place();
+        [next, self.last_frame].iter().for_each(|frame| out.extend(frame.0.to_le_bytes()));
+        [seated.bits(), speed.percent()].iter().for_each(|value| out.extend(value.to_le_bytes()));
+        out.extend(digest.to_le_bytes());
+        self.gate
+            .seats()
+            .iter()
+            .for_each(|seat| out.extend(input_hashes[seat.index()].to_le_bytes()));
+        self.gate.write(out);
+    }
+
+    pub fn read(&mut self, opening: Opening, from: &mut Reader<'_>) -> Result<(), Malformed> {
+        let (next, last_frame, seated) = (Frame(from.u32()?), Frame(from.u32()?), from.set()?);
+        let (speed, digest) = (Speed::new(from.u16()?.into()).ok_or(Malformed)?, from.u64()?);
+        let mut input_hashes = [0; _];
+        for seat in self.gate.seats().iter() {
+            input_hashes[seat.index()] = from.u64()?;
+        }
+        if next > Place::LAST_FRAME || !self.gate.seats().covers(seated) {
+            return Err(Malformed);
+        }
+        self.resume(opening, Place { next, digest, seated, input_hashes, speed, paused_by: None });
+        self.finish_by(last_frame);
+        self.gate.read(from)
+    }
+
+    /// A place to start from, given the game's state before the next frame.
+    pub fn key_frame(&self, snapshot: Blob) -> KeyFrame {
+        let opening = self.opening.expect("a game has a state only in a match");
+        let bookmark = Bookmark { opening, place: self.place(), snapshot: snapshot.label() };
+        KeyFrame { bookmark, snapshot }
+    }
+
+    /// With the user ids of those who hold the seats now.
+    pub fn opening(&self) -> Option<&Opening> {
+        self.opening.as_ref()
+    }
+
+    pub fn stepped(&self) -> Option<Frame> {
+        self.stepped
+    }
+
+    /// The seats that were filled on the frame before the next.
+    pub fn seated(&self) -> Seats {
+        self.seated
+    }
+
+    pub fn speed(&self) -> Speed {
+        self.speed
+    }
+
+    /// From a pause until the next step.
+    pub fn paused_by(&self) -> Option<PeerId> {
+        self.paused_by
+    }
+
+    /// A seat's input on the frame just stepped, unless the seat was empty.
+    pub fn input(&self, seat: Seat) -> Option<&[u8]> {
+        let frame = self.stepped.filter(|_| self.seated.contains(seat))?;
+        Some(self.gate.input(seat, frame))
+    }
+
+    pub fn handle_incident(&mut self, incident: &Incident) {
+        match (*incident, &mut self.opening) {
+            (Incident::Joined { seats, user_id }, Some(opening)) => {
+                seats.iter().for_each(|seat| opening.user_ids[seat.index()] = user_id);
+            }
+            (Incident::Paused(peer), _) => self.paused_by = Some(peer),
+            (Incident::Speed(speed), _) => self.speed = speed,
+            _ => {}
+        }
+    }
+
+    /// Steps the next frame, which must be complete and has these commands.
+    pub fn step<'a>(&mut self, commands: impl Iterator<Item = Parts<'a>>) -> Frame {
+        let frame = self.gate.step();
+        let seated = self.gate.seated(frame);
+        let mut hash = self.digests[frame.previous().slot(DIGESTS)];
+        if seated != self.seated {
+            hash = absorb_item(hash, frame, 1 << 31 | u32::from(seated.bits()), [&[]; 2]);
+        }
+        for seat in seated.iter().filter(|seat| self.gate.may_differ(*seat, frame)) {
+            let input = self.gate.input(seat, frame);
+            let input_hash = Label::of(input).hash;
+            let last_hash = std::mem::replace(&mut self.input_hashes[seat.index()], input_hash);
+            let is_newcomer = frame > Frame::ZERO && !self.seated.contains(seat);
+            if input_hash != last_hash || is_newcomer {
+                hash = absorb_item(hash, frame, seat.into(), [input, &[]]);
+            }
+        }
+        for (seat, parts) in commands {
+            hash = absorb_item(hash, frame, 1 << 30 | u32::from(seat), parts);
+        }
+        self.digests[frame.slot(DIGESTS)] = hash;
+        self.stepped = Some(frame);
+        self.seated = seated;
+        self.paused_by = None;
+        frame
+    }
+
+    /// Of all the last frames that are named, the earliest holds. True if this is it.
+    pub fn finish_by(&mut self, last_frame: Frame) -> bool {
+        let is_earliest = last_frame < self.last_frame;
+        self.last_frame = self.last_frame.min(last_frame);
+        is_earliest
+    }
+
+    pub fn last_frame(&self) -> Frame {
+        self.last_frame
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.gate.next() > self.last_frame
+    }
+
+    /// The match is over here, and only the frames before `end` count.
+    pub fn truncate(&mut self, end: Frame) {
+        self.end = self.end.min(end);
+    }
+
+    /// The frames stepped, less any that do not count.
+    pub fn length(&self) -> u32 {
+        self.gate.next().min(self.last_frame + 1).min(self.end).0
+    }
+
+    pub fn info(&self, verified: Frame, buffered_frames: u32) -> Option<MatchInfo> {
+        let Opening { match_number: number, seed, seated, .. } = self.opening?;
+        let frames = self.length();
+        Some(MatchInfo {
+            number,
+            id: absorb(seed, number.into()),
+            seed,
+            digest: absorb(self.digests[Frame(frames).previous().slot(DIGESTS)], frames.into()),
+            frames,
+            verified_frames: verified.0.min(frames),
+            seats: seated.bits(),
+            buffered_frames,
+        })
+    }
+}

@@ -1,0 +1,175 @@
+//! One TURN allocation, from the first request on: the thin layer over `turn-client-proto`.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::ops::Range;
+use std::time::Duration;
+
+use turn_client_proto::api::{
+    Transmit, TurnClientApi, TurnConfig, TurnEvent, TurnPollRet, TurnRecvRet,
+};
+use turn_client_proto::types::{Instant, TransportType, TurnCredentials};
+use turn_client_proto::udp::TurnClientUdp;
+
+use super::sites::Login;
+use crate::common::units::{MAX_WIRE_SIZE, Micros, Time};
+use crate::format::wire::Route;
+use crate::net::endpoint::DatagramQueue;
+
+const UDP: TransportType = TransportType::Udp;
+/// The client only compares this with itself.
+const OUR_END: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::UNSPECIFIED), 0);
+/// A channel cannot be given back. Peers beyond these get longer headers, and work all the same.
+const MAX_CHANNELS: usize = 48;
+const PERMISSION_GAP: Micros = Micros::from_ms(1000);
+/// A request that fails later than this was not refused, but unanswered.
+const SLOWEST_REFUSAL: Micros = Micros::from_ms(2500);
+/// Turns of the client's own loop in one go, so that no fault of its can hang ours.
+const MOST_TURNS: usize = 64;
+
+fn instant(time: Time) -> Instant {
+    Instant::from_nanos(time.0 * 1000)
+}
+
+pub enum Received {
+    NotOurs,
+    Handled,
+    /// From this relayed address, at this place in the datagram.
+    Data(SocketAddr, Range<usize>),
+}
+
+/// It has been refused, has lapsed, or its server does not answer.
+pub struct Lost;
+
+pub struct Allocation {
+    client: Box<TurnClientUdp>,
+    relayed: Option<SocketAddr>,
+    /// The peers for which a channel is bound or asked for, and when it was asked for.
+    channels: Vec<(SocketAddr, Time)>,
+    is_open: bool,
+    /// When a permission was last asked for by itself.
+    permitted_at: Time,
+    due: Time,
+}
+
+impl Allocation {
+    pub fn request(now: Time, server: SocketAddr, login: &Login) -> Self {
+        let mut config = TurnConfig::new(TurnCredentials::new(&login.username, &login.password));
+        let [first, longest] = [250, 1000].map(Duration::from_millis);
+        config.set_request_retransmits(first, longest, 4, longest);
+        let client = Box::new(TurnClientUdp::allocate(OUR_END, server, config));
+        let channels = Vec::new();
+        Self { client, relayed: None, channels, is_open: false, permitted_at: now, due: now }
+    }
+
+    /// Once it is granted.
+    pub fn relayed(&self) -> Option<SocketAddr> {
+        self.relayed
+    }
+
+    /// Whether the wait for its first channel is over. It can send nothing before that.
+    pub fn is_open(&self) -> bool {
+        self.is_open
+    }
+
+    pub fn deadline(&self) -> Time {
+        self.due
+    }
+
+    pub fn handle_datagram(&mut self, now: Time, from: SocketAddr, datagram: &[u8]) -> Received {
+        match self.client.recv(Transmit::new(datagram, UDP, from, OUR_END), instant(now)) {
+            TurnRecvRet::PeerData(data) => {
+                let start = data.data().as_ptr().addr().wrapping_sub(datagram.as_ptr().addr());
+                Received::Data(data.peer, start..start.wrapping_add(data.data().len()))
+            }
+            TurnRecvRet::Ignored(_) => Received::NotOurs,
+            TurnRecvRet::Handled | TurnRecvRet::PeerIcmp { .. } => {
+                self.due = now;
+                Received::Handled
+            }
+        }
+    }
+
+    /// Writes the datagram that has the relay pass `data` on. `None` until it allows that peer.
+    pub fn wrap(
+        &mut self,
+        now: Time,
+        peer: SocketAddr,
+        data: &[u8],
+        out: &mut [u8],
+    ) -> Option<(SocketAddr, usize)> {
+        self.open_channel(now, peer);
+        let sent = self.client.send_to(UDP, peer, data, instant(now)).ok()??.write_into(out);
+        Some((sent.to, sent.data.len()))
+    }
+
+    pub fn run_timers(&mut self, now: Time, outbox: &mut DatagramQueue) -> Result<(), Lost> {
+        for _ in 0..MOST_TURNS {
+            if now < self.due {
+                break;
+            }
+            self.flush(now, instant(now), outbox);
+            let TurnPollRet::WaitUntil(due) = self.client.poll(instant(now)) else {
+                return Err(Lost);
+            };
+            // Just as a request times out, the client may name a time that is hours away.
+            self.due = Time((due.as_nanos() + 999) / 1000).min(now + super::RETRY_GAP);
+            while let Some(event) = self.client.poll_event() {
+                self.handle_event(now, event)?;
+                self.due = now;
+            }
+        }
+        self.due = self.due.max(now + super::SHORTEST_WAIT);
+        Ok(())
+    }
+
+    /// Tells the server, once. Unheard, it lapses by itself.
+    pub fn release(mut self, now: Time, outbox: &mut DatagramQueue) {
+        if self.client.delete(instant(now)).is_ok() {
+            // The client spaces its requests, and nobody will be here to send this one later.
+            self.flush(now, instant(now) + Duration::from_millis(100), outbox);
+        }
+    }
+
+    fn handle_event(&mut self, now: Time, event: TurnEvent) -> Result<(), Lost> {
+        match event {
+            TurnEvent::AllocationCreateFailed(_) => return Err(Lost),
+            TurnEvent::AllocationCreated(_, relayed) => {
+                self.relayed = Some(relayed);
+                // This also lets in every peer whose address is on the same relay.
+                self.open_channel(now, relayed);
+            }
+            TurnEvent::ChannelCreated(..) => self.is_open = true,
+            TurnEvent::ChannelCreateFailed(_, peer) => {
+                self.is_open = true;
+                // The server may have bound it, and then sends by a channel that we cannot read.
+                // Asked for again at once, it gets the same number.
+                self.channels.retain(|&(it, since)| it != peer || now - since < SLOWEST_REFUSAL);
+                self.open_channel(now, peer);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn open_channel(&mut self, now: Time, peer: SocketAddr) {
+        if self.channels.len() < MAX_CHANNELS && self.channels.iter().all(|(it, _)| *it != peer) {
+            self.channels.push((peer, now));
+            let _ = self.client.bind_channel(UDP, peer, instant(now));
+            self.due = now;
+        } else if !self.client.have_permission(UDP, peer.ip())
+            && now - self.permitted_at >= PERMISSION_GAP
+        {
+            // A request that was lost in an outage must not shut a peer out for good.
+            let _ = self.client.create_permission(UDP, peer.ip(), instant(now));
+            (self.permitted_at, self.due) = (now, now);
+        }
+    }
+
+    fn flush(&mut self, now: Time, by: Instant, outbox: &mut DatagramQueue) {
+        while let Some(sent) = self.client.poll_transmit(by) {
+            if sent.data.len() <= MAX_WIRE_SIZE {
+                outbox.push(now, Route::Udp(sent.to), &sent.data);
+            }
+        }
+    }
+}

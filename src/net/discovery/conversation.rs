@@ -1,0 +1,228 @@
+//! Talking with one room server: its challenge, the handshake, then requests and replies. It starts
+//! over by itself when the server has forgotten it.
+
+use std::net::SocketAddr;
+
+use super::channel::{Channel, NOISE_SIZE, Noise, Opening};
+use super::{Pace, RETRY_GAP};
+use crate::common::entropy::Entropy;
+use crate::common::units::{Micros, Time};
+use crate::format::wire::Route;
+use crate::format::wire::room::{
+    Body, Cookie, MAX_SIZE, Packet, Reply, Request, ServerKey, VERSION,
+};
+use crate::net::endpoint::DatagramQueue;
+
+/// A challenge is not sealed, so the bad news in one is believed only if no better comes this soon.
+const HEARSAY_GRACE: Micros = Micros::from_ms(900);
+/// After this many datagrams without an answer, all the server's addresses are tried again.
+const TRIES_PER_ADDRESS: u32 = 4;
+const QUICK_TRIES: u32 = 60;
+const SLOW_GAP: Micros = Micros::from_ms(2000);
+
+enum Stage {
+    Greeting,
+    Opening(Opening, Noise),
+    Open(Channel),
+}
+
+/// Why there is no talking with a server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    WrongKey,
+    OtherVersion,
+}
+
+pub struct Conversation {
+    id: u64,
+    /// The config's, or else the one that the server first proved.
+    trusted: Option<ServerKey>,
+    /// The one in its challenge.
+    key: ServerKey,
+    addresses: Vec<SocketAddr>,
+    /// The address that has challenged us, and with what.
+    contact: Option<(SocketAddr, Cookie)>,
+    stage: Stage,
+    hearsay: Option<(Obstacle, Time)>,
+    sent_at: Time,
+    unanswered: u32,
+    entropy: Entropy,
+}
+
+impl Conversation {
+    pub fn new(trusted: Option<ServerKey>, mut entropy: Entropy) -> Self {
+        Self {
+            id: entropy.u64(),
+            trusted,
+            key: [0; _],
+            addresses: Vec::new(),
+            contact: None,
+            stage: Stage::Greeting,
+            hearsay: None,
+            sent_at: Time::LONG_AGO,
+            unanswered: 0,
+            entropy,
+        }
+    }
+
+    pub fn addresses(&self) -> &[SocketAddr] {
+        &self.addresses
+    }
+
+    pub fn set_addresses(&mut self, addresses: &[SocketAddr]) {
+        addresses.clone_into(&mut self.addresses);
+        self.hasten();
+    }
+
+    /// Where it has answered, and the key that it has there.
+    pub fn server(&self) -> Option<(SocketAddr, &ServerKey)> {
+        self.contact.map(|(address, _)| (address, &self.key))
+    }
+
+    pub fn trusted(&self) -> Option<&ServerKey> {
+        self.trusted.as_ref()
+    }
+
+    pub fn is_open(&self) -> bool {
+        matches!(self.stage, Stage::Open(_))
+    }
+
+    pub fn obstacle(&self, now: Time) -> Option<Obstacle> {
+        self.hearsay.filter(|(_, since)| now - *since >= HEARSAY_GRACE).map(|(it, _)| it)
+    }
+
+    pub fn is_for(&self, from: SocketAddr, packet: &Packet<'_>) -> bool {
+        packet.id == self.id && self.addresses.contains(&from)
+    }
+
+    /// There is something new to say.
+    pub fn hasten(&mut self) {
+        self.sent_at = Time::LONG_AGO;
+    }
+
+    pub fn handle_packet<'a>(
+        &mut self,
+        now: Time,
+        from: SocketAddr,
+        body: Body<'_>,
+        buffer: &'a mut [u8; MAX_SIZE],
+    ) -> Option<Reply<'a>> {
+        match (body, &mut self.stage) {
+            (Body::Challenge { version, cookie, key }, _) => {
+                self.handle_challenge(now, version, (from, cookie), key)
+            }
+            (Body::Opened { noise }, Stage::Opening(..)) => self.handle_opened(noise),
+            (Body::Reply { sealed }, Stage::Open(channel)) => {
+                let reply = Reply::read(channel.open(sealed, buffer)?).ok()?;
+                if !matches!(reply, Reply::Signal { .. }) {
+                    self.unanswered = 0;
+                }
+                return Some(reply);
+            }
+            (Body::Forgotten, Stage::Open(_)) => self.begin_opening(),
+            _ => {}
+        }
+        None
+    }
+
+    /// Sends what is due. With no request, it goes no further than the handshake.
+    pub fn run_timers(
+        &mut self,
+        now: Time,
+        pace: Pace,
+        request: Option<&Request<'_>>,
+        outbox: &mut DatagramQueue,
+    ) {
+        let gap = match self.unanswered {
+            0 => pace.gap(),
+            1..QUICK_TRIES => RETRY_GAP,
+            _ => SLOW_GAP,
+        };
+        if now - self.sent_at >= gap && !self.addresses.is_empty() {
+            self.send(now, request, outbox);
+        }
+    }
+
+    pub fn send(&mut self, now: Time, request: Option<&Request<'_>>, outbox: &mut DatagramQueue) {
+        let (mut plain, mut sealed, mut datagram) = ([0; _], [0; _], [0; _]);
+        let cookie = self.contact.map(|(_, cookie)| cookie).unwrap_or_default();
+        let body = match (&mut self.stage, request) {
+            (Stage::Greeting, _) => Body::Open { cookie, noise: &[0; NOISE_SIZE] },
+            (Stage::Opening(_, noise), _) => Body::Open { cookie, noise },
+            (Stage::Open(channel), Some(request)) => Body::Request {
+                cookie,
+                sealed: channel.seal(request.write(&mut plain), &mut sealed),
+            },
+            (Stage::Open(_), None) => return,
+        };
+        let datagram = Packet { id: self.id, body }.write(&mut datagram);
+        let only = self.contact.filter(|_| self.unanswered < TRIES_PER_ADDRESS).map(|(it, _)| it);
+        for address in self.addresses.iter().filter(|it| only.is_none_or(|only| only == **it)) {
+            outbox.push(now, Route::Udp(*address), datagram);
+        }
+        (self.sent_at, self.unanswered) = (now, self.unanswered.saturating_add(1));
+    }
+
+    /// Writes a request that expects no answer, and returns where it goes and its size.
+    pub fn write(&mut self, request: &Request<'_>, out: &mut [u8]) -> Option<(SocketAddr, usize)> {
+        let (Stage::Open(channel), Some((server, cookie))) = (&mut self.stage, self.contact) else {
+            return None;
+        };
+        let (mut plain, mut sealed, mut datagram) = ([0; _], [0; _], [0; _]);
+        let body =
+            Body::Request { cookie, sealed: channel.seal(request.write(&mut plain), &mut sealed) };
+        let datagram = Packet { id: self.id, body }.write(&mut datagram);
+        out[..datagram.len()].copy_from_slice(datagram);
+        Some((server, datagram.len()))
+    }
+
+    fn handle_challenge(
+        &mut self,
+        now: Time,
+        version: u8,
+        contact: (SocketAddr, Cookie),
+        key: ServerKey,
+    ) {
+        let is_greeting = matches!(self.stage, Stage::Greeting);
+        let is_wrong = self.trusted.is_some_and(|trusted| trusted != key);
+        if version != VERSION || is_wrong {
+            let obstacle =
+                if version == VERSION { Obstacle::WrongKey } else { Obstacle::OtherVersion };
+            self.hearsay = self.hearsay.or(is_greeting.then_some((obstacle, now)));
+            return;
+        }
+        // Of a server's addresses, the first to answer is kept for as long as it does.
+        let is_a_straggler = self.contact.is_some_and(|(ours, _)| ours != contact.0)
+            && self.unanswered < TRIES_PER_ADDRESS;
+        if self.contact != Some(contact) && !is_a_straggler {
+            let is_new_key = std::mem::replace(&mut self.key, key) != key;
+            (self.contact, self.hearsay, self.unanswered) = (Some(contact), None, 0);
+            self.hasten();
+            if is_greeting || is_new_key {
+                self.begin_opening();
+            }
+        }
+    }
+
+    fn begin_opening(&mut self) {
+        if let Some((opening, noise)) = Opening::new(&self.key, self.entropy.bytes()) {
+            (self.stage, self.id) = (Stage::Opening(opening, noise), self.entropy.u64());
+            self.hasten();
+        }
+    }
+
+    fn handle_opened(&mut self, answer: &[u8]) {
+        let Stage::Opening(opening, noise) = std::mem::replace(&mut self.stage, Stage::Greeting)
+        else {
+            unreachable!("only an opening is answered");
+        };
+        self.stage = match opening.finish(answer) {
+            Ok(channel) => {
+                (self.trusted, self.unanswered) = (Some(self.key), 0);
+                self.hasten();
+                Stage::Open(channel)
+            }
+            Err(opening) => Stage::Opening(opening, noise),
+        };
+    }
+}

@@ -1,0 +1,140 @@
+//! A card and a secret as one word of text, made to be pasted into a chat.
+
+use std::fmt::{self, Write};
+
+use super::spelling::{bytes_of, spell, value_of};
+use crate::api::error::Error;
+use crate::common::hash::{FNV_BASIS, fnv_1a};
+use crate::format::wire::card::{Card, MAX_CARD_SIZE};
+use crate::format::wire::room::{Code, Secret};
+use crate::format::wire::{Malformed, Reader, Writer};
+
+const PREFIX: &str = "FLK";
+/// The size, the kind, the code, the secret, the card and the check.
+const LARGEST: usize = 3 + size_of::<Code>() + size_of::<Secret>() + MAX_CARD_SIZE + CHECK_SIZE;
+/// As text.
+pub const LONGEST: usize = PREFIX.len() + 1 + (LARGEST * 8).div_ceil(5);
+const CHECK_SIZE: usize = 4;
+/// More than this of a pasted text is not searched.
+const LONGEST_TEXT: usize = 1 << 14;
+/// What mail and chat programs put between the lines, and which has letters in it.
+const MARKUP: [&str; 7] = ["&gt;", "&quot;", "&nbsp;", "<br>", "<br/>", "<br />", "\\n"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Players(Secret),
+    Spectators(Secret),
+    /// A caller's answer, which only says where it is.
+    Reply,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Invite {
+    pub kind: Kind,
+    pub card: Card,
+    /// Of the host's room, if it has one.
+    pub code: Option<Code>,
+}
+
+impl Invite {
+    /// Finds the first whole invite in a text, whatever surrounds it and however it is wrapped.
+    pub fn parse(pasted: &str) -> Result<Self, Error> {
+        let text: String = pasted.chars().take(LONGEST_TEXT).collect();
+        let text = MARKUP.iter().fold(text, |text, markup| text.replace(markup, " "));
+        let values: Vec<u8> = text.chars().filter_map(value_of).collect();
+        let prefix: Vec<u8> = PREFIX.chars().filter_map(value_of).collect();
+        let mut starts =
+            (0..values.len()).filter_map(|at| values[at..].strip_prefix(&prefix[..])).peekable();
+        let why = match starts.peek() {
+            None => "that is no invite; one starts with FLK, and is about a hundred letters long",
+            Some(_) => "the invite is cut short or damaged; copy it again, all of it",
+        };
+        let read = |values| Self::read(&bytes_of(values).take(LARGEST).collect::<Vec<u8>>()).ok();
+        starts.find_map(read).ok_or(Error::argument(why))
+    }
+
+    fn read(bytes: &[u8]) -> Result<Self, Malformed> {
+        let from = &mut Reader(bytes);
+        let body = from.short(LARGEST)?;
+        if from.array()? != check(body) {
+            return Err(Malformed);
+        }
+        let from = &mut Reader(body);
+        let kind = match from.u8()? {
+            1 => Kind::Players(from.array()?),
+            2 => Kind::Spectators(from.array()?),
+            3 => Kind::Reply,
+            _ => return Err(Malformed),
+        };
+        let code = from.flags::<1>()?[0].then(|| from.array().map(Code)).transpose()?;
+        Ok(Self { kind, code, card: Card::read(from.rest())? })
+    }
+}
+
+fn check(body: &[u8]) -> [u8; CHECK_SIZE] {
+    ((fnv_1a(FNV_BASIS, body) >> 24) as u32).to_le_bytes()
+}
+
+impl fmt::Display for Invite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (code, secret): (u8, &[u8]) = match &self.kind {
+            Kind::Players(secret) => (1, secret),
+            Kind::Spectators(secret) => (2, secret),
+            Kind::Reply => (3, &[]),
+        };
+        let room = self.code.as_ref().map_or(&[][..], |code| &code.0);
+        let body =
+            [&[code], secret, &[self.code.is_some().into()], room, self.card.write(&mut [0; _])]
+                .concat();
+        let mut buffer = [0; LARGEST];
+        let mut out = Writer::new(&mut buffer);
+        out.short(&body);
+        out.bytes(&check(&body));
+        write!(f, "{PREFIX}-")?;
+        spell(out.finish()).try_for_each(|letter| f.write_char(letter))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::format::wire::card::card;
+
+    fn invite() -> Invite {
+        let card = card(7, &["198.51.100.11:40000", "192.168.1.2:40000", "[2001:db8::2]:40000"]);
+        Invite { kind: Kind::Players([0x5a; 16]), card, code: Some(Code([7; 5])) }
+    }
+
+    fn wrapped(between: &str) -> String {
+        let letters: Vec<char> = invite().to_string().chars().collect();
+        letters.chunks(23).map(String::from_iter).collect::<Vec<_>>().join(between)
+    }
+
+    #[test]
+    fn an_invite_survives_a_chat_program() {
+        let wide = |it: char| char::from_u32(it as u32 + 0xfee0).unwrap();
+        for pasted in [
+            wrapped(""),
+            format!("> Ann wrote, of a folk tune:\r\n> {}\r\n> see you!", wrapped("\r\n> ")),
+            format!("\u{201c}`{}`\u{201d} (edited)", wrapped("-\n").to_lowercase()),
+            format!("&gt; {}", wrapped("<br>&gt; ")),
+            wrapped("=\n\u{200b}\u{ad}"),
+            wrapped("").chars().map(wide).collect(),
+            format!("{} sorry, again: {}", &wrapped("")[..40], wrapped("")),
+        ] {
+            assert_eq!(Invite::parse(&pasted).unwrap(), invite(), "{pasted}");
+        }
+    }
+
+    #[test]
+    fn any_letter_that_is_lost_or_changed_is_noticed() {
+        let text = invite().to_string();
+        for at in PREFIX.len() + 1..text.len() - 1 {
+            let other = if &text[at..=at] == "2" { "3" } else { "2" };
+            for damaged in [text[..at].to_owned(), [&text[..at], other, &text[at + 1..]].concat()] {
+                assert!(Invite::parse(&damaged).unwrap_err().to_string().contains("cut short"));
+            }
+        }
+        assert!(Invite::parse("K7QM-2XPD").unwrap_err().to_string().contains("no invite"));
+    }
+}

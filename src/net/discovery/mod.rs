@@ -1,0 +1,653 @@
+//! How sessions find each other: addresses, relays, invites, rooms and searches. It lies beneath the
+//! endpoint, takes the datagrams of servers off the socket, and knows nothing of links or seats.
+//! A session has none until its game asks for one of these things.
+
+mod allocation;
+#[doc(hidden)]
+pub mod channel;
+pub mod code;
+mod conversation;
+pub mod invite;
+#[doc(hidden)]
+pub mod needs;
+mod relay;
+mod room;
+mod search;
+mod searcher;
+mod sightings;
+mod signboard;
+pub mod sites;
+mod spelling;
+#[cfg(test)]
+mod tests;
+mod whereabouts;
+
+use std::collections::VecDeque;
+use std::net::SocketAddr;
+
+use allocation::Received;
+use invite::{Invite, Kind};
+use needs::{Answer, Asker, Need};
+pub use room::Failure;
+use room::{Offer, Purpose, Room};
+pub use search::{Found, Listing};
+use search::{Scope, Search};
+use searcher::Searcher;
+use signboard::Signboard;
+use sites::Sites;
+use whereabouts::Whereabouts;
+
+use crate::api::config::Config;
+use crate::api::error::Error;
+use crate::api::event::Event;
+use crate::common::entropy::Entropy;
+use crate::common::units::{MAX_DATAGRAM_SIZE, Micros, Time};
+use crate::format::wire::Route;
+use crate::format::wire::card::Card;
+use crate::format::wire::deed::{Deed, Title};
+use crate::format::wire::notice::Notice;
+use crate::format::wire::packet::Packet;
+use crate::format::wire::room::{self as rooms, Code, Grant, Reply, Secret};
+use crate::net::endpoint::DatagramQueue;
+use crate::net::endpoint::keys::derive_spectator_secret;
+
+/// Routers forget a binding after 20 s at the soonest.
+const KEEPALIVE_GAP: Micros = Micros::from_ms(10_000);
+const RETRY_GAP: Micros = Micros::from_ms(250);
+const CHECK_GAP: Micros = Micros::from_ms(50);
+const SHORTEST_WAIT: Micros = Micros::from_ms(1);
+/// An invite waits this long for the addresses that servers give.
+const GATHERING_TIME: Micros = Micros::from_ms(2000);
+/// Trouble that lasts longer is not likely to be mended by haste.
+const HASTY_TIME: Micros = Micros::from_ms(20_000);
+const MAX_WAITING: usize = 32;
+
+/// How often servers are asked what has changed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pace {
+    Calm,
+    /// A player is waiting.
+    Hasty,
+    Patient,
+}
+
+impl Pace {
+    fn gap(self) -> Micros {
+        match self {
+            Self::Calm => KEEPALIVE_GAP,
+            Self::Hasty => RETRY_GAP,
+            Self::Patient => RETRY_GAP * 8,
+        }
+    }
+}
+
+/// What the rest of the session is doing.
+pub struct Situation<'a> {
+    /// It has yet to reach its host.
+    pub calling: bool,
+    /// A link has fallen silent.
+    pub troubled: bool,
+    pub has_links: bool,
+    /// On a host.
+    pub notice: Option<Notice<'a>>,
+}
+
+/// What the session is to act on.
+pub enum News {
+    /// What to call the host with.
+    Secret(Secret),
+    /// The host can be called through the room.
+    Entered,
+    HostsCard(Card),
+    CallersCard(Card),
+    /// There is no room to be had.
+    Failed(Failure),
+    Event(Event),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Audience {
+    Players,
+    Spectators,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Part {
+    /// Neither rooms nor invites are in use.
+    None,
+    Host {
+        deed: Deed,
+        /// An heir that knows no server has none, whatever its deed says.
+        in_a_room: bool,
+        codes: Option<[Code; 2]>,
+    },
+    Caller,
+}
+
+pub struct Reach {
+    sites: Sites,
+    part: Part,
+    /// With the time that gathering began.
+    whereabouts: Option<(Whereabouts, Time)>,
+    room: Option<Room>,
+    hides_address: bool,
+    searcher: Searcher,
+    signboard: Signboard,
+    patience: Micros,
+    hasty_since: Option<Time>,
+    /// When the system was last asked for this machine's addresses.
+    looked_at: Time,
+    /// And for the servers'.
+    looked_up_at: Time,
+    due: Time,
+    outbox: DatagramQueue,
+    news: VecDeque<News>,
+    needs: VecDeque<Need>,
+    entropy: Entropy,
+}
+
+impl Reach {
+    pub fn new(config: &Config, entropy: Entropy) -> Self {
+        Self {
+            sites: Sites::of(config).expect("the config is valid"),
+            part: Part::None,
+            whereabouts: None,
+            room: None,
+            hides_address: !config.share_addresses,
+            searcher: Searcher::default(),
+            signboard: Signboard::new(config.discoverable),
+            patience: Micros::limit(config.connect_timeout),
+            hasty_since: None,
+            looked_at: Time::LONG_AGO,
+            looked_up_at: Time::LONG_AGO,
+            due: Time::NEVER,
+            outbox: DatagramQueue::new(64, 8192),
+            news: VecDeque::with_capacity(4),
+            needs: VecDeque::new(),
+            entropy,
+        }
+    }
+
+    pub fn has_servers(&self) -> bool {
+        !self.sites.servers.is_empty()
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.room.is_some()
+    }
+
+    pub fn check_for_rooms(&self) -> Result<(), Error> {
+        self.sites.check_for_rooms()
+    }
+
+    pub fn set_description(&mut self, text: &str) {
+        self.signboard.set_description(text);
+    }
+
+    /// Begins to gather addresses, for the session of this token.
+    pub fn gather(&mut self, now: Time, token: u64) {
+        self.whereabouts = Some((Whereabouts::new(token, self.entropy.fork()), now));
+        self.look_around(now);
+        self.look_up_sites(now);
+        self.due = now;
+    }
+
+    /// Returns the secret that callers are to have.
+    pub fn host(&mut self, now: Time, in_a_room: bool) -> Secret {
+        let secret = self.entropy.bytes();
+        let title = in_a_room.then_some(Title { claim: self.entropy.bytes(), code: None });
+        let deed = Deed::new(secret, !self.signboard.is_discoverable(), title);
+        self.part = Part::Host { deed, in_a_room, codes: None };
+        self.room = title.map(|it| self.new_room(now, Purpose::Host(Offer::new(&it, secret))));
+        secret
+    }
+
+    /// What another member needs to take our place as the host.
+    pub fn deed(&self) -> Deed {
+        match self.part {
+            Part::Host { deed, .. } => deed,
+            Part::None | Part::Caller => Deed::default(),
+        }
+    }
+
+    /// The session of this token takes the place of the host whose deed this is, so that the codes
+    /// which players hold stay good. No trouble with the server ends the session.
+    pub fn inherit(&mut self, now: Time, deed: &Deed, token: u64) {
+        let Some(secret) = deed.secret().filter(|it| self.deed().secret() != Some(*it)) else {
+            return;
+        };
+        let title =
+            deed.title().filter(|_| self.sites.servers.iter().any(sites::Server::is_trusted));
+        self.part = Part::Host { deed: *deed, in_a_room: title.is_some(), codes: None };
+        if deed.demands_secret() {
+            // Whoever found us by a search would lack it.
+            self.signboard.hide();
+        }
+        self.due = now;
+        if self.whereabouts.is_none() {
+            self.gather(now, token);
+        }
+        let Some(title) = title else { return };
+        let offer = Offer::new(&title, secret);
+        if !self.room.as_mut().is_some_and(|room| room.take_over(offer, title.code)) {
+            self.leave_room(now);
+            self.room = Some(self.new_room(now, Purpose::Inherit(offer, title.code)));
+            self.look_up_sites(now);
+        }
+    }
+
+    pub fn enter(&mut self, now: Time, code: Code, to_watch: bool) {
+        self.part = Part::Caller;
+        self.room = Some(self.new_room(now, Purpose::Enter { code, to_watch }));
+    }
+
+    /// Enters the room of a match that we were in, even if its host has gone. A ticket has other
+    /// ways back, so this never fails.
+    pub fn come_back(&mut self, now: Time, code: Code) {
+        self.part = Part::Caller;
+        self.room = Some(self.new_room(now, Purpose::Return(code)));
+    }
+
+    pub fn follow_invite(&mut self, secret: Secret, card: Card) {
+        self.part = Part::Caller;
+        self.news.extend([News::Secret(secret), News::HostsCard(card)]);
+    }
+
+    pub fn accept_reply(&mut self, now: Time, card: Card) -> Result<(), Error> {
+        if !matches!(self.part, Part::Host { .. }) {
+            return Err(Error::state("only a host that has opened for invites takes replies"));
+        }
+        self.tell(News::CallersCard(card));
+        self.due = now;
+        Ok(())
+    }
+
+    /// `None` until the server has answered.
+    pub fn code(&self, audience: Audience) -> Result<Option<Code>, Error> {
+        match self.part {
+            Part::Host { in_a_room: true, codes, .. } => {
+                Ok(codes.map(|codes| codes[audience as usize]))
+            }
+            _ => Err(no_room()),
+        }
+    }
+
+    /// `None` until the addresses are gathered.
+    pub fn invite(&self, now: Time, audience: Audience) -> Result<Option<Invite>, Error> {
+        let kind = match (self.deed().secret(), audience) {
+            (Some(secret), Audience::Players) => Kind::Players(secret),
+            (Some(secret), Audience::Spectators) => {
+                Kind::Spectators(derive_spectator_secret(&secret))
+            }
+            (None, Audience::Players) if self.part == Part::Caller => Kind::Reply,
+            _ => return Err(no_invite()),
+        };
+        let Some((whereabouts, since)) = &self.whereabouts else { return Ok(None) };
+        let card = *whereabouts.card();
+        let is_complete = (!self.has_servers() || whereabouts.sightings.is_complete())
+            && (self.sites.relay.is_none() || card.relayed.is_some());
+        let is_ready = card.serial > 1 && is_complete || now - *since >= GATHERING_TIME;
+        let Ok(code) = self.code(audience) else {
+            return Ok(is_ready.then_some(Invite { kind, card, code: None }));
+        };
+        // In a room, the code leads there without giving an address away.
+        Ok(if self.hides_address || audience == Audience::Spectators {
+            code.map(|_| Invite { kind, card: Card { token: card.token, ..Card::default() }, code })
+        } else {
+            (is_ready && (code.is_some() || now - *since >= GATHERING_TIME)).then_some(Invite {
+                kind,
+                card,
+                code,
+            })
+        })
+    }
+
+    pub fn card(&self) -> Option<&Card> {
+        self.whereabouts.as_ref().map(|(whereabouts, _)| whereabouts.card())
+    }
+
+    pub fn search_lan(&mut self, now: Time, port: u16) {
+        let asker = self.begin_search(now, Scope::Lan, None);
+        self.ask(Need::LanAddresses(asker, port));
+    }
+
+    pub fn search_address(&mut self, now: Time, name: &str) {
+        let asker = self.begin_search(now, Scope::Address, None);
+        self.ask(Need::Lookup(asker, name.to_owned()));
+    }
+
+    pub fn search_room(&mut self, now: Time, code: Code) {
+        let room = self.new_room(now, Purpose::Look(code));
+        self.begin_search(now, Scope::Room, Some(room));
+        self.look_up_sites(now);
+    }
+
+    pub fn found(&self, index: usize) -> Option<Found> {
+        self.searcher.found(index)
+    }
+
+    pub fn stop_search(&mut self, _now: Time) {
+        self.searcher.stop();
+    }
+
+    /// The session is over, but may still need the relay for its last words.
+    pub fn leave_room(&mut self, now: Time) {
+        self.room.take().into_iter().for_each(|room| room.leave(now, &mut self.outbox));
+    }
+
+    /// Gives back what servers hold for us. After that, nothing more is sent.
+    pub fn close(&mut self, now: Time) {
+        self.stop_search(now);
+        self.leave_room(now);
+        if let Some((mut whereabouts, _)) = self.whereabouts.take() {
+            whereabouts.relay.release(now, &mut self.outbox);
+        }
+        self.signboard.hide();
+        self.due = Time::NEVER;
+    }
+
+    pub fn poll_need(&mut self) -> Option<Need> {
+        self.needs.pop_front()
+    }
+
+    pub fn poll_news(&mut self) -> Option<News> {
+        self.news.pop_front()
+    }
+
+    pub fn handle_answer(&mut self, now: Time, answer: Answer) {
+        self.due = now;
+        self.searcher.handle_answer(&answer);
+        let whereabouts = self.whereabouts.as_mut().map(|(it, _)| it);
+        match answer {
+            Answer::TcpWorks => self.room.iter_mut().for_each(Room::handle_tcp_works),
+            Answer::LocalAddresses(addresses) => {
+                if whereabouts.is_some_and(|it| it.set_local_addresses(addresses)) {
+                    // Another network may reach the servers by other addresses.
+                    self.look_up_sites(now);
+                }
+            }
+            Answer::Addresses(Asker::Server(server), addresses) => {
+                self.room.iter_mut().for_each(|room| room.handle_addresses(server, &addresses));
+                if let Some(whereabouts) = whereabouts {
+                    addresses.iter().for_each(|it| whereabouts.sightings.add_server(*it));
+                }
+            }
+            // A lookup that fails, as one may just after a change of network, takes nothing away.
+            Answer::Addresses(Asker::Relay, addresses) if addresses.is_empty() => {}
+            Answer::Addresses(Asker::Relay, addresses) => {
+                if let Some((whereabouts, (_, login))) = whereabouts.zip(self.sites.relay.as_ref())
+                {
+                    addresses.iter().for_each(|it| whereabouts.sightings.add_server(*it));
+                    whereabouts
+                        .relay
+                        .set_access(addresses.into_iter(), (&login.username, &login.password));
+                    whereabouts.relay.need();
+                }
+            }
+            Answer::Addresses(Asker::Search(_), _) => {}
+        }
+    }
+
+    /// Gives back what is for the endpoint: a peer's datagram, and the way that it came.
+    pub fn handle_datagram<'a>(
+        &mut self,
+        now: Time,
+        from: SocketAddr,
+        datagram: &'a [u8],
+        buffer: &'a mut [u8; rooms::MAX_SIZE],
+        config: &Config,
+        notice: impl FnOnce() -> Option<Notice<'static>>,
+    ) -> Option<(Route, &'a [u8])> {
+        if is_stun_or_turn(datagram)
+            && let Some((whereabouts, _)) = &mut self.whereabouts
+        {
+            match whereabouts.handle_datagram(now, from, datagram) {
+                Received::Data(peer, range) => {
+                    return Some((Route::Relayed(peer), datagram.get(range)?));
+                }
+                Received::Handled => self.due = now,
+                Received::NotOurs => {}
+            }
+        } else if rooms::Packet::is_one(datagram) {
+            let packet = rooms::Packet::read(datagram).ok()?;
+            if self.searcher.handle_room_packet(now, from, &packet, config) {
+                self.due = now;
+            }
+            return self.handle_room_packet(now, from, &packet, buffer);
+        } else {
+            match Packet::read(datagram) {
+                Ok(Packet::Query { preamble }) if self.signboard.answers(preamble) => {
+                    self.signboard.answer(now, from, preamble, notice()?, &mut self.outbox);
+                }
+                Ok(Packet::Notice { preamble, notice }) => {
+                    self.searcher.handle_notice(now, from, preamble.token, notice, config);
+                }
+                _ => return Some((Route::Udp(from), datagram)),
+            }
+        }
+        None
+    }
+
+    pub fn timers_due(&self) -> Time {
+        self.due
+    }
+
+    pub fn deadline(&self) -> Time {
+        self.due.min(self.outbox.deadline())
+    }
+
+    pub fn run_timers(&mut self, now: Time, situation: &Situation<'_>) {
+        let pace = self.pace(now, situation.troubled);
+        // Asking the system allocates, so a match that runs well does not.
+        if self.whereabouts.is_some()
+            && (situation.troubled || !situation.has_links)
+            && now - self.looked_at >= (pace.gap() * 2).min(KEEPALIVE_GAP / 2)
+        {
+            self.look_around(now);
+        }
+        if now - self.looked_up_at >= KEEPALIVE_GAP && self.doubts_names(situation) {
+            self.look_up_sites(now);
+        }
+        if let Some((whereabouts, _)) = &mut self.whereabouts {
+            whereabouts.run_timers(now, pace, &mut self.outbox);
+        }
+        self.serve_room(
+            now,
+            if situation.calling && pace == Pace::Calm { Pace::Hasty } else { pace },
+            situation,
+        );
+        match self.searcher.run_timers(now, self.hears_udp(), &mut self.outbox) {
+            Some(searcher::News::Failed(why)) => self.tell(News::Event(Event::SearchFailed(why))),
+            Some(searcher::News::TryTcp(address)) => self.ask(Need::TryTcp(address)),
+            None => {}
+        }
+        self.due = match &self.whereabouts {
+            Some((whereabouts, _)) => whereabouts.relay.deadline().min(now + CHECK_GAP),
+            None if self.searcher.is_on() => now + CHECK_GAP,
+            None => Time::NEVER,
+        };
+    }
+
+    pub fn poll_transmit(&mut self, now: Time, out: &mut [u8]) -> Option<(Route, usize)> {
+        self.outbox.pop(now, out)
+    }
+
+    /// Replaces the datagram in `out` with one that has the relay or the room's server pass it on, if
+    /// there is one.
+    pub fn wrap(
+        &mut self,
+        now: Time,
+        route: Route,
+        size: usize,
+        out: &mut [u8],
+    ) -> Option<(Route, usize)> {
+        let datagram = &mut [0; MAX_DATAGRAM_SIZE][..size];
+        datagram.copy_from_slice(&out[..size]);
+        let wrapped = match route {
+            Route::Signalled { token, .. } => self.room.as_mut()?.signal(token, datagram, out),
+            Route::Relayed(peer) => {
+                let relay = &mut self.whereabouts.as_mut()?.0.relay;
+                let wrapped = relay.wrap(now, peer, datagram, out);
+                self.due = self.due.min(relay.deadline());
+                wrapped
+            }
+            _ => unreachable!("other routes need no server"),
+        };
+        wrapped.map(|(server, size)| (Route::Udp(server), size))
+    }
+
+    fn pace(&mut self, now: Time, is_troubled: bool) -> Pace {
+        self.hasty_since = is_troubled.then(|| self.hasty_since.unwrap_or(now));
+        match self.hasty_since {
+            None => Pace::Calm,
+            Some(since) if now - since < HASTY_TIME => Pace::Hasty,
+            Some(_) => Pace::Patient,
+        }
+    }
+
+    fn serve_room(&mut self, now: Time, pace: Pace, situation: &Situation<'_>) {
+        let (card, hears_udp) = (self.card().copied().unwrap_or_default(), self.hears_udp());
+        let Some(room) = &mut self.room else { return };
+        if situation.has_links && !situation.calling {
+            room.settle();
+        }
+        let mut buffer = [0; _];
+        let notice = situation.notice.map_or(&[][..], |it| self.signboard.write(it, &mut buffer));
+        match room.run_timers(now, (pace, hears_udp), (&card, notice), &mut self.outbox) {
+            Some(room::News::TryTcp(address)) => self.ask(Need::TryTcp(address)),
+            Some(room::News::ServerLost) => self.tell(News::Event(Event::ServerLost)),
+            Some(room::News::Failed(failure)) => {
+                let purpose = room.purpose();
+                self.leave_room(now);
+                match purpose {
+                    Purpose::Host(_) | Purpose::Enter { .. } => self.tell(News::Failed(failure)),
+                    Purpose::Inherit(..) => self.tell(News::Event(Event::ServerLost)),
+                    Purpose::Return(_) | Purpose::Look(_) => {}
+                }
+            }
+            None => {}
+        }
+    }
+
+    /// Gives back a datagram that another member has signalled.
+    fn handle_room_packet<'a>(
+        &mut self,
+        now: Time,
+        from: SocketAddr,
+        packet: &rooms::Packet<'_>,
+        buffer: &'a mut [u8; rooms::MAX_SIZE],
+    ) -> Option<(Route, &'a [u8])> {
+        let room = self.room.as_mut()?;
+        let was_in = room.is_in();
+        self.due = now;
+        match room.handle_packet(now, from, packet, buffer)? {
+            Reply::Hosting { code, spectator_code, grant } => {
+                let Part::Host { deed, codes, .. } = &mut self.part else { return None };
+                deed.set_code(code);
+                if codes.replace([code, spectator_code]) != Some([code, spectator_code]) || !was_in
+                {
+                    self.tell(News::Event(Event::RoomOpened));
+                }
+                self.take_grant(from, &grant);
+            }
+            Reply::Entered { secret, grant } => {
+                if !was_in {
+                    self.tell(News::Secret(secret));
+                    self.tell(News::Entered);
+                }
+                self.take_grant(from, &grant);
+                self.need_relay();
+            }
+            Reply::Signal { from: token, origin, datagram } => {
+                // A room that nobody has entered costs the relay nothing.
+                self.need_relay();
+                return Some((Route::Signalled { token, origin }, datagram));
+            }
+            Reply::Listed { .. } | Reply::Refused(_) => {}
+        }
+        None
+    }
+
+    fn need_relay(&mut self) {
+        if let Some((whereabouts, _)) = &mut self.whereabouts {
+            whereabouts.relay.need();
+        }
+    }
+
+    fn take_grant(&mut self, server: SocketAddr, grant: &Grant<'_>) {
+        let Some((whereabouts, _)) = &mut self.whereabouts else { return };
+        if grant.second_port != 0 {
+            whereabouts.sightings.add_server((server.ip(), grant.second_port).into());
+        }
+        if self.sites.relay.is_none() {
+            let mut relays =
+                if grant.relay == [None; 2] { [Some(server), None] } else { grant.relay };
+            // The family that reaches the room's server is likely to reach the relay too.
+            relays.sort_unstable_by_key(|it| it.map(|it| it.is_ipv4() != server.is_ipv4()));
+            whereabouts
+                .relay
+                .set_access(relays.into_iter().flatten(), (grant.username, grant.password));
+        }
+    }
+
+    fn new_room(&mut self, now: Time, purpose: Purpose) -> Room {
+        Room::new(now, purpose, &self.sites.servers, self.patience, &mut self.entropy)
+    }
+
+    fn begin_search(&mut self, now: Time, scope: Scope, room: Option<Room>) -> Asker {
+        self.due = now;
+        self.searcher.begin(Search::new(now, scope, self.patience, self.entropy.u64()), room)
+    }
+
+    fn hears_udp(&self) -> bool {
+        self.whereabouts.as_ref().is_some_and(|(it, _)| it.sightings.has_heard())
+    }
+
+    fn look_around(&mut self, now: Time) {
+        self.looked_at = now;
+        self.ask(Need::LocalAddresses);
+    }
+
+    /// Whether a name may have failed to resolve, or now stand for another machine.
+    fn doubts_names(&self, situation: &Situation<'_>) -> bool {
+        let is_unheard = self.whereabouts.as_ref().is_some_and(|(it, _)| !it.sightings.has_heard());
+        self.room.as_ref().is_some_and(Room::is_lost)
+            || self.whereabouts.is_some() && situation.troubled
+            || is_unheard && !situation.has_links
+    }
+
+    fn look_up_sites(&mut self, now: Time) {
+        self.looked_up_at = now;
+        let askers = (0..self.sites.servers.len()).map(Asker::Server).chain([Asker::Relay]);
+        let lookups: Vec<Need> = askers
+            .zip(self.sites.names())
+            .map(|(asker, name)| Need::Lookup(asker, name.into()))
+            .collect();
+        lookups.into_iter().for_each(|need| self.ask(need));
+    }
+
+    fn ask(&mut self, need: Need) {
+        if self.needs.len() < MAX_WAITING && !self.needs.contains(&need) {
+            self.needs.push_back(need);
+        }
+    }
+
+    fn tell(&mut self, news: News) {
+        if self.news.len() < MAX_WAITING {
+            self.news.push_back(news);
+        }
+    }
+}
+
+pub fn no_room() -> Error {
+    Error::state("this session has no room; open one first")
+}
+
+pub fn no_invite() -> Error {
+    Error::state("there is no such invite; open a room or open for invites first, or join by one")
+}
+
+/// TURN's channels start with 64 to 79, and STUN has its cookie where our handshake has its magic.
+fn is_stun_or_turn(datagram: &[u8]) -> bool {
+    matches!(datagram, [64..=79, ..] | [0..=3, _, _, _, 0x21, 0x12, 0xa4, 0x42, ..])
+}

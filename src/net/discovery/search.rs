@@ -1,0 +1,177 @@
+//! Learning of games before joining one.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use super::RETRY_GAP;
+use crate::api::config::{Config, DelayMode};
+use crate::api::event::EndReason;
+use crate::common::units::{Micros, TickRate, Time};
+use crate::format::wire::greeting::Terms;
+use crate::format::wire::notice::Notice;
+use crate::format::wire::packet::{Packet, Preamble};
+use crate::format::wire::{Route, Writer};
+use crate::net::endpoint::DatagramQueue;
+
+const MAX_LISTINGS: usize = 64;
+/// Broadcasts are often lost over Wi-Fi, so there are several.
+const LAN_TIME: Micros = Micros::from_ms(1200);
+const MOST_ROUNDS: u32 = 40;
+
+/// A game that [`Session::search`](crate::Session::search) has found.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Listing {
+    /// Where to join it. `None` for a room, which is joined by its code.
+    pub address: Option<SocketAddr>,
+    /// What its host has given to [`Session::set_description`](crate::Session::set_description).
+    pub description: String,
+    /// Whether it has this session's `game_id` and `input_size`, without which it cannot be joined.
+    pub compatible: bool,
+    /// Its seats, taken or not.
+    pub player_count: u32,
+    /// Its frames per second.
+    pub tick_rate: TickRate,
+    /// How it chooses the delay.
+    pub delay_mode: DelayMode,
+    /// The seats that a caller could take now: none during a match, unless its host has
+    /// `allow_late_join`.
+    pub free_seats: u32,
+    /// How many more spectators its host would serve.
+    pub spectator_places: u32,
+    /// Whether a match is on.
+    pub under_way: bool,
+    /// Whether its host has a `key`.
+    pub needs_key: bool,
+    /// The time that its answer took. Zero for a room.
+    pub round_trip: Duration,
+}
+
+/// One entry of a search's results.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Found {
+    /// The search goes on, and may yet find that many.
+    NotReady,
+    /// The search is over, and has found fewer.
+    Empty,
+    /// It stays as it is until the next search.
+    Here(Listing),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Lan,
+    Address,
+    Room,
+}
+
+pub struct Search {
+    scope: Scope,
+    /// A query's token is this plus its round, so that its answer can be timed.
+    first_token: u64,
+    targets: Vec<SocketAddr>,
+    /// When each round went.
+    rounds: Vec<Time>,
+    /// `None` once it is over.
+    ends_at: Option<Time>,
+    /// With their hosts' tokens.
+    listings: Vec<(u64, Listing)>,
+}
+
+impl Search {
+    pub fn new(now: Time, scope: Scope, patience: Micros, first_token: u64) -> Self {
+        let length = match scope {
+            Scope::Lan => LAN_TIME,
+            Scope::Address => patience.min(RETRY_GAP * MOST_ROUNDS.into()),
+            Scope::Room => Micros::FOREVER,
+        };
+        let (targets, rounds, listings) = (Vec::new(), Vec::new(), Vec::new());
+        Self { scope, first_token, targets, rounds, ends_at: Some(now + length), listings }
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.ends_at.is_some()
+    }
+
+    pub fn stop(&mut self) {
+        self.ends_at = None;
+    }
+
+    pub fn found(&self, index: usize) -> Found {
+        match self.listings.get(index) {
+            Some((_, listing)) => Found::Here(listing.clone()),
+            None if self.is_on() => Found::NotReady,
+            None => Found::Empty,
+        }
+    }
+
+    /// Returns why the search has failed, if it has.
+    pub fn handle_addresses(&mut self, targets: Vec<SocketAddr>) -> Option<EndReason> {
+        self.targets = targets;
+        let is_hopeless = self.targets.is_empty() && self.scope == Scope::Address;
+        self.ends_at.take_if(|_| is_hopeless).map(|_| EndReason::UnknownHost)
+    }
+
+    pub fn handle_answer(
+        &mut self,
+        now: Time,
+        from: SocketAddr,
+        token: u64,
+        notice: &Notice<'_>,
+        ours: &Config,
+    ) {
+        let round = usize::try_from(token.wrapping_sub(self.first_token)).ok();
+        let Some(asked_at) = round.and_then(|round| self.rounds.get(round)) else { return };
+        // A LAN may have other games than ours on it.
+        if self.scope != Scope::Lan || Terms::of(ours).is_same_game(&notice.terms) {
+            self.list(Some(from), now - *asked_at, notice, ours);
+        }
+    }
+
+    pub fn list(
+        &mut self,
+        address: Option<SocketAddr>,
+        round_trip: Micros,
+        notice: &Notice<'_>,
+        ours: &Config,
+    ) {
+        let is_new = self.listings.iter().all(|(token, _)| *token != notice.token);
+        let Some(theirs) = notice.terms.applied_to(ours) else { return };
+        if !self.is_on() || !is_new || self.listings.len() == MAX_LISTINGS {
+            return;
+        }
+        let listing = Listing {
+            address,
+            description: notice.description.to_owned(),
+            compatible: Terms::of(ours).can_follow(&notice.terms),
+            player_count: theirs.player_count,
+            tick_rate: theirs.tick_rate,
+            delay_mode: theirs.delay_mode,
+            free_seats: notice.free_seats.into(),
+            spectator_places: notice.spectator_places.into(),
+            under_way: notice.under_way,
+            needs_key: notice.needs_key,
+            round_trip: round_trip.into(),
+        };
+        self.listings.push((notice.token, listing));
+        if self.scope != Scope::Lan {
+            self.stop();
+        }
+    }
+
+    /// Returns why the search has failed, if it just has.
+    pub fn run_timers(&mut self, now: Time, outbox: &mut DatagramQueue) -> Option<EndReason> {
+        if now >= self.ends_at? {
+            self.stop();
+            return (self.scope == Scope::Address).then_some(EndReason::NoAnswer);
+        }
+        if !self.targets.is_empty() && self.rounds.last().is_none_or(|at| now - *at >= RETRY_GAP) {
+            let preamble = Preamble::ours(self.first_token.wrapping_add(self.rounds.len() as u64));
+            let mut query = [0; Packet::QUERY_SIZE];
+            Packet::Query { preamble }.write(&mut Writer::new(&mut query));
+            self.targets.iter().for_each(|target| outbox.push(now, Route::Udp(*target), &query));
+            self.rounds.push(now);
+        }
+        None
+    }
+}

@@ -1,0 +1,201 @@
+//! Heirs and returners, against a server that answers as each test says.
+
+use super::channel::{Channel, public_key};
+use super::*;
+use crate::format::wire::room::{Body, Refusal, Request};
+
+const SERVER: SocketAddr =
+    SocketAddr::new(std::net::IpAddr::V4(std::net::Ipv4Addr::new(192, 0, 2, 1)), 3478);
+const PRIVATE_KEY: [u8; 32] = [9; 32];
+const SECRET: Secret = [1; _];
+const CLAIM: Secret = [2; _];
+const TOKEN: u64 = 7;
+
+fn code() -> Code {
+    Code::new(&public_key(&PRIVATE_KEY), [3; _])
+}
+
+fn deed(code: Code) -> Deed {
+    Deed::new(SECRET, true, Some(Title { claim: CLAIM, code: Some(code) }))
+}
+
+struct Scene {
+    config: Config,
+    reach: Reach,
+    now: Time,
+    has_links: bool,
+    troubled: bool,
+    is_server_up: bool,
+    refusal: Option<Refusal>,
+    channel: Option<Channel>,
+    handshakes: u32,
+    /// Whether the last request to enter said so.
+    is_returning: bool,
+}
+
+impl Scene {
+    fn new(server_address: &str) -> Self {
+        let config = Config { server_address: server_address.into(), ..Config::new(2, 2) };
+        Self {
+            reach: Reach::new(&config, Entropy::new([1; 32])),
+            config,
+            now: Time(0),
+            has_links: true,
+            troubled: false,
+            is_server_up: true,
+            refusal: None,
+            channel: None,
+            handshakes: 0,
+            is_returning: false,
+        }
+    }
+
+    fn with_server() -> Self {
+        let key: String =
+            public_key(&PRIVATE_KEY).iter().map(|byte| format!("{byte:02x}")).collect();
+        Self::new(&format!("{SERVER}#{key}"))
+    }
+
+    fn in_a_room() -> Self {
+        let mut scene = Self::with_server();
+        scene.reach.gather(scene.now, TOKEN);
+        scene.reach.enter(scene.now, code(), false);
+        scene.run_for(1);
+        scene
+    }
+
+    fn inherit(&mut self, deed: &Deed) {
+        self.reach.inherit(self.now, deed, TOKEN);
+    }
+
+    fn run_for(&mut self, seconds: u32) -> Vec<News> {
+        let (mut news, mut out) = (Vec::new(), [0; MAX_DATAGRAM_SIZE]);
+        for _ in 0..seconds * 20 {
+            self.now += CHECK_GAP;
+            while let Some(need) = self.reach.poll_need() {
+                if let Need::Lookup(asker, _) = need {
+                    let addresses = Vec::from_iter(self.is_server_up.then_some(SERVER));
+                    self.reach.handle_answer(self.now, Answer::Addresses(asker, addresses));
+                }
+            }
+            let Self { has_links, troubled, .. } = *self;
+            let situation = Situation { calling: !has_links, troubled, has_links, notice: None };
+            self.reach.run_timers(self.now, &situation);
+            while let Some((_, size)) = self.reach.poll_transmit(self.now, &mut out) {
+                if let (Ok(packet), true) = (rooms::Packet::read(&out[..size]), self.is_server_up) {
+                    self.serve(packet);
+                }
+            }
+            news.extend(std::iter::from_fn(|| self.reach.poll_news()));
+        }
+        news
+    }
+
+    fn events_in(&mut self, seconds: u32) -> Vec<Event> {
+        let event = |news| match news {
+            News::Event(event) => Some(event),
+            News::Failed(failure) => panic!("{failure:?}"),
+            _ => None,
+        };
+        self.run_for(seconds).into_iter().filter_map(event).collect()
+    }
+
+    fn serve(&mut self, rooms::Packet { id, body }: rooms::Packet<'_>) {
+        match body {
+            Body::Open { cookie: [0, ..], .. } => {
+                let key = public_key(&PRIVATE_KEY);
+                self.send(id, Body::Challenge { version: rooms::VERSION, cookie: [1; _], key });
+            }
+            Body::Open { noise, .. } => {
+                let (channel, noise) = Channel::accept(&PRIVATE_KEY, noise, [2; 32]).unwrap();
+                self.channel = Some(channel);
+                self.handshakes += 1;
+                self.send(id, Body::Opened { noise: &noise });
+            }
+            Body::Request { sealed, .. } => self.reply(id, sealed),
+            _ => {}
+        }
+    }
+
+    fn reply(&mut self, id: u64, sealed: &[u8]) {
+        let (mut plain, mut buffer) = ([0; _], [0; _]);
+        let (channel, grant) = (self.channel.as_mut().unwrap(), Grant::default());
+        let reply = match Request::read(channel.open(sealed, &mut plain).unwrap()).unwrap() {
+            Request::Host { claim: CLAIM, secret: SECRET, .. } => {
+                let (code, spectator_code) = (code(), Code([4; _]));
+                Reply::Hosting { code, spectator_code, grant }
+            }
+            Request::Enter { returning, .. } => {
+                self.is_returning = returning;
+                Reply::Entered { secret: SECRET, grant }
+            }
+            _ => return,
+        };
+        let reply = self.refusal.map_or(reply, Reply::Refused);
+        let sealed = channel.seal(reply.write(&mut [0; _]), &mut buffer);
+        self.send(id, Body::Reply { sealed });
+    }
+
+    fn send(&mut self, id: u64, body: Body<'_>) {
+        let mut buffer = [0; _];
+        let datagram = rooms::Packet { id, body }.write(&mut buffer);
+        self.reach.handle_datagram(self.now, SERVER, datagram, &mut [0; _], &self.config, || None);
+    }
+}
+
+#[test]
+fn a_guest_inherits_its_room_in_the_same_conversation() {
+    let mut scene = Scene::in_a_room();
+    assert_eq!(scene.reach.deed(), Deed::default());
+    (0..2).for_each(|_| scene.inherit(&deed(code())));
+    assert_eq!(scene.events_in(2), [Event::RoomOpened]);
+    assert_eq!(scene.handshakes, 1);
+    assert_eq!(scene.reach.code(Audience::Players).unwrap(), Some(code()));
+    assert_eq!(scene.reach.deed(), deed(code()));
+}
+
+#[test]
+fn an_heir_from_outside_the_room_outwaits_a_server_that_is_down_and_then_busy() {
+    let mut scene = Scene { is_server_up: false, ..Scene::with_server() };
+    scene.inherit(&deed(code()));
+    assert_eq!(scene.events_in(100), [Event::ServerLost]);
+    scene.is_server_up = true;
+    scene.refusal = Some(Refusal::Busy);
+    assert_eq!(scene.events_in(30), []);
+    scene.refusal = None;
+    assert_eq!(scene.events_in(11), [Event::RoomOpened]);
+}
+
+#[test]
+fn an_heir_opens_no_room_on_a_server_with_another_tag() {
+    let mut scene = Scene::with_server();
+    scene.inherit(&deed(Code(code().0.map(|byte| !byte))));
+    assert_eq!(scene.events_in(60), [Event::ServerLost]);
+}
+
+#[test]
+fn an_heir_with_no_server_has_invites_and_passes_the_whole_deed_on() {
+    let mut scene = Scene::new("");
+    scene.inherit(&deed(code()));
+    assert_eq!(scene.events_in(3), []);
+    assert!(scene.reach.code(Audience::Players).is_err());
+    let invite = scene.reach.invite(scene.now, Audience::Players).unwrap().unwrap();
+    assert!(matches!(invite.kind, Kind::Players(SECRET)) && invite.card.token == TOKEN);
+    assert_eq!(scene.reach.deed(), deed(code()));
+}
+
+#[test]
+fn a_returner_asks_until_it_is_let_in_and_is_a_plain_guest_once_it_is_back() {
+    let mut scene =
+        Scene { has_links: false, refusal: Some(Refusal::Closed), ..Scene::with_server() };
+    scene.reach.gather(scene.now, TOKEN);
+    scene.reach.come_back(scene.now, code());
+    assert!(scene.run_for(100).is_empty());
+    scene.refusal = None;
+    assert!(
+        matches!(scene.run_for(1)[..], [News::Secret(SECRET), News::Entered]) && scene.is_returning
+    );
+    scene.has_links = true;
+    scene.run_for(11);
+    assert!(!scene.is_returning);
+}

@@ -1,0 +1,170 @@
+//! Keys that have been agreed but not yet used. A hello can be replayed, so only a datagram that is
+//! sealed with them makes a link.
+
+use super::DatagramQueue;
+use crate::common::entropy::Entropy;
+use crate::common::ids::PeerId;
+use crate::common::units::{Micros, Time};
+use crate::format::wire::Route;
+use crate::format::wire::greeting::Introduction;
+use crate::format::wire::packet::Sealed;
+use crate::net::link::{Cipher, SEAL_SIZE};
+
+/// Every seat and every spectator's place at once, and then some.
+pub const MAX_CANDIDATES: usize = 56;
+const WELCOME_LIFE: Micros = Micros::from_ms(5000);
+const PROOF_GAP: Micros = Micros::from_ms(50);
+
+enum Side {
+    /// It is kept for as long as its dial: the peer may have bound it, and then answers no hello.
+    Dialler {
+        dialled: PeerId,
+        /// The routes that were dialled, and the turn of the next.
+        named: Vec<Route>,
+        prove_at: Time,
+        /// The bytes that the welcome's sender may still be sent, if it is none of those.
+        credit: usize,
+    },
+    /// A repeated hello gets the same welcome, at no cost.
+    Listener { hello: Vec<u8>, welcome: Vec<u8>, expires: Time },
+}
+
+pub struct Candidate {
+    cipher: Cipher,
+    /// A caller's seats are those that it is being given.
+    peer: Introduction,
+    /// The way that its handshake message came.
+    route: Route,
+    side: Side,
+}
+
+impl Candidate {
+    pub fn dialler(
+        dialled: PeerId,
+        named: &[Route],
+        (route, size): (Route, usize),
+        peer: Introduction,
+        cipher: Cipher,
+    ) -> Self {
+        // The room's server says who has answered.
+        let is_named = named.contains(&route) || route.is_signalled();
+        let named = if is_named { vec![route] } else { named.to_vec() };
+        // Anyone who saw the welcome may have sent it on, and a stranger gets no more than it sent.
+        let credit = if named.contains(&route) { 0 } else { size };
+        let side = Side::Dialler { dialled, named, prove_at: Time::LONG_AGO, credit };
+        Self { cipher, peer, route, side }
+    }
+
+    pub fn listener(
+        now: Time,
+        (route, hello): (Route, Vec<u8>),
+        peer: Introduction,
+        (cipher, welcome): (Cipher, Vec<u8>),
+    ) -> Self {
+        let side = Side::Listener { hello, welcome, expires: now + WELCOME_LIFE };
+        Self { cipher, peer, route, side }
+    }
+
+    pub fn peer(&self) -> &Introduction {
+        &self.peer
+    }
+
+    pub fn route(&self) -> Route {
+        self.route
+    }
+
+    /// Whom we dialled, unless it was the other side that did.
+    pub fn dialled(&self) -> Option<PeerId> {
+        match self.side {
+            Side::Dialler { dialled, .. } => Some(dialled),
+            Side::Listener { .. } => None,
+        }
+    }
+
+    /// The route that the handshake has shown to receive, if any, and others that may.
+    pub fn routes(&self) -> (Option<Route>, &[Route]) {
+        match &self.side {
+            // It could not have the keys without the welcome, which went nowhere else.
+            Side::Listener { .. } => (Some(self.route), &[]),
+            Side::Dialler { named, .. } if named.contains(&self.route) => (Some(self.route), &[]),
+            Side::Dialler { named, .. } => (None, named),
+        }
+    }
+
+    pub fn into_cipher(self) -> Cipher {
+        self.cipher
+    }
+
+    fn prove(&mut self, now: Time, outbox: &mut DatagramQueue) {
+        let Side::Dialler { named, prove_at, credit, .. } = &mut self.side else { return };
+        if now < *prove_at {
+            return;
+        }
+        *prove_at = now + PROOF_GAP;
+        let stranger = (*credit >= SEAL_SIZE).then_some(self.route);
+        *credit = credit.saturating_sub(SEAL_SIZE);
+        for route in stranger.iter().chain(named.iter()) {
+            let mut proof = [0; SEAL_SIZE];
+            let size = self.cipher.seal(&[], &mut proof);
+            outbox.push(now, *route, &proof[..size]);
+        }
+    }
+}
+
+pub struct Candidates(Vec<Candidate>);
+
+impl Candidates {
+    pub fn new() -> Self {
+        Self(Vec::new())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Candidate> {
+        self.0.iter()
+    }
+
+    pub fn slots(&self) -> impl Iterator<Item = u8> {
+        self.0.iter().map(|candidate| candidate.cipher.slot())
+    }
+
+    pub fn add(&mut self, candidate: Candidate, entropy: &mut Entropy) {
+        if self.0.len() == MAX_CANDIDATES {
+            // Forgetting the oldest would let a crowd push each caller out just before its proof.
+            let start = entropy.u64() as usize % MAX_CANDIDATES;
+            let mut places = (start..MAX_CANDIDATES).chain(0..start);
+            self.0.remove(places.find(|at| self.0[*at].dialled().is_none()).unwrap_or(start));
+        }
+        self.0.push(candidate);
+    }
+
+    pub fn retain(&mut self, keep: impl FnMut(&Candidate) -> bool) {
+        self.0.retain(keep);
+        self.0.shrink_to_fit();
+    }
+
+    /// The welcome that this hello got when it last came by this route.
+    pub fn welcome_for(&self, route: &Route, noise: &[u8]) -> Option<&[u8]> {
+        self.0.iter().find_map(|candidate| match &candidate.side {
+            Side::Listener { hello, welcome, .. }
+                if candidate.route == *route && hello == noise =>
+            {
+                Some(&welcome[..])
+            }
+            _ => None,
+        })
+    }
+
+    /// Takes out the one whose keys open this datagram. Whatever else that holds is sent reliably,
+    /// and so comes again.
+    pub fn confirm(&mut self, sealed: Sealed<'_>, buffer: &mut [u8]) -> Option<Candidate> {
+        let at = self.slots().position(|slot| slot == sealed.slot)?;
+        self.0[at].cipher.open(sealed, buffer)?;
+        Some(self.0.remove(at))
+    }
+
+    pub fn run_timers(&mut self, now: Time, outbox: &mut DatagramQueue) {
+        if !self.0.is_empty() {
+            self.retain(|it| !matches!(it.side, Side::Listener { expires, .. } if now >= expires));
+            self.0.iter_mut().for_each(|candidate| candidate.prove(now, outbox));
+        }
+    }
+}

@@ -1,0 +1,378 @@
+//! Dials peers and answers callers, until each connection has proved its keys. It carries what the
+//! two sides say of their seats, but leaves it to the session to judge that.
+
+use super::DatagramQueue;
+use super::candidates::{Candidate, Candidates};
+use super::dial::{Dial, Reply};
+use super::keys::{Keys, Opens, token_of};
+use super::noise::{self, Answer, Call};
+use crate::api::config::Key;
+use crate::api::event::{Mismatch, MismatchKind};
+use crate::common::entropy::Entropy;
+use crate::common::ids::PeerId;
+use crate::common::table::Table;
+use crate::common::units::{Micros, Time};
+use crate::format::wire::greeting::{Hello, Introduction, Terms, Welcome};
+use crate::format::wire::packet::{PROTOCOL_VERSION, Packet, Preamble, SLOTS, Sealed};
+use crate::format::wire::room::Secret;
+use crate::format::wire::{Route, Writer};
+
+/// Hellos are costly to read, so one is read per this long, after a first burst.
+const HELLO_COST: Micros = Micros::from_ms(5);
+const HELLO_BURST: Micros = Micros::from_ms(250);
+
+/// A hello that has been read, and waits for the session's verdict.
+pub struct Caller {
+    answer: Answer,
+    route: Route,
+    noise: Vec<u8>,
+}
+
+impl Caller {
+    pub fn hello(&self) -> &Hello {
+        self.answer.hello()
+    }
+
+    pub fn route(&self) -> Route {
+        self.route
+    }
+}
+
+/// What the session makes of a caller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// With what we say of ourselves, and of the seats that it gets.
+    Accept(Introduction),
+    Refuse(Mismatch),
+    /// It is to call again with our settings.
+    Advise(Terms),
+    /// Its ticket is for the leader to take, which is there.
+    Refer(Route),
+    /// We dial it too, and our call wins. Its hello has shown a route that works.
+    CallBack(PeerId),
+    /// It will call again.
+    Ignore,
+}
+
+/// What came of a handshake datagram.
+pub enum Progress {
+    Rejected,
+    Nothing,
+    Caller(Caller),
+    /// A caller has another version or another key, and has been told so.
+    TurnedAway(Route, Mismatch),
+    /// A peer that we dial has refused us.
+    RefusedBy(PeerId, Mismatch),
+    /// The peer that we dial has these settings, which we have offered to take.
+    Advised(Terms),
+    /// A member has read our ticket, and says that the leader is there.
+    Referred(Route),
+}
+
+pub struct Handshakes {
+    keys: Keys,
+    secret: Secret,
+    token: u64,
+    dials: Table<PeerId, Dial>,
+    candidates: Candidates,
+    /// The slot of each link, and the token of its peer.
+    bound: Table<u8, u64>,
+    next_slot: u8,
+    hello_credit: Time,
+    entropy: Entropy,
+}
+
+impl Handshakes {
+    pub fn new(key: Key, mut entropy: Entropy) -> Self {
+        let secret = entropy.bytes();
+        let token = token_of(&secret);
+        Self {
+            keys: Keys::new(key),
+            secret,
+            token,
+            dials: Table::new(),
+            candidates: Candidates::new(),
+            bound: Table::new(),
+            next_slot: token as u8 % SLOTS,
+            hello_credit: Time::LONG_AGO,
+            entropy,
+        }
+    }
+
+    /// This session's random name.
+    pub fn token(&self) -> u64 {
+        self.token
+    }
+
+    /// What proves that the token is ours.
+    pub fn secret(&self) -> Secret {
+        self.secret
+    }
+
+    /// Calls a peer, in place of any earlier call to it. With no routes, it only awaits some.
+    pub fn dial(&mut self, peer: PeerId, hello: Hello, routes: Vec<Route>) {
+        self.dials.insert(peer, Dial::new(hello, routes));
+    }
+
+    pub fn keys_mut(&mut self) -> &mut Keys {
+        &mut self.keys
+    }
+
+    /// A peer that we dial is now to be found by these routes, besides those that are kept.
+    pub fn reroute(&mut self, now: Time, peer: PeerId, routes: Vec<Route>) {
+        if let Some(dial) = self.dials.get_mut(peer) {
+            dial.reroute(now, routes);
+        }
+    }
+
+    /// A peer that we dial is to be tried by this route too, whatever cards come.
+    pub fn keep_route(&mut self, peer: PeerId, route: Route) {
+        if let Some(dial) = self.dials.get_mut(peer) {
+            dial.keep_route(route);
+        }
+    }
+
+    /// Calls a peer anew by the same routes, with other words.
+    pub fn redial(&mut self, peer: PeerId, hello: Hello) {
+        if let Some(dial) = self.dials.get_mut(peer) {
+            dial.restart(hello);
+        }
+    }
+
+    /// The token of the peer whose link has this slot.
+    pub fn token_at(&self, slot: u8) -> u64 {
+        self.bound[slot]
+    }
+
+    pub fn hang_up(&mut self, peer: PeerId) {
+        self.dials.remove(peer);
+        self.candidates.retain(|candidate| candidate.dialled() != Some(peer));
+    }
+
+    pub fn hang_up_all(&mut self) {
+        self.dials = Table::new();
+        self.candidates = Candidates::new();
+    }
+
+    /// The callers that have been welcomed, with the seats that they were offered.
+    pub fn welcomed(&self) -> impl Iterator<Item = &Introduction> {
+        self.candidates.iter().map(Candidate::peer)
+    }
+
+    /// A candidate has become a link.
+    pub fn bind(&mut self, slot: u8, token: u64) {
+        self.bound.insert(slot, token);
+        self.candidates.retain(|rival| rival.peer().token != token);
+    }
+
+    pub fn release(&mut self, slot: u8) {
+        self.bound.remove(slot);
+    }
+
+    pub fn confirm(&mut self, sealed: Sealed<'_>, buffer: &mut [u8]) -> Option<Candidate> {
+        self.candidates.confirm(sealed, buffer)
+    }
+
+    pub fn handle_hello(
+        &mut self,
+        now: Time,
+        route: Route,
+        preamble: Preamble,
+        rest: &[u8],
+        outbox: &mut DatagramQueue,
+    ) -> Progress {
+        if self.bound.values().any(|token| *token == preamble.token) {
+            return Progress::Nothing;
+        } else if let Some(welcome) = self.candidates.welcome_for(&route, rest) {
+            outbox.push(now, route, welcome);
+            return Progress::Nothing;
+        }
+        // A stranger is never sent more than it sent, and our own hello may be reflected to us.
+        let too_short = Preamble::SIZE + rest.len() < Packet::REFUSAL_SIZE;
+        if too_short || preamble.token == self.token || self.hello_credit > now {
+            return Progress::Rejected;
+        }
+        let why = if preamble.version == PROTOCOL_VERSION {
+            let Some(noise) = noise::undamaged(preamble, rest) else { return Progress::Rejected };
+            self.charge_for_hello(now);
+            match self.read_hello(&route, preamble, noise) {
+                Some(answer) => {
+                    return Progress::Caller(Caller { answer, route, noise: rest.into() });
+                }
+                None => Mismatch::new(MismatchKind::Key, 0, 0),
+            }
+        } else {
+            self.charge_for_hello(now);
+            version_mismatch(preamble.version)
+        };
+        let mut refusal = [0; Packet::REFUSAL_SIZE];
+        Packet::Refusal {
+            preamble: Preamble::ours(preamble.token),
+            kind: why.kind,
+            value: why.ours,
+        }
+        .write(&mut Writer::new(&mut refusal));
+        outbox.push(now, route, &refusal);
+        Progress::TurnedAway(route, why)
+    }
+
+    fn charge_for_hello(&mut self, now: Time) {
+        self.hello_credit = self.hello_credit.max(now - HELLO_BURST) + HELLO_COST;
+    }
+
+    fn read_hello(&mut self, route: &Route, preamble: Preamble, noise: &[u8]) -> Option<Answer> {
+        self.keys.accepted().iter().find_map(|(key, opens)| {
+            Answer::new(key, preamble, noise, &mut self.entropy).filter(|answer| match opens {
+                Opens::Seats => true,
+                Opens::SpectatorsPlaces => answer.hello().is_spectators(),
+                Opens::Fellowship => route.is_forwarded(),
+                Opens::Tickets => answer.hello().from.ticket.is_some(),
+            })
+        })
+    }
+
+    /// The host's router may have given it an address that only this knock shows. One hello goes
+    /// there, which is no longer than the knock.
+    pub fn handle_knock(
+        &mut self,
+        now: Time,
+        route: Route,
+        preamble: Preamble,
+        outbox: &mut DatagramQueue,
+    ) -> Progress {
+        if preamble != Preamble::ours(self.token) {
+            return Progress::Rejected;
+        } else if self.dials.get(PeerId::HOST).is_some_and(Dial::is_calling) {
+            self.send_hello(now, PeerId::HOST, route, outbox);
+        }
+        Progress::Nothing
+    }
+
+    pub fn answer(
+        &mut self,
+        now: Time,
+        caller: Caller,
+        verdict: Verdict,
+        outbox: &mut DatagramQueue,
+    ) {
+        let Caller { answer, route, noise } = caller;
+        let welcome = match verdict {
+            Verdict::Accept(us) => {
+                let peer = Introduction { seats: us.your_seats, ..answer.hello().from };
+                let slot = self.free_slot();
+                if let Some(keys) = answer.welcome(slot, &Welcome::Accepted(us)) {
+                    outbox.push(now, route, &keys.1);
+                    let candidate = Candidate::listener(now, (route, noise), peer, keys);
+                    self.candidates.add(candidate, &mut self.entropy);
+                }
+                return;
+            }
+            Verdict::Refuse(why) => Welcome::Refused(why),
+            Verdict::Refer(leader) => Welcome::Referred(leader),
+            Verdict::Advise(terms) => Welcome::Advised(terms),
+            Verdict::CallBack(peer) => return self.send_hello(now, peer, route, outbox),
+            Verdict::Ignore => return,
+        };
+        if let Some((_, welcome)) = answer.welcome(0, &welcome) {
+            outbox.push(now, route, &welcome);
+        }
+    }
+
+    pub fn handle_welcome(
+        &mut self,
+        now: Time,
+        route: Route,
+        preamble: Preamble,
+        noise: &[u8],
+        outbox: &mut DatagramQueue,
+    ) -> Progress {
+        if preamble != Preamble::ours(self.token) {
+            return Progress::Rejected;
+        }
+        let mut dials = self.dials.iter_mut();
+        let reply = dials.find_map(|(peer, dial)| Some((peer, dial.handle_welcome(now, noise)?)));
+        drop(dials);
+        match reply {
+            Some((dialled, Reply::Accepted(peer, cipher))) => {
+                let (named, came) = (self.dials[dialled].routes(), (route, noise.len()));
+                let candidate = Candidate::dialler(dialled, named, came, peer, cipher);
+                self.candidates.add(candidate, &mut self.entropy);
+                self.candidates.run_timers(now, outbox);
+                Progress::Nothing
+            }
+            Some((dialled, Reply::Refused(why))) => Progress::RefusedBy(dialled, why),
+            Some((_, Reply::Referred(leader))) => Progress::Referred(leader),
+            Some((_, Reply::Advised(terms))) => Progress::Advised(terms),
+            None => Progress::Nothing,
+        }
+    }
+
+    /// Only another version or another key has cause to refuse in the clear.
+    pub fn handle_refusal(
+        &mut self,
+        now: Time,
+        route: &Route,
+        preamble: Preamble,
+        kind: MismatchKind,
+    ) -> Progress {
+        let why = match (kind, preamble.version) {
+            _ if preamble.token != self.token => return Progress::Rejected,
+            (MismatchKind::Key, PROTOCOL_VERSION) => Mismatch::new(kind, 0, 0),
+            // It is our own version, so it has answered a damaged copy.
+            (_, PROTOCOL_VERSION) => return Progress::Rejected,
+            (MismatchKind::ProtocolVersion, theirs) => version_mismatch(theirs),
+            _ => return Progress::Rejected,
+        };
+        // A machine with several addresses may answer from another than the one dialled.
+        let only_one = self.dials.len() == 1;
+        match self.dials.values_mut().find(|dial| only_one || dial.routes().contains(route)) {
+            Some(dial) => dial.handle_plain_refusal(now, route, why),
+            None => return Progress::Rejected,
+        }
+        Progress::Nothing
+    }
+
+    /// Sends the hellos and proofs that are due. Returns a refusal that has become certain.
+    pub fn run_timers(
+        &mut self,
+        now: Time,
+        outbox: &mut DatagramQueue,
+    ) -> Option<(PeerId, Mismatch)> {
+        self.candidates.run_timers(now, outbox);
+        loop {
+            let due =
+                self.dials.iter_mut().find_map(|(peer, it)| it.poll_round(now).then_some(peer));
+            let Some(peer) = due else { break };
+            for at in 0..self.dials[peer].routes().len() {
+                self.send_hello(now, peer, self.dials[peer].routes()[at], outbox);
+            }
+        }
+        self.dials.iter_mut().find_map(|(peer, dial)| Some((peer, dial.poll_refusal(now)?)))
+    }
+
+    fn send_hello(&mut self, now: Time, peer: PeerId, route: Route, outbox: &mut DatagramQueue) {
+        let slot = self.free_slot();
+        let key = self.keys.for_dialling(&route);
+        let begin = |hello: &Hello| Call::new(key, slot, hello, &mut self.entropy);
+        if let Some(dial) = self.dials.get_mut(peer) {
+            dial.send_hello(now, route, begin, outbox);
+        }
+    }
+
+    /// They are taken in turn, so that a late datagram seldom meets a new owner.
+    fn free_slot(&mut self) -> u8 {
+        let calls = self.dials.values().filter_map(Dial::slot);
+        let links = self.bound.iter().map(|(slot, _)| slot);
+        let used = calls.chain(links).chain(self.candidates.slots());
+        let used = used.fold(0u128, |used, slot| used | 1 << slot);
+        assert_ne!(used, u128::MAX, "links, calls and candidates are fewer than the slots");
+        let skipped = used.rotate_right(self.next_slot.into()).trailing_ones() as u8;
+        let slot = (self.next_slot + skipped) % SLOTS;
+        self.next_slot = (slot + 1) % SLOTS;
+        slot
+    }
+}
+
+fn version_mismatch(theirs: u16) -> Mismatch {
+    Mismatch::new(MismatchKind::ProtocolVersion, PROTOCOL_VERSION.into(), theirs.into())
+}

@@ -1,0 +1,186 @@
+//! Which key a handshake is made with. It derives from the game's own key and, for whoever comes by a
+//! room or an invite, from that secret too, so that neither alone opens the door.
+
+use snow::params::HashChoice;
+
+use super::noise::primitives;
+use crate::api::config::Key;
+use crate::format::wire::Route;
+use crate::format::wire::deed::Deed;
+use crate::format::wire::room::Secret;
+
+/// A secret's three forms, the game's key for two uses, and its spectators' form.
+const MAX_ACCEPTED: usize = 6;
+
+pub fn hash(label: &str, parts: &[&[u8]]) -> Key {
+    let mut hash = primitives().resolve_hash(&HashChoice::Blake2s).expect("it is compiled in");
+    let mut derived = Key::default();
+    hash.input(label.as_bytes());
+    parts.iter().for_each(|part| hash.input(part));
+    hash.result(&mut derived);
+    derived
+}
+
+/// A hash, so that it cannot be turned back into the players' key.
+pub fn derive_spectator_key(key: &Key) -> Key {
+    hash("framelock spectator", &[key])
+}
+
+pub fn derive_spectator_secret(secret: &Secret) -> Secret {
+    *hash("framelock spectator", &[secret]).first_chunk().expect("a key is the longer")
+}
+
+/// A session's public name. Its ticket is the secret, so any member can check that.
+pub fn token_of(secret: &Secret) -> u64 {
+    u64::from_le_bytes(
+        *hash("framelock token", &[secret]).first_chunk().expect("a key is the longer"),
+    )
+}
+
+fn combine(key: &Key, secret: &Secret) -> Key {
+    hash("framelock secret", &[key, secret])
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Opens {
+    Seats,
+    SpectatorsPlaces,
+    /// Only for guests that the host introduces.
+    Fellowship,
+    /// Only for callers with a ticket.
+    Tickets,
+}
+
+/// What callers may have where no secret is demanded.
+fn without_secret(own: &Key) -> [(Key, Opens); 2] {
+    [(*own, Opens::Seats), (derive_spectator_key(own), Opens::SpectatorsPlaces)]
+}
+
+pub struct Keys {
+    own: Key,
+    dialling: Key,
+    /// What callers may have, the likeliest first.
+    accepted: Vec<(Key, Opens)>,
+    has_inherited: bool,
+}
+
+impl Keys {
+    pub fn new(own: Key) -> Self {
+        let mut accepted = Vec::with_capacity(MAX_ACCEPTED);
+        accepted.extend(without_secret(&own));
+        Self { own, dialling: own, accepted, has_inherited: false }
+    }
+
+    /// Callers may come with this secret, or with its spectators' form.
+    pub fn offer(&mut self, secret: &Secret) {
+        let spectators = derive_spectator_secret(secret);
+        let offered = [
+            (combine(&self.own, secret), Opens::Seats),
+            // Where the game has no key, its spectators have none to derive theirs from.
+            (combine(&self.own, &spectators), Opens::SpectatorsPlaces),
+            (combine(&derive_spectator_key(&self.own), &spectators), Opens::SpectatorsPlaces),
+        ];
+        self.accepted.splice(..0, offered);
+    }
+
+    /// Callers must come with this secret.
+    pub fn demand(&mut self, secret: &Secret) {
+        self.accepted.clear();
+        self.offer(secret);
+    }
+
+    /// A returner calls every member with the host's secret. Anyone else who has that means the
+    /// host, and has reached us only because homes use the same private addresses.
+    pub fn expect_returners(&mut self, deed: &Deed) {
+        let Some(secret) = deed.secret() else { return };
+        self.accepted.retain(|(_, opens)| *opens != Opens::Tickets);
+        self.accepted.push((combine(&self.own, &secret), Opens::Tickets));
+        self.has_inherited = true;
+    }
+
+    /// We take over: callers may come as they would have to the host whose deed this is.
+    pub fn inherit(&mut self, deed: &Deed) {
+        let Some(secret) = deed.secret() else { return };
+        let plain = without_secret(&self.own);
+        // A game's key still lets spectators in where it did. The lack of one is no key.
+        let serves_spectators = self.own != Key::default() && self.accepted.contains(&plain[1]);
+        self.demand(&secret);
+        if deed.demands_secret() {
+            self.accepted.push((self.own, Opens::Fellowship));
+            if serves_spectators {
+                self.accepted.extend(plain.map(|(key, _)| (key, Opens::SpectatorsPlaces)));
+            }
+        } else {
+            self.accepted.extend(plain);
+        }
+        self.has_inherited = true;
+    }
+
+    /// We call the host with this secret.
+    pub fn present(&mut self, secret: &Secret) {
+        self.dialling = combine(&self.own, secret);
+        // A returner may have the deed before its room answers.
+        if self.own == Key::default() && !self.has_inherited {
+            // Or anyone could watch through us a match that takes a secret to watch.
+            self.accepted.clear();
+            self.accepted.push((self.own, Opens::Fellowship));
+        }
+    }
+
+    /// Guests that meet through the host may have come in by different doors, so they use no secret.
+    pub fn for_dialling(&self, route: &Route) -> &Key {
+        if route.is_forwarded() { &self.own } else { &self.dialling }
+    }
+
+    pub fn accepted(&self) -> &[(Key, Opens)] {
+        &self.accepted
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Opens::{Fellowship, Seats, SpectatorsPlaces};
+    use super::*;
+
+    const SECRET: Secret = [5; _];
+
+    fn heir(own: Key, demands_secret: bool) -> Keys {
+        let mut keys = Keys::new(own);
+        keys.present(&SECRET);
+        keys.inherit(&Deed::new(SECRET, demands_secret, None));
+        keys
+    }
+
+    fn opened_by(keys: &Keys, key: Key) -> Vec<Opens> {
+        keys.accepted().iter().filter(|(it, _)| *it == key).map(|(_, opens)| *opens).collect()
+    }
+
+    #[test]
+    fn an_heir_of_a_discoverable_host_accepts_what_that_did() {
+        for own in [Key::default(), [1; _]] {
+            let mut host = Keys::new(own);
+            host.offer(&SECRET);
+            assert_eq!(heir(own, false).accepted(), host.accepted());
+        }
+    }
+
+    #[test]
+    fn where_the_secret_is_demanded_the_games_key_alone_opens_no_seat() {
+        let (own, keys) = ([1; _], heir([1; _], true));
+        assert_eq!(opened_by(&keys, combine(&own, &SECRET)), [Seats]);
+        assert_eq!(opened_by(&keys, own), [Fellowship, SpectatorsPlaces]);
+        assert_eq!(opened_by(&keys, derive_spectator_key(&own)), [SpectatorsPlaces]);
+        assert_eq!(opened_by(&heir(Key::default(), true), Key::default()), [Fellowship]);
+    }
+
+    #[test]
+    fn neither_the_same_deed_again_nor_a_late_secret_changes_what_is_accepted() {
+        for own in [Key::default(), [1; _]] {
+            let mut keys = heir(own, true);
+            keys.inherit(&Deed::new(SECRET, true, None));
+            keys.present(&SECRET);
+            assert_eq!(keys.accepted(), heir(own, true).accepted());
+            assert_eq!(keys.accepted.capacity(), MAX_ACCEPTED);
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! A router lets a caller in only after something has gone out to it. So a host knocks at each
+//! address of a caller that it expects, which also shows that caller a way back.
+
+use super::DatagramQueue;
+use crate::common::units::{Micros, Time};
+use crate::format::wire::packet::{Packet, Preamble};
+use crate::format::wire::{Route, Writer};
+
+const MAX_EXPECTED: usize = 48;
+/// The first rounds are quick, and all of them take about ten seconds.
+const QUICK_ROUNDS: u8 = 10;
+const ROUNDS: u8 = 28;
+const QUICK_GAP: Micros = Micros::from_ms(100);
+const SLOW_GAP: Micros = Micros::from_ms(500);
+/// However many are expected, one knock goes per this long, after a first burst.
+const KNOCK_COST: Micros = Micros::from_ms(10);
+const KNOCK_BURST: Micros = Micros::from_ms(200);
+
+struct Expected {
+    token: u64,
+    routes: Vec<Route>,
+    rounds: u8,
+    knock_at: Time,
+}
+
+pub struct Knocks {
+    expected: Vec<Expected>,
+    credit: Time,
+}
+
+impl Knocks {
+    pub fn new() -> Self {
+        Self { expected: Vec::new(), credit: Time::LONG_AGO }
+    }
+
+    pub fn expect(&mut self, now: Time, token: u64, routes: Vec<Route>) {
+        self.forget(token);
+        if self.expected.len() == MAX_EXPECTED {
+            self.expected.remove(0);
+        }
+        self.expected.push(Expected { token, routes, rounds: 0, knock_at: now });
+    }
+
+    pub fn forget(&mut self, token: u64) {
+        self.expected.retain(|it| it.token != token);
+    }
+
+    pub fn run_timers(&mut self, now: Time, outbox: &mut DatagramQueue) {
+        while let Some(next) = self.expected.iter_mut().min_by_key(|it| it.knock_at)
+            && now >= next.knock_at.max(self.credit)
+        {
+            let mut knock = [0; Packet::KNOCK_SIZE];
+            Packet::Knock { preamble: Preamble::ours(next.token) }
+                .write(&mut Writer::new(&mut knock));
+            next.routes.iter().for_each(|route| outbox.push(now, *route, &knock));
+            self.credit =
+                self.credit.max(now - KNOCK_BURST) + KNOCK_COST * next.routes.len() as i64;
+            next.rounds += 1;
+            next.knock_at = now + if next.rounds < QUICK_ROUNDS { QUICK_GAP } else { SLOW_GAP };
+            self.expected.retain(|it| it.rounds < ROUNDS);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn knocks_in(seconds: i64, callers: u64) -> usize {
+        let (mut knocks, mut outbox) = (Knocks::new(), DatagramQueue::new(64, 1 << 14));
+        (0..callers).for_each(|it| knocks.expect(Time(0), it, vec![Route::External(it); 2]));
+        let turn = |now| {
+            knocks.run_timers(now, &mut outbox);
+            std::iter::from_fn(|| outbox.pop(now, &mut [0; Packet::KNOCK_SIZE])).count()
+        };
+        (0..seconds * 100).map(|at| Time(at * 10_000)).map(turn).sum()
+    }
+
+    #[test]
+    fn knocks_are_bounded_in_number_and_in_rate() {
+        assert_eq!(knocks_in(60, 1), 2 * usize::from(ROUNDS));
+        assert_eq!(knocks_in(2, 100), 220);
+    }
+}

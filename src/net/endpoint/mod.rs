@@ -1,0 +1,656 @@
+//! Every datagram enters and leaves here. The endpoint owns the handshakes and the links, to players
+//! and spectators alike, and knows nothing of what they are for.
+
+mod budget;
+mod candidates;
+mod cards;
+mod dial;
+mod handshakes;
+pub mod keys;
+mod knocks;
+pub mod noise;
+mod queue;
+#[cfg(test)]
+mod tests;
+
+use std::collections::VecDeque;
+
+use budget::Budget;
+pub use candidates::Candidate;
+use cards::Cards;
+use handshakes::Progress;
+pub use handshakes::{Caller, Handshakes, Verdict};
+use knocks::Knocks;
+pub use queue::DatagramQueue;
+
+use crate::api::config::Config;
+use crate::api::event::Mismatch;
+use crate::api::stats::Stats;
+use crate::common::entropy::Entropy;
+use crate::common::ids::PeerId;
+use crate::common::table::Table;
+use crate::common::units::{MAX_DATAGRAM_SIZE, MAX_PLAYERS, MAX_SPECTATORS, Micros, Time};
+use crate::format::wire::Route;
+use crate::format::wire::card::Card;
+use crate::format::wire::greeting::Terms;
+use crate::format::wire::packet::{Packet, SLOTS};
+use crate::format::wire::payload::Errand;
+use crate::net::link::{
+    Activity, Allowance, Arrival, Delivery, Feed, Link, Opened, Outgoing, Paths, Say, Scratch,
+    Uplink,
+};
+
+/// How long last words are resent unasked.
+pub const PARTING_TIME: Micros = Micros::from_ms(1000);
+/// After that a retired link only answers, so that a peer that comes back learns why it is out.
+const ANSWERING_TIME: Micros = Micros::from_ms(120_000);
+const MAX_RETIRED: usize = 16;
+const _: () = assert!(
+    (MAX_PLAYERS + MAX_SPECTATORS) as usize + MAX_RETIRED + candidates::MAX_CANDIDATES
+        < SLOTS as usize
+);
+
+/// Four keepalives. A link that is silent for longer may need another way.
+const TROUBLED_AFTER: Micros = Micros::from_ms(400);
+/// The hellos or knocks that may wait to go at once, beyond one to each peer.
+const SPARE_HANDSHAKES: usize = 28;
+/// A ticket adds this many to a room's.
+const TICKETS_ROUTES: usize = crate::format::wire::ticket::MAX_ROUTES;
+
+/// The IPv4 and UDP headers, which take their share of a link.
+const HEADER_SIZE: usize = 28;
+
+/// Room to open a datagram, and another inside it.
+pub type OpenBuffer = [[u8; MAX_DATAGRAM_SIZE]; 2];
+
+/// Never used twice in a session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LinkId(u64);
+
+#[derive(Clone, Copy)]
+struct Origin {
+    route: Route,
+    hides_address: bool,
+}
+
+/// What a datagram has for the session.
+pub enum Incoming<'a> {
+    /// To be given to `answer`.
+    Caller(Caller),
+    /// A caller has another version or another key, and has been told so.
+    TurnedAway(Route, Mismatch),
+    /// A peer that we dial has refused us.
+    RefusedBy(PeerId, Mismatch),
+    /// The peer that we dial has these settings, which we have offered to take.
+    Advised(Terms),
+    /// A member has read our ticket, and says that the leader is there.
+    Referred(Route),
+    /// A handshake is complete, and `open_link` may make a link of it.
+    Proven(Box<Candidate>),
+    Delivery(LinkId, Delivery<'a>),
+    Errand(LinkId, Errand<'a>),
+    /// The peer has broken the protocol.
+    Violation(LinkId),
+}
+
+pub struct Endpoint {
+    handshakes: Handshakes,
+    knocks: Knocks,
+    cards: Cards,
+    hides_address: bool,
+    /// We watch, so we neither give nor get addresses.
+    is_spectator: bool,
+    is_in_a_room: bool,
+    /// Who each link's peer said it was, and the way that its handshake came.
+    origins: Table<LinkId, Origin>,
+    links: Table<LinkId, Link>,
+    next_id: LinkId,
+    /// Links that the session has no more use for, oldest first, and since when.
+    retired: VecDeque<(LinkId, Time)>,
+    /// The link that carries our forwarded routes.
+    forwarder: Option<LinkId>,
+    /// Datagrams that belong to no link's own cadence.
+    outbox: DatagramQueue,
+    budget: Budget,
+    /// The link that last sent bulk. They take turns.
+    last_bulk: LinkId,
+    scratch: Scratch,
+    period: Micros,
+    entropy: Entropy,
+    /// Only the counts of datagrams and bytes are kept up to date.
+    traffic: Stats,
+}
+
+impl Endpoint {
+    pub fn new(config: &Config, mut entropy: Entropy) -> Self {
+        let handshakes = SPARE_HANDSHAKES
+            + config.max_spectators as usize
+            + TICKETS_ROUTES * usize::from(config.allow_rejoin);
+        // A tick's worth of what a host forwards between guests, and logs that are being salvaged.
+        let guests = config.player_count as usize - 1;
+        let errands = 4 * guests * guests.saturating_sub(1);
+        let salvage = if guests > 1 { 16_384 } else { 0 };
+        let bytes = Packet::KNOCK_SIZE * handshakes + errands * (config.input_size + 512) + salvage;
+        Self {
+            handshakes: Handshakes::new(config.key.unwrap_or_default(), entropy.fork()),
+            knocks: Knocks::new(),
+            cards: Cards::new(),
+            hides_address: !config.share_addresses,
+            is_spectator: false,
+            is_in_a_room: false,
+            origins: Table::new(),
+            links: Table::new(),
+            next_id: LinkId(0),
+            retired: VecDeque::with_capacity(MAX_RETIRED),
+            forwarder: None,
+            outbox: DatagramQueue::new(handshakes + errands, bytes),
+            budget: Budget::new(config.tick_rate.period()),
+            last_bulk: LinkId(0),
+            scratch: Scratch::new(),
+            period: config.tick_rate.period(),
+            entropy,
+            traffic: Stats::default(),
+        }
+    }
+
+    /// Before there is any link: makes ready for a match with other settings.
+    pub fn reconfigure(&mut self, config: &Config) {
+        assert_eq!(self.links.len(), 0, "a link keeps the settings that it was opened with");
+        let fresh = Self::new(config, self.entropy.fork());
+        (self.outbox, self.budget, self.period) = (fresh.outbox, fresh.budget, fresh.period);
+    }
+
+    pub fn traffic(&self) -> Stats {
+        self.traffic
+    }
+
+    pub fn handshakes(&self) -> &Handshakes {
+        &self.handshakes
+    }
+
+    pub fn handshakes_mut(&mut self) -> &mut Handshakes {
+        &mut self.handshakes
+    }
+
+    pub fn link(&self, id: LinkId) -> &Link {
+        &self.links[id]
+    }
+
+    pub fn link_mut(&mut self, id: LinkId) -> &mut Link {
+        &mut self.links[id]
+    }
+
+    pub fn links_mut(&mut self) -> impl Iterator<Item = (LinkId, &mut Link)> {
+        self.links.iter_mut()
+    }
+
+    /// The links that carry this feed.
+    pub fn feeding(&self, feed: Feed) -> impl Iterator<Item = &Link> {
+        self.links.values().filter(move |link| link.feed() == feed)
+    }
+
+    pub fn feeding_mut(&mut self, feed: Feed) -> impl Iterator<Item = &mut Link> {
+        self.links.values_mut().filter(move |link| link.feed() == feed)
+    }
+
+    /// There is new input in our log.
+    pub fn handle_new_input(&mut self, now: Time) {
+        self.feeding_mut(Feed::Inputs).for_each(|link| link.handle_new_input(now));
+        self.budget.handle_new_input(now);
+    }
+
+    pub fn answer(&mut self, now: Time, caller: Caller, verdict: Verdict) {
+        self.traffic.bad_datagrams += u64::from(matches!(verdict, Verdict::Refuse(_)));
+        self.handshakes.answer(now, caller, verdict, &mut self.outbox);
+    }
+
+    pub fn open_link(&mut self, now: Time, candidate: Candidate) -> LinkId {
+        let (proven, named) = candidate.routes();
+        let (peer, route) = (*candidate.peer(), candidate.route());
+        let token = peer.token;
+        let say = if self.handshakes.token() < token { Say::Chooses } else { Say::Follows };
+        let mut paths = Paths::new(now, proven, say, self.entropy.fork());
+        for route in named.iter().filter(|it| !it.is_signalled()) {
+            paths.name(now, *route);
+        }
+        let mut link = Link::new(now, candidate.into_cipher(), paths, self.period);
+        let is_for_watching = self.is_spectator || peer.seats.is_empty();
+        // Whoever has come directly knows one address already.
+        let is_indirect =
+            !route.is_direct() && (self.hides_address || peer.hides_address || is_for_watching);
+        if is_indirect {
+            link.keep_indirect();
+        }
+        self.handshakes.bind(link.slot(), token);
+        self.next_id.0 += 1;
+        self.links.insert(self.next_id, link);
+        self.knocks.forget(token);
+        self.origins.insert(self.next_id, Origin { route, hides_address: peer.hides_address });
+        self.cards.add(self.next_id);
+        // Whether guests may know each other's addresses is for the host to say.
+        if !(route.is_forwarded() || is_indirect || is_for_watching) {
+            self.cards.open(self.next_id);
+        }
+        self.next_id
+    }
+
+    /// Two guests may talk directly, and this one is there. Nothing comes of that if either hides.
+    pub fn introduce(&mut self, now: Time, id: LinkId, route: Route) {
+        if !self.links[id].is_indirect() {
+            self.links[id].paths().name(now, route);
+            self.cards.open(id);
+        }
+    }
+
+    /// Where others may be told that a link's peer is, if anywhere.
+    pub fn shareable_route(&self, id: LinkId) -> Option<Route> {
+        self.links[id].route().filter(|it| it.is_shareable() && !self.hides_address_of(id))
+    }
+
+    pub fn hides_address_of(&self, id: LinkId) -> bool {
+        self.origins[id].hides_address
+    }
+
+    /// The way that a link's handshake came.
+    pub fn first_route(&self, id: LinkId) -> Route {
+        self.origins[id].route
+    }
+
+    pub fn become_spectator(&mut self) {
+        self.is_spectator = true;
+    }
+
+    /// Datagrams can be signalled through a room's server from now on.
+    pub fn enter_room(&mut self) {
+        self.is_in_a_room = true;
+    }
+
+    /// Whether we keep our address even from the host.
+    pub fn is_hidden(&self) -> bool {
+        self.hides_address && self.is_in_a_room
+    }
+
+    pub fn own_card(&self) -> Option<&Card> {
+        self.cards.ours()
+    }
+
+    pub fn card_of(&self, id: LinkId) -> Option<&Card> {
+        self.cards.theirs(id)
+    }
+
+    pub fn set_own_card(&mut self, now: Time, card: Option<&Card>) {
+        let Some(&card) = card.filter(|_| card != self.cards.ours()) else { return };
+        self.cards.set_ours(card);
+        for (id, link) in self.links.iter_mut() {
+            if let Some(theirs) = self.cards.theirs(id) {
+                link.paths().name_all(now, theirs.routes_from(&card));
+            }
+        }
+    }
+
+    /// An invite has brought the card of the host that we call.
+    pub fn handle_hosts_card(&mut self, now: Time, card: Card) {
+        if let Some(routes) = self.routes_for_stranger(now, card) {
+            self.handshakes.reroute(now, PeerId::HOST, routes);
+        }
+    }
+
+    /// Or that of a caller.
+    pub fn handle_callers_card(&mut self, now: Time, card: Card) {
+        if let Some(routes) = self.routes_for_stranger(now, card) {
+            self.knocks.expect(now, card.token, routes);
+        }
+    }
+
+    /// `None` if the card's session has a link, which then takes it.
+    fn routes_for_stranger(&mut self, now: Time, card: Card) -> Option<Vec<Route>> {
+        let is_its_own = |link: &Link| self.handshakes.token_at(link.slot()) == card.token;
+        let known = self.links.iter().find(|(_, link)| is_its_own(link)).map(|(id, _)| id);
+        let Some(id) = known else { return Some(card.routes_from(self.cards.ours()?).collect()) };
+        self.take_card(now, id, card);
+        None
+    }
+
+    /// If the link is silent it goes through the room's server too, since either end may have moved.
+    fn send_card_errand(&mut self, now: Time, id: LinkId, errand: &Errand<'_>) {
+        self.send_errand(now, id, errand);
+        let (is_silent, link) = (self.is_silent(now, id), &mut self.links[id]);
+        if self.is_in_a_room && is_silent && !link.is_silent() && !link.is_signalled() {
+            let (route, mut datagram) =
+                (Route::signalled(self.handshakes.token_at(link.slot())), [0; MAX_DATAGRAM_SIZE]);
+            let size = link.seal_signal(errand, &mut self.scratch, &mut datagram);
+            self.outbox.push(now, route, &datagram[..size]);
+        }
+    }
+
+    fn take_card(&mut self, now: Time, id: LinkId, card: Card) {
+        if self.cards.handle_card(now, id, card)
+            && let Some(ours) = self.cards.ours()
+        {
+            self.links[id].paths().name_all(now, card.routes_from(ours));
+        }
+    }
+
+    pub fn has_links(&self) -> bool {
+        self.links.len() > self.retired.len()
+    }
+
+    pub fn is_silent(&self, now: Time, id: LinkId) -> bool {
+        now - self.links[id].last_heard() > TROUBLED_AFTER
+    }
+
+    /// Whether a link that is in use has fallen silent.
+    pub fn is_troubled(&self, now: Time) -> bool {
+        self.links.values().any(|it| !it.is_silent() && now - it.last_heard() > TROUBLED_AFTER)
+    }
+
+    /// The link delivers its last words, and in time is forgotten. Its id must not be used again.
+    pub fn retire(&mut self, now: Time, id: LinkId) {
+        self.cards.close(id);
+        self.links[id].stop_feed();
+        self.links[id].bulk_mut().abandon_parcels();
+        self.links[id].set_activity(now, Activity::Idle);
+        if self.retired.len() == MAX_RETIRED {
+            self.forget_oldest_retired();
+        }
+        self.retired.push_back((id, now));
+    }
+
+    /// Forgets every link and call, and sends nothing more.
+    pub fn abort(&mut self) {
+        self.links.values_mut().for_each(|link| {
+            link.distrust();
+            link.set_activity(Time::default(), Activity::Silent);
+        });
+        self.hang_up();
+    }
+
+    /// Stops calling and knocking.
+    pub fn hang_up(&mut self) {
+        self.handshakes.hang_up_all();
+        self.knocks = Knocks::new();
+    }
+
+    /// Routes through the host go by this link from now on. With `None` they are closed.
+    pub fn set_forwarder(&mut self, now: Time, forwarder: Option<LinkId>) {
+        self.forwarder = forwarder;
+        if forwarder.is_none() {
+            self.links.values_mut().for_each(|it| _ = it.paths().close(now, Route::is_forwarded));
+        }
+    }
+
+    /// The transport has lost a route for good. Returns the link that this leaves with no path.
+    pub fn close_route(&mut self, now: Time, route: &Route) -> Option<LinkId> {
+        let close = |(id, link): (LinkId, &mut Link)| {
+            link.paths().close(now, |it| it == route).then_some(id)
+        };
+        // Retired links may have had the route before, and they have the lower ids.
+        self.links.iter_mut().filter_map(close).max()
+    }
+
+    pub fn send_errand(&mut self, now: Time, to: LinkId, errand: &Errand<'_>) {
+        let (link, mut datagram) = (&mut self.links[to], [0; MAX_DATAGRAM_SIZE]);
+        // A peer that has ended must not seem alive to those that missed its last words.
+        if !link.is_silent()
+            && let Some((route, size)) = link.seal_errand(errand, &mut self.scratch, &mut datagram)
+        {
+            self.outbox.push(now, route, &datagram[..size]);
+        }
+    }
+
+    /// For a datagram that comes when there is nothing that it could be for.
+    pub fn discard(&mut self, datagram: &[u8]) {
+        self.count_received(datagram);
+        self.traffic.bad_datagrams += 1;
+    }
+
+    pub fn handle_datagram<'a>(
+        &mut self,
+        arrival: Arrival,
+        route: &Route,
+        datagram: &[u8],
+        [outer, inner]: &'a mut OpenBuffer,
+    ) -> Option<Incoming<'a>> {
+        self.count_received(datagram);
+        match self.handle_packet(arrival, route, datagram, outer) {
+            Some(Incoming::Errand(link, Errand::Forward { peer, datagram }))
+                if Some(link) == self.forwarder =>
+            {
+                self.handle_packet(arrival, &Route::Forwarded(peer), datagram, inner)
+            }
+            other => other,
+        }
+    }
+
+    fn count_received(&mut self, datagram: &[u8]) {
+        self.traffic.datagrams_received += 1;
+        self.traffic.bytes_received += datagram.len() as u64;
+    }
+
+    fn handle_packet<'a>(
+        &mut self,
+        arrival: Arrival,
+        route: &Route,
+        datagram: &[u8],
+        buffer: &'a mut [u8],
+    ) -> Option<Incoming<'a>> {
+        let (now, handshakes, outbox) = (arrival.now, &mut self.handshakes, &mut self.outbox);
+        let progress = match Packet::read(datagram) {
+            _ if datagram.len() > MAX_DATAGRAM_SIZE => Progress::Rejected,
+            Err(_) => Progress::Rejected,
+            Ok(Packet::Sealed(sealed)) => {
+                let link = self.links.iter_mut().find(|(_, link)| link.slot() == sealed.slot);
+                match link {
+                    Some((id, link)) => match link.handle_sealed(arrival, route, sealed, buffer) {
+                        Opened::Delivery(delivery) => {
+                            if let Some(echo) = delivery.echo {
+                                self.budget.handle_echo(now, echo);
+                            }
+                            return Some(Incoming::Delivery(id, delivery));
+                        }
+                        Opened::Errand(errand) => return self.handle_errand(now, id, errand),
+                        Opened::Violation => {
+                            link.distrust();
+                            self.traffic.bad_datagrams += 1;
+                            return Some(Incoming::Violation(id));
+                        }
+                        Opened::Nothing => Progress::Nothing,
+                        Opened::Rejected => Progress::Rejected,
+                    },
+                    None => match handshakes.confirm(sealed, buffer) {
+                        Some(candidate) => return Some(Incoming::Proven(Box::new(candidate))),
+                        None => Progress::Rejected,
+                    },
+                }
+            }
+            Ok(Packet::Hello { preamble, noise }) => {
+                handshakes.handle_hello(now, *route, preamble, noise, outbox)
+            }
+            Ok(Packet::Welcome { preamble, noise }) => {
+                handshakes.handle_welcome(now, *route, preamble, noise, outbox)
+            }
+            Ok(Packet::Refusal { preamble, kind, .. }) => {
+                handshakes.handle_refusal(now, route, preamble, kind)
+            }
+            Ok(Packet::Knock { preamble }) => {
+                handshakes.handle_knock(now, *route, preamble, outbox)
+            }
+            Ok(Packet::Query { .. } | Packet::Notice { .. }) => Progress::Rejected,
+        };
+        let is_bad = matches!(progress, Progress::Rejected | Progress::TurnedAway(..));
+        self.traffic.bad_datagrams += u64::from(is_bad);
+        match progress {
+            Progress::Rejected | Progress::Nothing => None,
+            Progress::Caller(caller) => Some(Incoming::Caller(caller)),
+            Progress::TurnedAway(route, why) => Some(Incoming::TurnedAway(route, why)),
+            Progress::RefusedBy(peer, why) => Some(Incoming::RefusedBy(peer, why)),
+            Progress::Referred(leader) => Some(Incoming::Referred(leader)),
+            Progress::Advised(terms) => Some(Incoming::Advised(terms)),
+        }
+    }
+
+    /// Cards are the endpoint's own business.
+    fn handle_errand<'a>(
+        &mut self,
+        now: Time,
+        id: LinkId,
+        errand: Errand<'a>,
+    ) -> Option<Incoming<'a>> {
+        match errand {
+            Errand::Card(bytes) => {
+                let Ok(card) = Card::read(bytes) else { return Some(Incoming::Violation(id)) };
+                self.take_card(now, id, card);
+                self.send_card_errand(
+                    now,
+                    id,
+                    &Errand::Receipt(self.cards.receipt_for(id, &card)?),
+                );
+            }
+            Errand::Receipt(serial) => self.cards.handle_receipt(id, serial),
+            Errand::Forward { .. } | Errand::Salvage { .. } => {
+                return Some(Incoming::Errand(id, errand));
+            }
+        }
+        None
+    }
+
+    /// Returns a refusal by a peer that we dial, once it has become certain.
+    pub fn run_timers(&mut self, now: Time) -> Option<(PeerId, Mismatch)> {
+        for (id, _) in self.retired.iter().filter(|(_, since)| now - *since > PARTING_TIME) {
+            self.links[*id].set_activity(now, Activity::Silent);
+        }
+        if self.retired.front().is_some_and(|(_, since)| now - *since > ANSWERING_TIME) {
+            self.forget_oldest_retired();
+        }
+        self.share_uplink(now);
+        while let Some((id, card)) = self.cards.poll_due(now) {
+            self.send_card_errand(now, id, &Errand::Card(card.write(&mut [0; _])));
+        }
+        self.knocks.run_timers(now, &mut self.outbox);
+        self.handshakes.run_timers(now, &mut self.outbox)
+    }
+
+    /// A queue that most players' links show is in our own uplink.
+    fn share_uplink(&mut self, now: Time) {
+        let players =
+            self.links.values().filter(|link| link.feed() != Feed::History && !link.is_silent());
+        let (sharers, queued) =
+            players.fold((0, 0), |(all, queued), it| (all + 1, queued + u8::from(it.is_queued())));
+        let yielding = self.budget.handle_queue(now, 2 * queued > sharers);
+        self.links
+            .values_mut()
+            .for_each(|link| link.set_uplink(Uplink { yielding, sharers: sharers.max(1) }));
+    }
+
+    fn forget_oldest_retired(&mut self) {
+        if let Some((id, _)) = self.retired.pop_front()
+            && let Some(link) = self.links.remove(id)
+        {
+            self.origins.remove(id);
+            self.handshakes.release(link.slot());
+        }
+    }
+
+    /// When `poll_transmit` next has something to do.
+    pub fn deadline(&self) -> Time {
+        let (mut due, mut bulk) = (self.outbox.deadline(), Time::NEVER);
+        for link in self.links.values() {
+            due = due.min(link.deadline());
+            bulk = bulk.min(link.bulk_deadline());
+        }
+        if bulk < due { due.min(bulk.max(self.budget.deadline())) } else { due }
+    }
+
+    /// Writes the next datagram that is due. `out` must hold the largest.
+    pub fn poll_transmit(
+        &mut self,
+        now: Time,
+        outgoing: &Outgoing<'_>,
+        out: &mut [u8],
+    ) -> Option<(Route, usize)> {
+        loop {
+            let (route, size) = self
+                .outbox
+                .pop(now, out)
+                .or_else(|| self.poll_links(now, outgoing, out))
+                .or_else(|| self.poll_bulk(now, outgoing, out))?;
+            let leaving = match route {
+                Route::Forwarded(peer) => self.wrap_for_forwarder(peer, size, out),
+                _ => Some((route, size)),
+            };
+            if let Some((_, size)) = leaving {
+                self.traffic.datagrams_sent += 1;
+                self.traffic.bytes_sent += size as u64;
+                return leaving;
+            }
+        }
+    }
+
+    fn poll_links(
+        &mut self,
+        now: Time,
+        outgoing: &Outgoing<'_>,
+        out: &mut [u8],
+    ) -> Option<(Route, usize)> {
+        let mut due = self.links.values_mut().filter(|link| now >= link.deadline());
+        due.find_map(|link| link.poll_transmit(now, outgoing, &mut self.scratch, out))
+            .inspect(|(_, size)| self.budget.make_way_for(*size))
+    }
+
+    fn poll_bulk(
+        &mut self,
+        now: Time,
+        outgoing: &Outgoing<'_>,
+        out: &mut [u8],
+    ) -> Option<(Route, usize)> {
+        loop {
+            let ready =
+                self.links.iter().filter(|(_, link)| now >= link.bulk_deadline()).map(|(id, _)| id);
+            let Some(id) = ready.min_by_key(|id| (*id <= self.last_bulk, *id)) else {
+                self.budget.end_burst();
+                return None;
+            };
+            let credit = self.budget.poll_credit(now)?;
+            // Queues are measured against a link's quickest datagram, so keepalives that would
+            // leave behind this burst go before it. Input does so anyway.
+            if let Some(next_burst) = self.budget.poll_new_burst() {
+                let is_hastened = |link: &&mut Link| {
+                    link.feed() != Feed::Inputs
+                        && now >= link.bulk_deadline()
+                        && link.deadline() < next_burst
+                };
+                self.links.values_mut().filter(is_hastened).for_each(|link| link.send_by(now));
+                if let Some(keepalive) = self.poll_links(now, outgoing, out) {
+                    return Some(keepalive);
+                }
+            }
+            let link = &mut self.links[id];
+            if let Some(size) = link.poll_bulk_size(now, credit - HEADER_SIZE) {
+                let mark = self.budget.mark_for(size + HEADER_SIZE);
+                let (route, size) = link.transmit_bulk(
+                    now,
+                    Allowance { size, credit, mark },
+                    outgoing,
+                    &mut self.scratch,
+                    out,
+                );
+                self.budget.spend(now, size + HEADER_SIZE, mark.is_some());
+                self.last_bulk = id;
+                return Some((route, size));
+            }
+        }
+    }
+
+    /// Replaces the datagram in `out` with one that asks the forwarder to pass it on.
+    fn wrap_for_forwarder(
+        &mut self,
+        peer: PeerId,
+        size: usize,
+        out: &mut [u8],
+    ) -> Option<(Route, usize)> {
+        let mut datagram = [0; MAX_DATAGRAM_SIZE];
+        datagram[..size].copy_from_slice(&out[..size]);
+        let errand = Errand::Forward { peer, datagram: &datagram[..size] };
+        self.links[self.forwarder?].seal_errand(&errand, &mut self.scratch, out)
+    }
+}

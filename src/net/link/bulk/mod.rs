@@ -1,0 +1,293 @@
+//! A link's transfers in both directions: a stream, and one parcel at a time.
+
+mod sender;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use sender::Sender;
+
+use super::coverage::Coverage;
+use super::stream::Ring;
+use crate::common::units::{Micros, Time};
+use crate::format::wire::bulk::{Ack, Echo, Item, Lane};
+use crate::format::wire::payload::Chunk;
+use crate::format::wire::{Malformed, Reader, Writer, zero_runs};
+
+/// Gaps that a receiver keeps track of.
+pub const ISLANDS: usize = 64;
+/// Less of a spectator's stream than this waits for the next keepalive to carry it.
+pub const TRICKLE: usize = 200;
+
+/// A parcel on its way in.
+struct Receiver {
+    number: u32,
+    bytes: Vec<u8>,
+    coverage: Coverage,
+}
+
+impl Receiver {
+    fn is_whole(&self) -> bool {
+        self.coverage.received() == self.bytes.len() as u64
+    }
+}
+
+/// What a bulk section has for others.
+#[derive(Default)]
+pub struct Received<'a> {
+    /// Part of the peer's stream of this number.
+    pub stream: Option<(u32, Chunk<'a>)>,
+    pub echo: Option<Echo>,
+    pub has_chunk: bool,
+    pub has_parcel: bool,
+    pub is_marked: bool,
+}
+
+pub struct Bulk {
+    stream: Option<Sender>,
+    /// The stream's reader is in no hurry.
+    trickles: bool,
+    parcel: Option<(Sender, Arc<Vec<u8>>)>,
+    receiver: Option<Receiver>,
+    /// The number of the parcel that was last expected.
+    last_parcel: u32,
+    /// By lane.
+    acks_owed: [Option<Ack>; 2],
+    echo_owed: Option<Echo>,
+    /// When there is next something to send, as of the last change.
+    ready_at: Time,
+    round_trip: Micros,
+}
+
+impl Bulk {
+    pub fn new() -> Self {
+        Self {
+            stream: None,
+            trickles: false,
+            parcel: None,
+            receiver: None,
+            last_parcel: 0,
+            acks_owed: [None, None],
+            echo_owed: None,
+            ready_at: Time::NEVER,
+            round_trip: Micros::ZERO,
+        }
+    }
+
+    pub fn ready_at(&self) -> Time {
+        self.ready_at
+    }
+
+    pub fn open_stream(&mut self, number: u32, offset: u64, trickles: bool) {
+        self.stream = Some(Sender::new(number, offset));
+        self.trickles = trickles;
+        self.review();
+    }
+
+    pub fn close_stream(&mut self) {
+        self.stream = None;
+        self.review();
+    }
+
+    /// The peer needs these bytes of the stream, and gets any before them some other way.
+    pub fn offer_stream(&mut self, bytes: Range<u64>) {
+        self.stream.iter_mut().for_each(|stream| stream.offer(bytes.clone()));
+        self.review();
+    }
+
+    pub fn stream_acked(&self) -> u64 {
+        self.stream.as_ref().map_or(0, Sender::acked)
+    }
+
+    /// Says what we hold of the peer's stream.
+    pub fn acknowledge_stream(&mut self, ack: Ack) {
+        self.acks_owed[Lane::Stream as usize] = Some(ack);
+    }
+
+    /// In place of any that is being sent. With `None`, none is.
+    pub fn send_parcel(&mut self, parcel: Option<(u32, Arc<Vec<u8>>)>) {
+        self.parcel = parcel.map(|(number, bytes)| {
+            let mut sender = Sender::new(number, 0);
+            sender.offer(0..bytes.len() as u64);
+            (sender, bytes)
+        });
+        self.review();
+    }
+
+    /// A number that no late chunk of an earlier parcel has, whoever asked for that.
+    pub fn next_parcel_number(&self) -> u32 {
+        self.last_parcel.wrapping_add(1)
+    }
+
+    /// Makes room for the parcel of this number and size, in place of any that is being received.
+    /// False if there is no memory for it.
+    pub fn expect_parcel(&mut self, parcel: Option<(u32, usize)>) -> bool {
+        self.receiver = None;
+        let Some((number, size)) = parcel else { return true };
+        self.last_parcel = number;
+        let mut bytes = Vec::new();
+        if bytes.try_reserve_exact(size).is_ok() {
+            bytes.resize(size, 0);
+            self.receiver = Some(Receiver { number, bytes, coverage: Coverage::new(ISLANDS) });
+        }
+        self.receiver.is_some()
+    }
+
+    /// Drops the parcels in both directions.
+    pub fn abandon_parcels(&mut self) {
+        self.receiver = None;
+        self.send_parcel(None);
+    }
+
+    /// The parcel that was expected, once it is whole.
+    pub fn take_parcel(&mut self) -> Option<Vec<u8>> {
+        self.receiver.take_if(|it| it.is_whole()).map(|receiver| receiver.bytes)
+    }
+
+    pub fn is_sending_parcel(&self) -> bool {
+        self.parcel.is_some()
+    }
+
+    pub fn parcel_received(&self) -> u64 {
+        self.receiver.as_ref().map_or(0, |receiver| receiver.coverage.received())
+    }
+
+    pub fn parcel_acked(&self) -> u64 {
+        self.parcel.as_ref().map_or(0, |(sender, _)| sender.acked())
+    }
+
+    /// `waited` is how long the datagram spent in queues, if that is known.
+    pub fn handle_section<'a>(
+        &mut self,
+        now: Time,
+        section: &'a [u8],
+        waited: Option<Micros>,
+        round_trip: Micros,
+    ) -> Result<Received<'a>, Malformed> {
+        let (from, mut received) = (&mut Reader(section), Received::default());
+        self.round_trip = round_trip;
+        while !from.is_empty() {
+            match Item::read(from)? {
+                Item::Ack(lane, ack) => {
+                    self.sender(lane)
+                        .into_iter()
+                        .for_each(|it| it.handle_ack(now, &ack, round_trip));
+                }
+                Item::Mark(burst) => {
+                    self.echo_owed = waited.map(|waited| Echo { burst, waited });
+                    received.is_marked = true;
+                }
+                Item::Echo(echo) => received.echo = Some(echo),
+                Item::Chunk(lane, number, chunk) => {
+                    received.has_chunk = true;
+                    match lane {
+                        Lane::Stream => received.stream = Some((number, chunk)),
+                        Lane::Parcel => self.accept(number, chunk)?,
+                    }
+                }
+            }
+        }
+        self.review();
+        received.has_parcel = self.receiver.as_ref().is_some_and(Receiver::is_whole);
+        Ok(received)
+    }
+
+    /// Whether `write_answers` or `write_trickle` has anything to write.
+    pub fn wants_a_ride(&self) -> bool {
+        self.trickles || self.echo_owed.is_some() || self.acks_owed.iter().any(Option::is_some)
+    }
+
+    pub fn write_answers(&mut self, out: &mut Writer<'_>) {
+        for (lane, ack) in [Lane::Stream, Lane::Parcel].into_iter().zip(&mut self.acks_owed) {
+            ack.take().into_iter().for_each(|ack| Item::Ack(lane, ack).write(out));
+        }
+        self.echo_owed.take().into_iter().for_each(|echo| Item::Echo(echo).write(out));
+    }
+
+    pub fn write_trickle(&mut self, now: Time, stream: Option<&Ring>, out: &mut Writer<'_>) {
+        if self.trickles && self.stream_lane().is_none() && out.room() > Item::CHUNK_OVERHEAD {
+            self.write_chunk_of(now, Lane::Stream, stream, out);
+        }
+    }
+
+    /// Notices timeouts, and says whether `write_chunk` has anything to write.
+    pub fn poll_ready(&mut self, now: Time, round_trip: Micros) -> bool {
+        self.round_trip = round_trip;
+        for lane in [Lane::Stream, Lane::Parcel] {
+            if let Some(sender) = self.sender(lane).filter(|it| now >= it.timeout(round_trip)) {
+                sender.handle_timeout();
+            }
+        }
+        self.review();
+        self.next_lane().is_some()
+    }
+
+    /// Fills `out` with the next chunk.
+    pub fn write_chunk(&mut self, now: Time, stream: Option<&Ring>, out: &mut Writer<'_>) {
+        self.next_lane().into_iter().for_each(|lane| self.write_chunk_of(now, lane, stream, out));
+    }
+
+    fn write_chunk_of(
+        &mut self,
+        now: Time,
+        lane: Lane,
+        stream: Option<&Ring>,
+        out: &mut Writer<'_>,
+    ) {
+        let (sender, parts) = match (lane, &mut self.stream, stream, &mut self.parcel) {
+            (Lane::Stream, Some(sender), Some(ring), _) => {
+                let Range { start, end } = sender.pending();
+                (sender, ring.parts(start, end.saturating_sub(start) as usize))
+            }
+            (Lane::Parcel, .., Some((sender, bytes))) => {
+                let Range { start, end } = sender.pending();
+                (sender, [&bytes[start as usize..end as usize], &[]])
+            }
+            _ => return,
+        };
+        let pending = sender.pending();
+        if pending.is_empty() {
+            return;
+        }
+        Item::Chunk(lane, sender.number(), Chunk { offset: pending.start, packed: &[] }).write(out);
+        let reached = pending.start + zero_runs::pack_parts(parts, out) as u64;
+        sender.handle_sent(now, pending.start..reached);
+        self.review();
+    }
+
+    fn accept(&mut self, number: u32, chunk: Chunk<'_>) -> Result<(), Malformed> {
+        let Some(receiver) = self.receiver.as_mut().filter(|it| it.number == number) else {
+            return Ok(());
+        };
+        let place = usize::try_from(chunk.offset).ok().and_then(|at| receiver.bytes.get_mut(at..));
+        let size = zero_runs::unpack(chunk.packed, place.ok_or(Malformed)?)?;
+        receiver.coverage.add(chunk.offset..chunk.offset + size as u64);
+        self.acks_owed[Lane::Parcel as usize] = Some(receiver.coverage.ack(number, None));
+        Ok(())
+    }
+
+    fn sender(&mut self, lane: Lane) -> Option<&mut Sender> {
+        match lane {
+            Lane::Stream => self.stream.as_mut(),
+            Lane::Parcel => self.parcel.as_mut().map(|(sender, _)| sender),
+        }
+    }
+
+    fn stream_lane(&self) -> Option<Lane> {
+        let pending = self.stream.as_ref()?.pending();
+        let least = if self.trickles { TRICKLE as u64 } else { 0 };
+        (pending.end > pending.start + least).then_some(Lane::Stream)
+    }
+
+    /// A spectator cannot step until it has the match's data, so a parcel goes first.
+    fn next_lane(&self) -> Option<Lane> {
+        let parcel = self.parcel.as_ref().filter(|(sender, _)| !sender.pending().is_empty());
+        parcel.map(|_| Lane::Parcel).or(self.stream_lane())
+    }
+
+    fn review(&mut self) {
+        let senders = self.stream.iter().chain(self.parcel.as_ref().map(|(sender, _)| sender));
+        let timeout = senders.map(|it| it.timeout(self.round_trip)).fold(Time::NEVER, Time::min);
+        self.ready_at = if self.next_lane().is_some() { Time::LONG_AGO } else { timeout };
+    }
+}

@@ -1,0 +1,262 @@
+//! The ways to one peer, and the choice among them.
+//!
+//! A link's streams go by one path at a time, and only by one that is proven. The others get
+//! probes, for as long as one of them might be better. Both ends must use the same path to time it,
+//! so one of them chooses among those that work, and the other follows.
+
+mod loss;
+mod path;
+mod queue;
+mod size;
+mod survey;
+#[cfg(test)]
+mod tests;
+mod timing;
+
+pub use path::Path;
+use path::Proof;
+pub use size::LEAST_SIZE;
+use survey::{Survey, Trial};
+
+use crate::common::entropy::Entropy;
+use crate::common::units::{Micros, Time};
+use crate::format::wire::Route;
+use crate::format::wire::payload::Probe;
+
+/// Room for a card's, the host's help and a few that the peer has moved to.
+const MAX_PATHS: usize = 12;
+/// The room reserved for a link that is given no card.
+const USUAL_PATHS: usize = 4;
+/// Two keepalives without the peer's word that it hears us, and we look for another way.
+const DOUBT_AFTER: Micros = Micros::from_ms(200);
+/// When the path in use is closed, one that worked this recently is taken on trust.
+const FALLBACK_AGE: Micros = Micros::from_ms(2000);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Say {
+    Chooses,
+    Follows,
+}
+
+pub struct Paths {
+    /// The one in use, if any, comes first.
+    all: Vec<Path>,
+    in_use: bool,
+    /// When a payload last came by the path in use, and said that we are heard.
+    vouched_at: Time,
+    probe_at: Time,
+    say: Say,
+    survey: Survey,
+    entropy: Entropy,
+}
+
+impl Paths {
+    /// With the route that the handshake has proven, if it has.
+    pub fn new(now: Time, proven: Option<Route>, say: Say, entropy: Entropy) -> Self {
+        let (all, survey) = (Vec::with_capacity(USUAL_PATHS), Survey::new());
+        let mut paths =
+            Self { all, in_use: false, vouched_at: now, probe_at: now, say, survey, entropy };
+        if let Some(route) = proven {
+            paths.add(now, route, Proof::Proven { confirmed_at: now });
+            paths.in_use = true;
+        }
+        paths
+    }
+
+    pub fn current(&self) -> Option<&Path> {
+        self.all.first().filter(|_| self.in_use)
+    }
+
+    pub fn current_mut(&mut self) -> Option<&mut Path> {
+        self.all.first_mut().filter(|_| self.in_use)
+    }
+
+    pub fn has(&self, route: &Route) -> bool {
+        self.find(route).is_some()
+    }
+
+    /// The game, the host or a card says that the peer may be reached there.
+    pub fn name(&mut self, now: Time, route: Route) {
+        let at = self.find(&route);
+        let at = at.unwrap_or_else(|| self.add(now, route, Proof::Heard { credit: 0 }));
+        self.all[at].name(now);
+        self.probe_at = now;
+    }
+
+    /// A card names these, or our own has changed, so what did not work before may now.
+    pub fn name_all(&mut self, now: Time, routes: impl Iterator<Item = Route>) {
+        self.all.reserve_exact(MAX_PATHS.saturating_sub(self.all.len()));
+        routes.for_each(|route| self.name(now, route));
+        self.survey.demand(now);
+    }
+
+    /// Forgets the paths that are closed for good. True if that leaves none in use.
+    pub fn close(&mut self, now: Time, is_closed: impl Fn(&Route) -> bool) -> bool {
+        let lost_current = self.current().is_some_and(|path| is_closed(&path.route()));
+        self.all.retain(|path| !is_closed(&path.route()));
+        if lost_current {
+            // The way through the host is not probed while a direct one works.
+            let is_likely = |path: &Path| {
+                let age = path.confirmed_at().map(|at| now - at);
+                age.is_some_and(|age| age < FALLBACK_AGE || path.route().is_forwarded())
+                    && !path.route().is_signalled()
+            };
+            self.in_use = false;
+            self.all.iter().position(is_likely).into_iter().for_each(|at| self.switch_to(at));
+            self.probe_at = now;
+        }
+        lost_current && !self.in_use
+    }
+
+    /// More is being sent by the path in use than every path carries.
+    pub fn handle_demand(&mut self, now: Time) {
+        if self.current_mut().is_some_and(|path| path.handle_demand(now)) {
+            self.probe_at = now;
+        }
+    }
+
+    pub fn measure_afresh(&mut self, now: Time) {
+        self.all.iter_mut().for_each(|path| path.timing.measure_afresh(now));
+    }
+
+    /// An authentic datagram, and no repeat, has come by `route`. `None` if none may come that way.
+    /// It `vouches` if it says that we are heard. Gives its path, and whether another is in use.
+    pub fn hear(
+        &mut self,
+        now: Time,
+        route: &Route,
+        size: usize,
+        vouches: bool,
+    ) -> Option<(&mut Path, bool)> {
+        let at = match self.find(route) {
+            Some(at) => at,
+            None if route.is_forwarded() => return None,
+            None => self.add(now, *route, Proof::Heard { credit: 0 }),
+        };
+        if at > 0 || !self.in_use {
+            self.probe_at = now;
+        }
+        self.all[at].hear(now, size);
+        if vouches {
+            self.all[at].confirm(now);
+            if at == 0 {
+                self.vouched_at = now;
+            }
+        }
+        Some((&mut self.all[at], at > 0))
+    }
+
+    /// The peer's newest payload has come by `route`.
+    pub fn follow(&mut self, now: Time, route: &Route) {
+        if self.say == Say::Follows
+            && route.is_shareable()
+            && let Some(at) = self.find(route).filter(|at| self.all[*at].works(now))
+        {
+            self.switch_to(at);
+        }
+    }
+
+    pub fn handle_probe(&mut self, arrival: Time, route: &Route, probe: Probe) {
+        if let (Some(challenge), Some(at)) = (probe.challenge, self.find(route)) {
+            self.all[at].handle_challenge(challenge);
+            self.survey.prompt(arrival);
+        }
+        if let Some(echo) = probe.echo {
+            for path in &mut self.all {
+                let was_unproven = path.confirmed_at().is_none();
+                path.handle_echo(arrival, echo);
+                if was_unproven && path.confirmed_at().is_some() {
+                    self.survey.demand(arrival);
+                }
+            }
+        }
+        self.probe_at = arrival;
+    }
+
+    /// When `poll_probe` has something to do besides what the link's own sending prompts.
+    pub fn deadline(&self) -> Time {
+        self.probe_at
+    }
+
+    /// Chooses the path to use, and gives the next probe that is due. Unless `curious`, that can
+    /// only be an answer.
+    pub fn poll_probe(&mut self, now: Time, curious: bool) -> Option<(Route, Probe)> {
+        let has_choice = self.all.len() > usize::from(self.in_use);
+        if !has_choice && now < self.probe_at {
+            return None;
+        }
+        self.choose(now);
+        let doubtful = has_choice && (!self.in_use || now - self.vouched_at > DOUBT_AFTER);
+        let forwarded = self.current().is_some_and(|path| path.route().is_forwarded());
+        self.probe_at = Time::NEVER;
+        let surveying = curious && has_choice && self.poll_survey(now);
+        for (at, path) in self.all.iter_mut().enumerate() {
+            let promising = path.confirmed_at().is_none() || forwarded && path.route().is_direct();
+            let surveyed = surveying && (at == 0 || path.is_a_rival(now));
+            let wanted =
+                curious && (doubtful || promising || surveyed) && !path.route().is_signalled();
+            if let Some(probe) = path.poll_probe(now, wanted) {
+                self.probe_at = now;
+                return Some((path.route(), probe));
+            }
+            self.probe_at = self.probe_at.min(path.probe_deadline(wanted));
+        }
+        None
+    }
+
+    /// Whether a survey is on.
+    fn poll_survey(&mut self, now: Time) -> bool {
+        if !self.all[1..].iter().any(|path| path.is_a_rival(now)) {
+            return false;
+        } else if self.survey.poll_begin(now) {
+            self.all.iter_mut().for_each(|path| path.trial = Trial::NONE);
+        }
+        self.probe_at = self.survey.deadline();
+        self.survey.is_on(now)
+    }
+
+    /// Keeps to a path that works, but for a quicker one, or a direct one in place of the host's help.
+    fn choose(&mut self, now: Time) {
+        let is_quicker = |other: &Path, current: &Path| {
+            let costs = other.cost().zip(current.cost()).filter(|_| self.say == Say::Chooses);
+            costs.is_some_and(|(cost, in_use)| survey::is_worth_a_move(cost, in_use))
+        };
+        let is_better = |other: &Path| {
+            self.current().is_none_or(|current| {
+                !current.works(now)
+                    || current.route().is_signalled()
+                    || other.route().is_direct() && current.route().is_forwarded()
+                    || !other.route().is_forwarded()
+                        && (current.is_replaced_by(other) || is_quicker(other, current))
+            })
+        };
+        let others = self.all.iter().enumerate().skip(self.in_use.into());
+        let candidates = others.filter(|(_, other)| {
+            other.works(now) && !other.route().is_signalled() && is_better(other)
+        });
+        let rank =
+            |path: &Path| (path.route().is_forwarded(), path.route().is_relayed(), path.cost());
+        if let Some((at, _)) = candidates.min_by_key(|(_, path)| rank(path)) {
+            self.switch_to(at);
+        }
+    }
+
+    fn switch_to(&mut self, at: usize) {
+        self.all.swap(0, at);
+        self.in_use = true;
+    }
+
+    fn find(&self, route: &Route) -> Option<usize> {
+        self.all.iter().position(|path| path.route() == *route)
+    }
+
+    fn add(&mut self, now: Time, route: Route, proof: Proof) -> usize {
+        if self.all.len() == self.all.capacity() {
+            let spare =
+                (usize::from(self.in_use)..self.all.len()).min_by_key(|at| self.all[*at].worth());
+            self.all.remove(spare.expect("only one path is in use"));
+        }
+        self.all.push(Path::new(now, route, proof, u32::from_le_bytes(self.entropy.bytes())));
+        self.all.len() - 1
+    }
+}

@@ -1,0 +1,256 @@
+//! One way to the peer: whether it works, and what it may be sent until that is known.
+
+use super::loss::Loss;
+use super::queue::{Floor, QueueWatch};
+use super::size::PathSize;
+use super::survey::Trial;
+use super::timing::Timing;
+use crate::common::units::{Micros, Time};
+use crate::format::wire::Route;
+use crate::format::wire::payload::{Challenge, Probe, Stamp};
+
+/// A probe, once sealed.
+const PROBE_SIZE: usize = crate::net::link::SEAL_SIZE + Probe::SIZE;
+/// Three keepalives: a path that is quiet for longer is given up until it shows life.
+const LAPSE: Micros = Micros::from_ms(350);
+/// Unanswered probes come ever further apart: up to which count, and how far.
+const PROBE_GAPS: [(u32, Micros); 2] = [(20, Micros::from_ms(100)), (40, Micros::from_ms(1000))];
+const RARE_PROBE_GAP: Micros = Micros::from_ms(10_000);
+const MOST_PROBES_UNASKED: u32 = 100;
+/// A path that has not worked for this long is left out of surveys.
+const WRITTEN_OFF_AFTER: Micros = Micros::from_ms(300_000);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Proof {
+    /// The peer's datagrams have come from there, but anyone can write any sender on a datagram.
+    /// It is sent no more bytes than that.
+    Heard { credit: usize },
+    /// The game or the host has named it, so it gets a bounded number of probes besides.
+    Named { credit: usize },
+    /// The peer receives there. It last said so at this time.
+    Proven { confirmed_at: Time },
+}
+
+pub struct Path {
+    route: Route,
+    proof: Proof,
+    secret: u32,
+    added_at: Time,
+    named_at: Option<Time>,
+    heard_at: Time,
+    /// A payload has come by it, and not only probes.
+    is_peers_choice: bool,
+    /// Of the last datagram that came by it and was timed.
+    skewed_transit: Option<Micros>,
+    next_serial: u8,
+    unanswered_probes: u32,
+    probed_at: Time,
+    echo_owed: Option<Challenge>,
+    size: PathSize,
+    size_probe_owed: bool,
+    /// Of skewed transits. Its span is short, so that drift does not count as a queue.
+    quickest: Floor,
+    pub trial: Trial,
+    pub queue: QueueWatch,
+    pub timing: Timing,
+    pub loss: Loss,
+}
+
+impl Path {
+    pub fn new(now: Time, route: Route, proof: Proof, secret: u32) -> Self {
+        Self {
+            route,
+            proof,
+            secret: secret.max(1),
+            added_at: now,
+            named_at: None,
+            heard_at: Time::LONG_AGO,
+            is_peers_choice: false,
+            skewed_transit: None,
+            next_serial: 0,
+            unanswered_probes: 0,
+            probed_at: Time::LONG_AGO,
+            echo_owed: None,
+            size: PathSize::new(),
+            size_probe_owed: false,
+            quickest: Floor::new(Micros::from_ms(1000)),
+            trial: Trial::NONE,
+            queue: QueueWatch::new(),
+            timing: Timing::new(now),
+            loss: Loss::new(),
+        }
+    }
+
+    pub fn route(&self) -> Route {
+        self.route
+    }
+
+    pub fn skewed_transit(&self) -> Option<Micros> {
+        self.skewed_transit
+    }
+
+    pub fn confirmed_at(&self) -> Option<Time> {
+        match self.proof {
+            Proof::Proven { confirmed_at } => Some(confirmed_at),
+            _ => None,
+        }
+    }
+
+    pub fn works(&self, now: Time) -> bool {
+        self.confirmed_at().is_some_and(|at| now - at < LAPSE)
+    }
+
+    /// Whether it is one that a survey would move to.
+    pub fn is_a_rival(&self, now: Time) -> bool {
+        self.route.is_shareable()
+            && self.confirmed_at().is_some_and(|at| now - at < WRITTEN_OFF_AFTER)
+    }
+
+    pub fn cost(&self) -> Option<Micros> {
+        self.trial.cost(&self.route)
+    }
+
+    pub fn hears(&self, now: Time) -> bool {
+        now - self.heard_at < LAPSE
+    }
+
+    /// Whether nothing has come by it since `other` appeared, to which the peer has moved.
+    pub fn is_replaced_by(&self, other: &Self) -> bool {
+        other.is_peers_choice && self.heard_at < other.added_at
+    }
+
+    /// Of several, the least is the one to forget.
+    pub fn worth(&self) -> impl Ord + use<> {
+        (self.route.is_forwarded(), self.confirmed_at().max(self.named_at), self.heard_at)
+    }
+
+    /// Its probes begin afresh, since the peer is likely to be trying too.
+    pub fn name(&mut self, now: Time) {
+        (self.named_at, self.unanswered_probes) = (Some(now), 0);
+        if let Proof::Heard { credit } = self.proof {
+            self.proof = Proof::Named { credit };
+        }
+    }
+
+    /// An authentic datagram of `size` bytes, and no repeat, has come by it.
+    pub fn hear(&mut self, now: Time, size: usize) {
+        self.heard_at = now;
+        if let Proof::Heard { credit } | Proof::Named { credit } = &mut self.proof {
+            *credit = credit.saturating_add(size);
+        }
+    }
+
+    /// Returns how long the datagram waited in queues. One that was `in_a_burst` is not reported.
+    pub fn time(&mut self, now: Time, skewed_transit: Micros, in_a_burst: bool) -> Micros {
+        if !in_a_burst {
+            self.skewed_transit = Some(skewed_transit);
+        }
+        self.quickest.add(now, skewed_transit)
+    }
+
+    /// The largest datagram that it carries.
+    pub fn size(&self) -> usize {
+        self.size.get() - self.wrapping()
+    }
+
+    /// A datagram has been sent that was, or would have been, larger than every path carries.
+    /// True if a probe is now due.
+    pub fn handle_demand(&mut self, now: Time) -> bool {
+        if !self.works(now) {
+            // Large datagrams may be why the peer hears nothing.
+            self.size = PathSize::new();
+        } else if self.size.handle_demand(now, self.timing.smoothed()) {
+            self.size_probe_owed = true;
+        }
+        self.size_probe_owed
+    }
+
+    fn wrapping(&self) -> usize {
+        if self.route.is_forwarded() { crate::net::link::FORWARDING_SIZE } else { 0 }
+    }
+
+    fn size_secret(&self) -> u32 {
+        (self.secret ^ self.size.on_trial() as u32).max(1)
+    }
+
+    /// The peer says that it hears us by this path. Its word keeps a proof fresh, but makes none.
+    pub fn confirm(&mut self, now: Time) {
+        self.is_peers_choice = true;
+        if let Proof::Proven { confirmed_at } = &mut self.proof {
+            *confirmed_at = now;
+            self.unanswered_probes = 0;
+        }
+    }
+
+    pub fn handle_challenge(&mut self, challenge: Challenge) {
+        self.echo_owed = Some(challenge);
+    }
+
+    /// Proves the path, if the challenge was its own.
+    pub fn handle_echo(&mut self, arrival: Time, echo: Challenge) {
+        if echo.secret == self.size_secret() {
+            self.size.handle_echo(arrival);
+        } else if echo.secret == self.secret {
+            if self.confirmed_at().is_none() {
+                self.timing.measure_afresh(arrival);
+            }
+            self.proof = Proof::Proven { confirmed_at: arrival };
+            self.unanswered_probes = 0;
+            let now = Micros(arrival.0);
+            let round_trip = (now - echo.sent_at.near(now)).max(Micros::ZERO);
+            self.timing.add(round_trip);
+            self.trial.add(round_trip);
+        }
+    }
+
+    pub fn take_serial(&mut self) -> u8 {
+        self.next_serial = self.next_serial.wrapping_add(1);
+        self.next_serial
+    }
+
+    /// When `poll_probe` next has one. `wanted` says that we would like to know if it works.
+    pub fn probe_deadline(&self, wanted: bool) -> Time {
+        let gap = match self.proof {
+            _ if self.echo_owed.is_some() || self.size_probe_owed => return Time::LONG_AGO,
+            _ if !wanted => return Time::NEVER,
+            Proof::Heard { credit } | Proof::Named { credit } if credit >= PROBE_SIZE => {
+                PROBE_GAPS[0].1
+            }
+            Proof::Heard { .. } => return Time::NEVER,
+            Proof::Named { .. } if self.unanswered_probes >= MOST_PROBES_UNASKED => {
+                return Time::NEVER;
+            }
+            Proof::Named { .. } => self.probe_gap().unwrap_or(RARE_PROBE_GAP),
+            Proof::Proven { .. } => self.probe_gap().unwrap_or(PROBE_GAPS[1].1),
+        };
+        self.probed_at + gap
+    }
+
+    fn probe_gap(&self) -> Option<Micros> {
+        PROBE_GAPS.iter().find(|(count, _)| self.unanswered_probes < *count).map(|(_, gap)| *gap)
+    }
+
+    pub fn poll_probe(&mut self, now: Time, wanted: bool) -> Option<Probe> {
+        if now < self.probe_deadline(wanted) {
+            return None;
+        }
+        if std::mem::take(&mut self.size_probe_owed) {
+            let challenge = Some(Challenge { secret: self.size_secret(), sent_at: Stamp::at(now) });
+            let padding = self.size.on_trial() - self.wrapping() - PROBE_SIZE;
+            return Some(Probe { challenge, echo: None, padding });
+        }
+        let echo = self.echo_owed.take();
+        // An unproven path may have credit for the echo alone, so it is asked in the same breath.
+        let unproven = self.confirmed_at().is_none();
+        let asks = unproven || now >= self.probe_deadline(wanted);
+        if asks {
+            self.probed_at = now;
+            self.unanswered_probes = self.unanswered_probes.saturating_add(1);
+        }
+        if let Proof::Heard { credit } | Proof::Named { credit } = &mut self.proof {
+            *credit = credit.saturating_sub(PROBE_SIZE);
+        }
+        let challenge = asks.then_some(Challenge { secret: self.secret, sent_at: Stamp::at(now) });
+        Some(Probe { challenge, echo, padding: 0 })
+    }
+}

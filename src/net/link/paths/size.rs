@@ -1,0 +1,104 @@
+//! The largest datagram that a path carries, found by padded probes as in RFC 8899.
+//!
+//! Probes go only while there is more to send than the least size holds, so a match of small inputs
+//! has none.
+
+use crate::common::units::{MAX_DATAGRAM_SIZE, Micros, Time};
+
+/// What every IPv4 path carries.
+pub const LEAST_SIZE: usize = 548;
+const LADDER: [usize; 4] = [MAX_DATAGRAM_SIZE, 1024, 896, 704];
+/// A size is given up after this many probes in a row are lost.
+const TRIES: u8 = 3;
+const CHECK_GAP: Micros = Micros::from_ms(1000);
+const SEARCH_GAP: Micros = Micros::from_ms(30_000);
+const ECHO_ALLOWANCE: Micros = Micros::from_ms(50);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum State {
+    /// The least size is in use, and this rung is being tried.
+    Searching(usize),
+    /// This rung is in use, and is checked now and then.
+    Found(usize),
+}
+
+pub struct PathSize {
+    state: State,
+    /// The probes of the present rung that have had no echo.
+    unanswered: u8,
+    probe_at: Time,
+}
+
+impl PathSize {
+    pub fn new() -> Self {
+        Self { state: State::Searching(0), unanswered: 0, probe_at: Time::LONG_AGO }
+    }
+
+    pub fn get(&self) -> usize {
+        match self.state {
+            State::Searching(_) => LEAST_SIZE,
+            State::Found(rung) => LADDER[rung],
+        }
+    }
+
+    /// The size that is being probed.
+    pub fn on_trial(&self) -> usize {
+        let (State::Searching(rung) | State::Found(rung)) = self.state;
+        LADDER[rung]
+    }
+
+    /// More than the least size is wanted. True if a probe is to go now.
+    pub fn handle_demand(&mut self, now: Time, round_trip: Micros) -> bool {
+        if now < self.probe_at {
+            return false;
+        } else if self.unanswered == TRIES {
+            self.unanswered = 0;
+            self.state = match self.state {
+                State::Searching(rung) if rung + 1 < LADDER.len() => State::Searching(rung + 1),
+                State::Searching(_) => {
+                    *self = Self { probe_at: now + SEARCH_GAP, ..Self::new() };
+                    return false;
+                }
+                State::Found(_) => State::Searching(0),
+            };
+        }
+        self.unanswered += 1;
+        self.probe_at = now + round_trip * 5 / 4 + ECHO_ALLOWANCE;
+        true
+    }
+
+    pub fn handle_echo(&mut self, now: Time) {
+        let (State::Searching(rung) | State::Found(rung)) = self.state;
+        *self = Self { state: State::Found(rung), unanswered: 0, probe_at: now + CHECK_GAP };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The size after two seconds of demand on a path with this limit.
+    fn settle(size: &mut PathSize, from_s: i64, limit: usize) -> usize {
+        for now in (0..200).map(|tick| Time(from_s * 1_000_000 + tick * 10_000)) {
+            if size.handle_demand(now, Micros::from_ms(40)) && size.on_trial() <= limit {
+                size.handle_echo(now);
+            }
+        }
+        size.get()
+    }
+
+    #[test]
+    fn the_largest_rung_that_fits_is_found() {
+        let found = [2000, 972, 548].map(|limit| settle(&mut PathSize::new(), 0, limit));
+        assert_eq!(found, [MAX_DATAGRAM_SIZE, 896, LEAST_SIZE]);
+    }
+
+    #[test]
+    fn a_path_that_shrinks_is_noticed() {
+        let mut size = PathSize::new();
+        assert_eq!(
+            [settle(&mut size, 0, 2000), settle(&mut size, 2, 1100)],
+            [MAX_DATAGRAM_SIZE, 1024]
+        );
+    }
+}

@@ -1,0 +1,358 @@
+//! Reliable byte streams over datagrams, in rings of fixed size.
+
+use std::ops::Range;
+
+use super::coverage::Coverage;
+use crate::common::units::{Micros, Time};
+use crate::format::wire::bulk::Ack;
+use crate::format::wire::payload::Chunk;
+use crate::format::wire::zero_runs::{self, Run};
+use crate::format::wire::{Malformed, Reader, Writer};
+
+/// The latest bytes of an endless stream, addressed by their offset in it.
+pub struct Ring {
+    bytes: Box<[u8]>,
+    len: u64,
+}
+
+impl Ring {
+    pub fn new(capacity: usize) -> Self {
+        Self { bytes: vec![0; capacity.next_power_of_two()].into(), len: 0 }
+    }
+
+    pub fn clear(&mut self) {
+        self.len = 0;
+    }
+
+    /// The length of the whole stream so far.
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
+    /// How much can be added without overwriting the bytes from `needed` on.
+    pub fn room(&self, needed: u64) -> usize {
+        self.bytes.len() - (self.len - needed) as usize
+    }
+
+    pub fn get(&self, offset: u64) -> u8 {
+        self.bytes[offset as usize & (self.bytes.len() - 1)]
+    }
+
+    pub fn push(&mut self, byte: u8) {
+        self.set(self.len, byte);
+        self.len += 1;
+    }
+
+    pub fn extend(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|byte| self.push(*byte));
+    }
+
+    /// Makes the bytes up to `len`, which have been `set`, part of the stream.
+    pub fn grow_to(&mut self, len: u64) {
+        self.len = len;
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// Some recent bytes, in two parts because the ring may wrap within them.
+    pub fn parts(&self, offset: u64, size: usize) -> [&[u8]; 2] {
+        let (before, after) = self.bytes.split_at(offset as usize & (self.bytes.len() - 1));
+        let first = size.min(after.len());
+        [&after[..first], &before[..size - first]]
+    }
+
+    /// Packs what fits of `range`; returns that and the offset reached.
+    pub fn chunk<'a>(&self, range: Range<u64>, room: &'a mut [u8]) -> (Chunk<'a>, u64) {
+        let offset = range.start;
+        let mut out = Writer::new(room);
+        let parts = self.parts(offset, (range.end - offset) as usize);
+        let reached = offset + zero_runs::pack_parts(parts, &mut out) as u64;
+        (Chunk { offset, packed: out.finish() }, reached)
+    }
+
+    pub fn set(&mut self, offset: u64, byte: u8) {
+        self.bytes[offset as usize & (self.bytes.len() - 1)] = byte;
+    }
+}
+
+/// Stretches beyond a gap that are remembered, unless the stream is bulk.
+const ISLANDS: usize = 8;
+
+/// The receiving end. Chunks may come in any order, overlap and repeat.
+pub struct Inbox {
+    /// Its length is that of the stream up to the first gap.
+    ring: Ring,
+    /// Everything before this has been consumed.
+    read: u64,
+    coverage: Coverage,
+}
+
+impl Inbox {
+    pub fn new(capacity: usize) -> Self {
+        Self { ring: Ring::new(capacity), read: 0, coverage: Coverage::new(ISLANDS) }
+    }
+
+    pub fn for_bulk(capacity: usize) -> Self {
+        Self { coverage: Coverage::new(super::bulk::ISLANDS), ..Self::new(capacity) }
+    }
+
+    /// The bytes from here on have no room yet.
+    pub fn limit(&self) -> u64 {
+        self.read + self.ring.bytes.len() as u64
+    }
+
+    /// What the sender of a bulk stream is to be told.
+    pub fn ack(&self, number: u32, limit: Option<u64>) -> Ack {
+        self.coverage.ack(number, limit)
+    }
+
+    /// Takes in plain bytes, for which there must be room.
+    pub fn put(&mut self, offset: u64, bytes: &[u8]) {
+        let end = offset + bytes.len() as u64;
+        assert!(end <= self.limit(), "unread bytes are never overwritten");
+        (offset..).zip(bytes).for_each(|(at, byte)| self.ring.set(at, *byte));
+        self.note(offset..end);
+    }
+
+    /// Begins a stream that starts at `offset`.
+    pub fn start_at(&mut self, offset: u64) {
+        (self.ring.len, self.read) = (offset, offset);
+        self.coverage.start_at(offset);
+    }
+
+    /// Where reading stands, and what is unread.
+    pub fn write(&self, out: &mut Vec<u8>) {
+        out.extend(self.read.to_le_bytes());
+        out.extend((self.unread() as u32).to_le_bytes());
+        self.ring.parts(self.read, self.unread()).iter().for_each(|part| out.extend(*part));
+    }
+
+    /// Goes on from where another's reading stood, and returns that offset.
+    pub fn read(&mut self, from: &mut Reader<'_>) -> Result<u64, Malformed> {
+        let (offset, size) = (from.offset()?, from.u32()? as usize);
+        let unread =
+            from.bytes(size).ok().filter(|_| size <= self.ring.capacity()).ok_or(Malformed)?;
+        self.start_at(offset);
+        self.put(offset, unread);
+        Ok(offset)
+    }
+
+    /// The next unread bytes, if there are that many.
+    pub fn peek<const N: usize>(&self) -> Option<[u8; N]> {
+        (self.unread() >= N).then(|| std::array::from_fn(|at| self.ring.get(self.read + at as u64)))
+    }
+
+    /// The next `size` unread bytes, which must be there.
+    pub fn take(&mut self, size: usize) -> [&[u8]; 2] {
+        self.skip(size);
+        self.ring.parts(self.read - size as u64, size)
+    }
+
+    pub fn take_byte(&mut self) -> u8 {
+        self.skip(1);
+        self.ring.get(self.read - 1)
+    }
+
+    pub fn skip(&mut self, size: usize) {
+        debug_assert!(size <= self.unread());
+        self.read += size as u64;
+    }
+
+    /// The latest of what has been received, read or not.
+    pub fn ring(&self) -> &Ring {
+        &self.ring
+    }
+
+    pub fn received(&self) -> u64 {
+        self.ring.len
+    }
+
+    pub fn unread(&self) -> usize {
+        (self.ring.len - self.read) as usize
+    }
+
+    /// Takes in as much of a chunk as there is room for, and returns the offset of its end.
+    pub fn accept(&mut self, chunk: Chunk<'_>) -> Result<u64, Malformed> {
+        let wanted = self.ring.len..self.limit();
+        let (mut packed, mut end) = (Reader(chunk.packed), chunk.offset);
+        while !packed.is_empty() {
+            let run = zero_runs::next_run(&mut packed)?;
+            let start = end;
+            end += run.len() as u64;
+            // Most of a chunk has as a rule come before.
+            if end <= wanted.start {
+                continue;
+            }
+            for at in start.max(wanted.start)..end.min(wanted.end) {
+                let byte = match run {
+                    Run::Zeros(_) => 0,
+                    Run::Literal(bytes) => bytes[(at - start) as usize],
+                };
+                self.ring.set(at, byte);
+            }
+        }
+        self.note(chunk.offset..end.min(wanted.end));
+        Ok(end)
+    }
+
+    fn note(&mut self, new: Range<u64>) {
+        self.coverage.add(new);
+        self.ring.len = self.coverage.received();
+    }
+}
+
+/// While repeats give way, a backlog is still repeated if it is no longer than this.
+const CHEAP_BACKLOG: u64 = 96;
+/// Datagrams per burst that resend a backlog, besides the one with the oldest bytes.
+const SWEEPS_PER_BURST: u8 = 2;
+
+/// The sending end. Every burst starts with the oldest unacknowledged bytes, and as a rule that one
+/// datagram holds them all. If not, it goes on with those never sent, then some of the rest in turn.
+pub struct Cursor {
+    acked: u64,
+    /// How far beyond that it may send.
+    window: u64,
+    sent: u64,
+    /// The part of the backlog whose turn is next.
+    sweep: Range<u64>,
+    /// `None` between bursts.
+    sweeps_left: Option<u8>,
+    /// While repeats give way: what was acknowledged when it last changed or was sent again, and when.
+    stuck: (u64, Time),
+    /// How much had been sent when an ack was last overdue.
+    suspect_to: u64,
+}
+
+impl Cursor {
+    pub fn new(offset: u64, window: usize) -> Self {
+        Self {
+            acked: offset,
+            window: window as u64,
+            sent: offset,
+            sweep: 0..0,
+            sweeps_left: None,
+            stuck: (u64::MAX, Time::LONG_AGO),
+            suspect_to: 0,
+        }
+    }
+
+    pub fn acked(&self) -> u64 {
+        self.acked
+    }
+
+    pub fn sent(&self) -> u64 {
+        self.sent
+    }
+
+    pub fn handle_ack(&mut self, received: u64) -> Result<(), Malformed> {
+        if received > self.sent {
+            return Err(Malformed);
+        }
+        self.acked = self.acked.max(received);
+        Ok(())
+    }
+
+    pub fn has_more(&self, stream: &Ring) -> bool {
+        self.acked < stream.len || self.in_burst()
+    }
+
+    pub fn in_burst(&self) -> bool {
+        self.sweeps_left.is_some()
+    }
+
+    /// As `next_chunk`, but bytes are sent again only once they have waited `patience` for their ack.
+    pub fn next_frugal_chunk<'a>(
+        &mut self,
+        now: Time,
+        patience: Micros,
+        stream: &Ring,
+        room: &'a mut [u8],
+    ) -> Option<(Chunk<'a>, u64)> {
+        let end = stream.len.min(self.acked + self.window);
+        let is_overdue = if self.stuck.0 == self.acked {
+            now - self.stuck.1 > patience
+        } else {
+            // The ack of a repeat has stopped short, so what follows was lost with it.
+            self.acked < self.suspect_to
+        };
+        if is_overdue && self.acked >= self.suspect_to {
+            self.suspect_to = self.sent;
+        }
+        if is_overdue || self.stuck.0 != self.acked || self.sent == self.acked {
+            self.stuck = (self.acked, now);
+        }
+        let from =
+            if is_overdue || end - self.acked <= CHEAP_BACKLOG { self.acked } else { self.sent };
+        let chunk = (from < end).then(|| stream.chunk(from..end, room));
+        self.sent = chunk.map_or(self.sent, |(_, reached)| self.sent.max(reached));
+        self.sweeps_left = (self.sent < end).then_some(0);
+        chunk
+    }
+
+    /// The next chunk to send, and the offset of its end.
+    pub fn next_chunk<'a>(&mut self, stream: &Ring, room: &'a mut [u8]) -> (Chunk<'a>, u64) {
+        let end = stream.len.min(self.acked + self.window);
+        let from = match self.sweeps_left {
+            None => self.acked,
+            Some(_) if self.sent < end => self.sent,
+            Some(_) => self.sweep.start,
+        };
+        let (chunk, reached) = stream.chunk(from.max(self.acked).min(end)..end, room);
+        let sweeps_left = match self.sweeps_left {
+            None => {
+                let resume = (reached..self.sent).contains(&self.sweep.start);
+                self.sweep = if resume { self.sweep.start } else { reached }..self.sent;
+                SWEEPS_PER_BURST
+            }
+            Some(left) if self.sent < end => left,
+            Some(left) => {
+                self.sweep.start = reached;
+                left.saturating_sub(1)
+            }
+        };
+        self.sent = self.sent.max(reached);
+        let more = self.sent < end || sweeps_left > 0 && !self.sweep.is_empty();
+        self.sweeps_left = more.then_some(sweeps_left);
+        (chunk, reached)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+
+    #[test]
+    fn a_stream_survives_loss_and_reordering_through_many_wraps_of_its_ring() {
+        let mut rng = Rng::with_seed(3);
+        let plain: Vec<u8> = (0..20_000).map(|_| (rng.u64(..) % 3 * 100) as u8).collect();
+        let (mut ring, mut cursor, mut inbox) =
+            (Ring::new(256), Cursor::new(0, 256), Inbox::new(256));
+        let (mut in_flight, mut got) = (Vec::new(), Vec::new());
+        for _ in 0..50_000 {
+            let next = &plain[ring.len() as usize..];
+            ring.extend(&next[..next.len().min(ring.room(cursor.acked)).min(9)]);
+            let mut room = [0; 24];
+            let (chunk, _) = cursor.next_chunk(&ring, &mut room);
+            if rng.f64() < 0.7 {
+                in_flight.push((chunk.offset, chunk.packed.to_vec()));
+            }
+            if in_flight.len() > 6 {
+                let (offset, packed) = in_flight.swap_remove(rng.u64(..) as usize % 7);
+                inbox.accept(Chunk { offset, packed: &packed }).unwrap();
+                got.extend((inbox.read..inbox.received()).map(|at| inbox.ring.get(at)));
+                inbox.read = inbox.received();
+                cursor.handle_ack(inbox.received()).unwrap();
+            }
+        }
+        assert!(got == plain);
+    }
+
+    #[test]
+    fn an_ack_for_bytes_never_sent_is_malformed() {
+        assert_eq!(Cursor::new(0, 256).handle_ack(1), Err(Malformed));
+    }
+}

@@ -1,0 +1,121 @@
+//! The orders that wait for their frames.
+//!
+//! An order stands in its sender's log just before a frame. So nobody steps that frame without it,
+//! and if the sender is dropped, the survivors' cut decides for all whether it was given.
+
+use crate::api::rules::{Rule, Rules};
+use crate::common::ids::{Frame, PeerId, Peers, SmallId};
+use crate::common::units::RING_FRAMES;
+use crate::format::wire::record::Order;
+use crate::format::wire::{Malformed, Reader};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Item {
+    pub frame: Frame,
+    pub from: PeerId,
+    pub order: Order,
+}
+
+pub struct Agenda {
+    /// By frame, then by sender. Each sender has at most one on a frame.
+    items: Vec<Item>,
+    /// Pauses before this frame have been lifted.
+    lifted_before: Frame,
+    rules: Rules,
+    everyone: Peers,
+}
+
+impl Agenda {
+    /// With room for whatever the rules that the game has asked for allow.
+    pub fn new(asked: Rules, player_count: u32) -> Self {
+        let room = if asked.allow_orders() { RING_FRAMES * player_count } else { 0 };
+        let (items, everyone) = (Vec::with_capacity(room as usize), Peers::first(player_count));
+        Self { items, lifted_before: Frame::ZERO, rules: asked, everyone }
+    }
+
+    pub fn start(&mut self, rules: Rules) {
+        self.items.clear();
+        (self.lifted_before, self.rules) = (Frame::ZERO, rules);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+
+    pub fn allows(&self, order: Order) -> bool {
+        match order {
+            Order::Pause => self.rules.has(Rule::Pause),
+            Order::Seat(_) => self.rules.admit_joiners(),
+            Order::Speed(_) => self.rules.has(Rule::Speed),
+            Order::Repair(peers) => self.rules.has(Rule::Repair) && self.everyone.covers(peers),
+        }
+    }
+
+    pub fn add(&mut self, item: Item) -> Result<(), Malformed> {
+        match self.items.binary_search_by_key(&(item.frame, item.from), |it| (it.frame, it.from)) {
+            Err(at) if self.allows(item.order) => self.items.insert(at, item),
+            _ => return Err(Malformed),
+        }
+        Ok(())
+    }
+
+    /// Takes out the first that passes the test, of those for `frame` or before.
+    pub fn take(&mut self, frame: Frame, test: impl Fn(Order) -> bool) -> Option<Item> {
+        let at = self.items.iter().position(|it| it.frame <= frame && test(it.order))?;
+        Some(self.items.remove(at))
+    }
+
+    /// Those that no resume has lifted.
+    pub fn pauses(&self) -> impl Iterator<Item = &Item> {
+        self.items.iter().filter(|it| it.order == Order::Pause && !self.is_lifted(it.frame))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Item> {
+        self.items.iter()
+    }
+
+    pub fn has(&self, order: Order, by: Frame) -> bool {
+        self.items.iter().any(|it| it.order == order && it.frame <= by)
+    }
+
+    pub fn is_lifted(&self, frame: Frame) -> bool {
+        frame < self.lifted_before
+    }
+
+    pub fn lift_through(&mut self, frame: Frame) {
+        self.lifted_before = self.lifted_before.max(frame + 1);
+    }
+
+    pub fn write(&self, out: &mut Vec<u8>) {
+        out.extend(self.lifted_before.0.to_le_bytes());
+        out.extend((self.items.len() as u32).to_le_bytes());
+        for item in &self.items {
+            out.extend(item.frame.0.to_le_bytes());
+            out.push(item.from.index() as u8);
+            out.extend(item.order.bytes());
+        }
+    }
+
+    pub fn read(&mut self, from: &mut Reader<'_>) -> Result<(), Malformed> {
+        self.lifted_before = Frame(from.u32()?);
+        for _ in 0..from.u32()? {
+            let (frame, sender) = (Frame(from.u32()?), from.id()?);
+            self.add(Item { frame, from: sender, order: Order::read(from.array()?)? })?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::config::Config;
+
+    #[test]
+    fn a_repair_may_name_only_peers_that_the_match_can_have() {
+        let config = Config { snapshots: true, repair_desyncs: true, ..Config::new(3, 1) };
+        let agenda = Agenda::new(Rules::of(&config), 3);
+        let allows = |bits| agenda.allows(Order::Repair(Peers::from_bits(bits)));
+        assert_eq!([0b110, 0b1010].map(allows), [true, false]);
+    }
+}

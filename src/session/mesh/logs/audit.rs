@@ -1,0 +1,217 @@
+//! Comparing the games' checksums.
+
+use crate::api::event::Event;
+use crate::common::ids::{Frame, PeerId, Peers};
+use crate::common::table::Table;
+use crate::common::units::{MAX_LEAD_FRAMES, RING_FRAMES};
+use crate::lockstep::input::Gate;
+
+/// One peer's recent checksums.
+struct Checksums {
+    values: [u32; RING_FRAMES as usize],
+    /// Bit n is set if there is one for the frame `until - 1 - n`.
+    given: u128,
+    /// It gives no more for frames before this.
+    until: Frame,
+    /// Those from this frame on may be of inputs that the survivors never had.
+    void_from: Frame,
+}
+
+impl Checksums {
+    fn new() -> Self {
+        Self { values: [0; _], given: 0, until: Frame::ZERO, void_from: Frame::NEVER }
+    }
+
+    fn get(&self, frame: Frame) -> Option<u32> {
+        let age = self.until.0.checked_sub(frame.0 + 1)?;
+        (self.given.unbounded_shr(age) & 1 == 1 && frame < self.void_from)
+            .then(|| self.values[frame.slot(RING_FRAMES)])
+    }
+}
+
+/// The first frame after which checksums differ, and the peers that differ from the majority.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Desync {
+    pub frame: Frame,
+    pub peers: Peers,
+}
+
+impl From<Desync> for Event {
+    fn from(desync: Desync) -> Self {
+        Self::Desync { frame: desync.frame.0, peers: desync.peers.bits() }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    /// No game has given a checksum.
+    Idle,
+    /// The frames before this one have been compared.
+    Comparing(Frame),
+    Desynced,
+}
+
+pub struct Audit {
+    /// Our own too. A dropped peer's count as well, since every survivor holds the same of its log.
+    checksums: Table<PeerId, Checksums>,
+    /// Those whose checksums are waited for.
+    awaited: Peers,
+    state: State,
+    verified: Frame,
+    /// Those that gave no checksum for the latest frame that had any.
+    lacking: Peers,
+}
+
+impl Audit {
+    pub fn new() -> Self {
+        let (awaited, verified) = (Peers::NONE, Frame::ZERO);
+        Self {
+            checksums: Table::new(),
+            awaited,
+            state: State::Idle,
+            verified,
+            lacking: Peers::NONE,
+        }
+    }
+
+    pub fn reserve(&mut self, peer: PeerId) {
+        self.checksums.insert(peer, Checksums::new());
+    }
+
+    /// Each of `peers` must have been reserved.
+    pub fn start(&mut self, peers: Peers) {
+        self.checksums.values_mut().for_each(|checksums| *checksums = Checksums::new());
+        self.awaited = peers;
+        self.state = State::Idle;
+        self.verified = Frame::ZERO;
+        self.lacking = Peers::NONE;
+    }
+
+    /// The peers that give no checksums, though others do.
+    pub fn lacking(&self) -> Peers {
+        self.lacking & self.awaited
+    }
+
+    /// Whether no checksum for the frames before `end` could still change the verdict.
+    pub fn has_judged(&self, end: Frame) -> bool {
+        !matches!(self.state, State::Comparing(next) if next < end)
+    }
+
+    /// A joiner's checksums are waited for.
+    pub fn add_peer(&mut self, peer: PeerId) {
+        self.awaited.insert(peer);
+    }
+
+    /// All have the same state again after `frame`. Gives a desync before it that was not reported.
+    pub fn repair(&mut self, frame: Frame) -> Option<Desync> {
+        let unreported = self.compare_before(frame + 1);
+        self.state = State::Comparing(frame + 1);
+        unreported
+    }
+
+    /// Every peer's checksum for the frame before this one was the same, and none before differed
+    /// since the last repair.
+    pub fn verified(&self) -> Frame {
+        self.verified
+    }
+
+    /// False unless the frame is later than any before from that peer.
+    pub fn add(&mut self, peer: PeerId, frame: Frame, value: u32) -> bool {
+        let checksums = &mut self.checksums[peer];
+        let Some(skipped) = frame.0.checked_sub(checksums.until.0) else { return false };
+        checksums.values[frame.slot(RING_FRAMES)] = value;
+        checksums.given = checksums.given.unbounded_shl(skipped + 1) | 1;
+        checksums.until = frame + 1;
+        if self.state == State::Idle {
+            self.state = State::Comparing(Frame::ZERO);
+        }
+        true
+    }
+
+    /// A peer's log ends before `frame`. Whoever had no say in that may have stepped beyond it.
+    pub fn cut(&mut self, peer: PeerId, frame: Frame, outvoted: Peers) {
+        self.awaited.remove(peer);
+        for (_, checksums) in self.checksums.iter_mut().filter(|(id, _)| outvoted.contains(*id)) {
+            checksums.void_from = checksums.void_from.min(frame);
+        }
+    }
+
+    /// Compares each frame once every peer has given its checksum for it, or is past doing so.
+    pub fn compare(&mut self, gate: &Gate) -> Option<Desync> {
+        let State::Comparing(_) = self.state else { return None };
+        // Input for a frame is stored only so long before that frame is stepped.
+        let passed = |peer: PeerId| {
+            let stepped = gate.frontier(peer.lowest_seat()).back(MAX_LEAD_FRAMES + 2);
+            self.checksums[peer].until.max(stepped)
+        };
+        self.compare_before(self.awaited.iter().map(passed).fold(gate.next(), Frame::min))
+    }
+
+    /// No more checksums will come for the frames before `until`.
+    pub fn compare_before(&mut self, until: Frame) -> Option<Desync> {
+        let State::Comparing(next) = self.state else { return None };
+        self.state = State::Comparing(next.max(until));
+        next.max(until.back(RING_FRAMES)).up_to(until).find_map(|frame| self.compare_frame(frame))
+    }
+
+    fn compare_frame(&mut self, frame: Frame) -> Option<Desync> {
+        let given = self.checksums.iter().filter_map(|(peer, sums)| Some((peer, sums.get(frame)?)));
+        let count = given.clone().count();
+        let in_majority =
+            |value: &u32| 2 * given.clone().filter(|(_, other)| other == value).count() > count;
+        let majority = given.clone().map(|(_, value)| value).find(in_majority);
+        let agreeing = given.clone().filter(|(_, value)| Some(*value) == majority);
+        let agreeing: Peers = agreeing.map(|(peer, _)| peer).collect();
+        let givers: Peers = given.map(|(peer, _)| peer).collect();
+        if count > 0 {
+            self.lacking = self.awaited.without(givers);
+        }
+        let peers = givers.without(agreeing);
+        if !peers.is_empty() {
+            self.state = State::Desynced;
+            return Some(Desync { frame, peers });
+        } else if agreeing.covers(self.awaited) {
+            self.verified = frame + 1;
+        }
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::common::ids::peer;
+
+    fn audit_of(values: &[Option<u32>]) -> Audit {
+        let (mut audit, peers) = (Audit::new(), Peers::first(values.len() as u32));
+        peers.iter().for_each(|peer| audit.reserve(peer));
+        audit.start(peers);
+        for (peer, value) in peers.iter().zip(values) {
+            assert!(value.is_none_or(|value| audit.add(peer, Frame(4), value)));
+        }
+        audit
+    }
+
+    #[test]
+    fn the_odd_one_out_is_named_and_without_a_majority_all_are() {
+        for (values, odd) in [(&[1, 2, 1].map(Some)[..], 0b10), (&[Some(1), Some(2)], 0b11)] {
+            let desync = Desync { frame: Frame(4), peers: Peers::from_bits(odd) };
+            assert_eq!(audit_of(values).compare_before(Frame(5)), Some(desync));
+        }
+    }
+
+    #[test]
+    fn a_frame_is_verified_only_by_every_peer() {
+        for (last, verified) in [(Some(1), Frame(5)), (None, Frame::ZERO)] {
+            let mut audit = audit_of(&[Some(1), Some(1), last]);
+            assert_eq!((audit.compare_before(Frame(5)), audit.verified()), (None, verified));
+        }
+    }
+
+    #[test]
+    fn a_checksum_from_beyond_a_cut_is_ignored() {
+        let mut audit = audit_of(&[1, 1, 2].map(Some));
+        audit.cut(peer(2), Frame(4), Peers::one(peer(2)));
+        assert_eq!((audit.compare_before(Frame(5)), audit.verified()), (None, Frame(5)));
+    }
+}

@@ -1,0 +1,160 @@
+//! One peer's commands, from being queued or received until their frame has passed.
+//!
+//! Their bytes are one stream, alike at the sender and every receiver. A small command travels in the
+//! log. A large one is sent ahead as bulk, and enters the log once everyone has it, so that no input
+//! ever waits behind it and whoever holds the log holds the command.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use crate::common::ids::{Frame, Seat, Seats, SmallId};
+use crate::common::units::MAX_COMMAND_SIZE;
+use crate::format::replay::{MAX_COMMANDS, Parts};
+use crate::format::wire::record::{COMMAND_BYTES_PER_FRAME, COMMAND_HEADER_SIZE};
+use crate::format::wire::{Malformed, Reader};
+use crate::net::link::Inbox;
+
+/// In place of the frame of a command of ours that is not in the log yet.
+const UNSCHEDULED: Frame = Frame::NEVER;
+/// More than this waiting for room in the log is quicker sent ahead.
+const LONGEST_QUEUE: u64 = 2 * COMMAND_BYTES_PER_FRAME as u64;
+
+#[derive(Clone, Copy)]
+struct Command {
+    frame: Frame,
+    size: u16,
+    seat: Seat,
+}
+
+/// Sender and receivers have queues of one size and free them by one rule, so a receiver that is
+/// short of room is sure to get it by stepping frames that it already has.
+pub struct Commands {
+    /// It is read up to the oldest command.
+    pub bytes: Inbox,
+    queue: VecDeque<Command>,
+    /// Where the commands end that have a frame, and where all of them do.
+    scheduled: u64,
+    queued: u64,
+    /// Where the last one ends that has to be sent ahead.
+    ahead: u64,
+}
+
+impl Commands {
+    pub fn new() -> Self {
+        let (bytes, queue) =
+            (Inbox::for_bulk(MAX_COMMAND_SIZE), VecDeque::with_capacity(MAX_COMMANDS));
+        Self { bytes, queue, scheduled: 0, queued: 0, ahead: 0 }
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes.start_at(0);
+        self.queue.clear();
+        (self.scheduled, self.queued, self.ahead) = (0, 0, 0);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.queue.is_empty()
+    }
+
+    pub fn has_room_for(&self, size: usize) -> bool {
+        self.queue.len() < MAX_COMMANDS && self.queued + size as u64 <= self.bytes.limit()
+    }
+
+    /// Adds one of ours, for which there must be room.
+    pub fn queue(&mut self, seat: Seat, command: &[u8]) {
+        self.bytes.put(self.queued, command);
+        self.push(Command { frame: UNSCHEDULED, size: command.len() as u16, seat });
+        let is_large = COMMAND_HEADER_SIZE + command.len() > COMMAND_BYTES_PER_FRAME;
+        if is_large || self.queued - self.scheduled > LONGEST_QUEUE {
+            self.ahead = self.queued;
+        }
+    }
+
+    /// The bytes of ours that are to be sent ahead.
+    pub fn to_send_ahead(&self) -> Range<u64> {
+        self.scheduled..self.ahead
+    }
+
+    /// Our first command that has no frame yet, and where its bytes end.
+    pub fn first_unscheduled(&self) -> Option<(Parts<'_>, u64)> {
+        let command = self.queue.iter().find(|command| command.frame == UNSCHEDULED)?;
+        let parts = self.bytes.ring().parts(self.scheduled, command.size.into());
+        Some(((command.seat, parts), self.scheduled + u64::from(command.size)))
+    }
+
+    /// Gives that command its frame.
+    pub fn schedule(&mut self, frame: Frame) {
+        let command =
+            self.queue.iter_mut().find(|it| it.frame == UNSCHEDULED).expect("there is one");
+        command.frame = frame;
+        self.scheduled += u64::from(command.size);
+    }
+
+    /// Takes in the bytes of a peer's next command, for which there must be room.
+    pub fn put_next(&mut self, [first, second]: [&[u8]; 2]) {
+        self.bytes.put(self.queued, first);
+        self.bytes.put(self.queued + first.len() as u64, second);
+    }
+
+    /// The next `size` bytes are a peer's command. False if they are not all there.
+    pub fn receive(&mut self, seat: Seat, size: u16, frame: Frame) -> bool {
+        let is_whole = self.queued + u64::from(size) <= self.bytes.received();
+        if is_whole {
+            self.push(Command { frame, size, seat });
+        }
+        is_whole
+    }
+
+    /// Forgets the commands of earlier frames.
+    pub fn release_before(&mut self, frame: Frame) {
+        while let Some(command) = self.queue.front().copied().filter(|it| it.frame < frame) {
+            self.bytes.skip(command.size.into());
+            self.queue.pop_front();
+        }
+    }
+
+    pub fn on_frame(&self, frame: Frame) -> impl Iterator<Item = Parts<'_>> {
+        let ring = self.bytes.ring();
+        let due = self.queue.iter().take_while(move |command| command.frame <= frame);
+        let placed = due.scan(self.bytes.limit() - ring.capacity() as u64, |end, command| {
+            let start = std::mem::replace(end, *end + u64::from(command.size));
+            Some((command, start))
+        });
+        placed
+            .filter(move |(it, _)| it.frame == frame)
+            .map(|(it, start)| (it.seat, ring.parts(start, it.size.into())))
+    }
+
+    /// As a reader of the log holds them: the commands that have a frame, and the bytes that are here.
+    pub fn write(&self, out: &mut Vec<u8>) {
+        let scheduled = self.queue.iter().filter(|command| command.frame != UNSCHEDULED);
+        self.bytes.write(out);
+        out.push(scheduled.clone().count() as u8);
+        for command in scheduled {
+            out.extend(command.frame.0.to_le_bytes());
+            out.extend(command.size.to_le_bytes());
+            out.push(command.seat.index() as u8);
+        }
+    }
+
+    /// `seats` are those that may have sent them.
+    pub fn read(from: &mut Reader<'_>, seats: Seats) -> Result<Self, Malformed> {
+        let mut commands = Self::new();
+        commands.queued = commands.bytes.read(from)?;
+        for _ in 0..from.u8()? {
+            let (frame, size, seat) = (Frame(from.u32()?), from.u16()?, from.id()?);
+            if !(seats.contains(seat)
+                && commands.has_room_for(size.into())
+                && commands.receive(seat, size, frame))
+            {
+                return Err(Malformed);
+            }
+        }
+        Ok(commands)
+    }
+
+    fn push(&mut self, command: Command) {
+        self.queued += u64::from(command.size);
+        self.queue.push_back(command);
+    }
+}

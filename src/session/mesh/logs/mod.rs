@@ -1,0 +1,769 @@
+//! The match as one player sees it: its own log and everyone else's, and the frames that they make.
+//! It knows nothing of links, or of how long anything took to come.
+
+mod agenda;
+mod audit;
+mod commands;
+mod own_log;
+mod peer_log;
+#[cfg(test)]
+mod tests;
+
+mod turnover;
+
+use std::collections::VecDeque;
+use std::ops::{Range, RangeInclusive};
+
+use agenda::Agenda;
+use audit::Audit;
+pub(crate) use audit::Desync;
+pub use own_log::Acked;
+use own_log::OwnLog;
+use peer_log::{Fate, PeerLog, Stop};
+use turnover::Turnover;
+
+use crate::api::config::Config;
+use crate::api::rules::Rules;
+use crate::api::stats::MatchInfo;
+use crate::common::ids::{Frame, PeerId, Peers, Seat, Seats};
+use crate::common::table::Table;
+use crate::common::units::{MAX_PLAYERS, RING_FRAMES, Speed, Time};
+use crate::format::replay::{Incident, Opening, Parts};
+use crate::format::wire::bulk::Ack;
+use crate::format::wire::payload::Chunk;
+use crate::format::wire::record::{Badge, Order};
+use crate::format::wire::roster::Member;
+use crate::format::wire::{Malformed, Reader};
+use crate::lockstep::input::{Progress, Sampler};
+use crate::lockstep::timeline::Timeline;
+use crate::net::link::{Inbox, Ring};
+
+/// Something that the session must act on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum News {
+    /// The match has this length. It comes again if an earlier last frame turns up.
+    Finished(u32),
+    /// The seats of a peer that was cut are empty from this frame on.
+    Vacated(PeerId, Frame),
+    /// A joiner's seats are filled from this frame on.
+    Seated(Member, Frame),
+    /// From the frame after this one.
+    Speed(Speed, Frame),
+    /// These peers are to have the donor's state after this frame.
+    Repair {
+        donor: PeerId,
+        peers: Peers,
+        frame: Frame,
+    },
+    Desync(Desync),
+    /// This peer's log is nonsense.
+    Violation(PeerId),
+}
+
+/// What a chunk added to a peer's log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Intake {
+    /// The offset of the chunk's end, and how much of the log is here without a gap.
+    pub chunk_end: u64,
+    pub received: u64,
+    /// The new frames, and the first of them.
+    pub frames: u32,
+    pub first: Frame,
+}
+
+pub struct Match {
+    timeline: Timeline,
+    sampler: Sampler,
+    own: OwnLog,
+    /// Memory is reserved for every member, so this also has some that are not in `peers`.
+    logs: Table<PeerId, PeerLog>,
+    /// The others whose logs the open match has.
+    peers: Peers,
+    agenda: Agenda,
+    turnover: Turnover,
+    audit: Audit,
+    /// The local seats that were pushed since the last step.
+    pushed: Seats,
+    sampled: bool,
+    is_closed: bool,
+    /// The length that `News::Finished` last gave.
+    announced_length: Option<u32>,
+    news: VecDeque<News>,
+}
+
+impl Match {
+    pub fn new(config: &Config) -> Self {
+        Self {
+            timeline: Timeline::new(config.player_count, config.input_size),
+            sampler: Sampler::new(config.player_count, config.input_size),
+            own: OwnLog::new(Seats::NONE, config.input_size),
+            logs: Table::new(),
+            peers: Peers::NONE,
+            agenda: Agenda::new(Rules::of(config), config.player_count),
+            turnover: Turnover::default(),
+            audit: Audit::new(),
+            pushed: Seats::NONE,
+            sampled: false,
+            is_closed: true,
+            announced_length: None,
+            news: VecDeque::with_capacity(2 * MAX_PLAYERS as usize + 2),
+        }
+    }
+
+    /// Reserves memory for the local seats.
+    pub fn take_seats(&mut self, seats: Seats) {
+        self.own = OwnLog::new(seats, self.timeline.gate.input_size());
+        self.audit.reserve(self.me());
+    }
+
+    /// Between matches: reserves memory for another peer, in place of any that had its seats.
+    pub fn reserve(&mut self, peer: PeerId, seats: Seats) {
+        self.logs.retain(|_, log| !log.seats().overlaps(seats));
+        self.logs.insert(peer, PeerLog::new(peer, seats, self.timeline.gate.input_size()));
+        self.audit.reserve(peer);
+    }
+
+    /// Each of `peers` must have been reserved. Every seat's first `zero_frames` inputs are zeros.
+    pub fn start(&mut self, (opening, rules): (Opening, Rules), peers: Peers, zero_frames: u32) {
+        self.timeline.open(opening, Frame::ZERO, zero_frames);
+        self.own.start(Frame(zero_frames));
+        self.logs.values_mut().for_each(PeerLog::start);
+        self.agenda.start(rules);
+        self.turnover = Turnover::default();
+        self.begin(peers, rules);
+    }
+
+    /// Writes all that a joiner needs to go on from our next frame. False while a log is being cut
+    /// or written.
+    pub fn hand_over(&self, out: &mut Vec<u8>) -> bool {
+        let is_being_cut = |fate| matches!(fate, Fate::Sealed | Fate::Cut);
+        if self.is_log_behind() || !self.peers_where(is_being_cut).is_empty() {
+            return false;
+        }
+        self.timeline.write(out);
+        self.agenda.write(out);
+        self.turnover.write(out);
+        out.push(self.peers.len() as u8 + 1);
+        PeerLog::write_own(&self.own, out);
+        self.peers.iter().for_each(|peer| self.logs[peer].write(out));
+        true
+    }
+
+    /// Goes on from what the leader has handed over. Our own log begins after the last input that
+    /// our seats have had.
+    pub fn take_over(
+        &mut self,
+        (opening, rules): (Opening, Rules),
+        from: &mut Reader<'_>,
+    ) -> Result<(), Malformed> {
+        let (all, input_size, own) =
+            (self.timeline.gate.seats(), self.timeline.gate.input_size(), self.own.seats());
+        self.timeline.read(opening, from)?;
+        self.agenda.start(rules);
+        self.agenda.read(from)?;
+        self.turnover = Turnover::read(from, all)?;
+        let (mut peers, mut awaited) = (Peers::NONE, Peers::NONE);
+        for _ in 0..from.u8()? {
+            let log = PeerLog::take_over(from, all, input_size)?;
+            if !log.seats().overlaps(own) {
+                peers.insert(log.id());
+                awaited |= (log.fate == Fate::Growing && self.turnover.joiner(log.id()).is_none())
+                    .then_some(log.id())
+                    .into_iter()
+                    .collect();
+                self.audit.reserve(log.id());
+                self.logs.insert(log.id(), log);
+            }
+        }
+        let gate = &mut self.timeline.gate;
+        let first = own.iter().map(|seat| gate.frontier(seat) + 1).fold(gate.next(), Frame::max);
+        if !gate.pad(own, first) {
+            return Err(Malformed);
+        }
+        self.own.enter(gate.next(), first);
+        self.begin(awaited, rules);
+        self.peers = peers;
+        peers.iter().for_each(|peer| self.read_log(peer));
+        Ok(())
+    }
+
+    fn begin(&mut self, peers: Peers, rules: Rules) {
+        if rules.allow_orders() {
+            self.own.reserve_orders();
+        }
+        self.is_closed = false;
+        self.sampler.start(self.own.seats());
+        self.audit.start(peers | Peers::one(self.me()));
+        self.peers = peers;
+        // `pushed` stays: a push that has just answered "not ready" counts for the next step.
+        self.sampled = false;
+        self.announced_length = None;
+    }
+
+    /// Every member is done, and all that they wrote is here.
+    pub fn close(&mut self) {
+        let desync = self.audit.compare_before(self.timeline.gate.next());
+        self.news.extend(desync.map(News::Desync));
+        self.peers = Peers::NONE;
+        self.is_closed = true;
+    }
+
+    pub fn timeline(&self) -> &Timeline {
+        &self.timeline
+    }
+
+    pub fn info(&self) -> Option<MatchInfo> {
+        self.timeline.info(self.audit.verified(), 0)
+    }
+
+    pub fn verified(&self) -> Frame {
+        self.audit.verified()
+    }
+
+    pub fn peers_without_checksums(&self) -> Peers {
+        self.audit.lacking()
+    }
+
+    /// Whether every checksum that counts has been compared.
+    pub fn is_audited(&self) -> bool {
+        self.audit.has_judged(Frame(self.timeline.length()))
+    }
+
+    pub fn timeline_mut(&mut self) -> &mut Timeline {
+        &mut self.timeline
+    }
+
+    pub fn sampler(&mut self) -> &mut Sampler {
+        &mut self.sampler
+    }
+
+    pub fn progress(&self) -> Progress {
+        let (gate, sampled) = (&self.timeline.gate, self.sampled);
+        Progress { next: gate.next(), frontier: self.sampler.frontier(gate), sampled }
+    }
+
+    pub fn has_news(&self) -> bool {
+        !self.news.is_empty()
+    }
+
+    pub fn poll_news(&mut self) -> Option<News> {
+        self.news.pop_front()
+    }
+
+    pub fn note_push(&mut self, seat: Seat) {
+        self.pushed.insert(seat);
+    }
+
+    /// A push before we had seats counts for those that we are given before the step.
+    pub fn note_seatless_push(&mut self) {
+        self.pushed = Seats::first(MAX_PLAYERS);
+    }
+
+    /// Forgets the pushes since the last step, unless a local seat has had none; then that is given.
+    pub fn forget_pushes(&mut self) -> Option<Seat> {
+        let unpushed = self.own.seats().without(self.pushed).lowest();
+        if unpushed.is_none() {
+            self.pushed = Seats::NONE;
+        }
+        unpushed
+    }
+
+    /// So that a bookmark made meanwhile tells of it.
+    pub fn reach_pause(&mut self, by: PeerId) {
+        self.timeline.handle_incident(&Incident::Paused(by));
+    }
+
+    /// A step outside a match ends the tick as well.
+    pub fn idle(&mut self) {
+        self.pushed = Seats::NONE;
+    }
+
+    /// The game has been given a new frame to show, so the next needs new samples.
+    pub fn end_tick(&mut self) {
+        (self.pushed, self.sampled) = (Seats::NONE, false);
+    }
+
+    /// Our input is as far ahead as it may be, so this tick takes none.
+    pub fn skip_sample(&mut self) {
+        self.sampled = true;
+    }
+
+    /// Sees a push, and says whether its seat still lacks a sample for the next step.
+    pub fn watch(&mut self, seat: Seat, input: &[u8]) -> bool {
+        self.sampler.watch(seat, input);
+        !self.sampled && !self.sampler.is_staged(seat)
+    }
+
+    /// Takes one seat's sample, and says whether all local seats now have one.
+    pub fn stage(&mut self, seat: Seat, input: &[u8]) -> bool {
+        self.sampler.stage(&self.timeline.gate, seat, input)
+    }
+
+    /// Stores the samples for `target`. Unless `is_last`, more are wanted before the next step.
+    /// Returns how many frames beyond `target` our input now reaches.
+    pub fn commit(&mut self, now: Time, target: Frame, is_last: bool) -> u32 {
+        self.sampled = is_last;
+        self.sampler.commit(now, &mut self.timeline.gate, target)
+    }
+
+    pub fn log(&self) -> &Ring {
+        self.own.ring()
+    }
+
+    /// Whether anything waits to be written to our log.
+    pub fn is_log_behind(&self) -> bool {
+        self.own.is_behind(self.sampler.frontier(&self.timeline.gate))
+    }
+
+    /// Adds to our log what is new, as far as the acks make room. True if any was.
+    pub fn write_log(&mut self, mut acked: Acked) -> bool {
+        // A peer that we have sealed may yet outlive us, and would get our log from the others.
+        if !self.own.commands().is_empty() && !self.peers_where(|it| it == Fate::Sealed).is_empty()
+        {
+            acked.commands = 0;
+        }
+        let gate = &self.timeline.gate;
+        let is_news = self.own.write(gate, self.sampler.frontier(gate), acked, &mut self.agenda);
+        self.seat_joiners();
+        is_news
+    }
+
+    /// The bytes of our commands, and those of them that are to be sent ahead.
+    pub fn command_bytes(&self) -> (&Ring, Range<u64>) {
+        (self.own.commands().bytes.ring(), self.own.commands().to_send_ahead())
+    }
+
+    /// Takes in command bytes that a peer has sent ahead, and returns what it is to be told.
+    pub fn handle_command_bytes(
+        &mut self,
+        peer: PeerId,
+        number: u32,
+        chunk: Chunk<'_>,
+    ) -> Result<Ack, Malformed> {
+        let bytes = &mut self.logs[peer].commands.bytes;
+        // It frees its queue by the same rule, so there is room nearly always, and no limit to tell.
+        bytes.accept(chunk).map(|_| bytes.ack(number, None))
+    }
+
+    /// False if there is no room.
+    pub fn queue_command(&mut self, seat: Seat, command: &[u8]) -> bool {
+        self.own.queue_command(seat, command)
+    }
+
+    /// Our game's checksum for the frame just stepped. False if that has one already.
+    pub fn add_checksum(&mut self, frame: Frame, checksum: u32, acked: u64) -> bool {
+        let is_first = self.audit.add(self.me(), frame, checksum);
+        if is_first {
+            self.own.write_checksum(frame, checksum, acked);
+            self.take_stock();
+        }
+        is_first
+    }
+
+    /// Our game names the last frame.
+    pub fn finish(&mut self, last_frame: Frame) {
+        if self.timeline.finish_by(last_frame) {
+            self.own.queue_finish(last_frame);
+            self.take_stock();
+        }
+    }
+
+    /// The peers whose input the next frame lacks.
+    pub fn awaited(&self) -> Peers {
+        self.awaited_on(self.next())
+    }
+
+    pub fn awaited_on(&self, frame: Frame) -> Peers {
+        // A peer's seats advance together, and its id is the lowest of them.
+        self.peers & Peers::from_bits(self.timeline.gate.missing_on(frame).bits())
+    }
+
+    /// The frame that the next step yields.
+    pub fn next(&self) -> Frame {
+        self.timeline.gate.next()
+    }
+
+    /// The first frame to which anything may yet be added, by anyone.
+    pub fn first_unsure(&self) -> Frame {
+        let gate = &self.timeline.gate;
+        let frontiers = gate.awaited_seats().iter().map(|seat| gate.frontier(seat));
+        // Only the step before it shows which seats such a frame has.
+        let seatings = self
+            .agenda
+            .iter()
+            .filter(|it| matches!(it.order, Order::Seat(badge) if self.turnover.awaits(badge)));
+        frontiers.chain(seatings.map(|it| it.frame)).fold(self.own.written(), Frame::min)
+    }
+
+    /// The first frame that we may not go on to for now: one that is paused, past the finish, or to
+    /// be applied to another's state.
+    pub fn horizon(&self) -> Frame {
+        let me = self.me();
+        let repairs = self.agenda.iter().filter(
+            |it| matches!(it.order, Order::Repair(peers) if peers.contains(me) && it.from != me),
+        );
+        let stops = self.agenda.pauses().map(|it| it.frame).chain(repairs.map(|it| it.frame + 1));
+        stops.fold(self.timeline.last_frame() + 1, Frame::min).max(self.next())
+    }
+
+    /// The first frame that may get more of this seat's commands.
+    pub fn commands_until(&self, seat: Seat) -> Frame {
+        let gate = &self.timeline.gate;
+        match gate.filled(seat).end {
+            _ if self.own.seats().contains(seat) => self.own.written(),
+            Frame::NEVER => gate.frontier(seat),
+            // A log may end between a frame's commands and its input.
+            end => end + 1,
+        }
+    }
+
+    /// Keeps the inputs from the next frame on, however many are stepped.
+    pub fn keep_inputs(&mut self) {
+        self.timeline.gate.keep();
+    }
+
+    /// Steps the next frame, which must be complete.
+    pub fn step(&mut self) -> Frame {
+        let next = self.timeline.gate.next();
+        let frame = if self.has_commands() {
+            self.own.release_commands_before(next);
+            self.logs.values_mut().for_each(|log| log.commands.release_before(next));
+            self.turnover.release_before(next);
+            self.timeline.step(commands_on(next, &self.own, &self.logs, &self.turnover))
+        } else {
+            self.timeline.step(std::iter::empty())
+        };
+        if !self.agenda.is_empty() {
+            self.carry_out_orders(frame);
+        }
+        self.read_blocked_logs();
+        self.take_stock();
+        frame
+    }
+
+    /// Those of the frame just stepped, in the order of their peers' ids.
+    pub fn commands(&self) -> impl Iterator<Item = Parts<'_>> {
+        self.timeline.stepped().into_iter().flat_map(|frame| self.commands_on(frame))
+    }
+
+    /// Likewise for that or a later frame, as far as they have come.
+    pub fn commands_on(&self, frame: Frame) -> impl Iterator<Item = Parts<'_>> {
+        commands_on(frame, &self.own, &self.logs, &self.turnover)
+    }
+
+    pub fn has_commands(&self) -> bool {
+        !self.own.commands().is_empty()
+            || self.logs.values().any(|it| !it.commands.is_empty())
+            || self.turnover.has_legacies()
+    }
+
+    /// Whether the match of this number has started, and is not closed.
+    pub fn is_open(&self, number: u32) -> bool {
+        !self.is_closed && self.timeline.opening().is_some_and(|it| it.match_number == number)
+    }
+
+    /// What has come of a peer's log in the match that is open, until that is cut.
+    pub fn inbox(&self, peer: PeerId) -> Option<&Inbox> {
+        self.logs
+            .get(peer)
+            .filter(|log| self.peers.contains(peer) && log.fate < Fate::Cut)
+            .map(|log| &log.inbox)
+    }
+
+    /// Takes in part of a peer's log, from that peer or from another survivor.
+    pub fn handle_chunk(&mut self, peer: PeerId, chunk: Chunk<'_>) -> Result<Intake, Malformed> {
+        assert!(self.logs[peer].fate < Fate::Cut, "a log grows only until it is cut");
+        let inbox = &mut self.logs[peer].inbox;
+        let (chunk_end, received) = (inbox.accept(chunk)?, inbox.received());
+        let before = self.timeline.gate.frontier(peer.lowest_seat());
+        self.read_log(peer);
+        self.take_stock();
+        let gate = &self.timeline.gate;
+        let frames = (gate.frontier(peer.lowest_seat()) - before).min(RING_FRAMES);
+        Ok(Intake { chunk_end, received, frames, first: before })
+    }
+
+    /// Returns how much we hold of its log, if it is in the match that is open.
+    pub fn seal(&mut self, peer: PeerId) -> Option<u64> {
+        self.logs.get_mut(peer).filter(|log| log.fate == Fate::Growing)?.fate = Fate::Sealed;
+        self.inbox(peer).map(Inbox::received)
+    }
+
+    /// A sealed peer's log ends where we hold it. Unless they are `held`, its seats are empty once
+    /// that is read. An entrant that was never admitted has none.
+    pub fn cut(&mut self, peer: PeerId, held: bool) {
+        if let Some(log) = self.logs.get_mut(peer).filter(|log| log.fate == Fate::Sealed) {
+            (log.fate, log.held) = (Fate::Cut, held);
+            self.read_log(peer);
+            self.take_stock();
+        } else if !held {
+            self.release(peer);
+        }
+    }
+
+    /// The match waits no longer for the next holder of this peer's seats.
+    pub fn release(&mut self, peer: PeerId) {
+        let Some(log) = self.logs.get_mut(peer).filter(|log| log.held) else { return };
+        log.held = false;
+        if log.fate == Fate::Spent {
+            self.vacate(peer);
+            self.take_stock();
+        }
+    }
+
+    /// Whether every order and input that the last holders of these seats gave is settled, so that
+    /// their logs can make way for a joiner's.
+    pub fn may_admit(&self, seats: Seats) -> bool {
+        let gate = &self.timeline.gate;
+        let mut old = self
+            .peers
+            .iter()
+            .map(|peer| &self.logs[peer])
+            .filter(|log| log.seats().overlaps(seats));
+        old.all(|log| {
+            let was_seated = self.turnover.joiner(log.id()).is_none();
+            log.fate == Fate::Spent
+                && (was_seated || gate.frontier(log.id().lowest_seat()) <= gate.next())
+        })
+    }
+
+    /// Makes ready for a joiner's log, and keeps ours for it from `acked` on.
+    pub fn admit(&mut self, joiner: Member, acked: u64) {
+        let (peer, mut held) = (joiner.id(), false);
+        for old in self.peers.iter() {
+            if self.logs[old].seats().overlaps(joiner.seats)
+                && let Some(log) = self.logs.remove(old)
+            {
+                held |= log.held;
+                self.turnover.bequeath(old, log.commands);
+                self.peers.remove(old);
+            }
+        }
+        self.reserve(peer, joiner.seats);
+        (self.logs[peer].held, self.logs[peer].awaits_entry) = (held, true);
+        self.peers.insert(peer);
+        self.turnover.expect(joiner);
+        self.own.keep_from(Some(acked));
+    }
+
+    /// The part of our log that is kept for a joiner.
+    pub fn kept(&self) -> Option<RangeInclusive<u64>> {
+        self.own.kept().map(|from| from..=self.log().len())
+    }
+
+    pub fn stop_keeping(&mut self) {
+        self.own.keep_from(None);
+    }
+
+    pub fn is_joiner(&self, peer: PeerId) -> bool {
+        self.turnover.joiner(peer).is_some()
+    }
+
+    /// Whether our own input does not count yet.
+    pub fn is_joining(&self) -> bool {
+        let seat = |me| Order::Seat(Badge::of(me));
+        let me = self.own.seats().holder().and_then(|me| self.turnover.joiner(me));
+        me.is_some_and(|me| !self.agenda.has(seat(me), self.own.written()))
+    }
+
+    /// While we are joining: gives our seats zeros as far as `target`.
+    pub fn store_blanks(&mut self, target: Frame) {
+        let gate = &mut self.timeline.gate;
+        for seat in self.own.seats().iter() {
+            gate.frontier(seat).up_to(target + 1).for_each(|_| gate.repeat(seat));
+        }
+        self.sampled = true;
+    }
+
+    /// The frames that could be stepped at once, as far as the others' input goes.
+    pub fn complete_frames(&self) -> u32 {
+        let gate = &self.timeline.gate;
+        let awaited = gate.awaited_seats().without(self.own.seats());
+        let end = awaited
+            .iter()
+            .map(|seat| gate.frontier(seat))
+            .chain(self.agenda.pauses().map(|it| it.frame));
+        end.min().map_or(0, |end| end.back(gate.next().0).0)
+    }
+
+    /// A joiner has its vote, so its seats are to be filled. Every seated peer orders that.
+    pub fn order_seat(&mut self, peer: PeerId) {
+        if let Some(joiner) = self.turnover.joiner(peer).filter(|_| !self.is_joining()) {
+            self.own.queue_order(Order::Seat(Badge::of(joiner)));
+        }
+    }
+
+    /// The rules must allow it, and we must not be joining.
+    pub fn order(&mut self, order: Order) {
+        self.own.queue_order(order);
+    }
+
+    /// Lifts every pause that we know of.
+    pub fn resume(&mut self) {
+        let last = self.agenda.pauses().map(|pause| pause.frame).max();
+        last.into_iter().for_each(|frame| self.agenda.lift_through(frame));
+        self.own.queue_resume(last);
+    }
+
+    /// Who has paused the match before its next frame.
+    pub fn paused_by(&self) -> Option<PeerId> {
+        self.agenda
+            .pauses()
+            .find(|pause| pause.frame == self.timeline.gate.next())
+            .map(|pause| pause.from)
+    }
+
+    /// The first frame for which we lack anyone's input, or that is past the finish.
+    pub fn first_incomplete(&self) -> Frame {
+        self.first_unsure().min(self.timeline.last_frame() + 1)
+    }
+
+    /// A peer reports its own `first_incomplete`.
+    pub fn handle_complete(&mut self, peer: PeerId, frame: Frame) {
+        if let Some(log) = self.logs.get_mut(peer) {
+            log.complete = log.complete.max(frame);
+        }
+    }
+
+    /// The first frame that we have not stepped, or that some other peer may lack input for. They
+    /// all hold the first `acked` bytes of our log, and store at most `lead` frames ahead.
+    pub fn first_unagreed(&self, acked: u64, lead: u32) -> Frame {
+        let uncut = self.peers_where(|fate| fate < Fate::Cut);
+        let others: Peers = uncut.iter().filter(|peer| !self.is_joiner(*peer)).collect();
+        // Among three or more, we may hold input of a third that the rest never got.
+        let by_acks =
+            if others.len() == 1 { self.own.first_frame_beyond(acked) } else { Frame::ZERO };
+        let held_by = |peer: PeerId| {
+            let stepped = self.timeline.gate.frontier(peer.lowest_seat()).back(lead + 1);
+            stepped.max(self.logs[peer].complete).max(by_acks)
+        };
+        others.iter().map(held_by).fold(Frame(self.timeline.length()), Frame::min)
+    }
+
+    #[cfg(any(test, framelock_fuzzing))]
+    pub fn write_raw(&mut self, bytes: &[u8], acked: u64) -> bool {
+        self.own.write_raw(bytes, acked)
+    }
+
+    pub fn me(&self) -> PeerId {
+        self.own.seats().holder().expect("a match is played from a seat")
+    }
+
+    fn peers_where(&self, test: impl Fn(Fate) -> bool) -> Peers {
+        self.peers.iter().filter(|peer| test(self.logs[*peer].fate)).collect()
+    }
+
+    fn read_log(&mut self, peer: PeerId) {
+        let log = &mut self.logs[peer];
+        let was_sound = log.stop() != Stop::Malformed;
+        log.read(&mut self.timeline, &mut self.audit, &mut self.agenda);
+        if was_sound && log.stop() == Stop::Malformed {
+            self.news.push_back(News::Violation(peer));
+        }
+        if log.fate == Fate::Cut && log.stop() != Stop::Blocked {
+            log.fate = Fate::Spent;
+            let frame = self.timeline.gate.frontier(peer.lowest_seat());
+            self.audit.cut(peer, frame, self.peers_where(|fate| fate != Fate::Growing));
+            if !self.logs[peer].held {
+                self.vacate(peer);
+            }
+        }
+    }
+
+    fn vacate(&mut self, peer: PeerId) {
+        let gate = &mut self.timeline.gate;
+        let was_filled = gate.awaited_seats().contains(peer.lowest_seat());
+        gate.vacate(self.logs[peer].seats());
+        self.news
+            .extend(was_filled.then(|| News::Vacated(peer, gate.frontier(peer.lowest_seat()))));
+    }
+
+    /// Only once a frame is complete are all of its orders known.
+    fn seat_joiners(&mut self) {
+        while !self.agenda.is_empty() && self.timeline.gate.missing().is_empty() {
+            let next = self.timeline.gate.next();
+            let Some(Order::Seat(badge)) =
+                self.agenda.take(next, |it| matches!(it, Order::Seat(_))).map(|it| it.order)
+            else {
+                return;
+            };
+            let Some(joiner) = self.turnover.seat(badge) else { continue };
+            let peer = joiner.id();
+            self.timeline.gate.refill(joiner.seats);
+            self.timeline.handle_incident(&Incident::Joined {
+                seats: joiner.seats,
+                user_id: joiner.user_id,
+            });
+            match self.logs.get_mut(peer).filter(|_| self.peers.contains(peer)) {
+                Some(log) if log.fate == Fate::Spent => {
+                    if !log.held {
+                        self.timeline.gate.vacate(joiner.seats);
+                    }
+                }
+                _ => {
+                    self.audit.add_peer(peer);
+                    self.news.push_back(News::Seated(joiner, next));
+                }
+            }
+        }
+    }
+
+    fn carry_out_orders(&mut self, frame: Frame) {
+        while let Some(item) = self.agenda.take(frame, |_| true) {
+            match item.order {
+                Order::Speed(speed) => {
+                    self.timeline.handle_incident(&Incident::Speed(speed));
+                    self.news.push_back(News::Speed(speed, frame));
+                }
+                Order::Repair(peers) => {
+                    self.news.extend(self.audit.repair(frame).map(News::Desync));
+                    self.news.push_back(News::Repair { donor: item.from, peers, frame });
+                }
+                Order::Pause | Order::Seat(_) => {}
+            }
+        }
+    }
+
+    fn read_blocked_logs(&mut self) {
+        let blocked = self.logs.iter().filter(|(_, log)| log.stop() == Stop::Blocked);
+        for peer in blocked.map(|(peer, _)| peer).collect::<Peers>().iter() {
+            self.read_log(peer);
+        }
+    }
+
+    /// Draws what follows from new frames, checksums or a finish.
+    fn take_stock(&mut self) {
+        self.seat_joiners();
+        if self.timeline.is_finished() && self.announced_length != Some(self.timeline.length()) {
+            self.read_blocked_logs();
+            self.announced_length = Some(self.timeline.length());
+            self.news.push_back(News::Finished(self.timeline.length()));
+        }
+        if let Some(desync) = self.audit.compare(&self.timeline.gate) {
+            self.news.push_back(News::Desync(desync));
+        }
+    }
+}
+
+fn commands_on<'a>(
+    frame: Frame,
+    own: &'a OwnLog,
+    logs: &'a Table<PeerId, PeerLog>,
+    turnover: &'a Turnover,
+) -> impl Iterator<Item = Parts<'a>> {
+    let others = logs.iter().filter(|(_, log)| !log.commands.is_empty()).map(|(peer, _)| peer);
+    let me = own.seats().holder();
+    let senders: Peers = others.chain(me.filter(|_| !own.commands().is_empty())).collect();
+    let queue = move |peer| {
+        let present = if Some(peer) == me {
+            Some(own.commands())
+        } else {
+            logs.get(peer).map(|it| &it.commands)
+        };
+        turnover.legacy_on(peer, frame).or(present)
+    };
+    (senders | turnover.testators())
+        .iter()
+        .filter_map(queue)
+        .flat_map(move |queue| queue.on_frame(frame))
+}

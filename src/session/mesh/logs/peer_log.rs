@@ -1,0 +1,252 @@
+//! Another peer's log: what has come of it, and reading that into the match.
+
+use super::agenda::{Agenda, Item};
+use super::audit::Audit;
+use super::commands::Commands;
+use super::own_log::{self, OwnLog};
+use crate::common::ids::{Frame, PeerId, Seat, Seats};
+use crate::common::units::{MAX_LEAD_FRAMES, RING_FRAMES};
+use crate::format::wire::record::*;
+use crate::format::wire::{Malformed, Reader};
+use crate::lockstep::input::Gate;
+use crate::net::link::Inbox;
+use crate::session::Timeline;
+
+/// Why reading has stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// The next record has not come, or not all of it.
+    Drained,
+    /// There is no room for it until we have stepped further.
+    Blocked,
+    /// It is nonsense. That ends the log at the same place for every reader.
+    Malformed,
+}
+
+impl From<Malformed> for Stop {
+    fn from(_: Malformed) -> Self {
+        Self::Malformed
+    }
+}
+
+/// What has become of a log. It only ever moves down this list, until the next match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    Growing,
+    /// It grows only by what other survivors hold.
+    Sealed,
+    /// It grows no more, but is not read to its end.
+    Cut,
+    /// It is read to its end. Unless they are held, its seats are empty from its last frame on.
+    Spent,
+}
+
+pub struct PeerLog {
+    pub fate: Fate,
+    /// The match waits for the next holder of its seats.
+    pub held: bool,
+    /// It is a joiner's, and has yet to say where it begins.
+    pub awaits_entry: bool,
+    /// Its writer has reported that it holds all input for the frames before this one.
+    pub complete: Frame,
+    id: PeerId,
+    seats: Seats,
+    pub inbox: Inbox,
+    pub commands: Commands,
+    stop: Stop,
+}
+
+impl PeerLog {
+    pub fn new(id: PeerId, seats: Seats, input_size: usize) -> Self {
+        let inbox = Inbox::new(own_log::capacity(seats, input_size));
+        Self {
+            fate: Fate::Growing,
+            held: false,
+            awaits_entry: false,
+            complete: Frame::ZERO,
+            id,
+            seats,
+            inbox,
+            commands: Commands::new(),
+            stop: Stop::Drained,
+        }
+    }
+
+    pub fn seats(&self) -> Seats {
+        self.seats
+    }
+
+    pub fn stop(&self) -> Stop {
+        self.stop
+    }
+
+    pub fn start(&mut self) {
+        self.fate = Fate::Growing;
+        (self.held, self.awaits_entry) = (false, false);
+        self.complete = Frame::ZERO;
+        self.inbox.start_at(0);
+        self.commands.clear();
+        self.stop = Stop::Drained;
+    }
+
+    /// Takes in every record that it can.
+    pub fn read(&mut self, timeline: &mut Timeline, audit: &mut Audit, agenda: &mut Agenda) {
+        while self.stop != Stop::Malformed {
+            if let Err(stop) = self.read_record(timeline, audit, agenda) {
+                self.stop = stop;
+                return;
+            }
+        }
+    }
+
+    /// For a joiner, which reads on from where we have got to.
+    pub fn write(&self, out: &mut Vec<u8>) {
+        out.extend(self.seats.bits().to_le_bytes());
+        out.push(u8::from(self.fate == Fate::Spent) | u8::from(self.held) << 1);
+        self.inbox.write(out);
+        self.commands.write(out);
+    }
+
+    /// `all` are the match's seats.
+    pub fn take_over(
+        from: &mut Reader<'_>,
+        all: Seats,
+        input_size: usize,
+    ) -> Result<Self, Malformed> {
+        let (seats, [is_spent, held]) = (from.set()?, from.flags()?);
+        let mut log = Self::new(
+            seats.holder().filter(|_| all.covers(seats)).ok_or(Malformed)?,
+            seats,
+            input_size,
+        );
+        (log.fate, log.held) = (if is_spent { Fate::Spent } else { Fate::Growing }, held);
+        log.inbox.read(from)?;
+        log.commands = Commands::read(from, seats)?;
+        Ok(log)
+    }
+
+    /// Our own log, as one that has read it all would hold it.
+    pub fn write_own(own: &OwnLog, out: &mut Vec<u8>) {
+        let mut inbox = Inbox::new(1);
+        inbox.start_at(own.ring().len());
+        out.extend(own.seats().bits().to_le_bytes());
+        out.push(0);
+        inbox.write(out);
+        own.commands().write(out);
+    }
+
+    pub fn id(&self) -> PeerId {
+        self.id
+    }
+
+    fn peek<const N: usize>(&self) -> Result<[u8; N], Stop> {
+        self.inbox.peek().ok_or(Stop::Drained)
+    }
+
+    fn read_record(
+        &mut self,
+        timeline: &mut Timeline,
+        audit: &mut Audit,
+        agenda: &mut Agenda,
+    ) -> Result<(), Stop> {
+        let [kind] = self.peek()?;
+        let frontier = timeline.gate.frontier(self.id.lowest_seat());
+        match kind {
+            _ if self.awaits_entry => self.read_entry(&mut timeline.gate),
+            SAME_FRAME | CHANGED_FRAME => self.read_frame(kind, &mut timeline.gate),
+            COMMAND | COMMAND_SENT_AHEAD => self.read_command(timeline, frontier),
+            CHECKSUM => {
+                let [_, low, value @ ..] = self.peek::<CHECKSUM_SIZE>()?;
+                let age = u32::from((frontier.0 as u8).wrapping_sub(low).wrapping_sub(1));
+                let frame = Frame(frontier.0.checked_sub(age + 1).ok_or(Malformed)?);
+                require(audit.add(self.id, frame, u32::from_le_bytes(value)))?;
+                self.inbox.skip(CHECKSUM_SIZE);
+                Ok(())
+            }
+            FINISH => {
+                let [_, frame @ ..] = self.peek::<MARK_SIZE>()?;
+                let frame = Frame(u32::from_le_bytes(frame));
+                // Its game was only so far behind its input, and may not name a frame before that.
+                require(frame >= frontier.back(MAX_LEAD_FRAMES + 2))?;
+                timeline.finish_by(frame);
+                self.inbox.skip(MARK_SIZE);
+                Ok(())
+            }
+            ORDER => {
+                let [_, order @ ..] = self.peek::<ORDER_SIZE>()?;
+                require(frontier >= timeline.gate.next())?;
+                agenda.add(Item { frame: frontier, from: self.id, order: Order::read(order)? })?;
+                self.inbox.skip(ORDER_SIZE);
+                Ok(())
+            }
+            RESUME => {
+                let [_, frame @ ..] = self.peek::<MARK_SIZE>()?;
+                let through = Frame(u32::from_le_bytes(frame));
+                let is_near = through.0 < frontier.0.saturating_add(RING_FRAMES);
+                require(agenda.allows(Order::Pause) && is_near)?;
+                agenda.lift_through(through);
+                self.inbox.skip(MARK_SIZE);
+                Ok(())
+            }
+            _ => Err(Stop::Malformed),
+        }
+    }
+
+    fn read_entry(&mut self, gate: &mut Gate) -> Result<(), Stop> {
+        let [kind, frame @ ..] = self.peek::<MARK_SIZE>()?;
+        let first = Frame(u32::from_le_bytes(frame));
+        require(kind == ENTRY && self.seats.iter().all(|seat| gate.frontier(seat) < first))?;
+        if !gate.pad(self.seats, first) {
+            return Err(Stop::Blocked);
+        }
+        self.awaits_entry = false;
+        self.inbox.skip(MARK_SIZE);
+        Ok(())
+    }
+
+    fn read_frame(&mut self, kind: u8, gate: &mut Gate) -> Result<(), Stop> {
+        let size = changed_frame_size(self.seats, gate.input_size());
+        if kind == CHANGED_FRAME && self.inbox.unread() < size {
+            return Err(Stop::Drained);
+        } else if !gate.has_room(self.id.lowest_seat()) {
+            return Err(Stop::Blocked);
+        }
+        self.inbox.skip(1);
+        for seat in self.seats.iter() {
+            match kind {
+                SAME_FRAME => gate.repeat(seat),
+                _ => gate.append(seat).iter_mut().for_each(|byte| *byte ^= self.inbox.take_byte()),
+            }
+        }
+        Ok(())
+    }
+
+    fn read_command(&mut self, timeline: &Timeline, frontier: Frame) -> Result<(), Stop> {
+        let [kind, seat, size @ ..] = self.peek::<COMMAND_HEADER_SIZE>()?;
+        let (seat, size): (Seat, _) = (Reader(&[seat]).id()?, u16::from_le_bytes(size));
+        let carried = if kind == COMMAND { size.into() } else { 0 };
+        require(
+            self.seats.contains(seat) && COMMAND_HEADER_SIZE + carried <= COMMAND_BYTES_PER_FRAME,
+        )?;
+        // Past the finish no step makes room, and the last checksums lie behind the commands.
+        let is_wanted = !timeline.is_finished();
+        if is_wanted && !self.commands.has_room_for(size.into()) {
+            // Only a step makes room, so there must be a frame of its own left to step.
+            require(timeline.gate.next() < frontier)?;
+            return Err(Stop::Blocked);
+        } else if self.inbox.unread() < COMMAND_HEADER_SIZE + carried {
+            return Err(Stop::Drained);
+        }
+        self.inbox.skip(COMMAND_HEADER_SIZE);
+        let bytes = self.inbox.take(carried);
+        if is_wanted {
+            self.commands.put_next(bytes);
+            require(self.commands.receive(seat, size, frontier))?;
+        }
+        Ok(())
+    }
+}
+
+fn require(condition: bool) -> Result<(), Malformed> {
+    condition.then_some(()).ok_or(Malformed)
+}

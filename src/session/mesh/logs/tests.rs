@@ -1,0 +1,70 @@
+use super::*;
+use crate::common::ids::{peer, seat};
+use crate::format::wire::record::{FINISH, SAME_FRAME};
+
+/// The match of the peer at seat `me` of two, with a delay of one frame.
+fn side(me: u8) -> Match {
+    let (mut play, other) = (Match::new(&Config::new(2, 1)), 1 - me);
+    play.take_seats(Seats::one(seat(me)));
+    play.reserve(peer(other), Seats::one(seat(other)));
+    let opening = Opening { match_number: 1, seed: 3, seated: Seats::first(2), user_ids: [0; _] };
+    play.start((opening, Rules::default()), Peers::one(peer(other)), 1);
+    play
+}
+
+fn push(play: &mut Match, input: u8) {
+    play.end_tick();
+    assert!(play.stage(play.me().lowest_seat(), &[input]));
+    play.commit(Time(0), play.progress().next + 1, true);
+    play.write_log(Acked { log: 0, commands: 0 });
+}
+
+fn carry(from: &Match, to: &mut Match) {
+    let mut room = [0; 1000];
+    to.handle_chunk(from.me(), from.log().chunk(0..from.log().len(), &mut room).0).unwrap();
+}
+
+fn news(play: &mut Match) -> Vec<News> {
+    std::iter::from_fn(|| play.poll_news()).collect()
+}
+
+#[test]
+fn two_sides_step_the_same_inputs_and_commands() {
+    let (mut a, mut b) = (side(0), side(1));
+    assert!(b.queue_command(seat(1), b"go"));
+    for tick in 0..2 {
+        push(&mut a, 10 + tick);
+        push(&mut b, 20 + tick);
+        carry(&a, &mut b);
+        carry(&b, &mut a);
+        assert_eq!([a.step(), b.step()], [Frame(tick.into()); 2]);
+    }
+    assert_eq!([0, 1].map(|at| a.timeline().input(seat(at)).unwrap()), [[10], [20]]);
+    assert!(a.commands().eq([(seat(1), [&b"go"[..], &[]])]));
+    assert_eq!(a.info(), b.info());
+}
+
+#[test]
+fn a_cut_empties_the_seat_after_the_last_frame_that_is_held() {
+    let (mut a, mut b) = (side(0), side(1));
+    push(&mut b, 1);
+    carry(&b, &mut a);
+    assert_eq!(a.seal(peer(1)), Some(b.log().len()));
+    a.cut(peer(1), false);
+    assert_eq!(news(&mut a), [News::Vacated(peer(1), Frame(2))]);
+    let seated = [(); 3].map(|()| {
+        push(&mut a, 0);
+        a.step();
+        a.timeline().seated().bits()
+    });
+    assert_eq!(seated, [0b11, 0b11, 0b01]);
+}
+
+#[test]
+fn a_log_that_is_nonsense_is_reported_once_and_read_no_further() {
+    let (mut a, mut b) = (side(0), side(1));
+    assert!(b.write_raw(&[SAME_FRAME, 99, FINISH, 0, 0, 0, 0], 0));
+    (0..2).for_each(|_| carry(&b, &mut a));
+    assert_eq!(news(&mut a), [News::Violation(peer(1))]);
+    assert!(a.timeline().last_frame() > Frame(1));
+}

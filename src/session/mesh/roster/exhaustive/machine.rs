@@ -1,0 +1,436 @@
+//! A roster, and the least of a session around it.
+
+use super::usher::{self, Usher, Visitor};
+use super::{MOST_MACHINES, MOST_PEERS, MachineId, Machines, Scenario, Start};
+use crate::api::event::{EndReason, Ending};
+use crate::api::rules::Rule;
+use crate::common::ids::{Frame, PeerId, Peers, Seats, SmallId};
+use crate::common::units::{Micros, Time};
+use crate::format::wire::roster::Member;
+use crate::session::mesh::roster::tests::{KICKOFF, in_a_lobby_with, in_a_match_with};
+use crate::session::mesh::roster::{Change, Message, PASS_ON_AFTER, PATIENCE, Roster, Standing};
+
+/// What passes between machines, in order.
+#[derive(Clone, Debug, Hash)]
+#[allow(clippy::large_enum_variant, reason = "each distinct one is kept once")]
+pub enum Post {
+    Roster(Message),
+    /// With the heir that it names.
+    Goodbye(Ending, Option<PeerId>),
+    Expel(EndReason),
+    /// The entrant reads the logs itself from here on, and holds these last bytes.
+    Handover(Machines),
+}
+
+pub type Outbox = Vec<(MachineId, Post)>;
+
+/// What else may happen to a machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Input {
+    Crash,
+    Leave,
+    Kick(PeerId),
+    /// Its game wants a match.
+    Ready,
+    /// Its game is done with the first match.
+    Finish,
+    /// A machine has been silent for the timeout, or is heard again.
+    Accuse(MachineId, bool),
+    /// A survivor passes on the last byte of this machine's log.
+    Salvage(MachineId),
+    /// It is switched on, and calls.
+    Call(Visitor),
+    /// It takes a caller onto its porch.
+    Receive(Visitor),
+    /// This member has taken its call.
+    Enter(Member),
+    /// The link between an entrant and a member is up.
+    Connect(MachineId),
+    /// The entrant is near enough, or as the entrant it has caught up.
+    Welcome,
+    /// It has stepped all the input that the sealed have left.
+    RunDry,
+    Wait,
+}
+
+#[derive(Clone, Debug, Hash)]
+#[allow(clippy::large_enum_variant, reason = "each distinct one is kept once")]
+enum Power {
+    Unborn,
+    Calling(Visitor, Time),
+    Up(Session),
+    /// It has crashed or ended. Machines that are down differ only in their record.
+    Down,
+}
+
+/// What a machine has acted on. It counts when the machine is down too.
+#[derive(Clone, Debug, Default, Hash)]
+struct Record {
+    /// For each machine that it has cut: in which match, and whether after the last byte.
+    cuts: [Option<(u32, bool)>; MOST_MACHINES],
+    /// Those that it has gone on without, in a match or in a lobby that outlives its leader.
+    dropped: Machines,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub struct Machine {
+    id: MachineId,
+    power: Power,
+    record: Record,
+}
+
+#[derive(Clone, Debug, Hash)]
+struct Session {
+    roster: Roster,
+    usher: Usher,
+    now: Time,
+    /// By peer id.
+    contacts: [Option<MachineId>; MOST_PEERS],
+    accused: Machines,
+    /// The machines whose last byte of the first match it holds.
+    holds: Machines,
+    /// Until its handover, a newcomer steps the leader's history and has no logs to cut.
+    reads_logs: bool,
+    ready: bool,
+    finished: bool,
+}
+
+impl Machine {
+    pub fn all_of(scenario: &Scenario) -> Vec<Self> {
+        let (count, rules) = (scenario.founders, scenario.rules);
+        let mut rosters = match scenario.start {
+            Start::IdleLobby | Start::Lobby => in_a_lobby_with(count, rules).into_iter(),
+            Start::Match | Start::Finish => in_a_match_with(count, rules).into_iter(),
+        };
+        let machine = |id: MachineId| {
+            let power = rosters.next().map_or(Power::Unborn, |roster| {
+                let before = MachineId((id.0 + count - 1) % count);
+                let holds = roster.in_match().then_some(before).into_iter().collect();
+                Power::Up(Session { holds, reads_logs: true, ..Session::new(roster) })
+            });
+            Self { id, power, record: Record::default() }
+        };
+        scenario.machines().iter().map(machine).collect()
+    }
+
+    fn session(&self) -> Option<&Session> {
+        match &self.power {
+            Power::Up(session) => Some(session),
+            _ => None,
+        }
+    }
+
+    pub fn is_born(&self) -> bool {
+        !matches!(self.power, Power::Unborn)
+    }
+
+    pub fn is_up(&self) -> bool {
+        matches!(self.power, Power::Calling(..) | Power::Up(_))
+    }
+
+    fn standing_of(&self, other: MachineId) -> Option<Standing> {
+        let session = self.session()?;
+        session.roster.standing(session.peer(other)?)
+    }
+
+    fn is_linked_to(&self, other: MachineId) -> bool {
+        matches!(self.standing_of(other), Some(Standing::Active | Standing::Leaving))
+    }
+
+    pub fn talks_to(&self, other: MachineId) -> bool {
+        self.is_linked_to(other) || self.session().is_some_and(|it| it.usher.has_waiting(other))
+    }
+
+    pub fn heeds(&self, from: MachineId, post: &Post) -> bool {
+        self.is_linked_to(from)
+            || matches!(post, Post::Goodbye(..))
+                && matches!(self.standing_of(from), Some(Standing::Sealed(_)))
+    }
+
+    /// What its timers have yet to notice about another.
+    pub fn timeout_for(&self, other: MachineId, is_heard: bool) -> Option<Input> {
+        (self.talks_to(other) && self.session()?.accused.contains(other) == is_heard)
+            .then_some(Input::Accuse(other, !is_heard))
+    }
+
+    pub fn salvage_for(&self, other: &Self) -> Option<Input> {
+        let (ours, theirs) = (self.session()?, other.session()?);
+        let is_lacking = |machine: &MachineId| {
+            ours.holds.without(theirs.holds).contains(*machine)
+                && other.is_linked_to(self.id)
+                && matches!(other.standing_of(*machine), Some(Standing::Sealed(_)))
+                && theirs.roster.view().match_number == 1
+        };
+        let sealed = ours.roster.held_by(ours.peer(other.id)?);
+        sealed
+            .filter_map(|(peer, _)| ours.contacts[peer.index()])
+            .find(is_lacking)
+            .map(Input::Salvage)
+    }
+
+    /// What a handshake that it begins would bring to it, and to the other.
+    pub fn handshake_with(&self, other: &Self) -> Option<(Input, Input)> {
+        let theirs = other.session()?;
+        if let Power::Calling(visitor, _) = self.power {
+            let host = theirs.roster.view().listing(theirs.roster.me()?)?.member;
+            let is_taken = !theirs.finished && visitor.is_for(&theirs.roster);
+            return is_taken.then_some((Input::Enter(host), Input::Receive(visitor)));
+        }
+        let expects = |it: &Self, id| it.standing_of(id) == Some(Standing::Joining);
+        (self.id.0 < other.id.0 && expects(self, other.id) && expects(other, self.id))
+            .then_some((Input::Connect(other.id), Input::Connect(self.id)))
+    }
+
+    /// The leader's welcome, which waits until its pupil has links to all.
+    pub fn welcome_for(&self, pupil: &Self) -> Option<Input> {
+        let (ours, theirs) = (self.session()?, &pupil.session()?.roster);
+        let is_linked = |peer| theirs.standing(peer) != Some(Standing::Joining);
+        let is_near = ours.usher.serves(pupil.id)
+            && theirs.is_entering()
+            && theirs.live().iter().all(is_linked);
+        (is_near && ours.may_welcome()).then_some(Input::Welcome)
+    }
+
+    /// What its own game brings about sooner or later.
+    pub fn next_by_itself(&self) -> Option<Input> {
+        let session @ Session { roster, .. } = self.session()?;
+        let welcomes = if roster.is_entering() {
+            session.reads_logs && roster.our_vote().welcome.is_none()
+        } else {
+            roster.leaders_welcome().is_some() && session.may_welcome()
+        };
+        welcomes.then_some(Input::Welcome).or_else(|| session.desertion().map(|_| Input::RunDry))
+    }
+
+    /// Whether it is at rest with just these machines: playing, or in a lobby with no match to start.
+    pub fn plays_with(&self, up: Machines, start: Start) -> bool {
+        let Some(session @ Session { roster, .. }) = self.session() else { return false };
+        let view = roster.view();
+        let is_where_it_should_be = if roster.in_match() {
+            view.match_number == 1 + u32::from(start == Start::Finish)
+        } else {
+            start == Start::IdleLobby || up.len() == 1
+        };
+        is_where_it_should_be
+            && roster.is_calm()
+            && session.usher.is_idle()
+            && view.entrant().is_none()
+            && view.listings.iter().flatten().all(|it| !it.held)
+            && view.members().map(MachineId::of).collect::<Machines>() == up
+    }
+
+    pub fn assert_agrees_with(&self, other: &Self) {
+        for (ours, theirs) in self.record.cuts.iter().zip(&other.record.cuts) {
+            let differ = ours.zip(*theirs).is_some_and(|(a, b)| a.0 == b.0 && a.1 != b.1);
+            assert!(!differ, "a log is cut at two lengths");
+        }
+        let have_dropped_each_other =
+            self.record.dropped.contains(other.id) && other.record.dropped.contains(self.id);
+        assert!(!have_dropped_each_other, "two sides go on");
+        if let Some((ours, theirs)) = self.session().zip(other.session())
+            && self.is_linked_to(other.id)
+            && other.is_linked_to(self.id)
+            && ours.roster.view().epoch == theirs.roster.view().epoch
+        {
+            assert!(ours.roster.view() == theirs.roster.view(), "one epoch has two views");
+        }
+    }
+
+    pub fn receive(&mut self, from: MachineId, post: &Post) -> Outbox {
+        let Power::Up(session) = &mut self.power else { unreachable!("it heeds nothing") };
+        let from = session.peer(from).expect("it heeds only contacts");
+        let roster = &mut session.roster;
+        match post {
+            Post::Roster(message) => {
+                let result = roster.handle_message(session.now, from, message);
+                assert!(result.is_ok(), "{:?} rejects {post} from {from:?}", self.id);
+            }
+            Post::Expel(reason) => roster.handle_expel(from, *reason),
+            Post::Goodbye(ending, heir) => {
+                roster.handle_goodbye(from, *ending, *heir);
+                roster.handle_drained(from);
+            }
+            Post::Handover(holds) => (session.holds, session.reads_logs) = (*holds, true),
+        }
+        self.settle(Vec::new())
+    }
+
+    pub fn handle(&mut self, input: Input) -> Outbox {
+        let mut sent = Vec::new();
+        match (&mut self.power, input) {
+            (_, Input::Crash) | (Power::Calling(..), Input::Leave) => self.power = Power::Down,
+            (Power::Unborn, Input::Call(visitor)) => self.power = Power::Calling(visitor, Time(0)),
+            (Power::Calling(_, now), Input::Wait) if *now - Time(0) < usher::PATIENCE => {
+                *now += PATIENCE
+            }
+            (Power::Calling(..), Input::Wait) => self.power = Power::Down,
+            (Power::Calling(visitor, _), Input::Enter(leader)) => {
+                let mut roster = Roster::new(Seats::first(MOST_PEERS as u32), true);
+                roster.enter(Time(0), visitor.member, leader);
+                roster.handle_connected(leader.id());
+                self.power = Power::Up(Session::new(roster));
+            }
+            (Power::Up(session), _) => session.handle(input, &mut sent),
+            _ => {}
+        }
+        self.settle(sent)
+    }
+
+    fn settle(&mut self, mut sent: Outbox) -> Outbox {
+        if let Power::Up(session) = &mut self.power {
+            let ending = session.conclude(&mut self.record, &mut sent).err();
+            session.tell(&mut sent);
+            if let Some(ending) = ending {
+                session.say_goodbye(ending, &mut sent);
+                self.power = Power::Down;
+            }
+        }
+        sent
+    }
+}
+
+impl Session {
+    fn new(roster: Roster) -> Self {
+        let mut contacts = [None; _];
+        for member in roster.view().members() {
+            contacts[member.id().index()] = Some(MachineId::of(member));
+        }
+        Self {
+            ready: roster.in_match(),
+            roster,
+            usher: Usher::new(),
+            now: Time(0),
+            contacts,
+            accused: Machines::NONE,
+            holds: Machines::NONE,
+            reads_logs: false,
+            finished: false,
+        }
+    }
+
+    fn peer(&self, machine: MachineId) -> Option<PeerId> {
+        let index = self.contacts.iter().position(|it| *it == Some(machine))?;
+        Some(PeerId::from_index(index as u8))
+    }
+
+    fn machine(&self, peer: PeerId) -> MachineId {
+        self.contacts[peer.index()].expect("the roster announces every member")
+    }
+
+    fn may_welcome(&self) -> bool {
+        let roster = &self.roster;
+        roster.entrant().is_some() && roster.our_vote().welcome.is_none() && roster.is_calm()
+    }
+
+    fn desertion(&self) -> Option<Ending> {
+        let is_playing = self.roster.in_match() && !self.roster.is_entering() && !self.finished;
+        is_playing.then(|| self.roster.desertion(Peers::first(MOST_PEERS as u32)))?
+    }
+
+    fn handle(&mut self, input: Input, sent: &mut Outbox) {
+        let me = self.roster.me().expect("it has entered");
+        match input {
+            Input::Leave => self.roster.give_up(Ending::new(EndReason::Left, me)),
+            Input::RunDry => self.roster.give_up(self.desertion().expect("it is deserted")),
+            Input::Kick(peer) => self.roster.seal(peer, EndReason::Kicked),
+            Input::Ready => self.ready = true,
+            Input::Finish => self.finished = true,
+            Input::Accuse(machine, _) if self.usher.has_waiting(machine) => {
+                self.usher.send_away(|it| MachineId::of(&it.member) == machine, sent)
+            }
+            Input::Accuse(machine, is_silent) => {
+                let grievance = is_silent.then_some(EndReason::TimedOut);
+                self.roster.accuse(self.peer(machine).unwrap(), grievance);
+                if is_silent { self.accused.insert(machine) } else { self.accused.remove(machine) }
+            }
+            Input::Salvage(machine) => {
+                self.holds.insert(machine);
+                self.roster.handle_held(self.peer(machine).unwrap(), 1);
+            }
+            Input::Receive(visitor) => self.usher.receive(visitor, &mut self.roster),
+            Input::Connect(machine) => self.roster.handle_connected(self.peer(machine).unwrap()),
+            Input::Welcome => self.roster.welcome(Frame(0)),
+            Input::Wait => self.now += PATIENCE + Micros(1),
+            Input::Crash | Input::Call(_) | Input::Enter(_) => unreachable!("it is up"),
+        }
+    }
+
+    /// Goes on until the roster has nothing new to think about. Fails with why it ends.
+    fn conclude(&mut self, record: &mut Record, sent: &mut Outbox) -> Result<(), Ending> {
+        loop {
+            while let Some(change) = self.roster.poll_change(self.now) {
+                self.act_on(change, record, sent)?;
+            }
+            let roster = &mut self.roster;
+            let before = *roster.our_vote();
+            if !roster.view().rules.admit_joiners() {
+                // No ticket can come to its rescue, so when it ends makes no difference.
+                self.desertion().map_or(Ok(()), Err)?;
+            } else if roster.in_match() && !roster.is_entering() {
+                self.usher.review(self.now, roster, !self.finished, sent);
+                let pupil = self.usher.poll_handover(roster);
+                sent.extend(pupil.map(|to| (to, Post::Handover(self.holds))));
+            }
+            let roster = &mut self.roster;
+            let is_gathered = self.ready && !roster.live().is_empty();
+            roster.declare_set(if roster.in_match() { self.finished } else { is_gathered });
+            if roster.may_start() {
+                roster.start(self.now, KICKOFF);
+            } else if !roster.has_changes() && *roster.our_vote() == before {
+                return Ok(());
+            }
+        }
+    }
+
+    fn act_on(
+        &mut self,
+        change: Change,
+        record: &mut Record,
+        sent: &mut Outbox,
+    ) -> Result<(), Ending> {
+        let migrates = self.roster.has_rule(Rule::Migration);
+        match change {
+            Change::Joined(it) => self.contacts[it.id().index()] = Some(MachineId::of(&it)),
+            Change::Sealed(peer, reason) => {
+                let machine = self.machine(peer);
+                self.accused.remove(machine);
+                if self.roster.in_match() {
+                    self.roster.handle_held(peer, self.holds.contains(machine).into());
+                }
+                sent.extend((reason != EndReason::Left).then_some((machine, Post::Expel(reason))));
+            }
+            Change::Cut(peer, _) if self.reads_logs => {
+                let (machine, number) = (self.machine(peer), self.roster.view().match_number);
+                record.cuts[machine.index()] = Some((number, self.holds.contains(machine)));
+                record.dropped.insert(machine);
+            }
+            Change::Removed(peer, _) if migrates => record.dropped.insert(self.machine(peer)),
+            Change::Promoted(peer) if self.roster.me() == Some(self.roster.view().leader) => {
+                self.holds.insert(self.machine(peer))
+            }
+            Change::Led(_) => self.usher.renew_patience(self.now),
+            Change::Started(_) => (self.holds, self.finished) = (Machines::NONE, false),
+            Change::Closed if !migrates => {
+                self.roster.ending_of(PeerId::HOST).map_or(Ok(()), Err)?
+            }
+            Change::Out(ending) => return Err(ending),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Views are passed on at once, which allows every order that waiting would.
+    fn tell(&mut self, sent: &mut Outbox) {
+        for peer in self.roster.live().iter() {
+            let (to, later) = (self.machine(peer), self.now + PASS_ON_AFTER);
+            let messages = std::iter::from_fn(|| self.roster.poll_message(later, peer));
+            sent.extend(messages.map(|message| (to, Post::Roster(message))));
+        }
+    }
+
+    fn say_goodbye(&mut self, ending: Ending, sent: &mut Outbox) {
+        self.usher.send_away(|_| true, sent);
+        let goodbye = Post::Goodbye(ending, self.roster.heir());
+        sent.extend(self.roster.live().iter().map(|peer| (self.machine(peer), goodbye.clone())));
+    }
+}

@@ -1,0 +1,329 @@
+//! The walk through every state of a scenario.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::interner::{Interner, Quick, hash_of};
+use super::machine::{Input, Machine, Post};
+use super::usher::Visitor;
+use super::{Fault, MOST_MACHINES, MachineId, Machines, Scenario, Start};
+use crate::common::ids::{SmallId, peer};
+use crate::format::wire::roster::Member;
+use crate::session::mesh::roster::tests::member;
+
+/// Waits of just over the roster's patience. More than this many is for ever.
+const MOST_WAITS: u8 = 12;
+
+/// Each set of machines that goes on in some end, in order.
+pub fn outcomes(scenario: Scenario) -> Vec<u16> {
+    let everyone = scenario.machines().iter();
+    let pairs = everyone.clone().flat_map(|a| everyone.clone().map(move |b| (a, b)));
+    let mut search = Search {
+        scenario,
+        pairs: pairs.filter(|(a, b)| a != b).collect(),
+        machines: Interner::new(),
+        posts: Interner::new(),
+        queues: Interner::new(),
+        effects: HashMap::default(),
+        agreeing: HashSet::default(),
+        outcomes: BTreeSet::new(),
+        trail: Vec::new(),
+    };
+    search.run();
+    search.outcomes.iter().copied().collect()
+}
+
+#[derive(Clone, Copy, Hash)]
+struct World {
+    machines: [u32; MOST_MACHINES],
+    /// By sender, then receiver.
+    queues: [[u32; MOST_MACHINES]; MOST_MACHINES],
+    /// For each receiver, the senders whose links to it are down.
+    unheard: [Machines; MOST_MACHINES],
+    /// A bit for each of the scenario's faults that has struck.
+    struck: u8,
+    waits: u8,
+}
+
+impl World {
+    fn carries(&self, from: MachineId, to: MachineId) -> bool {
+        !self.unheard[to.index()].contains(from)
+    }
+
+    fn mute(&mut self, from: u16, to: u16) {
+        for to in Machines::from_bits(to).iter().take_while(|to| to.index() < MOST_MACHINES) {
+            self.unheard[to.index()] |= Machines::from_bits(from);
+        }
+    }
+}
+
+/// What a machine is given: a post by its number, or anything else.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Cause {
+    Post(MachineId, u32),
+    Other(Input),
+}
+
+/// The machine afterwards, and what it sends to whom.
+type Effect = (u32, Vec<(MachineId, u32)>);
+
+/// What leads from one world to the next.
+#[derive(Clone, Copy)]
+enum Step {
+    /// The next post on the link from the first machine to the second arrives.
+    Deliver(MachineId, MachineId, u32),
+    Give(MachineId, Input),
+    Handshake((MachineId, Input), (MachineId, Input)),
+    /// The scenario's fault with this index.
+    Strike(usize),
+    Wait,
+}
+
+struct Search {
+    scenario: Scenario,
+    pairs: Vec<(MachineId, MachineId)>,
+    machines: Interner<Machine>,
+    posts: Interner<Post>,
+    queues: Interner<Vec<u32>>,
+    /// A machine's steps repeat all over the search, so each is worked out once.
+    effects: HashMap<(u32, Cause), Effect, Quick>,
+    /// The pairs of machines that have been checked.
+    agreeing: HashSet<(u32, u32), Quick>,
+    outcomes: BTreeSet<u16>,
+    /// The steps to the present world.
+    trail: Vec<Step>,
+}
+
+impl Search {
+    fn machine(&self, world: &World, id: MachineId) -> &Machine {
+        self.machines.get(world.machines[id.index()])
+    }
+
+    fn queue(&self, world: &World, from: MachineId, to: MachineId) -> &[u32] {
+        self.queues.get(world.queues[from.index()][to.index()])
+    }
+
+    fn up(&self, world: &World) -> Machines {
+        self.scenario.machines().iter().filter(|id| self.machine(world, *id).is_up()).collect()
+    }
+
+    fn give(&mut self, world: &mut World, id: MachineId, input: Input) {
+        self.apply(world, id, Cause::Other(input));
+    }
+
+    fn apply(&mut self, world: &mut World, id: MachineId, cause: Cause) {
+        let before = world.machines[id.index()];
+        let effect = self.effects.entry((before, cause)).or_insert_with(|| {
+            let mut machine = self.machines.get(before).clone();
+            let sent = match cause {
+                Cause::Post(from, post) => machine.receive(from, self.posts.get(post)),
+                Cause::Other(input) => machine.handle(input),
+            };
+            let sent = sent.into_iter().map(|(to, post)| (to, self.posts.number(post))).collect();
+            (self.machines.number(machine), sent)
+        });
+        let (after, sent) = effect.clone();
+        world.machines[id.index()] = after;
+        for other in self.scenario.machines().iter().filter(|other| *other != id) {
+            let new = sent.iter().filter(|(to, _)| *to == other).map(|(_, post)| *post);
+            self.extend_queue(world, id, other, new);
+            self.extend_queue(world, other, id, std::iter::empty());
+        }
+    }
+
+    /// Posts that their receiver would ignore are dropped at once, which spares many states.
+    fn extend_queue(
+        &mut self,
+        world: &mut World,
+        from: MachineId,
+        to: MachineId,
+        new: impl Iterator<Item = u32> + Clone,
+    ) {
+        let (old, receiver) = (self.queue(world, from, to), self.machine(world, to));
+        let is_heeded = |post: &u32| receiver.heeds(from, self.posts.get(*post));
+        if new.clone().next().is_some() || !old.iter().all(is_heeded) {
+            let queue = old.iter().copied().chain(new).filter(is_heeded).collect();
+            world.queues[from.index()][to.index()] = self.queues.number(queue);
+        }
+    }
+
+    fn can_strike(&self, world: &World, fault: Fault) -> bool {
+        match fault {
+            Fault::Crash(id) | Fault::Leave(id) => self.machine(world, MachineId(id)).is_born(),
+            Fault::Heal => world.unheard != [Machines::NONE; _],
+            _ => true,
+        }
+    }
+
+    fn strike(&mut self, world: &mut World, index: usize) {
+        world.struck |= 1 << index;
+        let newcomer = self.scenario.newcomer(index);
+        let call = |id, former| {
+            Input::Call(Visitor {
+                member: Member { token: newcomer.token(), ..member(id) },
+                former,
+            })
+        };
+        match self.scenario.faults[index] {
+            Fault::Crash(id) => self.give(world, MachineId(id), Input::Crash),
+            Fault::Leave(id) => self.give(world, MachineId(id), Input::Leave),
+            Fault::Kick(id) => self.give(world, MachineId(0), Input::Kick(peer(id))),
+            Fault::Return(id) => self.give(world, newcomer, call(id, Some(MachineId(id)))),
+            Fault::Join(id) => self.give(world, newcomer, call(id, None)),
+            Fault::Mute(from, to) => world.mute(from, to),
+            Fault::Split(side) => {
+                world.mute(side, !side);
+                world.mute(!side, side);
+            }
+            Fault::Heal => world.unheard = [Machines::NONE; _],
+        }
+    }
+
+    fn take(&mut self, world: &mut World, step: Step) {
+        match step {
+            Step::Deliver(from, to, post) => {
+                let rest = self.queue(world, from, to)[1..].to_vec();
+                world.queues[from.index()][to.index()] = self.queues.number(rest);
+                self.apply(world, to, Cause::Post(from, post));
+            }
+            Step::Give(id, input) => self.give(world, id, input),
+            Step::Handshake((caller, first), (called, second)) => {
+                // What the first end sends must find the link up at the second.
+                let mut early = *world;
+                self.give(&mut early, caller, first);
+                let caller_before = world.machines[caller.index()];
+                world.machines[caller.index()] = early.machines[caller.index()];
+                self.give(world, called, second);
+                world.machines[caller.index()] = caller_before;
+                self.give(world, caller, first);
+            }
+            Step::Strike(index) => self.strike(world, index),
+            Step::Wait => {
+                assert!(world.waits < MOST_WAITS, "{:?} wait for ever", self.up(world));
+                world.waits += 1;
+                self.up(world).iter().for_each(|id| self.give(world, id, Input::Wait));
+            }
+        }
+    }
+
+    /// What must happen sooner or later, and what only may.
+    fn steps(&self, world: &World) -> [Vec<Step>; 2] {
+        let (mut must, mut may) = (Vec::new(), Vec::new());
+        for &(from, to) in &self.pairs {
+            let (sender, receiver) = (self.machine(world, from), self.machine(world, to));
+            if !receiver.is_up() {
+                continue;
+            }
+            let is_up = world.carries(from, to);
+            let is_heard = is_up && sender.talks_to(to);
+            must.extend(receiver.timeout_for(from, is_heard).map(|it| Step::Give(to, it)));
+            if is_heard {
+                let inputs = [sender.salvage_for(receiver), receiver.welcome_for(sender)];
+                must.extend(inputs.into_iter().flatten().map(|it| Step::Give(to, it)));
+            } else if is_up && world.carries(to, from) {
+                let inputs = sender.handshake_with(receiver);
+                must.extend(
+                    inputs.map(|(ours, theirs)| Step::Handshake((from, ours), (to, theirs))),
+                );
+            }
+            if let Some(post) = self.queue(world, from, to).first().filter(|_| is_up) {
+                // Last words may be lost, since nobody resends them for long.
+                let list = if is_heard { &mut must } else { &mut may };
+                list.push(Step::Deliver(from, to, *post));
+            }
+        }
+        for id in self.scenario.machines().iter() {
+            must.extend(self.machine(world, id).next_by_itself().map(|it| Step::Give(id, it)));
+        }
+        for (index, fault) in self.scenario.faults.iter().enumerate() {
+            if world.struck >> index & 1 == 0 && self.can_strike(world, *fault) {
+                may.push(Step::Strike(index));
+            }
+        }
+        [must, may]
+    }
+
+    fn check_safety(&mut self, world: &World) {
+        for &(a, b) in self.pairs.iter().filter(|(a, b)| a.0 < b.0) {
+            if self.agreeing.insert((world.machines[a.index()], world.machines[b.index()])) {
+                self.machine(world, a).assert_agrees_with(self.machine(world, b));
+            }
+        }
+    }
+
+    /// Nothing but time can move this world on. Returns a wait, unless all is settled.
+    fn check_liveness(&mut self, world: &World) -> Option<Step> {
+        let up = self.up(world);
+        if !up.iter().all(|id| self.machine(world, id).plays_with(up, self.scenario.start)) {
+            return Some(Step::Wait);
+        } else if world.struck.count_ones() as usize == self.scenario.faults.len() {
+            self.outcomes.insert(up.bits());
+        }
+        None
+    }
+
+    fn first_world(&mut self) -> World {
+        let empty = self.queues.number(Vec::new());
+        let mut world = World {
+            machines: [0; _],
+            queues: [[empty; _]; _],
+            unheard: [Machines::NONE; _],
+            struck: 0,
+            waits: 0,
+        };
+        for (at, machine) in Machine::all_of(&self.scenario).into_iter().enumerate() {
+            world.machines[at] = self.machines.number(machine);
+        }
+        for id in self.up(&world).iter() {
+            match self.scenario.start {
+                Start::Lobby => self.give(&mut world, id, Input::Ready),
+                Start::Finish => self.give(&mut world, id, Input::Finish),
+                Start::IdleLobby | Start::Match => {}
+            }
+        }
+        world
+    }
+
+    fn run(&mut self) {
+        // For each world, the most detours that were left on reaching it.
+        let mut seen = HashMap::<u64, Option<u8>, Quick>::default();
+        let mut stack = vec![(self.first_world(), self.scenario.detours, 0, None)];
+        while let Some((mut world, detours, depth, step)) = stack.pop() {
+            self.trail.truncate(depth);
+            self.trail.extend(step);
+            step.into_iter().for_each(|step| self.take(&mut world, step));
+            let hash = hash_of(&world);
+            if seen.get(&hash).is_some_and(|most| *most >= detours) {
+                continue;
+            }
+            seen.insert(hash, detours);
+            self.check_safety(&world);
+            let [must, may] = self.steps(&world);
+            let fair = must.first().copied().or_else(|| self.check_liveness(&world));
+            let next = |detours, step| (world, detours, self.trail.len(), Some(step));
+            if detours != Some(0) {
+                let fewer = detours.map(|left| left - 1);
+                stack.extend(must.iter().skip(1).map(|step| next(fewer, *step)));
+            }
+            stack.extend(may.into_iter().chain(fair).map(|step| next(detours, step)));
+        }
+        println!("{} states for {:?}", seen.len(), self.scenario.faults);
+    }
+}
+
+impl Drop for Search {
+    fn drop(&mut self) {
+        for step in self.trail.iter().filter(|_| std::thread::panicking()) {
+            match *step {
+                Step::Deliver(from, to, post) => {
+                    println!("{} -> {}: {}", from.0, to.0, self.posts.get(post))
+                }
+                Step::Give(id, input) => println!("{}: {input:?}", id.0),
+                Step::Handshake((caller, _), (called, _)) => {
+                    println!("{} connects to {}", caller.0, called.0)
+                }
+                Step::Strike(index) => println!("{:?}", self.scenario.faults[index]),
+                Step::Wait => println!("all wait"),
+            }
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! Short forms of posts, for the steps that a failure prints.
+
+use std::fmt;
+
+use super::machine::Post;
+use crate::common::ids::SmallId;
+use crate::format::wire::roster::Stage;
+use crate::session::mesh::roster::Message;
+
+fn words(out: &mut fmt::Formatter<'_>, words: &[(bool, &str)]) -> fmt::Result {
+    words.iter().filter(|(holds, _)| *holds).try_for_each(|(_, word)| write!(out, " {word}"))
+}
+
+impl fmt::Display for Post {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Post::Roster(Message::View(view)) => {
+                write!(out, "view {} by {}", view.epoch, view.leader.index())?;
+                words(out, &[(view.stage == Stage::Lobby, "lobby")])?;
+                view.listings.iter().flatten().try_for_each(|it| {
+                    write!(out, ", {}", it.member.id().index())?;
+                    let is_gone = it.gone.is_some();
+                    words(out, &[(is_gone, "gone"), (it.entering, "entering"), (it.held, "held")])
+                })
+            }
+            Post::Roster(Message::Vote(vote)) => {
+                write!(out, "vote {} accusing {:?}", vote.epoch, vote.accused)?;
+                words(out, &[(vote.set, "set"), (vote.welcome.is_some(), "welcome")])?;
+                vote.sealed().try_for_each(|(peer, seal)| {
+                    write!(out, ", sealed {} at {}", peer.index(), seal.held)?;
+                    words(out, &[(seal.departed, "departed"), (seal.heir.is_some(), "with heir")])
+                })
+            }
+            other => write!(out, "{other:?}"),
+        }
+    }
+}

@@ -1,0 +1,277 @@
+//! Another member: its one standing with us, and what each of us has told the other.
+
+use super::feuds::Accusation;
+use crate::api::event::{EndReason, Ending};
+use crate::common::ids::PeerId;
+use crate::common::units::Time;
+use crate::format::wire::roster::{Seal, Vote};
+
+/// A member only ever moves down this list, and may skip any of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Standing {
+    /// The view lists it, but our link to it is not up yet.
+    Joining,
+    Active,
+    /// It has said goodbye, and the rest of its log is on its way.
+    Leaving,
+    /// We take nothing more from it.
+    Sealed(Seal),
+    /// A view has cut it from the match, or removed it from the lobby.
+    Gone(EndReason),
+}
+
+#[derive(Clone, Debug, Hash)]
+pub struct Fellow {
+    standing: Standing,
+    /// It is catching up, and has no vote.
+    entering: bool,
+    /// Its next self has come with its ticket.
+    returning: bool,
+    has_ticket: bool,
+    /// The length that its last vote gave the finished match. It stands even once it is sealed.
+    finished: Option<u32>,
+    /// Why we would drop it.
+    grievance: Option<EndReason>,
+    /// What its goodbye said.
+    last_word: Option<Ending>,
+    heir: Option<PeerId>,
+    vote: Option<Vote>,
+    accusation: Accusation,
+    /// The epoch of the last view that we sent it.
+    view_sent: u32,
+    vote_owed: bool,
+}
+
+impl Fellow {
+    pub fn new(entering: bool) -> Self {
+        Self {
+            standing: Standing::Joining,
+            entering,
+            returning: false,
+            has_ticket: false,
+            finished: None,
+            grievance: None,
+            last_word: None,
+            heir: None,
+            vote: None,
+            accusation: Accusation::NONE,
+            view_sent: 0,
+            vote_owed: true,
+        }
+    }
+
+    pub fn standing(&self) -> Standing {
+        self.standing
+    }
+
+    pub fn is_live(&self) -> bool {
+        matches!(self.standing, Standing::Joining | Standing::Active | Standing::Leaving)
+    }
+
+    pub fn is_active(&self) -> bool {
+        self.standing == Standing::Active
+    }
+
+    /// Whether it is live, and has a vote.
+    pub fn is_voter(&self) -> bool {
+        self.is_live() && !self.entering
+    }
+
+    pub fn is_entering(&self) -> bool {
+        self.entering
+    }
+
+    pub fn is_returning(&self) -> bool {
+        self.returning
+    }
+
+    pub fn has_ticket(&self) -> bool {
+        self.has_ticket
+    }
+
+    pub fn heir(&self) -> Option<PeerId> {
+        self.heir
+    }
+
+    pub fn has_been_sent(&self, epoch: u32) -> bool {
+        self.view_sent >= epoch
+    }
+
+    pub fn is_gone(&self) -> bool {
+        matches!(self.standing, Standing::Gone(_))
+    }
+
+    pub fn is_calm(&self) -> bool {
+        self.is_gone() || self.is_active() && self.accusation.accused.is_empty()
+    }
+
+    pub fn can_start(&self) -> bool {
+        self.is_active() || self.is_gone()
+    }
+
+    /// Whether it counts towards the number of which a majority is needed.
+    pub fn is_elector(&self) -> bool {
+        match self.standing {
+            _ if self.entering => false,
+            Standing::Joining | Standing::Active => true,
+            Standing::Sealed(seal) => !seal.departed,
+            Standing::Leaving | Standing::Gone(_) => false,
+        }
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.vote.is_some_and(|vote| vote.ready)
+    }
+
+    pub fn has_confirmed(&self, length: u32) -> bool {
+        self.finished == Some(length)
+    }
+
+    /// Whether it is sealed after a goodbye that did not put `me` out.
+    pub fn has_left(&self, me: Option<PeerId>) -> bool {
+        self.seal_in_force().is_some() && self.last_word.is_some_and(|it| it.peer != me)
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.vote.is_some_and(|vote| vote.done)
+    }
+
+    pub fn vote_in(&self, epoch: u32) -> Option<&Vote> {
+        self.vote.as_ref().filter(|vote| vote.epoch == epoch && self.is_live())
+    }
+
+    pub fn accusation(&self) -> Accusation {
+        self.accusation
+    }
+
+    pub fn grievance(&self) -> Option<EndReason> {
+        self.grievance.filter(|_| self.is_active())
+    }
+
+    pub fn seal_in_force(&self) -> Option<Seal> {
+        match self.standing {
+            Standing::Sealed(seal) => Some(seal),
+            _ => None,
+        }
+    }
+
+    pub fn ending(&self, id: PeerId) -> Option<Ending> {
+        match self.standing {
+            Standing::Sealed(Seal { reason, .. }) | Standing::Gone(reason) => {
+                Some(self.last_word.unwrap_or(Ending::new(reason, id)))
+            }
+            _ => None,
+        }
+    }
+
+    /// One that ended because of somebody else has, for the rest, just left. But a join that failed
+    /// gives up no seat.
+    pub fn reason_for_leaving(&self, id: PeerId) -> Option<EndReason> {
+        self.last_word.map(|it| match it.reason {
+            reason if it.peer == Some(id) => reason,
+            reason if self.entering && reason != EndReason::Left => EndReason::JoinInterrupted,
+            _ => EndReason::Left,
+        })
+    }
+
+    pub fn likeliest_reason(&self, id: PeerId) -> EndReason {
+        let sealed_for = self.seal_in_force().map(|seal| seal.reason);
+        sealed_for.or(self.reason_for_leaving(id)).unwrap_or(EndReason::TimedOut)
+    }
+
+    pub fn connect(&mut self) {
+        assert_eq!(self.standing, Standing::Joining, "a member connects once");
+        self.standing = Standing::Active;
+    }
+
+    pub fn promote(&mut self) {
+        self.entering = false;
+    }
+
+    pub fn expect_back(&mut self) {
+        self.returning = true;
+    }
+
+    pub fn accuse(&mut self, grievance: Option<EndReason>) {
+        self.grievance = grievance;
+    }
+
+    pub fn hear_vote(&mut self, now: Time, vote: &Vote) {
+        self.accusation.renew(now, vote.accused);
+        self.has_ticket |= vote.has_ticket;
+        self.finished = vote.finished;
+        self.vote = Some(*vote);
+    }
+
+    pub fn hear_goodbye(&mut self, ending: Ending, heir: Option<PeerId>) {
+        self.last_word.get_or_insert(ending);
+        self.heir = self.heir.or(heir);
+        match self.standing {
+            Standing::Active => self.standing = Standing::Leaving,
+            _ => self.count_out(heir),
+        }
+    }
+
+    /// False if it was sealed before.
+    pub fn seal(&mut self, reason: EndReason) -> bool {
+        let was_live = self.is_live();
+        if was_live {
+            let departed = self.last_word.is_some();
+            self.standing = Standing::Sealed(Seal { reason, departed, heir: self.heir, held: 0 });
+            self.vote = None;
+        }
+        was_live
+    }
+
+    /// A sealed member turns out to have said goodbye.
+    pub fn count_out(&mut self, heir: Option<PeerId>) {
+        if let Standing::Sealed(seal) = &mut self.standing {
+            self.heir = self.heir.or(heir);
+            (seal.departed, seal.heir) = (true, self.heir);
+        }
+    }
+
+    pub fn hold(&mut self, held: u64) {
+        if let Standing::Sealed(seal) = &mut self.standing {
+            seal.held = held;
+        }
+    }
+
+    pub fn dismiss(&mut self, reason: EndReason) {
+        assert!(!self.is_live(), "a member is sealed before it is gone");
+        self.standing = Standing::Gone(reason);
+    }
+
+    pub fn owe_vote(&mut self) {
+        self.vote_owed = self.is_live();
+    }
+
+    pub fn take_owed_vote(&mut self) -> bool {
+        std::mem::take(&mut self.vote_owed)
+    }
+
+    pub fn take_owed_view(&mut self, epoch: u32) -> bool {
+        let lacks = self.vote.is_none_or(|vote| vote.epoch < epoch);
+        std::mem::replace(&mut self.view_sent, epoch) < epoch && lacks
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::common::ids::peer;
+
+    fn reason_after(entering: bool, reason: EndReason, about: Option<PeerId>) -> Option<EndReason> {
+        let mut fellow = Fellow::new(entering);
+        fellow.hear_goodbye(Ending { reason, peer: about }, None);
+        fellow.reason_for_leaving(peer(1))
+    }
+
+    #[test]
+    fn an_entrant_has_left_only_if_it_chose_to() {
+        let timed_out = |entering| reason_after(entering, EndReason::TimedOut, Some(peer(0)));
+        assert_eq!(timed_out(false), Some(EndReason::Left));
+        assert_eq!(timed_out(true), Some(EndReason::JoinInterrupted));
+        assert_eq!(reason_after(true, EndReason::Left, None), Some(EndReason::Left));
+    }
+}

@@ -1,0 +1,176 @@
+//! Accusations that no majority shares, as when one link is broken, and who has to go for them.
+
+use super::PATIENCE;
+use super::council::Council;
+use crate::api::event::{EndReason, Ending};
+use crate::common::ids::{PeerId, Peers, SmallId};
+use crate::common::units::{MAX_PLAYERS, Micros, Time};
+
+/// Whom one member would drop, and since when it has added nobody.
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct Accusation {
+    pub accused: Peers,
+    since: Time,
+}
+
+impl Accusation {
+    pub const NONE: Self = Self { accused: Peers::NONE, since: Time::NEVER };
+
+    pub fn renew(&mut self, now: Time, accused: Peers) {
+        if accused.is_empty() {
+            self.since = Time::NEVER;
+        } else if !self.accused.covers(accused) {
+            self.since = now;
+        }
+        self.accused = accused;
+    }
+
+    pub fn has_stood(&self, now: Time, span: Micros) -> bool {
+        now - self.since > span
+    }
+}
+
+/// How a feud ends.
+pub enum Verdict {
+    GiveUp(Ending),
+    Seal(PeerId),
+}
+
+/// Sees to it that an accusation without a majority does not stall the match for ever.
+#[derive(Clone, Debug, Hash)]
+pub struct Arbiter {
+    ours: Accusation,
+    /// Since when those that we are on good terms with have been no majority.
+    outnumbered_since: Option<Time>,
+}
+
+impl Arbiter {
+    pub fn new() -> Self {
+        Self { ours: Accusation::NONE, outnumbered_since: None }
+    }
+
+    /// Those that we would drop.
+    pub fn accused(&self) -> Peers {
+        self.ours.accused
+    }
+
+    pub fn accuse(&mut self, now: Time, accused: Peers) {
+        self.ours.renew(now, accused);
+    }
+
+    pub fn review(&mut self, now: Time, council: Council<'_>) -> Option<Verdict> {
+        let (voters, since) = (council.fellows.voters(), self.outnumbered_since.take());
+        let me = council.me.filter(|_| council.votes_on_seals())?;
+        if voters.is_empty() {
+            // In a match, the last one plays for as long as the others' input lasts.
+            let is_over = !council.in_match() && !council.has_quorum();
+            return council.loss().filter(|_| is_over).map(Verdict::GiveUp);
+        }
+        let mut feuds = Feuds::new(me, self.ours);
+        for peer in voters.iter().filter(|peer| council.vote_of(*peer).is_some()) {
+            feuds.add(peer, council.fellows[peer].accusation());
+        }
+        let everyone = voters | Peers::one(me);
+        // Others accuse the leader when they cannot hear it; a guest is not to blame for that.
+        let lost = if council.leads() { feuds.opponents(me, everyone) } else { self.accused() };
+        let outnumbered = council.is_outnumbered_without(lost);
+        self.outnumbered_since = outnumbered.then(|| since.unwrap_or(now));
+        if self.outnumbered_since.is_some_and(|since| now - since > PATIENCE)
+            || self.ours.has_stood(now, PATIENCE * 2)
+        {
+            Some(Verdict::GiveUp(Ending::new(EndReason::NoMajority, me)))
+        } else if council.leads() && !outnumbered {
+            feuds.loser(now, PATIENCE, everyone).map(Verdict::Seal)
+        } else {
+            None
+        }
+    }
+}
+
+/// Every member's accusation, as the one that has to judge them knows it.
+struct Feuds {
+    judge: PeerId,
+    by: [Accusation; MAX_PLAYERS as usize],
+}
+
+impl Feuds {
+    fn new(judge: PeerId, its_own: Accusation) -> Self {
+        let mut feuds = Self { judge, by: [Accusation::NONE; _] };
+        feuds.add(judge, its_own);
+        feuds
+    }
+
+    fn add(&mut self, accuser: PeerId, accusation: Accusation) {
+        self.by[accuser.index()] = accusation;
+    }
+
+    /// Those of `among` that `peer` accuses, or that accuse it.
+    fn opponents(&self, peer: PeerId, among: Peers) -> Peers {
+        let accusers = among.iter().filter(|other| self.accused_by(*other).contains(peer));
+        (accusers.collect::<Peers>() | self.accused_by(peer) & among).without(Peers::one(peer))
+    }
+
+    /// Who has to go, once any feud has stood for `patience`. The judge's own opponents go first.
+    /// Then it is whoever has the most; of equals, an accuser; of those, the highest id.
+    fn loser(&self, now: Time, patience: Micros, among: Peers) -> Option<PeerId> {
+        let ripe = among.iter().filter(|peer| self.by[peer.index()].has_stood(now, patience));
+        let parties = ripe.fold(Peers::NONE, |parties, accuser| {
+            let accused = (self.accused_by(accuser) & among).without(Peers::one(accuser));
+            if accused.is_empty() { parties } else { parties | accused | Peers::one(accuser) }
+        });
+        let blame = |peer: &PeerId| {
+            (self.opponents(*peer, among).len(), self.accused_by(*peer).overlaps(among))
+        };
+        let worst = parties.iter().max_by_key(blame)?;
+        self.opponents(self.judge, among).lowest().or(Some(worst))
+    }
+
+    fn accused_by(&self, peer: PeerId) -> Peers {
+        self.by[peer.index()].accused
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::common::ids::peer;
+
+    /// The loser among five, with peer 0 as the judge, a second after these accusations.
+    fn loser(accusations: &[(u8, u16)], patience_ms: i64) -> Option<usize> {
+        let mut feuds = Feuds::new(peer(0), Accusation::NONE);
+        for (accuser, accused) in accusations {
+            let mut accusation = Accusation::NONE;
+            accusation.renew(Time(0), Peers::from_bits(*accused));
+            feuds.add(peer(*accuser), accusation);
+        }
+        let patience = Micros::from_ms(patience_ms);
+        feuds.loser(Time(1_000_000), patience, Peers::first(5)).map(PeerId::index)
+    }
+
+    #[test]
+    fn nobody_goes_before_patience_runs_out() {
+        assert_eq!(loser(&[(1, 0b100)], 2000), None);
+    }
+
+    #[test]
+    fn the_judge_wins_its_own_feuds_whoever_began_them() {
+        assert_eq!(loser(&[(0, 0b10)], 500), Some(1));
+        assert_eq!(loser(&[(2, 0b1), (3, 0b1)], 500), Some(2));
+    }
+
+    #[test]
+    fn a_lone_accuser_goes_and_of_two_the_higher() {
+        assert_eq!(loser(&[(1, 0b100)], 500), Some(1));
+        assert_eq!(loser(&[(1, 0b100), (2, 0b10)], 500), Some(2));
+    }
+
+    #[test]
+    fn one_that_two_cannot_hear_goes_in_place_of_both() {
+        assert_eq!(loser(&[(3, 0b10), (4, 0b10)], 500), Some(1));
+    }
+
+    #[test]
+    fn an_accusation_of_one_that_is_sealed_is_no_feud() {
+        assert_eq!(loser(&[(1, 1 << 7)], 500), None);
+    }
+}

@@ -1,0 +1,693 @@
+//! Who plays. One mechanism serves the lobby and the match; docs/protocol.md has it in full.
+//!
+//! The *leader* issues a [`View`] of the members, one epoch after another. Each member tells every
+//! other where it stands, in a [`Vote`]. To start, close or cut a match, the leader needs the votes
+//! of all that remain. In the lobby there is nothing to agree on, so there it decides alone.
+//!
+//! To drop a member, the others *seal* it: they take nothing more from it, for good, and whoever
+//! hears of a seal does likewise. They pass on what they hold of its log until all hold the same.
+//! Nobody can then come by more, so that *cut* stands whoever drops next. A cut takes a majority,
+//! and a member that has sealed one side of a split is no use to that side, so two never both go on.
+//!
+//! Whoever comes to a match under way is listed as an *entrant*, which has no vote. Once it has
+//! nearly caught up, every member *welcomes* it, and once it has, a view gives it its vote. So the
+//! voters grow by one at a time, and any majority before shares a member with any majority after.
+
+mod council;
+#[cfg(test)]
+mod exhaustive;
+mod fellow;
+mod fellows;
+mod feuds;
+mod sequel;
+#[cfg(test)]
+pub mod tests;
+mod ticket;
+
+use std::collections::VecDeque;
+
+use council::Council;
+use fellow::Fellow;
+pub use fellow::Standing;
+use fellows::Fellows;
+use feuds::{Arbiter, Verdict};
+use sequel::Follower;
+
+use crate::api::event::{Denial, EndReason, Ending};
+use crate::api::rules::{Rule, Rules};
+use crate::common::ids::{Frame, PeerId, Peers, Seats, SmallId};
+use crate::common::units::{MAX_PLAYERS, Micros, Time};
+use crate::format::wire::Malformed;
+use crate::format::wire::roster::{Kickoff, Listing, Member, Seal, Stage, View, Vote};
+use crate::format::wire::ticket::Claim;
+
+/// How long an accusation may stand without a majority before the leader settles it.
+const PATIENCE: Micros = Micros::from_ms(3000);
+/// The leader's view has as a rule reached everyone by then. If not, the others pass it on.
+const PASS_ON_AFTER: Micros = Micros::from_ms(500);
+
+/// Something that the session must act on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Change {
+    Joined(Member),
+    /// Its game has become ready.
+    Ready(PeerId),
+    /// Take nothing more from it, tell it why, and in a match answer with `handle_held`.
+    Sealed(PeerId, EndReason),
+    /// A sealed member's log ends where we hold it. Unless the view holds its seats, the match goes
+    /// on without it.
+    Cut(PeerId, EndReason),
+    /// A sealed member is gone from the lobby.
+    Removed(PeerId, EndReason),
+    /// The match waits no longer for the seats of a member that was cut.
+    Released(PeerId),
+    /// An entrant, which may be us, has its vote.
+    Promoted(PeerId),
+    /// The view has a new leader.
+    Led(PeerId),
+    Started(Kickoff),
+    /// We are listed as the entrant of a match that began so.
+    Entering(Kickoff),
+    /// Every member is done with the match.
+    Closed,
+    /// We cannot go on.
+    Out(Ending),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(clippy::large_enum_variant, reason = "a message lives on the stack, for one call")]
+pub enum Message {
+    View(View),
+    Vote(Vote),
+}
+
+#[derive(Clone, Debug, Hash)]
+pub struct Roster {
+    /// All that there are.
+    seats: Seats,
+    /// `None` until we hold a seat.
+    me: Option<PeerId>,
+    view: View,
+    adopted_at: Time,
+    fellows: Fellows,
+    vote: Vote,
+    /// We have been set in this epoch, so the stage may change.
+    consented: bool,
+    arbiter: Arbiter,
+    changes: VecDeque<Change>,
+}
+
+impl Roster {
+    pub fn new(seats: Seats, ready: bool) -> Self {
+        let (leader, stage) = (PeerId::HOST, Stage::Lobby);
+        Self {
+            seats,
+            me: None,
+            view: View {
+                epoch: 0,
+                leader,
+                match_number: 0,
+                stage,
+                rules: Rules::default(),
+                party: 0,
+                listings: [None; _],
+            },
+            adopted_at: Time::LONG_AGO,
+            fellows: Fellows::new(),
+            vote: Vote { ready, ..Vote::default() },
+            consented: false,
+            arbiter: Arbiter::new(),
+            changes: VecDeque::with_capacity(4 * MAX_PLAYERS as usize),
+        }
+    }
+
+    /// Begins a roster of one, which we lead.
+    pub fn found(&mut self, now: Time, me: Member, rules: Rules) {
+        self.view.rules = rules;
+        self.view.party = if rules.has(Rule::Rejoin) { me.token } else { 0 };
+        self.enter(now, me, me);
+    }
+
+    /// The leader has let us in. Its first view will say who else is there.
+    pub fn enter(&mut self, now: Time, me: Member, leader: Member) {
+        assert!(self.me.is_none(), "a session enters one roster");
+        self.me = Some(me.id());
+        let mut view = View { leader: leader.id(), ..self.view };
+        [me, leader].into_iter().for_each(|member| view.list(Listing::of(member)));
+        self.view.leader = view.leader;
+        self.adopt(now, &view);
+    }
+
+    pub fn me(&self) -> Option<PeerId> {
+        self.me
+    }
+
+    pub fn view(&self) -> &View {
+        &self.view
+    }
+
+    pub fn in_match(&self) -> bool {
+        self.council().in_match()
+    }
+
+    pub fn has_rule(&self, rule: Rule) -> bool {
+        self.view.rules.has(rule)
+    }
+
+    /// Whether we are catching up, and have no vote yet.
+    pub fn is_entering(&self) -> bool {
+        self.council().is_entering()
+    }
+
+    /// Another member that is catching up, unless we have sealed it.
+    pub fn entrant(&self) -> Option<PeerId> {
+        self.fellows.entrant()
+    }
+
+    pub fn standing(&self, peer: PeerId) -> Option<Standing> {
+        self.fellows.get(peer).map(Fellow::standing)
+    }
+
+    /// The other members that we still listen to, or will once they are connected.
+    pub fn live(&self) -> Peers {
+        self.fellows.live()
+    }
+
+    /// Those of them that have a vote.
+    pub fn voters(&self) -> Peers {
+        self.fellows.voters()
+    }
+
+    /// Whether a member has been sent the present view.
+    pub fn has_told(&self, peer: PeerId) -> bool {
+        self.fellows[peer].has_been_sent(self.view.epoch)
+    }
+
+    /// Why a peer is sealed or gone: in its own words, if it had any.
+    pub fn ending_of(&self, peer: PeerId) -> Option<Ending> {
+        self.fellows.ending_of(peer)
+    }
+
+    pub fn our_vote(&self) -> &Vote {
+        &self.vote
+    }
+
+    /// Whether another member's game wants the next match.
+    pub fn is_ready(&self, peer: PeerId) -> bool {
+        self.fellows.get(peer).is_some_and(Fellow::is_ready)
+    }
+
+    /// Whether another member's game is done with the match's last frame.
+    pub fn is_done(&self, peer: PeerId) -> bool {
+        self.fellows.get(peer).is_some_and(Fellow::is_done)
+    }
+
+    /// Whether nobody is accused, leaving or sealed.
+    pub fn is_calm(&self) -> bool {
+        self.arbiter.accused().is_empty() && self.fellows.all(Fellow::is_calm)
+    }
+
+    /// With one other elector there is nobody to agree with, and losing it ends the match.
+    pub fn is_duel(&self) -> bool {
+        self.fellows.is_duel()
+    }
+
+    /// Whether we and the live members would be too few to go on without `lost`.
+    pub fn is_outnumbered_without(&self, lost: Peers) -> bool {
+        self.council().is_outnumbered_without(lost)
+    }
+
+    /// For each sealed member, how much of its log `peer` says that it holds.
+    pub fn held_by(&self, peer: PeerId) -> impl Iterator<Item = (PeerId, u64)> {
+        let seals = self.council().vote_of(peer).into_iter().flat_map(Vote::sealed);
+        seals.map(|(sealed, seal)| (sealed, seal.held))
+    }
+
+    pub fn set_ready(&mut self, ready: bool) {
+        self.revise(Vote { ready, ..self.vote });
+    }
+
+    /// We have stepped to the finish of a match of this length.
+    pub fn declare_finished(&mut self, length: u32) {
+        self.revise(Vote { finished: Some(length), ..self.vote });
+    }
+
+    /// The members that have yet to confirm our finish. `None` until we have declared one.
+    pub fn unconfirmed(&self) -> Option<Peers> {
+        self.vote.finished.map(|length| self.council().unconfirmed(length))
+    }
+
+    /// Our game is done with the match's last frame.
+    pub fn declare_done(&mut self) {
+        self.revise(Vote { done: self.in_match(), ..self.vote });
+    }
+
+    /// Says whether we need nothing more of this stage. A change of stage resets it. True if that
+    /// is news.
+    pub fn declare_set(&mut self, set: bool) -> bool {
+        // A match does not start with a member that we cannot play with.
+        let set = set && (self.in_match() || self.fellows.all(Fellow::can_start));
+        self.consented |= set;
+        let is_news = set != self.vote.set;
+        self.revise(Vote { set, ..self.vote });
+        is_news
+    }
+
+    /// On the leader, in the lobby: lets in a member whose seats are free once `replaced` is gone.
+    pub fn admit(&mut self, now: Time, listing: Listing, replaced: Option<PeerId>) {
+        let member = listing.member;
+        let mut view = self.council().next_view();
+        if let Some(listing) = replaced.and_then(|peer| view.listings[peer.index()].as_mut()) {
+            listing.gone = Some(EndReason::TimedOut);
+        }
+        assert!(self.council().leads() && !self.in_match() && !view.seats().overlaps(member.seats));
+        view.list(listing);
+        self.adopt(now, &view);
+    }
+
+    /// Whether we lead, and every member is set to start.
+    pub fn may_start(&self) -> bool {
+        self.council().leads() && !self.in_match() && self.council().all_are_set()
+    }
+
+    pub fn start(&mut self, now: Time, kickoff: Kickoff) {
+        assert!(self.may_start());
+        let mut view = self.council().next_view();
+        view.stage = Stage::Match(kickoff);
+        view.match_number += 1;
+        for listing in &mut view.listings {
+            listing.take_if(|listing| listing.gone.is_some());
+        }
+        self.adopt(now, &view);
+    }
+
+    /// Whose seats a ticket opens. `token` is the one that its secret gives.
+    pub fn check_ticket(&self, claim: &Claim, token: u64) -> Result<PeerId, Denial> {
+        ticket::check(self.council(), claim, token)
+    }
+
+    /// Our game has fetched its ticket.
+    pub fn declare_ticket_fetched(&mut self) {
+        self.revise(Vote { has_ticket: true, ..self.vote });
+    }
+
+    /// Who leads once this member is sealed, if any is.
+    pub fn leader_without(&self, lost: Option<PeerId>) -> Option<PeerId> {
+        self.council().leader_without(lost)
+    }
+
+    /// Whom our goodbye names as the next leader. Under the majority rule the others choose.
+    pub fn heir(&self) -> Option<PeerId> {
+        let is_ours_to_give = self.council().leader_is_for_good() && self.council().leads();
+        self.fellows.active_voters().lowest().filter(|_| is_ours_to_give)
+    }
+
+    /// A member's next self has shown its ticket, so the old one has to go.
+    pub fn expect_back(&mut self, peer: PeerId) {
+        self.seal(peer, EndReason::TimedOut);
+        self.fellows.get_mut(peer).into_iter().for_each(Fellow::expect_back);
+    }
+
+    /// Whether the match would stand still for this member until its ticket came or the wait was over.
+    pub fn would_wait_for(&self, peer: PeerId) -> bool {
+        let waits = self.council().waits_for_returners();
+        self.has_rule(Rule::Rejoin) && self.in_match() && waits && self.voters().contains(peer)
+    }
+
+    /// Whether dropping this member would end the match or empty seats that the rules keep filled, so
+    /// that it is given time to start its game again.
+    pub fn needs_back(&self, peer: PeerId) -> bool {
+        let is_needed = if self.council().leader_is_for_good() {
+            self.has_rule(Rule::WaitForRejoin) && peer != self.council().chief()
+        } else {
+            true
+        };
+        is_needed && self.would_wait_for(peer)
+    }
+
+    /// On the leader, in a match: lists an entrant, which came with the ticket of the token `former`
+    /// or else with none. False if that has to wait.
+    pub fn list_entrant(&mut self, now: Time, member: Member, former: u64) -> bool {
+        let may = self.council().may_amend()
+            && self.view.entrant().is_none()
+            && !self.view.seats().overlaps(member.seats);
+        if may {
+            let (mut view, held) = (self.council().next_view(), self.is_held(member.id()));
+            view.list(Listing { entering: true, held, former, ..Listing::of(member) });
+            self.adopt(now, &view);
+        }
+        may
+    }
+
+    /// Whether the match waits for this peer's seats, though nobody gives their input yet.
+    pub fn is_held(&self, peer: PeerId) -> bool {
+        self.council().is_held(peer)
+    }
+
+    /// On the leader: stops holding the seats of those that are gone, unless that has to wait.
+    pub fn release(&mut self, now: Time) {
+        let is_awaited = |listing: &&mut Listing| listing.held && listing.gone.is_some();
+        let (mut view, mut first) = (self.council().next_view(), None);
+        for listing in view.listings.iter_mut().flatten().filter(is_awaited) {
+            listing.held = false;
+            first = first.or(listing.gone.map(|reason| Ending::new(reason, listing.member.id())));
+        }
+        match first.filter(|_| self.council().may_amend()) {
+            Some(ending) if self.is_outnumbered_without(Peers::NONE) => self.give_up(ending),
+            Some(_) => self.adopt(now, &view),
+            None => {}
+        }
+    }
+
+    /// Says that we are ready for the entrant's next step, or as the entrant that we have caught up.
+    /// It holds until the next view.
+    pub fn welcome(&mut self, next: Frame) {
+        self.revise(Vote { welcome: self.vote.welcome.or(Some(next)), ..self.vote });
+    }
+
+    /// How far the leader had stepped when it welcomed the entrant, if it has.
+    pub fn leaders_welcome(&self) -> Option<Frame> {
+        self.council().vote_of(self.view.leader)?.welcome
+    }
+
+    /// Whether we lead, and every voter has welcomed the entrant.
+    pub fn all_welcome(&self) -> bool {
+        self.council().all_welcome()
+    }
+
+    /// Why the match cannot go on, if we are the last voter and may not play alone.
+    pub fn desertion(&self, awaited: Peers) -> Option<Ending> {
+        self.council().desertion(awaited)
+    }
+
+    /// Our link to a member is up.
+    pub fn handle_connected(&mut self, peer: PeerId) {
+        self.fellows[peer].connect();
+    }
+
+    /// Says why we would drop a member, or that we would not.
+    pub fn accuse(&mut self, peer: PeerId, grievance: Option<EndReason>) {
+        self.fellows[peer].accuse(grievance);
+    }
+
+    /// Drops a member without waiting for a majority to accuse it. That is always safe.
+    pub fn seal(&mut self, peer: PeerId, reason: EndReason) {
+        if self.fellows.get_mut(peer).is_some_and(|fellow| fellow.seal(reason)) {
+            self.changes.push_back(Change::Sealed(peer, reason));
+        }
+    }
+
+    /// We hold this much of a sealed member's log.
+    pub fn handle_held(&mut self, peer: PeerId, held: u64) {
+        // A lobby has no logs, so nothing would settle a difference there.
+        if self.in_match() {
+            self.fellows[peer].hold(held);
+        }
+    }
+
+    /// A member has ended. In a match it is leaving until `handle_drained`.
+    pub fn handle_goodbye(&mut self, from: PeerId, ending: Ending, heir: Option<PeerId>) {
+        self.fellows[from].hear_goodbye(ending, heir);
+    }
+
+    /// We have all of a leaving member's log that we are going to get from it.
+    pub fn handle_drained(&mut self, peer: PeerId) {
+        if let Some(reason) = self.fellows[peer].reason_for_leaving(peer) {
+            self.seal(peer, reason);
+        }
+    }
+
+    /// We cannot go on. That is concluded after whatever already has been.
+    pub fn give_up(&mut self, ending: Ending) {
+        self.changes.push_back(Change::Out(ending));
+    }
+
+    /// A live member has sealed us.
+    pub fn handle_expel(&mut self, from: PeerId, reason: EndReason) {
+        let has_a_say = self.voters().contains(from) && !self.has_rule(Rule::LeadersQuorum);
+        if self.in_match() && (has_a_say || self.is_entering()) || from == self.council().chief() {
+            self.give_up(Ending { reason, peer: self.me });
+        } else {
+            // One of us has to go, and the leader follows the first seal that it hears of.
+            self.seal(from, reason);
+        }
+    }
+
+    pub fn handle_message(
+        &mut self,
+        now: Time,
+        from: PeerId,
+        message: &Message,
+    ) -> Result<(), Malformed> {
+        match message {
+            _ if !self.fellows[from].is_live() => {}
+            Message::Vote(vote) => {
+                if vote.ready && !self.fellows[from].is_ready() {
+                    self.changes.push_back(Change::Ready(from));
+                }
+                self.fellows[from].hear_vote(now, vote);
+            }
+            Message::View(view) if view.epoch <= self.view.epoch => {}
+            Message::View(view) if self.may_follow(from, view) => self.adopt(now, view),
+            Message::View(_) => return Err(Malformed),
+        }
+        Ok(())
+    }
+
+    /// Draws the next conclusion from all that has been handled. After `Out` there is no more.
+    pub fn poll_change(&mut self, now: Time) -> Option<Change> {
+        if self.changes.is_empty() {
+            self.deliberate(now);
+        }
+        self.changes.pop_front()
+    }
+
+    pub fn has_changes(&self) -> bool {
+        !self.changes.is_empty()
+    }
+
+    /// What a connected member has yet to be told. Poll the changes first.
+    pub fn poll_message(&mut self, now: Time, to: PeerId) -> Option<Message> {
+        let passes_on = self.council().votes_on_seals() && now - self.adopted_at >= PASS_ON_AFTER;
+        let offers_view = passes_on || self.me == Some(self.view.leader);
+        let fellow = self.fellows.get_mut(to).filter(|fellow| fellow.is_active())?;
+        if offers_view && fellow.take_owed_view(self.view.epoch) {
+            return Some(Message::View(self.view));
+        }
+        fellow.take_owed_vote().then_some(Message::Vote(self.vote))
+    }
+
+    fn council(&self) -> Council<'_> {
+        Council { me: self.me, view: &self.view, vote: &self.vote, fellows: &self.fellows }
+    }
+
+    /// An entrant has no say, and gets nowhere without the leader that serves it.
+    fn cling_to_leader(&mut self, _: Time) {
+        let leader = self.view.leader;
+        if !self.fellows[leader].is_active() || self.fellows[leader].grievance().is_some() {
+            self.give_up(Ending { reason: EndReason::JoinInterrupted, peer: self.me });
+        }
+    }
+
+    /// An entrant that may hold logs already could not agree on where they are cut.
+    fn drop_entrant(&mut self, _: Time) {
+        let sealed = self.fellows.sealed();
+        let is_upset =
+            sealed.contains(self.view.leader) || !sealed.is_empty() && self.vote.welcome.is_some();
+        if let Some(entrant) = self.entrant().filter(|_| is_upset) {
+            self.seal(entrant, EndReason::JoinInterrupted);
+        }
+    }
+
+    fn revise(&mut self, vote: Vote) {
+        if vote != self.vote {
+            self.vote = vote;
+            self.fellows.owe_votes();
+        }
+    }
+
+    /// Each step waits until the session has acted on the changes of those before.
+    fn deliberate(&mut self, now: Time) {
+        let steps: &[fn(&mut Self, Time)] = if self.is_entering() {
+            &[Self::cling_to_leader]
+        } else {
+            &[
+                Self::follow_seals,
+                Self::weigh_accusations,
+                Self::drop_entrant,
+                Self::lead,
+                Self::settle_feuds,
+            ]
+        };
+        for step in steps {
+            if self.changes.is_empty() {
+                step(self, now);
+            }
+        }
+        let mut vote = Vote { accused: self.arbiter.accused(), seals: [None; _], ..self.vote };
+        for (peer, seal) in self.fellows.seals() {
+            vote.seals[peer.index()] = Some(seal);
+        }
+        self.revise(vote);
+    }
+
+    fn follow_seals(&mut self, _: Time) {
+        if !self.in_match() {
+            // There is no log to wait for.
+            self.live().iter().for_each(|peer| self.handle_drained(peer));
+        }
+        let (chief, is_for_good) = (self.council().chief(), self.has_rule(Rule::LeadersQuorum));
+        if let Some(ending) = self.council().bereavement() {
+            return self.give_up(ending);
+        } else if !self.council().votes_on_seals() && !self.council().leads() {
+            return;
+        }
+        for voter in self.live().iter() {
+            let Some(vote) =
+                self.council().vote_of(voter).filter(|vote| vote.sealed().next().is_some())
+            else {
+                continue;
+            };
+            let is_heeded = self.voters().contains(voter);
+            let counts = |(peer, seal): &(PeerId, Seal)| {
+                is_heeded && *peer != voter && !(is_for_good && *peer == chief && !seal.departed)
+            };
+            for (peer, seal) in { *vote }.sealed().filter(counts) {
+                self.seal(peer, seal.reason);
+                if let Some(fellow) = self.fellows.get_mut(peer).filter(|_| seal.departed) {
+                    fellow.count_out(seal.heir);
+                }
+            }
+        }
+    }
+
+    fn weigh_accusations(&mut self, now: Time) {
+        let (chief, is_for_good) = (self.council().chief(), self.has_rule(Rule::LeadersQuorum));
+        // In the lobby, whoever leads judges the rest alone.
+        let judges_alone = self.council().leads() && (is_for_good || !self.in_match());
+        let goes_to_a_vote = |peer| {
+            self.in_match()
+                || self.council().votes_on_seals() && self.leader_without(None) == Some(peer)
+        };
+        let voted_on: Peers = self.voters().iter().filter(|peer| goes_to_a_vote(*peer)).collect();
+        for peer in self.live().iter() {
+            let grievance = self.fellows[peer].grievance();
+            if peer == chief && (is_for_good || !self.council().votes_on_seals()) {
+                if let Some(reason) = grievance {
+                    return self.give_up(Ending::new(reason, peer));
+                }
+            } else if let Some(reason) = grievance.filter(|reason| {
+                judges_alone
+                    || self.fellows[peer].is_entering()
+                    || !voted_on.contains(peer) && *reason == EndReason::ProtocolViolation
+            }) {
+                self.seal(peer, reason);
+            } else if voted_on.contains(peer) && self.fellows.is_outvoted(peer, self.view.epoch) {
+                self.seal(peer, grievance.unwrap_or(EndReason::TimedOut));
+            }
+        }
+        self.arbiter
+            .accuse(now, self.fellows.those(|fellow| fellow.grievance().is_some()) & voted_on);
+    }
+
+    /// Issues the next view, if we lead and one is due. Starts and entrants wait for the session.
+    fn lead(&mut self, now: Time) {
+        if !self.council().leads() {
+            return;
+        } else if !self.in_match() && self.me != Some(self.view.leader) {
+            // Only the old leader could have introduced them.
+            self.fellows.strangers().iter().for_each(|peer| self.seal(peer, EndReason::TimedOut));
+        }
+        // The session acts on a seal before any view that follows from it.
+        match self.council().decree().filter(|_| self.changes.is_empty()) {
+            Some(Ok(view)) => self.adopt(now, &view),
+            Some(Err(ending)) => self.give_up(ending),
+            None => {}
+        }
+    }
+
+    fn settle_feuds(&mut self, now: Time) {
+        let Self { me, ref view, ref vote, ref fellows, .. } = *self;
+        match self.arbiter.review(now, Council { me, view, vote, fellows }) {
+            Some(Verdict::GiveUp(ending)) => self.give_up(ending),
+            Some(Verdict::Seal(loser)) => self.seal(loser, EndReason::NoMajority),
+            None => {}
+        }
+    }
+
+    /// Whether a correct member could have sent this later view.
+    fn may_follow(&self, from: PeerId, new: &View) -> bool {
+        let Self { seats, ref view, ref vote, consented, .. } = *self;
+        let (live, lobby_is_shared) = (self.live(), self.has_rule(Rule::Migration));
+        self.me.is_some_and(|me| {
+            Follower { me, seats, view, vote, consented, live, lobby_is_shared }
+                .may_follow(from, new)
+        })
+    }
+
+    fn adopt(&mut self, now: Time, view: &View) {
+        let before = std::mem::replace(&mut self.view, *view);
+        self.adopted_at = now;
+        // Being done with a match does not depend on who else is left in it.
+        let is_cut = self.in_match() && view.stage == before.stage;
+        let (done, set) = (self.vote.done && is_cut, self.vote.set && is_cut);
+        self.consented = set;
+        let finished = self.vote.finished.filter(|_| is_cut);
+        self.revise(Vote { epoch: view.epoch, finished, done, set, welcome: None, ..self.vote });
+
+        for peer in self.fellows.those(|fellow| !fellow.is_gone()).iter() {
+            let member = before.listing(peer).map(|listing| listing.member);
+            match view.listing(peer).filter(|listing| Some(listing.member) == member) {
+                Some(Listing { gone: None, entering: false, .. }) => self.fellows[peer].promote(),
+                Some(Listing { gone: None, .. }) => {}
+                // Its seats have a new holder already. A goodbye would have come directly.
+                None => self.dismiss(peer, self.fellows[peer].likeliest_reason(peer)),
+                Some(Listing { gone: Some(reason), .. }) => self.dismiss(peer, *reason),
+            }
+        }
+        if view.stage != before.stage {
+            self.fellows.forget_logs();
+        }
+        if view.leader != before.leader {
+            self.changes.push_back(Change::Led(view.leader));
+        }
+        match (before.stage, view.stage) {
+            (Stage::Lobby, Stage::Match(kickoff)) if self.is_entering() => {
+                self.changes.push_back(Change::Entering(kickoff))
+            }
+            (Stage::Match(_), Stage::Match(_)) => self.announce_amendments(&before),
+            (Stage::Match(_), Stage::Lobby) => self.changes.push_back(Change::Closed),
+            (Stage::Lobby, Stage::Match(kickoff)) => {
+                self.changes.push_back(Change::Started(kickoff));
+            }
+            _ => {}
+        }
+        for member in view.members().filter(|member| Some(member.id()) != self.me) {
+            if before.listing(member.id()).is_none_or(|old| old.member != *member) {
+                let entering = view.entrant().is_some_and(|it| it.member == *member);
+                self.fellows.add(member.id(), entering);
+                self.changes.push_back(Change::Joined(*member));
+            }
+        }
+    }
+
+    fn announce_amendments(&mut self, before: &View) {
+        for (old, new) in
+            before.listings.iter().zip(&self.view.listings).filter_map(|(old, new)| old.zip(*new))
+        {
+            let (peer, is_the_same) = (new.member.id(), old.member == new.member);
+            if is_the_same && old.entering && !new.entering {
+                self.changes.push_back(Change::Promoted(peer));
+            } else if is_the_same && old.gone.is_some() && old.held && !new.held {
+                self.changes.push_back(Change::Released(peer));
+            }
+        }
+    }
+
+    fn dismiss(&mut self, peer: PeerId, reason: EndReason) {
+        self.seal(peer, reason);
+        self.fellows[peer].dismiss(reason);
+        let change = if self.in_match() { Change::Cut } else { Change::Removed };
+        self.changes.push_back(change(peer, reason));
+    }
+}

@@ -1,0 +1,174 @@
+//! Which views a correct leader may issue after a given one.
+
+use crate::common::ids::{PeerId, Peers, Seats};
+use crate::format::wire::roster::{Listing, Stage, View, Vote};
+
+/// What a member knows when it is sent a later view.
+pub struct Follower<'a> {
+    pub me: PeerId,
+    /// All that there are.
+    pub seats: Seats,
+    pub view: &'a View,
+    pub vote: &'a Vote,
+    /// It has been set in this epoch, so the stage may change.
+    pub consented: bool,
+    /// The other members that it has not sealed.
+    pub live: Peers,
+    /// Whether members pass views on in the lobby too.
+    pub lobby_is_shared: bool,
+}
+
+impl Follower<'_> {
+    pub fn may_follow(&self, from: PeerId, new: &View) -> bool {
+        self.is_sound(new) && self.fits(from, new)
+    }
+
+    fn is_sound(&self, new: &View) -> bool {
+        let old = self.view;
+        let present = |view: &View, peer| view.members().find(|it| it.id() == peer).copied();
+        let is_as_before =
+            |peer| present(new, peer).is_some_and(|it| Some(it) == present(old, peer));
+        // A lobby's views are not waited for, so a member may miss those about its next leader.
+        let may_lead = new.leader == old.leader
+            || old.leader != self.me && !self.live.contains(old.leader)
+            || self.lobby_is_shared && present(new, old.leader).is_none();
+        is_as_before(self.me)
+            && is_as_before(new.leader)
+            && may_lead
+            && (old.epoch == 0 || (new.rules, new.party) == (old.rules, old.party))
+            && new.listings.iter().flatten().all(|listing| self.seats.covers(listing.member.seats))
+    }
+
+    fn fits(&self, from: PeerId, new: &View) -> bool {
+        let old = self.view;
+        // Until its first view, a guest does not know how many matches there have been.
+        let is_same_match = new.match_number == old.match_number || old.epoch == 0;
+        let is_next = new.epoch == old.epoch + 1;
+        let we_enter = |view: &View| view.entrant().is_some_and(|it| it.member.id() == self.me);
+        let is_plain = |listing: &Listing| !(listing.entering || listing.held);
+        match (old.stage, new.stage) {
+            (Stage::Lobby, Stage::Lobby) => {
+                (from == old.leader || self.lobby_is_shared)
+                    && is_same_match
+                    && new.listings.iter().flatten().all(is_plain)
+            }
+            (Stage::Lobby, Stage::Match(_)) if we_enter(new) => old.epoch == 0,
+            (Stage::Lobby, Stage::Match(_)) => {
+                is_next
+                    && self.consented
+                    && old.match_number.checked_add(1) == Some(new.match_number)
+                    && new.listings.iter().flatten().all(|it| it.gone.is_none() && is_plain(it))
+                    && new.members().eq(old.members())
+            }
+            (Stage::Match(_), Stage::Match(_)) => {
+                // Nothing waits for an entrant, so it may miss a view.
+                let is_idle_entrant = we_enter(old) && we_enter(new);
+                (new.stage, new.match_number) == (old.stage, old.match_number)
+                    && (is_idle_entrant || is_next && self.has_only_agreed_changes(new))
+            }
+            (Stage::Match(_), Stage::Lobby) => {
+                (from == new.leader || self.lobby_is_shared)
+                    && is_same_match
+                    && self.consented
+                    && new.listings.iter().flatten().all(is_plain)
+            }
+        }
+    }
+
+    /// In a match, a view cuts those whom we have sealed, stops holding seats, lists one entrant in
+    /// place of those that are gone, or gives a vote to one that we have welcomed.
+    fn has_only_agreed_changes(&self, new: &View) -> bool {
+        let mut expected = *self.view;
+        if let Some(entrant) = new.entrant().filter(|_| self.view.entrant().is_none()) {
+            if !new.rules.admit_joiners() || self.view.seats().overlaps(entrant.member.seats) {
+                return false;
+            }
+            expected.list(*entrant);
+        }
+        expected.listings.iter().zip(&new.listings).all(|pair| match pair {
+            (Some(old), Some(new)) if old.member == new.member => match (old.gone, new.gone) {
+                (None, Some(_)) => !self.live.contains(old.member.id()),
+                (None, None) if old.entering && !new.entering => self.vote.welcome.is_some(),
+                (None, None) => (old.entering, old.held) == (new.entering, new.held),
+                (Some(_), _) => old.gone == new.gone && old.held >= new.held,
+            },
+            (old, new) => old.is_none() && new.is_none(),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::event::EndReason;
+    use crate::api::rules::Rule;
+    use crate::common::ids::{Frame, peer};
+    use crate::session::mesh::roster::tests::{in_a_match_with, member};
+
+    fn three_playing(rules: &[Rule]) -> View {
+        *in_a_match_with(3, rules)[0].view()
+    }
+
+    fn after(view: &View, listing: Listing) -> View {
+        let mut next = View { epoch: view.epoch + 1, ..*view };
+        next.list(listing);
+        next
+    }
+
+    fn entrant(index: u8) -> Listing {
+        Listing { entering: true, ..Listing::of(member(index)) }
+    }
+
+    /// One that has sealed nobody.
+    fn follower<'a>(me: u8, view: &'a View, vote: &'a Vote) -> Follower<'a> {
+        let others = view.members().map(|it| it.id()).filter(|it| *it != peer(me));
+        let (me, seats, live) = (peer(me), Seats::first(8), others.collect());
+        Follower { me, seats, view, vote, consented: false, live, lobby_is_shared: false }
+    }
+
+    fn follows(me: u8, old: &View, new: &View) -> bool {
+        follower(me, old, &Vote::default()).may_follow(new.leader, new)
+    }
+
+    #[test]
+    fn one_entrant_at_a_time_takes_free_seats_where_the_rules_allow() {
+        let (open, closed) = (three_playing(&[Rule::LateJoin]), three_playing(&[]));
+        let listed = after(&open, entrant(3));
+        assert!(follows(1, &open, &listed));
+        assert!(!follows(1, &closed, &after(&closed, entrant(3))));
+        assert!(!follows(1, &open, &after(&open, entrant(2))));
+        assert!(!follows(1, &listed, &after(&listed, entrant(4))));
+    }
+
+    #[test]
+    fn an_entrant_gets_its_vote_only_after_our_welcome() {
+        let listed = after(&three_playing(&[Rule::LateJoin]), entrant(3));
+        let promoted = after(&listed, Listing::of(member(3)));
+        assert!(!follows(1, &listed, &promoted));
+        let welcome = Vote { welcome: Some(Frame(9)), ..Vote::default() };
+        assert!(follower(1, &listed, &welcome).may_follow(peer(0), &promoted));
+    }
+
+    #[test]
+    fn only_an_entrant_may_miss_a_view() {
+        let listed = after(&three_playing(&[Rule::LateJoin]), entrant(3));
+        let later = View { epoch: listed.epoch + 2, ..listed };
+        assert!(follows(3, &listed, &later) && !follows(1, &listed, &later));
+    }
+
+    #[test]
+    fn seats_that_were_let_go_are_not_held_again() {
+        let gone = Listing { gone: Some(EndReason::TimedOut), ..Listing::of(member(2)) };
+        let held = after(&three_playing(&[Rule::Rejoin]), Listing { held: true, ..gone });
+        let released = after(&held, gone);
+        assert!(follows(1, &held, &released));
+        assert!(!follows(1, &released, &after(&released, Listing { held: true, ..gone })));
+    }
+
+    #[test]
+    fn nobody_takes_the_lead_from_a_leader_that_is_still_there() {
+        let view = three_playing(&[]);
+        let coup = View { epoch: view.epoch + 1, leader: peer(1), ..view };
+        assert!(!follows(0, &view, &coup) && !follows(2, &view, &coup));
+    }
+}
