@@ -27,11 +27,11 @@ static FramelockConfig defaults(void) {
     FILL(config, framelock_config_init(&config.it, sizeof config.it));
     const FramelockConfig it = config.it;
     EXPECT(it.player_count == 2 && it.input_size == 0 && it.tick_rate_numerator == 60 && it.tick_rate_denominator == 1);
-    EXPECT(it.delay_mode == FRAMELOCK_DELAY_VARIABLE && it.delay_frames == 6 && it.min_delay_frames == 1 && it.max_delay_frames == 15);
+    EXPECT(it.delay_mode == FRAMELOCK_DELAY_ADAPTIVE && it.delay_frames == 6 && it.min_delay_frames == 1 && it.max_delay_frames == 15);
     EXPECT(it.pacing == FRAMELOCK_PACING_GAME && it.transport == FRAMELOCK_TRANSPORT_UDP && it.clock == FRAMELOCK_CLOCK_SYSTEM);
     EXPECT(it.network_thread == 1 && it.auto_ready == 1 && it.share_addresses == 1 && it.max_spectators == 0);
     EXPECT(it.connect_timeout_ms == 10000 && it.interrupt_timeout_ms == 500 && it.disconnect_timeout_ms == 10000);
-    EXPECT(it.listen_timeout_ms == 0 && it.ready_timeout_ms == 0 && it.stall_timeout_ms == 0);
+    EXPECT(it.listen_timeout_ms == 0 && it.ready_timeout_ms == 0 && it.stall_timeout_ms == 120000);
     config.it.input_size = sizeof(uint16_t);
     return config.it;
 }

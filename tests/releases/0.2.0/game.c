@@ -33,7 +33,7 @@ static FramelockConfig defaults(void) {
     FILL(config, framelock_config_init(&config.it, sizeof config.it));
     FramelockConfig it = config.it;
     EXPECT(!it.follow_host && !it.discoverable && !it.allow_rejoin && !it.allow_late_join && !it.host_migration);
-    EXPECT(!it.allow_pause && !it.allow_speed && !it.repair_desyncs && !it.ban_kicked && !it.snapshots);
+    EXPECT(!it.allow_pause && !it.allow_speed && !it.repair_desyncs && it.ban_kicked && !it.snapshots);
     EXPECT(it.quorum == FRAMELOCK_QUORUM_MAJORITY && it.prediction_frames == 0 && !it.check_prediction);
     it.input_size = sizeof(uint16_t);
     it.pacing = FRAMELOCK_PACING_TICK;
@@ -324,6 +324,7 @@ static void a_game_is_found_joined_and_rejoined_over_udp(void) {
     expect_the_same_match();
 
     while (framelock_get_ticket(guest, ticket, sizeof ticket, &size) == FRAMELOCK_NOT_READY) turn();
+    OK(framelock_set_fake_link(guest, 0, 0, 100));
     games[1].crashed = true;
     config.discoverable = 0;
     OK(framelock_rejoin(create(2, &config), ticket, size));
