@@ -216,7 +216,7 @@ static void the_rules_are_off_and_lie_at_the_ends_of_their_structs(void) {
     EXPECT(offsetof(FramelockStats, speed_percent) == offsetof(FramelockStats, nat) + 4 * word);
     EXPECT(offsetof(FramelockReplayInfo, damaged_key_frames) == offsetof(FramelockReplayInfo, end_peer) + 3 * word);
     EXPECT(!config.allow_rejoin && !config.wait_for_rejoin && !config.allow_late_join && !config.host_migration);
-    EXPECT(!config.allow_pause && !config.allow_speed && !config.repair_desyncs && !config.ban_kicked);
+    EXPECT(!config.allow_pause && !config.allow_speed && !config.repair_desyncs && config.ban_kicked);
     EXPECT(config.quorum == FRAMELOCK_QUORUM_MAJORITY && !config.snapshots && config.key_frame_interval == 600);
     EXPECT_OK(framelock_get_stats(session, &stats, sizeof stats));
     EXPECT(stats.leader == 0 && stats.paused_by == FRAMELOCK_NOBODY && stats.speed_percent == 100);

@@ -8,7 +8,7 @@ typedef struct Pad { uint8_t buttons; int8_t stick; } Pad;
 typedef struct Order { uint32_t unit; } Order;
 typedef struct Game { uint32_t score; } Game;
 
-Pad read_pad(void);
+Pad read_pad(void), read_new_presses(void);
 bool game_is_open(void), game_is_won(void), player_picks(const char *description);
 bool platform_receive(uint64_t *route, void *datagram, size_t capacity, size_t *size);
 uint64_t hash_of_game_state(void);
@@ -35,24 +35,21 @@ void run_frame(Game *game, const Pad *pads), draw_game(const Game *game);
 uint64_t hash_of(const Game *game);
 size_t bytes_from(const Game *game, void *bytes, size_t capacity);
 
-void first_loop(void) {
-    //! README.md 1
-}
+//! README.md 1
 
 void loops(FramelockSession *session, uint32_t seat) {
     //! docs/integrating.md 1
-    //! docs/integrating.md 2
 }
 
 void mouse(FramelockSession *session, uint32_t seat, uint32_t player, int moved_x, int moved_y) {
     static struct Mouse *last;
-    //! docs/integrating.md 4
+    //! docs/integrating.md 3
 }
 
 void held_input_and_catching_up(FramelockSession *session, uint32_t seat, Pad pad, bool jump_was_pressed) {
     enum { BUTTON_JUMP = 1 };
-    //! docs/integrating.md 3
-    //! docs/integrating.md 5
+    //! docs/integrating.md 2
+    //! docs/integrating.md 4
 }
 
 void delay(FramelockSession *session, FramelockConfig config, bool round_is_on) {

@@ -9,6 +9,7 @@ mod homes;
 mod packages;
 mod platforms;
 mod publishing;
+mod readme;
 mod sanitizers;
 
 use std::process::Command;
@@ -162,6 +163,7 @@ fn c(sh: &Shell) -> Result<()> {
         let sample = cc::build(sh, &library, "samples/c/first_match.c", linking)?;
         short_match(Command::new(&sample), Command::new(&sample))?;
     }
+    readme::test(sh, &library)?;
     if cfg!(target_os = "linux") {
         let process = cc::build(sh, &library, "tests/c/process.c", Linking::Static)?;
         cmd!(sh, "{process}").args([library.shared(), process.with_extension("flk")]).run()?;
