@@ -474,7 +474,11 @@ public:
     Result set_paused(bool paused) { return Result{framelock_set_paused(handle_, paused)}; }
     Result set_speed(std::uint32_t percent) { return Result{framelock_set_speed(handle_, percent)}; }
     Result set_checksum(std::uint64_t checksum) { return Result{framelock_set_checksum(handle_, checksum)}; }
-    Result finish_match(std::uint32_t last_frame) { return Result{framelock_finish_match(handle_, last_frame)}; }
+    /// Name no frame for an end that one player decides, as by conceding. There is a result only with
+    /// FRAMELOCK_EVENT_MATCH_FINISHED.
+    Result finish_match(std::uint32_t last_frame = FRAMELOCK_COMING_FRAME) {
+        return Result{framelock_finish_match(handle_, last_frame)};
+    }
     [[nodiscard]] std::optional<MatchInfo> match_info() const {
         MatchInfo value{};
         return detail::if_ok(framelock_get_match_info(handle_, &value, sizeof value), value);

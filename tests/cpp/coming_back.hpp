@@ -17,6 +17,10 @@ inline void a_crashed_player_comes_back_from_a_snapshot() {
     trio.start();
     trio.table.run(300);
     const auto ticket = trio.third.session.ticket().value_or(framelock::Bytes{});
+    Game &second_copy = trio.table.add(config);
+    EXPECT(second_copy.session.rejoin_external(0, ticket.data(), ticket.size()) == Result::Ok);
+    trio.table.run(300);
+    EXPECT(second_copy.session.end().value_or(framelock::End{}).denial == FRAMELOCK_DENIAL_TICKET_IN_USE);
     trio.third.crashed = true;
     trio.table.run(60);
 

@@ -95,6 +95,34 @@ inline void a_match_with_commands_is_finished_and_played_again() {
     EXPECT(trio.third.match().number == 2 && trio.third.match().id != first.id);
 }
 
+inline void a_conceded_match_finishes_on_one_frame_for_all() {
+    Trio trio;
+    trio.start();
+    EXPECT(trio.second.session.finish_match() == Result::Ok && trio.second.session.state() == State::Running);
+    trio.table.run(120);
+    for (Game *game : trio.all()) {
+        EXPECT(game->only(FRAMELOCK_EVENT_MATCH_FINISHED).value == game->states.size());
+        EXPECT(game->states == trio.host.states && game->session.stats().excess_frames == 0);
+    }
+}
+
+inline void a_delay_above_a_peers_maximum_is_refused() {
+    auto config = Game::config();
+    config.delay_mode = framelock::Config{}.delay_mode;
+    EXPECT(config.delay_mode == FRAMELOCK_DELAY_ADAPTIVE);
+    Trio trio{config};
+    config.min_delay_frames = config.max_delay_frames = 30;
+    Game &caller = trio.table.add(config);
+    EXPECT(caller.session.join_external(0) == Result::Ok);
+    trio.table.run(60);
+    EXPECT(caller.session.end().value_or(framelock::End{}).mismatch == FRAMELOCK_MISMATCH_DELAY_LIMITS);
+
+    trio.start();
+    EXPECT(trio.second.session.set_delay(30) == Result::Ok);
+    trio.table.run(60);
+    EXPECT(trio.second.only(FRAMELOCK_EVENT_DELAY_REFUSED).value == 15 && trio.host.session.stats().delay_frames <= 15);
+}
+
 inline void the_others_play_on_after_a_kick() {
     Trio trio;
     trio.start();
@@ -162,6 +190,7 @@ inline void recordings_play_back_alike() {
     EXPECT(viewer.session.open_replay(path.string().c_str()) == Result::Ok && std::filesystem::remove(path));
     const auto info = viewer.session.replay_info();
     EXPECT(info && info->frames == 200 && viewer.session.replay_metadata() == framelock::Bytes({'i', 'c', 'e'}));
+    EXPECT(info && info->finished == 1 && info->verified_frames == 200);
     play_back(viewer);
     EXPECT(viewer.states == trio.host.states && viewer.commands.size() == 1 && viewer.commands == trio.host.commands);
     EXPECT(viewer.match().digest == trio.host.match().digest);
@@ -206,6 +235,8 @@ inline void guests_and_spectators_dial_over_udp() {
 inline void run() {
     guests_are_seated_and_chat();
     a_match_with_commands_is_finished_and_played_again();
+    a_conceded_match_finishes_on_one_frame_for_all();
+    a_delay_above_a_peers_maximum_is_refused();
     the_others_play_on_after_a_kick();
     a_desync_names_its_frame_and_peer();
     a_late_spectator_sees_the_whole_match();

@@ -5,6 +5,7 @@ internal static class ComingBackTests
 {
     public static void Run() => Expect.Pass(
         ACrashedPlayerComesBackFromASnapshot,
+        ATicketIsRefusedWhileItsHolderPlays,
         UnderTheLeadersQuorumALateJoinerFindsTheHostPlayingAlone,
         OnePlayerPausesAndAnotherResumes,
         DoubleSpeedDoublesTheFramesInASecond,
@@ -31,6 +32,18 @@ internal static class ComingBackTests
         Expect.That(returner.Loads[0] >= 300, "the returner skips what the snapshot covers");
         Expect.Equal(returner.States[499], host.States[499]);
         Expect.Throws<FramelockException>(() => host.Session.GiveSnapshot(ticket));
+    }
+
+    private static void ATicketIsRefusedWhileItsHolderPlays()
+    {
+        using var lobby = new Lobby(2, config => config.AllowRejoin = true);
+        Machine guest = lobby.Join();
+        lobby.PlayTo(60);
+        Machine secondCopy = lobby.Add(null);
+        secondCopy.Session.RejoinExternal(0, guest.Session.GetTicket());
+        lobby.Table.RunUntil(() => secondCopy.Session.State == SessionState.Ended, "the second copy is refused");
+        secondCopy.Session.TryGetEnd(out FramelockEnd end);
+        Expect.Equal((end.Denial, guest.Session.State), (Denial.TicketInUse, SessionState.Running));
     }
 
     private static void UnderTheLeadersQuorumALateJoinerFindsTheHostPlayingAlone()

@@ -16,6 +16,7 @@ internal sealed class Machine
     public readonly List<uint> Loads = new List<uint>();
     public uint BugAt = uint.MaxValue, LastFrame = uint.MaxValue;
     public int EmptySeats;
+    public bool GivesChecksums = true;
     private readonly byte[] buffer = new byte[Constants.MaxCommandSize];
 
     public Machine(Session session) => Session = session;
@@ -67,7 +68,7 @@ internal sealed class Machine
         }
         state += (ulong)EmptySeats + (frame == BugAt ? 1u : 0u);
         States.Add(state);
-        Session.SetChecksum(state);
+        if (GivesChecksums) Session.SetChecksum(state);
         if (frame == LastFrame) Session.FinishMatch(frame);
     }
 }

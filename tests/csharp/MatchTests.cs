@@ -9,6 +9,10 @@ internal static class MatchTests
         GuestsAreSeatedAndAKickedOneLeavesItsSeatsEmpty,
         CommandsAndMessagesArriveWithNoGarbage,
         AFinishedMatchIsAgreedAndTheRematchIsNew,
+        AConcededMatchFinishesOnOneFrameAndItsReplaySaysSo,
+        FramesBeyondANamedEndAreCounted,
+        ADelayAboveAPeersMaximumIsRefused,
+        APeerThatGivesNoChecksumsIsNamed,
         ADesyncNamesTheFrameAndThePeer,
         ALateSpectatorSeesTheSameMatch,
         RecordingsPlayBackAndNameTheFrameThatDiffers,
@@ -82,6 +86,61 @@ internal static class MatchTests
         lobby.All.ForEach(machine => machine.Session.SetReady(true));
         lobby.Table.RunUntil(() => guest.Match.Number == 2 && guest.Match.VerifiedFrames > 30, "the rematch is played");
         Expect.That(guest.Match.Seed != first.Seed && guest.Match.Seed == host.Match.Seed, "it has a new shared seed");
+    }
+
+    private static Machine StartOneMatch(Lobby lobby)
+    {
+        Machine guest = lobby.Join();
+        lobby.All.ForEach(machine => machine.Session.SetReady(true));
+        lobby.PlayTo(60);
+        return guest;
+    }
+
+    private static void AConcededMatchFinishesOnOneFrameAndItsReplaySaysSo()
+    {
+        using var lobby = new Lobby(2, config => config.AutoReady = false);
+        lobby.Host.Session.RecordToMemory(100_000);
+        StartOneMatch(lobby).Session.FinishMatch();
+        lobby.Table.Run(2000);
+        uint frames = lobby.Host.First(EventKind.MatchFinished).Value;
+        foreach (Machine machine in lobby.All)
+            Expect.Equal(((uint)machine.States.Count, machine.Session.GetStats().ExcessFrames), (frames, 0u));
+        using Session replay = Session.OpenReplayMemory(lobby.Host.Session.GetRecording());
+        Expect.Equal((replay.GetReplayInfo().Finished, replay.GetReplayInfo().VerifiedFrames), (true, frames));
+    }
+
+    private static void FramesBeyondANamedEndAreCounted()
+    {
+        using var lobby = new Lobby(2, config => (config.AutoReady, config.FakeLagMs) = (false, 60));
+        StartOneMatch(lobby).LastFrame = 99;
+        lobby.Table.Run(3000);
+        uint excess = lobby.Host.Session.GetStats().ExcessFrames;
+        Expect.That(excess > 0, "the host hears of the end only after it");
+        Expect.Equal((lobby.Host.Match.Frames, (uint)lobby.Host.States.Count), (100u, 100 + excess));
+    }
+
+    private static void ADelayAboveAPeersMaximumIsRefused()
+    {
+        using var lobby = new Lobby(2);
+        Machine caller = lobby.Add(config => (config.MinDelayFrames, config.MaxDelayFrames) = (30, 30));
+        caller.Session.JoinExternal(0);
+        lobby.Table.Run(1000);
+        caller.Session.TryGetEnd(out FramelockEnd end);
+        Expect.Equal(end.Mismatch, MismatchKind.DelayLimits);
+        lobby.Crash(caller);
+
+        Machine guest = StartOneMatch(lobby);
+        guest.Session.SetDelay(30);
+        lobby.Table.Run(1000);
+        Expect.Equal((guest.First(EventKind.DelayRefused).Peer, guest.First(EventKind.DelayRefused).Value), (0, 15u));
+    }
+
+    private static void APeerThatGivesNoChecksumsIsNamed()
+    {
+        using var lobby = new Lobby(2);
+        lobby.Join().GivesChecksums = false;
+        lobby.PlayTo(600);
+        Expect.Equal((lobby.Host.Session.GetStats().PeersWithoutChecksums, lobby.Host.Match.VerifiedFrames), (0b10u, 0u));
     }
 
     private static void ADesyncNamesTheFrameAndThePeer()

@@ -97,6 +97,7 @@ internal static class Game
     public static GameState NewGame() => default;
 
     public static Pad ReadPad() => new Pad { Buttons = 1, Stick = 1 };
+    public static Pad ReadNewPresses() => new Pad { Buttons = 1 };
 
     public static ulong HashOfState() => 0;
 

@@ -20,7 +20,7 @@ void load_game(const framelock::Bytes &state), save_ticket(const framelock::Byte
 struct AnyPad {
     template <class Pad> operator Pad() const { return {}; }
 };
-AnyPad read_pad();
+AnyPad read_pad(), read_new_presses();
 
 int a_match() {
     //! docs/cpp.md 1

@@ -14,10 +14,13 @@ namespace Framelock
         }
 
         /// <summary>
-        /// Names the match's last frame: the one just stepped, or a later one. After it, every peer is
-        /// back in the lobby. If peers name different frames, the earliest holds.
+        /// Names the match's last frame: the one just stepped, or a later one. There is a result only with
+        /// <see cref="EventKind.MatchFinished"/>, once every peer has confirmed it. If peers name different frames, the earliest holds.
         /// </summary>
         public void FinishMatch(uint lastFrame) => Check(Native.framelock_finish_match(Handle, lastFrame));
+
+        /// <summary>For an end that one player decides, as by conceding: play on, and all stop on the same coming frame.</summary>
+        public void FinishMatch() => FinishMatch(Constants.ComingFrame);
 
         /// <summary>
         /// Pauses the match on the same frame for all, or resumes it, whoever paused it. Throws unless the host has

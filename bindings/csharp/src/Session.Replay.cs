@@ -39,7 +39,8 @@ namespace Framelock
 
         /// <summary>
         /// Records one match to a file, from a thread, with metadata of your own such as the stage. Call it
-        /// before the match's first frame. <see cref="EventKind.RecordingStopped"/> tells of the end, or of a full disk.
+        /// before the match's first frame, which is when a file at that path is replaced.
+        /// <see cref="EventKind.RecordingStopped"/> tells of the end, or of a full disk.
         /// </summary>
         public void RecordToFile(string path, ReadOnlySpan<byte> metadata = default)
         {
@@ -55,7 +56,7 @@ namespace Framelock
                 Check(Native.framelock_record_to_memory(Handle, (uint)capacity, start, (nuint)metadata.Length));
         }
 
-        /// <summary>Stops the recording, if the match's end has not, and waits until its file is complete.</summary>
+        /// <summary>Stops the recording, if the match's end has not, and waits until its file is complete. Throws if frames were lost.</summary>
         public void StopRecording() => Check(Native.framelock_stop_recording(Handle));
 
         /// <summary>The recording in memory, as the bytes of a whole file. One that is still open comes out as cut short.</summary>

@@ -87,10 +87,11 @@ fn constants(header: &Header) -> Vec<String> {
     }
     let rest = plain.iter().filter(|it| ENUMS.iter().all(|(start, _)| !it.name.starts_with(start)));
     let rest = rest.map(|Constant { doc, name, value }| {
-        // Seats are ints here. A caller's copy of the version would go stale.
+        // Seats are ints here, and frames are not. A caller's copy of the version would go stale.
         let value = if name == "NOBODY" { "-1" } else { value };
         let access = if name == "VERSION" { "internal" } else { "public" };
-        format!("{}{access} const int {} = {value};\n", summary(doc), pascal(name))
+        let kind = if name == "COMING_FRAME" { "uint" } else { "int" };
+        format!("{}{access} const {kind} {} = {value};\n", summary(doc), pascal(name))
     });
     let head = summary("Limits and special values.") + "public static class Constants";
     types.push(block(&head, &rest.collect::<Vec<_>>()));
