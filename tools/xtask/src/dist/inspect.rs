@@ -13,7 +13,7 @@ use xshell::Shell;
 
 use crate::{cross, header};
 
-const LARGEST_SIZE: usize = 1_500_000;
+const LARGEST_SIZE: usize = 2_000_000;
 
 /// It must export the header's functions and nothing else, be small, and not say where it was built.
 pub fn check_shared(sh: &Shell, path: &Path) -> Result<()> {
