@@ -1,5 +1,6 @@
 using System;
 using System.Collections.Concurrent;
+using System.Collections.Generic;
 using System.Linq;
 using System.Reflection;
 using Framelock;
@@ -16,6 +17,9 @@ internal static class RunnerTests
         TheInspectorsDelaySettingsReachTheLibrary,
         AnUntouchedInspectorAsksForNothingNew,
         EachSettingReachesTheConfigFieldOfItsName,
+        AnotherVersionOfTheProductIsRefused,
+        AConcededMatchFinishesOnOneFrameForBoth,
+        ARefusedDelayReachesTheGame,
         EveryWayOutFreesThePort,
         AnyHandlerMayCloseTheSession,
         MistakesThrowAndLeaveNothingOpen);
@@ -151,7 +155,7 @@ internal static class RunnerTests
         new FramelockSettings().ApplyTo(applied);
         var differing = typeof(FramelockConfig).GetProperties().Where(setting => !Equals(setting.GetValue(applied), setting.GetValue(defaults)));
         // The price is rounded for the inspector.
-        Expect.Equal(differing.Select(setting => setting.Name).Single(name => name != "FrozenPriceMs"), "Pacing");
+        Expect.Equal(string.Join(" ", differing.Select(setting => setting.Name).Where(name => name != "FrozenPriceMs")), "GameId Pacing");
     }
 
     private static void EachSettingReachesTheConfigFieldOfItsName()
@@ -174,6 +178,45 @@ internal static class RunnerTests
             settings.ApplyTo(config);
             Expect.Equal($"{setting.Name}: {typeof(FramelockConfig).GetProperty(setting.Name).GetValue(config)}", $"{setting.Name}: {changed}");
         }
+    }
+
+    private static void AnotherVersionOfTheProductIsRefused()
+    {
+        Machine host = new Machine(), guest = new Machine();
+        string gameId = null;
+        host.Runner.Configuring += config => gameId = config.GameId;
+        host.Runner.Host<byte>(0);
+        UnityEngine.Application.version = "1.1";
+        guest.Runner.Join<byte>(host.Address);
+        UnityEngine.Application.version = "1.0";
+        Engine.RunUntil(() => guest.Ends.Count > 0, "the guest is refused");
+        guest.Session.TryGetEnd(out FramelockEnd end);
+        Expect.Equal((gameId, end.Mismatch), ("Brawl 1.0", MismatchKind.GameId));
+        Engine.UnloadScene();
+    }
+
+    private static void AConcededMatchFinishesOnOneFrameForBoth()
+    {
+        var table = new Table(null);
+        var lengths = new List<(uint Agreed, int Stepped)>();
+        foreach (Machine machine in new[] { table.Host, table.Guest })
+            machine.Runner.MatchFinished += frames => lengths.Add((frames, machine.Steps));
+        table.Guest.Session.FinishMatch();
+        table.Run(120);
+        Expect.Equal(lengths.Count, 2);
+        Expect.Equal(lengths[0], lengths[1]);
+        Expect.Equal((int)lengths[0].Agreed, lengths[0].Stepped);
+        Engine.UnloadScene();
+    }
+
+    private static void ARefusedDelayReachesTheGame()
+    {
+        var table = new Table(null);
+        table.Guest.Session.SetDelay(40);
+        table.Run(120);
+        Expect.That(table.Guest.Events.Contains(EventKind.DelayRefused), "the guest is told");
+        Expect.That(table.Host.Session.GetStats().DelayFrames <= 15, "the host's maximum holds");
+        Engine.UnloadScene();
     }
 
     private static void EveryWayOutFreesThePort()

@@ -86,6 +86,9 @@ namespace Framelock
         /// <summary>With AllowRejoin: save these bytes at once, in place of the last, where they survive a crash.</summary>
         public event Action<byte[]> TicketIssued;
 
+        /// <summary>Every player has confirmed the match's end, so its result can be shown and reported. Gives its number of frames.</summary>
+        public event Action<uint> MatchFinished;
+
         /// <summary>For the screen and the log, never for the simulation.</summary>
         public event Action<FramelockEvent> EventReceived;
 
@@ -185,6 +188,9 @@ namespace Framelock
                     break;
                 case EventKind.NewTicket when TicketIssued != null && session.GetTicket() is byte[] ticket:
                     TicketIssued(ticket);
+                    break;
+                case EventKind.MatchFinished:
+                    MatchFinished?.Invoke(next.Value);
                     break;
             }
             if (Session == session) EventReceived?.Invoke(next);

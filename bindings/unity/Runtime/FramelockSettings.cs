@@ -7,9 +7,9 @@ namespace Framelock
     [Serializable]
     public sealed class FramelockSettings
     {
-        /// <summary>Names the game and the version of its simulation.</summary>
+        /// <summary>Names the game and the version of its simulation. Empty means the product's name and version.</summary>
         [Header("The same for every player")]
-        [Tooltip("Names the game and the version of its simulation, so that builds which differ refuse each other.")]
+        [Tooltip("Names the game and the version of its simulation, so that builds which differ refuse each other. Empty means the Product Name and Version in the Player settings.")]
         public string GameId = "";
 
         /// <summary>Frames per second.</summary>
@@ -19,12 +19,16 @@ namespace Framelock
 
         /// <summary>How the delay is chosen.</summary>
         [Tooltip("Fixed uses Delay Frames. Variable measures the link before each match. Dynamic also grows after a stall. Adaptive moves up and down during play.")]
-        public DelayMode DelayMode = DelayMode.Variable;
+        public DelayMode DelayMode = DelayMode.Adaptive;
 
         /// <summary>How long the others wait for a player that has fallen silent.</summary>
         [Header("Rules, the same for every player")]
-        [Tooltip("How long the others wait for a player that has fallen silent; 0 is for ever. With Allow Rejoin, leave time to start the game again.")]
+        [Tooltip("How long the others wait for a player that has fallen silent; 0 is for ever. Left at 10000, it is a minute where they wait for the player to come back.")]
         public int DisconnectTimeoutMs = 10000;
+
+        /// <summary>How long the others wait for a player whose game is connected but gives no input.</summary>
+        [Tooltip("How long the others wait for a player whose game is connected but gives no input; 0 is for ever. A pause does not count.")]
+        public int StallTimeoutMs = 120000;
 
         /// <summary>Whether a player that has crashed can come back with its ticket.</summary>
         [Tooltip("Keeps the seats of a player that has crashed, for it to come back with its ticket.")]
@@ -56,7 +60,7 @@ namespace Framelock
 
         /// <summary>Keeps a kicked player from joining again.</summary>
         [Tooltip("Keeps a kicked player from joining again.")]
-        public bool BanKicked;
+        public bool BanKicked = true;
 
         /// <summary>With Snapshots: gives a machine whose checksum differs the others' state.</summary>
         [Tooltip("With Snapshots: gives a machine whose checksum differs the others' state.")]
@@ -64,7 +68,7 @@ namespace Framelock
 
         /// <summary>The line that framelock serve prints. Rooms need it.</summary>
         [Header("Finding each other")]
-        [Tooltip("The line that framelock serve prints. Rooms need it. For invites, any STUN server will do.")]
+        [Tooltip("The line that framelock serve prints: host:port#key. Rooms need all of it. For invites, any STUN server will do.")]
         public string ServerAddress = "";
 
         /// <summary>Whether a search of the LAN finds this host, however it hosts.</summary>
@@ -95,7 +99,7 @@ namespace Framelock
         public int MinDelayFrames = 1;
 
         /// <summary>The most delay that the automatic modes choose.</summary>
-        [Tooltip("The most delay that the automatic modes choose.")]
+        [Tooltip("The most delay that the automatic modes choose. The smallest of all players holds.")]
         [Range(0, Constants.MaxDelayFrames)]
         public int MaxDelayFrames = 15;
 
@@ -111,8 +115,8 @@ namespace Framelock
         [Tooltip("Turn off to load or choose characters first, then call Session.SetReady.")]
         public bool AutoReady = true;
 
-        /// <summary>Whether a host lets its guests talk directly.</summary>
-        [Tooltip("On the host: lets guests talk directly. Turn off to keep their addresses private and forward everything.")]
+        /// <summary>Whether other players may learn this machine's address, and on a host those of its guests.</summary>
+        [Tooltip("Turn off to keep this machine's address from the other guests, and in a room from everyone, by the relay. A host that turns it off also keeps its guests' addresses from each other.")]
         public bool ShareAddresses = true;
 
         /// <summary>The most extra ticks in one Update, while catching up or seeking.</summary>
@@ -166,10 +170,11 @@ namespace Framelock
 
         internal void ApplyTo(FramelockConfig config)
         {
-            config.GameId = string.IsNullOrEmpty(GameId) ? null : GameId;
+            config.GameId = string.IsNullOrEmpty(GameId) ? $"{Application.productName} {Application.version}" : GameId;
             config.TickRateNumerator = (uint)TickRate;
             config.DelayMode = DelayMode;
             config.DisconnectTimeoutMs = (uint)DisconnectTimeoutMs;
+            config.StallTimeoutMs = (uint)StallTimeoutMs;
             config.AllowRejoin = AllowRejoin;
             config.WaitForRejoin = WaitForRejoin;
             config.AllowLateJoin = AllowLateJoin;

@@ -94,6 +94,8 @@ namespace UnityEngine
 
     public static class Application
     {
+        public static string productName { get; set; } = "Brawl";
+        public static string version { get; set; } = "1.0";
         public static bool runInBackground { get; set; }
         public static string persistentDataPath => System.IO.Path.GetTempPath();
     }
