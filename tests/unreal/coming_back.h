@@ -5,23 +5,25 @@
 
 namespace ComingBack
 {
-inline void APlayerWhoseGameHungComesBack(bool bSnapshots, int32 PredictionFrames)
+inline void APlayerWhoseGameCrashedComesBack(bool bSnapshots, int32 PredictionFrames)
 {
-	FSavingGame Host, Hung, Back;
+	FSavingGame Host, Crashed, Back;
 	FFramelockSettings Settings = GamePaced();
 	Settings.bAllowRejoin = true;
 	Settings.bSnapshots = bSnapshots;
 	Settings.PredictionFrames = PredictionFrames;
-	PlayAPair(Host, Hung, Settings);
+	PlayAPair(Host, Crashed, Settings);
 	// The ticket has waited for someone to save it.
 	TArray<uint8> Ticket, NextTicket;
-	Hung.Net.OnNewTicket.Handler = [&](const TArray<uint8>& Bytes) { Ticket = Bytes; };
+	Crashed.Net.OnNewTicket.Handler = [&](const TArray<uint8>& Bytes) { Ticket = Bytes; };
 	Back.Net.OnNewTicket.Handler = [&](const TArray<uint8>& Bytes) { NextTicket = Bytes; };
-	TickUntil({&Host, &Hung}, [&] { return Ticket.Num() > 0 && Hung.Steps > 60; });
+	TickUntil({&Host, &Crashed}, [&] { return Ticket.Num() > 0 && Crashed.Steps > 60; });
 
 	bool bAway = false;
 	Host.Net.OnPeerInterrupted.Handler = [&](int32 Peer) { bAway = Peer == 1; };
 	Host.Net.OnPeerResumed.Handler = [&](int32) { bAway = false; };
+	// Its network thread would otherwise keep the seat.
+	EXPECT(!failed(Crashed.Net.GetSession().set_fake_link(0, 0, 100)));
 	TickUntil({&Host}, [&] { return bAway && Host.Net.IsStalled(); });
 	EXPECT(!Back.Net.Rejoin(Settings, {1, 2, 3}) && Back.Net.GetError().Contains(TEXT("ticket")));
 	bool bWasCatchingUp = false;
@@ -44,6 +46,54 @@ inline void APlayerWhoseGameHungComesBack(bool bSnapshots, int32 PredictionFrame
 	EXPECT(Thief.Net.Rejoin(Settings, Ticket));
 	TickUntil({&Host, &Back, &Thief}, [&] { return Thief.End.has_value(); });
 	EXPECT(Thief.End && Thief.End->Reason == EFramelockEndReason::Refused && Thief.End->Denial == EFramelockDenial::SupersededTicket);
+}
+
+inline void ATicketIsRefusedWhileItsHolderPlays()
+{
+	FSavingGame Host, Guest, SecondCopy;
+	FFramelockSettings Settings = GamePaced();
+	Settings.bAllowRejoin = true;
+	TArray<uint8> Ticket;
+	Guest.Net.OnNewTicket.Handler = [&](const TArray<uint8>& Bytes) { Ticket = Bytes; };
+	PlayAPair(Host, Guest, Settings);
+	TickUntil({&Host, &Guest}, [&] { return Ticket.Num() > 0; });
+	EXPECT(SecondCopy.Net.Rejoin(Settings, Ticket));
+	TickUntil({&Host, &Guest, &SecondCopy}, [&] { return SecondCopy.End.has_value(); });
+	EXPECT(SecondCopy.End && SecondCopy.End->Denial == EFramelockDenial::TicketInUse);
+	ExpectOneMatch({&Host, &Guest}, Guest);
+}
+
+inline void AGameThatGivesNoSnapshotIsNamed()
+{
+	FSavingGame Host, Guest;
+	FFramelockSettings Settings = GamePaced();
+	Settings.bSnapshots = Settings.bRepairDesyncs = true;
+	std::optional<int32> Missed;
+	Host.Net.OnSnapshotWanted.Handler = nullptr;
+	Host.Net.OnSnapshotMissed.Handler = [&](int32 Peer) { Missed = Peer; };
+	Guest.BugAt = 30;
+	PlayAPair(Host, Guest, Settings);
+	TickUntil({&Host, &Guest}, [&] { return Missed.has_value(); });
+	EXPECT(Missed == 0);
+}
+
+inline void AFullHistoryIsAnnounced()
+{
+	FSavingGame Host, Guest;
+	FFramelockSettings Settings = GamePaced();
+	Settings.bAllowRejoin = true;
+	Settings.HistorySize = 65536;
+	int32 Announcements = 0;
+	Host.Net.OnHistoryFull.Handler = [&] { Announcements++; };
+	PlayAPair(Host, Guest, Settings);
+	TArray<uint8> Order;
+	Order.Init(7, FRAMELOCK_MAX_COMMAND_SIZE);
+	TickUntil({&Host, &Guest}, [&] {
+		Host.Net.SendCommand(0, Order);
+		return Announcements > 0;
+	});
+	ExpectOneMatch({&Host, &Guest}, Guest);
+	EXPECT(Announcements == 1);
 }
 
 inline void ALateJoinerIsRepairedAndOutlastsTheHost()
@@ -100,6 +150,7 @@ inline void AGuestThatLacksOneOfTheHostsRulesIsRefused()
 {
 	FFramelockSettings Lacking[3] = {GamePaced(), GamePaced(), GamePaced()};
 	Lacking[0].bAllowRejoin = true;
+	Lacking[1].bBanKicked = false;
 	FFramelockSettings Rules[3] = {Lacking[0], Lacking[1], Lacking[2]};
 	Rules[0].bWaitForRejoin = Rules[1].bBanKicked = true;
 	Rules[2].Quorum = EFramelockQuorum::Leader;
@@ -114,8 +165,11 @@ inline void AGuestThatLacksOneOfTheHostsRulesIsRefused()
 
 inline void Run()
 {
-	APlayerWhoseGameHungComesBack(false, 0);
-	APlayerWhoseGameHungComesBack(true, 8);
+	APlayerWhoseGameCrashedComesBack(false, 0);
+	APlayerWhoseGameCrashedComesBack(true, 8);
+	ATicketIsRefusedWhileItsHolderPlays();
+	AGameThatGivesNoSnapshotIsNamed();
+	AFullHistoryIsAnnounced();
 	ALateJoinerIsRepairedAndOutlastsTheHost();
 	OnlyASpectatorThatAsksHurriesToThePresent();
 	AGuestThatLacksOneOfTheHostsRulesIsRefused();

@@ -1,7 +1,9 @@
 // Game instances in one process, as in play-in-editor. Nothing depends on the machine's speed.
 // The argument is the address of a server for rooms, or else "lan" or "without-library".
+#include "FramelockConfig.h"
 #include "FramelockModule.h"
 #include "FramelockSubsystem.h"
+#include "Misc/ConfigCacheIni.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -151,6 +153,12 @@ void TheGameSteersAnAdaptiveSubframeDelay()
 	Game.Run(3000);
 	EXPECT(std::abs(Game.LagMs - 100) <= 3);
 
+	std::optional<std::pair<int32, int32>> Refused;
+	Guest.OnDelayRefused.Handler = [&](int32 Peer, int32 MaxFrames) { Refused.emplace(Peer, MaxFrames); };
+	EXPECT(Guest.SetDelay(30));
+	Game.Run(1000);
+	EXPECT(Refused == std::make_pair(0, 7) && Host.GetStats().DelayFrames <= 7);
+
 	Game.Run(300, {1});
 	EXPECT(Guest.IsStalled());
 	Game.Buttons = TapBit;
@@ -193,6 +201,40 @@ void MistakesAreExplained()
 	EXPECT(Guest.Net.Join(Settings, AddressOf(Host)));
 	TickUntil({&Host, &Guest}, [&] { return Guest.End.has_value(); });
 	EXPECT(Guest.End == EFramelockEndReason::Refused && Guest.Mismatch == EFramelockMismatch::GameId && !Host.End);
+}
+
+void UntouchedSettingsAreTheLibrarysDefaults()
+{
+	const FFramelockConfig Converted(FFramelockSettings(), 0);
+	const FramelockConfig& Ours = Converted.Get();
+	const framelock::Config Defaults;
+	EXPECT(Ours.delay_mode == FRAMELOCK_DELAY_ADAPTIVE && Ours.delay_mode == Defaults.delay_mode);
+	EXPECT(Ours.stall_timeout_ms == Defaults.stall_timeout_ms && Ours.disconnect_timeout_ms == Defaults.disconnect_timeout_ms);
+	EXPECT(Ours.history_size == Defaults.history_size && Ours.ban_kicked == Defaults.ban_kicked);
+	EXPECT(std::string(Ours.game_id) == "Brawl 1.0");
+}
+
+void AnotherVersionOfTheProjectIsRefused()
+{
+	FGame Host, Guest;
+	EXPECT(Host.Net.Host(OnLoopback(), 0));
+	const FString Version = std::exchange(GConfig->ProjectVersion, TEXT("1.1"));
+	EXPECT(Guest.Net.Join(OnLoopback(), AddressOf(Host)));
+	GConfig->ProjectVersion = Version;
+	TickUntil({&Host, &Guest}, [&] { return Guest.End.has_value(); });
+	EXPECT(Guest.Mismatch == EFramelockMismatch::GameId);
+}
+
+void ADelayAboveTheHostsMaximumIsRefused()
+{
+	FGame Host, Guest;
+	FFramelockSettings Settings = OnLoopback();
+	Settings.DelayMode = EFramelockDelayMode::Adaptive;
+	EXPECT(Host.Net.Host(Settings, 0));
+	Settings.MinDelayFrames = Settings.MaxDelayFrames = 30;
+	EXPECT(Guest.Net.Join(Settings, AddressOf(Host)));
+	TickUntil({&Host, &Guest}, [&] { return Guest.End.has_value(); });
+	EXPECT(Guest.Mismatch == EFramelockMismatch::DelayLimits);
 }
 
 void WithoutTheLibraryEveryCallIsHarmless()
@@ -242,5 +284,8 @@ int main(int ArgumentCount, char** Arguments)
 	TheGameSteersAnAdaptiveSubframeDelay();
 	ClosingAGameSaysGoodbye();
 	MistakesAreExplained();
+	UntouchedSettingsAreTheLibrarysDefaults();
+	AnotherVersionOfTheProjectIsRefused();
+	ADelayAboveTheHostsMaximumIsRefused();
 	WholeMatch::Run();
 }

@@ -142,6 +142,27 @@ inline void GuestsChatPlayAndPlayAgain()
 	EXPECT(Third.Net.GetMatchInfo().Id != First.Id && Third.States[0] == Host.States[0]);
 }
 
+inline void AConcededMatchFinishesOnOneFrameForAll()
+{
+	FTrio Trio;
+	Trio.Start();
+	EXPECT(Trio.Second.Net.FinishMatchOnComingFrame());
+	Trio.UntilAll([](FGame& Game) { return Game.Finished.has_value(); });
+	for (FGame* Game : {&Trio.Host, &Trio.Second, &Trio.Third})
+	{
+		EXPECT(Game->Finished == static_cast<int32>(Game->States.size()) && Game->States == Trio.Host.States);
+		EXPECT(Game->Net.GetStats().ExcessFrames == 0);
+	}
+}
+
+inline void APeerThatGivesNoChecksumsIsNamed()
+{
+	FTrio Trio;
+	Trio.Start();
+	Trio.Second.Net.OnFrame.Handler = nullptr;
+	Trio.Until([&] { return Trio.Host.Net.GetStats().PeersWithoutChecksums == TArray<int32>{1}; });
+}
+
 inline void ThePeerThatDesyncsIsNamedAndKicked()
 {
 	FTrio Trio;
@@ -188,6 +209,7 @@ inline void RecordingsPlayBackAtAnySpeed()
 	EXPECT(Viewer.Net.PlayReplay(Path, TEXT("")) && std::filesystem::remove(File));
 	const FFramelockReplayInfo Info = Viewer.Net.GetReplayInfo();
 	EXPECT(Info.Frames == Host.Finished && Info.Metadata == TArray<uint8>({1, 2}) && !Info.bCutShort);
+	EXPECT(Info.bFinished && Info.VerifiedFrames > 0 && Info.VerifiedFrames <= Info.Frames);
 	// A sixteenth of a second is 3.75 frames.
 	for (const auto& [Speed, Frames] : {std::pair{1.0f, 3u}, {0.0f, 3u}, {4.0f, 18u}})
 	{
@@ -209,6 +231,8 @@ inline void RecordingsPlayBackAtAnySpeed()
 inline void Run()
 {
 	GuestsChatPlayAndPlayAgain();
+	AConcededMatchFinishesOnOneFrameForAll();
+	APeerThatGivesNoChecksumsIsNamed();
 	ThePeerThatDesyncsIsNamedAndKicked();
 	ALateSpectatorSeesTheWholeMatch();
 	RecordingsPlayBackAtAnySpeed();

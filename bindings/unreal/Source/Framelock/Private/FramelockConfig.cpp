@@ -1,9 +1,21 @@
 #include "FramelockConfig.h"
 
+#include "CoreGlobals.h"
+#include "Misc/App.h"
+#include "Misc/ConfigCacheIni.h"
+
+/** So that two games, or two releases of one, refuse each other without being told to. */
+static FString DefaultGameId()
+{
+	FString Version;
+	GConfig->GetString(TEXT("/Script/EngineSettings.GeneralProjectSettings"), TEXT("ProjectVersion"), Version, GGameIni);
+	return FString::Printf(TEXT("%s %s"), FApp::GetProjectName(), *Version);
+}
+
 // A negative count turns into a huge one, which the library refuses.
 FFramelockConfig::FFramelockConfig(const FFramelockSettings& Settings, int32 Port)
 	: BindAddress(TCHAR_TO_UTF8(*FString::Printf(TEXT("%s:%d"), *Settings.BindHost, Port)))
-	, GameId(TCHAR_TO_UTF8(*Settings.GameId))
+	, GameId(TCHAR_TO_UTF8(*(Settings.GameId.IsEmpty() ? DefaultGameId() : Settings.GameId)))
 	, ServerAddress(TCHAR_TO_UTF8(*Settings.ServerAddress))
 	, RelayAddress(TCHAR_TO_UTF8(*Settings.RelayAddress))
 {
@@ -28,6 +40,7 @@ FFramelockConfig::FFramelockConfig(const FFramelockSettings& Settings, int32 Por
 	Config.auto_ready = Settings.bAutoReady ? 1 : 0;
 	Config.connect_timeout_ms = static_cast<uint32>(Settings.ConnectTimeoutMs);
 	Config.disconnect_timeout_ms = static_cast<uint32>(Settings.DisconnectTimeoutMs);
+	Config.stall_timeout_ms = static_cast<uint32>(Settings.StallTimeoutMs);
 	Config.share_addresses = Settings.bShareAddresses ? 1 : 0;
 	Config.max_spectators = static_cast<uint32>(Settings.MaxSpectators);
 	Config.spectator_delay_ms = static_cast<uint32>(Settings.SpectatorDelayMs);

@@ -11,6 +11,19 @@ inline float ToMs(uint64 Microseconds)
 	return static_cast<float>(Microseconds) / 1000.0f;
 }
 
+inline TArray<int32> ToSeats(uint32 Mask)
+{
+	TArray<int32> Seats;
+	for (int32 Seat = 0; Seat < FRAMELOCK_MAX_PLAYERS; Seat++)
+	{
+		if (((Mask >> Seat) & 1u) != 0)
+		{
+			Seats.Add(Seat);
+		}
+	}
+	return Seats;
+}
+
 inline FFramelockNetStats ToNetStats(const framelock::Stats& Stats)
 {
 	FFramelockNetStats Net;
@@ -32,6 +45,8 @@ inline FFramelockNetStats ToNetStats(const framelock::Stats& Stats)
 	Net.SpeedPercent = static_cast<int32>(Stats.speed_percent);
 	Net.UnsureFrames = static_cast<int32>(Stats.unsure_frames);
 	Net.RedoneFrames = static_cast<int64>(Stats.redone_frames);
+	Net.PeersWithoutChecksums = ToSeats(Stats.peers_without_checksums);
+	Net.ExcessFrames = static_cast<int32>(Stats.excess_frames);
 	return Net;
 }
 
@@ -60,19 +75,6 @@ inline FString ToText(const std::optional<std::string>& Text)
 inline float ToRate(uint32 Numerator, uint32 Denominator)
 {
 	return static_cast<float>(Numerator) / static_cast<float>(Denominator);
-}
-
-inline TArray<int32> ToSeats(uint32 Mask)
-{
-	TArray<int32> Seats;
-	for (int32 Seat = 0; Seat < FRAMELOCK_MAX_PLAYERS; Seat++)
-	{
-		if (((Mask >> Seat) & 1u) != 0)
-		{
-			Seats.Add(Seat);
-		}
-	}
-	return Seats;
 }
 
 inline FFramelockPlayer ToPlayer(uint32 Seat, const framelock::PlayerStats& Stats)
@@ -115,6 +117,8 @@ inline FFramelockReplayInfo ToReplayInfo(const framelock::ReplayInfo& Replay)
 	Info.bCutShort = Replay.cut_short != 0;
 	Info.FirstFrame = static_cast<int32>(Replay.first_frame);
 	Info.KeyFrames = static_cast<int32>(Replay.key_frames);
+	Info.bFinished = Replay.finished != 0;
+	Info.VerifiedFrames = static_cast<int32>(Replay.verified_frames);
 	return Info;
 }
 
@@ -154,8 +158,8 @@ inline FFramelockEnd ToEnd(const framelock::End& End)
 	Told.Peer = static_cast<int32>(End.peer);
 	Told.AgreedFrames = static_cast<int32>(End.agreed_frames);
 	Told.Text = UTF8_TO_TCHAR(End.text);
-	Told.Mismatch = ToEnum(End.mismatch, EFramelockMismatch::Rules);
-	Told.Denial = ToEnum(End.denial, EFramelockDenial::HistoryLost);
+	Told.Mismatch = ToEnum(End.mismatch, EFramelockMismatch::DelayLimits);
+	Told.Denial = ToEnum(End.denial, EFramelockDenial::OtherAddress);
 	Told.SystemError = End.system_error;
 	return Told;
 }

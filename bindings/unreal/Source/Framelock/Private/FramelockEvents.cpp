@@ -90,6 +90,15 @@ void FFramelockEvents::Raise(const framelock::Event& Event)
 	case FRAMELOCK_EVENT_DELAY_CHANGED:
 		Net.OnDelayChanged.Broadcast(Value);
 		break;
+	case FRAMELOCK_EVENT_DELAY_REFUSED:
+		Net.OnDelayRefused.Broadcast(Peer, Value);
+		break;
+	case FRAMELOCK_EVENT_SNAPSHOT_MISSED:
+		Net.OnSnapshotMissed.Broadcast(Peer);
+		break;
+	case FRAMELOCK_EVENT_HISTORY_FULL:
+		Net.OnHistoryFull.Broadcast();
+		break;
 	case FRAMELOCK_EVENT_MATCH_PAUSED:
 		Net.OnMatchPaused.Broadcast(Peer, Frame);
 		break;

@@ -367,6 +367,11 @@ bool UFramelockSubsystem::FinishMatch(int32 LastFrame)
 	return HasSession() && Succeeded(Session.finish_match(static_cast<uint32>(LastFrame)));
 }
 
+bool UFramelockSubsystem::FinishMatchOnComingFrame()
+{
+	return FinishMatch(static_cast<int32>(FRAMELOCK_COMING_FRAME));
+}
+
 bool UFramelockSubsystem::GiveSnapshot(const TArray<uint8>& State)
 {
 	return HasSession() && Succeeded(Session.give_snapshot(State.GetData(), FramelockConversions::SizeOf(State)));
@@ -441,22 +446,26 @@ bool UFramelockSubsystem::GetRecording(TArray<uint8>& Recording)
 		|| Fail(TEXT("there is no recording in memory; call RecordToMemory before the match"));
 }
 
-static FFramelockSettings AnyReplayOf(const FString& GameId)
+/** Here an empty GameId takes any replay, where in the settings it stands for this project's. */
+static FramelockConfig AnyReplayOf(const char* GameId, FramelockConfig Config)
 {
-	FFramelockSettings Settings;
-	Settings.GameId = GameId;
-	Settings.InputSize = 0;
-	return Settings;
+	Config.game_id = GameId;
+	Config.input_size = 0;
+	return Config;
 }
 
 bool UFramelockSubsystem::PlayReplay(const FString& Path, const FString& GameId)
 {
-	return OpenReplay(AnyReplayOf(GameId), Path);
+	return StartReplay(FFramelockSettings(), [&](const FramelockConfig& Config) {
+		return Session.open_replay(TCHAR_TO_UTF8(*Path), AnyReplayOf(TCHAR_TO_UTF8(*GameId), Config));
+	});
 }
 
 bool UFramelockSubsystem::PlayReplayFromMemory(const TArray<uint8>& Replay, const FString& GameId)
 {
-	return OpenReplayFromMemory(AnyReplayOf(GameId), Replay);
+	return StartReplay(FFramelockSettings(), [&](const FramelockConfig& Config) {
+		return Session.open_replay_memory(Replay.GetData(), FramelockConversions::SizeOf(Replay), AnyReplayOf(TCHAR_TO_UTF8(*GameId), Config));
+	});
 }
 
 bool UFramelockSubsystem::OpenReplay(const FFramelockSettings& Settings, const FString& Path)

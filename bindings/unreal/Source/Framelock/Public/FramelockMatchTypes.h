@@ -89,7 +89,7 @@ struct FRAMELOCK_API FFramelockMatchInfo
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int64 Digest = 0;
 
-	/** Frames stepped, or the agreed length once the match is finished. */
+	/** Frames stepped. Once the match or the session is over, those that the peers agreed on. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int32 Frames = 0;
 
@@ -140,4 +140,12 @@ struct FRAMELOCK_API FFramelockReplayInfo
 	/** How many snapshots it holds, which make SeekReplay quick. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int32 KeyFrames = 0;
+
+	/** The players agreed that the match was finished. If not, it has no result. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	bool bFinished = false;
+
+	/** The frames for which the players' checksums agreed. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 VerifiedFrames = 0;
 };

@@ -51,6 +51,9 @@ DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnSpeedChanged, int32, Per
 DECLARE_DYNAMIC_MULTICAST_DELEGATE(FFramelockOnRewind);
 DECLARE_DYNAMIC_MULTICAST_DELEGATE_TwoParams(FFramelockOnPredictedFrame, int32, Frame, bool, bRedo);
 DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnRedoDiffers, int32, Frame);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE_TwoParams(FFramelockOnDelayRefused, int32, Peer, int32, MaxFrames);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnSnapshotMissed, int32, Peer);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE(FFramelockOnHistoryFull);
 
 /**
  * Runs one session for a game instance, across level loads. Use it from the game thread.
@@ -95,7 +98,7 @@ public:
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnPeerMessage OnPeerMessage;
 
-	/** Comes after the match's last frame. The session is back in the lobby. */
+	/** Every peer has confirmed the match's last frame, so there is a result. The session is back in the lobby. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnMatchFinished OnMatchFinished;
 
@@ -190,6 +193,18 @@ public:
 	/** With bCheckPrediction: Frame came out differently when it was redone, so the copy misses something. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnRedoDiffers OnRedoDiffers;
+
+	/** This game has asked for more delay than the MaxFrames that Peer allows, and does not get it. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnDelayRefused OnDelayRefused;
+
+	/** The game of Peer did not give a snapshot that a repair or a joiner needed. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnSnapshotMissed OnSnapshotMissed;
+
+	/** The start of the match no longer fits in HistorySize, so nobody can rejoin, join or begin to watch through this peer. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnHistoryFull OnHistoryFull;
 
 	/** Takes seat 0 and waits for a guest. With port 0, GetLocalPort says which was picked. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
@@ -310,6 +325,10 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool FinishMatch(int32 LastFrame);
 
+	/** For an end that one player decides, as by conceding: play on, and all stop on the same frame. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool FinishMatchOnComingFrame();
+
 	/** In OnSnapshotWanted: the whole state of the simulation. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool GiveSnapshot(const TArray<uint8>& State);
@@ -334,7 +353,7 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool RecordToMemory(int32 Capacity, const TArray<uint8>& Metadata);
 
-	/** Stops the recording, if the match's end has not, and waits until its file is complete. */
+	/** Stops the recording, if the match's end has not, and waits until its file is complete. False if frames were lost. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool StopRecording();
 
@@ -376,7 +395,7 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool HoldDelay(bool bHold);
 
-	/** InputSize bytes that mark sticks and triggers, so that their noise does not keep the delay high. */
+	/** InputSize bytes that mark sticks and triggers. Without a mask, the session learns which bits they are. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool SetAnalogMask(const TArray<uint8>& Mask);
 

@@ -81,6 +81,7 @@ enum class EFramelockMismatch : uint8
 	Seats,
 	Full,
 	Rules,
+	DelayLimits,
 };
 
 /** FRAMELOCK_DENIAL_*, with the same values: why it was refused as Full. Other is as above. */
@@ -97,6 +98,8 @@ enum class EFramelockDenial : uint8
 	SupersededTicket,
 	Kicked,
 	HistoryLost,
+	TicketInUse,
+	OtherAddress,
 };
 
 /** FRAMELOCK_QUORUM_*, with the same values: who plays on when peers lose each other. */
@@ -113,7 +116,7 @@ struct FRAMELOCK_API FFramelockSettings
 {
 	GENERATED_BODY()
 
-	/** Names the game and the version of its simulation. */
+	/** Names the game and the version of its simulation. Empty means the project's name and its Project Version. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	FString GameId;
 
@@ -138,7 +141,7 @@ struct FRAMELOCK_API FFramelockSettings
 	int32 TickRate = 60;
 
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
-	EFramelockDelayMode DelayMode = EFramelockDelayMode::Variable;
+	EFramelockDelayMode DelayMode = EFramelockDelayMode::Adaptive;
 
 	/** The delay in fixed mode. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
@@ -165,7 +168,7 @@ struct FRAMELOCK_API FFramelockSettings
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	int32 ConnectTimeoutMs = 10000;
 
-	/** 0 is never. */
+	/** 0 is never. Left at 10000, it is a minute where the others wait for a player to come back. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	int32 DisconnectTimeoutMs = 10000;
 
@@ -173,7 +176,7 @@ struct FRAMELOCK_API FFramelockSettings
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	FString BindHost;
 
-	/** Turn off on the host to keep guests' addresses private, and forward everything. */
+	/** Turn off to keep this address from the other guests, and in a room from everyone. A host then also keeps its guests' from each other. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	bool bShareAddresses = true;
 
@@ -185,9 +188,9 @@ struct FRAMELOCK_API FFramelockSettings
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	int32 SpectatorDelayMs = 0;
 
-	/** Bytes of the match that are kept for spectators to catch up from. */
+	/** Bytes of the match that are kept for spectators and joiners to catch up from. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
-	int32 HistorySize = 1048576;
+	int32 HistorySize = 33554432;
 
 	/** For testing: added to what this side sends. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
@@ -199,7 +202,7 @@ struct FRAMELOCK_API FFramelockSettings
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	float FakeLossPercent = 0;
 
-	/** What `framelock serve` printed, for rooms. For invites alone, any STUN server will do. */
+	/** For rooms, the whole line that `framelock serve` printed: "host:port#key". For invites alone, any STUN server will do. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	FString ServerAddress;
 
@@ -254,7 +257,7 @@ struct FRAMELOCK_API FFramelockSettings
 
 	/** Refuses a kicked peer's UserId and address from then on. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
-	bool bBanKicked = false;
+	bool bBanKicked = true;
 
 	/** The game handles OnSnapshotWanted and OnLoadSnapshot, for quick joins, repairs and seeking. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
@@ -275,6 +278,10 @@ struct FRAMELOCK_API FFramelockSettings
 	/** Lets a spectator hurry to the present, in place of watching from the start in real time. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	bool bWatchLive = false;
+
+	/** How long to wait for a peer that is connected but gives no input, as during a level load. 0 is for ever. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	int32 StallTimeoutMs = 120000;
 };
 
 /** Link figures are those of the worst link. */
@@ -344,6 +351,14 @@ struct FRAMELOCK_API FFramelockNetStats
 	/** With prediction, the frames that were guessed wrong or followed one that was. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int64 RedoneFrames = 0;
+
+	/** The peers that give no checksums though others do, so that no frame is verified. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	TArray<int32> PeersWithoutChecksums;
+
+	/** Frames that this game stepped beyond the agreed end of the match, and that do not count. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 ExcessFrames = 0;
 };
 
 /** How a session ended. */
@@ -363,7 +378,7 @@ struct FRAMELOCK_API FFramelockEnd
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int32 AgreedFrames = 0;
 
-	/** The cause and the mend, in English. */
+	/** The cause and the fix, in English. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	FString Text;
 

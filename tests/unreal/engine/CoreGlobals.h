@@ -1,0 +1,5 @@
+#pragma once
+
+#include "CoreMinimal.h"
+
+inline const FString GGameIni(TEXT("Game"));
