@@ -68,11 +68,12 @@ int main(int argc, char **argv) {
 
     FramelockConfig config;
     check(framelock_config_init(&config, sizeof config));
-    config.player_count = 2;
+    config.game_id = "first match 1"; /* Change it whenever the simulation changes. */
     config.input_size = sizeof(Pad);
     config.bind_address = port;
+    config.auto_ready = 0; /* Or a rematch would follow the finish at once. */
     config.pacing = FRAMELOCK_PACING_TICK; /* We have no vsync, so the library keeps time. */
-    config.delay_mode = delay_mode(argc > 3 ? argv[3] : "variable");
+    config.delay_mode = delay_mode(argc > 3 ? argv[3] : "adaptive");
     config.fake_lag_ms = number(argc, argv, 4, 0);
     config.fake_jitter_ms = number(argc, argv, 5, 0);
     config.fake_loss_percent = (float)number(argc, argv, 6, 0);
@@ -82,34 +83,41 @@ int main(int argc, char **argv) {
     check(framelock_add_local_player(session, seat));
     check(framelock_add_remote_player(session, 1 - seat, hosting ? NULL : argv[2]));
     check(framelock_connect(session));
+    check(framelock_set_ready(session, true));
     if (hosting) printf("listening on port %u\n", (unsigned)framelock_local_port(session));
     fflush(stdout);
 
     uint32_t state = 2166136261u, played = 0;
     FramelockResult stepped = FRAMELOCK_NOT_READY;
-    while (played < frames && stepped != FRAMELOCK_ENDED) {
+    bool finished = false;
+    while (!finished && stepped != FRAMELOCK_ENDED) {
         check(framelock_wait_for_frame(session, 100000));
         Pad pad = read_pad(seat), pads[2];
-        check(framelock_push_local_input(session, seat, &pad, sizeof pad));
+        /* A game that people play also gives each new press to framelock_tap_input(). */
+        check(framelock_set_held_input(session, seat, &pad, sizeof pad));
+        check(framelock_push_held_input(session));
         check(framelock_poll_remote_input(session));
         stepped = check(framelock_step_frame(session, NULL));
         if (stepped == FRAMELOCK_OK) {
             for (uint32_t player = 0; player < 2; player++)
                 check(framelock_frame_input(session, player, &pads[player], sizeof(Pad), NULL));
             state = update(state, pads);
-            played++;
+            if (++played >= frames) check(framelock_finish_match(session, played - 1));
         }
         FramelockEvent event;
-        while (check(framelock_poll_event(session, &event, sizeof event)) == FRAMELOCK_OK)
+        while (check(framelock_poll_event(session, &event, sizeof event)) == FRAMELOCK_OK) {
             puts(event.text);
+            /* There is a result only once the other side has confirmed the last frame. */
+            if (event.kind == FRAMELOCK_EVENT_MATCH_FINISHED) finished = true;
+        }
         fflush(stdout);
     }
 
     FramelockStats stats;
     check(framelock_get_stats(session, &stats, sizeof stats));
     printf("round trip %.1f ms, delay %u, frames %u, stalls %u (%.0f ms), checksum %08x\n",
-           stats.round_trip_us / 1e3, (unsigned)stats.delay_frames, (unsigned)stats.frames,
+           stats.round_trip_us / 1e3, (unsigned)stats.delay_frames, (unsigned)played,
            (unsigned)stats.stalls, (double)stats.stalled_us / 1e3, (unsigned)state);
     framelock_session_destroy(session);
-    return played == frames ? 0 : 1;
+    return finished ? 0 : 1;
 }

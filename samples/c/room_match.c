@@ -38,17 +38,21 @@ static uint32_t delay_mode(const char *name) {
     return FRAMELOCK_DELAY_VARIABLE;
 }
 
-static void print_events(FramelockSession *session) {
+/* True if the other side has confirmed that the match is finished. */
+static bool print_events(FramelockSession *session) {
+    bool finished = false;
     FramelockEvent event;
     while (check(framelock_poll_event(session, &event, sizeof event)) == FRAMELOCK_OK) {
         char code[FRAMELOCK_CODE_SIZE];
         size_t size;
         puts(event.text);
+        if (event.kind == FRAMELOCK_EVENT_MATCH_FINISHED) finished = true;
         if (event.kind == FRAMELOCK_EVENT_ROOM_OPENED &&
             framelock_get_room_code(session, code, sizeof code, &size) == FRAMELOCK_OK)
             printf("room code %s\n", code);
     }
     fflush(stdout);
+    return finished;
 }
 
 int main(int argc, char **argv) {
@@ -58,12 +62,14 @@ int main(int argc, char **argv) {
 
     FramelockConfig config;
     check(framelock_config_init(&config, sizeof config));
+    config.game_id = "room match 1";
     config.input_size = 1;
+    config.auto_ready = 0; /* Or a rematch would follow the finish at once. */
     config.server_address = argv[1];
     config.bind_address = argc > 3 ? argv[3] : ":0";
     config.follow_host = 1; /* The guest takes the host's delay mode. */
     config.pacing = FRAMELOCK_PACING_TICK;
-    config.delay_mode = delay_mode(argc > 4 ? argv[4] : "variable");
+    config.delay_mode = delay_mode(argc > 4 ? argv[4] : "adaptive");
     config.fake_lag_ms = number(argc, argv, 5, 0);
     config.fake_jitter_ms = number(argc, argv, 6, 0);
     config.fake_loss_percent = (float)number(argc, argv, 7, 0);
@@ -77,11 +83,13 @@ int main(int argc, char **argv) {
     } else {
         check(framelock_join_room(session, argv[2], 1));
     }
+    check(framelock_set_ready(session, true));
 
     uint32_t state = 2166136261u, played = 0;
     FramelockResult stepped = FRAMELOCK_NOT_READY;
     FramelockPlayerStats other = {0};
-    while (played < frames && stepped != FRAMELOCK_ENDED) {
+    bool finished = false;
+    while (!finished && stepped != FRAMELOCK_ENDED) {
         check(framelock_wait_for_frame(session, 100000));
         const uint32_t seat = framelock_local_player(session, 0);
         uint8_t pad = (uint8_t)(played / 8 * (seat + 3));
@@ -94,9 +102,9 @@ int main(int argc, char **argv) {
                 state = (state ^ pad) * 16777619u;
             }
             check(framelock_get_player_stats(session, hosting ? 1 : 0, &other, sizeof other));
-            played++;
+            if (++played >= frames) check(framelock_finish_match(session, played - 1));
         }
-        print_events(session);
+        finished = print_events(session);
     }
 
     FramelockStats stats;
@@ -106,5 +114,5 @@ int main(int argc, char **argv) {
                other.relayed ? "relayed" : "direct", stats.round_trip_us / 1e3, (unsigned)stats.delay_frames,
                (unsigned)played, (unsigned)stats.stalls, (double)stats.stalled_us / 1e3, (unsigned)state);
     framelock_session_destroy(session);
-    return played == frames ? 0 : 1;
+    return finished ? 0 : 1;
 }

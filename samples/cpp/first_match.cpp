@@ -71,9 +71,11 @@ int main(int argc, char **argv) {
     const std::string port = hosting ? ":" + args[2] : ":0";
 
     framelock::Config config;
+    config.game_id = "first match 1"; // Change it whenever the simulation changes.
     config.bind_address = port.c_str();
+    config.auto_ready = 0; // Or a rematch would follow the finish at once.
     config.pacing = FRAMELOCK_PACING_TICK; // We have no vsync, so the library keeps time.
-    config.delay_mode = delay_mode(argc > 3 ? args[3] : "variable");
+    config.delay_mode = delay_mode(argc > 3 ? args[3] : "adaptive");
     config.fake_lag_ms = number(args, 4, 0);
     config.fake_jitter_ms = number(args, 5, 0);
     config.fake_loss_percent = static_cast<float>(number(args, 6, 0));
@@ -83,12 +85,14 @@ int main(int argc, char **argv) {
     check(session.add_local_player(seat));
     check(session.add_remote_player(1 - seat, hosting ? nullptr : argv[2]));
     check(session.connect());
+    check(session.set_ready(true));
     if (hosting) std::printf("listening on port %u\n", unsigned{session.local_port()});
     std::fflush(stdout);
 
     std::uint32_t state = 2166136261u, played = 0;
     Result stepped = Result::NotReady;
-    while (played < frames && stepped != Result::Ended) {
+    bool finished = false;
+    while (!finished && stepped != Result::Ended) {
         // This wakes for an input as well as for a tick, so the loop suits sub-frame pacing too.
         check(session.wait_for_frame(std::chrono::milliseconds{100}));
         check(session.push_local_input(seat, read_pad(seat)));
@@ -98,15 +102,19 @@ int main(int argc, char **argv) {
             std::array<Pad, 2> pads{};
             for (std::uint32_t player = 0; player < 2; player++) check(session.frame_input(player, pads[player]));
             state = update(state, pads);
-            played++;
+            if (++played >= frames) check(session.finish_match(played - 1));
         }
-        while (const auto event = session.poll_event()) std::puts(event->text);
+        while (const auto event = session.poll_event()) {
+            std::puts(event->text);
+            // There is a result only once the other side has confirmed the last frame.
+            if (event->kind == FRAMELOCK_EVENT_MATCH_FINISHED) finished = true;
+        }
         std::fflush(stdout);
     }
 
     const framelock::Stats stats = session.stats();
     std::printf("round trip %.1f ms, delay %u, frames %u, stalls %u (%.0f ms), checksum %08x\n",
-                stats.round_trip_us / 1e3, stats.delay_frames, stats.frames, stats.stalls,
+                stats.round_trip_us / 1e3, stats.delay_frames, played, stats.stalls,
                 static_cast<double>(stats.stalled_us) / 1e3, state);
-    return played == frames ? 0 : 1;
+    return finished ? 0 : 1;
 }

@@ -47,6 +47,8 @@ internal static class FirstMatch
         uint frames = Number(6, 300);
 
         var config = FramelockConfig.For<Pad>();
+        config.GameId = "first match 1"; // Change it whenever the simulation changes.
+        config.AutoReady = false; // Or a rematch would follow the finish at once.
         config.BindAddress = hosting ? ":" + args[1] : null;
         config.Pacing = Pacing.Tick; // We have no vsync, so the library keeps time.
         if (args.Length > 2) config.DelayMode = (DelayMode)Enum.Parse(typeof(DelayMode), args[2], true);
@@ -58,29 +60,36 @@ internal static class FirstMatch
         session.AddLocalPlayer(seat);
         session.AddRemotePlayer(1 - seat, hosting ? null : args[1]);
         session.Connect();
+        session.SetReady(true);
         if (hosting) Console.WriteLine($"listening on port {session.LocalPort}");
 
         var bot = new Random(seat);
         Pad pad = default;
         uint state = 2166136261, played = 0;
         Result stepped = Result.NotReady;
-        while (played < frames && stepped != Result.Ended)
+        bool finished = false;
+        while (!finished && stepped != Result.Ended)
         {
             session.WaitForFrame(TimeSpan.FromMilliseconds(100));
             if (bot.Next(8) == 0) pad = new Pad { Buttons = (byte)bot.Next(256), Stick = (sbyte)bot.Next(-64, 64) };
             session.PushLocalInput(seat, pad);
             session.PollRemoteInput();
-            stepped = session.StepFrame(out _);
+            stepped = session.StepFrame(out uint frame);
             if (stepped == Result.Ok)
             {
                 for (int player = 0; player < 2; player++) state = Update(state, session.FrameInput<Pad>(player));
-                played++;
+                if (++played >= frames) session.FinishMatch(frame);
             }
-            while (session.TryPollEvent(out FramelockEvent next)) Console.WriteLine(next.Text);
+            while (session.TryPollEvent(out FramelockEvent next))
+            {
+                Console.WriteLine(next.Text);
+                // There is a result only once the other side has confirmed the last frame.
+                if (next.Kind == EventKind.MatchFinished) finished = true;
+            }
         }
 
         FramelockStats stats = session.GetStats();
-        Console.WriteLine($"round trip {stats.RoundTripUs / 1e3:F1} ms, delay {stats.DelayFrames}, frames {stats.Frames}, stalls {stats.Stalls}, checksum {state:x8}");
-        return played == frames;
+        Console.WriteLine($"round trip {stats.RoundTripUs / 1e3:F1} ms, delay {stats.DelayFrames}, frames {played}, stalls {stats.Stalls}, checksum {state:x8}");
+        return finished;
     }
 }

@@ -33,7 +33,7 @@ inline Banner banner_for(const Netcode &net, const Names &names) {
     }
     if (const auto end = net.session.end()) {
         if (end->reason == FRAMELOCK_END_REPLAY_OVER)
-            return {"REPLAY OVER", game.phase == Phase::Over ? result_of(game, names) : ""};
+            return {"REPLAY OVER", net.finished ? result_of(game, names) : ""};
         if (end->reason == FRAMELOCK_END_LEFT) return {me ? "OPPONENT LEFT" : "MATCH CLOSED", end->text, GOLD};
         return {game.frame == 0 ? "CANNOT CONNECT" : "CONNECTION LOST", end->text, RED};
     }
@@ -48,7 +48,7 @@ inline Banner banner_for(const Netcode &net, const Names &names) {
         if (net.session.local_player() != 0) return {"CALLING", "waiting for the host to answer"};
         return {"WAITING", "for an opponent, on port " + std::to_string(net.session.local_port())};
     }
-    if (game.phase == Phase::Over) {
+    if (net.finished) {
         const char *next = !me ? "" : me->ready != 0 ? "rematch: waiting for your opponent" : "Enter or Start: rematch";
         return {result_of(game, names), next, GOLD};
     }
@@ -58,6 +58,7 @@ inline Banner banner_for(const Netcode &net, const Names &names) {
     }
     if (const std::uint32_t peer = net.session.stats().paused_by; peer < names.size())
         return {"PAUSED BY " + names[peer], me ? "P: go on" : ""};
+    if (game.phase == Phase::Over) return {"MATCH OVER", "confirming the result"};
     if (game.phase == Phase::Intro) return {"ROUND " + std::to_string(game.round), ""};
     if (game.phase == Phase::Outro) return {game.time_left == 0 ? "TIME" : "K.O.", "", RED};
     return {game.phase_frame < 30 ? "FIGHT!" : "", "", GOLD};

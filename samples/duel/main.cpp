@@ -48,7 +48,7 @@ public:
         std::printf("matches %u, frames %u, redone %" PRIu64 ", checksum %016" PRIx64 ", digest %016" PRIx64 "\n", matches_,
                     frames_, net_ ? net_->session.stats().redone_frames : 0, checksum_, digest_);
         if (options_.scripted_matches == 0) return true;
-        return net_ && !net_->desync && !shown_astray_ && (leaving_ || matches_ >= options_.scripted_matches);
+        return net_ && !net_->desync && !shown_astray_ && (leaving_ || has_played_its_matches());
     }
 
 private:
@@ -119,8 +119,15 @@ private:
         const std::string line = "cannot come back to the last match, so starting afresh: " + reason;
         say(line);
         menu_.explain(line);
+        const auto end = net_->session.end();
         net_.reset();
-        tickets_->forget();
+        if (end && end->denial == FRAMELOCK_DENIAL_TICKET_IN_USE) {
+            // The copy that plays needs it if it crashes, so this window takes another file.
+            tickets_->leave_alone();
+            tickets_ = std::make_unique<TicketFile>(ticket_stem(options_));
+        } else {
+            tickets_->forget();
+        }
         start_afresh();
     }
 
@@ -166,6 +173,8 @@ private:
         leaving_ = true;
     }
 
+    [[nodiscard]] bool has_played_its_matches() const { return matches_ >= options_.scripted_matches && net_->finished; }
+
     [[nodiscard]] bool script_is_over() const {
         if (options_.scripted_matches == 0) return false;
         // A script that was given its code has nobody to type another.
@@ -175,7 +184,7 @@ private:
         if (net_->session.end()) return !net_->in_a_room || net_->game.frame > 0;
         // The opponent's last checksum shows that it needs nothing more from us.
         const auto match = net_->session.match_info();
-        return matches_ >= options_.scripted_matches && match && match->verified_frames >= match->frames;
+        return has_played_its_matches() && match && match->verified_frames >= match->frames;
     }
 
     /// The bug that every lockstep game has once: a change that the other side does not make.

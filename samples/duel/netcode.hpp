@@ -29,6 +29,8 @@ struct Netcode {
     Game game, shown;
     /// How many frames `game` has had, over all matches.
     std::uint32_t sure_frames = 0;
+    /// The opponent has confirmed the end of the match that `game` shows, so its result stands.
+    bool finished = false;
     /// The first frame after which the games differed, in this match.
     std::optional<std::uint32_t> desync;
     /// With a server, players meet by a room's code and not by an address.
@@ -175,6 +177,7 @@ private:
         Pads pads{};
         for (std::uint32_t player = 0; player < 2; player++) check(session.frame_input(player, pads[player]));
         game.update(pads);
+        finished = false;
         unstepped_ = frame + 1;
         check(session.set_checksum(game.checksum()));
         // The simulation decides, so every peer names the same frame.
@@ -195,10 +198,13 @@ private:
         case FRAMELOCK_EVENT_PEER_LEFT: away.reset(); break;
         case FRAMELOCK_EVENT_PEER_INTERRUPTED: away = event.peer; break;
         case FRAMELOCK_EVENT_MATCH_STARTED: desync.reset(); break;
+        case FRAMELOCK_EVENT_MATCH_FINISHED: finished = true; break;
         case FRAMELOCK_EVENT_DESYNC: desync = event.frame; break;
         case FRAMELOCK_EVENT_SERVER_LOST: server_lost = true; break;
         case FRAMELOCK_EVENT_ROOM_OPENED: server_lost = false; break;
         case FRAMELOCK_EVENT_REFUSED:
+        case FRAMELOCK_EVENT_DELAY_REFUSED:
+        case FRAMELOCK_EVENT_SNAPSHOT_MISSED:
         case FRAMELOCK_EVENT_RECORDING_STOPPED: std::puts(event.text); break;
         default: break;
         }

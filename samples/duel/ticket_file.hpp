@@ -76,6 +76,9 @@ public:
 
     void forget() const { std::remove(path_.c_str()); }
 
+    /// For a ticket whose holder still plays: from now on the file is neither replaced nor removed.
+    void leave_alone() { path_.clear(); }
+
 private:
     static constexpr int MOST_WINDOWS = 16, OWNER_ONLY = S_IRUSR | S_IWUSR;
 
@@ -96,7 +99,7 @@ private:
         std::fprintf(stderr, "cannot keep a ticket at %s, so a crash will lose the match: %s\n", path_.c_str(), why);
     }
 
-    /// Empty if no file could be had.
+    /// Empty if no file could be had, or after leave_alone().
     std::string path_;
     int lock_ = -1;
 };

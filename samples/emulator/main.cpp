@@ -24,7 +24,7 @@ void write_save(const std::string &path, const Bytes &bytes) {
 /// One session, from its opening to its end.
 class Frontend {
 public:
-    Frontend(const Options &options, Role role, Core &core, Sound &sound, Window &window, const duel::TicketFile *tickets)
+    Frontend(const Options &options, Role role, Core &core, Sound &sound, Window &window, duel::TicketFile *tickets)
         : options_(options), role_(role), core_(core), sound_(sound), window_(window), tickets_(tickets),
           net_(core, role, options.config), session_(net_.session) {
         net_.on_sure = [this](std::uint32_t frame) { handle_sure(frame); };
@@ -124,7 +124,7 @@ private:
         else if (command == "pause") toggle_pause();
         else if (command == "seek") seek(number(command, rest, 0, UINT32_MAX));
         else if (command == "screenshot") window_.save_screenshot(core_.picture, rest);
-        else if (command == "finish") check(session_.finish_match(net_.sure_frames + 120));
+        else if (command == "finish") check(session_.finish_match(FRAMELOCK_COMING_FRAME));
         else if (command == "where") say("at " + summary() + ", unsure " + std::to_string(net_.ring.next() - net_.sure_frames));
         else say("the commands are quit, pause, seek FRAME, screenshot FILE, finish and where");
     }
@@ -172,6 +172,8 @@ private:
             break;
         case FRAMELOCK_EVENT_PEER_LEFT: say(name_of(event.peer) + " has left"); break;
         case FRAMELOCK_EVENT_REFUSED:
+        case FRAMELOCK_EVENT_DELAY_REFUSED:
+        case FRAMELOCK_EVENT_SNAPSHOT_MISSED:
         case FRAMELOCK_EVENT_SERVER_LOST:
         case FRAMELOCK_EVENT_RECORDING_STOPPED: say(event.text); break;
         default: break;
@@ -194,6 +196,10 @@ private:
         }
         if (end && role_ == Role::ComeBack && !is_seated_ && net_.sure_frames == 0) {
             say(std::string{"cannot come back: "} + end->text);
+            if (end->denial == FRAMELOCK_DENIAL_TICKET_IN_USE) {
+                tickets_->leave_alone(); // The copy that plays needs it if it crashes.
+                return 1;
+            }
             return std::nullopt;
         }
         const bool is_cut_off = end && !is_finished_ && end->reason != FRAMELOCK_END_LEFT && role_ != Role::Replay;
@@ -221,7 +227,7 @@ private:
     Core &core_;
     Sound &sound_;
     Window &window_;
-    const duel::TicketFile *tickets_;
+    duel::TicketFile *tickets_;
     Netcode net_;
     framelock::Session<Pad> &session_;
     bool quit_ = false, is_held_ = false, is_seated_ = false, is_finished_ = false, has_differed_ = false, has_new_picture_ = false;
@@ -250,7 +256,7 @@ int run(const Options &options) {
     Window window{core.av.geometry, sound};
     std::optional<duel::TicketFile> file;
     if (options.role == Role::Host || options.role == Role::Join) file.emplace(ticket_stem(options, core));
-    const duel::TicketFile *tickets = file ? &*file : nullptr;
+    duel::TicketFile *tickets = file ? &*file : nullptr;
     if (tickets != nullptr && tickets->exists()) {
         if (const auto status = Frontend{options, Role::ComeBack, core, sound, window, tickets}.run()) return *status;
         tickets->forget();

@@ -140,6 +140,28 @@ fn kill_each_in_turn(mut players: [Player; 2], mut commands: [Command; 2]) -> Re
 const HOST_HANGS: [&str; 2] = ["--hang-at", "280"];
 const GUEST_HANGS: [&str; 2] = ["--hang-at", "180"];
 
+/// A window that finds a copy of the ticket of a guest who still plays is refused.
+fn a_second_copy_keeps_the_ticket(sh: &Shell, game: &Path) -> Result<()> {
+    let (hosts, guests, seconds) = (Screen::start(sh)?, Screen::start(sh)?, Screen::start(sh)?);
+    let start = |screen: &Screen, words: &[&str]| {
+        Player::start(screen.script(game, words).args(["--bind", "127.0.0.1"]).args(SETTINGS))
+    };
+    let mut host = start(&hosts, &["host", "0", "--pause-at", "90"])?;
+    let address = format!("127.0.0.1:{}", host.line_after("listening on port ")?);
+    let mut guest = start(&guests, &["join", &address])?;
+    guest.line_after("screen: PAUSED BY P1")?;
+    let file = guests.tickets(sh)?.pop().context("the guest saved no ticket")?;
+    sh.copy_file(file, seconds.tickets.path())?;
+
+    let mut second = start(&seconds, &["join", &address])?;
+    let said = second.line_after("cannot come back")?;
+    ensure!(said.contains("still in the match"), "the ticket was refused with{said}");
+    ensure!(second.finish("second copy", Instant::now() + LIMIT).is_err(), "it got in");
+    ensure!(seconds.tickets(sh)?.len() == 1, "it removed a ticket that is in use");
+    guests.operate(sh, &["key", "p"])?;
+    pair::compare(host, guest)
+}
+
 /// With a pause before the crashes and a rematch after them. Then the guest's first ticket, stale
 /// and then damaged, must not keep it from a new match.
 fn come_back_by_address(sh: &Shell, screen: &Screen, game: &Path) -> Result<()> {
@@ -282,6 +304,7 @@ pub fn test(sh: &Shell) -> Result<()> {
     by_code(sh, &screen, &game).context("a match by code")?;
     come_back_by_address(sh, &screen, &game).context("coming back by address")?;
     come_back_by_code(sh, &screen, &game).context("coming back by code")?;
+    a_second_copy_keeps_the_ticket(sh, &game).context("a second copy of the game")?;
 
     let (tidy, flags, source) = (CLANG_TIDY.need(sh)?, play::compile_flags(sh)?, play::SOURCE);
     Ok(cmd!(sh, "{tidy} --quiet {source} -- {flags...}").run()?)
