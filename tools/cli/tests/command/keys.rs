@@ -113,7 +113,7 @@ fn replays(keys: &mut Keys) {
     keys.add_run("replay info", &[&guests]);
     keys.add_run("replay dump", &[&hosts]);
     keys.add_run("replay diff", &[&hosts, &guests]);
-    for kind in ["joined", "paused", "speed", "desync", "repair"] {
+    for kind in ["joined", "paused", "speed", "desync", "repair", "left"] {
         assert!(keys.0.contains_key(&format!("replay info $.incidents[]({kind}).frame")), "{kind}");
     }
 }

@@ -29,6 +29,42 @@ fn info_and_dump_show_the_match_with_inert_metadata() {
 }
 
 #[test]
+fn info_says_that_a_match_was_finished_and_how_far_it_was_verified() {
+    for (name, corrupt_from, verified) in [("sound", None, 100), ("unsound", Some(40), 40)] {
+        let [path, _] = record(name, corrupt_from);
+        let (_, info) = run_json(&["replay", "info", &path]);
+        assert_eq!((&info["finished"], &info["verified_frames"]), (&json!(true), &json!(verified)));
+        let (_, text) = run(&["replay", "info", &path]);
+        assert!(text.contains(&format!("finished  yes\nverified  {verified} frames")), "{text}");
+    }
+}
+
+#[test]
+fn info_names_a_kicked_player_in_a_match_that_was_never_finished() {
+    let mut world = Match::new(&config(3, DelayMode::Fixed, Pacing::Game));
+    let path = scratch("kick.flk");
+    world.games[0].session.record_to_file(&path, &[]).unwrap();
+    world.run_until(secs(9), |world| world.games[0].frames() == 100);
+    world.games[0].session.kick(2).unwrap();
+    world.run_for(secs(2));
+    drop(world);
+
+    let (_, info) = run_json(&["replay", "info", &path]);
+    let left = &info["incidents"][0];
+    assert_eq!(json!([left["kind"], left["peer"], left["reason"]]), json!(["left", 2, "kicked"]));
+    assert_eq!(info["finished"], false);
+    let empty_from = left["empty_from"].as_u64().unwrap();
+    let third_input = |frame: u64| {
+        let from = frame.to_string();
+        run_json(&["replay", "dump", &path, "--from", &from, "--count", "1"]).1["inputs"][2].clone()
+    };
+    assert!(third_input(empty_from - 1).is_string() && third_input(empty_from).is_null());
+    let (_, text) = run(&["replay", "info", &path]);
+    assert!(text.contains(&format!("player 2 is gone from frame {empty_from}: kicked")), "{text}");
+    assert!(text.contains("finished  no"), "{text}");
+}
+
+#[test]
 fn recordings_of_a_sound_match_are_the_same() {
     let [a, b] = record("same", None);
     let same = json!({

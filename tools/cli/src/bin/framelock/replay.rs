@@ -13,7 +13,7 @@ use crate::output::{Output, progress, rounded};
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Show a replay's settings, length, metadata, key frames and incidents
+    /// Show a replay's settings, length, result, metadata, key frames and incidents
     Info {
         /// The replay
         file: PathBuf,
@@ -76,6 +76,13 @@ fn describe_incident(next: u32, incident: ReplayIncident) -> (Value, String) {
             json!({ "kind": "repair", "peers": peers }),
             format!("repair of player {}", members(peers)),
         ),
+        ReplayIncident::Left { peer, reason, frame, .. } => {
+            let reason = reason_name(reason);
+            (
+                json!({ "kind": "left", "peer": peer, "reason": reason, "empty_from": frame }),
+                format!("player {peer} is gone from frame {frame}: {}", reason.replace('_', " ")),
+            )
+        }
         other => (json!({ "kind": "other" }), format!("{other:?}")),
     };
     json["frame"] = next.into();
@@ -136,6 +143,8 @@ fn info(replay: &Replay, output: &mut Output) -> Result<()> {
         "incidents": incidents,
         "seconds": rounded(seconds),
         "cut_short": info.cut_short,
+        "finished": info.finished,
+        "verified_frames": info.verified_frames,
         "end_reason": info.broke_off.map(|end| reason_name(end.reason)),
         "end_peer": info.broke_off.and_then(|end| end.peer),
         "metadata": text,
@@ -149,6 +158,8 @@ fn info(replay: &Replay, output: &mut Output) -> Result<()> {
         format!("input     {} bytes", info.input_size),
         format!("mode      {}", mode_name(info.delay_mode)),
         format!("length    {} frames, {seconds:.1} s at {} Hz{cut}", info.frames, rounded(hz)),
+        format!("finished  {}", if info.finished { "yes" } else { "no, so it has no result" }),
+        format!("verified  {} frames", info.verified_frames),
         format!("metadata  {}", text.map_or_else(|| hex(&info.metadata), str::to_owned)),
     ];
     lines
