@@ -255,7 +255,7 @@ fn other_trials<'a>(
         trial(
             "IPv6 past two symmetric routers",
             Box::new(move || {
-                let server_address = format!("{SERVER}:3478,[{SERVER_IPV6}]:3478#{key}");
+                let server_address = format!("{SERVER}:3478#{key},[{SERVER_IPV6}]:3478#{key}");
                 by(&server_address, "room", &dual, &["-d 3", "d- 3"])
             }),
         ),
