@@ -6,4 +6,4 @@ pub use crate::driver::udp::socket::{Received, Socket};
 pub use crate::driver::virtual_socket::VirtualSocket;
 pub use crate::format::wire::{Malformed, room};
 pub use crate::net::discovery::channel;
-pub use crate::net::discovery::needs::{Answer, Asker, Need};
+pub use crate::net::discovery::system::{LookupTarget, SystemAnswer, SystemRequest};

@@ -66,7 +66,7 @@ impl Rules {
     }
 
     /// Whether a later leader takes on the host's powers, and not only the counting of votes.
-    pub fn pass_on_the_host(self) -> bool {
+    pub fn migrate_host(self) -> bool {
         self.admit_joiners() || self.has(Rule::Migration) || self.has(Rule::LeadersQuorum)
     }
 

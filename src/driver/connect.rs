@@ -4,7 +4,7 @@ use std::net::Ipv6Addr;
 use std::sync::Arc;
 
 use super::address::{self, Remote};
-use super::{Session, needs, resolve};
+use super::{Session, resolve, system};
 use crate::Player;
 use crate::api::config::Transport;
 use crate::api::error::{Cause, Error};
@@ -150,7 +150,7 @@ impl Session {
 
     fn resolve(&self, host: String, port: u16, seats: Seats) -> Result<(), Error> {
         let spawned =
-            needs::look_up(host, port, Arc::downgrade(&self.shared), move |core, now, found| {
+            system::look_up(host, port, Arc::downgrade(&self.shared), move |core, now, found| {
                 if found.is_empty() {
                     core.handle_unknown_host(now, seats);
                 } else {

@@ -6,7 +6,7 @@ use parking_lot::{Condvar, Mutex};
 
 use super::address::Remote;
 use super::clock::Clock;
-use super::needs;
+use super::system;
 use super::udp::{ReceiveBuffer, Udp};
 use crate::api::config::Transport;
 use crate::common::ids::Seats;
@@ -93,9 +93,9 @@ impl Inner {
                     core.handle_sent(now, to, error.and_then(|it| it.raw_os_error()));
                 }
             }
-            let Some(need) = core.poll_need() else { break };
-            if let Some(answer) = needs::meet(need, udp, shared) {
-                core.reach_mut().handle_answer(now, answer);
+            let Some(need) = core.poll_system_request() else { break };
+            if let Some(answer) = system::meet(need, udp, shared) {
+                core.discovery_mut().handle_answer(now, answer);
             }
         }
     }

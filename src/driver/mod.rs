@@ -2,23 +2,23 @@
 
 mod address;
 mod clock;
-mod comeback;
 mod connect;
 mod data;
 mod delay;
+mod discovery;
 mod external;
 mod held;
 mod inner;
 mod matches;
-mod needs;
 mod os;
 mod predict;
-mod reach;
+mod rejoin;
 mod replay;
 mod resolve;
 mod routes;
 mod session;
 mod snapshots;
+mod system;
 mod tempo;
 mod thread;
 pub mod udp;

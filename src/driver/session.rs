@@ -19,7 +19,7 @@ use crate::api::event::{End, Event, State};
 use crate::api::stats::{PlayerStats, Stats};
 use crate::common::entropy::Entropy;
 use crate::common::units::Time;
-use crate::net::discovery::sites::Sites;
+use crate::net::discovery::server_list::ServerList;
 use crate::net::endpoint::keys;
 use crate::net::fake_link::Impairment;
 use crate::session::{Core, Push, Step};
@@ -78,7 +78,7 @@ impl Session {
 
     pub(super) fn check(config: &Config) -> Result<(), Error> {
         config.validate()?;
-        Sites::of(config)?.names().try_for_each(|name| address::parse_remote(name).map(drop))
+        ServerList::of(config)?.names().try_for_each(|name| address::parse_remote(name).map(drop))
     }
 
     pub(super) fn around(config: &Config, udp: Option<Udp>, seed: [u8; 32]) -> Result<Self, Error> {
@@ -279,7 +279,7 @@ impl Drop for Session {
             self.leave();
         }
         if healthy && self.shared.udp.is_some() {
-            self.wait_while(LINGER, |core| core.owes_last_words());
+            self.wait_while(LINGER, |core| core.has_undelivered());
             // This ends by itself once they stop making progress.
             if self.has_system_clock() {
                 self.wait_while(SPECTATORS_LINGER, |core| {

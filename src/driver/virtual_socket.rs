@@ -7,7 +7,7 @@ use super::inner::next_datagram;
 use crate::api::config::Config;
 use crate::api::error::Error;
 use crate::format::wire::Route;
-use crate::net::discovery::needs::{Answer, Need};
+use crate::net::discovery::system::{SystemAnswer, SystemRequest};
 
 pub struct VirtualSocket<'a>(pub &'a Session);
 
@@ -40,11 +40,11 @@ impl VirtualSocket<'_> {
         self.0.shared.quietly(|core, now| core.handle_sent(now, to, error));
     }
 
-    pub fn poll_need(&self) -> Option<Need> {
-        self.0.shared.quietly(|core, _| core.poll_need())
+    pub fn poll_system_request(&self) -> Option<SystemRequest> {
+        self.0.shared.quietly(|core, _| core.poll_system_request())
     }
 
-    pub fn answer(&self, answer: Answer) {
-        self.0.shared.quietly(|core, now| core.reach_mut().handle_answer(now, answer));
+    pub fn answer(&self, answer: SystemAnswer) {
+        self.0.shared.quietly(|core, now| core.discovery_mut().handle_answer(now, answer));
     }
 }

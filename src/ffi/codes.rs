@@ -1,12 +1,12 @@
 //! The header needs its constants as literals, while the functions cast Rust enums. This holds the
 //! two together at compile time.
 
-use super::comeback::*;
 use super::config::*;
+use super::discovery::*;
 use super::event::*;
 use super::library::*;
 use super::predict::*;
-use super::reach::*;
+use super::rejoin::*;
 use super::session::*;
 use super::stats::*;
 use super::tempo::*;

@@ -22,13 +22,13 @@ mod event;
 mod lobby;
 mod matches;
 
-mod comeback;
 mod data;
 mod delay;
+mod discovery;
 mod external;
 mod held;
 mod predict;
-mod reach;
+mod rejoin;
 mod replay;
 mod snapshots;
 mod tempo;

@@ -40,7 +40,7 @@ impl Slot {
 
 /// What one peer may fetch from another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ware {
+pub enum BlobKind {
     Data(Slot),
     /// The state that a reader of the history starts from.
     Snapshot,
@@ -48,7 +48,7 @@ pub enum Ware {
     Handover,
 }
 
-impl Ware {
+impl BlobKind {
     /// In the order of their codes, which is the order in which they are fetched.
     pub fn all() -> impl Iterator<Item = Self> {
         Slot::all().map(Self::Data).chain([Self::Snapshot, Self::Handover])
@@ -102,12 +102,12 @@ impl Slots<Blob> {
 /// Names a slot's content. The hash is not for secrets, so labels of two slots are never compared:
 /// a player who forges one misleads only itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Label {
+pub struct BlobId {
     pub size: u32,
     pub hash: u64,
 }
 
-impl Label {
+impl BlobId {
     pub fn of(bytes: &[u8]) -> Self {
         let (words, rest) = bytes.as_chunks();
         let absorb = |hash, word| split_mix(hash ^ word);
@@ -120,13 +120,13 @@ impl Label {
 /// A slot's content or a snapshot, which is cheap to clone. By default it is empty.
 #[derive(Clone, Debug, Default)]
 pub struct Blob {
-    label: Label,
+    label: BlobId,
     bytes: Option<Arc<Vec<u8>>>,
 }
 
 impl Blob {
     pub fn new(bytes: Vec<u8>) -> Self {
-        Self { label: Label::of(&bytes), bytes: (!bytes.is_empty()).then(|| Arc::new(bytes)) }
+        Self { label: BlobId::of(&bytes), bytes: (!bytes.is_empty()).then(|| Arc::new(bytes)) }
     }
 
     pub fn copy_of(bytes: &[u8]) -> Result<Self, Error> {
@@ -139,7 +139,7 @@ impl Blob {
         Ok(Self::new(copy))
     }
 
-    pub fn label(&self) -> Label {
+    pub fn label(&self) -> BlobId {
         self.label
     }
 

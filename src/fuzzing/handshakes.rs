@@ -8,7 +8,7 @@ use crate::common::entropy::Entropy;
 use crate::common::ids::Seats;
 use crate::common::units::{MAX_DATAGRAM_SIZE, Micros};
 use crate::format::wire::Writer;
-use crate::format::wire::greeting::{DelayLimits, Hello, Introduction, Terms, Welcome};
+use crate::format::wire::handshake::{DelayLimits, Hello, Introduction, Terms, Welcome};
 use crate::format::wire::packet::{Packet, Preamble, SLOTS};
 use crate::net::endpoint::keys::derive_spectator_key;
 use crate::net::endpoint::noise::{self, Answer, Call};

@@ -20,8 +20,8 @@ use crate::format::wire::room::{self, Body, Code, Grant, Packet, Reply};
 use crate::net::discovery::channel::{Channel, public_key};
 use crate::net::discovery::code;
 use crate::net::discovery::invite::Invite;
-use crate::net::discovery::needs::{Answer, Asker, Need};
-use crate::net::discovery::sites::Sites;
+use crate::net::discovery::server_list::ServerList;
+use crate::net::discovery::system::{LookupTarget, SystemAnswer, SystemRequest};
 use crate::session::{Core, Entrance, Seating, Visit};
 
 const SERVER: SocketAddr =
@@ -66,7 +66,7 @@ pub fn rooms(script: &[u8]) -> u32 {
             _ => scene.answer_request(script),
         }
         scene.settle();
-        had_a_relay |= scene.core.reach().and_then(|it| it.card()?.relayed).is_some();
+        had_a_relay |= scene.core.discovery().and_then(|it| it.candidates()?.relayed).is_some();
     }
     100 * u32::from(had_a_relay)
 }
@@ -80,7 +80,7 @@ fn read_texts(script: &mut Script<'_>) {
     if let Ok(invite) = Invite::parse(&text) {
         assert!(Invite::parse(&invite.to_string()).is_ok());
     }
-    let _ = Sites::of(&Config {
+    let _ = ServerList::of(&Config {
         server_address: text.clone(),
         relay_address: text,
         ..Config::new(2, 2)
@@ -101,7 +101,7 @@ impl Scene {
         let (mut core, now) = (Core::new(&config, Entropy::new([1; 32])), Time(0));
         let code = Code::new(&public_key(&PRIVATE_KEY), [0; 5]);
         match script.below(5) {
-            0 => core.reach_mut().search_room(now, code),
+            0 => core.discovery_mut().search_room(now, code),
             1 => core.connect(now, Some(Visit::Watch), Entrance::Room(code)),
             2 => core.connect(now, Some(Visit::Join(1)), Entrance::Room(code)),
             _ => {
@@ -120,10 +120,13 @@ impl Scene {
         self.now += Micros::from_ms(50);
         let mut out = [0; MAX_WIRE_SIZE];
         for _ in 0..MOST_AT_ONCE {
-            if let Some(Need::Lookup(Asker::Server(at), _)) = self.core.poll_need() {
-                self.core
-                    .reach_mut()
-                    .handle_answer(self.now, Answer::Addresses(Asker::Server(at), vec![SERVER]));
+            if let Some(SystemRequest::Lookup(LookupTarget::Server(at), _)) =
+                self.core.poll_system_request()
+            {
+                self.core.discovery_mut().handle_answer(
+                    self.now,
+                    SystemAnswer::Addresses(LookupTarget::Server(at), vec![SERVER]),
+                );
             }
             let Some((_, size)) = self.core.poll_transmit(self.now, &mut out) else { return };
             match Packet::read(&out[..size]) {
@@ -168,14 +171,14 @@ impl Scene {
 
     fn grant(&mut self, script: &mut Script<'_>) {
         let junk = script.bytes();
-        let notice = &junk[..junk.len().min(room::MAX_NOTICE_SIZE)];
+        let advertisement = &junk[..junk.len().min(room::MAX_ADVERTISEMENT_SIZE)];
         let (code, grant) =
             (Code([0; 5]), Grant { username: "user", password: "password", ..Grant::default() });
         for reply in [
             Reply::Hosting { code, spectator_code: code, grant },
             Reply::Entered { secret: [0; _], grant },
-            Reply::Signal { from: 9, origin: 1, datagram: notice },
-            Reply::Listed { notice },
+            Reply::Signal { from: 9, origin: 1, datagram: advertisement },
+            Reply::Listed { advertisement },
         ] {
             self.reply(reply.write(&mut [0; _]));
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::api::event::Event;
-use crate::format::blob::{Blob, Label, Slot, Slots};
+use crate::format::blob::{Blob, BlobId, Slot, Slots};
 
 /// The match's data, or a player's.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,13 +23,13 @@ impl From<&Blob> for Data {
 }
 
 #[derive(Default)]
-pub struct Holdings {
+pub struct DataStore {
     blobs: Slots<Blob>,
     /// What each slot is to hold, once anyone has said.
-    wanted: Option<Slots<Label>>,
+    wanted: Option<Slots<BlobId>>,
 }
 
-impl Holdings {
+impl DataStore {
     pub fn blobs(&self) -> &Slots<Blob> {
         &self.blobs
     }
@@ -41,12 +41,12 @@ impl Holdings {
         (&self.blobs[slot]).into()
     }
 
-    pub fn wanted(&self, slot: Slot) -> Label {
-        self.wanted.as_ref().map_or(Label::default(), |wanted| wanted[slot])
+    pub fn wanted(&self, slot: Slot) -> BlobId {
+        self.wanted.as_ref().map_or(BlobId::default(), |wanted| wanted[slot])
     }
 
     /// What the slot is waiting for.
-    pub fn lacks(&self, slot: Slot) -> Option<Label> {
+    pub fn lacks(&self, slot: Slot) -> Option<BlobId> {
         Some(self.wanted(slot)).filter(|label| *label != self.blobs[slot].label())
     }
 
@@ -56,7 +56,7 @@ impl Holdings {
 
     /// The slot is to hold this. If that is nothing, it does so at once.
     #[must_use]
-    pub fn expect(&mut self, slot: Slot, label: Label) -> Option<Event> {
+    pub fn expect(&mut self, slot: Slot, label: BlobId) -> Option<Event> {
         self.wanted.get_or_insert_default()[slot] = label;
         (label.size == 0).then(|| self.hold(slot, &Blob::default()))?
     }

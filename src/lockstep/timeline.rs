@@ -4,7 +4,7 @@ use crate::api::stats::MatchInfo;
 use crate::common::hash::{fnv_1a, split_mix};
 use crate::common::ids::{Frame, PeerId, Seat, Seats, SmallId};
 use crate::common::units::{MAX_INPUT_SIZE, MAX_LEAD_FRAMES, MAX_PLAYERS, Speed};
-use crate::format::blob::{Blob, Label};
+use crate::format::blob::{Blob, BlobId};
 use crate::format::replay::{Bookmark, Incident, KeyFrame, Opening, Parts, Place};
 use crate::format::wire::{Malformed, Reader};
 use crate::lockstep::input::Gate;
@@ -58,7 +58,7 @@ impl Timeline {
     }
 
     pub fn open(&mut self, opening: Opening, first: Frame, zero_frames: u32) {
-        let zeros = Label::of(&[0; MAX_INPUT_SIZE][..self.gate.input_size()]);
+        let zeros = BlobId::of(&[0; MAX_INPUT_SIZE][..self.gate.input_size()]);
         let start = Place {
             next: first,
             digest: opening.seed,
@@ -178,7 +178,7 @@ impl Timeline {
         }
         for seat in seated.iter().filter(|seat| self.gate.may_differ(*seat, frame)) {
             let input = self.gate.input(seat, frame);
-            let input_hash = Label::of(input).hash;
+            let input_hash = BlobId::of(input).hash;
             let last_hash = std::mem::replace(&mut self.input_hashes[seat.index()], input_hash);
             let is_newcomer = frame > Frame::ZERO && !self.seated.contains(seat);
             if input_hash != last_hash || is_newcomer {

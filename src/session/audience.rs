@@ -111,7 +111,7 @@ impl Audience {
     ) {
         for tap in &self.taps {
             let log_size = if tap.has_started() { history.released().len() } else { 0 };
-            let goodbye = Goodbye { ending, match_number: STREAM, log_size, heir: None };
+            let goodbye = Goodbye { ending, match_number: STREAM, log_size, successor: None };
             let link = endpoint.link_mut(tap.link());
             link.bulk_mut().offer_stream(0..log_size);
             link.send_control(now, &Control::Goodbye(goodbye));
@@ -121,12 +121,12 @@ impl Audience {
     /// Whether any spectator has got more of the history since the last call.
     pub fn poll_progress(&mut self, endpoint: &Endpoint) -> bool {
         let bulks = self.taps.iter().map(|tap| endpoint.link(tap.link()).bulk());
-        let acked = bulks.map(|bulk| bulk.stream_acked() + bulk.parcel_acked()).sum();
+        let acked = bulks.map(|bulk| bulk.stream_acked() + bulk.blob_acked()).sum();
         std::mem::replace(&mut self.acked, acked) != acked
     }
 
     pub fn is_served(&self, history: &History, endpoint: &Endpoint) -> bool {
         let mut links = self.taps.iter().map(|tap| endpoint.link(tap.link()));
-        links.all(|it| it.is_delivered(history.released().len()) && !it.bulk().is_sending_parcel())
+        links.all(|it| it.is_delivered(history.released().len()) && !it.bulk().is_sending_blob())
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::format::wire::Route;
-use crate::format::wire::roster::Listing;
+use crate::format::wire::roster::MemberEntry;
 
 /// Beyond this many, the oldest is forgotten.
 const MOST: usize = 64;
@@ -41,7 +41,7 @@ impl Bans {
     /// `others` are the routes of those that stay.
     pub fn add(
         &mut self,
-        kicked: &Listing,
+        kicked: &MemberEntry,
         routes: [Option<Route>; 2],
         others: impl Iterator<Item = Route> + Clone,
     ) {
@@ -82,7 +82,7 @@ mod tests {
 
     fn banned(route: Route, others: &[Route]) -> Bans {
         let mut bans = Bans::NONE;
-        bans.add(&Listing::of(member(1)), [Some(route), None], others.iter().copied());
+        bans.add(&MemberEntry::of(member(1)), [Some(route), None], others.iter().copied());
         bans
     }
 

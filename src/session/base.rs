@@ -13,17 +13,17 @@ use crate::common::units::Time;
 use crate::format::blob::Blob;
 use crate::format::replay::{Incident, KeyFrame, Opening};
 use crate::format::wire::Route;
-use crate::format::wire::greeting::Hello;
-use crate::lockstep::data::Holdings;
-use crate::lockstep::history::Record;
+use crate::format::wire::handshake::Hello;
+use crate::lockstep::data::DataStore;
+use crate::lockstep::history::MatchRecord;
 use crate::lockstep::timeline::Timeline;
 use crate::net::endpoint::Endpoint;
 
 pub struct Base {
     pub config: Config,
     pub endpoint: Endpoint,
-    pub data: Holdings,
-    pub record: Record,
+    pub data: DataStore,
+    pub record: MatchRecord,
     pub snapshots: Snapshots,
     pub events: Events,
     pub timers: Timers,
@@ -32,10 +32,10 @@ pub struct Base {
 }
 
 impl Base {
-    pub fn new(config: Config, record: Record, mut entropy: Entropy) -> Self {
+    pub fn new(config: Config, record: MatchRecord, mut entropy: Entropy) -> Self {
         Self {
             endpoint: Endpoint::new(&config, entropy.fork()),
-            data: Holdings::default(),
+            data: DataStore::default(),
             record,
             snapshots: Snapshots::default(),
             events: Events::new(),

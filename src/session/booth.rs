@@ -5,7 +5,7 @@ use crate::api::event::Event;
 use crate::api::rules::Rule;
 use crate::common::units::{Micros, Time};
 use crate::format::wire::Route;
-use crate::format::wire::deed::Deed;
+use crate::format::wire::credentials::HostCredentials;
 use crate::format::wire::ticket::{Claim, Ticket};
 use crate::net::endpoint::Endpoint;
 use crate::session::mesh::roster::Roster;
@@ -34,12 +34,12 @@ impl Booth {
         &mut self,
         now: Time,
         roster: &Roster,
-        (contacts, deed): (&Contacts, &Deed),
+        (contacts, credentials): (&Contacts, &HostCredentials),
         endpoint: &Endpoint,
     ) -> Option<Event> {
         let view = roster.view();
         let is_due = view.epoch != self.checked.0 || now - self.checked.1 >= RENEWAL_GAP;
-        if !(roster.has_rule(Rule::Rejoin) && is_due && roster.in_match()) || roster.is_entering() {
+        if !(roster.has_rule(Rule::Rejoin) && is_due && roster.in_match()) || roster.is_learner() {
             return None;
         }
         self.checked = (view.epoch, now);
@@ -49,16 +49,17 @@ impl Booth {
         let mut ticket = Ticket {
             game: self.game,
             claim,
-            door_secret: deed.secret(),
-            code: deed.code(),
+            room_secret: credentials.secret(),
+            code: credentials.code(),
             routes: [None; _],
         };
         // The leader is the likeliest to let us in, and then those who would follow it.
         let links =
             contacts.link(view.leader).into_iter().chain(contacts.live().map(|(_, link)| link));
         let ways = links.flat_map(|link| {
-            let cards = endpoint.card_of(link).zip(endpoint.own_card());
-            let named = cards.into_iter().flat_map(|(theirs, ours)| theirs.routes_from(ours));
+            let candidate_exchange = endpoint.candidates_of(link).zip(endpoint.own_candidates());
+            let named =
+                candidate_exchange.into_iter().flat_map(|(theirs, ours)| theirs.routes_from(ours));
             named.chain(endpoint.link(link).route())
         });
         for way in ways.filter(|it| matches!(it, Route::Udp(_) | Route::Relayed(_))) {

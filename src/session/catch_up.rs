@@ -10,7 +10,7 @@ use crate::api::config::Config;
 use crate::api::event::{EndReason, Ending};
 use crate::common::ids::PeerId;
 use crate::common::units::Time;
-use crate::format::blob::{Label, Ware};
+use crate::format::blob::{BlobId, BlobKind};
 use crate::format::wire::Malformed;
 use crate::format::wire::control::{Control, Progress};
 use crate::net::endpoint::LinkId;
@@ -20,7 +20,7 @@ use crate::net::link::Delivery;
 enum Stage {
     Reading,
     /// The leader has a handover for us.
-    Fetching(Label),
+    Fetching(BlobId),
     /// The reel has every frame before those of the logs.
     TakenOver,
 }
@@ -81,7 +81,7 @@ impl CatchUp {
             self.turn(now, base)?;
         }
         let also = if let Stage::Fetching(label) = self.stage {
-            Some((Ware::Handover, label))
+            Some((BlobKind::Handover, label))
         } else {
             None
         };

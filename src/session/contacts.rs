@@ -7,8 +7,8 @@ use crate::common::ids::{PeerId, Peers};
 use crate::common::table::Table;
 use crate::common::units::{Micros, Time};
 use crate::format::wire::Route;
-use crate::format::wire::control::{Control, Goodbye, MAX_CONTROL_SIZE, Wish};
-use crate::format::wire::deed::Deed;
+use crate::format::wire::control::{Control, DelayRequest, Goodbye, MAX_CONTROL_SIZE};
+use crate::format::wire::credentials::HostCredentials;
 use crate::format::wire::payload::Stamp;
 use crate::net::endpoint::{Endpoint, LinkId, PARTING_TIME};
 use crate::net::link::{Activity, Feed, Link, Quality};
@@ -29,7 +29,7 @@ enum Health {
     /// We take nothing more from it, though the others may.
     Faulty(EndReason),
     /// Its link is retired. It was known to hold this much of our log.
-    Sealed {
+    Fenced {
         acked: u64,
     },
 }
@@ -44,9 +44,9 @@ struct Contact {
     last_quality: Quality,
     /// With when it came.
     goodbye: Option<(Goodbye, Time)>,
-    wish_told: Option<Wish>,
+    delay_request_told: Option<DelayRequest>,
     /// On the host: it has been told the present deed.
-    has_deed: bool,
+    has_credentials: bool,
     /// On the host: the guests whose addresses it has been told.
     addresses_told: Peers,
     /// When a caller first came with its user id.
@@ -55,7 +55,7 @@ struct Contact {
 
 impl Contact {
     fn live_link(&self) -> Option<LinkId> {
-        (!matches!(self.health, Health::Sealed { .. })).then_some(self.link)
+        (!matches!(self.health, Health::Fenced { .. })).then_some(self.link)
     }
 }
 
@@ -69,7 +69,7 @@ pub enum Liveness {
 
 /// What every member is to be told.
 pub struct Bulletin<'a> {
-    pub wish: &'a Wish,
+    pub delay_request: &'a DelayRequest,
     pub starts_at: Time,
     /// `None` in the lobby, where each link is measured until it is done.
     pub activity: Option<Activity>,
@@ -115,8 +115,8 @@ impl Contacts {
             heard_since: now,
             last_quality: Quality::default(),
             goodbye: None,
-            wish_told: None,
-            has_deed: false,
+            delay_request_told: None,
+            has_credentials: false,
             addresses_told: Peers::one(peer),
             rival_since: Time::LONG_AGO,
         };
@@ -137,13 +137,13 @@ impl Contacts {
     }
 
     /// Tells a member why it is out, unless it knows, and retires its link.
-    pub fn seal(&mut self, now: Time, peer: PeerId, why: EndReason, endpoint: &mut Endpoint) {
+    pub fn fence(&mut self, now: Time, peer: PeerId, why: EndReason, endpoint: &mut Endpoint) {
         let Some(contact) = self.all.get_mut(peer) else { return };
         let link = endpoint.link_mut(contact.link);
         if contact.goodbye.is_none() && why != EndReason::Left {
             link.send_control(now, &Control::Expel(why));
         }
-        contact.health = Health::Sealed { acked: link.feed_acked() };
+        contact.health = Health::Fenced { acked: link.feed_acked() };
         contact.last_quality = link.quality();
         self.last_routes[peer] = [link.route(), Some(endpoint.first_route(contact.link))];
         endpoint.retire(now, contact.link);
@@ -251,7 +251,7 @@ impl Contacts {
     }
 
     /// Why a live member's link alone would have us drop it.
-    pub fn grievance(&self, now: Time, peer: PeerId, endpoint: &Endpoint) -> Option<EndReason> {
+    pub fn drop_reason(&self, now: Time, peer: PeerId, endpoint: &Endpoint) -> Option<EndReason> {
         let contact = &self.all[peer];
         let link = endpoint.link(contact.link);
         match contact.health {
@@ -336,14 +336,14 @@ impl Contacts {
     /// A match starts, so a sealed member holds none of our log.
     pub fn forget_acks(&mut self) {
         for contact in self.all.values_mut().filter(|contact| contact.live_link().is_none()) {
-            contact.health = Health::Sealed { acked: 0 };
+            contact.health = Health::Fenced { acked: 0 };
         }
     }
 
     /// In a match: how much of our log every member that is not cut is known to hold.
     pub fn acked_by_all(&self, endpoint: &Endpoint) -> Option<u64> {
         let acked = |contact: &Contact| match contact.health {
-            Health::Sealed { acked } => Some(acked),
+            Health::Fenced { acked } => Some(acked),
             // An entrant that has yet to ask for our log has no say in the match.
             _ => Some(endpoint.link(contact.link))
                 .filter(|it| it.feed() == Feed::Inputs)
@@ -360,7 +360,7 @@ impl Contacts {
         roster: &mut Roster,
         endpoint: &mut Endpoint,
     ) {
-        let entrant = roster.view().entrant().map(|listing| listing.member.id());
+        let learner = roster.view().learner().map(|listing| listing.member.id());
         for (peer, contact) in self.all.iter_mut() {
             let Some(link) = contact.live_link().map(|link| endpoint.link_mut(link)) else {
                 continue;
@@ -368,13 +368,13 @@ impl Contacts {
             let in_lobby =
                 || if link.is_measured(now) { Activity::Idle } else { Activity::Measuring };
             let activity =
-                if entrant == Some(peer) { Some(Activity::Measuring) } else { news.activity };
+                if learner == Some(peer) { Some(Activity::Measuring) } else { news.activity };
             link.set_activity(now, activity.unwrap_or_else(in_lobby));
             // The wish goes first, since a start that our vote allows settles the delay.
-            if contact.wish_told != Some(*news.wish)
-                && link.send_control(now, &Control::Wish(*news.wish))
+            if contact.delay_request_told != Some(*news.delay_request)
+                && link.send_control(now, &Control::DelayRequest(*news.delay_request))
             {
-                contact.wish_told = Some(*news.wish);
+                contact.delay_request_told = Some(*news.delay_request);
             }
             while link.control().has_room_for(MAX_CONTROL_SIZE) {
                 let message = match roster.poll_message(now, peer) {
@@ -388,11 +388,19 @@ impl Contacts {
     }
 
     /// On the host. With `is_new`, those that have been told a deed are told again.
-    pub fn tell_deed(&mut self, now: Time, deed: &Deed, is_new: bool, endpoint: &mut Endpoint) {
+    pub fn tell_credentials(
+        &mut self,
+        now: Time,
+        credentials: &HostCredentials,
+        is_new: bool,
+        endpoint: &mut Endpoint,
+    ) {
         for contact in self.all.values_mut() {
-            contact.has_deed &= !is_new;
-            if let Some(link) = contact.live_link().filter(|_| !contact.has_deed) {
-                contact.has_deed = endpoint.link_mut(link).send_control(now, &Control::Deed(*deed));
+            contact.has_credentials &= !is_new;
+            if let Some(link) = contact.live_link().filter(|_| !contact.has_credentials) {
+                contact.has_credentials = endpoint
+                    .link_mut(link)
+                    .send_control(now, &Control::HostCredentials(*credentials));
             }
         }
     }

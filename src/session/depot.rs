@@ -8,10 +8,10 @@ use super::Base;
 use crate::common::ids::{PeerId, Seats};
 use crate::common::table::Table;
 use crate::common::units::{MAX_PLAYERS, Micros, Time};
-use crate::format::blob::{Blob, Label, Slot, Slots, Ware};
+use crate::format::blob::{Blob, BlobId, BlobKind, Slot, Slots};
 use crate::format::wire::Malformed;
 use crate::format::wire::control::{Control, Request};
-use crate::lockstep::data::{Data, Holdings};
+use crate::lockstep::data::{Data, DataStore};
 use crate::net::endpoint::{Endpoint, LinkId};
 use crate::net::link::Link;
 use crate::session::fetcher::{Fetcher, Refusal};
@@ -34,7 +34,7 @@ struct Supply {
 
 /// What that peer has offered us.
 struct Demand {
-    offered: Slots<Label>,
+    offered: Slots<BlobId>,
     offers: u64,
     confirmed: u64,
     fetcher: Fetcher,
@@ -46,7 +46,7 @@ enum Side {
     Host,
     Guest,
     /// Another guest. Either of us may come to lead, and its offers may come before that is known.
-    Fellow,
+    PeerState,
 }
 
 /// Our dealings with one peer.
@@ -83,7 +83,7 @@ impl Trade {
         match self.side {
             Side::Host => true,
             Side::Guest => matches!(slot, Slot::Seat(seat) if self.seats.contains(seat)),
-            Side::Fellow => false,
+            Side::PeerState => false,
         }
     }
 }
@@ -112,8 +112,8 @@ impl Supply {
         }
         if self.confirmed == self.offers {
             self.match_progress = self.offered[Slot::Match].label().size.into();
-        } else if self.serving.is_some_and(|request| request.ware == Ware::Data(Slot::Match)) {
-            self.match_progress = link.bulk().parcel_acked();
+        } else if self.serving.is_some_and(|request| request.ware == BlobKind::Data(Slot::Match)) {
+            self.match_progress = link.bulk().blob_acked();
         }
         self.confirmed == self.offers
     }
@@ -145,13 +145,13 @@ impl Depot {
     }
 
     /// Or through us, and the match's data is ours to give.
-    pub fn take_over(&mut self, data: &Holdings) {
+    pub fn take_over(&mut self, data: &DataStore) {
         (self.own.for_match, self.own.is_host) = (data.blobs()[Slot::Match].clone(), true);
         self.trades.values_mut().for_each(|trade| trade.side = Side::Guest);
     }
 
     /// We are back in our seats, whose data stays unless our game has given other.
-    pub fn reclaim(&mut self, data: &Holdings) {
+    pub fn reclaim(&mut self, data: &DataStore) {
         let own = self.own.seats.iter().zip(&mut self.own.for_seats);
         for (seat, blob) in own.filter(|(_, blob)| blob.bytes().is_empty()) {
             *blob = data.blobs()[Slot::Seat(seat)].clone();
@@ -193,12 +193,12 @@ impl Depot {
     }
 
     /// How much of the match's data is here, or on the host at the guest that has least.
-    pub fn progress(&self, holdings: &Holdings, endpoint: &Endpoint) -> u64 {
+    pub fn progress(&self, store: &DataStore, endpoint: &Endpoint) -> u64 {
         match self.trades.values().find(|trade| trade.side == Side::Host) {
-            Some(host) => host.demand.fetcher.match_progress(holdings, endpoint.link(host.link)),
-            None if holdings.lacks(Slot::Match).is_some() => 0,
+            Some(host) => host.demand.fetcher.match_progress(store, endpoint.link(host.link)),
+            None if store.lacks(Slot::Match).is_some() => 0,
             None => (self.trades.values().map(|trade| trade.supply.match_progress))
-                .fold(holdings.wanted(Slot::Match).size.into(), u64::min),
+                .fold(store.wanted(Slot::Match).size.into(), u64::min),
         }
     }
 
@@ -209,7 +209,7 @@ impl Depot {
         let side = match peer {
             _ if self.own.is_host => Side::Guest,
             _ if peer == self.host => Side::Host,
-            _ => Side::Fellow,
+            _ => Side::PeerState,
         };
         self.trades.insert(peer, Trade { link, seats, side, supply: Supply::default(), demand });
     }
@@ -228,7 +228,7 @@ impl Depot {
     ) -> Result<(), Malformed> {
         let trade = self.trades.get_mut(peer).ok_or(Malformed)?;
         match *message {
-            Control::Offer(slot, label) if trade.gives(slot) || trade.side == Side::Fellow => {
+            Control::Offer(slot, label) if trade.gives(slot) || trade.side == Side::PeerState => {
                 trade.demand.offered[slot] = label;
                 trade.demand.offers += 1;
                 trade.demand.fetcher.handle_change(slot);
@@ -241,8 +241,8 @@ impl Depot {
                 let Supply { offered, serving, .. } = &mut trade.supply;
                 let blob = |it: &Request| Some(&offered[it.ware.slot()?]);
                 let request = request.filter(|it| blob(it).map(Blob::label) == Some(it.label));
-                let parcel = request.and_then(|it| Some((it.number, blob(&it)?.share()?)));
-                endpoint.link_mut(trade.link).bulk_mut().send_parcel(parcel);
+                let transfer = request.and_then(|it| Some((it.number, blob(&it)?.share()?)));
+                endpoint.link_mut(trade.link).bulk_mut().send_blob(transfer);
                 if let Some(served) = std::mem::replace(serving, request) {
                     measure_after(now, served.label, endpoint);
                 }
@@ -256,17 +256,17 @@ impl Depot {
     /// is not taken.
     pub fn review(&mut self, now: Time, base: &mut Base) -> Result<(), (PeerId, Refusal)> {
         self.is_settled = false;
-        self.take_stock(base);
+        self.review_progress(base);
         let Base { data, endpoint, events, .. } = base;
-        for (peer, trade) in self.trades.iter_mut().filter(|(_, it)| it.side != Side::Fellow) {
+        for (peer, trade) in self.trades.iter_mut().filter(|(_, it)| it.side != Side::PeerState) {
             loop {
-                let mut wanted = Slots::<Option<Label>>::default();
+                let mut wanted = Slots::<Option<BlobId>>::default();
                 Slot::all()
                     .filter(|it| trade.gives(*it))
                     .for_each(|it| wanted[it] = data.lacks(it));
                 let (demand, link) = (&mut trade.demand, endpoint.link_mut(trade.link));
                 let fetched = demand.fetcher.poll(now, &|ware| wanted[ware.slot()?], link);
-                let Some((Ware::Data(slot), blob)) = fetched.map_err(|why| (peer, why))? else {
+                let Some((BlobKind::Data(slot), blob)) = fetched.map_err(|why| (peer, why))? else {
                     if demand.confirmed < demand.offers
                         && Slot::all().all(|slot| wanted[slot].is_none())
                         && link.send_control(now, &Control::Have(demand.offers))
@@ -282,7 +282,7 @@ impl Depot {
         let goods =
             |slot| if self.own.is_host { Some(&data.blobs()[slot]) } else { self.own.get(slot) };
         self.is_settled = data.is_whole();
-        for trade in self.trades.values_mut().filter(|it| it.side != Side::Fellow) {
+        for trade in self.trades.values_mut().filter(|it| it.side != Side::PeerState) {
             self.is_settled &= trade.supply.offer(now, goods, endpoint.link_mut(trade.link));
         }
         Ok(())
@@ -291,7 +291,7 @@ impl Depot {
     /// On the host: says now and then whether any transfer has moved, and tells the guests so.
     pub fn poll_flow(&mut self, now: Time, endpoint: &mut Endpoint) -> bool {
         let bulks = self.trades.values().map(|trade| endpoint.link(trade.link).bulk());
-        let sum = bulks.map(|bulk| bulk.parcel_acked() + bulk.parcel_received()).sum();
+        let sum = bulks.map(|bulk| bulk.blob_acked() + bulk.blob_received()).sum();
         let is_news =
             self.own.is_host && sum != self.noticed.0 && now - self.noticed.1 >= NOTICE_GAP;
         if is_news {
@@ -304,7 +304,7 @@ impl Depot {
     }
 
     /// Says what each slot is to hold, and fills those that need no fetching.
-    fn take_stock(&self, Base { data, events, .. }: &mut Base) {
+    fn review_progress(&self, Base { data, events, .. }: &mut Base) {
         let has_heard =
             self.trades.values().any(|it| it.side == Side::Host && it.demand.offers > 0);
         for slot in Slot::all().filter(|_| has_heard || self.own.is_host) {
@@ -321,7 +321,7 @@ impl Depot {
     }
 }
 
-fn measure_after(now: Time, transferred: Label, endpoint: &mut Endpoint) {
+fn measure_after(now: Time, transferred: BlobId, endpoint: &mut Endpoint) {
     if transferred.size > DISTURBING_SIZE {
         endpoint.links_mut().for_each(|(_, link)| link.paths().measure_afresh(now));
     }

@@ -13,7 +13,7 @@ use crate::common::ids::{PeerId, Seat, Seats};
 use crate::common::table::Table;
 use crate::common::units::{MAX_PLAYERS, Micros};
 use crate::format::wire::Route;
-use crate::format::wire::greeting::{DelayLimits, Hello, Introduction, Terms};
+use crate::format::wire::handshake::{DelayLimits, Hello, Introduction, Terms};
 use crate::format::wire::roster::Member;
 use crate::net::endpoint::Verdict;
 use crate::session::mesh::roster::{Roster, Standing};
@@ -36,7 +36,7 @@ pub enum Admission {
     /// On a guest: the host, which lets us in.
     Host(Member),
     /// On a guest: another that the roster lists.
-    Fellow(PeerId),
+    PeerState(PeerId),
     /// On the leader, in a match: a new player, or one with a good ticket.
     Joiner(Member),
 }
@@ -551,7 +551,7 @@ impl Door {
         self.awaited = if self.is_host { self.awaited.without(peer.seats) } else { Seats::NONE };
         self.comeback = None;
         Some(match (route, house.namesake) {
-            (Route::Forwarded(id), _) => Admission::Fellow(id),
+            (Route::Forwarded(id), _) => Admission::PeerState(id),
             _ if !self.is_host() => Admission::Host(member_of(peer)),
             _ if house.roster.in_match() => Admission::Joiner(member_of(peer)),
             (_, Namesake::Silent(old)) => Admission::Guest(member_of(peer), Some(old.id())),

@@ -10,22 +10,24 @@ use crate::common::ids::{Frame, PeerId, Peers, Seat, Seats, SmallId};
 use crate::common::units::{Delay, MAX_DELAY_FRAMES, Micros, Speed, TickRate, Time};
 use crate::format::replay::{Incident, Opening};
 use crate::format::wire::control::Control;
-use crate::format::wire::payload::{Chunk, Errand};
+use crate::format::wire::payload::{Chunk, OutOfBand};
 use crate::format::wire::record::Order;
-use crate::format::wire::roster::{Kickoff, Member, View};
+use crate::format::wire::roster::{MatchStart, Member, View};
 use crate::format::wire::{Malformed, Reader};
-use crate::lockstep::delay::{DelayControl, InputNews, LinkTiming, Pacer, Timestamps, Wishes};
+use crate::lockstep::delay::{
+    DelayControl, DelayRequests, InputNews, LinkTiming, Pacer, Timestamps,
+};
 use crate::lockstep::input::{Progress, Sampler};
-use crate::lockstep::prediction::{Forecast, Predict};
+use crate::lockstep::prediction::{Predict, Predictor};
 use crate::lockstep::timeline::Timeline;
 use crate::net::endpoint::{Endpoint, LinkId};
 use crate::net::link::{
     Activity, Arrival, Delivery, Feed, LEAST_PACKED_ROOM, Link, Outgoing, Ring,
 };
-use crate::session::mesh::logs::{Acked, Match, News};
+use crate::session::mesh::logs::{Acked, MatchEvent, MatchLogs};
 
 /// Of a sealed peer's log, to each survivor, each time that the timers run.
-const SALVAGE_DATAGRAMS: usize = 8;
+const BACKFILL_DATAGRAMS: usize = 8;
 
 /// On a working link, reports confirm frames several times in this long.
 const DOUBT_AFTER: Micros = Micros::from_ms(500);
@@ -41,9 +43,9 @@ pub struct Gameplay {
     halt: Halt,
     /// Until our input counts: the longest way from a member to us.
     joining: Option<Micros>,
-    play: Match,
+    play: MatchLogs,
     /// If the game predicts.
-    forecast: Option<Box<Forecast>>,
+    predictor: Option<Box<Predictor>>,
     delay: DelayControl,
     /// The first frame that is not known to be agreed, and when that was last not behind our steps
     /// or last moved.
@@ -56,8 +58,8 @@ impl Gameplay {
             state: State::Idle,
             halt: Halt::None,
             joining: None,
-            play: Match::new(config),
-            forecast: (config.prediction_frames > 0).then(|| Box::new(Forecast::new(config))),
+            play: MatchLogs::new(config),
+            predictor: (config.prediction_frames > 0).then(|| Box::new(Predictor::new(config))),
             delay: DelayControl::new(config),
             unagreed: (Frame::ZERO, Time::LONG_AGO),
         }
@@ -67,12 +69,12 @@ impl Gameplay {
     pub fn reconfigure(&mut self, now: Time, config: &Config) {
         let mut before = std::mem::replace(self, Self::new(config));
         self.sampler().copy_masks(before.sampler());
-        self.wishes_mut().copy_ours(before.wishes());
-        before.forecast.iter().for_each(|forecast| self.set_window(forecast.window()));
+        self.delay_requests_mut().copy_ours(before.delay_requests());
+        before.predictor.iter().for_each(|predictor| self.set_window(predictor.window()));
         self.begin_ticking(now);
     }
 
-    pub fn play(&self) -> &Match {
+    pub fn play(&self) -> &MatchLogs {
         &self.play
     }
 
@@ -89,7 +91,7 @@ impl Gameplay {
 
     /// The first frame that is not known to be agreed, given that all hold `acked` bytes of our log.
     pub fn first_unagreed(&mut self, now: Time, acked: u64) -> Frame {
-        let frame = self.play.first_unagreed(acked, self.delay.wishes.lead());
+        let frame = self.play.first_unagreed(acked, self.delay.delay_requests.lead());
         let length = Frame(self.play.timeline().length());
         if frame > self.unagreed.0 || frame == length {
             self.unagreed = (frame, now);
@@ -102,34 +104,34 @@ impl Gameplay {
         self.is_stalled() || now - self.unagreed.1 > DOUBT_AFTER
     }
 
-    pub fn forecast(&self) -> Option<&Forecast> {
-        self.forecast.as_deref()
+    pub fn predictor(&self) -> Option<&Predictor> {
+        self.predictor.as_deref()
     }
 
-    pub fn forecast_mut(&mut self) -> Option<&mut Forecast> {
-        self.forecast.as_deref_mut()
+    pub fn predictor_mut(&mut self) -> Option<&mut Predictor> {
+        self.predictor.as_deref_mut()
     }
 
     pub fn set_window(&mut self, frames: u32) {
-        self.forecast.iter_mut().for_each(|forecast| forecast.set_window(frames));
+        self.predictor.iter_mut().for_each(|predictor| predictor.set_window(frames));
         self.delay.set_window(frames);
     }
 
     /// The peers without whose input the game gets no new frame.
     pub fn awaited(&self) -> Peers {
-        self.ahead().map_or_else(|| self.play.awaited(), |forecast| forecast.awaited(&self.play))
+        self.ahead().map_or_else(|| self.play.awaited(), |predictor| predictor.awaited(&self.play))
     }
 
     pub fn sampler(&mut self) -> &mut Sampler {
         self.play.sampler()
     }
 
-    pub fn wishes(&self) -> &Wishes {
-        &self.delay.wishes
+    pub fn delay_requests(&self) -> &DelayRequests {
+        &self.delay.delay_requests
     }
 
-    pub fn wishes_mut(&mut self) -> &mut Wishes {
-        &mut self.delay.wishes
+    pub fn delay_requests_mut(&mut self) -> &mut DelayRequests {
+        &mut self.delay.delay_requests
     }
 
     pub fn is_running(&self) -> bool {
@@ -179,13 +181,13 @@ impl Gameplay {
     }
 
     /// Returns how much we hold of its log, if it is in the match that is open.
-    pub fn seal(&mut self, now: Time, peer: PeerId, why: EndReason) -> Option<u64> {
+    pub fn fence(&mut self, now: Time, peer: PeerId, why: EndReason) -> Option<u64> {
         self.delay.blame_dropped(now, peer, why, self.awaited());
         if self.play.is_joiner(peer) {
             self.play.stop_keeping();
         }
         self.delay.remove_peer(peer);
-        self.play.seal(peer)
+        self.play.fence(peer)
     }
 
     pub fn cut(&mut self, peer: PeerId, held: bool) {
@@ -197,12 +199,12 @@ impl Gameplay {
     }
 
     /// Makes ready for an entrant's log, and keeps ours for it. False if it is too early.
-    pub fn admit(&mut self, now: Time, entrant: Member, link: LinkId, endpoint: &Endpoint) -> bool {
-        let may = self.play.may_admit(entrant.seats);
+    pub fn admit(&mut self, now: Time, learner: Member, link: LinkId, endpoint: &Endpoint) -> bool {
+        let may = self.play.may_admit(learner.seats);
         if may {
-            self.play.admit(entrant, self.log_acked(endpoint));
-            self.delay.wishes.end_solitude();
-            self.delay.start_peer(now, entrant.id(), endpoint.link(link).round_trip());
+            self.play.admit(learner, self.log_acked(endpoint));
+            self.delay.delay_requests.handle_first_peer();
+            self.delay.start_peer(now, learner.id(), endpoint.link(link).round_trip());
         }
         may
     }
@@ -260,7 +262,7 @@ impl Gameplay {
         }
         let delay = from.delay()?;
         self.play.take_over((Opening { user_ids, ..opening }, view.rules), from)?;
-        self.delay.wishes.set_offline(false);
+        self.delay.delay_requests.set_offline(false);
         self.delay.set_speed(self.play.timeline().speed());
         self.expect_start(now);
         self.delay.start(now, view.match_number, delay, |_| Micros::ZERO);
@@ -381,30 +383,34 @@ impl Gameplay {
     pub fn start(
         &mut self,
         now: Time,
-        (view, kickoff): (&View, Kickoff),
+        (view, match_start): (&View, MatchStart),
         link_to: impl Fn(PeerId) -> Option<LinkId>,
         base: &mut Base,
     ) {
-        let (match_number, delay) = (view.match_number, kickoff.delay);
-        let mut opening =
-            Opening { match_number, seed: kickoff.seed, seated: view.seats(), user_ids: [0; _] };
+        let (match_number, delay) = (view.match_number, match_start.delay);
+        let mut opening = Opening {
+            match_number,
+            seed: match_start.seed,
+            seated: view.seats(),
+            user_ids: [0; _],
+        };
         for member in view.members() {
             member.seats.iter().for_each(|seat| opening.user_ids[seat.index()] = member.user_id);
         }
         let others: Peers =
             view.members().map(Member::id).filter(|it| *it != self.play.me()).collect();
         self.play.start((opening, view.rules), others, delay.whole_frames());
-        self.forecast.iter_mut().for_each(|forecast| forecast.start(Frame::ZERO));
+        self.predictor.iter_mut().for_each(|predictor| predictor.start(Frame::ZERO));
         self.unagreed = (Frame::ZERO, now);
         for peer in others.iter() {
             match link_to(peer).map(|link| base.endpoint.link_mut(link)) {
                 Some(link) => link.open_log(match_number, 0, self.play.log().capacity()),
-                None => _ = self.play.seal(peer),
+                None => _ = self.play.fence(peer),
             }
         }
         let round_trip =
             |peer| link_to(peer).map_or(Micros::ZERO, |it| base.endpoint.link(it).round_trip());
-        self.delay.wishes.set_offline(others.is_empty());
+        self.delay.delay_requests.set_offline(others.is_empty());
         self.delay.start(now, match_number, delay, round_trip);
         self.state = State::Running { newest_input_stored_at: now };
         base.events.push(Event::MatchStarted(delay.whole_frames()));
@@ -428,7 +434,7 @@ impl Gameplay {
         endpoint.feeding_mut(Feed::Inputs).for_each(Link::stop_feed);
     }
 
-    pub fn poll_news(&mut self) -> Option<News> {
+    pub fn poll_news(&mut self) -> Option<MatchEvent> {
         self.play.poll_news()
     }
 
@@ -485,7 +491,7 @@ impl Gameplay {
 
     /// In place of a step, while it is playing and not joining.
     pub fn predict(&mut self, now: Time, base: &mut Base) -> Result<Predict, Error> {
-        self.forecast()
+        self.predictor()
             .expect("only a game that has asked for it predicts")
             .check_stepped(&self.play)?;
         let horizon =
@@ -495,18 +501,18 @@ impl Gameplay {
         } else if !self.is_tick_ready(now)? {
             return Ok(Predict::NotReady);
         }
-        let forecast = self.forecast.as_mut().expect("it was there a moment ago");
-        Ok(if !forecast.is_full(&self.play) {
+        let predictor = self.predictor.as_mut().expect("it was there a moment ago");
+        Ok(if !predictor.is_full(&self.play) {
             if self.delay.poll_skip(now) {
                 return Ok(Predict::NotReady);
             }
             self.delay.handle_step(now);
             self.play.end_tick();
-            Predict::Frame(forecast.advance(&mut self.play))
-        } else if forecast.is_outdated(&self.play) {
+            Predict::Frame(predictor.advance(&mut self.play))
+        } else if predictor.is_outdated(&self.play) {
             // The window has just been made smaller.
-            Predict::Halted(forecast.halt(&mut self.play, horizon))
-        } else if forecast.awaited(&self.play).is_empty() {
+            Predict::Halted(predictor.halt(&mut self.play, horizon))
+        } else if predictor.awaited(&self.play).is_empty() {
             Predict::NotReady
         } else {
             Predict::Stalled
@@ -514,27 +520,29 @@ impl Gameplay {
     }
 
     /// Once the match or the session is over: takes back what was shown and never stepped, if anything.
-    pub fn conclude_forecast(&mut self) -> Option<Predict> {
+    pub fn conclude_predictor(&mut self) -> Option<Predict> {
         let next = self.play.next();
-        self.forecast().filter(|forecast| forecast.unshown() > next && !self.is_running())?;
-        Some(self.halt_forecast(next))
+        self.predictor().filter(|predictor| predictor.unshown() > next && !self.is_running())?;
+        Some(self.halt_predictor(next))
     }
 
     /// A prediction when all that may be shown has been.
     fn wait_at(&mut self, now: Time, horizon: Frame) -> Predict {
         self.idle(now, false);
-        let forecast = self.forecast.as_mut().expect("only a game that has asked for it predicts");
-        forecast.reach_horizon(now);
-        if forecast.is_held_up(now, self.delay.schedule.pacer.period(), &self.play) {
+        let predictor =
+            self.predictor.as_mut().expect("only a game that has asked for it predicts");
+        predictor.reach_horizon(now);
+        if predictor.is_held_up(now, self.delay.schedule.pacer.period(), &self.play) {
             return Predict::Stalled;
         }
         self.delay.handle_extra_step(now);
-        self.halt_forecast(horizon)
+        self.halt_predictor(horizon)
     }
 
-    fn halt_forecast(&mut self, horizon: Frame) -> Predict {
-        let forecast = self.forecast.as_mut().expect("only a game that has asked for it predicts");
-        Predict::Halted(forecast.halt(&mut self.play, horizon))
+    fn halt_predictor(&mut self, horizon: Frame) -> Predict {
+        let predictor =
+            self.predictor.as_mut().expect("only a game that has asked for it predicts");
+        Predict::Halted(predictor.halt(&mut self.play, horizon))
     }
 
     /// The next frame that the last prediction has shown to be sure.
@@ -558,19 +566,20 @@ impl Gameplay {
     }
 
     /// The forecast, if the game shows frames ahead of its steps. A joiner does not.
-    fn ahead(&self) -> Option<&Forecast> {
-        self.forecast().filter(|_| !self.is_joining())
+    fn ahead(&self) -> Option<&Predictor> {
+        self.predictor().filter(|_| !self.is_joining())
     }
 
     /// With the next frame that the game shows, which is what its input and its pace go by.
     fn progress(&self) -> Progress {
         let progress = self.play.progress();
-        self.ahead().map_or(progress, |forecast| Progress { next: forecast.unshown(), ..progress })
+        self.ahead()
+            .map_or(progress, |predictor| Progress { next: predictor.unshown(), ..progress })
     }
 
     /// The frame that a stall waits for.
     fn needed(&self) -> Frame {
-        self.ahead().and_then(Forecast::needed).unwrap_or(self.play.next())
+        self.ahead().and_then(Predictor::needed).unwrap_or(self.play.next())
     }
 
     /// Our seats give zeros, and we take extra steps, until the order that fills them has come.
@@ -591,7 +600,7 @@ impl Gameplay {
         }
         self.play.end_tick();
         let step = self.take_frame(base);
-        self.forecast.iter_mut().for_each(|forecast| forecast.start(self.play.next()));
+        self.predictor.iter_mut().for_each(|predictor| predictor.start(self.play.next()));
         // Only here, so that a game which has just been told that it is behind need not push.
         self.joining.take_if(|_| !self.play.is_joining());
         step
@@ -769,7 +778,7 @@ impl Gameplay {
     }
 
     /// Takes in part of a sealed member's log from a survivor, and returns how much we now hold.
-    pub fn handle_salvage(&mut self, peer: PeerId, chunk: Chunk<'_>) -> Result<u64, Malformed> {
+    pub fn handle_backfill(&mut self, peer: PeerId, chunk: Chunk<'_>) -> Result<u64, Malformed> {
         self.play.handle_chunk(peer, chunk).map(|intake| intake.received)
     }
 
@@ -781,7 +790,7 @@ impl Gameplay {
     }
 
     /// Sends a survivor what it lacks of a sealed member's log, of which it holds `held` bytes.
-    pub fn salvage(
+    pub fn backfill(
         &self,
         now: Time,
         (to, epoch): (LinkId, u32),
@@ -792,11 +801,11 @@ impl Gameplay {
             return;
         };
         let (log, mut offset, mut packed) = (inbox.ring(), held, [0; LEAST_PACKED_ROOM]);
-        for _ in 0..SALVAGE_DATAGRAMS {
+        for _ in 0..BACKFILL_DATAGRAMS {
             // A survivor that claims to lack more than the window is lying, and gets nothing.
             if offset < log.len() && log.len() - offset <= log.capacity() as u64 {
                 let (chunk, reached) = log.chunk(offset..log.len(), &mut packed);
-                endpoint.send_errand(now, to, &Errand::Salvage { peer, epoch, chunk });
+                endpoint.send_out_of_band(now, to, &OutOfBand::Backfill { peer, epoch, chunk });
                 offset = reached;
             }
         }
@@ -855,7 +864,7 @@ impl Gameplay {
     /// The next change of the delay, or refusal of our wish, that the game has not been told of.
     pub fn poll_delay_event(&mut self) -> Option<Event> {
         let in_force = self.delay_in_force();
-        self.delay.wishes.poll_event(in_force)
+        self.delay.delay_requests.poll_event(in_force)
     }
 
     /// Fills in the delay and the stalls.
@@ -866,9 +875,9 @@ impl Gameplay {
         stats.delay_frames = delay.whole_frames();
         stats.delay = self.rate().span(delay).into();
         stats.paused_by = self.play.paused_by().filter(|_| self.is_running()).map(Into::into);
-        stats.prediction_frames = self.forecast().map_or(0, Forecast::window);
-        stats.unsure_frames = self.forecast().map_or(0, Forecast::unsure_frames);
-        stats.redone_frames = self.forecast().map_or(0, Forecast::redone_frames);
+        stats.prediction_frames = self.predictor().map_or(0, Predictor::window);
+        stats.unsure_frames = self.predictor().map_or(0, Predictor::unsure_frames);
+        stats.redone_frames = self.predictor().map_or(0, Predictor::redone_frames);
         stats.stalls = stalls.count;
         stats.stalled = stalls.time.into();
         stats.waiting_for =
@@ -876,8 +885,8 @@ impl Gameplay {
     }
 
     /// Another player has this id than the one who had it before.
-    pub fn absolve(&mut self, peer: PeerId) {
-        self.delay.absolve(peer);
+    pub fn reset_blame(&mut self, peer: PeerId) {
+        self.delay.reset_blame(peer);
     }
 
     pub fn describe_peer(&self, now: Time, peer: PeerId, stats: &mut PlayerStats) {

@@ -63,15 +63,15 @@ use crate::format::blob::{Blob, Slot};
 use crate::format::replay::{Recorder, Replay};
 use crate::format::wire::Route;
 use crate::lockstep::data::Data;
-use crate::lockstep::delay::{Pacer, Wishes};
-use crate::lockstep::history::Record;
+use crate::lockstep::delay::{DelayRequests, Pacer};
+use crate::lockstep::history::MatchRecord;
 use crate::lockstep::input::Sampler;
-use crate::lockstep::prediction::{self, Forecast, Predict};
+use crate::lockstep::prediction::{self, Predict, Predictor};
 use crate::lockstep::timeline::Timeline;
-use crate::net::discovery::Reach;
-use crate::net::discovery::needs::Need;
+use crate::net::discovery::Discovery;
+use crate::net::discovery::system::SystemRequest;
 use crate::net::endpoint::{Incoming, OpenBuffer};
-use crate::session::mesh::logs::Match;
+use crate::session::mesh::logs::MatchLogs;
 
 /// What a session with no seats of its own comes for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -86,7 +86,7 @@ pub enum Visit {
 pub struct Core {
     role: Role,
     outlook: Outlook,
-    reach: Option<Box<Reach>>,
+    discovery: Option<Box<Discovery>>,
     /// What a datagram says borrows from this while the role acts on it.
     opened: Box<OpenBuffer>,
     /// And from this, if it came through a room's server.
@@ -97,12 +97,12 @@ impl Core {
     /// `config` must be valid.
     pub fn new(config: &Config, entropy: Entropy) -> Self {
         let config = Config { tick_rate: config.tick_rate.reduced(), ..config.clone() };
-        let record = Record::new(&config);
+        let record = MatchRecord::new(&config);
         let player = Player::new(Base::new(config, record, entropy));
         Self {
             role: Role::Player(Box::new(player)),
             outlook: Outlook::Plain,
-            reach: None,
+            discovery: None,
             opened: Box::new([[0; _]; _]),
             signal: Box::new([0; _]),
         }
@@ -174,27 +174,27 @@ impl Core {
                 self.role = Role::Viewer(Box::new(Viewer::spectate(now, player.base.for_viewer())));
             }
         }
-        if entrance.takes_reach(self.config()) {
-            self.reach_mut();
+        if entrance.needs_discovery(self.config()) {
+            self.discovery_mut();
         }
-        if let Some(reach) = &mut self.reach {
-            outreach::begin(now, entrance, reach, &mut self.role);
+        if let Some(discovery) = &mut self.discovery {
+            outreach::begin(now, entrance, discovery, &mut self.role);
         }
     }
 
-    pub fn reach(&self) -> Option<&Reach> {
-        self.reach.as_deref()
+    pub fn discovery(&self) -> Option<&Discovery> {
+        self.discovery.as_deref()
     }
 
     /// Creates it, if the game has had no use for it until now.
-    pub fn reach_mut(&mut self) -> &mut Reach {
+    pub fn discovery_mut(&mut self) -> &mut Discovery {
         let Base { config, entropy, .. } = self.role.base_mut();
-        self.reach.get_or_insert_with(|| Box::new(Reach::new(config, entropy.fork())))
+        self.discovery.get_or_insert_with(|| Box::new(Discovery::new(config, entropy.fork())))
     }
 
     /// The next thing that only the operating system can tell.
-    pub fn poll_need(&mut self) -> Option<Need> {
-        self.reach.as_mut()?.poll_need()
+    pub fn poll_system_request(&mut self) -> Option<SystemRequest> {
+        self.discovery.as_mut()?.poll_system_request()
     }
 
     /// What has come of sending a datagram: nothing, or this error of the system's.
@@ -205,7 +205,7 @@ impl Core {
 
     /// The session is about to be dropped, so servers are told at once.
     pub fn hang_up(&mut self, now: Time) {
-        self.reach.iter_mut().for_each(|reach| reach.close(now));
+        self.discovery.iter_mut().for_each(|discovery| discovery.close(now));
     }
 
     pub fn play_back(&mut self, now: Time, replay: &Replay) {
@@ -280,7 +280,7 @@ impl Core {
 
     pub fn set_delay(&mut self, now: Time, frames: u32) -> Result<(), Error> {
         within("the delay in frames", frames, 0, MAX_DELAY_FRAMES)?;
-        self.change_delay(now, |wishes| wishes.set_delay(Delay::frames(frames)));
+        self.change_delay(now, |delay_requests| delay_requests.set_delay(Delay::frames(frames)));
         Ok(())
     }
 
@@ -291,7 +291,7 @@ impl Core {
     }
 
     pub fn hold_delay(&mut self, now: Time, hold: bool) {
-        self.change_delay(now, |wishes| wishes.hold(hold));
+        self.change_delay(now, |delay_requests| delay_requests.hold(hold));
     }
 
     pub fn set_analog_mask(&mut self, mask: &[u8]) -> Result<(), Error> {
@@ -358,7 +358,7 @@ impl Core {
                 Err(Error::state("prediction_frames is set; predict once a tick, before stepping"))
             }
             (Outlook::Plain, _) => self.advance(now),
-            (Outlook::Forecast, Role::Player(player)) => Ok(player.step_sure(now)),
+            (Outlook::Predictor, Role::Player(player)) => Ok(player.step_sure(now)),
             _ => Ok(match self.outlook.take_back() {
                 Some(frame) => Step::Frame(frame.0),
                 None if self.ending().is_some() => Step::Ended,
@@ -379,14 +379,14 @@ impl Core {
         if let Predict::Frame(prediction) = predict {
             player.base.snapshots.handle_stepped(Frame(prediction.frame));
         }
-        self.outlook = Outlook::Forecast;
+        self.outlook = Outlook::Predictor;
         Ok(predict)
     }
 
     pub fn predicted_input(&self, frame: u32, player: u32) -> Result<Option<&[u8]>, Error> {
         let seat = self.seat(player)?;
-        match self.forecast_of(Frame(frame))? {
-            Some((forecast, play)) => forecast.input(play, Frame(frame), seat),
+        match self.predictor_of(Frame(frame))? {
+            Some((predictor, play)) => predictor.input(play, Frame(frame), seat),
             None => self.frame_input(player),
         }
     }
@@ -397,17 +397,17 @@ impl Core {
         index: u32,
         out: &mut [u8],
     ) -> Result<Option<Received>, Error> {
-        let Some((forecast, play)) = self.forecast_of(Frame(frame))? else {
+        let Some((predictor, play)) = self.predictor_of(Frame(frame))? else {
             return self.frame_command(index, out);
         };
-        let command = forecast.command(play, Frame(frame), index as usize)?;
+        let command = predictor.command(play, Frame(frame), index as usize)?;
         command.map(|(from, parts)| Received::copy(from.into(), parts, out)).transpose()
     }
 
     pub fn set_predicted_checksum(&mut self, frame: u32, checksum: u32) -> Result<(), Error> {
-        if self.forecast_of(Frame(frame))?.is_some() {
-            let forecast = self.player_mut().and_then(|player| player.game_mut().forecast_mut());
-            let event = forecast.map(|it| it.compare(Frame(frame), checksum)).transpose()?;
+        if self.predictor_of(Frame(frame))?.is_some() {
+            let predictor = self.player_mut().and_then(|player| player.game_mut().predictor_mut());
+            let event = predictor.map(|it| it.compare(Frame(frame), checksum)).transpose()?;
             self.base_mut().events.push_any(event.flatten());
         }
         Ok(())
@@ -432,13 +432,14 @@ impl Core {
     }
 
     /// What has this frame. `None` if that is the frame that was lent.
-    fn forecast_of(&self, frame: Frame) -> Result<Option<(&Forecast, &Match)>, Error> {
+    fn predictor_of(&self, frame: Frame) -> Result<Option<(&Predictor, &MatchLogs)>, Error> {
         self.check_predicts()?;
         match self.outlook.told() {
             Some(told) => prediction::check_within(frame, told).map(|()| None),
-            None => {
-                Ok(self.player().map(Player::game).and_then(|it| Some((it.forecast()?, it.play()))))
-            }
+            None => Ok(self
+                .player()
+                .map(Player::game)
+                .and_then(|it| Some((it.predictor()?, it.play())))),
         }
     }
 
@@ -647,7 +648,8 @@ impl Core {
         let mut stats =
             Stats { frames, dropped_events: base.events.dropped(), ..base.endpoint.traffic() };
         let Config { player_count, tick_rate, delay_mode, .. } = base.config;
-        let nat = base.endpoint.own_card().map(|card| card.nat).unwrap_or_default();
+        let nat =
+            base.endpoint.own_candidates().map(|candidates| candidates.nat).unwrap_or_default();
         stats = Stats { player_count, tick_rate, delay_mode, nat, ..stats };
         stats.excess_frames = frames - self.timeline().length();
         stats.speed_percent = self.timeline().speed().percent().into();
@@ -742,9 +744,9 @@ impl Core {
         datagram: &[u8],
         age: Option<Micros>,
     ) {
-        let passed_on = match (&mut self.reach, route) {
-            (Some(reach), Route::Udp(from)) => {
-                outreach::sift(now, *from, datagram, reach, &self.role, &mut self.signal)
+        let passed_on = match (&mut self.discovery, route) {
+            (Some(discovery), Route::Udp(from)) => {
+                outreach::sift(now, *from, datagram, discovery, &self.role, &mut self.signal)
             }
             _ => Some((*route, datagram)),
         };
@@ -773,14 +775,14 @@ impl Core {
     pub fn run_timers(&mut self, now: Time) {
         if now >= self.base().timers.due() {
             either!(&mut self.role, it => it.run_timers(now));
-            self.inherit_reach(now);
+            self.inherit_discovery(now);
         }
     }
 
     /// When `poll_transmit` next has something to do, unless another call changes that.
     pub fn deadline(&self) -> Time {
         let due = self.base().timers.due().min(self.base().endpoint.deadline());
-        self.reach.as_ref().map_or(due, |reach| due.min(reach.deadline()))
+        self.discovery.as_ref().map_or(due, |discovery| due.min(discovery.deadline()))
     }
 
     /// Runs the timers that are due, then writes the next datagram that is, if any.
@@ -789,8 +791,8 @@ impl Core {
         if now < self.deadline() {
             return None;
         }
-        if let Some(reach) = &mut self.reach
-            && let Some(for_a_server) = outreach::poll_transmit(now, reach, &mut self.role, out)
+        if let Some(discovery) = &mut self.discovery
+            && let Some(for_a_server) = outreach::poll_transmit(now, discovery, &mut self.role, out)
         {
             return Some(for_a_server);
         }
@@ -801,7 +803,8 @@ impl Core {
             else {
                 return datagram;
             };
-            if let Some(wrapped) = self.reach.as_mut().and_then(|it| it.wrap(now, route, size, out))
+            if let Some(wrapped) =
+                self.discovery.as_mut().and_then(|it| it.wrap(now, route, size, out))
             {
                 return Some(wrapped);
             }
@@ -814,27 +817,28 @@ impl Core {
 
     /// Ends a session whose state a panic has left in doubt.
     pub fn abort(&mut self, now: Time) {
-        self.reach = None;
+        self.discovery = None;
         either!(&mut self.role, it => it.abort(now));
     }
 
     /// Whether any peer may still be waiting for our last input or our goodbye.
-    pub fn owes_last_words(&self) -> bool {
-        either!(&self.role, it => it.owes_last_words())
+    pub fn has_undelivered(&self) -> bool {
+        either!(&self.role, it => it.has_undelivered())
     }
 
     /// A member that has come to lead takes over the last host's room and invites.
-    fn inherit_reach(&mut self, now: Time) {
+    fn inherit_discovery(&mut self, now: Time) {
         let party = self
             .player()
             .filter(|it| it.party().door().is_host() && it.ending().is_none())
             .map(Player::party);
-        if let Some(&deed) = party.map(|it| it.deed()).filter(|it| it.secret().is_some())
-            && self.reach().is_none_or(|reach| reach.deed().secret().is_none())
+        if let Some(&credentials) =
+            party.map(|it| it.credentials()).filter(|it| it.secret().is_some())
+            && self.discovery().is_none_or(|discovery| discovery.credentials().secret().is_none())
         {
             let token = self.base().endpoint.handshakes().token();
-            self.reach_mut().inherit(now, &deed, token);
-            if self.reach_mut().has_room() {
+            self.discovery_mut().inherit(now, &credentials, token);
+            if self.discovery_mut().has_room() {
                 self.base_mut().endpoint.enter_room();
             }
         }
@@ -881,7 +885,7 @@ impl Core {
         }
     }
 
-    fn change_delay(&mut self, now: Time, change: impl FnOnce(&mut Wishes)) {
+    fn change_delay(&mut self, now: Time, change: impl FnOnce(&mut DelayRequests)) {
         if let Some(player) = self.player_mut() {
             player.change_delay(now, change);
         }

@@ -14,7 +14,7 @@ use crate::lockstep::prediction::{Predict, Prediction, never_stepped};
 pub enum Outlook {
     /// There has been none.
     Plain,
-    Forecast,
+    Predictor,
     Lent(Frame),
     /// The game has stepped the frame that was lent, if any was.
     Returned(Option<Frame>),
@@ -49,7 +49,7 @@ impl Outlook {
     /// The frames that can be asked about, unless the forecast has them.
     pub fn told(self) -> Option<std::ops::Range<Frame>> {
         match self {
-            Self::Forecast => None,
+            Self::Predictor => None,
             Self::Lent(frame) | Self::Returned(Some(frame)) => Some(frame..frame + 1),
             Self::Plain | Self::Returned(None) => Some(Frame::ZERO..Frame::ZERO),
         }

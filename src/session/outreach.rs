@@ -11,12 +11,12 @@ use crate::api::event::{Denial, EndReason, Ending, Event, State};
 use crate::common::ids::{PeerId, Seat, Seats};
 use crate::common::units::Time;
 use crate::format::wire::Route;
-use crate::format::wire::card::Card;
-use crate::format::wire::greeting::Terms;
+use crate::format::wire::candidates::CandidateList;
+use crate::format::wire::handshake::Terms;
 use crate::format::wire::room::{Code, MAX_SIZE, Secret, TO_HOST};
 use crate::format::wire::ticket::Ticket;
-use crate::net::discovery::sites::Sites;
-use crate::net::discovery::{Failure, News, Reach, Situation};
+use crate::net::discovery::server_list::ServerList;
+use crate::net::discovery::{Discovery, DiscoveryEvent, Failure, Situation};
 
 /// How a session meets the others.
 #[derive(Clone, Copy)]
@@ -27,7 +27,7 @@ pub enum Entrance {
     OpenRoom,
     OpenInvites,
     Room(Code),
-    Invite(Secret, Card),
+    Invite(Secret, CandidateList),
     Ticket(Ticket),
 }
 
@@ -43,23 +43,23 @@ impl Entrance {
             Self::OpenRoom | Self::OpenInvites if !is_host => Err(Error::state(
                 "only the host opens its game; add seat 0 as a local player first",
             )),
-            Self::OpenRoom | Self::Room(_) => Sites::of(config)?.check_for_rooms(),
+            Self::OpenRoom | Self::Room(_) => ServerList::of(config)?.check_for_rooms(),
             _ => Ok(()),
         }
     }
 
-    pub fn takes_reach(&self, config: &Config) -> bool {
+    pub fn needs_discovery(&self, config: &Config) -> bool {
         self.gathers(config) || config.discoverable && config.transport == Transport::Udp
     }
 
     fn gathers(&self, config: &Config) -> bool {
         let has_helpers = names_a_server(config) || !config.relay_address.trim().is_empty();
-        let needs_a_card = match self {
+        let needs_a_candidates = match self {
             Self::Address => false,
-            Self::Ticket(ticket) => ticket.door_secret.is_some(),
+            Self::Ticket(ticket) => ticket.room_secret.is_some(),
             _ => true,
         };
-        (needs_a_card || has_helpers) && config.transport == Transport::Udp
+        (needs_a_candidates || has_helpers) && config.transport == Transport::Udp
     }
 }
 
@@ -76,34 +76,34 @@ pub fn needs_udp() -> Error {
 }
 
 /// The role has just begun to connect.
-pub(super) fn begin(now: Time, entrance: Entrance, reach: &mut Reach, role: &mut Role) {
+pub(super) fn begin(now: Time, entrance: Entrance, discovery: &mut Discovery, role: &mut Role) {
     let to_watch = matches!(role, Role::Viewer(_));
     let base = role.base_mut();
-    reach.stop_search(now);
+    discovery.stop_search(now);
     if entrance.gathers(&base.config) {
-        reach.gather(now, base.endpoint.handshakes().token());
+        discovery.gather(now, base.endpoint.handshakes().token());
     }
     match entrance {
-        Entrance::Ticket(Ticket { code: Some(code), .. }) if reach.has_servers() => {
-            reach.come_back(now, code)
+        Entrance::Ticket(Ticket { code: Some(code), .. }) if discovery.has_servers() => {
+            discovery.come_back(now, code)
         }
         Entrance::Address | Entrance::Ticket(_) => {}
         Entrance::OpenRoom | Entrance::OpenInvites => {
-            let secret = reach.host(now, matches!(entrance, Entrance::OpenRoom));
+            let secret = discovery.host(now, matches!(entrance, Entrance::OpenRoom));
             let keys = base.endpoint.handshakes_mut().keys_mut();
             if base.config.discoverable { keys.offer(&secret) } else { keys.demand(&secret) }
         }
-        Entrance::Room(code) => reach.enter(now, code, to_watch),
-        Entrance::Invite(secret, card) => reach.follow_invite(secret, card),
+        Entrance::Room(code) => discovery.enter(now, code, to_watch),
+        Entrance::Invite(secret, candidates) => discovery.follow_invite(secret, candidates),
     }
-    if reach.has_room() {
+    if discovery.has_room() {
         base.endpoint.enter_room();
     }
     if let Entrance::Room(_) | Entrance::Invite(..) = entrance {
         either!(&mut *role, it => it.dial(now, Seats::one(Seat::HOSTS), Vec::new()));
     }
     // Links swap cards only if there is one when they open.
-    role.base_mut().endpoint.set_own_card(now, reach.card());
+    role.base_mut().endpoint.set_own_candidates(now, discovery.candidates());
 }
 
 /// Takes what is for the reach, and gives back what is for the endpoint.
@@ -111,80 +111,85 @@ pub(super) fn sift<'a>(
     now: Time,
     from: SocketAddr,
     datagram: &'a [u8],
-    reach: &mut Reach,
+    discovery: &mut Discovery,
     role: &Role,
     buffer: &'a mut [u8; MAX_SIZE],
 ) -> Option<(Route, &'a [u8])> {
-    reach.handle_datagram(now, from, datagram, buffer, &role.base().config, || role.notice())
+    discovery
+        .handle_datagram(now, from, datagram, buffer, &role.base().config, || role.advertisement())
 }
 
 /// Runs the reach's timers if they are due, and writes the next datagram of its own.
 pub(super) fn poll_transmit(
     now: Time,
-    reach: &mut Reach,
+    discovery: &mut Discovery,
     role: &mut Role,
     out: &mut [u8],
 ) -> Option<(Route, usize)> {
     // The room knows better why there is no answer, so it goes before the session's own timeout.
     let is_checking = now >= role.base().timers.due();
-    if now >= reach.timers_due() || is_checking && role.state() == State::Connecting {
-        run_timers(now, reach, role);
+    if now >= discovery.timers_due() || is_checking && role.state() == State::Connecting {
+        run_timers(now, discovery, role);
     }
-    reach.poll_transmit(now, out)
+    discovery.poll_transmit(now, out)
 }
 
-fn run_timers(now: Time, reach: &mut Reach, role: &mut Role) {
+fn run_timers(now: Time, discovery: &mut Discovery, role: &mut Role) {
     let (state, base) = (role.state(), role.base());
     if matches!(state, State::Leaving | State::Ended) {
-        reach.leave_room(now);
+        discovery.leave_room(now);
         if base.timers.due() == Time::NEVER {
-            return reach.close(now);
+            return discovery.close(now);
         }
     }
     let situation = Situation {
         calling: state == State::Connecting && !role.is_host(),
         troubled: base.endpoint.is_troubled(now),
         has_links: base.endpoint.has_links(),
-        notice: role.notice(),
+        advertisement: role.advertisement(),
     };
-    reach.run_timers(now, &situation);
+    discovery.run_timers(now, &situation);
     if let Role::Player(player) = role {
-        player.set_deed(now, reach.deed());
+        player.set_credentials(now, discovery.credentials());
     }
-    role.base_mut().endpoint.set_own_card(now, reach.card());
-    while let Some(news) = reach.poll_news() {
+    role.base_mut().endpoint.set_own_candidates(now, discovery.candidates());
+    while let Some(news) = discovery.poll_news() {
         act_on(now, news, role);
     }
 }
 
-fn act_on(now: Time, news: News, role: &mut Role) {
+fn act_on(now: Time, news: DiscoveryEvent, role: &mut Role) {
     let (state, base) = (role.state(), role.base_mut());
     match news {
         _ if matches!(state, State::Leaving | State::Ended) => {}
-        News::Event(event) => base.events.push(event),
-        News::Secret(secret) => base.endpoint.handshakes_mut().keys_mut().present(&secret),
-        News::Entered => {
+        DiscoveryEvent::Event(event) => base.events.push(event),
+        DiscoveryEvent::Secret(secret) => {
+            base.endpoint.handshakes_mut().keys_mut().present(&secret)
+        }
+        DiscoveryEvent::Entered => {
             base.endpoint.handshakes_mut().keep_route(PeerId::HOST, Route::signalled(TO_HOST));
             base.timers.wake(now);
         }
-        News::HostsCard(card) => {
-            base.endpoint.handle_hosts_card(now, card);
+        DiscoveryEvent::HostsCandidates(candidates) => {
+            base.endpoint.handle_hosts_candidates(now, candidates);
             base.timers.wake(now);
         }
-        News::CallersCard(card) => {
-            base.endpoint.handle_callers_card(now, card);
+        DiscoveryEvent::CallersCandidates(candidates) => {
+            base.endpoint.handle_callers_candidates(now, candidates);
             base.timers.wake(now);
         }
         // Those who came by an invite or over the LAN need no room.
-        News::Failed(_) if base.endpoint.has_links() => base.events.push(Event::ServerLost),
-        News::Failed(Failure::Full) => {
+        DiscoveryEvent::Failed(_) if base.endpoint.has_links() => {
+            base.events.push(Event::ServerLost)
+        }
+        DiscoveryEvent::Failed(Failure::Full) => {
             role.end(
                 now,
                 Ending::new(EndReason::Refused, PeerId::HOST),
                 Some(Denial::Taken.into()),
             );
         }
-        News::Failed(failure) => {
+        DiscoveryEvent::Failed(failure) => {
             let cause = base.send_errors.cause().map(|it| io::Error::from_raw_os_error(it).kind());
             let is_forbidden =
                 failure == Failure::Silent && cause == Some(ErrorKind::PermissionDenied);

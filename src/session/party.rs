@@ -19,14 +19,14 @@ use crate::api::stats::PlayerStats;
 use crate::common::ids::{PeerId, Peers, Seat, Seats};
 use crate::common::units::{Micros, Time};
 use crate::format::wire::control::Control;
-use crate::format::wire::deed::Deed;
-use crate::format::wire::greeting::{DelayLimits, Terms};
-use crate::format::wire::payload::Errand;
-use crate::format::wire::roster::{Listing, Member};
+use crate::format::wire::credentials::HostCredentials;
+use crate::format::wire::handshake::{DelayLimits, Terms};
+use crate::format::wire::payload::OutOfBand;
+use crate::format::wire::roster::{Member, MemberEntry};
 use crate::format::wire::ticket::Ticket;
 use crate::format::wire::{Malformed, Route};
 use crate::net::endpoint::keys::token_of;
-use crate::net::endpoint::{Caller, Candidate, Endpoint, LinkId, Verdict};
+use crate::net::endpoint::{Caller, Endpoint, LinkId, PendingLink, Verdict};
 use crate::net::link::MAX_FORWARDED_SIZE;
 use crate::session::fetcher::Refusal;
 use crate::session::mesh::roster::{Change, Message, Roster};
@@ -51,7 +51,7 @@ pub struct Party {
     bans: Bans,
     booth: Booth,
     /// The host's, which is ours to use if we take over.
-    deed: Deed,
+    credentials: HostCredentials,
     /// A member whose link is up, and which the roster is about to announce.
     entering: Option<(PeerId, LinkId)>,
 }
@@ -67,7 +67,7 @@ impl Party {
             depot: Depot::new(),
             bans: Bans::NONE,
             booth: Booth::new(Terms::of(config).game()),
-            deed: Deed::default(),
+            credentials: HostCredentials::default(),
             entering: None,
         }
     }
@@ -159,18 +159,23 @@ impl Party {
         self.booth.ticket()
     }
 
-    pub fn deed(&self) -> &Deed {
-        &self.deed
+    pub fn credentials(&self) -> &HostCredentials {
+        &self.credentials
     }
 
     /// On the host: this is how its door is found and opened now.
-    pub fn set_deed(&mut self, now: Time, deed: Deed, endpoint: &mut Endpoint) {
-        if deed != self.deed
-            && deed != Deed::default()
-            && self.roster.view().rules.pass_on_the_host()
+    pub fn set_credentials(
+        &mut self,
+        now: Time,
+        credentials: HostCredentials,
+        endpoint: &mut Endpoint,
+    ) {
+        if credentials != self.credentials
+            && credentials != HostCredentials::default()
+            && self.roster.view().rules.migrate_host()
         {
-            self.deed = deed;
-            self.contacts.tell_deed(now, &deed, true, endpoint);
+            self.credentials = credentials;
+            self.contacts.tell_credentials(now, &credentials, true, endpoint);
         }
     }
 
@@ -180,9 +185,9 @@ impl Party {
     }
 
     /// On the leader: lists a joiner whose link is up. False if that has to wait.
-    pub fn list_entrant(&mut self, now: Time, visitor: &Visitor) -> bool {
+    pub fn list_learner(&mut self, now: Time, visitor: &Visitor) -> bool {
         let former = visitor.ticket.map_or(0, |claim| token_of(&claim.secret));
-        let is_listed = self.roster.list_entrant(now, visitor.member, former);
+        let is_listed = self.roster.list_learner(now, visitor.member, former);
         if is_listed {
             self.entering = Some((visitor.member.id(), visitor.link));
         }
@@ -325,8 +330,8 @@ impl Party {
         let peer = member.id();
         let quality = self.contacts.qualities(endpoint).find(|(it, _)| *it == peer);
         let quality = quality.map(|(_, quality)| quality).unwrap_or_default();
-        let theirs = self.contacts.link(peer).and_then(|link| endpoint.card_of(link));
-        let card = if stats.local { endpoint.own_card() } else { theirs };
+        let theirs = self.contacts.link(peer).and_then(|link| endpoint.candidates_of(link));
+        let candidates = if stats.local { endpoint.own_candidates() } else { theirs };
         *stats = PlayerStats {
             peer: Some(peer.into()),
             user_id: member.user_id,
@@ -339,7 +344,7 @@ impl Party {
             interrupted: self.contacts.is_interrupted(peer),
             forwarded: quality.forwarded,
             relayed: quality.relayed,
-            nat: card.map(|card| card.nat).unwrap_or_default(),
+            nat: candidates.map(|candidates| candidates.nat).unwrap_or_default(),
             round_trip: quality.round_trip.into(),
             jitter: quality.jitter.into(),
             loss_percent: quality.loss_percent,
@@ -379,7 +384,7 @@ impl Party {
             && why.denial == Some(Denial::HistoryLost)
         {
             // It can never come back, so nobody is to wait for it.
-            self.roster.seal(holder, EndReason::HistoryLost);
+            self.roster.fence(holder, EndReason::HistoryLost);
             base.timers.wake(now);
         }
         // The named peer itself may call from another address, and must not give up before we reach it.
@@ -411,21 +416,21 @@ impl Party {
     pub fn handle_proven(
         &mut self,
         now: Time,
-        candidate: Candidate,
+        pending_link: PendingLink,
         room: Room,
         base: &mut Base,
     ) -> Option<Newcomer> {
-        let (peer, dialled) = (*candidate.peer(), candidate.dialled().is_some());
+        let (peer, dialled) = (*pending_link.peer(), pending_link.dialled().is_some());
         let namesake = self.namesake(now, peer.user_id, &base.endpoint);
         let route_to = &|_| None;
         let house = House { roster: &self.roster, bans: &self.bans, room, namesake, route_to };
-        let admission = self.door.admit(&peer, candidate.route(), dialled, &house)?;
-        let link = base.endpoint.open_link(now, candidate);
+        let admission = self.door.admit(&peer, pending_link.route(), dialled, &house)?;
+        let link = base.endpoint.open_link(now, pending_link);
         Some(match admission {
             Admission::Spectator => Newcomer::Spectator(link),
             Admission::Guest(guest, replaced) => {
                 let former = peer.ticket.map_or(0, |claim| token_of(&claim.secret));
-                self.roster.admit(now, Listing { former, ..Listing::of(guest) }, replaced);
+                self.roster.admit(now, MemberEntry { former, ..MemberEntry::of(guest) }, replaced);
                 self.entering = Some((guest.id(), link));
                 Newcomer::Guest
             }
@@ -445,7 +450,7 @@ impl Party {
                     takes_snapshots: peer.takes_snapshots,
                 })
             }
-            Admission::Fellow(guest) => {
+            Admission::PeerState(guest) => {
                 self.connect(now, guest, link, base);
                 Newcomer::Guest
             }
@@ -469,7 +474,7 @@ impl Party {
         match *message {
             Control::Goodbye(goodbye) => {
                 self.contacts.handle_goodbye(now, peer, goodbye);
-                self.roster.handle_goodbye(peer, goodbye.ending, goodbye.heir);
+                self.roster.handle_goodbye(peer, goodbye.ending, goodbye.successor);
             }
             _ if self.contacts.link(peer).is_none() => {}
             Control::Message(message) => self.mail.handle_message(peer, message)?,
@@ -492,9 +497,9 @@ impl Party {
                     .into_iter()
                     .for_each(|peer| self.ban(peer, endpoint));
             }
-            Control::Deed(deed) if is_leaders => {
-                self.deed = deed;
-                endpoint.handshakes_mut().keys_mut().expect_returners(&deed);
+            Control::HostCredentials(credentials) if is_leaders => {
+                self.credentials = credentials;
+                endpoint.handshakes_mut().keys_mut().expect_returners(&credentials);
             }
             Control::Address(token, route) if is_leaders => {
                 let guest =
@@ -508,8 +513,11 @@ impl Party {
                 self.depot.handle_control(now, peer, message, endpoint)?
             }
             // It may have led until the view that another member has just passed on.
-            Control::Delivering | Control::Address(..) | Control::Deed(_) | Control::Ban(_)
-                if self.roster.view().rules.pass_on_the_host() => {}
+            Control::Delivering
+            | Control::Address(..)
+            | Control::HostCredentials(_)
+            | Control::Ban(_)
+                if self.roster.view().rules.migrate_host() => {}
             _ => return Err(Malformed),
         }
         Ok(())
@@ -525,12 +533,12 @@ impl Party {
     ) -> Result<(), Malformed> {
         // A new leader may forward to us before we know that it leads.
         let may_come = self.door.is_host()
-            || self.roster.view().rules.pass_on_the_host()
+            || self.roster.view().rules.migrate_host()
             || self.roster.view().epoch == 0;
         if !may_come || datagram.len() > MAX_FORWARDED_SIZE {
             return Err(Malformed);
         } else if let Some(link) = self.contacts.link(to).filter(|_| self.door.is_host()) {
-            endpoint.send_errand(now, link, &Errand::Forward { peer: from, datagram });
+            endpoint.send_out_of_band(now, link, &OutOfBand::Forward { peer: from, datagram });
         }
         Ok(())
     }
@@ -565,9 +573,9 @@ impl Party {
                 self.roster.handle_drained(peer);
             }
             let impatience = (kept_waiting & self.roster.voters()).contains(peer).then_some(why);
-            let grievance = self.contacts.grievance(now, peer, endpoint).or(impatience);
-            self.roster.accuse(peer, grievance);
-            aggrieved |= grievance.is_some();
+            let drop_reason = self.contacts.drop_reason(now, peer, endpoint).or(impatience);
+            self.roster.accuse(peer, drop_reason);
+            aggrieved |= drop_reason.is_some();
         }
         let stranded = if aggrieved { self.contacts.stranded(now, endpoint) } else { Peers::NONE };
         if !stranded.is_empty() && self.roster.is_outnumbered_without(stranded) {
@@ -582,12 +590,12 @@ impl Party {
         match change {
             Change::Joined(member) => self.expect(now, &member, base),
             Change::Ready(peer) => base.events.push(Event::PeerReady(peer.into())),
-            Change::Sealed(peer, reason) => {
+            Change::Fenced(peer, reason) => {
                 if reason == EndReason::Kicked {
                     self.ban(peer, &base.endpoint);
                 }
                 base.endpoint.handshakes_mut().hang_up(peer);
-                self.contacts.seal(now, peer, reason, &mut base.endpoint);
+                self.contacts.fence(now, peer, reason, &mut base.endpoint);
                 self.mail.close(peer);
                 self.depot.close(peer);
                 base.timers.wake(now);
@@ -611,7 +619,7 @@ impl Party {
             }
             Change::Released(_) | Change::Promoted(_) => {}
             Change::Removed(peer, reason) => base.events.push_any(self.remove(peer, reason)),
-            Change::Started(_) | Change::Entering(_) => {
+            Change::Started(_) | Change::BecameLearner(_) => {
                 self.contacts.forget_acks();
                 self.door.allow_empty_seats(false);
                 self.roster.set_ready(base.config.auto_ready);
@@ -636,17 +644,17 @@ impl Party {
             self.mail.know_everyone();
         }
         self.contacts.tell(now, bulletin, &mut self.roster, endpoint);
-        if self.door.is_host() && (!self.roster.in_match() || self.roster.entrant().is_some()) {
+        if self.door.is_host() && (!self.roster.in_match() || self.roster.learner().is_some()) {
             self.contacts.tell_addresses(now, &self.roster, endpoint);
         }
-        if self.door.is_host() && self.deed != Deed::default() {
-            self.contacts.tell_deed(now, &self.deed, false, endpoint);
+        if self.door.is_host() && self.credentials != HostCredentials::default() {
+            self.contacts.tell_credentials(now, &self.credentials, false, endpoint);
         }
         self.mail.send_credit(now, endpoint);
         events.push_any(self.booth.review(
             now,
             &self.roster,
-            (&self.contacts, &self.deed),
+            (&self.contacts, &self.credentials),
             endpoint,
         ));
     }
@@ -658,12 +666,12 @@ impl Party {
 
     /// The view has a new leader. Unless the rules say more, all that it does is count the votes.
     fn follow(&mut self, now: Time, leader: PeerId, base: &mut Base) {
-        if !self.roster.view().rules.pass_on_the_host() {
+        if !self.roster.view().rules.migrate_host() {
             return;
         }
         if self.roster.me() == Some(leader) {
             self.door.take_over();
-            base.endpoint.handshakes_mut().keys_mut().inherit(&self.deed);
+            base.endpoint.handshakes_mut().keys_mut().inherit(&self.credentials);
             self.depot.take_over(&base.data);
         } else {
             self.contacts.forward_through(now, leader, &mut base.endpoint);
@@ -702,7 +710,7 @@ impl Party {
         // Only a guest that may come to lead has dealings with the others.
         if let Some(listing) = view
             .listing(peer)
-            .filter(|_| self.door.is_host() || peer == view.leader || view.rules.pass_on_the_host())
+            .filter(|_| self.door.is_host() || peer == view.leader || view.rules.migrate_host())
         {
             self.depot.open(peer, listing.member.seats, link, base.config.max_data_size);
         }
@@ -737,8 +745,9 @@ impl Party {
 
     /// Guests that have lost each other with the host who forwarded for them blame that.
     fn true_cause(&self, now: Time, ending: Ending, endpoint: &Endpoint) -> Ending {
-        let silent =
-            |(peer, _): &(PeerId, LinkId)| self.contacts.grievance(now, *peer, endpoint).is_some();
+        let silent = |(peer, _): &(PeerId, LinkId)| {
+            self.contacts.drop_reason(now, *peer, endpoint).is_some()
+        };
         let lost_directly = self
             .contacts
             .live()
@@ -753,7 +762,7 @@ impl Party {
                 && self.contacts.live().filter(silent).count() > 1 =>
             {
                 Ending::new(
-                    self.contacts.grievance(now, host, endpoint).unwrap_or(ending.reason),
+                    self.contacts.drop_reason(now, host, endpoint).unwrap_or(ending.reason),
                     host,
                 )
             }

@@ -24,23 +24,23 @@ use crate::common::ids::{Frame, PeerId, Peers, Seat, Seats};
 use crate::common::units::{MAX_LEAD_FRAMES, Micros, Speed, Time};
 use crate::format::blob::{Blob, Slot};
 use crate::format::replay::{Incident, Parts};
+use crate::format::wire::advertisement::Advertisement;
 use crate::format::wire::control::{Control, Goodbye, MAX_CONTROL_SIZE};
-use crate::format::wire::deed::Deed;
-use crate::format::wire::greeting::Terms;
-use crate::format::wire::notice::Notice;
-use crate::format::wire::payload::Errand;
+use crate::format::wire::credentials::HostCredentials;
+use crate::format::wire::handshake::Terms;
+use crate::format::wire::payload::OutOfBand;
 use crate::format::wire::record::Order;
-use crate::format::wire::roster::Kickoff;
+use crate::format::wire::roster::MatchStart;
 use crate::format::wire::ticket::Ticket;
 use crate::format::wire::{Malformed, Route};
 use crate::lockstep::data::Data;
-use crate::lockstep::delay::Wishes;
+use crate::lockstep::delay::DelayRequests;
 use crate::lockstep::history::History;
 use crate::lockstep::prediction::Predict;
 use crate::lockstep::timeline::Timeline;
-use crate::net::endpoint::{Candidate, Incoming, LinkId};
+use crate::net::endpoint::{Incoming, LinkId, PendingLink};
 use crate::net::link::{Arrival, Delivery};
-use crate::session::mesh::logs::{Desync, News};
+use crate::session::mesh::logs::{Desync, MatchEvent};
 use crate::session::mesh::roster::{Change, Standing};
 
 /// How long a finished match's record waits for the others' last checksums.
@@ -147,10 +147,10 @@ impl Player {
     }
 
     /// What a host tells those who have yet to join, less its game's description.
-    pub fn notice(&self) -> Option<Notice<'static>> {
+    pub fn advertisement(&self) -> Option<Advertisement<'static>> {
         let (door, roster) = (self.party.door(), self.party.roster());
         let is_open = !roster.in_match() || roster.has_rule(Rule::LateJoin);
-        (door.is_host() && self.phase != Phase::Created && !self.is_over()).then(|| Notice {
+        (door.is_host() && self.phase != Phase::Created && !self.is_over()).then(|| Advertisement {
             token: self.base.endpoint.handshakes().token(),
             terms: Terms::of(&self.base.config),
             free_seats: if is_open { self.party.vacancies().len() as u8 } else { 0 },
@@ -165,20 +165,20 @@ impl Player {
     pub fn reconfigure(&mut self, now: Time, config: Config) {
         self.base.reconfigure(now, config);
         self.game.reconfigure(now, &self.base.config);
-        self.party.set_delay_limits(self.game.wishes().limits());
+        self.party.set_delay_limits(self.game.delay_requests().limits());
         self.party.reconfigure(&mut self.base);
     }
 
     pub fn add_player(&mut self, seat: Seat, seating: Seating) -> Result<(), Error> {
         self.party.add_player(seat, seating)?;
-        self.game.wishes_mut().set_offline(self.party.door().is_offline());
+        self.game.delay_requests_mut().set_offline(self.party.door().is_offline());
         Ok(())
     }
 
     /// `wanted` is how many open seats to ask the host for.
     pub fn connect(&mut self, now: Time, wanted: u8) {
         self.phase = Phase::Connecting { since: now };
-        self.party.set_delay_limits(self.game.wishes().limits());
+        self.party.set_delay_limits(self.game.delay_requests().limits());
         self.party.open(now, wanted, Rules::of(&self.base.config));
         self.game.begin_ticking(now);
         if self.party.door().is_host() {
@@ -192,7 +192,7 @@ impl Player {
     pub fn come_back(&mut self, now: Time, ticket: &Ticket) {
         let routes: Vec<Route> = ticket.routes.into_iter().flatten().collect();
         ticket
-            .door_secret
+            .room_secret
             .iter()
             .for_each(|it| self.base.endpoint.handshakes_mut().keys_mut().present(it));
         self.party.come_back(Comeback::new(ticket.claim, routes.len() > 1));
@@ -206,8 +206,8 @@ impl Player {
         self.settle(now);
     }
 
-    pub fn set_deed(&mut self, now: Time, deed: Deed) {
-        self.party.set_deed(now, deed, &mut self.base.endpoint);
+    pub fn set_credentials(&mut self, now: Time, credentials: HostCredentials) {
+        self.party.set_credentials(now, credentials, &mut self.base.endpoint);
     }
 
     pub fn set_paused(&mut self, now: Time, paused: bool) -> Result<Sent, Error> {
@@ -281,9 +281,9 @@ impl Player {
         self.settle(now);
     }
 
-    pub fn change_delay(&mut self, now: Time, change: impl FnOnce(&mut Wishes)) {
-        change(self.game.wishes_mut());
-        self.party.set_delay_limits(self.game.wishes().limits());
+    pub fn change_delay(&mut self, now: Time, change: impl FnOnce(&mut DelayRequests)) {
+        change(self.game.delay_requests_mut());
+        self.party.set_delay_limits(self.game.delay_requests().limits());
         self.settle(now);
     }
 
@@ -327,7 +327,7 @@ impl Player {
             Phase::Playing | Phase::Finishing { .. } if is_the_only_other => {
                 self.close(now, Ending::new(EndReason::Kicked, guest), None);
             }
-            _ if roster.live().contains(guest) => roster.seal(guest, EndReason::Kicked),
+            _ if roster.live().contains(guest) => roster.fence(guest, EndReason::Kicked),
             // It has been dropped, and is not to come back.
             _ => self.party.ban_dropped(now, guest, &mut self.base.endpoint),
         }
@@ -383,7 +383,7 @@ impl Player {
                 return Ok(predict);
             }
         }
-        Ok(self.game.conclude_forecast().unwrap_or_else(|| match self.step_idly(now) {
+        Ok(self.game.conclude_predictor().unwrap_or_else(|| match self.step_idly(now) {
             Step::Ended => Predict::Ended,
             _ => Predict::NotReady,
         }))
@@ -472,7 +472,7 @@ impl Player {
     }
 
     /// Whether any peer may still be waiting for our last input or our goodbye.
-    pub fn owes_last_words(&self) -> bool {
+    pub fn has_undelivered(&self) -> bool {
         self.owes_members() || self.owes_spectators()
     }
 
@@ -506,7 +506,9 @@ impl Player {
         let now = arrival.now;
         let (link, handled) = match incoming {
             Incoming::Delivery(link, it) => (link, self.handle_delivery(arrival, link, &it)),
-            Incoming::Errand(link, errand) => (link, self.handle_errand(now, link, errand)),
+            Incoming::OutOfBand(link, message) => {
+                (link, self.handle_out_of_band(now, link, message))
+            }
             Incoming::Violation(link) => (link, Err(Malformed)),
             Incoming::Caller(caller) if self.is_over() => {
                 let verdict = self.party.door().turn_away(caller.hello(), Denial::Ended);
@@ -525,7 +527,7 @@ impl Player {
                 return self.base.events.push_any(self.party.handle_turned_away(now, route, why));
             }
             Incoming::RefusedBy(peer, why) => return self.handle_refused_by(now, peer, why),
-            Incoming::Proven(candidate) => return self.handle_proven(now, *candidate),
+            Incoming::Proven(pending_link) => return self.handle_proven(now, *pending_link),
         };
         if handled.is_err() {
             self.fault(now, link, EndReason::ProtocolViolation);
@@ -581,7 +583,7 @@ impl Player {
             || self.phase != Phase::Playing
         {
             self.settle(now);
-            self.salvage_logs(now);
+            self.backfill_logs(now);
         } else {
             self.tell(now);
         }
@@ -616,7 +618,7 @@ impl Player {
     /// Whether the way into a match depends on nothing but our timers.
     fn is_keeping_a_player_waiting(&self, now: Time) -> bool {
         let (roster, vote) = (self.party.roster(), self.party.roster().our_vote());
-        roster.view().rules.admit_joiners() && roster.view().entrant().is_some()
+        roster.view().rules.admit_joiners() && roster.view().learner().is_some()
             || matches!(self.state(), State::Connecting | State::Lobby)
                 && (!vote.set && (vote.ready || roster.in_match())
                     || self.party.door().awaits_anyone()
@@ -668,7 +670,7 @@ impl Player {
         let Phase::LastFrame { ready_since } = self.phase else { return false };
         self.phase = Phase::Lobby { ready_since };
         self.party.roster_mut().declare_done();
-        self.close_record_if(self.game.play().is_audited());
+        self.close_record_if(self.game.play().has_compared_all());
         true
     }
 
@@ -687,7 +689,7 @@ impl Player {
     pub fn update_record(&mut self, now: Time) {
         self.close_record_if(match self.phase {
             Phase::Lobby { ready_since } => {
-                self.game.play().is_audited() || now - ready_since >= AUDIT_PATIENCE
+                self.game.play().has_compared_all() || now - ready_since >= AUDIT_PATIENCE
             }
             _ => false,
         });
@@ -736,11 +738,11 @@ impl Player {
         }
     }
 
-    fn handle_proven(&mut self, now: Time, candidate: Candidate) {
-        let takes_snapshots = candidate.peer().takes_snapshots;
+    fn handle_proven(&mut self, now: Time, pending_link: PendingLink) {
+        let takes_snapshots = pending_link.peer().takes_snapshots;
         match self.party.handle_proven(
             now,
-            candidate,
+            pending_link,
             self.room_for(takes_snapshots),
             &mut self.base,
         ) {
@@ -785,7 +787,7 @@ impl Player {
             self.game.handle_delivery(arrival, (peer, link), delivery, &mut self.base)?;
         }
         if delivery.has_control
-            || delivery.has_parcel
+            || delivery.has_blob
             || self.phase == Phase::CatchingUp
             || !self.party.roster().is_calm()
             || self.is_over()
@@ -811,8 +813,8 @@ impl Player {
                 Control::Goodbye(_) => link.send_by(now),
                 Control::Message(_) => {}
                 _ if is_over || self.party.contacts().link(peer).is_none() => continue,
-                Control::Wish(wish) => {
-                    self.game.wishes_mut().handle_wish(peer, wish);
+                Control::DelayRequest(delay_request) => {
+                    self.game.delay_requests_mut().handle_delay_request(peer, delay_request);
                     continue;
                 }
                 Control::Follow(offset) => {
@@ -841,31 +843,31 @@ impl Player {
         Ok(())
     }
 
-    fn handle_errand(
+    fn handle_out_of_band(
         &mut self,
         now: Time,
         link: LinkId,
-        errand: Errand<'_>,
+        message: OutOfBand<'_>,
     ) -> Result<(), Malformed> {
         let Some((from, _)) = self.party.contacts().live().find(|(_, it)| *it == link) else {
             return Ok(());
         };
-        match errand {
-            Errand::Forward { peer, datagram } => {
+        match message {
+            OutOfBand::Forward { peer, datagram } => {
                 self.party.forward(now, (from, peer), datagram, &mut self.base.endpoint)?;
             }
-            Errand::Salvage { peer, epoch, chunk } => {
-                let is_sealed =
-                    matches!(self.party.roster().standing(peer), Some(Standing::Sealed(_)));
+            OutOfBand::Backfill { peer, epoch, chunk } => {
+                let is_fenced =
+                    matches!(self.party.roster().standing(peer), Some(Standing::Fenced(_)));
                 let is_current = epoch == self.party.roster().view().epoch && !self.is_over();
-                if is_sealed && is_current && self.game.play().inbox(peer).is_some() {
-                    let held = self.game.handle_salvage(peer, chunk)?;
+                if is_fenced && is_current && self.game.play().inbox(peer).is_some() {
+                    let held = self.game.handle_backfill(peer, chunk)?;
                     self.party.roster_mut().handle_held(peer, held);
                     self.base.events.push_any(self.game.end_stall_if_relieved(now, peer));
                     self.settle(now);
                 }
             }
-            Errand::Card(_) | Errand::Receipt(_) => {}
+            OutOfBand::CandidateList(_) | OutOfBand::Receipt(_) => {}
         }
         Ok(())
     }
@@ -919,13 +921,13 @@ impl Player {
         }
     }
 
-    fn act_on_news(&mut self, now: Time, news: News) {
+    fn act_on_news(&mut self, now: Time, news: MatchEvent) {
         self.recovery.handle_news(now, news, self.party.roster(), &self.base.config);
         match news {
-            News::Finished(_) if self.phase == Phase::CatchingUp => {
+            MatchEvent::Finished(_) if self.phase == Phase::CatchingUp => {
                 self.end(now, self.own_ending(EndReason::JoinInterrupted), None)
             }
-            News::Finished(frames) if self.phase == Phase::Playing => {
+            MatchEvent::Finished(frames) if self.phase == Phase::Playing => {
                 self.phase = Phase::Finishing { since: now, is_done: false };
                 self.game.stop(now);
                 for (_, link) in self.base.endpoint.links_mut() {
@@ -935,8 +937,8 @@ impl Player {
                 self.party.roster_mut().declare_finished(frames);
             }
             // Another peer has named an earlier last frame.
-            News::Finished(frames) => self.party.roster_mut().declare_finished(frames),
-            News::Vacated(peer, frame) => {
+            MatchEvent::Finished(frames) => self.party.roster_mut().declare_finished(frames),
+            MatchEvent::Vacated(peer, frame) => {
                 if let Some(reason) =
                     self.party.roster().view().listing(peer).and_then(|it| it.gone)
                 {
@@ -944,20 +946,20 @@ impl Player {
                 }
                 self.base.events.push_any(self.game.end_stall_if_relieved(now, peer));
             }
-            News::Seated(joiner, frame) => self
+            MatchEvent::Seated(joiner, frame) => self
                 .base
                 .report(Incident::Joined { seats: joiner.seats, user_id: joiner.user_id }, frame),
-            News::Speed(speed, frame) => {
+            MatchEvent::Speed(speed, frame) => {
                 self.game.set_speed(speed);
                 self.base.report(Incident::Speed(speed), frame + 1);
             }
-            News::Desync(Desync { frame, peers }) => {
+            MatchEvent::Desync(Desync { frame, peers }) => {
                 self.base.report(Incident::Desync { frame, peers }, frame + 1);
             }
-            News::Repair { peers, frame, .. } => {
+            MatchEvent::Repair { peers, frame, .. } => {
                 self.base.report(Incident::Repair(peers), frame + 1);
             }
-            News::Violation(peer) => {
+            MatchEvent::Violation(peer) => {
                 self.party.fault(peer, EndReason::ProtocolViolation, &mut self.base.endpoint);
                 self.review_members(now);
             }
@@ -969,16 +971,16 @@ impl Player {
         match change {
             Change::Joined(member) => {
                 if self.party.roster().view().listing(member.id()).is_none_or(|it| it.former == 0) {
-                    self.game.absolve(member.id());
+                    self.game.reset_blame(member.id());
                 }
                 // An entrant is admitted later.
                 if !self.party.roster().in_match() {
                     self.game.add_member(now, &member);
                 }
             }
-            Change::Sealed(peer, why) => {
+            Change::Fenced(peer, why) => {
                 if let Some(held) =
-                    self.game.seal(now, peer, why).filter(|_| self.party.roster().in_match())
+                    self.game.fence(now, peer, why).filter(|_| self.party.roster().in_match())
                 {
                     self.party.roster_mut().handle_held(peer, held);
                 }
@@ -987,10 +989,15 @@ impl Player {
             Change::Cut(peer, _) => self.game.cut(peer, self.party.roster().is_held(peer)),
             Change::Released(peer) => self.game.release(peer),
             Change::Promoted(peer) => self.game.order_seat(peer),
-            Change::Entering(_) => self.phase = Phase::CatchingUp,
-            Change::Started(kickoff) => {
+            Change::BecameLearner(_) => self.phase = Phase::CatchingUp,
+            Change::Started(match_start) => {
                 let (view, contacts) = (self.party.roster().view(), self.party.contacts());
-                self.game.start(now, (view, kickoff), |peer| contacts.link(peer), &mut self.base);
+                self.game.start(
+                    now,
+                    (view, match_start),
+                    |peer| contacts.link(peer),
+                    &mut self.base,
+                );
                 self.phase = Phase::Playing;
             }
             Change::Closed => {
@@ -999,7 +1006,7 @@ impl Player {
                     self.act_on_news(now, news);
                 }
                 self.close_record_if(true);
-                self.game.wishes_mut().set_offline(self.party.door().is_offline());
+                self.game.delay_requests_mut().set_offline(self.party.door().is_offline());
             }
             Change::Out(ending) => self.end(now, ending, None),
             Change::Ready(_) | Change::Removed(..) | Change::Led(_) => {}
@@ -1031,7 +1038,7 @@ impl Player {
             return is_news;
         }
         let delay = self.game.propose_start(now, self.party.contacts().links(endpoint));
-        self.party.roster_mut().start(now, Kickoff { seed: self.base.entropy.u64(), delay });
+        self.party.roster_mut().start(now, MatchStart { seed: self.base.entropy.u64(), delay });
         true
     }
 
@@ -1039,8 +1046,8 @@ impl Player {
     fn tell(&mut self, now: Time) {
         self.base.events.push_any(self.game.poll_delay_event());
         self.base.events.push_any(self.audience.poll_event());
-        let (wish, starts_at) = (self.game.wishes().ours(), self.game.starts_at());
-        let bulletin = Bulletin { wish, starts_at, activity: self.game.activity() };
+        let (delay_request, starts_at) = (self.game.delay_requests().ours(), self.game.starts_at());
+        let bulletin = Bulletin { delay_request, starts_at, activity: self.game.activity() };
         self.party.tell(now, &bulletin, &mut self.base);
     }
 
@@ -1078,10 +1085,10 @@ impl Player {
         (awaited.iter().filter(is_overdue).collect(), EndReason::StalledTooLong)
     }
 
-    fn salvage_logs(&mut self, now: Time) {
+    fn backfill_logs(&mut self, now: Time) {
         for (survivor, link) in self.party.contacts().live() {
             for held in self.party.roster().held_by(survivor) {
-                self.game.salvage(
+                self.game.backfill(
                     now,
                     (link, self.party.roster().view().epoch),
                     held,
@@ -1098,7 +1105,7 @@ impl Player {
             Phase::Finishing { .. } => self.party.roster().unconfirmed().unwrap_or_default(),
             _ => return false,
         };
-        self.party.roster().desertion(awaited).map(|it| self.end(now, it, None)).is_some()
+        self.party.roster().ending_if_alone(awaited).map(|it| self.end(now, it, None)).is_some()
     }
 
     fn own_ending(&self, reason: EndReason) -> Ending {
@@ -1133,7 +1140,7 @@ impl Player {
             ending,
             match_number: roster.view().match_number,
             log_size,
-            heir: roster.heir(),
+            successor: roster.successor(),
         };
         self.party.contacts().say_goodbye(now, goodbye, &mut self.base.endpoint);
     }
@@ -1164,7 +1171,7 @@ impl Player {
         } else if parting.is_concluded() && self.audience.poll_progress(&self.base.endpoint) {
             parting.extend(now);
         }
-        let wait = may_wait && self.owes_last_words();
+        let wait = may_wait && self.has_undelivered();
         self.base.follow_parting(now, &mut parting, wait);
         self.phase = Phase::Over(parting);
     }

@@ -13,13 +13,13 @@ use crate::api::event::{EndReason, Ending, Event};
 use crate::api::rules::Rule;
 use crate::common::ids::{Frame, PeerId, Seats};
 use crate::common::units::Time;
-use crate::format::blob::{Blob, Ware};
+use crate::format::blob::{Blob, BlobKind};
 use crate::format::wire::Malformed;
 use crate::format::wire::control::Control;
 use crate::format::wire::record::Order;
 use crate::net::endpoint::{Endpoint, LinkId};
 use crate::net::link::Delivery;
-use crate::session::mesh::logs::News;
+use crate::session::mesh::logs::MatchEvent;
 use crate::session::mesh::roster::{Change, Roster};
 
 /// Each part is there only during a match that needs it.
@@ -126,7 +126,7 @@ impl Recovery {
             }
             (Control::Progress(_) | Control::Fetch(_), _, Some(usher), _) => {
                 if let Err(why) = usher.handle_control(message, base) {
-                    party.roster_mut().seal(peer, why);
+                    party.roster_mut().fence(peer, why);
                 }
             }
             (Control::NoSnapshot, ..) => {
@@ -134,26 +134,26 @@ impl Recovery {
                 base.events.push_any(is_news.then_some(Event::SnapshotMissed(peer.into())));
             }
             // The match may have closed meanwhile.
-            (Control::Cure(frame, label), .., repair) => {
+            (Control::RepairState(frame, label), .., repair) => {
                 repair.iter_mut().for_each(|it| it.handle_offer(peer, frame, label))
             }
             (Control::Fetch(request), .., Some(repair))
-                if request.is_none_or(|it| it.ware == Ware::Snapshot) =>
+                if request.is_none_or(|it| it.ware == BlobKind::Snapshot) =>
             {
-                let parcel = repair
+                let transfer = repair
                     .handle_fetch(peer, request)
                     .and_then(|(number, it)| Some((number, it.share()?)));
-                base.endpoint.link_mut(link).bulk_mut().send_parcel(parcel);
+                base.endpoint.link_mut(link).bulk_mut().send_blob(transfer);
             }
             _ => return Ok(false),
         }
         Ok(true)
     }
 
-    pub fn handle_news(&mut self, now: Time, news: News, roster: &Roster, config: &Config) {
+    pub fn handle_news(&mut self, now: Time, news: MatchEvent, roster: &Roster, config: &Config) {
         match (news, &mut self.repair) {
-            (News::Desync(desync), Some(repair)) => repair.handle_desync(now, desync.peers),
-            (News::Repair { donor, peers, frame }, Some(repair)) => {
+            (MatchEvent::Desync(desync), Some(repair)) => repair.handle_desync(now, desync.peers),
+            (MatchEvent::Repair { donor, peers, frame }, Some(repair)) => {
                 repair.begin(now, (donor, peers, frame), roster, config.max_data_size)
             }
             _ => {}
@@ -163,16 +163,16 @@ impl Recovery {
     pub fn handle_change(&mut self, now: Time, change: Change, party: &Party, base: &mut Base) {
         let view = party.roster().view();
         match (change, &mut self.usher) {
-            (Change::Started(_) | Change::Entering(_), _) => {
+            (Change::Started(_) | Change::BecameLearner(_), _) => {
                 self.usher = view.rules.admit_joiners().then(|| Box::new(Usher::new()));
                 self.repair = view.rules.has(Rule::Repair).then(|| Box::new(Repair::new()));
                 let source =
-                    party.contacts().link(view.leader).filter(|_| party.roster().is_entering());
+                    party.contacts().link(view.leader).filter(|_| party.roster().is_learner());
                 self.catch_up =
                     source.map(|link| Box::new(CatchUp::new(view.leader, link, &base.config)));
             }
             (Change::Closed, _) => self.close(now, &mut base.endpoint),
-            (Change::Sealed(peer, _) | Change::Promoted(peer), Some(usher)) => usher.forget(peer),
+            (Change::Fenced(peer, _) | Change::Promoted(peer), Some(usher)) => usher.forget(peer),
             (Change::Led(_), Some(usher)) => usher.renew_patience(now),
             _ => {}
         }
@@ -222,7 +222,7 @@ impl Recovery {
             game.await_state(now, repair.is_waiting());
         }
         let Some(usher) = &mut self.usher else { return false };
-        if !party.roster().is_entering() {
+        if !party.roster().is_learner() {
             return usher.review(now, party, game, base);
         }
         match self.catch_up.as_mut().map(|catch_up| catch_up.review(now, party, game, base)) {

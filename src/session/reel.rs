@@ -8,12 +8,12 @@ use crate::api::event::{Ending, Event};
 use crate::api::stats::MatchInfo;
 use crate::common::ids::{Frame, PeerId};
 use crate::common::units::{Speed, Time};
-use crate::format::blob::{Blob, Label, Slot};
+use crate::format::blob::{Blob, BlobId, Slot};
 use crate::format::replay::{
     Bookmark, Incident, Index, Key, KeyFrame, Opening, Parts, Place, Replay,
 };
 use crate::format::wire::Malformed;
-use crate::lockstep::history::{Item, Playback};
+use crate::lockstep::history::{Item, StreamReader};
 use crate::lockstep::timeline::Timeline;
 
 /// How far the reel has turned.
@@ -100,7 +100,7 @@ struct File {
 }
 
 pub struct Reel {
-    playback: Playback,
+    playback: StreamReader,
     /// `None` for a stream that is still coming.
     file: Option<File>,
     pending: Option<Pending>,
@@ -111,14 +111,14 @@ pub struct Reel {
 impl Reel {
     /// For a stream that is still coming.
     pub fn live(config: &Config) -> Self {
-        Self::new(config, Playback::live(config))
+        Self::new(config, StreamReader::live(config))
     }
 
     /// A replay that does not begin at frame 0 must have a key frame, and the game must take it.
     pub fn of(replay: &Replay, base: &mut Base) -> Self {
         let Base { config, events, data, .. } = base;
         Slot::all().for_each(|slot| events.push_any(data.hold(slot, &replay.data()[slot])));
-        let mut reel = Self::new(config, Playback::of(config, replay.stream().to_vec()));
+        let mut reel = Self::new(config, StreamReader::of(config, replay.stream().to_vec()));
         let index = if config.snapshots { replay.index().clone() } else { Index::default() };
         let start = index.keys().first().filter(|_| replay.info().first_frame > 0).cloned();
         let first = start.as_ref().map_or(Frame::ZERO, |key| key.next);
@@ -134,7 +134,7 @@ impl Reel {
         reel
     }
 
-    fn new(config: &Config, playback: Playback) -> Self {
+    fn new(config: &Config, playback: StreamReader) -> Self {
         let timeline = Timeline::new(config.player_count, config.input_size);
         Self { playback, file: None, pending: None, timeline, check: Check::default() }
     }
@@ -188,7 +188,7 @@ impl Reel {
         self.pending.is_some() && (self.lacks_snapshot().is_some() || !base.data.is_whole())
     }
 
-    pub fn lacks_snapshot(&self) -> Option<Label> {
+    pub fn lacks_snapshot(&self) -> Option<BlobId> {
         match &self.pending {
             Some(Pending::Bookmark(bookmark, None)) => Some(bookmark.snapshot),
             _ => None,

@@ -5,7 +5,7 @@ use super::contacts::Contacts;
 use crate::common::ids::{Frame, PeerId, Peers};
 use crate::common::table::Table;
 use crate::common::units::{Micros, Time};
-use crate::format::blob::{Blob, Label, Ware};
+use crate::format::blob::{Blob, BlobId, BlobKind};
 use crate::format::wire::control::{Control, Request};
 use crate::net::endpoint::Endpoint;
 use crate::session::fetcher::{Fetcher, Refusal};
@@ -45,7 +45,7 @@ pub struct Repair {
     due_at: Time,
     donation: Option<Donation>,
     /// Each donor's latest. It may come before we have stepped to its frame.
-    offers: Table<PeerId, (Frame, Label)>,
+    offers: Table<PeerId, (Frame, BlobId)>,
     wait: Option<Wait>,
     /// A donor whose game gave no state. Nobody orders a repair for as long as it would be the donor.
     failed_donor: Option<PeerId>,
@@ -163,7 +163,7 @@ impl Repair {
         self.donation.iter_mut().for_each(|it| _ = it.state.get_or_insert_with(|| state.clone()));
     }
 
-    pub fn handle_offer(&mut self, donor: PeerId, frame: Frame, label: Label) {
+    pub fn handle_offer(&mut self, donor: PeerId, frame: Frame, label: BlobId) {
         self.offers.insert(donor, (frame, label));
     }
 
@@ -194,8 +194,8 @@ impl Repair {
             self.wait = None;
             return None;
         };
-        if link.bulk().parcel_received() != wait.received.0 {
-            wait.received = (link.bulk().parcel_received(), now);
+        if link.bulk().blob_received() != wait.received.0 {
+            wait.received = (link.bulk().blob_received(), now);
         }
         let offer = self
             .offers
@@ -203,8 +203,9 @@ impl Repair {
             .filter(|(frame, _)| *frame == wait.frame)
             .map(|(_, label)| *label);
         let mut cure = None;
-        if wait.is_needed && now - wait.received.1 < PATIENCE && offer != Some(Label::default()) {
-            match wait.fetcher.poll(now, &|ware| offer.filter(|_| ware == Ware::Snapshot), link) {
+        if wait.is_needed && now - wait.received.1 < PATIENCE && offer != Some(BlobId::default()) {
+            match wait.fetcher.poll(now, &|ware| offer.filter(|_| ware == BlobKind::Snapshot), link)
+            {
                 Ok(None) => return None,
                 Ok(Some((_, state))) => cure = Some(Outcome::Cured(wait.frame, state)),
                 Err(Refusal::TooLarge) => cure = Some(Outcome::TooLarge),
@@ -212,7 +213,7 @@ impl Repair {
                 Err(Refusal::Mislabelled) => {}
             }
         }
-        link.bulk_mut().expect_parcel(None);
+        link.bulk_mut().expect_blob(None);
         link.send_control(now, &Control::Fetch(None));
         self.wait = None;
         cure
@@ -227,7 +228,7 @@ impl Repair {
             match contacts.link(patient).map(|link| endpoint.link_mut(link)) {
                 None => unserved.remove(patient),
                 Some(link) if untold.contains(patient) => {
-                    if link.send_control(now, &Control::Cure(*frame, state.label())) {
+                    if link.send_control(now, &Control::RepairState(*frame, state.label())) {
                         untold.remove(patient);
                     }
                 }

@@ -6,8 +6,8 @@ use super::viewer::Viewer;
 use crate::api::event::{EndReason, Ending, Mismatch, State};
 use crate::common::ids::PeerId;
 use crate::common::units::Time;
-use crate::format::wire::greeting::Terms;
-use crate::format::wire::notice::Notice;
+use crate::format::wire::advertisement::Advertisement;
+use crate::format::wire::handshake::Terms;
 
 pub enum Role {
     Player(Box<Player>),
@@ -47,8 +47,8 @@ impl Role {
         if let Self::Player(player) = self { player.party().door().local().holder() } else { None }
     }
 
-    pub fn notice(&self) -> Option<Notice<'static>> {
-        if let Self::Player(player) = self { player.notice() } else { None }
+    pub fn advertisement(&self) -> Option<Advertisement<'static>> {
+        if let Self::Player(player) = self { player.advertisement() } else { None }
     }
 
     pub fn end(&mut self, now: Time, ending: Ending, mismatch: Option<Mismatch>) {

@@ -7,11 +7,11 @@ use crate::api::config::Config;
 use crate::api::event::{EndReason, Ending};
 use crate::common::ids::PeerId;
 use crate::common::units::{Micros, Time};
-use crate::format::blob::{Blob, Label, Ware};
+use crate::format::blob::{Blob, BlobId, BlobKind};
 use crate::format::wire::Malformed;
 use crate::format::wire::control::{Control, Goodbye, MAX_CONTROL_SIZE};
 use crate::format::wire::payload::Chunk;
-use crate::lockstep::data::Holdings;
+use crate::lockstep::data::DataStore;
 use crate::net::endpoint::{Endpoint, LinkId, PARTING_TIME};
 use crate::net::link::{Activity, Delivery, Inbox};
 use crate::session::fetcher::{Fetcher, Refusal};
@@ -142,7 +142,7 @@ impl Source {
     pub fn check_silence(&mut self, now: Time, limit: Micros, endpoint: &Endpoint) {
         let limit = if self.last_word.is_some() { PARTING_TIME } else { limit };
         let (link, (received, unread)) = (endpoint.link(self.link), self.stream_progress());
-        let intake = received.saturating_add(link.bulk().parcel_received());
+        let intake = received.saturating_add(link.bulk().blob_received());
         if self.last_word.is_none() || unread > 0 || intake != self.intake.0 {
             self.intake = (intake, now);
         }
@@ -181,7 +181,7 @@ impl Source {
         now: Time,
         reel: &mut Reel,
         base: &mut Base,
-        mut also: Option<(Ware, Label)>,
+        mut also: Option<(BlobKind, BlobId)>,
     ) -> Result<Option<Blob>, Ending> {
         let mut fetched = None;
         loop {
@@ -192,8 +192,8 @@ impl Source {
             }
             let lacks = |ware| match (ware, also) {
                 (_, Some((wanted, label))) if ware == wanted => Some(label),
-                (Ware::Data(slot), _) if is_awaiting => base.data.lacks(slot),
-                (Ware::Snapshot, _) => reel.lacks_snapshot(),
+                (BlobKind::Data(slot), _) if is_awaiting => base.data.lacks(slot),
+                (BlobKind::Snapshot, _) => reel.lacks_snapshot(),
                 _ => None,
             };
             match self.fetcher.poll(now, &lacks, base.endpoint.link_mut(self.link)) {
@@ -201,7 +201,7 @@ impl Source {
                     also = None;
                     fetched = Some(blob);
                 }
-                Ok(Some((Ware::Data(slot), blob))) => {
+                Ok(Some((BlobKind::Data(slot), blob))) => {
                     base.events.push_any(base.data.hold(slot, &blob));
                 }
                 Ok(Some((_, snapshot))) => reel.hold_snapshot(snapshot),
@@ -219,7 +219,7 @@ impl Source {
         }
     }
 
-    pub fn match_progress(&self, data: &Holdings, endpoint: &Endpoint) -> u64 {
+    pub fn match_progress(&self, data: &DataStore, endpoint: &Endpoint) -> u64 {
         self.fetcher.match_progress(data, endpoint.link(self.link))
     }
 
@@ -232,7 +232,7 @@ impl Source {
     }
 
     pub fn say_goodbye(&self, now: Time, ending: Ending, endpoint: &mut Endpoint) {
-        let goodbye = Goodbye { ending, match_number: STREAM, log_size: 0, heir: None };
+        let goodbye = Goodbye { ending, match_number: STREAM, log_size: 0, successor: None };
         endpoint.link_mut(self.link).send_control(now, &Control::Goodbye(goodbye));
     }
 

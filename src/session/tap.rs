@@ -2,7 +2,7 @@
 
 use crate::api::event::EndReason;
 use crate::common::units::{Micros, Time};
-use crate::format::blob::{Blob, Ware};
+use crate::format::blob::{Blob, BlobKind};
 use crate::format::wire::control::{Control, Request};
 use crate::lockstep::history::{History, Liveness, Start};
 use crate::net::endpoint::{Endpoint, LinkId};
@@ -93,23 +93,23 @@ impl Tap {
         history: &History,
         endpoint: &mut Endpoint,
     ) -> Result<(), EndReason> {
-        let parcel = match request {
+        let transfer = match request {
             Some(request) => self.find(request, history)?.share().map(|it| (request.number, it)),
             None => None,
         };
-        endpoint.link_mut(self.link).bulk_mut().send_parcel(parcel);
+        endpoint.link_mut(self.link).bulk_mut().send_blob(transfer);
         Ok(())
     }
 
     fn find(&mut self, request: Request, history: &History) -> Result<Blob, EndReason> {
         match (request.ware, &mut self.state) {
-            (Ware::Data(slot), _) => {
-                history.shelf().get(slot, request.label).cloned().ok_or(EndReason::HistoryLost)
+            (BlobKind::Data(slot), _) => {
+                history.blob_cache().get(slot, request.label).cloned().ok_or(EndReason::HistoryLost)
             }
-            (Ware::Snapshot, State::Reading(snapshot)) => snapshot
+            (BlobKind::Snapshot, State::Reading(snapshot)) => snapshot
                 .take_if(|snapshot| snapshot.label() == request.label)
                 .ok_or(EndReason::ProtocolViolation),
-            (Ware::Snapshot | Ware::Handover, _) => Err(EndReason::ProtocolViolation),
+            (BlobKind::Snapshot | BlobKind::Handover, _) => Err(EndReason::ProtocolViolation),
         }
     }
 }

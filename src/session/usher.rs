@@ -12,7 +12,7 @@ use super::tap::Tap;
 use crate::api::event::EndReason;
 use crate::common::ids::{Frame, PeerId, Seats};
 use crate::common::units::{Micros, Time};
-use crate::format::blob::{Blob, Ware};
+use crate::format::blob::{Blob, BlobKind};
 use crate::format::wire::control::{Control, Progress};
 use crate::format::wire::roster::Member;
 use crate::format::wire::ticket::Claim;
@@ -62,7 +62,7 @@ impl Pupil {
     ) -> Result<bool, EndReason> {
         let (link, next) = (endpoint.link(self.link), game.play().next());
         let lag = self.progress.map_or(u32::MAX, |it| next.back(it.next.0).0);
-        let transferred = link.bulk().parcel_acked();
+        let transferred = link.bulk().blob_acked();
         if std::mem::replace(&mut self.transferred, transferred) != transferred
             || lag < self.least_lag
         {
@@ -139,9 +139,9 @@ impl Usher {
                 tap.handle_fetch(request, history, &mut base.endpoint)?
             }
             (Control::Fetch(request), Stage::HandedOver(blob)) => {
-                let request = request.filter(|it| it.ware == Ware::Handover);
-                let parcel = request.and_then(|it| Some((it.number, blob.share()?)));
-                base.endpoint.link_mut(pupil.link).bulk_mut().send_parcel(parcel);
+                let request = request.filter(|it| it.ware == BlobKind::Handover);
+                let transfer = request.and_then(|it| Some((it.number, blob.share()?)));
+                base.endpoint.link_mut(pupil.link).bulk_mut().send_blob(transfer);
             }
             _ => return Err(EndReason::ProtocolViolation),
         }
@@ -157,15 +157,15 @@ impl Usher {
         base: &mut Base,
     ) -> bool {
         let before = (party.roster().view().epoch, *party.roster().our_vote());
-        let entrant = party.roster().view().entrant().map(|listing| listing.member);
-        if entrant.is_some() || !self.porch.is_empty() {
+        let learner = party.roster().view().learner().map(|listing| listing.member);
+        if learner.is_some() || !self.porch.is_empty() {
             self.attended_at = now;
         }
         self.review_porch(now, party, game, base);
-        match entrant.filter(|it| party.roster().entrant() == Some(it.id())) {
-            Some(entrant) => {
-                if let Err(why) = self.attend(now, entrant, party, game, base) {
-                    party.roster_mut().seal(entrant.id(), why);
+        match learner.filter(|it| party.roster().learner() == Some(it.id())) {
+            Some(learner) => {
+                if let Err(why) = self.attend(now, learner, party, game, base) {
+                    party.roster_mut().fence(learner.id(), why);
                 }
             }
             None if now - self.attended_at >= Micros::limit(base.config.return_timeout()) => {
@@ -189,7 +189,7 @@ impl Usher {
             && (tap.has_started() || party.roster().has_told(*peer))
             && let Err(why) = tap.review(now, history, &mut base.endpoint)
         {
-            party.roster_mut().seal(*peer, why);
+            party.roster_mut().fence(*peer, why);
             base.timers.wake(now);
         }
     }
@@ -208,7 +208,7 @@ impl Usher {
             party.check_visitor(visitor).err().or(is_in_vain.then_some(EndReason::JoinInterrupted))
         };
         self.send_away(now, &objection, &mut base.endpoint);
-        if let Some(at) = self.porch.iter().position(|visitor| party.list_entrant(now, visitor)) {
+        if let Some(at) = self.porch.iter().position(|visitor| party.list_learner(now, visitor)) {
             let Visitor { member, link, takes_snapshots, .. } = self.porch.remove(at);
             let stage = Stage::Reading(Tap::new(now, link, takes_snapshots, Liveness::Live));
             self.pupil = Some(Pupil {
@@ -226,12 +226,12 @@ impl Usher {
     fn attend(
         &mut self,
         now: Time,
-        entrant: Member,
+        learner: Member,
         party: &mut Party,
         game: &mut Gameplay,
         base: &mut Base,
     ) -> Result<(), EndReason> {
-        let Some(link) = party.contacts().link(entrant.id()) else { return Ok(()) };
+        let Some(link) = party.contacts().link(learner.id()) else { return Ok(()) };
         if !game.is_running() {
             return Err(EndReason::JoinInterrupted);
         } else if game.is_held_back_by(link, &base.endpoint) {
@@ -244,7 +244,7 @@ impl Usher {
             None => roster.leaders_welcome().is_some_and(|leaders: Frame| next >= leaders),
         };
         if roster.our_vote().welcome.is_none() {
-            if is_due && roster.is_calm() && game.admit(now, entrant, link, &base.endpoint) {
+            if is_due && roster.is_calm() && game.admit(now, learner, link, &base.endpoint) {
                 party.roster_mut().welcome(next);
                 self.pupil
                     .iter_mut()

@@ -6,7 +6,7 @@ use crate::api::event::{Denial, EndReason};
 use crate::api::rules::Rule;
 use crate::common::ids::{PeerId, Seats};
 use crate::format::wire::Route;
-use crate::format::wire::roster::{Listing, Member};
+use crate::format::wire::roster::{Member, MemberEntry};
 use crate::format::wire::ticket::Claim;
 use crate::net::endpoint::Verdict;
 use crate::net::endpoint::keys::token_of;
@@ -53,7 +53,7 @@ impl House<'_> {
     pub fn pass_on(&self, claim: &Claim, insists: bool) -> Option<Verdict> {
         let leader = match self.check_ticket(claim) {
             Err(Denial::ForeignTicket) if insists => None,
-            _ if self.roster.is_entering() => None,
+            _ if self.roster.is_learner() => None,
             Err(why) => return Some(Verdict::Refuse(why.into())),
             Ok(peer) => self.roster.leader_without(Some(peer)),
         };
@@ -89,8 +89,8 @@ impl House<'_> {
 
 /// The members' seats, and those that are kept for the dropped to come back to.
 pub fn taken(roster: &Roster, bans: &Bans) -> Seats {
-    let has_ticket = |it: &Listing| !it.entering || it.former != 0;
-    let is_awaited = |it: &Listing| {
+    let has_ticket = |it: &MemberEntry| !it.entering || it.former != 0;
+    let is_awaited = |it: &MemberEntry| {
         let is_dropped = !matches!(it.gone, Some(EndReason::Left | EndReason::Kicked));
         roster.in_match()
             && roster.has_rule(Rule::Rejoin)

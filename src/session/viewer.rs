@@ -16,7 +16,7 @@ use crate::format::replay::{Parts, Replay};
 use crate::format::wire::{Malformed, Route};
 use crate::lockstep::delay::Pacer;
 use crate::lockstep::timeline::Timeline;
-use crate::net::endpoint::{Candidate, Incoming};
+use crate::net::endpoint::{Incoming, PendingLink};
 use crate::net::link::Outgoing;
 
 /// The stream comes in lumps, so a spectator that has run dry lets this much gather.
@@ -108,7 +108,10 @@ impl Viewer {
         {
             let endpoint = &self.base.endpoint;
             stats.relayed = endpoint.link(source.link()).quality().relayed;
-            stats.nat = endpoint.card_of(source.link()).map(|card| card.nat).unwrap_or_default();
+            stats.nat = endpoint
+                .candidates_of(source.link())
+                .map(|candidates| candidates.nat)
+                .unwrap_or_default();
         }
     }
 
@@ -289,7 +292,7 @@ impl Viewer {
         if self.reel.timeline().opening().is_none() {
             let _ = self.advance(now);
         }
-        self.follow_parting(now, self.owes_last_words());
+        self.follow_parting(now, self.has_undelivered());
     }
 
     pub fn handle_incoming(&mut self, now: Time, incoming: Incoming<'_>) {
@@ -308,15 +311,17 @@ impl Viewer {
             (Incoming::RefusedBy(peer, why), _) => {
                 self.end(now, Ending::new(EndReason::Refused, peer), Some(why))
             }
-            (Incoming::Proven(candidate), Origin::Calling) => self.handle_proven(now, *candidate),
+            (Incoming::Proven(pending_link), Origin::Calling) => {
+                self.handle_proven(now, *pending_link)
+            }
             _ => {}
         }
         self.feed(now);
     }
 
-    fn handle_proven(&mut self, now: Time, candidate: Candidate) {
-        let Some(peer) = candidate.peer().seats.holder() else { return };
-        let link = self.base.endpoint.open_link(now, candidate);
+    fn handle_proven(&mut self, now: Time, pending_link: PendingLink) {
+        let Some(peer) = pending_link.peer().seats.holder() else { return };
+        let link = self.base.endpoint.open_link(now, pending_link);
         self.base.endpoint.handshakes_mut().hang_up_all();
         self.origin = Origin::Peer(Source::new(now, peer, link, &mut self.base));
         self.phase = Phase::BetweenMatches(None);
@@ -360,7 +365,7 @@ impl Viewer {
 
     pub fn leave(&mut self, now: Time) {
         self.close(now, Ending { reason: EndReason::Left, peer: None }, None);
-        self.follow_parting(now, self.owes_last_words());
+        self.follow_parting(now, self.has_undelivered());
     }
 
     /// After a panic nothing can be trusted, so this sends nothing more.
@@ -372,7 +377,7 @@ impl Viewer {
         }
     }
 
-    pub fn owes_last_words(&self) -> bool {
+    pub fn has_undelivered(&self) -> bool {
         matches!(&self.origin, Origin::Peer(source) if source.awaits_goodbye(&self.base.endpoint))
     }
 

@@ -4,7 +4,7 @@ use super::changes::Fault;
 use super::record::Opening;
 use crate::common::ids::{Frame, PeerId, Seats, SmallId};
 use crate::common::units::{MAX_MATCH_DATA_SIZE, MAX_PLAYERS, RING_FRAMES, Speed};
-use crate::format::blob::{Blob, Label};
+use crate::format::blob::{Blob, BlobId};
 use crate::format::wire::{Reader, Writer};
 
 /// In place of the peer that has paused the match.
@@ -36,7 +36,7 @@ pub struct Bookmark {
     pub opening: Opening,
     pub place: Place,
     /// Of the game's state before the place's next frame.
-    pub snapshot: Label,
+    pub snapshot: BlobId,
 }
 
 /// A bookmark, and the snapshot that it names.
@@ -55,7 +55,7 @@ impl Bookmark {
             (Frame(bytes.u32()?), bytes.u64()?, bytes.set()?);
         let speed = Speed::new(bytes.u16()?.into()).ok_or(Fault::Malformed)?;
         let pauser = bytes.u8()?;
-        let snapshot = Label { size: bytes.u32()?, hash: bytes.u64()? };
+        let snapshot = BlobId { size: bytes.u32()?, hash: bytes.u64()? };
         let is_sound = (Frame(1)..=Place::LAST_FRAME).contains(&next)
             && Seats::first(player_count).covers(seated)
             && (pauser == NOBODY || u32::from(pauser) < player_count)

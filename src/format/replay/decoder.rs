@@ -91,7 +91,7 @@ impl Decoder {
             LABEL => {
                 let label = Reader(bytes.bytes(LABEL_SIZE)?).label();
                 let (slot, label) = label.map_err(|_| Fault::Malformed)?;
-                return Ok(Read::Other(Entry::Label(slot, label)));
+                return Ok(Read::Other(Entry::BlobId(slot, label)));
             }
             _ if self.opening.is_none() => return Err(Fault::Malformed),
             JOINED..=REPAIR | LEFT => {

@@ -52,7 +52,7 @@ impl Encoder {
             self.end_run(sink);
         }
         match *entry {
-            Entry::Label(slot, label) => put_record(sink, &mut |out| {
+            Entry::BlobId(slot, label) => put_record(sink, &mut |out| {
                 out.u8(LABEL);
                 out.label(slot, label);
             }),

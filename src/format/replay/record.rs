@@ -6,7 +6,7 @@ use super::incident::Incident;
 use crate::api::event::Ending;
 use crate::common::ids::{Seat, Seats, SmallId};
 use crate::common::units::MAX_PLAYERS;
-use crate::format::blob::{Label, Slot};
+use crate::format::blob::{BlobId, Slot};
 use crate::format::wire::{Reader, Writer};
 
 /// Tags below this stand for that many unchanged frames, and one more.
@@ -128,7 +128,7 @@ impl Opening {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Entry<'a> {
     /// What a slot holds in the match of the next opening or bookmark.
-    Label(Slot, Label),
+    BlobId(Slot, BlobId),
     /// Resets all inputs to zeros.
     Opening(&'a Opening),
     /// Likewise.

@@ -107,7 +107,7 @@ impl<'a> Survey<'a> {
                     info.broke_off = broke_off.map(|ending| ending.after(info.frames));
                     self.closing = Some(Entry::Closing { frames: info.frames, broke_off });
                 }
-                Entry::Checksum(_) | Entry::Bookmark(_) | Entry::Label(..) | Entry::Opening(_) => {
+                Entry::Checksum(_) | Entry::Bookmark(_) | Entry::BlobId(..) | Entry::Opening(_) => {
                     return Err(damaged("its records are out of order"));
                 }
             }

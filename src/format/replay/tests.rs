@@ -6,7 +6,7 @@ use crate::api::config::Config;
 use crate::api::event::{EndReason, Ending, Event};
 use crate::common::ids::{Frame, Peers, Seats, peer, seat};
 use crate::common::units::Speed;
-use crate::format::blob::{Blob, Label, Slots};
+use crate::format::blob::{Blob, BlobId, Slots};
 use crate::format::wire::{Malformed, Reader};
 use crate::lockstep::timeline::Timeline;
 use crate::{Session, Step};
@@ -27,7 +27,7 @@ fn random_match(rng: &mut Rng, players: u32, size: usize, mut write: impl FnMut(
             let mut place = Timeline::new(players, size).place();
             (place.next, place.seated) = (Frame(frame), seated);
             let Entry::Opening(&opening) = opening(players) else { unreachable!() };
-            write(Entry::Bookmark(&Bookmark { opening, place, snapshot: Label::of(b"state") }));
+            write(Entry::Bookmark(&Bookmark { opening, place, snapshot: BlobId::of(b"state") }));
         }
         if rng.u8(..) == 0 {
             let seats = Seats::one(seat(rng.u8(..players as u8)));

@@ -20,7 +20,7 @@ pub enum Lane {
     /// An endless stream: large commands, or a spectator's history.
     Stream = 0,
     /// One piece of data of a known size.
-    Parcel = 1,
+    Blob = 1,
 }
 
 /// What the receiver holds of the transfer with this number.
@@ -61,7 +61,7 @@ impl<'a> Item<'a> {
 
     pub fn read(from: &mut Reader<'a>) -> Result<Self, Malformed> {
         let tag = from.u8()?;
-        let lane = if tag & 1 == 0 { Lane::Stream } else { Lane::Parcel };
+        let lane = if tag & 1 == 0 { Lane::Stream } else { Lane::Blob };
         Ok(match tag {
             ACK..CHUNK => Self::Ack(lane, read_ack(from)?),
             CHUNK..MARK => Self::Chunk(
@@ -141,7 +141,7 @@ mod tests {
         let gaps = [10..20, 25..900, 0..0, 0..0, 0..0, 0..0];
         let items = [
             Item::Ack(
-                Lane::Parcel,
+                Lane::Blob,
                 Ack { number: 3, received: 10, highest: 999, gaps, limit: Some(2000) },
             ),
             Item::Ack(Lane::Stream, Ack::default()),

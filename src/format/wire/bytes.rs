@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use crate::api::event::{EndReason, Ending};
 use crate::common::ids::{Set, SmallId};
 use crate::common::units::Delay;
-use crate::format::blob::{Label, Slot, Ware};
+use crate::format::blob::{BlobId, BlobKind, Slot};
 
 /// The bytes are not what the format allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,14 +102,14 @@ impl<'a> Reader<'a> {
         EndReason::from_code(self.u8()?).ok_or(Malformed)
     }
 
-    pub fn label(&mut self) -> Result<(Slot, Label), Malformed> {
+    pub fn label(&mut self) -> Result<(Slot, BlobId), Malformed> {
         let (ware, label) = self.ware()?;
         Ok((ware.slot().ok_or(Malformed)?, label))
     }
 
-    pub fn ware(&mut self) -> Result<(Ware, Label), Malformed> {
-        let ware = Ware::from_code(self.u8()?).ok_or(Malformed)?;
-        let label = Label { size: self.u32()?, hash: self.u64()? };
+    pub fn ware(&mut self) -> Result<(BlobKind, BlobId), Malformed> {
+        let ware = BlobKind::from_code(self.u8()?).ok_or(Malformed)?;
+        let label = BlobId { size: self.u32()?, hash: self.u64()? };
         let is_sound = label.size as usize <= ware.largest() && (label.size > 0 || label.hash == 0);
         is_sound.then_some((ware, label)).ok_or(Malformed)
     }
@@ -207,11 +207,11 @@ impl<'a> Writer<'a> {
         self.u8(flags.iter().rfold(0, |bits, flag| bits << 1 | u8::from(*flag)));
     }
 
-    pub fn label(&mut self, slot: Slot, label: Label) {
-        self.ware(Ware::Data(slot), label);
+    pub fn label(&mut self, slot: Slot, label: BlobId) {
+        self.ware(BlobKind::Data(slot), label);
     }
 
-    pub fn ware(&mut self, ware: Ware, label: Label) {
+    pub fn ware(&mut self, ware: BlobKind, label: BlobId) {
         self.u8(ware.code());
         self.u32(label.size);
         self.u64(label.hash);

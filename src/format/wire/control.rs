@@ -1,13 +1,13 @@
 //! Messages of the control stream, which is reliable, ordered and private to one link.
 
-use super::deed::Deed;
+use super::credentials::HostCredentials;
 use super::payload::Stamp;
 use super::roster::{View, Vote};
 use super::{Malformed, Reader, Route, Writer};
 use crate::api::event::{EndReason, Ending};
 use crate::common::ids::{Frame, PeerId};
 use crate::common::units::{Delay, MAX_MESSAGE_SIZE};
-use crate::format::blob::{Label, Slot, Ware};
+use crate::format::blob::{BlobId, BlobKind, Slot};
 
 /// The largest encoded message, which is a view of sixteen peers.
 pub const MAX_CONTROL_SIZE: usize = 4 + View::MAX_SIZE;
@@ -17,7 +17,7 @@ const VOTE: u8 = 2;
 const GOODBYE: u8 = 3;
 const EXPEL: u8 = 4;
 const ADDRESS: u8 = 5;
-const WISH: u8 = 6;
+const DELAY_REQUEST: u8 = 6;
 const MESSAGE: u8 = 7;
 const CREDIT: u8 = 8;
 const WATCH: u8 = 9;
@@ -25,7 +25,7 @@ const OFFER: u8 = 10;
 const FETCH: u8 = 11;
 const HAVE: u8 = 12;
 const DELIVERING: u8 = 13;
-const DEED: u8 = 14;
+const CREDENTIALS: u8 = 14;
 const PROGRESS: u8 = 15;
 const HANDOVER: u8 = 16;
 const FOLLOW: u8 = 17;
@@ -35,7 +35,7 @@ const NO_SNAPSHOT: u8 = 20;
 
 /// What a peer wants of the delay, sent again whenever it changes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Wish {
+pub struct DelayRequest {
     /// The latest match that the peer had started when it spoke, or 0.
     pub match_number: u32,
     pub wanted: Delay,
@@ -51,7 +51,7 @@ pub struct Wish {
     pub predicts: bool,
 }
 
-impl Wish {
+impl DelayRequest {
     fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         let (match_number, [game_paced, fractional, holds, predicts]) =
             (from.varint32()?, from.flags()?);
@@ -72,8 +72,8 @@ impl Wish {
 /// Asks for a ware, as the parcel of this number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Request {
-    pub ware: Ware,
-    pub label: Label,
+    pub ware: BlobKind,
+    pub label: BlobId,
     pub number: u32,
 }
 
@@ -94,7 +94,7 @@ pub struct Goodbye {
     /// The final length of the sender's log of that match.
     pub log_size: u64,
     /// Who leads next, where only a goodbye passes the role on.
-    pub heir: Option<PeerId>,
+    pub successor: Option<PeerId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,7 +108,7 @@ pub enum Control<'a> {
     Expel(EndReason),
     /// From the host: where it reaches the guest with this token.
     Address(u64, Route),
-    Wish(Wish),
+    DelayRequest(DelayRequest),
     /// One of the game's.
     Message(&'a [u8]),
     /// How much of the receiver's messages the sender's game has read, in all.
@@ -116,7 +116,7 @@ pub enum Control<'a> {
     /// To a spectator: the offset in the history at which its stream begins.
     Watch(u64),
     /// What a slot is to hold in the next match.
-    Offer(Slot, Label),
+    Offer(Slot, BlobId),
     /// In place of the last request. With `None`, nothing is wanted.
     Fetch(Option<Request>),
     /// The sender holds all that this many offers come to.
@@ -124,15 +124,15 @@ pub enum Control<'a> {
     /// From the host: data is flowing, so nobody is late.
     Delivering,
     /// From the host.
-    Deed(Deed),
+    HostCredentials(HostCredentials),
     /// From an entrant to the leader.
     Progress(Progress),
     /// From the leader to its entrant: this is to be fetched.
-    Handover(Label),
+    Handover(BlobId),
     /// From an entrant: it holds the receiver's log up to this offset, and wants the rest.
     Follow(u64),
     /// From a donor: its state after this frame is to be fetched. It is empty if there is none.
-    Cure(Frame, Label),
+    RepairState(Frame, BlobId),
     /// From the host: the peer with this token, which had been dropped, is not to come back.
     Ban(u64),
     /// From a donor to every member: its game gave no state.
@@ -152,11 +152,11 @@ impl<'a> Control<'a> {
                 ending: from.ending()?,
                 match_number: from.varint32()?,
                 log_size: from.varint()?,
-                heir: (!from.is_empty()).then(|| from.id()).transpose()?,
+                successor: (!from.is_empty()).then(|| from.id()).transpose()?,
             }),
             EXPEL => Self::Expel(from.reason()?),
             ADDRESS => Self::Address(from.u64()?, Route::read(from)?),
-            WISH => Self::Wish(Wish::read(from)?),
+            DELAY_REQUEST => Self::DelayRequest(DelayRequest::read(from)?),
             MESSAGE if from.0.len() <= MAX_MESSAGE_SIZE => Self::Message(from.rest()),
             CREDIT => Self::Credit(from.varint()?),
             WATCH => Self::Watch(from.varint()?),
@@ -169,7 +169,7 @@ impl<'a> Control<'a> {
             HAVE => Self::Have(from.varint()?),
             DELIVERING => Self::Delivering,
             NO_SNAPSHOT => Self::NoSnapshot,
-            DEED => Self::Deed(Deed::read(from)?),
+            CREDENTIALS => Self::HostCredentials(HostCredentials::read(from)?),
             PROGRESS => Self::Progress(Progress {
                 next: Frame(from.varint32()?),
                 is_linked: from.flags::<1>()?[0],
@@ -177,7 +177,7 @@ impl<'a> Control<'a> {
             HANDOVER => Self::Handover(from.ware()?.1),
             BAN => Self::Ban(from.u64()?),
             FOLLOW => Self::Follow(from.varint()?),
-            CURE => Self::Cure(Frame(from.varint32()?), from.ware()?.1),
+            CURE => Self::RepairState(Frame(from.varint32()?), from.ware()?.1),
             _ => return Err(Malformed),
         };
         if from.is_empty() { Ok(message) } else { Err(Malformed) }
@@ -199,7 +199,7 @@ impl<'a> Control<'a> {
                 out.ending(goodbye.ending);
                 out.varint(goodbye.match_number.into());
                 out.varint(goodbye.log_size);
-                goodbye.heir.into_iter().for_each(|heir| out.id(heir));
+                goodbye.successor.into_iter().for_each(|successor| out.id(successor));
             }
             Self::Expel(reason) => out.bytes(&[EXPEL, *reason as u8]),
             Self::Address(token, route) => {
@@ -207,9 +207,9 @@ impl<'a> Control<'a> {
                 out.u64(*token);
                 route.write(out);
             }
-            Self::Wish(wish) => {
-                out.u8(WISH);
-                wish.write(out);
+            Self::DelayRequest(delay_request) => {
+                out.u8(DELAY_REQUEST);
+                delay_request.write(out);
             }
             Self::Message(bytes) => {
                 out.u8(MESSAGE);
@@ -236,9 +236,9 @@ impl<'a> Control<'a> {
             }
             Self::Delivering => out.u8(DELIVERING),
             Self::NoSnapshot => out.u8(NO_SNAPSHOT),
-            Self::Deed(deed) => {
-                out.u8(DEED);
-                deed.write(out);
+            Self::HostCredentials(credentials) => {
+                out.u8(CREDENTIALS);
+                credentials.write(out);
             }
             Self::Progress(progress) => {
                 out.u8(PROGRESS);
@@ -247,7 +247,7 @@ impl<'a> Control<'a> {
             }
             Self::Handover(label) => {
                 out.u8(HANDOVER);
-                out.ware(Ware::Handover, *label);
+                out.ware(BlobKind::Handover, *label);
             }
             Self::Ban(token) => {
                 out.u8(BAN);
@@ -257,10 +257,10 @@ impl<'a> Control<'a> {
                 out.u8(FOLLOW);
                 out.varint(*offset);
             }
-            Self::Cure(frame, label) => {
+            Self::RepairState(frame, label) => {
                 out.u8(CURE);
                 out.varint(frame.0.into());
-                out.ware(Ware::Snapshot, *label);
+                out.ware(BlobKind::Snapshot, *label);
             }
             Self::Watch(offset) => {
                 out.u8(WATCH);
@@ -274,14 +274,19 @@ impl<'a> Control<'a> {
 mod tests {
     use super::*;
     use crate::common::ids::{Peers, Seats, peer, seat};
-    use crate::format::wire::roster::{Kickoff, Listing, Member, Seal, Stage};
+    use crate::format::wire::roster::{Fence, MatchStart, Member, MemberEntry, Stage};
 
     #[test]
     fn the_largest_of_each_message_fits_and_comes_back() {
         let listing = |index| {
             let member = Member { seats: Seats::one(seat(index as u8)), token: 7, user_id: 9 };
             let gone = Some(EndReason::Kicked).filter(|_| index > 0);
-            Some(Listing { gone, held: index == 3, former: u64::MAX, ..Listing::of(member) })
+            Some(MemberEntry {
+                gone,
+                held: index == 3,
+                former: u64::MAX,
+                ..MemberEntry::of(member)
+            })
         };
         let view = View {
             rules: crate::api::rules::Rules(u16::MAX),
@@ -289,16 +294,16 @@ mod tests {
             epoch: u32::MAX,
             leader: peer(15),
             match_number: u32::MAX,
-            stage: Stage::Match(Kickoff { seed: 5, delay: Delay::MAX }),
+            stage: Stage::Match(MatchStart { seed: 5, delay: Delay::MAX }),
             listings: std::array::from_fn(listing),
         };
-        let seal = Seal {
+        let fence = Fence {
             reason: EndReason::Left,
             departed: true,
-            heir: Some(peer(1)),
+            successor: Some(peer(1)),
             held: (1 << 56) - 1,
         };
-        let (accused, seals) = (Peers::first(16), [Some(seal); _]);
+        let (accused, fences) = (Peers::first(16), [Some(fence); _]);
         let ending = Ending { reason: EndReason::Left, peer: None };
         for message in [
             Control::View(view, Stamp::default()),
@@ -311,25 +316,29 @@ mod tests {
                 done: true,
                 set: true,
                 accused,
-                seals,
+                fences,
             }),
             Control::Goodbye(Goodbye {
                 ending,
                 match_number: 2,
                 log_size: 99,
-                heir: Some(peer(2)),
+                successor: Some(peer(2)),
             }),
             Control::Progress(Progress { next: Frame(9), is_linked: true }),
-            Control::Handover(Label { size: 9, hash: 3 }),
+            Control::Handover(BlobId { size: 9, hash: 3 }),
             Control::Follow(77),
             Control::Ban(5),
-            Control::Cure(Frame(9), Label::default()),
+            Control::RepairState(Frame(9), BlobId::default()),
             Control::Address(1, Route::Udp("192.0.2.1:7".parse().unwrap())),
-            Control::Wish(Wish { held: Some(Delay(3)), game_paced: true, ..Wish::default() }),
-            Control::Offer(Slot::Match, Label { size: 1 << 27, hash: 3 }),
+            Control::DelayRequest(DelayRequest {
+                held: Some(Delay(3)),
+                game_paced: true,
+                ..DelayRequest::default()
+            }),
+            Control::Offer(Slot::Match, BlobId { size: 1 << 27, hash: 3 }),
             Control::Fetch(Some(Request {
-                ware: Ware::Data(Slot::Seat(seat(2))),
-                label: Label::default(),
+                ware: BlobKind::Data(Slot::Seat(seat(2))),
+                label: BlobId::default(),
                 number: 4,
             })),
             Control::Fetch(None),

@@ -2,12 +2,12 @@
 
 pub mod bulk;
 mod bytes;
-pub mod card;
+pub mod candidates;
 pub mod control;
-pub mod deed;
-pub mod greeting;
+pub mod credentials;
+pub mod handshake;
 
-pub mod notice;
+pub mod advertisement;
 pub mod packet;
 pub mod payload;
 pub mod record;

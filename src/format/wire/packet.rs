@@ -1,6 +1,6 @@
 //! The outside of a datagram.
 
-use super::room::MAX_NOTICE_SIZE;
+use super::room::MAX_ADVERTISEMENT_SIZE;
 use super::{Malformed, Reader, Writer};
 use crate::api::event::MismatchKind;
 
@@ -15,7 +15,7 @@ const MAGIC: [u8; 4] = *b"FLCK";
 const HELLO: u8 = 1;
 const WELCOME: u8 = 2;
 const REFUSAL: u8 = 3;
-const KNOCK: u8 = 4;
+const PUNCH: u8 = 4;
 const QUERY: u8 = 5;
 const NOTICE: u8 = 6;
 
@@ -58,16 +58,16 @@ pub enum Packet<'a> {
         value: u64,
     },
     /// From a host to the caller whose token it has. It is as long as the hello that answers it.
-    Knock {
+    Punch {
         preamble: Preamble,
     },
     /// Asks for a notice, and is as long as the longest.
     Query {
         preamble: Preamble,
     },
-    Notice {
+    Advertisement {
         preamble: Preamble,
-        notice: &'a [u8],
+        advertisement: &'a [u8],
     },
     Sealed(Sealed<'a>),
 }
@@ -90,8 +90,8 @@ impl Sealed<'_> {
 
 impl<'a> Packet<'a> {
     pub const REFUSAL_SIZE: usize = Preamble::SIZE + 9;
-    pub const KNOCK_SIZE: usize = 168;
-    pub const QUERY_SIZE: usize = Preamble::SIZE + MAX_NOTICE_SIZE;
+    pub const PUNCH_SIZE: usize = 168;
+    pub const QUERY_SIZE: usize = Preamble::SIZE + MAX_ADVERTISEMENT_SIZE;
 
     #[inline]
     pub fn read(datagram: &'a [u8]) -> Result<Self, Malformed> {
@@ -112,9 +112,9 @@ impl<'a> Packet<'a> {
                 let kind = MismatchKind::from_code(from.u8()?).ok_or(Malformed)?;
                 Ok(Self::Refusal { preamble, kind, value: from.u64()? })
             }
-            KNOCK if datagram.len() >= Self::KNOCK_SIZE => Ok(Self::Knock { preamble }),
+            PUNCH if datagram.len() >= Self::PUNCH_SIZE => Ok(Self::Punch { preamble }),
             QUERY if datagram.len() >= Self::QUERY_SIZE => Ok(Self::Query { preamble }),
-            NOTICE => Ok(Self::Notice { preamble, notice: from.rest() }),
+            NOTICE => Ok(Self::Advertisement { preamble, advertisement: from.rest() }),
             _ => Err(Malformed),
         }
     }
@@ -135,17 +135,17 @@ impl<'a> Packet<'a> {
                 out.u8(kind as u8);
                 out.u64(value);
             }
-            Self::Knock { preamble } => {
-                preamble.write(KNOCK, out);
-                out.pad_to(Self::KNOCK_SIZE);
+            Self::Punch { preamble } => {
+                preamble.write(PUNCH, out);
+                out.pad_to(Self::PUNCH_SIZE);
             }
             Self::Query { preamble } => {
                 preamble.write(QUERY, out);
                 out.pad_to(Self::QUERY_SIZE);
             }
-            Self::Notice { preamble, notice } => {
+            Self::Advertisement { preamble, advertisement } => {
                 preamble.write(NOTICE, out);
-                out.bytes(notice);
+                out.bytes(advertisement);
             }
             Self::Sealed(Sealed { slot, sequence, ciphertext }) => {
                 out.bytes(&Sealed::header(slot, sequence));

@@ -13,11 +13,11 @@ const STALLED: u8 = 1 << 5;
 const HEARD: u8 = 1 << 6;
 /// A first byte from here up is not a payload's flags, but another kind of content.
 const FORWARD: u8 = 0x80;
-const SALVAGE: u8 = 0x81;
+const BACKFILL: u8 = 0x81;
 const PROBE: u8 = 0x82;
 /// A bulk section, and then a payload.
 const BULK: u8 = 0x83;
-const CARD: u8 = 0x84;
+const CANDIDATES: u8 = 0x84;
 const RECEIPT: u8 = 0x85;
 
 /// A clock reading, or the difference of two, in 24 bits of 16 µs: it wraps every 268 s.
@@ -198,22 +198,22 @@ impl<'a> Payload<'a> {
 
 /// Something that one peer carries for another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Errand<'a> {
+pub enum OutOfBand<'a> {
     /// A whole datagram between two guests. To the host, `peer` is its receiver; from it, its sender.
     Forward { peer: PeerId, datagram: &'a [u8] },
     /// Part of the log of a peer that is being dropped from the view of this epoch.
-    Salvage { peer: PeerId, epoch: u32, chunk: Chunk<'a> },
+    Backfill { peer: PeerId, epoch: u32, chunk: Chunk<'a> },
     /// The sender's own.
-    Card(&'a [u8]),
+    CandidateList(&'a [u8]),
     /// The sender holds the receiver's card of this serial.
     Receipt(u32),
 }
 
-impl Errand<'_> {
+impl OutOfBand<'_> {
     pub const FORWARD_OVERHEAD: usize = 3;
 
-    pub fn is_about_cards(&self) -> bool {
-        matches!(self, Self::Card(_) | Self::Receipt(_))
+    pub fn is_about_candidates(&self) -> bool {
+        matches!(self, Self::CandidateList(_) | Self::Receipt(_))
     }
 
     pub fn write(&self, serial: u8, out: &mut Writer<'_>) {
@@ -223,16 +223,16 @@ impl Errand<'_> {
                 out.id(peer);
                 out.bytes(datagram);
             }
-            Self::Salvage { peer, epoch, chunk } => {
-                out.bytes(&[SALVAGE, serial]);
+            Self::Backfill { peer, epoch, chunk } => {
+                out.bytes(&[BACKFILL, serial]);
                 out.id(peer);
                 out.varint(epoch.into());
                 out.varint(chunk.offset);
                 out.bytes(chunk.packed);
             }
-            Self::Card(card) => {
-                out.bytes(&[CARD, serial]);
-                out.bytes(card);
+            Self::CandidateList(candidates) => {
+                out.bytes(&[CANDIDATES, serial]);
+                out.bytes(candidates);
             }
             Self::Receipt(held) => {
                 out.bytes(&[RECEIPT, serial]);
@@ -287,9 +287,9 @@ pub enum Content<'a> {
     /// Nothing: a dialler shows that it has the keys.
     Proof,
     Probe(Probe),
-    Errand {
+    OutOfBand {
         serial: u8,
-        errand: Errand<'a>,
+        message: OutOfBand<'a>,
     },
     Payload(Payload<'a>),
 }
@@ -300,22 +300,26 @@ impl<'a> Content<'a> {
         let content = match from.u8() {
             Err(Malformed) => Self::Proof,
             Ok(flags @ ..FORWARD) => Self::Payload(Payload::read(flags, from)?),
-            Ok(FORWARD) => Self::Errand {
+            Ok(FORWARD) => Self::OutOfBand {
                 serial: from.u8()?,
-                errand: Errand::Forward { peer: from.id()?, datagram: from.rest() },
+                message: OutOfBand::Forward { peer: from.id()?, datagram: from.rest() },
             },
-            Ok(SALVAGE) => Self::Errand {
+            Ok(BACKFILL) => Self::OutOfBand {
                 serial: from.u8()?,
-                errand: Errand::Salvage {
+                message: OutOfBand::Backfill {
                     peer: from.id()?,
                     epoch: from.varint32()?,
                     chunk: Chunk { offset: from.varint()?, packed: from.rest() },
                 },
             },
-            Ok(CARD) => Self::Errand { serial: from.u8()?, errand: Errand::Card(from.rest()) },
-            Ok(RECEIPT) => {
-                Self::Errand { serial: from.u8()?, errand: Errand::Receipt(from.varint32()?) }
-            }
+            Ok(CANDIDATES) => Self::OutOfBand {
+                serial: from.u8()?,
+                message: OutOfBand::CandidateList(from.rest()),
+            },
+            Ok(RECEIPT) => Self::OutOfBand {
+                serial: from.u8()?,
+                message: OutOfBand::Receipt(from.varint32()?),
+            },
             Ok(BULK) => {
                 let size = from.u16()?.into();
                 let (bulk, flags @ ..FORWARD) = (from.bytes(size)?, from.u8()?) else {

@@ -35,9 +35,9 @@ pub const COMMAND_BYTES_PER_FRAME: usize = 320;
 
 /// Names a joiner, and tells it from the last and the next holder of its seats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Badge(u16);
+pub struct JoinerId(u16);
 
-impl Badge {
+impl JoinerId {
     pub fn of(member: &Member) -> Self {
         Self((member.token as u16) << 4 | member.id().index() as u16)
     }
@@ -53,7 +53,7 @@ pub enum Order {
     /// The frame waits for a resume.
     Pause,
     /// The seats of the joiner with this badge are filled from the frame on.
-    Seat(Badge),
+    Seat(JoinerId),
     /// From the frame after.
     Speed(Speed),
     /// These peers are given the sender's state after the frame.
@@ -65,7 +65,7 @@ impl Order {
         let value = u16::from_le_bytes([low, high]);
         match kind {
             0 => Ok(Self::Pause),
-            1 => Ok(Self::Seat(Badge(value))),
+            1 => Ok(Self::Seat(JoinerId(value))),
             2 => Speed::new(value.into()).map(Self::Speed).ok_or(Malformed),
             3 => Ok(Self::Repair(Peers::from_bits(value))),
             _ => Err(Malformed),
@@ -75,7 +75,7 @@ impl Order {
     pub fn bytes(self) -> [u8; 3] {
         let (kind, value) = match self {
             Self::Pause => (0, 0),
-            Self::Seat(badge) => (1, badge.0),
+            Self::Seat(joiner_id) => (1, joiner_id.0),
             Self::Speed(speed) => (2, speed.percent()),
             Self::Repair(peers) => (3, peers.bits()),
         };

@@ -12,7 +12,7 @@ pub const VERSION: u8 = 2;
 pub const MAX_SIGNAL_SIZE: usize = 600;
 /// In place of a member's token: the host, and for a returner every player.
 pub const TO_HOST: u64 = 0;
-pub const MAX_NOTICE_SIZE: usize = 192;
+pub const MAX_ADVERTISEMENT_SIZE: usize = 192;
 /// Of a relay's user name, and of its password.
 pub const MAX_CREDENTIAL_SIZE: usize = 64;
 /// Room for any packet, request or reply.
@@ -139,7 +139,7 @@ pub enum Request<'a> {
         secret: Secret,
         spectator_secret: Secret,
         token: u64,
-        notice: &'a [u8],
+        advertisement: &'a [u8],
     },
     /// Enters a room, or stays in it.
     Enter {
@@ -173,7 +173,7 @@ impl<'a> Request<'a> {
                 secret: from.array()?,
                 spectator_secret: from.array()?,
                 token: from.u64()?,
-                notice: from.short(MAX_NOTICE_SIZE)?,
+                advertisement: from.short(MAX_ADVERTISEMENT_SIZE)?,
             },
             2 => {
                 let (code, [to_watch, returning]) = (Code(from.array()?), from.flags()?);
@@ -189,13 +189,13 @@ impl<'a> Request<'a> {
     pub fn write<'b>(&self, buffer: &'b mut [u8; MAX_SIZE]) -> &'b [u8] {
         let mut out = Writer::new(buffer);
         match self {
-            Self::Host { claim, secret, spectator_secret, token, notice } => {
+            Self::Host { claim, secret, spectator_secret, token, advertisement } => {
                 out.u8(1);
                 out.bytes(claim);
                 out.bytes(secret);
                 out.bytes(spectator_secret);
                 out.u64(*token);
-                out.short(notice);
+                out.short(advertisement);
             }
             Self::Enter { code, to_watch, returning, token } => {
                 out.u8(2);
@@ -284,7 +284,7 @@ pub enum Reply<'a> {
         datagram: &'a [u8],
     },
     Listed {
-        notice: &'a [u8],
+        advertisement: &'a [u8],
     },
     Refused(Refusal),
 }
@@ -304,7 +304,7 @@ impl<'a> Reply<'a> {
                 origin: from.u32()?,
                 datagram: read_signal(from)?,
             },
-            3 => Self::Listed { notice: from.short(MAX_NOTICE_SIZE)? },
+            3 => Self::Listed { advertisement: from.short(MAX_ADVERTISEMENT_SIZE)? },
             4 => {
                 let code = from.u8()?;
                 let known =
@@ -335,9 +335,9 @@ impl<'a> Reply<'a> {
                 out.u32(*origin);
                 out.bytes(datagram);
             }
-            Self::Listed { notice } => {
+            Self::Listed { advertisement } => {
                 out.u8(3);
-                out.short(notice);
+                out.short(advertisement);
             }
             Self::Refused(why) => out.bytes(&[4, *why as u8]),
         }

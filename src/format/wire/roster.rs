@@ -40,7 +40,7 @@ impl Member {
 
 /// What a match begins with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Kickoff {
+pub struct MatchStart {
     pub seed: u64,
     pub delay: Delay,
 }
@@ -49,12 +49,12 @@ pub struct Kickoff {
 pub enum Stage {
     Lobby,
     /// From the start until every member is done with it.
-    Match(Kickoff),
+    Match(MatchStart),
 }
 
 /// A member, and why it is gone if it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Listing {
+pub struct MemberEntry {
     pub member: Member,
     pub gone: Option<EndReason>,
     /// It came to a match under way, and has no vote until it has caught up.
@@ -67,7 +67,7 @@ pub struct Listing {
     pub renewed: bool,
 }
 
-impl Listing {
+impl MemberEntry {
     pub fn of(member: Member) -> Self {
         Self { member, gone: None, entering: false, held: false, former: 0, renewed: false }
     }
@@ -104,13 +104,13 @@ pub struct View {
     /// Where there are tickets, the founder's token. It tells these players' from others'.
     pub party: u64,
     /// By peer id.
-    pub listings: [Option<Listing>; PEERS],
+    pub listings: [Option<MemberEntry>; PEERS],
 }
 
 impl View {
     pub const MAX_SIZE: usize = 33 + PEERS * 28;
 
-    pub fn listing(&self, peer: PeerId) -> Option<&Listing> {
+    pub fn listing(&self, peer: PeerId) -> Option<&MemberEntry> {
         self.listings[peer.index()].as_ref()
     }
 
@@ -125,12 +125,12 @@ impl View {
     }
 
     /// The member that is catching up. There is one at a time.
-    pub fn entrant(&self) -> Option<&Listing> {
+    pub fn learner(&self) -> Option<&MemberEntry> {
         self.listings.iter().flatten().find(|listing| listing.entering && listing.gone.is_none())
     }
 
     /// Lists a member in place of any that had its seats.
-    pub fn list(&mut self, new: Listing) {
+    pub fn list(&mut self, new: MemberEntry) {
         for listing in &mut self.listings {
             listing.take_if(|old| old.member.seats.overlaps(new.member.seats));
         }
@@ -141,13 +141,13 @@ impl View {
         let (epoch, leader, match_number) = (from.varint32()?, from.id()?, from.varint32()?);
         let stage = match from.flags()? {
             [false] => Stage::Lobby,
-            [true] => Stage::Match(Kickoff { seed: from.u64()?, delay: from.delay()? }),
+            [true] => Stage::Match(MatchStart { seed: from.u64()?, delay: from.delay()? }),
         };
         let rules = Rules(from.u16()?);
         let party = if rules.has(Rule::Rejoin) { from.u64()? } else { 0 };
         let (mut listings, mut taken) = ([None; PEERS], Seats::NONE);
         while !from.is_empty() {
-            let listing @ Listing { member, .. } = Listing::read(from)?;
+            let listing @ MemberEntry { member, .. } = MemberEntry::read(from)?;
             if member.seats.overlaps(taken) {
                 return Err(Malformed);
             }
@@ -162,9 +162,9 @@ impl View {
         out.id(self.leader);
         out.varint(self.match_number.into());
         out.flags(&[self.stage != Stage::Lobby]);
-        if let Stage::Match(kickoff) = self.stage {
-            out.u64(kickoff.seed);
-            out.u16(kickoff.delay.0);
+        if let Stage::Match(match_start) = self.stage {
+            out.u64(match_start.seed);
+            out.u16(match_start.delay.0);
         }
         out.u16(self.rules.0);
         if self.rules.has(Rule::Rejoin) {
@@ -176,12 +176,12 @@ impl View {
 
 /// A member's word that it takes nothing more from another, for good.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Seal {
+pub struct Fence {
     pub reason: EndReason,
     /// The other has said goodbye, so no side can count on it any more.
     pub departed: bool,
     /// Whom that goodbye named as the next leader.
-    pub heir: Option<PeerId>,
+    pub successor: Option<PeerId>,
     /// How much of the other's log the member holds.
     pub held: u64,
 }
@@ -206,13 +206,13 @@ pub struct Vote {
     /// Those that it would drop. It may think better of it.
     pub accused: Peers,
     /// By peer id, those that it has sealed and that are not gone yet.
-    pub seals: [Option<Seal>; PEERS],
+    pub fences: [Option<Fence>; PEERS],
 }
 
 impl Vote {
-    pub fn sealed(&self) -> impl Iterator<Item = (PeerId, Seal)> {
-        let by_id = (0..).map(PeerId::from_index).zip(&self.seals);
-        by_id.filter_map(|(peer, seal)| Some((peer, (*seal)?)))
+    pub fn fenced(&self) -> impl Iterator<Item = (PeerId, Fence)> {
+        let by_id = (0..).map(PeerId::from_index).zip(&self.fences);
+        by_id.filter_map(|(peer, fence)| Some((peer, (*fence)?)))
     }
 
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
@@ -221,14 +221,15 @@ impl Vote {
         let (accused, welcome) =
             (from.set()?, welcomes.then(|| from.u32().map(Frame)).transpose()?);
         let finished = has_finished.then(|| from.u32()).transpose()?;
-        let mut seals = [None; PEERS];
+        let mut fences = [None; PEERS];
         while !from.is_empty() {
             let (peer, reason) = (from.id::<PeerId>()?, from.reason()?);
-            let [departed, has_heir] = from.flags()?;
-            let heir = has_heir.then(|| from.id()).transpose()?;
-            seals[peer.index()] = Some(Seal { reason, departed, heir, held: from.varint()? });
+            let [departed, has_successor] = from.flags()?;
+            let successor = has_successor.then(|| from.id()).transpose()?;
+            fences[peer.index()] =
+                Some(Fence { reason, departed, successor, held: from.varint()? });
         }
-        Ok(Self { epoch, ready, finished, done, set, welcome, has_ticket, accused, seals })
+        Ok(Self { epoch, ready, finished, done, set, welcome, has_ticket, accused, fences })
     }
 
     pub fn write(&self, out: &mut Writer<'_>) {
@@ -246,12 +247,12 @@ impl Vote {
         if let Some(length) = self.finished {
             out.u32(length);
         }
-        for (peer, seal) in self.sealed() {
+        for (peer, fence) in self.fenced() {
             out.id(peer);
-            out.u8(seal.reason as u8);
-            out.flags(&[seal.departed, seal.heir.is_some()]);
-            seal.heir.into_iter().for_each(|heir| out.id(heir));
-            out.varint(seal.held);
+            out.u8(fence.reason as u8);
+            out.flags(&[fence.departed, fence.successor.is_some()]);
+            fence.successor.into_iter().for_each(|successor| out.id(successor));
+            out.varint(fence.held);
         }
     }
 }

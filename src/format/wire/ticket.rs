@@ -69,7 +69,7 @@ pub struct Ticket {
     pub game: u64,
     pub claim: Claim,
     /// The players' secret, where the leader has opened a room or invites.
-    pub door_secret: Option<Secret>,
+    pub room_secret: Option<Secret>,
     pub code: Option<Code>,
     /// Only [`Route::Udp`] and [`Route::Relayed`] outlast a session, so no other is written.
     pub routes: [Option<Route>; MAX_ROUTES],
@@ -109,7 +109,7 @@ impl Ticket {
     fn read_body(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         let (game, claim, [has_secret, has_code]) =
             (from.u64()?, Claim::read(from)?, from.flags()?);
-        let door_secret = has_secret.then(|| from.array()).transpose()?;
+        let room_secret = has_secret.then(|| from.array()).transpose()?;
         let code = has_code.then(|| from.array().map(Code)).transpose()?;
         let mut routes = [None; MAX_ROUTES];
         for route in &mut routes {
@@ -117,14 +117,14 @@ impl Ticket {
                 *route = Some(Route::read(from).ok().filter(is_lasting).ok_or(Malformed)?);
             }
         }
-        from.is_empty().then_some(Self { game, claim, door_secret, code, routes }).ok_or(Malformed)
+        from.is_empty().then_some(Self { game, claim, room_secret, code, routes }).ok_or(Malformed)
     }
 
     fn write_body(&self, out: &mut Writer<'_>) {
         out.u64(self.game);
         self.claim.write(out);
-        out.flags(&[self.door_secret.is_some(), self.code.is_some()]);
-        self.door_secret.iter().for_each(|secret| out.bytes(secret));
+        out.flags(&[self.room_secret.is_some(), self.code.is_some()]);
+        self.room_secret.iter().for_each(|secret| out.bytes(secret));
         self.code.iter().for_each(|code| out.bytes(&code.0));
         for route in &self.routes {
             let route = route.filter(is_lasting);
@@ -177,7 +177,7 @@ mod tests {
     fn fullest() -> Ticket {
         let claim = Claim { party: 1, match_number: 2, seats: Seats::first(2), secret: [171; _] };
         let routes = [Some(Route::Relayed("[2001:db8::1]:7".parse().unwrap())); _];
-        Ticket { game: 3, claim, door_secret: Some([172; _]), code: Some(Code([173; _])), routes }
+        Ticket { game: 3, claim, room_secret: Some([172; _]), code: Some(Code([173; _])), routes }
     }
 
     fn saved(ticket: &Ticket) -> Vec<u8> {
@@ -190,7 +190,7 @@ mod tests {
 
     #[test]
     fn the_fullest_ticket_and_a_sparse_one_read_back() {
-        let mut sparse = Ticket { door_secret: None, code: None, routes: [None; _], ..fullest() };
+        let mut sparse = Ticket { room_secret: None, code: None, routes: [None; _], ..fullest() };
         sparse.routes[5] = Some(Route::Udp("192.0.2.1:7".parse().unwrap()));
         for ticket in [fullest(), sparse] {
             assert_eq!(Ticket::parse(&saved(&ticket)).unwrap(), ticket);

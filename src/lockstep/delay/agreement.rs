@@ -1,18 +1,21 @@
 //! One delay for all peers, from what each of them wants.
 
 use crate::common::units::Delay;
-use crate::format::wire::control::Wish;
+use crate::format::wire::control::DelayRequest;
 
 /// The largest wish, within the smallest maximum and the largest minimum that this allows.
-pub fn agree(ours: Wish, theirs: impl Iterator<Item = Wish> + Clone) -> Delay {
-    let max = theirs.clone().map(|wish| wish.max).fold(ours.max, Delay::min);
-    let allowed =
-        |wish: Wish| Wish { min: if wish.min > max { Delay(0) } else { wish.min }, max, ..wish };
-    let all = theirs.map(allowed).fold(allowed(ours), |all, wish| Wish {
-        wanted: all.wanted.max(wish.wanted),
-        min: all.min.max(wish.min),
-        held: all.held.max(wish.held),
-        fractional: all.fractional && wish.fractional,
+pub fn agree(ours: DelayRequest, theirs: impl Iterator<Item = DelayRequest> + Clone) -> Delay {
+    let max = theirs.clone().map(|delay_request| delay_request.max).fold(ours.max, Delay::min);
+    let allowed = |delay_request: DelayRequest| DelayRequest {
+        min: if delay_request.min > max { Delay(0) } else { delay_request.min },
+        max,
+        ..delay_request
+    };
+    let all = theirs.map(allowed).fold(allowed(ours), |all, delay_request| DelayRequest {
+        wanted: all.wanted.max(delay_request.wanted),
+        min: all.min.max(delay_request.min),
+        held: all.held.max(delay_request.held),
+        fractional: all.fractional && delay_request.fractional,
         ..all
     });
     // A minimum of one frame says "not zero", and a fraction of a frame is not.
@@ -27,18 +30,18 @@ pub fn agree(ours: Wish, theirs: impl Iterator<Item = Wish> + Clone) -> Delay {
 mod tests {
     use super::*;
 
-    fn agreed(wishes: [(u32, u32, u32); 2]) -> u32 {
-        let [ours, theirs] = wishes.map(|(wanted, min, max)| Wish {
+    fn agreed(delay_requests: [(u32, u32, u32); 2]) -> u32 {
+        let [ours, theirs] = delay_requests.map(|(wanted, min, max)| DelayRequest {
             wanted: Delay::frames(wanted),
             min: Delay::frames(min),
             max: Delay::frames(max),
-            ..Wish::default()
+            ..DelayRequest::default()
         });
         agree(ours, [theirs].into_iter()).whole_frames()
     }
 
     #[test]
-    fn the_largest_wish_holds_within_the_tightest_bounds() {
+    fn the_largest_delay_request_holds_within_the_tightest_bounds() {
         assert_eq!(agreed([(3, 1, 15), (5, 1, 15)]), 5);
         assert_eq!(agreed([(3, 1, 4), (5, 1, 15)]), 4);
         assert_eq!(agreed([(3, 7, 15), (5, 1, 15)]), 7);

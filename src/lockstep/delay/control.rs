@@ -1,13 +1,13 @@
 //! Chooses a player's delay and keeps it in phase with the others, from how their input arrives.
 
 use super::adaptive::Circumstances;
+use super::delay_requests::DelayRequests;
 use super::dynamic::delay_after_stall;
 use super::remote::{InputNews, Remote, Timestamps};
 use super::scaling::Scaling;
 use super::schedule::Schedule;
 use super::stalls::{Blame, Stalls, TOO_CLOSE};
 use super::variable::delay_for_link;
-use super::wishes::Wishes;
 use crate::api::config::{Config, DelayMode};
 use crate::api::event::{EndReason, Event};
 use crate::api::stats::StallCause;
@@ -31,7 +31,7 @@ pub struct LinkTiming {
 }
 
 pub struct DelayControl {
-    pub wishes: Wishes,
+    pub delay_requests: DelayRequests,
     pub schedule: Schedule,
     stalls: Stalls,
     /// Every peer that we listen to.
@@ -56,7 +56,7 @@ pub struct DelayControl {
 impl DelayControl {
     pub fn new(config: &Config) -> Self {
         Self {
-            wishes: Wishes::new(config),
+            delay_requests: DelayRequests::new(config),
             schedule: Schedule::new(config),
             stalls: Stalls::new(),
             remotes: Table::new(),
@@ -74,7 +74,7 @@ impl DelayControl {
     }
 
     pub fn delay(&self) -> Delay {
-        self.wishes.agreed()
+        self.delay_requests.agreed()
     }
 
     pub fn rate(&self) -> TickRate {
@@ -94,8 +94,8 @@ impl DelayControl {
     }
 
     /// Another player has this id than the one who had it before.
-    pub fn absolve(&mut self, peer: PeerId) {
-        self.stalls.absolve(peer);
+    pub fn reset_blame(&mut self, peer: PeerId) {
+        self.stalls.reset_blame(peer);
     }
 
     /// The stalls that a peer has caused, with the present one.
@@ -127,7 +127,7 @@ impl DelayControl {
 
     pub fn remove_peer(&mut self, peer: PeerId) {
         self.remotes.remove(peer);
-        self.wishes.remove(peer);
+        self.delay_requests.remove(peer);
     }
 
     /// In the lobby: wishes for the delay that the slowest of these links needs.
@@ -139,7 +139,7 @@ impl DelayControl {
                 delay_for_link(link.usual_worst_round_trip, link.repair_time + pacing, self.rate);
             Delay::frames(delay.whole_frames().saturating_sub(self.window))
         };
-        self.wishes.want_measured(links.map(needs).max());
+        self.delay_requests.want_measured(links.map(needs).max());
     }
 
     pub fn start(
@@ -149,7 +149,7 @@ impl DelayControl {
         delay: Delay,
         round_trip: impl Fn(PeerId) -> Micros,
     ) {
-        self.wishes.start(match_number, delay);
+        self.delay_requests.start(match_number, delay);
         self.schedule.start(delay);
         for (peer, remote) in self.remotes.iter_mut() {
             remote.start(now, round_trip(peer) / 2, delay);
@@ -158,7 +158,7 @@ impl DelayControl {
 
     pub fn finish(&mut self) {
         self.set_speed(Speed::NORMAL);
-        self.wishes.finish();
+        self.delay_requests.finish();
         self.stalls.abandon();
     }
 
@@ -166,9 +166,9 @@ impl DelayControl {
     pub fn set_speed(&mut self, speed: Speed) {
         self.rate = self.normal_rate.at(speed);
         self.schedule.set_rate(self.rate);
-        let wanted = self.scaling.follow(self.wishes.ours().wanted, speed);
-        if !self.wishes.is_fixed() && wanted != self.wishes.ours().wanted {
-            self.wishes.want(wanted);
+        let wanted = self.scaling.follow(self.delay_requests.ours().wanted, speed);
+        if !self.delay_requests.is_fixed() && wanted != self.delay_requests.ours().wanted {
+            self.delay_requests.want(wanted);
             self.remotes.values_mut().for_each(|remote| remote.rescale(wanted));
         }
     }
@@ -176,7 +176,7 @@ impl DelayControl {
     /// A peer's log begins in the middle of the match.
     pub fn start_peer(&mut self, now: Time, peer: PeerId, round_trip: Micros) {
         self.add_peer(now, peer);
-        self.remotes[peer].start(now, round_trip / 2, self.wishes.agreed());
+        self.remotes[peer].start(now, round_trip / 2, self.delay_requests.agreed());
     }
 
     /// The match halts or goes on on purpose. Any stall is over, and ticks count from now.
@@ -232,22 +232,22 @@ impl DelayControl {
             self.lateness = pacer.lateness();
             self.lateness_at = now;
         }
-        let (wishes, period) = (&self.wishes, pacer.period());
+        let (delay_requests, period) = (&self.delay_requests, pacer.period());
         let adapt = |(peer, remote): (PeerId, &mut Remote)| {
             let given = Circumstances {
                 rate: self.rate,
                 price_us: self.price_us,
-                allowance: self.lateness + phase_allowance(wishes, peer, remote, period),
+                allowance: self.lateness + phase_allowance(delay_requests, peer, remote, period),
                 window: self.rate.span(Delay::frames(self.window)),
                 stall_overhead: if pacer.is_game_paced() { period } else { Micros::ZERO },
-                fractional: wishes.ours().fractional
-                    && wishes.of(peer).is_some_and(|it| it.fractional),
+                fractional: delay_requests.ours().fractional
+                    && delay_requests.of(peer).is_some_and(|it| it.fractional),
             };
             remote.adapt(now, &given)
         };
         let wanted = self.remotes.iter_mut().filter_map(adapt).max();
-        if let Some(wanted) = wanted.filter(|wanted| *wanted != self.wishes.ours().wanted) {
-            self.wishes.want(wanted);
+        if let Some(wanted) = wanted.filter(|wanted| *wanted != self.delay_requests.ours().wanted) {
+            self.delay_requests.want(wanted);
         }
     }
 
@@ -306,7 +306,7 @@ impl DelayControl {
         let shows_until = now + self.allowed_transit(self.delay()) + period;
         if let Some((transit, round_trip)) = timing.filter(|_| !wait.outage) {
             let remote = &self.remotes[last];
-            let needed = transit + phase_allowance(&self.wishes, last, remote, period);
+            let needed = transit + phase_allowance(&self.delay_requests, last, remote, period);
             let (delay, usual) = (self.allowed_transit(stored_with), round_trip / 2);
             let too_slow = needed > delay - TOO_CLOSE;
             let took_half_the_slack = transit - usual > (delay - usual) / 2;
@@ -319,7 +319,7 @@ impl DelayControl {
                     needed - self.allowed_transit(Delay::default()),
                     self.rate,
                 );
-                self.wishes.want(self.wishes.ours().wanted.max(enough));
+                self.delay_requests.want(self.delay_requests.ours().wanted.max(enough));
             }
         }
         self.stalls.relieve(last, cause, shows_until);
@@ -349,8 +349,15 @@ impl DelayControl {
 }
 
 /// Two games that pace themselves can only get within half a frame of each other.
-fn phase_allowance(wishes: &Wishes, peer: PeerId, remote: &Remote, period: Micros) -> Micros {
-    if !(wishes.ours().game_paced && wishes.of(peer).is_some_and(|wish| wish.game_paced)) {
+fn phase_allowance(
+    delay_requests: &DelayRequests,
+    peer: PeerId,
+    remote: &Remote,
+    period: Micros,
+) -> Micros {
+    if !(delay_requests.ours().game_paced
+        && delay_requests.of(peer).is_some_and(|delay_request| delay_request.game_paced))
+    {
         return Micros::ZERO;
     }
     let within_a_frame = Micros(remote.lead.0.rem_euclid(period.0));

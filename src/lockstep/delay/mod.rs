@@ -3,6 +3,7 @@
 mod adaptive;
 mod agreement;
 mod control;
+mod delay_requests;
 mod dynamic;
 mod pacer;
 mod remote;
@@ -10,9 +11,8 @@ mod scaling;
 mod schedule;
 mod stalls;
 mod variable;
-mod wishes;
 
 pub use control::{DelayControl, LinkTiming};
+pub use delay_requests::DelayRequests;
 pub use pacer::Pacer;
 pub use remote::{InputNews, Timestamps};
-pub use wishes::Wishes;

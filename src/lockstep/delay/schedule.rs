@@ -62,8 +62,8 @@ impl Schedule {
         round_trip.map_or(now, |round_trip| {
             // On one of our own ticks, so that a game-paced guest is at most half a frame off.
             let (tick, period) = (self.pacer.due(), self.pacer.period());
-            let notice = now + round_trip + START_NOTICE - tick;
-            tick + period * (notice.0.div_euclid(period.0) + 1)
+            let advertisement = now + round_trip + START_NOTICE - tick;
+            tick + period * (advertisement.0.div_euclid(period.0) + 1)
         })
     }
 

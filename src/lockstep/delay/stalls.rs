@@ -104,7 +104,7 @@ impl Stalls {
     }
 
     /// A new peer has this id.
-    pub fn absolve(&mut self, peer: PeerId) {
+    pub fn reset_blame(&mut self, peer: PeerId) {
         self.blame[peer.index()] = Blame::default();
     }
 

@@ -1,12 +1,12 @@
 //! The record of a match, for a recording and for spectators alike, and reading one back.
 
-mod history;
-mod landings;
-mod playback;
-mod shelf;
+mod blob_cache;
+mod buffer;
+mod snapshot_index;
+mod stream_reader;
 
-pub use history::{History, Liveness, Start};
-pub use playback::{Item, Playback};
+pub use buffer::{History, Liveness, Start};
+pub use stream_reader::{Item, StreamReader};
 
 use crate::api::config::Config;
 use crate::api::error::Error;
@@ -44,7 +44,7 @@ enum Recording {
 }
 
 /// Calls that may stop the recording return the event that says so.
-pub struct Record {
+pub struct MatchRecord {
     state: State,
     recording: Recording,
     history: Option<Box<History>>,
@@ -55,7 +55,7 @@ pub struct Record {
     verified_written: Frame,
 }
 
-impl Record {
+impl MatchRecord {
     pub fn new(config: &Config) -> Self {
         Self::serving(config, config.max_spectators > 0 || Rules::of(config).admit_joiners())
     }

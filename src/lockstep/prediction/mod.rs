@@ -2,10 +2,10 @@
 //! reads, and which goes on stepping sure frames as it does without it.
 
 mod check;
-mod forecast;
+mod predictor;
 
 use check::Check;
-pub use forecast::{Forecast, check_within, never_stepped};
+pub use predictor::{Predictor, check_within, never_stepped};
 
 use crate::Frame;
 

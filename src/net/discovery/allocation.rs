@@ -10,7 +10,7 @@ use turn_client_proto::api::{
 use turn_client_proto::types::{Instant, TransportType, TurnCredentials};
 use turn_client_proto::udp::TurnClientUdp;
 
-use super::sites::Login;
+use super::server_list::Login;
 use crate::common::units::{MAX_WIRE_SIZE, Micros, Time};
 use crate::format::wire::Route;
 use crate::net::endpoint::DatagramQueue;

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::spelling::{bytes_of, spell, value_of};
+use super::base32::{bytes_of, spell, value_of};
 use crate::api::error::{Cause, Error};
 use crate::format::wire::room::Code;
 

@@ -2,16 +2,17 @@
 
 use std::fmt::{self, Write};
 
-use super::spelling::{bytes_of, spell, value_of};
+use super::base32::{bytes_of, spell, value_of};
 use crate::api::error::Error;
 use crate::common::hash::{FNV_BASIS, fnv_1a};
-use crate::format::wire::card::{Card, MAX_CARD_SIZE};
+use crate::format::wire::candidates::{CandidateList, MAX_CANDIDATES_SIZE};
 use crate::format::wire::room::{Code, Secret};
 use crate::format::wire::{Malformed, Reader, Writer};
 
 const PREFIX: &str = "FLK";
 /// The size, the kind, the code, the secret, the card and the check.
-const LARGEST: usize = 3 + size_of::<Code>() + size_of::<Secret>() + MAX_CARD_SIZE + CHECK_SIZE;
+const LARGEST: usize =
+    3 + size_of::<Code>() + size_of::<Secret>() + MAX_CANDIDATES_SIZE + CHECK_SIZE;
 /// As text.
 pub const LONGEST: usize = PREFIX.len() + 1 + (LARGEST * 8).div_ceil(5);
 const CHECK_SIZE: usize = 4;
@@ -31,7 +32,7 @@ pub enum Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Invite {
     pub kind: Kind,
-    pub card: Card,
+    pub candidates: CandidateList,
     /// Of the host's room, if it has one.
     pub code: Option<Code>,
 }
@@ -67,7 +68,7 @@ impl Invite {
             _ => return Err(Malformed),
         };
         let code = from.flags::<1>()?[0].then(|| from.array().map(Code)).transpose()?;
-        Ok(Self { kind, code, card: Card::read(from.rest())? })
+        Ok(Self { kind, code, candidates: CandidateList::read(from.rest())? })
     }
 }
 
@@ -83,9 +84,14 @@ impl fmt::Display for Invite {
             Kind::Reply => (3, &[]),
         };
         let room = self.code.as_ref().map_or(&[][..], |code| &code.0);
-        let body =
-            [&[code], secret, &[self.code.is_some().into()], room, self.card.write(&mut [0; _])]
-                .concat();
+        let body = [
+            &[code],
+            secret,
+            &[self.code.is_some().into()],
+            room,
+            self.candidates.write(&mut [0; _]),
+        ]
+        .concat();
         let mut buffer = [0; LARGEST];
         let mut out = Writer::new(&mut buffer);
         out.short(&body);
@@ -98,11 +104,12 @@ impl fmt::Display for Invite {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::format::wire::card::card;
+    use crate::format::wire::candidates::candidates;
 
     fn invite() -> Invite {
-        let card = card(7, &["198.51.100.11:40000", "192.168.1.2:40000", "[2001:db8::2]:40000"]);
-        Invite { kind: Kind::Players([0x5a; 16]), card, code: Some(Code([7; 5])) }
+        let candidates =
+            candidates(7, &["198.51.100.11:40000", "192.168.1.2:40000", "[2001:db8::2]:40000"]);
+        Invite { kind: Kind::Players([0x5a; 16]), candidates, code: Some(Code([7; 5])) }
     }
 
     fn wrapped(between: &str) -> String {

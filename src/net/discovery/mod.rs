@@ -2,40 +2,40 @@
 //! endpoint, takes the datagrams of servers off the socket, and knows nothing of links or seats.
 //! A session has none until its game asks for one of these things.
 
+mod advertiser;
 mod allocation;
+mod base32;
 #[doc(hidden)]
 pub mod channel;
 pub mod code;
-mod conversation;
+mod gatherer;
 pub mod invite;
-#[doc(hidden)]
-pub mod needs;
 mod relay;
 mod room;
 mod search;
 mod searcher;
-mod sightings;
-mod signboard;
-pub mod sites;
-mod spelling;
+mod server_connection;
+pub mod server_list;
+mod stun_client;
+#[doc(hidden)]
+pub mod system;
 #[cfg(test)]
 mod tests;
-mod whereabouts;
 
 use std::collections::VecDeque;
 use std::net::SocketAddr;
 
+use advertiser::Advertiser;
 use allocation::Received;
+use gatherer::Gatherer;
 use invite::{Invite, Kind};
-use needs::{Answer, Asker, Need};
 pub use room::Failure;
 use room::{Offer, Purpose, Room};
 pub use search::{Found, Listing};
 use search::{Scope, Search};
 use searcher::Searcher;
-use signboard::Signboard;
-use sites::Sites;
-use whereabouts::Whereabouts;
+use server_list::ServerList;
+use system::{LookupTarget, SystemAnswer, SystemRequest};
 
 use crate::api::config::Config;
 use crate::api::error::Error;
@@ -43,9 +43,9 @@ use crate::api::event::Event;
 use crate::common::entropy::Entropy;
 use crate::common::units::{MAX_DATAGRAM_SIZE, Micros, Time};
 use crate::format::wire::Route;
-use crate::format::wire::card::Card;
-use crate::format::wire::deed::{Deed, Title};
-use crate::format::wire::notice::Notice;
+use crate::format::wire::advertisement::Advertisement;
+use crate::format::wire::candidates::CandidateList;
+use crate::format::wire::credentials::{HostCredentials, RoomClaim};
 use crate::format::wire::packet::Packet;
 use crate::format::wire::room::{self as rooms, Code, Grant, Reply, Secret};
 use crate::net::endpoint::DatagramQueue;
@@ -89,17 +89,17 @@ pub struct Situation<'a> {
     pub troubled: bool,
     pub has_links: bool,
     /// On a host.
-    pub notice: Option<Notice<'a>>,
+    pub advertisement: Option<Advertisement<'a>>,
 }
 
 /// What the session is to act on.
-pub enum News {
+pub enum DiscoveryEvent {
     /// What to call the host with.
     Secret(Secret),
     /// The host can be called through the room.
     Entered,
-    HostsCard(Card),
-    CallersCard(Card),
+    HostsCandidates(CandidateList),
+    CallersCandidates(CandidateList),
     /// There is no room to be had.
     Failed(Failure),
     Event(Event),
@@ -116,7 +116,7 @@ enum Part {
     /// Neither rooms nor invites are in use.
     None,
     Host {
-        deed: Deed,
+        credentials: HostCredentials,
         /// An heir that knows no server has none, whatever its deed says.
         in_a_room: bool,
         codes: Option<[Code; 2]>,
@@ -124,15 +124,15 @@ enum Part {
     Caller,
 }
 
-pub struct Reach {
-    sites: Sites,
+pub struct Discovery {
+    server_list: ServerList,
     part: Part,
     /// With the time that gathering began.
-    whereabouts: Option<(Whereabouts, Time)>,
+    gatherer: Option<(Gatherer, Time)>,
     room: Option<Room>,
     hides_address: bool,
     searcher: Searcher,
-    signboard: Signboard,
+    advertiser: Advertiser,
     patience: Micros,
     hasty_since: Option<Time>,
     /// When the system was last asked for this machine's addresses.
@@ -141,21 +141,21 @@ pub struct Reach {
     looked_up_at: Time,
     due: Time,
     outbox: DatagramQueue,
-    news: VecDeque<News>,
-    needs: VecDeque<Need>,
+    news: VecDeque<DiscoveryEvent>,
+    system: VecDeque<SystemRequest>,
     entropy: Entropy,
 }
 
-impl Reach {
+impl Discovery {
     pub fn new(config: &Config, entropy: Entropy) -> Self {
         Self {
-            sites: Sites::of(config).expect("the config is valid"),
+            server_list: ServerList::of(config).expect("the config is valid"),
             part: Part::None,
-            whereabouts: None,
+            gatherer: None,
             room: None,
             hides_address: !config.share_addresses,
             searcher: Searcher::default(),
-            signboard: Signboard::new(config.discoverable),
+            advertiser: Advertiser::new(config.discoverable),
             patience: Micros::limit(config.connect_timeout),
             hasty_since: None,
             looked_at: Time::LONG_AGO,
@@ -163,13 +163,13 @@ impl Reach {
             due: Time::NEVER,
             outbox: DatagramQueue::new(64, 8192),
             news: VecDeque::with_capacity(4),
-            needs: VecDeque::new(),
+            system: VecDeque::new(),
             entropy,
         }
     }
 
     pub fn has_servers(&self) -> bool {
-        !self.sites.servers.is_empty()
+        !self.server_list.servers.is_empty()
     }
 
     pub fn has_room(&self) -> bool {
@@ -177,62 +177,67 @@ impl Reach {
     }
 
     pub fn check_for_rooms(&self) -> Result<(), Error> {
-        self.sites.check_for_rooms()
+        self.server_list.check_for_rooms()
     }
 
     pub fn set_description(&mut self, text: &str) {
-        self.signboard.set_description(text);
+        self.advertiser.set_description(text);
     }
 
     /// Begins to gather addresses, for the session of this token.
     pub fn gather(&mut self, now: Time, token: u64) {
-        self.whereabouts = Some((Whereabouts::new(token, self.entropy.fork()), now));
+        self.gatherer = Some((Gatherer::new(token, self.entropy.fork()), now));
         self.look_around(now);
-        self.look_up_sites(now);
+        self.look_up_servers(now);
         self.due = now;
     }
 
     /// Returns the secret that callers are to have.
     pub fn host(&mut self, now: Time, in_a_room: bool) -> Secret {
         let secret = self.entropy.bytes();
-        let title = in_a_room.then_some(Title { claim: self.entropy.bytes(), code: None });
-        let deed = Deed::new(secret, !self.signboard.is_discoverable(), title);
-        self.part = Part::Host { deed, in_a_room, codes: None };
-        self.room = title.map(|it| self.new_room(now, Purpose::Host(Offer::new(&it, secret))));
+        let room_claim = in_a_room.then_some(RoomClaim { claim: self.entropy.bytes(), code: None });
+        let credentials =
+            HostCredentials::new(secret, !self.advertiser.is_discoverable(), room_claim);
+        self.part = Part::Host { credentials, in_a_room, codes: None };
+        self.room = room_claim.map(|it| self.new_room(now, Purpose::Host(Offer::new(&it, secret))));
         secret
     }
 
     /// What another member needs to take our place as the host.
-    pub fn deed(&self) -> Deed {
+    pub fn credentials(&self) -> HostCredentials {
         match self.part {
-            Part::Host { deed, .. } => deed,
-            Part::None | Part::Caller => Deed::default(),
+            Part::Host { credentials, .. } => credentials,
+            Part::None | Part::Caller => HostCredentials::default(),
         }
     }
 
     /// The session of this token takes the place of the host whose deed this is, so that the codes
     /// which players hold stay good. No trouble with the server ends the session.
-    pub fn inherit(&mut self, now: Time, deed: &Deed, token: u64) {
-        let Some(secret) = deed.secret().filter(|it| self.deed().secret() != Some(*it)) else {
+    pub fn inherit(&mut self, now: Time, credentials: &HostCredentials, token: u64) {
+        let Some(secret) =
+            credentials.secret().filter(|it| self.credentials().secret() != Some(*it))
+        else {
             return;
         };
-        let title =
-            deed.title().filter(|_| self.sites.servers.iter().any(sites::Server::is_trusted));
-        self.part = Part::Host { deed: *deed, in_a_room: title.is_some(), codes: None };
-        if deed.demands_secret() {
+        let room_claim = credentials
+            .room_claim()
+            .filter(|_| self.server_list.servers.iter().any(server_list::Server::is_trusted));
+        self.part =
+            Part::Host { credentials: *credentials, in_a_room: room_claim.is_some(), codes: None };
+        if credentials.demands_secret() {
             // Whoever found us by a search would lack it.
-            self.signboard.hide();
+            self.advertiser.hide();
         }
         self.due = now;
-        if self.whereabouts.is_none() {
+        if self.gatherer.is_none() {
             self.gather(now, token);
         }
-        let Some(title) = title else { return };
-        let offer = Offer::new(&title, secret);
-        if !self.room.as_mut().is_some_and(|room| room.take_over(offer, title.code)) {
+        let Some(room_claim) = room_claim else { return };
+        let offer = Offer::new(&room_claim, secret);
+        if !self.room.as_mut().is_some_and(|room| room.take_over(offer, room_claim.code)) {
             self.leave_room(now);
-            self.room = Some(self.new_room(now, Purpose::Inherit(offer, title.code)));
-            self.look_up_sites(now);
+            self.room = Some(self.new_room(now, Purpose::Inherit(offer, room_claim.code)));
+            self.look_up_servers(now);
         }
     }
 
@@ -248,16 +253,17 @@ impl Reach {
         self.room = Some(self.new_room(now, Purpose::Return(code)));
     }
 
-    pub fn follow_invite(&mut self, secret: Secret, card: Card) {
+    pub fn follow_invite(&mut self, secret: Secret, candidates: CandidateList) {
         self.part = Part::Caller;
-        self.news.extend([News::Secret(secret), News::HostsCard(card)]);
+        self.news
+            .extend([DiscoveryEvent::Secret(secret), DiscoveryEvent::HostsCandidates(candidates)]);
     }
 
-    pub fn accept_reply(&mut self, now: Time, card: Card) -> Result<(), Error> {
+    pub fn accept_reply(&mut self, now: Time, candidates: CandidateList) -> Result<(), Error> {
         if !matches!(self.part, Part::Host { .. }) {
             return Err(Error::state("only a host that has opened for invites takes replies"));
         }
-        self.tell(News::CallersCard(card));
+        self.tell(DiscoveryEvent::CallersCandidates(candidates));
         self.due = now;
         Ok(())
     }
@@ -274,7 +280,7 @@ impl Reach {
 
     /// `None` until the addresses are gathered.
     pub fn invite(&self, now: Time, audience: Audience) -> Result<Option<Invite>, Error> {
-        let kind = match (self.deed().secret(), audience) {
+        let kind = match (self.credentials().secret(), audience) {
             (Some(secret), Audience::Players) => Kind::Players(secret),
             (Some(secret), Audience::Spectators) => {
                 Kind::Spectators(derive_spectator_secret(&secret))
@@ -282,44 +288,48 @@ impl Reach {
             (None, Audience::Players) if self.part == Part::Caller => Kind::Reply,
             _ => return Err(no_invite()),
         };
-        let Some((whereabouts, since)) = &self.whereabouts else { return Ok(None) };
-        let card = *whereabouts.card();
-        let is_complete = (!self.has_servers() || whereabouts.sightings.is_complete())
-            && (self.sites.relay.is_none() || card.relayed.is_some());
-        let is_ready = card.serial > 1 && is_complete || now - *since >= GATHERING_TIME;
+        let Some((gatherer, since)) = &self.gatherer else { return Ok(None) };
+        let candidates = *gatherer.candidates();
+        let is_complete = (!self.has_servers() || gatherer.stun_client.is_complete())
+            && (self.server_list.relay.is_none() || candidates.relayed.is_some());
+        let is_ready = candidates.serial > 1 && is_complete || now - *since >= GATHERING_TIME;
         let Ok(code) = self.code(audience) else {
-            return Ok(is_ready.then_some(Invite { kind, card, code: None }));
+            return Ok(is_ready.then_some(Invite { kind, candidates, code: None }));
         };
         // In a room, the code leads there without giving an address away.
         Ok(if self.hides_address || audience == Audience::Spectators {
-            code.map(|_| Invite { kind, card: Card { token: card.token, ..Card::default() }, code })
+            code.map(|_| Invite {
+                kind,
+                candidates: CandidateList { token: candidates.token, ..CandidateList::default() },
+                code,
+            })
         } else {
             (is_ready && (code.is_some() || now - *since >= GATHERING_TIME)).then_some(Invite {
                 kind,
-                card,
+                candidates,
                 code,
             })
         })
     }
 
-    pub fn card(&self) -> Option<&Card> {
-        self.whereabouts.as_ref().map(|(whereabouts, _)| whereabouts.card())
+    pub fn candidates(&self) -> Option<&CandidateList> {
+        self.gatherer.as_ref().map(|(gatherer, _)| gatherer.candidates())
     }
 
     pub fn search_lan(&mut self, now: Time, port: u16) {
         let asker = self.begin_search(now, Scope::Lan, None);
-        self.ask(Need::LanAddresses(asker, port));
+        self.ask(SystemRequest::LanAddresses(asker, port));
     }
 
     pub fn search_address(&mut self, now: Time, name: &str) {
         let asker = self.begin_search(now, Scope::Address, None);
-        self.ask(Need::Lookup(asker, name.to_owned()));
+        self.ask(SystemRequest::Lookup(asker, name.to_owned()));
     }
 
     pub fn search_room(&mut self, now: Time, code: Code) {
         let room = self.new_room(now, Purpose::Look(code));
         self.begin_search(now, Scope::Room, Some(room));
-        self.look_up_sites(now);
+        self.look_up_servers(now);
     }
 
     pub fn found(&self, index: usize) -> Option<Found> {
@@ -339,52 +349,52 @@ impl Reach {
     pub fn close(&mut self, now: Time) {
         self.stop_search(now);
         self.leave_room(now);
-        if let Some((mut whereabouts, _)) = self.whereabouts.take() {
-            whereabouts.relay.release(now, &mut self.outbox);
+        if let Some((mut gatherer, _)) = self.gatherer.take() {
+            gatherer.relay.release(now, &mut self.outbox);
         }
-        self.signboard.hide();
+        self.advertiser.hide();
         self.due = Time::NEVER;
     }
 
-    pub fn poll_need(&mut self) -> Option<Need> {
-        self.needs.pop_front()
+    pub fn poll_system_request(&mut self) -> Option<SystemRequest> {
+        self.system.pop_front()
     }
 
-    pub fn poll_news(&mut self) -> Option<News> {
+    pub fn poll_news(&mut self) -> Option<DiscoveryEvent> {
         self.news.pop_front()
     }
 
-    pub fn handle_answer(&mut self, now: Time, answer: Answer) {
+    pub fn handle_answer(&mut self, now: Time, answer: SystemAnswer) {
         self.due = now;
         self.searcher.handle_answer(&answer);
-        let whereabouts = self.whereabouts.as_mut().map(|(it, _)| it);
+        let gatherer = self.gatherer.as_mut().map(|(it, _)| it);
         match answer {
-            Answer::TcpWorks => self.room.iter_mut().for_each(Room::handle_tcp_works),
-            Answer::LocalAddresses(addresses) => {
-                if whereabouts.is_some_and(|it| it.set_local_addresses(addresses)) {
+            SystemAnswer::TcpWorks => self.room.iter_mut().for_each(Room::handle_tcp_works),
+            SystemAnswer::LocalAddresses(addresses) => {
+                if gatherer.is_some_and(|it| it.set_local_addresses(addresses)) {
                     // Another network may reach the servers by other addresses.
-                    self.look_up_sites(now);
+                    self.look_up_servers(now);
                 }
             }
-            Answer::Addresses(Asker::Server(server), addresses) => {
+            SystemAnswer::Addresses(LookupTarget::Server(server), addresses) => {
                 self.room.iter_mut().for_each(|room| room.handle_addresses(server, &addresses));
-                if let Some(whereabouts) = whereabouts {
-                    addresses.iter().for_each(|it| whereabouts.sightings.add_server(*it));
+                if let Some(gatherer) = gatherer {
+                    addresses.iter().for_each(|it| gatherer.stun_client.add_server(*it));
                 }
             }
             // A lookup that fails, as one may just after a change of network, takes nothing away.
-            Answer::Addresses(Asker::Relay, addresses) if addresses.is_empty() => {}
-            Answer::Addresses(Asker::Relay, addresses) => {
-                if let Some((whereabouts, (_, login))) = whereabouts.zip(self.sites.relay.as_ref())
+            SystemAnswer::Addresses(LookupTarget::Relay, addresses) if addresses.is_empty() => {}
+            SystemAnswer::Addresses(LookupTarget::Relay, addresses) => {
+                if let Some((gatherer, (_, login))) = gatherer.zip(self.server_list.relay.as_ref())
                 {
-                    addresses.iter().for_each(|it| whereabouts.sightings.add_server(*it));
-                    whereabouts
+                    addresses.iter().for_each(|it| gatherer.stun_client.add_server(*it));
+                    gatherer
                         .relay
                         .set_access(addresses.into_iter(), (&login.username, &login.password));
-                    whereabouts.relay.need();
+                    gatherer.relay.need();
                 }
             }
-            Answer::Addresses(Asker::Search(_), _) => {}
+            SystemAnswer::Addresses(LookupTarget::Search(_), _) => {}
         }
     }
 
@@ -396,12 +406,12 @@ impl Reach {
         datagram: &'a [u8],
         buffer: &'a mut [u8; rooms::MAX_SIZE],
         config: &Config,
-        notice: impl FnOnce() -> Option<Notice<'static>>,
+        advertisement: impl FnOnce() -> Option<Advertisement<'static>>,
     ) -> Option<(Route, &'a [u8])> {
         if is_stun_or_turn(datagram)
-            && let Some((whereabouts, _)) = &mut self.whereabouts
+            && let Some((gatherer, _)) = &mut self.gatherer
         {
-            match whereabouts.handle_datagram(now, from, datagram) {
+            match gatherer.handle_datagram(now, from, datagram) {
                 Received::Data(peer, range) => {
                     return Some((Route::Relayed(peer), datagram.get(range)?));
                 }
@@ -416,11 +426,11 @@ impl Reach {
             return self.handle_room_packet(now, from, &packet, buffer);
         } else {
             match Packet::read(datagram) {
-                Ok(Packet::Query { preamble }) if self.signboard.answers(preamble) => {
-                    self.signboard.answer(now, from, preamble, notice()?, &mut self.outbox);
+                Ok(Packet::Query { preamble }) if self.advertiser.answers(preamble) => {
+                    self.advertiser.answer(now, from, preamble, advertisement()?, &mut self.outbox);
                 }
-                Ok(Packet::Notice { preamble, notice }) => {
-                    self.searcher.handle_notice(now, from, preamble.token, notice, config);
+                Ok(Packet::Advertisement { preamble, advertisement }) => {
+                    self.searcher.handle_notice(now, from, preamble.token, advertisement, config);
                 }
                 _ => return Some((Route::Udp(from), datagram)),
             }
@@ -439,17 +449,17 @@ impl Reach {
     pub fn run_timers(&mut self, now: Time, situation: &Situation<'_>) {
         let pace = self.pace(now, situation.troubled);
         // Asking the system allocates, so a match that runs well does not.
-        if self.whereabouts.is_some()
+        if self.gatherer.is_some()
             && (situation.troubled || !situation.has_links)
             && now - self.looked_at >= (pace.gap() * 2).min(KEEPALIVE_GAP / 2)
         {
             self.look_around(now);
         }
         if now - self.looked_up_at >= KEEPALIVE_GAP && self.doubts_names(situation) {
-            self.look_up_sites(now);
+            self.look_up_servers(now);
         }
-        if let Some((whereabouts, _)) = &mut self.whereabouts {
-            whereabouts.run_timers(now, pace, &mut self.outbox);
+        if let Some((gatherer, _)) = &mut self.gatherer {
+            gatherer.run_timers(now, pace, &mut self.outbox);
         }
         self.serve_room(
             now,
@@ -457,12 +467,16 @@ impl Reach {
             situation,
         );
         match self.searcher.run_timers(now, self.hears_udp(), &mut self.outbox) {
-            Some(searcher::News::Failed(why)) => self.tell(News::Event(Event::SearchFailed(why))),
-            Some(searcher::News::TryTcp(address)) => self.ask(Need::TryTcp(address)),
+            Some(searcher::SearchEvent::Failed(why)) => {
+                self.tell(DiscoveryEvent::Event(Event::SearchFailed(why)))
+            }
+            Some(searcher::SearchEvent::TryTcp(address)) => {
+                self.ask(SystemRequest::TryTcp(address))
+            }
             None => {}
         }
-        self.due = match &self.whereabouts {
-            Some((whereabouts, _)) => whereabouts.relay.deadline().min(now + CHECK_GAP),
+        self.due = match &self.gatherer {
+            Some((gatherer, _)) => gatherer.relay.deadline().min(now + CHECK_GAP),
             None if self.searcher.is_on() => now + CHECK_GAP,
             None => Time::NEVER,
         };
@@ -486,7 +500,7 @@ impl Reach {
         let wrapped = match route {
             Route::Signalled { token, .. } => self.room.as_mut()?.signal(token, datagram, out),
             Route::Relayed(peer) => {
-                let relay = &mut self.whereabouts.as_mut()?.0.relay;
+                let relay = &mut self.gatherer.as_mut()?.0.relay;
                 let wrapped = relay.wrap(now, peer, datagram, out);
                 self.due = self.due.min(relay.deadline());
                 wrapped
@@ -506,22 +520,33 @@ impl Reach {
     }
 
     fn serve_room(&mut self, now: Time, pace: Pace, situation: &Situation<'_>) {
-        let (card, hears_udp) = (self.card().copied().unwrap_or_default(), self.hears_udp());
+        let (candidates, hears_udp) =
+            (self.candidates().copied().unwrap_or_default(), self.hears_udp());
         let Some(room) = &mut self.room else { return };
         if situation.has_links && !situation.calling {
             room.settle();
         }
         let mut buffer = [0; _];
-        let notice = situation.notice.map_or(&[][..], |it| self.signboard.write(it, &mut buffer));
-        match room.run_timers(now, (pace, hears_udp), (&card, notice), &mut self.outbox) {
-            Some(room::News::TryTcp(address)) => self.ask(Need::TryTcp(address)),
-            Some(room::News::ServerLost) => self.tell(News::Event(Event::ServerLost)),
-            Some(room::News::Failed(failure)) => {
+        let advertisement =
+            situation.advertisement.map_or(&[][..], |it| self.advertiser.write(it, &mut buffer));
+        match room.run_timers(
+            now,
+            (pace, hears_udp),
+            (&candidates, advertisement),
+            &mut self.outbox,
+        ) {
+            Some(room::RoomEvent::TryTcp(address)) => self.ask(SystemRequest::TryTcp(address)),
+            Some(room::RoomEvent::ServerLost) => {
+                self.tell(DiscoveryEvent::Event(Event::ServerLost))
+            }
+            Some(room::RoomEvent::Failed(failure)) => {
                 let purpose = room.purpose();
                 self.leave_room(now);
                 match purpose {
-                    Purpose::Host(_) | Purpose::Enter { .. } => self.tell(News::Failed(failure)),
-                    Purpose::Inherit(..) => self.tell(News::Event(Event::ServerLost)),
+                    Purpose::Host(_) | Purpose::Enter { .. } => {
+                        self.tell(DiscoveryEvent::Failed(failure))
+                    }
+                    Purpose::Inherit(..) => self.tell(DiscoveryEvent::Event(Event::ServerLost)),
                     Purpose::Return(_) | Purpose::Look(_) => {}
                 }
             }
@@ -542,18 +567,18 @@ impl Reach {
         self.due = now;
         match room.handle_packet(now, from, packet, buffer)? {
             Reply::Hosting { code, spectator_code, grant } => {
-                let Part::Host { deed, codes, .. } = &mut self.part else { return None };
-                deed.set_code(code);
+                let Part::Host { credentials, codes, .. } = &mut self.part else { return None };
+                credentials.set_code(code);
                 if codes.replace([code, spectator_code]) != Some([code, spectator_code]) || !was_in
                 {
-                    self.tell(News::Event(Event::RoomOpened));
+                    self.tell(DiscoveryEvent::Event(Event::RoomOpened));
                 }
                 self.take_grant(from, &grant);
             }
             Reply::Entered { secret, grant } => {
                 if !was_in {
-                    self.tell(News::Secret(secret));
-                    self.tell(News::Entered);
+                    self.tell(DiscoveryEvent::Secret(secret));
+                    self.tell(DiscoveryEvent::Entered);
                 }
                 self.take_grant(from, &grant);
                 self.need_relay();
@@ -569,70 +594,72 @@ impl Reach {
     }
 
     fn need_relay(&mut self) {
-        if let Some((whereabouts, _)) = &mut self.whereabouts {
-            whereabouts.relay.need();
+        if let Some((gatherer, _)) = &mut self.gatherer {
+            gatherer.relay.need();
         }
     }
 
     fn take_grant(&mut self, server: SocketAddr, grant: &Grant<'_>) {
-        let Some((whereabouts, _)) = &mut self.whereabouts else { return };
+        let Some((gatherer, _)) = &mut self.gatherer else { return };
         if grant.second_port != 0 {
-            whereabouts.sightings.add_server((server.ip(), grant.second_port).into());
+            gatherer.stun_client.add_server((server.ip(), grant.second_port).into());
         }
-        if self.sites.relay.is_none() {
+        if self.server_list.relay.is_none() {
             let mut relays =
                 if grant.relay == [None; 2] { [Some(server), None] } else { grant.relay };
             // The family that reaches the room's server is likely to reach the relay too.
             relays.sort_unstable_by_key(|it| it.map(|it| it.is_ipv4() != server.is_ipv4()));
-            whereabouts
+            gatherer
                 .relay
                 .set_access(relays.into_iter().flatten(), (grant.username, grant.password));
         }
     }
 
     fn new_room(&mut self, now: Time, purpose: Purpose) -> Room {
-        Room::new(now, purpose, &self.sites.servers, self.patience, &mut self.entropy)
+        Room::new(now, purpose, &self.server_list.servers, self.patience, &mut self.entropy)
     }
 
-    fn begin_search(&mut self, now: Time, scope: Scope, room: Option<Room>) -> Asker {
+    fn begin_search(&mut self, now: Time, scope: Scope, room: Option<Room>) -> LookupTarget {
         self.due = now;
         self.searcher.begin(Search::new(now, scope, self.patience, self.entropy.u64()), room)
     }
 
     fn hears_udp(&self) -> bool {
-        self.whereabouts.as_ref().is_some_and(|(it, _)| it.sightings.has_heard())
+        self.gatherer.as_ref().is_some_and(|(it, _)| it.stun_client.has_heard())
     }
 
     fn look_around(&mut self, now: Time) {
         self.looked_at = now;
-        self.ask(Need::LocalAddresses);
+        self.ask(SystemRequest::LocalAddresses);
     }
 
     /// Whether a name may have failed to resolve, or now stand for another machine.
     fn doubts_names(&self, situation: &Situation<'_>) -> bool {
-        let is_unheard = self.whereabouts.as_ref().is_some_and(|(it, _)| !it.sightings.has_heard());
+        let is_unheard = self.gatherer.as_ref().is_some_and(|(it, _)| !it.stun_client.has_heard());
         self.room.as_ref().is_some_and(Room::is_lost)
-            || self.whereabouts.is_some() && situation.troubled
+            || self.gatherer.is_some() && situation.troubled
             || is_unheard && !situation.has_links
     }
 
-    fn look_up_sites(&mut self, now: Time) {
+    fn look_up_servers(&mut self, now: Time) {
         self.looked_up_at = now;
-        let askers = (0..self.sites.servers.len()).map(Asker::Server).chain([Asker::Relay]);
-        let lookups: Vec<Need> = askers
-            .zip(self.sites.names())
-            .map(|(asker, name)| Need::Lookup(asker, name.into()))
+        let askers = (0..self.server_list.servers.len())
+            .map(LookupTarget::Server)
+            .chain([LookupTarget::Relay]);
+        let lookups: Vec<SystemRequest> = askers
+            .zip(self.server_list.names())
+            .map(|(asker, name)| SystemRequest::Lookup(asker, name.into()))
             .collect();
         lookups.into_iter().for_each(|need| self.ask(need));
     }
 
-    fn ask(&mut self, need: Need) {
-        if self.needs.len() < MAX_WAITING && !self.needs.contains(&need) {
-            self.needs.push_back(need);
+    fn ask(&mut self, need: SystemRequest) {
+        if self.system.len() < MAX_WAITING && !self.system.contains(&need) {
+            self.system.push_back(need);
         }
     }
 
-    fn tell(&mut self, news: News) {
+    fn tell(&mut self, news: DiscoveryEvent) {
         if self.news.len() < MAX_WAITING {
             self.news.push_back(news);
         }

@@ -8,7 +8,7 @@
 use std::net::SocketAddr;
 
 use super::allocation::{Allocation, Received};
-use super::sites::Login;
+use super::server_list::Login;
 use super::{KEEPALIVE_GAP, Pace, RETRY_GAP};
 use crate::common::units::{Micros, Time};
 use crate::format::wire::Route;

@@ -4,14 +4,14 @@
 use std::net::SocketAddr;
 
 use super::Pace;
-use super::conversation::{Conversation, Obstacle};
-use super::sites::Server;
+use super::server_connection::{Obstacle, ServerConnection};
+use super::server_list::Server;
 use crate::api::event::EndReason;
 use crate::common::entropy::Entropy;
 use crate::common::hash::{FNV_BASIS, fnv_1a};
 use crate::common::units::{Micros, Time};
-use crate::format::wire::card::Card;
-use crate::format::wire::deed::Title;
+use crate::format::wire::candidates::CandidateList;
+use crate::format::wire::credentials::RoomClaim;
 use crate::format::wire::room::{
     Code, MAX_SIGNAL_SIZE, MAX_SIZE, Packet, Refusal, Reply, Request, Secret, ServerKey,
 };
@@ -67,8 +67,8 @@ pub struct Offer {
 }
 
 impl Offer {
-    pub fn new(title: &Title, secret: Secret) -> Self {
-        Self { claim: title.claim, secret, spectator_secret: derive_spectator_secret(&secret) }
+    pub fn new(room_claim: &RoomClaim, secret: Secret) -> Self {
+        Self { claim: room_claim.claim, secret, spectator_secret: derive_spectator_secret(&secret) }
     }
 }
 
@@ -115,7 +115,7 @@ enum Stage {
     Lost,
 }
 
-pub enum News {
+pub enum RoomEvent {
     Failed(Failure),
     TryTcp(SocketAddr),
     ServerLost,
@@ -125,7 +125,7 @@ pub struct Room {
     purpose: Purpose,
     stage: Stage,
     /// By their place in the config. Once we are in, only that server's is left.
-    conversations: Vec<Option<Conversation>>,
+    connections: Vec<Option<ServerConnection>>,
     worst: Option<Failure>,
     /// An heir only says then that the server is lost, and goes on.
     give_up_at: Time,
@@ -158,9 +158,9 @@ impl Room {
         Self {
             purpose,
             stage: Stage::Seeking { asking: None },
-            conversations: servers
+            connections: servers
                 .iter()
-                .map(|it| it.is_trusted().then(|| Conversation::new(it.key, entropy.fork())))
+                .map(|it| it.is_trusted().then(|| ServerConnection::new(it.key, entropy.fork())))
                 .collect(),
             worst: None,
             give_up_at,
@@ -189,7 +189,7 @@ impl Room {
         let is_ours = !self.is_seeking() && (code.is_none() || code == self.purpose.code());
         if is_ours {
             self.purpose = Purpose::Inherit(offer, code);
-            self.conversations.iter_mut().flatten().for_each(Conversation::hasten);
+            self.connections.iter_mut().flatten().for_each(ServerConnection::hasten);
         }
         is_ours
     }
@@ -206,10 +206,12 @@ impl Room {
     }
 
     pub fn handle_addresses(&mut self, server: usize, addresses: &[SocketAddr]) {
-        match &mut self.conversations[server] {
-            Some(conversation) if !addresses.is_empty() => conversation.set_addresses(addresses),
-            Some(conversation)
-                if conversation.addresses().is_empty() && !self.purpose.insists() =>
+        match &mut self.connections[server] {
+            Some(server_connection) if !addresses.is_empty() => {
+                server_connection.set_addresses(addresses)
+            }
+            Some(server_connection)
+                if server_connection.addresses().is_empty() && !self.purpose.insists() =>
             {
                 self.fail(server, Failure::UnknownName)
             }
@@ -230,12 +232,12 @@ impl Room {
         buffer: &'a mut [u8; MAX_SIZE],
     ) -> Option<Reply<'a>> {
         let is_for =
-            |it: &Option<Conversation>| it.as_ref().is_some_and(|it| it.is_for(from, packet));
-        let server = self.conversations.iter().position(is_for)?;
+            |it: &Option<ServerConnection>| it.as_ref().is_some_and(|it| it.is_for(from, packet));
+        let server = self.connections.iter().position(is_for)?;
         let (is_seeking, has_choice) =
-            (self.is_seeking(), self.conversations.iter().flatten().count() > 1);
-        let conversation = self.conversations[server].as_mut()?;
-        let reply = conversation.handle_packet(now, from, packet.body, buffer);
+            (self.is_seeking(), self.connections.iter().flatten().count() > 1);
+        let server_connection = self.connections[server].as_mut()?;
+        let reply = server_connection.handle_packet(now, from, packet.body, buffer);
         match (reply?, self.purpose) {
             (Reply::Signal { .. }, _) => return reply.filter(|_| !is_seeking),
             // After a restart, the room is back as soon as its host is.
@@ -257,7 +259,7 @@ impl Room {
             _ => return None,
         }
         self.stage = Stage::In { heard_at: now };
-        let others = self.conversations.iter_mut().enumerate().filter(|(at, _)| *at != server);
+        let others = self.connections.iter_mut().enumerate().filter(|(at, _)| *at != server);
         others.for_each(|(_, other)| *other = None);
         reply
     }
@@ -267,24 +269,24 @@ impl Room {
         &mut self,
         now: Time,
         (pace, hears_udp): (Pace, bool),
-        (card, notice): (&Card, &[u8]),
+        (candidates, advertisement): (&CandidateList, &[u8]),
         outbox: &mut DatagramQueue,
-    ) -> Option<News> {
+    ) -> Option<RoomEvent> {
         let news = match self.stage {
             Stage::Seeking { asking } => self.seek(now, asking, hears_udp),
             Stage::In { heard_at } if now - heard_at >= LOST_AFTER => {
                 self.stage = Stage::Lost;
-                Some(News::ServerLost)
+                Some(RoomEvent::ServerLost)
             }
             Stage::In { .. } | Stage::Lost => None,
         };
-        let saying = (card.serial, fnv_1a(FNV_BASIS, notice));
+        let saying = (candidates.serial, fnv_1a(FNV_BASIS, advertisement));
         let has_news = std::mem::replace(&mut self.told, saying) != saying;
-        let request = self.request(card.token, notice);
-        for (at, conversation) in self.conversations.iter_mut().enumerate() {
-            let Some(conversation) = conversation else { continue };
-            if has_news && conversation.is_open() {
-                conversation.hasten();
+        let request = self.request(candidates.token, advertisement);
+        for (at, server_connection) in self.connections.iter_mut().enumerate() {
+            let Some(server_connection) = server_connection else { continue };
+            if has_news && server_connection.is_open() {
+                server_connection.hasten();
             }
             let is_its_turn = match self.stage {
                 Stage::Seeking { asking } if self.purpose.is_to_host() => {
@@ -292,15 +294,15 @@ impl Room {
                 }
                 _ => true,
             };
-            conversation.run_timers(now, pace, is_its_turn.then_some(&request), outbox);
+            server_connection.run_timers(now, pace, is_its_turn.then_some(&request), outbox);
         }
         news
     }
 
     /// Twice, since nobody waits for an answer. If both are lost, the server notices the silence.
     pub fn leave(mut self, now: Time, outbox: &mut DatagramQueue) {
-        for conversation in self.conversations.iter_mut().flatten().filter(|it| it.is_open()) {
-            (0..2).for_each(|_| conversation.send(now, Some(&Request::Leave), outbox));
+        for server_connection in self.connections.iter_mut().flatten().filter(|it| it.is_open()) {
+            (0..2).for_each(|_| server_connection.send(now, Some(&Request::Leave), outbox));
         }
     }
 
@@ -312,16 +314,16 @@ impl Room {
         out: &mut [u8],
     ) -> Option<(SocketAddr, usize)> {
         let is_possible = !self.is_seeking() && datagram.len() <= MAX_SIGNAL_SIZE;
-        let conversation =
-            self.conversations.iter_mut().flatten().next().filter(|_| is_possible)?;
-        conversation.write(&Request::Signal { to, datagram }, out)
+        let server_connection =
+            self.connections.iter_mut().flatten().next().filter(|_| is_possible)?;
+        server_connection.write(&Request::Signal { to, datagram }, out)
     }
 
-    fn request<'a>(&self, token: u64, notice: &'a [u8]) -> Request<'a> {
+    fn request<'a>(&self, token: u64, advertisement: &'a [u8]) -> Request<'a> {
         match self.purpose {
             Purpose::Host(offer) | Purpose::Inherit(offer, _) => {
                 let Offer { claim, secret, spectator_secret } = offer;
-                Request::Host { claim, secret, spectator_secret, token, notice }
+                Request::Host { claim, secret, spectator_secret, token, advertisement }
             }
             Purpose::Enter { code, to_watch } => {
                 Request::Enter { code, to_watch, returning: false, token }
@@ -333,47 +335,52 @@ impl Room {
         }
     }
 
-    fn seek(&mut self, now: Time, asking: Option<(usize, Time)>, hears_udp: bool) -> Option<News> {
-        for server in 0..self.conversations.len() {
+    fn seek(
+        &mut self,
+        now: Time,
+        asking: Option<(usize, Time)>,
+        hears_udp: bool,
+    ) -> Option<RoomEvent> {
+        for server in 0..self.connections.len() {
             if let Some(failure) = self.verdict_on(now, server, hears_udp)
                 && (failure == Failure::OtherTag || !self.purpose.insists())
             {
                 self.fail(server, failure);
             }
         }
-        if self.conversations.iter().all(Option::is_none) {
-            return Some(News::Failed(self.worst.unwrap_or(Failure::UnknownName)));
+        if self.connections.iter().all(Option::is_none) {
+            return Some(RoomEvent::Failed(self.worst.unwrap_or(Failure::UnknownName)));
         }
         if self.purpose.insists() && now >= self.give_up_at {
             self.give_up_at = Time::NEVER;
-            return Some(News::ServerLost);
+            return Some(RoomEvent::ServerLost);
         }
         // The nearest server is the first to be through the handshake.
         let is_open =
-            |at: &usize| self.conversations[*at].as_ref().is_some_and(Conversation::is_open);
+            |at: &usize| self.connections[*at].as_ref().is_some_and(ServerConnection::is_open);
         if asking.is_none_or(|(at, since)| !is_open(&at) || now - since >= TURN_TIME) {
-            let (count, first) = (self.conversations.len(), asking.map_or(0, |(at, _)| at + 1));
+            let (count, first) = (self.connections.len(), asking.map_or(0, |(at, _)| at + 1));
             let next = (first..first + count).map(|at| at % count).find(is_open);
             self.stage = Stage::Seeking { asking: next.map(|at| (at, now)) };
         }
-        let silent = self.conversations.iter().flatten().filter(|it| it.server().is_none());
+        let silent = self.connections.iter().flatten().filter(|it| it.server().is_none());
         let untried = silent.flat_map(|it| it.addresses()).nth(self.tcp_tries);
         let address = *untried.filter(|_| now >= self.tcp_at && !hears_udp)?;
         self.tcp_tries += 1;
-        Some(News::TryTcp(address))
+        Some(RoomEvent::TryTcp(address))
     }
 
     fn verdict_on(&self, now: Time, server: usize, hears_udp: bool) -> Option<Failure> {
-        let conversation = self.conversations[server].as_ref()?;
+        let server_connection = self.connections[server].as_ref()?;
         let code = self.purpose.code();
         let is_another = |key: &ServerKey| code.is_some_and(|code| !code.has_tag_of(key));
-        Some(match (conversation.obstacle(now), conversation.server()) {
+        Some(match (server_connection.obstacle(now), server_connection.server()) {
             (Some(Obstacle::WrongKey), _) => Failure::WrongKey,
             (Some(Obstacle::OtherVersion), _) => Failure::Unwilling,
             (None, Some((_, key))) if is_another(key) => Failure::OtherTag,
             // By itself it is waited for, since the key in the config may be what is wrong.
             (None, None)
-                if self.worst.is_some() && conversation.trusted().is_some_and(is_another) =>
+                if self.worst.is_some() && server_connection.trusted().is_some_and(is_another) =>
             {
                 Failure::OtherTag
             }
@@ -385,7 +392,7 @@ impl Room {
     }
 
     fn fail(&mut self, server: usize, failure: Failure) {
-        self.conversations[server] = None;
+        self.connections[server] = None;
         self.worst = self.worst.max(Some(failure));
     }
 }

@@ -7,8 +7,8 @@ use super::RETRY_GAP;
 use crate::api::config::{Config, DelayMode};
 use crate::api::event::EndReason;
 use crate::common::units::{Micros, TickRate, Time};
-use crate::format::wire::greeting::Terms;
-use crate::format::wire::notice::Notice;
+use crate::format::wire::advertisement::Advertisement;
+use crate::format::wire::handshake::Terms;
 use crate::format::wire::packet::{Packet, Preamble};
 use crate::format::wire::{Route, Writer};
 use crate::net::endpoint::DatagramQueue;
@@ -117,14 +117,14 @@ impl Search {
         now: Time,
         from: SocketAddr,
         token: u64,
-        notice: &Notice<'_>,
+        advertisement: &Advertisement<'_>,
         ours: &Config,
     ) {
         let round = usize::try_from(token.wrapping_sub(self.first_token)).ok();
         let Some(asked_at) = round.and_then(|round| self.rounds.get(round)) else { return };
         // A LAN may have other games than ours on it.
-        if self.scope != Scope::Lan || Terms::of(ours).is_same_game(&notice.terms) {
-            self.list(Some(from), now - *asked_at, notice, ours);
+        if self.scope != Scope::Lan || Terms::of(ours).is_same_game(&advertisement.terms) {
+            self.list(Some(from), now - *asked_at, advertisement, ours);
         }
     }
 
@@ -132,28 +132,28 @@ impl Search {
         &mut self,
         address: Option<SocketAddr>,
         round_trip: Micros,
-        notice: &Notice<'_>,
+        advertisement: &Advertisement<'_>,
         ours: &Config,
     ) {
-        let is_new = self.listings.iter().all(|(token, _)| *token != notice.token);
-        let Some(theirs) = notice.terms.applied_to(ours) else { return };
+        let is_new = self.listings.iter().all(|(token, _)| *token != advertisement.token);
+        let Some(theirs) = advertisement.terms.applied_to(ours) else { return };
         if !self.is_on() || !is_new || self.listings.len() == MAX_LISTINGS {
             return;
         }
         let listing = Listing {
             address,
-            description: notice.description.to_owned(),
-            compatible: Terms::of(ours).can_follow(&notice.terms),
+            description: advertisement.description.to_owned(),
+            compatible: Terms::of(ours).can_follow(&advertisement.terms),
             player_count: theirs.player_count,
             tick_rate: theirs.tick_rate,
             delay_mode: theirs.delay_mode,
-            free_seats: notice.free_seats.into(),
-            spectator_places: notice.spectator_places.into(),
-            under_way: notice.under_way,
-            needs_key: notice.needs_key,
+            free_seats: advertisement.free_seats.into(),
+            spectator_places: advertisement.spectator_places.into(),
+            under_way: advertisement.under_way,
+            needs_key: advertisement.needs_key,
             round_trip: round_trip.into(),
         };
-        self.listings.push((notice.token, listing));
+        self.listings.push((advertisement.token, listing));
         if self.scope != Scope::Lan {
             self.stop();
         }

@@ -3,18 +3,18 @@
 use std::net::SocketAddr;
 
 use super::Pace;
-use super::needs::{Answer, Asker};
 use super::room::{self, Room};
 use super::search::{Found, Search};
+use super::system::{LookupTarget, SystemAnswer};
 use crate::api::config::Config;
 use crate::api::event::EndReason;
 use crate::common::units::{Micros, Time};
-use crate::format::wire::card::Card;
-use crate::format::wire::notice::Notice;
+use crate::format::wire::advertisement::Advertisement;
+use crate::format::wire::candidates::CandidateList;
 use crate::format::wire::room::{Packet, Reply};
 use crate::net::endpoint::DatagramQueue;
 
-pub enum News {
+pub enum SearchEvent {
     Failed(EndReason),
     TryTcp(SocketAddr),
 }
@@ -31,10 +31,10 @@ pub struct Searcher {
 
 impl Searcher {
     /// In place of the last search. Returns the name under which to ask for its addresses.
-    pub fn begin(&mut self, search: Search, room: Option<Room>) -> Asker {
+    pub fn begin(&mut self, search: Search, room: Option<Room>) -> LookupTarget {
         *self =
             Self { search: Some(search), number: self.number.wrapping_add(1), room, failure: None };
-        Asker::Search(self.number)
+        LookupTarget::Search(self.number)
     }
 
     /// Looking into a room makes nobody its member, so the server is owed no goodbye.
@@ -52,13 +52,13 @@ impl Searcher {
         self.search.as_ref().map(|search| search.found(index))
     }
 
-    pub fn handle_answer(&mut self, answer: &Answer) {
+    pub fn handle_answer(&mut self, answer: &SystemAnswer) {
         match (answer, &mut self.search, &mut self.room) {
-            (Answer::TcpWorks, _, Some(room)) => room.handle_tcp_works(),
-            (Answer::Addresses(Asker::Server(server), addresses), _, Some(room)) => {
+            (SystemAnswer::TcpWorks, _, Some(room)) => room.handle_tcp_works(),
+            (SystemAnswer::Addresses(LookupTarget::Server(server), addresses), _, Some(room)) => {
                 room.handle_addresses(*server, addresses);
             }
-            (Answer::Addresses(Asker::Search(number), addresses), Some(search), _)
+            (SystemAnswer::Addresses(LookupTarget::Search(number), addresses), Some(search), _)
                 if *number == self.number =>
             {
                 if let Some(why) = search.handle_addresses(addresses.clone()) {
@@ -75,11 +75,13 @@ impl Searcher {
         now: Time,
         from: SocketAddr,
         token: u64,
-        notice: &[u8],
+        advertisement: &[u8],
         config: &Config,
     ) {
-        if let (Some(search), Ok(notice)) = (&mut self.search, Notice::read(notice)) {
-            search.handle_answer(now, from, token, &notice, config);
+        if let (Some(search), Ok(advertisement)) =
+            (&mut self.search, Advertisement::read(advertisement))
+        {
+            search.handle_answer(now, from, token, &advertisement, config);
         }
     }
 
@@ -92,9 +94,11 @@ impl Searcher {
         config: &Config,
     ) -> bool {
         let (Some(search), Some(room)) = (&mut self.search, &mut self.room) else { return false };
-        if let Some(Reply::Listed { notice }) = room.handle_packet(now, from, packet, &mut [0; _]) {
-            if let Ok(notice) = Notice::read(notice) {
-                search.list(None, Micros::ZERO, &notice, config);
+        if let Some(Reply::Listed { advertisement }) =
+            room.handle_packet(now, from, packet, &mut [0; _])
+        {
+            if let Ok(advertisement) = Advertisement::read(advertisement) {
+                search.list(None, Micros::ZERO, &advertisement, config);
             }
             // Only a host of another version has a notice that cannot be listed.
             match search.found(0) {
@@ -111,18 +115,25 @@ impl Searcher {
         now: Time,
         hears_udp: bool,
         outbox: &mut DatagramQueue,
-    ) -> Option<News> {
+    ) -> Option<SearchEvent> {
         if let Some(why) = self.search.as_mut()?.run_timers(now, outbox) {
             self.fail(why);
         }
         if let Some(room) = &mut self.room {
-            match room.run_timers(now, (Pace::Calm, hears_udp), (&Card::default(), &[]), outbox) {
-                Some(room::News::TryTcp(address)) => return Some(News::TryTcp(address)),
-                Some(room::News::Failed(failure)) => self.fail(failure.reason()),
-                Some(room::News::ServerLost) | None => {}
+            match room.run_timers(
+                now,
+                (Pace::Calm, hears_udp),
+                (&CandidateList::default(), &[]),
+                outbox,
+            ) {
+                Some(room::RoomEvent::TryTcp(address)) => {
+                    return Some(SearchEvent::TryTcp(address));
+                }
+                Some(room::RoomEvent::Failed(failure)) => self.fail(failure.reason()),
+                Some(room::RoomEvent::ServerLost) | None => {}
             }
         }
-        self.failure.take().map(News::Failed)
+        self.failure.take().map(SearchEvent::Failed)
     }
 
     fn fail(&mut self, why: EndReason) {

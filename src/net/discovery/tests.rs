@@ -15,13 +15,13 @@ fn code() -> Code {
     Code::new(&public_key(&PRIVATE_KEY), [3; _])
 }
 
-fn deed(code: Code) -> Deed {
-    Deed::new(SECRET, true, Some(Title { claim: CLAIM, code: Some(code) }))
+fn credentials(code: Code) -> HostCredentials {
+    HostCredentials::new(SECRET, true, Some(RoomClaim { claim: CLAIM, code: Some(code) }))
 }
 
 struct Scene {
     config: Config,
-    reach: Reach,
+    reach: Discovery,
     now: Time,
     has_links: bool,
     troubled: bool,
@@ -37,7 +37,7 @@ impl Scene {
     fn new(server_address: &str) -> Self {
         let config = Config { server_address: server_address.into(), ..Config::new(2, 2) };
         Self {
-            reach: Reach::new(&config, Entropy::new([1; 32])),
+            reach: Discovery::new(&config, Entropy::new([1; 32])),
             config,
             now: Time(0),
             has_links: true,
@@ -64,22 +64,23 @@ impl Scene {
         scene
     }
 
-    fn inherit(&mut self, deed: &Deed) {
-        self.reach.inherit(self.now, deed, TOKEN);
+    fn inherit(&mut self, credentials: &HostCredentials) {
+        self.reach.inherit(self.now, credentials, TOKEN);
     }
 
-    fn run_for(&mut self, seconds: u32) -> Vec<News> {
+    fn run_for(&mut self, seconds: u32) -> Vec<DiscoveryEvent> {
         let (mut news, mut out) = (Vec::new(), [0; MAX_DATAGRAM_SIZE]);
         for _ in 0..seconds * 20 {
             self.now += CHECK_GAP;
-            while let Some(need) = self.reach.poll_need() {
-                if let Need::Lookup(asker, _) = need {
+            while let Some(need) = self.reach.poll_system_request() {
+                if let SystemRequest::Lookup(asker, _) = need {
                     let addresses = Vec::from_iter(self.is_server_up.then_some(SERVER));
-                    self.reach.handle_answer(self.now, Answer::Addresses(asker, addresses));
+                    self.reach.handle_answer(self.now, SystemAnswer::Addresses(asker, addresses));
                 }
             }
             let Self { has_links, troubled, .. } = *self;
-            let situation = Situation { calling: !has_links, troubled, has_links, notice: None };
+            let situation =
+                Situation { calling: !has_links, troubled, has_links, advertisement: None };
             self.reach.run_timers(self.now, &situation);
             while let Some((_, size)) = self.reach.poll_transmit(self.now, &mut out) {
                 if let (Ok(packet), true) = (rooms::Packet::read(&out[..size]), self.is_server_up) {
@@ -93,8 +94,8 @@ impl Scene {
 
     fn events_in(&mut self, seconds: u32) -> Vec<Event> {
         let event = |news| match news {
-            News::Event(event) => Some(event),
-            News::Failed(failure) => panic!("{failure:?}"),
+            DiscoveryEvent::Event(event) => Some(event),
+            DiscoveryEvent::Failed(failure) => panic!("{failure:?}"),
             _ => None,
         };
         self.run_for(seconds).into_iter().filter_map(event).collect()
@@ -146,18 +147,18 @@ impl Scene {
 #[test]
 fn a_guest_inherits_its_room_in_the_same_conversation() {
     let mut scene = Scene::in_a_room();
-    assert_eq!(scene.reach.deed(), Deed::default());
-    (0..2).for_each(|_| scene.inherit(&deed(code())));
+    assert_eq!(scene.reach.credentials(), HostCredentials::default());
+    (0..2).for_each(|_| scene.inherit(&credentials(code())));
     assert_eq!(scene.events_in(2), [Event::RoomOpened]);
     assert_eq!(scene.handshakes, 1);
     assert_eq!(scene.reach.code(Audience::Players).unwrap(), Some(code()));
-    assert_eq!(scene.reach.deed(), deed(code()));
+    assert_eq!(scene.reach.credentials(), credentials(code()));
 }
 
 #[test]
-fn an_heir_from_outside_the_room_outwaits_a_server_that_is_down_and_then_busy() {
+fn an_successor_from_outside_the_room_outwaits_a_server_that_is_down_and_then_busy() {
     let mut scene = Scene { is_server_up: false, ..Scene::with_server() };
-    scene.inherit(&deed(code()));
+    scene.inherit(&credentials(code()));
     assert_eq!(scene.events_in(100), [Event::ServerLost]);
     scene.is_server_up = true;
     scene.refusal = Some(Refusal::Busy);
@@ -167,21 +168,21 @@ fn an_heir_from_outside_the_room_outwaits_a_server_that_is_down_and_then_busy() 
 }
 
 #[test]
-fn an_heir_opens_no_room_on_a_server_with_another_tag() {
+fn an_successor_opens_no_room_on_a_server_with_another_tag() {
     let mut scene = Scene::with_server();
-    scene.inherit(&deed(Code(code().0.map(|byte| !byte))));
+    scene.inherit(&credentials(Code(code().0.map(|byte| !byte))));
     assert_eq!(scene.events_in(60), [Event::ServerLost]);
 }
 
 #[test]
-fn an_heir_with_no_server_has_invites_and_passes_the_whole_deed_on() {
+fn an_successor_with_no_server_has_invites_and_passes_the_whole_credentials_on() {
     let mut scene = Scene::new("");
-    scene.inherit(&deed(code()));
+    scene.inherit(&credentials(code()));
     assert_eq!(scene.events_in(3), []);
     assert!(scene.reach.code(Audience::Players).is_err());
     let invite = scene.reach.invite(scene.now, Audience::Players).unwrap().unwrap();
-    assert!(matches!(invite.kind, Kind::Players(SECRET)) && invite.card.token == TOKEN);
-    assert_eq!(scene.reach.deed(), deed(code()));
+    assert!(matches!(invite.kind, Kind::Players(SECRET)) && invite.candidates.token == TOKEN);
+    assert_eq!(scene.reach.credentials(), credentials(code()));
 }
 
 #[test]
@@ -193,7 +194,8 @@ fn a_returner_asks_until_it_is_let_in_and_is_a_plain_guest_once_it_is_back() {
     assert!(scene.run_for(100).is_empty());
     scene.refusal = None;
     assert!(
-        matches!(scene.run_for(1)[..], [News::Secret(SECRET), News::Entered]) && scene.is_returning
+        matches!(scene.run_for(1)[..], [DiscoveryEvent::Secret(SECRET), DiscoveryEvent::Entered])
+            && scene.is_returning
     );
     scene.has_links = true;
     scene.run_for(11);

@@ -5,7 +5,7 @@ use super::noise::Call;
 use crate::api::event::Mismatch;
 use crate::common::units::{Micros, Time};
 use crate::format::wire::Route;
-use crate::format::wire::greeting::{Hello, Introduction, Terms, Welcome};
+use crate::format::wire::handshake::{Hello, Introduction, Terms, Welcome};
 use crate::net::link::Cipher;
 
 const HELLO_GAP: Micros = Micros::from_ms(100);
@@ -183,7 +183,7 @@ mod tests {
     }
 
     #[test]
-    fn kept_routes_are_bounded_and_never_crowd_out_a_cards() {
+    fn kept_routes_are_bounded_and_never_crowd_out_a_candidate_exchange() {
         let mut dial = Dial::new(hello(), Vec::new());
         (0..100).for_each(|number| dial.keep_route(Route::External(number / 2)));
         assert_eq!(dial.routes(), routes(&Vec::from_iter(0..32)));

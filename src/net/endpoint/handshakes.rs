@@ -2,17 +2,17 @@
 //! two sides say of their seats, but leaves it to the session to judge that.
 
 use super::DatagramQueue;
-use super::candidates::{Candidate, Candidates};
 use super::dial::{Dial, Reply};
 use super::keys::{Keys, Opens, token_of};
 use super::noise::{self, Answer, Call};
+use super::pending_links::{PendingLink, PendingLinks};
 use crate::api::config::Key;
 use crate::api::event::{Mismatch, MismatchKind};
 use crate::common::entropy::Entropy;
 use crate::common::ids::PeerId;
 use crate::common::table::Table;
 use crate::common::units::{Micros, Time};
-use crate::format::wire::greeting::{Hello, Introduction, Terms, Welcome};
+use crate::format::wire::handshake::{Hello, Introduction, Terms, Welcome};
 use crate::format::wire::packet::{PROTOCOL_VERSION, Packet, Preamble, SLOTS, Sealed};
 use crate::format::wire::room::Secret;
 use crate::format::wire::{Route, Writer};
@@ -74,7 +74,7 @@ pub struct Handshakes {
     secret: Secret,
     token: u64,
     dials: Table<PeerId, Dial>,
-    candidates: Candidates,
+    pending_links: PendingLinks,
     /// The slot of each link, and the token of its peer.
     bound: Table<u8, u64>,
     next_slot: u8,
@@ -91,7 +91,7 @@ impl Handshakes {
             secret,
             token,
             dials: Table::new(),
-            candidates: Candidates::new(),
+            pending_links: PendingLinks::new(),
             bound: Table::new(),
             next_slot: token as u8 % SLOTS,
             hello_credit: Time::LONG_AGO,
@@ -146,31 +146,31 @@ impl Handshakes {
 
     pub fn hang_up(&mut self, peer: PeerId) {
         self.dials.remove(peer);
-        self.candidates.retain(|candidate| candidate.dialled() != Some(peer));
+        self.pending_links.retain(|pending_link| pending_link.dialled() != Some(peer));
     }
 
     pub fn hang_up_all(&mut self) {
         self.dials = Table::new();
-        self.candidates = Candidates::new();
+        self.pending_links = PendingLinks::new();
     }
 
     /// The callers that have been welcomed, with the seats that they were offered.
     pub fn welcomed(&self) -> impl Iterator<Item = &Introduction> {
-        self.candidates.iter().map(Candidate::peer)
+        self.pending_links.iter().map(PendingLink::peer)
     }
 
     /// A candidate has become a link.
     pub fn bind(&mut self, slot: u8, token: u64) {
         self.bound.insert(slot, token);
-        self.candidates.retain(|rival| rival.peer().token != token);
+        self.pending_links.retain(|rival| rival.peer().token != token);
     }
 
     pub fn release(&mut self, slot: u8) {
         self.bound.remove(slot);
     }
 
-    pub fn confirm(&mut self, sealed: Sealed<'_>, buffer: &mut [u8]) -> Option<Candidate> {
-        self.candidates.confirm(sealed, buffer)
+    pub fn confirm(&mut self, sealed: Sealed<'_>, buffer: &mut [u8]) -> Option<PendingLink> {
+        self.pending_links.confirm(sealed, buffer)
     }
 
     pub fn handle_hello(
@@ -183,7 +183,7 @@ impl Handshakes {
     ) -> Progress {
         if self.bound.values().any(|token| *token == preamble.token) {
             return Progress::Nothing;
-        } else if let Some(welcome) = self.candidates.welcome_for(&route, rest) {
+        } else if let Some(welcome) = self.pending_links.welcome_for(&route, rest) {
             outbox.push(now, route, welcome);
             return Progress::Nothing;
         }
@@ -233,7 +233,7 @@ impl Handshakes {
 
     /// The host's router may have given it an address that only this knock shows. One hello goes
     /// there, which is no longer than the knock.
-    pub fn handle_knock(
+    pub fn handle_punch(
         &mut self,
         now: Time,
         route: Route,
@@ -262,8 +262,8 @@ impl Handshakes {
                 let slot = self.free_slot();
                 if let Some(keys) = answer.welcome(slot, &Welcome::Accepted(us)) {
                     outbox.push(now, route, &keys.1);
-                    let candidate = Candidate::listener(now, (route, noise), peer, keys);
-                    self.candidates.add(candidate, &mut self.entropy);
+                    let pending_link = PendingLink::listener(now, (route, noise), peer, keys);
+                    self.pending_links.add(pending_link, &mut self.entropy);
                 }
                 return;
             }
@@ -295,9 +295,9 @@ impl Handshakes {
         match reply {
             Some((dialled, Reply::Accepted(peer, cipher))) => {
                 let (named, came) = (self.dials[dialled].routes(), (route, noise.len()));
-                let candidate = Candidate::dialler(dialled, named, came, peer, cipher);
-                self.candidates.add(candidate, &mut self.entropy);
-                self.candidates.run_timers(now, outbox);
+                let pending_link = PendingLink::dialler(dialled, named, came, peer, cipher);
+                self.pending_links.add(pending_link, &mut self.entropy);
+                self.pending_links.run_timers(now, outbox);
                 Progress::Nothing
             }
             Some((dialled, Reply::Refused(why))) => Progress::RefusedBy(dialled, why),
@@ -338,7 +338,7 @@ impl Handshakes {
         now: Time,
         outbox: &mut DatagramQueue,
     ) -> Option<(PeerId, Mismatch)> {
-        self.candidates.run_timers(now, outbox);
+        self.pending_links.run_timers(now, outbox);
         loop {
             let due =
                 self.dials.iter_mut().find_map(|(peer, it)| it.poll_round(now).then_some(peer));
@@ -363,7 +363,7 @@ impl Handshakes {
     fn free_slot(&mut self) -> u8 {
         let calls = self.dials.values().filter_map(Dial::slot);
         let links = self.bound.iter().map(|(slot, _)| slot);
-        let used = calls.chain(links).chain(self.candidates.slots());
+        let used = calls.chain(links).chain(self.pending_links.slots());
         let used = used.fold(0u128, |used, slot| used | 1 << slot);
         assert_ne!(used, u128::MAX, "links, calls and candidates are fewer than the slots");
         let skipped = used.rotate_right(self.next_slot.into()).trailing_ones() as u8;

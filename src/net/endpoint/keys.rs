@@ -6,7 +6,7 @@ use snow::params::HashChoice;
 use super::noise::primitives;
 use crate::api::config::Key;
 use crate::format::wire::Route;
-use crate::format::wire::deed::Deed;
+use crate::format::wire::credentials::HostCredentials;
 use crate::format::wire::room::Secret;
 
 /// A secret's three forms, the game's key for two uses, and its spectators' form.
@@ -91,21 +91,21 @@ impl Keys {
 
     /// A returner calls every member with the host's secret. Anyone else who has that means the
     /// host, and has reached us only because homes use the same private addresses.
-    pub fn expect_returners(&mut self, deed: &Deed) {
-        let Some(secret) = deed.secret() else { return };
+    pub fn expect_returners(&mut self, credentials: &HostCredentials) {
+        let Some(secret) = credentials.secret() else { return };
         self.accepted.retain(|(_, opens)| *opens != Opens::Tickets);
         self.accepted.push((combine(&self.own, &secret), Opens::Tickets));
         self.has_inherited = true;
     }
 
     /// We take over: callers may come as they would have to the host whose deed this is.
-    pub fn inherit(&mut self, deed: &Deed) {
-        let Some(secret) = deed.secret() else { return };
+    pub fn inherit(&mut self, credentials: &HostCredentials) {
+        let Some(secret) = credentials.secret() else { return };
         let plain = without_secret(&self.own);
         // A game's key still lets spectators in where it did. The lack of one is no key.
         let serves_spectators = self.own != Key::default() && self.accepted.contains(&plain[1]);
         self.demand(&secret);
-        if deed.demands_secret() {
+        if credentials.demands_secret() {
             self.accepted.push((self.own, Opens::Fellowship));
             if serves_spectators {
                 self.accepted.extend(plain.map(|(key, _)| (key, Opens::SpectatorsPlaces)));
@@ -144,10 +144,10 @@ mod tests {
 
     const SECRET: Secret = [5; _];
 
-    fn heir(own: Key, demands_secret: bool) -> Keys {
+    fn successor(own: Key, demands_secret: bool) -> Keys {
         let mut keys = Keys::new(own);
         keys.present(&SECRET);
-        keys.inherit(&Deed::new(SECRET, demands_secret, None));
+        keys.inherit(&HostCredentials::new(SECRET, demands_secret, None));
         keys
     }
 
@@ -156,30 +156,30 @@ mod tests {
     }
 
     #[test]
-    fn an_heir_of_a_discoverable_host_accepts_what_that_did() {
+    fn an_successor_of_a_discoverable_host_accepts_what_that_did() {
         for own in [Key::default(), [1; _]] {
             let mut host = Keys::new(own);
             host.offer(&SECRET);
-            assert_eq!(heir(own, false).accepted(), host.accepted());
+            assert_eq!(successor(own, false).accepted(), host.accepted());
         }
     }
 
     #[test]
     fn where_the_secret_is_demanded_the_games_key_alone_opens_no_seat() {
-        let (own, keys) = ([1; _], heir([1; _], true));
+        let (own, keys) = ([1; _], successor([1; _], true));
         assert_eq!(opened_by(&keys, combine(&own, &SECRET)), [Seats]);
         assert_eq!(opened_by(&keys, own), [Fellowship, SpectatorsPlaces]);
         assert_eq!(opened_by(&keys, derive_spectator_key(&own)), [SpectatorsPlaces]);
-        assert_eq!(opened_by(&heir(Key::default(), true), Key::default()), [Fellowship]);
+        assert_eq!(opened_by(&successor(Key::default(), true), Key::default()), [Fellowship]);
     }
 
     #[test]
-    fn neither_the_same_deed_again_nor_a_late_secret_changes_what_is_accepted() {
+    fn neither_the_same_credentials_again_nor_a_late_secret_changes_what_is_accepted() {
         for own in [Key::default(), [1; _]] {
-            let mut keys = heir(own, true);
-            keys.inherit(&Deed::new(SECRET, true, None));
+            let mut keys = successor(own, true);
+            keys.inherit(&HostCredentials::new(SECRET, true, None));
             keys.present(&SECRET);
-            assert_eq!(keys.accepted(), heir(own, true).accepted());
+            assert_eq!(keys.accepted(), successor(own, true).accepted());
             assert_eq!(keys.accepted.capacity(), MAX_ACCEPTED);
         }
     }

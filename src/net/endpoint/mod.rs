@@ -2,13 +2,13 @@
 //! and spectators alike, and knows nothing of what they are for.
 
 mod budget;
-mod candidates;
-mod cards;
+mod candidate_exchange;
 mod dial;
 mod handshakes;
+mod hole_puncher;
 pub mod keys;
-mod knocks;
 pub mod noise;
+mod pending_links;
 mod queue;
 #[cfg(test)]
 mod tests;
@@ -16,11 +16,11 @@ mod tests;
 use std::collections::VecDeque;
 
 use budget::Budget;
-pub use candidates::Candidate;
-use cards::Cards;
+use candidate_exchange::CandidateExchange;
 use handshakes::Progress;
 pub use handshakes::{Caller, Handshakes, Verdict};
-use knocks::Knocks;
+use hole_puncher::HolePuncher;
+pub use pending_links::PendingLink;
 pub use queue::DatagramQueue;
 
 use crate::api::config::Config;
@@ -31,10 +31,10 @@ use crate::common::ids::PeerId;
 use crate::common::table::Table;
 use crate::common::units::{MAX_DATAGRAM_SIZE, MAX_PLAYERS, MAX_SPECTATORS, Micros, Time};
 use crate::format::wire::Route;
-use crate::format::wire::card::Card;
-use crate::format::wire::greeting::Terms;
+use crate::format::wire::candidates::CandidateList;
+use crate::format::wire::handshake::Terms;
 use crate::format::wire::packet::{Packet, SLOTS};
-use crate::format::wire::payload::Errand;
+use crate::format::wire::payload::OutOfBand;
 use crate::net::link::{
     Activity, Allowance, Arrival, Delivery, Feed, Link, Opened, Outgoing, Paths, Say, Scratch,
     Uplink,
@@ -46,7 +46,7 @@ pub const PARTING_TIME: Micros = Micros::from_ms(1000);
 const ANSWERING_TIME: Micros = Micros::from_ms(120_000);
 const MAX_RETIRED: usize = 16;
 const _: () = assert!(
-    (MAX_PLAYERS + MAX_SPECTATORS) as usize + MAX_RETIRED + candidates::MAX_CANDIDATES
+    (MAX_PLAYERS + MAX_SPECTATORS) as usize + MAX_RETIRED + pending_links::MAX_PENDING_LINKS
         < SLOTS as usize
 );
 
@@ -86,17 +86,17 @@ pub enum Incoming<'a> {
     /// A member has read our ticket, and says that the leader is there.
     Referred(Route),
     /// A handshake is complete, and `open_link` may make a link of it.
-    Proven(Box<Candidate>),
+    Proven(Box<PendingLink>),
     Delivery(LinkId, Delivery<'a>),
-    Errand(LinkId, Errand<'a>),
+    OutOfBand(LinkId, OutOfBand<'a>),
     /// The peer has broken the protocol.
     Violation(LinkId),
 }
 
 pub struct Endpoint {
     handshakes: Handshakes,
-    knocks: Knocks,
-    cards: Cards,
+    hole_puncher: HolePuncher,
+    candidate_exchange: CandidateExchange,
     hides_address: bool,
     /// We watch, so we neither give nor get addresses.
     is_spectator: bool,
@@ -128,13 +128,14 @@ impl Endpoint {
             + TICKETS_ROUTES * usize::from(config.allow_rejoin);
         // A tick's worth of what a host forwards between guests, and logs that are being salvaged.
         let guests = config.player_count as usize - 1;
-        let errands = 4 * guests * guests.saturating_sub(1);
-        let salvage = if guests > 1 { 16_384 } else { 0 };
-        let bytes = Packet::KNOCK_SIZE * handshakes + errands * (config.input_size + 512) + salvage;
+        let out_of_band = 4 * guests * guests.saturating_sub(1);
+        let backfill = if guests > 1 { 16_384 } else { 0 };
+        let bytes =
+            Packet::PUNCH_SIZE * handshakes + out_of_band * (config.input_size + 512) + backfill;
         Self {
             handshakes: Handshakes::new(config.key.unwrap_or_default(), entropy.fork()),
-            knocks: Knocks::new(),
-            cards: Cards::new(),
+            hole_puncher: HolePuncher::new(),
+            candidate_exchange: CandidateExchange::new(),
             hides_address: !config.share_addresses,
             is_spectator: false,
             is_in_a_room: false,
@@ -143,7 +144,7 @@ impl Endpoint {
             next_id: LinkId(0),
             retired: VecDeque::with_capacity(MAX_RETIRED),
             forwarder: None,
-            outbox: DatagramQueue::new(handshakes + errands, bytes),
+            outbox: DatagramQueue::new(handshakes + out_of_band, bytes),
             budget: Budget::new(config.tick_rate.period()),
             last_bulk: LinkId(0),
             scratch: Scratch::new(),
@@ -204,16 +205,16 @@ impl Endpoint {
         self.handshakes.answer(now, caller, verdict, &mut self.outbox);
     }
 
-    pub fn open_link(&mut self, now: Time, candidate: Candidate) -> LinkId {
-        let (proven, named) = candidate.routes();
-        let (peer, route) = (*candidate.peer(), candidate.route());
+    pub fn open_link(&mut self, now: Time, pending_link: PendingLink) -> LinkId {
+        let (proven, named) = pending_link.routes();
+        let (peer, route) = (*pending_link.peer(), pending_link.route());
         let token = peer.token;
         let say = if self.handshakes.token() < token { Say::Chooses } else { Say::Follows };
         let mut paths = Paths::new(now, proven, say, self.entropy.fork());
         for route in named.iter().filter(|it| !it.is_signalled()) {
             paths.name(now, *route);
         }
-        let mut link = Link::new(now, candidate.into_cipher(), paths, self.period);
+        let mut link = Link::new(now, pending_link.into_cipher(), paths, self.period);
         let is_for_watching = self.is_spectator || peer.seats.is_empty();
         // Whoever has come directly knows one address already.
         let is_indirect =
@@ -224,12 +225,12 @@ impl Endpoint {
         self.handshakes.bind(link.slot(), token);
         self.next_id.0 += 1;
         self.links.insert(self.next_id, link);
-        self.knocks.forget(token);
+        self.hole_puncher.forget(token);
         self.origins.insert(self.next_id, Origin { route, hides_address: peer.hides_address });
-        self.cards.add(self.next_id);
+        self.candidate_exchange.add(self.next_id);
         // Whether guests may know each other's addresses is for the host to say.
         if !(route.is_forwarded() || is_indirect || is_for_watching) {
-            self.cards.open(self.next_id);
+            self.candidate_exchange.open(self.next_id);
         }
         self.next_id
     }
@@ -238,7 +239,7 @@ impl Endpoint {
     pub fn introduce(&mut self, now: Time, id: LinkId, route: Route) {
         if !self.links[id].is_indirect() {
             self.links[id].paths().name(now, route);
-            self.cards.open(id);
+            self.candidate_exchange.open(id);
         }
     }
 
@@ -270,64 +271,69 @@ impl Endpoint {
         self.hides_address && self.is_in_a_room
     }
 
-    pub fn own_card(&self) -> Option<&Card> {
-        self.cards.ours()
+    pub fn own_candidates(&self) -> Option<&CandidateList> {
+        self.candidate_exchange.ours()
     }
 
-    pub fn card_of(&self, id: LinkId) -> Option<&Card> {
-        self.cards.theirs(id)
+    pub fn candidates_of(&self, id: LinkId) -> Option<&CandidateList> {
+        self.candidate_exchange.theirs(id)
     }
 
-    pub fn set_own_card(&mut self, now: Time, card: Option<&Card>) {
-        let Some(&card) = card.filter(|_| card != self.cards.ours()) else { return };
-        self.cards.set_ours(card);
+    pub fn set_own_candidates(&mut self, now: Time, candidates: Option<&CandidateList>) {
+        let Some(&candidates) = candidates.filter(|_| candidates != self.candidate_exchange.ours())
+        else {
+            return;
+        };
+        self.candidate_exchange.set_ours(candidates);
         for (id, link) in self.links.iter_mut() {
-            if let Some(theirs) = self.cards.theirs(id) {
-                link.paths().name_all(now, theirs.routes_from(&card));
+            if let Some(theirs) = self.candidate_exchange.theirs(id) {
+                link.paths().name_all(now, theirs.routes_from(&candidates));
             }
         }
     }
 
     /// An invite has brought the card of the host that we call.
-    pub fn handle_hosts_card(&mut self, now: Time, card: Card) {
-        if let Some(routes) = self.routes_for_stranger(now, card) {
+    pub fn handle_hosts_candidates(&mut self, now: Time, candidates: CandidateList) {
+        if let Some(routes) = self.routes_for_stranger(now, candidates) {
             self.handshakes.reroute(now, PeerId::HOST, routes);
         }
     }
 
     /// Or that of a caller.
-    pub fn handle_callers_card(&mut self, now: Time, card: Card) {
-        if let Some(routes) = self.routes_for_stranger(now, card) {
-            self.knocks.expect(now, card.token, routes);
+    pub fn handle_callers_candidates(&mut self, now: Time, candidates: CandidateList) {
+        if let Some(routes) = self.routes_for_stranger(now, candidates) {
+            self.hole_puncher.expect(now, candidates.token, routes);
         }
     }
 
     /// `None` if the card's session has a link, which then takes it.
-    fn routes_for_stranger(&mut self, now: Time, card: Card) -> Option<Vec<Route>> {
-        let is_its_own = |link: &Link| self.handshakes.token_at(link.slot()) == card.token;
+    fn routes_for_stranger(&mut self, now: Time, candidates: CandidateList) -> Option<Vec<Route>> {
+        let is_its_own = |link: &Link| self.handshakes.token_at(link.slot()) == candidates.token;
         let known = self.links.iter().find(|(_, link)| is_its_own(link)).map(|(id, _)| id);
-        let Some(id) = known else { return Some(card.routes_from(self.cards.ours()?).collect()) };
-        self.take_card(now, id, card);
+        let Some(id) = known else {
+            return Some(candidates.routes_from(self.candidate_exchange.ours()?).collect());
+        };
+        self.take_candidates(now, id, candidates);
         None
     }
 
     /// If the link is silent it goes through the room's server too, since either end may have moved.
-    fn send_card_errand(&mut self, now: Time, id: LinkId, errand: &Errand<'_>) {
-        self.send_errand(now, id, errand);
+    fn send_candidates_out_of_band(&mut self, now: Time, id: LinkId, message: &OutOfBand<'_>) {
+        self.send_out_of_band(now, id, message);
         let (is_silent, link) = (self.is_silent(now, id), &mut self.links[id]);
         if self.is_in_a_room && is_silent && !link.is_silent() && !link.is_signalled() {
             let (route, mut datagram) =
                 (Route::signalled(self.handshakes.token_at(link.slot())), [0; MAX_DATAGRAM_SIZE]);
-            let size = link.seal_signal(errand, &mut self.scratch, &mut datagram);
+            let size = link.seal_signal(message, &mut self.scratch, &mut datagram);
             self.outbox.push(now, route, &datagram[..size]);
         }
     }
 
-    fn take_card(&mut self, now: Time, id: LinkId, card: Card) {
-        if self.cards.handle_card(now, id, card)
-            && let Some(ours) = self.cards.ours()
+    fn take_candidates(&mut self, now: Time, id: LinkId, candidates: CandidateList) {
+        if self.candidate_exchange.handle_candidates(now, id, candidates)
+            && let Some(ours) = self.candidate_exchange.ours()
         {
-            self.links[id].paths().name_all(now, card.routes_from(ours));
+            self.links[id].paths().name_all(now, candidates.routes_from(ours));
         }
     }
 
@@ -346,9 +352,9 @@ impl Endpoint {
 
     /// The link delivers its last words, and in time is forgotten. Its id must not be used again.
     pub fn retire(&mut self, now: Time, id: LinkId) {
-        self.cards.close(id);
+        self.candidate_exchange.close(id);
         self.links[id].stop_feed();
-        self.links[id].bulk_mut().abandon_parcels();
+        self.links[id].bulk_mut().abandon_blobs();
         self.links[id].set_activity(now, Activity::Idle);
         if self.retired.len() == MAX_RETIRED {
             self.forget_oldest_retired();
@@ -368,7 +374,7 @@ impl Endpoint {
     /// Stops calling and knocking.
     pub fn hang_up(&mut self) {
         self.handshakes.hang_up_all();
-        self.knocks = Knocks::new();
+        self.hole_puncher = HolePuncher::new();
     }
 
     /// Routes through the host go by this link from now on. With `None` they are closed.
@@ -388,11 +394,12 @@ impl Endpoint {
         self.links.iter_mut().filter_map(close).max()
     }
 
-    pub fn send_errand(&mut self, now: Time, to: LinkId, errand: &Errand<'_>) {
+    pub fn send_out_of_band(&mut self, now: Time, to: LinkId, message: &OutOfBand<'_>) {
         let (link, mut datagram) = (&mut self.links[to], [0; MAX_DATAGRAM_SIZE]);
         // A peer that has ended must not seem alive to those that missed its last words.
         if !link.is_silent()
-            && let Some((route, size)) = link.seal_errand(errand, &mut self.scratch, &mut datagram)
+            && let Some((route, size)) =
+                link.seal_out_of_band(message, &mut self.scratch, &mut datagram)
         {
             self.outbox.push(now, route, &datagram[..size]);
         }
@@ -413,7 +420,7 @@ impl Endpoint {
     ) -> Option<Incoming<'a>> {
         self.count_received(datagram);
         match self.handle_packet(arrival, route, datagram, outer) {
-            Some(Incoming::Errand(link, Errand::Forward { peer, datagram }))
+            Some(Incoming::OutOfBand(link, OutOfBand::Forward { peer, datagram }))
                 if Some(link) == self.forwarder =>
             {
                 self.handle_packet(arrival, &Route::Forwarded(peer), datagram, inner)
@@ -448,7 +455,9 @@ impl Endpoint {
                             }
                             return Some(Incoming::Delivery(id, delivery));
                         }
-                        Opened::Errand(errand) => return self.handle_errand(now, id, errand),
+                        Opened::OutOfBand(message) => {
+                            return self.handle_out_of_band(now, id, message);
+                        }
                         Opened::Violation => {
                             link.distrust();
                             self.traffic.bad_datagrams += 1;
@@ -458,7 +467,9 @@ impl Endpoint {
                         Opened::Rejected => Progress::Rejected,
                     },
                     None => match handshakes.confirm(sealed, buffer) {
-                        Some(candidate) => return Some(Incoming::Proven(Box::new(candidate))),
+                        Some(pending_link) => {
+                            return Some(Incoming::Proven(Box::new(pending_link)));
+                        }
                         None => Progress::Rejected,
                     },
                 }
@@ -472,10 +483,10 @@ impl Endpoint {
             Ok(Packet::Refusal { preamble, kind, .. }) => {
                 handshakes.handle_refusal(now, route, preamble, kind)
             }
-            Ok(Packet::Knock { preamble }) => {
-                handshakes.handle_knock(now, *route, preamble, outbox)
+            Ok(Packet::Punch { preamble }) => {
+                handshakes.handle_punch(now, *route, preamble, outbox)
             }
-            Ok(Packet::Query { .. } | Packet::Notice { .. }) => Progress::Rejected,
+            Ok(Packet::Query { .. } | Packet::Advertisement { .. }) => Progress::Rejected,
         };
         let is_bad = matches!(progress, Progress::Rejected | Progress::TurnedAway(..));
         self.traffic.bad_datagrams += u64::from(is_bad);
@@ -490,25 +501,27 @@ impl Endpoint {
     }
 
     /// Cards are the endpoint's own business.
-    fn handle_errand<'a>(
+    fn handle_out_of_band<'a>(
         &mut self,
         now: Time,
         id: LinkId,
-        errand: Errand<'a>,
+        message: OutOfBand<'a>,
     ) -> Option<Incoming<'a>> {
-        match errand {
-            Errand::Card(bytes) => {
-                let Ok(card) = Card::read(bytes) else { return Some(Incoming::Violation(id)) };
-                self.take_card(now, id, card);
-                self.send_card_errand(
+        match message {
+            OutOfBand::CandidateList(bytes) => {
+                let Ok(candidates) = CandidateList::read(bytes) else {
+                    return Some(Incoming::Violation(id));
+                };
+                self.take_candidates(now, id, candidates);
+                self.send_candidates_out_of_band(
                     now,
                     id,
-                    &Errand::Receipt(self.cards.receipt_for(id, &card)?),
+                    &OutOfBand::Receipt(self.candidate_exchange.receipt_for(id, &candidates)?),
                 );
             }
-            Errand::Receipt(serial) => self.cards.handle_receipt(id, serial),
-            Errand::Forward { .. } | Errand::Salvage { .. } => {
-                return Some(Incoming::Errand(id, errand));
+            OutOfBand::Receipt(serial) => self.candidate_exchange.handle_receipt(id, serial),
+            OutOfBand::Forward { .. } | OutOfBand::Backfill { .. } => {
+                return Some(Incoming::OutOfBand(id, message));
             }
         }
         None
@@ -523,10 +536,14 @@ impl Endpoint {
             self.forget_oldest_retired();
         }
         self.share_uplink(now);
-        while let Some((id, card)) = self.cards.poll_due(now) {
-            self.send_card_errand(now, id, &Errand::Card(card.write(&mut [0; _])));
+        while let Some((id, candidates)) = self.candidate_exchange.poll_due(now) {
+            self.send_candidates_out_of_band(
+                now,
+                id,
+                &OutOfBand::CandidateList(candidates.write(&mut [0; _])),
+            );
         }
-        self.knocks.run_timers(now, &mut self.outbox);
+        self.hole_puncher.run_timers(now, &mut self.outbox);
         self.handshakes.run_timers(now, &mut self.outbox)
     }
 
@@ -650,7 +667,7 @@ impl Endpoint {
     ) -> Option<(Route, usize)> {
         let mut datagram = [0; MAX_DATAGRAM_SIZE];
         datagram[..size].copy_from_slice(&out[..size]);
-        let errand = Errand::Forward { peer, datagram: &datagram[..size] };
-        self.links[self.forwarder?].seal_errand(&errand, &mut self.scratch, out)
+        let message = OutOfBand::Forward { peer, datagram: &datagram[..size] };
+        self.links[self.forwarder?].seal_out_of_band(&message, &mut self.scratch, out)
     }
 }

@@ -8,7 +8,7 @@ use snow::{Builder, HandshakeState};
 use crate::api::config::Key;
 use crate::common::entropy::Entropy;
 use crate::common::hash::{FNV_BASIS, fnv_1a};
-use crate::format::wire::greeting::{Hello, Welcome};
+use crate::format::wire::handshake::{Hello, Welcome};
 use crate::format::wire::packet::{Packet, Preamble, SLOTS};
 use crate::format::wire::{Malformed, Reader, Writer};
 use crate::net::link::Cipher;

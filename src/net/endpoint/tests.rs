@@ -2,7 +2,7 @@ use super::*;
 use crate::api::event::{Denial, MismatchKind};
 use crate::common::ids::Seats;
 use crate::format::wire::control::{Control, MAX_CONTROL_SIZE};
-use crate::format::wire::greeting::{Hello, Introduction, Terms};
+use crate::format::wire::handshake::{Hello, Introduction, Terms};
 
 const ROUTE: Route = Route::External(1);
 
@@ -73,8 +73,8 @@ impl Pair {
                     self.refusal.map_or(Verdict::Accept(introduction(5)), Verdict::Refuse),
                 );
             }
-            Some(Incoming::Proven(candidate)) => {
-                self.links[to] = Some(side.open_link(now, *candidate));
+            Some(Incoming::Proven(pending_link)) => {
+                self.links[to] = Some(side.open_link(now, *pending_link));
                 side.handshakes_mut().hang_up_all();
             }
             Some(Incoming::RefusedBy(_, why)) => self.refused = Some(why),

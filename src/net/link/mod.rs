@@ -27,14 +27,14 @@ use crate::format::wire::bulk::{Echo, Item};
 use crate::format::wire::control::{Control, MAX_CONTROL_SIZE};
 use crate::format::wire::packet::{SEALED_HEADER_SIZE, Sealed, TAG_SIZE};
 use crate::format::wire::payload::{
-    Chunk, Content, Errand, LogAck, LogChunk, Payload, Report, Stamp,
+    Chunk, Content, LogAck, LogChunk, OutOfBand, Payload, Report, Stamp,
 };
 use crate::format::wire::{Malformed, Route, Writer};
 
 pub const SEAL_SIZE: usize = SEALED_HEADER_SIZE + TAG_SIZE;
 const MAX_CONTENT_SIZE: usize = MAX_DATAGRAM_SIZE - SEAL_SIZE;
 /// What a datagram grows by when it is put inside another, for the host to forward.
-const FORWARDING_SIZE: usize = SEAL_SIZE + Errand::FORWARD_OVERHEAD;
+const FORWARDING_SIZE: usize = SEAL_SIZE + OutOfBand::FORWARD_OVERHEAD;
 pub const MAX_FORWARDED_SIZE: usize = MAX_DATAGRAM_SIZE - FORWARDING_SIZE;
 /// The room for packed bytes in a datagram on any path.
 pub const LEAST_PACKED_ROOM: usize = packed_room(LEAST_SIZE - FORWARDING_SIZE);
@@ -149,7 +149,7 @@ pub struct Delivery<'a> {
     /// Part of the peer's bulk stream of this number.
     pub stream: Option<(u32, Chunk<'a>)>,
     /// The parcel that was expected is whole.
-    pub has_parcel: bool,
+    pub has_blob: bool,
     /// For the budget.
     pub echo: Option<Echo>,
 }
@@ -161,7 +161,7 @@ pub enum Opened<'a> {
     /// Authentic, but no correct peer sends it.
     Violation,
     Nothing,
-    Errand(Errand<'a>),
+    OutOfBand(OutOfBand<'a>),
     Delivery(Delivery<'a>),
 }
 
@@ -438,8 +438,8 @@ impl Link {
             && (arrival.now - self.opened_at > SIGNALLING_TIME || !self.paths.has(route))
         {
             return match content {
-                Ok(Content::Errand { errand, .. }) if errand.is_about_cards() => {
-                    Opened::Errand(errand)
+                Ok(Content::OutOfBand { message, .. }) if message.is_about_candidates() => {
+                    Opened::OutOfBand(message)
                 }
                 _ => Opened::Nothing,
             };
@@ -474,9 +474,9 @@ impl Link {
                 self.deliver(arrival, order, &payload, waited)
                     .map_or(Opened::Violation, Opened::Delivery)
             }
-            Ok(Content::Errand { serial, errand }) => {
+            Ok(Content::OutOfBand { serial, message }) => {
                 path.loss.handle(arrival.now, serial, order == Order::Late);
-                Opened::Errand(errand)
+                Opened::OutOfBand(message)
             }
             Ok(Content::Probe(probe)) => {
                 self.paths.handle_probe(arrival.at, route, probe);
@@ -530,7 +530,7 @@ impl Link {
             log: log_ack.and(payload.log),
             log_number: open.unwrap_or(0),
             stream: bulk.stream,
-            has_parcel: bulk.has_parcel,
+            has_blob: bulk.has_blob,
             echo: bulk.echo,
         })
     }
@@ -658,29 +658,29 @@ impl Link {
     }
 
     /// Seals an errand as a datagram of its own, unless no path is proven.
-    pub fn seal_errand(
+    pub fn seal_out_of_band(
         &mut self,
-        errand: &Errand<'_>,
+        message: &OutOfBand<'_>,
         scratch: &mut Scratch,
         out: &mut [u8],
     ) -> Option<(Route, usize)> {
         let (path, mut plain) = (self.paths.current_mut()?, Writer::new(&mut scratch.plain));
-        if path.route().is_signalled() && !errand.is_about_cards() {
+        if path.route().is_signalled() && !message.is_about_candidates() {
             return None;
         }
-        errand.write(path.take_serial(), &mut plain);
+        message.write(path.take_serial(), &mut plain);
         Some((path.route(), self.cipher.seal(plain.finish(), out)))
     }
 
     /// Seals an errand that goes by none of its paths. Returns its size.
     pub fn seal_signal(
         &mut self,
-        errand: &Errand<'_>,
+        message: &OutOfBand<'_>,
         scratch: &mut Scratch,
         out: &mut [u8],
     ) -> usize {
         let mut plain = Writer::new(&mut scratch.plain);
-        errand.write(0, &mut plain);
+        message.write(0, &mut plain);
         self.cipher.seal(plain.finish(), out)
     }
 

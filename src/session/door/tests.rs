@@ -1,7 +1,7 @@
 use super::*;
 use crate::common::ids::{peer, seat};
 use crate::common::units::Time;
-use crate::format::wire::roster::Listing;
+use crate::format::wire::roster::MemberEntry;
 use crate::session::bans::Bans;
 use crate::session::vetting::Room;
 
@@ -49,7 +49,7 @@ fn seats_that_are_on_offer_to_another_are_given_last() {
 fn a_caller_gets_its_silent_selfs_seat_and_waits_while_that_may_be_alive() {
     let (mut door, mut roster) = host();
     let old = Member { seats: Seats::one(seat(2)), token: 9, user_id: 5 };
-    roster.admit(Time(0), Listing::of(old), None);
+    roster.admit(Time(0), MemberEntry::of(old), None);
     assert_eq!(
         door.vet(&hello(1), CALLER, Seats::NONE, &house(&roster, Namesake::Unsure)),
         Verdict::Ignore

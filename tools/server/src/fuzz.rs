@@ -103,7 +103,7 @@ impl Scene {
                 secret,
                 spectator_secret: secret,
                 token: 1,
-                notice: b"notice",
+                advertisement: b"notice",
             },
         );
         scene.ask(
@@ -181,7 +181,7 @@ impl Scene {
                 secret,
                 spectator_secret: [9; 16],
                 token,
-                notice: bytes,
+                advertisement: bytes,
             },
             2 | 3 => {
                 let flags = script.below(4);

@@ -222,9 +222,12 @@ impl Server {
         send: &mut impl FnMut(SocketAddr, &[u8]),
     ) {
         let admitted = match request {
-            Request::Host { claim, secret, spectator_secret, token, notice } => {
-                self.host(now, id, from, &Offer { claim, secret, spectator_secret, token, notice })
-            }
+            Request::Host { claim, secret, spectator_secret, token, advertisement } => self.host(
+                now,
+                id,
+                from,
+                &Offer { claim, secret, spectator_secret, token, advertisement },
+            ),
             Request::Enter { code, to_watch, returning, token } => {
                 self.enter(now, id, code, Errand::new(to_watch, returning), token)
             }
@@ -233,7 +236,8 @@ impl Server {
             }
             Request::Look { code } => {
                 let found = self.find(now, id, code, Errand::Watch);
-                let listed = |room| Reply::Listed { notice: self.rooms.get(room).notice() };
+                let listed =
+                    |room| Reply::Listed { advertisement: self.rooms.get(room).advertisement() };
                 let reply = found.map_or_else(Reply::Refused, listed);
                 return self.conversations.get(id).tell(id, &reply, send);
             }

@@ -209,7 +209,7 @@ impl Match {
                 socket.report(to, leaving.as_ref().err().copied());
                 leaving.into_iter().flatten().for_each(|sent| self.network.send(self.now, sent));
             }
-            let Some(need) = socket.poll_need() else { break };
+            let Some(need) = socket.poll_system_request() else { break };
             self.internet.meet(from, need).into_iter().for_each(|answer| socket.answer(answer));
         }
     }

@@ -64,12 +64,12 @@ impl Rhythm {
 
     /// The period that the most earlier spikes keep; of equals, the shortest.
     fn series_ending_in(&self, newest: &Spike) -> Option<Series> {
-        let candidates = self.spikes().filter(|spike| {
+        let pending_links = self.spikes().filter(|spike| {
             PERIODS.contains(&(newest.onset - spike.onset))
                 && spike.height.max(newest.height) < spike.height.min(newest.height) * ALIKE
         });
-        let fewest_beats = 1 + usize::from(candidates.clone().count() > FEW_SPIKES);
-        let scored = candidates.map(|previous| {
+        let fewest_beats = 1 + usize::from(pending_links.clone().count() > FEW_SPIKES);
+        let scored = pending_links.map(|previous| {
             let period = newest.onset - previous.onset;
             let (mut beats, mut height, mut beat) =
                 (0, newest.height.max(previous.height), previous.onset);
@@ -88,13 +88,13 @@ impl Rhythm {
     }
 
     /// The height to be ready for now, so that a delay which grows by one part in `gentleness` of
-    /// the time covers each spike from `notice` before it is due.
-    pub fn expected(&self, now: Time, notice: Micros, gentleness: i64) -> Option<Micros> {
+    /// the time covers each spike from `advertisement` before it is due.
+    pub fn expected(&self, now: Time, advertisement: Micros, gentleness: i64) -> Option<Micros> {
         let beats = self.spikes().filter_map(|spike| Some((spike, spike.series?)));
         let heights = beats.flat_map(|(spike, Series { period, height })| {
             (1..=BEATS_AHEAD).filter_map(move |beats| {
                 let then = now - period * beats;
-                let until_due = (spike.onset - TOLERANCE - notice - then).max(Micros::ZERO);
+                let until_due = (spike.onset - TOLERANCE - advertisement - then).max(Micros::ZERO);
                 // The next one may well be a little higher than any so far.
                 let height = height + height / 4 - until_due / gentleness;
                 (then < spike.end + TOLERANCE && height > Micros::ZERO).then_some(height)

@@ -39,7 +39,7 @@ pub struct Received<'a> {
     pub stream: Option<(u32, Chunk<'a>)>,
     pub echo: Option<Echo>,
     pub has_chunk: bool,
-    pub has_parcel: bool,
+    pub has_blob: bool,
     pub is_marked: bool,
 }
 
@@ -47,10 +47,10 @@ pub struct Bulk {
     stream: Option<Sender>,
     /// The stream's reader is in no hurry.
     trickles: bool,
-    parcel: Option<(Sender, Arc<Vec<u8>>)>,
+    transfer: Option<(Sender, Arc<Vec<u8>>)>,
     receiver: Option<Receiver>,
     /// The number of the parcel that was last expected.
-    last_parcel: u32,
+    last_blob: u32,
     /// By lane.
     acks_owed: [Option<Ack>; 2],
     echo_owed: Option<Echo>,
@@ -64,9 +64,9 @@ impl Bulk {
         Self {
             stream: None,
             trickles: false,
-            parcel: None,
+            transfer: None,
             receiver: None,
-            last_parcel: 0,
+            last_blob: 0,
             acks_owed: [None, None],
             echo_owed: None,
             ready_at: Time::NEVER,
@@ -105,8 +105,8 @@ impl Bulk {
     }
 
     /// In place of any that is being sent. With `None`, none is.
-    pub fn send_parcel(&mut self, parcel: Option<(u32, Arc<Vec<u8>>)>) {
-        self.parcel = parcel.map(|(number, bytes)| {
+    pub fn send_blob(&mut self, transfer: Option<(u32, Arc<Vec<u8>>)>) {
+        self.transfer = transfer.map(|(number, bytes)| {
             let mut sender = Sender::new(number, 0);
             sender.offer(0..bytes.len() as u64);
             (sender, bytes)
@@ -115,16 +115,16 @@ impl Bulk {
     }
 
     /// A number that no late chunk of an earlier parcel has, whoever asked for that.
-    pub fn next_parcel_number(&self) -> u32 {
-        self.last_parcel.wrapping_add(1)
+    pub fn next_blob_number(&self) -> u32 {
+        self.last_blob.wrapping_add(1)
     }
 
     /// Makes room for the parcel of this number and size, in place of any that is being received.
     /// False if there is no memory for it.
-    pub fn expect_parcel(&mut self, parcel: Option<(u32, usize)>) -> bool {
+    pub fn expect_blob(&mut self, transfer: Option<(u32, usize)>) -> bool {
         self.receiver = None;
-        let Some((number, size)) = parcel else { return true };
-        self.last_parcel = number;
+        let Some((number, size)) = transfer else { return true };
+        self.last_blob = number;
         let mut bytes = Vec::new();
         if bytes.try_reserve_exact(size).is_ok() {
             bytes.resize(size, 0);
@@ -134,26 +134,26 @@ impl Bulk {
     }
 
     /// Drops the parcels in both directions.
-    pub fn abandon_parcels(&mut self) {
+    pub fn abandon_blobs(&mut self) {
         self.receiver = None;
-        self.send_parcel(None);
+        self.send_blob(None);
     }
 
     /// The parcel that was expected, once it is whole.
-    pub fn take_parcel(&mut self) -> Option<Vec<u8>> {
+    pub fn take_blob(&mut self) -> Option<Vec<u8>> {
         self.receiver.take_if(|it| it.is_whole()).map(|receiver| receiver.bytes)
     }
 
-    pub fn is_sending_parcel(&self) -> bool {
-        self.parcel.is_some()
+    pub fn is_sending_blob(&self) -> bool {
+        self.transfer.is_some()
     }
 
-    pub fn parcel_received(&self) -> u64 {
+    pub fn blob_received(&self) -> u64 {
         self.receiver.as_ref().map_or(0, |receiver| receiver.coverage.received())
     }
 
-    pub fn parcel_acked(&self) -> u64 {
-        self.parcel.as_ref().map_or(0, |(sender, _)| sender.acked())
+    pub fn blob_acked(&self) -> u64 {
+        self.transfer.as_ref().map_or(0, |(sender, _)| sender.acked())
     }
 
     /// `waited` is how long the datagram spent in queues, if that is known.
@@ -182,13 +182,13 @@ impl Bulk {
                     received.has_chunk = true;
                     match lane {
                         Lane::Stream => received.stream = Some((number, chunk)),
-                        Lane::Parcel => self.accept(number, chunk)?,
+                        Lane::Blob => self.accept(number, chunk)?,
                     }
                 }
             }
         }
         self.review();
-        received.has_parcel = self.receiver.as_ref().is_some_and(Receiver::is_whole);
+        received.has_blob = self.receiver.as_ref().is_some_and(Receiver::is_whole);
         Ok(received)
     }
 
@@ -198,7 +198,7 @@ impl Bulk {
     }
 
     pub fn write_answers(&mut self, out: &mut Writer<'_>) {
-        for (lane, ack) in [Lane::Stream, Lane::Parcel].into_iter().zip(&mut self.acks_owed) {
+        for (lane, ack) in [Lane::Stream, Lane::Blob].into_iter().zip(&mut self.acks_owed) {
             ack.take().into_iter().for_each(|ack| Item::Ack(lane, ack).write(out));
         }
         self.echo_owed.take().into_iter().for_each(|echo| Item::Echo(echo).write(out));
@@ -213,7 +213,7 @@ impl Bulk {
     /// Notices timeouts, and says whether `write_chunk` has anything to write.
     pub fn poll_ready(&mut self, now: Time, round_trip: Micros) -> bool {
         self.round_trip = round_trip;
-        for lane in [Lane::Stream, Lane::Parcel] {
+        for lane in [Lane::Stream, Lane::Blob] {
             if let Some(sender) = self.sender(lane).filter(|it| now >= it.timeout(round_trip)) {
                 sender.handle_timeout();
             }
@@ -234,12 +234,12 @@ impl Bulk {
         stream: Option<&Ring>,
         out: &mut Writer<'_>,
     ) {
-        let (sender, parts) = match (lane, &mut self.stream, stream, &mut self.parcel) {
+        let (sender, parts) = match (lane, &mut self.stream, stream, &mut self.transfer) {
             (Lane::Stream, Some(sender), Some(ring), _) => {
                 let Range { start, end } = sender.pending();
                 (sender, ring.parts(start, end.saturating_sub(start) as usize))
             }
-            (Lane::Parcel, .., Some((sender, bytes))) => {
+            (Lane::Blob, .., Some((sender, bytes))) => {
                 let Range { start, end } = sender.pending();
                 (sender, [&bytes[start as usize..end as usize], &[]])
             }
@@ -262,14 +262,14 @@ impl Bulk {
         let place = usize::try_from(chunk.offset).ok().and_then(|at| receiver.bytes.get_mut(at..));
         let size = zero_runs::unpack(chunk.packed, place.ok_or(Malformed)?)?;
         receiver.coverage.add(chunk.offset..chunk.offset + size as u64);
-        self.acks_owed[Lane::Parcel as usize] = Some(receiver.coverage.ack(number, None));
+        self.acks_owed[Lane::Blob as usize] = Some(receiver.coverage.ack(number, None));
         Ok(())
     }
 
     fn sender(&mut self, lane: Lane) -> Option<&mut Sender> {
         match lane {
             Lane::Stream => self.stream.as_mut(),
-            Lane::Parcel => self.parcel.as_mut().map(|(sender, _)| sender),
+            Lane::Blob => self.transfer.as_mut().map(|(sender, _)| sender),
         }
     }
 
@@ -281,12 +281,12 @@ impl Bulk {
 
     /// A spectator cannot step until it has the match's data, so a parcel goes first.
     fn next_lane(&self) -> Option<Lane> {
-        let parcel = self.parcel.as_ref().filter(|(sender, _)| !sender.pending().is_empty());
-        parcel.map(|_| Lane::Parcel).or(self.stream_lane())
+        let transfer = self.transfer.as_ref().filter(|(sender, _)| !sender.pending().is_empty());
+        transfer.map(|_| Lane::Blob).or(self.stream_lane())
     }
 
     fn review(&mut self) {
-        let senders = self.stream.iter().chain(self.parcel.as_ref().map(|(sender, _)| sender));
+        let senders = self.stream.iter().chain(self.transfer.as_ref().map(|(sender, _)| sender));
         let timeout = senders.map(|it| it.timeout(self.round_trip)).fold(Time::NEVER, Time::min);
         self.ready_at = if self.next_lane().is_some() { Time::LONG_AGO } else { timeout };
     }

@@ -231,12 +231,12 @@ impl Paths {
             })
         };
         let others = self.all.iter().enumerate().skip(self.in_use.into());
-        let candidates = others.filter(|(_, other)| {
+        let pending_links = others.filter(|(_, other)| {
             other.works(now) && !other.route().is_signalled() && is_better(other)
         });
         let rank =
             |path: &Path| (path.route().is_forwarded(), path.route().is_relayed(), path.cost());
-        if let Some((at, _)) = candidates.min_by_key(|(_, path)| rank(path)) {
+        if let Some((at, _)) = pending_links.min_by_key(|(_, path)| rank(path)) {
             self.switch_to(at);
         }
     }

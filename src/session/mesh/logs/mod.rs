@@ -1,26 +1,26 @@
 //! The match as one player sees it: its own log and everyone else's, and the frames that they make.
 //! It knows nothing of links, or of how long anything took to come.
 
-mod agenda;
-mod audit;
 mod commands;
+mod desync_detector;
 mod own_log;
 mod peer_log;
+mod pending_orders;
 #[cfg(test)]
 mod tests;
 
-mod turnover;
+mod seat_changes;
 
 use std::collections::VecDeque;
 use std::ops::{Range, RangeInclusive};
 
-use agenda::Agenda;
-use audit::Audit;
-pub(crate) use audit::Desync;
+pub(crate) use desync_detector::Desync;
+use desync_detector::DesyncDetector;
 pub use own_log::Acked;
 use own_log::OwnLog;
 use peer_log::{Fate, PeerLog, Stop};
-use turnover::Turnover;
+use pending_orders::PendingOrders;
+use seat_changes::SeatChanges;
 
 use crate::api::config::Config;
 use crate::api::rules::Rules;
@@ -31,7 +31,7 @@ use crate::common::units::{MAX_PLAYERS, RING_FRAMES, Speed, Time};
 use crate::format::replay::{Incident, Opening, Parts};
 use crate::format::wire::bulk::Ack;
 use crate::format::wire::payload::Chunk;
-use crate::format::wire::record::{Badge, Order};
+use crate::format::wire::record::{JoinerId, Order};
 use crate::format::wire::roster::Member;
 use crate::format::wire::{Malformed, Reader};
 use crate::lockstep::input::{Progress, Sampler};
@@ -40,7 +40,7 @@ use crate::net::link::{Inbox, Ring};
 
 /// Something that the session must act on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum News {
+pub enum MatchEvent {
     /// The match has this length. It comes again if an earlier last frame turns up.
     Finished(u32),
     /// The seats of a peer that was cut are empty from this frame on.
@@ -71,7 +71,7 @@ pub struct Intake {
     pub first: Frame,
 }
 
-pub struct Match {
+pub struct MatchLogs {
     timeline: Timeline,
     sampler: Sampler,
     own: OwnLog,
@@ -79,19 +79,19 @@ pub struct Match {
     logs: Table<PeerId, PeerLog>,
     /// The others whose logs the open match has.
     peers: Peers,
-    agenda: Agenda,
-    turnover: Turnover,
-    audit: Audit,
+    pending_orders: PendingOrders,
+    seat_changes: SeatChanges,
+    desync_detector: DesyncDetector,
     /// The local seats that were pushed since the last step.
     pushed: Seats,
     sampled: bool,
     is_closed: bool,
-    /// The length that `News::Finished` last gave.
+    /// The length that `MatchEvent::Finished` last gave.
     announced_length: Option<u32>,
-    news: VecDeque<News>,
+    news: VecDeque<MatchEvent>,
 }
 
-impl Match {
+impl MatchLogs {
     pub fn new(config: &Config) -> Self {
         Self {
             timeline: Timeline::new(config.player_count, config.input_size),
@@ -99,9 +99,9 @@ impl Match {
             own: OwnLog::new(Seats::NONE, config.input_size),
             logs: Table::new(),
             peers: Peers::NONE,
-            agenda: Agenda::new(Rules::of(config), config.player_count),
-            turnover: Turnover::default(),
-            audit: Audit::new(),
+            pending_orders: PendingOrders::new(Rules::of(config), config.player_count),
+            seat_changes: SeatChanges::default(),
+            desync_detector: DesyncDetector::new(),
             pushed: Seats::NONE,
             sampled: false,
             is_closed: true,
@@ -113,14 +113,14 @@ impl Match {
     /// Reserves memory for the local seats.
     pub fn take_seats(&mut self, seats: Seats) {
         self.own = OwnLog::new(seats, self.timeline.gate.input_size());
-        self.audit.reserve(self.me());
+        self.desync_detector.reserve(self.me());
     }
 
     /// Between matches: reserves memory for another peer, in place of any that had its seats.
     pub fn reserve(&mut self, peer: PeerId, seats: Seats) {
         self.logs.retain(|_, log| !log.seats().overlaps(seats));
         self.logs.insert(peer, PeerLog::new(peer, seats, self.timeline.gate.input_size()));
-        self.audit.reserve(peer);
+        self.desync_detector.reserve(peer);
     }
 
     /// Each of `peers` must have been reserved. Every seat's first `zero_frames` inputs are zeros.
@@ -128,21 +128,21 @@ impl Match {
         self.timeline.open(opening, Frame::ZERO, zero_frames);
         self.own.start(Frame(zero_frames));
         self.logs.values_mut().for_each(PeerLog::start);
-        self.agenda.start(rules);
-        self.turnover = Turnover::default();
+        self.pending_orders.start(rules);
+        self.seat_changes = SeatChanges::default();
         self.begin(peers, rules);
     }
 
     /// Writes all that a joiner needs to go on from our next frame. False while a log is being cut
     /// or written.
     pub fn hand_over(&self, out: &mut Vec<u8>) -> bool {
-        let is_being_cut = |fate| matches!(fate, Fate::Sealed | Fate::Cut);
+        let is_being_cut = |fate| matches!(fate, Fate::Fenced | Fate::Cut);
         if self.is_log_behind() || !self.peers_where(is_being_cut).is_empty() {
             return false;
         }
         self.timeline.write(out);
-        self.agenda.write(out);
-        self.turnover.write(out);
+        self.pending_orders.write(out);
+        self.seat_changes.write(out);
         out.push(self.peers.len() as u8 + 1);
         PeerLog::write_own(&self.own, out);
         self.peers.iter().for_each(|peer| self.logs[peer].write(out));
@@ -159,19 +159,20 @@ impl Match {
         let (all, input_size, own) =
             (self.timeline.gate.seats(), self.timeline.gate.input_size(), self.own.seats());
         self.timeline.read(opening, from)?;
-        self.agenda.start(rules);
-        self.agenda.read(from)?;
-        self.turnover = Turnover::read(from, all)?;
+        self.pending_orders.start(rules);
+        self.pending_orders.read(from)?;
+        self.seat_changes = SeatChanges::read(from, all)?;
         let (mut peers, mut awaited) = (Peers::NONE, Peers::NONE);
         for _ in 0..from.u8()? {
             let log = PeerLog::take_over(from, all, input_size)?;
             if !log.seats().overlaps(own) {
                 peers.insert(log.id());
-                awaited |= (log.fate == Fate::Growing && self.turnover.joiner(log.id()).is_none())
-                    .then_some(log.id())
-                    .into_iter()
-                    .collect();
-                self.audit.reserve(log.id());
+                awaited |= (log.fate == Fate::Growing
+                    && self.seat_changes.joiner(log.id()).is_none())
+                .then_some(log.id())
+                .into_iter()
+                .collect();
+                self.desync_detector.reserve(log.id());
                 self.logs.insert(log.id(), log);
             }
         }
@@ -193,7 +194,7 @@ impl Match {
         }
         self.is_closed = false;
         self.sampler.start(self.own.seats());
-        self.audit.start(peers | Peers::one(self.me()));
+        self.desync_detector.start(peers | Peers::one(self.me()));
         self.peers = peers;
         // `pushed` stays: a push that has just answered "not ready" counts for the next step.
         self.sampled = false;
@@ -202,8 +203,8 @@ impl Match {
 
     /// Every member is done, and all that they wrote is here.
     pub fn close(&mut self) {
-        let desync = self.audit.compare_before(self.timeline.gate.next());
-        self.news.extend(desync.map(News::Desync));
+        let desync = self.desync_detector.compare_before(self.timeline.gate.next());
+        self.news.extend(desync.map(MatchEvent::Desync));
         self.peers = Peers::NONE;
         self.is_closed = true;
     }
@@ -213,20 +214,20 @@ impl Match {
     }
 
     pub fn info(&self) -> Option<MatchInfo> {
-        self.timeline.info(self.audit.verified(), 0)
+        self.timeline.info(self.desync_detector.verified(), 0)
     }
 
     pub fn verified(&self) -> Frame {
-        self.audit.verified()
+        self.desync_detector.verified()
     }
 
     pub fn peers_without_checksums(&self) -> Peers {
-        self.audit.lacking()
+        self.desync_detector.lacking()
     }
 
     /// Whether every checksum that counts has been compared.
-    pub fn is_audited(&self) -> bool {
-        self.audit.has_judged(Frame(self.timeline.length()))
+    pub fn has_compared_all(&self) -> bool {
+        self.desync_detector.has_judged(Frame(self.timeline.length()))
     }
 
     pub fn timeline_mut(&mut self) -> &mut Timeline {
@@ -246,7 +247,7 @@ impl Match {
         !self.news.is_empty()
     }
 
-    pub fn poll_news(&mut self) -> Option<News> {
+    pub fn poll_news(&mut self) -> Option<MatchEvent> {
         self.news.pop_front()
     }
 
@@ -318,12 +319,13 @@ impl Match {
     /// Adds to our log what is new, as far as the acks make room. True if any was.
     pub fn write_log(&mut self, mut acked: Acked) -> bool {
         // A peer that we have sealed may yet outlive us, and would get our log from the others.
-        if !self.own.commands().is_empty() && !self.peers_where(|it| it == Fate::Sealed).is_empty()
+        if !self.own.commands().is_empty() && !self.peers_where(|it| it == Fate::Fenced).is_empty()
         {
             acked.commands = 0;
         }
         let gate = &self.timeline.gate;
-        let is_news = self.own.write(gate, self.sampler.frontier(gate), acked, &mut self.agenda);
+        let is_news =
+            self.own.write(gate, self.sampler.frontier(gate), acked, &mut self.pending_orders);
         self.seat_joiners();
         is_news
     }
@@ -352,10 +354,10 @@ impl Match {
 
     /// Our game's checksum for the frame just stepped. False if that has one already.
     pub fn add_checksum(&mut self, frame: Frame, checksum: u32, acked: u64) -> bool {
-        let is_first = self.audit.add(self.me(), frame, checksum);
+        let is_first = self.desync_detector.add(self.me(), frame, checksum);
         if is_first {
             self.own.write_checksum(frame, checksum, acked);
-            self.take_stock();
+            self.review_progress();
         }
         is_first
     }
@@ -364,7 +366,7 @@ impl Match {
     pub fn finish(&mut self, last_frame: Frame) {
         if self.timeline.finish_by(last_frame) {
             self.own.queue_finish(last_frame);
-            self.take_stock();
+            self.review_progress();
         }
     }
 
@@ -388,10 +390,9 @@ impl Match {
         let gate = &self.timeline.gate;
         let frontiers = gate.awaited_seats().iter().map(|seat| gate.frontier(seat));
         // Only the step before it shows which seats such a frame has.
-        let seatings = self
-            .agenda
-            .iter()
-            .filter(|it| matches!(it.order, Order::Seat(badge) if self.turnover.awaits(badge)));
+        let seatings = self.pending_orders.iter().filter(
+            |it| matches!(it.order, Order::Seat(joiner_id) if self.seat_changes.awaits(joiner_id)),
+        );
         frontiers.chain(seatings.map(|it| it.frame)).fold(self.own.written(), Frame::min)
     }
 
@@ -399,10 +400,11 @@ impl Match {
     /// be applied to another's state.
     pub fn horizon(&self) -> Frame {
         let me = self.me();
-        let repairs = self.agenda.iter().filter(
+        let repairs = self.pending_orders.iter().filter(
             |it| matches!(it.order, Order::Repair(peers) if peers.contains(me) && it.from != me),
         );
-        let stops = self.agenda.pauses().map(|it| it.frame).chain(repairs.map(|it| it.frame + 1));
+        let stops =
+            self.pending_orders.pauses().map(|it| it.frame).chain(repairs.map(|it| it.frame + 1));
         stops.fold(self.timeline.last_frame() + 1, Frame::min).max(self.next())
     }
 
@@ -428,16 +430,16 @@ impl Match {
         let frame = if self.has_commands() {
             self.own.release_commands_before(next);
             self.logs.values_mut().for_each(|log| log.commands.release_before(next));
-            self.turnover.release_before(next);
-            self.timeline.step(commands_on(next, &self.own, &self.logs, &self.turnover))
+            self.seat_changes.release_before(next);
+            self.timeline.step(commands_on(next, &self.own, &self.logs, &self.seat_changes))
         } else {
             self.timeline.step(std::iter::empty())
         };
-        if !self.agenda.is_empty() {
+        if !self.pending_orders.is_empty() {
             self.carry_out_orders(frame);
         }
         self.read_blocked_logs();
-        self.take_stock();
+        self.review_progress();
         frame
     }
 
@@ -448,13 +450,13 @@ impl Match {
 
     /// Likewise for that or a later frame, as far as they have come.
     pub fn commands_on(&self, frame: Frame) -> impl Iterator<Item = Parts<'_>> {
-        commands_on(frame, &self.own, &self.logs, &self.turnover)
+        commands_on(frame, &self.own, &self.logs, &self.seat_changes)
     }
 
     pub fn has_commands(&self) -> bool {
         !self.own.commands().is_empty()
             || self.logs.values().any(|it| !it.commands.is_empty())
-            || self.turnover.has_legacies()
+            || self.seat_changes.has_legacies()
     }
 
     /// Whether the match of this number has started, and is not closed.
@@ -477,25 +479,25 @@ impl Match {
         let (chunk_end, received) = (inbox.accept(chunk)?, inbox.received());
         let before = self.timeline.gate.frontier(peer.lowest_seat());
         self.read_log(peer);
-        self.take_stock();
+        self.review_progress();
         let gate = &self.timeline.gate;
         let frames = (gate.frontier(peer.lowest_seat()) - before).min(RING_FRAMES);
         Ok(Intake { chunk_end, received, frames, first: before })
     }
 
     /// Returns how much we hold of its log, if it is in the match that is open.
-    pub fn seal(&mut self, peer: PeerId) -> Option<u64> {
-        self.logs.get_mut(peer).filter(|log| log.fate == Fate::Growing)?.fate = Fate::Sealed;
+    pub fn fence(&mut self, peer: PeerId) -> Option<u64> {
+        self.logs.get_mut(peer).filter(|log| log.fate == Fate::Growing)?.fate = Fate::Fenced;
         self.inbox(peer).map(Inbox::received)
     }
 
     /// A sealed peer's log ends where we hold it. Unless they are `held`, its seats are empty once
     /// that is read. An entrant that was never admitted has none.
     pub fn cut(&mut self, peer: PeerId, held: bool) {
-        if let Some(log) = self.logs.get_mut(peer).filter(|log| log.fate == Fate::Sealed) {
+        if let Some(log) = self.logs.get_mut(peer).filter(|log| log.fate == Fate::Fenced) {
             (log.fate, log.held) = (Fate::Cut, held);
             self.read_log(peer);
-            self.take_stock();
+            self.review_progress();
         } else if !held {
             self.release(peer);
         }
@@ -507,7 +509,7 @@ impl Match {
         log.held = false;
         if log.fate == Fate::Spent {
             self.vacate(peer);
-            self.take_stock();
+            self.review_progress();
         }
     }
 
@@ -521,7 +523,7 @@ impl Match {
             .map(|peer| &self.logs[peer])
             .filter(|log| log.seats().overlaps(seats));
         old.all(|log| {
-            let was_seated = self.turnover.joiner(log.id()).is_none();
+            let was_seated = self.seat_changes.joiner(log.id()).is_none();
             log.fate == Fate::Spent
                 && (was_seated || gate.frontier(log.id().lowest_seat()) <= gate.next())
         })
@@ -535,14 +537,14 @@ impl Match {
                 && let Some(log) = self.logs.remove(old)
             {
                 held |= log.held;
-                self.turnover.bequeath(old, log.commands);
+                self.seat_changes.bequeath(old, log.commands);
                 self.peers.remove(old);
             }
         }
         self.reserve(peer, joiner.seats);
         (self.logs[peer].held, self.logs[peer].awaits_entry) = (held, true);
         self.peers.insert(peer);
-        self.turnover.expect(joiner);
+        self.seat_changes.expect(joiner);
         self.own.keep_from(Some(acked));
     }
 
@@ -556,14 +558,14 @@ impl Match {
     }
 
     pub fn is_joiner(&self, peer: PeerId) -> bool {
-        self.turnover.joiner(peer).is_some()
+        self.seat_changes.joiner(peer).is_some()
     }
 
     /// Whether our own input does not count yet.
     pub fn is_joining(&self) -> bool {
-        let seat = |me| Order::Seat(Badge::of(me));
-        let me = self.own.seats().holder().and_then(|me| self.turnover.joiner(me));
-        me.is_some_and(|me| !self.agenda.has(seat(me), self.own.written()))
+        let seat = |me| Order::Seat(JoinerId::of(me));
+        let me = self.own.seats().holder().and_then(|me| self.seat_changes.joiner(me));
+        me.is_some_and(|me| !self.pending_orders.has(seat(me), self.own.written()))
     }
 
     /// While we are joining: gives our seats zeros as far as `target`.
@@ -582,14 +584,14 @@ impl Match {
         let end = awaited
             .iter()
             .map(|seat| gate.frontier(seat))
-            .chain(self.agenda.pauses().map(|it| it.frame));
+            .chain(self.pending_orders.pauses().map(|it| it.frame));
         end.min().map_or(0, |end| end.back(gate.next().0).0)
     }
 
     /// A joiner has its vote, so its seats are to be filled. Every seated peer orders that.
     pub fn order_seat(&mut self, peer: PeerId) {
-        if let Some(joiner) = self.turnover.joiner(peer).filter(|_| !self.is_joining()) {
-            self.own.queue_order(Order::Seat(Badge::of(joiner)));
+        if let Some(joiner) = self.seat_changes.joiner(peer).filter(|_| !self.is_joining()) {
+            self.own.queue_order(Order::Seat(JoinerId::of(joiner)));
         }
     }
 
@@ -600,14 +602,14 @@ impl Match {
 
     /// Lifts every pause that we know of.
     pub fn resume(&mut self) {
-        let last = self.agenda.pauses().map(|pause| pause.frame).max();
-        last.into_iter().for_each(|frame| self.agenda.lift_through(frame));
+        let last = self.pending_orders.pauses().map(|pause| pause.frame).max();
+        last.into_iter().for_each(|frame| self.pending_orders.lift_through(frame));
         self.own.queue_resume(last);
     }
 
     /// Who has paused the match before its next frame.
     pub fn paused_by(&self) -> Option<PeerId> {
-        self.agenda
+        self.pending_orders
             .pauses()
             .find(|pause| pause.frame == self.timeline.gate.next())
             .map(|pause| pause.from)
@@ -656,14 +658,14 @@ impl Match {
     fn read_log(&mut self, peer: PeerId) {
         let log = &mut self.logs[peer];
         let was_sound = log.stop() != Stop::Malformed;
-        log.read(&mut self.timeline, &mut self.audit, &mut self.agenda);
+        log.read(&mut self.timeline, &mut self.desync_detector, &mut self.pending_orders);
         if was_sound && log.stop() == Stop::Malformed {
-            self.news.push_back(News::Violation(peer));
+            self.news.push_back(MatchEvent::Violation(peer));
         }
         if log.fate == Fate::Cut && log.stop() != Stop::Blocked {
             log.fate = Fate::Spent;
             let frame = self.timeline.gate.frontier(peer.lowest_seat());
-            self.audit.cut(peer, frame, self.peers_where(|fate| fate != Fate::Growing));
+            self.desync_detector.cut(peer, frame, self.peers_where(|fate| fate != Fate::Growing));
             if !self.logs[peer].held {
                 self.vacate(peer);
             }
@@ -674,20 +676,23 @@ impl Match {
         let gate = &mut self.timeline.gate;
         let was_filled = gate.awaited_seats().contains(peer.lowest_seat());
         gate.vacate(self.logs[peer].seats());
-        self.news
-            .extend(was_filled.then(|| News::Vacated(peer, gate.frontier(peer.lowest_seat()))));
+        self.news.extend(
+            was_filled.then(|| MatchEvent::Vacated(peer, gate.frontier(peer.lowest_seat()))),
+        );
     }
 
     /// Only once a frame is complete are all of its orders known.
     fn seat_joiners(&mut self) {
-        while !self.agenda.is_empty() && self.timeline.gate.missing().is_empty() {
+        while !self.pending_orders.is_empty() && self.timeline.gate.missing().is_empty() {
             let next = self.timeline.gate.next();
-            let Some(Order::Seat(badge)) =
-                self.agenda.take(next, |it| matches!(it, Order::Seat(_))).map(|it| it.order)
+            let Some(Order::Seat(joiner_id)) = self
+                .pending_orders
+                .take(next, |it| matches!(it, Order::Seat(_)))
+                .map(|it| it.order)
             else {
                 return;
             };
-            let Some(joiner) = self.turnover.seat(badge) else { continue };
+            let Some(joiner) = self.seat_changes.seat(joiner_id) else { continue };
             let peer = joiner.id();
             self.timeline.gate.refill(joiner.seats);
             self.timeline.handle_incident(&Incident::Joined {
@@ -701,23 +706,23 @@ impl Match {
                     }
                 }
                 _ => {
-                    self.audit.add_peer(peer);
-                    self.news.push_back(News::Seated(joiner, next));
+                    self.desync_detector.add_peer(peer);
+                    self.news.push_back(MatchEvent::Seated(joiner, next));
                 }
             }
         }
     }
 
     fn carry_out_orders(&mut self, frame: Frame) {
-        while let Some(item) = self.agenda.take(frame, |_| true) {
+        while let Some(item) = self.pending_orders.take(frame, |_| true) {
             match item.order {
                 Order::Speed(speed) => {
                     self.timeline.handle_incident(&Incident::Speed(speed));
-                    self.news.push_back(News::Speed(speed, frame));
+                    self.news.push_back(MatchEvent::Speed(speed, frame));
                 }
                 Order::Repair(peers) => {
-                    self.news.extend(self.audit.repair(frame).map(News::Desync));
-                    self.news.push_back(News::Repair { donor: item.from, peers, frame });
+                    self.news.extend(self.desync_detector.repair(frame).map(MatchEvent::Desync));
+                    self.news.push_back(MatchEvent::Repair { donor: item.from, peers, frame });
                 }
                 Order::Pause | Order::Seat(_) => {}
             }
@@ -732,15 +737,15 @@ impl Match {
     }
 
     /// Draws what follows from new frames, checksums or a finish.
-    fn take_stock(&mut self) {
+    fn review_progress(&mut self) {
         self.seat_joiners();
         if self.timeline.is_finished() && self.announced_length != Some(self.timeline.length()) {
             self.read_blocked_logs();
             self.announced_length = Some(self.timeline.length());
-            self.news.push_back(News::Finished(self.timeline.length()));
+            self.news.push_back(MatchEvent::Finished(self.timeline.length()));
         }
-        if let Some(desync) = self.audit.compare(&self.timeline.gate) {
-            self.news.push_back(News::Desync(desync));
+        if let Some(desync) = self.desync_detector.compare(&self.timeline.gate) {
+            self.news.push_back(MatchEvent::Desync(desync));
         }
     }
 }
@@ -749,7 +754,7 @@ fn commands_on<'a>(
     frame: Frame,
     own: &'a OwnLog,
     logs: &'a Table<PeerId, PeerLog>,
-    turnover: &'a Turnover,
+    seat_changes: &'a SeatChanges,
 ) -> impl Iterator<Item = Parts<'a>> {
     let others = logs.iter().filter(|(_, log)| !log.commands.is_empty()).map(|(peer, _)| peer);
     let me = own.seats().holder();
@@ -760,9 +765,9 @@ fn commands_on<'a>(
         } else {
             logs.get(peer).map(|it| &it.commands)
         };
-        turnover.legacy_on(peer, frame).or(present)
+        seat_changes.legacy_on(peer, frame).or(present)
     };
-    (senders | turnover.testators())
+    (senders | seat_changes.testators())
         .iter()
         .filter_map(queue)
         .flat_map(move |queue| queue.on_frame(frame))

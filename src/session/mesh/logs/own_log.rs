@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::mem::discriminant;
 
-use super::agenda::{Agenda, Item};
 use super::commands::Commands;
+use super::pending_orders::{Item, PendingOrders};
 use crate::common::ids::{Frame, Seat, Seats, SmallId};
 use crate::common::units::{MAX_PLAYERS, RING_FRAMES};
 use crate::format::wire::record::*;
@@ -162,7 +162,7 @@ impl OwnLog {
         gate: &Gate,
         frontier: Frame,
         acked: Acked,
-        agenda: &mut Agenda,
+        pending_orders: &mut PendingOrders,
     ) -> bool {
         let Acked { log: acked, commands } =
             self.kept.map_or(acked, |kept| Acked { log: acked.log.min(kept), commands: 0 });
@@ -177,7 +177,7 @@ impl OwnLog {
             && self.ring.room(acked) >= self.largest_frame
         {
             if !self.orders.is_empty() && self.written >= gate.next() {
-                self.write_order(acked, agenda);
+                self.write_order(acked, pending_orders);
             }
             let size =
                 if self.commands.is_empty() { 0 } else { self.write_commands(acked, commands) };
@@ -195,18 +195,18 @@ impl OwnLog {
         self.ring.extend(&frame.0.to_le_bytes());
     }
 
-    fn write_order(&mut self, acked: u64, agenda: &mut Agenda) {
+    fn write_order(&mut self, acked: u64, pending_orders: &mut PendingOrders) {
         let (frame, from) = (self.written, self.seats.holder().expect("a log has a seat"));
         // A pause on a frame that an earlier resume covers would be lifted with it.
         let fits = |order: &&Order| {
             self.ring.room(acked) >= ORDER_SIZE + self.largest_frame
-                && !(**order == Order::Pause && agenda.is_lifted(frame))
+                && !(**order == Order::Pause && pending_orders.is_lifted(frame))
         };
         let Some(&order) = self.orders.front().filter(fits) else { return };
         self.orders.pop_front();
         self.ring.push(ORDER);
         self.ring.extend(&order.bytes());
-        agenda.add(Item { frame, from, order }).expect("only allowed orders are queued");
+        pending_orders.add(Item { frame, from, order }).expect("only allowed orders are queued");
     }
 
     /// Returns how many bytes it wrote.

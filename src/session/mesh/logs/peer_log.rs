@@ -1,9 +1,9 @@
 //! Another peer's log: what has come of it, and reading that into the match.
 
-use super::agenda::{Agenda, Item};
-use super::audit::Audit;
 use super::commands::Commands;
+use super::desync_detector::DesyncDetector;
 use super::own_log::{self, OwnLog};
+use super::pending_orders::{Item, PendingOrders};
 use crate::common::ids::{Frame, PeerId, Seat, Seats};
 use crate::common::units::{MAX_LEAD_FRAMES, RING_FRAMES};
 use crate::format::wire::record::*;
@@ -34,7 +34,7 @@ impl From<Malformed> for Stop {
 pub enum Fate {
     Growing,
     /// It grows only by what other survivors hold.
-    Sealed,
+    Fenced,
     /// It grows no more, but is not read to its end.
     Cut,
     /// It is read to its end. Unless they are held, its seats are empty from its last frame on.
@@ -90,9 +90,14 @@ impl PeerLog {
     }
 
     /// Takes in every record that it can.
-    pub fn read(&mut self, timeline: &mut Timeline, audit: &mut Audit, agenda: &mut Agenda) {
+    pub fn read(
+        &mut self,
+        timeline: &mut Timeline,
+        desync_detector: &mut DesyncDetector,
+        pending_orders: &mut PendingOrders,
+    ) {
         while self.stop != Stop::Malformed {
-            if let Err(stop) = self.read_record(timeline, audit, agenda) {
+            if let Err(stop) = self.read_record(timeline, desync_detector, pending_orders) {
                 self.stop = stop;
                 return;
             }
@@ -146,8 +151,8 @@ impl PeerLog {
     fn read_record(
         &mut self,
         timeline: &mut Timeline,
-        audit: &mut Audit,
-        agenda: &mut Agenda,
+        desync_detector: &mut DesyncDetector,
+        pending_orders: &mut PendingOrders,
     ) -> Result<(), Stop> {
         let [kind] = self.peek()?;
         let frontier = timeline.gate.frontier(self.id.lowest_seat());
@@ -159,7 +164,7 @@ impl PeerLog {
                 let [_, low, value @ ..] = self.peek::<CHECKSUM_SIZE>()?;
                 let age = u32::from((frontier.0 as u8).wrapping_sub(low).wrapping_sub(1));
                 let frame = Frame(frontier.0.checked_sub(age + 1).ok_or(Malformed)?);
-                require(audit.add(self.id, frame, u32::from_le_bytes(value)))?;
+                require(desync_detector.add(self.id, frame, u32::from_le_bytes(value)))?;
                 self.inbox.skip(CHECKSUM_SIZE);
                 Ok(())
             }
@@ -175,7 +180,11 @@ impl PeerLog {
             ORDER => {
                 let [_, order @ ..] = self.peek::<ORDER_SIZE>()?;
                 require(frontier >= timeline.gate.next())?;
-                agenda.add(Item { frame: frontier, from: self.id, order: Order::read(order)? })?;
+                pending_orders.add(Item {
+                    frame: frontier,
+                    from: self.id,
+                    order: Order::read(order)?,
+                })?;
                 self.inbox.skip(ORDER_SIZE);
                 Ok(())
             }
@@ -183,8 +192,8 @@ impl PeerLog {
                 let [_, frame @ ..] = self.peek::<MARK_SIZE>()?;
                 let through = Frame(u32::from_le_bytes(frame));
                 let is_near = through.0 < frontier.0.saturating_add(RING_FRAMES);
-                require(agenda.allows(Order::Pause) && is_near)?;
-                agenda.lift_through(through);
+                require(pending_orders.allows(Order::Pause) && is_near)?;
+                pending_orders.lift_through(through);
                 self.inbox.skip(MARK_SIZE);
                 Ok(())
             }

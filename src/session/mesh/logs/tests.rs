@@ -3,8 +3,8 @@ use crate::common::ids::{peer, seat};
 use crate::format::wire::record::{FINISH, SAME_FRAME};
 
 /// The match of the peer at seat `me` of two, with a delay of one frame.
-fn side(me: u8) -> Match {
-    let (mut play, other) = (Match::new(&Config::new(2, 1)), 1 - me);
+fn side(me: u8) -> MatchLogs {
+    let (mut play, other) = (MatchLogs::new(&Config::new(2, 1)), 1 - me);
     play.take_seats(Seats::one(seat(me)));
     play.reserve(peer(other), Seats::one(seat(other)));
     let opening = Opening { match_number: 1, seed: 3, seated: Seats::first(2), user_ids: [0; _] };
@@ -12,19 +12,19 @@ fn side(me: u8) -> Match {
     play
 }
 
-fn push(play: &mut Match, input: u8) {
+fn push(play: &mut MatchLogs, input: u8) {
     play.end_tick();
     assert!(play.stage(play.me().lowest_seat(), &[input]));
     play.commit(Time(0), play.progress().next + 1, true);
     play.write_log(Acked { log: 0, commands: 0 });
 }
 
-fn carry(from: &Match, to: &mut Match) {
+fn carry(from: &MatchLogs, to: &mut MatchLogs) {
     let mut room = [0; 1000];
     to.handle_chunk(from.me(), from.log().chunk(0..from.log().len(), &mut room).0).unwrap();
 }
 
-fn news(play: &mut Match) -> Vec<News> {
+fn news(play: &mut MatchLogs) -> Vec<MatchEvent> {
     std::iter::from_fn(|| play.poll_news()).collect()
 }
 
@@ -49,9 +49,9 @@ fn a_cut_empties_the_seat_after_the_last_frame_that_is_held() {
     let (mut a, mut b) = (side(0), side(1));
     push(&mut b, 1);
     carry(&b, &mut a);
-    assert_eq!(a.seal(peer(1)), Some(b.log().len()));
+    assert_eq!(a.fence(peer(1)), Some(b.log().len()));
     a.cut(peer(1), false);
-    assert_eq!(news(&mut a), [News::Vacated(peer(1), Frame(2))]);
+    assert_eq!(news(&mut a), [MatchEvent::Vacated(peer(1), Frame(2))]);
     let seated = [(); 3].map(|()| {
         push(&mut a, 0);
         a.step();
@@ -65,6 +65,6 @@ fn a_log_that_is_nonsense_is_reported_once_and_read_no_further() {
     let (mut a, mut b) = (side(0), side(1));
     assert!(b.write_raw(&[SAME_FRAME, 99, FINISH, 0, 0, 0, 0], 0));
     (0..2).for_each(|_| carry(&b, &mut a));
-    assert_eq!(news(&mut a), [News::Violation(peer(1))]);
+    assert_eq!(news(&mut a), [MatchEvent::Violation(peer(1))]);
     assert!(a.timeline().last_frame() > Frame(1));
 }

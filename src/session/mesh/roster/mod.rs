@@ -13,32 +13,32 @@
 //! nearly caught up, every member *welcomes* it, and once it has, a view gives it its vote. So the
 //! voters grow by one at a time, and any majority before shares a member with any majority after.
 
-mod council;
+mod disputes;
 #[cfg(test)]
 mod exhaustive;
-mod fellow;
-mod fellows;
-mod feuds;
-mod sequel;
+mod peer_state;
+mod peer_states;
 #[cfg(test)]
 pub mod tests;
 mod ticket;
+mod view_validation;
+mod votes;
 
 use std::collections::VecDeque;
 
-use council::Council;
-use fellow::Fellow;
-pub use fellow::Standing;
-use fellows::Fellows;
-use feuds::{Arbiter, Verdict};
-use sequel::Follower;
+use disputes::{Arbiter, Verdict};
+use peer_state::PeerState;
+pub use peer_state::Standing;
+use peer_states::PeerStates;
+use view_validation::ViewValidator;
+use votes::Votes;
 
 use crate::api::event::{Denial, EndReason, Ending};
 use crate::api::rules::{Rule, Rules};
 use crate::common::ids::{Frame, PeerId, Peers, Seats, SmallId};
 use crate::common::units::{MAX_PLAYERS, Micros, Time};
 use crate::format::wire::Malformed;
-use crate::format::wire::roster::{Kickoff, Listing, Member, Seal, Stage, View, Vote};
+use crate::format::wire::roster::{Fence, MatchStart, Member, MemberEntry, Stage, View, Vote};
 use crate::format::wire::ticket::Claim;
 
 /// How long an accusation may stand without a majority before the leader settles it.
@@ -53,7 +53,7 @@ pub enum Change {
     /// Its game has become ready.
     Ready(PeerId),
     /// Take nothing more from it, tell it why, and in a match answer with `handle_held`.
-    Sealed(PeerId, EndReason),
+    Fenced(PeerId, EndReason),
     /// A sealed member's log ends where we hold it. Unless the view holds its seats, the match goes
     /// on without it.
     Cut(PeerId, EndReason),
@@ -65,9 +65,9 @@ pub enum Change {
     Promoted(PeerId),
     /// The view has a new leader.
     Led(PeerId),
-    Started(Kickoff),
+    Started(MatchStart),
     /// We are listed as the entrant of a match that began so.
-    Entering(Kickoff),
+    BecameLearner(MatchStart),
     /// Every member is done with the match.
     Closed,
     /// We cannot go on.
@@ -89,7 +89,7 @@ pub struct Roster {
     me: Option<PeerId>,
     view: View,
     adopted_at: Time,
-    fellows: Fellows,
+    peer_states: PeerStates,
     vote: Vote,
     /// We have been set in this epoch, so the stage may change.
     consented: bool,
@@ -113,7 +113,7 @@ impl Roster {
                 listings: [None; _],
             },
             adopted_at: Time::LONG_AGO,
-            fellows: Fellows::new(),
+            peer_states: PeerStates::new(),
             vote: Vote { ready, ..Vote::default() },
             consented: false,
             arbiter: Arbiter::new(),
@@ -133,7 +133,7 @@ impl Roster {
         assert!(self.me.is_none(), "a session enters one roster");
         self.me = Some(me.id());
         let mut view = View { leader: leader.id(), ..self.view };
-        [me, leader].into_iter().for_each(|member| view.list(Listing::of(member)));
+        [me, leader].into_iter().for_each(|member| view.list(MemberEntry::of(member)));
         self.view.leader = view.leader;
         self.adopt(now, &view);
     }
@@ -147,7 +147,7 @@ impl Roster {
     }
 
     pub fn in_match(&self) -> bool {
-        self.council().in_match()
+        self.votes().in_match()
     }
 
     pub fn has_rule(&self, rule: Rule) -> bool {
@@ -155,37 +155,37 @@ impl Roster {
     }
 
     /// Whether we are catching up, and have no vote yet.
-    pub fn is_entering(&self) -> bool {
-        self.council().is_entering()
+    pub fn is_learner(&self) -> bool {
+        self.votes().is_learner()
     }
 
     /// Another member that is catching up, unless we have sealed it.
-    pub fn entrant(&self) -> Option<PeerId> {
-        self.fellows.entrant()
+    pub fn learner(&self) -> Option<PeerId> {
+        self.peer_states.learner()
     }
 
     pub fn standing(&self, peer: PeerId) -> Option<Standing> {
-        self.fellows.get(peer).map(Fellow::standing)
+        self.peer_states.get(peer).map(PeerState::standing)
     }
 
     /// The other members that we still listen to, or will once they are connected.
     pub fn live(&self) -> Peers {
-        self.fellows.live()
+        self.peer_states.live()
     }
 
     /// Those of them that have a vote.
     pub fn voters(&self) -> Peers {
-        self.fellows.voters()
+        self.peer_states.voters()
     }
 
     /// Whether a member has been sent the present view.
     pub fn has_told(&self, peer: PeerId) -> bool {
-        self.fellows[peer].has_been_sent(self.view.epoch)
+        self.peer_states[peer].has_been_sent(self.view.epoch)
     }
 
     /// Why a peer is sealed or gone: in its own words, if it had any.
     pub fn ending_of(&self, peer: PeerId) -> Option<Ending> {
-        self.fellows.ending_of(peer)
+        self.peer_states.ending_of(peer)
     }
 
     pub fn our_vote(&self) -> &Vote {
@@ -194,33 +194,33 @@ impl Roster {
 
     /// Whether another member's game wants the next match.
     pub fn is_ready(&self, peer: PeerId) -> bool {
-        self.fellows.get(peer).is_some_and(Fellow::is_ready)
+        self.peer_states.get(peer).is_some_and(PeerState::is_ready)
     }
 
     /// Whether another member's game is done with the match's last frame.
     pub fn is_done(&self, peer: PeerId) -> bool {
-        self.fellows.get(peer).is_some_and(Fellow::is_done)
+        self.peer_states.get(peer).is_some_and(PeerState::is_done)
     }
 
     /// Whether nobody is accused, leaving or sealed.
     pub fn is_calm(&self) -> bool {
-        self.arbiter.accused().is_empty() && self.fellows.all(Fellow::is_calm)
+        self.arbiter.accused().is_empty() && self.peer_states.all(PeerState::is_calm)
     }
 
     /// With one other elector there is nobody to agree with, and losing it ends the match.
     pub fn is_duel(&self) -> bool {
-        self.fellows.is_duel()
+        self.peer_states.is_duel()
     }
 
     /// Whether we and the live members would be too few to go on without `lost`.
     pub fn is_outnumbered_without(&self, lost: Peers) -> bool {
-        self.council().is_outnumbered_without(lost)
+        self.votes().is_outnumbered_without(lost)
     }
 
     /// For each sealed member, how much of its log `peer` says that it holds.
     pub fn held_by(&self, peer: PeerId) -> impl Iterator<Item = (PeerId, u64)> {
-        let seals = self.council().vote_of(peer).into_iter().flat_map(Vote::sealed);
-        seals.map(|(sealed, seal)| (sealed, seal.held))
+        let fences = self.votes().vote_of(peer).into_iter().flat_map(Vote::fenced);
+        fences.map(|(fenced, fence)| (fenced, fence.held))
     }
 
     pub fn set_ready(&mut self, ready: bool) {
@@ -234,7 +234,7 @@ impl Roster {
 
     /// The members that have yet to confirm our finish. `None` until we have declared one.
     pub fn unconfirmed(&self) -> Option<Peers> {
-        self.vote.finished.map(|length| self.council().unconfirmed(length))
+        self.vote.finished.map(|length| self.votes().unconfirmed(length))
     }
 
     /// Our game is done with the match's last frame.
@@ -246,7 +246,7 @@ impl Roster {
     /// is news.
     pub fn declare_set(&mut self, set: bool) -> bool {
         // A match does not start with a member that we cannot play with.
-        let set = set && (self.in_match() || self.fellows.all(Fellow::can_start));
+        let set = set && (self.in_match() || self.peer_states.all(PeerState::can_start));
         self.consented |= set;
         let is_news = set != self.vote.set;
         self.revise(Vote { set, ..self.vote });
@@ -254,26 +254,26 @@ impl Roster {
     }
 
     /// On the leader, in the lobby: lets in a member whose seats are free once `replaced` is gone.
-    pub fn admit(&mut self, now: Time, listing: Listing, replaced: Option<PeerId>) {
+    pub fn admit(&mut self, now: Time, listing: MemberEntry, replaced: Option<PeerId>) {
         let member = listing.member;
-        let mut view = self.council().next_view();
+        let mut view = self.votes().next_view();
         if let Some(listing) = replaced.and_then(|peer| view.listings[peer.index()].as_mut()) {
             listing.gone = Some(EndReason::TimedOut);
         }
-        assert!(self.council().leads() && !self.in_match() && !view.seats().overlaps(member.seats));
+        assert!(self.votes().leads() && !self.in_match() && !view.seats().overlaps(member.seats));
         view.list(listing);
         self.adopt(now, &view);
     }
 
     /// Whether we lead, and every member is set to start.
     pub fn may_start(&self) -> bool {
-        self.council().leads() && !self.in_match() && self.council().all_are_set()
+        self.votes().leads() && !self.in_match() && self.votes().all_are_set()
     }
 
-    pub fn start(&mut self, now: Time, kickoff: Kickoff) {
+    pub fn start(&mut self, now: Time, match_start: MatchStart) {
         assert!(self.may_start());
-        let mut view = self.council().next_view();
-        view.stage = Stage::Match(kickoff);
+        let mut view = self.votes().next_view();
+        view.stage = Stage::Match(match_start);
         view.match_number += 1;
         for listing in &mut view.listings {
             listing.take_if(|listing| listing.gone.is_some());
@@ -283,7 +283,7 @@ impl Roster {
 
     /// Whose seats a ticket opens. `token` is the one that its secret gives.
     pub fn check_ticket(&self, claim: &Claim, token: u64) -> Result<PeerId, Denial> {
-        ticket::check(self.council(), claim, token)
+        ticket::check(self.votes(), claim, token)
     }
 
     /// Our game has fetched its ticket.
@@ -293,32 +293,32 @@ impl Roster {
 
     /// Who leads once this member is sealed, if any is.
     pub fn leader_without(&self, lost: Option<PeerId>) -> Option<PeerId> {
-        self.council().leader_without(lost)
+        self.votes().leader_without(lost)
     }
 
     /// Whom our goodbye names as the next leader. Under the majority rule the others choose.
-    pub fn heir(&self) -> Option<PeerId> {
-        let is_ours_to_give = self.council().leader_is_for_good() && self.council().leads();
-        self.fellows.active_voters().lowest().filter(|_| is_ours_to_give)
+    pub fn successor(&self) -> Option<PeerId> {
+        let is_ours_to_give = self.votes().has_leader_quorum() && self.votes().leads();
+        self.peer_states.active_voters().lowest().filter(|_| is_ours_to_give)
     }
 
     /// A member's next self has shown its ticket, so the old one has to go.
     pub fn expect_back(&mut self, peer: PeerId) {
-        self.seal(peer, EndReason::TimedOut);
-        self.fellows.get_mut(peer).into_iter().for_each(Fellow::expect_back);
+        self.fence(peer, EndReason::TimedOut);
+        self.peer_states.get_mut(peer).into_iter().for_each(PeerState::expect_back);
     }
 
     /// Whether the match would stand still for this member until its ticket came or the wait was over.
     pub fn would_wait_for(&self, peer: PeerId) -> bool {
-        let waits = self.council().waits_for_returners();
+        let waits = self.votes().waits_for_returners();
         self.has_rule(Rule::Rejoin) && self.in_match() && waits && self.voters().contains(peer)
     }
 
     /// Whether dropping this member would end the match or empty seats that the rules keep filled, so
     /// that it is given time to start its game again.
     pub fn needs_back(&self, peer: PeerId) -> bool {
-        let is_needed = if self.council().leader_is_for_good() {
-            self.has_rule(Rule::WaitForRejoin) && peer != self.council().chief()
+        let is_needed = if self.votes().has_leader_quorum() {
+            self.has_rule(Rule::WaitForRejoin) && peer != self.votes().acting_leader()
         } else {
             true
         };
@@ -327,13 +327,13 @@ impl Roster {
 
     /// On the leader, in a match: lists an entrant, which came with the ticket of the token `former`
     /// or else with none. False if that has to wait.
-    pub fn list_entrant(&mut self, now: Time, member: Member, former: u64) -> bool {
-        let may = self.council().may_amend()
-            && self.view.entrant().is_none()
+    pub fn list_learner(&mut self, now: Time, member: Member, former: u64) -> bool {
+        let may = self.votes().may_amend()
+            && self.view.learner().is_none()
             && !self.view.seats().overlaps(member.seats);
         if may {
-            let (mut view, held) = (self.council().next_view(), self.is_held(member.id()));
-            view.list(Listing { entering: true, held, former, ..Listing::of(member) });
+            let (mut view, held) = (self.votes().next_view(), self.is_held(member.id()));
+            view.list(MemberEntry { entering: true, held, former, ..MemberEntry::of(member) });
             self.adopt(now, &view);
         }
         may
@@ -341,18 +341,18 @@ impl Roster {
 
     /// Whether the match waits for this peer's seats, though nobody gives their input yet.
     pub fn is_held(&self, peer: PeerId) -> bool {
-        self.council().is_held(peer)
+        self.votes().is_held(peer)
     }
 
     /// On the leader: stops holding the seats of those that are gone, unless that has to wait.
     pub fn release(&mut self, now: Time) {
-        let is_awaited = |listing: &&mut Listing| listing.held && listing.gone.is_some();
-        let (mut view, mut first) = (self.council().next_view(), None);
+        let is_awaited = |listing: &&mut MemberEntry| listing.held && listing.gone.is_some();
+        let (mut view, mut first) = (self.votes().next_view(), None);
         for listing in view.listings.iter_mut().flatten().filter(is_awaited) {
             listing.held = false;
             first = first.or(listing.gone.map(|reason| Ending::new(reason, listing.member.id())));
         }
-        match first.filter(|_| self.council().may_amend()) {
+        match first.filter(|_| self.votes().may_amend()) {
             Some(ending) if self.is_outnumbered_without(Peers::NONE) => self.give_up(ending),
             Some(_) => self.adopt(now, &view),
             None => {}
@@ -367,33 +367,33 @@ impl Roster {
 
     /// How far the leader had stepped when it welcomed the entrant, if it has.
     pub fn leaders_welcome(&self) -> Option<Frame> {
-        self.council().vote_of(self.view.leader)?.welcome
+        self.votes().vote_of(self.view.leader)?.welcome
     }
 
     /// Whether we lead, and every voter has welcomed the entrant.
     pub fn all_welcome(&self) -> bool {
-        self.council().all_welcome()
+        self.votes().all_welcome()
     }
 
     /// Why the match cannot go on, if we are the last voter and may not play alone.
-    pub fn desertion(&self, awaited: Peers) -> Option<Ending> {
-        self.council().desertion(awaited)
+    pub fn ending_if_alone(&self, awaited: Peers) -> Option<Ending> {
+        self.votes().ending_if_alone(awaited)
     }
 
     /// Our link to a member is up.
     pub fn handle_connected(&mut self, peer: PeerId) {
-        self.fellows[peer].connect();
+        self.peer_states[peer].connect();
     }
 
     /// Says why we would drop a member, or that we would not.
-    pub fn accuse(&mut self, peer: PeerId, grievance: Option<EndReason>) {
-        self.fellows[peer].accuse(grievance);
+    pub fn accuse(&mut self, peer: PeerId, drop_reason: Option<EndReason>) {
+        self.peer_states[peer].accuse(drop_reason);
     }
 
     /// Drops a member without waiting for a majority to accuse it. That is always safe.
-    pub fn seal(&mut self, peer: PeerId, reason: EndReason) {
-        if self.fellows.get_mut(peer).is_some_and(|fellow| fellow.seal(reason)) {
-            self.changes.push_back(Change::Sealed(peer, reason));
+    pub fn fence(&mut self, peer: PeerId, reason: EndReason) {
+        if self.peer_states.get_mut(peer).is_some_and(|peer_state| peer_state.fence(reason)) {
+            self.changes.push_back(Change::Fenced(peer, reason));
         }
     }
 
@@ -401,19 +401,19 @@ impl Roster {
     pub fn handle_held(&mut self, peer: PeerId, held: u64) {
         // A lobby has no logs, so nothing would settle a difference there.
         if self.in_match() {
-            self.fellows[peer].hold(held);
+            self.peer_states[peer].hold(held);
         }
     }
 
     /// A member has ended. In a match it is leaving until `handle_drained`.
-    pub fn handle_goodbye(&mut self, from: PeerId, ending: Ending, heir: Option<PeerId>) {
-        self.fellows[from].hear_goodbye(ending, heir);
+    pub fn handle_goodbye(&mut self, from: PeerId, ending: Ending, successor: Option<PeerId>) {
+        self.peer_states[from].hear_goodbye(ending, successor);
     }
 
     /// We have all of a leaving member's log that we are going to get from it.
     pub fn handle_drained(&mut self, peer: PeerId) {
-        if let Some(reason) = self.fellows[peer].reason_for_leaving(peer) {
-            self.seal(peer, reason);
+        if let Some(reason) = self.peer_states[peer].reason_for_leaving(peer) {
+            self.fence(peer, reason);
         }
     }
 
@@ -425,11 +425,13 @@ impl Roster {
     /// A live member has sealed us.
     pub fn handle_expel(&mut self, from: PeerId, reason: EndReason) {
         let has_a_say = self.voters().contains(from) && !self.has_rule(Rule::LeadersQuorum);
-        if self.in_match() && (has_a_say || self.is_entering()) || from == self.council().chief() {
+        if self.in_match() && (has_a_say || self.is_learner())
+            || from == self.votes().acting_leader()
+        {
             self.give_up(Ending { reason, peer: self.me });
         } else {
             // One of us has to go, and the leader follows the first seal that it hears of.
-            self.seal(from, reason);
+            self.fence(from, reason);
         }
     }
 
@@ -440,12 +442,12 @@ impl Roster {
         message: &Message,
     ) -> Result<(), Malformed> {
         match message {
-            _ if !self.fellows[from].is_live() => {}
+            _ if !self.peer_states[from].is_live() => {}
             Message::Vote(vote) => {
-                if vote.ready && !self.fellows[from].is_ready() {
+                if vote.ready && !self.peer_states[from].is_ready() {
                     self.changes.push_back(Change::Ready(from));
                 }
-                self.fellows[from].hear_vote(now, vote);
+                self.peer_states[from].hear_vote(now, vote);
             }
             Message::View(view) if view.epoch <= self.view.epoch => {}
             Message::View(view) if self.may_follow(from, view) => self.adopt(now, view),
@@ -468,55 +470,57 @@ impl Roster {
 
     /// What a connected member has yet to be told. Poll the changes first.
     pub fn poll_message(&mut self, now: Time, to: PeerId) -> Option<Message> {
-        let passes_on = self.council().votes_on_seals() && now - self.adopted_at >= PASS_ON_AFTER;
+        let passes_on = self.votes().votes_on_fences() && now - self.adopted_at >= PASS_ON_AFTER;
         let offers_view = passes_on || self.me == Some(self.view.leader);
-        let fellow = self.fellows.get_mut(to).filter(|fellow| fellow.is_active())?;
-        if offers_view && fellow.take_owed_view(self.view.epoch) {
+        let peer_state =
+            self.peer_states.get_mut(to).filter(|peer_state| peer_state.is_active())?;
+        if offers_view && peer_state.take_owed_view(self.view.epoch) {
             return Some(Message::View(self.view));
         }
-        fellow.take_owed_vote().then_some(Message::Vote(self.vote))
+        peer_state.take_owed_vote().then_some(Message::Vote(self.vote))
     }
 
-    fn council(&self) -> Council<'_> {
-        Council { me: self.me, view: &self.view, vote: &self.vote, fellows: &self.fellows }
+    fn votes(&self) -> Votes<'_> {
+        Votes { me: self.me, view: &self.view, vote: &self.vote, peer_states: &self.peer_states }
     }
 
     /// An entrant has no say, and gets nowhere without the leader that serves it.
     fn cling_to_leader(&mut self, _: Time) {
         let leader = self.view.leader;
-        if !self.fellows[leader].is_active() || self.fellows[leader].grievance().is_some() {
+        if !self.peer_states[leader].is_active() || self.peer_states[leader].drop_reason().is_some()
+        {
             self.give_up(Ending { reason: EndReason::JoinInterrupted, peer: self.me });
         }
     }
 
     /// An entrant that may hold logs already could not agree on where they are cut.
-    fn drop_entrant(&mut self, _: Time) {
-        let sealed = self.fellows.sealed();
+    fn drop_learner(&mut self, _: Time) {
+        let fenced = self.peer_states.fenced();
         let is_upset =
-            sealed.contains(self.view.leader) || !sealed.is_empty() && self.vote.welcome.is_some();
-        if let Some(entrant) = self.entrant().filter(|_| is_upset) {
-            self.seal(entrant, EndReason::JoinInterrupted);
+            fenced.contains(self.view.leader) || !fenced.is_empty() && self.vote.welcome.is_some();
+        if let Some(learner) = self.learner().filter(|_| is_upset) {
+            self.fence(learner, EndReason::JoinInterrupted);
         }
     }
 
     fn revise(&mut self, vote: Vote) {
         if vote != self.vote {
             self.vote = vote;
-            self.fellows.owe_votes();
+            self.peer_states.owe_votes();
         }
     }
 
     /// Each step waits until the session has acted on the changes of those before.
     fn deliberate(&mut self, now: Time) {
-        let steps: &[fn(&mut Self, Time)] = if self.is_entering() {
+        let steps: &[fn(&mut Self, Time)] = if self.is_learner() {
             &[Self::cling_to_leader]
         } else {
             &[
-                Self::follow_seals,
+                Self::follow_fences,
                 Self::weigh_accusations,
-                Self::drop_entrant,
+                Self::drop_learner,
                 Self::lead,
-                Self::settle_feuds,
+                Self::settle_disputes,
             ]
         };
         for step in steps {
@@ -524,93 +528,104 @@ impl Roster {
                 step(self, now);
             }
         }
-        let mut vote = Vote { accused: self.arbiter.accused(), seals: [None; _], ..self.vote };
-        for (peer, seal) in self.fellows.seals() {
-            vote.seals[peer.index()] = Some(seal);
+        let mut vote = Vote { accused: self.arbiter.accused(), fences: [None; _], ..self.vote };
+        for (peer, fence) in self.peer_states.fences() {
+            vote.fences[peer.index()] = Some(fence);
         }
         self.revise(vote);
     }
 
-    fn follow_seals(&mut self, _: Time) {
+    fn follow_fences(&mut self, _: Time) {
         if !self.in_match() {
             // There is no log to wait for.
             self.live().iter().for_each(|peer| self.handle_drained(peer));
         }
-        let (chief, is_for_good) = (self.council().chief(), self.has_rule(Rule::LeadersQuorum));
-        if let Some(ending) = self.council().bereavement() {
+        let (acting_leader, has_leader_quorum) =
+            (self.votes().acting_leader(), self.has_rule(Rule::LeadersQuorum));
+        if let Some(ending) = self.votes().leader_loss() {
             return self.give_up(ending);
-        } else if !self.council().votes_on_seals() && !self.council().leads() {
+        } else if !self.votes().votes_on_fences() && !self.votes().leads() {
             return;
         }
         for voter in self.live().iter() {
             let Some(vote) =
-                self.council().vote_of(voter).filter(|vote| vote.sealed().next().is_some())
+                self.votes().vote_of(voter).filter(|vote| vote.fenced().next().is_some())
             else {
                 continue;
             };
             let is_heeded = self.voters().contains(voter);
-            let counts = |(peer, seal): &(PeerId, Seal)| {
-                is_heeded && *peer != voter && !(is_for_good && *peer == chief && !seal.departed)
+            let counts = |(peer, fence): &(PeerId, Fence)| {
+                is_heeded
+                    && *peer != voter
+                    && !(has_leader_quorum && *peer == acting_leader && !fence.departed)
             };
-            for (peer, seal) in { *vote }.sealed().filter(counts) {
-                self.seal(peer, seal.reason);
-                if let Some(fellow) = self.fellows.get_mut(peer).filter(|_| seal.departed) {
-                    fellow.count_out(seal.heir);
+            for (peer, fence) in { *vote }.fenced().filter(counts) {
+                self.fence(peer, fence.reason);
+                if let Some(peer_state) = self.peer_states.get_mut(peer).filter(|_| fence.departed)
+                {
+                    peer_state.count_out(fence.successor);
                 }
             }
         }
     }
 
     fn weigh_accusations(&mut self, now: Time) {
-        let (chief, is_for_good) = (self.council().chief(), self.has_rule(Rule::LeadersQuorum));
+        let (acting_leader, has_leader_quorum) =
+            (self.votes().acting_leader(), self.has_rule(Rule::LeadersQuorum));
         // In the lobby, whoever leads judges the rest alone.
-        let judges_alone = self.council().leads() && (is_for_good || !self.in_match());
+        let judges_alone = self.votes().leads() && (has_leader_quorum || !self.in_match());
         let goes_to_a_vote = |peer| {
             self.in_match()
-                || self.council().votes_on_seals() && self.leader_without(None) == Some(peer)
+                || self.votes().votes_on_fences() && self.leader_without(None) == Some(peer)
         };
         let voted_on: Peers = self.voters().iter().filter(|peer| goes_to_a_vote(*peer)).collect();
         for peer in self.live().iter() {
-            let grievance = self.fellows[peer].grievance();
-            if peer == chief && (is_for_good || !self.council().votes_on_seals()) {
-                if let Some(reason) = grievance {
+            let drop_reason = self.peer_states[peer].drop_reason();
+            if peer == acting_leader && (has_leader_quorum || !self.votes().votes_on_fences()) {
+                if let Some(reason) = drop_reason {
                     return self.give_up(Ending::new(reason, peer));
                 }
-            } else if let Some(reason) = grievance.filter(|reason| {
+            } else if let Some(reason) = drop_reason.filter(|reason| {
                 judges_alone
-                    || self.fellows[peer].is_entering()
+                    || self.peer_states[peer].is_learner()
                     || !voted_on.contains(peer) && *reason == EndReason::ProtocolViolation
             }) {
-                self.seal(peer, reason);
-            } else if voted_on.contains(peer) && self.fellows.is_outvoted(peer, self.view.epoch) {
-                self.seal(peer, grievance.unwrap_or(EndReason::TimedOut));
+                self.fence(peer, reason);
+            } else if voted_on.contains(peer) && self.peer_states.is_outvoted(peer, self.view.epoch)
+            {
+                self.fence(peer, drop_reason.unwrap_or(EndReason::TimedOut));
             }
         }
-        self.arbiter
-            .accuse(now, self.fellows.those(|fellow| fellow.grievance().is_some()) & voted_on);
+        self.arbiter.accuse(
+            now,
+            self.peer_states.those(|peer_state| peer_state.drop_reason().is_some()) & voted_on,
+        );
     }
 
     /// Issues the next view, if we lead and one is due. Starts and entrants wait for the session.
     fn lead(&mut self, now: Time) {
-        if !self.council().leads() {
+        if !self.votes().leads() {
             return;
         } else if !self.in_match() && self.me != Some(self.view.leader) {
             // Only the old leader could have introduced them.
-            self.fellows.strangers().iter().for_each(|peer| self.seal(peer, EndReason::TimedOut));
+            self.peer_states
+                .strangers()
+                .iter()
+                .for_each(|peer| self.fence(peer, EndReason::TimedOut));
         }
         // The session acts on a seal before any view that follows from it.
-        match self.council().decree().filter(|_| self.changes.is_empty()) {
+        match self.votes().due_view().filter(|_| self.changes.is_empty()) {
             Some(Ok(view)) => self.adopt(now, &view),
             Some(Err(ending)) => self.give_up(ending),
             None => {}
         }
     }
 
-    fn settle_feuds(&mut self, now: Time) {
-        let Self { me, ref view, ref vote, ref fellows, .. } = *self;
-        match self.arbiter.review(now, Council { me, view, vote, fellows }) {
+    fn settle_disputes(&mut self, now: Time) {
+        let Self { me, ref view, ref vote, ref peer_states, .. } = *self;
+        match self.arbiter.review(now, Votes { me, view, vote, peer_states }) {
             Some(Verdict::GiveUp(ending)) => self.give_up(ending),
-            Some(Verdict::Seal(loser)) => self.seal(loser, EndReason::NoMajority),
+            Some(Verdict::Fence(loser)) => self.fence(loser, EndReason::NoMajority),
             None => {}
         }
     }
@@ -620,7 +635,7 @@ impl Roster {
         let Self { seats, ref view, ref vote, consented, .. } = *self;
         let (live, lobby_is_shared) = (self.live(), self.has_rule(Rule::Migration));
         self.me.is_some_and(|me| {
-            Follower { me, seats, view, vote, consented, live, lobby_is_shared }
+            ViewValidator { me, seats, view, vote, consented, live, lobby_is_shared }
                 .may_follow(from, new)
         })
     }
@@ -635,37 +650,39 @@ impl Roster {
         let finished = self.vote.finished.filter(|_| is_cut);
         self.revise(Vote { epoch: view.epoch, finished, done, set, welcome: None, ..self.vote });
 
-        for peer in self.fellows.those(|fellow| !fellow.is_gone()).iter() {
+        for peer in self.peer_states.those(|peer_state| !peer_state.is_gone()).iter() {
             let member = before.listing(peer).map(|listing| listing.member);
             match view.listing(peer).filter(|listing| Some(listing.member) == member) {
-                Some(Listing { gone: None, entering: false, .. }) => self.fellows[peer].promote(),
-                Some(Listing { gone: None, .. }) => {}
+                Some(MemberEntry { gone: None, entering: false, .. }) => {
+                    self.peer_states[peer].promote()
+                }
+                Some(MemberEntry { gone: None, .. }) => {}
                 // Its seats have a new holder already. A goodbye would have come directly.
-                None => self.dismiss(peer, self.fellows[peer].likeliest_reason(peer)),
-                Some(Listing { gone: Some(reason), .. }) => self.dismiss(peer, *reason),
+                None => self.dismiss(peer, self.peer_states[peer].likeliest_reason(peer)),
+                Some(MemberEntry { gone: Some(reason), .. }) => self.dismiss(peer, *reason),
             }
         }
         if view.stage != before.stage {
-            self.fellows.forget_logs();
+            self.peer_states.forget_logs();
         }
         if view.leader != before.leader {
             self.changes.push_back(Change::Led(view.leader));
         }
         match (before.stage, view.stage) {
-            (Stage::Lobby, Stage::Match(kickoff)) if self.is_entering() => {
-                self.changes.push_back(Change::Entering(kickoff))
+            (Stage::Lobby, Stage::Match(match_start)) if self.is_learner() => {
+                self.changes.push_back(Change::BecameLearner(match_start))
             }
             (Stage::Match(_), Stage::Match(_)) => self.announce_amendments(&before),
             (Stage::Match(_), Stage::Lobby) => self.changes.push_back(Change::Closed),
-            (Stage::Lobby, Stage::Match(kickoff)) => {
-                self.changes.push_back(Change::Started(kickoff));
+            (Stage::Lobby, Stage::Match(match_start)) => {
+                self.changes.push_back(Change::Started(match_start));
             }
             _ => {}
         }
         for member in view.members().filter(|member| Some(member.id()) != self.me) {
             if before.listing(member.id()).is_none_or(|old| old.member != *member) {
-                let entering = view.entrant().is_some_and(|it| it.member == *member);
-                self.fellows.add(member.id(), entering);
+                let entering = view.learner().is_some_and(|it| it.member == *member);
+                self.peer_states.add(member.id(), entering);
                 self.changes.push_back(Change::Joined(*member));
             }
         }
@@ -685,8 +702,8 @@ impl Roster {
     }
 
     fn dismiss(&mut self, peer: PeerId, reason: EndReason) {
-        self.seal(peer, reason);
-        self.fellows[peer].dismiss(reason);
+        self.fence(peer, reason);
+        self.peer_states[peer].dismiss(reason);
         let change = if self.in_match() { Change::Cut } else { Change::Removed };
         self.changes.push_back(change(peer, reason));
     }

@@ -2,7 +2,7 @@ use super::*;
 use crate::common::ids::{peer, seat};
 use crate::common::units::Delay;
 
-pub const KICKOFF: Kickoff = Kickoff { seed: 7, delay: Delay(256) };
+pub const KICKOFF: MatchStart = MatchStart { seed: 7, delay: Delay(256) };
 const NOW: Time = Time(0);
 
 pub fn member(index: u8) -> Member {
@@ -51,7 +51,7 @@ pub fn in_a_lobby_with(count: u8, rules: &[Rule]) -> Vec<Roster> {
     let mut rosters = vec![Roster::new(Seats::first(4), true); count.into()];
     rosters[0].found(NOW, member(0), rules.iter().copied().collect());
     for guest in 1..count {
-        rosters[0].admit(NOW, Listing::of(member(guest)), None);
+        rosters[0].admit(NOW, MemberEntry::of(member(guest)), None);
         rosters[usize::from(guest)].enter(NOW, member(guest), member(0));
     }
     exchange(&mut rosters, NOW);
@@ -74,7 +74,7 @@ fn a_match_starts_only_when_all_are_set_for_the_present_view() {
     assert!(!rosters[0].may_start());
     exchange(&mut rosters, NOW);
     assert!(rosters[0].may_start() && !rosters[1].may_start());
-    rosters[0].admit(NOW, Listing::of(member(2)), None);
+    rosters[0].admit(NOW, MemberEntry::of(member(2)), None);
     assert!(!rosters[0].declare_set(true) && !rosters[0].may_start());
 }
 
@@ -84,7 +84,7 @@ fn in_the_lobby_the_leader_drops_a_guest_alone_and_a_guest_can_only_go() {
     rosters[1].accuse(peer(2), Some(EndReason::TimedOut));
     assert_eq!(exchange(&mut rosters, NOW), [[]; 3]);
     rosters[0].accuse(peer(2), Some(EndReason::NeverReady));
-    let removal = [Change::Sealed, Change::Removed].map(|it| it(peer(2), EndReason::NeverReady));
+    let removal = [Change::Fenced, Change::Removed].map(|it| it(peer(2), EndReason::NeverReady));
     assert_eq!(exchange(&mut rosters[..2], NOW), [removal; 2]);
     rosters[1].accuse(peer(0), Some(EndReason::TimedOut));
     let out = Change::Out(Ending::new(EndReason::TimedOut, peer(0)));
@@ -94,18 +94,18 @@ fn in_the_lobby_the_leader_drops_a_guest_alone_and_a_guest_can_only_go() {
 #[test]
 fn a_replaced_member_is_removed_before_its_next_self_joins() {
     let (mut rosters, next_self) = (in_the_lobby(3), Member { token: 99, ..member(2) });
-    rosters[0].admit(NOW, Listing::of(next_self), Some(peer(2)));
-    let [sealed, removed] =
-        [Change::Sealed, Change::Removed].map(|it| it(peer(2), EndReason::TimedOut));
-    assert_eq!(exchange(&mut rosters[..2], NOW), [[sealed, removed, Change::Joined(next_self)]; 2]);
+    rosters[0].admit(NOW, MemberEntry::of(next_self), Some(peer(2)));
+    let [fenced, removed] =
+        [Change::Fenced, Change::Removed].map(|it| it(peer(2), EndReason::TimedOut));
+    assert_eq!(exchange(&mut rosters[..2], NOW), [[fenced, removed, Change::Joined(next_self)]; 2]);
 }
 
 #[test]
 fn a_log_is_cut_only_when_every_survivor_holds_the_same() {
     let mut rosters = in_a_match(3);
-    rosters[0].seal(peer(2), EndReason::Kicked);
+    rosters[0].fence(peer(2), EndReason::Kicked);
     rosters[0].handle_held(peer(2), 5);
-    assert_eq!(exchange(&mut rosters[..2], NOW), [[Change::Sealed(peer(2), EndReason::Kicked)]; 2]);
+    assert_eq!(exchange(&mut rosters[..2], NOW), [[Change::Fenced(peer(2), EndReason::Kicked)]; 2]);
     assert!(rosters[0].held_by(peer(1)).eq([(peer(2), 0)]));
     rosters[1].handle_held(peer(2), 5);
     assert_eq!(exchange(&mut rosters[..2], NOW), [[Change::Cut(peer(2), EndReason::Kicked)]; 2]);
@@ -125,15 +125,15 @@ fn a_view_that_no_correct_leader_issues_is_malformed() {
     let next = View { epoch: guest.view().epoch + 1, ..*guest.view() };
     let (mut unsealed_cut, mut stranger) = (next, next);
     unsealed_cut.listings[2] =
-        Some(Listing { gone: Some(EndReason::Left), ..Listing::of(member(2)) });
-    stranger.listings[3] = Some(Listing::of(member(3)));
+        Some(MemberEntry { gone: Some(EndReason::Left), ..MemberEntry::of(member(2)) });
+    stranger.listings[3] = Some(MemberEntry::of(member(3)));
     let closed_early = View { stage: Stage::Lobby, ..next };
     for view in [unsealed_cut, stranger, closed_early, View { epoch: 99, ..next }] {
         assert_eq!(guest.handle_message(NOW, peer(0), &Message::View(view)), Err(Malformed));
     }
     let guest = &mut in_the_lobby(3)[1];
     let mut beyond_the_seats = View { epoch: 99, ..*guest.view() };
-    beyond_the_seats.listings[9] = Some(Listing::of(member(9)));
+    beyond_the_seats.listings[9] = Some(MemberEntry::of(member(9)));
     assert_eq!(
         guest.handle_message(NOW, peer(0), &Message::View(beyond_the_seats)),
         Err(Malformed)

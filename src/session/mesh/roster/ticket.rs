@@ -1,34 +1,33 @@
 //! Whose seats a ticket opens.
 
-use super::council::Council;
+use super::votes::Votes;
 use crate::api::event::{Denial, EndReason};
 use crate::api::rules::Rule;
 use crate::common::ids::PeerId;
-use crate::format::wire::roster::Listing;
+use crate::format::wire::roster::MemberEntry;
 use crate::format::wire::ticket::Claim;
 
 /// `token` is the one that the claim's secret gives.
-pub fn check(council: Council<'_>, claim: &Claim, token: u64) -> Result<PeerId, Denial> {
-    let view = council.view;
+pub fn check(votes: Votes<'_>, claim: &Claim, token: u64) -> Result<PeerId, Denial> {
+    let view = votes.view;
     if !view.rules.has(Rule::Rejoin) || claim.party != view.party {
         return Err(Denial::ForeignTicket);
     }
     // A lobby keeps nobody's seats, but a guest need not wait for its old self to time out.
-    let is_guest = |it: &&Listing| it.gone.is_none() && it.member.id() != view.leader;
-    let mut listings =
-        view.listings.iter().flatten().filter(|it| council.in_match() || is_guest(it));
+    let is_guest = |it: &&MemberEntry| it.gone.is_none() && it.member.id() != view.leader;
+    let mut listings = view.listings.iter().flatten().filter(|it| votes.in_match() || is_guest(it));
     let listing = listings.find(|it| it.member.seats == claim.seats).ok_or(Denial::StaleTicket)?;
     let peer = listing.member.id();
     let is_current =
-        token == listing.member.token || token == listing.former && !council.is_renewed(peer);
-    let ending = listing.gone.or(council.fellows.ending_of(peer).map(|it| it.reason));
+        token == listing.member.token || token == listing.former && !votes.is_renewed(peer);
+    let ending = listing.gone.or(votes.peer_states.ending_of(peer).map(|it| it.reason));
     if !is_current {
         let was_used = listing.former != 0 && claim.match_number == view.match_number;
         let is_superseded = was_used || token == listing.former;
         Err(if is_superseded { Denial::SupersededTicket } else { Denial::StaleTicket })
     } else if ending == Some(EndReason::Kicked) {
         Err(Denial::Kicked)
-    } else if council.leader_is_for_good() && peer == council.chief() {
+    } else if votes.has_leader_quorum() && peer == votes.acting_leader() {
         Err(Denial::Ended)
     } else {
         Ok(peer)
@@ -79,15 +78,15 @@ mod tests {
     #[test]
     fn a_kick_voids_the_ticket_before_the_cut() {
         let host = &mut in_a_match_with(3, &[Rule::Rejoin])[0];
-        host.seal(peer(2), EndReason::Kicked);
+        host.fence(peer(2), EndReason::Kicked);
         assert_eq!(founders_ticket(host, 2), Err(Denial::Kicked));
     }
 
     #[test]
     fn a_used_ticket_is_good_until_its_successor_is_fetched() {
         let returner = &mut in_a_match_with(3, &[Rule::Rejoin])[2];
-        let next_self = Listing::of(Member { token: 99, ..member(2) });
-        returner.view.list(Listing { former: member(2).token, ..next_self });
+        let next_self = MemberEntry::of(Member { token: 99, ..member(2) });
+        returner.view.list(MemberEntry { former: member(2).token, ..next_self });
         assert_eq!(founders_ticket(returner, 2), Ok(peer(2)));
         returner.declare_ticket_fetched();
         assert_eq!(founders_ticket(returner, 2), Err(Denial::SupersededTicket));
@@ -95,7 +94,7 @@ mod tests {
     }
 
     #[test]
-    fn under_the_leaders_quorum_a_leader_returns_only_after_naming_an_heir() {
+    fn under_the_leaders_quorum_a_leader_returns_only_after_naming_an_successor() {
         let guest = &mut in_a_match_with(3, &[Rule::Rejoin, Rule::LeadersQuorum])[1];
         assert_eq!(founders_ticket(guest, 0), Err(Denial::Ended));
         guest.handle_goodbye(peer(0), Ending::new(EndReason::Left, peer(0)), Some(peer(1)));

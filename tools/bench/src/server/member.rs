@@ -38,9 +38,14 @@ impl Member {
 
     pub fn host(&mut self, server: SocketAddr) -> Result<Code> {
         let secret = u128::from(self.number).to_le_bytes();
-        let notice = &NOTICE[..];
-        let request =
-            Request::Host { claim: secret, secret, spectator_secret: secret, token: 1, notice };
+        let advertisement = &NOTICE[..];
+        let request = Request::Host {
+            claim: secret,
+            secret,
+            spectator_secret: secret,
+            token: 1,
+            advertisement,
+        };
         match self.ask(server, &request)? {
             Reply::Hosting { code, .. } => Ok(code),
             other => bail!("no room was opened: {other:?}"),

@@ -101,13 +101,13 @@ impl Player {
     }
 
     fn host(&mut self, room: u8) -> Result<(Code, Grant<'_>), Refusal> {
-        let (secret, notice) = ([room; 16], b"\x1b[2J\nforged line");
+        let (secret, advertisement) = ([room; 16], b"\x1b[2J\nforged line");
         match self.ask(&Request::Host {
             claim: secret,
             secret,
             spectator_secret: secret,
             token: 1,
-            notice,
+            advertisement,
         }) {
             Reply::Hosting { code, grant, .. } => Ok((code, grant)),
             Reply::Refused(why) => Err(why),

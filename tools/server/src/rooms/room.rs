@@ -15,7 +15,7 @@ pub struct Offer<'a> {
     pub secret: Secret,
     pub spectator_secret: Secret,
     pub token: u64,
-    pub notice: &'a [u8],
+    pub advertisement: &'a [u8],
 }
 
 /// What a guest has come for.
@@ -54,7 +54,7 @@ pub struct Room {
     spectator_secret: Secret,
     /// Without one the room is closed, and lasts only for those who are in and who return.
     host: Option<Member>,
-    notice: Vec<u8>,
+    advertisement: Vec<u8>,
     /// In the order of their coming.
     guests: Vec<Member>,
 }
@@ -68,7 +68,7 @@ impl Room {
             secret: offer.secret,
             spectator_secret: offer.spectator_secret,
             host: None,
-            notice: Vec::new(),
+            advertisement: Vec::new(),
             guests: Vec::new(),
         }
     }
@@ -81,8 +81,8 @@ impl Room {
         self.host.map(|host| host.id)
     }
 
-    pub fn notice(&self) -> &[u8] {
-        &self.notice
+    pub fn advertisement(&self) -> &[u8] {
+        &self.advertisement
     }
 
     pub fn is_empty(&self) -> bool {
@@ -98,7 +98,7 @@ impl Room {
         self.host = Some(Member { id, token: offer.token, errand: Errand::Play });
         self.secret = offer.secret;
         self.spectator_secret = offer.spectator_secret;
-        offer.notice.clone_into(&mut self.notice);
+        offer.advertisement.clone_into(&mut self.advertisement);
     }
 
     pub fn check_space(&self) -> Result<(), Refusal> {

@@ -37,7 +37,7 @@ fn either_code_shows_the_notice_without_entering() {
     for code in world.host(1).codes() {
         let mut visitor = world.peer();
         world.ask(&mut visitor, Request::Look { code });
-        assert_eq!(visitor.reply(), Reply::Listed { notice: b"notice" });
+        assert_eq!(visitor.reply(), Reply::Listed { advertisement: b"notice" });
     }
     assert_eq!(world.server.census().members, 1);
     world.wait(15);
@@ -184,7 +184,7 @@ fn a_guest_that_has_the_secret_cannot_take_the_hosts_place() {
     let (secret, spectator_secret) = ([1; 16], [!1; 16]);
     world.ask(
         &mut usurper,
-        Request::Host { claim: [2; 16], secret, spectator_secret, token: 1, notice: b"" },
+        Request::Host { claim: [2; 16], secret, spectator_secret, token: 1, advertisement: b"" },
     );
     assert_ne!(usurper.code(), host.code());
     let mut guest = world.guest(host.code(), b"guest");

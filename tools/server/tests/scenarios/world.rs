@@ -22,7 +22,13 @@ pub fn token(name: &[u8]) -> u64 {
 
 pub fn hosting(room: u8, name: &[u8]) -> Request<'static> {
     let (secret, spectator_secret) = ([room; 16], [!room; 16]);
-    Request::Host { claim: secret, secret, spectator_secret, token: token(name), notice: b"notice" }
+    Request::Host {
+        claim: secret,
+        secret,
+        spectator_secret,
+        token: token(name),
+        advertisement: b"notice",
+    }
 }
 
 pub fn entering(code: Code, name: &[u8]) -> Request<'static> {

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
-use framelock::internals::{Answer, Need};
+use framelock::internals::{SystemAnswer, SystemRequest};
 use home::Home;
 pub use home::Line;
 pub use router::Nat;
@@ -78,20 +78,22 @@ impl Internet {
     }
 
     /// What the game's operating system answers.
-    pub(crate) fn meet(&self, game: usize, need: Need) -> Option<Answer> {
+    pub(crate) fn meet(&self, game: usize, need: SystemRequest) -> Option<SystemAnswer> {
         Some(match need {
-            Need::LocalAddresses => Answer::LocalAddresses(self.addresses_of(game).collect()),
-            Need::LanAddresses(asker, port) => {
-                Answer::Addresses(asker, vec![(BROADCAST, port).into()])
+            SystemRequest::LocalAddresses => {
+                SystemAnswer::LocalAddresses(self.addresses_of(game).collect())
             }
-            Need::Lookup(asker, name) => {
+            SystemRequest::LanAddresses(asker, port) => {
+                SystemAnswer::Addresses(asker, vec![(BROADCAST, port).into()])
+            }
+            SystemRequest::Lookup(asker, name) => {
                 let named = self.sites.iter().find(|site| site.name() == name);
                 let found = named.map_or(name.parse().into_iter().collect(), Site::addresses);
-                Answer::Addresses(asker, found)
+                SystemAnswer::Addresses(asker, found)
             }
-            Need::TryTcp(address) => {
+            SystemRequest::TryTcp(address) => {
                 self.sites.iter().find(|site| site.is_at(address) && site.is_up())?;
-                Answer::TcpWorks
+                SystemAnswer::TcpWorks
             }
         })
     }

@@ -105,7 +105,7 @@ fn a_ticket_may_come_during_a_vote_or_a_change_of_leader() {
 }
 
 #[test]
-fn a_ticket_and_an_entrant_do_not_make_two_sides() {
+fn a_ticket_and_an_learner_do_not_make_two_sides() {
     Scenario::of(2, &[Join(2), Return(0), Split(0b0101)])
         .under(BOTH)
         .detours(1)

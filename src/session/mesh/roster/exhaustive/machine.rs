@@ -1,6 +1,6 @@
 //! A roster, and the least of a session around it.
 
-use super::usher::{self, Usher, Visitor};
+use super::join_coordinator::{self, JoinCoordinator, Joiner};
 use super::{MOST_MACHINES, MOST_PEERS, MachineId, Machines, Scenario, Start};
 use crate::api::event::{EndReason, Ending};
 use crate::api::rules::Rule;
@@ -37,11 +37,11 @@ pub enum Input {
     /// A machine has been silent for the timeout, or is heard again.
     Accuse(MachineId, bool),
     /// A survivor passes on the last byte of this machine's log.
-    Salvage(MachineId),
+    Backfill(MachineId),
     /// It is switched on, and calls.
-    Call(Visitor),
+    Call(Joiner),
     /// It takes a caller onto its porch.
-    Receive(Visitor),
+    Receive(Joiner),
     /// This member has taken its call.
     Enter(Member),
     /// The link between an entrant and a member is up.
@@ -57,7 +57,7 @@ pub enum Input {
 #[allow(clippy::large_enum_variant, reason = "each distinct one is kept once")]
 enum Power {
     Unborn,
-    Calling(Visitor, Time),
+    Calling(Joiner, Time),
     Up(Session),
     /// It has crashed or ended. Machines that are down differ only in their record.
     Down,
@@ -82,7 +82,7 @@ pub struct Machine {
 #[derive(Clone, Debug, Hash)]
 struct Session {
     roster: Roster,
-    usher: Usher,
+    join_coordinator: JoinCoordinator,
     now: Time,
     /// By peer id.
     contacts: [Option<MachineId>; MOST_PEERS],
@@ -138,13 +138,14 @@ impl Machine {
     }
 
     pub fn talks_to(&self, other: MachineId) -> bool {
-        self.is_linked_to(other) || self.session().is_some_and(|it| it.usher.has_waiting(other))
+        self.is_linked_to(other)
+            || self.session().is_some_and(|it| it.join_coordinator.has_waiting(other))
     }
 
     pub fn heeds(&self, from: MachineId, post: &Post) -> bool {
         self.is_linked_to(from)
             || matches!(post, Post::Goodbye(..))
-                && matches!(self.standing_of(from), Some(Standing::Sealed(_)))
+                && matches!(self.standing_of(from), Some(Standing::Fenced(_)))
     }
 
     /// What its timers have yet to notice about another.
@@ -153,28 +154,28 @@ impl Machine {
             .then_some(Input::Accuse(other, !is_heard))
     }
 
-    pub fn salvage_for(&self, other: &Self) -> Option<Input> {
+    pub fn backfill_for(&self, other: &Self) -> Option<Input> {
         let (ours, theirs) = (self.session()?, other.session()?);
         let is_lacking = |machine: &MachineId| {
             ours.holds.without(theirs.holds).contains(*machine)
                 && other.is_linked_to(self.id)
-                && matches!(other.standing_of(*machine), Some(Standing::Sealed(_)))
+                && matches!(other.standing_of(*machine), Some(Standing::Fenced(_)))
                 && theirs.roster.view().match_number == 1
         };
-        let sealed = ours.roster.held_by(ours.peer(other.id)?);
-        sealed
+        let fenced = ours.roster.held_by(ours.peer(other.id)?);
+        fenced
             .filter_map(|(peer, _)| ours.contacts[peer.index()])
             .find(is_lacking)
-            .map(Input::Salvage)
+            .map(Input::Backfill)
     }
 
     /// What a handshake that it begins would bring to it, and to the other.
     pub fn handshake_with(&self, other: &Self) -> Option<(Input, Input)> {
         let theirs = other.session()?;
-        if let Power::Calling(visitor, _) = self.power {
+        if let Power::Calling(joiner, _) = self.power {
             let host = theirs.roster.view().listing(theirs.roster.me()?)?.member;
-            let is_taken = !theirs.finished && visitor.is_for(&theirs.roster);
-            return is_taken.then_some((Input::Enter(host), Input::Receive(visitor)));
+            let is_taken = !theirs.finished && joiner.is_for(&theirs.roster);
+            return is_taken.then_some((Input::Enter(host), Input::Receive(joiner)));
         }
         let expects = |it: &Self, id| it.standing_of(id) == Some(Standing::Joining);
         (self.id.0 < other.id.0 && expects(self, other.id) && expects(other, self.id))
@@ -182,11 +183,11 @@ impl Machine {
     }
 
     /// The leader's welcome, which waits until its pupil has links to all.
-    pub fn welcome_for(&self, pupil: &Self) -> Option<Input> {
-        let (ours, theirs) = (self.session()?, &pupil.session()?.roster);
+    pub fn welcome_for(&self, learner: &Self) -> Option<Input> {
+        let (ours, theirs) = (self.session()?, &learner.session()?.roster);
         let is_linked = |peer| theirs.standing(peer) != Some(Standing::Joining);
-        let is_near = ours.usher.serves(pupil.id)
-            && theirs.is_entering()
+        let is_near = ours.join_coordinator.serves(learner.id)
+            && theirs.is_learner()
             && theirs.live().iter().all(is_linked);
         (is_near && ours.may_welcome()).then_some(Input::Welcome)
     }
@@ -194,12 +195,14 @@ impl Machine {
     /// What its own game brings about sooner or later.
     pub fn next_by_itself(&self) -> Option<Input> {
         let session @ Session { roster, .. } = self.session()?;
-        let welcomes = if roster.is_entering() {
+        let welcomes = if roster.is_learner() {
             session.reads_logs && roster.our_vote().welcome.is_none()
         } else {
             roster.leaders_welcome().is_some() && session.may_welcome()
         };
-        welcomes.then_some(Input::Welcome).or_else(|| session.desertion().map(|_| Input::RunDry))
+        welcomes
+            .then_some(Input::Welcome)
+            .or_else(|| session.ending_if_alone().map(|_| Input::RunDry))
     }
 
     /// Whether it is at rest with just these machines: playing, or in a lobby with no match to start.
@@ -213,8 +216,8 @@ impl Machine {
         };
         is_where_it_should_be
             && roster.is_calm()
-            && session.usher.is_idle()
-            && view.entrant().is_none()
+            && session.join_coordinator.is_idle()
+            && view.learner().is_none()
             && view.listings.iter().flatten().all(|it| !it.held)
             && view.members().map(MachineId::of).collect::<Machines>() == up
     }
@@ -246,8 +249,8 @@ impl Machine {
                 assert!(result.is_ok(), "{:?} rejects {post} from {from:?}", self.id);
             }
             Post::Expel(reason) => roster.handle_expel(from, *reason),
-            Post::Goodbye(ending, heir) => {
-                roster.handle_goodbye(from, *ending, *heir);
+            Post::Goodbye(ending, successor) => {
+                roster.handle_goodbye(from, *ending, *successor);
                 roster.handle_drained(from);
             }
             Post::Handover(holds) => (session.holds, session.reads_logs) = (*holds, true),
@@ -259,14 +262,16 @@ impl Machine {
         let mut sent = Vec::new();
         match (&mut self.power, input) {
             (_, Input::Crash) | (Power::Calling(..), Input::Leave) => self.power = Power::Down,
-            (Power::Unborn, Input::Call(visitor)) => self.power = Power::Calling(visitor, Time(0)),
-            (Power::Calling(_, now), Input::Wait) if *now - Time(0) < usher::PATIENCE => {
+            (Power::Unborn, Input::Call(joiner)) => self.power = Power::Calling(joiner, Time(0)),
+            (Power::Calling(_, now), Input::Wait)
+                if *now - Time(0) < join_coordinator::PATIENCE =>
+            {
                 *now += PATIENCE
             }
             (Power::Calling(..), Input::Wait) => self.power = Power::Down,
-            (Power::Calling(visitor, _), Input::Enter(leader)) => {
+            (Power::Calling(joiner, _), Input::Enter(leader)) => {
                 let mut roster = Roster::new(Seats::first(MOST_PEERS as u32), true);
-                roster.enter(Time(0), visitor.member, leader);
+                roster.enter(Time(0), joiner.member, leader);
                 roster.handle_connected(leader.id());
                 self.power = Power::Up(Session::new(roster));
             }
@@ -298,7 +303,7 @@ impl Session {
         Self {
             ready: roster.in_match(),
             roster,
-            usher: Usher::new(),
+            join_coordinator: JoinCoordinator::new(),
             now: Time(0),
             contacts,
             accused: Machines::NONE,
@@ -319,35 +324,35 @@ impl Session {
 
     fn may_welcome(&self) -> bool {
         let roster = &self.roster;
-        roster.entrant().is_some() && roster.our_vote().welcome.is_none() && roster.is_calm()
+        roster.learner().is_some() && roster.our_vote().welcome.is_none() && roster.is_calm()
     }
 
-    fn desertion(&self) -> Option<Ending> {
-        let is_playing = self.roster.in_match() && !self.roster.is_entering() && !self.finished;
-        is_playing.then(|| self.roster.desertion(Peers::first(MOST_PEERS as u32)))?
+    fn ending_if_alone(&self) -> Option<Ending> {
+        let is_playing = self.roster.in_match() && !self.roster.is_learner() && !self.finished;
+        is_playing.then(|| self.roster.ending_if_alone(Peers::first(MOST_PEERS as u32)))?
     }
 
     fn handle(&mut self, input: Input, sent: &mut Outbox) {
         let me = self.roster.me().expect("it has entered");
         match input {
             Input::Leave => self.roster.give_up(Ending::new(EndReason::Left, me)),
-            Input::RunDry => self.roster.give_up(self.desertion().expect("it is deserted")),
-            Input::Kick(peer) => self.roster.seal(peer, EndReason::Kicked),
+            Input::RunDry => self.roster.give_up(self.ending_if_alone().expect("it is deserted")),
+            Input::Kick(peer) => self.roster.fence(peer, EndReason::Kicked),
             Input::Ready => self.ready = true,
             Input::Finish => self.finished = true,
-            Input::Accuse(machine, _) if self.usher.has_waiting(machine) => {
-                self.usher.send_away(|it| MachineId::of(&it.member) == machine, sent)
+            Input::Accuse(machine, _) if self.join_coordinator.has_waiting(machine) => {
+                self.join_coordinator.send_away(|it| MachineId::of(&it.member) == machine, sent)
             }
             Input::Accuse(machine, is_silent) => {
-                let grievance = is_silent.then_some(EndReason::TimedOut);
-                self.roster.accuse(self.peer(machine).unwrap(), grievance);
+                let drop_reason = is_silent.then_some(EndReason::TimedOut);
+                self.roster.accuse(self.peer(machine).unwrap(), drop_reason);
                 if is_silent { self.accused.insert(machine) } else { self.accused.remove(machine) }
             }
-            Input::Salvage(machine) => {
+            Input::Backfill(machine) => {
                 self.holds.insert(machine);
                 self.roster.handle_held(self.peer(machine).unwrap(), 1);
             }
-            Input::Receive(visitor) => self.usher.receive(visitor, &mut self.roster),
+            Input::Receive(joiner) => self.join_coordinator.receive(joiner, &mut self.roster),
             Input::Connect(machine) => self.roster.handle_connected(self.peer(machine).unwrap()),
             Input::Welcome => self.roster.welcome(Frame(0)),
             Input::Wait => self.now += PATIENCE + Micros(1),
@@ -365,11 +370,11 @@ impl Session {
             let before = *roster.our_vote();
             if !roster.view().rules.admit_joiners() {
                 // No ticket can come to its rescue, so when it ends makes no difference.
-                self.desertion().map_or(Ok(()), Err)?;
-            } else if roster.in_match() && !roster.is_entering() {
-                self.usher.review(self.now, roster, !self.finished, sent);
-                let pupil = self.usher.poll_handover(roster);
-                sent.extend(pupil.map(|to| (to, Post::Handover(self.holds))));
+                self.ending_if_alone().map_or(Ok(()), Err)?;
+            } else if roster.in_match() && !roster.is_learner() {
+                self.join_coordinator.review(self.now, roster, !self.finished, sent);
+                let learner = self.join_coordinator.poll_handover(roster);
+                sent.extend(learner.map(|to| (to, Post::Handover(self.holds))));
             }
             let roster = &mut self.roster;
             let is_gathered = self.ready && !roster.live().is_empty();
@@ -391,7 +396,7 @@ impl Session {
         let migrates = self.roster.has_rule(Rule::Migration);
         match change {
             Change::Joined(it) => self.contacts[it.id().index()] = Some(MachineId::of(&it)),
-            Change::Sealed(peer, reason) => {
+            Change::Fenced(peer, reason) => {
                 let machine = self.machine(peer);
                 self.accused.remove(machine);
                 if self.roster.in_match() {
@@ -408,7 +413,7 @@ impl Session {
             Change::Promoted(peer) if self.roster.me() == Some(self.roster.view().leader) => {
                 self.holds.insert(self.machine(peer))
             }
-            Change::Led(_) => self.usher.renew_patience(self.now),
+            Change::Led(_) => self.join_coordinator.renew_patience(self.now),
             Change::Started(_) => (self.holds, self.finished) = (Machines::NONE, false),
             Change::Closed if !migrates => {
                 self.roster.ending_of(PeerId::HOST).map_or(Ok(()), Err)?
@@ -429,8 +434,8 @@ impl Session {
     }
 
     fn say_goodbye(&mut self, ending: Ending, sent: &mut Outbox) {
-        self.usher.send_away(|_| true, sent);
-        let goodbye = Post::Goodbye(ending, self.roster.heir());
+        self.join_coordinator.send_away(|_| true, sent);
+        let goodbye = Post::Goodbye(ending, self.roster.successor());
         sent.extend(self.roster.live().iter().map(|peer| (self.machine(peer), goodbye.clone())));
     }
 }

@@ -10,13 +10,13 @@
 //! from it at most a few times. A failure prints the steps that led to it.
 
 mod interner;
+mod join_coordinator;
 mod joins;
 mod leaders;
 mod losses;
 mod machine;
 mod search;
 mod story;
-mod usher;
 
 use crate::api::rules::Rule;
 use crate::common::ids::{Set, SmallId};

@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::interner::{Interner, Quick, hash_of};
+use super::join_coordinator::Joiner;
 use super::machine::{Input, Machine, Post};
-use super::usher::Visitor;
 use super::{Fault, MOST_MACHINES, MachineId, Machines, Scenario, Start};
 use crate::common::ids::{SmallId, peer};
 use crate::format::wire::roster::Member;
@@ -158,10 +158,7 @@ impl Search {
         world.struck |= 1 << index;
         let newcomer = self.scenario.newcomer(index);
         let call = |id, former| {
-            Input::Call(Visitor {
-                member: Member { token: newcomer.token(), ..member(id) },
-                former,
-            })
+            Input::Call(Joiner { member: Member { token: newcomer.token(), ..member(id) }, former })
         };
         match self.scenario.faults[index] {
             Fault::Crash(id) => self.give(world, MachineId(id), Input::Crash),
@@ -217,7 +214,7 @@ impl Search {
             let is_heard = is_up && sender.talks_to(to);
             must.extend(receiver.timeout_for(from, is_heard).map(|it| Step::Give(to, it)));
             if is_heard {
-                let inputs = [sender.salvage_for(receiver), receiver.welcome_for(sender)];
+                let inputs = [sender.backfill_for(receiver), receiver.welcome_for(sender)];
                 must.extend(inputs.into_iter().flatten().map(|it| Step::Give(to, it)));
             } else if is_up && world.carries(to, from) {
                 let inputs = sender.handshake_with(receiver);

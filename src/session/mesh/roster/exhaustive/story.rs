@@ -26,9 +26,12 @@ impl fmt::Display for Post {
             Post::Roster(Message::Vote(vote)) => {
                 write!(out, "vote {} accusing {:?}", vote.epoch, vote.accused)?;
                 words(out, &[(vote.set, "set"), (vote.welcome.is_some(), "welcome")])?;
-                vote.sealed().try_for_each(|(peer, seal)| {
-                    write!(out, ", sealed {} at {}", peer.index(), seal.held)?;
-                    words(out, &[(seal.departed, "departed"), (seal.heir.is_some(), "with heir")])
+                vote.fenced().try_for_each(|(peer, fence)| {
+                    write!(out, ", sealed {} at {}", peer.index(), fence.held)?;
+                    words(
+                        out,
+                        &[(fence.departed, "departed"), (fence.successor.is_some(), "with heir")],
+                    )
                 })
             }
             other => write!(out, "{other:?}"),

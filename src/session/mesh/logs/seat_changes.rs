@@ -3,19 +3,19 @@
 use super::commands::Commands;
 use crate::common::ids::{Frame, PeerId, Peers, Seats, SmallId};
 use crate::common::units::RING_FRAMES;
-use crate::format::wire::record::Badge;
+use crate::format::wire::record::JoinerId;
 use crate::format::wire::roster::Member;
 use crate::format::wire::{Malformed, Reader};
 
 #[derive(Default)]
-pub struct Turnover {
+pub struct SeatChanges {
     /// Those whose logs are read, but whose seats no order has filled yet.
     joiners: Vec<Member>,
     /// The commands of logs that have been replaced, until their frames have passed.
     legacies: Vec<(PeerId, Commands)>,
 }
 
-impl Turnover {
+impl SeatChanges {
     pub fn expect(&mut self, joiner: Member) {
         self.joiners.retain(|old| !old.seats.overlaps(joiner.seats));
         self.joiners.push(joiner);
@@ -25,13 +25,13 @@ impl Turnover {
         self.joiners.iter().find(|it| it.id() == peer)
     }
 
-    pub fn awaits(&self, badge: Badge) -> bool {
-        self.joiners.iter().any(|it| Badge::of(it) == badge)
+    pub fn awaits(&self, joiner_id: JoinerId) -> bool {
+        self.joiners.iter().any(|it| JoinerId::of(it) == joiner_id)
     }
 
     /// `None` if it has been seated or replaced.
-    pub fn seat(&mut self, badge: Badge) -> Option<Member> {
-        let at = self.joiners.iter().position(|it| Badge::of(it) == badge)?;
+    pub fn seat(&mut self, joiner_id: JoinerId) -> Option<Member> {
+        let at = self.joiners.iter().position(|it| JoinerId::of(it) == joiner_id)?;
         Some(self.joiners.remove(at))
     }
 
@@ -72,16 +72,16 @@ impl Turnover {
 
     /// `all` are the match's seats.
     pub fn read(from: &mut Reader<'_>, all: Seats) -> Result<Self, Malformed> {
-        let mut turnover = Self::default();
+        let mut seat_changes = Self::default();
         for _ in 0..from.u8()? {
-            turnover.expect(
+            seat_changes.expect(
                 Some(Member::read(from)?).filter(|it| all.covers(it.seats)).ok_or(Malformed)?,
             );
         }
         // Each takes 16 KB, and there is at most one to a frame of the gate.
         for _ in 0..u32::from(from.u16()?).min(RING_FRAMES) {
-            turnover.bequeath(from.id()?, Commands::read(from, all)?);
+            seat_changes.bequeath(from.id()?, Commands::read(from, all)?);
         }
-        Ok(turnover)
+        Ok(seat_changes)
     }
 }

@@ -13,22 +13,22 @@ const ROUNDS: u8 = 28;
 const QUICK_GAP: Micros = Micros::from_ms(100);
 const SLOW_GAP: Micros = Micros::from_ms(500);
 /// However many are expected, one knock goes per this long, after a first burst.
-const KNOCK_COST: Micros = Micros::from_ms(10);
-const KNOCK_BURST: Micros = Micros::from_ms(200);
+const PUNCH_COST: Micros = Micros::from_ms(10);
+const PUNCH_BURST: Micros = Micros::from_ms(200);
 
 struct Expected {
     token: u64,
     routes: Vec<Route>,
     rounds: u8,
-    knock_at: Time,
+    punch_at: Time,
 }
 
-pub struct Knocks {
+pub struct HolePuncher {
     expected: Vec<Expected>,
     credit: Time,
 }
 
-impl Knocks {
+impl HolePuncher {
     pub fn new() -> Self {
         Self { expected: Vec::new(), credit: Time::LONG_AGO }
     }
@@ -38,7 +38,7 @@ impl Knocks {
         if self.expected.len() == MAX_EXPECTED {
             self.expected.remove(0);
         }
-        self.expected.push(Expected { token, routes, rounds: 0, knock_at: now });
+        self.expected.push(Expected { token, routes, rounds: 0, punch_at: now });
     }
 
     pub fn forget(&mut self, token: u64) {
@@ -46,17 +46,17 @@ impl Knocks {
     }
 
     pub fn run_timers(&mut self, now: Time, outbox: &mut DatagramQueue) {
-        while let Some(next) = self.expected.iter_mut().min_by_key(|it| it.knock_at)
-            && now >= next.knock_at.max(self.credit)
+        while let Some(next) = self.expected.iter_mut().min_by_key(|it| it.punch_at)
+            && now >= next.punch_at.max(self.credit)
         {
-            let mut knock = [0; Packet::KNOCK_SIZE];
-            Packet::Knock { preamble: Preamble::ours(next.token) }
-                .write(&mut Writer::new(&mut knock));
-            next.routes.iter().for_each(|route| outbox.push(now, *route, &knock));
+            let mut punch = [0; Packet::PUNCH_SIZE];
+            Packet::Punch { preamble: Preamble::ours(next.token) }
+                .write(&mut Writer::new(&mut punch));
+            next.routes.iter().for_each(|route| outbox.push(now, *route, &punch));
             self.credit =
-                self.credit.max(now - KNOCK_BURST) + KNOCK_COST * next.routes.len() as i64;
+                self.credit.max(now - PUNCH_BURST) + PUNCH_COST * next.routes.len() as i64;
             next.rounds += 1;
-            next.knock_at = now + if next.rounds < QUICK_ROUNDS { QUICK_GAP } else { SLOW_GAP };
+            next.punch_at = now + if next.rounds < QUICK_ROUNDS { QUICK_GAP } else { SLOW_GAP };
             self.expected.retain(|it| it.rounds < ROUNDS);
         }
     }
@@ -66,19 +66,19 @@ impl Knocks {
 mod tests {
     use super::*;
 
-    fn knocks_in(seconds: i64, callers: u64) -> usize {
-        let (mut knocks, mut outbox) = (Knocks::new(), DatagramQueue::new(64, 1 << 14));
-        (0..callers).for_each(|it| knocks.expect(Time(0), it, vec![Route::External(it); 2]));
+    fn hole_puncher_in(seconds: i64, callers: u64) -> usize {
+        let (mut hole_puncher, mut outbox) = (HolePuncher::new(), DatagramQueue::new(64, 1 << 14));
+        (0..callers).for_each(|it| hole_puncher.expect(Time(0), it, vec![Route::External(it); 2]));
         let turn = |now| {
-            knocks.run_timers(now, &mut outbox);
-            std::iter::from_fn(|| outbox.pop(now, &mut [0; Packet::KNOCK_SIZE])).count()
+            hole_puncher.run_timers(now, &mut outbox);
+            std::iter::from_fn(|| outbox.pop(now, &mut [0; Packet::PUNCH_SIZE])).count()
         };
         (0..seconds * 100).map(|at| Time(at * 10_000)).map(turn).sum()
     }
 
     #[test]
-    fn knocks_are_bounded_in_number_and_in_rate() {
-        assert_eq!(knocks_in(60, 1), 2 * usize::from(ROUNDS));
-        assert_eq!(knocks_in(2, 100), 220);
+    fn hole_puncher_are_bounded_in_number_and_in_rate() {
+        assert_eq!(hole_puncher_in(60, 1), 2 * usize::from(ROUNDS));
+        assert_eq!(hole_puncher_in(2, 100), 220);
     }
 }

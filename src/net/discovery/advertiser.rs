@@ -3,18 +3,18 @@
 use std::net::SocketAddr;
 
 use crate::common::units::Time;
-use crate::format::wire::notice::Notice;
+use crate::format::wire::advertisement::Advertisement;
 use crate::format::wire::packet::{PROTOCOL_VERSION, Packet, Preamble};
-use crate::format::wire::room::MAX_NOTICE_SIZE;
+use crate::format::wire::room::MAX_ADVERTISEMENT_SIZE;
 use crate::format::wire::{Route, Writer};
 use crate::net::endpoint::DatagramQueue;
 
-pub struct Signboard {
+pub struct Advertiser {
     description: String,
     discoverable: bool,
 }
 
-impl Signboard {
+impl Advertiser {
     pub fn new(discoverable: bool) -> Self {
         Self { description: String::new(), discoverable }
     }
@@ -33,8 +33,12 @@ impl Signboard {
     }
 
     /// The session's notice, with the game's description in it.
-    pub fn write<'a>(&self, notice: Notice<'_>, buffer: &'a mut [u8; MAX_NOTICE_SIZE]) -> &'a [u8] {
-        Notice { description: &self.description, ..notice }.write(buffer)
+    pub fn write<'a>(
+        &self,
+        advertisement: Advertisement<'_>,
+        buffer: &'a mut [u8; MAX_ADVERTISEMENT_SIZE],
+    ) -> &'a [u8] {
+        Advertisement { description: &self.description, ..advertisement }.write(buffer)
     }
 
     pub fn answers(&self, query: Preamble) -> bool {
@@ -47,12 +51,16 @@ impl Signboard {
         now: Time,
         from: SocketAddr,
         query: Preamble,
-        notice: Notice<'_>,
+        advertisement: Advertisement<'_>,
         outbox: &mut DatagramQueue,
     ) {
         let mut answer = [0; Packet::QUERY_SIZE];
         let mut out = Writer::new(&mut answer);
-        Packet::Notice { preamble: query, notice: self.write(notice, &mut [0; _]) }.write(&mut out);
+        Packet::Advertisement {
+            preamble: query,
+            advertisement: self.write(advertisement, &mut [0; _]),
+        }
+        .write(&mut out);
         outbox.push(now, Route::Udp(from), out.finish());
     }
 }

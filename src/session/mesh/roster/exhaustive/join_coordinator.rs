@@ -12,13 +12,13 @@ use crate::session::mesh::roster::Roster;
 pub const PATIENCE: Micros = Micros::from_ms(9000);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Visitor {
+pub struct Joiner {
     pub member: Member,
     /// The founder whose ticket it has.
     pub former: Option<MachineId>,
 }
 
-impl Visitor {
+impl Joiner {
     fn has_a_right(&self, roster: &Roster) -> bool {
         let (party, seats) = (roster.view().party, self.member.seats);
         let claim = Claim { party, match_number: 1, seats, secret: [0; _] };
@@ -32,78 +32,78 @@ impl Visitor {
             Some(_) => roster.leader_without(Some(id)) == roster.me(),
             None => roster.me() == Some(view.leader) && !view.seats().overlaps(self.member.seats),
         };
-        is_ours && roster.in_match() && !roster.is_entering() && self.has_a_right(roster)
+        is_ours && roster.in_match() && !roster.is_learner() && self.has_a_right(roster)
     }
 }
 
 #[derive(Clone, Copy, Debug, Hash)]
-struct Pupil {
+struct Learner {
     member: Member,
     listed_at: Time,
     is_handed_over: bool,
 }
 
 #[derive(Clone, Debug, Hash)]
-pub struct Usher {
-    porch: Vec<Visitor>,
-    pupil: Option<Pupil>,
+pub struct JoinCoordinator {
+    queue: Vec<Joiner>,
+    learner: Option<Learner>,
     attended_at: Time,
 }
 
-impl Usher {
+impl JoinCoordinator {
     pub fn new() -> Self {
-        Self { porch: Vec::new(), pupil: None, attended_at: Time(0) }
+        Self { queue: Vec::new(), learner: None, attended_at: Time(0) }
     }
 
     pub fn is_idle(&self) -> bool {
-        self.porch.is_empty() && self.pupil.is_none()
+        self.queue.is_empty() && self.learner.is_none()
     }
 
     pub fn has_waiting(&self, machine: MachineId) -> bool {
-        self.porch.iter().any(|it| MachineId::of(&it.member) == machine)
+        self.queue.iter().any(|it| MachineId::of(&it.member) == machine)
     }
 
     pub fn serves(&self, machine: MachineId) -> bool {
-        self.pupil.is_some_and(|it| MachineId::of(&it.member) == machine)
+        self.learner.is_some_and(|it| MachineId::of(&it.member) == machine)
     }
 
-    pub fn receive(&mut self, visitor: Visitor, roster: &mut Roster) {
-        if visitor.former.is_some() {
-            roster.expect_back(visitor.member.id());
+    pub fn receive(&mut self, joiner: Joiner, roster: &mut Roster) {
+        if joiner.former.is_some() {
+            roster.expect_back(joiner.member.id());
         }
-        self.porch.push(visitor);
+        self.queue.push(joiner);
     }
 
     pub fn renew_patience(&mut self, now: Time) {
         self.attended_at = now;
     }
 
-    pub fn send_away(&mut self, test: impl Fn(&Visitor) -> bool, sent: &mut Outbox) {
-        for visitor in self.porch.extract_if(.., |it| test(it)) {
-            sent.push((MachineId::of(&visitor.member), Post::Expel(EndReason::JoinInterrupted)));
+    pub fn send_away(&mut self, test: impl Fn(&Joiner) -> bool, sent: &mut Outbox) {
+        for joiner in self.queue.extract_if(.., |it| test(it)) {
+            sent.push((MachineId::of(&joiner.member), Post::Expel(EndReason::JoinInterrupted)));
         }
     }
 
     /// Takes the next step that is due, other than a welcome.
     pub fn review(&mut self, now: Time, roster: &mut Roster, is_running: bool, sent: &mut Outbox) {
-        self.pupil.take_if(|it| roster.entrant() != Some(it.member.id()));
-        if roster.view().entrant().is_some() || !self.porch.is_empty() {
+        self.learner.take_if(|it| roster.learner() != Some(it.member.id()));
+        if roster.view().learner().is_some() || !self.queue.is_empty() {
             self.attended_at = now;
         }
         let is_open = is_running && roster.leader_without(None) == roster.me();
         self.send_away(|it| !is_open || !it.has_a_right(roster), sent);
-        let list = |it: &Visitor| {
-            roster.list_entrant(now, it.member, it.former.map_or(0, MachineId::token))
+        let list = |it: &Joiner| {
+            roster.list_learner(now, it.member, it.former.map_or(0, MachineId::token))
         };
-        if let Some(at) = self.porch.iter().position(list) {
-            let member = self.porch.remove(at).member;
+        if let Some(at) = self.queue.iter().position(list) {
+            let member = self.queue.remove(at).member;
             roster.handle_connected(member.id());
-            self.pupil = Some(Pupil { member, listed_at: now, is_handed_over: false });
+            self.learner = Some(Learner { member, listed_at: now, is_handed_over: false });
         }
-        let is_slow = self.pupil.is_some_and(|it| now - it.listed_at >= PATIENCE);
-        match roster.entrant() {
-            Some(entrant) if is_slow || !is_running => {
-                roster.seal(entrant, EndReason::JoinInterrupted)
+        let is_slow = self.learner.is_some_and(|it| now - it.listed_at >= PATIENCE);
+        match roster.learner() {
+            Some(learner) if is_slow || !is_running => {
+                roster.fence(learner, EndReason::JoinInterrupted)
             }
             None if now - self.attended_at >= PATIENCE => roster.release(now),
             _ => {}
@@ -112,8 +112,9 @@ impl Usher {
 
     /// The pupil, once, when every voter has welcomed it.
     pub fn poll_handover(&mut self, roster: &Roster) -> Option<MachineId> {
-        let pupil = self.pupil.as_mut().filter(|it| !it.is_handed_over && roster.all_welcome())?;
-        pupil.is_handed_over = true;
-        Some(MachineId::of(&pupil.member))
+        let learner =
+            self.learner.as_mut().filter(|it| !it.is_handed_over && roster.all_welcome())?;
+        learner.is_handed_over = true;
+        Some(MachineId::of(&learner.member))
     }
 }

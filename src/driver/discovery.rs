@@ -5,7 +5,7 @@ use crate::api::config::{Transport, within};
 use crate::api::error::Error;
 use crate::api::event::State;
 use crate::common::units::MAX_DESCRIPTION_SIZE;
-use crate::format::wire::card::Card;
+use crate::format::wire::candidates::CandidateList;
 use crate::format::wire::room::{Code, Secret};
 use crate::net::discovery::invite::{Invite, Kind};
 use crate::net::discovery::{self, Audience, Found, code};
@@ -68,7 +68,9 @@ impl Session {
     /// `share_addresses` is off. Otherwise the host learns this session's address.
     pub fn join_invite(&self, invite: &str, seats: u32) -> Result<(), Error> {
         let entrance = match Invite::parse(invite)? {
-            Invite { kind: Kind::Players(secret), card, code } => self.entrance(secret, card, code),
+            Invite { kind: Kind::Players(secret), candidates, code } => {
+                self.entrance(secret, candidates, code)
+            }
             Invite { kind: Kind::Spectators(_), .. } => {
                 return Err(Error::argument(
                     "that invite is for watching; ask for the players' own",
@@ -81,34 +83,34 @@ impl Session {
 
     /// As [`spectate`](Self::spectate), by either of a host's invites.
     pub fn spectate_invite(&self, invite: &str) -> Result<(), Error> {
-        let Invite { kind, card, code } = Invite::parse(invite)?;
+        let Invite { kind, candidates, code } = Invite::parse(invite)?;
         let secret = match kind {
             Kind::Players(secret) => derive_spectator_secret(&secret),
             Kind::Spectators(secret) => secret,
             Kind::Reply => return Err(is_a_reply()),
         };
-        self.start(Some(Visit::Watch), None, self.entrance(secret, card, code))
+        self.start(Some(Visit::Watch), None, self.entrance(secret, candidates, code))
     }
 
     /// An invite to a room leads through that if either side keeps its address from the other.
-    fn entrance(&self, secret: Secret, card: Card, code: Option<Code>) -> Entrance {
+    fn entrance(&self, secret: Secret, candidates: CandidateList, code: Option<Code>) -> Entrance {
         let hides_address = self.shared.quietly(|core, _| !core.config().share_addresses);
         match code {
-            Some(code) if hides_address || !card.has_addresses() => Entrance::Room(code),
-            _ => Entrance::Invite(secret, card),
+            Some(code) if hides_address || !candidates.has_addresses() => Entrance::Room(code),
+            _ => Entrance::Invite(secret, candidates),
         }
     }
 
     /// On the host: opens this home's router to the caller whose reply this is. A host that is
     /// behind a router needs it for every caller that comes by an invite from another home.
     pub fn accept_reply(&self, reply: &str) -> Result<(), Error> {
-        let Invite { kind: Kind::Reply, card, .. } = Invite::parse(reply)? else {
+        let Invite { kind: Kind::Reply, candidates, .. } = Invite::parse(reply)? else {
             return Err(Error::argument(
                 "that is a host's invite; give the reply of one who has joined by yours",
             ));
         };
         self.check_udp()?;
-        self.shared.act(|inner, now| inner.core.reach_mut().accept_reply(now, card))
+        self.shared.act(|inner, now| inner.core.discovery_mut().accept_reply(now, candidates))
     }
 
     /// On the host: one line, of up to [`MAX_DESCRIPTION_SIZE`] bytes, that searches show.
@@ -125,7 +127,7 @@ impl Session {
             ));
         }
         self.check_udp()?;
-        self.shared.quietly(|core, _| core.reach_mut().set_description(text));
+        self.shared.quietly(|core, _| core.discovery_mut().set_description(text));
         Ok(())
     }
 
@@ -141,17 +143,17 @@ impl Session {
             if inner.core.state() != State::Created {
                 return Err(Error::state("the session has connected; search with a new one"));
             }
-            let (lan_port, reach) = (inner.core.config().lan_port, inner.core.reach_mut());
+            let (lan_port, discovery) = (inner.core.config().lan_port, inner.core.discovery_mut());
             match (address, code) {
-                (Some(address), _) => reach.search_address(now, address),
+                (Some(address), _) => discovery.search_address(now, address),
                 (_, Some(code)) => {
-                    reach.check_for_rooms()?;
-                    reach.search_room(now, code);
+                    discovery.check_for_rooms()?;
+                    discovery.search_room(now, code);
                 }
                 _ if lan_port == 0 => {
                     return Err(Error::state("lan_port is 0; set it to search the LAN"));
                 }
-                _ => reach.search_lan(now, lan_port),
+                _ => discovery.search_lan(now, lan_port),
             }
             Ok(())
         })
@@ -159,20 +161,20 @@ impl Session {
 
     /// The `index`th game that the latest search has found.
     pub fn listing(&self, index: u32) -> Result<Found, Error> {
-        let found = self.shared.quietly(|core, _| core.reach()?.found(index as usize));
+        let found = self.shared.quietly(|core, _| core.discovery()?.found(index as usize));
         found.ok_or(Error::state("there has been no search; search first"))
     }
 
     fn code_for(&self, audience: Audience) -> Result<Option<String>, Error> {
         let code = self
             .shared
-            .quietly(|core, _| core.reach().ok_or_else(discovery::no_room)?.code(audience))?;
+            .quietly(|core, _| core.discovery().ok_or_else(discovery::no_room)?.code(audience))?;
         Ok(code.map(|code| code.to_string()))
     }
 
     fn invite_for(&self, audience: Audience) -> Result<Option<String>, Error> {
         let invite = self.shared.quietly(|core, now| {
-            core.reach().ok_or_else(discovery::no_invite)?.invite(now, audience)
+            core.discovery().ok_or_else(discovery::no_invite)?.invite(now, audience)
         })?;
         Ok(invite.map(|invite| invite.to_string()))
     }

@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::landings::{Landing, Landings};
-use super::shelf::Shelf;
+use super::blob_cache::BlobCache;
+use super::snapshot_index::{IndexedSnapshot, SnapshotIndex};
 use crate::api::config::Config;
 use crate::common::ids::Frame;
 use crate::common::units::{Micros, Time};
@@ -49,14 +49,14 @@ pub struct History {
     ring: Ring,
     written: u64,
     encoder: Encoder,
-    shelf: Shelf,
+    blob_cache: BlobCache,
     /// Where the latest match begins, unless we came into it at a bookmark.
     match_start: Option<u64>,
     /// That match has a frame, and is not closed.
     is_under_way: bool,
     /// Our game gives snapshots.
     has_snapshots: bool,
-    landings: Landings,
+    snapshot_index: SnapshotIndex,
     /// How much had been written at each time, for as long as it is held back.
     marks: VecDeque<(Time, u64)>,
     next_mark: Time,
@@ -83,12 +83,12 @@ impl History {
             ring: Ring::new(config.history_size),
             written: 0,
             encoder: Encoder::new(config.player_count, config.input_size),
-            shelf: Shelf::new(config.max_data_size),
+            blob_cache: BlobCache::new(config.max_data_size),
             match_start: Some(0),
             is_under_way: false,
             has_snapshots: config.snapshots,
             // A release comes up to two steps late.
-            landings: Landings::new(holds_back.then(|| hold + MARK_GAP * 2)),
+            snapshot_index: SnapshotIndex::new(holds_back.then(|| hold + MARK_GAP * 2)),
             marks: VecDeque::with_capacity((hold.0 / MARK_GAP.0) as usize + 3),
             next_mark: Time::LONG_AGO,
             hold,
@@ -104,13 +104,13 @@ impl History {
 
     /// Before an opening. Readers fetch the data itself from the shelf.
     pub fn announce(&mut self, data: &Slots<Blob>) {
-        self.shelf.stock(data);
+        self.blob_cache.stock(data);
         self.write_labels(data);
     }
 
     /// In place of `announce` and an opening.
     pub fn resume(&mut self, now: Time, key_frame: &KeyFrame, data: &Slots<Blob>) {
-        self.shelf.stock(data);
+        self.blob_cache.stock(data);
         self.match_start = None;
         self.next = key_frame.bookmark.place.next;
         self.is_under_way = true;
@@ -122,15 +122,19 @@ impl History {
         let offset = self.flush();
         self.write_labels(data);
         self.write(&Entry::Bookmark(&key_frame.bookmark));
-        self.landings.add(Landing { offset, snapshot: key_frame.snapshot.clone(), made_at: now });
+        self.snapshot_index.add(IndexedSnapshot {
+            offset,
+            snapshot: key_frame.snapshot.clone(),
+            made_at: now,
+        });
     }
 
     pub fn wants_snapshot(&self, now: Time) -> bool {
-        self.landings.wants_one(now)
+        self.snapshot_index.wants_one(now)
     }
 
-    pub fn shelf(&self) -> &Shelf {
-        &self.shelf
+    pub fn blob_cache(&self) -> &BlobCache {
+        &self.blob_cache
     }
 
     pub fn write(&mut self, entry: &Entry<'_>) {
@@ -140,9 +144,9 @@ impl History {
             Entry::Frame { .. } => {
                 self.next += 1;
                 self.is_under_way = true;
-                self.landings.handle_frame();
+                self.snapshot_index.handle_frame();
             }
-            Entry::Incident(Incident::Repair(_)) => self.landings.handle_repair(),
+            Entry::Incident(Incident::Repair(_)) => self.snapshot_index.handle_repair(),
             Entry::Closing { broke_off, .. } => {
                 if broke_off.is_none() {
                     self.finished = self.written;
@@ -151,7 +155,7 @@ impl History {
                 self.is_loss_reported = false;
                 self.match_start = Some(self.written);
                 self.is_under_way = false;
-                self.landings.clear();
+                self.snapshot_index.clear();
             }
             _ => {}
         }
@@ -193,18 +197,18 @@ impl History {
         if !self.serves_snapshot(takes_snapshots) {
             return from_frame_0.unwrap_or(Start::Lost);
         }
-        let is_kept = |landing: &&Landing| self.keeps(landing.offset);
-        let start_at = |it: &Landing| Start::At(it.offset, Some(it.snapshot.clone()));
-        let fresh = self.landings.fresh(now).filter(is_kept);
+        let is_kept = |indexed: &&IndexedSnapshot| self.keeps(indexed.offset);
+        let start_at = |it: &IndexedSnapshot| Start::At(it.offset, Some(it.snapshot.clone()));
+        let fresh = self.snapshot_index.fresh(now).filter(is_kept);
         let start = if liveness == Liveness::Live || self.hold == Micros::ZERO {
             fresh.map(start_at)
         } else {
-            let mut held = self.landings.held().filter(is_kept);
-            let released = held.clone().rfind(|landing| landing.offset < self.ring.len());
+            let mut held = self.snapshot_index.held().filter(is_kept);
+            let released = held.clone().rfind(|indexed| indexed.offset < self.ring.len());
             released.map(start_at).or(from_frame_0).or(held.next().or(fresh).map(start_at))
         };
         start.unwrap_or_else(|| {
-            self.landings.ask();
+            self.snapshot_index.ask();
             Start::Pending
         })
     }
@@ -261,7 +265,7 @@ impl History {
     }
 
     fn write_labels(&mut self, data: &Slots<Blob>) {
-        data.filled().for_each(|(slot, blob)| self.write(&Entry::Label(slot, blob.label())));
+        data.filled().for_each(|(slot, blob)| self.write(&Entry::BlobId(slot, blob.label())));
     }
 
     fn release_marks(&mut self, now: Time) {

@@ -1,10 +1,10 @@
 //! Another member: its one standing with us, and what each of us has told the other.
 
-use super::feuds::Accusation;
+use super::disputes::Accusation;
 use crate::api::event::{EndReason, Ending};
 use crate::common::ids::PeerId;
 use crate::common::units::Time;
-use crate::format::wire::roster::{Seal, Vote};
+use crate::format::wire::roster::{Fence, Vote};
 
 /// A member only ever moves down this list, and may skip any of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,13 +15,13 @@ pub enum Standing {
     /// It has said goodbye, and the rest of its log is on its way.
     Leaving,
     /// We take nothing more from it.
-    Sealed(Seal),
+    Fenced(Fence),
     /// A view has cut it from the match, or removed it from the lobby.
     Gone(EndReason),
 }
 
 #[derive(Clone, Debug, Hash)]
-pub struct Fellow {
+pub struct PeerState {
     standing: Standing,
     /// It is catching up, and has no vote.
     entering: bool,
@@ -31,10 +31,10 @@ pub struct Fellow {
     /// The length that its last vote gave the finished match. It stands even once it is sealed.
     finished: Option<u32>,
     /// Why we would drop it.
-    grievance: Option<EndReason>,
+    drop_reason: Option<EndReason>,
     /// What its goodbye said.
     last_word: Option<Ending>,
-    heir: Option<PeerId>,
+    successor: Option<PeerId>,
     vote: Option<Vote>,
     accusation: Accusation,
     /// The epoch of the last view that we sent it.
@@ -42,7 +42,7 @@ pub struct Fellow {
     vote_owed: bool,
 }
 
-impl Fellow {
+impl PeerState {
     pub fn new(entering: bool) -> Self {
         Self {
             standing: Standing::Joining,
@@ -50,9 +50,9 @@ impl Fellow {
             returning: false,
             has_ticket: false,
             finished: None,
-            grievance: None,
+            drop_reason: None,
             last_word: None,
-            heir: None,
+            successor: None,
             vote: None,
             accusation: Accusation::NONE,
             view_sent: 0,
@@ -77,7 +77,7 @@ impl Fellow {
         self.is_live() && !self.entering
     }
 
-    pub fn is_entering(&self) -> bool {
+    pub fn is_learner(&self) -> bool {
         self.entering
     }
 
@@ -89,8 +89,8 @@ impl Fellow {
         self.has_ticket
     }
 
-    pub fn heir(&self) -> Option<PeerId> {
-        self.heir
+    pub fn successor(&self) -> Option<PeerId> {
+        self.successor
     }
 
     pub fn has_been_sent(&self, epoch: u32) -> bool {
@@ -114,7 +114,7 @@ impl Fellow {
         match self.standing {
             _ if self.entering => false,
             Standing::Joining | Standing::Active => true,
-            Standing::Sealed(seal) => !seal.departed,
+            Standing::Fenced(fence) => !fence.departed,
             Standing::Leaving | Standing::Gone(_) => false,
         }
     }
@@ -129,7 +129,7 @@ impl Fellow {
 
     /// Whether it is sealed after a goodbye that did not put `me` out.
     pub fn has_left(&self, me: Option<PeerId>) -> bool {
-        self.seal_in_force().is_some() && self.last_word.is_some_and(|it| it.peer != me)
+        self.fence_in_force().is_some() && self.last_word.is_some_and(|it| it.peer != me)
     }
 
     pub fn is_done(&self) -> bool {
@@ -144,20 +144,20 @@ impl Fellow {
         self.accusation
     }
 
-    pub fn grievance(&self) -> Option<EndReason> {
-        self.grievance.filter(|_| self.is_active())
+    pub fn drop_reason(&self) -> Option<EndReason> {
+        self.drop_reason.filter(|_| self.is_active())
     }
 
-    pub fn seal_in_force(&self) -> Option<Seal> {
+    pub fn fence_in_force(&self) -> Option<Fence> {
         match self.standing {
-            Standing::Sealed(seal) => Some(seal),
+            Standing::Fenced(fence) => Some(fence),
             _ => None,
         }
     }
 
     pub fn ending(&self, id: PeerId) -> Option<Ending> {
         match self.standing {
-            Standing::Sealed(Seal { reason, .. }) | Standing::Gone(reason) => {
+            Standing::Fenced(Fence { reason, .. }) | Standing::Gone(reason) => {
                 Some(self.last_word.unwrap_or(Ending::new(reason, id)))
             }
             _ => None,
@@ -175,8 +175,8 @@ impl Fellow {
     }
 
     pub fn likeliest_reason(&self, id: PeerId) -> EndReason {
-        let sealed_for = self.seal_in_force().map(|seal| seal.reason);
-        sealed_for.or(self.reason_for_leaving(id)).unwrap_or(EndReason::TimedOut)
+        let fenced_for = self.fence_in_force().map(|fence| fence.reason);
+        fenced_for.or(self.reason_for_leaving(id)).unwrap_or(EndReason::TimedOut)
     }
 
     pub fn connect(&mut self) {
@@ -192,8 +192,8 @@ impl Fellow {
         self.returning = true;
     }
 
-    pub fn accuse(&mut self, grievance: Option<EndReason>) {
-        self.grievance = grievance;
+    pub fn accuse(&mut self, drop_reason: Option<EndReason>) {
+        self.drop_reason = drop_reason;
     }
 
     pub fn hear_vote(&mut self, now: Time, vote: &Vote) {
@@ -203,37 +203,38 @@ impl Fellow {
         self.vote = Some(*vote);
     }
 
-    pub fn hear_goodbye(&mut self, ending: Ending, heir: Option<PeerId>) {
+    pub fn hear_goodbye(&mut self, ending: Ending, successor: Option<PeerId>) {
         self.last_word.get_or_insert(ending);
-        self.heir = self.heir.or(heir);
+        self.successor = self.successor.or(successor);
         match self.standing {
             Standing::Active => self.standing = Standing::Leaving,
-            _ => self.count_out(heir),
+            _ => self.count_out(successor),
         }
     }
 
     /// False if it was sealed before.
-    pub fn seal(&mut self, reason: EndReason) -> bool {
+    pub fn fence(&mut self, reason: EndReason) -> bool {
         let was_live = self.is_live();
         if was_live {
             let departed = self.last_word.is_some();
-            self.standing = Standing::Sealed(Seal { reason, departed, heir: self.heir, held: 0 });
+            self.standing =
+                Standing::Fenced(Fence { reason, departed, successor: self.successor, held: 0 });
             self.vote = None;
         }
         was_live
     }
 
     /// A sealed member turns out to have said goodbye.
-    pub fn count_out(&mut self, heir: Option<PeerId>) {
-        if let Standing::Sealed(seal) = &mut self.standing {
-            self.heir = self.heir.or(heir);
-            (seal.departed, seal.heir) = (true, self.heir);
+    pub fn count_out(&mut self, successor: Option<PeerId>) {
+        if let Standing::Fenced(fence) = &mut self.standing {
+            self.successor = self.successor.or(successor);
+            (fence.departed, fence.successor) = (true, self.successor);
         }
     }
 
     pub fn hold(&mut self, held: u64) {
-        if let Standing::Sealed(seal) = &mut self.standing {
-            seal.held = held;
+        if let Standing::Fenced(fence) = &mut self.standing {
+            fence.held = held;
         }
     }
 
@@ -262,13 +263,13 @@ mod tests {
     use crate::common::ids::peer;
 
     fn reason_after(entering: bool, reason: EndReason, about: Option<PeerId>) -> Option<EndReason> {
-        let mut fellow = Fellow::new(entering);
-        fellow.hear_goodbye(Ending { reason, peer: about }, None);
-        fellow.reason_for_leaving(peer(1))
+        let mut peer_state = PeerState::new(entering);
+        peer_state.hear_goodbye(Ending { reason, peer: about }, None);
+        peer_state.reason_for_leaving(peer(1))
     }
 
     #[test]
-    fn an_entrant_has_left_only_if_it_chose_to() {
+    fn an_learner_has_left_only_if_it_chose_to() {
         let timed_out = |entering| reason_after(entering, EndReason::TimedOut, Some(peer(0)));
         assert_eq!(timed_out(false), Some(EndReason::Left));
         assert_eq!(timed_out(true), Some(EndReason::JoinInterrupted));

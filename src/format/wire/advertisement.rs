@@ -1,12 +1,12 @@
 //! What a host tells those who have yet to join.
 
-use super::greeting::Terms;
-use super::room::MAX_NOTICE_SIZE;
+use super::handshake::Terms;
+use super::room::MAX_ADVERTISEMENT_SIZE;
 use super::{Malformed, Reader, Writer};
 use crate::common::units::MAX_DESCRIPTION_SIZE;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Notice<'a> {
+pub struct Advertisement<'a> {
     /// The session's random name, which tells that two addresses are one host's.
     pub token: u64,
     pub terms: Terms,
@@ -17,7 +17,7 @@ pub struct Notice<'a> {
     pub description: &'a str,
 }
 
-impl<'a> Notice<'a> {
+impl<'a> Advertisement<'a> {
     pub fn read(bytes: &'a [u8]) -> Result<Self, Malformed> {
         let from = &mut Reader(bytes);
         let (token, terms) = (from.u64()?, Terms::read(from)?);
@@ -30,7 +30,7 @@ impl<'a> Notice<'a> {
         Ok(Self { token, terms, free_seats, spectator_places, under_way, needs_key, description })
     }
 
-    pub fn write<'b>(&self, buffer: &'b mut [u8; MAX_NOTICE_SIZE]) -> &'b [u8] {
+    pub fn write<'b>(&self, buffer: &'b mut [u8; MAX_ADVERTISEMENT_SIZE]) -> &'b [u8] {
         let mut out = Writer::new(buffer);
         out.u64(self.token);
         self.terms.write(&mut out);

@@ -6,12 +6,12 @@ use crate::common::entropy::Entropy;
 use crate::common::ids::PeerId;
 use crate::common::units::{Micros, Time};
 use crate::format::wire::Route;
-use crate::format::wire::greeting::Introduction;
+use crate::format::wire::handshake::Introduction;
 use crate::format::wire::packet::Sealed;
 use crate::net::link::{Cipher, SEAL_SIZE};
 
 /// Every seat and every spectator's place at once, and then some.
-pub const MAX_CANDIDATES: usize = 56;
+pub const MAX_PENDING_LINKS: usize = 56;
 const WELCOME_LIFE: Micros = Micros::from_ms(5000);
 const PROOF_GAP: Micros = Micros::from_ms(50);
 
@@ -29,7 +29,7 @@ enum Side {
     Listener { hello: Vec<u8>, welcome: Vec<u8>, expires: Time },
 }
 
-pub struct Candidate {
+pub struct PendingLink {
     cipher: Cipher,
     /// A caller's seats are those that it is being given.
     peer: Introduction,
@@ -38,7 +38,7 @@ pub struct Candidate {
     side: Side,
 }
 
-impl Candidate {
+impl PendingLink {
     pub fn dialler(
         dialled: PeerId,
         named: &[Route],
@@ -111,41 +111,41 @@ impl Candidate {
     }
 }
 
-pub struct Candidates(Vec<Candidate>);
+pub struct PendingLinks(Vec<PendingLink>);
 
-impl Candidates {
+impl PendingLinks {
     pub fn new() -> Self {
         Self(Vec::new())
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Candidate> {
+    pub fn iter(&self) -> impl Iterator<Item = &PendingLink> {
         self.0.iter()
     }
 
     pub fn slots(&self) -> impl Iterator<Item = u8> {
-        self.0.iter().map(|candidate| candidate.cipher.slot())
+        self.0.iter().map(|pending_link| pending_link.cipher.slot())
     }
 
-    pub fn add(&mut self, candidate: Candidate, entropy: &mut Entropy) {
-        if self.0.len() == MAX_CANDIDATES {
+    pub fn add(&mut self, pending_link: PendingLink, entropy: &mut Entropy) {
+        if self.0.len() == MAX_PENDING_LINKS {
             // Forgetting the oldest would let a crowd push each caller out just before its proof.
-            let start = entropy.u64() as usize % MAX_CANDIDATES;
-            let mut places = (start..MAX_CANDIDATES).chain(0..start);
+            let start = entropy.u64() as usize % MAX_PENDING_LINKS;
+            let mut places = (start..MAX_PENDING_LINKS).chain(0..start);
             self.0.remove(places.find(|at| self.0[*at].dialled().is_none()).unwrap_or(start));
         }
-        self.0.push(candidate);
+        self.0.push(pending_link);
     }
 
-    pub fn retain(&mut self, keep: impl FnMut(&Candidate) -> bool) {
+    pub fn retain(&mut self, keep: impl FnMut(&PendingLink) -> bool) {
         self.0.retain(keep);
         self.0.shrink_to_fit();
     }
 
     /// The welcome that this hello got when it last came by this route.
     pub fn welcome_for(&self, route: &Route, noise: &[u8]) -> Option<&[u8]> {
-        self.0.iter().find_map(|candidate| match &candidate.side {
+        self.0.iter().find_map(|pending_link| match &pending_link.side {
             Side::Listener { hello, welcome, .. }
-                if candidate.route == *route && hello == noise =>
+                if pending_link.route == *route && hello == noise =>
             {
                 Some(&welcome[..])
             }
@@ -155,7 +155,7 @@ impl Candidates {
 
     /// Takes out the one whose keys open this datagram. Whatever else that holds is sent reliably,
     /// and so comes again.
-    pub fn confirm(&mut self, sealed: Sealed<'_>, buffer: &mut [u8]) -> Option<Candidate> {
+    pub fn confirm(&mut self, sealed: Sealed<'_>, buffer: &mut [u8]) -> Option<PendingLink> {
         let at = self.slots().position(|slot| slot == sealed.slot)?;
         self.0[at].cipher.open(sealed, buffer)?;
         Some(self.0.remove(at))
@@ -164,7 +164,7 @@ impl Candidates {
     pub fn run_timers(&mut self, now: Time, outbox: &mut DatagramQueue) {
         if !self.0.is_empty() {
             self.retain(|it| !matches!(it.side, Side::Listener { expires, .. } if now >= expires));
-            self.0.iter_mut().for_each(|candidate| candidate.prove(now, outbox));
+            self.0.iter_mut().for_each(|pending_link| pending_link.prove(now, outbox));
         }
     }
 }

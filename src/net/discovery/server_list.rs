@@ -33,13 +33,13 @@ pub struct Login {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Sites {
+pub struct ServerList {
     pub servers: Vec<Server>,
     /// The game's own TURN server.
     pub relay: Option<(String, Login)>,
 }
 
-impl Sites {
+impl ServerList {
     pub fn of(config: &Config) -> Result<Self, Error> {
         let listed = config.server_address.split(',').map(str::trim).filter(|it| !it.is_empty());
         let servers = listed.map(server).collect::<Result<Vec<_>, _>>()?;
@@ -104,26 +104,36 @@ fn relay(text: &str) -> Result<(String, Login), Error> {
 mod tests {
     use super::*;
 
-    fn sites(server_address: &str, relay_address: &str) -> Result<Sites, Error> {
+    fn server_list(server_address: &str, relay_address: &str) -> Result<ServerList, Error> {
         let (server_address, relay_address) = (server_address.into(), relay_address.into());
-        Sites::of(&Config { server_address, relay_address, ..Config::new(2, 2) })
+        ServerList::of(&Config { server_address, relay_address, ..Config::new(2, 2) })
     }
 
     #[test]
     fn servers_are_listed_with_commas_and_may_have_keys() {
         let listed = format!(" a.example:1#{}\n, [::1]:2 ,", "aB".repeat(32));
-        let sites = sites(&listed, "17:ann:p@ss@c.example:3").unwrap();
-        assert_eq!(sites.names().collect::<Vec<_>>(), ["a.example:1", "[::1]:2", "c.example:3"]);
-        assert_eq!([sites.servers[0].key, sites.servers[1].key], [Some([0xab; 32]), None]);
+        let server_list = server_list(&listed, "17:ann:p@ss@c.example:3").unwrap();
         assert_eq!(
-            sites.relay.unwrap().1,
+            server_list.names().collect::<Vec<_>>(),
+            ["a.example:1", "[::1]:2", "c.example:3"]
+        );
+        assert_eq!(
+            [server_list.servers[0].key, server_list.servers[1].key],
+            [Some([0xab; 32]), None]
+        );
+        assert_eq!(
+            server_list.relay.unwrap().1,
             Login { username: "17:ann".into(), password: "p@ss".into() }
         );
     }
 
     #[test]
     fn a_key_that_is_cut_short_is_refused_and_a_password_is_never_shown() {
-        assert!(sites("a.example:1#abc", "").unwrap_err().to_string().contains("64 hex digits"));
-        assert!(!sites("", "hunter2@c.example:3").unwrap_err().to_string().contains("hunter2"));
+        assert!(
+            server_list("a.example:1#abc", "").unwrap_err().to_string().contains("64 hex digits")
+        );
+        assert!(
+            !server_list("", "hunter2@c.example:3").unwrap_err().to_string().contains("hunter2")
+        );
     }
 }

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 /// Whom a list of addresses is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Asker {
+pub enum LookupTarget {
     /// Counts in the order of `server_address`.
     Server(usize),
     Relay,
@@ -13,19 +13,19 @@ pub enum Asker {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Need {
+pub enum SystemRequest {
     LocalAddresses,
     /// Of a `host:port`.
-    Lookup(Asker, String),
+    Lookup(LookupTarget, String),
     /// Where to broadcast to this port.
-    LanAddresses(Asker, u16),
+    LanAddresses(LookupTarget, u16),
     /// Whether a server that is silent over UDP takes a TCP connection. Only a yes is answered.
     TryTcp(SocketAddr),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Answer {
+pub enum SystemAnswer {
     LocalAddresses(Vec<SocketAddr>),
-    Addresses(Asker, Vec<SocketAddr>),
+    Addresses(LookupTarget, Vec<SocketAddr>),
     TcpWorks,
 }

@@ -33,7 +33,7 @@ pub enum Obstacle {
     OtherVersion,
 }
 
-pub struct Conversation {
+pub struct ServerConnection {
     id: u64,
     /// The config's, or else the one that the server first proved.
     trusted: Option<ServerKey>,
@@ -49,7 +49,7 @@ pub struct Conversation {
     entropy: Entropy,
 }
 
-impl Conversation {
+impl ServerConnection {
     pub fn new(trusted: Option<ServerKey>, mut entropy: Entropy) -> Self {
         Self {
             id: entropy.u64(),

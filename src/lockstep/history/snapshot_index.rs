@@ -11,26 +11,26 @@ const FRESH: Micros = Micros::from_ms(2000);
 const HELD: usize = 3;
 
 #[derive(Clone)]
-pub struct Landing {
+pub struct IndexedSnapshot {
     /// Where in the history a reader begins.
     pub offset: u64,
     pub snapshot: Blob,
     pub made_at: Time,
 }
 
-pub struct Landings {
-    newest: Option<Landing>,
+pub struct SnapshotIndex {
+    newest: Option<IndexedSnapshot>,
     /// No frame has been written since the newest.
     is_current: bool,
     /// For spectators that are held behind, oldest first.
-    held: VecDeque<Landing>,
+    held: VecDeque<IndexedSnapshot>,
     /// The time between those, if there can be any.
     gap: Option<Micros>,
     /// A reader is waiting for one.
     is_asked_for: bool,
 }
 
-impl Landings {
+impl SnapshotIndex {
     /// `hold` is the longest that anything is held back from spectators.
     pub fn new(hold: Option<Micros>) -> Self {
         let gap = hold.map(|hold| (hold / 2).max(FRESH));
@@ -61,24 +61,24 @@ impl Landings {
         self.is_asked_for || self.is_one_to_be_held(now)
     }
 
-    pub fn add(&mut self, landing: Landing) {
-        if self.is_one_to_be_held(landing.made_at) {
+    pub fn add(&mut self, indexed: IndexedSnapshot) {
+        if self.is_one_to_be_held(indexed.made_at) {
             if self.held.len() == HELD {
                 self.held.pop_front();
             }
-            self.held.push_back(landing.clone());
+            self.held.push_back(indexed.clone());
         }
-        self.newest = Some(landing);
+        self.newest = Some(indexed);
         self.is_current = true;
         self.is_asked_for = false;
     }
 
     /// The newest, if a newer would be of little use.
-    pub fn fresh(&self, now: Time) -> Option<&Landing> {
+    pub fn fresh(&self, now: Time) -> Option<&IndexedSnapshot> {
         self.newest.as_ref().filter(|it| self.is_current || now - it.made_at < FRESH)
     }
 
-    pub fn held(&self) -> impl DoubleEndedIterator<Item = &Landing> + Clone {
+    pub fn held(&self) -> impl DoubleEndedIterator<Item = &IndexedSnapshot> + Clone {
         self.held.iter()
     }
 

@@ -16,7 +16,7 @@ pub struct Item {
     pub order: Order,
 }
 
-pub struct Agenda {
+pub struct PendingOrders {
     /// By frame, then by sender. Each sender has at most one on a frame.
     items: Vec<Item>,
     /// Pauses before this frame have been lifted.
@@ -25,7 +25,7 @@ pub struct Agenda {
     everyone: Peers,
 }
 
-impl Agenda {
+impl PendingOrders {
     /// With room for whatever the rules that the game has asked for allow.
     pub fn new(asked: Rules, player_count: u32) -> Self {
         let room = if asked.allow_orders() { RING_FRAMES * player_count } else { 0 };
@@ -114,8 +114,8 @@ mod tests {
     #[test]
     fn a_repair_may_name_only_peers_that_the_match_can_have() {
         let config = Config { snapshots: true, repair_desyncs: true, ..Config::new(3, 1) };
-        let agenda = Agenda::new(Rules::of(&config), 3);
-        let allows = |bits| agenda.allows(Order::Repair(Peers::from_bits(bits)));
+        let pending_orders = PendingOrders::new(Rules::of(&config), 3);
+        let allows = |bits| pending_orders.allows(Order::Repair(Peers::from_bits(bits)));
         assert_eq!([0b110, 0b1010].map(allows), [true, false]);
     }
 }

@@ -1,10 +1,10 @@
 //! Which views a correct leader may issue after a given one.
 
 use crate::common::ids::{PeerId, Peers, Seats};
-use crate::format::wire::roster::{Listing, Stage, View, Vote};
+use crate::format::wire::roster::{MemberEntry, Stage, View, Vote};
 
 /// What a member knows when it is sent a later view.
-pub struct Follower<'a> {
+pub struct ViewValidator<'a> {
     pub me: PeerId,
     /// All that there are.
     pub seats: Seats,
@@ -18,7 +18,7 @@ pub struct Follower<'a> {
     pub lobby_is_shared: bool,
 }
 
-impl Follower<'_> {
+impl ViewValidator<'_> {
     pub fn may_follow(&self, from: PeerId, new: &View) -> bool {
         self.is_sound(new) && self.fits(from, new)
     }
@@ -44,8 +44,8 @@ impl Follower<'_> {
         // Until its first view, a guest does not know how many matches there have been.
         let is_same_match = new.match_number == old.match_number || old.epoch == 0;
         let is_next = new.epoch == old.epoch + 1;
-        let we_enter = |view: &View| view.entrant().is_some_and(|it| it.member.id() == self.me);
-        let is_plain = |listing: &Listing| !(listing.entering || listing.held);
+        let we_enter = |view: &View| view.learner().is_some_and(|it| it.member.id() == self.me);
+        let is_plain = |listing: &MemberEntry| !(listing.entering || listing.held);
         match (old.stage, new.stage) {
             (Stage::Lobby, Stage::Lobby) => {
                 (from == old.leader || self.lobby_is_shared)
@@ -62,9 +62,9 @@ impl Follower<'_> {
             }
             (Stage::Match(_), Stage::Match(_)) => {
                 // Nothing waits for an entrant, so it may miss a view.
-                let is_idle_entrant = we_enter(old) && we_enter(new);
+                let is_idle_learner = we_enter(old) && we_enter(new);
                 (new.stage, new.match_number) == (old.stage, old.match_number)
-                    && (is_idle_entrant || is_next && self.has_only_agreed_changes(new))
+                    && (is_idle_learner || is_next && self.has_only_agreed_changes(new))
             }
             (Stage::Match(_), Stage::Lobby) => {
                 (from == new.leader || self.lobby_is_shared)
@@ -79,11 +79,11 @@ impl Follower<'_> {
     /// place of those that are gone, or gives a vote to one that we have welcomed.
     fn has_only_agreed_changes(&self, new: &View) -> bool {
         let mut expected = *self.view;
-        if let Some(entrant) = new.entrant().filter(|_| self.view.entrant().is_none()) {
-            if !new.rules.admit_joiners() || self.view.seats().overlaps(entrant.member.seats) {
+        if let Some(learner) = new.learner().filter(|_| self.view.learner().is_none()) {
+            if !new.rules.admit_joiners() || self.view.seats().overlaps(learner.member.seats) {
                 return false;
             }
-            expected.list(*entrant);
+            expected.list(*learner);
         }
         expected.listings.iter().zip(&new.listings).all(|pair| match pair {
             (Some(old), Some(new)) if old.member == new.member => match (old.gone, new.gone) {
@@ -109,21 +109,21 @@ mod tests {
         *in_a_match_with(3, rules)[0].view()
     }
 
-    fn after(view: &View, listing: Listing) -> View {
+    fn after(view: &View, listing: MemberEntry) -> View {
         let mut next = View { epoch: view.epoch + 1, ..*view };
         next.list(listing);
         next
     }
 
-    fn entrant(index: u8) -> Listing {
-        Listing { entering: true, ..Listing::of(member(index)) }
+    fn learner(index: u8) -> MemberEntry {
+        MemberEntry { entering: true, ..MemberEntry::of(member(index)) }
     }
 
     /// One that has sealed nobody.
-    fn follower<'a>(me: u8, view: &'a View, vote: &'a Vote) -> Follower<'a> {
+    fn follower<'a>(me: u8, view: &'a View, vote: &'a Vote) -> ViewValidator<'a> {
         let others = view.members().map(|it| it.id()).filter(|it| *it != peer(me));
         let (me, seats, live) = (peer(me), Seats::first(8), others.collect());
-        Follower { me, seats, view, vote, consented: false, live, lobby_is_shared: false }
+        ViewValidator { me, seats, view, vote, consented: false, live, lobby_is_shared: false }
     }
 
     fn follows(me: u8, old: &View, new: &View) -> bool {
@@ -131,38 +131,38 @@ mod tests {
     }
 
     #[test]
-    fn one_entrant_at_a_time_takes_free_seats_where_the_rules_allow() {
+    fn one_learner_at_a_time_takes_free_seats_where_the_rules_allow() {
         let (open, closed) = (three_playing(&[Rule::LateJoin]), three_playing(&[]));
-        let listed = after(&open, entrant(3));
+        let listed = after(&open, learner(3));
         assert!(follows(1, &open, &listed));
-        assert!(!follows(1, &closed, &after(&closed, entrant(3))));
-        assert!(!follows(1, &open, &after(&open, entrant(2))));
-        assert!(!follows(1, &listed, &after(&listed, entrant(4))));
+        assert!(!follows(1, &closed, &after(&closed, learner(3))));
+        assert!(!follows(1, &open, &after(&open, learner(2))));
+        assert!(!follows(1, &listed, &after(&listed, learner(4))));
     }
 
     #[test]
-    fn an_entrant_gets_its_vote_only_after_our_welcome() {
-        let listed = after(&three_playing(&[Rule::LateJoin]), entrant(3));
-        let promoted = after(&listed, Listing::of(member(3)));
+    fn an_learner_gets_its_vote_only_after_our_welcome() {
+        let listed = after(&three_playing(&[Rule::LateJoin]), learner(3));
+        let promoted = after(&listed, MemberEntry::of(member(3)));
         assert!(!follows(1, &listed, &promoted));
         let welcome = Vote { welcome: Some(Frame(9)), ..Vote::default() };
         assert!(follower(1, &listed, &welcome).may_follow(peer(0), &promoted));
     }
 
     #[test]
-    fn only_an_entrant_may_miss_a_view() {
-        let listed = after(&three_playing(&[Rule::LateJoin]), entrant(3));
+    fn only_an_learner_may_miss_a_view() {
+        let listed = after(&three_playing(&[Rule::LateJoin]), learner(3));
         let later = View { epoch: listed.epoch + 2, ..listed };
         assert!(follows(3, &listed, &later) && !follows(1, &listed, &later));
     }
 
     #[test]
     fn seats_that_were_let_go_are_not_held_again() {
-        let gone = Listing { gone: Some(EndReason::TimedOut), ..Listing::of(member(2)) };
-        let held = after(&three_playing(&[Rule::Rejoin]), Listing { held: true, ..gone });
+        let gone = MemberEntry { gone: Some(EndReason::TimedOut), ..MemberEntry::of(member(2)) };
+        let held = after(&three_playing(&[Rule::Rejoin]), MemberEntry { held: true, ..gone });
         let released = after(&held, gone);
         assert!(follows(1, &held, &released));
-        assert!(!follows(1, &released, &after(&released, Listing { held: true, ..gone })));
+        assert!(!follows(1, &released, &after(&released, MemberEntry { held: true, ..gone })));
     }
 
     #[test]

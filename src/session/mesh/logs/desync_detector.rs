@@ -51,7 +51,7 @@ enum State {
     Desynced,
 }
 
-pub struct Audit {
+pub struct DesyncDetector {
     /// Our own too. A dropped peer's count as well, since every survivor holds the same of its log.
     checksums: Table<PeerId, Checksums>,
     /// Those whose checksums are waited for.
@@ -62,7 +62,7 @@ pub struct Audit {
     lacking: Peers,
 }
 
-impl Audit {
+impl DesyncDetector {
     pub fn new() -> Self {
         let (awaited, verified) = (Peers::NONE, Frame::ZERO);
         Self {
@@ -182,14 +182,15 @@ mod tests {
     use super::*;
     use crate::common::ids::peer;
 
-    fn audit_of(values: &[Option<u32>]) -> Audit {
-        let (mut audit, peers) = (Audit::new(), Peers::first(values.len() as u32));
-        peers.iter().for_each(|peer| audit.reserve(peer));
-        audit.start(peers);
+    fn audit_of(values: &[Option<u32>]) -> DesyncDetector {
+        let (mut desync_detector, peers) =
+            (DesyncDetector::new(), Peers::first(values.len() as u32));
+        peers.iter().for_each(|peer| desync_detector.reserve(peer));
+        desync_detector.start(peers);
         for (peer, value) in peers.iter().zip(values) {
-            assert!(value.is_none_or(|value| audit.add(peer, Frame(4), value)));
+            assert!(value.is_none_or(|value| desync_detector.add(peer, Frame(4), value)));
         }
-        audit
+        desync_detector
     }
 
     #[test]
@@ -203,15 +204,21 @@ mod tests {
     #[test]
     fn a_frame_is_verified_only_by_every_peer() {
         for (last, verified) in [(Some(1), Frame(5)), (None, Frame::ZERO)] {
-            let mut audit = audit_of(&[Some(1), Some(1), last]);
-            assert_eq!((audit.compare_before(Frame(5)), audit.verified()), (None, verified));
+            let mut desync_detector = audit_of(&[Some(1), Some(1), last]);
+            assert_eq!(
+                (desync_detector.compare_before(Frame(5)), desync_detector.verified()),
+                (None, verified)
+            );
         }
     }
 
     #[test]
     fn a_checksum_from_beyond_a_cut_is_ignored() {
-        let mut audit = audit_of(&[1, 1, 2].map(Some));
-        audit.cut(peer(2), Frame(4), Peers::one(peer(2)));
-        assert_eq!((audit.compare_before(Frame(5)), audit.verified()), (None, Frame(5)));
+        let mut desync_detector = audit_of(&[1, 1, 2].map(Some));
+        desync_detector.cut(peer(2), Frame(4), Peers::one(peer(2)));
+        assert_eq!(
+            (desync_detector.compare_before(Frame(5)), desync_detector.verified()),
+            (None, Frame(5))
+        );
     }
 }

@@ -5,28 +5,28 @@ use std::net::SocketAddr;
 use super::Pace;
 use super::allocation::Received;
 use super::relay::Relay;
-use super::sightings::Sightings;
+use super::stun_client::StunClient;
 use crate::common::entropy::Entropy;
 use crate::common::units::Time;
-use crate::format::wire::card::Card;
+use crate::format::wire::candidates::CandidateList;
 use crate::net::endpoint::DatagramQueue;
 
-pub struct Whereabouts {
-    card: Card,
+pub struct Gatherer {
+    candidates: CandidateList,
     /// `None` until the system has told them.
     local: Option<Vec<SocketAddr>>,
-    pub sightings: Sightings,
+    pub stun_client: StunClient,
     pub relay: Relay,
 }
 
-impl Whereabouts {
+impl Gatherer {
     pub fn new(token: u64, entropy: Entropy) -> Self {
-        let card = Card { token, serial: 1, ..Card::default() };
-        Self { card, local: None, sightings: Sightings::new(entropy), relay: Relay::new() }
+        let candidates = CandidateList { token, serial: 1, ..CandidateList::default() };
+        Self { candidates, local: None, stun_client: StunClient::new(entropy), relay: Relay::new() }
     }
 
-    pub fn card(&self) -> &Card {
-        &self.card
+    pub fn candidates(&self) -> &CandidateList {
+        &self.candidates
     }
 
     /// True if the machine is on another network than before.
@@ -38,29 +38,31 @@ impl Whereabouts {
 
     /// For a datagram of STUN or TURN.
     pub fn handle_datagram(&mut self, now: Time, from: SocketAddr, datagram: &[u8]) -> Received {
-        if self.sightings.handle_datagram(from, datagram) {
+        if self.stun_client.handle_datagram(from, datagram) {
             return Received::Handled;
         }
         self.relay.handle_datagram(now, from, datagram)
     }
 
     pub fn run_timers(&mut self, now: Time, pace: Pace, outbox: &mut DatagramQueue) {
-        self.sightings.run_timers(now, pace, outbox);
+        self.stun_client.run_timers(now, pace, outbox);
         self.relay.run_timers(now, pace, outbox);
         let local = self.local.as_deref().unwrap_or_default();
-        let is_only_local = |it: &SocketAddr| self.sightings.public().all(|public| public != *it);
-        let mut all = self.sightings.public().chain(local.iter().copied().filter(is_only_local));
-        let card = Card {
-            nat: self.sightings.nat(local),
+        let is_only_local = |it: &SocketAddr| self.stun_client.public().all(|public| public != *it);
+        let mut all = self.stun_client.public().chain(local.iter().copied().filter(is_only_local));
+        let candidates = CandidateList {
+            nat: self.stun_client.nat(local),
             relayed: self.relay.address(),
             addresses: std::array::from_fn(|_| all.next()),
-            ..self.card
+            ..self.candidates
         };
-        if card.addresses[0] != self.card.addresses[0] && self.card.relayed.is_some() {
+        if candidates.addresses[0] != self.candidates.addresses[0]
+            && self.candidates.relayed.is_some()
+        {
             self.relay.doubt();
         }
-        if card != self.card {
-            self.card = Card { serial: card.serial + 2, ..card };
+        if candidates != self.candidates {
+            self.candidates = CandidateList { serial: candidates.serial + 2, ..candidates };
         }
     }
 }

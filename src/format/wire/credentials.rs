@@ -7,26 +7,26 @@ use super::{Malformed, Reader, Writer};
 
 /// The default is that of a leader with neither a room nor invites.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Deed {
+pub struct HostCredentials {
     secret: Option<Secret>,
     demands_secret: bool,
-    title: Option<Title>,
+    room_claim: Option<RoomClaim>,
 }
 
 /// What it takes to host a room.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Title {
+pub struct RoomClaim {
     pub claim: Secret,
     /// The players' code, once a server has given it. Its tag tells which server that was.
     pub code: Option<Code>,
 }
 
-impl Deed {
+impl HostCredentials {
     #[cfg(test)]
     pub const MAX_SIZE: usize = 1 + 2 * size_of::<Secret>() + size_of::<Code>();
 
-    pub fn new(secret: Secret, demands_secret: bool, title: Option<Title>) -> Self {
-        Self { secret: Some(secret), demands_secret, title }
+    pub fn new(secret: Secret, demands_secret: bool, room_claim: Option<RoomClaim>) -> Self {
+        Self { secret: Some(secret), demands_secret, room_claim }
     }
 
     /// The players' secret, if the leader has opened a room or invites.
@@ -39,17 +39,17 @@ impl Deed {
         self.demands_secret
     }
 
-    pub fn title(&self) -> Option<Title> {
-        self.title
+    pub fn room_claim(&self) -> Option<RoomClaim> {
+        self.room_claim
     }
 
     pub fn code(&self) -> Option<Code> {
-        self.title?.code
+        self.room_claim?.code
     }
 
     /// The server has named the room.
     pub fn set_code(&mut self, code: Code) {
-        self.title.iter_mut().for_each(|title| title.code = Some(code));
+        self.room_claim.iter_mut().for_each(|room_claim| room_claim.code = Some(code));
     }
 
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
@@ -61,28 +61,33 @@ impl Deed {
             [true, demands_secret, true, has_code] => {
                 let (secret, claim) = (from.array()?, from.array()?);
                 let code = has_code.then(|| from.array().map(Code)).transpose()?;
-                Ok(Self::new(secret, demands_secret, Some(Title { claim, code })))
+                Ok(Self::new(secret, demands_secret, Some(RoomClaim { claim, code })))
             }
             _ => Err(Malformed),
         }
     }
 
     pub fn write(&self, out: &mut Writer<'_>) {
-        let Self { secret, demands_secret, title } = self;
-        out.flags(&[secret.is_some(), *demands_secret, title.is_some(), self.code().is_some()]);
+        let Self { secret, demands_secret, room_claim } = self;
+        out.flags(&[
+            secret.is_some(),
+            *demands_secret,
+            room_claim.is_some(),
+            self.code().is_some(),
+        ]);
         secret.iter().for_each(|secret| out.bytes(secret));
-        title.iter().for_each(|title| out.bytes(&title.claim));
+        room_claim.iter().for_each(|room_claim| out.bytes(&room_claim.claim));
         self.code().iter().for_each(|code| out.bytes(&code.0));
     }
 }
 
 /// The secret, the claim and the code each open the door, so none is shown.
-impl fmt::Debug for Deed {
+impl fmt::Debug for HostCredentials {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.debug_struct("Deed")
             .field("has_secret", &self.secret.is_some())
             .field("demands_secret", &self.demands_secret)
-            .field("has_room", &self.title.is_some())
+            .field("has_room", &self.room_claim.is_some())
             .finish_non_exhaustive()
     }
 }
@@ -92,29 +97,32 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_kind_of_deed_reads_back() {
-        let title = |code| Some(Title { claim: [2; _], code });
+    fn every_kind_of_credentials_reads_back() {
+        let room_claim = |code| Some(RoomClaim { claim: [2; _], code });
         let deeds = [
-            Deed::default(),
-            Deed::new([1; _], false, None),
-            Deed::new([1; _], true, title(None)),
-            Deed::new([1; _], true, title(Some(Code([3; _])))),
+            HostCredentials::default(),
+            HostCredentials::new([1; _], false, None),
+            HostCredentials::new([1; _], true, room_claim(None)),
+            HostCredentials::new([1; _], true, room_claim(Some(Code([3; _])))),
         ];
-        let sizes = deeds.map(|deed| {
-            let mut buffer = [0; Deed::MAX_SIZE];
+        let sizes = deeds.map(|credentials| {
+            let mut buffer = [0; HostCredentials::MAX_SIZE];
             let mut out = Writer::new(&mut buffer);
-            deed.write(&mut out);
+            credentials.write(&mut out);
             let bytes = out.finish();
-            assert_eq!(Deed::read(&mut Reader(bytes)), Ok(deed));
+            assert_eq!(HostCredentials::read(&mut Reader(bytes)), Ok(credentials));
             bytes.len()
         });
-        assert_eq!(sizes, [1, 17, 33, Deed::MAX_SIZE]);
+        assert_eq!(sizes, [1, 17, 33, HostCredentials::MAX_SIZE]);
     }
 
     #[test]
     fn a_room_without_a_secret_and_a_code_without_a_room_are_malformed() {
         for flags in [0b0010, 0b0100, 0b1001, 0b1_0001] {
-            assert_eq!(Deed::read(&mut Reader(&[flags; Deed::MAX_SIZE])), Err(Malformed));
+            assert_eq!(
+                HostCredentials::read(&mut Reader(&[flags; HostCredentials::MAX_SIZE])),
+                Err(Malformed)
+            );
         }
     }
 }

@@ -6,10 +6,10 @@ use super::{Malformed, Reader, Route, Writer};
 use crate::api::stats::Nat;
 
 pub const MAX_ADDRESSES: usize = 6;
-pub const MAX_CARD_SIZE: usize = 160;
+pub const MAX_CANDIDATES_SIZE: usize = 160;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Card {
+pub struct CandidateList {
     /// The session's random name.
     pub token: u64,
     /// Rises by two with each change. It is odd unless the addresses are concealed.
@@ -21,7 +21,7 @@ pub struct Card {
     pub addresses: [Option<SocketAddr>; MAX_ADDRESSES],
 }
 
-impl Card {
+impl CandidateList {
     /// For a peer that may reach us only by the relay. The whole card counts as newer.
     pub fn concealed(self) -> Self {
         Self { serial: self.serial & !1, addresses: [None; _], ..self }
@@ -50,14 +50,15 @@ impl Card {
         let from = &mut Reader(bytes);
         let (token, serial) = (from.u64()?, from.varint32()?);
         let nat = Nat::from_code(from.u8()?).ok_or(Malformed)?;
-        let mut card = Self { token, serial, nat, relayed: from.address()?, ..Self::default() };
-        for address in &mut card.addresses {
+        let mut candidates =
+            Self { token, serial, nat, relayed: from.address()?, ..Self::default() };
+        for address in &mut candidates.addresses {
             *address = if from.is_empty() { None } else { from.address()? };
         }
-        from.is_empty().then_some(card).ok_or(Malformed)
+        from.is_empty().then_some(candidates).ok_or(Malformed)
     }
 
-    pub fn write<'a>(&self, buffer: &'a mut [u8; MAX_CARD_SIZE]) -> &'a [u8] {
+    pub fn write<'a>(&self, buffer: &'a mut [u8; MAX_CANDIDATES_SIZE]) -> &'a [u8] {
         let mut out = Writer::new(buffer);
         out.u64(self.token);
         out.varint(self.serial.into());
@@ -69,9 +70,9 @@ impl Card {
 }
 
 #[cfg(test)]
-pub fn card(token: u64, addresses: &[&str]) -> Card {
+pub fn candidates(token: u64, addresses: &[&str]) -> CandidateList {
     let addresses = std::array::from_fn(|at| addresses.get(at).map(|it| it.parse().unwrap()));
-    Card { token, serial: 1, addresses, ..Card::default() }
+    CandidateList { token, serial: 1, addresses, ..CandidateList::default() }
 }
 
 #[cfg(test)]
@@ -79,17 +80,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_largest_card_reads_back() {
-        let full = card(u64::MAX, &["[2001:db8::1]:7"; MAX_ADDRESSES]);
-        let full = Card { serial: u32::MAX, relayed: full.addresses[0], ..full };
-        assert_eq!(Card::read(full.write(&mut [0; _])), Ok(full));
+    fn the_largest_candidates_reads_back() {
+        let full = candidates(u64::MAX, &["[2001:db8::1]:7"; MAX_ADDRESSES]);
+        let full = CandidateList { serial: u32::MAX, relayed: full.addresses[0], ..full };
+        assert_eq!(CandidateList::read(full.write(&mut [0; _])), Ok(full));
     }
 
     #[test]
     fn our_own_address_and_those_of_no_one_machine_are_not_tried() {
         let odd = ["0.0.0.0:7", "224.0.0.1:7", "255.255.255.255:7", "192.0.2.1:0"];
-        let theirs = card(1, &[&odd[..], &["192.168.1.2:7", "192.168.1.2:8"]].concat());
-        let routes: Vec<_> = theirs.routes_from(&card(2, &["192.168.1.2:7"])).collect();
+        let theirs = candidates(1, &[&odd[..], &["192.168.1.2:7", "192.168.1.2:8"]].concat());
+        let routes: Vec<_> = theirs.routes_from(&candidates(2, &["192.168.1.2:7"])).collect();
         assert_eq!(routes, [Route::Udp("192.168.1.2:8".parse().unwrap())]);
     }
 }

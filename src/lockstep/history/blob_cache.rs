@@ -2,18 +2,18 @@
 
 use std::collections::VecDeque;
 
-use crate::format::blob::{Blob, Label, Slot, Slots};
+use crate::format::blob::{Blob, BlobId, Slot, Slots};
 
 const MOST_BLOBS: usize = 128;
 
-pub struct Shelf {
+pub struct BlobCache {
     /// Oldest first.
     blobs: VecDeque<(Slot, Blob)>,
     /// The bytes that are kept besides the newest match's.
     spare: usize,
 }
 
-impl Shelf {
+impl BlobCache {
     pub fn new(spare: usize) -> Self {
         Self { blobs: VecDeque::new(), spare }
     }
@@ -29,7 +29,7 @@ impl Shelf {
         self.blobs.extend(blobs.filled().map(|(slot, blob)| (slot, blob.clone())));
     }
 
-    pub fn get(&self, slot: Slot, label: Label) -> Option<&Blob> {
+    pub fn get(&self, slot: Slot, label: BlobId) -> Option<&Blob> {
         self.blobs.iter().find(|it| (it.0, it.1.label()) == (slot, label)).map(|(_, blob)| blob)
     }
 }
@@ -40,13 +40,13 @@ mod tests {
 
     #[test]
     fn earlier_matches_data_is_kept_as_far_as_it_fits() {
-        let (mut shelf, mut blobs) = (Shelf::new(25), Slots::default());
+        let (mut blob_cache, mut blobs) = (BlobCache::new(25), Slots::default());
         let labels = [1, 2, 3, 3, 4].map(|byte| {
             blobs[Slot::Match] = Blob::new(vec![byte; 10]);
-            shelf.stock(&blobs);
+            blob_cache.stock(&blobs);
             blobs[Slot::Match].label()
         });
-        let kept = labels.map(|label| shelf.get(Slot::Match, label).is_some());
+        let kept = labels.map(|label| blob_cache.get(Slot::Match, label).is_some());
         assert_eq!(kept, [false, true, true, true, true]);
     }
 }

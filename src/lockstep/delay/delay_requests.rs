@@ -6,8 +6,8 @@ use crate::api::config::{Config, DelayMode, Pacing};
 use crate::common::ids::PeerId;
 use crate::common::table::Table;
 use crate::common::units::{Delay, MAX_DELAY_FRAMES, MAX_LEAD_FRAMES};
-use crate::format::wire::control::Wish;
-use crate::format::wire::greeting::DelayLimits;
+use crate::format::wire::control::DelayRequest;
+use crate::format::wire::handshake::DelayLimits;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -19,7 +19,7 @@ enum Stage {
     },
 }
 
-pub struct Wishes {
+pub struct DelayRequests {
     mode: DelayMode,
     /// With nobody else to play with, every mode is the fixed one.
     offline: bool,
@@ -29,29 +29,29 @@ pub struct Wishes {
     bounds: (Delay, Delay),
     /// The game has been told that its present wish is more than another allows.
     is_refusal_reported: bool,
-    ours: Wish,
-    theirs: Table<PeerId, Wish>,
+    ours: DelayRequest,
+    theirs: Table<PeerId, DelayRequest>,
     stage: Stage,
     agreed: Delay,
     /// The most frames that any other peer so far may store ahead.
     lead: u32,
 }
 
-impl Wishes {
+impl DelayRequests {
     pub fn new(config: &Config) -> Self {
         let [wanted, min, max] =
             [config.delay_frames, config.min_delay_frames, config.max_delay_frames]
                 .map(Delay::frames);
-        let ours = Wish {
+        let ours = DelayRequest {
             wanted,
             min,
             max,
             fractional: config.pacing == Pacing::Subframe,
             game_paced: config.pacing == Pacing::Game,
             predicts: config.prediction_frames > 0,
-            ..Wish::default()
+            ..DelayRequest::default()
         };
-        let mut wishes = Self {
+        let mut delay_requests = Self {
             mode: config.delay_mode,
             offline: false,
             fixed: wanted,
@@ -63,8 +63,8 @@ impl Wishes {
             agreed: Delay::default(),
             lead: MAX_DELAY_FRAMES,
         };
-        wishes.apply_bounds();
-        wishes
+        delay_requests.apply_bounds();
+        delay_requests
     }
 
     pub fn copy_ours(&mut self, from: &Self) {
@@ -82,11 +82,11 @@ impl Wishes {
         self.lead
     }
 
-    pub fn ours(&self) -> &Wish {
+    pub fn ours(&self) -> &DelayRequest {
         &self.ours
     }
 
-    pub fn of(&self, peer: PeerId) -> Option<&Wish> {
+    pub fn of(&self, peer: PeerId) -> Option<&DelayRequest> {
         self.theirs.get(peer)
     }
 
@@ -99,7 +99,7 @@ impl Wishes {
     }
 
     /// A joiner has come. If we were alone, its measurement decides the delay.
-    pub fn end_solitude(&mut self) {
+    pub fn handle_first_peer(&mut self) {
         if std::mem::take(&mut self.offline) && self.mode != DelayMode::Fixed {
             self.want(Delay::default());
         }
@@ -136,11 +136,11 @@ impl Wishes {
         self.agree();
     }
 
-    pub fn handle_wish(&mut self, peer: PeerId, wish: Wish) {
-        if wish.predicts {
+    pub fn handle_delay_request(&mut self, peer: PeerId, delay_request: DelayRequest) {
+        if delay_request.predicts {
             self.lead = MAX_LEAD_FRAMES;
         }
-        self.theirs.insert(peer, wish);
+        self.theirs.insert(peer, delay_request);
         self.agree();
     }
 
@@ -184,9 +184,10 @@ impl Wishes {
             return Some(Event::DelayChanged(frames));
         }
         let least = Delay::frames(self.limits().least.into());
-        let (peer, wish) = self.theirs.iter().find(|(_, wish)| wish.max < least)?;
+        let (peer, delay_request) =
+            self.theirs.iter().find(|(_, delay_request)| delay_request.max < least)?;
         let refusal =
-            Event::DelayRefused { peer: peer.into(), max_frames: wish.max.whole_frames() };
+            Event::DelayRefused { peer: peer.into(), max_frames: delay_request.max.whole_frames() };
         (!std::mem::replace(&mut self.is_refusal_reported, true)).then_some(refusal)
     }
 
@@ -199,18 +200,20 @@ impl Wishes {
 
     fn agree(&mut self) {
         self.apply_bounds();
-        let in_force = |wish: &Wish| {
-            let mut wish = *wish;
+        let in_force = |delay_request: &DelayRequest| {
+            let mut delay_request = *delay_request;
             match self.stage {
-                Stage::Lobby => wish.held = None,
+                Stage::Lobby => delay_request.held = None,
                 // It spoke before it heard of the start, which settled the matter.
-                Stage::Running { first, .. } if wish.match_number != self.ours.match_number => {
-                    wish.wanted = first;
-                    wish.held = wish.held.and(Some(first));
+                Stage::Running { first, .. }
+                    if delay_request.match_number != self.ours.match_number =>
+                {
+                    delay_request.wanted = first;
+                    delay_request.held = delay_request.held.and(Some(first));
                 }
                 Stage::Running { .. } => {}
             }
-            wish
+            delay_request
         };
         self.agreed = agree(in_force(&self.ours), self.theirs.values().map(in_force));
     }
@@ -221,26 +224,31 @@ mod tests {
     use super::*;
     use crate::common::ids::peer;
 
-    fn running(mode: DelayMode) -> Wishes {
+    fn running(mode: DelayMode) -> DelayRequests {
         let mut config = Config::new(3, 1);
         (config.delay_mode, config.delay_frames) = (mode, 3);
-        let mut wishes = Wishes::new(&config);
-        wishes.start(1, Delay::frames(3));
-        wishes
+        let mut delay_requests = DelayRequests::new(&config);
+        delay_requests.start(1, Delay::frames(3));
+        delay_requests
     }
 
-    fn wish(match_number: u32, frames: u32) -> Wish {
-        Wish { match_number, wanted: Delay::frames(frames), max: Delay::MAX, ..Wish::default() }
+    fn delay_request(match_number: u32, frames: u32) -> DelayRequest {
+        DelayRequest {
+            match_number,
+            wanted: Delay::frames(frames),
+            max: Delay::MAX,
+            ..DelayRequest::default()
+        }
     }
 
     #[test]
-    fn a_wish_from_before_the_start_does_not_move_the_delay() {
-        let mut wishes = running(DelayMode::Dynamic);
-        wishes.handle_wish(peer(1), wish(0, 9));
-        assert_eq!(wishes.poll_event(wishes.agreed()), None);
-        wishes.handle_wish(peer(1), wish(1, 9));
+    fn a_delay_request_from_before_the_start_does_not_move_the_delay() {
+        let mut delay_requests = running(DelayMode::Dynamic);
+        delay_requests.handle_delay_request(peer(1), delay_request(0, 9));
+        assert_eq!(delay_requests.poll_event(delay_requests.agreed()), None);
+        delay_requests.handle_delay_request(peer(1), delay_request(1, 9));
         assert_eq!(
-            [(); 2].map(|()| wishes.poll_event(wishes.agreed())),
+            [(); 2].map(|()| delay_requests.poll_event(delay_requests.agreed())),
             [Some(Event::DelayChanged(9)), None]
         );
     }
@@ -250,10 +258,10 @@ mod tests {
         for (mode, frames) in
             [(DelayMode::Fixed, 9), (DelayMode::Dynamic, 9), (DelayMode::Adaptive, 3)]
         {
-            let mut wishes = running(mode);
-            wishes.handle_wish(peer(1), wish(1, 9));
-            wishes.remove(peer(1));
-            assert_eq!(wishes.agreed(), Delay::frames(frames), "{mode:?}");
+            let mut delay_requests = running(mode);
+            delay_requests.handle_delay_request(peer(1), delay_request(1, 9));
+            delay_requests.remove(peer(1));
+            assert_eq!(delay_requests.agreed(), Delay::frames(frames), "{mode:?}");
         }
     }
 }

@@ -11,7 +11,7 @@ use super::inner::Shared;
 use super::resolve;
 use super::udp::Udp;
 use crate::common::units::Time;
-use crate::net::discovery::needs::{Answer, Asker, Need};
+use crate::net::discovery::system::{LookupTarget, SystemAnswer, SystemRequest};
 use crate::session::Core;
 
 /// A name's addresses are all tried at once, so only so many of each IP version are.
@@ -19,22 +19,22 @@ const ADDRESSES_PER_FAMILY: usize = 2;
 const TCP_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Returns the answer, if it can be had at once.
-pub fn meet(need: Need, udp: &Udp, shared: &Weak<Shared>) -> Option<Answer> {
+pub fn meet(need: SystemRequest, udp: &Udp, shared: &Weak<Shared>) -> Option<SystemAnswer> {
     match need {
-        Need::LocalAddresses => Some(Answer::LocalAddresses(udp.local_addresses())),
-        Need::LanAddresses(asker, port) => {
+        SystemRequest::LocalAddresses => Some(SystemAnswer::LocalAddresses(udp.local_addresses())),
+        SystemRequest::LanAddresses(asker, port) => {
             udp.allow_broadcast();
-            Some(Answer::Addresses(asker, udp.lan_addresses(port)))
+            Some(SystemAnswer::Addresses(asker, udp.lan_addresses(port)))
         }
-        Need::Lookup(asker, name) => find(asker, &name, udp, shared),
-        Need::TryTcp(address) => {
+        SystemRequest::Lookup(asker, name) => find(asker, &name, udp, shared),
+        SystemRequest::TryTcp(address) => {
             let shared = shared.clone();
             // Without the thread, the server merely counts as silent.
             let _ = detach(move || {
                 let works = TcpStream::connect_timeout(&address, TCP_PATIENCE).is_ok();
                 if let Some(shared) = shared.upgrade().filter(|_| works) {
                     shared.act(|inner, now| {
-                        inner.core.reach_mut().handle_answer(now, Answer::TcpWorks)
+                        inner.core.discovery_mut().handle_answer(now, SystemAnswer::TcpWorks)
                     });
                 }
             });
@@ -43,21 +43,21 @@ pub fn meet(need: Need, udp: &Udp, shared: &Weak<Shared>) -> Option<Answer> {
     }
 }
 
-fn find(asker: Asker, name: &str, udp: &Udp, shared: &Weak<Shared>) -> Option<Answer> {
+fn find(asker: LookupTarget, name: &str, udp: &Udp, shared: &Weak<Shared>) -> Option<SystemAnswer> {
     let (host, port) = match address::parse_remote(name) {
         Ok(Remote::Name(host, port)) => (host, port),
         Ok(Remote::Address(it)) if resolve::needs_translation(it) => {
             (it.ip().to_string(), it.port())
         }
         Ok(Remote::Address(it)) if udp.can_reach(&it) => {
-            return Some(Answer::Addresses(asker, vec![it]));
+            return Some(SystemAnswer::Addresses(asker, vec![it]));
         }
-        _ => return Some(Answer::Addresses(asker, Vec::new())),
+        _ => return Some(SystemAnswer::Addresses(asker, Vec::new())),
     };
     let spawned = look_up(host, port, shared.clone(), move |core, now, found| {
-        core.reach_mut().handle_answer(now, Answer::Addresses(asker, found));
+        core.discovery_mut().handle_answer(now, SystemAnswer::Addresses(asker, found));
     });
-    spawned.err().map(|_| Answer::Addresses(asker, Vec::new()))
+    spawned.err().map(|_| SystemAnswer::Addresses(asker, Vec::new()))
 }
 
 /// `then` gets those of the name's addresses that the socket can reach, if the session is still there.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::api::config::Config;
 use crate::api::event::Ending;
 use crate::common::ids::{Seat, Seats, SmallId};
-use crate::format::blob::{Label, Slots};
+use crate::format::blob::{BlobId, Slots};
 use crate::format::replay::{
     Bookmark, COMMANDS_PER_FRAME, Decoder, Entry, Incident, Opening, Parts,
 };
@@ -38,7 +38,7 @@ struct Reading {
     at: usize,
 }
 
-pub struct Playback {
+pub struct StreamReader {
     stream: Vec<u8>,
     /// One reading steps; the other runs ahead of it, to count the frames that are here.
     stepping: Reading,
@@ -50,13 +50,13 @@ pub struct Playback {
     /// Frames beyond that length have been passed over.
     is_past_end: bool,
     /// What the slots hold in the match that opens next.
-    labels: Slots<Label>,
+    labels: Slots<BlobId>,
     /// Where commands lie: first those of the last frame given, then those of the next.
     commands: Vec<(Seat, Range<usize>)>,
     given: usize,
 }
 
-impl Playback {
+impl StreamReader {
     /// For a stream that is still coming.
     pub fn live(config: &Config) -> Self {
         Self::of(config, Vec::with_capacity(LIVE_BUFFER))
@@ -65,7 +65,7 @@ impl Playback {
     pub fn of(config: &Config, stream: Vec<u8>) -> Self {
         let reading =
             || Reading { decoder: Decoder::new(config.player_count, config.input_size), at: 0 };
-        let mut playback = Self {
+        let mut stream_reader = Self {
             stream,
             stepping: reading(),
             scout: reading(),
@@ -77,8 +77,8 @@ impl Playback {
             commands: Vec::with_capacity(COMMANDS_PER_FRAME),
             given: 0,
         };
-        playback.scout_ahead();
-        playback
+        stream_reader.scout_ahead();
+        stream_reader
     }
 
     pub fn buffered_frames(&self) -> u32 {
@@ -127,7 +127,7 @@ impl Playback {
     }
 
     /// After an opening or a bookmark: what the stream has said of that match's data.
-    pub fn take_labels(&mut self) -> Slots<Label> {
+    pub fn take_labels(&mut self) -> Slots<BlobId> {
         std::mem::take(&mut self.labels)
     }
 
@@ -142,11 +142,11 @@ impl Playback {
             let item = match entry {
                 Entry::Opening(opening) if !self.in_match => Item::Opening(*opening),
                 Entry::Bookmark(bookmark) if !self.in_match => Item::Bookmark(*bookmark),
-                Entry::Label(slot, label) if !self.in_match => {
+                Entry::BlobId(slot, label) if !self.in_match => {
                     self.labels[slot] = label;
                     continue;
                 }
-                Entry::Bookmark(_) | Entry::Label(..) => continue,
+                Entry::Bookmark(_) | Entry::BlobId(..) => continue,
                 Entry::Opening(_) | Entry::Stopped(_) => return Err(Malformed),
                 _ if !self.in_match => return Err(Malformed),
                 Entry::Command { .. } if self.commands.len() == COMMANDS_PER_FRAME => {

@@ -12,7 +12,7 @@ use crate::api::event::Event;
 use crate::common::ids::{Frame, Peers, Seat, SmallId};
 use crate::common::units::{MAX_PREDICTION_FRAMES, Micros, Time};
 use crate::format::replay::Parts;
-use crate::session::mesh::logs::Match;
+use crate::session::mesh::logs::MatchLogs;
 
 /// One seat, as of the last prediction.
 #[derive(Clone, Default)]
@@ -24,7 +24,7 @@ struct Told {
 }
 
 impl Told {
-    fn of(play: &Match, seat: Seat) -> Self {
+    fn of(play: &MatchLogs, seat: Seat) -> Self {
         let gate = &play.timeline().gate;
         Self {
             filled: gate.filled(seat),
@@ -39,7 +39,7 @@ impl Told {
         new: &Self,
         frames: Range<Frame>,
         seat: Seat,
-        play: &Match,
+        play: &MatchLogs,
     ) -> Option<Frame> {
         let gate = &play.timeline().gate;
         let among = |from: Frame, to: Frame| from.max(frames.start).up_to(to.min(frames.end));
@@ -60,7 +60,7 @@ impl Told {
     }
 }
 
-pub struct Forecast {
+pub struct Predictor {
     /// How many shown frames may be unsure.
     window: u32,
     /// As of the last prediction: the first frame that was unstepped, unsure, and not shown.
@@ -75,7 +75,7 @@ pub struct Forecast {
     check: Option<Box<Check>>,
 }
 
-impl Forecast {
+impl Predictor {
     pub fn new(config: &Config) -> Self {
         Self {
             window: config.prediction_frames,
@@ -129,16 +129,16 @@ impl Forecast {
     }
 
     /// The peers whose input that frame lacks.
-    pub fn awaited(&self, play: &Match) -> Peers {
+    pub fn awaited(&self, play: &MatchLogs) -> Peers {
         self.needed().map_or(Peers::NONE, |frame| play.awaited_on(frame))
     }
 
-    pub fn is_full(&self, play: &Match) -> bool {
+    pub fn is_full(&self, play: &MatchLogs) -> bool {
         play.first_unsure() + self.window <= self.unshown
     }
 
     /// Whether a halt has waited for input for as long as it would have taken the window to fill.
-    pub fn is_held_up(&self, now: Time, period: Micros, play: &Match) -> bool {
+    pub fn is_held_up(&self, now: Time, period: Micros, play: &MatchLogs) -> bool {
         self.halted_at.is_some_and(|since| now - since >= period * i64::from(self.window))
             && self.unshown == play.horizon()
             && !self.is_outdated(play)
@@ -146,17 +146,17 @@ impl Forecast {
     }
 
     /// Whether frames have become sure that the game cannot step until it is told of them.
-    pub fn is_outdated(&self, play: &Match) -> bool {
+    pub fn is_outdated(&self, play: &MatchLogs) -> bool {
         play.first_unsure().min(self.unshown) > self.unsure
     }
 
-    pub fn check_stepped(&self, play: &Match) -> Result<(), Error> {
+    pub fn check_stepped(&self, play: &MatchLogs) -> Result<(), Error> {
         let is_behind = self.unshown > play.next() + MAX_PREDICTION_FRAMES;
         if is_behind { Err(never_stepped()) } else { Ok(()) }
     }
 
     /// Shows one more frame.
-    pub fn advance(&mut self, play: &mut Match) -> Prediction {
+    pub fn advance(&mut self, play: &mut MatchLogs) -> Prediction {
         let frame = self.unshown;
         self.halted_at = None;
         let first_changed = self.tell(play, frame, frame + 1);
@@ -172,13 +172,13 @@ impl Forecast {
     }
 
     /// Shows no more, and takes back any from `horizon` on.
-    pub fn halt(&mut self, play: &mut Match, horizon: Frame) -> Prediction {
+    pub fn halt(&mut self, play: &mut MatchLogs, horizon: Frame) -> Prediction {
         let end = self.unshown.min(horizon);
         Prediction { frame: end.previous().0, first_changed: self.tell(play, end, end).0 }
     }
 
     /// The frames before `standing` have been shown, and those before `unshown` are from now on.
-    fn tell(&mut self, play: &mut Match, standing: Frame, unshown: Frame) -> Frame {
+    fn tell(&mut self, play: &mut MatchLogs, standing: Frame, unshown: Frame) -> Frame {
         let mut first_changed = if self.check.is_some() { play.next() } else { standing };
         for (seat, told) in play.timeline().gate.seats().iter().zip(&mut self.told) {
             let new = Told::of(play, seat);
@@ -197,7 +197,7 @@ impl Forecast {
     /// The input or the guess, unless the seat is empty.
     pub fn input<'a>(
         &self,
-        play: &'a Match,
+        play: &'a MatchLogs,
         frame: Frame,
         seat: Seat,
     ) -> Result<Option<&'a [u8]>, Error> {
@@ -212,7 +212,7 @@ impl Forecast {
     /// A frame's commands are freed by the step after its own.
     pub fn command<'a>(
         &self,
-        play: &'a Match,
+        play: &'a MatchLogs,
         frame: Frame,
         index: usize,
     ) -> Result<Option<Parts<'a>>, Error> {

@@ -1,7 +1,7 @@
 //! Accusations that no majority shares, as when one link is broken, and who has to go for them.
 
 use super::PATIENCE;
-use super::council::Council;
+use super::votes::Votes;
 use crate::api::event::{EndReason, Ending};
 use crate::common::ids::{PeerId, Peers, SmallId};
 use crate::common::units::{MAX_PLAYERS, Micros, Time};
@@ -33,7 +33,7 @@ impl Accusation {
 /// How a feud ends.
 pub enum Verdict {
     GiveUp(Ending),
-    Seal(PeerId),
+    Fence(PeerId),
 }
 
 /// Sees to it that an accusation without a majority does not stall the match for ever.
@@ -58,29 +58,29 @@ impl Arbiter {
         self.ours.renew(now, accused);
     }
 
-    pub fn review(&mut self, now: Time, council: Council<'_>) -> Option<Verdict> {
-        let (voters, since) = (council.fellows.voters(), self.outnumbered_since.take());
-        let me = council.me.filter(|_| council.votes_on_seals())?;
+    pub fn review(&mut self, now: Time, votes: Votes<'_>) -> Option<Verdict> {
+        let (voters, since) = (votes.peer_states.voters(), self.outnumbered_since.take());
+        let me = votes.me.filter(|_| votes.votes_on_fences())?;
         if voters.is_empty() {
             // In a match, the last one plays for as long as the others' input lasts.
-            let is_over = !council.in_match() && !council.has_quorum();
-            return council.loss().filter(|_| is_over).map(Verdict::GiveUp);
+            let is_over = !votes.in_match() && !votes.has_quorum();
+            return votes.loss().filter(|_| is_over).map(Verdict::GiveUp);
         }
-        let mut feuds = Feuds::new(me, self.ours);
-        for peer in voters.iter().filter(|peer| council.vote_of(*peer).is_some()) {
-            feuds.add(peer, council.fellows[peer].accusation());
+        let mut disputes = Disputes::new(me, self.ours);
+        for peer in voters.iter().filter(|peer| votes.vote_of(*peer).is_some()) {
+            disputes.add(peer, votes.peer_states[peer].accusation());
         }
         let everyone = voters | Peers::one(me);
         // Others accuse the leader when they cannot hear it; a guest is not to blame for that.
-        let lost = if council.leads() { feuds.opponents(me, everyone) } else { self.accused() };
-        let outnumbered = council.is_outnumbered_without(lost);
+        let lost = if votes.leads() { disputes.opponents(me, everyone) } else { self.accused() };
+        let outnumbered = votes.is_outnumbered_without(lost);
         self.outnumbered_since = outnumbered.then(|| since.unwrap_or(now));
         if self.outnumbered_since.is_some_and(|since| now - since > PATIENCE)
             || self.ours.has_stood(now, PATIENCE * 2)
         {
             Some(Verdict::GiveUp(Ending::new(EndReason::NoMajority, me)))
-        } else if council.leads() && !outnumbered {
-            feuds.loser(now, PATIENCE, everyone).map(Verdict::Seal)
+        } else if votes.leads() && !outnumbered {
+            disputes.loser(now, PATIENCE, everyone).map(Verdict::Fence)
         } else {
             None
         }
@@ -88,16 +88,16 @@ impl Arbiter {
 }
 
 /// Every member's accusation, as the one that has to judge them knows it.
-struct Feuds {
+struct Disputes {
     judge: PeerId,
     by: [Accusation; MAX_PLAYERS as usize],
 }
 
-impl Feuds {
+impl Disputes {
     fn new(judge: PeerId, its_own: Accusation) -> Self {
-        let mut feuds = Self { judge, by: [Accusation::NONE; _] };
-        feuds.add(judge, its_own);
-        feuds
+        let mut disputes = Self { judge, by: [Accusation::NONE; _] };
+        disputes.add(judge, its_own);
+        disputes
     }
 
     fn add(&mut self, accuser: PeerId, accusation: Accusation) {
@@ -137,14 +137,14 @@ mod tests {
 
     /// The loser among five, with peer 0 as the judge, a second after these accusations.
     fn loser(accusations: &[(u8, u16)], patience_ms: i64) -> Option<usize> {
-        let mut feuds = Feuds::new(peer(0), Accusation::NONE);
+        let mut disputes = Disputes::new(peer(0), Accusation::NONE);
         for (accuser, accused) in accusations {
             let mut accusation = Accusation::NONE;
             accusation.renew(Time(0), Peers::from_bits(*accused));
-            feuds.add(peer(*accuser), accusation);
+            disputes.add(peer(*accuser), accusation);
         }
         let patience = Micros::from_ms(patience_ms);
-        feuds.loser(Time(1_000_000), patience, Peers::first(5)).map(PeerId::index)
+        disputes.loser(Time(1_000_000), patience, Peers::first(5)).map(PeerId::index)
     }
 
     #[test]
@@ -153,7 +153,7 @@ mod tests {
     }
 
     #[test]
-    fn the_judge_wins_its_own_feuds_whoever_began_them() {
+    fn the_judge_wins_its_own_disputes_whoever_began_them() {
         assert_eq!(loser(&[(0, 0b10)], 500), Some(1));
         assert_eq!(loser(&[(2, 0b1), (3, 0b1)], 500), Some(2));
     }
@@ -170,7 +170,7 @@ mod tests {
     }
 
     #[test]
-    fn an_accusation_of_one_that_is_sealed_is_no_feud() {
+    fn an_accusation_of_one_that_is_fenced_is_no_dispute() {
         assert_eq!(loser(&[(1, 1 << 7)], 500), None);
     }
 }

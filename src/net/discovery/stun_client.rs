@@ -29,12 +29,12 @@ struct Watcher {
     sees: Option<SocketAddr>,
 }
 
-pub struct Sightings {
+pub struct StunClient {
     watchers: Vec<Watcher>,
     entropy: Entropy,
 }
 
-impl Sightings {
+impl StunClient {
     pub fn new(entropy: Entropy) -> Self {
         Self { watchers: Vec::new(), entropy }
     }
@@ -150,9 +150,9 @@ mod tests {
     }
 
     /// The servers that are asked at this time answer, in turn, that they see these.
-    fn ask(sightings: &mut Sightings, at_s: i64, seen: &[&str]) {
+    fn ask(stun_client: &mut StunClient, at_s: i64, seen: &[&str]) {
         let (now, mut outbox) = (Time(at_s * 1_000_000), DatagramQueue::new(8, 1024));
-        sightings.run_timers(now, Pace::Calm, &mut outbox);
+        stun_client.run_timers(now, Pace::Calm, &mut outbox);
         for seen in seen {
             let mut request = [0; MessageHeader::LENGTH];
             let Some((Route::Udp(server), _)) = outbox.pop(now, &mut request) else { panic!() };
@@ -162,19 +162,19 @@ mod tests {
                 .add_attribute(&XorMappedAddress::new(address(seen), request.transaction_id()))
                 .unwrap();
             let answer = answer.finish();
-            assert!(!sightings.handle_datagram(address("203.0.113.9:1"), &answer));
-            assert!(sightings.handle_datagram(server, &answer));
+            assert!(!stun_client.handle_datagram(address("203.0.113.9:1"), &answer));
+            assert!(stun_client.handle_datagram(server, &answer));
         }
     }
 
-    fn seen_as(seen: &[&str]) -> Sightings {
-        let mut sightings = Sightings::new(Entropy::new([1; 32]));
+    fn seen_as(seen: &[&str]) -> StunClient {
+        let mut stun_client = StunClient::new(Entropy::new([1; 32]));
         ["198.51.100.1:1", "198.51.100.1:2"]
             .map(address)
             .into_iter()
-            .for_each(|it| sightings.add_server(it));
-        ask(&mut sightings, 0, seen);
-        sightings
+            .for_each(|it| stun_client.add_server(it));
+        ask(&mut stun_client, 0, seen);
+        stun_client
     }
 
     #[test]
@@ -187,9 +187,9 @@ mod tests {
 
     #[test]
     fn a_new_public_address_outdates_every_view() {
-        let mut sightings = seen_as(&["203.0.113.1:7"; 2]);
-        ask(&mut sightings, 60, &["203.0.113.2:7"]);
-        assert_eq!(sightings.public().collect::<Vec<_>>(), [address("203.0.113.2:7")]);
-        assert_eq!(sightings.nat(&[]), Nat::Unknown);
+        let mut stun_client = seen_as(&["203.0.113.1:7"; 2]);
+        ask(&mut stun_client, 60, &["203.0.113.2:7"]);
+        assert_eq!(stun_client.public().collect::<Vec<_>>(), [address("203.0.113.2:7")]);
+        assert_eq!(stun_client.nat(&[]), Nat::Unknown);
     }
 }

@@ -1,0 +1,141 @@
+//! Every other peer that the view lists, and the counting of them.
+
+use std::ops::{Index, IndexMut};
+
+use super::peer_state::{PeerState, Standing};
+use crate::api::event::Ending;
+use crate::common::ids::{PeerId, Peers};
+use crate::common::table::Table;
+use crate::common::units::MAX_PLAYERS;
+use crate::format::wire::roster::Fence;
+
+#[derive(Clone, Debug, Hash)]
+pub struct PeerStates(Table<PeerId, PeerState>);
+
+impl PeerStates {
+    pub fn new() -> Self {
+        Self(Table::new())
+    }
+
+    /// In place of any earlier holder of its seats.
+    pub fn add(&mut self, peer: PeerId, entering: bool) {
+        self.0.insert(peer, PeerState::new(entering));
+    }
+
+    pub fn get(&self, peer: PeerId) -> Option<&PeerState> {
+        self.0.get(peer)
+    }
+
+    pub fn get_mut(&mut self, peer: PeerId) -> Option<&mut PeerState> {
+        self.0.get_mut(peer)
+    }
+
+    pub fn all(&self, test: impl Fn(&PeerState) -> bool) -> bool {
+        self.0.values().all(test)
+    }
+
+    pub fn those(&self, test: impl Fn(&PeerState) -> bool) -> Peers {
+        self.0.iter().filter(|(_, peer_state)| test(peer_state)).map(|(peer, _)| peer).collect()
+    }
+
+    pub fn live(&self) -> Peers {
+        self.those(PeerState::is_live)
+    }
+
+    /// Those that we have no link to yet.
+    pub fn strangers(&self) -> Peers {
+        self.those(|peer_state| peer_state.standing() == Standing::Joining)
+    }
+
+    pub fn voters(&self) -> Peers {
+        self.those(PeerState::is_voter)
+    }
+
+    /// The voters that are connected, and have not said goodbye.
+    pub fn active_voters(&self) -> Peers {
+        self.those(|peer_state| peer_state.is_voter() && peer_state.is_active())
+    }
+
+    /// Those that count, with us, towards the number of which a majority is needed.
+    pub fn electors(&self) -> Peers {
+        self.those(PeerState::is_elector)
+    }
+
+    pub fn learner(&self) -> Option<PeerId> {
+        self.live().without(self.voters()).lowest()
+    }
+
+    pub fn fenced(&self) -> Peers {
+        self.fences().map(|(peer, _)| peer).collect()
+    }
+
+    /// The sealed that had a vote.
+    pub fn lost(&self) -> Peers {
+        self.fenced().without(self.those(PeerState::is_learner))
+    }
+
+    pub fn fences(&self) -> impl Iterator<Item = (PeerId, Fence)> + Clone {
+        self.0.iter().filter_map(|(peer, peer_state)| Some((peer, peer_state.fence_in_force()?)))
+    }
+
+    pub fn is_duel(&self) -> bool {
+        self.electors().len() == 1
+    }
+
+    pub fn is_majority(&self, count: usize) -> bool {
+        2 * count > 1 + self.electors().len()
+    }
+
+    /// This leader, or whoever the goodbyes since have named.
+    pub fn acting_leader(&self, leader: PeerId) -> PeerId {
+        let heirs = std::iter::successors(Some(leader), |it| self.get(*it)?.successor());
+        heirs.take(MAX_PLAYERS as usize).last().unwrap_or(leader)
+    }
+
+    pub fn ending_of(&self, peer: PeerId) -> Option<Ending> {
+        self.get(peer)?.ending(peer)
+    }
+
+    /// Whether a majority accuses this peer, or in a duel we do.
+    pub fn is_outvoted(&self, peer: PeerId, epoch: u32) -> bool {
+        let accuses = |peer_state: &PeerState| {
+            peer_state.is_voter()
+                && peer_state.vote_in(epoch).is_some_and(|it| it.accused.contains(peer))
+        };
+        let (others, we_do) = (self.those(accuses).len(), self[peer].drop_reason().is_some());
+        others > 0 && self.is_majority(others + usize::from(we_do)) || we_do && self.is_duel()
+    }
+
+    /// Whether the voters have all sealed the same logs as we have, at the same lengths.
+    pub fn agree_on_fences(&self, epoch: u32) -> bool {
+        let length = |(peer, fence): (PeerId, Fence)| (peer, fence.held);
+        let agrees = |peer_state: &PeerState| {
+            let theirs = peer_state.vote_in(epoch).filter(|_| peer_state.is_active());
+            theirs.is_some_and(|vote| vote.fenced().map(length).eq(self.fences().map(length)))
+        };
+        self.all(|peer_state| !peer_state.is_voter() || agrees(peer_state))
+    }
+
+    pub fn owe_votes(&mut self) {
+        self.0.values_mut().for_each(PeerState::owe_vote);
+    }
+
+    /// A seal may outlast a stage, but the log that it measured does not.
+    pub fn forget_logs(&mut self) {
+        self.0.values_mut().for_each(|peer_state| peer_state.hold(0));
+    }
+}
+
+impl Index<PeerId> for PeerStates {
+    type Output = PeerState;
+
+    fn index(&self, peer: PeerId) -> &PeerState {
+        &self.0[peer]
+    }
+}
+
+impl IndexMut<PeerId> for PeerStates {
+    fn index_mut(&mut self, peer: PeerId) -> &mut PeerState {
+        &mut self.0[peer]
+    }
+}
