@@ -81,12 +81,13 @@
 #define FRAMELOCK_NOBODY 4294967295
 
 /**
- * Delay mode: `delay_frames` for the whole match. If peers differ, the largest holds.
+ * Delay mode: `delay_frames` for the whole match. If peers differ, the largest holds, within every
+ * peer's `max_delay_frames`.
  */
 #define FRAMELOCK_DELAY_FIXED 0
 
 /**
- * Delay mode: measured before the match, and constant during it. The default.
+ * Delay mode: measured before the match, and constant during it.
  */
 #define FRAMELOCK_DELAY_VARIABLE 1
 
@@ -96,7 +97,8 @@
 #define FRAMELOCK_DELAY_DYNAMIC 2
 
 /**
- * Delay mode: starts as variable, then moves up and down to keep lag plus frozen time least.
+ * Delay mode: starts as variable, then moves up and down to keep lag plus frozen time least. The
+ * default.
  */
 #define FRAMELOCK_DELAY_ADAPTIVE 3
 
@@ -165,7 +167,7 @@
 #define FRAMELOCK_STATE_LOBBY 2
 
 /**
- * State: a match is on.
+ * State: a match is on, or the other peers have yet to confirm its finish.
  */
 #define FRAMELOCK_STATE_RUNNING 3
 
@@ -241,7 +243,7 @@
 #define FRAMELOCK_EVENT_MATCH_STARTED 4
 
 /**
- * Event: the delay is now `value` frames.
+ * Event: the delay in force is now `value` frames.
  */
 #define FRAMELOCK_EVENT_DELAY_CHANGED 5
 
@@ -381,8 +383,8 @@
 #define FRAMELOCK_EVENT_DELAY_REFUSED 30
 
 /**
- * Event: the game of `peer` did not give a snapshot that a repair or a joiner needed. No repair is
- * tried until it gives one.
+ * Event: the game of `peer` did not give a snapshot that a repair, a joiner or a spectator needed.
+ * If it was for a repair, no other is tried until that game gives one.
  */
 #define FRAMELOCK_EVENT_SNAPSHOT_MISSED 31
 
@@ -635,7 +637,8 @@
 #define FRAMELOCK_DENIAL_TICKET_IN_USE 10
 
 /**
- * Denial: the seat was given another address, and without a key only that one can have it.
+ * Denial: the seat was given another address, and without a key only that one can have it. The
+ * caller is not answered, so this shows only in the text of FRAMELOCK_EVENT_REFUSED.
  */
 #define FRAMELOCK_DENIAL_OTHER_ADDRESS 11
 
@@ -648,16 +651,6 @@
  * For framelock_finish_match(): the first frame that no peer can have stepped yet.
  */
 #define FRAMELOCK_COMING_FRAME 4294967295
-
-/**
- * The largest ticket, in bytes.
- */
-#define FRAMELOCK_MAX_TICKET_SIZE 1024
-
-/**
- * The most frames that may be shown before they are sure.
- */
-#define FRAMELOCK_MAX_PREDICTION_FRAMES 30
 
 /**
  * A buffer of this size holds any room code, its NUL included.
@@ -678,6 +671,16 @@
  * The size of the address in a listing, its NUL included.
  */
 #define FRAMELOCK_ADDRESS_SIZE 64
+
+/**
+ * The most frames that may be shown before they are sure.
+ */
+#define FRAMELOCK_MAX_PREDICTION_FRAMES 30
+
+/**
+ * The largest ticket, in bytes.
+ */
+#define FRAMELOCK_MAX_TICKET_SIZE 1024
 
 /**
  * The most bytes of your own that a recording carries.
@@ -734,7 +737,7 @@ typedef struct FramelockConfig {
   const char *game_id;
   /**
    * With a key, only its holders can take a seat. All zeros, the default, means no key: the
-   * first caller takes an open seat.
+   * first caller takes a seat, unless that seat was given an address.
    */
   uint8_t key[FRAMELOCK_KEY_SIZE];
   /**
@@ -750,7 +753,7 @@ typedef struct FramelockConfig {
    */
   uint32_t tick_rate_denominator;
   /**
-   * One of FRAMELOCK_DELAY_*.
+   * One of FRAMELOCK_DELAY_*. Default FRAMELOCK_DELAY_ADAPTIVE.
    */
   uint32_t delay_mode;
   /**
@@ -758,11 +761,13 @@ typedef struct FramelockConfig {
    */
   uint32_t delay_frames;
   /**
-   * The least delay that the automatic modes choose. Default 1.
+   * The least delay that the automatic modes choose. A peer whose maximum is lower cannot
+   * connect. Default 1.
    */
   uint32_t min_delay_frames;
   /**
-   * The most delay that the automatic modes choose. Default 15.
+   * The most delay that this peer plays with, whatever the others ask for. In fixed mode, its
+   * own `delay_frames` is allowed too. Default 15.
    */
   uint32_t max_delay_frames;
   /**
@@ -795,11 +800,13 @@ typedef struct FramelockConfig {
    */
   uint32_t listen_timeout_ms;
   /**
-   * How long to wait, once ready, for a peer that is connected but not. Default 0.
+   * How long to wait, once ready, for a peer that is connected but not, or for one to confirm a
+   * finish. Default 0.
    */
   uint32_t ready_timeout_ms;
   /**
-   * How long one stall may last. Default 0.
+   * How long one stall, or the wait for a peer to confirm a finish, may last. A pause is no
+   * stall. Default 120000; that value leaves a silent peer to `disconnect_timeout_ms`.
    */
   uint32_t stall_timeout_ms;
   /**
@@ -807,7 +814,8 @@ typedef struct FramelockConfig {
    */
   uint32_t interrupt_timeout_ms;
   /**
-   * The silence after which a peer is given up. At least 200, default 10000.
+   * The silence after which a peer is given up. At least 200. Default 10000; that value means
+   * 60000 where the match waits for the peer to rejoin.
    */
   uint32_t disconnect_timeout_ms;
   /**
@@ -832,8 +840,10 @@ typedef struct FramelockConfig {
    */
   uint64_t user_id;
   /**
-   * 1, the default, for the host to tell guests each other's addresses or routes, so that they
-   * can talk directly; 0 to keep those private and forward everything.
+   * 1, the default, to let other players learn this peer's address and talk with it directly.
+   * With 0, a guest's address or route is told to no other guest, and the host forwards for it;
+   * a host tells no guest another's. In a room, this peer also plays only through the relay, so
+   * that no other player learns its address.
    */
   uint32_t share_addresses;
   /**
@@ -845,9 +855,9 @@ typedef struct FramelockConfig {
    */
   uint32_t spectator_delay_ms;
   /**
-   * Bytes of the match kept for spectators and joiners to catch up from, reserved only if there
-   * can be any. 65536 to 268435456, default 1048576, which is hours of pad input, or
-   * about 45 minutes with a checksum on every frame.
+   * Bytes of the match kept for spectators and joiners to catch up from. They are reserved only
+   * if there can be any, and touched only as they are used. 65536 to 268435456, default
+   * 33554432, which is hours of four mice with a checksum on every frame.
    */
   uint32_t history_size;
   /**
@@ -856,9 +866,10 @@ typedef struct FramelockConfig {
    */
   uint64_t max_data_size;
   /**
-   * Where `framelock serve` runs, for rooms, STUN and the relay: one or more of "host:port" or
-   * "host:port#key", with commas between. For invites alone, any STUN server will do. NULL, the
-   * default, names none.
+   * Where `framelock serve` runs, for rooms, STUN and the relay: one or more of "host:port#key",
+   * as it prints, with commas between. Rooms need the key of every server that is not on
+   * loopback. For invites alone, any STUN server's "host:port" will do. NULL, the default, names
+   * none.
    */
   const char *server_address;
   /**
@@ -882,8 +893,8 @@ typedef struct FramelockConfig {
   uint32_t lan_port;
   /**
    * 1 to keep a dropped peer's seats until the match ends, for it to come back with its ticket.
-   * Like the next eight, it is a rule: the host's binds all, and a peer that has not asked for it
-   * is refused. Default 0.
+   * Like the next seven, it is a rule: the host's binds all, and a peer that has not asked for
+   * it is refused. Default 0.
    */
   uint32_t allow_rejoin;
   /**
@@ -917,8 +928,8 @@ typedef struct FramelockConfig {
    */
   uint32_t repair_desyncs;
   /**
-   * 1 to refuse a kicked peer's user id and address from then on. Rejoining and late joining
-   * imply it. Default 0.
+   * 1, the default, to refuse a kicked peer's user id and address from then on. Only the host's
+   * setting counts.
    */
   uint32_t ban_kicked;
   /**
@@ -1011,7 +1022,7 @@ typedef struct FramelockStats {
    */
   uint64_t bad_datagrams;
   /**
-   * Events lost because the queue was left to fill.
+   * Events dropped because the queue was left to fill. framelock_poll_event() says which may be.
    */
   uint64_t dropped_events;
   /**
@@ -1270,7 +1281,7 @@ typedef struct FramelockMatchInfo {
   uint32_t frames;
   /**
    * Every peer's checksum for the frame before this one was the same, and none before differed
-   * since the last repair.
+   * since the last repair. A spectator or a replay never counts more than the players did.
    */
   uint32_t verified_frames;
   /**
@@ -1283,26 +1294,6 @@ typedef struct FramelockMatchInfo {
    */
   uint32_t buffered_frames;
 } FramelockMatchInfo;
-
-/**
- * Which frames a game is to show, and which of them it has to redo.
- */
-typedef struct FramelockPrediction {
-  /**
-   * The bytes of this struct that the library filled in.
-   */
-  uint32_t struct_size;
-  /**
-   * The new frame to show. With FRAMELOCK_HALTED, the last that stands; that wraps to UINT32_MAX
-   * if none does, so loop with `f != frame + 1` and never with `<=`.
-   */
-  uint32_t frame;
-  /**
-   * The earliest frame that is not as the game was last told, and never one that has been
-   * stepped. If every guess held, it is `frame`, or with FRAMELOCK_HALTED `frame + 1`.
-   */
-  uint32_t first_changed;
-} FramelockPrediction;
 
 /**
  * A game that framelock_search() has found.
@@ -1362,6 +1353,26 @@ typedef struct FramelockListing {
    */
   char description[FRAMELOCK_DESCRIPTION_SIZE];
 } FramelockListing;
+
+/**
+ * Which frames a game is to show, and which of them it has to redo.
+ */
+typedef struct FramelockPrediction {
+  /**
+   * The bytes of this struct that the library filled in.
+   */
+  uint32_t struct_size;
+  /**
+   * The new frame to show. With FRAMELOCK_HALTED, the last that stands; that wraps to UINT32_MAX
+   * if none does, so loop with `f != frame + 1` and never with `<=`.
+   */
+  uint32_t frame;
+  /**
+   * The earliest frame that is not as the game was last told, and never one that has been
+   * stepped. If every guess held, it is `frame`, or with FRAMELOCK_HALTED `frame + 1`.
+   */
+  uint32_t first_changed;
+} FramelockPrediction;
 
 /**
  * The settings and the length of a replay.
@@ -1553,9 +1564,10 @@ FramelockResult framelock_session_create(const struct FramelockConfig *config,
                                          struct FramelockSession **session);
 
 /**
- * Leaves, stops the network thread and frees the port. On UDP it waits at most 250 ms for the
- * goodbye to get through, and it waits for a recording's file to be complete. No other call
- * on the session may be under way or follow. NULL is fine.
+ * Leaves, stops the network thread and frees the port. It waits for a recording's file to be
+ * complete. On UDP it also waits up to 250 ms for the goodbye to get through, up to 1 s for the
+ * others to confirm a recorded finish, and up to 5 s for spectators to get the end of the match.
+ * No other call on the session may be under way or follow. NULL is fine.
  */
 void framelock_session_destroy(struct FramelockSession *session);
 
@@ -1567,8 +1579,9 @@ FramelockResult framelock_add_local_player(struct FramelockSession *session, uin
 
 /**
  * Seats a player on another machine, reached over UDP, before framelock_connect(). `address` is
- * "host:port", with an IPv4 address, a bracketed IPv6 address or a name; NULL means that they
- * call us. Both sides may dial. Players with the same address share a machine.
+ * "host:port", with an IPv4 address, a bracketed IPv6 address or a name; NULL means that they call
+ * us. Both sides may dial. Players with the same address share a machine. Without a key, a seat
+ * that is given an address is only for that address.
  */
 FramelockResult framelock_add_remote_player(struct FramelockSession *session,
                                             uint32_t player,
@@ -1587,8 +1600,10 @@ FramelockResult framelock_connect(struct FramelockSession *session);
 FramelockResult framelock_set_ready(struct FramelockSession *session, bool ready);
 
 /**
- * Leaves, in any state. The last input and a goodbye are resent until acknowledged, for at most
- * a second, while the state is FRAMELOCK_STATE_LEAVING. Keep an external transport going till then.
+ * Leaves, in any state. The last input and a goodbye are resent until acknowledged, for at most a
+ * second. Spectators are then sent the rest of a finished match, for as long as they make
+ * progress. The state is FRAMELOCK_STATE_LEAVING meanwhile; keep an external transport going till
+ * it ends.
  */
 FramelockResult framelock_leave(struct FramelockSession *session);
 
@@ -1776,9 +1791,9 @@ FramelockResult framelock_join_external(struct FramelockSession *session,
 uint32_t framelock_local_player(const struct FramelockSession *session, uint32_t index);
 
 /**
- * On the host: removes the peer that holds this seat, in the lobby or in a match. If that is the
- * only other peer in a match, this is just leaving, except under the leader's quorum. A dropped
- * peer that is kicked cannot rejoin.
+ * On the host: removes the peer that holds this seat, in the lobby or in a match. It cannot
+ * rejoin, and with `ban_kicked` cannot call again. If it is the only other peer in a match, both
+ * sessions end as FRAMELOCK_END_KICKED, except under the leader's quorum.
  */
 FramelockResult framelock_kick(struct FramelockSession *session, uint32_t player);
 
@@ -1872,33 +1887,6 @@ FramelockResult framelock_frame_command(const struct FramelockSession *session,
 FramelockResult framelock_set_checksum(struct FramelockSession *session, uint64_t checksum);
 
 /**
- * Copies what a new session needs to take this one's seats, for the game to save.
- * FRAMELOCK_NOT_READY until this peer plays in a match whose host has `allow_rejoin`.
- * FRAMELOCK_EVENT_NEW_TICKET tells of each new one. Fetching it voids the ticket that this session
- * came back with. A capacity of FRAMELOCK_MAX_TICKET_SIZE always suffices.
- */
-FramelockResult framelock_get_ticket(struct FramelockSession *session,
-                                     void *ticket,
-                                     size_t capacity,
-                                     size_t *size);
-
-/**
- * In place of joining, on a new session: comes back to the match of a ticket, from any address.
- * The session first steps through what it has missed, and ignores pushes until it has caught up.
- * Take extra steps while framelock_is_behind().
- */
-FramelockResult framelock_rejoin(struct FramelockSession *session, const void *ticket, size_t size);
-
-/**
- * As framelock_rejoin(), through the external transport. `route` leads to any peer that is still
- * in the match.
- */
-FramelockResult framelock_rejoin_external(struct FramelockSession *session,
-                                          uint64_t route,
-                                          const void *ticket,
-                                          size_t size);
-
-/**
  * On the host, while no match is on: gives the save, level or rules that the next match starts
  * from, up to FRAMELOCK_MAX_MATCH_DATA_SIZE bytes. It is copied, and holds for rematches until it
  * is replaced; a size of 0 removes it. The start waits until every player has it.
@@ -1940,27 +1928,30 @@ FramelockResult framelock_get_player_data(const struct FramelockSession *session
 /**
  * Asks for this delay, 0 to 60 frames, at any time. In fixed mode and offline it replaces this
  * peer's `delay_frames`, and the largest of all peers' holds. Otherwise it sets both bounds to it.
+ * More than another peer allows is not given, and raises FRAMELOCK_EVENT_DELAY_REFUSED.
  */
 FramelockResult framelock_set_delay(struct FramelockSession *session, uint32_t frames);
 
 /**
- * Changes this peer's bounds for the automatic modes, at any time. The largest minimum and the
- * smallest maximum of all peers hold, and the minimum wins a conflict.
+ * Changes this peer's bounds, at any time. The smallest maximum of all peers holds, and in the
+ * automatic modes the largest minimum that is within it. A peer whose minimum is above that gets
+ * FRAMELOCK_EVENT_DELAY_REFUSED.
  */
 FramelockResult framelock_set_delay_bounds(struct FramelockSession *session,
                                            uint32_t min_frames,
                                            uint32_t max_frames);
 
 /**
- * Holds the delay as it is, for a round say, or releases it. While any peer holds it, every
- * change waits, even one that would end stalls.
+ * Holds the delay as it is, for a round say, or releases it. While any peer holds it, every change
+ * waits, even one that would end stalls. Only a maximum that is set below it takes effect.
  */
 FramelockResult framelock_hold_delay(struct FramelockSession *session, bool hold);
 
 /**
  * Marks the bits of an input that belong to sticks and triggers, with a mask of `input_size`
  * bytes. The delay can only come down by dropping a sample that equals the one before it, and
- * these bits are then not compared, so a noisy stick does not keep it high.
+ * these bits are then not compared. Until a mask is given, the session takes bits that change on
+ * nearly every sample for analog. A mask of zeros says that none is.
  */
 FramelockResult framelock_set_analog_mask(struct FramelockSession *session,
                                           const void *mask,
@@ -1974,6 +1965,114 @@ FramelockResult framelock_set_analog_mask(struct FramelockSession *session,
 FramelockResult framelock_set_latch_mask(struct FramelockSession *session,
                                          const void *mask,
                                          size_t size);
+
+/**
+ * On the host, in place of framelock_connect(): opens a room on the nearest server of
+ * `server_address`. Only those who have its code or an invite can then take the open seats, unless
+ * it is `discoverable`. Like every call that uses a room, it fails if a server that is not on
+ * loopback is given without its key.
+ */
+FramelockResult framelock_open_room(struct FramelockSession *session);
+
+/**
+ * Copies the code to read out, such as "K7QM-2XPD". `size` counts its NUL, and a capacity of
+ * FRAMELOCK_CODE_SIZE always suffices. FRAMELOCK_NOT_READY until the server has answered; if none
+ * does, the session ends with the reason.
+ */
+FramelockResult framelock_get_room_code(const struct FramelockSession *session,
+                                        char *code,
+                                        size_t capacity,
+                                        size_t *size);
+
+/**
+ * As framelock_get_room_code(), for a code that lets its holder watch and never play.
+ */
+FramelockResult framelock_get_spectator_code(const struct FramelockSession *session,
+                                             char *code,
+                                             size_t capacity,
+                                             size_t *size);
+
+/**
+ * As framelock_join(), by a room's code, however the player has typed it.
+ */
+FramelockResult framelock_join_room(struct FramelockSession *session,
+                                    const char *code,
+                                    uint32_t seats);
+
+/**
+ * As framelock_spectate(), by either of a room's codes. It watches through the relay, so neither
+ * side learns the other's address.
+ */
+FramelockResult framelock_spectate_room(struct FramelockSession *session, const char *code);
+
+/**
+ * On the host, in place of framelock_connect(): opens the game to those who have its invite. It
+ * takes no server, though one for STUN lets more homes meet.
+ */
+FramelockResult framelock_open_invites(struct FramelockSession *session);
+
+/**
+ * Copies one line of text to pass on. On the host it lets its holder join. On a session that has
+ * joined by an invite, it is the reply that the host gives to framelock_accept_reply(). `size`
+ * counts its NUL, and a capacity of FRAMELOCK_INVITE_SIZE always suffices. FRAMELOCK_NOT_READY for
+ * up to 2 s, while addresses are gathered. The host's invite shows its addresses, unless it has a
+ * room and `share_addresses` is off.
+ */
+FramelockResult framelock_get_invite(const struct FramelockSession *session,
+                                     char *invite,
+                                     size_t capacity,
+                                     size_t *size);
+
+/**
+ * As framelock_get_invite() on the host, for an invite that lets its holder watch and never play.
+ * If the host has a room, it shows no address, and its holder needs `server_address`.
+ */
+FramelockResult framelock_get_spectator_invite(const struct FramelockSession *session,
+                                               char *invite,
+                                               size_t capacity,
+                                               size_t *size);
+
+/**
+ * As framelock_join(), by any text that has an invite in it. It goes through the host's room if
+ * the invite shows no address, or if this session has a `server_address` and `share_addresses` is
+ * off. Otherwise the host learns this session's address.
+ */
+FramelockResult framelock_join_invite(struct FramelockSession *session,
+                                      const char *invite,
+                                      uint32_t seats);
+
+/**
+ * As framelock_spectate(), by either of a host's invites.
+ */
+FramelockResult framelock_spectate_invite(struct FramelockSession *session, const char *invite);
+
+/**
+ * On the host: opens this home's router to the caller whose reply this is. A host that is behind a
+ * router needs it for every caller that comes by an invite from another home.
+ */
+FramelockResult framelock_accept_reply(struct FramelockSession *session, const char *reply);
+
+/**
+ * On the host: one line of UTF-8, shorter than FRAMELOCK_DESCRIPTION_SIZE bytes, that searches show.
+ */
+FramelockResult framelock_set_description(struct FramelockSession *session,
+                                          const char *description);
+
+/**
+ * Before connecting: asks what game there is at a room's code or at "host:port", or with NULL what
+ * games there are on the LAN. It replaces any earlier search. framelock_get_listing() has the
+ * results, and the session can then join one.
+ */
+FramelockResult framelock_search(struct FramelockSession *session, const char *place);
+
+/**
+ * Gets the `index`th game that the latest search has found. FRAMELOCK_NOT_READY while it may yet
+ * find that many, and FRAMELOCK_EMPTY once it is over. Pass `sizeof(FramelockListing)` as `size`.
+ */
+FramelockResult framelock_get_listing(const struct FramelockSession *session,
+                                      uint32_t index,
+                                      struct FramelockListing *listing,
+                                      size_t size);
 
 /**
  * Seats a player on another machine, reached through the external transport, before
@@ -2111,113 +2210,41 @@ FramelockResult framelock_set_predicted_checksum(struct FramelockSession *sessio
 FramelockResult framelock_set_prediction_frames(struct FramelockSession *session, uint32_t frames);
 
 /**
- * On the host, in place of framelock_connect(): opens a room on the nearest server of
- * `server_address`. Only those who have its code or an invite can then take the open seats, unless
- * it is `discoverable`.
+ * Copies what a new session needs to take this one's seats, for the game to save.
+ * FRAMELOCK_NOT_READY until this peer plays in a match whose host has `allow_rejoin`.
+ * FRAMELOCK_EVENT_NEW_TICKET tells of each new one. Fetching it voids the ticket that this session
+ * came back with. A capacity of FRAMELOCK_MAX_TICKET_SIZE always suffices.
  */
-FramelockResult framelock_open_room(struct FramelockSession *session);
-
-/**
- * Copies the code to read out, such as "K7QM-2XPD". `size` counts its NUL, and a capacity of
- * FRAMELOCK_CODE_SIZE always suffices. FRAMELOCK_NOT_READY until the server has answered; if none
- * does, the session ends with the reason.
- */
-FramelockResult framelock_get_room_code(const struct FramelockSession *session,
-                                        char *code,
-                                        size_t capacity,
-                                        size_t *size);
-
-/**
- * As framelock_get_room_code(), for a code that lets its holder watch and never play.
- */
-FramelockResult framelock_get_spectator_code(const struct FramelockSession *session,
-                                             char *code,
-                                             size_t capacity,
-                                             size_t *size);
-
-/**
- * As framelock_join(), by a room's code, however the player has typed it.
- */
-FramelockResult framelock_join_room(struct FramelockSession *session,
-                                    const char *code,
-                                    uint32_t seats);
-
-/**
- * As framelock_spectate(), by either of a room's codes.
- */
-FramelockResult framelock_spectate_room(struct FramelockSession *session, const char *code);
-
-/**
- * On the host, in place of framelock_connect(): opens the game to those who have its invite. It
- * takes no server, though one for STUN lets more homes meet.
- */
-FramelockResult framelock_open_invites(struct FramelockSession *session);
-
-/**
- * Copies one line of text to pass on. On the host it lets its holder join. On a session that has
- * joined by an invite, it is the reply that the host gives to framelock_accept_reply(). `size`
- * counts its NUL, and a capacity of FRAMELOCK_INVITE_SIZE always suffices. FRAMELOCK_NOT_READY
- * for up to 2 s, while addresses are gathered.
- */
-FramelockResult framelock_get_invite(const struct FramelockSession *session,
-                                     char *invite,
+FramelockResult framelock_get_ticket(struct FramelockSession *session,
+                                     void *ticket,
                                      size_t capacity,
                                      size_t *size);
 
 /**
- * As framelock_get_invite() on the host, for an invite that lets its holder watch and never play.
+ * In place of joining, on a new session: comes back to the match of a ticket, from any address.
+ * The session first steps through what it has missed, and ignores pushes until it has caught up.
+ * Take extra steps while framelock_is_behind(). While the session that fetched the ticket is still
+ * heard, this one is refused with FRAMELOCK_DENIAL_TICKET_IN_USE.
  */
-FramelockResult framelock_get_spectator_invite(const struct FramelockSession *session,
-                                               char *invite,
-                                               size_t capacity,
-                                               size_t *size);
+FramelockResult framelock_rejoin(struct FramelockSession *session, const void *ticket, size_t size);
 
 /**
- * As framelock_join(), by any text that has an invite in it.
+ * As framelock_rejoin(), through the external transport. `route` leads to any peer that is still
+ * in the match.
  */
-FramelockResult framelock_join_invite(struct FramelockSession *session,
-                                      const char *invite,
-                                      uint32_t seats);
+FramelockResult framelock_rejoin_external(struct FramelockSession *session,
+                                          uint64_t route,
+                                          const void *ticket,
+                                          size_t size);
 
 /**
- * As framelock_spectate(), by either of a host's invites.
- */
-FramelockResult framelock_spectate_invite(struct FramelockSession *session, const char *invite);
-
-/**
- * On the host: opens this home's router to the caller whose reply this is. A host that is behind a
- * router needs it for every caller that comes by an invite from another home.
- */
-FramelockResult framelock_accept_reply(struct FramelockSession *session, const char *reply);
-
-/**
- * On the host: one line of UTF-8, shorter than FRAMELOCK_DESCRIPTION_SIZE bytes, that searches show.
- */
-FramelockResult framelock_set_description(struct FramelockSession *session,
-                                          const char *description);
-
-/**
- * Before connecting: asks what game there is at a room's code or at "host:port", or with NULL what
- * games there are on the LAN. It replaces any earlier search. framelock_get_listing() has the
- * results, and the session can then join one.
- */
-FramelockResult framelock_search(struct FramelockSession *session, const char *place);
-
-/**
- * Gets the `index`th game that the latest search has found. FRAMELOCK_NOT_READY while it may yet
- * find that many, and FRAMELOCK_EMPTY once it is over. Pass `sizeof(FramelockListing)` as `size`.
- */
-FramelockResult framelock_get_listing(const struct FramelockSession *session,
-                                      uint32_t index,
-                                      struct FramelockListing *listing,
-                                      size_t size);
-
-/**
- * Records one match to the file at `path`, which is replaced unless the call fails. Call it before
- * the match's first frame is stepped; between matches it covers the next. `metadata` is up to
- * FRAMELOCK_MAX_METADATA_SIZE bytes of your own, such as the stage. A thread writes four times a
- * second, so no tick waits for the disk. FRAMELOCK_EVENT_RECORDING_STOPPED tells of the end, and of
- * a full disk, after which the match goes on.
+ * Records one match to the file at `path`. What the path holds is replaced only once that match
+ * has a frame, or, in a session that plays a replay, when the recording stops. The folder must be
+ * writable. Call it before the match's first frame is stepped; between matches it covers the next.
+ * `metadata` is up to FRAMELOCK_MAX_METADATA_SIZE bytes of your own, such as the stage. A thread
+ * writes the agreed frames four times a second, so no tick waits for the disk.
+ * FRAMELOCK_EVENT_RECORDING_STOPPED tells of the end, and of a full disk, after which the match
+ * goes on.
  */
 FramelockResult framelock_record_to_file(struct FramelockSession *session,
                                          const char *path,
@@ -2236,14 +2263,17 @@ FramelockResult framelock_record_to_memory(struct FramelockSession *session,
                                            size_t metadata_size);
 
 /**
- * Stops the recording, if the match's end has not, and waits until its file is complete.
- * FRAMELOCK_ERROR_SYSTEM if the file could not be written. With no recording it does nothing.
+ * Stops the recording, if the match's end has not, and waits until its file is complete. Just
+ * after a finish or a goodbye on UDP, it first waits up to a second for the others to confirm.
+ * FRAMELOCK_ERROR_SYSTEM if the file could not be written, or the recording ran out of room and
+ * lost frames. With no recording it does nothing.
  */
 FramelockResult framelock_stop_recording(struct FramelockSession *session);
 
 /**
  * Copies the recording made by framelock_record_to_memory(), as the bytes of a whole file. It is
- * kept until the next recording starts. One that is still open comes out as cut short.
+ * kept until the next recording in memory has a frame. One that is still open comes out as cut
+ * short.
  */
 FramelockResult framelock_get_recording(const struct FramelockSession *session,
                                         void *recording,

@@ -96,12 +96,13 @@ namespace Framelock
     public enum DelayMode
     {
         /// <summary>
-        /// Delay mode: `delay_frames` for the whole match. If peers differ, the largest holds.
+        /// Delay mode: `delay_frames` for the whole match. If peers differ, the largest holds, within every
+        /// peer's `max_delay_frames`.
         /// </summary>
         Fixed = 0,
 
         /// <summary>
-        /// Delay mode: measured before the match, and constant during it. The default.
+        /// Delay mode: measured before the match, and constant during it.
         /// </summary>
         Variable = 1,
 
@@ -111,7 +112,8 @@ namespace Framelock
         Dynamic = 2,
 
         /// <summary>
-        /// Delay mode: starts as variable, then moves up and down to keep lag plus frozen time least.
+        /// Delay mode: starts as variable, then moves up and down to keep lag plus frozen time least. The
+        /// default.
         /// </summary>
         Adaptive = 3,
     }
@@ -216,7 +218,7 @@ namespace Framelock
         MatchStarted = 4,
 
         /// <summary>
-        /// Event: the delay is now `value` frames.
+        /// Event: the delay in force is now `value` frames.
         /// </summary>
         DelayChanged = 5,
 
@@ -356,8 +358,8 @@ namespace Framelock
         DelayRefused = 30,
 
         /// <summary>
-        /// Event: the game of `peer` did not give a snapshot that a repair or a joiner needed. No repair is
-        /// tried until it gives one.
+        /// Event: the game of `peer` did not give a snapshot that a repair, a joiner or a spectator needed.
+        /// If it was for a repair, no other is tried until that game gives one.
         /// </summary>
         SnapshotMissed = 31,
 
@@ -613,7 +615,8 @@ namespace Framelock
         TicketInUse = 10,
 
         /// <summary>
-        /// Denial: the seat was given another address, and without a key only that one can have it.
+        /// Denial: the seat was given another address, and without a key only that one can have it. The
+        /// caller is not answered, so this shows only in the text of FRAMELOCK_EVENT_REFUSED.
         /// </summary>
         OtherAddress = 11,
     }
@@ -639,7 +642,7 @@ namespace Framelock
         Lobby = 2,
 
         /// <summary>
-        /// State: a match is on.
+        /// State: a match is on, or the other peers have yet to confirm its finish.
         /// </summary>
         Running = 3,
 
@@ -800,17 +803,7 @@ namespace Framelock
         /// <summary>
         /// For framelock_finish_match(): the first frame that no peer can have stepped yet.
         /// </summary>
-        public const int ComingFrame = 4294967295;
-
-        /// <summary>
-        /// The largest ticket, in bytes.
-        /// </summary>
-        public const int MaxTicketSize = 1024;
-
-        /// <summary>
-        /// The most frames that may be shown before they are sure.
-        /// </summary>
-        public const int MaxPredictionFrames = 30;
+        public const uint ComingFrame = 4294967295;
 
         /// <summary>
         /// A buffer of this size holds any room code, its NUL included.
@@ -831,6 +824,16 @@ namespace Framelock
         /// The size of the address in a listing, its NUL included.
         /// </summary>
         public const int AddressSize = 64;
+
+        /// <summary>
+        /// The most frames that may be shown before they are sure.
+        /// </summary>
+        public const int MaxPredictionFrames = 30;
+
+        /// <summary>
+        /// The largest ticket, in bytes.
+        /// </summary>
+        public const int MaxTicketSize = 1024;
 
         /// <summary>
         /// The most bytes of your own that a recording carries.

@@ -157,15 +157,6 @@ namespace Framelock
         internal static extern Result framelock_set_checksum(SessionHandle @session, ulong @checksum);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_get_ticket(SessionHandle @session, void* @ticket, nuint @capacity, nuint* @size);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_rejoin(SessionHandle @session, void* @ticket, nuint @size);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_rejoin_external(SessionHandle @session, ulong @route, void* @ticket, nuint @size);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Result framelock_set_match_data(SessionHandle @session, void* @data, nuint @size);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -191,6 +182,48 @@ namespace Framelock
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Result framelock_set_latch_mask(SessionHandle @session, void* @mask, nuint @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_open_room(SessionHandle @session);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_get_room_code(SessionHandle @session, byte* @code, nuint @capacity, nuint* @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_get_spectator_code(SessionHandle @session, byte* @code, nuint @capacity, nuint* @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_join_room(SessionHandle @session, byte* @code, uint @seats);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_spectate_room(SessionHandle @session, byte* @code);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_open_invites(SessionHandle @session);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_get_invite(SessionHandle @session, byte* @invite, nuint @capacity, nuint* @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_get_spectator_invite(SessionHandle @session, byte* @invite, nuint @capacity, nuint* @size);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_join_invite(SessionHandle @session, byte* @invite, uint @seats);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_spectate_invite(SessionHandle @session, byte* @invite);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_accept_reply(SessionHandle @session, byte* @reply);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_set_description(SessionHandle @session, byte* @description);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_search(SessionHandle @session, byte* @place);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_get_listing(SessionHandle @session, uint @index, FramelockListing* @listing, nuint @size);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Result framelock_add_external_player(SessionHandle @session, uint @player, ulong @route);
@@ -238,46 +271,13 @@ namespace Framelock
         internal static extern Result framelock_set_prediction_frames(SessionHandle @session, uint @frames);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_open_room(SessionHandle @session);
+        internal static extern Result framelock_get_ticket(SessionHandle @session, void* @ticket, nuint @capacity, nuint* @size);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_get_room_code(SessionHandle @session, byte* @code, nuint @capacity, nuint* @size);
+        internal static extern Result framelock_rejoin(SessionHandle @session, void* @ticket, nuint @size);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_get_spectator_code(SessionHandle @session, byte* @code, nuint @capacity, nuint* @size);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_join_room(SessionHandle @session, byte* @code, uint @seats);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_spectate_room(SessionHandle @session, byte* @code);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_open_invites(SessionHandle @session);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_get_invite(SessionHandle @session, byte* @invite, nuint @capacity, nuint* @size);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_get_spectator_invite(SessionHandle @session, byte* @invite, nuint @capacity, nuint* @size);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_join_invite(SessionHandle @session, byte* @invite, uint @seats);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_spectate_invite(SessionHandle @session, byte* @invite);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_accept_reply(SessionHandle @session, byte* @reply);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_set_description(SessionHandle @session, byte* @description);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_search(SessionHandle @session, byte* @place);
-
-        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern Result framelock_get_listing(SessionHandle @session, uint @index, FramelockListing* @listing, nuint @size);
+        internal static extern Result framelock_rejoin_external(SessionHandle @session, ulong @route, void* @ticket, nuint @size);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Result framelock_record_to_file(SessionHandle @session, byte* @path, void* @metadata, nuint @metadata_size);

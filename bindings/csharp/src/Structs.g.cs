@@ -79,7 +79,7 @@ namespace Framelock
 
         /// <summary>
         /// With a key, only its holders can take a seat. All zeros, the default, means no key: the
-        /// first caller takes an open seat.
+        /// first caller takes a seat, unless that seat was given an address.
         /// </summary>
         public byte[] Key { get; set; }
 
@@ -99,7 +99,7 @@ namespace Framelock
         public uint TickRateDenominator { get => raw.@tick_rate_denominator; set => raw.@tick_rate_denominator = value; }
 
         /// <summary>
-        /// One of FRAMELOCK_DELAY_*.
+        /// One of FRAMELOCK_DELAY_*. Default FRAMELOCK_DELAY_ADAPTIVE.
         /// </summary>
         public DelayMode DelayMode { get => (DelayMode)raw.@delay_mode; set => raw.@delay_mode = (uint)value; }
 
@@ -109,12 +109,14 @@ namespace Framelock
         public uint DelayFrames { get => raw.@delay_frames; set => raw.@delay_frames = value; }
 
         /// <summary>
-        /// The least delay that the automatic modes choose. Default 1.
+        /// The least delay that the automatic modes choose. A peer whose maximum is lower cannot
+        /// connect. Default 1.
         /// </summary>
         public uint MinDelayFrames { get => raw.@min_delay_frames; set => raw.@min_delay_frames = value; }
 
         /// <summary>
-        /// The most delay that the automatic modes choose. Default 15.
+        /// The most delay that this peer plays with, whatever the others ask for. In fixed mode, its
+        /// own `delay_frames` is allowed too. Default 15.
         /// </summary>
         public uint MaxDelayFrames { get => raw.@max_delay_frames; set => raw.@max_delay_frames = value; }
 
@@ -155,12 +157,14 @@ namespace Framelock
         public uint ListenTimeoutMs { get => raw.@listen_timeout_ms; set => raw.@listen_timeout_ms = value; }
 
         /// <summary>
-        /// How long to wait, once ready, for a peer that is connected but not. Default 0.
+        /// How long to wait, once ready, for a peer that is connected but not, or for one to confirm a
+        /// finish. Default 0.
         /// </summary>
         public uint ReadyTimeoutMs { get => raw.@ready_timeout_ms; set => raw.@ready_timeout_ms = value; }
 
         /// <summary>
-        /// How long one stall may last. Default 0.
+        /// How long one stall, or the wait for a peer to confirm a finish, may last. A pause is no
+        /// stall. Default 120000; that value leaves a silent peer to `disconnect_timeout_ms`.
         /// </summary>
         public uint StallTimeoutMs { get => raw.@stall_timeout_ms; set => raw.@stall_timeout_ms = value; }
 
@@ -170,7 +174,8 @@ namespace Framelock
         public uint InterruptTimeoutMs { get => raw.@interrupt_timeout_ms; set => raw.@interrupt_timeout_ms = value; }
 
         /// <summary>
-        /// The silence after which a peer is given up. At least 200, default 10000.
+        /// The silence after which a peer is given up. At least 200. Default 10000; that value means
+        /// 60000 where the match waits for the peer to rejoin.
         /// </summary>
         public uint DisconnectTimeoutMs { get => raw.@disconnect_timeout_ms; set => raw.@disconnect_timeout_ms = value; }
 
@@ -201,8 +206,10 @@ namespace Framelock
         public ulong UserId { get => raw.@user_id; set => raw.@user_id = value; }
 
         /// <summary>
-        /// 1, the default, for the host to tell guests each other's addresses or routes, so that they
-        /// can talk directly; 0 to keep those private and forward everything.
+        /// 1, the default, to let other players learn this peer's address and talk with it directly.
+        /// With 0, a guest's address or route is told to no other guest, and the host forwards for it;
+        /// a host tells no guest another's. In a room, this peer also plays only through the relay, so
+        /// that no other player learns its address.
         /// </summary>
         public bool ShareAddresses { get => raw.@share_addresses != 0; set => raw.@share_addresses = value ? 1u : 0u; }
 
@@ -217,9 +224,9 @@ namespace Framelock
         public uint SpectatorDelayMs { get => raw.@spectator_delay_ms; set => raw.@spectator_delay_ms = value; }
 
         /// <summary>
-        /// Bytes of the match kept for spectators and joiners to catch up from, reserved only if there
-        /// can be any. 65536 to 268435456, default 1048576, which is hours of pad input, or
-        /// about 45 minutes with a checksum on every frame.
+        /// Bytes of the match kept for spectators and joiners to catch up from. They are reserved only
+        /// if there can be any, and touched only as they are used. 65536 to 268435456, default
+        /// 33554432, which is hours of four mice with a checksum on every frame.
         /// </summary>
         public uint HistorySize { get => raw.@history_size; set => raw.@history_size = value; }
 
@@ -230,9 +237,10 @@ namespace Framelock
         public ulong MaxDataSize { get => raw.@max_data_size; set => raw.@max_data_size = value; }
 
         /// <summary>
-        /// Where `framelock serve` runs, for rooms, STUN and the relay: one or more of "host:port" or
-        /// "host:port#key", with commas between. For invites alone, any STUN server will do. NULL, the
-        /// default, names none.
+        /// Where `framelock serve` runs, for rooms, STUN and the relay: one or more of "host:port#key",
+        /// as it prints, with commas between. Rooms need the key of every server that is not on
+        /// loopback. For invites alone, any STUN server's "host:port" will do. NULL, the default, names
+        /// none.
         /// </summary>
         public string ServerAddress { get; set; }
 
@@ -261,8 +269,8 @@ namespace Framelock
 
         /// <summary>
         /// 1 to keep a dropped peer's seats until the match ends, for it to come back with its ticket.
-        /// Like the next eight, it is a rule: the host's binds all, and a peer that has not asked for it
-        /// is refused. Default 0.
+        /// Like the next seven, it is a rule: the host's binds all, and a peer that has not asked for
+        /// it is refused. Default 0.
         /// </summary>
         public bool AllowRejoin { get => raw.@allow_rejoin != 0; set => raw.@allow_rejoin = value ? 1u : 0u; }
 
@@ -304,8 +312,8 @@ namespace Framelock
         public bool RepairDesyncs { get => raw.@repair_desyncs != 0; set => raw.@repair_desyncs = value ? 1u : 0u; }
 
         /// <summary>
-        /// 1 to refuse a kicked peer's user id and address from then on. Rejoining and late joining
-        /// imply it. Default 0.
+        /// 1, the default, to refuse a kicked peer's user id and address from then on. Only the host's
+        /// setting counts.
         /// </summary>
         public bool BanKicked { get => raw.@ban_kicked != 0; set => raw.@ban_kicked = value ? 1u : 0u; }
 
@@ -460,7 +468,7 @@ namespace Framelock
         public readonly ulong BadDatagrams => @bad_datagrams;
 
         /// <summary>
-        /// Events lost because the queue was left to fill.
+        /// Events dropped because the queue was left to fill. framelock_poll_event() says which may be.
         /// </summary>
         public readonly ulong DroppedEvents => @dropped_events;
 
@@ -802,7 +810,7 @@ namespace Framelock
 
         /// <summary>
         /// Every peer's checksum for the frame before this one was the same, and none before differed
-        /// since the last repair.
+        /// since the last repair. A spectator or a replay never counts more than the players did.
         /// </summary>
         public readonly uint VerifiedFrames => @verified_frames;
 
@@ -816,28 +824,6 @@ namespace Framelock
         /// yet stepped.
         /// </summary>
         public readonly uint BufferedFrames => @buffered_frames;
-    }
-
-    /// <summary>
-    /// Which frames a game is to show, and which of them it has to redo.
-    /// </summary>
-    public unsafe struct FramelockPrediction
-    {
-        internal uint @struct_size;
-        internal uint @frame;
-        internal uint @first_changed;
-
-        /// <summary>
-        /// The new frame to show. With FRAMELOCK_HALTED, the last that stands; that wraps to UINT32_MAX
-        /// if none does, so loop with `f != frame + 1` and never with `&lt;=`.
-        /// </summary>
-        public readonly uint Frame => @frame;
-
-        /// <summary>
-        /// The earliest frame that is not as the game was last told, and never one that has been
-        /// stepped. If every guess held, it is `frame`, or with FRAMELOCK_HALTED `frame + 1`.
-        /// </summary>
-        public readonly uint FirstChanged => @first_changed;
     }
 
     /// <summary>
@@ -919,6 +905,28 @@ namespace Framelock
         /// What its host has given to framelock_set_description(), in UTF-8.
         /// </summary>
         public readonly string Description { get { fixed (byte* start = @description) return Utf8.Decode(start, Constants.DescriptionSize); } }
+    }
+
+    /// <summary>
+    /// Which frames a game is to show, and which of them it has to redo.
+    /// </summary>
+    public unsafe struct FramelockPrediction
+    {
+        internal uint @struct_size;
+        internal uint @frame;
+        internal uint @first_changed;
+
+        /// <summary>
+        /// The new frame to show. With FRAMELOCK_HALTED, the last that stands; that wraps to UINT32_MAX
+        /// if none does, so loop with `f != frame + 1` and never with `&lt;=`.
+        /// </summary>
+        public readonly uint Frame => @frame;
+
+        /// <summary>
+        /// The earliest frame that is not as the game was last told, and never one that has been
+        /// stepped. If every guess held, it is `frame`, or with FRAMELOCK_HALTED `frame + 1`.
+        /// </summary>
+        public readonly uint FirstChanged => @first_changed;
     }
 
     /// <summary>
