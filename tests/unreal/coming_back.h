@@ -150,9 +150,8 @@ inline void AGuestThatLacksOneOfTheHostsRulesIsRefused()
 {
 	FFramelockSettings Lacking[3] = {GamePaced(), GamePaced(), GamePaced()};
 	Lacking[0].bAllowRejoin = true;
-	Lacking[1].bBanKicked = false;
 	FFramelockSettings Rules[3] = {Lacking[0], Lacking[1], Lacking[2]};
-	Rules[0].bWaitForRejoin = Rules[1].bBanKicked = true;
+	Rules[0].bWaitForRejoin = Rules[1].bAllowPause = true;
 	Rules[2].Quorum = EFramelockQuorum::Leader;
 	for (size_t Index = 0; Index < std::size(Rules); Index++)
 	{

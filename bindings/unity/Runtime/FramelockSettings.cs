@@ -59,7 +59,7 @@ namespace Framelock
         public bool AllowSpeed;
 
         /// <summary>Keeps a kicked player from joining again.</summary>
-        [Tooltip("Keeps a kicked player from joining again.")]
+        [Tooltip("On the host: keeps a kicked player from joining again.")]
         public bool BanKicked = true;
 
         /// <summary>With Snapshots: gives a machine whose checksum differs the others' state.</summary>

@@ -37,7 +37,7 @@ struct FRAMELOCK_API FFramelockListing
 	float TickRate = 0;
 
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
-	EFramelockDelayMode DelayMode = EFramelockDelayMode::Adaptive;
+	EFramelockDelayMode DelayMode = EFramelockDelayMode::Variable;
 
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int32 FreeSeats = 0;

@@ -226,7 +226,7 @@ struct FRAMELOCK_API FFramelockSettings
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	int32 MaxDataSize = 16777216;
 
-	/** Keeps a dropped peer's seats for Rejoin. This and the next eight are rules: set them alike on every peer. */
+	/** Keeps a dropped peer's seats for Rejoin. This and the next seven are rules: set them alike on every peer. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	bool bAllowRejoin = false;
 
@@ -255,7 +255,7 @@ struct FRAMELOCK_API FFramelockSettings
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	bool bRepairDesyncs = false;
 
-	/** Refuses a kicked peer's UserId and address from then on. */
+	/** On the host: refuses a kicked peer's UserId and address from then on. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	bool bBanKicked = true;
 
