@@ -52,7 +52,7 @@ fn tick(session: &Session, seat: u32) -> bool {
 }
 
 /// Likewise, for a game that predicts.
-fn tick_ahead(session: &Session, seat: u32) -> bool {
+fn tick_predicting(session: &Session, seat: u32) -> bool {
     let frames = session.stats().frames;
     session.push_local_input(seat, &(frames as u16 / 5).to_le_bytes()).unwrap();
     session.poll_remote_input();
@@ -69,7 +69,7 @@ fn tick_ahead(session: &Session, seat: u32) -> bool {
 fn in_virtual_time(mode: DelayMode, prediction_frames: u32) {
     let mut config = config(2, mode, Pacing::Tick);
     config.prediction_frames = prediction_frames;
-    let tick = if prediction_frames > 0 { tick_ahead } else { tick };
+    let tick = if prediction_frames > 0 { tick_predicting } else { tick };
     config.fake_link = FakeLink::new(ms(20), ms(60), 20.0);
     let sessions = [0, 1].map(|seat| {
         let session = Session::new(&config).unwrap();

@@ -11,12 +11,12 @@ use std::{fs, io, thread};
 use framelock::{Config, ErrorKind, Session, State};
 use socket2::SockRef;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 fn config(bind: &str) -> Config {
     let mut config = Config::new(2, 2);
     config.bind_address = bind.into();
-    config.connect_timeout = Some(PATIENCE);
+    config.connect_timeout = Some(TIMEOUT);
     config
 }
 
@@ -31,7 +31,7 @@ fn join(bind: &str, seat: u32, address: Option<&str>) -> Session {
 fn assert_joinable(host: &Session, address: &str) {
     let (guest, start) = (join("127.0.0.1:0", 1, Some(address)), Instant::now());
     while [host, &guest].iter().any(|session| session.state() != State::Running) {
-        assert!(start.elapsed() < PATIENCE, "the match never started");
+        assert!(start.elapsed() < TIMEOUT, "the match never started");
         thread::sleep(Duration::from_millis(1));
     }
 }

@@ -10,13 +10,13 @@ use framelock::{
 };
 use framelock_sim::{ms, secs};
 
-const PATIENCE: Duration = secs(60);
+const TIMEOUT: Duration = secs(60);
 
 fn config(bind: &str) -> Config {
     let mut config = Config::new(2, 2);
     (config.bind_address, config.delay_mode, config.delay_frames) =
         (bind.into(), DelayMode::Fixed, 3);
-    (config.connect_timeout, config.disconnect_timeout) = (Some(PATIENCE), Some(PATIENCE));
+    (config.connect_timeout, config.disconnect_timeout) = (Some(TIMEOUT), Some(TIMEOUT));
     config
 }
 
@@ -40,7 +40,7 @@ fn pair(host: &Config, guest: &Config, dial: &str) -> [Session; 2] {
 fn eventually(mut done: impl FnMut() -> bool) {
     let start = Instant::now();
     while !done() {
-        assert!(start.elapsed() < PATIENCE, "it never happened");
+        assert!(start.elapsed() < TIMEOUT, "it never happened");
         thread::sleep(ms(1));
     }
 }
@@ -49,7 +49,7 @@ fn eventually(mut done: impl FnMut() -> bool) {
 fn play(session: &Session, seat: u32, until: u32) -> Vec<[u8; 4]> {
     let (start, mut frames) = (Instant::now(), Vec::new());
     while session.stats().frames < until {
-        assert!(start.elapsed() < PATIENCE, "stuck at {:?}", session.stats());
+        assert!(start.elapsed() < TIMEOUT, "stuck at {:?}", session.stats());
         session.wait_for_frame(ms(100));
         session.push_local_input(seat, &[session.stats().frames as u8 / 3, seat as u8]).unwrap();
         session.poll_remote_input();
@@ -141,7 +141,7 @@ fn an_unknown_host_says_so() {
     // No resolver can ask a server about a name with empty labels, so nothing leaves the machine.
     let session =
         join(Session::new(&config("127.0.0.1:0")).unwrap(), 1, Some("no..such..host:7000".into()));
-    assert!(session.wait_for_frame(PATIENCE));
+    assert!(session.wait_for_frame(TIMEOUT));
     assert_eq!(session.end().unwrap().reason, EndReason::UnknownHost);
 }
 
@@ -150,7 +150,7 @@ fn a_listening_host_can_be_given_a_deadline() {
     let mut config = config("127.0.0.1:0");
     config.listen_timeout = Some(ms(50));
     let host = join(Session::new(&config).unwrap(), 0, None);
-    assert!(host.wait_for_frame(PATIENCE));
+    assert!(host.wait_for_frame(TIMEOUT));
     assert_eq!(host.end().map(|end| (end.reason, end.peer)), Some((EndReason::NoAnswer, Some(1))));
 }
 
@@ -207,7 +207,7 @@ fn so_does_a_thread_that_pumps_the_external_transport() {
     });
     let pump = |from: &Session, to: &Session| {
         let (start, mut buffer) = (Instant::now(), [0; framelock::MAX_DATAGRAM_SIZE]);
-        while from.state() != State::Ended && start.elapsed() < PATIENCE {
+        while from.state() != State::Ended && start.elapsed() < TIMEOUT {
             if from.wait_for_datagram(ms(200)).unwrap() {
                 let taken = from.take_datagram(&mut buffer).unwrap().unwrap();
                 to.deliver_datagram(9, &buffer[..taken.size]).unwrap();

@@ -4,11 +4,11 @@ use std::fs;
 
 use framelock::{ErrorKind, Replay, Session, Step};
 
-use crate::{config, listed, offline, play, recorded, scratch};
+use crate::{config, listed, offline, play, recorded, temp_path};
 
 #[test]
 fn a_recording_of_no_match_leaves_the_old_file_and_nothing_else() {
-    let folder = scratch("nobody-came");
+    let folder = temp_path("nobody-came");
     fs::create_dir(&folder).unwrap();
     let (path, (yesterdays, _)) = (folder.join("last.flk"), recorded(100));
     fs::write(&path, &yesterdays).unwrap();
@@ -39,7 +39,7 @@ fn a_recording_in_memory_is_kept_until_the_next_has_a_frame() {
 
 #[test]
 fn of_two_recorders_on_one_path_one_whole_file_wins() {
-    let (path, sessions) = (scratch("contested"), [offline(), offline()]);
+    let (path, sessions) = (temp_path("contested"), [offline(), offline()]);
     for session in &sessions {
         session.record_to_file(&path, &[]).unwrap();
     }
@@ -54,7 +54,7 @@ fn of_two_recorders_on_one_path_one_whole_file_wins() {
 
 #[test]
 fn a_replay_recorded_again_at_full_speed_over_itself_keeps_every_frame_and_key_frame() {
-    let (path, (file, seen)) = (scratch("again"), recorded(6000));
+    let (path, (file, seen)) = (temp_path("again"), recorded(6000));
     fs::write(&path, file).unwrap();
     let mut config = config();
     config.snapshots = true;
@@ -77,7 +77,7 @@ fn a_replay_recorded_again_at_full_speed_over_itself_keeps_every_frame_and_key_f
 
 #[test]
 fn a_copy_that_is_stopped_early_does_not_replace_its_original() {
-    let (path, (file, _)) = (scratch("half-watched"), recorded(200));
+    let (path, (file, _)) = (temp_path("half-watched"), recorded(200));
     fs::write(&path, &file).unwrap();
     let session = Session::play_back(&Replay::open(&path).unwrap(), &config()).unwrap();
     session.record_to_file(&path, &[]).unwrap();

@@ -2,7 +2,7 @@
 
 use framelock::{Config, EndReason, ErrorKind, Event, Predict, Replay, Sent, Session, State, Step};
 
-use crate::{config, desyncs, events, listed, look, refusal, scratch};
+use crate::{config, desyncs, events, listed, read_frame, refusal, temp_path};
 
 const INTERVAL: u32 = 600;
 
@@ -18,12 +18,12 @@ struct Game {
     state: u64,
     snapshot_size: usize,
     /// Its state and the session's digest after each step.
-    trail: Vec<(u64, u64)>,
+    history: Vec<(u64, u64)>,
 }
 
 impl Game {
     fn of(session: Session) -> Self {
-        Self { session, state: 0, snapshot_size: 40, trail: Vec::new() }
+        Self { session, state: 0, snapshot_size: 40, history: Vec::new() }
     }
 
     fn offline(config: &Config) -> Self {
@@ -44,7 +44,7 @@ impl Game {
         } else if frame == 0 {
             self.state = 0;
         }
-        let seen = look(&self.session);
+        let seen = read_frame(&self.session);
         for byte in seen.inputs.iter().chain(seen.commands.iter().flat_map(|it| &it.1)) {
             self.state = (self.state ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
         }
@@ -54,14 +54,14 @@ impl Game {
             self.session.give_snapshot(&Vec::from_iter(bytes)).unwrap();
         }
         self.session.set_checksum(self.state).unwrap();
-        self.trail.push((self.state, self.session.match_info().unwrap().digest));
+        self.history.push((self.state, self.session.match_info().unwrap().digest));
         Some(frame)
     }
 
     /// Inputs are held across key frames, and one frame in a hundred has a command.
     fn play(&mut self, frames: u32) {
         for _ in 0..frames {
-            let tick = self.trail.len();
+            let tick = self.history.len();
             if tick.is_multiple_of(100) {
                 assert_eq!(self.session.send_command(1, &[tick as u8]).unwrap(), Sent::Queued);
             }
@@ -98,26 +98,26 @@ fn recorded(frames: u32, interval: u32) -> (Vec<u8>, Vec<(u64, u64)>) {
     game.session.record_to_memory(8 << 20, &[]).unwrap();
     game.play(frames);
     game.session.finish_match(frames - 1).unwrap();
-    (game.file(), game.trail)
+    (game.file(), game.history)
 }
 
 /// Where the 40 bytes of the state before this frame lie in the file.
-fn snapshot_in(file: &[u8], trail: &[(u64, u64)], frame: usize) -> std::ops::Range<usize> {
-    let bytes = trail[frame - 1].0.to_le_bytes().repeat(5);
+fn snapshot_in(file: &[u8], history: &[(u64, u64)], frame: usize) -> std::ops::Range<usize> {
+    let bytes = history[frame - 1].0.to_le_bytes().repeat(5);
     let start = file.windows(40).position(|window| window == bytes).unwrap();
     start..start + 40
 }
 
 #[test]
 fn seeking_in_an_hour_costs_at_most_one_interval_either_way_with_the_same_state_and_digest() {
-    let (file, trail) = recorded(216_000, INTERVAL);
+    let (file, history) = recorded(216_000, INTERVAL);
     let mut game = Game::watching(&file, &with_snapshots(0));
     assert_eq!(game.session.replay_info().unwrap().key_frames.len(), 359);
     let mut rng = fastrand::Rng::with_seed(1);
     let edges = [215_999, 0, 599, 600, 600, 601, 1199, 108_000, 107_999];
     for frame in edges.into_iter().chain((0..50).map(|_| rng.u32(..216_000))) {
         assert!(game.seek(frame) <= INTERVAL);
-        assert_eq!(game.trail.last(), Some(&trail[frame as usize]), "{frame}");
+        assert_eq!(game.history.last(), Some(&history[frame as usize]), "{frame}");
         let info = game.session.match_info().unwrap();
         assert_eq!((info.frames, info.buffered_frames), (frame + 1, 215_999 - frame));
         assert_eq!(desyncs(&game.session), []);
@@ -126,7 +126,7 @@ fn seeking_in_an_hour_costs_at_most_one_interval_either_way_with_the_same_state_
 
 #[test]
 fn a_seek_goes_on_from_where_it_is_if_that_is_nearer_and_works_after_the_end() {
-    let (file, trail) = recorded(300, 100);
+    let (file, history) = recorded(300, 100);
     let mut game = Game::watching(&file, &with_snapshots(0));
     assert_eq!([150, 160, 155].map(|frame| game.seek(frame)), [51, 10, 56]);
     game.play_out();
@@ -134,39 +134,39 @@ fn a_seek_goes_on_from_where_it_is_if_that_is_nearer_and_works_after_the_end() {
     assert_eq!((game.seek(250), game.session.state()), (51, State::Running));
     assert_eq!((events(&game.session), game.session.end()), (vec![], None));
     game.play_out();
-    assert_eq!(game.trail.last(), trail.last());
+    assert_eq!(game.history.last(), history.last());
     assert_eq!(game.session.match_info().unwrap().verified_frames, 300);
     assert!(matches!(events(&game.session)[..], [Event::MatchFinished(300), Event::Ended(_)]));
 }
 
 #[test]
 fn a_game_without_snapshots_seeks_back_by_starting_again() {
-    let (file, trail) = recorded(300, 100);
+    let (file, history) = recorded(300, 100);
     let mut game = Game::watching(&file, &config());
     assert_eq!([250, 200].map(|frame| game.seek(frame)), [251, 201]);
     assert_eq!(events(&game.session), [Event::MatchStarted(0); 2]);
-    assert_eq!(game.trail.last(), Some(&trail[200]));
+    assert_eq!(game.history.last(), Some(&history[200]));
 }
 
 #[test]
 fn every_damaged_byte_of_a_key_frame_loses_that_key_frame_and_no_frame() {
-    let (file, trail) = recorded(350, 100);
-    for at in snapshot_in(&file, &trail, 200) {
+    let (file, history) = recorded(350, 100);
+    for at in snapshot_in(&file, &history, 200) {
         let mut damaged = file.clone();
         damaged[at] ^= 1 << (at % 8);
         let mut game = Game::watching(&damaged, &with_snapshots(0));
         let info = game.session.replay_info().unwrap();
         assert_eq!((&info.key_frames[..], info.damaged_key_frames), (&[100, 300][..], 1));
         assert_eq!((info.frames, info.cut_short), (350, false));
-        assert_eq!((game.seek(250), game.trail.last()), (151, Some(&trail[250])));
+        assert_eq!((game.seek(250), game.history.last()), (151, Some(&history[250])));
     }
 }
 
 #[test]
 fn a_file_cut_off_inside_a_key_frame_loses_no_frame() {
-    let (file, trail) = recorded(350, 100);
+    let (file, history) = recorded(350, 100);
     let whole = listed(&Replay::from_bytes(&file).unwrap());
-    for size in snapshot_in(&file, &trail, 300) {
+    for size in snapshot_in(&file, &history, 300) {
         let replay = Replay::from_bytes(&file[..size]).unwrap();
         let info = replay.info();
         assert_eq!((&info.key_frames[..], info.damaged_key_frames), (&[100, 200][..], 1));
@@ -176,8 +176,8 @@ fn a_file_cut_off_inside_a_key_frame_loses_no_frame() {
 
 #[test]
 fn a_flipped_bit_outside_the_snapshots_is_refused() {
-    let (file, trail) = recorded(50, 20);
-    let snapshots = [20, 40].map(|frame| snapshot_in(&file, &trail, frame));
+    let (file, history) = recorded(50, 20);
+    let snapshots = [20, 40].map(|frame| snapshot_in(&file, &history, frame));
     let is_outside = |bit: &usize| !snapshots.iter().any(|it| it.contains(&(bit / 8)));
     for bit in (0..file.len() * 8).filter(is_outside) {
         let mut flipped = file.clone();
@@ -203,7 +203,7 @@ fn key_frames_that_do_not_fit_are_skipped_and_the_recording_goes_on() {
 
 #[test]
 fn a_game_that_outruns_the_disk_loses_key_frames_and_no_frame() {
-    let (mut game, path) = (Game::offline(&with_snapshots(10)), scratch("outrun"));
+    let (mut game, path) = (Game::offline(&with_snapshots(10)), temp_path("outrun"));
     game.session.record_to_file(&path, &[]).unwrap();
     game.play(1000);
     game.session.stop_recording().unwrap();
@@ -211,13 +211,13 @@ fn a_game_that_outruns_the_disk_loses_key_frames_and_no_frame() {
     let info = again.session.replay_info().unwrap();
     assert!(info.key_frames.starts_with(&[10, 20, 30, 40]) && info.damaged_key_frames == 0);
     again.seek(999);
-    assert_eq!(again.trail.last(), game.trail.last());
+    assert_eq!(again.history.last(), game.history.last());
     std::fs::remove_file(path).unwrap();
 }
 
 #[test]
 fn a_recording_that_begins_at_a_key_frame_plays_from_there_for_a_game_that_can_load_it() {
-    let (file, trail) = recorded(450, 100);
+    let (file, history) = recorded(450, 100);
     let mut game = Game::watching(&file, &with_snapshots(100));
     game.session.seek(250).unwrap();
     game.session.record_to_memory(1 << 16, &[]).unwrap();
@@ -229,13 +229,13 @@ fn a_recording_that_begins_at_a_key_frame_plays_from_there_for_a_game_that_can_l
     let mut game = Game::watching(&clip, &with_snapshots(0));
     assert!(game.session.seek(199).unwrap_err().to_string().contains("from 200 to 449"));
     game.play_out();
-    assert!(game.trail == trail[200..]);
+    assert!(game.history == history[200..]);
 
-    let [first, second, third] = [200, 300, 400].map(|it| snapshot_in(&clip, &trail, it).start);
+    let [first, second, third] = [200, 300, 400].map(|it| snapshot_in(&clip, &history, it).start);
     clip[first] ^= 1;
     let mut game = Game::watching(&clip, &with_snapshots(0));
     game.play_out();
-    assert!(game.trail == trail[300..]);
+    assert!(game.history == history[300..]);
     [second, third].into_iter().for_each(|at| clip[at] ^= 1);
     let replay = Replay::from_bytes(&clip).unwrap();
     assert!(refusal(Session::play_back(&replay, &with_snapshots(0))).contains("damaged"));

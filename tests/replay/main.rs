@@ -17,7 +17,7 @@ const GOLDEN: &[u8] = include_bytes!("../golden/match-v1.flk");
 
 /// What a game sees of one frame.
 #[derive(Clone, Debug, PartialEq)]
-struct Seen {
+struct FrameContents {
     inputs: Vec<u8>,
     commands: Vec<(u32, Vec<u8>)>,
 }
@@ -37,13 +37,13 @@ fn offline() -> Session {
     session
 }
 
-fn scratch(name: &str) -> PathBuf {
+fn temp_path(name: &str) -> PathBuf {
     let name = format!("replay-{}-{name}.flk", std::process::id());
     Path::new(env!("CARGO_TARGET_TMPDIR")).join(name)
 }
 
-fn look(session: &Session) -> Seen {
-    let mut seen = Seen { inputs: vec![0; 4], commands: Vec::new() };
+fn read_frame(session: &Session) -> FrameContents {
+    let mut seen = FrameContents { inputs: vec![0; 4], commands: Vec::new() };
     for (player, input) in (0..).zip(seen.inputs.chunks_mut(2)) {
         session.frame_input(player, input).unwrap();
     }
@@ -60,7 +60,7 @@ fn checksum(frame: u32) -> u64 {
 }
 
 /// Steps the next `frames` frames, with a command now and then and a checksum on every third.
-fn play(session: &Session, frames: u32) -> Vec<Seen> {
+fn play(session: &Session, frames: u32) -> Vec<FrameContents> {
     let step = |tick: u32| {
         if tick % 50 == 10 {
             let command = vec![tick as u8; tick as usize % 70];
@@ -72,27 +72,30 @@ fn play(session: &Session, frames: u32) -> Vec<Seen> {
         if frame % 3 == 0 {
             session.set_checksum(checksum(frame)).unwrap();
         }
-        look(session)
+        read_frame(session)
     };
     (0..frames).map(step).collect()
 }
 
-fn play_back(replay: &Replay, checksum: impl Fn(u32) -> u64) -> (Session, Vec<Seen>) {
+fn play_back(replay: &Replay, checksum: impl Fn(u32) -> u64) -> (Session, Vec<FrameContents>) {
     let (session, mut seen) = (Session::play_back(replay, &config()).unwrap(), Vec::new());
     while let Step::Frame(frame) = session.step_frame().unwrap() {
         assert_eq!(frame as usize, seen.len());
-        seen.push(look(&session));
+        seen.push(read_frame(&session));
         session.set_checksum(checksum(frame)).unwrap();
     }
     assert_eq!(session.end().unwrap().reason, EndReason::ReplayOver);
     (session, seen)
 }
 
-fn listed(replay: &Replay) -> Vec<Seen> {
-    replay.frames().map(|frame| Seen { inputs: frame.inputs, commands: frame.commands }).collect()
+fn listed(replay: &Replay) -> Vec<FrameContents> {
+    replay
+        .frames()
+        .map(|frame| FrameContents { inputs: frame.inputs, commands: frame.commands })
+        .collect()
 }
 
-fn recorded(frames: u32) -> (Vec<u8>, Vec<Seen>) {
+fn recorded(frames: u32) -> (Vec<u8>, Vec<FrameContents>) {
     let session = offline();
     session.record_to_memory(1 << 20, b"stage 4").unwrap();
     let seen = play(&session, frames);
@@ -161,7 +164,7 @@ fn a_checksum_that_differs_on_playback_names_its_frame() {
 fn each_finished_match_gets_a_file_of_its_own() {
     let (session, mut matches) = (offline(), Vec::new());
     for (name, frames) in [("first", 100), ("second", 40)] {
-        session.record_to_file(scratch(name), name.as_bytes()).unwrap();
+        session.record_to_file(temp_path(name), name.as_bytes()).unwrap();
         let seen = play(&session, frames);
         matches.push((name, seen, session.seed().unwrap()));
         session.finish_match(frames - 1).unwrap();
@@ -172,7 +175,7 @@ fn each_finished_match_gets_a_file_of_its_own() {
     }
     drop(session);
     for (name, seen, seed) in matches {
-        let replay = Replay::open(scratch(name)).unwrap();
+        let replay = Replay::open(temp_path(name)).unwrap();
         let info = replay.info();
         assert_eq!((&info.metadata[..], info.seed, info.cut_short), (name.as_bytes(), seed, false));
         assert_eq!(
@@ -180,13 +183,13 @@ fn each_finished_match_gets_a_file_of_its_own() {
             Some(checksum(info.frames - 1) as u32)
         );
         assert_eq!(play_back(&replay, checksum).1, seen);
-        fs::remove_file(scratch(name)).unwrap();
+        fs::remove_file(temp_path(name)).unwrap();
     }
 }
 
 #[test]
 fn a_file_replaces_a_longer_one_and_is_playable_while_it_is_written() {
-    let (session, path) = (offline(), scratch("live"));
+    let (session, path) = (offline(), temp_path("live"));
     fs::write(&path, [1; 10_000]).unwrap();
     session.record_to_file(&path, &[]).unwrap();
     let seen = play(&session, 104);
@@ -199,7 +202,7 @@ fn a_file_replaces_a_longer_one_and_is_playable_while_it_is_written() {
 
 #[test]
 fn a_call_that_fails_leaves_the_file_alone() {
-    let (session, path) = (offline(), scratch("precious"));
+    let (session, path) = (offline(), temp_path("precious"));
     fs::write(&path, "precious").unwrap();
     let too_much = vec![0; Replay::MAX_METADATA_SIZE + 1];
     assert!(
@@ -291,7 +294,7 @@ fn foreign_newer_oversized_and_missing_files_each_say_so() {
     assert!(refusal(Replay::from_bytes(&newer)).contains("format version 4"));
     assert!(refusal(Replay::from_bytes(&[GOLDEN, b"x"].concat())).contains("after its end"));
 
-    let path = scratch("huge");
+    let path = temp_path("huge");
     assert!(Replay::open(&path).is_err_and(|it| it.kind() == ErrorKind::System));
     File::create(&path).unwrap().set_len(Replay::MAX_SIZE as u64 + 1).unwrap();
     assert!(refusal(Replay::open(&path)).contains("at most 268435456"));

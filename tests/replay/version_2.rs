@@ -9,7 +9,7 @@ use crate::{config, events};
 /// The host's, who left before the end.
 const HOSTS: &[u8] = include_bytes!("../golden/match-v2.flk");
 /// That of a player who crashed, and came back from a snapshot.
-const RETURNERS: &[u8] = include_bytes!("../golden/joined-v2.flk");
+const REJOINERS: &[u8] = include_bytes!("../golden/joined-v2.flk");
 
 fn watch(replay: &Replay) -> Session {
     let mut config = config();
@@ -68,7 +68,7 @@ fn a_file_with_data_incidents_key_frames_and_a_broken_off_end_plays_and_seeks() 
 
 #[test]
 fn a_file_that_begins_at_a_key_frame_plays() {
-    let replay = Replay::from_bytes(RETURNERS).unwrap();
+    let replay = Replay::from_bytes(REJOINERS).unwrap();
     assert_eq!((replay.info().frames, replay.info().broke_off), (203, None));
     assert_eq!(play_out(&watch(&replay)), (60, 7726129632543600905, 8255588576566657551));
 }

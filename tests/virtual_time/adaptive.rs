@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use framelock::{Config, DelayMode, Event, Pacing, Push};
-use framelock_sim::{Game, Link, Match, Probe, Rhythm, config, ms, secs};
+use framelock_sim::{Game, Link, LoopTiming, Match, Probe, config, ms, secs};
 
 use crate::PACINGS;
 
@@ -59,7 +59,7 @@ fn one_rare_spike_is_sat_out() {
     let mut world =
         Match::new(&adaptive(Pacing::Tick)).over(stopping_at([20_000].into_iter(), 300));
     world.run_for(secs(40));
-    assert!(world.games[0].feel.lag_ms() < 47.0, "{}", world.games[0].feel.lag_ms());
+    assert!(world.games[0].lag_stats.lag_ms() < 47.0, "{}", world.games[0].lag_stats.lag_ms());
     assert_eq!(world.delays(), [2, 2]);
 }
 
@@ -72,7 +72,7 @@ fn spikes_that_keep_a_period_are_covered_just_in_time() {
         let stalled = world.stalled_ticks();
         world.run_for(secs(85));
         assert_eq!(world.stalled_ticks(), stalled, "{pacing:?}");
-        assert!(world.games[0].feel.lag_ms() < 60.0, "{}", world.games[0].feel.lag_ms());
+        assert!(world.games[0].lag_stats.lag_ms() < 60.0, "{}", world.games[0].lag_stats.lag_ms());
         // The rhythm has stopped, and so does the covering.
         world.run_for(secs(60));
         assert_eq!(changes_since(&world.games[0], secs(150)), 0);
@@ -88,7 +88,7 @@ fn the_price_trades_lag_against_frozen_time() {
         let uneven = (1..60).map(|spike: u64| spike * 2000 + spike * spike * 37 % 900);
         let mut world = Match::new(&config).over(stopping_at(uneven, 40));
         world.run_for(secs(120));
-        (world.games[0].feel.lag_ms(), world.games[0].feel.frozen_percent())
+        (world.games[0].lag_stats.lag_ms(), world.games[0].lag_stats.frozen_percent())
     });
     assert!(sharp.0 + 15.0 < smooth.0 && sharp.1 > 5.0 * smooth.1, "{sharp:?} {smooth:?}");
 }
@@ -109,7 +109,11 @@ fn sub_frame_lag_is_within_2_ms_of_what_the_link_allows() {
         let mut world = Match::new(&adaptive(Pacing::Subframe)).over(Link::one_way_ms(one_way));
         world.run_for(secs(60));
         let floor = one_way as f64 + 1000.0 / 120.0;
-        assert!(world.games[0].feel.lag_ms() < floor + 2.0, "{}", world.games[0].feel.lag_ms());
+        assert!(
+            world.games[0].lag_stats.lag_ms() < floor + 2.0,
+            "{}",
+            world.games[0].lag_stats.lag_ms()
+        );
         assert_eq!(world.stalled_ticks(), 0);
         world.assert_agreement();
     }
@@ -124,7 +128,7 @@ fn a_sub_frame_delay_glides_through_whole_frames_without_stalling() {
         world.network.set_all(Link { one_way: ms(tenths) / 10, jitter: ms(3), ..Link::default() });
         world.run_for(ms(100));
     }
-    assert!(world.games[0].feel.frozen_percent() < 0.02, "{:?}", world.games[0].feel);
+    assert!(world.games[0].lag_stats.frozen_percent() < 0.02, "{:?}", world.games[0].lag_stats);
     world.assert_agreement();
 }
 
@@ -146,7 +150,7 @@ fn against_another_pacing_both_play_the_same_whole_delay() {
         let mut world = Match::seeded(1, &configs).over(Link::one_way_ms(24).with_loss(0.01));
         world.run_for(secs(30));
         assert!(world.games.iter().all(|game| game.session.stats().delay.as_micros() == 33_333));
-        assert!(world.games[0].feel.frozen_percent() < 0.1);
+        assert!(world.games[0].lag_stats.frozen_percent() < 0.1);
         world.assert_agreement();
     }
 }
@@ -157,12 +161,12 @@ fn a_sub_frame_game_that_only_looks_in_at_144_hz_is_allowed_for() {
     world
         .games
         .iter_mut()
-        .for_each(|game| game.rhythm = Rhythm::Timer { hz: 144.0, jitter: ms(0) });
+        .for_each(|game| game.loop_timing = LoopTiming::Timer { hz: 144.0, jitter: ms(0) });
     world.run_for(secs(30));
     assert!(
-        world.stalled_ticks() < 5 && world.games[0].feel.lag_ms() < 42.0,
+        world.stalled_ticks() < 5 && world.games[0].lag_stats.lag_ms() < 42.0,
         "{:?}",
-        world.games[0].feel.lag_ms()
+        world.games[0].lag_stats.lag_ms()
     );
 }
 
@@ -224,7 +228,7 @@ fn spikes_do_not_make_the_controls_stick() {
         let mut world =
             Match::new(&adaptive(Pacing::Tick)).over(stopping_at(times.into_iter(), 150));
         world.run_for(secs(120));
-        let stuck = world.games[0].feel.stuck_percent();
+        let stuck = world.games[0].lag_stats.stuck_percent();
         assert!(stuck < 0.1, "{stuck}%");
     }
 }

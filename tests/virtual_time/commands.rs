@@ -2,11 +2,11 @@ use fastrand::Rng;
 use framelock::{MAX_COMMAND_SIZE, MAX_MESSAGE_SIZE, Sent};
 use framelock_sim::{Link, ms, secs};
 
-use crate::crowd;
+use crate::running_match;
 
 #[test]
 fn commands_of_any_size_reach_everyone_whole_once_in_order_and_on_one_frame() {
-    let mut world = crowd(3, |config| config.min_delay_frames = 6);
+    let mut world = running_match(3, |config| config.min_delay_frames = 6);
     world
         .network
         .set_all(Link { reorders: true, ..Link::one_way_ms(20).with_loss(0.1).with_jitter_ms(20) });
@@ -34,7 +34,7 @@ fn commands_of_any_size_reach_everyone_whole_once_in_order_and_on_one_frame() {
 
 #[test]
 fn the_largest_command_stalls_nobody_and_a_full_queue_says_so() {
-    let mut world = crowd(2, |_| {});
+    let mut world = running_match(2, |_| {});
     for _ in 0..2 {
         let session = &world.games[1].session;
         assert!(session.send_command(1, &[7; MAX_COMMAND_SIZE + 1]).is_err());
@@ -48,7 +48,7 @@ fn the_largest_command_stalls_nobody_and_a_full_queue_says_so() {
 
 #[test]
 fn a_command_queued_during_a_stall_is_kept() {
-    let mut world = crowd(2, |_| {}).over(Link::dead());
+    let mut world = running_match(2, |_| {}).over(Link::dead());
     world.run_for(secs(1));
     assert_eq!(world.games[0].session.send_command(0, b"build").unwrap(), Sent::Queued);
     world.network.set_all(Link::one_way_ms(20));
@@ -58,7 +58,7 @@ fn a_command_queued_during_a_stall_is_kept() {
 
 #[test]
 fn messages_arrive_in_order_in_play_and_in_the_lobby() {
-    let mut world = crowd(3, |_| {}).over(Link::one_way_ms(20).with_loss(0.2));
+    let mut world = running_match(3, |_| {}).over(Link::one_way_ms(20).with_loss(0.2));
     world.games[0].session.set_ready(false);
     world.games[0].match_length = Some(200);
     let mut sent = Vec::new();
@@ -75,7 +75,7 @@ fn messages_arrive_in_order_in_play_and_in_the_lobby() {
 
 #[test]
 fn messages_that_nobody_reads_are_bounded_and_do_not_hold_input_up() {
-    let mut world = crowd(2, |_| {});
+    let mut world = running_match(2, |_| {});
     let accepted = (0..100)
         .filter(|_| world.games[0].session.send_message(&[1; 200]).unwrap() == Sent::Queued);
     assert_eq!(accepted.count(), 5);

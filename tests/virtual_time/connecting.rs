@@ -1,7 +1,7 @@
 use framelock::{
     Config, DelayMode, Denial, EndReason, Event, MismatchKind, Pacing, State, TickRate,
 };
-use framelock_sim::{Link, Match, Sent, config, ms, secs};
+use framelock_sim::{Datagram, Link, Match, config, ms, secs};
 
 use crate::{ending, hosted, join, variable};
 
@@ -67,12 +67,12 @@ fn of_version(version: u8, kind: u8, token: &[u8], rest: &[u8]) -> Vec<u8> {
 fn a_caller_of_protocol_1_is_refused_with_no_more_bytes_than_it_sent() {
     let mut world = Match::new(&variable(Pacing::Game)).over(Link::dead());
     world.run_for(ms(1));
-    world.network.tap = Some(Vec::new());
+    world.network.capture = Some(Vec::new());
     for size in [5, 9, 110] {
-        world.deliver(&Sent::new(1, 0, of_version(1, 1, &[7; 8], &vec![0; size])));
+        world.deliver(&Datagram::new(1, 0, of_version(1, 1, &[7; 8], &vec![0; size])));
     }
     let refusal = of_version(3, 3, &[7; 8], &[1, 3, 0, 0, 0, 0, 0, 0, 0]);
-    assert!(world.network.tap.take().unwrap().iter().map(|sent| &sent.bytes).eq([&refusal; 2]));
+    assert!(world.network.capture.take().unwrap().iter().map(|sent| &sent.bytes).eq([&refusal; 2]));
     world.run_for(ms(20));
     let [(_, refused)] = world.games[0].events[..] else { panic!("{:?}", world.games[0].events) };
     assert!(
@@ -84,10 +84,15 @@ fn a_caller_of_protocol_1_is_refused_with_no_more_bytes_than_it_sent() {
 /// Answers each of game 1's hellos with a plain refusal, up to `count` of them, for two seconds.
 fn refuse_in_the_clear(world: &mut Match, version: u8, reason: u8, mut count: usize) {
     for _ in 0..200 {
-        world.network.tap = Some(Vec::new());
+        world.network.capture = Some(Vec::new());
         world.run_for(ms(10));
-        for hello in
-            world.network.tap.take().unwrap().iter().filter(|it| it.from == 1 && it.bytes[0] == 1)
+        for hello in world
+            .network
+            .capture
+            .take()
+            .unwrap()
+            .iter()
+            .filter(|it| it.from == 1 && it.bytes[0] == 1)
         {
             let bytes = of_version(
                 version,
@@ -97,7 +102,7 @@ fn refuse_in_the_clear(world: &mut Match, version: u8, reason: u8, mut count: us
             );
             if let Some(left) = count.checked_sub(1) {
                 count = left;
-                (0..5).for_each(|_| world.deliver(&Sent::new(0, 1, bytes.clone())));
+                (0..5).for_each(|_| world.deliver(&Datagram::new(0, 1, bytes.clone())));
             }
         }
     }
@@ -128,10 +133,10 @@ fn a_damaged_copy_of_the_hello_that_lands_first_does_no_harm() {
     let hello_size = 139;
     for damage in 0..2 * hello_size {
         let mut world = hosted(&variable(Pacing::Game), 1);
-        world.network.tap = Some(Vec::new());
+        world.network.capture = Some(Vec::new());
         join(&mut world, 0);
         world.run_for(ms(29));
-        let mut copy = world.network.tap.take().unwrap().remove(0);
+        let mut copy = world.network.capture.take().unwrap().remove(0);
         assert_eq!(copy.bytes.len(), hello_size);
         match copy.bytes.get_mut(damage) {
             Some(byte) => *byte ^= 1 << (damage % 8),
@@ -153,10 +158,10 @@ fn both_may_dial_amid_damaged_copies_and_an_earlier_sessions_handshakes() {
         [[variable(Pacing::Game), variable(Pacing::Game)], [variable(Pacing::Game), other_key]]
     {
         let mut earlier = Match::seeded(1, &configs).over(Link::one_way_ms(30));
-        earlier.network.tap = Some(Vec::new());
+        earlier.network.capture = Some(Vec::new());
         earlier.run_for(ms(250));
         stale.extend(
-            earlier.network.tap.take().unwrap().into_iter().filter(|sent| sent.bytes[0] < 128),
+            earlier.network.capture.take().unwrap().into_iter().filter(|sent| sent.bytes[0] < 128),
         );
     }
     for seed in crate::seeds(60) {
@@ -194,10 +199,10 @@ fn a_host_waits_on_when_one_of_the_guests_that_it_dials_has_other_settings() {
         );
 
         (world.games[2].crashed, world.games[2].route) = (true, 9);
-        let mended = world.add_game(&right, &[2]);
-        mended.route = 2;
-        (0..2).for_each(|seat| mended.session.add_external_player(seat, seat.into()).unwrap());
-        mended.session.connect().unwrap();
+        let fixed_guest = world.add_game(&right, &[2]);
+        fixed_guest.route = 2;
+        (0..2).for_each(|seat| fixed_guest.session.add_external_player(seat, seat.into()).unwrap());
+        fixed_guest.session.connect().unwrap();
         world.run_for(secs(3));
         assert!([0, 1, 3].iter().all(|game| world.games[*game].frames() > 60));
     }
@@ -279,13 +284,13 @@ fn datagrams_of_an_earlier_match_have_no_effect() {
     let mut config = variable(Pacing::Tick);
     config.key = Some([5; 32]);
     let mut earlier = Match::new(&config).over(Link::one_way_ms(20));
-    earlier.network.tap = Some(Vec::new());
+    earlier.network.capture = Some(Vec::new());
     earlier.run_for(secs(2));
     earlier.games[0].session.leave();
     earlier.run_for(secs(1));
-    let recorded = earlier.network.tap.take().unwrap();
+    let recorded = earlier.network.capture.take().unwrap();
 
-    let play = |stale: &[Sent]| {
+    let play = |stale: &[Datagram]| {
         let mut world = Match::new(&config).over(Link::one_way_ms(20));
         for _ in 0..8 {
             stale.iter().for_each(|sent| world.deliver(sent));
@@ -302,11 +307,11 @@ fn datagrams_of_an_earlier_match_have_no_effect() {
 #[test]
 fn a_welcome_sent_on_from_elsewhere_draws_no_more_bytes_than_it_holds() {
     let mut world = Match::new(&variable(Pacing::Game)).over(Link::dead());
-    world.network.tap = Some(Vec::new());
+    world.network.capture = Some(Vec::new());
     world.run_for(ms(1));
-    let hellos = world.network.tap.replace(Vec::new()).unwrap();
+    let hellos = world.network.capture.replace(Vec::new()).unwrap();
     world.deliver(hellos.iter().find(|hello| hello.from == 0).unwrap());
-    let welcome = world.network.tap.take().unwrap().pop().unwrap().bytes;
+    let welcome = world.network.capture.take().unwrap().pop().unwrap().bytes;
 
     let (caller, stranger, mut drawn) = (&world.games[0].session, 99, 0);
     caller.deliver_datagram(stranger, &welcome).unwrap();
@@ -327,26 +332,29 @@ fn divert(world: &mut Match, from: usize, to: usize) -> (usize, usize) {
     world.add_game(&config, &[]).crashed = true;
     let nobody = world.games.len() - 1;
     let next = |world: &mut Match| {
-        world.network.tap = Some(Vec::new());
-        let is_it = |sent: &&Sent| (sent.from, sent.to) == (from, to);
-        assert!(
-            world.run_until(secs(1), |it| it.network.tap.iter().flatten().any(|sent| is_it(&sent)))
-        );
-        Sent { from: nobody, ..world.network.tap.iter().flatten().find(is_it).unwrap().clone() }
+        world.network.capture = Some(Vec::new());
+        let is_it = |sent: &&Datagram| (sent.from, sent.to) == (from, to);
+        assert!(world.run_until(secs(1), |it| {
+            it.network.capture.iter().flatten().any(|sent| is_it(&sent))
+        }));
+        Datagram {
+            from: nobody,
+            ..world.network.capture.iter().flatten().find(is_it).unwrap().clone()
+        }
     };
     let old = next(world);
     world.run_for(ms(200));
     let fresh = next(world);
     [&old, &fresh].into_iter().for_each(|sent| world.deliver(sent));
     world.run_for(secs(10));
-    let drawn = world.network.tap.iter().flatten().filter(|sent| sent.to == nobody);
+    let drawn = world.network.capture.iter().flatten().filter(|sent| sent.to == nobody);
     (old.bytes.len() + fresh.bytes.len(), drawn.map(|sent| sent.bytes.len()).sum())
 }
 
 #[test]
 fn a_new_address_that_never_answers_gets_no_more_than_it_sent_and_play_stays_on_the_old() {
     for (from, to) in [(3, 0), (0, 3), (1, 2), (1, 0), (0, 1)] {
-        let mut world = crate::crowd(3, |config| config.max_spectators = 1);
+        let mut world = crate::running_match(3, |config| config.max_spectators = 1);
         let config = world.games[0].config.clone();
         world.add_game(&config, &[]).session.spectate_external(0).unwrap();
         world.run_for(secs(2));

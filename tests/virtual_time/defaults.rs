@@ -6,7 +6,7 @@ use framelock::{
 use framelock_sim::{Link, Match, secs};
 
 use crate::ending;
-use crate::troubles::{assert_play_on, count, seated};
+use crate::helpers::{assert_play_on, count, wait_until_seated};
 
 fn defaults(players: u32, input_size: usize) -> Config {
     let mut config = Config::new(players, input_size);
@@ -70,7 +70,7 @@ fn an_opponent_that_insists_on_more_delay_than_we_allow_is_refused() {
 }
 
 #[test]
-fn a_later_wish_for_more_delay_than_we_allow_is_refused_once() {
+fn a_later_request_for_more_delay_than_we_allow_is_refused_once() {
     let mut world = started(&defaults(2, 2));
     world.games[1].session.set_delay_bounds(60, 60).unwrap();
     world.run_for(secs(5));
@@ -109,12 +109,12 @@ fn the_others_wait_a_minute_for_a_player_who_may_come_back() {
     let mut world = started(&config);
     world.games[1].crashed = true;
     world.run_for(secs(50));
-    let returner = world.come_back(1, 0);
-    seated(&mut world, returner);
+    let rejoiner = world.rejoin(1, 0);
+    wait_until_seated(&mut world, rejoiner);
     world.run_for(secs(3));
-    assert_play_on(&mut world, &[0, returner]);
+    assert_play_on(&mut world, &[0, rejoiner]);
 
-    world.games[returner].crashed = true;
+    world.games[rejoiner].crashed = true;
     world.run_for(secs(59));
     assert_eq!(world.games[0].session.state(), State::Running);
     world.run_for(secs(3));

@@ -18,10 +18,10 @@ fn going_2_8_1_under_loss_keeps_every_press() {
             assert_eq!(world.delays(), [frames; 2]);
         }
         // The inputs themselves have come down too, not just the figure.
-        world.games[0].feel = Default::default();
+        world.games[0].lag_stats = Default::default();
         world.network.set_all(Link::one_way_ms(2));
         world.run_for(secs(10));
-        assert!(world.games[0].feel.lag_ms() < 28.0);
+        assert!(world.games[0].lag_stats.lag_ms() < 28.0);
         world.assert_agreement();
     }
 }

@@ -17,8 +17,8 @@ fn variable_delay_is_four_frames_at_100_ms_round_trip() {
 fn delay_4_never_stalls_at_100_ms_whatever_the_phase_between_the_ticks() {
     for phase_us in (0..16_667).step_by(500) {
         let mut world = Match::new(&fixed(4, Pacing::Game)).over(Link::one_way_ms(50));
-        world.games[0].next_turn = ms(0);
-        world.games[1].next_turn = ms(phase_us) / 1000;
+        world.games[0].next_loop_at = ms(0);
+        world.games[1].next_loop_at = ms(phase_us) / 1000;
         world.run_for(secs(5));
         assert!(world.frames() > 200);
         assert_eq!(world.stalled_ticks(), 0, "at a phase of {phase_us} µs");

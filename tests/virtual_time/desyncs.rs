@@ -1,10 +1,10 @@
 use framelock::Event;
 use framelock_sim::{Link, Match, ms, secs};
 
-use crate::crowd;
+use crate::running_match;
 
 fn checked(players: u32) -> Match {
-    let mut world = crowd(players, |_| {}).over(Link::one_way_ms(20).with_loss(0.05));
+    let mut world = running_match(players, |_| {}).over(Link::one_way_ms(20).with_loss(0.05));
     world.games.iter_mut().for_each(|game| game.gives_checksums = true);
     world
 }
@@ -80,7 +80,7 @@ fn a_desync_on_the_last_frame_is_found_though_one_peer_gives_no_checksums() {
 
 #[test]
 fn a_fault_that_changes_both_halves_of_a_checksum_alike_is_seen() {
-    let mut world = crowd(2, |_| {});
+    let mut world = running_match(2, |_| {});
     assert!(world.run_until(secs(1), |world| world.games.iter().all(|game| game.frames() == 9)));
     for (game, half) in world.games.iter().zip([5, 6]) {
         game.session.set_checksum(half << 32 | half).unwrap();

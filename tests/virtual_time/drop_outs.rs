@@ -2,7 +2,7 @@ use fastrand::Rng;
 use framelock::{DelayMode, EndReason, Event, Pacing, State};
 use framelock_sim::{Game, Link, Match, config, ms, secs};
 
-use crate::{PACINGS, crowd, ending};
+use crate::{PACINGS, ending, running_match};
 
 fn departures(game: &Game) -> Vec<(u32, EndReason, u32)> {
     let left = game.events.iter().filter_map(|(_, event)| match *event {
@@ -42,7 +42,7 @@ fn cut_off(world: &mut Match, side: &[usize]) {
 
 #[test]
 fn sixteen_peers_play() {
-    let mut world = crowd(16, |_| {});
+    let mut world = running_match(16, |_| {});
     assert_eq!(survive(&mut world, &(0..16).collect::<Vec<_>>()), []);
     assert_eq!((world.delays(), world.stalled_ticks()), (vec![2; 16], 0));
 }
@@ -62,7 +62,7 @@ fn the_delay_covers_the_worst_link_and_comes_down_when_that_player_leaves() {
 
 #[test]
 fn last_inputs_that_reached_one_survivor_only_reach_the_other_too() {
-    let mut world = crowd(3, |config| config.min_delay_frames = 8);
+    let mut world = running_match(3, |config| config.min_delay_frames = 8);
     world.run_for(secs(1));
     world.network.set_one_way(2, 0, Link::dead());
     world.run_for(ms(120));
@@ -76,7 +76,7 @@ fn last_inputs_that_reached_one_survivor_only_reach_the_other_too() {
 #[test]
 fn the_cut_stands_when_another_peer_drops_meanwhile() {
     for second_crash in crate::seeds(16).map(|step| step * 25) {
-        let mut world = crowd(5, |config| {
+        let mut world = running_match(5, |config| {
             (config.disconnect_timeout, config.min_delay_frames) = (Some(secs(1)), 8)
         });
         (0..3).for_each(|to| world.network.set_one_way(4, to, Link::dead()));
@@ -91,7 +91,7 @@ fn the_cut_stands_when_another_peer_drops_meanwhile() {
 
 #[test]
 fn the_match_outlives_its_host_where_guests_reach_each_other() {
-    let mut world = crowd(3, |_| {});
+    let mut world = running_match(3, |_| {});
     world.games[0].crashed = true;
     world.run_for(secs(11));
     assert!(matches!(survive(&mut world, &[1, 2])[..], [(0, EndReason::TimedOut, _)]));
@@ -99,7 +99,7 @@ fn the_match_outlives_its_host_where_guests_reach_each_other() {
 
 #[test]
 fn only_the_larger_side_of_a_split_goes_on() {
-    let mut world = crowd(5, |_| {});
+    let mut world = running_match(5, |_| {});
     cut_off(&mut world, &[0, 4]);
     world.run_for(secs(17));
     assert_eq!(survive(&mut world, &[1, 2, 3]).len(), 2);
@@ -110,7 +110,7 @@ fn only_the_larger_side_of_a_split_goes_on() {
 
 #[test]
 fn neither_half_of_an_even_split_goes_on() {
-    let mut world = crowd(4, |_| {});
+    let mut world = running_match(4, |_| {});
     cut_off(&mut world, &[0, 1]);
     // An outage just short of the timeout is sat out, so it takes the split to end them.
     world.run_for(secs(9));
@@ -130,7 +130,7 @@ fn neither_half_of_an_even_split_goes_on() {
 
 #[test]
 fn a_guest_that_only_the_host_cannot_hear_is_the_one_to_go() {
-    let mut world = crowd(4, |_| {});
+    let mut world = running_match(4, |_| {});
     world.network.set_one_way(3, 0, Link::dead());
     world.run_for(secs(15));
     assert!(matches!(survive(&mut world, &[0, 1, 2])[..], [(3, EndReason::NoMajority, _)]));
@@ -139,7 +139,7 @@ fn a_guest_that_only_the_host_cannot_hear_is_the_one_to_go() {
 #[test]
 fn with_timeouts_off_a_kick_empties_the_seat_on_the_same_frame_for_all() {
     for crashed in [false, true] {
-        let mut world = crowd(4, |config| config.disconnect_timeout = None);
+        let mut world = running_match(4, |config| config.disconnect_timeout = None);
         world.games[2].crashed = crashed;
         world.run_for(secs(30));
         assert!(world.games[1].session.kick(2).is_err());
@@ -152,7 +152,7 @@ fn with_timeouts_off_a_kick_empties_the_seat_on_the_same_frame_for_all() {
 
 #[test]
 fn players_may_leave_one_by_one_until_the_last_is_left() {
-    let mut world = crowd(4, |_| {});
+    let mut world = running_match(4, |_| {});
     world.games[0].session.leave();
     world.games[3].session.leave();
     world.run_for(ms(500));
@@ -164,7 +164,7 @@ fn players_may_leave_one_by_one_until_the_last_is_left() {
 
 #[test]
 fn the_stats_name_the_player_with_the_bad_link() {
-    let mut world = crowd(4, |_| {});
+    let mut world = running_match(4, |_| {});
     for other in [0, 1, 3] {
         world.network.set_between(2, other, Link::one_way_ms(20).with_jitter_ms(40).with_loss(0.1));
     }
@@ -270,7 +270,7 @@ fn a_fixed_delay_stays_when_the_peer_that_asked_for_it_leaves() {
 
 #[test]
 fn a_minority_claims_no_frame_that_the_majority_plays_otherwise() {
-    let mut world = crowd(5, |config| config.min_delay_frames = 10);
+    let mut world = running_match(5, |config| config.min_delay_frames = 10);
     world.run_for(secs(2));
     (0..3).for_each(|to| world.network.set_one_way(4, to, Link::dead()));
     world.run_for(ms(120));
@@ -283,7 +283,7 @@ fn a_minority_claims_no_frame_that_the_majority_plays_otherwise() {
 #[test]
 fn guests_that_only_the_host_connects_end_within_a_second_of_its_leaving_and_know_why() {
     for (players, direct_at_first) in [(3, false), (3, true), (5, false)] {
-        let mut world = crowd(players, |_| {});
+        let mut world = running_match(players, |_| {});
         if !direct_at_first {
             world = Match::new(&world.games[0].config).over(Link::one_way_ms(20));
         }
@@ -312,7 +312,7 @@ fn only_the_guest_that_needed_the_host_goes_with_it() {
 
 #[test]
 fn a_host_that_hears_nobody_does_not_take_the_guests_with_it() {
-    let mut world = crowd(4, |_| {});
+    let mut world = running_match(4, |_| {});
     (1..4).for_each(|guest| world.network.set_one_way(guest, 0, Link::dead()));
     world.run_for(secs(14));
     assert!(matches!(survive(&mut world, &[1, 2, 3])[..], [(0, EndReason::NoMajority, _)]));

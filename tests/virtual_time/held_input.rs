@@ -66,7 +66,7 @@ fn a_step_does_not_fail_for_a_seat_that_was_given_after_the_push() {
 }
 
 #[test]
-fn a_late_spectator_is_behind_until_it_has_half_a_second_in_hand() {
+fn a_late_spectator_is_behind_until_it_has_half_a_second_buffered() {
     let mut config = fixed(3, Pacing::Game);
     config.max_spectators = 1;
     let mut world = framelock_sim::Match::new(&config).over(Link::one_way_ms(10));

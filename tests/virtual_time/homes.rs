@@ -1,7 +1,7 @@
 //! What the tests of rooms, invites and searches have in common: homes, and games in them.
 
 use framelock::{Config, DelayMode, Pacing, State, Transport};
-use framelock_sim::internet::Line;
+use framelock_sim::internet::HomeNetwork;
 use framelock_sim::{Link, Match, config, secs};
 
 /// A server, 60 ms there and back from every home, as the homes are from each other.
@@ -14,8 +14,8 @@ pub fn world(seed: u64, players: u32) -> (Match, Config) {
 }
 
 /// Adds a game with no seats in a new home, and returns its index.
-pub fn add_caller(world: &mut Match, config: &Config, line: impl Into<Line>) -> usize {
-    let home = world.internet.add_home(line);
+pub fn add_caller(world: &mut Match, config: &Config, network: impl Into<HomeNetwork>) -> usize {
+    let home = world.internet.add_home(network);
     add_caller_in(world, config, home)
 }
 
@@ -26,8 +26,8 @@ pub fn add_caller_in(world: &mut Match, config: &Config, home: usize) -> usize {
 }
 
 /// Likewise a host, with every other seat open.
-pub fn add_host(world: &mut Match, config: &Config, line: impl Into<Line>) -> usize {
-    let host = add_caller(world, config, line);
+pub fn add_host(world: &mut Match, config: &Config, network: impl Into<HomeNetwork>) -> usize {
+    let host = add_caller(world, config, network);
     let session = &world.games[host].session;
     session.add_local_player(0).unwrap();
     (1..config.player_count).for_each(|seat| session.add_open_seat(seat).unwrap());
@@ -35,25 +35,30 @@ pub fn add_host(world: &mut Match, config: &Config, line: impl Into<Line>) -> us
 }
 
 /// Returns the code.
-pub fn open_room(world: &mut Match, config: &Config, line: impl Into<Line>) -> String {
-    let host = add_host(world, config, line);
+pub fn open_room(world: &mut Match, config: &Config, network: impl Into<HomeNetwork>) -> String {
+    let host = add_host(world, config, network);
     world.games[host].session.open_room().unwrap();
     let code = |world: &Match| world.games[host].session.room_code().unwrap();
     assert!(world.run_until(secs(5), |world| code(world).is_some()));
     code(world).unwrap()
 }
 
-pub fn join_room(world: &mut Match, config: &Config, line: impl Into<Line>, code: &str) -> usize {
-    let guest = add_caller(world, config, line);
+pub fn join_room(
+    world: &mut Match,
+    config: &Config,
+    network: impl Into<HomeNetwork>,
+    code: &str,
+) -> usize {
+    let guest = add_caller(world, config, network);
     world.games[guest].session.join_room(code, 1).unwrap();
     guest
 }
 
 /// A running match with a player in each of these homes.
-pub fn playing(seed: u64, lines: &[impl Into<Line> + Copy]) -> Match {
-    let (mut world, config) = world(seed, lines.len() as u32);
-    let code = open_room(&mut world, &config, lines[0]);
-    lines[1..].iter().for_each(|line| _ = join_room(&mut world, &config, *line, &code));
+pub fn playing(seed: u64, networks: &[impl Into<HomeNetwork> + Copy]) -> Match {
+    let (mut world, config) = world(seed, networks.len() as u32);
+    let code = open_room(&mut world, &config, networks[0]);
+    networks[1..].iter().for_each(|network| _ = join_room(&mut world, &config, *network, &code));
     world.started()
 }
 

@@ -1,15 +1,15 @@
 use fastrand::Rng;
 use framelock::{DelayMode, Pacing, State};
-use framelock_sim::{Link, Match, Sent, config, ms, secs};
+use framelock_sim::{Datagram, Link, Match, config, ms, secs};
 
 use crate::{PACINGS, fixed};
 
 #[test]
 fn random_truncated_flipped_and_repeated_datagrams_are_counted_and_dropped() {
     let mut world = Match::new(&fixed(3, Pacing::Tick)).over(Link::one_way_ms(20)).started();
-    world.network.tap = Some(Vec::new());
+    world.network.capture = Some(Vec::new());
     world.run_for(ms(200));
-    let good = world.network.tap.take().unwrap().into_iter().find(|sent| sent.to == 0).unwrap();
+    let good = world.network.capture.take().unwrap().into_iter().find(|sent| sent.to == 0).unwrap();
 
     let mut rng = Rng::with_seed(1);
     let mut bad = vec![good.bytes.clone(), vec![0x80; 5000]];
@@ -21,7 +21,7 @@ fn random_truncated_flipped_and_repeated_datagrams_are_counted_and_dropped() {
     bad.extend((0..2000).map(|size| (0..size % 200).map(|_| rng.u8(..)).collect()));
 
     let before = world.games[0].session.stats().bad_datagrams;
-    bad.iter().for_each(|bytes| world.deliver(&Sent { bytes: bytes.clone(), ..good.clone() }));
+    bad.iter().for_each(|bytes| world.deliver(&Datagram { bytes: bytes.clone(), ..good.clone() }));
     assert_eq!(world.games[0].session.stats().bad_datagrams - before, bad.len() as u64);
     world.run_for(secs(2));
     assert_eq!((world.games[0].session.state(), world.stalled_ticks()), (State::Running, 0));

@@ -59,16 +59,16 @@ fn friends_who_swap_an_invite_and_its_reply_need_only_stun() {
 fn with_no_server_named_an_invite_works_where_the_host_can_be_reached_and_nothing_else_is_sent() {
     let (mut world, mut config) = world(1, 2);
     config.server_address.clear();
-    world.network.tap = Some(Vec::new());
+    world.network.capture = Some(Vec::new());
     invited(&config, &mut world, Open, Symmetric);
     let world = world.started();
-    assert!(world.network.tap.unwrap().iter().all(|sent| sent.to < SERVER));
+    assert!(world.network.capture.unwrap().iter().all(|sent| sent.to < SERVER));
 }
 
 #[test]
 fn a_dead_stun_server_only_delays_the_invite() {
     let (mut world, config) = world(1, 2);
-    world.internet.sites[0].crash();
+    world.internet.servers[0].crash();
     invited(&config, &mut world, Open, Cone);
     assert_plays_on(&mut world.started());
 }
@@ -89,7 +89,7 @@ fn each_kind_of_invite_is_good_for_its_own_purpose_only() {
     let spectators = world.games[0].session.spectator_invite().unwrap().unwrap();
     let [one, other] = [Cone; 2].map(|nat| add_caller(&mut world, &config, nat));
     let (host, session) = (&world.games[0].session, &world.games[one].session);
-    for (mistake, mend) in [
+    for (mistake, fix) in [
         (session.join_invite(&spectators, 1), "for watching"),
         (session.join_invite(&reply, 1), "for the host"),
         (session.spectate_invite(&players[..60]), "cut short"),
@@ -97,7 +97,7 @@ fn each_kind_of_invite_is_good_for_its_own_purpose_only() {
         (host.accept_reply(&players), "a host's invite"),
     ] {
         let message = mistake.unwrap_err().to_string();
-        assert!(message.contains(mend), "{message}");
+        assert!(message.contains(fix), "{message}");
     }
     session.spectate_invite(&spectators).unwrap();
     world.games[other].session.spectate_invite(&players).unwrap();
@@ -185,7 +185,7 @@ fn an_address_is_answered_only_by_a_discoverable_host_and_with_no_more_than_was_
     config.server_address.clear();
     let searcher = add_caller(&mut world, &config, Cone);
     (config.input_size, config.key) = (5, Some([1; 32]));
-    world.network.tap = Some(Vec::new());
+    world.network.capture = Some(Vec::new());
     let found = [false, true].map(|discoverable| {
         config.discoverable = discoverable;
         let host = add_host(&mut world, &config, Open);
@@ -196,9 +196,9 @@ fn an_address_is_answered_only_by_a_discoverable_host_and_with_no_more_than_was_
     });
     assert!(found[0].is_empty() && !found[1][0].compatible && found[1][0].needs_key);
     assert!(world.games[searcher].saw(Event::SearchFailed(EndReason::NoAnswer)));
-    let tap = world.network.tap.unwrap();
+    let capture = world.network.capture.unwrap();
     let bytes = |ends| {
-        tap.iter().filter(|it| (it.from, it.to) == ends).map(|it| it.bytes.len()).sum::<usize>()
+        capture.iter().filter(|it| (it.from, it.to) == ends).map(|it| it.bytes.len()).sum::<usize>()
     };
     assert!(bytes((1, 0)) == 0 && bytes((2, 0)) <= bytes((0, 2)));
 }

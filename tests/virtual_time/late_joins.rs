@@ -1,7 +1,7 @@
 use framelock::{Config, DelayMode, Denial, EndReason, Pacing, Quorum};
 use framelock_sim::{Link, Match, config, secs};
 
-use crate::troubles::{assert_play_on, frozen, seated, turned_away};
+use crate::helpers::{assert_play_on, frozen, run_until_ended, wait_until_seated};
 use crate::{hosted, join};
 
 /// A match of four seats that has started with the host and this many guests.
@@ -25,7 +25,7 @@ fn new_players_take_the_empty_seats_one_after_another_until_there_are_none() {
     world.run_for(secs(12));
     let (players, late): (Vec<_>, Vec<_>) =
         (0..5).partition(|it| world.games[*it].session.end().is_none());
-    assert_eq!(turned_away(&mut world, late[0]), (EndReason::Refused, Some(Denial::Taken)));
+    assert_eq!(run_until_ended(&mut world, late[0]), (EndReason::Refused, Some(Denial::Taken)));
     assert_play_on(&mut world, &players);
     assert!(players.len() == 4 && frozen(&world, 1).as_millis() <= 50);
 }
@@ -34,7 +34,7 @@ fn new_players_take_the_empty_seats_one_after_another_until_there_are_none() {
 fn nobody_joins_a_match_under_way_unless_the_host_allows_it() {
     let mut world = open_match(1, |it| (it.allow_late_join, it.allow_rejoin) = (false, true));
     join(&mut world, 2);
-    assert_eq!(turned_away(&mut world, 2), (EndReason::Refused, Some(Denial::UnderWay)));
+    assert_eq!(run_until_ended(&mut world, 2), (EndReason::Refused, Some(Denial::UnderWay)));
 }
 
 #[test]
@@ -43,16 +43,19 @@ fn a_dropped_players_seat_is_kept_and_a_leavers_is_not() {
     world.games[3].crashed = true;
     world.run_for(secs(11));
     join(&mut world, 8);
-    assert_eq!(turned_away(&mut world, 4), (EndReason::Refused, Some(Denial::Taken)));
+    assert_eq!(run_until_ended(&mut world, 4), (EndReason::Refused, Some(Denial::Taken)));
     world.games[1].session.leave();
     world.run_for(secs(1));
     join(&mut world, 9);
-    seated(&mut world, 5);
+    wait_until_seated(&mut world, 5);
     assert_play_on(&mut world, &[0, 2, 5]);
     assert_eq!(world.games[5].seats, world.games[1].seats);
     assert_eq!(world.games[2].session.player_stats(world.games[5].seats[0]).unwrap().user_id, 9);
-    let leaver = world.come_back(1, 0);
-    assert_eq!(turned_away(&mut world, leaver), (EndReason::Refused, Some(Denial::StaleTicket)));
+    let leaver = world.rejoin(1, 0);
+    assert_eq!(
+        run_until_ended(&mut world, leaver),
+        (EndReason::Refused, Some(Denial::StaleTicket))
+    );
 }
 
 #[test]
@@ -60,7 +63,7 @@ fn players_drop_in_and_out_of_a_match_that_the_host_plays_alone_meanwhile() {
     let mut world = open_match(0, |it| it.quorum = Quorum::Leader);
     for guest in 1..=2 {
         join(&mut world, 0);
-        seated(&mut world, guest);
+        wait_until_seated(&mut world, guest);
         assert_play_on(&mut world, &[0, guest]);
         assert_eq!(world.games[0].session.stats().delay_frames, 2);
         world.games[guest].session.leave();
@@ -73,7 +76,7 @@ fn the_delay_grows_to_cover_a_joiner_from_afar() {
     let mut world = open_match(1, |_| {});
     (0..2).for_each(|other| world.network.set_between(other, 2, Link::one_way_ms(90)));
     join(&mut world, 2);
-    seated(&mut world, 2);
+    wait_until_seated(&mut world, 2);
     assert_play_on(&mut world, &[0, 1, 2]);
     assert_eq!(world.delays(), [6; 3]);
     assert!(frozen(&world, 0).as_millis() <= 50);
@@ -83,7 +86,7 @@ fn the_delay_grows_to_cover_a_joiner_from_afar() {
 fn a_joiner_meets_the_other_guests_through_a_host_that_shares_no_addresses() {
     let mut world = open_match(1, |it| it.share_addresses = false);
     join(&mut world, 2);
-    seated(&mut world, 2);
+    wait_until_seated(&mut world, 2);
     assert_play_on(&mut world, &[0, 1, 2]);
     assert!(world.games[1].session.player_stats(2).unwrap().forwarded);
 }
@@ -94,12 +97,12 @@ fn a_kicked_player_is_known_again_by_its_user_id_or_its_route() {
     world.games[0].session.kick(world.games[2].seats[0]).unwrap();
     world.run_for(secs(2));
     join(&mut world, 2);
-    assert_eq!(turned_away(&mut world, 3), (EndReason::Refused, Some(Denial::Kicked)));
+    assert_eq!(run_until_ended(&mut world, 3), (EndReason::Refused, Some(Denial::Kicked)));
     join(&mut world, 0);
     (world.games[2].route, world.games[4].route) = (4, 2);
-    assert_eq!(turned_away(&mut world, 4), (EndReason::Refused, Some(Denial::Kicked)));
+    assert_eq!(run_until_ended(&mut world, 4), (EndReason::Refused, Some(Denial::Kicked)));
     join(&mut world, 0);
-    seated(&mut world, 5);
+    wait_until_seated(&mut world, 5);
 }
 
 #[test]
@@ -110,5 +113,5 @@ fn a_player_that_is_kicked_after_it_has_gone_is_known_by_its_route_too() {
     world.games[0].session.kick(world.games[2].seats[0]).unwrap();
     join(&mut world, 0);
     (world.games[2].route, world.games[3].route) = (3, 2);
-    assert_eq!(turned_away(&mut world, 3), (EndReason::Refused, Some(Denial::Kicked)));
+    assert_eq!(run_until_ended(&mut world, 3), (EndReason::Refused, Some(Denial::Kicked)));
 }

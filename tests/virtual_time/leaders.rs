@@ -2,7 +2,7 @@ use framelock::{Data, DelayMode, EndReason, Event, Pacing, Quorum, State};
 use framelock_sim::internet::Nat;
 use framelock_sim::{Link, Match, config, ms, secs};
 
-use crate::troubles::{assert_play_on, frozen, seated, turned_away, under_way};
+use crate::helpers::{assert_play_on, frozen, run_until_ended, under_way, wait_until_seated};
 use crate::{ending, homes, hosted, join};
 
 fn cut_off(world: &mut Match, side: &[usize]) {
@@ -17,7 +17,11 @@ fn cut_off(world: &mut Match, side: &[usize]) {
 
 fn finish_and_wait_for_the_rematch(world: &mut Match, game: usize) {
     world.games[game].session.finish_match(world.games[game].frames() as u32).unwrap();
-    assert!(world.run_until(secs(5), |it| !it.games[game].earlier.is_empty()), "{}", world.story());
+    assert!(
+        world.run_until(secs(5), |it| !it.games[game].earlier.is_empty()),
+        "{}",
+        world.event_log()
+    );
 }
 
 #[test]
@@ -44,8 +48,8 @@ fn the_room_its_code_and_the_match_data_outlive_the_host() {
         (config.host_migration, config.allow_late_join) = (true, true);
         let code = homes::open_room(&mut world, &config, Nat::Cone);
         world.games[0].session.set_match_data(b"level").unwrap();
-        for line in [Nat::Symmetric, Nat::Cone] {
-            homes::join_room(&mut world, &config, line, &code);
+        for network in [Nat::Symmetric, Nat::Cone] {
+            homes::join_room(&mut world, &config, network, &code);
         }
         let mut world = world.started();
         world.run_for(secs(2));
@@ -58,7 +62,7 @@ fn the_room_its_code_and_the_match_data_outlive_the_host() {
         let leader = (1..3).find(|game| world.games[*game].seats == [1]).unwrap();
         assert_eq!(world.games[leader].session.room_code().unwrap(), Some(code.clone()));
         let new = homes::join_room(&mut world, &config, Nat::Cone, &code);
-        seated(&mut world, new);
+        wait_until_seated(&mut world, new);
         assert_eq!(world.games[new].seats, [0]);
         finish_and_wait_for_the_rematch(&mut world, new);
         assert_play_on(&mut world, &[1, 2, new]);
@@ -105,7 +109,7 @@ fn only_one_side_of_a_split_lobby_goes_on() {
         world.run_for(secs(20));
         let open =
             (0..world.games.len()).filter(|it| world.games[*it].session.state() == State::Lobby);
-        assert_eq!(open.collect::<Vec<_>>(), survivors, "{}", world.story());
+        assert_eq!(open.collect::<Vec<_>>(), survivors, "{}", world.event_log());
     }
 }
 
@@ -129,9 +133,9 @@ fn under_the_leaders_quorum_a_leader_that_crashes_is_not_replaced_even_by_itself
         (it.quorum, it.allow_rejoin, it.host_migration) = (Quorum::Leader, true, true)
     });
     world.games[0].crashed = true;
-    let new = world.come_back(0, 1);
-    assert_eq!(turned_away(&mut world, new).0, EndReason::Refused);
-    assert_eq!([1, 2].map(|game| turned_away(&mut world, game).0), [EndReason::TimedOut; 2]);
+    let new = world.rejoin(0, 1);
+    assert_eq!(run_until_ended(&mut world, new).0, EndReason::Refused);
+    assert_eq!([1, 2].map(|game| run_until_ended(&mut world, game).0), [EndReason::TimedOut; 2]);
 }
 
 #[test]
@@ -140,8 +144,8 @@ fn under_the_leaders_quorum_one_of_two_plays_on_alone_and_takes_the_other_back()
     world.games[1].crashed = true;
     world.run_for(secs(11));
     assert_play_on(&mut world, &[0]);
-    let new = world.come_back(1, 0);
-    seated(&mut world, new);
+    let new = world.rejoin(1, 0);
+    wait_until_seated(&mut world, new);
     world.games[0].session.leave();
     assert_play_on(&mut world, &[new]);
 }

@@ -81,7 +81,7 @@ fn a_session_without_a_seat_does_not_blame_the_host_for_its_own_leaving() {
 #[test]
 fn a_goodbye_that_was_lost_for_over_a_second_still_comes_when_the_link_returns() {
     for players in [2, 3] {
-        let mut world = crate::crowd(players, |_| {});
+        let mut world = crate::running_match(players, |_| {});
         world.run_for(secs(1));
         world.network.set_all(Link::dead());
         world.run_for(secs(1));
@@ -105,7 +105,7 @@ fn a_goodbye_that_was_lost_for_over_a_second_still_comes_when_the_link_returns()
 
 #[test]
 fn the_last_figures_of_a_link_can_be_read_after_the_end() {
-    let mut world = crate::crowd(2, |_| {});
+    let mut world = crate::running_match(2, |_| {});
     world.games[0].session.leave();
     world.run_for(secs(30));
     for (game, other) in world.games.iter().zip([1, 0]) {
@@ -120,19 +120,19 @@ fn the_last_figures_of_a_link_can_be_read_after_the_end() {
 
 #[test]
 fn a_host_that_sleeps_through_its_guests_last_input_does_not_wait_for_it_for_ever() {
-    let mut world = crate::crowd(3, |it| {
+    let mut world = crate::running_match(3, |it| {
         (it.quorum, it.disconnect_timeout) = (framelock::Quorum::Leader, Some(secs(2)))
     });
     let now = world.now;
     world.games[0].suspend(now, secs(4));
     world.run_for(secs(8));
     assert!(world.games[1..].iter().all(|it| ending(it) == Some((EndReason::TimedOut, 0))));
-    crate::troubles::assert_play_on(&mut world, &[0]);
+    crate::helpers::assert_play_on(&mut world, &[0]);
 }
 
 #[test]
 fn a_spectator_that_sleeps_through_the_last_of_the_stream_ends_too() {
-    let mut world = crate::crowd(2, |it| it.max_spectators = 1);
+    let mut world = crate::running_match(2, |it| it.max_spectators = 1);
     let config = world.games[0].config.clone();
     world.add_game(&config, &[]).session.spectate_external(0).unwrap();
     world.run_for(secs(2));

@@ -30,7 +30,7 @@ fn the_lobby_shows_ping_and_delay_and_waits_for_everyone() {
 #[test]
 fn ticks_fall_due_in_the_lobby_too() {
     let mut world = with_a_guest_that_is_not_ready(None);
-    world.games[0].rhythm = framelock_sim::Rhythm::Timer { hz: 0.001, jitter: ms(0) };
+    world.games[0].loop_timing = framelock_sim::LoopTiming::Timer { hz: 0.001, jitter: ms(0) };
     let mut ticks = 0;
     for _ in 0..2000 {
         world.run_for(ms(1));
@@ -56,10 +56,10 @@ fn datagrams_that_lay_unread_do_not_count_as_a_slow_link() {
     world.run_for(ms(400));
     // The guest's process stops altogether, while what is sent to it piles up.
     world.games[1].crashed = true;
-    world.network.tap = Some(Vec::new());
+    world.network.capture = Some(Vec::new());
     world.run_for(secs(3));
     world.games[1].crashed = false;
-    world.network.tap.take().unwrap().iter().for_each(|sent| world.deliver(sent));
+    world.network.capture.take().unwrap().iter().for_each(|sent| world.deliver(sent));
     world.games[1].session.set_ready(true);
     assert_eq!(world.started().delays(), [4, 4]);
 }
@@ -70,9 +70,11 @@ fn the_age_of_a_datagram_is_kept_out_of_the_round_trip() {
     world.run_for(secs(1));
     world.network.set_one_way(0, 1, Link::dead());
     for _ in 0..100 {
-        world.network.tap = Some(Vec::new());
-        assert!(world.run_until(secs(1), |w| w.network.tap.iter().flatten().any(|s| s.from == 0)));
-        let sent = world.network.tap.take().unwrap().pop().unwrap();
+        world.network.capture = Some(Vec::new());
+        assert!(
+            world.run_until(secs(1), |w| w.network.capture.iter().flatten().any(|s| s.from == 0))
+        );
+        let sent = world.network.capture.take().unwrap().pop().unwrap();
         world.run_for(ms(80));
         world.games[1].session.deliver_aged_datagram(0, &sent.bytes, ms(30)).unwrap();
     }

@@ -11,6 +11,7 @@ mod desyncs;
 mod drop_outs;
 mod faults;
 mod held_input;
+mod helpers;
 mod homes;
 mod hostile_links;
 mod invites;
@@ -37,7 +38,6 @@ mod stalls;
 mod tempo;
 mod tickets;
 mod traffic;
-mod troubles;
 
 use framelock::{Config, DelayMode, EndReason, Pacing, PeerId};
 use framelock_sim::{Game, Link, Match, config, heap};
@@ -62,7 +62,7 @@ fn ending(game: &Game) -> Option<(EndReason, PeerId)> {
 }
 
 /// A running match of one seat per machine, over 20 ms links.
-fn crowd(players: u32, change: impl FnOnce(&mut Config)) -> Match {
+fn running_match(players: u32, change: impl FnOnce(&mut Config)) -> Match {
     let mut config = config(players, DelayMode::Variable, Pacing::Tick);
     change(&mut config);
     Match::new(&config).over(Link::one_way_ms(20)).started()

@@ -161,10 +161,10 @@ fn everything_works_where_large_datagrams_vanish() {
 }
 
 #[test]
-fn jitter_is_not_taken_for_a_queue_so_repeats_still_cure_loss() {
+fn jitter_is_not_taken_for_a_queue_so_repeats_still_cover_loss() {
     let link = Link::one_way_ms(40).with_jitter_ms(30).with_loss(0.02);
     let mut world = Match::new(&crate::fixed(5, Pacing::Tick)).over(link);
     world.run_for(secs(120));
-    let frozen = world.games[0].feel.frozen_percent();
+    let frozen = world.games[0].lag_stats.frozen_percent();
     assert!(frozen < 0.05, "{frozen}%");
 }

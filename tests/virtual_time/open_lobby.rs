@@ -112,10 +112,10 @@ fn a_host_that_keeps_addresses_private_forwards_everything() {
     let mut config = settings();
     config.share_addresses = false;
     let mut world = hosted(&config);
-    world.network.tap = Some(Vec::new());
+    world.network.capture = Some(Vec::new());
     (0..3).for_each(|user| join(&mut world, user, 1));
     let world = world.started();
-    assert!(world.network.tap.iter().flatten().all(|sent| sent.from == 0 || sent.to == 0));
+    assert!(world.network.capture.iter().flatten().all(|sent| sent.from == 0 || sent.to == 0));
     assert_eq!(world.delays(), [3; 4]);
 }
 
@@ -163,7 +163,7 @@ fn user_ids(game: &Game) -> [u64; 3] {
 }
 
 #[test]
-fn a_guest_that_crashed_in_the_lobby_takes_the_place_of_its_silent_self() {
+fn a_guest_that_crashed_in_the_lobby_takes_the_place_of_its_silent_old_session() {
     for (away_ms, others) in [(2000, 2), (2000, 1), (0, 2), (300, 1)] {
         let mut world = hosted(&settings());
         world.games[0].session.set_ready(false);

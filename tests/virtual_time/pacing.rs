@@ -1,12 +1,12 @@
 use std::time::Duration;
 
 use framelock::{DelayMode, Event, Pacing, Push, Step, TickRate};
-use framelock_sim::{Link, Match, Rhythm, config, ms, secs};
+use framelock_sim::{Link, LoopTiming, Match, config, ms, secs};
 
 use crate::{fixed, variable};
 
-fn timer(hz: f64) -> Rhythm {
-    Rhythm::Timer { hz, jitter: Duration::ZERO }
+fn timer(hz: f64) -> LoopTiming {
+    LoopTiming::Timer { hz, jitter: Duration::ZERO }
 }
 
 /// Frames stepped and datagrams sent by game 0 in `span`, once the match has settled.
@@ -25,7 +25,7 @@ fn a_slow_game_is_blamed_and_does_not_raise_the_delay() {
     for (hz, pacing) in [(57.0, Pacing::Game), (59.94, Pacing::Game), (57.0, Pacing::Tick)] {
         let configs = [pacing, Pacing::Game].map(|pacing| config(2, DelayMode::Dynamic, pacing));
         let mut world = Match::seeded(1, &configs).over(Link::one_way_ms(50).with_jitter_ms(1));
-        world.games[1].rhythm = timer(hz);
+        world.games[1].loop_timing = timer(hz);
         world.run_for(secs(120));
         assert!(world.games[0].frames().abs_diff(world.games[1].frames()) <= 4);
         assert_eq!(world.delays(), [4, 4], "{hz} Hz against {pacing:?}");
@@ -39,7 +39,7 @@ fn a_slow_game_is_blamed_and_does_not_raise_the_delay() {
 fn tick_pacing_gives_60_frames_a_second_however_often_the_game_looks_in() {
     for hz in [30.0, 60.0, 144.0, 500.0] {
         let mut world = Match::new(&variable(Pacing::Tick)).over(Link::one_way_ms(30));
-        world.games.iter_mut().for_each(|game| game.rhythm = timer(hz));
+        world.games.iter_mut().for_each(|game| game.loop_timing = timer(hz));
         let (frames, datagrams) = frames_and_datagrams(&mut world, secs(60));
         assert!(frames.abs_diff(3600) <= 3, "{frames} frames at {hz} Hz");
         assert!(datagrams <= 3603, "{datagrams} datagrams at {hz} Hz");
@@ -53,12 +53,12 @@ fn a_60_hz_game_with_wake_up_jitter_runs_one_tick_per_look() {
             .over(Link::one_way_ms(30).with_jitter_ms(1));
         world.games[1].clock_rate = 1.00008;
         for game in &mut world.games {
-            game.rhythm = Rhythm::Timer { hz: 60.0, jitter: ms(1) / 2 };
+            game.loop_timing = LoopTiming::Timer { hz: 60.0, jitter: ms(1) / 2 };
         }
         world.run_for(secs(3));
-        world.games.iter_mut().for_each(|game| game.turns = [0; 3]);
+        world.games.iter_mut().for_each(|game| game.loops_by_frames = [0; 3]);
         world.run_for(secs(60));
-        for [none, _, two] in world.games.iter().map(|game| game.turns) {
+        for [none, _, two] in world.games.iter().map(|game| game.loops_by_frames) {
             assert!(none + two <= 5, "seed {seed}: {none} looks ran no tick and {two} ran two");
         }
     }
@@ -99,7 +99,7 @@ fn stalled_time_is_not_made_up() {
     world.run_for(ms(300));
     world.network.set_all(Link::one_way_ms(20));
     world.run_for(secs(3));
-    assert_eq!(world.games[0].turns[2], 0, "no look ran two ticks");
+    assert_eq!(world.games[0].loops_by_frames[2], 0, "no look ran two ticks");
     assert!((178..=184).contains(&world.frames()), "{} frames", world.frames());
 }
 
@@ -122,7 +122,7 @@ fn a_game_on_its_own_timer_pays_for_the_time_between_its_looks_and_no_more() {
     {
         let mut world = Match::new(&variable(Pacing::Tick)).over(Link::one_way_ms(10));
         for game in &mut world.games {
-            (game.rhythm, game.match_length) = (timer(hz), Some(120));
+            (game.loop_timing, game.match_length) = (timer(hz), Some(120));
         }
         world.run_for(secs(8));
         let starts = world.games[0].events.iter().filter_map(|(_, event)| match event {

@@ -9,7 +9,7 @@ use framelock::{
 };
 use framelock_sim::{Link, Match, config, ms, secs};
 
-use crate::troubles::{assert_play_on, count, frozen, rejoinable, seated, under_way};
+use crate::helpers::{assert_play_on, count, frozen, rejoinable, under_way, wait_until_seated};
 use crate::{PACINGS, ending};
 
 fn predicting(mode: DelayMode, pacing: Pacing) -> Config {
@@ -30,7 +30,7 @@ fn with_a_fixed_delay_the_controls_feel_the_same_on_every_link() {
     for pacing in PACINGS {
         let links = [Link::one_way_ms(5), Link::one_way_ms(70).with_jitter_ms(30).with_loss(0.05)];
         let [near, far] = links.map(|link| played(&predicting(DelayMode::Fixed, pacing), link));
-        let [ours, theirs] = [&near, &far].map(|it| it.games[0].feel.lag_ms());
+        let [ours, theirs] = [&near, &far].map(|it| it.games[0].lag_stats.lag_ms());
         assert!(
             (ours - theirs).abs() < 1.5 && far.stalled_ticks() == 0,
             "{pacing:?}: {ours}, {theirs}"
@@ -135,7 +135,7 @@ fn input_that_never_comes_for_the_frames_before_a_pause_is_a_stall_like_any_othe
 }
 
 #[test]
-fn a_returner_a_spectator_and_a_repair_run_the_same_loop() {
+fn a_rejoiner_a_spectator_and_a_repair_run_the_same_loop() {
     for players in [2, 3] {
         let mut world = rejoinable(players, |it| {
             (it.prediction_frames, it.max_spectators) = (8, 1);
@@ -144,8 +144,8 @@ fn a_returner_a_spectator_and_a_repair_run_the_same_loop() {
         let config = world.games[0].config.clone();
         world.add_game(&config, &[]).session.spectate_external(0).unwrap();
         world.games[1].crashed = true;
-        let new = world.come_back(1, 0);
-        seated(&mut world, new);
+        let new = world.rejoin(1, 0);
+        wait_until_seated(&mut world, new);
         world.games[new].corrupt_from = Some(world.games[new].frames() + 30);
         world.run_for(secs(2));
         assert_play_on(
@@ -191,7 +191,7 @@ fn predict(session: &Session, input: u8) -> Result<Predict, framelock::Error> {
 }
 
 /// Plays with a ring of saved states, which from frame 20 on `leaks` a counter that is not saved.
-fn first_bad_redo(leaks: bool) -> Option<Event> {
+fn first_rollback_mismatch(leaks: bool) -> Option<Event> {
     let session = offline(|it| it.check_prediction = true);
     let (mut states, mut runs, mut input) = (vec![0u64], 0, [0]);
     for tick in 0..40 {
@@ -214,7 +214,7 @@ fn first_bad_redo(leaks: bool) -> Option<Event> {
 
 #[test]
 fn the_check_mode_finds_the_first_frame_that_a_faulty_save_spoils() {
-    assert_eq!([false, true].map(first_bad_redo), [None, Some(Event::RedoDiffers(20))]);
+    assert_eq!([false, true].map(first_rollback_mismatch), [None, Some(Event::RedoDiffers(20))]);
 }
 
 #[test]

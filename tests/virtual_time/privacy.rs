@@ -6,17 +6,17 @@ use framelock::{Config, Denial, EndReason, ErrorKind, Event, Session, State};
 use framelock_sim::internet::{Nat, SERVER};
 use framelock_sim::{Match, ms, secs};
 
+use crate::helpers::{count, run_until_ended};
 use crate::homes::{
     add_caller, add_host, all_are_in, assert_plays_on, is_relayed, join_room, open_room, world,
 };
-use crate::troubles::{count, turned_away};
 
 /// Homes that could all reach each other directly.
 const NAT: Nat = Nat::FullCone;
 
-fn tapped(players: u32) -> (Match, Config) {
+fn captured(players: u32) -> (Match, Config) {
     let (mut world, config) = world(1, players);
-    world.network.tap = Some(Vec::new());
+    world.network.capture = Some(Vec::new());
     (world, config)
 }
 
@@ -28,7 +28,7 @@ fn hiding(config: &Config) -> Config {
 
 /// Whether a datagram has gone straight from one of these games to the other.
 fn have_talked(world: &Match, a: usize, b: usize) -> bool {
-    let mut sent = world.network.tap.iter().flatten();
+    let mut sent = world.network.capture.iter().flatten();
     sent.any(|it| (it.from, it.to) == (a, b) || (it.from, it.to) == (b, a))
 }
 
@@ -38,13 +38,13 @@ fn talks_only_to_the_server(world: &Match, game: usize) -> bool {
 
 fn time_to_get_in(world: &mut Match) -> Duration {
     let since = world.now;
-    assert!(world.run_until(secs(10), all_are_in), "{}", world.story());
+    assert!(world.run_until(secs(10), all_are_in), "{}", world.event_log());
     world.now - since
 }
 
 #[test]
 fn admitted_players_find_each_other_directly() {
-    let (mut world, config) = tapped(2);
+    let (mut world, config) = captured(2);
     let code = open_room(&mut world, &config, NAT);
     join_room(&mut world, &config, NAT, &code);
     assert!(time_to_get_in(&mut world) <= ms(1500));
@@ -57,7 +57,7 @@ fn a_caller_that_is_refused_learns_no_address_and_gives_none() {
     let changes: [fn(&mut Config); 3] =
         [|it| it.key = None, |it| it.game_id = "other".into(), |it| it.input_size = 3];
     for change in changes {
-        let (mut world, mut config) = tapped(2);
+        let (mut world, mut config) = captured(2);
         config.key = Some([7; 32]);
         let code = open_room(&mut world, &config, NAT);
         let spectator_code = world.games[0].session.spectator_code().unwrap().unwrap();
@@ -66,7 +66,7 @@ fn a_caller_that_is_refused_learns_no_address_and_gives_none() {
         let viewer = add_caller(&mut world, &config, NAT);
         world.games[viewer].session.spectate_room(&spectator_code).unwrap();
         for caller in [player, viewer] {
-            assert_eq!(turned_away(&mut world, caller).0, EndReason::Refused);
+            assert_eq!(run_until_ended(&mut world, caller).0, EndReason::Refused);
         }
         assert!(talks_only_to_the_server(&world, 0));
     }
@@ -74,7 +74,7 @@ fn a_caller_that_is_refused_learns_no_address_and_gives_none() {
 
 #[test]
 fn a_rooms_spectators_watch_by_the_relay_with_a_code_or_an_invite() {
-    let (mut world, config) = tapped(2);
+    let (mut world, config) = captured(2);
     let code = open_room(&mut world, &config, NAT);
     join_room(&mut world, &config, NAT, &code);
     let mut world = world.started();
@@ -85,7 +85,7 @@ fn a_rooms_spectators_watch_by_the_relay_with_a_code_or_an_invite() {
     world.games[by_invite].session.spectate_invite(&invite.unwrap()).unwrap();
     world.run_for(secs(20));
     for viewer in [by_code, by_invite] {
-        assert!(world.games[viewer].frames() > 1000, "{}", world.story());
+        assert!(world.games[viewer].frames() > 1000, "{}", world.event_log());
         assert!(talks_only_to_the_server(&world, viewer));
     }
 }
@@ -93,7 +93,7 @@ fn a_rooms_spectators_watch_by_the_relay_with_a_code_or_an_invite() {
 #[test]
 fn any_player_in_a_room_can_keep_its_address_from_all_the_others() {
     for hider in 0..3 {
-        let (mut world, config) = tapped(3);
+        let (mut world, config) = captured(3);
         let configs =
             [0, 1, 2].map(|it| if it == hider { hiding(&config) } else { config.clone() });
         let code = open_room(&mut world, &configs[0], NAT);
@@ -111,7 +111,7 @@ fn any_player_in_a_room_can_keep_its_address_from_all_the_others() {
 
 #[test]
 fn a_player_that_hides_stays_hidden_when_it_comes_back_and_when_another_leads() {
-    let (mut world, mut config) = tapped(4);
+    let (mut world, mut config) = captured(4);
     config.allow_rejoin = true;
     let code = open_room(&mut world, &config, NAT);
     let hider = join_room(&mut world, &hiding(&config), NAT, &code);
@@ -126,15 +126,15 @@ fn a_player_that_hides_stays_hidden_when_it_comes_back_and_when_another_leads() 
     world.run_for(secs(2));
     let home = world.internet.home_of(hider).unwrap();
     world.internet.move_to(world.games.len(), home);
-    let returner = world.come_back(hider, 2);
+    let rejoiner = world.rejoin(hider, 2);
     world.run_for(secs(10));
-    assert_eq!(world.games[returner].session.state(), State::Running, "{}", world.story());
-    assert!(talks_only_to_the_server(&world, hider) && talks_only_to_the_server(&world, returner));
+    assert_eq!(world.games[rejoiner].session.state(), State::Running, "{}", world.event_log());
+    assert!(talks_only_to_the_server(&world, hider) && talks_only_to_the_server(&world, rejoiner));
 }
 
 #[test]
 fn a_guest_that_hides_cannot_follow_a_rooms_invite_without_its_server() {
-    let (mut world, mut config) = tapped(2);
+    let (mut world, mut config) = captured(2);
     open_room(&mut world, &config, NAT);
     world.run_for(secs(2));
     let invite = world.games[0].session.invite().unwrap().unwrap();
@@ -148,7 +148,7 @@ fn a_guest_that_hides_cannot_follow_a_rooms_invite_without_its_server() {
 
 #[test]
 fn a_guest_that_hides_without_a_room_is_known_to_the_host_alone() {
-    let (mut world, mut config) = tapped(3);
+    let (mut world, mut config) = captured(3);
     config.server_address.clear();
     let host = add_host(&mut world, &config, Nat::Open);
     world.games[host].session.connect().unwrap();
@@ -161,12 +161,12 @@ fn a_guest_that_hides_without_a_room_is_known_to_the_host_alone() {
     world.run_for(secs(10));
     assert_plays_on(&mut world);
     assert!(!have_talked(&world, 1, 2));
-    assert!(world.network.tap.iter().flatten().all(|it| it.to != SERVER));
+    assert!(world.network.capture.iter().flatten().all(|it| it.to != SERVER));
 }
 
 #[test]
 fn a_seat_that_was_given_an_address_is_kept_for_it() {
-    let (mut world, mut config) = tapped(2);
+    let (mut world, mut config) = captured(2);
     config.server_address.clear();
     let [host, friend, stranger] = [(); 3].map(|()| add_caller(&mut world, &config, Nat::Open));
     let address = |game| world.internet.addresses_of(game).next().unwrap().to_string();
@@ -190,7 +190,7 @@ fn a_seat_that_was_given_an_address_is_kept_for_it() {
 
 #[test]
 fn a_room_needs_the_servers_key_unless_the_server_is_on_this_machine() {
-    let (mut world, mut config) = tapped(2);
+    let (mut world, mut config) = captured(2);
     config.server_address.truncate(config.server_address.find('#').unwrap());
     let host = add_host(&mut world, &config, NAT);
     let guest = add_caller(&mut world, &config, NAT);
@@ -210,15 +210,15 @@ fn a_room_needs_the_servers_key_unless_the_server_is_on_this_machine() {
 
 #[test]
 fn a_kicked_user_stays_out_of_a_room_by_default_and_others_get_in() {
-    let (mut world, mut config) = tapped(3);
+    let (mut world, mut config) = captured(3);
     let code = open_room(&mut world, &config, NAT);
     config.user_id = 77;
     let kicked = join_room(&mut world, &config, NAT, &code);
     time_to_get_in(&mut world);
     world.games[0].session.kick(1).unwrap();
-    assert_eq!(turned_away(&mut world, kicked).0, EndReason::Kicked);
+    assert_eq!(run_until_ended(&mut world, kicked).0, EndReason::Kicked);
     let again = join_room(&mut world, &config, NAT, &code);
-    assert_eq!(turned_away(&mut world, again).1, Some(Denial::Kicked));
+    assert_eq!(run_until_ended(&mut world, again).1, Some(Denial::Kicked));
     config.user_id = 78;
     let other = join_room(&mut world, &config, NAT, &code);
     world.run_for(secs(2));

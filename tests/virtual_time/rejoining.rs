@@ -2,14 +2,16 @@ use framelock::{Data, Denial, EndReason, Event, Replay, State};
 use framelock_sim::internet::Nat;
 use framelock_sim::{Link, Match, Uplink, ms, secs};
 
-use crate::troubles::{assert_play_on, count, frozen, rejoinable, seated, turned_away};
+use crate::helpers::{
+    assert_play_on, count, frozen, rejoinable, run_until_ended, wait_until_seated,
+};
 use crate::{PACINGS, ending, homes};
 
-fn crash_and_come_back(world: &mut Match, old: usize, via: usize) -> usize {
+fn crash_and_rejoin(world: &mut Match, old: usize, via: usize) -> usize {
     world.games[old].crashed = true;
     world.run_for(secs(1));
-    let new = world.come_back(old, via);
-    seated(world, new);
+    let new = world.rejoin(old, via);
+    wait_until_seated(world, new);
     new
 }
 
@@ -21,7 +23,7 @@ fn was_never_empty(world: &Match, game: usize) -> bool {
 fn either_of_two_comes_back_to_a_match_that_has_waited_with_its_seat_never_empty() {
     for (pacing, old) in PACINGS.into_iter().flat_map(|it| [(it, 0), (it, 1)]) {
         let mut world = rejoinable(2, |it| it.pacing = pacing);
-        let new = crash_and_come_back(&mut world, old, 1 - old);
+        let new = crash_and_rejoin(&mut world, old, 1 - old);
         assert_play_on(&mut world, &[1 - old, new]);
         assert_eq!(world.games[new].seats, [old as u32]);
         assert!(was_never_empty(&world, 1 - old));
@@ -52,8 +54,8 @@ fn three_play_on_and_the_seat_empties_and_fills_on_the_same_frames_for_all() {
         world.add_game(&config, &[]).session.spectate_external(via as u64).unwrap();
         world.games[old].crashed = true;
         world.run_for(secs(away));
-        let new = world.come_back(old, via);
-        seated(&mut world, new);
+        let new = world.rejoin(old, via);
+        wait_until_seated(&mut world, new);
         assert_play_on(&mut world, &[stays, via, new]);
         let joins = |game: usize| {
             world.games[game].events.iter().find_map(|(_, event)| match *event {
@@ -72,7 +74,7 @@ fn a_game_that_paces_itself_is_seated_whatever_the_phase_of_its_ticks() {
     for one_way_ms in 20..37 {
         let mut world = rejoinable(3, |it| it.pacing = framelock::Pacing::Game)
             .over(Link::one_way_ms(one_way_ms));
-        let new = crash_and_come_back(&mut world, 2, 0);
+        let new = crash_and_rejoin(&mut world, 2, 0);
         assert!(
             !world.games[new].session.stats().joining
                 && world.games[new].saw(Event::PeerResumed(2))
@@ -83,7 +85,7 @@ fn a_game_that_paces_itself_is_seated_whatever_the_phase_of_its_ticks() {
 #[test]
 fn three_that_choose_to_wait_never_see_the_seat_empty() {
     let mut world = rejoinable(3, |it| it.wait_for_rejoin = true);
-    let new = crash_and_come_back(&mut world, 1, 2);
+    let new = crash_and_rejoin(&mut world, 1, 2);
     assert_play_on(&mut world, &[0, 2, new]);
     assert!(was_never_empty(&world, 0));
 }
@@ -96,9 +98,9 @@ fn two_that_crash_together_both_come_back_whether_or_not_the_rest_wait() {
         world.run_for(ms(20));
         world.games[3].crashed = true;
         world.run_for(secs(1));
-        let (first, second) = (world.come_back(3, 4), world.come_back(0, 2));
-        seated(&mut world, first);
-        seated(&mut world, second);
+        let (first, second) = (world.rejoin(3, 4), world.rejoin(0, 2));
+        wait_until_seated(&mut world, first);
+        wait_until_seated(&mut world, second);
         assert_play_on(&mut world, &[1, 2, 4, first, second]);
         assert_eq!(was_never_empty(&world, 1), waits);
     }
@@ -108,8 +110,11 @@ fn two_that_crash_together_both_come_back_whether_or_not_the_rest_wait() {
 fn a_second_copy_with_the_ticket_is_refused_while_the_first_is_heard() {
     for (players, holder) in [(2, 0), (2, 1), (3, 0), (3, 2)] {
         let mut world = rejoinable(players, |_| {});
-        let copy = world.come_back(holder, usize::from(holder == 0));
-        assert_eq!(turned_away(&mut world, copy), (EndReason::Refused, Some(Denial::TicketInUse)));
+        let copy = world.rejoin(holder, usize::from(holder == 0));
+        assert_eq!(
+            run_until_ended(&mut world, copy),
+            (EndReason::Refused, Some(Denial::TicketInUse))
+        );
         assert_play_on(&mut world, &Vec::from_iter(0..copy));
     }
 }
@@ -126,9 +131,13 @@ fn a_machine_with_two_seats_gets_both_back_and_keeps_its_data_for_the_rematch() 
     world.games.iter_mut().for_each(|game| game.match_length = Some(600));
     let mut world = world.started();
     world.run_for(secs(2));
-    let new = crash_and_come_back(&mut world, 0, 1);
+    let new = crash_and_rejoin(&mut world, 0, 1);
     assert_eq!(world.games[new].seats, [0, 2]);
-    assert!(world.run_until(secs(15), |it| !it.games[new].earlier.is_empty()), "{}", world.story());
+    assert!(
+        world.run_until(secs(15), |it| !it.games[new].earlier.is_empty()),
+        "{}",
+        world.event_log()
+    );
     assert_play_on(&mut world, &[1, new]);
     let data = &world.games[new].played.data;
     assert_eq!(
@@ -149,8 +158,8 @@ fn with_a_megabyte_of_state_a_player_is_back_within_3_s_and_costs_the_others_at_
         // Far more than the history holds.
         world.run_for(secs(300));
         let before = [0, 1].map(|game| frozen(&world, game));
-        let new = world.come_back(2, 0);
-        let took = seated(&mut world, new);
+        let new = world.rejoin(2, 0);
+        let took = wait_until_seated(&mut world, new);
         assert_play_on(&mut world, &[0, 1, new]);
         let lost = [0, 1].map(|game| frozen(&world, game) - before[game]);
         println!("{pacing:?}: back in {took:?}, and the others lost {lost:?}");
@@ -160,13 +169,13 @@ fn with_a_megabyte_of_state_a_player_is_back_within_3_s_and_costs_the_others_at_
 }
 
 #[test]
-fn a_match_that_outgrows_its_history_says_so_and_waits_for_no_returner_that_it_refuses() {
+fn a_match_that_outgrows_its_history_says_so_and_waits_for_no_rejoiner_that_it_refuses() {
     let mut world = rejoinable(3, |it| (it.history_size, it.wait_for_rejoin) = (1 << 16, true));
     world.run_for(secs(240));
     assert_eq!(world.games[0].events.iter().filter(|it| it.1 == Event::HistoryFull).count(), 1);
     world.games[2].crashed = true;
-    let (new, crashed_at) = (world.come_back(2, 0), world.now);
-    assert_eq!(turned_away(&mut world, new), (EndReason::HistoryLost, None));
+    let (new, crashed_at) = (world.rejoin(2, 0), world.now);
+    assert_eq!(run_until_ended(&mut world, new), (EndReason::HistoryLost, None));
     assert_play_on(&mut world, &[0, 1]);
     assert!(world.now - crashed_at < secs(10));
 }
@@ -192,28 +201,33 @@ fn a_join_that_fails_leaves_the_match_alone_and_can_be_tried_again() {
         world.network.set_uplink(0, Some(Uplink::new(10_000, ms(100))));
         world.games[2].crashed = true;
         world.run_for(secs(12));
-        let (before, new) = (frozen(&world, 1), world.come_back(2, 0));
+        let (before, new) = (frozen(&world, 1), world.rejoin(2, 0));
         spoil(&mut world, new);
         world.run_for(secs(20));
-        assert_eq!(world.games[new].session.end().map(|it| it.reason), reason, "{}", world.story());
+        assert_eq!(
+            world.games[new].session.end().map(|it| it.reason),
+            reason,
+            "{}",
+            world.event_log()
+        );
         assert!(frozen(&world, 1) - before <= ms(50));
         (world.games[0].gives_snapshots, world.games[0].snapshot_size) = (true, 8);
-        let again = world.come_back(2, 1);
-        seated(&mut world, again);
+        let again = world.rejoin(2, 1);
+        wait_until_seated(&mut world, again);
         assert_play_on(&mut world, &[0, 1, again]);
     }
 }
 
 #[test]
-fn one_of_two_ends_when_the_returner_has_crashed_too_and_the_wait_is_over() {
+fn one_of_two_ends_when_the_rejoiner_has_crashed_too_and_the_wait_is_over() {
     let mut world = rejoinable(2, |_| {});
     world.games[1].crashed = true;
     world.run_for(secs(1));
-    let new = world.come_back(1, 0);
+    let new = world.rejoin(1, 0);
     world.run_for(ms(400));
     world.games[new].crashed = true;
     world.run_for(secs(60));
-    assert_eq!(turned_away(&mut world, 0).0, EndReason::TimedOut);
+    assert_eq!(run_until_ended(&mut world, 0).0, EndReason::TimedOut);
 }
 
 #[test]
@@ -222,18 +236,18 @@ fn catching_up_counts_against_no_timeout_and_is_not_held_back_like_a_spectator()
         rejoinable(2, |it| (it.stall_timeout, it.spectator_delay) = (Some(secs(3)), secs(600)));
     world.run_for(secs(40));
     world.games[1].crashed = true;
-    let new = world.come_back(1, 0);
+    let new = world.rejoin(1, 0);
     world.games[new].extra_steps = 0;
-    assert!(seated(&mut world, new) > secs(35));
+    assert!(wait_until_seated(&mut world, new) > secs(35));
     assert_play_on(&mut world, &[0, new]);
 }
 
 #[test]
-fn commands_and_the_digest_carry_across_a_return_and_into_the_returners_replay() {
+fn commands_and_the_digest_carry_across_a_return_and_into_the_rejoiners_replay() {
     for (players, snapshots) in [(2, false), (3, false), (2, true), (3, true)] {
         let mut world = rejoinable(players, |it| it.snapshots = snapshots);
-        let chatter = |world: &mut Match, turns| {
-            for turn in 0..turns {
+        let chatter = |world: &mut Match, loops_by_frames| {
+            for turn in 0..loops_by_frames {
                 for game in world.games.iter().filter(|it| !it.crashed && !it.seats.is_empty()) {
                     let _ = game
                         .session
@@ -248,10 +262,10 @@ fn commands_and_the_digest_carry_across_a_return_and_into_the_returners_replay()
         };
         chatter(&mut world, 20);
         world.games[1].crashed = true;
-        let new = world.come_back(1, 0);
+        let new = world.rejoin(1, 0);
         world.games[new].session.record_to_memory(1 << 22, &[]).unwrap();
         chatter(&mut world, 200);
-        assert!(!world.games[new].stored.is_empty(), "{}", world.story());
+        assert!(!world.games[new].stored.is_empty(), "{}", world.event_log());
         world.games[0].session.set_ready(false);
         world.games[0].session.finish_match(world.games[0].frames() as u32 + 20).unwrap();
         world.run_for(secs(1));
@@ -266,18 +280,18 @@ fn commands_and_the_digest_carry_across_a_return_and_into_the_returners_replay()
 #[test]
 fn anyone_comes_back_through_the_room_from_another_home() {
     let homes_of = [[Nat::Cone; 3], [Nat::Symmetric; 3]];
-    for (lines, players, old) in
+    for (networks, players, old) in
         homes_of.into_iter().flat_map(|it| [(it, 2, 0), (it, 2, 1), (it, 3, 0), (it, 3, 2)])
     {
         let (mut world, mut config) = homes::world(1, players as u32);
         config.allow_rejoin = true;
-        let code = homes::open_room(&mut world, &config, lines[0]);
-        (1..players).for_each(|at| _ = homes::join_room(&mut world, &config, lines[at], &code));
+        let code = homes::open_room(&mut world, &config, networks[0]);
+        (1..players).for_each(|at| _ = homes::join_room(&mut world, &config, networks[at], &code));
         let mut world = world.started();
         world.run_for(secs(2));
-        let home = world.internet.add_home(lines[0]);
+        let home = world.internet.add_home(networks[0]);
         world.internet.move_to(players, home);
-        let new = crash_and_come_back(&mut world, old, 0);
+        let new = crash_and_rejoin(&mut world, old, 0);
         assert_play_on(&mut world, &Vec::from_iter((0..=new).filter(|it| *it != old)));
     }
 }

@@ -1,11 +1,11 @@
 use framelock::{DelayMode, EndReason, Event, Pacing, State};
 use framelock_sim::{Link, Match, config, ms, secs};
 
-use crate::{crowd, ending};
+use crate::{ending, running_match};
 
 #[test]
 fn players_finish_and_get_ready_again_half_a_second_apart() {
-    let mut world = crowd(2, |_| {});
+    let mut world = running_match(2, |_| {});
     world.network.set_all(Link::one_way_ms(70).with_loss(0.1));
     for game in &mut world.games {
         game.session.set_ready(false);
@@ -32,7 +32,7 @@ fn players_finish_and_get_ready_again_half_a_second_apart() {
 
 #[test]
 fn one_peer_can_finish_for_all_and_all_report_the_same_result() {
-    let mut world = crowd(3, |config| config.min_delay_frames = 10);
+    let mut world = running_match(3, |config| config.min_delay_frames = 10);
     world.games.iter().for_each(|game| game.session.set_ready(false));
     world.games[2].match_length = Some(50);
     world.network.set_one_way(2, 0, Link::one_way_ms(100));
@@ -45,7 +45,7 @@ fn one_peer_can_finish_for_all_and_all_report_the_same_result() {
 
 #[test]
 fn the_digest_moves_with_every_frame() {
-    let mut world = crowd(2, |_| {});
+    let mut world = running_match(2, |_| {});
     let mut digests = std::collections::BTreeSet::new();
     world.run_until(secs(2), |world| {
         digests.insert(world.games[0].session.match_info().unwrap().digest);
@@ -56,7 +56,7 @@ fn the_digest_moves_with_every_frame() {
 
 #[test]
 fn many_short_matches_follow_each_other() {
-    let mut world = crowd(3, |_| {}).over(Link::one_way_ms(20).with_loss(0.1));
+    let mut world = running_match(3, |_| {}).over(Link::one_way_ms(20).with_loss(0.1));
     world.games.iter_mut().for_each(|game| game.match_length = Some(20));
     world.run_for(secs(30));
     assert!(world.games.iter().all(|game| game.earlier.len() > 20));
@@ -65,7 +65,7 @@ fn many_short_matches_follow_each_other() {
 
 #[test]
 fn a_peer_that_dies_on_the_last_frame_does_not_keep_the_others_from_it() {
-    let mut world = crowd(3, |config| config.min_delay_frames = 6);
+    let mut world = running_match(3, |config| config.min_delay_frames = 6);
     world.games.iter_mut().for_each(|game| game.match_length = Some(60));
     world.run_until(secs(2), |world| world.frames() == 50);
     world.network.set_one_way(2, 1, Link::dead());
@@ -79,7 +79,7 @@ fn a_peer_that_dies_on_the_last_frame_does_not_keep_the_others_from_it() {
 
 #[test]
 fn there_is_no_rematch_without_the_host() {
-    let mut world = crowd(3, |_| {});
+    let mut world = running_match(3, |_| {});
     world.games.iter_mut().for_each(|game| game.match_length = Some(100));
     world.games[0].session.leave();
     world.run_for(secs(3));
@@ -90,7 +90,8 @@ fn there_is_no_rematch_without_the_host() {
 
 #[test]
 fn the_earlier_of_two_finishes_is_the_last_word_on_both_sides() {
-    let mut world = crowd(2, |config| config.min_delay_frames = 8).over(Link::one_way_ms(100));
+    let mut world =
+        running_match(2, |config| config.min_delay_frames = 8).over(Link::one_way_ms(100));
     for (game, length) in world.games.iter_mut().zip([50, 52]) {
         game.match_length = Some(length);
         game.session.set_ready(false);
@@ -105,7 +106,7 @@ fn the_earlier_of_two_finishes_is_the_last_word_on_both_sides() {
 #[test]
 fn a_game_that_stops_on_the_last_frame_either_gets_ready_or_is_named() {
     for gets_ready in [true, false] {
-        let mut world = crowd(2, |config| config.ready_timeout = Some(secs(3)));
+        let mut world = running_match(2, |config| config.ready_timeout = Some(secs(3)));
         world.games.iter_mut().for_each(|game| game.match_length = Some(50));
         world.run_until(secs(2), |world| world.games[1].frames() == 50);
         world.games[1].busy_until = secs(100);
@@ -158,7 +159,7 @@ fn a_guest_may_leave_at_any_point_between_two_matches() {
     for (host_to_1, leave_after) in
         [20, 90].into_iter().flat_map(|it| (0..28).map(move |at| (it, at * 10)))
     {
-        let mut world = crowd(3, |_| {});
+        let mut world = running_match(3, |_| {});
         world.network.set_one_way(0, 1, Link::one_way_ms(host_to_1));
         world.games.iter_mut().for_each(|game| game.match_length = Some(60));
         // It is the last to finish, when the others have long measured their links.
@@ -198,7 +199,7 @@ fn the_ready_timeout_costs_only_the_peer_that_never_gets_past_the_last_frames() 
 
 #[test]
 fn an_earlier_finish_that_reached_one_survivor_holds_for_all() {
-    let mut world = crowd(3, |config| {
+    let mut world = running_match(3, |config| {
         (config.min_delay_frames, config.disconnect_timeout) = (10, Some(secs(1)))
     });
     for (game, length) in world.games.iter_mut().zip([103, 103, 101]) {

@@ -1,7 +1,7 @@
 use framelock::{DelayMode, Event, Pacing, Replay, Session, Step};
 use framelock_sim::{Link, Match, Uplink, ms, secs};
 
-use crate::troubles::{assert_play_on, count, under_way};
+use crate::helpers::{assert_play_on, count, under_way};
 
 fn desynced(players: u32, odd: usize) -> Match {
     let mut world = under_way(players, |it| (it.snapshots, it.repair_desyncs) = (true, true));
@@ -21,18 +21,23 @@ fn have_one_state(world: &Match, games: &[usize]) -> bool {
 
 #[test]
 fn the_odd_one_out_gets_the_majoritys_state_and_of_two_the_guest_gets_the_leaders() {
-    for (players, odd, patient) in [(3, 2, 2), (3, 0, 0), (2, 1, 1), (2, 0, 1)] {
+    for (players, odd, target) in [(3, 2, 2), (3, 0, 0), (2, 1, 1), (2, 0, 1)] {
         let (mut world, all) = (desynced(players, odd), Vec::from_iter(0..players as usize));
         world.run_for(secs(4));
         assert_play_on(&mut world, &all);
         assert!(have_one_state(&world, &all));
         for (index, game) in world.games.iter().enumerate() {
-            assert_eq!(game.played.loads.len(), usize::from(index == patient), "{}", world.story());
+            assert_eq!(
+                game.played.loads.len(),
+                usize::from(index == target),
+                "{}",
+                world.event_log()
+            );
             assert_eq!(count(game, |it| matches!(it, Event::Desync { frame: 200, .. })), 1);
             assert_eq!(
                 count(
                     game,
-                    |it| matches!(it, Event::Repair { peers, .. } if *peers == 1 << patient)
+                    |it| matches!(it, Event::Repair { peers, .. } if *peers == 1 << target)
                 ),
                 1
             );
@@ -53,7 +58,7 @@ fn a_state_that_is_never_given_costs_only_the_repair_which_is_tried_again() {
 }
 
 #[test]
-fn another_donor_steps_in_for_one_that_crashes_during_the_transfer() {
+fn another_source_steps_in_for_one_that_crashes_during_the_transfer() {
     let mut world = desynced(4, 3);
     assert!(
         world.run_until(secs(4), |it| count(&it.games[3], |it| matches!(it, Event::Repair { .. }))
@@ -79,7 +84,7 @@ fn checksums_are_compared_again_if_the_odd_one_out_leaves_before_its_repair() {
 }
 
 #[test]
-fn a_patients_replay_has_the_repaired_state_and_never_its_own() {
+fn a_repair_targets_replay_has_the_repaired_state_and_never_its_own() {
     let mut config = framelock_sim::config(2, DelayMode::Variable, Pacing::Tick);
     (config.snapshots, config.repair_desyncs, config.key_frame_interval) = (true, true, 1);
     let mut world = Match::new(&config).over(Link::one_way_ms(30));
@@ -93,8 +98,8 @@ fn a_patients_replay_has_the_repaired_state_and_never_its_own() {
     let viewer = Session::play_back(&replay, &config).unwrap();
     viewer.seek(frame).unwrap();
     assert_eq!(viewer.step_frame().unwrap(), Step::Frame(frame));
-    let donors = world.games[0].played.states[frame as usize - 1];
-    assert_eq!(viewer.snapshot().unwrap()[..], donors.to_le_bytes());
+    let source_state = world.games[0].played.states[frame as usize - 1];
+    assert_eq!(viewer.snapshot().unwrap()[..], source_state.to_le_bytes());
 }
 
 #[test]
@@ -103,7 +108,7 @@ fn a_game_that_gives_no_snapshot_is_named_once_and_the_repair_is_not_announced_a
     world.games[0].gives_snapshots = false;
     world.run_for(secs(30));
     for game in &world.games {
-        assert_eq!(count(game, |it| *it == Event::SnapshotMissed(0)), 1, "{}", world.story());
+        assert_eq!(count(game, |it| *it == Event::SnapshotMissed(0)), 1, "{}", world.event_log());
         assert_eq!(count(game, |it| matches!(it, Event::Repair { .. })), 1);
     }
 }

@@ -6,7 +6,7 @@ use framelock::{
 use framelock_sim::{Game, Link, Match, config, ms, secs};
 
 use crate::ending;
-use crate::troubles::count;
+use crate::helpers::count;
 
 /// A match at a round trip of 60 ms that has run for two seconds. Each game records it and gives
 /// checksums, and the last game is a spectator of the host.
@@ -53,7 +53,7 @@ fn a_peer_that_wins_on_a_frame_that_only_it_has_is_told_of_no_finish() {
 
     let (dropped, survivor) = (&world.games[2], &world.games[0]);
     assert_eq!(count(dropped, |it| matches!(it, Event::MatchFinished(_))), 0);
-    assert!(dropped.session.end().is_some() && survivor.frames() > 600, "{}", world.story());
+    assert!(dropped.session.end().is_some() && survivor.frames() > 600, "{}", world.event_log());
     let seated = survivor.played.seated.iter().filter(|seats| *seats & 4 != 0).count() as u32;
     let (info, recorded) = (dropped.session.match_info().unwrap(), replay_info(dropped));
     assert!(info.frames <= seated && info.frames + 30 > seated, "{} of {seated}", info.frames);
@@ -115,7 +115,7 @@ fn a_concession_on_the_coming_frame_stops_every_game_on_the_same_frame() {
         let frames = world.games[0].frames();
         for game in &world.games {
             assert_eq!((game.frames(), game.session.stats().excess_frames), (frames, 0));
-            assert!(game.saw(Event::MatchFinished(frames as u32)), "{}", world.story());
+            assert!(game.saw(Event::MatchFinished(frames as u32)), "{}", world.event_log());
         }
     }
 }
@@ -141,7 +141,7 @@ fn a_kick_in_a_match_of_two_reads_as_a_kick_for_both_and_in_the_replay() {
     world.games[0].session.kick(1).unwrap();
     world.run_for(secs(4));
     for game in &world.games {
-        assert_eq!(ending(game), Some((EndReason::Kicked, 1)), "{}", world.story());
+        assert_eq!(ending(game), Some((EndReason::Kicked, 1)), "{}", world.event_log());
         let end = replay_info(game).broke_off.unwrap();
         assert_eq!((end.reason, end.peer), (EndReason::Kicked, Some(1)));
     }
@@ -161,7 +161,7 @@ fn a_crash_is_charged_to_its_seat_and_spectators_and_replays_learn_of_the_depart
         assert!(charged(other) < ms(100));
     }
     let [(2, frame, EndReason::TimedOut)] = world.games[0].played.departures[..] else {
-        panic!("{}", world.story())
+        panic!("{}", world.event_log())
     };
     assert_eq!(world.games[3].played.departures, [(2, frame, EndReason::TimedOut)]);
     let left = |(at, incident)| at == frame && matches!(incident, ReplayIncident::Left { .. });

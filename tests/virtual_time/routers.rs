@@ -2,7 +2,7 @@
 
 use framelock::{Event, Nat as Seen};
 use framelock_sim::internet::Nat::{self, *};
-use framelock_sim::internet::{Line, SERVER};
+use framelock_sim::internet::{HomeNetwork, SERVER};
 use framelock_sim::{Link, Match, ms, secs};
 
 use crate::homes::*;
@@ -83,17 +83,17 @@ fn guests_learn_no_address_of_each_other_where_the_host_shares_none() {
     config.share_addresses = false;
     let code = open_room(&mut world, &config, Cone);
     [Open, Open].into_iter().for_each(|nat| _ = join_room(&mut world, &guests, nat, &code));
-    world.network.tap = Some(Vec::new());
+    world.network.capture = Some(Vec::new());
     let mut world = world.started();
     assert_plays_on(&mut world);
-    assert!(world.network.tap.unwrap().iter().all(|sent| sent.from + sent.to != 3));
+    assert!(world.network.capture.unwrap().iter().all(|sent| sent.from + sent.to != 3));
 }
 
 #[test]
 fn ipv6_gets_round_two_symmetric_routers_and_the_relay_joins_the_two_versions() {
-    let both = Line { ipv6: true, ..Symmetric.into() };
+    let both = HomeNetwork { ipv6: true, ..Symmetric.into() };
     assert!(!is_relayed(&playing(1, &[both, both]), 0, 1));
-    let mut world = playing(1, &[Line { ipv4: None, ..both }, Cone.into()]);
+    let mut world = playing(1, &[HomeNetwork { ipv4: None, ..both }, Cone.into()]);
     assert_plays_on(&mut world);
     assert!(is_relayed(&world, 0, 1));
     let failed = |(_, event): &(_, Event)| matches!(event, Event::SendFailed(_));
@@ -186,15 +186,15 @@ fn a_match_survives_a_routers_new_address() {
 
 #[test]
 fn a_larger_match_survives_any_players_change_of_network() {
-    let phone = Line { ipv4: None, ipv6: true, blocks_udp: false };
-    for (mover, line) in (0..3).flat_map(|it| [(it, phone), (it, Symmetric.into())]) {
+    let phone = HomeNetwork { ipv4: None, ipv6: true, blocks_udp: false };
+    for (mover, network) in (0..3).flat_map(|it| [(it, phone), (it, Symmetric.into())]) {
         let mut world = playing(1, &[Cone, Cone, Double]);
         world.games.iter().for_each(|game| game.session.set_delay(6).unwrap());
         let frozen = frames_frozen_by(&mut world, |world| {
-            let home = world.internet.add_home(line);
+            let home = world.internet.add_home(network);
             world.internet.move_to(mover, home);
         });
-        assert!(frozen < 210, "game {mover} to {line:?}: {frozen}");
+        assert!(frozen < 210, "game {mover} to {network:?}: {frozen}");
         assert!(is_relayed(&world, mover, (mover + 1) % 3));
         assert_plays_on(&mut world);
     }
@@ -203,7 +203,7 @@ fn a_larger_match_survives_any_players_change_of_network() {
 #[test]
 fn a_direct_match_does_not_notice_that_the_server_has_died() {
     let mut world = playing(1, &[Cone, Cone]);
-    world.internet.sites[0].crash();
+    world.internet.servers[0].crash();
     world.run_for(secs(200));
     assert!(world.stalled_ticks() == 0 && world.games[0].saw(Event::ServerLost));
     assert_plays_on(&mut world);
@@ -221,7 +221,7 @@ fn a_match_leaves_a_dead_relay_for_a_slower_path() {
     world.games.iter().for_each(|game| game.session.set_delay(6).unwrap());
     world.run_for(secs(100));
     assert!(is_relayed(&world, 0, 1));
-    assert!(frames_frozen_by(&mut world, |world| world.internet.sites[0].crash()) < 30);
+    assert!(frames_frozen_by(&mut world, |world| world.internet.servers[0].crash()) < 30);
     assert!(!is_relayed(&world, 0, 1));
 }
 
@@ -229,7 +229,7 @@ fn a_match_leaves_a_dead_relay_for_a_slower_path() {
 fn a_relayed_match_survives_a_restart_of_the_server() {
     for seed in 0..6 {
         let mut world = playing(seed, &[Symmetric, Cone, Symmetric]);
-        let frozen = frames_frozen_by(&mut world, |world| world.internet.sites[0].start());
+        let frozen = frames_frozen_by(&mut world, |world| world.internet.servers[0].start());
         assert!(frozen < 240, "seed {seed}: {frozen}");
         assert_plays_on(&mut world);
     }
@@ -279,7 +279,8 @@ fn a_relayed_match_survives_an_outage_at_any_step_of_finding_its_way_back() {
 #[test]
 fn a_relayed_match_does_not_stall_while_a_player_changes_allocations() {
     for seed in 0..12 {
-        let mut world = playing(seed, &[Line { ipv6: true, ..Symmetric.into() }, Symmetric.into()]);
+        let mut world =
+            playing(seed, &[HomeNetwork { ipv6: true, ..Symmetric.into() }, Symmetric.into()]);
         // Loss may move the host's room to its other version of IP. After the next outage it then
         // asks the relay by that, although its allocation works again.
         let spells = [

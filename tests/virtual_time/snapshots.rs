@@ -1,11 +1,11 @@
 use framelock::{Config, EndReason, Event, Pacing, Replay, Session, Step};
 use framelock_sim::{Link, Match, ms, secs};
 
-use crate::troubles::{rejoinable, seated};
-use crate::{crowd, ending, variable};
+use crate::helpers::{rejoinable, wait_until_seated};
+use crate::{ending, running_match, variable};
 
 fn watched(change: impl FnOnce(&mut Config)) -> Match {
-    let mut world = crowd(2, |config| {
+    let mut world = running_match(2, |config| {
         (config.snapshots, config.max_spectators) = (true, 4);
         change(config);
     });
@@ -53,19 +53,19 @@ fn a_spectator_of_a_player_that_is_still_coming_back_starts_from_that_players_sn
     let mut world = rejoinable(3, |it| (it.snapshots, it.max_spectators) = (true, 1));
     (world.games[2].crashed, world.games[0].snapshot_size) = (true, 200_000);
     world.run_for(secs(1));
-    let new = world.come_back(2, 0);
+    let new = world.rejoin(2, 0);
     world.network.set_between(0, new, Link::one_way_ms(100));
     let (config, route) = (world.games[0].config.clone(), world.games[new].route);
     world.run_for(ms(500));
     world.add_game(&config, &[]).session.spectate_external(route).unwrap();
-    seated(&mut world, new);
+    wait_until_seated(&mut world, new);
     world.run_for(secs(2));
     let spectator = &world.games[new + 1];
     assert!(
         spectator.session.end().is_none()
             && spectator.played.first == world.games[new].played.first,
         "{}",
-        world.story()
+        world.event_log()
     );
     world.assert_agreement();
 }

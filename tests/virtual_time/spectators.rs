@@ -3,25 +3,25 @@ use framelock::{
 };
 use framelock_sim::{Link, Match, ms, secs};
 
-use crate::{crowd, ending};
+use crate::{ending, running_match};
 
 const KEY: [u8; 32] = [9; 32];
 
 fn watched(players: u32, change: impl FnOnce(&mut Config)) -> Match {
-    crowd(players, |config| {
+    running_match(players, |config| {
         (config.key, config.max_spectators) = (Some(KEY), 32);
         change(config);
     })
 }
 
-fn visitor(world: &Match) -> Config {
+fn spectator_config(world: &Match) -> Config {
     let mut config = world.games[0].config.clone();
     (config.key, config.max_spectators) = (Some(derive_spectator_key(&KEY)), 0);
     config
 }
 
 fn watch(world: &mut Match, peer: u64) -> usize {
-    let config = visitor(world);
+    let config = spectator_config(world);
     world.add_game(&config, &[]).session.spectate_external(peer).unwrap();
     world.games.len() - 1
 }
@@ -110,7 +110,7 @@ fn the_spectators_key_opens_no_seat() {
     let host = &world.add_game(&config, &[0]).session;
     host.add_open_seat(1).unwrap();
     host.connect().unwrap();
-    let config = visitor(&world);
+    let config = spectator_config(&world);
     world.add_game(&config, &[]).session.join_external(0, 1).unwrap();
     world.run_for(secs(1));
     assert_eq!(world.games[1].session.end().unwrap().mismatch.unwrap().kind, MismatchKind::Key);

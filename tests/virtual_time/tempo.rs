@@ -2,7 +2,7 @@ use framelock::{DelayMode, ErrorKind, Event, Sent};
 use framelock_sim::{Game, Match, ms, secs};
 
 use crate::PACINGS;
-use crate::troubles::{assert_play_on, count, frozen, rejoinable, seated, under_way};
+use crate::helpers::{assert_play_on, count, frozen, rejoinable, under_way, wait_until_seated};
 
 fn frames(world: &Match) -> Vec<usize> {
     world.games.iter().filter(|it| !it.crashed).map(Game::frames).collect()
@@ -57,11 +57,11 @@ fn a_player_comes_back_to_a_paused_match_and_resumes_it() {
         let _ = world.games[0].session.set_paused(true).unwrap();
         world.run_for(secs(1));
         world.games[1].crashed = true;
-        let new = world.come_back(1, 0);
+        let new = world.rejoin(1, 0);
         world.run_for(secs(30));
-        assert_eq!(world.games[new].session.stats().paused_by, Some(0), "{}", world.story());
+        assert_eq!(world.games[new].session.stats().paused_by, Some(0), "{}", world.event_log());
         assert_eq!(world.games[new].session.set_paused(false).unwrap(), Sent::Queued);
-        seated(&mut world, new);
+        wait_until_seated(&mut world, new);
         assert_play_on(&mut world, &Vec::from_iter((0..=new).filter(|it| *it != 1)));
     }
 }
@@ -92,13 +92,13 @@ fn the_speed_changes_on_one_frame_for_all_and_an_automatic_delay_follows_it() {
 }
 
 #[test]
-fn a_returner_takes_up_the_speed_and_a_rematch_drops_it() {
+fn a_rejoiner_takes_up_the_speed_and_a_rematch_drops_it() {
     let mut world = rejoinable(3, |it| it.allow_speed = true);
     let _ = world.games[0].session.set_speed(200).unwrap();
     world.run_for(secs(1));
     world.games[2].crashed = true;
-    let new = world.come_back(2, 0);
-    seated(&mut world, new);
+    let new = world.rejoin(2, 0);
+    wait_until_seated(&mut world, new);
     world.run_for(secs(1));
     let before = world.games[new].frames();
     world.run_for(secs(1));
@@ -138,7 +138,7 @@ fn a_pause_on_frame_0_is_resumed_by_a_peer_that_has_stored_no_input() {
     assert_eq!((frames(&world), world.games[0].session.stats().paused_by), (vec![0, 0], Some(1)));
     assert_eq!(world.games[0].session.set_paused(false).unwrap(), Sent::Queued);
     world.run_for(secs(2));
-    assert!(world.frames() > 30, "{}", world.story());
+    assert!(world.frames() > 30, "{}", world.event_log());
 }
 
 #[test]

@@ -1,15 +1,17 @@
 use framelock::{Denial, EndReason, ErrorKind, Event, MAX_TICKET_SIZE, MismatchKind, State};
 use framelock_sim::{Match, ms, secs};
 
+use crate::helpers::{
+    assert_play_on, count, frozen, rejoinable, run_until_ended, under_way, wait_until_seated,
+};
 use crate::hosted;
-use crate::troubles::{assert_play_on, count, frozen, rejoinable, seated, turned_away, under_way};
 
 /// Why a game that comes with this ticket is refused. Nobody may lose any time to it.
 #[track_caller]
 fn refusal(world: &mut Match, ticket: &[u8], players: &[usize]) -> Denial {
-    let (new, before) = (world.add_next_self(players[0]), frozen(world, players[0]));
+    let (new, before) = (world.add_restarted_game(players[0]), frozen(world, players[0]));
     world.games[new].session.rejoin_external(players[1] as u64, ticket).unwrap();
-    let (reason, why) = turned_away(world, new);
+    let (reason, why) = run_until_ended(world, new);
     assert_play_on(world, players);
     assert_eq!((reason, frozen(world, players[0])), (EndReason::Refused, before));
     why.unwrap()
@@ -35,7 +37,7 @@ fn a_guest_that_has_not_asked_for_the_hosts_rule_is_told_which() {
     let mut world = hosted(&config, 1);
     config.allow_rejoin = false;
     world.add_game(&config, &[]).session.join_external(0, 1).unwrap();
-    turned_away(&mut world, 1);
+    run_until_ended(&mut world, 1);
     let end = world.games[1].session.end().unwrap();
     assert_eq!(end.mismatch.unwrap().kind, MismatchKind::Rules);
     assert!(end.to_string().contains("the host has set allow_rejoin"), "{end}");
@@ -50,14 +52,14 @@ fn a_damaged_ticket_or_another_games_is_an_error_that_leaves_the_session_usable(
     let mut flipped = ticket.clone();
     flipped[20] ^= 1;
     world.games[1].crashed = true;
-    let new = world.add_next_self(1);
+    let new = world.add_restarted_game(1);
     let session = &world.games[new].session;
     for bad in [&flipped[..], &ticket[..30], &[], &other_game] {
         assert_eq!(session.rejoin_external(0, bad).unwrap_err().kind(), ErrorKind::Argument);
         assert_eq!(session.state(), State::Created);
     }
     session.rejoin_external(0, &ticket).unwrap();
-    seated(&mut world, new);
+    wait_until_seated(&mut world, new);
 }
 
 #[test]
@@ -88,10 +90,10 @@ fn a_guest_that_crashes_between_matches_has_its_seat_back_at_once() {
         world.games[0].session.finish_match(world.games[0].frames() as u32).unwrap();
         world.run_for(secs(1));
         world.games[1].crashed = true;
-        let new = world.come_back(1, 0);
+        let new = world.rejoin(1, 0);
         world.run_for(secs(1));
         world.games[0].session.set_ready(true);
-        assert!(seated(&mut world, new) < secs(2));
+        assert!(wait_until_seated(&mut world, new) < secs(2));
         assert_play_on(&mut world, &Vec::from_iter((0..=new).filter(|it| *it != 1)));
     }
 }
@@ -103,9 +105,9 @@ fn a_ticket_holds_until_its_successor_is_fetched_and_is_then_of_no_use_to_a_thie
     let mut latest = 2;
     for saves_tickets in [false, false, true] {
         world.games[latest].crashed = true;
-        latest = world.come_back(latest, 0);
+        latest = world.rejoin(latest, 0);
         world.games[latest].saves_tickets = saves_tickets;
-        seated(&mut world, latest);
+        wait_until_seated(&mut world, latest);
         world.run_for(secs(1));
     }
     assert_eq!(refusal(&mut world, &stolen, &[0, 1, latest]), Denial::SupersededTicket);
@@ -131,7 +133,7 @@ fn a_kicked_player_stays_out_even_if_it_had_dropped_first_or_the_leader_has_chan
 fn a_ticket_that_nobody_answers_is_blamed_and_not_an_address() {
     let mut world = rejoinable(2, |_| {});
     world.games.iter_mut().for_each(|game| game.crashed = true);
-    let returner = world.come_back(1, 0);
-    assert_eq!(turned_away(&mut world, returner), (EndReason::NoAnswer, None));
-    assert!(world.games[returner].session.end().unwrap().to_string().contains("delete the ticket"));
+    let rejoiner = world.rejoin(1, 0);
+    assert_eq!(run_until_ended(&mut world, rejoiner), (EndReason::NoAnswer, None));
+    assert!(world.games[rejoiner].session.end().unwrap().to_string().contains("delete the ticket"));
 }

@@ -32,8 +32,8 @@ fn input_is_repeated_only_while_the_link_loses() {
 fn five_percent_loss_costs_no_extra_frame_of_delay() {
     let mut world = Match::new(&fixed(3, Pacing::Tick)).over(Link::one_way_ms(40).with_loss(0.05));
     world.run_for(secs(120));
-    let feel = &world.games[0].feel;
-    assert!(feel.frozen_percent() < 0.05 && feel.lag_ms() < 59.5, "{feel:?}");
+    let lag_stats = &world.games[0].lag_stats;
+    assert!(lag_stats.frozen_percent() < 0.05 && lag_stats.lag_ms() < 59.5, "{lag_stats:?}");
 }
 
 #[test]

@@ -16,7 +16,7 @@ pub fn run() -> Result<()> {
         ("with a 1 MB snapshot, an hour in", true, 3600),
         ("from frame 0, ten minutes in", false, 600),
     ];
-    table::print(&heading, cases.into_iter().map(come_back).collect::<Result<Vec<_>>>()?);
+    table::print(&heading, cases.into_iter().map(rejoin).collect::<Result<Vec<_>>>()?);
 
     let mut world = playing(|config| config.host_migration = true);
     world.games[0].session.leave();
@@ -56,14 +56,14 @@ fn drop_and_come_back(world: &mut Match, away: Duration) -> Result<(Duration, Du
     let old = world.games.len() - 1;
     world.games[old].crashed = true;
     world.run_for(away);
-    let (since, before, new) = (world.now, frozen(world, [0, 1]), world.come_back(old, 0));
+    let (since, before, new) = (world.now, frozen(world, [0, 1]), world.rejoin(old, 0));
     ensure!(world.run_until(secs(60), |it| !it.games[new].stored.is_empty()), "it never came back");
     let took = world.now - since;
     world.run_for(secs(3));
     Ok((took, frozen(world, [0, 1]) - before))
 }
 
-fn come_back((name, snapshots, seconds): (&str, bool, u64)) -> Result<Vec<String>> {
+fn rejoin((name, snapshots, seconds): (&str, bool, u64)) -> Result<Vec<String>> {
     let mut world = playing(|config| (config.allow_rejoin, config.snapshots) = (true, snapshots));
     let (took, lost) = drop_and_come_back(&mut world, secs(seconds))?;
     Ok(vec![name.into(), format!("{:.2}", took.as_secs_f64()), lost.as_millis().to_string()])

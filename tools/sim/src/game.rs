@@ -11,12 +11,12 @@ use framelock::{
     Transport,
 };
 
-use crate::screen::{Screen, Told};
-use crate::{Feel, Pad};
+use crate::predicted_frames::{FrameContents, PredictedFrames};
+use crate::{LagStats, Pad};
 
 /// When a game's loop runs.
 #[derive(Clone, Copy, Debug)]
-pub enum Rhythm {
+pub enum LoopTiming {
     /// On a timer of its own, such as vsync, each time up to `jitter` late.
     Timer {
         /// Turns per second.
@@ -30,7 +30,7 @@ pub enum Rhythm {
 
 /// The frames of one match, as one game stepped them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Played {
+pub struct MatchLog {
     /// The match's random seed, which tells one match from another.
     pub seed: u64,
     /// The match's data and then each seat's, as they were at its first frame.
@@ -52,10 +52,10 @@ pub struct Played {
     /// Who it was told had left, from which frame, and why.
     pub departures: Vec<(u32, u32, EndReason)>,
     /// Whether its state was ever meant to go wrong.
-    pub is_suspect: bool,
+    pub may_desync: bool,
 }
 
-impl Played {
+impl MatchLog {
     /// The frame after the last that it stepped.
     pub fn frames(&self) -> usize {
         self.first + self.seated.len()
@@ -84,7 +84,7 @@ impl Played {
             ("empty seats", self.seated[span(self, 1)] != other.seated[span(other, 1)]),
             ("inputs", self.inputs[span(self, row)] != other.inputs[span(other, row)]),
             ("commands", !ours.eq(theirs)),
-            ("states", states_differ && !(self.is_suspect || other.is_suspect)),
+            ("states", states_differ && !(self.may_desync || other.may_desync)),
         ];
         differences.into_iter().find(|(_, differs)| *differs).map(|(what, _)| what)
     }
@@ -110,9 +110,9 @@ pub struct Game {
     /// One for each local seat.
     pub pads: Vec<Pad>,
     /// When its loop runs.
-    pub rhythm: Rhythm,
+    pub loop_timing: LoopTiming,
     /// When its loop next runs.
-    pub next_turn: Duration,
+    pub next_loop_at: Duration,
     /// The game's thread is blocked until then, though its transport is still pumped.
     pub busy_until: Duration,
     /// The process is gone.
@@ -124,9 +124,9 @@ pub struct Game {
     /// Every event, and when it was polled.
     pub events: Vec<(Duration, Event)>,
     /// What it has stepped of the latest match.
-    pub played: Played,
+    pub played: MatchLog,
     /// And of the matches before that.
-    pub earlier: Vec<Played>,
+    pub earlier: Vec<MatchLog>,
     /// It finishes each match after this many frames.
     pub match_length: Option<usize>,
     /// Whether it hands in a checksum after every frame.
@@ -152,23 +152,23 @@ pub struct Game {
     /// The first local seat's inputs that the session took, without immediate repeats.
     pub stored: Vec<Vec<u8>>,
     /// How its first local player fared.
-    pub feel: Feel,
+    pub lag_stats: LagStats,
     /// How many turns of its loop stepped no frame, one frame, and more.
-    pub turns: [u32; 3],
+    pub loops_by_frames: [u32; 3],
     /// How many steps stalled.
     pub stalled_ticks: u32,
     pub(crate) send_at: Duration,
     /// Its latest suspension, and how long those before it took.
     asleep: Range<Duration>,
     slept: Duration,
-    born: Duration,
+    started_at: Duration,
     clock_origin: Duration,
     lateness: Duration,
     input: Vec<u8>,
     /// What its first seat has tapped since its last stored input.
     tapped: u8,
     state: u64,
-    screen: Screen,
+    predicted: PredictedFrames,
     /// What it has loaded for its next sure frame.
     snapshot: Option<Arc<Vec<u8>>>,
     /// The value of `corrupt_from` that has taken effect in this match.
@@ -201,17 +201,17 @@ impl Game {
             session: session.expect("the config is valid"),
             seats: seats.to_vec(),
             pads: seats.iter().map(|_| Pad::new(rng.u64(..))).collect(),
-            rhythm: match config.pacing {
-                Pacing::Game => Rhythm::Timer { hz, jitter: Duration::ZERO },
-                _ => Rhythm::Library,
+            loop_timing: match config.pacing {
+                Pacing::Game => LoopTiming::Timer { hz, jitter: Duration::ZERO },
+                _ => LoopTiming::Library,
             },
-            next_turn: now + Duration::from_secs_f64(rng.f64() / hz),
+            next_loop_at: now + Duration::from_secs_f64(rng.f64() / hz),
             busy_until: Duration::ZERO,
             crashed: false,
             clock_rate: 1.0,
             route,
             events: Vec::new(),
-            played: Played::default(),
+            played: MatchLog::default(),
             earlier: Vec::new(),
             match_length: None,
             gives_checksums: false,
@@ -229,18 +229,18 @@ impl Game {
             stored_from: 0,
             messages: Vec::new(),
             state: 0,
-            screen: Screen::default(),
+            predicted: PredictedFrames::default(),
             snapshot: None,
             stored_in: 0,
             buffer: vec![0; framelock::MAX_COMMAND_SIZE],
             stored: Vec::new(),
-            feel: Feel::default(),
-            turns: [0; 3],
+            lag_stats: LagStats::default(),
+            loops_by_frames: [0; 3],
             stalled_ticks: 0,
             send_at: now,
             asleep: now..now,
             slept: Duration::ZERO,
-            born: now,
+            started_at: now,
             clock_origin: Duration::from_micros(rng.u64(..1 << 45)),
             lateness: Duration::ZERO,
             input: vec![0; config.input_size],
@@ -266,12 +266,12 @@ impl Game {
     }
 
     /// Every match that it has stepped in, oldest first.
-    pub fn matches(&self) -> impl Iterator<Item = &Played> {
+    pub fn matches(&self) -> impl Iterator<Item = &MatchLog> {
         self.earlier.iter().chain([&self.played]).filter(|played| !played.seated.is_empty())
     }
 
     /// Each match, and how many of its frames the others must have alike.
-    pub(crate) fn agreed(&self) -> impl Iterator<Item = (&Played, usize)> {
+    pub(crate) fn agreed(&self) -> impl Iterator<Item = (&MatchLog, usize)> {
         let current = self.session.seed() == Some(self.played.seed);
         let agreed = match self.session.end().filter(|_| current) {
             Some(end) => end.agreed_frames as usize,
@@ -295,7 +295,7 @@ impl Game {
         if !self.asleep.contains(&now) {
             self.slept += self.asleep.end - self.asleep.start;
             self.asleep = now..now + span;
-            self.next_turn = self.next_turn.max(now) + span;
+            self.next_loop_at = self.next_loop_at.max(now) + span;
             self.send_at = self.send_at.max(now) + span;
         }
     }
@@ -308,7 +308,7 @@ impl Game {
     /// Sets the session's clock to this game's reading of `now`.
     pub fn set_clock(&self, now: Duration) {
         let this_sleep = now.clamp(self.asleep.start, self.asleep.end) - self.asleep.start;
-        let age = now - self.born - self.slept - this_sleep;
+        let age = now - self.started_at - self.slept - this_sleep;
         let elapsed = if self.clock_rate == 1.0 { age } else { age.mul_f64(self.clock_rate) };
         self.session.set_time(self.clock_origin + elapsed).expect("time moves forwards");
     }
@@ -321,16 +321,16 @@ impl Game {
     /// Runs the loop once if it is time to, or if the game is waiting and `woken` by a datagram.
     pub(crate) fn run(&mut self, now: Duration, woken: bool) {
         if now < self.busy_until {
-            self.next_turn = self.next_turn.max(self.busy_until);
+            self.next_loop_at = self.next_loop_at.max(self.busy_until);
             return;
         }
-        if now < self.next_turn && !(woken && matches!(self.rhythm, Rhythm::Library)) {
+        if now < self.next_loop_at && !(woken && matches!(self.loop_timing, LoopTiming::Library)) {
             return;
         }
         if self.config.transport == Transport::Udp && self.session.state() == State::Created {
             // It is in its menu, where it may be searching.
             self.poll_events(now);
-            self.next_turn = now + crate::ms(16);
+            self.next_loop_at = now + crate::ms(16);
             return;
         }
         if self.config.follow_host {
@@ -358,7 +358,7 @@ impl Game {
             }
         }
         self.catch_up(now);
-        self.turns[frames.min(2)] += 1;
+        self.loops_by_frames[frames.min(2)] += 1;
         self.poll_events(now);
         self.schedule(now);
     }
@@ -387,26 +387,26 @@ impl Game {
     /// A joiner catches up all the way, and a spectator if it is far behind.
     fn catch_up(&mut self, now: Duration) {
         let steps = if self.seats.is_empty() { usize::MAX } else { self.extra_steps };
-        let mut in_vain = 0;
+        let mut idle_ticks = 0;
         for _ in 0..steps {
             if !self.session.is_behind() {
                 break;
             }
-            in_vain = if self.tick(now) { 0 } else { in_vain + 1 };
-            assert!(in_vain < 4, "a game that ticks while it is behind would spin");
+            idle_ticks = if self.tick(now) { 0 } else { idle_ticks + 1 };
+            assert!(idle_ticks < 4, "a game that ticks while it is behind would spin");
         }
     }
 
     fn schedule(&mut self, now: Duration) {
-        self.next_turn = match self.rhythm {
-            Rhythm::Timer { hz, jitter } => {
-                let on_time = self.next_turn.saturating_sub(self.lateness);
+        self.next_loop_at = match self.loop_timing {
+            LoopTiming::Timer { hz, jitter } => {
+                let on_time = self.next_loop_at.saturating_sub(self.lateness);
                 self.lateness = jitter.mul_f64(self.rng.f64());
                 self.after(on_time, Duration::from_secs_f64(1.0 / (hz * self.speed)))
                     + self.lateness
             }
-            Rhythm::Library if self.session.is_stalled() => now + crate::ms(16),
-            Rhythm::Library => {
+            LoopTiming::Library if self.session.is_stalled() => now + crate::ms(16),
+            LoopTiming::Library => {
                 self.after(now, self.session.time_until_tick().min(self.session.time_until_input()))
             }
         };
@@ -439,7 +439,7 @@ impl Game {
             pushed = self.session.push_held_input().expect("a valid push");
         }
         if pushed == Push::Stored {
-            self.note_stored();
+            self.record_stored();
         }
     }
 
@@ -452,7 +452,7 @@ impl Game {
         }
     }
 
-    fn note_stored(&mut self) {
+    fn record_stored(&mut self) {
         if self.tapped != 0 {
             self.input[2] |= std::mem::take(&mut self.tapped);
         }
@@ -479,7 +479,7 @@ impl Game {
         if has_stepped {
             let row = self.config.input_size * self.config.player_count as usize;
             let inputs = self.played.inputs[self.played.inputs.len() - row..].to_vec();
-            self.show(now, &inputs);
+            self.record_shown_frame(now, &inputs);
         }
         has_stepped
     }
@@ -489,10 +489,11 @@ impl Game {
         self.stalled_ticks += u32::from(predict == Predict::Stalled);
         self.fetch_snapshot();
         if let Predict::Frame(prediction) | Predict::Halted(prediction) = predict {
-            let newest = self.screen.follow(&self.session, &self.config, prediction).cloned();
+            let newest = self.predicted.apply(&self.session, &self.config, prediction).cloned();
             if let Some(newest) = newest.filter(|_| predict == Predict::Frame(prediction)) {
-                self.show(now, &newest.inputs);
-                self.feel.note_redo(self.period() * (prediction.frame - prediction.first_changed));
+                self.record_shown_frame(now, &newest.inputs);
+                self.lag_stats
+                    .record_rollback(self.period() * (prediction.frame - prediction.first_changed));
             }
         }
         while self.step() {
@@ -500,19 +501,17 @@ impl Game {
                 self.frames() as u32 - 1,
                 self.config.input_size * self.config.player_count as usize,
             );
-            let Played { seated, inputs, commands, .. } = &self.played;
+            let MatchLog { seated, inputs, commands, .. } = &self.played;
             let commands = commands[commands.len() - self.commands_on(frame) as usize..].iter();
-            let sure = Told {
+            let confirmed = FrameContents {
                 seated: seated[seated.len() - 1],
                 inputs: inputs[inputs.len() - row..].to_vec(),
                 commands: commands.map(|(_, from, bytes)| (*from, bytes.clone())).collect(),
             };
-            self.screen.confirm(frame, &sure);
+            self.predicted.confirm(frame, &confirmed);
         }
         let is_playing = self.session.state() == State::Running;
-        assert!(
-            !is_playing || self.screen.unsure_frames() <= self.config.prediction_frames as usize
-        );
+        assert!(!is_playing || self.predicted.len() <= self.config.prediction_frames as usize);
         matches!(predict, Predict::Frame(_))
     }
 
@@ -530,12 +529,12 @@ impl Game {
     }
 
     /// The player sees a new frame, which has these inputs.
-    fn show(&mut self, now: Duration, inputs: &[u8]) {
-        self.feel.note_step(now, self.period(), self.session.stats().delay);
+    fn record_shown_frame(&mut self, now: Duration, inputs: &[u8]) {
+        self.lag_stats.record_step(now, self.period(), self.session.stats().delay);
         let size = self.config.input_size;
         for (seat, pad) in self.seats.iter().zip(&mut self.pads) {
             while let Some(made) = pad.next_shown_by(&inputs[*seat as usize * size..][..size]) {
-                self.feel.note_change(made, now);
+                self.lag_stats.record_change(made, now);
             }
         }
     }
@@ -557,7 +556,7 @@ impl Game {
         let seats = (0..self.config.player_count).flat_map(|seat| self.session.player_data(seat));
         let data: Vec<_> = [self.session.match_data()].into_iter().chain(seats).collect();
         assert!(!data.contains(&Data::NotReady), "all data is whole before the first frame");
-        let played = Played { seed, data, first, ..Played::default() };
+        let played = MatchLog { seed, data, first, ..MatchLog::default() };
         let last = std::mem::replace(&mut self.played, played);
         self.earlier.extend(Some(last).filter(|last| !last.seated.is_empty()));
         self.state = seed;
@@ -588,7 +587,7 @@ impl Game {
             self.corrupted_from = corrupt_from;
             self.state ^= 0x5bd1_e995_9e37_79b9;
         }
-        self.played.is_suspect |= self.corrupt_from.is_some();
+        self.played.may_desync |= self.corrupt_from.is_some();
         self.played.states.push(self.state);
         if self.gives_checksums {
             self.session.set_checksum(self.state).expect("one per frame");

@@ -4,23 +4,23 @@
 //! jumps from one deadline to the next, so results depend on the seed alone.
 
 pub mod faults;
-mod feel;
 mod game;
 pub mod heap;
 pub mod internet;
+mod lag_stats;
 mod link;
 mod network;
 mod pad;
-mod screen;
+mod predicted_frames;
 mod uplink;
 mod world;
 
 use std::time::Duration;
 
-pub use feel::Feel;
-pub use game::{Game, Played, Rhythm};
+pub use game::{Game, LoopTiming, MatchLog};
+pub use lag_stats::LagStats;
 pub use link::{Link, Probe};
-pub use network::{Network, Sent};
+pub use network::{Datagram, Network};
 pub use pad::Pad;
 pub use uplink::Uplink;
 pub use world::{Match, config};

@@ -10,7 +10,7 @@ use crate::{Link, Uplink};
 
 /// A datagram, with the indexes of the games at its two ends.
 #[derive(Clone, Debug)]
-pub struct Sent {
+pub struct Datagram {
     /// The sender.
     pub from: usize,
     /// The receiver.
@@ -21,7 +21,7 @@ pub struct Sent {
     pub addresses: Option<(SocketAddr, SocketAddr)>,
 }
 
-impl Sent {
+impl Datagram {
     /// A datagram of the external transport.
     pub fn new(from: usize, to: usize, bytes: Vec<u8>) -> Self {
         Self { from, to, bytes, addresses: None }
@@ -37,14 +37,14 @@ struct Path {
 /// Every pair of games is joined by a link in each direction.
 pub struct Network {
     /// While this is `Some`, it collects a copy of everything sent.
-    pub tap: Option<Vec<Sent>>,
+    pub capture: Option<Vec<Datagram>>,
     /// The size of the largest datagram so far.
     pub largest: usize,
-    usual: Link,
+    default_link: Link,
     paths: BTreeMap<(usize, usize), Path>,
     uplinks: BTreeMap<usize, Uplink>,
     /// By arrival time, then in the order sent.
-    in_flight: BTreeMap<(Duration, u64), Sent>,
+    in_flight: BTreeMap<(Duration, u64), Datagram>,
     count: u64,
     rng: Rng,
 }
@@ -52,9 +52,9 @@ pub struct Network {
 impl Network {
     pub(crate) fn new(seed: u64) -> Self {
         Self {
-            tap: None,
+            capture: None,
             largest: 0,
-            usual: Link::default(),
+            default_link: Link::default(),
             paths: BTreeMap::new(),
             uplinks: BTreeMap::new(),
             in_flight: BTreeMap::new(),
@@ -65,7 +65,7 @@ impl Network {
 
     /// Sets every link.
     pub fn set_all(&mut self, link: Link) {
-        self.usual = link;
+        self.default_link = link;
         self.paths.values_mut().for_each(|path| path.link = None);
     }
 
@@ -87,30 +87,30 @@ impl Network {
     }
 
     /// Puts a datagram on its link.
-    pub fn send(&mut self, now: Duration, sent: Sent) {
-        self.largest = self.largest.max(sent.bytes.len());
-        self.tap.iter_mut().for_each(|tap| tap.push(sent.clone()));
-        let uplink = self.uplinks.get_mut(&sent.from);
-        let Some(now) = uplink.map_or(Some(now), |uplink| uplink.pass(now, sent.bytes.len()))
+    pub fn send(&mut self, now: Duration, datagram: Datagram) {
+        self.largest = self.largest.max(datagram.bytes.len());
+        self.capture.iter_mut().for_each(|capture| capture.push(datagram.clone()));
+        let uplink = self.uplinks.get_mut(&datagram.from);
+        let Some(now) = uplink.map_or(Some(now), |uplink| uplink.pass(now, datagram.bytes.len()))
         else {
             return;
         };
-        let path = self.paths.entry((sent.from, sent.to)).or_default();
-        let link = path.link.as_ref().unwrap_or(&self.usual);
-        if link.size_limit.is_some_and(|limit| sent.bytes.len() > limit) {
+        let path = self.paths.entry((datagram.from, datagram.to)).or_default();
+        let link = path.link.as_ref().unwrap_or(&self.default_link);
+        if link.size_limit.is_some_and(|limit| datagram.bytes.len() > limit) {
             return;
         }
-        let copy = (self.rng.f64() < link.duplication).then(|| sent.clone());
-        for mut sent in [Some(sent), copy].into_iter().flatten() {
+        let copy = (self.rng.f64() < link.duplication).then(|| datagram.clone());
+        for mut datagram in [Some(datagram), copy].into_iter().flatten() {
             let Some(transit) = link.transit(now, &mut self.rng) else { continue };
-            if self.rng.f64() < link.corruption && !sent.bytes.is_empty() {
-                let at = self.rng.usize(..sent.bytes.len());
-                sent.bytes[at] ^= 1 << self.rng.u8(..8);
+            if self.rng.f64() < link.corruption && !datagram.bytes.is_empty() {
+                let at = self.rng.usize(..datagram.bytes.len());
+                datagram.bytes[at] ^= 1 << self.rng.u8(..8);
             }
             let earliest = if link.reorders { now } else { path.last_arrival };
             path.last_arrival = earliest.max(now + transit);
             self.count += 1;
-            self.in_flight.insert((path.last_arrival, self.count), sent);
+            self.in_flight.insert((path.last_arrival, self.count), datagram);
         }
     }
 
@@ -118,7 +118,7 @@ impl Network {
         self.in_flight.keys().next().map_or(Duration::MAX, |(at, _)| *at)
     }
 
-    pub(crate) fn take_arrived(&mut self, now: Duration) -> Option<Sent> {
+    pub(crate) fn take_arrived(&mut self, now: Duration) -> Option<Datagram> {
         self.in_flight
             .first_entry()
             .filter(|first| first.key().0 <= now)

@@ -7,7 +7,7 @@ use framelock::internals::VirtualSocket;
 use framelock::{Clock, Config, DelayMode, Error, MAX_DATAGRAM_SIZE, Pacing, Player, Transport};
 
 use crate::internet::{Internet, SERVER};
-use crate::{Game, Link, Network, Sent};
+use crate::{Datagram, Game, Link, Network};
 
 /// The config of a simulated game with two-byte inputs.
 pub fn config(players: u32, delay_mode: DelayMode, pacing: Pacing) -> Config {
@@ -73,13 +73,13 @@ impl Match {
 
     /// Adds a game like `old` that comes back with its ticket, by a route of its own to the game `via`.
     /// Returns its index.
-    pub fn come_back(&mut self, old: usize, via: usize) -> usize {
-        self.try_come_back(old, via).expect("the ticket names a way")
+    pub fn rejoin(&mut self, old: usize, via: usize) -> usize {
+        self.try_rejoin(old, via).expect("the ticket names a way")
     }
 
     /// Likewise, where the ticket may be one that names no address.
-    pub fn try_come_back(&mut self, old: usize, via: usize) -> Result<usize, Error> {
-        let (new, route) = (self.add_next_self(old), self.games[via].route);
+    pub fn try_rejoin(&mut self, old: usize, via: usize) -> Result<usize, Error> {
+        let (new, route) = (self.add_restarted_game(old), self.games[via].route);
         let game = &mut self.games[new];
         let ticket = game.ticket.as_ref().expect("it has saved one");
         let called = match game.config.transport {
@@ -91,13 +91,14 @@ impl Match {
     }
 
     /// Adds a game with the settings, habits and saved ticket of `old`, and no seats yet. Returns its index.
-    pub fn add_next_self(&mut self, old: usize) -> usize {
+    pub fn add_restarted_game(&mut self, old: usize) -> usize {
         let config = self.games[old].config.clone();
         self.add_game(&config, &[]);
         let [earlier @ .., new] = &mut self.games[..] else { unreachable!("one has been added") };
         let old = &earlier[old];
         new.ticket.clone_from(&old.ticket);
-        (new.gives_checksums, new.noisy, new.rhythm) = (old.gives_checksums, old.noisy, old.rhythm);
+        (new.gives_checksums, new.noisy, new.loop_timing) =
+            (old.gives_checksums, old.noisy, old.loop_timing);
         (new.snapshot_size, new.match_length) = (old.snapshot_size, old.match_length);
         earlier.len()
     }
@@ -117,21 +118,21 @@ impl Match {
     pub fn run_until(&mut self, limit: Duration, mut done: impl FnMut(&Self) -> bool) -> bool {
         let end = self.now + limit;
         // The caller may have given any session something to do.
-        (0..self.games.len()).for_each(|index| self.serve(index, true));
+        (0..self.games.len()).for_each(|index| self.run_game(index, true));
         while !done(self) {
             let live = self.games.iter().filter(|game| !game.crashed);
-            let next = live.map(|game| game.next_turn.min(game.send_at));
+            let next = live.map(|game| game.next_loop_at.min(game.send_at));
             self.now = next.fold(self.network.next_arrival(), Duration::min).clamp(self.now, end);
             if self.now == end {
                 self.games.iter().for_each(|game| game.set_clock(end));
                 return false;
             }
-            while let Some(sent) = self.network.take_arrived(self.now) {
-                self.deliver(&sent);
+            while let Some(datagram) = self.network.take_arrived(self.now) {
+                self.deliver(&datagram);
             }
             for index in 0..self.games.len() {
-                if self.now >= self.games[index].next_turn.min(self.games[index].send_at) {
-                    self.serve(index, false);
+                if self.now >= self.games[index].next_loop_at.min(self.games[index].send_at) {
+                    self.run_game(index, false);
                 }
             }
         }
@@ -145,14 +146,14 @@ impl Match {
         assert!(
             self.run_until(crate::secs(20), playing),
             "the match did not start\n{}",
-            self.story()
+            self.event_log()
         );
         self
     }
 
     /// What each game has been through, for the report of a failure.
-    pub fn story(&self) -> String {
-        let line = |(index, game): (usize, &Game)| {
+    pub fn event_log(&self) -> String {
+        let describe = |(index, game): (usize, &Game)| {
             let (state, crashed) =
                 (game.session.state(), if game.crashed { ", crashed" } else { "" });
             let (seats, frames) = (&game.seats, game.frames());
@@ -161,33 +162,33 @@ impl Match {
                 game.events
             )
         };
-        self.games.iter().enumerate().map(line).collect()
+        self.games.iter().enumerate().map(describe).collect()
     }
 
     /// Hands a datagram to its receiver at once.
-    pub fn deliver(&mut self, sent: &Sent) {
-        if let Some(addresses) = sent.addresses.filter(|_| sent.to >= SERVER) {
-            let answers = self.internet.serve(self.now, sent, addresses);
+    pub fn deliver(&mut self, datagram: &Datagram) {
+        if let Some(addresses) = datagram.addresses.filter(|_| datagram.to >= SERVER) {
+            let answers = self.internet.serve(self.now, datagram, addresses);
             return answers.into_iter().for_each(|answer| self.network.send(self.now, answer));
         }
-        let game = &self.games[sent.to];
+        let game = &self.games[datagram.to];
         if !game.is_up(self.now) {
             return;
         }
         game.set_clock(self.now);
-        match sent.addresses {
-            Some(addresses) if !self.internet.lets_in(self.now, sent, addresses) => return,
-            Some((from, _)) => VirtualSocket(&game.session).deliver(from, &sent.bytes),
+        match datagram.addresses {
+            Some(addresses) if !self.internet.accepts(self.now, datagram, addresses) => return,
+            Some((from, _)) => VirtualSocket(&game.session).deliver(from, &datagram.bytes),
             None => {
                 let delivered =
-                    game.session.deliver_datagram(self.games[sent.from].route, &sent.bytes);
+                    game.session.deliver_datagram(self.games[datagram.from].route, &datagram.bytes);
                 delivered.expect("the transport is external");
             }
         }
-        self.serve(sent.to, true);
+        self.run_game(datagram.to, true);
     }
 
-    fn serve(&mut self, from: usize, woken: bool) {
+    fn run_game(&mut self, from: usize, woken: bool) {
         if !self.games[from].is_up(self.now) {
             return;
         }
@@ -207,10 +208,16 @@ impl Match {
             while let Some((to, bytes)) = socket.take() {
                 let leaving = self.internet.send(self.now, from, to, bytes);
                 socket.report(to, leaving.as_ref().err().copied());
-                leaving.into_iter().flatten().for_each(|sent| self.network.send(self.now, sent));
+                leaving
+                    .into_iter()
+                    .flatten()
+                    .for_each(|datagram| self.network.send(self.now, datagram));
             }
-            let Some(need) = socket.poll_system_request() else { break };
-            self.internet.meet(from, need).into_iter().for_each(|answer| socket.answer(answer));
+            let Some(request) = socket.poll_system_request() else { break };
+            self.internet
+                .answer(from, request)
+                .into_iter()
+                .for_each(|answer| socket.answer(answer));
         }
     }
 
@@ -220,7 +227,7 @@ impl Match {
             self.games[from].session.take_datagram(&mut buffer).expect("it fits")
         {
             if let Some(to) = self.games.iter().position(|game| game.route == taken.route) {
-                self.network.send(self.now, Sent::new(from, to, buffer[..taken.size].to_vec()));
+                self.network.send(self.now, Datagram::new(from, to, buffer[..taken.size].to_vec()));
             }
         }
     }

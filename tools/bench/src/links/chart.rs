@@ -46,7 +46,7 @@ pub fn write(path: &Path) -> Result<()> {
 
 fn point(figures: Figures) -> (f64, f64) {
     (
-        (figures.lag_ms + figures.redone_ms).min(LAG_MS.end),
+        (figures.lag_ms + figures.resimulated_ms).min(LAG_MS.end),
         figures.frozen_percent.min(FROZEN_PERCENT.end),
     )
 }

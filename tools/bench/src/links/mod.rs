@@ -40,7 +40,7 @@ const PREDICTING: [(&str, DelayMode); 2] =
 #[derive(Clone, Copy, Default)]
 struct Figures {
     lag_ms: f64,
-    redone_ms: f64,
+    resimulated_ms: f64,
     frozen_percent: f64,
     stuck_percent: f64,
     bytes_per_second: f64,
@@ -66,8 +66,9 @@ pub fn run(chart: Option<&Path>) -> Result<()> {
         .collect();
     let row = |(name, mode): (&str, DelayMode)| {
         let cells = LINKS.map(|(_, generate)| measure(&predicting(mode), generate));
-        let cells = cells
-            .map(|it| format!("{:.1} / {:.1} / {:.2}", it.lag_ms, it.redone_ms, it.frozen_percent));
+        let cells = cells.map(|it| {
+            format!("{:.1} / {:.1} / {:.2}", it.lag_ms, it.resimulated_ms, it.frozen_percent)
+        });
         once(name.to_string()).chain(cells).collect()
     };
     table::print(&heading, PREDICTING.map(row));
@@ -85,10 +86,10 @@ fn measure(config: &Config, generate: Generate) -> Figures {
     for game in (1..=SEEDS).flat_map(|seed| play(config, generate, seed)) {
         let stats = game.session.stats();
         let bytes = stats.bytes_sent + IPV4_AND_UDP_HEADERS * stats.datagrams_sent;
-        mean.lag_ms += game.feel.lag_ms() / samples;
-        mean.redone_ms += game.feel.redone_ms() / samples;
-        mean.frozen_percent += game.feel.frozen_percent() / samples;
-        mean.stuck_percent += game.feel.stuck_percent() / samples;
+        mean.lag_ms += game.lag_stats.lag_ms() / samples;
+        mean.resimulated_ms += game.lag_stats.resimulated_ms() / samples;
+        mean.frozen_percent += game.lag_stats.frozen_percent() / samples;
+        mean.stuck_percent += game.lag_stats.stuck_percent() / samples;
         mean.bytes_per_second += bytes as f64 / LENGTH.as_secs_f64() / samples;
     }
     mean

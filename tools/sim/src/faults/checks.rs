@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use framelock::{End, EndReason, Event, State};
 
-use super::Trial;
-use super::troubles::LARGEST_STATE;
-use crate::{Game, Played, heap, secs};
+use super::Simulation;
+use super::rule_faults::MAX_SNAPSHOT_SIZE;
+use crate::{Game, MatchLog, heap, secs};
 
 /// Long enough to give up dialling, or to time out, wait for a majority and start a rematch.
 const RECOVERY: Duration = secs(13);
@@ -26,12 +26,12 @@ fn has_nobody_to_play_with(game: &Game) -> bool {
     }
 }
 
-impl Trial {
+impl Simulation {
     /// The games that have had the route that a spectator watches, or else the game itself.
     fn sources_of(&self, index: usize) -> impl Iterator<Item = &Game> {
         // A room leads to whoever hosts it at the time.
         let (watched, is_anyone) =
-            (self.spectators.get(&index), self.homes.is_some() && self.has_rules());
+            (self.spectators.get(&index), self.signalling.is_some() && self.has_rules());
         let is_source = move |at: &usize| {
             watched.map_or(*at == index, |it| {
                 self.routes[*at] == *it || is_anyone && !self.spectators.contains_key(at)
@@ -45,7 +45,7 @@ impl Trial {
         self.heal();
         // A join may wait out its patience, and a pause that was ordered may be a delay away.
         for _ in 0..if self.has_rules() { 4 } else { 1 } {
-            self.calm_down();
+            self.reset_rule_faults();
             self.world.run_for(RECOVERY);
         }
         let before: Vec<_> = self.world.games.iter().map(progress).collect();
@@ -57,38 +57,38 @@ impl Trial {
                     || self.sources_of(index).any(has_nobody_to_play_with)
                     || progress(game) > before[index],
                 "game {index} is stuck\n{}",
-                self.world.story()
+                self.world.event_log()
             );
             let desync = game.events.iter().any(|(_, event)| matches!(event, Event::Desync { .. }));
             assert!(
                 !desync || self.has_corrupted,
                 "game {index} saw a desync\n{}",
-                self.world.story()
+                self.world.event_log()
             );
             let reason = game.session.end().map(|end| end.reason);
             assert_ne!(
                 reason,
                 Some(EndReason::ProtocolViolation),
                 "game {index} met an honest peer\n{}",
-                self.world.story()
+                self.world.event_log()
             );
         }
     }
 
     /// Whoever could play on does: in one match, with every seat of the others that could.
     pub(super) fn check_survivors(&self) {
-        let survivors = &self.world.games[self.shield.games()];
-        let seats = survivors.iter().flat_map(|game| &game.seats);
+        let protected = &self.world.games[self.survivors.games()];
+        let seats = protected.iter().flat_map(|game| &game.seats);
         let seats = seats.fold(0, |seats, seat| seats | 1 << seat);
-        for game in survivors {
-            let all_there = |played: &Played| played.seated.iter().all(|it| it & seats == seats);
+        for game in protected {
+            let all_there = |played: &MatchLog| played.seated.iter().all(|it| it & seats == seats);
             assert!(
                 game.session.end().is_none()
-                    && game.session.seed() == survivors[0].session.seed()
+                    && game.session.seed() == protected[0].session.seed()
                     && game.matches().all(all_there),
                 "games {:?} could have played on\n{}",
-                self.shield.games(),
-                self.world.story()
+                self.survivors.games(),
+                self.world.event_log()
             );
         }
     }
@@ -114,7 +114,7 @@ impl Trial {
                     EndReason::Left => holders.any(|at| games[at].session.end().is_some()),
                     _ => true,
                 };
-                assert!(is_true, "game {index} was told that {event}\n{}", self.world.story());
+                assert!(is_true, "game {index} was told that {event}\n{}", self.world.event_log());
             }
         }
     }
@@ -151,7 +151,7 @@ impl Trial {
             .filter(is_playing)
             .flat_map(|a| games.iter().filter(is_playing).map(move |b| (&a.played, &b.played)))
         {
-            let state = |it: &Played| {
+            let state = |it: &MatchLog| {
                 it.states
                     .get((a.frames().min(b.frames()).saturating_sub(1)).checked_sub(it.first)?)
                     .copied()
@@ -159,12 +159,12 @@ impl Trial {
             assert!(
                 a.seed != b.seed || state(a) == state(b),
                 "a desync stands\n{}",
-                self.world.story()
+                self.world.event_log()
             );
         }
         // A wrong state may have been handed to anyone.
         for game in &mut self.world.games {
-            game.earlier.iter_mut().chain([&mut game.played]).for_each(|it| it.is_suspect = true);
+            game.earlier.iter_mut().chain([&mut game.played]).for_each(|it| it.may_desync = true);
         }
     }
 
@@ -178,7 +178,7 @@ impl Trial {
     /// What a session holds depends on its config, and not on what it has been through.
     pub(super) fn check_memory(self) {
         let for_rules = if self.has_rules() || self.shared.snapshots {
-            6 * LARGEST_STATE + 2000 * self.shared.player_count as usize
+            6 * MAX_SNAPSHOT_SIZE + 2000 * self.shared.player_count as usize
         } else {
             0
         };
@@ -186,7 +186,7 @@ impl Trial {
             let (seats, input_size) =
                 (game.session.stats().player_count as usize, self.shared.input_size);
             // The relay's client, and room for a card's paths on each link.
-            let for_reach = if self.homes.is_some() { 40_000 + 8_000 * seats } else { 0 };
+            let for_discovery = if self.signalling.is_some() { 40_000 + 8_000 * seats } else { 0 };
             let per_seat = 32_000 + 512 * input_size + 4 * seats * (input_size + 600);
             // One that reads a history has room for it, until it has caught up.
             let is_joining = for_rules > 0 && game.stored.is_empty();
@@ -197,9 +197,9 @@ impl Trial {
                 heap::held_by(game.session),
                 40_000
                     + super::results::RECORDING_SIZE
-                    + 8 * super::LARGEST_DATA
+                    + 8 * super::MAX_DATA_SIZE
                     + history
-                    + for_reach
+                    + for_discovery
                     + seats * per_seat,
             );
             assert!((1..=limit).contains(&held), "game {index} holds {held} bytes, of {limit}");

@@ -1,10 +1,10 @@
 //! A whole system under random faults, all drawn from one seed.
 
 mod checks;
-mod homes;
 mod results;
-mod shield;
-mod troubles;
+mod rule_faults;
+mod signalling;
+mod survivors;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -14,16 +14,16 @@ use framelock::{
     Config, DelayMode, Event, MAX_COMMAND_SIZE, MAX_INPUT_SIZE, Pacing, Quorum, Sent, Session,
     TickRate, Transport,
 };
-use homes::Homes;
-use shield::Shield;
+use signalling::Signalling;
+use survivors::Survivors;
 
-use crate::{Game, Link, Match, Rhythm, Uplink, config, ms, noise, secs};
+use crate::{Game, Link, LoopTiming, Match, Uplink, config, ms, noise, secs};
 
 const MODES: [DelayMode; 4] =
     [DelayMode::Fixed, DelayMode::Variable, DelayMode::Dynamic, DelayMode::Adaptive];
 const PACINGS: [Pacing; 3] = [Pacing::Game, Pacing::Tick, Pacing::Subframe];
 const DISCONNECT_TIMEOUT: Duration = secs(2);
-const LARGEST_DATA: usize = 12_000;
+const MAX_DATA_SIZE: usize = 12_000;
 const HOST_ROUTE: u64 = 0;
 
 /// What a seed is drawn within.
@@ -63,20 +63,20 @@ impl std::ops::AddAssign for Outcome {
 }
 
 /// One seed's system, and what its games have been asked to do.
-struct Trial {
+struct Simulation {
     world: Match,
     rng: Rng,
     shared: Config,
-    shield: Shield,
+    survivors: Survivors,
     /// `None` where the games use the external transport.
-    homes: Option<Homes>,
+    signalling: Option<Signalling>,
     /// Whether every byte of every input changes on every tick.
     noisy: bool,
     has_narrow_uplinks: bool,
     some_predict: bool,
     /// Whether a game's state was made to go wrong, and a living game's ticket used.
     has_corrupted: bool,
-    has_had_a_thief: bool,
+    has_used_live_ticket: bool,
     /// The games that were told to leave, and the seats that were kicked.
     leavers: BTreeSet<usize>,
     kicked: BTreeSet<u32>,
@@ -93,24 +93,24 @@ struct Trial {
 /// Plays the system of `seed` through its faults, lets it heal, and panics if any promise was
 /// broken. Needs [`crate::heap::Counting`].
 pub fn run(seed: u64, plan: Plan) -> Outcome {
-    let mut trial = Trial::start(seed, plan);
+    let mut simulation = Simulation::start(seed, plan);
     for _ in 0..plan.faults {
-        trial.inject();
-        let pause = plan.pause.mul_f64(trial.rng.f64());
-        trial.world.run_for(pause);
+        simulation.inject();
+        let pause = plan.pause.mul_f64(simulation.rng.f64());
+        simulation.world.run_for(pause);
     }
-    trial.check_recovery();
-    trial.check_survivors();
-    trial.check_reasons();
-    trial.check_commands();
-    trial.check_results();
-    trial.check_agreement();
-    let outcome = trial.outcome();
-    trial.check_memory();
+    simulation.check_recovery();
+    simulation.check_survivors();
+    simulation.check_reasons();
+    simulation.check_commands();
+    simulation.check_results();
+    simulation.check_agreement();
+    let outcome = simulation.outcome();
+    simulation.check_memory();
     outcome
 }
 
-impl Trial {
+impl Simulation {
     fn start(seed: u64, plan: Plan) -> Self {
         let mut rng = Rng::with_seed(seed);
         // Links grow with the square of the peers, so large matches are drawn seldom.
@@ -124,18 +124,19 @@ impl Trial {
         // A kick would otherwise keep out whoever restarts at that address.
         shared.ban_kicked = rng.bool();
         (shared.share_addresses, shared.history_size) = (rng.u8(..4) > 0, 1 << 17);
-        troubles::draw_rules(&mut rng, &mut shared);
+        rule_faults::draw_rules(&mut rng, &mut shared);
         let mut world = Match::empty(rng.u64(..)).over(Link::one_way_ms(rng.u64(1..40)));
-        let homes = (rng.u8(..4) == 0).then(|| Homes::new(&mut rng, &mut world, &mut shared));
-        let mut trial = Self {
+        let signalling =
+            (rng.u8(..4) == 0).then(|| Signalling::new(&mut rng, &mut world, &mut shared));
+        let mut simulation = Self {
             world,
-            shield: Shield::None,
-            homes,
+            survivors: Survivors::None,
+            signalling,
             noisy: rng.u8(..6) == 0,
             has_narrow_uplinks: false,
             some_predict: rng.u8(..3) == 0,
             has_corrupted: false,
-            has_had_a_thief: false,
+            has_used_live_ticket: false,
             on_timers: rng.u8(..4) == 0,
             leavers: BTreeSet::new(),
             kicked: BTreeSet::new(),
@@ -146,22 +147,23 @@ impl Trial {
             shared,
         };
 
-        trial.host();
+        simulation.host();
         while unfilled > 0 {
-            let seats = if trial.rng.u8(..8) == 0 { unfilled.min(2) } else { 1 };
-            trial.join(seats);
+            let seats = if simulation.rng.u8(..8) == 0 { unfilled.min(2) } else { 1 };
+            simulation.join(seats);
             unfilled -= seats;
         }
-        (0..trial.world.games.len()).for_each(|game| trial.give_data(game));
-        trial.world = trial.world.started();
-        let (peers, seats) = (trial.world.games.len(), trial.shared.player_count as usize);
-        trial.shield = Shield::draw(
-            &mut trial.rng,
+        (0..simulation.world.games.len()).for_each(|game| simulation.set_data(game));
+        simulation.world = simulation.world.started();
+        let (peers, seats) =
+            (simulation.world.games.len(), simulation.shared.player_count as usize);
+        simulation.survivors = Survivors::draw(
+            &mut simulation.rng,
             peers,
             seats,
-            trial.shared.share_addresses && trial.shared.quorum == Quorum::Majority,
+            simulation.shared.share_addresses && simulation.shared.quorum == Quorum::Majority,
         );
-        trial
+        simulation
     }
 
     fn add_game(&mut self, seats: &[u32]) -> &mut Game {
@@ -174,7 +176,9 @@ impl Trial {
             (config.follow_host, config.player_count) = (true, self.rng.u32(1..=16));
             config.delay_mode = MODES[self.rng.usize(..4)];
         }
-        self.homes.iter().for_each(|homes| homes.settle(&mut self.rng, &mut self.world));
+        self.signalling
+            .iter()
+            .for_each(|signalling| signalling.place_next_game(&mut self.rng, &mut self.world));
         let game = self.world.add_game(&config, seats);
         (game.gives_checksums, game.noisy) = (true, self.noisy);
         game.holds_input = self.on_timers;
@@ -183,7 +187,7 @@ impl Trial {
                 .record_to_memory(results::RECORDING_SIZE, &[])
                 .expect("nothing is recorded yet");
         }
-        game.snapshot_size = [8, 8, troubles::LARGEST_STATE][self.rng.usize(..3)];
+        game.snapshot_size = [8, 8, rule_faults::MAX_SNAPSHOT_SIZE][self.rng.usize(..3)];
         if config.transport == Transport::Udp {
             // Any of them may come to host the room.
             game.session.set_description("under faults").expect("it is one short line");
@@ -191,7 +195,7 @@ impl Trial {
         game.clock_rate = 1.0 + (self.rng.f64() - 0.5) / 1000.0;
         if self.on_timers && config.pacing != Pacing::Game {
             let hz = [30.0, 60.0, 144.0][self.rng.usize(..3)];
-            game.rhythm = Rhythm::Timer { hz, jitter: ms(1) };
+            game.loop_timing = LoopTiming::Timer { hz, jitter: ms(1) };
         }
         self.routes.push(game.route);
         game
@@ -202,8 +206,8 @@ impl Trial {
         for seat in 1..host.config.player_count {
             host.session.add_open_seat(seat).expect("it is free");
         }
-        match &mut self.homes {
-            Some(homes) => homes.open(&mut self.world),
+        match &mut self.signalling {
+            Some(signalling) => signalling.open(&mut self.world),
             None => self.newest().connect().expect("every seat is added"),
         }
     }
@@ -211,19 +215,19 @@ impl Trial {
     fn join(&mut self, seats: u32) {
         let route = self.leader().map_or(HOST_ROUTE, |leader| self.routes[leader]);
         self.add_game(&[]);
-        match &self.homes {
-            Some(homes) => homes.call(&mut self.rng, &mut self.world, seats),
+        match &self.signalling {
+            Some(signalling) => signalling.join(&mut self.rng, &mut self.world, seats),
             None => self.newest().join_external(route, seats).expect("it has no players yet"),
         }
     }
 
     /// A code or an invite leads only to the host.
     fn watch(&mut self, source: usize) {
-        let route = if self.homes.is_some() { HOST_ROUTE } else { self.routes[source] };
+        let route = if self.signalling.is_some() { HOST_ROUTE } else { self.routes[source] };
         self.spectators.insert(self.world.games.len(), route);
         self.add_game(&[]);
-        match &self.homes {
-            Some(homes) => homes.call(&mut self.rng, &mut self.world, 0),
+        match &self.signalling {
+            Some(signalling) => signalling.join(&mut self.rng, &mut self.world, 0),
             None => self.newest().spectate_external(route).expect("it has no players"),
         }
     }
@@ -233,14 +237,14 @@ impl Trial {
     }
 
     /// The game's router gets another address, or the server crashes or starts again.
-    fn upset_the_internet(&mut self, index: usize) {
+    fn inject_internet_fault(&mut self, index: usize) {
         let internet = &mut self.world.internet;
         let Some(home) = internet.home_of(index) else { return };
-        let is_exposed = self.shield.games().all(|game| internet.home_of(game) != Some(home));
+        let is_exposed = self.survivors.games().all(|game| internet.home_of(game) != Some(home));
         match self.rng.u8(..4) {
-            0 if self.shield.games().is_empty() => internet.sites[0].crash(),
-            1 if self.shield.games().is_empty() => internet.sites[0].start(),
-            _ if is_exposed && !self.shield.needs_no_host() => internet.rebind(home),
+            0 if self.survivors.games().is_empty() => internet.servers[0].crash(),
+            1 if self.survivors.games().is_empty() => internet.servers[0].start(),
+            _ if is_exposed && !self.survivors.excludes_host() => internet.rebind(home),
             _ => {}
         }
     }
@@ -312,10 +316,10 @@ impl Trial {
         let count = self.world.games.len();
         let (a, b, link) = (self.rng.usize(..count), self.rng.usize(..count), self.bad_link());
         if self.has_rules() && self.rng.u8(..3) == 0 {
-            return self.inject_trouble(a);
+            return self.inject_rule_fault(a);
         }
         let (now, game) = (self.world.now, &mut self.world.games[a]);
-        let (session, exposed) = (&game.session, !self.shield.covers(a));
+        let (session, exposed) = (&game.session, !self.survivors.contains(a));
         match self.rng.u8(..53) {
             _ if !game.is_up(now) => {}
             0 if exposed => game.crashed = true,
@@ -325,11 +329,11 @@ impl Trial {
             }
             2 | 33 if exposed => self.kick(a),
             3 if exposed => self.isolate(a),
-            4..=6 if self.shield.may_cut(a, b) => {
+            4..=6 if self.survivors.may_cut(a, b) => {
                 self.world.network.set_one_way(a, b, Link::dead())
             }
             // Over a link that is cut, this would mend one of several.
-            7..=11 if self.shield.may_cut(a, b) || !exposed && self.shield.covers(b) => {
+            7..=11 if self.survivors.may_cut(a, b) || !exposed && self.survivors.contains(b) => {
                 self.world.network.set_one_way(a, b, link)
             }
             12 => self.world.network.set_all(link),
@@ -341,7 +345,7 @@ impl Trial {
                 let frames = self.rng.u32(..=game.config.prediction_frames);
                 session.set_prediction_frames(frames).expect("it is in range");
             }
-            25..=27 if !self.shield.needs_no_host() => {
+            25..=27 if !self.survivors.excludes_host() => {
                 let last_frame = session.stats().frames + self.rng.u32(..30);
                 // Only a player in a match can finish it.
                 let _ = session.finish_match(last_frame);
@@ -360,11 +364,11 @@ impl Trial {
             46..=48 => {
                 // Data is taken only between matches, so it is offered for a while.
                 for _ in 0..self.rng.u8(1..20) {
-                    self.give_data(a);
+                    self.set_data(a);
                     self.world.run_for(ms(20));
                 }
             }
-            49..=52 if self.homes.is_some() => self.upset_the_internet(a),
+            49..=52 if self.signalling.is_some() => self.inject_internet_fault(a),
             _ => self.send_command(a),
         }
     }
@@ -402,9 +406,10 @@ impl Trial {
     /// Cuts the games into two sides, for about as long as it takes to be dropped.
     fn split(&mut self) {
         let count = self.world.games.len();
-        let strays = !self.shield.needs_no_host();
-        let with_shield = |game| self.shield.covers(game) || strays && self.rng.bool();
-        let sides: Vec<bool> = (0..count).map(with_shield).collect();
+        let others_may_stay_connected = !self.survivors.excludes_host();
+        let with_survivors =
+            |game| self.survivors.contains(game) || others_may_stay_connected && self.rng.bool();
+        let sides: Vec<bool> = (0..count).map(with_survivors).collect();
         for (a, b) in (0..count).flat_map(|a| (0..a).map(move |b| (a, b))) {
             if sides[a] != sides[b] {
                 self.world.network.set_between(a, b, Link::dead());
@@ -414,11 +419,11 @@ impl Trial {
     }
 
     fn suspend(&mut self, index: usize) {
-        let shielded = self.shield.covers(index);
-        let longest = if shielded { DISCONNECT_TIMEOUT / 4 } else { secs(5) };
+        let is_survivor = self.survivors.contains(index);
+        let longest = if is_survivor { DISCONNECT_TIMEOUT / 4 } else { secs(5) };
         let span = longest.mul_f64(self.rng.f64());
         self.world.games[index].suspend(self.world.now, span);
-        if shielded {
+        if is_survivor {
             // Two naps in a row could add up to the timeout.
             self.world.run_for(span + DISCONNECT_TIMEOUT / 4);
         }
@@ -438,8 +443,8 @@ impl Trial {
         self.world.network.set_uplink(index, Some(uplink));
     }
 
-    fn give_data(&mut self, index: usize) {
-        let sizes = [[0, 30, LARGEST_DATA], [0, 0, 600]].map(|sizes| sizes[self.rng.usize(..3)]);
+    fn set_data(&mut self, index: usize) {
+        let sizes = [[0, 30, MAX_DATA_SIZE], [0, 0, 600]].map(|sizes| sizes[self.rng.usize(..3)]);
         let [save, deck] = sizes.map(|size| noise(self.rng.u64(..3), size));
         let game = &self.world.games[index];
         if game.is_up(self.world.now) {

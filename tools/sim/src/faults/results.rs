@@ -2,35 +2,38 @@
 
 use framelock::{Event, MAX_DELAY_FRAMES, MAX_PREDICTION_FRAMES, Replay};
 
-use super::Trial;
-use crate::{Game, Played};
+use super::Simulation;
+use crate::{Game, MatchLog};
 
 /// Each game records its first match in this much memory.
 pub(super) const RECORDING_SIZE: usize = 200_000;
 /// How far a game can step beyond a finish that it has not heard of.
-const MOST_EXCESS: usize = (MAX_DELAY_FRAMES + MAX_PREDICTION_FRAMES + 2) as usize;
+const MAX_EXCESS_FRAMES: usize = (MAX_DELAY_FRAMES + MAX_PREDICTION_FRAMES + 2) as usize;
 
-impl Trial {
+impl Simulation {
     pub(super) fn check_results(&self) {
         for (index, game) in self.world.games.iter().enumerate() {
-            let faults = game.matches().filter_map(|played| self.fault_in(played));
-            let fault = faults.chain(fault_in_end(game)).chain(self.fault_in_replay(game)).next();
-            assert_eq!(fault, None, "game {index}\n{}", self.world.story());
+            let violations = game.matches().filter_map(|played| self.violation_in(played));
+            let violation = violations
+                .chain(violation_in_end(game))
+                .chain(self.violation_in_replay(game))
+                .next();
+            assert_eq!(violation, None, "game {index}\n{}", self.world.event_log());
         }
     }
 
-    fn views_of(&self, seed: u64) -> impl Iterator<Item = &Played> {
+    fn views_of(&self, seed: u64) -> impl Iterator<Item = &MatchLog> {
         self.world.games.iter().flat_map(Game::matches).filter(move |it| it.seed == seed)
     }
 
     fn contradicts_finish(&self, seed: u64, frames: u32) -> bool {
         self.views_of(seed).any(|other| {
             other.finished.is_some_and(|theirs| theirs != frames)
-                || other.frames() > frames as usize + MOST_EXCESS
+                || other.frames() > frames as usize + MAX_EXCESS_FRAMES
         })
     }
 
-    fn fault_in(&self, played: &Played) -> Option<&'static str> {
+    fn violation_in(&self, played: &MatchLog) -> Option<&'static str> {
         let departures = || self.views_of(played.seed).flat_map(|other| &other.departures);
         let is_disputed = |(peer, frame, reason): &(u32, u32, _)| {
             departures()
@@ -47,7 +50,7 @@ impl Trial {
         }
     }
 
-    fn fault_in_replay(&self, game: &Game) -> Option<&'static str> {
+    fn violation_in_replay(&self, game: &Game) -> Option<&'static str> {
         let replay = Replay::from_bytes(&game.session.recording().ok()?).ok()?;
         let info = replay.info();
         let (_, agreed) = game.agreed().find(|(played, _)| played.seed == info.seed)?;
@@ -70,7 +73,7 @@ impl Trial {
     }
 }
 
-fn fault_in_end(game: &Game) -> Option<&'static str> {
+fn violation_in_end(game: &Game) -> Option<&'static str> {
     let (end, info) = (game.session.end()?, game.session.match_info()?);
     let is_sound = info.frames == end.agreed_frames && info.verified_frames <= info.frames;
     (!is_sound && !game.crashed).then_some("its match info has frames that were never agreed")

@@ -10,7 +10,7 @@ const PORT: u16 = 7000;
 
 /// What a home's provider gives it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Line {
+pub struct HomeNetwork {
     /// `None` for a home without IPv4.
     pub ipv4: Option<Nat>,
     /// It comes with a firewall that lets in only answers.
@@ -19,14 +19,14 @@ pub struct Line {
     pub blocks_udp: bool,
 }
 
-impl From<Nat> for Line {
+impl From<Nat> for HomeNetwork {
     fn from(nat: Nat) -> Self {
         Self { ipv4: Some(nat), ipv6: false, blocks_udp: false }
     }
 }
 
 pub(super) struct Home {
-    pub line: Line,
+    pub network: HomeNetwork,
     /// Tells its public addresses from those of other homes, and from those that it had before.
     number: u8,
     /// From the inside out.
@@ -35,9 +35,9 @@ pub(super) struct Home {
 }
 
 impl Home {
-    pub fn new(line: Line, number: u8) -> Self {
+    pub fn new(network: HomeNetwork, number: u8) -> Self {
         let public = Some(IpAddr::from([203, 0, number, 1]));
-        let ipv4 = match line.ipv4 {
+        let ipv4 = match network.ipv4 {
             None | Some(Nat::Open) => Vec::new(),
             Some(Nat::Double) => {
                 vec![
@@ -47,16 +47,16 @@ impl Home {
             }
             Some(kind) => vec![Router::new(kind, public)],
         };
-        Self { line, number, ipv4, ipv6: [Router::new(Nat::Cone, None)] }
+        Self { network, number, ipv4, ipv6: [Router::new(Nat::Cone, None)] }
     }
 
     pub fn addresses_of(&self, machine: u8) -> impl Iterator<Item = SocketAddr> + use<> {
-        let ipv4 = self.line.ipv4.map(|nat| match nat {
+        let ipv4 = self.network.ipv4.map(|nat| match nat {
             Nat::Open => Ipv4Addr::new(203, 0, self.number, machine),
             _ => Ipv4Addr::new(192, 168, 1, machine),
         });
         let ipv6 = Ipv6Addr::new(0x2001, 0xdb8, self.number.into(), 0, 0, 0, 0, machine.into());
-        let ips = [ipv4.map(IpAddr::from), self.line.ipv6.then_some(ipv6.into())];
+        let ips = [ipv4.map(IpAddr::from), self.network.ipv6.then_some(ipv6.into())];
         ips.into_iter().flatten().map(|ip| (ip, PORT).into())
     }
 
@@ -66,8 +66,8 @@ impl Home {
     }
 
     /// Where a public address leads, if it is this home's.
-    pub fn behind(&self, outside: SocketAddr) -> Option<SocketAddr> {
-        self.inwards(outside).try_fold(outside, |to, router| router.behind(to))
+    pub fn inside_address(&self, outside: SocketAddr) -> Option<SocketAddr> {
+        self.inwards(outside).try_fold(outside, |to, router| router.inside_address(to))
     }
 
     pub fn receive(

@@ -3,7 +3,7 @@
 
 mod home;
 mod router;
-mod site;
+mod server_host;
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -11,11 +11,11 @@ use std::time::Duration;
 
 use framelock::internals::{SystemAnswer, SystemRequest};
 use home::Home;
-pub use home::Line;
+pub use home::HomeNetwork;
 pub use router::Nat;
-pub use site::Site;
+pub use server_host::ServerHost;
 
-use crate::Sent;
+use crate::Datagram;
 
 /// To the network, the first server is the machine of this index, and the others follow.
 pub const SERVER: usize = 1 << 16;
@@ -24,7 +24,7 @@ const BROADCAST: Ipv4Addr = Ipv4Addr::new(192, 168, 1, 255);
 const UNREACHABLE: i32 = 101;
 
 #[derive(Clone, Copy)]
-struct Place {
+struct Location {
     home: usize,
     machine: u8,
 }
@@ -33,53 +33,53 @@ struct Place {
 #[derive(Default)]
 pub struct Internet {
     /// The servers, in the order added.
-    pub sites: Vec<Site>,
+    pub servers: Vec<ServerHost>,
     homes: Vec<Home>,
     /// By the game's index.
-    places: BTreeMap<usize, Place>,
-    lines_laid: u8,
+    locations: BTreeMap<usize, Location>,
+    networks_created: u8,
 }
 
 impl Internet {
     /// Adds a server, and returns the `server_address` of it, with its key.
     pub fn add_server(&mut self) -> String {
-        self.sites.push(Site::new(self.sites.len() as u8 + 1));
-        self.sites[self.sites.len() - 1].server_address()
+        self.servers.push(ServerHost::new(self.servers.len() as u8 + 1));
+        self.servers[self.servers.len() - 1].server_address()
     }
 
     /// Returns its index.
-    pub fn add_home(&mut self, line: impl Into<Line>) -> usize {
-        let home = self.lay_line(line.into());
+    pub fn add_home(&mut self, network: impl Into<HomeNetwork>) -> usize {
+        let home = self.create_network(network.into());
         self.homes.push(home);
         self.homes.len() - 1
     }
 
     /// The home's router starts again, and has another public address.
     pub fn rebind(&mut self, home: usize) {
-        self.homes[home] = self.lay_line(self.homes[home].line);
+        self.homes[home] = self.create_network(self.homes[home].network);
     }
 
     /// The game's machine is on this home's network from now on.
     pub fn move_to(&mut self, game: usize, home: usize) {
-        let neighbours = self.places.values().filter(|place| place.home == home);
-        let machine = neighbours.map(|place| place.machine).max().unwrap_or(1) + 1;
-        self.places.insert(game, Place { home, machine });
+        let neighbours = self.locations.values().filter(|location| location.home == home);
+        let machine = neighbours.map(|location| location.machine).max().unwrap_or(1) + 1;
+        self.locations.insert(game, Location { home, machine });
     }
 
     /// The home that a game is in.
     pub fn home_of(&self, game: usize) -> Option<usize> {
-        self.places.get(&game).map(|place| place.home)
+        self.locations.get(&game).map(|location| location.home)
     }
 
     /// The addresses that the game's machine has.
     pub fn addresses_of(&self, game: usize) -> impl Iterator<Item = SocketAddr> + use<> {
-        let Place { home, machine } = self.places[&game];
+        let Location { home, machine } = self.locations[&game];
         self.homes[home].addresses_of(machine)
     }
 
     /// What the game's operating system answers.
-    pub(crate) fn meet(&self, game: usize, need: SystemRequest) -> Option<SystemAnswer> {
-        Some(match need {
+    pub(crate) fn answer(&self, game: usize, request: SystemRequest) -> Option<SystemAnswer> {
+        Some(match request {
             SystemRequest::LocalAddresses => {
                 SystemAnswer::LocalAddresses(self.addresses_of(game).collect())
             }
@@ -87,12 +87,14 @@ impl Internet {
                 SystemAnswer::Addresses(asker, vec![(BROADCAST, port).into()])
             }
             SystemRequest::Lookup(asker, name) => {
-                let named = self.sites.iter().find(|site| site.name() == name);
-                let found = named.map_or(name.parse().into_iter().collect(), Site::addresses);
+                let named = self.servers.iter().find(|server_host| server_host.name() == name);
+                let found = named.map_or(name.parse().into_iter().collect(), ServerHost::addresses);
                 SystemAnswer::Addresses(asker, found)
             }
             SystemRequest::TryTcp(address) => {
-                self.sites.iter().find(|site| site.is_at(address) && site.is_up())?;
+                self.servers
+                    .iter()
+                    .find(|server_host| server_host.is_at(address) && server_host.is_up())?;
                 SystemAnswer::TcpWorks
             }
         })
@@ -105,27 +107,27 @@ impl Internet {
         game: usize,
         to: SocketAddr,
         bytes: Vec<u8>,
-    ) -> Result<Vec<Sent>, i32> {
-        let home = self.places[&game].home;
+    ) -> Result<Vec<Datagram>, i32> {
+        let home = self.locations[&game].home;
         let inside =
             self.addresses_of(game).find(|it| it.is_ipv4() == to.is_ipv4()).ok_or(UNREACHABLE)?;
         let is_for =
             |other: &usize| to.ip() == BROADCAST || self.addresses_of(*other).any(|it| it == to);
         let neighbours =
-            self.places.iter().filter(|(_, place)| place.home == home).map(|(it, _)| *it);
-        let on_the_lan = |other| Sent {
+            self.locations.iter().filter(|(_, location)| location.home == home).map(|(it, _)| *it);
+        let on_the_lan = |other| Datagram {
             from: game,
             to: other,
             bytes: bytes.clone(),
             addresses: Some((inside, to)),
         };
-        let local: Vec<Sent> = neighbours.filter(is_for).map(on_the_lan).collect();
-        if !local.is_empty() || self.homes[home].line.blocks_udp {
+        let local: Vec<Datagram> = neighbours.filter(is_for).map(on_the_lan).collect();
+        if !local.is_empty() || self.homes[home].network.blocks_udp {
             return Ok(local);
         }
         let outside = self.homes[home].send(now, inside, to);
         let receiver = self.receiver_at(to).filter(|it| self.home_of(*it) != Some(home));
-        Ok(Vec::from_iter(receiver.map(|it| Sent {
+        Ok(Vec::from_iter(receiver.map(|it| Datagram {
             from: game,
             to: it,
             bytes,
@@ -134,29 +136,30 @@ impl Internet {
     }
 
     /// Whether a datagram that has crossed the network gets past the receiver's routers.
-    pub(crate) fn lets_in(
+    pub(crate) fn accepts(
         &self,
         now: Duration,
-        sent: &Sent,
+        datagram: &Datagram,
         (from, to): (SocketAddr, SocketAddr),
     ) -> bool {
-        let home = self.places[&sent.to].home;
+        let home = self.locations[&datagram.to].home;
         let inside = self.homes[home].receive(now, from, to);
-        self.home_of(sent.from) == Some(home)
-            || self.addresses_of(sent.to).any(|it| Some(it) == inside)
+        self.home_of(datagram.from) == Some(home)
+            || self.addresses_of(datagram.to).any(|it| Some(it) == inside)
     }
 
     /// Gives a server a datagram, and returns what it sends.
     pub(crate) fn serve(
         &mut self,
         now: Duration,
-        sent: &Sent,
+        datagram: &Datagram,
         addresses: (SocketAddr, SocketAddr),
-    ) -> Vec<Sent> {
-        let answers = self.sites[sent.to - SERVER].handle_datagram(now, addresses, &sent.bytes);
+    ) -> Vec<Datagram> {
+        let answers =
+            self.servers[datagram.to - SERVER].handle_datagram(now, addresses, &datagram.bytes);
         let route = |((from, to), bytes)| {
-            Some(Sent {
-                from: sent.to,
+            Some(Datagram {
+                from: datagram.to,
                 to: self.receiver_at(to)?,
                 bytes,
                 addresses: Some((from, to)),
@@ -166,17 +169,18 @@ impl Internet {
     }
 
     fn receiver_at(&self, to: SocketAddr) -> Option<usize> {
-        let leads_to = |(game, place): &(&usize, &Place)| {
-            let inside = self.homes[place.home].behind(to);
+        let leads_to = |(game, location): &(&usize, &Location)| {
+            let inside = self.homes[location.home].inside_address(to);
             self.addresses_of(**game).any(|it| Some(it) == inside)
         };
-        let server = self.sites.iter().position(|site| site.is_at(to)).map(|at| SERVER + at);
-        server.or_else(|| self.places.iter().find(leads_to).map(|(game, _)| *game))
+        let server =
+            self.servers.iter().position(|server_host| server_host.is_at(to)).map(|at| SERVER + at);
+        server.or_else(|| self.locations.iter().find(leads_to).map(|(game, _)| *game))
     }
 
-    fn lay_line(&mut self, line: Line) -> Home {
-        self.lines_laid =
-            self.lines_laid.checked_add(1).expect("there are addresses for 255 lines");
-        Home::new(line, self.lines_laid)
+    fn create_network(&mut self, network: HomeNetwork) -> Home {
+        self.networks_created =
+            self.networks_created.checked_add(1).expect("there are addresses for 255 lines");
+        Home::new(network, self.networks_created)
     }
 }

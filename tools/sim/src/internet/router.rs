@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::secs;
 
 /// The shortest that real routers are known to keep a flow, with a little to spare.
-const MEMORY: Duration = secs(25);
+const MAPPING_TIMEOUT: Duration = secs(25);
 
 /// What stands between a home and the internet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +59,7 @@ impl Router {
     }
 
     pub fn send(&mut self, now: Duration, inside: SocketAddr, remote: SocketAddr) -> SocketAddr {
-        self.flows.retain(|flow| now - flow.sent_at < MEMORY);
+        self.flows.retain(|flow| now - flow.sent_at < MAPPING_TIMEOUT);
         let is_alike = |flow: &&Flow| {
             flow.inside == inside && (self.kind != Nat::Symmetric || flow.remote == remote)
         };
@@ -77,7 +77,7 @@ impl Router {
     }
 
     /// Where a public address leads, for whoever is let in.
-    pub fn behind(&self, outside: SocketAddr) -> Option<SocketAddr> {
+    pub fn inside_address(&self, outside: SocketAddr) -> Option<SocketAddr> {
         self.flows.iter().find(|flow| flow.outside == outside).map(|flow| flow.inside)
     }
 
@@ -87,13 +87,15 @@ impl Router {
         remote: SocketAddr,
         outside: SocketAddr,
     ) -> Option<SocketAddr> {
-        let lets_in = |flow: &&Flow| match self.kind {
+        let accepts = |flow: &&Flow| match self.kind {
             Nat::Open | Nat::FullCone => true,
             Nat::RestrictedCone => flow.remote.ip() == remote.ip(),
             Nat::Cone | Nat::Symmetric | Nat::Double => flow.remote == remote,
         };
-        let mut live =
-            self.flows.iter().filter(|it| it.outside == outside && now - it.sent_at < MEMORY);
-        live.find(lets_in).map(|flow| flow.inside)
+        let mut live = self
+            .flows
+            .iter()
+            .filter(|it| it.outside == outside && now - it.sent_at < MAPPING_TIMEOUT);
+        live.find(accepts).map(|flow| flow.inside)
     }
 }

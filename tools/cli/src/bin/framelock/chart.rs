@@ -93,7 +93,8 @@ impl Plot {
 
     fn panel(&self, outcome: &Outcome) -> String {
         let Outcome { mode, lag_ms, frozen_percent, .. } = outcome;
-        let redone = outcome.redone_ms.map(|ms| format!(" redone {ms:.0} ms,")).unwrap_or_default();
+        let redone =
+            outcome.resimulated_ms.map(|ms| format!(" redone {ms:.0} ms,")).unwrap_or_default();
         let mut svg = format!(
             "<text y='-8' font-size='14' font-weight='bold' fill='#1f2933'>{mode}</text>\
              <text x='{COLUMNS}' y='-8' font-size='13' text-anchor='end' fill='#1f2933'>\

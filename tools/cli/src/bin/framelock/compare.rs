@@ -73,7 +73,7 @@ pub struct Outcome {
     pub mode: String,
     pub lag_ms: f64,
     /// If the game predicts.
-    pub redone_ms: Option<f64>,
+    pub resimulated_ms: Option<f64>,
     pub frozen_percent: f64,
     stuck_percent: f64,
     /// One for each `SAMPLE`.
@@ -98,7 +98,7 @@ impl Outcome {
             "delay_frames": median,
             "max_delay_frames": max,
             "lag_ms": rounded(self.lag_ms),
-            "redone_ms": rounded(self.redone_ms.unwrap_or(0.0)),
+            "redone_ms": rounded(self.resimulated_ms.unwrap_or(0.0)),
             "frozen_percent": rounded(self.frozen_percent),
             "stuck_percent": rounded(self.stuck_percent),
             "freezes": self.freezes.len(),
@@ -111,7 +111,7 @@ impl Outcome {
             mode, lag_ms, frozen_percent, stuck_percent, delay_frames: [min, _, max], ..
         } = self;
         let delay = if min == max { min.to_string() } else { format!("{min}-{max}") };
-        let redone = self.redone_ms.map(|ms| format!("{ms:>8.1} ms")).unwrap_or_default();
+        let redone = self.resimulated_ms.map(|ms| format!("{ms:>8.1} ms")).unwrap_or_default();
         let (count, longest) = (self.freezes.len(), self.longest_freeze_ms());
         format!(
             "{mode:<9}{delay:>6}{lag_ms:>8.1} ms{redone}{frozen_percent:>8.2}%{stuck_percent:>7.2}%{count:>9}{longest:>7} ms"
@@ -134,7 +134,7 @@ fn play(config: &Config, links: &[Link; 2], span: Duration, bar: &ProgressBar) -
     // A freeze counts only once it ends, so let the last one end.
     let stepped = [0, 1].map(|index| world.games[index].frames());
     world.run_until(secs(120), |it| it.games.iter().zip(stepped).all(|(a, b)| a.frames() > b));
-    let [a, b] = [0, 1].map(|index| &world.games[index].feel);
+    let [a, b] = [0, 1].map(|index| &world.games[index].lag_stats);
     ensure!(
         !frames.is_empty() && a.lag_ms() > 0.0 && b.lag_ms() > 0.0,
         "{:.1} s of this link is too short or too poor to connect and get past a 2 s warm-up",
@@ -142,13 +142,14 @@ fn play(config: &Config, links: &[Link; 2], span: Duration, bar: &ProgressBar) -
     );
     frames.sort_unstable();
     let lag_ms = a.lag_ms().midpoint(b.lag_ms());
-    let redone_ms = (config.prediction_frames > 0).then(|| a.redone_ms().midpoint(b.redone_ms()));
+    let resimulated_ms =
+        (config.prediction_frames > 0).then(|| a.resimulated_ms().midpoint(b.resimulated_ms()));
     let frozen_percent = a.frozen_percent().midpoint(b.frozen_percent());
     let stuck_percent = a.stuck_percent().midpoint(b.stuck_percent());
     Ok(Outcome {
         mode: mode_name(config.delay_mode),
         lag_ms,
-        redone_ms,
+        resimulated_ms,
         frozen_percent,
         stuck_percent,
         delays,
@@ -156,7 +157,7 @@ fn play(config: &Config, links: &[Link; 2], span: Duration, bar: &ProgressBar) -
         delay_frames: [0, frames.len() / 2, frames.len() - 1].map(|index| frames[index]),
         // Stuck controls are half as bad as a frozen picture.
         cost_ms: lag_ms
-            + redone_ms.unwrap_or(0.0)
+            + resimulated_ms.unwrap_or(0.0)
             + f64::from(config.frozen_price_ms) * (frozen_percent + stuck_percent / 2.0),
     })
 }
@@ -202,7 +203,7 @@ impl Comparison {
 
     pub fn lines(&self) -> Vec<String> {
         let Outcome { mode, delay_frames: [_, usual, _], .. } = self.recommended();
-        let redone = if self.outcomes[0].redone_ms.is_some() { "     redone" } else { "" };
+        let redone = if self.outcomes[0].resimulated_ms.is_some() { "     redone" } else { "" };
         let mut lines = vec![
             format!("{:.0} s: {}", self.span.as_secs_f64(), self.link),
             String::new(),

@@ -3,11 +3,11 @@
 use fastrand::Rng;
 use framelock::{Config, Quorum};
 
-use super::Trial;
+use super::Simulation;
 use crate::ms;
 
 /// The largest snapshot, in bytes.
-pub(super) const LARGEST_STATE: usize = 30_000;
+pub(super) const MAX_SNAPSHOT_SIZE: usize = 30_000;
 
 /// Half of the seeds have no rule. In the rest each is likelier on than off.
 pub(super) fn draw_rules(rng: &mut Rng, config: &mut Config) {
@@ -23,7 +23,7 @@ pub(super) fn draw_rules(rng: &mut Rng, config: &mut Config) {
     config.quorum = if often() { Quorum::Majority } else { Quorum::Leader };
 }
 
-impl Trial {
+impl Simulation {
     pub(super) fn has_rules(&self) -> bool {
         let Config {
             allow_rejoin, allow_late_join, host_migration, allow_pause, allow_speed, ..
@@ -31,12 +31,12 @@ impl Trial {
         allow_rejoin || allow_late_join || host_migration || allow_pause || allow_speed
     }
 
-    pub(super) fn inject_trouble(&mut self, index: usize) {
-        let (game, exposed) = (&mut self.world.games[index], !self.shield.covers(index));
+    pub(super) fn inject_rule_fault(&mut self, index: usize) {
+        let (game, exposed) = (&mut self.world.games[index], !self.survivors.contains(index));
         // What the rules or the session's state do not allow is refused, and must change nothing.
         match self.rng.u8(..16) {
             _ if !game.is_up(self.world.now) && !game.crashed => {}
-            0..=7 if exposed => self.come_back(index),
+            0..=7 if exposed => self.rejoin(index),
             _ if game.crashed => {}
             8 => _ = game.session.set_paused(true),
             9 | 10 => _ = game.session.set_paused(false),
@@ -55,18 +55,21 @@ impl Trial {
     }
 
     /// A new game calls with this one's ticket, as a rule after it has crashed.
-    fn come_back(&mut self, old: usize) {
+    fn rejoin(&mut self, old: usize) {
         if self.world.games[old].ticket.is_none() {
             return;
         }
         // Two living partners that are both replaced could each go on with the other's ticket.
-        let is_theft = self.rng.u8(..6) == 0 && !std::mem::replace(&mut self.has_had_a_thief, true);
-        self.world.games[old].crashed |= !is_theft;
+        let uses_live_ticket =
+            self.rng.u8(..6) == 0 && !std::mem::replace(&mut self.has_used_live_ticket, true);
+        self.world.games[old].crashed |= !uses_live_ticket;
         self.world.run_for(ms(self.rng.u64(..1500)));
-        self.homes.iter().for_each(|homes| homes.settle(&mut self.rng, &mut self.world));
+        self.signalling
+            .iter()
+            .for_each(|signalling| signalling.place_next_game(&mut self.rng, &mut self.world));
         let players = self.living_players().filter(|it| *it != old).collect::<Vec<_>>();
         let via = self.rng.choice(players).unwrap_or(0);
-        if let Ok(new) = self.world.try_come_back(old, via) {
+        if let Ok(new) = self.world.try_rejoin(old, via) {
             self.world.games[new].saves_tickets = self.rng.u8(..4) > 0;
             _ = self.world.games[new].session.set_description("under faults");
         }
@@ -88,7 +91,7 @@ impl Trial {
     }
 
     /// Resumes every pause, and has every game give its state and run at the normal speed.
-    pub(super) fn calm_down(&mut self) {
+    pub(super) fn reset_rule_faults(&mut self) {
         let now = self.world.now;
         for game in &mut self.world.games {
             game.gives_snapshots = true;

@@ -11,7 +11,7 @@ const GENTLE_GROWTH: f64 = 1.0 / 8.0;
 
 /// One player's lag, frozen time and stuck time.
 #[derive(Clone, Debug, Default)]
-pub struct Feel {
+pub struct LagStats {
     /// When each visible freeze ended, and how long it was.
     pub freezes: Vec<(Duration, Duration)>,
     measure_from: Option<Duration>,
@@ -23,11 +23,11 @@ pub struct Feel {
     /// Growth, in frames, that has used up what goes unnoticed.
     recent_growth: f64,
     stuck: Duration,
-    redone: Duration,
+    resimulated: Duration,
 }
 
-impl Feel {
-    pub(crate) fn note_step(&mut self, now: Duration, period: Duration, delay: Duration) {
+impl LagStats {
+    pub(crate) fn record_step(&mut self, now: Duration, period: Duration, delay: Duration) {
         let growth = delay.saturating_sub(self.last_delay).div_duration_f64(period);
         let growth = (self.recent_growth - GENTLE_GROWTH).max(0.0) + growth;
         (self.last_delay, self.recent_growth) = (delay, growth.min(1.0));
@@ -42,23 +42,23 @@ impl Feel {
         self.last_step = now;
     }
 
-    pub(crate) fn note_change(&mut self, made: Duration, shown: Duration) {
+    pub(crate) fn record_change(&mut self, made: Duration, shown: Duration) {
         if self.measure_from.is_some_and(|from| made >= from) {
             self.lag += shown - made;
             self.changes += 1;
         }
     }
 
-    pub(crate) fn note_redo(&mut self, span: Duration) {
+    pub(crate) fn record_rollback(&mut self, span: Duration) {
         if self.measure_from.is_some_and(|from| self.last_step >= from) {
-            self.redone += span;
+            self.resimulated += span;
         }
     }
 
     /// With prediction, the play that is redone per change on the other's pad, in milliseconds. Every
     /// pad changes about as often as this one.
-    pub fn redone_ms(&self) -> f64 {
-        self.redone.as_secs_f64() * 1e3 / f64::from(self.changes.max(1))
+    pub fn resimulated_ms(&self) -> f64 {
+        self.resimulated.as_secs_f64() * 1e3 / f64::from(self.changes.max(1))
     }
 
     /// The mean time from a change on the pad to the step that shows it, in milliseconds.
@@ -85,10 +85,11 @@ mod tests {
 
     /// Over 12 s at 100 Hz, of which 10 count.
     fn stuck_percent(delay_at: impl Fn(u64) -> u64) -> f64 {
-        let mut feel = Feel::default();
-        (0..=1200)
-            .for_each(|frame| feel.note_step(ms(frame * 10), ms(10), ms(10 * delay_at(frame))));
-        (feel.stuck_percent() * 100.0).round() / 100.0
+        let mut lag_stats = LagStats::default();
+        (0..=1200).for_each(|frame| {
+            lag_stats.record_step(ms(frame * 10), ms(10), ms(10 * delay_at(frame)))
+        });
+        (lag_stats.stuck_percent() * 100.0).round() / 100.0
     }
 
     #[test]

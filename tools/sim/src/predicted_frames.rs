@@ -6,7 +6,7 @@ use framelock::{Config, MAX_COMMAND_SIZE, Player, Prediction, Session};
 
 /// All that a game is told of one frame.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Told {
+pub(crate) struct FrameContents {
     pub seated: u16,
     pub inputs: Vec<u8>,
     pub commands: Vec<(Player, Vec<u8>)>,
@@ -14,21 +14,21 @@ pub(crate) struct Told {
 
 /// It reads only the frames that a prediction says to redo, as a game would.
 #[derive(Default)]
-pub(crate) struct Screen {
+pub(crate) struct PredictedFrames {
     /// The first of `frames`.
     first: u32,
-    frames: VecDeque<Told>,
+    frames: VecDeque<FrameContents>,
     buffer: Vec<u8>,
 }
 
-impl Screen {
+impl PredictedFrames {
     /// Redoes what has changed, and returns the newest frame. Panics unless `first_changed` is exact.
-    pub fn follow(
+    pub fn apply(
         &mut self,
         session: &Session,
         config: &Config,
         prediction: Prediction,
-    ) -> Option<&Told> {
+    ) -> Option<&FrameContents> {
         let first_changed = prediction.first_changed;
         if self.frames.is_empty() {
             self.first = first_changed;
@@ -38,8 +38,8 @@ impl Screen {
         assert!(kept <= self.frames.len(), "frames count up");
         let before = self.frames.split_off(kept).pop_front();
         for frame in prediction.frames() {
-            let told = self.read(session, config, frame);
-            self.frames.push_back(told);
+            let contents = self.read(session, config, frame);
+            self.frames.push_back(contents);
         }
         let is_needless = before.is_some() && before.as_ref() == self.frames.get(kept);
         assert!(!is_needless || config.check_prediction, "frame {first_changed} has not changed");
@@ -47,30 +47,30 @@ impl Screen {
     }
 
     /// Panics unless the game has shown this sure frame just so.
-    pub fn confirm(&mut self, frame: u32, sure: &Told) {
-        assert_eq!((self.first, self.frames.pop_front().as_ref()), (frame, Some(sure)));
+    pub fn confirm(&mut self, frame: u32, confirmed: &FrameContents) {
+        assert_eq!((self.first, self.frames.pop_front().as_ref()), (frame, Some(confirmed)));
         self.first += 1;
     }
 
-    pub fn unsure_frames(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.frames.len()
     }
 
-    fn read(&mut self, session: &Session, config: &Config, frame: u32) -> Told {
+    fn read(&mut self, session: &Session, config: &Config, frame: u32) -> FrameContents {
         self.buffer.resize(MAX_COMMAND_SIZE, 0);
-        let mut told = Told::default();
+        let mut contents = FrameContents::default();
         for player in 0..config.player_count {
             let is_seated =
                 session.predicted_input(frame, player, &mut self.buffer).expect("it is predicted");
-            told.seated |= u16::from(is_seated) << player;
-            told.inputs.extend(&self.buffer[..config.input_size]);
+            contents.seated |= u16::from(is_seated) << player;
+            contents.inputs.extend(&self.buffer[..config.input_size]);
         }
         while let Some(got) = session
-            .predicted_command(frame, told.commands.len() as u32, &mut self.buffer)
+            .predicted_command(frame, contents.commands.len() as u32, &mut self.buffer)
             .expect("it fits")
         {
-            told.commands.push((got.from, self.buffer[..got.size].to_vec()));
+            contents.commands.push((got.from, self.buffer[..got.size].to_vec()));
         }
-        told
+        contents
     }
 }

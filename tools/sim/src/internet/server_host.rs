@@ -14,7 +14,7 @@ const SECOND_PORT: u16 = 3479;
 const EPOCH: Duration = secs(1_800_000_000);
 
 /// A machine that runs `framelock serve`.
-pub struct Site {
+pub struct ServerHost {
     /// For its next start.
     pub settings: Settings,
     number: u8,
@@ -23,13 +23,13 @@ pub struct Site {
     timers_at: Duration,
 }
 
-impl Site {
+impl ServerHost {
     pub(super) fn new(number: u8) -> Self {
         let settings = Settings { second_port: SECOND_PORT, ..Settings::default() };
-        let mut site =
+        let mut host =
             Self { settings, number, starts: 0, server: None, timers_at: Duration::ZERO };
-        site.start();
-        site
+        host.start();
+        host
     }
 
     /// Starts it anew, with its key and with nothing else that it knew.

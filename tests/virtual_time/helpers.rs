@@ -25,22 +25,22 @@ pub fn rejoinable(players: u32, change: impl FnOnce(&mut Config)) -> Match {
 
 /// Runs until a joiner's own input counts, and returns how long that took.
 #[track_caller]
-pub fn seated(world: &mut Match, joiner: usize) -> Duration {
+pub fn wait_until_seated(world: &mut Match, joiner: usize) -> Duration {
     let since = world.now;
     let is_over = |world: &Match| world.games[joiner].session.end().is_some();
     let plays = |world: &Match| !world.games[joiner].stored.is_empty();
     world.run_until(secs(60), |world| plays(world) || is_over(world));
-    assert!(plays(world), "{}", world.story());
+    assert!(plays(world), "{}", world.event_log());
     world.now - since
 }
 
 /// Runs until a game has ended, and returns why.
 #[track_caller]
-pub fn turned_away(world: &mut Match, game: usize) -> (EndReason, Option<Denial>) {
+pub fn run_until_ended(world: &mut Match, game: usize) -> (EndReason, Option<Denial>) {
     assert!(
         world.run_until(secs(45), |it| it.games[game].session.end().is_some()),
         "{}",
-        world.story()
+        world.event_log()
     );
     let end = world.games[game].session.end().unwrap();
     (end.reason, end.mismatch.and_then(|it| it.denial))
@@ -56,13 +56,13 @@ pub fn assert_play_on(world: &mut Match, players: &[usize]) {
         players.iter().flat_map(|it| &world.games[*it].seats).fold(0, |all, seat| all | 1 << seat);
     for index in players {
         let game = &world.games[*index];
-        assert!(game.frames() >= before[*index] + 118, "game {index}\n{}", world.story());
-        assert_eq!(game.played.seated.last(), Some(&seats), "{}", world.story());
+        assert!(game.frames() >= before[*index] + 118, "game {index}\n{}", world.event_log());
+        assert_eq!(game.played.seated.last(), Some(&seats), "{}", world.event_log());
         let info = game.session.match_info().unwrap();
         assert!(
             !game.gives_checksums || info.verified_frames + 30 > info.frames,
             "{}",
-            world.story()
+            world.event_log()
         );
         assert_eq!(info.buffered_frames, 0);
     }

@@ -6,7 +6,7 @@
 
 use fastrand::Rng;
 
-pub(super) enum Shield {
+pub(super) enum Survivors {
     /// Anything may happen to anyone.
     None,
     /// The first games, the host among them. Anything may happen to the rest and to their links.
@@ -17,7 +17,7 @@ pub(super) enum Shield {
     WithoutHost(usize),
 }
 
-impl Shield {
+impl Survivors {
     /// For a match whose first `peers` games hold all `seats`.
     pub fn draw(rng: &mut Rng, peers: usize, seats: usize, outlives_host: bool) -> Self {
         let majority = seats / 2 + 1;
@@ -36,16 +36,16 @@ impl Shield {
         }
     }
 
-    pub fn covers(&self, game: usize) -> bool {
+    pub fn contains(&self, game: usize) -> bool {
         self.games().contains(&game)
     }
 
-    pub fn needs_no_host(&self) -> bool {
+    pub fn excludes_host(&self) -> bool {
         matches!(self, Self::WithoutHost(_))
     }
 
     /// Whether this link may be down for long while others of the same games are not.
     pub fn may_cut(&self, a: usize, b: usize) -> bool {
-        !(self.needs_no_host() || self.covers(a) && self.covers(b))
+        !(self.excludes_host() || self.contains(a) && self.contains(b))
     }
 }
