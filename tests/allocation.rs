@@ -51,7 +51,7 @@ fn tick(session: &Session, seat: u32) -> bool {
     stepped && session.frame_input(1 - seat, &mut [0; 2]).unwrap()
 }
 
-/// Likewise, for a game that predicts.
+/// One tick of a game that predicts. True if a frame was stepped.
 fn tick_predicting(session: &Session, seat: u32) -> bool {
     let frames = session.stats().frames;
     session.push_local_input(seat, &(frames as u16 / 5).to_le_bytes()).unwrap();
@@ -130,10 +130,12 @@ fn by_a_room() {
     socket.set_nonblocking(true).unwrap();
     let mut server = Server::new(Settings::default(), [1; 32], [2; 32]);
     let mut config = Config::new(2, 2);
-    (config.bind_address, config.clock) = ("127.0.0.1:0".into(), Clock::Manual);
+    config.bind_address = "127.0.0.1:0".into();
+    config.clock = Clock::Manual;
     config.server_address = socket.local_addr().unwrap().to_string();
     let sessions = [(); 2].map(|()| Session::new(&config).unwrap());
-    let (mut buffer, mut served) = ([0; 2000], 0);
+    let mut buffer = [0; 2000];
+    let mut served = 0;
     let mut play = |ticks: std::ops::Range<u64>, seats: usize| {
         let mut allocations = 0;
         for now in ticks.map(|tick| ms(tick * 16)) {

@@ -14,8 +14,10 @@ static ALLOCATOR: heap::Counting = heap::Counting;
 
 fn config() -> Config {
     let mut config = Config::new(2, 1);
-    (config.bind_address, config.pacing) = ("127.0.0.1:0".into(), Pacing::Tick);
-    (config.connect_timeout, config.disconnect_timeout) = (None, None);
+    config.bind_address = "127.0.0.1:0".into();
+    config.pacing = Pacing::Tick;
+    config.connect_timeout = None;
+    config.disconnect_timeout = None;
     config
 }
 
@@ -51,7 +53,8 @@ fn play(pairs: &[[Session; 2]], frames: u32) {
 fn hello() -> Vec<u8> {
     let mut config = config();
     config.transport = Transport::External;
-    let (caller, mut datagram) = (Session::new(&config).unwrap(), vec![0; MAX_DATAGRAM_SIZE]);
+    let caller = Session::new(&config).unwrap();
+    let mut datagram = vec![0; MAX_DATAGRAM_SIZE];
     caller.join_external(0, 1).unwrap();
     let size = caller.take_datagram(&mut datagram).unwrap().unwrap().size;
     datagram.truncate(size);
@@ -67,15 +70,20 @@ fn two_hundred_sessions_play_at_once() {
 fn a_match_plays_through_ten_seconds_of_junk_and_handshakes_and_holds_its_memory() {
     let pairs = [pair()];
     play(&pairs, 1);
-    let (host, flooder) = (&pairs[0][0], UdpSocket::bind("127.0.0.1:0").unwrap());
+    let host = &pairs[0][0];
+    let flooder = UdpSocket::bind("127.0.0.1:0").unwrap();
     flooder.connect(("127.0.0.1", host.local_port().unwrap())).unwrap();
-    let (hello, mut rng, start) = (hello(), fastrand::Rng::with_seed(1), Instant::now());
+    let hello = hello();
+    let mut rng = fastrand::Rng::with_seed(1);
+    let start = Instant::now();
     thread::scope(|scope| {
         scope.spawn(|| {
             for millisecond in 0..10_000 {
                 for _ in 0..10 {
                     let junk: Vec<u8> = (0..rng.usize(..200)).map(|_| rng.u8(..)).collect();
-                    [&junk, &hello].iter().for_each(|datagram| drop(flooder.send(datagram)));
+                    for datagram in [&junk, &hello] {
+                        drop(flooder.send(datagram));
+                    }
                 }
                 thread::sleep(ms(millisecond).saturating_sub(start.elapsed()));
             }

@@ -1,4 +1,4 @@
-//! What a session makes of the troubles of its socket. Linux can stage them on loopback.
+//! How a session handles socket failures, which Linux can stage on loopback.
 
 #![cfg(target_os = "linux")]
 #![allow(unsafe_code)]
@@ -29,7 +29,8 @@ fn join(bind: &str, seat: u32, address: Option<&str>) -> Session {
 }
 
 fn assert_joinable(host: &Session, address: &str) {
-    let (guest, start) = (join("127.0.0.1:0", 1, Some(address)), Instant::now());
+    let guest = join("127.0.0.1:0", 1, Some(address));
+    let start = Instant::now();
     while [host, &guest].iter().any(|session| session.state() != State::Running) {
         assert!(start.elapsed() < TIMEOUT, "the match never started");
         thread::sleep(Duration::from_millis(1));

@@ -14,9 +14,11 @@ const TIMEOUT: Duration = secs(60);
 
 fn config(bind: &str) -> Config {
     let mut config = Config::new(2, 2);
-    (config.bind_address, config.delay_mode, config.delay_frames) =
-        (bind.into(), DelayMode::Fixed, 3);
-    (config.connect_timeout, config.disconnect_timeout) = (Some(TIMEOUT), Some(TIMEOUT));
+    config.bind_address = bind.into();
+    config.delay_mode = DelayMode::Fixed;
+    config.delay_frames = 3;
+    config.connect_timeout = Some(TIMEOUT);
+    config.disconnect_timeout = Some(TIMEOUT);
     config
 }
 
@@ -47,7 +49,8 @@ fn eventually(mut done: impl FnMut() -> bool) {
 
 /// Plays up to frame `until` or the end, as fast as the pacing allows. Returns the inputs.
 fn play(session: &Session, seat: u32, until: u32) -> Vec<[u8; 4]> {
-    let (start, mut frames) = (Instant::now(), Vec::new());
+    let start = Instant::now();
+    let mut frames = Vec::new();
     while session.stats().frames < until {
         assert!(start.elapsed() < TIMEOUT, "stuck at {:?}", session.stats());
         session.wait_for_frame(ms(100));
@@ -113,14 +116,16 @@ fn a_host_name_is_resolved() {
 #[test]
 fn both_sides_may_dial() {
     let [a, b] = [(); 2].map(|()| Session::new(&config("127.0.0.1:0")).unwrap());
-    let (to_a, to_b) = (address_of(&a, "127.0.0.1"), address_of(&b, "127.0.0.1"));
+    let to_a = address_of(&a, "127.0.0.1");
+    let to_b = address_of(&b, "127.0.0.1");
     play_together(&[join(a, 0, to_b), join(b, 1, to_a)], 100);
 }
 
 #[test]
 fn a_match_needs_no_network_thread() {
     let mut config = config("127.0.0.1:0");
-    (config.network_thread, config.pacing) = (false, Pacing::Tick);
+    config.network_thread = false;
+    config.pacing = Pacing::Tick;
     play_together(&pair(&config, &config, "127.0.0.1"), 30);
 }
 
@@ -156,7 +161,8 @@ fn a_listening_host_can_be_given_a_deadline() {
 
 #[test]
 fn a_refusal_tells_both_sides_and_the_host_waits_on() {
-    let (right, mut wrong) = (config("127.0.0.1:0"), config("127.0.0.1:0"));
+    let right = config("127.0.0.1:0");
+    let mut wrong = config("127.0.0.1:0");
     wrong.input_size = 4;
     let [host, refused] = pair(&right, &wrong, "127.0.0.1");
     eventually(|| refused.state() == State::Ended);
@@ -206,7 +212,8 @@ fn so_does_a_thread_that_pumps_the_external_transport() {
         session
     });
     let pump = |from: &Session, to: &Session| {
-        let (start, mut buffer) = (Instant::now(), [0; framelock::MAX_DATAGRAM_SIZE]);
+        let start = Instant::now();
+        let mut buffer = [0; framelock::MAX_DATAGRAM_SIZE];
         while from.state() != State::Ended && start.elapsed() < TIMEOUT {
             if from.wait_for_datagram(ms(200)).unwrap() {
                 let taken = from.take_datagram(&mut buffer).unwrap().unwrap();
@@ -218,7 +225,9 @@ fn so_does_a_thread_that_pumps_the_external_transport() {
         scope.spawn(|| pump(&sessions[0], &sessions[1]));
         scope.spawn(|| pump(&sessions[1], &sessions[0]));
         assert_a_blocked_guest_stays_connected(&sessions);
-        sessions.iter().for_each(Session::leave);
+        for session in &sessions {
+            session.leave();
+        }
     });
 }
 
@@ -235,7 +244,8 @@ fn a_winner_that_quits_at_once_on_a_lossy_link_is_seen_to_leave() {
 
 /// Passes datagrams between a guest and `host`, as a NAT does, until `until`.
 fn translate(inside: &UdpSocket, outside: &UdpSocket, host: SocketAddr, until: impl Fn() -> bool) {
-    let (mut buffer, mut guest) = ([0; 1500], None);
+    let mut buffer = [0; 1500];
+    let mut guest = None;
     eventually(|| {
         while let Ok((size, from)) = inside.recv_from(&mut buffer) {
             guest = Some(from);
@@ -251,7 +261,9 @@ fn translate(inside: &UdpSocket, outside: &UdpSocket, host: SocketAddr, until: i
 #[test]
 fn play_goes_on_when_a_player_comes_back_from_another_port() {
     let [inside, first, second] = [(); 3].map(|()| UdpSocket::bind("127.0.0.1:0").unwrap());
-    [&inside, &first, &second].iter().for_each(|socket| socket.set_nonblocking(true).unwrap());
+    for socket in [&inside, &first, &second] {
+        socket.set_nonblocking(true).unwrap();
+    }
     let config = config("127.0.0.1:0");
     let host = join(Session::new(&config).unwrap(), 0, None);
     let to_host = address_of(&host, "127.0.0.1").unwrap().parse().unwrap();
@@ -270,7 +282,8 @@ fn play_goes_on_when_a_player_comes_back_from_another_port() {
 fn without_a_network_thread_one_call_wakes_every_waiting_thread() {
     for clock in [framelock::Clock::System, framelock::Clock::Manual] {
         let mut config = config("127.0.0.1:0");
-        (config.network_thread, config.clock) = (false, clock);
+        config.network_thread = false;
+        config.clock = clock;
         let session = Session::new(&config).unwrap();
         session.add_local_player(0).unwrap();
         session.add_remote_player(1, None).unwrap();

@@ -10,7 +10,8 @@ use crate::{config, listed, offline, play, recorded, temp_path};
 fn a_recording_of_no_match_leaves_the_old_file_and_nothing_else() {
     let folder = temp_path("nobody-came");
     fs::create_dir(&folder).unwrap();
-    let (path, (yesterdays, _)) = (folder.join("last.flk"), recorded(100));
+    let path = folder.join("last.flk");
+    let (yesterdays, _) = recorded(100);
     fs::write(&path, &yesterdays).unwrap();
     let session = offline();
     session.record_to_file(&path, &[]).unwrap();
@@ -39,7 +40,8 @@ fn a_recording_in_memory_is_kept_until_the_next_has_a_frame() {
 
 #[test]
 fn of_two_recorders_on_one_path_one_whole_file_wins() {
-    let (path, sessions) = (temp_path("contested"), [offline(), offline()]);
+    let path = temp_path("contested");
+    let sessions = [offline(), offline()];
     for session in &sessions {
         session.record_to_file(&path, &[]).unwrap();
     }
@@ -54,7 +56,8 @@ fn of_two_recorders_on_one_path_one_whole_file_wins() {
 
 #[test]
 fn a_replay_recorded_again_at_full_speed_over_itself_keeps_every_frame_and_key_frame() {
-    let (path, (file, seen)) = (temp_path("again"), recorded(6000));
+    let path = temp_path("again");
+    let (file, seen) = recorded(6000);
     fs::write(&path, file).unwrap();
     let mut config = config();
     config.snapshots = true;
@@ -77,7 +80,8 @@ fn a_replay_recorded_again_at_full_speed_over_itself_keeps_every_frame_and_key_f
 
 #[test]
 fn a_copy_that_is_stopped_early_does_not_replace_its_original() {
-    let (path, (file, _)) = (temp_path("half-watched"), recorded(200));
+    let path = temp_path("half-watched");
+    let (file, _) = recorded(200);
     fs::write(&path, &file).unwrap();
     let session = Session::play_back(&Replay::open(&path).unwrap(), &config()).unwrap();
     session.record_to_file(&path, &[]).unwrap();

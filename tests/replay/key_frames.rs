@@ -8,7 +8,8 @@ const INTERVAL: u32 = 600;
 
 fn with_snapshots(key_frame_interval: u32) -> Config {
     let mut config = config();
-    (config.snapshots, config.key_frame_interval) = (true, key_frame_interval);
+    config.snapshots = true;
+    config.key_frame_interval = key_frame_interval;
     config
 }
 
@@ -28,7 +29,9 @@ impl Game {
 
     fn offline(config: &Config) -> Self {
         let session = Session::new(config).unwrap();
-        (0..2).for_each(|player| session.add_local_player(player).unwrap());
+        for player in 0..2 {
+            session.add_local_player(player).unwrap();
+        }
         session.connect().unwrap();
         Self::of(session)
     }
@@ -48,7 +51,7 @@ impl Game {
         for byte in seen.inputs.iter().chain(seen.commands.iter().flat_map(|it| &it.1)) {
             self.state = (self.state ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
         }
-        // Before the checksum, so that bookmarks come between a frame and that.
+        // Before the checksum, so that key frames land between a frame and its checksum.
         if self.session.wants_snapshot() {
             let bytes = self.state.to_le_bytes().into_iter().cycle().take(self.snapshot_size);
             self.session.give_snapshot(&Vec::from_iter(bytes)).unwrap();
@@ -203,7 +206,8 @@ fn key_frames_that_do_not_fit_are_skipped_and_the_recording_goes_on() {
 
 #[test]
 fn a_game_that_outruns_the_disk_loses_key_frames_and_no_frame() {
-    let (mut game, path) = (Game::offline(&with_snapshots(10)), temp_path("outrun"));
+    let mut game = Game::offline(&with_snapshots(10));
+    let path = temp_path("outrun");
     game.session.record_to_file(&path, &[]).unwrap();
     game.play(1000);
     game.session.stop_recording().unwrap();
@@ -236,7 +240,9 @@ fn a_recording_that_begins_at_a_key_frame_plays_from_there_for_a_game_that_can_l
     let mut game = Game::watching(&clip, &with_snapshots(0));
     game.play_out();
     assert!(game.history == history[300..]);
-    [second, third].into_iter().for_each(|at| clip[at] ^= 1);
+    for at in [second, third] {
+        clip[at] ^= 1;
+    }
     let replay = Replay::from_bytes(&clip).unwrap();
     assert!(refusal(Session::play_back(&replay, &with_snapshots(0))).contains("damaged"));
 }
@@ -268,7 +274,9 @@ fn a_snapshot_is_taken_only_when_it_is_wanted_and_once_for_a_frame() {
     let give = |state: &[u8]| session.give_snapshot(state).map_err(|error| error.kind());
     for _ in 0..2 {
         assert!(!session.wants_snapshot() && give(b"state") == Err(ErrorKind::State));
-        (0..2).for_each(|player| _ = session.push_local_input(player, &[0; 2]).unwrap());
+        for player in 0..2 {
+            session.push_local_input(player, &[0; 2]).unwrap();
+        }
         assert!(matches!(session.step_frame().unwrap(), Step::Frame(_)));
     }
     assert!(session.wants_snapshot() && give(b"") == Err(ErrorKind::Argument));

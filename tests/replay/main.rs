@@ -32,7 +32,9 @@ fn config() -> Config {
 
 fn offline() -> Session {
     let session = Session::new(&config()).unwrap();
-    (0..2).for_each(|player| session.add_local_player(player).unwrap());
+    for player in 0..2 {
+        session.add_local_player(player).unwrap();
+    }
     session.connect().unwrap();
     session
 }
@@ -78,7 +80,8 @@ fn play(session: &Session, frames: u32) -> Vec<FrameContents> {
 }
 
 fn play_back(replay: &Replay, checksum: impl Fn(u32) -> u64) -> (Session, Vec<FrameContents>) {
-    let (session, mut seen) = (Session::play_back(replay, &config()).unwrap(), Vec::new());
+    let session = Session::play_back(replay, &config()).unwrap();
+    let mut seen = Vec::new();
     while let Step::Frame(frame) = session.step_frame().unwrap() {
         assert_eq!(frame as usize, seen.len());
         seen.push(read_frame(&session));
@@ -133,7 +136,7 @@ fn a_match_plays_back_with_its_inputs_commands_seed_and_digest() {
     session.record_to_memory(1 << 20, b"stage 4").unwrap();
     let mut seen = play(&session, 500);
     assert_eq!(session.send_command(1, &[7; MAX_COMMAND_SIZE]).unwrap(), Sent::Queued);
-    // Spells this short send no further command, which a full queue would refuse.
+    // Runs of ten frames send no further command, which the full queue would refuse.
     seen.extend((0..11).flat_map(|_| play(&session, 10)));
     session.stop_recording().unwrap();
     assert_eq!(seen.iter().map(|frame| frame.commands.len()).sum::<usize>(), 11);
@@ -162,7 +165,8 @@ fn a_checksum_that_differs_on_playback_names_its_frame() {
 
 #[test]
 fn each_finished_match_gets_a_file_of_its_own() {
-    let (session, mut matches) = (offline(), Vec::new());
+    let session = offline();
+    let mut matches = Vec::new();
     for (name, frames) in [("first", 100), ("second", 40)] {
         session.record_to_file(temp_path(name), name.as_bytes()).unwrap();
         let seen = play(&session, frames);
@@ -189,7 +193,8 @@ fn each_finished_match_gets_a_file_of_its_own() {
 
 #[test]
 fn a_file_replaces_a_longer_one_and_is_playable_while_it_is_written() {
-    let (session, path) = (offline(), temp_path("live"));
+    let session = offline();
+    let path = temp_path("live");
     fs::write(&path, [1; 10_000]).unwrap();
     session.record_to_file(&path, &[]).unwrap();
     let seen = play(&session, 104);
@@ -202,7 +207,8 @@ fn a_file_replaces_a_longer_one_and_is_playable_while_it_is_written() {
 
 #[test]
 fn a_call_that_fails_leaves_the_file_alone() {
-    let (session, path) = (offline(), temp_path("precious"));
+    let session = offline();
+    let path = temp_path("precious");
     fs::write(&path, "precious").unwrap();
     let too_much = vec![0; Replay::MAX_METADATA_SIZE + 1];
     assert!(

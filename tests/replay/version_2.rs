@@ -6,20 +6,22 @@ use framelock::{EndReason, Event, Replay, Session, Step};
 
 use crate::{config, events};
 
-/// The host's, who left before the end.
+/// Recorded by the host, who left before the end.
 const HOSTS: &[u8] = include_bytes!("../golden/match-v2.flk");
-/// That of a player who crashed, and came back from a snapshot.
+/// Recorded by a player who crashed, and rejoined from a snapshot.
 const REJOINERS: &[u8] = include_bytes!("../golden/joined-v2.flk");
 
 fn watch(replay: &Replay) -> Session {
     let mut config = config();
-    (config.game_id, config.snapshots) = ("brawl 2.0".into(), true);
+    config.game_id = "brawl 2.0".into();
+    config.snapshots = true;
     Session::play_back(replay, &config).unwrap()
 }
 
 /// Plays on to the end. Returns the first frame that it stepped, the last state and the digest.
 fn play_out(session: &Session) -> (u32, u64, u64) {
-    let (mut first, mut state) = (None, session.seed().unwrap());
+    let mut first = None;
+    let mut state = session.seed().unwrap();
     while let Step::Frame(frame) = session.step_frame().unwrap() {
         first.get_or_insert(frame);
         if let Some(snapshot) = session.snapshot() {
@@ -58,7 +60,9 @@ fn a_file_with_data_incidents_key_frames_and_a_broken_off_end_plays_and_seeks() 
         ]
     ));
 
-    let (session, state, digest) = (watch(&replay), 6362637449043046174, 8536647751699481415);
+    let session = watch(&replay);
+    let state = 6362637449043046174;
+    let digest = 8536647751699481415;
     assert_eq!(play_out(&session), (0, state, digest));
     let is_the_pause = |it: &Event| matches!(it, Event::MatchPaused { peer: 1, frame: 11, .. });
     assert!(events(&session).iter().any(is_the_pause));

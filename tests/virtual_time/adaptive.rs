@@ -73,7 +73,7 @@ fn spikes_that_keep_a_period_are_covered_just_in_time() {
         world.run_for(secs(85));
         assert_eq!(world.stalled_ticks(), stalled, "{pacing:?}");
         assert!(world.games[0].lag_stats.lag_ms() < 60.0, "{}", world.games[0].lag_stats.lag_ms());
-        // The rhythm has stopped, and so does the covering.
+        // Once the spikes stop, the delay stops rising for them.
         world.run_for(secs(60));
         assert_eq!(changes_since(&world.games[0], secs(150)), 0);
         world.assert_agreement();
@@ -158,10 +158,9 @@ fn against_another_pacing_both_play_the_same_whole_delay() {
 #[test]
 fn a_sub_frame_game_that_only_looks_in_at_144_hz_is_allowed_for() {
     let mut world = Match::new(&adaptive(Pacing::Subframe)).over(Link::one_way_ms(24));
-    world
-        .games
-        .iter_mut()
-        .for_each(|game| game.loop_timing = LoopTiming::Timer { hz: 144.0, jitter: ms(0) });
+    for game in &mut world.games {
+        game.loop_timing = LoopTiming::Timer { hz: 144.0, jitter: ms(0) };
+    }
     world.run_for(secs(30));
     assert!(
         world.stalled_ticks() < 5 && world.games[0].lag_stats.lag_ms() < 42.0,

@@ -10,7 +10,8 @@ fn commands_of_any_size_reach_everyone_whole_once_in_order_and_on_one_frame() {
     world
         .network
         .set_all(Link { reorders: true, ..Link::one_way_ms(20).with_loss(0.1).with_jitter_ms(20) });
-    let (mut rng, mut sent) = (Rng::with_seed(1), [const { Vec::new() }; 3]);
+    let mut rng = Rng::with_seed(1);
+    let mut sent = [const { Vec::new() }; 3];
     for round in 0..600 {
         let from = rng.usize(..3);
         let size = [0, 5, 300, rng.usize(..4000), MAX_COMMAND_SIZE][rng.usize(..5)];

@@ -102,7 +102,9 @@ fn refuse_in_the_clear(world: &mut Match, version: u8, reason: u8, mut count: us
             );
             if let Some(left) = count.checked_sub(1) {
                 count = left;
-                (0..5).for_each(|_| world.deliver(&Datagram::new(0, 1, bytes.clone())));
+                for _ in 0..5 {
+                    world.deliver(&Datagram::new(0, 1, bytes.clone()));
+                }
             }
         }
     }
@@ -169,7 +171,9 @@ fn both_may_dial_amid_damaged_copies_and_an_earlier_sessions_handshakes() {
         let mut world =
             Match::seeded(seed, &[variable(Pacing::Game), variable(Pacing::Tick)]).over(link);
         for _ in 0..10 {
-            stale.iter().for_each(|sent| world.deliver(sent));
+            for sent in &stale {
+                world.deliver(sent);
+            }
             world.run_for(ms(150));
         }
         world.started().assert_agreement();
@@ -198,10 +202,13 @@ fn a_host_waits_on_when_one_of_the_guests_that_it_dials_has_other_settings() {
                 .any(|it| matches!(it.1, Event::Refused(why) if why.kind == kind))
         );
 
-        (world.games[2].crashed, world.games[2].route) = (true, 9);
+        world.games[2].crashed = true;
+        world.games[2].route = 9;
         let fixed_guest = world.add_game(&right, &[2]);
         fixed_guest.route = 2;
-        (0..2).for_each(|seat| fixed_guest.session.add_external_player(seat, seat.into()).unwrap());
+        for seat in 0..2 {
+            fixed_guest.session.add_external_player(seat, seat.into()).unwrap();
+        }
         fixed_guest.session.connect().unwrap();
         world.run_for(secs(3));
         assert!([0, 1, 3].iter().all(|game| world.games[*game].frames() > 60));
@@ -233,7 +240,9 @@ fn a_refused_caller_can_tell_why_there_is_no_room_and_the_host_hears_of_it() {
 #[test]
 fn a_crowd_of_refused_callers_raises_few_events() {
     let mut world = Match::new(&variable(Pacing::Tick)).started();
-    (0..40).for_each(|_| join(&mut world, 0));
+    for _ in 0..40 {
+        join(&mut world, 0);
+    }
     world.run_for(secs(2));
     let refusals = world.games[0].events.iter().filter(|it| matches!(it.1, Event::Refused(_)));
     assert_eq!(refusals.count(), 4);
@@ -244,7 +253,9 @@ fn a_crowd_of_refused_callers_raises_few_events() {
 fn peers_play_with_a_key_and_with_tick_rates_that_are_equal_as_fractions() {
     let mut configs = [variable(Pacing::Game), variable(Pacing::Game)];
     let key = framelock::generate_key().unwrap();
-    configs.iter_mut().for_each(|config| config.key = Some(key));
+    for config in &mut configs {
+        config.key = Some(key);
+    }
     configs[1].tick_rate = TickRate { numerator: 120, denominator: 2 };
     let world = Match::seeded(1, &configs).started();
     assert!(
@@ -293,7 +304,9 @@ fn datagrams_of_an_earlier_match_have_no_effect() {
     let play = |stale: &[Datagram]| {
         let mut world = Match::new(&config).over(Link::one_way_ms(20));
         for _ in 0..8 {
-            stale.iter().for_each(|sent| world.deliver(sent));
+            for sent in stale {
+                world.deliver(sent);
+            }
             world.run_for(ms(500));
         }
         world.assert_agreement();
@@ -313,7 +326,9 @@ fn a_welcome_sent_on_from_elsewhere_draws_no_more_bytes_than_it_holds() {
     world.deliver(hellos.iter().find(|hello| hello.from == 0).unwrap());
     let welcome = world.network.capture.take().unwrap().pop().unwrap().bytes;
 
-    let (caller, stranger, mut drawn) = (&world.games[0].session, 99, 0);
+    let caller = &world.games[0].session;
+    let stranger = 99;
+    let mut drawn = 0;
     caller.deliver_datagram(stranger, &welcome).unwrap();
     let mut buffer = [0; framelock::MAX_DATAGRAM_SIZE];
     for turn in 0..200 {
@@ -325,8 +340,8 @@ fn a_welcome_sent_on_from_elsewhere_draws_no_more_bytes_than_it_holds() {
     assert!((1..=welcome.len()).contains(&drawn), "{drawn}");
 }
 
-/// Sends on, from a route of nobody's, the next datagram that `from` sends to `to`, and again one
-/// that `to` has had. Returns the bytes of the two, and the bytes that go there in ten seconds.
+/// Delivers copies of two datagrams from `from` to `to`, one stale and one fresh, from an unused
+/// route. Returns their total size, and the bytes sent to that route in the next ten seconds.
 fn divert(world: &mut Match, from: usize, to: usize) -> (usize, usize) {
     let config = world.games[0].config.clone();
     world.add_game(&config, &[]).crashed = true;
@@ -345,7 +360,9 @@ fn divert(world: &mut Match, from: usize, to: usize) -> (usize, usize) {
     let old = next(world);
     world.run_for(ms(200));
     let fresh = next(world);
-    [&old, &fresh].into_iter().for_each(|sent| world.deliver(sent));
+    for sent in [&old, &fresh] {
+        world.deliver(sent);
+    }
     world.run_for(secs(10));
     let drawn = world.network.capture.iter().flatten().filter(|sent| sent.to == nobody);
     (old.bytes.len() + fresh.bytes.len(), drawn.map(|sent| sent.bytes.len()).sum())

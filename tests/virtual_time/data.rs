@@ -24,7 +24,9 @@ fn here(bytes: &[u8]) -> Data {
 /// A round trip of 100 ms, with the same uplink everywhere.
 fn on_link(config: &Config, kbit: u64, loss: f64) -> Match {
     let mut world = Match::new(config).over(Link::one_way_ms(50).with_loss(loss));
-    (0..4).for_each(|game| world.network.set_uplink(game, Some(Uplink::new(kbit, ms(200)))));
+    for game in 0..4 {
+        world.network.set_uplink(game, Some(Uplink::new(kbit, ms(200))));
+    }
     world
 }
 
@@ -47,7 +49,8 @@ fn a_save_goes_at_the_links_speed_and_does_not_raise_the_delay() {
         (8 << 20, 10_000, 0.0, 11_000),
         (1 << 20, 5000, 0.02, 6000),
     ] {
-        let (mut world, save) = (on_link(&settings(2), kbit, loss), noise(1, size));
+        let mut world = on_link(&settings(2), kbit, loss);
+        let save = noise(1, size);
         world.games[0].session.set_match_data(&save).unwrap();
         let took = run_to_frame_0(&mut world);
         assert!(took <= ms(limit_ms), "{size} bytes took {took:?}");
@@ -89,12 +92,15 @@ fn with_no_data_everyone_is_told_so() {
 fn data_holds_for_a_rematch_without_being_sent_again_until_it_is_replaced() {
     let mut config = settings(3);
     config.auto_ready = false;
-    let (mut world, mut sent) = (on_link(&config, 10_000, 0.0), Vec::new());
+    let mut world = on_link(&config, 10_000, 0.0);
+    let mut sent = Vec::new();
     for (round, save) in
         [Some(noise(1, 300_000)), None, Some(noise(2, 9)), Some(vec![])].iter().enumerate()
     {
         let before = world.games[0].session.stats().bytes_sent;
-        save.iter().for_each(|save| world.games[0].session.set_match_data(save).unwrap());
+        if let Some(save) = save {
+            world.games[0].session.set_match_data(save).unwrap();
+        }
         for game in &mut world.games {
             game.match_length = Some(10);
             game.session.set_ready(true);
@@ -158,10 +164,13 @@ fn a_change_at_any_moment_before_the_start_reaches_everyone_or_nobody() {
 #[test]
 fn waiting_for_data_counts_against_no_timeout() {
     let mut config = settings(3);
-    (config.auto_ready, config.ready_timeout) = (false, Some(secs(2)));
+    config.auto_ready = false;
+    config.ready_timeout = Some(secs(2));
     let mut world = on_link(&config, 2000, 0.0);
     world.games[0].session.set_match_data(&noise(1, 500_000)).unwrap();
-    world.games[..2].iter().for_each(|game| game.session.set_ready(true));
+    for game in &world.games[..2] {
+        game.session.set_ready(true);
+    }
     assert!(
         world.run_until(secs(20), |it| matches!(it.games[2].session.match_data(), Data::Here(_)))
     );
@@ -209,12 +218,14 @@ fn a_spectator_fetches_it_during_play_at_no_cost_to_the_players() {
     for (mode, kbit) in modes.zip([10_000, 10_000, 3000, 1500, 1000, 700, 500]) {
         let mut config = settings(2);
         config.delay_mode = mode;
-        let (mut world, save) = (on_link(&config, kbit, 0.0), noise(1, kbit as usize * 400));
+        let mut world = on_link(&config, kbit, 0.0);
+        let save = noise(1, kbit as usize * 400);
         world.games[0].session.set_match_data(&save).unwrap();
         world.games[1].session.set_local_player_data(0, b"name").unwrap();
         run_to_frame_0(&mut world);
         world.run_for(secs(3));
-        let (delay, stalled) = (world.delays()[0], world.stalled_ticks());
+        let delay = world.delays()[0];
+        let stalled = world.stalled_ticks();
         watch(&mut world, |_| {});
         assert!(world.run_until(secs(12), |it| {
             assert!(it.delays()[0] <= delay + 1, "{mode:?}, {kbit} kbit/s");
@@ -228,7 +239,8 @@ fn a_spectator_fetches_it_during_play_at_no_cost_to_the_players() {
 #[test]
 fn a_spectator_that_is_held_back_gets_each_matchs_own_data() {
     let mut config = settings(2);
-    (config.auto_ready, config.spectator_delay) = (false, secs(8));
+    config.auto_ready = false;
+    config.spectator_delay = secs(8);
     let mut world = on_link(&config, 10_000, 0.0);
     watch(&mut world, |_| {});
     for save in [b"one", b"two"] {
@@ -261,7 +273,8 @@ fn a_spectator_ends_if_the_data_is_over_its_bound_or_its_source_is_lost() {
 
 #[test]
 fn a_replay_holds_the_data_and_a_cut_or_a_flipped_bit_never_gives_other_data() {
-    let (mut world, save) = (on_link(&settings(2), 10_000, 0.0), noise(1, 700));
+    let mut world = on_link(&settings(2), 10_000, 0.0);
+    let save = noise(1, 700);
     let path = std::env::temp_dir().join(format!("framelock-data-{}", std::process::id()));
     world.games[0].session.set_match_data(&save).unwrap();
     world.games[1].session.set_local_player_data(0, b"name").unwrap();
@@ -269,7 +282,9 @@ fn a_replay_holds_the_data_and_a_cut_or_a_flipped_bit_never_gives_other_data() {
     world.games[1].session.record_to_memory(600, b"").unwrap();
     run_to_frame_0(&mut world);
     world.run_for(ms(200));
-    world.games.iter().for_each(|game| game.session.stop_recording().unwrap());
+    for game in &world.games {
+        game.session.stop_recording().unwrap();
+    }
     let file = world.games[1].session.recording().unwrap();
     for replay in [Replay::open(&path).unwrap(), Replay::from_bytes(&file).unwrap()] {
         let session = Session::play_back(&replay, &Config::new(1, 0)).unwrap();

@@ -4,7 +4,9 @@ use framelock_sim::{Link, Match, config, ms, secs};
 use crate::{PACINGS, fixed};
 
 fn set_everywhere(world: &Match, frames: u32) {
-    world.games.iter().for_each(|game| game.session.set_delay(frames).unwrap());
+    for game in &world.games {
+        game.session.set_delay(frames).unwrap();
+    }
 }
 
 #[test]

@@ -5,14 +5,18 @@ use crate::running_match;
 
 fn checked(players: u32) -> Match {
     let mut world = running_match(players, |_| {}).over(Link::one_way_ms(20).with_loss(0.05));
-    world.games.iter_mut().for_each(|game| game.gives_checksums = true);
+    for game in &mut world.games {
+        game.gives_checksums = true;
+    }
     world
 }
 
 /// Under way on clean links, with half a second of input in flight for a drop-out to strand.
 fn with_long_delay(players: u32) -> Match {
     let mut world = checked(players).over(Link::one_way_ms(20));
-    world.games.iter().for_each(|game| game.session.set_delay(30).unwrap());
+    for game in &world.games {
+        game.session.set_delay(30).unwrap();
+    }
     world.run_for(secs(2));
     world
 }
@@ -60,7 +64,8 @@ fn a_sound_match_is_verified_up_to_its_last_frame() {
 #[test]
 fn a_peer_that_gives_no_checksums_learns_of_a_desync_but_verifies_nothing() {
     let mut world = checked(3);
-    (world.games[0].gives_checksums, world.games[1].corrupt_from) = (false, Some(100));
+    world.games[0].gives_checksums = false;
+    world.games[1].corrupt_from = Some(100);
     world.run_for(secs(5));
     assert_all_learn(&world, &[Event::Desync { frame: 100, peers: 0b110 }]);
     assert_eq!(world.games[2].session.match_info().unwrap().verified_frames, 0);
@@ -69,7 +74,8 @@ fn a_peer_that_gives_no_checksums_learns_of_a_desync_but_verifies_nothing() {
 #[test]
 fn a_desync_on_the_last_frame_is_found_though_one_peer_gives_no_checksums() {
     let mut world = checked(3);
-    (world.games[0].gives_checksums, world.games[1].corrupt_from) = (false, Some(99));
+    world.games[0].gives_checksums = false;
+    world.games[1].corrupt_from = Some(99);
     for game in &mut world.games {
         game.match_length = Some(100);
         game.session.set_ready(false);
@@ -93,7 +99,9 @@ fn a_fault_that_changes_both_halves_of_a_checksum_alike_is_seen() {
 fn a_minority_that_stepped_more_of_its_own_input_is_no_desync() {
     let mut world = with_long_delay(5);
     // Only 3 hears 4, and steps on it. Then both are cut off, with 3's checksums delivered.
-    (0..3).for_each(|other| world.network.set_one_way(4, other, Link::dead()));
+    for other in 0..3 {
+        world.network.set_one_way(4, other, Link::dead());
+    }
     world.run_for(secs(1));
     for (a, b) in [3, 4].into_iter().flat_map(|a| (0..3).map(move |b| (a, b))) {
         world.network.set_between(a, b, Link::dead());
@@ -106,7 +114,9 @@ fn a_minority_that_stepped_more_of_its_own_input_is_no_desync() {
 #[test]
 fn a_dropped_peer_that_comes_back_sees_no_desync_in_the_match_that_went_on() {
     let mut world = with_long_delay(3);
-    (0..2).for_each(|other| world.network.set_between(2, other, Link::dead()));
+    for other in 0..2 {
+        world.network.set_between(2, other, Link::dead());
+    }
     world.run_for(secs(2));
     world.games[0].session.kick(2).unwrap();
     world.run_for(ms(700));

@@ -2,6 +2,7 @@ use fastrand::Rng;
 use framelock::{DelayMode, EndReason, Event, Pacing, State};
 use framelock_sim::{Game, Link, Match, config, ms, secs};
 
+use crate::helpers::cut_off;
 use crate::{PACINGS, ending, running_match};
 
 fn departures(game: &Game) -> Vec<(u32, EndReason, u32)> {
@@ -30,14 +31,6 @@ fn survive(world: &mut Match, survivors: &[usize]) -> Vec<(u32, EndReason, u32)>
     }
     world.assert_agreement();
     left
-}
-
-fn cut_off(world: &mut Match, side: &[usize]) {
-    for a in side {
-        for b in (0..world.games.len()).filter(|b| !side.contains(b)) {
-            world.network.set_between(*a, b, Link::dead());
-        }
-    }
 }
 
 #[test]
@@ -77,9 +70,12 @@ fn last_inputs_that_reached_one_survivor_only_reach_the_other_too() {
 fn the_cut_stands_when_another_peer_drops_meanwhile() {
     for second_crash in crate::seeds(16).map(|step| step * 25) {
         let mut world = running_match(5, |config| {
-            (config.disconnect_timeout, config.min_delay_frames) = (Some(secs(1)), 8)
+            config.disconnect_timeout = Some(secs(1));
+            config.min_delay_frames = 8;
         });
-        (0..3).for_each(|to| world.network.set_one_way(4, to, Link::dead()));
+        for to in 0..3 {
+            world.network.set_one_way(4, to, Link::dead());
+        }
         world.run_for(ms(100));
         world.games[4].crashed = true;
         world.run_for(ms(850 + second_crash));
@@ -272,7 +268,9 @@ fn a_fixed_delay_stays_when_the_peer_that_asked_for_it_leaves() {
 fn a_minority_claims_no_frame_that_the_majority_plays_otherwise() {
     let mut world = running_match(5, |config| config.min_delay_frames = 10);
     world.run_for(secs(2));
-    (0..3).for_each(|to| world.network.set_one_way(4, to, Link::dead()));
+    for to in 0..3 {
+        world.network.set_one_way(4, to, Link::dead());
+    }
     world.run_for(ms(120));
     cut_off(&mut world, &[3, 4]);
     world.run_for(secs(15));
@@ -289,7 +287,9 @@ fn guests_that_only_the_host_connects_end_within_a_second_of_its_leaving_and_kno
         }
         let guests = 1..players as usize;
         for a in guests.clone() {
-            (1..a).for_each(|b| world.network.set_between(a, b, Link::dead()));
+            for b in 1..a {
+                world.network.set_between(a, b, Link::dead());
+            }
         }
         world.run_for(secs(3));
         world.games[0].session.leave();
@@ -302,7 +302,9 @@ fn guests_that_only_the_host_connects_end_within_a_second_of_its_leaving_and_kno
 fn only_the_guest_that_needed_the_host_goes_with_it() {
     let mut world =
         Match::new(&config(4, DelayMode::Variable, Pacing::Tick)).over(Link::one_way_ms(20));
-    (1..3).for_each(|other| world.network.set_between(3, other, Link::dead()));
+    for other in 1..3 {
+        world.network.set_between(3, other, Link::dead());
+    }
     world.run_for(secs(3));
     world.games[0].session.leave();
     world.run_for(secs(1));
@@ -313,7 +315,9 @@ fn only_the_guest_that_needed_the_host_goes_with_it() {
 #[test]
 fn a_host_that_hears_nobody_does_not_take_the_guests_with_it() {
     let mut world = running_match(4, |_| {});
-    (1..4).for_each(|guest| world.network.set_one_way(guest, 0, Link::dead()));
+    for guest in 1..4 {
+        world.network.set_one_way(guest, 0, Link::dead());
+    }
     world.run_for(secs(14));
     assert!(matches!(survive(&mut world, &[1, 2, 3])[..], [(0, EndReason::NoMajority, _)]));
 }

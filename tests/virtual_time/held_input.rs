@@ -6,7 +6,9 @@ use crate::{fixed, hosted, join};
 /// Two local players at a delay of 0, so that each frame shows the push before it.
 fn offline() -> Session {
     let session = Session::new(&fixed(0, Pacing::Game)).unwrap();
-    (0..2).for_each(|seat| session.add_local_player(seat).unwrap());
+    for seat in 0..2 {
+        session.add_local_player(seat).unwrap();
+    }
     session.connect().unwrap();
     session
 }

@@ -1,4 +1,4 @@
-//! What the tests of rejoining, late joining and new leaders have in common.
+//! Helpers shared by the tests of rejoining, late joining and host migration.
 
 use std::time::Duration;
 
@@ -10,7 +10,9 @@ pub fn under_way(players: u32, change: impl FnOnce(&mut Config)) -> Match {
     let mut config = config(players, DelayMode::Variable, Pacing::Tick);
     change(&mut config);
     let mut world = Match::new(&config).over(Link::one_way_ms(30));
-    world.games.iter_mut().for_each(|game| game.gives_checksums = true);
+    for game in &mut world.games {
+        game.gives_checksums = true;
+    }
     let mut world = world.started();
     world.run_for(secs(2));
     world
@@ -75,4 +77,13 @@ pub fn count(game: &Game, test: impl Fn(&Event) -> bool) -> usize {
 
 pub fn frozen(world: &Match, game: usize) -> Duration {
     world.games[game].session.stats().stalled
+}
+
+/// Cuts every link between the games of `side` and all the others.
+pub fn cut_off(world: &mut Match, side: &[usize]) {
+    for a in side {
+        for b in (0..world.games.len()).filter(|b| !side.contains(b)) {
+            world.network.set_between(*a, b, Link::dead());
+        }
+    }
 }

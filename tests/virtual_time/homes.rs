@@ -4,11 +4,12 @@ use framelock::{Config, DelayMode, Pacing, State, Transport};
 use framelock_sim::internet::HomeNetwork;
 use framelock_sim::{Link, Match, config, secs};
 
-/// A server, 60 ms there and back from every home, as the homes are from each other.
+/// An empty world with a server. Every round trip, between homes or to the server, is 60 ms.
 pub fn world(seed: u64, players: u32) -> (Match, Config) {
     let mut world = Match::empty(seed).over(Link::one_way_ms(30));
     let mut config = config(players, DelayMode::Variable, Pacing::Tick);
-    (config.transport, config.max_spectators) = (Transport::Udp, 2);
+    config.transport = Transport::Udp;
+    config.max_spectators = 2;
     config.server_address = world.internet.add_server();
     (world, config)
 }
@@ -25,12 +26,14 @@ pub fn add_caller_in(world: &mut Match, config: &Config, home: usize) -> usize {
     world.games.len() - 1
 }
 
-/// Likewise a host, with every other seat open.
+/// Adds a host in a new home, with every other seat open, and returns its index.
 pub fn add_host(world: &mut Match, config: &Config, network: impl Into<HomeNetwork>) -> usize {
     let host = add_caller(world, config, network);
     let session = &world.games[host].session;
     session.add_local_player(0).unwrap();
-    (1..config.player_count).for_each(|seat| session.add_open_seat(seat).unwrap());
+    for seat in 1..config.player_count {
+        session.add_open_seat(seat).unwrap();
+    }
     host
 }
 
@@ -58,7 +61,9 @@ pub fn join_room(
 pub fn playing(seed: u64, networks: &[impl Into<HomeNetwork> + Copy]) -> Match {
     let (mut world, config) = world(seed, networks.len() as u32);
     let code = open_room(&mut world, &config, networks[0]);
-    networks[1..].iter().for_each(|network| _ = join_room(&mut world, &config, *network, &code));
+    for network in &networks[1..] {
+        join_room(&mut world, &config, *network, &code);
+    }
     world.started()
 }
 

@@ -21,7 +21,9 @@ fn random_truncated_flipped_and_repeated_datagrams_are_counted_and_dropped() {
     bad.extend((0..2000).map(|size| (0..size % 200).map(|_| rng.u8(..)).collect()));
 
     let before = world.games[0].session.stats().bad_datagrams;
-    bad.iter().for_each(|bytes| world.deliver(&Datagram { bytes: bytes.clone(), ..good.clone() }));
+    for bytes in &bad {
+        world.deliver(&Datagram { bytes: bytes.clone(), ..good.clone() });
+    }
     assert_eq!(world.games[0].session.stats().bad_datagrams - before, bad.len() as u64);
     world.run_for(secs(2));
     assert_eq!((world.games[0].session.state(), world.stalled_ticks()), (State::Running, 0));
@@ -50,9 +52,12 @@ fn on_any_link_peers_see_equal_inputs_and_progress_once_it_heals() {
         let input_size = if seed % 15 == 0 { 1024 } else { [2, 17][rng.usize(..2)] };
         let configs = [(); 2].map(|()| {
             let mut config = config(2, mode, PACINGS[rng.usize(..PACINGS.len())]);
-            (config.input_size, config.delay_frames) = (input_size, rng.u32(2..=60));
-            (config.min_delay_frames, config.max_delay_frames) = (2, 60);
-            (config.connect_timeout, config.disconnect_timeout) = (None, None);
+            config.input_size = input_size;
+            config.delay_frames = rng.u32(2..=60);
+            config.min_delay_frames = 2;
+            config.max_delay_frames = 60;
+            config.connect_timeout = None;
+            config.disconnect_timeout = None;
             config
         });
         let mut world = Match::seeded(seed, &configs).over(Link::one_way_ms(10));

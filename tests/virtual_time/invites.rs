@@ -88,7 +88,8 @@ fn each_kind_of_invite_is_good_for_its_own_purpose_only() {
     let [players, reply] = [0, 1].map(|game| invite_of(&mut world, game));
     let spectators = world.games[0].session.spectator_invite().unwrap().unwrap();
     let [one, other] = [Cone; 2].map(|nat| add_caller(&mut world, &config, nat));
-    let (host, session) = (&world.games[0].session, &world.games[one].session);
+    let host = &world.games[0].session;
+    let session = &world.games[one].session;
     for (mistake, fix) in [
         (session.join_invite(&spectators, 1), "for watching"),
         (session.join_invite(&reply, 1), "for the host"),
@@ -128,9 +129,11 @@ fn a_search_of_the_lan_lists_this_games_discoverable_hosts_and_one_can_be_joined
         [("Zoë's", "", true), ("b", "", true), ("shy", "", false), ("c", "chess", true)]
     {
         let mut config = config.clone();
-        (config.game_id, config.discoverable, config.player_count) =
-            (game_id.into(), discoverable, 3);
-        (config.tick_rate, config.delay_mode) = (TickRate::hz(30), DelayMode::Adaptive);
+        config.game_id = game_id.into();
+        config.discoverable = discoverable;
+        config.player_count = 3;
+        config.tick_rate = TickRate::hz(30);
+        config.delay_mode = DelayMode::Adaptive;
         let host = add_host(&mut world, &config, Cone);
         world.internet.move_to(host, home);
         world.games[host].session.set_description(description).unwrap();
@@ -184,7 +187,8 @@ fn an_address_is_answered_only_by_a_discoverable_host_and_with_no_more_than_was_
     let (mut world, mut config) = world(1, 2);
     config.server_address.clear();
     let searcher = add_caller(&mut world, &config, Cone);
-    (config.input_size, config.key) = (5, Some([1; 32]));
+    config.input_size = 5;
+    config.key = Some([1; 32]);
     world.network.capture = Some(Vec::new());
     let found = [false, true].map(|discoverable| {
         config.discoverable = discoverable;

@@ -10,7 +10,9 @@ fn open_match(guests: u64, change: impl FnOnce(&mut Config)) -> Match {
     config.allow_late_join = true;
     change(&mut config);
     let mut world = hosted(&config, 3);
-    (1..=guests).for_each(|user_id| join(&mut world, user_id));
+    for user_id in 1..=guests {
+        join(&mut world, user_id);
+    }
     world.run_for(secs(1));
     world.games[0].session.allow_empty_seats().unwrap();
     let mut world = world.started();
@@ -21,7 +23,9 @@ fn open_match(guests: u64, change: impl FnOnce(&mut Config)) -> Match {
 #[test]
 fn new_players_take_the_empty_seats_one_after_another_until_there_are_none() {
     let mut world = open_match(1, |_| {});
-    (2..=4).for_each(|user_id| join(&mut world, user_id));
+    for user_id in 2..=4 {
+        join(&mut world, user_id);
+    }
     world.run_for(secs(12));
     let (players, late): (Vec<_>, Vec<_>) =
         (0..5).partition(|it| world.games[*it].session.end().is_none());
@@ -32,7 +36,10 @@ fn new_players_take_the_empty_seats_one_after_another_until_there_are_none() {
 
 #[test]
 fn nobody_joins_a_match_under_way_unless_the_host_allows_it() {
-    let mut world = open_match(1, |it| (it.allow_late_join, it.allow_rejoin) = (false, true));
+    let mut world = open_match(1, |it| {
+        it.allow_late_join = false;
+        it.allow_rejoin = true;
+    });
     join(&mut world, 2);
     assert_eq!(run_until_ended(&mut world, 2), (EndReason::Refused, Some(Denial::UnderWay)));
 }
@@ -74,7 +81,9 @@ fn players_drop_in_and_out_of_a_match_that_the_host_plays_alone_meanwhile() {
 #[test]
 fn the_delay_grows_to_cover_a_joiner_from_afar() {
     let mut world = open_match(1, |_| {});
-    (0..2).for_each(|other| world.network.set_between(other, 2, Link::one_way_ms(90)));
+    for other in 0..2 {
+        world.network.set_between(other, 2, Link::one_way_ms(90));
+    }
     join(&mut world, 2);
     wait_until_seated(&mut world, 2);
     assert_play_on(&mut world, &[0, 1, 2]);
@@ -99,7 +108,8 @@ fn a_kicked_player_is_known_again_by_its_user_id_or_its_route() {
     join(&mut world, 2);
     assert_eq!(run_until_ended(&mut world, 3), (EndReason::Refused, Some(Denial::Kicked)));
     join(&mut world, 0);
-    (world.games[2].route, world.games[4].route) = (4, 2);
+    world.games[2].route = 4;
+    world.games[4].route = 2;
     assert_eq!(run_until_ended(&mut world, 4), (EndReason::Refused, Some(Denial::Kicked)));
     join(&mut world, 0);
     wait_until_seated(&mut world, 5);
@@ -112,6 +122,7 @@ fn a_player_that_is_kicked_after_it_has_gone_is_known_by_its_route_too() {
     world.run_for(secs(2));
     world.games[0].session.kick(world.games[2].seats[0]).unwrap();
     join(&mut world, 0);
-    (world.games[2].route, world.games[3].route) = (3, 2);
+    world.games[2].route = 3;
+    world.games[3].route = 2;
     assert_eq!(run_until_ended(&mut world, 3), (EndReason::Refused, Some(Denial::Kicked)));
 }

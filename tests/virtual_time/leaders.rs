@@ -1,19 +1,11 @@
 use framelock::{Data, DelayMode, EndReason, Event, Pacing, Quorum, State};
 use framelock_sim::internet::Nat;
-use framelock_sim::{Link, Match, config, ms, secs};
+use framelock_sim::{Match, config, ms, secs};
 
-use crate::helpers::{assert_play_on, frozen, run_until_ended, under_way, wait_until_seated};
+use crate::helpers::{
+    assert_play_on, cut_off, frozen, run_until_ended, under_way, wait_until_seated,
+};
 use crate::{ending, homes, hosted, join};
-
-fn cut_off(world: &mut Match, side: &[usize]) {
-    for (a, b) in
-        side.iter().flat_map(|a| (0..world.games.len()).map(move |b| (*a, b))).collect::<Vec<_>>()
-    {
-        if !side.contains(&b) {
-            world.network.set_between(a, b, Link::dead());
-        }
-    }
-}
 
 fn finish_and_wait_for_the_rematch(world: &mut Match, game: usize) {
     world.games[game].session.finish_match(world.games[game].frames() as u32).unwrap();
@@ -27,7 +19,10 @@ fn finish_and_wait_for_the_rematch(world: &mut Match, game: usize) {
 #[test]
 fn a_new_leader_takes_over_from_one_that_says_goodbye_with_at_most_half_a_second_frozen() {
     for quorum in [Quorum::Majority, Quorum::Leader] {
-        let mut world = under_way(4, |it| (it.host_migration, it.quorum) = (true, quorum));
+        let mut world = under_way(4, |it| {
+            it.host_migration = true;
+            it.quorum = quorum;
+        });
         world.games[0].session.leave();
         assert_play_on(&mut world, &[1, 2, 3]);
         println!("{quorum:?}: frozen for {:?}", [1, 2, 3].map(|game| frozen(&world, game)));
@@ -45,7 +40,8 @@ fn a_new_leader_takes_over_from_one_that_says_goodbye_with_at_most_half_a_second
 fn the_room_its_code_and_the_match_data_outlive_the_host() {
     for crashes in [false, true] {
         let (mut world, mut config) = homes::world(1, 3);
-        (config.host_migration, config.allow_late_join) = (true, true);
+        config.host_migration = true;
+        config.allow_late_join = true;
         let code = homes::open_room(&mut world, &config, Nat::Cone);
         world.games[0].session.set_match_data(b"level").unwrap();
         for network in [Nat::Symmetric, Nat::Cone] {
@@ -72,9 +68,12 @@ fn the_room_its_code_and_the_match_data_outlive_the_host() {
 
 fn lobby(guests: u64) -> Match {
     let mut config = config(4, DelayMode::Variable, Pacing::Tick);
-    (config.host_migration, config.auto_ready) = (true, false);
+    config.host_migration = true;
+    config.auto_ready = false;
     let mut world = hosted(&config, 3);
-    (1..=guests).for_each(|user_id| join(&mut world, user_id));
+    for user_id in 1..=guests {
+        join(&mut world, user_id);
+    }
     world.run_for(secs(2));
     world
 }
@@ -93,7 +92,9 @@ fn a_lobby_goes_on_under_a_guest_that_lets_the_next_players_in() {
             let config = world.games[1].config.clone();
             world.add_game(&config, &[]).session.join_external(1, 1).unwrap();
         }
-        world.games.iter().for_each(|game| game.session.set_ready(true));
+        for game in &world.games {
+            game.session.set_ready(true);
+        }
         world.run_for(secs(3));
         assert_play_on(&mut world, &[1, 2, 3, 4]);
     }
@@ -130,7 +131,9 @@ fn under_the_leaders_quorum_its_side_plays_on_however_small_and_the_other_ends()
 #[test]
 fn under_the_leaders_quorum_a_leader_that_crashes_is_not_replaced_even_by_itself() {
     let mut world = under_way(3, |it| {
-        (it.quorum, it.allow_rejoin, it.host_migration) = (Quorum::Leader, true, true)
+        it.quorum = Quorum::Leader;
+        it.allow_rejoin = true;
+        it.host_migration = true;
     });
     world.games[0].crashed = true;
     let new = world.rejoin(0, 1);
@@ -140,7 +143,10 @@ fn under_the_leaders_quorum_a_leader_that_crashes_is_not_replaced_even_by_itself
 
 #[test]
 fn under_the_leaders_quorum_one_of_two_plays_on_alone_and_takes_the_other_back() {
-    let mut world = under_way(2, |it| (it.quorum, it.allow_rejoin) = (Quorum::Leader, true));
+    let mut world = under_way(2, |it| {
+        it.quorum = Quorum::Leader;
+        it.allow_rejoin = true;
+    });
     world.games[1].crashed = true;
     world.run_for(secs(11));
     assert_play_on(&mut world, &[0]);

@@ -43,7 +43,9 @@ fn leaving_a_dead_link_takes_a_second_and_then_nothing_more_is_sent() {
 #[test]
 fn both_may_leave_at_once() {
     let mut world = Match::new(&fixed(3, Pacing::Tick)).over(Link::one_way_ms(30)).started();
-    world.games.iter().for_each(|game| game.session.leave());
+    for game in &world.games {
+        game.session.leave();
+    }
     world.run_for(ms(100));
     assert!(world.games.iter().all(|game| game.session.state() == State::Ended));
 }
@@ -87,18 +89,18 @@ fn a_goodbye_that_was_lost_for_over_a_second_still_comes_when_the_link_returns()
         world.run_for(secs(1));
         world.games[0].session.leave();
         world.run_for(secs(2));
-        (1..players as usize)
-            .for_each(|guest| world.network.set_between(0, guest, Link::one_way_ms(20)));
+        for guest in 1..players as usize {
+            world.network.set_between(0, guest, Link::one_way_ms(20));
+        }
         world.run_for(secs(3));
         if players == 2 {
             assert_eq!(ending(&world.games[1]), Some((EndReason::Left, 0)));
         }
         // Guests that can only talk through the host have lost each other too.
         world.run_for(secs(15));
-        world
-            .games
-            .iter()
-            .for_each(|game| assert!(game.session.end().is_some(), "{:?}", game.events));
+        for game in &world.games {
+            assert!(game.session.end().is_some(), "{:?}", game.events);
+        }
         assert!(matches!(world.games[0].events.last(), Some((_, Event::Ended(_)))));
     }
 }
@@ -121,7 +123,8 @@ fn the_last_figures_of_a_link_can_be_read_after_the_end() {
 #[test]
 fn a_host_that_sleeps_through_its_guests_last_input_does_not_wait_for_it_for_ever() {
     let mut world = crate::running_match(3, |it| {
-        (it.quorum, it.disconnect_timeout) = (framelock::Quorum::Leader, Some(secs(2)))
+        it.quorum = framelock::Quorum::Leader;
+        it.disconnect_timeout = Some(secs(2));
     });
     let now = world.now;
     world.games[0].suspend(now, secs(4));

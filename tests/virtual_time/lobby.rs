@@ -59,7 +59,9 @@ fn datagrams_that_lay_unread_do_not_count_as_a_slow_link() {
     world.network.capture = Some(Vec::new());
     world.run_for(secs(3));
     world.games[1].crashed = false;
-    world.network.capture.take().unwrap().iter().for_each(|sent| world.deliver(sent));
+    for sent in world.network.capture.take().unwrap() {
+        world.deliver(&sent);
+    }
     world.games[1].session.set_ready(true);
     assert_eq!(world.started().delays(), [4, 4]);
 }
@@ -89,7 +91,9 @@ fn a_message_sent_before_ready_is_there_before_frame_0() {
         config.auto_ready = false;
         let mut world = Match::seeded(seed, &vec![config; 3]).over(Link::one_way_ms(10));
         world.network.set_between(1, 2, Link::one_way_ms(100).with_loss(seed as f64 / 30.0));
-        [0, 2].into_iter().for_each(|game| world.games[game].session.set_ready(true));
+        for game in [0, 2] {
+            world.games[game].session.set_ready(true);
+        }
         world.run_for(secs(3));
         assert_eq!(world.games[1].session.send_message(b"pick").unwrap(), Sent::Queued);
         world.games[1].session.set_ready(true);
@@ -102,7 +106,9 @@ fn a_message_sent_before_ready_is_there_before_frame_0() {
 fn endless_chat_does_not_hold_up_the_start() {
     let mut world = Match::new(&variable(Pacing::Tick)).over(Link::one_way_ms(50));
     for _ in 0..100 {
-        world.games.iter().for_each(|game| _ = game.session.send_message(b"hi").unwrap());
+        for game in &world.games {
+            _ = game.session.send_message(b"hi").unwrap();
+        }
         world.run_for(ms(20));
     }
     assert!(world.frames() > 30);

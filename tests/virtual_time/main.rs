@@ -72,7 +72,9 @@ fn running_match(players: u32, change: impl FnOnce(&mut Config)) -> Match {
 fn hosted(config: &Config, open_seats: u32) -> Match {
     let mut world = Match::empty(1).over(Link::one_way_ms(30));
     let host = &world.add_game(config, &[0]).session;
-    (1..=open_seats).for_each(|seat| host.add_open_seat(seat).unwrap());
+    for seat in 1..=open_seats {
+        host.add_open_seat(seat).unwrap();
+    }
     host.connect().unwrap();
     world
 }

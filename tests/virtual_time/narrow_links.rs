@@ -21,7 +21,8 @@ fn frames_in(world: &mut Match, seconds: u64) -> usize {
 
 /// How many milliseconds it takes until every game has stepped a command that game 1 sends now.
 fn command_ms(world: &mut Match, size: usize) -> u128 {
-    let (since, count) = (world.now, world.games[0].played.commands.len());
+    let since = world.now;
+    let count = world.games[0].played.commands.len();
     assert_eq!(world.games[1].session.send_command(1, &noise(1, size)).unwrap(), Sent::Queued);
     assert!(
         world.run_until(secs(20), |it| it
@@ -41,7 +42,9 @@ fn a_thin_uplink_recovers_from_a_lost_burst() {
             world.network.set_uplink(1, Some(Uplink::new(kbit, secs(1))));
             world.run_for(secs(6));
             let delays = world.delays();
-            (0..players as usize).for_each(|to| world.network.set_one_way(1, to, Link::dead()));
+            for to in 0..players as usize {
+                world.network.set_one_way(1, to, Link::dead());
+            }
             world.run_for(ms(200));
             world.network.set_all(Link::one_way_ms(30));
             world.run_for(secs(10));
@@ -69,7 +72,9 @@ fn the_lobbys_own_probes_do_not_raise_the_delay() {
     for (players, kbit) in [(16, 5000), (8, 1000), (4, 256), (2, 64)] {
         let [empty, thin] = [None, Some(Uplink::new(kbit, secs(1)))].map(|uplink| {
             let mut world = at_60_ms(&settings(players, DelayMode::Variable));
-            (0..players as usize).for_each(|game| world.network.set_uplink(game, uplink.clone()));
+            for game in 0..players as usize {
+                world.network.set_uplink(game, uplink.clone());
+            }
             world.started().delays()[0]
         });
         assert!(thin <= empty + 1, "{thin} frames for {empty}, with {players} peers");
@@ -121,9 +126,12 @@ fn watch(world: &mut Match) -> usize {
 fn a_spectator_keeps_up_with_large_noisy_inputs() {
     for (players, input_size, one_way) in [(2, 1024, 30), (16, 32, 150)] {
         let mut config = settings(players, DelayMode::Variable);
-        (config.input_size, config.max_spectators) = (input_size, 1);
+        config.input_size = input_size;
+        config.max_spectators = 1;
         let mut world = at_60_ms(&config);
-        world.games.iter_mut().for_each(|game| game.noisy = true);
+        for game in &mut world.games {
+            game.noisy = true;
+        }
         let spectator = watch(&mut world);
         world.network.set_between(0, spectator, Link::one_way_ms(one_way).with_loss(0.01));
         world.run_for(secs(15));
@@ -138,14 +146,17 @@ fn everything_works_where_large_datagrams_vanish() {
         [(548, true, true), (972, true, false), (548, false, false)]
     {
         let mut config = settings(3, DelayMode::Variable);
-        (config.input_size, config.max_spectators) = (200, 1);
+        config.input_size = 200;
+        config.max_spectators = 1;
         let set_links = |world: &mut Match, link: Link| {
             world.network.set_all(link.clone());
             world.network.set_between(1, 2, if direct { link } else { Link::dead() });
         };
-        let (mut world, narrow) =
-            (Match::new(&config), Link::one_way_ms(30).with_size_limit(limit));
-        world.games.iter_mut().for_each(|game| game.noisy = true);
+        let mut world = Match::new(&config);
+        let narrow = Link::one_way_ms(30).with_size_limit(limit);
+        for game in &mut world.games {
+            game.noisy = true;
+        }
         set_links(&mut world, if from_the_start { narrow.clone() } else { Link::one_way_ms(30) });
         world.run_for(secs(3));
         set_links(&mut world, narrow);

@@ -43,7 +43,9 @@ fn guests_are_given_free_seats_and_the_match_starts_when_all_are_taken() {
 #[test]
 fn guests_that_call_at_once_get_different_seats() {
     let mut world = hosted(&settings()).over(Link::one_way_ms(30).with_loss(0.2));
-    (0..3).for_each(|user| join(&mut world, user, 1));
+    for user in 0..3 {
+        join(&mut world, user, 1);
+    }
     let mut seats: Vec<_> =
         world.started().games.iter().flat_map(|game| game.seats.clone()).collect();
     seats.sort();
@@ -100,7 +102,9 @@ fn a_seat_that_is_left_or_kicked_in_the_lobby_goes_to_the_next_guest() {
 #[test]
 fn a_lobby_ends_with_its_host() {
     let mut world = hosted(&settings());
-    (0..2).for_each(|user| join(&mut world, user, 1));
+    for user in 0..2 {
+        join(&mut world, user, 1);
+    }
     world.run_for(secs(1));
     world.games[0].session.leave();
     world.run_for(ms(200));
@@ -113,7 +117,9 @@ fn a_host_that_keeps_addresses_private_forwards_everything() {
     config.share_addresses = false;
     let mut world = hosted(&config);
     world.network.capture = Some(Vec::new());
-    (0..3).for_each(|user| join(&mut world, user, 1));
+    for user in 0..3 {
+        join(&mut world, user, 1);
+    }
     let world = world.started();
     assert!(world.network.capture.iter().flatten().all(|sent| sent.from == 0 || sent.to == 0));
     assert_eq!(world.delays(), [3; 4]);
@@ -122,7 +128,9 @@ fn a_host_that_keeps_addresses_private_forwards_everything() {
 #[test]
 fn a_guest_that_cannot_hear_the_host_does_not_end_the_lobby() {
     let mut world = hosted(&settings());
-    (0..2).for_each(|user| join(&mut world, user, 1));
+    for user in 0..2 {
+        join(&mut world, user, 1);
+    }
     world.run_for(secs(1));
     world.network.set_one_way(0, 2, Link::dead());
     world.run_for(secs(12));
@@ -134,7 +142,9 @@ fn a_guest_that_cannot_hear_the_host_does_not_end_the_lobby() {
 fn an_outage_at_any_point_of_the_guests_handshake_is_survived() {
     for outage_at in (40..400).step_by(20) {
         let mut world = hosted(&settings());
-        (1..3).for_each(|seats| join(&mut world, 0, seats));
+        for seats in 1..3 {
+            join(&mut world, 0, seats);
+        }
         world.run_for(ms(outage_at));
         world.network.set_all(Link::dead());
         world.run_for(secs(7));
@@ -192,7 +202,8 @@ fn a_guest_that_crashed_in_the_lobby_takes_the_place_of_its_silent_old_session()
 #[test]
 fn a_guest_with_a_seat_of_its_own_comes_back_to_a_lobby_of_two_as_well() {
     let mut config = crate::variable(Pacing::Tick);
-    (config.user_id, config.auto_ready) = (5, false);
+    config.user_id = 5;
+    config.auto_ready = false;
     let mut world = Match::seeded(1, &[crate::variable(Pacing::Tick), config.clone()]);
     world.run_for(secs(1));
     world.games[1].crashed = true;
@@ -263,7 +274,9 @@ fn a_route_that_an_earlier_guest_had_closes_for_the_present_one() {
     world.games[1].session.leave();
     world.run_for(ms(200));
     join(&mut world, 2, 1);
-    (world.games[1].crashed, world.games[1].route, world.games[2].route) = (true, 9, 1);
+    world.games[1].crashed = true;
+    world.games[1].route = 9;
+    world.games[2].route = 1;
     world.run_for(secs(1));
     world.games[0].session.close_route(1).unwrap();
     world.run_for(ms(20));

@@ -39,7 +39,9 @@ fn a_slow_game_is_blamed_and_does_not_raise_the_delay() {
 fn tick_pacing_gives_60_frames_a_second_however_often_the_game_looks_in() {
     for hz in [30.0, 60.0, 144.0, 500.0] {
         let mut world = Match::new(&variable(Pacing::Tick)).over(Link::one_way_ms(30));
-        world.games.iter_mut().for_each(|game| game.loop_timing = timer(hz));
+        for game in &mut world.games {
+            game.loop_timing = timer(hz);
+        }
         let (frames, datagrams) = frames_and_datagrams(&mut world, secs(60));
         assert!(frames.abs_diff(3600) <= 3, "{frames} frames at {hz} Hz");
         assert!(datagrams <= 3603, "{datagrams} datagrams at {hz} Hz");
@@ -56,7 +58,9 @@ fn a_60_hz_game_with_wake_up_jitter_runs_one_tick_per_look() {
             game.loop_timing = LoopTiming::Timer { hz: 60.0, jitter: ms(1) / 2 };
         }
         world.run_for(secs(3));
-        world.games.iter_mut().for_each(|game| game.loops_by_frames = [0; 3]);
+        for game in &mut world.games {
+            game.loops_by_frames = [0; 3];
+        }
         world.run_for(secs(60));
         for [none, _, two] in world.games.iter().map(|game| game.loops_by_frames) {
             assert!(none + two <= 5, "seed {seed}: {none} looks ran no tick and {two} ran two");
@@ -122,7 +126,8 @@ fn a_game_on_its_own_timer_pays_for_the_time_between_its_looks_and_no_more() {
     {
         let mut world = Match::new(&variable(Pacing::Tick)).over(Link::one_way_ms(10));
         for game in &mut world.games {
-            (game.loop_timing, game.match_length) = (timer(hz), Some(120));
+            game.loop_timing = timer(hz);
+            game.match_length = Some(120);
         }
         world.run_for(secs(8));
         let starts = world.games[0].events.iter().filter_map(|(_, event)| match event {

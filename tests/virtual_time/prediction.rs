@@ -1,5 +1,5 @@
 //! Every simulated game that predicts checks on each frame that `first_changed` is exact, and that
-//! the sure frame is the one that it showed.
+//! the confirmed frame equals its last prediction.
 
 use std::time::Duration;
 
@@ -14,7 +14,8 @@ use crate::{PACINGS, ending};
 
 fn predicting(mode: DelayMode, pacing: Pacing) -> Config {
     let mut config = config(2, mode, pacing);
-    (config.prediction_frames, config.delay_frames) = (8, 2);
+    config.prediction_frames = 8;
+    config.delay_frames = 2;
     config
 }
 
@@ -88,8 +89,10 @@ fn an_outage_fills_the_window_and_then_stalls_and_the_peers_get_back_into_step()
 
 #[test]
 fn sixteen_peers_predict_through_commands_and_a_drop_out() {
-    let mut world =
-        under_way(16, |it| (it.prediction_frames, it.disconnect_timeout) = (8, Some(secs(1))));
+    let mut world = under_way(16, |it| {
+        it.prediction_frames = 8;
+        it.disconnect_timeout = Some(secs(1));
+    });
     for turn in 0..32 {
         let _ = world.games[turn % 16]
             .session
@@ -105,7 +108,10 @@ fn sixteen_peers_predict_through_commands_and_a_drop_out() {
 
 #[test]
 fn frames_shown_beyond_a_pause_or_a_finish_are_taken_back() {
-    let mut world = under_way(2, |it| (it.prediction_frames, it.allow_pause) = (8, true));
+    let mut world = under_way(2, |it| {
+        it.prediction_frames = 8;
+        it.allow_pause = true;
+    });
     world.network.set_all(Link::one_way_ms(100));
     let _ = world.games[0].session.set_paused(true).unwrap();
     world.run_for(secs(2));
@@ -114,7 +120,9 @@ fn frames_shown_beyond_a_pause_or_a_finish_are_taken_back() {
     let _ = world.games[1].session.set_paused(false).unwrap();
     assert_play_on(&mut world, &[0, 1]);
     let length = world.games[0].frames() + 60;
-    world.games.iter_mut().for_each(|game| game.match_length = Some(length));
+    for game in &mut world.games {
+        game.match_length = Some(length);
+    }
     assert!(world.run_until(secs(5), |it| it.games.iter().all(|game| !game.earlier.is_empty())));
     assert!(world.games.iter().all(|game| game.earlier[0].frames() == length));
 }
@@ -123,7 +131,9 @@ fn frames_shown_beyond_a_pause_or_a_finish_are_taken_back() {
 fn input_that_never_comes_for_the_frames_before_a_pause_is_a_stall_like_any_other() {
     for pacing in PACINGS {
         let mut world = under_way(2, |it| {
-            (it.prediction_frames, it.allow_pause, it.pacing) = (30, true, pacing);
+            it.prediction_frames = 30;
+            it.allow_pause = true;
+            it.pacing = pacing;
             it.stall_timeout = Some(secs(2));
         });
         world.games[1].busy_until = world.now + secs(60);
@@ -138,8 +148,10 @@ fn input_that_never_comes_for_the_frames_before_a_pause_is_a_stall_like_any_othe
 fn a_rejoiner_a_spectator_and_a_repair_run_the_same_loop() {
     for players in [2, 3] {
         let mut world = rejoinable(players, |it| {
-            (it.prediction_frames, it.max_spectators) = (8, 1);
-            (it.snapshots, it.repair_desyncs) = (true, true);
+            it.prediction_frames = 8;
+            it.max_spectators = 1;
+            it.snapshots = true;
+            it.repair_desyncs = true;
         });
         let config = world.games[0].config.clone();
         world.add_game(&config, &[]).session.spectate_external(0).unwrap();
@@ -162,7 +174,9 @@ fn a_rejoiner_a_spectator_and_a_repair_run_the_same_loop() {
 fn the_window_can_be_closed_and_opened_during_a_match() {
     let mut world = played(&predicting(DelayMode::Adaptive, Pacing::Tick), Link::one_way_ms(60));
     for (frames, delay) in [(0, 4), (8, 1)] {
-        world.games.iter().for_each(|game| game.session.set_prediction_frames(frames).unwrap());
+        for game in &world.games {
+            game.session.set_prediction_frames(frames).unwrap();
+        }
         world.run_for(secs(3));
         assert_play_on(&mut world, &[0, 1]);
         assert_eq!(world.delays(), [delay; 2]);
@@ -175,8 +189,9 @@ fn the_window_can_be_closed_and_opened_during_a_match() {
 
 fn offline(change: impl FnOnce(&mut Config)) -> Session {
     let mut config = Config::new(1, 1);
-    (config.transport, config.clock, config.prediction_frames) =
-        (Transport::External, Clock::Manual, 4);
+    config.transport = Transport::External;
+    config.clock = Clock::Manual;
+    config.prediction_frames = 4;
     change(&mut config);
     let session = Session::new(&config).unwrap();
     session.add_local_player(0).unwrap();
@@ -193,7 +208,9 @@ fn predict(session: &Session, input: u8) -> Result<Predict, framelock::Error> {
 /// Plays with a ring of saved states, which from frame 20 on `leaks` a counter that is not saved.
 fn first_rollback_mismatch(leaks: bool) -> Option<Event> {
     let session = offline(|it| it.check_prediction = true);
-    let (mut states, mut runs, mut input) = (vec![0u64], 0, [0]);
+    let mut states = vec![0u64];
+    let mut runs = 0;
+    let mut input = [0];
     for tick in 0..40 {
         let Predict::Frame(it) = predict(&session, tick).unwrap() else { panic!("tick {tick}") };
         assert_eq!(it.frame - it.first_changed, u32::from(tick.min(4)));
@@ -231,10 +248,14 @@ fn mistakes_get_clear_errors_and_change_nothing() {
             .contains("no frame is predicted")
     );
     assert!(text(session.predict_frame().unwrap_err()).contains("no input was pushed"));
-    (0..31).for_each(|tick| assert!(matches!(predict(&session, tick), Ok(Predict::Frame(_)))));
+    for tick in 0..31 {
+        assert!(matches!(predict(&session, tick), Ok(Predict::Frame(_))));
+    }
     assert!(text(predict(&session, 0).unwrap_err()).contains("not being stepped"));
     assert!(text(session.predicted_input(31, 0, &mut [0]).unwrap_err()).contains("from 0 to 30"));
-    (0..31).for_each(|frame| assert_eq!(session.step_frame().unwrap(), Step::Frame(frame)));
+    for frame in 0..31 {
+        assert_eq!(session.step_frame().unwrap(), Step::Frame(frame));
+    }
     assert_eq!(session.step_frame().unwrap(), Step::NotReady);
     assert!(session.predicted_input(0, 0, &mut [0]).unwrap());
     assert!(matches!(predict(&session, 0), Ok(Predict::Frame(it)) if it.frame == 31));
@@ -245,7 +266,8 @@ fn the_tick_scale_adds_up_to_the_time_that_the_ticks_took() {
     let mut world = under_way(2, |it| it.allow_speed = true);
     let _ = world.games[0].session.set_speed(200).unwrap();
     world.run_for(secs(1));
-    let (since, mut sum) = (world.now, 0.0);
+    let since = world.now;
+    let mut sum = 0.0;
     for _ in 0..600 {
         sum += f64::from(world.games[0].session.tick_scale()) / 60.0;
         let frames = world.games[0].frames();

@@ -79,7 +79,8 @@ fn a_rooms_spectators_watch_by_the_relay_with_a_code_or_an_invite() {
     join_room(&mut world, &config, NAT, &code);
     let mut world = world.started();
     let host = &world.games[0].session;
-    let (code, invite) = (host.spectator_code().unwrap(), host.spectator_invite().unwrap());
+    let code = host.spectator_code().unwrap();
+    let invite = host.spectator_invite().unwrap();
     let [by_code, by_invite] = [(); 2].map(|()| add_caller(&mut world, &config, NAT));
     world.games[by_code].session.spectate_room(&code.unwrap()).unwrap();
     world.games[by_invite].session.spectate_invite(&invite.unwrap()).unwrap();
@@ -170,7 +171,8 @@ fn a_seat_that_was_given_an_address_is_kept_for_it() {
     config.server_address.clear();
     let [host, friend, stranger] = [(); 3].map(|()| add_caller(&mut world, &config, Nat::Open));
     let address = |game| world.internet.addresses_of(game).next().unwrap().to_string();
-    let (hosts, friends) = (address(host), address(friend));
+    let hosts = address(host);
+    let friends = address(friend);
     let call = |world: &Match, game: usize, seat, address: &str| {
         let session = &world.games[game].session;
         session.add_local_player(seat).unwrap();
@@ -194,7 +196,8 @@ fn a_room_needs_the_servers_key_unless_the_server_is_on_this_machine() {
     config.server_address.truncate(config.server_address.find('#').unwrap());
     let host = add_host(&mut world, &config, NAT);
     let guest = add_caller(&mut world, &config, NAT);
-    let (host, guest) = (&world.games[host].session, &world.games[guest].session);
+    let host = &world.games[host].session;
+    let guest = &world.games[guest].session;
     let code = "0000-0000";
     for result in [host.open_room(), guest.join_room(code, 1), guest.spectate_room(code)] {
         let error = result.unwrap_err();

@@ -50,7 +50,8 @@ fn one_of_two_waits_only_until_the_disconnect_timeout_and_a_link_that_returns_ju
 fn three_play_on_and_the_seat_empties_and_fills_on_the_same_frames_for_all() {
     for (old, via, away) in [(2, 0, 1), (2, 1, 15), (0, 2, 1), (0, 1, 15)] {
         let mut world = rejoinable(3, |it| it.max_spectators = 1);
-        let (stays, config) = (3 - old - via, world.games[0].config.clone());
+        let stays = 3 - old - via;
+        let config = world.games[0].config.clone();
         world.add_game(&config, &[]).session.spectate_external(via as u64).unwrap();
         world.games[old].crashed = true;
         world.run_for(secs(away));
@@ -98,7 +99,8 @@ fn two_that_crash_together_both_come_back_whether_or_not_the_rest_wait() {
         world.run_for(ms(20));
         world.games[3].crashed = true;
         world.run_for(secs(1));
-        let (first, second) = (world.rejoin(3, 4), world.rejoin(0, 2));
+        let first = world.rejoin(3, 4);
+        let second = world.rejoin(0, 2);
         wait_until_seated(&mut world, first);
         wait_until_seated(&mut world, second);
         assert_play_on(&mut world, &[1, 2, 4, first, second]);
@@ -128,7 +130,9 @@ fn a_machine_with_two_seats_gets_both_back_and_keeps_its_data_for_the_rematch() 
         .over(Link::one_way_ms(30));
     world.games[0].session.set_match_data(b"level").unwrap();
     world.games[0].session.set_local_player_data(1, b"deck").unwrap();
-    world.games.iter_mut().for_each(|game| game.match_length = Some(600));
+    for game in &mut world.games {
+        game.match_length = Some(600);
+    }
     let mut world = world.started();
     world.run_for(secs(2));
     let new = crash_and_rejoin(&mut world, 0, 1);
@@ -150,10 +154,16 @@ fn a_machine_with_two_seats_gets_both_back_and_keeps_its_data_for_the_rematch() 
 fn with_a_megabyte_of_state_a_player_is_back_within_3_s_and_costs_the_others_at_most_50_ms() {
     for pacing in PACINGS {
         let mut world = rejoinable(3, |it| {
-            (it.snapshots, it.history_size, it.pacing) = (true, 1 << 16, pacing)
+            it.snapshots = true;
+            it.history_size = 1 << 16;
+            it.pacing = pacing;
         });
-        world.games.iter_mut().for_each(|game| game.snapshot_size = 1_000_000);
-        (0..4).for_each(|game| world.network.set_uplink(game, Some(Uplink::new(10_000, ms(100)))));
+        for game in &mut world.games {
+            game.snapshot_size = 1_000_000;
+        }
+        for game in 0..4 {
+            world.network.set_uplink(game, Some(Uplink::new(10_000, ms(100))));
+        }
         world.games[2].crashed = true;
         // Far more than the history holds.
         world.run_for(secs(300));
@@ -170,11 +180,15 @@ fn with_a_megabyte_of_state_a_player_is_back_within_3_s_and_costs_the_others_at_
 
 #[test]
 fn a_match_that_outgrows_its_history_says_so_and_waits_for_no_rejoiner_that_it_refuses() {
-    let mut world = rejoinable(3, |it| (it.history_size, it.wait_for_rejoin) = (1 << 16, true));
+    let mut world = rejoinable(3, |it| {
+        it.history_size = 1 << 16;
+        it.wait_for_rejoin = true;
+    });
     world.run_for(secs(240));
     assert_eq!(world.games[0].events.iter().filter(|it| it.1 == Event::HistoryFull).count(), 1);
     world.games[2].crashed = true;
-    let (new, crashed_at) = (world.rejoin(2, 0), world.now);
+    let new = world.rejoin(2, 0);
+    let crashed_at = world.now;
     assert_eq!(run_until_ended(&mut world, new), (EndReason::HistoryLost, None));
     assert_play_on(&mut world, &[0, 1]);
     assert!(world.now - crashed_at < secs(10));
@@ -196,12 +210,18 @@ fn a_join_that_fails_leaves_the_match_alone_and_can_be_tried_again() {
         ),
     ];
     for (spoil, reason) in cases {
-        let mut world = rejoinable(3, |it| (it.snapshots, it.max_data_size) = (true, 1 << 20));
-        world.games.iter_mut().for_each(|game| game.snapshot_size = 1 << 20);
+        let mut world = rejoinable(3, |it| {
+            it.snapshots = true;
+            it.max_data_size = 1 << 20;
+        });
+        for game in &mut world.games {
+            game.snapshot_size = 1 << 20;
+        }
         world.network.set_uplink(0, Some(Uplink::new(10_000, ms(100))));
         world.games[2].crashed = true;
         world.run_for(secs(12));
-        let (before, new) = (frozen(&world, 1), world.rejoin(2, 0));
+        let before = frozen(&world, 1);
+        let new = world.rejoin(2, 0);
         spoil(&mut world, new);
         world.run_for(secs(20));
         assert_eq!(
@@ -211,7 +231,8 @@ fn a_join_that_fails_leaves_the_match_alone_and_can_be_tried_again() {
             world.event_log()
         );
         assert!(frozen(&world, 1) - before <= ms(50));
-        (world.games[0].gives_snapshots, world.games[0].snapshot_size) = (true, 8);
+        world.games[0].gives_snapshots = true;
+        world.games[0].snapshot_size = 8;
         let again = world.rejoin(2, 1);
         wait_until_seated(&mut world, again);
         assert_play_on(&mut world, &[0, 1, again]);
@@ -232,8 +253,10 @@ fn one_of_two_ends_when_the_rejoiner_has_crashed_too_and_the_wait_is_over() {
 
 #[test]
 fn catching_up_counts_against_no_timeout_and_is_not_held_back_like_a_spectator() {
-    let mut world =
-        rejoinable(2, |it| (it.stall_timeout, it.spectator_delay) = (Some(secs(3)), secs(600)));
+    let mut world = rejoinable(2, |it| {
+        it.stall_timeout = Some(secs(3));
+        it.spectator_delay = secs(600);
+    });
     world.run_for(secs(40));
     world.games[1].crashed = true;
     let new = world.rejoin(1, 0);
@@ -286,7 +309,9 @@ fn anyone_comes_back_through_the_room_from_another_home() {
         let (mut world, mut config) = homes::world(1, players as u32);
         config.allow_rejoin = true;
         let code = homes::open_room(&mut world, &config, networks[0]);
-        (1..players).for_each(|at| _ = homes::join_room(&mut world, &config, networks[at], &code));
+        for network in &networks[1..players] {
+            homes::join_room(&mut world, &config, *network, &code);
+        }
         let mut world = world.started();
         world.run_for(secs(2));
         let home = world.internet.add_home(networks[0]);

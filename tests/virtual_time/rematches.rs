@@ -33,7 +33,9 @@ fn players_finish_and_get_ready_again_half_a_second_apart() {
 #[test]
 fn one_peer_can_finish_for_all_and_all_report_the_same_result() {
     let mut world = running_match(3, |config| config.min_delay_frames = 10);
-    world.games.iter().for_each(|game| game.session.set_ready(false));
+    for game in &world.games {
+        game.session.set_ready(false);
+    }
     world.games[2].match_length = Some(50);
     world.network.set_one_way(2, 0, Link::one_way_ms(100));
     world.run_for(secs(3));
@@ -57,7 +59,9 @@ fn the_digest_moves_with_every_frame() {
 #[test]
 fn many_short_matches_follow_each_other() {
     let mut world = running_match(3, |_| {}).over(Link::one_way_ms(20).with_loss(0.1));
-    world.games.iter_mut().for_each(|game| game.match_length = Some(20));
+    for game in &mut world.games {
+        game.match_length = Some(20);
+    }
     world.run_for(secs(30));
     assert!(world.games.iter().all(|game| game.earlier.len() > 20));
     world.assert_agreement();
@@ -66,7 +70,9 @@ fn many_short_matches_follow_each_other() {
 #[test]
 fn a_peer_that_dies_on_the_last_frame_does_not_keep_the_others_from_it() {
     let mut world = running_match(3, |config| config.min_delay_frames = 6);
-    world.games.iter_mut().for_each(|game| game.match_length = Some(60));
+    for game in &mut world.games {
+        game.match_length = Some(60);
+    }
     world.run_until(secs(2), |world| world.frames() == 50);
     world.network.set_one_way(2, 1, Link::dead());
     world.run_for(ms(150));
@@ -80,7 +86,9 @@ fn a_peer_that_dies_on_the_last_frame_does_not_keep_the_others_from_it() {
 #[test]
 fn there_is_no_rematch_without_the_host() {
     let mut world = running_match(3, |_| {});
-    world.games.iter_mut().for_each(|game| game.match_length = Some(100));
+    for game in &mut world.games {
+        game.match_length = Some(100);
+    }
     world.games[0].session.leave();
     world.run_for(secs(3));
     assert!(
@@ -107,7 +115,9 @@ fn the_earlier_of_two_finishes_is_the_last_word_on_both_sides() {
 fn a_game_that_stops_on_the_last_frame_either_gets_ready_or_is_named() {
     for gets_ready in [true, false] {
         let mut world = running_match(2, |config| config.ready_timeout = Some(secs(3)));
-        world.games.iter_mut().for_each(|game| game.match_length = Some(50));
+        for game in &mut world.games {
+            game.match_length = Some(50);
+        }
         world.run_until(secs(2), |world| world.games[1].frames() == 50);
         world.games[1].busy_until = secs(100);
         world.run_for(secs(1));
@@ -125,18 +135,25 @@ fn a_game_that_stops_on_the_last_frame_either_gets_ready_or_is_named() {
 fn a_guest_that_drops_another_just_as_the_host_closes_the_match_does_not_hold_up_the_rematch() {
     let configs = [1, 2, 10].map(|timeout| {
         let mut config = config(3, DelayMode::Fixed, Pacing::Tick);
-        (config.delay_frames, config.disconnect_timeout) = (10, Some(secs(timeout)));
+        config.delay_frames = 10;
+        config.disconnect_timeout = Some(secs(timeout));
         config
     });
     let mut world = Match::seeded(1, &configs).over(Link::one_way_ms(20)).started();
-    world.games.iter_mut().for_each(|game| game.match_length = Some(60));
+    for game in &mut world.games {
+        game.match_length = Some(60);
+    }
     // All of 2's input is out, but nobody hears that it is done. The host accuses it.
     world.run_until(secs(2), |world| world.games[2].frames() == 55);
-    (0..2).for_each(|to| world.network.set_one_way(2, to, Link::dead()));
+    for to in 0..2 {
+        world.network.set_one_way(2, to, Link::dead());
+    }
     world.run_for(ms(1200));
-    world.games.iter_mut().for_each(|game| game.match_length = None);
-    // The host hears it again and closes the match, but 1 hears neither. When 1 loses patience
-    // too, it counts the host's accusation and its own as a majority.
+    for game in &mut world.games {
+        game.match_length = None;
+    }
+    // The host hears 2 again and closes the match, but 1 hears neither. When 1 times 2 out as well,
+    // it counts the host's accusation and its own as a majority.
     world.network.set_one_way(0, 1, Link::dead());
     world.network.set_one_way(2, 0, Link::one_way_ms(20));
     world.run_for(ms(950));
@@ -161,12 +178,16 @@ fn a_guest_may_leave_at_any_point_between_two_matches() {
     {
         let mut world = running_match(3, |_| {});
         world.network.set_one_way(0, 1, Link::one_way_ms(host_to_1));
-        world.games.iter_mut().for_each(|game| game.match_length = Some(60));
+        for game in &mut world.games {
+            game.match_length = Some(60);
+        }
         // It is the last to finish, when the others have long measured their links.
         world.run_until(secs(5), |world| world.games[2].frames() == 60);
         world.games[2].busy_until = world.now + secs(1);
         world.run_for(secs(1));
-        world.games.iter_mut().for_each(|game| game.match_length = None);
+        for game in &mut world.games {
+            game.match_length = None;
+        }
         world.run_for(ms(leave_after));
         world.games[2].session.leave();
         world.run_for(secs(3));
@@ -183,14 +204,20 @@ fn the_ready_timeout_costs_only_the_peer_that_never_gets_past_the_last_frames() 
     for (seed, players, crashes) in (0..12).map(|seed| (seed, 3 + seed as usize % 2, seed % 4 < 2))
     {
         let mut config = config(players as u32, DelayMode::Variable, Pacing::Tick);
-        (config.ready_timeout, config.min_delay_frames) = (Some(secs(2)), 6);
+        config.ready_timeout = Some(secs(2));
+        config.min_delay_frames = 6;
         let mut world = Match::seeded(seed, &vec![config; players]).over(Link::one_way_ms(20));
-        world.games.iter_mut().for_each(|game| game.match_length = Some(60));
+        for game in &mut world.games {
+            game.match_length = Some(60);
+        }
         world.run_until(secs(5), |world| world.games[2].frames() == 58);
-        (world.games[2].crashed, world.games[2].busy_until) = (crashes, secs(100));
+        world.games[2].crashed = crashes;
+        world.games[2].busy_until = secs(100);
         world.games[1].busy_until = world.now + ms(seed * 30);
         world.run_for(secs(1));
-        world.games.iter_mut().for_each(|game| game.match_length = None);
+        for game in &mut world.games {
+            game.match_length = None;
+        }
         world.run_for(secs(5));
         let seats = (1 << players) - 1 - 0b100;
         assert!(world.games[..2].iter().all(|game| game.played.seated.last() == Some(&seats)));
@@ -200,7 +227,8 @@ fn the_ready_timeout_costs_only_the_peer_that_never_gets_past_the_last_frames() 
 #[test]
 fn an_earlier_finish_that_reached_one_survivor_holds_for_all() {
     let mut world = running_match(3, |config| {
-        (config.min_delay_frames, config.disconnect_timeout) = (10, Some(secs(1)))
+        config.min_delay_frames = 10;
+        config.disconnect_timeout = Some(secs(1));
     });
     for (game, length) in world.games.iter_mut().zip([103, 103, 101]) {
         game.session.set_ready(false);

@@ -4,10 +4,16 @@ use framelock_sim::{Link, Match, Uplink, ms, secs};
 use crate::helpers::{assert_play_on, count, under_way};
 
 fn desynced(players: u32, odd: usize) -> Match {
-    let mut world = under_way(players, |it| (it.snapshots, it.repair_desyncs) = (true, true));
-    world.games.iter_mut().for_each(|game| game.snapshot_size = 200_000);
-    (0..players as usize)
-        .for_each(|game| world.network.set_uplink(game, Some(Uplink::new(10_000, ms(100)))));
+    let mut world = under_way(players, |it| {
+        it.snapshots = true;
+        it.repair_desyncs = true;
+    });
+    for game in &mut world.games {
+        game.snapshot_size = 200_000;
+    }
+    for game in 0..players as usize {
+        world.network.set_uplink(game, Some(Uplink::new(10_000, ms(100))));
+    }
     world.games[odd].corrupt_from = Some(200);
     world
 }
@@ -22,7 +28,8 @@ fn have_one_state(world: &Match, games: &[usize]) -> bool {
 #[test]
 fn the_odd_one_out_gets_the_majoritys_state_and_of_two_the_guest_gets_the_leaders() {
     for (players, odd, target) in [(3, 2, 2), (3, 0, 0), (2, 1, 1), (2, 0, 1)] {
-        let (mut world, all) = (desynced(players, odd), Vec::from_iter(0..players as usize));
+        let mut world = desynced(players, odd);
+        let all = Vec::from_iter(0..players as usize);
         world.run_for(secs(4));
         assert_play_on(&mut world, &all);
         assert!(have_one_state(&world, &all));
@@ -86,9 +93,13 @@ fn checksums_are_compared_again_if_the_odd_one_out_leaves_before_its_repair() {
 #[test]
 fn a_repair_targets_replay_has_the_repaired_state_and_never_its_own() {
     let mut config = framelock_sim::config(2, DelayMode::Variable, Pacing::Tick);
-    (config.snapshots, config.repair_desyncs, config.key_frame_interval) = (true, true, 1);
+    config.snapshots = true;
+    config.repair_desyncs = true;
+    config.key_frame_interval = 1;
     let mut world = Match::new(&config).over(Link::one_way_ms(30));
-    world.games.iter_mut().for_each(|game| game.gives_checksums = true);
+    for game in &mut world.games {
+        game.gives_checksums = true;
+    }
     world.games[1].session.record_to_memory(1 << 20, &[]).unwrap();
     world.games[1].corrupt_from = Some(60);
     world.run_for(secs(3));

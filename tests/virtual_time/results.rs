@@ -51,11 +51,13 @@ fn a_peer_that_wins_on_a_frame_that_only_it_has_is_told_of_no_finish() {
     world.games[2].session.finish_match(alone - 1).unwrap();
     world.run_for(secs(25));
 
-    let (dropped, survivor) = (&world.games[2], &world.games[0]);
+    let dropped = &world.games[2];
+    let survivor = &world.games[0];
     assert_eq!(count(dropped, |it| matches!(it, Event::MatchFinished(_))), 0);
     assert!(dropped.session.end().is_some() && survivor.frames() > 600, "{}", world.event_log());
     let seated = survivor.played.seated.iter().filter(|seats| *seats & 4 != 0).count() as u32;
-    let (info, recorded) = (dropped.session.match_info().unwrap(), replay_info(dropped));
+    let info = dropped.session.match_info().unwrap();
+    let recorded = replay_info(dropped);
     assert!(info.frames <= seated && info.frames + 30 > seated, "{} of {seated}", info.frames);
     assert_eq!((recorded.frames, recorded.finished), (info.frames, false));
     assert_eq!(dropped.session.stats().excess_frames, alone - info.frames);
@@ -69,7 +71,8 @@ fn a_confirmed_finish_is_the_same_for_players_spectators_and_replays() {
     let digest = world.games[0].session.match_info().unwrap().digest;
     for game in &world.games {
         assert_eq!(count(game, |it| *it == Event::MatchFinished(300)), 1);
-        let (info, recorded) = (game.session.match_info().unwrap(), replay_info(game));
+        let info = game.session.match_info().unwrap();
+        let recorded = replay_info(game);
         assert_eq!((info.frames, info.verified_frames, info.digest), (300, 300, digest));
         assert_eq!((recorded.frames, recorded.verified_frames), (300, 300));
         assert!(recorded.finished && !recorded.cut_short);

@@ -66,7 +66,9 @@ fn a_full_room_and_a_match_under_way_are_told_apart() {
     for why in [Denial::Taken, Denial::UnderWay] {
         join_room(&mut world, &config, Symmetric, &code);
         assert_eq!(wait_for_end(&mut world).mismatch.unwrap().denial, Some(why));
-        world.games[..2].iter().for_each(|game| game.session.set_ready(true));
+        for game in &world.games[..2] {
+            game.session.set_ready(true);
+        }
         world.run_for(secs(2));
     }
 }
@@ -208,8 +210,10 @@ fn the_address_of_a_rooms_host_opens_no_seat_and_nor_does_its_code_without_the_k
 fn a_caller_that_follows_the_host_plays_with_its_settings() {
     let (mut world, mut config) = world(1, 4);
     let mut follower = config.clone();
-    (config.tick_rate, config.delay_mode) = (TickRate::hz(30), DelayMode::Fixed);
-    (follower.player_count, follower.follow_host) = (2, true);
+    config.tick_rate = TickRate::hz(30);
+    config.delay_mode = DelayMode::Fixed;
+    follower.player_count = 2;
+    follower.follow_host = true;
     let code = open_room(&mut world, &config, Symmetric);
     let [guest, spectator] = [Cone; 2].map(|nat| add_caller(&mut world, &follower, nat));
     let session = &world.games[guest].session;
@@ -239,7 +243,8 @@ fn a_caller_that_follows_the_host_plays_with_its_settings() {
 fn a_follower_keeps_what_its_game_asked_for_and_never_follows_into_another_game() {
     let mut world = crate::hosted(&crate::fixed(2, framelock::Pacing::Tick), 1);
     let mut follower = crate::variable(framelock::Pacing::Tick);
-    (follower.follow_host, follower.player_count) = (true, 9);
+    follower.follow_host = true;
+    follower.player_count = 9;
     let mut stranger = follower.clone();
     stranger.input_size = 3;
     world.add_game(&stranger, &[]).session.join_external(0, 1).unwrap();
@@ -324,8 +329,8 @@ fn a_dead_server_is_named_however_short_the_connect_timeout() {
 #[test]
 fn nobody_watches_a_rooms_match_through_a_guest_without_the_code() {
     let mut world = playing(1, &[Cone, Open]);
-    let (config, guest) =
-        (world.games[0].config.clone(), world.internet.addresses_of(1).next().unwrap());
+    let config = world.games[0].config.clone();
+    let guest = world.internet.addresses_of(1).next().unwrap();
     add_caller(&mut world, &config, Cone);
     world.games[2].session.spectate(&guest.to_string()).unwrap();
     assert_eq!(wait_for_end(&mut world).mismatch.unwrap().kind, MismatchKind::Key);

@@ -82,7 +82,9 @@ fn guests_learn_no_address_of_each_other_where_the_host_shares_none() {
     let guests = config.clone();
     config.share_addresses = false;
     let code = open_room(&mut world, &config, Cone);
-    [Open, Open].into_iter().for_each(|nat| _ = join_room(&mut world, &guests, nat, &code));
+    for nat in [Open, Open] {
+        join_room(&mut world, &guests, nat, &code);
+    }
     world.network.capture = Some(Vec::new());
     let mut world = world.started();
     assert_plays_on(&mut world);
@@ -159,7 +161,9 @@ fn a_relay_that_is_much_quicker_than_the_direct_path_is_used() {
 #[test]
 fn the_relay_stands_in_for_a_direct_path_that_fails_and_gives_it_back() {
     let mut world = playing(1, &[Cone, Cone]);
-    world.games.iter().for_each(|game| game.session.set_delay(6).unwrap());
+    for game in &world.games {
+        game.session.set_delay(6).unwrap();
+    }
     world.run_for(secs(100));
     let cut = |world: &mut Match| world.network.set_between(0, 1, Link::dead());
     assert!(frames_frozen_by(&mut world, cut) < 30 && is_relayed(&world, 0, 1));
@@ -189,7 +193,9 @@ fn a_larger_match_survives_any_players_change_of_network() {
     let phone = HomeNetwork { ipv4: None, ipv6: true, blocks_udp: false };
     for (mover, network) in (0..3).flat_map(|it| [(it, phone), (it, Symmetric.into())]) {
         let mut world = playing(1, &[Cone, Cone, Double]);
-        world.games.iter().for_each(|game| game.session.set_delay(6).unwrap());
+        for game in &world.games {
+            game.session.set_delay(6).unwrap();
+        }
         let frozen = frames_frozen_by(&mut world, |world| {
             let home = world.internet.add_home(network);
             world.internet.move_to(mover, home);
@@ -212,13 +218,15 @@ fn a_direct_match_does_not_notice_that_the_server_has_died() {
 #[test]
 fn a_match_leaves_a_dead_relay_for_a_slower_path() {
     let (mut world, config) = world(1, 2);
-    [0, 1]
-        .into_iter()
-        .for_each(|game| world.network.set_between(game, SERVER, Link::one_way_ms(2)));
+    for game in [0, 1] {
+        world.network.set_between(game, SERVER, Link::one_way_ms(2));
+    }
     let code = open_room(&mut world, &config, Cone);
     join_room(&mut world, &config, Cone, &code);
     let mut world = world.started();
-    world.games.iter().for_each(|game| game.session.set_delay(6).unwrap());
+    for game in &world.games {
+        game.session.set_delay(6).unwrap();
+    }
     world.run_for(secs(100));
     assert!(is_relayed(&world, 0, 1));
     assert!(frames_frozen_by(&mut world, |world| world.internet.servers[0].crash()) < 30);

@@ -5,7 +5,9 @@ use crate::{PACINGS, fixed};
 
 fn offline(config: &Config) -> Session {
     let session = Session::new(config).unwrap();
-    (0..config.player_count).for_each(|seat| session.add_local_player(seat).unwrap());
+    for seat in 0..config.player_count {
+        session.add_local_player(seat).unwrap();
+    }
     session.connect().unwrap();
     session
 }
@@ -68,7 +70,8 @@ fn pushing_through_a_30_second_stall_overwrites_nothing() {
         let mut world = Match::new(&config).over(Link::one_way_ms(30)).started();
         world.network.set_all(Link::dead());
         world.run_for(secs(1));
-        let (frames, stored) = (world.frames(), world.games[0].stored.len());
+        let frames = world.frames();
+        let stored = world.games[0].stored.len();
         world.run_for(secs(29));
         assert!(world.games[0].session.is_stalled());
         assert_eq!(world.games[0].session.push_local_input(0, &[7, 7]).unwrap(), Push::Ignored);

@@ -6,10 +6,13 @@ use crate::{ending, running_match, variable};
 
 fn watched(change: impl FnOnce(&mut Config)) -> Match {
     let mut world = running_match(2, |config| {
-        (config.snapshots, config.max_spectators) = (true, 4);
+        config.snapshots = true;
+        config.max_spectators = 4;
         change(config);
     });
-    world.games.iter_mut().for_each(|game| game.gives_checksums = true);
+    for game in &mut world.games {
+        game.gives_checksums = true;
+    }
     world
 }
 
@@ -50,12 +53,17 @@ fn a_spectator_starts_an_old_match_from_a_snapshot_and_gets_the_same_result() {
 
 #[test]
 fn a_spectator_of_a_player_that_is_still_coming_back_starts_from_that_players_snapshot() {
-    let mut world = rejoinable(3, |it| (it.snapshots, it.max_spectators) = (true, 1));
-    (world.games[2].crashed, world.games[0].snapshot_size) = (true, 200_000);
+    let mut world = rejoinable(3, |it| {
+        it.snapshots = true;
+        it.max_spectators = 1;
+    });
+    world.games[2].crashed = true;
+    world.games[0].snapshot_size = 200_000;
     world.run_for(secs(1));
     let new = world.rejoin(2, 0);
     world.network.set_between(0, new, Link::one_way_ms(100));
-    let (config, route) = (world.games[0].config.clone(), world.games[new].route);
+    let config = world.games[0].config.clone();
+    let route = world.games[new].route;
     world.run_for(ms(500));
     world.add_game(&config, &[]).session.spectate_external(route).unwrap();
     wait_until_seated(&mut world, new);
@@ -103,7 +111,8 @@ fn a_spectator_that_is_held_behind_starts_from_a_snapshot_no_newer_than_its_dela
         world.run_for(ms(wait));
         let spectator = watch(&mut world, |_| {});
         world.run_for(secs(1));
-        let (live, seen) = (world.games[0].frames(), &world.games[spectator].played);
+        let live = world.games[0].frames();
+        let seen = &world.games[spectator].played;
         assert!((live - 17 * 60..live - 10 * 60).contains(&seen.first), "{}", seen.first);
         assert!(seen.frames() <= live - 10 * 60);
     }
@@ -116,11 +125,15 @@ fn a_peer_with_two_seats_has_the_digest_that_its_replay_has() {
     config.player_count = 3;
     let mut world = Match::empty(1).over(Link::one_way_ms(20));
     let host = &world.add_game(&config, &[0]).session;
-    (1..3).for_each(|seat| host.add_open_seat(seat).unwrap());
+    for seat in 1..3 {
+        host.add_open_seat(seat).unwrap();
+    }
     host.record_to_memory(1 << 16, &[]).unwrap();
     host.connect().unwrap();
     world.add_game(&config, &[]).session.join_external(0, 2).unwrap();
-    world.games.iter_mut().for_each(|game| game.match_length = Some(300));
+    for game in &mut world.games {
+        game.match_length = Some(300);
+    }
     assert!(world.run_until(secs(9), |world| {
         world.games.iter().all(|game| game.saw(Event::MatchFinished(300)))
     }));

@@ -9,14 +9,16 @@ const KEY: [u8; 32] = [9; 32];
 
 fn watched(players: u32, change: impl FnOnce(&mut Config)) -> Match {
     running_match(players, |config| {
-        (config.key, config.max_spectators) = (Some(KEY), 32);
+        config.key = Some(KEY);
+        config.max_spectators = 32;
         change(config);
     })
 }
 
 fn spectator_config(world: &Match) -> Config {
     let mut config = world.games[0].config.clone();
-    (config.key, config.max_spectators) = (Some(derive_spectator_key(&KEY)), 0);
+    config.key = Some(derive_spectator_key(&KEY));
+    config.max_spectators = 0;
     config
 }
 
@@ -29,7 +31,9 @@ fn watch(world: &mut Match, peer: u64) -> usize {
 #[test]
 fn a_late_spectator_catches_up_from_frame_0_and_sees_what_the_players_saw() {
     let mut world = watched(3, |_| {});
-    world.games.iter_mut().for_each(|game| game.gives_checksums = true);
+    for game in &mut world.games {
+        game.gives_checksums = true;
+    }
     assert_eq!(world.games[2].session.send_command(2, &[4; 9000]).unwrap(), Sent::Queued);
     world.run_for(secs(60));
     world.games[2].session.leave();
@@ -37,7 +41,8 @@ fn a_late_spectator_catches_up_from_frame_0_and_sees_what_the_players_saw() {
     world.games[spectator].gives_checksums = true;
     world.network.set_between(1, spectator, Link::one_way_ms(40).with_loss(0.1));
     world.run_for(secs(5));
-    let (player, spectator) = (&world.games[0], &world.games[spectator]);
+    let player = &world.games[0];
+    let spectator = &world.games[spectator];
     assert!(player.frames() - spectator.frames() < 60 && spectator.played.commands.len() == 1);
     assert!(spectator.session.match_info().unwrap().verified_frames > 3600);
     world.assert_agreement();
@@ -47,7 +52,9 @@ fn a_late_spectator_catches_up_from_frame_0_and_sees_what_the_players_saw() {
 fn spectators_follow_rematches_with_the_same_result_and_see_the_end() {
     let mut world = watched(2, |_| {});
     let spectator = watch(&mut world, 0);
-    world.games.iter_mut().for_each(|game| game.match_length = Some(100));
+    for game in &mut world.games {
+        game.match_length = Some(100);
+    }
     world.run_until(secs(20), |world| world.games[0].earlier.len() == 2);
     world.games[0].session.set_ready(false);
     world.run_for(secs(4));
@@ -67,7 +74,9 @@ fn players_notice_nothing_when_spectators_vanish_or_pause() {
     let watching: Vec<_> =
         spectators.into_iter().filter(|index| ending(&world.games[*index]).is_none()).collect();
     assert_eq!(watching.len(), 32);
-    watching[1..].iter().for_each(|index| world.games[*index].crashed = true);
+    for index in &watching[1..] {
+        world.games[*index].crashed = true;
+    }
     world.games[watching[0]].busy_until = world.now + secs(60);
     world.run_for(secs(62));
     assert!(world.games[0].frames() - world.games[watching[0]].frames() < 60);
@@ -105,7 +114,8 @@ fn a_joiner_past_the_history_is_told_so() {
 fn the_spectators_key_opens_no_seat() {
     let mut config =
         framelock_sim::config(2, framelock::DelayMode::Variable, framelock::Pacing::Tick);
-    (config.key, config.max_spectators) = (Some(KEY), 1);
+    config.key = Some(KEY);
+    config.max_spectators = 1;
     let mut world = Match::empty(1);
     let host = &world.add_game(&config, &[0]).session;
     host.add_open_seat(1).unwrap();
@@ -121,7 +131,9 @@ fn a_session_that_has_ended_takes_no_spectator_and_raises_no_event() {
     let mut world = watched(2, |_| {});
     let first = watch(&mut world, 0);
     world.run_for(secs(1));
-    [0, first].into_iter().for_each(|index| world.games[index].session.leave());
+    for index in [0, first] {
+        world.games[index].session.leave();
+    }
     world.run_for(secs(2));
     let second = watch(&mut world, 0);
     world.run_for(secs(1));
@@ -148,7 +160,8 @@ fn a_full_house_of_spectators_gets_in_over_a_slow_link() {
 #[test]
 fn spectators_and_the_replay_say_who_timed_out() {
     let mut settings = crate::variable(framelock::Pacing::Tick);
-    (settings.key, settings.max_spectators) = (Some(KEY), 1);
+    settings.key = Some(KEY);
+    settings.max_spectators = 1;
     let mut world = Match::new(&settings).over(Link::one_way_ms(30));
     world.games[0].session.record_to_memory(1 << 16, &[]).unwrap();
     let spectator = watch(&mut world, 0);
@@ -169,8 +182,8 @@ fn spectators_and_the_replay_say_who_timed_out() {
     assert_eq!((broke_off.reason, broke_off.peer), (EndReason::TimedOut, Some(1)));
     let playback = Session::play_back(&replay, &settings).unwrap();
     while playback.step_frame().unwrap() != Step::Ended {}
-    let (events, end) =
-        (Vec::from_iter(std::iter::from_fn(|| playback.poll_event())), playback.end().unwrap());
+    let events = Vec::from_iter(std::iter::from_fn(|| playback.poll_event()));
+    let end = playback.end().unwrap();
     assert_eq!(events, [Event::MatchStarted(0), timed_out, Event::Ended(end)]);
     assert!(end.reason == EndReason::ReplayOver && end.to_string().contains("player 1 timed out"));
 }

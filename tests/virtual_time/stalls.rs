@@ -91,7 +91,8 @@ fn the_stall_deadline_names_the_peer_on_both_sides() {
 #[test]
 fn a_peer_that_times_out_while_we_load_is_still_the_one_named() {
     let mut world = Match::new(&fixed(4, Pacing::Game)).started();
-    (world.games[0].busy_until, world.games[1].crashed) = (secs(30), true);
+    world.games[0].busy_until = secs(30);
+    world.games[1].crashed = true;
     world.run_for(secs(31));
     assert_eq!(ending(&world.games[0]), Some((EndReason::TimedOut, 1)));
 }

@@ -12,7 +12,9 @@ fn frames(world: &Match) -> Vec<usize> {
 fn a_pause_stops_all_on_one_frame_for_longer_than_any_timeout_and_anyone_resumes_it() {
     for pacing in PACINGS {
         let mut world = under_way(3, |it| {
-            (it.allow_pause, it.pacing, it.stall_timeout) = (true, pacing, Some(secs(1)))
+            it.allow_pause = true;
+            it.pacing = pacing;
+            it.stall_timeout = Some(secs(1));
         });
         assert_eq!(world.games[1].session.set_paused(true).unwrap(), Sent::Queued);
         world.run_for(secs(30));
@@ -52,8 +54,10 @@ fn one_resume_lifts_two_pauses_and_outlives_whoever_paused() {
 #[test]
 fn a_player_comes_back_to_a_paused_match_and_resumes_it() {
     for (players, snapshots) in [(2, false), (3, false), (2, true), (3, true)] {
-        let mut world =
-            rejoinable(players, |it| (it.allow_pause, it.snapshots) = (true, snapshots));
+        let mut world = rejoinable(players, |it| {
+            it.allow_pause = true;
+            it.snapshots = snapshots;
+        });
         let _ = world.games[0].session.set_paused(true).unwrap();
         world.run_for(secs(1));
         world.games[1].crashed = true;
@@ -70,12 +74,16 @@ fn a_player_comes_back_to_a_paused_match_and_resumes_it() {
 fn the_speed_changes_on_one_frame_for_all_and_an_automatic_delay_follows_it() {
     let modes = [DelayMode::Variable, DelayMode::Dynamic, DelayMode::Adaptive];
     for (pacing, mode) in PACINGS.into_iter().flat_map(|pacing| modes.map(|mode| (pacing, mode))) {
-        let mut world =
-            under_way(2, |it| (it.allow_speed, it.pacing, it.delay_mode) = (true, pacing, mode));
+        let mut world = under_way(2, |it| {
+            it.allow_speed = true;
+            it.pacing = pacing;
+            it.delay_mode = mode;
+        });
         for (percent, delays) in [(400, 8..=13), (25, 1..=2), (100, 2..=4)] {
             assert_eq!(world.games[1].session.set_speed(percent).unwrap(), Sent::Queued);
             world.run_for(secs(2));
-            let (before, stalled) = (world.frames(), frozen(&world, 0));
+            let before = world.frames();
+            let stalled = frozen(&world, 0);
             world.run_for(secs(5));
             let case = format!("{pacing:?}, {mode:?}, {percent}%");
             assert!((world.frames() - before).abs_diff(3 * percent as usize) <= 3, "{case}");
@@ -130,7 +138,9 @@ fn a_pause_on_frame_0_is_resumed_by_a_peer_that_has_stored_no_input() {
     let mut config = crate::fixed(0, framelock::Pacing::Game);
     config.allow_pause = true;
     let mut world = Match::new(&config);
-    world.games.iter_mut().for_each(|game| game.busy_until = secs(3));
+    for game in &mut world.games {
+        game.busy_until = secs(3);
+    }
     world.run_for(secs(2));
     assert_eq!(world.games[1].session.set_paused(true).unwrap(), Sent::Queued);
     world.games[0].busy_until = secs(4);
@@ -143,8 +153,11 @@ fn a_pause_on_frame_0_is_resumed_by_a_peer_that_has_stored_no_input() {
 
 #[test]
 fn a_spectator_that_starts_from_a_snapshot_during_a_pause_is_told_of_it() {
-    let mut world =
-        under_way(2, |it| (it.allow_pause, it.snapshots, it.max_spectators) = (true, true, 1));
+    let mut world = under_way(2, |it| {
+        it.allow_pause = true;
+        it.snapshots = true;
+        it.max_spectators = 1;
+    });
     let _ = world.games[1].session.set_paused(true).unwrap();
     world.run_for(secs(1));
     let config = world.games[0].config.clone();

@@ -9,7 +9,8 @@ use crate::hosted;
 /// Why a game that comes with this ticket is refused. Nobody may lose any time to it.
 #[track_caller]
 fn refusal(world: &mut Match, ticket: &[u8], players: &[usize]) -> Denial {
-    let (new, before) = (world.add_restarted_game(players[0]), frozen(world, players[0]));
+    let new = world.add_restarted_game(players[0]);
+    let before = frozen(world, players[0]);
     world.games[new].session.rejoin_external(players[1] as u64, ticket).unwrap();
     let (reason, why) = run_until_ended(world, new);
     assert_play_on(world, players);
@@ -132,7 +133,9 @@ fn a_kicked_player_stays_out_even_if_it_had_dropped_first_or_the_leader_has_chan
 #[test]
 fn a_ticket_that_nobody_answers_is_blamed_and_not_an_address() {
     let mut world = rejoinable(2, |_| {});
-    world.games.iter_mut().for_each(|game| game.crashed = true);
+    for game in &mut world.games {
+        game.crashed = true;
+    }
     let rejoiner = world.rejoin(1, 0);
     assert_eq!(run_until_ended(&mut world, rejoiner), (EndReason::NoAnswer, None));
     assert!(world.games[rejoiner].session.end().unwrap().to_string().contains("delete the ticket"));

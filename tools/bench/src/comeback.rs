@@ -37,7 +37,8 @@ fn playing(change: impl FnOnce(&mut Config)) -> Match {
     change(&mut config);
     let mut world = Match::new(&config).over(Link::one_way_ms(30));
     for (index, game) in world.games.iter_mut().enumerate() {
-        (game.snapshot_size, game.gives_checksums) = (STATE_SIZE, true);
+        game.snapshot_size = STATE_SIZE;
+        game.gives_checksums = true;
         world.network.set_uplink(index, Some(Uplink::new(10_000, ms(100))));
     }
     let mut world = world.started();
@@ -56,7 +57,9 @@ fn drop_and_come_back(world: &mut Match, away: Duration) -> Result<(Duration, Du
     let old = world.games.len() - 1;
     world.games[old].crashed = true;
     world.run_for(away);
-    let (since, before, new) = (world.now, frozen(world, [0, 1]), world.rejoin(old, 0));
+    let since = world.now;
+    let before = frozen(world, [0, 1]);
+    let new = world.rejoin(old, 0);
     ensure!(world.run_until(secs(60), |it| !it.games[new].stored.is_empty()), "it never came back");
     let took = world.now - since;
     world.run_for(secs(3));
@@ -64,13 +67,19 @@ fn drop_and_come_back(world: &mut Match, away: Duration) -> Result<(Duration, Du
 }
 
 fn rejoin((name, snapshots, seconds): (&str, bool, u64)) -> Result<Vec<String>> {
-    let mut world = playing(|config| (config.allow_rejoin, config.snapshots) = (true, snapshots));
+    let mut world = playing(|config| {
+        config.allow_rejoin = true;
+        config.snapshots = snapshots;
+    });
     let (took, lost) = drop_and_come_back(&mut world, secs(seconds))?;
     Ok(vec![name.into(), format!("{:.2}", took.as_secs_f64()), lost.as_millis().to_string()])
 }
 
 fn memory(hours: u64) -> Result<Vec<String>> {
-    let mut world = playing(|config| (config.allow_rejoin, config.snapshots) = (true, true));
+    let mut world = playing(|config| {
+        config.allow_rejoin = true;
+        config.snapshots = true;
+    });
     for _ in 0..6 * hours {
         world.run_for(secs(580));
         drop_and_come_back(&mut world, secs(15))?;

@@ -41,7 +41,8 @@ fn world(config: &Config, link: Link, kbit: u64) -> Match {
 }
 
 fn transfer((kilobytes, kbit, loss): (usize, u64, f64)) -> Result<Vec<String>> {
-    let (config, size) = (config(2, DelayMode::Variable, Pacing::Tick), kilobytes << 10);
+    let config = config(2, DelayMode::Variable, Pacing::Tick);
+    let size = kilobytes << 10;
     let mut world = world(&config, Link::one_way_ms(50).with_loss(loss), kbit);
     world.games[0].session.set_match_data(&noise(1, size))?;
     ensure!(world.run_until(secs(60), |it| it.frames() > 0), "{kilobytes} KB never arrived");

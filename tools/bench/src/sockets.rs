@@ -46,7 +46,8 @@ pub fn join(address: &str) -> Result<()> {
 
 fn connect(seat: Player, address: Option<&str>) -> Result<Session> {
     let mut config = Config::new(2, 2);
-    (config.delay_mode, config.pacing) = (DelayMode::Adaptive, Pacing::Tick);
+    config.delay_mode = DelayMode::Adaptive;
+    config.pacing = Pacing::Tick;
     config.bind_address = "127.0.0.1:0".into();
     config.fake_link.lag = ms(30);
     let session = Session::new(&config)?;
@@ -59,9 +60,13 @@ fn connect(seat: Player, address: Option<&str>) -> Result<Session> {
 fn measure(name: &str, session: &Session, seat: Player) -> Result<Vec<String>> {
     next_frame(session, seat)?;
     play(session, seat, WARM_UP)?;
-    let (began, before, busy_before) = (Instant::now(), session.stats(), network_thread_time());
+    let began = Instant::now();
+    let before = session.stats();
+    let busy_before = network_thread_time();
     let frozen = play(session, seat, MEASURED)?;
-    let (elapsed, after, busy_after) = (began.elapsed(), session.stats(), network_thread_time());
+    let elapsed = began.elapsed();
+    let after = session.stats();
+    let busy_after = network_thread_time();
     // The other side may leave first, which is no failure by now.
     let _ = play(session, seat, COOL_DOWN);
     let percent = |part: Duration| format!("{:.2}", 100.0 * part.div_duration_f64(elapsed));
@@ -76,8 +81,10 @@ fn measure(name: &str, session: &Session, seat: Player) -> Result<Vec<String>> {
 
 /// Plays for `span`, and returns the time lost to late steps.
 fn play(session: &Session, seat: Player, span: Duration) -> Result<Duration> {
-    let (period, began) = (secs(1) / 60, Instant::now());
-    let (mut last_step, mut frozen) = (began, Duration::ZERO);
+    let period = secs(1) / 60;
+    let began = Instant::now();
+    let mut last_step = began;
+    let mut frozen = Duration::ZERO;
     while last_step - began < span {
         let stepped = next_frame(session, seat)?;
         if stepped - last_step > period.mul_f64(SMOOTH) {

@@ -3,6 +3,8 @@
 /// Prints a table whose first column is a name and whose others are figures.
 pub fn print(heading: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
     println!("| {} |\n|---|{}", heading.join(" | "), "--:|".repeat(heading.len() - 1));
-    rows.into_iter().for_each(|row| println!("| {} |", row.join(" | ")));
+    for row in rows {
+        println!("| {} |", row.join(" | "));
+    }
     println!();
 }

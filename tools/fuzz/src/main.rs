@@ -39,7 +39,8 @@ static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| {
 
 /// The bytes as a file, and as the content of one whose checksums are sound.
 fn replays(bytes: &[u8]) {
-    let (mut file, mut crc) = (b"\x89FLK\r\n\x1a\n\x02\0".to_vec(), crc32fast::Hasher::new());
+    let mut file = b"\x89FLK\r\n\x1a\n\x02\0".to_vec();
+    let mut crc = crc32fast::Hasher::new();
     let end_mark = bytes.len().is_multiple_of(2).then_some(&[][..]);
     for block in bytes.chunks(255).chain(end_mark) {
         crc.update(block);
@@ -47,13 +48,16 @@ fn replays(bytes: &[u8]) {
         file.extend(block);
         file.extend(crc.clone().finalize().to_le_bytes());
     }
-    [bytes, &file].into_iter().flat_map(Replay::from_bytes).for_each(|replay| play(&replay));
+    for replay in [bytes, &file].into_iter().flat_map(Replay::from_bytes) {
+        play(&replay);
+    }
 }
 
 /// Whatever opens must play back, and give the frames that it lists.
 fn play(replay: &Replay) {
     let mut config = Config::new(1, 0);
-    (config.clock, config.snapshots) = (Clock::Manual, true);
+    config.clock = Clock::Manual;
+    config.snapshots = true;
     let info = replay.info();
     let session = match Session::play_back(replay, &config) {
         Err(_) if info.first_frame > 0 && info.key_frames.is_empty() => return,
@@ -64,7 +68,8 @@ fn play(replay: &Replay) {
     if (start - info.first_frame) as usize > FRAMES_TO_PLAY {
         return;
     }
-    let (size, mut buffer) = (session.input_size(), vec![0; framelock::MAX_COMMAND_SIZE]);
+    let size = session.input_size();
+    let mut buffer = vec![0; framelock::MAX_COMMAND_SIZE];
     for frame in replay.frames().skip_while(|it| it.number < start).take(FRAMES_TO_PLAY) {
         assert_eq!(session.step_frame().ok(), Some(Step::Frame(frame.number)));
         session.snapshot();

@@ -90,7 +90,9 @@ impl RoomClient {
     }
 
     fn next_datagram(&mut self) -> Option<Vec<u8>> {
-        let (plain, cookie, buffer) = (self.pending.as_ref()?, self.cookie, &mut [0; _]);
+        let plain = self.pending.as_ref()?;
+        let cookie = self.cookie;
+        let buffer = &mut [0; _];
         let body = match &mut self.phase {
             Phase::Unchallenged => Body::Open { cookie: [0; _], noise: &[0; NOISE_SIZE] },
             Phase::Opening(_, noise) => Body::Open { cookie, noise },

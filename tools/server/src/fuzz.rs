@@ -33,7 +33,8 @@ const ATTRIBUTES: [u16; 18] = [
 /// Panics if the server does, if it sends a stranger more than it may, or if it holds on to anything
 /// once all are silent. Returns what the server did.
 pub fn fuzz(script: &[u8]) -> Counters {
-    let (mut scene, mut script) = (Scene::new(), Script(script));
+    let mut scene = Scene::new();
+    let mut script = Script(script);
     while !script.0.is_empty() {
         scene.act(&mut script);
     }
@@ -135,7 +136,8 @@ impl Scene {
                 self.send_turn(peer, script.one_of(&methods), script);
             }
             12 | 13 => {
-                let (channel, payload) = (script.below(3) as u8, script.bytes(20));
+                let channel = script.below(3) as u8;
+                let payload = script.bytes(20);
                 self.send(peer, [&[0x40, channel, 0, payload.len() as u8], payload].concat());
             }
             14 => self.wait(script.one_of(&[1, 1, 1, 6, 20, 45, 130, 700])),
@@ -154,7 +156,8 @@ impl Scene {
 
     fn send_as_stranger(&mut self, script: &mut Script<'_>) {
         let from = SocketAddr::from(([0x2001, 0xdb8, 0, 0, 0, 0, 0, script.byte().into()], 9));
-        let (kind, port) = (script.byte(), script.one_of(&[Port::Main, Port::Main, Port::Second]));
+        let kind = script.byte();
+        let port = script.one_of(&[Port::Main, Port::Main, Port::Second]);
         let rest = script.bytes(120);
         let datagram = match kind % 3 {
             0 => rest.to_vec(),
@@ -173,7 +176,8 @@ impl Scene {
 
     fn send_request(&mut self, peer: usize, script: &mut Script<'_>) {
         let code = script.one_of(&[self.codes[0], self.codes[1], Code([9; 5])]);
-        let (bytes, secret) = (script.bytes(2), [script.below(2) as u8; 16]);
+        let bytes = script.bytes(2);
+        let secret = [script.below(2) as u8; 16];
         let token = script.one_of(&[0, 1, 2, 9]);
         let request = match script.below(8) {
             0 | 1 => Request::Host {
@@ -243,7 +247,8 @@ impl Scene {
         let mut next = Some(datagram);
         for _ in 0..6 {
             let Some(datagram) = next.take() else { return };
-            let (from, mut sent) = (self.peers[peer].address, Vec::new());
+            let from = self.peers[peer].address;
+            let mut sent = Vec::new();
             self.server.handle_datagram(self.now, Port::Main, from, &datagram, &mut |to, bytes| {
                 assert!(matches!(to, SocketAddr::V4(to) if to.ip().octets()[..3] == [203, 0, 113]));
                 sent.extend((to == from).then(|| bytes.to_vec()));
@@ -266,7 +271,8 @@ impl Scene {
             self.codes = [code, spectator_code];
         }
         if let Some(Reply::Hosting { grant, .. } | Reply::Entered { grant, .. }) = reply {
-            let (username, password) = (grant.username.into(), grant.password.into());
+            let username = grant.username.into();
+            let password = grant.password.into();
             peer.login = LongTermKeyCredentials::new(username, password, REALM.into());
         }
         next
@@ -290,7 +296,9 @@ mod tests {
                 did.relayed_datagrams,
                 did.forbidden_peers,
             ];
-            reached.iter_mut().zip(counts).for_each(|(reached, count)| *reached |= count > 0);
+            for (reached, count) in reached.iter_mut().zip(counts) {
+                *reached |= count > 0;
+            }
         }
         assert_eq!(reached, [true; 5]);
     }

@@ -18,7 +18,9 @@ impl Keyed {
 
     pub fn hash<const N: usize>(&self, parts: &[&[u8]]) -> [u8; N] {
         let mut mac = self.0.clone();
-        parts.iter().for_each(|part| mac.update(part));
+        for part in parts {
+            mac.update(part);
+        }
         *mac.finalize().as_bytes().first_chunk().expect("no more than a hash is asked for")
     }
 }
@@ -42,6 +44,8 @@ impl Random {
 
 pub fn hex(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(2 * bytes.len());
-    bytes.iter().for_each(|byte| _ = write!(text, "{byte:02x}"));
+    for byte in bytes {
+        _ = write!(text, "{byte:02x}");
+    }
     text
 }

@@ -94,7 +94,9 @@ mod tests {
     #[test]
     fn a_crowd_is_forgotten_in_portions() {
         let mut table = Recent::lasting(secs(1));
-        (0..EXPIRED_AT_ONCE + 5).for_each(|key| _ = table.insert(secs(0), key, ()));
+        for key in 0..EXPIRED_AT_ONCE + 5 {
+            _ = table.insert(secs(0), key, ());
+        }
         assert_eq!([0; 3].map(|_| table.expire(secs(1)).len()), [EXPIRED_AT_ONCE, 5, 0]);
     }
 }

@@ -259,7 +259,8 @@ impl Server {
         send: &mut impl FnMut(SocketAddr, &[u8]),
     ) {
         let Some(room) = self.rooms.room_of(id).map(|room| self.rooms.get(room)) else { return };
-        let ((from, receivers), caller) = (room.route_signal(id, to), Caller::at(address));
+        let (from, receivers) = room.route_signal(id, to);
+        let caller = Caller::at(address);
         if !self.pushes.take(now, caller, receivers.len()) {
             return self.journal.note_limit(Limit::Pushes, address);
         }

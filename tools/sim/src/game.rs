@@ -19,9 +19,9 @@ use crate::{LagStats, Pad};
 pub enum LoopTiming {
     /// On a timer of its own, such as vsync, each time up to `jitter` late.
     Timer {
-        /// Turns per second.
+        /// Loop iterations per second.
         hz: f64,
-        /// The most that a turn is late by.
+        /// The most that an iteration is late by.
         jitter: Duration,
     },
     /// Exactly when the library says so, as a game that uses the blocking wait does.
@@ -47,11 +47,11 @@ pub struct MatchLog {
     pub states: Vec<u64>,
     /// The frames before which it loaded a snapshot.
     pub loads: Vec<u32>,
-    /// The length with which it was told that the match is finished.
+    /// The frame count of its `MatchFinished` event, if it had one.
     pub finished: Option<u32>,
-    /// Who it was told had left, from which frame, and why.
+    /// Each `PeerLeft` event, as (peer, frame, reason).
     pub departures: Vec<(u32, u32, EndReason)>,
-    /// Whether its state was ever meant to go wrong.
+    /// Whether its state may have been corrupted on purpose, so that states are not compared.
     pub may_desync: bool,
 }
 
@@ -125,7 +125,7 @@ pub struct Game {
     pub events: Vec<(Duration, Event)>,
     /// What it has stepped of the latest match.
     pub played: MatchLog,
-    /// And of the matches before that.
+    /// What it stepped of earlier matches, oldest first.
     pub earlier: Vec<MatchLog>,
     /// It finishes each match after this many frames.
     pub match_length: Option<usize>,
@@ -133,7 +133,7 @@ pub struct Game {
     pub gives_checksums: bool,
     /// Whether all of its input but the pad's two bytes is noise.
     pub noisy: bool,
-    /// Whether it says what is held and tapped, as an engine does. It taps the third byte, if any.
+    /// Whether it uses the held-input API, as an engine does. It taps the third byte, if any.
     pub holds_input: bool,
     /// From this frame on its state is wrong, until it loads another.
     pub corrupt_from: Option<usize>,
@@ -143,23 +143,24 @@ pub struct Game {
     pub snapshot_size: usize,
     /// The ticket that it last saved.
     pub ticket: Option<Vec<u8>>,
-    /// Whether it fetches each new one.
+    /// Whether it saves each new ticket.
     pub saves_tickets: bool,
-    /// The most extra steps that it takes in a turn while it catches up.
+    /// The most extra steps per loop iteration while it catches up.
     pub extra_steps: usize,
     /// The messages that it has read, with their senders.
     pub messages: Vec<(u32, Vec<u8>)>,
     /// The first local seat's inputs that the session took, without immediate repeats.
     pub stored: Vec<Vec<u8>>,
-    /// How its first local player fared.
+    /// The lag and freezes that its players saw.
     pub lag_stats: LagStats,
-    /// How many turns of its loop stepped no frame, one frame, and more.
+    /// How many loop iterations stepped no frame, one frame, and more than one.
     pub loops_by_frames: [u32; 3],
     /// How many steps stalled.
     pub stalled_ticks: u32,
     pub(crate) send_at: Duration,
-    /// Its latest suspension, and how long those before it took.
+    /// Its latest suspension.
     asleep: Range<Duration>,
+    /// The total length of its earlier suspensions.
     slept: Duration,
     started_at: Duration,
     clock_origin: Duration,
@@ -169,15 +170,15 @@ pub struct Game {
     tapped: u8,
     state: u64,
     predicted: PredictedFrames,
-    /// What it has loaded for its next sure frame.
+    /// The snapshot to load before its next confirmed frame.
     snapshot: Option<Arc<Vec<u8>>>,
     /// The value of `corrupt_from` that has taken effect in this match.
     corrupted_from: Option<usize>,
-    /// The match that `stored` is of.
+    /// The number of the match that `stored` belongs to.
     stored_in: u32,
-    /// The frame before which it stored the first of them.
+    /// The frame at which `stored` begins.
     stored_from: usize,
-    /// What its own timer runs at, under game pacing.
+    /// The speed factor of its own timer, under game pacing.
     speed: f64,
     buffer: Vec<u8>,
     rng: Rng,
@@ -248,7 +249,9 @@ impl Game {
             config,
         };
         game.set_clock(now);
-        seats.iter().for_each(|seat| game.session.add_local_player(*seat).expect("it is free"));
+        for seat in seats {
+            game.session.add_local_player(*seat).expect("it is free");
+        }
         game
     }
 
@@ -270,7 +273,7 @@ impl Game {
         self.earlier.iter().chain([&self.played]).filter(|played| !played.seated.is_empty())
     }
 
-    /// Each match, and how many of its frames the others must have alike.
+    /// Each match, with the number of frames on which the other games must agree.
     pub(crate) fn agreed(&self) -> impl Iterator<Item = (&MatchLog, usize)> {
         let current = self.session.seed() == Some(self.played.seed);
         let agreed = match self.session.end().filter(|_| current) {
@@ -334,10 +337,11 @@ impl Game {
             return;
         }
         if self.config.follow_host {
-            let (Stats { player_count, tick_rate, delay_mode, .. }, ours) =
-                (self.session.stats(), &mut self.config);
-            (ours.player_count, ours.tick_rate, ours.delay_mode) =
-                (player_count, tick_rate, delay_mode);
+            let Stats { player_count, tick_rate, delay_mode, .. } = self.session.stats();
+            let ours = &mut self.config;
+            ours.player_count = player_count;
+            ours.tick_rate = tick_rate;
+            ours.delay_mode = delay_mode;
         }
         while let Some(seat) = self.session.local_player(self.seats.len() as u32) {
             self.seats.push(seat);
@@ -457,8 +461,8 @@ impl Game {
             self.input[2] |= std::mem::take(&mut self.tapped);
         }
         if self.stored.is_empty() {
-            self.stored_from =
-                self.played.frames() * usize::from(self.session.seed() == Some(self.played.seed));
+            let is_current_match = self.session.seed() == Some(self.played.seed);
+            self.stored_from = if is_current_match { self.played.frames() } else { 0 };
         }
         if self.stored.last() != Some(&self.input) {
             self.stored.push(self.input.clone());
@@ -466,7 +470,7 @@ impl Game {
     }
 
     fn tick(&mut self, now: Duration) -> bool {
-        // A spectator may get from one match into the next within a turn.
+        // A spectator may pass from one match to the next within one loop iteration.
         if self.seats.is_empty() {
             self.poll_events(now);
         }
@@ -497,10 +501,8 @@ impl Game {
             }
         }
         while self.step() {
-            let (frame, row) = (
-                self.frames() as u32 - 1,
-                self.config.input_size * self.config.player_count as usize,
-            );
+            let frame = self.frames() as u32 - 1;
+            let row = self.config.input_size * self.config.player_count as usize;
             let MatchLog { seated, inputs, commands, .. } = &self.played;
             let commands = commands[commands.len() - self.commands_on(frame) as usize..].iter();
             let confirmed = FrameContents {
@@ -516,12 +518,11 @@ impl Game {
     }
 
     fn fetch_snapshot(&mut self) {
-        self.snapshot = self
-            .config
-            .snapshots
-            .then(|| self.session.snapshot())
-            .flatten()
-            .or(self.snapshot.take());
+        if self.config.snapshots
+            && let Some(snapshot) = self.session.snapshot()
+        {
+            self.snapshot = Some(snapshot);
+        }
     }
 
     fn period(&self) -> Duration {
@@ -558,7 +559,9 @@ impl Game {
         assert!(!data.contains(&Data::NotReady), "all data is whole before the first frame");
         let played = MatchLog { seed, data, first, ..MatchLog::default() };
         let last = std::mem::replace(&mut self.played, played);
-        self.earlier.extend(Some(last).filter(|last| !last.seated.is_empty()));
+        if !last.seated.is_empty() {
+            self.earlier.push(last);
+        }
         self.state = seed;
         self.corrupted_from = None;
     }
@@ -635,8 +638,9 @@ impl Game {
             let shown: Vec<_> = shown.into_iter().skip_while(leading_zeros).collect();
             stored.starts_with(&shown) && stored.len() - shown.len() <= most
         };
-        // A joiner's seat may show its last holder's input for up to a delay more.
-        let (from, inherited) = (self.stored_from, if self.stored_from == 0 { 0 } else { most });
+        // A joiner's seat may show its previous player's input for up to one more delay.
+        let from = self.stored_from;
+        let inherited = if self.stored_from == 0 { 0 } else { most };
         assert!(
             (from..=from + inherited).any(is_shown_from),
             "seat {seat}: the frames differ from what was stored"

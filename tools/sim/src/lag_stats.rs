@@ -1,10 +1,10 @@
-//! What a player feels: lag, frozen time and stuck time.
+//! Measures what a player notices: input lag, frozen time and stuck time.
 
 use std::time::Duration;
 
 /// The start of a match is left out, so that the figures describe settled play.
 const WARM_UP: Duration = Duration::from_secs(2);
-/// A step this little late cannot be seen.
+/// A step within this factor of the frame period does not count as a freeze.
 const SMOOTH: f64 = 1.02;
 /// The delay may grow unnoticed by one frame at once, and by this much more for each frame played.
 const GENTLE_GROWTH: f64 = 1.0 / 8.0;
@@ -20,7 +20,7 @@ pub struct LagStats {
     lag: Duration,
     changes: u32,
     last_delay: Duration,
-    /// Growth, in frames, that has used up what goes unnoticed.
+    /// Recent growth of the delay, in frames. Anything above 1 counts as stuck time.
     recent_growth: f64,
     stuck: Duration,
     resimulated: Duration,
@@ -30,7 +30,8 @@ impl LagStats {
     pub(crate) fn record_step(&mut self, now: Duration, period: Duration, delay: Duration) {
         let growth = delay.saturating_sub(self.last_delay).div_duration_f64(period);
         let growth = (self.recent_growth - GENTLE_GROWTH).max(0.0) + growth;
-        (self.last_delay, self.recent_growth) = (delay, growth.min(1.0));
+        self.last_delay = delay;
+        self.recent_growth = growth.min(1.0);
         if self.last_step >= *self.measure_from.get_or_insert(now + WARM_UP) {
             let gap = now - self.last_step;
             self.played += gap;
@@ -55,8 +56,8 @@ impl LagStats {
         }
     }
 
-    /// With prediction, the play that is redone per change on the other's pad, in milliseconds. Every
-    /// pad changes about as often as this one.
+    /// With prediction, the milliseconds re-simulated per change of remote input. It divides by
+    /// this pad's changes, since all pads change about equally often.
     pub fn resimulated_ms(&self) -> f64 {
         self.resimulated.as_secs_f64() * 1e3 / f64::from(self.changes.max(1))
     }
@@ -86,9 +87,9 @@ mod tests {
     /// Over 12 s at 100 Hz, of which 10 count.
     fn stuck_percent(delay_at: impl Fn(u64) -> u64) -> f64 {
         let mut lag_stats = LagStats::default();
-        (0..=1200).for_each(|frame| {
+        for frame in 0..=1200 {
             lag_stats.record_step(ms(frame * 10), ms(10), ms(10 * delay_at(frame)))
-        });
+        }
         (lag_stats.stuck_percent() * 100.0).round() / 100.0
     }
 

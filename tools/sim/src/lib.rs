@@ -35,7 +35,7 @@ pub const fn secs(count: u64) -> Duration {
     Duration::from_secs(count)
 }
 
-/// Bytes that do not pack.
+/// Incompressible bytes.
 pub fn noise(seed: u64, size: usize) -> Vec<u8> {
     let mut bytes = vec![0; size];
     fastrand::Rng::with_seed(seed).fill(&mut bytes);

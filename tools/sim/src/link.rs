@@ -31,7 +31,8 @@ pub struct Link {
     pub reorders: bool,
     /// Larger datagrams vanish, as on a path with a tunnel in it.
     pub size_limit: Option<usize>,
-    /// In time order. A datagram also meets the fate of the latest probe before it.
+    /// Recorded probes, in time order. A datagram also gets the delay or loss of the latest probe
+    /// before it.
     pub trace: Option<Arc<[Probe]>>,
 }
 

@@ -66,7 +66,9 @@ impl Network {
     /// Sets every link.
     pub fn set_all(&mut self, link: Link) {
         self.default_link = link;
-        self.paths.values_mut().for_each(|path| path.link = None);
+        for path in self.paths.values_mut() {
+            path.link = None;
+        }
     }
 
     /// Sets one direction between two games.
@@ -82,14 +84,18 @@ impl Network {
 
     /// Limits all that a game sends, or with `None` lifts the limit.
     pub fn set_uplink(&mut self, game: usize, uplink: Option<Uplink>) {
-        self.uplinks.remove(&game);
-        self.uplinks.extend(uplink.map(|uplink| (game, uplink)));
+        match uplink {
+            Some(uplink) => self.uplinks.insert(game, uplink),
+            None => self.uplinks.remove(&game),
+        };
     }
 
     /// Puts a datagram on its link.
     pub fn send(&mut self, now: Duration, datagram: Datagram) {
         self.largest = self.largest.max(datagram.bytes.len());
-        self.capture.iter_mut().for_each(|capture| capture.push(datagram.clone()));
+        if let Some(capture) = &mut self.capture {
+            capture.push(datagram.clone());
+        }
         let uplink = self.uplinks.get_mut(&datagram.from);
         let Some(now) = uplink.map_or(Some(now), |uplink| uplink.pass(now, datagram.bytes.len()))
         else {

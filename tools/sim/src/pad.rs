@@ -8,8 +8,8 @@ use fastrand::Rng;
 /// Fills in one seat's input, given the time.
 type Script = Box<dyn FnMut(Duration, &mut [u8])>;
 
-/// A player's hands. By default they change something about eight times a second, and the input
-/// is the count of changes so far, so that each can be recognised when it reaches a frame.
+/// A simulated controller. By default its input changes about eight times a second, and is the
+/// count of changes so far, so that each change can be recognised when it reaches a frame.
 pub struct Pad {
     script: Option<Script>,
     rng: Rng,
@@ -21,7 +21,8 @@ pub struct Pad {
 
 impl Pad {
     pub(crate) fn new(seed: u64) -> Self {
-        let (rng, unseen) = (Rng::with_seed(seed), VecDeque::new());
+        let rng = Rng::with_seed(seed);
+        let unseen = VecDeque::new();
         Self { script: None, rng, count: 0, next_change: Duration::ZERO, unseen }
     }
 
@@ -41,13 +42,18 @@ impl Pad {
             }
             self.next_change += crate::ms(35) + crate::ms(180).mul_f64(self.rng.f64());
         }
-        input.iter_mut().zip(self.count.to_le_bytes()).for_each(|(slot, byte)| *slot = byte);
+        for (slot, byte) in input.iter_mut().zip(self.count.to_le_bytes()) {
+            *slot = byte;
+        }
     }
 
-    /// When the next change was made that a frame with `input` shows for the first time.
+    /// If `input` shows the oldest unseen change, removes that change and returns when it was made.
     pub(crate) fn next_shown_by(&mut self, input: &[u8]) -> Option<Duration> {
         let shown = u16::from_le_bytes(*input.first_chunk()?);
         let (count, _) = self.unseen.front()?;
-        (shown.wrapping_sub(*count) as i16 >= 0).then(|| self.unseen.pop_front())?.map(|(_, at)| at)
+        if (shown.wrapping_sub(*count) as i16) < 0 {
+            return None;
+        }
+        self.unseen.pop_front().map(|(_, at)| at)
     }
 }

@@ -1,10 +1,10 @@
-//! The frames that a predicting game shows ahead of its sure ones.
+//! The predicted frames that a game shows ahead of its confirmed ones.
 
 use std::collections::VecDeque;
 
 use framelock::{Config, MAX_COMMAND_SIZE, Player, Prediction, Session};
 
-/// All that a game is told of one frame.
+/// The seats, inputs and commands of one frame.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct FrameContents {
     pub seated: u16,
@@ -12,7 +12,7 @@ pub(crate) struct FrameContents {
     pub commands: Vec<(Player, Vec<u8>)>,
 }
 
-/// It reads only the frames that a prediction says to redo, as a game would.
+/// Like a real game, it reads again only the frames that a prediction rolls back.
 #[derive(Default)]
 pub(crate) struct PredictedFrames {
     /// The first of `frames`.
@@ -22,7 +22,8 @@ pub(crate) struct PredictedFrames {
 }
 
 impl PredictedFrames {
-    /// Redoes what has changed, and returns the newest frame. Panics unless `first_changed` is exact.
+    /// Rolls back and re-reads what has changed, and returns the newest frame. Panics unless
+    /// `first_changed` is exact.
     pub fn apply(
         &mut self,
         session: &Session,
@@ -46,7 +47,7 @@ impl PredictedFrames {
         self.frames.back()
     }
 
-    /// Panics unless the game has shown this sure frame just so.
+    /// Panics unless this confirmed frame equals its last prediction.
     pub fn confirm(&mut self, frame: u32, confirmed: &FrameContents) {
         assert_eq!((self.first, self.frames.pop_front().as_ref()), (frame, Some(confirmed)));
         self.first += 1;

@@ -1,4 +1,4 @@
-//! The narrow pipe that all of a machine's datagrams leave by.
+//! A bandwidth limit on everything that one machine sends.
 
 use std::time::Duration;
 

@@ -12,8 +12,10 @@ use crate::{Datagram, Game, Link, Network};
 /// The config of a simulated game with two-byte inputs.
 pub fn config(players: u32, delay_mode: DelayMode, pacing: Pacing) -> Config {
     let mut config = Config::new(players, 2);
-    (config.delay_mode, config.pacing) = (delay_mode, pacing);
-    (config.transport, config.clock) = (Transport::External, Clock::Manual);
+    config.delay_mode = delay_mode;
+    config.pacing = pacing;
+    config.transport = Transport::External;
+    config.clock = Clock::Manual;
     config
 }
 
@@ -21,7 +23,7 @@ pub fn config(players: u32, delay_mode: DelayMode, pacing: Pacing) -> Config {
 pub struct Match {
     /// The machines. Each one's route starts out as its index.
     pub games: Vec<Game>,
-    /// What lies between them.
+    /// The links between the games.
     pub network: Network,
     /// Where the games that use UDP are. Place each before adding it.
     pub internet: Internet,
@@ -34,7 +36,8 @@ impl Match {
     /// A world with no games yet.
     pub fn empty(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let (network, internet) = (Network::new(rng.u64(..)), Internet::default());
+        let network = Network::new(rng.u64(..));
+        let internet = Internet::default();
         Self { games: Vec::new(), network, internet, now: Duration::ZERO, rng }
     }
 
@@ -71,15 +74,16 @@ impl Match {
         &mut self.games[index]
     }
 
-    /// Adds a game like `old` that comes back with its ticket, by a route of its own to the game `via`.
-    /// Returns its index.
+    /// Adds a restarted copy of `old` that rejoins with its ticket, by dialling the game `via` from
+    /// a new route. Returns its index.
     pub fn rejoin(&mut self, old: usize, via: usize) -> usize {
         self.try_rejoin(old, via).expect("the ticket names a way")
     }
 
-    /// Likewise, where the ticket may be one that names no address.
+    /// As [`Self::rejoin`], but returns the error if the ticket holds no address.
     pub fn try_rejoin(&mut self, old: usize, via: usize) -> Result<usize, Error> {
-        let (new, route) = (self.add_restarted_game(old), self.games[via].route);
+        let new = self.add_restarted_game(old);
+        let route = self.games[via].route;
         let game = &mut self.games[new];
         let ticket = game.ticket.as_ref().expect("it has saved one");
         let called = match game.config.transport {
@@ -90,16 +94,19 @@ impl Match {
         called.map(|()| new)
     }
 
-    /// Adds a game with the settings, habits and saved ticket of `old`, and no seats yet. Returns its index.
+    /// Adds a game with the config, behaviour and saved ticket of `old`, and no seats yet. Returns
+    /// its index.
     pub fn add_restarted_game(&mut self, old: usize) -> usize {
         let config = self.games[old].config.clone();
         self.add_game(&config, &[]);
         let [earlier @ .., new] = &mut self.games[..] else { unreachable!("one has been added") };
         let old = &earlier[old];
         new.ticket.clone_from(&old.ticket);
-        (new.gives_checksums, new.noisy, new.loop_timing) =
-            (old.gives_checksums, old.noisy, old.loop_timing);
-        (new.snapshot_size, new.match_length) = (old.snapshot_size, old.match_length);
+        new.gives_checksums = old.gives_checksums;
+        new.noisy = old.noisy;
+        new.loop_timing = old.loop_timing;
+        new.snapshot_size = old.snapshot_size;
+        new.match_length = old.match_length;
         earlier.len()
     }
 
@@ -118,13 +125,17 @@ impl Match {
     pub fn run_until(&mut self, limit: Duration, mut done: impl FnMut(&Self) -> bool) -> bool {
         let end = self.now + limit;
         // The caller may have given any session something to do.
-        (0..self.games.len()).for_each(|index| self.run_game(index, true));
+        for index in 0..self.games.len() {
+            self.run_game(index, true);
+        }
         while !done(self) {
             let live = self.games.iter().filter(|game| !game.crashed);
             let next = live.map(|game| game.next_loop_at.min(game.send_at));
             self.now = next.fold(self.network.next_arrival(), Duration::min).clamp(self.now, end);
             if self.now == end {
-                self.games.iter().for_each(|game| game.set_clock(end));
+                for game in &self.games {
+                    game.set_clock(end);
+                }
                 return false;
             }
             while let Some(datagram) = self.network.take_arrived(self.now) {
@@ -136,7 +147,9 @@ impl Match {
                 }
             }
         }
-        self.games.iter().for_each(|game| game.set_clock(self.now));
+        for game in &self.games {
+            game.set_clock(self.now);
+        }
         true
     }
 
@@ -151,12 +164,13 @@ impl Match {
         self
     }
 
-    /// What each game has been through, for the report of a failure.
+    /// Every game's state and events, for a failure message.
     pub fn event_log(&self) -> String {
         let describe = |(index, game): (usize, &Game)| {
-            let (state, crashed) =
-                (game.session.state(), if game.crashed { ", crashed" } else { "" });
-            let (seats, frames) = (&game.seats, game.frames());
+            let state = game.session.state();
+            let crashed = if game.crashed { ", crashed" } else { "" };
+            let seats = &game.seats;
+            let frames = game.frames();
             format!(
                 "game {index}, seats {seats:?}, {state:?} at {frames}{crashed}: {:?}\n",
                 game.events
@@ -169,7 +183,10 @@ impl Match {
     pub fn deliver(&mut self, datagram: &Datagram) {
         if let Some(addresses) = datagram.addresses.filter(|_| datagram.to >= SERVER) {
             let answers = self.internet.serve(self.now, datagram, addresses);
-            return answers.into_iter().for_each(|answer| self.network.send(self.now, answer));
+            for answer in answers {
+                self.network.send(self.now, answer);
+            }
+            return;
         }
         let game = &self.games[datagram.to];
         if !game.is_up(self.now) {
@@ -208,16 +225,14 @@ impl Match {
             while let Some((to, bytes)) = socket.take() {
                 let leaving = self.internet.send(self.now, from, to, bytes);
                 socket.report(to, leaving.as_ref().err().copied());
-                leaving
-                    .into_iter()
-                    .flatten()
-                    .for_each(|datagram| self.network.send(self.now, datagram));
+                for datagram in leaving.into_iter().flatten() {
+                    self.network.send(self.now, datagram);
+                }
             }
             let Some(request) = socket.poll_system_request() else { break };
-            self.internet
-                .answer(from, request)
-                .into_iter()
-                .for_each(|answer| socket.answer(answer));
+            if let Some(answer) = self.internet.answer(from, request) {
+                socket.answer(answer);
+            }
         }
     }
 

@@ -61,7 +61,8 @@ pub fn build_with_header(
     let name = source.file_stem().context("a source file has a name")?;
     let dir = library.scratch(sh, &format!("{}-{linking:?}", name.display()).to_lowercase())?;
     let program = dir.join(name).with_extension(EXE_EXTENSION);
-    let (cc, link) = (compiler(sh), link_arguments(sh, library, linking, &dir)?);
+    let cc = compiler(sh);
+    let link = link_arguments(sh, library, linking, &dir)?;
     cmd!(sh, "{cc} -std=c99 -O2 {WARNINGS...} -I{include} {source} {link...} -o {program}")
         .quiet()
         .run()
@@ -73,7 +74,8 @@ pub fn build_with_header(
 
 /// What these C statements print, given the header. The program is built in `dir`.
 pub fn output_of(sh: &Shell, statements: &str, dir: &Path) -> Result<String> {
-    let (cc, source) = (compiler(sh), dir.join("report.c"));
+    let cc = compiler(sh);
+    let source = dir.join("report.c");
     let program = source.with_extension(EXE_EXTENSION);
     let includes = "#include <framelock.h>\n#include <stdio.h>";
     sh.write_file(&source, format!("{includes}\nint main(void) {{\n{statements}}}\n"))?;

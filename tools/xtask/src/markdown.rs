@@ -38,7 +38,8 @@ fn anchors(text: &str) -> BTreeSet<String> {
     for line in prose(text).filter(|line| line.starts_with('#')) {
         let title = line.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
         let title = title.replace(|it: char| !it.is_alphanumeric() && it != '-' && it != '_', "");
-        let (mut anchor, mut repeats) = (title.clone(), 0);
+        let mut anchor = title.clone();
+        let mut repeats = 0;
         while !anchors.insert(anchor) {
             repeats += 1;
             anchor = format!("{title}-{repeats}");
@@ -62,7 +63,8 @@ fn relative_targets(text: &str) -> Vec<String> {
 
 /// Each link below `root` that leads to no file there, or to no heading in it.
 fn dead_links(root: &Path) -> Result<Vec<String>> {
-    let (root, mut dead) = (root.canonicalize()?, Vec::new());
+    let root = root.canonicalize()?;
+    let mut dead = Vec::new();
     let pages = pages(&root)?;
     ensure!(!pages.is_empty(), "{} has no pages", root.display());
     for page in pages {

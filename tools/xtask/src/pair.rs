@@ -19,7 +19,8 @@ pub fn play(mut host: Command, mut guest: Command, settings: &[String]) -> Resul
 /// Waits for both, prints how each fared, and fails unless they end on the same checksum.
 pub fn compare(mut host: Player, mut guest: Player) -> Result<()> {
     let give_up = Instant::now() + LIMIT;
-    let (guest, host) = (guest.finish("guest", give_up)?, host.finish("host", give_up)?);
+    let guest = guest.finish("guest", give_up)?;
+    let host = host.finish("host", give_up)?;
     println!("host:  {host}\nguest: {guest}");
     let [ours, theirs] = [&host, &guest].map(|line| Some(line.rsplit_once("checksum ")?.1));
     ensure!(ours.is_some() && ours == theirs, "the checksums differ");

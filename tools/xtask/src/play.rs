@@ -115,7 +115,9 @@ pub fn compile_flags(sh: &Shell) -> Result<Vec<String>> {
 
 /// Builds the game, in a folder of its own.
 pub fn build(sh: &Shell) -> Result<PathBuf> {
-    let (cxx, flags, sdl) = (cpp::compiler(sh)?, compile_flags(sh)?, sdl_flags(sh, "--libs")?);
+    let cxx = cpp::compiler(sh)?;
+    let flags = compile_flags(sh)?;
+    let sdl = sdl_flags(sh, "--libs")?;
     let library = library::build(sh)?;
     let dir = library.scratch(sh, "duel")?;
     let program = dir.join("duel").with_extension(EXE_EXTENSION);

@@ -37,14 +37,16 @@ fn measure(peers: usize, spectators: usize) -> Result<Vec<String>> {
         _ => format!("{peers} peers and {spectators} spectators"),
     };
     crowd.sample()?;
-    let (mut ns, mut bytes) = (f64::INFINITY, 0.0);
+    let mut ns = f64::INFINITY;
+    let mut bytes = 0.0;
     for _ in 0..SAMPLES {
         let tallies = crowd.sample()?;
         for (index, Tally { frames, .. }) in tallies.iter().enumerate() {
             let kept_up = frames * 100 > TICKS_A_SAMPLE * 95;
             ensure!(kept_up, "{name}: machine {index} stepped {frames} of {TICKS_A_SAMPLE} frames");
         }
-        let (host, frames) = (&tallies[0], f64::from(tallies[0].frames));
+        let host = &tallies[0];
+        let frames = f64::from(tallies[0].frames);
         ns = ns.min(host.time.as_nanos() as f64 / frames);
         bytes += host.bytes as f64 / frames / f64::from(SAMPLES);
     }
@@ -103,7 +105,8 @@ impl Crowd {
     }
 
     fn turn(&self, index: usize, tally: &mut Tally) -> Result<()> {
-        let (session, now) = (&self.sessions[index], Duration::from_secs(self.ticks.into()) / 60);
+        let session = &self.sessions[index];
+        let now = Duration::from_secs(self.ticks.into()) / 60;
         let began = Instant::now();
         session.set_time(now)?;
         self.wire.receive(index, |from, sent, datagram| {

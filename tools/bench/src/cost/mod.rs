@@ -58,10 +58,13 @@ fn measure(name: &str, count: usize, start: Start) -> Result<Vec<String>> {
     let mut game = Match { peers, ticks: 0, frames: 0 };
     game.play_minute()?;
 
-    let (allocations, frames) = (heap::allocations(), game.frames);
-    let (early, early_heap) = (game.least_ns_per_frame(SAMPLED_MINUTES)?, heap_each());
+    let allocations = heap::allocations();
+    let frames = game.frames;
+    let early = game.least_ns_per_frame(SAMPLED_MINUTES)?;
+    let early_heap = heap_each();
     game.least_ns_per_frame(MATCH_MINUTES - 2 * SAMPLED_MINUTES - 1)?;
-    let (late, late_heap) = (game.least_ns_per_frame(SAMPLED_MINUTES)?, heap_each());
+    let late = game.least_ns_per_frame(SAMPLED_MINUTES)?;
+    let late_heap = heap_each();
     let allocations = (heap::allocations() - allocations) as f64 / (game.frames - frames) as f64;
     Ok(vec![
         name.into(),
@@ -98,9 +101,11 @@ impl Match {
     fn least_ns_per_frame(&mut self, minutes: u32) -> Result<f64> {
         let turns = f64::from(TICKS_A_MINUTE) * self.peers.len() as f64;
         (0..minutes).try_fold(f64::INFINITY, |least, _| {
-            let (before, began) = (self.frames, Instant::now());
+            let before = self.frames;
+            let began = Instant::now();
             self.play_minute()?;
-            let (elapsed, frames) = (began.elapsed(), (self.frames - before) as f64);
+            let elapsed = began.elapsed();
+            let frames = (self.frames - before) as f64;
             ensure!(frames > 0.99 * turns, "only {frames} of {turns} turns stepped a frame");
             Ok(least.min(elapsed.as_nanos() as f64 / frames))
         })

@@ -41,7 +41,9 @@ impl Wire {
     /// Empties an inbox into `read`, with each datagram's sender and the time that it was sent.
     pub fn receive(&self, to: usize, mut read: impl FnMut(usize, Duration, &[u8])) {
         let Inbox { bytes, datagrams } = &mut *self.0[to].borrow_mut();
-        datagrams.drain(..).for_each(|(from, sent, range)| read(from, sent, &bytes[range]));
+        for (from, sent, range) in datagrams.drain(..) {
+            read(from, sent, &bytes[range]);
+        }
         bytes.clear();
     }
 }

@@ -77,12 +77,14 @@ pub fn run(chart: Option<&Path>) -> Result<()> {
 
 fn predicting(mode: DelayMode) -> Config {
     let mut config = config(2, mode, Pacing::Tick);
-    (config.prediction_frames, config.delay_frames) = (8, 2);
+    config.prediction_frames = 8;
+    config.delay_frames = 2;
     config
 }
 
 fn measure(config: &Config, generate: Generate) -> Figures {
-    let (mut mean, samples) = (Figures::default(), 2.0 * SEEDS as f64);
+    let mut mean = Figures::default();
+    let samples = 2.0 * SEEDS as f64;
     for game in (1..=SEEDS).flat_map(|seed| play(config, generate, seed)) {
         let stats = game.session.stats();
         let bytes = stats.bytes_sent + IPV4_AND_UDP_HEADERS * stats.datagrams_sent;

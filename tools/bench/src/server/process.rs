@@ -63,7 +63,8 @@ impl<'a> Programs<'a> {
             .args(["--no-cli", "--no-tcp", "--no-tls", "--no-dtls", "--log-file=stdout"])
             .args(["--pidfile=coturn.pid", "--userdb=coturn.db"])
             .spawn()?;
-        let (process, socket) = (Process { child, address }, UdpSocket::bind("127.0.0.1:0")?);
+        let process = Process { child, address };
+        let socket = UdpSocket::bind("127.0.0.1:0")?;
         socket.set_read_timeout(Some(ms(100)))?;
         for _ in 0..100 {
             socket.send_to(BINDING, address)?;

@@ -43,7 +43,8 @@ pub fn run(programs: &Programs<'_>) -> Result<()> {
         let added =
             |percent| format!("{:.0}", times.micros_at(percent) - direct.micros_at(percent));
         let memory = format!("{:.1}", relay.resident_bytes()? / 1e6);
-        let (lost, cpu) = (times.lost.to_string(), format!("{:.0}%", 100.0 * cpu));
+        let lost = times.lost.to_string();
+        let cpu = format!("{:.0}%", 100.0 * cpu);
         Ok(vec![name.into(), added(50), added(99), lost, cpu, memory])
     };
     let ours = programs.serve(None).and_then(|ours| row("framelock serve", &ours, &ours))?;
@@ -61,7 +62,8 @@ pub fn run(programs: &Programs<'_>) -> Result<()> {
 fn direct_senders() -> Result<Vec<Sender>> {
     let mut senders = Vec::new();
     for game in 0..MATCHES {
-        let (host, guest) = (Member::new(2 * game).socket()?, Member::new(2 * game + 1).socket()?);
+        let host = Member::new(2 * game).socket()?;
+        let guest = Member::new(2 * game + 1).socket()?;
         let [to_host, to_guest] = [host.local_addr()?, guest.local_addr()?];
         let payload = vec![0; PAYLOAD_SIZE];
         senders.extend([(host, (payload.clone(), to_guest)), (guest, (payload, to_host))]);
@@ -72,7 +74,8 @@ fn direct_senders() -> Result<Vec<Sender>> {
 fn relayed_senders(server: SocketAddr) -> Result<Vec<Sender>> {
     let mut senders = Vec::new();
     for game in 0..MATCHES {
-        let (mut host, mut guest) = (Member::new(2 * game), Member::new(2 * game + 1));
+        let mut host = Member::new(2 * game);
+        let mut guest = Member::new(2 * game + 1);
         guest.enter(server, host.host(server)?)?;
         let [to_host, to_guest] = [host.allocate(server)?, guest.allocate(server)?];
         for (mut member, peer) in [(host, to_guest), (guest, to_host)] {
@@ -85,7 +88,9 @@ fn relayed_senders(server: SocketAddr) -> Result<Vec<Sender>> {
 
 /// The players take turns at even intervals. It spins, so that no wake-up of its own is measured.
 fn play(senders: Vec<Sender>) -> Result<Times> {
-    let (mut poll, mut events, mut players) = (Poll::new()?, Events::with_capacity(256), vec![]);
+    let mut poll = Poll::new()?;
+    let mut events = Events::with_capacity(256);
+    let mut players = vec![];
     for (index, (socket, datagram)) in senders.into_iter().enumerate() {
         socket.set_nonblocking(true)?;
         let mut socket = UdpSocket::from_std(socket);
@@ -93,7 +98,9 @@ fn play(senders: Vec<Sender>) -> Result<Times> {
         players.push((socket, datagram));
     }
     let total = 2 * MATCHES * TICK_RATE * DURATION.as_secs() as u32;
-    let (mut sent, mut times, mut buffer) = (0, Vec::with_capacity(total as usize), [0; 1500]);
+    let mut sent = 0;
+    let mut times = Vec::with_capacity(total as usize);
+    let mut buffer = [0; 1500];
     let start = Instant::now();
     while times.len() < total as usize && start.elapsed() < DURATION + GRACE {
         if sent < total && start.elapsed() >= DURATION * sent / total {

@@ -22,10 +22,12 @@ pub fn run(programs: &Programs<'_>) -> Result<()> {
 
 fn measure(programs: &Programs<'_>, count: u32) -> Result<Vec<String>> {
     let server = programs.serve(None)?;
-    let (empty, started) = (server.resident_bytes()?, server.cpu_time()?);
+    let empty = server.resident_bytes()?;
+    let started = server.cpu_time()?;
     let mut waiting: Vec<_> = (0..count).map(Member::new).collect();
     waiting.iter_mut().try_for_each(|host| host.host(server.address).map(drop))?;
-    let (rooms_alone, mut hosts) = (server.resident_bytes()?, Vec::new());
+    let rooms_alone = server.resident_bytes()?;
+    let mut hosts = Vec::new();
     for mut host in waiting {
         let relayed = host.allocate(server.address)?;
         host.bind(relayed)?;
@@ -37,7 +39,8 @@ fn measure(programs: &Programs<'_>, count: u32) -> Result<Vec<String>> {
         host.host(server.address)?;
         host.echo(*relayed)?;
     }
-    let (kept, full) = (server.cpu_time()?, server.resident_bytes()?);
+    let kept = server.cpu_time()?;
+    let full = server.resident_bytes()?;
     Ok(vec![
         count.to_string(),
         format!("{:.1}", rooms_alone / 1e6),

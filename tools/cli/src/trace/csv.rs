@@ -72,7 +72,9 @@ pub fn read(text: &str) -> Result<Option<Trace>, Error> {
         has_data && *row != first && !row.starts_with("# ")
     });
     let mark = header.usual_mark(rows.clone().map(|(_, row)| row));
-    let (mut trace, mut origin, mut latest) = (Trace::default(), None, None);
+    let mut trace = Trace::default();
+    let mut origin = None;
+    let mut latest = None;
     for (line, row) in rows {
         if cells(row, header.separator).skip(header.width).any(|cell| !cell.is_empty()) {
             let cause = "more cells than the header has; decimal commas need quotes or semicolons";

@@ -178,7 +178,8 @@ fn trace_of(fates: BTreeMap<i64, Fate>, known_ms: Option<f64>) -> Result<Option<
 
 /// `None` if there is no ping in it.
 pub fn read(text: &str, interval: Option<Duration>) -> Result<Option<Trace>, Error> {
-    let (mut numbered, mut unnumbered) = (Numbered::default(), Unnumbered::default());
+    let mut numbered = Numbered::default();
+    let mut unnumbered = Unnumbered::default();
     for (line, original) in lines(text) {
         let row = original.trim().to_lowercase();
         match ping_line::read(&row) {

@@ -88,7 +88,8 @@ fn unix_summary(row: &str) -> Option<Line<'_>> {
     let clauses = before.rsplit([',', '，', '、']).skip(1);
     let is_a_count = |it: &&str| !it.trim().starts_with('+') && it.trim().parse::<u32>().is_err();
     let mut counts = clauses.filter(is_a_count).map(|it| integers(it).next_back());
-    let (received, sent) = (counts.next()??, counts.next()??);
+    let received = counts.next()??;
+    let sent = counts.next()??;
     Some(Line::Summary { sent, received: Some(received), elapsed_ms: integers(after).next() })
 }
 
@@ -112,7 +113,8 @@ fn windows_summary(row: &str) -> Option<Line<'_>> {
 
 /// `row` is trimmed, and in lower case.
 pub fn read(row: &str) -> Line<'_> {
-    let (has_totals, fields) = (!fields(row, true).is_empty(), fields(row, false));
+    let has_totals = !fields(row, true).is_empty();
+    let fields = fields(row, false);
     if fields.iter().any(is_number) {
         return Line::Echoes(numbered(&fields));
     } else if let Some((_, rest)) = row.split_once("icmp_seq ") {

@@ -30,16 +30,18 @@ impl Keys {
             Value::Array(items) => {
                 let path = format!("{path}[]");
                 self.note(&path, None);
-                items.iter().for_each(|item| self.add(&path, item));
+                for item in items {
+                    self.add(&path, item);
+                }
                 Some("array")
             }
             Value::Object(fields) => {
                 // Each kind of incident has keys of its own.
                 let kind =
                     value["kind"].as_str().map(|kind| format!("({kind})")).unwrap_or_default();
-                fields
-                    .iter()
-                    .for_each(|(key, field)| self.add(&format!("{path}{kind}.{key}"), field));
+                for (key, field) in fields.iter() {
+                    self.add(&format!("{path}{kind}.{key}"), field);
+                }
                 Some("object")
             }
         };
@@ -73,11 +75,18 @@ impl Keys {
 /// and is kicked.
 fn record_an_eventful_match() -> [String; 2] {
     let mut config = config(3, DelayMode::Fixed, Pacing::Tick);
-    (config.allow_pause, config.allow_speed, config.allow_late_join) = (true, true, true);
-    (config.snapshots, config.repair_desyncs, config.key_frame_interval) = (true, true, 100);
-    let (mut world, paths) = (Match::empty(1), ["keys-0.flk", "keys-1.flk"].map(scratch));
+    config.allow_pause = true;
+    config.allow_speed = true;
+    config.allow_late_join = true;
+    config.snapshots = true;
+    config.repair_desyncs = true;
+    config.key_frame_interval = 100;
+    let mut world = Match::empty(1);
+    let paths = ["keys-0.flk", "keys-1.flk"].map(scratch);
     let host = &world.add_game(&config, &[0]).session;
-    (1..3).for_each(|seat| host.add_open_seat(seat).unwrap());
+    for seat in 1..3 {
+        host.add_open_seat(seat).unwrap();
+    }
     host.connect().unwrap();
     world.add_game(&config, &[]).session.join_external(0, 1).unwrap();
     for (game, path) in world.games.iter_mut().zip(&paths) {
@@ -119,7 +128,8 @@ fn replays(keys: &mut Keys) {
 }
 
 fn links(keys: &mut Keys) {
-    let ((listener, address), (_server, server)) = (listen(), serve("keys-probe.key"));
+    let (listener, address) = listen();
+    let (_server, server) = serve("keys-probe.key");
     let (mut host, code) = host(&server, &["--json"]);
     let joined = thread::scope(|scope| {
         let join = by_code(&server, &["join", &code, "--seconds", "5", "--json"]);
@@ -133,7 +143,8 @@ fn links(keys: &mut Keys) {
     keys.add_output("probe listen", str::from_utf8(&heard).unwrap());
 
     // Probes this far apart earn a note.
-    let (trace, rows) = (scratch("keys.csv"), (0..30).map(|row| format!("{},20\n", row * 200)));
+    let trace = scratch("keys.csv");
+    let rows = (0..30).map(|row| format!("{},20\n", row * 200));
     std::fs::write(&trace, format!("t_ms,delay_ms\n{}", rows.collect::<String>())).unwrap();
     keys.add_run("simulate", &[&trace]);
 }
@@ -152,7 +163,8 @@ fn server(keys: &mut Keys) {
         }
     }
 
-    let (room, by) = (1, ([192, 0, 2, 1], 7000).into());
+    let room = 1;
+    let by = ([192, 0, 2, 1], 7000).into();
     for event in [
         Event::RoomOpened { room, by },
         Event::Entered { room, by },

@@ -23,7 +23,8 @@ fn link_seen_by(listener: Child) -> Value {
 
 #[test]
 fn both_ends_report_the_link_and_the_dialler_saves_every_probe() {
-    let ((listener, address), path) = (listen(), scratch("probed.csv"));
+    let (listener, address) = listen();
+    let path = scratch("probed.csv");
     let (code, json) = run_json(&["probe", "dial", &address, "--seconds", "5", "--save", &path]);
     assert_eq!(code, 0);
     let [ours, theirs] =
@@ -109,7 +110,8 @@ pub fn host(server: &str, more: &[&str]) -> (Running, String) {
 
 #[test]
 fn by_code_both_ends_report_the_link_each_nat_and_the_path() {
-    let ((_server, address), path) = (serve("probe.key"), scratch("joined.csv"));
+    let (_server, address) = serve("probe.key");
+    let path = scratch("joined.csv");
     let (mut host, code) = host(&address, &[]);
     let typed = code.to_lowercase().replace('-', " ");
     let join = ["join", &typed, "--seconds", "5", "--save", &path];

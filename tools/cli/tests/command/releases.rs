@@ -51,7 +51,8 @@ fn the_command_lines_of_every_release_are_accepted() {
 
 #[test]
 fn every_flag_is_in_some_command_line() {
-    let (lines, flags) = (command_lines(), flags(""));
+    let lines = command_lines();
+    let flags = flags("");
     assert!(flags.contains(&("replay dump".into(), "--from".into())));
     for (command, flag) in flags {
         let has_it =

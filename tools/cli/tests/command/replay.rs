@@ -11,7 +11,8 @@ fn record(name: &str, corrupt_from: Option<usize>) -> [String; 2] {
     for (seat, (game, path)) in (1..).zip(world.games.iter_mut().zip(&paths)) {
         game.session.record_to_file(path, "dojo\x1b[2J\u{9b}".as_bytes()).unwrap();
         game.pads[0].follow(move |_, input| input.fill(seat));
-        (game.gives_checksums, game.match_length) = (true, Some(100));
+        game.gives_checksums = true;
+        game.match_length = Some(100);
     }
     world.games[1].corrupt_from = corrupt_from;
     world.run_for(secs(5));
@@ -84,8 +85,11 @@ fn diff_names_the_frame_of_a_desync() {
 #[test]
 fn a_late_spectators_recording_shows_its_key_frames_and_agrees_with_the_hosts() {
     let mut config = config(2, DelayMode::Fixed, Pacing::Game);
-    (config.snapshots, config.key_frame_interval, config.max_spectators) = (true, 150, 1);
-    let (mut world, [whole, late]) = (Match::new(&config), ["whole.flk", "late.flk"].map(scratch));
+    config.snapshots = true;
+    config.key_frame_interval = 150;
+    config.max_spectators = 1;
+    let mut world = Match::new(&config);
+    let [whole, late] = ["whole.flk", "late.flk"].map(scratch);
     world.games[0].session.record_to_file(&whole, &[]).unwrap();
     world.run_until(secs(9), |world| world.games[0].frames() == 100);
     let spectator = &world.add_game(&config, &[]).session;

@@ -101,7 +101,8 @@ impl Player {
     }
 
     fn host(&mut self, room: u8) -> Result<(Code, Grant<'_>), Refusal> {
-        let (secret, advertisement) = ([room; 16], b"\x1b[2J\nforged line");
+        let secret = [room; 16];
+        let advertisement = b"\x1b[2J\nforged line";
         match self.ask(&Request::Host {
             claim: secret,
             secret,
@@ -144,12 +145,15 @@ pub fn scrape(address: &str, path: &str) -> String {
 #[test]
 fn two_players_meet_and_relay_and_the_metrics_say_so() {
     let served = Served::start("relay.key", &["--metrics", "127.0.0.1:0"]);
-    let (mut host, mut guest) = (Player::new(served.address()), Player::new(served.address()));
+    let mut host = Player::new(served.address());
+    let mut guest = Player::new(served.address());
     let (code, grant) = host.host(1).unwrap();
     assert_eq!(served.field("second_port"), grant.second_port);
     guest.ask(&Request::Enter { code, to_watch: false, returning: false, token: 2 });
-    let (mut ours, mut theirs) = (host.allocate(), guest.allocate());
-    let (from, to) = (ours.relayed().unwrap(), theirs.relayed().unwrap());
+    let mut ours = host.allocate();
+    let mut theirs = guest.allocate();
+    let from = ours.relayed().unwrap();
+    let to = theirs.relayed().unwrap();
     for (player, relay, peer) in [(&mut host, &mut ours, to), (&mut guest, &mut theirs, from)] {
         relay.bind(player.now, peer);
         player.settle(relay);
@@ -157,7 +161,8 @@ fn two_players_meet_and_relay_and_the_metrics_say_so() {
     host.socket.send(&ours.wrap(host.now, to, b"input").unwrap()).unwrap();
     assert_eq!(theirs.handle_datagram(guest.now, &guest.receive()), Some((from, b"input".into())));
 
-    let (metrics, start) = (served.field("metrics"), Instant::now());
+    let metrics = served.field("metrics");
+    let start = Instant::now();
     let page = |path| scrape(metrics.as_str().unwrap(), path);
     while !page("/metrics").contains("\nframelock_relayed_bytes_total 9\n") {
         assert!(start.elapsed() < PATIENCE);
@@ -173,7 +178,8 @@ fn both_ports_answer_stun() {
     let second = served.field("second_port").as_u64().unwrap() as u16;
     for port in [served.address().port(), second] {
         let player = Player::new(([127, 0, 0, 1], port).into());
-        let (answer, own) = (player.exchange(BINDING), player.socket.local_addr().unwrap());
+        let answer = player.exchange(BINDING);
+        let own = player.socket.local_addr().unwrap();
         assert_eq!(answer[26..28], (own.port() ^ 0x2112).to_be_bytes());
     }
 }
@@ -267,7 +273,8 @@ fn the_public_name_is_printed_with_the_real_port() {
 fn a_limit_is_set_by_its_flag() {
     let served =
         Served::start("limit.key", &["--rooms-per-caller", "1", "--guesses-per-minute", "1"]);
-    let (mut first, mut second) = (Player::new(served.address()), Player::new(served.address()));
+    let mut first = Player::new(served.address());
+    let mut second = Player::new(served.address());
     assert!(first.host(1).is_ok());
     assert_eq!(second.host(2), Err(Refusal::Busy));
     for (guess, why) in [(0, Refusal::WrongCode), (1, Refusal::Busy)] {

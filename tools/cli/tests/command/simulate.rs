@@ -31,7 +31,8 @@ fn prediction_trades_lag_for_redone_frames_and_hides_a_spike() {
             [1]
         .clone()
     };
-    let (plain, predicting) = (variable("0"), variable("8"));
+    let plain = variable("0");
+    let predicting = variable("8");
     assert!(plain["freezes"].as_u64().unwrap() > 0 && plain["redone_ms"] == 0.0, "{plain}");
     assert_eq!((&predicting["delay_frames"], &predicting["freezes"]), (&json!(1), &json!(0)));
     assert!((30.0..40.0).contains(&predicting["redone_ms"].as_f64().unwrap()), "{predicting}");
@@ -62,7 +63,8 @@ fn a_dead_link_is_an_error_and_not_a_perfect_score() {
 #[cfg(unix)]
 #[test]
 fn a_file_name_stays_text_in_the_chart() {
-    let (path, chart) = (trace("<script>&\x1b.csv", |_| "20"), scratch("chart.html"));
+    let path = trace("<script>&\x1b.csv", |_| "20");
+    let chart = scratch("chart.html");
     assert_eq!(run(&["simulate", &path, "--chart", &chart]).0, 0);
     let page = fs::read_to_string(chart).unwrap();
     assert!(page.contains("&lt;script&gt;&amp;\\u001b.csv") && !page.contains("<script"));

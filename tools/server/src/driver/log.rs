@@ -50,7 +50,9 @@ impl Log {
         let (writing, written) = mpsc::channel();
         thread::Builder::new().name("log".into()).spawn(move || {
             // A log that nobody reads is no reason to stop serving.
-            queue.iter().for_each(|line| _ = io::stderr().write_all((line + "\n").as_bytes()));
+            for line in queue {
+                _ = io::stderr().write_all((line + "\n").as_bytes());
+            }
             drop(writing);
         })?;
         let (ration, period_ends) = Default::default();
@@ -95,7 +97,8 @@ mod tests {
 
     #[test]
     fn a_flood_gets_one_line_and_leaves_the_rest_to_rooms() {
-        let (mut ration, by) = (Ration::default(), "203.0.113.1:1".parse().unwrap());
+        let mut ration = Ration::default();
+        let by = "203.0.113.1:1".parse().unwrap();
         let mut lines_for = |event| (0..1000).filter(|_| ration.allows(event)).count();
         assert_eq!(lines_for(Event::Limited { limit: Limit::StunAnswers, by }), 1);
         assert_eq!(lines_for(Event::RoomOpened { room: 1, by }), 99);

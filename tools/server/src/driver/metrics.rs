@@ -68,7 +68,9 @@ fn answer(mut stream: TcpStream, latest: &Mutex<Snapshot>) -> io::Result<()> {
 
 /// All of its head, since closing with some unread would reset the connection.
 fn read_request(stream: &mut TcpStream) -> io::Result<Vec<u8>> {
-    let (mut request, mut piece, start) = (Vec::new(), [0; 1024], Instant::now());
+    let mut request = Vec::new();
+    let mut piece = [0; 1024];
+    let start = Instant::now();
     while !request.windows(4).any(|end| end == b"\r\n\r\n") {
         // A timeout of zero is an error, which ends the wait.
         stream.set_read_timeout(Some(PATIENCE.saturating_sub(start.elapsed())))?;

@@ -53,7 +53,8 @@ impl Driver {
         let Options { listen, public_name, metrics, mut settings } = options;
         let ports = Ports::bind(listen, settings.second_port)?;
         let metrics = metrics.map(Metrics::serve).transpose()?;
-        let (address, mut log) = (ports.address(), Log::start()?);
+        let address = ports.address();
+        let mut log = Log::start()?;
         settings.second_port = ports.second_port();
         log.say(format!("listening udp={address} second-port={}", settings.second_port));
         match TcpListener::bind(address) {

@@ -66,7 +66,8 @@ impl Ports {
         let main = bind(address, "--listen")?;
         address.set_port(second_port);
         let second = bind(address, "--second-port")?;
-        let (address, second_port) = (main.local_addr()?, second.local_addr()?.port());
+        let address = main.local_addr()?;
+        let second_port = second.local_addr()?.port();
         let dialled = Recent::new(DIALLED_LIFETIME, MAX_DIALLED);
         Ok(Self { main, second, address, second_port, dialled, unsent: 0 })
     }

@@ -40,7 +40,8 @@ pub struct Allocation {
 
 impl Allocation {
     pub fn new(slot: Slot, login: Login, agent: Agent, made_by: (TransactionId, Vec<u8>)) -> Self {
-        let (channels, poll_at) = (Vec::new(), Some(Duration::ZERO));
+        let channels = Vec::new();
+        let poll_at = Some(Duration::ZERO);
         Self { slot, login, agent, made_by, is_used: false, channels, poll_at }
     }
 

@@ -12,7 +12,8 @@ fn refused_by(world: &World, limit: Limit) -> u64 {
 fn a_guesser_learns_nothing_after_twenty_wrong_codes() {
     let mut world = World::new();
     let code = world.host(1).code();
-    let (mut member, mut guesser) = (world.neighbour(), world.neighbour());
+    let mut member = world.neighbour();
+    let mut guesser = world.neighbour();
     world.ask(&mut member, entering(code, b"member"));
     for guess in 0..20 {
         let refusal = world.ask(&mut guesser, Request::Look { code: Code([guess; 5]) });
@@ -45,7 +46,8 @@ fn a_repeated_wrong_code_is_one_guess_and_works_once_its_room_is_back() {
 fn a_lan_party_of_a_hundred_matches_meets_no_limit() {
     let mut world = World::new();
     for room in 0..100 {
-        let (mut host, mut guest) = (world.neighbour(), world.neighbour());
+        let mut host = world.neighbour();
+        let mut guest = world.neighbour();
         world.ask(&mut host, hosting(room, b"host"));
         assert_eq!(world.ask(&mut guest, entering(host.code(), b"guest")), None);
         world.pushes(&mut host);
@@ -57,7 +59,9 @@ fn a_lan_party_of_a_hundred_matches_meets_no_limit() {
 #[test]
 fn rooms_are_limited_for_a_caller_and_in_all() {
     let mut world = World::with(Settings { rooms_per_caller: 1, max_rooms: 2, ..<_>::default() });
-    let (mut first, mut second, mut other) = (world.neighbour(), world.neighbour(), world.peer());
+    let mut first = world.neighbour();
+    let mut second = world.neighbour();
+    let mut other = world.peer();
     world.ask(&mut first, hosting(1, b"host"));
     assert_eq!(world.ask(&mut second, hosting(2, b"host")), Some(Refusal::Busy));
     world.host(3);
@@ -110,7 +114,9 @@ fn a_caller_that_floods_the_relay_loses_only_its_own_datagrams() {
     let [mut host, mut guest] = world.relayed_pair(1);
     for _ in 0..2 {
         world.wait(1);
-        (0..50).for_each(|_| world.post(&mut host, guest.relayed(), &[0; 1000]).unwrap());
+        for _ in 0..50 {
+            world.post(&mut host, guest.relayed(), &[0; 1000]).unwrap();
+        }
         assert_eq!(world.heard(&mut guest).len(), 10);
         assert!(world.reaches(&mut guest, &mut host));
     }
@@ -127,7 +133,9 @@ fn a_host_cannot_flood_its_guests_with_signals() {
 #[test]
 fn everything_is_forgotten_when_everyone_falls_silent() {
     let mut world = World::new();
-    (0..200).for_each(|room| drop(world.relayed_pair(room)));
+    for room in 0..200 {
+        drop(world.relayed_pair(room));
+    }
     let busy = Census { rooms: 200, members: 400, conversations: 400, allocations: 400 };
     assert_eq!(world.server.census(), busy);
     world.wait(122);

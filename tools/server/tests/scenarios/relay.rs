@@ -50,7 +50,8 @@ fn indications_pass_between_ipv4_and_ipv6_once_the_receiver_permits_it() {
 #[test]
 fn nothing_passes_between_rooms() {
     let mut world = World::new();
-    let ([mut ours, _], [mut theirs, _]) = (world.relayed_pair(1), world.relayed_pair(2));
+    let [mut ours, _] = world.relayed_pair(1);
+    let [mut theirs, _] = world.relayed_pair(2);
     assert!(world.bind(&mut ours, theirs.relayed()) && world.bind(&mut theirs, ours.relayed()));
     assert!(!world.reaches(&mut ours, &mut theirs));
     assert_eq!(world.server.counters().relayed_datagrams, 0);
@@ -173,13 +174,15 @@ fn a_member_keeps_its_relayed_port_when_its_router_changes() {
 fn an_allocation_works_until_the_members_next_one_is_used() {
     let mut world = World::new();
     let [mut host, mut guest] = world.relayed_pair(1);
-    let (home, first) = (guest.address, guest.relay.take());
+    let home = guest.address;
+    let first = guest.relay.take();
     for elsewhere in ["203.0.113.50:4000", "203.0.113.51:4000"] {
         guest.address = address(elsewhere);
         assert!(world.allocate(&mut guest) && world.bind(&mut guest, host.relayed()));
         assert_eq!(world.server.census().allocations, 3);
     }
-    (guest.address, guest.relay) = (home, first);
+    guest.address = home;
+    guest.relay = first;
     assert!(world.reaches(&mut guest, &mut host) && world.reaches(&mut host, &mut guest));
     world.stay(50, &mut [&mut host, &mut guest]);
     assert_eq!(world.server.census().allocations, 2);

@@ -49,7 +49,8 @@ fn players_signal_each_other_and_a_spectator_only_the_host() {
     let mut world = World::new();
     let mut host = world.host(1);
     let [mut a, b] = [b"a", b"b"].map(|name| world.guest(host.code(), name));
-    let (mut viewer, code) = (world.peer(), host.code());
+    let mut viewer = world.peer();
+    let code = host.code();
     world.ask(
         &mut viewer,
         Request::Enter { code, to_watch: true, returning: false, token: token(b"viewer") },
@@ -65,7 +66,8 @@ fn players_signal_each_other_and_a_spectator_only_the_host() {
 #[test]
 fn no_signal_leaves_its_room() {
     let mut world = World::new();
-    let (code, mut other) = (world.host(1).code(), world.host(2));
+    let code = world.host(1).code();
+    let mut other = world.host(2);
     world.guest(code, b"guest");
     assert_eq!(world.signal(&mut other, b"guest"), []);
 }
@@ -167,8 +169,10 @@ fn the_sixty_fifth_member_is_refused_until_one_leaves() {
 #[test]
 fn a_conversation_is_in_one_room_at_a_time() {
     let mut world = World::new();
-    let (mut first, second) = (world.host(1), world.host(2));
-    let (code, password) = (first.code(), first.grant().password.to_owned());
+    let mut first = world.host(1);
+    let second = world.host(2);
+    let code = first.code();
+    let password = first.grant().password.to_owned();
     assert_eq!(world.ask(&mut first, entering(code, b"self")), Some(Refusal::WrongCode));
     assert_eq!(world.ask(&mut first, entering(Code([0; 5]), b"lost")), Some(Refusal::WrongCode));
     assert_eq!(world.server.census().rooms, 2);
@@ -180,8 +184,10 @@ fn a_conversation_is_in_one_room_at_a_time() {
 #[test]
 fn a_guest_that_has_the_secret_cannot_take_the_hosts_place() {
     let mut world = World::new();
-    let (host, mut usurper) = (world.host(1), world.peer());
-    let (secret, spectator_secret) = ([1; 16], [!1; 16]);
+    let host = world.host(1);
+    let mut usurper = world.peer();
+    let secret = [1; 16];
+    let spectator_secret = [!1; 16];
     world.ask(
         &mut usurper,
         Request::Host { claim: [2; 16], secret, spectator_secret, token: 1, advertisement: b"" },

@@ -32,7 +32,8 @@ fn cookie_for(world: &mut World, from: SocketAddr) -> Cookie {
 
 #[test]
 fn a_stranger_is_sent_no_more_than_it_sent_and_leaves_no_state() {
-    let (mut world, from) = (World::new(), address("203.0.113.1:1"));
+    let mut world = World::new();
+    let from = address("203.0.113.1:1");
     let open = packet(Body::Open { cookie: [1; _], noise: &[0; 48] });
     let request = packet(Body::Request { cookie: [1; _], sealed: &[0; 48] });
     let mut foreign = open.clone();
@@ -51,7 +52,8 @@ fn a_stranger_is_sent_no_more_than_it_sent_and_leaves_no_state() {
 
 #[test]
 fn two_servers_cannot_be_set_to_answer_each_other() {
-    let (mut world, from) = (World::new(), address("203.0.113.1:1"));
+    let mut world = World::new();
+    let from = address("203.0.113.1:1");
     let open = packet(Body::Open { cookie: [0; _], noise: &[0; 48] });
     for first in [open, binding_request()] {
         let answer = world.exchange(from, &first).remove(0);
@@ -61,7 +63,8 @@ fn two_servers_cannot_be_set_to_answer_each_other() {
 
 #[test]
 fn a_cookie_is_good_for_one_address_and_a_few_minutes() {
-    let (mut world, from) = (World::new(), address("203.0.113.1:1"));
+    let mut world = World::new();
+    let from = address("203.0.113.1:1");
     let request = packet(Body::Request { cookie: cookie_for(&mut world, from), sealed: &[0; 32] });
     let elsewhere = world.exchange(address("203.0.113.1:2"), &request);
     assert!(matches!(body(&elsewhere), Body::Challenge { .. }));
@@ -73,8 +76,10 @@ fn a_cookie_is_good_for_one_address_and_a_few_minutes() {
 
 #[test]
 fn a_repeated_open_gets_the_same_answer_and_another_cannot_take_its_id() {
-    let (mut world, from) = (World::new(), address("203.0.113.1:1"));
-    let (cookie, key) = (cookie_for(&mut world, from), world.server.public_key());
+    let mut world = World::new();
+    let from = address("203.0.113.1:1");
+    let cookie = cookie_for(&mut world, from);
+    let key = world.server.public_key();
     let open = |seed| packet(Body::Open { cookie, noise: &Opening::new(&key, seed).unwrap().1 });
     let first = world.exchange(from, &open([1; 32]));
     assert!(matches!(body(&first), Body::Opened { .. }));

@@ -66,7 +66,8 @@ fn an_heir_goes_on_playing_through_its_own_allocation() {
 fn a_replaced_host_that_still_runs_cannot_take_the_room_from_its_heir() {
     let mut world = World::new();
     let mut old = world.host(1);
-    let (code, mut heir) = (old.code(), world.peer());
+    let code = old.code();
+    let mut heir = world.peer();
     take_over(&mut world, &mut heir);
     assert_eq!(world.ask(&mut old, hosting(1, b"host")), Some(Refusal::Closed));
     leave(&mut world, &mut old);
@@ -78,7 +79,8 @@ fn a_replaced_host_that_still_runs_cannot_take_the_room_from_its_heir() {
 #[test]
 fn a_room_counts_against_its_opener_alone_and_until_it_is_empty() {
     let mut world = World::with(Settings { rooms_per_caller: 1, ..Settings::default() });
-    let (mut old, mut neighbour) = (world.neighbour(), world.neighbour());
+    let mut old = world.neighbour();
+    let mut neighbour = world.neighbour();
     world.ask(&mut old, hosting(1, b"host"));
     let mut heir = world.guest(old.code(), b"heir");
     take_over(&mut world, &mut heir);
@@ -95,7 +97,8 @@ fn only_a_returner_enters_a_closed_room_and_only_while_somebody_is_in_it() {
     let mut world = World::new();
     let mut host = world.host(1);
     let [code, spectator_code] = host.codes();
-    let (mut guest, mut returner) = (world.guest(code, b"guest"), world.peer());
+    let mut guest = world.guest(code, b"guest");
+    let mut returner = world.peer();
     leave(&mut world, &mut host);
     let watching = Request::Enter { code, to_watch: true, returning: true, token: token(b"back") };
     assert_eq!(world.ask(&mut returner, watching), Some(Refusal::Closed));
@@ -114,8 +117,9 @@ fn a_returners_call_goes_to_every_player_until_it_is_back_and_never_to_spectator
     let mut world = World::new();
     let host = world.host(1);
     let code = host.code();
-    let (guest, mut viewer, mut returner) =
-        (world.guest(code, b"guest"), world.peer(), world.peer());
+    let guest = world.guest(code, b"guest");
+    let mut viewer = world.peer();
+    let mut returner = world.peer();
     world.ask(&mut viewer, Request::Enter { code, to_watch: true, returning: false, token: 9 });
     world.ask(&mut returner, returning(code, b"back"));
     assert_eq!(world.signal(&mut returner, b""), [host.address, guest.address]);

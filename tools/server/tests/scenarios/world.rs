@@ -21,7 +21,8 @@ pub fn token(name: &[u8]) -> u64 {
 }
 
 pub fn hosting(room: u8, name: &[u8]) -> Request<'static> {
-    let (secret, spectator_secret) = ([room; 16], [!room; 16]);
+    let secret = [room; 16];
+    let spectator_secret = [!room; 16];
     Request::Host {
         claim: secret,
         secret,
@@ -222,9 +223,13 @@ impl World {
         let host = self.host(room);
         let guest = self.guest(host.code(), b"");
         let mut pair = [host, guest];
-        pair.iter_mut().for_each(|peer| assert!(self.allocate(peer)));
+        for peer in &mut pair {
+            assert!(self.allocate(peer));
+        }
         for relayed in pair.each_ref().map(Peer::relayed) {
-            pair.iter_mut().for_each(|peer| assert!(self.bind(peer, relayed)));
+            for peer in &mut pair {
+                assert!(self.bind(peer, relayed));
+            }
         }
         pair
     }

@@ -19,7 +19,8 @@ fn main() -> ExitCode {
     let plan = Plan { faults, pause: ms(pause.into()), seats };
     let seeds = Mutex::new(u64::from(first)..u64::from(first) + u64::from(count));
     let work = || {
-        let (mut total, mut failures) = (Outcome::default(), 0);
+        let mut total = Outcome::default();
+        let mut failures = 0;
         while let Some(seed) = seeds.lock().ok().and_then(|mut seeds| seeds.next()) {
             match panic::catch_unwind(|| faults::run(seed, plan)) {
                 Ok(outcome) => total += outcome,

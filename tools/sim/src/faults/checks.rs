@@ -1,4 +1,4 @@
-//! The promises that no fault may break.
+//! The invariants that no fault may break.
 
 use std::time::Duration;
 
@@ -27,11 +27,11 @@ fn has_nobody_to_play_with(game: &Game) -> bool {
 }
 
 impl Simulation {
-    /// The games that have had the route that a spectator watches, or else the game itself.
+    /// The games that can be this spectator's source. For a player, just the game itself.
     fn sources_of(&self, index: usize) -> impl Iterator<Item = &Game> {
         // A room leads to whoever hosts it at the time.
-        let (watched, is_anyone) =
-            (self.spectators.get(&index), self.signalling.is_some() && self.has_rules());
+        let watched = self.spectators.get(&index);
+        let is_anyone = self.signalling.is_some() && self.has_rules();
         let is_source = move |at: &usize| {
             watched.map_or(*at == index, |it| {
                 self.routes[*at] == *it || is_anyone && !self.spectators.contains_key(at)
@@ -43,7 +43,7 @@ impl Simulation {
     /// Once faults stop, every session plays, has ended with a reason, or has nobody to play with.
     pub(super) fn check_recovery(&mut self) {
         self.heal();
-        // A join may wait out its patience, and a pause that was ordered may be a delay away.
+        // A join may take until its timeout, and a requested pause takes effect a delay later.
         for _ in 0..if self.has_rules() { 4 } else { 1 } {
             self.reset_rule_faults();
             self.world.run_for(RECOVERY);
@@ -69,13 +69,13 @@ impl Simulation {
             assert_ne!(
                 reason,
                 Some(EndReason::ProtocolViolation),
-                "game {index} met an honest peer\n{}",
+                "game {index} blamed an honest peer\n{}",
                 self.world.event_log()
             );
         }
     }
 
-    /// Whoever could play on does: in one match, with every seat of the others that could.
+    /// The designated survivors are all still playing one match, with none of their seats empty.
     pub(super) fn check_survivors(&self) {
         let protected = &self.world.games[self.survivors.games()];
         let seats = protected.iter().flat_map(|game| &game.seats);
@@ -93,7 +93,7 @@ impl Simulation {
         }
     }
 
-    /// Nobody is said to have left or been kicked who was not.
+    /// A peer is reported as having left or been kicked only if it really was.
     pub(super) fn check_reasons(&self) {
         let games = &self.world.games;
         for (index, game) in games.iter().enumerate() {
@@ -119,7 +119,7 @@ impl Simulation {
         }
     }
 
-    /// Commands come in order and once each, and all of them do in a match that is still on.
+    /// Commands arrive in order and exactly once. In a match that is still running, all arrive.
     pub(super) fn check_commands(&self) {
         for (index, game) in self.world.games.iter().enumerate() {
             let running = !game.crashed && game.session.state() == State::Running;
@@ -128,7 +128,7 @@ impl Simulation {
                 let queued: Vec<_> = queued.map(|(.., command)| command).collect();
                 let own = played.commands.iter().filter(|(_, from, _)| game.seats.contains(from));
                 let mut delivered: Vec<_> = own.map(|(.., command)| command).collect();
-                // A joiner has stepped the commands of its seats' last holders too.
+                // A joiner has also stepped the commands of its seats' previous players.
                 let is_joiner = game.events.iter().any(|(_, it)| *it == Event::MatchStarted(0));
                 while is_joiner && self.has_rules() && !queued.starts_with(&delivered) {
                     delivered.remove(0);
@@ -162,9 +162,11 @@ impl Simulation {
                 self.world.event_log()
             );
         }
-        // A wrong state may have been handed to anyone.
+        // A repair may have copied the corrupt state to any game.
         for game in &mut self.world.games {
-            game.earlier.iter_mut().chain([&mut game.played]).for_each(|it| it.may_desync = true);
+            for played in game.earlier.iter_mut().chain([&mut game.played]) {
+                played.may_desync = true;
+            }
         }
     }
 
@@ -175,7 +177,7 @@ impl Simulation {
         self.world.assert_agreement();
     }
 
-    /// What a session holds depends on its config, and not on what it has been through.
+    /// A session's memory is bounded by its config, whatever faults it has been through.
     pub(super) fn check_memory(self) {
         let for_rules = if self.has_rules() || self.shared.snapshots {
             6 * MAX_SNAPSHOT_SIZE + 2000 * self.shared.player_count as usize
@@ -183,25 +185,23 @@ impl Simulation {
             0
         };
         for (index, game) in self.world.games.into_iter().enumerate() {
-            let (seats, input_size) =
-                (game.session.stats().player_count as usize, self.shared.input_size);
-            // The relay's client, and room for a card's paths on each link.
+            let seats = game.session.stats().player_count as usize;
+            let input_size = self.shared.input_size;
+            // The TURN client, and each link's candidate paths.
             let for_discovery = if self.signalling.is_some() { 40_000 + 8_000 * seats } else { 0 };
             let per_seat = 32_000 + 512 * input_size + 4 * seats * (input_size + 600);
-            // One that reads a history has room for it, until it has caught up.
+            // Spectators and joiners buffer the history until they have caught up.
             let is_joining = for_rules > 0 && game.stored.is_empty();
             let history = (1 << 17)
                 + for_rules
                 + if self.spectators.contains_key(&index) || is_joining { 900_000 } else { 0 };
-            let (held, limit) = (
-                heap::held_by(game.session),
-                40_000
-                    + super::results::RECORDING_SIZE
-                    + 8 * super::MAX_DATA_SIZE
-                    + history
-                    + for_discovery
-                    + seats * per_seat,
-            );
+            let held = heap::held_by(game.session);
+            let limit = 40_000
+                + super::results::RECORDING_SIZE
+                + 8 * super::MAX_DATA_SIZE
+                + history
+                + for_discovery
+                + seats * per_seat;
             assert!((1..=limit).contains(&held), "game {index} holds {held} bytes, of {limit}");
         }
     }

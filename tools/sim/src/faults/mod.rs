@@ -26,25 +26,25 @@ const DISCONNECT_TIMEOUT: Duration = secs(2);
 const MAX_DATA_SIZE: usize = 12_000;
 const HOST_ROUTE: u64 = 0;
 
-/// What a seed is drawn within.
+/// The bounds within which a seed draws its match and its faults.
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
     /// How many faults there are.
     pub faults: u32,
-    /// The longest time between two.
+    /// The longest time between two faults.
     pub pause: Duration,
     /// The most seats, 2 to 16.
     pub seats: u32,
 }
 
-/// What came of a seed, or of several.
+/// What one run covered, or the sum of several.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Outcome {
-    /// The time that its matches' frames come to.
+    /// The play time of all frames stepped.
     pub played: Duration,
-    /// How many games came into a match under way, and played in it.
+    /// How many games joined a running match and played in it.
     pub joins: usize,
-    /// How many saw another peer come to lead.
+    /// How many games saw the leader change.
     pub successions: usize,
     /// How many saw a pause.
     pub pauses: usize,
@@ -62,7 +62,7 @@ impl std::ops::AddAssign for Outcome {
     }
 }
 
-/// One seed's system, and what its games have been asked to do.
+/// One seed's games and network, and a record of the faults injected.
 struct Simulation {
     world: Match,
     rng: Rng,
@@ -74,24 +74,25 @@ struct Simulation {
     noisy: bool,
     has_narrow_uplinks: bool,
     some_predict: bool,
-    /// Whether a game's state was made to go wrong, and a living game's ticket used.
+    /// Whether a game's state has been corrupted on purpose.
     has_corrupted: bool,
+    /// Whether a game has rejoined with the ticket of one that was still running.
     has_used_live_ticket: bool,
     /// The games that were told to leave, and the seats that were kicked.
     leavers: BTreeSet<usize>,
     kicked: BTreeSet<u32>,
-    /// Whether games that the library paces look in on timers of their own, as in an engine.
+    /// Whether library-paced games run their loops on their own timers, as in an engine.
     on_timers: bool,
-    /// The route that each game had at first. One that restarts hands it on.
+    /// Each game's original route. A restarted game takes over its predecessor's.
     routes: Vec<u64>,
     /// Each spectator's index, and the route that it watches.
     spectators: BTreeMap<usize, u64>,
-    /// Each command that was queued: by which game, in the match with which seed.
+    /// Each queued command, as (game index, match seed, bytes).
     commands: Vec<(usize, u64, Vec<u8>)>,
 }
 
-/// Plays the system of `seed` through its faults, lets it heal, and panics if any promise was
-/// broken. Needs [`crate::heap::Counting`].
+/// Injects the faults of `seed`, lets the network heal, and panics if an invariant was broken.
+/// Needs [`crate::heap::Counting`].
 pub fn run(seed: u64, plan: Plan) -> Outcome {
     let mut simulation = Simulation::start(seed, plan);
     for _ in 0..plan.faults {
@@ -120,10 +121,12 @@ impl Simulation {
         let largest = if unfilled < 3 { MAX_INPUT_SIZE } else { 200 };
         shared.input_size = [2, 2, 2, 2, 9, 32, 200, largest][rng.usize(..8)];
         shared.tick_rate = TickRate::hz([60, 60, 60, 60, 20, 120][rng.usize(..6)]);
-        (shared.disconnect_timeout, shared.max_spectators) = (Some(DISCONNECT_TIMEOUT), 2);
+        shared.disconnect_timeout = Some(DISCONNECT_TIMEOUT);
+        shared.max_spectators = 2;
         // A kick would otherwise keep out whoever restarts at that address.
         shared.ban_kicked = rng.bool();
-        (shared.share_addresses, shared.history_size) = (rng.u8(..4) > 0, 1 << 17);
+        shared.share_addresses = rng.u8(..4) > 0;
+        shared.history_size = 1 << 17;
         rule_faults::draw_rules(&mut rng, &mut shared);
         let mut world = Match::empty(rng.u64(..)).over(Link::one_way_ms(rng.u64(1..40)));
         let signalling =
@@ -153,10 +156,12 @@ impl Simulation {
             simulation.join(seats);
             unfilled -= seats;
         }
-        (0..simulation.world.games.len()).for_each(|game| simulation.set_data(game));
+        for game in 0..simulation.world.games.len() {
+            simulation.set_data(game);
+        }
         simulation.world = simulation.world.started();
-        let (peers, seats) =
-            (simulation.world.games.len(), simulation.shared.player_count as usize);
+        let peers = simulation.world.games.len();
+        let seats = simulation.shared.player_count as usize;
         simulation.survivors = Survivors::draw(
             &mut simulation.rng,
             peers,
@@ -168,19 +173,22 @@ impl Simulation {
 
     fn add_game(&mut self, seats: &[u32]) -> &mut Game {
         let mut config = self.shared.clone();
-        (config.pacing, config.delay_frames) = (PACINGS[self.rng.usize(..3)], self.rng.u32(..12));
+        config.pacing = PACINGS[self.rng.usize(..3)];
+        config.delay_frames = self.rng.u32(..12);
         if self.some_predict {
             config.prediction_frames = [0, 1, 8, 8, 30][self.rng.usize(..5)];
         }
         if seats.is_empty() && self.rng.u8(..4) == 0 {
-            (config.follow_host, config.player_count) = (true, self.rng.u32(1..=16));
+            config.follow_host = true;
+            config.player_count = self.rng.u32(1..=16);
             config.delay_mode = MODES[self.rng.usize(..4)];
         }
-        self.signalling
-            .iter()
-            .for_each(|signalling| signalling.place_next_game(&mut self.rng, &mut self.world));
+        if let Some(signalling) = &self.signalling {
+            signalling.place_next_game(&mut self.rng, &mut self.world);
+        }
         let game = self.world.add_game(&config, seats);
-        (game.gives_checksums, game.noisy) = (true, self.noisy);
+        game.gives_checksums = true;
+        game.noisy = self.noisy;
         game.holds_input = self.on_timers;
         if !config.follow_host {
             game.session
@@ -251,7 +259,8 @@ impl Simulation {
 
     /// The game crashes, and a new one comes up at its address.
     fn restart(&mut self, old: usize) {
-        let (route, new) = (self.routes[old], self.world.games.len());
+        let route = self.routes[old];
+        let new = self.world.games.len();
         self.world.games[old].crashed = true;
         if route == HOST_ROUTE {
             self.host()
@@ -314,12 +323,16 @@ impl Simulation {
 
     fn inject(&mut self) {
         let count = self.world.games.len();
-        let (a, b, link) = (self.rng.usize(..count), self.rng.usize(..count), self.bad_link());
+        let a = self.rng.usize(..count);
+        let b = self.rng.usize(..count);
+        let link = self.bad_link();
         if self.has_rules() && self.rng.u8(..3) == 0 {
             return self.inject_rule_fault(a);
         }
-        let (now, game) = (self.world.now, &mut self.world.games[a]);
-        let (session, exposed) = (&game.session, !self.survivors.contains(a));
+        let now = self.world.now;
+        let game = &mut self.world.games[a];
+        let session = &game.session;
+        let exposed = !self.survivors.contains(a);
         match self.rng.u8(..53) {
             _ if !game.is_up(now) => {}
             0 if exposed => game.crashed = true,
@@ -332,7 +345,7 @@ impl Simulation {
             4..=6 if self.survivors.may_cut(a, b) => {
                 self.world.network.set_one_way(a, b, Link::dead())
             }
-            // Over a link that is cut, this would mend one of several.
+            // On a cut link this would restore one link among several, which `may_cut` rules out.
             7..=11 if self.survivors.may_cut(a, b) || !exposed && self.survivors.contains(b) => {
                 self.world.network.set_one_way(a, b, link)
             }
@@ -424,12 +437,12 @@ impl Simulation {
         let span = longest.mul_f64(self.rng.f64());
         self.world.games[index].suspend(self.world.now, span);
         if is_survivor {
-            // Two naps in a row could add up to the timeout.
+            // Two suspensions in a row could add up to the timeout.
             self.world.run_for(span + DISCONNECT_TIMEOUT / 4);
         }
     }
 
-    /// An uplink that carries the inputs two to four times over, and stays for good.
+    /// Permanently limits the game's uplink to two to four times what its inputs need.
     fn narrow_uplink(&mut self, index: usize) {
         let Config { player_count, input_size, tick_rate, share_addresses, .. } = self.shared;
         self.has_narrow_uplinks = true;

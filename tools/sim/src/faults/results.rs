@@ -39,7 +39,8 @@ impl Simulation {
             departures()
                 .any(|theirs| (theirs.0, theirs.1) == (*peer, *frame) && theirs.2 != *reason)
         };
-        // A spectator is also told why its own source has ended, which only that knows.
+        // Only finished matches are compared, since a spectator also learns why its own source
+        // ended, which nobody else knows.
         let is_complete = played.finished.is_some();
         if played.finished.is_some_and(|frames| self.contradicts_finish(played.seed, frames)) {
             Some("it was told of a finish that another did not have")
@@ -74,7 +75,8 @@ impl Simulation {
 }
 
 fn violation_in_end(game: &Game) -> Option<&'static str> {
-    let (end, info) = (game.session.end()?, game.session.match_info()?);
+    let end = game.session.end()?;
+    let info = game.session.match_info()?;
     let is_sound = info.frames == end.agreed_frames && info.verified_frames <= info.frames;
     (!is_sound && !game.crashed).then_some("its match info has frames that were never agreed")
 }

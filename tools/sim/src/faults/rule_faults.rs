@@ -1,4 +1,4 @@
-//! The faults that take a rule: returns, pauses, speeds and desyncs.
+//! The faults that need a match rule to be on: rejoins, pauses, speed changes and repairs.
 
 use fastrand::Rng;
 use framelock::{Config, Quorum};
@@ -15,9 +15,12 @@ pub(super) fn draw_rules(rng: &mut Rng, config: &mut Config) {
         return;
     }
     let mut often = || rng.u8(..4) > 0;
-    (config.allow_rejoin, config.allow_late_join, config.host_migration) =
-        (often(), often(), often());
-    (config.allow_pause, config.allow_speed, config.snapshots) = (often(), often(), often());
+    config.allow_rejoin = often();
+    config.allow_late_join = often();
+    config.host_migration = often();
+    config.allow_pause = often();
+    config.allow_speed = often();
+    config.snapshots = often();
     config.repair_desyncs = config.snapshots && often();
     config.wait_for_rejoin = config.allow_rejoin && !often();
     config.quorum = if often() { Quorum::Majority } else { Quorum::Leader };
@@ -32,7 +35,8 @@ impl Simulation {
     }
 
     pub(super) fn inject_rule_fault(&mut self, index: usize) {
-        let (game, exposed) = (&mut self.world.games[index], !self.survivors.contains(index));
+        let game = &mut self.world.games[index];
+        let exposed = !self.survivors.contains(index);
         // What the rules or the session's state do not allow is refused, and must change nothing.
         match self.rng.u8(..16) {
             _ if !game.is_up(self.world.now) && !game.crashed => {}
@@ -54,19 +58,20 @@ impl Simulation {
         }
     }
 
-    /// A new game calls with this one's ticket, as a rule after it has crashed.
+    /// A new game rejoins with this one's ticket, usually after this one has crashed.
     fn rejoin(&mut self, old: usize) {
         if self.world.games[old].ticket.is_none() {
             return;
         }
-        // Two living partners that are both replaced could each go on with the other's ticket.
+        // Only once per seed: if two live peers were both replaced, each could play on with the
+        // other's replacement.
         let uses_live_ticket =
             self.rng.u8(..6) == 0 && !std::mem::replace(&mut self.has_used_live_ticket, true);
         self.world.games[old].crashed |= !uses_live_ticket;
         self.world.run_for(ms(self.rng.u64(..1500)));
-        self.signalling
-            .iter()
-            .for_each(|signalling| signalling.place_next_game(&mut self.rng, &mut self.world));
+        if let Some(signalling) = &self.signalling {
+            signalling.place_next_game(&mut self.rng, &mut self.world);
+        }
         let players = self.living_players().filter(|it| *it != old).collect::<Vec<_>>();
         let via = self.rng.choice(players).unwrap_or(0);
         if let Ok(new) = self.world.try_rejoin(old, via) {
@@ -83,7 +88,7 @@ impl Simulation {
             .map(|(at, _)| at)
     }
 
-    /// The first game that takes itself for a leader.
+    /// The first game that believes it is the leader.
     pub(super) fn leader(&self) -> Option<usize> {
         let games = &self.world.games;
         self.living_players()

@@ -1,4 +1,4 @@
-//! The seeds whose games are in homes behind routers, and meet by a room or by invites.
+//! For seeds that use UDP: puts games behind NATs, and connects them by a room code or by invites.
 
 use fastrand::Rng;
 use framelock::{Config, Found, Session};
@@ -28,7 +28,7 @@ impl Signalling {
         }
     }
 
-    /// Puts the game that is added next in a home, which is now and then another's.
+    /// Puts the next game in a new home, or occasionally in another game's.
     pub fn place_next_game(&self, rng: &mut Rng, world: &mut Match) {
         let game = world.games.len();
         // Without a relay, only some routers let each other through.
@@ -40,7 +40,7 @@ impl Signalling {
         world.internet.move_to(game, home);
     }
 
-    /// The newest game is the host.
+    /// Makes the newest game the host, and waits for its room code or invite.
     pub fn open(&mut self, world: &mut Match) {
         self.host = world.games.len() - 1;
         let session = &world.games[self.host].session;
@@ -56,8 +56,8 @@ impl Signalling {
         });
     }
 
-    /// The newest game asks for this many seats, or with none to watch. If the host has nothing to
-    /// call it by, the game stays at home.
+    /// The newest game asks for this many seats, or spectates if `seats` is 0. It leaves if the
+    /// host has no code or invite.
     pub fn join(&self, rng: &mut Rng, world: &mut Match, seats: u32) {
         let caller = world.games.len() - 1;
         let host = &world.games[self.host].session;

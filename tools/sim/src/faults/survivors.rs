@@ -1,8 +1,8 @@
-//! The players that a seed's faults leave able to play on, and which therefore must.
+//! The players that a seed's faults spare, and that must therefore still be playing at the end.
 //!
-//! A shielded player still meets loss, lag, short outages and a busy game. It never crashes, leaves
-//! or is kicked, and no link between two of them is down for as long as the disconnect timeout.
-//! They are more than half of the seats, so they outvote whoever else may come.
+//! A survivor still meets loss, lag, short outages and a busy game. It never crashes, leaves or is
+//! kicked, and no link between two survivors is down for as long as the disconnect timeout. They
+//! hold more than half of the seats, so they always have a majority.
 
 use fastrand::Rng;
 
@@ -11,9 +11,9 @@ pub(super) enum Survivors {
     None,
     /// The first games, the host among them. Anything may happen to the rest and to their links.
     WithHost(usize),
-    /// The first guests. The rest only crash, leave or lose all their links at once: where only
-    /// some links fail, more than one side could play on. No match finishes, as a rematch takes
-    /// the host.
+    /// The first guests. The rest only crash, leave or lose all their links at once, because with
+    /// partial cuts more than one side could play on. No match finishes, since a rematch needs the
+    /// host.
     WithoutHost(usize),
 }
 

@@ -8,12 +8,12 @@ use super::router::{Nat, Router};
 /// Every machine binds the same port, and every home has the same private addresses, as real ones do.
 const PORT: u16 = 7000;
 
-/// What a home's provider gives it.
+/// A home's connection to the internet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HomeNetwork {
     /// `None` for a home without IPv4.
     pub ipv4: Option<Nat>,
-    /// It comes with a firewall that lets in only answers.
+    /// Whether it has IPv6, behind a firewall that lets in only replies.
     pub ipv6: bool,
     /// Whether UDP vanishes on its way out.
     pub blocks_udp: bool,
@@ -29,7 +29,7 @@ pub(super) struct Home {
     pub network: HomeNetwork,
     /// Tells its public addresses from those of other homes, and from those that it had before.
     number: u8,
-    /// From the inside out.
+    /// The IPv4 routers, innermost first.
     ipv4: Vec<Router>,
     ipv6: [Router; 1],
 }

@@ -29,7 +29,7 @@ struct Location {
     machine: u8,
 }
 
-/// It is empty in a match over the external transport.
+/// The homes and servers. It is empty in a match over the external transport.
 #[derive(Default)]
 pub struct Internet {
     /// The servers, in the order added.

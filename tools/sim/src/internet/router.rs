@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::secs;
 
-/// The shortest that real routers are known to keep a flow, with a little to spare.
+/// About the shortest time for which real routers keep a NAT mapping.
 const MAPPING_TIMEOUT: Duration = secs(25);
 
 /// What stands between a home and the internet.
@@ -15,9 +15,10 @@ pub enum Nat {
     Open,
     /// One public port for each socket, to which anyone may send.
     FullCone,
-    /// The same, for the machines that the socket has sent to.
+    /// One public port for each socket, open to the IP addresses that it has sent to.
     RestrictedCone,
-    /// The same, for the very ports that it has sent to. Most homes have this.
+    /// One public port for each socket, open to the addresses and ports that it has sent to. Most
+    /// homes have this.
     Cone,
     /// Another public port for each destination.
     Symmetric,
@@ -44,7 +45,7 @@ struct Flow {
     sent_at: Duration,
 }
 
-/// It does not turn round what is sent to its own public address, as many do not.
+/// A NAT or a firewall. Like many real ones, it does not support hairpinning.
 pub(super) struct Router {
     kind: Nat,
     /// `None` for a firewall, which changes no address.
@@ -76,7 +77,7 @@ impl Router {
         outside
     }
 
-    /// Where a public address leads, for whoever is let in.
+    /// The private address that a public one maps to, ignoring the filtering.
     pub fn inside_address(&self, outside: SocketAddr) -> Option<SocketAddr> {
         self.flows.iter().find(|flow| flow.outside == outside).map(|flow| flow.inside)
     }

@@ -3,6 +3,7 @@
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
+use data_encoding::HEXLOWER;
 use framelock::internals::channel::public_key;
 use framelock_server::{Port, Server, Settings};
 
@@ -10,12 +11,12 @@ use crate::secs;
 
 const MAIN_PORT: u16 = 3478;
 const SECOND_PORT: u16 = 3479;
-/// The server wants the time of day.
+/// The server takes wall-clock time, so virtual time is offset by this.
 const EPOCH: Duration = secs(1_800_000_000);
 
 /// A machine that runs `framelock serve`.
 pub struct ServerHost {
-    /// For its next start.
+    /// The settings for its next start.
     pub settings: Settings,
     number: u8,
     starts: u8,
@@ -32,14 +33,14 @@ impl ServerHost {
         host
     }
 
-    /// Starts it anew, with its key and with nothing else that it knew.
+    /// Restarts the server with the same key and no other state.
     pub fn start(&mut self) {
         self.starts = self.starts.wrapping_add(1);
         self.server =
             Some(Server::new(self.settings.clone(), [self.number; 32], [self.starts; 32]));
     }
 
-    /// Its process is gone.
+    /// Stops the server without a goodbye.
     pub fn crash(&mut self) {
         self.server = None;
     }
@@ -55,8 +56,7 @@ impl ServerHost {
     }
 
     pub(super) fn server_address(&self) -> String {
-        let key = public_key(&[self.number; 32]).map(|byte| format!("{byte:02x}"));
-        format!("{}#{}", self.name(), key.concat())
+        format!("{}#{}", self.name(), HEXLOWER.encode(&public_key(&[self.number; 32])))
     }
 
     pub(super) fn addresses(&self) -> Vec<SocketAddr> {
@@ -67,14 +67,15 @@ impl ServerHost {
         self.ips().contains(&address.ip()) && [MAIN_PORT, SECOND_PORT].contains(&address.port())
     }
 
-    /// Returns each datagram that it sends, after the addresses of its two ends.
+    /// Returns the datagrams that the server sends, each with its source and destination.
     pub(super) fn handle_datagram(
         &mut self,
         now: Duration,
         (from, to): (SocketAddr, SocketAddr),
         datagram: &[u8],
     ) -> Vec<((SocketAddr, SocketAddr), Vec<u8>)> {
-        let (ips, mut sent) = (self.ips(), Vec::new());
+        let ips = self.ips();
+        let mut sent = Vec::new();
         let Some(server) = &mut self.server else { return sent };
         if now >= self.timers_at {
             server.run_timers(EPOCH + now);

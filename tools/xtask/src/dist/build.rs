@@ -48,7 +48,9 @@ fn compile(cargo: Cmd<'_>, kinds: &[[&str; 2]], flags: &[&str]) -> Result<Vec<St
 
 /// With `portable` off, Linux is built for this machine's glibc, which needs no extra tools.
 pub fn build(sh: &Shell, platform: Platform, portable: bool) -> Result<Native> {
-    let (shared, import, archive) = (None, None, None);
+    let shared = None;
+    let import = None;
+    let archive = None;
     let mut native = Native { platform, shared, import, archive, system_libraries: Vec::new() };
     match platform {
         Platform::LinuxX64 | Platform::LinuxArm64 => linux(sh, &mut native, portable),
@@ -78,7 +80,8 @@ fn linux(sh: &Shell, native: &mut Native, portable: bool) -> Result<()> {
             glibc.0, glibc.1
         );
     }
-    (native.shared, native.archive) = (Some(shared), Some(cross.output("libframelock.a")));
+    native.shared = Some(shared);
+    native.archive = Some(cross.output("libframelock.a"));
     Ok(())
 }
 
@@ -88,22 +91,25 @@ fn windows(sh: &Shell, native: &mut Native) -> Result<()> {
     let kinds: &[_] = if cfg!(windows) { &[STATIC, SHARED] } else { &[STATIC] };
     native.system_libraries = compile(msvc.cargo(sh, "rustc")?, kinds, &[])?;
     native.archive = Some(msvc.output("framelock.lib"));
-    let (mut dll, mut import) = (msvc.output("framelock.dll"), msvc.output("framelock.dll.lib"));
+    let mut dll = msvc.output("framelock.dll");
+    let mut import = msvc.output("framelock.dll.lib");
     if !cfg!(windows) {
         MINGW.need(sh)?;
         let gnu = Cross::new(sh, WINDOWS_GNU)?;
         compile(gnu.cargo(sh, "rustc")?, &[SHARED], &[])?;
-        (dll, import) = (gnu.output("framelock.dll"), gnu.output("framelock.dll.lib"));
+        dll = gnu.output("framelock.dll");
+        import = gnu.output("framelock.dll.lib");
         write_import_library(sh, &import)?;
     }
-    (native.shared, native.import) = (Some(dll), Some(import));
+    native.shared = Some(dll);
+    native.import = Some(import);
     Ok(())
 }
 
 /// In Microsoft's own format, which MinGW's is not, and which delay loading needs.
 fn write_import_library(sh: &Shell, import: &Path) -> Result<()> {
-    let (definition, zig) =
-        (import.with_extension("def"), ZIGBUILD.need(sh)?.with_file_name("python-zig"));
+    let definition = import.with_extension("def");
+    let zig = ZIGBUILD.need(sh)?.with_file_name("python-zig");
     let exports = header::functions(sh)?.join("\n");
     sh.write_file(&definition, format!("LIBRARY framelock.dll\nEXPORTS\n{exports}\n"))?;
     Ok(cmd!(sh, "{zig} dlltool -m i386:x86-64 -d {definition} -l {import}").quiet().run()?)
@@ -132,7 +138,8 @@ fn mac(sh: &Shell, native: &mut Native) -> Result<()> {
         writer.write_to_file(&universal)?;
         Ok(Some(universal))
     };
-    (native.shared, native.archive) = (join("libframelock.dylib")?, join("libframelock.a")?);
+    native.shared = join("libframelock.dylib")?;
+    native.archive = join("libframelock.a")?;
     Ok(())
 }
 
@@ -153,7 +160,8 @@ fn link_dylib(sh: &Shell, cross: &Cross) -> Result<()> {
     let arch = if cross.target.starts_with("aarch64") { "arm64" } else { "x86_64" };
     let exports = header::functions(sh)?.into_iter();
     let exports = exports.flat_map(|name| ["-exported_symbol".into(), format!("_{name}")]);
-    let (archive, dylib) = (cross.output("libframelock.a"), cross.output("libframelock.dylib"));
+    let archive = cross.output("libframelock.a");
+    let dylib = cross.output("libframelock.dylib");
     Ok(cmd!(sh, "{lld} -flavor darwin -dylib -arch {arch} -platform_version macos {MACOS} {MACOS}")
         .args(["-dead_strip", "-x", "-S", "-install_name", INSTALL_NAME])
         .args(exports)

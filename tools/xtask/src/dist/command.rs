@@ -38,8 +38,10 @@ pub fn pack(sh: &Shell, platform: Platform, portable: bool, out: &Path) -> Resul
         _ => return Ok(None),
     };
 
-    let (name, temp) = (format!("framelock-{VERSION}-command-{system}"), sh.create_temp_dir()?);
-    let (dir, opening) = (temp.path().join(&name), format!("This program contains {runtime}"));
+    let name = format!("framelock-{VERSION}-command-{system}");
+    let temp = sh.create_temp_dir()?;
+    let dir = temp.path().join(&name);
+    let opening = format!("This program contains {runtime}");
     write_licences_of(sh, "framelock-cli", opening.trim_end(), &dir)?;
     sh.copy_file(program, &dir)?;
     let package =

@@ -17,7 +17,8 @@ const LARGEST_SIZE: usize = 2_000_000;
 
 /// It must export the header's functions and nothing else, be small, and not say where it was built.
 pub fn check_shared(sh: &Shell, path: &Path) -> Result<()> {
-    let (bytes, name) = (fs::read(path)?, path.display());
+    let bytes = fs::read(path)?;
+    let name = path.display();
     let images = match MachOFatFile32::parse(&*bytes) {
         Ok(fat) => fat.arches().iter().map(|arch| arch.data(&*bytes)).collect::<Result<_, _>>()?,
         Err(_) => vec![&*bytes],
@@ -36,7 +37,8 @@ pub fn check_shared(sh: &Shell, path: &Path) -> Result<()> {
 
 /// A Linux program must ask for no loader and no shared library.
 pub fn check_static(path: &Path) -> Result<()> {
-    let (bytes, name) = (fs::read(path)?, path.display());
+    let bytes = fs::read(path)?;
+    let name = path.display();
     let file = ElfFile64::<Endianness>::parse(&*bytes)?;
     let endian = file.endian();
     for segment in file.elf_program_headers() {

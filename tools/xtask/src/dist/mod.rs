@@ -50,7 +50,8 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         true => vec![Platform::host().context("framelock has no package for this machine")?],
         false => Platform::ALL.into(),
     };
-    let (mut natives, mut absent) = (Vec::new(), Vec::new());
+    let mut natives = Vec::new();
+    let mut absent = Vec::new();
     for platform in platforms {
         println!("Building {}", platform.target());
         let built = build::build(sh, platform, !options.host_only);
@@ -79,8 +80,12 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         let packed = command::pack(sh, platform, !options.host_only, &out);
         packages.extend(unless_missing("the command", packed, &mut absent)?.flatten());
     }
-    packages.iter().for_each(|package| println!("Wrote {}", package.display()));
-    absent.iter().for_each(|what| println!("NOT BUILT, and in no package: {what}"));
+    for package in &packages {
+        println!("Wrote {}", package.display());
+    }
+    for what in &absent {
+        println!("NOT BUILT, and in no package: {what}");
+    }
     if options.complete || options.release.is_some() {
         ensure!(absent.is_empty(), "a release may lack nothing");
         for (bundle, package) in bundles {

@@ -31,10 +31,12 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
 pub fn publish(sh: &Shell, package: &Path, repository: &str) -> Result<()> {
     let temp = sh.create_temp_dir()?;
     archive::unpack(package, temp.path())?;
-    let (store, files) = (temp.path().join("git"), temp.path().join("package"));
+    let store = temp.path().join("git");
+    let files = temp.path().join("package");
     let manifest: Value = sh.read_file(files.join("package.json"))?.parse()?;
     let version = manifest["version"].as_str().context("package.json has no version")?;
-    let (branch, tag) = (format!("refs/heads/{BRANCH}"), format!("refs/tags/{BRANCH}-v{version}"));
+    let branch = format!("refs/heads/{BRANCH}");
+    let tag = format!("refs/tags/{BRANCH}-v{version}");
 
     cmd!(sh, "git init --quiet --bare {store}").quiet().run()?;
     let git = |arguments: &[&str]| {
@@ -62,7 +64,8 @@ pub fn publish(sh: &Shell, package: &Path, repository: &str) -> Result<()> {
         println!("{tag} already holds this package");
         return Ok(());
     }
-    let (parent, message) = (fetch(&branch)?, format!("Release {version} for Unity"));
+    let parent = fetch(&branch)?;
+    let message = format!("Release {version} for Unity");
     let mut commit_tree = vec!["commit-tree", &tree, "-m", &message];
     commit_tree.extend(parent.iter().flat_map(|parent| ["-p", parent]));
     let commit = git(&commit_tree)?;

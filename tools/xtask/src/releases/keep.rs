@@ -32,7 +32,8 @@ pub fn keep(sh: &Shell) -> Result<()> {
         sh.remove_path(NEXT)?;
     }
     if sh.path_exists(dir.join("uses.rs")) {
-        let (list, module) = (Path::new(KEPT).join("main.rs"), VERSION.replace('.', "_"));
+        let list = Path::new(KEPT).join("main.rs");
+        let module = VERSION.replace('.', "_");
         let entry = format!("#[path = \"{VERSION}/uses.rs\"]\nmod v{module};\n");
         sh.write_file(&list, sh.read_file(&list)? + &entry)?;
     }

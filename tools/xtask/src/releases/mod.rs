@@ -63,8 +63,8 @@ fn compare(sh: &Shell, library: &Library, surfaces: &[Surface]) -> Result<()> {
 
 /// Plays each folder's C game, as it was built then and as it would be now, and compiles its C++.
 fn run_programs(sh: &Shell, library: &Library, folders: &[PathBuf]) -> Result<()> {
-    let (server, golden) =
-        (LocalServer::start(sh)?, sh.current_dir().join("tests/golden/match-v1.flk"));
+    let server = LocalServer::start(sh)?;
+    let golden = sh.current_dir().join("tests/golden/match-v1.flk");
     for game in programs_in(sh, folders, "game.c") {
         let headers = [game.with_file_name(""), "include".into()];
         for include in headers.iter().filter(|dir| sh.path_exists(dir.join("framelock.h"))) {
@@ -76,7 +76,9 @@ fn run_programs(sh: &Shell, library: &Library, folders: &[PathBuf]) -> Result<()
                 .run()?;
         }
     }
-    let (cxx, dialect, includes) = (cpp::compiler(sh)?, cpp::DIALECT, cpp::INCLUDES);
+    let cxx = cpp::compiler(sh)?;
+    let dialect = cpp::DIALECT;
+    let includes = cpp::INCLUDES;
     for uses in programs_in(sh, folders, "uses.cpp") {
         cmd!(sh, "{cxx} {dialect...} {WARNINGS...} {includes...} -fsyntax-only {uses}").run()?;
     }
@@ -88,7 +90,8 @@ fn test_next(sh: &Shell, library: &Library) -> Result<()> {
     run_programs(sh, library, &folders)?;
     // Once it is kept, cargo does this through tests/releases/main.rs.
     for uses in programs_in(sh, &folders, "uses.rs") {
-        let (built, out) = (&library.dir, library.scratch(sh, "uses")?);
+        let built = &library.dir;
+        let out = library.scratch(sh, "uses")?;
         cmd!(sh, "rustfmt --edition 2024 --check {uses}").run()?;
         cmd!(sh, "rustc --edition 2024 --crate-type lib --emit metadata -D warnings {uses}")
             .args(["--extern", &format!("framelock={}/libframelock.rlib", built.display())])

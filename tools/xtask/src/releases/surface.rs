@@ -25,7 +25,9 @@ pub fn abi(sh: &Shell, library: &Library) -> Result<String> {
     }
     for item in &header.structs {
         for field in &item.fields {
-            let (of, name, kind) = (&item.name, &field.name, type_of(field));
+            let of = &item.name;
+            let name = &field.name;
+            let kind = type_of(field);
             source += &format!(
                 "printf(\"{of}.{name}: {kind} at %d\\n\", (int)offsetof({of}, {name}));\n"
             );
@@ -58,7 +60,8 @@ pub fn replays(sh: &Shell, library: &Library) -> Result<String> {
 /// The public members of the C# wrapper and of the Unity layer.
 pub fn csharp(sh: &Shell, library: &Library) -> Result<String> {
     dotnet::need_dotnet(sh)?;
-    let (project, dir) = ("tests/csharp/Surface/Surface.csproj", library.scratch(sh, "surface")?);
+    let project = "tests/csharp/Surface/Surface.csproj";
+    let dir = library.scratch(sh, "surface")?;
     let out = dotnet::build(sh, Path::new(project), &dir, &[])?;
     Runtime::DotNet.prepare(sh, &out)?;
     Ok(Runtime::DotNet.command(sh, &out.join("Surface.dll")).read()? + "\n")
@@ -69,7 +72,9 @@ pub fn csharp(sh: &Shell, library: &Library) -> Result<String> {
 pub fn unreal(sh: &Shell, _: &Library) -> Result<String> {
     let mut text = String::new();
     for header in sh.read_dir("bindings/unreal/Source/Framelock/Public")? {
-        let (source, mut owner, mut place) = (sh.read_file(header)?, "", None);
+        let source = sh.read_file(header)?;
+        let mut owner = "";
+        let mut place = None;
         let lines: Vec<_> = source.lines().map(str::trim).collect();
         let mut is_public = false;
         for (before, line) in lines.iter().zip(&lines[1..]) {

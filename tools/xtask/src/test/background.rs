@@ -18,7 +18,8 @@ pub struct Background {
 impl Background {
     /// At the lowest priority, so that it does not slow a match that is played in real time.
     pub fn start(sh: &Shell, name: &'static str) -> Result<Self> {
-        let (xtask, dir) = (env::current_exe()?, sh.create_temp_dir()?);
+        let xtask = env::current_exe()?;
+        let dir = sh.create_temp_dir()?;
         let log = File::create(dir.path().join("log"))?;
         let mut command = std::process::Command::from(cmd!(sh, "nice -n 19 {xtask} test {name}"));
         let process = command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn()?;
@@ -30,7 +31,9 @@ impl Background {
         let status = self.process.wait()?;
         let said = fs::read(self.dir.path().join("log"))?;
         let said = String::from_utf8_lossy(&said);
-        said.lines().for_each(|line| println!("  {line}"));
+        for line in said.lines() {
+            println!("  {line}");
+        }
         ensure!(status.success(), "it failed in the background; its output is above");
         let skipped = format!("SKIPPED {}: ", self.name);
         match said.lines().find_map(|line| line.strip_prefix(&skipped)) {

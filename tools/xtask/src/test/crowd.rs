@@ -34,7 +34,8 @@ pub fn test(sh: &Shell) -> Result<()> {
     // Dropping kills it, with no goodbye and its recording still open.
     drop(doomed);
 
-    let (mut first, give_up) = (None, Instant::now() + LIMIT);
+    let mut first = None;
+    let give_up = Instant::now() + LIMIT;
     for (name, survivor) in &mut survivors {
         let outcome = survivor.finish(name, give_up)?;
         println!("{name}: {outcome}");

@@ -89,7 +89,8 @@ impl Drop for Screen {
 }
 
 fn by_code(sh: &Shell, screen: &Screen, game: &Path) -> Result<()> {
-    let (server, guests_screen) = (LocalServer::start(sh)?, Screen::start(sh)?);
+    let server = LocalServer::start(sh)?;
+    let guests_screen = Screen::start(sh)?;
     let start = |screen: &Screen, command: &[&str]| {
         let room = ["--server", &server.address, "--bind", "127.0.0.1"];
         Player::start(screen.script(game, command).args(room).args(SETTINGS))
@@ -142,7 +143,9 @@ const GUEST_HANGS: [&str; 2] = ["--hang-at", "180"];
 
 /// A window that finds a copy of the ticket of a guest who still plays is refused.
 fn a_second_copy_keeps_the_ticket(sh: &Shell, game: &Path) -> Result<()> {
-    let (hosts, guests, seconds) = (Screen::start(sh)?, Screen::start(sh)?, Screen::start(sh)?);
+    let hosts = Screen::start(sh)?;
+    let guests = Screen::start(sh)?;
+    let seconds = Screen::start(sh)?;
     let start = |screen: &Screen, words: &[&str]| {
         Player::start(screen.script(game, words).args(["--bind", "127.0.0.1"]).args(SETTINGS))
     };
@@ -207,7 +210,8 @@ fn come_back_by_address(sh: &Shell, screen: &Screen, game: &Path) -> Result<()> 
 
 /// Both start at the menu, so only the lock on a ticket tells whose it is.
 fn come_back_by_code(sh: &Shell, screen: &Screen, game: &Path) -> Result<()> {
-    let (server, guests_screen) = (LocalServer::start(sh)?, Screen::start(sh)?);
+    let server = LocalServer::start(sh)?;
+    let guests_screen = Screen::start(sh)?;
     let mut commands = [(screen, HOST_HANGS), (&guests_screen, GUEST_HANGS)].map(|(own, hangs)| {
         let mut command = own.script(game, &hangs);
         command.args(["--server", &server.address, "--bind", "127.0.0.1"]).args(SETTINGS);
@@ -269,7 +273,8 @@ fn predict(sh: &Shell, screen: &Screen, game: &Path) -> Result<()> {
 }
 
 pub fn test(sh: &Shell) -> Result<()> {
-    let (screen, game) = (Screen::start(sh)?, play::build(sh)?);
+    let screen = Screen::start(sh)?;
+    let game = play::build(sh)?;
     let duel = |host: &[&str], guest: &[&str]| {
         let [host, guest] = [host, guest].map(|options| screen.script(&game, options));
         pair::play(host, guest, &SETTINGS.map(String::from))
@@ -306,6 +311,8 @@ pub fn test(sh: &Shell) -> Result<()> {
     come_back_by_code(sh, &screen, &game).context("coming back by code")?;
     a_second_copy_keeps_the_ticket(sh, &game).context("a second copy of the game")?;
 
-    let (tidy, flags, source) = (CLANG_TIDY.need(sh)?, play::compile_flags(sh)?, play::SOURCE);
+    let tidy = CLANG_TIDY.need(sh)?;
+    let flags = play::compile_flags(sh)?;
+    let source = play::SOURCE;
     Ok(cmd!(sh, "{tidy} --quiet {source} -- {flags...}").run()?)
 }

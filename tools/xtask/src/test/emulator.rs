@@ -48,7 +48,8 @@ struct Bench {
 impl Bench {
     fn build(sh: &Shell, library: &Library, flags: &[String]) -> Result<Self> {
         let dir = library.scratch(sh, "emulator")?;
-        let (cc, cxx) = (cc::compiler(sh), cpp::compiler(sh)?);
+        let cc = cc::compiler(sh);
+        let cxx = cpp::compiler(sh)?;
         let link = &cc::link_arguments(sh, library, Linking::Static, &dir)?;
         for (source, name) in [(SOURCE, "emulator"), (PARTS, "parts")] {
             cmd!(sh, "{cxx} -O1 {flags...} {source} -o {dir}/{name} {link...} -lSDL2")
@@ -131,7 +132,8 @@ impl Ending {
 
 fn bad_input_gets_a_clear_line(sh: &Shell, bench: &Bench, library: &Library) -> Result<()> {
     sh.write_file(bench.dir.join("notes.txt"), "neither a core nor a ROM\n".repeat(9))?;
-    let (core, not_a_core) = (CORE.program, library.shared().display().to_string());
+    let core = CORE.program;
+    let not_a_core = library.shared().display().to_string();
     [
         ("missing.so", ROM, "--frames 1", "cannot load the core missing.so"),
         ("notes.txt", ROM, "--frames 1", "cannot load the core notes.txt"),
@@ -149,7 +151,8 @@ fn bad_input_gets_a_clear_line(sh: &Shell, bench: &Bench, library: &Library) -> 
 
 fn offline(sh: &Shell, bench: &Bench) -> Result<()> {
     let play = |words: &str| Ending::of(bench.start(&format!("--frames 90 {words}"))?, words);
-    let (plain, checked) = (play("--script 1")?, play("--script 1 --check")?);
+    let plain = play("--script 1")?;
+    let checked = play("--script 1 --check")?;
     ensure!(checked.outcome == plain.outcome, "redoing frames changes the RAM");
     ensure!(checked.count("redone")? > 600.0, "check mode redid little");
     checked.expect_samples_a_frame(800.0).context("redone frames are to be silent")?;

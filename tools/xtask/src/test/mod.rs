@@ -118,10 +118,13 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let overlaps = cfg!(unix) && steps.len() > 1 && is_chosen(IN_BACKGROUND);
     let mut background = overlaps.then(|| Background::start(sh, IN_BACKGROUND)).transpose()?;
 
-    let (mut passed, mut failed, mut skipped) = (0, Vec::new(), Vec::new());
+    let mut passed = 0;
+    let mut failed = Vec::new();
+    let mut skipped = Vec::new();
     for (name, step) in &steps {
         println!("==== {name}");
-        let (start, begun) = (Instant::now(), background.take_if(|_| *name == IN_BACKGROUND));
+        let start = Instant::now();
+        let begun = background.take_if(|_| *name == IN_BACKGROUND);
         match begun.map_or_else(|| step(sh), Background::finish) {
             Ok(()) => passed += 1,
             Err(error) if !is_ci(sh) && error.is::<Missing>() => {
@@ -135,8 +138,12 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         let left: Vec<_> = every_step().map(|step| step.0).filter(|it| !is_chosen(it)).collect();
         println!("LEFT for --all or --install: the release build, most seeds, {}", left.join(", "));
     }
-    skipped.iter().for_each(|step| println!("SKIPPED {step}"));
-    failed.iter().for_each(|step| println!("FAILED {step}"));
+    for step in &skipped {
+        println!("SKIPPED {step}");
+    }
+    for step in &failed {
+        println!("FAILED {step}");
+    }
     println!("{passed} passed, {} failed, {} skipped", failed.len(), skipped.len());
     ensure!(failed.is_empty(), "run a step alone with `cargo xtask test <step>`");
     Ok(())
@@ -155,7 +162,8 @@ fn short_match(host: Command, guest: Command) -> Result<()> {
 }
 
 fn c(sh: &Shell) -> Result<()> {
-    let (library, cc) = (library::build(sh)?, cc::compiler(sh));
+    let library = library::build(sh)?;
+    let cc = cc::compiler(sh);
     cmd!(sh, "{cc} -std=c99 {WARNINGS...} -Wpadded -fsyntax-only include/framelock.h").run()?;
     for linking in [Linking::Static, Linking::Shared] {
         let abi = cc::build(sh, &library, "tests/c/abi.c", linking)?;

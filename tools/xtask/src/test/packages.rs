@@ -41,7 +41,8 @@ pub fn engine(
     pack: fn(&Shell, &[Native], &Path) -> Result<PathBuf>,
     prove: fn(&Shell, &Path, &Path) -> Result<()>,
 ) -> Result<()> {
-    let (out, dir) = (sh.create_temp_dir()?, sh.create_temp_dir()?);
+    let out = sh.create_temp_dir()?;
+    let dir = sh.create_temp_dir()?;
     prove(sh, &pack(sh, &[host(sh)?], out.path())?, dir.path())
 }
 
@@ -54,7 +55,8 @@ fn as_installed(program: impl AsRef<OsStr>) -> Command {
 
 fn play_cmake_project(sh: &Shell, dir: &Path, setting: &str) -> Result<()> {
     CMAKE.need(sh)?;
-    let (game, build) = (sh.create_dir(dir.join("game"))?, dir.join("build"));
+    let game = sh.create_dir(dir.join("game"))?;
+    let build = dir.join("build");
     for file in
         ["tests/cmake/CMakeLists.txt", "samples/c/first_match.c", "samples/cpp/first_match.cpp"]
     {
@@ -82,8 +84,9 @@ pub fn pkg_config(sh: &Shell) -> Result<()> {
         // Only the archive's own name keeps a linker from preferring the shared library beside it.
         let archive = sdk.join("lib/libframelock.a").display().to_string();
         let flags = kind.map_or(flags.clone(), |_| flags.replace("-lframelock", &archive));
-        let (cc, flags, program) =
-            (cc::compiler(sh), flags.split_whitespace(), temp.path().join(name));
+        let cc = cc::compiler(sh);
+        let flags = flags.split_whitespace();
+        let program = temp.path().join(name);
         cmd!(sh, "{cc} {sdk}/samples/c/first_match.c {flags...} -Wl,-rpath,{sdk}/lib -o {program}")
             .run()?;
         Ok(as_installed(program))
@@ -116,7 +119,8 @@ pub fn fetch_content(sh: &Shell) -> Result<()> {
 
 pub fn cargo_git(sh: &Shell) -> Result<()> {
     let temp = sh.create_temp_dir()?;
-    let (url, game) = (git_url(sh, temp.path())?, temp.path().join("game"));
+    let url = git_url(sh, temp.path())?;
+    let game = temp.path().join("game");
     cmd!(sh, "cargo new -q --vcs none {game}").run()?;
     sh.copy_file("samples/rust/first_match.rs", game.join("src/main.rs"))?;
     let _in_game = sh.push_dir(&game);

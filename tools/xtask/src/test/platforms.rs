@@ -56,7 +56,8 @@ fn run_rust_tests(sh: &Shell, cargo: Cmd<'_>) -> Result<()> {
 
 /// Sets up a Wine prefix of our own, and returns the environment that selects it.
 fn wine_environment(sh: &Shell) -> Result<[(&'static str, PathBuf); 3]> {
-    let (_, gcc) = (WINE.need(sh)?, MINGW.need(sh)?);
+    let _ = WINE.need(sh)?;
+    let gcc = MINGW.need(sh)?;
     let prefix = sh.create_dir(tools::home())?.join("wine-prefix");
     let random = prefix.join("drive_c/windows/system32/bcryptprimitives.dll");
     // The overrides keep Wine from offering to download its .NET and browser engines.
@@ -76,7 +77,8 @@ fn wine_environment(sh: &Shell) -> Result<[(&'static str, PathBuf); 3]> {
 
 pub fn windows(sh: &Shell) -> Result<()> {
     let environment = wine_environment(sh)?;
-    let (temp, gcc) = (sh.create_temp_dir()?, MINGW.need(sh)?);
+    let temp = sh.create_temp_dir()?;
+    let gcc = MINGW.need(sh)?;
     let sdk =
         packages::unpacked_sdk(sh, &build::build(sh, Platform::WindowsX64, true)?, temp.path())?;
     let program = sdk.join("bin/first_match.exe");
@@ -98,7 +100,9 @@ pub fn windows(sh: &Shell) -> Result<()> {
 }
 
 pub fn arm64(sh: &Shell) -> Result<()> {
-    let (qemu, gcc, temp) = (QEMU.need(sh)?, ARM_GCC.need(sh)?, sh.create_temp_dir()?);
+    let qemu = QEMU.need(sh)?;
+    let gcc = ARM_GCC.need(sh)?;
+    let temp = sh.create_temp_dir()?;
     let sdk =
         packages::unpacked_sdk(sh, &build::build(sh, Platform::LinuxArm64, true)?, temp.path())?;
     let program = sdk.join("first_match");

@@ -46,7 +46,8 @@ fn marked_libraries(sh: &Shell, dir: &Path) -> Result<Vec<Native>> {
 }
 
 fn small_pages_are_refused(sh: &Shell, dir: &Path) -> Result<()> {
-    let (cc, library) = (cc::compiler(sh), dir.join("paged.so"));
+    let cc = cc::compiler(sh);
+    let library = dir.join("paged.so");
     let check = |size: &str| {
         cmd!(sh, "{cc} -shared -Wl,-z,max-page-size={size} -x c /dev/null -o {library}")
             .quiet()
@@ -86,7 +87,8 @@ pub fn guards(sh: &Shell) -> Result<()> {
 
 /// A package that has only a manifest of this version, and a file that ours lacks.
 fn other_package(sh: &Shell, version: &str, dir: &Path) -> Result<PathBuf> {
-    let (files, package) = (dir.join("other/package"), dir.join("other.tgz"));
+    let files = dir.join("other/package");
+    let package = dir.join("other.tgz");
     sh.write_file(files.join("package.json"), format!("{{\"version\": \"{version}\"}}"))?;
     sh.write_file(files.join("Retired.cs"), "")?;
     archive::pack(&files, &package)?;
@@ -119,9 +121,11 @@ pub fn unity_branch(sh: &Shell) -> Result<()> {
     for native in natives.iter_mut().filter(|it| Some(it.platform) == Platform::host()) {
         native.shared = Some(library::build(sh)?.shared());
     }
-    let (package, remote) = (unity::pack(sh, &natives, dir)?, dir.join("framelock.git"));
+    let package = unity::pack(sh, &natives, dir)?;
+    let remote = dir.join("framelock.git");
     cmd!(sh, "git init --quiet --bare {remote}").quiet().run()?;
-    let (url, tag) = (format!("file://{}", remote.display()), format!("{BRANCH}-v{VERSION}"));
+    let url = format!("file://{}", remote.display());
+    let tag = format!("{BRANCH}-v{VERSION}");
 
     unity_branch::publish(sh, &other_package(sh, "0.0.1", dir)?, &url)?;
     unity_branch::publish(sh, &package, &url)?;
@@ -133,7 +137,8 @@ pub fn unity_branch(sh: &Shell) -> Result<()> {
     ensure!(history == tagged, "the branch is not the second release on top of the first");
 
     archive::unpack(&package, dir)?;
-    let (by_branch, by_tag) = (install(sh, &url, BRANCH, dir)?, install(sh, &url, &tag, dir)?);
+    let by_branch = install(sh, &url, BRANCH, dir)?;
+    let by_tag = install(sh, &url, &tag, dir)?;
     for installed in [&by_branch, &by_tag] {
         let is_whole = contents(installed)? == contents(&dir.join("package"))?;
         ensure!(is_whole, "{} differs from the .tgz", installed.display());

@@ -48,8 +48,10 @@ fn sanitize(sh: &Shell, sanitizer: &str, runtime: &str, scripts: &str) -> Result
         .env("RUSTC_BOOTSTRAP", "1")
         .env("RUSTFLAGS", format!("-Zsanitizer={sanitizer}"))
         .run()?;
-    let (library, cc) = (cross.debug_output("libframelock.a"), cc::compiler(sh));
-    let (object, program) = (cross.debug_output("calls.o"), cross.debug_output("calls"));
+    let library = cross.debug_output("libframelock.a");
+    let cc = cc::compiler(sh);
+    let object = cross.debug_output("calls.o");
+    let program = cross.debug_output("calls");
     cmd!(sh, "{cc} -std=c99 -g -O1 -fsanitize={sanitizer} {WARNINGS...} -Iinclude -c {SOURCE} -o {object}").run()?;
     // Rust's runtime, which is newer than the C compiler's.
     let runtime = cross.library_ending_in(sh, &format!("_rt.{runtime}.a"))?;

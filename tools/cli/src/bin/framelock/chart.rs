@@ -76,7 +76,8 @@ impl Plot {
 
     /// The columns that a stretch of time touches, and how much of each it covers.
     fn columns(&self, from: Duration, to: Duration) -> impl Iterator<Item = (usize, f64)> + use<> {
-        let (from, to) = (self.x(from), self.x(to));
+        let from = self.x(from);
+        let to = self.x(to);
         (from as usize..to.ceil() as usize)
             .map(move |column| (column, to.min(column as f64 + 1.0) - from.max(column as f64)))
     }
@@ -109,14 +110,17 @@ impl Plot {
                  <text x='-7' y='{y:.1}' dy='4' text-anchor='end'>{ms} ms</text>"
             );
         }
-        let (mut delays, mut frozen) = (vec![0.0; COLUMNS], vec![0.0; COLUMNS]);
+        let mut delays = vec![0.0; COLUMNS];
+        let mut frozen = vec![0.0; COLUMNS];
         for (index, delay) in (0..).zip(&outcome.delays) {
             for (column, _) in self.columns(SAMPLE * index, SAMPLE * (index + 1)) {
                 delays[column] = millis(*delay).max(delays[column]);
             }
         }
         for (end, length) in &outcome.freezes {
-            self.columns(*end - *length, *end).for_each(|(column, share)| frozen[column] += share);
+            for (column, share) in self.columns(*end - *length, *end) {
+                frozen[column] += share;
+            }
         }
         svg + &format!(
             "<path d='M0 {PLOT_HEIGHT}{}V{PLOT_HEIGHT}z' fill='{TRANSIT}'/>\
@@ -139,7 +143,9 @@ fn marks(shares: &[f64], y: f64, height: u32, colour: &str) -> String {
 }
 
 pub fn svg(title: &str, trace: &Trace, comparison: &Comparison) -> String {
-    let (plot, title, link) = (Plot::new(trace, comparison), escaped(title), comparison.link);
+    let plot = Plot::new(trace, comparison);
+    let title = escaped(title);
+    let link = comparison.link;
     let height = 94 + PANEL_HEIGHT * comparison.outcomes.len();
     let mut svg = format!(
         "<svg xmlns='http://www.w3.org/2000/svg' width='900' height='{height}' \
@@ -167,7 +173,8 @@ pub fn svg(title: &str, trace: &Trace, comparison: &Comparison) -> String {
     }
     let step = round_step(plot.span.as_secs_f64() / 10.0).max(1.0) as usize;
     for second in (0..=plot.span.as_secs()).step_by(step) {
-        let (x, y) = (64.0 + plot.x(Duration::from_secs(second)), height - 20);
+        let x = 64.0 + plot.x(Duration::from_secs(second));
+        let y = height - 20;
         svg += &format!("<text x='{x:.0}' y='{y}' text-anchor='middle'>{second} s</text>");
     }
     svg + "</svg>\n"

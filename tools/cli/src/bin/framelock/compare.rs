@@ -56,10 +56,12 @@ impl Game {
         };
         let mut config = framelock_sim::config(2, mode, pacing);
         config.tick_rate = TickRate::hz(self.tick_rate);
-        (config.delay_frames, config.max_delay_frames) = (self.delay_frames, self.max_delay_frames);
+        config.delay_frames = self.delay_frames;
+        config.max_delay_frames = self.max_delay_frames;
         config.prediction_frames = self.prediction_frames;
         // An outage should show as frozen time, not end the comparison.
-        (config.connect_timeout, config.disconnect_timeout) = (None, None);
+        config.connect_timeout = None;
+        config.disconnect_timeout = None;
         config
     }
 }
@@ -112,7 +114,8 @@ impl Outcome {
         } = self;
         let delay = if min == max { min.to_string() } else { format!("{min}-{max}") };
         let redone = self.resimulated_ms.map(|ms| format!("{ms:>8.1} ms")).unwrap_or_default();
-        let (count, longest) = (self.freezes.len(), self.longest_freeze_ms());
+        let count = self.freezes.len();
+        let longest = self.longest_freeze_ms();
         format!(
             "{mode:<9}{delay:>6}{lag_ms:>8.1} ms{redone}{frozen_percent:>8.2}%{stuck_percent:>7.2}%{count:>9}{longest:>7} ms"
         )
@@ -123,7 +126,8 @@ fn play(config: &Config, links: &[Link; 2], span: Duration, bar: &ProgressBar) -
     let mut world = Match::new(config);
     world.network.set_one_way(0, 1, links[0].clone());
     world.network.set_one_way(1, 0, links[1].clone());
-    let (mut delays, mut frames) = (Vec::new(), Vec::new());
+    let mut delays = Vec::new();
+    let mut frames = Vec::new();
     while world.now < span {
         world.run_for(SAMPLE);
         let stats = world.games[0].session.stats();

@@ -64,7 +64,8 @@ fn receive(socket: &UdpSocket, deadline: Instant) -> io::Result<Option<(Words, S
 
 /// Echoes the first caller's probes until it sends its result.
 pub fn serve(socket: &UdpSocket, wait: Duration) -> Result<Figures> {
-    let (mut caller, mut deadline) = (None, Instant::now() + wait);
+    let mut caller = None;
+    let mut deadline = Instant::now() + wait;
     while let Some(([kind, a, b, c], from)) = receive(socket, deadline)? {
         if kind == HELLO && caller.is_none() {
             eprintln!("{from} is measuring the link");
@@ -129,7 +130,8 @@ impl Call {
     /// When each probe left, from the first, and its round trip unless it was lost.
     pub fn measure(&self, span: Duration) -> Result<Vec<(Duration, Option<Duration>)>> {
         let count = span.div_duration_f64(INTERVAL).round() as u32;
-        let (start, bar) = (Instant::now(), progress("measuring", count.into()));
+        let start = Instant::now();
+        let bar = progress("measuring", count.into());
         let mut echoed = vec![None; count as usize];
         // Socket timeouts are too coarse to pace by, so another thread sends.
         let sent = thread::scope(|scope| {

@@ -22,7 +22,8 @@ impl Figures {
     /// The figures for the first `span` of a trace.
     pub fn of(trace: &Trace, span: Duration) -> Self {
         let [out, back] = trace.directions();
-        let (mut trips, mut lost) = (Vec::new(), Duration::ZERO);
+        let mut trips = Vec::new();
+        let mut lost = Duration::ZERO;
         for (index, probe) in out.iter().enumerate().take_while(|(_, it)| it.sent <= span) {
             let until = out.get(index + 1).map_or(span, |next| next.sent.min(span));
             match probe.delay.zip(back[index].delay) {

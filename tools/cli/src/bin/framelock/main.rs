@@ -57,7 +57,9 @@ fn main() -> ExitCode {
         Ok(arguments) => arguments,
         Err(error) if error.use_stderr() => {
             // The message may quote a file name.
-            error.to_string().lines().for_each(|line| eprintln!("{}", inert(line)));
+            for line in error.to_string().lines() {
+                eprintln!("{}", inert(line));
+            }
             return FAILED.into();
         }
         Err(help) => help.exit(),

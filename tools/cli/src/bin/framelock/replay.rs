@@ -120,7 +120,8 @@ fn info(replay: &Replay, output: &mut Output) -> Result<()> {
         .map(|(next, (json, text))| (json, format!("incident  before frame {next}: {text}")))
         .unzip();
     let hz = f64::from(info.tick_rate.numerator) / f64::from(info.tick_rate.denominator);
-    let (seconds, text) = (f64::from(info.frames) / hz, str::from_utf8(&info.metadata).ok());
+    let seconds = f64::from(info.frames) / hz;
+    let text = str::from_utf8(&info.metadata).ok();
     // 64-bit values are strings, which JavaScript does not round.
     let seed = format!("{:016x}", info.seed);
     let user_ids: Vec<_> = info.user_ids.iter().map(u64::to_string).collect();
@@ -226,7 +227,8 @@ fn differences(ours: &ReplayFrame, theirs: &ReplayFrame) -> Vec<&'static str> {
 }
 
 fn diff(first: &Replay, second: &Replay, output: &mut Output) -> Result<u8> {
-    let (a, b) = (first.info(), second.info());
+    let a = first.info();
+    let b = second.info();
     let report = |differ: &[&str], frame: Option<u32>, sides: [Value; 2], checksums: u32| {
         json!({
             "same": differ.is_empty(), "differ": differ, "frame": frame, "sides": sides,
@@ -245,7 +247,8 @@ fn diff(first: &Replay, second: &Replay, output: &mut Output) -> Result<u8> {
         return Ok(DIFFERENT);
     }
     let start = a.first_frame.max(b.first_frame);
-    let (common, mut checksums) = (a.frames.min(b.frames).saturating_sub(start), 0);
+    let common = a.frames.min(b.frames).saturating_sub(start);
+    let mut checksums = 0;
     let [ours, theirs] = [first, second].map(|it| it.frames().skip_while(|it| it.number < start));
     let bar = progress("comparing", common.into());
     for (ours, theirs) in bar.wrap_iter(ours.zip(theirs)) {
@@ -254,8 +257,9 @@ fn diff(first: &Replay, second: &Replay, output: &mut Output) -> Result<u8> {
         if differ.is_empty() {
             continue;
         }
-        let (frame, (left, left_line), (right, right_line)) =
-            (ours.number, describe(&ours, a), describe(&theirs, b));
+        let frame = ours.number;
+        let (left, left_line) = describe(&ours, a);
+        let (right, right_line) = describe(&theirs, b);
         let mut lines = vec![format!("Frame {frame}: the {} differ.", differ.join(" and "))];
         lines.extend([left_line, right_line]);
         if differ == ["checksums"] {
@@ -266,7 +270,8 @@ fn diff(first: &Replay, second: &Replay, output: &mut Output) -> Result<u8> {
     }
     let mut lines = vec![format!("The same for {common} frames and {checksums} checksums.")];
     if start > 0 {
-        let (a, b) = (a.first_frame, b.first_frame);
+        let a = a.first_frame;
+        let b = b.first_frame;
         lines.push(format!("The first begins at frame {a} and the second at {b}."));
     }
     if a.frames != b.frames {
@@ -309,8 +314,11 @@ mod tests {
 
     #[test]
     fn a_changed_input_is_named_and_a_missing_checksum_is_not() {
-        let (mut ours, mut theirs) = (ReplayFrame::default(), ReplayFrame::default());
-        (ours.inputs, theirs.inputs, ours.checksum) = (vec![1, 2], vec![1, 3], Some(7));
+        let mut ours = ReplayFrame::default();
+        let mut theirs = ReplayFrame::default();
+        ours.inputs = vec![1, 2];
+        theirs.inputs = vec![1, 3];
+        ours.checksum = Some(7);
         assert_eq!(differences(&ours, &theirs), ["inputs"]);
     }
 }

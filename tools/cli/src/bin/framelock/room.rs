@@ -108,8 +108,11 @@ impl Room {
     pub fn measure(&self, span: Duration) -> Result<Measurement> {
         let interval = SHORTEST_INTERVAL.max(self.other()?.round_trip / PROBES_PER_ROUND_TRIP);
         let count = span.div_duration_f64(interval).round() as usize;
-        let (start, bar) = (Instant::now(), progress("measuring", count as u64));
-        let (mut trips, mut unanswered, mut loss_sum) = (Vec::new(), 0, 0.0);
+        let start = Instant::now();
+        let bar = progress("measuring", count as u64);
+        let mut trips = Vec::new();
+        let mut unanswered = 0;
+        let mut loss_sum = 0.0;
         let mut last_sent = start;
         while trips.len() < count || unanswered > 0 && last_sent.elapsed() < GRACE {
             if trips.len() < count && start.elapsed() >= interval * trips.len() as u32 {
@@ -130,13 +133,16 @@ impl Room {
         let is_answered = trips.iter().any(|(_, trip)| trip.is_some());
         ensure!(is_answered, NoAnswer("the host answered the call but none of the probes".into()));
         let first = trips[0].0;
-        trips.iter_mut().for_each(|(sent, _)| *sent -= first);
+        for (sent, _) in &mut trips {
+            *sent -= first;
+        }
         Ok(Measurement { trips, loss_percent: loss_sum / count as f64, way: self.way()? })
     }
 
     /// Gives the host the result, which lets it exit.
     pub fn hang_up(self, link: Figures) -> Result<()> {
-        let (result, give_up) = (Message::Result(link.in_thousandths()), Instant::now() + GRACE);
+        let result = Message::Result(link.in_thousandths());
+        let give_up = Instant::now() + GRACE;
         let mut is_sent = false;
         while Instant::now() < give_up && self.session.end().is_none() {
             is_sent = is_sent || self.send(result)?;
@@ -212,7 +218,8 @@ mod tests {
     fn a_slow_and_lossy_link_shows_as_both() {
         let mut config = config("", "127.0.0.1:0");
         config.fake_link = FakeLink::new(ms(150), Duration::ZERO, 10.0);
-        (config.connect_timeout, config.disconnect_timeout) = (None, None);
+        config.connect_timeout = None;
+        config.disconnect_timeout = None;
         let [host, caller] =
             [CALLER, HOST].map(|other| Room { session: Session::new(&config).unwrap(), other });
         host.session.add_local_player(HOST).unwrap();

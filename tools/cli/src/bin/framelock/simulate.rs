@@ -83,7 +83,8 @@ fn is_html(chart: &Path) -> Result<bool> {
 
 /// What the reader should know before trusting the figures.
 fn caveats(trace: &Trace, span: Duration) -> Vec<String> {
-    let (played, whole) = (span.as_secs(), trace.span().as_secs());
+    let played = span.as_secs();
+    let whole = trace.span().as_secs();
     let spacing = trace.spacing().as_millis();
     let caveats = [
         (played < whole).then(|| format!("played the first {played} s of {whole}; see --seconds")),
@@ -114,8 +115,9 @@ pub fn run(arguments: &Arguments, output: &mut Output) -> Result<()> {
         fs::write(path, if html { chart::page(&title, &svg) } else { svg })
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
-    let (mut json, mut lines, notes) =
-        (comparison.json(), comparison.lines(), caveats(&trace, span));
+    let mut json = comparison.json();
+    let mut lines = comparison.lines();
+    let notes = caveats(&trace, span);
     lines.extend(notes.iter().map(|note| format!("Note: {note}.")));
     json["notes"] = notes.into();
     Ok(output.print(&json, &lines)?)

@@ -86,7 +86,8 @@ impl Lab {
     pub fn add_home(&mut self, kind: Kind) -> Result<Home> {
         self.homes += 1;
         let home = Home(self.homes);
-        let (router, public) = (home.router(), home.public_address());
+        let router = home.router();
+        let public = home.public_address();
         if kind == Kind::Open {
             self.add_machine(&home.machine(0))?;
             return self.plug(&home.machine(0), "net", &public, None).map(|()| home);
@@ -220,8 +221,8 @@ impl Lab {
 
     /// The home has a /64, and the switch in the middle routes between all of them and the server.
     fn route_ipv6(&self, home: Home) -> Result<()> {
-        let (outside, inside) =
-            (format!("2001:db8::1:{}", home.0), format!("2001:db8:{}:", home.0));
+        let outside = format!("2001:db8::1:{}", home.0);
+        let inside = format!("2001:db8:{}:", home.0);
         let forward = "echo 1 > /proc/sys/net/ipv6/conf/all/forwarding";
         let via_middle = "ip -6 route replace default via 2001:db8::ff";
         self.run("net", &format!("{forward}; ip address replace 2001:db8::ff/64 dev lan nodad; ip route add {inside}:/64 via {outside}"))?;

@@ -191,7 +191,9 @@ pub fn test(sh: &Shell) -> Result<()> {
     let mut town = Town::build(&mut lab)?;
     let [dual, other_dual, blocked, lan] =
         [DualStack, DualStack, Blocked, Cone].map(|kind| lab.add_home(kind));
-    let (dual, blocked, lan) = ([dual?, other_dual?], blocked?, lan?);
+    let dual = [dual?, other_dual?];
+    let blocked = blocked?;
+    let lan = lan?;
     let _coturns = [
         servers.coturn(
             &lab,
@@ -236,7 +238,8 @@ fn other_trials<'a>(
     blocked: Home,
     lan: Home,
 ) -> Vec<Trial<'a>> {
-    let (cones, symmetric) = (&town.cases[0].1, &town.cases[2].1);
+    let cones = &town.cases[0].1;
+    let symmetric = &town.cases[2].1;
     let key = setup.server_address.split_once('#').map_or("", |(_, key)| key);
     let by = move |server_address: &str, way: &str, homes: &[Home], expected: &[&str]| {
         play(&mut Setup { server_address, ..setup }.gather(way, &machines(homes))?, expected)
