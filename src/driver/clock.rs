@@ -6,7 +6,7 @@ use crate::api::config;
 use crate::api::error::Error;
 use crate::common::units::{Micros, Time};
 
-pub enum Clock {
+pub enum SessionClock {
     System {
         origin: Instant,
     },
@@ -17,7 +17,7 @@ pub enum Clock {
     },
 }
 
-impl Clock {
+impl SessionClock {
     pub fn new(kind: config::Clock) -> Self {
         match kind {
             config::Clock::System => Self::System { origin: Instant::now() },

@@ -15,7 +15,7 @@ use crate::session::{Entrance, Seating, Visit};
 impl Session {
     /// Seats a player on this machine. With every seat local, the session plays offline.
     pub fn add_local_player(&self, player: Player) -> Result<(), Error> {
-        self.shared.quietly(|core, _| core.add_player(player, Seating::Local).map(drop))
+        self.shared.with_core(|core, _| core.add_player(player, Seating::Local).map(drop))
     }
 
     /// Seats a player on another machine, reached over UDP at `"host:port"`, or `None` if they call
@@ -36,7 +36,7 @@ impl Session {
     /// On the host: offers a seat to whoever calls [`join`](Self::join). The first match waits for
     /// every such seat, unless [`allow_empty_seats`](Self::allow_empty_seats) is called.
     pub fn add_open_seat(&self, player: Player) -> Result<(), Error> {
-        self.shared.quietly(|core, _| core.add_player(player, Seating::Open).map(drop))
+        self.shared.with_core(|core, _| core.add_player(player, Seating::Open).map(drop))
     }
 
     /// In place of adding players and connecting: dials a host and asks for `seats` of its open
@@ -66,7 +66,7 @@ impl Session {
 
     /// On the host: lets the match start with the open seats that nobody has taken left empty.
     pub fn allow_empty_seats(&self) -> Result<(), Error> {
-        self.shared.act(|inner, now| inner.core.allow_empty_seats(now))
+        self.shared.update(|inner, now| inner.core.allow_empty_seats(now))
     }
 
     /// On the host: removes the peer that holds this seat, in the lobby or in a match. It cannot
@@ -74,13 +74,13 @@ impl Session {
     /// both sessions end as [`EndReason::Kicked`](crate::EndReason::Kicked), except under the
     /// leader's quorum.
     pub fn kick(&self, player: Player) -> Result<(), Error> {
-        self.shared.act(|inner, now| inner.core.kick(now, player))
+        self.shared.update(|inner, now| inner.core.kick(now, player))
     }
 
     /// This machine's `index`th seat, lowest first.
     pub fn local_player(&self, index: u32) -> Option<Player> {
         self.shared
-            .quietly(|core, _| core.local_seats().iter().nth(index as usize).map(Player::from))
+            .with_core(|core, _| core.local_seats().iter().nth(index as usize).map(Player::from))
     }
 
     pub(super) fn udp_remote(&self, address: Option<&str>) -> Result<Remote, Error> {
@@ -125,7 +125,7 @@ impl Session {
         host: Option<Remote>,
         entrance: Entrance,
     ) -> Result<(), Error> {
-        self.shared.act(|inner, now| {
+        self.shared.update(|inner, now| {
             inner.core.check_connect(visit, &entrance)?;
             let mut remotes = inner.remotes.clone();
             remotes.extend(host.map(|host| (host, Seats::one(Seat::HOSTS))));

@@ -15,13 +15,13 @@ impl Session {
     pub fn set_match_data(&self, data: &[u8]) -> Result<(), Error> {
         within("the match data's size", data.len() as f64, 0, MAX_MATCH_DATA_SIZE as u32)?;
         let blob = Blob::copy_of(data)?;
-        self.shared.act(|inner, now| inner.core.set_match_data(now, blob))
+        self.shared.update(|inner, now| inner.core.set_match_data(now, blob))
     }
 
     /// Whole before frame 0, for players, spectators and replays. [`Stats`](crate::Stats) has the
     /// progress, and [`Event::MatchData`](crate::Event::MatchData) tells of its arrival.
     pub fn match_data(&self) -> Data {
-        self.shared.quietly(|core, _| core.match_data())
+        self.shared.with_core(|core, _| core.match_data())
     }
 
     /// While no match is on: gives the name, character or deck of this machine's `index`th seat,
@@ -30,11 +30,11 @@ impl Session {
     pub fn set_local_player_data(&self, index: u32, data: &[u8]) -> Result<(), Error> {
         within("the player data's size", data.len() as f64, 0, MAX_PLAYER_DATA_SIZE as u32)?;
         let blob = Blob::copy_of(data)?;
-        self.shared.act(|inner, now| inner.core.set_local_player_data(now, index, blob))
+        self.shared.update(|inner, now| inner.core.set_local_player_data(now, index, blob))
     }
 
     /// As [`Session::match_data`], for any seat.
     pub fn player_data(&self, player: Player) -> Result<Data, Error> {
-        self.shared.quietly(|core, _| core.player_data(player))
+        self.shared.with_core(|core, _| core.player_data(player))
     }
 }

@@ -9,20 +9,20 @@ impl Session {
     /// it. More than another peer allows is not given, and raises
     /// [`Event::DelayRefused`](crate::Event::DelayRefused).
     pub fn set_delay(&self, frames: u32) -> Result<(), Error> {
-        self.shared.act(|inner, now| inner.core.set_delay(now, frames))
+        self.shared.update(|inner, now| inner.core.set_delay(now, frames))
     }
 
     /// Changes this peer's bounds, at any time. The smallest maximum of all peers holds, and in the
     /// automatic modes the largest minimum that is within it. A peer whose minimum is above that
     /// gets [`Event::DelayRefused`](crate::Event::DelayRefused).
     pub fn set_delay_bounds(&self, min_frames: u32, max_frames: u32) -> Result<(), Error> {
-        self.shared.act(|inner, now| inner.core.set_delay_bounds(now, min_frames, max_frames))
+        self.shared.update(|inner, now| inner.core.set_delay_bounds(now, min_frames, max_frames))
     }
 
     /// While any peer holds the delay, it stays as it is. Changes wait for the release, except a
     /// maximum that is set below it.
     pub fn hold_delay(&self, hold: bool) {
-        self.shared.act(|inner, now| inner.core.hold_delay(now, hold));
+        self.shared.update(|inner, now| inner.core.hold_delay(now, hold));
     }
 
     /// Marks the bits of an input that belong to sticks and triggers, with a mask of `input_size`
@@ -30,12 +30,12 @@ impl Session {
     /// these bits are then not compared. Until a mask is given, the session takes bits that change
     /// on nearly every sample for analog. A mask of zeros says that none is.
     pub fn set_analog_mask(&self, mask: &[u8]) -> Result<(), Error> {
-        self.shared.quietly(|core, _| core.set_analog_mask(mask))
+        self.shared.with_core(|core, _| core.set_analog_mask(mask))
     }
 
     /// Marks the bits of an input that are latched: if one is pressed in a push that is ignored,
     /// the next stored input shows that press, once. None is by default.
     pub fn set_latch_mask(&self, mask: &[u8]) -> Result<(), Error> {
-        self.shared.quietly(|core, _| core.set_latch_mask(mask))
+        self.shared.with_core(|core, _| core.set_latch_mask(mask))
     }
 }

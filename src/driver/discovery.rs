@@ -7,7 +7,7 @@ use crate::api::event::State;
 use crate::common::units::MAX_DESCRIPTION_SIZE;
 use crate::format::wire::candidates::CandidateList;
 use crate::format::wire::room::{Code, Secret};
-use crate::net::discovery::invite::{Invite, Kind};
+use crate::net::discovery::invite::{Invite, InviteKind};
 use crate::net::discovery::{self, Audience, Found, code};
 use crate::net::endpoint::keys::derive_spectator_secret;
 use crate::session::{Entrance, Visit, outreach};
@@ -68,15 +68,15 @@ impl Session {
     /// `share_addresses` is off. Otherwise the host learns this session's address.
     pub fn join_invite(&self, invite: &str, seats: u32) -> Result<(), Error> {
         let entrance = match Invite::parse(invite)? {
-            Invite { kind: Kind::Players(secret), candidates, code } => {
+            Invite { kind: InviteKind::Players(secret), candidates, code } => {
                 self.entrance(secret, candidates, code)
             }
-            Invite { kind: Kind::Spectators(_), .. } => {
+            Invite { kind: InviteKind::Spectators(_), .. } => {
                 return Err(Error::argument(
                     "that invite is for watching; ask for the players' own",
                 ));
             }
-            Invite { kind: Kind::Reply, .. } => return Err(is_a_reply()),
+            Invite { kind: InviteKind::Reply, .. } => return Err(unexpected_reply()),
         };
         self.start(Some(Visit::Join(seats)), None, entrance)
     }
@@ -85,16 +85,16 @@ impl Session {
     pub fn spectate_invite(&self, invite: &str) -> Result<(), Error> {
         let Invite { kind, candidates, code } = Invite::parse(invite)?;
         let secret = match kind {
-            Kind::Players(secret) => derive_spectator_secret(&secret),
-            Kind::Spectators(secret) => secret,
-            Kind::Reply => return Err(is_a_reply()),
+            InviteKind::Players(secret) => derive_spectator_secret(&secret),
+            InviteKind::Spectators(secret) => secret,
+            InviteKind::Reply => return Err(unexpected_reply()),
         };
         self.start(Some(Visit::Watch), None, self.entrance(secret, candidates, code))
     }
 
     /// An invite to a room leads through that if either side keeps its address from the other.
     fn entrance(&self, secret: Secret, candidates: CandidateList, code: Option<Code>) -> Entrance {
-        let hides_address = self.shared.quietly(|core, _| !core.config().share_addresses);
+        let hides_address = self.shared.with_core(|core, _| !core.config().share_addresses);
         match code {
             Some(code) if hides_address || !candidates.has_addresses() => Entrance::Room(code),
             _ => Entrance::Invite(secret, candidates),
@@ -104,13 +104,13 @@ impl Session {
     /// On the host: opens this home's router to the caller whose reply this is. A host that is
     /// behind a router needs it for every caller that comes by an invite from another home.
     pub fn accept_reply(&self, reply: &str) -> Result<(), Error> {
-        let Invite { kind: Kind::Reply, candidates, .. } = Invite::parse(reply)? else {
+        let Invite { kind: InviteKind::Reply, candidates, .. } = Invite::parse(reply)? else {
             return Err(Error::argument(
                 "that is a host's invite; give the reply of one who has joined by yours",
             ));
         };
         self.check_udp()?;
-        self.shared.act(|inner, now| inner.core.discovery_mut().accept_reply(now, candidates))
+        self.shared.update(|inner, now| inner.core.discovery_mut().accept_reply(now, candidates))
     }
 
     /// On the host: one line, of up to [`MAX_DESCRIPTION_SIZE`] bytes, that searches show.
@@ -127,19 +127,19 @@ impl Session {
             ));
         }
         self.check_udp()?;
-        self.shared.quietly(|core, _| core.discovery_mut().set_description(text));
+        self.shared.with_core(|core, _| core.discovery_mut().set_description(text));
         Ok(())
     }
 
     /// Before connecting: asks what game there is at a room's code or at `"host:port"`, or with
     /// `None` what games there are on the LAN. It replaces any earlier search.
     /// [`listing`](Self::listing) has the results, and the session can then join one.
-    pub fn search(&self, place: Option<&str>) -> Result<(), Error> {
+    pub fn search(&self, target: Option<&str>) -> Result<(), Error> {
         self.check_udp()?;
-        let address = place.filter(|it| it.contains(':'));
+        let address = target.filter(|it| it.contains(':'));
         address.map(|it| self.udp_remote(Some(it))).transpose()?;
-        let code = place.filter(|_| address.is_none()).map(code::parse).transpose()?;
-        self.shared.act(|inner, now| {
+        let code = target.filter(|_| address.is_none()).map(code::parse).transpose()?;
+        self.shared.update(|inner, now| {
             if inner.core.state() != State::Created {
                 return Err(Error::state("the session has connected; search with a new one"));
             }
@@ -161,19 +161,19 @@ impl Session {
 
     /// The `index`th game that the latest search has found.
     pub fn listing(&self, index: u32) -> Result<Found, Error> {
-        let found = self.shared.quietly(|core, _| core.discovery()?.found(index as usize));
+        let found = self.shared.with_core(|core, _| core.discovery()?.found(index as usize));
         found.ok_or(Error::state("there has been no search; search first"))
     }
 
     fn code_for(&self, audience: Audience) -> Result<Option<String>, Error> {
         let code = self
             .shared
-            .quietly(|core, _| core.discovery().ok_or_else(discovery::no_room)?.code(audience))?;
+            .with_core(|core, _| core.discovery().ok_or_else(discovery::no_room)?.code(audience))?;
         Ok(code.map(|code| code.to_string()))
     }
 
     fn invite_for(&self, audience: Audience) -> Result<Option<String>, Error> {
-        let invite = self.shared.quietly(|core, now| {
+        let invite = self.shared.with_core(|core, now| {
             core.discovery().ok_or_else(discovery::no_invite)?.invite(now, audience)
         })?;
         Ok(invite.map(|invite| invite.to_string()))
@@ -184,6 +184,6 @@ impl Session {
     }
 }
 
-fn is_a_reply() -> Error {
+fn unexpected_reply() -> Error {
     Error::argument("that is a caller's reply, which is for the host; ask for the host's invite")
 }

@@ -10,9 +10,9 @@ use crate::common::units::{MAX_DATAGRAM_SIZE, Micros, Time};
 use crate::format::wire::Route;
 
 /// The longest that a pump is told to sleep, however little there is to do.
-const LONGEST_IDLE: Micros = Micros::from_ms(1000);
+const MAX_IDLE: Micros = Micros::from_ms(1000);
 /// An older datagram is of no use as a measure of the link.
-const OLDEST: Micros = Micros::from_ms(60_000);
+const MAX_AGE: Micros = Micros::from_ms(60_000);
 
 /// A datagram that [`Session::take_datagram`] has written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,16 +26,21 @@ pub struct Datagram {
 
 impl Inner {
     #[cold]
-    fn take_held(&mut self, now: Time, buffer: &mut [u8]) -> Result<Option<(Route, usize)>, Error> {
-        self.hold_next(now);
-        let size = self.held.map_or(0, |(_, size)| size);
+    fn take_pending(
+        &mut self,
+        now: Time,
+        buffer: &mut [u8],
+    ) -> Result<Option<(Route, usize)>, Error> {
+        self.prepare_next(now);
+        let size = self.pending.map_or(0, |(_, size)| size);
         fitting(buffer, size)?.copy_from_slice(&self.buffer[..size]);
-        Ok(self.held.take())
+        Ok(self.pending.take())
     }
 
-    fn hold_next(&mut self, now: Time) {
-        if self.held.is_none() {
-            self.held = next_datagram(&mut self.core, &mut self.impairment, now, &mut self.buffer);
+    fn prepare_next(&mut self, now: Time) {
+        if self.pending.is_none() {
+            self.pending =
+                next_datagram(&mut self.core, &mut self.impairment, now, &mut self.buffer);
         }
     }
 }
@@ -62,13 +67,13 @@ impl Session {
         datagram: &[u8],
         age: Duration,
     ) -> Result<(), Error> {
-        self.deliver(route, datagram, Some(Micros::from(age).min(OLDEST)))
+        self.deliver(route, datagram, Some(Micros::from(age).min(MAX_AGE)))
     }
 
     fn deliver(&self, route: u64, datagram: &[u8], age: Option<Micros>) -> Result<(), Error> {
         self.check_external()?;
         let route = Route::External(route);
-        self.shared.act(|inner, now| inner.core.handle_datagram(now, &route, datagram, age));
+        self.shared.update(|inner, now| inner.core.handle_datagram(now, &route, datagram, age));
         Ok(())
     }
 
@@ -76,11 +81,11 @@ impl Session {
     /// A buffer of [`MAX_DATAGRAM_SIZE`] always suffices; a shorter one that does not loses nothing.
     pub fn take_datagram(&self, buffer: &mut [u8]) -> Result<Option<Datagram>, Error> {
         self.check_external()?;
-        self.shared.act(|inner, now| {
-            let taken = if inner.held.is_none() && buffer.len() >= MAX_DATAGRAM_SIZE {
+        self.shared.update(|inner, now| {
+            let taken = if inner.pending.is_none() && buffer.len() >= MAX_DATAGRAM_SIZE {
                 next_datagram(&mut inner.core, &mut inner.impairment, now, buffer)
             } else {
-                inner.take_held(now, buffer)?
+                inner.take_pending(now, buffer)?
             };
             Ok(match taken {
                 Some((Route::External(route), size)) => Some(Datagram { route, size }),
@@ -92,7 +97,7 @@ impl Session {
     /// When to take datagrams next, if nothing else happens before. At most a second.
     pub fn time_until_send(&self) -> Duration {
         let inner = self.shared.inner.lock();
-        (inner.deadline() - inner.clock.now()).min(LONGEST_IDLE).into()
+        (inner.deadline() - inner.clock.now()).min(MAX_IDLE).into()
     }
 
     /// Sleeps until there is a datagram to take. False if the timeout came first.
@@ -100,18 +105,19 @@ impl Session {
         self.check_external()?;
         Ok(self.wait(timeout, |inner, now| {
             if now >= inner.deadline() {
-                inner.hold_next(now);
+                inner.prepare_next(now);
                 // The timers may have ended the session, which a waiting game must hear of.
                 self.shared.changed.notify_all();
             }
-            if inner.held.is_some() { Wait::Done } else { Wait::Until(inner.deadline()) }
+            if inner.pending.is_some() { Wait::Done } else { Wait::Until(inner.deadline()) }
         }))
     }
 
     /// Reports that the transport has lost `route` for good, which saves waiting for the timeout.
     pub fn close_route(&self, route: u64) -> Result<(), Error> {
         self.check_external()?;
-        self.shared.act(|inner, now| inner.core.handle_route_closed(now, &Route::External(route)));
+        self.shared
+            .update(|inner, now| inner.core.handle_route_closed(now, &Route::External(route)));
         Ok(())
     }
 }

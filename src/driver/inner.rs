@@ -5,7 +5,7 @@ use std::sync::Weak;
 use parking_lot::{Condvar, Mutex};
 
 use super::address::Remote;
-use super::clock::Clock;
+use super::clock::SessionClock;
 use super::system;
 use super::udp::{ReceiveBuffer, Udp};
 use crate::api::config::Transport;
@@ -29,16 +29,16 @@ pub struct Inner {
     pub core: Core,
     /// For threads that ask the system something on the core's behalf.
     pub shared: Weak<Shared>,
-    pub clock: Clock,
+    pub clock: SessionClock,
     pub impairment: Option<Impairment>,
     pub remotes: Vec<(Remote, Seats)>,
     pub buffer: ReceiveBuffer,
     /// An outgoing datagram in `buffer` that the game has yet to take.
-    pub held: Option<(Route, usize)>,
+    pub pending: Option<(Route, usize)>,
     /// When whoever sleeps on the socket wakes by itself; long ago while nobody does.
     pub sleeper_wakes_at: Time,
     /// With no network thread, a blocking wait is doing that thread's work. Any call may end it.
-    pub waiter_serves: bool,
+    pub waiter_polls_socket: bool,
     pub stopping: bool,
 }
 
@@ -71,7 +71,7 @@ fn next_impaired(
 impl Inner {
     pub fn deadline(&self) -> Time {
         let delayed = self.impairment.as_ref().map_or(Time::NEVER, Impairment::deadline);
-        if self.held.is_some() { Time::LONG_AGO } else { self.core.deadline().min(delayed) }
+        if self.pending.is_some() { Time::LONG_AGO } else { self.core.deadline().min(delayed) }
     }
 
     pub fn receive(&mut self, udp: &Udp) {
@@ -93,8 +93,8 @@ impl Inner {
                     core.handle_sent(now, to, error.and_then(|it| it.raw_os_error()));
                 }
             }
-            let Some(need) = core.poll_system_request() else { break };
-            if let Some(answer) = system::meet(need, udp, shared) {
+            let Some(request) = core.poll_system_request() else { break };
+            if let Some(answer) = system::handle_request(request, udp, shared) {
                 core.discovery_mut().handle_answer(now, answer);
             }
         }
@@ -104,18 +104,18 @@ impl Inner {
 impl Shared {
     /// For a call that changes nothing that another thread waits for.
     #[inline]
-    pub fn quietly<R>(&self, act: impl FnOnce(&mut Core, Time) -> R) -> R {
+    pub fn with_core<R>(&self, update: impl FnOnce(&mut Core, Time) -> R) -> R {
         let mut inner = self.inner.lock();
         let now = inner.clock.now();
-        act(&mut inner.core, now)
+        update(&mut inner.core, now)
     }
 
     /// For any other call: sends what it made due, and wakes those whom it may concern.
     #[inline]
-    pub fn act<R>(&self, act: impl FnOnce(&mut Inner, Time) -> R) -> R {
+    pub fn update<R>(&self, update: impl FnOnce(&mut Inner, Time) -> R) -> R {
         let mut inner = self.inner.lock();
         let now = inner.clock.now();
-        let result = act(&mut inner, now);
+        let result = update(&mut inner, now);
         if let Some(udp) = &self.udp {
             Self::send_and_wake(&mut inner, udp);
         }
@@ -125,7 +125,7 @@ impl Shared {
 
     fn send_and_wake(inner: &mut Inner, udp: &Udp) {
         inner.flush(udp);
-        if inner.waiter_serves || inner.deadline() < inner.sleeper_wakes_at {
+        if inner.waiter_polls_socket || inner.deadline() < inner.sleeper_wakes_at {
             inner.sleeper_wakes_at = Time::LONG_AGO;
             udp.wake();
         }

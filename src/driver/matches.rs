@@ -15,7 +15,7 @@ pub(super) fn fold(checksum: u64) -> u32 {
 impl Session {
     /// The match that is on, or else the last one.
     pub fn match_info(&self) -> Option<MatchInfo> {
-        self.shared.quietly(|core, _| core.match_info())
+        self.shared.with_core(|core, _| core.match_info())
     }
 
     /// Names the match's last frame. Every peer steps through it, and once all have, each gets
@@ -25,34 +25,34 @@ impl Session {
     /// does, as by conceding, pass [`COMING_FRAME`](crate::COMING_FRAME) and play on. If several
     /// frames are named, the earliest holds; see [`Stats::excess_frames`](crate::Stats::excess_frames).
     pub fn finish_match(&self, last_frame: Frame) -> Result<(), Error> {
-        self.shared.act(|inner, now| inner.core.finish_match(now, last_frame))
+        self.shared.update(|inner, now| inner.core.finish_match(now, last_frame))
     }
 
     /// Queues a local player's command, stalled or not. Every peer, this one too, gets it whole,
     /// once, in order and on the same frame, unless the match ends first.
     pub fn send_command(&self, player: Player, command: &[u8]) -> Result<Sent, Error> {
-        self.shared.quietly(|core, _| core.send_command(player, command))
+        self.shared.with_core(|core, _| core.send_command(player, command))
     }
 
     /// Copies the `index`th command of the frame just stepped into the start of `out`.
     pub fn frame_command(&self, index: u32, out: &mut [u8]) -> Result<Option<Received>, Error> {
-        self.shared.quietly(|core, _| core.frame_command(index, out))
+        self.shared.with_core(|core, _| core.frame_command(index, out))
     }
 
     /// Hands in a checksum of the game's state after the frame just stepped. The first that
     /// differs between peers, or from a replay's, raises [`Event::Desync`](crate::Event::Desync).
     pub fn set_checksum(&self, checksum: u64) -> Result<(), Error> {
-        self.shared.act(|inner, now| inner.core.set_checksum(now, fold(checksum)))
+        self.shared.update(|inner, now| inner.core.set_checksum(now, fold(checksum)))
     }
 
     /// Sends a small message to every other peer, reliably and in order. It is tied to no frame,
     /// so it is for chat and menus and never for the simulation.
     pub fn send_message(&self, message: &[u8]) -> Result<Sent, Error> {
-        self.shared.act(|inner, now| inner.core.send_message(now, message))
+        self.shared.update(|inner, now| inner.core.send_message(now, message))
     }
 
     /// Takes a message that has arrived, into the start of `out`.
     pub fn poll_message(&self, out: &mut [u8]) -> Result<Option<Received>, Error> {
-        self.shared.act(|inner, now| inner.core.poll_message(now, out))
+        self.shared.update(|inner, now| inner.core.poll_message(now, out))
     }
 }

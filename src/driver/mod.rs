@@ -7,7 +7,7 @@ mod data;
 mod delay;
 mod discovery;
 mod external;
-mod held;
+mod held_input;
 mod inner;
 mod matches;
 mod os;

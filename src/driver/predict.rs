@@ -13,7 +13,7 @@ impl Session {
     /// the stalls of [`step_frame`](Self::step_frame), which then gives the sure frames, none or
     /// several. A [`snapshot`](Self::snapshot) to load comes after this, in place of after a step.
     pub fn predict_frame(&self) -> Result<Predict, Error> {
-        self.shared.act(|inner, now| inner.core.predict(now))
+        self.shared.update(|inner, now| inner.core.predict(now))
     }
 
     /// Copies a player's input, or else the guess, into the start of `out`. The frame is any from
@@ -48,6 +48,6 @@ impl Session {
     /// Lets this many shown frames be unsure from now on, up to the config's. At 0 the same loop
     /// shows only sure frames.
     pub fn set_prediction_frames(&self, frames: u32) -> Result<(), Error> {
-        self.shared.act(|inner, _| inner.core.set_prediction_frames(frames))
+        self.shared.update(|inner, _| inner.core.set_prediction_frames(frames))
     }
 }

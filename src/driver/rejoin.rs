@@ -17,7 +17,7 @@ impl Session {
     }
 
     pub(crate) fn ticket_fitting(&self, capacity: usize) -> Result<Option<Vec<u8>>, Error> {
-        self.shared.act(|inner, now| inner.core.fetch_ticket(now, capacity))
+        self.shared.update(|inner, now| inner.core.fetch_ticket(now, capacity))
     }
 
     /// In place of joining: comes back to the match of a ticket, from any address. The session

@@ -19,41 +19,41 @@ mod writer;
 
 use writer::FileWriter;
 
-const RESULT_PATIENCE: Duration = Duration::from_secs(1);
+const RESULT_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// What a session keeps about replays outside its core.
 #[derive(Default)]
 pub struct ReplayState {
     /// Where the last recording goes. Locked before the session's own lock, and never by a tick.
-    target: Mutex<Option<Target>>,
+    target: Mutex<Option<RecordingTarget>>,
     /// The recording in memory before that, until another there has a frame.
     previous: Mutex<Option<Vec<u8>>>,
     playing: Option<ReplayInfo>,
 }
 
-enum Target {
+enum RecordingTarget {
     Memory(Head),
     File(FileWriter),
 }
 
 /// A replay that begins in the middle of its match can be played only from a key frame.
 fn check_first_state(info: &ReplayInfo, snapshots: bool) -> Result<(), Error> {
-    let mend = match info.first_frame {
+    let fix = match info.first_frame {
         0 => return Ok(()),
         _ if info.key_frames.is_empty() => "that is damaged or cut off; get another copy",
         _ if !snapshots => "this game takes none; set snapshots in the config",
         _ => return Ok(()),
     };
     Err(Error(Cause::BadReplay(format!(
-        "the replay begins at frame {} from a snapshot, but {mend}",
+        "the replay begins at frame {} from a snapshot, but {fix}",
         info.first_frame
     ))))
 }
 
 /// Waits for the last recording's file, if it has one. Its recorder must be closed.
-fn finish_file(target: &mut Option<Target>) -> Result<(), Error> {
-    match target.take_if(|target| matches!(target, Target::File(_))) {
-        Some(Target::File(writer)) => writer.finish(),
+fn finish_file(target: &mut Option<RecordingTarget>) -> Result<(), Error> {
+    match target.take_if(|target| matches!(target, RecordingTarget::File(_))) {
+        Some(RecordingTarget::File(writer)) => writer.finish(),
         _ => Ok(()),
     }
 }
@@ -76,13 +76,13 @@ impl Session {
         let replace =
             if self.replay.playing.is_some() { Replace::WhenComplete } else { Replace::AtOnce };
         let destination = Destination::check(path, replace)?;
-        let writer = self.shared.act(|inner, _| {
+        let writer = self.shared.update(|inner, _| {
             inner.core.check_start_recording()?;
             let writer = FileWriter::spawn(self.shared.clone(), destination, head, spare)?;
             inner.core.start_recording(recorder);
             Ok(writer)
         })?;
-        *target = Some(Target::File(writer));
+        *target = Some(RecordingTarget::File(writer));
         Ok(())
     }
 
@@ -93,21 +93,21 @@ impl Session {
         let mut target = self.replay.target.lock();
         let (config, head) = self.prepare_recording(&mut target, metadata)?;
         let recorder = Recorder::new(&config, &head, capacity, capacity)?;
-        self.shared.act(|inner, _| {
+        self.shared.update(|inner, _| {
             inner.core.check_start_recording().map(|()| inner.core.start_recording(recorder))
         })?;
-        *target = Some(Target::Memory(head));
+        *target = Some(RecordingTarget::Memory(head));
         Ok(())
     }
 
     fn prepare_recording(
         &self,
-        target: &mut Option<Target>,
+        target: &mut Option<RecordingTarget>,
         metadata: &[u8],
     ) -> Result<(Config, Head), Error> {
         let config = self
             .shared
-            .quietly(|core, _| core.check_start_recording().map(|()| core.config().clone()))?;
+            .with_core(|core, _| core.check_start_recording().map(|()| core.config().clone()))?;
         let head = Head::new(&config, metadata)?;
         // The last writer must drain its recorder before that is replaced. If it failed, an event
         // has said so, and that is no reason to refuse the next recording.
@@ -128,13 +128,13 @@ impl Session {
 
     pub(super) fn await_result(&self) {
         if self.shared.udp.is_some() && self.has_system_clock() {
-            self.wait_while(RESULT_PATIENCE, |core| core.awaits_result() && core.is_recording());
+            self.wait_while(RESULT_TIMEOUT, |core| core.awaits_result() && core.is_recording());
         }
     }
 
     pub(super) fn close_recording(&self) -> Result<(), Error> {
         let mut target = self.replay.target.lock();
-        let has_lost_frames = self.shared.act(|inner, now| {
+        let has_lost_frames = self.shared.update(|inner, now| {
             inner.core.stop_recording(now);
             inner.core.recorder().is_some_and(|recorder| recorder.has_lost_frames())
         });
@@ -153,23 +153,26 @@ impl Session {
         }
         match (&*previous, &*target) {
             (Some(file), _) => Ok(file.clone()),
-            (None, Some(Target::Memory(head))) => self.file_in_memory(head),
+            (None, Some(RecordingTarget::Memory(head))) => self.file_in_memory(head),
             (None, _) => Err(Error::state(
                 "there is no recording in memory; call record_to_memory before the match",
             )),
         }
     }
 
-    fn recording_with_frames(&self, target: &Option<Target>) -> Result<Option<Vec<u8>>, Error> {
-        let Some(Target::Memory(head)) = target else { return Ok(None) };
+    fn recording_with_frames(
+        &self,
+        target: &Option<RecordingTarget>,
+    ) -> Result<Option<Vec<u8>>, Error> {
+        let Some(RecordingTarget::Memory(head)) = target else { return Ok(None) };
         let has_frames =
-            self.shared.quietly(|core, _| core.recorder().is_some_and(|it| it.has_frames()));
+            self.shared.with_core(|core, _| core.recorder().is_some_and(|it| it.has_frames()));
         has_frames.then(|| self.file_in_memory(head)).transpose()
     }
 
     fn file_in_memory(&self, head: &Head) -> Result<Vec<u8>, Error> {
         // Copied, so that the checksums are not worked out under the session's lock.
-        let (enclosures, stream, complete) = self.shared.quietly(|core, _| {
+        let (enclosures, stream, complete) = self.shared.with_core(|core, _| {
             let recorder = core.recorder().expect("a recorder stays until the next starts");
             (recorder.enclosures().clone(), recorder.stream().to_vec(), recorder.is_complete())
         });
@@ -216,7 +219,7 @@ impl Session {
             ..info.config()
         })?;
         session.replay.playing = Some(info.clone());
-        session.shared.act(|inner, now| inner.core.play_back(now, replay));
+        session.shared.update(|inner, now| inner.core.play_back(now, replay));
         Ok(session)
     }
 
@@ -227,7 +230,7 @@ impl Session {
     /// nearer. With neither, or without [`Config::snapshots`], they begin at frame 0, after another
     /// [`Event::MatchStarted`](crate::Event::MatchStarted).
     pub fn seek(&self, frame: Frame) -> Result<(), Error> {
-        self.shared.act(|inner, now| inner.core.seek(now, frame))
+        self.shared.update(|inner, now| inner.core.seek(now, frame))
     }
 
     /// Describes the replay that this session plays, if it plays one.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use super::clock::Clock;
+use super::clock::SessionClock;
 use super::inner::{Inner, Shared};
 use super::os::Alarm;
 use super::udp::Udp;
@@ -73,7 +73,7 @@ impl Session {
         if let Some(udp) = udp.as_ref().filter(|_| config.discoverable && config.lan_port != 0) {
             udp.listen_on_lan(config.lan_port)?;
         }
-        Self::around(config, udp, random()?)
+        Self::with_socket(config, udp, random()?)
     }
 
     pub(super) fn check(config: &Config) -> Result<(), Error> {
@@ -81,19 +81,23 @@ impl Session {
         ServerList::of(config)?.names().try_for_each(|name| address::parse_remote(name).map(drop))
     }
 
-    pub(super) fn around(config: &Config, udp: Option<Udp>, seed: [u8; 32]) -> Result<Self, Error> {
+    pub(super) fn with_socket(
+        config: &Config,
+        udp: Option<Udp>,
+        seed: [u8; 32],
+    ) -> Result<Self, Error> {
         let threaded =
             udp.is_some() && config.network_thread && config.clock == config::Clock::System;
         let inner = |shared| Inner {
             core: Core::new(config, Entropy::new(seed)),
             shared,
-            clock: Clock::new(config.clock),
+            clock: SessionClock::new(config.clock),
             impairment: None,
             remotes: Vec::new(),
             buffer: [0; _],
-            held: None,
+            pending: None,
             sleeper_wakes_at: Time::LONG_AGO,
-            waiter_serves: false,
+            waiter_polls_socket: false,
             stopping: false,
         };
         let shared = Arc::new_cyclic(|shared| Shared {
@@ -121,18 +125,18 @@ impl Session {
 
     /// Says whether this peer is ready for the next match to start; see [`Config::auto_ready`].
     pub fn set_ready(&self, ready: bool) {
-        self.shared.act(|inner, now| inner.core.set_ready(now, ready));
+        self.shared.update(|inner, now| inner.core.set_ready(now, ready));
     }
 
     /// Hands over a local player's input for this tick. It is sent at once, and takes effect a
     /// delay later.
     pub fn push_local_input(&self, player: Player, input: &[u8]) -> Result<Push, Error> {
-        self.shared.act(|inner, now| inner.core.push(now, player, input))
+        self.shared.update(|inner, now| inner.core.push(now, player, input))
     }
 
     /// Takes in what has arrived, and runs timers. Never blocks.
     pub fn poll_remote_input(&self) {
-        self.shared.act(|inner, now| match &self.shared.udp {
+        self.shared.update(|inner, now| match &self.shared.udp {
             Some(udp) => inner.receive(udp),
             None => inner.core.run_timers(now),
         });
@@ -140,7 +144,7 @@ impl Session {
 
     /// Advances to the next frame if every player's input for it is here.
     pub fn step_frame(&self) -> Result<Step, Error> {
-        self.shared.act(|inner, now| inner.core.step(now))
+        self.shared.update(|inner, now| inner.core.step(now))
     }
 
     /// Copies a player's input for the frame just stepped into the start of `out`.
@@ -173,29 +177,29 @@ impl Session {
     /// While true, tick again at once, without drawing: a joiner is catching up, a spectator has more
     /// than half a second in hand, or a replay has yet to step the frame that was sought.
     pub fn is_behind(&self) -> bool {
-        self.shared.quietly(|core, _| core.is_behind())
+        self.shared.with_core(|core, _| core.is_behind())
     }
 
     /// Under library pacing, run a tick while this is zero. Under game pacing it is only the
     /// time until one period after the last step.
     pub fn time_until_tick(&self) -> Duration {
-        self.shared.quietly(|core, now| core.time_until_tick(now)).into()
+        self.shared.with_core(|core, now| core.time_until_tick(now)).into()
     }
 
     /// Under sub-frame pacing, push input when this is zero. Otherwise the time until the tick.
     pub fn time_until_input(&self) -> Duration {
-        self.shared.quietly(|core, now| core.time_until_input(now)).into()
+        self.shared.with_core(|core, now| core.time_until_input(now)).into()
     }
 
     /// The share of the current tick that has passed, 0 to 1, for drawing between two frames.
     pub fn tick_fraction(&self) -> f32 {
-        self.shared.quietly(|core, now| core.tick_fraction(now))
+        self.shared.with_core(|core, now| core.tick_fraction(now))
     }
 
     /// How long the present tick is, as a multiple of the tick rate's period: 0.5 at double speed, and
     /// up to 1.5% off while library pacing brings the peers into phase. Stretch a frame's sound by it.
     pub fn tick_scale(&self) -> f32 {
-        self.shared.quietly(|core, _| core.tick_scale())
+        self.shared.with_core(|core, _| core.tick_scale())
     }
 
     /// Sets the manual clock. Its origin is free, but it never goes backwards.
@@ -207,7 +211,7 @@ impl Session {
         let mut inner = self.shared.inner.lock();
         inner.clock.set_us(time_us)?;
         self.shared.changed.notify_all();
-        self.shared.udp.iter().filter(|_| inner.waiter_serves).for_each(Udp::wake);
+        self.shared.udp.iter().filter(|_| inner.waiter_polls_socket).for_each(Udp::wake);
         Ok(())
     }
 
@@ -225,39 +229,39 @@ impl Session {
     /// Leaves. The last input and a goodbye are resent until acknowledged, for at most a second,
     /// while the state is [`State::Leaving`].
     pub fn leave(&self) {
-        self.shared.act(|inner, now| inner.core.leave(now));
+        self.shared.update(|inner, now| inner.core.leave(now));
     }
 
     /// Where the session is in its life.
     pub fn state(&self) -> State {
-        self.shared.quietly(|core, _| core.state())
+        self.shared.with_core(|core, _| core.state())
     }
 
     /// Why the session is over, once it is.
     #[must_use = "this only asks; to end the session, call `leave`"]
     pub fn end(&self) -> Option<End> {
-        self.shared.quietly(|core, _| core.ending())
+        self.shared.with_core(|core, _| core.ending())
     }
 
     /// The match's random seed, the same on every peer, once the match has started.
     pub fn seed(&self) -> Option<u64> {
-        self.shared.quietly(|core, _| core.match_info().map(|info| info.seed))
+        self.shared.with_core(|core, _| core.match_info().map(|info| info.seed))
     }
 
     /// The oldest event that has not been polled. With 64 waiting, the oldest of those that the stats
     /// also tell of is dropped; the rest wait however late the game reads them.
     pub fn poll_event(&self) -> Option<Event> {
-        self.shared.quietly(|core, _| core.poll_event())
+        self.shared.with_core(|core, _| core.poll_event())
     }
 
     /// Figures for the session as a whole.
     pub fn stats(&self) -> Stats {
-        self.shared.quietly(|core, now| core.stats(now))
+        self.shared.with_core(|core, now| core.stats(now))
     }
 
     /// Figures for one player, and the link to them.
     pub fn player_stats(&self, player: Player) -> Result<PlayerStats, Error> {
-        self.shared.quietly(|core, now| core.player_stats(now, player))
+        self.shared.with_core(|core, now| core.player_stats(now, player))
     }
 
     pub(crate) fn abort(&self) {
@@ -288,7 +292,7 @@ impl Drop for Session {
                         && !core.awaits_result()
                 });
             }
-            self.shared.act(|inner, now| inner.core.hang_up(now));
+            self.shared.update(|inner, now| inner.core.hang_up(now));
         }
         // There is nobody left to tell of an error.
         let _ = self.close_recording();

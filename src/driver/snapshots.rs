@@ -13,7 +13,7 @@ impl Session {
     /// [`Config::snapshots`](crate::Config::snapshots), ask after every call of
     /// [`Session::step_frame`] and the update that follows it, even if the step yielded no frame.
     pub fn wants_snapshot(&self) -> bool {
-        self.shared.quietly(|core, now| core.wants_snapshot(now))
+        self.shared.with_core(|core, now| core.wants_snapshot(now))
     }
 
     /// Gives the game's whole state after the frame that was last stepped, from 1 to
@@ -21,7 +21,7 @@ impl Session {
     pub fn give_snapshot(&self, state: &[u8]) -> Result<(), Error> {
         within("the snapshot's size", state.len() as f64, 1, MAX_MATCH_DATA_SIZE as u32)?;
         let snapshot = Blob::copy_of(state)?;
-        self.shared.act(|inner, now| inner.core.give_snapshot(now, snapshot))
+        self.shared.update(|inner, now| inner.core.give_snapshot(now, snapshot))
     }
 
     /// The state that the frame just stepped is to be applied to, if that is not the game's own:
@@ -34,6 +34,6 @@ impl Session {
 
     /// Likewise, but one that is over `capacity` is an error, and has yet to be fetched.
     pub(crate) fn snapshot_within(&self, capacity: usize) -> Result<Option<Arc<Vec<u8>>>, Error> {
-        self.shared.quietly(|core, _| core.snapshot(capacity))
+        self.shared.with_core(|core, _| core.snapshot(capacity))
     }
 }

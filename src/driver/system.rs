@@ -16,24 +16,28 @@ use crate::session::Core;
 
 /// A name's addresses are all tried at once, so only so many of each IP version are.
 const ADDRESSES_PER_FAMILY: usize = 2;
-const TCP_PATIENCE: Duration = Duration::from_secs(5);
+const TCP_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Returns the answer, if it can be had at once.
-pub fn meet(need: SystemRequest, udp: &Udp, shared: &Weak<Shared>) -> Option<SystemAnswer> {
-    match need {
+pub fn handle_request(
+    request: SystemRequest,
+    udp: &Udp,
+    shared: &Weak<Shared>,
+) -> Option<SystemAnswer> {
+    match request {
         SystemRequest::LocalAddresses => Some(SystemAnswer::LocalAddresses(udp.local_addresses())),
-        SystemRequest::LanAddresses(asker, port) => {
+        SystemRequest::LanAddresses(target, port) => {
             udp.allow_broadcast();
-            Some(SystemAnswer::Addresses(asker, udp.lan_addresses(port)))
+            Some(SystemAnswer::Addresses(target, udp.lan_addresses(port)))
         }
-        SystemRequest::Lookup(asker, name) => find(asker, &name, udp, shared),
+        SystemRequest::Lookup(target, name) => resolve_name(target, &name, udp, shared),
         SystemRequest::TryTcp(address) => {
             let shared = shared.clone();
             // Without the thread, the server merely counts as silent.
-            let _ = detach(move || {
-                let works = TcpStream::connect_timeout(&address, TCP_PATIENCE).is_ok();
+            let _ = spawn_detached(move || {
+                let works = TcpStream::connect_timeout(&address, TCP_TIMEOUT).is_ok();
                 if let Some(shared) = shared.upgrade().filter(|_| works) {
-                    shared.act(|inner, now| {
+                    shared.update(|inner, now| {
                         inner.core.discovery_mut().handle_answer(now, SystemAnswer::TcpWorks)
                     });
                 }
@@ -43,21 +47,26 @@ pub fn meet(need: SystemRequest, udp: &Udp, shared: &Weak<Shared>) -> Option<Sys
     }
 }
 
-fn find(asker: LookupTarget, name: &str, udp: &Udp, shared: &Weak<Shared>) -> Option<SystemAnswer> {
+fn resolve_name(
+    target: LookupTarget,
+    name: &str,
+    udp: &Udp,
+    shared: &Weak<Shared>,
+) -> Option<SystemAnswer> {
     let (host, port) = match address::parse_remote(name) {
         Ok(Remote::Name(host, port)) => (host, port),
         Ok(Remote::Address(it)) if resolve::needs_translation(it) => {
             (it.ip().to_string(), it.port())
         }
         Ok(Remote::Address(it)) if udp.can_reach(&it) => {
-            return Some(SystemAnswer::Addresses(asker, vec![it]));
+            return Some(SystemAnswer::Addresses(target, vec![it]));
         }
-        _ => return Some(SystemAnswer::Addresses(asker, Vec::new())),
+        _ => return Some(SystemAnswer::Addresses(target, Vec::new())),
     };
     let spawned = look_up(host, port, shared.clone(), move |core, now, found| {
-        core.discovery_mut().handle_answer(now, SystemAnswer::Addresses(asker, found));
+        core.discovery_mut().handle_answer(now, SystemAnswer::Addresses(target, found));
     });
-    spawned.err().map(|_| SystemAnswer::Addresses(asker, Vec::new()))
+    spawned.err().map(|_| SystemAnswer::Addresses(target, Vec::new()))
 }
 
 /// `then` gets those of the name's addresses that the socket can reach, if the session is still there.
@@ -67,7 +76,7 @@ pub fn look_up(
     shared: Weak<Shared>,
     then: impl FnOnce(&mut Core, Time, Vec<SocketAddr>) + Send + 'static,
 ) -> io::Result<()> {
-    detach(move || {
+    spawn_detached(move || {
         let found = resolve::lookup(&host, port);
         let Some(shared) = shared.upgrade() else { return };
         let mut usable: Vec<SocketAddr> = Vec::new();
@@ -79,10 +88,10 @@ pub fn look_up(
                 usable.push(address);
             }
         }
-        shared.act(|inner, now| then(&mut inner.core, now, usable));
+        shared.update(|inner, now| then(&mut inner.core, now, usable));
     })
 }
 
-fn detach(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+fn spawn_detached(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
     std::thread::Builder::new().name("framelock-ask".into()).spawn(work).map(drop)
 }

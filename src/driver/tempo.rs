@@ -9,7 +9,7 @@ impl Session {
     /// it. While it is paused, steps are not ready and pushes are ignored. It takes
     /// [`Config::allow_pause`](crate::Config::allow_pause) on the host.
     pub fn set_paused(&self, paused: bool) -> Result<Sent, Error> {
-        self.shared.act(|inner, now| inner.core.set_paused(now, paused))
+        self.shared.update(|inner, now| inner.core.set_paused(now, paused))
     }
 
     /// Sets the speed a delay from now, on the same frame for all: 25 to 400 percent of the tick
@@ -17,6 +17,6 @@ impl Session {
     /// [`Stats::speed_percent`](crate::Stats::speed_percent). It takes
     /// [`Config::allow_speed`](crate::Config::allow_speed) on the host.
     pub fn set_speed(&self, percent: u32) -> Result<Sent, Error> {
-        self.shared.quietly(|core, _| core.set_speed(percent))
+        self.shared.with_core(|core, _| core.set_speed(percent))
     }
 }

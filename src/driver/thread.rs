@@ -14,7 +14,7 @@ use crate::api::error::{Cause, Error};
 use crate::common::units::Time;
 
 /// A finished session has no deadline, but a sleep needs a length.
-const LONGEST_SLEEP: Duration = Duration::from_secs(60);
+const MAX_SLEEP: Duration = Duration::from_secs(60);
 
 pub fn spawn(shared: Arc<Shared>, alarm: Arc<Alarm>) -> Result<JoinHandle<()>, Error> {
     let run = move || {
@@ -30,7 +30,7 @@ fn serve(shared: &Shared, alarm: &Alarm) {
     let Some(udp) = &shared.udp else { return };
     let mut inner = shared.inner.lock();
     while !inner.stopping {
-        serve_once(&mut inner, udp, alarm, LONGEST_SLEEP);
+        serve_once(&mut inner, udp, alarm, MAX_SLEEP);
         shared.changed.notify_all();
     }
 }
@@ -40,7 +40,7 @@ pub fn serve_once(inner: &mut MutexGuard<'_, Inner>, udp: &Udp, alarm: &Alarm, l
     let deadline = inner.deadline();
     let timeout = inner.clock.real_time_until(deadline).min(limit);
     inner.sleeper_wakes_at = deadline;
-    alarm.ring_within(timeout);
+    alarm.wake_within(timeout);
     MutexGuard::unlocked_fair(inner, || udp.sleep(timeout));
     inner.sleeper_wakes_at = Time::LONG_AGO;
     inner.receive(udp);
@@ -57,7 +57,7 @@ impl Shared {
 
     /// Ends a session whose state a panic has left in doubt.
     pub fn abort(&self) {
-        self.quietly(|core, now| core.abort(now));
+        self.with_core(|core, now| core.abort(now));
         self.wake_all();
     }
 }

@@ -9,7 +9,7 @@ use crate::common::units::Time;
 use crate::session::Core;
 
 /// Longer timeouts are cut to this, to stay clear of overflow in any clock.
-const LONGEST_WAIT: Duration = Duration::from_secs(365 * 24 * 3600);
+const MAX_WAIT: Duration = Duration::from_secs(365 * 24 * 3600);
 
 /// What a waiter makes of the session.
 pub enum Wait {
@@ -36,34 +36,34 @@ impl Session {
 
     /// Whether time passes for the session while it waits.
     pub(super) fn has_system_clock(&self) -> bool {
-        self.shared.quietly(|core, _| core.config().clock == Clock::System)
+        self.shared.with_core(|core, _| core.config().clock == Clock::System)
     }
 
     pub(super) fn wait(
         &self,
         timeout: Duration,
-        mut look: impl FnMut(&mut Inner, Time) -> Wait,
+        mut check: impl FnMut(&mut Inner, Time) -> Wait,
     ) -> bool {
-        let give_up = Instant::now() + timeout.min(LONGEST_WAIT);
+        let deadline = Instant::now() + timeout.min(MAX_WAIT);
         let mut inner = self.shared.inner.lock();
         loop {
             let now = inner.clock.now();
-            let Wait::Until(due) = look(&mut inner, now) else { return true };
-            let left = give_up.saturating_duration_since(Instant::now());
+            let Wait::Until(due) = check(&mut inner, now) else { return true };
+            let left = deadline.saturating_duration_since(Instant::now());
             if left.is_zero() {
                 return false;
             }
-            let nap = inner.clock.real_time_until(due).min(left);
+            let sleep_time = inner.clock.real_time_until(due).min(left);
             match &self.shared.udp {
-                Some(udp) if self.thread.is_none() && !inner.waiter_serves => {
-                    inner.waiter_serves = true;
-                    thread::serve_once(&mut inner, udp, &self.alarm, nap);
-                    inner.waiter_serves = false;
+                Some(udp) if self.thread.is_none() && !inner.waiter_polls_socket => {
+                    inner.waiter_polls_socket = true;
+                    thread::serve_once(&mut inner, udp, &self.alarm, sleep_time);
+                    inner.waiter_polls_socket = false;
                     self.shared.changed.notify_all();
                 }
                 _ => {
-                    self.alarm.ring_within(nap);
-                    self.shared.changed.wait_for(&mut inner, nap);
+                    self.alarm.wake_within(sleep_time);
+                    self.shared.changed.wait_for(&mut inner, sleep_time);
                 }
             }
         }

@@ -24,7 +24,7 @@ pub struct Destination {
     path: PathBuf,
     replace: Replace,
     /// Where the new file is until it is moved. `None` after that, or for a pipe or a device.
-    draft: Option<PathBuf>,
+    temporary: Option<PathBuf>,
     file: Option<File>,
 }
 
@@ -32,7 +32,7 @@ impl Destination {
     /// Fails unless the path can be written, and leaves it as it is.
     pub fn check(path: &Path, replace: Replace) -> Result<Self, Error> {
         let name = path.display().to_string();
-        let draft_name = format!(".{:016x}.flk-part", u64::from_le_bytes(random()?));
+        let temporary_name = format!(".{:016x}.flk-part", u64::from_le_bytes(random()?));
         let check = || {
             let existing = match File::options().write(true).open(path) {
                 Err(error) if error.kind() == ErrorKind::NotFound && path.file_name().is_some() => {
@@ -42,14 +42,20 @@ impl Destination {
             };
             let (name, replace) = (name.clone(), replace);
             if existing.as_ref().is_some_and(|file| file.metadata().is_ok_and(|it| !it.is_file())) {
-                return Ok(Self { name, path: path.into(), replace, draft: None, file: existing });
+                return Ok(Self {
+                    name,
+                    path: path.into(),
+                    replace,
+                    temporary: None,
+                    file: existing,
+                });
             }
             // A link stays one, and the game may change its directory before the match.
             let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-            let draft = path.with_file_name(&draft_name);
-            File::create_new(&draft)?;
-            fs::remove_file(&draft)?;
-            Ok(Self { name, path, replace, draft: Some(draft), file: None })
+            let temporary = path.with_file_name(&temporary_name);
+            File::create_new(&temporary)?;
+            fs::remove_file(&temporary)?;
+            Ok(Self { name, path, replace, temporary: Some(temporary), file: None })
         };
         check().map_err(|cause| Error(Cause::File { path: name.clone(), cause }))
     }
@@ -59,11 +65,11 @@ impl Destination {
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
-        if let (None, Some(draft)) = (&self.file, &self.draft) {
-            self.file = Some(File::create_new(draft)?);
+        if let (None, Some(temporary)) = (&self.file, &self.temporary) {
+            self.file = Some(File::create_new(temporary)?);
             if let Ok(old) = fs::metadata(&self.path) {
                 // Not every file system has permissions.
-                let _ = fs::set_permissions(draft, old.permissions());
+                let _ = fs::set_permissions(temporary, old.permissions());
             }
         }
         self.file.as_mut().expect("it is open, or has just been created").write_all(bytes)?;
@@ -71,17 +77,17 @@ impl Destination {
     }
 
     pub fn move_into_place(&mut self) -> io::Result<()> {
-        if let (Some(file), Some(draft)) = (&self.file, &self.draft) {
+        if let (Some(file), Some(temporary)) = (&self.file, &self.temporary) {
             // Otherwise a power cut could leave an empty file in place of the old one.
             file.sync_data()?;
-            if self.replace == Replace::WhenComplete && is_part_of(draft, &self.path) {
+            if self.replace == Replace::WhenComplete && is_part_of(temporary, &self.path) {
                 return Err(io::Error::other(
                     "it holds more of this match than the copy, so it is kept; record a part of \
                      a replay to another path",
                 ));
             }
-            fs::rename(draft, &self.path)?;
-            self.draft = None;
+            fs::rename(temporary, &self.path)?;
+            self.temporary = None;
         }
         Ok(())
     }
@@ -98,9 +104,9 @@ fn is_part_of(copy: &Path, original: &Path) -> bool {
 
 impl Drop for Destination {
     fn drop(&mut self) {
-        if let (Some(_), Some(draft)) = (self.file.take(), &self.draft) {
+        if let (Some(_), Some(temporary)) = (self.file.take(), &self.temporary) {
             // The error that left it here has been reported.
-            let _ = fs::remove_file(draft);
+            let _ = fs::remove_file(temporary);
         }
     }
 }

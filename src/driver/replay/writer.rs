@@ -15,13 +15,13 @@ use crate::format::replay::Head;
 /// About as much as a crash can lose.
 const INTERVAL: Duration = Duration::from_millis(250);
 /// How long the disk may hang while every byte of input changes on every frame.
-const LONGEST_HANG: Micros = Micros::from_ms(2000);
+const MAX_DISK_STALL: Micros = Micros::from_ms(2000);
 /// For commands, and for sessions that run faster than real time.
 const SLACK: usize = 1 << 20;
 
 /// What is reserved for the recorder and for the writer. Beyond it they allocate, and lose nothing.
 pub fn buffer_size(config: &Config) -> usize {
-    let frames = config.tick_rate.reduced().whole_frames_in(LONGEST_HANG) as usize;
+    let frames = config.tick_rate.reduced().whole_frames_in(MAX_DISK_STALL) as usize;
     SLACK + frames * config.player_count as usize * config.input_size
 }
 
@@ -41,7 +41,7 @@ impl FileWriter {
         let path = destination.name().to_owned();
         let run = move || {
             let written = write_all(&shared, destination, head, spare);
-            written.inspect_err(|_| shared.act(|inner, _| inner.core.fail_recording()))
+            written.inspect_err(|_| shared.update(|inner, _| inner.core.fail_recording()))
         };
         match thread::Builder::new().name("framelock-rec".into()).spawn(run) {
             Ok(thread) => Ok(Self { path, thread }),
@@ -68,7 +68,7 @@ fn write_all(
 ) -> io::Result<()> {
     let Head { bytes: mut blocks, mut framer } = head;
     loop {
-        let (taken, closed, complete) = shared.quietly(|core, now| {
+        let (taken, closed, complete) = shared.with_core(|core, now| {
             core.update_recording(now);
             let recorder = core.recorder().expect("a recorder stays until its writer is done");
             (recorder.take(&mut stream), recorder.is_closed(), recorder.is_complete())

@@ -19,21 +19,21 @@ pub use drain::ReceiveBuffer;
 use drain::{Drained, drain};
 use interfaces::Interfaces;
 use parking_lot::{Condvar, Mutex};
-use slot::{Port, Slot};
+use slot::{PortPolicy, SocketSlot};
 use socket::{Received, Socket};
-use sources::Sources;
+use sources::SourceAddresses;
 
 use super::address::{self, Local};
 use super::os::{self, Sleeper};
 use crate::api::error::{Cause, Error};
 
 pub struct Udp {
-    main: Slot,
+    main: SocketSlot,
     /// Hears broadcasts, and sends nothing.
-    lan: Slot,
+    lan: SocketSlot,
     bound: IpAddr,
     dual_stack: bool,
-    sources: Mutex<Sources>,
+    sources: Mutex<SourceAddresses>,
     sleeper: Arc<Sleeper>,
 }
 
@@ -50,19 +50,20 @@ impl Udp {
     pub fn bind(text: &str) -> Result<Self, Error> {
         let local = address::parse_local(text)?;
         let socket = bind::open(&local).map_err(|cause| bind::explain(text, &local, cause))?;
-        let port = if bind::port_of(&local) == 0 { Port::Assigned } else { Port::Chosen };
-        Self::around(socket, port).map_err(cannot_watch)
+        let port =
+            if bind::port_of(&local) == 0 { PortPolicy::Assigned } else { PortPolicy::Chosen };
+        Self::with_socket(socket, port).map_err(cannot_watch)
     }
 
-    fn around(socket: Socket, port: Port) -> io::Result<Self> {
+    fn with_socket(socket: Socket, port: PortPolicy) -> io::Result<Self> {
         wait_once();
         let sleeper = Arc::new(Sleeper::new()?);
         let udp = Self {
-            main: Slot::empty(sleeper.clone()),
-            lan: Slot::empty(sleeper.clone()),
+            main: SocketSlot::empty(sleeper.clone()),
+            lan: SocketSlot::empty(sleeper.clone()),
             bound: socket.local_addr()?.ip(),
             dual_stack: socket.is_dual_stack(),
-            sources: Mutex::new(Sources::new()),
+            sources: Mutex::new(SourceAddresses::new()),
             sleeper,
         };
         udp.main.fill(socket, port)?;
@@ -125,7 +126,7 @@ impl Udp {
             Socket::bind_shared(address)
         };
         let explain = |cause| bind::explain(&format!(":{port}"), &Local::Address(address), cause);
-        self.lan.fill(opened.map_err(explain)?, Port::Shared).map_err(cannot_watch)
+        self.lan.fill(opened.map_err(explain)?, PortPolicy::Shared).map_err(cannot_watch)
     }
 
     /// Without `listen_on_lan` there is nothing, and no system call.
@@ -157,7 +158,7 @@ impl Udp {
     /// One thread at a time.
     pub fn sleep(&self, timeout: Duration) {
         let slots = [&self.main, &self.lan];
-        let held = slots.map(Slot::hold);
+        let held = slots.map(SocketSlot::hold);
         let timeout = held.iter().map(|it| it.longest_sleep()).fold(timeout, Duration::min);
         let slept = self.sleeper.sleep(held.each_ref().map(|it| it.socket()), timeout);
         drop(held);
@@ -177,7 +178,11 @@ impl Udp {
     }
 }
 
-fn receive_from(slot: &Slot, buffer: &mut ReceiveBuffer, handle: impl FnMut(Received, &[u8])) {
+fn receive_from(
+    slot: &SocketSlot,
+    buffer: &mut ReceiveBuffer,
+    handle: impl FnMut(Received, &[u8]),
+) {
     if drain(|buffer| slot.call(|it| it.recv(buffer)), buffer, handle) == Drained::OnlyErrors {
         slot.declare_dead();
     }

@@ -19,7 +19,7 @@ pub const REPLACEMENT_INTERVAL: Duration = Duration::from_secs(1);
 
 /// What a replacement must keep.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Port {
+pub enum PortPolicy {
     /// The game chose it, so no other will do.
     Chosen,
     /// The system chose it, and may choose again if it is gone.
@@ -34,22 +34,22 @@ enum Health {
     Dead,
 }
 
-struct Record {
+struct Binding {
     address: SocketAddr,
-    port: Port,
+    port: PortPolicy,
     broadcasts: bool,
     health: Health,
     next_replacement: Instant,
 }
 
-impl Record {
+impl Binding {
     fn reopen(&self) -> io::Result<Socket> {
         let socket = match self.port {
-            Port::Chosen => Socket::bind(self.address),
-            Port::Assigned => {
+            PortPolicy::Chosen => Socket::bind(self.address),
+            PortPolicy::Assigned => {
                 Socket::bind(self.address).or_else(|_| Socket::bind(with_port(self.address, 0)))
             }
-            Port::Shared => Socket::bind_shared(self.address),
+            PortPolicy::Shared => Socket::bind_shared(self.address),
         }?;
         if self.broadcasts {
             socket.allow_broadcast()?;
@@ -58,23 +58,23 @@ impl Record {
     }
 }
 
-pub struct Slot {
+pub struct SocketSlot {
     /// None until the slot is first filled. Locked before `socket`, so that whoever holds it keeps
     /// the sleeper from taking the socket again.
-    record: Mutex<Option<Record>>,
+    binding: Mutex<Option<Binding>>,
     /// The sleeper holds it for reading.
     socket: RwLock<Option<Socket>>,
     sleeper: Arc<Sleeper>,
 }
 
 /// Keeps a slot's socket open during a sleep.
-pub struct Held<'a> {
+pub struct SocketGuard<'a> {
     socket: RwLockReadGuard<'a, Option<Socket>>,
     /// Set if the socket is dead.
     replace_in: Option<Duration>,
 }
 
-impl Held<'_> {
+impl SocketGuard<'_> {
     /// Not a dead one, which would end every sleep at once.
     pub fn socket(&self) -> Option<&Socket> {
         self.socket.as_ref().filter(|_| self.replace_in.is_none())
@@ -90,17 +90,17 @@ fn is_fatal(error: &io::Error) -> bool {
         || error.raw_os_error().is_some_and(|code| os::DEAD_SOCKET_ERRORS.contains(&code))
 }
 
-impl Slot {
+impl SocketSlot {
     pub fn empty(sleeper: Arc<Sleeper>) -> Self {
-        Self { record: Mutex::new(None), socket: RwLock::new(None), sleeper }
+        Self { binding: Mutex::new(None), socket: RwLock::new(None), sleeper }
     }
 
     /// Closes the socket that was there.
-    pub fn fill(&self, socket: Socket, port: Port) -> io::Result<()> {
-        let mut record = self.record.lock();
+    pub fn fill(&self, socket: Socket, port: PortPolicy) -> io::Result<()> {
+        let mut binding = self.binding.lock();
         let address = self.install(socket)?;
         let next_replacement = Instant::now();
-        *record = Some(Record {
+        *binding = Some(Binding {
             address,
             port,
             broadcasts: false,
@@ -111,13 +111,13 @@ impl Slot {
     }
 
     pub fn address(&self) -> Option<SocketAddr> {
-        self.record.lock().as_ref().map(|record| record.address)
+        self.binding.lock().as_ref().map(|binding| binding.address)
     }
 
     pub fn allow_broadcast(&self) {
-        let mut record = self.record.lock();
-        let Some(record) = record.as_mut() else { return };
-        record.broadcasts = true;
+        let mut binding = self.binding.lock();
+        let Some(binding) = binding.as_mut() else { return };
+        binding.broadcasts = true;
         // If this fails, sending a broadcast gives the error.
         let _ = self.socket.read().as_ref().map(Socket::allow_broadcast);
     }
@@ -125,61 +125,61 @@ impl Slot {
     /// An empty slot gives `WouldBlock`. If the call shows the socket to be dead, it is made again
     /// on the replacement.
     pub fn call<T>(&self, mut call: impl FnMut(&Socket) -> io::Result<T>) -> io::Result<T> {
-        let mut record = self.record.lock();
-        let Some(record) = record.as_mut() else { return Err(ErrorKind::WouldBlock.into()) };
-        self.replace_if_due(record);
+        let mut binding = self.binding.lock();
+        let Some(binding) = binding.as_mut() else { return Err(ErrorKind::WouldBlock.into()) };
+        self.replace_if_due(binding);
         let mut attempt =
             || self.socket.read().as_ref().map_or(Err(ErrorKind::NotConnected.into()), &mut call);
         match attempt() {
             Err(error) if is_fatal(&error) => {
-                self.bury(record);
-                if record.health == Health::Alive { attempt() } else { Err(error) }
+                self.mark_dead(binding);
+                if binding.health == Health::Alive { attempt() } else { Err(error) }
             }
             result => result,
         }
     }
 
     pub fn declare_dead(&self) {
-        self.record.lock().iter_mut().for_each(|record| self.bury(record));
+        self.binding.lock().iter_mut().for_each(|binding| self.mark_dead(binding));
     }
 
     /// After a sleep in which the socket hung up. Another thread may have replaced it since.
     pub fn check_for_hang_up(&self) {
-        let mut record = self.record.lock();
+        let mut binding = self.binding.lock();
         let hung_up = self.socket.read().as_ref().is_some_and(os::has_hung_up);
         if hung_up {
-            record.iter_mut().for_each(|record| self.bury(record));
+            binding.iter_mut().for_each(|binding| self.mark_dead(binding));
         }
     }
 
-    pub fn hold(&self) -> Held<'_> {
-        let mut record = self.record.lock();
-        record.iter_mut().for_each(|record| self.replace_if_due(record));
-        let dead = record.as_ref().filter(|record| record.health == Health::Dead);
+    pub fn hold(&self) -> SocketGuard<'_> {
+        let mut binding = self.binding.lock();
+        binding.iter_mut().for_each(|binding| self.replace_if_due(binding));
+        let dead = binding.as_ref().filter(|binding| binding.health == Health::Dead);
         let replace_in =
             dead.map(|it| it.next_replacement.saturating_duration_since(Instant::now()));
-        Held { socket: self.socket.read(), replace_in }
+        SocketGuard { socket: self.socket.read(), replace_in }
     }
 
-    fn bury(&self, record: &mut Record) {
-        if record.health == Health::Alive {
-            record.health = Health::Dead;
+    fn mark_dead(&self, binding: &mut Binding) {
+        if binding.health == Health::Alive {
+            binding.health = Health::Dead;
             // It has to be up in time for the next attempt.
             self.sleeper.wake();
         }
-        self.replace_if_due(record);
+        self.replace_if_due(binding);
     }
 
-    fn replace_if_due(&self, record: &mut Record) {
-        if record.health == Health::Alive || Instant::now() < record.next_replacement {
+    fn replace_if_due(&self, binding: &mut Binding) {
+        if binding.health == Health::Alive || Instant::now() < binding.next_replacement {
             return;
         }
         self.swap(None);
-        if let Ok(address) = record.reopen().and_then(|socket| self.install(socket)) {
-            record.address = address;
-            record.health = Health::Alive;
+        if let Ok(address) = binding.reopen().and_then(|socket| self.install(socket)) {
+            binding.address = address;
+            binding.health = Health::Alive;
         }
-        record.next_replacement = Instant::now() + REPLACEMENT_INTERVAL;
+        binding.next_replacement = Instant::now() + REPLACEMENT_INTERVAL;
     }
 
     fn install(&self, socket: Socket) -> io::Result<SocketAddr> {
@@ -189,7 +189,7 @@ impl Slot {
         Ok(address)
     }
 
-    /// The caller has `record` locked.
+    /// The caller has `binding` locked.
     fn swap(&self, new: Option<Socket>) {
         let mut socket = self.socket.try_write().unwrap_or_else(|| {
             self.sleeper.wake();
@@ -201,7 +201,7 @@ impl Slot {
     }
 }
 
-impl Drop for Slot {
+impl Drop for SocketSlot {
     fn drop(&mut self) {
         self.swap(None);
     }

@@ -8,7 +8,7 @@ const CAPACITY: usize = 128;
 /// no longer works, as when a phone walks out of its Wi-Fi.
 const LIFETIME: Duration = Duration::from_secs(3);
 
-struct Entry {
+struct SourceEntry {
     remote: SocketAddr,
     local: IpAddr,
     heard_at: Instant,
@@ -16,15 +16,15 @@ struct Entry {
     answered: bool,
 }
 
-impl Entry {
+impl SourceEntry {
     fn is_fresh(&self, now: Instant) -> bool {
         now.saturating_duration_since(self.heard_at) < LIFETIME
     }
 }
 
-pub struct Sources(Vec<Entry>);
+pub struct SourceAddresses(Vec<SourceEntry>);
 
-impl Sources {
+impl SourceAddresses {
     pub fn new() -> Self {
         Self(Vec::with_capacity(CAPACITY))
     }
@@ -35,12 +35,12 @@ impl Sources {
             known.heard_at = now;
             return;
         }
-        let entry = Entry { remote, local, heard_at: now, answered: false };
+        let entry = SourceEntry { remote, local, heard_at: now, answered: false };
         if self.0.len() < CAPACITY {
             return self.0.push(entry);
         }
-        let worth = |it: &&mut Entry| (it.answered && it.is_fresh(now), it.heard_at);
-        *self.0.iter_mut().min_by_key(worth).expect("the table is full") = entry;
+        let retention_rank = |it: &&mut SourceEntry| (it.answered && it.is_fresh(now), it.heard_at);
+        *self.0.iter_mut().min_by_key(retention_rank).expect("the table is full") = entry;
     }
 
     pub fn for_answering(&mut self, now: Instant, remote: SocketAddr) -> Option<IpAddr> {
@@ -64,7 +64,7 @@ mod tests {
 
     #[test]
     fn the_address_dialled_last_holds_until_the_remote_falls_silent() {
-        let (mut sources, now) = (Sources::new(), Instant::now());
+        let (mut sources, now) = (SourceAddresses::new(), Instant::now());
         sources.note(now, remote(1), local(1));
         sources.note(now, remote(1), local(2));
         assert_eq!(sources.for_answering(now, remote(1)), Some(local(2)));
@@ -74,7 +74,7 @@ mod tests {
 
     #[test]
     fn a_flood_of_strangers_pushes_out_no_peer_and_keeps_out_no_newcomer() {
-        let (mut sources, start) = (Sources::new(), Instant::now());
+        let (mut sources, start) = (SourceAddresses::new(), Instant::now());
         sources.note(start, remote(1), local(1));
         sources.for_answering(start, remote(1));
         let now = start + LIFETIME / 2;

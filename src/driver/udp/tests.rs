@@ -5,7 +5,7 @@ use std::thread;
 
 use super::*;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 fn loopback(port: u16) -> SocketAddr {
     (Ipv4Addr::LOCALHOST, port).into()
@@ -13,7 +13,7 @@ fn loopback(port: u16) -> SocketAddr {
 
 fn caller() -> UdpSocket {
     let socket = UdpSocket::bind(loopback(0)).unwrap();
-    socket.set_read_timeout(Some(PATIENCE)).unwrap();
+    socket.set_read_timeout(Some(TIMEOUT)).unwrap();
     socket
 }
 
@@ -21,8 +21,8 @@ fn caller() -> UdpSocket {
 fn next(udp: &Udp) -> (SocketAddr, Vec<u8>) {
     let (start, mut found) = (Instant::now(), None);
     while found.is_none() {
-        udp.sleep(PATIENCE);
-        assert!(start.elapsed() < PATIENCE, "nothing woke the sleeper");
+        udp.sleep(TIMEOUT);
+        assert!(start.elapsed() < TIMEOUT, "nothing woke the sleeper");
         udp.receive(&mut [0; _], |from, it| found = Some((from, it.to_vec())));
         udp.receive_from_lan(&mut [0; _], |from, it| found = Some((from, it.to_vec())));
     }
@@ -65,7 +65,7 @@ fn each_caller_is_answered_from_the_address_that_it_dialled() {
 fn an_ipv6_caller_is_answered_and_its_destination_is_known() {
     // Some containers have no IPv6.
     let Ok(caller) = UdpSocket::bind("[::1]:0") else { return };
-    caller.set_read_timeout(Some(PATIENCE)).unwrap();
+    caller.set_read_timeout(Some(TIMEOUT)).unwrap();
     let udp = Udp::bind(":0").unwrap();
     let dialled = SocketAddr::new(caller.local_addr().unwrap().ip(), udp.port());
     caller.send_to(b"?", dialled).unwrap();
@@ -152,8 +152,8 @@ fn a_socket_on_one_address_offers_only_that() {
 fn wakes_before_a_sleep_end_that_one_alone() {
     let (udp, start) = (Udp::bind("127.0.0.1:0").unwrap(), Instant::now());
     (0..100_000).for_each(|_| udp.wake());
-    udp.sleep(PATIENCE);
-    assert!(start.elapsed() < PATIENCE);
+    udp.sleep(TIMEOUT);
+    assert!(start.elapsed() < TIMEOUT);
     let start = Instant::now();
     udp.sleep(Duration::from_millis(50));
     assert!(start.elapsed() >= Duration::from_millis(30));
@@ -180,7 +180,7 @@ mod defunct {
     use super::slot::REPLACEMENT_INTERVAL;
     use super::*;
 
-    fn shut_down(slot: &Slot, how: Shutdown) {
+    fn shut_down(slot: &SocketSlot, how: Shutdown) {
         let _ = socket2::SockRef::from(slot.hold().socket().unwrap()).shutdown(how);
     }
 
@@ -188,7 +188,7 @@ mod defunct {
         let (start, mut sleeps) = (Instant::now(), 0);
         while udp.main.hold().socket().is_none() {
             udp.sleep(REPLACEMENT_INTERVAL / 4);
-            assert!(start.elapsed() < PATIENCE);
+            assert!(start.elapsed() < TIMEOUT);
             sleeps += 1;
         }
         sleeps
@@ -210,7 +210,7 @@ mod defunct {
         let addresses = [udp.address(), loopback(port)];
         shut_down(&udp.main, Shutdown::Both);
         shut_down(&udp.lan, Shutdown::Both);
-        udp.sleep(PATIENCE);
+        udp.sleep(TIMEOUT);
         for address in addresses {
             caller().send_to(b"?", address).unwrap();
             assert_eq!(next(&udp).1, b"?");
@@ -241,10 +241,10 @@ mod defunct {
     }
 
     /// A copy of the descriptor keeps the port taken after the socket has closed.
-    fn lose_port(port: Port) -> (Udp, SocketAddr, socket2::Socket) {
+    fn lose_port(port: PortPolicy) -> (Udp, SocketAddr, socket2::Socket) {
         let socket = Socket::bind(loopback(0)).unwrap();
         let squatter = socket2::SockRef::from(&socket).try_clone().unwrap();
-        let udp = Udp::around(socket, port).unwrap();
+        let udp = Udp::with_socket(socket, port).unwrap();
         let address = udp.address();
         udp.main.declare_dead();
         (udp, address, squatter)
@@ -252,7 +252,7 @@ mod defunct {
 
     #[test]
     fn a_port_that_the_system_chose_gives_way_to_another() {
-        let (udp, old, _squatter) = lose_port(Port::Assigned);
+        let (udp, old, _squatter) = lose_port(PortPolicy::Assigned);
         assert_ne!(udp.port(), old.port());
         caller().send_to(b"?", udp.address()).unwrap();
         assert_eq!(next(&udp).1, b"?");
@@ -260,7 +260,7 @@ mod defunct {
 
     #[test]
     fn a_port_that_the_game_chose_is_waited_for() {
-        let (udp, old, squatter) = lose_port(Port::Chosen);
+        let (udp, old, squatter) = lose_port(PortPolicy::Chosen);
         assert!(udp.send(b"?", old).is_err());
         drop(squatter);
         sleep_until_alive(&udp);

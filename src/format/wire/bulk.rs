@@ -44,7 +44,7 @@ pub struct Echo {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Item<'a> {
+pub enum BulkItem<'a> {
     Ack(Lane, Ack),
     /// This datagram ends a burst of so many bytes, and wants an echo.
     Mark(u32),
@@ -53,7 +53,7 @@ pub enum Item<'a> {
     Chunk(Lane, u32, Chunk<'a>),
 }
 
-impl<'a> Item<'a> {
+impl<'a> BulkItem<'a> {
     /// Of a burst of under 2 MB.
     pub const MARK_SIZE: usize = 4;
     /// The most that a chunk takes besides the packed bytes.
@@ -140,19 +140,19 @@ mod tests {
     fn every_item_comes_back() {
         let gaps = [10..20, 25..900, 0..0, 0..0, 0..0, 0..0];
         let items = [
-            Item::Ack(
+            BulkItem::Ack(
                 Lane::Blob,
                 Ack { number: 3, received: 10, highest: 999, gaps, limit: Some(2000) },
             ),
-            Item::Ack(Lane::Stream, Ack::default()),
-            Item::Echo(Echo { burst: 5000, waited: Micros(1600) }),
-            Item::Mark(77),
-            Item::Chunk(Lane::Stream, 1, Chunk { offset: 1 << 40, packed: b"\x01ab" }),
+            BulkItem::Ack(Lane::Stream, Ack::default()),
+            BulkItem::Echo(Echo { burst: 5000, waited: Micros(1600) }),
+            BulkItem::Mark(77),
+            BulkItem::Chunk(Lane::Stream, 1, Chunk { offset: 1 << 40, packed: b"\x01ab" }),
         ];
         let mut buffer = [0; 100];
         let mut out = Writer::new(&mut buffer);
         items.iter().for_each(|item| item.write(&mut out));
         let from = &mut Reader(out.finish());
-        assert!(items.into_iter().all(|item| Item::read(from) == Ok(item)) && from.is_empty());
+        assert!(items.into_iter().all(|item| BulkItem::read(from) == Ok(item)) && from.is_empty());
     }
 }

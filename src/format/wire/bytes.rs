@@ -12,7 +12,7 @@ use crate::format::blob::{BlobId, BlobKind, Slot};
 pub struct Malformed;
 
 /// In place of a peer's id.
-const NOBODY: u8 = 0xff;
+const NO_PEER: u8 = 0xff;
 
 /// Reads from untrusted bytes.
 #[derive(Clone, Copy, Debug)]
@@ -110,14 +110,14 @@ impl<'a> Reader<'a> {
     pub fn ware(&mut self) -> Result<(BlobKind, BlobId), Malformed> {
         let ware = BlobKind::from_code(self.u8()?).ok_or(Malformed)?;
         let label = BlobId { size: self.u32()?, hash: self.u64()? };
-        let is_sound = label.size as usize <= ware.largest() && (label.size > 0 || label.hash == 0);
-        is_sound.then_some((ware, label)).ok_or(Malformed)
+        let is_valid = label.size as usize <= ware.largest() && (label.size > 0 || label.hash == 0);
+        is_valid.then_some((ware, label)).ok_or(Malformed)
     }
 
     pub fn ending(&mut self) -> Result<Ending, Malformed> {
         let reason = self.reason()?;
         match self.u8()? {
-            NOBODY => Ok(Ending { reason, peer: None }),
+            NO_PEER => Ok(Ending { reason, peer: None }),
             peer => Ok(Ending::new(reason, Reader(&[peer]).id()?)),
         }
     }
@@ -218,7 +218,7 @@ impl<'a> Writer<'a> {
     }
 
     pub fn ending(&mut self, ending: Ending) {
-        self.bytes(&[ending.reason as u8, ending.peer.map_or(NOBODY, |peer| peer.index() as u8)]);
+        self.bytes(&[ending.reason as u8, ending.peer.map_or(NO_PEER, |peer| peer.index() as u8)]);
     }
 
     pub fn u64(&mut self, value: u64) {

@@ -80,7 +80,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_largest_candidates_reads_back() {
+    fn the_largest_list_reads_back() {
         let full = candidates(u64::MAX, &["[2001:db8::1]:7"; MAX_ADDRESSES]);
         let full = CandidateList { serial: u32::MAX, relayed: full.addresses[0], ..full };
         assert_eq!(CandidateList::read(full.write(&mut [0; _])), Ok(full));

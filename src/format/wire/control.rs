@@ -29,7 +29,7 @@ const CREDENTIALS: u8 = 14;
 const PROGRESS: u8 = 15;
 const HANDOVER: u8 = 16;
 const FOLLOW: u8 = 17;
-const CURE: u8 = 18;
+const REPAIR_STATE: u8 = 18;
 const BAN: u8 = 19;
 const NO_SNAPSHOT: u8 = 20;
 
@@ -177,7 +177,7 @@ impl<'a> Control<'a> {
             HANDOVER => Self::Handover(from.ware()?.1),
             BAN => Self::Ban(from.u64()?),
             FOLLOW => Self::Follow(from.varint()?),
-            CURE => Self::RepairState(Frame(from.varint32()?), from.ware()?.1),
+            REPAIR_STATE => Self::RepairState(Frame(from.varint32()?), from.ware()?.1),
             _ => return Err(Malformed),
         };
         if from.is_empty() { Ok(message) } else { Err(Malformed) }
@@ -258,7 +258,7 @@ impl<'a> Control<'a> {
                 out.varint(*offset);
             }
             Self::RepairState(frame, label) => {
-                out.u8(CURE);
+                out.u8(REPAIR_STATE);
                 out.varint(frame.0.into());
                 out.ware(BlobKind::Snapshot, *label);
             }

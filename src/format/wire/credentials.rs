@@ -84,7 +84,7 @@ impl HostCredentials {
 /// The secret, the claim and the code each open the door, so none is shown.
 impl fmt::Debug for HostCredentials {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.debug_struct("Deed")
+        out.debug_struct("HostCredentials")
             .field("has_secret", &self.secret.is_some())
             .field("demands_secret", &self.demands_secret)
             .field("has_room", &self.room_claim.is_some())
@@ -99,13 +99,13 @@ mod tests {
     #[test]
     fn every_kind_of_credentials_reads_back() {
         let room_claim = |code| Some(RoomClaim { claim: [2; _], code });
-        let deeds = [
+        let all = [
             HostCredentials::default(),
             HostCredentials::new([1; _], false, None),
             HostCredentials::new([1; _], true, room_claim(None)),
             HostCredentials::new([1; _], true, room_claim(Some(Code([3; _])))),
         ];
-        let sizes = deeds.map(|credentials| {
+        let sizes = all.map(|credentials| {
             let mut buffer = [0; HostCredentials::MAX_SIZE];
             let mut out = Writer::new(&mut buffer);
             credentials.write(&mut out);

@@ -61,8 +61,8 @@ impl Terms {
             delay_mode: DelayMode::from_code(delay_mode)?,
             ..config.clone()
         };
-        let is_sound = config.validate().is_ok() && Self::of(&config).0[1..] == self.0[1..];
-        is_sound.then_some(config)
+        let is_valid = config.validate().is_ok() && Self::of(&config).0[1..] == self.0[1..];
+        is_valid.then_some(config)
     }
 
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {

@@ -17,7 +17,7 @@ const WELCOME: u8 = 2;
 const REFUSAL: u8 = 3;
 const PUNCH: u8 = 4;
 const QUERY: u8 = 5;
-const NOTICE: u8 = 6;
+const ADVERTISEMENT: u8 = 6;
 
 /// How every handshake datagram starts, in all versions of the protocol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,7 +114,7 @@ impl<'a> Packet<'a> {
             }
             PUNCH if datagram.len() >= Self::PUNCH_SIZE => Ok(Self::Punch { preamble }),
             QUERY if datagram.len() >= Self::QUERY_SIZE => Ok(Self::Query { preamble }),
-            NOTICE => Ok(Self::Advertisement { preamble, advertisement: from.rest() }),
+            ADVERTISEMENT => Ok(Self::Advertisement { preamble, advertisement: from.rest() }),
             _ => Err(Malformed),
         }
     }
@@ -144,7 +144,7 @@ impl<'a> Packet<'a> {
                 out.pad_to(Self::QUERY_SIZE);
             }
             Self::Advertisement { preamble, advertisement } => {
-                preamble.write(NOTICE, out);
+                preamble.write(ADVERTISEMENT, out);
                 out.bytes(advertisement);
             }
             Self::Sealed(Sealed { slot, sequence, ciphertext }) => {

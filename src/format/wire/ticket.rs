@@ -114,7 +114,7 @@ impl Ticket {
         let mut routes = [None; MAX_ROUTES];
         for route in &mut routes {
             if from.flags()? == [true] {
-                *route = Some(Route::read(from).ok().filter(is_lasting).ok_or(Malformed)?);
+                *route = Some(Route::read(from).ok().filter(is_persistent).ok_or(Malformed)?);
             }
         }
         from.is_empty().then_some(Self { game, claim, room_secret, code, routes }).ok_or(Malformed)
@@ -127,7 +127,7 @@ impl Ticket {
         self.room_secret.iter().for_each(|secret| out.bytes(secret));
         self.code.iter().for_each(|code| out.bytes(&code.0));
         for route in &self.routes {
-            let route = route.filter(is_lasting);
+            let route = route.filter(is_persistent);
             out.flags(&[route.is_some()]);
             route.iter().for_each(|route| route.write(out));
         }
@@ -145,7 +145,7 @@ impl fmt::Debug for Ticket {
     }
 }
 
-fn is_lasting(route: &Route) -> bool {
+fn is_persistent(route: &Route) -> bool {
     matches!(route, Route::Udp(_) | Route::Relayed(_))
 }
 
@@ -184,7 +184,7 @@ mod tests {
         ticket.write(&mut [0; _]).to_vec()
     }
 
-    fn complaint(bytes: &[u8]) -> String {
+    fn error_of(bytes: &[u8]) -> String {
         Ticket::parse(bytes).unwrap_err().to_string()
     }
 
@@ -213,15 +213,15 @@ mod tests {
             let mut bytes = whole.clone();
             bytes[bit / 8] ^= 1 << (bit % 8);
             let expected = if bit / 8 < MAGIC.len() { "no ticket" } else { "damaged" };
-            assert!(complaint(&bytes).contains(expected), "bit {bit}");
+            assert!(error_of(&bytes).contains(expected), "bit {bit}");
         }
     }
 
     #[test]
     fn every_truncation_is_refused() {
         let whole = saved(&fullest());
-        assert!(complaint(&[]).contains("no ticket"));
-        assert!((1..whole.len()).all(|size| complaint(&whole[..size]).contains("cut short")));
+        assert!(error_of(&[]).contains("no ticket"));
+        assert!((1..whole.len()).all(|size| error_of(&whole[..size]).contains("cut short")));
     }
 
     #[test]
@@ -233,7 +233,7 @@ mod tests {
 
     #[test]
     fn a_whole_ticket_of_another_version_is_named_as_such() {
-        assert!(complaint(wrap(PROTOCOL_VERSION + 1, 9, &mut [7; 32])).contains("another version"));
+        assert!(error_of(wrap(PROTOCOL_VERSION + 1, 9, &mut [7; 32])).contains("another version"));
     }
 
     #[test]

@@ -5,13 +5,13 @@
 use super::{Malformed, Reader, Writer};
 
 const ZEROS: u8 = 0x80;
-const LONGEST_RUN: usize = 128;
+const MAX_RUN: usize = 128;
 
 /// Packs as much of `plain` as fits, and returns how much that was.
 pub fn pack(plain: &[u8], out: &mut Writer<'_>) -> usize {
     let mut rest = plain;
     while !rest.is_empty() && out.room() >= 2 {
-        let run = &rest[..rest.len().min(LONGEST_RUN)];
+        let run = &rest[..rest.len().min(MAX_RUN)];
         let mut size = run.iter().take_while(|byte| **byte == 0).count();
         if size > 0 {
             out.u8(ZEROS | (size - 1) as u8);

@@ -10,27 +10,27 @@ use turn_client_proto::api::{
 use turn_client_proto::types::{Instant, TransportType, TurnCredentials};
 use turn_client_proto::udp::TurnClientUdp;
 
-use super::server_list::Login;
+use super::server_list::TurnLogin;
 use crate::common::units::{MAX_WIRE_SIZE, Micros, Time};
 use crate::format::wire::Route;
 use crate::net::endpoint::DatagramQueue;
 
 const UDP: TransportType = TransportType::Udp;
 /// The client only compares this with itself.
-const OUR_END: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::UNSPECIFIED), 0);
+const LOCAL_ADDRESS: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::UNSPECIFIED), 0);
 /// A channel cannot be given back. Peers beyond these get longer headers, and work all the same.
 const MAX_CHANNELS: usize = 48;
 const PERMISSION_GAP: Micros = Micros::from_ms(1000);
 /// A request that fails later than this was not refused, but unanswered.
 const SLOWEST_REFUSAL: Micros = Micros::from_ms(2500);
 /// Turns of the client's own loop in one go, so that no fault of its can hang ours.
-const MOST_TURNS: usize = 64;
+const MAX_POLLS: usize = 64;
 
 fn instant(time: Time) -> Instant {
     Instant::from_nanos(time.0 * 1000)
 }
 
-pub enum Received {
+pub enum TurnInput {
     NotOurs,
     Handled,
     /// From this relayed address, at this place in the datagram.
@@ -38,7 +38,7 @@ pub enum Received {
 }
 
 /// It has been refused, has lapsed, or its server does not answer.
-pub struct Lost;
+pub struct AllocationLost;
 
 pub struct Allocation {
     client: Box<TurnClientUdp>,
@@ -52,11 +52,11 @@ pub struct Allocation {
 }
 
 impl Allocation {
-    pub fn request(now: Time, server: SocketAddr, login: &Login) -> Self {
+    pub fn request(now: Time, server: SocketAddr, login: &TurnLogin) -> Self {
         let mut config = TurnConfig::new(TurnCredentials::new(&login.username, &login.password));
         let [first, longest] = [250, 1000].map(Duration::from_millis);
         config.set_request_retransmits(first, longest, 4, longest);
-        let client = Box::new(TurnClientUdp::allocate(OUR_END, server, config));
+        let client = Box::new(TurnClientUdp::allocate(LOCAL_ADDRESS, server, config));
         let channels = Vec::new();
         Self { client, relayed: None, channels, is_open: false, permitted_at: now, due: now }
     }
@@ -75,16 +75,16 @@ impl Allocation {
         self.due
     }
 
-    pub fn handle_datagram(&mut self, now: Time, from: SocketAddr, datagram: &[u8]) -> Received {
-        match self.client.recv(Transmit::new(datagram, UDP, from, OUR_END), instant(now)) {
+    pub fn handle_datagram(&mut self, now: Time, from: SocketAddr, datagram: &[u8]) -> TurnInput {
+        match self.client.recv(Transmit::new(datagram, UDP, from, LOCAL_ADDRESS), instant(now)) {
             TurnRecvRet::PeerData(data) => {
                 let start = data.data().as_ptr().addr().wrapping_sub(datagram.as_ptr().addr());
-                Received::Data(data.peer, start..start.wrapping_add(data.data().len()))
+                TurnInput::Data(data.peer, start..start.wrapping_add(data.data().len()))
             }
-            TurnRecvRet::Ignored(_) => Received::NotOurs,
+            TurnRecvRet::Ignored(_) => TurnInput::NotOurs,
             TurnRecvRet::Handled | TurnRecvRet::PeerIcmp { .. } => {
                 self.due = now;
-                Received::Handled
+                TurnInput::Handled
             }
         }
     }
@@ -102,14 +102,18 @@ impl Allocation {
         Some((sent.to, sent.data.len()))
     }
 
-    pub fn run_timers(&mut self, now: Time, outbox: &mut DatagramQueue) -> Result<(), Lost> {
-        for _ in 0..MOST_TURNS {
+    pub fn run_timers(
+        &mut self,
+        now: Time,
+        outbox: &mut DatagramQueue,
+    ) -> Result<(), AllocationLost> {
+        for _ in 0..MAX_POLLS {
             if now < self.due {
                 break;
             }
             self.flush(now, instant(now), outbox);
             let TurnPollRet::WaitUntil(due) = self.client.poll(instant(now)) else {
-                return Err(Lost);
+                return Err(AllocationLost);
             };
             // Just as a request times out, the client may name a time that is hours away.
             self.due = Time((due.as_nanos() + 999) / 1000).min(now + super::RETRY_GAP);
@@ -118,7 +122,7 @@ impl Allocation {
                 self.due = now;
             }
         }
-        self.due = self.due.max(now + super::SHORTEST_WAIT);
+        self.due = self.due.max(now + super::MIN_TIMER_GAP);
         Ok(())
     }
 
@@ -130,9 +134,9 @@ impl Allocation {
         }
     }
 
-    fn handle_event(&mut self, now: Time, event: TurnEvent) -> Result<(), Lost> {
+    fn handle_event(&mut self, now: Time, event: TurnEvent) -> Result<(), AllocationLost> {
         match event {
-            TurnEvent::AllocationCreateFailed(_) => return Err(Lost),
+            TurnEvent::AllocationCreateFailed(_) => return Err(AllocationLost),
             TurnEvent::AllocationCreated(_, relayed) => {
                 self.relayed = Some(relayed);
                 // This also lets in every peer whose address is on the same relay.

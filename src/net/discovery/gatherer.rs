@@ -2,8 +2,8 @@
 
 use std::net::SocketAddr;
 
-use super::Pace;
-use super::allocation::Received;
+use super::PollRate;
+use super::allocation::TurnInput;
 use super::relay::Relay;
 use super::stun_client::StunClient;
 use crate::common::entropy::Entropy;
@@ -37,16 +37,16 @@ impl Gatherer {
     }
 
     /// For a datagram of STUN or TURN.
-    pub fn handle_datagram(&mut self, now: Time, from: SocketAddr, datagram: &[u8]) -> Received {
+    pub fn handle_datagram(&mut self, now: Time, from: SocketAddr, datagram: &[u8]) -> TurnInput {
         if self.stun_client.handle_datagram(from, datagram) {
-            return Received::Handled;
+            return TurnInput::Handled;
         }
         self.relay.handle_datagram(now, from, datagram)
     }
 
-    pub fn run_timers(&mut self, now: Time, pace: Pace, outbox: &mut DatagramQueue) {
-        self.stun_client.run_timers(now, pace, outbox);
-        self.relay.run_timers(now, pace, outbox);
+    pub fn run_timers(&mut self, now: Time, poll_rate: PollRate, outbox: &mut DatagramQueue) {
+        self.stun_client.run_timers(now, poll_rate, outbox);
+        self.relay.run_timers(now, poll_rate, outbox);
         let local = self.local.as_deref().unwrap_or_default();
         let is_only_local = |it: &SocketAddr| self.stun_client.public().all(|public| public != *it);
         let mut all = self.stun_client.public().chain(local.iter().copied().filter(is_only_local));
@@ -59,7 +59,7 @@ impl Gatherer {
         if candidates.addresses[0] != self.candidates.addresses[0]
             && self.candidates.relayed.is_some()
         {
-            self.relay.doubt();
+            self.relay.suspect_lost();
         }
         if candidates != self.candidates {
             self.candidates = CandidateList { serial: candidates.serial + 2, ..candidates };

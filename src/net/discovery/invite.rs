@@ -11,18 +11,18 @@ use crate::format::wire::{Malformed, Reader, Writer};
 
 const PREFIX: &str = "FLK";
 /// The size, the kind, the code, the secret, the card and the check.
-const LARGEST: usize =
-    3 + size_of::<Code>() + size_of::<Secret>() + MAX_CANDIDATES_SIZE + CHECK_SIZE;
+const MAX_SIZE: usize =
+    3 + size_of::<Code>() + size_of::<Secret>() + MAX_CANDIDATES_SIZE + CHECKSUM_SIZE;
 /// As text.
-pub const LONGEST: usize = PREFIX.len() + 1 + (LARGEST * 8).div_ceil(5);
-const CHECK_SIZE: usize = 4;
+pub const LONGEST: usize = PREFIX.len() + 1 + (MAX_SIZE * 8).div_ceil(5);
+const CHECKSUM_SIZE: usize = 4;
 /// More than this of a pasted text is not searched.
-const LONGEST_TEXT: usize = 1 << 14;
+const MAX_PASTED_CHARS: usize = 1 << 14;
 /// What mail and chat programs put between the lines, and which has letters in it.
 const MARKUP: [&str; 7] = ["&gt;", "&quot;", "&nbsp;", "<br>", "<br/>", "<br />", "\\n"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum InviteKind {
     Players(Secret),
     Spectators(Secret),
     /// A caller's answer, which only says where it is.
@@ -31,7 +31,7 @@ pub enum Kind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Invite {
-    pub kind: Kind,
+    pub kind: InviteKind,
     pub candidates: CandidateList,
     /// Of the host's room, if it has one.
     pub code: Option<Code>,
@@ -40,7 +40,7 @@ pub struct Invite {
 impl Invite {
     /// Finds the first whole invite in a text, whatever surrounds it and however it is wrapped.
     pub fn parse(pasted: &str) -> Result<Self, Error> {
-        let text: String = pasted.chars().take(LONGEST_TEXT).collect();
+        let text: String = pasted.chars().take(MAX_PASTED_CHARS).collect();
         let text = MARKUP.iter().fold(text, |text, markup| text.replace(markup, " "));
         let values: Vec<u8> = text.chars().filter_map(value_of).collect();
         let prefix: Vec<u8> = PREFIX.chars().filter_map(value_of).collect();
@@ -50,21 +50,21 @@ impl Invite {
             None => "that is no invite; one starts with FLK, and is about a hundred letters long",
             Some(_) => "the invite is cut short or damaged; copy it again, all of it",
         };
-        let read = |values| Self::read(&bytes_of(values).take(LARGEST).collect::<Vec<u8>>()).ok();
+        let read = |values| Self::read(&bytes_of(values).take(MAX_SIZE).collect::<Vec<u8>>()).ok();
         starts.find_map(read).ok_or(Error::argument(why))
     }
 
     fn read(bytes: &[u8]) -> Result<Self, Malformed> {
         let from = &mut Reader(bytes);
-        let body = from.short(LARGEST)?;
-        if from.array()? != check(body) {
+        let body = from.short(MAX_SIZE)?;
+        if from.array()? != checksum(body) {
             return Err(Malformed);
         }
         let from = &mut Reader(body);
         let kind = match from.u8()? {
-            1 => Kind::Players(from.array()?),
-            2 => Kind::Spectators(from.array()?),
-            3 => Kind::Reply,
+            1 => InviteKind::Players(from.array()?),
+            2 => InviteKind::Spectators(from.array()?),
+            3 => InviteKind::Reply,
             _ => return Err(Malformed),
         };
         let code = from.flags::<1>()?[0].then(|| from.array().map(Code)).transpose()?;
@@ -72,16 +72,16 @@ impl Invite {
     }
 }
 
-fn check(body: &[u8]) -> [u8; CHECK_SIZE] {
+fn checksum(body: &[u8]) -> [u8; CHECKSUM_SIZE] {
     ((fnv_1a(FNV_BASIS, body) >> 24) as u32).to_le_bytes()
 }
 
 impl fmt::Display for Invite {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (code, secret): (u8, &[u8]) = match &self.kind {
-            Kind::Players(secret) => (1, secret),
-            Kind::Spectators(secret) => (2, secret),
-            Kind::Reply => (3, &[]),
+            InviteKind::Players(secret) => (1, secret),
+            InviteKind::Spectators(secret) => (2, secret),
+            InviteKind::Reply => (3, &[]),
         };
         let room = self.code.as_ref().map_or(&[][..], |code| &code.0);
         let body = [
@@ -92,10 +92,10 @@ impl fmt::Display for Invite {
             self.candidates.write(&mut [0; _]),
         ]
         .concat();
-        let mut buffer = [0; LARGEST];
+        let mut buffer = [0; MAX_SIZE];
         let mut out = Writer::new(&mut buffer);
         out.short(&body);
-        out.bytes(&check(&body));
+        out.bytes(&checksum(&body));
         write!(f, "{PREFIX}-")?;
         spell(out.finish()).try_for_each(|letter| f.write_char(letter))
     }
@@ -109,7 +109,7 @@ mod tests {
     fn invite() -> Invite {
         let candidates =
             candidates(7, &["198.51.100.11:40000", "192.168.1.2:40000", "[2001:db8::2]:40000"]);
-        Invite { kind: Kind::Players([0x5a; 16]), candidates, code: Some(Code([7; 5])) }
+        Invite { kind: InviteKind::Players([0x5a; 16]), candidates, code: Some(Code([7; 5])) }
     }
 
     fn wrapped(between: &str) -> String {

@@ -26,13 +26,13 @@ use std::collections::VecDeque;
 use std::net::SocketAddr;
 
 use advertiser::Advertiser;
-use allocation::Received;
+use allocation::TurnInput;
 use gatherer::Gatherer;
-use invite::{Invite, Kind};
+use invite::{Invite, InviteKind};
 pub use room::Failure;
-use room::{Offer, Purpose, Room};
+use room::{Room, RoomPurpose, RoomSecrets};
 pub use search::{Found, Listing};
-use search::{Scope, Search};
+use search::{Search, SearchScope};
 use searcher::Searcher;
 use server_list::ServerList;
 use system::{LookupTarget, SystemAnswer, SystemRequest};
@@ -55,28 +55,28 @@ use crate::net::endpoint::keys::derive_spectator_secret;
 const KEEPALIVE_GAP: Micros = Micros::from_ms(10_000);
 const RETRY_GAP: Micros = Micros::from_ms(250);
 const CHECK_GAP: Micros = Micros::from_ms(50);
-const SHORTEST_WAIT: Micros = Micros::from_ms(1);
+const MIN_TIMER_GAP: Micros = Micros::from_ms(1);
 /// An invite waits this long for the addresses that servers give.
 const GATHERING_TIME: Micros = Micros::from_ms(2000);
 /// Trouble that lasts longer is not likely to be mended by haste.
-const HASTY_TIME: Micros = Micros::from_ms(20_000);
-const MAX_WAITING: usize = 32;
+const FAST_POLL_TIME: Micros = Micros::from_ms(20_000);
+const MAX_QUEUED: usize = 32;
 
 /// How often servers are asked what has changed.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Pace {
-    Calm,
+enum PollRate {
+    Idle,
     /// A player is waiting.
-    Hasty,
-    Patient,
+    Fast,
+    Slow,
 }
 
-impl Pace {
+impl PollRate {
     fn gap(self) -> Micros {
         match self {
-            Self::Calm => KEEPALIVE_GAP,
-            Self::Hasty => RETRY_GAP,
-            Self::Patient => RETRY_GAP * 8,
+            Self::Idle => KEEPALIVE_GAP,
+            Self::Fast => RETRY_GAP,
+            Self::Slow => RETRY_GAP * 8,
         }
     }
 }
@@ -112,13 +112,13 @@ pub enum Audience {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Part {
+enum DiscoveryRole {
     /// Neither rooms nor invites are in use.
     None,
     Host {
         credentials: HostCredentials,
         /// An heir that knows no server has none, whatever its deed says.
-        in_a_room: bool,
+        has_room: bool,
         codes: Option<[Code; 2]>,
     },
     Caller,
@@ -126,23 +126,23 @@ enum Part {
 
 pub struct Discovery {
     server_list: ServerList,
-    part: Part,
+    role: DiscoveryRole,
     /// With the time that gathering began.
     gatherer: Option<(Gatherer, Time)>,
     room: Option<Room>,
     hides_address: bool,
     searcher: Searcher,
     advertiser: Advertiser,
-    patience: Micros,
-    hasty_since: Option<Time>,
+    timeout: Micros,
+    troubled_since: Option<Time>,
     /// When the system was last asked for this machine's addresses.
-    looked_at: Time,
+    local_addresses_requested_at: Time,
     /// And for the servers'.
-    looked_up_at: Time,
+    servers_looked_up_at: Time,
     due: Time,
     outbox: DatagramQueue,
-    news: VecDeque<DiscoveryEvent>,
-    system: VecDeque<SystemRequest>,
+    events: VecDeque<DiscoveryEvent>,
+    system_requests: VecDeque<SystemRequest>,
     entropy: Entropy,
 }
 
@@ -150,20 +150,20 @@ impl Discovery {
     pub fn new(config: &Config, entropy: Entropy) -> Self {
         Self {
             server_list: ServerList::of(config).expect("the config is valid"),
-            part: Part::None,
+            role: DiscoveryRole::None,
             gatherer: None,
             room: None,
             hides_address: !config.share_addresses,
             searcher: Searcher::default(),
             advertiser: Advertiser::new(config.discoverable),
-            patience: Micros::limit(config.connect_timeout),
-            hasty_since: None,
-            looked_at: Time::LONG_AGO,
-            looked_up_at: Time::LONG_AGO,
+            timeout: Micros::limit(config.connect_timeout),
+            troubled_since: None,
+            local_addresses_requested_at: Time::LONG_AGO,
+            servers_looked_up_at: Time::LONG_AGO,
             due: Time::NEVER,
             outbox: DatagramQueue::new(64, 8192),
-            news: VecDeque::with_capacity(4),
-            system: VecDeque::new(),
+            events: VecDeque::with_capacity(4),
+            system_requests: VecDeque::new(),
             entropy,
         }
     }
@@ -187,27 +187,28 @@ impl Discovery {
     /// Begins to gather addresses, for the session of this token.
     pub fn gather(&mut self, now: Time, token: u64) {
         self.gatherer = Some((Gatherer::new(token, self.entropy.fork()), now));
-        self.look_around(now);
+        self.request_local_addresses(now);
         self.look_up_servers(now);
         self.due = now;
     }
 
     /// Returns the secret that callers are to have.
-    pub fn host(&mut self, now: Time, in_a_room: bool) -> Secret {
+    pub fn host(&mut self, now: Time, has_room: bool) -> Secret {
         let secret = self.entropy.bytes();
-        let room_claim = in_a_room.then_some(RoomClaim { claim: self.entropy.bytes(), code: None });
+        let room_claim = has_room.then_some(RoomClaim { claim: self.entropy.bytes(), code: None });
         let credentials =
             HostCredentials::new(secret, !self.advertiser.is_discoverable(), room_claim);
-        self.part = Part::Host { credentials, in_a_room, codes: None };
-        self.room = room_claim.map(|it| self.new_room(now, Purpose::Host(Offer::new(&it, secret))));
+        self.role = DiscoveryRole::Host { credentials, has_room, codes: None };
+        self.room = room_claim
+            .map(|it| self.new_room(now, RoomPurpose::Host(RoomSecrets::new(&it, secret))));
         secret
     }
 
     /// What another member needs to take our place as the host.
     pub fn credentials(&self) -> HostCredentials {
-        match self.part {
-            Part::Host { credentials, .. } => credentials,
-            Part::None | Part::Caller => HostCredentials::default(),
+        match self.role {
+            DiscoveryRole::Host { credentials, .. } => credentials,
+            DiscoveryRole::None | DiscoveryRole::Caller => HostCredentials::default(),
         }
     }
 
@@ -222,8 +223,11 @@ impl Discovery {
         let room_claim = credentials
             .room_claim()
             .filter(|_| self.server_list.servers.iter().any(server_list::Server::is_trusted));
-        self.part =
-            Part::Host { credentials: *credentials, in_a_room: room_claim.is_some(), codes: None };
+        self.role = DiscoveryRole::Host {
+            credentials: *credentials,
+            has_room: room_claim.is_some(),
+            codes: None,
+        };
         if credentials.demands_secret() {
             // Whoever found us by a search would lack it.
             self.advertiser.hide();
@@ -233,45 +237,45 @@ impl Discovery {
             self.gather(now, token);
         }
         let Some(room_claim) = room_claim else { return };
-        let offer = Offer::new(&room_claim, secret);
-        if !self.room.as_mut().is_some_and(|room| room.take_over(offer, room_claim.code)) {
+        let secrets = RoomSecrets::new(&room_claim, secret);
+        if !self.room.as_mut().is_some_and(|room| room.take_over(secrets, room_claim.code)) {
             self.leave_room(now);
-            self.room = Some(self.new_room(now, Purpose::Inherit(offer, room_claim.code)));
+            self.room = Some(self.new_room(now, RoomPurpose::Inherit(secrets, room_claim.code)));
             self.look_up_servers(now);
         }
     }
 
     pub fn enter(&mut self, now: Time, code: Code, to_watch: bool) {
-        self.part = Part::Caller;
-        self.room = Some(self.new_room(now, Purpose::Enter { code, to_watch }));
+        self.role = DiscoveryRole::Caller;
+        self.room = Some(self.new_room(now, RoomPurpose::Enter { code, to_watch }));
     }
 
     /// Enters the room of a match that we were in, even if its host has gone. A ticket has other
     /// ways back, so this never fails.
     pub fn come_back(&mut self, now: Time, code: Code) {
-        self.part = Part::Caller;
-        self.room = Some(self.new_room(now, Purpose::Return(code)));
+        self.role = DiscoveryRole::Caller;
+        self.room = Some(self.new_room(now, RoomPurpose::Rejoin(code)));
     }
 
     pub fn follow_invite(&mut self, secret: Secret, candidates: CandidateList) {
-        self.part = Part::Caller;
-        self.news
+        self.role = DiscoveryRole::Caller;
+        self.events
             .extend([DiscoveryEvent::Secret(secret), DiscoveryEvent::HostsCandidates(candidates)]);
     }
 
     pub fn accept_reply(&mut self, now: Time, candidates: CandidateList) -> Result<(), Error> {
-        if !matches!(self.part, Part::Host { .. }) {
+        if !matches!(self.role, DiscoveryRole::Host { .. }) {
             return Err(Error::state("only a host that has opened for invites takes replies"));
         }
-        self.tell(DiscoveryEvent::CallersCandidates(candidates));
+        self.push_event(DiscoveryEvent::CallersCandidates(candidates));
         self.due = now;
         Ok(())
     }
 
     /// `None` until the server has answered.
     pub fn code(&self, audience: Audience) -> Result<Option<Code>, Error> {
-        match self.part {
-            Part::Host { in_a_room: true, codes, .. } => {
+        match self.role {
+            DiscoveryRole::Host { has_room: true, codes, .. } => {
                 Ok(codes.map(|codes| codes[audience as usize]))
             }
             _ => Err(no_room()),
@@ -281,11 +285,11 @@ impl Discovery {
     /// `None` until the addresses are gathered.
     pub fn invite(&self, now: Time, audience: Audience) -> Result<Option<Invite>, Error> {
         let kind = match (self.credentials().secret(), audience) {
-            (Some(secret), Audience::Players) => Kind::Players(secret),
+            (Some(secret), Audience::Players) => InviteKind::Players(secret),
             (Some(secret), Audience::Spectators) => {
-                Kind::Spectators(derive_spectator_secret(&secret))
+                InviteKind::Spectators(derive_spectator_secret(&secret))
             }
-            (None, Audience::Players) if self.part == Part::Caller => Kind::Reply,
+            (None, Audience::Players) if self.role == DiscoveryRole::Caller => InviteKind::Reply,
             _ => return Err(no_invite()),
         };
         let Some((gatherer, since)) = &self.gatherer else { return Ok(None) };
@@ -317,18 +321,18 @@ impl Discovery {
     }
 
     pub fn search_lan(&mut self, now: Time, port: u16) {
-        let asker = self.begin_search(now, Scope::Lan, None);
-        self.ask(SystemRequest::LanAddresses(asker, port));
+        let target = self.begin_search(now, SearchScope::Lan, None);
+        self.push_request(SystemRequest::LanAddresses(target, port));
     }
 
     pub fn search_address(&mut self, now: Time, name: &str) {
-        let asker = self.begin_search(now, Scope::Address, None);
-        self.ask(SystemRequest::Lookup(asker, name.to_owned()));
+        let target = self.begin_search(now, SearchScope::Address, None);
+        self.push_request(SystemRequest::Lookup(target, name.to_owned()));
     }
 
     pub fn search_room(&mut self, now: Time, code: Code) {
-        let room = self.new_room(now, Purpose::Look(code));
-        self.begin_search(now, Scope::Room, Some(room));
+        let room = self.new_room(now, RoomPurpose::Look(code));
+        self.begin_search(now, SearchScope::Room, Some(room));
         self.look_up_servers(now);
     }
 
@@ -357,11 +361,11 @@ impl Discovery {
     }
 
     pub fn poll_system_request(&mut self) -> Option<SystemRequest> {
-        self.system.pop_front()
+        self.system_requests.pop_front()
     }
 
     pub fn poll_news(&mut self) -> Option<DiscoveryEvent> {
-        self.news.pop_front()
+        self.events.pop_front()
     }
 
     pub fn handle_answer(&mut self, now: Time, answer: SystemAnswer) {
@@ -390,8 +394,8 @@ impl Discovery {
                     addresses.iter().for_each(|it| gatherer.stun_client.add_server(*it));
                     gatherer
                         .relay
-                        .set_access(addresses.into_iter(), (&login.username, &login.password));
-                    gatherer.relay.need();
+                        .set_servers(addresses.into_iter(), (&login.username, &login.password));
+                    gatherer.relay.enable();
                 }
             }
             SystemAnswer::Addresses(LookupTarget::Search(_), _) => {}
@@ -412,11 +416,11 @@ impl Discovery {
             && let Some((gatherer, _)) = &mut self.gatherer
         {
             match gatherer.handle_datagram(now, from, datagram) {
-                Received::Data(peer, range) => {
+                TurnInput::Data(peer, range) => {
                     return Some((Route::Relayed(peer), datagram.get(range)?));
                 }
-                Received::Handled => self.due = now,
-                Received::NotOurs => {}
+                TurnInput::Handled => self.due = now,
+                TurnInput::NotOurs => {}
             }
         } else if rooms::Packet::is_one(datagram) {
             let packet = rooms::Packet::read(datagram).ok()?;
@@ -430,7 +434,13 @@ impl Discovery {
                     self.advertiser.answer(now, from, preamble, advertisement()?, &mut self.outbox);
                 }
                 Ok(Packet::Advertisement { preamble, advertisement }) => {
-                    self.searcher.handle_notice(now, from, preamble.token, advertisement, config);
+                    self.searcher.handle_advertisement(
+                        now,
+                        from,
+                        preamble.token,
+                        advertisement,
+                        config,
+                    );
                 }
                 _ => return Some((Route::Udp(from), datagram)),
             }
@@ -447,31 +457,36 @@ impl Discovery {
     }
 
     pub fn run_timers(&mut self, now: Time, situation: &Situation<'_>) {
-        let pace = self.pace(now, situation.troubled);
+        let poll_rate = self.poll_rate(now, situation.troubled);
         // Asking the system allocates, so a match that runs well does not.
         if self.gatherer.is_some()
             && (situation.troubled || !situation.has_links)
-            && now - self.looked_at >= (pace.gap() * 2).min(KEEPALIVE_GAP / 2)
+            && now - self.local_addresses_requested_at
+                >= (poll_rate.gap() * 2).min(KEEPALIVE_GAP / 2)
         {
-            self.look_around(now);
+            self.request_local_addresses(now);
         }
-        if now - self.looked_up_at >= KEEPALIVE_GAP && self.doubts_names(situation) {
+        if now - self.servers_looked_up_at >= KEEPALIVE_GAP && self.needs_new_lookup(situation) {
             self.look_up_servers(now);
         }
         if let Some((gatherer, _)) = &mut self.gatherer {
-            gatherer.run_timers(now, pace, &mut self.outbox);
+            gatherer.run_timers(now, poll_rate, &mut self.outbox);
         }
-        self.serve_room(
+        self.run_room_timers(
             now,
-            if situation.calling && pace == Pace::Calm { Pace::Hasty } else { pace },
+            if situation.calling && poll_rate == PollRate::Idle {
+                PollRate::Fast
+            } else {
+                poll_rate
+            },
             situation,
         );
-        match self.searcher.run_timers(now, self.hears_udp(), &mut self.outbox) {
+        match self.searcher.run_timers(now, self.udp_works(), &mut self.outbox) {
             Some(searcher::SearchEvent::Failed(why)) => {
-                self.tell(DiscoveryEvent::Event(Event::SearchFailed(why)))
+                self.push_event(DiscoveryEvent::Event(Event::SearchFailed(why)))
             }
             Some(searcher::SearchEvent::TryTcp(address)) => {
-                self.ask(SystemRequest::TryTcp(address))
+                self.push_request(SystemRequest::TryTcp(address))
             }
             None => {}
         }
@@ -510,44 +525,48 @@ impl Discovery {
         wrapped.map(|(server, size)| (Route::Udp(server), size))
     }
 
-    fn pace(&mut self, now: Time, is_troubled: bool) -> Pace {
-        self.hasty_since = is_troubled.then(|| self.hasty_since.unwrap_or(now));
-        match self.hasty_since {
-            None => Pace::Calm,
-            Some(since) if now - since < HASTY_TIME => Pace::Hasty,
-            Some(_) => Pace::Patient,
+    fn poll_rate(&mut self, now: Time, is_troubled: bool) -> PollRate {
+        self.troubled_since = is_troubled.then(|| self.troubled_since.unwrap_or(now));
+        match self.troubled_since {
+            None => PollRate::Idle,
+            Some(since) if now - since < FAST_POLL_TIME => PollRate::Fast,
+            Some(_) => PollRate::Slow,
         }
     }
 
-    fn serve_room(&mut self, now: Time, pace: Pace, situation: &Situation<'_>) {
-        let (candidates, hears_udp) =
-            (self.candidates().copied().unwrap_or_default(), self.hears_udp());
+    fn run_room_timers(&mut self, now: Time, poll_rate: PollRate, situation: &Situation<'_>) {
+        let (candidates, udp_works) =
+            (self.candidates().copied().unwrap_or_default(), self.udp_works());
         let Some(room) = &mut self.room else { return };
         if situation.has_links && !situation.calling {
-            room.settle();
+            room.finish_rejoin();
         }
         let mut buffer = [0; _];
         let advertisement =
             situation.advertisement.map_or(&[][..], |it| self.advertiser.write(it, &mut buffer));
         match room.run_timers(
             now,
-            (pace, hears_udp),
+            (poll_rate, udp_works),
             (&candidates, advertisement),
             &mut self.outbox,
         ) {
-            Some(room::RoomEvent::TryTcp(address)) => self.ask(SystemRequest::TryTcp(address)),
+            Some(room::RoomEvent::TryTcp(address)) => {
+                self.push_request(SystemRequest::TryTcp(address))
+            }
             Some(room::RoomEvent::ServerLost) => {
-                self.tell(DiscoveryEvent::Event(Event::ServerLost))
+                self.push_event(DiscoveryEvent::Event(Event::ServerLost))
             }
             Some(room::RoomEvent::Failed(failure)) => {
                 let purpose = room.purpose();
                 self.leave_room(now);
                 match purpose {
-                    Purpose::Host(_) | Purpose::Enter { .. } => {
-                        self.tell(DiscoveryEvent::Failed(failure))
+                    RoomPurpose::Host(_) | RoomPurpose::Enter { .. } => {
+                        self.push_event(DiscoveryEvent::Failed(failure))
                     }
-                    Purpose::Inherit(..) => self.tell(DiscoveryEvent::Event(Event::ServerLost)),
-                    Purpose::Return(_) | Purpose::Look(_) => {}
+                    RoomPurpose::Inherit(..) => {
+                        self.push_event(DiscoveryEvent::Event(Event::ServerLost))
+                    }
+                    RoomPurpose::Rejoin(_) | RoomPurpose::Look(_) => {}
                 }
             }
             None => {}
@@ -563,29 +582,32 @@ impl Discovery {
         buffer: &'a mut [u8; rooms::MAX_SIZE],
     ) -> Option<(Route, &'a [u8])> {
         let room = self.room.as_mut()?;
-        let was_in = room.is_in();
+        let was_joined = room.is_joined();
         self.due = now;
         match room.handle_packet(now, from, packet, buffer)? {
             Reply::Hosting { code, spectator_code, grant } => {
-                let Part::Host { credentials, codes, .. } = &mut self.part else { return None };
+                let DiscoveryRole::Host { credentials, codes, .. } = &mut self.role else {
+                    return None;
+                };
                 credentials.set_code(code);
-                if codes.replace([code, spectator_code]) != Some([code, spectator_code]) || !was_in
+                if codes.replace([code, spectator_code]) != Some([code, spectator_code])
+                    || !was_joined
                 {
-                    self.tell(DiscoveryEvent::Event(Event::RoomOpened));
+                    self.push_event(DiscoveryEvent::Event(Event::RoomOpened));
                 }
-                self.take_grant(from, &grant);
+                self.apply_grant(from, &grant);
             }
             Reply::Entered { secret, grant } => {
-                if !was_in {
-                    self.tell(DiscoveryEvent::Secret(secret));
-                    self.tell(DiscoveryEvent::Entered);
+                if !was_joined {
+                    self.push_event(DiscoveryEvent::Secret(secret));
+                    self.push_event(DiscoveryEvent::Entered);
                 }
-                self.take_grant(from, &grant);
-                self.need_relay();
+                self.apply_grant(from, &grant);
+                self.enable_relay();
             }
             Reply::Signal { from: token, origin, datagram } => {
                 // A room that nobody has entered costs the relay nothing.
-                self.need_relay();
+                self.enable_relay();
                 return Some((Route::Signalled { token, origin }, datagram));
             }
             Reply::Listed { .. } | Reply::Refused(_) => {}
@@ -593,13 +615,13 @@ impl Discovery {
         None
     }
 
-    fn need_relay(&mut self) {
+    fn enable_relay(&mut self) {
         if let Some((gatherer, _)) = &mut self.gatherer {
-            gatherer.relay.need();
+            gatherer.relay.enable();
         }
     }
 
-    fn take_grant(&mut self, server: SocketAddr, grant: &Grant<'_>) {
+    fn apply_grant(&mut self, server: SocketAddr, grant: &Grant<'_>) {
         let Some((gatherer, _)) = &mut self.gatherer else { return };
         if grant.second_port != 0 {
             gatherer.stun_client.add_server((server.ip(), grant.second_port).into());
@@ -611,30 +633,30 @@ impl Discovery {
             relays.sort_unstable_by_key(|it| it.map(|it| it.is_ipv4() != server.is_ipv4()));
             gatherer
                 .relay
-                .set_access(relays.into_iter().flatten(), (grant.username, grant.password));
+                .set_servers(relays.into_iter().flatten(), (grant.username, grant.password));
         }
     }
 
-    fn new_room(&mut self, now: Time, purpose: Purpose) -> Room {
-        Room::new(now, purpose, &self.server_list.servers, self.patience, &mut self.entropy)
+    fn new_room(&mut self, now: Time, purpose: RoomPurpose) -> Room {
+        Room::new(now, purpose, &self.server_list.servers, self.timeout, &mut self.entropy)
     }
 
-    fn begin_search(&mut self, now: Time, scope: Scope, room: Option<Room>) -> LookupTarget {
+    fn begin_search(&mut self, now: Time, scope: SearchScope, room: Option<Room>) -> LookupTarget {
         self.due = now;
-        self.searcher.begin(Search::new(now, scope, self.patience, self.entropy.u64()), room)
+        self.searcher.begin(Search::new(now, scope, self.timeout, self.entropy.u64()), room)
     }
 
-    fn hears_udp(&self) -> bool {
+    fn udp_works(&self) -> bool {
         self.gatherer.as_ref().is_some_and(|(it, _)| it.stun_client.has_heard())
     }
 
-    fn look_around(&mut self, now: Time) {
-        self.looked_at = now;
-        self.ask(SystemRequest::LocalAddresses);
+    fn request_local_addresses(&mut self, now: Time) {
+        self.local_addresses_requested_at = now;
+        self.push_request(SystemRequest::LocalAddresses);
     }
 
     /// Whether a name may have failed to resolve, or now stand for another machine.
-    fn doubts_names(&self, situation: &Situation<'_>) -> bool {
+    fn needs_new_lookup(&self, situation: &Situation<'_>) -> bool {
         let is_unheard = self.gatherer.as_ref().is_some_and(|(it, _)| !it.stun_client.has_heard());
         self.room.as_ref().is_some_and(Room::is_lost)
             || self.gatherer.is_some() && situation.troubled
@@ -642,26 +664,26 @@ impl Discovery {
     }
 
     fn look_up_servers(&mut self, now: Time) {
-        self.looked_up_at = now;
-        let askers = (0..self.server_list.servers.len())
+        self.servers_looked_up_at = now;
+        let targets = (0..self.server_list.servers.len())
             .map(LookupTarget::Server)
             .chain([LookupTarget::Relay]);
-        let lookups: Vec<SystemRequest> = askers
+        let lookups: Vec<SystemRequest> = targets
             .zip(self.server_list.names())
-            .map(|(asker, name)| SystemRequest::Lookup(asker, name.into()))
+            .map(|(target, name)| SystemRequest::Lookup(target, name.into()))
             .collect();
-        lookups.into_iter().for_each(|need| self.ask(need));
+        lookups.into_iter().for_each(|request| self.push_request(request));
     }
 
-    fn ask(&mut self, need: SystemRequest) {
-        if self.system.len() < MAX_WAITING && !self.system.contains(&need) {
-            self.system.push_back(need);
+    fn push_request(&mut self, request: SystemRequest) {
+        if self.system_requests.len() < MAX_QUEUED && !self.system_requests.contains(&request) {
+            self.system_requests.push_back(request);
         }
     }
 
-    fn tell(&mut self, news: DiscoveryEvent) {
-        if self.news.len() < MAX_WAITING {
-            self.news.push_back(news);
+    fn push_event(&mut self, event: DiscoveryEvent) {
+        if self.events.len() < MAX_QUEUED {
+            self.events.push_back(event);
         }
     }
 }

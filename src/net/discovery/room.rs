@@ -3,8 +3,8 @@
 
 use std::net::SocketAddr;
 
-use super::Pace;
-use super::server_connection::{Obstacle, ServerConnection};
+use super::PollRate;
+use super::server_connection::{ConnectionError, ServerConnection};
 use super::server_list::Server;
 use crate::api::event::EndReason;
 use crate::common::entropy::Entropy;
@@ -19,54 +19,54 @@ use crate::net::endpoint::DatagramQueue;
 use crate::net::endpoint::keys::derive_spectator_secret;
 
 /// How long a host waits for the nearest server's reply before it asks the next.
-const TURN_TIME: Micros = Micros::from_ms(2000);
+const SERVER_REPLY_TIMEOUT: Micros = Micros::from_ms(2000);
 /// Servers that are silent for this long are tried by TCP, to see whether UDP is blocked.
 const TCP_AFTER: Micros = Micros::from_ms(1000);
 /// Two keepalives.
 const LOST_AFTER: Micros = Micros::from_ms(25_000);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
-    Host(Offer),
+pub enum RoomPurpose {
+    Host(RoomSecrets),
     /// To host the room of an earlier leader, whose code may be known.
-    Inherit(Offer, Option<Code>),
+    Inherit(RoomSecrets, Option<Code>),
     Enter {
         code: Code,
         to_watch: bool,
     },
     /// To enter the room of a match that we were in.
-    Return(Code),
+    Rejoin(Code),
     Look(Code),
 }
 
-impl Purpose {
-    fn is_to_host(&self) -> bool {
+impl RoomPurpose {
+    fn is_hosting(&self) -> bool {
         matches!(self, Self::Host(_) | Self::Inherit(..))
     }
 
     /// The session does not hang on the room, so a server that is down or unwilling is waited for.
-    fn insists(&self) -> bool {
-        matches!(self, Self::Inherit(..) | Self::Return(_))
+    fn retries_forever(&self) -> bool {
+        matches!(self, Self::Inherit(..) | Self::Rejoin(_))
     }
 
     fn code(&self) -> Option<Code> {
         match *self {
             Self::Host(_) => None,
             Self::Inherit(_, code) => code,
-            Self::Enter { code, .. } | Self::Return(code) | Self::Look(code) => Some(code),
+            Self::Enter { code, .. } | Self::Rejoin(code) | Self::Look(code) => Some(code),
         }
     }
 }
 
 /// What a host leaves with the server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Offer {
+pub struct RoomSecrets {
     claim: Secret,
     secret: Secret,
     spectator_secret: Secret,
 }
 
-impl Offer {
+impl RoomSecrets {
     pub fn new(room_claim: &RoomClaim, secret: Secret) -> Self {
         Self { claim: room_claim.claim, secret, spectator_secret: derive_spectator_secret(&secret) }
     }
@@ -103,12 +103,12 @@ impl Failure {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
+enum RoomState {
     /// A host asks one server at a time, so that it opens only one room.
-    Seeking {
+    SelectingServer {
         asking: Option<(usize, Time)>,
     },
-    In {
+    Joined {
         heard_at: Time,
     },
     /// It has been in, and tries for as long as the session lasts to be so again.
@@ -122,11 +122,11 @@ pub enum RoomEvent {
 }
 
 pub struct Room {
-    purpose: Purpose,
-    stage: Stage,
+    purpose: RoomPurpose,
+    state: RoomState,
     /// By their place in the config. Once we are in, only that server's is left.
     connections: Vec<Option<ServerConnection>>,
-    worst: Option<Failure>,
+    best_failure: Option<Failure>,
     /// An heir only says then that the server is lost, and goes on.
     give_up_at: Time,
     tcp_at: Time,
@@ -135,83 +135,81 @@ pub struct Room {
     tcp_works: bool,
     /// The serial of our card, and the hash of our notice, at the last request. A new card may mean
     /// a new address, which the server has to learn.
-    told: (u32, u64),
+    last_sent: (u32, u64),
 }
 
 impl Room {
     pub fn new(
         now: Time,
-        purpose: Purpose,
+        purpose: RoomPurpose,
         servers: &[Server],
-        patience: Micros,
+        timeout: Micros,
         entropy: &mut Entropy,
     ) -> Self {
         let (give_up_at, tcp_at) = match purpose {
-            Purpose::Inherit(..) => (now + LOST_AFTER, Time::NEVER),
-            Purpose::Return(_) => (Time::NEVER, Time::NEVER),
+            RoomPurpose::Inherit(..) => (now + LOST_AFTER, Time::NEVER),
+            RoomPurpose::Rejoin(_) => (Time::NEVER, Time::NEVER),
             // Just before the session's own timeout, which could not say why.
             _ => (
-                now + patience - (patience / 10).min(Micros::from_ms(200)),
-                now + TCP_AFTER.min(patience / 3),
+                now + timeout - (timeout / 10).min(Micros::from_ms(200)),
+                now + TCP_AFTER.min(timeout / 3),
             ),
         };
         Self {
             purpose,
-            stage: Stage::Seeking { asking: None },
+            state: RoomState::SelectingServer { asking: None },
             connections: servers
                 .iter()
                 .map(|it| it.is_trusted().then(|| ServerConnection::new(it.key, entropy.fork())))
                 .collect(),
-            worst: None,
+            best_failure: None,
             give_up_at,
             tcp_at,
             tcp_tries: 0,
             tcp_works: false,
-            told: (0, 0),
+            last_sent: (0, 0),
         }
     }
 
-    pub fn purpose(&self) -> Purpose {
+    pub fn purpose(&self) -> RoomPurpose {
         self.purpose
     }
 
     pub fn is_lost(&self) -> bool {
-        self.stage == Stage::Lost || self.is_seeking() && self.purpose.insists()
+        self.state == RoomState::Lost || self.is_selecting() && self.purpose.retries_forever()
     }
 
-    fn is_seeking(&self) -> bool {
-        matches!(self.stage, Stage::Seeking { .. })
+    fn is_selecting(&self) -> bool {
+        matches!(self.state, RoomState::SelectingServer { .. })
     }
 
     /// A guest goes on as the host in the same conversation, and so keeps its address at the relay.
     /// False if it has never been in the room of this code.
-    pub fn take_over(&mut self, offer: Offer, code: Option<Code>) -> bool {
-        let is_ours = !self.is_seeking() && (code.is_none() || code == self.purpose.code());
+    pub fn take_over(&mut self, secrets: RoomSecrets, code: Option<Code>) -> bool {
+        let is_ours = !self.is_selecting() && (code.is_none() || code == self.purpose.code());
         if is_ours {
-            self.purpose = Purpose::Inherit(offer, code);
-            self.connections.iter_mut().flatten().for_each(ServerConnection::hasten);
+            self.purpose = RoomPurpose::Inherit(secrets, code);
+            self.connections.iter_mut().flatten().for_each(ServerConnection::send_soon);
         }
         is_ours
     }
 
     /// A returner that is back in its match is a guest like any other.
-    pub fn settle(&mut self) {
-        if let (Purpose::Return(code), Stage::In { .. }) = (self.purpose, self.stage) {
-            self.purpose = Purpose::Enter { code, to_watch: false };
+    pub fn finish_rejoin(&mut self) {
+        if let (RoomPurpose::Rejoin(code), RoomState::Joined { .. }) = (self.purpose, self.state) {
+            self.purpose = RoomPurpose::Enter { code, to_watch: false };
         }
     }
 
-    pub fn is_in(&self) -> bool {
-        matches!(self.stage, Stage::In { .. })
+    pub fn is_joined(&self) -> bool {
+        matches!(self.state, RoomState::Joined { .. })
     }
 
     pub fn handle_addresses(&mut self, server: usize, addresses: &[SocketAddr]) {
         match &mut self.connections[server] {
-            Some(server_connection) if !addresses.is_empty() => {
-                server_connection.set_addresses(addresses)
-            }
-            Some(server_connection)
-                if server_connection.addresses().is_empty() && !self.purpose.insists() =>
+            Some(connection) if !addresses.is_empty() => connection.set_addresses(addresses),
+            Some(connection)
+                if connection.addresses().is_empty() && !self.purpose.retries_forever() =>
             {
                 self.fail(server, Failure::UnknownName)
             }
@@ -234,75 +232,77 @@ impl Room {
         let is_for =
             |it: &Option<ServerConnection>| it.as_ref().is_some_and(|it| it.is_for(from, packet));
         let server = self.connections.iter().position(is_for)?;
-        let (is_seeking, has_choice) =
-            (self.is_seeking(), self.connections.iter().flatten().count() > 1);
-        let server_connection = self.connections[server].as_mut()?;
-        let reply = server_connection.handle_packet(now, from, packet.body, buffer);
+        let (is_selecting, has_choice) =
+            (self.is_selecting(), self.connections.iter().flatten().count() > 1);
+        let connection = self.connections[server].as_mut()?;
+        let reply = connection.handle_packet(now, from, packet.body, buffer);
         match (reply?, self.purpose) {
-            (Reply::Signal { .. }, _) => return reply.filter(|_| !is_seeking),
+            (Reply::Signal { .. }, _) => return reply.filter(|_| !is_selecting),
             // After a restart, the room is back as soon as its host is.
-            (Reply::Refused(_), _) if !is_seeking || self.purpose.insists() => return None,
+            (Reply::Refused(_), _) if !is_selecting || self.purpose.retries_forever() => {
+                return None;
+            }
             (Reply::Refused(why), _) => {
                 self.fail(server, failure_of(why));
                 return None;
             }
             // Another server has the same tag by chance.
-            (Reply::Hosting { code, .. }, Purpose::Inherit(_, Some(known)))
+            (Reply::Hosting { code, .. }, RoomPurpose::Inherit(_, Some(known)))
                 if code != known && has_choice =>
             {
                 self.fail(server, Failure::OtherTag);
                 return None;
             }
-            (Reply::Hosting { .. }, purpose) if purpose.is_to_host() => {}
-            (Reply::Entered { .. }, Purpose::Enter { .. } | Purpose::Return(_))
-            | (Reply::Listed { .. }, Purpose::Look(_)) => {}
+            (Reply::Hosting { .. }, purpose) if purpose.is_hosting() => {}
+            (Reply::Entered { .. }, RoomPurpose::Enter { .. } | RoomPurpose::Rejoin(_))
+            | (Reply::Listed { .. }, RoomPurpose::Look(_)) => {}
             _ => return None,
         }
-        self.stage = Stage::In { heard_at: now };
+        self.state = RoomState::Joined { heard_at: now };
         let others = self.connections.iter_mut().enumerate().filter(|(at, _)| *at != server);
         others.for_each(|(_, other)| *other = None);
         reply
     }
 
-    /// `hears_udp` says that a STUN server has answered.
+    /// `udp_works` says that a STUN server has answered.
     pub fn run_timers(
         &mut self,
         now: Time,
-        (pace, hears_udp): (Pace, bool),
+        (poll_rate, udp_works): (PollRate, bool),
         (candidates, advertisement): (&CandidateList, &[u8]),
         outbox: &mut DatagramQueue,
     ) -> Option<RoomEvent> {
-        let news = match self.stage {
-            Stage::Seeking { asking } => self.seek(now, asking, hears_udp),
-            Stage::In { heard_at } if now - heard_at >= LOST_AFTER => {
-                self.stage = Stage::Lost;
+        let event = match self.state {
+            RoomState::SelectingServer { asking } => self.select_server(now, asking, udp_works),
+            RoomState::Joined { heard_at } if now - heard_at >= LOST_AFTER => {
+                self.state = RoomState::Lost;
                 Some(RoomEvent::ServerLost)
             }
-            Stage::In { .. } | Stage::Lost => None,
+            RoomState::Joined { .. } | RoomState::Lost => None,
         };
-        let saying = (candidates.serial, fnv_1a(FNV_BASIS, advertisement));
-        let has_news = std::mem::replace(&mut self.told, saying) != saying;
+        let current = (candidates.serial, fnv_1a(FNV_BASIS, advertisement));
+        let has_changed = std::mem::replace(&mut self.last_sent, current) != current;
         let request = self.request(candidates.token, advertisement);
-        for (at, server_connection) in self.connections.iter_mut().enumerate() {
-            let Some(server_connection) = server_connection else { continue };
-            if has_news && server_connection.is_open() {
-                server_connection.hasten();
+        for (at, connection) in self.connections.iter_mut().enumerate() {
+            let Some(connection) = connection else { continue };
+            if has_changed && connection.is_open() {
+                connection.send_soon();
             }
-            let is_its_turn = match self.stage {
-                Stage::Seeking { asking } if self.purpose.is_to_host() => {
+            let is_its_turn = match self.state {
+                RoomState::SelectingServer { asking } if self.purpose.is_hosting() => {
                     asking.is_some_and(|(it, _)| it == at)
                 }
                 _ => true,
             };
-            server_connection.run_timers(now, pace, is_its_turn.then_some(&request), outbox);
+            connection.run_timers(now, poll_rate, is_its_turn.then_some(&request), outbox);
         }
-        news
+        event
     }
 
     /// Twice, since nobody waits for an answer. If both are lost, the server notices the silence.
     pub fn leave(mut self, now: Time, outbox: &mut DatagramQueue) {
-        for server_connection in self.connections.iter_mut().flatten().filter(|it| it.is_open()) {
-            (0..2).for_each(|_| server_connection.send(now, Some(&Request::Leave), outbox));
+        for connection in self.connections.iter_mut().flatten().filter(|it| it.is_open()) {
+            (0..2).for_each(|_| connection.send(now, Some(&Request::Leave), outbox));
         }
     }
 
@@ -313,87 +313,87 @@ impl Room {
         datagram: &[u8],
         out: &mut [u8],
     ) -> Option<(SocketAddr, usize)> {
-        let is_possible = !self.is_seeking() && datagram.len() <= MAX_SIGNAL_SIZE;
-        let server_connection =
-            self.connections.iter_mut().flatten().next().filter(|_| is_possible)?;
-        server_connection.write(&Request::Signal { to, datagram }, out)
+        let is_possible = !self.is_selecting() && datagram.len() <= MAX_SIGNAL_SIZE;
+        let connection = self.connections.iter_mut().flatten().next().filter(|_| is_possible)?;
+        connection.write(&Request::Signal { to, datagram }, out)
     }
 
     fn request<'a>(&self, token: u64, advertisement: &'a [u8]) -> Request<'a> {
         match self.purpose {
-            Purpose::Host(offer) | Purpose::Inherit(offer, _) => {
-                let Offer { claim, secret, spectator_secret } = offer;
+            RoomPurpose::Host(secrets) | RoomPurpose::Inherit(secrets, _) => {
+                let RoomSecrets { claim, secret, spectator_secret } = secrets;
                 Request::Host { claim, secret, spectator_secret, token, advertisement }
             }
-            Purpose::Enter { code, to_watch } => {
+            RoomPurpose::Enter { code, to_watch } => {
                 Request::Enter { code, to_watch, returning: false, token }
             }
-            Purpose::Return(code) => {
+            RoomPurpose::Rejoin(code) => {
                 Request::Enter { code, to_watch: false, returning: true, token }
             }
-            Purpose::Look(code) => Request::Look { code },
+            RoomPurpose::Look(code) => Request::Look { code },
         }
     }
 
-    fn seek(
+    fn select_server(
         &mut self,
         now: Time,
         asking: Option<(usize, Time)>,
-        hears_udp: bool,
+        udp_works: bool,
     ) -> Option<RoomEvent> {
         for server in 0..self.connections.len() {
-            if let Some(failure) = self.verdict_on(now, server, hears_udp)
-                && (failure == Failure::OtherTag || !self.purpose.insists())
+            if let Some(failure) = self.failure_of_server(now, server, udp_works)
+                && (failure == Failure::OtherTag || !self.purpose.retries_forever())
             {
                 self.fail(server, failure);
             }
         }
         if self.connections.iter().all(Option::is_none) {
-            return Some(RoomEvent::Failed(self.worst.unwrap_or(Failure::UnknownName)));
+            return Some(RoomEvent::Failed(self.best_failure.unwrap_or(Failure::UnknownName)));
         }
-        if self.purpose.insists() && now >= self.give_up_at {
+        if self.purpose.retries_forever() && now >= self.give_up_at {
             self.give_up_at = Time::NEVER;
             return Some(RoomEvent::ServerLost);
         }
         // The nearest server is the first to be through the handshake.
         let is_open =
             |at: &usize| self.connections[*at].as_ref().is_some_and(ServerConnection::is_open);
-        if asking.is_none_or(|(at, since)| !is_open(&at) || now - since >= TURN_TIME) {
+        if asking.is_none_or(|(at, since)| !is_open(&at) || now - since >= SERVER_REPLY_TIMEOUT) {
             let (count, first) = (self.connections.len(), asking.map_or(0, |(at, _)| at + 1));
             let next = (first..first + count).map(|at| at % count).find(is_open);
-            self.stage = Stage::Seeking { asking: next.map(|at| (at, now)) };
+            self.state = RoomState::SelectingServer { asking: next.map(|at| (at, now)) };
         }
         let silent = self.connections.iter().flatten().filter(|it| it.server().is_none());
         let untried = silent.flat_map(|it| it.addresses()).nth(self.tcp_tries);
-        let address = *untried.filter(|_| now >= self.tcp_at && !hears_udp)?;
+        let address = *untried.filter(|_| now >= self.tcp_at && !udp_works)?;
         self.tcp_tries += 1;
         Some(RoomEvent::TryTcp(address))
     }
 
-    fn verdict_on(&self, now: Time, server: usize, hears_udp: bool) -> Option<Failure> {
-        let server_connection = self.connections[server].as_ref()?;
+    fn failure_of_server(&self, now: Time, server: usize, udp_works: bool) -> Option<Failure> {
+        let connection = self.connections[server].as_ref()?;
         let code = self.purpose.code();
         let is_another = |key: &ServerKey| code.is_some_and(|code| !code.has_tag_of(key));
-        Some(match (server_connection.obstacle(now), server_connection.server()) {
-            (Some(Obstacle::WrongKey), _) => Failure::WrongKey,
-            (Some(Obstacle::OtherVersion), _) => Failure::Unwilling,
+        Some(match (connection.error(now), connection.server()) {
+            (Some(ConnectionError::WrongKey), _) => Failure::WrongKey,
+            (Some(ConnectionError::OtherVersion), _) => Failure::Unwilling,
             (None, Some((_, key))) if is_another(key) => Failure::OtherTag,
             // By itself it is waited for, since the key in the config may be what is wrong.
             (None, None)
-                if self.worst.is_some() && server_connection.trusted().is_some_and(is_another) =>
+                if self.best_failure.is_some()
+                    && connection.trusted_key().is_some_and(is_another) =>
             {
                 Failure::OtherTag
             }
             _ if now < self.give_up_at => return None,
             (None, Some(_)) => Failure::Unwilling,
-            (None, None) if self.tcp_works && !hears_udp => Failure::Blocked,
+            (None, None) if self.tcp_works && !udp_works => Failure::Blocked,
             (None, None) => Failure::Silent,
         })
     }
 
     fn fail(&mut self, server: usize, failure: Failure) {
         self.connections[server] = None;
-        self.worst = self.worst.max(Some(failure));
+        self.best_failure = self.best_failure.max(Some(failure));
     }
 }
 

@@ -16,7 +16,7 @@ use crate::net::endpoint::DatagramQueue;
 const MAX_LISTINGS: usize = 64;
 /// Broadcasts are often lost over Wi-Fi, so there are several.
 const LAN_TIME: Micros = Micros::from_ms(1200);
-const MOST_ROUNDS: u32 = 40;
+const MAX_ROUNDS: u32 = 40;
 
 /// A game that [`Session::search`](crate::Session::search) has found.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,14 +59,14 @@ pub enum Found {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Scope {
+pub enum SearchScope {
     Lan,
     Address,
     Room,
 }
 
 pub struct Search {
-    scope: Scope,
+    scope: SearchScope,
     /// A query's token is this plus its round, so that its answer can be timed.
     first_token: u64,
     targets: Vec<SocketAddr>,
@@ -79,11 +79,11 @@ pub struct Search {
 }
 
 impl Search {
-    pub fn new(now: Time, scope: Scope, patience: Micros, first_token: u64) -> Self {
+    pub fn new(now: Time, scope: SearchScope, timeout: Micros, first_token: u64) -> Self {
         let length = match scope {
-            Scope::Lan => LAN_TIME,
-            Scope::Address => patience.min(RETRY_GAP * MOST_ROUNDS.into()),
-            Scope::Room => Micros::FOREVER,
+            SearchScope::Lan => LAN_TIME,
+            SearchScope::Address => timeout.min(RETRY_GAP * MAX_ROUNDS.into()),
+            SearchScope::Room => Micros::FOREVER,
         };
         let (targets, rounds, listings) = (Vec::new(), Vec::new(), Vec::new());
         Self { scope, first_token, targets, rounds, ends_at: Some(now + length), listings }
@@ -108,8 +108,8 @@ impl Search {
     /// Returns why the search has failed, if it has.
     pub fn handle_addresses(&mut self, targets: Vec<SocketAddr>) -> Option<EndReason> {
         self.targets = targets;
-        let is_hopeless = self.targets.is_empty() && self.scope == Scope::Address;
-        self.ends_at.take_if(|_| is_hopeless).map(|_| EndReason::UnknownHost)
+        let is_unknown_host = self.targets.is_empty() && self.scope == SearchScope::Address;
+        self.ends_at.take_if(|_| is_unknown_host).map(|_| EndReason::UnknownHost)
     }
 
     pub fn handle_answer(
@@ -123,7 +123,7 @@ impl Search {
         let round = usize::try_from(token.wrapping_sub(self.first_token)).ok();
         let Some(asked_at) = round.and_then(|round| self.rounds.get(round)) else { return };
         // A LAN may have other games than ours on it.
-        if self.scope != Scope::Lan || Terms::of(ours).is_same_game(&advertisement.terms) {
+        if self.scope != SearchScope::Lan || Terms::of(ours).is_same_game(&advertisement.terms) {
             self.list(Some(from), now - *asked_at, advertisement, ours);
         }
     }
@@ -154,7 +154,7 @@ impl Search {
             round_trip: round_trip.into(),
         };
         self.listings.push((advertisement.token, listing));
-        if self.scope != Scope::Lan {
+        if self.scope != SearchScope::Lan {
             self.stop();
         }
     }
@@ -163,7 +163,7 @@ impl Search {
     pub fn run_timers(&mut self, now: Time, outbox: &mut DatagramQueue) -> Option<EndReason> {
         if now >= self.ends_at? {
             self.stop();
-            return (self.scope == Scope::Address).then_some(EndReason::NoAnswer);
+            return (self.scope == SearchScope::Address).then_some(EndReason::NoAnswer);
         }
         if !self.targets.is_empty() && self.rounds.last().is_none_or(|at| now - *at >= RETRY_GAP) {
             let preamble = Preamble::ours(self.first_token.wrapping_add(self.rounds.len() as u64));

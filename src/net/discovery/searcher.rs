@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use super::Pace;
+use super::PollRate;
 use super::room::{self, Room};
 use super::search::{Found, Search};
 use super::system::{LookupTarget, SystemAnswer};
@@ -70,7 +70,7 @@ impl Searcher {
     }
 
     /// A host has answered the query of this token.
-    pub fn handle_notice(
+    pub fn handle_advertisement(
         &mut self,
         now: Time,
         from: SocketAddr,
@@ -109,11 +109,11 @@ impl Searcher {
         true
     }
 
-    /// `hears_udp` says that a STUN server has answered.
+    /// `udp_works` says that a STUN server has answered.
     pub fn run_timers(
         &mut self,
         now: Time,
-        hears_udp: bool,
+        udp_works: bool,
         outbox: &mut DatagramQueue,
     ) -> Option<SearchEvent> {
         if let Some(why) = self.search.as_mut()?.run_timers(now, outbox) {
@@ -122,7 +122,7 @@ impl Searcher {
         if let Some(room) = &mut self.room {
             match room.run_timers(
                 now,
-                (Pace::Calm, hears_udp),
+                (PollRate::Idle, udp_works),
                 (&CandidateList::default(), &[]),
                 outbox,
             ) {

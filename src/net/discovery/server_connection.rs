@@ -4,7 +4,7 @@
 use std::net::SocketAddr;
 
 use super::channel::{Channel, NOISE_SIZE, Noise, Opening};
-use super::{Pace, RETRY_GAP};
+use super::{PollRate, RETRY_GAP};
 use crate::common::entropy::Entropy;
 use crate::common::units::{Micros, Time};
 use crate::format::wire::Route;
@@ -14,21 +14,21 @@ use crate::format::wire::room::{
 use crate::net::endpoint::DatagramQueue;
 
 /// A challenge is not sealed, so the bad news in one is believed only if no better comes this soon.
-const HEARSAY_GRACE: Micros = Micros::from_ms(900);
+const UNVERIFIED_GRACE: Micros = Micros::from_ms(900);
 /// After this many datagrams without an answer, all the server's addresses are tried again.
 const TRIES_PER_ADDRESS: u32 = 4;
 const QUICK_TRIES: u32 = 60;
 const SLOW_GAP: Micros = Micros::from_ms(2000);
 
-enum Stage {
-    Greeting,
+enum ConnectionState {
+    AwaitingChallenge,
     Opening(Opening, Noise),
     Open(Channel),
 }
 
 /// Why there is no talking with a server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Obstacle {
+pub enum ConnectionError {
     WrongKey,
     OtherVersion,
 }
@@ -36,29 +36,29 @@ pub enum Obstacle {
 pub struct ServerConnection {
     id: u64,
     /// The config's, or else the one that the server first proved.
-    trusted: Option<ServerKey>,
+    trusted_key: Option<ServerKey>,
     /// The one in its challenge.
     key: ServerKey,
     addresses: Vec<SocketAddr>,
     /// The address that has challenged us, and with what.
     contact: Option<(SocketAddr, Cookie)>,
-    stage: Stage,
-    hearsay: Option<(Obstacle, Time)>,
+    state: ConnectionState,
+    unverified_error: Option<(ConnectionError, Time)>,
     sent_at: Time,
     unanswered: u32,
     entropy: Entropy,
 }
 
 impl ServerConnection {
-    pub fn new(trusted: Option<ServerKey>, mut entropy: Entropy) -> Self {
+    pub fn new(trusted_key: Option<ServerKey>, mut entropy: Entropy) -> Self {
         Self {
             id: entropy.u64(),
-            trusted,
+            trusted_key,
             key: [0; _],
             addresses: Vec::new(),
             contact: None,
-            stage: Stage::Greeting,
-            hearsay: None,
+            state: ConnectionState::AwaitingChallenge,
+            unverified_error: None,
             sent_at: Time::LONG_AGO,
             unanswered: 0,
             entropy,
@@ -71,7 +71,7 @@ impl ServerConnection {
 
     pub fn set_addresses(&mut self, addresses: &[SocketAddr]) {
         addresses.clone_into(&mut self.addresses);
-        self.hasten();
+        self.send_soon();
     }
 
     /// Where it has answered, and the key that it has there.
@@ -79,16 +79,18 @@ impl ServerConnection {
         self.contact.map(|(address, _)| (address, &self.key))
     }
 
-    pub fn trusted(&self) -> Option<&ServerKey> {
-        self.trusted.as_ref()
+    pub fn trusted_key(&self) -> Option<&ServerKey> {
+        self.trusted_key.as_ref()
     }
 
     pub fn is_open(&self) -> bool {
-        matches!(self.stage, Stage::Open(_))
+        matches!(self.state, ConnectionState::Open(_))
     }
 
-    pub fn obstacle(&self, now: Time) -> Option<Obstacle> {
-        self.hearsay.filter(|(_, since)| now - *since >= HEARSAY_GRACE).map(|(it, _)| it)
+    pub fn error(&self, now: Time) -> Option<ConnectionError> {
+        self.unverified_error
+            .filter(|(_, since)| now - *since >= UNVERIFIED_GRACE)
+            .map(|(it, _)| it)
     }
 
     pub fn is_for(&self, from: SocketAddr, packet: &Packet<'_>) -> bool {
@@ -96,7 +98,7 @@ impl ServerConnection {
     }
 
     /// There is something new to say.
-    pub fn hasten(&mut self) {
+    pub fn send_soon(&mut self) {
         self.sent_at = Time::LONG_AGO;
     }
 
@@ -107,19 +109,19 @@ impl ServerConnection {
         body: Body<'_>,
         buffer: &'a mut [u8; MAX_SIZE],
     ) -> Option<Reply<'a>> {
-        match (body, &mut self.stage) {
+        match (body, &mut self.state) {
             (Body::Challenge { version, cookie, key }, _) => {
                 self.handle_challenge(now, version, (from, cookie), key)
             }
-            (Body::Opened { noise }, Stage::Opening(..)) => self.handle_opened(noise),
-            (Body::Reply { sealed }, Stage::Open(channel)) => {
+            (Body::Opened { noise }, ConnectionState::Opening(..)) => self.handle_opened(noise),
+            (Body::Reply { sealed }, ConnectionState::Open(channel)) => {
                 let reply = Reply::read(channel.open(sealed, buffer)?).ok()?;
                 if !matches!(reply, Reply::Signal { .. }) {
                     self.unanswered = 0;
                 }
                 return Some(reply);
             }
-            (Body::Forgotten, Stage::Open(_)) => self.begin_opening(),
+            (Body::Forgotten, ConnectionState::Open(_)) => self.begin_handshake(),
             _ => {}
         }
         None
@@ -129,12 +131,12 @@ impl ServerConnection {
     pub fn run_timers(
         &mut self,
         now: Time,
-        pace: Pace,
+        poll_rate: PollRate,
         request: Option<&Request<'_>>,
         outbox: &mut DatagramQueue,
     ) {
         let gap = match self.unanswered {
-            0 => pace.gap(),
+            0 => poll_rate.gap(),
             1..QUICK_TRIES => RETRY_GAP,
             _ => SLOW_GAP,
         };
@@ -146,14 +148,16 @@ impl ServerConnection {
     pub fn send(&mut self, now: Time, request: Option<&Request<'_>>, outbox: &mut DatagramQueue) {
         let (mut plain, mut sealed, mut datagram) = ([0; _], [0; _], [0; _]);
         let cookie = self.contact.map(|(_, cookie)| cookie).unwrap_or_default();
-        let body = match (&mut self.stage, request) {
-            (Stage::Greeting, _) => Body::Open { cookie, noise: &[0; NOISE_SIZE] },
-            (Stage::Opening(_, noise), _) => Body::Open { cookie, noise },
-            (Stage::Open(channel), Some(request)) => Body::Request {
+        let body = match (&mut self.state, request) {
+            (ConnectionState::AwaitingChallenge, _) => {
+                Body::Open { cookie, noise: &[0; NOISE_SIZE] }
+            }
+            (ConnectionState::Opening(_, noise), _) => Body::Open { cookie, noise },
+            (ConnectionState::Open(channel), Some(request)) => Body::Request {
                 cookie,
                 sealed: channel.seal(request.write(&mut plain), &mut sealed),
             },
-            (Stage::Open(_), None) => return,
+            (ConnectionState::Open(_), None) => return,
         };
         let datagram = Packet { id: self.id, body }.write(&mut datagram);
         let only = self.contact.filter(|_| self.unanswered < TRIES_PER_ADDRESS).map(|(it, _)| it);
@@ -165,7 +169,9 @@ impl ServerConnection {
 
     /// Writes a request that expects no answer, and returns where it goes and its size.
     pub fn write(&mut self, request: &Request<'_>, out: &mut [u8]) -> Option<(SocketAddr, usize)> {
-        let (Stage::Open(channel), Some((server, cookie))) = (&mut self.stage, self.contact) else {
+        let (ConnectionState::Open(channel), Some((server, cookie))) =
+            (&mut self.state, self.contact)
+        else {
             return None;
         };
         let (mut plain, mut sealed, mut datagram) = ([0; _], [0; _], [0; _]);
@@ -183,46 +189,51 @@ impl ServerConnection {
         contact: (SocketAddr, Cookie),
         key: ServerKey,
     ) {
-        let is_greeting = matches!(self.stage, Stage::Greeting);
-        let is_wrong = self.trusted.is_some_and(|trusted| trusted != key);
+        let awaits_challenge = matches!(self.state, ConnectionState::AwaitingChallenge);
+        let is_wrong = self.trusted_key.is_some_and(|trusted_key| trusted_key != key);
         if version != VERSION || is_wrong {
-            let obstacle =
-                if version == VERSION { Obstacle::WrongKey } else { Obstacle::OtherVersion };
-            self.hearsay = self.hearsay.or(is_greeting.then_some((obstacle, now)));
+            let error = if version == VERSION {
+                ConnectionError::WrongKey
+            } else {
+                ConnectionError::OtherVersion
+            };
+            self.unverified_error =
+                self.unverified_error.or(awaits_challenge.then_some((error, now)));
             return;
         }
         // Of a server's addresses, the first to answer is kept for as long as it does.
-        let is_a_straggler = self.contact.is_some_and(|(ours, _)| ours != contact.0)
+        let is_slower_address = self.contact.is_some_and(|(ours, _)| ours != contact.0)
             && self.unanswered < TRIES_PER_ADDRESS;
-        if self.contact != Some(contact) && !is_a_straggler {
+        if self.contact != Some(contact) && !is_slower_address {
             let is_new_key = std::mem::replace(&mut self.key, key) != key;
-            (self.contact, self.hearsay, self.unanswered) = (Some(contact), None, 0);
-            self.hasten();
-            if is_greeting || is_new_key {
-                self.begin_opening();
+            (self.contact, self.unverified_error, self.unanswered) = (Some(contact), None, 0);
+            self.send_soon();
+            if awaits_challenge || is_new_key {
+                self.begin_handshake();
             }
         }
     }
 
-    fn begin_opening(&mut self) {
+    fn begin_handshake(&mut self) {
         if let Some((opening, noise)) = Opening::new(&self.key, self.entropy.bytes()) {
-            (self.stage, self.id) = (Stage::Opening(opening, noise), self.entropy.u64());
-            self.hasten();
+            (self.state, self.id) = (ConnectionState::Opening(opening, noise), self.entropy.u64());
+            self.send_soon();
         }
     }
 
     fn handle_opened(&mut self, answer: &[u8]) {
-        let Stage::Opening(opening, noise) = std::mem::replace(&mut self.stage, Stage::Greeting)
+        let ConnectionState::Opening(opening, noise) =
+            std::mem::replace(&mut self.state, ConnectionState::AwaitingChallenge)
         else {
             unreachable!("only an opening is answered");
         };
-        self.stage = match opening.finish(answer) {
+        self.state = match opening.finish(answer) {
             Ok(channel) => {
-                (self.trusted, self.unanswered) = (Some(self.key), 0);
-                self.hasten();
-                Stage::Open(channel)
+                (self.trusted_key, self.unanswered) = (Some(self.key), 0);
+                self.send_soon();
+                ConnectionState::Open(channel)
             }
-            Err(opening) => Stage::Opening(opening, noise),
+            Err(opening) => ConnectionState::Opening(opening, noise),
         };
     }
 }

@@ -27,7 +27,7 @@ impl Server {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Login {
+pub struct TurnLogin {
     pub username: String,
     pub password: String,
 }
@@ -36,7 +36,7 @@ pub struct Login {
 pub struct ServerList {
     pub servers: Vec<Server>,
     /// The game's own TURN server.
-    pub relay: Option<(String, Login)>,
+    pub relay: Option<(String, TurnLogin)>,
 }
 
 impl ServerList {
@@ -89,13 +89,14 @@ fn from_hex(text: &str) -> Option<ServerKey> {
 
 /// The password ends at the last `@` and starts at the last colon before it, since the user names
 /// of short-lived credentials have a colon in them.
-fn relay(text: &str) -> Result<(String, Login), Error> {
+fn relay(text: &str) -> Result<(String, TurnLogin), Error> {
     let parts =
         text.rsplit_once('@').and_then(|(login, name)| Some((login.rsplit_once(':')?, name)));
     match parts {
-        Some(((username, password), name)) if username.len() <= 256 => {
-            Ok((name.to_owned(), Login { username: username.into(), password: password.into() }))
-        }
+        Some(((username, password), name)) if username.len() <= 256 => Ok((
+            name.to_owned(),
+            TurnLogin { username: username.into(), password: password.into() },
+        )),
         _ => Err(Error::argument("write relay_address as user:password@host:port")),
     }
 }
@@ -123,7 +124,7 @@ mod tests {
         );
         assert_eq!(
             server_list.relay.unwrap().1,
-            Login { username: "17:ann".into(), password: "p@ss".into() }
+            TurnLogin { username: "17:ann".into(), password: "p@ss".into() }
         );
     }
 

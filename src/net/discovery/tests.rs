@@ -19,9 +19,9 @@ fn credentials(code: Code) -> HostCredentials {
     HostCredentials::new(SECRET, true, Some(RoomClaim { claim: CLAIM, code: Some(code) }))
 }
 
-struct Scene {
+struct Fixture {
     config: Config,
-    reach: Discovery,
+    discovery: Discovery,
     now: Time,
     has_links: bool,
     troubled: bool,
@@ -33,11 +33,11 @@ struct Scene {
     is_returning: bool,
 }
 
-impl Scene {
+impl Fixture {
     fn new(server_address: &str) -> Self {
         let config = Config { server_address: server_address.into(), ..Config::new(2, 2) };
         Self {
-            reach: Discovery::new(&config, Entropy::new([1; 32])),
+            discovery: Discovery::new(&config, Entropy::new([1; 32])),
             config,
             now: Time(0),
             has_links: true,
@@ -57,43 +57,44 @@ impl Scene {
     }
 
     fn in_a_room() -> Self {
-        let mut scene = Self::with_server();
-        scene.reach.gather(scene.now, TOKEN);
-        scene.reach.enter(scene.now, code(), false);
-        scene.run_for(1);
-        scene
+        let mut fixture = Self::with_server();
+        fixture.discovery.gather(fixture.now, TOKEN);
+        fixture.discovery.enter(fixture.now, code(), false);
+        fixture.run_for(1);
+        fixture
     }
 
     fn inherit(&mut self, credentials: &HostCredentials) {
-        self.reach.inherit(self.now, credentials, TOKEN);
+        self.discovery.inherit(self.now, credentials, TOKEN);
     }
 
     fn run_for(&mut self, seconds: u32) -> Vec<DiscoveryEvent> {
-        let (mut news, mut out) = (Vec::new(), [0; MAX_DATAGRAM_SIZE]);
+        let (mut events, mut out) = (Vec::new(), [0; MAX_DATAGRAM_SIZE]);
         for _ in 0..seconds * 20 {
             self.now += CHECK_GAP;
-            while let Some(need) = self.reach.poll_system_request() {
-                if let SystemRequest::Lookup(asker, _) = need {
+            while let Some(request) = self.discovery.poll_system_request() {
+                if let SystemRequest::Lookup(target, _) = request {
                     let addresses = Vec::from_iter(self.is_server_up.then_some(SERVER));
-                    self.reach.handle_answer(self.now, SystemAnswer::Addresses(asker, addresses));
+                    self.discovery
+                        .handle_answer(self.now, SystemAnswer::Addresses(target, addresses));
                 }
             }
             let Self { has_links, troubled, .. } = *self;
             let situation =
                 Situation { calling: !has_links, troubled, has_links, advertisement: None };
-            self.reach.run_timers(self.now, &situation);
-            while let Some((_, size)) = self.reach.poll_transmit(self.now, &mut out) {
+            self.discovery.run_timers(self.now, &situation);
+            while let Some((_, size)) = self.discovery.poll_transmit(self.now, &mut out) {
                 if let (Ok(packet), true) = (rooms::Packet::read(&out[..size]), self.is_server_up) {
                     self.serve(packet);
                 }
             }
-            news.extend(std::iter::from_fn(|| self.reach.poll_news()));
+            events.extend(std::iter::from_fn(|| self.discovery.poll_news()));
         }
-        news
+        events
     }
 
     fn events_in(&mut self, seconds: u32) -> Vec<Event> {
-        let event = |news| match news {
+        let event = |events| match events {
             DiscoveryEvent::Event(event) => Some(event),
             DiscoveryEvent::Failed(failure) => panic!("{failure:?}"),
             _ => None,
@@ -140,64 +141,71 @@ impl Scene {
     fn send(&mut self, id: u64, body: Body<'_>) {
         let mut buffer = [0; _];
         let datagram = rooms::Packet { id, body }.write(&mut buffer);
-        self.reach.handle_datagram(self.now, SERVER, datagram, &mut [0; _], &self.config, || None);
+        self.discovery.handle_datagram(
+            self.now,
+            SERVER,
+            datagram,
+            &mut [0; _],
+            &self.config,
+            || None,
+        );
     }
 }
 
 #[test]
-fn a_guest_inherits_its_room_in_the_same_conversation() {
-    let mut scene = Scene::in_a_room();
-    assert_eq!(scene.reach.credentials(), HostCredentials::default());
-    (0..2).for_each(|_| scene.inherit(&credentials(code())));
-    assert_eq!(scene.events_in(2), [Event::RoomOpened]);
-    assert_eq!(scene.handshakes, 1);
-    assert_eq!(scene.reach.code(Audience::Players).unwrap(), Some(code()));
-    assert_eq!(scene.reach.credentials(), credentials(code()));
+fn a_guest_inherits_its_room_in_the_same_connection() {
+    let mut fixture = Fixture::in_a_room();
+    assert_eq!(fixture.discovery.credentials(), HostCredentials::default());
+    (0..2).for_each(|_| fixture.inherit(&credentials(code())));
+    assert_eq!(fixture.events_in(2), [Event::RoomOpened]);
+    assert_eq!(fixture.handshakes, 1);
+    assert_eq!(fixture.discovery.code(Audience::Players).unwrap(), Some(code()));
+    assert_eq!(fixture.discovery.credentials(), credentials(code()));
 }
 
 #[test]
-fn an_successor_from_outside_the_room_outwaits_a_server_that_is_down_and_then_busy() {
-    let mut scene = Scene { is_server_up: false, ..Scene::with_server() };
-    scene.inherit(&credentials(code()));
-    assert_eq!(scene.events_in(100), [Event::ServerLost]);
-    scene.is_server_up = true;
-    scene.refusal = Some(Refusal::Busy);
-    assert_eq!(scene.events_in(30), []);
-    scene.refusal = None;
-    assert_eq!(scene.events_in(11), [Event::RoomOpened]);
+fn a_successor_from_outside_the_room_outwaits_a_server_that_is_down_and_then_busy() {
+    let mut fixture = Fixture { is_server_up: false, ..Fixture::with_server() };
+    fixture.inherit(&credentials(code()));
+    assert_eq!(fixture.events_in(100), [Event::ServerLost]);
+    fixture.is_server_up = true;
+    fixture.refusal = Some(Refusal::Busy);
+    assert_eq!(fixture.events_in(30), []);
+    fixture.refusal = None;
+    assert_eq!(fixture.events_in(11), [Event::RoomOpened]);
 }
 
 #[test]
-fn an_successor_opens_no_room_on_a_server_with_another_tag() {
-    let mut scene = Scene::with_server();
-    scene.inherit(&credentials(Code(code().0.map(|byte| !byte))));
-    assert_eq!(scene.events_in(60), [Event::ServerLost]);
+fn a_successor_opens_no_room_on_a_server_with_another_tag() {
+    let mut fixture = Fixture::with_server();
+    fixture.inherit(&credentials(Code(code().0.map(|byte| !byte))));
+    assert_eq!(fixture.events_in(60), [Event::ServerLost]);
 }
 
 #[test]
-fn an_successor_with_no_server_has_invites_and_passes_the_whole_credentials_on() {
-    let mut scene = Scene::new("");
-    scene.inherit(&credentials(code()));
-    assert_eq!(scene.events_in(3), []);
-    assert!(scene.reach.code(Audience::Players).is_err());
-    let invite = scene.reach.invite(scene.now, Audience::Players).unwrap().unwrap();
-    assert!(matches!(invite.kind, Kind::Players(SECRET)) && invite.candidates.token == TOKEN);
-    assert_eq!(scene.reach.credentials(), credentials(code()));
+fn a_successor_with_no_server_has_invites_and_passes_the_whole_credentials_on() {
+    let mut fixture = Fixture::new("");
+    fixture.inherit(&credentials(code()));
+    assert_eq!(fixture.events_in(3), []);
+    assert!(fixture.discovery.code(Audience::Players).is_err());
+    let invite = fixture.discovery.invite(fixture.now, Audience::Players).unwrap().unwrap();
+    assert!(matches!(invite.kind, InviteKind::Players(SECRET)) && invite.candidates.token == TOKEN);
+    assert_eq!(fixture.discovery.credentials(), credentials(code()));
 }
 
 #[test]
-fn a_returner_asks_until_it_is_let_in_and_is_a_plain_guest_once_it_is_back() {
-    let mut scene =
-        Scene { has_links: false, refusal: Some(Refusal::Closed), ..Scene::with_server() };
-    scene.reach.gather(scene.now, TOKEN);
-    scene.reach.come_back(scene.now, code());
-    assert!(scene.run_for(100).is_empty());
-    scene.refusal = None;
+fn a_rejoiner_asks_until_it_is_let_in_and_is_a_plain_guest_once_it_is_back() {
+    let mut fixture =
+        Fixture { has_links: false, refusal: Some(Refusal::Closed), ..Fixture::with_server() };
+    fixture.discovery.gather(fixture.now, TOKEN);
+    fixture.discovery.come_back(fixture.now, code());
+    assert!(fixture.run_for(100).is_empty());
+    fixture.refusal = None;
     assert!(
-        matches!(scene.run_for(1)[..], [DiscoveryEvent::Secret(SECRET), DiscoveryEvent::Entered])
-            && scene.is_returning
+        matches!(fixture.run_for(1)[..], [DiscoveryEvent::Secret(SECRET), DiscoveryEvent::Entered])
+            && fixture.is_returning
     );
-    scene.has_links = true;
-    scene.run_for(11);
-    assert!(!scene.is_returning);
+    fixture.has_links = true;
+    fixture.run_for(11);
+    assert!(!fixture.is_returning);
 }

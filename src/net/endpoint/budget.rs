@@ -11,37 +11,37 @@ use crate::format::wire::bulk::Echo;
 /// Repeats stay off for this long after a queue is seen. If that comes back as soon as they do, it
 /// is our own, and they stay off four times as long.
 const FIRST_HOLD: Micros = Micros::from_ms(1000);
-const LONGEST_HOLD: Micros = Micros::from_ms(256_000);
-const RELAPSE: Micros = Micros::from_ms(2000);
+const MAX_HOLD: Micros = Micros::from_ms(256_000);
+const RECURRENCE_WINDOW: Micros = Micros::from_ms(2000);
 
 /// A slower game's tick is split into turns no longer than this.
-const LONGEST_TURN: Micros = Micros::from_ms(17);
+const MAX_BURST_INTERVAL: Micros = Micros::from_ms(17);
 /// With no input for this long, there is none to make way for.
 const IDLE: Micros = Micros::from_ms(1100);
 /// What the link carries in a turn, in bytes: as first assumed, and at the least and the most.
 const FIRST_CAPACITY: usize = 640;
-const LEAST_CAPACITY: usize = 160;
-const MOST_CAPACITY: usize = 256 * 1024;
+const MIN_CAPACITY: usize = 160;
+const MAX_CAPACITY: usize = 256 * 1024;
 /// A smaller datagram would be mostly headers.
-pub const LEAST_DATAGRAM: usize = 256;
+pub const MIN_BULK_DATAGRAM: usize = 256;
 /// Bursts whose ends go unanswered for this long overflow a queue too short to show in the times.
-const ECHO_PATIENCE: Micros = Micros::from_ms(1500);
+const ECHO_TIMEOUT: Micros = Micros::from_ms(1500);
 
 /// How much of the link's speed bulk takes, in percent, and by what factor it may grow in a round trip.
 #[derive(Clone, Copy)]
-struct Manner {
+struct BulkPolicy {
     share: usize,
     growth: usize,
 }
 
-const BESIDE_INPUT: Manner = Manner { share: 60, growth: 2 };
-const ALONE: Manner = Manner { share: 94, growth: 3 };
+const BESIDE_INPUT: BulkPolicy = BulkPolicy { share: 60, growth: 2 };
+const ALONE: BulkPolicy = BulkPolicy { share: 94, growth: 3 };
 
 pub struct Budget {
     queued: bool,
     hold: Micros,
     held_until: Time,
-    turn: Micros,
+    interval: Micros,
     last_input: Time,
     /// When the last burst began, and when the next may.
     burst_began: Time,
@@ -63,7 +63,7 @@ impl Budget {
             queued: false,
             hold: FIRST_HOLD,
             held_until: Time::LONG_AGO,
-            turn: period / (period.0 as u64).div_ceil(LONGEST_TURN.0 as u64) as i64,
+            interval: period / (period.0 as u64).div_ceil(MAX_BURST_INTERVAL.0 as u64) as i64,
             last_input: Time::LONG_AGO,
             burst_began: Time::LONG_AGO,
             burst_at: Time::LONG_AGO,
@@ -79,8 +79,8 @@ impl Budget {
     /// Says whether most links show a queue. Returns whether repeats are to give way.
     pub fn handle_queue(&mut self, now: Time, queued: bool) -> bool {
         if queued && now >= self.held_until {
-            let is_relapse = now - self.held_until < RELAPSE;
-            self.hold = if is_relapse { (self.hold * 4).min(LONGEST_HOLD) } else { FIRST_HOLD };
+            let has_recurred = now - self.held_until < RECURRENCE_WINDOW;
+            self.hold = if has_recurred { (self.hold * 4).min(MAX_HOLD) } else { FIRST_HOLD };
         }
         if queued {
             self.held_until = now + self.hold;
@@ -91,34 +91,34 @@ impl Budget {
 
     pub fn handle_new_input(&mut self, now: Time) {
         self.last_input = now;
-        if now - self.burst_began >= self.turn / 2 {
+        if now - self.burst_began >= self.interval / 2 {
             self.burst_at = now;
             self.end_burst();
         }
     }
 
     pub fn handle_echo(&mut self, now: Time, Echo { burst, waited }: Echo) {
-        let (burst, manner) = (burst as usize, self.manner(now));
-        let measured =
-            (burst as u64 * self.turn.0 as u64 / waited.0.max(1) as u64).min(MOST_CAPACITY as u64);
+        let (burst, policy) = (burst as usize, self.policy(now));
+        let measured = (burst as u64 * self.interval.0 as u64 / waited.0.max(1) as u64)
+            .min(MAX_CAPACITY as u64);
         // A small burst that met no queue says only that a somewhat larger one is safe.
-        let safe = self.capacity().max(burst.saturating_mul(manner.growth * 100) / manner.share);
+        let safe = self.capacity().max(burst.saturating_mul(policy.growth * 100) / policy.share);
         self.capacities.rotate_right(1);
-        self.capacities[0] = safe.min(measured as usize).max(LEAST_CAPACITY);
+        self.capacities[0] = safe.min(measured as usize).max(MIN_CAPACITY);
         self.unanswered_since = None;
     }
 
     /// When bulk may next be sent.
     pub fn deadline(&self) -> Time {
-        if self.credit >= LEAST_DATAGRAM { Time::LONG_AGO } else { self.burst_at }
+        if self.credit >= MIN_BULK_DATAGRAM { Time::LONG_AGO } else { self.burst_at }
     }
 
     /// There is bulk to send. Returns how many bytes of it may go now, headers included.
     pub fn poll_credit(&mut self, now: Time) -> Option<usize> {
-        if self.credit < LEAST_DATAGRAM && now >= self.burst_at {
+        if self.credit < MIN_BULK_DATAGRAM && now >= self.burst_at {
             self.begin_burst(now);
         }
-        (self.credit >= LEAST_DATAGRAM).then_some(self.credit)
+        (self.credit >= MIN_BULK_DATAGRAM).then_some(self.credit)
     }
 
     /// Once for each burst: when the next will begin at the latest.
@@ -128,7 +128,7 @@ impl Budget {
 
     /// The size of the burst, if a datagram of this size ends it.
     pub fn mark_for(&self, size: usize) -> Option<u32> {
-        (self.credit < size + LEAST_DATAGRAM).then_some((self.spent + size) as u32)
+        (self.credit < size + MIN_BULK_DATAGRAM).then_some((self.spent + size) as u32)
     }
 
     pub fn spend(&mut self, now: Time, size: usize, marked: bool) {
@@ -141,31 +141,31 @@ impl Budget {
     }
 
     /// A datagram has gone that is not bulk.
-    pub fn make_way_for(&mut self, size: usize) {
+    pub fn handle_other_sent(&mut self, size: usize) {
         self.largest_other[0] = self.largest_other[0].max(size);
     }
 
     /// What is left of a burst is not kept, since it could hold up the next input.
     pub fn end_burst(&mut self) {
-        self.credit = self.credit.min(LEAST_DATAGRAM - 1);
+        self.credit = self.credit.min(MIN_BULK_DATAGRAM - 1);
     }
 
     fn begin_burst(&mut self, now: Time) {
         // A little longer than a turn, so that the input comes first if it is due.
-        let next_chance = |since: Time| since + self.turn * 5 / 4;
-        if now > self.last_input + self.turn / 4 && now < next_chance(self.last_input) {
+        let next_chance = |since: Time| since + self.interval * 5 / 4;
+        if now > self.last_input + self.interval / 4 && now < next_chance(self.last_input) {
             self.burst_at = next_chance(self.last_input);
             return;
         }
-        self.burst_at = if self.is_idle(now) { now + self.turn } else { next_chance(now) };
-        if self.unanswered_since.take_if(|since| now - *since > ECHO_PATIENCE).is_some() {
-            self.capacities = [(self.capacity() / 2).max(LEAST_CAPACITY); _];
+        self.burst_at = if self.is_idle(now) { now + self.interval } else { next_chance(now) };
+        if self.unanswered_since.take_if(|since| now - *since > ECHO_TIMEOUT).is_some() {
+            self.capacities = [(self.capacity() / 2).max(MIN_CAPACITY); _];
         }
-        let share = self.manner(now).share / if self.queued { 2 } else { 1 };
+        let share = self.policy(now).share / if self.queued { 2 } else { 1 };
         (self.burst_began, self.is_new_burst) = (now, true);
         // What goes in every turn is in the measure already. A probe of the path's size is not.
         let [latest, usual] = self.largest_other;
-        let unusual = latest.saturating_sub(usual + LEAST_DATAGRAM);
+        let unusual = latest.saturating_sub(usual + MIN_BULK_DATAGRAM);
         self.largest_other = [0, latest];
         self.credit += (self.capacity() * share / 100).saturating_sub(unusual);
         self.spent = 0;
@@ -179,7 +179,7 @@ impl Budget {
         now - self.last_input > IDLE
     }
 
-    fn manner(&self, now: Time) -> Manner {
+    fn policy(&self, now: Time) -> BulkPolicy {
         if self.is_idle(now) { ALONE } else { BESIDE_INPUT }
     }
 }
@@ -188,11 +188,11 @@ impl Budget {
 mod tests {
     use super::*;
 
-    const TURN: Micros = Micros(16_000);
+    const INTERVAL: Micros = Micros(16_000);
 
     #[test]
     fn repeats_stay_off_for_longer_each_time_that_they_bring_the_queue_back() {
-        let (mut budget, mut now) = (Budget::new(TURN), Time(0));
+        let (mut budget, mut now) = (Budget::new(INTERVAL), Time(0));
         let holds = [0, 1, 1, 5].map(|calm_s| {
             now += Micros::from_ms(1000 * calm_s);
             assert!(budget.handle_queue(now, true));
@@ -207,13 +207,13 @@ mod tests {
 
     /// The bursts on a link that carries 20,000 bytes a turn, with echoes five turns later.
     fn bursts(with_input: bool) -> Vec<usize> {
-        let (mut budget, mut bursts) = (Budget::new(TURN), Vec::<usize>::new());
-        for turn in 0..60 {
-            let now = Time(0) + TURN * turn;
+        let (mut budget, mut bursts) = (Budget::new(INTERVAL), Vec::<usize>::new());
+        for interval in 0..60 {
+            let now = Time(0) + INTERVAL * interval;
             if let Some(burst) = bursts.iter().rev().nth(4) {
                 budget.handle_echo(
                     now,
-                    Echo { burst: *burst as u32, waited: TURN * *burst as i64 / 20_000 },
+                    Echo { burst: *burst as u32, waited: INTERVAL * *burst as i64 / 20_000 },
                 );
             }
             with_input.then(|| budget.handle_new_input(now));
@@ -237,7 +237,7 @@ mod tests {
 
     #[test]
     fn bulk_that_turns_up_between_two_inputs_waits_for_the_next() {
-        let mut budget = Budget::new(TURN);
+        let mut budget = Budget::new(INTERVAL);
         budget.handle_new_input(Time(0));
         assert_eq!(budget.poll_credit(Time(10_000)), None);
         budget.handle_new_input(Time(16_000));

@@ -16,12 +16,12 @@ const SLOW_HELLO_GAP: Micros = Micros::from_ms(500);
 const REDIAL_AFTER: Micros = Micros::from_ms(1000);
 /// Anyone who saw a hello can forge a plain refusal. So it is believed only once this many hellos
 /// have met one, and no welcome has come for this long.
-const REFUSALS_TO_BELIEVE: u32 = 3;
+const MIN_PLAIN_REFUSALS: u32 = 3;
 const REFUSAL_GRACE: Micros = Micros::from_ms(900);
 const MAX_KEPT_ROUTES: usize = 32;
 
 /// Plain refusals that have come since the last welcome.
-struct Hearsay {
+struct PlainRefusals {
     why: Mismatch,
     since: Time,
     count: u32,
@@ -29,7 +29,7 @@ struct Hearsay {
     hellos: u32,
 }
 
-pub enum Reply {
+pub enum DialReply {
     Accepted(Introduction, Cipher),
     Refused(Mismatch),
     Advised(Terms),
@@ -46,13 +46,13 @@ pub struct Dial {
     /// The rounds of hellos so far.
     hellos: u32,
     send_at: Time,
-    hearsay: Option<Hearsay>,
+    plain_refusals: Option<PlainRefusals>,
 }
 
 impl Dial {
     pub fn new(hello: Hello, routes: Vec<Route>) -> Self {
         let (kept, send_at) = (routes.len(), Time::LONG_AGO);
-        Self { hello, routes, kept, call: None, hellos: 0, send_at, hearsay: None }
+        Self { hello, routes, kept, call: None, hellos: 0, send_at, plain_refusals: None }
     }
 
     /// Starts over by the same routes, with other words.
@@ -120,16 +120,16 @@ impl Dial {
     }
 
     /// `None` unless the welcome answers this dial's hello.
-    pub fn handle_welcome(&mut self, now: Time, noise: &[u8]) -> Option<Reply> {
+    pub fn handle_welcome(&mut self, now: Time, noise: &[u8]) -> Option<DialReply> {
         let (peer_slot, welcome) = self.call.as_mut()?.read_welcome(noise)?;
         let call = self.call.take()?;
         self.send_at = now + REDIAL_AFTER;
-        self.hearsay = None;
+        self.plain_refusals = None;
         Some(match welcome {
-            Welcome::Accepted(peer) => Reply::Accepted(peer, call.into_cipher(peer_slot)?),
-            Welcome::Refused(why) => Reply::Refused(why),
-            Welcome::Referred(leader) => Reply::Referred(leader),
-            Welcome::Advised(terms) => Reply::Advised(terms),
+            Welcome::Accepted(peer) => DialReply::Accepted(peer, call.into_cipher(peer_slot)?),
+            Welcome::Refused(why) => DialReply::Refused(why),
+            Welcome::Referred(leader) => DialReply::Referred(leader),
+            Welcome::Advised(terms) => DialReply::Advised(terms),
         })
     }
 
@@ -139,21 +139,23 @@ impl Dial {
             return;
         }
         let hellos = self.hellos;
-        match &mut self.hearsay {
-            Some(hearsay) if hearsay.why == why => {
-                hearsay.count += u32::from(std::mem::replace(&mut hearsay.hellos, hellos) != hellos)
+        match &mut self.plain_refusals {
+            Some(plain_refusals) if plain_refusals.why == why => {
+                plain_refusals.count +=
+                    u32::from(std::mem::replace(&mut plain_refusals.hellos, hellos) != hellos)
             }
-            other => *other = Some(Hearsay { why, since: now, count: 1, hellos }),
+            other => *other = Some(PlainRefusals { why, since: now, count: 1, hellos }),
         }
     }
 
     /// A plain refusal that has become certain enough.
     pub fn poll_refusal(&mut self, now: Time) -> Option<Mismatch> {
-        let is_certain =
-            |it: &mut Hearsay| it.count >= REFUSALS_TO_BELIEVE && now - it.since >= REFUSAL_GRACE;
-        let hearsay = self.hearsay.take_if(is_certain)?;
+        let is_certain = |it: &mut PlainRefusals| {
+            it.count >= MIN_PLAIN_REFUSALS && now - it.since >= REFUSAL_GRACE
+        };
+        let plain_refusals = self.plain_refusals.take_if(is_certain)?;
         self.send_at = now + REDIAL_AFTER;
-        Some(hearsay.why)
+        Some(plain_refusals.why)
     }
 }
 
@@ -183,7 +185,7 @@ mod tests {
     }
 
     #[test]
-    fn kept_routes_are_bounded_and_never_crowd_out_a_candidate_exchange() {
+    fn kept_routes_are_bounded_and_never_crowd_out_candidates() {
         let mut dial = Dial::new(hello(), Vec::new());
         (0..100).for_each(|number| dial.keep_route(Route::External(number / 2)));
         assert_eq!(dial.routes(), routes(&Vec::from_iter(0..32)));

@@ -2,8 +2,8 @@
 //! two sides say of their seats, but leaves it to the session to judge that.
 
 use super::DatagramQueue;
-use super::dial::{Dial, Reply};
-use super::keys::{Keys, Opens, token_of};
+use super::dial::{Dial, DialReply};
+use super::keys::{Access, Keys, token_of};
 use super::noise::{self, Answer, Call};
 use super::pending_links::{PendingLink, PendingLinks};
 use crate::api::config::Key;
@@ -55,7 +55,7 @@ pub enum Verdict {
 }
 
 /// What came of a handshake datagram.
-pub enum Progress {
+pub enum HandshakeOutcome {
     Rejected,
     Nothing,
     Caller(Caller),
@@ -180,24 +180,26 @@ impl Handshakes {
         preamble: Preamble,
         rest: &[u8],
         outbox: &mut DatagramQueue,
-    ) -> Progress {
+    ) -> HandshakeOutcome {
         if self.bound.values().any(|token| *token == preamble.token) {
-            return Progress::Nothing;
+            return HandshakeOutcome::Nothing;
         } else if let Some(welcome) = self.pending_links.welcome_for(&route, rest) {
             outbox.push(now, route, welcome);
-            return Progress::Nothing;
+            return HandshakeOutcome::Nothing;
         }
         // A stranger is never sent more than it sent, and our own hello may be reflected to us.
         let too_short = Preamble::SIZE + rest.len() < Packet::REFUSAL_SIZE;
         if too_short || preamble.token == self.token || self.hello_credit > now {
-            return Progress::Rejected;
+            return HandshakeOutcome::Rejected;
         }
         let why = if preamble.version == PROTOCOL_VERSION {
-            let Some(noise) = noise::undamaged(preamble, rest) else { return Progress::Rejected };
+            let Some(noise) = noise::undamaged(preamble, rest) else {
+                return HandshakeOutcome::Rejected;
+            };
             self.charge_for_hello(now);
             match self.read_hello(&route, preamble, noise) {
                 Some(answer) => {
-                    return Progress::Caller(Caller { answer, route, noise: rest.into() });
+                    return HandshakeOutcome::Caller(Caller { answer, route, noise: rest.into() });
                 }
                 None => Mismatch::new(MismatchKind::Key, 0, 0),
             }
@@ -213,7 +215,7 @@ impl Handshakes {
         }
         .write(&mut Writer::new(&mut refusal));
         outbox.push(now, route, &refusal);
-        Progress::TurnedAway(route, why)
+        HandshakeOutcome::TurnedAway(route, why)
     }
 
     fn charge_for_hello(&mut self, now: Time) {
@@ -221,12 +223,12 @@ impl Handshakes {
     }
 
     fn read_hello(&mut self, route: &Route, preamble: Preamble, noise: &[u8]) -> Option<Answer> {
-        self.keys.accepted().iter().find_map(|(key, opens)| {
-            Answer::new(key, preamble, noise, &mut self.entropy).filter(|answer| match opens {
-                Opens::Seats => true,
-                Opens::SpectatorsPlaces => answer.hello().is_spectators(),
-                Opens::Fellowship => route.is_forwarded(),
-                Opens::Tickets => answer.hello().from.ticket.is_some(),
+        self.keys.accepted().iter().find_map(|(key, access)| {
+            Answer::new(key, preamble, noise, &mut self.entropy).filter(|answer| match access {
+                Access::Seats => true,
+                Access::Spectating => answer.hello().is_spectators(),
+                Access::GuestToGuest => route.is_forwarded(),
+                Access::Rejoining => answer.hello().from.ticket.is_some(),
             })
         })
     }
@@ -239,13 +241,13 @@ impl Handshakes {
         route: Route,
         preamble: Preamble,
         outbox: &mut DatagramQueue,
-    ) -> Progress {
+    ) -> HandshakeOutcome {
         if preamble != Preamble::ours(self.token) {
-            return Progress::Rejected;
+            return HandshakeOutcome::Rejected;
         } else if self.dials.get(PeerId::HOST).is_some_and(Dial::is_calling) {
             self.send_hello(now, PeerId::HOST, route, outbox);
         }
-        Progress::Nothing
+        HandshakeOutcome::Nothing
     }
 
     pub fn answer(
@@ -285,25 +287,25 @@ impl Handshakes {
         preamble: Preamble,
         noise: &[u8],
         outbox: &mut DatagramQueue,
-    ) -> Progress {
+    ) -> HandshakeOutcome {
         if preamble != Preamble::ours(self.token) {
-            return Progress::Rejected;
+            return HandshakeOutcome::Rejected;
         }
         let mut dials = self.dials.iter_mut();
         let reply = dials.find_map(|(peer, dial)| Some((peer, dial.handle_welcome(now, noise)?)));
         drop(dials);
         match reply {
-            Some((dialled, Reply::Accepted(peer, cipher))) => {
+            Some((dialled, DialReply::Accepted(peer, cipher))) => {
                 let (named, came) = (self.dials[dialled].routes(), (route, noise.len()));
                 let pending_link = PendingLink::dialler(dialled, named, came, peer, cipher);
                 self.pending_links.add(pending_link, &mut self.entropy);
                 self.pending_links.run_timers(now, outbox);
-                Progress::Nothing
+                HandshakeOutcome::Nothing
             }
-            Some((dialled, Reply::Refused(why))) => Progress::RefusedBy(dialled, why),
-            Some((_, Reply::Referred(leader))) => Progress::Referred(leader),
-            Some((_, Reply::Advised(terms))) => Progress::Advised(terms),
-            None => Progress::Nothing,
+            Some((dialled, DialReply::Refused(why))) => HandshakeOutcome::RefusedBy(dialled, why),
+            Some((_, DialReply::Referred(leader))) => HandshakeOutcome::Referred(leader),
+            Some((_, DialReply::Advised(terms))) => HandshakeOutcome::Advised(terms),
+            None => HandshakeOutcome::Nothing,
         }
     }
 
@@ -314,22 +316,22 @@ impl Handshakes {
         route: &Route,
         preamble: Preamble,
         kind: MismatchKind,
-    ) -> Progress {
+    ) -> HandshakeOutcome {
         let why = match (kind, preamble.version) {
-            _ if preamble.token != self.token => return Progress::Rejected,
+            _ if preamble.token != self.token => return HandshakeOutcome::Rejected,
             (MismatchKind::Key, PROTOCOL_VERSION) => Mismatch::new(kind, 0, 0),
             // It is our own version, so it has answered a damaged copy.
-            (_, PROTOCOL_VERSION) => return Progress::Rejected,
+            (_, PROTOCOL_VERSION) => return HandshakeOutcome::Rejected,
             (MismatchKind::ProtocolVersion, theirs) => version_mismatch(theirs),
-            _ => return Progress::Rejected,
+            _ => return HandshakeOutcome::Rejected,
         };
         // A machine with several addresses may answer from another than the one dialled.
         let only_one = self.dials.len() == 1;
         match self.dials.values_mut().find(|dial| only_one || dial.routes().contains(route)) {
             Some(dial) => dial.handle_plain_refusal(now, route, why),
-            None => return Progress::Rejected,
+            None => return HandshakeOutcome::Rejected,
         }
-        Progress::Nothing
+        HandshakeOutcome::Nothing
     }
 
     /// Sends the hellos and proofs that are due. Returns a refusal that has become certain.

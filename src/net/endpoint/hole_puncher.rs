@@ -6,7 +6,7 @@ use crate::common::units::{Micros, Time};
 use crate::format::wire::packet::{Packet, Preamble};
 use crate::format::wire::{Route, Writer};
 
-const MAX_EXPECTED: usize = 48;
+const MAX_TARGETS: usize = 48;
 /// The first rounds are quick, and all of them take about ten seconds.
 const QUICK_ROUNDS: u8 = 10;
 const ROUNDS: u8 = 28;
@@ -16,7 +16,7 @@ const SLOW_GAP: Micros = Micros::from_ms(500);
 const PUNCH_COST: Micros = Micros::from_ms(10);
 const PUNCH_BURST: Micros = Micros::from_ms(200);
 
-struct Expected {
+struct PunchTarget {
     token: u64,
     routes: Vec<Route>,
     rounds: u8,
@@ -24,29 +24,29 @@ struct Expected {
 }
 
 pub struct HolePuncher {
-    expected: Vec<Expected>,
+    targets: Vec<PunchTarget>,
     credit: Time,
 }
 
 impl HolePuncher {
     pub fn new() -> Self {
-        Self { expected: Vec::new(), credit: Time::LONG_AGO }
+        Self { targets: Vec::new(), credit: Time::LONG_AGO }
     }
 
     pub fn expect(&mut self, now: Time, token: u64, routes: Vec<Route>) {
         self.forget(token);
-        if self.expected.len() == MAX_EXPECTED {
-            self.expected.remove(0);
+        if self.targets.len() == MAX_TARGETS {
+            self.targets.remove(0);
         }
-        self.expected.push(Expected { token, routes, rounds: 0, punch_at: now });
+        self.targets.push(PunchTarget { token, routes, rounds: 0, punch_at: now });
     }
 
     pub fn forget(&mut self, token: u64) {
-        self.expected.retain(|it| it.token != token);
+        self.targets.retain(|it| it.token != token);
     }
 
     pub fn run_timers(&mut self, now: Time, outbox: &mut DatagramQueue) {
-        while let Some(next) = self.expected.iter_mut().min_by_key(|it| it.punch_at)
+        while let Some(next) = self.targets.iter_mut().min_by_key(|it| it.punch_at)
             && now >= next.punch_at.max(self.credit)
         {
             let mut punch = [0; Packet::PUNCH_SIZE];
@@ -57,7 +57,7 @@ impl HolePuncher {
                 self.credit.max(now - PUNCH_BURST) + PUNCH_COST * next.routes.len() as i64;
             next.rounds += 1;
             next.punch_at = now + if next.rounds < QUICK_ROUNDS { QUICK_GAP } else { SLOW_GAP };
-            self.expected.retain(|it| it.rounds < ROUNDS);
+            self.targets.retain(|it| it.rounds < ROUNDS);
         }
     }
 }
@@ -66,7 +66,7 @@ impl HolePuncher {
 mod tests {
     use super::*;
 
-    fn hole_puncher_in(seconds: i64, callers: u64) -> usize {
+    fn punches_in(seconds: i64, callers: u64) -> usize {
         let (mut hole_puncher, mut outbox) = (HolePuncher::new(), DatagramQueue::new(64, 1 << 14));
         (0..callers).for_each(|it| hole_puncher.expect(Time(0), it, vec![Route::External(it); 2]));
         let turn = |now| {
@@ -77,8 +77,8 @@ mod tests {
     }
 
     #[test]
-    fn hole_puncher_are_bounded_in_number_and_in_rate() {
-        assert_eq!(hole_puncher_in(60, 1), 2 * usize::from(ROUNDS));
-        assert_eq!(hole_puncher_in(2, 100), 220);
+    fn punches_are_bounded_in_number_and_in_rate() {
+        assert_eq!(punches_in(60, 1), 2 * usize::from(ROUNDS));
+        assert_eq!(punches_in(2, 100), 220);
     }
 }

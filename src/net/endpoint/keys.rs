@@ -42,25 +42,25 @@ fn combine(key: &Key, secret: &Secret) -> Key {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Opens {
+pub enum Access {
     Seats,
-    SpectatorsPlaces,
+    Spectating,
     /// Only for guests that the host introduces.
-    Fellowship,
+    GuestToGuest,
     /// Only for callers with a ticket.
-    Tickets,
+    Rejoining,
 }
 
 /// What callers may have where no secret is demanded.
-fn without_secret(own: &Key) -> [(Key, Opens); 2] {
-    [(*own, Opens::Seats), (derive_spectator_key(own), Opens::SpectatorsPlaces)]
+fn without_secret(own: &Key) -> [(Key, Access); 2] {
+    [(*own, Access::Seats), (derive_spectator_key(own), Access::Spectating)]
 }
 
 pub struct Keys {
     own: Key,
     dialling: Key,
     /// What callers may have, the likeliest first.
-    accepted: Vec<(Key, Opens)>,
+    accepted: Vec<(Key, Access)>,
     has_inherited: bool,
 }
 
@@ -75,10 +75,10 @@ impl Keys {
     pub fn offer(&mut self, secret: &Secret) {
         let spectators = derive_spectator_secret(secret);
         let offered = [
-            (combine(&self.own, secret), Opens::Seats),
+            (combine(&self.own, secret), Access::Seats),
             // Where the game has no key, its spectators have none to derive theirs from.
-            (combine(&self.own, &spectators), Opens::SpectatorsPlaces),
-            (combine(&derive_spectator_key(&self.own), &spectators), Opens::SpectatorsPlaces),
+            (combine(&self.own, &spectators), Access::Spectating),
+            (combine(&derive_spectator_key(&self.own), &spectators), Access::Spectating),
         ];
         self.accepted.splice(..0, offered);
     }
@@ -93,8 +93,8 @@ impl Keys {
     /// host, and has reached us only because homes use the same private addresses.
     pub fn expect_returners(&mut self, credentials: &HostCredentials) {
         let Some(secret) = credentials.secret() else { return };
-        self.accepted.retain(|(_, opens)| *opens != Opens::Tickets);
-        self.accepted.push((combine(&self.own, &secret), Opens::Tickets));
+        self.accepted.retain(|(_, access)| *access != Access::Rejoining);
+        self.accepted.push((combine(&self.own, &secret), Access::Rejoining));
         self.has_inherited = true;
     }
 
@@ -106,9 +106,9 @@ impl Keys {
         let serves_spectators = self.own != Key::default() && self.accepted.contains(&plain[1]);
         self.demand(&secret);
         if credentials.demands_secret() {
-            self.accepted.push((self.own, Opens::Fellowship));
+            self.accepted.push((self.own, Access::GuestToGuest));
             if serves_spectators {
-                self.accepted.extend(plain.map(|(key, _)| (key, Opens::SpectatorsPlaces)));
+                self.accepted.extend(plain.map(|(key, _)| (key, Access::Spectating)));
             }
         } else {
             self.accepted.extend(plain);
@@ -123,7 +123,7 @@ impl Keys {
         if self.own == Key::default() && !self.has_inherited {
             // Or anyone could watch through us a match that takes a secret to watch.
             self.accepted.clear();
-            self.accepted.push((self.own, Opens::Fellowship));
+            self.accepted.push((self.own, Access::GuestToGuest));
         }
     }
 
@@ -132,14 +132,14 @@ impl Keys {
         if route.is_forwarded() { &self.own } else { &self.dialling }
     }
 
-    pub fn accepted(&self) -> &[(Key, Opens)] {
+    pub fn accepted(&self) -> &[(Key, Access)] {
         &self.accepted
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Opens::{Fellowship, Seats, SpectatorsPlaces};
+    use super::Access::{GuestToGuest, Seats, Spectating};
     use super::*;
 
     const SECRET: Secret = [5; _];
@@ -151,12 +151,12 @@ mod tests {
         keys
     }
 
-    fn opened_by(keys: &Keys, key: Key) -> Vec<Opens> {
-        keys.accepted().iter().filter(|(it, _)| *it == key).map(|(_, opens)| *opens).collect()
+    fn opened_by(keys: &Keys, key: Key) -> Vec<Access> {
+        keys.accepted().iter().filter(|(it, _)| *it == key).map(|(_, access)| *access).collect()
     }
 
     #[test]
-    fn an_successor_of_a_discoverable_host_accepts_what_that_did() {
+    fn a_successor_of_a_discoverable_host_accepts_what_that_did() {
         for own in [Key::default(), [1; _]] {
             let mut host = Keys::new(own);
             host.offer(&SECRET);
@@ -168,9 +168,9 @@ mod tests {
     fn where_the_secret_is_demanded_the_games_key_alone_opens_no_seat() {
         let (own, keys) = ([1; _], successor([1; _], true));
         assert_eq!(opened_by(&keys, combine(&own, &SECRET)), [Seats]);
-        assert_eq!(opened_by(&keys, own), [Fellowship, SpectatorsPlaces]);
-        assert_eq!(opened_by(&keys, derive_spectator_key(&own)), [SpectatorsPlaces]);
-        assert_eq!(opened_by(&successor(Key::default(), true), Key::default()), [Fellowship]);
+        assert_eq!(opened_by(&keys, own), [GuestToGuest, Spectating]);
+        assert_eq!(opened_by(&keys, derive_spectator_key(&own)), [Spectating]);
+        assert_eq!(opened_by(&successor(Key::default(), true), Key::default()), [GuestToGuest]);
     }
 
     #[test]

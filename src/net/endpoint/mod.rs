@@ -17,7 +17,7 @@ use std::collections::VecDeque;
 
 use budget::Budget;
 use candidate_exchange::CandidateExchange;
-use handshakes::Progress;
+use handshakes::HandshakeOutcome;
 pub use handshakes::{Caller, Handshakes, Verdict};
 use hole_puncher::HolePuncher;
 pub use pending_links::PendingLink;
@@ -36,8 +36,8 @@ use crate::format::wire::handshake::Terms;
 use crate::format::wire::packet::{Packet, SLOTS};
 use crate::format::wire::payload::OutOfBand;
 use crate::net::link::{
-    Activity, Allowance, Arrival, Delivery, Feed, Link, Opened, Outgoing, Paths, Say, Scratch,
-    Uplink,
+    Activity, Arrival, BulkAllowance, Delivery, Feed, Link, Opened, Outgoing, PathRole, Paths,
+    SendBuffers, Uplink,
 };
 
 /// How long last words are resent unasked.
@@ -55,7 +55,7 @@ const TROUBLED_AFTER: Micros = Micros::from_ms(400);
 /// The hellos or knocks that may wait to go at once, beyond one to each peer.
 const SPARE_HANDSHAKES: usize = 28;
 /// A ticket adds this many to a room's.
-const TICKETS_ROUTES: usize = crate::format::wire::ticket::MAX_ROUTES;
+const TICKET_ROUTES: usize = crate::format::wire::ticket::MAX_ROUTES;
 
 /// The IPv4 and UDP headers, which take their share of a link.
 const HEADER_SIZE: usize = 28;
@@ -114,7 +114,7 @@ pub struct Endpoint {
     budget: Budget,
     /// The link that last sent bulk. They take turns.
     last_bulk: LinkId,
-    scratch: Scratch,
+    buffers: SendBuffers,
     period: Micros,
     entropy: Entropy,
     /// Only the counts of datagrams and bytes are kept up to date.
@@ -125,7 +125,7 @@ impl Endpoint {
     pub fn new(config: &Config, mut entropy: Entropy) -> Self {
         let handshakes = SPARE_HANDSHAKES
             + config.max_spectators as usize
-            + TICKETS_ROUTES * usize::from(config.allow_rejoin);
+            + TICKET_ROUTES * usize::from(config.allow_rejoin);
         // A tick's worth of what a host forwards between guests, and logs that are being salvaged.
         let guests = config.player_count as usize - 1;
         let out_of_band = 4 * guests * guests.saturating_sub(1);
@@ -147,7 +147,7 @@ impl Endpoint {
             outbox: DatagramQueue::new(handshakes + out_of_band, bytes),
             budget: Budget::new(config.tick_rate.period()),
             last_bulk: LinkId(0),
-            scratch: Scratch::new(),
+            buffers: SendBuffers::new(),
             period: config.tick_rate.period(),
             entropy,
             traffic: Stats::default(),
@@ -209,8 +209,12 @@ impl Endpoint {
         let (proven, named) = pending_link.routes();
         let (peer, route) = (*pending_link.peer(), pending_link.route());
         let token = peer.token;
-        let say = if self.handshakes.token() < token { Say::Chooses } else { Say::Follows };
-        let mut paths = Paths::new(now, proven, say, self.entropy.fork());
+        let role = if self.handshakes.token() < token {
+            PathRole::Controlling
+        } else {
+            PathRole::Controlled
+        };
+        let mut paths = Paths::new(now, proven, role, self.entropy.fork());
         for route in named.iter().filter(|it| !it.is_signalled()) {
             paths.name(now, *route);
         }
@@ -294,20 +298,20 @@ impl Endpoint {
 
     /// An invite has brought the card of the host that we call.
     pub fn handle_hosts_candidates(&mut self, now: Time, candidates: CandidateList) {
-        if let Some(routes) = self.routes_for_stranger(now, candidates) {
+        if let Some(routes) = self.routes_if_unlinked(now, candidates) {
             self.handshakes.reroute(now, PeerId::HOST, routes);
         }
     }
 
     /// Or that of a caller.
     pub fn handle_callers_candidates(&mut self, now: Time, candidates: CandidateList) {
-        if let Some(routes) = self.routes_for_stranger(now, candidates) {
+        if let Some(routes) = self.routes_if_unlinked(now, candidates) {
             self.hole_puncher.expect(now, candidates.token, routes);
         }
     }
 
     /// `None` if the card's session has a link, which then takes it.
-    fn routes_for_stranger(&mut self, now: Time, candidates: CandidateList) -> Option<Vec<Route>> {
+    fn routes_if_unlinked(&mut self, now: Time, candidates: CandidateList) -> Option<Vec<Route>> {
         let is_its_own = |link: &Link| self.handshakes.token_at(link.slot()) == candidates.token;
         let known = self.links.iter().find(|(_, link)| is_its_own(link)).map(|(id, _)| id);
         let Some(id) = known else {
@@ -324,7 +328,7 @@ impl Endpoint {
         if self.is_in_a_room && is_silent && !link.is_silent() && !link.is_signalled() {
             let (route, mut datagram) =
                 (Route::signalled(self.handshakes.token_at(link.slot())), [0; MAX_DATAGRAM_SIZE]);
-            let size = link.seal_signal(message, &mut self.scratch, &mut datagram);
+            let size = link.seal_signal(message, &mut self.buffers, &mut datagram);
             self.outbox.push(now, route, &datagram[..size]);
         }
     }
@@ -399,7 +403,7 @@ impl Endpoint {
         // A peer that has ended must not seem alive to those that missed its last words.
         if !link.is_silent()
             && let Some((route, size)) =
-                link.seal_out_of_band(message, &mut self.scratch, &mut datagram)
+                link.seal_out_of_band(message, &mut self.buffers, &mut datagram)
         {
             self.outbox.push(now, route, &datagram[..size]);
         }
@@ -442,9 +446,9 @@ impl Endpoint {
         buffer: &'a mut [u8],
     ) -> Option<Incoming<'a>> {
         let (now, handshakes, outbox) = (arrival.now, &mut self.handshakes, &mut self.outbox);
-        let progress = match Packet::read(datagram) {
-            _ if datagram.len() > MAX_DATAGRAM_SIZE => Progress::Rejected,
-            Err(_) => Progress::Rejected,
+        let outcome = match Packet::read(datagram) {
+            _ if datagram.len() > MAX_DATAGRAM_SIZE => HandshakeOutcome::Rejected,
+            Err(_) => HandshakeOutcome::Rejected,
             Ok(Packet::Sealed(sealed)) => {
                 let link = self.links.iter_mut().find(|(_, link)| link.slot() == sealed.slot);
                 match link {
@@ -463,14 +467,14 @@ impl Endpoint {
                             self.traffic.bad_datagrams += 1;
                             return Some(Incoming::Violation(id));
                         }
-                        Opened::Nothing => Progress::Nothing,
-                        Opened::Rejected => Progress::Rejected,
+                        Opened::Nothing => HandshakeOutcome::Nothing,
+                        Opened::Rejected => HandshakeOutcome::Rejected,
                     },
                     None => match handshakes.confirm(sealed, buffer) {
                         Some(pending_link) => {
                             return Some(Incoming::Proven(Box::new(pending_link)));
                         }
-                        None => Progress::Rejected,
+                        None => HandshakeOutcome::Rejected,
                     },
                 }
             }
@@ -486,17 +490,18 @@ impl Endpoint {
             Ok(Packet::Punch { preamble }) => {
                 handshakes.handle_punch(now, *route, preamble, outbox)
             }
-            Ok(Packet::Query { .. } | Packet::Advertisement { .. }) => Progress::Rejected,
+            Ok(Packet::Query { .. } | Packet::Advertisement { .. }) => HandshakeOutcome::Rejected,
         };
-        let is_bad = matches!(progress, Progress::Rejected | Progress::TurnedAway(..));
+        let is_bad =
+            matches!(outcome, HandshakeOutcome::Rejected | HandshakeOutcome::TurnedAway(..));
         self.traffic.bad_datagrams += u64::from(is_bad);
-        match progress {
-            Progress::Rejected | Progress::Nothing => None,
-            Progress::Caller(caller) => Some(Incoming::Caller(caller)),
-            Progress::TurnedAway(route, why) => Some(Incoming::TurnedAway(route, why)),
-            Progress::RefusedBy(peer, why) => Some(Incoming::RefusedBy(peer, why)),
-            Progress::Referred(leader) => Some(Incoming::Referred(leader)),
-            Progress::Advised(terms) => Some(Incoming::Advised(terms)),
+        match outcome {
+            HandshakeOutcome::Rejected | HandshakeOutcome::Nothing => None,
+            HandshakeOutcome::Caller(caller) => Some(Incoming::Caller(caller)),
+            HandshakeOutcome::TurnedAway(route, why) => Some(Incoming::TurnedAway(route, why)),
+            HandshakeOutcome::RefusedBy(peer, why) => Some(Incoming::RefusedBy(peer, why)),
+            HandshakeOutcome::Referred(leader) => Some(Incoming::Referred(leader)),
+            HandshakeOutcome::Advised(terms) => Some(Incoming::Advised(terms)),
         }
     }
 
@@ -553,10 +558,10 @@ impl Endpoint {
             self.links.values().filter(|link| link.feed() != Feed::History && !link.is_silent());
         let (sharers, queued) =
             players.fold((0, 0), |(all, queued), it| (all + 1, queued + u8::from(it.is_queued())));
-        let yielding = self.budget.handle_queue(now, 2 * queued > sharers);
+        let congested = self.budget.handle_queue(now, 2 * queued > sharers);
         self.links
             .values_mut()
-            .for_each(|link| link.set_uplink(Uplink { yielding, sharers: sharers.max(1) }));
+            .for_each(|link| link.set_uplink(Uplink { congested, sharers: sharers.max(1) }));
     }
 
     fn forget_oldest_retired(&mut self) {
@@ -610,8 +615,8 @@ impl Endpoint {
         out: &mut [u8],
     ) -> Option<(Route, usize)> {
         let mut due = self.links.values_mut().filter(|link| now >= link.deadline());
-        due.find_map(|link| link.poll_transmit(now, outgoing, &mut self.scratch, out))
-            .inspect(|(_, size)| self.budget.make_way_for(*size))
+        due.find_map(|link| link.poll_transmit(now, outgoing, &mut self.buffers, out))
+            .inspect(|(_, size)| self.budget.handle_other_sent(*size))
     }
 
     fn poll_bulk(
@@ -631,12 +636,12 @@ impl Endpoint {
             // Queues are measured against a link's quickest datagram, so keepalives that would
             // leave behind this burst go before it. Input does so anyway.
             if let Some(next_burst) = self.budget.poll_new_burst() {
-                let is_hastened = |link: &&mut Link| {
+                let sends_early = |link: &&mut Link| {
                     link.feed() != Feed::Inputs
                         && now >= link.bulk_deadline()
                         && link.deadline() < next_burst
                 };
-                self.links.values_mut().filter(is_hastened).for_each(|link| link.send_by(now));
+                self.links.values_mut().filter(sends_early).for_each(|link| link.send_by(now));
                 if let Some(keepalive) = self.poll_links(now, outgoing, out) {
                     return Some(keepalive);
                 }
@@ -646,9 +651,9 @@ impl Endpoint {
                 let mark = self.budget.mark_for(size + HEADER_SIZE);
                 let (route, size) = link.transmit_bulk(
                     now,
-                    Allowance { size, credit, mark },
+                    BulkAllowance { size, credit, mark },
                     outgoing,
-                    &mut self.scratch,
+                    &mut self.buffers,
                     out,
                 );
                 self.budget.spend(now, size + HEADER_SIZE, mark.is_some());
@@ -668,6 +673,6 @@ impl Endpoint {
         let mut datagram = [0; MAX_DATAGRAM_SIZE];
         datagram[..size].copy_from_slice(&out[..size]);
         let message = OutOfBand::Forward { peer, datagram: &datagram[..size] };
-        self.links[self.forwarder?].seal_out_of_band(&message, &mut self.scratch, out)
+        self.links[self.forwarder?].seal_out_of_band(&message, &mut self.buffers, out)
     }
 }

@@ -15,7 +15,7 @@ use crate::net::link::Cipher;
 
 const PATTERN: &str = "Noise_NNpsk0_25519_ChaChaPoly_BLAKE2s";
 /// Room for either message, or its body.
-const MESSAGE_ROOM: usize = 192;
+const MAX_MESSAGE_SIZE: usize = 192;
 
 type Primitives = &'static (dyn CryptoResolver + Sync);
 
@@ -37,7 +37,7 @@ pub fn primitives() -> Primitives {
 }
 
 /// snow's own primitives, with a generator from this seed in place of the system's.
-struct Seeded([u8; 32]);
+struct SeededResolver([u8; 32]);
 
 impl Random for Entropy {
     fn try_fill_bytes(&mut self, out: &mut [u8]) -> Result<(), snow::Error> {
@@ -46,7 +46,7 @@ impl Random for Entropy {
     }
 }
 
-impl CryptoResolver for Seeded {
+impl CryptoResolver for SeededResolver {
     fn resolve_rng(&self) -> Option<Box<dyn Random>> {
         Some(Box::new(Entropy::new(self.0)))
     }
@@ -66,7 +66,7 @@ impl CryptoResolver for Seeded {
 
 pub fn builder<'a>(pattern: &str, seed: [u8; 32]) -> Builder<'a> {
     let pattern = pattern.parse().expect("the pattern's primitives are compiled in");
-    Builder::with_resolver(pattern, Box::new(Seeded(seed)))
+    Builder::with_resolver(pattern, Box::new(SeededResolver(seed)))
 }
 
 /// Ends a hello. It tells damage from a wrong key, which look alike to the cipher.
@@ -81,20 +81,20 @@ pub fn undamaged(preamble: Preamble, rest: &[u8]) -> Option<&[u8]> {
 }
 
 #[derive(Clone, Copy)]
-enum Side {
+enum NoiseRole {
     Dialler,
     Listener,
 }
 
-fn begin(key: &Key, preamble: Preamble, side: Side, entropy: &mut Entropy) -> HandshakeState {
+fn begin(key: &Key, preamble: Preamble, role: NoiseRole, entropy: &mut Entropy) -> HandshakeState {
     // The preamble travels in the clear; as the prologue it is authenticated all the same.
     let mut prologue = [0; Preamble::SIZE];
     Packet::Hello { preamble, noise: &[] }.write(&mut Writer::new(&mut prologue));
     let mut build = || {
         let builder = builder(PATTERN, entropy.bytes()).psk(0, key)?.prologue(&prologue)?;
-        match side {
-            Side::Dialler => builder.build_initiator(),
-            Side::Listener => builder.build_responder(),
+        match role {
+            NoiseRole::Dialler => builder.build_initiator(),
+            NoiseRole::Listener => builder.build_responder(),
         }
     };
     build().expect("the pattern's primitives are compiled in")
@@ -106,7 +106,7 @@ fn write_message(
     slot: u8,
     body: impl FnOnce(&mut Writer<'_>),
 ) -> Option<Vec<u8>> {
-    let (mut plain, mut noise) = ([0; MESSAGE_ROOM], [0; MESSAGE_ROOM]);
+    let (mut plain, mut noise) = ([0; MAX_MESSAGE_SIZE], [0; MAX_MESSAGE_SIZE]);
     let mut out = Writer::new(&mut plain);
     out.u8(slot);
     body(&mut out);
@@ -119,14 +119,14 @@ fn read_message<T>(
     noise: &[u8],
     body: impl FnOnce(&mut Reader<'_>) -> Result<T, Malformed>,
 ) -> Option<(u8, T)> {
-    let mut plain = [0; MESSAGE_ROOM];
+    let mut plain = [0; MAX_MESSAGE_SIZE];
     let size = state.read_message(noise, &mut plain).ok()?;
     let from = &mut Reader(&plain[..size]);
     Some((from.u8().ok().filter(|slot| *slot < SLOTS)?, body(from).ok()?))
 }
 
 fn datagram(packet: &Packet<'_>) -> Vec<u8> {
-    let mut buffer = [0; Preamble::SIZE + MESSAGE_ROOM];
+    let mut buffer = [0; Preamble::SIZE + MAX_MESSAGE_SIZE];
     let mut out = Writer::new(&mut buffer);
     packet.write(&mut out);
     out.finish().to_vec()
@@ -142,7 +142,7 @@ pub struct Call {
 impl Call {
     pub fn new(key: &Key, slot: u8, hello: &Hello, entropy: &mut Entropy) -> Self {
         let preamble = Preamble::ours(hello.from.token);
-        let mut state = Box::new(begin(key, preamble, Side::Dialler, entropy));
+        let mut state = Box::new(begin(key, preamble, NoiseRole::Dialler, entropy));
         let mut noise = write_message(&mut state, slot, |out| hello.write(out))
             .expect("a first message depends on nothing from outside");
         noise.extend(damage_check(preamble, &noise));
@@ -178,7 +178,7 @@ pub struct Answer {
 impl Answer {
     /// `None` if the hello was made with another key.
     pub fn new(key: &Key, preamble: Preamble, noise: &[u8], entropy: &mut Entropy) -> Option<Self> {
-        let mut state = Box::new(begin(key, preamble, Side::Listener, entropy));
+        let mut state = Box::new(begin(key, preamble, NoiseRole::Listener, entropy));
         let (peer_slot, hello) = read_message(&mut state, noise, Hello::read)?;
         (hello.from.token == preamble.token).then_some(Self { state, peer_slot, hello })
     }

@@ -12,10 +12,10 @@ use crate::net::link::{Cipher, SEAL_SIZE};
 
 /// Every seat and every spectator's place at once, and then some.
 pub const MAX_PENDING_LINKS: usize = 56;
-const WELCOME_LIFE: Micros = Micros::from_ms(5000);
+const WELCOME_LIFETIME: Micros = Micros::from_ms(5000);
 const PROOF_GAP: Micros = Micros::from_ms(50);
 
-enum Side {
+enum PendingRole {
     /// It is kept for as long as its dial: the peer may have bound it, and then answers no hello.
     Dialler {
         dialled: PeerId,
@@ -35,7 +35,7 @@ pub struct PendingLink {
     peer: Introduction,
     /// The way that its handshake message came.
     route: Route,
-    side: Side,
+    role: PendingRole,
 }
 
 impl PendingLink {
@@ -51,8 +51,8 @@ impl PendingLink {
         let named = if is_named { vec![route] } else { named.to_vec() };
         // Anyone who saw the welcome may have sent it on, and a stranger gets no more than it sent.
         let credit = if named.contains(&route) { 0 } else { size };
-        let side = Side::Dialler { dialled, named, prove_at: Time::LONG_AGO, credit };
-        Self { cipher, peer, route, side }
+        let role = PendingRole::Dialler { dialled, named, prove_at: Time::LONG_AGO, credit };
+        Self { cipher, peer, route, role }
     }
 
     pub fn listener(
@@ -61,8 +61,8 @@ impl PendingLink {
         peer: Introduction,
         (cipher, welcome): (Cipher, Vec<u8>),
     ) -> Self {
-        let side = Side::Listener { hello, welcome, expires: now + WELCOME_LIFE };
-        Self { cipher, peer, route, side }
+        let role = PendingRole::Listener { hello, welcome, expires: now + WELCOME_LIFETIME };
+        Self { cipher, peer, route, role }
     }
 
     pub fn peer(&self) -> &Introduction {
@@ -75,19 +75,21 @@ impl PendingLink {
 
     /// Whom we dialled, unless it was the other side that did.
     pub fn dialled(&self) -> Option<PeerId> {
-        match self.side {
-            Side::Dialler { dialled, .. } => Some(dialled),
-            Side::Listener { .. } => None,
+        match self.role {
+            PendingRole::Dialler { dialled, .. } => Some(dialled),
+            PendingRole::Listener { .. } => None,
         }
     }
 
     /// The route that the handshake has shown to receive, if any, and others that may.
     pub fn routes(&self) -> (Option<Route>, &[Route]) {
-        match &self.side {
+        match &self.role {
             // It could not have the keys without the welcome, which went nowhere else.
-            Side::Listener { .. } => (Some(self.route), &[]),
-            Side::Dialler { named, .. } if named.contains(&self.route) => (Some(self.route), &[]),
-            Side::Dialler { named, .. } => (None, named),
+            PendingRole::Listener { .. } => (Some(self.route), &[]),
+            PendingRole::Dialler { named, .. } if named.contains(&self.route) => {
+                (Some(self.route), &[])
+            }
+            PendingRole::Dialler { named, .. } => (None, named),
         }
     }
 
@@ -96,14 +98,14 @@ impl PendingLink {
     }
 
     fn prove(&mut self, now: Time, outbox: &mut DatagramQueue) {
-        let Side::Dialler { named, prove_at, credit, .. } = &mut self.side else { return };
+        let PendingRole::Dialler { named, prove_at, credit, .. } = &mut self.role else { return };
         if now < *prove_at {
             return;
         }
         *prove_at = now + PROOF_GAP;
-        let stranger = (*credit >= SEAL_SIZE).then_some(self.route);
+        let unverified_route = (*credit >= SEAL_SIZE).then_some(self.route);
         *credit = credit.saturating_sub(SEAL_SIZE);
-        for route in stranger.iter().chain(named.iter()) {
+        for route in unverified_route.iter().chain(named.iter()) {
             let mut proof = [0; SEAL_SIZE];
             let size = self.cipher.seal(&[], &mut proof);
             outbox.push(now, *route, &proof[..size]);
@@ -143,8 +145,8 @@ impl PendingLinks {
 
     /// The welcome that this hello got when it last came by this route.
     pub fn welcome_for(&self, route: &Route, noise: &[u8]) -> Option<&[u8]> {
-        self.0.iter().find_map(|pending_link| match &pending_link.side {
-            Side::Listener { hello, welcome, .. }
+        self.0.iter().find_map(|pending_link| match &pending_link.role {
+            PendingRole::Listener { hello, welcome, .. }
                 if pending_link.route == *route && hello == noise =>
             {
                 Some(&welcome[..])
@@ -163,7 +165,9 @@ impl PendingLinks {
 
     pub fn run_timers(&mut self, now: Time, outbox: &mut DatagramQueue) {
         if !self.0.is_empty() {
-            self.retain(|it| !matches!(it.side, Side::Listener { expires, .. } if now >= expires));
+            self.retain(
+                |it| !matches!(it.role, PendingRole::Listener { expires, .. } if now >= expires),
+            );
             self.0.iter_mut().for_each(|pending_link| pending_link.prove(now, outbox));
         }
     }

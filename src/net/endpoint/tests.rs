@@ -100,16 +100,16 @@ fn a_refusal_that_is_sealed_holds_at_once_and_one_in_the_clear_only_in_time() {
 }
 
 #[test]
-fn a_retired_link_delivers_its_last_word_then_falls_silent_and_is_forgotten() {
+fn a_retired_link_delivers_its_goodbye_then_falls_silent_and_is_forgotten() {
     let mut pair = Pair::new(None, None);
     pair.run_for(100);
     let [dialler, listener] = pair.links.map(Option::unwrap);
-    let last_word = Control::Expel(crate::EndReason::Kicked);
-    pair.sides[1].link_mut(listener).send_control(pair.now, &last_word);
+    let goodbye = Control::Expel(crate::EndReason::Kicked);
+    pair.sides[1].link_mut(listener).send_control(pair.now, &goodbye);
     pair.sides[1].retire(pair.now, listener);
     assert!(pair.run_for(1100) > 0 && pair.run_for(1000) == 0);
     let mut buffer = [0; MAX_CONTROL_SIZE];
-    assert_eq!(pair.sides[0].link_mut(dialler).next_control(&mut buffer), Ok(Some(last_word)));
+    assert_eq!(pair.sides[0].link_mut(dialler).next_control(&mut buffer), Ok(Some(goodbye)));
     pair.run_for(ANSWERING_TIME.0 / 1000);
     assert_eq!(pair.sides[1].links_mut().count(), 0);
 }

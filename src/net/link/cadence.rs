@@ -16,7 +16,7 @@ const KEEPALIVE_GAP: Micros = Micros::from_ms(100);
 const RESEND_GAP: Micros = Micros(16_667);
 const ACK_WAIT: Micros = Micros::from_ms(5);
 /// The longest that an ack waits for a ride at a usual tick rate.
-pub const ACK_PATIENCE: Micros = Micros::from_ms(45);
+pub const MAX_ACK_DELAY: Micros = Micros::from_ms(45);
 /// Control that is not acknowledged rides on no more datagrams than this allows, but in play.
 const CONTROL_GAP: Micros = Micros::from_ms(30);
 /// Reports cost eight bytes, so in a match only some datagrams carry one.
@@ -40,11 +40,11 @@ pub enum Activity {
 }
 
 /// The state of the link.
-pub struct Situation {
+pub struct LinkConditions {
     pub unacknowledged: bool,
     pub lossy: bool,
     /// Repeats give way to a queue.
-    pub yielding: bool,
+    pub congested: bool,
     /// How many links share the uplink, this one included.
     pub sharers: u8,
     /// It goes through the room's server, until it has found a path of its own.
@@ -69,7 +69,7 @@ pub struct Cadence {
     period: Micros,
     /// How long a resend or an ack waits for the next input to carry it, even from a game that
     /// looks in only every other tick.
-    ride_along_limit: Micros,
+    piggyback_wait: Micros,
     last_sent: Time,
     send_at: Time,
     report_at: Time,
@@ -81,7 +81,7 @@ impl Cadence {
         Self {
             activity: Activity::Measuring,
             period,
-            ride_along_limit: (period * 5 / 2).max(RESEND_GAP * 5 / 2).min(KEEPALIVE_GAP),
+            piggyback_wait: (period * 5 / 2).max(RESEND_GAP * 5 / 2).min(KEEPALIVE_GAP),
             last_sent: now,
             send_at: now,
             report_at: now,
@@ -97,7 +97,7 @@ impl Cadence {
         self.send_at
     }
 
-    pub fn set_activity(&mut self, activity: Activity, link: &Situation) {
+    pub fn set_activity(&mut self, activity: Activity, link: &LinkConditions) {
         self.activity = activity;
         match activity {
             Activity::Silent => self.send_at = Time::NEVER,
@@ -116,7 +116,7 @@ impl Cadence {
 
     /// Something has come that wants an answer.
     pub fn owe_answer(&mut self, now: Time) {
-        self.send_by(now + if self.in_match() { self.ride_along_limit } else { ACK_WAIT });
+        self.send_by(now + if self.in_match() { self.piggyback_wait } else { ACK_WAIT });
     }
 
     /// Whether the datagram that is leaving carries a report.
@@ -129,8 +129,8 @@ impl Cadence {
     }
 
     /// How long after control was last sent it may be sent again.
-    pub fn control_gap(&self, link: &Situation) -> Micros {
-        if link.yielding {
+    pub fn control_gap(&self, link: &LinkConditions) -> Micros {
+        if link.congested {
             KEEPALIVE_GAP
         } else if self.in_match() {
             Micros::ZERO
@@ -141,7 +141,7 @@ impl Cadence {
         }
     }
 
-    pub fn handle_sent(&mut self, now: Time, carried: Carried, link: &Situation) {
+    pub fn handle_sent(&mut self, now: Time, carried: Carried, link: &LinkConditions) {
         self.last_sent = now;
         self.send_at = match carried {
             Carried::PartOfBurst => now,
@@ -165,12 +165,12 @@ impl Cadence {
         matches!(self.activity, Activity::Playing | Activity::Stalled)
     }
 
-    fn gap(&self, link: &Situation) -> Micros {
+    fn gap(&self, link: &LinkConditions) -> Micros {
         let idle = match self.activity {
             _ if link.signalled && self.activity != Activity::Silent => return KEEPALIVE_GAP,
             Activity::Measuring if link.silence < OUTAGE => {
                 let gap =
-                    if link.yielding { LOBBY_GAP } else { MEASURING_GAP * link.sharers.into() };
+                    if link.congested { LOBBY_GAP } else { MEASURING_GAP * link.sharers.into() };
                 return gap.clamp(RESEND_GAP, SLOWEST_MEASURING_GAP);
             }
             Activity::Streaming => return KEEPALIVE_GAP,
@@ -186,8 +186,8 @@ impl Cadence {
             return (link.round_trip / 2).clamp(RESEND_GAP, idle);
         }
         match self.activity {
-            Activity::Playing => self.ride_along_limit,
-            _ if link.yielding => self.ride_along_limit,
+            Activity::Playing => self.piggyback_wait,
+            _ if link.congested => self.piggyback_wait,
             Activity::Idle if link.sharers > 2 => LOBBY_GAP,
             _ if link.lossy => RESEND_GAP / i64::from(1 + REPEATS),
             _ => RESEND_GAP,
@@ -201,11 +201,11 @@ mod tests {
 
     /// The first gaps between datagrams after one input, which is never acknowledged.
     fn gaps_us(activity: Activity, lossy: bool) -> [i64; 3] {
-        let link = Situation {
+        let link = LinkConditions {
             signalled: false,
             unacknowledged: true,
             lossy,
-            yielding: false,
+            congested: false,
             sharers: 1,
             silence: Micros(0),
             round_trip: Micros(0),

@@ -20,7 +20,7 @@ pub struct Cipher {
 
 /// Where a datagram stands among those accepted before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Order {
+pub enum ArrivalOrder {
     Next,
     /// The newest, with some missing before it.
     AfterGap,
@@ -49,7 +49,11 @@ impl Cipher {
     }
 
     /// The plaintext, unless the datagram is forged, was accepted before or is too old to tell.
-    pub fn open<'a>(&mut self, sealed: Sealed<'_>, out: &'a mut [u8]) -> Option<(&'a [u8], Order)> {
+    pub fn open<'a>(
+        &mut self,
+        sealed: Sealed<'_>,
+        out: &'a mut [u8],
+    ) -> Option<(&'a [u8], ArrivalOrder)> {
         let ahead = self.ahead(sealed);
         let distance = u64::from(ahead.unsigned_abs());
         if ahead <= 0 && (distance >= WINDOW || self.seen >> distance & 1 == 1) {
@@ -58,9 +62,10 @@ impl Cipher {
         let plain = self.peek(sealed, out)?;
         if ahead <= 0 {
             self.seen |= 1 << distance;
-            return Some((plain, Order::Late));
+            return Some((plain, ArrivalOrder::Late));
         }
-        let order = if ahead == 1 || self.seen == 0 { Order::Next } else { Order::AfterGap };
+        let order =
+            if ahead == 1 || self.seen == 0 { ArrivalOrder::Next } else { ArrivalOrder::AfterGap };
         self.seen = self.seen.unbounded_shl(ahead as u32) | 1;
         self.highest += distance;
         Some((plain, order))

@@ -8,15 +8,15 @@ use crate::format::wire::payload::{Report, Stamp};
 
 /// The quickest of this many first round trips sets the offset, which then follows gently.
 const FIRST_SAMPLES: u32 = 24;
-const LARGEST_STEP: Micros = Micros(100);
+const MAX_STEP: Micros = Micros(100);
 /// This many samples in a row on one side of the estimate are drift or a bad start, not a spike.
-const RUN: u32 = 12;
+const STREAK_LENGTH: u32 = 12;
 /// For rounding, and for drift between the two halves of a round trip.
 const TOLERANCE: Micros = Micros::from_ms(2);
 
 /// The latest samples that all lie on one side of the estimate, and the nearest of them.
 #[derive(Clone, Copy, Default)]
-struct Run {
+struct ErrorStreak {
     length: u32,
     least_error: Micros,
 }
@@ -27,7 +27,7 @@ pub struct PeerClock {
     theirs: Option<Micros>,
     samples: u32,
     quickest: Micros,
-    run: Run,
+    streak: ErrorStreak,
 }
 
 impl PeerClock {
@@ -37,7 +37,7 @@ impl PeerClock {
             theirs: None,
             samples: 0,
             quickest: Micros::FOREVER,
-            run: Run::default(),
+            streak: ErrorStreak::default(),
         }
     }
 
@@ -82,15 +82,15 @@ impl PeerClock {
 
     fn follow(&mut self, error: Micros) {
         // A bounded step ignores spikes.
-        let mut step = (error / 8).clamp(-LARGEST_STEP, LARGEST_STEP);
-        let run = &mut self.run;
-        if run.length == 0 || error.0.signum() != run.least_error.0.signum() {
-            *run = Run { length: 0, least_error: error };
+        let mut step = (error / 8).clamp(-MAX_STEP, MAX_STEP);
+        let streak = &mut self.streak;
+        if streak.length == 0 || error.0.signum() != streak.least_error.0.signum() {
+            *streak = ErrorStreak { length: 0, least_error: error };
         }
-        run.length += 1;
-        run.least_error = std::cmp::min_by_key(run.least_error, error, |error| error.abs());
-        if run.length == RUN {
-            step = std::mem::take(run).least_error;
+        streak.length += 1;
+        streak.least_error = std::cmp::min_by_key(streak.least_error, error, |error| error.abs());
+        if streak.length == STREAK_LENGTH {
+            step = std::mem::take(streak).least_error;
         }
         self.ours = Some(self.offset() + step);
     }

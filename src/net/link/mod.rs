@@ -6,24 +6,24 @@ mod cadence;
 mod cipher;
 mod clock;
 mod control;
-mod coverage;
 mod paths;
+mod received_ranges;
 mod stream;
 
 use bulk::Bulk;
 pub use cadence::Activity;
-use cadence::{Cadence, Carried, Situation};
+use cadence::{Cadence, Carried, LinkConditions};
+use cipher::ArrivalOrder;
 pub use cipher::Cipher;
-use cipher::Order;
 use clock::PeerClock;
 use control::ControlStream;
-use paths::{LEAST_SIZE, Path};
-pub use paths::{Paths, Say};
-use stream::Cursor;
+use paths::{MIN_DATAGRAM_SIZE, Path};
+pub use paths::{PathRole, Paths};
+use stream::SendCursor;
 pub use stream::{Inbox, Ring};
 
 use crate::common::units::{MAX_DATAGRAM_SIZE, Micros, Time};
-use crate::format::wire::bulk::{Echo, Item};
+use crate::format::wire::bulk::{BulkItem, Echo};
 use crate::format::wire::control::{Control, MAX_CONTROL_SIZE};
 use crate::format::wire::packet::{SEALED_HEADER_SIZE, Sealed, TAG_SIZE};
 use crate::format::wire::payload::{
@@ -37,7 +37,7 @@ const MAX_CONTENT_SIZE: usize = MAX_DATAGRAM_SIZE - SEAL_SIZE;
 const FORWARDING_SIZE: usize = SEAL_SIZE + OutOfBand::FORWARD_OVERHEAD;
 pub const MAX_FORWARDED_SIZE: usize = MAX_DATAGRAM_SIZE - FORWARDING_SIZE;
 /// The room for packed bytes in a datagram on any path.
-pub const LEAST_PACKED_ROOM: usize = packed_room(LEAST_SIZE - FORWARDING_SIZE);
+pub const LEAST_PACKED_ROOM: usize = packed_room(MIN_DATAGRAM_SIZE - FORWARDING_SIZE);
 /// A payload that has nothing but its bulk section takes this much besides.
 const BULK_OVERHEAD: usize = SEAL_SIZE + 8;
 
@@ -49,12 +49,12 @@ const fn packed_room(datagram_size: usize) -> usize {
 const SIGNALLING_TIME: Micros = Micros::from_ms(2000);
 
 /// Working memory that all of an endpoint's links share.
-pub struct Scratch {
+pub struct SendBuffers {
     packed: [u8; MAX_CONTENT_SIZE],
     plain: [u8; MAX_CONTENT_SIZE],
 }
 
-impl Scratch {
+impl SendBuffers {
     pub fn new() -> Self {
         Self { packed: [0; _], plain: [0; _] }
     }
@@ -107,14 +107,14 @@ impl<'a> Outgoing<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Uplink {
     /// Repeats give way to a queue.
-    pub yielding: bool,
+    pub congested: bool,
     /// The links to other players.
     pub sharers: u8,
 }
 
 /// What the budget allows a bulk datagram.
 #[derive(Clone, Copy)]
-pub struct Allowance {
+pub struct BulkAllowance {
     pub size: usize,
     /// What is left of the burst, this datagram included.
     pub credit: usize,
@@ -193,7 +193,7 @@ pub struct Link {
     uplink: Uplink,
     feed: Feed,
     /// How far the peer has got with our feed, and we with its.
-    cursor: Cursor,
+    cursor: SendCursor,
     log_ack: Option<LogAck>,
     /// What reports say of how complete our input is.
     complete: u32,
@@ -214,9 +214,9 @@ impl Link {
             cadence: Cadence::new(now, period),
             control: ControlStream::new(),
             bulk: Bulk::new(),
-            uplink: Uplink { yielding: false, sharers: 1 },
+            uplink: Uplink { congested: false, sharers: 1 },
             feed: Feed::Nothing,
-            cursor: Cursor::new(0, 0),
+            cursor: SendCursor::new(0, 0),
             log_ack: None,
             complete: 0,
             last_heard: now,
@@ -307,7 +307,7 @@ impl Link {
     /// A link that has fallen silent stays so.
     pub fn set_activity(&mut self, now: Time, activity: Activity) {
         if self.cadence.activity() != activity && !self.is_silent() {
-            self.cadence.set_activity(activity, &self.situation(now));
+            self.cadence.set_activity(activity, &self.conditions(now));
         }
     }
 
@@ -343,7 +343,7 @@ impl Link {
     /// on, and at most `window` bytes beyond what is acknowledged.
     pub fn open_log(&mut self, number: u32, offset: u64, window: usize) {
         self.feed = Feed::Inputs;
-        self.cursor = Cursor::new(offset, window);
+        self.cursor = SendCursor::new(offset, window);
         self.log_ack = Some(LogAck { match_number: number, received: 0 });
         self.complete = 0;
         self.bulk.open_stream(number, 0, false);
@@ -355,10 +355,10 @@ impl Link {
     }
 
     /// Begins to send the history from `offset` on, as the stream of this number. If it
-    /// `trickles`, a few bytes wait for a datagram that goes anyway.
-    pub fn open_history(&mut self, number: u32, offset: u64, trickles: bool) {
+    /// `piggybacks`, a few bytes wait for a datagram that goes anyway.
+    pub fn open_history(&mut self, number: u32, offset: u64, piggybacks: bool) {
         self.feed = Feed::History;
-        self.bulk.open_stream(number, offset, trickles);
+        self.bulk.open_stream(number, offset, piggybacks);
     }
 
     /// Sends no more of the feed, however much of it is unacknowledged.
@@ -390,7 +390,7 @@ impl Link {
 
     /// A queue on this link alone makes it give way as well.
     pub fn set_uplink(&mut self, uplink: Uplink) {
-        self.uplink = Uplink { yielding: uplink.yielding || self.is_queued(), ..uplink };
+        self.uplink = Uplink { congested: uplink.congested || self.is_queued(), ..uplink };
     }
 
     pub fn feed(&self) -> Feed {
@@ -444,16 +444,17 @@ impl Link {
                 _ => Opened::Nothing,
             };
         }
-        let vouches = matches!(&content, Ok(Content::Payload(payload)) if payload.heard);
+        let confirms_path = matches!(&content, Ok(Content::Payload(payload)) if payload.heard);
         let size = SEAL_SIZE + plain.len();
-        let Some((path, is_another_path)) = self.paths.hear(arrival.now, route, size, vouches)
+        let Some((path, is_another_path)) =
+            self.paths.handle_received(arrival.now, route, size, confirms_path)
         else {
             return Opened::Rejected;
         };
         self.last_heard = arrival.now;
         match content {
             Ok(Content::Payload(payload)) => {
-                path.loss.handle(arrival.now, payload.serial, order == Order::Late);
+                path.loss.handle(arrival.now, payload.serial, order == ArrivalOrder::Late);
                 let waited = arrival.timed.then(|| {
                     let skewed = self.clock.skewed_transit(payload.sent_at, arrival.at);
                     let report = payload.report.as_ref();
@@ -463,19 +464,19 @@ impl Link {
                         path.timing.add(round_trip);
                         path.queue.add(arrival.now, round_trip);
                     }
-                    path.time(arrival.now, skewed, payload.bulk.len() > 2 * bulk::TRICKLE)
+                    path.time(arrival.now, skewed, payload.bulk.len() > 2 * bulk::PIGGYBACK_LIMIT)
                 });
-                if let Some(report) = payload.report.filter(|_| order != Order::Late) {
+                if let Some(report) = payload.report.filter(|_| order != ArrivalOrder::Late) {
                     path.loss.handle_report(report.loss);
                 }
-                if is_another_path && order != Order::Late {
+                if is_another_path && order != ArrivalOrder::Late {
                     self.paths.follow(arrival.now, route);
                 }
                 self.deliver(arrival, order, &payload, waited)
                     .map_or(Opened::Violation, Opened::Delivery)
             }
             Ok(Content::OutOfBand { serial, message }) => {
-                path.loss.handle(arrival.now, serial, order == Order::Late);
+                path.loss.handle(arrival.now, serial, order == ArrivalOrder::Late);
                 Opened::OutOfBand(message)
             }
             Ok(Content::Probe(probe)) => {
@@ -490,7 +491,7 @@ impl Link {
     fn deliver<'a>(
         &mut self,
         arrival: Arrival,
-        order: Order,
+        order: ArrivalOrder,
         payload: &Payload<'a>,
         waited: Option<Micros>,
     ) -> Result<Delivery<'a>, Malformed> {
@@ -506,25 +507,25 @@ impl Link {
             self.cursor.handle_ack(ack.received)?;
         }
         let bulk = match payload.bulk {
-            [] => bulk::Received::default(),
+            [] => bulk::BulkDelivery::default(),
             section => self.bulk.handle_section(arrival.now, section, waited, self.round_trip())?,
         };
         if bulk.is_marked {
             self.send_by(arrival.now);
         }
-        let owes_last_word = self.is_silent() && !self.control.is_delivered();
-        if payload.control.is_some() || payload.log.is_some() || bulk.has_chunk || owes_last_word {
+        let owes_goodbye = self.is_silent() && !self.control.is_delivered();
+        if payload.control.is_some() || payload.log.is_some() || bulk.has_chunk || owes_goodbye {
             self.cadence.owe_answer(arrival.now);
         }
         let departure = self.clock.to_local(payload.sent_at, arrival.at);
-        let lost_since = (order != Order::Next).then_some(self.last_departure);
-        if order != Order::Late {
+        let lost_since = (order != ArrivalOrder::Next).then_some(self.last_departure);
+        if order != ArrivalOrder::Late {
             self.last_departure = departure;
         }
         Ok(Delivery {
             departure,
             lost_since,
-            stalled: (order != Order::Late).then_some(payload.stalled),
+            stalled: (order != ArrivalOrder::Late).then_some(payload.stalled),
             has_control: payload.control.is_some(),
             report: log_ack.and(payload.report),
             log: log_ack.and(payload.log),
@@ -540,10 +541,10 @@ impl Link {
         &mut self,
         now: Time,
         outgoing: &Outgoing<'_>,
-        scratch: &mut Scratch,
+        buffers: &mut SendBuffers,
         out: &mut [u8],
     ) -> Option<(Route, usize)> {
-        let mut plain = Writer::new(&mut scratch.plain);
+        let mut plain = Writer::new(&mut buffers.plain);
         if let Some((route, probe)) = self.paths.poll_probe(now, !self.is_silent()) {
             probe.write(&mut plain);
             return Some((route, self.cipher.seal(plain.finish(), out)));
@@ -552,14 +553,14 @@ impl Link {
         }
         let feed = if self.is_silent() || self.is_signalled() { Feed::Nothing } else { self.feed };
         let Some(path) = self.paths.current_mut() else {
-            self.cadence.handle_sent(now, Carried::Nothing, &self.situation(now));
+            self.cadence.handle_sent(now, Carried::Nothing, &self.conditions(now));
             return None;
         };
         let mut payload = Payload {
             serial: path.take_serial(),
             sent_at: Stamp::at(now),
             stalled: outgoing.stalled,
-            heard: path.hears(now),
+            heard: path.has_received_lately(now),
             control_ack: self.control.take_ack(),
             log_ack: self.log_ack,
             ..Payload::default()
@@ -572,17 +573,17 @@ impl Link {
             });
         }
         let (route, size, round_trip) = (path.route(), path.size(), path.timing.smoothed());
-        let mut room = &mut scratch.packed[..packed_room(size)];
+        let mut room = &mut buffers.packed[..packed_room(size)];
         if !self.control.is_delivered()
-            && self.control.take_turn(now, self.cadence.control_gap(&self.situation(now)))
+            && self.control.take_turn(now, self.cadence.control_gap(&self.conditions(now)))
         {
             let (chunk, rest) = self.control.next_chunk(room);
             (payload.control, room) = (Some(chunk), rest);
         }
-        if self.bulk.wants_a_ride() {
+        if self.bulk.wants_piggyback() {
             let mut section = Writer::new(room);
-            self.bulk.write_answers(&mut section);
-            self.bulk.write_trickle(now, outgoing.stream(feed), &mut section);
+            self.bulk.write_acks(&mut section);
+            self.bulk.write_piggyback(now, outgoing.stream(feed), &mut section);
             (payload.bulk, room) = section.split();
         }
         let mut carried = Carried::Nothing;
@@ -590,10 +591,10 @@ impl Link {
             outgoing.inputs.filter(|log| feed == Feed::Inputs && self.cursor.has_more(log))
         {
             let was_in_burst = self.cursor.in_burst();
-            let chunk = if self.uplink.yielding {
-                self.cursor.next_frugal_chunk(
+            let chunk = if self.uplink.congested {
+                self.cursor.next_congested_chunk(
                     now,
-                    round_trip * 5 / 4 + cadence::ACK_PATIENCE,
+                    round_trip * 5 / 4 + cadence::MAX_ACK_DELAY,
                     log,
                     room,
                 )
@@ -611,11 +612,12 @@ impl Link {
             };
         }
         payload.write(&mut plain);
-        if carried == Carried::PartOfBurst || plain.len() + SEAL_SIZE + FORWARDING_SIZE > LEAST_SIZE
+        if carried == Carried::PartOfBurst
+            || plain.len() + SEAL_SIZE + FORWARDING_SIZE > MIN_DATAGRAM_SIZE
         {
             self.paths.handle_demand(now);
         }
-        self.cadence.handle_sent(now, carried, &self.situation(now));
+        self.cadence.handle_sent(now, carried, &self.conditions(now));
         Some((route, self.cipher.seal(plain.finish(), out)))
     }
 
@@ -629,18 +631,20 @@ impl Link {
     pub fn transmit_bulk(
         &mut self,
         now: Time,
-        Allowance { size, credit, mark }: Allowance,
+        BulkAllowance { size, credit, mark }: BulkAllowance,
         outgoing: &Outgoing<'_>,
-        scratch: &mut Scratch,
+        buffers: &mut SendBuffers,
         out: &mut [u8],
     ) -> (Route, usize) {
-        let mut chunk = Writer::new(&mut scratch.plain[..size - BULK_OVERHEAD - Item::MARK_SIZE]);
+        let mut chunk =
+            Writer::new(&mut buffers.plain[..size - BULK_OVERHEAD - BulkItem::MARK_SIZE]);
         self.bulk.write_chunk(now, outgoing.stream(self.feed), &mut chunk);
-        let (unused, mut section) = (chunk.room(), Writer::new(&mut scratch.packed));
-        mark.into_iter().for_each(|burst| Item::Mark(burst - unused as u32).write(&mut section));
+        let (unused, mut section) = (chunk.room(), Writer::new(&mut buffers.packed));
+        mark.into_iter()
+            .for_each(|burst| BulkItem::Mark(burst - unused as u32).write(&mut section));
         section.bytes(chunk.finish());
         // A probe for larger datagrams would hold up the input unless a burst has room for one.
-        if credit >= MAX_DATAGRAM_SIZE && unused < 2 || size > LEAST_SIZE {
+        if credit >= MAX_DATAGRAM_SIZE && unused < 2 || size > MIN_DATAGRAM_SIZE {
             self.paths.handle_demand(now);
         }
         let path = self.paths.current_mut().expect("bulk goes by the path in use");
@@ -648,11 +652,11 @@ impl Link {
             serial: path.take_serial(),
             sent_at: Stamp::at(now),
             stalled: outgoing.stalled,
-            heard: path.hears(now),
+            heard: path.has_received_lately(now),
             bulk: section.finish(),
             ..Payload::default()
         };
-        let mut plain = Writer::new(&mut scratch.plain);
+        let mut plain = Writer::new(&mut buffers.plain);
         payload.write(&mut plain);
         (path.route(), self.cipher.seal(plain.finish(), out))
     }
@@ -661,10 +665,10 @@ impl Link {
     pub fn seal_out_of_band(
         &mut self,
         message: &OutOfBand<'_>,
-        scratch: &mut Scratch,
+        buffers: &mut SendBuffers,
         out: &mut [u8],
     ) -> Option<(Route, usize)> {
-        let (path, mut plain) = (self.paths.current_mut()?, Writer::new(&mut scratch.plain));
+        let (path, mut plain) = (self.paths.current_mut()?, Writer::new(&mut buffers.plain));
         if path.route().is_signalled() && !message.is_about_candidates() {
             return None;
         }
@@ -676,10 +680,10 @@ impl Link {
     pub fn seal_signal(
         &mut self,
         message: &OutOfBand<'_>,
-        scratch: &mut Scratch,
+        buffers: &mut SendBuffers,
         out: &mut [u8],
     ) -> usize {
-        let mut plain = Writer::new(&mut scratch.plain);
+        let mut plain = Writer::new(&mut buffers.plain);
         message.write(0, &mut plain);
         self.cipher.seal(plain.finish(), out)
     }
@@ -691,14 +695,15 @@ impl Link {
 
     /// Whether input is sent again between ticks.
     fn repeats(&self, now: Time) -> bool {
-        !self.uplink.yielding && self.paths.current().is_some_and(|path| path.loss.seen_lately(now))
+        !self.uplink.congested
+            && self.paths.current().is_some_and(|path| path.loss.seen_lately(now))
     }
 
-    fn situation(&self, now: Time) -> Situation {
-        Situation {
+    fn conditions(&self, now: Time) -> LinkConditions {
+        LinkConditions {
             unacknowledged: !self.is_delivered(self.cursor.sent()),
             lossy: self.repeats(now),
-            yielding: self.uplink.yielding,
+            congested: self.uplink.congested,
             sharers: self.uplink.sharers,
             signalled: self.is_signalled(),
             silence: now - self.last_heard,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::coverage::Coverage;
+use super::received_ranges::ReceivedRanges;
 use crate::common::units::{Micros, Time};
 use crate::format::wire::bulk::Ack;
 use crate::format::wire::payload::Chunk;
@@ -78,7 +78,7 @@ impl Ring {
 }
 
 /// Stretches beyond a gap that are remembered, unless the stream is bulk.
-const ISLANDS: usize = 8;
+const MAX_RANGES: usize = 8;
 
 /// The receiving end. Chunks may come in any order, overlap and repeat.
 pub struct Inbox {
@@ -86,16 +86,16 @@ pub struct Inbox {
     ring: Ring,
     /// Everything before this has been consumed.
     read: u64,
-    coverage: Coverage,
+    ranges: ReceivedRanges,
 }
 
 impl Inbox {
     pub fn new(capacity: usize) -> Self {
-        Self { ring: Ring::new(capacity), read: 0, coverage: Coverage::new(ISLANDS) }
+        Self { ring: Ring::new(capacity), read: 0, ranges: ReceivedRanges::new(MAX_RANGES) }
     }
 
     pub fn for_bulk(capacity: usize) -> Self {
-        Self { coverage: Coverage::new(super::bulk::ISLANDS), ..Self::new(capacity) }
+        Self { ranges: ReceivedRanges::new(super::bulk::MAX_RANGES), ..Self::new(capacity) }
     }
 
     /// The bytes from here on have no room yet.
@@ -105,7 +105,7 @@ impl Inbox {
 
     /// What the sender of a bulk stream is to be told.
     pub fn ack(&self, number: u32, limit: Option<u64>) -> Ack {
-        self.coverage.ack(number, limit)
+        self.ranges.ack(number, limit)
     }
 
     /// Takes in plain bytes, for which there must be room.
@@ -119,7 +119,7 @@ impl Inbox {
     /// Begins a stream that starts at `offset`.
     pub fn start_at(&mut self, offset: u64) {
         (self.ring.len, self.read) = (offset, offset);
-        self.coverage.start_at(offset);
+        self.ranges.start_at(offset);
     }
 
     /// Where reading stands, and what is unread.
@@ -198,8 +198,8 @@ impl Inbox {
     }
 
     fn note(&mut self, new: Range<u64>) {
-        self.coverage.add(new);
-        self.ring.len = self.coverage.received();
+        self.ranges.add(new);
+        self.ring.len = self.ranges.received();
     }
 }
 
@@ -210,7 +210,7 @@ const SWEEPS_PER_BURST: u8 = 2;
 
 /// The sending end. Every burst starts with the oldest unacknowledged bytes, and as a rule that one
 /// datagram holds them all. If not, it goes on with those never sent, then some of the rest in turn.
-pub struct Cursor {
+pub struct SendCursor {
     acked: u64,
     /// How far beyond that it may send.
     window: u64,
@@ -225,7 +225,7 @@ pub struct Cursor {
     suspect_to: u64,
 }
 
-impl Cursor {
+impl SendCursor {
     pub fn new(offset: u64, window: usize) -> Self {
         Self {
             acked: offset,
@@ -262,17 +262,17 @@ impl Cursor {
         self.sweeps_left.is_some()
     }
 
-    /// As `next_chunk`, but bytes are sent again only once they have waited `patience` for their ack.
-    pub fn next_frugal_chunk<'a>(
+    /// As `next_chunk`, but bytes are sent again only once they have waited `timeout` for their ack.
+    pub fn next_congested_chunk<'a>(
         &mut self,
         now: Time,
-        patience: Micros,
+        timeout: Micros,
         stream: &Ring,
         room: &'a mut [u8],
     ) -> Option<(Chunk<'a>, u64)> {
         let end = stream.len.min(self.acked + self.window);
         let is_overdue = if self.stuck.0 == self.acked {
-            now - self.stuck.1 > patience
+            now - self.stuck.1 > timeout
         } else {
             // The ack of a repeat has stopped short, so what follows was lost with it.
             self.acked < self.suspect_to
@@ -330,7 +330,7 @@ mod tests {
         let mut rng = Rng::with_seed(3);
         let plain: Vec<u8> = (0..20_000).map(|_| (rng.u64(..) % 3 * 100) as u8).collect();
         let (mut ring, mut cursor, mut inbox) =
-            (Ring::new(256), Cursor::new(0, 256), Inbox::new(256));
+            (Ring::new(256), SendCursor::new(0, 256), Inbox::new(256));
         let (mut in_flight, mut got) = (Vec::new(), Vec::new());
         for _ in 0..50_000 {
             let next = &plain[ring.len() as usize..];
@@ -353,6 +353,6 @@ mod tests {
 
     #[test]
     fn an_ack_for_bytes_never_sent_is_malformed() {
-        assert_eq!(Cursor::new(0, 256).handle_ack(1), Err(Malformed));
+        assert_eq!(SendCursor::new(0, 256).handle_ack(1), Err(Malformed));
     }
 }

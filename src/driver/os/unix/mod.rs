@@ -40,9 +40,9 @@ pub fn share_port(socket: &Socket) -> io::Result<()> {
 pub struct Alarm;
 
 impl Alarm {
-    pub fn new(_ring: impl Fn() + Send + Sync + 'static) -> io::Result<Self> {
+    pub fn new(_wake: impl Fn() + Send + Sync + 'static) -> io::Result<Self> {
         Ok(Self)
     }
 
-    pub fn ring_within(&self, _: Duration) {}
+    pub fn wake_within(&self, _: Duration) {}
 }

@@ -12,7 +12,7 @@ use socket2::{Domain, MsgHdr, SockAddr, Socket};
 
 /// Room for either family's message, aligned for its header.
 #[repr(C, align(8))]
-struct Control([u8; 64]);
+struct ControlBuffer([u8; 64]);
 
 /// Proof that a socket reports local addresses.
 pub struct PacketInfo(());
@@ -38,7 +38,7 @@ impl PacketInfo {
         socket: &Socket,
         buffer: &mut [u8],
     ) -> io::Result<(usize, SocketAddr, Option<IpAddr>)> {
-        let mut control = Control([0; _]);
+        let mut control = ControlBuffer([0; _]);
         let mut data = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
         // SAFETY: the header points at buffers of the sizes that it gives, which outlive the call,
         // and the system fills in the sender's address and its length.
@@ -50,7 +50,7 @@ impl PacketInfo {
                 header.msg_iov = &mut data;
                 header.msg_iovlen = 1;
                 header.msg_control = (&raw mut control).cast();
-                header.msg_controllen = size_of::<Control>() as _;
+                header.msg_controllen = size_of::<ControlBuffer>() as _;
                 let size = libc::recvmsg(socket.as_raw_fd(), &mut header, 0);
                 let size = usize::try_from(size).map_err(|_| io::Error::last_os_error())?;
                 *name_size = header.msg_namelen;
@@ -68,7 +68,7 @@ impl PacketInfo {
         to: SocketAddr,
         from: IpAddr,
     ) -> io::Result<()> {
-        let mut control = Control([0; _]);
+        let mut control = ControlBuffer([0; _]);
         let control = match from {
             // Also on a dual-stack socket, which hands the datagram to the IPv4 code.
             IpAddr::V4(from) => {
@@ -90,7 +90,7 @@ impl PacketInfo {
     }
 }
 
-impl Control {
+impl ControlBuffer {
     fn holding<T>(&mut self, level: c_int, kind: c_int, value: T) -> &[u8] {
         let size = size_of::<T>() as _;
         // SAFETY: the buffer is aligned for a header, and the assertion shows that all fits.
@@ -109,7 +109,7 @@ impl Control {
 
 /// # Safety
 ///
-/// `recvmsg` has filled in the header, and its control buffer is a `Control` that is still there.
+/// `recvmsg` has filled in the header, and its control buffer is a `ControlBuffer` that is still there.
 unsafe fn destination(header: &libc::msghdr) -> Option<IpAddr> {
     // SAFETY: only one kind of message is turned on, so it is the first, and it fits the buffer.
     unsafe {

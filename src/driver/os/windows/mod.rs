@@ -63,8 +63,8 @@ pub fn lookup(host: &str, port: u16) -> Vec<SocketAddr> {
     (host, port).to_socket_addrs().into_iter().flatten().collect()
 }
 
-struct Bell {
-    ring: Box<dyn Fn() + Send + Sync>,
+struct TimerCallback {
+    wake: Box<dyn Fn() + Send + Sync>,
     set_for: Mutex<Option<Instant>>,
 }
 
@@ -73,18 +73,18 @@ pub struct Alarm {
     timer: OwnedHandle,
     /// The address of the wait's handle, which is not a kernel handle.
     registration: usize,
-    bell: Arc<Bell>,
+    callback: Arc<TimerCallback>,
 }
 
-unsafe extern "system" fn on_timer(bell: *mut c_void, _: bool) {
+unsafe extern "system" fn on_timer(callback: *mut c_void, _: bool) {
     // SAFETY: `Alarm` keeps the bell until the wait is unregistered and its callbacks are done.
-    let bell = unsafe { &*bell.cast::<Bell>() };
-    *bell.set_for.lock() = None;
-    (bell.ring)();
+    let callback = unsafe { &*callback.cast::<TimerCallback>() };
+    *callback.set_for.lock() = None;
+    (callback.wake)();
 }
 
 impl Alarm {
-    pub fn new(ring: impl Fn() + Send + Sync + 'static) -> io::Result<Self> {
+    pub fn new(wake: impl Fn() + Send + Sync + 'static) -> io::Result<Self> {
         // SAFETY: null stands for default security and no name.
         let create =
             |flags| unsafe { CreateWaitableTimerExW(null(), null(), flags, TIMER_ALL_ACCESS) };
@@ -93,7 +93,7 @@ impl Alarm {
         let timer = kinds.find(|timer| !timer.is_null()).ok_or_else(io::Error::last_os_error)?;
         // SAFETY: the handle is new, and nothing else owns it.
         let timer = unsafe { OwnedHandle::from_raw_handle(timer) };
-        let bell = Arc::new(Bell { ring: Box::new(ring), set_for: Mutex::new(None) });
+        let callback = Arc::new(TimerCallback { wake: Box::new(wake), set_for: Mutex::new(None) });
         let mut registration: HANDLE = null_mut();
         // SAFETY: the timer and the bell outlive the registration, which `drop` ends.
         let registered = unsafe {
@@ -101,7 +101,7 @@ impl Alarm {
                 &mut registration,
                 timer.as_raw_handle(),
                 Some(on_timer),
-                Arc::as_ptr(&bell).cast(),
+                Arc::as_ptr(&callback).cast(),
                 INFINITE,
                 WT_EXECUTEDEFAULT,
             )
@@ -109,15 +109,15 @@ impl Alarm {
         if registered == 0 {
             return Err(io::Error::last_os_error());
         }
-        Ok(Self { timer, registration: registration as usize, bell })
+        Ok(Self { timer, registration: registration as usize, callback })
     }
 
     /// An earlier ring serves too: it wakes every sleeper, and each then asks again.
-    pub fn ring_within(&self, span: Duration) {
+    pub fn wake_within(&self, span: Duration) {
         let Some(time) = Instant::now().checked_add(span).filter(|_| !span.is_zero()) else {
             return;
         };
-        let mut set_for = self.bell.set_for.lock();
+        let mut set_for = self.callback.set_for.lock();
         if set_for.is_none_or(|set_for| time < set_for) {
             // Negative means relative, in units of 100 ns.
             let due = -(span.as_nanos().div_ceil(100).min(i64::MAX as u128) as i64);

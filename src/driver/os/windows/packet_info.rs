@@ -16,16 +16,16 @@ use windows_sys::Win32::Networking::WinSock::{
 
 /// Room for a message of each family, aligned for their headers.
 #[repr(C, align(8))]
-struct Control([u8; 128]);
+struct ControlBuffer([u8; 128]);
 
 /// A control message as Windows lays it out: the header's alignment pads the value too.
 #[repr(C)]
-struct Message<T> {
+struct Cmsg<T> {
     header: CMSGHDR,
     value: T,
 }
 
-impl<T> Message<T> {
+impl<T> Cmsg<T> {
     fn new(cmsg_level: i32, cmsg_type: i32, value: T) -> Self {
         let cmsg_len = size_of::<CMSGHDR>() + size_of::<T>();
         Self { header: CMSGHDR { cmsg_len, cmsg_level, cmsg_type }, value }
@@ -78,7 +78,7 @@ impl PacketInfo {
         buffer: &mut [u8],
     ) -> io::Result<(usize, SocketAddr, Option<IpAddr>)> {
         let receive = self.receive.expect("`enable` found the function");
-        let mut control = Control([0; _]);
+        let mut control = ControlBuffer([0; _]);
         let len = buffer.len().try_into().unwrap_or(u32::MAX);
         let mut data = WSABUF { len, buf: buffer.as_mut_ptr() };
         // SAFETY: the header points at buffers of the sizes that it gives, which outlive this
@@ -117,13 +117,13 @@ impl PacketInfo {
             IpAddr::V4(from) => {
                 let mut info = IN_PKTINFO::default();
                 info.ipi_addr.S_un.S_addr = u32::from_ne_bytes(from.octets());
-                send_with(socket, datagram, to, Message::new(IPPROTO_IP, IP_PKTINFO, info))
+                send_with(socket, datagram, to, Cmsg::new(IPPROTO_IP, IP_PKTINFO, info))
             }
             IpAddr::V6(from) => {
                 let mut info = IN6_PKTINFO::default();
                 info.ipi6_addr.u.Byte = from.octets();
                 info.ipi6_ifindex = if let SocketAddr::V6(to) = to { to.scope_id() } else { 0 };
-                send_with(socket, datagram, to, Message::new(IPPROTO_IPV6, IPV6_PKTINFO, info))
+                send_with(socket, datagram, to, Cmsg::new(IPPROTO_IPV6, IPV6_PKTINFO, info))
             }
         }
     }
@@ -133,7 +133,7 @@ fn send_with<T>(
     socket: &Socket,
     datagram: &[u8],
     to: SocketAddr,
-    mut control: Message<T>,
+    mut control: Cmsg<T>,
 ) -> io::Result<()> {
     let to = SockAddr::from(to);
     let len = datagram.len().try_into().unwrap_or(u32::MAX);
@@ -143,7 +143,7 @@ fn send_with<T>(
         namelen: to.len(),
         lpBuffers: &mut data,
         dwBufferCount: 1,
-        Control: WSABUF { len: size_of::<Message<T>>() as u32, buf: (&raw mut control).cast() },
+        Control: WSABUF { len: size_of::<Cmsg<T>>() as u32, buf: (&raw mut control).cast() },
         dwFlags: 0,
     };
     // SAFETY: the header points at buffers of the sizes that it gives, which this synchronous call

@@ -5,36 +5,36 @@ mod sender;
 use std::ops::Range;
 use std::sync::Arc;
 
-use sender::Sender;
+use sender::BulkSender;
 
-use super::coverage::Coverage;
+use super::received_ranges::ReceivedRanges;
 use super::stream::Ring;
 use crate::common::units::{Micros, Time};
-use crate::format::wire::bulk::{Ack, Echo, Item, Lane};
+use crate::format::wire::bulk::{Ack, BulkItem, Echo, Lane};
 use crate::format::wire::payload::Chunk;
 use crate::format::wire::{Malformed, Reader, Writer, zero_runs};
 
 /// Gaps that a receiver keeps track of.
-pub const ISLANDS: usize = 64;
+pub const MAX_RANGES: usize = 64;
 /// Less of a spectator's stream than this waits for the next keepalive to carry it.
-pub const TRICKLE: usize = 200;
+pub const PIGGYBACK_LIMIT: usize = 200;
 
 /// A parcel on its way in.
-struct Receiver {
+struct BlobReceiver {
     number: u32,
     bytes: Vec<u8>,
-    coverage: Coverage,
+    ranges: ReceivedRanges,
 }
 
-impl Receiver {
+impl BlobReceiver {
     fn is_whole(&self) -> bool {
-        self.coverage.received() == self.bytes.len() as u64
+        self.ranges.received() == self.bytes.len() as u64
     }
 }
 
 /// What a bulk section has for others.
 #[derive(Default)]
-pub struct Received<'a> {
+pub struct BulkDelivery<'a> {
     /// Part of the peer's stream of this number.
     pub stream: Option<(u32, Chunk<'a>)>,
     pub echo: Option<Echo>,
@@ -44,11 +44,11 @@ pub struct Received<'a> {
 }
 
 pub struct Bulk {
-    stream: Option<Sender>,
+    stream: Option<BulkSender>,
     /// The stream's reader is in no hurry.
-    trickles: bool,
-    transfer: Option<(Sender, Arc<Vec<u8>>)>,
-    receiver: Option<Receiver>,
+    piggybacks: bool,
+    transfer: Option<(BulkSender, Arc<Vec<u8>>)>,
+    receiver: Option<BlobReceiver>,
     /// The number of the parcel that was last expected.
     last_blob: u32,
     /// By lane.
@@ -63,7 +63,7 @@ impl Bulk {
     pub fn new() -> Self {
         Self {
             stream: None,
-            trickles: false,
+            piggybacks: false,
             transfer: None,
             receiver: None,
             last_blob: 0,
@@ -78,25 +78,25 @@ impl Bulk {
         self.ready_at
     }
 
-    pub fn open_stream(&mut self, number: u32, offset: u64, trickles: bool) {
-        self.stream = Some(Sender::new(number, offset));
-        self.trickles = trickles;
-        self.review();
+    pub fn open_stream(&mut self, number: u32, offset: u64, piggybacks: bool) {
+        self.stream = Some(BulkSender::new(number, offset));
+        self.piggybacks = piggybacks;
+        self.update_ready_at();
     }
 
     pub fn close_stream(&mut self) {
         self.stream = None;
-        self.review();
+        self.update_ready_at();
     }
 
     /// The peer needs these bytes of the stream, and gets any before them some other way.
     pub fn offer_stream(&mut self, bytes: Range<u64>) {
         self.stream.iter_mut().for_each(|stream| stream.offer(bytes.clone()));
-        self.review();
+        self.update_ready_at();
     }
 
     pub fn stream_acked(&self) -> u64 {
-        self.stream.as_ref().map_or(0, Sender::acked)
+        self.stream.as_ref().map_or(0, BulkSender::acked)
     }
 
     /// Says what we hold of the peer's stream.
@@ -107,11 +107,11 @@ impl Bulk {
     /// In place of any that is being sent. With `None`, none is.
     pub fn send_blob(&mut self, transfer: Option<(u32, Arc<Vec<u8>>)>) {
         self.transfer = transfer.map(|(number, bytes)| {
-            let mut sender = Sender::new(number, 0);
+            let mut sender = BulkSender::new(number, 0);
             sender.offer(0..bytes.len() as u64);
             (sender, bytes)
         });
-        self.review();
+        self.update_ready_at();
     }
 
     /// A number that no late chunk of an earlier parcel has, whoever asked for that.
@@ -128,7 +128,8 @@ impl Bulk {
         let mut bytes = Vec::new();
         if bytes.try_reserve_exact(size).is_ok() {
             bytes.resize(size, 0);
-            self.receiver = Some(Receiver { number, bytes, coverage: Coverage::new(ISLANDS) });
+            self.receiver =
+                Some(BlobReceiver { number, bytes, ranges: ReceivedRanges::new(MAX_RANGES) });
         }
         self.receiver.is_some()
     }
@@ -149,7 +150,7 @@ impl Bulk {
     }
 
     pub fn blob_received(&self) -> u64 {
-        self.receiver.as_ref().map_or(0, |receiver| receiver.coverage.received())
+        self.receiver.as_ref().map_or(0, |receiver| receiver.ranges.received())
     }
 
     pub fn blob_acked(&self) -> u64 {
@@ -163,22 +164,22 @@ impl Bulk {
         section: &'a [u8],
         waited: Option<Micros>,
         round_trip: Micros,
-    ) -> Result<Received<'a>, Malformed> {
-        let (from, mut received) = (&mut Reader(section), Received::default());
+    ) -> Result<BulkDelivery<'a>, Malformed> {
+        let (from, mut received) = (&mut Reader(section), BulkDelivery::default());
         self.round_trip = round_trip;
         while !from.is_empty() {
-            match Item::read(from)? {
-                Item::Ack(lane, ack) => {
+            match BulkItem::read(from)? {
+                BulkItem::Ack(lane, ack) => {
                     self.sender(lane)
                         .into_iter()
                         .for_each(|it| it.handle_ack(now, &ack, round_trip));
                 }
-                Item::Mark(burst) => {
+                BulkItem::Mark(burst) => {
                     self.echo_owed = waited.map(|waited| Echo { burst, waited });
                     received.is_marked = true;
                 }
-                Item::Echo(echo) => received.echo = Some(echo),
-                Item::Chunk(lane, number, chunk) => {
+                BulkItem::Echo(echo) => received.echo = Some(echo),
+                BulkItem::Chunk(lane, number, chunk) => {
                     received.has_chunk = true;
                     match lane {
                         Lane::Stream => received.stream = Some((number, chunk)),
@@ -187,25 +188,26 @@ impl Bulk {
                 }
             }
         }
-        self.review();
-        received.has_blob = self.receiver.as_ref().is_some_and(Receiver::is_whole);
+        self.update_ready_at();
+        received.has_blob = self.receiver.as_ref().is_some_and(BlobReceiver::is_whole);
         Ok(received)
     }
 
-    /// Whether `write_answers` or `write_trickle` has anything to write.
-    pub fn wants_a_ride(&self) -> bool {
-        self.trickles || self.echo_owed.is_some() || self.acks_owed.iter().any(Option::is_some)
+    /// Whether `write_acks` or `write_piggyback` has anything to write.
+    pub fn wants_piggyback(&self) -> bool {
+        self.piggybacks || self.echo_owed.is_some() || self.acks_owed.iter().any(Option::is_some)
     }
 
-    pub fn write_answers(&mut self, out: &mut Writer<'_>) {
+    pub fn write_acks(&mut self, out: &mut Writer<'_>) {
         for (lane, ack) in [Lane::Stream, Lane::Blob].into_iter().zip(&mut self.acks_owed) {
-            ack.take().into_iter().for_each(|ack| Item::Ack(lane, ack).write(out));
+            ack.take().into_iter().for_each(|ack| BulkItem::Ack(lane, ack).write(out));
         }
-        self.echo_owed.take().into_iter().for_each(|echo| Item::Echo(echo).write(out));
+        self.echo_owed.take().into_iter().for_each(|echo| BulkItem::Echo(echo).write(out));
     }
 
-    pub fn write_trickle(&mut self, now: Time, stream: Option<&Ring>, out: &mut Writer<'_>) {
-        if self.trickles && self.stream_lane().is_none() && out.room() > Item::CHUNK_OVERHEAD {
+    pub fn write_piggyback(&mut self, now: Time, stream: Option<&Ring>, out: &mut Writer<'_>) {
+        if self.piggybacks && self.stream_lane().is_none() && out.room() > BulkItem::CHUNK_OVERHEAD
+        {
             self.write_chunk_of(now, Lane::Stream, stream, out);
         }
     }
@@ -218,7 +220,7 @@ impl Bulk {
                 sender.handle_timeout();
             }
         }
-        self.review();
+        self.update_ready_at();
         self.next_lane().is_some()
     }
 
@@ -249,10 +251,11 @@ impl Bulk {
         if pending.is_empty() {
             return;
         }
-        Item::Chunk(lane, sender.number(), Chunk { offset: pending.start, packed: &[] }).write(out);
+        BulkItem::Chunk(lane, sender.number(), Chunk { offset: pending.start, packed: &[] })
+            .write(out);
         let reached = pending.start + zero_runs::pack_parts(parts, out) as u64;
         sender.handle_sent(now, pending.start..reached);
-        self.review();
+        self.update_ready_at();
     }
 
     fn accept(&mut self, number: u32, chunk: Chunk<'_>) -> Result<(), Malformed> {
@@ -261,12 +264,12 @@ impl Bulk {
         };
         let place = usize::try_from(chunk.offset).ok().and_then(|at| receiver.bytes.get_mut(at..));
         let size = zero_runs::unpack(chunk.packed, place.ok_or(Malformed)?)?;
-        receiver.coverage.add(chunk.offset..chunk.offset + size as u64);
-        self.acks_owed[Lane::Blob as usize] = Some(receiver.coverage.ack(number, None));
+        receiver.ranges.add(chunk.offset..chunk.offset + size as u64);
+        self.acks_owed[Lane::Blob as usize] = Some(receiver.ranges.ack(number, None));
         Ok(())
     }
 
-    fn sender(&mut self, lane: Lane) -> Option<&mut Sender> {
+    fn sender(&mut self, lane: Lane) -> Option<&mut BulkSender> {
         match lane {
             Lane::Stream => self.stream.as_mut(),
             Lane::Blob => self.transfer.as_mut().map(|(sender, _)| sender),
@@ -275,7 +278,7 @@ impl Bulk {
 
     fn stream_lane(&self) -> Option<Lane> {
         let pending = self.stream.as_ref()?.pending();
-        let least = if self.trickles { TRICKLE as u64 } else { 0 };
+        let least = if self.piggybacks { PIGGYBACK_LIMIT as u64 } else { 0 };
         (pending.end > pending.start + least).then_some(Lane::Stream)
     }
 
@@ -285,7 +288,7 @@ impl Bulk {
         transfer.map(|_| Lane::Blob).or(self.stream_lane())
     }
 
-    fn review(&mut self) {
+    fn update_ready_at(&mut self) {
         let senders = self.stream.iter().chain(self.transfer.as_ref().map(|(sender, _)| sender));
         let timeout = senders.map(|it| it.timeout(self.round_trip)).fold(Time::NEVER, Time::min);
         self.ready_at = if self.next_lane().is_some() { Time::LONG_AGO } else { timeout };

@@ -9,13 +9,13 @@ use crate::format::wire::bulk::{Ack, GAPS};
 
 /// This much may always be in flight, and on top of it a multiple of what a round trip delivers.
 /// That never holds a transfer below the link's speed, and keeps a slow receiver's queue short.
-const LEAST_WINDOW: u64 = 12 * 1024;
+const MIN_WINDOW: u64 = 12 * 1024;
 const WINDOW_GAIN: u64 = 3;
 /// An ack may wait for a ride, and a burst for its turn.
 const ACK_ALLOWANCE: Micros = Micros::from_ms(50);
-const MOST_DOUBLINGS: u32 = 3;
+const MAX_BACKOFF_DOUBLINGS: u32 = 3;
 
-pub struct Sender {
+pub struct BulkSender {
     number: u32,
     /// In this order: all is there, the receiver's highest, our next new byte, the end so far.
     acked: u64,
@@ -25,7 +25,7 @@ pub struct Sender {
     limit: u64,
     gaps: [Range<u64>; GAPS],
     /// The gaps before this have been sent again, in a sweep that began at that time.
-    mended_to: u64,
+    resent_to: u64,
     sweep_began: Time,
     progress_at: Time,
     timeouts: u32,
@@ -34,7 +34,7 @@ pub struct Sender {
     delivered: [u64; 2],
 }
 
-impl Sender {
+impl BulkSender {
     pub fn new(number: u32, offset: u64) -> Self {
         Self {
             number,
@@ -44,7 +44,7 @@ impl Sender {
             end: offset,
             limit: u64::MAX,
             gaps: Default::default(),
-            mended_to: offset,
+            resent_to: offset,
             sweep_began: Time::LONG_AGO,
             progress_at: Time::LONG_AGO,
             timeouts: 0,
@@ -69,10 +69,10 @@ impl Sender {
 
     /// What is to be sent now, if anything.
     pub fn pending(&self) -> Range<u64> {
-        let mended_to = self.mended_to.max(self.acked);
-        let window = LEAST_WINDOW + WINDOW_GAIN * self.delivered[0].max(self.delivered[1]);
-        match self.gaps.iter().find(|gap| gap.end > gap.start.max(mended_to)) {
-            Some(gap) => gap.start.max(mended_to)..gap.end,
+        let resent_to = self.resent_to.max(self.acked);
+        let window = MIN_WINDOW + WINDOW_GAIN * self.delivered[0].max(self.delivered[1]);
+        match self.gaps.iter().find(|gap| gap.end > gap.start.max(resent_to)) {
+            Some(gap) => gap.start.max(resent_to)..gap.end,
             None => self.next..self.end.min(self.limit).min(self.highest + window),
         }
     }
@@ -84,10 +84,10 @@ impl Sender {
         if sent.start == self.next {
             self.next = sent.end;
         } else {
-            if self.mended_to <= self.acked {
+            if self.resent_to <= self.acked {
                 self.sweep_began = now;
             }
-            self.mended_to = sent.end;
+            self.resent_to = sent.end;
         }
     }
 
@@ -110,7 +110,7 @@ impl Sender {
         }
         // A gap that is still there a round trip after it was mended has been lost again.
         if now - self.sweep_began > round_trip * 5 / 4 + ACK_ALLOWANCE {
-            self.mended_to = 0;
+            self.resent_to = 0;
         }
         self.advance_to(received, highest);
         self.gaps = ack.gaps.clone().map(|gap| gap.start.min(end)..gap.end.min(end));
@@ -119,16 +119,16 @@ impl Sender {
 
     /// When the acks have stayed away for too long.
     pub fn timeout(&self, round_trip: Micros) -> Time {
-        let patience = (round_trip * 3 / 2 + ACK_ALLOWANCE * 2) * (1 << self.timeouts);
-        if self.acked < self.next { self.progress_at + patience } else { Time::NEVER }
+        let timeout = (round_trip * 3 / 2 + ACK_ALLOWANCE * 2) * (1 << self.timeouts);
+        if self.acked < self.next { self.progress_at + timeout } else { Time::NEVER }
     }
 
     /// Starts again from the first byte that is missing, slowly.
     pub fn handle_timeout(&mut self) {
-        (self.highest, self.next, self.mended_to) = (self.acked, self.acked, 0);
+        (self.highest, self.next, self.resent_to) = (self.acked, self.acked, 0);
         self.gaps = Default::default();
         self.delivered = [0; 2];
-        self.timeouts = MOST_DOUBLINGS.min(self.timeouts + 1);
+        self.timeouts = MAX_BACKOFF_DOUBLINGS.min(self.timeouts + 1);
     }
 
     fn advance_to(&mut self, acked: u64, highest: u64) {
@@ -141,13 +141,13 @@ impl Sender {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::net::link::coverage::Coverage;
+    use crate::net::link::received_ranges::ReceivedRanges;
 
     /// Sends a megabyte at up to 5,000 bytes a millisecond, with acks 40 ms later. Returns the
     /// milliseconds taken and the bytes sent.
     fn transfer(loss: f64) -> (i64, u64) {
         const SIZE: u64 = 1_000_000;
-        let (mut sender, mut coverage) = (Sender::new(1, 0), Coverage::new(64));
+        let (mut sender, mut ranges) = (BulkSender::new(1, 0), ReceivedRanges::new(64));
         let (mut rng, mut acks, mut sent) =
             (fastrand::Rng::with_seed(1), std::collections::VecDeque::new(), 0);
         let round_trip = Micros::from_ms(40);
@@ -163,8 +163,8 @@ mod tests {
                     sender.handle_sent(now, chunk.clone());
                     sent += chunk.end - chunk.start;
                     if rng.f64() >= loss {
-                        coverage.add(chunk);
-                        acks.push_back((now + round_trip, coverage.ack(1, None)));
+                        ranges.add(chunk);
+                        acks.push_back((now + round_trip, ranges.ack(1, None)));
                     }
                 }
             }
@@ -186,14 +186,14 @@ mod tests {
     }
 
     #[test]
-    fn losses_are_mended_without_sending_the_rest_again() {
+    fn losses_are_resent_without_sending_the_rest_again() {
         let (ms, sent) = transfer(0.05);
         assert!(ms < 1200 && sent < 1_150_000, "{ms} ms, {sent} bytes");
     }
 
     #[test]
     fn an_ack_counts_for_no_more_than_was_offered() {
-        let mut sender = Sender::new(1, 0);
+        let mut sender = BulkSender::new(1, 0);
         sender.offer(0..3);
         let mut ack = Ack { number: 1, received: 5, highest: 9, ..Ack::default() };
         ack.gaps[0] = 5..7;

@@ -4,7 +4,7 @@ use crate::common::units::{Micros, Time};
 
 /// A path counts as lossy for this long after a loss, so that rare losses are repaired too.
 const MEMORY: Micros = Micros::from_ms(30_000);
-const OVERTAKING_TIME: Micros = Micros::from_ms(500);
+const REORDER_WINDOW: Micros = Micros::from_ms(500);
 /// This many lost in a row are an outage, which no repeat would have got through.
 const OUTAGE: u8 = 8;
 /// The rate is a mean over about this many datagrams.
@@ -16,8 +16,8 @@ pub struct Loss {
     count: u32,
     last_loss: Time,
     /// Datagrams that are missing but may only have been overtaken, and `last_loss` before them.
-    doubtful: u32,
-    last_sure_loss: Time,
+    maybe_reordered: u32,
+    last_confirmed_loss: Time,
     /// As the peer reports it, in 255ths.
     outbound: u8,
 }
@@ -29,26 +29,26 @@ impl Loss {
             inbound: 0.0,
             count: 0,
             last_loss: Time::LONG_AGO,
-            doubtful: 0,
-            last_sure_loss: Time::LONG_AGO,
+            maybe_reordered: 0,
+            last_confirmed_loss: Time::LONG_AGO,
             outbound: 0,
         }
     }
 
-    /// `overtaken` says that a later datagram has come before it, by whatever path.
-    pub fn handle(&mut self, now: Time, serial: u8, overtaken: bool) {
+    /// `reordered` says that a later datagram has come before it, by whatever path.
+    pub fn handle(&mut self, now: Time, serial: u8, reordered: bool) {
         let ahead = self.newest_serial.map_or(1, |newest| serial.wrapping_sub(newest));
-        if overtaken && ahead as i8 <= 0 {
-            return self.take_back_one();
+        if reordered && ahead as i8 <= 0 {
+            return self.undo_loss();
         }
         self.newest_serial = Some(serial);
         let skipped = ahead.wrapping_sub(1);
         (0..skipped).for_each(|_| self.count_one(1.0));
         if (1..OUTAGE).contains(&skipped) {
-            if self.doubtful == 0 || now - self.last_loss > OVERTAKING_TIME {
-                (self.doubtful, self.last_sure_loss) = (0, self.last_loss);
+            if self.maybe_reordered == 0 || now - self.last_loss > REORDER_WINDOW {
+                (self.maybe_reordered, self.last_confirmed_loss) = (0, self.last_loss);
             }
-            self.doubtful = self.doubtful.saturating_add(skipped.into());
+            self.maybe_reordered = self.maybe_reordered.saturating_add(skipped.into());
             self.last_loss = now;
         }
         self.count_one(0.0);
@@ -59,12 +59,12 @@ impl Loss {
     }
 
     /// It was counted as lost when a later one overtook it.
-    fn take_back_one(&mut self) {
+    fn undo_loss(&mut self) {
         self.inbound = (self.inbound - 1.0 / self.count as f32).max(0.0);
-        if self.doubtful == 1 {
-            self.last_loss = self.last_sure_loss;
+        if self.maybe_reordered == 1 {
+            self.last_loss = self.last_confirmed_loss;
         }
-        self.doubtful = self.doubtful.saturating_sub(1);
+        self.maybe_reordered = self.maybe_reordered.saturating_sub(1);
     }
 
     fn count_one(&mut self, lost: f32) {
@@ -107,8 +107,8 @@ mod tests {
     #[test]
     fn a_datagram_that_was_only_overtaken_is_no_loss() {
         let mut loss = Loss::new();
-        for (serial, overtaken) in [(1, false), (3, false), (2, true), (4, true)] {
-            loss.handle(Time(0), serial, overtaken);
+        for (serial, reordered) in [(1, false), (3, false), (2, true), (4, true)] {
+            loss.handle(Time(0), serial, reordered);
         }
         assert!(!loss.seen_lately(Time(0)));
     }

@@ -4,19 +4,19 @@
 //! probes, for as long as one of them might be better. Both ends must use the same path to time it,
 //! so one of them chooses among those that work, and the other follows.
 
+mod comparison;
 mod loss;
+mod mtu;
 mod path;
 mod queue;
-mod size;
-mod survey;
 #[cfg(test)]
 mod tests;
 mod timing;
 
+use comparison::{ProbeResult, ProbeSchedule};
+pub use mtu::MIN_DATAGRAM_SIZE;
 pub use path::Path;
-use path::Proof;
-pub use size::LEAST_SIZE;
-use survey::{Survey, Trial};
+use path::Validation;
 
 use crate::common::entropy::Entropy;
 use crate::common::units::{Micros, Time};
@@ -28,14 +28,14 @@ const MAX_PATHS: usize = 12;
 /// The room reserved for a link that is given no card.
 const USUAL_PATHS: usize = 4;
 /// Two keepalives without the peer's word that it hears us, and we look for another way.
-const DOUBT_AFTER: Micros = Micros::from_ms(200);
+const SUSPECT_AFTER: Micros = Micros::from_ms(200);
 /// When the path in use is closed, one that worked this recently is taken on trust.
 const FALLBACK_AGE: Micros = Micros::from_ms(2000);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Say {
-    Chooses,
-    Follows,
+pub enum PathRole {
+    Controlling,
+    Controlled,
 }
 
 pub struct Paths {
@@ -43,21 +43,28 @@ pub struct Paths {
     all: Vec<Path>,
     in_use: bool,
     /// When a payload last came by the path in use, and said that we are heard.
-    vouched_at: Time,
+    confirmed_at: Time,
     probe_at: Time,
-    say: Say,
-    survey: Survey,
+    role: PathRole,
+    comparison: ProbeSchedule,
     entropy: Entropy,
 }
 
 impl Paths {
     /// With the route that the handshake has proven, if it has.
-    pub fn new(now: Time, proven: Option<Route>, say: Say, entropy: Entropy) -> Self {
-        let (all, survey) = (Vec::with_capacity(USUAL_PATHS), Survey::new());
-        let mut paths =
-            Self { all, in_use: false, vouched_at: now, probe_at: now, say, survey, entropy };
+    pub fn new(now: Time, proven: Option<Route>, role: PathRole, entropy: Entropy) -> Self {
+        let (all, comparison) = (Vec::with_capacity(USUAL_PATHS), ProbeSchedule::new());
+        let mut paths = Self {
+            all,
+            in_use: false,
+            confirmed_at: now,
+            probe_at: now,
+            role,
+            comparison,
+            entropy,
+        };
         if let Some(route) = proven {
-            paths.add(now, route, Proof::Proven { confirmed_at: now });
+            paths.add(now, route, Validation::Proven { confirmed_at: now });
             paths.in_use = true;
         }
         paths
@@ -78,7 +85,7 @@ impl Paths {
     /// The game, the host or a card says that the peer may be reached there.
     pub fn name(&mut self, now: Time, route: Route) {
         let at = self.find(&route);
-        let at = at.unwrap_or_else(|| self.add(now, route, Proof::Heard { credit: 0 }));
+        let at = at.unwrap_or_else(|| self.add(now, route, Validation::Heard { credit: 0 }));
         self.all[at].name(now);
         self.probe_at = now;
     }
@@ -87,7 +94,7 @@ impl Paths {
     pub fn name_all(&mut self, now: Time, routes: impl Iterator<Item = Route>) {
         self.all.reserve_exact(MAX_PATHS.saturating_sub(self.all.len()));
         routes.for_each(|route| self.name(now, route));
-        self.survey.demand(now);
+        self.comparison.demand(now);
     }
 
     /// Forgets the paths that are closed for good. True if that leaves none in use.
@@ -120,27 +127,27 @@ impl Paths {
     }
 
     /// An authentic datagram, and no repeat, has come by `route`. `None` if none may come that way.
-    /// It `vouches` if it says that we are heard. Gives its path, and whether another is in use.
-    pub fn hear(
+    /// It `confirms_path` if it says that we are heard. Gives its path, and whether another is in use.
+    pub fn handle_received(
         &mut self,
         now: Time,
         route: &Route,
         size: usize,
-        vouches: bool,
+        confirms_path: bool,
     ) -> Option<(&mut Path, bool)> {
         let at = match self.find(route) {
             Some(at) => at,
             None if route.is_forwarded() => return None,
-            None => self.add(now, *route, Proof::Heard { credit: 0 }),
+            None => self.add(now, *route, Validation::Heard { credit: 0 }),
         };
         if at > 0 || !self.in_use {
             self.probe_at = now;
         }
-        self.all[at].hear(now, size);
-        if vouches {
+        self.all[at].handle_received(now, size);
+        if confirms_path {
             self.all[at].confirm(now);
             if at == 0 {
-                self.vouched_at = now;
+                self.confirmed_at = now;
             }
         }
         Some((&mut self.all[at], at > 0))
@@ -148,7 +155,7 @@ impl Paths {
 
     /// The peer's newest payload has come by `route`.
     pub fn follow(&mut self, now: Time, route: &Route) {
-        if self.say == Say::Follows
+        if self.role == PathRole::Controlled
             && route.is_shareable()
             && let Some(at) = self.find(route).filter(|at| self.all[*at].works(now))
         {
@@ -159,14 +166,14 @@ impl Paths {
     pub fn handle_probe(&mut self, arrival: Time, route: &Route, probe: Probe) {
         if let (Some(challenge), Some(at)) = (probe.challenge, self.find(route)) {
             self.all[at].handle_challenge(challenge);
-            self.survey.prompt(arrival);
+            self.comparison.prompt(arrival);
         }
         if let Some(echo) = probe.echo {
             for path in &mut self.all {
                 let was_unproven = path.confirmed_at().is_none();
                 path.handle_echo(arrival, echo);
                 if was_unproven && path.confirmed_at().is_some() {
-                    self.survey.demand(arrival);
+                    self.comparison.demand(arrival);
                 }
             }
         }
@@ -178,23 +185,23 @@ impl Paths {
         self.probe_at
     }
 
-    /// Chooses the path to use, and gives the next probe that is due. Unless `curious`, that can
+    /// Chooses the path to use, and gives the next probe that is due. Unless `may_probe`, that can
     /// only be an answer.
-    pub fn poll_probe(&mut self, now: Time, curious: bool) -> Option<(Route, Probe)> {
+    pub fn poll_probe(&mut self, now: Time, may_probe: bool) -> Option<(Route, Probe)> {
         let has_choice = self.all.len() > usize::from(self.in_use);
         if !has_choice && now < self.probe_at {
             return None;
         }
         self.choose(now);
-        let doubtful = has_choice && (!self.in_use || now - self.vouched_at > DOUBT_AFTER);
+        let suspect = has_choice && (!self.in_use || now - self.confirmed_at > SUSPECT_AFTER);
         let forwarded = self.current().is_some_and(|path| path.route().is_forwarded());
         self.probe_at = Time::NEVER;
-        let surveying = curious && has_choice && self.poll_survey(now);
+        let comparing = may_probe && has_choice && self.poll_comparison(now);
         for (at, path) in self.all.iter_mut().enumerate() {
             let promising = path.confirmed_at().is_none() || forwarded && path.route().is_direct();
-            let surveyed = surveying && (at == 0 || path.is_a_rival(now));
+            let compared = comparing && (at == 0 || path.is_alternative(now));
             let wanted =
-                curious && (doubtful || promising || surveyed) && !path.route().is_signalled();
+                may_probe && (suspect || promising || compared) && !path.route().is_signalled();
             if let Some(probe) = path.poll_probe(now, wanted) {
                 self.probe_at = now;
                 return Some((path.route(), probe));
@@ -205,21 +212,22 @@ impl Paths {
     }
 
     /// Whether a survey is on.
-    fn poll_survey(&mut self, now: Time) -> bool {
-        if !self.all[1..].iter().any(|path| path.is_a_rival(now)) {
+    fn poll_comparison(&mut self, now: Time) -> bool {
+        if !self.all[1..].iter().any(|path| path.is_alternative(now)) {
             return false;
-        } else if self.survey.poll_begin(now) {
-            self.all.iter_mut().for_each(|path| path.trial = Trial::NONE);
+        } else if self.comparison.poll_begin(now) {
+            self.all.iter_mut().for_each(|path| path.probe_result = ProbeResult::NONE);
         }
-        self.probe_at = self.survey.deadline();
-        self.survey.is_on(now)
+        self.probe_at = self.comparison.deadline();
+        self.comparison.is_on(now)
     }
 
     /// Keeps to a path that works, but for a quicker one, or a direct one in place of the host's help.
     fn choose(&mut self, now: Time) {
         let is_quicker = |other: &Path, current: &Path| {
-            let costs = other.cost().zip(current.cost()).filter(|_| self.say == Say::Chooses);
-            costs.is_some_and(|(cost, in_use)| survey::is_worth_a_move(cost, in_use))
+            let costs =
+                other.cost().zip(current.cost()).filter(|_| self.role == PathRole::Controlling);
+            costs.is_some_and(|(cost, in_use)| comparison::is_worth_switching(cost, in_use))
         };
         let is_better = |other: &Path| {
             self.current().is_none_or(|current| {
@@ -231,12 +239,12 @@ impl Paths {
             })
         };
         let others = self.all.iter().enumerate().skip(self.in_use.into());
-        let pending_links = others.filter(|(_, other)| {
+        let better_paths = others.filter(|(_, other)| {
             other.works(now) && !other.route().is_signalled() && is_better(other)
         });
         let rank =
             |path: &Path| (path.route().is_forwarded(), path.route().is_relayed(), path.cost());
-        if let Some((at, _)) = pending_links.min_by_key(|(_, path)| rank(path)) {
+        if let Some((at, _)) = better_paths.min_by_key(|(_, path)| rank(path)) {
             self.switch_to(at);
         }
     }
@@ -250,13 +258,13 @@ impl Paths {
         self.all.iter().position(|path| path.route() == *route)
     }
 
-    fn add(&mut self, now: Time, route: Route, proof: Proof) -> usize {
+    fn add(&mut self, now: Time, route: Route, validation: Validation) -> usize {
         if self.all.len() == self.all.capacity() {
-            let spare =
-                (usize::from(self.in_use)..self.all.len()).min_by_key(|at| self.all[*at].worth());
+            let spare = (usize::from(self.in_use)..self.all.len())
+                .min_by_key(|at| self.all[*at].retention_rank());
             self.all.remove(spare.expect("only one path is in use"));
         }
-        self.all.push(Path::new(now, route, proof, u32::from_le_bytes(self.entropy.bytes())));
+        self.all.push(Path::new(now, route, validation, u32::from_le_bytes(self.entropy.bytes())));
         self.all.len() - 1
     }
 }

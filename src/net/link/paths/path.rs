@@ -1,9 +1,9 @@
 //! One way to the peer: whether it works, and what it may be sent until that is known.
 
+use super::comparison::ProbeResult;
 use super::loss::Loss;
-use super::queue::{Floor, QueueWatch};
-use super::size::PathSize;
-use super::survey::Trial;
+use super::mtu::PathMtu;
+use super::queue::{QueueDetector, WindowedMin};
 use super::timing::Timing;
 use crate::common::units::{Micros, Time};
 use crate::format::wire::Route;
@@ -12,16 +12,16 @@ use crate::format::wire::payload::{Challenge, Probe, Stamp};
 /// A probe, once sealed.
 const PROBE_SIZE: usize = crate::net::link::SEAL_SIZE + Probe::SIZE;
 /// Three keepalives: a path that is quiet for longer is given up until it shows life.
-const LAPSE: Micros = Micros::from_ms(350);
+const PATH_TIMEOUT: Micros = Micros::from_ms(350);
 /// Unanswered probes come ever further apart: up to which count, and how far.
 const PROBE_GAPS: [(u32, Micros); 2] = [(20, Micros::from_ms(100)), (40, Micros::from_ms(1000))];
 const RARE_PROBE_GAP: Micros = Micros::from_ms(10_000);
-const MOST_PROBES_UNASKED: u32 = 100;
+const MAX_UNSOLICITED_PROBES: u32 = 100;
 /// A path that has not worked for this long is left out of surveys.
-const WRITTEN_OFF_AFTER: Micros = Micros::from_ms(300_000);
+const ABANDONED_AFTER: Micros = Micros::from_ms(300_000);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Proof {
+pub enum Validation {
     /// The peer's datagrams have come from there, but anyone can write any sender on a datagram.
     /// It is sent no more bytes than that.
     Heard { credit: usize },
@@ -33,7 +33,7 @@ pub enum Proof {
 
 pub struct Path {
     route: Route,
-    proof: Proof,
+    validation: Validation,
     secret: u32,
     added_at: Time,
     named_at: Option<Time>,
@@ -46,21 +46,21 @@ pub struct Path {
     unanswered_probes: u32,
     probed_at: Time,
     echo_owed: Option<Challenge>,
-    size: PathSize,
+    size: PathMtu,
     size_probe_owed: bool,
     /// Of skewed transits. Its span is short, so that drift does not count as a queue.
-    quickest: Floor,
-    pub trial: Trial,
-    pub queue: QueueWatch,
+    quickest: WindowedMin,
+    pub probe_result: ProbeResult,
+    pub queue: QueueDetector,
     pub timing: Timing,
     pub loss: Loss,
 }
 
 impl Path {
-    pub fn new(now: Time, route: Route, proof: Proof, secret: u32) -> Self {
+    pub fn new(now: Time, route: Route, validation: Validation, secret: u32) -> Self {
         Self {
             route,
-            proof,
+            validation,
             secret: secret.max(1),
             added_at: now,
             named_at: None,
@@ -71,11 +71,11 @@ impl Path {
             unanswered_probes: 0,
             probed_at: Time::LONG_AGO,
             echo_owed: None,
-            size: PathSize::new(),
+            size: PathMtu::new(),
             size_probe_owed: false,
-            quickest: Floor::new(Micros::from_ms(1000)),
-            trial: Trial::NONE,
-            queue: QueueWatch::new(),
+            quickest: WindowedMin::new(Micros::from_ms(1000)),
+            probe_result: ProbeResult::NONE,
+            queue: QueueDetector::new(),
             timing: Timing::new(now),
             loss: Loss::new(),
         }
@@ -90,28 +90,28 @@ impl Path {
     }
 
     pub fn confirmed_at(&self) -> Option<Time> {
-        match self.proof {
-            Proof::Proven { confirmed_at } => Some(confirmed_at),
+        match self.validation {
+            Validation::Proven { confirmed_at } => Some(confirmed_at),
             _ => None,
         }
     }
 
     pub fn works(&self, now: Time) -> bool {
-        self.confirmed_at().is_some_and(|at| now - at < LAPSE)
+        self.confirmed_at().is_some_and(|at| now - at < PATH_TIMEOUT)
     }
 
     /// Whether it is one that a survey would move to.
-    pub fn is_a_rival(&self, now: Time) -> bool {
+    pub fn is_alternative(&self, now: Time) -> bool {
         self.route.is_shareable()
-            && self.confirmed_at().is_some_and(|at| now - at < WRITTEN_OFF_AFTER)
+            && self.confirmed_at().is_some_and(|at| now - at < ABANDONED_AFTER)
     }
 
     pub fn cost(&self) -> Option<Micros> {
-        self.trial.cost(&self.route)
+        self.probe_result.cost(&self.route)
     }
 
-    pub fn hears(&self, now: Time) -> bool {
-        now - self.heard_at < LAPSE
+    pub fn has_received_lately(&self, now: Time) -> bool {
+        now - self.heard_at < PATH_TIMEOUT
     }
 
     /// Whether nothing has come by it since `other` appeared, to which the peer has moved.
@@ -120,22 +120,22 @@ impl Path {
     }
 
     /// Of several, the least is the one to forget.
-    pub fn worth(&self) -> impl Ord + use<> {
+    pub fn retention_rank(&self) -> impl Ord + use<> {
         (self.route.is_forwarded(), self.confirmed_at().max(self.named_at), self.heard_at)
     }
 
     /// Its probes begin afresh, since the peer is likely to be trying too.
     pub fn name(&mut self, now: Time) {
         (self.named_at, self.unanswered_probes) = (Some(now), 0);
-        if let Proof::Heard { credit } = self.proof {
-            self.proof = Proof::Named { credit };
+        if let Validation::Heard { credit } = self.validation {
+            self.validation = Validation::Named { credit };
         }
     }
 
     /// An authentic datagram of `size` bytes, and no repeat, has come by it.
-    pub fn hear(&mut self, now: Time, size: usize) {
+    pub fn handle_received(&mut self, now: Time, size: usize) {
         self.heard_at = now;
-        if let Proof::Heard { credit } | Proof::Named { credit } = &mut self.proof {
+        if let Validation::Heard { credit } | Validation::Named { credit } = &mut self.validation {
             *credit = credit.saturating_add(size);
         }
     }
@@ -158,7 +158,7 @@ impl Path {
     pub fn handle_demand(&mut self, now: Time) -> bool {
         if !self.works(now) {
             // Large datagrams may be why the peer hears nothing.
-            self.size = PathSize::new();
+            self.size = PathMtu::new();
         } else if self.size.handle_demand(now, self.timing.smoothed()) {
             self.size_probe_owed = true;
         }
@@ -170,13 +170,13 @@ impl Path {
     }
 
     fn size_secret(&self) -> u32 {
-        (self.secret ^ self.size.on_trial() as u32).max(1)
+        (self.secret ^ self.size.probed_size() as u32).max(1)
     }
 
     /// The peer says that it hears us by this path. Its word keeps a proof fresh, but makes none.
     pub fn confirm(&mut self, now: Time) {
         self.is_peers_choice = true;
-        if let Proof::Proven { confirmed_at } = &mut self.proof {
+        if let Validation::Proven { confirmed_at } = &mut self.validation {
             *confirmed_at = now;
             self.unanswered_probes = 0;
         }
@@ -194,12 +194,12 @@ impl Path {
             if self.confirmed_at().is_none() {
                 self.timing.measure_afresh(arrival);
             }
-            self.proof = Proof::Proven { confirmed_at: arrival };
+            self.validation = Validation::Proven { confirmed_at: arrival };
             self.unanswered_probes = 0;
             let now = Micros(arrival.0);
             let round_trip = (now - echo.sent_at.near(now)).max(Micros::ZERO);
             self.timing.add(round_trip);
-            self.trial.add(round_trip);
+            self.probe_result.add(round_trip);
         }
     }
 
@@ -210,18 +210,18 @@ impl Path {
 
     /// When `poll_probe` next has one. `wanted` says that we would like to know if it works.
     pub fn probe_deadline(&self, wanted: bool) -> Time {
-        let gap = match self.proof {
+        let gap = match self.validation {
             _ if self.echo_owed.is_some() || self.size_probe_owed => return Time::LONG_AGO,
             _ if !wanted => return Time::NEVER,
-            Proof::Heard { credit } | Proof::Named { credit } if credit >= PROBE_SIZE => {
+            Validation::Heard { credit } | Validation::Named { credit } if credit >= PROBE_SIZE => {
                 PROBE_GAPS[0].1
             }
-            Proof::Heard { .. } => return Time::NEVER,
-            Proof::Named { .. } if self.unanswered_probes >= MOST_PROBES_UNASKED => {
+            Validation::Heard { .. } => return Time::NEVER,
+            Validation::Named { .. } if self.unanswered_probes >= MAX_UNSOLICITED_PROBES => {
                 return Time::NEVER;
             }
-            Proof::Named { .. } => self.probe_gap().unwrap_or(RARE_PROBE_GAP),
-            Proof::Proven { .. } => self.probe_gap().unwrap_or(PROBE_GAPS[1].1),
+            Validation::Named { .. } => self.probe_gap().unwrap_or(RARE_PROBE_GAP),
+            Validation::Proven { .. } => self.probe_gap().unwrap_or(PROBE_GAPS[1].1),
         };
         self.probed_at + gap
     }
@@ -236,7 +236,7 @@ impl Path {
         }
         if std::mem::take(&mut self.size_probe_owed) {
             let challenge = Some(Challenge { secret: self.size_secret(), sent_at: Stamp::at(now) });
-            let padding = self.size.on_trial() - self.wrapping() - PROBE_SIZE;
+            let padding = self.size.probed_size() - self.wrapping() - PROBE_SIZE;
             return Some(Probe { challenge, echo: None, padding });
         }
         let echo = self.echo_owed.take();
@@ -247,7 +247,7 @@ impl Path {
             self.probed_at = now;
             self.unanswered_probes = self.unanswered_probes.saturating_add(1);
         }
-        if let Proof::Heard { credit } | Proof::Named { credit } = &mut self.proof {
+        if let Validation::Heard { credit } | Validation::Named { credit } = &mut self.validation {
             *credit = credit.saturating_sub(PROBE_SIZE);
         }
         let challenge = asks.then_some(Challenge { secret: self.secret, sent_at: Stamp::at(now) });

@@ -3,25 +3,25 @@
 use crate::common::units::{Micros, Time};
 
 /// A queue that has grown by at least this on each of two reports, to this length, is filling.
-const LEAST_RISE: Micros = Micros::from_ms(3);
+const MIN_RISE: Micros = Micros::from_ms(3);
 const FILLING: Micros = Micros::from_ms(20);
 /// One that stays above this for all of the latest reports is standing.
 const STANDING: Micros = Micros::from_ms(40);
 /// Jitter rises as often as it falls, so both lengths grow by this many times the mean fall.
 const JITTER_ALLOWANCE: i64 = 6;
 /// A larger fall is a queue that has drained.
-const LARGEST_FALL: Micros = Micros::from_ms(40);
+const MAX_FALL: Micros = Micros::from_ms(40);
 /// Reports that come sooner after the last say nothing new about a trend.
 const SAMPLE_GAP: Micros = Micros::from_ms(50);
 
 /// The least of the samples in the last one or two spans.
-pub struct Floor {
+pub struct WindowedMin {
     span: Micros,
     since: Time,
     least: [Micros; 2],
 }
 
-impl Floor {
+impl WindowedMin {
     pub fn new(span: Micros) -> Self {
         Self { span, since: Time::LONG_AGO, least: [Micros::FOREVER; 2] }
     }
@@ -38,8 +38,8 @@ impl Floor {
 }
 
 /// Judges by round trips, which no clock's drift or step can bend.
-pub struct QueueWatch {
-    floor: Floor,
+pub struct QueueDetector {
+    floor: WindowedMin,
     /// Newest first.
     lengths: [Micros; 4],
     sampled_at: Time,
@@ -47,10 +47,10 @@ pub struct QueueWatch {
     mean_fall: Micros,
 }
 
-impl QueueWatch {
+impl QueueDetector {
     pub fn new() -> Self {
         Self {
-            floor: Floor::new(Micros::from_ms(10_000)),
+            floor: WindowedMin::new(Micros::from_ms(10_000)),
             lengths: Default::default(),
             sampled_at: Time::LONG_AGO,
             samples: 0,
@@ -63,7 +63,7 @@ impl QueueWatch {
         if now - self.sampled_at >= SAMPLE_GAP {
             self.sampled_at = now;
             self.samples = (self.samples + 1).min(32);
-            let fall = (self.lengths[0] - length).clamp(Micros::ZERO, LARGEST_FALL);
+            let fall = (self.lengths[0] - length).clamp(Micros::ZERO, MAX_FALL);
             self.mean_fall += (fall - self.mean_fall) / self.samples;
             self.lengths.rotate_right(1);
             self.lengths[0] = length;
@@ -73,7 +73,7 @@ impl QueueWatch {
     pub fn is_queued(&self) -> bool {
         let lengths = self.lengths.map(|length| length - self.mean_fall * JITTER_ALLOWANCE);
         let [newest, before, earlier, _] = lengths;
-        newest > FILLING && newest - before >= LEAST_RISE && before - earlier >= LEAST_RISE
+        newest > FILLING && newest - before >= MIN_RISE && before - earlier >= MIN_RISE
             || lengths.iter().all(|length| *length > STANDING)
     }
 }
@@ -83,7 +83,7 @@ mod tests {
     use super::*;
 
     fn is_queued(round_trips_ms: &[i64]) -> bool {
-        let mut watch = QueueWatch::new();
+        let mut watch = QueueDetector::new();
         for (report, ms) in (0..).zip(round_trips_ms) {
             watch.add(Time(report * 120_000), Micros::from_ms(*ms));
         }

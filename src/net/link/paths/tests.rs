@@ -9,7 +9,7 @@ fn at(ms: i64) -> Time {
 }
 
 fn on(route: Route) -> Paths {
-    Paths::new(at(0), Some(route), Say::Chooses, Entropy::new([1; 32]))
+    Paths::new(at(0), Some(route), PathRole::Controlling, Entropy::new([1; 32]))
 }
 
 fn in_use(paths: &Paths) -> Option<Route> {
@@ -22,7 +22,7 @@ fn run(paths: &mut Paths, ms: std::ops::Range<i64>, answering: &[Route]) -> Vec<
     let mut probed = Vec::new();
     for now in ms.step_by(10).map(at) {
         for route in answering.iter().take(1) {
-            paths.hear(now, route, 30, true);
+            paths.handle_received(now, route, 30, true);
         }
         while let Some((route, probe)) = paths.poll_probe(now, true) {
             probed.push(route);
@@ -46,7 +46,7 @@ fn a_lone_path_is_never_probed() {
 #[test]
 fn an_address_that_never_answers_gets_no_more_than_it_sent_and_is_not_used() {
     let mut paths = on(OLD);
-    paths.hear(at(1), &NEW, 80, true);
+    paths.handle_received(at(1), &NEW, 80, true);
     assert_eq!(run(&mut paths, 10..5000, &[OLD]), [NEW; 2]);
     assert_eq!(in_use(&paths), Some(OLD));
 }
@@ -62,7 +62,7 @@ fn a_peer_that_has_moved_is_followed_as_soon_as_it_answers_there() {
 #[test]
 fn an_echo_of_another_secret_proves_nothing() {
     let mut paths = on(OLD);
-    paths.hear(at(1), &NEW, 80, false);
+    paths.handle_received(at(1), &NEW, 80, false);
     let (_, probe) = paths.poll_probe(at(1), true).unwrap();
     let echo = probe
         .challenge
@@ -111,7 +111,8 @@ fn many_addresses_displace_neither_the_path_in_use_nor_the_hosts() {
     let mut paths = on(forwarded);
     paths.name(at(0), NEW);
     run(&mut paths, 0..100, &[NEW]);
-    (10..50).for_each(|route| _ = paths.hear(at(100), &Route::External(route), 30, false));
+    (10..50)
+        .for_each(|route| _ = paths.handle_received(at(100), &Route::External(route), 30, false));
     assert!(in_use(&paths) == Some(NEW) && paths.find(&forwarded).is_some());
-    assert!(paths.hear(at(100), &Route::Forwarded(peer(3)), 30, false).is_none());
+    assert!(paths.handle_received(at(100), &Route::Forwarded(peer(3)), 30, false).is_none());
 }

@@ -5,7 +5,7 @@ use crate::common::window::Window;
 
 /// Long enough to see a path's usual range and a few percent of loss.
 const MEASURING_TIME: Micros = Micros::from_ms(600);
-const FEWEST_ROUND_TRIPS: usize = 12;
+const MIN_ROUND_TRIPS: usize = 12;
 
 pub struct Timing {
     recent: Window,
@@ -36,12 +36,12 @@ impl Timing {
     }
 
     pub fn is_measured(&self, now: Time) -> bool {
-        now - self.since >= MEASURING_TIME && self.recent.len() >= FEWEST_ROUND_TRIPS
+        now - self.since >= MEASURING_TIME && self.recent.len() >= MIN_ROUND_TRIPS
     }
 
     /// Above the jitter, below the outliers, and without a queue that has since drained.
     pub fn usual_worst(&self) -> Micros {
-        self.recent.top_of_usual().min(self.recent.highest_of_latest(FEWEST_ROUND_TRIPS))
+        self.recent.top_of_usual().min(self.recent.highest_of_latest(MIN_ROUND_TRIPS))
     }
 
     pub fn smoothed(&self) -> Micros {

@@ -9,17 +9,17 @@ impl Session {
     /// Sets what a local player holds until the next call, for [`Self::push_held_input`]. It does
     /// nothing while this machine has no seat.
     pub fn set_held_input(&self, player: Player, input: &[u8]) -> Result<(), Error> {
-        self.shared.quietly(|core, _| core.set_held_input(player, input))
+        self.shared.with_core(|core, _| core.set_held_input(player, input))
     }
 
     /// Sets these bits in a local player's next stored input, so that a press between two ticks or
     /// during a stall is not lost. Taps before a match are dropped.
     pub fn tap_input(&self, player: Player, bits: &[u8]) -> Result<(), Error> {
-        self.shared.quietly(|core, _| core.tap_input(player, bits))
+        self.shared.with_core(|core, _| core.tap_input(player, bits))
     }
 
     /// In place of [`Self::push_local_input`]: pushes what each of this machine's players holds.
     pub fn push_held_input(&self) -> Result<Push, Error> {
-        self.shared.act(|inner, now| inner.core.push_held(now))
+        self.shared.update(|inner, now| inner.core.push_held(now))
     }
 }

@@ -9,15 +9,15 @@ const LENGTH: Micros = Micros::from_ms(450);
 /// Routers forget after 20 s at the soonest.
 const GAP: Micros = Micros::from_ms(10_000);
 /// The peer's survey prompts ours, but not so soon that the two would keep each other going.
-const LEAST_GAP: Micros = Micros::from_ms(3000);
-const FEWEST_ECHOES: u8 = 3;
+const MIN_GAP: Micros = Micros::from_ms(3000);
+const MIN_ECHOES: u8 = 3;
 
-pub struct Survey {
+pub struct ProbeSchedule {
     began_at: Time,
     next_at: Time,
 }
 
-impl Survey {
+impl ProbeSchedule {
     pub fn new() -> Self {
         Self { began_at: Time::LONG_AGO, next_at: Time::LONG_AGO }
     }
@@ -32,7 +32,7 @@ impl Survey {
     }
 
     pub fn prompt(&mut self, now: Time) {
-        if now - self.began_at >= LEAST_GAP {
+        if now - self.began_at >= MIN_GAP {
             self.demand(now);
         }
     }
@@ -53,12 +53,12 @@ impl Survey {
 
 /// How one path has done in the latest survey.
 #[derive(Clone, Copy)]
-pub struct Trial {
+pub struct ProbeResult {
     echoes: u8,
     quickest: Micros,
 }
 
-impl Trial {
+impl ProbeResult {
     pub const NONE: Self = Self { echoes: 0, quickest: Micros::FOREVER };
 
     pub fn add(&mut self, round_trip: Micros) {
@@ -68,7 +68,7 @@ impl Trial {
 
     /// The round trip, raised where the path rests on a third machine and costs it traffic.
     pub fn cost(&self, route: &Route) -> Option<Micros> {
-        (self.echoes >= FEWEST_ECHOES).then(|| match route {
+        (self.echoes >= MIN_ECHOES).then(|| match route {
             Route::Udp(_) | Route::External(_) => self.quickest,
             Route::Relayed(_) => self.quickest * 9 / 8 + Micros::from_ms(5),
             Route::Forwarded(_) | Route::Signalled { .. } => {
@@ -79,6 +79,6 @@ impl Trial {
 }
 
 /// Whether a path of this cost is enough better than the one in use to be worth a move.
-pub fn is_worth_a_move(cost: Micros, cost_in_use: Micros) -> bool {
+pub fn is_worth_switching(cost: Micros, cost_in_use: Micros) -> bool {
     cost * 17 / 16 + Micros::from_ms(1) < cost_in_use
 }
