@@ -1,6 +1,8 @@
 //! Bytes as letters and digits that survive being read out, typed and pasted: Crockford's base 32.
 
-const ALPHABET: &[u8; 32] = b"0123456789ABCDEFGHJKMNPQRSTVWXYZ";
+use data_encoding::{Encoding, Specification};
+
+const ALPHABET: &str = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 /// Cyrillic and Greek capitals and other signs, and the letter or digit that each looks like.
 const LOOK_ALIKES: [(&str, &str); 3] = [
     ("АВСЕЁНІЈКМОРЅТХУЗ", "ABCEEH1JKM0PSTXY3"),
@@ -8,16 +10,20 @@ const LOOK_ALIKES: [(&str, &str); 3] = [
     ("OILUØ×İ", "011V0X1"),
 ];
 
-pub fn spell(bytes: &[u8]) -> impl Iterator<Item = char> {
-    let byte = |at: usize| usize::from(bytes.get(at).copied().unwrap_or(0));
-    (0..bytes.len() * 8).step_by(5).map(move |bit| {
-        let pair = byte(bit / 8) << 8 | byte(bit / 8 + 1);
-        ALPHABET[pair >> (11 - bit % 8) & 31].into()
-    })
+fn crockford() -> Encoding {
+    let mut specification = Specification::new();
+    specification.symbols.push_str(ALPHABET);
+    // An invite is decoded together with whatever text follows it.
+    specification.check_trailing_bits = false;
+    specification.encoding().expect("the alphabet has 32 distinct symbols")
 }
 
-/// The five bits that a character stands for, in whatever case, width or script it was typed.
-pub fn value_of(typed: char) -> Option<u8> {
+pub fn encode(bytes: &[u8]) -> String {
+    crockford().encode(bytes)
+}
+
+/// The symbol that a character stands for, in whatever case, width or script it was typed.
+pub fn normalize(typed: char) -> Option<char> {
     let narrow = match typed {
         '！'..='～' => char::from(b'!' + (typed as u32 - '！' as u32) as u8),
         _ => typed,
@@ -25,16 +31,14 @@ pub fn value_of(typed: char) -> Option<u8> {
     let capital = narrow.to_uppercase().next()?;
     let mut pairs = LOOK_ALIKES.iter().flat_map(|(seen, meant)| seen.chars().zip(meant.chars()));
     let meant = pairs.find(|(seen, _)| *seen == capital).map_or(capital, |(_, meant)| meant);
-    ALPHABET.iter().position(|it| char::from(*it) == meant).map(|value| value as u8)
+    ALPHABET.contains(meant).then_some(meant)
 }
 
-/// The whole bytes in a run of such values.
-pub fn bytes_of(values: &[u8]) -> impl Iterator<Item = u8> {
-    let value = |at: usize| u32::from(values.get(at).copied().unwrap_or(0));
-    (0..values.len() * 5 / 8).map(move |byte| {
-        let (at, skipped) = (byte * 8 / 5, byte * 8 % 5);
-        ((value(at) << 10 | value(at + 1) << 5 | value(at + 2)) >> (7 - skipped)) as u8
-    })
+/// Decodes normalized symbols, up to `max_size` bytes. Bits that fill no byte are dropped.
+pub fn decode(symbols: &str, max_size: usize) -> Vec<u8> {
+    let size = max_size.min(symbols.len() * 5 / 8);
+    let symbols = &symbols.as_bytes()[..(size * 8).div_ceil(5)];
+    crockford().decode(symbols).expect("the symbols are normalized, and make whole bytes")
 }
 
 #[cfg(test)]
@@ -43,10 +47,10 @@ mod tests {
 
     #[test]
     fn bytes_of_every_length_read_back() {
-        for size in 0..12 {
+        for size in 0..12u8 {
             let bytes: Vec<u8> = (0..size).map(|at: u8| at.wrapping_mul(167) ^ 0xc5).collect();
-            let values: Vec<u8> = spell(&bytes).filter_map(value_of).collect();
-            assert_eq!(bytes_of(&values).collect::<Vec<_>>(), bytes);
+            assert_eq!(decode(&encode(&bytes), 12), bytes);
+            assert_eq!(decode(&(encode(&bytes) + "ZZZ"), size.into()), bytes);
         }
     }
 }

@@ -1,8 +1,8 @@
 //! A room's code as people see and type it.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
-use super::base32::{bytes_of, spell, value_of};
+use super::base32;
 use crate::api::error::{Cause, Error};
 use crate::format::wire::room::Code;
 
@@ -12,21 +12,23 @@ pub const TEXT_SIZE: usize = LENGTH + 1;
 
 impl fmt::Display for Code {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        spell(&self.0).enumerate().try_for_each(|(at, letter)| {
-            f.write_str(if at == LENGTH / 2 { "-" } else { "" })?;
-            f.write_char(letter)
-        })
+        let text = base32::encode(&self.0);
+        let (first, second) = text.split_at(LENGTH / 2);
+        write!(f, "{first}-{second}")
     }
 }
 
 /// Dashes and spaces of every kind, quotes and the like count for nothing.
 pub fn parse(typed: &str) -> Result<Code, Error> {
     // Japanese keyboards type the dash as a mark that counts as a letter.
-    let counts =
-        |it: &char| value_of(*it).is_some() || it.is_alphanumeric() && !"ーｰ".contains(*it);
-    let values: Option<Vec<u8>> = typed.chars().filter(counts).map(value_of).collect();
-    let bytes = values.filter(|values| values.len() == LENGTH).map(|it| bytes_of(&it).collect());
-    let code = bytes.and_then(|bytes: Vec<u8>| bytes.try_into().ok()).map(Code);
+    let is_significant = |it: &char| {
+        base32::normalize(*it).is_some() || it.is_alphanumeric() && !"ーｰ".contains(*it)
+    };
+    let symbols: Option<String> =
+        typed.chars().filter(is_significant).map(base32::normalize).collect();
+    let symbols = symbols.filter(|it| it.len() == LENGTH);
+    let code =
+        symbols.and_then(|it| base32::decode(&it, size_of::<Code>()).try_into().ok()).map(Code);
     code.ok_or_else(|| Error(Cause::NoCode(typed.chars().take(3 * LENGTH).collect())))
 }
 

@@ -1,8 +1,8 @@
 //! A card and a secret as one word of text, made to be pasted into a chat.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
-use super::base32::{bytes_of, spell, value_of};
+use super::base32;
 use crate::api::error::Error;
 use crate::common::hash::{FNV_BASIS, fnv_1a};
 use crate::format::wire::candidates::{CandidateList, MAX_CANDIDATES_SIZE};
@@ -42,15 +42,15 @@ impl Invite {
     pub fn parse(pasted: &str) -> Result<Self, Error> {
         let text: String = pasted.chars().take(MAX_PASTED_CHARS).collect();
         let text = MARKUP.iter().fold(text, |text, markup| text.replace(markup, " "));
-        let values: Vec<u8> = text.chars().filter_map(value_of).collect();
-        let prefix: Vec<u8> = PREFIX.chars().filter_map(value_of).collect();
+        let symbols: String = text.chars().filter_map(base32::normalize).collect();
+        let prefix: String = PREFIX.chars().filter_map(base32::normalize).collect();
         let mut starts =
-            (0..values.len()).filter_map(|at| values[at..].strip_prefix(&prefix[..])).peekable();
+            (0..symbols.len()).filter_map(|at| symbols[at..].strip_prefix(&prefix)).peekable();
         let why = match starts.peek() {
             None => "that is no invite; one starts with FLK, and is about a hundred letters long",
             Some(_) => "the invite is cut short or damaged; copy it again, all of it",
         };
-        let read = |values| Self::read(&bytes_of(values).take(MAX_SIZE).collect::<Vec<u8>>()).ok();
+        let read = |symbols| Self::read(&base32::decode(symbols, MAX_SIZE)).ok();
         starts.find_map(read).ok_or(Error::argument(why))
     }
 
@@ -96,8 +96,7 @@ impl fmt::Display for Invite {
         let mut out = Writer::new(&mut buffer);
         out.short(&body);
         out.bytes(&checksum(&body));
-        write!(f, "{PREFIX}-")?;
-        spell(out.finish()).try_for_each(|letter| f.write_char(letter))
+        write!(f, "{PREFIX}-{}", base32::encode(out.finish()))
     }
 }
 

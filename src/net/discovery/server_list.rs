@@ -2,6 +2,8 @@
 
 use std::net::SocketAddr;
 
+use data_encoding::HEXLOWER_PERMISSIVE;
+
 use crate::api::config::Config;
 use crate::api::error::{Cause, Error};
 use crate::format::wire::room::ServerKey;
@@ -65,6 +67,11 @@ impl ServerList {
         }
     }
 
+    /// Whether the config names neither a server nor a relay.
+    pub fn is_empty(&self) -> bool {
+        self.servers.is_empty() && self.relay.is_none()
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let relay = self.relay.iter().map(|(name, _)| name);
         self.servers.iter().map(|server| &server.name).chain(relay).map(String::as_str)
@@ -76,15 +83,19 @@ fn server(text: &str) -> Result<Server, Error> {
         return Ok(Server { name: text.to_owned(), key: None });
     };
     let why = "its key is not 64 hex digits; copy all of what `framelock serve` prints";
-    let key =
-        from_hex(key.trim()).ok_or_else(|| Error(Cause::Address { address: text.into(), why }))?;
+    let key = parse_server_key(key.trim())
+        .ok_or_else(|| Error(Cause::Address { address: text.into(), why }))?;
     Ok(Server { name: name.trim().to_owned(), key: Some(key) })
 }
 
-fn from_hex(text: &str) -> Option<ServerKey> {
-    let digits: Vec<u32> = text.chars().map(|digit| digit.to_digit(16)).collect::<Option<_>>()?;
-    let digits: [u32; 64] = digits.try_into().ok()?;
-    Some(std::array::from_fn(|at| (digits[2 * at] << 4 | digits[2 * at + 1]) as u8))
+/// Reads 64 hex digits, in either case.
+pub fn parse_server_key(text: &str) -> Option<ServerKey> {
+    HEXLOWER_PERMISSIVE.decode(text.as_bytes()).ok()?.try_into().ok()
+}
+
+/// Writes 64 hex digits, in lower case.
+pub fn format_server_key(key: &ServerKey) -> String {
+    HEXLOWER_PERMISSIVE.encode(key)
 }
 
 /// The password ends at the last `@` and starts at the last colon before it, since the user names

@@ -51,8 +51,7 @@ impl Fixture {
     }
 
     fn with_server() -> Self {
-        let key: String =
-            public_key(&PRIVATE_KEY).iter().map(|byte| format!("{byte:02x}")).collect();
+        let key = server_list::format_server_key(&public_key(&PRIVATE_KEY));
         Self::new(&format!("{SERVER}#{key}"))
     }
 
