@@ -1,6 +1,5 @@
 //! Adding players, and dialling them.
 
-use std::net::Ipv6Addr;
 use std::sync::Arc;
 
 use super::address::{self, Remote};
@@ -88,12 +87,9 @@ impl Session {
             return Err(Error::state("the transport is external; use the call that takes a route"));
         }
         let remote = address.map_or(Ok(Remote::Caller), address::parse_remote)?;
-        let (Remote::Address(to), Some(udp)) = (&remote, &self.shared.udp) else {
-            return Ok(remote);
-        };
-        if udp.can_reach(&(Ipv6Addr::LOCALHOST, 0).into()) && resolve::needs_translation(*to) {
-            return Ok(Remote::Name(to.ip().to_string(), to.port()));
-        } else if !udp.can_reach(to) {
+        let Some(udp) = &self.shared.udp else { return Ok(remote) };
+        let remote = resolve::with_nat64(remote, udp);
+        if matches!(&remote, Remote::Address(to) if !udp.can_reach(to)) {
             let why = "the socket is bound to the other IP version; bind to \":port\" for both";
             return Err(address::unusable(address.unwrap_or_default(), why));
         }

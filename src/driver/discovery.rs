@@ -8,7 +8,7 @@ use crate::common::units::MAX_DESCRIPTION_SIZE;
 use crate::format::wire::candidates::CandidateList;
 use crate::format::wire::room::{Code, Secret};
 use crate::net::discovery::invite::{Invite, InviteKind};
-use crate::net::discovery::{self, Audience, Found, code};
+use crate::net::discovery::{self, Audience, Found, SearchTarget, code};
 use crate::net::endpoint::keys::derive_spectator_secret;
 use crate::session::{Entrance, Visit, outreach};
 
@@ -136,25 +136,28 @@ impl Session {
     /// [`listing`](Self::listing) has the results, and the session can then join one.
     pub fn search(&self, target: Option<&str>) -> Result<(), Error> {
         self.check_udp()?;
-        let address = target.filter(|it| it.contains(':'));
-        address.map(|it| self.udp_remote(Some(it))).transpose()?;
-        let code = target.filter(|_| address.is_none()).map(code::parse).transpose()?;
+        let target = match target {
+            Some(address) if address.contains(':') => {
+                self.udp_remote(Some(address))?;
+                Some(SearchTarget::Address(address))
+            }
+            Some(code) => Some(SearchTarget::Room(code::parse(code)?)),
+            None => None,
+        };
         self.shared.update(|inner, now| {
             if inner.core.state() != State::Created {
                 return Err(Error::state("the session has connected; search with a new one"));
             }
-            let (lan_port, discovery) = (inner.core.config().lan_port, inner.core.discovery_mut());
-            match (address, code) {
-                (Some(address), _) => discovery.search_address(now, address),
-                (_, Some(code)) => {
-                    discovery.check_for_rooms()?;
-                    discovery.search_room(now, code);
-                }
-                _ if lan_port == 0 => {
+            let target = target.unwrap_or(SearchTarget::Lan(inner.core.config().lan_port));
+            let discovery = inner.core.discovery_mut();
+            match target {
+                SearchTarget::Lan(0) => {
                     return Err(Error::state("lan_port is 0; set it to search the LAN"));
                 }
-                _ => discovery.search_lan(now, lan_port),
+                SearchTarget::Room(_) => discovery.check_for_rooms()?,
+                SearchTarget::Lan(_) | SearchTarget::Address(_) => {}
             }
+            discovery.search(now, target);
             Ok(())
         })
     }

@@ -5,7 +5,8 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
-use super::address::canonical;
+use super::address::{Remote, canonical};
+use super::udp::Udp;
 use super::{os, routes};
 
 /// This name has only these two addresses, so any IPv6 one is the translator's work (RFC 7050).
@@ -37,9 +38,21 @@ pub fn lookup(host: &str, port: u16) -> Vec<SocketAddr> {
     distinct
 }
 
+/// Turns an address that needs NAT64 into a name, so that it goes through `lookup`.
+pub fn with_nat64(remote: Remote, udp: &Udp) -> Remote {
+    match remote {
+        Remote::Address(to)
+            if udp.can_reach(&(Ipv6Addr::LOCALHOST, 0).into()) && needs_translation(to) =>
+        {
+            Remote::Name(to.ip().to_string(), to.port())
+        }
+        _ => remote,
+    }
+}
+
 /// Whether this is an IPv4 address that only `lookup` can make reachable, because the machine has
 /// no route to it but has one for IPv6. It neither blocks nor sends.
-pub fn needs_translation(address: SocketAddr) -> bool {
+fn needs_translation(address: SocketAddr) -> bool {
     let address = canonical(address);
     address.is_ipv4()
         && !address.ip().is_loopback()

@@ -53,11 +53,8 @@ fn resolve_name(
     udp: &Udp,
     shared: &Weak<Shared>,
 ) -> Option<SystemAnswer> {
-    let (host, port) = match address::parse_remote(name) {
+    let (host, port) = match address::parse_remote(name).map(|it| resolve::with_nat64(it, udp)) {
         Ok(Remote::Name(host, port)) => (host, port),
-        Ok(Remote::Address(it)) if resolve::needs_translation(it) => {
-            (it.ip().to_string(), it.port())
-        }
         Ok(Remote::Address(it)) if udp.can_reach(&it) => {
             return Some(SystemAnswer::Addresses(target, vec![it]));
         }

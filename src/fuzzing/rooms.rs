@@ -1,6 +1,7 @@
 //! A session that goes to a room, and a server that holds the keys and says whatever it likes. The
 //! texts that players paste are tried too.
 
+use crate::net::discovery::SearchTarget;
 use std::net::SocketAddr;
 
 use turn_client_proto::stun::types::attribute::{AttributeType, RawAttribute};
@@ -101,7 +102,7 @@ impl Scene {
         let (mut core, now) = (Core::new(&config, Entropy::new([1; 32])), Time(0));
         let code = Code::new(&public_key(&PRIVATE_KEY), [0; 5]);
         match script.below(5) {
-            0 => core.discovery_mut().search_room(now, code),
+            0 => core.discovery_mut().search(now, SearchTarget::Room(code)),
             1 => core.connect(now, Some(Visit::Watch), Entrance::Room(code)),
             2 => core.connect(now, Some(Visit::Join(1)), Entrance::Room(code)),
             _ => {

@@ -83,6 +83,10 @@ pub struct Sealed<'a> {
 }
 
 impl Sealed<'_> {
+    pub fn is_one(datagram: &[u8]) -> bool {
+        datagram.first().is_some_and(|first| *first >= SLOTS)
+    }
+
     pub fn header(slot: u8, sequence: u32) -> [u8; SEALED_HEADER_SIZE] {
         (sequence << 8 | u32::from(SLOTS + slot)).to_le_bytes()
     }

@@ -21,8 +21,22 @@ const LOCAL_ADDRESS: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr:
 /// A channel cannot be given back. Peers beyond these get longer headers, and work all the same.
 const MAX_CHANNELS: usize = 48;
 const PERMISSION_GAP: Micros = Micros::from_ms(1000);
-/// A request that fails later than this was not refused, but unanswered.
-const SLOWEST_REFUSAL: Micros = Micros::from_ms(2500);
+/// A request is sent this many times, with gaps that double from the first up to the longest.
+const TRANSMISSIONS: u32 = 4;
+const FIRST_GAP: Micros = Micros::from_ms(250);
+const MAX_GAP: Micros = Micros::from_ms(1000);
+/// A request that fails later than this has timed out, and was not refused. It is the sum of those
+/// gaps and the wait after the last, less one gap as a margin.
+const SLOWEST_REFUSAL: Micros = {
+    let mut timeout = MAX_GAP.0;
+    let mut retransmit = 0;
+    while retransmit < TRANSMISSIONS - 1 {
+        let gap = FIRST_GAP.0 << retransmit;
+        timeout += if gap < MAX_GAP.0 { gap } else { MAX_GAP.0 };
+        retransmit += 1;
+    }
+    Micros(timeout - FIRST_GAP.0)
+};
 /// Turns of the client's own loop in one go, so that no fault of its can hang ours.
 const MAX_POLLS: usize = 64;
 
@@ -54,8 +68,12 @@ pub struct Allocation {
 impl Allocation {
     pub fn request(now: Time, server: SocketAddr, login: &TurnLogin) -> Self {
         let mut config = TurnConfig::new(TurnCredentials::new(&login.username, &login.password));
-        let [first, longest] = [250, 1000].map(Duration::from_millis);
-        config.set_request_retransmits(first, longest, 4, longest);
+        config.set_request_retransmits(
+            FIRST_GAP.into(),
+            MAX_GAP.into(),
+            TRANSMISSIONS,
+            MAX_GAP.into(),
+        );
         let client = Box::new(TurnClientUdp::allocate(LOCAL_ADDRESS, server, config));
         let channels = Vec::new();
         Self { client, relayed: None, channels, is_open: false, permitted_at: now, due: now }

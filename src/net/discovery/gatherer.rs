@@ -12,6 +12,7 @@ use crate::format::wire::candidates::CandidateList;
 use crate::net::endpoint::DatagramQueue;
 
 pub struct Gatherer {
+    pub started_at: Time,
     candidates: CandidateList,
     /// `None` until the system has told them.
     local: Option<Vec<SocketAddr>>,
@@ -20,9 +21,15 @@ pub struct Gatherer {
 }
 
 impl Gatherer {
-    pub fn new(token: u64, entropy: Entropy) -> Self {
+    pub fn new(now: Time, token: u64, entropy: Entropy) -> Self {
         let candidates = CandidateList { token, serial: 1, ..CandidateList::default() };
-        Self { candidates, local: None, stun_client: StunClient::new(entropy), relay: Relay::new() }
+        Self {
+            started_at: now,
+            candidates,
+            local: None,
+            stun_client: StunClient::new(entropy),
+            relay: Relay::new(),
+        }
     }
 
     pub fn candidates(&self) -> &CandidateList {

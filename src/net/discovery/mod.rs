@@ -10,6 +10,7 @@ pub mod channel;
 pub mod code;
 mod gatherer;
 pub mod invite;
+mod poll_rate;
 mod relay;
 mod room;
 mod search;
@@ -29,11 +30,12 @@ use advertiser::Advertiser;
 use allocation::TurnInput;
 use gatherer::Gatherer;
 use invite::{Invite, InviteKind};
+use poll_rate::PollRate;
 pub use room::Failure;
-use room::{Room, RoomPurpose, RoomSecrets};
+use room::{Room, RoomEvent, RoomPurpose, RoomSecrets};
 pub use search::{Found, Listing};
-use search::{Search, SearchScope};
-use searcher::Searcher;
+pub use searcher::SearchTarget;
+use searcher::{SearchEvent, Searcher};
 use server_list::ServerList;
 use system::{LookupTarget, SystemAnswer, SystemRequest};
 
@@ -46,7 +48,7 @@ use crate::format::wire::Route;
 use crate::format::wire::advertisement::Advertisement;
 use crate::format::wire::candidates::CandidateList;
 use crate::format::wire::credentials::{HostCredentials, RoomClaim};
-use crate::format::wire::packet::Packet;
+use crate::format::wire::packet::{Packet, Sealed};
 use crate::format::wire::room::{self as rooms, Code, Grant, Reply, Secret};
 use crate::net::endpoint::DatagramQueue;
 use crate::net::endpoint::keys::derive_spectator_secret;
@@ -58,28 +60,8 @@ const CHECK_GAP: Micros = Micros::from_ms(50);
 const MIN_TIMER_GAP: Micros = Micros::from_ms(1);
 /// An invite waits this long for the addresses that servers give.
 const GATHERING_TIME: Micros = Micros::from_ms(2000);
-/// Trouble that lasts longer is not likely to be mended by haste.
-const FAST_POLL_TIME: Micros = Micros::from_ms(20_000);
+
 const MAX_QUEUED: usize = 32;
-
-/// How often servers are asked what has changed.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum PollRate {
-    Idle,
-    /// A player is waiting.
-    Fast,
-    Slow,
-}
-
-impl PollRate {
-    fn gap(self) -> Micros {
-        match self {
-            Self::Idle => KEEPALIVE_GAP,
-            Self::Fast => RETRY_GAP,
-            Self::Slow => RETRY_GAP * 8,
-        }
-    }
-}
 
 /// What the rest of the session is doing.
 pub struct Situation<'a> {
@@ -127,8 +109,7 @@ enum DiscoveryRole {
 pub struct Discovery {
     server_list: ServerList,
     role: DiscoveryRole,
-    /// With the time that gathering began.
-    gatherer: Option<(Gatherer, Time)>,
+    gatherer: Option<Gatherer>,
     room: Option<Room>,
     hides_address: bool,
     searcher: Searcher,
@@ -186,7 +167,7 @@ impl Discovery {
 
     /// Begins to gather addresses, for the session of this token.
     pub fn gather(&mut self, now: Time, token: u64) {
-        self.gatherer = Some((Gatherer::new(token, self.entropy.fork()), now));
+        self.gatherer = Some(Gatherer::new(now, token, self.entropy.fork()));
         self.request_local_addresses(now);
         self.look_up_servers(now);
         self.due = now;
@@ -292,48 +273,37 @@ impl Discovery {
             (None, Audience::Players) if self.role == DiscoveryRole::Caller => InviteKind::Reply,
             _ => return Err(no_invite()),
         };
-        let Some((gatherer, since)) = &self.gatherer else { return Ok(None) };
+        let Some(gatherer) = &self.gatherer else { return Ok(None) };
         let candidates = *gatherer.candidates();
         let is_complete = (!self.has_servers() || gatherer.stun_client.is_complete())
             && (self.server_list.relay.is_none() || candidates.relayed.is_some());
-        let is_ready = candidates.serial > 1 && is_complete || now - *since >= GATHERING_TIME;
-        let Ok(code) = self.code(audience) else {
-            return Ok(is_ready.then_some(Invite { kind, candidates, code: None }));
+        let has_timed_out = now - gatherer.started_at >= GATHERING_TIME;
+        let is_gathered = candidates.serial > 1 && is_complete;
+        let (is_ready, candidates, code) = match self.code(audience) {
+            Err(_) => (is_gathered || has_timed_out, candidates, None),
+            // The room's code leads to the host without giving an address away.
+            Ok(code) if self.hides_address || audience == Audience::Spectators => (
+                code.is_some(),
+                CandidateList { token: candidates.token, ..Default::default() },
+                code,
+            ),
+            Ok(code) => (is_gathered && code.is_some() || has_timed_out, candidates, code),
         };
-        // In a room, the code leads there without giving an address away.
-        Ok(if self.hides_address || audience == Audience::Spectators {
-            code.map(|_| Invite {
-                kind,
-                candidates: CandidateList { token: candidates.token, ..CandidateList::default() },
-                code,
-            })
-        } else {
-            (is_ready && (code.is_some() || now - *since >= GATHERING_TIME)).then_some(Invite {
-                kind,
-                candidates,
-                code,
-            })
-        })
+        Ok(is_ready.then_some(Invite { kind, candidates, code }))
     }
 
     pub fn candidates(&self) -> Option<&CandidateList> {
-        self.gatherer.as_ref().map(|(gatherer, _)| gatherer.candidates())
+        self.gatherer.as_ref().map(Gatherer::candidates)
     }
 
-    pub fn search_lan(&mut self, now: Time, port: u16) {
-        let target = self.begin_search(now, SearchScope::Lan, None);
-        self.push_request(SystemRequest::LanAddresses(target, port));
-    }
-
-    pub fn search_address(&mut self, now: Time, name: &str) {
-        let target = self.begin_search(now, SearchScope::Address, None);
-        self.push_request(SystemRequest::Lookup(target, name.to_owned()));
-    }
-
-    pub fn search_room(&mut self, now: Time, code: Code) {
-        let room = self.new_room(now, RoomPurpose::Look(code));
-        self.begin_search(now, SearchScope::Room, Some(room));
-        self.look_up_servers(now);
+    /// Starts a search, in place of any earlier one.
+    pub fn search(&mut self, now: Time, target: SearchTarget<'_>) {
+        self.due = now;
+        let servers = &self.server_list.servers;
+        match self.searcher.start(now, target, servers, self.timeout, &mut self.entropy) {
+            Some(request) => self.push_request(request),
+            None => self.look_up_servers(now),
+        }
     }
 
     pub fn found(&self, index: usize) -> Option<Found> {
@@ -353,7 +323,7 @@ impl Discovery {
     pub fn close(&mut self, now: Time) {
         self.stop_search(now);
         self.leave_room(now);
-        if let Some((mut gatherer, _)) = self.gatherer.take() {
+        if let Some(mut gatherer) = self.gatherer.take() {
             gatherer.relay.release(now, &mut self.outbox);
         }
         self.advertiser.hide();
@@ -371,9 +341,13 @@ impl Discovery {
     pub fn handle_answer(&mut self, now: Time, answer: SystemAnswer) {
         self.due = now;
         self.searcher.handle_answer(&answer);
-        let gatherer = self.gatherer.as_mut().map(|(it, _)| it);
+        let gatherer = self.gatherer.as_mut();
         match answer {
-            SystemAnswer::TcpWorks => self.room.iter_mut().for_each(Room::handle_tcp_works),
+            SystemAnswer::TcpWorks => {
+                if let Some(room) = &mut self.room {
+                    room.handle_tcp_works();
+                }
+            }
             SystemAnswer::LocalAddresses(addresses) => {
                 if gatherer.is_some_and(|it| it.set_local_addresses(addresses)) {
                     // Another network may reach the servers by other addresses.
@@ -412,8 +386,10 @@ impl Discovery {
         config: &Config,
         advertisement: impl FnOnce() -> Option<Advertisement<'static>>,
     ) -> Option<(Route, &'a [u8])> {
-        if is_stun_or_turn(datagram)
-            && let Some((gatherer, _)) = &mut self.gatherer
+        if Sealed::is_one(datagram) {
+            return Some((Route::Udp(from), datagram));
+        } else if is_stun_or_turn(datagram)
+            && let Some(gatherer) = &mut self.gatherer
         {
             match gatherer.handle_datagram(now, from, datagram) {
                 TurnInput::Data(peer, range) => {
@@ -457,7 +433,8 @@ impl Discovery {
     }
 
     pub fn run_timers(&mut self, now: Time, situation: &Situation<'_>) {
-        let poll_rate = self.poll_rate(now, situation.troubled);
+        self.troubled_since = situation.troubled.then(|| self.troubled_since.unwrap_or(now));
+        let poll_rate = PollRate::new(now, self.troubled_since);
         // Asking the system allocates, so a match that runs well does not.
         if self.gatherer.is_some()
             && (situation.troubled || !situation.has_links)
@@ -469,29 +446,24 @@ impl Discovery {
         if now - self.servers_looked_up_at >= KEEPALIVE_GAP && self.needs_new_lookup(situation) {
             self.look_up_servers(now);
         }
-        if let Some((gatherer, _)) = &mut self.gatherer {
+        if let Some(gatherer) = &mut self.gatherer {
             gatherer.run_timers(now, poll_rate, &mut self.outbox);
         }
+        let is_connecting = situation.calling && poll_rate == PollRate::Idle;
         self.run_room_timers(
             now,
-            if situation.calling && poll_rate == PollRate::Idle {
-                PollRate::Fast
-            } else {
-                poll_rate
-            },
+            if is_connecting { PollRate::Fast } else { poll_rate },
             situation,
         );
         match self.searcher.run_timers(now, self.udp_works(), &mut self.outbox) {
-            Some(searcher::SearchEvent::Failed(why)) => {
+            Some(SearchEvent::Failed(why)) => {
                 self.push_event(DiscoveryEvent::Event(Event::SearchFailed(why)))
             }
-            Some(searcher::SearchEvent::TryTcp(address)) => {
-                self.push_request(SystemRequest::TryTcp(address))
-            }
+            Some(SearchEvent::TryTcp(address)) => self.push_request(SystemRequest::TryTcp(address)),
             None => {}
         }
         self.due = match &self.gatherer {
-            Some((gatherer, _)) => gatherer.relay.deadline().min(now + CHECK_GAP),
+            Some(gatherer) => gatherer.relay.deadline().min(now + CHECK_GAP),
             None if self.searcher.is_on() => now + CHECK_GAP,
             None => Time::NEVER,
         };
@@ -515,7 +487,7 @@ impl Discovery {
         let wrapped = match route {
             Route::Signalled { token, .. } => self.room.as_mut()?.signal(token, datagram, out),
             Route::Relayed(peer) => {
-                let relay = &mut self.gatherer.as_mut()?.0.relay;
+                let relay = &mut self.gatherer.as_mut()?.relay;
                 let wrapped = relay.wrap(now, peer, datagram, out);
                 self.due = self.due.min(relay.deadline());
                 wrapped
@@ -523,15 +495,6 @@ impl Discovery {
             _ => unreachable!("other routes need no server"),
         };
         wrapped.map(|(server, size)| (Route::Udp(server), size))
-    }
-
-    fn poll_rate(&mut self, now: Time, is_troubled: bool) -> PollRate {
-        self.troubled_since = is_troubled.then(|| self.troubled_since.unwrap_or(now));
-        match self.troubled_since {
-            None => PollRate::Idle,
-            Some(since) if now - since < FAST_POLL_TIME => PollRate::Fast,
-            Some(_) => PollRate::Slow,
-        }
     }
 
     fn run_room_timers(&mut self, now: Time, poll_rate: PollRate, situation: &Situation<'_>) {
@@ -550,13 +513,11 @@ impl Discovery {
             (&candidates, advertisement),
             &mut self.outbox,
         ) {
-            Some(room::RoomEvent::TryTcp(address)) => {
-                self.push_request(SystemRequest::TryTcp(address))
-            }
-            Some(room::RoomEvent::ServerLost) => {
+            Some(RoomEvent::TryTcp(address)) => self.push_request(SystemRequest::TryTcp(address)),
+            Some(RoomEvent::ServerLost) => {
                 self.push_event(DiscoveryEvent::Event(Event::ServerLost))
             }
-            Some(room::RoomEvent::Failed(failure)) => {
+            Some(RoomEvent::Failed(failure)) => {
                 let purpose = room.purpose();
                 self.leave_room(now);
                 match purpose {
@@ -616,13 +577,13 @@ impl Discovery {
     }
 
     fn enable_relay(&mut self) {
-        if let Some((gatherer, _)) = &mut self.gatherer {
+        if let Some(gatherer) = &mut self.gatherer {
             gatherer.relay.enable();
         }
     }
 
     fn apply_grant(&mut self, server: SocketAddr, grant: &Grant<'_>) {
-        let Some((gatherer, _)) = &mut self.gatherer else { return };
+        let Some(gatherer) = &mut self.gatherer else { return };
         if grant.second_port != 0 {
             gatherer.stun_client.add_server((server.ip(), grant.second_port).into());
         }
@@ -641,13 +602,8 @@ impl Discovery {
         Room::new(now, purpose, &self.server_list.servers, self.timeout, &mut self.entropy)
     }
 
-    fn begin_search(&mut self, now: Time, scope: SearchScope, room: Option<Room>) -> LookupTarget {
-        self.due = now;
-        self.searcher.begin(Search::new(now, scope, self.timeout, self.entropy.u64()), room)
-    }
-
     fn udp_works(&self) -> bool {
-        self.gatherer.as_ref().is_some_and(|(it, _)| it.stun_client.has_heard())
+        self.gatherer.as_ref().is_some_and(|it| it.stun_client.has_heard())
     }
 
     fn request_local_addresses(&mut self, now: Time) {
@@ -657,22 +613,24 @@ impl Discovery {
 
     /// Whether a name may have failed to resolve, or now stand for another machine.
     fn needs_new_lookup(&self, situation: &Situation<'_>) -> bool {
-        let is_unheard = self.gatherer.as_ref().is_some_and(|(it, _)| !it.stun_client.has_heard());
+        let is_unheard = self.gatherer.as_ref().is_some_and(|it| !it.stun_client.has_heard());
         self.room.as_ref().is_some_and(Room::is_lost)
             || self.gatherer.is_some() && situation.troubled
             || is_unheard && !situation.has_links
     }
 
     fn look_up_servers(&mut self, now: Time) {
+        if self.server_list.is_empty() {
+            return;
+        }
         self.servers_looked_up_at = now;
         let targets = (0..self.server_list.servers.len())
             .map(LookupTarget::Server)
             .chain([LookupTarget::Relay]);
-        let lookups: Vec<SystemRequest> = targets
-            .zip(self.server_list.names())
-            .map(|(target, name)| SystemRequest::Lookup(target, name.into()))
-            .collect();
-        lookups.into_iter().for_each(|request| self.push_request(request));
+        let names: Vec<String> = self.server_list.names().map(String::from).collect();
+        for (target, name) in targets.zip(names) {
+            self.push_request(SystemRequest::Lookup(target, name));
+        }
     }
 
     fn push_request(&mut self, request: SystemRequest) {

@@ -3,16 +3,28 @@
 use std::net::SocketAddr;
 
 use super::PollRate;
-use super::room::{self, Room};
-use super::search::{Found, Search};
-use super::system::{LookupTarget, SystemAnswer};
+use super::room::{Room, RoomEvent, RoomPurpose};
+use super::search::{Found, Search, SearchScope};
+use super::server_list::Server;
+use super::system::{LookupTarget, SystemAnswer, SystemRequest};
 use crate::api::config::Config;
 use crate::api::event::EndReason;
+use crate::common::entropy::Entropy;
 use crate::common::units::{Micros, Time};
 use crate::format::wire::advertisement::Advertisement;
 use crate::format::wire::candidates::CandidateList;
-use crate::format::wire::room::{Packet, Reply};
+use crate::format::wire::room::{Code, Packet, Reply};
 use crate::net::endpoint::DatagramQueue;
+
+/// Where to look for games.
+#[derive(Clone, Copy)]
+pub enum SearchTarget<'a> {
+    /// By broadcast to this port.
+    Lan(u16),
+    /// At this `host:port`.
+    Address(&'a str),
+    Room(Code),
+}
 
 pub enum SearchEvent {
     Failed(EndReason),
@@ -30,16 +42,41 @@ pub struct Searcher {
 }
 
 impl Searcher {
-    /// In place of the last search. Returns the name under which to ask for its addresses.
-    pub fn begin(&mut self, search: Search, room: Option<Room>) -> LookupTarget {
-        *self =
-            Self { search: Some(search), number: self.number.wrapping_add(1), room, failure: None };
-        LookupTarget::Search(self.number)
+    /// Replaces the last search. Returns the request for the addresses to query, or `None` for a
+    /// room, which needs the addresses of the `servers`.
+    #[must_use]
+    pub fn start(
+        &mut self,
+        now: Time,
+        target: SearchTarget<'_>,
+        servers: &[Server],
+        timeout: Micros,
+        entropy: &mut Entropy,
+    ) -> Option<SystemRequest> {
+        *self = Self { number: self.number.wrapping_add(1), ..Self::default() };
+        let lookup = LookupTarget::Search(self.number);
+        let (scope, request) = match target {
+            SearchTarget::Lan(port) => {
+                (SearchScope::Lan, Some(SystemRequest::LanAddresses(lookup, port)))
+            }
+            SearchTarget::Address(name) => {
+                (SearchScope::Address, Some(SystemRequest::Lookup(lookup, name.to_owned())))
+            }
+            SearchTarget::Room(code) => {
+                self.room =
+                    Some(Room::new(now, RoomPurpose::Look(code), servers, timeout, entropy));
+                (SearchScope::Room, None)
+            }
+        };
+        self.search = Some(Search::new(now, scope, timeout, entropy.u64()));
+        request
     }
 
     /// Looking into a room makes nobody its member, so the server is owed no goodbye.
     pub fn stop(&mut self) {
-        self.search.iter_mut().for_each(Search::stop);
+        if let Some(search) = &mut self.search {
+            search.stop();
+        }
         self.room = None;
     }
 
@@ -126,11 +163,11 @@ impl Searcher {
                 (&CandidateList::default(), &[]),
                 outbox,
             ) {
-                Some(room::RoomEvent::TryTcp(address)) => {
+                Some(RoomEvent::TryTcp(address)) => {
                     return Some(SearchEvent::TryTcp(address));
                 }
-                Some(room::RoomEvent::Failed(failure)) => self.fail(failure.reason()),
-                Some(room::RoomEvent::ServerLost) | None => {}
+                Some(RoomEvent::Failed(failure)) => self.fail(failure.reason()),
+                Some(RoomEvent::ServerLost) | None => {}
             }
         }
         self.failure.take().map(SearchEvent::Failed)
@@ -139,5 +176,28 @@ impl Searcher {
     fn fail(&mut self, why: EndReason) {
         self.stop();
         self.failure = Some(why);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_lookup_ends_only_the_search_that_asked_for_it() {
+        let mut searcher = Searcher::default();
+        let mut entropy = Entropy::new([1; 32]);
+        let lookups = ["a.example:1", "b.example:1"].map(|name| {
+            let target = SearchTarget::Address(name);
+            match searcher.start(Time(0), target, &[], Micros::from_ms(5000), &mut entropy) {
+                Some(SystemRequest::Lookup(lookup, _)) => lookup,
+                other => panic!("{other:?}"),
+            }
+        });
+        let found = lookups.map(|lookup| {
+            searcher.handle_answer(&SystemAnswer::Addresses(lookup, Vec::new()));
+            searcher.found(0)
+        });
+        assert_eq!(found, [Some(Found::NotReady), Some(Found::Empty)]);
     }
 }

@@ -1,11 +1,11 @@
 //! Dials peers and answers callers, until each connection has proved its keys. It carries what the
 //! two sides say of their seats, but leaves it to the session to judge that.
 
-use super::DatagramQueue;
 use super::dial::{Dial, DialReply};
 use super::keys::{Access, Keys, token_of};
 use super::noise::{self, Answer, Call};
 use super::pending_links::{PendingLink, PendingLinks};
+use super::{DatagramQueue, Incoming};
 use crate::api::config::Key;
 use crate::api::event::{Mismatch, MismatchKind};
 use crate::common::entropy::Entropy;
@@ -55,18 +55,12 @@ pub enum Verdict {
 }
 
 /// What came of a handshake datagram.
+#[allow(clippy::large_enum_variant, reason = "it lives on the stack, for one call")]
 pub enum HandshakeOutcome {
+    /// It counts as a bad datagram.
     Rejected,
     Nothing,
-    Caller(Caller),
-    /// A caller has another version or another key, and has been told so.
-    TurnedAway(Route, Mismatch),
-    /// A peer that we dial has refused us.
-    RefusedBy(PeerId, Mismatch),
-    /// The peer that we dial has these settings, which we have offered to take.
-    Advised(Terms),
-    /// A member has read our ticket, and says that the leader is there.
-    Referred(Route),
+    Incoming(Incoming<'static>),
 }
 
 pub struct Handshakes {
@@ -199,7 +193,8 @@ impl Handshakes {
             self.charge_for_hello(now);
             match self.read_hello(&route, preamble, noise) {
                 Some(answer) => {
-                    return HandshakeOutcome::Caller(Caller { answer, route, noise: rest.into() });
+                    let caller = Caller { answer, route, noise: rest.into() };
+                    return HandshakeOutcome::Incoming(Incoming::Caller(caller));
                 }
                 None => Mismatch::new(MismatchKind::Key, 0, 0),
             }
@@ -215,7 +210,7 @@ impl Handshakes {
         }
         .write(&mut Writer::new(&mut refusal));
         outbox.push(now, route, &refusal);
-        HandshakeOutcome::TurnedAway(route, why)
+        HandshakeOutcome::Incoming(Incoming::TurnedAway(route, why))
     }
 
     fn charge_for_hello(&mut self, now: Time) {
@@ -302,9 +297,15 @@ impl Handshakes {
                 self.pending_links.run_timers(now, outbox);
                 HandshakeOutcome::Nothing
             }
-            Some((dialled, DialReply::Refused(why))) => HandshakeOutcome::RefusedBy(dialled, why),
-            Some((_, DialReply::Referred(leader))) => HandshakeOutcome::Referred(leader),
-            Some((_, DialReply::Advised(terms))) => HandshakeOutcome::Advised(terms),
+            Some((dialled, DialReply::Refused(why))) => {
+                HandshakeOutcome::Incoming(Incoming::RefusedBy(dialled, why))
+            }
+            Some((_, DialReply::Referred(leader))) => {
+                HandshakeOutcome::Incoming(Incoming::Referred(leader))
+            }
+            Some((_, DialReply::Advised(terms))) => {
+                HandshakeOutcome::Incoming(Incoming::Advised(terms))
+            }
             None => HandshakeOutcome::Nothing,
         }
     }

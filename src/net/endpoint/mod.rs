@@ -2,6 +2,7 @@
 //! and spectators alike, and knows nothing of what they are for.
 
 mod budget;
+mod bulk_scheduler;
 mod candidate_exchange;
 mod dial;
 mod handshakes;
@@ -9,19 +10,23 @@ mod hole_puncher;
 pub mod keys;
 pub mod noise;
 mod pending_links;
+mod privacy;
 mod queue;
+mod receive;
+mod retired_links;
 #[cfg(test)]
 mod tests;
+mod transmit;
 
-use std::collections::VecDeque;
-
-use budget::Budget;
+use bulk_scheduler::BulkScheduler;
 use candidate_exchange::CandidateExchange;
-use handshakes::HandshakeOutcome;
 pub use handshakes::{Caller, Handshakes, Verdict};
 use hole_puncher::HolePuncher;
 pub use pending_links::PendingLink;
+use privacy::{AddressPrivacy, Exposure};
 pub use queue::DatagramQueue;
+pub use retired_links::PARTING_TIME;
+use retired_links::{MAX_RETIRED, RetiredLinks};
 
 use crate::api::config::Config;
 use crate::api::event::Mismatch;
@@ -35,16 +40,8 @@ use crate::format::wire::candidates::CandidateList;
 use crate::format::wire::handshake::Terms;
 use crate::format::wire::packet::{Packet, SLOTS};
 use crate::format::wire::payload::OutOfBand;
-use crate::net::link::{
-    Activity, Arrival, BulkAllowance, Delivery, Feed, Link, Opened, Outgoing, PathRole, Paths,
-    SendBuffers, Uplink,
-};
+use crate::net::link::{Activity, Delivery, Feed, Link, PathRole, Paths, SendBuffers, Uplink};
 
-/// How long last words are resent unasked.
-pub const PARTING_TIME: Micros = Micros::from_ms(1000);
-/// After that a retired link only answers, so that a peer that comes back learns why it is out.
-const ANSWERING_TIME: Micros = Micros::from_ms(120_000);
-const MAX_RETIRED: usize = 16;
 const _: () = assert!(
     (MAX_PLAYERS + MAX_SPECTATORS) as usize + MAX_RETIRED + pending_links::MAX_PENDING_LINKS
         < SLOTS as usize
@@ -57,9 +54,6 @@ const SPARE_HANDSHAKES: usize = 28;
 /// A ticket adds this many to a room's.
 const TICKET_ROUTES: usize = crate::format::wire::ticket::MAX_ROUTES;
 
-/// The IPv4 and UDP headers, which take their share of a link.
-const HEADER_SIZE: usize = 28;
-
 /// Room to open a datagram, and another inside it.
 pub type OpenBuffer = [[u8; MAX_DATAGRAM_SIZE]; 2];
 
@@ -67,6 +61,7 @@ pub type OpenBuffer = [[u8; MAX_DATAGRAM_SIZE]; 2];
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct LinkId(u64);
 
+/// The route that a link's handshake came by, and whether its peer hides its address.
 #[derive(Clone, Copy)]
 struct Origin {
     route: Route,
@@ -97,23 +92,17 @@ pub struct Endpoint {
     handshakes: Handshakes,
     hole_puncher: HolePuncher,
     candidate_exchange: CandidateExchange,
-    hides_address: bool,
-    /// We watch, so we neither give nor get addresses.
-    is_spectator: bool,
+    privacy: AddressPrivacy,
     is_in_a_room: bool,
-    /// Who each link's peer said it was, and the way that its handshake came.
     origins: Table<LinkId, Origin>,
     links: Table<LinkId, Link>,
     next_id: LinkId,
-    /// Links that the session has no more use for, oldest first, and since when.
-    retired: VecDeque<(LinkId, Time)>,
+    retired: RetiredLinks,
     /// The link that carries our forwarded routes.
     forwarder: Option<LinkId>,
     /// Datagrams that belong to no link's own cadence.
     outbox: DatagramQueue,
-    budget: Budget,
-    /// The link that last sent bulk. They take turns.
-    last_bulk: LinkId,
+    bulk_scheduler: BulkScheduler,
     buffers: SendBuffers,
     period: Micros,
     entropy: Entropy,
@@ -136,17 +125,15 @@ impl Endpoint {
             handshakes: Handshakes::new(config.key.unwrap_or_default(), entropy.fork()),
             hole_puncher: HolePuncher::new(),
             candidate_exchange: CandidateExchange::new(),
-            hides_address: !config.share_addresses,
-            is_spectator: false,
+            privacy: AddressPrivacy { hides_address: !config.share_addresses, is_spectator: false },
             is_in_a_room: false,
             origins: Table::new(),
             links: Table::new(),
             next_id: LinkId(0),
-            retired: VecDeque::with_capacity(MAX_RETIRED),
+            retired: RetiredLinks::new(),
             forwarder: None,
             outbox: DatagramQueue::new(handshakes + out_of_band, bytes),
-            budget: Budget::new(config.tick_rate.period()),
-            last_bulk: LinkId(0),
+            bulk_scheduler: BulkScheduler::new(config.tick_rate.period()),
             buffers: SendBuffers::new(),
             period: config.tick_rate.period(),
             entropy,
@@ -158,7 +145,9 @@ impl Endpoint {
     pub fn reconfigure(&mut self, config: &Config) {
         assert_eq!(self.links.len(), 0, "a link keeps the settings that it was opened with");
         let fresh = Self::new(config, self.entropy.fork());
-        (self.outbox, self.budget, self.period) = (fresh.outbox, fresh.budget, fresh.period);
+        self.outbox = fresh.outbox;
+        self.bulk_scheduler = fresh.bulk_scheduler;
+        self.period = fresh.period;
     }
 
     pub fn traffic(&self) -> Stats {
@@ -197,7 +186,7 @@ impl Endpoint {
     /// There is new input in our log.
     pub fn handle_new_input(&mut self, now: Time) {
         self.feeding_mut(Feed::Inputs).for_each(|link| link.handle_new_input(now));
-        self.budget.handle_new_input(now);
+        self.bulk_scheduler.budget_mut().handle_new_input(now);
     }
 
     pub fn answer(&mut self, now: Time, caller: Caller, verdict: Verdict) {
@@ -219,11 +208,8 @@ impl Endpoint {
             paths.name(now, *route);
         }
         let mut link = Link::new(now, pending_link.into_cipher(), paths, self.period);
-        let is_for_watching = self.is_spectator || peer.seats.is_empty();
-        // Whoever has come directly knows one address already.
-        let is_indirect =
-            !route.is_direct() && (self.hides_address || peer.hides_address || is_for_watching);
-        if is_indirect {
+        let exposure = self.privacy.exposure_to(&peer, route);
+        if exposure == Exposure::Indirect {
             link.keep_indirect();
         }
         self.handshakes.bind(link.slot(), token);
@@ -232,8 +218,7 @@ impl Endpoint {
         self.hole_puncher.forget(token);
         self.origins.insert(self.next_id, Origin { route, hides_address: peer.hides_address });
         self.candidate_exchange.add(self.next_id);
-        // Whether guests may know each other's addresses is for the host to say.
-        if !(route.is_forwarded() || is_indirect || is_for_watching) {
+        if exposure == Exposure::Shared {
             self.candidate_exchange.open(self.next_id);
         }
         self.next_id
@@ -262,7 +247,7 @@ impl Endpoint {
     }
 
     pub fn become_spectator(&mut self) {
-        self.is_spectator = true;
+        self.privacy.is_spectator = true;
     }
 
     /// Datagrams can be signalled through a room's server from now on.
@@ -272,7 +257,7 @@ impl Endpoint {
 
     /// Whether we keep our address even from the host.
     pub fn is_hidden(&self) -> bool {
-        self.hides_address && self.is_in_a_room
+        self.privacy.hides_address && self.is_in_a_room
     }
 
     pub fn own_candidates(&self) -> Option<&CandidateList> {
@@ -360,10 +345,9 @@ impl Endpoint {
         self.links[id].stop_feed();
         self.links[id].bulk_mut().abandon_blobs();
         self.links[id].set_activity(now, Activity::Idle);
-        if self.retired.len() == MAX_RETIRED {
-            self.forget_oldest_retired();
+        if let Some(evicted) = self.retired.add(now, id) {
+            self.remove_link(evicted);
         }
-        self.retired.push_back((id, now));
     }
 
     /// Forgets every link and call, and sends nothing more.
@@ -409,136 +393,13 @@ impl Endpoint {
         }
     }
 
-    /// For a datagram that comes when there is nothing that it could be for.
-    pub fn discard(&mut self, datagram: &[u8]) {
-        self.count_received(datagram);
-        self.traffic.bad_datagrams += 1;
-    }
-
-    pub fn handle_datagram<'a>(
-        &mut self,
-        arrival: Arrival,
-        route: &Route,
-        datagram: &[u8],
-        [outer, inner]: &'a mut OpenBuffer,
-    ) -> Option<Incoming<'a>> {
-        self.count_received(datagram);
-        match self.handle_packet(arrival, route, datagram, outer) {
-            Some(Incoming::OutOfBand(link, OutOfBand::Forward { peer, datagram }))
-                if Some(link) == self.forwarder =>
-            {
-                self.handle_packet(arrival, &Route::Forwarded(peer), datagram, inner)
-            }
-            other => other,
-        }
-    }
-
-    fn count_received(&mut self, datagram: &[u8]) {
-        self.traffic.datagrams_received += 1;
-        self.traffic.bytes_received += datagram.len() as u64;
-    }
-
-    fn handle_packet<'a>(
-        &mut self,
-        arrival: Arrival,
-        route: &Route,
-        datagram: &[u8],
-        buffer: &'a mut [u8],
-    ) -> Option<Incoming<'a>> {
-        let (now, handshakes, outbox) = (arrival.now, &mut self.handshakes, &mut self.outbox);
-        let outcome = match Packet::read(datagram) {
-            _ if datagram.len() > MAX_DATAGRAM_SIZE => HandshakeOutcome::Rejected,
-            Err(_) => HandshakeOutcome::Rejected,
-            Ok(Packet::Sealed(sealed)) => {
-                let link = self.links.iter_mut().find(|(_, link)| link.slot() == sealed.slot);
-                match link {
-                    Some((id, link)) => match link.handle_sealed(arrival, route, sealed, buffer) {
-                        Opened::Delivery(delivery) => {
-                            if let Some(echo) = delivery.echo {
-                                self.budget.handle_echo(now, echo);
-                            }
-                            return Some(Incoming::Delivery(id, delivery));
-                        }
-                        Opened::OutOfBand(message) => {
-                            return self.handle_out_of_band(now, id, message);
-                        }
-                        Opened::Violation => {
-                            link.distrust();
-                            self.traffic.bad_datagrams += 1;
-                            return Some(Incoming::Violation(id));
-                        }
-                        Opened::Nothing => HandshakeOutcome::Nothing,
-                        Opened::Rejected => HandshakeOutcome::Rejected,
-                    },
-                    None => match handshakes.confirm(sealed, buffer) {
-                        Some(pending_link) => {
-                            return Some(Incoming::Proven(Box::new(pending_link)));
-                        }
-                        None => HandshakeOutcome::Rejected,
-                    },
-                }
-            }
-            Ok(Packet::Hello { preamble, noise }) => {
-                handshakes.handle_hello(now, *route, preamble, noise, outbox)
-            }
-            Ok(Packet::Welcome { preamble, noise }) => {
-                handshakes.handle_welcome(now, *route, preamble, noise, outbox)
-            }
-            Ok(Packet::Refusal { preamble, kind, .. }) => {
-                handshakes.handle_refusal(now, route, preamble, kind)
-            }
-            Ok(Packet::Punch { preamble }) => {
-                handshakes.handle_punch(now, *route, preamble, outbox)
-            }
-            Ok(Packet::Query { .. } | Packet::Advertisement { .. }) => HandshakeOutcome::Rejected,
-        };
-        let is_bad =
-            matches!(outcome, HandshakeOutcome::Rejected | HandshakeOutcome::TurnedAway(..));
-        self.traffic.bad_datagrams += u64::from(is_bad);
-        match outcome {
-            HandshakeOutcome::Rejected | HandshakeOutcome::Nothing => None,
-            HandshakeOutcome::Caller(caller) => Some(Incoming::Caller(caller)),
-            HandshakeOutcome::TurnedAway(route, why) => Some(Incoming::TurnedAway(route, why)),
-            HandshakeOutcome::RefusedBy(peer, why) => Some(Incoming::RefusedBy(peer, why)),
-            HandshakeOutcome::Referred(leader) => Some(Incoming::Referred(leader)),
-            HandshakeOutcome::Advised(terms) => Some(Incoming::Advised(terms)),
-        }
-    }
-
-    /// Cards are the endpoint's own business.
-    fn handle_out_of_band<'a>(
-        &mut self,
-        now: Time,
-        id: LinkId,
-        message: OutOfBand<'a>,
-    ) -> Option<Incoming<'a>> {
-        match message {
-            OutOfBand::CandidateList(bytes) => {
-                let Ok(candidates) = CandidateList::read(bytes) else {
-                    return Some(Incoming::Violation(id));
-                };
-                self.take_candidates(now, id, candidates);
-                self.send_candidates_out_of_band(
-                    now,
-                    id,
-                    &OutOfBand::Receipt(self.candidate_exchange.receipt_for(id, &candidates)?),
-                );
-            }
-            OutOfBand::Receipt(serial) => self.candidate_exchange.handle_receipt(id, serial),
-            OutOfBand::Forward { .. } | OutOfBand::Backfill { .. } => {
-                return Some(Incoming::OutOfBand(id, message));
-            }
-        }
-        None
-    }
-
     /// Returns a refusal by a peer that we dial, once it has become certain.
     pub fn run_timers(&mut self, now: Time) -> Option<(PeerId, Mismatch)> {
-        for (id, _) in self.retired.iter().filter(|(_, since)| now - *since > PARTING_TIME) {
-            self.links[*id].set_activity(now, Activity::Silent);
+        for id in self.retired.silent(now) {
+            self.links[id].set_activity(now, Activity::Silent);
         }
-        if self.retired.front().is_some_and(|(_, since)| now - *since > ANSWERING_TIME) {
-            self.forget_oldest_retired();
+        if let Some(expired) = self.retired.poll_expired(now) {
+            self.remove_link(expired);
         }
         self.share_uplink(now);
         while let Some((id, candidates)) = self.candidate_exchange.poll_due(now) {
@@ -558,121 +419,16 @@ impl Endpoint {
             self.links.values().filter(|link| link.feed() != Feed::History && !link.is_silent());
         let (sharers, queued) =
             players.fold((0, 0), |(all, queued), it| (all + 1, queued + u8::from(it.is_queued())));
-        let congested = self.budget.handle_queue(now, 2 * queued > sharers);
+        let congested = self.bulk_scheduler.budget_mut().handle_queue(now, 2 * queued > sharers);
         self.links
             .values_mut()
             .for_each(|link| link.set_uplink(Uplink { congested, sharers: sharers.max(1) }));
     }
 
-    fn forget_oldest_retired(&mut self) {
-        if let Some((id, _)) = self.retired.pop_front()
-            && let Some(link) = self.links.remove(id)
-        {
+    fn remove_link(&mut self, id: LinkId) {
+        if let Some(link) = self.links.remove(id) {
             self.origins.remove(id);
             self.handshakes.release(link.slot());
         }
-    }
-
-    /// When `poll_transmit` next has something to do.
-    pub fn deadline(&self) -> Time {
-        let (mut due, mut bulk) = (self.outbox.deadline(), Time::NEVER);
-        for link in self.links.values() {
-            due = due.min(link.deadline());
-            bulk = bulk.min(link.bulk_deadline());
-        }
-        if bulk < due { due.min(bulk.max(self.budget.deadline())) } else { due }
-    }
-
-    /// Writes the next datagram that is due. `out` must hold the largest.
-    pub fn poll_transmit(
-        &mut self,
-        now: Time,
-        outgoing: &Outgoing<'_>,
-        out: &mut [u8],
-    ) -> Option<(Route, usize)> {
-        loop {
-            let (route, size) = self
-                .outbox
-                .pop(now, out)
-                .or_else(|| self.poll_links(now, outgoing, out))
-                .or_else(|| self.poll_bulk(now, outgoing, out))?;
-            let leaving = match route {
-                Route::Forwarded(peer) => self.wrap_for_forwarder(peer, size, out),
-                _ => Some((route, size)),
-            };
-            if let Some((_, size)) = leaving {
-                self.traffic.datagrams_sent += 1;
-                self.traffic.bytes_sent += size as u64;
-                return leaving;
-            }
-        }
-    }
-
-    fn poll_links(
-        &mut self,
-        now: Time,
-        outgoing: &Outgoing<'_>,
-        out: &mut [u8],
-    ) -> Option<(Route, usize)> {
-        let mut due = self.links.values_mut().filter(|link| now >= link.deadline());
-        due.find_map(|link| link.poll_transmit(now, outgoing, &mut self.buffers, out))
-            .inspect(|(_, size)| self.budget.handle_other_sent(*size))
-    }
-
-    fn poll_bulk(
-        &mut self,
-        now: Time,
-        outgoing: &Outgoing<'_>,
-        out: &mut [u8],
-    ) -> Option<(Route, usize)> {
-        loop {
-            let ready =
-                self.links.iter().filter(|(_, link)| now >= link.bulk_deadline()).map(|(id, _)| id);
-            let Some(id) = ready.min_by_key(|id| (*id <= self.last_bulk, *id)) else {
-                self.budget.end_burst();
-                return None;
-            };
-            let credit = self.budget.poll_credit(now)?;
-            // Queues are measured against a link's quickest datagram, so keepalives that would
-            // leave behind this burst go before it. Input does so anyway.
-            if let Some(next_burst) = self.budget.poll_new_burst() {
-                let sends_early = |link: &&mut Link| {
-                    link.feed() != Feed::Inputs
-                        && now >= link.bulk_deadline()
-                        && link.deadline() < next_burst
-                };
-                self.links.values_mut().filter(sends_early).for_each(|link| link.send_by(now));
-                if let Some(keepalive) = self.poll_links(now, outgoing, out) {
-                    return Some(keepalive);
-                }
-            }
-            let link = &mut self.links[id];
-            if let Some(size) = link.poll_bulk_size(now, credit - HEADER_SIZE) {
-                let mark = self.budget.mark_for(size + HEADER_SIZE);
-                let (route, size) = link.transmit_bulk(
-                    now,
-                    BulkAllowance { size, credit, mark },
-                    outgoing,
-                    &mut self.buffers,
-                    out,
-                );
-                self.budget.spend(now, size + HEADER_SIZE, mark.is_some());
-                self.last_bulk = id;
-                return Some((route, size));
-            }
-        }
-    }
-
-    /// Replaces the datagram in `out` with one that asks the forwarder to pass it on.
-    fn wrap_for_forwarder(
-        &mut self,
-        peer: PeerId,
-        size: usize,
-        out: &mut [u8],
-    ) -> Option<(Route, usize)> {
-        let mut datagram = [0; MAX_DATAGRAM_SIZE];
-        datagram[..size].copy_from_slice(&out[..size]);
-        let message = OutOfBand::Forward { peer, datagram: &datagram[..size] };
-        self.links[self.forwarder?].seal_out_of_band(&message, &mut self.buffers, out)
     }
 }

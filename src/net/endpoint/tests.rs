@@ -1,8 +1,10 @@
+use super::retired_links::ANSWERING_TIME;
 use super::*;
 use crate::api::event::{Denial, MismatchKind};
 use crate::common::ids::Seats;
 use crate::format::wire::control::{Control, MAX_CONTROL_SIZE};
 use crate::format::wire::handshake::{Hello, Introduction, Terms};
+use crate::net::link::{Arrival, Outgoing};
 
 const ROUTE: Route = Route::External(1);
 

@@ -7,29 +7,29 @@ mod cipher;
 mod clock;
 mod control;
 mod paths;
+mod receive;
 mod received_ranges;
 mod stream;
+mod transmit;
 
 use bulk::Bulk;
 pub use cadence::Activity;
-use cadence::{Cadence, Carried, LinkConditions};
-use cipher::ArrivalOrder;
+use cadence::{Cadence, LinkConditions};
 pub use cipher::Cipher;
 use clock::PeerClock;
 use control::ControlStream;
 use paths::{MIN_DATAGRAM_SIZE, Path};
 pub use paths::{PathRole, Paths};
+pub use receive::{Arrival, Delivery, Opened};
 use stream::SendCursor;
 pub use stream::{Inbox, Ring};
+pub use transmit::{BulkAllowance, Outgoing, SendBuffers};
 
 use crate::common::units::{MAX_DATAGRAM_SIZE, Micros, Time};
-use crate::format::wire::bulk::{BulkItem, Echo};
 use crate::format::wire::control::{Control, MAX_CONTROL_SIZE};
-use crate::format::wire::packet::{SEALED_HEADER_SIZE, Sealed, TAG_SIZE};
-use crate::format::wire::payload::{
-    Chunk, Content, LogAck, LogChunk, OutOfBand, Payload, Report, Stamp,
-};
-use crate::format::wire::{Malformed, Route, Writer};
+use crate::format::wire::packet::{SEALED_HEADER_SIZE, TAG_SIZE};
+use crate::format::wire::payload::{LogAck, OutOfBand, Payload, Stamp};
+use crate::format::wire::{Malformed, Route};
 
 pub const SEAL_SIZE: usize = SEALED_HEADER_SIZE + TAG_SIZE;
 const MAX_CONTENT_SIZE: usize = MAX_DATAGRAM_SIZE - SEAL_SIZE;
@@ -48,18 +48,6 @@ const fn packed_room(datagram_size: usize) -> usize {
 /// A link that began through the room's server counts as silent if it has no other path by then.
 const SIGNALLING_TIME: Micros = Micros::from_ms(2000);
 
-/// Working memory that all of an endpoint's links share.
-pub struct SendBuffers {
-    packed: [u8; MAX_CONTENT_SIZE],
-    plain: [u8; MAX_CONTENT_SIZE],
-}
-
-impl SendBuffers {
-    pub fn new() -> Self {
-        Self { packed: [0; _], plain: [0; _] }
-    }
-}
-
 /// What a link carries for the session, besides control messages and parcels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Feed {
@@ -70,39 +58,6 @@ pub enum Feed {
     History,
 }
 
-/// What the session has for its links to send.
-pub struct Outgoing<'a> {
-    pub inputs: Option<&'a Ring>,
-    pub commands: Option<&'a Ring>,
-    pub history: Option<&'a Ring>,
-    pub newest_input_stored_at: Time,
-    /// Our input is late because we are stalled, or just were.
-    pub stalled: bool,
-    /// Where our schedule stands. Few datagrams need it.
-    pub position: &'a dyn Fn() -> u16,
-}
-
-impl<'a> Outgoing<'a> {
-    pub fn nothing(now: Time) -> Self {
-        Self {
-            inputs: None,
-            commands: None,
-            history: None,
-            newest_input_stored_at: now,
-            stalled: false,
-            position: &|| 0,
-        }
-    }
-
-    fn stream(&self, feed: Feed) -> Option<&'a Ring> {
-        match feed {
-            Feed::Nothing => None,
-            Feed::Inputs => self.commands,
-            Feed::History => self.history,
-        }
-    }
-}
-
 /// How the uplink is doing, which all of an endpoint's links share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Uplink {
@@ -110,59 +65,6 @@ pub struct Uplink {
     pub congested: bool,
     /// The links to other players.
     pub sharers: u8,
-}
-
-/// What the budget allows a bulk datagram.
-#[derive(Clone, Copy)]
-pub struct BulkAllowance {
-    pub size: usize,
-    /// What is left of the burst, this datagram included.
-    pub credit: usize,
-    /// The size of the burst, if this datagram ends it.
-    pub mark: Option<u32>,
-}
-
-/// When a datagram came.
-#[derive(Clone, Copy)]
-pub struct Arrival {
-    pub now: Time,
-    pub at: Time,
-    /// False if it may have lain unread for long, so that `at` says nothing about the link.
-    pub timed: bool,
-}
-
-/// What a payload has for the session.
-pub struct Delivery<'a> {
-    /// When it left, on our clock.
-    pub departure: Time,
-    /// When the one before it left, if any between the two is missing.
-    pub lost_since: Option<Time>,
-    /// Whether the peer is stalled, unless a later payload has told us already.
-    pub stalled: Option<bool>,
-    /// There may be messages for `next_control`.
-    pub has_control: bool,
-    /// These two are given only if they belong to the log stream that is open.
-    pub report: Option<Report>,
-    pub log: Option<LogChunk<'a>>,
-    /// That stream's number.
-    pub log_number: u32,
-    /// Part of the peer's bulk stream of this number.
-    pub stream: Option<(u32, Chunk<'a>)>,
-    /// The parcel that was expected is whole.
-    pub has_blob: bool,
-    /// For the budget.
-    pub echo: Option<Echo>,
-}
-
-/// What came of a sealed datagram.
-pub enum Opened<'a> {
-    /// Forged, repeated, or come by a way that it may not.
-    Rejected,
-    /// Authentic, but no correct peer sends it.
-    Violation,
-    Nothing,
-    OutOfBand(OutOfBand<'a>),
-    Delivery(Delivery<'a>),
 }
 
 /// What has been measured of the path in use.
@@ -415,277 +317,6 @@ impl Link {
     pub fn is_delivered(&self, feed_size: u64) -> bool {
         self.control.is_delivered()
             && (self.feed == Feed::Nothing || self.feed_acked() >= feed_size)
-    }
-
-    pub fn handle_sealed<'a>(
-        &mut self,
-        arrival: Arrival,
-        route: &Route,
-        sealed: Sealed<'_>,
-        buffer: &'a mut [u8],
-    ) -> Opened<'a> {
-        if self.is_indirect && route.is_direct() {
-            return Opened::Rejected;
-        }
-        let Some((plain, order)) = self.cipher.open(sealed, buffer) else {
-            return Opened::Rejected;
-        };
-        if self.trust == Trust::Lost {
-            return Opened::Nothing;
-        }
-        let content = Content::read(plain);
-        if route.is_signalled()
-            && (arrival.now - self.opened_at > SIGNALLING_TIME || !self.paths.has(route))
-        {
-            return match content {
-                Ok(Content::OutOfBand { message, .. }) if message.is_about_candidates() => {
-                    Opened::OutOfBand(message)
-                }
-                _ => Opened::Nothing,
-            };
-        }
-        let confirms_path = matches!(&content, Ok(Content::Payload(payload)) if payload.heard);
-        let size = SEAL_SIZE + plain.len();
-        let Some((path, is_another_path)) =
-            self.paths.handle_received(arrival.now, route, size, confirms_path)
-        else {
-            return Opened::Rejected;
-        };
-        self.last_heard = arrival.now;
-        match content {
-            Ok(Content::Payload(payload)) => {
-                path.loss.handle(arrival.now, payload.serial, order == ArrivalOrder::Late);
-                let waited = arrival.timed.then(|| {
-                    let skewed = self.clock.skewed_transit(payload.sent_at, arrival.at);
-                    let report = payload.report.as_ref();
-                    if let Some(round_trip) =
-                        report.and_then(|it| self.clock.handle_report(skewed, it))
-                    {
-                        path.timing.add(round_trip);
-                        path.queue.add(arrival.now, round_trip);
-                    }
-                    path.time(arrival.now, skewed, payload.bulk.len() > 2 * bulk::PIGGYBACK_LIMIT)
-                });
-                if let Some(report) = payload.report.filter(|_| order != ArrivalOrder::Late) {
-                    path.loss.handle_report(report.loss);
-                }
-                if is_another_path && order != ArrivalOrder::Late {
-                    self.paths.follow(arrival.now, route);
-                }
-                self.deliver(arrival, order, &payload, waited)
-                    .map_or(Opened::Violation, Opened::Delivery)
-            }
-            Ok(Content::OutOfBand { serial, message }) => {
-                path.loss.handle(arrival.now, serial, order == ArrivalOrder::Late);
-                Opened::OutOfBand(message)
-            }
-            Ok(Content::Probe(probe)) => {
-                self.paths.handle_probe(arrival.at, route, probe);
-                Opened::Nothing
-            }
-            Ok(Content::Proof) => Opened::Nothing,
-            Err(Malformed) => Opened::Violation,
-        }
-    }
-
-    fn deliver<'a>(
-        &mut self,
-        arrival: Arrival,
-        order: ArrivalOrder,
-        payload: &Payload<'a>,
-        waited: Option<Micros>,
-    ) -> Result<Delivery<'a>, Malformed> {
-        if let Some(received) = payload.control_ack {
-            self.control.handle_ack(received)?;
-        }
-        if let Some(chunk) = payload.control {
-            self.control.handle_chunk(chunk)?;
-        }
-        let open = self.log_ack.map(|ours| ours.match_number);
-        let log_ack = payload.log_ack.filter(|theirs| Some(theirs.match_number) == open);
-        if let Some(ack) = log_ack {
-            self.cursor.handle_ack(ack.received)?;
-        }
-        let bulk = match payload.bulk {
-            [] => bulk::BulkDelivery::default(),
-            section => self.bulk.handle_section(arrival.now, section, waited, self.round_trip())?,
-        };
-        if bulk.is_marked {
-            self.send_by(arrival.now);
-        }
-        let owes_goodbye = self.is_silent() && !self.control.is_delivered();
-        if payload.control.is_some() || payload.log.is_some() || bulk.has_chunk || owes_goodbye {
-            self.cadence.owe_answer(arrival.now);
-        }
-        let departure = self.clock.to_local(payload.sent_at, arrival.at);
-        let lost_since = (order != ArrivalOrder::Next).then_some(self.last_departure);
-        if order != ArrivalOrder::Late {
-            self.last_departure = departure;
-        }
-        Ok(Delivery {
-            departure,
-            lost_since,
-            stalled: (order != ArrivalOrder::Late).then_some(payload.stalled),
-            has_control: payload.control.is_some(),
-            report: log_ack.and(payload.report),
-            log: log_ack.and(payload.log),
-            log_number: open.unwrap_or(0),
-            stream: bulk.stream,
-            has_blob: bulk.has_blob,
-            echo: bulk.echo,
-        })
-    }
-
-    /// Writes the next datagram that is due, and returns its route and size.
-    pub fn poll_transmit(
-        &mut self,
-        now: Time,
-        outgoing: &Outgoing<'_>,
-        buffers: &mut SendBuffers,
-        out: &mut [u8],
-    ) -> Option<(Route, usize)> {
-        let mut plain = Writer::new(&mut buffers.plain);
-        if let Some((route, probe)) = self.paths.poll_probe(now, !self.is_silent()) {
-            probe.write(&mut plain);
-            return Some((route, self.cipher.seal(plain.finish(), out)));
-        } else if now < self.cadence.deadline() {
-            return None;
-        }
-        let feed = if self.is_silent() || self.is_signalled() { Feed::Nothing } else { self.feed };
-        let Some(path) = self.paths.current_mut() else {
-            self.cadence.handle_sent(now, Carried::Nothing, &self.conditions(now));
-            return None;
-        };
-        let mut payload = Payload {
-            serial: path.take_serial(),
-            sent_at: Stamp::at(now),
-            stalled: outgoing.stalled,
-            heard: path.has_received_lately(now),
-            control_ack: self.control.take_ack(),
-            log_ack: self.log_ack,
-            ..Payload::default()
-        };
-        if let Some(skewed) = path.skewed_transit().filter(|_| self.cadence.take_report(now)) {
-            let (loss, position) = (path.loss.report(now), (outgoing.position)());
-            payload.report = Some(Report {
-                complete: self.complete,
-                ..self.clock.report(skewed, loss, position)
-            });
-        }
-        let (route, size, round_trip) = (path.route(), path.size(), path.timing.smoothed());
-        let mut room = &mut buffers.packed[..packed_room(size)];
-        if !self.control.is_delivered()
-            && self.control.take_turn(now, self.cadence.control_gap(&self.conditions(now)))
-        {
-            let (chunk, rest) = self.control.next_chunk(room);
-            (payload.control, room) = (Some(chunk), rest);
-        }
-        if self.bulk.wants_piggyback() {
-            let mut section = Writer::new(room);
-            self.bulk.write_acks(&mut section);
-            self.bulk.write_piggyback(now, outgoing.stream(feed), &mut section);
-            (payload.bulk, room) = section.split();
-        }
-        let mut carried = Carried::Nothing;
-        if let Some(log) =
-            outgoing.inputs.filter(|log| feed == Feed::Inputs && self.cursor.has_more(log))
-        {
-            let was_in_burst = self.cursor.in_burst();
-            let chunk = if self.uplink.congested {
-                self.cursor.next_congested_chunk(
-                    now,
-                    round_trip * 5 / 4 + cadence::MAX_ACK_DELAY,
-                    log,
-                    room,
-                )
-            } else {
-                Some(self.cursor.next_chunk(log, room))
-            };
-            payload.log = chunk.map(|(chunk, end)| LogChunk {
-                age: (end == log.len()).then(|| now - outgoing.newest_input_stored_at),
-                chunk,
-            });
-            carried = match (was_in_burst, self.cursor.in_burst()) {
-                (_, true) => Carried::PartOfBurst,
-                (true, false) => Carried::EndOfBurst,
-                (false, false) => Carried::Everything,
-            };
-        }
-        payload.write(&mut plain);
-        if carried == Carried::PartOfBurst
-            || plain.len() + SEAL_SIZE + FORWARDING_SIZE > MIN_DATAGRAM_SIZE
-        {
-            self.paths.handle_demand(now);
-        }
-        self.cadence.handle_sent(now, carried, &self.conditions(now));
-        Some((route, self.cipher.seal(plain.finish(), out)))
-    }
-
-    /// The size of a bulk datagram that may take up to `credit` bytes, if there is one to send.
-    pub fn poll_bulk_size(&mut self, now: Time, credit: usize) -> Option<usize> {
-        let size = self.paths.current().filter(|_| now >= self.bulk_deadline())?.size();
-        self.bulk.poll_ready(now, self.round_trip()).then_some(size.min(credit))
-    }
-
-    /// Writes that datagram. It may come out shorter.
-    pub fn transmit_bulk(
-        &mut self,
-        now: Time,
-        BulkAllowance { size, credit, mark }: BulkAllowance,
-        outgoing: &Outgoing<'_>,
-        buffers: &mut SendBuffers,
-        out: &mut [u8],
-    ) -> (Route, usize) {
-        let mut chunk =
-            Writer::new(&mut buffers.plain[..size - BULK_OVERHEAD - BulkItem::MARK_SIZE]);
-        self.bulk.write_chunk(now, outgoing.stream(self.feed), &mut chunk);
-        let (unused, mut section) = (chunk.room(), Writer::new(&mut buffers.packed));
-        mark.into_iter()
-            .for_each(|burst| BulkItem::Mark(burst - unused as u32).write(&mut section));
-        section.bytes(chunk.finish());
-        // A probe for larger datagrams would hold up the input unless a burst has room for one.
-        if credit >= MAX_DATAGRAM_SIZE && unused < 2 || size > MIN_DATAGRAM_SIZE {
-            self.paths.handle_demand(now);
-        }
-        let path = self.paths.current_mut().expect("bulk goes by the path in use");
-        let payload = Payload {
-            serial: path.take_serial(),
-            sent_at: Stamp::at(now),
-            stalled: outgoing.stalled,
-            heard: path.has_received_lately(now),
-            bulk: section.finish(),
-            ..Payload::default()
-        };
-        let mut plain = Writer::new(&mut buffers.plain);
-        payload.write(&mut plain);
-        (path.route(), self.cipher.seal(plain.finish(), out))
-    }
-
-    /// Seals an errand as a datagram of its own, unless no path is proven.
-    pub fn seal_out_of_band(
-        &mut self,
-        message: &OutOfBand<'_>,
-        buffers: &mut SendBuffers,
-        out: &mut [u8],
-    ) -> Option<(Route, usize)> {
-        let (path, mut plain) = (self.paths.current_mut()?, Writer::new(&mut buffers.plain));
-        if path.route().is_signalled() && !message.is_about_candidates() {
-            return None;
-        }
-        message.write(path.take_serial(), &mut plain);
-        Some((path.route(), self.cipher.seal(plain.finish(), out)))
-    }
-
-    /// Seals an errand that goes by none of its paths. Returns its size.
-    pub fn seal_signal(
-        &mut self,
-        message: &OutOfBand<'_>,
-        buffers: &mut SendBuffers,
-        out: &mut [u8],
-    ) -> usize {
-        let mut plain = Writer::new(&mut buffers.plain);
-        message.write(0, &mut plain);
-        self.cipher.seal(plain.finish(), out)
     }
 
     #[cfg(any(test, framelock_fuzzing))]
