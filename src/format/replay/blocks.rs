@@ -21,24 +21,11 @@ pub const ATTACHMENT_OVERHEAD: usize = OVERHEAD + size_of::<u32>();
 /// The least that a disk writes at once. A power cut may leave zeros in place of any such sector.
 const SECTOR_SIZE: usize = 512;
 
-static CRC_TABLE: [u32; 256] = {
-    let mut table = [0; 256];
-    let mut byte = 0;
-    while byte < 256 {
-        let (mut crc, mut bit) = (byte as u32, 0);
-        while bit < 8 {
-            crc = (crc >> 1) ^ ((crc & 1) * 0xedb8_8320);
-            bit += 1;
-        }
-        table[byte] = crc;
-        byte += 1;
-    }
-    table
-};
-
-/// Carries on the CRC-32 of zlib, which starts from 0.
+/// Continues zlib's CRC-32, which starts from 0.
 pub fn crc32(crc: u32, bytes: &[u8]) -> u32 {
-    !bytes.iter().fold(!crc, |crc, byte| CRC_TABLE[usize::from(crc as u8 ^ byte)] ^ (crc >> 8))
+    let mut hasher = crc32fast::Hasher::new_with_initial(crc);
+    hasher.update(bytes);
+    hasher.finalize()
 }
 
 /// The bytes that `content` bytes take once they are in blocks.
