@@ -6,7 +6,7 @@ use crate::api::event::{EndReason, Ending};
 use crate::common::ids::{PeerId, Peers, SmallId};
 use crate::common::units::{MAX_PLAYERS, Micros, Time};
 
-/// Whom one member would drop, and since when it has added nobody.
+/// The peers that one member would drop, and when it last added one.
 #[derive(Clone, Copy, Debug, Hash)]
 pub struct Accusation {
     pub accused: Peers,
@@ -30,17 +30,17 @@ impl Accusation {
     }
 }
 
-/// How a feud ends.
+/// How a dispute ends.
 pub enum Verdict {
     GiveUp(Ending),
     Fence(PeerId),
 }
 
-/// Sees to it that an accusation without a majority does not stall the match for ever.
+/// Keeps an accusation without a majority from stalling the match for ever.
 #[derive(Clone, Debug, Hash)]
 pub struct Arbiter {
     ours: Accusation,
-    /// Since when those that we are on good terms with have been no majority.
+    /// Since when the members that we have no dispute with have been too few for a majority.
     outnumbered_since: Option<Time>,
 }
 
@@ -110,8 +110,8 @@ impl Disputes {
         (accusers.collect::<Peers>() | self.accused_by(peer) & among).without(Peers::one(peer))
     }
 
-    /// Who has to go, once any feud has stood for `patience`. The judge's own opponents go first.
-    /// Then it is whoever has the most; of equals, an accuser; of those, the highest id.
+    /// Who has to go, once any dispute has lasted for `timeout`. The judge's own opponents go
+    /// first. Then it is whoever has the most opponents; in a tie, an accuser; then the highest id.
     fn loser(&self, now: Time, patience: Micros, among: Peers) -> Option<PeerId> {
         let ripe = among.iter().filter(|peer| self.by[peer.index()].has_stood(now, patience));
         let parties = ripe.fold(Peers::NONE, |parties, accuser| {

@@ -1,19 +1,21 @@
-//! Who plays. One mechanism serves the lobby and the match; docs/protocol.md has it in full.
+//! Membership, in the lobby and in the match; docs/protocol.md has it in full.
 //!
 //! The *leader* issues a [`View`] of the members, one epoch after another. Each member tells every
-//! other where it stands, in a [`Vote`]. To start, close or cut a match, the leader needs the votes
+//! other its own state, in a [`Vote`]. To start, close or cut a match, the leader needs the votes
 //! of all that remain. In the lobby there is nothing to agree on, so there it decides alone.
 //!
-//! To drop a member, the others *seal* it: they take nothing more from it, for good, and whoever
-//! hears of a seal does likewise. They pass on what they hold of its log until all hold the same.
-//! Nobody can then come by more, so that *cut* stands whoever drops next. A cut takes a majority,
-//! and a member that has sealed one side of a split is no use to that side, so two never both go on.
+//! To drop a member, the others *fence* it: they take nothing more from it, for good, and whoever
+//! hears of a fence does the same. They pass on what they hold of its log until all hold the same.
+//! Nobody can then get more, so that *cut* stands whoever drops next. A cut takes a majority, and a
+//! member that has fenced one side of a split cannot vote with it, so two sides never both go on.
 //!
-//! Whoever comes to a match under way is listed as an *entrant*, which has no vote. Once it has
-//! nearly caught up, every member *welcomes* it, and once it has, a view gives it its vote. So the
-//! voters grow by one at a time, and any majority before shares a member with any majority after.
+//! A peer that joins a running match is listed as a *learner*, which has no vote. Once it has
+//! nearly caught up, every member *welcomes* it, and once it has caught up, a view gives it its
+//! vote. So the voters grow by one at a time, and any majority before shares a member with any
+//! majority after.
 
 mod disputes;
+mod evaluation;
 #[cfg(test)]
 mod exhaustive;
 mod peer_state;
@@ -21,16 +23,16 @@ mod peer_states;
 #[cfg(test)]
 pub mod tests;
 mod ticket;
+mod view_change;
 mod view_validation;
 mod votes;
 
 use std::collections::VecDeque;
 
-use disputes::{Arbiter, Verdict};
+use disputes::Arbiter;
 use peer_state::PeerState;
 pub use peer_state::Standing;
 use peer_states::PeerStates;
-use view_validation::ViewValidator;
 use votes::Votes;
 
 use crate::api::event::{Denial, EndReason, Ending};
@@ -38,12 +40,12 @@ use crate::api::rules::{Rule, Rules};
 use crate::common::ids::{Frame, PeerId, Peers, Seats, SmallId};
 use crate::common::units::{MAX_PLAYERS, Micros, Time};
 use crate::format::wire::Malformed;
-use crate::format::wire::roster::{Fence, MatchStart, Member, MemberEntry, Stage, View, Vote};
+use crate::format::wire::roster::{MatchStart, Member, MemberEntry, Stage, View, Vote};
 use crate::format::wire::ticket::Claim;
 
 /// How long an accusation may stand without a majority before the leader settles it.
 const PATIENCE: Micros = Micros::from_ms(3000);
-/// The leader's view has as a rule reached everyone by then. If not, the others pass it on.
+/// The leader's view has usually reached everyone by then. If not, the others forward it.
 const PASS_ON_AFTER: Micros = Micros::from_ms(500);
 
 /// Something that the session must act on.
@@ -54,19 +56,19 @@ pub enum Change {
     Ready(PeerId),
     /// Take nothing more from it, tell it why, and in a match answer with `handle_held`.
     Fenced(PeerId, EndReason),
-    /// A sealed member's log ends where we hold it. Unless the view holds its seats, the match goes
+    /// A fenced member's log ends where we hold it. Unless the view holds its seats, the match goes
     /// on without it.
     Cut(PeerId, EndReason),
-    /// A sealed member is gone from the lobby.
+    /// A fenced member is gone from the lobby.
     Removed(PeerId, EndReason),
     /// The match waits no longer for the seats of a member that was cut.
     Released(PeerId),
-    /// An entrant, which may be us, has its vote.
+    /// A learner, which may be us, has its vote.
     Promoted(PeerId),
     /// The view has a new leader.
     Led(PeerId),
     Started(MatchStart),
-    /// We are listed as the entrant of a match that began so.
+    /// We are listed as the learner of a match that had this start.
     BecameLearner(MatchStart),
     /// Every member is done with the match.
     Closed,
@@ -83,7 +85,7 @@ pub enum Message {
 
 #[derive(Clone, Debug, Hash)]
 pub struct Roster {
-    /// All that there are.
+    /// All of the match's seats.
     seats: Seats,
     /// `None` until we hold a seat.
     me: Option<PeerId>,
@@ -91,7 +93,7 @@ pub struct Roster {
     adopted_at: Time,
     peer_states: PeerStates,
     vote: Vote,
-    /// We have been set in this epoch, so the stage may change.
+    /// We have voted `set` in this epoch, so the leader may change the stage.
     consented: bool,
     arbiter: Arbiter,
     changes: VecDeque<Change>,
@@ -121,7 +123,7 @@ impl Roster {
         }
     }
 
-    /// Begins a roster of one, which we lead.
+    /// Creates a roster with us as its only member and its leader.
     pub fn found(&mut self, now: Time, me: Member, rules: Rules) {
         self.view.rules = rules;
         self.view.party = if rules.has(Rule::Rejoin) { me.token } else { 0 };
@@ -159,7 +161,7 @@ impl Roster {
         self.votes().is_learner()
     }
 
-    /// Another member that is catching up, unless we have sealed it.
+    /// Another member that is catching up, unless we have fenced it.
     pub fn learner(&self) -> Option<PeerId> {
         self.peer_states.learner()
     }
@@ -173,7 +175,7 @@ impl Roster {
         self.peer_states.live()
     }
 
-    /// Those of them that have a vote.
+    /// The live members that have a vote.
     pub fn voters(&self) -> Peers {
         self.peer_states.voters()
     }
@@ -183,7 +185,7 @@ impl Roster {
         self.peer_states[peer].has_been_sent(self.view.epoch)
     }
 
-    /// Why a peer is sealed or gone: in its own words, if it had any.
+    /// Why a peer is fenced or gone: the reason in its goodbye, if it sent one.
     pub fn ending_of(&self, peer: PeerId) -> Option<Ending> {
         self.peer_states.ending_of(peer)
     }
@@ -202,7 +204,7 @@ impl Roster {
         self.peer_states.get(peer).is_some_and(PeerState::is_done)
     }
 
-    /// Whether nobody is accused, leaving or sealed.
+    /// Whether nobody is accused, leaving or fenced.
     pub fn is_calm(&self) -> bool {
         self.arbiter.accused().is_empty() && self.peer_states.all(PeerState::is_calm)
     }
@@ -217,7 +219,7 @@ impl Roster {
         self.votes().is_outnumbered_without(lost)
     }
 
-    /// For each sealed member, how much of its log `peer` says that it holds.
+    /// For each fenced member, how much of its log `peer` says that it holds.
     pub fn held_by(&self, peer: PeerId) -> impl Iterator<Item = (PeerId, u64)> {
         let fences = self.votes().vote_of(peer).into_iter().flat_map(Vote::fenced);
         fences.map(|(fenced, fence)| (fenced, fence.held))
@@ -242,8 +244,8 @@ impl Roster {
         self.revise(Vote { done: self.in_match(), ..self.vote });
     }
 
-    /// Says whether we need nothing more of this stage. A change of stage resets it. True if that
-    /// is news.
+    /// Votes on whether we are ready for the next stage. A change of stage resets it. True if the
+    /// vote has changed.
     pub fn declare_set(&mut self, set: bool) -> bool {
         // A match does not start with a member that we cannot play with.
         let set = set && (self.in_match() || self.peer_states.all(PeerState::can_start));
@@ -281,7 +283,7 @@ impl Roster {
         self.adopt(now, &view);
     }
 
-    /// Whose seats a ticket opens. `token` is the one that its secret gives.
+    /// The member whose seats a ticket reclaims. `token` is derived from the ticket's secret.
     pub fn check_ticket(&self, claim: &Claim, token: u64) -> Result<PeerId, Denial> {
         ticket::check(self.votes(), claim, token)
     }
@@ -291,7 +293,7 @@ impl Roster {
         self.revise(Vote { has_ticket: true, ..self.vote });
     }
 
-    /// Who leads once this member is sealed, if any is.
+    /// Who leads once this member is fenced, if any is.
     pub fn leader_without(&self, lost: Option<PeerId>) -> Option<PeerId> {
         self.votes().leader_without(lost)
     }
@@ -302,7 +304,7 @@ impl Roster {
         self.peer_states.active_voters().lowest().filter(|_| is_ours_to_give)
     }
 
-    /// A member's next self has shown its ticket, so the old one has to go.
+    /// The peer reconnected with its ticket, so drop its old session.
     pub fn expect_back(&mut self, peer: PeerId) {
         self.fence(peer, EndReason::TimedOut);
         self.peer_states.get_mut(peer).into_iter().for_each(PeerState::expect_back);
@@ -325,8 +327,8 @@ impl Roster {
         is_needed && self.would_wait_for(peer)
     }
 
-    /// On the leader, in a match: lists an entrant, which came with the ticket of the token `former`
-    /// or else with none. False if that has to wait.
+    /// On the leader, in a match: lists a learner. `former` is the token of the ticket that it came
+    /// with, or 0. False if that has to wait.
     pub fn list_learner(&mut self, now: Time, member: Member, former: u64) -> bool {
         let may = self.votes().may_amend()
             && self.view.learner().is_none()
@@ -359,18 +361,18 @@ impl Roster {
         }
     }
 
-    /// Says that we are ready for the entrant's next step, or as the entrant that we have caught up.
-    /// It holds until the next view.
+    /// Says that we are ready for the learner's next step, or as the learner that we have caught
+    /// up. It holds until the next view.
     pub fn welcome(&mut self, next: Frame) {
         self.revise(Vote { welcome: self.vote.welcome.or(Some(next)), ..self.vote });
     }
 
-    /// How far the leader had stepped when it welcomed the entrant, if it has.
+    /// How far the leader had stepped when it welcomed the learner, if it has.
     pub fn leaders_welcome(&self) -> Option<Frame> {
         self.votes().vote_of(self.view.leader)?.welcome
     }
 
-    /// Whether we lead, and every voter has welcomed the entrant.
+    /// Whether we lead, and every voter has welcomed the learner.
     pub fn all_welcome(&self) -> bool {
         self.votes().all_welcome()
     }
@@ -397,7 +399,7 @@ impl Roster {
         }
     }
 
-    /// We hold this much of a sealed member's log.
+    /// We hold this much of a fenced member's log.
     pub fn handle_held(&mut self, peer: PeerId, held: u64) {
         // A lobby has no logs, so nothing would settle a difference there.
         if self.in_match() {
@@ -417,12 +419,12 @@ impl Roster {
         }
     }
 
-    /// We cannot go on. That is concluded after whatever already has been.
+    /// Queues `Change::Out`, after any changes that are already queued.
     pub fn give_up(&mut self, ending: Ending) {
         self.changes.push_back(Change::Out(ending));
     }
 
-    /// A live member has sealed us.
+    /// A live member has fenced us.
     pub fn handle_expel(&mut self, from: PeerId, reason: EndReason) {
         let has_a_say = self.voters().contains(from) && !self.has_rule(Rule::LeadersQuorum);
         if self.in_match() && (has_a_say || self.is_learner())
@@ -430,7 +432,7 @@ impl Roster {
         {
             self.give_up(Ending { reason, peer: self.me });
         } else {
-            // One of us has to go, and the leader follows the first seal that it hears of.
+            // One of us has to go, and the leader follows the first fence that it hears of.
             self.fence(from, reason);
         }
     }
@@ -456,7 +458,7 @@ impl Roster {
         Ok(())
     }
 
-    /// Draws the next conclusion from all that has been handled. After `Out` there is no more.
+    /// The next change that follows from all that has been handled. None follows `Out`.
     pub fn poll_change(&mut self, now: Time) -> Option<Change> {
         if self.changes.is_empty() {
             self.deliberate(now);
@@ -484,227 +486,10 @@ impl Roster {
         Votes { me: self.me, view: &self.view, vote: &self.vote, peer_states: &self.peer_states }
     }
 
-    /// An entrant has no say, and gets nowhere without the leader that serves it.
-    fn cling_to_leader(&mut self, _: Time) {
-        let leader = self.view.leader;
-        if !self.peer_states[leader].is_active() || self.peer_states[leader].drop_reason().is_some()
-        {
-            self.give_up(Ending { reason: EndReason::JoinInterrupted, peer: self.me });
-        }
-    }
-
-    /// An entrant that may hold logs already could not agree on where they are cut.
-    fn drop_learner(&mut self, _: Time) {
-        let fenced = self.peer_states.fenced();
-        let is_upset =
-            fenced.contains(self.view.leader) || !fenced.is_empty() && self.vote.welcome.is_some();
-        if let Some(learner) = self.learner().filter(|_| is_upset) {
-            self.fence(learner, EndReason::JoinInterrupted);
-        }
-    }
-
     fn revise(&mut self, vote: Vote) {
         if vote != self.vote {
             self.vote = vote;
             self.peer_states.owe_votes();
         }
-    }
-
-    /// Each step waits until the session has acted on the changes of those before.
-    fn deliberate(&mut self, now: Time) {
-        let steps: &[fn(&mut Self, Time)] = if self.is_learner() {
-            &[Self::cling_to_leader]
-        } else {
-            &[
-                Self::follow_fences,
-                Self::weigh_accusations,
-                Self::drop_learner,
-                Self::lead,
-                Self::settle_disputes,
-            ]
-        };
-        for step in steps {
-            if self.changes.is_empty() {
-                step(self, now);
-            }
-        }
-        let mut vote = Vote { accused: self.arbiter.accused(), fences: [None; _], ..self.vote };
-        for (peer, fence) in self.peer_states.fences() {
-            vote.fences[peer.index()] = Some(fence);
-        }
-        self.revise(vote);
-    }
-
-    fn follow_fences(&mut self, _: Time) {
-        if !self.in_match() {
-            // There is no log to wait for.
-            self.live().iter().for_each(|peer| self.handle_drained(peer));
-        }
-        let (acting_leader, has_leader_quorum) =
-            (self.votes().acting_leader(), self.has_rule(Rule::LeadersQuorum));
-        if let Some(ending) = self.votes().leader_loss() {
-            return self.give_up(ending);
-        } else if !self.votes().votes_on_fences() && !self.votes().leads() {
-            return;
-        }
-        for voter in self.live().iter() {
-            let Some(vote) =
-                self.votes().vote_of(voter).filter(|vote| vote.fenced().next().is_some())
-            else {
-                continue;
-            };
-            let is_heeded = self.voters().contains(voter);
-            let counts = |(peer, fence): &(PeerId, Fence)| {
-                is_heeded
-                    && *peer != voter
-                    && !(has_leader_quorum && *peer == acting_leader && !fence.departed)
-            };
-            for (peer, fence) in { *vote }.fenced().filter(counts) {
-                self.fence(peer, fence.reason);
-                if let Some(peer_state) = self.peer_states.get_mut(peer).filter(|_| fence.departed)
-                {
-                    peer_state.count_out(fence.successor);
-                }
-            }
-        }
-    }
-
-    fn weigh_accusations(&mut self, now: Time) {
-        let (acting_leader, has_leader_quorum) =
-            (self.votes().acting_leader(), self.has_rule(Rule::LeadersQuorum));
-        // In the lobby, whoever leads judges the rest alone.
-        let judges_alone = self.votes().leads() && (has_leader_quorum || !self.in_match());
-        let goes_to_a_vote = |peer| {
-            self.in_match()
-                || self.votes().votes_on_fences() && self.leader_without(None) == Some(peer)
-        };
-        let voted_on: Peers = self.voters().iter().filter(|peer| goes_to_a_vote(*peer)).collect();
-        for peer in self.live().iter() {
-            let drop_reason = self.peer_states[peer].drop_reason();
-            if peer == acting_leader && (has_leader_quorum || !self.votes().votes_on_fences()) {
-                if let Some(reason) = drop_reason {
-                    return self.give_up(Ending::new(reason, peer));
-                }
-            } else if let Some(reason) = drop_reason.filter(|reason| {
-                judges_alone
-                    || self.peer_states[peer].is_learner()
-                    || !voted_on.contains(peer) && *reason == EndReason::ProtocolViolation
-            }) {
-                self.fence(peer, reason);
-            } else if voted_on.contains(peer) && self.peer_states.is_outvoted(peer, self.view.epoch)
-            {
-                self.fence(peer, drop_reason.unwrap_or(EndReason::TimedOut));
-            }
-        }
-        self.arbiter.accuse(
-            now,
-            self.peer_states.those(|peer_state| peer_state.drop_reason().is_some()) & voted_on,
-        );
-    }
-
-    /// Issues the next view, if we lead and one is due. Starts and entrants wait for the session.
-    fn lead(&mut self, now: Time) {
-        if !self.votes().leads() {
-            return;
-        } else if !self.in_match() && self.me != Some(self.view.leader) {
-            // Only the old leader could have introduced them.
-            self.peer_states
-                .strangers()
-                .iter()
-                .for_each(|peer| self.fence(peer, EndReason::TimedOut));
-        }
-        // The session acts on a seal before any view that follows from it.
-        match self.votes().due_view().filter(|_| self.changes.is_empty()) {
-            Some(Ok(view)) => self.adopt(now, &view),
-            Some(Err(ending)) => self.give_up(ending),
-            None => {}
-        }
-    }
-
-    fn settle_disputes(&mut self, now: Time) {
-        let Self { me, ref view, ref vote, ref peer_states, .. } = *self;
-        match self.arbiter.review(now, Votes { me, view, vote, peer_states }) {
-            Some(Verdict::GiveUp(ending)) => self.give_up(ending),
-            Some(Verdict::Fence(loser)) => self.fence(loser, EndReason::NoMajority),
-            None => {}
-        }
-    }
-
-    /// Whether a correct member could have sent this later view.
-    fn may_follow(&self, from: PeerId, new: &View) -> bool {
-        let Self { seats, ref view, ref vote, consented, .. } = *self;
-        let (live, lobby_is_shared) = (self.live(), self.has_rule(Rule::Migration));
-        self.me.is_some_and(|me| {
-            ViewValidator { me, seats, view, vote, consented, live, lobby_is_shared }
-                .may_follow(from, new)
-        })
-    }
-
-    fn adopt(&mut self, now: Time, view: &View) {
-        let before = std::mem::replace(&mut self.view, *view);
-        self.adopted_at = now;
-        // Being done with a match does not depend on who else is left in it.
-        let is_cut = self.in_match() && view.stage == before.stage;
-        let (done, set) = (self.vote.done && is_cut, self.vote.set && is_cut);
-        self.consented = set;
-        let finished = self.vote.finished.filter(|_| is_cut);
-        self.revise(Vote { epoch: view.epoch, finished, done, set, welcome: None, ..self.vote });
-
-        for peer in self.peer_states.those(|peer_state| !peer_state.is_gone()).iter() {
-            let member = before.listing(peer).map(|listing| listing.member);
-            match view.listing(peer).filter(|listing| Some(listing.member) == member) {
-                Some(MemberEntry { gone: None, entering: false, .. }) => {
-                    self.peer_states[peer].promote()
-                }
-                Some(MemberEntry { gone: None, .. }) => {}
-                // Its seats have a new holder already. A goodbye would have come directly.
-                None => self.dismiss(peer, self.peer_states[peer].likeliest_reason(peer)),
-                Some(MemberEntry { gone: Some(reason), .. }) => self.dismiss(peer, *reason),
-            }
-        }
-        if view.stage != before.stage {
-            self.peer_states.forget_logs();
-        }
-        if view.leader != before.leader {
-            self.changes.push_back(Change::Led(view.leader));
-        }
-        match (before.stage, view.stage) {
-            (Stage::Lobby, Stage::Match(match_start)) if self.is_learner() => {
-                self.changes.push_back(Change::BecameLearner(match_start))
-            }
-            (Stage::Match(_), Stage::Match(_)) => self.announce_amendments(&before),
-            (Stage::Match(_), Stage::Lobby) => self.changes.push_back(Change::Closed),
-            (Stage::Lobby, Stage::Match(match_start)) => {
-                self.changes.push_back(Change::Started(match_start));
-            }
-            _ => {}
-        }
-        for member in view.members().filter(|member| Some(member.id()) != self.me) {
-            if before.listing(member.id()).is_none_or(|old| old.member != *member) {
-                let entering = view.learner().is_some_and(|it| it.member == *member);
-                self.peer_states.add(member.id(), entering);
-                self.changes.push_back(Change::Joined(*member));
-            }
-        }
-    }
-
-    fn announce_amendments(&mut self, before: &View) {
-        for (old, new) in
-            before.listings.iter().zip(&self.view.listings).filter_map(|(old, new)| old.zip(*new))
-        {
-            let (peer, is_the_same) = (new.member.id(), old.member == new.member);
-            if is_the_same && old.entering && !new.entering {
-                self.changes.push_back(Change::Promoted(peer));
-            } else if is_the_same && old.gone.is_some() && old.held && !new.held {
-                self.changes.push_back(Change::Released(peer));
-            }
-        }
-    }
-
-    fn dismiss(&mut self, peer: PeerId, reason: EndReason) {
-        self.fence(peer, reason);
-        self.peer_states[peer].dismiss(reason);
-        let change = if self.in_match() { Change::Cut } else { Change::Removed };
-        self.changes.push_back(change(peer, reason));
     }
 }

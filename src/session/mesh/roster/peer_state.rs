@@ -1,4 +1,4 @@
-//! Another member: its one standing with us, and what each of us has told the other.
+//! What we know of another member, and what each of us has told the other.
 
 use super::disputes::Accusation;
 use crate::api::event::{EndReason, Ending};
@@ -25,10 +25,10 @@ pub struct PeerState {
     standing: Standing,
     /// It is catching up, and has no vote.
     entering: bool,
-    /// Its next self has come with its ticket.
+    /// It has reconnected with its ticket, as a new session.
     returning: bool,
     has_ticket: bool,
-    /// The length that its last vote gave the finished match. It stands even once it is sealed.
+    /// The length that its last vote gave the finished match. It stands even once it is fenced.
     finished: Option<u32>,
     /// Why we would drop it.
     drop_reason: Option<EndReason>,
@@ -127,7 +127,7 @@ impl PeerState {
         self.finished == Some(length)
     }
 
-    /// Whether it is sealed after a goodbye that did not put `me` out.
+    /// Whether it is fenced after a goodbye that did not blame `me`.
     pub fn has_left(&self, me: Option<PeerId>) -> bool {
         self.fence_in_force().is_some() && self.last_word.is_some_and(|it| it.peer != me)
     }
@@ -164,8 +164,8 @@ impl PeerState {
         }
     }
 
-    /// One that ended because of somebody else has, for the rest, just left. But a join that failed
-    /// gives up no seat.
+    /// A peer that ended because of another counts as having left. A failed join does not, since
+    /// leaving gives up the seat.
     pub fn reason_for_leaving(&self, id: PeerId) -> Option<EndReason> {
         self.last_word.map(|it| match it.reason {
             reason if it.peer == Some(id) => reason,
@@ -212,7 +212,7 @@ impl PeerState {
         }
     }
 
-    /// False if it was sealed before.
+    /// False if it was fenced before.
     pub fn fence(&mut self, reason: EndReason) -> bool {
         let was_live = self.is_live();
         if was_live {
@@ -224,7 +224,7 @@ impl PeerState {
         was_live
     }
 
-    /// A sealed member turns out to have said goodbye.
+    /// A fenced member turns out to have said goodbye.
     pub fn count_out(&mut self, successor: Option<PeerId>) {
         if let Standing::Fenced(fence) = &mut self.standing {
             self.successor = self.successor.or(successor);

@@ -1,4 +1,4 @@
-//! Every other peer that the view lists, and the counting of them.
+//! The state of every other peer that the view lists, and majority counts over them.
 
 use std::ops::{Index, IndexMut};
 
@@ -42,7 +42,7 @@ impl PeerStates {
         self.those(PeerState::is_live)
     }
 
-    /// Those that we have no link to yet.
+    /// The members that we have no link to yet.
     pub fn strangers(&self) -> Peers {
         self.those(|peer_state| peer_state.standing() == Standing::Joining)
     }
@@ -69,7 +69,7 @@ impl PeerStates {
         self.fences().map(|(peer, _)| peer).collect()
     }
 
-    /// The sealed that had a vote.
+    /// The fenced members that had a vote.
     pub fn lost(&self) -> Peers {
         self.fenced().without(self.those(PeerState::is_learner))
     }
@@ -86,7 +86,7 @@ impl PeerStates {
         2 * count > 1 + self.electors().len()
     }
 
-    /// This leader, or whoever the goodbyes since have named.
+    /// This leader, or the last of the successors that goodbyes have named.
     pub fn acting_leader(&self, leader: PeerId) -> PeerId {
         let heirs = std::iter::successors(Some(leader), |it| self.get(*it)?.successor());
         heirs.take(MAX_PLAYERS as usize).last().unwrap_or(leader)
@@ -106,7 +106,7 @@ impl PeerStates {
         others > 0 && self.is_majority(others + usize::from(we_do)) || we_do && self.is_duel()
     }
 
-    /// Whether the voters have all sealed the same logs as we have, at the same lengths.
+    /// Whether the voters have all fenced the same logs as we have, at the same lengths.
     pub fn agree_on_fences(&self, epoch: u32) -> bool {
         let length = |(peer, fence): (PeerId, Fence)| (peer, fence.held);
         let agrees = |peer_state: &PeerState| {
@@ -120,7 +120,7 @@ impl PeerStates {
         self.0.values_mut().for_each(PeerState::owe_vote);
     }
 
-    /// A seal may outlast a stage, but the log that it measured does not.
+    /// A fence may outlast a stage, but the log that it measured does not.
     pub fn forget_logs(&mut self) {
         self.0.values_mut().for_each(|peer_state| peer_state.hold(0));
     }

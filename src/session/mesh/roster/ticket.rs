@@ -1,4 +1,4 @@
-//! Whose seats a ticket opens.
+//! Checks a rejoin ticket against the view.
 
 use super::votes::Votes;
 use crate::api::event::{Denial, EndReason};
@@ -13,7 +13,7 @@ pub fn check(votes: Votes<'_>, claim: &Claim, token: u64) -> Result<PeerId, Deni
     if !view.rules.has(Rule::Rejoin) || claim.party != view.party {
         return Err(Denial::ForeignTicket);
     }
-    // A lobby keeps nobody's seats, but a guest need not wait for its old self to time out.
+    // A lobby keeps nobody's seats, but a guest need not wait for its old session to time out.
     let is_guest = |it: &&MemberEntry| it.gone.is_none() && it.member.id() != view.leader;
     let mut listings = view.listings.iter().flatten().filter(|it| votes.in_match() || is_guest(it));
     let listing = listings.find(|it| it.member.seats == claim.seats).ok_or(Denial::StaleTicket)?;

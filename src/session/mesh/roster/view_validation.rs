@@ -6,13 +6,13 @@ use crate::format::wire::roster::{MemberEntry, Stage, View, Vote};
 /// What a member knows when it is sent a later view.
 pub struct ViewValidator<'a> {
     pub me: PeerId,
-    /// All that there are.
+    /// All of the match's seats.
     pub seats: Seats,
     pub view: &'a View,
     pub vote: &'a Vote,
-    /// It has been set in this epoch, so the stage may change.
+    /// It has voted `set` in this epoch, so the leader may change the stage.
     pub consented: bool,
-    /// The other members that it has not sealed.
+    /// The other members that it has not fenced.
     pub live: Peers,
     /// Whether members pass views on in the lobby too.
     pub lobby_is_shared: bool,
@@ -61,7 +61,7 @@ impl ViewValidator<'_> {
                     && new.members().eq(old.members())
             }
             (Stage::Match(_), Stage::Match(_)) => {
-                // Nothing waits for an entrant, so it may miss a view.
+                // Nothing waits for a learner, so it may miss a view.
                 let is_idle_learner = we_enter(old) && we_enter(new);
                 (new.stage, new.match_number) == (old.stage, old.match_number)
                     && (is_idle_learner || is_next && self.has_only_agreed_changes(new))
@@ -75,7 +75,7 @@ impl ViewValidator<'_> {
         }
     }
 
-    /// In a match, a view cuts those whom we have sealed, stops holding seats, lists one entrant in
+    /// In a match, a view cuts those whom we have fenced, stops holding seats, lists one learner in
     /// place of those that are gone, or gives a vote to one that we have welcomed.
     fn has_only_agreed_changes(&self, new: &View) -> bool {
         let mut expected = *self.view;
@@ -119,7 +119,7 @@ mod tests {
         MemberEntry { entering: true, ..MemberEntry::of(member(index)) }
     }
 
-    /// One that has sealed nobody.
+    /// One that has fenced nobody.
     fn follower<'a>(me: u8, view: &'a View, vote: &'a Vote) -> ViewValidator<'a> {
         let others = view.members().map(|it| it.id()).filter(|it| *it != peer(me));
         let (me, seats, live) = (peer(me), Seats::first(8), others.collect());

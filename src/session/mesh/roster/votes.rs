@@ -7,7 +7,7 @@ use crate::api::rules::Rule;
 use crate::common::ids::{PeerId, Peers};
 use crate::format::wire::roster::{MemberEntry, Stage, View, Vote};
 
-/// What one member knows of all.
+/// A read-only view of what one member knows of all members.
 #[derive(Clone, Copy)]
 pub struct Votes<'a> {
     pub me: Option<PeerId>,
@@ -25,7 +25,8 @@ impl<'a> Votes<'a> {
         self.view.learner().is_some_and(|it| Some(it.member.id()) == self.me)
     }
 
-    /// Whether the leader's side plays on, so that only a goodbye passes the role on.
+    /// Whether the leader's side plays on after a split. Then another peer becomes the leader only
+    /// if this one leaves cleanly.
     pub fn has_leader_quorum(self) -> bool {
         self.view.rules.has(Rule::LeadersQuorum)
     }
@@ -49,7 +50,8 @@ impl<'a> Votes<'a> {
         self.peer_states.acting_leader(self.view.leader)
     }
 
-    /// Unless only a goodbye passes the role on, the lowest voter has it once the leader is sealed.
+    /// Who leads once `lost` is fenced: the acting leader, or else under the majority rule the
+    /// lowest voter.
     pub fn leader_without(self, lost: Option<PeerId>) -> Option<PeerId> {
         let us: Peers = self.me.filter(|_| !self.is_learner()).into_iter().collect();
         let voters = (self.peer_states.voters() | us).without(lost.into_iter().collect());
@@ -80,7 +82,7 @@ impl<'a> Votes<'a> {
         others == 0 || !self.peer_states.is_majority(1 + others)
     }
 
-    /// A lobby may be one peer's. Its leader wins a tie, since the other side then gives up.
+    /// A lobby may have a single member. Its leader wins a tie, since the other side then gives up.
     fn is_too_few_for_a_lobby(self, lost: Peers) -> bool {
         let kept = 1 + self.peer_states.voters().without(lost).len();
         let electors = 1 + self.peer_states.electors().len();
@@ -88,10 +90,10 @@ impl<'a> Votes<'a> {
         !self.has_leader_quorum() && 2 * kept + casting_vote <= electors
     }
 
-    /// Whether those that remain may go on without the sealed.
+    /// Whether those that remain may go on without the fenced members.
     pub fn has_quorum(self) -> bool {
         let (peer_states, lost) = (self.peer_states, self.peer_states.lost());
-        // An entrant that we have welcomed may have its vote by now, and be with the other side.
+        // A learner that we have welcomed may have its vote by now, and be with the other side.
         let is_coming_back = peer_states.is_duel()
             && self.vote.welcome.is_none()
             && (peer_states.electors() & peer_states.those(PeerState::is_returning)).overlaps(lost);
@@ -121,20 +123,21 @@ impl<'a> Votes<'a> {
     pub fn ending_if_alone(self, awaited: Peers) -> Option<Ending> {
         let lost = self.peer_states.lost();
         let is_deserted = self.peer_states.voters().is_empty() && !self.has_quorum();
-        // Seats that are held have no input to last.
+        // A held seat has no input left to play either.
         let is_dry = |peer: &PeerId| lost.contains(*peer) || self.is_held(*peer);
         let last = awaited.iter().find(is_dry).filter(|_| is_deserted)?;
         self.peer_states.ending_of(if lost.contains(last) { last } else { lost.lowest()? })
     }
 
-    /// Why the match ends, if we have kicked the returner that it waited for and may not play alone.
+    /// Why the match ends, if we have kicked the rejoining peer that it waited for and may not play
+    /// alone.
     fn last_partner_kicked(self) -> Option<Ending> {
         let mut kicked = self.peer_states.fences().filter(|(_, it)| it.reason == EndReason::Kicked);
         let (peer, _) = kicked.find(|(peer, _)| self.is_held(*peer))?;
         self.peer_states.ending_of(peer).filter(|_| self.is_outnumbered_without(Peers::NONE))
     }
 
-    /// Whether we lead a match, and every voter has its view and nothing to object.
+    /// Whether we lead a match, and every voter has adopted our view and fenced nobody.
     pub fn may_amend(self) -> bool {
         self.me == Some(self.view.leader)
             && self.in_match()
@@ -148,11 +151,12 @@ impl<'a> Votes<'a> {
             && self.peer_states.voters().iter().all(|peer| self.welcomes(peer))
     }
 
-    /// The entrant, if it is for us to give it its vote now.
+    /// The learner, if it is for us to give it its vote now.
     fn learner_to_promote(self) -> Option<PeerId> {
-        // One that has sealed a member may have done so before it had that log, or any.
+        // One that has fenced a member may have done so before it had that log, or any.
         let is_fit = |peer: &PeerId| self.welcomes(*peer) && self.is_content(*peer);
-        // Whoever seals a member drops the entrant too, and as a voter that would be a second loss.
+        // Whoever fences a member drops the learner too, and as a voter that would be a second
+        // loss.
         let is_safe = || self.peer_states.all(|it| it.is_calm() && it.drop_reason().is_none());
         self.peer_states.learner().filter(|it| is_fit(it) && self.all_welcome() && is_safe())
     }

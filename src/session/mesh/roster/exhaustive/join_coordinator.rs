@@ -1,4 +1,4 @@
-//! The least of a session's usher: the porch, the pupil, and the wait for seats that are held.
+//! A minimal join coordinator: the join queue, the learner, and the wait for seats that are held.
 
 use super::MachineId;
 use super::machine::{Outbox, Post};
@@ -8,7 +8,7 @@ use crate::format::wire::roster::Member;
 use crate::format::wire::ticket::Claim;
 use crate::session::mesh::roster::Roster;
 
-/// How long a caller calls, a pupil may go without gaining, and seats are held for nobody.
+/// How long a joiner dials, a learner may make no progress, and seats are held for nobody.
 pub const PATIENCE: Micros = Micros::from_ms(9000);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,7 +25,7 @@ impl Joiner {
         self.former.is_none_or(|it| roster.check_ticket(&claim, it.token()).is_ok())
     }
 
-    /// Whether this member's door would let it onto the porch.
+    /// Whether this member would admit it to the join queue.
     pub fn is_for(&self, roster: &Roster) -> bool {
         let (view, id) = (roster.view(), self.member.id());
         let is_ours = match self.former {
@@ -110,7 +110,7 @@ impl JoinCoordinator {
         }
     }
 
-    /// The pupil, once, when every voter has welcomed it.
+    /// Returns the learner once, when every voter has welcomed it.
     pub fn poll_handover(&mut self, roster: &Roster) -> Option<MachineId> {
         let learner =
             self.learner.as_mut().filter(|it| !it.is_handed_over && roster.all_welcome())?;

@@ -60,7 +60,7 @@ fn a_late_join_into_a_duel_may_be_cut_short_at_any_point() {
 
 #[test]
 fn three_play_on_whoever_is_lost_during_a_join() {
-    // All end if the leader's last view gives a vote to an entrant that a member has just dropped.
+    // All end if the leader's last view gives a vote to a learner that a member has just dropped.
     Scenario::of(3, &[Join(3), Crash(0)]).under(LATE).detours(2).leaves(&[0, 0b0110, 0b1110]);
     Scenario::of(3, &[Join(3), Crash(1)]).under(LATE).detours(2).leaves(&[0b0101, 0b1101]);
     Scenario::of(3, &[Join(3), Crash(3)]).under(LATE).detours(2).leaves(&[0b0111]);
@@ -123,7 +123,8 @@ fn a_ticket_and_an_learner_do_not_make_two_sides() {
 #[test]
 fn joiners_take_turns_and_a_second_self_replaces_the_first() {
     Scenario::of(2, &[Join(2), Join(3)]).under(LATE).detours(2).leaves(&[0b1111]);
-    // A ticket ends a duel whose entrant has been welcomed, since that may be with the old self.
+    // A ticket ends a duel whose learner has been welcomed, since that may side with the old
+    // session.
     Scenario::of(2, &[Join(2), Return(1)]).under(BOTH).detours(2).leaves(&[0, 0b1001, 0b1101]);
     Scenario::of(2, &[Return(1), Return(1)]).under(REJOIN).detours(2).leaves(&[0b0101, 0b1001]);
     Scenario::of(3, &[Return(2), Return(2)]).under(WAIT).detours(0).leaves(&[0b01011, 0b10011]);

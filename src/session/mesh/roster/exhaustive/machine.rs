@@ -1,4 +1,4 @@
-//! A roster, and the least of a session around it.
+//! A roster, with a minimal session around it.
 
 use super::join_coordinator::{self, JoinCoordinator, Joiner};
 use super::{MOST_MACHINES, MOST_PEERS, MachineId, Machines, Scenario, Start};
@@ -15,10 +15,10 @@ use crate::session::mesh::roster::{Change, Message, PASS_ON_AFTER, PATIENCE, Ros
 #[allow(clippy::large_enum_variant, reason = "each distinct one is kept once")]
 pub enum Post {
     Roster(Message),
-    /// With the heir that it names.
+    /// With the successor that it names.
     Goodbye(Ending, Option<PeerId>),
     Expel(EndReason),
-    /// The entrant reads the logs itself from here on, and holds these last bytes.
+    /// The learner reads the logs itself from here on, and holds these last bytes.
     Handover(Machines),
 }
 
@@ -40,15 +40,15 @@ pub enum Input {
     Backfill(MachineId),
     /// It is switched on, and calls.
     Call(Joiner),
-    /// It takes a caller onto its porch.
+    /// It adds a joiner to its queue.
     Receive(Joiner),
     /// This member has taken its call.
     Enter(Member),
-    /// The link between an entrant and a member is up.
+    /// The link between a learner and a member is up.
     Connect(MachineId),
-    /// The entrant is near enough, or as the entrant it has caught up.
+    /// The learner is near enough, or as the learner it has caught up.
     Welcome,
-    /// It has stepped all the input that the sealed have left.
+    /// It has stepped all the input that the fenced members have left.
     RunDry,
     Wait,
 }
@@ -182,7 +182,7 @@ impl Machine {
             .then_some((Input::Connect(other.id), Input::Connect(self.id)))
     }
 
-    /// The leader's welcome, which waits until its pupil has links to all.
+    /// The leader's welcome, which waits until the learner has links to all.
     pub fn welcome_for(&self, learner: &Self) -> Option<Input> {
         let (ours, theirs) = (self.session()?, &learner.session()?.roster);
         let is_linked = |peer| theirs.standing(peer) != Some(Standing::Joining);
@@ -360,7 +360,7 @@ impl Session {
         }
     }
 
-    /// Goes on until the roster has nothing new to think about. Fails with why it ends.
+    /// Runs the roster until it has no more changes. Fails with why the session ends.
     fn conclude(&mut self, record: &mut Record, sent: &mut Outbox) -> Result<(), Ending> {
         loop {
             while let Some(change) = self.roster.poll_change(self.now) {
@@ -369,7 +369,7 @@ impl Session {
             let roster = &mut self.roster;
             let before = *roster.our_vote();
             if !roster.view().rules.admit_joiners() {
-                // No ticket can come to its rescue, so when it ends makes no difference.
+                // Nobody can rejoin, so when it ends makes no difference.
                 self.ending_if_alone().map_or(Ok(()), Err)?;
             } else if roster.in_match() && !roster.is_learner() {
                 self.join_coordinator.review(self.now, roster, !self.finished, sent);

@@ -1,10 +1,10 @@
 //! The roster alone, under every order of messages, faults and timeouts.
 //!
-//! A machine is a roster with the least of a session around it. Each has written one last byte of
-//! log, which only one other holds. Links are queues, and a scenario's faults may strike at any
-//! moment, in any order. The search checks in every state that cuts agree, that an epoch has one
-//! view, that no honest view is rejected and that two sides never both go on, and wherever nothing
-//! more can happen that nobody is left waiting.
+//! A machine is a roster with a minimal session around it. Each has written one last byte of log,
+//! which only one other holds. Links are queues, and a scenario's faults may strike at any moment,
+//! in any order. The search checks in every state that cuts agree, that an epoch has one view, that
+//! no honest view is rejected and that two sides never both go on, and wherever nothing more can
+//! happen that nobody is left waiting.
 //!
 //! Where there are too many orders, the search follows one fair order, and every other that departs
 //! from it at most a few times. A failure prints the steps that led to it.

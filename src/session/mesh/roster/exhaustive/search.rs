@@ -10,7 +10,7 @@ use crate::common::ids::{SmallId, peer};
 use crate::format::wire::roster::Member;
 use crate::session::mesh::roster::tests::member;
 
-/// Waits of just over the roster's patience. More than this many is for ever.
+/// Waits of just over the dispute timeout. More than this many counts as a deadlock.
 const MOST_WAITS: u8 = 12;
 
 /// Each set of machines that goes on in some end, in order.
@@ -56,7 +56,7 @@ impl World {
     }
 }
 
-/// What a machine is given: a post by its number, or anything else.
+/// What a machine is given: a packet by its number, or any other input.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Cause {
     Post(MachineId, u32),
@@ -69,7 +69,7 @@ type Effect = (u32, Vec<(MachineId, u32)>);
 /// What leads from one world to the next.
 #[derive(Clone, Copy)]
 enum Step {
-    /// The next post on the link from the first machine to the second arrives.
+    /// The next packet on the link from the first machine to the second arrives.
     Deliver(MachineId, MachineId, u32),
     Give(MachineId, Input),
     Handshake((MachineId, Input), (MachineId, Input)),
@@ -130,7 +130,7 @@ impl Search {
         }
     }
 
-    /// Posts that their receiver would ignore are dropped at once, which spares many states.
+    /// Packets that their receiver would ignore are dropped at once, which spares many states.
     fn extend_queue(
         &mut self,
         world: &mut World,
@@ -223,7 +223,7 @@ impl Search {
                 );
             }
             if let Some(post) = self.queue(world, from, to).first().filter(|_| is_up) {
-                // Last words may be lost, since nobody resends them for long.
+                // A goodbye may be lost, since nobody resends it for long.
                 let list = if is_heard { &mut must } else { &mut may };
                 list.push(Step::Deliver(from, to, *post));
             }

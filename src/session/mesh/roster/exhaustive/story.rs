@@ -1,4 +1,4 @@
-//! Short forms of posts, for the steps that a failure prints.
+//! Short forms of packets, for the steps that a failure prints.
 
 use std::fmt;
 
