@@ -6,10 +6,11 @@ use crate::common::ids::{Frame, PeerId, Seat, Seats, SmallId};
 use crate::common::units::{MAX_INPUT_SIZE, MAX_LEAD_FRAMES, MAX_PLAYERS, Speed};
 use crate::format::blob::{Blob, BlobId};
 use crate::format::replay::{Bookmark, Incident, KeyFrame, Opening, Parts, Place};
-use crate::format::wire::{Malformed, Reader};
+use crate::format::wire::{Malformed, Reader, Writer};
 use crate::lockstep::input::Gate;
 
-/// A peer steps past a finish that it has not heard of yet only as far as the namer's input reaches.
+/// Enough to look back to the finish: a peer overshoots it only as far as the finisher's input
+/// reaches.
 const DIGESTS: u32 = 128;
 const _: () = assert!(DIGESTS > MAX_LEAD_FRAMES + 2);
 
@@ -29,8 +30,8 @@ pub struct Timeline {
     stepped: Option<Frame>,
     /// The seats that were filled on the frame before the next.
     seated: Seats,
-    /// The hash of each seat's last input. Gates differ in how they hold a repeat, and one that was
-    /// filled anew has forgotten it, so this is what tells the digest of a change.
+    /// The hash of each seat's last input. The digest detects a change by this, since gates differ
+    /// in how they store a repeat, and a refilled one has forgotten it.
     input_hashes: [u64; MAX_PLAYERS as usize],
     speed: Speed,
     paused_by: Option<PeerId>,
@@ -71,7 +72,7 @@ impl Timeline {
         self.gate.fill(opening.seated, first, zero_frames);
     }
 
-    /// Takes up a match where another timeline stood. The gate waits for the place's seats.
+    /// Continues a match from another timeline's state. The gate waits for that state's seats.
     pub fn resume(&mut self, opening: Opening, place: Place) {
         self.gate.start(place.next);
         self.gate.fill(place.seated, place.next, 0);
@@ -93,17 +94,22 @@ impl Timeline {
         Place { next, digest, seated, input_hashes, speed, paused_by }
     }
 
-    /// For a joiner, which goes on from our next frame.
-    pub fn write(&self, out: &mut Vec<u8>) {
-        let Place { next, digest, seated, input_hashes, speed, .. } = self.place();
-        [next, self.last_frame].iter().for_each(|frame| out.extend(frame.0.to_le_bytes()));
-        [seated.bits(), speed.percent()].iter().for_each(|value| out.extend(value.to_le_bytes()));
-        out.extend(digest.to_le_bytes());
-        self.gate
-            .seats()
-            .iter()
-            .for_each(|seat| out.extend(input_hashes[seat.index()].to_le_bytes()));
+    /// Writes the timeline's part of a handover, from which a joiner continues at our next frame.
+    pub fn write(&self, out: &mut Writer<'_>) {
+        let place = self.place();
+        out.u32(place.next.0);
+        out.u32(self.last_frame.0);
+        out.u16(place.seated.bits());
+        out.u16(place.speed.percent());
+        out.u64(place.digest);
+        for seat in self.gate.seats().iter() {
+            out.u64(place.input_hashes[seat.index()]);
+        }
         self.gate.write(out);
+    }
+
+    pub fn written_size(&self) -> usize {
+        20 + 8 * self.gate.seats().len() + self.gate.written_size()
     }
 
     pub fn read(&mut self, opening: Opening, from: &mut Reader<'_>) -> Result<(), Malformed> {
@@ -128,7 +134,7 @@ impl Timeline {
         KeyFrame { bookmark, snapshot }
     }
 
-    /// With the user ids of those who hold the seats now.
+    /// The match's opening, with the user ids of those who hold the seats now.
     pub fn opening(&self) -> Option<&Opening> {
         self.opening.as_ref()
     }
@@ -146,7 +152,7 @@ impl Timeline {
         self.speed
     }
 
-    /// From a pause until the next step.
+    /// Who paused the match, until the next step.
     pub fn paused_by(&self) -> Option<PeerId> {
         self.paused_by
     }
@@ -195,7 +201,7 @@ impl Timeline {
         frame
     }
 
-    /// Of all the last frames that are named, the earliest holds. True if this is it.
+    /// Proposes a last frame. The earliest proposal wins; true if that is this one.
     pub fn finish_by(&mut self, last_frame: Frame) -> bool {
         let is_earliest = last_frame < self.last_frame;
         self.last_frame = self.last_frame.min(last_frame);

@@ -5,7 +5,6 @@ use crate::api::stats::StallCause;
 use crate::common::ids::Frame;
 use crate::common::units::{Delay, Micros, Time};
 use crate::net::link::Arrival;
-use crate::session::mesh::logs::Intake;
 
 /// A healthy link is never quiet for this long.
 const QUIET_LINK: Micros = Micros::from_ms(200);
@@ -19,7 +18,19 @@ pub struct Timestamps {
     pub lost_since: Option<Time>,
 }
 
-/// What a datagram added to the peer's log.
+/// What a chunk added to a peer's log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Intake {
+    /// The offset of the chunk's end.
+    pub chunk_end: u64,
+    /// How much of the log is here without a gap.
+    pub received: u64,
+    /// The number of new frames, and the first of them.
+    pub frames: u32,
+    pub first: Frame,
+}
+
+/// The input that a datagram brought.
 #[derive(Clone, Copy)]
 pub struct InputNews {
     pub intake: Intake,
@@ -39,7 +50,7 @@ pub struct Remote {
     log_end: u64,
     newest_stored: Time,
     received: u64,
-    /// How far our schedule is ahead of its.
+    /// How far our schedule is ahead of the peer's.
     pub lead: Micros,
     slack: Micros,
     adaptive: Option<Box<Adaptive>>,
@@ -69,7 +80,7 @@ impl Remote {
         }
     }
 
-    /// The speed has changed, and this is now the delay that we had.
+    /// The speed has changed, and `delay` lasts as long as the old delay did.
     pub fn rescale(&mut self, delay: Delay) {
         self.adaptive.iter_mut().for_each(|adaptive| adaptive.rescale(delay));
     }
@@ -83,7 +94,7 @@ impl Remote {
         self.stalled
     }
 
-    /// How long before it was needed its latest input came.
+    /// How early its latest input came.
     pub fn slack(&self) -> Micros {
         self.slack
     }
@@ -140,7 +151,7 @@ impl Remote {
         if up_to_date { self.cause_of_own_lateness() } else { StallCause::Link }
     }
 
-    /// Why it stored its input late.
+    /// Why the peer stored its input late.
     pub fn cause_of_own_lateness(&self) -> StallCause {
         if self.stalled { StallCause::KnockOn } else { StallCause::Game }
     }

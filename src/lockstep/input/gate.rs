@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::common::ids::{Frame, Seat, Seats, SmallId};
 use crate::common::units::RING_FRAMES;
-use crate::format::wire::{Malformed, Reader};
+use crate::format::wire::{Malformed, Reader, Writer};
 
 /// One seat's inputs. Most frames repeat the one before, so the ring holds each distinct input
 /// once, and each frame names its slot.
@@ -51,9 +51,10 @@ impl Gate {
 
     /// Begins a match at `first`, with every seat empty.
     pub fn start(&mut self, first: Frame) {
-        self.tracks
-            .iter_mut()
-            .for_each(|track| (track.filled, track.frontier) = (first..first, first));
+        for track in &mut self.tracks {
+            track.filled = first..first;
+            track.frontier = first;
+        }
         (self.next, self.kept) = (first, Frame::NEVER);
     }
 
@@ -86,14 +87,18 @@ impl Gate {
     /// Gives these seats zeros from where their input ends to just before `first`. False if there
     /// is no room for that yet.
     pub fn pad(&mut self, seats: Seats, first: Frame) -> bool {
-        let fits = first < self.next.min(self.kept) + RING_FRAMES;
-        for seat in seats.iter().filter(|_| fits) {
+        if first >= self.next.min(self.kept) + RING_FRAMES {
+            return false;
+        }
+        for seat in seats.iter() {
             let frontier = &mut self.tracks[seat.index()].frontier;
             *frontier = self.next.min(first.previous()).max(*frontier);
             self.append(seat).fill(0);
-            self.frontier(seat).up_to(first).for_each(|_| self.repeat(seat));
+            for _ in self.frontier(seat).up_to(first) {
+                self.repeat(seat);
+            }
         }
-        fits
+        true
     }
 
     /// These seats get no more input. They are empty from their frontier on.
@@ -118,19 +123,26 @@ impl Gate {
         Seats::first(self.tracks.len() as u32)
     }
 
-    /// Every input that is yet to be stepped, and each seat's last before those.
-    pub fn write(&self, out: &mut Vec<u8>) {
+    /// Writes every input that is yet to be stepped, and each seat's last before those.
+    pub fn write(&self, out: &mut Writer<'_>) {
         for (seat, track) in self.seats().iter().zip(&self.tracks) {
-            [track.filled.start, track.filled.end, track.frontier]
-                .iter()
-                .for_each(|it| out.extend(it.0.to_le_bytes()));
+            out.u32(track.filled.start.0);
+            out.u32(track.filled.end.0);
+            out.u32(track.frontier.0);
             let first = track.frontier.min(self.next);
-            let frames = [first.previous()].into_iter().chain(first.up_to(track.frontier));
-            frames.for_each(|frame| out.extend(self.input(seat, frame)));
+            out.bytes(self.input(seat, first.previous()));
+            for frame in first.up_to(track.frontier) {
+                out.bytes(self.input(seat, frame));
+            }
         }
     }
 
-    /// Into a gate that has been started at the same next frame.
+    pub fn written_size(&self) -> usize {
+        let inputs = |track: &Track| 1 + track.frontier.back(self.next.0).0 as usize;
+        self.tracks.iter().map(|track| 12 + inputs(track) * self.input_size).sum()
+    }
+
+    /// Reads what `write` wrote, into a gate that has been started at the same next frame.
     pub fn read(&mut self, from: &mut Reader<'_>) -> Result<(), Malformed> {
         for seat in self.seats().iter() {
             let (start, end, frontier) =
@@ -201,7 +213,7 @@ impl Gate {
         track.frontier += 1;
     }
 
-    /// Likewise, and hands that input out to be changed.
+    /// Like `repeat`, but returns the new input to be changed in place.
     pub fn append(&mut self, seat: Seat) -> &mut [u8] {
         let (size, track) = (self.input_size, &mut self.tracks[seat.index()]);
         let last = usize::from(track.newest_slot) * size;
@@ -228,7 +240,7 @@ impl Gate {
         tracks.any(|track| track.slot(frame) != track.slot(frame.previous()))
     }
 
-    /// False only if the seat's input is sure to be that of the frame before.
+    /// False only if the seat's input is certainly that of the frame before.
     pub fn may_differ(&self, seat: Seat, frame: Frame) -> bool {
         let track = &self.tracks[seat.index()];
         track.slot(frame) != track.slot(frame.previous()) || frame == track.filled.start

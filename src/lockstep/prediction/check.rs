@@ -1,4 +1,4 @@
-//! Compares what a frame came to each time that the game ran it.
+//! Check mode: compares a frame's checksum each time that the game simulates it.
 
 use crate::api::event::Event;
 use crate::common::ids::Frame;

@@ -1,20 +1,24 @@
-//! Prediction: showing frames before they are sure. It is a layer over the match, which it only
-//! reads, and which goes on stepping sure frames as it does without it.
+//! Prediction: showing frames before they are confirmed. It is a layer over the match, which goes
+//! on stepping confirmed frames as it does without it.
 
 mod check;
 mod predictor;
+mod source;
+#[cfg(test)]
+mod tests;
 
 use check::Check;
 pub use predictor::{Predictor, check_within, never_stepped};
+pub use source::PredictionSource;
 
 use crate::Frame;
 
-/// Which frames a game is to show, and which of them it has to redo.
+/// Which frames a game is to show, and how far it has to roll back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Prediction {
-    /// The new frame to show, or after a halt the last that stands. That wraps to `u32::MAX` if
-    /// none does.
+    /// The new frame to show, or after a halt the last that is still valid. That wraps to
+    /// `u32::MAX` if none is.
     pub frame: Frame,
     /// The earliest frame that is not as the game was last told, and never one that has been
     /// stepped. If every guess held, it is `frame`, or after a halt the one after.
@@ -22,7 +26,7 @@ pub struct Prediction {
 }
 
 impl Prediction {
-    /// The frames to run: those to redo, and then the new one if there is one.
+    /// The frames to run: those to re-simulate, and then the new one if there is one.
     pub fn frames(&self) -> std::ops::Range<Frame> {
         self.first_changed..self.frame.wrapping_add(1)
     }
@@ -34,10 +38,10 @@ impl Prediction {
 pub enum Predict {
     /// Go back to the state before `first_changed`, and run the frames from there to `frame`.
     Frame(Prediction),
-    /// Likewise, but there is no new frame, as at a pause, a finish or the end. Any that were shown
-    /// beyond `frame` are void.
+    /// Roll back as for `Frame`, but there is no new frame, as at a pause, a finish or the end. Any
+    /// that were shown beyond `frame` are void.
     Halted(Prediction),
-    /// As many frames are unsure as may be. Keep drawing, and try again.
+    /// The prediction window is full. Keep drawing, and try again.
     Stalled,
     /// The match has not started, or the tick is not due.
     NotReady,

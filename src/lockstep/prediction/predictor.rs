@@ -5,27 +5,26 @@
 
 use std::ops::Range;
 
-use super::{Check, Prediction};
+use super::{Check, Prediction, PredictionSource};
 use crate::api::config::Config;
 use crate::api::error::{Cause, Error};
 use crate::api::event::Event;
 use crate::common::ids::{Frame, Peers, Seat, SmallId};
 use crate::common::units::{MAX_PREDICTION_FRAMES, Micros, Time};
 use crate::format::replay::Parts;
-use crate::session::mesh::logs::MatchLogs;
 
 /// One seat, as of the last prediction.
 #[derive(Clone, Default)]
 struct Told {
     filled: Range<Frame>,
-    /// From here on its input was a guess, and from there on it had no commands.
+    /// The first frame whose input was predicted, and the first whose commands were unknown.
     frontier: Frame,
     commands_until: Frame,
 }
 
 impl Told {
-    fn of(play: &MatchLogs, seat: Seat) -> Self {
-        let gate = &play.timeline().gate;
+    fn of(play: &impl PredictionSource, seat: Seat) -> Self {
+        let gate = play.gate();
         Self {
             filled: gate.filled(seat),
             frontier: gate.frontier(seat),
@@ -33,15 +32,15 @@ impl Told {
         }
     }
 
-    /// The first of these frames on which the seat is not as it was told.
+    /// The first of these frames on which the seat was mispredicted.
     fn first_change(
         &self,
         new: &Self,
         frames: Range<Frame>,
         seat: Seat,
-        play: &MatchLogs,
+        play: &impl PredictionSource,
     ) -> Option<Frame> {
-        let gate = &play.timeline().gate;
+        let gate = play.gate();
         let among = |from: Frame, to: Frame| from.max(frames.start).up_to(to.min(frames.end));
         let guess = || gate.input(seat, self.frontier.previous());
         let input = among(self.frontier, new.frontier).find(|frame| {
@@ -61,9 +60,10 @@ impl Told {
 }
 
 pub struct Predictor {
-    /// How many shown frames may be unsure.
+    /// How many shown frames may be unconfirmed.
     window: u32,
-    /// As of the last prediction: the first frame that was unstepped, unsure, and not shown.
+    /// As of the last prediction: the first frame that was not stepped, not confirmed, and not
+    /// shown.
     unstepped: Frame,
     unsure: Frame,
     unshown: Frame,
@@ -71,7 +71,7 @@ pub struct Predictor {
     redone: u64,
     /// Since when there has been no new frame to show, as at a pause or a finish.
     halted_at: Option<Time>,
-    /// In check mode, where frames stay unsure for as long as they may and are always redone.
+    /// In check mode, where frames are confirmed as late as possible and always rolled back.
     check: Option<Box<Check>>,
 }
 
@@ -122,41 +122,41 @@ impl Predictor {
         frame < self.unsure
     }
 
-    /// The last frame that has to be sure for the game to go on, if any has.
+    /// The last frame that has to be confirmed for the game to go on, if any.
     pub fn needed(&self) -> Option<Frame> {
         let ahead = if self.halted_at.is_some() { 1 } else { self.window };
         self.unshown.0.checked_sub(ahead).map(Frame)
     }
 
     /// The peers whose input that frame lacks.
-    pub fn awaited(&self, play: &MatchLogs) -> Peers {
+    pub fn awaited(&self, play: &impl PredictionSource) -> Peers {
         self.needed().map_or(Peers::NONE, |frame| play.awaited_on(frame))
     }
 
-    pub fn is_full(&self, play: &MatchLogs) -> bool {
+    pub fn is_full(&self, play: &impl PredictionSource) -> bool {
         play.first_unsure() + self.window <= self.unshown
     }
 
     /// Whether a halt has waited for input for as long as it would have taken the window to fill.
-    pub fn is_held_up(&self, now: Time, period: Micros, play: &MatchLogs) -> bool {
+    pub fn is_held_up(&self, now: Time, period: Micros, play: &impl PredictionSource) -> bool {
         self.halted_at.is_some_and(|since| now - since >= period * i64::from(self.window))
             && self.unshown == play.horizon()
             && !self.is_outdated(play)
             && !self.awaited(play).is_empty()
     }
 
-    /// Whether frames have become sure that the game cannot step until it is told of them.
-    pub fn is_outdated(&self, play: &MatchLogs) -> bool {
+    /// Whether frames have been confirmed that the game cannot step until it predicts again.
+    pub fn is_outdated(&self, play: &impl PredictionSource) -> bool {
         play.first_unsure().min(self.unshown) > self.unsure
     }
 
-    pub fn check_stepped(&self, play: &MatchLogs) -> Result<(), Error> {
-        let is_behind = self.unshown > play.next() + MAX_PREDICTION_FRAMES;
+    pub fn check_stepped(&self, play: &impl PredictionSource) -> Result<(), Error> {
+        let is_behind = self.unshown > play.gate().next() + MAX_PREDICTION_FRAMES;
         if is_behind { Err(never_stepped()) } else { Ok(()) }
     }
 
     /// Shows one more frame.
-    pub fn advance(&mut self, play: &mut MatchLogs) -> Prediction {
+    pub fn advance(&mut self, play: &mut impl PredictionSource) -> Prediction {
         let frame = self.unshown;
         self.halted_at = None;
         let first_changed = self.tell(play, frame, frame + 1);
@@ -166,30 +166,31 @@ impl Predictor {
         Prediction { frame: frame.0, first_changed: first_changed.0 }
     }
 
-    /// There is no new frame to show, and will be none until those that have been are sure.
+    /// There is no new frame to show until those already shown are confirmed.
     pub fn reach_horizon(&mut self, now: Time) {
         self.halted_at = self.halted_at.or(Some(now));
     }
 
     /// Shows no more, and takes back any from `horizon` on.
-    pub fn halt(&mut self, play: &mut MatchLogs, horizon: Frame) -> Prediction {
+    pub fn halt(&mut self, play: &mut impl PredictionSource, horizon: Frame) -> Prediction {
         let end = self.unshown.min(horizon);
         Prediction { frame: end.previous().0, first_changed: self.tell(play, end, end).0 }
     }
 
-    /// The frames before `standing` have been shown, and those before `unshown` are from now on.
-    fn tell(&mut self, play: &mut MatchLogs, standing: Frame, unshown: Frame) -> Frame {
-        let mut first_changed = if self.check.is_some() { play.next() } else { standing };
-        for (seat, told) in play.timeline().gate.seats().iter().zip(&mut self.told) {
+    /// Notes what the game now sees, and returns the first mispredicted frame. The frames before
+    /// `shown_end` have been shown, and those before `unshown` are from now on.
+    fn tell(&mut self, play: &mut impl PredictionSource, standing: Frame, unshown: Frame) -> Frame {
+        let mut first_changed = if self.check.is_some() { play.gate().next() } else { standing };
+        for (seat, told) in play.gate().seats().iter().zip(&mut self.told) {
             let new = Told::of(play, seat);
             first_changed = told
-                .first_change(&new, play.next()..first_changed, seat, play)
+                .first_change(&new, play.gate().next()..first_changed, seat, play)
                 .unwrap_or(first_changed);
             *told = new;
         }
         play.keep_inputs();
         self.redone += u64::from(standing - first_changed);
-        (self.unstepped, self.unshown) = (play.next(), unshown);
+        (self.unstepped, self.unshown) = (play.gate().next(), unshown);
         self.unsure = play.first_unsure().clamp(self.unstepped, unshown);
         first_changed
     }
@@ -197,12 +198,12 @@ impl Predictor {
     /// The input or the guess, unless the seat is empty.
     pub fn input<'a>(
         &self,
-        play: &'a MatchLogs,
+        play: &'a impl PredictionSource,
         frame: Frame,
         seat: Seat,
     ) -> Result<Option<&'a [u8]>, Error> {
         check_within(frame, self.unstepped..self.unshown)?;
-        let (told, gate) = (&self.told[seat.index()], &play.timeline().gate);
+        let (told, gate) = (&self.told[seat.index()], play.gate());
         Ok(told
             .filled
             .contains(&frame)
@@ -212,16 +213,16 @@ impl Predictor {
     /// A frame's commands are freed by the step after its own.
     pub fn command<'a>(
         &self,
-        play: &'a MatchLogs,
+        play: &'a impl PredictionSource,
         frame: Frame,
         index: usize,
     ) -> Result<Option<Parts<'a>>, Error> {
-        check_within(frame, self.unstepped.max(play.next().back(1))..self.unshown)?;
+        check_within(frame, self.unstepped.max(play.gate().next().back(1))..self.unshown)?;
         let is_told = |(seat, _): &Parts<'_>| frame < self.told[seat.index()].commands_until;
         Ok(play.commands_on(frame).filter(is_told).nth(index))
     }
 
-    /// What the game's state came to after a frame that it has run or redone.
+    /// Takes the game's checksum after a frame that it has simulated or re-simulated.
     pub fn compare(&mut self, frame: Frame, checksum: u32) -> Result<Option<Event>, Error> {
         check_within(frame, self.unstepped..self.unshown)?;
         Ok(self.check.as_mut().and_then(|check| check.compare(frame, checksum)))

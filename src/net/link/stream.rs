@@ -123,10 +123,16 @@ impl Inbox {
     }
 
     /// Where reading stands, and what is unread.
-    pub fn write(&self, out: &mut Vec<u8>) {
-        out.extend(self.read.to_le_bytes());
-        out.extend((self.unread() as u32).to_le_bytes());
-        self.ring.parts(self.read, self.unread()).iter().for_each(|part| out.extend(*part));
+    pub fn write(&self, out: &mut Writer<'_>) {
+        out.u64(self.read);
+        out.u32(self.unread() as u32);
+        for part in self.ring.parts(self.read, self.unread()) {
+            out.bytes(part);
+        }
+    }
+
+    pub fn written_size(&self) -> usize {
+        12 + self.unread()
     }
 
     /// Goes on from where another's reading stood, and returns that offset.

@@ -7,16 +7,16 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use crate::common::ids::{Frame, Seat, Seats, SmallId};
+use crate::common::ids::{Frame, Seat, Seats};
 use crate::common::units::MAX_COMMAND_SIZE;
 use crate::format::replay::{MAX_COMMANDS, Parts};
 use crate::format::wire::record::{COMMAND_BYTES_PER_FRAME, COMMAND_HEADER_SIZE};
-use crate::format::wire::{Malformed, Reader};
+use crate::format::wire::{Malformed, Reader, Writer};
 use crate::net::link::Inbox;
 
 /// In place of the frame of a command of ours that is not in the log yet.
 const UNSCHEDULED: Frame = Frame::NEVER;
-/// More than this waiting for room in the log is quicker sent ahead.
+/// A backlog of more bytes than this is quicker to send ahead as bulk than through the log.
 const LONGEST_QUEUE: u64 = 2 * COMMAND_BYTES_PER_FRAME as u64;
 
 #[derive(Clone, Copy)]
@@ -26,24 +26,28 @@ struct Command {
     seat: Seat,
 }
 
-/// Sender and receivers have queues of one size and free them by one rule, so a receiver that is
-/// short of room is sure to get it by stepping frames that it already has.
+/// Sender and receivers have queues of the same size and free them by the same rule, so a receiver
+/// that is short of room always gets it by stepping frames that it already has.
 pub struct Commands {
-    /// It is read up to the oldest command.
+    /// The commands' bytes. The read position is at the oldest command.
     pub bytes: Inbox,
     queue: VecDeque<Command>,
-    /// Where the commands end that have a frame, and where all of them do.
+    /// The end offsets of the commands that have a frame, and of all commands.
     scheduled: u64,
     queued: u64,
-    /// Where the last one ends that has to be sent ahead.
+    /// The end offset of the last command that has to be sent ahead.
     ahead: u64,
 }
 
 impl Commands {
     pub fn new() -> Self {
-        let (bytes, queue) =
-            (Inbox::for_bulk(MAX_COMMAND_SIZE), VecDeque::with_capacity(MAX_COMMANDS));
-        Self { bytes, queue, scheduled: 0, queued: 0, ahead: 0 }
+        Self {
+            bytes: Inbox::for_bulk(MAX_COMMAND_SIZE),
+            queue: VecDeque::with_capacity(MAX_COMMANDS),
+            scheduled: 0,
+            queued: 0,
+            ahead: 0,
+        }
     }
 
     pub fn clear(&mut self) {
@@ -125,16 +129,20 @@ impl Commands {
             .map(|(it, start)| (it.seat, ring.parts(start, it.size.into())))
     }
 
-    /// As a reader of the log holds them: the commands that have a frame, and the bytes that are here.
-    pub fn write(&self, out: &mut Vec<u8>) {
-        let scheduled = self.queue.iter().filter(|command| command.frame != UNSCHEDULED);
+    /// Writes the queue as a receiver would hold it: the bytes so far, and the commands that have a
+    /// frame.
+    pub fn write(&self, out: &mut Writer<'_>) {
         self.bytes.write(out);
-        out.push(scheduled.clone().count() as u8);
-        for command in scheduled {
-            out.extend(command.frame.0.to_le_bytes());
-            out.extend(command.size.to_le_bytes());
-            out.push(command.seat.index() as u8);
+        out.u8(self.with_frames().count() as u8);
+        for command in self.with_frames() {
+            out.u32(command.frame.0);
+            out.u16(command.size);
+            out.id(command.seat);
         }
+    }
+
+    pub fn written_size(&self) -> usize {
+        self.bytes.written_size() + 1 + 7 * self.with_frames().count()
     }
 
     /// `seats` are those that may have sent them.
@@ -151,6 +159,10 @@ impl Commands {
             }
         }
         Ok(commands)
+    }
+
+    fn with_frames(&self) -> impl Iterator<Item = &Command> {
+        self.queue.iter().filter(|command| command.frame != UNSCHEDULED)
     }
 
     fn push(&mut self, command: Command) {

@@ -11,9 +11,10 @@ struct Checksums {
     values: [u32; RING_FRAMES as usize],
     /// Bit n is set if there is one for the frame `until - 1 - n`.
     given: u128,
-    /// It gives no more for frames before this.
+    /// The peer sends no more checksums for frames before this one.
     until: Frame,
-    /// Those from this frame on may be of inputs that the survivors never had.
+    /// Checksums from this frame on are ignored: they may cover inputs that the survivors never
+    /// had.
     void_from: Frame,
 }
 
@@ -52,13 +53,14 @@ enum State {
 }
 
 pub struct DesyncDetector {
-    /// Our own too. A dropped peer's count as well, since every survivor holds the same of its log.
+    /// Every peer's, including ours. A dropped peer's still count, since every survivor holds the
+    /// same part of its log.
     checksums: Table<PeerId, Checksums>,
-    /// Those whose checksums are waited for.
+    /// The peers whose checksums are waited for.
     awaited: Peers,
     state: State,
     verified: Frame,
-    /// Those that gave no checksum for the latest frame that had any.
+    /// The peers that gave no checksum for the latest frame that had any.
     lacking: Peers,
 }
 
@@ -102,7 +104,7 @@ impl DesyncDetector {
         self.awaited.insert(peer);
     }
 
-    /// All have the same state again after `frame`. Gives a desync before it that was not reported.
+    /// Every peer has the same state again after `frame`. Returns any unreported desync before it.
     pub fn repair(&mut self, frame: Frame) -> Option<Desync> {
         let unreported = self.compare_before(frame + 1);
         self.state = State::Comparing(frame + 1);
@@ -128,7 +130,8 @@ impl DesyncDetector {
         true
     }
 
-    /// A peer's log ends before `frame`. Whoever had no say in that may have stepped beyond it.
+    /// A peer's log is cut before `frame`. The `outvoted` peers had no vote on that, and may have
+    /// stepped beyond it.
     pub fn cut(&mut self, peer: PeerId, frame: Frame, outvoted: Peers) {
         self.awaited.remove(peer);
         for (_, checksums) in self.checksums.iter_mut().filter(|(id, _)| outvoted.contains(*id)) {
@@ -139,7 +142,8 @@ impl DesyncDetector {
     /// Compares each frame once every peer has given its checksum for it, or is past doing so.
     pub fn compare(&mut self, gate: &Gate) -> Option<Desync> {
         let State::Comparing(_) = self.state else { return None };
-        // Input for a frame is stored only so long before that frame is stepped.
+        // Input is stored a bounded number of frames ahead, so it shows how far the peer has
+        // stepped.
         let passed = |peer: PeerId| {
             let stepped = gate.frontier(peer.lowest_seat()).back(MAX_LEAD_FRAMES + 2);
             self.checksums[peer].until.max(stepped)

@@ -3,22 +3,25 @@
 
 mod commands;
 mod desync_detector;
+mod handover;
 mod own_log;
 mod peer_log;
+mod peer_logs;
 mod pending_orders;
+mod seat_changes;
 #[cfg(test)]
 mod tests;
-
-mod seat_changes;
 
 use std::collections::VecDeque;
 use std::ops::{Range, RangeInclusive};
 
 pub(crate) use desync_detector::Desync;
 use desync_detector::DesyncDetector;
+use handover::{IncomingHandover, OutgoingHandover};
 pub use own_log::Acked;
 use own_log::OwnLog;
 use peer_log::{Fate, PeerLog, Stop};
+use peer_logs::PeerLogs;
 use pending_orders::PendingOrders;
 use seat_changes::SeatChanges;
 
@@ -26,15 +29,16 @@ use crate::api::config::Config;
 use crate::api::rules::Rules;
 use crate::api::stats::MatchInfo;
 use crate::common::ids::{Frame, PeerId, Peers, Seat, Seats};
-use crate::common::table::Table;
 use crate::common::units::{MAX_PLAYERS, RING_FRAMES, Speed, Time};
 use crate::format::replay::{Incident, Opening, Parts};
 use crate::format::wire::bulk::Ack;
 use crate::format::wire::payload::Chunk;
-use crate::format::wire::record::{JoinerId, Order};
+use crate::format::wire::record::Order;
 use crate::format::wire::roster::Member;
 use crate::format::wire::{Malformed, Reader};
-use crate::lockstep::input::{Progress, Sampler};
+use crate::lockstep::delay::Intake;
+use crate::lockstep::input::{Gate, Progress, Sampler};
+use crate::lockstep::prediction::PredictionSource;
 use crate::lockstep::timeline::Timeline;
 use crate::net::link::{Inbox, Ring};
 
@@ -49,36 +53,22 @@ pub enum MatchEvent {
     Seated(Member, Frame),
     /// From the frame after this one.
     Speed(Speed, Frame),
-    /// These peers are to have the donor's state after this frame.
+    /// These peers are to load the state that the source peer has after this frame.
     Repair {
         donor: PeerId,
         peers: Peers,
         frame: Frame,
     },
     Desync(Desync),
-    /// This peer's log is nonsense.
+    /// This peer's log is malformed.
     Violation(PeerId),
-}
-
-/// What a chunk added to a peer's log.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Intake {
-    /// The offset of the chunk's end, and how much of the log is here without a gap.
-    pub chunk_end: u64,
-    pub received: u64,
-    /// The new frames, and the first of them.
-    pub frames: u32,
-    pub first: Frame,
 }
 
 pub struct MatchLogs {
     timeline: Timeline,
     sampler: Sampler,
     own: OwnLog,
-    /// Memory is reserved for every member, so this also has some that are not in `peers`.
-    logs: Table<PeerId, PeerLog>,
-    /// The others whose logs the open match has.
-    peers: Peers,
+    logs: PeerLogs,
     pending_orders: PendingOrders,
     seat_changes: SeatChanges,
     desync_detector: DesyncDetector,
@@ -97,8 +87,7 @@ impl MatchLogs {
             timeline: Timeline::new(config.player_count, config.input_size),
             sampler: Sampler::new(config.player_count, config.input_size),
             own: OwnLog::new(Seats::NONE, config.input_size),
-            logs: Table::new(),
-            peers: Peers::NONE,
+            logs: PeerLogs::new(config.input_size),
             pending_orders: PendingOrders::new(Rules::of(config), config.player_count),
             seat_changes: SeatChanges::default(),
             desync_detector: DesyncDetector::new(),
@@ -118,8 +107,7 @@ impl MatchLogs {
 
     /// Between matches: reserves memory for another peer, in place of any that had its seats.
     pub fn reserve(&mut self, peer: PeerId, seats: Seats) {
-        self.logs.retain(|_, log| !log.seats().overlaps(seats));
-        self.logs.insert(peer, PeerLog::new(peer, seats, self.timeline.gate.input_size()));
+        self.logs.reserve(peer, seats);
         self.desync_detector.reserve(peer);
     }
 
@@ -127,64 +115,45 @@ impl MatchLogs {
     pub fn start(&mut self, (opening, rules): (Opening, Rules), peers: Peers, zero_frames: u32) {
         self.timeline.open(opening, Frame::ZERO, zero_frames);
         self.own.start(Frame(zero_frames));
-        self.logs.values_mut().for_each(PeerLog::start);
+        self.logs.start(peers);
         self.pending_orders.start(rules);
         self.seat_changes = SeatChanges::default();
         self.begin(peers, rules);
     }
 
-    /// Writes all that a joiner needs to go on from our next frame. False while a log is being cut
-    /// or written.
+    /// Appends all that a joiner needs to continue from our next frame. False, with nothing
+    /// written, while a log is being cut or ours has records waiting.
     pub fn hand_over(&self, out: &mut Vec<u8>) -> bool {
         let is_being_cut = |fate| matches!(fate, Fate::Fenced | Fate::Cut);
-        if self.is_log_behind() || !self.peers_where(is_being_cut).is_empty() {
+        if self.is_log_behind() || !self.logs.peers_where(is_being_cut).is_empty() {
             return false;
         }
-        self.timeline.write(out);
-        self.pending_orders.write(out);
-        self.seat_changes.write(out);
-        out.push(self.peers.len() as u8 + 1);
-        PeerLog::write_own(&self.own, out);
-        self.peers.iter().for_each(|peer| self.logs[peer].write(out));
+        let Self { timeline, pending_orders, seat_changes, own, logs, .. } = self;
+        OutgoingHandover { timeline, pending_orders, seat_changes, own, logs }.append_to(out);
         true
     }
 
-    /// Goes on from what the leader has handed over. Our own log begins after the last input that
-    /// our seats have had.
+    /// Continues from the leader's handover.
     pub fn take_over(
         &mut self,
         (opening, rules): (Opening, Rules),
         from: &mut Reader<'_>,
     ) -> Result<(), Malformed> {
-        let (all, input_size, own) =
-            (self.timeline.gate.seats(), self.timeline.gate.input_size(), self.own.seats());
-        self.timeline.read(opening, from)?;
-        self.pending_orders.start(rules);
-        self.pending_orders.read(from)?;
-        self.seat_changes = SeatChanges::read(from, all)?;
-        let (mut peers, mut awaited) = (Peers::NONE, Peers::NONE);
-        for _ in 0..from.u8()? {
-            let log = PeerLog::take_over(from, all, input_size)?;
-            if !log.seats().overlaps(own) {
-                peers.insert(log.id());
-                awaited |= (log.fate == Fate::Growing
-                    && self.seat_changes.joiner(log.id()).is_none())
-                .then_some(log.id())
-                .into_iter()
-                .collect();
-                self.desync_detector.reserve(log.id());
-                self.logs.insert(log.id(), log);
-            }
+        let handover =
+            IncomingHandover::read(from, (opening, rules), &self.timeline.gate, self.own.seats())?;
+        let playing = handover.playing_peers();
+        self.timeline = handover.timeline;
+        self.pending_orders = handover.pending_orders;
+        self.seat_changes = handover.seat_changes;
+        self.logs.resume(handover.logs);
+        self.own.enter(self.next(), handover.first_own_frame);
+        for peer in self.logs.peers().iter() {
+            self.desync_detector.reserve(peer);
         }
-        let gate = &mut self.timeline.gate;
-        let first = own.iter().map(|seat| gate.frontier(seat) + 1).fold(gate.next(), Frame::max);
-        if !gate.pad(own, first) {
-            return Err(Malformed);
+        self.begin(playing, rules);
+        for peer in self.logs.peers().iter() {
+            self.read_log(peer);
         }
-        self.own.enter(gate.next(), first);
-        self.begin(awaited, rules);
-        self.peers = peers;
-        peers.iter().for_each(|peer| self.read_log(peer));
         Ok(())
     }
 
@@ -195,7 +164,6 @@ impl MatchLogs {
         self.is_closed = false;
         self.sampler.start(self.own.seats());
         self.desync_detector.start(peers | Peers::one(self.me()));
-        self.peers = peers;
         // `pushed` stays: a push that has just answered "not ready" counts for the next step.
         self.sampled = false;
         self.announced_length = None;
@@ -205,7 +173,7 @@ impl MatchLogs {
     pub fn close(&mut self) {
         let desync = self.desync_detector.compare_before(self.timeline.gate.next());
         self.news.extend(desync.map(MatchEvent::Desync));
-        self.peers = Peers::NONE;
+        self.logs.close();
         self.is_closed = true;
     }
 
@@ -269,7 +237,7 @@ impl MatchLogs {
         unpushed
     }
 
-    /// So that a bookmark made meanwhile tells of it.
+    /// Notes that the match is paused, so that a bookmark made meanwhile records it.
     pub fn reach_pause(&mut self, by: PeerId) {
         self.timeline.handle_incident(&Incident::Paused(by));
     }
@@ -289,7 +257,7 @@ impl MatchLogs {
         self.sampled = true;
     }
 
-    /// Sees a push, and says whether its seat still lacks a sample for the next step.
+    /// Shows a push to the latch, and says whether its seat still lacks a sample for the next step.
     pub fn watch(&mut self, seat: Seat, input: &[u8]) -> bool {
         self.sampler.watch(seat, input);
         !self.sampled && !self.sampler.is_staged(seat)
@@ -318,8 +286,9 @@ impl MatchLogs {
 
     /// Adds to our log what is new, as far as the acks make room. True if any was.
     pub fn write_log(&mut self, mut acked: Acked) -> bool {
-        // A peer that we have sealed may yet outlive us, and would get our log from the others.
-        if !self.own.commands().is_empty() && !self.peers_where(|it| it == Fate::Fenced).is_empty()
+        // A fenced peer may outlive us and get our log from the others, but not what we sent ahead.
+        if !self.own.commands().is_empty()
+            && !self.logs.peers_where(|it| it == Fate::Fenced).is_empty()
         {
             acked.commands = 0;
         }
@@ -335,7 +304,7 @@ impl MatchLogs {
         (self.own.commands().bytes.ring(), self.own.commands().to_send_ahead())
     }
 
-    /// Takes in command bytes that a peer has sent ahead, and returns what it is to be told.
+    /// Takes in command bytes that a peer has sent ahead, and returns the ack for them.
     pub fn handle_command_bytes(
         &mut self,
         peer: PeerId,
@@ -343,7 +312,7 @@ impl MatchLogs {
         chunk: Chunk<'_>,
     ) -> Result<Ack, Malformed> {
         let bytes = &mut self.logs[peer].commands.bytes;
-        // It frees its queue by the same rule, so there is room nearly always, and no limit to tell.
+        // The sender frees its queue by the same rule, so the ack needs no flow-control limit.
         bytes.accept(chunk).map(|_| bytes.ack(number, None))
     }
 
@@ -375,29 +344,13 @@ impl MatchLogs {
         self.awaited_on(self.next())
     }
 
-    pub fn awaited_on(&self, frame: Frame) -> Peers {
-        // A peer's seats advance together, and its id is the lowest of them.
-        self.peers & Peers::from_bits(self.timeline.gate.missing_on(frame).bits())
-    }
-
     /// The frame that the next step yields.
     pub fn next(&self) -> Frame {
         self.timeline.gate.next()
     }
 
-    /// The first frame to which anything may yet be added, by anyone.
-    pub fn first_unsure(&self) -> Frame {
-        let gate = &self.timeline.gate;
-        let frontiers = gate.awaited_seats().iter().map(|seat| gate.frontier(seat));
-        // Only the step before it shows which seats such a frame has.
-        let seatings = self.pending_orders.iter().filter(
-            |it| matches!(it.order, Order::Seat(joiner_id) if self.seat_changes.awaits(joiner_id)),
-        );
-        frontiers.chain(seatings.map(|it| it.frame)).fold(self.own.written(), Frame::min)
-    }
-
-    /// The first frame that we may not go on to for now: one that is paused, past the finish, or to
-    /// be applied to another's state.
+    /// The first frame that may not be shown for now: one that is paused, is past the finish, or
+    /// follows a repair of our state.
     pub fn horizon(&self) -> Frame {
         let me = self.me();
         let repairs = self.pending_orders.iter().filter(
@@ -408,28 +361,12 @@ impl MatchLogs {
         stops.fold(self.timeline.last_frame() + 1, Frame::min).max(self.next())
     }
 
-    /// The first frame that may get more of this seat's commands.
-    pub fn commands_until(&self, seat: Seat) -> Frame {
-        let gate = &self.timeline.gate;
-        match gate.filled(seat).end {
-            _ if self.own.seats().contains(seat) => self.own.written(),
-            Frame::NEVER => gate.frontier(seat),
-            // A log may end between a frame's commands and its input.
-            end => end + 1,
-        }
-    }
-
-    /// Keeps the inputs from the next frame on, however many are stepped.
-    pub fn keep_inputs(&mut self) {
-        self.timeline.gate.keep();
-    }
-
     /// Steps the next frame, which must be complete.
     pub fn step(&mut self) -> Frame {
         let next = self.timeline.gate.next();
         let frame = if self.has_commands() {
             self.own.release_commands_before(next);
-            self.logs.values_mut().for_each(|log| log.commands.release_before(next));
+            self.logs.release_commands_before(next);
             self.seat_changes.release_before(next);
             self.timeline.step(commands_on(next, &self.own, &self.logs, &self.seat_changes))
         } else {
@@ -443,20 +380,9 @@ impl MatchLogs {
         frame
     }
 
-    /// Those of the frame just stepped, in the order of their peers' ids.
+    /// The commands of the frame just stepped, in the order of their peers' ids.
     pub fn commands(&self) -> impl Iterator<Item = Parts<'_>> {
         self.timeline.stepped().into_iter().flat_map(|frame| self.commands_on(frame))
-    }
-
-    /// Likewise for that or a later frame, as far as they have come.
-    pub fn commands_on(&self, frame: Frame) -> impl Iterator<Item = Parts<'_>> {
-        commands_on(frame, &self.own, &self.logs, &self.seat_changes)
-    }
-
-    pub fn has_commands(&self) -> bool {
-        !self.own.commands().is_empty()
-            || self.logs.values().any(|it| !it.commands.is_empty())
-            || self.seat_changes.has_legacies()
     }
 
     /// Whether the match of this number has started, and is not closed.
@@ -466,10 +392,7 @@ impl MatchLogs {
 
     /// What has come of a peer's log in the match that is open, until that is cut.
     pub fn inbox(&self, peer: PeerId) -> Option<&Inbox> {
-        self.logs
-            .get(peer)
-            .filter(|log| self.peers.contains(peer) && log.fate < Fate::Cut)
-            .map(|log| &log.inbox)
+        self.logs.inbox(peer)
     }
 
     /// Takes in part of a peer's log, from that peer or from another survivor.
@@ -485,14 +408,15 @@ impl MatchLogs {
         Ok(Intake { chunk_end, received, frames, first: before })
     }
 
-    /// Returns how much we hold of its log, if it is in the match that is open.
+    /// Stops taking a peer's log from that peer. Returns how much of it we hold, if it is in the
+    /// open match.
     pub fn fence(&mut self, peer: PeerId) -> Option<u64> {
         self.logs.get_mut(peer).filter(|log| log.fate == Fate::Growing)?.fate = Fate::Fenced;
         self.inbox(peer).map(Inbox::received)
     }
 
-    /// A sealed peer's log ends where we hold it. Unless they are `held`, its seats are empty once
-    /// that is read. An entrant that was never admitted has none.
+    /// Ends a fenced peer's log at the length that we hold. Unless they are `held`, its seats are
+    /// empty once that is read. A learner that was never admitted has no log.
     pub fn cut(&mut self, peer: PeerId, held: bool) {
         if let Some(log) = self.logs.get_mut(peer).filter(|log| log.fate == Fate::Fenced) {
             (log.fate, log.held) = (Fate::Cut, held);
@@ -513,38 +437,18 @@ impl MatchLogs {
         }
     }
 
-    /// Whether every order and input that the last holders of these seats gave is settled, so that
-    /// their logs can make way for a joiner's.
+    /// Whether a joiner's log can replace those of the previous holders of these seats.
     pub fn may_admit(&self, seats: Seats) -> bool {
-        let gate = &self.timeline.gate;
-        let mut old = self
-            .peers
-            .iter()
-            .map(|peer| &self.logs[peer])
-            .filter(|log| log.seats().overlaps(seats));
-        old.all(|log| {
-            let was_seated = self.seat_changes.joiner(log.id()).is_none();
-            log.fate == Fate::Spent
-                && (was_seated || gate.frontier(log.id().lowest_seat()) <= gate.next())
-        })
+        self.seat_changes.may_admit(seats, &self.logs, &self.timeline.gate)
     }
 
-    /// Makes ready for a joiner's log, and keeps ours for it from `acked` on.
+    /// Starts reading a joiner's log, and keeps ours for it from `acked` on.
     pub fn admit(&mut self, joiner: Member, acked: u64) {
-        let (peer, mut held) = (joiner.id(), false);
-        for old in self.peers.iter() {
-            if self.logs[old].seats().overlaps(joiner.seats)
-                && let Some(log) = self.logs.remove(old)
-            {
-                held |= log.held;
-                self.seat_changes.bequeath(old, log.commands);
-                self.peers.remove(old);
-            }
+        for (old, commands) in self.logs.admit(&joiner) {
+            self.seat_changes.keep_leftovers(old, commands);
         }
-        self.reserve(peer, joiner.seats);
-        (self.logs[peer].held, self.logs[peer].awaits_entry) = (held, true);
-        self.peers.insert(peer);
-        self.seat_changes.expect(joiner);
+        self.desync_detector.reserve(joiner.id());
+        self.seat_changes.add_joiner(joiner);
         self.own.keep_from(Some(acked));
     }
 
@@ -563,9 +467,8 @@ impl MatchLogs {
 
     /// Whether our own input does not count yet.
     pub fn is_joining(&self) -> bool {
-        let seat = |me| Order::Seat(JoinerId::of(me));
-        let me = self.own.seats().holder().and_then(|me| self.seat_changes.joiner(me));
-        me.is_some_and(|me| !self.pending_orders.has(seat(me), self.own.written()))
+        let order = self.own.seats().holder().and_then(|me| self.seat_changes.seat_order(me));
+        order.is_some_and(|order| !self.pending_orders.has(order, self.own.written()))
     }
 
     /// While we are joining: gives our seats zeros as far as `target`.
@@ -590,8 +493,10 @@ impl MatchLogs {
 
     /// A joiner has its vote, so its seats are to be filled. Every seated peer orders that.
     pub fn order_seat(&mut self, peer: PeerId) {
-        if let Some(joiner) = self.seat_changes.joiner(peer).filter(|_| !self.is_joining()) {
-            self.own.queue_order(Order::Seat(JoinerId::of(joiner)));
+        if let Some(order) = self.seat_changes.seat_order(peer)
+            && !self.is_joining()
+        {
+            self.own.queue_order(order);
         }
     }
 
@@ -627,10 +532,10 @@ impl MatchLogs {
         }
     }
 
-    /// The first frame that we have not stepped, or that some other peer may lack input for. They
-    /// all hold the first `acked` bytes of our log, and store at most `lead` frames ahead.
+    /// The first frame that we have not stepped, or that some other peer may lack input for. Every
+    /// peer holds the first `acked` bytes of our log, and stores at most `lead` frames ahead.
     pub fn first_unagreed(&self, acked: u64, lead: u32) -> Frame {
-        let uncut = self.peers_where(|fate| fate < Fate::Cut);
+        let uncut = self.logs.peers_where(|fate| fate < Fate::Cut);
         let others: Peers = uncut.iter().filter(|peer| !self.is_joiner(*peer)).collect();
         // Among three or more, we may hold input of a third that the rest never got.
         let by_acks =
@@ -651,21 +556,21 @@ impl MatchLogs {
         self.own.seats().holder().expect("a match is played from a seat")
     }
 
-    fn peers_where(&self, test: impl Fn(Fate) -> bool) -> Peers {
-        self.peers.iter().filter(|peer| test(self.logs[*peer].fate)).collect()
-    }
-
     fn read_log(&mut self, peer: PeerId) {
         let log = &mut self.logs[peer];
         let was_sound = log.stop() != Stop::Malformed;
-        log.read(&mut self.timeline, &mut self.desync_detector, &mut self.pending_orders);
+        log.read_records(&mut self.timeline, &mut self.desync_detector, &mut self.pending_orders);
         if was_sound && log.stop() == Stop::Malformed {
             self.news.push_back(MatchEvent::Violation(peer));
         }
         if log.fate == Fate::Cut && log.stop() != Stop::Blocked {
             log.fate = Fate::Spent;
             let frame = self.timeline.gate.frontier(peer.lowest_seat());
-            self.desync_detector.cut(peer, frame, self.peers_where(|fate| fate != Fate::Growing));
+            self.desync_detector.cut(
+                peer,
+                frame,
+                self.logs.peers_where(|fate| fate != Fate::Growing),
+            );
             if !self.logs[peer].held {
                 self.vacate(peer);
             }
@@ -676,22 +581,17 @@ impl MatchLogs {
         let gate = &mut self.timeline.gate;
         let was_filled = gate.awaited_seats().contains(peer.lowest_seat());
         gate.vacate(self.logs[peer].seats());
-        self.news.extend(
-            was_filled.then(|| MatchEvent::Vacated(peer, gate.frontier(peer.lowest_seat()))),
-        );
+        if was_filled {
+            self.news.push_back(MatchEvent::Vacated(peer, gate.frontier(peer.lowest_seat())));
+        }
     }
 
     /// Only once a frame is complete are all of its orders known.
     fn seat_joiners(&mut self) {
         while !self.pending_orders.is_empty() && self.timeline.gate.missing().is_empty() {
             let next = self.timeline.gate.next();
-            let Some(Order::Seat(joiner_id)) = self
-                .pending_orders
-                .take(next, |it| matches!(it, Order::Seat(_)))
-                .map(|it| it.order)
-            else {
-                return;
-            };
+            let taken = self.pending_orders.take(next, |order| matches!(order, Order::Seat(_)));
+            let Some(Order::Seat(joiner_id)) = taken.map(|it| it.order) else { return };
             let Some(joiner) = self.seat_changes.seat(joiner_id) else { continue };
             let peer = joiner.id();
             self.timeline.gate.refill(joiner.seats);
@@ -699,7 +599,8 @@ impl MatchLogs {
                 seats: joiner.seats,
                 user_id: joiner.user_id,
             });
-            match self.logs.get_mut(peer).filter(|_| self.peers.contains(peer)) {
+            let log = self.logs.in_match().find(|log| log.id() == peer);
+            match log {
                 Some(log) if log.fate == Fate::Spent => {
                     if !log.held {
                         self.timeline.gate.vacate(joiner.seats);
@@ -730,13 +631,13 @@ impl MatchLogs {
     }
 
     fn read_blocked_logs(&mut self) {
-        let blocked = self.logs.iter().filter(|(_, log)| log.stop() == Stop::Blocked);
-        for peer in blocked.map(|(peer, _)| peer).collect::<Peers>().iter() {
+        let blocked = self.logs.all().filter(|log| log.stop() == Stop::Blocked);
+        for peer in blocked.map(PeerLog::id).collect::<Peers>().iter() {
             self.read_log(peer);
         }
     }
 
-    /// Draws what follows from new frames, checksums or a finish.
+    /// Seats joiners, detects the finish and compares checksums.
     fn review_progress(&mut self) {
         self.seat_joiners();
         if self.timeline.is_finished() && self.announced_length != Some(self.timeline.length()) {
@@ -750,13 +651,63 @@ impl MatchLogs {
     }
 }
 
+impl PredictionSource for MatchLogs {
+    fn gate(&self) -> &Gate {
+        &self.timeline.gate
+    }
+
+    fn keep_inputs(&mut self) {
+        self.timeline.gate.keep();
+    }
+
+    fn first_unsure(&self) -> Frame {
+        let gate = &self.timeline.gate;
+        let frontiers = gate.awaited_seats().iter().map(|seat| gate.frontier(seat));
+        // Which seats a frame with a seating order has is known only once the frame before is
+        // stepped.
+        let seatings = self.seat_changes.seating_frames(&self.pending_orders);
+        frontiers.chain(seatings).fold(self.own.written(), Frame::min)
+    }
+
+    fn horizon(&self) -> Frame {
+        Self::horizon(self)
+    }
+
+    fn awaited_on(&self, frame: Frame) -> Peers {
+        // A peer's seats advance together, and its id is the lowest of them.
+        self.logs.peers() & Peers::from_bits(self.timeline.gate.missing_on(frame).bits())
+    }
+
+    fn has_commands(&self) -> bool {
+        !self.own.commands().is_empty()
+            || self.logs.all().any(|it| !it.commands.is_empty())
+            || self.seat_changes.has_leftovers()
+    }
+
+    fn commands_on(&self, frame: Frame) -> impl Iterator<Item = Parts<'_>> {
+        commands_on(frame, &self.own, &self.logs, &self.seat_changes)
+    }
+
+    fn commands_until(&self, seat: Seat) -> Frame {
+        if self.own.seats().contains(seat) {
+            return self.own.written();
+        }
+        let gate = &self.timeline.gate;
+        match gate.filled(seat).end {
+            Frame::NEVER => gate.frontier(seat),
+            // A log may end between a frame's commands and its input.
+            end => end + 1,
+        }
+    }
+}
+
 fn commands_on<'a>(
     frame: Frame,
     own: &'a OwnLog,
-    logs: &'a Table<PeerId, PeerLog>,
+    logs: &'a PeerLogs,
     seat_changes: &'a SeatChanges,
 ) -> impl Iterator<Item = Parts<'a>> {
-    let others = logs.iter().filter(|(_, log)| !log.commands.is_empty()).map(|(peer, _)| peer);
+    let others = logs.all().filter(|log| !log.commands.is_empty()).map(PeerLog::id);
     let me = own.seats().holder();
     let senders: Peers = others.chain(me.filter(|_| !own.commands().is_empty())).collect();
     let queue = move |peer| {
@@ -765,9 +716,9 @@ fn commands_on<'a>(
         } else {
             logs.get(peer).map(|it| &it.commands)
         };
-        seat_changes.legacy_on(peer, frame).or(present)
+        seat_changes.leftovers_on(peer, frame).or(present)
     };
-    (senders | seat_changes.testators())
+    (senders | seat_changes.peers_with_leftovers())
         .iter()
         .filter_map(queue)
         .flat_map(move |queue| queue.on_frame(frame))

@@ -7,9 +7,10 @@ use super::commands::Commands;
 use super::pending_orders::{Item, PendingOrders};
 use crate::common::ids::{Frame, Seat, Seats, SmallId};
 use crate::common::units::{MAX_PLAYERS, RING_FRAMES};
+use crate::format::wire::Writer;
 use crate::format::wire::record::*;
 use crate::lockstep::input::Gate;
-use crate::net::link::Ring;
+use crate::net::link::{Inbox, Ring};
 
 /// Commands take up no more of the log than this while unacknowledged, so that the input behind
 /// them still fits in a datagram or two.
@@ -36,10 +37,10 @@ pub struct Acked {
 pub struct OwnLog {
     ring: Ring,
     commands: Commands,
-    /// A last frame that is yet to be written, and likewise the last pause to lift.
+    /// Records that wait to be written: the match's last frame, and the last pause to lift.
     finish: Option<Frame>,
     resume: Option<Frame>,
-    /// Each frame takes one.
+    /// Orders that wait to be written, one per frame.
     orders: VecDeque<Order>,
     /// A joiner may yet ask for the log from here on.
     kept: Option<u64>,
@@ -49,7 +50,7 @@ pub struct OwnLog {
     written: Frame,
     /// The low bits of the log's length after each recent frame.
     ends: [u32; RECENT_FRAMES as usize],
-    /// The bytes of command records before each.
+    /// The bytes of command records before each recent frame.
     command_bytes: [u16; RECENT_FRAMES as usize],
 }
 
@@ -93,8 +94,8 @@ impl OwnLog {
         self.written = first;
     }
 
-    /// Likewise in a match that is under way, whose readers have to be told where. The frames from
-    /// `next` to there are zeros only for those who hold that mark.
+    /// Starts a joiner's log with an entry record. The frames from `next` to `first` are zeros, but
+    /// a reader knows that only once it has the record.
     pub fn enter(&mut self, next: Frame, first: Frame) {
         self.start(first);
         self.write_mark(ENTRY, first);
@@ -156,7 +157,7 @@ impl OwnLog {
         self.written < frontier || self.finish.is_some() || self.resume.is_some()
     }
 
-    /// Writes what is new, as far as that leaves alone what is not acknowledged. True if any was.
+    /// Writes what is new, without overwriting unacknowledged bytes. True if anything was written.
     pub fn write(
         &mut self,
         gate: &Gate,
@@ -168,7 +169,7 @@ impl OwnLog {
             self.kept.map_or(acked, |kept| Acked { log: acked.log.min(kept), commands: 0 });
         let before = self.ring.len();
         // The finish goes first, so that nobody has input beyond it without knowing of it. Readers
-        // take none from too far beyond its frame either.
+        // also reject a finish that comes too long after its frame.
         if let Some(last_frame) = self.finish.take_if(|_| self.ring.room(acked) >= MARK_SIZE) {
             self.write_mark(FINISH, last_frame);
         }
@@ -272,9 +273,31 @@ impl OwnLog {
         recent.rev().take_while(is_beyond).last().unwrap_or(self.written)
     }
 
+    /// Writes what `PeerLog::write` would for a reader that has read all of this log.
+    pub fn write_as_read(&self, out: &mut Writer<'_>) {
+        out.u16(self.seats.bits());
+        out.flags(&[false, false]);
+        self.drained_inbox().write(out);
+        self.commands.write(out);
+    }
+
+    pub fn written_size(&self) -> usize {
+        3 + self.drained_inbox().written_size() + self.commands.written_size()
+    }
+
+    fn drained_inbox(&self) -> Inbox {
+        let mut inbox = Inbox::new(1);
+        inbox.start_at(self.ring.len());
+        inbox
+    }
+
     #[cfg(any(test, framelock_fuzzing))]
     pub fn write_raw(&mut self, bytes: &[u8], acked: u64) -> bool {
-        (bytes.len() <= self.ring.room(acked)).then(|| self.ring.extend(bytes)).is_some()
+        let fits = bytes.len() <= self.ring.room(acked);
+        if fits {
+            self.ring.extend(bytes);
+        }
+        fits
     }
 }
 

@@ -1,16 +1,16 @@
-//! Another peer's log: what has come of it, and reading that into the match.
+//! Another peer's log: the bytes received, and parsing them into the match.
 
 use super::commands::Commands;
 use super::desync_detector::DesyncDetector;
-use super::own_log::{self, OwnLog};
+use super::own_log::{self};
 use super::pending_orders::{Item, PendingOrders};
 use crate::common::ids::{Frame, PeerId, Seat, Seats};
 use crate::common::units::{MAX_LEAD_FRAMES, RING_FRAMES};
 use crate::format::wire::record::*;
-use crate::format::wire::{Malformed, Reader};
+use crate::format::wire::{Malformed, Reader, Writer};
 use crate::lockstep::input::Gate;
+use crate::lockstep::timeline::Timeline;
 use crate::net::link::Inbox;
-use crate::session::Timeline;
 
 /// Why reading has stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +19,7 @@ pub enum Stop {
     Drained,
     /// There is no room for it until we have stepped further.
     Blocked,
-    /// It is nonsense. That ends the log at the same place for every reader.
+    /// The next record is invalid. That ends the log at the same place for every reader.
     Malformed,
 }
 
@@ -29,11 +29,11 @@ impl From<Malformed> for Stop {
     }
 }
 
-/// What has become of a log. It only ever moves down this list, until the next match.
+/// A log only ever moves down this list, until the next match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fate {
     Growing,
-    /// It grows only by what other survivors hold.
+    /// Its writer is fenced, so it grows only by backfill from other survivors.
     Fenced,
     /// It grows no more, but is not read to its end.
     Cut,
@@ -90,7 +90,7 @@ impl PeerLog {
     }
 
     /// Takes in every record that it can.
-    pub fn read(
+    pub fn read_records(
         &mut self,
         timeline: &mut Timeline,
         desync_detector: &mut DesyncDetector,
@@ -104,40 +104,28 @@ impl PeerLog {
         }
     }
 
-    /// For a joiner, which reads on from where we have got to.
-    pub fn write(&self, out: &mut Vec<u8>) {
-        out.extend(self.seats.bits().to_le_bytes());
-        out.push(u8::from(self.fate == Fate::Spent) | u8::from(self.held) << 1);
+    /// Writes the log's part of a handover, so that a joiner reads on from our position.
+    pub fn write(&self, out: &mut Writer<'_>) {
+        out.u16(self.seats.bits());
+        out.flags(&[self.fate == Fate::Spent, self.held]);
         self.inbox.write(out);
         self.commands.write(out);
     }
 
+    pub fn written_size(&self) -> usize {
+        3 + self.inbox.written_size() + self.commands.written_size()
+    }
+
     /// `all` are the match's seats.
-    pub fn take_over(
-        from: &mut Reader<'_>,
-        all: Seats,
-        input_size: usize,
-    ) -> Result<Self, Malformed> {
-        let (seats, [is_spent, held]) = (from.set()?, from.flags()?);
-        let mut log = Self::new(
-            seats.holder().filter(|_| all.covers(seats)).ok_or(Malformed)?,
-            seats,
-            input_size,
-        );
-        (log.fate, log.held) = (if is_spent { Fate::Spent } else { Fate::Growing }, held);
+    pub fn read(from: &mut Reader<'_>, all: Seats, input_size: usize) -> Result<Self, Malformed> {
+        let seats: Seats = from.set()?;
+        let [is_ended, held] = from.flags()?;
+        let id = seats.holder().filter(|_| all.covers(seats)).ok_or(Malformed)?;
+        let mut log = Self::new(id, seats, input_size);
+        (log.fate, log.held) = (if is_ended { Fate::Spent } else { Fate::Growing }, held);
         log.inbox.read(from)?;
         log.commands = Commands::read(from, seats)?;
         Ok(log)
-    }
-
-    /// Our own log, as one that has read it all would hold it.
-    pub fn write_own(own: &OwnLog, out: &mut Vec<u8>) {
-        let mut inbox = Inbox::new(1);
-        inbox.start_at(own.ring().len());
-        out.extend(own.seats().bits().to_le_bytes());
-        out.push(0);
-        inbox.write(out);
-        own.commands().write(out);
     }
 
     pub fn id(&self) -> PeerId {
@@ -237,7 +225,8 @@ impl PeerLog {
         require(
             self.seats.contains(seat) && COMMAND_HEADER_SIZE + carried <= COMMAND_BYTES_PER_FRAME,
         )?;
-        // Past the finish no step makes room, and the last checksums lie behind the commands.
+        // Past the finish no step makes room, so commands are discarded to reach the last
+        // checksums.
         let is_wanted = !timeline.is_finished();
         if is_wanted && !self.commands.has_room_for(size.into()) {
             // Only a step makes room, so there must be a frame of its own left to step.

@@ -4,10 +4,10 @@
 //! and if the sender is dropped, the survivors' cut decides for all whether it was given.
 
 use crate::api::rules::{Rule, Rules};
-use crate::common::ids::{Frame, PeerId, Peers, SmallId};
+use crate::common::ids::{Frame, PeerId, Peers};
 use crate::common::units::RING_FRAMES;
 use crate::format::wire::record::Order;
-use crate::format::wire::{Malformed, Reader};
+use crate::format::wire::{Malformed, Reader, Writer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Item {
@@ -26,7 +26,7 @@ pub struct PendingOrders {
 }
 
 impl PendingOrders {
-    /// With room for whatever the rules that the game has asked for allow.
+    /// Reserves room for the orders that the rules `asked` allow.
     pub fn new(asked: Rules, player_count: u32) -> Self {
         let room = if asked.allow_orders() { RING_FRAMES * player_count } else { 0 };
         let (items, everyone) = (Vec::with_capacity(room as usize), Peers::first(player_count));
@@ -59,13 +59,13 @@ impl PendingOrders {
         Ok(())
     }
 
-    /// Takes out the first that passes the test, of those for `frame` or before.
+    /// Removes the first order for `frame` or earlier that passes the test.
     pub fn take(&mut self, frame: Frame, test: impl Fn(Order) -> bool) -> Option<Item> {
         let at = self.items.iter().position(|it| it.frame <= frame && test(it.order))?;
         Some(self.items.remove(at))
     }
 
-    /// Those that no resume has lifted.
+    /// The pauses that no resume has lifted.
     pub fn pauses(&self) -> impl Iterator<Item = &Item> {
         self.items.iter().filter(|it| it.order == Order::Pause && !self.is_lifted(it.frame))
     }
@@ -86,14 +86,18 @@ impl PendingOrders {
         self.lifted_before = self.lifted_before.max(frame + 1);
     }
 
-    pub fn write(&self, out: &mut Vec<u8>) {
-        out.extend(self.lifted_before.0.to_le_bytes());
-        out.extend((self.items.len() as u32).to_le_bytes());
+    pub fn write(&self, out: &mut Writer<'_>) {
+        out.u32(self.lifted_before.0);
+        out.u32(self.items.len() as u32);
         for item in &self.items {
-            out.extend(item.frame.0.to_le_bytes());
-            out.push(item.from.index() as u8);
-            out.extend(item.order.bytes());
+            out.u32(item.frame.0);
+            out.id(item.from);
+            out.bytes(&item.order.bytes());
         }
+    }
+
+    pub fn written_size(&self) -> usize {
+        8 + 8 * self.items.len()
     }
 
     pub fn read(&mut self, from: &mut Reader<'_>) -> Result<(), Malformed> {

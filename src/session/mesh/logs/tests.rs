@@ -68,3 +68,44 @@ fn a_log_that_is_nonsense_is_reported_once_and_read_no_further() {
     assert_eq!(news(&mut a), [MatchEvent::Violation(peer(1))]);
     assert!(a.timeline().last_frame() > Frame(1));
 }
+
+/// Seat 0's handover to a new holder of seat 1, with one frame stepped and a command on the next.
+fn handover_to_a_joiner() -> (MatchLogs, Vec<u8>) {
+    let mut host = side(0);
+    assert!(host.queue_command(seat(0), b"go"));
+    push(&mut host, 7);
+    host.step();
+    host.fence(peer(1));
+    assert!(!host.hand_over(&mut Vec::new()), "a log is being cut");
+    host.cut(peer(1), true);
+    assert!(host.may_admit(Seats::one(seat(1))));
+    host.admit(crate::session::mesh::roster::tests::member(1), 0);
+    let mut bytes = Vec::new();
+    assert!(host.hand_over(&mut bytes));
+    (host, bytes)
+}
+
+fn take_over(host: &MatchLogs, bytes: &[u8]) -> Result<MatchLogs, Malformed> {
+    let mut joiner = MatchLogs::new(&Config::new(2, 1));
+    joiner.take_seats(Seats::one(seat(1)));
+    joiner
+        .take_over((*host.timeline().opening().unwrap(), Rules::default()), &mut Reader(bytes))?;
+    Ok(joiner)
+}
+
+#[test]
+fn a_joiner_goes_on_from_the_handover_with_the_same_inputs_and_commands() {
+    let (host, bytes) = handover_to_a_joiner();
+    let mut joiner = take_over(&host, &bytes).unwrap();
+    assert_eq!(joiner.info(), host.info());
+    assert!(joiner.is_joining());
+    assert_eq!(joiner.step(), Frame(1));
+    assert_eq!(joiner.timeline().input(seat(0)), Some(&[7][..]));
+    assert!(joiner.commands().eq([(seat(0), [&b"go"[..], &[]])]));
+}
+
+#[test]
+fn a_truncated_handover_is_malformed() {
+    let (host, bytes) = handover_to_a_joiner();
+    assert!((0..bytes.len()).all(|size| take_over(&host, &bytes[..size]).is_err()));
+}
