@@ -9,7 +9,7 @@ use crate::common::hash::split_mix;
 use crate::common::ids::{Seat, Seats, SmallId};
 use crate::common::units::{MAX_MATCH_DATA_SIZE, MAX_PLAYER_DATA_SIZE, MAX_PLAYERS};
 
-/// Whose data.
+/// Whose data a blob is: a seat's or the match's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Slot {
     Seat(Seat),
@@ -17,7 +17,7 @@ pub enum Slot {
 }
 
 impl Slot {
-    /// The small ones come first.
+    /// The seats come first, since their data is small.
     pub fn all() -> impl Iterator<Item = Self> {
         Seats::first(MAX_PLAYERS).iter().map(Self::Seat).chain([Self::Match])
     }
@@ -99,8 +99,8 @@ impl Slots<Blob> {
     }
 }
 
-/// Names a slot's content. The hash is not for secrets, so labels of two slots are never compared:
-/// a player who forges one misleads only itself.
+/// Identifies a blob by its content. The hash is not cryptographic, so ids of two slots are never
+/// compared: a player who forges one misleads only itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct BlobId {
     pub size: u32,

@@ -1,4 +1,4 @@
-//! Strangers that call a lobby, answer its callers, and replay what they have overheard.
+//! Strangers that dial a lobby, answer in the host's place, and replay captured datagrams.
 
 use super::table::{Flight, STRIDE, TICK, Table};
 use super::{MAX_ACTIONS, Script};
@@ -16,8 +16,8 @@ use crate::net::link::Cipher;
 use crate::session::{Seating, Visit};
 
 const GAMES: usize = 4;
-/// The routes of a stranger that knows the key, and of one that does not. What is sent to the second
-/// is never overheard, since to pass that on would prove that it receives.
+/// The routes of a stranger that knows the key, and of one that does not. What is sent to the
+/// second is never captured, since replaying it would prove that the stranger receives.
 const INSIDER: usize = 8;
 const STRANGER: usize = 9;
 

@@ -9,7 +9,7 @@ use crate::format::wire::packet::Packet;
 use crate::net::link::Link;
 use crate::session::{Core, Seating, Visit};
 
-/// With those that come back.
+/// Including those that rejoin.
 const MOST_GAMES: usize = 6;
 
 fn link_to(core: &mut Core, other: usize) -> Option<&mut Link> {
@@ -41,8 +41,8 @@ fn send_control(table: &mut Table, from: usize, to: usize, bytes: &[u8]) -> Opti
     Some(link_to(&mut table.cores[from], to)?.send_control(table.now, &message))
 }
 
-/// Two or three peers, perhaps a spectator, and any that come back, one of which cheats. Returns how
-/// many lies it told.
+/// Two or three peers, perhaps a spectator, and any that rejoin, one of which cheats. Returns how
+/// many forged messages it sent.
 pub fn payloads(script: &[u8]) -> u32 {
     let script = &mut Script(script);
     let mut table = Table::new(script);
@@ -62,7 +62,7 @@ pub fn payloads(script: &[u8]) -> u32 {
     let (cheat, mut lies) = (script.below(MOST_GAMES), 0);
     table.start(script.one_of(&[30, 30, 4]));
     if script.one_of(&[false, true]) && table.come_back(last, 0).is_some() {
-        // The lies begin somewhere between its hello and its first input.
+        // The forgeries begin somewhere between its hello and its first input.
         table.run(script.below(20), STRIDE, |_, _| {});
     }
     for _ in 0..MAX_ACTIONS {

@@ -46,7 +46,7 @@ const DATA: (u16, &[u8]) = (0x13, b"data");
 struct Scene {
     core: Core,
     now: Time,
-    /// With the conversation's id.
+    /// With the server connection's id.
     channel: Option<(Channel, u64)>,
     /// The latest request of TURN, and of STUN.
     requests: [Vec<u8>; 2],

@@ -11,8 +11,8 @@ use crate::format::wire::ticket::{MAX_TICKET_SIZE, Ticket};
 use crate::lockstep::prediction::Predict;
 use crate::session::{Core, Entrance, Seating, Step, Visit};
 
-/// The two paces at which games take their turns. The second gets through a wait in few of them, and
-/// is just too short for a session to take its game as absent.
+/// The two intervals at which games take their turns. The longer gets through a timeout in few
+/// turns, and is just too short for a session to consider its game absent.
 pub const TICK: Micros = Micros::from_ms(17);
 pub const STRIDE: Micros = Micros::from_ms(85);
 

@@ -1,4 +1,4 @@
-//! The data of the match that is on, or else of the next, as far as it is here.
+//! The match data and player data of the running match, or else of the next.
 
 use std::sync::Arc;
 
@@ -25,7 +25,7 @@ impl From<&Blob> for Data {
 #[derive(Default)]
 pub struct DataStore {
     blobs: Slots<Blob>,
-    /// What each slot is to hold, once anyone has said.
+    /// The blob that each slot should hold. `None` until any is announced.
     wanted: Option<Slots<BlobId>>,
 }
 
@@ -54,14 +54,14 @@ impl DataStore {
         Slot::all().all(|slot| self.lacks(slot).is_none())
     }
 
-    /// The slot is to hold this. If that is nothing, it does so at once.
+    /// Announces the slot's blob. An empty one takes effect at once.
     #[must_use]
     pub fn expect(&mut self, slot: Slot, label: BlobId) -> Option<Event> {
         self.wanted.get_or_insert_default()[slot] = label;
         (label.size == 0).then(|| self.hold(slot, &Blob::default()))?
     }
 
-    /// Returns the event that tells of it, if it is new.
+    /// Stores the slot's blob, and returns the event for it if it is new.
     #[must_use]
     pub fn hold(&mut self, slot: Slot, blob: &Blob) -> Option<Event> {
         self.wanted.get_or_insert_default()[slot] = blob.label();

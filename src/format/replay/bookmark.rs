@@ -18,7 +18,8 @@ pub struct Place {
     pub digest: u64,
     /// The seats that were filled on the last of them.
     pub seated: Seats,
-    /// Of those seats' inputs on it, since the digest takes in only an input that has changed.
+    /// Hashes of those seats' inputs on that frame, since the digest takes in only an input that
+    /// has changed.
     pub input_hashes: [u64; MAX_PLAYERS as usize],
     pub speed: Speed,
     pub paused_by: Option<PeerId>,
@@ -29,13 +30,13 @@ impl Place {
     pub const LAST_FRAME: Frame = Frame(u32::MAX - 2 * RING_FRAMES);
 }
 
-/// Stands in for all that the stream has said of a match so far.
+/// Replaces all that the stream has said of a match so far.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bookmark {
     /// With the user ids of those who hold the seats at that place.
     pub opening: Opening,
     pub place: Place,
-    /// Of the game's state before the place's next frame.
+    /// Identifies the game's state before the next frame.
     pub snapshot: BlobId,
 }
 

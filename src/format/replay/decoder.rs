@@ -1,4 +1,4 @@
-//! Records, from anyone, to entries.
+//! Decodes untrusted records into entries.
 
 use super::bookmark::Bookmark;
 use super::changes::{self, Fault, ROOT};
@@ -11,7 +11,7 @@ use crate::common::ids::{Seat, Seats, SmallId};
 use crate::common::units::MAX_COMMAND_SIZE;
 use crate::format::wire::{Malformed, Reader};
 
-/// What a record was. All but the last lie in the decoder.
+/// What a record decoded to. For all but `Other`, the content is stored in the decoder.
 enum Read<'a> {
     Frame,
     Opening,
@@ -162,7 +162,7 @@ impl Decoder {
     }
 }
 
-/// A place in a stream, whose entries it gives one by one.
+/// Iterates over the entries of a stream that is all in memory.
 pub struct Cursor {
     pub(super) decoder: Decoder,
     pub at: usize,

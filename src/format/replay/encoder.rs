@@ -1,4 +1,4 @@
-//! Entries to records.
+//! Encodes entries as records.
 
 use super::bookmark::Bookmark;
 use super::changes::{self, ROOT};

@@ -49,7 +49,7 @@ impl Replay {
     /// The most bytes of the game's own that a file carries.
     pub const MAX_METADATA_SIZE: usize = 64 << 10;
 
-    /// Turns away what can be told from a file's first bytes and its size. Returns its format.
+    /// Rejects a file by its first bytes and its size. Returns its format version.
     pub(crate) fn check_start(start: &[u8], size: u64) -> Result<u16, Error> {
         if size <= Self::MAX_SIZE as u64 {
             return check_preamble(start);
@@ -89,7 +89,7 @@ impl Replay {
         self.data[Slot::Match].bytes()
     }
 
-    /// Likewise a player's own.
+    /// The data that a player gave for the match. It is empty if there was none.
     pub fn player_data(&self, player: Player) -> &[u8] {
         Seat::new(player).map_or(&[], |seat| self.data[Slot::Seat(seat)].bytes())
     }

@@ -1,4 +1,4 @@
-//! What befalls a match between its frames.
+//! Events that are recorded between a match's frames.
 
 use super::changes::Fault;
 use super::record::{DESYNC, JOINED, PAUSED, REPAIR, SPEED};
@@ -16,15 +16,15 @@ pub(crate) enum Incident {
     Paused(PeerId),
     /// After the last frame at the old speed.
     Speed(Speed),
-    /// Wherever it was found.
+    /// Recorded when it was detected, which is after `frame`.
     Desync { frame: Frame, peers: Peers },
     /// After the frame whose state these peers are given.
     Repair(Peers),
-    /// Wherever it was learnt. The peer's seats are empty from `frame` on.
+    /// Recorded when it became known. The peer's seats are empty from `frame` on.
     Left { peer: PeerId, reason: EndReason, frame: Frame },
 }
 
-/// Something that befell a recorded match between two frames.
+/// Something that happened in a recorded match between two frames.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ReplayIncident {
@@ -33,25 +33,25 @@ pub enum ReplayIncident {
     Joined {
         /// Bit n is set if it took seat n.
         seats: u16,
-        /// Who it was.
+        /// The peer's user id.
         user_id: u64,
     },
     /// The match was paused.
     #[non_exhaustive]
     Paused {
-        /// By whom.
+        /// The peer that paused it.
         peer: crate::PeerId,
     },
     /// The speed changed.
     #[non_exhaustive]
     Speed {
-        /// Of the tick rate.
+        /// The new speed, as a percentage of the tick rate.
         percent: u32,
     },
     /// Checksums were found to differ.
     #[non_exhaustive]
     Desync {
-        /// The first frame after which they did.
+        /// The first frame after which they differed.
         frame: crate::Frame,
         /// Bit n is set if peer n differed.
         peers: u16,
@@ -59,15 +59,15 @@ pub enum ReplayIncident {
     /// Some peers were given the others' state.
     #[non_exhaustive]
     Repair {
-        /// Bit n is set if peer n was.
+        /// Bit n is set if peer n was repaired.
         peers: u16,
     },
     /// A peer left or was dropped, and the match went on.
     #[non_exhaustive]
     Left {
-        /// Which.
+        /// The peer that left.
         peer: crate::PeerId,
-        /// Why.
+        /// Why it left.
         reason: EndReason,
         /// The first frame on which its seats are empty.
         frame: crate::Frame,

@@ -18,7 +18,7 @@ pub struct Key {
 pub struct Index(Vec<Key>);
 
 impl Index {
-    /// Of two for one frame the later holds, since only a repair brings a second.
+    /// Of two key frames for one frame the later wins, since only a repair brings a second.
     pub(super) fn push(&mut self, key: Key) {
         self.0.pop_if(|last| last.next == key.next);
         self.0.push(key);

@@ -15,7 +15,7 @@ pub const OPENING: u8 = 0x40;
 pub const CHECKSUM: u8 = 0x41;
 pub const CLOSING: u8 = 0x42;
 pub const BROKEN_OFF: u8 = 0x43;
-/// A slot's content, in a file. A spectator's stream has its label instead.
+/// A slot's content, in a file. A spectator's stream has the blob's id instead.
 pub const DATA: u8 = 0x44;
 pub const LABEL: u8 = 0x45;
 pub const LABEL_SIZE: usize = 13;
@@ -49,7 +49,7 @@ pub fn is_between_frames(tag: u8) -> bool {
 /// A command's sender, and its bytes in two parts.
 pub type Parts<'a> = (Seat, [&'a [u8]; 2]);
 
-/// Takes bytes.
+/// A destination for encoded bytes.
 pub trait Sink {
     fn put(&mut self, bytes: &[u8]);
 }
@@ -131,7 +131,7 @@ pub enum Entry<'a> {
     BlobId(Slot, BlobId),
     /// Resets all inputs to zeros.
     Opening(&'a Opening),
-    /// Likewise.
+    /// Resets all inputs to zeros, as an opening does.
     Bookmark(&'a Bookmark),
     Incident(Incident),
     /// The two parts joined are a command of the next frame.
@@ -144,7 +144,7 @@ pub enum Entry<'a> {
         seated: Seats,
         inputs: &'a [u8],
     },
-    /// Of the last frame.
+    /// The checksum of the last frame.
     Checksum(u32),
     /// The players' checksums are known to have agreed for this many frames.
     Verified(u32),

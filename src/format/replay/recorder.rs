@@ -40,7 +40,8 @@ impl Head {
     }
 }
 
-/// What a file holds besides its stream. It is shared, and copied only as the file is written.
+/// The blobs that a file holds besides its stream. They are shared, and copied only as the file is
+/// written.
 #[derive(Clone, Default)]
 pub struct Enclosures {
     data: Slots<Blob>,
@@ -91,7 +92,7 @@ pub struct Recorder {
     stream: Vec<u8>,
     /// Bytes that the file may still grow by, apart from its end mark.
     file_room: usize,
-    /// What key frames leave of that for the stream.
+    /// The part of that room which key frames must leave for the stream.
     reserve: usize,
     /// How much of the stream has been taken, and how much may be.
     taken: u64,
@@ -157,7 +158,7 @@ impl Recorder {
         self.begin(&Entry::Opening(opening), Enclosures { data: data.clone(), snapshots: vec![] })
     }
 
-    /// Likewise in a match that is under way.
+    /// Begins at a key frame of a match that is under way. False if there is no room.
     pub fn resume(&mut self, key_frame: &KeyFrame, data: &Slots<Blob>) -> bool {
         let KeyFrame { bookmark, snapshot } = key_frame;
         self.first = bookmark.place.next;
@@ -166,7 +167,8 @@ impl Recorder {
         self.begin(&Entry::Bookmark(bookmark), enclosures)
     }
 
-    /// What the match starts from counts against no capacity but a file's.
+    /// The starting data and snapshot count only against the largest file size, not against the
+    /// capacity.
     fn begin(&mut self, first: &Entry<'_>, enclosures: Enclosures) -> bool {
         let room = Replay::MAX_SIZE.saturating_sub(self.empty_size + enclosures.size_in_file());
         self.file_room = self.file_room.min(room);
@@ -184,7 +186,7 @@ impl Recorder {
         next >= self.key_frame_due && self.has_room_for_key_frame(ATTACHMENT_OVERHEAD)
     }
 
-    /// One that there is no room for is skipped.
+    /// A key frame that does not fit is skipped.
     pub fn write_key_frame(&mut self, KeyFrame { bookmark, snapshot }: &KeyFrame) {
         self.plan_key_frame(bookmark.place.next);
         let size = attached_size(snapshot);
@@ -209,7 +211,7 @@ impl Recorder {
             && framed_size(stream_size) + attached_size + self.reserve <= self.file_room
     }
 
-    /// All that was enclosed and not taken.
+    /// The blobs that have been added and not taken.
     pub fn enclosures(&self) -> &Enclosures {
         &self.enclosures
     }

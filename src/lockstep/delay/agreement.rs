@@ -3,7 +3,7 @@
 use crate::common::units::Delay;
 use crate::format::wire::control::DelayRequest;
 
-/// The largest wish, within the smallest maximum and the largest minimum that this allows.
+/// The largest request, within the smallest maximum and the largest minimum that this allows.
 pub fn agree(ours: DelayRequest, theirs: impl Iterator<Item = DelayRequest> + Clone) -> Delay {
     let max = theirs.clone().map(|delay_request| delay_request.max).fold(ours.max, Delay::min);
     let allowed = |delay_request: DelayRequest| DelayRequest {
@@ -18,7 +18,7 @@ pub fn agree(ours: DelayRequest, theirs: impl Iterator<Item = DelayRequest> + Cl
         fractional: all.fractional && delay_request.fractional,
         ..all
     });
-    // A minimum of one frame says "not zero", and a fraction of a frame is not.
+    // A minimum of one frame means "not zero", which a fraction of a frame satisfies.
     let one = Delay::frames(1);
     let min = if all.fractional && all.min == one && all.max > one { Delay(1) } else { all.min };
     let delay = all.held.unwrap_or(all.wanted.max(min)).min(max);

@@ -34,10 +34,10 @@ pub struct DelayControl {
     pub delay_requests: DelayRequests,
     pub schedule: Schedule,
     stalls: Stalls,
-    /// Every peer that we listen to.
+    /// The input timing of every peer that we listen to.
     remotes: Table<PeerId, Remote>,
     mode: DelayMode,
-    /// The config's, and that at the present speed.
+    /// The configured tick rate, and the rate at the present speed.
     normal_rate: TickRate,
     rate: TickRate,
     scaling: Scaling,
@@ -93,7 +93,7 @@ impl DelayControl {
         self.remotes.insert(peer, Remote::new(now, self.mode == DelayMode::Adaptive));
     }
 
-    /// Another player has this id than the one who had it before.
+    /// Clears a peer's stall counts, since a new player has its id.
     pub fn reset_blame(&mut self, peer: PeerId) {
         self.stalls.reset_blame(peer);
     }
@@ -109,7 +109,7 @@ impl DelayControl {
         blame
     }
 
-    /// A peer is being dropped. If the present stall waits for it, that time is its doing.
+    /// A peer is being dropped. If the present stall waits for it, it is charged with that time.
     pub fn blame_dropped(&mut self, now: Time, peer: PeerId, why: EndReason, awaited: Peers) {
         if let Some((_, cause)) = self.waiting_for(now, awaited & Peers::one(peer)) {
             let cause = if why == EndReason::StalledTooLong { StallCause::Game } else { cause };
@@ -130,7 +130,7 @@ impl DelayControl {
         self.delay_requests.remove(peer);
     }
 
-    /// In the lobby: wishes for the delay that the slowest of these links needs.
+    /// In the lobby: requests the delay that the slowest of these links needs.
     pub fn measure(&mut self, links: impl Iterator<Item = LinkTiming>) {
         let pacer = &self.schedule.pacer;
         let pacing = if pacer.is_game_paced() { pacer.period() / 2 } else { pacer.lateness() };
@@ -179,7 +179,7 @@ impl DelayControl {
         self.remotes[peer].start(now, round_trip / 2, self.delay_requests.agreed());
     }
 
-    /// The match halts or goes on on purpose. Any stall is over, and ticks count from now.
+    /// The match pauses or resumes. Any stall is over, and ticks count from now.
     pub fn halt(&mut self, now: Time) {
         self.stalls.handle_step(now);
         self.schedule.pacer.restart(now);
@@ -195,8 +195,8 @@ impl DelayControl {
         self.remotes.values_mut().for_each(Remote::reconsider);
     }
 
-    /// Without prediction, stalls keep a game that paces itself in step. With it, one that is ahead
-    /// would only redo more and more frames, so it is to sit out a tick now and then.
+    /// Without prediction, stalls keep a game that paces itself in step. With it, a game that is
+    /// ahead would only roll back further and further, so it skips a tick now and then.
     pub fn poll_skip(&mut self, now: Time) -> bool {
         let period = self.schedule.pacer.period();
         let is_ahead = || {

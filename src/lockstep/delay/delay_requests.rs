@@ -1,4 +1,4 @@
-//! What each peer wants of the delay, and what all the wishes come to.
+//! Each peer's delay request, and the delay that they agree on.
 
 use super::agreement::agree;
 use crate::Event;
@@ -23,11 +23,11 @@ pub struct DelayRequests {
     mode: DelayMode,
     /// With nobody else to play with, every mode is the fixed one.
     offline: bool,
-    /// Our wish in the fixed mode.
+    /// Our request in the fixed mode.
     fixed: Delay,
-    /// The game's bounds. In the fixed mode, our wish has others.
+    /// The game's minimum and maximum. The fixed mode requests others.
     bounds: (Delay, Delay),
-    /// The game has been told that its present wish is more than another allows.
+    /// The game has been told that its request exceeds another peer's maximum.
     is_refusal_reported: bool,
     ours: DelayRequest,
     theirs: Table<PeerId, DelayRequest>,
@@ -110,7 +110,7 @@ impl DelayRequests {
         self.agree();
     }
 
-    /// In the lobby: wants what the links need, if any have been measured and the mode heeds that.
+    /// In the lobby: requests the measured delay, unless there is none or the mode is fixed.
     pub fn want_measured(&mut self, measured: Option<Delay>) {
         self.want(measured.filter(|_| !self.is_fixed()).unwrap_or(self.fixed));
     }
@@ -144,7 +144,7 @@ impl DelayRequests {
         self.agree();
     }
 
-    /// A peer is going, and its wish with it. Only adaptive delay may come down for that.
+    /// Drops a departing peer's request. Only adaptive delay may come down as a result.
     pub fn remove(&mut self, peer: PeerId) {
         let last = self.theirs.remove(peer).filter(|it| it.match_number == self.ours.match_number);
         if let Some(last) = last.filter(|_| self.stage != Stage::Lobby)
@@ -175,7 +175,7 @@ impl DelayRequests {
         DelayLimits { least: least.whole_frames() as u8, most: self.ours.max.whole_frames() as u8 }
     }
 
-    /// Tells the game when the delay `in_force` has changed in a match, or its wish is refused.
+    /// Tells the game when the delay `in_force` has changed in a match, or its request is refused.
     pub fn poll_event(&mut self, in_force: Delay) -> Option<Event> {
         let frames = in_force.whole_frames();
         if let Stage::Running { announced, .. } = &mut self.stage
@@ -204,7 +204,7 @@ impl DelayRequests {
             let mut delay_request = *delay_request;
             match self.stage {
                 Stage::Lobby => delay_request.held = None,
-                // It spoke before it heard of the start, which settled the matter.
+                // The request predates the match start, which set the delay.
                 Stage::Running { first, .. }
                     if delay_request.match_number != self.ours.match_number =>
                 {

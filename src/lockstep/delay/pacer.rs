@@ -29,7 +29,7 @@ pub struct Pacer {
     lead: Micros,
     /// How much longer than a period the present tick is, to work that off.
     stretch: Micros,
-    /// When the game last found no tick due.
+    /// When the game last polled and found no tick due.
     last_look: Time,
     lateness: Window,
 }
@@ -116,15 +116,15 @@ impl Pacer {
             + stretch;
         self.remainder %= frames_per_cycle;
 
-        // A game that looks in once a tick, right about when ticks fall due, would run now none
-        // and now two. Leaving the borderline one for its next look settles it at one each.
+        // A game that polls once a tick, just as ticks fall due, would alternate between no tick
+        // and two. Leaving the borderline tick for its next poll settles it at one each.
         let borderline = WAKE_UP_JITTER.min(self.period / 4);
         self.allowed =
             if (self.due - now).abs() < borderline { now + borderline } else { self.due };
     }
 
-    /// Likewise outside a match, where the game's loop ends at the first step. It never gets to
-    /// make up missed ticks, or to see that none is due, and neither must count as being late.
+    /// Like `advance`, outside a match, where the game's loop ends at the first step. It cannot
+    /// make up missed ticks or see that none is due, and neither must count as being late.
     pub fn advance_idly(&mut self, now: Time) {
         self.advance(now);
         if self.allowed <= now {
@@ -136,7 +136,7 @@ impl Pacer {
     /// The game has done something at `now` that was due at `due`.
     pub fn note_lateness(&mut self, now: Time, due: Time) {
         let late = now - due;
-        // On a schedule of its own, a game can be late by the whole time between its looks.
+        // On a schedule of its own, a game can be late by the whole time between its polls.
         let could_be = if late > WAKE_UP_JITTER { late.max(now - self.last_look) } else { late };
         if could_be < CATCH_UP_LIMIT {
             self.lateness.push(could_be);
@@ -153,7 +153,7 @@ impl Pacer {
         self.position_past(next, time - self.due)
     }
 
-    /// Likewise for a match whose frame 0 is due at `start`.
+    /// Like `position`, for a match whose frame 0 is due at `start`.
     pub fn position_of_start(&self, start: Time, time: Time) -> u16 {
         self.position_past(Frame::ZERO, (time - start).max(-Micros::from_ms(1000)))
     }

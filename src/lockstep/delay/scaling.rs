@@ -3,8 +3,8 @@
 use crate::common::units::{Delay, Speed};
 
 pub struct Scaling {
-    /// The last wish that was not this type's own work, and the speed that it was made at. Scaling
-    /// from there keeps the rounding from adding up.
+    /// The last request that did not come from scaling, and the speed that it was made at. Scaling
+    /// from there keeps rounding errors from adding up.
     basis: (Delay, Speed),
     last: (Delay, Speed),
 }

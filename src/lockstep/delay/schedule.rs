@@ -32,7 +32,7 @@ pub struct Schedule {
     rate: TickRate,
     /// When the latest match's first frame is or was due.
     starts_at: Time,
-    /// The pacer has been set to that.
+    /// The pacer has been restarted at `starts_at`.
     begun: bool,
     next_start: Time,
     /// The last few delays that input was stored with, newest first, and from which frame.
@@ -113,7 +113,7 @@ impl Schedule {
             }
             self.pacer.advance_idly(now);
             if !self.pacer.is_game_paced() {
-                // Lest the game sleep through the start, waiting for one more idle tick.
+                // Otherwise the game would sleep through the start, waiting for one more idle tick.
                 self.begin_if_due(self.pacer.due());
             }
         }

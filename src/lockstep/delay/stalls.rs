@@ -42,7 +42,7 @@ pub struct Wait {
     pub since: Time,
     /// A link was reported as interrupted meanwhile.
     pub outage: bool,
-    /// The peer whose game we have told our game that we wait for.
+    /// The peer that `Event::WaitingForGame` has named during this stall.
     pub announced: Option<PeerId>,
     /// The peers that have been charged with it already, when they were dropped.
     pub charged: Peers,
@@ -86,13 +86,13 @@ impl Stalls {
         if let State::Waiting(wait) = &mut self.state { Some(wait) } else { None }
     }
 
-    /// Whether the peers should put late input of ours down to a stall. One that has only just
-    /// begun cannot be why the input that is now leaving is late.
+    /// Whether the peers should attribute our late input to a stall. One that has only just begun
+    /// cannot have delayed the input that is now leaving.
     pub fn excuses_input(&self, now: Time) -> bool {
         now < self.shows_until || self.wait().is_some_and(|wait| now - wait.since > TOO_CLOSE)
     }
 
-    /// With the present one.
+    /// All stalls, including the present one.
     pub fn total(&self, now: Time) -> Tally {
         let mut total = self.total;
         self.wait().into_iter().for_each(|wait| total.add(now - wait.since));

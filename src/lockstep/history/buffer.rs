@@ -29,7 +29,7 @@ impl Sink for Ahead<'_> {
 /// Which part of the history a reader gets.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Liveness {
-    /// What has been released, in no hurry.
+    /// Only what has been released to spectators.
     Delayed,
     /// All of it, at once.
     Live,
@@ -102,13 +102,14 @@ impl History {
         }
     }
 
-    /// Before an opening. Readers fetch the data itself from the shelf.
+    /// Writes the ids of the match's data, before an opening. Readers fetch the blobs from the
+    /// cache.
     pub fn announce(&mut self, data: &Slots<Blob>) {
         self.blob_cache.stock(data);
         self.write_labels(data);
     }
 
-    /// In place of `announce` and an opening.
+    /// Starts from a key frame, in place of `announce` and an opening.
     pub fn resume(&mut self, now: Time, key_frame: &KeyFrame, data: &Slots<Blob>) {
         self.blob_cache.stock(data);
         self.match_start = None;
@@ -117,7 +118,7 @@ impl History {
         self.mark(now, key_frame, data);
     }
 
-    /// Adds a place to start from.
+    /// Adds a bookmark that readers can start from.
     pub fn mark(&mut self, now: Time, key_frame: &KeyFrame, data: &Slots<Blob>) {
         let offset = self.flush();
         self.write_labels(data);
@@ -234,18 +235,18 @@ impl History {
         self.ring.grow_to(self.due.min(self.agreed.get()));
     }
 
-    /// This peer is leaving, and a match that is finished has nothing left to give away.
+    /// Releases finished matches at once, as this peer leaves: they give no live match away.
     pub fn release_finished(&mut self, now: Time) {
         self.due = self.due.max(self.finished);
         self.release(now, Frame::ZERO);
     }
 
-    /// A reader has waited in vain for the game's snapshot.
+    /// A reader has timed out waiting for the game's snapshot.
     pub fn note_missed_snapshot(&mut self) {
         self.has_missed_snapshot = true;
     }
 
-    /// True the first time that one has.
+    /// True once, after the first such timeout.
     pub fn poll_missed_snapshot(&mut self) -> bool {
         self.has_missed_snapshot && !std::mem::replace(&mut self.is_miss_reported, true)
     }

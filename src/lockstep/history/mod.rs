@@ -27,7 +27,7 @@ enum State {
     BetweenMatches,
     /// No frame has been stepped, so a recording may still begin.
     Opened(Opening),
-    /// Likewise, in a match that we came into there.
+    /// We joined the match at this key frame, and have stepped no frame since.
     Resumed(Box<KeyFrame>),
     UnderWay,
     /// The game may yet give the last frame's checksum.
@@ -38,7 +38,7 @@ enum State {
 
 enum Recording {
     None,
-    /// It has no use for the tail of the last match.
+    /// Waits for the next match to open, and ignores the end of the last.
     AwaitingMatch(Box<Recorder>),
     Begun(Box<Recorder>),
 }
@@ -50,7 +50,7 @@ pub struct MatchRecord {
     history: Option<Box<History>>,
     /// One frame's inputs side by side.
     row: Box<[u8]>,
-    /// The frames for which the players' checksums have agreed, and how many the record says.
+    /// The frames for which the players' checksums have agreed, and the count last written.
     verified: Frame,
     verified_written: Frame,
 }
@@ -76,7 +76,7 @@ impl MatchRecord {
         }
     }
 
-    /// Gives up the recording, if one waits, to a record that serves no spectators.
+    /// Moves any waiting recording into a new record that serves no spectators.
     pub fn hand_over(&mut self) -> Self {
         let recording = std::mem::replace(&mut self.recording, Recording::None);
         Self { state: self.state.clone(), recording, history: None, row: self.row.clone(), ..*self }
@@ -202,7 +202,7 @@ impl MatchRecord {
         matches!(self.state, State::UnderWay) && (for_readers || for_a_file)
     }
 
-    /// Adds a place to start from, after the frame that was last written.
+    /// Adds a key frame, after the frame that was last written.
     pub fn mark(&mut self, now: Time, key_frame: &KeyFrame, data: &Slots<Blob>) {
         let State::UnderWay = self.state else { return };
         self.history.iter_mut().for_each(|history| history.mark(now, key_frame, data));

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use crate::common::units::{Micros, Time};
 use crate::format::blob::Blob;
 
-/// A reader steps this much of a match in a moment, so the game is asked no more often.
+/// A reader catches up on this much of a match in a moment, so the game is asked no more often.
 const FRESH: Micros = Micros::from_ms(2000);
 /// Half a spectator delay apart, so that the oldest has always been released.
 const HELD: usize = 3;
@@ -24,9 +24,9 @@ pub struct SnapshotIndex {
     is_current: bool,
     /// For spectators that are held behind, oldest first.
     held: VecDeque<IndexedSnapshot>,
-    /// The time between those, if there can be any.
+    /// The time between held snapshots. `None` without a spectator delay.
     gap: Option<Micros>,
-    /// A reader is waiting for one.
+    /// A reader is waiting for a snapshot.
     is_asked_for: bool,
 }
 

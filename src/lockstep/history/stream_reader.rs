@@ -32,7 +32,7 @@ pub enum Item {
     },
 }
 
-/// A place in the stream.
+/// A decoder, and its offset in the stream.
 struct Reading {
     decoder: Decoder,
     at: usize,
@@ -40,12 +40,13 @@ struct Reading {
 
 pub struct StreamReader {
     stream: Vec<u8>,
-    /// One reading steps; the other runs ahead of it, to count the frames that are here.
+    /// One cursor steps; the other runs ahead of it, to count the buffered frames.
     stepping: Reading,
     scout: Reading,
     buffered_frames: u32,
     in_match: bool,
-    /// The scout waits at a closing until the steps get there. This is the length that it gives.
+    /// The lookahead waits at a closing until stepping gets there. This is the closing's match
+    /// length.
     closing: Option<u32>,
     /// Frames beyond that length have been passed over.
     is_past_end: bool,

@@ -11,13 +11,13 @@ pub struct Sampler {
     input_size: usize,
     /// One input per seat of the match; only the local ones are used.
     samples: Box<[u8]>,
-    /// Likewise, for a game that says what is held and pushes that later.
+    /// One input per seat, for a game that sets what is held and pushes that later.
     held: Box<[u8]>,
     /// The seats whose sample is waiting for the other local seats'.
     staged: Seats,
     /// Of those, the ones whose sample differs from their last input. Only theirs are in `samples`.
     changed: Seats,
-    /// And the ones whose sample has a tap in it.
+    /// The staged seats whose sample has a tap in it.
     tapped: Seats,
     analog: AnalogBits,
     latch: Latch,

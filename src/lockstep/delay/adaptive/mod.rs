@@ -1,7 +1,8 @@
-//! The delay with the least lag plus price times frozen time, for one link.
+//! For one link, chooses the delay that minimises lag plus a price times the time spent frozen.
 //!
-//! An input's transit is a floor, which moves fast, plus a spike, of which there is a slow memory.
-//! Together they tell what any delay would have cost, whether or not the present one stalled.
+//! An input's transit time is modelled as a floor, which is tracked quickly, plus a spike, whose
+//! history is kept for longer. Together they tell what any delay would have cost, whether or not
+//! the present one stalled.
 
 mod rhythm;
 mod spikes;
@@ -13,17 +14,17 @@ use crate::common::units::{Delay, Micros, TickRate, Time};
 
 /// For the work between a datagram's arrival and the step, and for error in the clocks.
 const MARGIN: Micros = Micros(400);
-/// A floor that is off by more than this, and than the slack, has moved and not just wavered.
+/// A floor that is off by more than this, and by more than the slack, has shifted and is not noise.
 const LEVEL_SHIFT: Micros = Micros::from_ms(8);
-/// Anything lower is jitter, which keeps no period.
+/// Anything lower is jitter, which is not periodic.
 const LOWEST_SPIKE: Micros = Micros::from_ms(12);
 const AGEING_GAP: Micros = Micros::from_ms(250);
-/// A change must be worth this much cost, in microseconds. A whole frame less must be worth more,
-/// and any less must have been for a while, or the delay would flap between two that cost alike.
+/// The cost that a change must save, in microseconds. Dropping a whole frame must save more, and
+/// any decrease must have looked better for a while, or the delay would flap.
 const LEAST_GAIN_US: f32 = 500.0;
 const LEAST_GAIN_TO_DROP_A_FRAME_US: f32 = 2000.0;
 const PATIENCE: Micros = Micros::from_ms(600);
-/// While the delay grows, the controls do nothing. One frame in this many goes unnoticed.
+/// While the delay grows, input is repeated. Growing by one frame in this many goes unnoticed.
 const GENTLENESS: i64 = 8;
 
 /// What the choice depends on, besides the link.
@@ -51,7 +52,7 @@ pub struct Adaptive {
     rhythm: Rhythm,
     /// Whether a periodic spike is being covered, which keeps it out of `spikes`.
     covering: bool,
-    /// The best delay but for periodic spikes, and the height above the floor that it covers.
+    /// The best delay without periodic spikes, and the height above the floor that it covers.
     settled: Delay,
     slack: Micros,
     /// When a lower delay last looked no better.
@@ -83,7 +84,7 @@ impl Adaptive {
         self.quickest[0] = Some(self.quickest[0].map_or(transit, |quickest| quickest.min(transit)));
     }
 
-    /// Frames have another length now, and `delay` is as long as the one last asked for.
+    /// The frame length has changed, and `delay` lasts as long as the one last requested.
     pub fn rescale(&mut self, delay: Delay) {
         (self.settled, self.asked) = (delay, delay);
     }
@@ -117,7 +118,7 @@ impl Adaptive {
         self.settle(now, least, given);
         self.slack = given.rate.span(self.settled) - least;
 
-        // The wish has to reach the peer before the spike does.
+        // The request has to reach the peer before the spike does.
         let expected = self.rhythm.expected(now, self.floor, GENTLENESS);
         let cover =
             expected.map_or(0, |height| given.rate.delay_spanning(least + height).whole_frames());
@@ -146,7 +147,7 @@ impl Adaptive {
         let gap = latest.min(before) - self.floor;
         let shifted = gap.abs() > self.slack.max(LEVEL_SHIFT);
         self.floor += match gap > Micros::ZERO {
-            // A spike's queue is draining, and will be gone before a wish could take effect.
+            // A spike's queue is draining, and will be gone before a request could take effect.
             true if latest < before - LEVEL_SHIFT => Micros::ZERO,
             _ if shifted => gap,
             // Up is more urgent, because every moment too low is a stall.
@@ -160,7 +161,8 @@ impl Adaptive {
 
     /// `least` is the delay, as a time, that an input on the floor needs.
     fn settle(&mut self, now: Time, least: Micros, given: &Circumstances) {
-        // With prediction, what the delay leaves of the transit is redone, and costs as lag does.
+        // With prediction, transit that the delay does not cover is rolled back, which costs as lag
+        // does.
         let redone_until =
             if given.window > Micros::ZERO { least + given.window } else { Micros::ZERO };
         let cost_us = |delay: Delay| {
@@ -173,10 +175,10 @@ impl Adaptive {
             // Below the floor, every frame stalls.
             lag.max(redone_until).0 as f32 + given.price_us * if lag < least { 1.0 } else { frozen }
         };
-        // Slack pays for itself for as long as it is climbed through this often.
+        // More slack is worth its lag as long as spikes exceed it at least this often.
         let ideal =
             given.rate.delay_spanning(least + self.spikes.slack_for_rate(1e6 / given.price_us));
-        // Up to there slack is free, so it is taken against any spike that is remembered.
+        // Lag below the rollback span costs nothing extra, so use it to cover any remembered spike.
         let free = (least + self.spikes.slack_for_rate(f32::MIN_POSITIVE))
             .min(redone_until - given.rate.period());
         let ideal = ideal.max(given.rate.delay_spanning(free));

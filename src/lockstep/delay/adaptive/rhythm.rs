@@ -1,5 +1,5 @@
-//! Spikes that come on a period, as Wi-Fi scans and satellite handovers do. Covering them all the
-//! time would cost too much lag, but rising to each for a second or two is cheap.
+//! Detects periodic spikes, such as Wi-Fi scans and satellite handovers. Covering them all the time
+//! would cost too much lag, but raising the delay for a second or two around each is cheap.
 
 use std::ops::Range;
 
@@ -8,15 +8,16 @@ use crate::common::units::{Micros, Time};
 const REMEMBERED: usize = 16;
 /// More frequent spikes are worth covering all the time, and rarer ones matter little.
 const PERIODS: Range<Micros> = Micros::from_ms(4000)..Micros::from_ms(31_000);
-/// How far off its beat a spike may be.
+/// How far from its expected time a spike may be.
 const TOLERANCE: Micros = Micros::from_ms(150);
 /// Spikes with one cause differ in height by less than this factor.
 const ALIKE: i64 = 6;
 /// Late inputs this soon after a spike has drained are still part of it.
 const AFTERSHOCK: Micros = Micros::from_ms(300);
-/// With more earlier spikes than this to choose from, three may keep a period by chance, so it takes four.
+/// With more candidates than this, three spikes may look periodic by chance, so a series takes
+/// four.
 const FEW_SPIKES: usize = 3;
-/// A series may skip one beat.
+/// A series may skip one spike.
 const BEATS_AHEAD: i64 = 2;
 /// How far back a series is followed.
 const BEATS_BACK: usize = 3;
@@ -29,7 +30,7 @@ struct Series {
 
 #[derive(Clone, Copy)]
 struct Spike {
-    /// When its first late input was stored, and its last nearly as late.
+    /// When its first late input was stored, and the last that was over half as late.
     onset: Time,
     end: Time,
     height: Micros,
@@ -62,7 +63,7 @@ impl Rhythm {
         self.spikes[0] = Some(Spike { series: self.series_ending_in(&spike), ..spike });
     }
 
-    /// The period that the most earlier spikes keep; of equals, the shortest.
+    /// The period that the most earlier spikes fit; in a tie, the shortest.
     fn series_ending_in(&self, newest: &Spike) -> Option<Series> {
         let pending_links = self.spikes().filter(|spike| {
             PERIODS.contains(&(newest.onset - spike.onset))
@@ -87,8 +88,8 @@ impl Rhythm {
         best.filter(|(beats, _)| *beats >= fewest_beats).map(|(_, series)| series)
     }
 
-    /// The height to be ready for now, so that a delay which grows by one part in `gentleness` of
-    /// the time covers each spike from `advertisement` before it is due.
+    /// The height to cover now, so that a delay which grows by one part in `ramp_divisor` of the
+    /// time covers each spike from `lead_time` before it is due.
     pub fn expected(&self, now: Time, advertisement: Micros, gentleness: i64) -> Option<Micros> {
         let beats = self.spikes().filter_map(|spike| Some((spike, spike.series?)));
         let heights = beats.flat_map(|(spike, Series { period, height })| {

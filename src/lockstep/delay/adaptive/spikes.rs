@@ -9,12 +9,13 @@ use crate::common::units::Micros;
 /// Height `n` is `n²` times this: fine where jitter is, and coarse up to 295 ms.
 const HEIGHT_UNIT_US: f32 = 32.0;
 const HEIGHTS: usize = 96;
-/// The long memory learns what is usual; the short one notices a bad spell.
+/// Decay times: the long one learns what is usual, and the short one notices a bad spell.
 const LONG_MEMORY_S: f32 = 30.0;
 const SHORT_MEMORY_S: f32 = 3.0;
 /// One spike says nothing about the next few seconds, so the short memory counts only past this.
 const CHANCE_CLIMBS: f32 = 2.0;
-/// Early in a match, climbs are spread over this long, lest a single one look frequent.
+/// Early in a match, rates are taken over at least this long, so that one spike does not look
+/// frequent.
 const LEAST_WATCHED_S: f32 = 8.0;
 /// A count that has faded below this is forgotten.
 const FADED: f32 = 0.05;
@@ -30,7 +31,7 @@ fn height_us(step: usize) -> f32 {
 pub struct Spikes {
     /// Climbs through each height, in a long and a short memory.
     climbs: [[f32; 2]; HEIGHTS],
-    /// The heights from here up have not been reached in living memory.
+    /// No remembered spike has reached the heights from here up.
     top: usize,
     last_step: usize,
     /// The seconds that the long memory spans.
@@ -52,7 +53,7 @@ impl Spikes {
         (self.top, self.last_step) = (self.top.max(step), step);
     }
 
-    /// Forgets a little, and works the outlook out afresh.
+    /// Decays the counts, and recomputes the stall estimates.
     pub fn age(&mut self, elapsed: Micros) {
         let seconds = elapsed.0 as f32 / 1e6;
         let keep = [LONG_MEMORY_S, SHORT_MEMORY_S].map(|memory| memory / (memory + seconds));
