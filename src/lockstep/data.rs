@@ -58,7 +58,7 @@ impl DataStore {
     #[must_use]
     pub fn expect(&mut self, slot: Slot, label: BlobId) -> Option<Event> {
         self.wanted.get_or_insert_default()[slot] = label;
-        (label.size == 0).then(|| self.hold(slot, &Blob::default()))?
+        if label.size == 0 { self.hold(slot, &Blob::default()) } else { None }
     }
 
     /// Stores the slot's blob, and returns the event for it if it is new.

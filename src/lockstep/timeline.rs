@@ -113,8 +113,11 @@ impl Timeline {
     }
 
     pub fn read(&mut self, opening: Opening, from: &mut Reader<'_>) -> Result<(), Malformed> {
-        let (next, last_frame, seated) = (Frame(from.u32()?), Frame(from.u32()?), from.set()?);
-        let (speed, digest) = (Speed::new(from.u16()?.into()).ok_or(Malformed)?, from.u64()?);
+        let next = Frame(from.u32()?);
+        let last_frame = Frame(from.u32()?);
+        let seated = from.set()?;
+        let speed = Speed::new(from.u16()?.into()).ok_or(Malformed)?;
+        let digest = from.u64()?;
         let mut input_hashes = [0; _];
         for seat in self.gate.seats().iter() {
             input_hashes[seat.index()] = from.u64()?;
@@ -166,7 +169,9 @@ impl Timeline {
     pub fn handle_incident(&mut self, incident: &Incident) {
         match (*incident, &mut self.opening) {
             (Incident::Joined { seats, user_id }, Some(opening)) => {
-                seats.iter().for_each(|seat| opening.user_ids[seat.index()] = user_id);
+                for seat in seats.iter() {
+                    opening.user_ids[seat.index()] = user_id;
+                }
             }
             (Incident::Paused(peer), _) => self.paused_by = Some(peer),
             (Incident::Speed(speed), _) => self.speed = speed,

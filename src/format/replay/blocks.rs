@@ -57,7 +57,9 @@ impl Framer {
     }
 
     pub fn write(&mut self, content: &[u8], sink: &mut dyn Sink) {
-        content.chunks(LARGEST).for_each(|chunk| self.block(chunk, sink));
+        for chunk in content.chunks(LARGEST) {
+            self.block(chunk, sink);
+        }
     }
 
     /// Writes bytes that no CRC covers, after a block that says how many to pass over.
@@ -114,7 +116,9 @@ pub struct Unframed<'a> {
 /// The file's preamble must be sound.
 pub fn unframe(file: &[u8], version: u16) -> Result<Unframed<'_>, Error> {
     let mut bytes = Reader(&file[PREAMBLE_SIZE..]);
-    let (mut content, mut attachments, mut crc) = (Vec::new(), Vec::new(), first_crc(version));
+    let mut content = Vec::new();
+    let mut attachments = Vec::new();
+    let mut crc = first_crc(version);
     loop {
         let rest = bytes.0;
         let at = file.len() - rest.len();

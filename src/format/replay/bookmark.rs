@@ -52,8 +52,9 @@ impl Bookmark {
 
     pub(super) fn read(player_count: u32, bytes: &mut Reader<'_>) -> Result<Self, Fault> {
         let opening = Opening::read(player_count, bytes)?;
-        let (next, digest, seated): (_, _, Seats) =
-            (Frame(bytes.u32()?), bytes.u64()?, bytes.set()?);
+        let next = Frame(bytes.u32()?);
+        let digest = bytes.u64()?;
+        let seated: Seats = bytes.set()?;
         let speed = Speed::new(bytes.u16()?.into()).ok_or(Fault::Malformed)?;
         let pauser = bytes.u8()?;
         let snapshot = BlobId { size: bytes.u32()?, hash: bytes.u64()? };
@@ -83,6 +84,8 @@ impl Bookmark {
         out.u8(place.paused_by.map_or(NOBODY, |peer| peer.index() as u8));
         out.u32(snapshot.size);
         out.u64(snapshot.hash);
-        place.seated.iter().for_each(|seat| out.u64(place.input_hashes[seat.index()]));
+        for seat in place.seated.iter() {
+            out.u64(place.input_hashes[seat.index()]);
+        }
     }
 }

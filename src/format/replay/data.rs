@@ -24,7 +24,8 @@ pub fn read(from: &mut Reader<'_>) -> Result<Slots<Blob>, Malformed> {
     let mut blobs = Slots::<Blob>::default();
     while from.0.first() == Some(&DATA) {
         let [_, slot] = from.array()?;
-        let (slot, size) = (Slot::from_code(slot).ok_or(Malformed)?, from.u32()? as usize);
+        let slot = Slot::from_code(slot).ok_or(Malformed)?;
+        let size = from.u32()? as usize;
         if size > slot.largest() || !blobs[slot].bytes().is_empty() {
             return Err(Malformed);
         }

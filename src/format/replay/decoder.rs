@@ -35,12 +35,11 @@ pub struct Decoder {
 impl Decoder {
     pub fn new(player_count: u32, input_size: usize) -> Self {
         let inputs = vec![0; player_count as usize * input_size].into();
-        let (opening, bookmark) = (None, None);
         Self {
             player_count,
             input_size,
-            opening,
-            bookmark,
+            opening: None,
+            bookmark: None,
             seated: Seats::NONE,
             inputs,
             repeated: 0,
@@ -105,12 +104,14 @@ impl Decoder {
                 return Ok(Read::Other(Entry::Closing { frames: bytes.u32()?, broke_off: None }));
             }
             BROKEN_OFF => {
-                let (frames, ending) = (bytes.u32()?, bytes.bytes(2)?);
+                let frames = bytes.u32()?;
+                let ending = bytes.bytes(2)?;
                 let ending = Reader(ending).ending().map_err(|_| Fault::Malformed)?;
                 return Ok(Read::Other(Entry::Closing { frames, broke_off: Some(ending) }));
             }
             _ if tag & 0xf0 == COMMAND => {
-                let (seat, size) = (Seat::from_index(low_bits), bytes.u16()?.into());
+                let seat = Seat::from_index(low_bits);
+                let size = bytes.u16()?.into();
                 if u32::from(seat) >= self.player_count || size > MAX_COMMAND_SIZE {
                     return Err(Fault::Malformed);
                 }
@@ -144,7 +145,8 @@ impl Decoder {
         mask: u8,
         bytes: &mut Reader<'_>,
     ) -> Result<(), Fault> {
-        let (span, input_size) = (0..self.inputs.len(), self.input_size);
+        let span = 0..self.inputs.len();
+        let input_size = self.input_size;
         if mask != 0 && self.repeated == 0 {
             let mut is_seated = |at, _| seated.contains(Seat::from_index((at / input_size) as u8));
             changes::read(span.clone(), ROOT, mask, &mut { *bytes }, &mut is_seated)?;
@@ -154,7 +156,8 @@ impl Decoder {
             return Ok(());
         }
         vacate(&mut self.inputs, input_size, self.seated.without(seated));
-        (self.seated, self.repeated) = (seated, 0);
+        self.seated = seated;
+        self.repeated = 0;
         changes::read(span, ROOT, mask, bytes, &mut |at, byte| {
             self.inputs[at] = byte;
             true

@@ -74,7 +74,9 @@ impl Encoder {
             Entry::Command { seat, parts } => {
                 let [low, high] = ((parts[0].len() + parts[1].len()) as u16).to_le_bytes();
                 sink.put(&[COMMAND | seat.index() as u8, low, high]);
-                parts.iter().for_each(|part| sink.put(part));
+                for part in parts {
+                    sink.put(part);
+                }
             }
             Entry::Frame { seated, inputs } => self.write_frame(seated, inputs, sink),
             Entry::Checksum(checksum) => put_count(sink, CHECKSUM, checksum),

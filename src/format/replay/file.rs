@@ -102,7 +102,8 @@ impl Replay {
     pub fn frames(&self) -> impl Iterator<Item = ReplayFrame> {
         let mut cursor = self.cursor();
         (self.info.first_frame..self.info.frames).map(move |number| {
-            let (mut frame, mut has_inputs) = (ReplayFrame { number, ..Default::default() }, false);
+            let mut frame = ReplayFrame { number, ..Default::default() };
+            let mut has_inputs = false;
             while !has_inputs || self.is_between_frames(&cursor) {
                 match self.next(&mut cursor) {
                     Some(Entry::Command { seat, parts }) => {
@@ -125,7 +126,8 @@ impl Replay {
     /// Its joins, departures, pauses, changes of speed, desyncs and repairs, in order. Each comes with the frame
     /// that follows it, which after the last is [`ReplayInfo::frames`].
     pub fn incidents(&self) -> impl Iterator<Item = (Frame, ReplayIncident)> {
-        let (mut cursor, mut next) = (self.cursor(), self.info.first_frame);
+        let mut cursor = self.cursor();
+        let mut next = self.info.first_frame;
         std::iter::from_fn(move || {
             loop {
                 match self.next(&mut cursor)? {
@@ -160,7 +162,8 @@ impl Replay {
     /// Drops whatever follows the last frame that counts, so that playback stops there without
     /// having to look ahead.
     fn trim(&mut self, closing: Option<Entry<'_>>) {
-        let (mut cursor, mut next) = (self.cursor(), self.info.first_frame);
+        let mut cursor = self.cursor();
+        let mut next = self.info.first_frame;
         while cursor.at == 0 || next < self.info.frames || self.is_between_frames(&cursor) {
             let Some(entry) = self.next(&mut cursor) else { break };
             next += u32::from(matches!(entry, Entry::Frame { .. }));

@@ -66,7 +66,8 @@ impl ReplayInfo {
 
 pub fn write(config: &Config, metadata: &[u8], sink: &mut dyn Sink) {
     let TickRate { numerator, denominator } = config.tick_rate.reduced();
-    let (input_size, delay_mode) = (config.input_size as u32, config.delay_mode as u32);
+    let input_size = config.input_size as u32;
+    let delay_mode = config.delay_mode as u32;
     for value in [config.player_count, input_size, numerator, denominator, delay_mode] {
         put_varint(sink, value);
     }

@@ -119,7 +119,8 @@ impl Incident {
             DESYNC => Some(Self::Desync { frame: Frame(bytes.u32()?), peers: bytes.set()? }),
             REPAIR => Some(Self::Repair(bytes.set()?)),
             LEFT => {
-                let (frame, ending) = (Frame(bytes.u32()?), Reader(bytes.bytes(2)?).ending().ok());
+                let frame = Frame(bytes.u32()?);
+                let ending = Reader(bytes.bytes(2)?).ending().ok();
                 ending.and_then(|it| Some(Self::Left { peer: it.peer?, reason: it.reason, frame }))
             }
             _ => None,

@@ -79,7 +79,9 @@ pub fn put_closing(sink: &mut dyn Sink, frames: u32, broke_off: Option<Ending>) 
     let mut out = Writer::new(&mut buffer);
     out.u8(if broke_off.is_some() { BROKEN_OFF } else { CLOSING });
     out.u32(frames);
-    broke_off.into_iter().for_each(|ending| out.ending(ending));
+    if let Some(ending) = broke_off {
+        out.ending(ending);
+    }
     sink.put(out.finish());
 }
 
@@ -90,7 +92,9 @@ pub fn put_count(sink: &mut dyn Sink, tag: u8, count: u32) {
 
 /// Zeroes the inputs of `seats`.
 pub fn vacate(inputs: &mut [u8], input_size: usize, seats: Seats) {
-    seats.iter().for_each(|seat| inputs[seat.index() * input_size..][..input_size].fill(0));
+    for seat in seats.iter() {
+        inputs[seat.index() * input_size..][..input_size].fill(0);
+    }
 }
 
 /// What is known of a match before its first frame.
@@ -106,7 +110,9 @@ impl Opening {
     pub(super) const MAX_SIZE: usize = 14 + 8 * MAX_PLAYERS as usize;
 
     pub(super) fn read(player_count: u32, bytes: &mut Reader<'_>) -> Result<Self, Fault> {
-        let (match_number, seed, seated) = (bytes.u32()?, bytes.u64()?, bytes.set()?);
+        let match_number = bytes.u32()?;
+        let seed = bytes.u64()?;
+        let seated = bytes.set()?;
         let mut user_ids = [0; _];
         for id in &mut user_ids[..player_count as usize] {
             *id = bytes.u64()?;
@@ -119,7 +125,9 @@ impl Opening {
         out.u32(self.match_number);
         out.u64(self.seed);
         out.u16(self.seated.bits());
-        self.user_ids[..player_count as usize].iter().for_each(|id| out.u64(*id));
+        for id in &self.user_ids[..player_count as usize] {
+            out.u64(*id);
+        }
     }
 }
 

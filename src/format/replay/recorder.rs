@@ -27,7 +27,8 @@ pub struct Head {
 impl Head {
     pub fn new(config: &Config, metadata: &[u8]) -> Result<Self, Error> {
         within("the metadata's size", metadata.len() as f64, 0, Replay::MAX_METADATA_SIZE as u32)?;
-        let (mut content, mut bytes) = (Vec::new(), Vec::new());
+        let mut content = Vec::new();
+        let mut bytes = Vec::new();
         header::write(config, metadata, &mut content);
         let mut framer = Framer::start(&mut bytes);
         framer.write(&content, &mut bytes);
@@ -57,7 +58,9 @@ impl Enclosures {
     pub fn write_around(&self, stream: &[u8], framer: &mut Framer, sink: &mut dyn Sink) {
         data::write(&self.data, framer, sink);
         framer.write(stream, sink);
-        self.snapshots.iter().for_each(|snapshot| framer.attach(snapshot.bytes(), sink));
+        for snapshot in &self.snapshots {
+            framer.attach(snapshot.bytes(), sink);
+        }
     }
 }
 

@@ -68,9 +68,11 @@ impl<'a> Survey<'a> {
     fn read_rest(&mut self, cursor: &mut Cursor, stream: &[u8]) -> Result<(), Error> {
         let most_frames = self.info.first_frame.saturating_add(Replay::MAX_FRAMES);
         let most_frames = most_frames.min(Place::LAST_FRAME.0 + 1);
-        let (mut may_have_checksum, mut commands) = (false, 0);
+        let mut may_have_checksum = false;
+        let mut commands = 0;
         loop {
-            let (offset, info) = (cursor.at, &mut *self.info);
+            let offset = cursor.at;
+            let info = &mut *self.info;
             let Some(entry) = next(cursor, stream)? else { return Ok(()) };
             match entry {
                 _ if self.closing.is_some() => {

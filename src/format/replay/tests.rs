@@ -19,13 +19,15 @@ fn opening(players: u32) -> Entry<'static> {
 
 /// Feeds `write` a match with idle spells, leavers, joiners, commands, checksums and bookmarks.
 fn random_match(rng: &mut Rng, players: u32, size: usize, mut write: impl FnMut(Entry<'_>)) {
-    let (mut seated, mut inputs) = (Seats::first(players), vec![0; players as usize * size]);
+    let mut seated = Seats::first(players);
+    let mut inputs = vec![0; players as usize * size];
     let busy = rng.f32().powi(3);
     write(opening(players));
     for frame in 0..300 {
         if frame > 0 && rng.u8(..) < 3 {
             let mut place = Timeline::new(players, size).place();
-            (place.next, place.seated) = (Frame(frame), seated);
+            place.next = Frame(frame);
+            place.seated = seated;
             let Entry::Opening(&opening) = opening(players) else { unreachable!() };
             write(Entry::Bookmark(&Bookmark { opening, place, snapshot: BlobId::of(b"state") }));
         }
@@ -56,7 +58,8 @@ fn random_match(rng: &mut Rng, players: u32, size: usize, mut write: impl FnMut(
 
 /// Decodes a stream that arrives `step` bytes at a time.
 fn decode(players: u32, size: usize, stream: &[u8], step: usize) -> Result<Vec<String>, Malformed> {
-    let (mut decoder, mut entries) = (Decoder::new(players, size), Vec::new());
+    let mut decoder = Decoder::new(players, size);
+    let mut entries = Vec::new();
     let (mut at, mut end) = (0, 0);
     loop {
         let mut bytes = Reader(&stream[at..end]);
@@ -83,8 +86,11 @@ fn file_of(config: &Config, stream: &[u8]) -> Vec<u8> {
 }
 
 fn encode(players: u32, size: usize, entries: &[Entry<'_>]) -> Vec<u8> {
-    let (mut encoder, mut stream) = (Encoder::new(players, size), Vec::new());
-    entries.iter().for_each(|entry| encoder.write(entry, &mut stream));
+    let mut encoder = Encoder::new(players, size);
+    let mut stream = Vec::new();
+    for entry in entries {
+        encoder.write(entry, &mut stream);
+    }
     encoder.flush(&mut stream);
     stream
 }
@@ -94,7 +100,8 @@ fn two_matches_of_any_shape_come_back_however_the_stream_is_cut() {
     let mut rng = Rng::with_seed(1);
     for (players, size) in [(1, 0), (1, 1), (2, 2), (3, 3), (5, 13), (16, 2), (3, 171), (2, 1024)] {
         for step in [1, 7, 1000] {
-            let (mut encoder, mut stream) = (Encoder::new(players, size), Vec::new());
+            let mut encoder = Encoder::new(players, size);
+            let mut stream = Vec::new();
             let mut written = Vec::new();
             for _ in 0..2 {
                 random_match(&mut rng, players, size, |entry| {
@@ -151,10 +158,12 @@ fn a_file_that_playback_would_stop_at_does_not_open() {
 
 #[test]
 fn garbled_streams_with_sound_checksums_are_refused_or_play_to_their_end() {
-    let (mut rng, mut played) = (Rng::with_seed(2), 0);
+    let mut rng = Rng::with_seed(2);
+    let mut played = 0;
     for _ in 0..3000 {
         let (players, size) = (rng.u32(1..=4), rng.usize(..12));
-        let (mut encoder, mut stream) = (Encoder::new(players, size), Vec::new());
+        let mut encoder = Encoder::new(players, size);
+        let mut stream = Vec::new();
         random_match(&mut rng, players, size, |entry| encoder.write(&entry, &mut stream));
         let at = rng.usize(..stream.len());
         stream[at] = rng.u8(..);
@@ -175,7 +184,8 @@ fn eventful_match(config: &Config) -> Replay {
     let mut recorder = Recorder::new(config, &head, 1 << 16, 1 << 16).unwrap();
     let Head { mut bytes, mut framer } = head;
     let Entry::Opening(opening) = opening(2) else { unreachable!() };
-    let (mut timeline, newcomer) = (Timeline::new(2, 1), Seats::one(seat(1)));
+    let mut timeline = Timeline::new(2, 1);
+    let newcomer = Seats::one(seat(1));
     timeline.open(*opening, Frame::ZERO, 0);
     recorder.open(opening, &Slots::default());
     for frame in 0..8 {
@@ -186,7 +196,9 @@ fn eventful_match(config: &Config) -> Replay {
             _ => {}
         }
         let seated = timeline.gate.seated(Frame(frame));
-        seated.iter().zip(inputs).for_each(|(seat, input)| timeline.gate.store(seat, &[input]));
+        for (seat, input) in seated.iter().zip(inputs) {
+            timeline.gate.store(seat, &[input]);
+        }
         timeline.step(std::iter::empty());
         recorder.write(&Entry::Frame { seated, inputs: &inputs });
         let incident = match frame {
@@ -284,13 +296,17 @@ fn an_hour_of_two_pads_drained_four_times_a_second_is_under_300_kb() {
     let head = Head::new(&config, &[]).unwrap();
     let mut recorder = Recorder::new(&config, &head, Replay::MAX_SIZE, 1024).unwrap();
     let Head { bytes: mut file, mut framer } = head;
-    let (mut rng, mut inputs, mut spare) = (Rng::with_seed(3), [0; 4], Vec::with_capacity(1024));
+    let mut rng = Rng::with_seed(3);
+    let mut inputs = [0; 4];
+    let mut spare = Vec::with_capacity(1024);
     recorder.write(&opening(2));
     for frame in 1..=216_000 {
         // Both bytes change, which is the worst case.
         for pad in inputs.chunks_mut(2) {
             if rng.u32(..60) < 8 {
-                pad.iter_mut().for_each(|byte| *byte ^= rng.u8(1..));
+                for byte in pad.iter_mut() {
+                    *byte ^= rng.u8(1..);
+                }
             }
         }
         assert!(recorder.write(&Entry::Frame { seated: Seats::first(2), inputs: &inputs }));

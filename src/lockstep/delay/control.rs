@@ -169,7 +169,9 @@ impl DelayControl {
         let wanted = self.scaling.follow(self.delay_requests.ours().wanted, speed);
         if !self.delay_requests.is_fixed() && wanted != self.delay_requests.ours().wanted {
             self.delay_requests.want(wanted);
-            self.remotes.values_mut().for_each(|remote| remote.rescale(wanted));
+            for remote in self.remotes.values_mut() {
+                remote.rescale(wanted);
+            }
         }
     }
 
@@ -192,7 +194,9 @@ impl DelayControl {
 
     pub fn set_window(&mut self, frames: u32) {
         self.window = frames;
-        self.remotes.values_mut().for_each(Remote::reconsider);
+        for remote in self.remotes.values_mut() {
+            remote.reconsider();
+        }
     }
 
     /// Without prediction, stalls keep a game that paces itself in step. With it, a game that is
@@ -208,7 +212,9 @@ impl DelayControl {
             self.schedule.pacer.is_game_paced() && now - self.skipped_at >= SKIP_GAP && is_ahead();
         if skips {
             self.skipped_at = now;
-            self.remotes.values_mut().for_each(|remote| remote.lead -= period);
+            for remote in self.remotes.values_mut() {
+                remote.lead -= period;
+            }
         }
         skips
     }
@@ -232,7 +238,8 @@ impl DelayControl {
             self.lateness = pacer.lateness();
             self.lateness_at = now;
         }
-        let (delay_requests, period) = (&self.delay_requests, pacer.period());
+        let delay_requests = &self.delay_requests;
+        let period = pacer.period();
         let adapt = |(peer, remote): (PeerId, &mut Remote)| {
             let given = Circumstances {
                 rate: self.rate,
@@ -257,7 +264,8 @@ impl DelayControl {
 
     /// A peer's schedule stood at `position` at the time `departure`. Ours steps `next` next.
     pub fn handle_position(&mut self, peer: PeerId, position: u16, departure: Time, next: Frame) {
-        let (remote, pacer) = (&mut self.remotes[peer], &mut self.schedule.pacer);
+        let remote = &mut self.remotes[peer];
+        let pacer = &mut self.schedule.pacer;
         if next > Frame::ZERO && self.stalls.is_flowing() && !remote.is_stalled() {
             remote.lead = pacer.lead_between(pacer.position(next, departure), position);
             let total = self.remotes.values().fold(Micros::ZERO, |total, it| total + it.lead);
@@ -287,7 +295,9 @@ impl DelayControl {
     }
 
     pub fn handle_interruption(&mut self) {
-        self.stalls.wait_mut().into_iter().for_each(|wait| wait.outage = true);
+        if let Some(wait) = self.stalls.wait_mut() {
+            wait.outage = true;
+        }
     }
 
     /// The frame `next` has become complete at `arrival`, with input from `last`. If that is known,
@@ -301,13 +311,16 @@ impl DelayControl {
         timing: Option<(Micros, Micros)>,
     ) -> Option<Event> {
         let wait = *self.stalls.wait()?;
-        let (waited, period) = (arrival - wait.since, self.schedule.pacer.period());
-        let (mut cause, stored_with) = (StallCause::Link, self.schedule.stored_with(next));
+        let waited = arrival - wait.since;
+        let period = self.schedule.pacer.period();
+        let mut cause = StallCause::Link;
+        let stored_with = self.schedule.stored_with(next);
         let shows_until = now + self.allowed_transit(self.delay()) + period;
         if let Some((transit, round_trip)) = timing.filter(|_| !wait.outage) {
             let remote = &self.remotes[last];
             let needed = transit + phase_allowance(&self.delay_requests, last, remote, period);
-            let (delay, usual) = (self.allowed_transit(stored_with), round_trip / 2);
+            let delay = self.allowed_transit(stored_with);
+            let usual = round_trip / 2;
             let too_slow = needed > delay - TOO_CLOSE;
             let took_half_the_slack = transit - usual > (delay - usual) / 2;
             if !(too_slow || took_half_the_slack) || waited > transit + period {

@@ -226,7 +226,8 @@ mod tests {
 
     fn running(mode: DelayMode) -> DelayRequests {
         let mut config = Config::new(3, 1);
-        (config.delay_mode, config.delay_frames) = (mode, 3);
+        config.delay_mode = mode;
+        config.delay_frames = 3;
         let mut delay_requests = DelayRequests::new(&config);
         delay_requests.start(1, Delay::frames(3));
         delay_requests

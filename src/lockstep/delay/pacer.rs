@@ -53,9 +53,10 @@ impl Pacer {
 
     /// From the tick after the one that is due.
     pub fn set_rate(&mut self, rate: TickRate) {
-        let Self { period, largest_stretch, .. } = Self::new(self.pacing, rate);
-        (self.rate, self.period, self.largest_stretch, self.remainder) =
-            (rate, period, largest_stretch, 0);
+        self.rate = rate;
+        self.period = rate.period();
+        self.largest_stretch = self.period * LARGEST_STRETCH_PER_MILLE / 1000;
+        self.remainder = 0;
     }
 
     pub fn is_game_paced(&self) -> bool {
@@ -84,7 +85,9 @@ impl Pacer {
     }
 
     pub fn restart(&mut self, first_tick: Time) {
-        (self.due, self.allowed, self.lead) = (first_tick, first_tick, Micros::ZERO);
+        self.due = first_tick;
+        self.allowed = first_tick;
+        self.lead = Micros::ZERO;
     }
 
     /// A stall has ended at `time`. The time lost is not made up.
@@ -199,7 +202,8 @@ mod tests {
     #[test]
     fn a_long_absence_is_made_up_for_only_100_ms() {
         let mut pacer = Pacer::new(Pacing::Tick, TickRate::hz(60));
-        let (now, mut ticks) = (Time(5_000_000), 0);
+        let now = Time(5_000_000);
+        let mut ticks = 0;
         while pacer.look(now) == Micros::ZERO {
             pacer.advance(now);
             ticks += 1;

@@ -73,7 +73,8 @@ impl Remote {
     }
 
     pub fn start(&mut self, now: Time, one_way: Micros, delay: Delay) {
-        (self.log_end, self.received) = (0, 0);
+        self.log_end = 0;
+        self.received = 0;
         self.lead = Micros::ZERO;
         if let Some(adaptive) = &mut self.adaptive {
             **adaptive = Adaptive::new(now, one_way, delay);
@@ -82,12 +83,16 @@ impl Remote {
 
     /// The speed has changed, and `delay` lasts as long as the old delay did.
     pub fn rescale(&mut self, delay: Delay) {
-        self.adaptive.iter_mut().for_each(|adaptive| adaptive.rescale(delay));
+        if let Some(adaptive) = &mut self.adaptive {
+            adaptive.rescale(delay);
+        }
     }
 
     /// What the delay has to cover has changed, so it need not wait to come down.
     pub fn reconsider(&mut self) {
-        self.adaptive.iter_mut().for_each(|adaptive| adaptive.reconsider());
+        if let Some(adaptive) = &mut self.adaptive {
+            adaptive.reconsider();
+        }
     }
 
     pub fn is_stalled(&self) -> bool {
@@ -125,7 +130,8 @@ impl Remote {
             self.newest_stored = times.departure - age;
         }
         self.received = intake.received;
-        let (older_frames, arrival) = (intake.frames.checked_sub(1)?, times.arrival);
+        let older_frames = intake.frames.checked_sub(1)?;
+        let arrival = times.arrival;
         self.slack = due + period * (i64::from(intake.first.0) - i64::from(next.0)) - arrival.at;
         if !arrival.timed || self.received != self.log_end {
             return None;
@@ -134,7 +140,9 @@ impl Remote {
         let a_tick_apart = self.newest_stored - period * older_frames.into();
         let oldest_stored = times.lost_since.map_or(self.newest_stored, |at| a_tick_apart.max(at));
         let transit = arrival.at - oldest_stored.min(self.newest_stored);
-        self.adaptive.iter_mut().for_each(|adaptive| adaptive.observe_input(arrival.at, transit));
+        if let Some(adaptive) = &mut self.adaptive {
+            adaptive.observe_input(arrival.at, transit);
+        }
         Some(transit)
     }
 

@@ -34,7 +34,8 @@ mod tests {
 
     #[test]
     fn the_delay_comes_back_to_what_it_was_after_any_speeds() {
-        let (mut scaling, mut wanted) = (Scaling::new(), Delay::frames(20));
+        let mut scaling = Scaling::new();
+        let mut wanted = Delay::frames(20);
         let frames = [25, 400, 33, 100].map(|percent| {
             wanted = scaling.follow(wanted, Speed::new(percent).unwrap());
             wanted.whole_frames()

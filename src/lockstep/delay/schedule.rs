@@ -61,7 +61,8 @@ impl Schedule {
     pub fn propose_start(&self, now: Time, round_trip: Option<Micros>) -> Time {
         round_trip.map_or(now, |round_trip| {
             // On one of our own ticks, so that a game-paced guest is at most half a frame off.
-            let (tick, period) = (self.pacer.due(), self.pacer.period());
+            let tick = self.pacer.due();
+            let period = self.pacer.period();
             let advertisement = now + round_trip + START_NOTICE - tick;
             tick + period * (advertisement.0.div_euclid(period.0) + 1)
         })

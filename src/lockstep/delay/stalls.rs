@@ -70,8 +70,12 @@ pub struct Stalls {
 
 impl Stalls {
     pub fn new() -> Self {
-        let (total, blame) = Default::default();
-        Self { state: State::Flowing, shows_until: Time::LONG_AGO, total, blame }
+        Self {
+            state: State::Flowing,
+            shows_until: Time::LONG_AGO,
+            total: Tally::default(),
+            blame: Default::default(),
+        }
     }
 
     pub fn is_flowing(&self) -> bool {
@@ -95,7 +99,9 @@ impl Stalls {
     /// All stalls, including the present one.
     pub fn total(&self, now: Time) -> Tally {
         let mut total = self.total;
-        self.wait().into_iter().for_each(|wait| total.add(now - wait.since));
+        if let Some(wait) = self.wait() {
+            total.add(now - wait.since);
+        }
         total
     }
 

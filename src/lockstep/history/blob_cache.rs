@@ -40,7 +40,8 @@ mod tests {
 
     #[test]
     fn earlier_matches_data_is_kept_as_far_as_it_fits() {
-        let (mut blob_cache, mut blobs) = (BlobCache::new(25), Slots::default());
+        let mut blob_cache = BlobCache::new(25);
+        let mut blobs = Slots::default();
         let labels = [1, 2, 3, 3, 4].map(|byte| {
             blobs[Slot::Match] = Blob::new(vec![byte; 10]);
             blob_cache.stock(&blobs);

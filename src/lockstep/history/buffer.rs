@@ -266,7 +266,9 @@ impl History {
     }
 
     fn write_labels(&mut self, data: &Slots<Blob>) {
-        data.filled().for_each(|(slot, blob)| self.write(&Entry::BlobId(slot, blob.label())));
+        for (slot, blob) in data.filled() {
+            self.write(&Entry::BlobId(slot, blob.label()));
+        }
     }
 
     fn release_marks(&mut self, now: Time) {

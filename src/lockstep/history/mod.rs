@@ -168,12 +168,19 @@ impl MatchRecord {
             return None;
         }
         self.verified = verified;
-        (verified.back(VERIFIED_STEP) >= self.verified_written).then(|| self.write_verified())?
+        if verified.back(VERIFIED_STEP) >= self.verified_written {
+            self.write_verified()
+        } else {
+            None
+        }
     }
 
     fn write_verified(&mut self) -> Option<Event> {
-        let is_news = std::mem::replace(&mut self.verified_written, self.verified) != self.verified;
-        is_news.then(|| self.write(&Entry::Verified(self.verified.0)))?
+        if self.verified_written == self.verified {
+            return None;
+        }
+        self.verified_written = self.verified;
+        self.write(&Entry::Verified(self.verified.0))
     }
 
     #[must_use]
@@ -189,7 +196,9 @@ impl MatchRecord {
     /// Opens a match that is under way.
     #[must_use]
     pub fn resume(&mut self, now: Time, key_frame: KeyFrame, data: &Slots<Blob>) -> Option<Event> {
-        self.history.iter_mut().for_each(|history| history.resume(now, &key_frame, data));
+        if let Some(history) = &mut self.history {
+            history.resume(now, &key_frame, data);
+        }
         self.state = State::Resumed(Box::new(key_frame));
         self.begin_recording(data)
     }
@@ -205,7 +214,9 @@ impl MatchRecord {
     /// Adds a key frame, after the frame that was last written.
     pub fn mark(&mut self, now: Time, key_frame: &KeyFrame, data: &Slots<Blob>) {
         let State::UnderWay = self.state else { return };
-        self.history.iter_mut().for_each(|history| history.mark(now, key_frame, data));
+        if let Some(history) = &mut self.history {
+            history.mark(now, key_frame, data);
+        }
         if let Recording::Begun(recorder) = &mut self.recording {
             recorder.write_key_frame(key_frame);
         }
@@ -311,7 +322,9 @@ impl MatchRecord {
     }
 
     fn write(&mut self, entry: &Entry<'_>) -> Option<Event> {
-        self.history.iter_mut().for_each(|history| history.write(entry));
+        if let Some(history) = &mut self.history {
+            history.write(entry);
+        }
         let Recording::Begun(recorder) = &mut self.recording else { return None };
         if recorder.write(entry) { None } else { self.stop_recording(RecordingStop::OutOfRoom) }
     }

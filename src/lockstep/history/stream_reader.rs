@@ -118,7 +118,9 @@ impl StreamReader {
     }
 
     pub fn extend(&mut self, parts: [&[u8]; 2]) {
-        parts.iter().for_each(|part| self.stream.extend(*part));
+        for part in parts {
+            self.stream.extend(part);
+        }
         self.scout_ahead();
     }
 

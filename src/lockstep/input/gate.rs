@@ -55,7 +55,8 @@ impl Gate {
             track.filled = first..first;
             track.frontier = first;
         }
-        (self.next, self.kept) = (first, Frame::NEVER);
+        self.next = first;
+        self.kept = Frame::NEVER;
     }
 
     /// The next frame's inputs stay readable until this is called again.
@@ -145,8 +146,9 @@ impl Gate {
     /// Reads what `write` wrote, into a gate that has been started at the same next frame.
     pub fn read(&mut self, from: &mut Reader<'_>) -> Result<(), Malformed> {
         for seat in self.seats().iter() {
-            let (start, end, frontier) =
-                (Frame(from.u32()?), Frame(from.u32()?), Frame(from.u32()?));
+            let start = Frame(from.u32()?);
+            let end = Frame(from.u32()?);
+            let frontier = Frame(from.u32()?);
             let track = &mut self.tracks[seat.index()];
             track.inputs[..self.input_size].copy_from_slice(from.bytes(self.input_size)?);
             track.slots = [0; _];
@@ -215,7 +217,8 @@ impl Gate {
 
     /// Like `repeat`, but returns the new input to be changed in place.
     pub fn append(&mut self, seat: Seat) -> &mut [u8] {
-        let (size, track) = (self.input_size, &mut self.tracks[seat.index()]);
+        let size = self.input_size;
+        let track = &mut self.tracks[seat.index()];
         let last = usize::from(track.newest_slot) * size;
         track.newest_slot = (track.newest_slot + 1) % RING_FRAMES as u8;
         let new = usize::from(track.newest_slot) * size;
@@ -295,7 +298,9 @@ mod tests {
     fn seats_fill_and_empty_on_their_frames_in_a_match_that_starts_anywhere() {
         let mut gate = gate(2, 1, Frame(1000));
         gate.fill(Seats::one(seat(1)), Frame(1002), 2);
-        (0..3).for_each(|_| gate.repeat(seat(0)));
+        for _ in 0..3 {
+            gate.repeat(seat(0));
+        }
         gate.vacate(Seats::one(seat(0)));
         let seated = [(); 4].map(|()| gate.step()).map(|frame| gate.seated(frame).bits());
         assert_eq!((seated, gate.missing()), ([0b01, 0b01, 0b11, 0b10], Seats::one(seat(1))));

@@ -49,7 +49,9 @@ impl Latch {
     /// `start` is where the seat's bytes begin.
     pub fn tap(&mut self, start: usize, bits: &[u8]) {
         self.is_used = true;
-        self.bytes[start..].iter_mut().zip(bits).for_each(|(byte, bits)| byte.tapped |= bits);
+        for (byte, bits) in self.bytes[start..].iter_mut().zip(bits) {
+            byte.tapped |= bits;
+        }
     }
 
     /// Notes the presses in a push, stored or not.

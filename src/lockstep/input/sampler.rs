@@ -40,7 +40,8 @@ impl Sampler {
 
     pub fn start(&mut self, seats: Seats) {
         self.seats = seats;
-        (self.staged, self.changed) = (Seats::NONE, Seats::NONE);
+        self.staged = Seats::NONE;
+        self.changed = Seats::NONE;
         self.latch.clear();
     }
 
@@ -82,7 +83,8 @@ impl Sampler {
 
     /// Takes one seat's sample, and says whether all local seats now have one.
     pub fn stage(&mut self, gate: &Gate, seat: Seat, input: &[u8]) -> bool {
-        let (start, latest) = (seat.index() * self.input_size, gate.latest_input(seat));
+        let start = seat.index() * self.input_size;
+        let latest = gate.latest_input(seat);
         self.changed.remove(seat);
         self.tapped.remove(seat);
         if self.latch.is_used() || input != latest {
@@ -166,7 +168,8 @@ mod tests {
 
     /// The inputs stored when each `(sample, delay)` is pushed before one frame.
     fn stored(pushes: &[(u8, u32)]) -> Vec<u8> {
-        let (mut gate, mut sampler) = (Gate::new(1, 1), Sampler::new(1, 1));
+        let mut gate = Gate::new(1, 1);
+        let mut sampler = Sampler::new(1, 1);
         gate.fill(Seats::first(1), Frame::ZERO, pushes[0].1);
         sampler.start(Seats::first(1));
         for &(sample, delay) in pushes {

@@ -91,9 +91,13 @@ impl Predictor {
 
     /// The game has shown just the frames that it has stepped.
     pub fn start(&mut self, next: Frame) {
-        (self.unstepped, self.unsure, self.unshown) = (next, next, next);
+        self.unstepped = next;
+        self.unsure = next;
+        self.unshown = next;
         self.halted_at = None;
-        self.check.iter_mut().for_each(|check| **check = Check::default());
+        if let Some(check) = &mut self.check {
+            **check = Check::default();
+        }
     }
 
     pub fn window(&self) -> u32 {
@@ -190,7 +194,8 @@ impl Predictor {
         }
         play.keep_inputs();
         self.redone += u64::from(standing - first_changed);
-        (self.unstepped, self.unshown) = (play.gate().next(), unshown);
+        self.unstepped = play.gate().next();
+        self.unshown = unshown;
         self.unsure = play.first_unsure().clamp(self.unstepped, unshown);
         first_changed
     }
@@ -203,7 +208,8 @@ impl Predictor {
         seat: Seat,
     ) -> Result<Option<&'a [u8]>, Error> {
         check_within(frame, self.unstepped..self.unshown)?;
-        let (told, gate) = (&self.told[seat.index()], play.gate());
+        let told = &self.told[seat.index()];
+        let gate = play.gate();
         Ok(told
             .filled
             .contains(&frame)

@@ -86,7 +86,8 @@ impl Adaptive {
 
     /// The frame length has changed, and `delay` lasts as long as the one last requested.
     pub fn rescale(&mut self, delay: Delay) {
-        (self.settled, self.asked) = (delay, delay);
+        self.settled = delay;
+        self.asked = delay;
     }
 
     /// An input took `transit` from being stored to its arrival, any repair of its loss included.
@@ -112,7 +113,8 @@ impl Adaptive {
         self.follow_floor();
         if now >= self.age_at {
             self.spikes.age(now - self.aged_at);
-            (self.aged_at, self.age_at) = (now, now + AGEING_GAP);
+            self.aged_at = now;
+            self.age_at = now + AGEING_GAP;
         }
         let least = self.floor + given.allowance + MARGIN - given.window;
         self.settle(now, least, given);
@@ -146,13 +148,17 @@ impl Adaptive {
         let before = before.unwrap_or(latest);
         let gap = latest.min(before) - self.floor;
         let shifted = gap.abs() > self.slack.max(LEVEL_SHIFT);
-        self.floor += match gap > Micros::ZERO {
-            // A spike's queue is draining, and will be gone before a request could take effect.
-            true if latest < before - LEVEL_SHIFT => Micros::ZERO,
-            _ if shifted => gap,
+        // A spike's queue is draining, and will be gone before a request could take effect.
+        let is_draining = gap > Micros::ZERO && latest < before - LEVEL_SHIFT;
+        self.floor += if is_draining {
+            Micros::ZERO
+        } else if shifted {
+            gap
+        } else if gap > Micros::ZERO {
             // Up is more urgent, because every moment too low is a stall.
-            true => gap / 4,
-            false => gap / 12,
+            gap / 4
+        } else {
+            gap / 12
         };
         if shifted && gap < Micros::ZERO {
             self.content_at = Time::LONG_AGO;
@@ -184,16 +190,16 @@ impl Adaptive {
         let ideal = ideal.max(given.rate.delay_spanning(free));
         let (above, below) =
             (Delay::frames(ideal.whole_frames()), Delay::frames(ideal.whole_frames() - 1));
-        let (best, best_cost) = match given.fractional {
-            true => (ideal, cost_us(ideal)),
-            false => match (cost_us(above), cost_us(below)) {
-                (higher, lower)
-                    if lower < higher || lower == higher && given.rate.span(below) >= least =>
-                {
-                    (below, lower)
-                }
-                (higher, _) => (above, higher),
-            },
+        let (best, best_cost) = if given.fractional {
+            (ideal, cost_us(ideal))
+        } else {
+            let higher = cost_us(above);
+            let lower = cost_us(below);
+            if lower < higher || lower == higher && given.rate.span(below) >= least {
+                (below, lower)
+            } else {
+                (above, higher)
+            }
         };
         let gain = if best == self.settled { 0.0 } else { cost_us(self.settled) - best_cost };
         let worth_lowering =

@@ -72,14 +72,17 @@ impl Rhythm {
         let fewest_beats = 1 + usize::from(pending_links.clone().count() > FEW_SPIKES);
         let scored = pending_links.map(|previous| {
             let period = newest.onset - previous.onset;
-            let (mut beats, mut height, mut beat) =
-                (0, newest.height.max(previous.height), previous.onset);
+            let mut beats = 0;
+            let mut height = newest.height.max(previous.height);
+            let mut beat = previous.onset;
             for _ in 0..BEATS_BACK {
                 beat = beat - period;
                 if let Some(spike) =
                     self.spikes().find(|spike| (spike.onset - beat).abs() < TOLERANCE)
                 {
-                    (beats, height, beat) = (beats + 1, height.max(spike.height), spike.onset);
+                    beats = beats + 1;
+                    height = height.max(spike.height);
+                    beat = spike.onset;
                 }
             }
             (beats, Series { period, height })

@@ -48,9 +48,11 @@ impl Spikes {
     pub fn observe(&mut self, height: Micros) {
         let step = ((step_of(height) + 0.5) as usize).min(HEIGHTS);
         for [long, short] in self.climbs.get_mut(self.last_step..step).unwrap_or_default() {
-            (*long, *short) = (*long + 1.0, *short + 1.0);
+            *long = *long + 1.0;
+            *short = *short + 1.0;
         }
-        (self.top, self.last_step) = (self.top.max(step), step);
+        self.top = self.top.max(step);
+        self.last_step = step;
     }
 
     /// Decays the counts, and recomputes the stall estimates.
@@ -62,12 +64,15 @@ impl Spikes {
         let mut frozen_us = 0.0;
         for step in (0..self.top).rev() {
             let [long, short] = &mut self.climbs[step];
-            (*long, *short) = (*long * keep[0], (*short * keep[1]).max(FADED));
+            *long = *long * keep[0];
+            *short = (*short * keep[1]).max(FADED);
             let rate = (*long / watched).max((*short - CHANCE_CLIMBS) / SHORT_MEMORY_S);
             frozen_us += rate * (height_us(step + 1) - height_us(step));
             self.outlook[step] = (rate, frozen_us);
             if step + 1 == self.top && *long < FADED {
-                (self.climbs[step], self.outlook[step], self.top) = ([0.0; 2], (0.0, 0.0), step);
+                self.climbs[step] = [0.0; 2];
+                self.outlook[step] = (0.0, 0.0);
+                self.top = step;
             }
         }
     }
@@ -94,7 +99,9 @@ mod tests {
     fn a_spike_costs_its_height_above_the_slack_once() {
         let mut spikes = Spikes::new();
         for _ in 0..600 {
-            [50, 33, 17, 0].into_iter().for_each(|ms| spikes.observe(Micros::from_ms(ms)));
+            for ms in [50, 33, 17, 0] {
+                spikes.observe(Micros::from_ms(ms));
+            }
             spikes.age(Micros::from_ms(1000));
         }
         let (stalls, frozen) = spikes.outlook(Micros::from_ms(20));

@@ -53,7 +53,9 @@ impl Commands {
     pub fn clear(&mut self) {
         self.bytes.start_at(0);
         self.queue.clear();
-        (self.scheduled, self.queued, self.ahead) = (0, 0, 0);
+        self.scheduled = 0;
+        self.queued = 0;
+        self.ahead = 0;
     }
 
     pub fn is_empty(&self) -> bool {
@@ -150,7 +152,9 @@ impl Commands {
         let mut commands = Self::new();
         commands.queued = commands.bytes.read(from)?;
         for _ in 0..from.u8()? {
-            let (frame, size, seat) = (Frame(from.u32()?), from.u16()?, from.id()?);
+            let frame = Frame(from.u32()?);
+            let size = from.u16()?;
+            let seat = from.id()?;
             if !(seats.contains(seat)
                 && commands.has_room_for(size.into())
                 && commands.receive(seat, size, frame))

@@ -66,12 +66,11 @@ pub struct DesyncDetector {
 
 impl DesyncDetector {
     pub fn new() -> Self {
-        let (awaited, verified) = (Peers::NONE, Frame::ZERO);
         Self {
             checksums: Table::new(),
-            awaited,
+            awaited: Peers::NONE,
             state: State::Idle,
-            verified,
+            verified: Frame::ZERO,
             lacking: Peers::NONE,
         }
     }
@@ -82,7 +81,9 @@ impl DesyncDetector {
 
     /// Each of `peers` must have been reserved.
     pub fn start(&mut self, peers: Peers) {
-        self.checksums.values_mut().for_each(|checksums| *checksums = Checksums::new());
+        for checksums in self.checksums.values_mut() {
+            *checksums = Checksums::new();
+        }
         self.awaited = peers;
         self.state = State::Idle;
         self.verified = Frame::ZERO;
@@ -187,9 +188,11 @@ mod tests {
     use crate::common::ids::peer;
 
     fn audit_of(values: &[Option<u32>]) -> DesyncDetector {
-        let (mut desync_detector, peers) =
-            (DesyncDetector::new(), Peers::first(values.len() as u32));
-        peers.iter().for_each(|peer| desync_detector.reserve(peer));
+        let mut desync_detector = DesyncDetector::new();
+        let peers = Peers::first(values.len() as u32);
+        for peer in peers.iter() {
+            desync_detector.reserve(peer);
+        }
         desync_detector.start(peers);
         for (peer, value) in peers.iter().zip(values) {
             assert!(value.is_none_or(|value| desync_detector.add(peer, Frame(4), value)));

@@ -207,7 +207,8 @@ impl MatchLogs {
     }
 
     pub fn progress(&self) -> Progress {
-        let (gate, sampled) = (&self.timeline.gate, self.sampled);
+        let gate = &self.timeline.gate;
+        let sampled = self.sampled;
         Progress { next: gate.next(), frontier: self.sampler.frontier(gate), sampled }
     }
 
@@ -249,7 +250,8 @@ impl MatchLogs {
 
     /// The game has been given a new frame to show, so the next needs new samples.
     pub fn end_tick(&mut self) {
-        (self.pushed, self.sampled) = (Seats::NONE, false);
+        self.pushed = Seats::NONE;
+        self.sampled = false;
     }
 
     /// Our input is as far ahead as it may be, so this tick takes none.
@@ -399,7 +401,8 @@ impl MatchLogs {
     pub fn handle_chunk(&mut self, peer: PeerId, chunk: Chunk<'_>) -> Result<Intake, Malformed> {
         assert!(self.logs[peer].fate < Fate::Cut, "a log grows only until it is cut");
         let inbox = &mut self.logs[peer].inbox;
-        let (chunk_end, received) = (inbox.accept(chunk)?, inbox.received());
+        let chunk_end = inbox.accept(chunk)?;
+        let received = inbox.received();
         let before = self.timeline.gate.frontier(peer.lowest_seat());
         self.read_log(peer);
         self.review_progress();
@@ -419,7 +422,8 @@ impl MatchLogs {
     /// empty once that is read. A learner that was never admitted has no log.
     pub fn cut(&mut self, peer: PeerId, held: bool) {
         if let Some(log) = self.logs.get_mut(peer).filter(|log| log.fate == Fate::Fenced) {
-            (log.fate, log.held) = (Fate::Cut, held);
+            log.fate = Fate::Cut;
+            log.held = held;
             self.read_log(peer);
             self.review_progress();
         } else if !held {
@@ -475,7 +479,9 @@ impl MatchLogs {
     pub fn store_blanks(&mut self, target: Frame) {
         let gate = &mut self.timeline.gate;
         for seat in self.own.seats().iter() {
-            gate.frontier(seat).up_to(target + 1).for_each(|_| gate.repeat(seat));
+            for _ in gate.frontier(seat).up_to(target + 1) {
+                gate.repeat(seat);
+            }
         }
         self.sampled = true;
     }
@@ -508,7 +514,9 @@ impl MatchLogs {
     /// Lifts every pause that we know of.
     pub fn resume(&mut self) {
         let last = self.pending_orders.pauses().map(|pause| pause.frame).max();
-        last.into_iter().for_each(|frame| self.pending_orders.lift_through(frame));
+        if let Some(frame) = last {
+            self.pending_orders.lift_through(frame);
+        }
         self.own.queue_resume(last);
     }
 

@@ -89,7 +89,9 @@ impl OwnLog {
         self.ends.fill(0);
         self.command_bytes.fill(0);
         self.commands.clear();
-        (self.finish, self.resume, self.kept) = (None, None, None);
+        self.finish = None;
+        self.resume = None;
+        self.kept = None;
         self.orders.clear();
         self.written = first;
     }
@@ -197,7 +199,8 @@ impl OwnLog {
     }
 
     fn write_order(&mut self, acked: u64, pending_orders: &mut PendingOrders) {
-        let (frame, from) = (self.written, self.seats.holder().expect("a log has a seat"));
+        let frame = self.written;
+        let from = self.seats.holder().expect("a log has a seat");
         // A pause on a frame that an earlier resume covers would be lifted with it.
         let fits = |order: &&Order| {
             self.ring.room(acked) >= ORDER_SIZE + self.largest_frame
@@ -218,7 +221,8 @@ impl OwnLog {
         let window = COMMAND_WINDOW
             .saturating_sub(in_flight)
             .min(self.ring.room(acked) - self.largest_frame);
-        let (room, mut written) = (window.min(COMMAND_BYTES_PER_FRAME), 0);
+        let room = window.min(COMMAND_BYTES_PER_FRAME);
+        let mut written = 0;
         while let Some(((seat, parts), end)) = self.commands.first_unscheduled() {
             let size = parts[0].len() + parts[1].len();
             let (kind, parts) = if end <= sent_ahead {
@@ -232,7 +236,9 @@ impl OwnLog {
             }
             self.ring.extend(&[kind, seat.index() as u8]);
             self.ring.extend(&(size as u16).to_le_bytes());
-            parts.iter().for_each(|part| self.ring.extend(part));
+            for part in parts {
+                self.ring.extend(part);
+            }
             self.commands.schedule(self.written);
             written += record_size;
         }
@@ -255,7 +261,9 @@ impl OwnLog {
             self.ring.push(CHANGED_FRAME);
             for seat in self.seats.iter() {
                 let (new, old) = (gate.input(seat, frame), gate.input(seat, frame.previous()));
-                new.iter().zip(old).for_each(|(new, old)| self.ring.push(new ^ old));
+                for (new, old) in new.iter().zip(old) {
+                    self.ring.push(new ^ old);
+                }
             }
         } else {
             self.ring.push(SAME_FRAME);

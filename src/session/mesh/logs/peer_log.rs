@@ -82,7 +82,8 @@ impl PeerLog {
 
     pub fn start(&mut self) {
         self.fate = Fate::Growing;
-        (self.held, self.awaits_entry) = (false, false);
+        self.held = false;
+        self.awaits_entry = false;
         self.complete = Frame::ZERO;
         self.inbox.start_at(0);
         self.commands.clear();
@@ -122,7 +123,8 @@ impl PeerLog {
         let [is_ended, held] = from.flags()?;
         let id = seats.holder().filter(|_| all.covers(seats)).ok_or(Malformed)?;
         let mut log = Self::new(id, seats, input_size);
-        (log.fate, log.held) = (if is_ended { Fate::Spent } else { Fate::Growing }, held);
+        log.fate = if is_ended { Fate::Spent } else { Fate::Growing };
+        log.held = held;
         log.inbox.read(from)?;
         log.commands = Commands::read(from, seats)?;
         Ok(log)
@@ -210,9 +212,12 @@ impl PeerLog {
         }
         self.inbox.skip(1);
         for seat in self.seats.iter() {
-            match kind {
-                SAME_FRAME => gate.repeat(seat),
-                _ => gate.append(seat).iter_mut().for_each(|byte| *byte ^= self.inbox.take_byte()),
+            if kind == SAME_FRAME {
+                gate.repeat(seat);
+            } else {
+                for byte in gate.append(seat) {
+                    *byte ^= self.inbox.take_byte();
+                }
             }
         }
         Ok(())
@@ -220,7 +225,8 @@ impl PeerLog {
 
     fn read_command(&mut self, timeline: &Timeline, frontier: Frame) -> Result<(), Stop> {
         let [kind, seat, size @ ..] = self.peek::<COMMAND_HEADER_SIZE>()?;
-        let (seat, size): (Seat, _) = (Reader(&[seat]).id()?, u16::from_le_bytes(size));
+        let seat: Seat = Reader(&[seat]).id()?;
+        let size = u16::from_le_bytes(size);
         let carried = if kind == COMMAND { size.into() } else { 0 };
         require(
             self.seats.contains(seat) && COMMAND_HEADER_SIZE + carried <= COMMAND_BYTES_PER_FRAME,

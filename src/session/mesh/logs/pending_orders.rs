@@ -29,13 +29,15 @@ impl PendingOrders {
     /// Reserves room for the orders that the rules `asked` allow.
     pub fn new(asked: Rules, player_count: u32) -> Self {
         let room = if asked.allow_orders() { RING_FRAMES * player_count } else { 0 };
-        let (items, everyone) = (Vec::with_capacity(room as usize), Peers::first(player_count));
+        let items = Vec::with_capacity(room as usize);
+        let everyone = Peers::first(player_count);
         Self { items, lifted_before: Frame::ZERO, rules: asked, everyone }
     }
 
     pub fn start(&mut self, rules: Rules) {
         self.items.clear();
-        (self.lifted_before, self.rules) = (Frame::ZERO, rules);
+        self.lifted_before = Frame::ZERO;
+        self.rules = rules;
     }
 
     pub fn is_empty(&self) -> bool {
@@ -103,7 +105,8 @@ impl PendingOrders {
     pub fn read(&mut self, from: &mut Reader<'_>) -> Result<(), Malformed> {
         self.lifted_before = Frame(from.u32()?);
         for _ in 0..from.u32()? {
-            let (frame, sender) = (Frame(from.u32()?), from.id()?);
+            let frame = Frame(from.u32()?);
+            let sender = from.id()?;
             self.add(Item { frame, from: sender, order: Order::read(from.array()?)? })?;
         }
         Ok(())

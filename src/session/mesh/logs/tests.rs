@@ -4,7 +4,8 @@ use crate::format::wire::record::{FINISH, SAME_FRAME};
 
 /// The match of the peer at seat `me` of two, with a delay of one frame.
 fn side(me: u8) -> MatchLogs {
-    let (mut play, other) = (MatchLogs::new(&Config::new(2, 1)), 1 - me);
+    let mut play = MatchLogs::new(&Config::new(2, 1));
+    let other = 1 - me;
     play.take_seats(Seats::one(seat(me)));
     play.reserve(peer(other), Seats::one(seat(other)));
     let opening = Opening { match_number: 1, seed: 3, seated: Seats::first(2), user_ids: [0; _] };
@@ -64,7 +65,9 @@ fn a_cut_empties_the_seat_after_the_last_frame_that_is_held() {
 fn a_log_that_is_nonsense_is_reported_once_and_read_no_further() {
     let (mut a, mut b) = (side(0), side(1));
     assert!(b.write_raw(&[SAME_FRAME, 99, FINISH, 0, 0, 0, 0], 0));
-    (0..2).for_each(|_| carry(&b, &mut a));
+    for _ in 0..2 {
+        carry(&b, &mut a);
+    }
     assert_eq!(news(&mut a), [MatchEvent::Violation(peer(1))]);
     assert!(a.timeline().last_frame() > Frame(1));
 }

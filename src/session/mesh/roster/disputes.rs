@@ -59,7 +59,8 @@ impl Arbiter {
     }
 
     pub fn review(&mut self, now: Time, votes: Votes<'_>) -> Option<Verdict> {
-        let (voters, since) = (votes.peer_states.voters(), self.outnumbered_since.take());
+        let voters = votes.peer_states.voters();
+        let since = self.outnumbered_since.take();
         let me = votes.me.filter(|_| votes.votes_on_fences())?;
         if voters.is_empty() {
             // In a match, the last one plays for as long as the others' input lasts.

@@ -13,20 +13,21 @@ use crate::format::wire::roster::{Fence, Vote};
 impl Roster {
     /// Each step waits until the session has acted on the changes of those before.
     pub(super) fn deliberate(&mut self, now: Time) {
-        let steps: &[fn(&mut Self, Time)] = if self.is_learner() {
-            &[Self::cling_to_leader]
+        if self.is_learner() {
+            self.cling_to_leader();
         } else {
-            &[
-                Self::follow_fences,
-                Self::weigh_accusations,
-                Self::drop_learner,
-                Self::lead,
-                Self::settle_disputes,
-            ]
-        };
-        for step in steps {
+            self.follow_fences();
             if self.changes.is_empty() {
-                step(self, now);
+                self.weigh_accusations(now);
+            }
+            if self.changes.is_empty() {
+                self.drop_learner();
+            }
+            if self.changes.is_empty() {
+                self.lead(now);
+            }
+            if self.changes.is_empty() {
+                self.settle_disputes(now);
             }
         }
         let mut vote = Vote { accused: self.arbiter.accused(), fences: [None; _], ..self.vote };
@@ -37,7 +38,7 @@ impl Roster {
     }
 
     /// A learner has no vote and depends on the leader, so it gives up if the leader is lost.
-    fn cling_to_leader(&mut self, _: Time) {
+    fn cling_to_leader(&mut self) {
         let leader = self.view.leader;
         if !self.peer_states[leader].is_active() || self.peer_states[leader].drop_reason().is_some()
         {
@@ -45,20 +46,22 @@ impl Roster {
         }
     }
 
-    fn follow_fences(&mut self, _: Time) {
+    fn follow_fences(&mut self) {
         if !self.in_match() {
             // There is no log to wait for.
-            self.live().iter().for_each(|peer| self.handle_drained(peer));
+            for peer in self.live().iter() {
+                self.handle_drained(peer);
+            }
         }
-        let (acting_leader, has_leader_quorum) =
-            (self.votes().acting_leader(), self.has_rule(Rule::LeadersQuorum));
+        let acting_leader = self.votes().acting_leader();
+        let has_leader_quorum = self.has_rule(Rule::LeadersQuorum);
         if let Some(ending) = self.votes().leader_loss() {
             return self.give_up(ending);
         } else if !self.votes().votes_on_fences() && !self.votes().leads() {
             return;
         }
         for voter in self.live().iter() {
-            let Some(vote) =
+            let Some(&vote) =
                 self.votes().vote_of(voter).filter(|vote| vote.fenced().next().is_some())
             else {
                 continue;
@@ -69,7 +72,7 @@ impl Roster {
                     && *peer != voter
                     && !(has_leader_quorum && *peer == acting_leader && !fence.departed)
             };
-            for (peer, fence) in { *vote }.fenced().filter(counts) {
+            for (peer, fence) in vote.fenced().filter(counts) {
                 self.fence(peer, fence.reason);
                 if let Some(peer_state) = self.peer_states.get_mut(peer).filter(|_| fence.departed)
                 {
@@ -80,8 +83,8 @@ impl Roster {
     }
 
     fn weigh_accusations(&mut self, now: Time) {
-        let (acting_leader, has_leader_quorum) =
-            (self.votes().acting_leader(), self.has_rule(Rule::LeadersQuorum));
+        let acting_leader = self.votes().acting_leader();
+        let has_leader_quorum = self.has_rule(Rule::LeadersQuorum);
         // In the lobby, whoever leads judges the rest alone.
         let judges_alone = self.votes().leads() && (has_leader_quorum || !self.in_match());
         let goes_to_a_vote = |peer| {
@@ -114,7 +117,7 @@ impl Roster {
 
     /// Fences the learner if the leader is fenced, or if it may hold logs already: it has no vote
     /// on where they are cut.
-    fn drop_learner(&mut self, _: Time) {
+    fn drop_learner(&mut self) {
         let fenced = self.peer_states.fenced();
         let is_upset =
             fenced.contains(self.view.leader) || !fenced.is_empty() && self.vote.welcome.is_some();
@@ -129,10 +132,9 @@ impl Roster {
             return;
         } else if !self.in_match() && self.me != Some(self.view.leader) {
             // Only the old leader could have introduced them.
-            self.peer_states
-                .strangers()
-                .iter()
-                .for_each(|peer| self.fence(peer, EndReason::TimedOut));
+            for peer in self.peer_states.strangers().iter() {
+                self.fence(peer, EndReason::TimedOut);
+            }
         }
         // The session acts on a fence before any view that follows from it.
         match self.votes().due_view().filter(|_| self.changes.is_empty()) {

@@ -101,15 +101,14 @@ pub struct Roster {
 
 impl Roster {
     pub fn new(seats: Seats, ready: bool) -> Self {
-        let (leader, stage) = (PeerId::HOST, Stage::Lobby);
         Self {
             seats,
             me: None,
             view: View {
                 epoch: 0,
-                leader,
+                leader: PeerId::HOST,
                 match_number: 0,
-                stage,
+                stage: Stage::Lobby,
                 rules: Rules::default(),
                 party: 0,
                 listings: [None; _],
@@ -135,7 +134,9 @@ impl Roster {
         assert!(self.me.is_none(), "a session enters one roster");
         self.me = Some(me.id());
         let mut view = View { leader: leader.id(), ..self.view };
-        [me, leader].into_iter().for_each(|member| view.list(MemberEntry::of(member)));
+        for member in [me, leader] {
+            view.list(MemberEntry::of(member));
+        }
         self.view.leader = view.leader;
         self.adopt(now, &view);
     }
@@ -307,7 +308,9 @@ impl Roster {
     /// The peer reconnected with its ticket, so drop its old session.
     pub fn expect_back(&mut self, peer: PeerId) {
         self.fence(peer, EndReason::TimedOut);
-        self.peer_states.get_mut(peer).into_iter().for_each(PeerState::expect_back);
+        if let Some(peer_state) = self.peer_states.get_mut(peer) {
+            peer_state.expect_back();
+        }
     }
 
     /// Whether the match would stand still for this member until its ticket came or the wait was over.
@@ -334,7 +337,8 @@ impl Roster {
             && self.view.learner().is_none()
             && !self.view.seats().overlaps(member.seats);
         if may {
-            let (mut view, held) = (self.votes().next_view(), self.is_held(member.id()));
+            let mut view = self.votes().next_view();
+            let held = self.is_held(member.id());
             view.list(MemberEntry { entering: true, held, former, ..MemberEntry::of(member) });
             self.adopt(now, &view);
         }
@@ -349,7 +353,8 @@ impl Roster {
     /// On the leader: stops holding the seats of those that are gone, unless that has to wait.
     pub fn release(&mut self, now: Time) {
         let is_awaited = |listing: &&mut MemberEntry| listing.held && listing.gone.is_some();
-        let (mut view, mut first) = (self.votes().next_view(), None);
+        let mut view = self.votes().next_view();
+        let mut first = None;
         for listing in view.listings.iter_mut().flatten().filter(is_awaited) {
             listing.held = false;
             first = first.or(listing.gone.map(|reason| Ending::new(reason, listing.member.id())));

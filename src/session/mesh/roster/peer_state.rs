@@ -228,7 +228,8 @@ impl PeerState {
     pub fn count_out(&mut self, successor: Option<PeerId>) {
         if let Standing::Fenced(fence) = &mut self.standing {
             self.successor = self.successor.or(successor);
-            (fence.departed, fence.successor) = (true, self.successor);
+            fence.departed = true;
+            fence.successor = self.successor;
         }
     }
 

@@ -102,7 +102,8 @@ impl PeerStates {
             peer_state.is_voter()
                 && peer_state.vote_in(epoch).is_some_and(|it| it.accused.contains(peer))
         };
-        let (others, we_do) = (self.those(accuses).len(), self[peer].drop_reason().is_some());
+        let others = self.those(accuses).len();
+        let we_do = self[peer].drop_reason().is_some();
         others > 0 && self.is_majority(others + usize::from(we_do)) || we_do && self.is_duel()
     }
 
@@ -117,12 +118,16 @@ impl PeerStates {
     }
 
     pub fn owe_votes(&mut self) {
-        self.0.values_mut().for_each(PeerState::owe_vote);
+        for state in self.0.values_mut() {
+            state.owe_vote();
+        }
     }
 
     /// A fence may outlast a stage, but the log that it measured does not.
     pub fn forget_logs(&mut self) {
-        self.0.values_mut().for_each(|peer_state| peer_state.hold(0));
+        for peer_state in self.0.values_mut() {
+            peer_state.hold(0);
+        }
     }
 }
 

@@ -60,7 +60,9 @@ pub fn in_a_lobby_with(count: u8, rules: &[Rule]) -> Vec<Roster> {
 
 pub fn in_a_match_with(count: u8, rules: &[Rule]) -> Vec<Roster> {
     let mut rosters = in_a_lobby_with(count, rules);
-    rosters.iter_mut().for_each(|roster| _ = roster.declare_set(true));
+    for roster in rosters.iter_mut() {
+        _ = roster.declare_set(true);
+    }
     exchange(&mut rosters, NOW);
     rosters[0].start(NOW, KICKOFF);
     assert!(exchange(&mut rosters, NOW).iter().all(|it| it == &[Change::Started(KICKOFF)]));
@@ -70,7 +72,9 @@ pub fn in_a_match_with(count: u8, rules: &[Rule]) -> Vec<Roster> {
 #[test]
 fn a_match_starts_only_when_all_are_set_for_the_present_view() {
     let mut rosters = in_the_lobby(2);
-    rosters.iter_mut().for_each(|roster| _ = roster.declare_set(true));
+    for roster in rosters.iter_mut() {
+        _ = roster.declare_set(true);
+    }
     assert!(!rosters[0].may_start());
     exchange(&mut rosters, NOW);
     assert!(rosters[0].may_start() && !rosters[1].may_start());
@@ -93,7 +97,8 @@ fn in_the_lobby_the_leader_drops_a_guest_alone_and_a_guest_can_only_go() {
 
 #[test]
 fn a_replaced_member_is_removed_before_its_next_self_joins() {
-    let (mut rosters, next_self) = (in_the_lobby(3), Member { token: 99, ..member(2) });
+    let mut rosters = in_the_lobby(3);
+    let next_self = Member { token: 99, ..member(2) };
     rosters[0].admit(NOW, MemberEntry::of(next_self), Some(peer(2)));
     let [fenced, removed] =
         [Change::Fenced, Change::Removed].map(|it| it(peer(2), EndReason::TimedOut));
@@ -114,7 +119,9 @@ fn a_log_is_cut_only_when_every_survivor_holds_the_same() {
 #[test]
 fn the_lowest_survivor_leads_once_the_leader_is_cut() {
     let mut rosters = in_a_match(4);
-    rosters[1..].iter_mut().for_each(|roster| roster.accuse(peer(0), Some(EndReason::TimedOut)));
+    for roster in rosters[1..].iter_mut() {
+        roster.accuse(peer(0), Some(EndReason::TimedOut));
+    }
     exchange(&mut rosters[1..], NOW);
     assert!(rosters[1..].iter().all(|roster| roster.view().leader == peer(1) && roster.is_calm()));
 }

@@ -12,7 +12,8 @@ impl Roster {
     /// Whether a correct member could have sent this later view.
     pub(super) fn may_follow(&self, from: PeerId, new: &View) -> bool {
         let Self { seats, ref view, ref vote, consented, .. } = *self;
-        let (live, lobby_is_shared) = (self.live(), self.has_rule(Rule::Migration));
+        let live = self.live();
+        let lobby_is_shared = self.has_rule(Rule::Migration);
         self.me.is_some_and(|me| {
             ViewValidator { me, seats, view, vote, consented, live, lobby_is_shared }
                 .may_follow(from, new)
@@ -24,7 +25,8 @@ impl Roster {
         self.adopted_at = now;
         // Being done with a match does not depend on who else is left in it.
         let is_cut = self.in_match() && view.stage == before.stage;
-        let (done, set) = (self.vote.done && is_cut, self.vote.set && is_cut);
+        let done = self.vote.done && is_cut;
+        let set = self.vote.set && is_cut;
         self.consented = set;
         let finished = self.vote.finished.filter(|_| is_cut);
         self.revise(Vote { epoch: view.epoch, finished, done, set, welcome: None, ..self.vote });
@@ -71,7 +73,8 @@ impl Roster {
         for (old, new) in
             before.listings.iter().zip(&self.view.listings).filter_map(|(old, new)| old.zip(*new))
         {
-            let (peer, is_the_same) = (new.member.id(), old.member == new.member);
+            let peer = new.member.id();
+            let is_the_same = old.member == new.member;
             if is_the_same && old.entering && !new.entering {
                 self.changes.push_back(Change::Promoted(peer));
             } else if is_the_same && old.gone.is_some() && old.held && !new.held {

@@ -122,7 +122,9 @@ mod tests {
     /// One that has fenced nobody.
     fn follower<'a>(me: u8, view: &'a View, vote: &'a Vote) -> ViewValidator<'a> {
         let others = view.members().map(|it| it.id()).filter(|it| *it != peer(me));
-        let (me, seats, live) = (peer(me), Seats::first(8), others.collect());
+        let me = peer(me);
+        let seats = Seats::first(8);
+        let live = others.collect();
         ViewValidator { me, seats, view, vote, consented: false, live, lobby_is_shared: false }
     }
 

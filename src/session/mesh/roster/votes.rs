@@ -92,7 +92,8 @@ impl<'a> Votes<'a> {
 
     /// Whether those that remain may go on without the fenced members.
     pub fn has_quorum(self) -> bool {
-        let (peer_states, lost) = (self.peer_states, self.peer_states.lost());
+        let peer_states = self.peer_states;
+        let lost = self.peer_states.lost();
         // A learner that we have welcomed may have its vote by now, and be with the other side.
         let is_coming_back = peer_states.is_duel()
             && self.vote.welcome.is_none()
@@ -234,7 +235,8 @@ impl<'a> Votes<'a> {
                 listing.held &= fence.reason != EndReason::Kicked;
             }
             if stage == Stage::Lobby {
-                (listing.entering, listing.held) = (false, false);
+                listing.entering = false;
+                listing.held = false;
             }
         }
         view

@@ -27,7 +27,8 @@ impl Joiner {
 
     /// Whether this member would admit it to the join queue.
     pub fn is_for(&self, roster: &Roster) -> bool {
-        let (view, id) = (roster.view(), self.member.id());
+        let view = roster.view();
+        let id = self.member.id();
         let is_ours = match self.former {
             Some(_) => roster.leader_without(Some(id)) == roster.me(),
             None => roster.me() == Some(view.leader) && !view.seats().overlaps(self.member.seats),

@@ -97,7 +97,8 @@ struct Session {
 
 impl Machine {
     pub fn all_of(scenario: &Scenario) -> Vec<Self> {
-        let (count, rules) = (scenario.founders, scenario.rules);
+        let count = scenario.founders;
+        let rules = scenario.rules;
         let mut rosters = match scenario.start {
             Start::IdleLobby | Start::Lobby => in_a_lobby_with(count, rules).into_iter(),
             Start::Match | Start::Finish => in_a_match_with(count, rules).into_iter(),
@@ -253,7 +254,10 @@ impl Machine {
                 roster.handle_goodbye(from, *ending, *successor);
                 roster.handle_drained(from);
             }
-            Post::Handover(holds) => (session.holds, session.reads_logs) = (*holds, true),
+            Post::Handover(holds) => {
+                session.holds = *holds;
+                session.reads_logs = true;
+            }
         }
         self.settle(Vec::new())
     }
@@ -329,7 +333,10 @@ impl Session {
 
     fn ending_if_alone(&self) -> Option<Ending> {
         let is_playing = self.roster.in_match() && !self.roster.is_learner() && !self.finished;
-        is_playing.then(|| self.roster.ending_if_alone(Peers::first(MOST_PEERS as u32)))?
+        if !is_playing {
+            return None;
+        }
+        self.roster.ending_if_alone(Peers::first(MOST_PEERS as u32))
     }
 
     fn handle(&mut self, input: Input, sent: &mut Outbox) {
@@ -405,7 +412,8 @@ impl Session {
                 sent.extend((reason != EndReason::Left).then_some((machine, Post::Expel(reason))));
             }
             Change::Cut(peer, _) if self.reads_logs => {
-                let (machine, number) = (self.machine(peer), self.roster.view().match_number);
+                let machine = self.machine(peer);
+                let number = self.roster.view().match_number;
                 record.cuts[machine.index()] = Some((number, self.holds.contains(machine)));
                 record.dropped.insert(machine);
             }
@@ -414,7 +422,10 @@ impl Session {
                 self.holds.insert(self.machine(peer))
             }
             Change::Led(_) => self.join_coordinator.renew_patience(self.now),
-            Change::Started(_) => (self.holds, self.finished) = (Machines::NONE, false),
+            Change::Started(_) => {
+                self.holds = Machines::NONE;
+                self.finished = false;
+            }
             Change::Closed if !migrates => {
                 self.roster.ending_of(PeerId::HOST).map_or(Ok(()), Err)?
             }
@@ -427,7 +438,8 @@ impl Session {
     /// Views are passed on at once, which allows every order that waiting would.
     fn tell(&mut self, sent: &mut Outbox) {
         for peer in self.roster.live().iter() {
-            let (to, later) = (self.machine(peer), self.now + PASS_ON_AFTER);
+            let to = self.machine(peer);
+            let later = self.now + PASS_ON_AFTER;
             let messages = std::iter::from_fn(|| self.roster.poll_message(later, peer));
             sent.extend(messages.map(|message| (to, Post::Roster(message))));
         }

@@ -138,7 +138,8 @@ impl Search {
         to: MachineId,
         new: impl Iterator<Item = u32> + Clone,
     ) {
-        let (old, receiver) = (self.queue(world, from, to), self.machine(world, to));
+        let old = self.queue(world, from, to);
+        let receiver = self.machine(world, to);
         let is_heeded = |post: &u32| receiver.heeds(from, self.posts.get(*post));
         if new.clone().next().is_some() || !old.iter().all(is_heeded) {
             let queue = old.iter().copied().chain(new).filter(is_heeded).collect();
@@ -197,7 +198,9 @@ impl Search {
             Step::Wait => {
                 assert!(world.waits < MOST_WAITS, "{:?} wait for ever", self.up(world));
                 world.waits += 1;
-                self.up(world).iter().for_each(|id| self.give(world, id, Input::Wait));
+                for id in self.up(world).iter() {
+                    self.give(world, id, Input::Wait);
+                }
             }
         }
     }
@@ -287,7 +290,9 @@ impl Search {
         while let Some((mut world, detours, depth, step)) = stack.pop() {
             self.trail.truncate(depth);
             self.trail.extend(step);
-            step.into_iter().for_each(|step| self.take(&mut world, step));
+            if let Some(step) = step {
+                self.take(&mut world, step);
+            }
             let hash = hash_of(&world);
             if seen.get(&hash).is_some_and(|most| *most >= detours) {
                 continue;
