@@ -19,7 +19,7 @@ fn open(seat: Player, host: Option<&str>) -> Result<Session, Error> {
     session.add_local_player(seat)?;
     session.add_remote_player(1 - seat, host)?;
     session.connect()?;
-    session.set_ready(true)?;
+    session.set_ready(true);
     Ok(session)
 }
 
