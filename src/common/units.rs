@@ -210,7 +210,8 @@ impl TickRate {
 
     /// In lowest terms, so that 120/2 and 60/1 compare equal.
     pub(crate) fn reduced(self) -> Self {
-        let (mut a, mut b) = (self.numerator, self.denominator);
+        let mut a = self.numerator;
+        let mut b = self.denominator;
         while b != 0 {
             (a, b) = (b, a % b);
         }

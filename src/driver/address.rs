@@ -71,7 +71,10 @@ pub fn parse_local(text: &str) -> Result<Local, Error> {
     if let Ok(address) = text.parse() {
         return Ok(Local::Address(canonical(address)));
     }
-    match if text.is_empty() { ("", 0) } else { split(text)? } {
+    if text.is_empty() {
+        return Ok(Local::Port(0));
+    }
+    match split(text)? {
         ("", port) => Ok(Local::Port(port)),
         ("localhost", port) => Ok(Local::Address((Ipv4Addr::LOCALHOST, port).into())),
         _ => Err(unusable(text, "bind to an IP address of this machine, or to just \":port\"")),

@@ -211,7 +211,11 @@ impl Session {
         let mut inner = self.shared.inner.lock();
         inner.clock.set_us(time_us)?;
         self.shared.changed.notify_all();
-        self.shared.udp.iter().filter(|_| inner.waiter_polls_socket).for_each(Udp::wake);
+        if inner.waiter_polls_socket
+            && let Some(udp) = &self.shared.udp
+        {
+            udp.wake();
+        }
         Ok(())
     }
 

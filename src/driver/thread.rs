@@ -52,7 +52,9 @@ impl Shared {
         // Taking the lock waits out anyone who is just about to sleep.
         let _inner = self.inner.lock();
         self.changed.notify_all();
-        self.udp.iter().for_each(Udp::wake);
+        if let Some(udp) = &self.udp {
+            udp.wake();
+        }
     }
 
     /// Ends a session whose state a panic has left in doubt.

@@ -40,7 +40,7 @@ impl Destination {
                 }
                 opened => Some(opened?),
             };
-            let (name, replace) = (name.clone(), replace);
+            let name = name.clone();
             if existing.as_ref().is_some_and(|file| file.metadata().is_ok_and(|it| !it.is_file())) {
                 return Ok(Self {
                     name,
@@ -96,7 +96,8 @@ impl Destination {
 fn is_part_of(copy: &Path, original: &Path) -> bool {
     let Ok(original) = Replay::open(original) else { return false };
     Replay::open(copy).is_ok_and(|copy| {
-        let (copy, original) = (copy.info(), original.info());
+        let copy = copy.info();
+        let original = original.info();
         copy.seed == original.seed
             && (copy.frames < original.frames || copy.first_frame > original.first_frame)
     })

@@ -140,21 +140,25 @@ impl SocketSlot {
     }
 
     pub fn declare_dead(&self) {
-        self.binding.lock().iter_mut().for_each(|binding| self.mark_dead(binding));
+        if let Some(binding) = &mut *self.binding.lock() {
+            self.mark_dead(binding);
+        }
     }
 
     /// After a sleep in which the socket hung up. Another thread may have replaced it since.
     pub fn check_for_hang_up(&self) {
         let mut binding = self.binding.lock();
         let hung_up = self.socket.read().as_ref().is_some_and(os::has_hung_up);
-        if hung_up {
-            binding.iter_mut().for_each(|binding| self.mark_dead(binding));
+        if hung_up && let Some(binding) = &mut *binding {
+            self.mark_dead(binding);
         }
     }
 
     pub fn hold(&self) -> SocketGuard<'_> {
         let mut binding = self.binding.lock();
-        binding.iter_mut().for_each(|binding| self.replace_if_due(binding));
+        if let Some(binding) = &mut *binding {
+            self.replace_if_due(binding);
+        }
         let dead = binding.as_ref().filter(|binding| binding.health == Health::Dead);
         let replace_in =
             dead.map(|it| it.next_replacement.saturating_duration_since(Instant::now()));

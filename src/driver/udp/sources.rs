@@ -78,7 +78,9 @@ mod tests {
         sources.note(start, remote(1), local(1));
         sources.for_answering(start, remote(1));
         let now = start + LIFETIME / 2;
-        (2..=1000).for_each(|port| sources.note(now, remote(port), local(2)));
+        for port in 2..=1000 {
+            sources.note(now, remote(port), local(2));
+        }
         assert_eq!(sources.for_answering(now, remote(1)), Some(local(1)));
         assert_eq!(sources.for_answering(now, remote(1000)), Some(local(2)));
         assert_eq!(sources.0.len(), CAPACITY);

@@ -151,7 +151,9 @@ fn a_socket_on_one_address_offers_only_that() {
 #[test]
 fn wakes_before_a_sleep_end_that_one_alone() {
     let (udp, start) = (Udp::bind("127.0.0.1:0").unwrap(), Instant::now());
-    (0..100_000).for_each(|_| udp.wake());
+    for _ in 0..100_000 {
+        udp.wake();
+    }
     udp.sleep(TIMEOUT);
     assert!(start.elapsed() < TIMEOUT);
     let start = Instant::now();

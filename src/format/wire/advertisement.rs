@@ -21,8 +21,8 @@ impl<'a> Advertisement<'a> {
     pub fn read(bytes: &'a [u8]) -> Result<Self, Malformed> {
         let from = &mut Reader(bytes);
         let (token, terms) = (from.u64()?, Terms::read(from)?);
-        let ([free_seats, spectator_places], [under_way, needs_key]) =
-            (from.array()?, from.flags()?);
+        let [free_seats, spectator_places] = from.array()?;
+        let [under_way, needs_key] = from.flags()?;
         let description = from.text(MAX_DESCRIPTION_SIZE)?;
         if description.contains(char::is_control) {
             return Err(Malformed);

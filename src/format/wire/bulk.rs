@@ -108,7 +108,8 @@ fn read_ack(from: &mut Reader<'_>) -> Result<Ack, Malformed> {
     let (number, received) = (from.varint32()?, from.varint()?);
     let limit = from.varint32()?.checked_sub(1).map(|room| received + u64::from(room));
     let mut ack = Ack { number, received, limit, ..Ack::default() };
-    let (count, mut at) = (from.u8()?.into(), received);
+    let count = from.u8()?.into();
+    let mut at = received;
     for gap in ack.gaps.get_mut(..count).ok_or(Malformed)? {
         let start = at + u64::from(from.varint32()?);
         at = start + u64::from(from.varint32()?);
@@ -122,7 +123,8 @@ fn write_ack(ack: &Ack, out: &mut Writer<'_>) {
     out.varint(ack.number.into());
     out.varint(ack.received);
     out.varint(ack.limit.map_or(0, |limit| limit - ack.received + 1));
-    let (gaps, mut at) = (ack.gaps.iter().filter(|gap| !gap.is_empty()), ack.received);
+    let gaps = ack.gaps.iter().filter(|gap| !gap.is_empty());
+    let mut at = ack.received;
     out.u8(gaps.clone().count() as u8);
     for gap in gaps {
         out.varint(gap.start - at);
@@ -151,7 +153,9 @@ mod tests {
         ];
         let mut buffer = [0; 100];
         let mut out = Writer::new(&mut buffer);
-        items.iter().for_each(|item| item.write(&mut out));
+        for item in &items {
+            item.write(&mut out);
+        }
         let from = &mut Reader(out.finish());
         assert!(items.into_iter().all(|item| BulkItem::read(from) == Ok(item)) && from.is_empty());
     }

@@ -249,7 +249,9 @@ impl<'a> Writer<'a> {
     }
 
     pub fn pad_to(&mut self, size: usize) {
-        (self.len..size).for_each(|_| self.u8(0));
+        while self.len < size {
+            self.u8(0);
+        }
     }
 
     pub fn signed(&mut self, value: i32) {

@@ -64,7 +64,9 @@ impl CandidateList {
         out.varint(self.serial.into());
         out.u8(self.nat as u8);
         out.address(self.relayed);
-        self.addresses.iter().filter(|it| it.is_some()).for_each(|it| out.address(*it));
+        for address in self.addresses.into_iter().flatten() {
+            out.address(Some(address));
+        }
         out.finish()
     }
 }

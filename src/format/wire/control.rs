@@ -53,8 +53,8 @@ pub struct DelayRequest {
 
 impl DelayRequest {
     fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
-        let (match_number, [game_paced, fractional, holds, predicts]) =
-            (from.varint32()?, from.flags()?);
+        let match_number = from.varint32()?;
+        let [game_paced, fractional, holds, predicts] = from.flags()?;
         let (wanted, min, max) = (from.delay()?, from.delay()?, from.delay()?);
         let held = holds.then(|| from.delay()).transpose()?;
         Ok(Self { match_number, wanted, min, max, held, fractional, game_paced, predicts })
@@ -199,7 +199,9 @@ impl<'a> Control<'a> {
                 out.ending(goodbye.ending);
                 out.varint(goodbye.match_number.into());
                 out.varint(goodbye.log_size);
-                goodbye.successor.into_iter().for_each(|successor| out.id(successor));
+                if let Some(successor) = goodbye.successor {
+                    out.id(successor);
+                }
             }
             Self::Expel(reason) => out.bytes(&[EXPEL, *reason as u8]),
             Self::Address(token, route) => {

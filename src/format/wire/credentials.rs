@@ -49,7 +49,9 @@ impl HostCredentials {
 
     /// The server has named the room.
     pub fn set_code(&mut self, code: Code) {
-        self.room_claim.iter_mut().for_each(|room_claim| room_claim.code = Some(code));
+        if let Some(room_claim) = &mut self.room_claim {
+            room_claim.code = Some(code);
+        }
     }
 
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
@@ -75,9 +77,15 @@ impl HostCredentials {
             room_claim.is_some(),
             self.code().is_some(),
         ]);
-        secret.iter().for_each(|secret| out.bytes(secret));
-        room_claim.iter().for_each(|room_claim| out.bytes(&room_claim.claim));
-        self.code().iter().for_each(|code| out.bytes(&code.0));
+        if let Some(secret) = secret {
+            out.bytes(secret);
+        }
+        if let Some(room_claim) = room_claim {
+            out.bytes(&room_claim.claim);
+        }
+        if let Some(code) = self.code() {
+            out.bytes(&code.0);
+        }
     }
 }
 

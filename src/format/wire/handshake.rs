@@ -74,7 +74,9 @@ impl Terms {
     }
 
     pub fn write(&self, out: &mut Writer<'_>) {
-        self.0.iter().for_each(|term| out.u64(*term));
+        for term in &self.0 {
+            out.u64(*term);
+        }
     }
 
     /// The first term in which they differ.
@@ -149,7 +151,9 @@ impl Introduction {
         out.u64(self.user_id);
         out.u16(self.rules.0);
         out.flags(&[self.takes_snapshots, self.ticket.is_some(), self.hides_address]);
-        self.ticket.iter().for_each(|claim| claim.write(out));
+        if let Some(claim) = &self.ticket {
+            claim.write(out);
+        }
     }
 }
 

@@ -102,7 +102,8 @@ impl<'a> Packet<'a> {
         let mut from = Reader(datagram);
         let first = from.u8()?;
         if first >= SLOTS {
-            let (slot, sequence) = (first - SLOTS, from.u24()?);
+            let slot = first - SLOTS;
+            let sequence = from.u24()?;
             return Ok(Self::Sealed(Sealed { slot, sequence, ciphertext: from.rest() }));
         }
         if from.array()? != MAGIC {

@@ -277,7 +277,7 @@ impl Probe {
             out.u32(challenge.map_or(0, |challenge| challenge.secret));
             challenge.map_or(Stamp::default(), |challenge| challenge.sent_at).write(out);
         }
-        (0..self.padding).for_each(|_| out.u8(0));
+        out.pad_to(out.len() + self.padding);
     }
 }
 

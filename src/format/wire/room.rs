@@ -124,7 +124,9 @@ impl<'a> Packet<'a> {
         out.bytes(&MAGIC);
         out.u8(version);
         out.u64(self.id);
-        parts.iter().for_each(|part| out.bytes(part));
+        for part in parts {
+            out.bytes(part);
+        }
         out.finish()
     }
 }
@@ -246,7 +248,9 @@ impl<'a> Grant<'a> {
 
     fn write(&self, out: &mut Writer<'_>) {
         out.u16(self.second_port);
-        self.relay.iter().for_each(|address| out.address(*address));
+        for address in &self.relay {
+            out.address(*address);
+        }
         out.short(self.username.as_bytes());
         out.short(self.password.as_bytes());
     }

@@ -83,7 +83,9 @@ impl MemberEntry {
     fn write(&self, out: &mut Writer<'_>) {
         out.bytes(&self.member.bytes());
         out.flags(&[self.gone.is_some(), self.entering, self.held, self.former != 0, self.renewed]);
-        self.gone.into_iter().for_each(|reason| out.u8(reason as u8));
+        if let Some(reason) = self.gone {
+            out.u8(reason as u8);
+        }
         if self.former != 0 {
             out.u64(self.former);
         }
@@ -145,7 +147,8 @@ impl View {
         };
         let rules = Rules(from.u16()?);
         let party = if rules.has(Rule::Rejoin) { from.u64()? } else { 0 };
-        let (mut listings, mut taken) = ([None; PEERS], Seats::NONE);
+        let mut listings = [None; PEERS];
+        let mut taken = Seats::NONE;
         while !from.is_empty() {
             let listing @ MemberEntry { member, .. } = MemberEntry::read(from)?;
             if member.seats.overlaps(taken) {
@@ -170,7 +173,9 @@ impl View {
         if self.rules.has(Rule::Rejoin) {
             out.u64(self.party);
         }
-        self.listings.iter().flatten().for_each(|listing| listing.write(out));
+        for listing in self.listings.iter().flatten() {
+            listing.write(out);
+        }
     }
 }
 
@@ -216,10 +221,10 @@ impl Vote {
     }
 
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
-        let (epoch, [ready, done, set, welcomes, has_ticket, has_finished]) =
-            (from.varint32()?, from.flags()?);
-        let (accused, welcome) =
-            (from.set()?, welcomes.then(|| from.u32().map(Frame)).transpose()?);
+        let epoch = from.varint32()?;
+        let [ready, done, set, welcomes, has_ticket, has_finished] = from.flags()?;
+        let accused = from.set()?;
+        let welcome = welcomes.then(|| from.u32().map(Frame)).transpose()?;
         let finished = has_finished.then(|| from.u32()).transpose()?;
         let mut fences = [None; PEERS];
         while !from.is_empty() {
@@ -243,7 +248,9 @@ impl Vote {
             self.finished.is_some(),
         ]);
         out.u16(self.accused.bits());
-        self.welcome.into_iter().for_each(|frame| out.u32(frame.0));
+        if let Some(frame) = self.welcome {
+            out.u32(frame.0);
+        }
         if let Some(length) = self.finished {
             out.u32(length);
         }
@@ -251,7 +258,9 @@ impl Vote {
             out.id(peer);
             out.u8(fence.reason as u8);
             out.flags(&[fence.departed, fence.successor.is_some()]);
-            fence.successor.into_iter().for_each(|successor| out.id(successor));
+            if let Some(successor) = fence.successor {
+                out.id(successor);
+            }
             out.varint(fence.held);
         }
     }

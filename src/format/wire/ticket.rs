@@ -107,8 +107,9 @@ impl Ticket {
     }
 
     fn read_body(from: &mut Reader<'_>) -> Result<Self, Malformed> {
-        let (game, claim, [has_secret, has_code]) =
-            (from.u64()?, Claim::read(from)?, from.flags()?);
+        let game = from.u64()?;
+        let claim = Claim::read(from)?;
+        let [has_secret, has_code] = from.flags()?;
         let room_secret = has_secret.then(|| from.array()).transpose()?;
         let code = has_code.then(|| from.array().map(Code)).transpose()?;
         let mut routes = [None; MAX_ROUTES];
@@ -124,12 +125,18 @@ impl Ticket {
         out.u64(self.game);
         self.claim.write(out);
         out.flags(&[self.room_secret.is_some(), self.code.is_some()]);
-        self.room_secret.iter().for_each(|secret| out.bytes(secret));
-        self.code.iter().for_each(|code| out.bytes(&code.0));
+        if let Some(secret) = &self.room_secret {
+            out.bytes(secret);
+        }
+        if let Some(code) = &self.code {
+            out.bytes(&code.0);
+        }
         for route in &self.routes {
             let route = route.filter(is_persistent);
             out.flags(&[route.is_some()]);
-            route.iter().for_each(|route| route.write(out));
+            if let Some(route) = route {
+                route.write(out);
+            }
         }
     }
 }

@@ -38,7 +38,8 @@ pub fn pack_parts([first, second]: [&[u8]; 2], out: &mut Writer<'_>) -> usize {
 
 /// Unpacks into the start of `out`, and returns how much that was.
 pub fn unpack(packed: &[u8], out: &mut [u8]) -> Result<usize, Malformed> {
-    let (mut packed, mut size) = (Reader(packed), 0);
+    let mut packed = Reader(packed);
+    let mut size = 0;
     while !packed.is_empty() {
         let run = next_run(&mut packed)?;
         let place = out.get_mut(size..size + run.len()).ok_or(Malformed)?;

@@ -183,7 +183,8 @@ impl Allocation {
         {
             // A request that was lost in an outage must not shut a peer out for good.
             let _ = self.client.create_permission(UDP, peer.ip(), instant(now));
-            (self.permitted_at, self.due) = (now, now);
+            self.permitted_at = now;
+            self.due = now;
         }
     }
 

@@ -316,7 +316,9 @@ impl Discovery {
 
     /// The session is over, but may still need the relay for its last words.
     pub fn leave_room(&mut self, now: Time) {
-        self.room.take().into_iter().for_each(|room| room.leave(now, &mut self.outbox));
+        if let Some(room) = self.room.take() {
+            room.leave(now, &mut self.outbox);
+        }
     }
 
     /// Gives back what servers hold for us. After that, nothing more is sent.
@@ -355,9 +357,13 @@ impl Discovery {
                 }
             }
             SystemAnswer::Addresses(LookupTarget::Server(server), addresses) => {
-                self.room.iter_mut().for_each(|room| room.handle_addresses(server, &addresses));
+                if let Some(room) = &mut self.room {
+                    room.handle_addresses(server, &addresses);
+                }
                 if let Some(gatherer) = gatherer {
-                    addresses.iter().for_each(|it| gatherer.stun_client.add_server(*it));
+                    for it in &addresses {
+                        gatherer.stun_client.add_server(*it);
+                    }
                 }
             }
             // A lookup that fails, as one may just after a change of network, takes nothing away.
@@ -365,10 +371,14 @@ impl Discovery {
             SystemAnswer::Addresses(LookupTarget::Relay, addresses) => {
                 if let Some((gatherer, (_, login))) = gatherer.zip(self.server_list.relay.as_ref())
                 {
-                    addresses.iter().for_each(|it| gatherer.stun_client.add_server(*it));
-                    gatherer
-                        .relay
-                        .set_servers(addresses.into_iter(), (&login.username, &login.password));
+                    for it in &addresses {
+                        gatherer.stun_client.add_server(*it);
+                    }
+                    gatherer.relay.set_servers(
+                        addresses.into_iter(),
+                        &login.username,
+                        &login.password,
+                    );
                     gatherer.relay.enable();
                 }
             }
@@ -498,8 +508,8 @@ impl Discovery {
     }
 
     fn run_room_timers(&mut self, now: Time, poll_rate: PollRate, situation: &Situation<'_>) {
-        let (candidates, udp_works) =
-            (self.candidates().copied().unwrap_or_default(), self.udp_works());
+        let candidates = self.candidates().copied().unwrap_or_default();
+        let udp_works = self.udp_works();
         let Some(room) = &mut self.room else { return };
         if situation.has_links && !situation.calling {
             room.finish_rejoin();
@@ -509,8 +519,10 @@ impl Discovery {
             situation.advertisement.map_or(&[][..], |it| self.advertiser.write(it, &mut buffer));
         match room.run_timers(
             now,
-            (poll_rate, udp_works),
-            (&candidates, advertisement),
+            poll_rate,
+            udp_works,
+            &candidates,
+            advertisement,
             &mut self.outbox,
         ) {
             Some(RoomEvent::TryTcp(address)) => self.push_request(SystemRequest::TryTcp(address)),
@@ -592,9 +604,11 @@ impl Discovery {
                 if grant.relay == [None; 2] { [Some(server), None] } else { grant.relay };
             // The family that reaches the room's server is likely to reach the relay too.
             relays.sort_unstable_by_key(|it| it.map(|it| it.is_ipv4() != server.is_ipv4()));
-            gatherer
-                .relay
-                .set_servers(relays.into_iter().flatten(), (grant.username, grant.password));
+            gatherer.relay.set_servers(
+                relays.into_iter().flatten(),
+                grant.username,
+                grant.password,
+            );
         }
     }
 

@@ -52,16 +52,20 @@ impl Relay {
     pub fn set_servers(
         &mut self,
         servers: impl Iterator<Item = SocketAddr> + Clone,
-        (username, password): (&str, &str),
+        username: &str,
+        password: &str,
     ) {
         let has_moved = !self.servers.iter().copied().eq(servers.clone());
-        self.pending.take_if(|_| has_moved);
+        if has_moved {
+            self.pending = None;
+        }
         if has_moved || self.login.username != username {
             self.servers.clear();
             self.servers.extend(servers);
             username.clone_into(&mut self.login.username);
             password.clone_into(&mut self.login.password);
-            (self.failures, self.request_at) = (0, Time::LONG_AGO);
+            self.failures = 0;
+            self.request_at = Time::LONG_AGO;
         }
     }
 
@@ -77,7 +81,8 @@ impl Relay {
     /// Our own address has changed, so the allocation is most likely lost.
     pub fn suspect_lost(&mut self) {
         self.unanswered = self.unanswered.max(MAX_LOST_ECHOES);
-        (self.failures, self.request_at) = (0, Time::LONG_AGO);
+        self.failures = 0;
+        self.request_at = Time::LONG_AGO;
     }
 
     pub fn deadline(&self) -> Time {
@@ -94,7 +99,8 @@ impl Relay {
         let mut outcomes = allocations.map(|it| it.handle_datagram(now, from, datagram));
         match outcomes.find(|it| !matches!(it, TurnInput::NotOurs)) {
             Some(TurnInput::Data(peer, range)) => {
-                (self.checked_at, self.unanswered) = (now, 0);
+                self.checked_at = now;
+                self.unanswered = 0;
                 if Some(peer) == self.address() {
                     TurnInput::Handled
                 } else {
@@ -134,7 +140,9 @@ impl Relay {
     }
 
     pub fn release(&mut self, now: Time, outbox: &mut DatagramQueue) {
-        self.active.take().into_iter().for_each(|active| active.release(now, outbox));
+        if let Some(active) = self.active.take() {
+            active.release(now, outbox);
+        }
         *self = Self::new();
     }
 
@@ -146,7 +154,8 @@ impl Relay {
             self.active = Some(granted);
             // The relay goes on sending to the old one until something, such as an echo, uses the new.
             self.checked_at = if replaces { Time::LONG_AGO } else { now };
-            (self.failures, self.unanswered) = (0, 0);
+            self.failures = 0;
+            self.unanswered = 0;
         }
     }
 
@@ -158,7 +167,8 @@ impl Relay {
         let gap =
             if self.unanswered > 0 { self.backoff() } else { poll_rate.gap().min(KEEPALIVE_GAP) };
         let Some(ours) = self.address().filter(|_| now - self.checked_at >= gap) else { return };
-        (self.checked_at, self.unanswered) = (now, self.unanswered.saturating_add(1));
+        self.checked_at = now;
+        self.unanswered = self.unanswered.saturating_add(1);
         let mut out = [0; 64];
         if let Some((server, size)) = self.wrap(now, ours, &ECHO, &mut out) {
             outbox.push(now, Route::Udp(server), &out[..size]);

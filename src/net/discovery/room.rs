@@ -189,7 +189,9 @@ impl Room {
         let is_ours = !self.is_selecting() && (code.is_none() || code == self.purpose.code());
         if is_ours {
             self.purpose = RoomPurpose::Inherit(secrets, code);
-            self.connections.iter_mut().flatten().for_each(ServerConnection::send_soon);
+            for connection in self.connections.iter_mut().flatten() {
+                connection.send_soon();
+            }
         }
         is_ours
     }
@@ -232,8 +234,8 @@ impl Room {
         let is_for =
             |it: &Option<ServerConnection>| it.as_ref().is_some_and(|it| it.is_for(from, packet));
         let server = self.connections.iter().position(is_for)?;
-        let (is_selecting, has_choice) =
-            (self.is_selecting(), self.connections.iter().flatten().count() > 1);
+        let is_selecting = self.is_selecting();
+        let has_choice = self.connections.iter().flatten().count() > 1;
         let connection = self.connections[server].as_mut()?;
         let reply = connection.handle_packet(now, from, packet.body, buffer);
         match (reply?, self.purpose) {
@@ -259,8 +261,11 @@ impl Room {
             _ => return None,
         }
         self.state = RoomState::Joined { heard_at: now };
-        let others = self.connections.iter_mut().enumerate().filter(|(at, _)| *at != server);
-        others.for_each(|(_, other)| *other = None);
+        for (at, connection) in self.connections.iter_mut().enumerate() {
+            if at != server {
+                *connection = None;
+            }
+        }
         reply
     }
 
@@ -268,8 +273,10 @@ impl Room {
     pub fn run_timers(
         &mut self,
         now: Time,
-        (poll_rate, udp_works): (PollRate, bool),
-        (candidates, advertisement): (&CandidateList, &[u8]),
+        poll_rate: PollRate,
+        udp_works: bool,
+        candidates: &CandidateList,
+        advertisement: &[u8],
         outbox: &mut DatagramQueue,
     ) -> Option<RoomEvent> {
         let event = match self.state {
@@ -302,7 +309,9 @@ impl Room {
     /// Twice, since nobody waits for an answer. If both are lost, the server notices the silence.
     pub fn leave(mut self, now: Time, outbox: &mut DatagramQueue) {
         for connection in self.connections.iter_mut().flatten().filter(|it| it.is_open()) {
-            (0..2).for_each(|_| connection.send(now, Some(&Request::Leave), outbox));
+            for _ in 0..2 {
+                connection.send(now, Some(&Request::Leave), outbox);
+            }
         }
     }
 
@@ -358,7 +367,8 @@ impl Room {
         let is_open =
             |at: &usize| self.connections[*at].as_ref().is_some_and(ServerConnection::is_open);
         if asking.is_none_or(|(at, since)| !is_open(&at) || now - since >= SERVER_REPLY_TIMEOUT) {
-            let (count, first) = (self.connections.len(), asking.map_or(0, |(at, _)| at + 1));
+            let count = self.connections.len();
+            let first = asking.map_or(0, |(at, _)| at + 1);
             let next = (first..first + count).map(|at| at % count).find(is_open);
             self.state = RoomState::SelectingServer { asking: next.map(|at| (at, now)) };
         }

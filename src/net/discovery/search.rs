@@ -169,7 +169,9 @@ impl Search {
             let preamble = Preamble::ours(self.first_token.wrapping_add(self.rounds.len() as u64));
             let mut query = [0; Packet::QUERY_SIZE];
             Packet::Query { preamble }.write(&mut Writer::new(&mut query));
-            self.targets.iter().for_each(|target| outbox.push(now, Route::Udp(*target), &query));
+            for target in &self.targets {
+                outbox.push(now, Route::Udp(*target), &query);
+            }
             self.rounds.push(now);
         }
         None

@@ -159,8 +159,10 @@ impl Searcher {
         if let Some(room) = &mut self.room {
             match room.run_timers(
                 now,
-                (PollRate::Idle, udp_works),
-                (&CandidateList::default(), &[]),
+                PollRate::Idle,
+                udp_works,
+                &CandidateList::default(),
+                &[],
                 outbox,
             ) {
                 Some(RoomEvent::TryTcp(address)) => {

@@ -164,7 +164,8 @@ impl ServerConnection {
         for address in self.addresses.iter().filter(|it| only.is_none_or(|only| only == **it)) {
             outbox.push(now, Route::Udp(*address), datagram);
         }
-        (self.sent_at, self.unanswered) = (now, self.unanswered.saturating_add(1));
+        self.sent_at = now;
+        self.unanswered = self.unanswered.saturating_add(1);
     }
 
     /// Writes a request that expects no answer, and returns where it goes and its size.
@@ -206,7 +207,9 @@ impl ServerConnection {
             && self.unanswered < TRIES_PER_ADDRESS;
         if self.contact != Some(contact) && !is_slower_address {
             let is_new_key = std::mem::replace(&mut self.key, key) != key;
-            (self.contact, self.unverified_error, self.unanswered) = (Some(contact), None, 0);
+            self.contact = Some(contact);
+            self.unverified_error = None;
+            self.unanswered = 0;
             self.send_soon();
             if awaits_challenge || is_new_key {
                 self.begin_handshake();
@@ -216,7 +219,8 @@ impl ServerConnection {
 
     fn begin_handshake(&mut self) {
         if let Some((opening, noise)) = Opening::new(&self.key, self.entropy.bytes()) {
-            (self.state, self.id) = (ConnectionState::Opening(opening, noise), self.entropy.u64());
+            self.state = ConnectionState::Opening(opening, noise);
+            self.id = self.entropy.u64();
             self.send_soon();
         }
     }
@@ -229,7 +233,8 @@ impl ServerConnection {
         };
         self.state = match opening.finish(answer) {
             Ok(channel) => {
-                (self.trusted_key, self.unanswered) = (Some(self.key), 0);
+                self.trusted_key = Some(self.key);
+                self.unanswered = 0;
                 self.send_soon();
                 ConnectionState::Open(channel)
             }

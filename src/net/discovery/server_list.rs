@@ -54,10 +54,12 @@ impl ServerList {
 
     /// A room's server is given the secret that opens its seats, so it has to prove who it is.
     pub fn check_for_rooms(&self) -> Result<(), Error> {
-        match self.servers.iter().find(|server| !server.is_trusted()) {
-            _ if self.servers.is_empty() => Err(Error::state(
+        if self.servers.is_empty() {
+            return Err(Error::state(
                 "rooms need a server; run `framelock serve`, and set server_address to what it prints",
-            )),
+            ));
+        }
+        match self.servers.iter().find(|server| !server.is_trusted()) {
             Some(server) => Err(Error(Cause::Address {
                 address: server.name.clone(),
                 why: "a room's server needs its key; paste into server_address the whole line that \

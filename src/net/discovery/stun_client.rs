@@ -91,11 +91,15 @@ impl StunClient {
         if self.servers[at].mapped.is_some_and(|before| before != mapped) {
             // We have moved, so what the others saw is stale too.
             for other in &mut self.servers {
-                (other.mapped, other.unanswered, other.asked_at) = (None, 0, Time::LONG_AGO);
+                other.mapped = None;
+                other.unanswered = 0;
+                other.asked_at = Time::LONG_AGO;
             }
         }
         let server = &mut self.servers[at];
-        (server.mapped, server.transaction, server.unanswered) = (Some(mapped), None, 0);
+        server.mapped = Some(mapped);
+        server.transaction = None;
+        server.unanswered = 0;
         true
     }
 
@@ -106,7 +110,8 @@ impl StunClient {
             if now - server.asked_at >= gap {
                 let fresh = || u128::from_le_bytes(self.entropy.bytes()).into();
                 let transaction = *server.transaction.get_or_insert_with(fresh);
-                (server.asked_at, server.unanswered) = (now, server.unanswered.saturating_add(1));
+                server.asked_at = now;
+                server.unanswered = server.unanswered.saturating_add(1);
                 outbox.push(now, Route::Udp(server.address), &request(transaction));
             }
         }
@@ -118,8 +123,8 @@ impl StunClient {
 
     fn read_answer(&self, from: SocketAddr, datagram: &[u8]) -> Option<(usize, SocketAddr)> {
         let at = self.servers.iter().position(|it| it.address == from)?;
-        let (transaction, message) =
-            (self.servers[at].transaction?, Message::from_bytes(datagram).ok()?);
+        let transaction = self.servers[at].transaction?;
+        let message = Message::from_bytes(datagram).ok()?;
         let is_ours =
             message.transaction_id() == transaction && message.has_class(MessageClass::Success);
         let mapped =
@@ -129,8 +134,8 @@ impl StunClient {
 }
 
 fn request(transaction: TransactionId) -> [u8; MessageHeader::LENGTH] {
-    let (mut request, kind) =
-        ([0; _], MessageType::from_class_method(MessageClass::Request, BINDING));
+    let mut request = [0; _];
+    let kind = MessageType::from_class_method(MessageClass::Request, BINDING);
     Message::builder(kind, transaction, MessageWriteMutSlice::new(&mut request)).finish();
     request
 }
@@ -168,10 +173,8 @@ mod tests {
 
     fn seen_as(mapped: &[&str]) -> StunClient {
         let mut stun_client = StunClient::new(Entropy::new([1; 32]));
-        ["198.51.100.1:1", "198.51.100.1:2"]
-            .map(address)
-            .into_iter()
-            .for_each(|it| stun_client.add_server(it));
+        stun_client.add_server(address("198.51.100.1:1"));
+        stun_client.add_server(address("198.51.100.1:2"));
         ask(&mut stun_client, 0, mapped);
         stun_client
     }

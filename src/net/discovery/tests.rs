@@ -83,7 +83,9 @@ impl Fixture {
                 Situation { calling: !has_links, troubled, has_links, advertisement: None };
             self.discovery.run_timers(self.now, &situation);
             while let Some((_, size)) = self.discovery.poll_transmit(self.now, &mut out) {
-                if let (Ok(packet), true) = (rooms::Packet::read(&out[..size]), self.is_server_up) {
+                if self.is_server_up
+                    && let Ok(packet) = rooms::Packet::read(&out[..size])
+                {
                     self.serve(packet);
                 }
             }
@@ -155,7 +157,9 @@ impl Fixture {
 fn a_guest_inherits_its_room_in_the_same_connection() {
     let mut fixture = Fixture::in_a_room();
     assert_eq!(fixture.discovery.credentials(), HostCredentials::default());
-    (0..2).for_each(|_| fixture.inherit(&credentials(code())));
+    for _ in 0..2 {
+        fixture.inherit(&credentials(code()));
+    }
     assert_eq!(fixture.events_in(2), [Event::RoomOpened]);
     assert_eq!(fixture.handshakes, 1);
     assert_eq!(fixture.discovery.code(Audience::Players).unwrap(), Some(code()));

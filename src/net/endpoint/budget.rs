@@ -98,7 +98,8 @@ impl Budget {
     }
 
     pub fn handle_echo(&mut self, now: Time, Echo { burst, waited }: Echo) {
-        let (burst, policy) = (burst as usize, self.policy(now));
+        let burst = burst as usize;
+        let policy = self.policy(now);
         let measured = (burst as u64 * self.interval.0 as u64 / waited.0.max(1) as u64)
             .min(MAX_CAPACITY as u64);
         // A small burst that met no queue says only that a somewhat larger one is safe.
@@ -162,7 +163,8 @@ impl Budget {
             self.capacities = [(self.capacity() / 2).max(MIN_CAPACITY); _];
         }
         let share = self.policy(now).share / if self.queued { 2 } else { 1 };
-        (self.burst_began, self.is_new_burst) = (now, true);
+        self.burst_began = now;
+        self.is_new_burst = true;
         // What goes in every turn is in the measure already. A probe of the path's size is not.
         let [latest, usual] = self.largest_other;
         let unusual = latest.saturating_sub(usual + MIN_BULK_DATAGRAM);
@@ -216,7 +218,9 @@ mod tests {
                     Echo { burst: *burst as u32, waited: INTERVAL * *burst as i64 / 20_000 },
                 );
             }
-            with_input.then(|| budget.handle_new_input(now));
+            if with_input {
+                budget.handle_new_input(now);
+            }
             let credit = budget.poll_credit(now).unwrap();
             budget.spend(now, credit, true);
             bursts.push(credit);

@@ -40,15 +40,22 @@ impl CandidateExchange {
 
     pub fn set_ours(&mut self, candidates: CandidateList) {
         self.ours = Some(candidates);
-        self.exchanges.values_mut().for_each(|exchange| exchange.send_at = Time::LONG_AGO);
+        for exchange in self.exchanges.values_mut() {
+            exchange.send_at = Time::LONG_AGO;
+        }
     }
 
     pub fn add(&mut self, link: LinkId) {
         if self.ours.is_some() {
-            let (taken_at, send_at) = (Time::LONG_AGO, Time::LONG_AGO);
             self.exchanges.insert(
                 link,
-                Exchange { shares_addresses: false, theirs: None, taken_at, delivered: 0, send_at },
+                Exchange {
+                    shares_addresses: false,
+                    theirs: None,
+                    taken_at: Time::LONG_AGO,
+                    delivered: 0,
+                    send_at: Time::LONG_AGO,
+                },
             );
         }
     }
@@ -71,16 +78,16 @@ impl CandidateExchange {
         link: LinkId,
         candidates: CandidateList,
     ) -> bool {
-        let is_newer = |exchange: &&mut Exchange| {
-            exchange.theirs.is_none_or(|held| held.serial < candidates.serial)
-                // It comes again, and a probe of its addresses would give ours away.
-                && (exchange.shares_addresses || !candidates.has_addresses())
-                && now - exchange.taken_at >= MIN_GAP
-        };
-        let exchange = self.exchanges.get_mut(link).filter(is_newer);
-        exchange
-            .map(|exchange| (exchange.theirs, exchange.taken_at) = (Some(candidates), now))
-            .is_some()
+        let Some(exchange) = self.exchanges.get_mut(link) else { return false };
+        let is_newer = exchange.theirs.is_none_or(|held| held.serial < candidates.serial);
+        // Probing its addresses would give ours away. The peer sends the list again later.
+        let is_usable = exchange.shares_addresses || !candidates.has_addresses();
+        if !is_newer || !is_usable || now - exchange.taken_at < MIN_GAP {
+            return false;
+        }
+        exchange.theirs = Some(candidates);
+        exchange.taken_at = now;
+        true
     }
 
     /// The serial with which to answer a card that has come over a link.

@@ -51,7 +51,8 @@ pub struct Dial {
 
 impl Dial {
     pub fn new(hello: Hello, routes: Vec<Route>) -> Self {
-        let (kept, send_at) = (routes.len(), Time::LONG_AGO);
+        let kept = routes.len();
+        let send_at = Time::LONG_AGO;
         Self { hello, routes, kept, call: None, hellos: 0, send_at, plain_refusals: None }
     }
 
@@ -187,7 +188,9 @@ mod tests {
     #[test]
     fn kept_routes_are_bounded_and_never_crowd_out_candidates() {
         let mut dial = Dial::new(hello(), Vec::new());
-        (0..100).for_each(|number| dial.keep_route(Route::External(number / 2)));
+        for number in 0..100 {
+            dial.keep_route(Route::External(number / 2));
+        }
         assert_eq!(dial.routes(), routes(&Vec::from_iter(0..32)));
         dial.reroute(Time(0), routes(&[99]));
         assert_eq!(dial.routes().last(), Some(&Route::External(99)));

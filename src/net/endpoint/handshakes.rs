@@ -291,7 +291,8 @@ impl Handshakes {
         drop(dials);
         match reply {
             Some((dialled, DialReply::Accepted(peer, cipher))) => {
-                let (named, came) = (self.dials[dialled].routes(), (route, noise.len()));
+                let named = self.dials[dialled].routes();
+                let came = (route, noise.len());
                 let pending_link = PendingLink::dialler(dialled, named, came, peer, cipher);
                 self.pending_links.add(pending_link, &mut self.entropy);
                 self.pending_links.run_timers(now, outbox);

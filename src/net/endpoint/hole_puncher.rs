@@ -52,7 +52,9 @@ impl HolePuncher {
             let mut punch = [0; Packet::PUNCH_SIZE];
             Packet::Punch { preamble: Preamble::ours(next.token) }
                 .write(&mut Writer::new(&mut punch));
-            next.routes.iter().for_each(|route| outbox.push(now, *route, &punch));
+            for route in &next.routes {
+                outbox.push(now, *route, &punch);
+            }
             self.credit =
                 self.credit.max(now - PUNCH_BURST) + PUNCH_COST * next.routes.len() as i64;
             next.rounds += 1;
@@ -68,7 +70,9 @@ mod tests {
 
     fn punches_in(seconds: i64, callers: u64) -> usize {
         let (mut hole_puncher, mut outbox) = (HolePuncher::new(), DatagramQueue::new(64, 1 << 14));
-        (0..callers).for_each(|it| hole_puncher.expect(Time(0), it, vec![Route::External(it); 2]));
+        for it in 0..callers {
+            hole_puncher.expect(Time(0), it, vec![Route::External(it); 2]);
+        }
         let turn = |now| {
             hole_puncher.run_timers(now, &mut outbox);
             std::iter::from_fn(|| outbox.pop(now, &mut [0; Packet::PUNCH_SIZE])).count()

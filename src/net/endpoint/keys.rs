@@ -16,7 +16,9 @@ pub fn hash(label: &str, parts: &[&[u8]]) -> Key {
     let mut hash = primitives().resolve_hash(&HashChoice::Blake2s).expect("it is compiled in");
     let mut derived = Key::default();
     hash.input(label.as_bytes());
-    parts.iter().for_each(|part| hash.input(part));
+    for part in parts {
+        hash.input(part);
+    }
     hash.result(&mut derived);
     derived
 }

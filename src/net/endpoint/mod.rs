@@ -185,7 +185,9 @@ impl Endpoint {
 
     /// There is new input in our log.
     pub fn handle_new_input(&mut self, now: Time) {
-        self.feeding_mut(Feed::Inputs).for_each(|link| link.handle_new_input(now));
+        for link in self.feeding_mut(Feed::Inputs) {
+            link.handle_new_input(now);
+        }
         self.bulk_scheduler.budget_mut().handle_new_input(now);
     }
 
@@ -196,7 +198,8 @@ impl Endpoint {
 
     pub fn open_link(&mut self, now: Time, pending_link: PendingLink) -> LinkId {
         let (proven, named) = pending_link.routes();
-        let (peer, route) = (*pending_link.peer(), pending_link.route());
+        let peer = *pending_link.peer();
+        let route = pending_link.route();
         let token = peer.token;
         let role = if self.handshakes.token() < token {
             PathRole::Controlling
@@ -309,10 +312,11 @@ impl Endpoint {
     /// If the link is silent it goes through the room's server too, since either end may have moved.
     fn send_candidates_out_of_band(&mut self, now: Time, id: LinkId, message: &OutOfBand<'_>) {
         self.send_out_of_band(now, id, message);
-        let (is_silent, link) = (self.is_silent(now, id), &mut self.links[id]);
+        let is_silent = self.is_silent(now, id);
+        let link = &mut self.links[id];
         if self.is_in_a_room && is_silent && !link.is_silent() && !link.is_signalled() {
-            let (route, mut datagram) =
-                (Route::signalled(self.handshakes.token_at(link.slot())), [0; MAX_DATAGRAM_SIZE]);
+            let route = Route::signalled(self.handshakes.token_at(link.slot()));
+            let mut datagram = [0; MAX_DATAGRAM_SIZE];
             let size = link.seal_signal(message, &mut self.buffers, &mut datagram);
             self.outbox.push(now, route, &datagram[..size]);
         }
@@ -352,10 +356,10 @@ impl Endpoint {
 
     /// Forgets every link and call, and sends nothing more.
     pub fn abort(&mut self) {
-        self.links.values_mut().for_each(|link| {
+        for link in self.links.values_mut() {
             link.distrust();
             link.set_activity(Time::default(), Activity::Silent);
-        });
+        }
         self.hang_up();
     }
 
@@ -369,7 +373,9 @@ impl Endpoint {
     pub fn set_forwarder(&mut self, now: Time, forwarder: Option<LinkId>) {
         self.forwarder = forwarder;
         if forwarder.is_none() {
-            self.links.values_mut().for_each(|it| _ = it.paths().close(now, Route::is_forwarded));
+            for it in self.links.values_mut() {
+                it.paths().close(now, Route::is_forwarded);
+            }
         }
     }
 
@@ -383,7 +389,8 @@ impl Endpoint {
     }
 
     pub fn send_out_of_band(&mut self, now: Time, to: LinkId, message: &OutOfBand<'_>) {
-        let (link, mut datagram) = (&mut self.links[to], [0; MAX_DATAGRAM_SIZE]);
+        let link = &mut self.links[to];
+        let mut datagram = [0; MAX_DATAGRAM_SIZE];
         // A peer that has ended must not seem alive to those that missed its last words.
         if !link.is_silent()
             && let Some((route, size)) =
@@ -420,9 +427,9 @@ impl Endpoint {
         let (sharers, queued) =
             players.fold((0, 0), |(all, queued), it| (all + 1, queued + u8::from(it.is_queued())));
         let congested = self.bulk_scheduler.budget_mut().handle_queue(now, 2 * queued > sharers);
-        self.links
-            .values_mut()
-            .for_each(|link| link.set_uplink(Uplink { congested, sharers: sharers.max(1) }));
+        for link in self.links.values_mut() {
+            link.set_uplink(Uplink { congested, sharers: sharers.max(1) });
+        }
     }
 
     fn remove_link(&mut self, id: LinkId) {

@@ -168,7 +168,9 @@ impl PendingLinks {
             self.retain(
                 |it| !matches!(it.role, PendingRole::Listener { expires, .. } if now >= expires),
             );
-            self.0.iter_mut().for_each(|pending_link| pending_link.prove(now, outbox));
+            for pending_link in &mut self.0 {
+                pending_link.prove(now, outbox);
+            }
         }
     }
 }

@@ -32,7 +32,9 @@ impl DatagramQueue {
             return None;
         }
         let (_, route, size) = self.headers.pop_front()?;
-        out.iter_mut().zip(self.bytes.drain(..size)).for_each(|(slot, byte)| *slot = byte);
+        for (slot, byte) in out.iter_mut().zip(self.bytes.drain(..size)) {
+            *slot = byte;
+        }
         Some((route, size))
     }
 

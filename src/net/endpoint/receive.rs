@@ -46,7 +46,9 @@ impl Endpoint {
         datagram: &[u8],
         buffer: &'a mut [u8],
     ) -> Option<Incoming<'a>> {
-        let (now, handshakes, outbox) = (arrival.now, &mut self.handshakes, &mut self.outbox);
+        let now = arrival.now;
+        let handshakes = &mut self.handshakes;
+        let outbox = &mut self.outbox;
         let outcome = match Packet::read(datagram) {
             _ if datagram.len() > MAX_DATAGRAM_SIZE => HandshakeOutcome::Rejected,
             Err(_) => HandshakeOutcome::Rejected,

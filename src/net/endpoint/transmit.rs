@@ -10,7 +10,8 @@ use crate::net::link::{Feed, Link, Outgoing};
 impl Endpoint {
     /// When `poll_transmit` next has something to do.
     pub fn deadline(&self) -> Time {
-        let (mut due, mut bulk) = (self.outbox.deadline(), Time::NEVER);
+        let mut due = self.outbox.deadline();
+        let mut bulk = Time::NEVER;
         for link in self.links.values() {
             due = due.min(link.deadline());
             bulk = bulk.min(link.bulk_deadline());
@@ -72,7 +73,9 @@ impl Endpoint {
                         && now >= link.bulk_deadline()
                         && link.deadline() < next_burst
                 };
-                self.links.values_mut().filter(sends_early).for_each(|link| link.send_by(now));
+                for link in self.links.values_mut().filter(sends_early) {
+                    link.send_by(now);
+                }
                 if let Some(keepalive) = self.poll_links(now, outgoing, out) {
                     return Some(keepalive);
                 }

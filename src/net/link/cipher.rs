@@ -29,7 +29,8 @@ pub enum ArrivalOrder {
 
 impl Cipher {
     pub fn new(transport: StatelessTransportState, slot: u8, peer_slot: u8) -> Self {
-        let (next_nonce, highest) = (FIRST_NONCE, FIRST_NONCE - 1);
+        let next_nonce = FIRST_NONCE;
+        let highest = FIRST_NONCE - 1;
         Self { transport, slot, peer_slot, next_nonce, highest, seen: 0 }
     }
 

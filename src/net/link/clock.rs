@@ -74,7 +74,8 @@ impl PeerClock {
         if self.samples >= FIRST_SAMPLES {
             self.follow(sample - self.offset());
         } else if round_trip <= self.quickest {
-            (self.ours, self.quickest) = (Some(sample), round_trip);
+            self.ours = Some(sample);
+            self.quickest = round_trip;
         }
         self.samples = self.samples.saturating_add(1);
         Some(round_trip)

@@ -24,7 +24,8 @@ pub struct ControlStream {
 
 impl ControlStream {
     pub fn new() -> Self {
-        let (outgoing, incoming) = (Ring::new(CAPACITY), Inbox::new(CAPACITY));
+        let outgoing = Ring::new(CAPACITY);
+        let incoming = Inbox::new(CAPACITY);
         Self { outgoing, acked: 0, incoming, ack_owed: false, last_sent: (0, Time::LONG_AGO) }
     }
 

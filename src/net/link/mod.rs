@@ -306,7 +306,9 @@ impl Link {
 
     /// We hold this much of the peer's log stream.
     pub fn acknowledge_log(&mut self, received: u64) {
-        self.log_ack.iter_mut().for_each(|ack| ack.received = received);
+        if let Some(ack) = &mut self.log_ack {
+            ack.received = received;
+        }
     }
 
     pub fn handle_new_input(&mut self, now: Time) {

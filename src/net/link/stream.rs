@@ -44,7 +44,9 @@ impl Ring {
     }
 
     pub fn extend(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|byte| self.push(*byte));
+        for byte in bytes {
+            self.push(*byte);
+        }
     }
 
     /// Makes the bytes up to `len`, which have been `set`, part of the stream.
@@ -112,13 +114,16 @@ impl Inbox {
     pub fn put(&mut self, offset: u64, bytes: &[u8]) {
         let end = offset + bytes.len() as u64;
         assert!(end <= self.limit(), "unread bytes are never overwritten");
-        (offset..).zip(bytes).for_each(|(at, byte)| self.ring.set(at, *byte));
+        for (at, byte) in (offset..).zip(bytes) {
+            self.ring.set(at, *byte);
+        }
         self.note(offset..end);
     }
 
     /// Begins a stream that starts at `offset`.
     pub fn start_at(&mut self, offset: u64) {
-        (self.ring.len, self.read) = (offset, offset);
+        self.ring.len = offset;
+        self.read = offset;
         self.ranges.start_at(offset);
     }
 
@@ -182,7 +187,8 @@ impl Inbox {
     /// Takes in as much of a chunk as there is room for, and returns the offset of its end.
     pub fn accept(&mut self, chunk: Chunk<'_>) -> Result<u64, Malformed> {
         let wanted = self.ring.len..self.limit();
-        let (mut packed, mut end) = (Reader(chunk.packed), chunk.offset);
+        let mut packed = Reader(chunk.packed);
+        let mut end = chunk.offset;
         while !packed.is_empty() {
             let run = zero_runs::next_run(&mut packed)?;
             let start = end;

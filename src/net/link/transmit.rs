@@ -96,19 +96,23 @@ impl Link {
             ..Payload::default()
         };
         if let Some(skewed) = path.skewed_transit().filter(|_| self.cadence.take_report(now)) {
-            let (loss, position) = (path.loss.report(now), (outgoing.position)());
+            let loss = path.loss.report(now);
+            let position = (outgoing.position)();
             payload.report = Some(Report {
                 complete: self.complete,
                 ..self.clock.report(skewed, loss, position)
             });
         }
-        let (route, size, round_trip) = (path.route(), path.size(), path.timing.smoothed());
+        let route = path.route();
+        let size = path.size();
+        let round_trip = path.timing.smoothed();
         let mut room = &mut buffers.packed[..packed_room(size)];
         if !self.control.is_delivered()
             && self.control.take_turn(now, self.cadence.control_gap(&self.conditions(now)))
         {
             let (chunk, rest) = self.control.next_chunk(room);
-            (payload.control, room) = (Some(chunk), rest);
+            payload.control = Some(chunk);
+            room = rest;
         }
         if self.bulk.wants_piggyback() {
             let mut section = Writer::new(room);
@@ -135,10 +139,12 @@ impl Link {
                 age: (end == log.len()).then(|| now - outgoing.newest_input_stored_at),
                 chunk,
             });
-            carried = match (was_in_burst, self.cursor.in_burst()) {
-                (_, true) => Carried::PartOfBurst,
-                (true, false) => Carried::EndOfBurst,
-                (false, false) => Carried::Everything,
+            carried = if self.cursor.in_burst() {
+                Carried::PartOfBurst
+            } else if was_in_burst {
+                Carried::EndOfBurst
+            } else {
+                Carried::Everything
             };
         }
         payload.write(&mut plain);
@@ -169,9 +175,11 @@ impl Link {
         let mut chunk =
             Writer::new(&mut buffers.plain[..size - BULK_OVERHEAD - BulkItem::MARK_SIZE]);
         self.bulk.write_chunk(now, outgoing.stream(self.feed), &mut chunk);
-        let (unused, mut section) = (chunk.room(), Writer::new(&mut buffers.packed));
-        mark.into_iter()
-            .for_each(|burst| BulkItem::Mark(burst - unused as u32).write(&mut section));
+        let unused = chunk.room();
+        let mut section = Writer::new(&mut buffers.packed);
+        if let Some(burst) = mark {
+            BulkItem::Mark(burst - unused as u32).write(&mut section);
+        }
         section.bytes(chunk.finish());
         // A probe for larger datagrams would hold up the input unless a burst has room for one.
         if credit >= MAX_DATAGRAM_SIZE && unused < 2 || size > MIN_DATAGRAM_SIZE {
@@ -198,7 +206,8 @@ impl Link {
         buffers: &mut SendBuffers,
         out: &mut [u8],
     ) -> Option<(Route, usize)> {
-        let (path, mut plain) = (self.paths.current_mut()?, Writer::new(&mut buffers.plain));
+        let path = self.paths.current_mut()?;
+        let mut plain = Writer::new(&mut buffers.plain);
         if path.route().is_signalled() && !message.is_about_candidates() {
             return None;
         }

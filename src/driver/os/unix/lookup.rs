@@ -24,7 +24,8 @@ pub fn lookup(host: &str, port: u16) -> Vec<SocketAddr> {
     if host.parse::<Ipv4Addr>().is_ok() {
         hints.ai_flags = LITERAL_FLAGS;
     }
-    let (mut list, mut found) = (null_mut(), Vec::new());
+    let mut list = null_mut();
+    let mut found = Vec::new();
     // SAFETY: the arguments are valid for the call, and the list is read only until it is freed.
     unsafe {
         if libc::getaddrinfo(name.as_ptr(), null(), &hints, &mut list) != 0 {

@@ -84,7 +84,8 @@ impl PacketInfo {
                 control.holding(IPPROTO_IPV6, IPV6_PKTINFO, info)
             }
         };
-        let (to, data) = (to.into(), [IoSlice::new(datagram)]);
+        let to = to.into();
+        let data = [IoSlice::new(datagram)];
         let message = MsgHdr::new().with_addr(&to).with_buffers(&data).with_control(control);
         socket.sendmsg(&message, 0).map(drop)
     }

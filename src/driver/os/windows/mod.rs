@@ -36,8 +36,10 @@ pub const PORT_RELEASE_MS: u32 = 200;
 
 /// Turns resets off. If that fails, the receive loop skips them anyway.
 pub fn prepare_socket(socket: &Socket) {
-    let (off, mut returned) = (0u32, 0);
-    let (socket, input) = (socket.as_raw_socket() as usize, (&raw const off).cast());
+    let off = 0u32;
+    let mut returned = 0;
+    let socket = socket.as_raw_socket() as usize;
+    let input = (&raw const off).cast();
     // SAFETY: the socket is open, and both pointers are valid for this synchronous call.
     unsafe {
         WSAIoctl(

@@ -91,7 +91,9 @@ impl Bulk {
 
     /// The peer needs these bytes of the stream, and gets any before them some other way.
     pub fn offer_stream(&mut self, bytes: Range<u64>) {
-        self.stream.iter_mut().for_each(|stream| stream.offer(bytes.clone()));
+        if let Some(stream) = &mut self.stream {
+            stream.offer(bytes.clone());
+        }
         self.update_ready_at();
     }
 
@@ -165,14 +167,15 @@ impl Bulk {
         waited: Option<Micros>,
         round_trip: Micros,
     ) -> Result<BulkDelivery<'a>, Malformed> {
-        let (from, mut received) = (&mut Reader(section), BulkDelivery::default());
+        let from = &mut Reader(section);
+        let mut received = BulkDelivery::default();
         self.round_trip = round_trip;
         while !from.is_empty() {
             match BulkItem::read(from)? {
                 BulkItem::Ack(lane, ack) => {
-                    self.sender(lane)
-                        .into_iter()
-                        .for_each(|it| it.handle_ack(now, &ack, round_trip));
+                    if let Some(it) = self.sender(lane) {
+                        it.handle_ack(now, &ack, round_trip);
+                    }
                 }
                 BulkItem::Mark(burst) => {
                     self.echo_owed = waited.map(|waited| Echo { burst, waited });
@@ -200,9 +203,13 @@ impl Bulk {
 
     pub fn write_acks(&mut self, out: &mut Writer<'_>) {
         for (lane, ack) in [Lane::Stream, Lane::Blob].into_iter().zip(&mut self.acks_owed) {
-            ack.take().into_iter().for_each(|ack| BulkItem::Ack(lane, ack).write(out));
+            if let Some(ack) = ack.take() {
+                BulkItem::Ack(lane, ack).write(out);
+            }
         }
-        self.echo_owed.take().into_iter().for_each(|echo| BulkItem::Echo(echo).write(out));
+        if let Some(echo) = self.echo_owed.take() {
+            BulkItem::Echo(echo).write(out);
+        }
     }
 
     pub fn write_piggyback(&mut self, now: Time, stream: Option<&Ring>, out: &mut Writer<'_>) {
@@ -226,7 +233,9 @@ impl Bulk {
 
     /// Fills `out` with the next chunk.
     pub fn write_chunk(&mut self, now: Time, stream: Option<&Ring>, out: &mut Writer<'_>) {
-        self.next_lane().into_iter().for_each(|lane| self.write_chunk_of(now, lane, stream, out));
+        if let Some(lane) = self.next_lane() {
+            self.write_chunk_of(now, lane, stream, out);
+        }
     }
 
     fn write_chunk_of(

@@ -94,7 +94,8 @@ impl BulkSender {
     pub fn handle_ack(&mut self, now: Time, ack: &Ack, round_trip: Micros) {
         // The receiver may have got later bytes some other way.
         let end = self.end.max(self.acked);
-        let (received, highest) = (ack.received.min(end), ack.highest.min(end));
+        let received = ack.received.min(end);
+        let highest = ack.highest.min(end);
         // Acks may overtake each other.
         if ack.number != self.number || highest < self.highest {
             return;
@@ -125,7 +126,9 @@ impl BulkSender {
 
     /// Starts again from the first byte that is missing, slowly.
     pub fn handle_timeout(&mut self) {
-        (self.highest, self.next, self.resent_to) = (self.acked, self.acked, 0);
+        self.highest = self.acked;
+        self.next = self.acked;
+        self.resent_to = 0;
         self.gaps = Default::default();
         self.delivered = [0; 2];
         self.timeouts = MAX_BACKOFF_DOUBLINGS.min(self.timeouts + 1);

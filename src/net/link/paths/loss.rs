@@ -43,10 +43,13 @@ impl Loss {
         }
         self.newest_serial = Some(serial);
         let skipped = ahead.wrapping_sub(1);
-        (0..skipped).for_each(|_| self.count_one(1.0));
+        for _ in 0..skipped {
+            self.count_one(1.0);
+        }
         if (1..OUTAGE).contains(&skipped) {
             if self.maybe_reordered == 0 || now - self.last_loss > REORDER_WINDOW {
-                (self.maybe_reordered, self.last_confirmed_loss) = (0, self.last_loss);
+                self.maybe_reordered = 0;
+                self.last_confirmed_loss = self.last_loss;
             }
             self.maybe_reordered = self.maybe_reordered.saturating_add(skipped.into());
             self.last_loss = now;
@@ -99,7 +102,9 @@ mod tests {
     #[test]
     fn a_gap_is_a_loss_across_the_wrap_of_the_serial() {
         let mut loss = Loss::new();
-        [254, 255, 1].into_iter().for_each(|serial| loss.handle(Time(0), serial, false));
+        for serial in [254, 255, 1] {
+            loss.handle(Time(0), serial, false);
+        }
         assert!(loss.seen_lately(Time(0)) && (loss.percent() - 25.0).abs() < 0.01);
         assert!(!loss.seen_lately(Time(0) + MEMORY));
     }

@@ -53,7 +53,8 @@ pub struct Paths {
 impl Paths {
     /// With the route that the handshake has proven, if it has.
     pub fn new(now: Time, proven: Option<Route>, role: PathRole, entropy: Entropy) -> Self {
-        let (all, comparison) = (Vec::with_capacity(USUAL_PATHS), ProbeSchedule::new());
+        let all = Vec::with_capacity(USUAL_PATHS);
+        let comparison = ProbeSchedule::new();
         let mut paths = Self {
             all,
             in_use: false,
@@ -93,7 +94,9 @@ impl Paths {
     /// A card names these, or our own has changed, so what did not work before may now.
     pub fn name_all(&mut self, now: Time, routes: impl Iterator<Item = Route>) {
         self.all.reserve_exact(MAX_PATHS.saturating_sub(self.all.len()));
-        routes.for_each(|route| self.name(now, route));
+        for route in routes {
+            self.name(now, route);
+        }
         self.comparison.demand(now);
     }
 
@@ -109,7 +112,9 @@ impl Paths {
                     && !path.route().is_signalled()
             };
             self.in_use = false;
-            self.all.iter().position(is_likely).into_iter().for_each(|at| self.switch_to(at));
+            if let Some(at) = self.all.iter().position(is_likely) {
+                self.switch_to(at);
+            }
             self.probe_at = now;
         }
         lost_current && !self.in_use
@@ -123,7 +128,9 @@ impl Paths {
     }
 
     pub fn measure_afresh(&mut self, now: Time) {
-        self.all.iter_mut().for_each(|path| path.timing.measure_afresh(now));
+        for path in &mut self.all {
+            path.timing.measure_afresh(now);
+        }
     }
 
     /// An authentic datagram, and no repeat, has come by `route`. `None` if none may come that way.
@@ -216,7 +223,9 @@ impl Paths {
         if !self.all[1..].iter().any(|path| path.is_alternative(now)) {
             return false;
         } else if self.comparison.poll_begin(now) {
-            self.all.iter_mut().for_each(|path| path.probe_result = ProbeResult::NONE);
+            for path in &mut self.all {
+                path.probe_result = ProbeResult::NONE;
+            }
         }
         self.probe_at = self.comparison.deadline();
         self.comparison.is_on(now)

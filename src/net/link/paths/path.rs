@@ -126,7 +126,8 @@ impl Path {
 
     /// Its probes begin afresh, since the peer is likely to be trying too.
     pub fn name(&mut self, now: Time) {
-        (self.named_at, self.unanswered_probes) = (Some(now), 0);
+        self.named_at = Some(now);
+        self.unanswered_probes = 0;
         if let Validation::Heard { credit } = self.validation {
             self.validation = Validation::Named { credit };
         }

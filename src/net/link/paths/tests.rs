@@ -111,8 +111,9 @@ fn many_addresses_displace_neither_the_path_in_use_nor_the_hosts() {
     let mut paths = on(forwarded);
     paths.name(at(0), NEW);
     run(&mut paths, 0..100, &[NEW]);
-    (10..50)
-        .for_each(|route| _ = paths.handle_received(at(100), &Route::External(route), 30, false));
+    for route in 10..50 {
+        paths.handle_received(at(100), &Route::External(route), 30, false);
+    }
     assert!(in_use(&paths) == Some(NEW) && paths.find(&forwarded).is_some());
     assert!(paths.handle_received(at(100), &Route::Forwarded(peer(3)), 30, false).is_none());
 }
