@@ -14,7 +14,7 @@ pub const MAX_PLAYER_DATA_SIZE: usize = 64 << 10;
 pub const MAX_INPUT_SIZE: usize = 1024;
 /// The longest delay, in frames.
 pub const MAX_DELAY_FRAMES: u32 = 60;
-/// The most frames that may be shown before they are sure.
+/// The most frames that may be shown before they are confirmed.
 pub const MAX_PREDICTION_FRAMES: u32 = 30;
 /// How far a peer's input may reach beyond the next frame that it steps.
 pub(crate) const MAX_LEAD_FRAMES: u32 = MAX_DELAY_FRAMES + MAX_PREDICTION_FRAMES + 1;
@@ -29,7 +29,7 @@ const _: () = assert!(
 );
 /// The largest datagram that a session sends or accepts, in bytes.
 pub const MAX_DATAGRAM_SIZE: usize = 1160;
-/// With what a relay's wrapping adds to it.
+/// The largest datagram, with a relay's header.
 pub(crate) const MAX_WIRE_SIZE: usize = MAX_DATAGRAM_SIZE + 64;
 /// The largest command, in bytes.
 pub const MAX_COMMAND_SIZE: usize = 16_384;
@@ -42,7 +42,7 @@ pub const MAX_SPECTATORS: u32 = 32;
 
 /// The slowest speed, in percent of the tick rate.
 pub const MIN_SPEED_PERCENT: u32 = 25;
-/// The fastest.
+/// The fastest speed, in percent of the tick rate.
 pub const MAX_SPEED_PERCENT: u32 = 400;
 
 /// How fast a match runs, in percent of its tick rate.

@@ -35,7 +35,7 @@ fn split(address: &str) -> Result<(&str, u16), Error> {
     Ok((host, port))
 }
 
-/// An IPv4 address in IPv6 clothing, as a dual-stack socket reports it, becomes plain IPv4.
+/// Turns an IPv4-mapped IPv6 address, as a dual-stack socket reports it, into plain IPv4.
 pub fn canonical(address: SocketAddr) -> SocketAddr {
     match address.ip().to_canonical() {
         ip if ip.is_ipv4() => (ip, address.port()).into(),

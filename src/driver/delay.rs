@@ -1,4 +1,4 @@
-//! The game's say in the delay, and in which input may be dropped or must be kept.
+//! The game's control over the delay, and over which input may be dropped or must be kept.
 
 use super::Session;
 use crate::api::error::Error;

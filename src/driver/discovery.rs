@@ -27,7 +27,7 @@ impl Session {
         self.code_for(Audience::Players)
     }
 
-    /// Likewise, a code that lets its holder watch and never play.
+    /// As [`room_code`](Self::room_code), but a code that lets its holder watch and never play.
     pub fn spectator_code(&self) -> Result<Option<String>, Error> {
         self.code_for(Audience::Spectators)
     }
@@ -57,8 +57,8 @@ impl Session {
         self.invite_for(Audience::Players)
     }
 
-    /// Likewise on the host, an invite that lets its holder watch and never play. If the host has a
-    /// room, it shows no address, and its holder needs `server_address`.
+    /// On the host: an invite that lets its holder watch and never play. If the host has a room, it
+    /// shows no address, and its holder needs `server_address`.
     pub fn spectator_invite(&self) -> Result<Option<String>, Error> {
         self.invite_for(Audience::Spectators)
     }

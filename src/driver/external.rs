@@ -59,8 +59,9 @@ impl Session {
         self.deliver(route, datagram, None)
     }
 
-    /// Likewise for a datagram that reached this machine `age` ago. If the transport knows the
-    /// age, this keeps the time that it lay waiting out of the measured round trip.
+    /// As [`deliver_datagram`](Self::deliver_datagram), for a datagram that reached this machine
+    /// `age` ago. If the transport knows the age, this keeps the time that it lay waiting out of
+    /// the measured round trip.
     pub fn deliver_aged_datagram(
         &self,
         route: u64,

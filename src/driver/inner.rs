@@ -102,7 +102,7 @@ impl Inner {
 }
 
 impl Shared {
-    /// For a call that changes nothing that another thread waits for.
+    /// Runs a call under the lock. It must change nothing that another thread waits for.
     #[inline]
     pub fn with_core<R>(&self, update: impl FnOnce(&mut Core, Time) -> R) -> R {
         let mut inner = self.inner.lock();
@@ -110,7 +110,7 @@ impl Shared {
         update(&mut inner.core, now)
     }
 
-    /// For any other call: sends what it made due, and wakes those whom it may concern.
+    /// Runs a call under the lock, then sends what it made due and wakes the waiting threads.
     #[inline]
     pub fn update<R>(&self, update: impl FnOnce(&mut Inner, Time) -> R) -> R {
         let mut inner = self.inner.lock();

@@ -1,4 +1,4 @@
-//! Showing frames before they are sure.
+//! Showing frames before they are confirmed.
 
 use super::Session;
 use super::matches::fold;
@@ -9,16 +9,17 @@ use crate::{Frame, Player};
 
 impl Session {
     /// With [`Config::prediction_frames`](crate::Config::prediction_frames): once a tick, after
-    /// pushing and polling, says which frame to show and which to redo. It takes over the timing and
-    /// the stalls of [`step_frame`](Self::step_frame), which then gives the sure frames, none or
-    /// several. A [`snapshot`](Self::snapshot) to load comes after this, in place of after a step.
+    /// pushing and polling, says which frame to show and which to re-simulate. It takes over the
+    /// timing and the stalls of [`step_frame`](Self::step_frame), which then gives the confirmed
+    /// frames, none or several. A [`snapshot`](Self::snapshot) to load comes after this, in place
+    /// of after a step.
     pub fn predict_frame(&self) -> Result<Predict, Error> {
         self.shared.update(|inner, now| inner.core.predict(now))
     }
 
-    /// Copies a player's input, or else the guess, into the start of `out`. The frame is any from
-    /// the first that was unstepped at the last prediction to the one that it gave. False, with
-    /// zeros, if the seat is empty.
+    /// Copies a player's input, or else its prediction, into the start of `out`. The frame is any
+    /// from the first that was unstepped at the last prediction to the one that it gave. False,
+    /// with zeros, if the seat is empty.
     pub fn predicted_input(
         &self,
         frame: Frame,
@@ -28,7 +29,7 @@ impl Session {
         self.copy_input(self.shared.inner.lock().core.predicted_input(frame, player)?, out)
     }
 
-    /// Likewise the `index`th of the frame's commands that have come, until a later frame is stepped.
+    /// Copies the `index`th of the frame's commands that have come, until a later frame is stepped.
     pub fn predicted_command(
         &self,
         frame: Frame,
@@ -45,8 +46,8 @@ impl Session {
         self.shared.inner.lock().core.set_predicted_checksum(frame, fold(checksum))
     }
 
-    /// Lets this many shown frames be unsure from now on, up to the config's. At 0 the same loop
-    /// shows only sure frames.
+    /// Lets this many shown frames be predicted from now on, up to the config's. At 0 the same loop
+    /// shows only confirmed frames.
     pub fn set_prediction_frames(&self, frames: u32) -> Result<(), Error> {
         self.shared.update(|inner, _| inner.core.set_prediction_frames(frames))
     }

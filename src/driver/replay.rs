@@ -86,9 +86,9 @@ impl Session {
         Ok(())
     }
 
-    /// Likewise to memory, which is reserved now, for [`Session::recording`]. The recording
-    /// stops rather than grow beyond `capacity` bytes, not counting the match's data or a snapshot
-    /// that it starts from. Key frames are kept only while they leave half of that free.
+    /// Records one match to memory, which is reserved now, for [`Session::recording`]. The
+    /// recording stops rather than grow beyond `capacity` bytes, not counting the match's data or a
+    /// snapshot that it starts from. Key frames are kept only while they leave half of that free.
     pub fn record_to_memory(&self, capacity: usize, metadata: &[u8]) -> Result<(), Error> {
         let mut target = self.replay.target.lock();
         let (config, head) = self.prepare_recording(&mut target, metadata)?;

@@ -1,4 +1,4 @@
-//! A session's birth and death, and the calls that need no transport of their own.
+//! Creating and dropping a session, and the calls that do not depend on its transport.
 
 use std::io;
 use std::sync::Arc;
@@ -27,7 +27,7 @@ use crate::session::{Core, Push, Step};
 /// How long dropping a session waits for its goodbye to be acknowledged.
 const LINGER: Duration = Duration::from_millis(250);
 
-/// And how long for spectators that are still being sent the end of the match.
+/// How long dropping it waits for spectators that are still being sent the end of the match.
 const SPECTATORS_LINGER: Duration = Duration::from_secs(5);
 
 pub(super) fn random<const N: usize>() -> Result<[u8; N], Error> {
@@ -174,8 +174,8 @@ impl Session {
         self.shared.inner.lock().core.is_stalled()
     }
 
-    /// While true, tick again at once, without drawing: a joiner is catching up, a spectator has more
-    /// than half a second in hand, or a replay has yet to step the frame that was sought.
+    /// While true, tick again at once, without drawing: a joiner is catching up, a spectator has
+    /// more than half a second buffered, or a replay has yet to step the frame that was sought.
     pub fn is_behind(&self) -> bool {
         self.shared.with_core(|core, _| core.is_behind())
     }

@@ -32,7 +32,7 @@ impl Session {
         self.snapshot_within(usize::MAX).expect("no snapshot is larger than memory")
     }
 
-    /// Likewise, but one that is over `capacity` is an error, and has yet to be fetched.
+    /// As `snapshot`, but one that is over `capacity` is an error, and stays to be fetched.
     pub(crate) fn snapshot_within(&self, capacity: usize) -> Result<Option<Arc<Vec<u8>>>, Error> {
         self.shared.with_core(|core, _| core.snapshot(capacity))
     }

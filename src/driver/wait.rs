@@ -11,7 +11,7 @@ use crate::session::Core;
 /// Longer timeouts are cut to this, to stay clear of overflow in any clock.
 const MAX_WAIT: Duration = Duration::from_secs(365 * 24 * 3600);
 
-/// What a waiter makes of the session.
+/// Whether a wait is over.
 pub enum Wait {
     Done,
     /// Look again then, or as soon as anything happens.

@@ -1,4 +1,4 @@
-//! A bad link made to order, for the config's fake lag, jitter and loss.
+//! Simulates a bad link, for the config's fake lag, jitter and loss.
 
 use crate::api::config::FakeLink;
 use crate::common::hash::split_mix;

@@ -163,7 +163,7 @@ impl Udp {
         let slept = self.sleeper.sleep(held.each_ref().map(|it| it.socket()), timeout);
         drop(held);
         let Ok(hung_up) = slept else {
-            // Blind naps keep the session alive where spinning would burn a core.
+            // If polling fails, short sleeps keep the session alive without spinning.
             return std::thread::sleep(timeout.min(Duration::from_millis(1)));
         };
         for (slot, hung_up) in slots.into_iter().zip(hung_up) {

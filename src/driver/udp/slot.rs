@@ -168,7 +168,7 @@ impl SocketSlot {
     fn mark_dead(&self, binding: &mut Binding) {
         if binding.health == Health::Alive {
             binding.health = Health::Dead;
-            // It has to be up in time for the next attempt.
+            // The sleeping thread has to wake in time for the next attempt.
             self.sleeper.wake();
         }
         self.replace_if_due(binding);

@@ -63,7 +63,7 @@ impl Socket {
         let domain = Domain::for_address(address);
         let socket = socket2::Socket::new(domain, Type::DGRAM, Some(Protocol::UDP))?;
         let dual_stack = address.ip() == Ipv6Addr::UNSPECIFIED && socket.set_only_v6(false).is_ok();
-        // Only a wish: the system may grant less, and its default works too.
+        // Best effort: the system may grant less, and its default works too.
         let _ = socket.set_recv_buffer_size(RECEIVE_BUFFER_BYTES);
         os::prepare_socket(&socket);
         prepare(&socket)?;

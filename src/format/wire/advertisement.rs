@@ -7,7 +7,7 @@ use crate::common::units::MAX_DESCRIPTION_SIZE;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Advertisement<'a> {
-    /// The session's random name, which tells that two addresses are one host's.
+    /// The session's random id, which tells that two addresses are one host's.
     pub token: u64,
     pub terms: Terms,
     pub free_seats: u8,

@@ -11,7 +11,7 @@ const CHUNK: u8 = 2;
 const MARK: u8 = 4;
 const ECHO: u8 = 5;
 
-/// An ack lists this many gaps at most. Later ones are listed once these are mended.
+/// An ack lists this many gaps at most. Later ones are listed once these are resent.
 pub const GAPS: usize = 6;
 
 /// A link carries one transfer in each lane at a time.
@@ -30,7 +30,7 @@ pub struct Ack {
     /// All before this is there, and nothing from `highest` on.
     pub received: u64,
     pub highest: u64,
-    /// The first stretches between the two that are missing. Unused ones are empty.
+    /// The first ranges between the two that are missing. Unused ones are empty.
     pub gaps: [Range<u64>; GAPS],
     /// There is no room from here on.
     pub limit: Option<u64>,
@@ -49,12 +49,12 @@ pub enum BulkItem<'a> {
     /// This datagram ends a burst of so many bytes, and wants an echo.
     Mark(u32),
     Echo(Echo),
-    /// With its transfer's number. It runs to the end of the section.
+    /// A chunk, with its transfer's number. It runs to the end of the section.
     Chunk(Lane, u32, Chunk<'a>),
 }
 
 impl<'a> BulkItem<'a> {
-    /// Of a burst of under 2 MB.
+    /// The size of a mark, for a burst of under 2 MB.
     pub const MARK_SIZE: usize = 4;
     /// The most that a chunk takes besides the packed bytes.
     pub const CHUNK_OVERHEAD: usize = 20;

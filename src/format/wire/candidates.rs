@@ -1,4 +1,4 @@
-//! Where a session may be reached. A card travels in an invite, and over links.
+//! Where a session may be reached. A candidate list travels in an invite, and over links.
 
 use std::net::SocketAddr;
 
@@ -10,7 +10,7 @@ pub const MAX_CANDIDATES_SIZE: usize = 160;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct CandidateList {
-    /// The session's random name.
+    /// The session's random id.
     pub token: u64,
     /// Rises by two with each change. It is odd unless the addresses are concealed.
     pub serial: u32,
@@ -22,7 +22,8 @@ pub struct CandidateList {
 }
 
 impl CandidateList {
-    /// For a peer that may reach us only by the relay. The whole card counts as newer.
+    /// The list for a peer that may reach us only by the relay. Its serial is below the full
+    /// list's.
     pub fn concealed(self) -> Self {
         Self { serial: self.serial & !1, addresses: [None; _], ..self }
     }
@@ -31,8 +32,8 @@ impl CandidateList {
         self.addresses.iter().any(Option::is_some)
     }
 
-    /// The ways to try, for the holder of the card `ours`. Homes use the same private addresses, so
-    /// some of the other's may be our own.
+    /// The routes to try, for a session whose own list is `ours`. LANs use the same private
+    /// addresses, so some of the peer's may be our own.
     pub fn routes_from(&self, ours: &Self) -> impl Iterator<Item = Route> + use<> {
         let own = ours.addresses;
         let is_worth_trying = move |it: &SocketAddr| {

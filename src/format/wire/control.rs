@@ -69,7 +69,7 @@ impl DelayRequest {
     }
 }
 
-/// Asks for a ware, as the parcel of this number.
+/// Asks for a blob, to be sent as the transfer of this number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Request {
     pub ware: BlobKind,
@@ -77,7 +77,7 @@ pub struct Request {
     pub number: u32,
 }
 
-/// How far an entrant has got.
+/// How far a learner has got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Progress {
     /// The first frame that its game has not stepped.
@@ -86,14 +86,14 @@ pub struct Progress {
     pub is_linked: bool,
 }
 
-/// A peer's last word.
+/// Announces that a peer is leaving, and why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Goodbye {
     pub ending: Ending,
     pub match_number: u32,
     /// The final length of the sender's log of that match.
     pub log_size: u64,
-    /// Who leads next, where only a goodbye passes the role on.
+    /// The next leader, under the rule that only a leader who leaves cleanly has a successor.
     pub successor: Option<PeerId>,
 }
 
@@ -104,12 +104,12 @@ pub enum Control<'a> {
     View(View, Stamp),
     Vote(Vote),
     Goodbye(Goodbye),
-    /// The sender has sealed the receiver, or sends a spectator away.
+    /// The sender has fenced the receiver, or sends a spectator away.
     Expel(EndReason),
     /// From the host: where it reaches the guest with this token.
     Address(u64, Route),
     DelayRequest(DelayRequest),
-    /// One of the game's.
+    /// A message from the game.
     Message(&'a [u8]),
     /// How much of the receiver's messages the sender's game has read, in all.
     Credit(u64),
@@ -119,23 +119,24 @@ pub enum Control<'a> {
     Offer(Slot, BlobId),
     /// In place of the last request. With `None`, nothing is wanted.
     Fetch(Option<Request>),
-    /// The sender holds all that this many offers come to.
+    /// The sender holds all the data of this many offers.
     Have(u64),
     /// From the host: data is flowing, so nobody is late.
     Delivering,
-    /// From the host.
+    /// From the host: what a successor needs to take over.
     HostCredentials(HostCredentials),
-    /// From an entrant to the leader.
+    /// From a learner to the leader: how far it has caught up.
     Progress(Progress),
-    /// From the leader to its entrant: this is to be fetched.
+    /// From the leader to the learner: the handover is ready to be fetched.
     Handover(BlobId),
-    /// From an entrant: it holds the receiver's log up to this offset, and wants the rest.
+    /// From a learner: it holds the receiver's log up to this offset, and wants the rest.
     Follow(u64),
-    /// From a donor: its state after this frame is to be fetched. It is empty if there is none.
+    /// From a repair source: its state after this frame is to be fetched. It is empty if there is
+    /// none.
     RepairState(Frame, BlobId),
     /// From the host: the peer with this token, which had been dropped, is not to come back.
     Ban(u64),
-    /// From a donor to every member: its game gave no state.
+    /// From a repair source to every member: its game gave no state.
     NoSnapshot,
 }
 

@@ -1,4 +1,4 @@
-//! What a leader tells every member, so that any of them can take over its door.
+//! What a leader tells every member, so that any of them can take over its room and invites.
 
 use std::fmt;
 
@@ -89,7 +89,7 @@ impl HostCredentials {
     }
 }
 
-/// The secret, the claim and the code each open the door, so none is shown.
+/// The secret, the claim and the code each give access, so none is shown.
 impl fmt::Debug for HostCredentials {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.debug_struct("HostCredentials")

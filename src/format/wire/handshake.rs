@@ -110,19 +110,19 @@ impl DelayLimits {
 /// What each side says of itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Introduction {
-    /// The speaker's random name for its session.
+    /// The speaker's random id for its session.
     pub token: u64,
     pub seats: Seats,
     /// Seats that the speaker takes the listener to hold, or in a welcome gives to it.
     pub your_seats: Seats,
     pub user_id: u64,
-    /// Those that its game has asked for, or from a leader those in force.
+    /// The rules that its game has asked for, or from a leader those in force.
     pub rules: Rules,
     /// Its game can load a state.
     pub takes_snapshots: bool,
     /// It tells its address to nobody.
     pub hides_address: bool,
-    /// Of a caller that comes back to its seats.
+    /// The claim of a caller that is rejoining.
     pub ticket: Option<Claim>,
 }
 

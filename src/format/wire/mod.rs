@@ -1,13 +1,12 @@
 //! The bytes on the wire, as docs/protocol.md describes them. Nothing here keeps state.
 
+pub mod advertisement;
 pub mod bulk;
 mod bytes;
 pub mod candidates;
 pub mod control;
 pub mod credentials;
 pub mod handshake;
-
-pub mod advertisement;
 pub mod packet;
 pub mod payload;
 pub mod record;
@@ -15,7 +14,6 @@ pub mod record;
 pub mod room;
 pub mod roster;
 mod route;
-
 pub mod ticket;
 pub mod zero_runs;
 

@@ -23,7 +23,7 @@ const ADVERTISEMENT: u8 = 6;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Preamble {
     pub version: u16,
-    /// The dialler's random name for itself, which an answer must echo.
+    /// The dialler's random id for itself, which an answer must echo.
     pub token: u64,
 }
 
@@ -61,7 +61,7 @@ pub enum Packet<'a> {
     Punch {
         preamble: Preamble,
     },
-    /// Asks for a notice, and is as long as the longest.
+    /// Asks for an advertisement, and is as long as the longest.
     Query {
         preamble: Preamble,
     },

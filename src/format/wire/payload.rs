@@ -91,7 +91,7 @@ pub struct LogChunk<'a> {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Payload<'a> {
-    /// Counts the payloads and errands that were sent by this path.
+    /// Counts the payloads and out-of-band messages that were sent by this path.
     pub serial: u8,
     pub sent_at: Stamp,
     /// The sender is stalled, or just was, so late input is not its game's fault.
@@ -196,16 +196,16 @@ impl<'a> Payload<'a> {
     }
 }
 
-/// Something that one peer carries for another.
+/// A message that is sent once, in a datagram of its own, outside the link's streams.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OutOfBand<'a> {
     /// A whole datagram between two guests. To the host, `peer` is its receiver; from it, its sender.
     Forward { peer: PeerId, datagram: &'a [u8] },
     /// Part of the log of a peer that is being dropped from the view of this epoch.
     Backfill { peer: PeerId, epoch: u32, chunk: Chunk<'a> },
-    /// The sender's own.
+    /// The sender's candidate list.
     CandidateList(&'a [u8]),
-    /// The sender holds the receiver's card of this serial.
+    /// The sender holds the receiver's candidate list of this serial.
     Receipt(u32),
 }
 

@@ -11,7 +11,7 @@ pub const SAME_FRAME: u8 = 0;
 pub const CHANGED_FRAME: u8 = 1;
 /// A command, which belongs to the next frame: the seat that sent it, a u16 size and that many bytes.
 pub const COMMAND: u8 = 2;
-/// Likewise without the bytes, which every reader has had as bulk.
+/// A command's header alone. Every reader has already received its bytes as bulk.
 pub const COMMAND_SENT_AHEAD: u8 = 3;
 /// A checksum: the low byte of its frame's number, and a u32.
 pub const CHECKSUM: u8 = 4;
@@ -28,7 +28,7 @@ pub const ENTRY: u8 = 8;
 pub const ORDER_SIZE: usize = 4;
 pub const COMMAND_HEADER_SIZE: usize = 4;
 pub const CHECKSUM_SIZE: usize = 6;
-/// Of a finish, a resume or an entry.
+/// The size of a finish, resume or entry record.
 pub const MARK_SIZE: usize = 5;
 /// The most bytes of command records before one frame.
 pub const COMMAND_BYTES_PER_FRAME: usize = 320;
@@ -52,9 +52,9 @@ impl JoinerId {
 pub enum Order {
     /// The frame waits for a resume.
     Pause,
-    /// The seats of the joiner with this badge are filled from the frame on.
+    /// The seats of the joiner with this id are filled from the frame on.
     Seat(JoinerId),
-    /// From the frame after.
+    /// Sets the speed, from the next frame on.
     Speed(Speed),
     /// These peers are given the sender's state after the frame.
     Repair(Peers),

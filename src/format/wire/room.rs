@@ -1,6 +1,6 @@
-//! What a session and a room server say to each other. Notices and signalled datagrams are mere
-//! bytes here, so a server works with every version of the peers' own protocol. No member is ever
-//! told another's address.
+//! What a session and a room server say to each other. Advertisements and signalled datagrams are
+//! mere bytes here, so a server works with every version of the peers' own protocol. No member is
+//! ever told another's address.
 
 use std::net::SocketAddr;
 
@@ -8,12 +8,12 @@ use super::{Malformed, Reader, Writer};
 
 /// Raised whenever a session and a server of the old and the new version could not talk.
 pub const VERSION: u8 = 2;
-/// Of a datagram that the server passes from one member to another.
+/// The largest datagram that the server passes from one member to another.
 pub const MAX_SIGNAL_SIZE: usize = 600;
-/// In place of a member's token: the host, and for a returner every player.
+/// In place of a member's token: the host, and for a rejoining peer every player.
 pub const TO_HOST: u64 = 0;
 pub const MAX_ADVERTISEMENT_SIZE: usize = 192;
-/// Of a relay's user name, and of its password.
+/// The longest user name or password for a relay.
 pub const MAX_CREDENTIAL_SIZE: usize = 64;
 /// Room for any packet, request or reply.
 pub const MAX_SIZE: usize = 1000;
@@ -48,7 +48,7 @@ impl Code {
     }
 }
 
-/// The outside of a datagram. `id` is the session's random name for one conversation.
+/// The outside of a datagram. `id` is the session's random id for one connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Packet<'a> {
     pub id: u64,
@@ -78,7 +78,7 @@ pub enum Body<'a> {
     Reply {
         sealed: &'a [u8],
     },
-    /// The server knows no such conversation, as after a restart.
+    /// The server knows no such connection, as after a restart.
     Forgotten,
     /// From a session of another version.
     Foreign,
@@ -132,7 +132,7 @@ impl<'a> Packet<'a> {
 }
 
 /// Apart from signals, each says all that the session wants, so any one makes up for those lost
-/// before it. `token` is the session's random name, to which signals are addressed.
+/// before it. `token` is the session's random id, to which signals are addressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Request<'a> {
     /// Opens the room of this claim, keeps it open, or takes it over from an earlier host.
@@ -151,7 +151,7 @@ pub enum Request<'a> {
         returning: bool,
         token: u64,
     },
-    /// Asks for the host's notice.
+    /// Asks for the host's advertisement.
     Look {
         code: Code,
     },
@@ -275,7 +275,7 @@ pub enum Reply<'a> {
         spectator_code: Code,
         grant: Grant<'a>,
     },
-    /// With the secret that suits the caller.
+    /// The caller is in the room. It gets the players' or the spectators' secret.
     Entered {
         secret: Secret,
         grant: Grant<'a>,

@@ -11,7 +11,7 @@ const PEERS: usize = MAX_PLAYERS as usize;
 /// A machine that holds seats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Member {
-    /// Never none.
+    /// The seats that it holds. Never empty.
     pub seats: Seats,
     /// Tells it from earlier and later holders of its seats.
     pub token: u64,
@@ -103,9 +103,9 @@ pub struct View {
     pub match_number: u32,
     pub stage: Stage,
     pub rules: Rules,
-    /// Where there are tickets, the founder's token. It tells these players' from others'.
+    /// With rejoining, the first host's token. It tells this group's tickets from another's.
     pub party: u64,
-    /// By peer id.
+    /// The members, indexed by peer id.
     pub listings: [Option<MemberEntry>; PEERS],
 }
 
@@ -179,7 +179,7 @@ impl View {
     }
 }
 
-/// A member's word that it takes nothing more from another, for good.
+/// A member's promise to accept nothing more from another, for good.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Fence {
     pub reason: EndReason,
@@ -194,7 +194,7 @@ pub struct Fence {
 /// Where one member stands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Vote {
-    /// Of the view that the rest is about.
+    /// The epoch of the view that the rest is about.
     pub epoch: u32,
     /// Its game wants the next match.
     pub ready: bool,
@@ -204,13 +204,13 @@ pub struct Vote {
     pub done: bool,
     /// It is set for the next stage: in the lobby, to start; in a match, to close it.
     pub set: bool,
-    /// It is ready for the entrant's next step, and had stepped to this frame by then.
+    /// It is ready for the learner's next step, and had stepped to this frame by then.
     pub welcome: Option<Frame>,
     /// Its game has fetched its ticket.
     pub has_ticket: bool,
-    /// Those that it would drop. It may think better of it.
+    /// The members that it wants to drop. It may withdraw an accusation.
     pub accused: Peers,
-    /// By peer id, those that it has sealed and that are not gone yet.
+    /// By peer id, those that it has fenced and that are not gone yet.
     pub fences: [Option<Fence>; PEERS],
 }
 

@@ -18,9 +18,9 @@ pub enum Route {
     Forwarded(PeerId),
     /// From our address at a relay to this one, which is the peer's.
     Relayed(SocketAddr),
-    /// Through the room's server, to the member with this token. It carries handshakes and cards, so
-    /// that peers can meet before either knows an address, but never a match. `origin` stands for the
-    /// IP address that a datagram came from, or is 0.
+    /// Through the room's server, to the member with this token. It carries handshakes and
+    /// candidate lists, so that peers can meet before either knows an address, but never a match.
+    /// `origin` stands for the IP address that a datagram came from, or is 0.
     Signalled {
         token: u64,
         origin: u32,

@@ -12,7 +12,6 @@ use crate::api::error::Error;
 use crate::common::hash::{FNV_BASIS, fnv_1a};
 use crate::common::ids::Seats;
 
-/// A buffer of this many bytes holds any ticket.
 /// The largest ticket, in bytes.
 pub const MAX_TICKET_SIZE: usize = 1024;
 pub const MAX_ROUTES: usize = 24;

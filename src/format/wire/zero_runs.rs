@@ -30,7 +30,7 @@ pub fn pack(plain: &[u8], out: &mut Writer<'_>) -> usize {
     plain.len() - rest.len()
 }
 
-/// Likewise for the two parts joined.
+/// As `pack`, for the two parts joined.
 pub fn pack_parts([first, second]: [&[u8]; 2], out: &mut Writer<'_>) -> usize {
     let packed = pack(first, out);
     if packed == first.len() && !second.is_empty() { packed + pack(second, out) } else { packed }

@@ -1,4 +1,4 @@
-//! What a host shows to those who search: in answer to their queries, and through its room.
+//! Builds the advertisement that a host gives to searches, directly and through its room.
 
 use std::net::SocketAddr;
 
@@ -32,7 +32,7 @@ impl Advertiser {
         self.discoverable = false;
     }
 
-    /// The session's notice, with the game's description in it.
+    /// The session's advertisement, with the game's description in it.
     pub fn write<'a>(
         &self,
         advertisement: Advertisement<'_>,
@@ -45,7 +45,7 @@ impl Advertiser {
         self.discoverable && query.version == PROTOCOL_VERSION
     }
 
-    /// The answer is no longer than the query, whose sender may be forged.
+    /// The answer is no longer than the query, so a forged sender address amplifies nothing.
     pub fn answer(
         &self,
         now: Time,

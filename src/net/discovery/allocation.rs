@@ -16,9 +16,9 @@ use crate::format::wire::Route;
 use crate::net::endpoint::DatagramQueue;
 
 const UDP: TransportType = TransportType::Udp;
-/// The client only compares this with itself.
+/// A placeholder: the TURN client only compares this address with itself.
 const LOCAL_ADDRESS: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::UNSPECIFIED), 0);
-/// A channel cannot be given back. Peers beyond these get longer headers, and work all the same.
+/// TURN cannot unbind a channel. Further peers use Send indications, which have longer headers.
 const MAX_CHANNELS: usize = 48;
 const PERMISSION_GAP: Micros = Micros::from_ms(1000);
 /// A request is sent this many times, with gaps that double from the first up to the longest.
@@ -37,7 +37,7 @@ const SLOWEST_REFUSAL: Micros = {
     }
     Micros(timeout - FIRST_GAP.0)
 };
-/// Turns of the client's own loop in one go, so that no fault of its can hang ours.
+/// Bounds the polls of the TURN client in one call, so that a bug in it cannot hang us.
 const MAX_POLLS: usize = 64;
 
 fn instant(time: Time) -> Instant {
@@ -47,11 +47,11 @@ fn instant(time: Time) -> Instant {
 pub enum TurnInput {
     NotOurs,
     Handled,
-    /// From this relayed address, at this place in the datagram.
+    /// A peer's datagram: its relayed address, and where the data is in the TURN message.
     Data(SocketAddr, Range<usize>),
 }
 
-/// It has been refused, has lapsed, or its server does not answer.
+/// The allocation was refused or has expired, or its server does not answer.
 pub struct AllocationLost;
 
 pub struct Allocation {
@@ -60,7 +60,7 @@ pub struct Allocation {
     /// The peers for which a channel is bound or asked for, and when it was asked for.
     channels: Vec<(SocketAddr, Time)>,
     is_open: bool,
-    /// When a permission was last asked for by itself.
+    /// When a permission was last requested without a channel.
     permitted_at: Time,
     due: Time,
 }
@@ -79,7 +79,7 @@ impl Allocation {
         Self { client, relayed: None, channels, is_open: false, permitted_at: now, due: now }
     }
 
-    /// Once it is granted.
+    /// Our address at the relay, once the allocation is granted.
     pub fn relayed(&self) -> Option<SocketAddr> {
         self.relayed
     }
@@ -144,10 +144,10 @@ impl Allocation {
         Ok(())
     }
 
-    /// Tells the server, once. Unheard, it lapses by itself.
+    /// Sends the release once. If that is lost, the allocation expires by itself.
     pub fn release(mut self, now: Time, outbox: &mut DatagramQueue) {
         if self.client.delete(instant(now)).is_ok() {
-            // The client spaces its requests, and nobody will be here to send this one later.
+            // The client paces its requests, and will not be polled again, so advance its clock.
             self.flush(now, instant(now) + Duration::from_millis(100), outbox);
         }
     }

@@ -1,4 +1,4 @@
-//! The encrypted conversation between a session and a room server, for both ends. The server proves
+//! The encrypted connection between a session and a room server, for both ends. The server proves
 //! its key, and the session stays anonymous.
 
 use snow::params::DHChoice;
@@ -9,7 +9,7 @@ use crate::net::endpoint::noise::{builder, primitives};
 
 const PATTERN: &str = "Noise_NK_25519_ChaChaPoly_BLAKE2s";
 const PROLOGUE: &[u8] = b"framelock rooms";
-/// Of either message of the handshake.
+/// The size of each of the handshake's two messages.
 pub const NOISE_SIZE: usize = 48;
 /// The nonce and the tag.
 pub const SEAL_SIZE: usize = 24;
@@ -23,7 +23,7 @@ pub fn public_key(private: &[u8; 32]) -> ServerKey {
     pair.pubkey().try_into().expect("a key of this curve has 32 bytes")
 }
 
-/// The session's half, until the server has answered.
+/// The client's side of the handshake, until the server has answered.
 pub struct Opening(Box<HandshakeState>);
 
 impl Opening {
@@ -35,7 +35,7 @@ impl Opening {
         Some((Self(state), noise))
     }
 
-    /// Gives itself back unless the answer is the server's.
+    /// Returns the unchanged handshake as the error if the answer is not the server's.
     pub fn finish(mut self, noise: &[u8]) -> Result<Channel, Self> {
         match self.0.read_message(noise, &mut []) {
             Ok(_) => Ok(Channel::new(*self.0)),
@@ -45,7 +45,7 @@ impl Opening {
 }
 
 fn write(state: &mut HandshakeState) -> Option<Noise> {
-    // snow asks for room that it does not use.
+    // snow wants a larger buffer than it fills.
     let mut noise = [0; 2 * NOISE_SIZE];
     let size = state.write_message(&[], &mut noise).ok()?;
     noise[..size].try_into().ok()
@@ -80,7 +80,7 @@ impl Channel {
         &out[..plain.len() + SEAL_SIZE]
     }
 
-    /// `None` if it is forged or not the newest, which says all that an older one would.
+    /// `None` if it is forged or older than the newest, which supersedes it.
     pub fn open<'a>(&mut self, sealed: &[u8], out: &'a mut [u8; MAX_SIZE]) -> Option<&'a [u8]> {
         let (nonce, body) = sealed.split_first_chunk()?;
         let nonce = Some(u64::from_le_bytes(*nonce)).filter(|nonce| *nonce > self.newest)?;

@@ -7,7 +7,7 @@ use crate::api::error::{Cause, Error};
 use crate::format::wire::room::Code;
 
 const LENGTH: usize = 8;
-/// With its dash.
+/// The length of a code as text, with its dash.
 pub const TEXT_SIZE: usize = LENGTH + 1;
 
 impl fmt::Display for Code {
@@ -18,7 +18,7 @@ impl fmt::Display for Code {
     }
 }
 
-/// Dashes and spaces of every kind, quotes and the like count for nothing.
+/// Ignores dashes and spaces of every kind, quotes and other punctuation.
 pub fn parse(typed: &str) -> Result<Code, Error> {
     // Japanese keyboards type the dash as a mark that counts as a letter.
     let is_significant = |it: &char| {

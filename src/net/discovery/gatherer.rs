@@ -1,4 +1,5 @@
-//! Gathers the addresses at which this session can be reached, and keeps its card true.
+//! Gathers the addresses at which this session can be reached, and keeps its candidate list
+//! current.
 
 use std::net::SocketAddr;
 
@@ -14,7 +15,7 @@ use crate::net::endpoint::DatagramQueue;
 pub struct Gatherer {
     pub started_at: Time,
     candidates: CandidateList,
-    /// `None` until the system has told them.
+    /// This machine's own addresses. `None` until the system has reported them.
     local: Option<Vec<SocketAddr>>,
     pub stun_client: StunClient,
     pub relay: Relay,

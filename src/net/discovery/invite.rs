@@ -1,4 +1,4 @@
-//! A card and a secret as one word of text, made to be pasted into a chat.
+//! A candidate list and a secret as one word of text, made to be pasted into a chat.
 
 use std::fmt;
 
@@ -10,10 +10,10 @@ use crate::format::wire::room::{Code, Secret};
 use crate::format::wire::{Malformed, Reader, Writer};
 
 const PREFIX: &str = "FLK";
-/// The size, the kind, the code, the secret, the card and the check.
+/// The size, the kind, the code, the secret, the candidate list and the checksum.
 const MAX_SIZE: usize =
     3 + size_of::<Code>() + size_of::<Secret>() + MAX_CANDIDATES_SIZE + CHECKSUM_SIZE;
-/// As text.
+/// The length of the longest invite as text.
 pub const LONGEST: usize = PREFIX.len() + 1 + (MAX_SIZE * 8).div_ceil(5);
 const CHECKSUM_SIZE: usize = 4;
 /// More than this of a pasted text is not searched.
@@ -33,7 +33,7 @@ pub enum InviteKind {
 pub struct Invite {
     pub kind: InviteKind,
     pub candidates: CandidateList,
-    /// Of the host's room, if it has one.
+    /// The code of the host's room, if it has one.
     pub code: Option<Code>,
 }
 

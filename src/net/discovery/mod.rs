@@ -58,31 +58,31 @@ const KEEPALIVE_GAP: Micros = Micros::from_ms(10_000);
 const RETRY_GAP: Micros = Micros::from_ms(250);
 const CHECK_GAP: Micros = Micros::from_ms(50);
 const MIN_TIMER_GAP: Micros = Micros::from_ms(1);
-/// An invite waits this long for the addresses that servers give.
+/// How long an invite waits for the addresses from STUN and TURN servers.
 const GATHERING_TIME: Micros = Micros::from_ms(2000);
 
 const MAX_QUEUED: usize = 32;
 
 /// What the rest of the session is doing.
 pub struct Situation<'a> {
-    /// It has yet to reach its host.
+    /// The session has yet to reach its host.
     pub calling: bool,
     /// A link has fallen silent.
     pub troubled: bool,
     pub has_links: bool,
-    /// On a host.
+    /// What searches are told, if this session is the host.
     pub advertisement: Option<Advertisement<'a>>,
 }
 
 /// What the session is to act on.
 pub enum DiscoveryEvent {
-    /// What to call the host with.
+    /// The secret to present in the handshake with the host.
     Secret(Secret),
     /// The host can be called through the room.
     Entered,
     HostsCandidates(CandidateList),
     CallersCandidates(CandidateList),
-    /// There is no room to be had.
+    /// No server would open the room, or let us in.
     Failed(Failure),
     Event(Event),
 }
@@ -99,7 +99,7 @@ enum DiscoveryRole {
     None,
     Host {
         credentials: HostCredentials,
-        /// An heir that knows no server has none, whatever its deed says.
+        /// False for a successor that knows no server, even if its credentials name a room.
         has_room: bool,
         codes: Option<[Code; 2]>,
     },
@@ -116,9 +116,7 @@ pub struct Discovery {
     advertiser: Advertiser,
     timeout: Micros,
     troubled_since: Option<Time>,
-    /// When the system was last asked for this machine's addresses.
     local_addresses_requested_at: Time,
-    /// And for the servers'.
     servers_looked_up_at: Time,
     due: Time,
     outbox: DatagramQueue,
@@ -193,8 +191,8 @@ impl Discovery {
         }
     }
 
-    /// The session of this token takes the place of the host whose deed this is, so that the codes
-    /// which players hold stay good. No trouble with the server ends the session.
+    /// Takes over as the host with its predecessor's credentials, so that the codes which players
+    /// hold stay valid. A failure of the server does not end the session.
     pub fn inherit(&mut self, now: Time, credentials: &HostCredentials, token: u64) {
         let Some(secret) =
             credentials.secret().filter(|it| self.credentials().secret() != Some(*it))
@@ -210,7 +208,7 @@ impl Discovery {
             codes: None,
         };
         if credentials.demands_secret() {
-            // Whoever found us by a search would lack it.
+            // A peer that found us by a search would lack the secret.
             self.advertiser.hide();
         }
         self.due = now;
@@ -231,8 +229,8 @@ impl Discovery {
         self.room = Some(self.new_room(now, RoomPurpose::Enter { code, to_watch }));
     }
 
-    /// Enters the room of a match that we were in, even if its host has gone. A ticket has other
-    /// ways back, so this never fails.
+    /// Enters the room of a match that we were in, even if its host has gone. This never fails the
+    /// session, since a ticket has other routes too.
     pub fn come_back(&mut self, now: Time, code: Code) {
         self.role = DiscoveryRole::Caller;
         self.room = Some(self.new_room(now, RoomPurpose::Rejoin(code)));
@@ -314,14 +312,14 @@ impl Discovery {
         self.searcher.stop();
     }
 
-    /// The session is over, but may still need the relay for its last words.
+    /// Keeps the relay, which an ended session may still need for its goodbye.
     pub fn leave_room(&mut self, now: Time) {
         if let Some(room) = self.room.take() {
             room.leave(now, &mut self.outbox);
         }
     }
 
-    /// Gives back what servers hold for us. After that, nothing more is sent.
+    /// Leaves the room and releases the relay. After that, nothing more is sent.
     pub fn close(&mut self, now: Time) {
         self.stop_search(now);
         self.leave_room(now);
@@ -386,7 +384,8 @@ impl Discovery {
         }
     }
 
-    /// Gives back what is for the endpoint: a peer's datagram, and the way that it came.
+    /// Consumes what comes from servers and searches. Returns a peer's datagram and its route, for
+    /// the endpoint.
     pub fn handle_datagram<'a>(
         &mut self,
         now: Time,
@@ -445,7 +444,7 @@ impl Discovery {
     pub fn run_timers(&mut self, now: Time, situation: &Situation<'_>) {
         self.troubled_since = situation.troubled.then(|| self.troubled_since.unwrap_or(now));
         let poll_rate = PollRate::new(now, self.troubled_since);
-        // Asking the system allocates, so a match that runs well does not.
+        // Asking the system allocates, so it is not done while all links are healthy.
         if self.gatherer.is_some()
             && (situation.troubled || !situation.has_links)
             && now - self.local_addresses_requested_at
@@ -546,7 +545,7 @@ impl Discovery {
         }
     }
 
-    /// Gives back a datagram that another member has signalled.
+    /// Returns a datagram that another member has sent through the room's server.
     fn handle_room_packet<'a>(
         &mut self,
         now: Time,
@@ -579,7 +578,8 @@ impl Discovery {
                 self.enable_relay();
             }
             Reply::Signal { from: token, origin, datagram } => {
-                // A room that nobody has entered costs the relay nothing.
+                // A host allocates on the relay only now, so that an empty room costs the relay
+                // nothing.
                 self.enable_relay();
                 return Some((Route::Signalled { token, origin }, datagram));
             }

@@ -1,9 +1,8 @@
 //! Keeps an address at a TURN server, for as long as the session lasts.
 //!
-//! A relay that has forgotten us says nothing, and nor does one that knows us by an address that we
-//! no longer have. So we send ourselves an echo through it. When those fail, a new allocation is
-//! asked for beside the old, which is kept until that can be used: the outage may be only a
-//! moment's.
+//! A relay reports neither that it has lost our allocation nor that our address has changed, so we
+//! send ourselves echoes through it. When those are lost, we request a new allocation. The old one
+//! is kept until the new one works, since the outage may be brief.
 
 use std::net::SocketAddr;
 
@@ -20,9 +19,9 @@ const MAX_LOST_ECHOES: u8 = 3;
 pub struct Relay {
     /// Tried in turn.
     servers: Vec<SocketAddr>,
-    /// The newest. An allocation keeps the one that it was made with, as TURN demands.
+    /// The newest login. An allocation keeps the one that it was made with, as TURN demands.
     login: TurnLogin,
-    /// Until then no allocation is asked for.
+    /// No allocation is requested until this is set.
     is_enabled: bool,
     active: Option<Allocation>,
     pending: Option<Allocation>,
@@ -48,7 +47,8 @@ impl Relay {
         }
     }
 
-    /// For the next allocation. The same again costs no memory.
+    /// Sets the servers and login for the next allocation. Repeating the same ones does not
+    /// allocate.
     pub fn set_servers(
         &mut self,
         servers: impl Iterator<Item = SocketAddr> + Clone,
@@ -69,7 +69,7 @@ impl Relay {
         }
     }
 
-    /// There is a peer that may have to be reached through it.
+    /// Lets it request an allocation, since a peer may need the relay.
     pub fn enable(&mut self) {
         self.is_enabled = true;
     }

@@ -1,5 +1,5 @@
-//! Opening a room, entering one or looking into one: finding the right server among those listed,
-//! staying in touch with it, and saying why when there is none.
+//! The client of a room: picks the right server among those listed, keeps the membership alive, and
+//! says why if that fails.
 
 use std::net::SocketAddr;
 
@@ -22,7 +22,7 @@ use crate::net::endpoint::keys::derive_spectator_secret;
 const SERVER_REPLY_TIMEOUT: Micros = Micros::from_ms(2000);
 /// Servers that are silent for this long are tried by TCP, to see whether UDP is blocked.
 const TCP_AFTER: Micros = Micros::from_ms(1000);
-/// Two keepalives.
+/// A server counts as lost when two keepalives have gone unanswered.
 const LOST_AFTER: Micros = Micros::from_ms(25_000);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +44,8 @@ impl RoomPurpose {
         matches!(self, Self::Host(_) | Self::Inherit(..))
     }
 
-    /// The session does not hang on the room, so a server that is down or unwilling is waited for.
+    /// Whether the session can go on without the room, so a server that is down or refuses is
+    /// retried.
     fn retries_forever(&self) -> bool {
         matches!(self, Self::Inherit(..) | Self::Rejoin(_))
     }
@@ -58,7 +59,7 @@ impl RoomPurpose {
     }
 }
 
-/// What a host leaves with the server.
+/// The secrets that a host registers with the server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RoomSecrets {
     claim: Secret,
@@ -72,7 +73,7 @@ impl RoomSecrets {
     }
 }
 
-/// What one server has come to, the least telling first.
+/// Why a server was given up, from the least informative reason to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Failure {
     /// It works, but the code is another server's.
@@ -111,7 +112,8 @@ enum RoomState {
     Joined {
         heard_at: Time,
     },
-    /// It has been in, and tries for as long as the session lasts to be so again.
+    /// The server has fallen silent after we joined. It is retried for as long as the session
+    /// lasts.
     Lost,
 }
 
@@ -124,17 +126,18 @@ pub enum RoomEvent {
 pub struct Room {
     purpose: RoomPurpose,
     state: RoomState,
-    /// By their place in the config. Once we are in, only that server's is left.
+    /// In the config's order. Once we have joined, only that server's is left.
     connections: Vec<Option<ServerConnection>>,
     best_failure: Option<Failure>,
-    /// An heir only says then that the server is lost, and goes on.
+    /// When selecting a server fails. A successor only reports the server as lost then, and keeps
+    /// trying.
     give_up_at: Time,
     tcp_at: Time,
-    /// The addresses that have been tried by TCP, and whether one took the connection.
+    /// How many addresses have been tried by TCP.
     tcp_tries: usize,
     tcp_works: bool,
-    /// The serial of our card, and the hash of our notice, at the last request. A new card may mean
-    /// a new address, which the server has to learn.
+    /// The serial of our candidate list, and the hash of our advertisement, at the last request. A
+    /// new candidate list may mean a new address, which the server has to learn.
     last_sent: (u32, u64),
 }
 
@@ -183,8 +186,8 @@ impl Room {
         matches!(self.state, RoomState::SelectingServer { .. })
     }
 
-    /// A guest goes on as the host in the same conversation, and so keeps its address at the relay.
-    /// False if it has never been in the room of this code.
+    /// Turns a guest into the host on the same connection, so that it keeps its address at the
+    /// relay. False if it has never been in the room of this code.
     pub fn take_over(&mut self, secrets: RoomSecrets, code: Option<Code>) -> bool {
         let is_ours = !self.is_selecting() && (code.is_none() || code == self.purpose.code());
         if is_ours {
@@ -196,7 +199,7 @@ impl Room {
         is_ours
     }
 
-    /// A returner that is back in its match is a guest like any other.
+    /// A peer that is back in its match becomes an ordinary guest.
     pub fn finish_rejoin(&mut self) {
         if let (RoomPurpose::Rejoin(code), RoomState::Joined { .. }) = (self.purpose, self.state) {
             self.purpose = RoomPurpose::Enter { code, to_watch: false };
@@ -223,7 +226,7 @@ impl Room {
         self.tcp_works = true;
     }
 
-    /// Gives a reply that grants what we asked.
+    /// Returns the reply if it grants our request, or is a signal.
     pub fn handle_packet<'a>(
         &mut self,
         now: Time,
@@ -306,7 +309,8 @@ impl Room {
         event
     }
 
-    /// Twice, since nobody waits for an answer. If both are lost, the server notices the silence.
+    /// Sends Leave twice, since nobody waits for an answer. If both are lost, the server times us
+    /// out.
     pub fn leave(mut self, now: Time, outbox: &mut DatagramQueue) {
         for connection in self.connections.iter_mut().flatten().filter(|it| it.is_open()) {
             for _ in 0..2 {
@@ -387,7 +391,7 @@ impl Room {
             (Some(ConnectionError::WrongKey), _) => Failure::WrongKey,
             (Some(ConnectionError::OtherVersion), _) => Failure::Unwilling,
             (None, Some((_, key))) if is_another(key) => Failure::OtherTag,
-            // By itself it is waited for, since the key in the config may be what is wrong.
+            // Unless another server has failed, keep waiting: the key in the config may be wrong.
             (None, None)
                 if self.best_failure.is_some()
                     && connection.trusted_key().is_some_and(is_another) =>

@@ -1,4 +1,4 @@
-//! Learning of games before joining one.
+//! One search for games: its queries and its results.
 
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -70,11 +70,11 @@ pub struct Search {
     /// A query's token is this plus its round, so that its answer can be timed.
     first_token: u64,
     targets: Vec<SocketAddr>,
-    /// When each round went.
+    /// When each round of queries was sent.
     rounds: Vec<Time>,
     /// `None` once it is over.
     ends_at: Option<Time>,
-    /// With their hosts' tokens.
+    /// The results, each with its host's token.
     listings: Vec<(u64, Listing)>,
 }
 

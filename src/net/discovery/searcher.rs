@@ -137,7 +137,7 @@ impl Searcher {
             if let Ok(advertisement) = Advertisement::read(advertisement) {
                 search.list(None, Micros::ZERO, &advertisement, config);
             }
-            // Only a host of another version has a notice that cannot be listed.
+            // Only a host of another version has an advertisement that cannot be listed.
             match search.found(0) {
                 Found::Here(_) => self.stop(),
                 Found::NotReady | Found::Empty => self.fail(EndReason::Refused),

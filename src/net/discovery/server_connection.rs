@@ -13,7 +13,8 @@ use crate::format::wire::room::{
 };
 use crate::net::endpoint::DatagramQueue;
 
-/// A challenge is not sealed, so the bad news in one is believed only if no better comes this soon.
+/// A challenge is not authenticated, so an error in one is believed only if no valid challenge
+/// comes within this time.
 const UNVERIFIED_GRACE: Micros = Micros::from_ms(900);
 /// After this many datagrams without an answer, all the server's addresses are tried again.
 const TRIES_PER_ADDRESS: u32 = 4;
@@ -26,7 +27,7 @@ enum ConnectionState {
     Open(Channel),
 }
 
-/// Why there is no talking with a server.
+/// Why a server cannot be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ConnectionError {
     WrongKey,
@@ -35,12 +36,12 @@ pub enum ConnectionError {
 
 pub struct ServerConnection {
     id: u64,
-    /// The config's, or else the one that the server first proved.
+    /// The key in the config, or else the one that the server first proved.
     trusted_key: Option<ServerKey>,
-    /// The one in its challenge.
+    /// The key in the server's challenge.
     key: ServerKey,
     addresses: Vec<SocketAddr>,
-    /// The address that has challenged us, and with what.
+    /// The address that has sent a challenge, and its cookie.
     contact: Option<(SocketAddr, Cookie)>,
     state: ConnectionState,
     unverified_error: Option<(ConnectionError, Time)>,
@@ -97,7 +98,7 @@ impl ServerConnection {
         packet.id == self.id && self.addresses.contains(&from)
     }
 
-    /// There is something new to say.
+    /// Makes the next request due at once.
     pub fn send_soon(&mut self) {
         self.sent_at = Time::LONG_AGO;
     }

@@ -1,4 +1,4 @@
-//! How our socket looks from outside, by STUN. Asking also keeps the router's binding open.
+//! Learns our public address by STUN. The requests also keep the NAT's binding open.
 
 use std::net::SocketAddr;
 
@@ -21,11 +21,11 @@ const QUICK_TRIES: u8 = 6;
 
 struct StunServer {
     address: SocketAddr,
-    /// Of the request that awaits its answer.
+    /// The id of the request that awaits its answer.
     transaction: Option<TransactionId>,
     unanswered: u8,
     asked_at: Time,
-    /// Where it last saw us.
+    /// Our address as this server last saw it.
     mapped: Option<SocketAddr>,
 }
 
@@ -89,7 +89,7 @@ impl StunClient {
     pub fn handle_datagram(&mut self, from: SocketAddr, datagram: &[u8]) -> bool {
         let Some((at, mapped)) = self.read_answer(from, datagram) else { return false };
         if self.servers[at].mapped.is_some_and(|before| before != mapped) {
-            // We have moved, so what the others saw is stale too.
+            // Our public address has changed, so the other servers' results are stale too.
             for other in &mut self.servers {
                 other.mapped = None;
                 other.unanswered = 0;

@@ -2,20 +2,20 @@
 
 use std::net::SocketAddr;
 
-/// Whom a list of addresses is for.
+/// What a list of addresses was looked up for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LookupTarget {
-    /// Counts in the order of `server_address`.
+    /// The server at this index in `server_address`.
     Server(usize),
     Relay,
-    /// Counts the session's searches.
+    /// The search with this number.
     Search(u32),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SystemRequest {
     LocalAddresses,
-    /// Of a `host:port`.
+    /// Resolve a `host:port`.
     Lookup(LookupTarget, String),
     /// Where to broadcast to this port.
     LanAddresses(LookupTarget, u16),

@@ -1,4 +1,4 @@
-//! Heirs and returners, against a server that answers as each test says.
+//! Successors and rejoining peers, against a server that answers as each test says.
 
 use super::channel::{Channel, public_key};
 use super::*;

@@ -1,30 +1,30 @@
-//! What an endpoint may send beyond what a match cannot do without. Its links share one uplink.
+//! Congestion control for the uplink, which all of an endpoint's links share.
 //!
-//! New input, acks and control always go. Repeats of input go unless they fill a queue. Bulk goes in
-//! one burst a tick, right behind the input, and no more than has left again before the next. The
-//! receiver says how long the end of a burst waited, which gives the link's speed without ever
-//! letting a queue stand.
+//! New input, acks and control are always sent. Repeats of input are suspended while they cause
+//! queueing. Bulk is sent in one burst a tick, right after the input, and small enough to drain
+//! before the next. The receiver echoes how long a burst's last datagram was queued, which measures
+//! the link's speed without building a standing queue.
 
 use crate::common::units::{Micros, Time};
 use crate::format::wire::bulk::Echo;
 
-/// Repeats stay off for this long after a queue is seen. If that comes back as soon as they do, it
-/// is our own, and they stay off four times as long.
+/// Repeats stay off for this long after a queue is seen. If the queue returns with them, they cause
+/// it, and stay off four times as long.
 const FIRST_HOLD: Micros = Micros::from_ms(1000);
 const MAX_HOLD: Micros = Micros::from_ms(256_000);
 const RECURRENCE_WINDOW: Micros = Micros::from_ms(2000);
 
-/// A slower game's tick is split into turns no longer than this.
+/// A longer tick is split into several intervals, with one burst in each.
 const MAX_BURST_INTERVAL: Micros = Micros::from_ms(17);
-/// With no input for this long, there is none to make way for.
+/// With no input for this long, bulk may use nearly the whole link.
 const IDLE: Micros = Micros::from_ms(1100);
-/// What the link carries in a turn, in bytes: as first assumed, and at the least and the most.
+/// What the link carries in an interval, in bytes: as first assumed, and at the least and the most.
 const FIRST_CAPACITY: usize = 640;
 const MIN_CAPACITY: usize = 160;
 const MAX_CAPACITY: usize = 256 * 1024;
 /// A smaller datagram would be mostly headers.
 pub const MIN_BULK_DATAGRAM: usize = 256;
-/// Bursts whose ends go unanswered for this long overflow a queue too short to show in the times.
+/// With no echo for this long, bursts probably overflow a queue that is too short to show as delay.
 const ECHO_TIMEOUT: Micros = Micros::from_ms(1500);
 
 /// How much of the link's speed bulk takes, in percent, and by what factor it may grow in a round trip.
@@ -50,9 +50,9 @@ pub struct Budget {
     /// The bytes that this burst may still take, and that it has taken.
     credit: usize,
     spent: usize,
-    /// The largest datagram that was not bulk, since the last burst and in the turn before.
+    /// The largest datagram that was not bulk, since the last burst and in the interval before.
     largest_other: [usize; 2],
-    /// The latest, newest first. Noise only ever lowers one, so the highest holds.
+    /// The latest estimates, newest first. Noise only ever lowers one, so the highest is used.
     capacities: [usize; 8],
     unanswered_since: Option<Time>,
 }
@@ -76,7 +76,7 @@ impl Budget {
         }
     }
 
-    /// Says whether most links show a queue. Returns whether repeats are to give way.
+    /// Takes whether most links show a queue. Returns whether repeats are suspended.
     pub fn handle_queue(&mut self, now: Time, queued: bool) -> bool {
         if queued && now >= self.held_until {
             let has_recurred = now - self.held_until < RECURRENCE_WINDOW;
@@ -152,7 +152,7 @@ impl Budget {
     }
 
     fn begin_burst(&mut self, now: Time) {
-        // A little longer than a turn, so that the input comes first if it is due.
+        // A little longer than an interval, so that the input comes first if it is due.
         let next_chance = |since: Time| since + self.interval * 5 / 4;
         if now > self.last_input + self.interval / 4 && now < next_chance(self.last_input) {
             self.burst_at = next_chance(self.last_input);
@@ -165,7 +165,7 @@ impl Budget {
         let share = self.policy(now).share / if self.queued { 2 } else { 1 };
         self.burst_began = now;
         self.is_new_burst = true;
-        // What goes in every turn is in the measure already. A probe of the path's size is not.
+        // What goes in every interval is in the measure already. A probe of the path's size is not.
         let [latest, usual] = self.largest_other;
         let unusual = latest.saturating_sub(usual + MIN_BULK_DATAGRAM);
         self.largest_other = [0, latest];

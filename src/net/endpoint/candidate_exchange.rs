@@ -1,4 +1,4 @@
-//! Swaps cards over links, so that each end knows all the ways to the other, however they first met.
+//! Exchanges candidate lists over links, so that each end knows all routes to the other.
 
 use super::LinkId;
 use crate::common::table::Table;
@@ -6,7 +6,7 @@ use crate::common::units::{Micros, Time};
 use crate::format::wire::candidates::CandidateList;
 
 const RESEND_GAP: Micros = Micros::from_ms(250);
-/// Each new card starts probes, so a peer may not have them started at any rate that it likes.
+/// Limits how often a peer's list is accepted, since each new one starts probes.
 const MIN_GAP: Micros = Micros::from_ms(100);
 
 struct Exchange {
@@ -14,12 +14,12 @@ struct Exchange {
     shares_addresses: bool,
     theirs: Option<CandidateList>,
     taken_at: Time,
-    /// The serial of our card that the peer is known to have.
+    /// The serial of our candidate list that the peer is known to have.
     delivered: u32,
     send_at: Time,
 }
 
-/// Until this session has a card of its own, it sends none and uses none.
+/// Until this session has a candidate list of its own, it sends none and uses none.
 pub struct CandidateExchange {
     ours: Option<CandidateList>,
     exchanges: Table<LinkId, Exchange>,
@@ -71,7 +71,7 @@ impl CandidateExchange {
         self.exchanges.remove(link);
     }
 
-    /// True if the card is news, and is now the one held.
+    /// True if the list is accepted, and replaces the one held.
     pub fn handle_candidates(
         &mut self,
         now: Time,
@@ -90,7 +90,7 @@ impl CandidateExchange {
         true
     }
 
-    /// The serial with which to answer a card that has come over a link.
+    /// The serial with which to answer a candidate list that has come over a link.
     pub fn receipt_for(&self, link: LinkId, candidates: &CandidateList) -> Option<u32> {
         self.ours.map_or(Some(candidates.serial), |_| self.theirs(link).map(|held| held.serial))
     }
@@ -101,7 +101,7 @@ impl CandidateExchange {
         }
     }
 
-    /// The next link to send our card over.
+    /// The next link to send our candidate list over.
     pub fn poll_due(&mut self, now: Time) -> Option<(LinkId, CandidateList)> {
         let ours = self.ours?;
         self.exchanges.iter_mut().find_map(|(link, exchange)| {

@@ -20,12 +20,12 @@ const MIN_PLAIN_REFUSALS: u32 = 3;
 const REFUSAL_GRACE: Micros = Micros::from_ms(900);
 const MAX_KEPT_ROUTES: usize = 32;
 
-/// Plain refusals that have come since the last welcome.
+/// The unauthenticated refusals since the last welcome.
 struct PlainRefusals {
     why: Mismatch,
     since: Time,
     count: u32,
-    /// The rounds that had been sent at the last one.
+    /// How many rounds of hellos had been sent at the last refusal.
     hellos: u32,
 }
 
@@ -40,7 +40,8 @@ pub struct Dial {
     hello: Hello,
     /// All tried at once. Empty until a host name is resolved or a room has answered.
     routes: Vec<Route>,
-    /// How many of the first routes stay, whatever card comes. The rest are the last card's.
+    /// How many of the first routes stay, whatever candidate list comes. The rest are the last
+    /// candidate list's.
     kept: usize,
     call: Option<Call>,
     /// The rounds of hellos so far.
@@ -56,7 +57,7 @@ impl Dial {
         Self { hello, routes, kept, call: None, hellos: 0, send_at, plain_refusals: None }
     }
 
-    /// Starts over by the same routes, with other words.
+    /// Starts over by the same routes, with another hello.
     pub fn restart(&mut self, hello: Hello) {
         *self = Self { kept: self.kept, ..Self::new(hello, std::mem::take(&mut self.routes)) };
     }
@@ -135,7 +136,7 @@ impl Dial {
     }
 
     pub fn handle_plain_refusal(&mut self, now: Time, route: &Route, why: Mismatch) {
-        // At the peer's private address, our own home may have a session that is none of its.
+        // The peer's private address may belong to an unrelated session on our own LAN.
         if route.is_private() && !self.routes.iter().all(Route::is_private) {
             return;
         }
@@ -149,7 +150,7 @@ impl Dial {
         }
     }
 
-    /// A plain refusal that has become certain enough.
+    /// A plain refusal that has been repeated often enough to be believed.
     pub fn poll_refusal(&mut self, now: Time) -> Option<Mismatch> {
         let is_certain = |it: &mut PlainRefusals| {
             it.count >= MIN_PLAIN_REFUSALS && now - it.since >= REFUSAL_GRACE

@@ -17,7 +17,7 @@ use crate::format::wire::packet::{PROTOCOL_VERSION, Packet, Preamble, SLOTS, Sea
 use crate::format::wire::room::Secret;
 use crate::format::wire::{Route, Writer};
 
-/// Hellos are costly to read, so one is read per this long, after a first burst.
+/// Rate limit: reading a hello is costly, so after a first burst one is read per this long.
 const HELLO_COST: Micros = Micros::from_ms(5);
 const HELLO_BURST: Micros = Micros::from_ms(250);
 
@@ -38,15 +38,15 @@ impl Caller {
     }
 }
 
-/// What the session makes of a caller.
+/// The session's decision about a caller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    /// With what we say of ourselves, and of the seats that it gets.
+    /// Accept it, with our introduction and the seats that it gets.
     Accept(Introduction),
     Refuse(Mismatch),
     /// It is to call again with our settings.
     Advise(Terms),
-    /// Its ticket is for the leader to take, which is there.
+    /// Only the leader can judge its ticket, and is at this route.
     Refer(Route),
     /// We dial it too, and our call wins. Its hello has shown a route that works.
     CallBack(PeerId),
@@ -93,7 +93,7 @@ impl Handshakes {
         }
     }
 
-    /// This session's random name.
+    /// This session's random id.
     pub fn token(&self) -> u64 {
         self.token
     }
@@ -119,14 +119,14 @@ impl Handshakes {
         }
     }
 
-    /// A peer that we dial is to be tried by this route too, whatever cards come.
+    /// A peer that we dial is to be tried by this route too, whatever candidate lists come.
     pub fn keep_route(&mut self, peer: PeerId, route: Route) {
         if let Some(dial) = self.dials.get_mut(peer) {
             dial.keep_route(route);
         }
     }
 
-    /// Calls a peer anew by the same routes, with other words.
+    /// Calls a peer again by the same routes, with another hello.
     pub fn redial(&mut self, peer: PeerId, hello: Hello) {
         if let Some(dial) = self.dials.get_mut(peer) {
             dial.restart(hello);
@@ -153,7 +153,7 @@ impl Handshakes {
         self.pending_links.iter().map(PendingLink::peer)
     }
 
-    /// A candidate has become a link.
+    /// Records that a pending link has become a link.
     pub fn bind(&mut self, slot: u8, token: u64) {
         self.bound.insert(slot, token);
         self.pending_links.retain(|rival| rival.peer().token != token);
@@ -181,7 +181,8 @@ impl Handshakes {
             outbox.push(now, route, welcome);
             return HandshakeOutcome::Nothing;
         }
-        // A stranger is never sent more than it sent, and our own hello may be reflected to us.
+        // An unverified address is never sent more than it sent, and our own hello may be reflected
+        // to us.
         let too_short = Preamble::SIZE + rest.len() < Packet::REFUSAL_SIZE;
         if too_short || preamble.token == self.token || self.hello_credit > now {
             return HandshakeOutcome::Rejected;
@@ -228,8 +229,8 @@ impl Handshakes {
         })
     }
 
-    /// The host's router may have given it an address that only this knock shows. One hello goes
-    /// there, which is no longer than the knock.
+    /// The host's NAT may have given it an address that only this hole punch reveals. One hello is
+    /// sent there, which is no longer than the punch.
     pub fn handle_punch(
         &mut self,
         now: Time,
@@ -363,13 +364,13 @@ impl Handshakes {
         }
     }
 
-    /// They are taken in turn, so that a late datagram seldom meets a new owner.
+    /// Slots are used in rotation, so that a late datagram seldom reaches a newer link.
     fn free_slot(&mut self) -> u8 {
         let calls = self.dials.values().filter_map(Dial::slot);
         let links = self.bound.iter().map(|(slot, _)| slot);
         let used = calls.chain(links).chain(self.pending_links.slots());
         let used = used.fold(0u128, |used, slot| used | 1 << slot);
-        assert_ne!(used, u128::MAX, "links, calls and candidates are fewer than the slots");
+        assert_ne!(used, u128::MAX, "links, calls and pending links are fewer than the slots");
         let skipped = used.rotate_right(self.next_slot.into()).trailing_ones() as u8;
         let slot = (self.next_slot + skipped) % SLOTS;
         self.next_slot = (slot + 1) % SLOTS;

@@ -1,5 +1,5 @@
-//! A router lets a caller in only after something has gone out to it. So a host knocks at each
-//! address of a caller that it expects, which also shows that caller a way back.
+//! NAT hole punching. A NAT lets a caller in only after something has been sent to it, so a host
+//! sends to each address of a caller that it expects. That also shows the caller a route back.
 
 use super::DatagramQueue;
 use crate::common::units::{Micros, Time};
@@ -12,7 +12,7 @@ const QUICK_ROUNDS: u8 = 10;
 const ROUNDS: u8 = 28;
 const QUICK_GAP: Micros = Micros::from_ms(100);
 const SLOW_GAP: Micros = Micros::from_ms(500);
-/// However many are expected, one knock goes per this long, after a first burst.
+/// Rate limit over all targets: after a first burst, one punch is sent per this long.
 const PUNCH_COST: Micros = Micros::from_ms(10);
 const PUNCH_BURST: Micros = Micros::from_ms(200);
 

@@ -1,5 +1,5 @@
-//! Which key a handshake is made with. It derives from the game's own key and, for whoever comes by a
-//! room or an invite, from that secret too, so that neither alone opens the door.
+//! Which key a handshake is made with. It derives from the game's own key and, for whoever comes by
+//! a room or an invite, from that secret too, so that neither alone is enough.
 
 use snow::params::HashChoice;
 
@@ -32,7 +32,7 @@ pub fn derive_spectator_secret(secret: &Secret) -> Secret {
     *hash("framelock spectator", &[secret]).first_chunk().expect("a key is the longer")
 }
 
-/// A session's public name. Its ticket is the secret, so any member can check that.
+/// A session's public id. Its ticket holds the secret, so any member can check the ticket.
 pub fn token_of(secret: &Secret) -> u64 {
     u64::from_le_bytes(
         *hash("framelock token", &[secret]).first_chunk().expect("a key is the longer"),
@@ -53,7 +53,7 @@ pub enum Access {
     Rejoining,
 }
 
-/// What callers may have where no secret is demanded.
+/// The keys that are accepted where no secret is demanded.
 fn without_secret(own: &Key) -> [(Key, Access); 2] {
     [(*own, Access::Seats), (derive_spectator_key(own), Access::Spectating)]
 }
@@ -61,7 +61,7 @@ fn without_secret(own: &Key) -> [(Key, Access); 2] {
 pub struct Keys {
     own: Key,
     dialling: Key,
-    /// What callers may have, the likeliest first.
+    /// The keys that callers may use, the likeliest first.
     accepted: Vec<(Key, Access)>,
     has_inherited: bool,
 }
@@ -91,8 +91,8 @@ impl Keys {
         self.offer(secret);
     }
 
-    /// A returner calls every member with the host's secret. Anyone else who has that means the
-    /// host, and has reached us only because homes use the same private addresses.
+    /// A rejoining peer calls every member with the host's secret. Anyone else who has that means
+    /// the host, and has reached us only because homes use the same private addresses.
     pub fn expect_returners(&mut self, credentials: &HostCredentials) {
         let Some(secret) = credentials.secret() else { return };
         self.accepted.retain(|(_, access)| *access != Access::Rejoining);
@@ -100,7 +100,7 @@ impl Keys {
         self.has_inherited = true;
     }
 
-    /// We take over: callers may come as they would have to the host whose deed this is.
+    /// Accepts the keys that the previous host accepted, on taking over from it.
     pub fn inherit(&mut self, credentials: &HostCredentials) {
         let Some(secret) = credentials.secret() else { return };
         let plain = without_secret(&self.own);
@@ -121,15 +121,15 @@ impl Keys {
     /// We call the host with this secret.
     pub fn present(&mut self, secret: &Secret) {
         self.dialling = combine(&self.own, secret);
-        // A returner may have the deed before its room answers.
+        // A rejoining peer may get the host's credentials before its room answers.
         if self.own == Key::default() && !self.has_inherited {
-            // Or anyone could watch through us a match that takes a secret to watch.
+            // Otherwise anyone could spectate through us without the secret.
             self.accepted.clear();
             self.accepted.push((self.own, Access::GuestToGuest));
         }
     }
 
-    /// Guests that meet through the host may have come in by different doors, so they use no secret.
+    /// Guests that meet through the host may have joined in different ways, so they use no secret.
     pub fn for_dialling(&self, route: &Route) -> &Key {
         if route.is_forwarded() { &self.own } else { &self.dialling }
     }

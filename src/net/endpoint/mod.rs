@@ -47,17 +47,17 @@ const _: () = assert!(
         < SLOTS as usize
 );
 
-/// Four keepalives. A link that is silent for longer may need another way.
+/// Four keepalives. A link that is silent for longer may need another path.
 const TROUBLED_AFTER: Micros = Micros::from_ms(400);
-/// The hellos or knocks that may wait to go at once, beyond one to each peer.
+/// The hellos or hole punches that may wait to go at once, beyond one to each peer.
 const SPARE_HANDSHAKES: usize = 28;
-/// A ticket adds this many to a room's.
+/// The extra routes that a ticket may have us dial at once.
 const TICKET_ROUTES: usize = crate::format::wire::ticket::MAX_ROUTES;
 
-/// Room to open a datagram, and another inside it.
+/// Buffers to decrypt a datagram, and a forwarded one inside it.
 pub type OpenBuffer = [[u8; MAX_DATAGRAM_SIZE]; 2];
 
-/// Never used twice in a session.
+/// Identifies a link. It is never reused within a session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct LinkId(u64);
 
@@ -70,7 +70,7 @@ struct Origin {
 
 /// What a datagram has for the session.
 pub enum Incoming<'a> {
-    /// To be given to `answer`.
+    /// A caller that awaits `Endpoint::answer`.
     Caller(Caller),
     /// A caller has another version or another key, and has been told so.
     TurnedAway(Route, Mismatch),
@@ -115,7 +115,8 @@ impl Endpoint {
         let handshakes = SPARE_HANDSHAKES
             + config.max_spectators as usize
             + TICKET_ROUTES * usize::from(config.allow_rejoin);
-        // A tick's worth of what a host forwards between guests, and logs that are being salvaged.
+        // A tick's worth of what a host forwards between guests, and logs that are being
+        // backfilled.
         let guests = config.player_count as usize - 1;
         let out_of_band = 4 * guests * guests.saturating_sub(1);
         let backfill = if guests > 1 { 16_384 } else { 0 };
@@ -141,7 +142,7 @@ impl Endpoint {
         }
     }
 
-    /// Before there is any link: makes ready for a match with other settings.
+    /// Adopts other settings. There must be no link yet.
     pub fn reconfigure(&mut self, config: &Config) {
         assert_eq!(self.links.len(), 0, "a link keeps the settings that it was opened with");
         let fresh = Self::new(config, self.entropy.fork());
@@ -227,7 +228,7 @@ impl Endpoint {
         self.next_id
     }
 
-    /// Two guests may talk directly, and this one is there. Nothing comes of that if either hides.
+    /// The host says that this guest is at `route`. It is ignored if either side hides its address.
     pub fn introduce(&mut self, now: Time, id: LinkId, route: Route) {
         if !self.links[id].is_indirect() {
             self.links[id].paths().name(now, route);
@@ -284,21 +285,22 @@ impl Endpoint {
         }
     }
 
-    /// An invite has brought the card of the host that we call.
+    /// An invite has brought the candidate list of the host that we call.
     pub fn handle_hosts_candidates(&mut self, now: Time, candidates: CandidateList) {
         if let Some(routes) = self.routes_if_unlinked(now, candidates) {
             self.handshakes.reroute(now, PeerId::HOST, routes);
         }
     }
 
-    /// Or that of a caller.
+    /// A reply to an invite has brought a caller's candidate list.
     pub fn handle_callers_candidates(&mut self, now: Time, candidates: CandidateList) {
         if let Some(routes) = self.routes_if_unlinked(now, candidates) {
             self.hole_puncher.expect(now, candidates.token, routes);
         }
     }
 
-    /// `None` if the card's session has a link, which then takes it.
+    /// The routes to try. `None` if that session has a link already, which is given the list
+    /// instead.
     fn routes_if_unlinked(&mut self, now: Time, candidates: CandidateList) -> Option<Vec<Route>> {
         let is_its_own = |link: &Link| self.handshakes.token_at(link.slot()) == candidates.token;
         let known = self.links.iter().find(|(_, link)| is_its_own(link)).map(|(id, _)| id);
@@ -343,7 +345,7 @@ impl Endpoint {
         self.links.values().any(|it| !it.is_silent() && now - it.last_heard() > TROUBLED_AFTER)
     }
 
-    /// The link delivers its last words, and in time is forgotten. Its id must not be used again.
+    /// The link delivers its goodbye, and in time is forgotten. Its id must not be used again.
     pub fn retire(&mut self, now: Time, id: LinkId) {
         self.candidate_exchange.close(id);
         self.links[id].stop_feed();
@@ -363,7 +365,7 @@ impl Endpoint {
         self.hang_up();
     }
 
-    /// Stops calling and knocking.
+    /// Stops calling and hole punching.
     pub fn hang_up(&mut self) {
         self.handshakes.hang_up_all();
         self.hole_puncher = HolePuncher::new();
@@ -391,7 +393,7 @@ impl Endpoint {
     pub fn send_out_of_band(&mut self, now: Time, to: LinkId, message: &OutOfBand<'_>) {
         let link = &mut self.links[to];
         let mut datagram = [0; MAX_DATAGRAM_SIZE];
-        // A peer that has ended must not seem alive to those that missed its last words.
+        // A peer that has ended must not seem alive to those that missed its goodbye.
         if !link.is_silent()
             && let Some((route, size)) =
                 link.seal_out_of_band(message, &mut self.buffers, &mut datagram)

@@ -162,7 +162,7 @@ impl Call {
         read_message(&mut self.state, noise, Welcome::read)
     }
 
-    /// Once it has read its welcome.
+    /// Only after `read_welcome` has succeeded.
     pub fn into_cipher(self, peer_slot: u8) -> Option<Cipher> {
         Some(Cipher::new(self.state.into_stateless_transport_mode().ok()?, self.slot, peer_slot))
     }

@@ -10,7 +10,7 @@ use crate::format::wire::handshake::Introduction;
 use crate::format::wire::packet::Sealed;
 use crate::net::link::{Cipher, SEAL_SIZE};
 
-/// Every seat and every spectator's place at once, and then some.
+/// Enough for all players and spectators at once, with some to spare.
 pub const MAX_PENDING_LINKS: usize = 56;
 const WELCOME_LIFETIME: Micros = Micros::from_ms(5000);
 const PROOF_GAP: Micros = Micros::from_ms(50);
@@ -19,7 +19,7 @@ enum PendingRole {
     /// It is kept for as long as its dial: the peer may have bound it, and then answers no hello.
     Dialler {
         dialled: PeerId,
-        /// The routes that were dialled, and the turn of the next.
+        /// The routes to send proofs by.
         named: Vec<Route>,
         prove_at: Time,
         /// The bytes that the welcome's sender may still be sent, if it is none of those.
@@ -49,7 +49,8 @@ impl PendingLink {
         // The room's server says who has answered.
         let is_named = named.contains(&route) || route.is_signalled();
         let named = if is_named { vec![route] } else { named.to_vec() };
-        // Anyone who saw the welcome may have sent it on, and a stranger gets no more than it sent.
+        // Anyone who saw the welcome may have resent it, so an address that we did not dial gets no
+        // more bytes than it sent.
         let credit = if named.contains(&route) { 0 } else { size };
         let role = PendingRole::Dialler { dialled, named, prove_at: Time::LONG_AGO, credit };
         Self { cipher, peer, route, role }
@@ -130,7 +131,8 @@ impl PendingLinks {
 
     pub fn add(&mut self, pending_link: PendingLink, entropy: &mut Entropy) {
         if self.0.len() == MAX_PENDING_LINKS {
-            // Forgetting the oldest would let a crowd push each caller out just before its proof.
+            // Evict at random. Evicting the oldest would let a flood push each caller out just
+            // before its proof.
             let start = entropy.u64() as usize % MAX_PENDING_LINKS;
             let mut places = (start..MAX_PENDING_LINKS).chain(0..start);
             self.0.remove(places.find(|at| self.0[*at].dialled().is_none()).unwrap_or(start));

@@ -109,7 +109,7 @@ impl Endpoint {
         }
     }
 
-    /// Cards are the endpoint's own business.
+    /// Handles candidate lists here, and passes the other messages to the session.
     fn handle_out_of_band<'a>(
         &mut self,
         now: Time,

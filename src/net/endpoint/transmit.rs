@@ -65,8 +65,8 @@ impl Endpoint {
             let ready =
                 self.links.iter().filter(|(_, link)| now >= link.bulk_deadline()).map(|(id, _)| id);
             let turn = self.bulk_scheduler.poll_turn(now, ready)?;
-            // Queues are measured against a link's quickest datagram, so keepalives that would
-            // leave behind this burst go before it. Input does so anyway.
+            // Queueing is measured against a link's quickest datagram, so send keepalives before
+            // this burst and not behind it. Input is sent first anyway.
             if let Some(next_burst) = turn.next_burst_at {
                 let sends_early = |link: &&mut Link| {
                     link.feed() != Feed::Inputs

@@ -15,9 +15,9 @@ const LOBBY_GAP: Micros = Micros::from_ms(50);
 const KEEPALIVE_GAP: Micros = Micros::from_ms(100);
 const RESEND_GAP: Micros = Micros(16_667);
 const ACK_WAIT: Micros = Micros::from_ms(5);
-/// The longest that an ack waits for a ride at a usual tick rate.
+/// The longest that an ack waits to be piggybacked at a usual tick rate.
 pub const MAX_ACK_DELAY: Micros = Micros::from_ms(45);
-/// Control that is not acknowledged rides on no more datagrams than this allows, but in play.
+/// The least gap between resends of control messages, outside a match.
 const CONTROL_GAP: Micros = Micros::from_ms(30);
 /// Reports cost eight bytes, so in a match only some datagrams carry one.
 const REPORT_GAP: Micros = Micros::from_ms(120);
@@ -33,9 +33,9 @@ pub enum Activity {
     Idle,
     Playing,
     Stalled,
-    /// To or from a spectator, who is in no hurry.
+    /// To or from a spectator, where latency does not matter.
     Streaming,
-    /// The link only answers, so that a peer that still calls gets its acks and our last word.
+    /// The link only answers, so that a peer that still calls gets its acks and our goodbye.
     Silent,
 }
 
@@ -43,7 +43,7 @@ pub enum Activity {
 pub struct LinkConditions {
     pub unacknowledged: bool,
     pub lossy: bool,
-    /// Repeats give way to a queue.
+    /// The uplink or the path has a queue, so repeats are suspended.
     pub congested: bool,
     /// How many links share the uplink, this one included.
     pub sharers: u8,
@@ -68,7 +68,7 @@ pub struct Cadence {
     activity: Activity,
     period: Micros,
     /// How long a resend or an ack waits for the next input to carry it, even from a game that
-    /// looks in only every other tick.
+    /// polls only every other tick.
     piggyback_wait: Micros,
     last_sent: Time,
     send_at: Time,
@@ -151,8 +151,8 @@ impl Cadence {
                 self.repeats_left -= 1;
                 now + REPEAT_GAP
             }
-            // All links are timed in one breath, as input is sent, so that the wait behind each
-            // other in a thin uplink is measured too.
+            // Links send at the same instants, as they do for input, so that their queueing behind
+            // each other on a slow uplink is measured too.
             _ if self.activity == Activity::Measuring => {
                 let gap = self.gap(link);
                 now + gap - Micros(now.0.rem_euclid(gap.0))

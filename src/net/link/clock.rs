@@ -14,7 +14,7 @@ const STREAK_LENGTH: u32 = 12;
 /// For rounding, and for drift between the two halves of a round trip.
 const TOLERANCE: Micros = Micros::from_ms(2);
 
-/// The latest samples that all lie on one side of the estimate, and the nearest of them.
+/// Consecutive samples on one side of the estimate, and the smallest error among them.
 #[derive(Clone, Copy, Default)]
 struct ErrorStreak {
     length: u32,

@@ -10,7 +10,7 @@ const CAPACITY: usize = 2048;
 const LENGTH_SIZE: usize = 2;
 /// Control bytes per datagram; the rest of it belongs to input.
 const CHUNK_ROOM: usize = 256;
-/// What can wait leaves this much free, so that what cannot always fits.
+/// Ordinary messages leave this much free, so that a Goodbye or an Expel always fits.
 const RESERVE: usize = 64;
 
 pub struct ControlStream {

@@ -48,7 +48,7 @@ const fn packed_room(datagram_size: usize) -> usize {
 /// A link that began through the room's server counts as silent if it has no other path by then.
 const SIGNALLING_TIME: Micros = Micros::from_ms(2000);
 
-/// What a link carries for the session, besides control messages and parcels.
+/// What a link carries for the session, besides control messages and blobs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Feed {
     Nothing,
@@ -61,9 +61,9 @@ pub enum Feed {
 /// How the uplink is doing, which all of an endpoint's links share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Uplink {
-    /// Repeats give way to a queue.
+    /// The uplink has a queue, so repeats are suspended.
     pub congested: bool,
-    /// The links to other players.
+    /// The number of links to other players.
     pub sharers: u8,
 }
 
@@ -94,10 +94,10 @@ pub struct Link {
     bulk: Bulk,
     uplink: Uplink,
     feed: Feed,
-    /// How far the peer has got with our feed, and we with its.
+    /// How much of our log has been sent and acknowledged.
     cursor: SendCursor,
     log_ack: Option<LogAck>,
-    /// What reports say of how complete our input is.
+    /// We hold everyone's input for the frames before this one. Reports carry it.
     complete: u32,
     last_heard: Time,
     last_departure: Time,
@@ -141,7 +141,7 @@ impl Link {
         self.last_heard
     }
 
-    /// We were away for `span`, and our own absence is not the peer's silence.
+    /// Our own process was paused for `span`, which must not count as the peer's silence.
     pub fn excuse_silence(&mut self, now: Time, span: Micros) {
         self.last_heard = now.min(self.last_heard + span);
     }
@@ -186,7 +186,7 @@ impl Link {
         })
     }
 
-    /// Smoothed.
+    /// The smoothed round trip of the path in use.
     pub fn round_trip(&self) -> Micros {
         self.paths.current().map_or(Micros::ZERO, |path| path.timing.smoothed())
     }
@@ -290,7 +290,7 @@ impl Link {
         self.paths.current().is_some_and(|path| path.queue.is_queued())
     }
 
-    /// A queue on this link alone makes it give way as well.
+    /// The link also counts as congested if only its own path has a queue.
     pub fn set_uplink(&mut self, uplink: Uplink) {
         self.uplink = Uplink { congested: uplink.congested || self.is_queued(), ..uplink };
     }

@@ -28,16 +28,16 @@ pub struct Delivery<'a> {
     pub stalled: Option<bool>,
     /// There may be messages for `next_control`.
     pub has_control: bool,
-    /// These two are given only if they belong to the log stream that is open.
+    /// This and `log` are set only if they belong to the log that is open.
     pub report: Option<Report>,
     pub log: Option<LogChunk<'a>>,
-    /// That stream's number.
+    /// The match number of that log.
     pub log_number: u32,
     /// Part of the peer's bulk stream of this number.
     pub stream: Option<(u32, Chunk<'a>)>,
-    /// The parcel that was expected is whole.
+    /// The blob that was expected is whole.
     pub has_blob: bool,
-    /// For the budget.
+    /// The peer's measurement of our last burst, for the budget.
     pub echo: Option<Echo>,
 }
 

@@ -1,4 +1,4 @@
-//! Which bytes of a stream have come.
+//! Which bytes of a stream have been received.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use crate::format::wire::bulk::Ack;
 pub struct ReceivedRanges {
     /// The length up to the first gap.
     received: u64,
-    /// Stretches beyond it, in order. There is room for only so many; any more are sent again.
+    /// Ranges beyond it, in order. There is room for only so many; any more are sent again.
     ranges: Vec<Range<u64>>,
 }
 

@@ -79,7 +79,7 @@ impl Ring {
     }
 }
 
-/// Stretches beyond a gap that are remembered, unless the stream is bulk.
+/// Ranges beyond a gap that are remembered, unless the stream is bulk.
 const MAX_RANGES: usize = 8;
 
 /// The receiving end. Chunks may come in any order, overlap and repeat.
@@ -215,7 +215,7 @@ impl Inbox {
     }
 }
 
-/// While repeats give way, a backlog is still repeated if it is no longer than this.
+/// On a congested link, a backlog is still repeated if it is no longer than this.
 const CHEAP_BACKLOG: u64 = 96;
 /// Datagrams per burst that resend a backlog, besides the one with the oldest bytes.
 const SWEEPS_PER_BURST: u8 = 2;
@@ -231,7 +231,7 @@ pub struct SendCursor {
     sweep: Range<u64>,
     /// `None` between bursts.
     sweeps_left: Option<u8>,
-    /// While repeats give way: what was acknowledged when it last changed or was sent again, and when.
+    /// On a congested link: the acknowledged offset, and when it last changed or was sent again.
     stuck: (u64, Time),
     /// How much had been sent when an ack was last overdue.
     suspect_to: u64,
@@ -274,7 +274,8 @@ impl SendCursor {
         self.sweeps_left.is_some()
     }
 
-    /// As `next_chunk`, but bytes are sent again only once they have waited `timeout` for their ack.
+    /// As `next_chunk`, for a congested link: bytes are resent only if no ack has come within
+    /// `timeout`.
     pub fn next_congested_chunk<'a>(
         &mut self,
         now: Time,

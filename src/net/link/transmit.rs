@@ -199,7 +199,7 @@ impl Link {
         (path.route(), self.cipher.seal(plain.finish(), out))
     }
 
-    /// Seals an errand as a datagram of its own, unless no path is proven.
+    /// Seals an out-of-band message as a datagram of its own, unless no path is proven.
     pub fn seal_out_of_band(
         &mut self,
         message: &OutOfBand<'_>,
@@ -215,7 +215,7 @@ impl Link {
         Some((path.route(), self.cipher.seal(plain.finish(), out)))
     }
 
-    /// Seals an errand that goes by none of its paths. Returns its size.
+    /// Seals an out-of-band message that goes by none of its paths. Returns its size.
     pub fn seal_signal(
         &mut self,
         message: &OutOfBand<'_>,

@@ -18,7 +18,7 @@ const LITERAL_FLAGS: libc::c_int = 0;
 /// Blocks. Empty if the host is unknown.
 pub fn lookup(host: &str, port: u16) -> Vec<SocketAddr> {
     let Ok(name) = CString::new(host) else { return Vec::new() };
-    // SAFETY: it is numbers and pointers, for which zero means "no wish".
+    // SAFETY: it is numbers and pointers, for which zero means "no preference".
     let mut hints: libc::addrinfo = unsafe { std::mem::zeroed() };
     hints.ai_socktype = libc::SOCK_DGRAM;
     if host.parse::<Ipv4Addr>().is_ok() {

@@ -79,7 +79,7 @@ pub struct Alarm {
 }
 
 unsafe extern "system" fn on_timer(callback: *mut c_void, _: bool) {
-    // SAFETY: `Alarm` keeps the bell until the wait is unregistered and its callbacks are done.
+    // SAFETY: `Alarm` keeps the callback until the wait is unregistered and its callbacks are done.
     let callback = unsafe { &*callback.cast::<TimerCallback>() };
     *callback.set_for.lock() = None;
     (callback.wake)();
@@ -97,7 +97,7 @@ impl Alarm {
         let timer = unsafe { OwnedHandle::from_raw_handle(timer) };
         let callback = Arc::new(TimerCallback { wake: Box::new(wake), set_for: Mutex::new(None) });
         let mut registration: HANDLE = null_mut();
-        // SAFETY: the timer and the bell outlive the registration, which `drop` ends.
+        // SAFETY: the timer and the callback outlive the registration, which `drop` ends.
         let registered = unsafe {
             RegisterWaitForSingleObject(
                 &mut registration,
@@ -114,7 +114,8 @@ impl Alarm {
         Ok(Self { timer, registration: registration as usize, callback })
     }
 
-    /// An earlier ring serves too: it wakes every sleeper, and each then asks again.
+    /// A timer that is set for earlier serves too: it wakes every sleeper, and each then sets it
+    /// again.
     pub fn wake_within(&self, span: Duration) {
         let Some(time) = Instant::now().checked_add(span).filter(|_| !span.is_zero()) else {
             return;

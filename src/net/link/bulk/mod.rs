@@ -1,4 +1,4 @@
-//! A link's transfers in both directions: a stream, and one parcel at a time.
+//! A link's transfers in both directions: a stream, and one blob at a time.
 
 mod sender;
 
@@ -19,7 +19,7 @@ pub const MAX_RANGES: usize = 64;
 /// Less of a spectator's stream than this waits for the next keepalive to carry it.
 pub const PIGGYBACK_LIMIT: usize = 200;
 
-/// A parcel on its way in.
+/// A blob on its way in.
 struct BlobReceiver {
     number: u32,
     bytes: Vec<u8>,
@@ -45,13 +45,13 @@ pub struct BulkDelivery<'a> {
 
 pub struct Bulk {
     stream: Option<BulkSender>,
-    /// The stream's reader is in no hurry.
+    /// Whether small amounts of the stream wait for a datagram that is sent anyway.
     piggybacks: bool,
     transfer: Option<(BulkSender, Arc<Vec<u8>>)>,
     receiver: Option<BlobReceiver>,
-    /// The number of the parcel that was last expected.
+    /// The number of the blob that was last expected.
     last_blob: u32,
-    /// By lane.
+    /// The acks to send, indexed by lane.
     acks_owed: [Option<Ack>; 2],
     echo_owed: Option<Echo>,
     /// When there is next something to send, as of the last change.
@@ -106,7 +106,7 @@ impl Bulk {
         self.acks_owed[Lane::Stream as usize] = Some(ack);
     }
 
-    /// In place of any that is being sent. With `None`, none is.
+    /// Starts to send a blob under this number, cancelling the last. `None` only cancels.
     pub fn send_blob(&mut self, transfer: Option<(u32, Arc<Vec<u8>>)>) {
         self.transfer = transfer.map(|(number, bytes)| {
             let mut sender = BulkSender::new(number, 0);
@@ -116,12 +116,12 @@ impl Bulk {
         self.update_ready_at();
     }
 
-    /// A number that no late chunk of an earlier parcel has, whoever asked for that.
+    /// A number that no late chunk of an earlier blob has, whoever asked for that.
     pub fn next_blob_number(&self) -> u32 {
         self.last_blob.wrapping_add(1)
     }
 
-    /// Makes room for the parcel of this number and size, in place of any that is being received.
+    /// Makes room for the blob of this number and size, in place of any that is being received.
     /// False if there is no memory for it.
     pub fn expect_blob(&mut self, transfer: Option<(u32, usize)>) -> bool {
         self.receiver = None;
@@ -136,13 +136,13 @@ impl Bulk {
         self.receiver.is_some()
     }
 
-    /// Drops the parcels in both directions.
+    /// Drops the blobs in both directions.
     pub fn abandon_blobs(&mut self) {
         self.receiver = None;
         self.send_blob(None);
     }
 
-    /// The parcel that was expected, once it is whole.
+    /// The blob that was expected, once it is whole.
     pub fn take_blob(&mut self) -> Option<Vec<u8>> {
         self.receiver.take_if(|it| it.is_whole()).map(|receiver| receiver.bytes)
     }
@@ -291,7 +291,7 @@ impl Bulk {
         (pending.end > pending.start + least).then_some(Lane::Stream)
     }
 
-    /// A spectator cannot step until it has the match's data, so a parcel goes first.
+    /// A spectator cannot step until it has the match's data, so a blob goes first.
     fn next_lane(&self) -> Option<Lane> {
         let transfer = self.transfer.as_ref().filter(|(sender, _)| !sender.pending().is_empty());
         transfer.map(|_| Lane::Blob).or(self.stream_lane())

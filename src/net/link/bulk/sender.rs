@@ -1,6 +1,6 @@
 //! The sending end of one transfer: what to send next, and what to send again.
 //!
-//! How fast is the budget's business. Loss does not slow a transfer, since it may be radio noise.
+//! The budget sets the rate. Loss does not slow a transfer, since it may be radio noise.
 
 use std::ops::Range;
 
@@ -11,13 +11,14 @@ use crate::format::wire::bulk::{Ack, GAPS};
 /// That never holds a transfer below the link's speed, and keeps a slow receiver's queue short.
 const MIN_WINDOW: u64 = 12 * 1024;
 const WINDOW_GAIN: u64 = 3;
-/// An ack may wait for a ride, and a burst for its turn.
+/// Allows for an ack waiting to be piggybacked, and a burst waiting for its interval.
 const ACK_ALLOWANCE: Micros = Micros::from_ms(50);
 const MAX_BACKOFF_DOUBLINGS: u32 = 3;
 
 pub struct BulkSender {
     number: u32,
-    /// In this order: all is there, the receiver's highest, our next new byte, the end so far.
+    /// Ascending offsets: acknowledged without a gap, highest received, next new byte, end of the
+    /// data.
     acked: u64,
     highest: u64,
     next: u64,
@@ -109,7 +110,7 @@ impl BulkSender {
             self.progress_at = now;
             self.timeouts = 0;
         }
-        // A gap that is still there a round trip after it was mended has been lost again.
+        // A gap that is still there a round trip after it was resent has been lost again.
         if now - self.sweep_began > round_trip * 5 / 4 + ACK_ALLOWANCE {
             self.resent_to = 0;
         }
@@ -118,7 +119,7 @@ impl BulkSender {
         self.limit = ack.limit.unwrap_or(u64::MAX);
     }
 
-    /// When the acks have stayed away for too long.
+    /// When the retransmission timeout expires.
     pub fn timeout(&self, round_trip: Micros) -> Time {
         let timeout = (round_trip * 3 / 2 + ACK_ALLOWANCE * 2) * (1 << self.timeouts);
         if self.acked < self.next { self.progress_at + timeout } else { Time::NEVER }

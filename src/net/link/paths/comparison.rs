@@ -1,5 +1,5 @@
-//! Where there is more than one way to a peer, all are timed side by side now and then. That also
-//! keeps the routers on each open, for when the one in use fails.
+//! Where a peer has several paths, all are timed side by side now and then. That also keeps their
+//! NAT bindings open, for when the one in use fails.
 
 use crate::common::units::{Micros, Time};
 use crate::format::wire::Route;
@@ -8,7 +8,7 @@ use crate::format::wire::Route;
 const LENGTH: Micros = Micros::from_ms(450);
 /// Routers forget after 20 s at the soonest.
 const GAP: Micros = Micros::from_ms(10_000);
-/// The peer's survey prompts ours, but not so soon that the two would keep each other going.
+/// The peer's comparison prompts ours, but not so soon that the two would keep each other going.
 const MIN_GAP: Micros = Micros::from_ms(3000);
 const MIN_ECHOES: u8 = 3;
 
@@ -51,7 +51,7 @@ impl ProbeSchedule {
     }
 }
 
-/// How one path has done in the latest survey.
+/// How one path has done in the latest comparison.
 #[derive(Clone, Copy)]
 pub struct ProbeResult {
     echoes: u8,
@@ -66,7 +66,8 @@ impl ProbeResult {
             Self { echoes: self.echoes.saturating_add(1), quickest: self.quickest.min(round_trip) };
     }
 
-    /// The round trip, raised where the path rests on a third machine and costs it traffic.
+    /// The round trip, with a penalty if the path depends on a third machine and uses its
+    /// bandwidth.
     pub fn cost(&self, route: &Route) -> Option<Micros> {
         (self.echoes >= MIN_ECHOES).then(|| match route {
             Route::Udp(_) | Route::External(_) => self.quickest,

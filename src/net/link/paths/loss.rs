@@ -15,7 +15,7 @@ pub struct Loss {
     inbound: f32,
     count: u32,
     last_loss: Time,
-    /// Datagrams that are missing but may only have been overtaken, and `last_loss` before them.
+    /// How many missing datagrams may only be reordered.
     maybe_reordered: u32,
     last_confirmed_loss: Time,
     /// As the peer reports it, in 255ths.
@@ -61,7 +61,7 @@ impl Loss {
         self.outbound = outbound;
     }
 
-    /// It was counted as lost when a later one overtook it.
+    /// A datagram that was counted as lost has arrived late.
     fn undo_loss(&mut self) {
         self.inbound = (self.inbound - 1.0 / self.count as f32).max(0.0);
         if self.maybe_reordered == 1 {

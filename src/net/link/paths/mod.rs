@@ -1,4 +1,4 @@
-//! The ways to one peer, and the choice among them.
+//! The paths to one peer, and the choice among them.
 //!
 //! A link's streams go by one path at a time, and only by one that is proven. The others get
 //! probes, for as long as one of them might be better. Both ends must use the same path to time it,
@@ -23,13 +23,13 @@ use crate::common::units::{Micros, Time};
 use crate::format::wire::Route;
 use crate::format::wire::payload::Probe;
 
-/// Room for a card's, the host's help and a few that the peer has moved to.
+/// Enough for a candidate list, the path through the host, and a few that the peer has moved to.
 const MAX_PATHS: usize = 12;
-/// The room reserved for a link that is given no card.
+/// The room reserved for a link that is given no candidate list.
 const USUAL_PATHS: usize = 4;
-/// Two keepalives without the peer's word that it hears us, and we look for another way.
+/// After two keepalives without confirmation that the peer hears us, other paths are probed.
 const SUSPECT_AFTER: Micros = Micros::from_ms(200);
-/// When the path in use is closed, one that worked this recently is taken on trust.
+/// When the path in use is closed, one that worked this recently is used without a new probe.
 const FALLBACK_AGE: Micros = Micros::from_ms(2000);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -83,7 +83,7 @@ impl Paths {
         self.find(route).is_some()
     }
 
-    /// The game, the host or a card says that the peer may be reached there.
+    /// The game, the host or a candidate list says that the peer may be reached there.
     pub fn name(&mut self, now: Time, route: Route) {
         let at = self.find(&route);
         let at = at.unwrap_or_else(|| self.add(now, route, Validation::Heard { credit: 0 }));
@@ -91,7 +91,7 @@ impl Paths {
         self.probe_at = now;
     }
 
-    /// A card names these, or our own has changed, so what did not work before may now.
+    /// A candidate list names these, or our own has changed, so what did not work before may now.
     pub fn name_all(&mut self, now: Time, routes: impl Iterator<Item = Route>) {
         self.all.reserve_exact(MAX_PATHS.saturating_sub(self.all.len()));
         for route in routes {
@@ -120,7 +120,7 @@ impl Paths {
         lost_current && !self.in_use
     }
 
-    /// More is being sent by the path in use than every path carries.
+    /// There is more to send than the minimum datagram size holds, so MTU probing is worthwhile.
     pub fn handle_demand(&mut self, now: Time) {
         if self.current_mut().is_some_and(|path| path.handle_demand(now)) {
             self.probe_at = now;
@@ -133,8 +133,9 @@ impl Paths {
         }
     }
 
-    /// An authentic datagram, and no repeat, has come by `route`. `None` if none may come that way.
-    /// It `confirms_path` if it says that we are heard. Gives its path, and whether another is in use.
+    /// Records an authentic, new datagram from `route`. `confirms_path` is set if it says that the
+    /// peer hears us. Returns its path and whether another is in use, or `None` if that route is
+    /// not allowed.
     pub fn handle_received(
         &mut self,
         now: Time,
@@ -218,7 +219,7 @@ impl Paths {
         None
     }
 
-    /// Whether a survey is on.
+    /// Whether a comparison is on.
     fn poll_comparison(&mut self, now: Time) -> bool {
         if !self.all[1..].iter().any(|path| path.is_alternative(now)) {
             return false;
@@ -231,7 +232,8 @@ impl Paths {
         self.comparison.is_on(now)
     }
 
-    /// Keeps to a path that works, but for a quicker one, or a direct one in place of the host's help.
+    /// Stays on a working path, unless another is quicker, or is direct while this one is
+    /// forwarded.
     fn choose(&mut self, now: Time) {
         let is_quicker = |other: &Path, current: &Path| {
             let costs =

@@ -1,4 +1,4 @@
-//! The largest datagram that a path carries, found by padded probes as in RFC 8899.
+//! Path MTU discovery by padded probes, as in RFC 8899.
 //!
 //! Probes go only while there is more to send than the least size holds, so a match of small inputs
 //! has none.
@@ -16,15 +16,15 @@ const ECHO_ALLOWANCE: Micros = Micros::from_ms(50);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum MtuState {
-    /// The least size is in use, and this rung is being tried.
+    /// The minimum size is in use, and the size at this index is being probed.
     Searching(usize),
-    /// This rung is in use, and is checked now and then.
+    /// The size at this index is in use, and is checked now and then.
     Found(usize),
 }
 
 pub struct PathMtu {
     state: MtuState,
-    /// The probes of the present rung that have had no echo.
+    /// The probes of the present size that have had no echo.
     unanswered: u8,
     probe_at: Time,
 }

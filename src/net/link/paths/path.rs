@@ -1,4 +1,4 @@
-//! One way to the peer: whether it works, and what it may be sent until that is known.
+//! One path to the peer: whether it works, and what it may be sent until that is known.
 
 use super::comparison::ProbeResult;
 use super::loss::Loss;
@@ -13,17 +13,17 @@ use crate::format::wire::payload::{Challenge, Probe, Stamp};
 const PROBE_SIZE: usize = crate::net::link::SEAL_SIZE + Probe::SIZE;
 /// Three keepalives: a path that is quiet for longer is given up until it shows life.
 const PATH_TIMEOUT: Micros = Micros::from_ms(350);
-/// Unanswered probes come ever further apart: up to which count, and how far.
+/// The backoff for unanswered probes: the gap to use below each count.
 const PROBE_GAPS: [(u32, Micros); 2] = [(20, Micros::from_ms(100)), (40, Micros::from_ms(1000))];
 const RARE_PROBE_GAP: Micros = Micros::from_ms(10_000);
 const MAX_UNSOLICITED_PROBES: u32 = 100;
-/// A path that has not worked for this long is left out of surveys.
+/// A path that has not worked for this long is left out of comparisons.
 const ABANDONED_AFTER: Micros = Micros::from_ms(300_000);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Validation {
-    /// The peer's datagrams have come from there, but anyone can write any sender on a datagram.
-    /// It is sent no more bytes than that.
+    /// Datagrams have come from there, but the sender may be forged, so it is sent no more bytes
+    /// than it has sent.
     Heard { credit: usize },
     /// The game or the host has named it, so it gets a bounded number of probes besides.
     Named { credit: usize },
@@ -40,7 +40,7 @@ pub struct Path {
     heard_at: Time,
     /// A payload has come by it, and not only probes.
     is_peers_choice: bool,
-    /// Of the last datagram that came by it and was timed.
+    /// The transit plus the clock offset, of the last datagram that was timed on this path.
     skewed_transit: Option<Micros>,
     next_serial: u8,
     unanswered_probes: u32,
@@ -48,7 +48,8 @@ pub struct Path {
     echo_owed: Option<Challenge>,
     size: PathMtu,
     size_probe_owed: bool,
-    /// Of skewed transits. Its span is short, so that drift does not count as a queue.
+    /// The least recent skewed transit. Its window is short, so that drift does not count as a
+    /// queue.
     quickest: WindowedMin,
     pub probe_result: ProbeResult,
     pub queue: QueueDetector,
@@ -100,7 +101,7 @@ impl Path {
         self.confirmed_at().is_some_and(|at| now - at < PATH_TIMEOUT)
     }
 
-    /// Whether it is one that a survey would move to.
+    /// Whether it is one that a comparison would move to.
     pub fn is_alternative(&self, now: Time) -> bool {
         self.route.is_shareable()
             && self.confirmed_at().is_some_and(|at| now - at < ABANDONED_AFTER)
@@ -119,12 +120,12 @@ impl Path {
         other.is_peers_choice && self.heard_at < other.added_at
     }
 
-    /// Of several, the least is the one to forget.
+    /// When there are too many paths, the one with the lowest rank is forgotten.
     pub fn retention_rank(&self) -> impl Ord + use<> {
         (self.route.is_forwarded(), self.confirmed_at().max(self.named_at), self.heard_at)
     }
 
-    /// Its probes begin afresh, since the peer is likely to be trying too.
+    /// Marks it as named and restarts its probes, since the peer is likely to be probing too.
     pub fn name(&mut self, now: Time) {
         self.named_at = Some(now);
         self.unanswered_probes = 0;
@@ -174,7 +175,8 @@ impl Path {
         (self.secret ^ self.size.probed_size() as u32).max(1)
     }
 
-    /// The peer says that it hears us by this path. Its word keeps a proof fresh, but makes none.
+    /// The peer says that it hears us by this path. That keeps a proven path fresh, but proves
+    /// none.
     pub fn confirm(&mut self, now: Time) {
         self.is_peers_choice = true;
         if let Validation::Proven { confirmed_at } = &mut self.validation {
@@ -241,7 +243,8 @@ impl Path {
             return Some(Probe { challenge, echo: None, padding });
         }
         let echo = self.echo_owed.take();
-        // An unproven path may have credit for the echo alone, so it is asked in the same breath.
+        // An unproven path may have credit for only one datagram, so the echo carries a challenge
+        // too.
         let unproven = self.confirmed_at().is_none();
         let asks = unproven || now >= self.probe_deadline(wanted);
         if asks {

@@ -37,10 +37,10 @@ impl WindowedMin {
     }
 }
 
-/// Judges by round trips, which no clock's drift or step can bend.
+/// Detects a queue from round trips, which clock drift and steps do not affect.
 pub struct QueueDetector {
     floor: WindowedMin,
-    /// Newest first.
+    /// The latest queueing delays, newest first.
     lengths: [Micros; 4],
     sampled_at: Time,
     samples: i64,
