@@ -6,7 +6,7 @@ use crate::api::error::{Cause, Error};
 
 /// Where a remote player is.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Remote {
+pub enum RemoteAddress {
     /// It calls us.
     Caller,
     Address(SocketAddr),
@@ -43,16 +43,16 @@ pub fn canonical(address: SocketAddr) -> SocketAddr {
     }
 }
 
-pub fn parse_remote(text: &str) -> Result<Remote, Error> {
+pub fn parse_remote(text: &str) -> Result<RemoteAddress, Error> {
     let text = text.trim();
     let (remote, port) = match text.parse().map(canonical) {
         Ok(address) if address.ip().is_unspecified() => {
             return Err(unusable(text, "it names no machine; give the peer's own address"));
         }
-        Ok(address) => (Remote::Address(address), address.port()),
+        Ok(address) => (RemoteAddress::Address(address), address.port()),
         Err(_) => match split(text)? {
             ("", _) => return Err(unusable(text, "it has no host; write it as host:port")),
-            (host, port) => (Remote::Name(host.to_ascii_lowercase(), port), port),
+            (host, port) => (RemoteAddress::Name(host.to_ascii_lowercase(), port), port),
         },
     };
     if port == 0 { Err(unusable(text, "nobody listens on port 0")) } else { Ok(remote) }
@@ -87,11 +87,14 @@ mod tests {
 
     #[test]
     fn every_usual_form_of_a_remote_address_is_understood() {
-        let address = |text: &str| Remote::Address(text.parse().unwrap());
+        let address = |text: &str| RemoteAddress::Address(text.parse().unwrap());
         assert_eq!(parse_remote(" 192.0.2.1:7000\n").unwrap(), address("192.0.2.1:7000"));
         assert_eq!(parse_remote("[2001:db8::1]:7").unwrap(), address("[2001:db8::1]:7"));
         assert_eq!(parse_remote("[::ffff:192.0.2.1]:7").unwrap(), address("192.0.2.1:7"));
-        assert_eq!(parse_remote("Example.org:7").unwrap(), Remote::Name("example.org".into(), 7));
+        assert_eq!(
+            parse_remote("Example.org:7").unwrap(),
+            RemoteAddress::Name("example.org".into(), 7)
+        );
     }
 
     #[test]

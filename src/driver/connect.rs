@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::address::{self, Remote};
+use super::address::{self, RemoteAddress};
 use super::{Session, resolve, system};
 use crate::Player;
 use crate::api::config::Transport;
@@ -29,7 +29,7 @@ impl Session {
     /// the game's own id for that machine.
     pub fn add_external_player(&self, player: Player, route: u64) -> Result<(), Error> {
         self.check_external()?;
-        self.add_remote(player, Remote::External(route))
+        self.add_remote(player, RemoteAddress::External(route))
     }
 
     /// On the host: offers a seat to whoever calls [`join`](Self::join). The first match waits for
@@ -47,7 +47,7 @@ impl Session {
     /// As [`join`](Self::join), through the external transport.
     pub fn join_external(&self, route: u64, seats: u32) -> Result<(), Error> {
         self.check_external()?;
-        self.visit(Visit::Join(seats), Remote::External(route))
+        self.visit(Visit::Join(seats), RemoteAddress::External(route))
     }
 
     /// In place of adding players and connecting: watches a peer's matches, from frame 0 of the
@@ -60,7 +60,7 @@ impl Session {
     /// As [`spectate`](Self::spectate), through the external transport.
     pub fn spectate_external(&self, route: u64) -> Result<(), Error> {
         self.check_external()?;
-        self.visit(Visit::Watch, Remote::External(route))
+        self.visit(Visit::Watch, RemoteAddress::External(route))
     }
 
     /// On the host: lets the match start with the open seats that nobody has taken left empty.
@@ -82,21 +82,21 @@ impl Session {
             .with_core(|core, _| core.local_seats().iter().nth(index as usize).map(Player::from))
     }
 
-    pub(super) fn udp_remote(&self, address: Option<&str>) -> Result<Remote, Error> {
+    pub(super) fn udp_remote(&self, address: Option<&str>) -> Result<RemoteAddress, Error> {
         if self.shared.transport == Transport::External {
             return Err(Error::state("the transport is external; use the call that takes a route"));
         }
-        let remote = address.map_or(Ok(Remote::Caller), address::parse_remote)?;
+        let remote = address.map_or(Ok(RemoteAddress::Caller), address::parse_remote)?;
         let Some(udp) = &self.shared.udp else { return Ok(remote) };
         let remote = resolve::with_nat64(remote, udp);
-        if matches!(&remote, Remote::Address(to) if !udp.can_reach(to)) {
+        if matches!(&remote, RemoteAddress::Address(to) if !udp.can_reach(to)) {
             let why = "the socket is bound to the other IP version; bind to \":port\" for both";
             return Err(address::unusable(address.unwrap_or_default(), why));
         }
         Ok(remote)
     }
 
-    fn add_remote(&self, player: Player, remote: Remote) -> Result<(), Error> {
+    fn add_remote(&self, player: Player, remote: RemoteAddress) -> Result<(), Error> {
         let mut inner = self.shared.inner.lock();
         let seat = inner.core.add_player(player, Seating::Remote)?;
         match inner.remotes.iter_mut().find(|(known, _)| *known == remote) {
@@ -111,14 +111,14 @@ impl Session {
         self.start(None, None, Entrance::Address)
     }
 
-    fn visit(&self, visit: Visit, host: Remote) -> Result<(), Error> {
+    fn visit(&self, visit: Visit, host: RemoteAddress) -> Result<(), Error> {
         self.start(Some(visit), Some(host), Entrance::Address)
     }
 
     pub(super) fn start(
         &self,
         visit: Option<Visit>,
-        host: Option<Remote>,
+        host: Option<RemoteAddress>,
         entrance: Entrance,
     ) -> Result<(), Error> {
         self.shared.update(|inner, now| {
@@ -126,17 +126,17 @@ impl Session {
             let mut remotes = inner.remotes.clone();
             remotes.extend(host.map(|host| (host, Seats::one(Seat::HOSTS))));
             for (remote, seats) in &remotes {
-                if let Remote::Name(host, port) = remote {
+                if let RemoteAddress::Name(host, port) = remote {
                     self.resolve(host.clone(), *port, *seats)?;
                 }
             }
             inner.core.connect(now, visit, entrance);
             for (remote, seats) in remotes {
                 let routes = match remote {
-                    Remote::Caller => continue,
-                    Remote::Address(address) => vec![Route::Udp(address)],
-                    Remote::Name(..) => Vec::new(),
-                    Remote::External(route) => vec![Route::External(route)],
+                    RemoteAddress::Caller => continue,
+                    RemoteAddress::Address(address) => vec![Route::Udp(address)],
+                    RemoteAddress::Name(..) => Vec::new(),
+                    RemoteAddress::External(route) => vec![Route::External(route)],
                 };
                 inner.core.dial(now, seats, routes);
             }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Session;
 use super::inner::{Inner, next_datagram};
-use super::wait::Wait;
+use super::wait::WaitStatus;
 use crate::api::error::{Error, fitting};
 use crate::common::units::{MAX_DATAGRAM_SIZE, Micros, Time};
 use crate::format::wire::Route;
@@ -110,7 +110,11 @@ impl Session {
                 // The timers may have ended the session, which a waiting game must hear of.
                 self.shared.changed.notify_all();
             }
-            if inner.pending.is_some() { Wait::Done } else { Wait::Until(inner.deadline()) }
+            if inner.pending.is_some() {
+                WaitStatus::Done
+            } else {
+                WaitStatus::Until(inner.deadline())
+            }
         }))
     }
 

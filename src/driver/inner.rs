@@ -4,7 +4,7 @@ use std::sync::Weak;
 
 use parking_lot::{Condvar, Mutex};
 
-use super::address::Remote;
+use super::address::RemoteAddress;
 use super::clock::SessionClock;
 use super::system;
 use super::udp::{ReceiveBuffer, Udp};
@@ -31,7 +31,7 @@ pub struct Inner {
     pub shared: Weak<Shared>,
     pub clock: SessionClock,
     pub impairment: Option<Impairment>,
-    pub remotes: Vec<(Remote, Seats)>,
+    pub remotes: Vec<(RemoteAddress, Seats)>,
     pub buffer: ReceiveBuffer,
     /// An outgoing datagram in `buffer` that the game has yet to take.
     pub pending: Option<(Route, usize)>,

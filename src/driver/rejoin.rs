@@ -1,7 +1,7 @@
 //! Tickets, and coming back to a match with one.
 
 use super::Session;
-use super::address::Remote;
+use super::address::RemoteAddress;
 use crate::api::config::Transport;
 use crate::api::error::Error;
 use crate::format::wire::ticket::{MAX_TICKET_SIZE, Ticket};
@@ -42,6 +42,10 @@ impl Session {
     pub fn rejoin_external(&self, route: u64, ticket: &[u8]) -> Result<(), Error> {
         self.check_external()?;
         let ticket = Ticket { routes: [None; _], code: None, ..Ticket::parse(ticket)? };
-        self.start(Some(Visit::Return), Some(Remote::External(route)), Entrance::Ticket(ticket))
+        self.start(
+            Some(Visit::Return),
+            Some(RemoteAddress::External(route)),
+            Entrance::Ticket(ticket),
+        )
     }
 }

@@ -5,7 +5,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
-use super::address::{Remote, canonical};
+use super::address::{RemoteAddress, canonical};
 use super::udp::Udp;
 use super::{os, routes};
 
@@ -39,12 +39,12 @@ pub fn lookup(host: &str, port: u16) -> Vec<SocketAddr> {
 }
 
 /// Turns an address that needs NAT64 into a name, so that it goes through `lookup`.
-pub fn with_nat64(remote: Remote, udp: &Udp) -> Remote {
+pub fn with_nat64(remote: RemoteAddress, udp: &Udp) -> RemoteAddress {
     match remote {
-        Remote::Address(to)
+        RemoteAddress::Address(to)
             if udp.can_reach(&(Ipv6Addr::LOCALHOST, 0).into()) && needs_translation(to) =>
         {
-            Remote::Name(to.ip().to_string(), to.port())
+            RemoteAddress::Name(to.ip().to_string(), to.port())
         }
         _ => remote,
     }

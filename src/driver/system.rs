@@ -6,7 +6,7 @@ use std::net::{SocketAddr, TcpStream};
 use std::sync::Weak;
 use std::time::Duration;
 
-use super::address::{self, Remote};
+use super::address::{self, RemoteAddress};
 use super::inner::Shared;
 use super::resolve;
 use super::udp::Udp;
@@ -54,8 +54,8 @@ fn resolve_name(
     shared: &Weak<Shared>,
 ) -> Option<SystemAnswer> {
     let (host, port) = match address::parse_remote(name).map(|it| resolve::with_nat64(it, udp)) {
-        Ok(Remote::Name(host, port)) => (host, port),
-        Ok(Remote::Address(it)) if udp.can_reach(&it) => {
+        Ok(RemoteAddress::Name(host, port)) => (host, port),
+        Ok(RemoteAddress::Address(it)) if udp.can_reach(&it) => {
             return Some(SystemAnswer::Addresses(target, vec![it]));
         }
         _ => return Some(SystemAnswer::Addresses(target, Vec::new())),

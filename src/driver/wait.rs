@@ -12,7 +12,7 @@ use crate::session::Core;
 const MAX_WAIT: Duration = Duration::from_secs(365 * 24 * 3600);
 
 /// Whether a wait is over.
-pub enum Wait {
+pub enum WaitStatus {
     Done,
     /// Look again then, or as soon as anything happens.
     Until(Time),
@@ -23,14 +23,14 @@ impl Session {
     /// due under library pacing, or the match starts or ends. False if the timeout came first.
     pub fn wait_for_frame(&self, timeout: Duration) -> bool {
         self.wait(timeout, |inner, now| match inner.core.game_deadline(now) {
-            due if due <= now => Wait::Done,
-            due => Wait::Until(due),
+            due if due <= now => WaitStatus::Done,
+            due => WaitStatus::Until(due),
         })
     }
 
     pub(super) fn wait_while(&self, timeout: Duration, test: impl Fn(&mut Core) -> bool) {
         self.wait(timeout, |inner, _| {
-            if test(&mut inner.core) { Wait::Until(Time::NEVER) } else { Wait::Done }
+            if test(&mut inner.core) { WaitStatus::Until(Time::NEVER) } else { WaitStatus::Done }
         });
     }
 
@@ -42,13 +42,13 @@ impl Session {
     pub(super) fn wait(
         &self,
         timeout: Duration,
-        mut check: impl FnMut(&mut Inner, Time) -> Wait,
+        mut check: impl FnMut(&mut Inner, Time) -> WaitStatus,
     ) -> bool {
         let deadline = Instant::now() + timeout.min(MAX_WAIT);
         let mut inner = self.shared.inner.lock();
         loop {
             let now = inner.clock.now();
-            let Wait::Until(due) = check(&mut inner, now) else { return true };
+            let WaitStatus::Until(due) = check(&mut inner, now) else { return true };
             let left = deadline.saturating_duration_since(Instant::now());
             if left.is_zero() {
                 return false;

@@ -29,7 +29,7 @@ pub enum PortPolicy {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Health {
+enum SocketHealth {
     Alive,
     Dead,
 }
@@ -38,7 +38,7 @@ struct Binding {
     address: SocketAddr,
     port: PortPolicy,
     broadcasts: bool,
-    health: Health,
+    health: SocketHealth,
     next_replacement: Instant,
 }
 
@@ -104,7 +104,7 @@ impl SocketSlot {
             address,
             port,
             broadcasts: false,
-            health: Health::Alive,
+            health: SocketHealth::Alive,
             next_replacement,
         });
         Ok(())
@@ -133,7 +133,7 @@ impl SocketSlot {
         match attempt() {
             Err(error) if is_fatal(&error) => {
                 self.mark_dead(binding);
-                if binding.health == Health::Alive { attempt() } else { Err(error) }
+                if binding.health == SocketHealth::Alive { attempt() } else { Err(error) }
             }
             result => result,
         }
@@ -159,15 +159,15 @@ impl SocketSlot {
         if let Some(binding) = &mut *binding {
             self.replace_if_due(binding);
         }
-        let dead = binding.as_ref().filter(|binding| binding.health == Health::Dead);
+        let dead = binding.as_ref().filter(|binding| binding.health == SocketHealth::Dead);
         let replace_in =
             dead.map(|it| it.next_replacement.saturating_duration_since(Instant::now()));
         SocketGuard { socket: self.socket.read(), replace_in }
     }
 
     fn mark_dead(&self, binding: &mut Binding) {
-        if binding.health == Health::Alive {
-            binding.health = Health::Dead;
+        if binding.health == SocketHealth::Alive {
+            binding.health = SocketHealth::Dead;
             // The sleeping thread has to wake in time for the next attempt.
             self.sleeper.wake();
         }
@@ -175,13 +175,13 @@ impl SocketSlot {
     }
 
     fn replace_if_due(&self, binding: &mut Binding) {
-        if binding.health == Health::Alive || Instant::now() < binding.next_replacement {
+        if binding.health == SocketHealth::Alive || Instant::now() < binding.next_replacement {
             return;
         }
         self.swap(None);
         if let Ok(address) = binding.reopen().and_then(|socket| self.install(socket)) {
             binding.address = address;
-            binding.health = Health::Alive;
+            binding.health = SocketHealth::Alive;
         }
         binding.next_replacement = Instant::now() + REPLACEMENT_INTERVAL;
     }

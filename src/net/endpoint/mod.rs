@@ -63,7 +63,7 @@ pub struct LinkId(u64);
 
 /// The route that a link's handshake came by, and whether its peer hides its address.
 #[derive(Clone, Copy)]
-struct Origin {
+struct LinkOrigin {
     route: Route,
     hides_address: bool,
 }
@@ -94,7 +94,7 @@ pub struct Endpoint {
     candidate_exchange: CandidateExchange,
     privacy: AddressPrivacy,
     is_in_a_room: bool,
-    origins: Table<LinkId, Origin>,
+    origins: Table<LinkId, LinkOrigin>,
     links: Table<LinkId, Link>,
     next_id: LinkId,
     retired: RetiredLinks,
@@ -220,7 +220,7 @@ impl Endpoint {
         self.next_id.0 += 1;
         self.links.insert(self.next_id, link);
         self.hole_puncher.forget(token);
-        self.origins.insert(self.next_id, Origin { route, hides_address: peer.hides_address });
+        self.origins.insert(self.next_id, LinkOrigin { route, hides_address: peer.hides_address });
         self.candidate_exchange.add(self.next_id);
         if exposure == Exposure::Shared {
             self.candidate_exchange.open(self.next_id);
