@@ -1,9 +1,9 @@
 //! The benchmarks behind `cargo xtask bench`. Each prints Markdown for docs/performance.md.
 
-mod comeback;
 mod cost;
 mod links;
 mod narrow;
+mod rejoining;
 mod server;
 mod sockets;
 mod table;
@@ -16,7 +16,7 @@ fn main() -> Result<()> {
         ["links"] => links::run(None),
         ["links", chart] => links::run(Some(chart.as_ref())),
         ["narrow"] => narrow::run(),
-        ["comeback"] => comeback::run(),
+        ["comeback"] => rejoining::run(),
         ["cost"] => cost::run(),
         ["server", ours, coturn] => server::run(ours, coturn),
         ["sockets"] => sockets::host(),

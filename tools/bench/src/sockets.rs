@@ -14,7 +14,7 @@ const WARM_UP: Duration = secs(2);
 const MEASURED: Duration = secs(30);
 /// So that neither side's goodbye falls within the other's measurement.
 const COOL_DOWN: Duration = secs(1);
-const PATIENCE: Duration = secs(10);
+const TIMEOUT: Duration = secs(10);
 /// As in virtual time, a step this little late is not a freeze.
 const SMOOTH: f64 = 1.02;
 
@@ -96,7 +96,7 @@ fn play(session: &Session, seat: Player, span: Duration) -> Result<Duration> {
 }
 
 fn next_frame(session: &Session, seat: Player) -> Result<Instant> {
-    let give_up = Instant::now() + PATIENCE;
+    let give_up = Instant::now() + TIMEOUT;
     // A change every eighth frame is about a player's pace.
     let input = (session.stats().frames / 8) as u16;
     while Instant::now() < give_up {
@@ -109,7 +109,7 @@ fn next_frame(session: &Session, seat: Player) -> Result<Instant> {
             Step::Stalled | Step::NotReady => {}
         }
     }
-    bail!("no frame came within {PATIENCE:?}")
+    bail!("no frame came within {TIMEOUT:?}")
 }
 
 /// The processor time that the session's thread has used. Only Linux tells.

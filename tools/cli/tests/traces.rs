@@ -35,7 +35,9 @@ fn untidy_files_read_as_the_clean_one() {
 #[test]
 fn a_third_column_is_the_way_back() {
     let trace = parse(b"t_ms,delay_ms,back_ms\n0,10,\n1,,40\n").unwrap();
-    let delays = trace.directions().map(|way| [0, 1].map(|i| way[i].delay.map(|d| d.as_millis())));
+    let delays = trace
+        .directions()
+        .map(|path_fields| [0, 1].map(|i| path_fields[i].delay.map(|d| d.as_millis())));
     assert_eq!(delays, [[Some(10), None], [None, Some(40)]]);
 }
 

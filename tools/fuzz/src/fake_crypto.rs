@@ -17,15 +17,15 @@ impl CryptoResolver for FakeCrypto {
     }
 
     fn resolve_dh(&self, _: &DHChoice) -> Option<Box<dyn Dh>> {
-        Some(Box::new(Pair::default()))
+        Some(Box::new(FakeDh::default()))
     }
 
     fn resolve_hash(&self, _: &HashChoice) -> Option<Box<dyn Hash>> {
-        Some(Box::new(Digest::default()))
+        Some(Box::new(FakeHash::default()))
     }
 
     fn resolve_cipher(&self, _: &CipherChoice) -> Option<Box<dyn Cipher>> {
-        Some(Box::new(Tagger::default()))
+        Some(Box::new(FakeCipher::default()))
     }
 }
 
@@ -39,9 +39,9 @@ fn mix(state: u64, bytes: &[u8]) -> u64 {
 
 /// Its public key is its private one.
 #[derive(Default)]
-struct Pair([u8; 32]);
+struct FakeDh([u8; 32]);
 
-impl Dh for Pair {
+impl Dh for FakeDh {
     fn name(&self) -> &'static str {
         "25519"
     }
@@ -72,15 +72,15 @@ impl Dh for Pair {
 
     fn dh(&self, theirs: &[u8], out: &mut [u8]) -> Result<(), Error> {
         let shared = mix(0, &self.0).wrapping_add(mix(0, &theirs[..self.0.len()]));
-        Digest(shared).result(out);
+        FakeHash(shared).result(out);
         Ok(())
     }
 }
 
 #[derive(Default)]
-struct Digest(u64);
+struct FakeHash(u64);
 
-impl Hash for Digest {
+impl Hash for FakeHash {
     fn name(&self) -> &'static str {
         "BLAKE2s"
     }
@@ -111,15 +111,15 @@ impl Hash for Digest {
 }
 
 #[derive(Default)]
-struct Tagger(u64);
+struct FakeCipher(u64);
 
-impl Tagger {
+impl FakeCipher {
     fn tag(&self, nonce: u64, context: &[u8], text: &[u8]) -> [u8; TAG_SIZE] {
         u128::from(mix(mix(self.0 ^ nonce, context), text)).to_le_bytes()
     }
 }
 
-impl Cipher for Tagger {
+impl Cipher for FakeCipher {
     fn name(&self) -> &'static str {
         "ChaChaPoly"
     }

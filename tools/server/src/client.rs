@@ -12,7 +12,7 @@ use turn_client_proto::prelude::*;
 use turn_client_proto::types::{TransportType, TurnCredentials};
 use turn_client_proto::udp::TurnClientUdp;
 
-use crate::keyed::Keyed;
+use crate::keyed_hash::KeyedHash;
 use crate::relay::instant;
 
 const UDP: TransportType = TransportType::Udp;
@@ -69,7 +69,7 @@ impl RoomClient {
         }
         self.phase = match (packet.body, phase) {
             (Body::Challenge { key, .. }, Phase::Unchallenged) => {
-                let seed = Keyed::new(&key, "client").hash(&[&self.id.to_le_bytes()]);
+                let seed = KeyedHash::new(&key, "client").hash(&[&self.id.to_le_bytes()]);
                 let (opening, noise) = Opening::new(&key, seed)?;
                 Phase::Opening(opening, noise)
             }

@@ -21,7 +21,7 @@ use turn_server_proto::types::stun::prelude::*;
 
 use crate::client::RoomClient;
 use crate::relay::REALM;
-use crate::{Census, Counters, Port, RELAY_IP, Server, Settings};
+use crate::{Counters, Gauges, Port, RELAY_IP, Server, Settings};
 
 const PEERS: usize = 3;
 /// Those that the server reads, so that a script need not find them by chance.
@@ -33,15 +33,15 @@ const ATTRIBUTES: [u16; 18] = [
 /// Panics if the server does, if it sends a stranger more than it may, or if it holds on to anything
 /// once all are silent. Returns what the server did.
 pub fn fuzz(script: &[u8]) -> Counters {
-    let mut scene = Scene::new();
+    let mut scenario = Scenario::new();
     let mut script = Script(script);
     while !script.0.is_empty() {
-        scene.act(&mut script);
+        scenario.act(&mut script);
     }
-    scene.wait(200);
-    scene.wait(200);
-    assert_eq!(scene.server.census(), Census::default());
-    scene.server.counters()
+    scenario.wait(200);
+    scenario.wait(200);
+    assert_eq!(scenario.server.gauges(), Gauges::default());
+    scenario.server.counters()
 }
 
 /// It gives zeros once it has run out.
@@ -75,7 +75,7 @@ struct Peer {
     relayed: SocketAddr,
 }
 
-struct Scene {
+struct Scenario {
     server: Server,
     now: Duration,
     peers: [Peer; PEERS],
@@ -83,7 +83,7 @@ struct Scene {
     transactions: u128,
 }
 
-impl Scene {
+impl Scenario {
     /// Two members of one room, with channels to each other, and a third peer outside.
     fn new() -> Self {
         let peers = std::array::from_fn(|index| Peer {
@@ -95,9 +95,9 @@ impl Scene {
         });
         let server = Server::new(Settings::default(), [1; 32], [2; 32]);
         let now = Duration::from_secs(1_800_000_000);
-        let mut scene = Self { server, now, peers, codes: [Code([0; 5]); 2], transactions: 0 };
+        let mut scenario = Self { server, now, peers, codes: [Code([0; 5]); 2], transactions: 0 };
         let secret = [0; 16];
-        scene.ask(
+        scenario.ask(
             0,
             &Request::Host {
                 claim: secret,
@@ -107,23 +107,28 @@ impl Scene {
                 advertisement: b"notice",
             },
         );
-        scene.ask(
+        scenario.ask(
             1,
-            &Request::Enter { code: scene.codes[0], to_watch: false, returning: false, token: 2 },
+            &Request::Enter {
+                code: scenario.codes[0],
+                to_watch: false,
+                returning: false,
+                token: 2,
+            },
         );
         // Each is challenged first.
         for peer in [0, 0, 1, 1] {
-            scene.send_turn(peer, ALLOCATE, &mut Script(&[]));
+            scenario.send_turn(peer, ALLOCATE, &mut Script(&[]));
         }
-        scene.send_turn(0, CHANNEL_BIND, &mut Script(&[0, 1]));
-        scene.send_turn(1, CHANNEL_BIND, &mut Script(&[]));
-        scene
+        scenario.send_turn(0, CHANNEL_BIND, &mut Script(&[0, 1]));
+        scenario.send_turn(1, CHANNEL_BIND, &mut Script(&[]));
+        scenario
     }
 
     fn act(&mut self, script: &mut Script<'_>) {
         let peer = script.below(PEERS);
         match script.below(16) {
-            0 | 1 => self.send_as_stranger(script),
+            0 | 1 => self.send_unverified(script),
             2 => self.send(peer, script.bytes(80).to_vec()),
             3 => {
                 let datagram = self.peers[peer].client.ask_raw(script.bytes(60));
@@ -154,7 +159,7 @@ impl Scene {
         self.server.run_timers(self.now);
     }
 
-    fn send_as_stranger(&mut self, script: &mut Script<'_>) {
+    fn send_unverified(&mut self, script: &mut Script<'_>) {
         let from = SocketAddr::from(([0x2001, 0xdb8, 0, 0, 0, 0, 0, script.byte().into()], 9));
         let kind = script.byte();
         let port = script.one_of(&[Port::Main, Port::Main, Port::Second]);

@@ -3,22 +3,22 @@
 
 mod binding;
 pub mod client;
-mod conversations;
+mod connections;
+mod credentials;
 #[cfg(feature = "driver")]
 pub mod driver;
+mod expiring_map;
 mod fuzz;
-mod journal;
-mod keyed;
+mod keyed_hash;
 mod limits;
-mod passes;
-mod recent;
 mod relay;
 mod rooms;
 mod server;
 mod settings;
+mod telemetry;
 
 pub use fuzz::fuzz;
-pub use journal::{Counters, Event, Limit};
 pub use relay::RELAY_IP;
-pub use server::{Census, Port, Server};
+pub use server::{Gauges, Port, Server};
 pub use settings::{OutsideRelays, Rate, Settings};
+pub use telemetry::{Counters, Event, Limit};

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
-use crate::recent::Recent;
+use crate::expiring_map::ExpiringMap;
 use crate::settings::Rate;
 
 /// The callers that one throttle remembers. Each throttle has a table of its own, so that forged
 /// senders of STUN cannot push a guesser out of the table of guesses.
-const REMEMBERED: usize = 32_768;
+const MAX_CALLERS: usize = 32_768;
 const MINUTE: Duration = Duration::from_secs(60);
 
 /// An IPv4 address, or the /64 of an IPv6 address, since one home has all of that.
@@ -33,14 +33,14 @@ impl Caller {
 }
 
 /// A token bucket for each caller, kept as the time at which it will be full again.
-pub struct Throttle {
+pub struct RateLimiter {
     rate: Rate,
-    full_at: Recent<Caller, Duration>,
+    full_at: ExpiringMap<Caller, Duration>,
 }
 
-impl Throttle {
+impl RateLimiter {
     pub fn new(rate: Rate) -> Self {
-        Self { rate, full_at: Recent::new(time_to_earn(rate, rate.burst), REMEMBERED) }
+        Self { rate, full_at: ExpiringMap::new(refill_time(rate, rate.burst), MAX_CALLERS) }
     }
 
     pub fn has_one(&self, now: Duration, caller: Caller) -> bool {
@@ -60,37 +60,37 @@ impl Throttle {
 
     fn after_taking(&self, now: Duration, caller: Caller, count: usize) -> Option<Duration> {
         let before = self.full_at.get(&caller).map_or(now, |full_at| now.max(*full_at));
-        let after = before + time_to_earn(self.rate, count as u64);
-        let fits = after - now <= time_to_earn(self.rate, self.rate.burst);
+        let after = before + refill_time(self.rate, count as u64);
+        let fits = after - now <= refill_time(self.rate, self.rate.burst);
         (fits && count as u64 <= self.rate.burst).then_some(after)
     }
 }
 
-fn time_to_earn(rate: Rate, count: u64) -> Duration {
+fn refill_time(rate: Rate, count: u64) -> Duration {
     let nanos = MINUTE.as_nanos() * u128::from(count) / u128::from(rate.per_minute.max(1));
     Duration::from_nanos(nanos.try_into().unwrap_or(u64::MAX))
 }
 
 /// How many of something each caller holds. It has no more entries than there are such things.
 pub struct Quota {
-    most: usize,
+    limit: usize,
     held: HashMap<Caller, usize>,
 }
 
 impl Quota {
-    pub fn new(most: usize) -> Self {
-        Self { most, held: HashMap::new() }
+    pub fn new(limit: usize) -> Self {
+        Self { limit, held: HashMap::new() }
     }
 
-    pub fn is_used_up(&self, caller: Caller) -> bool {
-        self.held.get(&caller).copied().unwrap_or(0) >= self.most
+    pub fn is_exhausted(&self, caller: Caller) -> bool {
+        self.held.get(&caller).copied().unwrap_or(0) >= self.limit
     }
 
     pub fn take(&mut self, caller: Caller) {
         *self.held.entry(caller).or_default() += 1;
     }
 
-    pub fn give_back(&mut self, caller: Caller) {
+    pub fn release(&mut self, caller: Caller) {
         let held = self.held.get_mut(&caller).expect("it was taken");
         *held -= 1;
         if *held == 0 {
@@ -115,20 +115,20 @@ mod tests {
 
     #[test]
     fn a_burst_is_followed_by_the_steady_rate() {
-        let mut throttle = Throttle::new(Rate { burst: 20, per_minute: 30 });
+        let mut limiter = RateLimiter::new(Rate { burst: 20, per_minute: 30 });
         let mut taken_at = |secs| {
             let now = Duration::from_secs(secs);
-            (0..100).filter(|_| throttle.take(now, caller("203.0.113.1:1"), 1)).count()
+            (0..100).filter(|_| limiter.take(now, caller("203.0.113.1:1"), 1)).count()
         };
         assert_eq!([0, 1, 2, 8, 1000].map(&mut taken_at), [20, 0, 1, 3, 20]);
     }
 
     #[test]
     fn countless_callers_fill_only_a_bounded_table() {
-        let mut throttle = Throttle::new(Rate::per_second(1, 1));
-        for ip in 0..2 * REMEMBERED as u32 {
-            assert!(throttle.take(Duration::ZERO, Caller(IpAddr::V4(ip.into())), 1));
+        let mut limiter = RateLimiter::new(Rate::per_second(1, 1));
+        for ip in 0..2 * MAX_CALLERS as u32 {
+            assert!(limiter.take(Duration::ZERO, Caller(IpAddr::V4(ip.into())), 1));
         }
-        assert_eq!(throttle.full_at.len(), REMEMBERED);
+        assert_eq!(limiter.full_at.len(), MAX_CALLERS);
     }
 }

@@ -8,14 +8,14 @@ use framelock::internals::room::{Body, Code, Packet, Refusal, Reply, Request, Se
 use turn_server_proto::types::stun::message::{BINDING, Message, MessageClass};
 
 use crate::binding;
-use crate::conversations::{ConversationId, Conversations, Cookies};
-use crate::journal::{Counters, Event, Journal, Limit};
-use crate::keyed::Keyed;
-use crate::limits::{Caller, Throttle};
-use crate::passes::Passes;
+use crate::connections::{ConnectionId, Connections, Cookies};
+use crate::credentials::CredentialStore;
+use crate::keyed_hash::KeyedHash;
+use crate::limits::{Caller, RateLimiter};
 use crate::relay::Relay;
-use crate::rooms::{Errand, Offer, RoomId, Rooms};
+use crate::rooms::{GuestRole, HostRequest, RoomId, Rooms};
 use crate::settings::Settings;
+use crate::telemetry::{Counters, Event, Limit, Telemetry};
 
 /// Nothing larger crosses the internet in one piece.
 const MAX_DATAGRAM_SIZE: usize = 1500;
@@ -31,13 +31,13 @@ pub enum Port {
 
 /// What the server holds at the moment.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Census {
+pub struct Gauges {
     /// Rooms that have a member.
     pub rooms: usize,
     /// Hosts and guests.
     pub members: usize,
     /// Members, and sessions that have asked something lately.
-    pub conversations: usize,
+    pub connections: usize,
     /// Of the server's own relay.
     pub allocations: usize,
 }
@@ -47,35 +47,35 @@ pub struct Server {
     public_key: ServerKey,
     cookies: Cookies,
     /// Makes the pseudonyms of members' addresses.
-    origins: Keyed,
-    conversations: Conversations,
+    origins: KeyedHash,
+    connections: Connections,
     rooms: Rooms,
-    passes: Passes,
+    credentials: CredentialStore,
     /// `None` while outside relays are used.
     relay: Option<Relay>,
-    guesses: Throttle,
-    pushes: Throttle,
-    stun_answers: Throttle,
-    journal: Journal,
+    guesses: RateLimiter,
+    signals: RateLimiter,
+    stun_answers: RateLimiter,
+    telemetry: Telemetry,
 }
 
 impl Server {
     /// Any 32 random bytes are a private key. `seed` must be secret too, and new for each run.
     pub fn new(settings: Settings, private_key: [u8; 32], seed: [u8; 32]) -> Self {
         let public_key = channel::public_key(&private_key);
-        let passes = Passes::new(&settings, &seed);
+        let credentials = CredentialStore::new(&settings, &seed);
         Self {
             public_key,
             cookies: Cookies::new(&private_key),
-            origins: Keyed::new(&private_key, "origins"),
-            conversations: Conversations::new(&settings, private_key, &seed),
+            origins: KeyedHash::new(&private_key, "origins"),
+            connections: Connections::new(&settings, private_key, &seed),
             rooms: Rooms::new(&settings, &private_key, public_key),
-            relay: passes.are_for_own_relay().then(|| Relay::new(&settings, &seed)),
-            passes,
-            guesses: Throttle::new(settings.guesses),
-            pushes: Throttle::new(settings.pushes),
-            stun_answers: Throttle::new(settings.stun_answers),
-            journal: Journal::default(),
+            relay: credentials.uses_own_relay().then(|| Relay::new(&settings, &seed)),
+            credentials,
+            guesses: RateLimiter::new(settings.guesses),
+            signals: RateLimiter::new(settings.signals),
+            stun_answers: RateLimiter::new(settings.stun_answers),
+            telemetry: Telemetry::default(),
         }
     }
 
@@ -94,7 +94,7 @@ impl Server {
         datagram: &[u8],
         send: &mut impl FnMut(SocketAddr, &[u8]),
     ) {
-        self.journal.counters.datagrams += 1;
+        self.telemetry.counters.datagrams += 1;
         from.set_ip(from.ip().to_canonical());
         if datagram.len() > MAX_DATAGRAM_SIZE {
             return;
@@ -111,10 +111,10 @@ impl Server {
                 self.handle_binding(now, from, &message, send);
             }
             (Some(message), Some(relay)) => {
-                relay.handle_message(now, from, &message, &mut self.journal, send);
+                relay.handle_message(now, from, &message, &mut self.telemetry, send);
             }
             (None, Some(relay)) => {
-                relay.handle_channel_data(now, from, datagram, &mut self.journal, send);
+                relay.handle_channel_data(now, from, datagram, &mut self.telemetry, send);
             }
             (_, None) => {}
         }
@@ -122,38 +122,38 @@ impl Server {
 
     /// Forgets what has expired, a bounded amount each time. Call it at least once a second.
     pub fn run_timers(&mut self, now: Duration) {
-        for (id, by) in self.conversations.run_timers(now) {
+        for (id, by) in self.connections.run_timers(now) {
             if let Some(RoomId(room)) = self.rooms.room_of(id) {
-                self.journal.note(Event::FellSilent { room, by });
-                self.rooms.leave(now, id, &mut self.journal);
-                self.withdraw_pass(now, id);
+                self.telemetry.record(Event::FellSilent { room, by });
+                self.rooms.leave(now, id, &mut self.telemetry);
+                self.revoke_credentials(now, id);
             }
         }
         self.rooms.run_timers(now);
         if let Some(relay) = &mut self.relay {
             relay.run_timers(now);
         }
-        for throttle in [&mut self.guesses, &mut self.pushes, &mut self.stun_answers] {
-            throttle.run_timers(now);
+        for limiter in [&mut self.guesses, &mut self.signals, &mut self.stun_answers] {
+            limiter.run_timers(now);
         }
     }
 
     /// The oldest event that has not been polled. They need not be.
     pub fn poll_event(&mut self) -> Option<Event> {
-        self.journal.poll_event()
+        self.telemetry.poll_event()
     }
 
     /// What the server has done so far.
     pub fn counters(&self) -> Counters {
-        self.journal.counters
+        self.telemetry.counters
     }
 
     /// What the server holds now.
-    pub fn census(&self) -> Census {
-        Census {
+    pub fn gauges(&self) -> Gauges {
+        Gauges {
             rooms: self.rooms.len(),
             members: self.rooms.members(),
-            conversations: self.conversations.len(),
+            connections: self.connections.len(),
             allocations: self.relay.as_ref().map_or(0, Relay::allocations),
         }
     }
@@ -169,9 +169,9 @@ impl Server {
             return;
         }
         if !self.stun_answers.take(now, Caller::at(from), 1) {
-            return self.journal.note_limit(Limit::StunAnswers, from);
+            return self.telemetry.record_limit(Limit::StunAnswers, from);
         }
-        self.journal.counters.stun_answers += 1;
+        self.telemetry.counters.stun_answers += 1;
         send(from, &binding::answer(message, from));
     }
 
@@ -184,20 +184,20 @@ impl Server {
     ) {
         let Ok(Packet { id, body }) = Packet::read(datagram) else { return };
         let mut answer = |body: Body<'_>| send(from, Packet { id, body }.write(&mut [0; _]));
-        let is_good = |cookie| self.cookies.is_good(now, from, cookie);
+        let is_valid = |cookie| self.cookies.is_valid(now, from, cookie);
         match body {
-            Body::Open { cookie, noise } if is_good(cookie) => {
-                let journal = &mut self.journal;
-                if let Some(noise) = self.conversations.handle_open(now, id, from, noise, journal) {
+            Body::Open { cookie, noise } if is_valid(cookie) => {
+                let telemetry = &mut self.telemetry;
+                if let Some(noise) = self.connections.handle_open(now, id, from, noise, telemetry) {
                     answer(Body::Opened { noise: &noise });
                 }
             }
-            Body::Request { cookie, sealed } if is_good(cookie) => {
-                if !self.conversations.knows(id) {
+            Body::Request { cookie, sealed } if is_valid(cookie) => {
+                if !self.connections.contains(id) {
                     return answer(Body::Forgotten);
                 }
                 let buffer = &mut [0; _];
-                let plain = self.conversations.handle_sealed(now, id, from, sealed, buffer);
+                let plain = self.connections.handle_sealed(now, id, from, sealed, buffer);
                 if let Some(Ok(request)) = plain.map(Request::read) {
                     self.handle_request(now, id, from, request, send);
                 }
@@ -216,7 +216,7 @@ impl Server {
     fn handle_request(
         &mut self,
         now: Duration,
-        id: ConversationId,
+        id: ConnectionId,
         from: SocketAddr,
         request: Request<'_>,
         send: &mut impl FnMut(SocketAddr, &[u8]),
@@ -226,26 +226,26 @@ impl Server {
                 now,
                 id,
                 from,
-                &Offer { claim, secret, spectator_secret, token, advertisement },
+                &HostRequest { claim, secret, spectator_secret, token, advertisement },
             ),
             Request::Enter { code, to_watch, returning, token } => {
-                self.enter(now, id, code, Errand::new(to_watch, returning), token)
+                self.enter(now, id, code, GuestRole::new(to_watch, returning), token)
             }
             Request::Signal { to, datagram } => {
                 return self.signal(now, (id, from), to, datagram, send);
             }
             Request::Look { code } => {
-                let found = self.find(now, id, code, Errand::Watch);
+                let found = self.find(now, id, code, GuestRole::Watch);
                 let listed =
                     |room| Reply::Listed { advertisement: self.rooms.get(room).advertisement() };
                 let reply = found.map_or_else(Reply::Refused, listed);
-                return self.conversations.get(id).tell(id, &reply, send);
+                return self.connections.get(id).send_reply(id, &reply, send);
             }
             Request::Leave => return self.leave(now, id, from),
         };
         match admitted {
-            Ok(()) => self.tell_member(now, id, send),
-            Err(why) => self.conversations.get(id).tell(id, &Reply::Refused(why), send),
+            Ok(()) => self.reply_to_member(now, id, send),
+            Err(why) => self.connections.get(id).send_reply(id, &Reply::Refused(why), send),
         }
     }
 
@@ -253,7 +253,7 @@ impl Server {
     fn signal(
         &mut self,
         now: Duration,
-        (id, address): (ConversationId, SocketAddr),
+        (id, address): (ConnectionId, SocketAddr),
         to: u64,
         datagram: &[u8],
         send: &mut impl FnMut(SocketAddr, &[u8]),
@@ -261,13 +261,13 @@ impl Server {
         let Some(room) = self.rooms.room_of(id).map(|room| self.rooms.get(room)) else { return };
         let (from, receivers) = room.route_signal(id, to);
         let caller = Caller::at(address);
-        if !self.pushes.take(now, caller, receivers.len()) {
-            return self.journal.note_limit(Limit::Pushes, address);
+        if !self.signals.take(now, caller, receivers.len()) {
+            return self.telemetry.record_limit(Limit::Signals, address);
         }
         let pseudonym = u32::from_le_bytes(self.origins.hash(&[&room.claim(), &caller.octets()]));
         let origin = if address.ip().is_loopback() { 0 } else { pseudonym };
         for receiver in receivers {
-            self.conversations.get(receiver).tell(
+            self.connections.get(receiver).send_reply(
                 receiver,
                 &Reply::Signal { from, origin, datagram },
                 send,
@@ -278,124 +278,124 @@ impl Server {
     fn host(
         &mut self,
         now: Duration,
-        id: ConversationId,
+        id: ConnectionId,
         from: SocketAddr,
-        offer: &Offer<'_>,
+        request: &HostRequest<'_>,
     ) -> Result<(), Refusal> {
         // A leader that its match has replaced may not know yet, and must not take the room back.
-        if self.conversations.get(id).is_deposed && self.rooms.is_hosted(&offer.claim) {
+        if self.connections.get(id).was_replaced && self.rooms.is_hosted(&request.claim) {
             return Err(Refusal::Closed);
         }
-        let hosted = self.rooms.host(now, (id, from), offer, &mut self.journal);
+        let hosted = self.rooms.host(now, (id, from), request, &mut self.telemetry);
         let replaced = hosted.map_err(|limit| self.refuse_as_busy(limit, from))?;
-        self.conversations.get(id).is_deposed = false;
+        self.connections.get(id).was_replaced = false;
         if let Some(replaced) = replaced {
-            self.depose(now, replaced, id);
+            self.replace_host(now, replaced, id);
         }
-        self.settle_in(now, id);
+        self.grant_membership(now, id);
         Ok(())
     }
 
     /// Whichever allocation the new host may be playing through goes on working.
-    fn depose(&mut self, now: Duration, old: ConversationId, new: ConversationId) {
-        let was_a_guest = self.passes.room_of(new) == self.passes.room_of(old);
+    fn replace_host(&mut self, now: Duration, old: ConnectionId, new: ConnectionId) {
+        let was_a_guest = self.credentials.room_of(new) == self.credentials.room_of(old);
         if was_a_guest {
-            self.withdraw_pass(now, old);
+            self.revoke_credentials(now, old);
         } else {
             // It may be the same session in a new conversation.
-            self.withdraw_pass(now, new);
-            let pass = self.passes.withdraw(old).expect("a member has a pass");
-            self.passes.hand_to(new, pass);
+            self.revoke_credentials(now, new);
+            let issued = self.credentials.revoke(old).expect("a member has a pass");
+            self.credentials.transfer(new, issued);
         }
-        self.conversations.get(old).is_deposed = true;
-        self.conversations.keep_as_visitor(now, old);
+        self.connections.get(old).was_replaced = true;
+        self.connections.mark_non_member(now, old);
     }
 
     fn enter(
         &mut self,
         now: Duration,
-        id: ConversationId,
+        id: ConnectionId,
         code: Code,
-        errand: Errand,
+        role: GuestRole,
         token: u64,
     ) -> Result<(), Refusal> {
-        let own = self.rooms.find_own(id, code, errand);
-        let room = own.map_or_else(|| self.find(now, id, code, errand), Ok)?;
-        self.rooms.enter(now, id, room, (errand, token), &mut self.journal)?;
+        let own = self.rooms.find_own(id, code, role);
+        let room = own.map_or_else(|| self.find(now, id, code, role), Ok)?;
+        self.rooms.enter(now, id, room, (role, token), &mut self.telemetry)?;
         if own.is_none() {
-            let by = self.conversations.get(id).address();
-            self.journal.note(Event::Entered { room: room.0, by });
+            let by = self.connections.get(id).address();
+            self.telemetry.record(Event::Entered { room: room.0, by });
         }
-        self.settle_in(now, id);
+        self.grant_membership(now, id);
         Ok(())
     }
 
-    fn leave(&mut self, now: Duration, id: ConversationId, by: SocketAddr) {
+    fn leave(&mut self, now: Duration, id: ConnectionId, by: SocketAddr) {
         let Some(RoomId(room)) = self.rooms.room_of(id) else { return };
-        self.journal.note(Event::Left { room, by });
-        self.rooms.leave(now, id, &mut self.journal);
-        self.withdraw_pass(now, id);
-        self.conversations.keep_as_visitor(now, id);
+        self.telemetry.record(Event::Left { room, by });
+        self.rooms.leave(now, id, &mut self.telemetry);
+        self.revoke_credentials(now, id);
+        self.connections.mark_non_member(now, id);
     }
 
     /// Only wrong codes use up guesses, but a caller that has none left learns nothing of any code.
     fn find(
         &mut self,
         now: Duration,
-        id: ConversationId,
+        id: ConnectionId,
         code: Code,
-        errand: Errand,
+        role: GuestRole,
     ) -> Result<RoomId, Refusal> {
-        let conversation = self.conversations.get(id);
-        let found = self.rooms.find(code, errand);
-        if conversation.wrong_code == Some(code) {
+        let connection = self.connections.get(id);
+        let found = self.rooms.find(code, role);
+        if connection.wrong_code == Some(code) {
             return found;
         }
-        let from = conversation.address();
+        let from = connection.address();
         if !self.guesses.has_one(now, Caller::at(from)) {
             return Err(self.refuse_as_busy(Limit::Guesses, from));
         }
         if found == Err(Refusal::WrongCode) {
-            conversation.wrong_code = Some(code);
+            connection.wrong_code = Some(code);
             self.guesses.take(now, Caller::at(from), 1);
-            self.journal.counters.wrong_codes += 1;
+            self.telemetry.counters.wrong_codes += 1;
         }
         found
     }
 
     fn refuse_as_busy(&mut self, limit: Limit, from: SocketAddr) -> Refusal {
-        self.journal.note_limit(limit, from);
+        self.telemetry.record_limit(limit, from);
         Refusal::Busy
     }
 
     /// Sees that a member has a pass, and that it is for the room that it is in now.
-    fn settle_in(&mut self, now: Duration, id: ConversationId) {
-        self.conversations.keep_as_member(id);
+    fn grant_membership(&mut self, now: Duration, id: ConnectionId) {
+        self.connections.mark_member(id);
         let room = self.rooms.room_of(id).expect("it has just been let in");
-        if self.passes.room_of(id) == Some(room) {
+        if self.credentials.room_of(id) == Some(room) {
             return;
         }
-        self.withdraw_pass(now, id);
-        let pass = self.passes.issue(now, id, room, self.rooms.get(room).code);
+        self.revoke_credentials(now, id);
+        let issued = self.credentials.issue(now, id, room, self.rooms.get(room).code);
         if let Some(relay) = &mut self.relay {
-            relay.admit(now, room, &pass.username, &pass.password);
+            relay.add_member(now, room, &issued.username, &issued.password);
         }
     }
 
-    fn withdraw_pass(&mut self, now: Duration, id: ConversationId) {
-        if let (Some(pass), Some(relay)) = (self.passes.withdraw(id), &mut self.relay) {
-            relay.dismiss(now, &pass.username);
+    fn revoke_credentials(&mut self, now: Duration, id: ConnectionId) {
+        if let (Some(issued), Some(relay)) = (self.credentials.revoke(id), &mut self.relay) {
+            relay.remove_member(now, &issued.username);
         }
     }
 
-    fn tell_member(
+    fn reply_to_member(
         &mut self,
         now: Duration,
-        id: ConversationId,
+        id: ConnectionId,
         send: &mut impl FnMut(SocketAddr, &[u8]),
     ) {
         let room = self.rooms.get(self.rooms.room_of(id).expect("only members are told"));
-        let reply = room.reply_to(id, self.passes.grant(now, id));
-        self.conversations.get(id).tell(id, &reply, send);
+        let reply = room.reply_to(id, self.credentials.grant(now, id));
+        self.connections.get(id).send_reply(id, &reply, send);
     }
 }

@@ -14,18 +14,18 @@ pub struct Settings {
     /// Rooms in all.
     pub max_rooms: usize,
     /// Conversations in all: one for each session that is in a room or asks about one.
-    pub max_conversations: usize,
+    pub max_connections: usize,
     /// Rooms that one caller has opened and that still have a member.
     pub rooms_per_caller: usize,
     /// Conversations that one caller has begun.
-    pub conversations_per_caller: usize,
+    pub connections_per_caller: usize,
     /// A caller's wrong codes.
     pub guesses: Rate,
     /// A caller's handshakes, which are the costliest thing that the server does.
     pub handshakes: Rate,
     /// The signals, such as handshakes, that a caller sends to other members, counted for each
     /// receiver.
-    pub pushes: Rate,
+    pub signals: Rate,
     /// Answers to a caller's STUN Binding requests.
     pub stun_answers: Rate,
     /// Answers to TURN requests from outside an allocation. Allocating takes two.
@@ -40,12 +40,12 @@ impl Default for Settings {
             second_port: 0,
             outside_relays: None,
             max_rooms: 20_000,
-            max_conversations: 100_000,
+            max_connections: 100_000,
             rooms_per_caller: 256,
-            conversations_per_caller: 1024,
+            connections_per_caller: 1024,
             guesses: Rate { burst: 20, per_minute: 30 },
             handshakes: Rate::per_second(50, 256),
-            pushes: Rate::per_second(1000, 4000),
+            signals: Rate::per_second(1000, 4000),
             stun_answers: Rate::per_second(200, 1000),
             turn_challenges: Rate::per_second(100, 512),
             relayed_bytes: Rate::per_second(2_000_000, 4_000_000),

@@ -8,7 +8,7 @@ use xshell::Shell;
 
 use crate::cc::{self, Linking};
 use crate::local_server::LocalServer;
-use crate::player::Player;
+use crate::process::Process;
 use crate::{library, pair};
 
 pub const ROOM_SAMPLE: &str = "samples/c/room_match.c";
@@ -57,7 +57,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
 pub fn play_in_a_room(sample: &Path, server: &LocalServer, settings: &[String]) -> Result<()> {
     let start = |code: &str| {
         let arguments = [&server.address, code, "127.0.0.1:0"];
-        Player::start(Command::new(sample).args(arguments).args(settings))
+        Process::start(Command::new(sample).args(arguments).args(settings))
     };
     println!("The server is at {}", server.address);
     let mut host = start("host")?;

@@ -7,13 +7,13 @@ use anyhow::Result;
 use xshell::{Shell, TempDir, cmd};
 
 use crate::library::target_dir;
-use crate::player::Player;
+use crate::process::Process;
 
 /// It ends when this is dropped.
 pub struct LocalServer {
     /// What players set `server_address` to.
     pub address: String,
-    _process: Player,
+    _process: Process,
     _state: TempDir,
 }
 
@@ -34,7 +34,7 @@ impl LocalServer {
     pub fn run(sh: &Shell, serve: &mut Command) -> Result<Self> {
         let state = sh.create_temp_dir()?;
         let mut process =
-            Player::start(serve.arg("--key-file").arg(state.path().join("server.key")))?;
+            Process::start(serve.arg("--key-file").arg(state.path().join("server.key")))?;
         Ok(Self { address: process.line_after("")?, _process: process, _state: state })
     }
 }

@@ -13,7 +13,7 @@ mod local_server;
 mod markdown;
 mod pair;
 mod play;
-mod player;
+mod process;
 mod releases;
 mod soak;
 mod test;

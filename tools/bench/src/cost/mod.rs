@@ -1,15 +1,15 @@
 //! What a session costs the game: time, allocations and heap.
 
-mod crowd;
-mod ours;
-mod theirs;
-mod wire;
+mod framelock_peer;
+mod ggrs_peer;
+mod memory_link;
+mod scaling;
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use framelock_sim::heap;
-use wire::Wire;
+use memory_link::MemoryLink;
 
 use crate::table;
 
@@ -24,16 +24,16 @@ const MATCH_MINUTES: u32 = 240;
 /// One machine in a match.
 trait Peer {
     /// Makes a game's calls for one tick, and says whether a frame was stepped.
-    fn turn(&mut self, now: Duration, input: u16) -> Result<bool>;
+    fn tick(&mut self, now: Duration, input: u16) -> Result<bool>;
 }
 
 /// Creates the peer with that index.
-type Start = fn(usize, &Wire) -> Result<Box<dyn Peer>>;
+type PeerFactory = fn(usize, &MemoryLink) -> Result<Box<dyn Peer>>;
 
 /// A name, the number of peers, and how each is made.
-const ROWS: [(&str, usize, Start); 2] = [
-    ("framelock, 2 peers, encrypted", 2, ours::start),
-    ("ggrs 0.13, 2 peers, unencrypted", 2, theirs::start),
+const ROWS: [(&str, usize, PeerFactory); 2] = [
+    ("framelock, 2 peers, encrypted", 2, framelock_peer::start),
+    ("ggrs 0.13, 2 peers, unencrypted", 2, ggrs_peer::start),
 ];
 
 pub fn run() -> Result<()> {
@@ -47,15 +47,15 @@ pub fn run() -> Result<()> {
         "heap bytes, late",
     ];
     table::print(&heading, rows.collect::<Result<Vec<_>>>()?);
-    crowd::run()
+    scaling::run()
 }
 
-fn measure(name: &str, count: usize, start: Start) -> Result<Vec<String>> {
-    let wire = Wire::new(count);
+fn measure(name: &str, count: usize, start: PeerFactory) -> Result<Vec<String>> {
+    let memory_link = MemoryLink::new(count);
     let empty = heap::live_bytes();
     let heap_each = || (heap::live_bytes() - empty) / count as isize;
-    let peers = (0..count).map(|index| start(index, &wire)).collect::<Result<_>>()?;
-    let mut game = Match { peers, ticks: 0, frames: 0 };
+    let peers = (0..count).map(|index| start(index, &memory_link)).collect::<Result<_>>()?;
+    let mut game = TimedMatch { peers, ticks: 0, frames: 0 };
     game.play_minute()?;
 
     let allocations = heap::allocations();
@@ -77,14 +77,14 @@ fn measure(name: &str, count: usize, start: Start) -> Result<Vec<String>> {
     ])
 }
 
-struct Match {
+struct TimedMatch {
     peers: Vec<Box<dyn Peer>>,
     ticks: u32,
     /// Stepped by all the peers together.
     frames: u64,
 }
 
-impl Match {
+impl TimedMatch {
     fn play_minute(&mut self) -> Result<()> {
         for _ in 0..TICKS_A_MINUTE {
             self.ticks += 1;
@@ -92,21 +92,21 @@ impl Match {
             // A change every eighth frame is about a player's pace.
             let input = (self.ticks / 8) as u16;
             for peer in &mut self.peers {
-                self.frames += u64::from(peer.turn(now, input)?);
+                self.frames += u64::from(peer.tick(now, input)?);
             }
         }
         Ok(())
     }
 
     fn least_ns_per_frame(&mut self, minutes: u32) -> Result<f64> {
-        let turns = f64::from(TICKS_A_MINUTE) * self.peers.len() as f64;
+        let ticks = f64::from(TICKS_A_MINUTE) * self.peers.len() as f64;
         (0..minutes).try_fold(f64::INFINITY, |least, _| {
             let before = self.frames;
             let began = Instant::now();
             self.play_minute()?;
             let elapsed = began.elapsed();
             let frames = (self.frames - before) as f64;
-            ensure!(frames > 0.99 * turns, "only {frames} of {turns} turns stepped a frame");
+            ensure!(frames > 0.99 * ticks, "only {frames} of {ticks} turns stepped a frame");
             Ok(least.min(elapsed.as_nanos() as f64 / frames))
         })
     }

@@ -11,7 +11,7 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 
 use super::generate::{Generate, LINKS};
-use super::{Figures, measure, predicting};
+use super::{Metrics, measure, predicting};
 
 const LAG_MS: Range<f64> = 20.0..180.0;
 const FROZEN_PERCENT: Range<f64> = 0.0..4.0;
@@ -44,7 +44,7 @@ pub fn write(path: &Path) -> Result<()> {
     Ok(sheet.present()?)
 }
 
-fn point(figures: Figures) -> (f64, f64) {
+fn point(figures: Metrics) -> (f64, f64) {
     (
         (figures.lag_ms + figures.resimulated_ms).min(LAG_MS.end),
         figures.frozen_percent.min(FROZEN_PERCENT.end),

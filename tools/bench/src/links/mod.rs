@@ -38,7 +38,7 @@ const PREDICTING: [(&str, DelayMode); 2] =
 
 /// Means over both players and every seed.
 #[derive(Clone, Copy, Default)]
-struct Figures {
+struct Metrics {
     lag_ms: f64,
     resimulated_ms: f64,
     frozen_percent: f64,
@@ -50,7 +50,7 @@ pub fn run(chart: Option<&Path>) -> Result<()> {
     let results = SETUPS.map(|(_, mode, pacing)| {
         LINKS.map(|(_, generate)| measure(&config(2, mode, pacing), generate))
     });
-    let print = |corner: &str, cell: fn(&Figures) -> String| {
+    let print = |corner: &str, cell: fn(&Metrics) -> String| {
         let heading: Vec<_> = once(corner).chain(LINKS.map(|(name, _)| name)).collect();
         let rows = SETUPS.iter().zip(&results);
         let rows = rows.map(|((name, ..), row)| once(name.to_string()).chain(row.iter().map(cell)));
@@ -82,8 +82,8 @@ fn predicting(mode: DelayMode) -> Config {
     config
 }
 
-fn measure(config: &Config, generate: Generate) -> Figures {
-    let mut mean = Figures::default();
+fn measure(config: &Config, generate: Generate) -> Metrics {
+    let mut mean = Metrics::default();
     let samples = 2.0 * SEEDS as f64;
     for game in (1..=SEEDS).flat_map(|seed| play(config, generate, seed)) {
         let stats = game.session.stats();

@@ -9,7 +9,7 @@ use framelock_server::client::{RelayClient, RoomClient};
 use framelock_sim::secs;
 
 /// Sizes near the largest that the protocol allows.
-const NOTICE: [u8; 128] = [2; _];
+const ADVERTISEMENT: [u8; 128] = [2; _];
 
 pub struct Member {
     number: u32,
@@ -38,7 +38,7 @@ impl Member {
 
     pub fn host(&mut self, server: SocketAddr) -> Result<Code> {
         let secret = u128::from(self.number).to_le_bytes();
-        let advertisement = &NOTICE[..];
+        let advertisement = &ADVERTISEMENT[..];
         let request = Request::Host {
             claim: secret,
             secret,
@@ -74,13 +74,13 @@ impl Member {
         };
         let at = grant.relay[0].unwrap_or(server);
         self.relay = Some((RelayClient::new(at, grant.username, grant.password), at));
-        self.settle()?.relayed().context("the relay refused to allocate")
+        self.run_turn_requests()?.relayed().context("the relay refused to allocate")
     }
 
     pub fn bind(&mut self, peer: SocketAddr) -> Result<()> {
         let now = self.now;
-        self.settle()?.bind(now, peer);
-        self.settle().map(drop)
+        self.run_turn_requests()?.bind(now, peer);
+        self.run_turn_requests().map(drop)
     }
 
     /// The ChannelData that carries `payload` to `peer`, and where to send it.
@@ -97,7 +97,7 @@ impl Member {
         Ok(())
     }
 
-    fn settle(&mut self) -> Result<&mut RelayClient> {
+    fn run_turn_requests(&mut self) -> Result<&mut RelayClient> {
         let socket = self.socket()?;
         let (relay, at) = self.relay.as_mut().context("it has no allocation")?;
         loop {

@@ -22,12 +22,12 @@ const GRACE: Duration = secs(1);
 /// A player's socket, its datagram and where that goes.
 type Sender = (std::net::UdpSocket, (Vec<u8>, SocketAddr));
 
-struct Times {
+struct Latencies {
     sorted: Vec<Duration>,
     lost: usize,
 }
 
-impl Times {
+impl Latencies {
     fn micros_at(&self, percent: usize) -> f64 {
         self.sorted[self.sorted.len() * percent / 100].as_secs_f64() * 1e6
     }
@@ -87,7 +87,7 @@ fn relayed_senders(server: SocketAddr) -> Result<Vec<Sender>> {
 }
 
 /// The players take turns at even intervals. It spins, so that no wake-up of its own is measured.
-fn play(senders: Vec<Sender>) -> Result<Times> {
+fn play(senders: Vec<Sender>) -> Result<Latencies> {
     let mut poll = Poll::new()?;
     let mut events = Events::with_capacity(256);
     let mut players = vec![];
@@ -123,5 +123,5 @@ fn play(senders: Vec<Sender>) -> Result<Times> {
     }
     ensure!(sent == total && !times.is_empty(), "the load could not be kept up");
     times.sort();
-    Ok(Times { lost: total as usize - times.len(), sorted: times })
+    Ok(Latencies { lost: total as usize - times.len(), sorted: times })
 }

@@ -98,7 +98,7 @@ pub fn parse_with(bytes: &[u8], ping_interval: Option<Duration>) -> Result<Trace
             Error::whole("found neither a header `t_ms,delay_ms` nor replies to `ping`")
         })?,
     };
-    if trace.directions().iter().any(|way| way.iter().all(|probe| probe.delay.is_none())) {
+    if trace.directions().iter().any(|probes| probes.iter().all(|probe| probe.delay.is_none())) {
         return Err(Error::whole("the trace has no probe that arrived"));
     }
     Ok(trace)

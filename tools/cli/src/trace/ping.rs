@@ -10,12 +10,12 @@ use super::text::{excerpt, lines};
 use super::{Error, MAX_GAP_MS, Trace, delay, duration, number};
 
 /// A ping's line, and its one-way delay unless it was lost.
-type Fate = (usize, Option<Duration>);
+type PingResult = (usize, Option<Duration>);
 
 /// The pings of Linux and macOS, which are numbered.
 #[derive(Default)]
-struct Numbered {
-    fates: BTreeMap<i64, Fate>,
+struct UnixPings {
+    results: BTreeMap<i64, PingResult>,
     latest: Option<i64>,
     /// The numbers and sending times, in ms, of replies that `-D` stamped.
     stamps: Vec<(i64, f64)>,
@@ -24,16 +24,16 @@ struct Numbered {
     has_summary: bool,
 }
 
-impl Numbered {
-    fn add(&mut self, row: &str, printed: u32, (line, one_way): Fate) -> Result<(), Error> {
+impl UnixPings {
+    fn add(&mut self, row: &str, printed: u32, (line, one_way): PingResult) -> Result<(), Error> {
         // Undoes the 16-bit wrap.
         let unwrapped = |old: i64| old + i64::from((i64::from(printed) - old) as i16);
         let number = *self.latest.insert(self.latest.map_or(printed.into(), unwrapped));
-        let fate = self.fates.entry(number).or_insert((line, None));
-        if self.has_summary || one_way.is_some() && fate.1.is_some() {
+        let result = self.results.entry(number).or_insert((line, None));
+        if self.has_summary || one_way.is_some() && result.1.is_some() {
             return Err(Error::at(line, "a second run of ping begins; keep one to a file"));
         } else if let Some(one_way) = one_way {
-            fate.1 = Some(one_way);
+            result.1 = Some(one_way);
             let stamp = row.strip_prefix('[').and_then(|it| it.split_once(']')?.0.parse().ok());
             let sent = |seconds: f64| (number, (seconds - 2.0 * one_way.as_secs_f64()) * 1e3);
             self.stamps.extend(stamp.map(sent));
@@ -42,22 +42,22 @@ impl Numbered {
     }
 
     /// Linux prints nothing for a loss, so only the summary shows those at the ends.
-    fn sum_up(
+    fn apply_summary(
         &mut self,
         line: usize,
         sent: u32,
         received: u32,
         ms: Option<u32>,
     ) -> Result<(), Error> {
-        let replies = self.fates.values().filter(|fate| fate.1.is_some()).count();
+        let replies = self.results.values().filter(|result| result.1.is_some()).count();
         if replies != received as usize {
             let cause =
                 format!("the summary counts {received} replies, but the file has {replies}");
-            return Err(Error::at(line, format!("{cause}; {MEND}")));
+            return Err(Error::at(line, format!("{cause}; {SUMMARY_ADVICE}")));
         }
-        let first = self.fates.keys().next().map_or(1, |first| 1.min(*first));
+        let first = self.results.keys().next().map_or(1, |first| 1.min(*first));
         for number in [first, first + (i64::from(sent) - 1).max(0)] {
-            self.fates.entry(number).or_insert((line, None));
+            self.results.entry(number).or_insert((line, None));
         }
         self.interval_ms = ms.map(|ms| f64::from(ms) / (f64::from(sent) - 1.0));
         self.has_summary = true;
@@ -73,38 +73,38 @@ impl Numbered {
     }
 }
 
-const MEND: &str = "save the whole run, or remove the summary";
+const SUMMARY_ADVICE: &str = "save the whole run, or remove the summary";
 
 /// Windows' pings, a line each. Several runs are played one after another.
 #[derive(Default)]
-struct Unnumbered<'a> {
-    fates: Vec<Fate>,
+struct WindowsPings<'a> {
+    results: Vec<PingResult>,
     /// How many of those a summary has counted.
     counted: usize,
     /// The lines since the last reply that may be losses, and whether they look it.
     unclear: Vec<(usize, &'a str, bool)>,
     /// The first line that was taken for a loss without looking it.
-    doubt: Option<(usize, &'a str)>,
+    first_ambiguous: Option<(usize, &'a str)>,
     /// A heading has come since the last reply or summary.
     has_heading: bool,
 }
 
-impl<'a> Unnumbered<'a> {
+impl<'a> WindowsPings<'a> {
     fn is_under_way(&self) -> bool {
-        self.fates.len() > self.counted
+        self.results.len() > self.counted
     }
 
-    fn add_reply(&mut self, fate: Fate) {
+    fn add_reply(&mut self, result: PingResult) {
         self.take_losses(self.is_under_way() || self.has_heading);
-        self.fates.push(fate);
+        self.results.push(result);
         self.has_heading = false;
     }
 
-    /// Unless they are `surely` among the pings, only the lines that look like losses are.
-    fn take_losses(&mut self, surely: bool) {
-        for (line, row, looks_it) in self.unclear.drain(..).filter(|it| surely || it.2) {
-            self.fates.push((line, None));
-            self.doubt = self.doubt.or((!looks_it).then_some((line, row)));
+    /// Unless they are `is_certain` among the pings, only the lines that look like losses are.
+    fn take_losses(&mut self, is_certain: bool) {
+        for (line, row, looks_lost) in self.unclear.drain(..).filter(|it| is_certain || it.2) {
+            self.results.push((line, None));
+            self.first_ambiguous = self.first_ambiguous.or((!looks_lost).then_some((line, row)));
         }
     }
 
@@ -116,32 +116,32 @@ impl<'a> Unnumbered<'a> {
         self.has_heading = true;
     }
 
-    fn sum_up(&mut self, line: usize, sent: u32) -> Result<(), Error> {
+    fn apply_summary(&mut self, line: usize, sent: u32) -> Result<(), Error> {
         // Ctrl+Break prints the counts so far, and goes on.
-        let found = self.fates.len() - self.counted;
-        if ![found, self.fates.len()].contains(&(sent as usize)) {
+        let found = self.results.len() - self.counted;
+        if ![found, self.results.len()].contains(&(sent as usize)) {
             let cause = format!("the summary counts {sent} pings, but the file has {found}");
-            return Err(Error::at(line, format!("{cause}; {MEND}")));
+            return Err(Error::at(line, format!("{cause}; {SUMMARY_ADVICE}")));
         }
         *self = Self {
-            counted: self.fates.len(),
-            fates: std::mem::take(&mut self.fates),
+            counted: self.results.len(),
+            results: std::mem::take(&mut self.results),
             ..Self::default()
         };
         Ok(())
     }
 
-    fn finish(mut self) -> Result<Vec<Fate>, Error> {
+    fn finish(mut self) -> Result<Vec<PingResult>, Error> {
         if self.is_under_way() {
             self.take_losses(false);
         }
-        match self.doubt {
+        match self.first_ambiguous {
             // Skipping what may be a loss would flatter the link.
             Some((line, row)) => {
                 let cause = "may or may not be a lost ping; remove it, or keep ping's summary";
                 Err(Error::at(line, format!("{} {cause}", excerpt(row))))
             }
-            None => Ok(self.fates),
+            None => Ok(self.results),
         }
     }
 }
@@ -152,19 +152,22 @@ fn one_way(line: usize, time: &str) -> Result<Duration, Error> {
     Ok(delay(line, ms)? / 2)
 }
 
-fn trace_of(fates: BTreeMap<i64, Fate>, known_ms: Option<f64>) -> Result<Option<Trace>, Error> {
-    let Some(start) = fates.keys().next().copied() else { return Ok(None) };
-    if fates.values().all(|fate| fate.1.is_none()) {
+fn trace_of(
+    results: BTreeMap<i64, PingResult>,
+    known_ms: Option<f64>,
+) -> Result<Option<Trace>, Error> {
+    let Some(start) = results.keys().next().copied() else { return Ok(None) };
+    if results.values().all(|result| result.1.is_none()) {
         return Err(Error::whole("no ping was answered; check the address, or ping another"));
     }
     let interval_ms = known_ms.unwrap_or(1000.0);
     let mut trace = Trace { interval_assumed: known_ms.is_none(), ..Trace::default() };
     let sent = |number: i64| duration((number - start) as f64 * interval_ms);
     // If losses far outnumber the lines, one probe stands for a run of them, to keep memory in step with the file.
-    let pings = fates.keys().next_back().map_or(0, |last| last - start + 1);
-    let probes_per_run = if pings <= 16 * fates.len() as i64 { usize::MAX } else { 1 };
+    let pings = results.keys().next_back().map_or(0, |last| last - start + 1);
+    let probes_per_run = if pings <= 16 * results.len() as i64 { usize::MAX } else { 1 };
     let mut next = start;
-    for (number, (line, delay)) in fates {
+    for (number, (line, delay)) in results {
         if (number - next + 1) as f64 * interval_ms > MAX_GAP_MS {
             return Err(Error::at(line, "no ping was answered for over 60 s before; split here"));
         }
@@ -178,24 +181,24 @@ fn trace_of(fates: BTreeMap<i64, Fate>, known_ms: Option<f64>) -> Result<Option<
 
 /// `None` if there is no ping in it.
 pub fn read(text: &str, interval: Option<Duration>) -> Result<Option<Trace>, Error> {
-    let mut numbered = Numbered::default();
-    let mut unnumbered = Unnumbered::default();
+    let mut numbered = UnixPings::default();
+    let mut unnumbered = WindowsPings::default();
     for (line, original) in lines(text) {
         let row = original.trim().to_lowercase();
         match ping_line::read(&row) {
             Line::Echoes(echoes) => {
                 for Echo { number, time } in echoes {
-                    let fate = (line, time.map(|time| one_way(line, time)).transpose()?);
+                    let result = (line, time.map(|time| one_way(line, time)).transpose()?);
                     match number {
-                        Some(number) => numbered.add(&row, number, fate)?,
-                        None => unnumbered.add_reply(fate),
+                        Some(number) => numbered.add(&row, number, result)?,
+                        None => unnumbered.add_reply(result),
                     }
                 }
             }
             Line::Summary { sent, received: Some(received), elapsed_ms } => {
-                numbered.sum_up(line, sent, received, elapsed_ms)?;
+                numbered.apply_summary(line, sent, received, elapsed_ms)?;
             }
-            Line::Summary { sent, .. } => unnumbered.sum_up(line, sent)?,
+            Line::Summary { sent, .. } => unnumbered.apply_summary(line, sent)?,
             Line::Times => unnumbered.has_heading = false,
             Line::Heading => unnumbered.add_heading(),
             Line::Sentence => unnumbered.unclear.push((line, original, true)),
@@ -203,10 +206,10 @@ pub fn read(text: &str, interval: Option<Duration>) -> Result<Option<Trace>, Err
         }
     }
     let given_ms = interval.map(|it| it.as_secs_f64() * 1e3);
-    if numbered.fates.is_empty() {
+    if numbered.results.is_empty() {
         trace_of((0..).zip(unnumbered.finish()?).collect(), given_ms)
     } else {
         let known_ms = given_ms.or(numbered.interval_ms());
-        trace_of(numbered.fates, known_ms)
+        trace_of(numbered.results, known_ms)
     }
 }

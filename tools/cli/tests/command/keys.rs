@@ -9,8 +9,8 @@ use framelock_sim::{Match, config, secs};
 use serde_json::Value;
 
 use crate::probe::{by_code, host, listen, serve};
-use crate::serve::{Served, scrape};
-use crate::{run, scratch};
+use crate::serve::{ServerProcess, scrape};
+use crate::{run, temp_path};
 
 /// The types that each path has been seen with. A null is left out, since it shows no type.
 #[derive(Default)]
@@ -82,7 +82,7 @@ fn record_an_eventful_match() -> [String; 2] {
     config.repair_desyncs = true;
     config.key_frame_interval = 100;
     let mut world = Match::empty(1);
-    let paths = ["keys-0.flk", "keys-1.flk"].map(scratch);
+    let paths = ["keys-0.flk", "keys-1.flk"].map(temp_path);
     let host = &world.add_game(&config, &[0]).session;
     for seat in 1..3 {
         host.add_open_seat(seat).unwrap();
@@ -143,17 +143,17 @@ fn links(keys: &mut Keys) {
     keys.add_output("probe listen", str::from_utf8(&heard).unwrap());
 
     // Probes this far apart earn a note.
-    let trace = scratch("keys.csv");
+    let trace = temp_path("keys.csv");
     let rows = (0..30).map(|row| format!("{},20\n", row * 200));
     std::fs::write(&trace, format!("t_ms,delay_ms\n{}", rows.collect::<String>())).unwrap();
     keys.add_run("simulate", &[&trace]);
 }
 
 fn server(keys: &mut Keys) {
-    let served = Served::start("keys.key", &["--metrics", "127.0.0.1:0"]);
-    keys.add_output("serve", &served.1);
+    let server = ServerProcess::start("keys.key", &["--metrics", "127.0.0.1:0"]);
+    keys.add_output("serve", &server.1);
 
-    let page = scrape(served.field("metrics").as_str().unwrap(), "/metrics");
+    let page = scrape(server.field("metrics").as_str().unwrap(), "/metrics");
     let mut kind = None;
     for line in page.lines() {
         match line.split(' ').collect::<Vec<_>>()[..] {
@@ -185,7 +185,7 @@ fn server(keys: &mut Keys) {
 }
 
 /// Runs every command, in such a way that every key gets a value.
-pub fn today() -> String {
+pub fn current() -> String {
     let mut keys = Keys::default();
     replays(&mut keys);
     links(&mut keys);

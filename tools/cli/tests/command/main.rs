@@ -27,6 +27,6 @@ fn run_json(arguments: &[&str]) -> (i32, Value) {
     (code, serde_json::from_str(&printed).expect(&printed))
 }
 
-fn scratch(name: &str) -> String {
+fn temp_path(name: &str) -> String {
     format!("{}/cli-{}-{name}", env!("CARGO_TARGET_TMPDIR"), std::process::id())
 }

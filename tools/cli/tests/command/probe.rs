@@ -4,7 +4,7 @@ use std::process::{Child, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::{framelock, run, run_json, scratch};
+use crate::{framelock, run, run_json, temp_path};
 
 /// A listener on a free loopback port, and its address.
 pub fn listen() -> (Child, String) {
@@ -24,7 +24,7 @@ fn link_seen_by(listener: Child) -> Value {
 #[test]
 fn both_ends_report_the_link_and_the_dialler_saves_every_probe() {
     let (listener, address) = listen();
-    let path = scratch("probed.csv");
+    let path = temp_path("probed.csv");
     let (code, json) = run_json(&["probe", "dial", &address, "--seconds", "5", "--save", &path]);
     assert_eq!(code, 0);
     let [ours, theirs] =
@@ -64,9 +64,9 @@ fn silence_has_its_own_exit_code() {
 }
 
 /// A process that is ended if a test fails while it runs.
-pub struct Running(Child);
+pub struct ChildGuard(Child);
 
-impl Running {
+impl ChildGuard {
     fn start(arguments: &[&str]) -> Self {
         let mut command = framelock();
         Self(command.args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
@@ -79,7 +79,7 @@ impl Running {
     }
 }
 
-impl Drop for Running {
+impl Drop for ChildGuard {
     fn drop(&mut self) {
         _ = self.0.kill().and_then(|()| self.0.wait());
     }
@@ -90,9 +90,9 @@ fn first_line(output: impl std::io::Read) -> String {
 }
 
 /// A server on loopback, and its `server_address`.
-pub fn serve(name: &str) -> (Running, String) {
+pub fn serve(name: &str) -> (ChildGuard, String) {
     let mut server =
-        Running::start(&["serve", "--listen", "127.0.0.1:0", "--key-file", &scratch(name)]);
+        ChildGuard::start(&["serve", "--listen", "127.0.0.1:0", "--key-file", &temp_path(name)]);
     let address = first_line(server.0.stdout.as_mut().unwrap());
     (server, address)
 }
@@ -102,8 +102,8 @@ pub fn by_code<'a>(server: &'a str, arguments: &[&'a str]) -> Vec<&'a str> {
 }
 
 /// A host, and its room's code.
-pub fn host(server: &str, more: &[&str]) -> (Running, String) {
-    let mut host = Running::start(&by_code(server, &[&["host"], more].concat()));
+pub fn host(server: &str, more: &[&str]) -> (ChildGuard, String) {
+    let mut host = ChildGuard::start(&by_code(server, &[&["host"], more].concat()));
     let line = first_line(host.0.stderr.as_mut().unwrap());
     (host, line.strip_prefix("room code ").expect(&line).to_owned())
 }
@@ -111,23 +111,23 @@ pub fn host(server: &str, more: &[&str]) -> (Running, String) {
 #[test]
 fn by_code_both_ends_report_the_link_each_nat_and_the_path() {
     let (_server, address) = serve("probe.key");
-    let path = scratch("joined.csv");
+    let path = temp_path("joined.csv");
     let (mut host, code) = host(&address, &[]);
     let typed = code.to_lowercase().replace('-', " ");
     let join = ["join", &typed, "--seconds", "5", "--save", &path];
     let (exit, json) = run_json(&by_code(&address, &join));
     assert_eq!(exit, 0);
-    let way = ["relayed", "our_nat", "their_nat"].map(|key| json["path"][key].clone());
-    assert_eq!(way, [json!(false), json!("open"), json!("open")]);
+    let path_fields = ["relayed", "our_nat", "their_nat"].map(|key| json["path"][key].clone());
+    assert_eq!(path_fields, [json!(false), json!("open"), json!("open")]);
     assert_eq!(json["modes"].as_array().unwrap().len(), 4);
     let saved = framelock_cli::parse(&std::fs::read(path).unwrap()).unwrap();
     assert!(saved.span() > framelock_sim::secs(4));
 
-    let (exit, told) = host.finish();
+    let (exit, printed) = host.finish();
     for words in ["Your NAT:  open", "Their NAT: open", "direct", "only to meet"] {
-        assert!(exit == 0 && told.contains(words), "{told}");
+        assert!(exit == 0 && printed.contains(words), "{printed}");
     }
-    let trip = told.split("round trip ").nth(1).unwrap().split(' ').next().unwrap();
+    let trip = printed.split("round trip ").nth(1).unwrap().split(' ').next().unwrap();
     let ours = json["link"]["round_trip_ms"].as_f64().unwrap();
     assert!((trip.parse::<f64>().unwrap() - ours).abs() < 0.06);
 }

@@ -64,22 +64,22 @@ fn every_flag_is_in_some_command_line() {
     }
 }
 
-fn lost<'a>(promised: &'a str, today: &str) -> Vec<&'a str> {
-    promised.lines().filter(|line| !today.lines().any(|it| it == *line)).collect()
+fn lost<'a>(promised: &'a str, current: &str) -> Vec<&'a str> {
+    promised.lines().filter(|line| !current.lines().any(|it| it == *line)).collect()
 }
 
 #[test]
 fn the_keys_of_every_release_are_still_printed() {
-    let today = keys::today();
+    let current = keys::current();
     // The first release was kept before keys were.
     for release in releases().filter(|it| !it.ends_with("0.1.0")) {
         let promised = fs::read_to_string(release.join("keys.txt")).unwrap();
-        let lost = lost(&promised, &today);
+        let lost = lost(&promised, &current);
         assert!(lost.is_empty(), "{} promises {lost:#?}", release.display());
     }
     // For `cargo xtask keep`.
     if let Some(file) = env::var_os("FRAMELOCK_KEYS_FILE") {
-        fs::write(file, today).unwrap();
+        fs::write(file, current).unwrap();
     }
 }
 

@@ -2,12 +2,12 @@ use framelock::{DelayMode, Pacing};
 use framelock_sim::{Match, config, secs};
 use serde_json::json;
 
-use crate::{run, run_json, scratch};
+use crate::{run, run_json, temp_path};
 
 /// Both players' recordings of a 100-frame match.
 fn record(name: &str, corrupt_from: Option<usize>) -> [String; 2] {
     let mut world = Match::new(&config(2, DelayMode::Fixed, Pacing::Game));
-    let paths = [0, 1].map(|seat| scratch(&format!("{name}-{seat}.flk")));
+    let paths = [0, 1].map(|seat| temp_path(&format!("{name}-{seat}.flk")));
     for (seat, (game, path)) in (1..).zip(world.games.iter_mut().zip(&paths)) {
         game.session.record_to_file(path, "dojo\x1b[2J\u{9b}".as_bytes()).unwrap();
         game.pads[0].follow(move |_, input| input.fill(seat));
@@ -20,7 +20,7 @@ fn record(name: &str, corrupt_from: Option<usize>) -> [String; 2] {
 }
 
 #[test]
-fn info_and_dump_show_the_match_with_inert_metadata() {
+fn info_and_dump_show_the_match_with_escaped_metadata() {
     let [path, _] = record("info", None);
     let (_, info) = run_json(&["replay", "info", &path]);
     assert_eq!((&info["frames"], &info["metadata"]), (&json!(100), &json!("dojo\x1b[2J\u{9b}")));
@@ -43,7 +43,7 @@ fn info_says_that_a_match_was_finished_and_how_far_it_was_verified() {
 #[test]
 fn info_names_a_kicked_player_in_a_match_that_was_never_finished() {
     let mut world = Match::new(&config(3, DelayMode::Fixed, Pacing::Game));
-    let path = scratch("kick.flk");
+    let path = temp_path("kick.flk");
     world.games[0].session.record_to_file(&path, &[]).unwrap();
     world.run_until(secs(9), |world| world.games[0].frames() == 100);
     world.games[0].session.kick(2).unwrap();
@@ -89,7 +89,7 @@ fn a_late_spectators_recording_shows_its_key_frames_and_agrees_with_the_hosts() 
     config.key_frame_interval = 150;
     config.max_spectators = 1;
     let mut world = Match::new(&config);
-    let [whole, late] = ["whole.flk", "late.flk"].map(scratch);
+    let [whole, late] = ["whole.flk", "late.flk"].map(temp_path);
     world.games[0].session.record_to_file(&whole, &[]).unwrap();
     world.run_until(secs(9), |world| world.games[0].frames() == 100);
     let spectator = &world.add_game(&config, &[]).session;
@@ -107,7 +107,7 @@ fn a_late_spectators_recording_shows_its_key_frames_and_agrees_with_the_hosts() 
 
 #[test]
 fn a_missing_file_is_not_a_difference() {
-    let (code, printed) = run(&["replay", "diff", &scratch("gone\x1b"), &scratch("gone")]);
+    let (code, printed) = run(&["replay", "diff", &temp_path("gone\x1b"), &temp_path("gone")]);
     assert_eq!(code, 2);
     assert!(printed.contains("gone") && !printed.contains('\x1b'), "{printed}");
 }

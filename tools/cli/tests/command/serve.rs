@@ -9,25 +9,25 @@ use framelock_server::client::{RelayClient, RoomClient};
 use framelock_sim::secs;
 use serde_json::Value;
 
-use crate::{framelock, run, scratch};
+use crate::{framelock, run, temp_path};
 
-const PATIENCE: Duration = secs(60);
+const TIMEOUT: Duration = secs(60);
 /// A STUN Binding request with no attributes.
 const BINDING: &[u8; 20] = b"\0\x01\0\0\x21\x12\xa4\x42twelve bytes";
 
 /// A server, and the line that it printed.
-pub struct Served(Child, pub String);
+pub struct ServerProcess(Child, pub String);
 
-impl Served {
+impl ServerProcess {
     fn spawn(command: &mut Command) -> Self {
         let piped = command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut served = Self(piped.spawn().unwrap(), String::new());
-        BufReader::new(served.0.stdout.as_mut().unwrap()).read_line(&mut served.1).unwrap();
-        served
+        let mut server = Self(piped.spawn().unwrap(), String::new());
+        BufReader::new(server.0.stdout.as_mut().unwrap()).read_line(&mut server.1).unwrap();
+        server
     }
 
     pub fn start(name: &str, more: &[&str]) -> Self {
-        Self::spawn(serve().args(["--json", "--key-file", &scratch(name)]).args(more))
+        Self::spawn(serve().args(["--json", "--key-file", &temp_path(name)]).args(more))
     }
 
     pub fn field(&self, name: &str) -> Value {
@@ -52,7 +52,7 @@ impl Served {
     }
 }
 
-impl Drop for Served {
+impl Drop for ServerProcess {
     fn drop(&mut self) {
         _ = self.0.kill();
         _ = self.0.wait();
@@ -77,7 +77,7 @@ impl Player {
     fn new(server: SocketAddr) -> Self {
         let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
         socket.connect(server).unwrap();
-        socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        socket.set_read_timeout(Some(TIMEOUT)).unwrap();
         Self { socket, client: RoomClient::new(fastrand::u64(..)), now: Duration::ZERO }
     }
 
@@ -123,11 +123,11 @@ impl Player {
         };
         let server = self.socket.peer_addr().unwrap();
         let mut relay = RelayClient::new(server, grant.username, grant.password);
-        self.settle(&mut relay);
+        self.run_turn_requests(&mut relay);
         relay
     }
 
-    fn settle(&mut self, relay: &mut RelayClient) {
+    fn run_turn_requests(&mut self, relay: &mut RelayClient) {
         loop {
             self.now += RelayClient::PACE;
             let Some(request) = relay.poll_transmit(self.now) else { return };
@@ -144,11 +144,11 @@ pub fn scrape(address: &str, path: &str) -> String {
 
 #[test]
 fn two_players_meet_and_relay_and_the_metrics_say_so() {
-    let served = Served::start("relay.key", &["--metrics", "127.0.0.1:0"]);
-    let mut host = Player::new(served.address());
-    let mut guest = Player::new(served.address());
+    let server = ServerProcess::start("relay.key", &["--metrics", "127.0.0.1:0"]);
+    let mut host = Player::new(server.address());
+    let mut guest = Player::new(server.address());
     let (code, grant) = host.host(1).unwrap();
-    assert_eq!(served.field("second_port"), grant.second_port);
+    assert_eq!(server.field("second_port"), grant.second_port);
     guest.ask(&Request::Enter { code, to_watch: false, returning: false, token: 2 });
     let mut ours = host.allocate();
     let mut theirs = guest.allocate();
@@ -156,16 +156,16 @@ fn two_players_meet_and_relay_and_the_metrics_say_so() {
     let to = theirs.relayed().unwrap();
     for (player, relay, peer) in [(&mut host, &mut ours, to), (&mut guest, &mut theirs, from)] {
         relay.bind(player.now, peer);
-        player.settle(relay);
+        player.run_turn_requests(relay);
     }
     host.socket.send(&ours.wrap(host.now, to, b"input").unwrap()).unwrap();
     assert_eq!(theirs.handle_datagram(guest.now, &guest.receive()), Some((from, b"input".into())));
 
-    let metrics = served.field("metrics");
+    let metrics = server.field("metrics");
     let start = Instant::now();
     let page = |path| scrape(metrics.as_str().unwrap(), path);
     while !page("/metrics").contains("\nframelock_relayed_bytes_total 9\n") {
-        assert!(start.elapsed() < PATIENCE);
+        assert!(start.elapsed() < TIMEOUT);
         std::thread::sleep(secs(1) / 20);
     }
     assert!(page("/metrics").contains("gauge\nframelock_allocations 2\n"));
@@ -174,9 +174,9 @@ fn two_players_meet_and_relay_and_the_metrics_say_so() {
 
 #[test]
 fn both_ports_answer_stun() {
-    let served = Served::start("stun.key", &[]);
-    let second = served.field("second_port").as_u64().unwrap() as u16;
-    for port in [served.address().port(), second] {
+    let server = ServerProcess::start("stun.key", &[]);
+    let second = server.field("second_port").as_u64().unwrap() as u16;
+    for port in [server.address().port(), second] {
         let player = Player::new(([127, 0, 0, 1], port).into());
         let answer = player.exchange(BINDING);
         let own = player.socket.local_addr().unwrap();
@@ -198,10 +198,10 @@ fn free_port() -> (TcpListener, String) {
 #[test]
 fn tcp_is_accepted_and_closed_at_once() {
     let address = free_port().1;
-    let arguments = ["serve", "--listen", &address, "--key-file", &scratch("tcp.key")];
-    let _served = Served::spawn(framelock().args(arguments));
+    let arguments = ["serve", "--listen", &address, "--key-file", &temp_path("tcp.key")];
+    let _served = ServerProcess::spawn(framelock().args(arguments));
     let mut stream = TcpStream::connect(address).unwrap();
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream.set_read_timeout(Some(TIMEOUT)).unwrap();
     assert_eq!(stream.read(&mut [0]).unwrap(), 0);
 }
 
@@ -209,21 +209,21 @@ fn tcp_is_accepted_and_closed_at_once() {
 #[test]
 fn a_taken_tcp_port_is_a_warning_and_a_taken_udp_port_an_error() {
     let (_taken, address) = free_port();
-    let arguments = ["serve", "--listen", &address, "--key-file", &scratch("taken.key")];
-    let mut served = Served::spawn(framelock().args(arguments));
+    let arguments = ["serve", "--listen", &address, "--key-file", &temp_path("taken.key")];
+    let mut server = ServerProcess::spawn(framelock().args(arguments));
     let (code, printed) = run(&arguments);
     assert!(code == 2 && printed.contains("choose another --listen"), "{printed}");
-    assert!(served.signal("TERM").1.contains("warning: cannot listen on TCP"));
+    assert!(server.signal("TERM").1.contains("warning: cannot listen on TCP"));
 }
 
 #[cfg(unix)]
 #[test]
 fn a_signal_stops_it_cleanly_and_the_log_has_nothing_of_a_callers() {
     for signal in ["TERM", "INT"] {
-        let mut served = Served::start("signal.key", &[]);
-        let mut host = Player::new(served.address());
+        let mut server = ServerProcess::start("signal.key", &[]);
+        let mut host = Player::new(server.address());
         host.host(1).unwrap();
-        let (code, log) = served.signal(signal);
+        let (code, log) = server.signal(signal);
         let opened = format!("opened room=1 by={}", host.socket.local_addr().unwrap());
         let events = log.lines().skip(1).filter(|line| !line.starts_with("warning"));
         assert_eq!((code, events.collect()), (Some(0), vec![&*opened, "stopped"]));
@@ -232,8 +232,8 @@ fn a_signal_stops_it_cleanly_and_the_log_has_nothing_of_a_callers() {
 
 #[test]
 fn the_key_is_made_once_and_kept_private() {
-    let dir = scratch("state");
-    let start = || Served::spawn(serve().env("STATE_DIRECTORY", &dir));
+    let dir = temp_path("state");
+    let start = || ServerProcess::spawn(serve().env("STATE_DIRECTORY", &dir));
     let keys = std::thread::scope(|scope| {
         [(); 4].map(|()| scope.spawn(start)).map(|starting| starting.join().unwrap().key())
     });
@@ -250,7 +250,7 @@ fn the_key_is_made_once_and_kept_private() {
 
 #[test]
 fn a_damaged_key_is_an_error_and_is_left_alone() {
-    let path = scratch("damaged.key");
+    let path = temp_path("damaged.key");
     for damaged in ["", "abc", &"a".repeat(63), &"a".repeat(66), &"é".repeat(32)] {
         fs::write(&path, damaged).unwrap();
         let (code, printed) = run(&["serve", "--listen", "127.0.0.1:0", "--key-file", &path]);
@@ -262,19 +262,21 @@ fn a_damaged_key_is_an_error_and_is_left_alone() {
 #[test]
 fn the_public_name_is_printed_with_the_real_port() {
     for (name, printed) in [("play.example", "play.example:"), ("2001:db8::1", "[2001:db8::1]:")] {
-        let arguments = ["--public-name", name, "--key-file", &scratch("name.key")];
-        let served = Served::spawn(serve().args(arguments));
-        let port = served.1.strip_prefix(printed).unwrap().split('#').next().unwrap();
+        let arguments = ["--public-name", name, "--key-file", &temp_path("name.key")];
+        let server = ServerProcess::spawn(serve().args(arguments));
+        let port = server.1.strip_prefix(printed).unwrap().split('#').next().unwrap();
         assert_ne!(port.parse::<u16>().unwrap(), 0);
     }
 }
 
 #[test]
 fn a_limit_is_set_by_its_flag() {
-    let served =
-        Served::start("limit.key", &["--rooms-per-caller", "1", "--guesses-per-minute", "1"]);
-    let mut first = Player::new(served.address());
-    let mut second = Player::new(served.address());
+    let server = ServerProcess::start(
+        "limit.key",
+        &["--rooms-per-caller", "1", "--guesses-per-minute", "1"],
+    );
+    let mut first = Player::new(server.address());
+    let mut second = Player::new(server.address());
     assert!(first.host(1).is_ok());
     assert_eq!(second.host(2), Err(Refusal::Busy));
     for (guess, why) in [(0, Refusal::WrongCode), (1, Refusal::Busy)] {
@@ -284,11 +286,11 @@ fn a_limit_is_set_by_its_flag() {
 
 #[test]
 fn members_are_sent_to_an_outside_relay() {
-    let secret = scratch("turn.secret");
+    let secret = temp_path("turn.secret");
     fs::write(&secret, "shared\n").unwrap();
     let arguments = ["--turn", "192.0.2.7:3478", "--turn-secret-file", &secret];
-    let served = Served::start("outside.key", &arguments);
-    let mut host = Player::new(served.address());
+    let server = ServerProcess::start("outside.key", &arguments);
+    let mut host = Player::new(server.address());
     let (_, grant) = host.host(1).unwrap();
     assert_eq!(grant.relay, ["192.0.2.7:3478".parse().ok(), None]);
     let expiry = secs(grant.username.split_once(':').unwrap().0.parse().unwrap());
@@ -297,16 +299,16 @@ fn members_are_sent_to_an_outside_relay() {
 }
 
 #[test]
-fn mistakes_in_the_arguments_name_their_mend() {
-    let key = scratch("mistakes.key");
-    for (arguments, mend) in [
+fn mistakes_in_the_arguments_name_their_fix() {
+    let key = temp_path("mistakes.key");
+    for (arguments, fix) in [
         (&["--turn", "192.0.2.7:3478"][..], "--turn-secret-file"),
         (&["--public-name", "play.example:3478"], "without a port"),
         (&["--max-rooms", "0"], "1..="),
     ] {
         let output = serve().args(["--key-file", &key]).args(arguments).output().unwrap();
         assert_eq!(output.status.code(), Some(2));
-        assert!(String::from_utf8(output.stderr).unwrap().contains(mend), "{arguments:?}");
+        assert!(String::from_utf8(output.stderr).unwrap().contains(fix), "{arguments:?}");
     }
     assert!(run(&["serve", "--listen", "3478"]).1.contains("write it as :3478"));
 }

@@ -2,13 +2,13 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::{run, run_json, scratch};
+use crate::{run, run_json, temp_path};
 
 /// 20 s of rows, 10 ms apart.
 fn trace(name: &str, delay: impl Fn(u32) -> &'static str) -> String {
     let rows: String = (0..20_000).step_by(10).map(|t| format!("{t},{}\n", delay(t))).collect();
-    fs::write(scratch(name), format!("t_ms,delay_ms\n{rows}")).unwrap();
-    scratch(name)
+    fs::write(temp_path(name), format!("t_ms,delay_ms\n{rows}")).unwrap();
+    temp_path(name)
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn a_dead_link_is_an_error_and_not_a_perfect_score() {
 #[test]
 fn a_file_name_stays_text_in_the_chart() {
     let path = trace("<script>&\x1b.csv", |_| "20");
-    let chart = scratch("chart.html");
+    let chart = temp_path("chart.html");
     assert_eq!(run(&["simulate", &path, "--chart", &chart]).0, 0);
     let page = fs::read_to_string(chart).unwrap();
     assert!(page.contains("&lt;script&gt;&amp;\\u001b.csv") && !page.contains("<script"));

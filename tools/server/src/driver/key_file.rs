@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
-use crate::keyed::hex;
+use crate::keyed_hash::hex;
 
 /// More than any key file holds, in case the path names a device.
 const MAX_SIZE: u64 = 1024;

@@ -15,14 +15,14 @@ const FLUSH_TIME: Duration = Duration::from_secs(1);
 
 /// Chooses the events of one period that get a line.
 #[derive(Default)]
-struct Ration {
+struct LineBudget {
     lines: usize,
     /// A bit for each limit. One line apiece keeps a flood from crowding out the rooms' events.
     limits_named: u32,
     left_out: u64,
 }
 
-impl Ration {
+impl LineBudget {
     fn allows(&mut self, event: Event) -> bool {
         let bit = if let Event::Limited { limit, .. } = event { 1 << limit as u32 } else { 0 };
         if self.lines == LINES_PER_PERIOD || self.limits_named & bit != 0 {
@@ -40,7 +40,7 @@ pub struct Log {
     lines: Option<SyncSender<String>>,
     /// Hangs up once everything is written.
     written: Receiver<()>,
-    ration: Ration,
+    budget: LineBudget,
     period_ends: Duration,
 }
 
@@ -55,19 +55,19 @@ impl Log {
             }
             drop(writing);
         })?;
-        let (ration, period_ends) = Default::default();
-        Ok(Self { lines: Some(lines), written, ration, period_ends })
+        let (budget, period_ends) = Default::default();
+        Ok(Self { lines: Some(lines), written, budget, period_ends })
     }
 
-    pub fn say(&mut self, line: String) {
+    pub fn write_line(&mut self, line: String) {
         if self.lines.as_ref().is_some_and(|lines| lines.try_send(line).is_err()) {
-            self.ration.left_out += 1;
+            self.budget.left_out += 1;
         }
     }
 
-    pub fn note(&mut self, event: Event) {
-        if self.ration.allows(event) {
-            self.say(event.to_string());
+    pub fn record(&mut self, event: Event) {
+        if self.budget.allows(event) {
+            self.write_line(event.to_string());
         }
     }
 
@@ -76,9 +76,9 @@ impl Log {
             return;
         }
         self.period_ends = now + PERIOD;
-        let Ration { left_out, .. } = mem::take(&mut self.ration);
+        let LineBudget { left_out, .. } = mem::take(&mut self.budget);
         if left_out > 0 {
-            self.say(format!("left-out events={left_out}"));
+            self.write_line(format!("left-out events={left_out}"));
         }
     }
 }
@@ -97,11 +97,11 @@ mod tests {
 
     #[test]
     fn a_flood_gets_one_line_and_leaves_the_rest_to_rooms() {
-        let mut ration = Ration::default();
+        let mut budget = LineBudget::default();
         let by = "203.0.113.1:1".parse().unwrap();
-        let mut lines_for = |event| (0..1000).filter(|_| ration.allows(event)).count();
+        let mut lines_for = |event| (0..1000).filter(|_| budget.allows(event)).count();
         assert_eq!(lines_for(Event::Limited { limit: Limit::StunAnswers, by }), 1);
         assert_eq!(lines_for(Event::RoomOpened { room: 1, by }), 99);
-        assert_eq!(ration.left_out, 1900);
+        assert_eq!(budget.left_out, 1900);
     }
 }

@@ -9,15 +9,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::tcp;
-use crate::{Census, Counters, Limit, Server};
+use crate::{Counters, Gauges, Limit, Server};
 
 /// Scrapers are answered one at a time, so none may take long.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_REQUEST_SIZE: usize = 8192;
 
 #[derive(Clone, Copy, Default)]
 struct Snapshot {
-    census: Census,
+    gauges: Gauges,
     counters: Counters,
     unsent: u64,
 }
@@ -44,7 +44,7 @@ impl Metrics {
     /// It never waits for a scraper, since the next call comes soon.
     pub fn publish(&self, server: &Server, unsent: u64) {
         if let Ok(mut latest) = self.latest.try_lock() {
-            *latest = Snapshot { census: server.census(), counters: server.counters(), unsent };
+            *latest = Snapshot { gauges: server.gauges(), counters: server.counters(), unsent };
         }
     }
 }
@@ -62,7 +62,7 @@ fn answer(mut stream: TcpStream, latest: &Mutex<Snapshot>) -> io::Result<()> {
          Content-Length: {}\r\nConnection: close\r\n\r\n",
         body.len()
     );
-    stream.set_write_timeout(Some(PATIENCE))?;
+    stream.set_write_timeout(Some(TIMEOUT))?;
     stream.write_all((head + &body).as_bytes())
 }
 
@@ -73,7 +73,7 @@ fn read_request(stream: &mut TcpStream) -> io::Result<Vec<u8>> {
     let start = Instant::now();
     while !request.windows(4).any(|end| end == b"\r\n\r\n") {
         // A timeout of zero is an error, which ends the wait.
-        stream.set_read_timeout(Some(PATIENCE.saturating_sub(start.elapsed())))?;
+        stream.set_read_timeout(Some(TIMEOUT.saturating_sub(start.elapsed())))?;
         let size = stream.read(&mut piece)?;
         if size == 0 || request.len() > MAX_REQUEST_SIZE {
             return Err(ErrorKind::InvalidData.into());
@@ -83,13 +83,13 @@ fn read_request(stream: &mut TcpStream) -> io::Result<Vec<u8>> {
     Ok(request)
 }
 
-fn render(Snapshot { census, counters, unsent }: &Snapshot) -> String {
+fn render(Snapshot { gauges, counters, unsent }: &Snapshot) -> String {
     let mut text = String::new();
     for (name, help, value) in [
-        ("rooms", "Rooms that have a member", census.rooms as u64),
-        ("members", "Hosts and guests", census.members as u64),
-        ("sessions", "Members, and sessions that asked lately", census.conversations as u64),
-        ("allocations", "Allocations of the server's own relay", census.allocations as u64),
+        ("rooms", "Rooms that have a member", gauges.rooms as u64),
+        ("members", "Hosts and guests", gauges.members as u64),
+        ("sessions", "Members, and sessions that asked lately", gauges.connections as u64),
+        ("allocations", "Allocations of the server's own relay", gauges.allocations as u64),
         ("datagrams_total", "Datagrams received", counters.datagrams),
         ("unsent_datagrams_total", "Datagrams that the system would not send", *unsent),
         ("handshakes_total", "Conversations begun", counters.handshakes),

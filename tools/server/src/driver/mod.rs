@@ -6,7 +6,7 @@ pub mod key_file;
 mod log;
 mod metrics;
 mod ports;
-mod public;
+mod public_host;
 mod tcp;
 
 use std::net::{SocketAddr, TcpListener};
@@ -20,7 +20,7 @@ use self::log::Log;
 use self::metrics::Metrics;
 pub use self::ports::Listen;
 use self::ports::Ports;
-use crate::keyed::hex;
+use crate::keyed_hash::hex;
 use crate::{Server, Settings};
 
 /// Each run of the timers does a bounded amount, so frequent runs keep up with any crowd.
@@ -56,15 +56,15 @@ impl Driver {
         let address = ports.address();
         let mut log = Log::start()?;
         settings.second_port = ports.second_port();
-        log.say(format!("listening udp={address} second-port={}", settings.second_port));
+        log.write_line(format!("listening udp={address} second-port={}", settings.second_port));
         match TcpListener::bind(address) {
             Ok(listener) => tcp::accept_and_close(listener)?,
-            Err(error) => log.say(format!(
+            Err(error) => log.write_line(format!(
                 "warning: cannot listen on TCP {address} ({error}), so players whose network \
                  blocks UDP will be told that the server is down"
             )),
         }
-        let public_host = public::host(public_name, address.ip(), &mut log);
+        let public_host = public_host::host(public_name, address.ip(), &mut log);
         let server = Server::new(settings, private_key, random_bytes()?);
         Ok(Self { server, ports, log, metrics, public_host })
     }
@@ -100,10 +100,10 @@ impl Driver {
                 .serve(&mut self.server, &clock, TIMER_INTERVAL)
                 .context("a socket failed")?;
             while let Some(event) = self.server.poll_event() {
-                self.log.note(event);
+                self.log.record(event);
             }
         }
-        self.log.say("stopped".into());
+        self.log.write_line("stopped".into());
         Ok(())
     }
 

@@ -11,7 +11,7 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 
 use super::clock::Clock;
-use crate::recent::Recent;
+use crate::expiring_map::ExpiringMap;
 use crate::{Port, Server};
 
 /// From one socket at a time, so that a flood starves neither the other nor the timers.
@@ -19,8 +19,8 @@ const BATCH: usize = 64;
 /// Larger than the server takes, so that a datagram which was cut is seen to be too long.
 const BUFFER_SIZE: usize = 2048;
 /// A little longer than a member may be silent.
-const DIALLED_LIFETIME: Duration = Duration::from_secs(130);
-const MAX_DIALLED: usize = 131_072;
+const LOCAL_IP_LIFETIME: Duration = Duration::from_secs(130);
+const MAX_LOCAL_IPS: usize = 131_072;
 
 /// Where the main port is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +48,7 @@ pub struct Ports {
     second_port: u16,
     /// Which of the machine's addresses each caller dialled. Its router lets in only what comes from
     /// there, be it an answer, a push or a peer's datagram.
-    dialled: Recent<SocketAddr, IpAddr>,
+    local_ips: ExpiringMap<SocketAddr, IpAddr>,
     unsent: u64,
 }
 
@@ -68,8 +68,8 @@ impl Ports {
         let second = bind(address, "--second-port")?;
         let address = main.local_addr()?;
         let second_port = second.local_addr()?.port();
-        let dialled = Recent::new(DIALLED_LIFETIME, MAX_DIALLED);
-        Ok(Self { main, second, address, second_port, dialled, unsent: 0 })
+        let local_ips = ExpiringMap::new(LOCAL_IP_LIFETIME, MAX_LOCAL_IPS);
+        Ok(Self { main, second, address, second_port, local_ips, unsent: 0 })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -85,7 +85,7 @@ impl Ports {
     }
 
     pub fn run_timers(&mut self, now: Duration) {
-        self.dialled.expire(now);
+        self.local_ips.expire(now);
     }
 
     /// Waits for datagrams or a signal, no longer than `timeout`, and gives the server some.
@@ -118,12 +118,12 @@ impl Ports {
                 Err(_) => continue,
             };
             if let (Port::Main, Some(ip)) = (port, received.to) {
-                self.dialled.insert(now, received.from, ip);
+                self.local_ips.insert(now, received.from, ip);
             }
             let datagram = &buffer[..received.size];
             server.handle_datagram(now, port, received.from, datagram, &mut |to, datagram| {
                 let is_answer = to == received.from;
-                let source = if is_answer { received.to } else { self.dialled.get(&to).copied() };
+                let source = if is_answer { received.to } else { self.local_ips.get(&to).copied() };
                 self.unsent += u64::from(socket.send(datagram, to, source).is_err());
             });
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use std::{io, thread};
 
 /// After a failure such as having no descriptor left, which would at once happen again.
-const REST: Duration = Duration::from_millis(50);
+const ACCEPT_BACKOFF: Duration = Duration::from_millis(50);
 
 pub fn accept_and_close(listener: TcpListener) -> io::Result<()> {
     accept_in_thread("tcp", listener, drop)
@@ -20,7 +20,7 @@ pub fn accept_in_thread(
 ) -> io::Result<()> {
     let accept = move || {
         for stream in listener.incoming() {
-            stream.map_or_else(|_| thread::sleep(REST), &handle);
+            stream.map_or_else(|_| thread::sleep(ACCEPT_BACKOFF), &handle);
         }
     };
     thread::Builder::new().name(name.into()).spawn(accept).map(drop)

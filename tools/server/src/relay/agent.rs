@@ -23,12 +23,12 @@ use super::login::{Login, REALM};
 const LISTENING: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::UNSPECIFIED), 3478);
 const UDP: TransportType = TransportType::Udp;
 
-pub struct Agent {
+pub struct TurnAgent {
     turn: Box<TurnServer>,
     client: SocketAddr,
 }
 
-impl Agent {
+impl TurnAgent {
     pub fn new(now: Duration, client: SocketAddr) -> Self {
         let mut agent =
             Self { turn: Box::new(TurnServer::new(UDP, LISTENING, REALM.into())), client };

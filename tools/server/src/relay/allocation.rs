@@ -9,7 +9,7 @@ use turn_server_proto::types::stun::attribute::ErrorCode;
 use turn_server_proto::types::stun::message::{Message, MessageClass, TransactionId};
 use turn_server_proto::types::stun::prelude::*;
 
-use super::agent::Agent;
+use super::agent::TurnAgent;
 use super::login::{Login, Signer};
 use super::{RELAY_IP, Slot};
 use crate::rooms::MAX_MEMBERS;
@@ -20,7 +20,7 @@ const MAX_CHANNELS: usize = MAX_MEMBERS + 16;
 /// Fixed by RFC 8656.
 const CHANNEL_LIFETIME: Duration = Duration::from_secs(600);
 
-struct Channel {
+struct ChannelBinding {
     number: u16,
     peer: SocketAddr,
     bound_at: Duration,
@@ -29,28 +29,35 @@ struct Channel {
 pub struct Allocation {
     pub slot: Slot,
     pub login: Login,
-    pub agent: Agent,
+    pub agent: TurnAgent,
     /// The Allocate that made it and its answer, which may be lost.
-    made_by: (TransactionId, Vec<u8>),
+    allocate_exchange: (TransactionId, Vec<u8>),
     is_used: bool,
-    channels: Vec<Channel>,
+    channels: Vec<ChannelBinding>,
     /// `None` once it has lapsed or been given up.
     poll_at: Option<Duration>,
 }
 
 impl Allocation {
-    pub fn new(slot: Slot, login: Login, agent: Agent, made_by: (TransactionId, Vec<u8>)) -> Self {
+    pub fn new(
+        slot: Slot,
+        login: Login,
+        agent: TurnAgent,
+        allocate_exchange: (TransactionId, Vec<u8>),
+    ) -> Self {
         let channels = Vec::new();
         let poll_at = Some(Duration::ZERO);
-        Self { slot, login, agent, made_by, is_used: false, channels, poll_at }
+        Self { slot, login, agent, allocate_exchange, is_used: false, channels, poll_at }
     }
 
     /// A member that asks anew, and has never used this one, has not heard that it was granted.
-    pub fn gives_way_to(&self, request: &Message<'_>) -> bool {
-        !self.is_used && request.has_method(ALLOCATE) && request.transaction_id() != self.made_by.0
+    pub fn is_replaced_by(&self, request: &Message<'_>) -> bool {
+        !self.is_used
+            && request.has_method(ALLOCATE)
+            && request.transaction_id() != self.allocate_exchange.0
     }
 
-    pub fn is_over(&mut self, now: Duration) -> bool {
+    pub fn has_expired(&mut self, now: Duration) -> bool {
         if self.poll_at.is_some_and(|time| time <= now) {
             self.poll(now);
         }
@@ -72,7 +79,9 @@ impl Allocation {
         self.poll(now);
         self.is_used |= !request.has_method(ALLOCATE);
         let answer = match request.method() {
-            ALLOCATE if request.transaction_id() == self.made_by.0 => Some(self.made_by.1.clone()),
+            ALLOCATE if request.transaction_id() == self.allocate_exchange.0 => {
+                Some(self.allocate_exchange.1.clone())
+            }
             ALLOCATE => Some(signer.refuse(request, ErrorCode::ALLOCATION_MISMATCH)),
             CHANNEL_BIND => self.bind(now, request, signer),
             _ => self.agent.answer(now, request.as_bytes()),
@@ -99,7 +108,7 @@ impl Allocation {
             self.channels.retain(|channel| channel.number != number);
             // Most allocations have one or two.
             self.channels.reserve_exact(1);
-            self.channels.push(Channel { number, peer, bound_at: now });
+            self.channels.push(ChannelBinding { number, peer, bound_at: now });
         }
         Some(answer)
     }

@@ -12,9 +12,9 @@ pub const REALM: &str = "framelock";
 
 /// A user name in the hashed form of RFC 8489, which a client may send in its place.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct User([u8; 32]);
+pub struct UserId([u8; 32]);
 
-impl User {
+impl UserId {
     pub fn named(name: &str) -> Self {
         Self(Userhash::compute(name, REALM))
     }

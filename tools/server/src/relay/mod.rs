@@ -3,8 +3,8 @@
 
 mod agent;
 mod allocation;
-mod holders;
 mod login;
+mod slot_clients;
 
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
@@ -15,18 +15,18 @@ use turn_server_proto::types::message::{ALLOCATE, CHANNEL_BIND, CREATE_PERMISSIO
 use turn_server_proto::types::stun::attribute::ErrorCode;
 use turn_server_proto::types::stun::message::{Message, MessageClass};
 
-use self::agent::Agent;
+use self::agent::TurnAgent;
 pub use self::agent::instant;
 use self::allocation::{Allocation, is_success, names_outside_peer};
-use self::holders::Holders;
 pub use self::login::REALM;
-use self::login::{Login, Signer, User};
-use crate::journal::{Event, Journal, Limit};
-use crate::keyed::Random;
-use crate::limits::{Caller, Throttle};
-use crate::recent::Recent;
+use self::login::{Login, Signer, UserId};
+use self::slot_clients::SlotClients;
+use crate::expiring_map::ExpiringMap;
+use crate::keyed_hash::KeyedRng;
+use crate::limits::{Caller, RateLimiter};
 use crate::rooms::RoomId;
 use crate::settings::Settings;
+use crate::telemetry::{Event, Limit, Telemetry};
 
 /// Of every relayed address. It is from a range for documentation, so no real peer has it.
 pub const RELAY_IP: IpAddr = IpAddr::V4(Ipv4Addr::new(192, 0, 2, 1));
@@ -35,11 +35,11 @@ const LOWEST_PORT: u16 = 1024;
 /// track of its allocation gets a new one in the end.
 const IDLE_LIFETIME: Duration = Duration::from_secs(40);
 /// How long an allocation outlives its membership, for goodbyes.
-const FAREWELL: Duration = Duration::from_secs(5);
+const GOODBYE_GRACE: Duration = Duration::from_secs(5);
 /// Well below the number of ports, so a room always has a free one.
 const MAX_LEAVING: usize = 16_384;
-const STRANGER_LIFETIME: Duration = Duration::from_secs(10);
-const MAX_STRANGERS: usize = 4096;
+const CHALLENGED_LIFETIME: Duration = Duration::from_secs(10);
+const MAX_CHALLENGED: usize = 4096;
 /// IPv4 and UDP, so that empty datagrams are not free.
 const HEADERS_SIZE: usize = 28;
 
@@ -57,30 +57,30 @@ impl Slot {
 }
 
 pub struct Relay {
-    random: Random,
-    members: HashMap<User, (Slot, Login)>,
+    random: KeyedRng,
+    members: HashMap<UserId, (Slot, Login)>,
     /// Every slot that is taken.
-    slots: HashMap<Slot, Holders>,
-    allocations: Recent<SocketAddr, Allocation>,
-    leaving: Recent<Slot, ()>,
+    slots: HashMap<Slot, SlotClients>,
+    allocations: ExpiringMap<SocketAddr, Allocation>,
+    leaving: ExpiringMap<Slot, ()>,
     /// Addresses that have been sent a nonce. These agents know no user.
-    strangers: Recent<SocketAddr, Agent>,
-    challenges: Throttle,
-    bytes: Throttle,
+    challenged: ExpiringMap<SocketAddr, TurnAgent>,
+    challenges: RateLimiter,
+    bytes: RateLimiter,
     buffer: Vec<u8>,
 }
 
 impl Relay {
     pub fn new(settings: &Settings, seed: &[u8; 32]) -> Self {
         Self {
-            random: Random::new(seed, "relayed ports"),
+            random: KeyedRng::new(seed, "relayed ports"),
             members: HashMap::new(),
             slots: HashMap::new(),
-            allocations: Recent::lasting(IDLE_LIFETIME),
-            leaving: Recent::new(FAREWELL, MAX_LEAVING),
-            strangers: Recent::new(STRANGER_LIFETIME, MAX_STRANGERS),
-            challenges: Throttle::new(settings.turn_challenges),
-            bytes: Throttle::new(settings.relayed_bytes),
+            allocations: ExpiringMap::unbounded(IDLE_LIFETIME),
+            leaving: ExpiringMap::new(GOODBYE_GRACE, MAX_LEAVING),
+            challenged: ExpiringMap::new(CHALLENGED_LIFETIME, MAX_CHALLENGED),
+            challenges: RateLimiter::new(settings.turn_challenges),
+            bytes: RateLimiter::new(settings.relayed_bytes),
             buffer: Vec::new(),
         }
     }
@@ -90,19 +90,19 @@ impl Relay {
     }
 
     /// The port is random, so that what peers remember from before a restart leads nowhere.
-    pub fn admit(&mut self, now: Duration, room: RoomId, username: &str, password: &str) {
+    pub fn add_member(&mut self, now: Duration, room: RoomId, username: &str, password: &str) {
         let slot = loop {
             let slot = Slot { room, port: u16::from_le_bytes(self.random.bytes(now)) };
             if slot.port >= LOWEST_PORT && !self.slots.contains_key(&slot) {
                 break slot;
             }
         };
-        self.slots.insert(slot, Holders::default());
-        self.members.insert(User::named(username), (slot, Login::new(username, password)));
+        self.slots.insert(slot, SlotClients::default());
+        self.members.insert(UserId::named(username), (slot, Login::new(username, password)));
     }
 
-    pub fn dismiss(&mut self, now: Duration, username: &str) {
-        let (slot, _) = self.members.remove(&User::named(username)).expect("it was admitted");
+    pub fn remove_member(&mut self, now: Duration, username: &str) {
+        let (slot, _) = self.members.remove(&UserId::named(username)).expect("it was admitted");
         if self.slots[&slot].current().is_none() {
             self.free(slot);
         } else if let Some((oldest, ())) = self.leaving.insert(now, slot, ()) {
@@ -115,9 +115,9 @@ impl Relay {
             self.free(slot);
         }
         for (client, allocation) in self.allocations.expire(now) {
-            self.holders(allocation.slot).remove(client);
+            self.slot_clients(allocation.slot).remove(client);
         }
-        self.strangers.expire(now);
+        self.challenged.expire(now);
         self.challenges.run_timers(now);
         self.bytes.run_timers(now);
     }
@@ -127,11 +127,11 @@ impl Relay {
         now: Duration,
         from: SocketAddr,
         datagram: &[u8],
-        journal: &mut Journal,
+        telemetry: &mut Telemetry,
         send: &mut impl FnMut(SocketAddr, &[u8]),
     ) {
         if ChannelData::parse(datagram).is_ok() {
-            self.forward(now, from, datagram, journal, send);
+            self.forward(now, from, datagram, telemetry, send);
         }
     }
 
@@ -141,19 +141,20 @@ impl Relay {
         now: Duration,
         from: SocketAddr,
         message: &Message<'_>,
-        journal: &mut Journal,
+        telemetry: &mut Telemetry,
         send: &mut impl FnMut(SocketAddr, &[u8]),
     ) {
         match (message.class(), message.method()) {
             (MessageClass::Indication, SEND) => {
-                self.forward(now, from, message.as_bytes(), journal, send);
+                self.forward(now, from, message.as_bytes(), telemetry, send);
             }
             (MessageClass::Request, ALLOCATE | REFRESH | CREATE_PERMISSION | CHANNEL_BIND) => {
-                let owned = self.living(now, from).filter(|it| !it.gives_way_to(message));
+                let owned =
+                    self.live_allocation(now, from).filter(|it| !it.is_replaced_by(message));
                 let signer = owned.and_then(|it| it.login.verify(message));
                 let answer = match signer {
-                    Some(signer) => self.answer_owner(now, from, message, &signer, journal),
-                    None => self.answer_stranger(now, from, message, journal),
+                    Some(signer) => self.answer_owner(now, from, message, &signer, telemetry),
+                    None => self.answer_unallocated(now, from, message, telemetry),
                 };
                 if let Some(answer) = answer {
                     send(from, &answer);
@@ -168,22 +169,22 @@ impl Relay {
         now: Duration,
         from: SocketAddr,
         datagram: &[u8],
-        journal: &mut Journal,
+        telemetry: &mut Telemetry,
         send: &mut impl FnMut(SocketAddr, &[u8]),
     ) -> Option<()> {
-        self.living(now, from)?;
-        self.charge(now, from, datagram, journal)?;
+        self.live_allocation(now, from)?;
+        self.charge(now, from, datagram, telemetry)?;
         let sender = self.allocations.touch(now, &from)?;
         let (peer, payload) = sender.agent.unwrap(now, datagram)?;
         let source = sender.slot;
-        if let Some(earlier) = self.holders(source).note_sender(from) {
+        if let Some(earlier) = self.slot_clients(source).record_sender(from) {
             self.allocations.remove(&earlier);
         }
         let to = self.slots.get(&Slot { port: peer.port(), ..source })?.current()?;
         let receiver = &mut self.allocations.get_mut(&to)?.agent;
         receiver.wrap(now, [source.relayed(), peer], payload, &mut self.buffer)?;
-        journal.counters.relayed_datagrams += 1;
-        journal.counters.relayed_bytes += self.buffer.len() as u64;
+        telemetry.counters.relayed_datagrams += 1;
+        telemetry.counters.relayed_bytes += self.buffer.len() as u64;
         send(to, &self.buffer);
         Some(())
     }
@@ -193,10 +194,10 @@ impl Relay {
         now: Duration,
         from: SocketAddr,
         datagram: &[u8],
-        journal: &mut Journal,
+        telemetry: &mut Telemetry,
     ) -> Option<()> {
         if !self.bytes.take(now, Caller::at(from), datagram.len() + HEADERS_SIZE) {
-            journal.note_limit(Limit::RelayedBytes, from);
+            telemetry.record_limit(Limit::RelayedBytes, from);
             return None;
         }
         Some(())
@@ -208,44 +209,44 @@ impl Relay {
         from: SocketAddr,
         request: &Message<'_>,
         signer: &Signer,
-        journal: &mut Journal,
+        telemetry: &mut Telemetry,
     ) -> Option<Vec<u8>> {
-        self.charge(now, from, request.as_bytes(), journal)?;
+        self.charge(now, from, request.as_bytes(), telemetry)?;
         if !request.has_method(ALLOCATE) {
             self.allocations.touch(now, &from);
         }
         let allocation = self.allocations.get_mut(&from)?;
         if names_outside_peer(request) {
-            journal.note(Event::PeerForbidden { room: allocation.slot.room.0, by: from });
+            telemetry.record(Event::PeerForbidden { room: allocation.slot.room.0, by: from });
             return Some(signer.refuse(request, ErrorCode::FORBIDDEN));
         }
         let answer = allocation.answer(now, request, signer);
-        if allocation.is_over(now) {
+        if allocation.has_expired(now) {
             self.deallocate(from);
         }
         answer
     }
 
     /// For a request that is not for the allocation at its address.
-    fn answer_stranger(
+    fn answer_unallocated(
         &mut self,
         now: Duration,
         from: SocketAddr,
         request: &Message<'_>,
-        journal: &mut Journal,
+        telemetry: &mut Telemetry,
     ) -> Option<Vec<u8>> {
         if !self.challenges.take(now, Caller::at(from), 1) {
-            journal.note_limit(Limit::TurnChallenges, from);
+            telemetry.record_limit(Limit::TurnChallenges, from);
             return None;
         }
-        let member = User::of(request).and_then(|user| self.members.get(&user));
+        let member = UserId::of(request).and_then(|user| self.members.get(&user));
         let signed = member.and_then(|(slot, login)| Some((*slot, login, login.verify(request)?)));
         if let Some((_, _, signer)) = &signed
             && !request.has_method(ALLOCATE)
         {
             return Some(signer.refuse(request, ErrorCode::ALLOCATION_MISMATCH));
         }
-        let mut agent = self.strangers.remove(&from).unwrap_or_else(|| Agent::new(now, from));
+        let mut agent = self.challenged.remove(&from).unwrap_or_else(|| TurnAgent::new(now, from));
         // The agent checks the nonce before the user, so it needs one only if the nonce is good.
         let mut answer = agent.answer(now, request.as_bytes())?;
         if let Some((slot, login, _)) = signed
@@ -257,12 +258,12 @@ impl Relay {
                 .answer(now, request.as_bytes())
                 .or_else(|| agent.allocate(now, slot.relayed()))?;
             if is_success(&answer) {
-                let made_by = (request.transaction_id(), answer.clone());
-                self.install(now, from, Allocation::new(slot, login, agent, made_by));
-                journal.note(Event::Allocated { room: slot.room.0, by: from });
+                let allocate_exchange = (request.transaction_id(), answer.clone());
+                self.install(now, from, Allocation::new(slot, login, agent, allocate_exchange));
+                telemetry.record(Event::Allocated { room: slot.room.0, by: from });
             }
         } else {
-            self.strangers.insert(now, from, agent);
+            self.challenged.insert(now, from, agent);
         }
         Some(answer)
     }
@@ -271,14 +272,14 @@ impl Relay {
     /// a fixed port is restarted.
     fn install(&mut self, now: Duration, client: SocketAddr, allocation: Allocation) {
         self.deallocate(client);
-        if let Some(unused) = self.holders(allocation.slot).add(client) {
+        if let Some(unused) = self.slot_clients(allocation.slot).add(client) {
             self.allocations.remove(&unused);
         }
         self.allocations.insert(now, client, allocation);
     }
 
-    fn living(&mut self, now: Duration, client: SocketAddr) -> Option<&Allocation> {
-        if self.allocations.get_mut(&client)?.is_over(now) {
+    fn live_allocation(&mut self, now: Duration, client: SocketAddr) -> Option<&Allocation> {
+        if self.allocations.get_mut(&client)?.has_expired(now) {
             self.deallocate(client);
         }
         self.allocations.get(&client)
@@ -286,11 +287,11 @@ impl Relay {
 
     fn deallocate(&mut self, client: SocketAddr) {
         if let Some(allocation) = self.allocations.remove(&client) {
-            self.holders(allocation.slot).remove(client);
+            self.slot_clients(allocation.slot).remove(client);
         }
     }
 
-    fn holders(&mut self, slot: Slot) -> &mut Holders {
+    fn slot_clients(&mut self, slot: Slot) -> &mut SlotClients {
         self.slots.get_mut(&slot).expect("no allocation outlives its slot")
     }
 

@@ -8,16 +8,16 @@ use std::time::Duration;
 
 use framelock::internals::room::{Code, Refusal, Secret, ServerKey};
 
-pub use self::room::{Errand, MAX_MEMBERS, Offer, Room};
-use crate::conversations::ConversationId;
-use crate::journal::{Event, Journal, Limit};
-use crate::keyed::Keyed;
+pub use self::room::{GuestRole, HostRequest, MAX_MEMBERS, Room};
+use crate::connections::ConnectionId;
+use crate::expiring_map::ExpiringMap;
+use crate::keyed_hash::KeyedHash;
 use crate::limits::{Caller, Quota};
-use crate::recent::Recent;
 use crate::settings::Settings;
+use crate::telemetry::{Event, Limit, Telemetry};
 
-const CLOSED_REMEMBERED_FOR: Duration = Duration::from_secs(3600);
-const CLOSED_REMEMBERED: usize = 65_536;
+const CLOSED_CODE_LIFETIME: Duration = Duration::from_secs(3600);
+const MAX_CLOSED_CODES: usize = 65_536;
 
 /// Never used twice, unlike a code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,15 +25,15 @@ pub struct RoomId(pub u64);
 
 pub struct Rooms {
     public_key: ServerKey,
-    code_hash: Keyed,
+    code_hash: KeyedHash,
     /// Each with the caller whose quota it counts against.
     rooms: HashMap<RoomId, (Box<Room>, Caller)>,
     by_code: HashMap<Code, RoomId>,
     by_claim: HashMap<Secret, RoomId>,
-    by_member: HashMap<ConversationId, RoomId>,
-    closed: Recent<Code, ()>,
+    by_member: HashMap<ConnectionId, RoomId>,
+    closed: ExpiringMap<Code, ()>,
     opened: u64,
-    most: usize,
+    limit: usize,
     quota: Quota,
 }
 
@@ -41,14 +41,14 @@ impl Rooms {
     pub fn new(settings: &Settings, private_key: &[u8; 32], public_key: ServerKey) -> Self {
         Self {
             public_key,
-            code_hash: Keyed::new(private_key, "codes"),
+            code_hash: KeyedHash::new(private_key, "codes"),
             rooms: HashMap::new(),
             by_code: HashMap::new(),
             by_claim: HashMap::new(),
             by_member: HashMap::new(),
-            closed: Recent::new(CLOSED_REMEMBERED_FOR, CLOSED_REMEMBERED),
+            closed: ExpiringMap::new(CLOSED_CODE_LIFETIME, MAX_CLOSED_CODES),
             opened: 0,
-            most: settings.max_rooms,
+            limit: settings.max_rooms,
             quota: Quota::new(settings.rooms_per_caller),
         }
     }
@@ -61,7 +61,7 @@ impl Rooms {
         self.by_member.len()
     }
 
-    pub fn room_of(&self, member: ConversationId) -> Option<RoomId> {
+    pub fn room_of(&self, member: ConnectionId) -> Option<RoomId> {
         self.by_member.get(&member).copied()
     }
 
@@ -74,20 +74,20 @@ impl Rooms {
     }
 
     /// The room of this code, if it is open or the caller returns to those who are still in it.
-    pub fn find(&self, code: Code, errand: Errand) -> Result<RoomId, Refusal> {
+    pub fn find(&self, code: Code, role: GuestRole) -> Result<RoomId, Refusal> {
         match self.by_code.get(&code) {
-            Some(room) if self.get(*room).host().is_none() && errand != Errand::Return => {
+            Some(room) if self.get(*room).host().is_none() && role != GuestRole::Rejoin => {
                 Err(Refusal::Closed)
             }
-            Some(room) if self.get(*room).admits(code, errand) => Ok(*room),
+            Some(room) if self.get(*room).admits(code, role) => Ok(*room),
             None if self.closed.get(&code).is_some() => Err(Refusal::Closed),
             _ => Err(Refusal::WrongCode),
         }
     }
 
     /// The member's own room if the code is for it, whether or not it is still open.
-    pub fn find_own(&self, member: ConversationId, code: Code, errand: Errand) -> Option<RoomId> {
-        self.room_of(member).filter(|room| self.get(*room).admits(code, errand))
+    pub fn find_own(&self, member: ConnectionId, code: Code, role: GuestRole) -> Option<RoomId> {
+        self.room_of(member).filter(|room| self.get(*room).admits(code, role))
     }
 
     /// Whether the room of this claim has a host.
@@ -100,32 +100,32 @@ impl Rooms {
     pub fn host(
         &mut self,
         now: Duration,
-        (id, from): (ConversationId, SocketAddr),
-        offer: &Offer<'_>,
-        journal: &mut Journal,
-    ) -> Result<Option<ConversationId>, Limit> {
-        let room = match self.by_claim.get(&offer.claim) {
+        (id, from): (ConnectionId, SocketAddr),
+        request: &HostRequest<'_>,
+        telemetry: &mut Telemetry,
+    ) -> Result<Option<ConnectionId>, Limit> {
+        let room = match self.by_claim.get(&request.claim) {
             Some(room) => *room,
-            None => self.open(from, offer, journal)?,
+            None => self.open(from, request, telemetry)?,
         };
-        self.move_to(now, id, room, journal);
+        self.move_to(now, id, room, telemetry);
         let replaced = self.get(room).host().filter(|host| *host != id);
         if let Some(host) = replaced {
             self.by_member.remove(&host);
         }
         let room = self.get_mut(room);
         room.remove(id);
-        room.handle_offer(id, offer);
+        room.set_host(id, request);
         Ok(replaced)
     }
 
     pub fn enter(
         &mut self,
         now: Duration,
-        id: ConversationId,
+        id: ConnectionId,
         room: RoomId,
-        (errand, token): (Errand, u64),
-        journal: &mut Journal,
+        (role, token): (GuestRole, u64),
+        telemetry: &mut Telemetry,
     ) -> Result<(), Refusal> {
         if self.get(room).host() == Some(id) {
             return Err(Refusal::WrongCode);
@@ -133,17 +133,17 @@ impl Rooms {
         if self.room_of(id) != Some(room) {
             self.get(room).check_space()?;
         }
-        self.move_to(now, id, room, journal);
-        self.get_mut(room).handle_guest(id, errand, token);
+        self.move_to(now, id, room, telemetry);
+        self.get_mut(room).set_guest(id, role, token);
         Ok(())
     }
 
-    pub fn leave(&mut self, now: Duration, id: ConversationId, journal: &mut Journal) {
+    pub fn leave(&mut self, now: Duration, id: ConnectionId, telemetry: &mut Telemetry) {
         let Some(room) = self.by_member.remove(&id) else { return };
         self.get_mut(room).remove(id);
         if self.get(room).is_empty() {
             self.remove(now, room);
-            journal.note(Event::RoomEmptied { room: room.0 });
+            telemetry.record(Event::RoomEmptied { room: room.0 });
         }
     }
 
@@ -152,9 +152,15 @@ impl Rooms {
     }
 
     /// A conversation is in one room at a time.
-    fn move_to(&mut self, now: Duration, id: ConversationId, room: RoomId, journal: &mut Journal) {
+    fn move_to(
+        &mut self,
+        now: Duration,
+        id: ConnectionId,
+        room: RoomId,
+        telemetry: &mut Telemetry,
+    ) {
         if self.room_of(id) != Some(room) {
-            self.leave(now, id, journal);
+            self.leave(now, id, telemetry);
             self.by_member.insert(id, room);
         }
     }
@@ -162,23 +168,23 @@ impl Rooms {
     fn open(
         &mut self,
         from: SocketAddr,
-        offer: &Offer<'_>,
-        journal: &mut Journal,
+        request: &HostRequest<'_>,
+        telemetry: &mut Telemetry,
     ) -> Result<RoomId, Limit> {
         let caller = Caller::at(from);
-        if self.rooms.len() >= self.most {
+        if self.rooms.len() >= self.limit {
             return Err(Limit::MaxRooms);
         }
-        if self.quota.is_used_up(caller) {
+        if self.quota.is_exhausted(caller) {
             return Err(Limit::RoomsPerCaller);
         }
         self.quota.take(caller);
         self.opened += 1;
         let room = RoomId(self.opened);
-        let codes = [b'p', b's'].map(|kind| self.claim_code(room, &offer.claim, kind));
-        self.by_claim.insert(offer.claim, room);
-        self.rooms.insert(room, (Box::new(Room::new(codes, offer)), caller));
-        journal.note(Event::RoomOpened { room: room.0, by: from });
+        let codes = [b'p', b's'].map(|kind| self.claim_code(room, &request.claim, kind));
+        self.by_claim.insert(request.claim, room);
+        self.rooms.insert(room, (Box::new(Room::new(codes, request)), caller));
+        telemetry.record(Event::RoomOpened { room: room.0, by: from });
         Ok(room)
     }
 
@@ -194,7 +200,7 @@ impl Rooms {
 
     fn remove(&mut self, now: Duration, room: RoomId) {
         let (room, caller) = self.rooms.remove(&room).expect("it had a member until now");
-        self.quota.give_back(caller);
+        self.quota.release(caller);
         self.by_claim.remove(&room.claim());
         for code in [room.code, room.spectator_code] {
             self.by_code.remove(&code);

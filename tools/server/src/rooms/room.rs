@@ -2,14 +2,14 @@
 
 use framelock::internals::room::{Code, Grant, Refusal, Reply, Secret, TO_HOST};
 
-use crate::conversations::ConversationId;
+use crate::connections::ConnectionId;
 
 /// With the host, whose place is kept while it is away.
 pub const MAX_MEMBERS: usize = 64;
 
 /// What a host says of its room in every request.
 #[derive(Clone, Copy)]
-pub struct Offer<'a> {
+pub struct HostRequest<'a> {
     /// The server tells it to nobody, so only those whom the host has told can take its place.
     pub claim: Secret,
     pub secret: Secret,
@@ -20,19 +20,19 @@ pub struct Offer<'a> {
 
 /// What a guest has come for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Errand {
+pub enum GuestRole {
     Play,
     Watch,
     /// To play on in a match that it dropped out of.
-    Return,
+    Rejoin,
 }
 
-impl Errand {
+impl GuestRole {
     /// A spectator has no seat to return to.
     pub fn new(to_watch: bool, returning: bool) -> Self {
         match (to_watch, returning) {
             (true, _) => Self::Watch,
-            (false, true) => Self::Return,
+            (false, true) => Self::Rejoin,
             (false, false) => Self::Play,
         }
     }
@@ -40,10 +40,10 @@ impl Errand {
 
 #[derive(Clone, Copy)]
 struct Member {
-    id: ConversationId,
+    id: ConnectionId,
     /// The name that its session goes by.
     token: u64,
-    errand: Errand,
+    role: GuestRole,
 }
 
 pub struct Room {
@@ -60,13 +60,13 @@ pub struct Room {
 }
 
 impl Room {
-    pub fn new([code, spectator_code]: [Code; 2], offer: &Offer<'_>) -> Self {
+    pub fn new([code, spectator_code]: [Code; 2], request: &HostRequest<'_>) -> Self {
         Self {
             code,
             spectator_code,
-            claim: offer.claim,
-            secret: offer.secret,
-            spectator_secret: offer.spectator_secret,
+            claim: request.claim,
+            secret: request.secret,
+            spectator_secret: request.spectator_secret,
             host: None,
             advertisement: Vec::new(),
             guests: Vec::new(),
@@ -77,7 +77,7 @@ impl Room {
         self.claim
     }
 
-    pub fn host(&self) -> Option<ConversationId> {
+    pub fn host(&self) -> Option<ConnectionId> {
         self.host.map(|host| host.id)
     }
 
@@ -89,16 +89,16 @@ impl Room {
         self.host.is_none() && self.guests.is_empty()
     }
 
-    pub fn admits(&self, code: Code, errand: Errand) -> bool {
-        code == self.code || code == self.spectator_code && errand == Errand::Watch
+    pub fn admits(&self, code: Code, role: GuestRole) -> bool {
+        code == self.code || code == self.spectator_code && role == GuestRole::Watch
     }
 
     /// Makes `id` the host.
-    pub fn handle_offer(&mut self, id: ConversationId, offer: &Offer<'_>) {
-        self.host = Some(Member { id, token: offer.token, errand: Errand::Play });
-        self.secret = offer.secret;
-        self.spectator_secret = offer.spectator_secret;
-        offer.advertisement.clone_into(&mut self.advertisement);
+    pub fn set_host(&mut self, id: ConnectionId, request: &HostRequest<'_>) {
+        self.host = Some(Member { id, token: request.token, role: GuestRole::Play });
+        self.secret = request.secret;
+        self.spectator_secret = request.spectator_secret;
+        request.advertisement.clone_into(&mut self.advertisement);
     }
 
     pub fn check_space(&self) -> Result<(), Refusal> {
@@ -106,40 +106,42 @@ impl Room {
     }
 
     /// Makes or keeps `id` a guest.
-    pub fn handle_guest(&mut self, id: ConversationId, errand: Errand, token: u64) {
-        let guest = Member { id, token, errand };
+    pub fn set_guest(&mut self, id: ConnectionId, role: GuestRole, token: u64) {
+        let guest = Member { id, token, role };
         match self.guests.iter_mut().find(|guest| guest.id == id) {
             Some(known) => *known = guest,
             None => self.guests.push(guest),
         }
     }
 
-    pub fn remove(&mut self, id: ConversationId) {
+    pub fn remove(&mut self, id: ConnectionId) {
         self.host.take_if(|host| host.id == id);
         self.guests.retain(|guest| guest.id != id);
     }
 
-    pub fn reply_to<'a>(&self, member: ConversationId, grant: Grant<'a>) -> Reply<'a> {
-        match self.guests.iter().find(|guest| guest.id == member).map(|guest| guest.errand) {
+    pub fn reply_to<'a>(&self, member: ConnectionId, grant: Grant<'a>) -> Reply<'a> {
+        match self.guests.iter().find(|guest| guest.id == member).map(|guest| guest.role) {
             None => Reply::Hosting { code: self.code, spectator_code: self.spectator_code, grant },
-            Some(Errand::Watch) => Reply::Entered { secret: self.spectator_secret, grant },
-            Some(Errand::Play | Errand::Return) => Reply::Entered { secret: self.secret, grant },
+            Some(GuestRole::Watch) => Reply::Entered { secret: self.spectator_secret, grant },
+            Some(GuestRole::Play | GuestRole::Rejoin) => {
+                Reply::Entered { secret: self.secret, grant }
+            }
         }
     }
 
     /// The token of a signal's sender, and who gets it. A spectator deals only with the host. A
     /// returner's call goes to every player, since any of them may lead the match by now.
-    pub fn route_signal(&self, from: ConversationId, to: u64) -> (u64, Vec<ConversationId>) {
+    pub fn route_signal(&self, from: ConnectionId, to: u64) -> (u64, Vec<ConnectionId>) {
         // A session that has begun a new conversation is listed twice, the newer one later.
         let members = || self.host.iter().chain(self.guests.iter().rev());
         let sender = members().find(|it| it.id == from).expect("only members signal");
         let is_host = |member: &Member| self.host() == Some(member.id);
         let both_play =
-            |other: &Member| sender.errand != Errand::Watch && other.errand != Errand::Watch;
+            |other: &Member| sender.role != GuestRole::Watch && other.role != GuestRole::Watch;
         let mut reachable = members()
             .filter(|it| it.id != from && (is_host(sender) || is_host(it) || both_play(it)));
         let receivers = match to {
-            TO_HOST if sender.errand == Errand::Return => reachable.map(|it| it.id).collect(),
+            TO_HOST if sender.role == GuestRole::Rejoin => reachable.map(|it| it.id).collect(),
             TO_HOST => Vec::from_iter(reachable.find(|it| is_host(it)).map(|it| it.id)),
             _ => Vec::from_iter(reachable.find(|it| it.token == to).map(|it| it.id)),
         };

@@ -1,7 +1,7 @@
 use framelock::internals::room::{Code, Refusal, Request};
-use framelock_server::{Census, Limit, Rate, Settings};
+use framelock_server::{Gauges, Limit, Rate, Settings};
 
-use crate::strangers::binding_request;
+use crate::unverified::binding_request;
 use crate::world::{World, address, entering, hosting};
 
 fn refused_by(world: &World, limit: Limit) -> u64 {
@@ -20,12 +20,12 @@ fn a_guesser_learns_nothing_after_twenty_wrong_codes() {
         assert_eq!(refusal, Some(Refusal::WrongCode));
     }
     for code in [Code([99; 5]), code] {
-        assert_eq!(world.ask(&mut guesser, entering(code, b"card")), Some(Refusal::Busy));
+        assert_eq!(world.ask(&mut guesser, entering(code, b"guest")), Some(Refusal::Busy));
     }
     assert_eq!(world.ask(&mut member, entering(code, b"member")), None);
     assert_eq!(world.try_code(code), None);
     world.wait(2);
-    assert_eq!(world.ask(&mut guesser, entering(code, b"card")), None);
+    assert_eq!(world.ask(&mut guesser, entering(code, b"guest")), None);
 }
 
 #[test]
@@ -35,11 +35,11 @@ fn a_repeated_wrong_code_is_one_guess_and_works_once_its_room_is_back() {
     world.restart();
     let mut guest = world.peer();
     for _ in 0..100 {
-        assert_eq!(world.ask(&mut guest, entering(code, b"card")), Some(Refusal::WrongCode));
+        assert_eq!(world.ask(&mut guest, entering(code, b"guest")), Some(Refusal::WrongCode));
     }
     assert_eq!(world.server.counters().wrong_codes, 1);
     world.host(1);
-    assert_eq!(world.ask(&mut guest, entering(code, b"card")), None);
+    assert_eq!(world.ask(&mut guest, entering(code, b"guest")), None);
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn a_lan_party_of_a_hundred_matches_meets_no_limit() {
         let mut guest = world.neighbour();
         world.ask(&mut host, hosting(room, b"host"));
         assert_eq!(world.ask(&mut guest, entering(host.code(), b"guest")), None);
-        world.pushes(&mut host);
+        world.receive_pushed(&mut host);
         assert!(world.allocate(&mut host) && world.allocate(&mut guest));
     }
     assert_eq!(world.server.counters().limited, [0; _]);
@@ -72,11 +72,11 @@ fn rooms_are_limited_for_a_caller_and_in_all() {
 }
 
 #[test]
-fn conversations_and_handshakes_are_limited_until_time_has_passed() {
+fn connections_and_handshakes_are_limited_until_time_has_passed() {
     let default = Settings::default;
     for (limit, settings) in [
-        (Limit::MaxConversations, Settings { max_conversations: 3, ..default() }),
-        (Limit::ConversationsPerCaller, Settings { conversations_per_caller: 3, ..default() }),
+        (Limit::MaxConnections, Settings { max_connections: 3, ..default() }),
+        (Limit::ConnectionsPerCaller, Settings { connections_per_caller: 3, ..default() }),
         (Limit::Handshakes, Settings { handshakes: Rate::per_second(1, 3), ..default() }),
     ] {
         let mut world = World::with(settings);
@@ -115,16 +115,16 @@ fn a_caller_that_floods_the_relay_loses_only_its_own_datagrams() {
     for _ in 0..2 {
         world.wait(1);
         for _ in 0..50 {
-            world.post(&mut host, guest.relayed(), &[0; 1000]).unwrap();
+            world.send_relayed(&mut host, guest.relayed(), &[0; 1000]).unwrap();
         }
-        assert_eq!(world.heard(&mut guest).len(), 10);
+        assert_eq!(world.receive_relayed(&mut guest).len(), 10);
         assert!(world.reaches(&mut guest, &mut host));
     }
 }
 
 #[test]
 fn a_host_cannot_flood_its_guests_with_signals() {
-    let mut world = World::with(Settings { pushes: Rate::per_second(1, 5), ..<_>::default() });
+    let mut world = World::with(Settings { signals: Rate::per_second(1, 5), ..<_>::default() });
     let mut host = world.host(1);
     world.guest(host.code(), b"guest");
     assert_eq!((0..50).flat_map(|_| world.signal(&mut host, b"guest")).count(), 5);
@@ -136,8 +136,8 @@ fn everything_is_forgotten_when_everyone_falls_silent() {
     for room in 0..200 {
         drop(world.relayed_pair(room));
     }
-    let busy = Census { rooms: 200, members: 400, conversations: 400, allocations: 400 };
-    assert_eq!(world.server.census(), busy);
+    let busy = Gauges { rooms: 200, members: 400, connections: 400, allocations: 400 };
+    assert_eq!(world.server.gauges(), busy);
     world.wait(122);
-    assert_eq!(world.server.census(), Census::default());
+    assert_eq!(world.server.gauges(), Gauges::default());
 }

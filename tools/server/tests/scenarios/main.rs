@@ -1,8 +1,8 @@
 //! The server in virtual time, as its callers see it.
 
+mod host_migration;
 mod limits;
 mod relay;
 mod rooms;
-mod strangers;
-mod succession;
+mod unverified;
 mod world;

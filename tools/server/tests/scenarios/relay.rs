@@ -16,7 +16,7 @@ fn errors(answers: &[Vec<u8>]) -> Vec<u16> {
 
 fn errors_of_allocating(world: &mut World, peer: &mut Peer) -> Vec<u16> {
     world.start_allocating(peer);
-    errors(&world.settle(peer))
+    errors(&world.run_turn_requests(peer))
 }
 
 #[test]
@@ -27,7 +27,7 @@ fn two_members_talk_through_the_relay_for_three_hours_on_the_same_credentials() 
     assert_eq!(host.relayed().ip(), RELAY_IP);
     for _ in 0..18 {
         assert!(world.reaches(&mut host, &mut guest) && world.reaches(&mut guest, &mut host));
-        world.stay(600, &mut [&mut host, &mut guest]);
+        world.keep_alive_for(600, &mut [&mut host, &mut guest]);
     }
     assert_eq!(host.grant().password, password);
 }
@@ -40,10 +40,10 @@ fn indications_pass_between_ipv4_and_ipv6_once_the_receiver_permits_it() {
     guest.address = address("[2001:db8::2]:7000");
     assert!(world.allocate(&mut host) && world.allocate(&mut guest));
     host.relay().permit(world.now, guest.relayed());
-    world.settle(&mut host);
+    world.run_turn_requests(&mut host);
     assert!(!world.reaches(&mut host, &mut guest));
     guest.relay().permit(world.now, host.relayed());
-    world.settle(&mut guest);
+    world.run_turn_requests(&mut guest);
     assert!(world.reaches(&mut host, &mut guest) && world.reaches(&mut guest, &mut host));
 }
 
@@ -63,9 +63,9 @@ fn every_real_address_is_forbidden() {
     let [mut host, mut guest] = world.relayed_pair(1);
     for peer in ["10.0.0.1:9", "127.0.0.1:9", "169.254.0.9:9", "192.0.2.2:9", "203.0.113.1:9"] {
         host.relay().permit(world.now, address(peer));
-        assert_eq!(errors(&world.settle(&mut host)), [403]);
+        assert_eq!(errors(&world.run_turn_requests(&mut host)), [403]);
         guest.relay().bind(world.now, address(peer));
-        assert_eq!(errors(&world.settle(&mut guest)), [403]);
+        assert_eq!(errors(&world.run_turn_requests(&mut guest)), [403]);
     }
     assert!(world.reaches(&mut host, &mut guest));
 }
@@ -85,11 +85,11 @@ fn only_a_current_member_with_its_password_can_allocate() {
     let username = host.grant().username.to_owned();
     for username in [&username, "nobody"] {
         host.relay = Some(RelayClient::new(address("198.51.100.1:3478"), username, "wrong"));
-        assert_eq!(errors(&world.settle(&mut host)), [401, 401]);
+        assert_eq!(errors(&world.run_turn_requests(&mut host)), [401, 401]);
     }
     world.ask(&mut host, Request::Leave);
     assert_eq!(errors_of_allocating(&mut world, &mut host), [401, 401]);
-    assert_eq!(world.server.census().allocations, 0);
+    assert_eq!(world.server.gauges().allocations, 0);
 }
 
 #[test]
@@ -120,7 +120,7 @@ fn a_client_whose_challenge_was_forgotten_still_allocates() {
         world.exchange((ip.to_be_bytes(), 1).into(), &bare);
     }
     host.relay().handle_datagram(world.now, &challenge);
-    assert_eq!(errors(&world.settle(&mut host)), [438]);
+    assert_eq!(errors(&world.run_turn_requests(&mut host)), [438]);
     assert_eq!(host.relayed().ip(), RELAY_IP);
 }
 
@@ -144,7 +144,7 @@ fn an_allocation_that_was_never_used_can_be_made_again_at_once() {
     let mut world = World::new();
     let mut host = world.host(1);
     assert!(world.allocate(&mut host) && world.allocate(&mut host));
-    assert_eq!(world.server.census().allocations, 1);
+    assert_eq!(world.server.gauges().allocations, 1);
 }
 
 #[test]
@@ -152,8 +152,8 @@ fn an_allocation_that_was_given_up_can_be_made_again_at_once() {
     let mut world = World::new();
     let [mut host, _] = world.relayed_pair(1);
     host.relay().delete(world.now);
-    world.settle(&mut host);
-    assert_eq!(world.server.census().allocations, 1);
+    world.run_turn_requests(&mut host);
+    assert_eq!(world.server.gauges().allocations, 1);
     assert!(world.allocate(&mut host));
 }
 
@@ -164,10 +164,10 @@ fn a_member_keeps_its_relayed_port_when_its_router_changes() {
     let relayed = guest.relayed();
     guest.address = address("203.0.113.50:4000");
     guest.relay().bind(world.now, SocketAddr::new(RELAY_IP, 1));
-    assert_eq!(errors(&world.settle(&mut guest)), [437]);
+    assert_eq!(errors(&world.run_turn_requests(&mut guest)), [437]);
     assert!(world.allocate(&mut guest) && world.bind(&mut guest, host.relayed()));
     assert!(world.reaches(&mut guest, &mut host) && world.reaches(&mut host, &mut guest));
-    assert_eq!((guest.relayed(), world.server.census().allocations), (relayed, 2));
+    assert_eq!((guest.relayed(), world.server.gauges().allocations), (relayed, 2));
 }
 
 #[test]
@@ -179,13 +179,13 @@ fn an_allocation_works_until_the_members_next_one_is_used() {
     for elsewhere in ["203.0.113.50:4000", "203.0.113.51:4000"] {
         guest.address = address(elsewhere);
         assert!(world.allocate(&mut guest) && world.bind(&mut guest, host.relayed()));
-        assert_eq!(world.server.census().allocations, 3);
+        assert_eq!(world.server.gauges().allocations, 3);
     }
     guest.address = home;
     guest.relay = first;
     assert!(world.reaches(&mut guest, &mut host) && world.reaches(&mut host, &mut guest));
-    world.stay(50, &mut [&mut host, &mut guest]);
-    assert_eq!(world.server.census().allocations, 2);
+    world.keep_alive_for(50, &mut [&mut host, &mut guest]);
+    assert_eq!(world.server.gauges().allocations, 2);
 }
 
 #[test]
@@ -195,7 +195,7 @@ fn a_game_restarted_on_the_same_port_need_not_wait_for_its_old_allocation() {
     let mut restarted = world.host(2);
     restarted.address = crashed.address;
     assert!(world.allocate(&mut restarted));
-    assert_eq!(world.server.census().allocations, 2);
+    assert_eq!(world.server.gauges().allocations, 2);
 }
 
 #[test]
@@ -207,8 +207,8 @@ fn goodbyes_pass_for_a_few_seconds_after_leaving_and_the_rest_keep_their_relay()
     assert!(world.reaches(&mut host, &mut guest));
     world.wait(1);
     assert!(!world.reaches(&mut host, &mut guest));
-    world.stay(1200, &mut [&mut guest]);
-    assert_eq!(world.server.census().allocations, 1);
+    world.keep_alive_for(1200, &mut [&mut guest]);
+    assert_eq!(world.server.gauges().allocations, 1);
 }
 
 #[test]
@@ -239,7 +239,7 @@ fn rooms_are_spread_over_outside_relays_and_our_own_is_off() {
         assert_eq!(guest.grant().relay, host.grant().relay);
         used.insert(guest.grant().relay[0].unwrap());
         world.start_allocating(&mut guest);
-        assert!(world.settle(&mut guest).is_empty());
+        assert!(world.run_turn_requests(&mut guest).is_empty());
     }
     assert_eq!(used.len(), 2);
 }
@@ -253,7 +253,7 @@ fn credentials_for_an_outside_relay_are_short_lived_and_renewed_in_good_time() {
         let expiry: u64 = host.grant().username.split_once(':').unwrap().0.parse().unwrap();
         assert!((1800..=3600).contains(&(expiry - world.now.as_secs())));
         passwords.insert(host.grant().password.to_owned());
-        world.stay(60, &mut [&mut host]);
+        world.keep_alive_for(60, &mut [&mut host]);
     }
     assert_eq!(passwords.len(), 4);
 }

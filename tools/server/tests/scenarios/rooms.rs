@@ -1,5 +1,5 @@
 use framelock::internals::room::{Code, Refusal, Reply, Request};
-use framelock_server::{Census, Settings};
+use framelock_server::{Gauges, Settings};
 
 use crate::world::{World, address, entering, hosting, token};
 
@@ -32,16 +32,16 @@ fn spectators_never_get_the_players_secret() {
 }
 
 #[test]
-fn either_code_shows_the_notice_without_entering() {
+fn either_code_shows_the_advertisement_without_entering() {
     let mut world = World::new();
     for code in world.host(1).codes() {
         let mut visitor = world.peer();
         world.ask(&mut visitor, Request::Look { code });
-        assert_eq!(visitor.reply(), Reply::Listed { advertisement: b"notice" });
+        assert_eq!(visitor.reply(), Reply::Listed { advertisement: b"advertisement" });
     }
-    assert_eq!(world.server.census().members, 1);
+    assert_eq!(world.server.gauges().members, 1);
     world.wait(15);
-    assert_eq!(world.server.census().conversations, 1);
+    assert_eq!(world.server.gauges().connections, 1);
 }
 
 #[test]
@@ -117,16 +117,16 @@ fn a_silent_hosts_room_closes_and_opens_again_when_it_returns() {
     let mut host = world.host(1);
     let code = host.code();
     world.wait(119);
-    assert_eq!(world.server.census().rooms, 1);
+    assert_eq!(world.server.gauges().rooms, 1);
     world.wait(1);
-    assert_eq!(world.server.census(), Census::default());
+    assert_eq!(world.server.gauges(), Gauges::default());
     assert_eq!(world.try_code(code), Some(Refusal::Closed));
     world.ask(&mut host, hosting(1, b"host"));
     assert_eq!(world.try_code(code), None);
 }
 
 #[test]
-fn a_host_in_a_new_conversation_takes_its_old_place() {
+fn a_host_in_a_new_connection_takes_its_old_place() {
     let mut world = World::new();
     let mut old = world.host(1);
     let new = world.host(1);
@@ -143,10 +143,10 @@ fn members_stay_in_a_closed_room_and_its_code_is_remembered_for_an_hour() {
     let mut host = world.host(1);
     let code = host.code();
     let mut guest = world.guest(code, b"guest");
-    world.pushes(&mut host);
+    world.receive_pushed(&mut host);
     assert!(world.exchange(host.address, &host.client.ask(&Request::Leave)).is_empty());
     assert_eq!(world.try_code(code), Some(Refusal::Closed));
-    world.stay(7200, &mut [&mut guest]);
+    world.keep_alive_for(7200, &mut [&mut guest]);
     assert!(matches!(guest.reply(), Reply::Entered { .. }));
     world.ask(&mut guest, Request::Leave);
     world.wait(3599);
@@ -167,7 +167,7 @@ fn the_sixty_fifth_member_is_refused_until_one_leaves() {
 }
 
 #[test]
-fn a_conversation_is_in_one_room_at_a_time() {
+fn a_connection_is_in_one_room_at_a_time() {
     let mut world = World::new();
     let mut first = world.host(1);
     let second = world.host(2);
@@ -175,7 +175,7 @@ fn a_conversation_is_in_one_room_at_a_time() {
     let password = first.grant().password.to_owned();
     assert_eq!(world.ask(&mut first, entering(code, b"self")), Some(Refusal::WrongCode));
     assert_eq!(world.ask(&mut first, entering(Code([0; 5]), b"lost")), Some(Refusal::WrongCode));
-    assert_eq!(world.server.census().rooms, 2);
+    assert_eq!(world.server.gauges().rooms, 2);
     assert_eq!(world.ask(&mut first, entering(second.code(), b"guest")), None);
     assert_ne!(first.grant().password, password);
     assert_eq!(world.try_code(code), Some(Refusal::Closed));
@@ -185,14 +185,14 @@ fn a_conversation_is_in_one_room_at_a_time() {
 fn a_guest_that_has_the_secret_cannot_take_the_hosts_place() {
     let mut world = World::new();
     let host = world.host(1);
-    let mut usurper = world.peer();
+    let mut impostor = world.peer();
     let secret = [1; 16];
     let spectator_secret = [!1; 16];
     world.ask(
-        &mut usurper,
+        &mut impostor,
         Request::Host { claim: [2; 16], secret, spectator_secret, token: 1, advertisement: b"" },
     );
-    assert_ne!(usurper.code(), host.code());
+    assert_ne!(impostor.code(), host.code());
     let mut guest = world.guest(host.code(), b"guest");
     assert_eq!(world.signal(&mut guest, b""), [host.address]);
 }

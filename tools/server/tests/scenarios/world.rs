@@ -28,7 +28,7 @@ pub fn hosting(room: u8, name: &[u8]) -> Request<'static> {
         secret,
         spectator_secret,
         token: token(name),
-        advertisement: b"notice",
+        advertisement: b"advertisement",
     }
 }
 
@@ -41,7 +41,7 @@ pub struct Peer {
     pub client: RoomClient,
     pub relay: Option<RelayClient>,
     /// What it repeats to stay a member.
-    staying: Vec<u8>,
+    keep_alive_request: Vec<u8>,
 }
 
 impl Peer {
@@ -109,16 +109,19 @@ impl World {
     }
 
     /// Lets time pass while these peers keep up their membership and their allocation.
-    pub fn stay(&mut self, seconds: u64, peers: &mut [&mut Peer]) {
+    pub fn keep_alive_for(&mut self, seconds: u64, peers: &mut [&mut Peer]) {
         for _ in 0..seconds / 10 {
             self.wait(10);
             for peer in &mut *peers {
-                let datagram = peer.client.ask_raw(&peer.staying);
-                self.converse(peer, datagram);
+                let datagram = peer.client.ask_raw(&peer.keep_alive_request);
+                self.run_exchange(peer, datagram);
                 if peer.relay.is_some() {
-                    self.settle(peer);
-                    let echo = peer.relay().relayed().and_then(|own| self.post(peer, own, b"echo"));
-                    assert!(echo.is_some() && self.heard(peer).len() == 1, "no echo");
+                    self.run_turn_requests(peer);
+                    let echo = peer
+                        .relay()
+                        .relayed()
+                        .and_then(|own| self.send_relayed(peer, own, b"echo"));
+                    assert!(echo.is_some() && self.receive_relayed(peer).len() == 1, "no echo");
                 }
             }
         }
@@ -152,18 +155,23 @@ impl World {
 
     pub fn peer_at(&mut self, address: SocketAddr) -> Peer {
         self.peers += 1;
-        Peer { address, client: RoomClient::new(self.peers.into()), relay: None, staying: vec![] }
+        Peer {
+            address,
+            client: RoomClient::new(self.peers.into()),
+            relay: None,
+            keep_alive_request: vec![],
+        }
     }
 
     /// Returns the refusal, if that is the newest reply.
     pub fn ask(&mut self, peer: &mut Peer, request: Request<'_>) -> Option<Refusal> {
-        peer.staying = request.write(&mut [0; _]).to_vec();
+        peer.keep_alive_request = request.write(&mut [0; _]).to_vec();
         let datagram = peer.client.ask(&request);
-        self.converse(peer, datagram);
+        self.run_exchange(peer, datagram);
         peer.client.reply().and_then(|_| peer.refusal())
     }
 
-    fn converse(&mut self, peer: &mut Peer, mut datagram: Vec<u8>) {
+    fn run_exchange(&mut self, peer: &mut Peer, mut datagram: Vec<u8>) {
         loop {
             let answers = self.exchange(peer.address, &datagram);
             match answers.iter().map(|it| peer.client.handle_datagram(it)).last().flatten() {
@@ -174,7 +182,7 @@ impl World {
     }
 
     /// Takes in what was pushed, and returns how much that was.
-    pub fn pushes(&mut self, peer: &mut Peer) -> usize {
+    pub fn receive_pushed(&mut self, peer: &mut Peer) -> usize {
         self.receive(peer.address).iter().map(|it| peer.client.handle_datagram(it)).count()
     }
 
@@ -205,7 +213,7 @@ impl World {
     pub fn signal_host(&mut self, from: &mut Peer, host: &mut Peer) -> (u64, u32) {
         let datagram = from.client.ask(&Request::Signal { to: TO_HOST, datagram: b"hello" });
         self.exchange(from.address, &datagram);
-        assert_eq!(self.pushes(host), 1);
+        assert_eq!(self.receive_pushed(host), 1);
         let Reply::Signal { from, origin, datagram: b"hello" } = host.reply() else {
             panic!("no signal")
         };
@@ -215,7 +223,7 @@ impl World {
     /// The refusal that a newcomer gets for this code.
     pub fn try_code(&mut self, code: Code) -> Option<Refusal> {
         let mut guest = self.peer();
-        self.ask(&mut guest, entering(code, b"card"))
+        self.ask(&mut guest, entering(code, b"guest"))
     }
 
     /// A host and a guest, with channels to each other and to themselves.
@@ -241,19 +249,19 @@ impl World {
 
     pub fn allocate(&mut self, peer: &mut Peer) -> bool {
         self.start_allocating(peer);
-        self.settle(peer);
+        self.run_turn_requests(peer);
         peer.relay().relayed().is_some()
     }
 
     pub fn bind(&mut self, peer: &mut Peer, to: SocketAddr) -> bool {
         peer.relay().bind(self.now, to);
-        self.settle(peer);
+        self.run_turn_requests(peer);
         let events: Vec<_> = std::iter::from_fn(|| peer.relay().poll_event()).collect();
         events.iter().any(|event| matches!(event, TurnEvent::ChannelCreated(_, it) if *it == to))
     }
 
     /// Carries the peer's TURN requests. Returns the server's answers.
-    pub fn settle(&mut self, peer: &mut Peer) -> Vec<Vec<u8>> {
+    pub fn run_turn_requests(&mut self, peer: &mut Peer) -> Vec<Vec<u8>> {
         let mut all = Vec::new();
         loop {
             self.now += RelayClient::PACE;
@@ -265,19 +273,19 @@ impl World {
         }
     }
 
-    pub fn post(&mut self, from: &mut Peer, to: SocketAddr, payload: &[u8]) -> Option<()> {
+    pub fn send_relayed(&mut self, from: &mut Peer, to: SocketAddr, payload: &[u8]) -> Option<()> {
         let datagram = from.relay().wrap(self.now, to, payload)?;
         self.send_to(Port::Main, from.address, &datagram);
         Some(())
     }
 
-    pub fn heard(&mut self, peer: &mut Peer) -> Vec<(SocketAddr, Vec<u8>)> {
+    pub fn receive_relayed(&mut self, peer: &mut Peer) -> Vec<(SocketAddr, Vec<u8>)> {
         let datagrams = self.receive(peer.address);
         datagrams.iter().filter_map(|it| peer.relay().handle_datagram(self.now, it)).collect()
     }
 
     pub fn reaches(&mut self, from: &mut Peer, to: &mut Peer) -> bool {
-        self.post(from, to.relayed(), b"input").expect("it has a permission");
-        self.heard(to) == [(from.relayed(), b"input".to_vec())]
+        self.send_relayed(from, to.relayed(), b"input").expect("it has a permission");
+        self.receive_relayed(to) == [(from.relayed(), b"input".to_vec())]
     }
 }

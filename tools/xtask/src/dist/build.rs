@@ -32,9 +32,9 @@ fn compile(cargo: Cmd<'_>, kinds: &[[&str; 2]], flags: &[&str]) -> Result<Vec<St
         .env("CARGO_TERM_COLOR", "never")
         .ignore_status()
         .output()?;
-    let said = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "the build failed:\n{said}");
-    let listed = said.lines().find_map(|line| line.split_once("native-static-libs:"));
+    let printed = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "the build failed:\n{printed}");
+    let listed = printed.lines().find_map(|line| line.split_once("native-static-libs:"));
     let mut libraries: Vec<String> = Vec::new();
     for library in listed.unwrap_or_default().1.split_whitespace() {
         // The C runtime is the game's choice, and its compiler links it anyway.

@@ -38,8 +38,8 @@ pub fn check_source(sh: &Shell, tag: &str) -> Result<()> {
     check_tag(tag)?;
     version::check(sh)?;
     let changes = sh.read_file("CHANGELOG.md")?;
-    let is_told = changes.lines().any(|line| line.starts_with('#') && line.contains(VERSION));
-    ensure!(is_told, "CHANGELOG.md has no heading for {VERSION}");
+    let has_heading = changes.lines().any(|line| line.starts_with('#') && line.contains(VERSION));
+    ensure!(has_heading, "CHANGELOG.md has no heading for {VERSION}");
     releases::check_kept(sh)
 }
 

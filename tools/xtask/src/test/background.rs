@@ -29,14 +29,14 @@ impl Background {
     /// Waits for it, and prints all that it said in one piece.
     pub fn finish(mut self) -> Result<()> {
         let status = self.process.wait()?;
-        let said = fs::read(self.dir.path().join("log"))?;
-        let said = String::from_utf8_lossy(&said);
-        for line in said.lines() {
+        let printed = fs::read(self.dir.path().join("log"))?;
+        let printed = String::from_utf8_lossy(&printed);
+        for line in printed.lines() {
             println!("  {line}");
         }
         ensure!(status.success(), "it failed in the background; its output is above");
         let skipped = format!("SKIPPED {}: ", self.name);
-        match said.lines().find_map(|line| line.strip_prefix(&skipped)) {
+        match printed.lines().find_map(|line| line.strip_prefix(&skipped)) {
             Some(why) => Err(Missing(why.into()).into()),
             None => Ok(()),
         }

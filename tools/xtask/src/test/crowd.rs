@@ -8,14 +8,14 @@ use xshell::{Shell, cmd};
 
 use crate::cc::{self, Linking};
 use crate::library;
-use crate::player::{LIMIT, Player};
+use crate::process::{MATCH_TIMEOUT, Process};
 
 pub fn test(sh: &Shell) -> Result<()> {
     let library = library::build(sh)?;
     let program = cc::build(sh, &library, "tests/c/crowd.c", Linking::Static)?;
     let recordings = library.scratch(sh, "crowd-recordings")?;
     let start = |role: &str, address: &str, name: &str| {
-        Player::start(Command::new(&program).args([role, address]).arg(recordings.join(name)))
+        Process::start(Command::new(&program).args([role, address]).arg(recordings.join(name)))
     };
     let replay = |name: &str| -> Result<String> {
         let recording = recordings.join(name);
@@ -35,7 +35,7 @@ pub fn test(sh: &Shell) -> Result<()> {
     drop(doomed);
 
     let mut first = None;
-    let give_up = Instant::now() + LIMIT;
+    let give_up = Instant::now() + MATCH_TIMEOUT;
     for (name, survivor) in &mut survivors {
         let outcome = survivor.finish(name, give_up)?;
         println!("{name}: {outcome}");

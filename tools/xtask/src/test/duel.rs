@@ -10,7 +10,7 @@ use xshell::{Shell, TempDir, cmd};
 
 use crate::bindings::cpp::CLANG_TIDY;
 use crate::local_server::LocalServer;
-use crate::player::{LIMIT, Player};
+use crate::process::{MATCH_TIMEOUT, Process};
 use crate::tools::{Source, Tool};
 use crate::{pair, play};
 
@@ -26,13 +26,13 @@ const XDOTOOL: Tool = Tool {
 /// Four times as fast as people play, over a link with jitter and loss.
 const SETTINGS: [&str; 8] = ["--tick-rate", "240", "--lag", "5", "--jitter", "5", "--loss", "3"];
 
-struct Screen {
+struct VirtualDisplay {
     server: Child,
     display: String,
     tickets: TempDir,
 }
 
-impl Screen {
+impl VirtualDisplay {
     fn start(sh: &Shell) -> Result<Self> {
         let tickets = sh.create_temp_dir()?;
         // The server picks a free display, and names it once it is ready.
@@ -58,7 +58,7 @@ impl Screen {
     }
 
     /// Runs xdotool on the only window.
-    fn operate(&self, sh: &Shell, action: &[&str]) -> Result<()> {
+    fn xdotool(&self, sh: &Shell, action: &[&str]) -> Result<()> {
         let xdotool = XDOTOOL.need(sh)?;
         let run = |arguments: &[&str]| {
             cmd!(sh, "{xdotool} {arguments...}").env("DISPLAY", &self.display).quiet().run()
@@ -70,8 +70,8 @@ impl Screen {
 
     /// Types into the only window, and presses Enter.
     fn enter(&self, sh: &Shell, text: &str) -> Result<()> {
-        self.operate(sh, &["type", text])?;
-        self.operate(sh, &["key", "Return"])
+        self.xdotool(sh, &["type", text])?;
+        self.xdotool(sh, &["key", "Return"])
     }
 
     /// The tickets that its windows have saved.
@@ -82,18 +82,18 @@ impl Screen {
     }
 }
 
-impl Drop for Screen {
+impl Drop for VirtualDisplay {
     fn drop(&mut self) {
         let _ = self.server.kill().and_then(|()| self.server.wait());
     }
 }
 
-fn by_code(sh: &Shell, screen: &Screen, game: &Path) -> Result<()> {
+fn by_code(sh: &Shell, screen: &VirtualDisplay, game: &Path) -> Result<()> {
     let server = LocalServer::start(sh)?;
-    let guests_screen = Screen::start(sh)?;
-    let start = |screen: &Screen, command: &[&str]| {
+    let guests_screen = VirtualDisplay::start(sh)?;
+    let start = |screen: &VirtualDisplay, command: &[&str]| {
         let room = ["--server", &server.address, "--bind", "127.0.0.1"];
-        Player::start(screen.script(game, command).args(room).args(SETTINGS))
+        Process::start(screen.script(game, command).args(room).args(SETTINGS))
     };
     let mut host = start(screen, &[])?;
     host.line_after("screen: MENU")?;
@@ -107,16 +107,17 @@ fn by_code(sh: &Shell, screen: &Screen, game: &Path) -> Result<()> {
     let wrong = format!("{}{}", &code[..8], if code.ends_with('2') { '3' } else { '2' });
     for (typed, reason) in [("k7qm", "eight letters"), (&wrong, "no room has that code")] {
         guests_screen.enter(sh, typed)?;
-        let said = guest.line_after("cannot connect: ")?;
-        ensure!(said.contains(reason), "{typed} was refused with: {said}");
+        let printed = guest.line_after("cannot connect: ")?;
+        ensure!(printed.contains(reason), "{typed} was refused with: {printed}");
     }
-    let refused = start(screen, &["join", &wrong])?.finish("script", Instant::now() + LIMIT);
-    let said = refused.err().context("a script got in by a wrong code")?.to_string();
-    ensure!(said.contains("no room has that code"), "{said}");
+    let refused =
+        start(screen, &["join", &wrong])?.finish("script", Instant::now() + MATCH_TIMEOUT);
+    let printed = refused.err().context("a script got in by a wrong code")?.to_string();
+    ensure!(printed.contains("no room has that code"), "{printed}");
     let mut watcher = start(screen, &["spectate", &spectators_code, "--leave-at", "100"])?;
 
     guests_screen.enter(sh, &code.to_lowercase().replace('-', " "))?;
-    let watched = watcher.finish("spectator", Instant::now() + LIMIT)?;
+    let watched = watcher.finish("spectator", Instant::now() + MATCH_TIMEOUT)?;
     ensure!(watched.contains("frames 100,"), "the spectator saw {watched}");
     pair::compare(host, guest)?;
 
@@ -127,12 +128,12 @@ fn by_code(sh: &Shell, screen: &Screen, game: &Path) -> Result<()> {
 
 /// Kills the guest and then the host, which `--hang-at` holds in mid-fight, and starts each again.
 /// They must finish in agreement.
-fn kill_each_in_turn(mut players: [Player; 2], mut commands: [Command; 2]) -> Result<()> {
-    for (victim, witness) in [(1, 0), (0, 1)] {
+fn kill_each_in_turn(mut players: [Process; 2], mut commands: [Command; 2]) -> Result<()> {
+    for (victim, observer) in [(1, 0), (0, 1)] {
         players[victim].line_after("hanging")?;
         players[victim].kill()?;
-        players[witness].line_after(&format!("screen: PLAYER {} IS AWAY", victim + 1))?;
-        players[victim] = Player::start(&mut commands[victim])?;
+        players[observer].line_after(&format!("screen: PLAYER {} IS AWAY", victim + 1))?;
+        players[victim] = Process::start(&mut commands[victim])?;
     }
     let [host, guest] = players;
     pair::compare(host, guest)
@@ -143,11 +144,11 @@ const GUEST_HANGS: [&str; 2] = ["--hang-at", "180"];
 
 /// A window that finds a copy of the ticket of a guest who still plays is refused.
 fn a_second_copy_keeps_the_ticket(sh: &Shell, game: &Path) -> Result<()> {
-    let hosts = Screen::start(sh)?;
-    let guests = Screen::start(sh)?;
-    let seconds = Screen::start(sh)?;
-    let start = |screen: &Screen, words: &[&str]| {
-        Player::start(screen.script(game, words).args(["--bind", "127.0.0.1"]).args(SETTINGS))
+    let hosts = VirtualDisplay::start(sh)?;
+    let guests = VirtualDisplay::start(sh)?;
+    let seconds = VirtualDisplay::start(sh)?;
+    let start = |screen: &VirtualDisplay, words: &[&str]| {
+        Process::start(screen.script(game, words).args(["--bind", "127.0.0.1"]).args(SETTINGS))
     };
     let mut host = start(&hosts, &["host", "0", "--pause-at", "90"])?;
     let address = format!("127.0.0.1:{}", host.line_after("listening on port ")?);
@@ -157,30 +158,30 @@ fn a_second_copy_keeps_the_ticket(sh: &Shell, game: &Path) -> Result<()> {
     sh.copy_file(file, seconds.tickets.path())?;
 
     let mut second = start(&seconds, &["join", &address])?;
-    let said = second.line_after("cannot come back")?;
-    ensure!(said.contains("still in the match"), "the ticket was refused with{said}");
-    ensure!(second.finish("second copy", Instant::now() + LIMIT).is_err(), "it got in");
+    let printed = second.line_after("cannot come back")?;
+    ensure!(printed.contains("still in the match"), "the ticket was refused with{printed}");
+    ensure!(second.finish("second copy", Instant::now() + MATCH_TIMEOUT).is_err(), "it got in");
     ensure!(seconds.tickets(sh)?.len() == 1, "it removed a ticket that is in use");
-    guests.operate(sh, &["key", "p"])?;
+    guests.xdotool(sh, &["key", "p"])?;
     pair::compare(host, guest)
 }
 
 /// With a pause before the crashes and a rematch after them. Then the guest's first ticket, stale
 /// and then damaged, must not keep it from a new match.
-fn come_back_by_address(sh: &Shell, screen: &Screen, game: &Path) -> Result<()> {
-    let guests_screen = Screen::start(sh)?;
-    let command = |screen: &Screen, words: &[&str], extra: &[&str]| {
+fn rejoin_by_address(sh: &Shell, screen: &VirtualDisplay, game: &Path) -> Result<()> {
+    let guests_screen = VirtualDisplay::start(sh)?;
+    let command = |screen: &VirtualDisplay, words: &[&str], extra: &[&str]| {
         let mut command = screen.script(game, words);
         command.args(["--bind", "127.0.0.1"]).args(SETTINGS).args(extra);
         command
     };
     let mut hosting =
         command(screen, &["host", "0", "--script", "2", "--pause-at", "90"], &HOST_HANGS);
-    let mut host = Player::start(&mut hosting)?;
+    let mut host = Process::start(&mut hosting)?;
     let port = host.line_after("listening on port ")?;
     let address = format!("127.0.0.1:{port}");
     let mut joining = command(&guests_screen, &["join", &address, "--script", "2"], &GUEST_HANGS);
-    let mut guest = Player::start(&mut joining)?;
+    let mut guest = Process::start(&mut joining)?;
 
     host.line_after("screen: PAUSED BY YOU")?;
     guest.line_after("screen: PAUSED BY P1")?;
@@ -191,38 +192,38 @@ fn come_back_by_address(sh: &Shell, screen: &Screen, game: &Path) -> Result<()> 
         let mode = std::os::unix::fs::MetadataExt::mode(&file.metadata()?);
         ensure!(mode & 0o777 == 0o600, "the ticket's mode is {mode:o}");
     }
-    guests_screen.operate(sh, &["key", "p"])?;
+    guests_screen.xdotool(sh, &["key", "p"])?;
 
     kill_each_in_turn([host, guest], [hosting, joining])?;
     ensure!(guests_screen.tickets(sh)?.is_empty(), "a clean exit left its ticket");
 
     for (bytes, reason) in [(&ticket[..], "ticket"), (&ticket[..20], "damaged")] {
         sh.write_file(&file, bytes)?;
-        let mut host = Player::start(&mut command(screen, &["host", &port], &[]))?;
+        let mut host = Process::start(&mut command(screen, &["host", &port], &[]))?;
         host.line_after("listening on port ")?;
-        let mut guest = Player::start(&mut command(&guests_screen, &["join", &address], &[]))?;
-        let said = guest.line_after("cannot come back")?;
-        ensure!(said.contains(reason), "the ticket was refused with{said}");
+        let mut guest = Process::start(&mut command(&guests_screen, &["join", &address], &[]))?;
+        let printed = guest.line_after("cannot come back")?;
+        ensure!(printed.contains(reason), "the ticket was refused with{printed}");
         pair::compare(host, guest)?;
     }
     Ok(())
 }
 
 /// Both start at the menu, so only the lock on a ticket tells whose it is.
-fn come_back_by_code(sh: &Shell, screen: &Screen, game: &Path) -> Result<()> {
+fn rejoin_by_code(sh: &Shell, screen: &VirtualDisplay, game: &Path) -> Result<()> {
     let server = LocalServer::start(sh)?;
-    let guests_screen = Screen::start(sh)?;
+    let guests_screen = VirtualDisplay::start(sh)?;
     let mut commands = [(screen, HOST_HANGS), (&guests_screen, GUEST_HANGS)].map(|(own, hangs)| {
         let mut command = own.script(game, &hangs);
         command.args(["--server", &server.address, "--bind", "127.0.0.1"]).args(SETTINGS);
         command.arg("--tickets").arg(guests_screen.tickets.path());
         command
     });
-    let mut host = Player::start(&mut commands[0])?;
+    let mut host = Process::start(&mut commands[0])?;
     host.line_after("screen: MENU")?;
     screen.enter(sh, "")?;
     let code = host.line_after("room code ")?;
-    let mut guest = Player::start(&mut commands[1])?;
+    let mut guest = Process::start(&mut commands[1])?;
     guest.line_after("screen: MENU")?;
     guests_screen.enter(sh, &code)?;
     kill_each_in_turn([host, guest], commands)?;
@@ -231,9 +232,9 @@ fn come_back_by_code(sh: &Shell, screen: &Screen, game: &Path) -> Result<()> {
 }
 
 /// The guest is killed after the first match, and is back for the second.
-fn come_back_between_matches(screen: &Screen, game: &Path) -> Result<()> {
+fn rejoin_between_matches(screen: &VirtualDisplay, game: &Path) -> Result<()> {
     let start = |words: &[&str]| {
-        Player::start(screen.script(game, words).args(["--bind", "127.0.0.1"]).args(SETTINGS))
+        Process::start(screen.script(game, words).args(["--bind", "127.0.0.1"]).args(SETTINGS))
     };
     let mut host = start(&["host", "0", "--script", "2"])?;
     let address = format!("127.0.0.1:{}", host.line_after("listening on port ")?);
@@ -248,22 +249,22 @@ fn come_back_between_matches(screen: &Screen, game: &Path) -> Result<()> {
 }
 
 /// On a link too slow for the delay, both press R during a pause, and the host again during another.
-fn predict(sh: &Shell, screen: &Screen, game: &Path) -> Result<()> {
-    let guests_screen = Screen::start(sh)?;
-    let start = |screen: &Screen, words: &[&str]| {
+fn predict(sh: &Shell, screen: &VirtualDisplay, game: &Path) -> Result<()> {
+    let guests_screen = VirtualDisplay::start(sh)?;
+    let start = |screen: &VirtualDisplay, words: &[&str]| {
         let link = ["--bind", "127.0.0.1", "--mode", "fixed", "--delay", "2", "--lag", "12"];
-        Player::start(screen.script(game, words).args(SETTINGS).args(link))
+        Process::start(screen.script(game, words).args(SETTINGS).args(link))
     };
     let mut host = start(screen, &["host", "0", "--pause-at", "30"])?;
     let address = format!("127.0.0.1:{}", host.line_after("listening on port ")?);
     let mut guest = start(&guests_screen, &["join", &address, "--pause-at", "500"])?;
     guest.line_after("screen: PAUSED BY P1")?;
-    guests_screen.operate(sh, &["key", "r"])?;
+    guests_screen.xdotool(sh, &["key", "r"])?;
     for pauser in ["YOU", "P2"] {
         host.line_after(&format!("screen: PAUSED BY {pauser}"))?;
-        screen.operate(sh, &["key", "r", "p"])?;
+        screen.xdotool(sh, &["key", "r", "p"])?;
     }
-    let give_up = Instant::now() + LIMIT;
+    let give_up = Instant::now() + MATCH_TIMEOUT;
     let ends = [host.finish("host", give_up)?, guest.finish("guest", give_up)?];
     println!("host:  {}\nguest: {}", ends[0], ends[1]);
     ensure!(!ends.iter().any(|end| end.contains("redone 0,")), "one of them redid no frame");
@@ -273,7 +274,7 @@ fn predict(sh: &Shell, screen: &Screen, game: &Path) -> Result<()> {
 }
 
 pub fn test(sh: &Shell) -> Result<()> {
-    let screen = Screen::start(sh)?;
+    let screen = VirtualDisplay::start(sh)?;
     let game = play::build(sh)?;
     let duel = |host: &[&str], guest: &[&str]| {
         let [host, guest] = [host, guest].map(|options| screen.script(&game, options));
@@ -281,8 +282,11 @@ pub fn test(sh: &Shell) -> Result<()> {
     };
     let alone = |extra: &[&str], expected: &str| {
         let output = screen.script(&game, extra).stderr(Stdio::inherit()).output()?;
-        let said = String::from_utf8_lossy(&output.stdout);
-        ensure!(output.status.success() && said.contains(expected), "with {extra:?}:\n{said}");
+        let printed = String::from_utf8_lossy(&output.stdout);
+        ensure!(
+            output.status.success() && printed.contains(expected),
+            "with {extra:?}:\n{printed}"
+        );
         Ok(())
     };
 
@@ -293,22 +297,25 @@ pub fn test(sh: &Shell) -> Result<()> {
     alone(&["replay", &replay], "matches 1,")?;
     alone(&["--tick-rate", "240", "--leave-at", "300"], "frames 300, redone 0,")?;
 
-    let mishaps: [(&[&str], _, _); 3] = [
+    let failures: [(&[&str], _, _); 3] = [
         (&["--leave-at", "120"], "guest", "OPPONENT LEFT"),
         (&["--script", "2"], "host", "OPPONENT LEFT"),
         (&["--corrupt-at", "120"], "guest", "DESYNC"),
     ];
-    for (host, witness, banner) in mishaps {
-        let said = duel(host, &[]).err().context("nobody noticed the mishap")?.to_string();
-        let shown = said.contains(&format!("screen: {banner}"));
-        ensure!(shown && said.contains(witness), "the {witness} never showed {banner}: {said}");
+    for (host, observer, banner) in failures {
+        let printed = duel(host, &[]).err().context("nobody noticed the mishap")?.to_string();
+        let shown = printed.contains(&format!("screen: {banner}"));
+        ensure!(
+            shown && printed.contains(observer),
+            "the {observer} never showed {banner}: {printed}"
+        );
     }
 
     predict(sh, &screen, &game).context("prediction")?;
-    come_back_between_matches(&screen, &game).context("coming back between matches")?;
+    rejoin_between_matches(&screen, &game).context("coming back between matches")?;
     by_code(sh, &screen, &game).context("a match by code")?;
-    come_back_by_address(sh, &screen, &game).context("coming back by address")?;
-    come_back_by_code(sh, &screen, &game).context("coming back by code")?;
+    rejoin_by_address(sh, &screen, &game).context("coming back by address")?;
+    rejoin_by_code(sh, &screen, &game).context("coming back by code")?;
     a_second_copy_keeps_the_ticket(sh, &game).context("a second copy of the game")?;
 
     let tidy = CLANG_TIDY.need(sh)?;

@@ -12,7 +12,7 @@ use crate::cc::{self, Linking};
 use crate::library::{self, Library};
 use crate::local_server::LocalServer;
 use crate::play;
-use crate::player::{LIMIT, Player};
+use crate::process::{MATCH_TIMEOUT, Process};
 use crate::tools::{self, Source, Tool};
 
 const SOURCE: &str = "samples/emulator/main.cpp";
@@ -41,11 +41,11 @@ const BATTERY_SIZE: usize = 8192;
 const CRC_SIZE: usize = 4;
 
 /// The folder that holds the programs and the ROMs, and in which they run.
-struct Bench {
+struct Fixture {
     dir: PathBuf,
 }
 
-impl Bench {
+impl Fixture {
     fn build(sh: &Shell, library: &Library, flags: &[String]) -> Result<Self> {
         let dir = library.scratch(sh, "emulator")?;
         let cc = cc::compiler(sh);
@@ -85,15 +85,15 @@ impl Bench {
         command
     }
 
-    fn start(&self, words: &str) -> Result<Player> {
-        Player::start(&mut self.command(CORE.program, ROM, words))
+    fn start(&self, words: &str) -> Result<Process> {
+        Process::start(&mut self.command(CORE.program, ROM, words))
     }
 
     fn expect_refusal(&self, core: &str, rom: &str, words: &str, reason: &str) -> Result<()> {
         let output = self.command(core, rom, words).output()?;
-        let said = String::from_utf8_lossy(&output.stderr);
-        let is_clear = output.status.code() == Some(1) && said.contains(reason);
-        ensure!(is_clear, "in place of {reason:?} came {} and {said:?}", output.status);
+        let printed = String::from_utf8_lossy(&output.stderr);
+        let is_clear = output.status.code() == Some(1) && printed.contains(reason);
+        ensure!(is_clear, "in place of {reason:?} came {} and {printed:?}", output.status);
         Ok(())
     }
 }
@@ -103,16 +103,16 @@ fn libretro_flag(sh: &Shell) -> Result<String> {
 }
 
 /// What a program says as it ends.
-struct Ending {
+struct Summary {
     counts: String,
     /// The frames played, and a hash of the RAM after them.
     outcome: String,
 }
 
-impl Ending {
-    fn of(mut player: Player, name: &str) -> Result<Self> {
+impl Summary {
+    fn of(mut player: Process, name: &str) -> Result<Self> {
         let counts = player.line_after("shown ").with_context(|| format!("the {name}"))?;
-        let outcome = player.finish(name, Instant::now() + LIMIT)?;
+        let outcome = player.finish(name, Instant::now() + MATCH_TIMEOUT)?;
         println!("{name}: {outcome}; shown {counts}");
         Ok(Self { counts: format!("shown {counts}"), outcome })
     }
@@ -130,8 +130,8 @@ impl Ending {
     }
 }
 
-fn bad_input_gets_a_clear_line(sh: &Shell, bench: &Bench, library: &Library) -> Result<()> {
-    sh.write_file(bench.dir.join("notes.txt"), "neither a core nor a ROM\n".repeat(9))?;
+fn bad_input_gets_a_clear_line(sh: &Shell, fixture: &Fixture, library: &Library) -> Result<()> {
+    sh.write_file(fixture.dir.join("notes.txt"), "neither a core nor a ROM\n".repeat(9))?;
     let core = CORE.program;
     let not_a_core = library.shared().display().to_string();
     [
@@ -146,18 +146,18 @@ fn bad_input_gets_a_clear_line(sh: &Shell, bench: &Bench, library: &Library) -> 
         (core, ROM, "--predict 31", "--predict takes a number from 1 to 30"),
     ]
     .into_iter()
-    .try_for_each(|(core, rom, words, reason)| bench.expect_refusal(core, rom, words, reason))
+    .try_for_each(|(core, rom, words, reason)| fixture.expect_refusal(core, rom, words, reason))
 }
 
-fn offline(sh: &Shell, bench: &Bench) -> Result<()> {
-    let play = |words: &str| Ending::of(bench.start(&format!("--frames 90 {words}"))?, words);
+fn offline(sh: &Shell, fixture: &Fixture) -> Result<()> {
+    let play = |words: &str| Summary::of(fixture.start(&format!("--frames 90 {words}"))?, words);
     let plain = play("--script 1")?;
     let checked = play("--script 1 --check")?;
     ensure!(checked.outcome == plain.outcome, "redoing frames changes the RAM");
     ensure!(checked.count("redone")? > 600.0, "check mode redid little");
     checked.expect_samples_a_frame(800.0).context("redone frames are to be silent")?;
 
-    let save = bench.dir.join("offline.srm");
+    let save = fixture.dir.join("offline.srm");
     sh.write_file(&save, [7; BATTERY_SIZE])?;
     let saved = play("--script 1 --speed 400 --save offline.srm")?;
     ensure!(saved.outcome != plain.outcome, "the save makes no difference");
@@ -168,32 +168,32 @@ fn offline(sh: &Shell, bench: &Bench) -> Result<()> {
 }
 
 /// At half speed, so each frame's sound has to last twice as long.
-fn picture_and_sound(sh: &Shell, bench: &Bench) -> Result<()> {
-    let mut command = bench.command(CORE.program, ROM, "--script 1 --speed 50");
+fn picture_and_sound(sh: &Shell, fixture: &Fixture) -> Result<()> {
+    let mut command = fixture.command(CORE.program, ROM, "--script 1 --speed 50");
     command.env("SDL_AUDIODRIVER", "disk").env("SDL_DISKAUDIOFILE", "sound.raw");
-    let mut player = Player::start(&mut command)?;
+    let mut player = Process::start(&mut command)?;
     player.line_after("frame 120 ")?;
-    player.say("screenshot shot.bmp")?;
-    player.say("quit")?;
-    Ending::of(player, "half speed")?.expect_samples_a_frame(1600.0)?;
+    player.send_line("screenshot shot.bmp")?;
+    player.send_line("quit")?;
+    Summary::of(player, "half speed")?.expect_samples_a_frame(1600.0)?;
     let varies = |file: &Path| -> Result<bool> {
         let bytes = sh.read_binary_file(file)?;
         Ok(bytes.windows(2).filter(|pair| pair[0] != pair[1]).count() > 10_000)
     };
-    ensure!(varies(&bench.dir.join("shot.bmp"))?, "the picture is blank");
-    ensure!(varies(&bench.dir.join("sound.raw"))?, "the sound is silent");
+    ensure!(varies(&fixture.dir.join("shot.bmp"))?, "the picture is blank");
+    ensure!(varies(&fixture.dir.join("sound.raw"))?, "the sound is silent");
     Ok(())
 }
 
 /// Both must come to rest on the same frame, with no guess left standing.
-fn pause(players: &mut [Player; 2], by: usize) -> Result<()> {
-    players[by].say("pause")?;
+fn pause(players: &mut [Process; 2], by: usize) -> Result<()> {
+    players[by].send_line("pause")?;
     let mut places = Vec::new();
     for player in players {
         let frame = player.line_after("paused before frame ")?;
-        let give_up = Instant::now() + LIMIT;
+        let give_up = Instant::now() + MATCH_TIMEOUT;
         places.push(loop {
-            player.say("where")?;
+            player.send_line("where")?;
             let place = player.line_after("at frames ")?;
             if place.starts_with(&format!("{frame},")) && place.ends_with("unsure 0") {
                 break place;
@@ -206,13 +206,13 @@ fn pause(players: &mut [Player; 2], by: usize) -> Result<()> {
 }
 
 /// The next frame whose RAM the player reports, and that RAM.
-fn next_report(player: &mut Player) -> Result<(u32, String)> {
+fn next_report(player: &mut Process) -> Result<(u32, String)> {
     let line = player.line_after("frame ")?;
     let (frame, ram) = line.split_once(" RAM ").with_context(|| format!("it said {line}"))?;
     Ok((frame.parse()?, ram.to_owned()))
 }
 
-fn play_until(player: &mut Player, least: u32) -> Result<(u32, String)> {
+fn play_until(player: &mut Process, least: u32) -> Result<(u32, String)> {
     loop {
         let report = next_report(player)?;
         if report.0 >= least {
@@ -221,94 +221,99 @@ fn play_until(player: &mut Player, least: u32) -> Result<(u32, String)> {
     }
 }
 
-fn finish_alike(host: Player, others: Vec<(Player, &str)>) -> Result<Ending> {
-    let host = Ending::of(host, "host")?;
+fn finish_and_compare(host: Process, others: Vec<(Process, &str)>) -> Result<Summary> {
+    let host = Summary::of(host, "host")?;
     for (player, name) in others {
-        ensure!(Ending::of(player, name)?.outcome == host.outcome, "the {name}'s RAM differs");
+        ensure!(Summary::of(player, name)?.outcome == host.outcome, "the {name}'s RAM differs");
     }
     Ok(host)
 }
 
-fn a_troubled_match_by_address(sh: &Shell, bench: &Bench) -> Result<()> {
-    sh.write_file(bench.dir.join("host.srm"), [9; BATTERY_SIZE])?;
-    let mut host =
-        bench.start(&format!("host 0 --script 1 --save host.srm --record match.flk {BAD_LINK}"))?;
+fn a_match_by_address_with_faults(sh: &Shell, fixture: &Fixture) -> Result<()> {
+    sh.write_file(fixture.dir.join("host.srm"), [9; BATTERY_SIZE])?;
+    let mut host = fixture
+        .start(&format!("host 0 --script 1 --save host.srm --record match.flk {BAD_LINK}"))?;
     let address = format!("127.0.0.1:{}", host.line_after("listening on port ")?);
     let joining = format!("join {address} --script 2 --record guest.flk {BAD_LINK}");
     let hosts_rom = "the host's ROM is pads.nes";
-    bench.expect_refusal(CORE.program, OTHER_ROM, &joining, hosts_rom)?;
+    fixture.expect_refusal(CORE.program, OTHER_ROM, &joining, hosts_rom)?;
 
-    let mut players = [host, bench.start(&joining)?];
+    let mut players = [host, fixture.start(&joining)?];
     let early = play_until(&mut players[0], 60)?;
     let watching = format!("spectate {address} --script 3 --record seen.flk {BAD_LINK}");
-    let mut spectator = bench.start(&watching)?;
+    let mut spectator = fixture.start(&watching)?;
     next_report(&mut spectator)?;
-    bench.expect_refusal(CORE.program, OTHER_ROM, &format!("spectate {address}"), hosts_rom)?;
+    fixture.expect_refusal(CORE.program, OTHER_ROM, &format!("spectate {address}"), hosts_rom)?;
     pause(&mut players, 0)?;
-    players[1].say("pause")?;
+    players[1].send_line("pause")?;
     let (frame, _) = next_report(&mut players[1])?;
 
     players[1].kill()?;
     players[0].line_after("waiting for the guest")?;
-    players[1] = bench.start(&joining)?;
+    players[1] = fixture.start(&joining)?;
     players[1].line_after("coming back")?;
     // Beyond the first key frame.
     let late = play_until(&mut players[1], 360.max(frame + 180))?;
     let [mut host, guest] = players;
-    host.say("finish")?;
-    let ending = finish_alike(host, vec![(guest, "guest"), (spectator, "spectator")])?;
-    ensure!(ending.count("redone")? > 0.0, "the host never guessed wrong");
-    ending.expect_samples_a_frame(800.0)?;
+    host.send_line("finish")?;
+    let summary = finish_and_compare(host, vec![(guest, "guest"), (spectator, "spectator")])?;
+    ensure!(summary.count("redone")? > 0.0, "the host never guessed wrong");
+    summary.expect_samples_a_frame(800.0)?;
 
-    bench.expect_refusal(CORE.program, OTHER_ROM, "replay match.flk", hosts_rom)?;
+    fixture.expect_refusal(CORE.program, OTHER_ROM, "replay match.flk", hosts_rom)?;
     // These begin at a snapshot.
     for file in ["guest.flk", "seen.flk"] {
-        let mut replay = bench.start(&format!("replay {file} --script 1"))?;
-        replay.say(&format!("seek {}", u32::MAX))?;
-        ensure!(replay.line_after("over: ")? == ending.outcome, "{file} ends differently");
+        let mut replay = fixture.start(&format!("replay {file} --script 1"))?;
+        replay.send_line(&format!("seek {}", u32::MAX))?;
+        ensure!(replay.line_after("over: ")? == summary.outcome, "{file} ends differently");
     }
-    replay(bench, &ending.outcome, &early, &late).context("the replay")
+    replay(fixture, &summary.outcome, &early, &late).context("the replay")
 }
 
-fn replay(bench: &Bench, outcome: &str, early: &(u32, String), late: &(u32, String)) -> Result<()> {
-    let mut replay = bench.start("replay match.flk --script 1")?;
+fn replay(
+    fixture: &Fixture,
+    outcome: &str,
+    early: &(u32, String),
+    late: &(u32, String),
+) -> Result<()> {
+    let mut replay = fixture.start("replay match.flk --script 1")?;
     let over = replay.line_after("over: ")?;
     ensure!(over == outcome, "it ended with {over}, and the match with {outcome}");
-    replay.say("pause")?;
+    replay.send_line("pause")?;
     for (frame, ram) in [late, early, late, early] {
-        replay.say(&format!("seek {frame}"))?;
+        replay.send_line(&format!("seek {frame}"))?;
         ensure!(replay.line_after(&format!("frame {frame} RAM "))? == *ram, "at frame {frame}");
-        replay.say("where")?;
+        replay.send_line("where")?;
         let place = replay.line_after("at frames ")?;
         ensure!(place.starts_with(&format!("{},", frame + 1)), "seek {frame} led to {place}");
     }
-    replay.say(&format!("seek {}", late.0))?;
-    replay.say("pause")?;
+    replay.send_line(&format!("seek {}", late.0))?;
+    replay.send_line("pause")?;
     ensure!(replay.line_after("over: ")? == outcome, "after seeking, it ends differently");
-    replay.say("quit")?;
-    Ending::of(replay, "replay").map(drop)
+    replay.send_line("quit")?;
+    Summary::of(replay, "replay").map(drop)
 }
 
 /// Here it is the host that is killed, and during a pause.
-fn a_match_by_code(sh: &Shell, bench: &Bench) -> Result<()> {
+fn a_match_by_code(sh: &Shell, fixture: &Fixture) -> Result<()> {
     let server = LocalServer::start(sh)?;
     let room = format!("--server {} {BAD_LINK}", server.address);
     let hosting = format!("host --script 4 {room}");
-    let mut host = bench.start(&hosting)?;
+    let mut host = fixture.start(&hosting)?;
     let code = host.line_after("room code ")?;
-    let mut players = [host, bench.start(&format!("join {code} --script 5 {room}"))?];
+    let mut players = [host, fixture.start(&format!("join {code} --script 5 {room}"))?];
     play_until(&mut players[0], 60)?;
     pause(&mut players, 1)?;
 
     players[0].kill()?;
     players[1].line_after("waiting for the host")?;
-    players[0] = bench.start(&hosting)?;
+    players[0] = fixture.start(&hosting)?;
     players[1].line_after("the host is back")?;
     let [mut host, mut guest] = players;
-    guest.say("pause")?;
+    guest.send_line("pause")?;
     next_report(&mut host)?;
-    guest.say("finish")?;
-    finish_alike(host, vec![(guest, "guest")]).map(drop)
+    guest.send_line("finish")?;
+    finish_and_compare(host, vec![(guest, "guest")]).map(drop)
 }
 
 pub fn test(sh: &Shell) -> Result<()> {
@@ -318,14 +323,14 @@ pub fn test(sh: &Shell) -> Result<()> {
     let mut flags = play::compile_flags(sh)?;
     flags.push(libretro_flag(sh)?);
     let library = library::build(sh)?;
-    let bench = Bench::build(sh, &library, &flags)?;
+    let fixture = Fixture::build(sh, &library, &flags)?;
 
-    ensure!(bench.program("parts").status()?.success(), "{PARTS} failed");
-    bad_input_gets_a_clear_line(sh, &bench, &library)?;
-    offline(sh, &bench).context("offline")?;
-    picture_and_sound(sh, &bench).context("picture and sound")?;
-    a_troubled_match_by_address(sh, &bench).context("a match by address")?;
-    a_match_by_code(sh, &bench).context("a match by code")?;
+    ensure!(fixture.program("parts").status()?.success(), "{PARTS} failed");
+    bad_input_gets_a_clear_line(sh, &fixture, &library)?;
+    offline(sh, &fixture).context("offline")?;
+    picture_and_sound(sh, &fixture).context("picture and sound")?;
+    a_match_by_address_with_faults(sh, &fixture).context("a match by address")?;
+    a_match_by_code(sh, &fixture).context("a match by code")?;
 
     let tidy = CLANG_TIDY.need(sh)?;
     Ok(cmd!(sh, "{tidy} --quiet {SOURCE} -- {flags...}").run()?)

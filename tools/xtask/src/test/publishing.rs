@@ -14,8 +14,8 @@ use crate::tools::need_linux;
 use crate::{cc, library};
 
 fn expect_refusal(result: Result<()>, reason: &str) -> Result<()> {
-    let said = result.err().with_context(|| format!("nothing said {reason:?}"))?.to_string();
-    ensure!(said.contains(reason), "in place of {reason:?} came {said:?}");
+    let printed = result.err().with_context(|| format!("nothing said {reason:?}"))?.to_string();
+    ensure!(printed.contains(reason), "in place of {reason:?} came {printed:?}");
     Ok(())
 }
 

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use framelock_cli::Trace;
 
-use crate::compare::{Comparison, Outcome, SAMPLE};
-use crate::output::inert;
+use crate::compare::{Comparison, ModeResult, SAMPLE_INTERVAL};
+use crate::output::escape_controls;
 
 /// The plot's width. Each pixel is one bucket of time, so the file's size is bounded.
 const COLUMNS: usize = 810;
@@ -19,7 +19,7 @@ const LOSS: &str = "#e09b00";
 fn escaped(text: &str) -> String {
     let mut short: String = text.chars().take(48).collect();
     short.extend((short.len() < text.len()).then_some('…'));
-    inert(&short).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    escape_controls(&short).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
 /// The least of 1, 2 or 5 times a power of ten that reaches `value`.
@@ -42,7 +42,7 @@ struct Plot {
 
 impl Plot {
     fn new(trace: &Trace, comparison: &Comparison) -> Self {
-        let delays = comparison.outcomes.iter().flat_map(|it| &it.delays).copied();
+        let delays = comparison.results.iter().flat_map(|it| &it.delays).copied();
         // Scaled to the delays, or one huge spike would flatten them.
         let most_ms = millis(delays.max().unwrap_or_default()).max(10.0) * 1.1;
         let step = round_step(most_ms / 10.0);
@@ -92,10 +92,10 @@ impl Plot {
         values_ms.chunk_by(|a, b| a == b).map(step).collect()
     }
 
-    fn panel(&self, outcome: &Outcome) -> String {
-        let Outcome { mode, lag_ms, frozen_percent, .. } = outcome;
+    fn panel(&self, result: &ModeResult) -> String {
+        let ModeResult { mode, lag_ms, frozen_percent, .. } = result;
         let redone =
-            outcome.resimulated_ms.map(|ms| format!(" redone {ms:.0} ms,")).unwrap_or_default();
+            result.resimulated_ms.map(|ms| format!(" redone {ms:.0} ms,")).unwrap_or_default();
         let mut svg = format!(
             "<text y='-8' font-size='14' font-weight='bold' fill='#1f2933'>{mode}</text>\
              <text x='{COLUMNS}' y='-8' font-size='13' text-anchor='end' fill='#1f2933'>\
@@ -112,12 +112,13 @@ impl Plot {
         }
         let mut delays = vec![0.0; COLUMNS];
         let mut frozen = vec![0.0; COLUMNS];
-        for (index, delay) in (0..).zip(&outcome.delays) {
-            for (column, _) in self.columns(SAMPLE * index, SAMPLE * (index + 1)) {
+        for (index, delay) in (0..).zip(&result.delays) {
+            for (column, _) in self.columns(SAMPLE_INTERVAL * index, SAMPLE_INTERVAL * (index + 1))
+            {
                 delays[column] = millis(*delay).max(delays[column]);
             }
         }
-        for (end, length) in &outcome.freezes {
+        for (end, length) in &result.freezes {
             for (column, share) in self.columns(*end - *length, *end) {
                 frozen[column] += share;
             }
@@ -146,7 +147,7 @@ pub fn svg(title: &str, trace: &Trace, comparison: &Comparison) -> String {
     let plot = Plot::new(trace, comparison);
     let title = escaped(title);
     let link = comparison.link;
-    let height = 94 + PANEL_HEIGHT * comparison.outcomes.len();
+    let height = 94 + PANEL_HEIGHT * comparison.results.len();
     let mut svg = format!(
         "<svg xmlns='http://www.w3.org/2000/svg' width='900' height='{height}' \
          viewBox='0 0 900 {height}' font-family='Helvetica, Arial, DejaVu Sans, sans-serif' \
@@ -167,9 +168,9 @@ pub fn svg(title: &str, trace: &Trace, comparison: &Comparison) -> String {
              <text x='{x}' dx='17' y='52' font-size='13'>{label}</text>"
         );
     }
-    for (index, outcome) in comparison.outcomes.iter().enumerate() {
+    for (index, result) in comparison.results.iter().enumerate() {
         let y = 92 + PANEL_HEIGHT * index;
-        svg += &format!("<g transform='translate(64 {y})'>{}</g>\n", plot.panel(outcome));
+        svg += &format!("<g transform='translate(64 {y})'>{}</g>\n", plot.panel(result));
     }
     let step = round_step(plot.span.as_secs_f64() / 10.0).max(1.0) as usize;
     for second in (0..=plot.span.as_secs()).step_by(step) {

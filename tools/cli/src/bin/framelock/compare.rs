@@ -10,18 +10,18 @@ use framelock_sim::{Link, Match, Probe, ms, secs};
 use indicatif::ProgressBar;
 use serde_json::{Value, json};
 
-use crate::figures::Figures;
+use crate::link_stats::LinkStats;
 use crate::output::{progress, rounded};
 
 const MODES: [DelayMode; 4] =
     [DelayMode::Fixed, DelayMode::Variable, DelayMode::Dynamic, DelayMode::Adaptive];
 /// How often the delay is noted.
-pub const SAMPLE: Duration = ms(50);
+pub const SAMPLE_INTERVAL: Duration = ms(50);
 /// A delay that moves within a match has to save more lag than this to be recommended.
-const WORTH_MOVING_MS: f64 = 8.0;
+const MIN_SAVING_MS: f64 = 8.0;
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Pacing {
+enum PacingArg {
     Game,
     Tick,
     Subframe,
@@ -29,13 +29,13 @@ enum Pacing {
 
 #[derive(Args)]
 #[command(next_help_heading = "The game")]
-pub struct Game {
+pub struct GameOptions {
     /// Frames per second
     #[arg(long, value_name = "HZ", default_value_t = 60, value_parser = value_parser!(u32).range(1..=240))]
     tick_rate: u32,
     /// Who decides when a tick happens
     #[arg(long, value_enum, default_value = "game")]
-    pacing: Pacing,
+    pacing: PacingArg,
     /// The delay of the fixed mode
     #[arg(long, value_name = "N", default_value_t = 6, value_parser = value_parser!(u32).range(..=i64::from(MAX_DELAY_FRAMES)))]
     delay_frames: u32,
@@ -47,12 +47,12 @@ pub struct Game {
     prediction_frames: u32,
 }
 
-impl Game {
+impl GameOptions {
     fn config(&self, mode: DelayMode) -> Config {
         let pacing = match self.pacing {
-            Pacing::Game => framelock::Pacing::Game,
-            Pacing::Tick => framelock::Pacing::Tick,
-            Pacing::Subframe => framelock::Pacing::Subframe,
+            PacingArg::Game => framelock::Pacing::Game,
+            PacingArg::Tick => framelock::Pacing::Tick,
+            PacingArg::Subframe => framelock::Pacing::Subframe,
         };
         let mut config = framelock_sim::config(2, mode, pacing);
         config.tick_rate = TickRate::hz(self.tick_rate);
@@ -71,14 +71,14 @@ pub fn mode_name(mode: DelayMode) -> String {
 }
 
 /// How one mode fared. Lag, frozen time and stuck time are the mean of both players'.
-pub struct Outcome {
+pub struct ModeResult {
     pub mode: String,
     pub lag_ms: f64,
     /// If the game predicts.
     pub resimulated_ms: Option<f64>,
     pub frozen_percent: f64,
     stuck_percent: f64,
-    /// One for each `SAMPLE`.
+    /// One for each `SAMPLE_INTERVAL`.
     pub delays: Vec<Duration>,
     /// When each of the first player's freezes ended, and how long it was.
     pub freezes: Vec<(Duration, Duration)>,
@@ -87,7 +87,7 @@ pub struct Outcome {
     cost_ms: f64,
 }
 
-impl Outcome {
+impl ModeResult {
     fn longest_freeze_ms(&self) -> u64 {
         self.freezes.iter().map(|(_, length)| length.as_millis() as u64).max().unwrap_or(0)
     }
@@ -122,14 +122,19 @@ impl Outcome {
     }
 }
 
-fn play(config: &Config, links: &[Link; 2], span: Duration, bar: &ProgressBar) -> Result<Outcome> {
+fn play(
+    config: &Config,
+    links: &[Link; 2],
+    span: Duration,
+    bar: &ProgressBar,
+) -> Result<ModeResult> {
     let mut world = Match::new(config);
     world.network.set_one_way(0, 1, links[0].clone());
     world.network.set_one_way(1, 0, links[1].clone());
     let mut delays = Vec::new();
     let mut frames = Vec::new();
     while world.now < span {
-        world.run_for(SAMPLE);
+        world.run_for(SAMPLE_INTERVAL);
         let stats = world.games[0].session.stats();
         delays.push(if stats.frames > 0 { stats.delay } else { Duration::ZERO });
         frames.extend((stats.frames > 0).then_some(stats.delay_frames));
@@ -150,7 +155,7 @@ fn play(config: &Config, links: &[Link; 2], span: Duration, bar: &ProgressBar) -
         (config.prediction_frames > 0).then(|| a.resimulated_ms().midpoint(b.resimulated_ms()));
     let frozen_percent = a.frozen_percent().midpoint(b.frozen_percent());
     let stuck_percent = a.stuck_percent().midpoint(b.stuck_percent());
-    Ok(Outcome {
+    Ok(ModeResult {
         mode: mode_name(config.delay_mode),
         lag_ms,
         resimulated_ms,
@@ -168,30 +173,30 @@ fn play(config: &Config, links: &[Link; 2], span: Duration, bar: &ProgressBar) -
 
 pub struct Comparison {
     pub span: Duration,
-    pub link: Figures,
+    pub link: LinkStats,
     /// In the order of `MODES`.
-    pub outcomes: Vec<Outcome>,
+    pub results: Vec<ModeResult>,
 }
 
 impl Comparison {
     /// Plays the first `span` of the trace.
-    pub fn run(trace: &Trace, span: Duration, game: &Game) -> Result<Self> {
-        let link = Figures::of(trace, span);
+    pub fn run(trace: &Trace, span: Duration, game: &GameOptions) -> Result<Self> {
+        let link = LinkStats::of(trace, span);
         let healed = Probe { sent: span, delay: Some(ms(1).mul_f64(link.round_trip_ms / 2.0)) };
         let links = trace.directions().map(|probes| {
             let played = probes.iter().copied().take_while(|probe| probe.sent < span);
             Link::recorded(played.chain([healed]).collect::<Vec<_>>())
         });
-        let bar = progress("simulating", 4 * span.div_duration_f64(SAMPLE).ceil() as u64);
-        let outcomes = MODES.iter().map(|mode| play(&game.config(*mode), &links, span, &bar));
-        Ok(Self { span, link, outcomes: outcomes.collect::<Result<_>>()? })
+        let bar = progress("simulating", 4 * span.div_duration_f64(SAMPLE_INTERVAL).ceil() as u64);
+        let results = MODES.iter().map(|mode| play(&game.config(*mode), &links, span, &bar));
+        Ok(Self { span, link, results: results.collect::<Result<_>>()? })
     }
 
     /// Fixed is left out: it does well only where its delay happens to suit the link.
-    fn recommended(&self) -> &Outcome {
-        let automatic = &self.outcomes[1..];
+    fn recommended(&self) -> &ModeResult {
+        let automatic = &self.results[1..];
         let least = automatic.iter().map(|it| it.cost_ms).fold(f64::INFINITY, f64::min);
-        let close = automatic.iter().find(|it| it.cost_ms <= least + WORTH_MOVING_MS);
+        let close = automatic.iter().find(|it| it.cost_ms <= least + MIN_SAVING_MS);
         close.expect("one has the least cost")
     }
 
@@ -200,22 +205,22 @@ impl Comparison {
         json!({
             "seconds": rounded(self.span.as_secs_f64()),
             "link": self.link.json(),
-            "modes": self.outcomes.iter().map(Outcome::json).collect::<Vec<_>>(),
+            "modes": self.results.iter().map(ModeResult::json).collect::<Vec<_>>(),
             "recommended": { "delay_mode": best.mode, "delay_frames": best.delay_frames[1] },
         })
     }
 
     pub fn lines(&self) -> Vec<String> {
-        let Outcome { mode, delay_frames: [_, usual, _], .. } = self.recommended();
-        let redone = if self.outcomes[0].resimulated_ms.is_some() { "     redone" } else { "" };
+        let ModeResult { mode, delay_frames: [_, median, _], .. } = self.recommended();
+        let redone = if self.results[0].resimulated_ms.is_some() { "     redone" } else { "" };
         let mut lines = vec![
             format!("{:.0} s: {}", self.span.as_secs_f64(), self.link),
             String::new(),
             format!("mode      delay        lag{redone}   frozen   stuck  freezes   longest"),
         ];
-        lines.extend(self.outcomes.iter().map(Outcome::row));
-        let unit = if *usual == 1 { "frame" } else { "frames" };
-        lines.extend([String::new(), format!("Recommended: {mode}, at {usual} {unit} of delay.")]);
+        lines.extend(self.results.iter().map(ModeResult::row));
+        let unit = if *median == 1 { "frame" } else { "frames" };
+        lines.extend([String::new(), format!("Recommended: {mode}, at {median} {unit} of delay.")]);
         lines
     }
 }

@@ -9,7 +9,7 @@ use std::{fmt, thread};
 use anyhow::Result;
 use framelock_sim::{ms, secs};
 
-use crate::figures::Figures;
+use crate::link_stats::LinkStats;
 use crate::output::progress;
 
 const INTERVAL: Duration = ms(10);
@@ -63,7 +63,7 @@ fn receive(socket: &UdpSocket, deadline: Instant) -> io::Result<Option<(Words, S
 }
 
 /// Echoes the first caller's probes until it sends its result.
-pub fn serve(socket: &UdpSocket, wait: Duration) -> Result<Figures> {
+pub fn serve(socket: &UdpSocket, wait: Duration) -> Result<LinkStats> {
     let mut caller = None;
     let mut deadline = Instant::now() + wait;
     while let Some(([kind, a, b, c], from)) = receive(socket, deadline)? {
@@ -78,7 +78,7 @@ pub fn serve(socket: &UdpSocket, wait: Duration) -> Result<Figures> {
         // A failed send is loss, which the dialler measures.
         let _ = socket.send_to(&encode([kind | ECHOED, a, b, c]), from);
         if kind == RESULT {
-            return Ok(Figures::from_thousandths([a, b, c]));
+            return Ok(LinkStats::from_thousandths([a, b, c]));
         }
     }
     let why = if caller.is_some() { "the caller went silent" } else { "nobody called" };
@@ -86,13 +86,13 @@ pub fn serve(socket: &UdpSocket, wait: Duration) -> Result<Figures> {
 }
 
 /// A listener that has answered.
-pub struct Call {
+pub struct EchoClient {
     socket: UdpSocket,
     listener: SocketAddr,
     token: u32,
 }
 
-impl Call {
+impl EchoClient {
     /// Tries each address in turn until one answers.
     pub fn dial(addresses: &[SocketAddr], wait: Duration) -> Result<Self> {
         let share = wait / addresses.len().max(1) as u32;
@@ -169,7 +169,7 @@ impl Call {
     }
 
     /// Gives the listener the result, which lets it exit.
-    pub fn hang_up(self, link: Figures) -> io::Result<()> {
+    pub fn send_result(self, link: LinkStats) -> io::Result<()> {
         let [a, b, c] = link.in_thousandths();
         self.ask([RESULT, a, b, c], GRACE).map(drop)
     }

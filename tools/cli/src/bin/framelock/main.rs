@@ -3,20 +3,20 @@
 mod chart;
 mod compare;
 mod echo;
-mod figures;
+mod link_stats;
 mod output;
+mod path;
 mod probe;
 mod replay;
 mod room;
 mod serve;
 mod simulate;
-mod way;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use output::{Output, inert};
+use output::{Output, escape_controls};
 
 const DIFFERENT: u8 = 1;
 const FAILED: u8 = 2;
@@ -42,14 +42,14 @@ struct Arguments {
 enum Command {
     /// Measure the link between two people, and recommend a mode and delay
     #[command(subcommand)]
-    Probe(probe::Command),
+    Probe(probe::ProbeCommand),
     /// Play a described link or a trace through all four delay modes
-    Simulate(simulate::Arguments),
+    Simulate(simulate::SimulateArgs),
     /// Describe, list or compare recorded matches
     #[command(subcommand)]
-    Replay(replay::Command),
+    Replay(replay::ReplayCommand),
     /// Run a server for rooms, STUN and the relay
-    Serve(serve::Arguments),
+    Serve(serve::ServeArgs),
 }
 
 fn main() -> ExitCode {
@@ -58,7 +58,7 @@ fn main() -> ExitCode {
         Err(error) if error.use_stderr() => {
             // The message may quote a file name.
             for line in error.to_string().lines() {
-                eprintln!("{}", inert(line));
+                eprintln!("{}", escape_controls(line));
             }
             return FAILED.into();
         }
@@ -75,7 +75,7 @@ fn main() -> ExitCode {
     match done.and_then(|_| Ok(output.flush()?)) {
         // Unless whoever was reading, such as `head`, has just had enough.
         Err(error) if error.downcast_ref().map(io::Error::kind) != Some(ErrorKind::BrokenPipe) => {
-            eprintln!("error: {}", inert(&format!("{error:#}")));
+            eprintln!("error: {}", escape_controls(&format!("{error:#}")));
             if error.is::<echo::NoAnswer>() { NO_ANSWER } else { FAILED }.into()
         }
         _ => code.into(),

@@ -6,17 +6,17 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::Value;
 
 /// Whether a character could steer a terminal, reorder text or break XML.
-fn is_active(c: char) -> bool {
+fn needs_escape(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}')
         || matches!(c, '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
 /// Spells out such characters as JSON does, so JSON stays valid.
-pub fn inert(text: &str) -> String {
+pub fn escape_controls(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
-        if is_active(c) { safe += &format!("\\u{:04x}", u32::from(c)) } else { safe.push(c) }
+        if needs_escape(c) { safe += &format!("\\u{:04x}", u32::from(c)) } else { safe.push(c) }
     }
     safe
 }
@@ -35,9 +35,9 @@ impl Output {
     /// Prints one result in the chosen form.
     pub fn print(&mut self, json: &Value, lines: &[String]) -> io::Result<()> {
         if self.json {
-            return writeln!(self.sink, "{}", inert(&json.to_string()));
+            return writeln!(self.sink, "{}", escape_controls(&json.to_string()));
         }
-        lines.iter().try_for_each(|line| writeln!(self.sink, "{}", inert(line)))
+        lines.iter().try_for_each(|line| writeln!(self.sink, "{}", escape_controls(line)))
     }
 
     pub fn flush(&mut self) -> io::Result<()> {

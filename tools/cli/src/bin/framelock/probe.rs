@@ -12,18 +12,18 @@ use framelock_cli::Trace;
 use framelock_sim::{Probe, secs};
 use serde_json::json;
 
-use crate::compare::{Comparison, Game};
-use crate::echo::{self, Call};
-use crate::figures::Figures;
-use crate::output::{Output, inert};
-use crate::room::{self, Measurement, Room};
+use crate::compare::{Comparison, GameOptions};
+use crate::echo::{self, EchoClient};
+use crate::link_stats::LinkStats;
+use crate::output::{Output, escape_controls};
+use crate::room::{self, Measurement, RoomProbe};
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum ProbeCommand {
     /// Open a room, print its code, and answer the probes of whoever joins
     Host {
         #[command(flatten)]
-        place: Place,
+        options: ServerOptions,
         /// How long to wait for a call
         #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = value_parser!(u64).range(1..=86_400))]
         wait_seconds: u64,
@@ -33,9 +33,9 @@ pub enum Command {
         /// The code that `probe host` printed
         code: String,
         #[command(flatten)]
-        place: Place,
+        options: ServerOptions,
         #[command(flatten)]
-        trial: Trial,
+        measure: MeasureOptions,
     },
     /// Wait for one caller and answer its probes
     Listen {
@@ -51,7 +51,7 @@ pub enum Command {
 }
 
 #[derive(Args)]
-pub struct Place {
+pub struct ServerOptions {
     /// The server that both sides use, as `framelock serve` prints it
     #[arg(long, value_name = "ADDRESS")]
     server: String,
@@ -65,11 +65,11 @@ pub struct Dial {
     /// The listener, as host:port
     address: String,
     #[command(flatten)]
-    trial: Trial,
+    measure: MeasureOptions,
 }
 
 #[derive(Args)]
-pub struct Trial {
+pub struct MeasureOptions {
     /// How long to measure, 5 to 3600
     #[arg(long, default_value_t = 30, value_parser = value_parser!(u64).range(5..=3600))]
     seconds: u64,
@@ -80,10 +80,10 @@ pub struct Trial {
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
     #[command(flatten)]
-    game: Game,
+    game: GameOptions,
 }
 
-impl Trial {
+impl MeasureOptions {
     /// Call it before measuring, so that a bad path does not waste the measurement.
     fn create_file(&self) -> Result<Option<File>> {
         let create = |path: &PathBuf| {
@@ -117,47 +117,55 @@ fn dial(dial: &Dial, output: &mut Output) -> Result<()> {
     ensure!(dial.address.contains(':'), "{} has no port; write it as host:port", dial.address);
     let addresses = dial.address.to_socket_addrs();
     let addresses = addresses.with_context(|| format!("cannot find host:port {}", dial.address))?;
-    let call = Call::dial(&addresses.collect::<Vec<_>>(), secs(dial.trial.wait_seconds))?;
-    let file = dial.trial.create_file()?;
-    let trace = trace_of(call.measure(secs(dial.trial.seconds))?);
-    call.hang_up(Figures::of(&trace, trace.span()))?;
-    let comparison = dial.trial.save_and_compare(file, &trace)?;
+    let call = EchoClient::dial(&addresses.collect::<Vec<_>>(), secs(dial.measure.wait_seconds))?;
+    let file = dial.measure.create_file()?;
+    let trace = trace_of(call.measure(secs(dial.measure.seconds))?);
+    call.send_result(LinkStats::of(&trace, trace.span()))?;
+    let comparison = dial.measure.save_and_compare(file, &trace)?;
     Ok(output.print(&comparison.json(), &comparison.lines())?)
 }
 
-fn host(place: &Place, wait: Duration, output: &mut Output) -> Result<()> {
-    let mut config = room::config(&place.server, &place.bind);
+fn host(options: &ServerOptions, wait: Duration, output: &mut Output) -> Result<()> {
+    let mut config = room::config(&options.server, &options.bind);
     config.connect_timeout = config.connect_timeout.min(Some(wait));
-    let (room, code) = Room::open(&config)?;
+    let (room, code) = RoomProbe::open(&config)?;
     eprintln!("room code {code}");
-    eprintln!("the other side runs: framelock probe join {code} --server {}", inert(&place.server));
-    let (link, way) = room.serve(wait)?;
-    let lines = [way.lines(), vec![String::new(), link.to_string()]].concat();
-    Ok(output.print(&json!({ "link": link.json(), "path": way.json() }), &lines)?)
+    eprintln!(
+        "the other side runs: framelock probe join {code} --server {}",
+        escape_controls(&options.server)
+    );
+    let (link, path) = room.serve(wait)?;
+    let lines = [path.lines(), vec![String::new(), link.to_string()]].concat();
+    Ok(output.print(&json!({ "link": link.json(), "path": path.json() }), &lines)?)
 }
 
-fn join(code: &str, place: &Place, trial: &Trial, output: &mut Output) -> Result<()> {
-    let mut config = room::config(&place.server, &place.bind);
-    config.connect_timeout = Some(secs(trial.wait_seconds));
-    let room = Room::enter(&config, code)?;
-    let file = trial.create_file()?;
-    let Measurement { trips, loss_percent, way } = room.measure(secs(trial.seconds))?;
+fn join(
+    code: &str,
+    options: &ServerOptions,
+    measure: &MeasureOptions,
+    output: &mut Output,
+) -> Result<()> {
+    let mut config = room::config(&options.server, &options.bind);
+    config.connect_timeout = Some(secs(measure.wait_seconds));
+    let room = RoomProbe::enter(&config, code)?;
+    let file = measure.create_file()?;
+    let Measurement { trips, loss_percent, path } = room.measure(secs(measure.seconds))?;
     let trace = trace_of(trips);
-    let mut link = Figures::of(&trace, trace.span());
+    let mut link = LinkStats::of(&trace, trace.span());
     link.loss_percent = link.loss_percent.max(loss_percent);
-    room.hang_up(link)?;
-    let comparison = Comparison { link, ..trial.save_and_compare(file, &trace)? };
+    room.send_result(link)?;
+    let comparison = Comparison { link, ..measure.save_and_compare(file, &trace)? };
     let mut json = comparison.json();
-    json["path"] = way.json();
-    Ok(output.print(&json, &[way.lines(), vec![String::new()], comparison.lines()].concat())?)
+    json["path"] = path.json();
+    Ok(output.print(&json, &[path.lines(), vec![String::new()], comparison.lines()].concat())?)
 }
 
-pub fn run(command: Command, output: &mut Output) -> Result<()> {
+pub fn run(command: ProbeCommand, output: &mut Output) -> Result<()> {
     match command {
-        Command::Host { place, wait_seconds } => host(&place, secs(wait_seconds), output),
-        Command::Join { code, place, trial } => join(&code, &place, &trial, output),
-        Command::Dial(arguments) => dial(&arguments, output),
-        Command::Listen { address, wait_seconds } => {
+        ProbeCommand::Host { options, wait_seconds } => host(&options, secs(wait_seconds), output),
+        ProbeCommand::Join { code, options, measure } => join(&code, &options, &measure, output),
+        ProbeCommand::Dial(arguments) => dial(&arguments, output),
+        ProbeCommand::Listen { address, wait_seconds } => {
             let socket =
                 UdpSocket::bind(address).with_context(|| format!("cannot listen on {address}"))?;
             eprintln!("listening on {}", socket.local_addr()?);

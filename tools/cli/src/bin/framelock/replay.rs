@@ -12,7 +12,7 @@ use crate::compare::mode_name;
 use crate::output::{Output, progress, rounded};
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum ReplayCommand {
     /// Show a replay's settings, length, result, metadata, key frames and incidents
     Info {
         /// The replay
@@ -115,7 +115,7 @@ fn reason_name(reason: EndReason) -> String {
 
 fn info(replay: &Replay, output: &mut Output) -> Result<()> {
     let info = replay.info();
-    let (incidents, stories): (Vec<_>, Vec<_>) = (replay.incidents())
+    let (incidents, incident_lines): (Vec<_>, Vec<_>) = (replay.incidents())
         .map(|(next, incident)| (next, describe_incident(next, incident)))
         .map(|(next, (json, text))| (json, format!("incident  before frame {next}: {text}")))
         .unzip();
@@ -166,7 +166,7 @@ fn info(replay: &Replay, output: &mut Output) -> Result<()> {
     lines
         .extend((info.first_frame > 0).then(|| format!("begins    at frame {}", info.first_frame)));
     lines.push(format!("states    {}", describe_key_frames(info)));
-    lines.extend(stories);
+    lines.extend(incident_lines);
     lines.extend(info.broke_off.map(|end| format!("broke off {end}")));
     Ok(output.print(&json, &lines)?)
 }
@@ -282,13 +282,15 @@ fn diff(first: &Replay, second: &Replay, output: &mut Output) -> Result<u8> {
 }
 
 /// Returns the exit code.
-pub fn run(command: Command, output: &mut Output) -> Result<u8> {
+pub fn run(command: ReplayCommand, output: &mut Output) -> Result<u8> {
     match command {
-        Command::Info { file } => info(&open(&file)?, output)?,
-        Command::Dump { file, from, count } => {
+        ReplayCommand::Info { file } => info(&open(&file)?, output)?,
+        ReplayCommand::Dump { file, from, count } => {
             dump(&open(&file)?, from, count.unwrap_or(usize::MAX), output)?;
         }
-        Command::Diff { first, second } => return diff(&open(&first)?, &open(&second)?, output),
+        ReplayCommand::Diff { first, second } => {
+            return diff(&open(&first)?, &open(&second)?, output);
+        }
     }
     Ok(0)
 }

@@ -9,9 +9,9 @@ use framelock::{Config, EndReason, Event, Player, PlayerStats, Sent, Session, St
 use framelock_sim::{ms, secs};
 
 use crate::echo::NoAnswer;
-use crate::figures::Figures;
+use crate::link_stats::LinkStats;
 use crate::output::progress;
-use crate::way::{self, Way};
+use crate::path::{self, PathInfo};
 
 const HOST: Player = 0;
 const CALLER: Player = 1;
@@ -21,7 +21,7 @@ const PROBES_PER_ROUND_TRIP: u32 = 8;
 /// Nothing wakes us for a message, so this is the error at each end.
 const POLL_GAP: Duration = Duration::from_micros(200);
 /// Time to learn the round trip and the routers, and to move to the quickest path.
-const SETTLING: Duration = secs(2);
+const SETTLE_TIME: Duration = secs(2);
 /// An echo this long after the last probe counts as lost.
 const GRACE: Duration = secs(2);
 
@@ -48,15 +48,15 @@ pub struct Measurement {
     pub trips: Vec<(Duration, Option<Duration>)>,
     /// Messages are repeated until they arrive, so this is the link's own count of its datagrams.
     pub loss_percent: f64,
-    pub way: Way,
+    pub path: PathInfo,
 }
 
-pub struct Room {
+pub struct RoomProbe {
     session: Session,
     other: Player,
 }
 
-impl Room {
+impl RoomProbe {
     /// Returns the room's code too.
     pub fn open(config: &Config) -> Result<(Self, String)> {
         let room = Self { session: Session::new(config)?, other: CALLER };
@@ -82,11 +82,11 @@ impl Room {
         while self.session.state() != State::Lobby {
             self.pause(SHORTEST_INTERVAL)?;
         }
-        self.pause(SETTLING)
+        self.pause(SETTLE_TIME)
     }
 
     /// Echoes the first caller's probes until it sends its result.
-    pub fn serve(self, wait: Duration) -> Result<(Figures, Way)> {
+    pub fn serve(self, wait: Duration) -> Result<(LinkStats, PathInfo)> {
         let give_up = Instant::now() + wait;
         while self.other()?.peer.is_none() {
             ensure!(Instant::now() < give_up, NoAnswer("nobody called".into()));
@@ -95,10 +95,10 @@ impl Room {
         eprintln!("a caller is measuring the link");
         loop {
             while let Some(message) = self.receive()? {
-                let way = self.way()?;
+                let path = self.path()?;
                 self.send(message)?;
                 if let Message::Result(figures) = message {
-                    return Ok((Figures::from_thousandths(figures), way));
+                    return Ok((LinkStats::from_thousandths(figures), path));
                 }
             }
             self.pause(POLL_GAP)?;
@@ -136,11 +136,11 @@ impl Room {
         for (sent, _) in &mut trips {
             *sent -= first;
         }
-        Ok(Measurement { trips, loss_percent: loss_sum / count as f64, way: self.way()? })
+        Ok(Measurement { trips, loss_percent: loss_sum / count as f64, path: self.path()? })
     }
 
     /// Gives the host the result, which lets it exit.
-    pub fn hang_up(self, link: Figures) -> Result<()> {
+    pub fn send_result(self, link: LinkStats) -> Result<()> {
         let result = Message::Result(link.in_thousandths());
         let give_up = Instant::now() + GRACE;
         let mut is_sent = false;
@@ -158,9 +158,9 @@ impl Room {
         Ok(self.session.player_stats(self.other)?)
     }
 
-    fn way(&self) -> Result<Way> {
+    fn path(&self) -> Result<PathInfo> {
         let other = self.other()?;
-        Ok(Way { ours: self.session.stats().nat, theirs: other.nat, relayed: other.relayed })
+        Ok(PathInfo { ours: self.session.stats().nat, theirs: other.nat, relayed: other.relayed })
     }
 
     /// False if the link has been down for so long that there is no room for it.
@@ -200,7 +200,7 @@ impl Room {
             EndReason::Left | EndReason::TimedOut => NoAnswer("the host is gone".into()).into(),
             EndReason::NoServer | EndReason::UdpBlocked => NoAnswer(end.to_string()).into(),
             EndReason::NoAnswer => {
-                let nat = way::describe(self.session.stats().nat);
+                let nat = path::describe(self.session.stats().nat);
                 NoAnswer(format!("{end}. Your NAT: {nat}")).into()
             }
             _ => anyhow!("{end}"),
@@ -220,8 +220,8 @@ mod tests {
         config.fake_link = FakeLink::new(ms(150), Duration::ZERO, 10.0);
         config.connect_timeout = None;
         config.disconnect_timeout = None;
-        let [host, caller] =
-            [CALLER, HOST].map(|other| Room { session: Session::new(&config).unwrap(), other });
+        let [host, caller] = [CALLER, HOST]
+            .map(|other| RoomProbe { session: Session::new(&config).unwrap(), other });
         host.session.add_local_player(HOST).unwrap();
         host.session.add_open_seat(CALLER).unwrap();
         host.session.connect().unwrap();

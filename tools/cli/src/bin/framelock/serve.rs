@@ -18,7 +18,7 @@ use crate::output::Output;
 const SECRET_VARIABLE: &str = "FRAMELOCK_TURN_SECRET";
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct ServeArgs {
     /// The UDP port for rooms, STUN and the relay; `:3478` is every address, IPv4 and IPv6
     #[arg(long, value_name = "ADDRESS", default_value = ":3478")]
     listen: Listen,
@@ -49,47 +49,47 @@ pub struct Arguments {
 #[command(next_help_heading = "Limits (a caller is an IPv4 address or an IPv6 /64)")]
 struct Limits {
     /// Rooms in all
-    #[arg(long, value_name = "N", value_parser = count(), default_value_t = usual().max_rooms)]
+    #[arg(long, value_name = "N", value_parser = count(), default_value_t = defaults().max_rooms)]
     max_rooms: usize,
     /// Sessions in all that are in a room or ask about one
     #[arg(long, value_name = "N", value_parser = count())]
-    #[arg(default_value_t = usual().max_conversations)]
+    #[arg(default_value_t = defaults().max_connections)]
     max_sessions: usize,
     /// A caller's rooms
     #[arg(long, value_name = "N", value_parser = count())]
-    #[arg(default_value_t = usual().rooms_per_caller)]
+    #[arg(default_value_t = defaults().rooms_per_caller)]
     rooms_per_caller: usize,
     /// A caller's sessions
     #[arg(long, value_name = "N", value_parser = count())]
-    #[arg(default_value_t = usual().conversations_per_caller)]
+    #[arg(default_value_t = defaults().connections_per_caller)]
     sessions_per_caller: usize,
     /// A caller's wrong codes in a minute
     #[arg(long, value_name = "N", value_parser = count())]
-    #[arg(default_value_t = usual().guesses.per_minute as usize)]
+    #[arg(default_value_t = defaults().guesses.per_minute as usize)]
     guesses_per_minute: usize,
     /// A caller's handshakes in a second
     #[arg(long, value_name = "N", value_parser = count())]
-    #[arg(default_value_t = per_second(usual().handshakes))]
+    #[arg(default_value_t = per_second(defaults().handshakes))]
     handshakes_per_second: usize,
     /// Signals in a second, such as handshakes, that a caller sends to other members
     #[arg(long, value_name = "N", value_parser = count())]
-    #[arg(default_value_t = per_second(usual().pushes))]
+    #[arg(default_value_t = per_second(defaults().signals))]
     notices_per_second: usize,
     /// STUN answers to a caller in a second
     #[arg(long, value_name = "N", value_parser = count())]
-    #[arg(default_value_t = per_second(usual().stun_answers))]
+    #[arg(default_value_t = per_second(defaults().stun_answers))]
     stun_answers_per_second: usize,
     /// TURN answers in a second to a caller's addresses that have no allocation
     #[arg(long, value_name = "N", value_parser = count())]
-    #[arg(default_value_t = per_second(usual().turn_challenges))]
+    #[arg(default_value_t = per_second(defaults().turn_challenges))]
     turn_challenges_per_second: usize,
     /// Bytes in a second that a caller may send through the relay
     #[arg(long, value_name = "N", value_parser = count())]
-    #[arg(default_value_t = per_second(usual().relayed_bytes))]
+    #[arg(default_value_t = per_second(defaults().relayed_bytes))]
     relayed_bytes_per_second: usize,
 }
 
-fn usual() -> Settings {
+fn defaults() -> Settings {
     Settings::default()
 }
 
@@ -104,24 +104,24 @@ fn per_second(rate: Rate) -> usize {
 impl Limits {
     fn settings(&self) -> Settings {
         // The burst keeps its proportion to the rate.
-        let each_minute = |usual: Rate, count: u64| {
-            let burst = u128::from(usual.burst) * u128::from(count);
-            Rate { burst: burst.div_ceil(usual.per_minute.into()) as u64, per_minute: count }
+        let each_minute = |defaults: Rate, count: u64| {
+            let burst = u128::from(defaults.burst) * u128::from(count);
+            Rate { burst: burst.div_ceil(defaults.per_minute.into()) as u64, per_minute: count }
         };
-        let each_second = |usual, count: usize| each_minute(usual, 60 * count as u64);
-        let usual = usual();
+        let each_second = |defaults, count: usize| each_minute(defaults, 60 * count as u64);
+        let defaults = defaults();
         Settings {
             max_rooms: self.max_rooms,
-            max_conversations: self.max_sessions,
+            max_connections: self.max_sessions,
             rooms_per_caller: self.rooms_per_caller,
-            conversations_per_caller: self.sessions_per_caller,
-            guesses: each_minute(usual.guesses, self.guesses_per_minute as u64),
-            handshakes: each_second(usual.handshakes, self.handshakes_per_second),
-            pushes: each_second(usual.pushes, self.notices_per_second),
-            stun_answers: each_second(usual.stun_answers, self.stun_answers_per_second),
-            turn_challenges: each_second(usual.turn_challenges, self.turn_challenges_per_second),
-            relayed_bytes: each_second(usual.relayed_bytes, self.relayed_bytes_per_second),
-            ..usual
+            connections_per_caller: self.sessions_per_caller,
+            guesses: each_minute(defaults.guesses, self.guesses_per_minute as u64),
+            handshakes: each_second(defaults.handshakes, self.handshakes_per_second),
+            signals: each_second(defaults.signals, self.notices_per_second),
+            stun_answers: each_second(defaults.stun_answers, self.stun_answers_per_second),
+            turn_challenges: each_second(defaults.turn_challenges, self.turn_challenges_per_second),
+            relayed_bytes: each_second(defaults.relayed_bytes, self.relayed_bytes_per_second),
+            ..defaults
         }
     }
 }
@@ -133,7 +133,7 @@ fn host(text: &str) -> Result<String, &'static str> {
     is_host.then(|| bare.into()).ok_or("give a host's name or address, without a port")
 }
 
-pub fn run(arguments: &Arguments, output: &mut Output) -> Result<()> {
+pub fn run(arguments: &ServeArgs, output: &mut Output) -> Result<()> {
     // Before the address is printed, since whoever reads that may send a signal at once.
     let stop = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {
@@ -162,7 +162,7 @@ pub fn run(arguments: &Arguments, output: &mut Output) -> Result<()> {
     driver.run(&stop)
 }
 
-fn outside_relays(arguments: &Arguments) -> Result<Option<OutsideRelays>> {
+fn outside_relays(arguments: &ServeArgs) -> Result<Option<OutsideRelays>> {
     if arguments.turn.is_empty() {
         return Ok(None);
     }

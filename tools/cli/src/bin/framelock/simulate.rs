@@ -11,7 +11,7 @@ use framelock_cli::{MAX_SIZE, Trace, check_size, parse_with};
 use framelock_sim::{Link, Probe, ms, secs};
 
 use crate::chart;
-use crate::compare::{Comparison, Game};
+use crate::compare::{Comparison, GameOptions};
 use crate::output::Output;
 
 #[derive(Args)]
@@ -19,7 +19,7 @@ use crate::output::Output;
   framelock simulate --round-trip-ms 80 --jitter-ms 10 --loss-percent 2
   framelock simulate link.csv --chart link.svg
   framelock simulate ping.txt --ping-interval-ms 20 --json")]
-pub struct Arguments {
+pub struct SimulateArgs {
     /// A CSV of t_ms,delay_ms[,back_ms], or saved ping output; at most 32 MiB
     #[arg(conflicts_with_all = ["round_trip_ms", "jitter_ms", "loss_percent"])]
     trace: Option<PathBuf>,
@@ -42,7 +42,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
     #[command(flatten)]
-    game: Game,
+    game: GameOptions,
 }
 
 fn up_to<const MAX: u32>(text: &str) -> Result<f64, String> {
@@ -59,7 +59,7 @@ fn load(path: &Path, ping_interval: Option<Duration>) -> Result<Trace> {
     Ok(parse_with(&bytes, ping_interval)?)
 }
 
-fn described(arguments: &Arguments, span: Duration) -> Trace {
+fn described(arguments: &SimulateArgs, span: Duration) -> Trace {
     let link = Link {
         one_way: ms(1).mul_f64(arguments.round_trip_ms / 2.0),
         jitter: ms(1).mul_f64(arguments.jitter_ms),
@@ -96,7 +96,7 @@ fn caveats(trace: &Trace, span: Duration) -> Vec<String> {
     caveats.into_iter().flatten().collect()
 }
 
-pub fn run(arguments: &Arguments, output: &mut Output) -> Result<()> {
+pub fn run(arguments: &SimulateArgs, output: &mut Output) -> Result<()> {
     let html = arguments.chart.as_deref().map(is_html).transpose()? == Some(true);
     let (trace, title) = match &arguments.trace {
         Some(path) => (

@@ -15,7 +15,7 @@ pub const SERVER_IPV6: &str = "2001:db8::1";
 pub const SERVER_ALIAS: &str = "198.51.100.2";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum NatKind {
     /// One machine with a public address.
     Open,
     Cone,
@@ -76,43 +76,43 @@ impl Lab {
         })?;
         lab.add_switch("net")?;
         lab.add_machine("server")?;
-        lab.plug("server", "net", SERVER, None)?;
+        lab.connect_to_switch("server", "net", SERVER, None)?;
         lab.run("server", &format!("ip address add {SERVER_ALIAS}/24 dev wan"))?;
         lab.run("server", &format!("ip address add {SERVER_IPV6}/64 dev wan nodad"))?;
         Ok(lab)
     }
 
     /// Every home has the same private addresses, as real ones do.
-    pub fn add_home(&mut self, kind: Kind) -> Result<Home> {
+    pub fn add_home(&mut self, kind: NatKind) -> Result<Home> {
         self.homes += 1;
         let home = Home(self.homes);
         let router = home.router();
         let public = home.public_address();
-        if kind == Kind::Open {
+        if kind == NatKind::Open {
             self.add_machine(&home.machine(0))?;
-            return self.plug(&home.machine(0), "net", &public, None).map(|()| home);
+            return self.connect_to_switch(&home.machine(0), "net", &public, None).map(|()| home);
         }
         self.add_machine(&router)?;
-        if kind == Kind::Double {
+        if kind == NatKind::Double {
             let provider = format!("p{}", home.0);
             self.add_machine(&provider)?;
-            self.plug(&provider, "net", &public, None)?;
-            self.make_router(&provider, "100.64.0.1", Kind::Cone)?;
-            self.plug(&router, &provider, "100.64.0.2", Some("100.64.0.1"))?;
+            self.connect_to_switch(&provider, "net", &public, None)?;
+            self.make_router(&provider, "100.64.0.1", NatKind::Cone)?;
+            self.connect_to_switch(&router, &provider, "100.64.0.2", Some("100.64.0.1"))?;
         } else {
-            self.plug(&router, "net", &public, None)?;
+            self.connect_to_switch(&router, "net", &public, None)?;
         }
         self.make_router(&router, "192.168.1.1", kind)?;
         for index in 0..2 {
             self.add_machine(&home.machine(index))?;
-            self.plug(
+            self.connect_to_switch(
                 &home.machine(index),
                 &router,
                 &format!("192.168.1.{}", 2 + index),
                 Some("192.168.1.1"),
             )?;
         }
-        if kind == Kind::DualStack {
+        if kind == NatKind::DualStack {
             self.route_ipv6(home)?;
         }
         Ok(home)
@@ -125,18 +125,18 @@ impl Lab {
     }
 
     /// From now on, counts the datagrams that a machine sends to anywhere but the server.
-    pub fn watch(&self, machine: &str) -> Result<()> {
+    pub fn count_direct_datagrams(&self, machine: &str) -> Result<()> {
         let rule = format!("meta l4proto udp oifname wan ip daddr != {SERVER} counter;");
         let chain = format!("chain out {{ type filter hook output priority 0; {rule} }}");
         self.run(machine, &format!("nft 'table inet watch {{\n{chain}\n}}'"))
     }
 
-    /// What [`watch`](Self::watch) has counted.
-    pub fn sent_past_the_server(&self, machine: &str) -> Result<u64> {
+    /// What [`count_direct_datagrams`](Self::count_direct_datagrams) has counted.
+    pub fn direct_datagrams(&self, machine: &str) -> Result<u64> {
         let listed =
             self.command(machine, "nft").args(["list", "table", "inet", "watch"]).output()?;
         let listed = String::from_utf8(listed.stdout)?;
-        let mut words = listed.split_whitespace().skip_while(|word| *word != "packets");
+        let mut words = listed.split_whitespace().skip_while(|code| *code != "packets");
         Ok(words.nth(1).with_context(|| format!("no counter in {listed:?}"))?.parse()?)
     }
 
@@ -147,7 +147,7 @@ impl Lab {
     }
 
     /// Ends the processes that were started on a machine.
-    pub fn switch_off(&self, machine: &str) -> Result<()> {
+    pub fn kill_processes(&self, machine: &str) -> Result<()> {
         let listed =
             self.as_root("ip").args(["netns", "pids", &namespace(machine)]).output()?.stdout;
         for id in String::from_utf8_lossy(&listed).split_whitespace() {
@@ -179,7 +179,7 @@ impl Lab {
         self.run(machine, "ip link add lan type bridge; ip link set lan up")
     }
 
-    fn plug(
+    fn connect_to_switch(
         &self,
         machine: &str,
         switch: &str,
@@ -196,13 +196,16 @@ impl Lab {
         gateway.map_or(Ok(()), |it| self.run(machine, &format!("ip route add default via {it}")))
     }
 
-    fn make_router(&self, router: &str, address: &str, kind: Kind) -> Result<()> {
+    fn make_router(&self, router: &str, address: &str, kind: NatKind) -> Result<()> {
         self.add_switch(router)?;
-        let ports =
-            if matches!(kind, Kind::Symmetric | Kind::DualStack) { "fully-random" } else { "" };
-        let block = if kind == Kind::Blocked { "meta l4proto udp drop;" } else { "" };
+        let ports = if matches!(kind, NatKind::Symmetric | NatKind::DualStack) {
+            "fully-random"
+        } else {
+            ""
+        };
+        let block = if kind == NatKind::Blocked { "meta l4proto udp drop;" } else { "" };
         // A datagram that came too early would otherwise take the port that it was meant for.
-        let unasked = "iifname wan meta l4proto udp ct state new drop;";
+        let drop_unsolicited = "iifname wan meta l4proto udp ct state new drop;";
         self.run(
             router,
             &format!(
@@ -212,8 +215,8 @@ impl Lab {
                      chain out {{ type nat hook postrouting priority 100; oifname wan masquerade {ports}; }}
                  }}'
                  nft 'table inet wall {{
-                     chain in {{ type filter hook input priority 0; {unasked} }}
-                     chain through {{ type filter hook forward priority 0; {block} {unasked} }}
+                     chain in {{ type filter hook input priority 0; {drop_unsolicited} }}
+                     chain through {{ type filter hook forward priority 0; {block} {drop_unsolicited} }}
                  }}'"
             ),
         )
@@ -240,7 +243,7 @@ impl Lab {
 impl Drop for Lab {
     fn drop(&mut self) {
         for machine in &self.namespaces {
-            let _ = self.switch_off(machine);
+            let _ = self.kill_processes(machine);
             let _ = self.as_root("ip").args(["netns", "delete", &namespace(machine)]).status();
         }
     }

@@ -9,14 +9,14 @@ use std::process::Stdio;
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
-use lab::Kind::{self, Blocked, Cone, Double, DualStack, Open, Symmetric};
+use lab::NatKind::{self, Blocked, Cone, Double, DualStack, Open, Symmetric};
 use lab::{Home, Lab, SERVER, SERVER_ALIAS, SERVER_IPV6};
 use xshell::Shell;
 
 use crate::cc::{self, Linking};
 use crate::library;
 use crate::local_server::LocalServer;
-use crate::player::Player;
+use crate::process::Process;
 use crate::tools::COTURN;
 
 const SECRET: &str = "only-for-the-lab";
@@ -25,7 +25,7 @@ const LOGIN: &str = "ann:only-for-the-lab";
 const SHARED_COTURN: u16 = 3480;
 const OWN_COTURN: u16 = 3490;
 /// Paths are looked at every two seconds, until they are right or it is this many times.
-const LOOKS: usize = 10;
+const MAX_PATH_CHECKS: usize = 10;
 
 /// As `FRAMELOCK_END_*`.
 const WRONG_CODE: u32 = 16;
@@ -34,9 +34,9 @@ const WRONG_SERVER_KEY: u32 = 19;
 const UDP_BLOCKED: u32 = 20;
 
 /// A match by a room: its players' homes, and for each what `tests/c/home.c` must report.
-type Case = (&'static [Kind], &'static [&'static str]);
+type RoomCase = (&'static [NatKind], &'static [&'static str]);
 
-const PAIRS: [Case; 6] = [
+const PAIRS: [RoomCase; 6] = [
     (&[Cone, Cone], &["-d 2", "d- 2"]),
     (&[Cone, Symmetric], &["-r 2", "r- 3"]),
     (&[Symmetric, Symmetric], &["-r 3", "r- 3"]),
@@ -44,7 +44,8 @@ const PAIRS: [Case; 6] = [
     (&[Symmetric, Double], &["-r 3", "r- 2"]),
     (&[Symmetric, Open], &["-d 3", "d- 1"]),
 ];
-const FOUR: Case = (&[Cone, Symmetric, Double, Open], &["-rdd 2", "r-rd 3", "dr-d 2", "ddd- 1"]);
+const FOUR: RoomCase =
+    (&[Cone, Symmetric, Double, Open], &["-rdd 2", "r-rd 3", "dr-d 2", "ddd- 1"]);
 
 #[derive(Clone, Copy)]
 struct Setup<'a> {
@@ -55,20 +56,22 @@ struct Setup<'a> {
 }
 
 impl Setup<'_> {
-    fn start(&self, machine: &str, way: &str, players: usize, word: &str) -> Result<Player> {
+    fn start(&self, machine: &str, method: &str, players: usize, code: &str) -> Result<Process> {
         let mut command = self.lab.command(machine, self.player);
-        command.args([way, &players.to_string(), self.server_address, self.relay_address, word]);
-        Player::start(&mut command)
+        command.args([method, &players.to_string(), self.server_address, self.relay_address, code]);
+        Process::start(&mut command)
     }
 
-    /// `way` is "room", "invites" or "lan".
-    fn gather(&self, way: &str, machines: &[String]) -> Result<Vec<Player>> {
-        let mut all = vec![self.start(&machines[0], &format!("host-{way}"), machines.len(), "")?];
-        let word = all[0].expect("word ")?;
+    /// `method` is "room", "invites" or "lan".
+    fn connect_all(&self, method: &str, machines: &[String]) -> Result<Vec<Process>> {
+        let mut all =
+            vec![self.start(&machines[0], &format!("host-{method}"), machines.len(), "")?];
+        let code = all[0].expect("word ")?;
         for machine in &machines[1..] {
-            let mut guest = self.start(machine, &format!("join-{way}"), machines.len(), &word)?;
-            if way == "invites" {
-                all[0].say(&guest.expect("reply ")?)?;
+            let mut guest =
+                self.start(machine, &format!("join-{method}"), machines.len(), &code)?;
+            if method == "invites" {
+                all[0].send_line(&guest.expect("reply ")?)?;
             }
             // Seats go in the order of arrival, which the expected reports rely on.
             guest.expect("seated")?;
@@ -77,16 +80,16 @@ impl Setup<'_> {
         Ok(all)
     }
 
-    fn ends_with(&self, machine: &str, way: &str, word: &str, reason: u32) -> Result<()> {
-        self.start(machine, way, 2, word)?.expect(&format!("ended {reason}:")).map(drop)
+    fn ends_with(&self, machine: &str, method: &str, code: &str, reason: u32) -> Result<()> {
+        self.start(machine, method, 2, code)?.expect(&format!("ended {reason}:")).map(drop)
     }
 }
 
 /// The match goes on, with the same state everywhere, and comes to use these paths.
-fn play(players: &mut [Player], expected: &[&str]) -> Result<()> {
+fn play(players: &mut [Process], expected: &[&str]) -> Result<()> {
     let mut reports = Vec::new();
-    for _ in 0..LOOKS {
-        players.iter_mut().try_for_each(|player| player.say("play 120"))?;
+    for _ in 0..MAX_PATH_CHECKS {
+        players.iter_mut().try_for_each(|player| player.send_line("play 120"))?;
         reports = players.iter_mut().map(|it| it.expect("paths ")).collect::<Result<_>>()?;
         if reports == expected {
             break;
@@ -100,13 +103,13 @@ fn machines(homes: &[Home]) -> Vec<String> {
     homes.iter().map(|home| home.machine(0)).collect()
 }
 
-type Trial<'a> = (String, Box<dyn FnOnce() -> Result<()> + Send + 'a>);
+type TestCase<'a> = (String, Box<dyn FnOnce() -> Result<()> + Send + 'a>);
 
 /// They mostly wait, so they run side by side.
-fn run_all(trials: Vec<Trial<'_>>) -> Result<()> {
+fn run_all(tests: Vec<TestCase<'_>>) -> Result<()> {
     thread::scope(|scope| {
         let running: Vec<_> =
-            trials.into_iter().map(|(name, trial)| (name, scope.spawn(trial))).collect();
+            tests.into_iter().map(|(name, test)| (name, scope.spawn(test))).collect();
         let outcomes = running.into_iter().map(|(name, thread)| {
             let outcome = thread.join().expect("a trial fails by its result");
             println!(
@@ -120,23 +123,23 @@ fn run_all(trials: Vec<Trial<'_>>) -> Result<()> {
 }
 
 /// The homes that one relay's trials take.
-struct Town {
-    cases: Vec<(Case, Vec<Home>)>,
+struct RelayTestHomes {
+    cases: Vec<(RoomCase, Vec<Home>)>,
     shared: Home,
     /// The second of each pair gets another address.
-    moving: Vec<(Case, Vec<Home>)>,
+    moving: Vec<(RoomCase, Vec<Home>)>,
 }
 
-impl Town {
+impl RelayTestHomes {
     fn build(lab: &mut Lab) -> Result<Self> {
         let shared = lab.add_home(Symmetric)?;
-        let mut settle = |cases: &[Case]| -> Result<Vec<(Case, Vec<Home>)>> {
-            let homes = |case: &Case| {
+        let mut add_homes = |cases: &[RoomCase]| -> Result<Vec<(RoomCase, Vec<Home>)>> {
+            let homes = |case: &RoomCase| {
                 Ok((*case, case.0.iter().map(|kind| lab.add_home(*kind)).collect::<Result<_>>()?))
             };
             cases.iter().map(homes).collect()
         };
-        Ok(Self { cases: settle(&[&PAIRS[..], &[FOUR]].concat())?, shared, moving: Vec::new() })
+        Ok(Self { cases: add_homes(&[&PAIRS[..], &[FOUR]].concat())?, shared, moving: Vec::new() })
     }
 
     /// An address changes for good, so each run needs homes of its own for that.
@@ -148,15 +151,15 @@ impl Town {
         Ok(())
     }
 
-    fn trials<'a>(&'a self, relay: &str, setup: Setup<'a>) -> Vec<Trial<'a>> {
-        let mut trials: Vec<Trial<'a>> = Vec::new();
+    fn tests<'a>(&'a self, relay: &str, setup: Setup<'a>) -> Vec<TestCase<'a>> {
+        let mut tests: Vec<TestCase<'a>> = Vec::new();
         for ((kinds, expected), homes) in &self.cases {
-            let trial = move || play(&mut setup.gather("room", &machines(homes))?, expected);
-            trials.push((format!("{kinds:?} with {relay}"), Box::new(trial)));
+            let test = move || play(&mut setup.connect_all("room", &machines(homes))?, expected);
+            tests.push((format!("{kinds:?} with {relay}"), Box::new(test)));
         }
         for ((kinds, expected), homes) in &self.moving {
-            let trial = move || {
-                let mut players = setup.gather("room", &machines(homes))?;
+            let test = move || {
+                let mut players = setup.connect_all("room", &machines(homes))?;
                 play(&mut players, expected)?;
                 for home in homes.iter().rev() {
                     setup.lab.rebind(*home)?;
@@ -164,12 +167,12 @@ impl Town {
                 }
                 Ok(())
             };
-            trials.push((format!("{kinds:?} with {relay}, and new addresses"), Box::new(trial)));
+            tests.push((format!("{kinds:?} with {relay}, and new addresses"), Box::new(test)));
         }
         let at_home = [0, 1].map(|index| self.shared.machine(index));
-        let trial = move || play(&mut setup.gather("room", &at_home)?, &["-d 3", "d- 3"]);
-        trials.push((format!("one home with {relay}"), Box::new(trial)));
-        trials
+        let test = move || play(&mut setup.connect_all("room", &at_home)?, &["-d 3", "d- 3"]);
+        tests.push((format!("one home with {relay}"), Box::new(test)));
+        tests
     }
 }
 
@@ -183,12 +186,12 @@ pub fn test(sh: &Shell) -> Result<()> {
         Linking::Static,
     )?);
     let dir = sh.create_temp_dir()?;
-    let private_homes = privacy::Homes::build(&mut lab)?;
+    let private_homes = privacy::PrivacyHomes::build(&mut lab)?;
     let servers = Servers { command: LocalServer::build(sh)?, dir: dir.path().into() };
     // As Notepad saves it.
     sh.write_file(dir.path().join("secret"), format!("\u{feff}{SECRET}\r\n"))?;
 
-    let mut town = Town::build(&mut lab)?;
+    let mut test_homes = RelayTestHomes::build(&mut lab)?;
     let [dual, other_dual, blocked, lan] =
         [DualStack, DualStack, Blocked, Cone].map(|kind| lab.add_home(kind));
     let dual = [dual?, other_dual?];
@@ -202,47 +205,54 @@ pub fn test(sh: &Shell) -> Result<()> {
         )?,
         servers.coturn(&lab, OWN_COTURN, &["--lt-cred-mech", "--user", LOGIN])?,
     ];
-    let outsourcing = servers.ours(sh, &lab, 3470, Some(SHARED_COTURN))?;
-    let relaying = servers.ours(sh, &lab, 3478, None)?;
+    let with_coturn = servers.ours(sh, &lab, 3470, Some(SHARED_COTURN))?;
+    let with_own_relay = servers.ours(sh, &lab, 3478, None)?;
     // Its relay is at a port where nothing listens.
     let without_relay = servers.ours(sh, &lab, 3460, Some(9))?;
 
     for (relay, server_address) in
-        [("our relay", &relaying.address), ("coturn", &outsourcing.address)]
+        [("our relay", &with_own_relay.address), ("coturn", &with_coturn.address)]
     {
-        town.renew(&mut lab)?;
+        test_homes.renew(&mut lab)?;
         let setup = Setup { lab: &lab, player: &player, server_address, relay_address: "" };
-        run_all(town.trials(relay, setup))?;
+        run_all(test_homes.tests(relay, setup))?;
     }
-    let setup =
-        Setup { lab: &lab, player: &player, server_address: &relaying.address, relay_address: "" };
-    let mut trials = other_trials(setup, &town, dual, blocked, lan);
-    trials.push(("who learns whose address".into(), Box::new(|| private_homes.test(setup))));
+    let setup = Setup {
+        lab: &lab,
+        player: &player,
+        server_address: &with_own_relay.address,
+        relay_address: "",
+    };
+    let mut tests = other_tests(setup, &test_homes, dual, blocked, lan);
+    tests.push(("who learns whose address".into(), Box::new(|| private_homes.test(setup))));
 
     let dead_relay = Setup { server_address: &without_relay.address, ..setup };
-    let cones = machines(&town.cases[0].1);
-    let trial = move || play(&mut dead_relay.gather("room", &cones)?, PAIRS[0].1);
-    trials.push(("a dead relay".into(), Box::new(trial)));
-    run_all(trials)?;
+    let cones = machines(&test_homes.cases[0].1);
+    let test = move || play(&mut dead_relay.connect_all("room", &cones)?, PAIRS[0].1);
+    tests.push(("a dead relay".into(), Box::new(test)));
+    run_all(tests)?;
 
-    let mut direct = setup.gather("room", &machines(&town.cases[0].1))?;
+    let mut direct = setup.connect_all("room", &machines(&test_homes.cases[0].1))?;
     play(&mut direct, PAIRS[0].1)?;
-    lab.switch_off("server")?;
+    lab.kill_processes("server")?;
     play(&mut direct, PAIRS[0].1).context("a direct match when the server has died")
 }
 
-fn other_trials<'a>(
+fn other_tests<'a>(
     setup: Setup<'a>,
-    town: &'a Town,
+    test_homes: &'a RelayTestHomes,
     dual: [Home; 2],
     blocked: Home,
     lan: Home,
-) -> Vec<Trial<'a>> {
-    let cones = &town.cases[0].1;
-    let symmetric = &town.cases[2].1;
+) -> Vec<TestCase<'a>> {
+    let cones = &test_homes.cases[0].1;
+    let symmetric = &test_homes.cases[2].1;
     let key = setup.server_address.split_once('#').map_or("", |(_, key)| key);
-    let by = move |server_address: &str, way: &str, homes: &[Home], expected: &[&str]| {
-        play(&mut Setup { server_address, ..setup }.gather(way, &machines(homes))?, expected)
+    let by = move |server_address: &str, method: &str, homes: &[Home], expected: &[&str]| {
+        play(
+            &mut Setup { server_address, ..setup }.connect_all(method, &machines(homes))?,
+            expected,
+        )
     };
     let ends = move |server_address: &str, home: Home, reason| {
         Setup { server_address, ..setup }.ends_with(
@@ -252,60 +262,60 @@ fn other_trials<'a>(
             reason,
         )
     };
-    let trial =
-        |name: &str, trial: Box<dyn FnOnce() -> Result<()> + Send + 'a>| (name.to_owned(), trial);
+    let test =
+        |name: &str, test: Box<dyn FnOnce() -> Result<()> + Send + 'a>| (name.to_owned(), test);
     vec![
-        trial(
+        test(
             "IPv6 past two symmetric routers",
             Box::new(move || {
                 let server_address = format!("{SERVER}:3478#{key},[{SERVER_IPV6}]:3478#{key}");
                 by(&server_address, "room", &dual, &["-d 3", "d- 3"])
             }),
         ),
-        trial(
+        test(
             "a server's second address",
             Box::new(move || {
                 by(&format!("{SERVER_ALIAS}:3478#{key}"), "room", symmetric, PAIRS[2].1)
             }),
         ),
-        trial(
+        test(
             "invites with coturn for STUN",
             Box::new(move || {
                 by(&format!("{SERVER}:{OWN_COTURN}"), "invites", cones, &["-d 0", "d- 0"])
             }),
         ),
-        trial(
+        test(
             "invites with a relay of the game's own",
             Box::new(move || {
                 let relay_address = &format!("{LOGIN}@{SERVER}:{OWN_COTURN}");
                 let setup = Setup { server_address: "", relay_address, ..setup };
-                play(&mut setup.gather("invites", &machines(symmetric))?, &["-r 0", "r- 0"])
+                play(&mut setup.connect_all("invites", &machines(symmetric))?, &["-r 0", "r- 0"])
             }),
         ),
-        trial(
+        test(
             "a search of the LAN",
             Box::new(move || {
                 let machines = [0, 1].map(|index| lan.machine(index));
                 play(
-                    &mut Setup { server_address: "", ..setup }.gather("lan", &machines)?,
+                    &mut Setup { server_address: "", ..setup }.connect_all("lan", &machines)?,
                     &["-d 0", "d- 0"],
                 )
             }),
         ),
-        trial("a wrong code", Box::new(move || ends(setup.server_address, cones[0], WRONG_CODE))),
-        trial(
+        test("a wrong code", Box::new(move || ends(setup.server_address, cones[0], WRONG_CODE))),
+        test(
             "a dead server",
             Box::new(move || ends(&format!("{SERVER}:9#{key}"), cones[0], NO_SERVER)),
         ),
-        trial(
+        test(
             "a wrong key",
             Box::new(move || {
                 ends(&format!("{SERVER}:3478#{}", "7a".repeat(32)), cones[0], WRONG_SERVER_KEY)
             }),
         ),
-        trial("blocked UDP", Box::new(move || ends(setup.server_address, blocked, UDP_BLOCKED))),
-        trial("coturn's STUN client", Box::new(move || ask_stun(setup.lab, cones[0]))),
-        trial(
+        test("blocked UDP", Box::new(move || ends(setup.server_address, blocked, UDP_BLOCKED))),
+        test("coturn's STUN client", Box::new(move || ask_stun(setup.lab, cones[0]))),
+        test(
             "coturn's TURN client, which is in no room",
             Box::new(move || ask_turn(setup.lab, cones[1])),
         ),
@@ -318,10 +328,10 @@ fn output_of(lab: &Lab, home: Home, arguments: &[&str]) -> Result<String> {
 }
 
 fn ask_stun(lab: &Lab, home: Home) -> Result<()> {
-    let said = output_of(lab, home, &["turnutils_stunclient", "-p", "3478", SERVER])?;
+    let printed = output_of(lab, home, &["turnutils_stunclient", "-p", "3478", SERVER])?;
     ensure!(
-        said.contains(&format!("reflexive addr: {}:", home.public_address())),
-        "it says {said:?}"
+        printed.contains(&format!("reflexive addr: {}:", home.public_address())),
+        "it says {printed:?}"
     );
     Ok(())
 }
@@ -331,12 +341,15 @@ fn ask_turn(lab: &Lab, home: Home) -> Result<()> {
     let (user, password) = LOGIN.split_once(':').context("a login has a colon")?;
     for (port, relays) in [(OWN_COTURN, true), (3478, false)] {
         let login = ["-u", user, "-w", password, "-p", &port.to_string(), SERVER];
-        let said = output_of(
+        let printed = output_of(
             lab,
             home,
             &[&["turnutils_uclient", "-y", "-c", "-n", "2"], &login[..]].concat(),
         )?;
-        ensure!(said.contains("Total lost packets 0") == relays, "at port {port} it says {said:?}");
+        ensure!(
+            printed.contains("Total lost packets 0") == relays,
+            "at port {port} it says {printed:?}"
+        );
     }
     Ok(())
 }
@@ -358,7 +371,7 @@ impl Servers {
         LocalServer::run(sh, command.stderr(Stdio::null()))
     }
 
-    fn coturn(&self, lab: &Lab, port: u16, access: &[&str]) -> Result<Player> {
+    fn coturn(&self, lab: &Lab, port: u16, access: &[&str]) -> Result<Process> {
         let file = |name: &str| self.dir.join(format!("{port}.{name}"));
         let mut command = lab.command("server", "turnserver");
         command.args([
@@ -380,6 +393,6 @@ impl Servers {
             &port.to_string(),
         ]);
         command.arg("--pidfile").arg(file("pid")).arg("--db").arg(file("db"));
-        Player::start(command.args(["--log-file", "stdout"]).args(access).stderr(Stdio::null()))
+        Process::start(command.args(["--log-file", "stdout"]).args(access).stderr(Stdio::null()))
     }
 }

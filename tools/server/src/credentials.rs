@@ -9,8 +9,8 @@ use framelock::internals::room::{Code, Grant};
 use hmac::{Hmac, Mac};
 use sha1::Sha1;
 
-use crate::conversations::ConversationId;
-use crate::keyed::{Random, hex};
+use crate::connections::ConnectionId;
+use crate::keyed_hash::{KeyedRng, hex};
 use crate::rooms::RoomId;
 use crate::settings::{OutsideRelays, Settings};
 
@@ -18,96 +18,104 @@ use crate::settings::{OutsideRelays, Settings};
 /// whose clock is ahead by less than that.
 const OUTSIDE_LIFETIME: Duration = Duration::from_secs(3600);
 
-pub struct Pass {
+pub struct Credentials {
     pub room: RoomId,
     pub username: String,
     pub password: String,
     /// `None` for our own relay.
-    outside: Option<Box<Lease>>,
+    outside: Option<Box<OutsideLease>>,
 }
 
 #[derive(Clone, Copy)]
-struct Lease {
+struct OutsideLease {
     addresses: [Option<SocketAddr>; 2],
     name: [u8; 8],
     renew_at: Duration,
 }
 
-pub struct Passes {
+pub struct CredentialStore {
     second_port: u16,
     outside: Option<OutsideRelays>,
-    random: Random,
-    held: HashMap<ConversationId, Pass>,
+    random: KeyedRng,
+    held: HashMap<ConnectionId, Credentials>,
 }
 
-impl Passes {
+impl CredentialStore {
     pub fn new(settings: &Settings, seed: &[u8; 32]) -> Self {
         Self {
             second_port: settings.second_port,
             outside: settings.outside_relays.clone().filter(|it| !it.servers.is_empty()),
-            random: Random::new(seed, "passes"),
+            random: KeyedRng::new(seed, "passes"),
             held: HashMap::new(),
         }
     }
 
-    pub fn are_for_own_relay(&self) -> bool {
+    pub fn uses_own_relay(&self) -> bool {
         self.outside.is_none()
     }
 
-    pub fn room_of(&self, id: ConversationId) -> Option<RoomId> {
-        self.held.get(&id).map(|pass| pass.room)
+    pub fn room_of(&self, id: ConnectionId) -> Option<RoomId> {
+        self.held.get(&id).map(|issued| issued.room)
     }
 
     /// The code chooses among outside relays, so a room keeps its own even through a restart.
-    pub fn issue(&mut self, now: Duration, id: ConversationId, room: RoomId, code: Code) -> &Pass {
+    pub fn issue(
+        &mut self,
+        now: Duration,
+        id: ConnectionId,
+        room: RoomId,
+        code: Code,
+    ) -> &Credentials {
         let name = self.random.bytes(now);
-        let pass = match &self.outside {
+        let issued = match &self.outside {
             None => {
                 let password = hex(&self.random.bytes::<16>(now));
-                Pass { room, username: hex(&name), password, outside: None }
+                Credentials { room, username: hex(&name), password, outside: None }
             }
             Some(OutsideRelays { servers, secret }) => {
                 let choice = usize::from(u16::from_le_bytes([code.0[3], code.0[4]]));
-                outside_pass(now, room, servers[choice % servers.len()], name, secret)
+                outside_credentials(now, room, servers[choice % servers.len()], name, secret)
             }
         };
-        self.held.entry(id).insert_entry(pass).into_mut()
+        self.held.entry(id).insert_entry(issued).into_mut()
     }
 
-    pub fn withdraw(&mut self, id: ConversationId) -> Option<Pass> {
+    pub fn revoke(&mut self, id: ConnectionId) -> Option<Credentials> {
         self.held.remove(&id)
     }
 
-    pub fn hand_to(&mut self, id: ConversationId, pass: Pass) {
-        self.held.insert(id, pass);
+    pub fn transfer(&mut self, id: ConnectionId, issued: Credentials) {
+        self.held.insert(id, issued);
     }
 
-    pub fn grant(&mut self, now: Duration, id: ConversationId) -> Grant<'_> {
-        let pass = self.held.get_mut(&id).expect("a member has a pass");
-        let relay = match (pass.outside.as_deref(), &self.outside) {
-            (Some(&Lease { addresses, name, renew_at }), Some(outside)) => {
+    pub fn grant(&mut self, now: Duration, id: ConnectionId) -> Grant<'_> {
+        let issued = self.held.get_mut(&id).expect("a member has a pass");
+        let relay = match (issued.outside.as_deref(), &self.outside) {
+            (Some(&OutsideLease { addresses, name, renew_at }), Some(outside)) => {
                 if now >= renew_at {
-                    *pass = outside_pass(now, pass.room, addresses, name, &outside.secret);
+                    *issued =
+                        outside_credentials(now, issued.room, addresses, name, &outside.secret);
                 }
                 addresses
             }
             _ => [None; 2],
         };
-        let Pass { username, password, .. } = pass;
+        let Credentials { username, password, .. } = issued;
         Grant { second_port: self.second_port, relay, username, password }
     }
 }
 
-fn outside_pass(
+fn outside_credentials(
     now: Duration,
     room: RoomId,
     addresses: [Option<SocketAddr>; 2],
     name: [u8; 8],
     secret: &[u8],
-) -> Pass {
+) -> Credentials {
     let username = format!("{}:{}", (now + OUTSIDE_LIFETIME).as_secs(), hex(&name));
-    let outside = Some(Box::new(Lease { addresses, name, renew_at: now + OUTSIDE_LIFETIME / 2 }));
-    Pass { room, password: shared_secret_password(secret, &username), username, outside }
+    let outside =
+        Some(Box::new(OutsideLease { addresses, name, renew_at: now + OUTSIDE_LIFETIME / 2 }));
+    Credentials { room, password: shared_secret_password(secret, &username), username, outside }
 }
 
 fn shared_secret_password(secret: &[u8], username: &str) -> String {

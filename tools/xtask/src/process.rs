@@ -8,15 +8,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 
 /// Far longer than any match here takes; it only keeps a hang from lasting for ever.
-pub const LIMIT: Duration = Duration::from_secs(300);
+pub const MATCH_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// Far longer than a program takes to answer a line.
-const PATIENCE: Duration = Duration::from_secs(60);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A process that is ended if it is still running when we are done with it.
-pub struct Player(Child, Receiver<String>);
+pub struct Process(Child, Receiver<String>);
 
-impl Player {
+impl Process {
     pub fn start(command: &mut Command) -> Result<Self> {
         let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let mut child = spawned.with_context(|| format!("cannot start {command:?}"))?;
@@ -29,14 +29,16 @@ impl Player {
         Ok(Self(child, lines))
     }
 
-    pub fn say(&mut self, line: &str) -> Result<()> {
+    pub fn send_line(&mut self, line: &str) -> Result<()> {
         Ok(writeln!(self.0.stdin.as_mut().context("its input is piped")?, "{line}")?)
     }
 
     /// The rest of its next line, which must start with `prefix`.
     pub fn expect(&mut self, prefix: &str) -> Result<String> {
-        let line =
-            self.1.recv_timeout(PATIENCE).with_context(|| format!("nobody said {prefix:?}"))?;
+        let line = self
+            .1
+            .recv_timeout(REPLY_TIMEOUT)
+            .with_context(|| format!("nobody said {prefix:?}"))?;
         let rest = line.strip_prefix(prefix).map(String::from);
         rest.with_context(|| format!("in place of {prefix:?} came {line:?}"))
     }
@@ -49,7 +51,7 @@ impl Player {
 
     /// Waits for a line that starts with `prefix`, and gives the rest of it.
     pub fn line_after(&mut self, prefix: &str) -> Result<String> {
-        let mut lines = std::iter::from_fn(|| self.1.recv_timeout(LIMIT).ok());
+        let mut lines = std::iter::from_fn(|| self.1.recv_timeout(MATCH_TIMEOUT).ok());
         let rest = lines.find_map(|line| line.strip_prefix(prefix).map(String::from));
         rest.with_context(|| format!("a player never said {prefix:?}"))
     }
@@ -69,7 +71,7 @@ impl Player {
     }
 }
 
-impl Drop for Player {
+impl Drop for Process {
     fn drop(&mut self) {
         let _ = self.kill();
     }

@@ -6,27 +6,27 @@ use std::time::Duration;
 use framelock::internals::channel::{Channel, Noise};
 use framelock::internals::room::{Body, Code, Cookie, MAX_SIZE, Packet, Reply};
 
-use crate::journal::{Journal, Limit};
-use crate::keyed::{Keyed, Random};
-use crate::limits::{Caller, Quota, Throttle};
-use crate::recent::Recent;
+use crate::expiring_map::ExpiringMap;
+use crate::keyed_hash::{KeyedHash, KeyedRng};
+use crate::limits::{Caller, Quota, RateLimiter};
 use crate::settings::Settings;
+use crate::telemetry::{Limit, Telemetry};
 
 /// A cookie is good in its own period and in the next.
 const COOKIE_PERIOD: Duration = Duration::from_secs(120);
 /// Twelve of a member's requests in a row would have to be lost.
-const MEMBER_SILENCE: Duration = Duration::from_secs(120);
-const VISITOR_SILENCE: Duration = Duration::from_secs(15);
+const MEMBER_TIMEOUT: Duration = Duration::from_secs(120);
+const NON_MEMBER_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// The session's random name for a conversation.
-pub type ConversationId = u64;
+pub type ConnectionId = u64;
 
 /// They depend only on the server's key, so they outlast a restart.
-pub struct Cookies(Keyed);
+pub struct Cookies(KeyedHash);
 
 impl Cookies {
     pub fn new(private_key: &[u8; 32]) -> Self {
-        Self(Keyed::new(private_key, "cookies"))
+        Self(KeyedHash::new(private_key, "cookies"))
     }
 
     pub fn make(&self, now: Duration, address: SocketAddr) -> Cookie {
@@ -38,7 +38,7 @@ impl Cookies {
         self.0.hash(&[&period.to_le_bytes(), &ip.octets(), &address.port().to_le_bytes()])
     }
 
-    pub fn is_good(&self, now: Duration, address: SocketAddr, cookie: Cookie) -> bool {
+    pub fn is_valid(&self, now: Duration, address: SocketAddr, cookie: Cookie) -> bool {
         // Compared as one word, so that the time taken does not tell how much of it was right.
         let word = u64::from_le_bytes;
         let times = [now, now.saturating_sub(COOKIE_PERIOD)];
@@ -46,27 +46,27 @@ impl Cookies {
     }
 }
 
-pub struct Conversation {
+pub struct Connection {
     channel: Channel,
     /// Both messages of the handshake, since the answer may be lost.
     handshake: [Noise; 2],
     /// Whose quota it counts against, wherever it has moved since.
-    begun_by: Caller,
+    opened_by: Caller,
     address: SocketAddr,
     /// Asking for this again is no new guess.
     pub wrong_code: Option<Code>,
     /// Another has taken its place as a room's host, and it has not been one since.
-    pub is_deposed: bool,
+    pub was_replaced: bool,
 }
 
-impl Conversation {
+impl Connection {
     pub fn address(&self) -> SocketAddr {
         self.address
     }
 
-    pub fn tell(
+    pub fn send_reply(
         &mut self,
-        id: ConversationId,
+        id: ConnectionId,
         reply: &Reply<'_>,
         send: &mut impl FnMut(SocketAddr, &[u8]),
     ) {
@@ -76,27 +76,27 @@ impl Conversation {
     }
 }
 
-pub struct Conversations {
+pub struct Connections {
     private_key: [u8; 32],
-    random: Random,
-    all: Recent<ConversationId, Conversation>,
+    random: KeyedRng,
+    all: ExpiringMap<ConnectionId, Connection>,
     /// Those that are in no room, and so are forgotten sooner.
-    visitors: Recent<ConversationId, ()>,
-    most: usize,
+    non_members: ExpiringMap<ConnectionId, ()>,
+    limit: usize,
     quota: Quota,
-    handshakes: Throttle,
+    handshakes: RateLimiter,
 }
 
-impl Conversations {
+impl Connections {
     pub fn new(settings: &Settings, private_key: [u8; 32], seed: &[u8; 32]) -> Self {
         Self {
             private_key,
-            random: Random::new(seed, "handshakes"),
-            all: Recent::lasting(MEMBER_SILENCE),
-            visitors: Recent::lasting(VISITOR_SILENCE),
-            most: settings.max_conversations,
-            quota: Quota::new(settings.conversations_per_caller),
-            handshakes: Throttle::new(settings.handshakes),
+            random: KeyedRng::new(seed, "handshakes"),
+            all: ExpiringMap::unbounded(MEMBER_TIMEOUT),
+            non_members: ExpiringMap::unbounded(NON_MEMBER_TIMEOUT),
+            limit: settings.max_connections,
+            quota: Quota::new(settings.connections_per_caller),
+            handshakes: RateLimiter::new(settings.handshakes),
         }
     }
 
@@ -104,11 +104,11 @@ impl Conversations {
         self.all.len()
     }
 
-    pub fn knows(&self, id: ConversationId) -> bool {
+    pub fn contains(&self, id: ConnectionId) -> bool {
         self.all.get(&id).is_some()
     }
 
-    pub fn get(&mut self, id: ConversationId) -> &mut Conversation {
+    pub fn get(&mut self, id: ConnectionId) -> &mut Connection {
         self.all.get_mut(&id).expect("members and askers have a conversation")
     }
 
@@ -116,42 +116,42 @@ impl Conversations {
     pub fn handle_open(
         &mut self,
         now: Duration,
-        id: ConversationId,
+        id: ConnectionId,
         from: SocketAddr,
         noise: &[u8],
-        journal: &mut Journal,
+        telemetry: &mut Telemetry,
     ) -> Option<Noise> {
         let noise = Noise::try_from(noise).ok()?;
-        if let Some(Conversation { handshake: [first, answer], .. }) = self.all.get(&id) {
+        if let Some(Connection { handshake: [first, answer], .. }) = self.all.get(&id) {
             return (*first == noise).then_some(*answer);
         }
         let caller = Caller::at(from);
         if let Err(limit) = self.allow_handshake(now, caller) {
-            journal.note_limit(limit, from);
+            telemetry.record_limit(limit, from);
             return None;
         }
         let (channel, answer) = Channel::accept(&self.private_key, &noise, self.random.bytes(now))?;
-        let conversation = Conversation {
+        let connection = Connection {
             channel,
             handshake: [noise, answer],
-            begun_by: caller,
+            opened_by: caller,
             address: from,
             wrong_code: None,
-            is_deposed: false,
+            was_replaced: false,
         };
         self.quota.take(caller);
-        self.all.insert(now, id, conversation);
-        self.visitors.insert(now, id, ());
-        journal.counters.handshakes += 1;
+        self.all.insert(now, id, connection);
+        self.non_members.insert(now, id, ());
+        telemetry.counters.handshakes += 1;
         Some(answer)
     }
 
     fn allow_handshake(&mut self, now: Duration, caller: Caller) -> Result<(), Limit> {
-        if self.all.len() >= self.most {
-            return Err(Limit::MaxConversations);
+        if self.all.len() >= self.limit {
+            return Err(Limit::MaxConnections);
         }
-        if self.quota.is_used_up(caller) {
-            return Err(Limit::ConversationsPerCaller);
+        if self.quota.is_exhausted(caller) {
+            return Err(Limit::ConnectionsPerCaller);
         }
         self.handshakes.take(now, caller, 1).then_some(()).ok_or(Limit::Handshakes)
     }
@@ -160,35 +160,35 @@ impl Conversations {
     pub fn handle_sealed<'a>(
         &mut self,
         now: Duration,
-        id: ConversationId,
+        id: ConnectionId,
         from: SocketAddr,
         sealed: &[u8],
         buffer: &'a mut [u8; MAX_SIZE],
     ) -> Option<&'a [u8]> {
         let plain = self.all.get_mut(&id)?.channel.open(sealed, buffer)?;
         self.all.touch(now, &id)?.address = from;
-        self.visitors.touch(now, &id);
+        self.non_members.touch(now, &id);
         Some(plain)
     }
 
-    pub fn keep_as_member(&mut self, id: ConversationId) {
-        self.visitors.remove(&id);
+    pub fn mark_member(&mut self, id: ConnectionId) {
+        self.non_members.remove(&id);
     }
 
-    pub fn keep_as_visitor(&mut self, now: Duration, id: ConversationId) {
-        self.visitors.insert(now, id, ());
+    pub fn mark_non_member(&mut self, now: Duration, id: ConnectionId) {
+        self.non_members.insert(now, id, ());
     }
 
     /// Returns those that were forgotten for their silence, and where they last were.
-    pub fn run_timers(&mut self, now: Duration) -> Vec<(ConversationId, SocketAddr)> {
+    pub fn run_timers(&mut self, now: Duration) -> Vec<(ConnectionId, SocketAddr)> {
         self.handshakes.run_timers(now);
         let mut gone = self.all.expire(now);
-        let visitors = self.visitors.expire(now).into_iter();
-        gone.extend(visitors.filter_map(|(id, ())| Some((id, self.all.remove(&id)?))));
-        for (id, conversation) in &gone {
-            self.visitors.remove(id);
-            self.quota.give_back(conversation.begun_by);
+        let non_members = self.non_members.expire(now).into_iter();
+        gone.extend(non_members.filter_map(|(id, ())| Some((id, self.all.remove(&id)?))));
+        for (id, connection) in &gone {
+            self.non_members.remove(id);
+            self.quota.release(connection.opened_by);
         }
-        gone.into_iter().map(|(id, conversation)| (id, conversation.address)).collect()
+        gone.into_iter().map(|(id, connection)| (id, connection.address)).collect()
     }
 }

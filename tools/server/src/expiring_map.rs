@@ -6,22 +6,22 @@ use std::time::Duration;
 use hashlink::LinkedHashMap;
 
 /// The most that one call forgets, so that a crowd which falls silent at once delays no datagram.
-const EXPIRED_AT_ONCE: usize = 256;
+const EXPIRY_BATCH: usize = 256;
 
 /// Entries are in the order of their last touch, so expiry looks only at those that are due.
-pub struct Recent<K, V> {
+pub struct ExpiringMap<K, V> {
     entries: LinkedHashMap<K, (Duration, V), RandomState>,
     lifetime: Duration,
     capacity: usize,
 }
 
-impl<K: Hash + Eq, V> Recent<K, V> {
+impl<K: Hash + Eq, V> ExpiringMap<K, V> {
     pub fn new(lifetime: Duration, capacity: usize) -> Self {
         Self { entries: LinkedHashMap::default(), lifetime, capacity }
     }
 
     /// For a table whose owner bounds it.
-    pub fn lasting(lifetime: Duration) -> Self {
+    pub fn unbounded(lifetime: Duration) -> Self {
         Self::new(lifetime, usize::MAX)
     }
 
@@ -55,7 +55,7 @@ impl<K: Hash + Eq, V> Recent<K, V> {
 
     pub fn expire(&mut self, now: Duration) -> Vec<(K, V)> {
         let due = self.entries.values().take_while(|(touched, _)| *touched + self.lifetime <= now);
-        let count = due.take(EXPIRED_AT_ONCE).count();
+        let count = due.take(EXPIRY_BATCH).count();
         (0..count).filter_map(|_| self.pop()).collect()
     }
 
@@ -74,7 +74,7 @@ mod tests {
 
     #[test]
     fn a_touch_puts_off_expiry() {
-        let mut table = Recent::lasting(secs(10));
+        let mut table = ExpiringMap::unbounded(secs(10));
         table.insert(secs(0), 'a', ());
         table.insert(secs(1), 'b', ());
         table.touch(secs(5), &'a');
@@ -84,7 +84,7 @@ mod tests {
 
     #[test]
     fn a_full_table_gives_up_its_stalest_entry() {
-        let mut table = Recent::new(secs(10), 2);
+        let mut table = ExpiringMap::new(secs(10), 2);
         for key in ['a', 'b', 'a'] {
             assert_eq!(table.insert(secs(0), key, ()), None);
         }
@@ -93,10 +93,10 @@ mod tests {
 
     #[test]
     fn a_crowd_is_forgotten_in_portions() {
-        let mut table = Recent::lasting(secs(1));
-        for key in 0..EXPIRED_AT_ONCE + 5 {
+        let mut table = ExpiringMap::unbounded(secs(1));
+        for key in 0..EXPIRY_BATCH + 5 {
             _ = table.insert(secs(0), key, ());
         }
-        assert_eq!([0; 3].map(|_| table.expire(secs(1)).len()), [EXPIRED_AT_ONCE, 5, 0]);
+        assert_eq!([0; 3].map(|_| table.expire(secs(1)).len()), [EXPIRY_BATCH, 5, 0]);
     }
 }

@@ -5,12 +5,12 @@ use std::net::SocketAddr;
 /// The client addresses of a member's allocations. A newer one takes over only once it has sent
 /// something, since the member may never hear that it was granted.
 #[derive(Clone, Copy, Default)]
-pub struct Holders {
+pub struct SlotClients {
     current: Option<SocketAddr>,
     next: Option<SocketAddr>,
 }
 
-impl Holders {
+impl SlotClients {
     pub fn current(self) -> Option<SocketAddr> {
         self.current
     }
@@ -25,7 +25,7 @@ impl Holders {
     }
 
     /// Returns the one that this puts out.
-    pub fn note_sender(&mut self, client: SocketAddr) -> Option<SocketAddr> {
+    pub fn record_sender(&mut self, client: SocketAddr) -> Option<SocketAddr> {
         self.next.take_if(|next| *next == client).and_then(|next| self.current.replace(next))
     }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use framelock::{DelayMode, MAX_DATAGRAM_SIZE, Pacing, Player, Session, Step};
 
-use super::Wire;
+use super::MemoryLink;
 use crate::table;
 
 /// Peers, and the spectators of the first of them.
@@ -31,22 +31,22 @@ pub fn run() -> Result<()> {
 }
 
 fn measure(peers: usize, spectators: usize) -> Result<Vec<String>> {
-    let mut crowd = Crowd::new(peers, spectators)?;
+    let mut group = Group::new(peers, spectators)?;
     let name = match spectators {
         0 => format!("{peers} peers"),
         _ => format!("{peers} peers and {spectators} spectators"),
     };
-    crowd.sample()?;
+    group.sample()?;
     let mut ns = f64::INFINITY;
     let mut bytes = 0.0;
     for _ in 0..SAMPLES {
-        let tallies = crowd.sample()?;
-        for (index, Tally { frames, .. }) in tallies.iter().enumerate() {
+        let all_totals = group.sample()?;
+        for (index, Totals { frames, .. }) in all_totals.iter().enumerate() {
             let kept_up = frames * 100 > TICKS_A_SAMPLE * 95;
             ensure!(kept_up, "{name}: machine {index} stepped {frames} of {TICKS_A_SAMPLE} frames");
         }
-        let host = &tallies[0];
-        let frames = f64::from(tallies[0].frames);
+        let host = &all_totals[0];
+        let frames = f64::from(all_totals[0].frames);
         ns = ns.min(host.time.as_nanos() as f64 / frames);
         bytes += host.bytes as f64 / frames / f64::from(SAMPLES);
     }
@@ -56,21 +56,21 @@ fn measure(peers: usize, spectators: usize) -> Result<Vec<String>> {
 }
 
 #[derive(Clone, Default)]
-struct Tally {
+struct Totals {
     frames: u32,
     time: Duration,
     bytes: usize,
 }
 
-struct Crowd {
+struct Group {
     /// The peers and then the spectators. The index of each is its route.
     sessions: Vec<Session>,
     peers: usize,
-    wire: Wire,
+    link: MemoryLink,
     ticks: u32,
 }
 
-impl Crowd {
+impl Group {
     fn new(peers: usize, spectators: usize) -> Result<Self> {
         let start = |index| {
             let mut config = framelock_sim::config(peers as u32, DelayMode::Adaptive, Pacing::Game);
@@ -90,26 +90,26 @@ impl Crowd {
             Ok(session)
         };
         let sessions = (0..peers + spectators).map(start).collect::<Result<Vec<_>>>()?;
-        Ok(Self { wire: Wire::new(sessions.len()), sessions, peers, ticks: 0 })
+        Ok(Self { link: MemoryLink::new(sessions.len()), sessions, peers, ticks: 0 })
     }
 
-    fn sample(&mut self) -> Result<Vec<Tally>> {
-        let mut tallies = vec![Tally::default(); self.sessions.len()];
+    fn sample(&mut self) -> Result<Vec<Totals>> {
+        let mut all_totals = vec![Totals::default(); self.sessions.len()];
         for _ in 0..TICKS_A_SAMPLE {
             self.ticks += 1;
-            for (index, tally) in tallies.iter_mut().enumerate() {
-                self.turn(index, tally)?;
+            for (index, totals) in all_totals.iter_mut().enumerate() {
+                self.tick(index, totals)?;
             }
         }
-        Ok(tallies)
+        Ok(all_totals)
     }
 
-    fn turn(&self, index: usize, tally: &mut Tally) -> Result<()> {
+    fn tick(&self, index: usize, totals: &mut Totals) -> Result<()> {
         let session = &self.sessions[index];
         let now = Duration::from_secs(self.ticks.into()) / 60;
         let began = Instant::now();
         session.set_time(now)?;
-        self.wire.receive(index, |from, sent, datagram| {
+        self.link.receive(index, |from, sent, datagram| {
             let delivered = session.deliver_aged_datagram(from as u64, datagram, now - sent);
             delivered.expect("the transport is external");
         });
@@ -120,18 +120,18 @@ impl Crowd {
         }
         session.poll_remote_input();
         if let Step::Frame(_) = session.step_frame()? {
-            tally.frames += 1;
+            totals.frames += 1;
             for player in 0..self.peers {
                 session.frame_input(player as Player, black_box(&mut [0; 2]))?;
             }
         }
         let mut buffer = [0; MAX_DATAGRAM_SIZE];
         while let Some(taken) = session.take_datagram(&mut buffer)? {
-            tally.bytes += taken.size + IPV4_AND_UDP_HEADERS;
+            totals.bytes += taken.size + IPV4_AND_UDP_HEADERS;
             let datagram = &buffer[..taken.size];
-            self.wire.send(index, taken.route as usize, now, |out| out.extend(datagram));
+            self.link.send(index, taken.route as usize, now, |out| out.extend(datagram));
         }
-        tally.time += began.elapsed();
+        totals.time += began.elapsed();
         Ok(())
     }
 }

@@ -7,9 +7,9 @@ use blake2::Blake2sMac256;
 use blake2::digest::{KeyInit, Mac};
 
 #[derive(Clone)]
-pub struct Keyed(Blake2sMac256);
+pub struct KeyedHash(Blake2sMac256);
 
-impl Keyed {
+impl KeyedHash {
     /// Hashes of different purposes say nothing of each other.
     pub fn new(key: &[u8; 32], purpose: &str) -> Self {
         let with = |key: &[u8; 32]| Self(Blake2sMac256::new(key.into()));
@@ -25,20 +25,20 @@ impl Keyed {
     }
 }
 
-pub struct Random {
-    keyed: Keyed,
+pub struct KeyedRng {
+    keyed_hash: KeyedHash,
     count: u64,
 }
 
-impl Random {
+impl KeyedRng {
     pub fn new(seed: &[u8; 32], purpose: &str) -> Self {
-        Self { keyed: Keyed::new(seed, purpose), count: 0 }
+        Self { keyed_hash: KeyedHash::new(seed, purpose), count: 0 }
     }
 
     /// With the time mixed in, a server that restarts with the same seed does not repeat itself.
     pub fn bytes<const N: usize>(&mut self, now: Duration) -> [u8; N] {
         self.count += 1;
-        self.keyed.hash(&[&self.count.to_le_bytes(), &now.as_nanos().to_le_bytes()])
+        self.keyed_hash.hash(&[&self.count.to_le_bytes(), &now.as_nanos().to_le_bytes()])
     }
 }
 

@@ -13,12 +13,12 @@ const MAX_EVENTS: usize = 1024;
 #[expect(missing_docs)]
 pub enum Limit {
     MaxRooms,
-    MaxConversations,
+    MaxConnections,
     RoomsPerCaller,
-    ConversationsPerCaller,
+    ConnectionsPerCaller,
     Guesses,
     Handshakes,
-    Pushes,
+    Signals,
     StunAnswers,
     TurnChallenges,
     RelayedBytes,
@@ -28,12 +28,12 @@ impl Limit {
     /// Each with its name in logs and metrics, in the order of [`Counters::limited`].
     pub const ALL: [(Self, &str); 10] = [
         (Self::MaxRooms, "max-rooms"),
-        (Self::MaxConversations, "max-conversations"),
+        (Self::MaxConnections, "max-conversations"),
         (Self::RoomsPerCaller, "rooms-per-caller"),
-        (Self::ConversationsPerCaller, "conversations-per-caller"),
+        (Self::ConnectionsPerCaller, "conversations-per-caller"),
         (Self::Guesses, "guesses"),
         (Self::Handshakes, "handshakes"),
-        (Self::Pushes, "pushes"),
+        (Self::Signals, "pushes"),
         (Self::StunAnswers, "stun-answers"),
         (Self::TurnChallenges, "turn-challenges"),
         (Self::RelayedBytes, "relayed-bytes"),
@@ -95,13 +95,13 @@ pub struct Counters {
 }
 
 #[derive(Default)]
-pub struct Journal {
+pub struct Telemetry {
     pub counters: Counters,
     events: VecDeque<Event>,
 }
 
-impl Journal {
-    pub fn note(&mut self, event: Event) {
+impl Telemetry {
+    pub fn record(&mut self, event: Event) {
         match event {
             Event::RoomOpened { .. } => self.counters.rooms_opened += 1,
             Event::PeerForbidden { .. } => self.counters.forbidden_peers += 1,
@@ -113,8 +113,8 @@ impl Journal {
         }
     }
 
-    pub fn note_limit(&mut self, limit: Limit, by: SocketAddr) {
-        self.note(Event::Limited { limit, by });
+    pub fn record_limit(&mut self, limit: Limit, by: SocketAddr) {
+        self.record(Event::Limited { limit, by });
     }
 
     pub fn poll_event(&mut self) -> Option<Event> {

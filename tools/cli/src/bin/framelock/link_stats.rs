@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::output::rounded;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Figures {
+pub struct LinkStats {
     /// The median.
     pub round_trip_ms: f64,
     /// The mean deviation from the median.
@@ -18,7 +18,7 @@ pub struct Figures {
     pub loss_percent: f64,
 }
 
-impl Figures {
+impl LinkStats {
     /// The figures for the first `span` of a trace.
     pub fn of(trace: &Trace, span: Duration) -> Self {
         let [out, back] = trace.directions();
@@ -60,7 +60,7 @@ impl Figures {
     }
 }
 
-impl fmt::Display for Figures {
+impl fmt::Display for LinkStats {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self { round_trip_ms: trip, jitter_ms: jitter, loss_percent: loss } = self;
         write!(f, "round trip {trip:.1} ms, jitter {jitter:.1} ms, loss {loss:.1}%")

@@ -53,7 +53,7 @@ fn frozen(world: &Match, games: [usize; 2]) -> Duration {
 
 /// The last game is dropped, and comes back after `away`. Returns how long that took from its call
 /// to its first stored input, and what it cost the others.
-fn drop_and_come_back(world: &mut Match, away: Duration) -> Result<(Duration, Duration)> {
+fn drop_and_rejoin(world: &mut Match, away: Duration) -> Result<(Duration, Duration)> {
     let old = world.games.len() - 1;
     world.games[old].crashed = true;
     world.run_for(away);
@@ -71,7 +71,7 @@ fn rejoin((name, snapshots, seconds): (&str, bool, u64)) -> Result<Vec<String>> 
         config.allow_rejoin = true;
         config.snapshots = snapshots;
     });
-    let (took, lost) = drop_and_come_back(&mut world, secs(seconds))?;
+    let (took, lost) = drop_and_rejoin(&mut world, secs(seconds))?;
     Ok(vec![name.into(), format!("{:.2}", took.as_secs_f64()), lost.as_millis().to_string()])
 }
 
@@ -82,7 +82,7 @@ fn memory(hours: u64) -> Result<Vec<String>> {
     });
     for _ in 0..6 * hours {
         world.run_for(secs(580));
-        drop_and_come_back(&mut world, secs(15))?;
+        drop_and_rejoin(&mut world, secs(15))?;
     }
     // The links of dropped peers answer for two minutes more.
     world.run_for(secs(150));

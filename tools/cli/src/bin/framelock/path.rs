@@ -4,7 +4,7 @@ use framelock::Nat;
 use serde_json::{Value, json};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Way {
+pub struct PathInfo {
     pub ours: Nat,
     pub theirs: Nat,
     pub relayed: bool,
@@ -25,7 +25,7 @@ pub fn describe(nat: Nat) -> String {
     format!("{name} ({meaning})")
 }
 
-impl Way {
+impl PathInfo {
     pub fn json(&self) -> Value {
         json!({
             "relayed": self.relayed,
@@ -48,13 +48,13 @@ impl Way {
         if !self.relayed {
             return "Your matches need the server only to meet, and it adds no lag.".into();
         }
-        let mend = match [self.ours, self.theirs].map(|nat| nat == Nat::Symmetric) {
+        let fix = match [self.ours, self.theirs].map(|nat| nat == Nat::Symmetric) {
             [true, true] => "A forwarded port or IPv6 at both homes may give a direct path.",
             [true, false] => "Another network or IPv6 on your side may give a direct path.",
             [false, true] => "Another network or IPv6 on their side may give a direct path.",
             [false, false] => "A firewall may block the direct path, or that path is slower.",
         };
-        format!("Your matches go through the relay, so choose a server near you both. {mend}")
+        format!("Your matches go through the relay, so choose a server near you both. {fix}")
     }
 }
 
@@ -63,15 +63,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_relayed_path_names_the_side_that_could_mend_it() {
+    fn a_relayed_path_names_the_side_that_could_fix_it() {
         for (ours, theirs, words) in [
             (Nat::Symmetric, Nat::Cone, "your side"),
             (Nat::Cone, Nat::Symmetric, "their side"),
             (Nat::Symmetric, Nat::Symmetric, "both homes"),
             (Nat::Cone, Nat::Cone, "firewall"),
         ] {
-            assert!(Way { ours, theirs, relayed: true }.advice().contains(words));
-            assert!(!Way { ours, theirs, relayed: false }.advice().contains(words));
+            assert!(PathInfo { ours, theirs, relayed: true }.advice().contains(words));
+            assert!(!PathInfo { ours, theirs, relayed: false }.advice().contains(words));
         }
     }
 }

@@ -9,13 +9,13 @@ use ggrs::{
     SessionState,
 };
 
-use super::{Peer, Wire};
+use super::{MemoryLink, Peer};
 
 const DELAY_FRAMES: usize = 2;
 
-struct Types;
+struct GgrsConfig;
 
-impl ggrs::Config for Types {
+impl ggrs::Config for GgrsConfig {
     type Input = u16;
     type InputPredictor = PredictRepeatLast;
     type State = ();
@@ -24,20 +24,20 @@ impl ggrs::Config for Types {
 
 struct Socket {
     seat: usize,
-    wire: Wire,
+    link: MemoryLink,
 }
 
 impl NonBlockingSocket<usize> for Socket {
     fn send_to(&mut self, message: &Message, to: &usize) {
         // ggrs reads the system clock, and has no use for the time of sending.
-        self.wire.send(self.seat, *to, Duration::ZERO, |out| {
+        self.link.send(self.seat, *to, Duration::ZERO, |out| {
             bincode::serialize_into(out, message).expect("a vector takes any message");
         });
     }
 
     fn receive_all_messages(&mut self) -> Vec<(usize, Message)> {
         let mut messages = Vec::new();
-        self.wire.receive(self.seat, |from, _, datagram| {
+        self.link.receive(self.seat, |from, _, datagram| {
             messages.push((from, bincode::deserialize(datagram).expect("the wire is faultless")));
         });
         messages
@@ -45,25 +45,25 @@ impl NonBlockingSocket<usize> for Socket {
 }
 
 struct Ggrs {
-    session: P2PSession<Types>,
+    session: P2PSession<GgrsConfig>,
     seat: usize,
 }
 
-pub fn start(seat: usize, wire: &Wire) -> Result<Box<dyn Peer>> {
+pub fn start(seat: usize, link: &MemoryLink) -> Result<Box<dyn Peer>> {
     let mut builder = SessionBuilder::new()
-        .with_num_players(wire.peers())?
+        .with_num_players(link.peers())?
         .with_max_prediction_window(0)
         .with_input_delay(DELAY_FRAMES);
-    for player in 0..wire.peers() {
+    for player in 0..link.peers() {
         let kind = if player == seat { PlayerType::Local } else { PlayerType::Remote(player) };
         builder = builder.add_player(kind, player)?;
     }
-    let session = builder.start_p2p_session(Socket { seat, wire: wire.clone() })?;
+    let session = builder.start_p2p_session(Socket { seat, link: link.clone() })?;
     Ok(Box::new(Ggrs { session, seat }))
 }
 
 impl Peer for Ggrs {
-    fn turn(&mut self, _: Duration, input: u16) -> Result<bool> {
+    fn tick(&mut self, _: Duration, input: u16) -> Result<bool> {
         if self.session.current_state() != SessionState::Running {
             self.session.poll_remote_clients();
             return Ok(false);

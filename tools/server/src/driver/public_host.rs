@@ -6,7 +6,7 @@ use super::log::Log;
 
 /// From best to worst. IPv4 goes first, since many players have nothing else.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Reach {
+enum AddressScope {
     PublicV4,
     PublicV6,
     PrivateV4,
@@ -15,22 +15,22 @@ enum Reach {
 }
 
 /// `None` for an address that is of no use without naming its interface.
-fn reach(ip: IpAddr) -> Option<Reach> {
-    let is_carriers = |ip: Ipv4Addr| matches!(ip.octets(), [100, 64..128, ..]);
+fn scope(ip: IpAddr) -> Option<AddressScope> {
+    let is_carrier_nat = |ip: Ipv4Addr| matches!(ip.octets(), [100, 64..128, ..]);
     Some(match ip {
-        _ if ip.is_loopback() => Reach::Loopback,
+        _ if ip.is_loopback() => AddressScope::Loopback,
         IpAddr::V4(ip) if ip.is_link_local() => return None,
         IpAddr::V6(ip) if ip.is_unicast_link_local() => return None,
-        IpAddr::V4(ip) if ip.is_private() || is_carriers(ip) => Reach::PrivateV4,
-        IpAddr::V6(ip) if ip.is_unique_local() => Reach::PrivateV6,
-        IpAddr::V4(_) => Reach::PublicV4,
-        IpAddr::V6(_) => Reach::PublicV6,
+        IpAddr::V4(ip) if ip.is_private() || is_carrier_nat(ip) => AddressScope::PrivateV4,
+        IpAddr::V6(ip) if ip.is_unique_local() => AddressScope::PrivateV6,
+        IpAddr::V4(_) => AddressScope::PublicV4,
+        IpAddr::V6(_) => AddressScope::PublicV6,
     })
 }
 
 fn best(wildcard: IpAddr, addresses: impl Iterator<Item = IpAddr>) -> IpAddr {
     let served = addresses.filter(|ip| wildcard.is_ipv6() || ip.is_ipv4());
-    let best = served.filter(|ip| reach(*ip).is_some()).min_by_key(|ip| reach(*ip));
+    let best = served.filter(|ip| scope(*ip).is_some()).min_by_key(|ip| scope(*ip));
     best.unwrap_or(Ipv4Addr::LOCALHOST.into())
 }
 
@@ -41,8 +41,10 @@ pub fn host(public_name: Option<String>, bound: IpAddr, log: &mut Log) -> String
         }
         let interfaces = if_addrs::get_if_addrs().unwrap_or_default();
         let ip = best(bound, interfaces.iter().filter(|it| !is_down(it)).map(|it| it.ip()));
-        if reach(ip) > Some(Reach::PublicV6) {
-            log.say(format!("warning: {ip} is not public; give --public-name for the internet"));
+        if scope(ip) > Some(AddressScope::PublicV6) {
+            log.write_line(format!(
+                "warning: {ip} is not public; give --public-name for the internet"
+            ));
         }
         ip.to_string()
     });

@@ -15,9 +15,9 @@ struct Inbox {
 
 /// An inbox for each peer. Clones share them.
 #[derive(Clone)]
-pub struct Wire(Rc<[RefCell<Inbox>]>);
+pub struct MemoryLink(Rc<[RefCell<Inbox>]>);
 
-impl Wire {
+impl MemoryLink {
     pub fn new(peers: usize) -> Self {
         let inbox = |_| Inbox {
             bytes: Vec::with_capacity(DATAGRAMS * framelock::MAX_DATAGRAM_SIZE),

@@ -31,7 +31,7 @@ fn cookie_for(world: &mut World, from: SocketAddr) -> Cookie {
 }
 
 #[test]
-fn a_stranger_is_sent_no_more_than_it_sent_and_leaves_no_state() {
+fn an_unverified_sender_is_sent_no_more_than_it_sent_and_leaves_no_state() {
     let mut world = World::new();
     let from = address("203.0.113.1:1");
     let open = packet(Body::Open { cookie: [1; _], noise: &[0; 48] });
@@ -47,7 +47,7 @@ fn a_stranger_is_sent_no_more_than_it_sent_and_leaves_no_state() {
             }
         }
     }
-    assert_eq!(world.server.census().conversations, 0);
+    assert_eq!(world.server.gauges().connections, 0);
 }
 
 #[test]
