@@ -37,20 +37,32 @@ static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| {
     }
 });
 
-/// The bytes as a file, and as the content of one whose checksums are sound.
+/// Tries the bytes as a whole file, and as the content of a file in each format with valid CRCs.
 fn replays(bytes: &[u8]) {
-    let mut file = b"\x89FLK\r\n\x1a\n\x02\0".to_vec();
+    for file in [bytes, &frame_as_replay(bytes, 2), &frame_as_replay(bytes, 3)] {
+        if let Ok(replay) = Replay::from_bytes(file) {
+            play(&replay);
+        }
+    }
+}
+
+/// Puts `content` into checksummed blocks. Content of odd length gets no end mark, so that files
+/// which were cut short are covered too.
+fn frame_as_replay(content: &[u8], version: u16) -> Vec<u8> {
+    let mut file = b"\x89FLK\r\n\x1a\n".to_vec();
+    file.extend(version.to_le_bytes());
     let mut crc = crc32fast::Hasher::new();
-    let end_mark = bytes.len().is_multiple_of(2).then_some(&[][..]);
-    for block in bytes.chunks(255).chain(end_mark) {
+    if version >= 3 {
+        crc.update(&version.to_le_bytes());
+    }
+    let end_mark = content.len().is_multiple_of(2).then_some(&[][..]);
+    for block in content.chunks(255).chain(end_mark) {
         crc.update(block);
         file.extend([block.len() as u8, !(block.len() as u8)]);
         file.extend(block);
         file.extend(crc.clone().finalize().to_le_bytes());
     }
-    for replay in [bytes, &file].into_iter().flat_map(Replay::from_bytes) {
-        play(&replay);
-    }
+    file
 }
 
 /// Whatever opens must play back, and give the frames that it lists.
