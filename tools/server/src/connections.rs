@@ -153,7 +153,10 @@ impl Connections {
         if self.quota.is_exhausted(caller) {
             return Err(Limit::ConnectionsPerCaller);
         }
-        self.handshakes.take(now, caller, 1).then_some(()).ok_or(Limit::Handshakes)
+        if !self.handshakes.take(now, caller, 1) {
+            return Err(Limit::Handshakes);
+        }
+        Ok(())
     }
 
     /// Opens a request with a good cookie. If it is genuine, the conversation is now at `from`.

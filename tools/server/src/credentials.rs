@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use data_encoding::{BASE64, HEXLOWER};
 use framelock::internals::room::{Code, Grant};
 use hmac::{Hmac, Mac};
 use sha1::Sha1;
 
 use crate::connections::ConnectionId;
-use crate::keyed_hash::{KeyedRng, hex};
+use crate::keyed_hash::KeyedRng;
 use crate::rooms::RoomId;
 use crate::settings::{OutsideRelays, Settings};
 
@@ -69,8 +69,8 @@ impl CredentialStore {
         let name = self.random.bytes(now);
         let issued = match &self.outside {
             None => {
-                let password = hex(&self.random.bytes::<16>(now));
-                Credentials { room, username: hex(&name), password, outside: None }
+                let password = HEXLOWER.encode(&self.random.bytes::<16>(now));
+                Credentials { room, username: HEXLOWER.encode(&name), password, outside: None }
             }
             Some(OutsideRelays { servers, secret }) => {
                 let choice = usize::from(u16::from_le_bytes([code.0[3], code.0[4]]));
@@ -112,7 +112,7 @@ fn outside_credentials(
     name: [u8; 8],
     secret: &[u8],
 ) -> Credentials {
-    let username = format!("{}:{}", (now + OUTSIDE_LIFETIME).as_secs(), hex(&name));
+    let username = format!("{}:{}", (now + OUTSIDE_LIFETIME).as_secs(), HEXLOWER.encode(&name));
     let outside =
         Some(Box::new(OutsideLease { addresses, name, renew_at: now + OUTSIDE_LIFETIME / 2 }));
     Credentials { room, password: shared_secret_password(secret, &username), username, outside }
@@ -120,7 +120,7 @@ fn outside_credentials(
 
 fn shared_secret_password(secret: &[u8], username: &str) -> String {
     let mac = Hmac::<Sha1>::new_from_slice(secret).expect("HMAC takes a key of any length");
-    BASE64_STANDARD.encode(mac.chain_update(username).finalize().into_bytes())
+    BASE64.encode(&mac.chain_update(username).finalize().into_bytes())
 }
 
 #[cfg(test)]
@@ -131,7 +131,7 @@ mod tests {
     fn an_outside_password_is_the_base64_of_an_hmac_sha1() {
         // The second test case of RFC 2202.
         let password = shared_secret_password(b"Jefe", "what do ya want for nothing?");
-        let digest = BASE64_STANDARD.decode(password).unwrap();
-        assert_eq!(hex(&digest), "effcdf6ae5eb2fa2d27416d5f184df9c259a7c79");
+        let digest = BASE64.decode(password.as_bytes()).unwrap();
+        assert_eq!(HEXLOWER.encode(&digest), "effcdf6ae5eb2fa2d27416d5f184df9c259a7c79");
     }
 }

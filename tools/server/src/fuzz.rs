@@ -256,7 +256,9 @@ impl Scenario {
             let mut sent = Vec::new();
             self.server.handle_datagram(self.now, Port::Main, from, &datagram, &mut |to, bytes| {
                 assert!(matches!(to, SocketAddr::V4(to) if to.ip().octets()[..3] == [203, 0, 113]));
-                sent.extend((to == from).then(|| bytes.to_vec()));
+                if to == from {
+                    sent.push(bytes.to_vec());
+                }
             });
             next = sent.iter().filter_map(|answer| self.learn(peer, answer)).last();
         }

@@ -1,6 +1,5 @@
 //! Values that cannot be foretold without a key: cookies, codes and the server's random numbers.
 
-use std::fmt::Write;
 use std::time::Duration;
 
 use blake2::Blake2sMac256;
@@ -40,12 +39,4 @@ impl KeyedRng {
         self.count += 1;
         self.keyed_hash.hash(&[&self.count.to_le_bytes(), &now.as_nanos().to_le_bytes()])
     }
-}
-
-pub fn hex(bytes: &[u8]) -> String {
-    let mut text = String::with_capacity(2 * bytes.len());
-    for byte in bytes {
-        _ = write!(text, "{byte:02x}");
-    }
-    text
 }

@@ -14,7 +14,10 @@ pub const MATCH_TIMEOUT: Duration = Duration::from_secs(300);
 const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A process that is ended if it is still running when we are done with it.
-pub struct Process(Child, Receiver<String>);
+pub struct Process {
+    child: Child,
+    lines: Receiver<String>,
+}
 
 impl Process {
     pub fn start(command: &mut Command) -> Result<Self> {
@@ -26,17 +29,17 @@ impl Process {
         std::thread::spawn(move || {
             output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
-        Ok(Self(child, lines))
+        Ok(Self { child, lines })
     }
 
     pub fn send_line(&mut self, line: &str) -> Result<()> {
-        Ok(writeln!(self.0.stdin.as_mut().context("its input is piped")?, "{line}")?)
+        Ok(writeln!(self.child.stdin.as_mut().context("its input is piped")?, "{line}")?)
     }
 
     /// The rest of its next line, which must start with `prefix`.
     pub fn expect(&mut self, prefix: &str) -> Result<String> {
         let line = self
-            .1
+            .lines
             .recv_timeout(REPLY_TIMEOUT)
             .with_context(|| format!("nobody said {prefix:?}"))?;
         let rest = line.strip_prefix(prefix).map(String::from);
@@ -45,13 +48,13 @@ impl Process {
 
     /// Ends it with no chance to say goodbye or to tidy up: by SIGKILL, where there are signals.
     pub fn kill(&mut self) -> Result<()> {
-        self.0.kill()?;
-        Ok(self.0.wait().map(drop)?)
+        self.child.kill()?;
+        Ok(self.child.wait().map(drop)?)
     }
 
     /// Waits for a line that starts with `prefix`, and gives the rest of it.
     pub fn line_after(&mut self, prefix: &str) -> Result<String> {
-        let mut lines = std::iter::from_fn(|| self.1.recv_timeout(MATCH_TIMEOUT).ok());
+        let mut lines = std::iter::from_fn(|| self.lines.recv_timeout(MATCH_TIMEOUT).ok());
         let rest = lines.find_map(|line| line.strip_prefix(prefix).map(String::from));
         rest.with_context(|| format!("a player never said {prefix:?}"))
     }
@@ -59,13 +62,13 @@ impl Process {
     /// Its last line, which sums up the match.
     pub fn finish(&mut self, name: &str, give_up: Instant) -> Result<String> {
         let status = loop {
-            match self.0.try_wait()? {
+            match self.child.try_wait()? {
                 Some(status) => break status,
                 None if Instant::now() > give_up => bail!("the {name} is still running"),
                 None => std::thread::sleep(Duration::from_millis(20)),
             }
         };
-        let output: String = self.1.iter().map(|line| line + "\n").collect();
+        let output: String = self.lines.iter().map(|line| line + "\n").collect();
         ensure!(status.success(), "the {name} failed ({status}):\n{output}");
         Ok(output.lines().last().unwrap_or_default().to_owned())
     }

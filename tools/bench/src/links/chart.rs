@@ -33,7 +33,9 @@ const DOTS: [(&str, DelayMode, Pacing, RGBColor, u32); 4] = [
 type Panel<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
 pub fn write(path: &Path) -> Result<()> {
-    path.parent().map(fs::create_dir_all).transpose()?;
+    if let Some(dir) = path.parent() {
+        fs::create_dir_all(dir)?;
+    }
     let sheet = SVGBackend::new(path, (1000, 540)).into_drawing_area();
     sheet.fill(&WHITE)?;
     let panels = sheet.split_evenly((2, (LINKS.len() + 1).div_ceil(2)));

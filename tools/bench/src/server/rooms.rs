@@ -25,7 +25,9 @@ fn measure(programs: &Programs<'_>, count: u32) -> Result<Vec<String>> {
     let empty = server.resident_bytes()?;
     let started = server.cpu_time()?;
     let mut waiting: Vec<_> = (0..count).map(Member::new).collect();
-    waiting.iter_mut().try_for_each(|host| host.host(server.address).map(drop))?;
+    for host in &mut waiting {
+        host.host(server.address)?;
+    }
     let rooms_alone = server.resident_bytes()?;
     let mut hosts = Vec::new();
     for mut host in waiting {

@@ -173,6 +173,24 @@ fn two_players_meet_and_relay_and_the_metrics_say_so() {
 }
 
 #[test]
+fn a_silent_or_oversized_request_does_not_keep_the_metrics_from_others() {
+    let server = ServerProcess::start("scrapers.key", &["--metrics", "127.0.0.1:0"]);
+    let metrics = server.field("metrics");
+    let address = metrics.as_str().unwrap();
+    let oversized = format!("GET /metrics HTTP/1.1\r\nPadding: {}\r\n\r\n", "x".repeat(20_000));
+    for request in ["", &oversized] {
+        let mut stream = TcpStream::connect(address).unwrap();
+        stream.set_read_timeout(Some(TIMEOUT)).unwrap();
+        let start = Instant::now();
+        // Either may fail, since closing with part of the request unread resets the connection.
+        _ = stream.write_all(request.as_bytes());
+        let answer = std::io::read_to_string(&stream).unwrap_or_default();
+        assert!(start.elapsed() < TIMEOUT / 2 && !answer.contains("200 OK"), "{answer}");
+        assert!(scrape(address, "/metrics?x=1").starts_with("HTTP/1.1 200 OK"));
+    }
+}
+
+#[test]
 fn both_ports_answer_stun() {
     let server = ServerProcess::start("stun.key", &[]);
     let second = server.field("second_port").as_u64().unwrap() as u16;

@@ -7,9 +7,8 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use data_encoding::{HEXLOWER, HEXLOWER_PERMISSIVE};
 use tempfile::NamedTempFile;
-
-use crate::keyed_hash::hex;
 
 /// More than any key file holds, in case the path names a device.
 const MAX_SIZE: u64 = 1024;
@@ -32,11 +31,11 @@ pub fn load_or_create(path: &Path) -> Result<[u8; 32]> {
             format!("cannot write the key to {name}; choose another --key-file")
         })?;
     }
-    let mut text = Vec::new();
+    let mut bytes = Vec::new();
     File::open(path)
-        .and_then(|file| file.take(MAX_SIZE).read_to_end(&mut text))
+        .and_then(|file| file.take(MAX_SIZE).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read the key in {name}"))?;
-    parse(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text).trim_ascii()).with_context(|| {
+    parse(&bytes).with_context(|| {
         format!(
             "the key in {name} is damaged: it should be 64 hexadecimal digits. Restore it from a \
              backup, or delete it to get a new key and with that a new server_address"
@@ -51,7 +50,7 @@ fn create(path: &Path, key: &[u8; 32]) -> io::Result<()> {
     fs::create_dir_all(dir)?;
     // Only its owner can read a temporary file.
     let mut file = NamedTempFile::new_in(dir)?;
-    writeln!(file, "{}", hex(key))?;
+    writeln!(file, "{}", HEXLOWER.encode(key))?;
     file.as_file().sync_all()?;
     match file.persist_noclobber(&path) {
         Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => Err(failure.error),
@@ -63,15 +62,24 @@ fn create(path: &Path, key: &[u8; 32]) -> io::Result<()> {
     }
 }
 
-fn parse(digits: &[u8]) -> Option<[u8; 32]> {
-    let value = |digit: &u8| char::from(*digit).to_digit(16).map(|value| value as u8);
-    let bytes = digits.chunks(2).map(|pair| Some(value(&pair[0])? << 4 | value(pair.get(1)?)?));
-    bytes.collect::<Option<Vec<u8>>>()?.try_into().ok()
+fn parse(file: &[u8]) -> Option<[u8; 32]> {
+    // An editor may have added a byte order mark, or saved the file as UTF-16.
+    let (text, _, _) = encoding_rs::UTF_8.decode(file);
+    HEXLOWER_PERMISSIVE.decode(text.trim_ascii().as_bytes()).ok()?.try_into().ok()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_key_is_read_however_an_editor_saved_it() {
+        let text = format!("\u{feff}{}\r\n", "A1".repeat(32));
+        let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for file in [text.as_bytes(), &utf16] {
+            assert_eq!(parse(file), Some([0xa1; 32]));
+        }
+    }
 
     #[test]
     fn the_loser_of_a_race_uses_the_winners_key_and_leaves_nothing_behind() {

@@ -55,8 +55,13 @@ impl Log {
             }
             drop(writing);
         })?;
-        let (budget, period_ends) = Default::default();
-        Ok(Self { lines: Some(lines), written, budget, period_ends })
+
+        Ok(Self {
+            lines: Some(lines),
+            written,
+            budget: LineBudget::default(),
+            period_ends: Duration::ZERO,
+        })
     }
 
     pub fn write_line(&mut self, line: String) {

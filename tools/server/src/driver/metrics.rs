@@ -1,12 +1,17 @@
-//! Prometheus's text format, over as little HTTP as a scraper needs.
+//! Prometheus's text format, served over HTTP.
 
+use std::convert::Infallible;
 use std::fmt::Write as _;
-use std::io::{self, ErrorKind, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use hyper::header::CONTENT_TYPE;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper::{Method, Request, Response, StatusCode};
+use hyper_util::rt::TokioIo;
 
 use super::tcp;
 use crate::{Counters, Gauges, Limit, Server};
@@ -33,7 +38,11 @@ impl Metrics {
             .with_context(|| format!("cannot serve metrics on {address}; change --metrics"))?;
         let metrics = Self { address: listener.local_addr()?, latest: Arc::default() };
         let latest = Arc::clone(&metrics.latest);
-        tcp::accept_in_thread("metrics", listener, move |stream| _ = answer(stream, &latest))?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        tcp::accept_in_thread("metrics", listener, move |stream| {
+            // A failure concerns only that scraper.
+            _ = runtime.block_on(serve_connection(stream, &latest));
+        })?;
         Ok(metrics)
     }
 
@@ -49,38 +58,34 @@ impl Metrics {
     }
 }
 
-fn answer(mut stream: TcpStream, latest: &Mutex<Snapshot>) -> io::Result<()> {
-    let request = read_request(&mut stream)?;
-    let snapshot = *latest.lock().unwrap_or_else(PoisonError::into_inner);
-    let mut words = request.split(|byte| b" ?".contains(byte));
-    let (status, body) = match (words.next(), words.next()) {
-        (Some(b"GET"), Some(b"/metrics")) => ("200 OK", render(&snapshot)),
-        _ => ("404 Not Found", "GET /metrics\n".into()),
-    };
-    let head = format!(
-        "HTTP/1.1 {status}\r\nContent-Type: text/plain; version=0.0.4\r\n\
-         Content-Length: {}\r\nConnection: close\r\n\r\n",
-        body.len()
-    );
-    stream.set_write_timeout(Some(TIMEOUT))?;
-    stream.write_all((head + &body).as_bytes())
+/// Answers one request, and closes the connection.
+async fn serve_connection(stream: TcpStream, latest: &Mutex<Snapshot>) -> Result<()> {
+    stream.set_nonblocking(true)?;
+    let stream = TokioIo::new(tokio::net::TcpStream::from_std(stream)?);
+    let service =
+        service_fn(|request| async move { Ok::<_, Infallible>(respond(&request, latest)) });
+    let connection = http1::Builder::new()
+        .keep_alive(false)
+        .half_close(true)
+        .title_case_headers(true)
+        .auto_date_header(false)
+        .max_buf_size(MAX_REQUEST_SIZE)
+        .serve_connection(stream, service);
+    Ok(tokio::time::timeout(TIMEOUT, connection).await??)
 }
 
-/// All of its head, since closing with some unread would reset the connection.
-fn read_request(stream: &mut TcpStream) -> io::Result<Vec<u8>> {
-    let mut request = Vec::new();
-    let mut piece = [0; 1024];
-    let start = Instant::now();
-    while !request.windows(4).any(|end| end == b"\r\n\r\n") {
-        // A timeout of zero is an error, which ends the wait.
-        stream.set_read_timeout(Some(TIMEOUT.saturating_sub(start.elapsed())))?;
-        let size = stream.read(&mut piece)?;
-        if size == 0 || request.len() > MAX_REQUEST_SIZE {
-            return Err(ErrorKind::InvalidData.into());
-        }
-        request.extend(&piece[..size]);
-    }
-    Ok(request)
+fn respond<B>(request: &Request<B>, latest: &Mutex<Snapshot>) -> Response<String> {
+    let (status, body) = if request.method() == Method::GET && request.uri().path() == "/metrics" {
+        let snapshot = *latest.lock().unwrap_or_else(PoisonError::into_inner);
+        (StatusCode::OK, render(&snapshot))
+    } else {
+        (StatusCode::NOT_FOUND, "GET /metrics\n".into())
+    };
+    Response::builder()
+        .status(status)
+        .header(CONTENT_TYPE, "text/plain; version=0.0.4")
+        .body(body)
+        .expect("the header is valid")
 }
 
 fn render(Snapshot { gauges, counters, unsent }: &Snapshot) -> String {

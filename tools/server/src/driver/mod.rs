@@ -14,13 +14,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use data_encoding::HEXLOWER;
 
 use self::clock::Clock;
 use self::log::Log;
 use self::metrics::Metrics;
 pub use self::ports::Listen;
 use self::ports::Ports;
-use crate::keyed_hash::hex;
 use crate::{Server, Settings};
 
 /// Each run of the timers does a bounded amount, so frequent runs keep up with any crowd.
@@ -72,7 +72,7 @@ impl Driver {
     /// What a game sets as its `server_address`.
     pub fn server_address(&self) -> String {
         let port = self.ports.address().port();
-        format!("{}:{port}#{}", self.public_host, hex(&self.server.public_key()))
+        format!("{}:{port}#{}", self.public_host, HEXLOWER.encode(&self.server.public_key()))
     }
 
     /// The port that answers only STUN.

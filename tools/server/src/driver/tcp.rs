@@ -20,7 +20,10 @@ pub fn accept_in_thread(
 ) -> io::Result<()> {
     let accept = move || {
         for stream in listener.incoming() {
-            stream.map_or_else(|_| thread::sleep(ACCEPT_BACKOFF), &handle);
+            match stream {
+                Ok(stream) => handle(stream),
+                Err(_) => thread::sleep(ACCEPT_BACKOFF),
+            }
         }
     };
     thread::Builder::new().name(name.into()).spawn(accept).map(drop)

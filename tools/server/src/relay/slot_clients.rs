@@ -21,7 +21,8 @@ impl SlotClients {
 
     /// Returns the one that this puts out.
     pub fn add(&mut self, client: SocketAddr) -> Option<SocketAddr> {
-        if self.current.is_none() { &mut self.current } else { &mut self.next }.replace(client)
+        let place = if self.current.is_none() { &mut self.current } else { &mut self.next };
+        place.replace(client)
     }
 
     /// Returns the one that this puts out.

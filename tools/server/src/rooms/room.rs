@@ -30,10 +30,12 @@ pub enum GuestRole {
 impl GuestRole {
     /// A spectator has no seat to return to.
     pub fn new(to_watch: bool, returning: bool) -> Self {
-        match (to_watch, returning) {
-            (true, _) => Self::Watch,
-            (false, true) => Self::Rejoin,
-            (false, false) => Self::Play,
+        if to_watch {
+            Self::Watch
+        } else if returning {
+            Self::Rejoin
+        } else {
+            Self::Play
         }
     }
 }

@@ -14,6 +14,14 @@ fn errors(answers: &[Vec<u8>]) -> Vec<u16> {
     answers.iter().filter_map(|answer| Some(code(answer)?.code())).collect()
 }
 
+/// Sends the first Allocate, which has no credentials. Returns it and the server's challenge.
+fn unsigned_allocate(world: &mut World, peer: &mut Peer) -> (Vec<u8>, Vec<u8>) {
+    world.start_allocating(peer);
+    let request = peer.relay().poll_transmit(world.now).unwrap();
+    let challenge = world.exchange(peer.address, &request).remove(0);
+    (request, challenge)
+}
+
 fn errors_of_allocating(world: &mut World, peer: &mut Peer) -> Vec<u16> {
     world.start_allocating(peer);
     errors(&world.run_turn_requests(peer))
@@ -96,9 +104,7 @@ fn only_a_current_member_with_its_password_can_allocate() {
 fn a_repeated_allocate_gets_the_same_answer_but_a_copy_from_elsewhere_gets_nothing() {
     let mut world = World::new();
     let mut host = world.host(1);
-    world.start_allocating(&mut host);
-    let bare = host.relay().poll_transmit(world.now).unwrap();
-    let challenge = world.exchange(host.address, &bare).remove(0);
+    let (_, challenge) = unsigned_allocate(&mut world, &mut host);
     host.relay().handle_datagram(world.now, &challenge);
     world.wait(1);
     let signed = host.relay().poll_transmit(world.now).unwrap();
@@ -113,9 +119,7 @@ fn a_repeated_allocate_gets_the_same_answer_but_a_copy_from_elsewhere_gets_nothi
 fn a_client_whose_challenge_was_forgotten_still_allocates() {
     let mut world = World::new();
     let mut host = world.host(1);
-    world.start_allocating(&mut host);
-    let bare = host.relay().poll_transmit(world.now).unwrap();
-    let challenge = world.exchange(host.address, &bare).remove(0);
+    let (bare, challenge) = unsigned_allocate(&mut world, &mut host);
     for ip in 0..5000_u32 {
         world.exchange((ip.to_be_bytes(), 1).into(), &bare);
     }

@@ -48,10 +48,13 @@ fn compile(cargo: Cmd<'_>, kinds: &[[&str; 2]], flags: &[&str]) -> Result<Vec<St
 
 /// With `portable` off, Linux is built for this machine's glibc, which needs no extra tools.
 pub fn build(sh: &Shell, platform: Platform, portable: bool) -> Result<Native> {
-    let shared = None;
-    let import = None;
-    let archive = None;
-    let mut native = Native { platform, shared, import, archive, system_libraries: Vec::new() };
+    let mut native = Native {
+        platform,
+        shared: None,
+        import: None,
+        archive: None,
+        system_libraries: Vec::new(),
+    };
     match platform {
         Platform::LinuxX64 | Platform::LinuxArm64 => linux(sh, &mut native, portable),
         Platform::WindowsX64 => windows(sh, &mut native),
@@ -59,16 +62,19 @@ pub fn build(sh: &Shell, platform: Platform, portable: bool) -> Result<Native> {
         Platform::Ios => ios(sh, &mut native),
         Platform::AndroidArm64 => android(sh, &mut native),
     }?;
-    native.shared.iter().try_for_each(|shared| inspect::check_shared(sh, shared))?;
+    if let Some(shared) = &native.shared {
+        inspect::check_shared(sh, shared)?;
+    }
     Ok(native)
 }
 
 fn linux(sh: &Shell, native: &mut Native, portable: bool) -> Result<()> {
     let cross = Cross::new(sh, native.platform.target())?;
     let (major, minor) = OLDEST_GLIBC;
-    let cargo = match portable {
-        true => cross.zig_cargo(sh, "rustc", &format!(".{major}.{minor}"))?,
-        false => cross.cargo(sh, "rustc")?,
+    let cargo = if portable {
+        cross.zig_cargo(sh, "rustc", &format!(".{major}.{minor}"))?
+    } else {
+        cross.cargo(sh, "rustc")?
     };
     native.system_libraries = compile(cargo, &[STATIC, SHARED], &[SONAME])?;
     let shared = cross.output("libframelock.so");

@@ -46,9 +46,10 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     if let Some(tag) = &options.release {
         complete::check_source(sh, tag)?;
     }
-    let platforms = match options.host_only {
-        true => vec![Platform::host().context("framelock has no package for this machine")?],
-        false => Platform::ALL.into(),
+    let platforms = if options.host_only {
+        vec![Platform::host().context("framelock has no package for this machine")?]
+    } else {
+        Platform::ALL.into()
     };
     let mut natives = Vec::new();
     let mut absent = Vec::new();

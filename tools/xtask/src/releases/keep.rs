@@ -28,7 +28,9 @@ pub fn keep(sh: &Shell) -> Result<()> {
         sh.write_file(dir.join(name), text)?;
     }
     if sh.path_exists(NEXT) {
-        sh.read_dir(NEXT)?.iter().try_for_each(|program| sh.copy_file(program, &dir))?;
+        for program in sh.read_dir(NEXT)? {
+            sh.copy_file(program, &dir)?;
+        }
         sh.remove_path(NEXT)?;
     }
     if sh.path_exists(dir.join("uses.rs")) {

@@ -96,12 +96,9 @@ pub fn unreal(sh: &Shell, _: &Library) -> Result<String> {
             } else if let Some(name) =
                 line.strip_suffix(',').filter(|_| !line.starts_with(['/', '*']))
             {
-                text.extend(
-                    place
-                        .as_mut()
-                        .and_then(Iterator::next)
-                        .map(|at| format!("{owner}::{name} = {at}\n")),
-                );
+                if let Some(at) = place.as_mut().and_then(Iterator::next) {
+                    text += &format!("{owner}::{name} = {at}\n");
+                }
             }
         }
     }

@@ -134,7 +134,7 @@ fn bad_input_gets_a_clear_line(sh: &Shell, fixture: &Fixture, library: &Library)
     sh.write_file(fixture.dir.join("notes.txt"), "neither a core nor a ROM\n".repeat(9))?;
     let core = CORE.program;
     let not_a_core = library.shared().display().to_string();
-    [
+    let cases = [
         ("missing.so", ROM, "--frames 1", "cannot load the core missing.so"),
         ("notes.txt", ROM, "--frames 1", "cannot load the core notes.txt"),
         (&not_a_core, ROM, "--frames 1", "is not a libretro core"),
@@ -144,9 +144,11 @@ fn bad_input_gets_a_clear_line(sh: &Shell, fixture: &Fixture, library: &Library)
         (core, ROM, "--frames 1 --save notes.txt", "but pads.nes keeps 8192"),
         (core, ROM, "replay notes.txt", "replay"),
         (core, ROM, "--predict 31", "--predict takes a number from 1 to 30"),
-    ]
-    .into_iter()
-    .try_for_each(|(core, rom, words, reason)| fixture.expect_refusal(core, rom, words, reason))
+    ];
+    for (core, rom, words, reason) in cases {
+        fixture.expect_refusal(core, rom, words, reason)?;
+    }
+    Ok(())
 }
 
 fn offline(sh: &Shell, fixture: &Fixture) -> Result<()> {

@@ -18,7 +18,9 @@ const LOSS: &str = "#e09b00";
 
 fn escaped(text: &str) -> String {
     let mut short: String = text.chars().take(48).collect();
-    short.extend((short.len() < text.len()).then_some('…'));
+    if short.len() < text.len() {
+        short.push('…');
+    }
     escape_controls(&short).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 

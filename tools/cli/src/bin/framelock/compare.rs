@@ -137,7 +137,9 @@ fn play(
         world.run_for(SAMPLE_INTERVAL);
         let stats = world.games[0].session.stats();
         delays.push(if stats.frames > 0 { stats.delay } else { Duration::ZERO });
-        frames.extend((stats.frames > 0).then_some(stats.delay_frames));
+        if stats.frames > 0 {
+            frames.push(stats.delay_frames);
+        }
         bar.inc(1);
     }
     // A freeze counts only once it ends, so let the last one end.

@@ -37,7 +37,10 @@ impl Output {
         if self.json {
             return writeln!(self.sink, "{}", escape_controls(&json.to_string()));
         }
-        lines.iter().try_for_each(|line| writeln!(self.sink, "{}", escape_controls(line)))
+        for line in lines {
+            writeln!(self.sink, "{}", escape_controls(line))?;
+        }
+        Ok(())
     }
 
     pub fn flush(&mut self) -> io::Result<()> {

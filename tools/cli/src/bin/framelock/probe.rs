@@ -93,7 +93,9 @@ impl MeasureOptions {
     }
 
     fn save_and_compare(&self, file: Option<File>, trace: &Trace) -> Result<Comparison> {
-        file.map(|file| save(file, trace)).transpose().context("cannot save the trace")?;
+        if let Some(file) = file {
+            save(file, trace).context("cannot save the trace")?;
+        }
         Comparison::run(trace, trace.span(), &self.game)
     }
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Subcommand;
+use data_encoding::HEXLOWER;
 use framelock::{EndReason, ErrorKind, Replay, ReplayFrame, ReplayIncident, ReplayInfo};
 use serde_json::{Value, json};
 
@@ -44,10 +45,6 @@ fn open(path: &Path) -> Result<Replay> {
         Err(error) if error.kind() == ErrorKind::System => Err(error.into()),
         opened => opened.with_context(|| path.display().to_string()),
     }
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn members(bits: u16) -> String {
@@ -107,7 +104,9 @@ fn describe_key_frames(info: &ReplayInfo) -> String {
 fn reason_name(reason: EndReason) -> String {
     let mut name = String::new();
     for letter in format!("{reason:?}").chars() {
-        name.extend((letter.is_uppercase() && !name.is_empty()).then_some('_'));
+        if letter.is_uppercase() && !name.is_empty() {
+            name.push('_');
+        }
         name.push(letter.to_ascii_lowercase());
     }
     name
@@ -149,7 +148,7 @@ fn info(replay: &Replay, output: &mut Output) -> Result<()> {
         "end_reason": info.broke_off.map(|end| reason_name(end.reason)),
         "end_peer": info.broke_off.and_then(|end| end.peer),
         "metadata": text,
-        "metadata_hex": hex(&info.metadata),
+        "metadata_hex": HEXLOWER.encode(&info.metadata),
     });
     let cut = if info.cut_short { ", cut short" } else { "" };
     let mut lines = vec![
@@ -161,13 +160,19 @@ fn info(replay: &Replay, output: &mut Output) -> Result<()> {
         format!("length    {} frames, {seconds:.1} s at {} Hz{cut}", info.frames, rounded(hz)),
         format!("finished  {}", if info.finished { "yes" } else { "no, so it has no result" }),
         format!("verified  {} frames", info.verified_frames),
-        format!("metadata  {}", text.map_or_else(|| hex(&info.metadata), str::to_owned)),
+        format!(
+            "metadata  {}",
+            text.map_or_else(|| HEXLOWER.encode(&info.metadata), str::to_owned)
+        ),
     ];
-    lines
-        .extend((info.first_frame > 0).then(|| format!("begins    at frame {}", info.first_frame)));
+    if info.first_frame > 0 {
+        lines.push(format!("begins    at frame {}", info.first_frame));
+    }
     lines.push(format!("states    {}", describe_key_frames(info)));
     lines.extend(incident_lines);
-    lines.extend(info.broke_off.map(|end| format!("broke off {end}")));
+    if let Some(end) = info.broke_off {
+        lines.push(format!("broke off {end}"));
+    }
     Ok(output.print(&json, &lines)?)
 }
 
@@ -175,17 +180,19 @@ fn info(replay: &Replay, output: &mut Output) -> Result<()> {
 fn describe(frame: &ReplayFrame, info: &ReplayInfo) -> (Value, String) {
     let input = |seat: usize| {
         let bytes = &frame.inputs[seat * info.input_size..][..info.input_size];
-        (frame.seated >> seat & 1 == 1).then(|| hex(bytes))
+        (frame.seated >> seat & 1 == 1).then(|| HEXLOWER.encode(bytes))
     };
     let inputs: Vec<_> = (0..info.player_count as usize).map(input).collect();
     let checksum = frame.checksum.map(|sum| format!("{sum:08x}"));
     let mut line = format!("{:>7} ", frame.number);
     line.extend(inputs.iter().map(|input| format!(" {}", input.as_deref().unwrap_or("-"))));
-    line.extend(checksum.iter().map(|sum| format!("  checksum {sum}")));
+    if let Some(sum) = &checksum {
+        line += &format!("  checksum {sum}");
+    }
     let mut commands = Vec::new();
     for (player, bytes) in &frame.commands {
-        line += &format!("  command {player}:{}", hex(bytes));
-        commands.push(json!({ "player": player, "bytes": hex(bytes) }));
+        line += &format!("  command {player}:{}", HEXLOWER.encode(bytes));
+        commands.push(json!({ "player": player, "bytes": HEXLOWER.encode(bytes) }));
     }
     let json = json!({
         "frame": frame.number, "inputs": inputs, "checksum": checksum, "commands": commands,
@@ -199,7 +206,9 @@ fn dump(replay: &Replay, from: usize, count: usize, output: &mut Output) -> Resu
     for frame in replay.frames().skip_while(|frame| is_before(frame.number)).take(count) {
         let (mut json, mut line) = describe(&frame, replay.info());
         let is_key_frame = replay.info().key_frames.binary_search(&frame.number).is_ok();
-        line.extend(is_key_frame.then_some("  key frame"));
+        if is_key_frame {
+            line += "  key frame";
+        }
         let mut before = Vec::new();
         while let Some((next, incident)) = incidents.next_if(|(next, _)| *next == frame.number) {
             let (json, text) = describe_incident(next, incident);

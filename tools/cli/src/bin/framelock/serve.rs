@@ -1,7 +1,7 @@
 //! `framelock serve`.
 
 use std::net::{Ipv6Addr, SocketAddr, ToSocketAddrs};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::{env, fs};
@@ -167,11 +167,11 @@ fn outside_relays(arguments: &ServeArgs) -> Result<Option<OutsideRelays>> {
         return Ok(None);
     }
     let secret = match &arguments.turn_secret_file {
-        Some(path) => fs::read_to_string(path)
+        Some(path) => read_text(path)
             .with_context(|| format!("cannot read the TURN secret in {}", path.display()))?,
         None => env::var(SECRET_VARIABLE).unwrap_or_default(),
     };
-    // Some editors start a file with a byte order mark.
+    // A variable that was filled from a file may start with that file's byte order mark.
     let secret = secret.trim_start_matches('\u{feff}').trim();
     ensure!(
         !secret.is_empty(),
@@ -181,7 +181,15 @@ fn outside_relays(arguments: &ServeArgs) -> Result<Option<OutsideRelays>> {
     Ok(Some(OutsideRelays { servers, secret: secret.into() }))
 }
 
-/// Its first address in IPv4 and its first in IPv6.
+/// Reads UTF-8, or UTF-16 with a byte order mark, which is what Windows PowerShell writes.
+fn read_text(path: &Path) -> Result<String> {
+    let bytes = fs::read(path)?;
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(!is_malformed, "it is not valid {}", encoding.name());
+    Ok(text.into_owned())
+}
+
+/// The host's first IPv4 address and its first IPv6 address.
 fn resolve(name: &str) -> Result<[Option<SocketAddr>; 2]> {
     let failure = || format!("cannot find the TURN server {name}; write it as host:port");
     let found = name.to_socket_addrs().with_context(failure)?;

@@ -89,7 +89,9 @@ impl Setup<'_> {
 fn play(players: &mut [Process], expected: &[&str]) -> Result<()> {
     let mut reports = Vec::new();
     for _ in 0..MAX_PATH_CHECKS {
-        players.iter_mut().try_for_each(|player| player.send_line("play 120"))?;
+        for player in &mut *players {
+            player.send_line("play 120")?;
+        }
         reports = players.iter_mut().map(|it| it.expect("paths ")).collect::<Result<_>>()?;
         if reports == expected {
             break;

@@ -25,11 +25,11 @@ impl PrivacyHomes {
     pub fn test(&self, setup: Setup<'_>) -> Result<()> {
         let [hosts, refused, hiders, viewers, guests] = &self.0;
         let expect_none_sent = |machines: &[&String], when: &str| {
-            machines.iter().try_for_each(|machine| {
+            for machine in machines {
                 let sent = setup.lab.direct_datagrams(machine)?;
                 ensure!(sent == 0, "{machine} sent {sent} datagrams past the server {when}");
-                Ok(())
-            })
+            }
+            Ok(())
         };
         let mut host = setup.start(hosts, "host-room", 2, "")?;
         let code = host.expect("word ")?;
