@@ -1,4 +1,4 @@
-//! What a return and a change of leader cost, and memory over a long match, in virtual time.
+//! What a rejoin and a change of leader cost, and memory over a long match, in virtual time.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use crate::table;
 const STATE_SIZE: usize = 1_000_000;
 
 pub fn run() -> Result<()> {
-    let heading = ["a return", "playing after, s", "the others' frozen time, ms"];
+    let heading = ["a rejoin", "playing after, s", "the others' frozen time, ms"];
     let cases = [
         ("with a 1 MB snapshot, an hour in", true, 3600),
         ("from frame 0, ten minutes in", false, 600),
@@ -26,7 +26,7 @@ pub fn run() -> Result<()> {
         frozen(&world, [1, 2]).as_millis()
     );
 
-    let heading = ["a return every ten minutes, for", "the leader's heap, bytes"];
+    let heading = ["a rejoin every ten minutes, for", "the leader's heap, bytes"];
     table::print(&heading, [1, 10].into_iter().map(memory).collect::<Result<Vec<_>>>()?);
     Ok(())
 }
@@ -46,13 +46,13 @@ fn playing(change: impl FnOnce(&mut Config)) -> Match {
     world
 }
 
-/// The longer of the two's.
+/// The longer of the two games' stalled times.
 fn frozen(world: &Match, games: [usize; 2]) -> Duration {
     games.iter().map(|game| world.games[*game].session.stats().stalled).max().unwrap_or_default()
 }
 
-/// The last game is dropped, and comes back after `away`. Returns how long that took from its call
-/// to its first stored input, and what it cost the others.
+/// The last game crashes, and rejoins after `away`. Returns the time from its rejoin call to its
+/// first stored input, and how long the others stalled.
 fn drop_and_rejoin(world: &mut Match, away: Duration) -> Result<(Duration, Duration)> {
     let old = world.games.len() - 1;
     world.games[old].crashed = true;

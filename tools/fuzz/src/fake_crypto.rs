@@ -1,5 +1,5 @@
-//! What a fuzzer's build has in place of cryptography, which would take most of its time and is not
-//! ours to test. They hide nothing, but a wrong key or a changed byte fails as with the real ones.
+//! Fast stand-ins for the cryptography, which would take most of the fuzzer's time and is not ours
+//! to test. They hide nothing, but a wrong key or a changed byte still fails.
 
 use framelock::internals::split_mix;
 use snow::Error;

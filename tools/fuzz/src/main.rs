@@ -75,7 +75,7 @@ fn play(replay: &Replay) {
         Err(_) if info.first_frame > 0 && info.key_frames.is_empty() => return,
         opened => opened.expect("it has opened"),
     };
-    // One that begins at a key frame which is damaged plays from its first sound one.
+    // A replay whose first key frame is damaged plays from its first intact one.
     let start = if info.first_frame > 0 { info.key_frames[0] } else { 0 };
     if (start - info.first_frame) as usize > FRAMES_TO_PLAY {
         return;

@@ -6,15 +6,15 @@ use turn_server_proto::types::stun::attribute::{Fingerprint, XorMappedAddress};
 use turn_server_proto::types::stun::message::{Message, MessageHeader, MessageWriteVec};
 use turn_server_proto::types::stun::prelude::*;
 
-/// The STUN message that is exactly this datagram. The parser alone would read attributes past the
-/// length in the header.
+/// Parses a datagram that is exactly one STUN message. The parser alone would read attributes past
+/// the length in the header.
 pub fn parse(datagram: &[u8]) -> Option<Message<'_>> {
     let length = MessageHeader::from_bytes(datagram).ok()?.data_length();
     let is_exact = MessageHeader::LENGTH + usize::from(length) == datagram.len();
     is_exact.then(|| Message::from_bytes(datagram).ok())?
 }
 
-/// As short as it can be, since the sender's address may be forged.
+/// The Binding response, kept short because the sender's address may be spoofed.
 pub fn answer(request: &Message<'_>, from: SocketAddr) -> Vec<u8> {
     let refusal = Message::check_attribute_types(request, &[], &[], MessageWriteVec::new());
     let mut answer = refusal.unwrap_or_else(|| {

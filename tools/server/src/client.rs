@@ -1,5 +1,5 @@
-//! The least that can talk to a server, for its tests, its fuzzer and its benchmark. It is sans-IO,
-//! and repeats no request of the room protocol.
+//! Minimal sans-IO clients for the server's tests, fuzzer and benchmark. They never retransmit a
+//! request of the room protocol.
 
 use std::collections::VecDeque;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -23,7 +23,7 @@ enum Phase {
     Open(Channel),
 }
 
-/// One conversation of the room protocol.
+/// One connection of the room protocol.
 pub struct RoomClient {
     id: u64,
     cookie: Cookie,
@@ -39,7 +39,7 @@ impl RoomClient {
         Self { id, cookie: [0; _], phase: Phase::Unchallenged, pending: None, reply: Vec::new() }
     }
 
-    /// The datagram that asks this, or that begins the handshake after which it is asked.
+    /// The datagram that carries this request, or that starts the handshake which must come first.
     pub fn ask(&mut self, request: &Request<'_>) -> Vec<u8> {
         self.ask_raw(request.write(&mut [0; _]))
     }
@@ -55,7 +55,7 @@ impl RoomClient {
         self.pending.is_some()
     }
 
-    /// The newest reply, be it an answer or a push.
+    /// The latest reply, whether it answered a request or was pushed.
     pub fn reply(&self) -> Option<Reply<'_>> {
         Reply::read(&self.reply).ok()
     }
@@ -109,7 +109,7 @@ pub struct RelayClient {
 }
 
 impl RelayClient {
-    /// It leaves this long between two requests.
+    /// The TURN client leaves at least this long between two requests.
     pub const PACE: Duration = Duration::from_millis(50);
 
     /// Starts to allocate.
@@ -160,7 +160,7 @@ impl RelayClient {
 
     /// The next request that is due, be it new, a repeat or a refresh.
     pub fn poll_transmit(&mut self, now: Duration) -> Option<Vec<u8>> {
-        // It runs no timer while it holds an event.
+        // The TURN client runs no timers while it has an event pending.
         self.events.extend(std::iter::from_fn(|| self.turn.poll_event()));
         self.turn.poll(instant(now));
         self.turn.poll_transmit(instant(now)).map(|transmit| transmit.data.to_vec())

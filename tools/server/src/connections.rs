@@ -1,4 +1,4 @@
-//! The encrypted conversations with sessions, and the cookies that guard them.
+//! The encrypted connections to sessions, and the cookies that verify their addresses.
 
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
@@ -12,16 +12,16 @@ use crate::limits::{Caller, Quota, RateLimiter};
 use crate::settings::Settings;
 use crate::telemetry::{Limit, Telemetry};
 
-/// A cookie is good in its own period and in the next.
+/// A cookie is valid in its own period and in the next.
 const COOKIE_PERIOD: Duration = Duration::from_secs(120);
-/// Twelve of a member's requests in a row would have to be lost.
+/// A member times out only if twelve keep-alive requests in a row are lost.
 const MEMBER_TIMEOUT: Duration = Duration::from_secs(120);
 const NON_MEMBER_TIMEOUT: Duration = Duration::from_secs(15);
 
-/// The session's random name for a conversation.
+/// A random id that the session picks for its connection.
 pub type ConnectionId = u64;
 
-/// They depend only on the server's key, so they outlast a restart.
+/// Address cookies. They depend only on the server's key, so they survive a restart.
 pub struct Cookies(KeyedHash);
 
 impl Cookies {
@@ -39,7 +39,7 @@ impl Cookies {
     }
 
     pub fn is_valid(&self, now: Duration, address: SocketAddr, cookie: Cookie) -> bool {
-        // Compared as one word, so that the time taken does not tell how much of it was right.
+        // Compared as one integer, so that timing does not reveal how many bytes matched.
         let word = u64::from_le_bytes;
         let times = [now, now.saturating_sub(COOKIE_PERIOD)];
         times.into_iter().any(|time| word(self.make(time, address)) == word(cookie))
@@ -50,12 +50,12 @@ pub struct Connection {
     channel: Channel,
     /// Both messages of the handshake, since the answer may be lost.
     handshake: [Noise; 2],
-    /// Whose quota it counts against, wherever it has moved since.
+    /// The caller whose quota it counts against, even after its address changes.
     opened_by: Caller,
     address: SocketAddr,
-    /// Asking for this again is no new guess.
+    /// Its last wrong code. Repeating that does not count as another guess.
     pub wrong_code: Option<Code>,
-    /// Another has taken its place as a room's host, and it has not been one since.
+    /// Another connection replaced it as a room's host, and it has not hosted since.
     pub was_replaced: bool,
 }
 
@@ -80,7 +80,7 @@ pub struct Connections {
     private_key: [u8; 32],
     random: KeyedRng,
     all: ExpiringMap<ConnectionId, Connection>,
-    /// Those that are in no room, and so are forgotten sooner.
+    /// The connections that are in no room, which time out sooner.
     non_members: ExpiringMap<ConnectionId, ()>,
     limit: usize,
     quota: Quota,
@@ -109,10 +109,10 @@ impl Connections {
     }
 
     pub fn get(&mut self, id: ConnectionId) -> &mut Connection {
-        self.all.get_mut(&id).expect("members and askers have a conversation")
+        self.all.get_mut(&id).expect("members and requesters have a connection")
     }
 
-    /// The answer to an `Open` with a good cookie, if it is to have one.
+    /// Handles an `Open` with a valid cookie. Returns the handshake's reply, if there is to be one.
     pub fn handle_open(
         &mut self,
         now: Duration,
@@ -159,7 +159,7 @@ impl Connections {
         Ok(())
     }
 
-    /// Opens a request with a good cookie. If it is genuine, the conversation is now at `from`.
+    /// Decrypts a request with a valid cookie. If it is authentic, the connection moves to `from`.
     pub fn handle_sealed<'a>(
         &mut self,
         now: Duration,
@@ -182,7 +182,7 @@ impl Connections {
         self.non_members.insert(now, id, ());
     }
 
-    /// Returns those that were forgotten for their silence, and where they last were.
+    /// Removes the connections that have timed out, and returns their ids and last addresses.
     pub fn run_timers(&mut self, now: Duration) -> Vec<(ConnectionId, SocketAddr)> {
         self.handshakes.run_timers(now);
         let mut gone = self.all.expire(now);

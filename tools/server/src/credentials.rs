@@ -1,4 +1,4 @@
-//! Each member's credentials for a relay, be it ours or an outside one.
+//! Each member's TURN credentials, for our own relay or an outside one.
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
@@ -14,8 +14,8 @@ use crate::keyed_hash::KeyedRng;
 use crate::rooms::RoomId;
 use crate::settings::{OutsideRelays, Settings};
 
-/// Of credentials for an outside relay. They are renewed halfway, which also forgives a relay
-/// whose clock is ahead by less than that.
+/// The lifetime of credentials for an outside relay. They are renewed halfway, which also tolerates
+/// a relay whose clock is ahead by less than that.
 const OUTSIDE_LIFETIME: Duration = Duration::from_secs(3600);
 
 pub struct Credentials {
@@ -58,7 +58,7 @@ impl CredentialStore {
         self.held.get(&id).map(|issued| issued.room)
     }
 
-    /// The code chooses among outside relays, so a room keeps its own even through a restart.
+    /// The room code selects the outside relay, so a room keeps the same relay across a restart.
     pub fn issue(
         &mut self,
         now: Duration,
@@ -89,7 +89,7 @@ impl CredentialStore {
     }
 
     pub fn grant(&mut self, now: Duration, id: ConnectionId) -> Grant<'_> {
-        let issued = self.held.get_mut(&id).expect("a member has a pass");
+        let issued = self.held.get_mut(&id).expect("a member has credentials");
         let relay = match (issued.outside.as_deref(), &self.outside) {
             (Some(&OutsideLease { addresses, name, renew_at }), Some(outside)) => {
                 if now >= renew_at {

@@ -1,11 +1,11 @@
-//! A bounded table that forgets what has not been touched for a while.
+//! An LRU map whose entries expire when they have not been touched for a while.
 
 use std::hash::{Hash, RandomState};
 use std::time::Duration;
 
 use hashlink::LinkedHashMap;
 
-/// The most that one call forgets, so that a crowd which falls silent at once delays no datagram.
+/// The most entries that one call expires, so that a mass timeout delays no datagram.
 const EXPIRY_BATCH: usize = 256;
 
 /// Entries are in the order of their last touch, so expiry looks only at those that are due.
@@ -20,7 +20,7 @@ impl<K: Hash + Eq, V> ExpiringMap<K, V> {
         Self { entries: LinkedHashMap::default(), lifetime, capacity }
     }
 
-    /// For a table whose owner bounds it.
+    /// For a map whose owner limits its size.
     pub fn unbounded(lifetime: Duration) -> Self {
         Self::new(lifetime, usize::MAX)
     }
@@ -43,7 +43,7 @@ impl<K: Hash + Eq, V> ExpiringMap<K, V> {
         Some(value)
     }
 
-    /// Returns the stalest entry if that had to make room.
+    /// Returns the least recently used entry, if that was evicted to make room.
     pub fn insert(&mut self, now: Duration, key: K, value: V) -> Option<(K, V)> {
         self.entries.insert(key, (now, value));
         if self.entries.len() > self.capacity { self.pop() } else { None }

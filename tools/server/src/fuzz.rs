@@ -1,4 +1,4 @@
-//! Strangers and members that send whatever a script of bytes says.
+//! A fuzz target: unverified senders and room members, driven by a script of bytes.
 
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -24,14 +24,14 @@ use crate::relay::REALM;
 use crate::{Counters, Gauges, Port, RELAY_IP, Server, Settings};
 
 const PEERS: usize = 3;
-/// Those that the server reads, so that a script need not find them by chance.
+/// The attribute types that the server reads, so that a script need not find them by chance.
 const ATTRIBUTES: [u16; 18] = [
     0x06, 0x08, 0x0c, 0x0d, 0x12, 0x13, 0x14, 0x15, 0x17, 0x18, 0x19, 0x1a, 0x1c, 0x1d, 0x1e,
     0x8000, 0x8002, 0x8028,
 ];
 
-/// Panics if the server does, if it sends a stranger more than it may, or if it holds on to anything
-/// once all are silent. Returns what the server did.
+/// Panics if the server does, if it amplifies traffic to an unverified address, or if it keeps any
+/// state once everyone is silent. Returns the server's counters.
 pub fn fuzz(script: &[u8]) -> Counters {
     let mut scenario = Scenario::new();
     let mut script = Script(script);
@@ -44,7 +44,7 @@ pub fn fuzz(script: &[u8]) -> Counters {
     scenario.server.counters()
 }
 
-/// It gives zeros once it has run out.
+/// The fuzzer's bytes. It yields zeros once they run out.
 struct Script<'a>(&'a [u8]);
 
 impl<'a> Script<'a> {
@@ -66,7 +66,7 @@ impl<'a> Script<'a> {
     }
 }
 
-/// It remembers what the server has told it, so that its requests get past the checks.
+/// A client that remembers the server's replies, so that its requests get past the checks.
 struct Peer {
     address: SocketAddr,
     client: RoomClient,
@@ -208,7 +208,8 @@ impl Scenario {
         self.send(peer, datagram);
     }
 
-    /// A sound message for a script of zeros. Others add attributes, and sign them too.
+    /// Sends a TURN message, which is valid for a script of zeros. Other scripts add attributes,
+    /// which are signed too.
     fn send_turn(&mut self, peer: usize, method: Method, script: &mut Script<'_>) {
         self.transactions += 1;
         let id = self.transactions.into();
@@ -247,7 +248,7 @@ impl Scenario {
         self.send(peer, message.finish());
     }
 
-    /// Carries the datagram, and those few that a handshake makes follow from it.
+    /// Sends the datagram, and then the rest of any handshake that it starts.
     fn send(&mut self, peer: usize, datagram: Vec<u8>) {
         let mut next = Some(datagram);
         for _ in 0..6 {

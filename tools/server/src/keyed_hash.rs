@@ -1,4 +1,4 @@
-//! Values that cannot be foretold without a key: cookies, codes and the server's random numbers.
+//! A keyed hash and a generator built on it, for cookies, room codes and random numbers.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use blake2::digest::{KeyInit, Mac};
 pub struct KeyedHash(Blake2sMac256);
 
 impl KeyedHash {
-    /// Hashes of different purposes say nothing of each other.
+    /// Derives a separate key for each `purpose`, so that their hashes are independent.
     pub fn new(key: &[u8; 32], purpose: &str) -> Self {
         let with = |key: &[u8; 32]| Self(Blake2sMac256::new(key.into()));
         with(&with(key).hash(&[purpose.as_bytes()]))

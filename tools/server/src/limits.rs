@@ -1,4 +1,4 @@
-//! What one caller may do and hold.
+//! Rate limits and quotas for each caller.
 
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
@@ -7,8 +7,8 @@ use std::time::Duration;
 use crate::expiring_map::ExpiringMap;
 use crate::settings::Rate;
 
-/// The callers that one throttle remembers. Each throttle has a table of its own, so that forged
-/// senders of STUN cannot push a guesser out of the table of guesses.
+/// The most callers that one rate limiter tracks. Each limiter has its own table, so that spoofed
+/// STUN senders cannot evict a caller that is guessing codes.
 const MAX_CALLERS: usize = 32_768;
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -71,7 +71,7 @@ fn refill_time(rate: Rate, count: u64) -> Duration {
     Duration::from_nanos(nanos.try_into().unwrap_or(u64::MAX))
 }
 
-/// How many of something each caller holds. It has no more entries than there are such things.
+/// Counts how many of a resource each caller holds. The resource's own limit bounds the table.
 pub struct Quota {
     limit: usize,
     held: HashMap<Caller, usize>,

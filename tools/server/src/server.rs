@@ -1,4 +1,4 @@
-//! Sorts datagrams, and joins conversations to rooms and rooms to the relay.
+//! Demultiplexes datagrams, and ties connections, rooms and the relay together.
 
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -17,7 +17,7 @@ use crate::rooms::{GuestRole, HostRequest, RoomId, Rooms};
 use crate::settings::Settings;
 use crate::telemetry::{Counters, Event, Limit, Telemetry};
 
-/// Nothing larger crosses the internet in one piece.
+/// The Ethernet MTU. Nothing larger crosses the internet unfragmented.
 const MAX_DATAGRAM_SIZE: usize = 1500;
 
 /// Which of the server's two UDP ports.
@@ -38,7 +38,7 @@ pub struct Gauges {
     pub members: usize,
     /// Members, and sessions that have asked something lately.
     pub connections: usize,
-    /// Of the server's own relay.
+    /// Allocations of the server's own relay.
     pub allocations: usize,
 }
 
@@ -138,7 +138,7 @@ impl Server {
         }
     }
 
-    /// The oldest event that has not been polled. They need not be.
+    /// The oldest event that has not been polled. Polling is optional.
     pub fn poll_event(&mut self) -> Option<Event> {
         self.telemetry.poll_event()
     }
@@ -202,7 +202,7 @@ impl Server {
                     self.handle_request(now, id, from, request, send);
                 }
             }
-            // The sender's address may be forged, so it gets no more than it sent.
+            // The sender's address may be spoofed, so the reply is no larger than the request.
             Body::Open { .. } | Body::Request { .. } | Body::Foreign
                 if datagram.len() >= Packet::CHALLENGE_SIZE =>
             {
@@ -249,7 +249,7 @@ impl Server {
         }
     }
 
-    /// Passes a datagram on within the sender's room. One that is dropped is sent again.
+    /// Forwards a datagram within the sender's room. The sender retransmits any that is dropped.
     fn signal(
         &mut self,
         now: Duration,
@@ -296,15 +296,15 @@ impl Server {
         Ok(())
     }
 
-    /// Whichever allocation the new host may be playing through goes on working.
+    /// Replaces a room's host, keeping alive whichever allocation the new host may be using.
     fn replace_host(&mut self, now: Duration, old: ConnectionId, new: ConnectionId) {
         let was_a_guest = self.credentials.room_of(new) == self.credentials.room_of(old);
         if was_a_guest {
             self.revoke_credentials(now, old);
         } else {
-            // It may be the same session in a new conversation.
+            // The new host may be the old one's session on a new connection.
             self.revoke_credentials(now, new);
-            let issued = self.credentials.revoke(old).expect("a member has a pass");
+            let issued = self.credentials.revoke(old).expect("a member has credentials");
             self.credentials.transfer(new, issued);
         }
         self.connections.get(old).was_replaced = true;
@@ -368,7 +368,7 @@ impl Server {
         Refusal::Busy
     }
 
-    /// Sees that a member has a pass, and that it is for the room that it is in now.
+    /// Marks the connection as a member, and issues credentials for its room unless it has them.
     fn grant_membership(&mut self, now: Duration, id: ConnectionId) {
         self.connections.mark_member(id);
         let room = self.rooms.room_of(id).expect("it has just been let in");
@@ -394,7 +394,7 @@ impl Server {
         id: ConnectionId,
         send: &mut impl FnMut(SocketAddr, &[u8]),
     ) {
-        let room = self.rooms.get(self.rooms.room_of(id).expect("only members are told"));
+        let room = self.rooms.get(self.rooms.room_of(id).expect("only members get this reply"));
         let reply = room.reply_to(id, self.credentials.grant(now, id));
         self.connections.get(id).send_reply(id, &reply, send);
     }

@@ -9,15 +9,15 @@ use std::net::SocketAddr;
 pub struct Settings {
     /// The port of [`Port::Second`](crate::Port::Second), which members are told; or 0.
     pub second_port: u16,
-    /// With these, the server's own relay is off.
+    /// Outside TURN servers. If there are any, the server's own relay is off.
     pub outside_relays: Option<OutsideRelays>,
-    /// Rooms in all.
+    /// The most rooms in total.
     pub max_rooms: usize,
-    /// Conversations in all: one for each session that is in a room or asks about one.
+    /// The most connections in total: one for each session that is in a room or asks about one.
     pub max_connections: usize,
     /// Rooms that one caller has opened and that still have a member.
     pub rooms_per_caller: usize,
-    /// Conversations that one caller has begun.
+    /// The most connections that one caller may have open.
     pub connections_per_caller: usize,
     /// A caller's wrong codes.
     pub guesses: Rate,
@@ -56,9 +56,9 @@ impl Default for Settings {
 /// How often something may happen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rate {
-    /// So many at once, after a rest.
+    /// The token bucket's capacity.
     pub burst: u64,
-    /// So many in the long run.
+    /// The sustained rate.
     pub per_minute: u64,
 }
 
@@ -74,7 +74,7 @@ impl Rate {
 pub struct OutsideRelays {
     /// Each server's address in IPv4 and in IPv6, of which it needs one.
     pub servers: Vec<[Option<SocketAddr>; 2]>,
-    /// Their `static-auth-secret`.
+    /// The servers' `static-auth-secret`.
     pub secret: Vec<u8>,
 }
 

@@ -40,7 +40,7 @@ impl Limit {
     ];
 }
 
-/// Worth a line of the log. Rooms are numbered from 1 as they open.
+/// An event for the log. Rooms are numbered from 1 as they open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs)]
 pub enum Event {
@@ -76,7 +76,7 @@ impl fmt::Display for Event {
 pub struct Counters {
     /// Datagrams of any kind that came in.
     pub datagrams: u64,
-    /// Conversations begun.
+    /// Connections opened.
     pub handshakes: u64,
     /// Rooms opened.
     pub rooms_opened: u64,
@@ -86,7 +86,7 @@ pub struct Counters {
     pub stun_answers: u64,
     /// Datagrams that the relay passed on.
     pub relayed_datagrams: u64,
-    /// Their UDP payload as it left.
+    /// The UDP payload bytes that the relay sent.
     pub relayed_bytes: u64,
     /// Permissions and channels refused for leading out of the relay.
     pub forbidden_peers: u64,

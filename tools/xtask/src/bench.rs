@@ -20,7 +20,7 @@ enum Section {
     Links,
     /// Transfer time against the link's limit, and frame rate against uplink, in virtual time
     Narrow,
-    /// The time that a return and a change of leader take, and memory over ten hours, in virtual time
+    /// The time that a rejoin and a change of leader take, and memory over ten hours, in virtual time
     Comeback,
     /// Time, allocations and heap per session, beside ggrs
     Cost,

@@ -50,7 +50,7 @@ pub fn build(sh: &Shell, library: &Library, source: &str, linking: Linking) -> R
     build_with_header(sh, library, Path::new(source), Path::new("include"), linking)
 }
 
-/// Likewise with the header in the folder `include`.
+/// As [`build`], with the header in the folder `include`.
 pub fn build_with_header(
     sh: &Shell,
     library: &Library,

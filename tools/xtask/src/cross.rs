@@ -38,7 +38,7 @@ pub const WINDOWS_GNU: &str = "x86_64-pc-windows-gnu";
 /// A toolchain that can build for one target.
 pub struct Cross {
     pub target: &'static str,
-    /// To go first on the PATH.
+    /// Folders to put first on the PATH.
     bins: Vec<PathBuf>,
     builds_std: bool,
     target_dir: PathBuf,
@@ -52,7 +52,7 @@ fn has_std(sh: &Shell, rustc: &Path, target: &str) -> bool {
     library_dir(sh, rustc, target).is_ok_and(|dir| dir.is_dir())
 }
 
-/// The folder of its programs.
+/// Installs the fallback toolchain if need be, and returns its `bin` folder.
 fn fallback_rust(sh: &Shell, advice: &str) -> Result<PathBuf> {
     let prefix = tools::home().join("rust");
     if !prefix.join("bin/rustc").exists() && tools::install(sh, &FALLBACK_RUST, &prefix).is_err() {
@@ -121,7 +121,7 @@ impl Cross {
         self.command(sh, &self.program("cargo"), &[], subcommand, self.target)
     }
 
-    /// The same, linked by zig. `suffix` can name a version of glibc.
+    /// A cargo command that links with zig. `suffix` can name a version of glibc.
     pub fn zig_cargo<'a>(&self, sh: &'a Shell, subcommand: &str, suffix: &str) -> Result<Cmd<'a>> {
         let zigbuild = ZIGBUILD.need(sh)?;
         // It finds zig through the Python beside it.

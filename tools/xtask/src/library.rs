@@ -20,7 +20,7 @@ impl Library {
 
     /// An empty folder for files that are built against the library.
     pub fn scratch(&self, sh: &Shell, name: &str) -> Result<PathBuf> {
-        // In the debug folder, this program has the usual name.
+        // In the debug folder, `xtask` is already this program's own file name.
         let parent = if self.dir.ends_with("debug") { "scratch" } else { "xtask" };
         let dir = self.dir.join(parent).join(name);
         sh.remove_path(&dir)?;

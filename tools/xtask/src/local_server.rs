@@ -9,7 +9,7 @@ use xshell::{Shell, TempDir, cmd};
 use crate::library::target_dir;
 use crate::process::Process;
 
-/// It ends when this is dropped.
+/// A server process, which is killed when this is dropped.
 pub struct LocalServer {
     /// What players set `server_address` to.
     pub address: String,
@@ -25,7 +25,7 @@ impl LocalServer {
         Ok(target_dir(sh).join("debug/framelock"))
     }
 
-    /// On loopback.
+    /// Builds the server and starts it on loopback.
     pub fn start(sh: &Shell) -> Result<Self> {
         Self::run(sh, Command::new(Self::build(sh)?).args(["serve", "--listen", "127.0.0.1:0"]))
     }

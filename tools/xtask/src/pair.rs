@@ -1,4 +1,4 @@
-//! Two processes that play a match on loopback and speak as the C sample does.
+//! Two processes that play a match on loopback, and print what the C sample prints.
 
 use std::process::Command;
 use std::time::Instant;

@@ -1,4 +1,4 @@
-//! A process that plays a match and reports on its standard output.
+//! A child process that is driven by lines on its standard input and output.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
@@ -13,7 +13,7 @@ pub const MATCH_TIMEOUT: Duration = Duration::from_secs(300);
 /// Far longer than a program takes to answer a line.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// A process that is ended if it is still running when we are done with it.
+/// A child process, which is killed when this is dropped.
 pub struct Process {
     child: Child,
     lines: Receiver<String>,
@@ -41,7 +41,7 @@ impl Process {
         let line = self
             .lines
             .recv_timeout(REPLY_TIMEOUT)
-            .with_context(|| format!("nobody said {prefix:?}"))?;
+            .with_context(|| format!("the process never printed {prefix:?}"))?;
         let rest = line.strip_prefix(prefix).map(String::from);
         rest.with_context(|| format!("in place of {prefix:?} came {line:?}"))
     }
@@ -56,10 +56,10 @@ impl Process {
     pub fn line_after(&mut self, prefix: &str) -> Result<String> {
         let mut lines = std::iter::from_fn(|| self.lines.recv_timeout(MATCH_TIMEOUT).ok());
         let rest = lines.find_map(|line| line.strip_prefix(prefix).map(String::from));
-        rest.with_context(|| format!("a player never said {prefix:?}"))
+        rest.with_context(|| format!("the process never printed {prefix:?}"))
     }
 
-    /// Its last line, which sums up the match.
+    /// Waits for it to exit, and returns its last line, which sums up the match.
     pub fn finish(&mut self, name: &str, give_up: Instant) -> Result<String> {
         let status = loop {
             match self.child.try_wait()? {

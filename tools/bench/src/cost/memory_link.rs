@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::time::Duration;
 
-/// Far more than one peer is sent between two of its turns.
+/// Far more than one peer is sent between two of its ticks.
 const DATAGRAMS: usize = 256;
 
 struct Inbox {

@@ -1,4 +1,4 @@
-//! The generated links. Each direction draws its own luck.
+//! The generated links. Each direction draws its own random numbers.
 
 use std::time::Duration;
 

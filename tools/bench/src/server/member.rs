@@ -1,4 +1,4 @@
-//! A room's member, as much of a session as a server can tell.
+//! A room's member, which looks like a session to the server.
 
 use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use std::time::Duration;
@@ -8,7 +8,7 @@ use framelock::internals::room::{Code, Packet, Reply, Request};
 use framelock_server::client::{RelayClient, RoomClient};
 use framelock_sim::secs;
 
-/// Sizes near the largest that the protocol allows.
+/// Near the largest size that the protocol allows.
 const ADVERTISEMENT: [u8; 128] = [2; _];
 
 pub struct Member {
@@ -66,7 +66,7 @@ impl Member {
         self.client.reply().context("there was no reply")
     }
 
-    /// At the relay that `server` has granted. Returns the relayed address.
+    /// Allocates at the relay that `server` has granted, and returns the relayed address.
     pub fn allocate(&mut self, server: SocketAddr) -> Result<SocketAddr> {
         let Some(Reply::Hosting { grant, .. } | Reply::Entered { grant, .. }) = self.client.reply()
         else {

@@ -40,7 +40,7 @@ impl<'a> Programs<'a> {
         command
     }
 
-    /// With its default limits.
+    /// Starts `framelock serve` with its default limits.
     pub fn serve(&self, outside_relay: Option<SocketAddr>) -> Result<Process> {
         let mut command = self.pinned(self.ours);
         command.args(["serve", "--listen", "127.0.0.1:0", "--key-file", "server.key"]);
@@ -82,7 +82,7 @@ pub struct Process {
 }
 
 impl Process {
-    /// Of all its threads, in the kernel too.
+    /// The user and kernel time of all its threads.
     pub fn cpu_time(&self) -> Result<Duration> {
         let mut total = Duration::ZERO;
         for thread in fs::read_dir(format!("/proc/{}/task", self.child.id()))? {

@@ -50,7 +50,7 @@ impl Trace {
 pub struct Error {
     /// The line at fault, from 1, if one is.
     pub line: Option<usize>,
-    /// What is wrong, and how to mend it.
+    /// What is wrong, and how to fix it.
     pub cause: String,
 }
 
@@ -83,7 +83,7 @@ pub fn check_size(size: u64) -> Result<(), Error> {
     Err(Error::whole(format!("a trace is at most {} MiB; cut it shorter", MAX_SIZE >> 20)))
 }
 
-/// Reads a trace in any format, with time and memory in step with its size.
+/// Reads a trace in any format, in time and memory linear in its size.
 pub fn parse(bytes: &[u8]) -> Result<Trace, Error> {
     parse_with(bytes, None)
 }

@@ -19,7 +19,7 @@ struct UnixPings {
     latest: Option<i64>,
     /// The numbers and sending times, in ms, of replies that `-D` stamped.
     stamps: Vec<(i64, f64)>,
-    /// From the summary.
+    /// The interval that the summary implies.
     interval_ms: Option<f64>,
     has_summary: bool,
 }
@@ -81,9 +81,9 @@ struct WindowsPings<'a> {
     results: Vec<PingResult>,
     /// How many of those a summary has counted.
     counted: usize,
-    /// The lines since the last reply that may be losses, and whether they look it.
+    /// The lines since the last reply that may be losses, and whether each looks like one.
     unclear: Vec<(usize, &'a str, bool)>,
-    /// The first line that was taken for a loss without looking it.
+    /// The first line that was counted as a loss without looking like one.
     first_ambiguous: Option<(usize, &'a str)>,
     /// A heading has come since the last reply or summary.
     has_heading: bool,
@@ -100,7 +100,7 @@ impl<'a> WindowsPings<'a> {
         self.has_heading = false;
     }
 
-    /// Unless they are `is_certain` among the pings, only the lines that look like losses are.
+    /// Counts the unclear lines as losses: all if `is_certain`, else those that look like one.
     fn take_losses(&mut self, is_certain: bool) {
         for (line, row, looks_lost) in self.unclear.drain(..).filter(|it| is_certain || it.2) {
             self.results.push((line, None));
@@ -163,7 +163,8 @@ fn trace_of(
     let interval_ms = known_ms.unwrap_or(1000.0);
     let mut trace = Trace { interval_assumed: known_ms.is_none(), ..Trace::default() };
     let sent = |number: i64| duration((number - start) as f64 * interval_ms);
-    // If losses far outnumber the lines, one probe stands for a run of them, to keep memory in step with the file.
+    // If losses far outnumber the lines, one probe stands for a run of them, which keeps memory
+    // linear in the file's size.
     let pings = results.keys().next_back().map_or(0, |last| last - start + 1);
     let probes_per_run = if pings <= 16 * results.len() as i64 { usize::MAX } else { 1 };
     let mut next = start;

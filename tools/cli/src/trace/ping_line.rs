@@ -1,6 +1,6 @@
 //! What one line of `ping` says, told by its shape, since its words come in any language.
 
-/// One echo request's fate, as printed.
+/// One ping's result, as printed.
 pub struct Echo<'a> {
     /// Windows does not number its pings.
     pub number: Option<u32>,

@@ -142,7 +142,7 @@ fn links(keys: &mut Keys) {
     let heard = listener.wait_with_output().unwrap().stdout;
     keys.add_output("probe listen", str::from_utf8(&heard).unwrap());
 
-    // Probes this far apart earn a note.
+    // Probes this far apart make `simulate` print a note.
     let trace = temp_path("keys.csv");
     let rows = (0..30).map(|row| format!("{},20\n", row * 200));
     std::fs::write(&trace, format!("t_ms,delay_ms\n{}", rows.collect::<String>())).unwrap();

@@ -13,7 +13,7 @@ fn releases() -> impl Iterator<Item = PathBuf> {
     entries.map(|entry| entry.unwrap().path()).filter(|it| it.is_dir())
 }
 
-/// Those of every release, and those that wait for the next.
+/// The command lines of every release, and of the next one.
 fn command_lines() -> String {
     let folders = releases().chain([from_root("tools/xtask/next-release")]);
     let files = folders.map(|it| it.join("commands.txt")).filter(|it| it.exists());

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-/// Well within what credentials for an outside relay forgive.
+/// Well within the clock skew that an outside relay's credentials tolerate.
 const TOLERATED_LAG: Duration = Duration::from_secs(300);
 
 pub struct Clock {
@@ -23,7 +23,8 @@ impl Clock {
         self.started_since_epoch + self.started.elapsed()
     }
 
-    /// For a machine that learns the date only after the server has started.
+    /// Follows a large forward jump of the wall clock, as when NTP sets it after the server
+    /// started.
     pub fn catch_up(&mut self) {
         let lag = wall_time().saturating_sub(self.now());
         if lag > TOLERATED_LAG {

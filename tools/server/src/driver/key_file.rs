@@ -43,7 +43,7 @@ pub fn load_or_create(path: &Path) -> Result<[u8; 32]> {
     })
 }
 
-/// The file appears whole or not at all. Of two servers that start at once, both use the first's.
+/// Writes the file atomically. If two servers start at once, both use the first one's key.
 fn create(path: &Path, key: &[u8; 32]) -> io::Result<()> {
     let path = std::path::absolute(path)?;
     let dir = path.parent().ok_or(ErrorKind::IsADirectory)?;
@@ -55,7 +55,7 @@ fn create(path: &Path, key: &[u8; 32]) -> io::Result<()> {
     match file.persist_noclobber(&path) {
         Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => Err(failure.error),
         _ => {
-            // So that the name survives a power cut, where the system can open a directory.
+            // Syncs the directory entry against a power cut, on systems that can open a directory.
             _ = File::open(dir).and_then(|dir| dir.sync_all());
             Ok(())
         }

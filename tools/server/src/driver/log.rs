@@ -38,7 +38,7 @@ impl LineBudget {
 pub struct Log {
     /// `None` only while it is dropped.
     lines: Option<SyncSender<String>>,
-    /// Hangs up once everything is written.
+    /// Disconnects once everything is written.
     written: Receiver<()>,
     budget: LineBudget,
     period_ends: Duration,

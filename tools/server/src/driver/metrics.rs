@@ -50,7 +50,7 @@ impl Metrics {
         self.address
     }
 
-    /// It never waits for a scraper, since the next call comes soon.
+    /// Skips the update if a scraper holds the lock, since the next update comes soon.
     pub fn publish(&self, server: &Server, unsent: u64) {
         if let Ok(mut latest) = self.latest.try_lock() {
             *latest = Snapshot { gauges: server.gauges(), counters: server.counters(), unsent };

@@ -23,7 +23,7 @@ pub use self::ports::Listen;
 use self::ports::Ports;
 use crate::{Server, Settings};
 
-/// Each run of the timers does a bounded amount, so frequent runs keep up with any crowd.
+/// Each run of the timers does bounded work, so they run often enough to keep up under load.
 const TIMER_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Where and how to serve.
@@ -34,7 +34,7 @@ pub struct Options {
     pub public_name: Option<String>,
     /// Where to serve Prometheus metrics.
     pub metrics: Option<SocketAddr>,
-    /// A `second_port` of 0 stands for any free one.
+    /// The server's settings. A `second_port` of 0 means any free port.
     pub settings: Settings,
 }
 
@@ -48,7 +48,7 @@ pub struct Driver {
 }
 
 impl Driver {
-    /// Datagrams wait from now on, until `run` is called.
+    /// Binds the ports. Datagrams queue up until `run` is called.
     pub fn open(options: Options, private_key: [u8; 32]) -> Result<Self> {
         let Options { listen, public_name, metrics, mut settings } = options;
         let ports = Ports::bind(listen, settings.second_port)?;

@@ -14,9 +14,10 @@ use super::clock::Clock;
 use crate::expiring_map::ExpiringMap;
 use crate::{Port, Server};
 
-/// From one socket at a time, so that a flood starves neither the other nor the timers.
+/// The most datagrams read from one socket at a time, so that a flood starves neither the other
+/// socket nor the timers.
 const BATCH: usize = 64;
-/// Larger than the server takes, so that a datagram which was cut is seen to be too long.
+/// Larger than the server accepts, so that a truncated datagram is rejected as too long.
 const BUFFER_SIZE: usize = 2048;
 /// A little longer than a member may be silent.
 const LOCAL_IP_LIFETIME: Duration = Duration::from_secs(130);
@@ -46,8 +47,8 @@ pub struct Ports {
     second: Socket,
     address: SocketAddr,
     second_port: u16,
-    /// Which of the machine's addresses each caller dialled. Its router lets in only what comes from
-    /// there, be it an answer, a push or a peer's datagram.
+    /// The local IP address that each client last sent to. Everything for that client must leave
+    /// from the same address, or its NAT drops it.
     local_ips: ExpiringMap<SocketAddr, IpAddr>,
     unsent: u64,
 }
@@ -88,7 +89,8 @@ impl Ports {
         self.local_ips.expire(now);
     }
 
-    /// Waits for datagrams or a signal, no longer than `timeout`, and gives the server some.
+    /// Waits up to `timeout` for datagrams or a signal, and passes a batch from each socket to the
+    /// server.
     pub fn serve(
         &mut self,
         server: &mut Server,

@@ -5,7 +5,7 @@ use std::net::{TcpListener, TcpStream};
 use std::time::Duration;
 use std::{io, thread};
 
-/// After a failure such as having no descriptor left, which would at once happen again.
+/// The wait after a failed accept, which would otherwise spin when file descriptors run out.
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(50);
 
 pub fn accept_and_close(listener: TcpListener) -> io::Result<()> {

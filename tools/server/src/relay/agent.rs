@@ -32,8 +32,8 @@ impl TurnAgent {
     pub fn new(now: Duration, client: SocketAddr) -> Self {
         let mut agent =
             Self { turn: Box::new(TurnServer::new(UDP, LISTENING, REALM.into())), client };
-        // Until it has made a challenge, it answers a client that has an older nonce with 400, which
-        // ends the attempt, and not with 438, which mends it.
+        // Primes it with a challenge. Before its first, it answers a stale nonce with 400, which
+        // ends the client's attempt, and not with 438, which makes the client retry.
         let kind = MessageType::from_class_method(MessageClass::Request, ALLOCATE);
         agent.answer(now, &Message::builder(kind, 0.into(), MessageWriteVec::new()).finish());
         agent
@@ -43,13 +43,13 @@ impl TurnAgent {
         self.turn.add_user(login.username().into(), login.password().into());
     }
 
-    /// A good Allocate has no answer until `allocate` is called.
+    /// A valid Allocate has no answer until `allocate` is called.
     pub fn answer(&mut self, now: Duration, request: &[u8]) -> Option<Vec<u8>> {
         let request = Transmit::new(request, UDP, self.client, LISTENING);
         Some(self.turn.recv(request, instant(now))?.data.build())
     }
 
-    /// Completes a good Allocate. Its answer is an error if it asked for IPv6 alone.
+    /// Completes a valid Allocate. The answer is an error if it asked for IPv6 alone.
     pub fn allocate(&mut self, now: Duration, relayed: SocketAddr) -> Option<Vec<u8>> {
         let now = instant(now);
         while let TurnServerPollRet::AllocateSocket { family, .. } = self.turn.poll(now) {
@@ -62,7 +62,8 @@ impl TurnAgent {
         self.turn.poll_transmit(now).map(|transmit| transmit.data)
     }
 
-    /// Forgets lapsed channels. Returns when to call again, or `None` once the allocation is over.
+    /// Drops expired channels. Returns when to call again, or `None` once the allocation has
+    /// expired.
     pub fn poll(&mut self, now: Duration) -> Option<Duration> {
         match self.turn.poll(instant(now)) {
             TurnServerPollRet::WaitUntil(time) => Some(now + time.duration_since(instant(now))),

@@ -30,11 +30,11 @@ pub struct Allocation {
     pub slot: Slot,
     pub login: Login,
     pub agent: TurnAgent,
-    /// The Allocate that made it and its answer, which may be lost.
+    /// The Allocate that created it and the response, which is resent if that was lost.
     allocate_exchange: (TransactionId, Vec<u8>),
     is_used: bool,
     channels: Vec<ChannelBinding>,
-    /// `None` once it has lapsed or been given up.
+    /// `None` once it has expired or been deleted.
     poll_at: Option<Duration>,
 }
 
@@ -50,7 +50,8 @@ impl Allocation {
         Self { slot, login, agent, allocate_exchange, is_used: false, channels, poll_at }
     }
 
-    /// A member that asks anew, and has never used this one, has not heard that it was granted.
+    /// Whether this is a new Allocate while the allocation is still unused, which means that the
+    /// member never got the response.
     pub fn is_replaced_by(&self, request: &Message<'_>) -> bool {
         !self.is_used
             && request.has_method(ALLOCATE)
@@ -91,7 +92,7 @@ impl Allocation {
     }
 
     fn bind(&mut self, now: Duration, request: &Message<'_>, signer: &Signer) -> Option<Vec<u8>> {
-        // Of an attribute that is there twice, `TurnServer` takes the last.
+        // If an attribute appears twice, `TurnServer` takes the last.
         let number = all::<ChannelNumber>(request).last().flatten().map(|it| it.channel());
         let Some((number, peer)) = number.zip(peers(request).last().flatten()) else {
             return Some(signer.refuse(request, ErrorCode::BAD_REQUEST));

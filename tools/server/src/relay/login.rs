@@ -52,7 +52,7 @@ impl Login {
     }
 }
 
-/// Signs as a request was signed, since a client ignores any other answer.
+/// Signs a response with the request's key and algorithm, since a client ignores any other.
 pub struct Signer {
     key: IntegrityKey,
     algorithm: IntegrityAlgorithm,

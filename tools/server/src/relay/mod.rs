@@ -1,5 +1,5 @@
 //! A TURN relay with no sockets of its own. Relayed addresses are virtual, and a datagram can only
-//! pass between two allocations of one room, so the relay cannot be turned on anything else.
+//! pass between two allocations of one room, so the relay cannot reach anything else.
 
 mod agent;
 mod allocation;
@@ -28,11 +28,11 @@ use crate::rooms::RoomId;
 use crate::settings::Settings;
 use crate::telemetry::{Event, Limit, Telemetry};
 
-/// Of every relayed address. It is from a range for documentation, so no real peer has it.
+/// The IP of every relayed address. It is reserved for documentation, so no real peer has it.
 pub const RELAY_IP: IpAddr = IpAddr::V4(Ipv4Addr::new(192, 0, 2, 1));
 const LOWEST_PORT: u16 = 1024;
-/// Four of a session's echoes. Allocate requests do not count, so that a client which has lost
-/// track of its allocation gets a new one in the end.
+/// Four of a session's keep-alive intervals. Allocate requests do not count as activity, so that a
+/// client which has lost track of its allocation eventually gets a new one.
 const IDLE_LIFETIME: Duration = Duration::from_secs(40);
 /// How long an allocation outlives its membership, for goodbyes.
 const GOODBYE_GRACE: Duration = Duration::from_secs(5);
@@ -40,10 +40,10 @@ const GOODBYE_GRACE: Duration = Duration::from_secs(5);
 const MAX_LEAVING: usize = 16_384;
 const CHALLENGED_LIFETIME: Duration = Duration::from_secs(10);
 const MAX_CHALLENGED: usize = 4096;
-/// IPv4 and UDP, so that empty datagrams are not free.
+/// The IPv4 and UDP headers, which are charged so that empty datagrams are not free.
 const HEADERS_SIZE: usize = 28;
 
-/// A member's place at the relay. A port means something only within its room.
+/// A member's relayed port, which is unique only within its room.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Slot {
     room: RoomId,
@@ -227,7 +227,7 @@ impl Relay {
         answer
     }
 
-    /// For a request that is not for the allocation at its address.
+    /// Answers a request that does not belong to an allocation at the sender's address.
     fn answer_unallocated(
         &mut self,
         now: Duration,
@@ -247,7 +247,8 @@ impl Relay {
             return Some(signer.refuse(request, ErrorCode::ALLOCATION_MISMATCH));
         }
         let mut agent = self.challenged.remove(&from).unwrap_or_else(|| TurnAgent::new(now, from));
-        // The agent checks the nonce before the user, so it needs one only if the nonce is good.
+        // The agent checks the nonce before the user, so it is given the user only once the nonce
+        // is valid.
         let mut answer = agent.answer(now, request.as_bytes())?;
         if let Some((slot, login, _)) = signed
             && error_code(&answer) == Some(ErrorCode::UNAUTHORIZED)

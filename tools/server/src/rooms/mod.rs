@@ -1,4 +1,4 @@
-//! Which rooms there are, under which codes, and who is in which.
+//! The rooms, indexed by code, claim and member.
 
 mod room;
 
@@ -73,7 +73,7 @@ impl Rooms {
         &mut self.rooms.get_mut(&room).expect("a room lasts as long as its members").0
     }
 
-    /// The room of this code, if it is open or the caller returns to those who are still in it.
+    /// The room with this code, if it is open or the caller is rejoining the members still in it.
     pub fn find(&self, code: Code, role: GuestRole) -> Result<RoomId, Refusal> {
         match self.by_code.get(&code) {
             Some(room) if self.get(*room).host().is_none() && role != GuestRole::Rejoin => {
@@ -95,8 +95,8 @@ impl Rooms {
         self.by_claim.get(claim).is_some_and(|room| self.get(*room).host().is_some())
     }
 
-    /// Whoever takes a room over, it counts against its opener's quota until it is empty. Returns
-    /// the conversation whose place as the host was taken.
+    /// Opens the claim's room or takes it over, and returns the host that was replaced, if any. A
+    /// room counts against its opener's quota until it is empty.
     pub fn host(
         &mut self,
         now: Duration,
@@ -151,7 +151,7 @@ impl Rooms {
         self.closed.expire(now);
     }
 
-    /// A conversation is in one room at a time.
+    /// A connection is in one room at a time.
     fn move_to(
         &mut self,
         now: Duration,

@@ -4,13 +4,14 @@ use framelock::internals::room::{Code, Grant, Refusal, Reply, Secret, TO_HOST};
 
 use crate::connections::ConnectionId;
 
-/// With the host, whose place is kept while it is away.
+/// Including the host, whose place is reserved while it is away.
 pub const MAX_MEMBERS: usize = 64;
 
 /// What a host says of its room in every request.
 #[derive(Clone, Copy)]
 pub struct HostRequest<'a> {
-    /// The server tells it to nobody, so only those whom the host has told can take its place.
+    /// Proves the right to host. The server never reveals it, so only peers that the host gave it
+    /// to can take the room over.
     pub claim: Secret,
     pub secret: Secret,
     pub spectator_secret: Secret,
@@ -23,7 +24,7 @@ pub struct HostRequest<'a> {
 pub enum GuestRole {
     Play,
     Watch,
-    /// To play on in a match that it dropped out of.
+    /// Rejoins a match that it dropped out of.
     Rejoin,
 }
 
@@ -43,7 +44,7 @@ impl GuestRole {
 #[derive(Clone, Copy)]
 struct Member {
     id: ConnectionId,
-    /// The name that its session goes by.
+    /// The id by which other members address signals to it.
     token: u64,
     role: GuestRole,
 }
@@ -54,10 +55,10 @@ pub struct Room {
     claim: Secret,
     secret: Secret,
     spectator_secret: Secret,
-    /// Without one the room is closed, and lasts only for those who are in and who return.
+    /// Without a host the room is closed to everyone but its members and rejoining players.
     host: Option<Member>,
     advertisement: Vec<u8>,
-    /// In the order of their coming.
+    /// In the order in which they entered.
     guests: Vec<Member>,
 }
 
@@ -131,10 +132,10 @@ impl Room {
         }
     }
 
-    /// The token of a signal's sender, and who gets it. A spectator deals only with the host. A
-    /// returner's call goes to every player, since any of them may lead the match by now.
+    /// The sender's token, and the signal's receivers. A spectator exchanges signals only with the
+    /// host. A rejoining player's signal goes to every player, since any of them may lead by now.
     pub fn route_signal(&self, from: ConnectionId, to: u64) -> (u64, Vec<ConnectionId>) {
-        // A session that has begun a new conversation is listed twice, the newer one later.
+        // A session that has reconnected is listed twice, so the newer entry is tried first.
         let members = || self.host.iter().chain(self.guests.iter().rev());
         let sender = members().find(|it| it.id == from).expect("only members signal");
         let is_host = |member: &Member| self.host() == Some(member.id);

@@ -1,4 +1,4 @@
-//! Rooms whose matches outlive their hosts: successors, and players that return.
+//! Rooms whose matches outlive their hosts: successors, and players that rejoin.
 
 use framelock::internals::room::{Code, Refusal, Request};
 use framelock_server::Settings;

@@ -1,4 +1,4 @@
-//! Whoever has not shown that it receives at its address.
+//! Senders that have not proved that they receive at their address.
 
 use std::net::SocketAddr;
 

@@ -40,7 +40,7 @@ pub struct Peer {
     pub address: SocketAddr,
     pub client: RoomClient,
     pub relay: Option<RelayClient>,
-    /// What it repeats to stay a member.
+    /// The request that it repeats to stay a member.
     keep_alive_request: Vec<u8>,
 }
 
@@ -142,13 +142,13 @@ impl World {
         self.receive(from)
     }
 
-    /// In a home of its own.
+    /// A peer with an IP address of its own.
     pub fn peer(&mut self) -> Peer {
         let [high, low] = self.peers.to_be_bytes();
         self.peer_at(([198, 18, high, low], 7000).into())
     }
 
-    /// All of these are one caller.
+    /// A peer on one shared IP address, so that all of these count as one caller.
     pub fn neighbour(&mut self) -> Peer {
         self.peer_at(([203, 0, 113, 9], 10_000 + self.peers).into())
     }
@@ -181,7 +181,7 @@ impl World {
         }
     }
 
-    /// Takes in what was pushed, and returns how much that was.
+    /// Receives what the server has pushed, and returns the number of datagrams.
     pub fn receive_pushed(&mut self, peer: &mut Peer) -> usize {
         self.receive(peer.address).iter().map(|it| peer.client.handle_datagram(it)).count()
     }

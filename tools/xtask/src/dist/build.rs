@@ -149,8 +149,8 @@ fn mac(sh: &Shell, native: &mut Native) -> Result<()> {
     Ok(())
 }
 
-/// Away from a Mac. zig's linker ignores the list of exports, so this takes only zig's description
-/// of the system library, and links with the LLD that comes with Rust.
+/// Links the dylib on a system other than macOS. zig's linker ignores the list of exports, so this
+/// takes only zig's stub of libSystem, and links with the LLD that comes with Rust.
 fn link_dylib(sh: &Shell, cross: &Cross) -> Result<()> {
     let zig = ZIGBUILD.need(sh)?.with_file_name("python-zig");
     let settings = cmd!(sh, "{zig} env").quiet().read()?;

@@ -12,7 +12,7 @@ pub fn write_licences(sh: &Shell, dir: &Path) -> Result<()> {
     write_licences_of(sh, "framelock", "framelock's libraries contain", dir)
 }
 
-/// The same for any package of ours. `opening` begins the sentence that leads the list.
+/// Writes the licences for any package of ours. `opening` begins the sentence that leads the list.
 pub fn write_licences_of(sh: &Shell, package: &str, opening: &str, dir: &Path) -> Result<()> {
     sh.create_dir(dir)?;
     for file in ["LICENSE-MIT", "LICENSE-APACHE"] {

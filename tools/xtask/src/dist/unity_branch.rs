@@ -9,7 +9,7 @@ use xshell::{Shell, cmd};
 use super::{VERSION, archive};
 
 pub const BRANCH: &str = "unity";
-/// Commits are nobody's own work, and a runner has no identity.
+/// The commits are generated, and a CI runner has no git identity.
 const AUTHOR: [&str; 4] = ["-c", "user.name=framelock", "-c", "user.email=framelock@invalid"];
 
 #[derive(clap::Args)]

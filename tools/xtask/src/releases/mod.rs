@@ -1,4 +1,4 @@
-//! Holding this version to the promises of each release that is kept in tests/releases.
+//! Checks that this version is compatible with each release that is kept in tests/releases.
 
 mod keep;
 mod surface;

@@ -166,8 +166,8 @@ fn a_second_copy_keeps_the_ticket(sh: &Shell, game: &Path) -> Result<()> {
     pair::compare(host, guest)
 }
 
-/// With a pause before the crashes and a rematch after them. Then the guest's first ticket, stale
-/// and then damaged, must not keep it from a new match.
+/// Rejoins by address, with a pause before the crashes and a rematch after them. Then checks that
+/// the guest's first ticket, stale and then damaged, does not keep it from a new match.
 fn rejoin_by_address(sh: &Shell, screen: &VirtualDisplay, game: &Path) -> Result<()> {
     let guests_screen = VirtualDisplay::start(sh)?;
     let command = |screen: &VirtualDisplay, words: &[&str], extra: &[&str]| {
@@ -303,7 +303,7 @@ pub fn test(sh: &Shell) -> Result<()> {
         (&["--corrupt-at", "120"], "guest", "DESYNC"),
     ];
     for (host, observer, banner) in failures {
-        let printed = duel(host, &[]).err().context("nobody noticed the mishap")?.to_string();
+        let printed = duel(host, &[]).err().context("nobody noticed the failure")?.to_string();
         let shown = printed.contains(&format!("screen: {banner}"));
         ensure!(
             shown && printed.contains(observer),

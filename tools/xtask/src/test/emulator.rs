@@ -122,7 +122,8 @@ impl Summary {
         Ok(found.with_context(|| format!("no {name} in {}", self.counts))?.trim().parse()?)
     }
 
-    /// Within what the queue leans by, and what ticks are stretched by to keep peers in phase.
+    /// The tolerance covers the audio queue's rate control, and ticks stretched to keep peers in
+    /// phase.
     fn expect_samples_a_frame(&self, expected: f64) -> Result<()> {
         let made = self.count("samples made")? / self.count("shown")?;
         ensure!((made / expected - 1.0).abs() < 0.03, "{made} samples a frame, not {expected}");
@@ -187,7 +188,7 @@ fn picture_and_sound(sh: &Shell, fixture: &Fixture) -> Result<()> {
     Ok(())
 }
 
-/// Both must come to rest on the same frame, with no guess left standing.
+/// Both must stop on the same frame, with no predicted frame left.
 fn pause(players: &mut [Process; 2], by: usize) -> Result<()> {
     players[by].send_line("pause")?;
     let mut places = Vec::new();

@@ -40,7 +40,7 @@ const QUICK: &[Step] = &[
     ("releases", releases::test_native),
 ];
 
-/// These are soon done, and on a machine without their tools at once.
+/// These are quick, and are skipped on a machine without their tools.
 const WITH_TOOLS: &[Step] = &[
     ("docs", docs::test),
     ("csharp", |sh| csharp::test(sh, &library::build(sh)?)),

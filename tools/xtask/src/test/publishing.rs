@@ -85,7 +85,7 @@ pub fn guards(sh: &Shell) -> Result<()> {
     Ok(())
 }
 
-/// A package that has only a manifest of this version, and a file that ours lacks.
+/// A package with only a manifest of this version, and a file that ours lacks.
 fn other_package(sh: &Shell, version: &str, dir: &Path) -> Result<PathBuf> {
     let files = dir.join("other/package");
     let package = dir.join("other.tgz");

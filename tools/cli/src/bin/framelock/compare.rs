@@ -15,7 +15,7 @@ use crate::output::{progress, rounded};
 
 const MODES: [DelayMode; 4] =
     [DelayMode::Fixed, DelayMode::Variable, DelayMode::Dynamic, DelayMode::Adaptive];
-/// How often the delay is noted.
+/// How often the delay is sampled.
 pub const SAMPLE_INTERVAL: Duration = ms(50);
 /// A delay that moves within a match has to save more lag than this to be recommended.
 const MIN_SAVING_MS: f64 = 8.0;
@@ -74,7 +74,7 @@ pub fn mode_name(mode: DelayMode) -> String {
 pub struct ModeResult {
     pub mode: String,
     pub lag_ms: f64,
-    /// If the game predicts.
+    /// `None` unless the game predicts.
     pub resimulated_ms: Option<f64>,
     pub frozen_percent: f64,
     stuck_percent: f64,

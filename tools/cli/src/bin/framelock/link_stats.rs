@@ -1,4 +1,4 @@
-//! A link in three numbers.
+//! A link's round trip, jitter and loss.
 
 use std::fmt;
 use std::time::Duration;
@@ -41,7 +41,7 @@ impl LinkStats {
         }
     }
 
-    /// As they travel to the other side.
+    /// The form in which they are sent to the other side.
     pub fn in_thousandths(&self) -> [u32; 3] {
         [self.round_trip_ms, self.jitter_ms, self.loss_percent].map(|it| (it * 1e3).round() as u32)
     }

@@ -73,7 +73,7 @@ fn main() -> ExitCode {
     };
     let code = *done.as_ref().unwrap_or(&0);
     match done.and_then(|_| Ok(output.flush()?)) {
-        // Unless whoever was reading, such as `head`, has just had enough.
+        // A broken pipe is no error: a reader such as `head` has simply stopped.
         Err(error) if error.downcast_ref().map(io::Error::kind) != Some(ErrorKind::BrokenPipe) => {
             eprintln!("error: {}", escape_controls(&format!("{error:#}")));
             if error.is::<echo::NoAnswer>() { NO_ANSWER } else { FAILED }.into()

@@ -1,4 +1,4 @@
-//! All that reaches the terminal.
+//! Terminal output: text or JSON, with control characters escaped.
 
 use std::io::{self, BufWriter, Stdout, Write};
 
@@ -12,7 +12,7 @@ fn needs_escape(c: char) -> bool {
         || matches!(c, '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
-/// Spells out such characters as JSON does, so JSON stays valid.
+/// Escapes such characters as JSON does, so that JSON stays valid.
 pub fn escape_controls(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {

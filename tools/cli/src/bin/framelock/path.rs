@@ -1,4 +1,4 @@
-//! The way between two homes: each one's router, and whether a relay is in between.
+//! The path between two peers: each one's NAT, and whether it is relayed.
 
 use framelock::Nat;
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ pub struct PathInfo {
     pub relayed: bool,
 }
 
-/// Its name in the report, and what that is.
+/// The NAT type's name in the report, and its explanation.
 fn kind(nat: Nat) -> (&'static str, &'static str) {
     match nat {
         Nat::Open => ("open", "no NAT lies between it and the server"),

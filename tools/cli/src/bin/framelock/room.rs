@@ -18,7 +18,7 @@ const CALLER: Player = 1;
 const SHORTEST_INTERVAL: Duration = ms(10);
 /// A link repeats only so many unacknowledged messages. More than that would queue, and seem slow.
 const PROBES_PER_ROUND_TRIP: u32 = 8;
-/// Nothing wakes us for a message, so this is the error at each end.
+/// Messages are polled for, so this is the measurement error at each end.
 const POLL_GAP: Duration = Duration::from_micros(200);
 /// Time to learn the round trip and the routers, and to move to the quickest path.
 const SETTLE_TIME: Duration = secs(2);
@@ -182,7 +182,7 @@ impl RoomProbe {
         })
     }
 
-    /// Fails if the other side or the session is gone by then.
+    /// Sleeps, and then fails if the other side or the session is gone.
     fn pause(&self, time: Duration) -> Result<()> {
         thread::sleep(time);
         self.session.poll_remote_input();

@@ -28,12 +28,12 @@ pub enum NatKind {
     Blocked,
 }
 
-/// Its machines are the namespaces `Home::machine` names.
+/// One home's network. `Home::machine` names its machines' namespaces.
 #[derive(Clone, Copy)]
 pub struct Home(u8);
 
 impl Home {
-    /// 0, or behind a router 1 too.
+    /// The namespace of machine 0, or of machine 1 in a home that has a router.
     pub fn machine(self, index: u8) -> String {
         format!("h{}m{index}", self.0)
     }
@@ -49,7 +49,7 @@ impl Home {
 
 /// Dropping it ends whatever still runs in its namespaces, and removes them.
 pub struct Lab {
-    /// What runs a command as root, unless we are.
+    /// The prefix that runs a command as root, or nothing if we are root.
     sudo: &'static [&'static str],
     path: String,
     namespaces: Vec<String>,

@@ -24,7 +24,7 @@ const LOGIN: &str = "ann:only-for-the-lab";
 /// The ports of a coturn that trusts our server's credentials, and of one that has a user.
 const SHARED_COTURN: u16 = 3480;
 const OWN_COTURN: u16 = 3490;
-/// Paths are looked at every two seconds, until they are right or it is this many times.
+/// Paths are checked every two seconds until they are right, at most this many times.
 const MAX_PATH_CHECKS: usize = 10;
 
 /// As `FRAMELOCK_END_*`.
@@ -85,7 +85,7 @@ impl Setup<'_> {
     }
 }
 
-/// The match goes on, with the same state everywhere, and comes to use these paths.
+/// Plays on until the players report these paths, with the same state everywhere.
 fn play(players: &mut [Process], expected: &[&str]) -> Result<()> {
     let mut reports = Vec::new();
     for _ in 0..MAX_PATH_CHECKS {
@@ -107,13 +107,13 @@ fn machines(homes: &[Home]) -> Vec<String> {
 
 type TestCase<'a> = (String, Box<dyn FnOnce() -> Result<()> + Send + 'a>);
 
-/// They mostly wait, so they run side by side.
+/// The tests mostly wait, so they run in parallel.
 fn run_all(tests: Vec<TestCase<'_>>) -> Result<()> {
     thread::scope(|scope| {
         let running: Vec<_> =
             tests.into_iter().map(|(name, test)| (name, scope.spawn(test))).collect();
         let outcomes = running.into_iter().map(|(name, thread)| {
-            let outcome = thread.join().expect("a trial fails by its result");
+            let outcome = thread.join().expect("a test fails by its result");
             println!(
                 "{name}: {}",
                 outcome.as_ref().map_or_else(|error| format!("{error:#}"), |()| "ok".into())
@@ -124,7 +124,7 @@ fn run_all(tests: Vec<TestCase<'_>>) -> Result<()> {
     })
 }
 
-/// The homes that one relay's trials take.
+/// The homes that each relay's tests run in.
 struct RelayTestHomes {
     cases: Vec<(RoomCase, Vec<Home>)>,
     shared: Home,
@@ -144,7 +144,7 @@ impl RelayTestHomes {
         Ok(Self { cases: add_homes(&[&PAIRS[..], &[FOUR]].concat())?, shared, moving: Vec::new() })
     }
 
-    /// An address changes for good, so each run needs homes of its own for that.
+    /// A changed address stays changed, so each run of those tests needs new homes.
     fn renew(&mut self, lab: &mut Lab) -> Result<()> {
         self.moving.clear();
         for case in &PAIRS[..2] {
