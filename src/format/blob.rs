@@ -95,7 +95,7 @@ impl<T> IndexMut<Slot> for Slots<T> {
 
 impl Slots<Blob> {
     pub fn filled(&self) -> impl Iterator<Item = (Slot, &Blob)> {
-        Slot::all().map(|slot| (slot, &self[slot])).filter(|(_, blob)| blob.label.size > 0)
+        Slot::all().map(|slot| (slot, &self[slot])).filter(|(_, blob)| blob.id.size > 0)
     }
 }
 
@@ -120,13 +120,13 @@ impl BlobId {
 /// A slot's content or a snapshot, which is cheap to clone. By default it is empty.
 #[derive(Clone, Debug, Default)]
 pub struct Blob {
-    label: BlobId,
+    id: BlobId,
     bytes: Option<Arc<Vec<u8>>>,
 }
 
 impl Blob {
     pub fn new(bytes: Vec<u8>) -> Self {
-        Self { label: BlobId::of(&bytes), bytes: (!bytes.is_empty()).then(|| Arc::new(bytes)) }
+        Self { id: BlobId::of(&bytes), bytes: (!bytes.is_empty()).then(|| Arc::new(bytes)) }
     }
 
     pub fn copy_of(bytes: &[u8]) -> Result<Self, Error> {
@@ -140,7 +140,7 @@ impl Blob {
     }
 
     pub fn label(&self) -> BlobId {
-        self.label
+        self.id
     }
 
     pub fn bytes(&self) -> &[u8] {

@@ -1,6 +1,6 @@
 //! Strangers that dial a lobby, answer in the host's place, and replay captured datagrams.
 
-use super::table::{Flight, STRIDE, TICK, Table};
+use super::network::{FakeNetwork, LONG_TICK, SentDatagram, TICK};
 use super::{MAX_ACTIONS, Script};
 use crate::api::config::Key;
 use crate::api::event::Denial;
@@ -21,9 +21,9 @@ const GAMES: usize = 4;
 const INSIDER: usize = 8;
 const STRANGER: usize = 9;
 
-struct Siege {
-    table: Table,
-    overheard: Vec<Flight>,
+struct HandshakeFuzzer {
+    network: FakeNetwork,
+    captured: Vec<SentDatagram>,
     /// The bytes that the stranger has sent, less those that it has been sent.
     credit: usize,
     entropy: Entropy,
@@ -36,31 +36,31 @@ fn introduction(script: &mut Script<'_>) -> Introduction {
     Introduction { token, seats, your_seats, user_id, ..Introduction::default() }
 }
 
-impl Siege {
-    fn overhear(&mut self, flights: &[Flight]) {
-        for flight in flights {
-            if flight.to == STRANGER {
-                let left = self.credit.checked_sub(flight.bytes.len());
+impl HandshakeFuzzer {
+    fn capture(&mut self, datagrams: &[SentDatagram]) {
+        for datagram in datagrams {
+            if datagram.to == STRANGER {
+                let left = self.credit.checked_sub(datagram.bytes.len());
                 self.credit = left.expect("a stranger is never sent more than it sent");
-            } else if !matches!(Packet::read(&flight.bytes), Ok(Packet::Sealed(_))) {
-                self.overheard.push(flight.clone());
+            } else if !matches!(Packet::read(&datagram.bytes), Ok(Packet::Sealed(_))) {
+                self.captured.push(datagram.clone());
             }
         }
     }
 
     /// Returns what the receiver sends next, which is not delivered.
-    fn send(&mut self, from: usize, to: usize, bytes: &[u8]) -> Vec<Flight> {
+    fn send(&mut self, from: usize, to: usize, bytes: &[u8]) -> Vec<SentDatagram> {
         self.credit += if from == STRANGER { bytes.len() } else { 0 };
-        self.table.deliver(&Flight { from, to, bytes: bytes.to_vec() });
-        let replies = self.table.take(to);
-        self.overhear(&replies);
+        self.network.deliver(&SentDatagram { from, to, bytes: bytes.to_vec() });
+        let replies = self.network.take(to);
+        self.capture(&replies);
         replies
     }
 
     fn run(&mut self, turns: usize, pace: Micros) {
-        let mut flights = Vec::new();
-        self.table.run(turns, pace, |_, flight| flights.push(flight.clone()));
-        self.overhear(&flights);
+        let mut datagrams = Vec::new();
+        self.network.run(turns, pace, |_, datagram| datagrams.push(datagram.clone()));
+        self.capture(&datagrams);
     }
 
     fn prove(&mut self, from: usize, to: usize, mut cipher: Cipher, script: &mut Script<'_>) {
@@ -72,7 +72,7 @@ impl Siege {
     }
 
     fn call(&mut self, to: usize, script: &mut Script<'_>) -> Option<()> {
-        let (from, mut terms) = (introduction(script), Terms::of(&self.table.config));
+        let (from, mut terms) = (introduction(script), Terms::of(&self.network.config));
         terms.0.iter_mut().skip(script.below(32) ^ 31).take(1).for_each(|term| *term = !*term);
         let key = script.one_of(&[Key::default(), derive_spectator_key(&Key::default())]);
         let hello = Hello {
@@ -96,7 +96,7 @@ impl Siege {
     /// Answers a caller in the host's place.
     fn answer(&mut self, caller: usize, script: &mut Script<'_>) -> Option<()> {
         self.send(INSIDER, caller, &[]);
-        let hello = self.overheard.iter().rfind(|flight| flight.from == caller)?;
+        let hello = self.captured.iter().rfind(|datagram| datagram.from == caller)?;
         let Ok(Packet::Hello { preamble, noise }) = Packet::read(&hello.bytes) else { return None };
         let noise = noise::undamaged(preamble, noise)?;
         let answer = Answer::new(&Key::default(), preamble, noise, &mut self.entropy)?;
@@ -122,8 +122,8 @@ impl Siege {
     }
 
     fn replay(&mut self, to: usize, script: &mut Script<'_>) {
-        if !self.overheard.is_empty() {
-            let mut bytes = self.overheard[script.below(self.overheard.len())].bytes.clone();
+        if !self.captured.is_empty() {
+            let mut bytes = self.captured[script.below(self.captured.len())].bytes.clone();
             bytes.iter_mut().skip(script.byte().into()).take(1).for_each(|it| *it ^= script.byte());
             self.send(script.one_of(&[STRANGER, 0, 1, 2, INSIDER]), to, &bytes);
         }
@@ -134,26 +134,33 @@ impl Siege {
 pub fn handshakes(script: &[u8]) -> u32 {
     use Seating::{Local, Open, Remote};
     let script = &mut Script(script);
-    let mut table = Table::new(script);
-    table.add(script, &[Local, Remote, Open], None);
-    table.add(script, &[Remote, Local, Remote], None);
-    table.add(script, &[], Some(Visit::Join(1)));
-    table.add(script, &[], Some(Visit::Watch));
-    let (mut siege, mut forged) =
-        (Siege { table, overheard: Vec::new(), credit: 0, entropy: Entropy::new([9; 32]) }, 0);
+    let mut network = FakeNetwork::new(script);
+    network.add(script, &[Local, Remote, Open], None);
+    network.add(script, &[Remote, Local, Remote], None);
+    network.add(script, &[], Some(Visit::Join(1)));
+    network.add(script, &[], Some(Visit::Watch));
+    let (mut fuzzer, mut forged) = (
+        HandshakeFuzzer {
+            network,
+            captured: Vec::new(),
+            credit: 0,
+            entropy: Entropy::new([9; 32]),
+        },
+        0,
+    );
     for _ in 0..MAX_ACTIONS {
         if script.is_over() {
             break;
         }
         let (action, game) = (script.below(6), script.below(GAMES));
         match action {
-            0 => forged += u32::from(siege.call(game, script).is_some()),
-            1 => forged += u32::from(siege.answer(game, script).is_some()),
-            2 => siege.send_junk(game, script),
-            3 | 4 => siege.replay(game, script),
-            _ => siege.run(script.one_of(&[1, 2, 4, 12]), script.one_of(&[TICK, STRIDE])),
+            0 => forged += u32::from(fuzzer.call(game, script).is_some()),
+            1 => forged += u32::from(fuzzer.answer(game, script).is_some()),
+            2 => fuzzer.send_junk(game, script),
+            3 | 4 => fuzzer.replay(game, script),
+            _ => fuzzer.run(script.one_of(&[1, 2, 4, 12]), script.one_of(&[TICK, LONG_TICK])),
         }
     }
-    siege.run(4, STRIDE);
+    fuzzer.run(4, LONG_TICK);
     forged
 }

@@ -3,9 +3,9 @@
 //! spin or send without end.
 
 mod handshakes;
+mod network;
 mod payloads;
 mod rooms;
-mod table;
 
 #[cfg(framelock_fuzzing)]
 pub use {handshakes::handshakes, payloads::payloads, rooms::rooms};

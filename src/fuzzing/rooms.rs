@@ -1,7 +1,6 @@
 //! A session that goes to a room, and a server that holds the keys and says whatever it likes. The
 //! texts that players paste are tried too.
 
-use crate::net::discovery::SearchTarget;
 use std::net::SocketAddr;
 
 use turn_client_proto::stun::types::attribute::{AttributeType, RawAttribute};
@@ -19,17 +18,17 @@ use crate::common::units::{MAX_WIRE_SIZE, Micros, Time};
 use crate::format::wire::Route;
 use crate::format::wire::room::{self, Body, Code, Grant, Packet, Reply};
 use crate::net::discovery::channel::{Channel, public_key};
-use crate::net::discovery::code;
 use crate::net::discovery::invite::Invite;
 use crate::net::discovery::server_list::ServerList;
 use crate::net::discovery::system::{LookupTarget, SystemAnswer, SystemRequest};
+use crate::net::discovery::{SearchTarget, code};
 use crate::session::{Core, Entrance, Seating, Visit};
 
 const SERVER: SocketAddr =
     SocketAddr::new(std::net::IpAddr::V4(std::net::Ipv4Addr::new(192, 0, 2, 1)), 3478);
 const PRIVATE_KEY: [u8; 32] = [9; 32];
 /// Far more than a session has to send at any one time.
-const MOST_AT_ONCE: usize = 500;
+const MAX_BURST: usize = 500;
 
 /// Attributes with sound values, by their numbers in RFC 8489 and 8656.
 const REALM: (u16, &[u8]) = (0x14, b"realm");
@@ -43,7 +42,7 @@ const MAPPED: (u16, &[u8]) = (0x20, ADDRESS);
 const PEER: (u16, &[u8]) = (0x12, ADDRESS);
 const DATA: (u16, &[u8]) = (0x13, b"data");
 
-struct Scene {
+struct RoomFuzzer {
     core: Core,
     now: Time,
     /// With the server connection's id.
@@ -56,18 +55,18 @@ struct Scene {
 pub fn rooms(script: &[u8]) -> u32 {
     let script = &mut Script(script);
     read_texts(script);
-    let (mut scene, mut had_a_relay) = (Scene::new(script), false);
+    let (mut fuzzer, mut had_a_relay) = (RoomFuzzer::new(script), false);
     for _ in 0..MAX_ACTIONS {
         match script.below(8) {
             _ if script.is_over() => break,
-            2 => scene.receive(script.bytes()),
-            3 => scene.reply(script.bytes()),
-            4 | 5 => scene.grant(script),
-            6 => scene.now += Micros::from_ms(script.one_of(&[50, 300, 11_000, 290_000])),
-            _ => scene.answer_request(script),
+            2 => fuzzer.receive(script.bytes()),
+            3 => fuzzer.reply(script.bytes()),
+            4 | 5 => fuzzer.grant(script),
+            6 => fuzzer.now += Micros::from_ms(script.one_of(&[50, 300, 11_000, 290_000])),
+            _ => fuzzer.answer_request(script),
         }
-        scene.settle();
-        had_a_relay |= scene.core.discovery().and_then(|it| it.candidates()?.relayed).is_some();
+        fuzzer.drain();
+        had_a_relay |= fuzzer.core.discovery().and_then(|it| it.candidates()?.relayed).is_some();
     }
     100 * u32::from(had_a_relay)
 }
@@ -88,7 +87,7 @@ fn read_texts(script: &mut Script<'_>) {
     });
 }
 
-impl Scene {
+impl RoomFuzzer {
     fn new(script: &mut Script<'_>) -> Self {
         let config = Config {
             server_address: format!(
@@ -111,16 +110,16 @@ impl Scene {
                 core.connect(now, None, Entrance::OpenRoom);
             }
         }
-        let mut scene = Self { core, now, channel: None, requests: Default::default() };
-        scene.settle();
-        scene
+        let mut fuzzer = Self { core, now, channel: None, requests: Default::default() };
+        fuzzer.drain();
+        fuzzer
     }
 
     /// Takes all that the session sends, and goes through the room's handshake honestly.
-    fn settle(&mut self) {
+    fn drain(&mut self) {
         self.now += Micros::from_ms(50);
         let mut out = [0; MAX_WIRE_SIZE];
-        for _ in 0..MOST_AT_ONCE {
+        for _ in 0..MAX_BURST {
             if let Some(SystemRequest::Lookup(LookupTarget::Server(at), _)) =
                 self.core.poll_system_request()
             {
@@ -199,9 +198,9 @@ impl Scene {
             if class == MessageClass::Indication { message::DATA } else { request.method() };
         let kind = MessageType::from_class_method(class, method);
         let mut answer = Message::builder(kind, request.transaction_id(), MessageWriteVec::new());
-        let spoilt = script.below(12).wrapping_sub(9);
+        let corrupted = script.below(12).wrapping_sub(9);
         for (at, (number, value)) in usual.iter().enumerate() {
-            let value = if at == spoilt { script.bytes() } else { value };
+            let value = if at == corrupted { script.bytes() } else { value };
             let _ = answer.add_attribute(&RawAttribute::new(AttributeType::new(*number), value));
         }
         if usual[0] != UNAUTHORIZED {

@@ -47,7 +47,7 @@ impl DataStore {
 
     /// What the slot is waiting for.
     pub fn lacks(&self, slot: Slot) -> Option<BlobId> {
-        Some(self.wanted(slot)).filter(|label| *label != self.blobs[slot].label())
+        Some(self.wanted(slot)).filter(|id| *id != self.blobs[slot].label())
     }
 
     pub fn is_whole(&self) -> bool {
@@ -56,9 +56,9 @@ impl DataStore {
 
     /// Announces the slot's blob. An empty one takes effect at once.
     #[must_use]
-    pub fn expect(&mut self, slot: Slot, label: BlobId) -> Option<Event> {
-        self.wanted.get_or_insert_default()[slot] = label;
-        if label.size == 0 { self.hold(slot, &Blob::default()) } else { None }
+    pub fn expect(&mut self, slot: Slot, id: BlobId) -> Option<Event> {
+        self.wanted.get_or_insert_default()[slot] = id;
+        if id.size == 0 { self.hold(slot, &Blob::default()) } else { None }
     }
 
     /// Stores the slot's blob, and returns the event for it if it is new.

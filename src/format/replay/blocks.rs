@@ -107,14 +107,14 @@ pub fn check_preamble(file: &[u8]) -> Result<u16, Error> {
 }
 
 /// What a file holds, as far as it is whole.
-pub struct Unframed<'a> {
+pub struct FileContent<'a> {
     pub content: Vec<u8>,
     pub attachments: Vec<&'a [u8]>,
     pub is_complete: bool,
 }
 
 /// The file's preamble must be sound.
-pub fn unframe(file: &[u8], version: u16) -> Result<Unframed<'_>, Error> {
+pub fn unframe(file: &[u8], version: u16) -> Result<FileContent<'_>, Error> {
     let mut bytes = Reader(&file[PREAMBLE_SIZE..]);
     let mut content = Vec::new();
     let mut attachments = Vec::new();
@@ -123,7 +123,7 @@ pub fn unframe(file: &[u8], version: u16) -> Result<Unframed<'_>, Error> {
         let rest = bytes.0;
         let at = file.len() - rest.len();
         // A block that fails its check is damage, unless a power cut has zeroed part of it.
-        let excuse = |block_size| {
+        let check_power_cut = |block_size| {
             if (at..at + block_size).any(|start| is_lost_data(file, start)) {
                 return Ok(());
             }
@@ -135,14 +135,14 @@ pub fn unframe(file: &[u8], version: u16) -> Result<Unframed<'_>, Error> {
             crc = crc32(crc, &ATTACHMENT);
         } else if len != !complement {
             // Without this check a damaged length could pass for a file that was cut short.
-            excuse(2)?;
+            check_power_cut(2)?;
             break;
         }
         let Ok(block) = bytes.bytes(len.into()) else { break };
         let Ok(stored) = bytes.array() else { break };
         crc = crc32(crc, block);
         if crc != u32::from_le_bytes(stored) {
-            excuse(OVERHEAD + block.len())?;
+            check_power_cut(OVERHEAD + block.len())?;
             break;
         }
         if is_attachment {
@@ -152,17 +152,18 @@ pub fn unframe(file: &[u8], version: u16) -> Result<Unframed<'_>, Error> {
         } else if !block.is_empty() {
             content.extend_from_slice(block);
         } else if bytes.0.iter().all(|byte| *byte == 0) {
-            return Ok(Unframed { content, attachments, is_complete: true });
+            return Ok(FileContent { content, attachments, is_complete: true });
         } else {
             return Err(damaged("there are bytes after its end"));
         }
     }
-    Ok(Unframed { content, attachments, is_complete: false })
+    Ok(FileContent { content, attachments, is_complete: false })
 }
 
 /// Whether zeros run from `start` to the end of the file, or for a whole sector. A few zeros at the
 /// very end are more likely chance, unless they begin a sector.
 fn is_lost_data(file: &[u8], start: usize) -> bool {
-    let is_telling = file.len() - start >= size_of::<u32>() || start.is_multiple_of(SECTOR_SIZE);
-    is_telling && file[start..].iter().take(SECTOR_SIZE).all(|byte| *byte == 0)
+    let is_significant =
+        file.len() - start >= size_of::<u32>() || start.is_multiple_of(SECTOR_SIZE);
+    is_significant && file[start..].iter().take(SECTOR_SIZE).all(|byte| *byte == 0)
 }

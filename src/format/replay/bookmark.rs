@@ -1,6 +1,6 @@
 //! Places in a match from which a reader can start, given the game's state there.
 
-use super::changes::Fault;
+use super::changes::DecodeError;
 use super::record::Opening;
 use crate::common::ids::{Frame, PeerId, Seats, SmallId};
 use crate::common::units::{MAX_MATCH_DATA_SIZE, MAX_PLAYERS, RING_FRAMES, Speed};
@@ -50,20 +50,20 @@ pub struct KeyFrame {
 impl Bookmark {
     pub(super) const MAX_SIZE: usize = Opening::MAX_SIZE + 29 + 8 * MAX_PLAYERS as usize;
 
-    pub(super) fn read(player_count: u32, bytes: &mut Reader<'_>) -> Result<Self, Fault> {
+    pub(super) fn read(player_count: u32, bytes: &mut Reader<'_>) -> Result<Self, DecodeError> {
         let opening = Opening::read(player_count, bytes)?;
         let next = Frame(bytes.u32()?);
         let digest = bytes.u64()?;
         let seated: Seats = bytes.set()?;
-        let speed = Speed::new(bytes.u16()?.into()).ok_or(Fault::Malformed)?;
+        let speed = Speed::new(bytes.u16()?.into()).ok_or(DecodeError::Malformed)?;
         let pauser = bytes.u8()?;
         let snapshot = BlobId { size: bytes.u32()?, hash: bytes.u64()? };
-        let is_sound = (Frame(1)..=Place::LAST_FRAME).contains(&next)
+        let is_valid = (Frame(1)..=Place::LAST_FRAME).contains(&next)
             && Seats::first(player_count).covers(seated)
             && (pauser == NOBODY || u32::from(pauser) < player_count)
             && (1..=MAX_MATCH_DATA_SIZE).contains(&(snapshot.size as usize));
-        if !is_sound {
-            return Err(Fault::Malformed);
+        if !is_valid {
+            return Err(DecodeError::Malformed);
         }
         let mut input_hashes = [0; _];
         for seat in seated.iter() {

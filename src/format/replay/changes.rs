@@ -12,16 +12,16 @@ pub const ROOT: usize = 4;
 const BRANCH: usize = 8;
 
 /// Why a record could not be read.
-pub enum Fault {
+pub enum DecodeError {
     /// More bytes may complete it.
-    Short,
+    Incomplete,
     Malformed,
 }
 
 /// The reads that the stream uses fail only for lack of bytes.
-impl From<Malformed> for Fault {
+impl From<Malformed> for DecodeError {
     fn from(_: Malformed) -> Self {
-        Self::Short
+        Self::Incomplete
     }
 }
 
@@ -61,19 +61,19 @@ pub fn read(
     mask: u8,
     bytes: &mut Reader<'_>,
     set: &mut dyn FnMut(usize, u8) -> bool,
-) -> Result<(), Fault> {
+) -> Result<(), DecodeError> {
     let size = part_size(span.len(), ways);
     for index in (0..ways).filter(|index| mask >> index & 1 == 1) {
         let start = span.start + index * size;
         let part = start..span.end.min(start + size);
         if part.is_empty() {
-            return Err(Fault::Malformed);
+            return Err(DecodeError::Malformed);
         }
         let byte = bytes.u8()?;
         if part.len() > 1 {
             read(part, BRANCH, byte, bytes, set)?;
         } else if !set(start, byte) {
-            return Err(Fault::Malformed);
+            return Err(DecodeError::Malformed);
         }
     }
     Ok(())

@@ -1,10 +1,10 @@
 //! Decodes untrusted records into entries.
 
 use super::bookmark::Bookmark;
-use super::changes::{self, Fault, ROOT};
+use super::changes::{self, DecodeError, ROOT};
 use super::incident::Incident;
 use super::record::{
-    BOOKMARK, BROKEN_OFF, CHANGE, CHECKSUM, CLOSING, COMMAND, Entry, JOINED, LABEL, LABEL_SIZE,
+    BLOB_ID, BLOB_ID_SIZE, BOOKMARK, BROKEN_OFF, CHANGE, CHECKSUM, CLOSING, COMMAND, Entry, JOINED,
     LEFT, LONGEST_GAP, LONGEST_RUN, OPENING, Opening, REPAIR, SEATING, STOPPED, VERIFIED, vacate,
 };
 use crate::common::ids::{Seat, Seats, SmallId};
@@ -12,7 +12,7 @@ use crate::common::units::MAX_COMMAND_SIZE;
 use crate::format::wire::{Malformed, Reader};
 
 /// What a record decoded to. For all but `Other`, the content is stored in the decoder.
-enum Read<'a> {
+enum Decoded<'a> {
     Frame,
     Opening,
     Bookmark,
@@ -55,80 +55,86 @@ impl Decoder {
     /// several frames stays at the front of `bytes` until its last.
     pub fn next<'a>(&'a mut self, bytes: &mut Reader<'a>) -> Result<Option<Entry<'a>>, Malformed> {
         let mut rest = *bytes;
-        let read = match self.read(&mut rest) {
+        let decoded = match self.read(&mut rest) {
             Ok(read) => read,
-            Err(Fault::Short) => return Ok(None),
-            Err(Fault::Malformed) => return Err(Malformed),
+            Err(DecodeError::Incomplete) => return Ok(None),
+            Err(DecodeError::Malformed) => return Err(Malformed),
         };
         if self.repeated == 0 {
             *bytes = rest;
         }
-        Ok(match read {
-            Read::Frame => Some(Entry::Frame { seated: self.seated, inputs: &self.inputs }),
-            Read::Opening => self.opening.as_ref().map(Entry::Opening),
-            Read::Bookmark => self.bookmark.as_ref().map(Entry::Bookmark),
-            Read::Other(entry) => Some(entry),
+        Ok(match decoded {
+            Decoded::Frame => Some(Entry::Frame { seated: self.seated, inputs: &self.inputs }),
+            Decoded::Opening => self.opening.as_ref().map(Entry::Opening),
+            Decoded::Bookmark => self.bookmark.as_ref().map(Entry::Bookmark),
+            Decoded::Other(entry) => Some(entry),
         })
     }
 
     /// It changes nothing unless the record is whole and sound.
-    fn read<'a>(&mut self, bytes: &mut Reader<'a>) -> Result<Read<'a>, Fault> {
+    fn read<'a>(&mut self, bytes: &mut Reader<'a>) -> Result<Decoded<'a>, DecodeError> {
         let tag = bytes.u8()?;
         let low_bits = tag & 0x0f;
         match tag {
             OPENING => {
                 let opening = Opening::read(self.player_count, bytes)?;
                 self.restart(opening, opening.seated);
-                return Ok(Read::Opening);
+                return Ok(Decoded::Opening);
             }
             BOOKMARK => {
                 let bookmark = Bookmark::read(self.player_count, bytes)?;
                 self.restart(bookmark.opening, bookmark.place.seated);
                 self.bookmark = Some(bookmark);
-                return Ok(Read::Bookmark);
+                return Ok(Decoded::Bookmark);
             }
-            LABEL => {
-                let label = Reader(bytes.bytes(LABEL_SIZE)?).label();
-                let (slot, label) = label.map_err(|_| Fault::Malformed)?;
-                return Ok(Read::Other(Entry::BlobId(slot, label)));
+            BLOB_ID => {
+                let id = Reader(bytes.bytes(BLOB_ID_SIZE)?).label();
+                let (slot, id) = id.map_err(|_| DecodeError::Malformed)?;
+                return Ok(Decoded::Other(Entry::BlobId(slot, id)));
             }
-            _ if self.opening.is_none() => return Err(Fault::Malformed),
+            _ if self.opening.is_none() => return Err(DecodeError::Malformed),
             JOINED..=REPAIR | LEFT => {
                 let incident = Incident::read(tag, self.player_count, bytes)?;
-                return Ok(Read::Other(Entry::Incident(incident)));
+                return Ok(Decoded::Other(Entry::Incident(incident)));
             }
-            CHECKSUM => return Ok(Read::Other(Entry::Checksum(bytes.u32()?))),
-            VERIFIED => return Ok(Read::Other(Entry::Verified(bytes.u32()?))),
-            STOPPED => return Ok(Read::Other(Entry::Stopped(bytes.u32()?))),
+            CHECKSUM => return Ok(Decoded::Other(Entry::Checksum(bytes.u32()?))),
+            VERIFIED => return Ok(Decoded::Other(Entry::Verified(bytes.u32()?))),
+            STOPPED => return Ok(Decoded::Other(Entry::Stopped(bytes.u32()?))),
             CLOSING => {
-                return Ok(Read::Other(Entry::Closing { frames: bytes.u32()?, broke_off: None }));
+                return Ok(Decoded::Other(Entry::Closing {
+                    frames: bytes.u32()?,
+                    broke_off: None,
+                }));
             }
             BROKEN_OFF => {
                 let frames = bytes.u32()?;
                 let ending = bytes.bytes(2)?;
-                let ending = Reader(ending).ending().map_err(|_| Fault::Malformed)?;
-                return Ok(Read::Other(Entry::Closing { frames, broke_off: Some(ending) }));
+                let ending = Reader(ending).ending().map_err(|_| DecodeError::Malformed)?;
+                return Ok(Decoded::Other(Entry::Closing { frames, broke_off: Some(ending) }));
             }
             _ if tag & 0xf0 == COMMAND => {
                 let seat = Seat::from_index(low_bits);
                 let size = bytes.u16()?.into();
                 if u32::from(seat) >= self.player_count || size > MAX_COMMAND_SIZE {
-                    return Err(Fault::Malformed);
+                    return Err(DecodeError::Malformed);
                 }
-                return Ok(Read::Other(Entry::Command { seat, parts: [bytes.bytes(size)?, &[]] }));
+                return Ok(Decoded::Other(Entry::Command {
+                    seat,
+                    parts: [bytes.bytes(size)?, &[]],
+                }));
             }
             _ if tag & 0xf0 == SEATING => {
                 let seated = bytes.set()?;
                 if !Seats::first(self.player_count).covers(seated) {
-                    return Err(Fault::Malformed);
+                    return Err(DecodeError::Malformed);
                 }
                 self.read_frame(seated, 0, low_bits, bytes)?;
             }
             ..LONGEST_RUN => self.read_frame(self.seated, tag, 0, bytes)?,
             CHANGE.. => self.read_frame(self.seated, tag >> 4 & LONGEST_GAP, low_bits, bytes)?,
-            _ => return Err(Fault::Malformed),
+            _ => return Err(DecodeError::Malformed),
         }
-        Ok(Read::Frame)
+        Ok(Decoded::Frame)
     }
 
     fn restart(&mut self, opening: Opening, seated: Seats) {
@@ -144,7 +150,7 @@ impl Decoder {
         gap: u8,
         mask: u8,
         bytes: &mut Reader<'_>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), DecodeError> {
         let span = 0..self.inputs.len();
         let input_size = self.input_size;
         if mask != 0 && self.repeated == 0 {
@@ -166,12 +172,12 @@ impl Decoder {
 }
 
 /// Iterates over the entries of a stream that is all in memory.
-pub struct Cursor {
+pub struct EntryCursor {
     pub(super) decoder: Decoder,
     pub at: usize,
 }
 
-impl Cursor {
+impl EntryCursor {
     pub fn new(player_count: u32, input_size: usize) -> Self {
         Self { decoder: Decoder::new(player_count, input_size), at: 0 }
     }

@@ -3,8 +3,8 @@
 use super::bookmark::Bookmark;
 use super::changes::{self, ROOT};
 use super::record::{
-    BOOKMARK, CHANGE, CHECKSUM, COMMAND, Entry, LABEL, LONGEST_GAP, LONGEST_RUN, OPENING, SEATING,
-    Sink, put_closing, put_run, vacate,
+    BLOB_ID, BOOKMARK, CHANGE, CHECKSUM, COMMAND, Entry, LONGEST_GAP, LONGEST_RUN, OPENING,
+    SEATING, Sink, put_closing, put_run, vacate,
 };
 use crate::common::ids::{Seats, SmallId};
 use crate::format::replay::record::{STOPPED, VERIFIED, put_count};
@@ -52,9 +52,9 @@ impl Encoder {
             self.end_run(sink);
         }
         match *entry {
-            Entry::BlobId(slot, label) => put_record(sink, &mut |out| {
-                out.u8(LABEL);
-                out.label(slot, label);
+            Entry::BlobId(slot, id) => put_record(sink, &mut |out| {
+                out.u8(BLOB_ID);
+                out.label(slot, id);
             }),
             Entry::Opening(opening) => {
                 self.restart(opening.seated);

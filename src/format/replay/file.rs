@@ -1,13 +1,13 @@
 //! A replay that has been read and checked from end to end.
 
-use super::blocks::{Unframed, check_preamble, damaged, unframe};
+use super::blocks::{FileContent, check_preamble, damaged, unframe};
 use super::data;
-use super::decoder::Cursor;
+use super::decoder::EntryCursor;
 use super::header::{self, ReplayInfo};
 use super::incident::ReplayIncident;
 use super::index::Index;
 use super::record::{Entry, is_between_frames, put_closing, put_run};
-use super::survey::{Survey, no_match};
+use super::validator::{StreamValidator, no_match};
 use crate::api::error::{Cause, Error};
 use crate::common::ids::{Seat, SmallId};
 use crate::format::blob::{Blob, Slot, Slots};
@@ -63,7 +63,7 @@ impl Replay {
     /// Checks the bytes of a whole file. One that was cut short plays as far as it goes.
     pub fn from_bytes(file: &[u8]) -> Result<Self, Error> {
         let version = Self::check_start(file, file.len() as u64)?;
-        let Unframed { content: mut stream, attachments, is_complete: complete } =
+        let FileContent { content: mut stream, attachments, is_complete: complete } =
             unframe(file, version)?;
         let mut bytes = Reader(&stream);
         let mut info = header::read(version, &mut bytes)
@@ -73,7 +73,8 @@ impl Replay {
         })?;
         info.cut_short = !complete;
         stream.drain(..stream.len() - bytes.0.len());
-        let Survey { index, closing, .. } = Survey::of(&stream, &attachments, &mut info)?;
+        let StreamValidator { index, closing, .. } =
+            StreamValidator::validate(&stream, &attachments, &mut info)?;
         let mut replay = Self { info, data, index, stream };
         replay.trim(closing);
         Ok(replay)
@@ -147,15 +148,15 @@ impl Replay {
         &self.index
     }
 
-    fn cursor(&self) -> Cursor {
-        Cursor::new(self.info.player_count, self.info.input_size)
+    fn cursor(&self) -> EntryCursor {
+        EntryCursor::new(self.info.player_count, self.info.input_size)
     }
 
-    fn next<'a>(&'a self, cursor: &'a mut Cursor) -> Option<Entry<'a>> {
+    fn next<'a>(&'a self, cursor: &'a mut EntryCursor) -> Option<Entry<'a>> {
         cursor.next(&self.stream).expect("the stream was checked on opening")
     }
 
-    fn is_between_frames(&self, cursor: &Cursor) -> bool {
+    fn is_between_frames(&self, cursor: &EntryCursor) -> bool {
         self.stream.get(cursor.at).is_some_and(|tag| is_between_frames(*tag))
     }
 

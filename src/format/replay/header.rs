@@ -104,7 +104,7 @@ pub fn read(format_version: u16, bytes: &mut Reader<'_>) -> Result<ReplayInfo, M
         finished: false,
         verified_frames: 0,
     };
-    let sound =
+    let is_valid =
         info.metadata.len() <= Replay::MAX_METADATA_SIZE && info.config().validate().is_ok();
-    sound.then_some(info).ok_or(Malformed)
+    is_valid.then_some(info).ok_or(Malformed)
 }

@@ -1,6 +1,6 @@
 //! Events that are recorded between a match's frames.
 
-use super::changes::Fault;
+use super::changes::DecodeError;
 use super::record::{DESYNC, JOINED, PAUSED, REPAIR, SPEED};
 use crate::api::event::{EndReason, Ending, Event};
 use crate::common::ids::{Frame, PeerId, Peers, Seats, SmallId};
@@ -111,7 +111,11 @@ impl Incident {
     }
 
     /// Reads what follows `tag`.
-    pub(super) fn read(tag: u8, player_count: u32, bytes: &mut Reader<'_>) -> Result<Self, Fault> {
+    pub(super) fn read(
+        tag: u8,
+        player_count: u32,
+        bytes: &mut Reader<'_>,
+    ) -> Result<Self, DecodeError> {
         let incident = match tag {
             JOINED => Some(Self::Joined { seats: bytes.set()?, user_id: bytes.u64()? }),
             PAUSED => PeerId::new(bytes.u8()?.into()).map(Self::Paused),
@@ -125,7 +129,7 @@ impl Incident {
             }
             _ => None,
         };
-        incident.filter(|it| it.suits(player_count)).ok_or(Fault::Malformed)
+        incident.filter(|it| it.is_valid_for(player_count)).ok_or(DecodeError::Malformed)
     }
 
     /// With its tag.
@@ -161,7 +165,7 @@ impl Incident {
         }
     }
 
-    fn suits(self, player_count: u32) -> bool {
+    fn is_valid_for(self, player_count: u32) -> bool {
         let everyone = Peers::first(player_count);
         match self {
             Self::Joined { seats, .. } => {

@@ -14,9 +14,9 @@ mod incident;
 mod index;
 mod record;
 mod recorder;
-mod survey;
 #[cfg(test)]
 mod tests;
+mod validator;
 
 pub use agreed::AgreedLength;
 pub use blocks::PREAMBLE_SIZE;

@@ -1,7 +1,7 @@
 //! What the stream says, and the tags that start its records.
 
 use super::bookmark::Bookmark;
-use super::changes::Fault;
+use super::changes::DecodeError;
 use super::incident::Incident;
 use crate::api::event::Ending;
 use crate::common::ids::{Seat, Seats, SmallId};
@@ -17,8 +17,8 @@ pub const CLOSING: u8 = 0x42;
 pub const BROKEN_OFF: u8 = 0x43;
 /// A slot's content, in a file. A spectator's stream has the blob's id instead.
 pub const DATA: u8 = 0x44;
-pub const LABEL: u8 = 0x45;
-pub const LABEL_SIZE: usize = 13;
+pub const BLOB_ID: u8 = 0x45;
+pub const BLOB_ID_SIZE: usize = 13;
 pub const JOINED: u8 = 0x46;
 pub const PAUSED: u8 = 0x47;
 pub const SPEED: u8 = 0x48;
@@ -109,7 +109,7 @@ pub struct Opening {
 impl Opening {
     pub(super) const MAX_SIZE: usize = 14 + 8 * MAX_PLAYERS as usize;
 
-    pub(super) fn read(player_count: u32, bytes: &mut Reader<'_>) -> Result<Self, Fault> {
+    pub(super) fn read(player_count: u32, bytes: &mut Reader<'_>) -> Result<Self, DecodeError> {
         let match_number = bytes.u32()?;
         let seed = bytes.u64()?;
         let seated = bytes.set()?;
@@ -117,8 +117,10 @@ impl Opening {
         for id in &mut user_ids[..player_count as usize] {
             *id = bytes.u64()?;
         }
-        let is_sound = match_number > 0 && Seats::first(player_count).covers(seated);
-        is_sound.then_some(Self { match_number, seed, seated, user_ids }).ok_or(Fault::Malformed)
+        let is_valid = match_number > 0 && Seats::first(player_count).covers(seated);
+        is_valid
+            .then_some(Self { match_number, seed, seated, user_ids })
+            .ok_or(DecodeError::Malformed)
     }
 
     pub(super) fn write(&self, player_count: u32, out: &mut Writer<'_>) {

@@ -44,12 +44,12 @@ impl Head {
 /// The blobs that a file holds besides its stream. They are shared, and copied only as the file is
 /// written.
 #[derive(Clone, Default)]
-pub struct Enclosures {
+pub struct EmbeddedBlobs {
     data: Slots<Blob>,
     snapshots: Vec<Blob>,
 }
 
-impl Enclosures {
+impl EmbeddedBlobs {
     pub fn size_in_file(&self) -> usize {
         data::size_in_file(&self.data) + self.snapshots.iter().map(attached_size).sum::<usize>()
     }
@@ -69,13 +69,13 @@ fn attached_size(snapshot: &Blob) -> usize {
 }
 
 /// Takes bytes until they no longer fit.
-struct Bounded<'a> {
+struct BoundedSink<'a> {
     bytes: &'a mut Vec<u8>,
     limit: usize,
     overflowed: bool,
 }
 
-impl Sink for Bounded<'_> {
+impl Sink for BoundedSink<'_> {
     fn put(&mut self, bytes: &[u8]) {
         self.overflowed |= self.bytes.len() + bytes.len() > self.limit;
         // With a byte for a run that is held back.
@@ -90,7 +90,7 @@ impl Sink for Bounded<'_> {
 /// file's writer has fallen so far behind that frames would otherwise be lost.
 pub struct Recorder {
     encoder: Encoder,
-    enclosures: Enclosures,
+    enclosures: EmbeddedBlobs,
     empty_size: usize,
     stream: Vec<u8>,
     /// Bytes that the file may still grow by, apart from its end mark.
@@ -126,7 +126,7 @@ impl Recorder {
         within("the recording's capacity", capacity as f64, least, Replay::MAX_SIZE as u32)?;
         Ok(Self {
             encoder: Encoder::new(config.player_count, config.input_size),
-            enclosures: Enclosures::default(),
+            enclosures: EmbeddedBlobs::default(),
             empty_size: head.file_size(0, true),
             stream: Self::buffer(buffer_size)?,
             file_room: capacity - head.file_size(0, true),
@@ -158,7 +158,10 @@ impl Recorder {
     /// Begins at the match's start. False if there is no room.
     pub fn open(&mut self, opening: &Opening, data: &Slots<Blob>) -> bool {
         self.plan_key_frame(Frame::ZERO);
-        self.begin(&Entry::Opening(opening), Enclosures { data: data.clone(), snapshots: vec![] })
+        self.begin(
+            &Entry::Opening(opening),
+            EmbeddedBlobs { data: data.clone(), snapshots: vec![] },
+        )
     }
 
     /// Begins at a key frame of a match that is under way. False if there is no room.
@@ -166,13 +169,13 @@ impl Recorder {
         let KeyFrame { bookmark, snapshot } = key_frame;
         self.first = bookmark.place.next;
         self.plan_key_frame(bookmark.place.next);
-        let enclosures = Enclosures { data: data.clone(), snapshots: vec![snapshot.clone()] };
+        let enclosures = EmbeddedBlobs { data: data.clone(), snapshots: vec![snapshot.clone()] };
         self.begin(&Entry::Bookmark(bookmark), enclosures)
     }
 
     /// The starting data and snapshot count only against the largest file size, not against the
     /// capacity.
-    fn begin(&mut self, first: &Entry<'_>, enclosures: Enclosures) -> bool {
+    fn begin(&mut self, first: &Entry<'_>, enclosures: EmbeddedBlobs) -> bool {
         let room = Replay::MAX_SIZE.saturating_sub(self.empty_size + enclosures.size_in_file());
         self.file_room = self.file_room.min(room);
         self.reserve = self.reserve.min(room / 2);
@@ -215,7 +218,7 @@ impl Recorder {
     }
 
     /// The blobs that have been added and not taken.
-    pub fn enclosures(&self) -> &Enclosures {
+    pub fn enclosures(&self) -> &EmbeddedBlobs {
         &self.enclosures
     }
 
@@ -226,14 +229,14 @@ impl Recorder {
         }
         let (len, run) = (self.stream.len(), self.encoder.run);
         let limit = content_fitting(self.file_room);
-        let mut sink = Bounded { bytes: &mut self.stream, limit, overflowed: false };
+        let mut sink = BoundedSink { bytes: &mut self.stream, limit, overflowed: false };
         self.encoder.write(entry, &mut sink);
         self.frames += u32::from(matches!(entry, Entry::Frame { .. }));
         // A run that is held back will need a byte.
         let run_fits = self.encoder.run == 0 || sink.bytes.len() < limit;
         self.out_of_room = sink.overflowed || !run_fits || self.frames > Replay::MAX_FRAMES;
         if let Entry::Closing { frames, .. } | Entry::Stopped(frames) = entry {
-            self.discount_from(Frame(*frames));
+            self.truncate_frames(Frame(*frames));
         }
         if self.out_of_room {
             self.stream.truncate(len);
@@ -254,7 +257,7 @@ impl Recorder {
     }
 
     /// No frame from `end` on counts.
-    fn discount_from(&mut self, end: Frame) {
+    fn truncate_frames(&mut self, end: Frame) {
         self.frames = self.frames.min(end.back(self.first.0).0);
     }
 
@@ -284,7 +287,7 @@ impl Recorder {
     /// Moves into `out` what may be written to a file: all of the stream once it is closed, and
     /// until then only agreed frames, so that a crash leaves no others. Returns what goes around it,
     /// or `None` while there is no frame to write.
-    pub fn take(&mut self, out: &mut Vec<u8>) -> Option<Enclosures> {
+    pub fn take(&mut self, out: &mut Vec<u8>) -> Option<EmbeddedBlobs> {
         let length = self.stream().len();
         self.confirm(self.agreed_frame);
         if !self.has_frames() || !self.closed && self.agreed.get() <= self.start_size {

@@ -5,17 +5,17 @@ use crate::format::wire::control::DelayRequest;
 
 /// The largest request, within the smallest maximum and the largest minimum that this allows.
 pub fn agree(ours: DelayRequest, theirs: impl Iterator<Item = DelayRequest> + Clone) -> Delay {
-    let max = theirs.clone().map(|delay_request| delay_request.max).fold(ours.max, Delay::min);
-    let allowed = |delay_request: DelayRequest| DelayRequest {
-        min: if delay_request.min > max { Delay(0) } else { delay_request.min },
+    let max = theirs.clone().map(|request| request.max).fold(ours.max, Delay::min);
+    let allowed = |request: DelayRequest| DelayRequest {
+        min: if request.min > max { Delay(0) } else { request.min },
         max,
-        ..delay_request
+        ..request
     };
-    let all = theirs.map(allowed).fold(allowed(ours), |all, delay_request| DelayRequest {
-        wanted: all.wanted.max(delay_request.wanted),
-        min: all.min.max(delay_request.min),
-        held: all.held.max(delay_request.held),
-        fractional: all.fractional && delay_request.fractional,
+    let all = theirs.map(allowed).fold(allowed(ours), |all, request| DelayRequest {
+        wanted: all.wanted.max(request.wanted),
+        min: all.min.max(request.min),
+        held: all.held.max(request.held),
+        fractional: all.fractional && request.fractional,
         ..all
     });
     // A minimum of one frame means "not zero", which a fraction of a frame satisfies.
@@ -30,8 +30,8 @@ pub fn agree(ours: DelayRequest, theirs: impl Iterator<Item = DelayRequest> + Cl
 mod tests {
     use super::*;
 
-    fn agreed(delay_requests: [(u32, u32, u32); 2]) -> u32 {
-        let [ours, theirs] = delay_requests.map(|(wanted, min, max)| DelayRequest {
+    fn agreed(requests: [(u32, u32, u32); 2]) -> u32 {
+        let [ours, theirs] = requests.map(|(wanted, min, max)| DelayRequest {
             wanted: Delay::frames(wanted),
             min: Delay::frames(min),
             max: Delay::frames(max),

@@ -1,12 +1,12 @@
 //! Chooses a player's delay and keeps it in phase with the others, from how their input arrives.
 
-use super::adaptive::Circumstances;
+use super::adaptive::AdaptiveParams;
 use super::delay_requests::DelayRequests;
 use super::dynamic::delay_after_stall;
-use super::remote::{InputNews, Remote, Timestamps};
-use super::scaling::Scaling;
+use super::peer_timing::{InputNews, PeerTiming, Timestamps};
+use super::scaling::SpeedScaling;
 use super::schedule::Schedule;
-use super::stalls::{Blame, Stalls, TOO_CLOSE};
+use super::stalls::{MIN_SPARE_TIME, Stalls, StallsByCause};
 use super::variable::delay_for_link;
 use crate::api::config::{Config, DelayMode};
 use crate::api::event::{EndReason, Event};
@@ -16,12 +16,12 @@ use crate::common::table::Table;
 use crate::common::units::{Delay, Micros, Speed, TickRate, Time};
 
 /// How late a game runs its ticks changes slowly, and takes a sort to work out.
-const LATENESS_GAP: Micros = Micros::from_ms(1000);
+const LATENESS_INTERVAL: Micros = Micros::from_ms(1000);
 
 /// A game that paces itself and predicts sits out a tick when it is this many quarters of a frame
 /// ahead, but no more often than this.
 const SKIPPED_LEAD_QUARTERS: i64 = 5;
-const SKIP_GAP: Micros = Micros::from_ms(250);
+const MIN_SKIP_INTERVAL: Micros = Micros::from_ms(250);
 
 /// What has been measured of the link to one peer.
 #[derive(Clone, Copy)]
@@ -35,12 +35,12 @@ pub struct DelayControl {
     pub schedule: Schedule,
     stalls: Stalls,
     /// The input timing of every peer that we listen to.
-    remotes: Table<PeerId, Remote>,
+    peer_timings: Table<PeerId, PeerTiming>,
     mode: DelayMode,
     /// The configured tick rate, and the rate at the present speed.
     normal_rate: TickRate,
     rate: TickRate,
-    scaling: Scaling,
+    scaling: SpeedScaling,
     /// The frames by which an input may be late without a stall, since they are predicted.
     window: u32,
     /// When a game that paces itself last sat out a tick.
@@ -59,11 +59,11 @@ impl DelayControl {
             delay_requests: DelayRequests::new(config),
             schedule: Schedule::new(config),
             stalls: Stalls::new(),
-            remotes: Table::new(),
+            peer_timings: Table::new(),
             mode: config.delay_mode,
             normal_rate: config.tick_rate,
             rate: config.tick_rate,
-            scaling: Scaling::new(),
+            scaling: SpeedScaling::new(),
             window: config.prediction_frames,
             skipped_at: Time::LONG_AGO,
             price_us: config.frozen_price_ms * 1e5,
@@ -86,11 +86,11 @@ impl DelayControl {
     }
 
     pub fn slack(&self, peer: PeerId) -> Micros {
-        self.remotes.get(peer).map_or(Micros::ZERO, Remote::slack)
+        self.peer_timings.get(peer).map_or(Micros::ZERO, PeerTiming::slack)
     }
 
     pub fn add_peer(&mut self, now: Time, peer: PeerId) {
-        self.remotes.insert(peer, Remote::new(now, self.mode == DelayMode::Adaptive));
+        self.peer_timings.insert(peer, PeerTiming::new(now, self.mode == DelayMode::Adaptive));
     }
 
     /// Clears a peer's stall counts, since a new player has its id.
@@ -99,7 +99,7 @@ impl DelayControl {
     }
 
     /// The stalls that a peer has caused, with the present one.
-    pub fn blame(&self, now: Time, peer: PeerId, awaited: Peers) -> Blame {
+    pub fn blame(&self, now: Time, peer: PeerId, awaited: Peers) -> StallsByCause {
         let mut blame = self.stalls.blame(peer);
         if let Some(wait) = self.stalls.wait().filter(|wait| !wait.charged.contains(peer))
             && let Some((_, cause)) = self.waiting_for(now, awaited & Peers::one(peer))
@@ -126,7 +126,7 @@ impl DelayControl {
     }
 
     pub fn remove_peer(&mut self, peer: PeerId) {
-        self.remotes.remove(peer);
+        self.peer_timings.remove(peer);
         self.delay_requests.remove(peer);
     }
 
@@ -151,8 +151,8 @@ impl DelayControl {
     ) {
         self.delay_requests.start(match_number, delay);
         self.schedule.start(delay);
-        for (peer, remote) in self.remotes.iter_mut() {
-            remote.start(now, round_trip(peer) / 2, delay);
+        for (peer, peer_timing) in self.peer_timings.iter_mut() {
+            peer_timing.start(now, round_trip(peer) / 2, delay);
         }
     }
 
@@ -169,8 +169,8 @@ impl DelayControl {
         let wanted = self.scaling.follow(self.delay_requests.ours().wanted, speed);
         if !self.delay_requests.is_fixed() && wanted != self.delay_requests.ours().wanted {
             self.delay_requests.want(wanted);
-            for remote in self.remotes.values_mut() {
-                remote.rescale(wanted);
+            for peer_timing in self.peer_timings.values_mut() {
+                peer_timing.rescale(wanted);
             }
         }
     }
@@ -178,7 +178,7 @@ impl DelayControl {
     /// A peer's log begins in the middle of the match.
     pub fn start_peer(&mut self, now: Time, peer: PeerId, round_trip: Micros) {
         self.add_peer(now, peer);
-        self.remotes[peer].start(now, round_trip / 2, self.delay_requests.agreed());
+        self.peer_timings[peer].start(now, round_trip / 2, self.delay_requests.agreed());
     }
 
     /// The match pauses or resumes. Any stall is over, and ticks count from now.
@@ -194,8 +194,8 @@ impl DelayControl {
 
     pub fn set_window(&mut self, frames: u32) {
         self.window = frames;
-        for remote in self.remotes.values_mut() {
-            remote.reconsider();
+        for peer_timing in self.peer_timings.values_mut() {
+            peer_timing.allow_decrease_now();
         }
     }
 
@@ -204,16 +204,17 @@ impl DelayControl {
     pub fn poll_skip(&mut self, now: Time) -> bool {
         let period = self.schedule.pacer.period();
         let is_ahead = || {
-            self.remotes
+            self.peer_timings
                 .values()
                 .any(|it| it.lead * 4 > period * SKIPPED_LEAD_QUARTERS && it.slack() < Micros::ZERO)
         };
-        let skips =
-            self.schedule.pacer.is_game_paced() && now - self.skipped_at >= SKIP_GAP && is_ahead();
+        let skips = self.schedule.pacer.is_game_paced()
+            && now - self.skipped_at >= MIN_SKIP_INTERVAL
+            && is_ahead();
         if skips {
             self.skipped_at = now;
-            for remote in self.remotes.values_mut() {
-                remote.lead -= period;
+            for peer_timing in self.peer_timings.values_mut() {
+                peer_timing.lead -= period;
             }
         }
         skips
@@ -225,7 +226,7 @@ impl DelayControl {
     }
 
     pub fn knows(&self, peer: PeerId) -> bool {
-        self.remotes.get(peer).is_some()
+        self.peer_timings.get(peer).is_some()
     }
 
     /// To be called about 20 times a second during a match.
@@ -234,42 +235,43 @@ impl DelayControl {
             return;
         }
         let pacer = &self.schedule.pacer;
-        if now - self.lateness_at >= LATENESS_GAP {
+        if now - self.lateness_at >= LATENESS_INTERVAL {
             self.lateness = pacer.lateness();
             self.lateness_at = now;
         }
         let delay_requests = &self.delay_requests;
         let period = pacer.period();
-        let adapt = |(peer, remote): (PeerId, &mut Remote)| {
-            let given = Circumstances {
+        let adapt = |(peer, peer_timing): (PeerId, &mut PeerTiming)| {
+            let params = AdaptiveParams {
                 rate: self.rate,
                 price_us: self.price_us,
-                allowance: self.lateness + phase_allowance(delay_requests, peer, remote, period),
+                allowance: self.lateness
+                    + phase_allowance(delay_requests, peer, peer_timing, period),
                 window: self.rate.span(Delay::frames(self.window)),
                 stall_overhead: if pacer.is_game_paced() { period } else { Micros::ZERO },
                 fractional: delay_requests.ours().fractional
                     && delay_requests.of(peer).is_some_and(|it| it.fractional),
             };
-            remote.adapt(now, &given)
+            peer_timing.adapt(now, &params)
         };
-        let wanted = self.remotes.iter_mut().filter_map(adapt).max();
+        let wanted = self.peer_timings.iter_mut().filter_map(adapt).max();
         if let Some(wanted) = wanted.filter(|wanted| *wanted != self.delay_requests.ours().wanted) {
             self.delay_requests.want(wanted);
         }
     }
 
     pub fn handle_datagram(&mut self, peer: PeerId, times: &Timestamps, stalled: Option<bool>) {
-        self.remotes[peer].handle_datagram(times, stalled);
+        self.peer_timings[peer].handle_datagram(times, stalled);
     }
 
     /// A peer's schedule stood at `position` at the time `departure`. Ours steps `next` next.
     pub fn handle_position(&mut self, peer: PeerId, position: u16, departure: Time, next: Frame) {
-        let remote = &mut self.remotes[peer];
+        let peer_timing = &mut self.peer_timings[peer];
         let pacer = &mut self.schedule.pacer;
-        if next > Frame::ZERO && self.stalls.is_flowing() && !remote.is_stalled() {
-            remote.lead = pacer.lead_between(pacer.position(next, departure), position);
-            let total = self.remotes.values().fold(Micros::ZERO, |total, it| total + it.lead);
-            pacer.set_lead(total / self.remotes.len() as i64);
+        if next > Frame::ZERO && self.stalls.is_flowing() && !peer_timing.is_stalled() {
+            peer_timing.lead = pacer.lead_between(pacer.position(next, departure), position);
+            let total = self.peer_timings.values().fold(Micros::ZERO, |total, it| total + it.lead);
+            pacer.set_lead(total / self.peer_timings.len() as i64);
         }
     }
 
@@ -278,10 +280,10 @@ impl DelayControl {
         &mut self,
         peer: PeerId,
         times: &Timestamps,
-        news: InputNews,
+        input: InputNews,
     ) -> Option<Micros> {
         let pacer = &self.schedule.pacer;
-        self.remotes[peer].handle_input(times, news, pacer.due(), pacer.period())
+        self.peer_timings[peer].handle_input(times, input, pacer.due(), pacer.period())
     }
 
     pub fn handle_step(&mut self, now: Time) {
@@ -315,16 +317,16 @@ impl DelayControl {
         let period = self.schedule.pacer.period();
         let mut cause = StallCause::Link;
         let stored_with = self.schedule.stored_with(next);
-        let shows_until = now + self.allowed_transit(self.delay()) + period;
+        let input_late_until = now + self.allowed_transit(self.delay()) + period;
         if let Some((transit, round_trip)) = timing.filter(|_| !wait.outage) {
-            let remote = &self.remotes[last];
-            let needed = transit + phase_allowance(&self.delay_requests, last, remote, period);
+            let peer_timing = &self.peer_timings[last];
+            let needed = transit + phase_allowance(&self.delay_requests, last, peer_timing, period);
             let delay = self.allowed_transit(stored_with);
             let usual = round_trip / 2;
-            let too_slow = needed > delay - TOO_CLOSE;
+            let too_slow = needed > delay - MIN_SPARE_TIME;
             let took_half_the_slack = transit - usual > (delay - usual) / 2;
             if !(too_slow || took_half_the_slack) || waited > transit + period {
-                cause = remote.cause_of_own_lateness();
+                cause = peer_timing.cause_of_own_lateness();
             } else if self.mode == DelayMode::Dynamic && needed < self.interrupt_timeout {
                 let enough = delay_after_stall(
                     stored_with.whole_frames(),
@@ -335,7 +337,7 @@ impl DelayControl {
                 self.delay_requests.want(self.delay_requests.ours().wanted.max(enough));
             }
         }
-        self.stalls.relieve(last, cause, shows_until);
+        self.stalls.handle_input_arrived(last, cause, input_late_until);
         self.schedule.pacer.postpone_to(arrival);
         wait.announced.map(|peer| Event::PeerResumed(peer.into()))
     }
@@ -344,7 +346,9 @@ impl DelayControl {
     pub fn waiting_for(&self, now: Time, awaited: Peers) -> Option<(PeerId, StallCause)> {
         let stored_by = self.stalls.wait()?.since - self.allowed_transit(self.delay());
         let cause_of = |peer| {
-            self.remotes.get(peer).map_or(StallCause::Link, |it| it.cause_of_wait(now, stored_by))
+            self.peer_timings
+                .get(peer)
+                .map_or(StallCause::Link, |it| it.cause_of_wait(now, stored_by))
         };
         awaited.iter().map(|peer| (peer, cause_of(peer))).min_by_key(|(_, cause)| *cause as u8)
     }
@@ -365,14 +369,14 @@ impl DelayControl {
 fn phase_allowance(
     delay_requests: &DelayRequests,
     peer: PeerId,
-    remote: &Remote,
+    peer_timing: &PeerTiming,
     period: Micros,
 ) -> Micros {
     if !(delay_requests.ours().game_paced
-        && delay_requests.of(peer).is_some_and(|delay_request| delay_request.game_paced))
+        && delay_requests.of(peer).is_some_and(|request| request.game_paced))
     {
         return Micros::ZERO;
     }
-    let within_a_frame = Micros(remote.lead.0.rem_euclid(period.0));
+    let within_a_frame = Micros(peer_timing.lead.0.rem_euclid(period.0));
     within_a_frame.min(period - within_a_frame)
 }

@@ -10,7 +10,7 @@ use crate::format::wire::control::DelayRequest;
 use crate::format::wire::handshake::DelayLimits;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
+enum MatchPhase {
     Lobby,
     Running {
         first: Delay,
@@ -31,7 +31,7 @@ pub struct DelayRequests {
     is_refusal_reported: bool,
     ours: DelayRequest,
     theirs: Table<PeerId, DelayRequest>,
-    stage: Stage,
+    phase: MatchPhase,
     agreed: Delay,
     /// The most frames that any other peer so far may store ahead.
     lead: u32,
@@ -51,7 +51,7 @@ impl DelayRequests {
             predicts: config.prediction_frames > 0,
             ..DelayRequest::default()
         };
-        let mut delay_requests = Self {
+        let mut requests = Self {
             mode: config.delay_mode,
             offline: false,
             fixed: wanted,
@@ -59,12 +59,12 @@ impl DelayRequests {
             is_refusal_reported: false,
             ours,
             theirs: Table::new(),
-            stage: Stage::Lobby,
+            phase: MatchPhase::Lobby,
             agreed: Delay::default(),
             lead: MAX_DELAY_FRAMES,
         };
-        delay_requests.apply_bounds();
-        delay_requests
+        requests.apply_bounds();
+        requests
     }
 
     pub fn copy_ours(&mut self, from: &Self) {
@@ -136,18 +136,18 @@ impl DelayRequests {
         self.agree();
     }
 
-    pub fn handle_delay_request(&mut self, peer: PeerId, delay_request: DelayRequest) {
-        if delay_request.predicts {
+    pub fn handle_delay_request(&mut self, peer: PeerId, request: DelayRequest) {
+        if request.predicts {
             self.lead = MAX_LEAD_FRAMES;
         }
-        self.theirs.insert(peer, delay_request);
+        self.theirs.insert(peer, request);
         self.agree();
     }
 
     /// Drops a departing peer's request. Only adaptive delay may come down as a result.
     pub fn remove(&mut self, peer: PeerId) {
         let last = self.theirs.remove(peer).filter(|it| it.match_number == self.ours.match_number);
-        if let Some(last) = last.filter(|_| self.stage != Stage::Lobby)
+        if let Some(last) = last.filter(|_| self.phase != MatchPhase::Lobby)
             && self.mode != DelayMode::Adaptive
         {
             self.ours.wanted = self.ours.wanted.max(last.wanted);
@@ -156,7 +156,7 @@ impl DelayRequests {
     }
 
     pub fn start(&mut self, match_number: u32, first: Delay) {
-        self.stage = Stage::Running { first, announced: first.whole_frames() };
+        self.phase = MatchPhase::Running { first, announced: first.whole_frames() };
         self.agreed = first;
         self.ours.match_number = match_number;
         self.ours.held = self.ours.held.and(Some(first));
@@ -166,7 +166,7 @@ impl DelayRequests {
     }
 
     pub fn finish(&mut self) {
-        self.stage = Stage::Lobby;
+        self.phase = MatchPhase::Lobby;
     }
 
     /// The least delay that our game insists on, and the most that it allows, in whole frames.
@@ -178,16 +178,15 @@ impl DelayRequests {
     /// Tells the game when the delay `in_force` has changed in a match, or its request is refused.
     pub fn poll_event(&mut self, in_force: Delay) -> Option<Event> {
         let frames = in_force.whole_frames();
-        if let Stage::Running { announced, .. } = &mut self.stage
+        if let MatchPhase::Running { announced, .. } = &mut self.phase
             && std::mem::replace(announced, frames) != frames
         {
             return Some(Event::DelayChanged(frames));
         }
         let least = Delay::frames(self.limits().least.into());
-        let (peer, delay_request) =
-            self.theirs.iter().find(|(_, delay_request)| delay_request.max < least)?;
+        let (peer, request) = self.theirs.iter().find(|(_, request)| request.max < least)?;
         let refusal =
-            Event::DelayRefused { peer: peer.into(), max_frames: delay_request.max.whole_frames() };
+            Event::DelayRefused { peer: peer.into(), max_frames: request.max.whole_frames() };
         (!std::mem::replace(&mut self.is_refusal_reported, true)).then_some(refusal)
     }
 
@@ -200,20 +199,20 @@ impl DelayRequests {
 
     fn agree(&mut self) {
         self.apply_bounds();
-        let in_force = |delay_request: &DelayRequest| {
-            let mut delay_request = *delay_request;
-            match self.stage {
-                Stage::Lobby => delay_request.held = None,
+        let in_force = |request: &DelayRequest| {
+            let mut request = *request;
+            match self.phase {
+                MatchPhase::Lobby => request.held = None,
                 // The request predates the match start, which set the delay.
-                Stage::Running { first, .. }
-                    if delay_request.match_number != self.ours.match_number =>
+                MatchPhase::Running { first, .. }
+                    if request.match_number != self.ours.match_number =>
                 {
-                    delay_request.wanted = first;
-                    delay_request.held = delay_request.held.and(Some(first));
+                    request.wanted = first;
+                    request.held = request.held.and(Some(first));
                 }
-                Stage::Running { .. } => {}
+                MatchPhase::Running { .. } => {}
             }
-            delay_request
+            request
         };
         self.agreed = agree(in_force(&self.ours), self.theirs.values().map(in_force));
     }
@@ -228,12 +227,12 @@ mod tests {
         let mut config = Config::new(3, 1);
         config.delay_mode = mode;
         config.delay_frames = 3;
-        let mut delay_requests = DelayRequests::new(&config);
-        delay_requests.start(1, Delay::frames(3));
-        delay_requests
+        let mut requests = DelayRequests::new(&config);
+        requests.start(1, Delay::frames(3));
+        requests
     }
 
-    fn delay_request(match_number: u32, frames: u32) -> DelayRequest {
+    fn request(match_number: u32, frames: u32) -> DelayRequest {
         DelayRequest {
             match_number,
             wanted: Delay::frames(frames),
@@ -244,12 +243,12 @@ mod tests {
 
     #[test]
     fn a_delay_request_from_before_the_start_does_not_move_the_delay() {
-        let mut delay_requests = running(DelayMode::Dynamic);
-        delay_requests.handle_delay_request(peer(1), delay_request(0, 9));
-        assert_eq!(delay_requests.poll_event(delay_requests.agreed()), None);
-        delay_requests.handle_delay_request(peer(1), delay_request(1, 9));
+        let mut requests = running(DelayMode::Dynamic);
+        requests.handle_delay_request(peer(1), request(0, 9));
+        assert_eq!(requests.poll_event(requests.agreed()), None);
+        requests.handle_delay_request(peer(1), request(1, 9));
         assert_eq!(
-            [(); 2].map(|()| delay_requests.poll_event(delay_requests.agreed())),
+            [(); 2].map(|()| requests.poll_event(requests.agreed())),
             [Some(Event::DelayChanged(9)), None]
         );
     }
@@ -259,10 +258,10 @@ mod tests {
         for (mode, frames) in
             [(DelayMode::Fixed, 9), (DelayMode::Dynamic, 9), (DelayMode::Adaptive, 3)]
         {
-            let mut delay_requests = running(mode);
-            delay_requests.handle_delay_request(peer(1), delay_request(1, 9));
-            delay_requests.remove(peer(1));
-            assert_eq!(delay_requests.agreed(), Delay::frames(frames), "{mode:?}");
+            let mut requests = running(mode);
+            requests.handle_delay_request(peer(1), request(1, 9));
+            requests.remove(peer(1));
+            assert_eq!(requests.agreed(), Delay::frames(frames), "{mode:?}");
         }
     }
 }

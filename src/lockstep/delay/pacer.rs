@@ -30,7 +30,7 @@ pub struct Pacer {
     /// How much longer than a period the present tick is, to work that off.
     stretch: Micros,
     /// When the game last polled and found no tick due.
-    last_look: Time,
+    last_poll: Time,
     lateness: Window,
 }
 
@@ -46,7 +46,7 @@ impl Pacer {
             remainder: 0,
             lead: Micros::ZERO,
             stretch: Micros::ZERO,
-            last_look: Time::default(),
+            last_poll: Time::default(),
             lateness: Window::new(),
         }
     }
@@ -79,7 +79,7 @@ impl Pacer {
     /// The game asks how long it is until the next tick.
     pub fn look(&mut self, now: Time) -> Micros {
         if now < self.allowed {
-            self.last_look = now;
+            self.last_poll = now;
         }
         (self.allowed - now).max(Micros::ZERO)
     }
@@ -94,7 +94,7 @@ impl Pacer {
     pub fn postpone_to(&mut self, time: Time) {
         if time > self.due && !self.is_game_paced() {
             self.restart(time);
-            self.last_look = time;
+            self.last_poll = time;
         }
     }
 
@@ -133,14 +133,14 @@ impl Pacer {
         if self.allowed <= now {
             self.restart(self.due + self.period * ((now - self.due).0 / self.period.0 + 1));
         }
-        self.last_look = now;
+        self.last_poll = now;
     }
 
     /// The game has done something at `now` that was due at `due`.
     pub fn note_lateness(&mut self, now: Time, due: Time) {
         let late = now - due;
         // On a schedule of its own, a game can be late by the whole time between its polls.
-        let could_be = if late > WAKE_UP_JITTER { late.max(now - self.last_look) } else { late };
+        let could_be = if late > WAKE_UP_JITTER { late.max(now - self.last_poll) } else { late };
         if could_be < CATCH_UP_LIMIT {
             self.lateness.push(could_be);
         }

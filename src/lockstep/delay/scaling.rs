@@ -2,14 +2,14 @@
 
 use crate::common::units::{Delay, Speed};
 
-pub struct Scaling {
+pub struct SpeedScaling {
     /// The last request that did not come from scaling, and the speed that it was made at. Scaling
     /// from there keeps rounding errors from adding up.
     basis: (Delay, Speed),
     last: (Delay, Speed),
 }
 
-impl Scaling {
+impl SpeedScaling {
     pub fn new() -> Self {
         let none = (Delay::default(), Speed::NORMAL);
         Self { basis: none, last: none }
@@ -34,7 +34,7 @@ mod tests {
 
     #[test]
     fn the_delay_comes_back_to_what_it_was_after_any_speeds() {
-        let mut scaling = Scaling::new();
+        let mut scaling = SpeedScaling::new();
         let mut wanted = Delay::frames(20);
         let frames = [25, 400, 33, 100].map(|percent| {
             wanted = scaling.follow(wanted, Speed::new(percent).unwrap());

@@ -7,20 +7,20 @@ use crate::common::units::{Delay, Micros, TickRate, Time};
 use crate::lockstep::input::Progress;
 
 /// On top of a round trip, so that the order to start may be lost a few times and still be early.
-const START_NOTICE: Micros = Micros::from_ms(50);
+const START_MARGIN: Micros = Micros::from_ms(50);
 
 /// A delay that has not come down by a frame in this long is reported.
 const STUCK_AFTER: Micros = Micros::from_ms(1000);
 
 /// Input is stored further ahead than the delay asks, since no sample could be dropped yet.
 #[derive(Clone, Copy)]
-struct Excess {
+struct ExcessDelay {
     in_force: Delay,
     report_at: Time,
 }
 
 /// Where a sample goes.
-pub struct Placement {
+pub struct InputPlacement {
     pub target: Frame,
     /// No further sample is wanted before the next step.
     pub is_last: bool,
@@ -37,7 +37,7 @@ pub struct Schedule {
     next_start: Time,
     /// The last few delays that input was stored with, newest first, and from which frame.
     stored_with: [(Frame, Delay); 4],
-    excess: Option<Excess>,
+    excess: Option<ExcessDelay>,
     /// The delay that the last sample of this match took effect with.
     in_force: Option<Delay>,
 }
@@ -63,8 +63,8 @@ impl Schedule {
             // On one of our own ticks, so that a game-paced guest is at most half a frame off.
             let tick = self.pacer.due();
             let period = self.pacer.period();
-            let advertisement = now + round_trip + START_NOTICE - tick;
-            tick + period * (advertisement.0.div_euclid(period.0) + 1)
+            let until_earliest = now + round_trip + START_MARGIN - tick;
+            tick + period * (until_earliest.0.div_euclid(period.0) + 1)
         })
     }
 
@@ -156,7 +156,7 @@ impl Schedule {
     }
 
     /// Every local seat has been sampled at `now`.
-    pub fn place_input(&mut self, now: Time, delay: Delay, progress: Progress) -> Placement {
+    pub fn place_input(&mut self, now: Time, delay: Delay, progress: Progress) -> InputPlacement {
         let (whole, fraction) = delay.split();
         if self.stored_with[0].1 != delay {
             self.stored_with.rotate_right(1);
@@ -168,7 +168,7 @@ impl Schedule {
             self.pacer.note_lateness(now, due);
             is_last = now >= due;
         }
-        Placement { target: (progress.next + whole).back((!is_last).into()), is_last }
+        InputPlacement { target: (progress.next + whole).back((!is_last).into()), is_last }
     }
 
     /// That sample has left our input this many frames further ahead than `delay`.
@@ -177,7 +177,10 @@ impl Schedule {
         self.in_force = Some(in_force);
         self.excess = (excess > 0).then(|| {
             let standing = self.excess.filter(|it| it.in_force.0 < in_force.0 + Delay::PARTS);
-            Excess { in_force, report_at: standing.map_or(now + STUCK_AFTER, |it| it.report_at) }
+            ExcessDelay {
+                in_force,
+                report_at: standing.map_or(now + STUCK_AFTER, |it| it.report_at),
+            }
         });
     }
 

@@ -5,15 +5,15 @@ use crate::common::ids::{PeerId, Peers, SmallId};
 use crate::common::units::{MAX_PLAYERS, Micros, Time};
 
 /// Input that arrives with less time to spare than this is late for all practical purposes.
-pub const TOO_CLOSE: Micros = Micros::from_ms(1);
+pub const MIN_SPARE_TIME: Micros = Micros::from_ms(1);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct StallCount {
     pub count: u32,
     pub time: Micros,
 }
 
-impl Tally {
+impl StallCount {
     fn add(&mut self, time: Micros) {
         self.count = self.count.saturating_add(1);
         self.time += time;
@@ -22,12 +22,12 @@ impl Tally {
 
 /// The stalls that one peer has caused.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Blame {
-    pub link: Tally,
-    pub game: Tally,
+pub struct StallsByCause {
+    pub link: StallCount,
+    pub game: StallCount,
 }
 
-impl Blame {
+impl StallsByCause {
     pub fn add(&mut self, cause: StallCause, time: Micros) {
         match cause {
             StallCause::Link => self.link.add(time),
@@ -38,7 +38,7 @@ impl Blame {
 }
 
 #[derive(Clone, Copy)]
-pub struct Wait {
+pub struct Stall {
     pub since: Time,
     /// A link was reported as interrupted meanwhile.
     pub outage: bool,
@@ -49,11 +49,11 @@ pub struct Wait {
 }
 
 #[derive(Clone, Copy)]
-enum State {
+enum StallState {
     Flowing,
-    Waiting(Wait),
+    Waiting(Stall),
     /// The missing input is in, but the game has not stepped yet.
-    Relieved {
+    InputArrived {
         since: Time,
         last: PeerId,
         cause: StallCause,
@@ -61,43 +61,44 @@ enum State {
 }
 
 pub struct Stalls {
-    state: State,
+    state: StallState,
     /// Until then, our input is late because of our last stall.
-    shows_until: Time,
-    total: Tally,
-    blame: [Blame; MAX_PLAYERS as usize],
+    input_late_until: Time,
+    total: StallCount,
+    blame: [StallsByCause; MAX_PLAYERS as usize],
 }
 
 impl Stalls {
     pub fn new() -> Self {
         Self {
-            state: State::Flowing,
-            shows_until: Time::LONG_AGO,
-            total: Tally::default(),
+            state: StallState::Flowing,
+            input_late_until: Time::LONG_AGO,
+            total: StallCount::default(),
             blame: Default::default(),
         }
     }
 
     pub fn is_flowing(&self) -> bool {
-        matches!(self.state, State::Flowing)
+        matches!(self.state, StallState::Flowing)
     }
 
-    pub fn wait(&self) -> Option<&Wait> {
-        if let State::Waiting(wait) = &self.state { Some(wait) } else { None }
+    pub fn wait(&self) -> Option<&Stall> {
+        if let StallState::Waiting(wait) = &self.state { Some(wait) } else { None }
     }
 
-    pub fn wait_mut(&mut self) -> Option<&mut Wait> {
-        if let State::Waiting(wait) = &mut self.state { Some(wait) } else { None }
+    pub fn wait_mut(&mut self) -> Option<&mut Stall> {
+        if let StallState::Waiting(wait) = &mut self.state { Some(wait) } else { None }
     }
 
     /// Whether the peers should attribute our late input to a stall. One that has only just begun
     /// cannot have delayed the input that is now leaving.
     pub fn excuses_input(&self, now: Time) -> bool {
-        now < self.shows_until || self.wait().is_some_and(|wait| now - wait.since > TOO_CLOSE)
+        now < self.input_late_until
+            || self.wait().is_some_and(|wait| now - wait.since > MIN_SPARE_TIME)
     }
 
     /// All stalls, including the present one.
-    pub fn total(&self, now: Time) -> Tally {
+    pub fn total(&self, now: Time) -> StallCount {
         let mut total = self.total;
         if let Some(wait) = self.wait() {
             total.add(now - wait.since);
@@ -105,33 +106,42 @@ impl Stalls {
         total
     }
 
-    pub fn blame(&self, peer: PeerId) -> Blame {
+    pub fn blame(&self, peer: PeerId) -> StallsByCause {
         self.blame[peer.index()]
     }
 
     /// A new peer has this id.
     pub fn reset_blame(&mut self, peer: PeerId) {
-        self.blame[peer.index()] = Blame::default();
+        self.blame[peer.index()] = StallsByCause::default();
     }
 
     pub fn begin(&mut self, now: Time, outage: bool) {
         assert!(self.is_flowing(), "a stall ends with a step");
-        self.state =
-            State::Waiting(Wait { since: now, outage, announced: None, charged: Peers::NONE });
+        self.state = StallState::Waiting(Stall {
+            since: now,
+            outage,
+            announced: None,
+            charged: Peers::NONE,
+        });
     }
 
     /// The last of the missing input has come from `last`.
-    pub fn relieve(&mut self, last: PeerId, cause: StallCause, shows_until: Time) {
-        let Wait { since, charged, .. } = *self.wait().expect("only a wait is relieved");
+    pub fn handle_input_arrived(
+        &mut self,
+        last: PeerId,
+        cause: StallCause,
+        input_late_until: Time,
+    ) {
+        let Stall { since, charged, .. } = *self.wait().expect("only a wait is relieved");
         // Input that came last only because of a dropped peer is nobody else's fault.
         let cause = if charged.is_empty() { cause } else { StallCause::KnockOn };
-        self.state = State::Relieved { since, last, cause };
-        self.shows_until = shows_until;
+        self.state = StallState::InputArrived { since, last, cause };
+        self.input_late_until = input_late_until;
     }
 
     /// Charges a peer with the present wait so far, unless it has been.
     pub fn charge(&mut self, now: Time, peer: PeerId, cause: StallCause) {
-        if let State::Waiting(wait) = &mut self.state
+        if let StallState::Waiting(wait) = &mut self.state
             && !wait.charged.contains(peer)
         {
             wait.charged.insert(peer);
@@ -141,10 +151,10 @@ impl Stalls {
 
     /// A frame is being stepped, which ends the frozen time of any stall before it.
     pub fn handle_step(&mut self, now: Time) {
-        match std::mem::replace(&mut self.state, State::Flowing) {
-            State::Flowing => {}
-            State::Waiting(wait) => self.total.add(now - wait.since),
-            State::Relieved { since, last, cause } => {
+        match std::mem::replace(&mut self.state, StallState::Flowing) {
+            StallState::Flowing => {}
+            StallState::Waiting(wait) => self.total.add(now - wait.since),
+            StallState::InputArrived { since, last, cause } => {
                 self.total.add(now - since);
                 self.blame[last.index()].add(cause, now - since);
             }
@@ -153,8 +163,8 @@ impl Stalls {
 
     /// The match is over, and with it any wait.
     pub fn abandon(&mut self) {
-        self.state = State::Flowing;
-        self.shows_until = Time::LONG_AGO;
+        self.state = StallState::Flowing;
+        self.input_late_until = Time::LONG_AGO;
     }
 }
 
@@ -168,12 +178,15 @@ mod tests {
         let mut stalls = Stalls::new();
         for cause in [StallCause::Link, StallCause::KnockOn] {
             stalls.begin(Time(0), false);
-            stalls.relieve(peer(1), cause, Time(0));
+            stalls.handle_input_arrived(peer(1), cause, Time(0));
             assert!(stalls.wait().is_none() && !stalls.is_flowing());
             stalls.handle_step(Time(70));
         }
-        let once = Tally { count: 1, time: Micros(70) };
-        assert_eq!(stalls.blame(peer(1)), Blame { link: once, game: Tally::default() });
-        assert_eq!(stalls.total(Time(99)), Tally { count: 2, time: Micros(140) });
+        let once = StallCount { count: 1, time: Micros(70) };
+        assert_eq!(
+            stalls.blame(peer(1)),
+            StallsByCause { link: once, game: StallCount::default() }
+        );
+        assert_eq!(stalls.total(Time(99)), StallCount { count: 2, time: Micros(140) });
     }
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use crate::format::blob::{Blob, BlobId, Slot, Slots};
 
-const MOST_BLOBS: usize = 128;
+const MAX_BLOBS: usize = 128;
 
 pub struct BlobCache {
     /// Oldest first.
@@ -19,9 +19,9 @@ impl BlobCache {
     }
 
     /// A match opens with these.
-    pub fn stock(&mut self, blobs: &Slots<Blob>) {
+    pub fn add_match(&mut self, blobs: &Slots<Blob>) {
         self.blobs.retain(|(slot, old)| old.label() != blobs[*slot].label());
-        while self.blobs.len() > MOST_BLOBS
+        while self.blobs.len() > MAX_BLOBS
             || self.blobs.iter().map(|(_, blob)| blob.bytes().len()).sum::<usize>() > self.spare
         {
             self.blobs.pop_front();
@@ -29,8 +29,8 @@ impl BlobCache {
         self.blobs.extend(blobs.filled().map(|(slot, blob)| (slot, blob.clone())));
     }
 
-    pub fn get(&self, slot: Slot, label: BlobId) -> Option<&Blob> {
-        self.blobs.iter().find(|it| (it.0, it.1.label()) == (slot, label)).map(|(_, blob)| blob)
+    pub fn get(&self, slot: Slot, id: BlobId) -> Option<&Blob> {
+        self.blobs.iter().find(|it| (it.0, it.1.label()) == (slot, id)).map(|(_, blob)| blob)
     }
 }
 
@@ -40,14 +40,14 @@ mod tests {
 
     #[test]
     fn earlier_matches_data_is_kept_as_far_as_it_fits() {
-        let mut blob_cache = BlobCache::new(25);
+        let mut cache = BlobCache::new(25);
         let mut blobs = Slots::default();
-        let labels = [1, 2, 3, 3, 4].map(|byte| {
+        let blob_ids = [1, 2, 3, 3, 4].map(|byte| {
             blobs[Slot::Match] = Blob::new(vec![byte; 10]);
-            blob_cache.stock(&blobs);
+            cache.add_match(&blobs);
             blobs[Slot::Match].label()
         });
-        let kept = labels.map(|label| blob_cache.get(Slot::Match, label).is_some());
+        let kept = blob_ids.map(|id| cache.get(Slot::Match, id).is_some());
         assert_eq!(kept, [false, true, true, true, true]);
     }
 }

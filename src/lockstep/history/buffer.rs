@@ -12,12 +12,12 @@ use crate::format::replay::{AgreedLength, Encoder, Entry, Incident, KeyFrame, Si
 use crate::net::link::Ring;
 
 /// The history is released in steps no finer than this.
-const MARK_GAP: Micros = Micros::from_ms(50);
+const RELEASE_INTERVAL: Micros = Micros::from_ms(50);
 
 /// Writes past the end of a ring, for `Ring::grow_to` to release later.
-struct Ahead<'a>(&'a mut Ring, &'a mut u64);
+struct UnreleasedSink<'a>(&'a mut Ring, &'a mut u64);
 
-impl Sink for Ahead<'_> {
+impl Sink for UnreleasedSink<'_> {
     fn put(&mut self, bytes: &[u8]) {
         for byte in bytes {
             self.0.set(*self.1, *byte);
@@ -88,8 +88,8 @@ impl History {
             is_under_way: false,
             has_snapshots: config.snapshots,
             // A release comes up to two steps late.
-            snapshot_index: SnapshotIndex::new(holds_back.then(|| hold + MARK_GAP * 2)),
-            marks: VecDeque::with_capacity((hold.0 / MARK_GAP.0) as usize + 3),
+            snapshot_index: SnapshotIndex::new(holds_back.then(|| hold + RELEASE_INTERVAL * 2)),
+            marks: VecDeque::with_capacity((hold.0 / RELEASE_INTERVAL.0) as usize + 3),
             next_mark: Time::LONG_AGO,
             hold,
             due: 0,
@@ -105,13 +105,13 @@ impl History {
     /// Writes the ids of the match's data, before an opening. Readers fetch the blobs from the
     /// cache.
     pub fn announce(&mut self, data: &Slots<Blob>) {
-        self.blob_cache.stock(data);
-        self.write_labels(data);
+        self.blob_cache.add_match(data);
+        self.write_blob_ids(data);
     }
 
     /// Starts from a key frame, in place of `announce` and an opening.
     pub fn resume(&mut self, now: Time, key_frame: &KeyFrame, data: &Slots<Blob>) {
-        self.blob_cache.stock(data);
+        self.blob_cache.add_match(data);
         self.match_start = None;
         self.next = key_frame.bookmark.place.next;
         self.is_under_way = true;
@@ -121,7 +121,7 @@ impl History {
     /// Adds a bookmark that readers can start from.
     pub fn mark(&mut self, now: Time, key_frame: &KeyFrame, data: &Slots<Blob>) {
         let offset = self.flush();
-        self.write_labels(data);
+        self.write_blob_ids(data);
         self.write(&Entry::Bookmark(&key_frame.bookmark));
         self.snapshot_index.add(IndexedSnapshot {
             offset,
@@ -139,7 +139,7 @@ impl History {
     }
 
     pub fn write(&mut self, entry: &Entry<'_>) {
-        self.encoder.write(entry, &mut Ahead(&mut self.ring, &mut self.written));
+        self.encoder.write(entry, &mut UnreleasedSink(&mut self.ring, &mut self.written));
         match entry {
             Entry::Opening(_) => self.next = Frame::ZERO,
             Entry::Frame { .. } => {
@@ -164,7 +164,7 @@ impl History {
 
     /// Writes the frames that the encoder holds back, and returns the length of the whole.
     pub fn flush(&mut self) -> u64 {
-        self.encoder.flush(&mut Ahead(&mut self.ring, &mut self.written));
+        self.encoder.flush(&mut UnreleasedSink(&mut self.ring, &mut self.written));
         self.written
     }
 
@@ -177,7 +177,7 @@ impl History {
 
     #[cfg(any(test, framelock_fuzzing))]
     pub fn put(&mut self, bytes: &[u8]) {
-        Ahead(&mut self.ring, &mut self.written).put(bytes);
+        UnreleasedSink(&mut self.ring, &mut self.written).put(bytes);
     }
 
     pub fn released(&self) -> &Ring {
@@ -224,7 +224,7 @@ impl History {
         if now >= self.next_mark || self.hold == Micros::ZERO {
             let written = self.flush();
             self.marks.push_back((now, written));
-            self.next_mark = now + MARK_GAP;
+            self.next_mark = now + RELEASE_INTERVAL;
             self.release_marks(now);
             self.agreed.update(
                 written,
@@ -265,7 +265,7 @@ impl History {
         self.match_start.filter(|offset| self.keeps(*offset))
     }
 
-    fn write_labels(&mut self, data: &Slots<Blob>) {
+    fn write_blob_ids(&mut self, data: &Slots<Blob>) {
         for (slot, blob) in data.filled() {
             self.write(&Entry::BlobId(slot, blob.label()));
         }

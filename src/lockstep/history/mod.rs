@@ -23,7 +23,7 @@ const VERIFIED_STEP: u32 = 30;
 
 #[derive(Clone)]
 #[allow(clippy::large_enum_variant, reason = "there is one to a session")]
-enum State {
+enum RecordState {
     BetweenMatches,
     /// No frame has been stepped, so a recording may still begin.
     Opened(Opening),
@@ -36,7 +36,7 @@ enum State {
     },
 }
 
-enum Recording {
+enum RecordingState {
     None,
     /// Waits for the next match to open, and ignores the end of the last.
     AwaitingMatch(Box<Recorder>),
@@ -45,8 +45,8 @@ enum Recording {
 
 /// Calls that may stop the recording return the event that says so.
 pub struct MatchRecord {
-    state: State,
-    recording: Recording,
+    state: RecordState,
+    recording: RecordingState,
     history: Option<Box<History>>,
     /// One frame's inputs side by side.
     row: Box<[u8]>,
@@ -67,8 +67,8 @@ impl MatchRecord {
 
     fn serving(config: &Config, has_readers: bool) -> Self {
         Self {
-            state: State::BetweenMatches,
-            recording: Recording::None,
+            state: RecordState::BetweenMatches,
+            recording: RecordingState::None,
             history: has_readers.then(|| Box::new(History::new(config))),
             row: vec![0; config.player_count as usize * config.input_size].into(),
             verified: Frame::ZERO,
@@ -78,7 +78,7 @@ impl MatchRecord {
 
     /// Moves any waiting recording into a new record that serves no spectators.
     pub fn hand_over(&mut self) -> Self {
-        let recording = std::mem::replace(&mut self.recording, Recording::None);
+        let recording = std::mem::replace(&mut self.recording, RecordingState::None);
         Self { state: self.state.clone(), recording, history: None, row: self.row.clone(), ..*self }
     }
 
@@ -92,14 +92,17 @@ impl MatchRecord {
 
     pub fn recorder(&mut self) -> Option<&mut Recorder> {
         match &mut self.recording {
-            Recording::None => None,
-            Recording::AwaitingMatch(recorder) | Recording::Begun(recorder) => Some(recorder),
+            RecordingState::None => None,
+            RecordingState::AwaitingMatch(recorder) | RecordingState::Begun(recorder) => {
+                Some(recorder)
+            }
         }
     }
 
     /// Whether `write_frame` has anything to do beyond noting that the match is under way.
     fn is_wanted(&self) -> bool {
-        self.history.is_some() || matches!(&self.recording, Recording::Begun(it) if !it.is_closed())
+        self.history.is_some()
+            || matches!(&self.recording, RecordingState::Begun(it) if !it.is_closed())
     }
 
     /// Whether a recording has been started, and has not stopped.
@@ -111,7 +114,7 @@ impl MatchRecord {
     pub fn check_start_recording(&mut self) -> Result<(), Error> {
         if self.is_recording() {
             Err(Error::state("a recording is under way; stop it first"))
-        } else if matches!(self.state, State::UnderWay) {
+        } else if matches!(self.state, RecordState::UnderWay) {
             Err(Error::state("the match is under way; start recording before frame 0"))
         } else {
             Ok(())
@@ -120,7 +123,7 @@ impl MatchRecord {
 
     #[must_use]
     pub fn start_recording(&mut self, recorder: Recorder, data: &Slots<Blob>) -> Option<Event> {
-        self.recording = Recording::AwaitingMatch(Box::new(recorder));
+        self.recording = RecordingState::AwaitingMatch(Box::new(recorder));
         self.begin_recording(data)
     }
 
@@ -136,9 +139,11 @@ impl MatchRecord {
     /// says why the session is over if it is.
     #[must_use]
     pub fn stop_recording_at(&mut self, frames: u32, ending: Option<Ending>) -> Option<Event> {
-        if let Recording::Begun(recorder) = &mut self.recording {
+        if let RecordingState::Begun(recorder) = &mut self.recording {
             let last = match (&self.state, ending) {
-                (&State::Finished { frames }, _) => Entry::Closing { frames, broke_off: None },
+                (&RecordState::Finished { frames }, _) => {
+                    Entry::Closing { frames, broke_off: None }
+                }
                 (_, Some(_)) => Entry::Closing { frames, broke_off: ending },
                 (_, None) => Entry::Stopped(frames),
             };
@@ -153,7 +158,7 @@ impl MatchRecord {
     /// The other peers are known to hold the frames before `agreed`, so those may go to a file and
     /// to spectators.
     pub fn confirm(&mut self, now: Time, agreed: Frame) {
-        if let Recording::Begun(recorder) = &mut self.recording {
+        if let RecordingState::Begun(recorder) = &mut self.recording {
             recorder.confirm(agreed);
         }
         if let Some(history) = &mut self.history {
@@ -164,7 +169,7 @@ impl MatchRecord {
     /// The players' checksums have agreed for the frames before `verified`.
     #[must_use]
     pub fn set_verified(&mut self, verified: Frame) -> Option<Event> {
-        if !matches!(self.state, State::UnderWay | State::Finished { .. }) {
+        if !matches!(self.state, RecordState::UnderWay | RecordState::Finished { .. }) {
             return None;
         }
         self.verified = verified;
@@ -189,7 +194,7 @@ impl MatchRecord {
             history.announce(data);
             history.write(&Entry::Opening(&opening));
         }
-        self.state = State::Opened(opening);
+        self.state = RecordState::Opened(opening);
         self.begin_recording(data)
     }
 
@@ -199,7 +204,7 @@ impl MatchRecord {
         if let Some(history) = &mut self.history {
             history.resume(now, &key_frame, data);
         }
-        self.state = State::Resumed(Box::new(key_frame));
+        self.state = RecordState::Resumed(Box::new(key_frame));
         self.begin_recording(data)
     }
 
@@ -207,17 +212,17 @@ impl MatchRecord {
     pub fn wants_snapshot(&self, now: Time, next: Frame) -> bool {
         let for_readers = self.history.as_ref().is_some_and(|it| it.wants_snapshot(now));
         let for_a_file =
-            matches!(&self.recording, Recording::Begun(it) if it.wants_key_frame(next));
-        matches!(self.state, State::UnderWay) && (for_readers || for_a_file)
+            matches!(&self.recording, RecordingState::Begun(it) if it.wants_key_frame(next));
+        matches!(self.state, RecordState::UnderWay) && (for_readers || for_a_file)
     }
 
     /// Adds a key frame, after the frame that was last written.
     pub fn mark(&mut self, now: Time, key_frame: &KeyFrame, data: &Slots<Blob>) {
-        let State::UnderWay = self.state else { return };
+        let RecordState::UnderWay = self.state else { return };
         if let Some(history) = &mut self.history {
             history.mark(now, key_frame, data);
         }
-        if let Recording::Begun(recorder) = &mut self.recording {
+        if let RecordingState::Begun(recorder) = &mut self.recording {
             recorder.write_key_frame(key_frame);
         }
     }
@@ -226,7 +231,7 @@ impl MatchRecord {
     #[must_use]
     pub fn note(&mut self, incident: Incident) -> Option<Event> {
         match self.state {
-            State::BetweenMatches => None,
+            RecordState::BetweenMatches => None,
             _ => self.write(&Entry::Incident(incident)),
         }
     }
@@ -238,7 +243,7 @@ impl MatchRecord {
         timeline: &Timeline,
         commands: impl Iterator<Item = Parts<'a>>,
     ) -> Option<Event> {
-        self.state = State::UnderWay;
+        self.state = RecordState::UnderWay;
         if !self.is_wanted() {
             return None;
         }
@@ -247,11 +252,11 @@ impl MatchRecord {
             stopped = stopped.or(self.write(&Entry::Command { seat, parts }));
         }
         let mut row = std::mem::take(&mut self.row);
-        let places = row.chunks_mut(timeline.gate.input_size().max(1));
-        for (seat, place) in Seats::from_bits(u16::MAX).iter().zip(places) {
+        let slots = row.chunks_mut(timeline.gate.input_size().max(1));
+        for (seat, slot) in Seats::from_bits(u16::MAX).iter().zip(slots) {
             match timeline.input(seat) {
-                Some(input) => place.copy_from_slice(input),
-                None => place.fill(0),
+                Some(input) => slot.copy_from_slice(input),
+                None => slot.fill(0),
             }
         }
         stopped = stopped.or(self.write(&Entry::Frame { seated: timeline.seated(), inputs: &row }));
@@ -262,22 +267,24 @@ impl MatchRecord {
     #[must_use]
     pub fn write_checksum(&mut self, checksum: u32) -> Option<Event> {
         match self.state {
-            State::UnderWay | State::Finished { .. } => self.write(&Entry::Checksum(checksum)),
-            State::BetweenMatches | State::Opened(_) | State::Resumed(_) => None,
+            RecordState::UnderWay | RecordState::Finished { .. } => {
+                self.write(&Entry::Checksum(checksum))
+            }
+            RecordState::BetweenMatches | RecordState::Opened(_) | RecordState::Resumed(_) => None,
         }
     }
 
     /// The match has this length, unless a later call says otherwise before `close`.
     pub fn finish(&mut self, frames: u32) {
-        if !matches!(self.state, State::BetweenMatches) {
-            self.state = State::Finished { frames };
+        if !matches!(self.state, RecordState::BetweenMatches) {
+            self.state = RecordState::Finished { frames };
         }
     }
 
     /// Closes a finished match, now that the game can add no checksum to it.
     #[must_use]
     pub fn close(&mut self) -> Option<Event> {
-        let State::Finished { frames } = self.state else { return None };
+        let RecordState::Finished { frames } = self.state else { return None };
         self.close_as(frames, None)
     }
 
@@ -285,7 +292,7 @@ impl MatchRecord {
     #[must_use]
     pub fn end(&mut self, frames: u32, ending: Option<Ending>) -> Option<Event> {
         let closed = match (&self.state, ending) {
-            (State::Opened(_) | State::Resumed(_) | State::UnderWay, Some(_)) => {
+            (RecordState::Opened(_) | RecordState::Resumed(_) | RecordState::UnderWay, Some(_)) => {
                 self.close_as(frames, ending)
             }
             _ => self.close(),
@@ -296,26 +303,26 @@ impl MatchRecord {
     /// Closes the match at this length, and says why it broke off if it did.
     #[must_use]
     pub fn close_as(&mut self, frames: u32, broke_off: Option<Ending>) -> Option<Event> {
-        self.state = State::BetweenMatches;
+        self.state = RecordState::BetweenMatches;
         let stopped = self.write_verified().or(self.write(&Entry::Closing { frames, broke_off }));
         self.verified = Frame::ZERO;
         self.verified_written = Frame::ZERO;
         match self.recording {
-            Recording::Begun(_) => stopped.or(self.stop_recording(RecordingStop::Finished)),
+            RecordingState::Begun(_) => stopped.or(self.stop_recording(RecordingStop::Finished)),
             _ => None,
         }
     }
 
     /// Starts a recording that waits, if a match has just opened.
     fn begin_recording(&mut self, data: &Slots<Blob>) -> Option<Event> {
-        let Recording::AwaitingMatch(recorder) = &mut self.recording else { return None };
+        let RecordingState::AwaitingMatch(recorder) = &mut self.recording else { return None };
         let fits = match &self.state {
-            State::Opened(opening) => recorder.open(opening, data),
-            State::Resumed(key_frame) => recorder.resume(key_frame, data),
+            RecordState::Opened(opening) => recorder.open(opening, data),
+            RecordState::Resumed(key_frame) => recorder.resume(key_frame, data),
             _ => return None,
         };
-        self.recording = match std::mem::replace(&mut self.recording, Recording::None) {
-            Recording::AwaitingMatch(recorder) => Recording::Begun(recorder),
+        self.recording = match std::mem::replace(&mut self.recording, RecordingState::None) {
+            RecordingState::AwaitingMatch(recorder) => RecordingState::Begun(recorder),
             other => other,
         };
         if fits { None } else { self.stop_recording(RecordingStop::OutOfRoom) }
@@ -325,7 +332,7 @@ impl MatchRecord {
         if let Some(history) = &mut self.history {
             history.write(entry);
         }
-        let Recording::Begun(recorder) = &mut self.recording else { return None };
+        let RecordingState::Begun(recorder) = &mut self.recording else { return None };
         if recorder.write(entry) { None } else { self.stop_recording(RecordingStop::OutOfRoom) }
     }
 }

@@ -6,9 +6,9 @@ use crate::common::units::{Micros, Time};
 use crate::format::blob::Blob;
 
 /// A reader catches up on this much of a match in a moment, so the game is asked no more often.
-const FRESH: Micros = Micros::from_ms(2000);
+const FRESH_FOR: Micros = Micros::from_ms(2000);
 /// Half a spectator delay apart, so that the oldest has always been released.
-const HELD: usize = 3;
+const MAX_HELD: usize = 3;
 
 #[derive(Clone)]
 pub struct IndexedSnapshot {
@@ -33,7 +33,7 @@ pub struct SnapshotIndex {
 impl SnapshotIndex {
     /// `hold` is the longest that anything is held back from spectators.
     pub fn new(hold: Option<Micros>) -> Self {
-        let gap = hold.map(|hold| (hold / 2).max(FRESH));
+        let gap = hold.map(|hold| (hold / 2).max(FRESH_FOR));
         Self { newest: None, is_current: false, held: VecDeque::new(), gap, is_asked_for: false }
     }
 
@@ -58,12 +58,12 @@ impl SnapshotIndex {
     }
 
     pub fn wants_one(&self, now: Time) -> bool {
-        self.is_asked_for || self.is_one_to_be_held(now)
+        self.is_asked_for || self.is_held_snapshot_due(now)
     }
 
     pub fn add(&mut self, indexed: IndexedSnapshot) {
-        if self.is_one_to_be_held(indexed.made_at) {
-            if self.held.len() == HELD {
+        if self.is_held_snapshot_due(indexed.made_at) {
+            if self.held.len() == MAX_HELD {
                 self.held.pop_front();
             }
             self.held.push_back(indexed.clone());
@@ -75,14 +75,14 @@ impl SnapshotIndex {
 
     /// The newest, if a newer would be of little use.
     pub fn fresh(&self, now: Time) -> Option<&IndexedSnapshot> {
-        self.newest.as_ref().filter(|it| self.is_current || now - it.made_at < FRESH)
+        self.newest.as_ref().filter(|it| self.is_current || now - it.made_at < FRESH_FOR)
     }
 
     pub fn held(&self) -> impl DoubleEndedIterator<Item = &IndexedSnapshot> + Clone {
         self.held.iter()
     }
 
-    fn is_one_to_be_held(&self, now: Time) -> bool {
+    fn is_held_snapshot_due(&self, now: Time) -> bool {
         self.gap.is_some_and(|gap| self.held.back().is_none_or(|it| now - it.made_at >= gap))
     }
 }

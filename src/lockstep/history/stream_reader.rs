@@ -33,7 +33,7 @@ pub enum Item {
 }
 
 /// A decoder, and its offset in the stream.
-struct Reading {
+struct StreamCursor {
     decoder: Decoder,
     at: usize,
 }
@@ -41,8 +41,8 @@ struct Reading {
 pub struct StreamReader {
     stream: Vec<u8>,
     /// One cursor steps; the other runs ahead of it, to count the buffered frames.
-    stepping: Reading,
-    scout: Reading,
+    stepping: StreamCursor,
+    lookahead: StreamCursor,
     buffered_frames: u32,
     in_match: bool,
     /// The lookahead waits at a closing until stepping gets there. This is the closing's match
@@ -51,7 +51,7 @@ pub struct StreamReader {
     /// Frames beyond that length have been passed over.
     is_past_end: bool,
     /// What the slots hold in the match that opens next.
-    labels: Slots<BlobId>,
+    blob_ids: Slots<BlobId>,
     /// Where commands lie: first those of the last frame given, then those of the next.
     commands: Vec<(Seat, Range<usize>)>,
     given: usize,
@@ -64,22 +64,24 @@ impl StreamReader {
     }
 
     pub fn of(config: &Config, stream: Vec<u8>) -> Self {
-        let reading =
-            || Reading { decoder: Decoder::new(config.player_count, config.input_size), at: 0 };
-        let mut stream_reader = Self {
+        let cursor = || StreamCursor {
+            decoder: Decoder::new(config.player_count, config.input_size),
+            at: 0,
+        };
+        let mut reader = Self {
             stream,
-            stepping: reading(),
-            scout: reading(),
+            stepping: cursor(),
+            lookahead: cursor(),
             buffered_frames: 0,
             in_match: false,
             closing: None,
             is_past_end: false,
-            labels: Slots::default(),
+            blob_ids: Slots::default(),
             commands: Vec::with_capacity(COMMANDS_PER_FRAME),
             given: 0,
         };
-        stream_reader.scout_ahead();
-        stream_reader
+        reader.advance_lookahead();
+        reader
     }
 
     pub fn buffered_frames(&self) -> u32 {
@@ -104,14 +106,14 @@ impl StreamReader {
 
     /// How much `extend` can take, once what has been stepped is dropped if that is worth it.
     pub fn make_room(&mut self) -> usize {
-        let oldest = self.commands.first().map_or(self.stepping.at, |(_, place)| place.start);
-        let stepped = oldest.min(self.scout.at);
+        let oldest = self.commands.first().map_or(self.stepping.at, |(_, range)| range.start);
+        let stepped = oldest.min(self.lookahead.at);
         if stepped > self.stream.capacity() / 4 {
             self.stream.drain(..stepped);
             self.stepping.at -= stepped;
-            self.scout.at -= stepped;
-            for (_, place) in &mut self.commands {
-                *place = place.start - stepped..place.end - stepped;
+            self.lookahead.at -= stepped;
+            for (_, range) in &mut self.commands {
+                *range = range.start - stepped..range.end - stepped;
             }
         }
         self.stream.capacity() - self.stream.len()
@@ -121,17 +123,17 @@ impl StreamReader {
         for part in parts {
             self.stream.extend(part);
         }
-        self.scout_ahead();
+        self.advance_lookahead();
     }
 
     pub fn commands(&self) -> impl Iterator<Item = Parts<'_>> {
         let given = self.commands[..self.given].iter();
-        given.map(|(seat, place)| (*seat, [&self.stream[place.clone()], &[]]))
+        given.map(|(seat, range)| (*seat, [&self.stream[range.clone()], &[]]))
     }
 
     /// After an opening or a bookmark: what the stream has said of that match's data.
     pub fn take_labels(&mut self) -> Slots<BlobId> {
-        std::mem::take(&mut self.labels)
+        std::mem::take(&mut self.blob_ids)
     }
 
     /// `None` if the stream ends first.
@@ -145,8 +147,8 @@ impl StreamReader {
             let item = match entry {
                 Entry::Opening(opening) if !self.in_match => Item::Opening(*opening),
                 Entry::Bookmark(bookmark) if !self.in_match => Item::Bookmark(*bookmark),
-                Entry::BlobId(slot, label) if !self.in_match => {
-                    self.labels[slot] = label;
+                Entry::BlobId(slot, id) if !self.in_match => {
+                    self.blob_ids[slot] = id;
                     continue;
                 }
                 Entry::Bookmark(_) | Entry::BlobId(..) => continue,
@@ -180,7 +182,7 @@ impl StreamReader {
                     self.commands.clear();
                     self.closing = None;
                     self.is_past_end = false;
-                    self.scout_ahead();
+                    self.advance_lookahead();
                     Item::Closing { frames, broke_off }
                 }
             };
@@ -189,17 +191,17 @@ impl StreamReader {
         }
     }
 
-    fn scout_ahead(&mut self) {
+    fn advance_lookahead(&mut self) {
         while self.closing.is_none() {
-            let mut bytes = Reader(&self.stream[self.scout.at..]);
+            let mut bytes = Reader(&self.stream[self.lookahead.at..]);
             // Whatever is malformed is reported when the steps get there.
-            let Ok(Some(entry)) = self.scout.decoder.next(&mut bytes) else { return };
+            let Ok(Some(entry)) = self.lookahead.decoder.next(&mut bytes) else { return };
             if let Entry::Closing { frames, .. } = entry {
                 self.closing = Some(frames);
             }
             let frames = matches!(entry, Entry::Frame { .. }).into();
             self.buffered_frames = self.buffered_frames.saturating_add(frames);
-            self.scout.at = self.stream.len() - bytes.0.len();
+            self.lookahead.at = self.stream.len() - bytes.0.len();
         }
     }
 }

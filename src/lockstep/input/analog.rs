@@ -3,18 +3,18 @@
 
 use crate::common::units::{Micros, Time};
 /// The samples that are watched before anything is concluded.
-const WATCHED: u8 = 32;
+const SAMPLE_WINDOW: u8 = 32;
 /// A byte is a stick's if it changes on half of them and this often in a second, which is faster
 /// than a hand presses buttons, or else on all of them.
-const RESTLESS_CHANGES_PER_SECOND: i64 = 24;
+const ANALOG_CHANGES_PER_SECOND: i64 = 24;
 /// At a lower rate of samples than this allows, buttons too may change on every one.
 const LONGEST_WATCH: Micros = Micros::from_ms(2200);
 /// Within such a byte, a bit that flips less often may still be a button.
-const RESTLESS_BIT: u8 = 8;
+const MIN_ANALOG_FLIPS: u8 = 8;
 
 /// What one byte has done in the samples watched so far.
 #[derive(Clone, Copy, Default)]
-struct Changes {
+struct ByteChanges {
     count: u8,
     flips: [u8; 8],
     /// The bits that last changed, and whether other bits have changed before. If not, the byte goes
@@ -23,7 +23,7 @@ struct Changes {
     is_varied: bool,
 }
 
-impl Changes {
+impl ByteChanges {
     fn add(&mut self, changed: u8) {
         if changed == 0 {
             return;
@@ -37,12 +37,14 @@ impl Changes {
     }
 
     fn analog_bits(&self, watched_for: Micros) -> u8 {
-        let needed = (watched_for * RESTLESS_CHANGES_PER_SECOND).0 / 1_000_000;
-        let needed = needed.clamp((WATCHED / 2).into(), WATCHED.into()) as u8;
-        let restless =
-            self.flips.iter().rfold(0, |bits, flips| bits << 1 | u8::from(*flips >= RESTLESS_BIT));
+        let needed = (watched_for * ANALOG_CHANGES_PER_SECOND).0 / 1_000_000;
+        let needed = needed.clamp((SAMPLE_WINDOW / 2).into(), SAMPLE_WINDOW.into()) as u8;
+        let analog = self
+            .flips
+            .iter()
+            .rfold(0, |bits, flips| bits << 1 | u8::from(*flips >= MIN_ANALOG_FLIPS));
         if self.count >= needed && self.is_varied && watched_for <= LONGEST_WATCH {
-            restless
+            analog
         } else {
             0
         }
@@ -54,14 +56,14 @@ pub struct AnalogBits {
     mask: Box<[u8]>,
     /// The game has given the mask, so none is learnt.
     is_given: bool,
-    changes: Box<[Changes]>,
+    changes: Box<[ByteChanges]>,
     watched: u8,
     since: Time,
 }
 
 impl AnalogBits {
     pub fn new(input_size: usize) -> Self {
-        let changes = vec![Changes::default(); input_size].into();
+        let changes = vec![ByteChanges::default(); input_size].into();
         Self {
             mask: vec![0; input_size].into(),
             is_given: false,
@@ -83,7 +85,7 @@ impl AnalogBits {
     /// The delay is as low as it should be. What was learnt may not hold the next time.
     pub fn forget(&mut self) {
         if self.watched > 0 {
-            self.changes.fill(Changes::default());
+            self.changes.fill(ByteChanges::default());
             self.mask.fill(0);
             self.watched = 0;
         }
@@ -95,7 +97,7 @@ impl AnalogBits {
         if self.is_given {
             return;
         }
-        if self.watched == WATCHED {
+        if self.watched == SAMPLE_WINDOW {
             for (mask, changes) in self.mask.iter_mut().zip(&mut self.changes) {
                 *mask |= std::mem::take(changes).analog_bits(now - self.since);
             }

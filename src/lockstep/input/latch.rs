@@ -2,11 +2,11 @@
 
 /// What is known of one byte of one seat's input.
 #[derive(Clone, Copy, Default)]
-struct Presses {
+struct ByteLatch {
     /// Its last pushed value.
     last: u8,
     /// Latched bits that have gone down, and that no stored sample shows yet.
-    owed: u8,
+    pending: u8,
     /// Bits that the game has tapped since the last stored sample.
     tapped: u8,
 }
@@ -15,7 +15,7 @@ pub struct Latch {
     /// One input's worth: the bits to keep.
     mask: Box<[u8]>,
     /// For every byte of every seat.
-    bytes: Box<[Presses]>,
+    bytes: Box<[ByteLatch]>,
     /// False until the game masks or taps a bit, so that other games pay nothing.
     is_used: bool,
 }
@@ -24,7 +24,7 @@ impl Latch {
     pub fn new(player_count: usize, input_size: usize) -> Self {
         Self {
             mask: vec![0; input_size].into(),
-            bytes: vec![Presses::default(); player_count * input_size].into(),
+            bytes: vec![ByteLatch::default(); player_count * input_size].into(),
             is_used: false,
         }
     }
@@ -43,7 +43,7 @@ impl Latch {
     }
 
     pub fn clear(&mut self) {
-        self.bytes.fill(Presses::default());
+        self.bytes.fill(ByteLatch::default());
     }
 
     /// `start` is where the seat's bytes begin.
@@ -57,7 +57,7 @@ impl Latch {
     /// Notes the presses in a push, stored or not.
     pub fn watch(&mut self, start: usize, input: &[u8]) {
         for ((byte, mask), now) in self.bytes[start..].iter_mut().zip(&self.mask).zip(input) {
-            byte.owed = (byte.owed | now & !byte.last) & mask;
+            byte.pending = (byte.pending | now & !byte.last) & mask;
             byte.last = *now;
         }
     }
@@ -66,9 +66,9 @@ impl Latch {
     pub fn apply(&mut self, start: usize, sample: &mut [u8], previous: &[u8]) {
         for ((byte, sample), previous) in self.bytes[start..].iter_mut().zip(sample).zip(previous) {
             // A bit that is still down from an earlier press must be seen to come up first.
-            let blocked = byte.owed & previous;
-            *sample = (*sample | byte.owed) & !blocked | std::mem::take(&mut byte.tapped);
-            byte.owed = blocked;
+            let blocked = byte.pending & previous;
+            *sample = (*sample | byte.pending) & !blocked | std::mem::take(&mut byte.tapped);
+            byte.pending = blocked;
         }
     }
 }

@@ -1,14 +1,14 @@
 //! Prediction: showing frames before they are confirmed. It is a layer over the match, which goes
 //! on stepping confirmed frames as it does without it.
 
-mod check;
 mod predictor;
+mod rollback_check;
 mod source;
 #[cfg(test)]
 mod tests;
 
-use check::Check;
 pub use predictor::{Predictor, check_within, never_stepped};
+use rollback_check::RollbackCheck;
 pub use source::PredictionSource;
 
 use crate::Frame;

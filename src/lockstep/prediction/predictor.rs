@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{Check, Prediction, PredictionSource};
+use super::{Prediction, PredictionSource, RollbackCheck};
 use crate::api::config::Config;
 use crate::api::error::{Cause, Error};
 use crate::api::event::Event;
@@ -15,20 +15,20 @@ use crate::format::replay::Parts;
 
 /// One seat, as of the last prediction.
 #[derive(Clone, Default)]
-struct Told {
+struct PredictedSeat {
     filled: Range<Frame>,
     /// The first frame whose input was predicted, and the first whose commands were unknown.
     frontier: Frame,
     commands_until: Frame,
 }
 
-impl Told {
-    fn of(play: &impl PredictionSource, seat: Seat) -> Self {
-        let gate = play.gate();
+impl PredictedSeat {
+    fn of(source: &impl PredictionSource, seat: Seat) -> Self {
+        let gate = source.gate();
         Self {
             filled: gate.filled(seat),
             frontier: gate.frontier(seat),
-            commands_until: play.commands_until(seat),
+            commands_until: source.commands_until(seat),
         }
     }
 
@@ -38,9 +38,9 @@ impl Told {
         new: &Self,
         frames: Range<Frame>,
         seat: Seat,
-        play: &impl PredictionSource,
+        source: &impl PredictionSource,
     ) -> Option<Frame> {
-        let gate = play.gate();
+        let gate = source.gate();
         let among = |from: Frame, to: Frame| from.max(frames.start).up_to(to.min(frames.end));
         let guess = || gate.input(seat, self.frontier.previous());
         let input = among(self.frontier, new.frontier).find(|frame| {
@@ -48,13 +48,13 @@ impl Told {
                 && gate.may_differ(seat, *frame)
                 && gate.input(seat, *frame) != guess()
         });
-        if self.filled == new.filled && !play.has_commands() {
+        if self.filled == new.filled && !source.has_commands() {
             return input;
         }
         let seating = among(frames.start, frames.end)
             .find(|it| self.filled.contains(it) != new.filled.contains(it));
         let command = among(self.commands_until, new.commands_until)
-            .find(|it| play.commands_on(*it).any(|(from, _)| from == seat));
+            .find(|it| source.commands_on(*it).any(|(from, _)| from == seat));
         [input, seating, command].into_iter().flatten().min()
     }
 }
@@ -65,14 +65,14 @@ pub struct Predictor {
     /// As of the last prediction: the first frame that was not stepped, not confirmed, and not
     /// shown.
     unstepped: Frame,
-    unsure: Frame,
+    unconfirmed: Frame,
     unshown: Frame,
-    told: Box<[Told]>,
-    redone: u64,
+    predicted: Box<[PredictedSeat]>,
+    resimulated: u64,
     /// Since when there has been no new frame to show, as at a pause or a finish.
     halted_at: Option<Time>,
     /// In check mode, where frames are confirmed as late as possible and always rolled back.
-    check: Option<Box<Check>>,
+    check: Option<Box<RollbackCheck>>,
 }
 
 impl Predictor {
@@ -80,10 +80,10 @@ impl Predictor {
         Self {
             window: config.prediction_frames,
             unstepped: Frame::ZERO,
-            unsure: Frame::ZERO,
+            unconfirmed: Frame::ZERO,
             unshown: Frame::ZERO,
-            told: vec![Told::default(); config.player_count as usize].into(),
-            redone: 0,
+            predicted: vec![PredictedSeat::default(); config.player_count as usize].into(),
+            resimulated: 0,
             halted_at: None,
             check: config.check_prediction.then(Box::default),
         }
@@ -92,11 +92,11 @@ impl Predictor {
     /// The game has shown just the frames that it has stepped.
     pub fn start(&mut self, next: Frame) {
         self.unstepped = next;
-        self.unsure = next;
+        self.unconfirmed = next;
         self.unshown = next;
         self.halted_at = None;
         if let Some(check) = &mut self.check {
-            **check = Check::default();
+            **check = RollbackCheck::default();
         }
     }
 
@@ -114,16 +114,16 @@ impl Predictor {
     }
 
     pub fn unsure_frames(&self) -> u32 {
-        self.unshown - self.unsure
+        self.unshown - self.unconfirmed
     }
 
     pub fn redone_frames(&self) -> u64 {
-        self.redone
+        self.resimulated
     }
 
     /// Whether a step would give a frame just as the game was told it.
     pub fn is_sure(&self, frame: Frame) -> bool {
-        frame < self.unsure
+        frame < self.unconfirmed
     }
 
     /// The last frame that has to be confirmed for the game to go on, if any.
@@ -133,39 +133,40 @@ impl Predictor {
     }
 
     /// The peers whose input that frame lacks.
-    pub fn awaited(&self, play: &impl PredictionSource) -> Peers {
-        self.needed().map_or(Peers::NONE, |frame| play.awaited_on(frame))
+    pub fn awaited(&self, source: &impl PredictionSource) -> Peers {
+        self.needed().map_or(Peers::NONE, |frame| source.awaited_on(frame))
     }
 
-    pub fn is_full(&self, play: &impl PredictionSource) -> bool {
-        play.first_unsure() + self.window <= self.unshown
+    pub fn is_full(&self, source: &impl PredictionSource) -> bool {
+        source.first_unconfirmed() + self.window <= self.unshown
     }
 
     /// Whether a halt has waited for input for as long as it would have taken the window to fill.
-    pub fn is_held_up(&self, now: Time, period: Micros, play: &impl PredictionSource) -> bool {
+    pub fn is_held_up(&self, now: Time, period: Micros, source: &impl PredictionSource) -> bool {
         self.halted_at.is_some_and(|since| now - since >= period * i64::from(self.window))
-            && self.unshown == play.horizon()
-            && !self.is_outdated(play)
-            && !self.awaited(play).is_empty()
+            && self.unshown == source.horizon()
+            && !self.is_outdated(source)
+            && !self.awaited(source).is_empty()
     }
 
     /// Whether frames have been confirmed that the game cannot step until it predicts again.
-    pub fn is_outdated(&self, play: &impl PredictionSource) -> bool {
-        play.first_unsure().min(self.unshown) > self.unsure
+    pub fn is_outdated(&self, source: &impl PredictionSource) -> bool {
+        source.first_unconfirmed().min(self.unshown) > self.unconfirmed
     }
 
-    pub fn check_stepped(&self, play: &impl PredictionSource) -> Result<(), Error> {
-        let is_behind = self.unshown > play.gate().next() + MAX_PREDICTION_FRAMES;
+    pub fn check_stepped(&self, source: &impl PredictionSource) -> Result<(), Error> {
+        let is_behind = self.unshown > source.gate().next() + MAX_PREDICTION_FRAMES;
         if is_behind { Err(never_stepped()) } else { Ok(()) }
     }
 
     /// Shows one more frame.
-    pub fn advance(&mut self, play: &mut impl PredictionSource) -> Prediction {
+    pub fn advance(&mut self, source: &mut impl PredictionSource) -> Prediction {
         let frame = self.unshown;
         self.halted_at = None;
-        let first_changed = self.tell(play, frame, frame + 1);
+        let first_changed = self.update(source, frame, frame + 1);
         if self.check.is_some() {
-            self.unsure = self.unsure.min(self.unshown.back(self.window)).max(self.unstepped);
+            self.unconfirmed =
+                self.unconfirmed.min(self.unshown.back(self.window)).max(self.unstepped);
         }
         Prediction { frame: frame.0, first_changed: first_changed.0 }
     }
@@ -176,56 +177,61 @@ impl Predictor {
     }
 
     /// Shows no more, and takes back any from `horizon` on.
-    pub fn halt(&mut self, play: &mut impl PredictionSource, horizon: Frame) -> Prediction {
+    pub fn halt(&mut self, source: &mut impl PredictionSource, horizon: Frame) -> Prediction {
         let end = self.unshown.min(horizon);
-        Prediction { frame: end.previous().0, first_changed: self.tell(play, end, end).0 }
+        Prediction { frame: end.previous().0, first_changed: self.update(source, end, end).0 }
     }
 
     /// Notes what the game now sees, and returns the first mispredicted frame. The frames before
     /// `shown_end` have been shown, and those before `unshown` are from now on.
-    fn tell(&mut self, play: &mut impl PredictionSource, standing: Frame, unshown: Frame) -> Frame {
-        let mut first_changed = if self.check.is_some() { play.gate().next() } else { standing };
-        for (seat, told) in play.gate().seats().iter().zip(&mut self.told) {
-            let new = Told::of(play, seat);
-            first_changed = told
-                .first_change(&new, play.gate().next()..first_changed, seat, play)
+    fn update(
+        &mut self,
+        source: &mut impl PredictionSource,
+        shown_end: Frame,
+        unshown: Frame,
+    ) -> Frame {
+        let mut first_changed = if self.check.is_some() { source.gate().next() } else { shown_end };
+        for (seat, predicted) in source.gate().seats().iter().zip(&mut self.predicted) {
+            let new = PredictedSeat::of(source, seat);
+            first_changed = predicted
+                .first_change(&new, source.gate().next()..first_changed, seat, source)
                 .unwrap_or(first_changed);
-            *told = new;
+            *predicted = new;
         }
-        play.keep_inputs();
-        self.redone += u64::from(standing - first_changed);
-        self.unstepped = play.gate().next();
+        source.keep_inputs();
+        self.resimulated += u64::from(shown_end - first_changed);
+        self.unstepped = source.gate().next();
         self.unshown = unshown;
-        self.unsure = play.first_unsure().clamp(self.unstepped, unshown);
+        self.unconfirmed = source.first_unconfirmed().clamp(self.unstepped, unshown);
         first_changed
     }
 
     /// The input or the guess, unless the seat is empty.
     pub fn input<'a>(
         &self,
-        play: &'a impl PredictionSource,
+        source: &'a impl PredictionSource,
         frame: Frame,
         seat: Seat,
     ) -> Result<Option<&'a [u8]>, Error> {
         check_within(frame, self.unstepped..self.unshown)?;
-        let told = &self.told[seat.index()];
-        let gate = play.gate();
-        Ok(told
+        let predicted = &self.predicted[seat.index()];
+        let gate = source.gate();
+        Ok(predicted
             .filled
             .contains(&frame)
-            .then(|| gate.input(seat, frame.min(told.frontier.previous()))))
+            .then(|| gate.input(seat, frame.min(predicted.frontier.previous()))))
     }
 
     /// A frame's commands are freed by the step after its own.
     pub fn command<'a>(
         &self,
-        play: &'a impl PredictionSource,
+        source: &'a impl PredictionSource,
         frame: Frame,
         index: usize,
     ) -> Result<Option<Parts<'a>>, Error> {
-        check_within(frame, self.unstepped.max(play.gate().next().back(1))..self.unshown)?;
-        let is_told = |(seat, _): &Parts<'_>| frame < self.told[seat.index()].commands_until;
-        Ok(play.commands_on(frame).filter(is_told).nth(index))
+        check_within(frame, self.unstepped.max(source.gate().next().back(1))..self.unshown)?;
+        let is_known = |(seat, _): &Parts<'_>| frame < self.predicted[seat.index()].commands_until;
+        Ok(source.commands_on(frame).filter(is_known).nth(index))
     }
 
     /// Takes the game's checksum after a frame that it has simulated or re-simulated.
@@ -235,16 +241,16 @@ impl Predictor {
     }
 }
 
-pub fn check_within(frame: Frame, told: Range<Frame>) -> Result<(), Error> {
-    if told.contains(&frame) {
+pub fn check_within(frame: Frame, predicted: Range<Frame>) -> Result<(), Error> {
+    if predicted.contains(&frame) {
         Ok(())
-    } else if told.is_empty() {
+    } else if predicted.is_empty() {
         Err(Error::state("no frame is predicted; ask after a prediction that gives one"))
     } else {
         Err(Error(Cause::NotPredicted {
             frame: frame.0,
-            first: told.start.0,
-            last: told.end.0 - 1,
+            first: predicted.start.0,
+            last: predicted.end.0 - 1,
         }))
     }
 }

@@ -12,7 +12,7 @@ pub trait PredictionSource {
     fn keep_inputs(&mut self);
 
     /// The first unconfirmed frame: input, a command or a seat may still be added to it.
-    fn first_unsure(&self) -> Frame;
+    fn first_unconfirmed(&self) -> Frame;
 
     /// The first frame that may not be shown for now, as at a pause or past the finish.
     fn horizon(&self) -> Frame;

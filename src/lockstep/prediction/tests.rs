@@ -19,7 +19,7 @@ impl PredictionSource for FakeMatch {
         self.gate.keep();
     }
 
-    fn first_unsure(&self) -> Frame {
+    fn first_unconfirmed(&self) -> Frame {
         self.gate.frontier(seat(0))
     }
 

@@ -4,11 +4,11 @@
 //! history is kept for longer. Together they tell what any delay would have cost, whether or not
 //! the present one stalled.
 
-mod rhythm;
+mod periodic_spikes;
 mod spikes;
 
-use rhythm::Rhythm;
-use spikes::Spikes;
+use periodic_spikes::PeriodicSpikes;
+use spikes::SpikeHistogram;
 
 use crate::common::units::{Delay, Micros, TickRate, Time};
 
@@ -18,17 +18,17 @@ const MARGIN: Micros = Micros(400);
 const LEVEL_SHIFT: Micros = Micros::from_ms(8);
 /// Anything lower is jitter, which is not periodic.
 const LOWEST_SPIKE: Micros = Micros::from_ms(12);
-const AGEING_GAP: Micros = Micros::from_ms(250);
+const DECAY_INTERVAL: Micros = Micros::from_ms(250);
 /// The cost that a change must save, in microseconds. Dropping a whole frame must save more, and
 /// any decrease must have looked better for a while, or the delay would flap.
 const LEAST_GAIN_US: f32 = 500.0;
 const LEAST_GAIN_TO_DROP_A_FRAME_US: f32 = 2000.0;
-const PATIENCE: Micros = Micros::from_ms(600);
+const DECREASE_HOLD_TIME: Micros = Micros::from_ms(600);
 /// While the delay grows, input is repeated. Growing by one frame in this many goes unnoticed.
-const GENTLENESS: i64 = 8;
+const RAMP_DIVISOR: i64 = 8;
 
 /// What the choice depends on, besides the link.
-pub struct Circumstances {
+pub struct AdaptiveParams {
     pub rate: TickRate,
     /// The lag that being frozen all the time would equal, in microseconds.
     pub price_us: f32,
@@ -41,40 +41,40 @@ pub struct Circumstances {
     pub fractional: bool,
 }
 
-pub struct Adaptive {
+pub struct AdaptiveDelay {
     /// The transit of a datagram that meets no queue and no loss.
     floor: Micros,
     /// The quickest datagram since the last update, and in the span before that.
     quickest: [Option<Micros>; 2],
-    spikes: Spikes,
-    age_at: Time,
-    aged_at: Time,
-    rhythm: Rhythm,
+    spikes: SpikeHistogram,
+    decay_at: Time,
+    decayed_at: Time,
+    periodic_spikes: PeriodicSpikes,
     /// Whether a periodic spike is being covered, which keeps it out of `spikes`.
     covering: bool,
     /// The best delay without periodic spikes, and the height above the floor that it covers.
-    settled: Delay,
+    baseline: Delay,
     slack: Micros,
     /// When a lower delay last looked no better.
-    content_at: Time,
+    last_justified_at: Time,
     /// The delay last asked for, and when that may next grow by a frame.
     asked: Delay,
     grow_at: Time,
 }
 
-impl Adaptive {
+impl AdaptiveDelay {
     pub fn new(now: Time, floor: Micros, first: Delay) -> Self {
         Self {
             floor,
             quickest: [None; 2],
-            spikes: Spikes::new(),
-            age_at: now,
-            aged_at: now,
-            rhythm: Rhythm::default(),
+            spikes: SpikeHistogram::new(),
+            decay_at: now,
+            decayed_at: now,
+            periodic_spikes: PeriodicSpikes::default(),
             covering: false,
-            settled: first,
+            baseline: first,
             slack: Micros::FOREVER,
-            content_at: now + PATIENCE,
+            last_justified_at: now + DECREASE_HOLD_TIME,
             asked: first,
             grow_at: now,
         }
@@ -86,7 +86,7 @@ impl Adaptive {
 
     /// The frame length has changed, and `delay` lasts as long as the one last requested.
     pub fn rescale(&mut self, delay: Delay) {
-        self.settled = delay;
+        self.baseline = delay;
         self.asked = delay;
     }
 
@@ -94,9 +94,9 @@ impl Adaptive {
     pub fn observe_input(&mut self, arrival: Time, transit: Micros) {
         let height = transit - self.floor;
         if height > self.slack {
-            self.age_at = arrival;
+            self.decay_at = arrival;
             if height > LOWEST_SPIKE {
-                self.rhythm.observe(arrival - transit, height);
+                self.periodic_spikes.observe(arrival - transit, height);
             }
         }
         if !self.covering {
@@ -104,28 +104,28 @@ impl Adaptive {
         }
     }
 
-    pub fn reconsider(&mut self) {
-        self.content_at = Time::LONG_AGO;
+    pub fn allow_decrease_now(&mut self) {
+        self.last_justified_at = Time::LONG_AGO;
     }
 
     /// The delay to ask for. To be called about 20 times a second.
-    pub fn update(&mut self, now: Time, given: &Circumstances) -> Delay {
+    pub fn update(&mut self, now: Time, params: &AdaptiveParams) -> Delay {
         self.follow_floor();
-        if now >= self.age_at {
-            self.spikes.age(now - self.aged_at);
-            self.aged_at = now;
-            self.age_at = now + AGEING_GAP;
+        if now >= self.decay_at {
+            self.spikes.decay(now - self.decayed_at);
+            self.decayed_at = now;
+            self.decay_at = now + DECAY_INTERVAL;
         }
-        let least = self.floor + given.allowance + MARGIN - given.window;
-        self.settle(now, least, given);
-        self.slack = given.rate.span(self.settled) - least;
+        let least = self.floor + params.allowance + MARGIN - params.window;
+        self.choose_baseline(now, least, params);
+        self.slack = params.rate.span(self.baseline) - least;
 
         // The request has to reach the peer before the spike does.
-        let expected = self.rhythm.expected(now, self.floor, GENTLENESS);
+        let expected = self.periodic_spikes.expected(now, self.floor, RAMP_DIVISOR);
         let cover =
-            expected.map_or(0, |height| given.rate.delay_spanning(least + height).whole_frames());
-        self.covering = Delay::frames(cover) > self.settled;
-        self.approach(now, self.settled.max(Delay::frames(cover)), least, given.rate)
+            expected.map_or(0, |height| params.rate.delay_spanning(least + height).whole_frames());
+        self.covering = Delay::frames(cover) > self.baseline;
+        self.approach(now, self.baseline.max(Delay::frames(cover)), least, params.rate)
     }
 
     /// Goes at once to what the floor needs, since anything less stalls every frame. Slack against
@@ -136,7 +136,7 @@ impl Adaptive {
         let next = goal.min(needed.max(Delay(self.asked.0 + step)));
         if next > self.asked {
             self.grow_at =
-                now + rate.span(Delay(next.0 - self.asked.0)).min(rate.period()) * GENTLENESS;
+                now + rate.span(Delay(next.0 - self.asked.0)).min(rate.period()) * RAMP_DIVISOR;
         }
         self.asked = next;
         next
@@ -161,58 +161,59 @@ impl Adaptive {
             gap / 12
         };
         if shifted && gap < Micros::ZERO {
-            self.content_at = Time::LONG_AGO;
+            self.last_justified_at = Time::LONG_AGO;
         }
     }
 
     /// `least` is the delay, as a time, that an input on the floor needs.
-    fn settle(&mut self, now: Time, least: Micros, given: &Circumstances) {
+    fn choose_baseline(&mut self, now: Time, least: Micros, params: &AdaptiveParams) {
         // With prediction, transit that the delay does not cover is rolled back, which costs as lag
         // does.
-        let redone_until =
-            if given.window > Micros::ZERO { least + given.window } else { Micros::ZERO };
+        let rollback_span =
+            if params.window > Micros::ZERO { least + params.window } else { Micros::ZERO };
         let cost_us = |delay: Delay| {
             // A frame is given up only with room to spare, so that it need not be taken back.
             let least =
-                if delay < self.settled && !given.fractional { least + MARGIN } else { least };
-            let lag = given.rate.span(delay);
-            let (stalls, frozen) = self.spikes.outlook((lag - least).max(Micros::ZERO));
-            let frozen = frozen + stalls * given.stall_overhead.0 as f32 / 1e6;
+                if delay < self.baseline && !params.fractional { least + MARGIN } else { least };
+            let lag = params.rate.span(delay);
+            let (stalls, frozen) = self.spikes.stall_estimates((lag - least).max(Micros::ZERO));
+            let frozen = frozen + stalls * params.stall_overhead.0 as f32 / 1e6;
             // Below the floor, every frame stalls.
-            lag.max(redone_until).0 as f32 + given.price_us * if lag < least { 1.0 } else { frozen }
+            lag.max(rollback_span).0 as f32
+                + params.price_us * if lag < least { 1.0 } else { frozen }
         };
         // More slack is worth its lag as long as spikes exceed it at least this often.
         let ideal =
-            given.rate.delay_spanning(least + self.spikes.slack_for_rate(1e6 / given.price_us));
+            params.rate.delay_spanning(least + self.spikes.slack_for_rate(1e6 / params.price_us));
         // Lag below the rollback span costs nothing extra, so use it to cover any remembered spike.
         let free = (least + self.spikes.slack_for_rate(f32::MIN_POSITIVE))
-            .min(redone_until - given.rate.period());
-        let ideal = ideal.max(given.rate.delay_spanning(free));
+            .min(rollback_span - params.rate.period());
+        let ideal = ideal.max(params.rate.delay_spanning(free));
         let (above, below) =
             (Delay::frames(ideal.whole_frames()), Delay::frames(ideal.whole_frames() - 1));
-        let (best, best_cost) = if given.fractional {
+        let (best, best_cost) = if params.fractional {
             (ideal, cost_us(ideal))
         } else {
             let higher = cost_us(above);
             let lower = cost_us(below);
-            if lower < higher || lower == higher && given.rate.span(below) >= least {
+            if lower < higher || lower == higher && params.rate.span(below) >= least {
                 (below, lower)
             } else {
                 (above, higher)
             }
         };
-        let gain = if best == self.settled { 0.0 } else { cost_us(self.settled) - best_cost };
+        let gain = if best == self.baseline { 0.0 } else { cost_us(self.baseline) - best_cost };
         let worth_lowering =
-            if given.fractional { LEAST_GAIN_US } else { LEAST_GAIN_TO_DROP_A_FRAME_US };
+            if params.fractional { LEAST_GAIN_US } else { LEAST_GAIN_TO_DROP_A_FRAME_US };
         // Where it is free either way, the least delay that seldom stalls is the best.
-        let is_free = given.rate.span(best.max(self.settled)) <= redone_until;
-        if best > self.settled && (gain > LEAST_GAIN_US || best == Delay::MAX || is_free) {
-            self.settled = best;
+        let is_free = params.rate.span(best.max(self.baseline)) <= rollback_span;
+        if best > self.baseline && (gain > LEAST_GAIN_US || best == Delay::MAX || is_free) {
+            self.baseline = best;
         }
-        if best >= self.settled || gain < worth_lowering && !is_free {
-            self.content_at = self.content_at.max(now);
-        } else if now - self.content_at >= PATIENCE {
-            self.settled = best;
+        if best >= self.baseline || gain < worth_lowering && !is_free {
+            self.last_justified_at = self.last_justified_at.max(now);
+        } else if now - self.last_justified_at >= DECREASE_HOLD_TIME {
+            self.baseline = best;
         }
     }
 }

@@ -44,7 +44,7 @@ impl From<Desync> for Event {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
+enum ComparisonState {
     /// No game has given a checksum.
     Idle,
     /// The frames before this one have been compared.
@@ -58,7 +58,7 @@ pub struct DesyncDetector {
     checksums: Table<PeerId, Checksums>,
     /// The peers whose checksums are waited for.
     awaited: Peers,
-    state: State,
+    state: ComparisonState,
     verified: Frame,
     /// The peers that gave no checksum for the latest frame that had any.
     lacking: Peers,
@@ -69,7 +69,7 @@ impl DesyncDetector {
         Self {
             checksums: Table::new(),
             awaited: Peers::NONE,
-            state: State::Idle,
+            state: ComparisonState::Idle,
             verified: Frame::ZERO,
             lacking: Peers::NONE,
         }
@@ -85,7 +85,7 @@ impl DesyncDetector {
             *checksums = Checksums::new();
         }
         self.awaited = peers;
-        self.state = State::Idle;
+        self.state = ComparisonState::Idle;
         self.verified = Frame::ZERO;
         self.lacking = Peers::NONE;
     }
@@ -96,8 +96,8 @@ impl DesyncDetector {
     }
 
     /// Whether no checksum for the frames before `end` could still change the verdict.
-    pub fn has_judged(&self, end: Frame) -> bool {
-        !matches!(self.state, State::Comparing(next) if next < end)
+    pub fn has_compared(&self, end: Frame) -> bool {
+        !matches!(self.state, ComparisonState::Comparing(next) if next < end)
     }
 
     /// A joiner's checksums are waited for.
@@ -108,7 +108,7 @@ impl DesyncDetector {
     /// Every peer has the same state again after `frame`. Returns any unreported desync before it.
     pub fn repair(&mut self, frame: Frame) -> Option<Desync> {
         let unreported = self.compare_before(frame + 1);
-        self.state = State::Comparing(frame + 1);
+        self.state = ComparisonState::Comparing(frame + 1);
         unreported
     }
 
@@ -125,8 +125,8 @@ impl DesyncDetector {
         checksums.values[frame.slot(RING_FRAMES)] = value;
         checksums.given = checksums.given.unbounded_shl(skipped + 1) | 1;
         checksums.until = frame + 1;
-        if self.state == State::Idle {
-            self.state = State::Comparing(Frame::ZERO);
+        if self.state == ComparisonState::Idle {
+            self.state = ComparisonState::Comparing(Frame::ZERO);
         }
         true
     }
@@ -142,7 +142,7 @@ impl DesyncDetector {
 
     /// Compares each frame once every peer has given its checksum for it, or is past doing so.
     pub fn compare(&mut self, gate: &Gate) -> Option<Desync> {
-        let State::Comparing(_) = self.state else { return None };
+        let ComparisonState::Comparing(_) = self.state else { return None };
         // Input is stored a bounded number of frames ahead, so it shows how far the peer has
         // stepped.
         let passed = |peer: PeerId| {
@@ -154,8 +154,8 @@ impl DesyncDetector {
 
     /// No more checksums will come for the frames before `until`.
     pub fn compare_before(&mut self, until: Frame) -> Option<Desync> {
-        let State::Comparing(next) = self.state else { return None };
-        self.state = State::Comparing(next.max(until));
+        let ComparisonState::Comparing(next) = self.state else { return None };
+        self.state = ComparisonState::Comparing(next.max(until));
         next.max(until.back(RING_FRAMES)).up_to(until).find_map(|frame| self.compare_frame(frame))
     }
 
@@ -167,13 +167,13 @@ impl DesyncDetector {
         let majority = given.clone().map(|(_, value)| value).find(in_majority);
         let agreeing = given.clone().filter(|(_, value)| Some(*value) == majority);
         let agreeing: Peers = agreeing.map(|(peer, _)| peer).collect();
-        let givers: Peers = given.map(|(peer, _)| peer).collect();
+        let reporters: Peers = given.map(|(peer, _)| peer).collect();
         if count > 0 {
-            self.lacking = self.awaited.without(givers);
+            self.lacking = self.awaited.without(reporters);
         }
-        let peers = givers.without(agreeing);
+        let peers = reporters.without(agreeing);
         if !peers.is_empty() {
-            self.state = State::Desynced;
+            self.state = ComparisonState::Desynced;
             return Some(Desync { frame, peers });
         } else if agreeing.covers(self.awaited) {
             self.verified = frame + 1;
@@ -187,45 +187,39 @@ mod tests {
     use super::*;
     use crate::common::ids::peer;
 
-    fn audit_of(values: &[Option<u32>]) -> DesyncDetector {
-        let mut desync_detector = DesyncDetector::new();
+    fn detector_with(values: &[Option<u32>]) -> DesyncDetector {
+        let mut detector = DesyncDetector::new();
         let peers = Peers::first(values.len() as u32);
         for peer in peers.iter() {
-            desync_detector.reserve(peer);
+            detector.reserve(peer);
         }
-        desync_detector.start(peers);
+        detector.start(peers);
         for (peer, value) in peers.iter().zip(values) {
-            assert!(value.is_none_or(|value| desync_detector.add(peer, Frame(4), value)));
+            assert!(value.is_none_or(|value| detector.add(peer, Frame(4), value)));
         }
-        desync_detector
+        detector
     }
 
     #[test]
     fn the_odd_one_out_is_named_and_without_a_majority_all_are() {
         for (values, odd) in [(&[1, 2, 1].map(Some)[..], 0b10), (&[Some(1), Some(2)], 0b11)] {
             let desync = Desync { frame: Frame(4), peers: Peers::from_bits(odd) };
-            assert_eq!(audit_of(values).compare_before(Frame(5)), Some(desync));
+            assert_eq!(detector_with(values).compare_before(Frame(5)), Some(desync));
         }
     }
 
     #[test]
     fn a_frame_is_verified_only_by_every_peer() {
         for (last, verified) in [(Some(1), Frame(5)), (None, Frame::ZERO)] {
-            let mut desync_detector = audit_of(&[Some(1), Some(1), last]);
-            assert_eq!(
-                (desync_detector.compare_before(Frame(5)), desync_detector.verified()),
-                (None, verified)
-            );
+            let mut detector = detector_with(&[Some(1), Some(1), last]);
+            assert_eq!((detector.compare_before(Frame(5)), detector.verified()), (None, verified));
         }
     }
 
     #[test]
     fn a_checksum_from_beyond_a_cut_is_ignored() {
-        let mut desync_detector = audit_of(&[1, 1, 2].map(Some));
-        desync_detector.cut(peer(2), Frame(4), Peers::one(peer(2)));
-        assert_eq!(
-            (desync_detector.compare_before(Frame(5)), desync_detector.verified()),
-            (None, Frame(5))
-        );
+        let mut detector = detector_with(&[1, 1, 2].map(Some));
+        detector.cut(peer(2), Frame(4), Peers::one(peer(2)));
+        assert_eq!((detector.compare_before(Frame(5)), detector.verified()), (None, Frame(5)));
     }
 }

@@ -1,7 +1,7 @@
 //! The state of a running match, which the leader sends so that a joiner can read the logs itself.
 
 use super::own_log::OwnLog;
-use super::peer_log::Fate;
+use super::peer_log::LogState;
 use super::peer_logs::PeerLogs;
 use super::pending_orders::PendingOrders;
 use super::seat_changes::SeatChanges;
@@ -73,7 +73,7 @@ impl IncomingHandover {
 
     /// The peers that are seated and still playing, and so are expected to give checksums.
     pub fn playing_peers(&self) -> Peers {
-        let growing = self.logs.peers_where(|fate| fate == Fate::Growing);
+        let growing = self.logs.peers_where(|state| state == LogState::Growing);
         growing.iter().filter(|peer| self.seat_changes.joiner(*peer).is_none()).collect()
     }
 }

@@ -20,7 +20,7 @@ use desync_detector::DesyncDetector;
 use handover::{IncomingHandover, OutgoingHandover};
 pub use own_log::Acked;
 use own_log::OwnLog;
-use peer_log::{Fate, PeerLog, Stop};
+use peer_log::{LogState, PeerLog, ReadStop};
 use peer_logs::PeerLogs;
 use pending_orders::PendingOrders;
 use seat_changes::SeatChanges;
@@ -36,7 +36,7 @@ use crate::format::wire::payload::Chunk;
 use crate::format::wire::record::Order;
 use crate::format::wire::roster::Member;
 use crate::format::wire::{Malformed, Reader};
-use crate::lockstep::delay::Intake;
+use crate::lockstep::delay::ReceivedChunk;
 use crate::lockstep::input::{Gate, Progress, Sampler};
 use crate::lockstep::prediction::PredictionSource;
 use crate::lockstep::timeline::Timeline;
@@ -78,7 +78,7 @@ pub struct MatchLogs {
     is_closed: bool,
     /// The length that `MatchEvent::Finished` last gave.
     announced_length: Option<u32>,
-    news: VecDeque<MatchEvent>,
+    events: VecDeque<MatchEvent>,
 }
 
 impl MatchLogs {
@@ -95,7 +95,7 @@ impl MatchLogs {
             sampled: false,
             is_closed: true,
             announced_length: None,
-            news: VecDeque::with_capacity(2 * MAX_PLAYERS as usize + 2),
+            events: VecDeque::with_capacity(2 * MAX_PLAYERS as usize + 2),
         }
     }
 
@@ -124,7 +124,7 @@ impl MatchLogs {
     /// Appends all that a joiner needs to continue from our next frame. False, with nothing
     /// written, while a log is being cut or ours has records waiting.
     pub fn hand_over(&self, out: &mut Vec<u8>) -> bool {
-        let is_being_cut = |fate| matches!(fate, Fate::Fenced | Fate::Cut);
+        let is_being_cut = |state| matches!(state, LogState::Fenced | LogState::Cut);
         if self.is_log_behind() || !self.logs.peers_where(is_being_cut).is_empty() {
             return false;
         }
@@ -172,7 +172,7 @@ impl MatchLogs {
     /// Every member is done, and all that they wrote is here.
     pub fn close(&mut self) {
         let desync = self.desync_detector.compare_before(self.timeline.gate.next());
-        self.news.extend(desync.map(MatchEvent::Desync));
+        self.events.extend(desync.map(MatchEvent::Desync));
         self.logs.close();
         self.is_closed = true;
     }
@@ -195,7 +195,7 @@ impl MatchLogs {
 
     /// Whether every checksum that counts has been compared.
     pub fn has_compared_all(&self) -> bool {
-        self.desync_detector.has_judged(Frame(self.timeline.length()))
+        self.desync_detector.has_compared(Frame(self.timeline.length()))
     }
 
     pub fn timeline_mut(&mut self) -> &mut Timeline {
@@ -213,11 +213,11 @@ impl MatchLogs {
     }
 
     pub fn has_news(&self) -> bool {
-        !self.news.is_empty()
+        !self.events.is_empty()
     }
 
     pub fn poll_news(&mut self) -> Option<MatchEvent> {
-        self.news.pop_front()
+        self.events.pop_front()
     }
 
     pub fn note_push(&mut self, seat: Seat) {
@@ -290,15 +290,15 @@ impl MatchLogs {
     pub fn write_log(&mut self, mut acked: Acked) -> bool {
         // A fenced peer may outlive us and get our log from the others, but not what we sent ahead.
         if !self.own.commands().is_empty()
-            && !self.logs.peers_where(|it| it == Fate::Fenced).is_empty()
+            && !self.logs.peers_where(|it| it == LogState::Fenced).is_empty()
         {
             acked.commands = 0;
         }
         let gate = &self.timeline.gate;
-        let is_news =
+        let has_written =
             self.own.write(gate, self.sampler.frontier(gate), acked, &mut self.pending_orders);
         self.seat_joiners();
-        is_news
+        has_written
     }
 
     /// The bytes of our commands, and those of them that are to be sent ahead.
@@ -328,7 +328,7 @@ impl MatchLogs {
         let is_first = self.desync_detector.add(self.me(), frame, checksum);
         if is_first {
             self.own.write_checksum(frame, checksum, acked);
-            self.review_progress();
+            self.update_after_progress();
         }
         is_first
     }
@@ -337,7 +337,7 @@ impl MatchLogs {
     pub fn finish(&mut self, last_frame: Frame) {
         if self.timeline.finish_by(last_frame) {
             self.own.queue_finish(last_frame);
-            self.review_progress();
+            self.update_after_progress();
         }
     }
 
@@ -375,10 +375,10 @@ impl MatchLogs {
             self.timeline.step(std::iter::empty())
         };
         if !self.pending_orders.is_empty() {
-            self.carry_out_orders(frame);
+            self.apply_orders(frame);
         }
         self.read_blocked_logs();
-        self.review_progress();
+        self.update_after_progress();
         frame
     }
 
@@ -398,34 +398,39 @@ impl MatchLogs {
     }
 
     /// Takes in part of a peer's log, from that peer or from another survivor.
-    pub fn handle_chunk(&mut self, peer: PeerId, chunk: Chunk<'_>) -> Result<Intake, Malformed> {
-        assert!(self.logs[peer].fate < Fate::Cut, "a log grows only until it is cut");
+    pub fn handle_chunk(
+        &mut self,
+        peer: PeerId,
+        chunk: Chunk<'_>,
+    ) -> Result<ReceivedChunk, Malformed> {
+        assert!(self.logs[peer].state < LogState::Cut, "a log grows only until it is cut");
         let inbox = &mut self.logs[peer].inbox;
         let chunk_end = inbox.accept(chunk)?;
         let received = inbox.received();
         let before = self.timeline.gate.frontier(peer.lowest_seat());
         self.read_log(peer);
-        self.review_progress();
+        self.update_after_progress();
         let gate = &self.timeline.gate;
         let frames = (gate.frontier(peer.lowest_seat()) - before).min(RING_FRAMES);
-        Ok(Intake { chunk_end, received, frames, first: before })
+        Ok(ReceivedChunk { chunk_end, received, frames, first: before })
     }
 
     /// Stops taking a peer's log from that peer. Returns how much of it we hold, if it is in the
     /// open match.
     pub fn fence(&mut self, peer: PeerId) -> Option<u64> {
-        self.logs.get_mut(peer).filter(|log| log.fate == Fate::Growing)?.fate = Fate::Fenced;
+        self.logs.get_mut(peer).filter(|log| log.state == LogState::Growing)?.state =
+            LogState::Fenced;
         self.inbox(peer).map(Inbox::received)
     }
 
     /// Ends a fenced peer's log at the length that we hold. Unless they are `held`, its seats are
     /// empty once that is read. A learner that was never admitted has no log.
     pub fn cut(&mut self, peer: PeerId, held: bool) {
-        if let Some(log) = self.logs.get_mut(peer).filter(|log| log.fate == Fate::Fenced) {
-            log.fate = Fate::Cut;
+        if let Some(log) = self.logs.get_mut(peer).filter(|log| log.state == LogState::Fenced) {
+            log.state = LogState::Cut;
             log.held = held;
             self.read_log(peer);
-            self.review_progress();
+            self.update_after_progress();
         } else if !held {
             self.release(peer);
         }
@@ -435,9 +440,9 @@ impl MatchLogs {
     pub fn release(&mut self, peer: PeerId) {
         let Some(log) = self.logs.get_mut(peer).filter(|log| log.held) else { return };
         log.held = false;
-        if log.fate == Fate::Spent {
+        if log.state == LogState::Ended {
             self.vacate(peer);
-            self.review_progress();
+            self.update_after_progress();
         }
     }
 
@@ -530,7 +535,7 @@ impl MatchLogs {
 
     /// The first frame for which we lack anyone's input, or that is past the finish.
     pub fn first_incomplete(&self) -> Frame {
-        self.first_unsure().min(self.timeline.last_frame() + 1)
+        self.first_unconfirmed().min(self.timeline.last_frame() + 1)
     }
 
     /// A peer reports its own `first_incomplete`.
@@ -543,7 +548,7 @@ impl MatchLogs {
     /// The first frame that we have not stepped, or that some other peer may lack input for. Every
     /// peer holds the first `acked` bytes of our log, and stores at most `lead` frames ahead.
     pub fn first_unagreed(&self, acked: u64, lead: u32) -> Frame {
-        let uncut = self.logs.peers_where(|fate| fate < Fate::Cut);
+        let uncut = self.logs.peers_where(|state| state < LogState::Cut);
         let others: Peers = uncut.iter().filter(|peer| !self.is_joiner(*peer)).collect();
         // Among three or more, we may hold input of a third that the rest never got.
         let by_acks =
@@ -566,18 +571,18 @@ impl MatchLogs {
 
     fn read_log(&mut self, peer: PeerId) {
         let log = &mut self.logs[peer];
-        let was_sound = log.stop() != Stop::Malformed;
+        let was_valid = log.stop() != ReadStop::Malformed;
         log.read_records(&mut self.timeline, &mut self.desync_detector, &mut self.pending_orders);
-        if was_sound && log.stop() == Stop::Malformed {
-            self.news.push_back(MatchEvent::Violation(peer));
+        if was_valid && log.stop() == ReadStop::Malformed {
+            self.events.push_back(MatchEvent::Violation(peer));
         }
-        if log.fate == Fate::Cut && log.stop() != Stop::Blocked {
-            log.fate = Fate::Spent;
+        if log.state == LogState::Cut && log.stop() != ReadStop::Blocked {
+            log.state = LogState::Ended;
             let frame = self.timeline.gate.frontier(peer.lowest_seat());
             self.desync_detector.cut(
                 peer,
                 frame,
-                self.logs.peers_where(|fate| fate != Fate::Growing),
+                self.logs.peers_where(|state| state != LogState::Growing),
             );
             if !self.logs[peer].held {
                 self.vacate(peer);
@@ -590,7 +595,7 @@ impl MatchLogs {
         let was_filled = gate.awaited_seats().contains(peer.lowest_seat());
         gate.vacate(self.logs[peer].seats());
         if was_filled {
-            self.news.push_back(MatchEvent::Vacated(peer, gate.frontier(peer.lowest_seat())));
+            self.events.push_back(MatchEvent::Vacated(peer, gate.frontier(peer.lowest_seat())));
         }
     }
 
@@ -609,29 +614,29 @@ impl MatchLogs {
             });
             let log = self.logs.in_match().find(|log| log.id() == peer);
             match log {
-                Some(log) if log.fate == Fate::Spent => {
+                Some(log) if log.state == LogState::Ended => {
                     if !log.held {
                         self.timeline.gate.vacate(joiner.seats);
                     }
                 }
                 _ => {
                     self.desync_detector.add_peer(peer);
-                    self.news.push_back(MatchEvent::Seated(joiner, next));
+                    self.events.push_back(MatchEvent::Seated(joiner, next));
                 }
             }
         }
     }
 
-    fn carry_out_orders(&mut self, frame: Frame) {
+    fn apply_orders(&mut self, frame: Frame) {
         while let Some(item) = self.pending_orders.take(frame, |_| true) {
             match item.order {
                 Order::Speed(speed) => {
                     self.timeline.handle_incident(&Incident::Speed(speed));
-                    self.news.push_back(MatchEvent::Speed(speed, frame));
+                    self.events.push_back(MatchEvent::Speed(speed, frame));
                 }
                 Order::Repair(peers) => {
-                    self.news.extend(self.desync_detector.repair(frame).map(MatchEvent::Desync));
-                    self.news.push_back(MatchEvent::Repair { donor: item.from, peers, frame });
+                    self.events.extend(self.desync_detector.repair(frame).map(MatchEvent::Desync));
+                    self.events.push_back(MatchEvent::Repair { donor: item.from, peers, frame });
                 }
                 Order::Pause | Order::Seat(_) => {}
             }
@@ -639,22 +644,22 @@ impl MatchLogs {
     }
 
     fn read_blocked_logs(&mut self) {
-        let blocked = self.logs.all().filter(|log| log.stop() == Stop::Blocked);
+        let blocked = self.logs.all().filter(|log| log.stop() == ReadStop::Blocked);
         for peer in blocked.map(PeerLog::id).collect::<Peers>().iter() {
             self.read_log(peer);
         }
     }
 
     /// Seats joiners, detects the finish and compares checksums.
-    fn review_progress(&mut self) {
+    fn update_after_progress(&mut self) {
         self.seat_joiners();
         if self.timeline.is_finished() && self.announced_length != Some(self.timeline.length()) {
             self.read_blocked_logs();
             self.announced_length = Some(self.timeline.length());
-            self.news.push_back(MatchEvent::Finished(self.timeline.length()));
+            self.events.push_back(MatchEvent::Finished(self.timeline.length()));
         }
         if let Some(desync) = self.desync_detector.compare(&self.timeline.gate) {
-            self.news.push_back(MatchEvent::Desync(desync));
+            self.events.push_back(MatchEvent::Desync(desync));
         }
     }
 }
@@ -668,7 +673,7 @@ impl PredictionSource for MatchLogs {
         self.timeline.gate.keep();
     }
 
-    fn first_unsure(&self) -> Frame {
+    fn first_unconfirmed(&self) -> Frame {
         let gate = &self.timeline.gate;
         let frontiers = gate.awaited_seats().iter().map(|seat| gate.frontier(seat));
         // Which seats a frame with a seating order has is known only once the frame before is

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::mem::discriminant;
 
 use super::commands::Commands;
-use super::pending_orders::{Item, PendingOrders};
+use super::pending_orders::{PendingOrder, PendingOrders};
 use crate::common::ids::{Frame, Seat, Seats, SmallId};
 use crate::common::units::{MAX_PLAYERS, RING_FRAMES};
 use crate::format::wire::Writer;
@@ -210,7 +210,9 @@ impl OwnLog {
         self.orders.pop_front();
         self.ring.push(ORDER);
         self.ring.extend(&order.bytes());
-        pending_orders.add(Item { frame, from, order }).expect("only allowed orders are queued");
+        pending_orders
+            .add(PendingOrder { frame, from, order })
+            .expect("only allowed orders are queued");
     }
 
     /// Returns how many bytes it wrote.

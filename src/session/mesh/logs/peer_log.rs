@@ -3,7 +3,7 @@
 use super::commands::Commands;
 use super::desync_detector::DesyncDetector;
 use super::own_log::{self};
-use super::pending_orders::{Item, PendingOrders};
+use super::pending_orders::{PendingOrder, PendingOrders};
 use crate::common::ids::{Frame, PeerId, Seat, Seats};
 use crate::common::units::{MAX_LEAD_FRAMES, RING_FRAMES};
 use crate::format::wire::record::*;
@@ -14,7 +14,7 @@ use crate::net::link::Inbox;
 
 /// Why reading has stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stop {
+pub enum ReadStop {
     /// The next record has not come, or not all of it.
     Drained,
     /// There is no room for it until we have stepped further.
@@ -23,7 +23,7 @@ pub enum Stop {
     Malformed,
 }
 
-impl From<Malformed> for Stop {
+impl From<Malformed> for ReadStop {
     fn from(_: Malformed) -> Self {
         Self::Malformed
     }
@@ -31,18 +31,18 @@ impl From<Malformed> for Stop {
 
 /// A log only ever moves down this list, until the next match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fate {
+pub enum LogState {
     Growing,
     /// Its writer is fenced, so it grows only by backfill from other survivors.
     Fenced,
     /// It grows no more, but is not read to its end.
     Cut,
     /// It is read to its end. Unless they are held, its seats are empty from its last frame on.
-    Spent,
+    Ended,
 }
 
 pub struct PeerLog {
-    pub fate: Fate,
+    pub state: LogState,
     /// The match waits for the next holder of its seats.
     pub held: bool,
     /// It is a joiner's, and has yet to say where it begins.
@@ -53,14 +53,14 @@ pub struct PeerLog {
     seats: Seats,
     pub inbox: Inbox,
     pub commands: Commands,
-    stop: Stop,
+    stop: ReadStop,
 }
 
 impl PeerLog {
     pub fn new(id: PeerId, seats: Seats, input_size: usize) -> Self {
         let inbox = Inbox::new(own_log::capacity(seats, input_size));
         Self {
-            fate: Fate::Growing,
+            state: LogState::Growing,
             held: false,
             awaits_entry: false,
             complete: Frame::ZERO,
@@ -68,7 +68,7 @@ impl PeerLog {
             seats,
             inbox,
             commands: Commands::new(),
-            stop: Stop::Drained,
+            stop: ReadStop::Drained,
         }
     }
 
@@ -76,18 +76,18 @@ impl PeerLog {
         self.seats
     }
 
-    pub fn stop(&self) -> Stop {
+    pub fn stop(&self) -> ReadStop {
         self.stop
     }
 
     pub fn start(&mut self) {
-        self.fate = Fate::Growing;
+        self.state = LogState::Growing;
         self.held = false;
         self.awaits_entry = false;
         self.complete = Frame::ZERO;
         self.inbox.start_at(0);
         self.commands.clear();
-        self.stop = Stop::Drained;
+        self.stop = ReadStop::Drained;
     }
 
     /// Takes in every record that it can.
@@ -97,7 +97,7 @@ impl PeerLog {
         desync_detector: &mut DesyncDetector,
         pending_orders: &mut PendingOrders,
     ) {
-        while self.stop != Stop::Malformed {
+        while self.stop != ReadStop::Malformed {
             if let Err(stop) = self.read_record(timeline, desync_detector, pending_orders) {
                 self.stop = stop;
                 return;
@@ -108,7 +108,7 @@ impl PeerLog {
     /// Writes the log's part of a handover, so that a joiner reads on from our position.
     pub fn write(&self, out: &mut Writer<'_>) {
         out.u16(self.seats.bits());
-        out.flags(&[self.fate == Fate::Spent, self.held]);
+        out.flags(&[self.state == LogState::Ended, self.held]);
         self.inbox.write(out);
         self.commands.write(out);
     }
@@ -123,7 +123,7 @@ impl PeerLog {
         let [is_ended, held] = from.flags()?;
         let id = seats.holder().filter(|_| all.covers(seats)).ok_or(Malformed)?;
         let mut log = Self::new(id, seats, input_size);
-        log.fate = if is_ended { Fate::Spent } else { Fate::Growing };
+        log.state = if is_ended { LogState::Ended } else { LogState::Growing };
         log.held = held;
         log.inbox.read(from)?;
         log.commands = Commands::read(from, seats)?;
@@ -134,8 +134,8 @@ impl PeerLog {
         self.id
     }
 
-    fn peek<const N: usize>(&self) -> Result<[u8; N], Stop> {
-        self.inbox.peek().ok_or(Stop::Drained)
+    fn peek<const N: usize>(&self) -> Result<[u8; N], ReadStop> {
+        self.inbox.peek().ok_or(ReadStop::Drained)
     }
 
     fn read_record(
@@ -143,7 +143,7 @@ impl PeerLog {
         timeline: &mut Timeline,
         desync_detector: &mut DesyncDetector,
         pending_orders: &mut PendingOrders,
-    ) -> Result<(), Stop> {
+    ) -> Result<(), ReadStop> {
         let [kind] = self.peek()?;
         let frontier = timeline.gate.frontier(self.id.lowest_seat());
         match kind {
@@ -170,7 +170,7 @@ impl PeerLog {
             ORDER => {
                 let [_, order @ ..] = self.peek::<ORDER_SIZE>()?;
                 require(frontier >= timeline.gate.next())?;
-                pending_orders.add(Item {
+                pending_orders.add(PendingOrder {
                     frame: frontier,
                     from: self.id,
                     order: Order::read(order)?,
@@ -187,28 +187,28 @@ impl PeerLog {
                 self.inbox.skip(MARK_SIZE);
                 Ok(())
             }
-            _ => Err(Stop::Malformed),
+            _ => Err(ReadStop::Malformed),
         }
     }
 
-    fn read_entry(&mut self, gate: &mut Gate) -> Result<(), Stop> {
+    fn read_entry(&mut self, gate: &mut Gate) -> Result<(), ReadStop> {
         let [kind, frame @ ..] = self.peek::<MARK_SIZE>()?;
         let first = Frame(u32::from_le_bytes(frame));
         require(kind == ENTRY && self.seats.iter().all(|seat| gate.frontier(seat) < first))?;
         if !gate.pad(self.seats, first) {
-            return Err(Stop::Blocked);
+            return Err(ReadStop::Blocked);
         }
         self.awaits_entry = false;
         self.inbox.skip(MARK_SIZE);
         Ok(())
     }
 
-    fn read_frame(&mut self, kind: u8, gate: &mut Gate) -> Result<(), Stop> {
+    fn read_frame(&mut self, kind: u8, gate: &mut Gate) -> Result<(), ReadStop> {
         let size = changed_frame_size(self.seats, gate.input_size());
         if kind == CHANGED_FRAME && self.inbox.unread() < size {
-            return Err(Stop::Drained);
+            return Err(ReadStop::Drained);
         } else if !gate.has_room(self.id.lowest_seat()) {
-            return Err(Stop::Blocked);
+            return Err(ReadStop::Blocked);
         }
         self.inbox.skip(1);
         for seat in self.seats.iter() {
@@ -223,7 +223,7 @@ impl PeerLog {
         Ok(())
     }
 
-    fn read_command(&mut self, timeline: &Timeline, frontier: Frame) -> Result<(), Stop> {
+    fn read_command(&mut self, timeline: &Timeline, frontier: Frame) -> Result<(), ReadStop> {
         let [kind, seat, size @ ..] = self.peek::<COMMAND_HEADER_SIZE>()?;
         let seat: Seat = Reader(&[seat]).id()?;
         let size = u16::from_le_bytes(size);
@@ -237,9 +237,9 @@ impl PeerLog {
         if is_wanted && !self.commands.has_room_for(size.into()) {
             // Only a step makes room, so there must be a frame of its own left to step.
             require(timeline.gate.next() < frontier)?;
-            return Err(Stop::Blocked);
+            return Err(ReadStop::Blocked);
         } else if self.inbox.unread() < COMMAND_HEADER_SIZE + carried {
-            return Err(Stop::Drained);
+            return Err(ReadStop::Drained);
         }
         self.inbox.skip(COMMAND_HEADER_SIZE);
         let bytes = self.inbox.take(carried);

@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use super::commands::Commands;
 use super::own_log::OwnLog;
-use super::peer_log::{Fate, PeerLog};
+use super::peer_log::{LogState, PeerLog};
 use crate::common::ids::{Frame, PeerId, Peers, Seats};
 use crate::common::table::Table;
 use crate::format::wire::roster::Member;
@@ -46,14 +46,14 @@ impl PeerLogs {
         self.peers.iter().map(|peer| &self.logs[peer])
     }
 
-    pub fn peers_where(&self, test: impl Fn(Fate) -> bool) -> Peers {
-        self.peers.iter().filter(|peer| test(self.logs[*peer].fate)).collect()
+    pub fn peers_where(&self, test: impl Fn(LogState) -> bool) -> Peers {
+        self.peers.iter().filter(|peer| test(self.logs[*peer].state)).collect()
     }
 
     /// `None` unless the log is in the open match and has not been cut.
     pub fn inbox(&self, peer: PeerId) -> Option<&Inbox> {
         let log = self.logs.get(peer)?;
-        (self.peers.contains(peer) && log.fate < Fate::Cut).then_some(&log.inbox)
+        (self.peers.contains(peer) && log.state < LogState::Cut).then_some(&log.inbox)
     }
 
     /// Allocates a peer's log, in place of any that had its seats.
@@ -172,18 +172,18 @@ mod tests {
     fn only_an_uncut_log_of_the_open_match_takes_data() {
         let mut logs = started();
         assert!(logs.inbox(peer(1)).is_some() && logs.inbox(peer(2)).is_none());
-        logs[peer(1)].fate = Fate::Cut;
+        logs[peer(1)].state = LogState::Cut;
         assert!(logs.inbox(peer(1)).is_none());
     }
 
     #[test]
     fn a_joiner_replaces_the_log_of_its_seats_and_inherits_the_wait_for_them() {
         let mut logs = started();
-        logs[peer(1)].fate = Fate::Spent;
+        logs[peer(1)].state = LogState::Ended;
         logs[peer(1)].held = true;
         let replaced = logs.admit(&member(1));
         assert!(replaced.iter().map(|(peer, _)| *peer).eq([peer(1)]));
         let log = &logs[peer(1)];
-        assert!(log.fate == Fate::Growing && log.held && log.awaits_entry);
+        assert!(log.state == LogState::Growing && log.held && log.awaits_entry);
     }
 }

@@ -10,7 +10,7 @@ use crate::format::wire::record::Order;
 use crate::format::wire::{Malformed, Reader, Writer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Item {
+pub struct PendingOrder {
     pub frame: Frame,
     pub from: PeerId,
     pub order: Order,
@@ -18,7 +18,7 @@ pub struct Item {
 
 pub struct PendingOrders {
     /// By frame, then by sender. Each sender has at most one on a frame.
-    items: Vec<Item>,
+    items: Vec<PendingOrder>,
     /// Pauses before this frame have been lifted.
     lifted_before: Frame,
     rules: Rules,
@@ -53,7 +53,7 @@ impl PendingOrders {
         }
     }
 
-    pub fn add(&mut self, item: Item) -> Result<(), Malformed> {
+    pub fn add(&mut self, item: PendingOrder) -> Result<(), Malformed> {
         match self.items.binary_search_by_key(&(item.frame, item.from), |it| (it.frame, it.from)) {
             Err(at) if self.allows(item.order) => self.items.insert(at, item),
             _ => return Err(Malformed),
@@ -62,17 +62,17 @@ impl PendingOrders {
     }
 
     /// Removes the first order for `frame` or earlier that passes the test.
-    pub fn take(&mut self, frame: Frame, test: impl Fn(Order) -> bool) -> Option<Item> {
+    pub fn take(&mut self, frame: Frame, test: impl Fn(Order) -> bool) -> Option<PendingOrder> {
         let at = self.items.iter().position(|it| it.frame <= frame && test(it.order))?;
         Some(self.items.remove(at))
     }
 
     /// The pauses that no resume has lifted.
-    pub fn pauses(&self) -> impl Iterator<Item = &Item> {
+    pub fn pauses(&self) -> impl Iterator<Item = &PendingOrder> {
         self.items.iter().filter(|it| it.order == Order::Pause && !self.is_lifted(it.frame))
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Item> {
+    pub fn iter(&self) -> impl Iterator<Item = &PendingOrder> {
         self.items.iter()
     }
 
@@ -107,7 +107,7 @@ impl PendingOrders {
         for _ in 0..from.u32()? {
             let frame = Frame(from.u32()?);
             let sender = from.id()?;
-            self.add(Item { frame, from: sender, order: Order::read(from.array()?)? })?;
+            self.add(PendingOrder { frame, from: sender, order: Order::read(from.array()?)? })?;
         }
         Ok(())
     }

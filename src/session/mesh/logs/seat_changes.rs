@@ -2,7 +2,7 @@
 //! leave behind.
 
 use super::commands::Commands;
-use super::peer_log::Fate;
+use super::peer_log::LogState;
 use super::peer_logs::PeerLogs;
 use super::pending_orders::PendingOrders;
 use crate::common::ids::{Frame, PeerId, Peers, Seats};
@@ -26,7 +26,7 @@ impl SeatChanges {
     pub fn may_admit(&self, seats: Seats, logs: &PeerLogs, gate: &Gate) -> bool {
         logs.in_match().filter(|log| log.seats().overlaps(seats)).all(|log| {
             let was_seated = self.joiner(log.id()).is_none();
-            log.fate == Fate::Spent
+            log.state == LogState::Ended
                 && (was_seated || gate.frontier(log.id().lowest_seat()) <= gate.next())
         })
     }

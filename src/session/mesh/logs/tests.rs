@@ -4,29 +4,29 @@ use crate::format::wire::record::{FINISH, SAME_FRAME};
 
 /// The match of the peer at seat `me` of two, with a delay of one frame.
 fn side(me: u8) -> MatchLogs {
-    let mut play = MatchLogs::new(&Config::new(2, 1));
+    let mut logs = MatchLogs::new(&Config::new(2, 1));
     let other = 1 - me;
-    play.take_seats(Seats::one(seat(me)));
-    play.reserve(peer(other), Seats::one(seat(other)));
+    logs.take_seats(Seats::one(seat(me)));
+    logs.reserve(peer(other), Seats::one(seat(other)));
     let opening = Opening { match_number: 1, seed: 3, seated: Seats::first(2), user_ids: [0; _] };
-    play.start((opening, Rules::default()), Peers::one(peer(other)), 1);
-    play
+    logs.start((opening, Rules::default()), Peers::one(peer(other)), 1);
+    logs
 }
 
-fn push(play: &mut MatchLogs, input: u8) {
-    play.end_tick();
-    assert!(play.stage(play.me().lowest_seat(), &[input]));
-    play.commit(Time(0), play.progress().next + 1, true);
-    play.write_log(Acked { log: 0, commands: 0 });
+fn push(logs: &mut MatchLogs, input: u8) {
+    logs.end_tick();
+    assert!(logs.stage(logs.me().lowest_seat(), &[input]));
+    logs.commit(Time(0), logs.progress().next + 1, true);
+    logs.write_log(Acked { log: 0, commands: 0 });
 }
 
-fn carry(from: &MatchLogs, to: &mut MatchLogs) {
+fn deliver(from: &MatchLogs, to: &mut MatchLogs) {
     let mut room = [0; 1000];
     to.handle_chunk(from.me(), from.log().chunk(0..from.log().len(), &mut room).0).unwrap();
 }
 
-fn news(play: &mut MatchLogs) -> Vec<MatchEvent> {
-    std::iter::from_fn(|| play.poll_news()).collect()
+fn events(logs: &mut MatchLogs) -> Vec<MatchEvent> {
+    std::iter::from_fn(|| logs.poll_news()).collect()
 }
 
 #[test]
@@ -36,8 +36,8 @@ fn two_sides_step_the_same_inputs_and_commands() {
     for tick in 0..2 {
         push(&mut a, 10 + tick);
         push(&mut b, 20 + tick);
-        carry(&a, &mut b);
-        carry(&b, &mut a);
+        deliver(&a, &mut b);
+        deliver(&b, &mut a);
         assert_eq!([a.step(), b.step()], [Frame(tick.into()); 2]);
     }
     assert_eq!([0, 1].map(|at| a.timeline().input(seat(at)).unwrap()), [[10], [20]]);
@@ -49,10 +49,10 @@ fn two_sides_step_the_same_inputs_and_commands() {
 fn a_cut_empties_the_seat_after_the_last_frame_that_is_held() {
     let (mut a, mut b) = (side(0), side(1));
     push(&mut b, 1);
-    carry(&b, &mut a);
+    deliver(&b, &mut a);
     assert_eq!(a.fence(peer(1)), Some(b.log().len()));
     a.cut(peer(1), false);
-    assert_eq!(news(&mut a), [MatchEvent::Vacated(peer(1), Frame(2))]);
+    assert_eq!(events(&mut a), [MatchEvent::Vacated(peer(1), Frame(2))]);
     let seated = [(); 3].map(|()| {
         push(&mut a, 0);
         a.step();
@@ -62,13 +62,13 @@ fn a_cut_empties_the_seat_after_the_last_frame_that_is_held() {
 }
 
 #[test]
-fn a_log_that_is_nonsense_is_reported_once_and_read_no_further() {
+fn a_malformed_log_is_reported_once_and_read_no_further() {
     let (mut a, mut b) = (side(0), side(1));
     assert!(b.write_raw(&[SAME_FRAME, 99, FINISH, 0, 0, 0, 0], 0));
     for _ in 0..2 {
-        carry(&b, &mut a);
+        deliver(&b, &mut a);
     }
-    assert_eq!(news(&mut a), [MatchEvent::Violation(peer(1))]);
+    assert_eq!(events(&mut a), [MatchEvent::Violation(peer(1))]);
     assert!(a.timeline().last_frame() > Frame(1));
 }
 

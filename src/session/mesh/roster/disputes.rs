@@ -1,6 +1,6 @@
 //! Accusations that no majority shares, as when one link is broken, and who has to go for them.
 
-use super::PATIENCE;
+use super::DISPUTE_TIMEOUT;
 use super::votes::Votes;
 use crate::api::event::{EndReason, Ending};
 use crate::common::ids::{PeerId, Peers, SmallId};
@@ -25,26 +25,26 @@ impl Accusation {
         self.accused = accused;
     }
 
-    pub fn has_stood(&self, now: Time, span: Micros) -> bool {
+    pub fn has_lasted(&self, now: Time, span: Micros) -> bool {
         now - self.since > span
     }
 }
 
 /// How a dispute ends.
-pub enum Verdict {
+pub enum DisputeOutcome {
     GiveUp(Ending),
     Fence(PeerId),
 }
 
 /// Keeps an accusation without a majority from stalling the match for ever.
 #[derive(Clone, Debug, Hash)]
-pub struct Arbiter {
+pub struct DisputeResolver {
     ours: Accusation,
     /// Since when the members that we have no dispute with have been too few for a majority.
     outnumbered_since: Option<Time>,
 }
 
-impl Arbiter {
+impl DisputeResolver {
     pub fn new() -> Self {
         Self { ours: Accusation::NONE, outnumbered_since: None }
     }
@@ -58,14 +58,14 @@ impl Arbiter {
         self.ours.renew(now, accused);
     }
 
-    pub fn review(&mut self, now: Time, votes: Votes<'_>) -> Option<Verdict> {
+    pub fn review(&mut self, now: Time, votes: Votes<'_>) -> Option<DisputeOutcome> {
         let voters = votes.peer_states.voters();
         let since = self.outnumbered_since.take();
         let me = votes.me.filter(|_| votes.votes_on_fences())?;
         if voters.is_empty() {
             // In a match, the last one plays for as long as the others' input lasts.
             let is_over = !votes.in_match() && !votes.has_quorum();
-            return votes.loss().filter(|_| is_over).map(Verdict::GiveUp);
+            return votes.loss().filter(|_| is_over).map(DisputeOutcome::GiveUp);
         }
         let mut disputes = Disputes::new(me, self.ours);
         for peer in voters.iter().filter(|peer| votes.vote_of(*peer).is_some()) {
@@ -76,12 +76,12 @@ impl Arbiter {
         let lost = if votes.leads() { disputes.opponents(me, everyone) } else { self.accused() };
         let outnumbered = votes.is_outnumbered_without(lost);
         self.outnumbered_since = outnumbered.then(|| since.unwrap_or(now));
-        if self.outnumbered_since.is_some_and(|since| now - since > PATIENCE)
-            || self.ours.has_stood(now, PATIENCE * 2)
+        if self.outnumbered_since.is_some_and(|since| now - since > DISPUTE_TIMEOUT)
+            || self.ours.has_lasted(now, DISPUTE_TIMEOUT * 2)
         {
-            Some(Verdict::GiveUp(Ending::new(EndReason::NoMajority, me)))
+            Some(DisputeOutcome::GiveUp(Ending::new(EndReason::NoMajority, me)))
         } else if votes.leads() && !outnumbered {
-            disputes.loser(now, PATIENCE, everyone).map(Verdict::Fence)
+            disputes.loser(now, DISPUTE_TIMEOUT, everyone).map(DisputeOutcome::Fence)
         } else {
             None
         }
@@ -113,9 +113,9 @@ impl Disputes {
 
     /// Who has to go, once any dispute has lasted for `timeout`. The judge's own opponents go
     /// first. Then it is whoever has the most opponents; in a tie, an accuser; then the highest id.
-    fn loser(&self, now: Time, patience: Micros, among: Peers) -> Option<PeerId> {
-        let ripe = among.iter().filter(|peer| self.by[peer.index()].has_stood(now, patience));
-        let parties = ripe.fold(Peers::NONE, |parties, accuser| {
+    fn loser(&self, now: Time, timeout: Micros, among: Peers) -> Option<PeerId> {
+        let timed_out = among.iter().filter(|peer| self.by[peer.index()].has_lasted(now, timeout));
+        let parties = timed_out.fold(Peers::NONE, |parties, accuser| {
             let accused = (self.accused_by(accuser) & among).without(Peers::one(accuser));
             if accused.is_empty() { parties } else { parties | accused | Peers::one(accuser) }
         });
@@ -137,19 +137,19 @@ mod tests {
     use crate::common::ids::peer;
 
     /// The loser among five, with peer 0 as the judge, a second after these accusations.
-    fn loser(accusations: &[(u8, u16)], patience_ms: i64) -> Option<usize> {
+    fn loser(accusations: &[(u8, u16)], timeout_ms: i64) -> Option<usize> {
         let mut disputes = Disputes::new(peer(0), Accusation::NONE);
         for (accuser, accused) in accusations {
             let mut accusation = Accusation::NONE;
             accusation.renew(Time(0), Peers::from_bits(*accused));
             disputes.add(peer(*accuser), accusation);
         }
-        let patience = Micros::from_ms(patience_ms);
-        disputes.loser(Time(1_000_000), patience, Peers::first(5)).map(PeerId::index)
+        let timeout = Micros::from_ms(timeout_ms);
+        disputes.loser(Time(1_000_000), timeout, Peers::first(5)).map(PeerId::index)
     }
 
     #[test]
-    fn nobody_goes_before_patience_runs_out() {
+    fn nobody_goes_before_the_timeout() {
         assert_eq!(loser(&[(1, 0b100)], 2000), None);
     }
 

@@ -2,7 +2,7 @@
 //! which view to issue, and when to give up.
 
 use super::Roster;
-use super::disputes::Verdict;
+use super::disputes::DisputeOutcome;
 use super::votes::Votes;
 use crate::api::event::{EndReason, Ending};
 use crate::api::rules::Rule;
@@ -12,13 +12,13 @@ use crate::format::wire::roster::{Fence, Vote};
 
 impl Roster {
     /// Each step waits until the session has acted on the changes of those before.
-    pub(super) fn deliberate(&mut self, now: Time) {
+    pub(super) fn evaluate(&mut self, now: Time) {
         if self.is_learner() {
-            self.cling_to_leader();
+            self.give_up_without_leader();
         } else {
             self.follow_fences();
             if self.changes.is_empty() {
-                self.weigh_accusations(now);
+                self.evaluate_accusations(now);
             }
             if self.changes.is_empty() {
                 self.drop_learner();
@@ -30,15 +30,16 @@ impl Roster {
                 self.settle_disputes(now);
             }
         }
-        let mut vote = Vote { accused: self.arbiter.accused(), fences: [None; _], ..self.vote };
+        let mut vote =
+            Vote { accused: self.dispute_resolver.accused(), fences: [None; _], ..self.vote };
         for (peer, fence) in self.peer_states.fences() {
             vote.fences[peer.index()] = Some(fence);
         }
-        self.revise(vote);
+        self.update_vote(vote);
     }
 
     /// A learner has no vote and depends on the leader, so it gives up if the leader is lost.
-    fn cling_to_leader(&mut self) {
+    fn give_up_without_leader(&mut self) {
         let leader = self.view.leader;
         if !self.peer_states[leader].is_active() || self.peer_states[leader].drop_reason().is_some()
         {
@@ -66,23 +67,22 @@ impl Roster {
             else {
                 continue;
             };
-            let is_heeded = self.voters().contains(voter);
+            let is_accepted = self.voters().contains(voter);
             let counts = |(peer, fence): &(PeerId, Fence)| {
-                is_heeded
+                is_accepted
                     && *peer != voter
                     && !(has_leader_quorum && *peer == acting_leader && !fence.departed)
             };
             for (peer, fence) in vote.fenced().filter(counts) {
                 self.fence(peer, fence.reason);
-                if let Some(peer_state) = self.peer_states.get_mut(peer).filter(|_| fence.departed)
-                {
-                    peer_state.count_out(fence.successor);
+                if let Some(state) = self.peer_states.get_mut(peer).filter(|_| fence.departed) {
+                    state.mark_departed(fence.successor);
                 }
             }
         }
     }
 
-    fn weigh_accusations(&mut self, now: Time) {
+    fn evaluate_accusations(&mut self, now: Time) {
         let acting_leader = self.votes().acting_leader();
         let has_leader_quorum = self.has_rule(Rule::LeadersQuorum);
         // In the lobby, whoever leads judges the rest alone.
@@ -109,9 +109,9 @@ impl Roster {
                 self.fence(peer, drop_reason.unwrap_or(EndReason::TimedOut));
             }
         }
-        self.arbiter.accuse(
+        self.dispute_resolver.accuse(
             now,
-            self.peer_states.those(|peer_state| peer_state.drop_reason().is_some()) & voted_on,
+            self.peer_states.peers_where(|state| state.drop_reason().is_some()) & voted_on,
         );
     }
 
@@ -119,9 +119,9 @@ impl Roster {
     /// on where they are cut.
     fn drop_learner(&mut self) {
         let fenced = self.peer_states.fenced();
-        let is_upset =
+        let must_go =
             fenced.contains(self.view.leader) || !fenced.is_empty() && self.vote.welcome.is_some();
-        if let Some(learner) = self.learner().filter(|_| is_upset) {
+        if let Some(learner) = self.learner().filter(|_| must_go) {
             self.fence(learner, EndReason::JoinInterrupted);
         }
     }
@@ -132,7 +132,7 @@ impl Roster {
             return;
         } else if !self.in_match() && self.me != Some(self.view.leader) {
             // Only the old leader could have introduced them.
-            for peer in self.peer_states.strangers().iter() {
+            for peer in self.peer_states.unconnected().iter() {
                 self.fence(peer, EndReason::TimedOut);
             }
         }
@@ -146,9 +146,9 @@ impl Roster {
 
     fn settle_disputes(&mut self, now: Time) {
         let Self { me, ref view, ref vote, ref peer_states, .. } = *self;
-        match self.arbiter.review(now, Votes { me, view, vote, peer_states }) {
-            Some(Verdict::GiveUp(ending)) => self.give_up(ending),
-            Some(Verdict::Fence(loser)) => self.fence(loser, EndReason::NoMajority),
+        match self.dispute_resolver.review(now, Votes { me, view, vote, peer_states }) {
+            Some(DisputeOutcome::GiveUp(ending)) => self.give_up(ending),
+            Some(DisputeOutcome::Fence(loser)) => self.fence(loser, EndReason::NoMajority),
             None => {}
         }
     }

@@ -29,7 +29,7 @@ mod votes;
 
 use std::collections::VecDeque;
 
-use disputes::Arbiter;
+use disputes::DisputeResolver;
 use peer_state::PeerState;
 pub use peer_state::Standing;
 use peer_states::PeerStates;
@@ -44,7 +44,7 @@ use crate::format::wire::roster::{MatchStart, Member, MemberEntry, Stage, View, 
 use crate::format::wire::ticket::Claim;
 
 /// How long an accusation may stand without a majority before the leader settles it.
-const PATIENCE: Micros = Micros::from_ms(3000);
+const DISPUTE_TIMEOUT: Micros = Micros::from_ms(3000);
 /// The leader's view has usually reached everyone by then. If not, the others forward it.
 const PASS_ON_AFTER: Micros = Micros::from_ms(500);
 
@@ -94,8 +94,8 @@ pub struct Roster {
     peer_states: PeerStates,
     vote: Vote,
     /// We have voted `set` in this epoch, so the leader may change the stage.
-    consented: bool,
-    arbiter: Arbiter,
+    has_voted_set: bool,
+    dispute_resolver: DisputeResolver,
     changes: VecDeque<Change>,
 }
 
@@ -116,8 +116,8 @@ impl Roster {
             adopted_at: Time::LONG_AGO,
             peer_states: PeerStates::new(),
             vote: Vote { ready, ..Vote::default() },
-            consented: false,
-            arbiter: Arbiter::new(),
+            has_voted_set: false,
+            dispute_resolver: DisputeResolver::new(),
             changes: VecDeque::with_capacity(4 * MAX_PLAYERS as usize),
         }
     }
@@ -207,7 +207,7 @@ impl Roster {
 
     /// Whether nobody is accused, leaving or fenced.
     pub fn is_calm(&self) -> bool {
-        self.arbiter.accused().is_empty() && self.peer_states.all(PeerState::is_calm)
+        self.dispute_resolver.accused().is_empty() && self.peer_states.all(PeerState::is_calm)
     }
 
     /// With one other elector there is nobody to agree with, and losing it ends the match.
@@ -227,12 +227,12 @@ impl Roster {
     }
 
     pub fn set_ready(&mut self, ready: bool) {
-        self.revise(Vote { ready, ..self.vote });
+        self.update_vote(Vote { ready, ..self.vote });
     }
 
     /// We have stepped to the finish of a match of this length.
     pub fn declare_finished(&mut self, length: u32) {
-        self.revise(Vote { finished: Some(length), ..self.vote });
+        self.update_vote(Vote { finished: Some(length), ..self.vote });
     }
 
     /// The members that have yet to confirm our finish. `None` until we have declared one.
@@ -242,7 +242,7 @@ impl Roster {
 
     /// Our game is done with the match's last frame.
     pub fn declare_done(&mut self) {
-        self.revise(Vote { done: self.in_match(), ..self.vote });
+        self.update_vote(Vote { done: self.in_match(), ..self.vote });
     }
 
     /// Votes on whether we are ready for the next stage. A change of stage resets it. True if the
@@ -250,10 +250,10 @@ impl Roster {
     pub fn declare_set(&mut self, set: bool) -> bool {
         // A match does not start with a member that we cannot play with.
         let set = set && (self.in_match() || self.peer_states.all(PeerState::can_start));
-        self.consented |= set;
-        let is_news = set != self.vote.set;
-        self.revise(Vote { set, ..self.vote });
-        is_news
+        self.has_voted_set |= set;
+        let has_changed = set != self.vote.set;
+        self.update_vote(Vote { set, ..self.vote });
+        has_changed
     }
 
     /// On the leader, in the lobby: lets in a member whose seats are free once `replaced` is gone.
@@ -291,7 +291,7 @@ impl Roster {
 
     /// Our game has fetched its ticket.
     pub fn declare_ticket_fetched(&mut self) {
-        self.revise(Vote { has_ticket: true, ..self.vote });
+        self.update_vote(Vote { has_ticket: true, ..self.vote });
     }
 
     /// Who leads once this member is fenced, if any is.
@@ -308,14 +308,14 @@ impl Roster {
     /// The peer reconnected with its ticket, so drop its old session.
     pub fn expect_back(&mut self, peer: PeerId) {
         self.fence(peer, EndReason::TimedOut);
-        if let Some(peer_state) = self.peer_states.get_mut(peer) {
-            peer_state.expect_back();
+        if let Some(state) = self.peer_states.get_mut(peer) {
+            state.expect_back();
         }
     }
 
     /// Whether the match would stand still for this member until its ticket came or the wait was over.
     pub fn would_wait_for(&self, peer: PeerId) -> bool {
-        let waits = self.votes().waits_for_returners();
+        let waits = self.votes().waits_for_rejoins();
         self.has_rule(Rule::Rejoin) && self.in_match() && waits && self.voters().contains(peer)
     }
 
@@ -369,7 +369,7 @@ impl Roster {
     /// Says that we are ready for the learner's next step, or as the learner that we have caught
     /// up. It holds until the next view.
     pub fn welcome(&mut self, next: Frame) {
-        self.revise(Vote { welcome: self.vote.welcome.or(Some(next)), ..self.vote });
+        self.update_vote(Vote { welcome: self.vote.welcome.or(Some(next)), ..self.vote });
     }
 
     /// How far the leader had stepped when it welcomed the learner, if it has.
@@ -399,7 +399,7 @@ impl Roster {
 
     /// Drops a member without waiting for a majority to accuse it. That is always safe.
     pub fn fence(&mut self, peer: PeerId, reason: EndReason) {
-        if self.peer_states.get_mut(peer).is_some_and(|peer_state| peer_state.fence(reason)) {
+        if self.peer_states.get_mut(peer).is_some_and(|state| state.fence(reason)) {
             self.changes.push_back(Change::Fenced(peer, reason));
         }
     }
@@ -414,7 +414,7 @@ impl Roster {
 
     /// A member has ended. In a match it is leaving until `handle_drained`.
     pub fn handle_goodbye(&mut self, from: PeerId, ending: Ending, successor: Option<PeerId>) {
-        self.peer_states[from].hear_goodbye(ending, successor);
+        self.peer_states[from].handle_goodbye(ending, successor);
     }
 
     /// We have all of a leaving member's log that we are going to get from it.
@@ -454,7 +454,7 @@ impl Roster {
                 if vote.ready && !self.peer_states[from].is_ready() {
                     self.changes.push_back(Change::Ready(from));
                 }
-                self.peer_states[from].hear_vote(now, vote);
+                self.peer_states[from].handle_vote(now, vote);
             }
             Message::View(view) if view.epoch <= self.view.epoch => {}
             Message::View(view) if self.may_follow(from, view) => self.adopt(now, view),
@@ -466,7 +466,7 @@ impl Roster {
     /// The next change that follows from all that has been handled. None follows `Out`.
     pub fn poll_change(&mut self, now: Time) -> Option<Change> {
         if self.changes.is_empty() {
-            self.deliberate(now);
+            self.evaluate(now);
         }
         self.changes.pop_front()
     }
@@ -479,22 +479,21 @@ impl Roster {
     pub fn poll_message(&mut self, now: Time, to: PeerId) -> Option<Message> {
         let passes_on = self.votes().votes_on_fences() && now - self.adopted_at >= PASS_ON_AFTER;
         let offers_view = passes_on || self.me == Some(self.view.leader);
-        let peer_state =
-            self.peer_states.get_mut(to).filter(|peer_state| peer_state.is_active())?;
-        if offers_view && peer_state.take_owed_view(self.view.epoch) {
+        let state = self.peer_states.get_mut(to).filter(|state| state.is_active())?;
+        if offers_view && state.take_pending_view(self.view.epoch) {
             return Some(Message::View(self.view));
         }
-        peer_state.take_owed_vote().then_some(Message::Vote(self.vote))
+        state.take_pending_vote().then_some(Message::Vote(self.vote))
     }
 
     fn votes(&self) -> Votes<'_> {
         Votes { me: self.me, view: &self.view, vote: &self.vote, peer_states: &self.peer_states }
     }
 
-    fn revise(&mut self, vote: Vote) {
+    fn update_vote(&mut self, vote: Vote) {
         if vote != self.vote {
             self.vote = vote;
-            self.peer_states.owe_votes();
+            self.peer_states.queue_votes();
         }
     }
 }

@@ -33,13 +33,13 @@ pub struct PeerState {
     /// Why we would drop it.
     drop_reason: Option<EndReason>,
     /// What its goodbye said.
-    last_word: Option<Ending>,
+    goodbye: Option<Ending>,
     successor: Option<PeerId>,
     vote: Option<Vote>,
     accusation: Accusation,
     /// The epoch of the last view that we sent it.
     view_sent: u32,
-    vote_owed: bool,
+    vote_pending: bool,
 }
 
 impl PeerState {
@@ -51,12 +51,12 @@ impl PeerState {
             has_ticket: false,
             finished: None,
             drop_reason: None,
-            last_word: None,
+            goodbye: None,
             successor: None,
             vote: None,
             accusation: Accusation::NONE,
             view_sent: 0,
-            vote_owed: true,
+            vote_pending: true,
         }
     }
 
@@ -129,7 +129,7 @@ impl PeerState {
 
     /// Whether it is fenced after a goodbye that did not blame `me`.
     pub fn has_left(&self, me: Option<PeerId>) -> bool {
-        self.fence_in_force().is_some() && self.last_word.is_some_and(|it| it.peer != me)
+        self.current_fence().is_some() && self.goodbye.is_some_and(|it| it.peer != me)
     }
 
     pub fn is_done(&self) -> bool {
@@ -148,7 +148,7 @@ impl PeerState {
         self.drop_reason.filter(|_| self.is_active())
     }
 
-    pub fn fence_in_force(&self) -> Option<Fence> {
+    pub fn current_fence(&self) -> Option<Fence> {
         match self.standing {
             Standing::Fenced(fence) => Some(fence),
             _ => None,
@@ -158,7 +158,7 @@ impl PeerState {
     pub fn ending(&self, id: PeerId) -> Option<Ending> {
         match self.standing {
             Standing::Fenced(Fence { reason, .. }) | Standing::Gone(reason) => {
-                Some(self.last_word.unwrap_or(Ending::new(reason, id)))
+                Some(self.goodbye.unwrap_or(Ending::new(reason, id)))
             }
             _ => None,
         }
@@ -167,7 +167,7 @@ impl PeerState {
     /// A peer that ended because of another counts as having left. A failed join does not, since
     /// leaving gives up the seat.
     pub fn reason_for_leaving(&self, id: PeerId) -> Option<EndReason> {
-        self.last_word.map(|it| match it.reason {
+        self.goodbye.map(|it| match it.reason {
             reason if it.peer == Some(id) => reason,
             reason if self.entering && reason != EndReason::Left => EndReason::JoinInterrupted,
             _ => EndReason::Left,
@@ -175,7 +175,7 @@ impl PeerState {
     }
 
     pub fn likeliest_reason(&self, id: PeerId) -> EndReason {
-        let fenced_for = self.fence_in_force().map(|fence| fence.reason);
+        let fenced_for = self.current_fence().map(|fence| fence.reason);
         fenced_for.or(self.reason_for_leaving(id)).unwrap_or(EndReason::TimedOut)
     }
 
@@ -196,19 +196,19 @@ impl PeerState {
         self.drop_reason = drop_reason;
     }
 
-    pub fn hear_vote(&mut self, now: Time, vote: &Vote) {
+    pub fn handle_vote(&mut self, now: Time, vote: &Vote) {
         self.accusation.renew(now, vote.accused);
         self.has_ticket |= vote.has_ticket;
         self.finished = vote.finished;
         self.vote = Some(*vote);
     }
 
-    pub fn hear_goodbye(&mut self, ending: Ending, successor: Option<PeerId>) {
-        self.last_word.get_or_insert(ending);
+    pub fn handle_goodbye(&mut self, ending: Ending, successor: Option<PeerId>) {
+        self.goodbye.get_or_insert(ending);
         self.successor = self.successor.or(successor);
         match self.standing {
             Standing::Active => self.standing = Standing::Leaving,
-            _ => self.count_out(successor),
+            _ => self.mark_departed(successor),
         }
     }
 
@@ -216,7 +216,7 @@ impl PeerState {
     pub fn fence(&mut self, reason: EndReason) -> bool {
         let was_live = self.is_live();
         if was_live {
-            let departed = self.last_word.is_some();
+            let departed = self.goodbye.is_some();
             self.standing =
                 Standing::Fenced(Fence { reason, departed, successor: self.successor, held: 0 });
             self.vote = None;
@@ -225,7 +225,7 @@ impl PeerState {
     }
 
     /// A fenced member turns out to have said goodbye.
-    pub fn count_out(&mut self, successor: Option<PeerId>) {
+    pub fn mark_departed(&mut self, successor: Option<PeerId>) {
         if let Standing::Fenced(fence) = &mut self.standing {
             self.successor = self.successor.or(successor);
             fence.departed = true;
@@ -239,20 +239,20 @@ impl PeerState {
         }
     }
 
-    pub fn dismiss(&mut self, reason: EndReason) {
+    pub fn mark_gone(&mut self, reason: EndReason) {
         assert!(!self.is_live(), "a member is sealed before it is gone");
         self.standing = Standing::Gone(reason);
     }
 
-    pub fn owe_vote(&mut self) {
-        self.vote_owed = self.is_live();
+    pub fn queue_vote(&mut self) {
+        self.vote_pending = self.is_live();
     }
 
-    pub fn take_owed_vote(&mut self) -> bool {
-        std::mem::take(&mut self.vote_owed)
+    pub fn take_pending_vote(&mut self) -> bool {
+        std::mem::take(&mut self.vote_pending)
     }
 
-    pub fn take_owed_view(&mut self, epoch: u32) -> bool {
+    pub fn take_pending_view(&mut self, epoch: u32) -> bool {
         let lacks = self.vote.is_none_or(|vote| vote.epoch < epoch);
         std::mem::replace(&mut self.view_sent, epoch) < epoch && lacks
     }
@@ -264,13 +264,13 @@ mod tests {
     use crate::common::ids::peer;
 
     fn reason_after(entering: bool, reason: EndReason, about: Option<PeerId>) -> Option<EndReason> {
-        let mut peer_state = PeerState::new(entering);
-        peer_state.hear_goodbye(Ending { reason, peer: about }, None);
-        peer_state.reason_for_leaving(peer(1))
+        let mut state = PeerState::new(entering);
+        state.handle_goodbye(Ending { reason, peer: about }, None);
+        state.reason_for_leaving(peer(1))
     }
 
     #[test]
-    fn an_learner_has_left_only_if_it_chose_to() {
+    fn a_learner_has_left_only_if_it_chose_to() {
         let timed_out = |entering| reason_after(entering, EndReason::TimedOut, Some(peer(0)));
         assert_eq!(timed_out(false), Some(EndReason::Left));
         assert_eq!(timed_out(true), Some(EndReason::JoinInterrupted));

@@ -34,31 +34,31 @@ impl PeerStates {
         self.0.values().all(test)
     }
 
-    pub fn those(&self, test: impl Fn(&PeerState) -> bool) -> Peers {
-        self.0.iter().filter(|(_, peer_state)| test(peer_state)).map(|(peer, _)| peer).collect()
+    pub fn peers_where(&self, test: impl Fn(&PeerState) -> bool) -> Peers {
+        self.0.iter().filter(|(_, state)| test(state)).map(|(peer, _)| peer).collect()
     }
 
     pub fn live(&self) -> Peers {
-        self.those(PeerState::is_live)
+        self.peers_where(PeerState::is_live)
     }
 
     /// The members that we have no link to yet.
-    pub fn strangers(&self) -> Peers {
-        self.those(|peer_state| peer_state.standing() == Standing::Joining)
+    pub fn unconnected(&self) -> Peers {
+        self.peers_where(|state| state.standing() == Standing::Joining)
     }
 
     pub fn voters(&self) -> Peers {
-        self.those(PeerState::is_voter)
+        self.peers_where(PeerState::is_voter)
     }
 
     /// The voters that are connected, and have not said goodbye.
     pub fn active_voters(&self) -> Peers {
-        self.those(|peer_state| peer_state.is_voter() && peer_state.is_active())
+        self.peers_where(|state| state.is_voter() && state.is_active())
     }
 
     /// Those that count, with us, towards the number of which a majority is needed.
     pub fn electors(&self) -> Peers {
-        self.those(PeerState::is_elector)
+        self.peers_where(PeerState::is_elector)
     }
 
     pub fn learner(&self) -> Option<PeerId> {
@@ -71,11 +71,11 @@ impl PeerStates {
 
     /// The fenced members that had a vote.
     pub fn lost(&self) -> Peers {
-        self.fenced().without(self.those(PeerState::is_learner))
+        self.fenced().without(self.peers_where(PeerState::is_learner))
     }
 
     pub fn fences(&self) -> impl Iterator<Item = (PeerId, Fence)> + Clone {
-        self.0.iter().filter_map(|(peer, peer_state)| Some((peer, peer_state.fence_in_force()?)))
+        self.0.iter().filter_map(|(peer, state)| Some((peer, state.current_fence()?)))
     }
 
     pub fn is_duel(&self) -> bool {
@@ -88,8 +88,8 @@ impl PeerStates {
 
     /// This leader, or the last of the successors that goodbyes have named.
     pub fn acting_leader(&self, leader: PeerId) -> PeerId {
-        let heirs = std::iter::successors(Some(leader), |it| self.get(*it)?.successor());
-        heirs.take(MAX_PLAYERS as usize).last().unwrap_or(leader)
+        let successors = std::iter::successors(Some(leader), |it| self.get(*it)?.successor());
+        successors.take(MAX_PLAYERS as usize).last().unwrap_or(leader)
     }
 
     pub fn ending_of(&self, peer: PeerId) -> Option<Ending> {
@@ -98,11 +98,10 @@ impl PeerStates {
 
     /// Whether a majority accuses this peer, or in a duel we do.
     pub fn is_outvoted(&self, peer: PeerId, epoch: u32) -> bool {
-        let accuses = |peer_state: &PeerState| {
-            peer_state.is_voter()
-                && peer_state.vote_in(epoch).is_some_and(|it| it.accused.contains(peer))
+        let accuses = |state: &PeerState| {
+            state.is_voter() && state.vote_in(epoch).is_some_and(|it| it.accused.contains(peer))
         };
-        let others = self.those(accuses).len();
+        let others = self.peers_where(accuses).len();
         let we_do = self[peer].drop_reason().is_some();
         others > 0 && self.is_majority(others + usize::from(we_do)) || we_do && self.is_duel()
     }
@@ -110,23 +109,23 @@ impl PeerStates {
     /// Whether the voters have all fenced the same logs as we have, at the same lengths.
     pub fn agree_on_fences(&self, epoch: u32) -> bool {
         let length = |(peer, fence): (PeerId, Fence)| (peer, fence.held);
-        let agrees = |peer_state: &PeerState| {
-            let theirs = peer_state.vote_in(epoch).filter(|_| peer_state.is_active());
+        let agrees = |state: &PeerState| {
+            let theirs = state.vote_in(epoch).filter(|_| state.is_active());
             theirs.is_some_and(|vote| vote.fenced().map(length).eq(self.fences().map(length)))
         };
-        self.all(|peer_state| !peer_state.is_voter() || agrees(peer_state))
+        self.all(|state| !state.is_voter() || agrees(state))
     }
 
-    pub fn owe_votes(&mut self) {
+    pub fn queue_votes(&mut self) {
         for state in self.0.values_mut() {
-            state.owe_vote();
+            state.queue_vote();
         }
     }
 
     /// A fence may outlast a stage, but the log that it measured does not.
     pub fn forget_logs(&mut self) {
-        for peer_state in self.0.values_mut() {
-            peer_state.hold(0);
+        for state in self.0.values_mut() {
+            state.hold(0);
         }
     }
 }

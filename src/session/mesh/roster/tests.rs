@@ -2,7 +2,7 @@ use super::*;
 use crate::common::ids::{peer, seat};
 use crate::common::units::Delay;
 
-pub const KICKOFF: MatchStart = MatchStart { seed: 7, delay: Delay(256) };
+pub const MATCH_START: MatchStart = MatchStart { seed: 7, delay: Delay(256) };
 const NOW: Time = Time(0);
 
 pub fn member(index: u8) -> Member {
@@ -64,8 +64,8 @@ pub fn in_a_match_with(count: u8, rules: &[Rule]) -> Vec<Roster> {
         _ = roster.declare_set(true);
     }
     exchange(&mut rosters, NOW);
-    rosters[0].start(NOW, KICKOFF);
-    assert!(exchange(&mut rosters, NOW).iter().all(|it| it == &[Change::Started(KICKOFF)]));
+    rosters[0].start(NOW, MATCH_START);
+    assert!(exchange(&mut rosters, NOW).iter().all(|it| it == &[Change::Started(MATCH_START)]));
     rosters
 }
 
@@ -96,13 +96,16 @@ fn in_the_lobby_the_leader_drops_a_guest_alone_and_a_guest_can_only_go() {
 }
 
 #[test]
-fn a_replaced_member_is_removed_before_its_next_self_joins() {
+fn a_replaced_member_is_removed_before_its_new_session_joins() {
     let mut rosters = in_the_lobby(3);
-    let next_self = Member { token: 99, ..member(2) };
-    rosters[0].admit(NOW, MemberEntry::of(next_self), Some(peer(2)));
+    let new_session = Member { token: 99, ..member(2) };
+    rosters[0].admit(NOW, MemberEntry::of(new_session), Some(peer(2)));
     let [fenced, removed] =
         [Change::Fenced, Change::Removed].map(|it| it(peer(2), EndReason::TimedOut));
-    assert_eq!(exchange(&mut rosters[..2], NOW), [[fenced, removed, Change::Joined(next_self)]; 2]);
+    assert_eq!(
+        exchange(&mut rosters[..2], NOW),
+        [[fenced, removed, Change::Joined(new_session)]; 2]
+    );
 }
 
 #[test]
@@ -130,12 +133,12 @@ fn the_lowest_survivor_leads_once_the_leader_is_cut() {
 fn a_view_that_no_correct_leader_issues_is_malformed() {
     let guest = &mut in_a_match(3)[1];
     let next = View { epoch: guest.view().epoch + 1, ..*guest.view() };
-    let (mut unsealed_cut, mut stranger) = (next, next);
-    unsealed_cut.listings[2] =
+    let (mut unfenced_cut, mut stranger) = (next, next);
+    unfenced_cut.listings[2] =
         Some(MemberEntry { gone: Some(EndReason::Left), ..MemberEntry::of(member(2)) });
     stranger.listings[3] = Some(MemberEntry::of(member(3)));
     let closed_early = View { stage: Stage::Lobby, ..next };
-    for view in [unsealed_cut, stranger, closed_early, View { epoch: 99, ..next }] {
+    for view in [unfenced_cut, stranger, closed_early, View { epoch: 99, ..next }] {
         assert_eq!(guest.handle_message(NOW, peer(0), &Message::View(view)), Err(Malformed));
     }
     let guest = &mut in_the_lobby(3)[1];
@@ -153,6 +156,6 @@ fn a_view_that_no_correct_leader_issues_is_malformed() {
 fn a_guest_cannot_take_the_lead_by_closing_the_match() {
     let host = &mut in_a_match(3)[0];
     host.declare_set(true);
-    let coup = View { epoch: 99, leader: peer(1), stage: Stage::Lobby, ..*host.view() };
-    assert_eq!(host.handle_message(NOW, peer(1), &Message::View(coup)), Err(Malformed));
+    let takeover = View { epoch: 99, leader: peer(1), stage: Stage::Lobby, ..*host.view() };
+    assert_eq!(host.handle_message(NOW, peer(1), &Message::View(takeover)), Err(Malformed));
 }

@@ -19,7 +19,7 @@ pub fn check(votes: Votes<'_>, claim: &Claim, token: u64) -> Result<PeerId, Deni
     let listing = listings.find(|it| it.member.seats == claim.seats).ok_or(Denial::StaleTicket)?;
     let peer = listing.member.id();
     let is_current =
-        token == listing.member.token || token == listing.former && !votes.is_renewed(peer);
+        token == listing.member.token || token == listing.former && !votes.has_fetched_ticket(peer);
     let ending = listing.gone.or(votes.peer_states.ending_of(peer).map(|it| it.reason));
     if !is_current {
         let was_used = listing.former != 0 && claim.match_number == view.match_number;
@@ -85,8 +85,8 @@ mod tests {
     #[test]
     fn a_used_ticket_is_good_until_its_successor_is_fetched() {
         let returner = &mut in_a_match_with(3, &[Rule::Rejoin])[2];
-        let next_self = MemberEntry::of(Member { token: 99, ..member(2) });
-        returner.view.list(MemberEntry { former: member(2).token, ..next_self });
+        let new_session = MemberEntry::of(Member { token: 99, ..member(2) });
+        returner.view.list(MemberEntry { former: member(2).token, ..new_session });
         assert_eq!(founders_ticket(returner, 2), Ok(peer(2)));
         returner.declare_ticket_fetched();
         assert_eq!(founders_ticket(returner, 2), Err(Denial::SupersededTicket));
@@ -94,7 +94,7 @@ mod tests {
     }
 
     #[test]
-    fn under_the_leaders_quorum_a_leader_returns_only_after_naming_an_successor() {
+    fn under_the_leaders_quorum_a_leader_returns_only_after_naming_a_successor() {
         let guest = &mut in_a_match_with(3, &[Rule::Rejoin, Rule::LeadersQuorum])[1];
         assert_eq!(founders_ticket(guest, 0), Err(Denial::Ended));
         guest.handle_goodbye(peer(0), Ending::new(EndReason::Left, peer(0)), Some(peer(1)));

@@ -11,11 +11,11 @@ use crate::format::wire::roster::{MemberEntry, Stage, View, Vote};
 impl Roster {
     /// Whether a correct member could have sent this later view.
     pub(super) fn may_follow(&self, from: PeerId, new: &View) -> bool {
-        let Self { seats, ref view, ref vote, consented, .. } = *self;
+        let Self { seats, ref view, ref vote, has_voted_set, .. } = *self;
         let live = self.live();
-        let lobby_is_shared = self.has_rule(Rule::Migration);
+        let has_migration = self.has_rule(Rule::Migration);
         self.me.is_some_and(|me| {
-            ViewValidator { me, seats, view, vote, consented, live, lobby_is_shared }
+            ViewValidator { me, seats, view, vote, has_voted_set, live, has_migration }
                 .may_follow(from, new)
         })
     }
@@ -27,11 +27,18 @@ impl Roster {
         let is_cut = self.in_match() && view.stage == before.stage;
         let done = self.vote.done && is_cut;
         let set = self.vote.set && is_cut;
-        self.consented = set;
+        self.has_voted_set = set;
         let finished = self.vote.finished.filter(|_| is_cut);
-        self.revise(Vote { epoch: view.epoch, finished, done, set, welcome: None, ..self.vote });
+        self.update_vote(Vote {
+            epoch: view.epoch,
+            finished,
+            done,
+            set,
+            welcome: None,
+            ..self.vote
+        });
 
-        for peer in self.peer_states.those(|peer_state| !peer_state.is_gone()).iter() {
+        for peer in self.peer_states.peers_where(|state| !state.is_gone()).iter() {
             let member = before.listing(peer).map(|listing| listing.member);
             match view.listing(peer).filter(|listing| Some(listing.member) == member) {
                 Some(MemberEntry { gone: None, entering: false, .. }) => {
@@ -39,8 +46,8 @@ impl Roster {
                 }
                 Some(MemberEntry { gone: None, .. }) => {}
                 // Its seats have a new holder already. A goodbye would have come directly.
-                None => self.dismiss(peer, self.peer_states[peer].likeliest_reason(peer)),
-                Some(MemberEntry { gone: Some(reason), .. }) => self.dismiss(peer, *reason),
+                None => self.remove_member(peer, self.peer_states[peer].likeliest_reason(peer)),
+                Some(MemberEntry { gone: Some(reason), .. }) => self.remove_member(peer, *reason),
             }
         }
         if view.stage != before.stage {
@@ -53,7 +60,7 @@ impl Roster {
             (Stage::Lobby, Stage::Match(match_start)) if self.is_learner() => {
                 self.changes.push_back(Change::BecameLearner(match_start))
             }
-            (Stage::Match(_), Stage::Match(_)) => self.announce_amendments(&before),
+            (Stage::Match(_), Stage::Match(_)) => self.report_member_changes(&before),
             (Stage::Match(_), Stage::Lobby) => self.changes.push_back(Change::Closed),
             (Stage::Lobby, Stage::Match(match_start)) => {
                 self.changes.push_back(Change::Started(match_start));
@@ -69,7 +76,7 @@ impl Roster {
         }
     }
 
-    fn announce_amendments(&mut self, before: &View) {
+    fn report_member_changes(&mut self, before: &View) {
         for (old, new) in
             before.listings.iter().zip(&self.view.listings).filter_map(|(old, new)| old.zip(*new))
         {
@@ -83,9 +90,9 @@ impl Roster {
         }
     }
 
-    fn dismiss(&mut self, peer: PeerId, reason: EndReason) {
+    fn remove_member(&mut self, peer: PeerId, reason: EndReason) {
         self.fence(peer, reason);
-        self.peer_states[peer].dismiss(reason);
+        self.peer_states[peer].mark_gone(reason);
         let change = if self.in_match() { Change::Cut } else { Change::Removed };
         self.changes.push_back(change(peer, reason));
     }

@@ -11,19 +11,19 @@ pub struct ViewValidator<'a> {
     pub view: &'a View,
     pub vote: &'a Vote,
     /// It has voted `set` in this epoch, so the leader may change the stage.
-    pub consented: bool,
+    pub has_voted_set: bool,
     /// The other members that it has not fenced.
     pub live: Peers,
     /// Whether members pass views on in the lobby too.
-    pub lobby_is_shared: bool,
+    pub has_migration: bool,
 }
 
 impl ViewValidator<'_> {
     pub fn may_follow(&self, from: PeerId, new: &View) -> bool {
-        self.is_sound(new) && self.fits(from, new)
+        self.is_valid(new) && self.fits(from, new)
     }
 
-    fn is_sound(&self, new: &View) -> bool {
+    fn is_valid(&self, new: &View) -> bool {
         let old = self.view;
         let present = |view: &View, peer| view.members().find(|it| it.id() == peer).copied();
         let is_as_before =
@@ -31,7 +31,7 @@ impl ViewValidator<'_> {
         // A lobby's views are not waited for, so a member may miss those about its next leader.
         let may_lead = new.leader == old.leader
             || old.leader != self.me && !self.live.contains(old.leader)
-            || self.lobby_is_shared && present(new, old.leader).is_none();
+            || self.has_migration && present(new, old.leader).is_none();
         is_as_before(self.me)
             && is_as_before(new.leader)
             && may_lead
@@ -48,14 +48,14 @@ impl ViewValidator<'_> {
         let is_plain = |listing: &MemberEntry| !(listing.entering || listing.held);
         match (old.stage, new.stage) {
             (Stage::Lobby, Stage::Lobby) => {
-                (from == old.leader || self.lobby_is_shared)
+                (from == old.leader || self.has_migration)
                     && is_same_match
                     && new.listings.iter().flatten().all(is_plain)
             }
             (Stage::Lobby, Stage::Match(_)) if we_enter(new) => old.epoch == 0,
             (Stage::Lobby, Stage::Match(_)) => {
                 is_next
-                    && self.consented
+                    && self.has_voted_set
                     && old.match_number.checked_add(1) == Some(new.match_number)
                     && new.listings.iter().flatten().all(|it| it.gone.is_none() && is_plain(it))
                     && new.members().eq(old.members())
@@ -67,9 +67,9 @@ impl ViewValidator<'_> {
                     && (is_idle_learner || is_next && self.has_only_agreed_changes(new))
             }
             (Stage::Match(_), Stage::Lobby) => {
-                (from == new.leader || self.lobby_is_shared)
+                (from == new.leader || self.has_migration)
                     && is_same_match
-                    && self.consented
+                    && self.has_voted_set
                     && new.listings.iter().flatten().all(is_plain)
             }
         }
@@ -125,7 +125,7 @@ mod tests {
         let me = peer(me);
         let seats = Seats::first(8);
         let live = others.collect();
-        ViewValidator { me, seats, view, vote, consented: false, live, lobby_is_shared: false }
+        ViewValidator { me, seats, view, vote, has_voted_set: false, live, has_migration: false }
     }
 
     fn follows(me: u8, old: &View, new: &View) -> bool {
@@ -143,7 +143,7 @@ mod tests {
     }
 
     #[test]
-    fn an_learner_gets_its_vote_only_after_our_welcome() {
+    fn a_learner_gets_its_vote_only_after_our_welcome() {
         let listed = after(&three_playing(&[Rule::LateJoin]), learner(3));
         let promoted = after(&listed, MemberEntry::of(member(3)));
         assert!(!follows(1, &listed, &promoted));
@@ -152,7 +152,7 @@ mod tests {
     }
 
     #[test]
-    fn only_an_learner_may_miss_a_view() {
+    fn only_a_learner_may_miss_a_view() {
         let listed = after(&three_playing(&[Rule::LateJoin]), learner(3));
         let later = View { epoch: listed.epoch + 2, ..listed };
         assert!(follows(3, &listed, &later) && !follows(1, &listed, &later));
@@ -170,7 +170,7 @@ mod tests {
     #[test]
     fn nobody_takes_the_lead_from_a_leader_that_is_still_there() {
         let view = three_playing(&[]);
-        let coup = View { epoch: view.epoch + 1, leader: peer(1), ..view };
-        assert!(!follows(0, &view, &coup) && !follows(2, &view, &coup));
+        let takeover = View { epoch: view.epoch + 1, leader: peer(1), ..view };
+        assert!(!follows(0, &view, &takeover) && !follows(2, &view, &takeover));
     }
 }

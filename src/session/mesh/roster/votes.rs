@@ -37,7 +37,7 @@ impl<'a> Votes<'a> {
     }
 
     /// Whether the match stands still for a member that is coming back.
-    pub fn waits_for_returners(self) -> bool {
+    pub fn waits_for_rejoins(self) -> bool {
         self.view.rules.has(Rule::WaitForRejoin) || self.peer_states.is_duel()
     }
 
@@ -97,7 +97,8 @@ impl<'a> Votes<'a> {
         // A learner that we have welcomed may have its vote by now, and be with the other side.
         let is_coming_back = peer_states.is_duel()
             && self.vote.welcome.is_none()
-            && (peer_states.electors() & peer_states.those(PeerState::is_returning)).overlaps(lost);
+            && (peer_states.electors() & peer_states.peers_where(PeerState::is_returning))
+                .overlaps(lost);
         lost.is_empty() || is_coming_back || !self.is_outnumbered_without(Peers::NONE)
     }
 
@@ -111,7 +112,7 @@ impl<'a> Votes<'a> {
     pub fn unconfirmed(self, length: u32) -> Peers {
         // With nobody left to agree with, no view will cut those that have left.
         let is_alone = self.peer_states.voters().is_empty();
-        self.peer_states.those(|it| {
+        self.peer_states.peers_where(|it| {
             let has_no_say = it.is_gone() || it.is_learner() || is_alone && it.has_left(self.me);
             !has_no_say && !it.has_confirmed(length)
         })
@@ -123,10 +124,10 @@ impl<'a> Votes<'a> {
 
     pub fn ending_if_alone(self, awaited: Peers) -> Option<Ending> {
         let lost = self.peer_states.lost();
-        let is_deserted = self.peer_states.voters().is_empty() && !self.has_quorum();
+        let is_alone = self.peer_states.voters().is_empty() && !self.has_quorum();
         // A held seat has no input left to play either.
-        let is_dry = |peer: &PeerId| lost.contains(*peer) || self.is_held(*peer);
-        let last = awaited.iter().find(is_dry).filter(|_| is_deserted)?;
+        let has_no_input = |peer: &PeerId| lost.contains(*peer) || self.is_held(*peer);
+        let last = awaited.iter().find(has_no_input).filter(|_| is_alone)?;
         self.peer_states.ending_of(if lost.contains(last) { last } else { lost.lowest()? })
     }
 
@@ -143,7 +144,7 @@ impl<'a> Votes<'a> {
         self.me == Some(self.view.leader)
             && self.in_match()
             && self.peer_states.fenced().is_empty()
-            && self.peer_states.voters().iter().all(|peer| self.is_content(peer))
+            && self.peer_states.voters().iter().all(|peer| self.is_in_sync(peer))
     }
 
     pub fn all_welcome(self) -> bool {
@@ -155,11 +156,11 @@ impl<'a> Votes<'a> {
     /// The learner, if it is for us to give it its vote now.
     fn learner_to_promote(self) -> Option<PeerId> {
         // One that has fenced a member may have done so before it had that log, or any.
-        let is_fit = |peer: &PeerId| self.welcomes(*peer) && self.is_content(*peer);
+        let is_ready = |peer: &PeerId| self.welcomes(*peer) && self.is_in_sync(*peer);
         // Whoever fences a member drops the learner too, and as a voter that would be a second
         // loss.
         let is_safe = || self.peer_states.all(|it| it.is_calm() && it.drop_reason().is_none());
-        self.peer_states.learner().filter(|it| is_fit(it) && self.all_welcome() && is_safe())
+        self.peer_states.learner().filter(|it| is_ready(it) && self.all_welcome() && is_safe())
     }
 
     pub fn all_are_set(self) -> bool {
@@ -167,7 +168,7 @@ impl<'a> Votes<'a> {
         self.vote.set && self.peer_states.live().iter().all(is_set)
     }
 
-    fn is_content(self, peer: PeerId) -> bool {
+    fn is_in_sync(self, peer: PeerId) -> bool {
         self.vote_of(peer).is_some_and(|vote| vote.fenced().next().is_none())
     }
 
@@ -176,7 +177,7 @@ impl<'a> Votes<'a> {
     }
 
     /// Whether a member's game has fetched its own ticket, so that any former one is void.
-    pub fn is_renewed(self, peer: PeerId) -> bool {
+    pub fn has_fetched_ticket(self, peer: PeerId) -> bool {
         self.view.listing(peer).is_some_and(|listing| listing.renewed)
             || self.me == Some(peer) && self.vote.has_ticket
             || self.peer_states.get(peer).is_some_and(PeerState::has_ticket)
@@ -211,7 +212,7 @@ impl<'a> Votes<'a> {
         let leader = self.me.expect("only a member leads");
         let mut view = View { epoch: self.view.epoch.saturating_add(1), leader, ..*self.view };
         for listing in view.listings.iter_mut().flatten().filter(|it| it.former != 0) {
-            listing.renewed = self.is_renewed(listing.member.id());
+            listing.renewed = self.has_fetched_ticket(listing.member.id());
         }
         view
     }
@@ -225,13 +226,13 @@ impl<'a> Votes<'a> {
 
     fn view_without_the_fenced(self, stage: Stage) -> View {
         let mut view = View { stage, ..self.next_view() };
-        let waits = self.waits_for_returners();
+        let waits = self.waits_for_rejoins();
         for listing in view.listings.iter_mut().flatten() {
-            if let Some(peer_state) = self.peer_states.get(listing.member.id())
-                && let Some(fence) = peer_state.fence_in_force()
+            if let Some(state) = self.peer_states.get(listing.member.id())
+                && let Some(fence) = state.current_fence()
             {
                 listing.gone = Some(fence.reason);
-                listing.held |= waits && peer_state.is_returning() && !listing.entering;
+                listing.held |= waits && state.is_returning() && !listing.entering;
                 listing.held &= fence.reason != EndReason::Kicked;
             }
             if stage == Stage::Lobby {

@@ -5,11 +5,11 @@ use std::hash::{BuildHasher, BuildHasherDefault, Hash, Hasher};
 
 /// The search spends most of its time hashing, and the standard hasher is several times slower.
 #[derive(Default)]
-pub struct Mixer(u64);
+pub struct FastHasher(u64);
 
-pub type Quick = BuildHasherDefault<Mixer>;
+pub type FastHash = BuildHasherDefault<FastHasher>;
 
-impl Hasher for Mixer {
+impl Hasher for FastHasher {
     fn write(&mut self, bytes: &[u8]) {
         for chunk in bytes.chunks(8) {
             self.write_u64(chunk.iter().fold(0, |word, byte| word << 8 | u64::from(*byte)));
@@ -31,13 +31,13 @@ impl Hasher for Mixer {
 }
 
 pub fn hash_of(value: &impl Hash) -> u64 {
-    Quick::default().hash_one(value)
+    FastHash::default().hash_one(value)
 }
 
 /// Gives equal values one number.
 pub struct Interner<T> {
     values: Vec<T>,
-    numbers: HashMap<u64, u32, Quick>,
+    numbers: HashMap<u64, u32, FastHash>,
 }
 
 impl<T: Hash> Interner<T> {

@@ -1,7 +1,7 @@
 //! A minimal join coordinator: the join queue, the learner, and the wait for seats that are held.
 
 use super::MachineId;
-use super::machine::{Outbox, Post};
+use super::machine::{ModelPacket, Outbox};
 use crate::api::event::EndReason;
 use crate::common::units::{Micros, Time};
 use crate::format::wire::roster::Member;
@@ -9,17 +9,17 @@ use crate::format::wire::ticket::Claim;
 use crate::session::mesh::roster::Roster;
 
 /// How long a joiner dials, a learner may make no progress, and seats are held for nobody.
-pub const PATIENCE: Micros = Micros::from_ms(9000);
+pub const JOIN_TIMEOUT: Micros = Micros::from_ms(9000);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Joiner {
+pub struct ModelJoiner {
     pub member: Member,
     /// The founder whose ticket it has.
     pub former: Option<MachineId>,
 }
 
-impl Joiner {
-    fn has_a_right(&self, roster: &Roster) -> bool {
+impl ModelJoiner {
+    fn is_authorized(&self, roster: &Roster) -> bool {
         let (party, seats) = (roster.view().party, self.member.seats);
         let claim = Claim { party, match_number: 1, seats, secret: [0; _] };
         self.former.is_none_or(|it| roster.check_ticket(&claim, it.token()).is_ok())
@@ -33,27 +33,27 @@ impl Joiner {
             Some(_) => roster.leader_without(Some(id)) == roster.me(),
             None => roster.me() == Some(view.leader) && !view.seats().overlaps(self.member.seats),
         };
-        is_ours && roster.in_match() && !roster.is_learner() && self.has_a_right(roster)
+        is_ours && roster.in_match() && !roster.is_learner() && self.is_authorized(roster)
     }
 }
 
 #[derive(Clone, Copy, Debug, Hash)]
-struct Learner {
+struct ModelLearner {
     member: Member,
     listed_at: Time,
     is_handed_over: bool,
 }
 
 #[derive(Clone, Debug, Hash)]
-pub struct JoinCoordinator {
-    queue: Vec<Joiner>,
-    learner: Option<Learner>,
-    attended_at: Time,
+pub struct ModelJoinCoordinator {
+    queue: Vec<ModelJoiner>,
+    learner: Option<ModelLearner>,
+    last_busy_at: Time,
 }
 
-impl JoinCoordinator {
+impl ModelJoinCoordinator {
     pub fn new() -> Self {
-        Self { queue: Vec::new(), learner: None, attended_at: Time(0) }
+        Self { queue: Vec::new(), learner: None, last_busy_at: Time(0) }
     }
 
     pub fn is_idle(&self) -> bool {
@@ -68,20 +68,23 @@ impl JoinCoordinator {
         self.learner.is_some_and(|it| MachineId::of(&it.member) == machine)
     }
 
-    pub fn receive(&mut self, joiner: Joiner, roster: &mut Roster) {
+    pub fn receive(&mut self, joiner: ModelJoiner, roster: &mut Roster) {
         if joiner.former.is_some() {
             roster.expect_back(joiner.member.id());
         }
         self.queue.push(joiner);
     }
 
-    pub fn renew_patience(&mut self, now: Time) {
-        self.attended_at = now;
+    pub fn reset_timeout(&mut self, now: Time) {
+        self.last_busy_at = now;
     }
 
-    pub fn send_away(&mut self, test: impl Fn(&Joiner) -> bool, sent: &mut Outbox) {
+    pub fn reject(&mut self, test: impl Fn(&ModelJoiner) -> bool, sent: &mut Outbox) {
         for joiner in self.queue.extract_if(.., |it| test(it)) {
-            sent.push((MachineId::of(&joiner.member), Post::Expel(EndReason::JoinInterrupted)));
+            sent.push((
+                MachineId::of(&joiner.member),
+                ModelPacket::Expel(EndReason::JoinInterrupted),
+            ));
         }
     }
 
@@ -89,24 +92,24 @@ impl JoinCoordinator {
     pub fn review(&mut self, now: Time, roster: &mut Roster, is_running: bool, sent: &mut Outbox) {
         self.learner.take_if(|it| roster.learner() != Some(it.member.id()));
         if roster.view().learner().is_some() || !self.queue.is_empty() {
-            self.attended_at = now;
+            self.last_busy_at = now;
         }
         let is_open = is_running && roster.leader_without(None) == roster.me();
-        self.send_away(|it| !is_open || !it.has_a_right(roster), sent);
-        let list = |it: &Joiner| {
+        self.reject(|it| !is_open || !it.is_authorized(roster), sent);
+        let list = |it: &ModelJoiner| {
             roster.list_learner(now, it.member, it.former.map_or(0, MachineId::token))
         };
         if let Some(at) = self.queue.iter().position(list) {
             let member = self.queue.remove(at).member;
             roster.handle_connected(member.id());
-            self.learner = Some(Learner { member, listed_at: now, is_handed_over: false });
+            self.learner = Some(ModelLearner { member, listed_at: now, is_handed_over: false });
         }
-        let is_slow = self.learner.is_some_and(|it| now - it.listed_at >= PATIENCE);
+        let is_slow = self.learner.is_some_and(|it| now - it.listed_at >= JOIN_TIMEOUT);
         match roster.learner() {
             Some(learner) if is_slow || !is_running => {
                 roster.fence(learner, EndReason::JoinInterrupted)
             }
-            None if now - self.attended_at >= PATIENCE => roster.release(now),
+            None if now - self.last_busy_at >= JOIN_TIMEOUT => roster.release(now),
             _ => {}
         }
     }

@@ -1,6 +1,6 @@
 //! Returns and late joins. A newcomer's bit follows those of the founders.
 
-use super::Fault::*;
+use super::InjectedFault::*;
 use super::Scenario;
 use crate::api::rules::Rule;
 
@@ -10,7 +10,7 @@ const LATE: &[Rule] = &[Rule::LateJoin];
 const BOTH: &[Rule] = &[Rule::Rejoin, Rule::LateJoin];
 
 #[test]
-fn a_returner_replaces_its_old_self_in_a_duel() {
+fn a_returner_replaces_its_old_session_in_a_duel() {
     Scenario::of(2, &[Return(1)]).under(REJOIN).leaves(&[0b101]);
     // The ticket may come after the wait is over.
     Scenario::of(2, &[Return(1), Crash(1)]).under(REJOIN).leaves(&[0, 0b101]);
@@ -105,7 +105,7 @@ fn a_ticket_may_come_during_a_vote_or_a_change_of_leader() {
 }
 
 #[test]
-fn a_ticket_and_an_learner_do_not_make_two_sides() {
+fn a_ticket_and_a_learner_do_not_make_two_sides() {
     Scenario::of(2, &[Join(2), Return(0), Split(0b0101)])
         .under(BOTH)
         .detours(1)
@@ -121,7 +121,7 @@ fn a_ticket_and_an_learner_do_not_make_two_sides() {
 }
 
 #[test]
-fn joiners_take_turns_and_a_second_self_replaces_the_first() {
+fn joiners_take_turns_and_a_second_session_replaces_the_first() {
     Scenario::of(2, &[Join(2), Join(3)]).under(LATE).detours(2).leaves(&[0b1111]);
     // A ticket ends a duel whose learner has been welcomed, since that may side with the old
     // session.

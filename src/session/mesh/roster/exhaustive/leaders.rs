@@ -1,7 +1,7 @@
 //! The leader's quorum, and a lobby that outlives its leader.
 
-use super::Fault::*;
-use super::{Scenario, Start};
+use super::InjectedFault::*;
+use super::{InitialStage, Scenario};
 use crate::api::rules::Rule;
 
 const LEADERS: &[Rule] = &[Rule::LeadersQuorum];
@@ -56,55 +56,65 @@ fn joins_go_by_the_leaders_quorum_too() {
 
 #[test]
 fn a_majority_of_a_lobby_outlives_its_leader() {
-    Scenario::of(2, &[Leave(0)]).under(MIGRATION).from(Start::IdleLobby).leaves(&[0, 0b10]);
-    Scenario::of(2, &[Split(0b01)]).under(MIGRATION).from(Start::IdleLobby).leaves(&[0b01]);
-    Scenario::of(3, &[Crash(0)]).under(MIGRATION).from(Start::IdleLobby).leaves(&[0b110]);
-    Scenario::of(3, &[Leave(0)]).under(MIGRATION).from(Start::IdleLobby).leaves(&[0b110]);
-    Scenario::of(3, &[Split(0b001)]).under(MIGRATION).from(Start::IdleLobby).leaves(&[0b110]);
+    Scenario::of(2, &[Leave(0)]).under(MIGRATION).from(InitialStage::IdleLobby).leaves(&[0, 0b10]);
+    Scenario::of(2, &[Split(0b01)]).under(MIGRATION).from(InitialStage::IdleLobby).leaves(&[0b01]);
+    Scenario::of(3, &[Crash(0)]).under(MIGRATION).from(InitialStage::IdleLobby).leaves(&[0b110]);
+    Scenario::of(3, &[Leave(0)]).under(MIGRATION).from(InitialStage::IdleLobby).leaves(&[0b110]);
+    Scenario::of(3, &[Split(0b001)])
+        .under(MIGRATION)
+        .from(InitialStage::IdleLobby)
+        .leaves(&[0b110]);
     Scenario::of(3, &[Split(0b001), Heal])
         .under(MIGRATION)
-        .from(Start::IdleLobby)
+        .from(InitialStage::IdleLobby)
         .leaves(&[0, 0b001, 0b011, 0b101, 0b110, 0b111]);
     Scenario::of(3, &[Leave(0), Split(0b010)])
         .under(MIGRATION)
-        .from(Start::IdleLobby)
+        .from(InitialStage::IdleLobby)
         .leaves(&[0, 0b010, 0b100]);
     Scenario::of(3, &[Kick(2), Split(0b001)])
         .under(MIGRATION)
-        .from(Start::IdleLobby)
+        .from(InitialStage::IdleLobby)
         .leaves(&[0, 0b001, 0b110]);
-    Scenario::of(3, &[Mute(0b010, 0b100)]).under(MIGRATION).from(Start::IdleLobby).leaves(&[0b111]);
+    Scenario::of(3, &[Mute(0b010, 0b100)])
+        .under(MIGRATION)
+        .from(InitialStage::IdleLobby)
+        .leaves(&[0b111]);
     Scenario::of(4, &[Split(0b0011)])
         .under(MIGRATION)
         .detours(2)
-        .from(Start::IdleLobby)
+        .from(InitialStage::IdleLobby)
         .leaves(&[0b0011]);
     Scenario::of(4, &[Kick(3), Crash(0)])
         .under(MIGRATION)
         .detours(1)
-        .from(Start::IdleLobby)
+        .from(InitialStage::IdleLobby)
         .leaves(&[0, 0b0110, 0b1110]);
 }
 
 #[test]
 fn a_lobby_may_lose_its_leader_as_the_match_starts() {
-    Scenario::of(2, &[Split(0b01)]).under(MIGRATION).from(Start::Lobby).leaves(&[0, 0b01]);
-    Scenario::of(3, &[Crash(0)]).under(MIGRATION).from(Start::Lobby).leaves(&[0b110]);
-    Scenario::of(3, &[Leave(0)]).under(MIGRATION).detours(3).from(Start::Lobby).leaves(&[0b110]);
+    Scenario::of(2, &[Split(0b01)]).under(MIGRATION).from(InitialStage::Lobby).leaves(&[0, 0b01]);
+    Scenario::of(3, &[Crash(0)]).under(MIGRATION).from(InitialStage::Lobby).leaves(&[0b110]);
+    Scenario::of(3, &[Leave(0)])
+        .under(MIGRATION)
+        .detours(3)
+        .from(InitialStage::Lobby)
+        .leaves(&[0b110]);
     Scenario::of(3, &[Split(0b001)])
         .under(MIGRATION)
         .detours(3)
-        .from(Start::Lobby)
+        .from(InitialStage::Lobby)
         .leaves(&[0b110]);
     Scenario::of(3, &[Split(0b100)])
         .under(MIGRATION)
         .detours(3)
-        .from(Start::Lobby)
+        .from(InitialStage::Lobby)
         .leaves(&[0b011]);
     Scenario::of(4, &[Split(0b0011)])
         .under(MIGRATION)
         .detours(1)
-        .from(Start::Lobby)
+        .from(InitialStage::Lobby)
         .leaves(&[0, 0b0011]);
 }
 
@@ -138,13 +148,17 @@ fn a_lobby_under_the_leaders_quorum_passes_on_only_by_a_goodbye() {
     Scenario::of(3, &[Leave(0)])
         .under(BOTH)
         .detours(2)
-        .from(Start::Lobby)
+        .from(InitialStage::Lobby)
         .leaves(&[0, 0b010, 0b110]);
-    Scenario::of(3, &[Split(0b001)]).under(BOTH).detours(2).from(Start::Lobby).leaves(&[0b001]);
+    Scenario::of(3, &[Split(0b001)])
+        .under(BOTH)
+        .detours(2)
+        .from(InitialStage::Lobby)
+        .leaves(&[0b001]);
     Scenario::of(3, &[Leave(0), Split(0b010)])
         .under(BOTH)
         .detours(2)
-        .from(Start::Lobby)
+        .from(InitialStage::Lobby)
         .leaves(&[0, 0b010, 0b100]);
     Scenario::of(3, &[Leave(0)]).under(BOTH).detours(2).at_the_finish().leaves(&[0, 0b010, 0b110]);
     Scenario::of(3, &[Split(0b001)]).under(BOTH).detours(2).at_the_finish().leaves(&[0b001]);

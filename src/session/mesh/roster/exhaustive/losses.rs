@@ -1,6 +1,6 @@
 //! Losses under the default rules.
 
-use super::Fault::*;
+use super::InjectedFault::*;
 use super::Scenario;
 
 #[test]

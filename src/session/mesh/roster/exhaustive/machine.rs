@@ -1,19 +1,21 @@
 //! A roster, with a minimal session around it.
 
-use super::join_coordinator::{self, JoinCoordinator, Joiner};
-use super::{MOST_MACHINES, MOST_PEERS, MachineId, Machines, Scenario, Start};
+use super::join_coordinator::{self, ModelJoinCoordinator, ModelJoiner};
+use super::{InitialStage, MOST_MACHINES, MOST_PEERS, MachineId, Machines, Scenario};
 use crate::api::event::{EndReason, Ending};
 use crate::api::rules::Rule;
 use crate::common::ids::{Frame, PeerId, Peers, Seats, SmallId};
 use crate::common::units::{Micros, Time};
 use crate::format::wire::roster::Member;
-use crate::session::mesh::roster::tests::{KICKOFF, in_a_lobby_with, in_a_match_with};
-use crate::session::mesh::roster::{Change, Message, PASS_ON_AFTER, PATIENCE, Roster, Standing};
+use crate::session::mesh::roster::tests::{MATCH_START, in_a_lobby_with, in_a_match_with};
+use crate::session::mesh::roster::{
+    Change, DISPUTE_TIMEOUT, Message, PASS_ON_AFTER, Roster, Standing,
+};
 
 /// What passes between machines, in order.
 #[derive(Clone, Debug, Hash)]
 #[allow(clippy::large_enum_variant, reason = "each distinct one is kept once")]
-pub enum Post {
+pub enum ModelPacket {
     Roster(Message),
     /// With the successor that it names.
     Goodbye(Ending, Option<PeerId>),
@@ -22,11 +24,11 @@ pub enum Post {
     Handover(Machines),
 }
 
-pub type Outbox = Vec<(MachineId, Post)>;
+pub type Outbox = Vec<(MachineId, ModelPacket)>;
 
 /// What else may happen to a machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Input {
+pub enum MachineInput {
     Crash,
     Leave,
     Kick(PeerId),
@@ -39,9 +41,9 @@ pub enum Input {
     /// A survivor passes on the last byte of this machine's log.
     Backfill(MachineId),
     /// It is switched on, and calls.
-    Call(Joiner),
+    Call(ModelJoiner),
     /// It adds a joiner to its queue.
-    Receive(Joiner),
+    Receive(ModelJoiner),
     /// This member has taken its call.
     Enter(Member),
     /// The link between a learner and a member is up.
@@ -49,23 +51,23 @@ pub enum Input {
     /// The learner is near enough, or as the learner it has caught up.
     Welcome,
     /// It has stepped all the input that the fenced members have left.
-    RunDry,
+    RunOutOfInput,
     Wait,
 }
 
 #[derive(Clone, Debug, Hash)]
 #[allow(clippy::large_enum_variant, reason = "each distinct one is kept once")]
-enum Power {
-    Unborn,
-    Calling(Joiner, Time),
-    Up(Session),
+enum Lifecycle {
+    NotStarted,
+    Calling(ModelJoiner, Time),
+    Up(ModelSession),
     /// It has crashed or ended. Machines that are down differ only in their record.
     Down,
 }
 
 /// What a machine has acted on. It counts when the machine is down too.
 #[derive(Clone, Debug, Default, Hash)]
-struct Record {
+struct CutRecord {
     /// For each machine that it has cut: in which match, and whether after the last byte.
     cuts: [Option<(u32, bool)>; MOST_MACHINES],
     /// Those that it has gone on without, in a match or in a lobby that outlives its leader.
@@ -75,14 +77,14 @@ struct Record {
 #[derive(Clone, Debug, Hash)]
 pub struct Machine {
     id: MachineId,
-    power: Power,
-    record: Record,
+    lifecycle: Lifecycle,
+    record: CutRecord,
 }
 
 #[derive(Clone, Debug, Hash)]
-struct Session {
+struct ModelSession {
     roster: Roster,
-    join_coordinator: JoinCoordinator,
+    join_coordinator: ModelJoinCoordinator,
     now: Time,
     /// By peer id.
     contacts: [Option<MachineId>; MOST_PEERS],
@@ -100,33 +102,35 @@ impl Machine {
         let count = scenario.founders;
         let rules = scenario.rules;
         let mut rosters = match scenario.start {
-            Start::IdleLobby | Start::Lobby => in_a_lobby_with(count, rules).into_iter(),
-            Start::Match | Start::Finish => in_a_match_with(count, rules).into_iter(),
+            InitialStage::IdleLobby | InitialStage::Lobby => {
+                in_a_lobby_with(count, rules).into_iter()
+            }
+            InitialStage::Match | InitialStage::Finish => in_a_match_with(count, rules).into_iter(),
         };
         let machine = |id: MachineId| {
-            let power = rosters.next().map_or(Power::Unborn, |roster| {
+            let lifecycle = rosters.next().map_or(Lifecycle::NotStarted, |roster| {
                 let before = MachineId((id.0 + count - 1) % count);
                 let holds = roster.in_match().then_some(before).into_iter().collect();
-                Power::Up(Session { holds, reads_logs: true, ..Session::new(roster) })
+                Lifecycle::Up(ModelSession { holds, reads_logs: true, ..ModelSession::new(roster) })
             });
-            Self { id, power, record: Record::default() }
+            Self { id, lifecycle, record: CutRecord::default() }
         };
         scenario.machines().iter().map(machine).collect()
     }
 
-    fn session(&self) -> Option<&Session> {
-        match &self.power {
-            Power::Up(session) => Some(session),
+    fn session(&self) -> Option<&ModelSession> {
+        match &self.lifecycle {
+            Lifecycle::Up(session) => Some(session),
             _ => None,
         }
     }
 
-    pub fn is_born(&self) -> bool {
-        !matches!(self.power, Power::Unborn)
+    pub fn has_started(&self) -> bool {
+        !matches!(self.lifecycle, Lifecycle::NotStarted)
     }
 
     pub fn is_up(&self) -> bool {
-        matches!(self.power, Power::Calling(..) | Power::Up(_))
+        matches!(self.lifecycle, Lifecycle::Calling(..) | Lifecycle::Up(_))
     }
 
     fn standing_of(&self, other: MachineId) -> Option<Standing> {
@@ -143,19 +147,19 @@ impl Machine {
             || self.session().is_some_and(|it| it.join_coordinator.has_waiting(other))
     }
 
-    pub fn heeds(&self, from: MachineId, post: &Post) -> bool {
+    pub fn accepts(&self, from: MachineId, packet: &ModelPacket) -> bool {
         self.is_linked_to(from)
-            || matches!(post, Post::Goodbye(..))
+            || matches!(packet, ModelPacket::Goodbye(..))
                 && matches!(self.standing_of(from), Some(Standing::Fenced(_)))
     }
 
     /// What its timers have yet to notice about another.
-    pub fn timeout_for(&self, other: MachineId, is_heard: bool) -> Option<Input> {
+    pub fn timeout_for(&self, other: MachineId, is_heard: bool) -> Option<MachineInput> {
         (self.talks_to(other) && self.session()?.accused.contains(other) == is_heard)
-            .then_some(Input::Accuse(other, !is_heard))
+            .then_some(MachineInput::Accuse(other, !is_heard))
     }
 
-    pub fn backfill_for(&self, other: &Self) -> Option<Input> {
+    pub fn backfill_for(&self, other: &Self) -> Option<MachineInput> {
         let (ours, theirs) = (self.session()?, other.session()?);
         let is_lacking = |machine: &MachineId| {
             ours.holds.without(theirs.holds).contains(*machine)
@@ -167,53 +171,53 @@ impl Machine {
         fenced
             .filter_map(|(peer, _)| ours.contacts[peer.index()])
             .find(is_lacking)
-            .map(Input::Backfill)
+            .map(MachineInput::Backfill)
     }
 
     /// What a handshake that it begins would bring to it, and to the other.
-    pub fn handshake_with(&self, other: &Self) -> Option<(Input, Input)> {
+    pub fn handshake_with(&self, other: &Self) -> Option<(MachineInput, MachineInput)> {
         let theirs = other.session()?;
-        if let Power::Calling(joiner, _) = self.power {
+        if let Lifecycle::Calling(joiner, _) = self.lifecycle {
             let host = theirs.roster.view().listing(theirs.roster.me()?)?.member;
             let is_taken = !theirs.finished && joiner.is_for(&theirs.roster);
-            return is_taken.then_some((Input::Enter(host), Input::Receive(joiner)));
+            return is_taken.then_some((MachineInput::Enter(host), MachineInput::Receive(joiner)));
         }
         let expects = |it: &Self, id| it.standing_of(id) == Some(Standing::Joining);
         (self.id.0 < other.id.0 && expects(self, other.id) && expects(other, self.id))
-            .then_some((Input::Connect(other.id), Input::Connect(self.id)))
+            .then_some((MachineInput::Connect(other.id), MachineInput::Connect(self.id)))
     }
 
     /// The leader's welcome, which waits until the learner has links to all.
-    pub fn welcome_for(&self, learner: &Self) -> Option<Input> {
+    pub fn welcome_for(&self, learner: &Self) -> Option<MachineInput> {
         let (ours, theirs) = (self.session()?, &learner.session()?.roster);
         let is_linked = |peer| theirs.standing(peer) != Some(Standing::Joining);
         let is_near = ours.join_coordinator.serves(learner.id)
             && theirs.is_learner()
             && theirs.live().iter().all(is_linked);
-        (is_near && ours.may_welcome()).then_some(Input::Welcome)
+        (is_near && ours.may_welcome()).then_some(MachineInput::Welcome)
     }
 
     /// What its own game brings about sooner or later.
-    pub fn next_by_itself(&self) -> Option<Input> {
-        let session @ Session { roster, .. } = self.session()?;
+    pub fn next_by_itself(&self) -> Option<MachineInput> {
+        let session @ ModelSession { roster, .. } = self.session()?;
         let welcomes = if roster.is_learner() {
             session.reads_logs && roster.our_vote().welcome.is_none()
         } else {
             roster.leaders_welcome().is_some() && session.may_welcome()
         };
         welcomes
-            .then_some(Input::Welcome)
-            .or_else(|| session.ending_if_alone().map(|_| Input::RunDry))
+            .then_some(MachineInput::Welcome)
+            .or_else(|| session.ending_if_alone().map(|_| MachineInput::RunOutOfInput))
     }
 
     /// Whether it is at rest with just these machines: playing, or in a lobby with no match to start.
-    pub fn plays_with(&self, up: Machines, start: Start) -> bool {
-        let Some(session @ Session { roster, .. }) = self.session() else { return false };
+    pub fn plays_with(&self, up: Machines, start: InitialStage) -> bool {
+        let Some(session @ ModelSession { roster, .. }) = self.session() else { return false };
         let view = roster.view();
         let is_where_it_should_be = if roster.in_match() {
-            view.match_number == 1 + u32::from(start == Start::Finish)
+            view.match_number == 1 + u32::from(start == InitialStage::Finish)
         } else {
-            start == Start::IdleLobby || up.len() == 1
+            start == InitialStage::IdleLobby || up.len() == 1
         };
         is_where_it_should_be
             && roster.is_calm()
@@ -240,21 +244,21 @@ impl Machine {
         }
     }
 
-    pub fn receive(&mut self, from: MachineId, post: &Post) -> Outbox {
-        let Power::Up(session) = &mut self.power else { unreachable!("it heeds nothing") };
+    pub fn receive(&mut self, from: MachineId, packet: &ModelPacket) -> Outbox {
+        let Lifecycle::Up(session) = &mut self.lifecycle else { unreachable!("it heeds nothing") };
         let from = session.peer(from).expect("it heeds only contacts");
         let roster = &mut session.roster;
-        match post {
-            Post::Roster(message) => {
+        match packet {
+            ModelPacket::Roster(message) => {
                 let result = roster.handle_message(session.now, from, message);
-                assert!(result.is_ok(), "{:?} rejects {post} from {from:?}", self.id);
+                assert!(result.is_ok(), "{:?} rejects {packet} from {from:?}", self.id);
             }
-            Post::Expel(reason) => roster.handle_expel(from, *reason),
-            Post::Goodbye(ending, successor) => {
+            ModelPacket::Expel(reason) => roster.handle_expel(from, *reason),
+            ModelPacket::Goodbye(ending, successor) => {
                 roster.handle_goodbye(from, *ending, *successor);
                 roster.handle_drained(from);
             }
-            Post::Handover(holds) => {
+            ModelPacket::Handover(holds) => {
                 session.holds = *holds;
                 session.reads_logs = true;
             }
@@ -262,43 +266,47 @@ impl Machine {
         self.settle(Vec::new())
     }
 
-    pub fn handle(&mut self, input: Input) -> Outbox {
+    pub fn handle(&mut self, input: MachineInput) -> Outbox {
         let mut sent = Vec::new();
-        match (&mut self.power, input) {
-            (_, Input::Crash) | (Power::Calling(..), Input::Leave) => self.power = Power::Down,
-            (Power::Unborn, Input::Call(joiner)) => self.power = Power::Calling(joiner, Time(0)),
-            (Power::Calling(_, now), Input::Wait)
-                if *now - Time(0) < join_coordinator::PATIENCE =>
-            {
-                *now += PATIENCE
+        match (&mut self.lifecycle, input) {
+            (_, MachineInput::Crash) | (Lifecycle::Calling(..), MachineInput::Leave) => {
+                self.lifecycle = Lifecycle::Down
             }
-            (Power::Calling(..), Input::Wait) => self.power = Power::Down,
-            (Power::Calling(joiner, _), Input::Enter(leader)) => {
+            (Lifecycle::NotStarted, MachineInput::Call(joiner)) => {
+                self.lifecycle = Lifecycle::Calling(joiner, Time(0))
+            }
+            (Lifecycle::Calling(_, now), MachineInput::Wait)
+                if *now - Time(0) < join_coordinator::JOIN_TIMEOUT =>
+            {
+                *now += DISPUTE_TIMEOUT
+            }
+            (Lifecycle::Calling(..), MachineInput::Wait) => self.lifecycle = Lifecycle::Down,
+            (Lifecycle::Calling(joiner, _), MachineInput::Enter(leader)) => {
                 let mut roster = Roster::new(Seats::first(MOST_PEERS as u32), true);
                 roster.enter(Time(0), joiner.member, leader);
                 roster.handle_connected(leader.id());
-                self.power = Power::Up(Session::new(roster));
+                self.lifecycle = Lifecycle::Up(ModelSession::new(roster));
             }
-            (Power::Up(session), _) => session.handle(input, &mut sent),
+            (Lifecycle::Up(session), _) => session.handle(input, &mut sent),
             _ => {}
         }
         self.settle(sent)
     }
 
     fn settle(&mut self, mut sent: Outbox) -> Outbox {
-        if let Power::Up(session) = &mut self.power {
-            let ending = session.conclude(&mut self.record, &mut sent).err();
-            session.tell(&mut sent);
+        if let Lifecycle::Up(session) = &mut self.lifecycle {
+            let ending = session.run_roster(&mut self.record, &mut sent).err();
+            session.send_messages(&mut sent);
             if let Some(ending) = ending {
                 session.say_goodbye(ending, &mut sent);
-                self.power = Power::Down;
+                self.lifecycle = Lifecycle::Down;
             }
         }
         sent
     }
 }
 
-impl Session {
+impl ModelSession {
     fn new(roster: Roster) -> Self {
         let mut contacts = [None; _];
         for member in roster.view().members() {
@@ -307,7 +315,7 @@ impl Session {
         Self {
             ready: roster.in_match(),
             roster,
-            join_coordinator: JoinCoordinator::new(),
+            join_coordinator: ModelJoinCoordinator::new(),
             now: Time(0),
             contacts,
             accused: Machines::NONE,
@@ -339,36 +347,44 @@ impl Session {
         self.roster.ending_if_alone(Peers::first(MOST_PEERS as u32))
     }
 
-    fn handle(&mut self, input: Input, sent: &mut Outbox) {
+    fn handle(&mut self, input: MachineInput, sent: &mut Outbox) {
         let me = self.roster.me().expect("it has entered");
         match input {
-            Input::Leave => self.roster.give_up(Ending::new(EndReason::Left, me)),
-            Input::RunDry => self.roster.give_up(self.ending_if_alone().expect("it is deserted")),
-            Input::Kick(peer) => self.roster.fence(peer, EndReason::Kicked),
-            Input::Ready => self.ready = true,
-            Input::Finish => self.finished = true,
-            Input::Accuse(machine, _) if self.join_coordinator.has_waiting(machine) => {
-                self.join_coordinator.send_away(|it| MachineId::of(&it.member) == machine, sent)
+            MachineInput::Leave => self.roster.give_up(Ending::new(EndReason::Left, me)),
+            MachineInput::RunOutOfInput => {
+                self.roster.give_up(self.ending_if_alone().expect("it is deserted"))
             }
-            Input::Accuse(machine, is_silent) => {
+            MachineInput::Kick(peer) => self.roster.fence(peer, EndReason::Kicked),
+            MachineInput::Ready => self.ready = true,
+            MachineInput::Finish => self.finished = true,
+            MachineInput::Accuse(machine, _) if self.join_coordinator.has_waiting(machine) => {
+                self.join_coordinator.reject(|it| MachineId::of(&it.member) == machine, sent)
+            }
+            MachineInput::Accuse(machine, is_silent) => {
                 let drop_reason = is_silent.then_some(EndReason::TimedOut);
                 self.roster.accuse(self.peer(machine).unwrap(), drop_reason);
                 if is_silent { self.accused.insert(machine) } else { self.accused.remove(machine) }
             }
-            Input::Backfill(machine) => {
+            MachineInput::Backfill(machine) => {
                 self.holds.insert(machine);
                 self.roster.handle_held(self.peer(machine).unwrap(), 1);
             }
-            Input::Receive(joiner) => self.join_coordinator.receive(joiner, &mut self.roster),
-            Input::Connect(machine) => self.roster.handle_connected(self.peer(machine).unwrap()),
-            Input::Welcome => self.roster.welcome(Frame(0)),
-            Input::Wait => self.now += PATIENCE + Micros(1),
-            Input::Crash | Input::Call(_) | Input::Enter(_) => unreachable!("it is up"),
+            MachineInput::Receive(joiner) => {
+                self.join_coordinator.receive(joiner, &mut self.roster)
+            }
+            MachineInput::Connect(machine) => {
+                self.roster.handle_connected(self.peer(machine).unwrap())
+            }
+            MachineInput::Welcome => self.roster.welcome(Frame(0)),
+            MachineInput::Wait => self.now += DISPUTE_TIMEOUT + Micros(1),
+            MachineInput::Crash | MachineInput::Call(_) | MachineInput::Enter(_) => {
+                unreachable!("it is up")
+            }
         }
     }
 
     /// Runs the roster until it has no more changes. Fails with why the session ends.
-    fn conclude(&mut self, record: &mut Record, sent: &mut Outbox) -> Result<(), Ending> {
+    fn run_roster(&mut self, record: &mut CutRecord, sent: &mut Outbox) -> Result<(), Ending> {
         loop {
             while let Some(change) = self.roster.poll_change(self.now) {
                 self.act_on(change, record, sent)?;
@@ -381,13 +397,13 @@ impl Session {
             } else if roster.in_match() && !roster.is_learner() {
                 self.join_coordinator.review(self.now, roster, !self.finished, sent);
                 let learner = self.join_coordinator.poll_handover(roster);
-                sent.extend(learner.map(|to| (to, Post::Handover(self.holds))));
+                sent.extend(learner.map(|to| (to, ModelPacket::Handover(self.holds))));
             }
             let roster = &mut self.roster;
             let is_gathered = self.ready && !roster.live().is_empty();
             roster.declare_set(if roster.in_match() { self.finished } else { is_gathered });
             if roster.may_start() {
-                roster.start(self.now, KICKOFF);
+                roster.start(self.now, MATCH_START);
             } else if !roster.has_changes() && *roster.our_vote() == before {
                 return Ok(());
             }
@@ -397,7 +413,7 @@ impl Session {
     fn act_on(
         &mut self,
         change: Change,
-        record: &mut Record,
+        record: &mut CutRecord,
         sent: &mut Outbox,
     ) -> Result<(), Ending> {
         let migrates = self.roster.has_rule(Rule::Migration);
@@ -409,7 +425,9 @@ impl Session {
                 if self.roster.in_match() {
                     self.roster.handle_held(peer, self.holds.contains(machine).into());
                 }
-                sent.extend((reason != EndReason::Left).then_some((machine, Post::Expel(reason))));
+                sent.extend(
+                    (reason != EndReason::Left).then_some((machine, ModelPacket::Expel(reason))),
+                );
             }
             Change::Cut(peer, _) if self.reads_logs => {
                 let machine = self.machine(peer);
@@ -421,7 +439,7 @@ impl Session {
             Change::Promoted(peer) if self.roster.me() == Some(self.roster.view().leader) => {
                 self.holds.insert(self.machine(peer))
             }
-            Change::Led(_) => self.join_coordinator.renew_patience(self.now),
+            Change::Led(_) => self.join_coordinator.reset_timeout(self.now),
             Change::Started(_) => {
                 self.holds = Machines::NONE;
                 self.finished = false;
@@ -436,18 +454,18 @@ impl Session {
     }
 
     /// Views are passed on at once, which allows every order that waiting would.
-    fn tell(&mut self, sent: &mut Outbox) {
+    fn send_messages(&mut self, sent: &mut Outbox) {
         for peer in self.roster.live().iter() {
             let to = self.machine(peer);
             let later = self.now + PASS_ON_AFTER;
             let messages = std::iter::from_fn(|| self.roster.poll_message(later, peer));
-            sent.extend(messages.map(|message| (to, Post::Roster(message))));
+            sent.extend(messages.map(|message| (to, ModelPacket::Roster(message))));
         }
     }
 
     fn say_goodbye(&mut self, ending: Ending, sent: &mut Outbox) {
-        self.join_coordinator.send_away(|_| true, sent);
-        let goodbye = Post::Goodbye(ending, self.roster.successor());
+        self.join_coordinator.reject(|_| true, sent);
+        let goodbye = ModelPacket::Goodbye(ending, self.roster.successor());
         sent.extend(self.roster.live().iter().map(|peer| (self.machine(peer), goodbye.clone())));
     }
 }

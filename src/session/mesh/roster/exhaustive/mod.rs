@@ -9,6 +9,7 @@
 //! Where there are too many orders, the search follows one fair order, and every other that departs
 //! from it at most a few times. A failure prints the steps that led to it.
 
+mod display;
 mod interner;
 mod join_coordinator;
 mod joins;
@@ -16,7 +17,6 @@ mod leaders;
 mod losses;
 mod machine;
 mod search;
-mod story;
 
 use crate::api::rules::Rule;
 use crate::common::ids::{Set, SmallId};
@@ -53,7 +53,7 @@ impl MachineId {
 
 /// Numbers and sets are of machines, unless they are said to be peer ids.
 #[derive(Clone, Copy, Debug)]
-enum Fault {
+enum InjectedFault {
     Crash(u8),
     Leave(u8),
     /// The host kicks whoever has this peer id.
@@ -71,7 +71,7 @@ enum Fault {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Start {
+enum InitialStage {
     /// No game wants a match.
     IdleLobby,
     /// Every game wants the first match.
@@ -85,16 +85,16 @@ enum Start {
 struct Scenario {
     founders: u8,
     rules: &'static [Rule],
-    start: Start,
+    start: InitialStage,
     /// How often an order may depart from the fair one.
     detours: Option<u8>,
-    faults: &'static [Fault],
+    faults: &'static [InjectedFault],
 }
 
 impl Scenario {
     /// In a match, under the default rules, in every order.
-    fn of(founders: u8, faults: &'static [Fault]) -> Self {
-        Self { founders, rules: &[], start: Start::Match, detours: None, faults }
+    fn of(founders: u8, faults: &'static [InjectedFault]) -> Self {
+        Self { founders, rules: &[], start: InitialStage::Match, detours: None, faults }
     }
 
     fn under(self, rules: &'static [Rule]) -> Self {
@@ -105,17 +105,18 @@ impl Scenario {
         Self { detours: Some(detours), ..self }
     }
 
-    fn from(self, start: Start) -> Self {
+    fn from(self, start: InitialStage) -> Self {
         Self { start, ..self }
     }
 
     fn at_the_finish(self) -> Self {
-        self.from(Start::Finish)
+        self.from(InitialStage::Finish)
     }
 
     /// The machine that the fault at this index brings, if it brings one.
     fn newcomer(&self, fault: usize) -> MachineId {
-        let brings_one = |it: &&Fault| matches!(it, Fault::Return(_) | Fault::Join(_));
+        let brings_one =
+            |it: &&InjectedFault| matches!(it, InjectedFault::Return(_) | InjectedFault::Join(_));
         MachineId(self.founders + self.faults[..fault].iter().filter(brings_one).count() as u8)
     }
 

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::interner::{Interner, Quick, hash_of};
-use super::join_coordinator::Joiner;
-use super::machine::{Input, Machine, Post};
-use super::{Fault, MOST_MACHINES, MachineId, Machines, Scenario, Start};
+use super::interner::{FastHash, Interner, hash_of};
+use super::join_coordinator::ModelJoiner;
+use super::machine::{Machine, MachineInput, ModelPacket};
+use super::{InitialStage, InjectedFault, MOST_MACHINES, MachineId, Machines, Scenario};
 use crate::common::ids::{SmallId, peer};
 use crate::format::wire::roster::Member;
 use crate::session::mesh::roster::tests::member;
@@ -17,11 +17,11 @@ const MOST_WAITS: u8 = 12;
 pub fn outcomes(scenario: Scenario) -> Vec<u16> {
     let everyone = scenario.machines().iter();
     let pairs = everyone.clone().flat_map(|a| everyone.clone().map(move |b| (a, b)));
-    let mut search = Search {
+    let mut search = StateSearch {
         scenario,
         pairs: pairs.filter(|(a, b)| a != b).collect(),
         machines: Interner::new(),
-        posts: Interner::new(),
+        packets: Interner::new(),
         queues: Interner::new(),
         effects: HashMap::default(),
         agreeing: HashSet::default(),
@@ -40,7 +40,7 @@ struct World {
     /// For each receiver, the senders whose links to it are down.
     unheard: [Machines; MOST_MACHINES],
     /// A bit for each of the scenario's faults that has struck.
-    struck: u8,
+    injected: u8,
     waits: u8,
 }
 
@@ -58,9 +58,9 @@ impl World {
 
 /// What a machine is given: a packet by its number, or any other input.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Cause {
-    Post(MachineId, u32),
-    Other(Input),
+enum Stimulus {
+    ModelPacket(MachineId, u32),
+    Other(MachineInput),
 }
 
 /// The machine afterwards, and what it sends to whom.
@@ -68,32 +68,32 @@ type Effect = (u32, Vec<(MachineId, u32)>);
 
 /// What leads from one world to the next.
 #[derive(Clone, Copy)]
-enum Step {
+enum Transition {
     /// The next packet on the link from the first machine to the second arrives.
     Deliver(MachineId, MachineId, u32),
-    Give(MachineId, Input),
-    Handshake((MachineId, Input), (MachineId, Input)),
+    Give(MachineId, MachineInput),
+    Handshake((MachineId, MachineInput), (MachineId, MachineInput)),
     /// The scenario's fault with this index.
-    Strike(usize),
+    Inject(usize),
     Wait,
 }
 
-struct Search {
+struct StateSearch {
     scenario: Scenario,
     pairs: Vec<(MachineId, MachineId)>,
     machines: Interner<Machine>,
-    posts: Interner<Post>,
+    packets: Interner<ModelPacket>,
     queues: Interner<Vec<u32>>,
     /// A machine's steps repeat all over the search, so each is worked out once.
-    effects: HashMap<(u32, Cause), Effect, Quick>,
+    effects: HashMap<(u32, Stimulus), Effect, FastHash>,
     /// The pairs of machines that have been checked.
-    agreeing: HashSet<(u32, u32), Quick>,
+    agreeing: HashSet<(u32, u32), FastHash>,
     outcomes: BTreeSet<u16>,
     /// The steps to the present world.
-    trail: Vec<Step>,
+    trail: Vec<Transition>,
 }
 
-impl Search {
+impl StateSearch {
     fn machine(&self, world: &World, id: MachineId) -> &Machine {
         self.machines.get(world.machines[id.index()])
     }
@@ -106,25 +106,28 @@ impl Search {
         self.scenario.machines().iter().filter(|id| self.machine(world, *id).is_up()).collect()
     }
 
-    fn give(&mut self, world: &mut World, id: MachineId, input: Input) {
-        self.apply(world, id, Cause::Other(input));
+    fn give(&mut self, world: &mut World, id: MachineId, input: MachineInput) {
+        self.apply(world, id, Stimulus::Other(input));
     }
 
-    fn apply(&mut self, world: &mut World, id: MachineId, cause: Cause) {
+    fn apply(&mut self, world: &mut World, id: MachineId, cause: Stimulus) {
         let before = world.machines[id.index()];
         let effect = self.effects.entry((before, cause)).or_insert_with(|| {
             let mut machine = self.machines.get(before).clone();
             let sent = match cause {
-                Cause::Post(from, post) => machine.receive(from, self.posts.get(post)),
-                Cause::Other(input) => machine.handle(input),
+                Stimulus::ModelPacket(from, packet) => {
+                    machine.receive(from, self.packets.get(packet))
+                }
+                Stimulus::Other(input) => machine.handle(input),
             };
-            let sent = sent.into_iter().map(|(to, post)| (to, self.posts.number(post))).collect();
+            let sent =
+                sent.into_iter().map(|(to, packet)| (to, self.packets.number(packet))).collect();
             (self.machines.number(machine), sent)
         });
         let (after, sent) = effect.clone();
         world.machines[id.index()] = after;
         for other in self.scenario.machines().iter().filter(|other| *other != id) {
-            let new = sent.iter().filter(|(to, _)| *to == other).map(|(_, post)| *post);
+            let new = sent.iter().filter(|(to, _)| *to == other).map(|(_, packet)| *packet);
             self.extend_queue(world, id, other, new);
             self.extend_queue(world, other, id, std::iter::empty());
         }
@@ -140,51 +143,56 @@ impl Search {
     ) {
         let old = self.queue(world, from, to);
         let receiver = self.machine(world, to);
-        let is_heeded = |post: &u32| receiver.heeds(from, self.posts.get(*post));
-        if new.clone().next().is_some() || !old.iter().all(is_heeded) {
-            let queue = old.iter().copied().chain(new).filter(is_heeded).collect();
+        let is_accepted = |packet: &u32| receiver.accepts(from, self.packets.get(*packet));
+        if new.clone().next().is_some() || !old.iter().all(is_accepted) {
+            let queue = old.iter().copied().chain(new).filter(is_accepted).collect();
             world.queues[from.index()][to.index()] = self.queues.number(queue);
         }
     }
 
-    fn can_strike(&self, world: &World, fault: Fault) -> bool {
+    fn can_inject(&self, world: &World, fault: InjectedFault) -> bool {
         match fault {
-            Fault::Crash(id) | Fault::Leave(id) => self.machine(world, MachineId(id)).is_born(),
-            Fault::Heal => world.unheard != [Machines::NONE; _],
+            InjectedFault::Crash(id) | InjectedFault::Leave(id) => {
+                self.machine(world, MachineId(id)).has_started()
+            }
+            InjectedFault::Heal => world.unheard != [Machines::NONE; _],
             _ => true,
         }
     }
 
-    fn strike(&mut self, world: &mut World, index: usize) {
-        world.struck |= 1 << index;
+    fn inject(&mut self, world: &mut World, index: usize) {
+        world.injected |= 1 << index;
         let newcomer = self.scenario.newcomer(index);
         let call = |id, former| {
-            Input::Call(Joiner { member: Member { token: newcomer.token(), ..member(id) }, former })
+            MachineInput::Call(ModelJoiner {
+                member: Member { token: newcomer.token(), ..member(id) },
+                former,
+            })
         };
         match self.scenario.faults[index] {
-            Fault::Crash(id) => self.give(world, MachineId(id), Input::Crash),
-            Fault::Leave(id) => self.give(world, MachineId(id), Input::Leave),
-            Fault::Kick(id) => self.give(world, MachineId(0), Input::Kick(peer(id))),
-            Fault::Return(id) => self.give(world, newcomer, call(id, Some(MachineId(id)))),
-            Fault::Join(id) => self.give(world, newcomer, call(id, None)),
-            Fault::Mute(from, to) => world.mute(from, to),
-            Fault::Split(side) => {
+            InjectedFault::Crash(id) => self.give(world, MachineId(id), MachineInput::Crash),
+            InjectedFault::Leave(id) => self.give(world, MachineId(id), MachineInput::Leave),
+            InjectedFault::Kick(id) => self.give(world, MachineId(0), MachineInput::Kick(peer(id))),
+            InjectedFault::Return(id) => self.give(world, newcomer, call(id, Some(MachineId(id)))),
+            InjectedFault::Join(id) => self.give(world, newcomer, call(id, None)),
+            InjectedFault::Mute(from, to) => world.mute(from, to),
+            InjectedFault::Split(side) => {
                 world.mute(side, !side);
                 world.mute(!side, side);
             }
-            Fault::Heal => world.unheard = [Machines::NONE; _],
+            InjectedFault::Heal => world.unheard = [Machines::NONE; _],
         }
     }
 
-    fn take(&mut self, world: &mut World, step: Step) {
+    fn take(&mut self, world: &mut World, step: Transition) {
         match step {
-            Step::Deliver(from, to, post) => {
+            Transition::Deliver(from, to, packet) => {
                 let rest = self.queue(world, from, to)[1..].to_vec();
                 world.queues[from.index()][to.index()] = self.queues.number(rest);
-                self.apply(world, to, Cause::Post(from, post));
+                self.apply(world, to, Stimulus::ModelPacket(from, packet));
             }
-            Step::Give(id, input) => self.give(world, id, input),
-            Step::Handshake((caller, first), (called, second)) => {
+            Transition::Give(id, input) => self.give(world, id, input),
+            Transition::Handshake((caller, first), (called, second)) => {
                 // What the first end sends must find the link up at the second.
                 let mut early = *world;
                 self.give(&mut early, caller, first);
@@ -194,19 +202,19 @@ impl Search {
                 world.machines[caller.index()] = caller_before;
                 self.give(world, caller, first);
             }
-            Step::Strike(index) => self.strike(world, index),
-            Step::Wait => {
+            Transition::Inject(index) => self.inject(world, index),
+            Transition::Wait => {
                 assert!(world.waits < MOST_WAITS, "{:?} wait for ever", self.up(world));
                 world.waits += 1;
                 for id in self.up(world).iter() {
-                    self.give(world, id, Input::Wait);
+                    self.give(world, id, MachineInput::Wait);
                 }
             }
         }
     }
 
     /// What must happen sooner or later, and what only may.
-    fn steps(&self, world: &World) -> [Vec<Step>; 2] {
+    fn steps(&self, world: &World) -> [Vec<Transition>; 2] {
         let (mut must, mut may) = (Vec::new(), Vec::new());
         for &(from, to) in &self.pairs {
             let (sender, receiver) = (self.machine(world, from), self.machine(world, to));
@@ -215,28 +223,30 @@ impl Search {
             }
             let is_up = world.carries(from, to);
             let is_heard = is_up && sender.talks_to(to);
-            must.extend(receiver.timeout_for(from, is_heard).map(|it| Step::Give(to, it)));
+            must.extend(receiver.timeout_for(from, is_heard).map(|it| Transition::Give(to, it)));
             if is_heard {
                 let inputs = [sender.backfill_for(receiver), receiver.welcome_for(sender)];
-                must.extend(inputs.into_iter().flatten().map(|it| Step::Give(to, it)));
+                must.extend(inputs.into_iter().flatten().map(|it| Transition::Give(to, it)));
             } else if is_up && world.carries(to, from) {
                 let inputs = sender.handshake_with(receiver);
                 must.extend(
-                    inputs.map(|(ours, theirs)| Step::Handshake((from, ours), (to, theirs))),
+                    inputs.map(|(ours, theirs)| Transition::Handshake((from, ours), (to, theirs))),
                 );
             }
-            if let Some(post) = self.queue(world, from, to).first().filter(|_| is_up) {
+            if let Some(packet) = self.queue(world, from, to).first().filter(|_| is_up) {
                 // A goodbye may be lost, since nobody resends it for long.
                 let list = if is_heard { &mut must } else { &mut may };
-                list.push(Step::Deliver(from, to, *post));
+                list.push(Transition::Deliver(from, to, *packet));
             }
         }
         for id in self.scenario.machines().iter() {
-            must.extend(self.machine(world, id).next_by_itself().map(|it| Step::Give(id, it)));
+            must.extend(
+                self.machine(world, id).next_by_itself().map(|it| Transition::Give(id, it)),
+            );
         }
         for (index, fault) in self.scenario.faults.iter().enumerate() {
-            if world.struck >> index & 1 == 0 && self.can_strike(world, *fault) {
-                may.push(Step::Strike(index));
+            if world.injected >> index & 1 == 0 && self.can_inject(world, *fault) {
+                may.push(Transition::Inject(index));
             }
         }
         [must, may]
@@ -251,11 +261,11 @@ impl Search {
     }
 
     /// Nothing but time can move this world on. Returns a wait, unless all is settled.
-    fn check_liveness(&mut self, world: &World) -> Option<Step> {
+    fn check_liveness(&mut self, world: &World) -> Option<Transition> {
         let up = self.up(world);
         if !up.iter().all(|id| self.machine(world, id).plays_with(up, self.scenario.start)) {
-            return Some(Step::Wait);
-        } else if world.struck.count_ones() as usize == self.scenario.faults.len() {
+            return Some(Transition::Wait);
+        } else if world.injected.count_ones() as usize == self.scenario.faults.len() {
             self.outcomes.insert(up.bits());
         }
         None
@@ -267,7 +277,7 @@ impl Search {
             machines: [0; _],
             queues: [[empty; _]; _],
             unheard: [Machines::NONE; _],
-            struck: 0,
+            injected: 0,
             waits: 0,
         };
         for (at, machine) in Machine::all_of(&self.scenario).into_iter().enumerate() {
@@ -275,9 +285,9 @@ impl Search {
         }
         for id in self.up(&world).iter() {
             match self.scenario.start {
-                Start::Lobby => self.give(&mut world, id, Input::Ready),
-                Start::Finish => self.give(&mut world, id, Input::Finish),
-                Start::IdleLobby | Start::Match => {}
+                InitialStage::Lobby => self.give(&mut world, id, MachineInput::Ready),
+                InitialStage::Finish => self.give(&mut world, id, MachineInput::Finish),
+                InitialStage::IdleLobby | InitialStage::Match => {}
             }
         }
         world
@@ -285,7 +295,7 @@ impl Search {
 
     fn run(&mut self) {
         // For each world, the most detours that were left on reaching it.
-        let mut seen = HashMap::<u64, Option<u8>, Quick>::default();
+        let mut seen = HashMap::<u64, Option<u8>, FastHash>::default();
         let mut stack = vec![(self.first_world(), self.scenario.detours, 0, None)];
         while let Some((mut world, detours, depth, step)) = stack.pop() {
             self.trail.truncate(depth);
@@ -312,19 +322,19 @@ impl Search {
     }
 }
 
-impl Drop for Search {
+impl Drop for StateSearch {
     fn drop(&mut self) {
         for step in self.trail.iter().filter(|_| std::thread::panicking()) {
             match *step {
-                Step::Deliver(from, to, post) => {
-                    println!("{} -> {}: {}", from.0, to.0, self.posts.get(post))
+                Transition::Deliver(from, to, packet) => {
+                    println!("{} -> {}: {}", from.0, to.0, self.packets.get(packet))
                 }
-                Step::Give(id, input) => println!("{}: {input:?}", id.0),
-                Step::Handshake((caller, _), (called, _)) => {
+                Transition::Give(id, input) => println!("{}: {input:?}", id.0),
+                Transition::Handshake((caller, _), (called, _)) => {
                     println!("{} connects to {}", caller.0, called.0)
                 }
-                Step::Strike(index) => println!("{:?}", self.scenario.faults[index]),
-                Step::Wait => println!("all wait"),
+                Transition::Inject(index) => println!("{:?}", self.scenario.faults[index]),
+                Transition::Wait => println!("all wait"),
             }
         }
     }

@@ -7,18 +7,18 @@ use crate::common::units::MAX_PREDICTION_FRAMES;
 const FRAMES: u32 = MAX_PREDICTION_FRAMES + 2;
 
 #[derive(Default)]
-pub struct Check {
+pub struct RollbackCheck {
     first_runs: [Option<(Frame, u32)>; FRAMES as usize],
     /// Every later frame differs too, so only the first is reported.
     has_failed: bool,
 }
 
-impl Check {
+impl RollbackCheck {
     #[must_use]
     pub fn compare(&mut self, frame: Frame, checksum: u32) -> Option<Event> {
-        let place = &mut self.first_runs[frame.slot(FRAMES)];
-        place.take_if(|(earlier, _)| *earlier != frame);
-        let differs = place.get_or_insert((frame, checksum)).1 != checksum;
+        let first_run = &mut self.first_runs[frame.slot(FRAMES)];
+        first_run.take_if(|(earlier, _)| *earlier != frame);
+        let differs = first_run.get_or_insert((frame, checksum)).1 != checksum;
         (differs && !std::mem::replace(&mut self.has_failed, true))
             .then_some(Event::RedoDiffers(frame.0))
     }

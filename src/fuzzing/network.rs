@@ -14,17 +14,17 @@ use crate::session::{Core, Entrance, Seating, Step, Visit};
 /// The two intervals at which games take their turns. The longer gets through a timeout in few
 /// turns, and is just too short for a session to consider its game absent.
 pub const TICK: Micros = Micros::from_ms(17);
-pub const STRIDE: Micros = Micros::from_ms(85);
+pub const LONG_TICK: Micros = Micros::from_ms(85);
 
 /// A datagram on its way.
 #[derive(Clone)]
-pub struct Flight {
+pub struct SentDatagram {
     pub from: usize,
     pub to: usize,
     pub bytes: Vec<u8>,
 }
 
-pub struct Table {
+pub struct FakeNetwork {
     pub config: Config,
     pub cores: Vec<Core>,
     pub now: Time,
@@ -40,7 +40,7 @@ fn load_snapshot(core: &mut Core) {
     core.snapshot(usize::MAX).expect("any snapshot fits");
 }
 
-impl Table {
+impl FakeNetwork {
     pub fn new(script: &mut Script<'_>) -> Self {
         use DelayMode::*;
         let mut config = Config::new(3, script.one_of(&[2, 0, 200]));
@@ -82,7 +82,7 @@ impl Table {
     }
 
     /// Adds a game that dials `via` with the ticket of `old`, if that has one.
-    pub fn come_back(&mut self, old: usize, via: usize) -> Option<()> {
+    pub fn rejoin(&mut self, old: usize, via: usize) -> Option<()> {
         let ticket = self.cores[old].fetch_ticket(self.now, MAX_TICKET_SIZE).ok()??;
         let (mut core, ticket) = (self.create(), Ticket::parse(&ticket).expect("it was just made"));
         core.connect(self.now, Some(Visit::Return), Entrance::Ticket(ticket));
@@ -96,23 +96,25 @@ impl Table {
     }
 
     /// All that a game has to send now.
-    pub fn take(&mut self, from: usize) -> Vec<Flight> {
-        let (mut flights, mut buffer) = (Vec::new(), [0; MAX_DATAGRAM_SIZE]);
+    pub fn take(&mut self, from: usize) -> Vec<SentDatagram> {
+        let (mut datagrams, mut buffer) = (Vec::new(), [0; MAX_DATAGRAM_SIZE]);
         for count in 0.. {
             assert!(count < 200, "the datagrams never end, or a deadline stays in the past");
             match self.cores[from].poll_transmit(self.now, &mut buffer) {
-                Some((Route::External(to), size)) => {
-                    flights.push(Flight { from, to: to as usize, bytes: buffer[..size].to_vec() })
-                }
+                Some((Route::External(to), size)) => datagrams.push(SentDatagram {
+                    from,
+                    to: to as usize,
+                    bytes: buffer[..size].to_vec(),
+                }),
                 // Timers that drop a peer ask to run once more at once.
                 None if self.cores[from].deadline() > self.now => break,
                 _ => {}
             }
         }
-        flights
+        datagrams
     }
 
-    pub fn deliver(&mut self, Flight { from, to, bytes }: &Flight) {
+    pub fn deliver(&mut self, SentDatagram { from, to, bytes }: &SentDatagram) {
         if let Some(core) = self.cores.get_mut(*to) {
             core.handle_datagram(self.now, &route(*from), bytes, None);
         }
@@ -123,16 +125,16 @@ impl Table {
         &mut self,
         turns: usize,
         pace: Micros,
-        mut tamper: impl FnMut(&mut Self, &mut Flight),
+        mut tamper: impl FnMut(&mut Self, &mut SentDatagram),
     ) {
         for _ in 0..turns {
             self.now += pace;
             let crashed = self.crashed;
             for index in (0..self.cores.len()).filter(|index| Some(*index) != crashed) {
                 self.play(index);
-                for mut flight in self.take(index) {
-                    tamper(self, &mut flight);
-                    self.deliver(&flight);
+                for mut datagram in self.take(index) {
+                    tamper(self, &mut datagram);
+                    self.deliver(&datagram);
                 }
             }
         }
@@ -142,7 +144,7 @@ impl Table {
     pub fn start(&mut self, turns: usize) {
         for _ in 0..turns {
             if self.cores[0].timeline().stepped().is_none() {
-                self.run(1, STRIDE, |_, _| {});
+                self.run(1, LONG_TICK, |_, _| {});
             }
         }
     }

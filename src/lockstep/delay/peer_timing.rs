@@ -1,6 +1,6 @@
 //! How one peer's input has been arriving.
 
-use super::adaptive::{Adaptive, Circumstances};
+use super::adaptive::{AdaptiveDelay, AdaptiveParams};
 use crate::api::stats::StallCause;
 use crate::common::ids::Frame;
 use crate::common::units::{Delay, Micros, Time};
@@ -20,7 +20,7 @@ pub struct Timestamps {
 
 /// What a chunk added to a peer's log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Intake {
+pub struct ReceivedChunk {
     /// The offset of the chunk's end.
     pub chunk_end: u64,
     /// How much of the log is here without a gap.
@@ -33,14 +33,14 @@ pub struct Intake {
 /// The input that a datagram brought.
 #[derive(Clone, Copy)]
 pub struct InputNews {
-    pub intake: Intake,
+    pub intake: ReceivedChunk,
     /// If it reached the end of the log, how long before it left the newest input was stored.
     pub age: Option<Micros>,
     /// The frame that the game shows next.
     pub next: Frame,
 }
 
-pub struct Remote {
+pub struct PeerTiming {
     last_heard: Time,
     last_departure: Time,
     /// It is stalled, or just was.
@@ -53,10 +53,10 @@ pub struct Remote {
     /// How far our schedule is ahead of the peer's.
     pub lead: Micros,
     slack: Micros,
-    adaptive: Option<Box<Adaptive>>,
+    adaptive: Option<Box<AdaptiveDelay>>,
 }
 
-impl Remote {
+impl PeerTiming {
     pub fn new(now: Time, adaptive: bool) -> Self {
         Self {
             last_heard: now,
@@ -68,7 +68,7 @@ impl Remote {
             lead: Micros::ZERO,
             slack: Micros::ZERO,
             adaptive: adaptive
-                .then(|| Box::new(Adaptive::new(now, Micros::ZERO, Delay::default()))),
+                .then(|| Box::new(AdaptiveDelay::new(now, Micros::ZERO, Delay::default()))),
         }
     }
 
@@ -77,7 +77,7 @@ impl Remote {
         self.received = 0;
         self.lead = Micros::ZERO;
         if let Some(adaptive) = &mut self.adaptive {
-            **adaptive = Adaptive::new(now, one_way, delay);
+            **adaptive = AdaptiveDelay::new(now, one_way, delay);
         }
     }
 
@@ -89,9 +89,9 @@ impl Remote {
     }
 
     /// What the delay has to cover has changed, so it need not wait to come down.
-    pub fn reconsider(&mut self) {
+    pub fn allow_decrease_now(&mut self) {
         if let Some(adaptive) = &mut self.adaptive {
-            adaptive.reconsider();
+            adaptive.allow_decrease_now();
         }
     }
 
@@ -147,8 +147,8 @@ impl Remote {
     }
 
     /// With adaptive delay, the delay to ask for.
-    pub fn adapt(&mut self, now: Time, given: &Circumstances) -> Option<Delay> {
-        self.adaptive.as_mut().map(|adaptive| adaptive.update(now, given))
+    pub fn adapt(&mut self, now: Time, params: &AdaptiveParams) -> Option<Delay> {
+        self.adaptive.as_mut().map(|adaptive| adaptive.update(now, params))
     }
 
     /// Why input that should have been stored by `stored_by` is not here, as far as we can tell yet.

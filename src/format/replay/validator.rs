@@ -2,7 +2,7 @@
 
 use super::blocks::damaged;
 use super::bookmark::{Bookmark, Place};
-use super::decoder::Cursor;
+use super::decoder::EntryCursor;
 use super::file::Replay;
 use super::header::ReplayInfo;
 use super::index::{Index, Key};
@@ -15,7 +15,7 @@ pub fn no_match() -> Error {
     Error(Cause::BadReplay("the replay holds no match: it ends before the match began".into()))
 }
 
-pub struct Survey<'a> {
+pub struct StreamValidator<'a> {
     info: &'a mut ReplayInfo,
     /// One for each bookmark that is yet to come, in order.
     snapshots: std::slice::Iter<'a, &'a [u8]>,
@@ -23,19 +23,19 @@ pub struct Survey<'a> {
     pub closing: Option<Entry<'static>>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> StreamValidator<'a> {
     /// Completes `info`.
-    pub fn of(
+    pub fn validate(
         stream: &[u8],
         snapshots: &'a [&'a [u8]],
         info: &'a mut ReplayInfo,
     ) -> Result<Self, Error> {
-        let mut cursor = Cursor::new(info.player_count, info.input_size);
+        let mut cursor = EntryCursor::new(info.player_count, info.input_size);
         let snapshots = snapshots.iter();
-        let mut survey = Self { info, snapshots, index: Index::default(), closing: None };
-        survey.read_start(next(&mut cursor, stream)?)?;
-        survey.read_rest(&mut cursor, stream)?;
-        let Self { info, index, .. } = &mut survey;
+        let mut validator = Self { info, snapshots, index: Index::default(), closing: None };
+        validator.read_start(next(&mut cursor, stream)?)?;
+        validator.read_rest(&mut cursor, stream)?;
+        let Self { info, index, .. } = &mut validator;
         if cursor.at < stream.len() && !info.cut_short {
             return Err(damaged("its last record is unfinished"));
         }
@@ -43,7 +43,7 @@ impl<'a> Survey<'a> {
         // The first is needed even if no frame follows it.
         index.truncate(Frame(info.frames.max(info.first_frame + 1)));
         info.key_frames = index.keys().iter().map(|key| key.next.0).collect();
-        Ok(survey)
+        Ok(validator)
     }
 
     fn read_start(&mut self, entry: Option<Entry<'_>>) -> Result<(), Error> {
@@ -65,7 +65,7 @@ impl<'a> Survey<'a> {
         Ok(())
     }
 
-    fn read_rest(&mut self, cursor: &mut Cursor, stream: &[u8]) -> Result<(), Error> {
+    fn read_rest(&mut self, cursor: &mut EntryCursor, stream: &[u8]) -> Result<(), Error> {
         let most_frames = self.info.first_frame.saturating_add(Replay::MAX_FRAMES);
         let most_frames = most_frames.min(Place::LAST_FRAME.0 + 1);
         let mut may_have_checksum = false;
@@ -100,7 +100,9 @@ impl<'a> Survey<'a> {
                     info.frames = frames.clamp(info.first_frame, info.frames);
                     self.closing = Some(Entry::Stopped(info.frames));
                 }
-                Entry::Bookmark(bookmark) if commands == 0 && belongs_next(bookmark, info) => {
+                Entry::Bookmark(bookmark)
+                    if commands == 0 && is_at_current_frame(bookmark, info) =>
+                {
                     self.add_key(offset, bookmark);
                 }
                 Entry::Closing { frames, broke_off } => {
@@ -125,12 +127,12 @@ impl<'a> Survey<'a> {
     }
 }
 
-fn next<'a>(cursor: &'a mut Cursor, stream: &'a [u8]) -> Result<Option<Entry<'a>>, Error> {
+fn next<'a>(cursor: &'a mut EntryCursor, stream: &'a [u8]) -> Result<Option<Entry<'a>>, Error> {
     cursor.next(stream).map_err(|_| damaged("a record is malformed"))
 }
 
 /// Whether the bookmark is of this match, and of the frame that the stream has come to.
-fn belongs_next(Bookmark { opening, place, .. }: &Bookmark, info: &ReplayInfo) -> bool {
+fn is_at_current_frame(Bookmark { opening, place, .. }: &Bookmark, info: &ReplayInfo) -> bool {
     (opening.match_number, opening.seed, place.next.0)
         == (info.match_number, info.seed, info.frames)
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::machine::Post;
+use super::machine::ModelPacket;
 use crate::common::ids::SmallId;
 use crate::format::wire::roster::Stage;
 use crate::session::mesh::roster::Message;
@@ -11,10 +11,10 @@ fn words(out: &mut fmt::Formatter<'_>, words: &[(bool, &str)]) -> fmt::Result {
     words.iter().filter(|(holds, _)| *holds).try_for_each(|(_, word)| write!(out, " {word}"))
 }
 
-impl fmt::Display for Post {
+impl fmt::Display for ModelPacket {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Post::Roster(Message::View(view)) => {
+            ModelPacket::Roster(Message::View(view)) => {
                 write!(out, "view {} by {}", view.epoch, view.leader.index())?;
                 words(out, &[(view.stage == Stage::Lobby, "lobby")])?;
                 view.listings.iter().flatten().try_for_each(|it| {
@@ -23,7 +23,7 @@ impl fmt::Display for Post {
                     words(out, &[(is_gone, "gone"), (it.entering, "entering"), (it.held, "held")])
                 })
             }
-            Post::Roster(Message::Vote(vote)) => {
+            ModelPacket::Roster(Message::Vote(vote)) => {
                 write!(out, "vote {} accusing {:?}", vote.epoch, vote.accused)?;
                 words(out, &[(vote.set, "set"), (vote.welcome.is_some(), "welcome")])?;
                 vote.fenced().try_for_each(|(peer, fence)| {
