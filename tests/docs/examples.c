@@ -138,7 +138,7 @@ void ring(FramelockSession *session, FramelockConfig config, FramelockEvent even
     uint32_t frame, unstepped = 0;
     size_t size;
     Pad pads[2];
-    Game sure = {0}, shown = {0};
+    Game confirmed = {0}, shown = {0};
     //! docs/prediction.md 2
     //! docs/prediction.md 3
     //! docs/prediction.md 4
