@@ -13,7 +13,7 @@ use crate::session::{Core, Seating, Visit};
 const MAX_GAMES: usize = 6;
 
 fn link_to(core: &mut Core, other: usize) -> Option<&mut Link> {
-    let mut links = core.base_mut().endpoint.links_mut().map(|(_, link)| link);
+    let mut links = core.common_mut().endpoint.links_mut().map(|(_, link)| link);
     links.find(|link| link.route() == Some(route(other)))
 }
 
@@ -104,7 +104,7 @@ pub fn payloads(script: &[u8]) -> u32 {
             }
             8 => {
                 let (history, bytes) =
-                    (network.cores[0].base_mut().record.history_mut(), script.bytes());
+                    (network.cores[0].common_mut().reporter.history_mut(), script.bytes());
                 history.map(|history| history.put(bytes)).is_some()
             }
             9 => {

@@ -74,12 +74,6 @@ impl Events {
             .or_else(|| (self.queue.len() == CAPACITY).then(superseded)?)
     }
 
-    pub fn push_any(&mut self, event: Option<Event>) {
-        if let Some(event) = event {
-            self.push(event);
-        }
-    }
-
     pub fn dropped(&self) -> u64 {
         self.dropped
     }

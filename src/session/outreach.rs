@@ -1,8 +1,7 @@
-//! Joins the reach to the player or viewer above it: datagrams pass through it, and its cards and
-//! secrets go to the endpoint.
+//! How a session meets the others. It wires discovery to the role: candidates and secrets go to the
+//! endpoint, and failures end the session.
 
 use std::io::{self, ErrorKind};
-use std::net::SocketAddr;
 
 use super::role::{Role, either};
 use crate::api::config::{Config, Transport};
@@ -13,7 +12,7 @@ use crate::common::units::Time;
 use crate::format::wire::Route;
 use crate::format::wire::candidates::CandidateList;
 use crate::format::wire::handshake::Terms;
-use crate::format::wire::room::{Code, MAX_SIZE, Secret, TO_HOST};
+use crate::format::wire::room::{Code, Secret, TO_HOST};
 use crate::format::wire::ticket::Ticket;
 use crate::net::discovery::server_list::ServerList;
 use crate::net::discovery::{Discovery, DiscoveryEvent, Failure, Situation};
@@ -53,7 +52,7 @@ impl Entrance {
     }
 
     fn gathers(&self, config: &Config) -> bool {
-        let has_helpers = names_a_server(config) || !config.relay_address.trim().is_empty();
+        let has_helpers = ServerList::of(config).is_ok_and(|list| !list.is_empty());
         let needs_a_candidates = match self {
             Self::Address => false,
             Self::Ticket(ticket) => ticket.room_secret.is_some(),
@@ -61,10 +60,6 @@ impl Entrance {
         };
         (needs_a_candidates || has_helpers) && config.transport == Transport::Udp
     }
-}
-
-fn names_a_server(config: &Config) -> bool {
-    config.server_address.split(',').any(|server| !server.trim().is_empty())
 }
 
 pub fn needs_rejoin() -> Error {
@@ -78,10 +73,10 @@ pub fn needs_udp() -> Error {
 /// The role has just begun to connect.
 pub(super) fn begin(now: Time, entrance: Entrance, discovery: &mut Discovery, role: &mut Role) {
     let to_watch = matches!(role, Role::Viewer(_));
-    let base = role.base_mut();
+    let common = role.common_mut();
     discovery.stop_search(now);
-    if entrance.gathers(&base.config) {
-        discovery.gather(now, base.endpoint.handshakes().token());
+    if entrance.gathers(&common.config) {
+        discovery.gather(now, common.endpoint.handshakes().token());
     }
     match entrance {
         Entrance::Ticket(Ticket { code: Some(code), .. }) if discovery.has_servers() => {
@@ -90,36 +85,23 @@ pub(super) fn begin(now: Time, entrance: Entrance, discovery: &mut Discovery, ro
         Entrance::Address | Entrance::Ticket(_) => {}
         Entrance::OpenRoom | Entrance::OpenInvites => {
             let secret = discovery.host(now, matches!(entrance, Entrance::OpenRoom));
-            let keys = base.endpoint.handshakes_mut().keys_mut();
-            if base.config.discoverable { keys.offer(&secret) } else { keys.demand(&secret) }
+            let keys = common.endpoint.handshakes_mut().keys_mut();
+            if common.config.discoverable { keys.offer(&secret) } else { keys.demand(&secret) }
         }
         Entrance::Room(code) => discovery.enter(now, code, to_watch),
         Entrance::Invite(secret, candidates) => discovery.follow_invite(secret, candidates),
     }
     if discovery.has_room() {
-        base.endpoint.enter_room();
+        common.endpoint.enter_room();
     }
     if let Entrance::Room(_) | Entrance::Invite(..) = entrance {
         either!(&mut *role, it => it.dial(now, Seats::one(Seat::HOSTS), Vec::new()));
     }
-    // Links swap cards only if there is one when they open.
-    role.base_mut().endpoint.set_own_candidates(now, discovery.candidates());
+    // Links exchange candidates only if there are any when they open.
+    role.common_mut().endpoint.set_own_candidates(now, discovery.candidates());
 }
 
-/// Takes what is for the reach, and gives back what is for the endpoint.
-pub(super) fn sift<'a>(
-    now: Time,
-    from: SocketAddr,
-    datagram: &'a [u8],
-    discovery: &mut Discovery,
-    role: &Role,
-    buffer: &'a mut [u8; MAX_SIZE],
-) -> Option<(Route, &'a [u8])> {
-    discovery
-        .handle_datagram(now, from, datagram, buffer, &role.base().config, || role.advertisement())
-}
-
-/// Runs the reach's timers if they are due, and writes the next datagram of its own.
+/// Runs discovery's timers if they are due, and writes the next datagram of its own.
 pub(super) fn poll_transmit(
     now: Time,
     discovery: &mut Discovery,
@@ -127,7 +109,7 @@ pub(super) fn poll_transmit(
     out: &mut [u8],
 ) -> Option<(Route, usize)> {
     // The room knows better why there is no answer, so it goes before the session's own timeout.
-    let is_checking = now >= role.base().timers.due();
+    let is_checking = now >= role.common().timers.due();
     if now >= discovery.timers_due() || is_checking && role.state() == State::Connecting {
         run_timers(now, discovery, role);
     }
@@ -135,52 +117,52 @@ pub(super) fn poll_transmit(
 }
 
 fn run_timers(now: Time, discovery: &mut Discovery, role: &mut Role) {
-    let (state, base) = (role.state(), role.base());
+    let (state, common) = (role.state(), role.common());
     if matches!(state, State::Leaving | State::Ended) {
         discovery.leave_room(now);
-        if base.timers.due() == Time::NEVER {
+        if common.timers.due() == Time::NEVER {
             return discovery.close(now);
         }
     }
     let situation = Situation {
         calling: state == State::Connecting && !role.is_host(),
-        troubled: base.endpoint.is_troubled(now),
-        has_links: base.endpoint.has_links(),
+        troubled: common.endpoint.is_troubled(now),
+        has_links: common.endpoint.has_links(),
         advertisement: role.advertisement(),
     };
     discovery.run_timers(now, &situation);
     if let Role::Player(player) = role {
-        player.set_credentials(now, discovery.credentials());
+        player.set_credentials(discovery.credentials());
     }
-    role.base_mut().endpoint.set_own_candidates(now, discovery.candidates());
+    role.common_mut().endpoint.set_own_candidates(now, discovery.candidates());
     while let Some(news) = discovery.poll_news() {
         act_on(now, news, role);
     }
 }
 
 fn act_on(now: Time, news: DiscoveryEvent, role: &mut Role) {
-    let (state, base) = (role.state(), role.base_mut());
+    let (state, common) = (role.state(), role.common_mut());
     match news {
         _ if matches!(state, State::Leaving | State::Ended) => {}
-        DiscoveryEvent::Event(event) => base.events.push(event),
+        DiscoveryEvent::Event(event) => common.reporter.notify(event),
         DiscoveryEvent::Secret(secret) => {
-            base.endpoint.handshakes_mut().keys_mut().present(&secret)
+            common.endpoint.handshakes_mut().keys_mut().present(&secret)
         }
         DiscoveryEvent::Entered => {
-            base.endpoint.handshakes_mut().keep_route(PeerId::HOST, Route::signalled(TO_HOST));
-            base.timers.wake(now);
+            common.endpoint.handshakes_mut().keep_route(PeerId::HOST, Route::signalled(TO_HOST));
+            common.timers.wake(now);
         }
         DiscoveryEvent::HostsCandidates(candidates) => {
-            base.endpoint.handle_hosts_candidates(now, candidates);
-            base.timers.wake(now);
+            common.endpoint.handle_hosts_candidates(now, candidates);
+            common.timers.wake(now);
         }
         DiscoveryEvent::CallersCandidates(candidates) => {
-            base.endpoint.handle_callers_candidates(now, candidates);
-            base.timers.wake(now);
+            common.endpoint.handle_callers_candidates(now, candidates);
+            common.timers.wake(now);
         }
         // Those who came by an invite or over the LAN need no room.
-        DiscoveryEvent::Failed(_) if base.endpoint.has_links() => {
-            base.events.push(Event::ServerLost)
+        DiscoveryEvent::Failed(_) if common.endpoint.has_links() => {
+            common.reporter.notify(Event::ServerLost)
         }
         DiscoveryEvent::Failed(Failure::Full) => {
             role.end(
@@ -190,7 +172,8 @@ fn act_on(now: Time, news: DiscoveryEvent, role: &mut Role) {
             );
         }
         DiscoveryEvent::Failed(failure) => {
-            let cause = base.send_errors.cause().map(|it| io::Error::from_raw_os_error(it).kind());
+            let cause =
+                common.send_errors.cause().map(|it| io::Error::from_raw_os_error(it).kind());
             let is_forbidden =
                 failure == Failure::Silent && cause == Some(ErrorKind::PermissionDenied);
             let reason = if is_forbidden { EndReason::UdpBlocked } else { failure.reason() };

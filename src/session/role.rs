@@ -1,13 +1,13 @@
 //! A session is a player until it is told to watch.
 
-use super::base::Base;
-use super::player::Player;
+use super::common::Common;
 use super::viewer::Viewer;
 use crate::api::event::{EndReason, Ending, Mismatch, State};
 use crate::common::ids::PeerId;
 use crate::common::units::Time;
 use crate::format::wire::advertisement::Advertisement;
 use crate::format::wire::handshake::Terms;
+use crate::session::Player;
 
 pub enum Role {
     Player(Box<Player>),
@@ -26,12 +26,12 @@ macro_rules! either {
 pub(super) use either;
 
 impl Role {
-    pub fn base(&self) -> &Base {
-        either!(self, it => &it.base)
+    pub fn common(&self) -> &Common {
+        either!(self, it => &it.common)
     }
 
-    pub fn base_mut(&mut self) -> &mut Base {
-        either!(self, it => &mut it.base)
+    pub fn common_mut(&mut self) -> &mut Common {
+        either!(self, it => &mut it.common)
     }
 
     pub fn state(&self) -> State {
@@ -39,12 +39,12 @@ impl Role {
     }
 
     pub fn is_host(&self) -> bool {
-        matches!(self, Self::Player(player) if player.party().door().is_host())
+        matches!(self, Self::Player(player) if player.is_host())
     }
 
     /// The id by which the others know it, if it has a seat.
     pub fn peer(&self) -> Option<PeerId> {
-        if let Self::Player(player) = self { player.party().door().local().holder() } else { None }
+        if let Self::Player(player) = self { player.seats().local().holder() } else { None }
     }
 
     pub fn advertisement(&self) -> Option<Advertisement<'static>> {
@@ -57,7 +57,7 @@ impl Role {
 
     /// The host has answered our hello with its settings.
     pub fn follow_host(&mut self, now: Time, terms: Terms) {
-        let ours = &self.base().config;
+        let ours = &self.common().config;
         if self.state() != State::Connecting || self.peer().is_some() {
             return;
         }

@@ -1,36 +1,33 @@
-//! When deadlines are next checked, and whether anyone was looking in until now.
+//! When timeouts are next checked, and whether this process has been running until now.
 
 use crate::common::units::{Micros, Time};
-use crate::net::endpoint::Endpoint;
-use crate::net::link::Arrival;
-
-/// Deadlines are hundreds of milliseconds long, so they are checked this often rather than exactly.
-const CHECK_GAP: Micros = Micros::from_ms(50);
-/// While peers are connecting and measuring, a player is waiting for it.
-const BUSY_CHECK_GAP: Micros = Micros::from_ms(10);
-/// Timers this overdue, and more than two ticks, mean that nobody was looking in.
-const ABSENCE: Micros = Micros::from_ms(100);
-/// What piled up during an absence is handed over within this long.
+/// Timeouts are hundreds of milliseconds long, so they are checked this often rather than exactly.
+const CHECK_INTERVAL: Micros = Micros::from_ms(50);
+/// While peers are connecting and measuring, a user is waiting for it.
+const BUSY_CHECK_INTERVAL: Micros = Micros::from_ms(10);
+/// Timers this overdue, and more than two ticks, mean that the process was paused.
+const SHORTEST_PAUSE: Micros = Micros::from_ms(100);
+/// The datagrams that piled up during a pause are handed over within this long.
 const BACKLOG_TIME: Micros = Micros::from_ms(2);
-/// A game that is absent this many times in a row is just that slow, and is measured as it is.
-const HABITUAL_ABSENCES: u32 = 10;
+/// A game that pauses this many times in a row is just that slow, and is measured as it is.
+const HABITUAL_PAUSES: u32 = 10;
 
 pub struct Timers {
     due: Time,
-    absence: Micros,
-    untimed_until: Time,
-    absences: u32,
-    last_absence: Time,
+    shortest_pause: Micros,
+    backlog_until: Time,
+    pauses_in_a_row: u32,
+    last_pause: Time,
 }
 
 impl Timers {
     pub fn new(period: Micros) -> Self {
         Self {
             due: Time::NEVER,
-            absence: ABSENCE.max(period * 2),
-            untimed_until: Time::LONG_AGO,
-            absences: 0,
-            last_absence: Time::LONG_AGO,
+            shortest_pause: SHORTEST_PAUSE.max(period * 2),
+            backlog_until: Time::LONG_AGO,
+            pauses_in_a_row: 0,
+            last_pause: Time::LONG_AGO,
         }
     }
 
@@ -46,31 +43,45 @@ impl Timers {
         self.due = Time::NEVER;
     }
 
-    /// The deadlines are being checked.
-    pub fn rewind(&mut self, now: Time, busy: bool, endpoint: &mut Endpoint) {
-        self.notice_absence(now, endpoint);
-        self.due = now + if busy { BUSY_CHECK_GAP } else { CHECK_GAP };
+    pub fn restart(&mut self, now: Time, is_busy: bool) {
+        self.due = now + if is_busy { BUSY_CHECK_INTERVAL } else { CHECK_INTERVAL };
     }
 
-    /// `age` is how long ago the datagram reached this machine, if that is known.
-    pub fn arrival(&mut self, now: Time, age: Option<Micros>, endpoint: &mut Endpoint) -> Arrival {
-        self.notice_absence(now, endpoint);
-        let timed = now > self.untimed_until || age.is_some();
-        Arrival { now, at: now - age.unwrap_or_default(), timed }
+    /// False if a datagram that is read now may have lain unread for long.
+    pub fn is_attentive(&self, now: Time) -> bool {
+        now > self.backlog_until
     }
 
-    fn notice_absence(&mut self, now: Time, endpoint: &mut Endpoint) {
+    /// How long the process was paused for, if it has just run again.
+    pub fn poll_pause(&mut self, now: Time) -> Option<Micros> {
         let overdue = now - self.due;
-        if overdue <= self.absence {
-            return;
+        if overdue <= self.shortest_pause {
+            return None;
         }
-        let in_a_row = self.due - self.last_absence < ABSENCE;
-        self.absences = if in_a_row { self.absences.saturating_add(1) } else { 1 };
+        let is_in_a_row = self.due - self.last_pause < SHORTEST_PAUSE;
+        self.pauses_in_a_row = if is_in_a_row { self.pauses_in_a_row.saturating_add(1) } else { 1 };
         self.due = now;
-        self.last_absence = now;
-        if self.absences < HABITUAL_ABSENCES {
-            self.untimed_until = now + BACKLOG_TIME;
-            endpoint.links_mut().for_each(|(_, link)| link.excuse_silence(now, overdue));
+        self.last_pause = now;
+        if self.pauses_in_a_row >= HABITUAL_PAUSES {
+            return None;
         }
+        self.backlog_until = now + BACKLOG_TIME;
+        Some(overdue)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pause_is_discounted_unless_the_game_is_always_that_slow() {
+        let (mut timers, mut now) = (Timers::new(Micros::from_ms(16)), Time(0));
+        let pauses = [(); HABITUAL_PAUSES as usize].map(|()| {
+            timers.restart(now, false);
+            now += Micros::from_ms(250);
+            timers.poll_pause(now)
+        });
+        assert_eq!(pauses[8..], [Some(Micros::from_ms(200)), None]);
     }
 }

@@ -193,7 +193,7 @@ impl History {
         self.serves_snapshot(takes_snapshots) || self.kept_match_start().is_some()
     }
 
-    pub fn find_start(&mut self, now: Time, takes_snapshots: bool, liveness: Liveness) -> Start {
+    pub fn find_start(&self, now: Time, takes_snapshots: bool, liveness: Liveness) -> Start {
         let from_frame_0 = self.kept_match_start().map(|offset| Start::At(offset, None));
         if !self.serves_snapshot(takes_snapshots) {
             return from_frame_0.unwrap_or(Start::Lost);
@@ -208,10 +208,20 @@ impl History {
             let released = held.clone().rfind(|indexed| indexed.offset < self.ring.len());
             released.map(start_at).or(from_frame_0).or(held.next().or(fresh).map(start_at))
         };
-        start.unwrap_or_else(|| {
-            self.snapshot_index.ask();
-            Start::Pending
-        })
+        start.unwrap_or(Start::Pending)
+    }
+
+    /// A reader waits for a snapshot to start from, so the game is to be asked for one.
+    pub fn ask_for_snapshot(&mut self) {
+        self.snapshot_index.ask();
+    }
+
+    /// How much a reader may be sent. A live one gets what has been flushed.
+    pub fn end(&self, liveness: Liveness) -> u64 {
+        match liveness {
+            Liveness::Delayed => self.ring.len(),
+            Liveness::Live => self.written,
+        }
     }
 
     pub fn keeps(&self, offset: u64) -> bool {

@@ -59,6 +59,7 @@ pub type OpenBuffer = [[u8; MAX_DATAGRAM_SIZE]; 2];
 
 /// Identifies a link. It is never reused within a session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(test, derive(Default))]
 pub struct LinkId(u64);
 
 /// The route that a link's handshake came by, and whether its peer hides its address.

@@ -121,19 +121,12 @@ impl Bulk {
         self.last_blob.wrapping_add(1)
     }
 
-    /// Makes room for the blob of this number and size, in place of any that is being received.
-    /// False if there is no memory for it.
-    pub fn expect_blob(&mut self, transfer: Option<(u32, usize)>) -> bool {
-        self.receiver = None;
-        let Some((number, size)) = transfer else { return true };
-        self.last_blob = number;
-        let mut bytes = Vec::new();
-        if bytes.try_reserve_exact(size).is_ok() {
-            bytes.resize(size, 0);
-            self.receiver =
-                Some(BlobReceiver { number, bytes, ranges: ReceivedRanges::new(MAX_RANGES) });
-        }
-        self.receiver.is_some()
+    /// Receives the blob of this number into a buffer of its size, in place of any other.
+    pub fn expect_blob(&mut self, blob: Option<(u32, Vec<u8>)>) {
+        self.receiver = blob.map(|(number, bytes)| {
+            self.last_blob = number;
+            BlobReceiver { number, bytes, ranges: ReceivedRanges::new(MAX_RANGES) }
+        });
     }
 
     /// Drops the blobs in both directions.

@@ -1,7 +1,7 @@
 use super::*;
 use crate::common::ids::{peer, seat};
+use crate::format::wire::Malformed;
 use crate::format::wire::record::{FINISH, SAME_FRAME};
-
 /// The match of the peer at seat `me` of two, with a delay of one frame.
 fn side(me: u8) -> MatchLogs {
     let mut logs = MatchLogs::new(&Config::new(2, 1));

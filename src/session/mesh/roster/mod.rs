@@ -20,6 +20,7 @@ mod evaluation;
 mod exhaustive;
 mod peer_state;
 mod peer_states;
+mod seats;
 #[cfg(test)]
 pub mod tests;
 mod ticket;

@@ -1,7 +1,7 @@
 use super::*;
 use crate::common::ids::{peer, seat};
 use crate::common::units::Delay;
-
+use crate::format::wire::Malformed;
 pub const MATCH_START: MatchStart = MatchStart { seed: 7, delay: Delay(256) };
 const NOW: Time = Time(0);
 

@@ -1,0 +1,147 @@
+//! The calls that add players, connect and leave.
+
+use crate::api::config::within;
+use crate::api::error::Cause;
+use crate::common::ids::{Seat, Seats};
+use crate::common::units::Time;
+use crate::format::wire::Route;
+use crate::net::discovery::Discovery;
+use crate::session::common::Common;
+use crate::session::mesh::Player;
+use crate::session::role::{Role, either};
+use crate::session::viewer::Viewer;
+use crate::session::{Core, Entrance, Seating, Visit, outreach};
+use crate::{Error, MAX_PLAYERS, Replay, State};
+
+impl Core {
+    pub fn add_player(&mut self, player: u32, seating: Seating) -> Result<Seat, Error> {
+        let seat = self.seat(player)?;
+        match self.player_mut().filter(|player| player.state() == State::Created) {
+            Some(player) => player.add_player(seat, seating).map(|()| seat),
+            None => Err(Error::state("the session has connected; add players before that")),
+        }
+    }
+
+    pub fn check_connect(&self, visit: Option<Visit>, entrance: &Entrance) -> Result<(), Error> {
+        let Some(player) = self.player().filter(|player| player.state() == State::Created) else {
+            return Err(Error::state("the session has connected before; create a new one"));
+        };
+        let config = self.config();
+        entrance.check(config, player.is_host())?;
+        if config.check_prediction && !player.seats().is_offline() {
+            return Err(Error::state(
+                "check_prediction is for one machine; add every player as local",
+            ));
+        } else if player.own_data().has_match_data() && !player.is_host() {
+            return Err(Error::state(
+                "only the host gives match data; remove it, with a size of 0",
+            ));
+        }
+        match visit {
+            None => player.seats().check_complete(),
+            Some(Visit::Watch | Visit::Return) => player.seats().check_empty(),
+            Some(Visit::Join(seats)) if seats > 0 && player.own_data().has_data_beyond(seats) => {
+                Err(Error::state(
+                    "there is player data for more seats than that; its index counts this machine's \
+                     seats from 0, and a size of 0 removes it",
+                ))
+            }
+            Some(Visit::Join(seats)) => {
+                player.seats().check_empty()?;
+                let all = if config.follow_host { MAX_PLAYERS } else { config.player_count };
+                within("the number of seats to ask for", seats, 1, all - 1)
+            }
+        }
+    }
+
+    /// `check_connect` must have passed. Remote seats that are not then dialled wait for a call.
+    pub fn connect(&mut self, now: Time, visit: Option<Visit>, entrance: Entrance) {
+        let player = self.player_mut().expect("a viewer has connected before");
+        match (visit, &entrance) {
+            (None, _) => player.act(now, |player| player.connect(now, 0)),
+            (Some(Visit::Join(seats)), _) => {
+                player.act(now, |player| player.connect(now, seats as u8))
+            }
+            (Some(Visit::Return), Entrance::Ticket(ticket)) => {
+                player.act(now, |player| player.rejoin(now, ticket))
+            }
+            (Some(Visit::Return), _) => unreachable!("a rejoin takes a ticket"),
+            (Some(Visit::Watch), _) => {
+                self.role =
+                    Role::Viewer(Box::new(Viewer::spectate(now, player.common.for_viewer())));
+            }
+        }
+        if entrance.needs_discovery(self.config()) {
+            self.discovery_mut();
+        }
+        if let Some(discovery) = &mut self.discovery {
+            outreach::begin(now, entrance, discovery, &mut self.role);
+        }
+    }
+
+    pub fn discovery(&self) -> Option<&Discovery> {
+        self.discovery.as_deref()
+    }
+
+    /// Creates it, if the game has had no use for it until now.
+    pub fn discovery_mut(&mut self) -> &mut Discovery {
+        let Common { config, entropy, .. } = self.role.common_mut();
+        self.discovery.get_or_insert_with(|| Box::new(Discovery::new(config, entropy.fork())))
+    }
+
+    pub fn play_back(&mut self, now: Time, replay: &Replay) {
+        let common = self.role.common_mut().for_viewer();
+        self.role = Role::Viewer(Box::new(Viewer::play_back(now, common, replay)));
+    }
+
+    /// Dials the peer that holds `seats`. With no routes, it waits to be given some.
+    pub fn dial(&mut self, now: Time, seats: Seats, routes: Vec<Route>) {
+        either!(&mut self.role, it => it.dial(now, seats, routes));
+    }
+
+    pub fn handle_unknown_host(&mut self, now: Time, seats: Seats) {
+        match &mut self.role {
+            Role::Player(player) => player.handle_unknown_host(now, seats),
+            Role::Viewer(viewer) => viewer.handle_unknown_host(now),
+        }
+    }
+
+    /// It counts as fetched only if it fits in `capacity`.
+    pub fn fetch_ticket(&mut self, now: Time, capacity: usize) -> Result<Option<Vec<u8>>, Error> {
+        if !self.config().allow_rejoin {
+            return Err(outreach::needs_rejoin());
+        }
+        let Some(ticket) = self.player().and_then(Player::ticket) else { return Ok(None) };
+        let ticket = ticket.write(&mut [0; _]).to_vec();
+        if ticket.len() > capacity {
+            return Err(Error(Cause::BufferTooSmall { capacity, needed: ticket.len() }));
+        }
+        self.act(now, Player::handle_ticket_fetched);
+        Ok(Some(ticket))
+    }
+
+    pub fn leave(&mut self, now: Time) {
+        match &mut self.role {
+            Role::Player(player) => player.act(now, |player| player.leave(now)),
+            Role::Viewer(viewer) => viewer.leave(now),
+        }
+    }
+
+    /// Ends a session whose state a panic has left in doubt.
+    pub fn abort(&mut self, now: Time) {
+        self.discovery = None;
+        either!(&mut self.role, it => it.abort(now));
+    }
+
+    /// Whether any peer may still be waiting for our last input or our goodbye.
+    pub fn has_undelivered(&self) -> bool {
+        either!(&self.role, it => it.has_undelivered())
+    }
+
+    /// Whether the settings may still become the host's.
+    pub(super) fn may_yet_follow(&self) -> bool {
+        self.config().follow_host
+            && self.local_seats().is_empty()
+            && matches!(self.state(), State::Created | State::Connecting)
+    }
+}

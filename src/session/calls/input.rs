@@ -1,0 +1,133 @@
+//! The calls that give input and commands, and that set the delay.
+
+use crate::api::config;
+use crate::api::error::Cause;
+use crate::common::ids::Seat;
+use crate::common::units::{Delay, Time};
+use crate::lockstep::delay::DelayRequests;
+use crate::lockstep::input::Sampler;
+use crate::session::calls::input::config::within;
+use crate::session::{Core, Role};
+use crate::{Error, MAX_COMMAND_SIZE, MAX_DELAY_FRAMES, MAX_INPUT_SIZE, Push, Sent, State};
+
+impl Core {
+    /// A session that is joining, watching or replaying can run the same loop as a player's.
+    pub fn push(&mut self, now: Time, player: u32, input: &[u8]) -> Result<Push, Error> {
+        let Some(seat) = self.local_seat(player)? else { return self.push_idly() };
+        self.check_size(input)?;
+        let push = self.act_per_frame(now, |player| player.push(now, seat, input));
+        push.flatten().map_or_else(|| self.push_idly(), Ok)
+    }
+
+    pub fn set_held_input(&mut self, player: u32, input: &[u8]) -> Result<(), Error> {
+        self.give_input(player, input, Sampler::hold)
+    }
+
+    pub fn tap_input(&mut self, player: u32, bits: &[u8]) -> Result<(), Error> {
+        self.give_input(player, bits, Sampler::tap)
+    }
+
+    pub fn push_held(&mut self, now: Time) -> Result<Push, Error> {
+        let input = &mut [0; MAX_INPUT_SIZE][..self.config().input_size];
+        let push = self.act_per_frame(now, |player| {
+            let mut push = None;
+            for seat in player.seats().local().iter() {
+                input.copy_from_slice(player.runner_mut().sampler().held(seat));
+                push = player.push(now, seat, input);
+            }
+            push
+        });
+        push.flatten().map_or_else(|| self.push_idly(), Ok)
+    }
+
+    /// A push that no match takes.
+    fn push_idly(&mut self) -> Result<Push, Error> {
+        let state = self.connected_state()?;
+        if let Some(player) = self.player_mut().filter(|player| player.seats().local().is_empty()) {
+            player.runner_mut().note_push(None);
+        }
+        Ok(match (state, &self.role) {
+            (State::Leaving | State::Ended, _) => Push::Ended,
+            (State::Running, Role::Viewer(_)) => Push::Ignored,
+            _ => Push::NotReady,
+        })
+    }
+
+    pub fn send_command(&mut self, player: u32, command: &[u8]) -> Result<Sent, Error> {
+        within("a command's size", command.len() as f64, 0, MAX_COMMAND_SIZE as u32)?;
+        let seat = self.local_seat(player)?;
+        if self.ending().is_some() {
+            return Ok(Sent::Ended);
+        }
+        Ok(match (&mut self.role, seat) {
+            (Role::Viewer(_), _) => Sent::Ignored,
+            (Role::Player(player), Some(seat)) => player.send_command(seat, command),
+            (Role::Player(_), None) => Sent::NotReady,
+        })
+    }
+
+    pub fn set_delay(&mut self, now: Time, frames: u32) -> Result<(), Error> {
+        within("the delay in frames", frames, 0, MAX_DELAY_FRAMES)?;
+        self.change_delay(now, |delay_requests| delay_requests.set_delay(Delay::frames(frames)));
+        Ok(())
+    }
+
+    pub fn set_delay_bounds(&mut self, now: Time, min: u32, max: u32) -> Result<(), Error> {
+        config::validate_delay_bounds(min, max)?;
+        self.change_delay(now, |it| it.set_bounds(Delay::frames(min), Delay::frames(max)));
+        Ok(())
+    }
+
+    pub fn hold_delay(&mut self, now: Time, hold: bool) {
+        self.change_delay(now, |delay_requests| delay_requests.hold(hold));
+    }
+
+    pub fn set_analog_mask(&mut self, mask: &[u8]) -> Result<(), Error> {
+        self.set_mask(mask, Sampler::set_analog_mask)
+    }
+
+    pub fn set_latch_mask(&mut self, mask: &[u8]) -> Result<(), Error> {
+        self.set_mask(mask, Sampler::set_latch_mask)
+    }
+
+    fn change_delay(&mut self, now: Time, change: impl FnOnce(&mut DelayRequests)) {
+        self.act(now, |player| change(player.runner_mut().delay_requests_mut()));
+    }
+
+    fn set_mask(&mut self, mask: &[u8], set: fn(&mut Sampler, &[u8])) -> Result<(), Error> {
+        self.check_size(mask)?;
+        if let Some(player) = self.player_mut() {
+            set(player.runner_mut().sampler(), mask);
+        }
+        Ok(())
+    }
+
+    fn give_input(
+        &mut self,
+        player: u32,
+        input: &[u8],
+        give: fn(&mut Sampler, Seat, &[u8]),
+    ) -> Result<(), Error> {
+        self.check_size(input)?;
+        let seat = if player == u32::MAX { None } else { self.local_seat(player)? };
+        if let Some((seat, player)) = seat.zip(self.player_mut()) {
+            give(player.runner_mut().sampler(), seat, input);
+        }
+        Ok(())
+    }
+
+    /// `None` if we hold no seat, or were given ours between the game's asking for it and now.
+    pub(super) fn local_seat(&self, player: u32) -> Result<Option<Seat>, Error> {
+        let local = self.local_seats();
+        if local.is_empty() || player == u32::MAX && self.timeline().opening().is_none() {
+            return Ok(None);
+        }
+        let seat = self.seat(player)?;
+        if local.contains(seat) { Ok(Some(seat)) } else { Err(Error(Cause::NotLocal(player))) }
+    }
+
+    fn check_size(&self, input: &[u8]) -> Result<(), Error> {
+        let (given, expected) = (input.len(), self.config().input_size);
+        if given == expected { Ok(()) } else { Err(Error(Cause::InputSize { given, expected })) }
+    }
+}

@@ -1,0 +1,126 @@
+//! The calls that record a match, and that save and load the game's state.
+
+use std::sync::Arc;
+
+use crate::common::ids::Frame;
+use crate::common::units::Time;
+use crate::format::blob::Blob;
+use crate::format::replay::Recorder;
+use crate::session::last_prediction::LastPrediction;
+use crate::session::mesh::Player;
+use crate::session::{Core, Role};
+use crate::{Error, Event, RecordingStop};
+
+impl Core {
+    pub fn check_start_recording(&mut self) -> Result<(), Error> {
+        if self.ending().is_some() {
+            return Err(Error::state("the session is over; record in a new one"));
+        } else if self.may_yet_follow() {
+            return Err(Error::state("with follow_host, start recording once connected"));
+        }
+        self.reporter_mut().close_finished_match();
+        self.reporter_mut().record().check_start_recording()
+    }
+
+    pub fn start_recording(&mut self, recorder: Recorder) {
+        self.reporter_mut().start_recording(recorder);
+    }
+
+    /// Tells the recorder what has been agreed and verified since the timers last ran.
+    pub fn update_recording(&mut self, now: Time) {
+        match &mut self.role {
+            Role::Player(player) => player.update_record(now),
+            // Players send spectators only what they have agreed on.
+            Role::Viewer(viewer) => viewer.common.reporter.report_agreed(now, Frame::NEVER),
+        }
+    }
+
+    pub fn stop_recording(&mut self, now: Time) {
+        self.update_recording(now);
+        let frames = match &mut self.role {
+            Role::Player(player) => player.frames_to_record(now),
+            Role::Viewer(viewer) => viewer.timeline().length(),
+        };
+        let ending = self.ending().map(|end| end.ending());
+        let stopped = self.reporter_mut().record().stop_recording_at(frames, ending);
+        self.reporter_mut().notify(stopped);
+    }
+
+    /// The recording's file could not be written.
+    pub fn fail_recording(&mut self) {
+        let why = RecordingStop::WriteFailed;
+        let stopped = self.reporter_mut().record().stop_recording(why);
+        self.reporter_mut().notify(stopped.unwrap_or(Event::RecordingStopped(why)));
+    }
+
+    /// Whether the others' next datagrams may yet settle how the match has ended.
+    pub fn awaits_result(&self) -> bool {
+        self.player().is_some_and(Player::awaits_result)
+    }
+
+    pub fn is_recording(&mut self) -> bool {
+        self.reporter_mut().record().is_recording()
+    }
+
+    /// Whether spectators have yet to get the end of the history.
+    pub fn owes_spectators(&self) -> bool {
+        self.player().is_some_and(Player::owes_spectators)
+    }
+
+    pub fn recorder(&mut self) -> Option<&mut Recorder> {
+        self.reporter_mut().record().recorder()
+    }
+
+    /// Whether the game is to give its state after the frame that was last stepped.
+    pub fn wants_snapshot(&mut self, now: Time) -> bool {
+        let Some(frame) = self.timeline().stepped().filter(|_| self.config().snapshots) else {
+            return false;
+        };
+        // The game has yet to step a frame that was presented as a prediction.
+        if matches!(self.last_prediction, LastPrediction::Unstepped(_)) {
+            return false;
+        }
+        let has_use = self.reporter_mut().record().wants_snapshot(now, frame + 1)
+            || self.player().is_some_and(|player| player.wants_repair_state(frame));
+        let is_wanted = has_use
+            && !self.is_state_stale()
+            && self.reporter_mut().snapshots().given(frame).is_none();
+        if is_wanted {
+            self.reporter_mut().snapshots().ask(frame);
+        }
+        is_wanted
+    }
+
+    pub fn give_snapshot(&mut self, now: Time, snapshot: Blob) -> Result<(), Error> {
+        if !self.config().snapshots {
+            return Err(Error::state(
+                "this session takes no snapshots; set snapshots in its config",
+            ));
+        }
+        let frame = self.stepped_frame()?;
+        // The use for it may have passed since the game was told, which is no mistake of the game's.
+        if !self.reporter_mut().snapshots().was_asked(frame) && !self.wants_snapshot(now) {
+            return Err(Error::state(
+                "no snapshot is wanted; give one only when wants_snapshot says so",
+            ));
+        }
+        if !self.is_state_stale() {
+            let key_frame = self.timeline().key_frame(snapshot.clone());
+            self.reporter_mut().add_key_frame(now, &key_frame);
+        }
+        self.reporter_mut().snapshots().give(frame, snapshot.clone());
+        self.act(now, |player| player.handle_snapshot(&snapshot));
+        Ok(())
+    }
+
+    /// Whether the game's state is about to be replaced, and so of use to nobody.
+    fn is_state_stale(&mut self) -> bool {
+        self.reporter_mut().snapshots().is_state_stale()
+            || self.player().is_some_and(|player| player.runner().awaits_repair())
+    }
+
+    /// The state to load before applying the frame just stepped, if it fits in `capacity` bytes.
+    pub fn snapshot(&mut self, capacity: usize) -> Result<Option<Arc<Vec<u8>>>, Error> {
+        self.reporter_mut().snapshots().fetch(capacity)
+    }
+}

@@ -1,0 +1,52 @@
+//! The calls that tell the game how things stand.
+
+use crate::common::units::Time;
+use crate::format::blob::Slot;
+use crate::session::common::Common;
+use crate::session::{Core, Role};
+use crate::{Error, Event, MatchInfo, PlayerStats, Stats};
+
+impl Core {
+    pub fn match_info(&self) -> Option<MatchInfo> {
+        match &self.role {
+            Role::Player(player) => player.match_info(),
+            Role::Viewer(viewer) => viewer.info(),
+        }
+    }
+
+    pub fn stats(&self, now: Time) -> Stats {
+        let Common { config, endpoint, reporter, .. } = self.role.common();
+        let frames = self.timeline().gate.next().0;
+        let mut stats = Stats {
+            frames,
+            excess_frames: frames - self.timeline().length(),
+            speed_percent: self.timeline().speed().percent().into(),
+            dropped_events: reporter.dropped_events(),
+            match_data_size: reporter.data().wanted(Slot::Match).size.into(),
+            player_count: config.player_count,
+            tick_rate: config.tick_rate,
+            delay_mode: config.delay_mode,
+            nat: endpoint.own_candidates().map(|candidates| candidates.nat).unwrap_or_default(),
+            ..endpoint.traffic()
+        };
+        match &self.role {
+            Role::Player(player) => player.describe(now, &mut stats),
+            Role::Viewer(viewer) => viewer.describe(&mut stats),
+        }
+        stats
+    }
+
+    pub fn player_stats(&self, now: Time, player: u32) -> Result<PlayerStats, Error> {
+        let seat = self.seat(player)?;
+        let mut stats = PlayerStats { player, ..PlayerStats::default() };
+        match &self.role {
+            Role::Player(player) => player.describe_seat(now, seat, &mut stats),
+            Role::Viewer(viewer) => viewer.describe_seat(seat, &mut stats),
+        }
+        Ok(stats)
+    }
+
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.reporter_mut().poll_event()
+    }
+}

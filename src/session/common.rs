@@ -1,0 +1,220 @@
+//! The parts that every role has, and the wiring between them that the roles share. Only roles use
+//! it: no part is given it.
+
+use crate::api::event::Ending;
+use crate::common::entropy::Entropy;
+use crate::common::ids::PeerId;
+use crate::common::units::{Micros, Time};
+use crate::format::blob::{Blob, BlobId, BlobKind};
+use crate::format::wire::control::Control;
+use crate::format::wire::handshake::Hello;
+use crate::format::wire::{Malformed, Route};
+use crate::net::endpoint::{Endpoint, LinkId};
+use crate::net::link::{Activity, Arrival};
+use crate::session::fetcher::FetchStep;
+use crate::session::reporter::Reporter;
+use crate::session::send_errors::SendErrors;
+use crate::session::shutdown::Shutdown;
+use crate::session::stream::{HistoryReceiver, Playback, SenderAction, StreamEvent, StreamPlayer};
+use crate::session::timers::Timers;
+use crate::{Config, End, EndReason, Mismatch, RecordingStop};
+pub struct Common {
+    pub config: Config,
+    pub endpoint: Endpoint,
+    pub reporter: Reporter,
+    pub timers: Timers,
+    pub send_errors: SendErrors,
+    pub entropy: Entropy,
+}
+
+impl Common {
+    pub fn new(config: Config, reporter: Reporter, mut entropy: Entropy) -> Self {
+        Self {
+            endpoint: Endpoint::new(&config, entropy.fork()),
+            reporter,
+            timers: Timers::new(config.tick_rate.period()),
+            send_errors: SendErrors::new(),
+            entropy,
+            config,
+        }
+    }
+
+    /// For a session that turns out to watch. It may have been given the players' config, but it serves
+    /// nobody.
+    pub fn for_viewer(&mut self) -> Self {
+        let config = Config { max_spectators: 0, ..self.config.clone() };
+        Self::new(config, self.reporter.for_viewer(), self.entropy.fork())
+    }
+
+    /// Before there is any link or recording: takes on the host's settings.
+    pub fn reconfigure(&mut self, now: Time, config: Config) {
+        self.endpoint.reconfigure(&config);
+        self.reporter.record().reconfigure(&config);
+        self.timers = Timers::new(config.tick_rate.period());
+        self.timers.wake(now);
+        self.config = config;
+    }
+
+    /// The timers are being run. They run sooner again while a user `is_waiting` on them.
+    pub fn restart_timers(&mut self, now: Time, is_waiting: bool) {
+        self.discount_own_pause(now);
+        self.timers.restart(now, is_waiting);
+    }
+
+    /// `age` is how long ago a datagram reached this machine, if that is known.
+    pub fn arrival(&mut self, now: Time, age: Option<Micros>) -> Arrival {
+        self.discount_own_pause(now);
+        Arrival {
+            now,
+            at: now - age.unwrap_or_default(),
+            timed: age.is_some() || self.timers.is_attentive(now),
+        }
+    }
+
+    /// Time in which this process did not run is not the peers' silence.
+    fn discount_own_pause(&mut self, now: Time) {
+        if let Some(pause) = self.timers.poll_pause(now) {
+            for (_, link) in self.endpoint.links_mut() {
+                link.excuse_silence(now, pause);
+            }
+        }
+    }
+
+    pub fn remeasure_links(&mut self, now: Time) {
+        for (_, link) in self.endpoint.links_mut() {
+            link.paths().measure_afresh(now);
+        }
+    }
+
+    pub fn dial(&mut self, now: Time, peer: PeerId, hello: Hello, routes: Vec<Route>) {
+        self.endpoint.handshakes_mut().dial(peer, hello, routes);
+        self.timers.wake(now);
+    }
+
+    /// Tells a spectator or a queued joiner why it is out, and retires its link.
+    pub fn dismiss(&mut self, now: Time, link: LinkId, why: EndReason) {
+        self.endpoint.link_mut(link).send_control(now, &Control::Expel(why));
+        self.endpoint.retire(now, link);
+    }
+
+    /// Carries out what a history's sender has decided. Fails with why its reader has to go.
+    pub fn act_for_history_reader(
+        &mut self,
+        now: Time,
+        link: LinkId,
+        action: SenderAction,
+    ) -> Result<(), EndReason> {
+        match (action, self.reporter.history_mut()) {
+            (SenderAction::Command(command), _) => {
+                self.endpoint.link_mut(link).execute(now, command)
+            }
+            (SenderAction::AskForSnapshot, Some(history)) => history.ask_for_snapshot(),
+            (SenderAction::Dismiss(EndReason::NoSnapshot), Some(history)) => {
+                history.note_missed_snapshot();
+                return Err(EndReason::NoSnapshot);
+            }
+            (SenderAction::Dismiss(why), _) => return Err(why),
+            (SenderAction::Nothing | SenderAction::AskForSnapshot, _) => {}
+        }
+        Ok(())
+    }
+
+    /// Plays a stream up to its next frame, opening or closing, or as far as it can be played.
+    pub fn advance(
+        &mut self,
+        now: Time,
+        player: &mut StreamPlayer,
+    ) -> Result<StreamEvent, Malformed> {
+        loop {
+            let event = player.poll(self.reporter.data())?;
+            self.reporter.report_stream(now, &event, player);
+            match event {
+                StreamEvent::Announced(_)
+                | StreamEvent::Checksum(..)
+                | StreamEvent::Verified(_)
+                | StreamEvent::Incident(..) => {}
+                _ => return Ok(event),
+            }
+        }
+    }
+
+    /// Gives a live stream's player what has been received.
+    pub fn feed(&mut self, now: Time, playback: &mut Playback) {
+        if let Some((link, ack)) = playback.feed() {
+            self.endpoint.link_mut(link).execute(now, ack);
+        }
+    }
+
+    /// Fetches what a live stream waits for, and then the `handover`, which it returns once that is here.
+    pub fn fetch(
+        &mut self,
+        now: Time,
+        playback: &mut Playback,
+        mut handover: Option<BlobId>,
+    ) -> Result<Option<Blob>, Ending> {
+        let Some(link) = playback.receiver.as_ref().map(HistoryReceiver::link) else {
+            return Ok(None);
+        };
+        let mut fetched = None;
+        while let Some(step) = playback.poll_fetch(
+            self.reporter.data(),
+            handover,
+            &self.endpoint.link(link).status(),
+        )? {
+            match step {
+                FetchStep::Command(command) => self.endpoint.link_mut(link).execute(now, command),
+                FetchStep::Complete(BlobKind::Data(slot), blob) => {
+                    self.reporter.store_data(slot, &blob)
+                }
+                FetchStep::Complete(BlobKind::Snapshot, blob) => {
+                    playback.player.handle_snapshot(blob)
+                }
+                FetchStep::Complete(BlobKind::Handover, blob) => {
+                    handover = None;
+                    fetched = Some(blob);
+                }
+            }
+        }
+        Ok(fetched)
+    }
+
+    /// What the game is told of an ending.
+    pub fn explain(&self, ending: Ending, mismatch: Option<Mismatch>, agreed_frames: u32) -> End {
+        let system_error = self.send_errors.cause().filter(|_| ending.reason.is_a_silence());
+        End { mismatch, system_error, ..ending.after(agreed_frames) }
+    }
+
+    /// The session is over, so it dials nobody.
+    pub fn hang_up(&mut self, now: Time) {
+        self.endpoint.hang_up();
+        self.timers.wake(now);
+    }
+
+    /// After a panic nothing can be trusted, so nothing more is sent.
+    pub fn abort(&mut self, now: Time, ending: Ending) -> Shutdown {
+        self.endpoint.abort();
+        let stopped = self.reporter.record().stop_recording(RecordingStop::Finished);
+        self.reporter.notify(stopped);
+        let mut shutdown = Shutdown::begin(now, ending.after(0), false);
+        shutdown.set_result(0);
+        self.continue_shutdown(now, shutdown, false)
+    }
+
+    /// Tells the game of the end unless it `waits`, and in time silences the links and stops the timers.
+    #[must_use]
+    pub fn continue_shutdown(
+        &mut self,
+        now: Time,
+        mut shutdown: Shutdown,
+        waits: bool,
+    ) -> Shutdown {
+        self.reporter.notify(shutdown.poll_event(now, waits));
+        if shutdown.poll_quiet(now) {
+            for (_, link) in self.endpoint.links_mut() {
+                link.set_activity(now, Activity::Silent);
+            }
+            self.timers.stop();
+        }
+        shutdown
+    }
+}

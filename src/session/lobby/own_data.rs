@@ -1,0 +1,66 @@
+//! The data that our own game has given for the next match.
+
+use crate::MAX_PLAYERS;
+use crate::common::ids::Seats;
+use crate::format::blob::{Blob, Slot};
+use crate::lockstep::data::DataStore;
+use crate::session::lobby::Host;
+#[derive(Default)]
+pub struct OwnData {
+    for_match: Blob,
+    /// In the order of our seats, which a guest may not know yet.
+    for_seats: [Blob; MAX_PLAYERS as usize],
+}
+
+impl OwnData {
+    /// For our `index`th seat, or else for the match.
+    pub fn set(&mut self, index: Option<usize>, blob: Blob) {
+        match index {
+            Some(index) => self.for_seats[index] = blob,
+            None => self.for_match = blob,
+        }
+    }
+
+    /// `None` unless the slot is ours to fill, as the holder of `seats`.
+    pub fn get(&self, slot: Slot, seats: Seats, host: Host) -> Option<&Blob> {
+        match slot {
+            Slot::Match => (host == Host::Us).then_some(&self.for_match),
+            Slot::Seat(seat) => Some(&self.for_seats[seats.iter().position(|it| it == seat)?]),
+        }
+    }
+
+    pub fn has_match_data(&self) -> bool {
+        !self.for_match.bytes().is_empty()
+    }
+
+    /// Whether the game has given data for more seats than this.
+    pub fn has_data_beyond(&self, seat_count: u32) -> bool {
+        self.for_seats.iter().skip(seat_count as usize).any(|blob| !blob.bytes().is_empty())
+    }
+
+    /// We have rejoined. Our seats keep the data that they had, unless the game has given other.
+    pub fn restore(&mut self, seats: Seats, store: &DataStore) {
+        for (seat, blob) in seats.iter().zip(&mut self.for_seats) {
+            if blob.bytes().is_empty() {
+                *blob = store.blobs()[Slot::Seat(seat)].clone();
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::common::ids::{peer, seat};
+
+    #[test]
+    fn a_seats_data_is_given_by_index_and_the_matchs_only_by_the_host() {
+        let mut own = OwnData::default();
+        own.set(Some(1), Blob::new(vec![7]));
+        let get =
+            |slot| own.get(slot, Seats::from_bits(0b1010), Host::Peer(peer(0))).map(Blob::bytes);
+        assert_eq!(get(Slot::Seat(seat(3))), Some(&[7][..]));
+        assert_eq!([get(Slot::Seat(seat(2))), get(Slot::Match)], [None; 2]);
+        assert!(own.has_data_beyond(1) && !own.has_data_beyond(2));
+    }
+}

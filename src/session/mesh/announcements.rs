@@ -1,0 +1,108 @@
+//! What each member has yet to be told, besides the roster's and the lobby's messages.
+
+use crate::common::ids::{PeerId, Peers};
+use crate::common::table::Table;
+use crate::format::wire::control::{Control, DelayRequest};
+use crate::format::wire::credentials::HostCredentials;
+#[derive(Default)]
+struct Announced {
+    delay_request: Option<DelayRequest>,
+    credentials: HostCredentials,
+    /// On the host: the guests whose addresses it has been told.
+    addresses: Peers,
+    /// The tokens of dropped peers that it has yet to learn are banned.
+    owed_bans: Vec<u64>,
+    is_owed_missed_snapshot: bool,
+}
+
+pub struct Announcements(Table<PeerId, Announced>);
+
+impl Announcements {
+    pub fn new() -> Self {
+        Self(Table::new())
+    }
+
+    pub fn add_peer(&mut self, peer: PeerId) {
+        self.0.insert(peer, Announced { addresses: Peers::one(peer), ..Announced::default() });
+    }
+
+    pub fn remove_peer(&mut self, peer: PeerId) {
+        self.0.remove(peer);
+        for other in self.0.values_mut() {
+            other.addresses.remove(peer);
+        }
+    }
+
+    pub fn announce_ban(&mut self, token: u64) {
+        for member in self.0.values_mut() {
+            member.owed_bans.push(token);
+        }
+    }
+
+    pub fn announce_missed_snapshot(&mut self) {
+        for member in self.0.values_mut() {
+            member.is_owed_missed_snapshot = true;
+        }
+    }
+
+    /// The next message for a member. `credentials` are ours, if we host.
+    pub fn poll_control(
+        &mut self,
+        peer: PeerId,
+        delay_request: &DelayRequest,
+        credentials: Option<&HostCredentials>,
+    ) -> Option<Control<'static>> {
+        let member = &mut self.0[peer];
+        if member.delay_request.as_ref() != Some(delay_request) {
+            member.delay_request = Some(*delay_request);
+            Some(Control::DelayRequest(*delay_request))
+        } else if let Some(credentials) = credentials.filter(|ours| **ours != member.credentials) {
+            member.credentials = *credentials;
+            Some(Control::HostCredentials(*credentials))
+        } else if let Some(token) = member.owed_bans.pop() {
+            Some(Control::Ban(token))
+        } else {
+            std::mem::take(&mut member.is_owed_missed_snapshot).then_some(Control::NoSnapshot)
+        }
+    }
+
+    /// The next of these `guests` whose address a member is to be told.
+    pub fn poll_address(&mut self, to: PeerId, guests: Peers) -> Option<PeerId> {
+        let told = &mut self.0[to].addresses;
+        let guest = guests.without(*told).lowest()?;
+        told.insert(guest);
+        Some(guest)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::common::ids::peer;
+
+    fn of_two_guests() -> Announcements {
+        let mut announcements = Announcements::new();
+        announcements.add_peer(peer(1));
+        announcements.add_peer(peer(2));
+        announcements
+    }
+
+    #[test]
+    fn each_message_waits_until_it_is_polled_and_goes_once() {
+        let (mut announcements, request) = (of_two_guests(), DelayRequest::default());
+        announcements.announce_ban(9);
+        let messages = [(); 3].map(|()| announcements.poll_control(peer(1), &request, None));
+        assert_eq!(messages, [Some(Control::DelayRequest(request)), Some(Control::Ban(9)), None]);
+    }
+
+    #[test]
+    fn an_address_is_told_again_when_its_id_has_a_new_holder() {
+        let (mut announcements, guests) = (of_two_guests(), Peers::from_bits(0b110));
+        assert_eq!(
+            [(); 2].map(|()| announcements.poll_address(peer(1), guests)),
+            [Some(peer(2)), None]
+        );
+        announcements.remove_peer(peer(2));
+        assert_eq!(announcements.poll_address(peer(1), guests), Some(peer(2)));
+    }
+}

@@ -1,0 +1,122 @@
+//! The game's calls that do not come every frame.
+
+use super::Player;
+use crate::api::event::Ending;
+use crate::api::rules::Rule;
+use crate::common::ids::{Frame, PeerId, Seat};
+use crate::common::units::{Speed, Time};
+use crate::format::wire::record::Order;
+use crate::format::wire::ticket::Ticket;
+use crate::net::link::{Feed, Link};
+use crate::session::Seating;
+use crate::session::mesh::phase::PlayerPhase;
+use crate::{EndReason, Error, Sent};
+
+impl Player {
+    pub fn add_player(&mut self, seat: Seat, seating: Seating) -> Result<(), Error> {
+        self.seats.add(seat, seating)?;
+        self.runner.delay_requests_mut().set_offline(self.seats.is_offline());
+        Ok(())
+    }
+
+    pub fn allow_empty_seats(&mut self) {
+        self.seats.allow_empty(true);
+    }
+
+    pub fn set_ready(&mut self, now: Time, ready: bool) {
+        if !self.roster.our_vote().ready {
+            self.phase.restart_timeout(now);
+        }
+        self.roster.set_ready(ready);
+        if ready {
+            if let PlayerPhase::Finishing { is_done, .. } = &mut self.phase {
+                *is_done = true;
+            }
+            self.leave_last_frame();
+        }
+    }
+
+    pub fn kick(&mut self, now: Time, seat: Seat) -> Result<(), Error> {
+        // In a match, the seat's holder may have been cut already.
+        let is_guest = |peer: &PeerId| {
+            Some(*peer) != self.roster.me()
+                && (self.members.contains(*peer) || self.roster.in_match())
+        };
+        let Some(guest) = self.roster.last_holder(seat).filter(is_guest) else {
+            return Err(Error::argument("no other peer holds that seat; kick a remote player"));
+        };
+        match self.phase {
+            PlayerPhase::Over(_) => {}
+            PlayerPhase::Playing | PlayerPhase::Finishing { .. }
+                if self.roster.is_only_opponent(guest) =>
+            {
+                self.begin_shutdown(now, Ending::new(EndReason::Kicked, guest), None);
+            }
+            _ if self.roster.live().contains(guest) => self.roster.fence(guest, EndReason::Kicked),
+            // It has been dropped, and is not to rejoin. Any member may come to lead, so all are told.
+            _ => {
+                if let Some(token) = self.ban(guest) {
+                    self.announcements.announce_ban(token);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn ticket(&self) -> Option<&Ticket> {
+        self.tickets.ticket()
+    }
+
+    /// Our game has its ticket, which voids the one before.
+    pub fn handle_ticket_fetched(&mut self) {
+        self.roster.declare_ticket_fetched();
+    }
+
+    pub fn set_paused(&mut self, now: Time, paused: bool) -> Result<Sent, Error> {
+        let forbidden = "the host forbids pauses; set allow_pause in every player's config";
+        let sent = self.order(paused.then_some(Order::Pause), Rule::Pause, forbidden)?;
+        if !paused && self.phase == PlayerPhase::Playing {
+            let slowest = self.common.endpoint.feeding(Feed::Inputs).map(Link::round_trip).max();
+            self.runner.resume(now, slowest.unwrap_or_default());
+            self.send_log(now);
+        }
+        Ok(sent)
+    }
+
+    pub fn set_speed(&mut self, speed: Speed) -> Result<Sent, Error> {
+        let forbidden =
+            "the host forbids changes of speed; set allow_speed in every player's config";
+        self.order(Some(Order::Speed(speed)), Rule::Speed, forbidden)
+    }
+
+    fn order(
+        &mut self,
+        order: Option<Order>,
+        rule: Rule,
+        forbidden: &'static str,
+    ) -> Result<Sent, Error> {
+        match (self.phase, order) {
+            (PlayerPhase::Over(_), _) => Ok(Sent::Ended),
+            (PlayerPhase::Playing, _) if !self.roster.has_rule(rule) => {
+                Err(Error::state(forbidden))
+            }
+            (PlayerPhase::Playing, None) => Ok(Sent::Queued),
+            (PlayerPhase::Playing, Some(order)) if self.runner.is_seated() => {
+                self.runner.order(order);
+                Ok(Sent::Queued)
+            }
+            _ => Ok(Sent::NotReady),
+        }
+    }
+
+    pub fn finish_match(&mut self, now: Time, last_frame: Frame) -> Result<(), Error> {
+        // The history has the finish already.
+        if self.phase != PlayerPhase::CatchingUp {
+            self.runner.finish(last_frame)?;
+            if self.runner.is_seated() {
+                self.send_log(now);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,231 @@
+//! Gives the links what the parts have for the members and the spectators.
+
+use super::Player;
+use crate::MAX_MESSAGE_SIZE;
+use crate::api::rules::Rule;
+use crate::common::ids::PeerId;
+use crate::common::units::Time;
+use crate::format::wire::Route;
+use crate::format::wire::control::{Control, MAX_CONTROL_SIZE};
+use crate::format::wire::handshake::Terms;
+use crate::format::wire::payload::{OutOfBand, Stamp};
+use crate::format::wire::ticket::{Claim, Ticket};
+use crate::lockstep::history::History;
+use crate::net::endpoint::LinkId;
+use crate::net::link::{Activity, Feed, Inbox, LEAST_PACKED_ROOM};
+use crate::session::common::Common;
+use crate::session::mesh::logs::Acked;
+use crate::session::mesh::roster::Message;
+use crate::session::stream::SenderAction;
+
+/// Of a fenced peer's log, to each survivor, each time that the timers run.
+const BACKFILL_DATAGRAMS: usize = 8;
+
+impl Player {
+    pub fn poll_transmit(&mut self, now: Time, out: &mut [u8]) -> Option<(Route, usize)> {
+        // What a slow spectator lacks may just have been overwritten.
+        if self.common.reporter.history().is_some_and(|history| !history.keeps(0)) {
+            self.serve_spectators(now);
+        }
+        let Common { endpoint, reporter, .. } = &mut self.common;
+        let history = reporter.history().map(History::released);
+        self.runner
+            .with_outgoing(now, history, |outgoing| endpoint.poll_transmit(now, outgoing, out))
+    }
+
+    /// How much of our log and of our commands every peer that may play on is known to hold.
+    pub(super) fn acked(&self) -> Acked {
+        let mut acked = Acked { log: self.runner.logs().log().len(), commands: u64::MAX };
+        for link in self.common.endpoint.feeding(Feed::Inputs) {
+            acked.log = acked.log.min(link.feed_acked());
+            acked.commands = acked.commands.min(link.bulk().stream_acked());
+        }
+        acked
+    }
+
+    /// Puts what is new into our log, and on its way.
+    pub(super) fn send_log(&mut self, now: Time) {
+        if self.runner.write_log(now, self.acked()) {
+            self.common.endpoint.handle_new_input(now);
+        }
+    }
+
+    pub(super) fn send_commands_ahead(&mut self) {
+        let (_, ahead) = self.runner.logs().command_bytes();
+        if !ahead.is_empty() {
+            for link in self.common.endpoint.feeding_mut(Feed::Inputs) {
+                link.bulk_mut().offer_stream(ahead.clone());
+            }
+        }
+    }
+
+    /// Queues what the game and the members have yet to be told.
+    pub(super) fn send_pending(&mut self, now: Time) {
+        self.common.reporter.notify(self.runner.poll_delay_event());
+        self.common.reporter.notify(self.spectators.poll_event());
+        if self.roster.view().epoch > 0 {
+            self.messages.handle_all_members_known();
+        }
+        let mut buffer = [0; MAX_MESSAGE_SIZE];
+        for peer in self.members.live_peers().iter() {
+            let link = self.members.link(peer).expect("it is live");
+            let activity = self.activity_for(now, peer, link);
+            self.common.endpoint.link_mut(link).set_activity(now, activity);
+            while self.common.endpoint.link(link).control().has_room_for(MAX_CONTROL_SIZE)
+                && let Some(message) = self.poll_control(now, peer, link, &mut buffer)
+            {
+                self.common.endpoint.link_mut(link).queue_control(now, &message);
+            }
+        }
+        self.update_ticket(now);
+    }
+
+    fn activity_for(&self, now: Time, peer: PeerId, link: LinkId) -> Activity {
+        if self.roster.in_match() && self.roster.view().listing(peer).is_some_and(|it| it.entering)
+        {
+            Activity::Measuring
+        } else if self.runner.is_running() {
+            if self.runner.is_stalled() { Activity::Stalled } else { Activity::Playing }
+        } else if self.common.endpoint.link(link).is_measured(now) {
+            Activity::Idle
+        } else {
+            Activity::Measuring
+        }
+    }
+
+    /// The order matters. A vote may allow a start, which has to see our delay request and our
+    /// messages, and an address means nothing before the view that lists its guest.
+    fn poll_control<'a>(
+        &mut self,
+        now: Time,
+        peer: PeerId,
+        link: LinkId,
+        buffer: &'a mut [u8; MAX_MESSAGE_SIZE],
+    ) -> Option<Control<'a>> {
+        let is_host = self.is_host();
+        let credentials = is_host.then_some(&self.credentials);
+        if let Some(message) =
+            self.announcements.poll_control(peer, self.runner.delay_requests().ours(), credentials)
+        {
+            return Some(message);
+        }
+        let queued = self.common.endpoint.link(link).control().queued();
+        if let Some(message) = self.messages.poll_control(peer, queued, buffer) {
+            return Some(message);
+        }
+        match self.roster.poll_message(now, peer) {
+            Some(Message::View(view)) => {
+                Some(Control::View(view, Stamp::at(self.runner.starts_at())))
+            }
+            Some(Message::Vote(vote)) => Some(Control::Vote(vote)),
+            None if is_host => self.poll_address(peer, link),
+            None => None,
+        }
+    }
+
+    /// On the host, while guests may have to meet: tells one where another is.
+    fn poll_address(&mut self, to: PeerId, link: LinkId) -> Option<Control<'static>> {
+        let Common { config, endpoint, .. } = &self.common;
+        let may_meet = !self.roster.in_match() || self.roster.learner().is_some();
+        if !may_meet || !config.share_addresses || endpoint.hides_address_of(link) {
+            return None;
+        }
+        let address_of = |guest| {
+            let route = endpoint.shareable_route(self.members.link(guest)?)?;
+            Some((self.roster.view().listing(guest)?.member.token, route))
+        };
+        let guests = self.members.live_peers().iter().filter(|guest| address_of(*guest).is_some());
+        let (token, route) = address_of(self.announcements.poll_address(to, guests.collect())?)?;
+        Some(Control::Address(token, route))
+    }
+
+    fn update_ticket(&mut self, now: Time) {
+        let view = self.roster.view();
+        let has_ticket = self.roster.has_rule(Rule::Rejoin)
+            && self.roster.in_match()
+            && !self.roster.is_learner();
+        if !has_ticket || !self.tickets.is_check_due(now, view.epoch) {
+            return;
+        }
+        let Common { config, endpoint, reporter, .. } = &mut self.common;
+        let secret = endpoint.handshakes().secret();
+        let ticket = Ticket {
+            game: Terms::of(config).game(),
+            claim: Claim {
+                party: view.party,
+                match_number: view.match_number,
+                seats: self.seats.local(),
+                secret,
+            },
+            room_secret: self.credentials.secret(),
+            code: self.credentials.code(),
+            routes: [None; _],
+        };
+        // The leader is the likeliest to admit us, and then those who would succeed it.
+        let links = self
+            .members
+            .link(view.leader)
+            .into_iter()
+            .chain(self.members.live().map(|(_, link)| link));
+        let routes = links.flat_map(|link| {
+            let candidates = endpoint.candidates_of(link).zip(endpoint.own_candidates());
+            let listed = candidates.into_iter().flat_map(|(theirs, ours)| theirs.routes_from(ours));
+            listed.chain(endpoint.link(link).route())
+        });
+        reporter.notify(self.tickets.update(now, view.epoch, ticket, routes));
+    }
+
+    /// Sends each survivor what it lacks of the fenced members' logs.
+    pub(super) fn backfill_logs(&mut self, now: Time) {
+        if self.is_over() {
+            return;
+        }
+        let (epoch, mut packed) = (self.roster.view().epoch, [0; LEAST_PACKED_ROOM]);
+        for (survivor, link) in self.members.live() {
+            for (peer, mut offset) in self.roster.held_by(survivor) {
+                let Some(log) = self.runner.logs().inbox(peer).map(Inbox::ring) else { continue };
+                for _ in 0..BACKFILL_DATAGRAMS {
+                    // A survivor that claims to lack more than the window is lying, and gets nothing.
+                    if offset >= log.len() || log.len() - offset > log.capacity() as u64 {
+                        break;
+                    }
+                    let (chunk, end) = log.chunk(offset..log.len(), &mut packed);
+                    self.common.endpoint.send_out_of_band(
+                        now,
+                        link,
+                        &OutOfBand::Backfill { peer, epoch, chunk },
+                    );
+                    offset = end;
+                }
+            }
+        }
+    }
+
+    pub(super) fn serve_spectators(&mut self, now: Time) {
+        // Backwards, since a spectator may be removed.
+        for index in (0..self.spectators.senders().len()).rev() {
+            let link = self.spectators.senders()[index].link();
+            let history = self.common.reporter.history().expect("spectators come with a history");
+            let action = self.spectators.poll(
+                now,
+                index,
+                history,
+                &self.common.endpoint.link(link).status(),
+            );
+            self.act_for_spectator(now, link, action);
+        }
+    }
+
+    pub(super) fn act_for_spectator(&mut self, now: Time, link: LinkId, action: SenderAction) {
+        if let Err(why) = self.common.act_for_history_reader(now, link, action)
+            && self.spectators.remove(link)
+        {
+            self.common.dismiss(now, link, why);
+        }
+    }
+
+    #[cfg(any(test, framelock_fuzzing))]
+    pub fn write_raw_log(&mut self, bytes: &[u8]) -> bool {
+        self.runner.write_raw_log(bytes, self.acked().log)
+    }
+}

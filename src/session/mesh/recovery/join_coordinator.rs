@@ -1,0 +1,295 @@
+//! A member's part in bringing a joiner into a match that is under way.
+//!
+//! On the leader, joiners wait in a queue until the roster can list one as its learner, which is then
+//! sent the history. When it has nearly caught up, every member begins to keep its log for it. The
+//! leader then hands over the match as it stands, and the learner reads those logs itself.
+
+use super::Handover;
+use crate::common::ids::{Frame, PeerId, Seats};
+use crate::common::units::{Micros, Time};
+use crate::format::blob::{Blob, BlobId, BlobKind};
+use crate::format::wire::control::{Control, Progress};
+use crate::format::wire::roster::Member;
+use crate::format::wire::ticket::Claim;
+use crate::lockstep::history::{History, Liveness};
+use crate::net::endpoint::LinkId;
+use crate::net::link::{LinkCommand, LinkStatus};
+use crate::session::mesh::roster::Roster;
+use crate::session::stream::{HistorySender, SenderAction};
+use crate::{EndReason, TickRate};
+
+/// A learner has nearly caught up when it is no more than this and a round trip behind.
+const NEAR: Micros = Micros::from_ms(250);
+/// How long it may go without gaining, and how long before its first report, when it may be loading.
+const GAIN_TIMEOUT: Micros = Micros::from_ms(10_000);
+const FIRST_REPORT_TIMEOUT: Micros = Micros::from_ms(30_000);
+
+/// A player whose link is up, and who wants to enter the match.
+#[derive(Clone, Copy)]
+pub struct Joiner {
+    pub member: Member,
+    pub link: LinkId,
+    pub ticket: Option<Claim>,
+    pub takes_snapshots: bool,
+}
+
+/// What the coordinator has to know of the match, and of our link to the learner.
+pub struct JoinContext {
+    pub is_running: bool,
+    pub next_frame: Frame,
+    pub rate: TickRate,
+    pub link: LinkStatus,
+    pub is_link_silent: bool,
+    /// Our log has no room, for what the learner has yet to take of it.
+    pub is_holding_us_back: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JoinAction {
+    Drop(EndReason),
+    /// Keep our log for the learner, and vote for it.
+    Welcome,
+    HandOver,
+}
+
+enum Serving {
+    History(HistorySender),
+    Handover(Blob),
+}
+
+/// On the leader: the joiner that is catching up.
+struct Learner {
+    peer: PeerId,
+    link: LinkId,
+    serving: Serving,
+    progress: Option<Progress>,
+    /// The fewest frames that it has been behind, how much of a blob it has, and when either last
+    /// got better.
+    least_lag: u32,
+    transferred: u64,
+    gained_at: Time,
+}
+
+impl Learner {
+    /// Whether it is ready for the handover. Fails if it never will be.
+    fn has_nearly_caught_up(
+        &mut self,
+        now: Time,
+        context: &JoinContext,
+    ) -> Result<bool, EndReason> {
+        let lag = self.progress.map_or(u32::MAX, |it| context.next_frame.back(it.next.0).0);
+        let transferred = context.link.blob_acked;
+        if std::mem::replace(&mut self.transferred, transferred) != transferred
+            || lag < self.least_lag
+        {
+            self.least_lag = lag;
+            self.gained_at = now;
+        }
+        let is_near = lag <= 1 + context.rate.whole_frames_in(NEAR + context.link.round_trip);
+        let is_linked = self.progress.is_some_and(|it| it.is_linked);
+        let timeout = if self.progress.is_some() { GAIN_TIMEOUT } else { FIRST_REPORT_TIMEOUT };
+        if now - self.gained_at < timeout {
+            Ok(is_near && is_linked)
+        } else if context.is_link_silent {
+            Err(EndReason::TimedOut)
+        } else if is_near && !is_linked {
+            Err(EndReason::JoinInterrupted)
+        } else {
+            Err(EndReason::TooSlow)
+        }
+    }
+}
+
+pub struct JoinCoordinator {
+    queue: Vec<Joiner>,
+    learner: Option<Learner>,
+    /// When there was last any joiner.
+    last_joiner_at: Time,
+}
+
+impl JoinCoordinator {
+    pub fn new() -> Self {
+        Self { queue: Vec::new(), learner: None, last_joiner_at: Time::LONG_AGO }
+    }
+
+    pub fn queue(&self) -> &[Joiner] {
+        &self.queue
+    }
+
+    pub fn queued_seats(&self) -> Seats {
+        self.queue.iter().fold(Seats::NONE, |seats, joiner| seats | joiner.member.seats)
+    }
+
+    pub fn enqueue(&mut self, now: Time, joiner: Joiner) {
+        assert!(!self.queued_seats().overlaps(joiner.member.seats), "a seat has one joiner");
+        self.queue.push(joiner);
+        self.last_joiner_at = now;
+    }
+
+    /// Takes the first joiner out of the queue that there is an objection to.
+    pub fn poll_dismissal(
+        &mut self,
+        objection: impl Fn(&Joiner) -> Option<EndReason>,
+    ) -> Option<(LinkId, EndReason)> {
+        let mut queue = self.queue.iter().enumerate();
+        let (index, why) = queue.find_map(|(index, joiner)| Some((index, objection(joiner)?)))?;
+        Some((self.queue.remove(index).link, why))
+    }
+
+    /// The roster has listed the joiner at this index of the queue as its learner.
+    pub fn handle_listed(&mut self, now: Time, index: usize) {
+        let Joiner { member, link, takes_snapshots, .. } = self.queue.remove(index);
+        self.learner = Some(Learner {
+            peer: member.id(),
+            link,
+            serving: Serving::History(HistorySender::new(
+                now,
+                link,
+                takes_snapshots,
+                Liveness::Live,
+            )),
+            progress: None,
+            least_lag: u32::MAX,
+            transferred: 0,
+            gained_at: now,
+        });
+    }
+
+    /// A member has been fenced, or has got its vote.
+    pub fn forget(&mut self, peer: PeerId) {
+        self.learner.take_if(|learner| learner.peer == peer);
+    }
+
+    /// The learner that we serve, if we do.
+    pub fn learner(&self) -> Option<(PeerId, LinkId)> {
+        self.learner.as_ref().map(|learner| (learner.peer, learner.link))
+    }
+
+    /// What sends that learner the history, until the handover.
+    pub fn history_sender(&mut self) -> Option<&mut HistorySender> {
+        match &mut self.learner.as_mut()?.serving {
+            Serving::History(sender) => Some(sender),
+            Serving::Handover(_) => None,
+        }
+    }
+
+    /// Takes a report or a request of the learner that we serve.
+    pub fn handle_control(&mut self, message: &Control<'_>, history: &History) -> SenderAction {
+        let learner = self.learner.as_mut().expect("only our learner's messages come here");
+        match (*message, &mut learner.serving) {
+            (Control::Progress(progress), _) => {
+                learner.progress = Some(progress);
+                SenderAction::Nothing
+            }
+            (Control::Fetch(request), Serving::History(sender)) => {
+                sender.handle_fetch(request, history)
+            }
+            (Control::Fetch(request), Serving::Handover(blob)) => {
+                let request = request.filter(|it| it.ware == BlobKind::Handover);
+                SenderAction::Command(LinkCommand::serve(request, Some(blob)))
+            }
+            _ => SenderAction::Dismiss(EndReason::ProtocolViolation),
+        }
+    }
+
+    /// The wait for held seats begins anew, as when a joiner is here or another member comes to lead.
+    pub fn restart_wait(&mut self, now: Time) {
+        self.last_joiner_at = now;
+    }
+
+    /// Whether no joiner has come for held seats within `timeout`.
+    pub fn has_waited(&self, now: Time, timeout: Micros) -> bool {
+        now - self.last_joiner_at >= timeout
+    }
+
+    /// What is due for the roster's learner, to which we have a link.
+    pub fn poll(
+        &mut self,
+        now: Time,
+        roster: &Roster,
+        context: &JoinContext,
+    ) -> Option<JoinAction> {
+        if !context.is_running {
+            return Some(JoinAction::Drop(EndReason::JoinInterrupted));
+        } else if context.is_holding_us_back {
+            return Some(JoinAction::Drop(EndReason::TooSlow));
+        }
+        // All have to be past the frames on which the seats' last holder could still matter.
+        let is_due = match self.learner.as_mut().map(|it| it.has_nearly_caught_up(now, context)) {
+            Some(Ok(is_near)) => is_near,
+            Some(Err(why)) => return Some(JoinAction::Drop(why)),
+            None => roster.leaders_welcome().is_some_and(|leaders| context.next_frame >= leaders),
+        };
+        if roster.our_vote().welcome.is_none() {
+            (is_due && roster.is_calm()).then_some(JoinAction::Welcome)
+        } else {
+            (roster.all_welcome() && self.history_sender().is_some())
+                .then_some(JoinAction::HandOver)
+        }
+    }
+
+    /// We have welcomed the learner. From now on only its transfers count as gaining.
+    pub fn handle_welcomed(&mut self, now: Time) {
+        if let Some(learner) = &mut self.learner {
+            learner.least_lag = 0;
+            learner.gained_at = now;
+        }
+    }
+
+    /// Keeps a handover for the learner, and returns its id. The history's `tail` begins at `offset`.
+    pub fn hand_over(&mut self, offset: u64, tail: &[u8], state: &[u8]) -> BlobId {
+        let blob = Handover { offset, tail, state }.write();
+        let id = blob.label();
+        self.learner.as_mut().expect("the leader hands over to its learner").serving =
+            Serving::Handover(blob);
+        id
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::rules::Rule;
+    use crate::session::mesh::roster::tests::{in_a_match_with, member};
+
+    /// What the leader does at `now`, on frame 1000, if its learner has reported this at time 0.
+    fn action(now: Time, progress: Option<Progress>) -> Option<JoinAction> {
+        let roster = in_a_match_with(2, &[Rule::LateJoin]).swap_remove(0);
+        let mut joins = JoinCoordinator::new();
+        let joiner = Joiner {
+            member: member(2),
+            link: LinkId::default(),
+            ticket: None,
+            takes_snapshots: false,
+        };
+        joins.enqueue(Time(0), joiner);
+        joins.handle_listed(Time(0), 0);
+        joins.learner.as_mut().unwrap().progress = progress;
+        let context = JoinContext {
+            is_running: true,
+            next_frame: Frame(1000),
+            rate: TickRate::hz(60),
+            link: LinkStatus::default(),
+            is_link_silent: false,
+            is_holding_us_back: false,
+        };
+        joins.poll(Time(0), &roster, &context);
+        joins.poll(now, &roster, &context)
+    }
+
+    #[test]
+    fn a_learner_is_welcomed_once_it_is_near_and_linked_to_all() {
+        let at = |next, is_linked| action(Time(0), Some(Progress { next: Frame(next), is_linked }));
+        assert_eq!([at(900, true), at(990, false)], [None; 2]);
+        assert_eq!(at(990, true), Some(JoinAction::Welcome));
+    }
+
+    #[test]
+    fn a_learner_that_does_not_gain_is_dropped_and_one_that_has_yet_to_report_gets_longer() {
+        let stuck = Some(Progress { next: Frame(100), is_linked: true });
+        let too_slow = Some(JoinAction::Drop(EndReason::TooSlow));
+        assert_eq!(action(Time(0) + GAIN_TIMEOUT, stuck), too_slow);
+        assert_eq!(action(Time(0) + GAIN_TIMEOUT, None), None);
+        assert_eq!(action(Time(0) + FIRST_REPORT_TIMEOUT, None), too_slow);
+    }
+}
