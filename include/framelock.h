@@ -146,8 +146,8 @@
 #define FRAMELOCK_QUORUM_MAJORITY 0
 
 /**
- * Quorum: the leader's side plays on, even if that is the leader alone. Only its goodbye passes
- * the role on.
+ * Quorum: the leader's side plays on, even if that is the leader alone. Another peer becomes
+ * the leader only if this one leaves cleanly.
  */
 #define FRAMELOCK_QUORUM_LEADER 1
 
@@ -715,7 +715,7 @@ typedef int32_t FramelockResult;
 /**
  * A session's settings. Start from framelock_config_init() and change what you need.
  * Peers must agree on player_count, input_size, the tick rate, delay_mode, game_id and key, though
- * `follow_host` takes the host's count, rate and mode. A guest must also ask for each of its rules.
+ * `follow_host` takes the host's count, rate and mode. A guest must also set each of the host's rules.
  */
 typedef struct FramelockConfig {
   /**
@@ -723,232 +723,253 @@ typedef struct FramelockConfig {
    */
   uint32_t struct_size;
   /**
-   * Seats in the match, 1 to 16. Default 2.
+   * Seats in the match. From 1 to 16. Default 2.
    */
   uint32_t player_count;
   /**
-   * The UDP address to listen on: ":7000" for IPv4 and IPv6 alike, "192.0.2.1:7000" or
-   * "[::1]:7000". NULL, the default, takes any free port.
+   * The UDP address to listen on: ":7000" for both IPv4 and IPv6, "192.0.2.1:7000" or
+   * "[::1]:7000". The default takes any free port. Default NULL.
    */
   const char *bind_address;
   /**
-   * Names the game and the version of its simulation, such as "brawl 1.2". May be NULL.
+   * Names the game and the version of its simulation, such as "brawl 1.2". Peers whose ids differ
+   * refuse each other. Default NULL.
    */
   const char *game_id;
   /**
-   * With a key, only its holders can take a seat. All zeros, the default, means no key: the
-   * first caller takes a seat, unless that seat was given an address.
+   * A shared secret: only its holders can take a seat. Without one, the first caller can, unless
+   * the seat was given an address. All zeros, the default, means no key.
    */
   uint8_t key[FRAMELOCK_KEY_SIZE];
   /**
-   * Bytes in one player's input for one frame, 0 to 1024. Default 0, so set it.
+   * Bytes in one player's input for one frame. From 0 to 1024. Default 0.
    */
   uint32_t input_size;
   /**
-   * Frames per second are this over tick_rate_denominator, 1 to 240. Default 60.
+   * The tick rate is this divided by `tick_rate_denominator`, and must be 1 to 240 frames per
+   * second. Default 60.
    */
   uint32_t tick_rate_numerator;
   /**
-   * Default 1, and at most 1000000. For 59.94 Hz, use 60000 over 1001.
+   * The tick rate's divisor, at most 1000000. For 59.94 Hz, divide 60000 by 1001. Default 1.
    */
   uint32_t tick_rate_denominator;
   /**
-   * One of FRAMELOCK_DELAY_*. Default FRAMELOCK_DELAY_ADAPTIVE.
+   * How the input delay is chosen. Fixed uses `delay_frames`. Variable measures the link before
+   * each match. Dynamic also grows after a stall. Adaptive moves up and down during play. One of
+   * FRAMELOCK_DELAY_*. Default FRAMELOCK_DELAY_ADAPTIVE.
    */
   uint32_t delay_mode;
   /**
-   * The delay in fixed mode, and in every mode offline. 0 to 60, default 6.
+   * The input delay in fixed mode, and in every mode offline. From 0 to 60. Default 6.
    */
   uint32_t delay_frames;
   /**
-   * The least delay that the automatic modes choose. A peer whose maximum is lower cannot
-   * connect. Default 1.
+   * The lowest delay that the automatic modes choose. A peer whose maximum is lower cannot
+   * connect. From 0 to 60. Default 1.
    */
   uint32_t min_delay_frames;
   /**
-   * The most delay that this peer plays with, whatever the others ask for. In fixed mode, its
-   * own `delay_frames` is allowed too. Default 15.
+   * The highest delay that this peer plays with, whatever the others ask for. In fixed mode, its
+   * own `delay_frames` is allowed too. From 0 to 60. Default 15.
    */
   uint32_t max_delay_frames;
   /**
-   * One of FRAMELOCK_PACING_*. Peers may differ in this.
+   * Who decides when a tick happens. Peers may differ in this. One of FRAMELOCK_PACING_*. Default
+   * FRAMELOCK_PACING_GAME.
    */
   uint32_t pacing;
   /**
-   * One of FRAMELOCK_TRANSPORT_*.
+   * What carries the datagrams. One of FRAMELOCK_TRANSPORT_*. Default FRAMELOCK_TRANSPORT_UDP.
    */
   uint32_t transport;
   /**
-   * One of FRAMELOCK_CLOCK_*.
+   * Where the session gets the time. One of FRAMELOCK_CLOCK_*. Default FRAMELOCK_CLOCK_SYSTEM.
    */
   uint32_t clock;
   /**
-   * 1, the default, to serve the UDP socket from a thread, which keeps the link alive while
-   * the game loads and times arrivals exactly. The manual clock never starts one.
+   * Serves the UDP socket from a thread, which keeps the link alive while the game loads and
+   * timestamps arrivals exactly. The manual clock never starts one. Either 0 or 1. Default 1.
    */
   uint32_t network_thread;
   /**
-   * 1, the default, to be ready on connecting; 0 to wait for framelock_set_ready().
+   * Makes this peer ready as soon as it connects. Turn it off to load or choose characters first,
+   * and then set the peer ready yourself. Either 0 or 1. Default 1.
    */
   uint32_t auto_ready;
   /**
-   * How long to dial a peer that does not answer. Default 10000. In every timeout, 0 is never.
+   * How long to call a peer that does not answer. Allow minutes if people pass replies to invites
+   * by hand. 0 means never. Default 10000.
    */
   uint32_t connect_timeout_ms;
   /**
-   * How long to wait for a peer to call. Default 0.
+   * How long to wait for a peer to call. 0 means never. Default 0.
    */
   uint32_t listen_timeout_ms;
   /**
-   * How long to wait, once ready, for a peer that is connected but not, or for one to confirm a
-   * finish. Default 0.
+   * How long to wait, once ready, for a connected peer to become ready, or for a peer to confirm a
+   * finish. 0 means never. Default 0.
    */
   uint32_t ready_timeout_ms;
   /**
-   * How long one stall, or the wait for a peer to confirm a finish, may last. A pause is no
-   * stall. Default 120000; that value leaves a silent peer to `disconnect_timeout_ms`.
+   * How long one stall, or the wait for a peer to confirm a finish, may last. A pause does not
+   * count. At the default, a silent peer is left to `disconnect_timeout_ms`. 0 means never.
+   * Default 120000.
    */
   uint32_t stall_timeout_ms;
   /**
-   * The silence after which a peer is reported as interrupted. At least 200, default 500.
+   * How long a peer may be silent before it is reported as interrupted. At least 200 ms. 0 means
+   * never. Default 500.
    */
   uint32_t interrupt_timeout_ms;
   /**
-   * The silence after which a peer is given up. At least 200. Default 10000; that value means
-   * 60000 where the match waits for the peer to rejoin.
+   * How long a peer may be silent before it is dropped. The default becomes 60 s where the match
+   * waits for the peer to rejoin. At least 200 ms. 0 means never. Default 10000.
    */
   uint32_t disconnect_timeout_ms;
   /**
-   * For testing: lag added to each datagram that this session sends, so one way. Up to 5000.
+   * For testing: one-way lag added to each datagram that this peer sends. From 0 to 5000 ms.
+   * Default 0.
    */
   uint32_t fake_lag_ms;
   /**
-   * For testing: each datagram is up to this much later still. Up to 5000.
+   * For testing: the most random lag added to each datagram, on top of the fake lag. From 0 to
+   * 5000 ms. Default 0.
    */
   uint32_t fake_jitter_ms;
   /**
-   * For testing: the percentage of the datagrams sent that are dropped, 0 to 100.
+   * For testing: the percentage of sent datagrams that are dropped. From 0 to 100. Default 0.
    */
   float fake_loss_percent;
   /**
-   * For adaptive delay: the lag, in ms, that is worth paying to avoid 1% of frozen time. Raise
-   * it for smoother play, lower it for sharper controls. 1 to 10000, default 66.7.
+   * For adaptive delay: the lag, in ms, that is worth paying to avoid 1% of frozen time. Raise it
+   * for smoother play, lower it for sharper controls. From 1 to 10000. Default 66.7.
    */
   float frozen_price_ms;
   /**
    * Your own id for the user at this machine, which the other peers see in the player stats.
+   * Default 0.
    */
   uint64_t user_id;
   /**
-   * 1, the default, to let other players learn this peer's address and talk with it directly.
-   * With 0, a guest's address or route is told to no other guest, and the host forwards for it;
-   * a host tells no guest another's. In a room, this peer also plays only through the relay, so
-   * that no other player learns its address.
+   * Lets other players learn this peer's address and talk to it directly. When it is off, a
+   * guest's address or route is given to no other guest, and the host forwards for it; a host
+   * gives no guest another's. In a room, this peer then plays only through the relay, so that no
+   * other player learns its address. Either 0 or 1. Default 1.
    */
   uint32_t share_addresses;
   /**
-   * How many spectators this peer serves, 0 to 32. Default 0.
+   * How many spectators this peer serves. From 0 to 32. Default 0.
    */
   uint32_t max_spectators;
   /**
-   * How far behind they are held: newer input is never sent to them. Up to 3600000, default 0.
+   * How far spectators are held behind the players. Newer input is never sent to them. From 0 to
+   * 3600000 ms. Default 0.
    */
   uint32_t spectator_delay_ms;
   /**
-   * Bytes of the match kept for spectators and joiners to catch up from. They are reserved only
-   * if there can be any, and touched only as they are used. 65536 to 268435456, default
-   * 33554432, which is hours of four mice with a checksum on every frame.
+   * Bytes of the match kept for spectators and joiners to catch up from. They are reserved only if
+   * there can be any, and touched only as they are used. The default holds hours of four mice with
+   * a checksum on every frame. From 65536 to 268435456. Default 33554432.
    */
   uint32_t history_size;
   /**
-   * The largest match data or snapshot that this peer takes, in bytes. It is reserved only
-   * when it comes. Up to FRAMELOCK_MAX_MATCH_DATA_SIZE, default 16777216.
+   * The largest match data or snapshot that this peer accepts, in bytes. The memory is reserved
+   * only when the data arrives. From 0 to 134217728. Default 16777216.
    */
   uint64_t max_data_size;
   /**
    * Where `framelock serve` runs, for rooms, STUN and the relay: one or more of "host:port#key",
-   * as it prints, with commas between. Rooms need the key of every server that is not on
-   * loopback. For invites alone, any STUN server's "host:port" will do. NULL, the default, names
-   * none.
+   * as it prints, separated by commas. Rooms need the key of every server that is not on loopback.
+   * For invites alone, any STUN server's "host:port" will do. Default NULL.
    */
   const char *server_address;
   /**
-   * For a game with a lobby and a TURN server of its own: "user:password@host:port". May be NULL.
+   * For a game with its own lobby and TURN server: "user:password@host:port". Default NULL.
    */
   const char *relay_address;
   /**
-   * 1 for a session that joins or watches to take the host's player count, tick rate and delay
-   * mode in place of its own. FramelockStats then has them. Default 0.
+   * Makes a session that joins or watches use the host's player count, tick rate and delay mode in
+   * place of its own. The stats then have them. Either 0 or 1. Default 0.
    */
   uint32_t follow_host;
   /**
-   * 1 for a host to answer searches of the LAN and of its address. Anyone who finds it can join
-   * without a code or an invite, unless there is a key. Default 0.
+   * Makes a host answer searches of the LAN and of its address. Anyone who finds it can join
+   * without a code or an invite, unless there is a key. Either 0 or 1. Default 0.
    */
   uint32_t discoverable;
   /**
-   * The UDP port at which discoverable hosts hear searches of the LAN. Any number of them can
-   * share it. Default 28740; 0 for none.
+   * The UDP port on which discoverable hosts listen for LAN searches, or 0 for none. Any number of
+   * hosts can share it. Default 28740.
    */
   uint32_t lan_port;
   /**
-   * 1 to keep a dropped peer's seats until the match ends, for it to come back with its ticket.
-   * Like the next seven, it is a rule: the host's binds all, and a peer that has not asked for
-   * it is refused. Default 0.
+   * Keeps a dropped peer's seats until the match ends, so that it can rejoin with its ticket. It
+   * is a rule: the host's applies to all, and a guest that lacks it is refused. Either 0 or 1.
+   * Default 0.
    */
   uint32_t allow_rejoin;
   /**
-   * 1 for three or more to stay stalled while a peer comes back, as two do, so that its seats
-   * are never empty. Default 0.
+   * Keeps a match of three or more stalled while a peer rejoins, as a match of two is, so that its
+   * seats are never empty. It needs `allow_rejoin`. It is a rule: the host's applies to all, and a
+   * guest that lacks it is refused. Either 0 or 1. Default 0.
    */
   uint32_t wait_for_rejoin;
   /**
-   * 1 to let a new player take an empty seat during a match. Default 0.
+   * Lets a new player take an empty seat during a match. It is a rule: the host's applies to all,
+   * and a guest that lacks it is refused. Either 0 or 1. Default 0.
    */
   uint32_t allow_late_join;
   /**
-   * 1 for the lobby, the rematch and the room to go on under another leader when theirs is gone.
-   * Default 0.
+   * Lets another peer take over the lobby, the rematch and the room when the host is gone. It is a
+   * rule: the host's applies to all, and a guest that lacks it is refused. Either 0 or 1. Default
+   * 0.
    */
   uint32_t host_migration;
   /**
-   * Who plays on when peers lose each other: one of FRAMELOCK_QUORUM_*.
+   * Who plays on when peers lose each other: the side with a majority of the peers, or the
+   * leader's side even if the leader is alone. It is a rule: the host's applies to all, and a
+   * guest that lacks it is refused. One of FRAMELOCK_QUORUM_*. Default FRAMELOCK_QUORUM_MAJORITY.
    */
   uint32_t quorum;
   /**
-   * 1 to let any peer pause and resume. Default 0.
+   * Lets any peer pause and resume the match. It is a rule: the host's applies to all, and a guest
+   * that lacks it is refused. Either 0 or 1. Default 0.
    */
   uint32_t allow_pause;
   /**
-   * 1 to let any peer change the speed. Default 0.
+   * Lets any peer change the speed of the match. It is a rule: the host's applies to all, and a
+   * guest that lacks it is refused. Either 0 or 1. Default 0.
    */
   uint32_t allow_speed;
   /**
-   * 1 to give a peer whose checksum differs the others' state. It takes `snapshots`. Default 0.
+   * Sends the others' state to a peer whose checksum differs. It needs `snapshots`. It is a rule:
+   * the host's applies to all, and a guest that lacks it is refused. Either 0 or 1. Default 0.
    */
   uint32_t repair_desyncs;
   /**
-   * 1, the default, to refuse a kicked peer's user id and address from then on. Only the host's
-   * setting counts.
+   * Refuses a kicked peer's user id and address from then on. Only the host's setting counts.
+   * Either 0 or 1. Default 1.
    */
   uint32_t ban_kicked;
   /**
-   * 1 if this game saves and loads its state when the session asks, for quick joins, repairs and
-   * key frames. Default 0.
+   * Says that this game saves and loads its state when the session asks, for quick joins, repairs
+   * and seeking. Either 0 or 1. Default 0.
    */
   uint32_t snapshots;
   /**
-   * With `snapshots`, the frames between a recording's key frames. Default 600; 0 for none.
+   * With `snapshots`: the frames between a recording's key frames, or 0 for none. Fewer make
+   * seeking quicker and the file larger. Default 600.
    */
   uint32_t key_frame_interval;
   /**
-   * How many shown frames may be unsure, 0 (the default) to 30. Above 0, the game's loop calls
-   * framelock_predict_frame(). Each peer chooses for itself.
+   * How many predicted frames may be shown before they are confirmed. Above 0, the game must run
+   * predicted frames and roll back. Each peer chooses for itself. From 0 to 30. Default 0.
    */
   uint32_t prediction_frames;
   /**
-   * For testing offline: 1 to have the game redo its last `prediction_frames` on every tick, and
-   * compare their checksums. Default 0.
+   * For testing offline: makes the game roll back its last `prediction_frames` on every tick, and
+   * compares their checksums. Either 0 or 1. Default 0.
    */
   uint32_t check_prediction;
 } FramelockConfig;

@@ -3,7 +3,7 @@
 namespace Framelock
 {
     /// <summary>
-    /// What a call came to. Negative results are thrown.
+    /// The result of a call. Negative results are thrown.
     /// </summary>
     public enum Result
     {
@@ -185,8 +185,8 @@ namespace Framelock
         Majority = 0,
 
         /// <summary>
-        /// Quorum: the leader's side plays on, even if that is the leader alone. Only its goodbye passes
-        /// the role on.
+        /// Quorum: the leader's side plays on, even if that is the leader alone. Another peer becomes
+        /// the leader only if this one leaves cleanly.
         /// </summary>
         Leader = 1,
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use xshell::Shell;
 
-use crate::bindings::csharp;
+use crate::bindings::{csharp, engine_settings};
 use crate::dist::archive::files_below;
 use crate::library;
 
@@ -14,7 +14,8 @@ const HEADER: &str = "include/framelock.h";
 /// `cargo xtask header`.
 pub fn regenerate(sh: &Shell) -> Result<()> {
     sh.copy_file(library::build(sh)?.generated_header, HEADER)?;
-    csharp::generate(sh)
+    csharp::generate(sh)?;
+    engine_settings::generate(sh)
 }
 
 /// Every name of ours that is followed by a parenthesis, outside comments.
@@ -35,7 +36,9 @@ pub fn functions(sh: &Shell) -> Result<Vec<String>> {
 }
 
 /// The hand-written part of each wrapper, and the script of random calls, must call every function.
+/// The engines' settings must match their table.
 pub fn check_wrappers(sh: &Shell) -> Result<()> {
+    engine_settings::check_up_to_date(sh)?;
     for (dir, extension) in
         [("bindings/cpp", ".hpp"), ("bindings/csharp", ".cs"), ("tests/c", "calls.h")]
     {

@@ -24,7 +24,7 @@ const ENUMS: [(&str, &str); 13] = [
 /// The one struct that the game fills in. It becomes a class, which can hold strings.
 const CONFIG: &str = "FramelockConfig";
 
-fn pascal(name: &str) -> String {
+pub fn pascal(name: &str) -> String {
     let words = name.split('_').filter(|word| !word.is_empty());
     words.map(|word| word[..1].to_uppercase() + &word[1..].to_lowercase()).collect()
 }
@@ -75,7 +75,7 @@ fn constants(header: &Header) -> Vec<String> {
         format!("{}{name} = {},\n", summary(&constant.doc), constant.value)
     };
     let mut types = vec![block(
-        &(summary("What a call came to. Negative results are thrown.") + "public enum Result"),
+        &(summary("The result of a call. Negative results are thrown.") + "public enum Result"),
         &results.iter().map(|constant| member(constant, "")).collect::<Vec<_>>(),
     )];
     for (prefix, name) in ENUMS {
@@ -114,10 +114,13 @@ fn view(field: &Variable, raw: &str, place: &str) -> (String, String, String) {
     let listed = ENUMS.iter().find(|(prefix, name)| {
         doc.contains(&format!("OF FRAMELOCK_{prefix}*")) || pascal(&field.name) == *name
     });
-    let flags = ["1 IF ", "1 WHILE ", "1 TO ", "1 FOR ", "1, THE DEFAULT"];
+    let is_flag = doc.contains("EITHER 0 OR 1")
+        || doc
+            .split(": ")
+            .any(|clause| clause.starts_with("1 IF ") || clause.starts_with("1 WHILE "));
     if let Some((_, name)) = listed {
         ((*name).into(), format!("({name}){place}"), format!("({raw})value"))
-    } else if doc.split(": ").any(|clause| flags.iter().any(|it| clause.starts_with(it))) {
+    } else if is_flag {
         ("bool".into(), format!("{place} != 0"), "value ? 1u : 0u".into())
     } else if doc.contains("FRAMELOCK_NOBODY") {
         ("int".into(), format!("unchecked((int){place})"), format!("unchecked(({raw})value)"))

@@ -5,6 +5,7 @@ pub mod cpp;
 pub mod csharp;
 mod csharp_source;
 pub mod dotnet;
+pub mod engine_settings;
 pub mod unity;
 mod unity_check;
 mod unity_meta;

@@ -5,6 +5,7 @@
 
 THIRD_PARTY_INCLUDES_START
 #include <framelock.hpp>
+#include <list>
 THIRD_PARTY_INCLUDES_END
 
 /** The library's config for some settings, with the strings that it points to. */
@@ -15,7 +16,7 @@ public:
 	FFramelockConfig(const FFramelockConfig&) = delete;
 	FFramelockConfig& operator=(const FFramelockConfig&) = delete;
 
-	/** So that the players' settings will do for a session that takes no seat and serves nobody. */
+	/** Adapts a player's settings for a spectator or a replay, which takes no seat and serves nobody. */
 	void OnlyWatch()
 	{
 		Config.pacing = FRAMELOCK_PACING_GAME;
@@ -27,9 +28,12 @@ public:
 	const FramelockConfig& Get() const { return Config; }
 
 private:
-	std::string BindAddress;
-	std::string GameId;
-	std::string ServerAddress;
-	std::string RelayAddress;
+	/** Generated, in FramelockSettings.cpp. */
+	void CopyFrom(const FFramelockSettings& Settings);
+	/** A UTF-8 copy that lasts as long as this object, or null for empty text. */
+	const char* KeepOrNull(const FString& Text);
+
+	/** A list, so that adding a string moves no other. */
+	std::list<std::string> Strings;
 	framelock::Config Config;
 };
