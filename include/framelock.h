@@ -1712,6 +1712,18 @@ bool framelock_is_stalled(const struct FramelockSession *session);
 bool framelock_is_behind(const struct FramelockSession *session);
 
 /**
+ * Whether to run another tick before drawing. Each engine frame, ask with `ticks_run` counting up
+ * from 0, and stop when this is false or a tick yields no frame. False for a NULL session.
+ *
+ * Under library pacing it allows the ticks that are due, up to 32. Under game pacing it allows one
+ * per engine frame, scaled by the match's speed, so ask with 0 only once in each. While
+ * framelock_is_behind(), it allows `catch_up_ticks` more.
+ */
+bool framelock_should_tick(struct FramelockSession *session,
+                           uint32_t ticks_run,
+                           uint32_t catch_up_ticks);
+
+/**
  * Microseconds until the next tick. Under library pacing, run ticks while this is 0 and steps
  * succeed; a stalled tick stays due, and ticks fall due outside a match too. Under game pacing
  * it merely counts down one period from the last step. UINT64_MAX for a NULL session.

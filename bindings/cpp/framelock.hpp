@@ -525,6 +525,10 @@ public:
     [[nodiscard]] Microseconds time_until_input() { return detail::from_us(framelock_time_until_input_us(handle_)); }
     [[nodiscard]] bool tick_due() { return time_until_tick().count() == 0; }
     [[nodiscard]] bool input_due() { return time_until_input().count() == 0; }
+    /// Whether to run another tick before drawing. Count `ticks_run` up from 0 in each engine frame.
+    [[nodiscard]] bool should_tick(std::uint32_t ticks_run, std::uint32_t catch_up_ticks) {
+        return framelock_should_tick(handle_, ticks_run, catch_up_ticks);
+    }
     [[nodiscard]] float tick_fraction() const { return framelock_tick_fraction(handle_); }
     [[nodiscard]] float tick_scale() const { return framelock_tick_scale(handle_); }
     Result wait_for_frame(Microseconds timeout) {

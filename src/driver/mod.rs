@@ -21,6 +21,7 @@ mod snapshots;
 mod system;
 mod tempo;
 mod thread;
+mod tick_loop;
 pub mod udp;
 #[doc(hidden)]
 pub mod virtual_socket;

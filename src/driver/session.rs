@@ -10,6 +10,7 @@ use parking_lot::{Condvar, Mutex};
 use super::clock::SessionClock;
 use super::inner::{Inner, Shared};
 use super::os::Alarm;
+use super::tick_loop::TickBudget;
 use super::udp::Udp;
 use super::{address, thread};
 use crate::Player;
@@ -58,6 +59,7 @@ pub struct Session {
     pub(super) thread: Option<JoinHandle<()>>,
     pub(super) alarm: Arc<Alarm>,
     pub(super) replay: super::replay::ReplayState,
+    pub(super) tick_budget: Mutex<TickBudget>,
     /// The id of the process that created it.
     process: u32,
 }
@@ -112,8 +114,14 @@ impl Session {
             .map(Arc::new)
             .map_err(|cause| Error(Cause::System { action: "create a timer", cause }))?;
         let thread = threaded.then(|| thread::spawn(shared.clone(), alarm.clone())).transpose()?;
-        let session =
-            Self { shared, thread, alarm, replay: Default::default(), process: std::process::id() };
+        let session = Self {
+            shared,
+            thread,
+            alarm,
+            replay: Default::default(),
+            tick_budget: Mutex::new(TickBudget::new(config.pacing)),
+            process: std::process::id(),
+        };
         session.set_fake_link(config.fake_link)?;
         Ok(session)
     }

@@ -112,6 +112,21 @@ pub unsafe extern "C" fn framelock_is_behind(session: *const FramelockSession) -
     unsafe { query(session, false, Session::is_behind) }
 }
 
+/// Whether to run another tick before drawing. Each engine frame, ask with `ticks_run` counting up
+/// from 0, and stop when this is false or a tick yields no frame. False for a NULL session.
+///
+/// Under library pacing it allows the ticks that are due, up to 32. Under game pacing it allows one
+/// per engine frame, scaled by the match's speed, so ask with 0 only once in each. While
+/// framelock_is_behind(), it allows `catch_up_ticks` more.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_should_tick(
+    session: *mut FramelockSession,
+    ticks_run: u32,
+    catch_up_ticks: u32,
+) -> bool {
+    unsafe { query(session, false, |session| session.should_tick(ticks_run, catch_up_ticks)) }
+}
+
 /// Microseconds until the next tick. Under library pacing, run ticks while this is 0 and steps
 /// succeed; a stalled tick stays due, and ticks fall due outside a match too. Under game pacing
 /// it merely counts down one period from the last step. UINT64_MAX for a NULL session.

@@ -265,6 +265,7 @@ static inline void look_at(FramelockSession *session) {
     (void)framelock_time_until_tick_us(session);
     (void)framelock_time_until_input_us(session);
     (void)framelock_is_stalled(session);
+    EXPECT(!framelock_should_tick(session, UINT32_MAX, 8));
     (void)framelock_wants_snapshot(session);
     (void)framelock_local_port(session);
     EXPECT(framelock_version() >= FRAMELOCK_VERSION);

@@ -82,6 +82,10 @@ namespace Framelock
         internal static extern bool framelock_is_behind(SessionHandle @session);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool framelock_should_tick(SessionHandle @session, uint @ticks_run, uint @catch_up_ticks);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern ulong framelock_time_until_tick_us(SessionHandle @session);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]

@@ -24,6 +24,13 @@ namespace Framelock
         public float TickScale => Native.framelock_tick_scale(Handle);
 
         /// <summary>
+        /// Whether to run another tick before drawing. Each engine frame, count ticksRun up from 0, and stop when this
+        /// is false or a tick yields no frame. While <see cref="IsBehind"/>, it allows catchUpTicks extra.
+        /// </summary>
+        public bool ShouldTick(int ticksRun, int catchUpTicks) =>
+            Native.framelock_should_tick(Handle, (uint)ticksRun, (uint)Math.Max(0, catchUpTicks));
+
+        /// <summary>
         /// Hands over what a local player holds now. Answers Ok, Ignored, NotReady or Ended, and a
         /// game's loop may treat them all alike. Padding is sent too, so the struct should have none.
         /// </summary>

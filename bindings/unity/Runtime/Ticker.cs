@@ -3,25 +3,18 @@ using UnityEngine;
 
 namespace Framelock
 {
-    /// <summary>Decides how many ticks an Update runs, and runs them.</summary>
+    /// <summary>Runs the ticks of each Update.</summary>
     internal sealed class Ticker
     {
-        // More than the library ever makes up at once. A simulation slower than its tick still gets drawn.
-        private const int MostDueTicks = 32;
-
-        private const uint FullSpeedPercent = 100;
-
         private readonly FramelockRunner runner;
         private readonly Session session;
         private readonly FrameFeed feed;
         private readonly Pacing pacing;
-        private readonly int mostCatchUpTicks;
+        private readonly int catchUpTicks;
 
         // Null in a live session.
         private readonly ReplayClock replayClock;
 
-        // Under game pacing, the part of a tick that is left over at speeds such as 50 or 150 percent.
-        private uint owedPercent;
         private bool ended;
 
         internal Ticker(FramelockRunner runner, Session session, FramelockConfig config, ReplayClock replayClock)
@@ -31,54 +24,36 @@ namespace Framelock
             this.replayClock = replayClock;
             feed = new FrameFeed(runner, session, config);
             pacing = config.Pacing;
-            mostCatchUpTicks = Math.Max(1, runner.Settings.CatchUpTicks);
+            catchUpTicks = Math.Max(1, runner.Settings.CatchUpTicks);
         }
 
         private bool IsOpen => runner.Session == session;
 
         internal void Update()
         {
-            // It only searches.
+            // A session in this state is only searching for games.
             if (session.State == SessionState.Created) return;
-            CatchUp();
-            if (!IsOpen) return;
-            if (replayClock != null) PlayBack();
-            else if (pacing == Pacing.Game) FollowUpdates();
-            else RunDueTicks();
+            if (replayClock == null) RunTicks(catchUpTicks);
+            else PlayBack();
             if (pacing == Pacing.Subframe && IsOpen && session.TimeUntilInput == TimeSpan.Zero) session.PushHeldInput();
         }
 
-        private void CatchUp()
+        private void RunTicks(int extraTicks)
         {
-            for (int ticks = 0; ticks < mostCatchUpTicks && IsOpen && session.IsBehind; ticks++)
-            {
-                if (!Tick()) break;
-            }
+            int ticks = 0;
+            while (IsOpen && session.ShouldTick(ticks, extraTicks) && Tick()) ticks++;
         }
 
         private void PlayBack()
         {
+            // A seek goes on even while the replay's clock is paused.
+            int ticks = 0;
+            while (ticks < catchUpTicks && IsOpen && session.IsBehind && Tick()) ticks++;
             replayClock.Allow(Time.unscaledDeltaTime, runner.PlaybackSpeed);
-            while (IsOpen && !ended && replayClock.TryAdvance()) RunDueTicks();
+            while (IsOpen && !ended && replayClock.TryAdvance()) RunTicks(extraTicks: 0);
         }
 
-        private void FollowUpdates()
-        {
-            owedPercent += session.GetStats().SpeedPercent;
-            uint ticks = owedPercent / FullSpeedPercent;
-            owedPercent %= FullSpeedPercent;
-            while (ticks > 0 && IsOpen && Tick()) ticks--;
-        }
-
-        private void RunDueTicks()
-        {
-            for (int ticks = 0; ticks < MostDueTicks && IsOpen && session.TimeUntilTick == TimeSpan.Zero; ticks++)
-            {
-                if (!Tick()) break;
-            }
-        }
-
-        /// <summary>True if it brought a new frame.</summary>
+        /// <summary>True if it yielded a new frame.</summary>
         private bool Tick()
         {
             session.PushHeldInput();

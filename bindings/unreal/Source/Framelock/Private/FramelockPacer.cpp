@@ -5,36 +5,46 @@
 FFramelockPacer::FFramelockPacer(framelock::RawSession& InSession, const FramelockConfig& Config, EFramelockRole InRole)
 	: Session(InSession)
 	, Role(InRole)
+	, bGamePaced(Config.pacing == FRAMELOCK_PACING_GAME)
+	, bPlayback(InRole != EFramelockRole::Player)
 	, LastSeconds(FPlatformTime::Seconds())
 {
-	if (Role == EFramelockRole::Player)
-	{
-		Clock = Config.pacing == FRAMELOCK_PACING_GAME ? EClock::EngineFrames : EClock::Library;
-	}
 }
 
 void FFramelockPacer::BeginEngineFrame()
 {
+	TicksRun = 0;
 	CatchUpUntilSeconds.reset();
-	if (Clock == EClock::Library)
+	if (bPlayback)
 	{
-		// The library makes up 100 ms, which is 24 ticks at its top rate. A simulation that is slower
-		// than real time would otherwise never let the engine draw.
-		TicksLeft = 24;
-		return;
+		TicksOwed += PlaybackTicksSinceLastEngineFrame();
+		// Ticks that stall are not made up later.
+		PlaybackTicksLeft = static_cast<int32>(TicksOwed);
+		TicksOwed -= PlaybackTicksLeft;
 	}
-	TicksOwed += TicksSinceLastEngineFrame();
-	// Ticks that stall are not owed later.
-	TicksLeft = static_cast<int32>(TicksOwed);
-	TicksOwed -= TicksLeft;
 }
 
 bool FFramelockPacer::TakeTick()
 {
-	// A handler may have paused the playback since this engine frame began.
-	if (TicksLeft > 0 && PlaybackSpeed > 0 && (Clock != EClock::Library || Session.tick_due()))
+	if (bPlayback)
 	{
-		TicksLeft--;
+		return TakePlaybackTick();
+	}
+	uint32 CatchUpTicks = 0;
+	if (IsBehind())
+	{
+		// One extra tick is always allowed, so that even a slow game gains.
+		CatchUpTicks = HasTimeToCatchUp() ? UINT32_MAX : 1;
+	}
+	return Session.should_tick(TicksRun++, CatchUpTicks);
+}
+
+bool FFramelockPacer::TakePlaybackTick()
+{
+	// A handler may have paused the playback since this engine frame began.
+	if (PlaybackTicksLeft > 0 && PlaybackSpeed > 0)
+	{
+		PlaybackTicksLeft--;
 		return true;
 	}
 	return IsBehind() && HasTimeToCatchUp();
@@ -42,7 +52,7 @@ bool FFramelockPacer::TakeTick()
 
 bool FFramelockPacer::WantsInput(bool bTickIsDue) const
 {
-	return !IsPlayback() && (bTickIsDue || (Clock == EClock::Library && Session.input_due()));
+	return !bPlayback && (bTickIsDue || (!bGamePaced && Session.input_due()));
 }
 
 bool FFramelockPacer::IsBehind() const
@@ -50,10 +60,10 @@ bool FFramelockPacer::IsBehind() const
 	switch (Role)
 	{
 	case EFramelockRole::Player:
-		// A session given to Run may be a spectator's, which has not asked to hurry.
+		// A session given to Run may be a spectator's, which has not asked to catch up.
 		return Session.is_behind() && (Session.stats().joining != 0 || Session.replay_info());
 	case EFramelockRole::LiveSpectator:
-		return PlaybackSpeed >= 1 && Session.is_behind();
+		return (!bPlayback || PlaybackSpeed >= 1) && Session.is_behind();
 	case EFramelockRole::Replay:
 		return Session.is_behind();
 	default:
@@ -61,23 +71,10 @@ bool FFramelockPacer::IsBehind() const
 	}
 }
 
-void FFramelockPacer::StopPlayback()
-{
-	if (IsPlayback())
-	{
-		Clock = EClock::EngineFrames;
-		PlaybackSpeed = 1;
-	}
-}
-
-double FFramelockPacer::TicksSinceLastEngineFrame()
+double FFramelockPacer::PlaybackTicksSinceLastEngineFrame()
 {
 	const framelock::Stats Stats = Session.stats();
 	const double MatchSpeed = Stats.speed_percent / 100.0;
-	if (Clock == EClock::EngineFrames)
-	{
-		return MatchSpeed;
-	}
 	// As in a live match, a hitch is made up only so far.
 	constexpr double LongestSeconds = 0.1;
 	const double Now = FPlatformTime::Seconds();
@@ -87,7 +84,7 @@ double FFramelockPacer::TicksSinceLastEngineFrame()
 
 bool FFramelockPacer::HasTimeToCatchUp()
 {
-	// The engine still draws. The first extra tick is always run, so even a slow game gains.
+	// Counted from the first call in an engine frame, so that the engine still draws.
 	constexpr double BudgetSeconds = 0.025;
 	const double Now = FPlatformTime::Seconds();
 	if (!CatchUpUntilSeconds)

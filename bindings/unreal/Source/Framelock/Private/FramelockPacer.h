@@ -10,12 +10,15 @@ enum class EFramelockRole : uint8
 {
 	Player,
 	Spectator,
-	/** A spectator that hurries to the present. */
+	/** A spectator that catches up to the present. */
 	LiveSpectator,
 	Replay,
 };
 
-/** Decides how many ticks an engine frame runs. It never goes by DeltaTime, which is dilated. */
+/**
+ * Asks the library whether to tick, and adds what it does not know of: the playback speed of a replay
+ * or a spectator, and a time limit on catching up. It never uses DeltaTime, which is dilated.
+ */
 class FFramelockPacer
 {
 public:
@@ -26,32 +29,28 @@ public:
 	bool TakeTick();
 	/** Under sub-frame pacing, input is wanted between ticks too. */
 	bool WantsInput(bool bTickIsDue) const;
-	/** Whether frames are hurried through. */
+	/** Whether extra ticks are run to catch up. */
 	bool IsBehind() const;
 
-	bool IsPlayback() const { return Clock == EClock::Playback; }
+	bool IsPlayback() const { return bPlayback; }
 	void SetPlaybackSpeed(double Speed) { PlaybackSpeed = Speed; }
-	void StopPlayback();
+	void StopPlayback() { bPlayback = false; }
 
 private:
-	enum class EClock : uint8
-	{
-		Library,
-		EngineFrames,
-		/** The library gives a replay's or a spectator's frames as fast as they are asked for. */
-		Playback,
-	};
-
-	double TicksSinceLastEngineFrame();
+	bool TakePlaybackTick();
+	double PlaybackTicksSinceLastEngineFrame();
 	bool HasTimeToCatchUp();
 
 	framelock::RawSession& Session;
 	const EFramelockRole Role;
-	EClock Clock = EClock::Playback;
+	const bool bGamePaced;
+	/** The library gives a replay's or a spectator's frames as fast as they are asked for, so we time them. */
+	bool bPlayback;
+	uint32 TicksRun = 0;
 	double PlaybackSpeed = 1;
 	double LastSeconds = 0;
-	/** The part of a tick that is carried to the next engine frame. */
+	/** The part of a playback tick that is carried to the next engine frame. */
 	double TicksOwed = 0;
-	int32 TicksLeft = 0;
+	int32 PlaybackTicksLeft = 0;
 	std::optional<double> CatchUpUntilSeconds;
 };
