@@ -118,7 +118,7 @@ mod tests {
     fn game_pacing_follows_the_speed_of_the_match() {
         let mut engine = Engine::offline(Pacing::Game);
         for percent in [25, 150, 400, 100] {
-            engine.session.set_speed(percent).unwrap();
+            assert_eq!(engine.session.set_speed(percent).unwrap(), crate::Sent::Queued);
             engine.draw_for_a_second(100);
             assert_eq!(engine.draw_for_a_second(100), percent);
         }
