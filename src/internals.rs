@@ -2,7 +2,7 @@
 //! stay as it is.
 
 pub use crate::common::hash::split_mix;
-pub use crate::driver::udp::socket::{Received, Socket};
+pub use crate::driver::udp::socket::{ReceivedDatagram, Socket};
 pub use crate::driver::virtual_socket::VirtualSocket;
 pub use crate::format::wire::{Malformed, room};
 pub use crate::net::discovery::channel;

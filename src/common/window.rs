@@ -29,7 +29,7 @@ impl Window {
     }
 
     /// The 90th percentile: above the jitter, below the outliers. Zero when there is no sample.
-    pub fn top_of_usual(&self) -> Micros {
+    pub fn percentile_90(&self) -> Micros {
         let Some(last) = self.len().checked_sub(1) else { return Micros::ZERO };
         let mut samples = self.samples_us;
         Micros((*samples[..=last].select_nth_unstable(last * 9 / 10).1).into())
@@ -47,6 +47,6 @@ mod tests {
             window.push(Micros::from_ms(if round % 4 == 0 { 60 } else { 40 }));
         }
         window.push(Micros::from_ms(900));
-        assert_eq!(window.top_of_usual(), Micros::from_ms(60));
+        assert_eq!(window.percentile_90(), Micros::from_ms(60));
     }
 }

@@ -9,7 +9,7 @@ use crate::api::config::Transport;
 use crate::api::error::{Cause, Error};
 use crate::common::ids::{Seat, Seats};
 use crate::format::wire::Route;
-use crate::session::{Entrance, Seating, Visit};
+use crate::session::{JoinKind, Rendezvous, Seating};
 
 impl Session {
     /// Seats a player on this machine. With every seat local, the session plays offline.
@@ -41,26 +41,26 @@ impl Session {
     /// In place of adding players and connecting: dials a host and asks for `seats` of its open
     /// seats. [`local_player`](Self::local_player) says which, once connected.
     pub fn join(&self, address: &str, seats: u32) -> Result<(), Error> {
-        self.visit(Visit::Join(seats), self.udp_remote(Some(address))?)
+        self.connect_as(JoinKind::Join(seats), self.udp_remote(Some(address))?)
     }
 
     /// As [`join`](Self::join), through the external transport.
     pub fn join_external(&self, route: u64, seats: u32) -> Result<(), Error> {
         self.check_external()?;
-        self.visit(Visit::Join(seats), RemoteAddress::External(route))
+        self.connect_as(JoinKind::Join(seats), RemoteAddress::External(route))
     }
 
     /// In place of adding players and connecting: watches a peer's matches, from frame 0 of the
     /// present one, or from a snapshot if both take those. The config's key must be that of
     /// [`derive_spectator_key`](crate::derive_spectator_key).
     pub fn spectate(&self, address: &str) -> Result<(), Error> {
-        self.visit(Visit::Watch, self.udp_remote(Some(address))?)
+        self.connect_as(JoinKind::Watch, self.udp_remote(Some(address))?)
     }
 
     /// As [`spectate`](Self::spectate), through the external transport.
     pub fn spectate_external(&self, route: u64) -> Result<(), Error> {
         self.check_external()?;
-        self.visit(Visit::Watch, RemoteAddress::External(route))
+        self.connect_as(JoinKind::Watch, RemoteAddress::External(route))
     }
 
     /// On the host: lets the match start with the open seats that nobody has taken left empty.
@@ -108,21 +108,21 @@ impl Session {
 
     /// Starts the handshake. Never blocks, not even to resolve a host name.
     pub fn connect(&self) -> Result<(), Error> {
-        self.start(None, None, Entrance::Address)
+        self.start(None, None, Rendezvous::Address)
     }
 
-    fn visit(&self, visit: Visit, host: RemoteAddress) -> Result<(), Error> {
-        self.start(Some(visit), Some(host), Entrance::Address)
+    fn connect_as(&self, join_kind: JoinKind, host: RemoteAddress) -> Result<(), Error> {
+        self.start(Some(join_kind), Some(host), Rendezvous::Address)
     }
 
     pub(super) fn start(
         &self,
-        visit: Option<Visit>,
+        join_kind: Option<JoinKind>,
         host: Option<RemoteAddress>,
-        entrance: Entrance,
+        rendezvous: Rendezvous,
     ) -> Result<(), Error> {
         self.shared.update(|inner, now| {
-            inner.core.check_connect(visit, &entrance)?;
+            inner.core.check_connect(join_kind, &rendezvous)?;
             let mut remotes = inner.remotes.clone();
             remotes.extend(host.map(|host| (host, Seats::one(Seat::HOSTS))));
             for (remote, seats) in &remotes {
@@ -130,7 +130,7 @@ impl Session {
                     self.resolve(host.clone(), *port, *seats)?;
                 }
             }
-            inner.core.connect(now, visit, entrance);
+            inner.core.connect(now, join_kind, rendezvous);
             for (remote, seats) in remotes {
                 let routes = match remote {
                     RemoteAddress::Caller => continue,

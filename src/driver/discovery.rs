@@ -10,7 +10,7 @@ use crate::format::wire::room::{Code, Secret};
 use crate::net::discovery::invite::{Invite, InviteKind};
 use crate::net::discovery::{self, Audience, Found, SearchTarget, code};
 use crate::net::endpoint::keys::derive_spectator_secret;
-use crate::session::{Entrance, Visit, outreach};
+use crate::session::{JoinKind, Rendezvous, rendezvous};
 
 impl Session {
     /// On the host, in place of [`connect`](Self::connect): opens a room on the nearest server of
@@ -18,7 +18,7 @@ impl Session {
     /// an invite can then take the open seats, unless it is discoverable. Like every call that uses
     /// a room, it fails if a server that is not on loopback is given without its key.
     pub fn open_room(&self) -> Result<(), Error> {
-        self.start(None, None, Entrance::OpenRoom)
+        self.start(None, None, Rendezvous::OpenRoom)
     }
 
     /// The code to read out, such as `K7QM-2XPD`. `None` until the server has answered; if none
@@ -34,19 +34,19 @@ impl Session {
 
     /// As [`join`](Self::join), by a room's code, however the player has typed it.
     pub fn join_room(&self, code: &str, seats: u32) -> Result<(), Error> {
-        self.start(Some(Visit::Join(seats)), None, Entrance::Room(code::parse(code)?))
+        self.start(Some(JoinKind::Join(seats)), None, Rendezvous::Room(code::parse(code)?))
     }
 
     /// As [`spectate`](Self::spectate), by either of a room's codes. It watches through the relay,
     /// so neither side learns the other's address.
     pub fn spectate_room(&self, code: &str) -> Result<(), Error> {
-        self.start(Some(Visit::Watch), None, Entrance::Room(code::parse(code)?))
+        self.start(Some(JoinKind::Watch), None, Rendezvous::Room(code::parse(code)?))
     }
 
     /// On the host, in place of [`connect`](Self::connect): opens the game to those who have its
     /// [`invite`](Self::invite). It takes no server, though one for STUN lets more homes meet.
     pub fn open_invites(&self) -> Result<(), Error> {
-        self.start(None, None, Entrance::OpenInvites)
+        self.start(None, None, Rendezvous::OpenInvites)
     }
 
     /// One line of text to pass on. On the host it lets its holder join. On a session that has
@@ -67,9 +67,9 @@ impl Session {
     /// room if the invite shows no address, or if this session has a `server_address` and
     /// `share_addresses` is off. Otherwise the host learns this session's address.
     pub fn join_invite(&self, invite: &str, seats: u32) -> Result<(), Error> {
-        let entrance = match Invite::parse(invite)? {
+        let rendezvous = match Invite::parse(invite)? {
             Invite { kind: InviteKind::Players(secret), candidates, code } => {
-                self.entrance(secret, candidates, code)
+                self.rendezvous(secret, candidates, code)
             }
             Invite { kind: InviteKind::Spectators(_), .. } => {
                 return Err(Error::argument(
@@ -78,7 +78,7 @@ impl Session {
             }
             Invite { kind: InviteKind::Reply, .. } => return Err(unexpected_reply()),
         };
-        self.start(Some(Visit::Join(seats)), None, entrance)
+        self.start(Some(JoinKind::Join(seats)), None, rendezvous)
     }
 
     /// As [`spectate`](Self::spectate), by either of a host's invites.
@@ -89,15 +89,20 @@ impl Session {
             InviteKind::Spectators(secret) => secret,
             InviteKind::Reply => return Err(unexpected_reply()),
         };
-        self.start(Some(Visit::Watch), None, self.entrance(secret, candidates, code))
+        self.start(Some(JoinKind::Watch), None, self.rendezvous(secret, candidates, code))
     }
 
     /// An invite to a room leads through that if either side keeps its address from the other.
-    fn entrance(&self, secret: Secret, candidates: CandidateList, code: Option<Code>) -> Entrance {
+    fn rendezvous(
+        &self,
+        secret: Secret,
+        candidates: CandidateList,
+        code: Option<Code>,
+    ) -> Rendezvous {
         let hides_address = self.shared.with_core(|core, _| !core.config().share_addresses);
         match code {
-            Some(code) if hides_address || !candidates.has_addresses() => Entrance::Room(code),
-            _ => Entrance::Invite(secret, candidates),
+            Some(code) if hides_address || !candidates.has_addresses() => Rendezvous::Room(code),
+            _ => Rendezvous::Invite(secret, candidates),
         }
     }
 
@@ -183,7 +188,7 @@ impl Session {
     }
 
     fn check_udp(&self) -> Result<(), Error> {
-        (self.shared.transport == Transport::Udp).then_some(()).ok_or_else(outreach::needs_udp)
+        (self.shared.transport == Transport::Udp).then_some(()).ok_or_else(rendezvous::needs_udp)
     }
 }
 

@@ -5,7 +5,7 @@ use super::address::RemoteAddress;
 use crate::api::config::Transport;
 use crate::api::error::Error;
 use crate::format::wire::ticket::{MAX_TICKET_SIZE, Ticket};
-use crate::session::{Entrance, Visit};
+use crate::session::{JoinKind, Rendezvous};
 
 impl Session {
     /// What a new session needs to take this one's seats, for the game to save: at most
@@ -34,7 +34,7 @@ impl Session {
                 "the ticket names no address; use the transport that it was made on",
             ));
         }
-        self.start(Some(Visit::Return), None, Entrance::Ticket(ticket))
+        self.start(Some(JoinKind::Return), None, Rendezvous::Ticket(ticket))
     }
 
     /// As [`rejoin`](Self::rejoin), through the external transport. `route` leads to any peer that
@@ -43,9 +43,9 @@ impl Session {
         self.check_external()?;
         let ticket = Ticket { routes: [None; _], code: None, ..Ticket::parse(ticket)? };
         self.start(
-            Some(Visit::Return),
+            Some(JoinKind::Return),
             Some(RemoteAddress::External(route)),
-            Entrance::Ticket(ticket),
+            Rendezvous::Ticket(ticket),
         )
     }
 }

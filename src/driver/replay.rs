@@ -12,7 +12,7 @@ use super::Session;
 use crate::Frame;
 use crate::api::config::{Config, Transport};
 use crate::api::error::{Cause, Error};
-use crate::format::replay::{Head, PREAMBLE_SIZE, Recorder, Replay, ReplayInfo};
+use crate::format::replay::{FileHead, PREAMBLE_SIZE, Recorder, Replay, ReplayInfo};
 
 mod destination;
 mod writer;
@@ -32,7 +32,7 @@ pub struct ReplayState {
 }
 
 enum RecordingTarget {
-    Memory(Head),
+    Memory(FileHead),
     File(FileWriter),
 }
 
@@ -104,11 +104,11 @@ impl Session {
         &self,
         target: &mut Option<RecordingTarget>,
         metadata: &[u8],
-    ) -> Result<(Config, Head), Error> {
+    ) -> Result<(Config, FileHead), Error> {
         let config = self
             .shared
             .with_core(|core, _| core.check_start_recording().map(|()| core.config().clone()))?;
-        let head = Head::new(&config, metadata)?;
+        let head = FileHead::new(&config, metadata)?;
         // The last writer must drain its recorder before that is replaced. If it failed, an event
         // has said so, and that is no reason to refuse the next recording.
         let _ = finish_file(target);
@@ -170,17 +170,18 @@ impl Session {
         has_frames.then(|| self.file_in_memory(head)).transpose()
     }
 
-    fn file_in_memory(&self, head: &Head) -> Result<Vec<u8>, Error> {
+    fn file_in_memory(&self, head: &FileHead) -> Result<Vec<u8>, Error> {
         // Copied, so that the checksums are not worked out under the session's lock.
-        let (enclosures, stream, complete) = self.shared.with_core(|core, _| {
+        let (embedded_blobs, stream, complete) = self.shared.with_core(|core, _| {
             let recorder = core.recorder().expect("a recorder stays until the next starts");
-            (recorder.enclosures().clone(), recorder.stream().to_vec(), recorder.is_complete())
+            (recorder.embedded_blobs().clone(), recorder.stream().to_vec(), recorder.is_complete())
         });
-        let mut file =
-            Recorder::buffer(head.file_size(stream.len(), complete) + enclosures.size_in_file())?;
+        let mut file = Recorder::buffer(
+            head.file_size(stream.len(), complete) + embedded_blobs.size_in_file(),
+        )?;
         let mut framer = head.framer;
         file.extend(&head.bytes);
-        enclosures.write_around(&stream, &mut framer, &mut file);
+        embedded_blobs.write_around(&stream, &mut framer, &mut file);
         if complete {
             framer.finish(&mut file);
         }

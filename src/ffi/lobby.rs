@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 
 use super::boundary::{Out, buffer, bytes, call, guard, query, required};
 use super::library::FRAMELOCK_NOBODY;
-use super::matches::tell_of;
+use super::matches::fill_end;
 use super::result::{FramelockResult, code_of_sent};
 use super::session::FramelockSession;
 use crate::api::error::Cause;
@@ -140,7 +140,7 @@ pub unsafe extern "C" fn framelock_poll_message(
     unsafe {
         call(session, |session| {
             let (peer, size) = (Out::new(peer, "peer")?, Out::new(size, "size")?);
-            tell_of(session.poll_message(buffer(message, capacity, "message")?), peer, size)
+            fill_end(session.poll_message(buffer(message, capacity, "message")?), peer, size)
         })
     }
 }

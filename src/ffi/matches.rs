@@ -126,13 +126,13 @@ pub unsafe extern "C" fn framelock_frame_command(
         call(session, |session| {
             let (player, size) = (Out::new(player, "player")?, Out::new(size, "size")?);
             let out = buffer(command, capacity, "command")?;
-            tell_of(session.frame_command(index, out), player, size)
+            fill_end(session.frame_command(index, out), player, size)
         })
     }
 }
 
 /// Says who sent the command or the message that has been copied, and how long it is.
-pub(super) fn tell_of(
+pub(super) fn fill_end(
     copied: Result<Option<Received>, Error>,
     from: Out<u32>,
     size: Out<usize>,

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use super::boundary::{Growing, Out, OutStruct, buffer, call};
-use super::matches::tell_of;
+use super::matches::fill_end;
 use super::result::*;
 use super::session::FramelockSession;
 use crate::{Predict, Prediction};
@@ -97,7 +97,7 @@ pub unsafe extern "C" fn framelock_predicted_command(
         call(session, |session| {
             let (player, size) = (Out::new(player, "player")?, Out::new(size, "size")?);
             let out = buffer(command, capacity, "command")?;
-            tell_of(session.predicted_command(frame, index, out), player, size)
+            fill_end(session.predicted_command(frame, index, out), player, size)
         })
     }
 }

@@ -139,7 +139,7 @@ impl Blob {
         Ok(Self::new(copy))
     }
 
-    pub fn label(&self) -> BlobId {
+    pub fn id(&self) -> BlobId {
         self.id
     }
 

@@ -11,9 +11,9 @@ use crate::format::wire::Writer;
 use crate::format::wire::handshake::{DelayLimits, Hello, Introduction, Terms, Welcome};
 use crate::format::wire::packet::{Packet, Preamble, SLOTS};
 use crate::net::endpoint::keys::derive_spectator_key;
-use crate::net::endpoint::noise::{self, Answer, Call};
+use crate::net::endpoint::noise::{self, InitiatorHandshake, ResponderHandshake};
 use crate::net::link::Cipher;
-use crate::session::{Seating, Visit};
+use crate::session::{JoinKind, Seating};
 
 const GAMES: usize = 4;
 /// The routes of a stranger that knows the key, and of one that does not. What is sent to the
@@ -83,7 +83,8 @@ impl HandshakeFuzzer {
             wanted_seats: script.byte(),
             terms,
         };
-        let mut call = Call::new(&key, script.byte() % SLOTS, &hello, &mut self.entropy);
+        let mut call =
+            InitiatorHandshake::new(&key, script.byte() % SLOTS, &hello, &mut self.entropy);
         let replies = self.send(INSIDER, to, call.datagram());
         let (slot, _) = replies.iter().find_map(|reply| match Packet::read(&reply.bytes) {
             Ok(Packet::Welcome { noise, .. }) => call.read_welcome(noise),
@@ -99,7 +100,7 @@ impl HandshakeFuzzer {
         let hello = self.captured.iter().rfind(|datagram| datagram.from == caller)?;
         let Ok(Packet::Hello { preamble, noise }) = Packet::read(&hello.bytes) else { return None };
         let noise = noise::undamaged(preamble, noise)?;
-        let answer = Answer::new(&Key::default(), preamble, noise, &mut self.entropy)?;
+        let answer = ResponderHandshake::new(&Key::default(), preamble, noise, &mut self.entropy)?;
         let reply = match script.below(8) {
             7 => Welcome::Refused(Denial::Taken.into()),
             _ => Welcome::Accepted(introduction(script)),
@@ -137,8 +138,8 @@ pub fn handshakes(script: &[u8]) -> u32 {
     let mut network = FakeNetwork::new(script);
     network.add(script, &[Local, Remote, Open], None);
     network.add(script, &[Remote, Local, Remote], None);
-    network.add(script, &[], Some(Visit::Join(1)));
-    network.add(script, &[], Some(Visit::Watch));
+    network.add(script, &[], Some(JoinKind::Join(1)));
+    network.add(script, &[], Some(JoinKind::Watch));
     let (mut fuzzer, mut forged) = (
         HandshakeFuzzer {
             network,

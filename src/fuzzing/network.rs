@@ -9,7 +9,7 @@ use crate::format::blob::Blob;
 use crate::format::wire::Route;
 use crate::format::wire::ticket::{MAX_TICKET_SIZE, Ticket};
 use crate::lockstep::prediction::Predict;
-use crate::session::{Core, Entrance, Seating, Step, Visit};
+use crate::session::{Core, JoinKind, Rendezvous, Seating, Step};
 
 /// The two intervals at which games take their turns. The longer gets through a timeout in few
 /// turns, and is just too short for a session to consider its game absent.
@@ -67,14 +67,14 @@ impl FakeNetwork {
     }
 
     /// Adds a game that has these seats or is on this visit. All but the host dial the host.
-    pub fn add(&mut self, script: &mut Script<'_>, seats: &[Seating], visit: Option<Visit>) {
+    pub fn add(&mut self, script: &mut Script<'_>, seats: &[Seating], join_kind: Option<JoinKind>) {
         self.config.pacing = script.one_of(&[Pacing::Game, Pacing::Tick, Pacing::Subframe]);
         self.config.prediction_frames = script.one_of(&[0, 0, 8]);
         let mut core = self.create();
         for (seat, seating) in (0..).zip(seats) {
             core.add_player(seat, *seating).expect("the seat is free");
         }
-        core.connect(self.now, visit, Entrance::Address);
+        core.connect(self.now, join_kind, Rendezvous::Address);
         if !self.cores.is_empty() {
             core.dial(self.now, Seats::one(Seat::HOSTS), vec![route(0)]);
         }
@@ -85,7 +85,7 @@ impl FakeNetwork {
     pub fn rejoin(&mut self, old: usize, via: usize) -> Option<()> {
         let ticket = self.cores[old].fetch_ticket(self.now, MAX_TICKET_SIZE).ok()??;
         let (mut core, ticket) = (self.create(), Ticket::parse(&ticket).expect("it was just made"));
-        core.connect(self.now, Some(Visit::Return), Entrance::Ticket(ticket));
+        core.connect(self.now, Some(JoinKind::Return), Rendezvous::Ticket(ticket));
         core.dial(self.now, Seats::one(Seat::HOSTS), vec![route(via)]);
         self.cores.push(core);
         Some(())

@@ -4,10 +4,10 @@ use super::network::{FakeNetwork, LONG_TICK, SentDatagram, TICK, route};
 use super::{MAX_ACTIONS, Script};
 use crate::common::units::MAX_DATAGRAM_SIZE;
 use crate::format::blob::Blob;
-use crate::format::wire::control::{Control, MAX_CONTROL_SIZE};
+use crate::format::wire::control::{ControlMessage, MAX_CONTROL_SIZE};
 use crate::format::wire::packet::Packet;
 use crate::net::link::Link;
-use crate::session::{Core, Seating, Visit};
+use crate::session::{Core, JoinKind, Seating};
 
 /// Including those that rejoin.
 const MAX_GAMES: usize = 6;
@@ -42,7 +42,7 @@ fn forge(
 /// Sends the message that `bytes` start with, reliably.
 fn send_control(network: &mut FakeNetwork, from: usize, to: usize, bytes: &[u8]) -> Option<bool> {
     let mut sizes = (1..=bytes.len().min(MAX_CONTROL_SIZE)).rev();
-    let message = sizes.find_map(|size| Control::read(&bytes[..size]).ok())?;
+    let message = sizes.find_map(|size| ControlMessage::read(&bytes[..size]).ok())?;
     Some(link_to(&mut network.cores[from], to)?.send_control(network.now, &message))
 }
 
@@ -57,7 +57,7 @@ pub fn payloads(script: &[u8]) -> u32 {
         network.add(script, &[0, 1, 2].map(seating), None);
     }
     if script.one_of(&[false, false, true]) {
-        network.add(script, &[], Some(Visit::Watch));
+        network.add(script, &[], Some(JoinKind::Watch));
     }
     if script.one_of(&[false, false, true]) {
         let data = |size| Blob::new((0..size).map(|at: u32| at as u8).collect());

@@ -16,13 +16,13 @@ use crate::api::config::Config;
 use crate::common::entropy::Entropy;
 use crate::common::units::{MAX_WIRE_SIZE, Micros, Time};
 use crate::format::wire::Route;
-use crate::format::wire::room::{self, Body, Code, Grant, Packet, Reply};
+use crate::format::wire::room::{self, Body, Code, Grant, RoomPacket, RoomReply};
 use crate::net::discovery::channel::{Channel, public_key};
 use crate::net::discovery::invite::Invite;
 use crate::net::discovery::server_list::ServerList;
 use crate::net::discovery::system::{LookupTarget, SystemAnswer, SystemRequest};
 use crate::net::discovery::{SearchTarget, code};
-use crate::session::{Core, Entrance, Seating, Visit};
+use crate::session::{Core, JoinKind, Rendezvous, Seating};
 
 const SERVER: SocketAddr =
     SocketAddr::new(std::net::IpAddr::V4(std::net::Ipv4Addr::new(192, 0, 2, 1)), 3478);
@@ -102,12 +102,12 @@ impl RoomFuzzer {
         let code = Code::new(&public_key(&PRIVATE_KEY), [0; 5]);
         match script.below(5) {
             0 => core.discovery_mut().search(now, SearchTarget::Room(code)),
-            1 => core.connect(now, Some(Visit::Watch), Entrance::Room(code)),
-            2 => core.connect(now, Some(Visit::Join(1)), Entrance::Room(code)),
+            1 => core.connect(now, Some(JoinKind::Watch), Rendezvous::Room(code)),
+            2 => core.connect(now, Some(JoinKind::Join(1)), Rendezvous::Room(code)),
             _ => {
                 core.add_player(0, Seating::Local).expect("it is free");
                 core.add_player(1, Seating::Open).expect("it is free");
-                core.connect(now, None, Entrance::OpenRoom);
+                core.connect(now, None, Rendezvous::OpenRoom);
             }
         }
         let mut fuzzer = Self { core, now, channel: None, requests: Default::default() };
@@ -129,12 +129,12 @@ impl RoomFuzzer {
                 );
             }
             let Some((_, size)) = self.core.poll_transmit(self.now, &mut out) else { return };
-            match Packet::read(&out[..size]) {
-                Ok(Packet { id, body: Body::Open { cookie: [0, ..], .. } }) => {
+            match RoomPacket::read(&out[..size]) {
+                Ok(RoomPacket { id, body: Body::Open { cookie: [0, ..], .. } }) => {
                     let key = public_key(&PRIVATE_KEY);
                     self.send(id, Body::Challenge { version: room::VERSION, cookie: [1; _], key });
                 }
-                Ok(Packet { id, body: Body::Open { noise, .. } }) => {
+                Ok(RoomPacket { id, body: Body::Open { noise, .. } }) => {
                     let Some((channel, noise)) = Channel::accept(&PRIVATE_KEY, noise, [2; 32])
                     else {
                         continue;
@@ -158,14 +158,14 @@ impl RoomFuzzer {
     }
 
     fn send(&mut self, id: u64, body: Body<'_>) {
-        self.receive(Packet { id, body }.write(&mut [0; _]));
+        self.receive(RoomPacket { id, body }.write(&mut [0; _]));
     }
 
     fn reply(&mut self, plain: &[u8]) {
         if let Some((channel, id)) = &mut self.channel {
             let (id, mut buffer) = (*id, [0; _]);
             let sealed = channel.seal(&plain[..plain.len().min(900)], &mut buffer);
-            self.send(id, Body::Reply { sealed });
+            self.send(id, Body::RoomReply { sealed });
         }
     }
 
@@ -175,10 +175,10 @@ impl RoomFuzzer {
         let (code, grant) =
             (Code([0; 5]), Grant { username: "user", password: "password", ..Grant::default() });
         for reply in [
-            Reply::Hosting { code, spectator_code: code, grant },
-            Reply::Entered { secret: [0; _], grant },
-            Reply::Signal { from: 9, origin: 1, datagram: advertisement },
-            Reply::Listed { advertisement },
+            RoomReply::Hosting { code, spectator_code: code, grant },
+            RoomReply::Entered { secret: [0; _], grant },
+            RoomReply::Signal { from: 9, origin: 1, datagram: advertisement },
+            RoomReply::Listed { advertisement },
         ] {
             self.reply(reply.write(&mut [0; _]));
         }

@@ -47,7 +47,7 @@ impl DataStore {
 
     /// What the slot is waiting for.
     pub fn lacks(&self, slot: Slot) -> Option<BlobId> {
-        Some(self.wanted(slot)).filter(|id| *id != self.blobs[slot].label())
+        Some(self.wanted(slot)).filter(|id| *id != self.blobs[slot].id())
     }
 
     pub fn is_whole(&self) -> bool {
@@ -64,12 +64,12 @@ impl DataStore {
     /// Stores the slot's blob, and returns the event for it if it is new.
     #[must_use]
     pub fn hold(&mut self, slot: Slot, blob: &Blob) -> Option<Event> {
-        self.wanted.get_or_insert_default()[slot] = blob.label();
+        self.wanted.get_or_insert_default()[slot] = blob.id();
         self.lacks(slot)?;
         self.blobs[slot] = blob.clone();
         Some(match slot {
             Slot::Seat(seat) => Event::PlayerData(seat.into()),
-            Slot::Match => Event::MatchData(blob.label().size),
+            Slot::Match => Event::MatchData(blob.id().size),
         })
     }
 }

@@ -5,7 +5,7 @@ use crate::common::hash::{fnv_1a, split_mix};
 use crate::common::ids::{Frame, PeerId, Seat, Seats, SmallId};
 use crate::common::units::{MAX_INPUT_SIZE, MAX_LEAD_FRAMES, MAX_PLAYERS, Speed};
 use crate::format::blob::{Blob, BlobId};
-use crate::format::replay::{Bookmark, Incident, KeyFrame, Opening, Parts, Place};
+use crate::format::replay::{Bookmark, CommandParts, Incident, KeyFrame, Opening, TimelineState};
 use crate::format::wire::{Malformed, Reader, Writer};
 use crate::lockstep::input::Gate;
 
@@ -52,7 +52,7 @@ impl Timeline {
             input_hashes: [0; _],
             speed: Speed::NORMAL,
             paused_by: None,
-            last_frame: Place::LAST_FRAME,
+            last_frame: TimelineState::LAST_FRAME,
             end: Frame::NEVER,
             digests: [0; _],
         }
@@ -60,7 +60,7 @@ impl Timeline {
 
     pub fn open(&mut self, opening: Opening, first: Frame, zero_frames: u32) {
         let zeros = BlobId::of(&[0; MAX_INPUT_SIZE][..self.gate.input_size()]);
-        let start = Place {
+        let start = TimelineState {
             next: first,
             digest: opening.seed,
             seated: Seats::NONE,
@@ -73,7 +73,7 @@ impl Timeline {
     }
 
     /// Continues a match from another timeline's state. The gate waits for that state's seats.
-    pub fn resume(&mut self, opening: Opening, place: Place) {
+    pub fn resume(&mut self, opening: Opening, place: TimelineState) {
         self.gate.start(place.next);
         self.gate.fill(place.seated, place.next, 0);
         self.opening = Some(opening);
@@ -82,16 +82,16 @@ impl Timeline {
         self.input_hashes = place.input_hashes;
         self.speed = place.speed;
         self.paused_by = place.paused_by;
-        self.last_frame = Place::LAST_FRAME;
+        self.last_frame = TimelineState::LAST_FRAME;
         self.end = Frame::NEVER;
         self.digests = [place.digest; _];
     }
 
-    pub fn place(&self) -> Place {
+    pub fn place(&self) -> TimelineState {
         let Self { seated, input_hashes, speed, paused_by, .. } = *self;
         let next = self.gate.next();
         let digest = self.digests[next.previous().slot(DIGESTS)];
-        Place { next, digest, seated, input_hashes, speed, paused_by }
+        TimelineState { next, digest, seated, input_hashes, speed, paused_by }
     }
 
     /// Writes the timeline's part of a handover, from which a joiner continues at our next frame.
@@ -122,10 +122,13 @@ impl Timeline {
         for seat in self.gate.seats().iter() {
             input_hashes[seat.index()] = from.u64()?;
         }
-        if next > Place::LAST_FRAME || !self.gate.seats().covers(seated) {
+        if next > TimelineState::LAST_FRAME || !self.gate.seats().covers(seated) {
             return Err(Malformed);
         }
-        self.resume(opening, Place { next, digest, seated, input_hashes, speed, paused_by: None });
+        self.resume(
+            opening,
+            TimelineState { next, digest, seated, input_hashes, speed, paused_by: None },
+        );
         self.finish_by(last_frame);
         self.gate.read(from)
     }
@@ -133,7 +136,7 @@ impl Timeline {
     /// A place to start from, given the game's state before the next frame.
     pub fn key_frame(&self, snapshot: Blob) -> KeyFrame {
         let opening = self.opening.expect("a game has a state only in a match");
-        let bookmark = Bookmark { opening, place: self.place(), snapshot: snapshot.label() };
+        let bookmark = Bookmark { opening, place: self.place(), snapshot: snapshot.id() };
         KeyFrame { bookmark, snapshot }
     }
 
@@ -180,7 +183,7 @@ impl Timeline {
     }
 
     /// Steps the next frame, which must be complete and has these commands.
-    pub fn step<'a>(&mut self, commands: impl Iterator<Item = Parts<'a>>) -> Frame {
+    pub fn step<'a>(&mut self, commands: impl Iterator<Item = CommandParts<'a>>) -> Frame {
         let frame = self.gate.step();
         let seated = self.gate.seated(frame);
         let mut hash = self.digests[frame.previous().slot(DIGESTS)];

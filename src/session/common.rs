@@ -6,7 +6,7 @@ use crate::common::entropy::Entropy;
 use crate::common::ids::PeerId;
 use crate::common::units::{Micros, Time};
 use crate::format::blob::{Blob, BlobId, BlobKind};
-use crate::format::wire::control::Control;
+use crate::format::wire::control::ControlMessage;
 use crate::format::wire::handshake::Hello;
 use crate::format::wire::{Malformed, Route};
 use crate::net::endpoint::{Endpoint, LinkId};
@@ -75,14 +75,14 @@ impl Common {
     fn discount_own_pause(&mut self, now: Time) {
         if let Some(pause) = self.timers.poll_pause(now) {
             for (_, link) in self.endpoint.links_mut() {
-                link.excuse_silence(now, pause);
+                link.discount_local_pause(now, pause);
             }
         }
     }
 
     pub fn remeasure_links(&mut self, now: Time) {
         for (_, link) in self.endpoint.links_mut() {
-            link.paths().measure_afresh(now);
+            link.paths().restart_measurement(now);
         }
     }
 
@@ -93,7 +93,7 @@ impl Common {
 
     /// Tells a spectator or a queued joiner why it is out, and retires its link.
     pub fn dismiss(&mut self, now: Time, link: LinkId, why: EndReason) {
-        self.endpoint.link_mut(link).send_control(now, &Control::Expel(why));
+        self.endpoint.link_mut(link).send_control(now, &ControlMessage::Expel(why));
         self.endpoint.retire(now, link);
     }
 

@@ -1,7 +1,7 @@
 //! Fetches blobs from one peer, one at a time.
 
 use crate::format::blob::{Blob, BlobId, BlobKind, Slot};
-use crate::format::wire::control::Request;
+use crate::format::wire::control::BlobRequest;
 use crate::lockstep::data::DataStore;
 use crate::net::link::{LinkCommand, LinkStatus};
 /// Why a blob is not accepted.
@@ -22,7 +22,7 @@ pub enum FetchStep {
 enum FetchState {
     Idle,
     /// With the bytes, once the link has them all.
-    Requested(Request, Option<Vec<u8>>),
+    Requested(BlobRequest, Option<Vec<u8>>),
     /// The peer may still be sending, and has to be told to stop.
     Finished,
 }
@@ -43,7 +43,7 @@ impl Fetcher {
     }
 
     fn requested(&self) -> Option<BlobKind> {
-        if let FetchState::Requested(request, _) = self.state { Some(request.ware) } else { None }
+        if let FetchState::Requested(request, _) = self.state { Some(request.kind) } else { None }
     }
 
     /// The peer has changed this slot, so it may have ignored a request for it.
@@ -83,13 +83,13 @@ impl Fetcher {
         }
         if let FetchState::Requested(request, received) = &mut self.state {
             let request = *request;
-            if wanted(request.ware) == Some(request.label) {
+            if wanted(request.kind) == Some(request.id) {
                 let Some(blob) = received.take().map(Blob::new) else { return Ok(None) };
                 self.state = FetchState::Finished;
-                if blob.label() != request.label {
+                if blob.id() != request.id {
                     return Err(FetchError::WrongContent);
                 }
-                return Ok(Some(FetchStep::Complete(request.ware, blob)));
+                return Ok(Some(FetchStep::Complete(request.kind, blob)));
             }
             self.state = FetchState::Finished;
         }
@@ -97,14 +97,14 @@ impl Fetcher {
         if link.is_full || next.is_none() && self.is_idle() {
             return Ok(None);
         }
-        let Some((ware, label)) = next else {
+        let Some((kind, id)) = next else {
             self.state = FetchState::Idle;
             return Ok(Some(FetchStep::Command(LinkCommand::Fetch(None))));
         };
         let mut buffer = Vec::new();
-        buffer.try_reserve_exact(label.size as usize).map_err(|_| FetchError::TooLarge)?;
-        buffer.resize(label.size as usize, 0);
-        let request = Request { ware, label, number: link.next_blob_number };
+        buffer.try_reserve_exact(id.size as usize).map_err(|_| FetchError::TooLarge)?;
+        buffer.resize(id.size as usize, 0);
+        let request = BlobRequest { kind, id, number: link.next_blob_number };
         self.state = FetchState::Requested(request, None);
         Ok(Some(FetchStep::Command(LinkCommand::Fetch(Some((request, buffer))))))
     }

@@ -10,7 +10,7 @@ use crate::net::endpoint::Incoming;
 use crate::session::common::Common;
 use crate::session::mesh::Player;
 use crate::session::role::{Role, either};
-use crate::session::{Core, outreach};
+use crate::session::{Core, rendezvous};
 
 impl Core {
     /// `age` is how long ago the datagram reached this machine, if that is known.
@@ -100,7 +100,8 @@ impl Core {
             return None;
         }
         if let Some(discovery) = &mut self.discovery
-            && let Some(for_a_server) = outreach::poll_transmit(now, discovery, &mut self.role, out)
+            && let Some(for_a_server) =
+                rendezvous::poll_transmit(now, discovery, &mut self.role, out)
         {
             return Some(for_a_server);
         }

@@ -11,7 +11,7 @@ mod io;
 mod last_prediction;
 mod lobby;
 pub mod mesh;
-pub mod outreach;
+pub mod rendezvous;
 mod reporter;
 mod results;
 mod role;
@@ -23,7 +23,7 @@ mod timers;
 mod viewer;
 
 pub use admission::Seating;
-pub use outreach::Entrance;
+pub use rendezvous::Rendezvous;
 pub use results::{Push, Received, Sent, Step};
 use role::{Role, either};
 
@@ -42,7 +42,7 @@ use crate::{Config, End, Error, State};
 
 /// What a session with no seats of its own connects for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Visit {
+pub enum JoinKind {
     /// This many open seats.
     Join(u32),
     /// The seats of its ticket.

@@ -5,7 +5,7 @@ use crate::api::event::Ending;
 use crate::common::ids::{Frame, PeerId};
 use crate::common::units::Time;
 use crate::format::blob::{Blob, BlobId, Slot, Slots};
-use crate::format::replay::{Incident, KeyFrame, Opening, Parts, Recorder};
+use crate::format::replay::{CommandParts, Incident, KeyFrame, Opening, Recorder};
 use crate::lockstep::data::DataStore;
 use crate::lockstep::history::{History, MatchRecord};
 use crate::lockstep::timeline::Timeline;
@@ -129,7 +129,7 @@ impl Reporter {
     pub fn report_frame<'a>(
         &mut self,
         timeline: &Timeline,
-        commands: impl Iterator<Item = Parts<'a>>,
+        commands: impl Iterator<Item = CommandParts<'a>>,
     ) {
         self.write(|record, _| record.write_frame(timeline, commands));
     }

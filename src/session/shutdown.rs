@@ -1,7 +1,7 @@
 //! A session that is over, while its links deliver its goodbye and after.
 
 use crate::common::units::Time;
-use crate::net::endpoint::PARTING_TIME;
+use crate::net::endpoint::GOODBYE_TIME;
 use crate::{End, Event, State};
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum ShutdownStage {
@@ -32,7 +32,7 @@ impl Shutdown {
         Self {
             end,
             stage,
-            quiet_at: now + PARTING_TIME,
+            quiet_at: now + GOODBYE_TIME,
             was_stalled,
             has_result: false,
             delivered: 0,
@@ -68,7 +68,7 @@ impl Shutdown {
     /// There is more to deliver, so the links get their time again.
     pub fn extend(&mut self, now: Time) {
         if self.stage != ShutdownStage::Quiet {
-            self.quiet_at = now + PARTING_TIME;
+            self.quiet_at = now + GOODBYE_TIME;
         }
     }
 
@@ -108,7 +108,7 @@ mod tests {
     #[test]
     fn the_end_waits_for_as_long_as_spectators_make_progress_and_is_told_once() {
         let end = Ending { reason: EndReason::Left, peer: None }.after(3);
-        let (mut shutdown, due) = (Shutdown::begin(Time(0), end, false), Time(0) + PARTING_TIME);
+        let (mut shutdown, due) = (Shutdown::begin(Time(0), end, false), Time(0) + GOODBYE_TIME);
         shutdown.handle_delivered(Time(5), 100);
         assert_eq!(shutdown.poll_event(due, true), None);
         shutdown.handle_delivered(due, 100);

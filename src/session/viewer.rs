@@ -4,8 +4,8 @@ use crate::api::event::Ending;
 use crate::common::ids::{Frame, PeerId, Seat, Seats, SmallId};
 use crate::common::units::{Micros, Speed, Time};
 use crate::format::blob::Slot;
-use crate::format::replay::Parts;
-use crate::format::wire::control::{Control, Goodbye, MAX_CONTROL_SIZE};
+use crate::format::replay::CommandParts;
+use crate::format::wire::control::{ControlMessage, Goodbye, MAX_CONTROL_SIZE};
 use crate::format::wire::{Malformed, Route};
 use crate::lockstep::delay::Pacer;
 use crate::lockstep::timeline::Timeline;
@@ -149,7 +149,7 @@ impl Viewer {
         self.playback.player.timeline()
     }
 
-    pub fn commands(&self) -> impl Iterator<Item = Parts<'_>> {
+    pub fn commands(&self) -> impl Iterator<Item = CommandParts<'_>> {
         self.playback.player.commands()
     }
 
@@ -203,7 +203,7 @@ impl Viewer {
     }
 
     pub fn time_until_tick(&mut self, now: Time) -> Micros {
-        self.pacer.look(now)
+        self.pacer.time_until_tick(now)
     }
 
     /// When the game next has something to do, unless a datagram changes that.
@@ -211,7 +211,7 @@ impl Viewer {
         let can_go_on = self.has_more() && !self.is_waiting_for_data();
         match self.phase {
             ViewerPhase::Starved => Time::NEVER,
-            _ if !self.pacer.is_game_paced() => now + self.pacer.look(now),
+            _ if !self.pacer.is_game_paced() => now + self.pacer.time_until_tick(now),
             ViewerPhase::Connecting { .. } | ViewerPhase::BetweenMatches(_) if !can_go_on => {
                 Time::NEVER
             }
@@ -348,7 +348,7 @@ impl Viewer {
                 receiver.give_up(EndReason::ProtocolViolation)
             }
             (Incoming::Caller(caller), _) => {
-                let verdict = self.identity().turn_away(caller.hello(), Denial::NoSpectators);
+                let verdict = self.identity().refuse(caller.hello(), Denial::NoSpectators);
                 self.common.endpoint.answer(now, caller, verdict);
             }
             (Incoming::RefusedBy(peer, why), _) => {
@@ -453,7 +453,7 @@ impl Viewer {
             self.common
                 .endpoint
                 .link_mut(receiver.link())
-                .send_control(now, &Control::Goodbye(goodbye));
+                .send_control(now, &ControlMessage::Goodbye(goodbye));
         }
     }
 

@@ -10,7 +10,7 @@ use crate::api::config::Config;
 use crate::api::error::{Cause, Error};
 use crate::common::units::Micros;
 use crate::driver::inner::Shared;
-use crate::format::replay::Head;
+use crate::format::replay::FileHead;
 
 /// About as much as a crash can lose.
 const INTERVAL: Duration = Duration::from_millis(250);
@@ -35,7 +35,7 @@ impl FileWriter {
     pub fn spawn(
         shared: Arc<Shared>,
         destination: Destination,
-        head: Head,
+        head: FileHead,
         spare: Vec<u8>,
     ) -> Result<Self, Error> {
         let path = destination.name().to_owned();
@@ -63,18 +63,18 @@ impl FileWriter {
 fn write_all(
     shared: &Shared,
     mut file: Destination,
-    head: Head,
+    head: FileHead,
     mut stream: Vec<u8>,
 ) -> io::Result<()> {
-    let Head { bytes: mut blocks, mut framer } = head;
+    let FileHead { bytes: mut blocks, mut framer } = head;
     loop {
         let (taken, closed, complete) = shared.with_core(|core, now| {
             core.update_recording(now);
             let recorder = core.recorder().expect("a recorder stays until its writer is done");
             (recorder.take(&mut stream), recorder.is_closed(), recorder.is_complete())
         });
-        if let Some(enclosures) = taken {
-            enclosures.write_around(&stream, &mut framer, &mut blocks);
+        if let Some(embedded_blobs) = taken {
+            embedded_blobs.write_around(&stream, &mut framer, &mut blocks);
             if complete {
                 framer.finish(&mut blocks);
             }

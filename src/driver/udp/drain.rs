@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind};
 
-use super::socket::Received;
+use super::socket::ReceivedDatagram;
 use crate::common::units::MAX_WIRE_SIZE;
 
 /// One poll reads no more than this, so that a flood cannot keep the game waiting.
@@ -20,9 +20,9 @@ pub enum Drained {
 }
 
 pub fn drain(
-    mut receive: impl FnMut(&mut [u8]) -> io::Result<Received>,
+    mut receive: impl FnMut(&mut [u8]) -> io::Result<ReceivedDatagram>,
     buffer: &mut ReceiveBuffer,
-    mut handle: impl FnMut(Received, &[u8]),
+    mut handle: impl FnMut(ReceivedDatagram, &[u8]),
 ) -> Drained {
     let mut errors = 0;
     for _ in 0..DATAGRAMS_PER_POLL {
@@ -47,7 +47,8 @@ mod tests {
 
     #[test]
     fn connection_resets_neither_end_the_poll_nor_count_against_the_socket() {
-        let datagram = |size| Ok(Received { size, from: ([127, 0, 0, 1], 1).into(), to: None });
+        let datagram =
+            |size| Ok(ReceivedDatagram { size, from: ([127, 0, 0, 1], 1).into(), to: None });
         let resets = (0..100).map(|_| Err(ErrorKind::ConnectionReset.into()));
         let rest = [
             datagram(3),

@@ -20,7 +20,7 @@ use drain::{Drained, drain};
 use interfaces::Interfaces;
 use parking_lot::{Condvar, Mutex};
 use slot::{PortPolicy, SocketSlot};
-use socket::{Received, Socket};
+use socket::{ReceivedDatagram, Socket};
 use sources::SourceAddresses;
 
 use super::address::{self, Local};
@@ -181,7 +181,7 @@ impl Udp {
 fn receive_from(
     slot: &SocketSlot,
     buffer: &mut ReceiveBuffer,
-    handle: impl FnMut(Received, &[u8]),
+    handle: impl FnMut(ReceivedDatagram, &[u8]),
 ) {
     if drain(|buffer| slot.call(|it| it.recv(buffer)), buffer, handle) == Drained::OnlyErrors {
         slot.declare_dead();

@@ -25,7 +25,7 @@ pub struct Socket {
 
 /// One datagram.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Received {
+pub struct ReceivedDatagram {
     /// A datagram that is longer than the buffer is cut to it.
     pub size: usize,
     /// Unspecified for a datagram that was cut, on Windows.
@@ -96,18 +96,20 @@ impl Socket {
     }
 
     /// The next datagram, or `WouldBlock`.
-    pub fn recv(&self, buffer: &mut [u8]) -> io::Result<Received> {
+    pub fn recv(&self, buffer: &mut [u8]) -> io::Result<ReceivedDatagram> {
         let received = uninterrupted(|| match &self.packet_info {
             Some(info) => info.receive(&SockRef::from(&self.socket), buffer),
             None => self.socket.recv_from(buffer).map(|(size, from)| (size, from, None)),
         });
         match received {
-            Ok((size, from, to)) => {
-                Ok(Received { size, from: canonical(from), to: to.map(|ip| ip.to_canonical()) })
-            }
+            Ok((size, from, to)) => Ok(ReceivedDatagram {
+                size,
+                from: canonical(from),
+                to: to.map(|ip| ip.to_canonical()),
+            }),
             Err(error) if error.raw_os_error() == Some(os::OVERSIZE_ERROR) => {
                 let from = (Ipv4Addr::UNSPECIFIED, 0).into();
-                Ok(Received { size: buffer.len(), from, to: None })
+                Ok(ReceivedDatagram { size: buffer.len(), from, to: None })
             }
             Err(error) => Err(error),
         }

@@ -12,7 +12,7 @@ const NOBODY: u8 = 0xff;
 
 /// All that a timeline carries from one frame to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place {
+pub struct TimelineState {
     pub next: Frame,
     /// The running hash of the frames before `next`.
     pub digest: u64,
@@ -25,7 +25,7 @@ pub struct Place {
     pub paused_by: Option<PeerId>,
 }
 
-impl Place {
+impl TimelineState {
     /// A match that gets this far, after 207 days at 240 Hz, finishes before frame numbers wrap.
     pub const LAST_FRAME: Frame = Frame(u32::MAX - 2 * RING_FRAMES);
 }
@@ -35,7 +35,7 @@ impl Place {
 pub struct Bookmark {
     /// With the user ids of those who hold the seats at that place.
     pub opening: Opening,
-    pub place: Place,
+    pub place: TimelineState,
     /// Identifies the game's state before the next frame.
     pub snapshot: BlobId,
 }
@@ -58,7 +58,7 @@ impl Bookmark {
         let speed = Speed::new(bytes.u16()?.into()).ok_or(DecodeError::Malformed)?;
         let pauser = bytes.u8()?;
         let snapshot = BlobId { size: bytes.u32()?, hash: bytes.u64()? };
-        let is_valid = (Frame(1)..=Place::LAST_FRAME).contains(&next)
+        let is_valid = (Frame(1)..=TimelineState::LAST_FRAME).contains(&next)
             && Seats::first(player_count).covers(seated)
             && (pauser == NOBODY || u32::from(pauser) < player_count)
             && (1..=MAX_MATCH_DATA_SIZE).contains(&(snapshot.size as usize));
@@ -70,7 +70,7 @@ impl Bookmark {
             input_hashes[seat.index()] = bytes.u64()?;
         }
         let paused_by = PeerId::new(pauser.into());
-        let place = Place { next, digest, seated, input_hashes, speed, paused_by };
+        let place = TimelineState { next, digest, seated, input_hashes, speed, paused_by };
         Ok(Self { opening, place, snapshot })
     }
 

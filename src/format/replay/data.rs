@@ -14,7 +14,7 @@ pub fn size_in_file(blobs: &Slots<Blob>) -> usize {
 
 pub fn write(blobs: &Slots<Blob>, framer: &mut Framer, sink: &mut dyn Sink) {
     for (slot, blob) in blobs.filled() {
-        let [a, b, c, d] = blob.label().size.to_le_bytes();
+        let [a, b, c, d] = blob.id().size.to_le_bytes();
         framer.write(&[DATA, slot.code(), a, b, c, d], sink);
         framer.write(blob.bytes(), sink);
     }

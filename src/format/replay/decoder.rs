@@ -88,7 +88,7 @@ impl Decoder {
                 return Ok(Decoded::Bookmark);
             }
             BLOB_ID => {
-                let id = Reader(bytes.bytes(BLOB_ID_SIZE)?).label();
+                let id = Reader(bytes.bytes(BLOB_ID_SIZE)?).data_id();
                 let (slot, id) = id.map_err(|_| DecodeError::Malformed)?;
                 return Ok(Decoded::Other(Entry::BlobId(slot, id)));
             }

@@ -54,7 +54,7 @@ impl Encoder {
         match *entry {
             Entry::BlobId(slot, id) => put_record(sink, &mut |out| {
                 out.u8(BLOB_ID);
-                out.label(slot, id);
+                out.data_id(slot, id);
             }),
             Entry::Opening(opening) => {
                 self.restart(opening.seated);

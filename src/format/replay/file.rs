@@ -5,7 +5,7 @@ use super::data;
 use super::decoder::EntryCursor;
 use super::header::{self, ReplayInfo};
 use super::incident::ReplayIncident;
-use super::index::Index;
+use super::index::KeyFrameIndex;
 use super::record::{Entry, is_between_frames, put_closing, put_run};
 use super::validator::{StreamValidator, no_match};
 use crate::api::error::{Cause, Error};
@@ -20,7 +20,7 @@ use crate::{Frame, Player};
 pub struct Replay {
     info: ReplayInfo,
     data: Slots<Blob>,
-    index: Index,
+    index: KeyFrameIndex,
     /// The opening or a bookmark, the frames that `info` counts, and the closing if there was one.
     stream: Vec<u8>,
 }
@@ -144,7 +144,7 @@ impl Replay {
         &self.stream
     }
 
-    pub(crate) fn index(&self) -> &Index {
+    pub(crate) fn index(&self) -> &KeyFrameIndex {
         &self.index
     }
 

@@ -20,13 +20,13 @@ mod validator;
 
 pub use agreed::AgreedLength;
 pub use blocks::PREAMBLE_SIZE;
-pub use bookmark::{Bookmark, KeyFrame, Place};
+pub use bookmark::{Bookmark, KeyFrame, TimelineState};
 pub use decoder::Decoder;
 pub use encoder::Encoder;
 pub use file::{Replay, ReplayFrame};
 pub use header::ReplayInfo;
 pub(crate) use incident::Incident;
 pub use incident::ReplayIncident;
-pub use index::{Index, Key};
-pub use record::{COMMANDS_PER_FRAME, Entry, MAX_COMMANDS, Opening, Parts, Sink};
-pub use recorder::{Head, Recorder};
+pub use index::{IndexedKeyFrame, KeyFrameIndex};
+pub use record::{COMMANDS_PER_FRAME, CommandParts, Entry, MAX_COMMANDS, Opening, Sink};
+pub use recorder::{FileHead, Recorder};

@@ -47,7 +47,7 @@ pub fn is_between_frames(tag: u8) -> bool {
 }
 
 /// A command's sender, and its bytes in two parts.
-pub type Parts<'a> = (Seat, [&'a [u8]; 2]);
+pub type CommandParts<'a> = (Seat, [&'a [u8]; 2]);
 
 /// A destination for encoded bytes.
 pub trait Sink {

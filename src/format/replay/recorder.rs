@@ -18,13 +18,13 @@ use crate::format::replay::AgreedLength;
 const LEAST_ROOM: usize = 256;
 
 /// A file up to where its stream starts.
-pub struct Head {
+pub struct FileHead {
     pub bytes: Vec<u8>,
     /// Writes the blocks that follow.
     pub framer: Framer,
 }
 
-impl Head {
+impl FileHead {
     pub fn new(config: &Config, metadata: &[u8]) -> Result<Self, Error> {
         within("the metadata's size", metadata.len() as f64, 0, Replay::MAX_METADATA_SIZE as u32)?;
         let mut content = Vec::new();
@@ -90,7 +90,7 @@ impl Sink for BoundedSink<'_> {
 /// file's writer has fallen so far behind that frames would otherwise be lost.
 pub struct Recorder {
     encoder: Encoder,
-    enclosures: EmbeddedBlobs,
+    embedded_blobs: EmbeddedBlobs,
     empty_size: usize,
     stream: Vec<u8>,
     /// Bytes that the file may still grow by, apart from its end mark.
@@ -118,7 +118,7 @@ impl Recorder {
     /// for `buffer_size` of them.
     pub fn new(
         config: &Config,
-        head: &Head,
+        head: &FileHead,
         capacity: usize,
         buffer_size: usize,
     ) -> Result<Self, Error> {
@@ -126,7 +126,7 @@ impl Recorder {
         within("the recording's capacity", capacity as f64, least, Replay::MAX_SIZE as u32)?;
         Ok(Self {
             encoder: Encoder::new(config.player_count, config.input_size),
-            enclosures: EmbeddedBlobs::default(),
+            embedded_blobs: EmbeddedBlobs::default(),
             empty_size: head.file_size(0, true),
             stream: Self::buffer(buffer_size)?,
             file_room: capacity - head.file_size(0, true),
@@ -169,19 +169,20 @@ impl Recorder {
         let KeyFrame { bookmark, snapshot } = key_frame;
         self.first = bookmark.place.next;
         self.plan_key_frame(bookmark.place.next);
-        let enclosures = EmbeddedBlobs { data: data.clone(), snapshots: vec![snapshot.clone()] };
-        self.begin(&Entry::Bookmark(bookmark), enclosures)
+        let embedded_blobs =
+            EmbeddedBlobs { data: data.clone(), snapshots: vec![snapshot.clone()] };
+        self.begin(&Entry::Bookmark(bookmark), embedded_blobs)
     }
 
     /// The starting data and snapshot count only against the largest file size, not against the
     /// capacity.
-    fn begin(&mut self, first: &Entry<'_>, enclosures: EmbeddedBlobs) -> bool {
-        let room = Replay::MAX_SIZE.saturating_sub(self.empty_size + enclosures.size_in_file());
+    fn begin(&mut self, first: &Entry<'_>, embedded_blobs: EmbeddedBlobs) -> bool {
+        let room = Replay::MAX_SIZE.saturating_sub(self.empty_size + embedded_blobs.size_in_file());
         self.file_room = self.file_room.min(room);
         self.reserve = self.reserve.min(room / 2);
         let fits = self.write(first);
         if fits {
-            self.enclosures = enclosures;
+            self.embedded_blobs = embedded_blobs;
         }
         self.start_size = self.stream.len() as u64;
         fits
@@ -198,7 +199,7 @@ impl Recorder {
         let size = attached_size(snapshot);
         if self.has_room_for_key_frame(size) && self.write(&Entry::Bookmark(bookmark)) {
             self.file_room -= size;
-            self.enclosures.snapshots.push(snapshot.clone());
+            self.embedded_blobs.snapshots.push(snapshot.clone());
         }
     }
 
@@ -218,8 +219,8 @@ impl Recorder {
     }
 
     /// The blobs that have been added and not taken.
-    pub fn enclosures(&self) -> &EmbeddedBlobs {
-        &self.enclosures
+    pub fn embedded_blobs(&self) -> &EmbeddedBlobs {
+        &self.embedded_blobs
     }
 
     /// False, with nothing of the entry written, once there is no room or it is closed.
@@ -302,6 +303,6 @@ impl Recorder {
         }
         self.taken += out.len() as u64;
         self.file_room -= framed_size(out.len());
-        Some(std::mem::take(&mut self.enclosures))
+        Some(std::mem::take(&mut self.embedded_blobs))
     }
 }

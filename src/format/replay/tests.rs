@@ -79,7 +79,7 @@ fn decode(players: u32, size: usize, stream: &[u8], step: usize) -> Result<Vec<S
 
 /// A complete file around `stream`.
 fn file_of(config: &Config, stream: &[u8]) -> Vec<u8> {
-    let Head { mut bytes, mut framer } = Head::new(config, &[]).unwrap();
+    let FileHead { mut bytes, mut framer } = FileHead::new(config, &[]).unwrap();
     framer.write(stream, &mut bytes);
     framer.finish(&mut bytes);
     bytes
@@ -180,9 +180,9 @@ fn garbled_streams_with_sound_checksums_are_refused_or_play_to_their_end() {
 
 /// Seat 1 is empty on frames 2 and 3, and every checksum is 1. The key frame is a repair's.
 fn eventful_match(config: &Config) -> Replay {
-    let head = Head::new(config, &[]).unwrap();
+    let head = FileHead::new(config, &[]).unwrap();
     let mut recorder = Recorder::new(config, &head, 1 << 16, 1 << 16).unwrap();
-    let Head { mut bytes, mut framer } = head;
+    let FileHead { mut bytes, mut framer } = head;
     let Entry::Opening(opening) = opening(2) else { unreachable!() };
     let mut timeline = Timeline::new(2, 1);
     let newcomer = Seats::one(seat(1));
@@ -216,8 +216,8 @@ fn eventful_match(config: &Config) -> Replay {
         }
         recorder.write(&Entry::Checksum(1));
     }
-    let enclosures = recorder.enclosures().clone();
-    enclosures.write_around(recorder.stream(), &mut framer, &mut bytes);
+    let embedded_blobs = recorder.embedded_blobs().clone();
+    embedded_blobs.write_around(recorder.stream(), &mut framer, &mut bytes);
     Replay::from_bytes(&bytes).unwrap()
 }
 
@@ -274,7 +274,7 @@ fn frames_past_the_official_length_are_dropped() {
 #[test]
 fn a_full_recorder_keeps_exactly_the_entries_that_it_accepted() {
     let config = Config::new(2, 3);
-    let head = Head::new(&config, &[]).unwrap();
+    let head = FileHead::new(&config, &[]).unwrap();
     let mut filled = 0;
     for capacity in 300..700 {
         let mut recorder = Recorder::new(&config, &head, capacity, capacity).unwrap();
@@ -293,9 +293,9 @@ fn a_full_recorder_keeps_exactly_the_entries_that_it_accepted() {
 #[test]
 fn an_hour_of_two_pads_drained_four_times_a_second_is_under_300_kb() {
     let config = Config::new(2, 2);
-    let head = Head::new(&config, &[]).unwrap();
+    let head = FileHead::new(&config, &[]).unwrap();
     let mut recorder = Recorder::new(&config, &head, Replay::MAX_SIZE, 1024).unwrap();
-    let Head { bytes: mut file, mut framer } = head;
+    let FileHead { bytes: mut file, mut framer } = head;
     let mut rng = Rng::with_seed(3);
     let mut inputs = [0; 4];
     let mut spare = Vec::with_capacity(1024);

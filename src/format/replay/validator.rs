@@ -1,11 +1,11 @@
 //! Checks every record of a file's stream and their order, and notes what only they can tell.
 
 use super::blocks::damaged;
-use super::bookmark::{Bookmark, Place};
+use super::bookmark::{Bookmark, TimelineState};
 use super::decoder::EntryCursor;
 use super::file::Replay;
 use super::header::ReplayInfo;
-use super::index::{Index, Key};
+use super::index::{IndexedKeyFrame, KeyFrameIndex};
 use super::record::{COMMANDS_PER_FRAME, Entry};
 use crate::api::error::{Cause, Error};
 use crate::common::ids::Frame;
@@ -19,7 +19,7 @@ pub struct StreamValidator<'a> {
     info: &'a mut ReplayInfo,
     /// One for each bookmark that is yet to come, in order.
     snapshots: std::slice::Iter<'a, &'a [u8]>,
-    pub index: Index,
+    pub index: KeyFrameIndex,
     pub closing: Option<Entry<'static>>,
 }
 
@@ -32,7 +32,8 @@ impl<'a> StreamValidator<'a> {
     ) -> Result<Self, Error> {
         let mut cursor = EntryCursor::new(info.player_count, info.input_size);
         let snapshots = snapshots.iter();
-        let mut validator = Self { info, snapshots, index: Index::default(), closing: None };
+        let mut validator =
+            Self { info, snapshots, index: KeyFrameIndex::default(), closing: None };
         validator.read_start(next(&mut cursor, stream)?)?;
         validator.read_rest(&mut cursor, stream)?;
         let Self { info, index, .. } = &mut validator;
@@ -67,7 +68,7 @@ impl<'a> StreamValidator<'a> {
 
     fn read_rest(&mut self, cursor: &mut EntryCursor, stream: &[u8]) -> Result<(), Error> {
         let most_frames = self.info.first_frame.saturating_add(Replay::MAX_FRAMES);
-        let most_frames = most_frames.min(Place::LAST_FRAME.0 + 1);
+        let most_frames = most_frames.min(TimelineState::LAST_FRAME.0 + 1);
         let mut may_have_checksum = false;
         let mut commands = 0;
         loop {
@@ -120,8 +121,10 @@ impl<'a> StreamValidator<'a> {
 
     fn add_key(&mut self, offset: usize, bookmark: &Bookmark) {
         let snapshot = self.snapshots.next().map(|bytes| Blob::new(bytes.to_vec()));
-        match snapshot.filter(|snapshot| snapshot.label() == bookmark.snapshot) {
-            Some(snapshot) => self.index.push(Key { offset, next: bookmark.place.next, snapshot }),
+        match snapshot.filter(|snapshot| snapshot.id() == bookmark.snapshot) {
+            Some(snapshot) => {
+                self.index.push(IndexedKeyFrame { offset, next: bookmark.place.next, snapshot })
+            }
             None => self.info.damaged_key_frames += 1,
         }
     }

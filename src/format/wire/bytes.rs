@@ -102,16 +102,16 @@ impl<'a> Reader<'a> {
         EndReason::from_code(self.u8()?).ok_or(Malformed)
     }
 
-    pub fn label(&mut self) -> Result<(Slot, BlobId), Malformed> {
-        let (ware, label) = self.ware()?;
-        Ok((ware.slot().ok_or(Malformed)?, label))
+    pub fn data_id(&mut self) -> Result<(Slot, BlobId), Malformed> {
+        let (kind, id) = self.blob_id()?;
+        Ok((kind.slot().ok_or(Malformed)?, id))
     }
 
-    pub fn ware(&mut self) -> Result<(BlobKind, BlobId), Malformed> {
-        let ware = BlobKind::from_code(self.u8()?).ok_or(Malformed)?;
-        let label = BlobId { size: self.u32()?, hash: self.u64()? };
-        let is_valid = label.size as usize <= ware.largest() && (label.size > 0 || label.hash == 0);
-        is_valid.then_some((ware, label)).ok_or(Malformed)
+    pub fn blob_id(&mut self) -> Result<(BlobKind, BlobId), Malformed> {
+        let kind = BlobKind::from_code(self.u8()?).ok_or(Malformed)?;
+        let id = BlobId { size: self.u32()?, hash: self.u64()? };
+        let is_valid = id.size as usize <= kind.largest() && (id.size > 0 || id.hash == 0);
+        is_valid.then_some((kind, id)).ok_or(Malformed)
     }
 
     pub fn ending(&mut self) -> Result<Ending, Malformed> {
@@ -207,14 +207,14 @@ impl<'a> Writer<'a> {
         self.u8(flags.iter().rfold(0, |bits, flag| bits << 1 | u8::from(*flag)));
     }
 
-    pub fn label(&mut self, slot: Slot, label: BlobId) {
-        self.ware(BlobKind::Data(slot), label);
+    pub fn data_id(&mut self, slot: Slot, id: BlobId) {
+        self.blob_id(BlobKind::Data(slot), id);
     }
 
-    pub fn ware(&mut self, ware: BlobKind, label: BlobId) {
-        self.u8(ware.code());
-        self.u32(label.size);
-        self.u64(label.hash);
+    pub fn blob_id(&mut self, kind: BlobKind, id: BlobId) {
+        self.u8(kind.code());
+        self.u32(id.size);
+        self.u64(id.hash);
     }
 
     pub fn ending(&mut self, ending: Ending) {

@@ -71,15 +71,15 @@ impl DelayRequest {
 
 /// Asks for a blob, to be sent as the transfer of this number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Request {
-    pub ware: BlobKind,
-    pub label: BlobId,
+pub struct BlobRequest {
+    pub kind: BlobKind,
+    pub id: BlobId,
     pub number: u32,
 }
 
 /// How far a learner has got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Progress {
+pub struct JoinProgress {
     /// The first frame that its game has not stepped.
     pub next: Frame,
     /// Its links to all members are up and measured.
@@ -99,7 +99,7 @@ pub struct Goodbye {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(clippy::large_enum_variant, reason = "a message lives on the stack, for one call")]
-pub enum Control<'a> {
+pub enum ControlMessage<'a> {
     /// With the time of the match's frame 0 on the sender's clock, if there is a match.
     View(View, Stamp),
     Vote(Vote),
@@ -118,7 +118,7 @@ pub enum Control<'a> {
     /// What a slot is to hold in the next match.
     Offer(Slot, BlobId),
     /// In place of the last request. With `None`, nothing is wanted.
-    Fetch(Option<Request>),
+    Fetch(Option<BlobRequest>),
     /// The sender holds all the data of this many offers.
     Have(u64),
     /// From the host: data is flowing, so nobody is late.
@@ -126,7 +126,7 @@ pub enum Control<'a> {
     /// From the host: what a successor needs to take over.
     HostCredentials(HostCredentials),
     /// From a learner to the leader: how far it has caught up.
-    Progress(Progress),
+    JoinProgress(JoinProgress),
     /// From the leader to the learner: the handover is ready to be fetched.
     Handover(BlobId),
     /// From a learner: it holds the receiver's log up to this offset, and wants the rest.
@@ -140,7 +140,7 @@ pub enum Control<'a> {
     NoSnapshot,
 }
 
-impl<'a> Control<'a> {
+impl<'a> ControlMessage<'a> {
     pub fn read(bytes: &'a [u8]) -> Result<Self, Malformed> {
         let from = &mut Reader(bytes);
         let message = match from.u8()? {
@@ -161,24 +161,24 @@ impl<'a> Control<'a> {
             MESSAGE if from.0.len() <= MAX_MESSAGE_SIZE => Self::Message(from.rest()),
             CREDIT => Self::Credit(from.varint()?),
             WATCH => Self::Watch(from.varint()?),
-            OFFER => from.label().map(|(slot, label)| Self::Offer(slot, label))?,
+            OFFER => from.data_id().map(|(slot, id)| Self::Offer(slot, id))?,
             FETCH if from.is_empty() => Self::Fetch(None),
             FETCH => {
-                let (ware, label) = from.ware()?;
-                Self::Fetch(Some(Request { ware, label, number: from.varint32()? }))
+                let (kind, id) = from.blob_id()?;
+                Self::Fetch(Some(BlobRequest { kind, id, number: from.varint32()? }))
             }
             HAVE => Self::Have(from.varint()?),
             DELIVERING => Self::Delivering,
             NO_SNAPSHOT => Self::NoSnapshot,
             CREDENTIALS => Self::HostCredentials(HostCredentials::read(from)?),
-            PROGRESS => Self::Progress(Progress {
+            PROGRESS => Self::JoinProgress(JoinProgress {
                 next: Frame(from.varint32()?),
                 is_linked: from.flags::<1>()?[0],
             }),
-            HANDOVER => Self::Handover(from.ware()?.1),
+            HANDOVER => Self::Handover(from.blob_id()?.1),
             BAN => Self::Ban(from.u64()?),
             FOLLOW => Self::Follow(from.varint()?),
-            REPAIR_STATE => Self::RepairState(Frame(from.varint32()?), from.ware()?.1),
+            REPAIR_STATE => Self::RepairState(Frame(from.varint32()?), from.blob_id()?.1),
             _ => return Err(Malformed),
         };
         if from.is_empty() { Ok(message) } else { Err(Malformed) }
@@ -222,14 +222,14 @@ impl<'a> Control<'a> {
                 out.u8(CREDIT);
                 out.varint(*size);
             }
-            Self::Offer(slot, label) => {
+            Self::Offer(slot, id) => {
                 out.u8(OFFER);
-                out.label(*slot, *label);
+                out.data_id(*slot, *id);
             }
             Self::Fetch(request) => {
                 out.u8(FETCH);
                 if let Some(request) = request {
-                    out.ware(request.ware, request.label);
+                    out.blob_id(request.kind, request.id);
                     out.varint(request.number.into());
                 }
             }
@@ -243,14 +243,14 @@ impl<'a> Control<'a> {
                 out.u8(CREDENTIALS);
                 credentials.write(out);
             }
-            Self::Progress(progress) => {
+            Self::JoinProgress(progress) => {
                 out.u8(PROGRESS);
                 out.varint(progress.next.0.into());
                 out.flags(&[progress.is_linked]);
             }
-            Self::Handover(label) => {
+            Self::Handover(id) => {
                 out.u8(HANDOVER);
-                out.ware(BlobKind::Handover, *label);
+                out.blob_id(BlobKind::Handover, *id);
             }
             Self::Ban(token) => {
                 out.u8(BAN);
@@ -260,10 +260,10 @@ impl<'a> Control<'a> {
                 out.u8(FOLLOW);
                 out.varint(*offset);
             }
-            Self::RepairState(frame, label) => {
+            Self::RepairState(frame, id) => {
                 out.u8(REPAIR_STATE);
                 out.varint(frame.0.into());
-                out.ware(BlobKind::Snapshot, *label);
+                out.blob_id(BlobKind::Snapshot, *id);
             }
             Self::Watch(offset) => {
                 out.u8(WATCH);
@@ -277,11 +277,11 @@ impl<'a> Control<'a> {
 mod tests {
     use super::*;
     use crate::common::ids::{Peers, Seats, peer, seat};
-    use crate::format::wire::roster::{Fence, MatchStart, Member, MemberEntry, Stage};
+    use crate::format::wire::roster::{Fence, MatchStart, Member, MemberEntry, RosterStage};
 
     #[test]
     fn the_largest_of_each_message_fits_and_comes_back() {
-        let listing = |index| {
+        let entry = |index| {
             let member = Member { seats: Seats::one(seat(index as u8)), token: 7, user_id: 9 };
             let gone = Some(EndReason::Kicked).filter(|_| index > 0);
             Some(MemberEntry {
@@ -297,8 +297,8 @@ mod tests {
             epoch: u32::MAX,
             leader: peer(15),
             match_number: u32::MAX,
-            stage: Stage::Match(MatchStart { seed: 5, delay: Delay::MAX }),
-            listings: std::array::from_fn(listing),
+            stage: RosterStage::Match(MatchStart { seed: 5, delay: Delay::MAX }),
+            entries: std::array::from_fn(entry),
         };
         let fence = Fence {
             reason: EndReason::Left,
@@ -309,8 +309,8 @@ mod tests {
         let (accused, fences) = (Peers::first(16), [Some(fence); _]);
         let ending = Ending { reason: EndReason::Left, peer: None };
         for message in [
-            Control::View(view, Stamp::default()),
-            Control::Vote(Vote {
+            ControlMessage::View(view, Stamp::default()),
+            ControlMessage::Vote(Vote {
                 finished: Some(7),
                 has_ticket: true,
                 welcome: Some(Frame(8)),
@@ -321,36 +321,36 @@ mod tests {
                 accused,
                 fences,
             }),
-            Control::Goodbye(Goodbye {
+            ControlMessage::Goodbye(Goodbye {
                 ending,
                 match_number: 2,
                 log_size: 99,
                 successor: Some(peer(2)),
             }),
-            Control::Progress(Progress { next: Frame(9), is_linked: true }),
-            Control::Handover(BlobId { size: 9, hash: 3 }),
-            Control::Follow(77),
-            Control::Ban(5),
-            Control::RepairState(Frame(9), BlobId::default()),
-            Control::Address(1, Route::Udp("192.0.2.1:7".parse().unwrap())),
-            Control::DelayRequest(DelayRequest {
+            ControlMessage::JoinProgress(JoinProgress { next: Frame(9), is_linked: true }),
+            ControlMessage::Handover(BlobId { size: 9, hash: 3 }),
+            ControlMessage::Follow(77),
+            ControlMessage::Ban(5),
+            ControlMessage::RepairState(Frame(9), BlobId::default()),
+            ControlMessage::Address(1, Route::Udp("192.0.2.1:7".parse().unwrap())),
+            ControlMessage::DelayRequest(DelayRequest {
                 held: Some(Delay(3)),
                 game_paced: true,
                 ..DelayRequest::default()
             }),
-            Control::Offer(Slot::Match, BlobId { size: 1 << 27, hash: 3 }),
-            Control::Fetch(Some(Request {
-                ware: BlobKind::Data(Slot::Seat(seat(2))),
-                label: BlobId::default(),
+            ControlMessage::Offer(Slot::Match, BlobId { size: 1 << 27, hash: 3 }),
+            ControlMessage::Fetch(Some(BlobRequest {
+                kind: BlobKind::Data(Slot::Seat(seat(2))),
+                id: BlobId::default(),
                 number: 4,
             })),
-            Control::Fetch(None),
-            Control::Message(&[1; MAX_MESSAGE_SIZE]),
+            ControlMessage::Fetch(None),
+            ControlMessage::Message(&[1; MAX_MESSAGE_SIZE]),
         ] {
             let mut buffer = [0; MAX_CONTROL_SIZE];
             let mut out = Writer::new(&mut buffer);
             message.write(&mut out);
-            assert_eq!(Control::read(out.finish()), Ok(message));
+            assert_eq!(ControlMessage::read(out.finish()), Ok(message));
         }
     }
 }

@@ -171,7 +171,7 @@ pub struct Hello {
 }
 
 impl Hello {
-    pub fn is_spectators(&self) -> bool {
+    pub fn is_from_spectator(&self) -> bool {
         self.from.seats.is_empty() && self.wanted_seats == 0 && self.from.ticket.is_none()
     }
 

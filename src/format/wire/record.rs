@@ -49,7 +49,7 @@ impl JoinerId {
 
 /// Something that one peer decides, and that takes effect on one frame for all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Order {
+pub enum FrameOrder {
     /// The frame waits for a resume.
     Pause,
     /// The seats of the joiner with this id are filled from the frame on.
@@ -60,7 +60,7 @@ pub enum Order {
     Repair(Peers),
 }
 
-impl Order {
+impl FrameOrder {
     pub fn read([kind, low, high]: [u8; 3]) -> Result<Self, Malformed> {
         let value = u16::from_le_bytes([low, high]);
         match kind {

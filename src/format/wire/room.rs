@@ -50,7 +50,7 @@ impl Code {
 
 /// The outside of a datagram. `id` is the session's random id for one connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Packet<'a> {
+pub struct RoomPacket<'a> {
     pub id: u64,
     pub body: Body<'a>,
 }
@@ -71,11 +71,11 @@ pub enum Body<'a> {
     Opened {
         noise: &'a [u8],
     },
-    Request {
+    RoomRequest {
         cookie: Cookie,
         sealed: &'a [u8],
     },
-    Reply {
+    RoomReply {
         sealed: &'a [u8],
     },
     /// The server knows no such connection, as after a restart.
@@ -84,7 +84,7 @@ pub enum Body<'a> {
     Foreign,
 }
 
-impl<'a> Packet<'a> {
+impl<'a> RoomPacket<'a> {
     pub const CHALLENGE_SIZE: usize = 54;
 
     pub fn is_one(datagram: &[u8]) -> bool {
@@ -101,8 +101,8 @@ impl<'a> Packet<'a> {
             _ if version != VERSION => return Err(Malformed),
             OPEN => Body::Open { cookie: from.array()?, noise: from.rest() },
             OPENED => Body::Opened { noise: from.rest() },
-            REQUEST => Body::Request { cookie: from.array()?, sealed: from.rest() },
-            REPLY => Body::Reply { sealed: from.rest() },
+            REQUEST => Body::RoomRequest { cookie: from.array()?, sealed: from.rest() },
+            REPLY => Body::RoomReply { sealed: from.rest() },
             FORGOTTEN => Body::Forgotten,
             _ => return Err(Malformed),
         };
@@ -114,8 +114,8 @@ impl<'a> Packet<'a> {
             Body::Open { cookie, noise } => (OPEN, VERSION, [cookie, noise]),
             Body::Challenge { version, cookie, key } => (CHALLENGE, *version, [cookie, key]),
             Body::Opened { noise } => (OPENED, VERSION, [noise, &[]]),
-            Body::Request { cookie, sealed } => (REQUEST, VERSION, [cookie, sealed]),
-            Body::Reply { sealed } => (REPLY, VERSION, [sealed, &[]]),
+            Body::RoomRequest { cookie, sealed } => (REQUEST, VERSION, [cookie, sealed]),
+            Body::RoomReply { sealed } => (REPLY, VERSION, [sealed, &[]]),
             Body::Forgotten => (FORGOTTEN, VERSION, [&[], &[]]),
             Body::Foreign => unreachable!("it stands for what another version writes"),
         };
@@ -134,7 +134,7 @@ impl<'a> Packet<'a> {
 /// Apart from signals, each says all that the session wants, so any one makes up for those lost
 /// before it. `token` is the session's random id, to which signals are addressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Request<'a> {
+pub enum RoomRequest<'a> {
     /// Opens the room of this claim, keeps it open, or takes it over from an earlier host.
     Host {
         claim: Secret,
@@ -163,7 +163,7 @@ pub enum Request<'a> {
     Leave,
 }
 
-impl<'a> Request<'a> {
+impl<'a> RoomRequest<'a> {
     /// Once sealed, this is as long as the challenge that may answer it.
     const LEAST_SIZE: usize = 8;
 
@@ -257,7 +257,7 @@ impl<'a> Grant<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Refusal {
+pub enum RoomRefusal {
     /// No room has had it lately, or it is a spectators' code and the caller came to play.
     WrongCode = 1,
     /// Its host has left or fallen silent.
@@ -269,7 +269,7 @@ pub enum Refusal {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reply<'a> {
+pub enum RoomReply<'a> {
     Hosting {
         code: Code,
         spectator_code: Code,
@@ -290,12 +290,12 @@ pub enum Reply<'a> {
     Listed {
         advertisement: &'a [u8],
     },
-    Refused(Refusal),
+    Refused(RoomRefusal),
 }
 
-impl<'a> Reply<'a> {
+impl<'a> RoomReply<'a> {
     pub fn read(plain: &'a [u8]) -> Result<Self, Malformed> {
-        use Refusal::{Busy, Closed, Full, WrongCode};
+        use RoomRefusal::{Busy, Closed, Full, WrongCode};
         let from = &mut Reader(plain);
         Ok(match from.u8()? {
             1 => {
@@ -360,20 +360,20 @@ mod tests {
         let (text, relay) = ("x".repeat(MAX_CREDENTIAL_SIZE), "[2001:db8::1]:3478".parse().ok());
         let grant = Grant { second_port: 9, relay: [relay; 2], username: &text, password: &text };
         let code = Code([1; 5]);
-        let reply = Reply::Hosting { code, spectator_code: code, grant };
+        let reply = RoomReply::Hosting { code, spectator_code: code, grant };
         let plain = reply.write(&mut [0; _]).to_vec();
-        assert_eq!(Reply::read(&plain), Ok(reply));
+        assert_eq!(RoomReply::read(&plain), Ok(reply));
         let sealed = vec![0; plain.len() + SEAL_SIZE];
-        let packet = Packet { id: 1, body: Body::Reply { sealed: &sealed } };
-        assert_eq!(Packet::read(packet.write(&mut [0; _])), Ok(packet));
+        let packet = RoomPacket { id: 1, body: Body::RoomReply { sealed: &sealed } };
+        assert_eq!(RoomPacket::read(packet.write(&mut [0; _])), Ok(packet));
     }
 
     #[test]
     fn no_request_is_shorter_than_the_challenge_that_it_may_get() {
-        let size = |body| Packet { id: 1, body }.write(&mut [0; _]).len();
-        let sealed = vec![0; Request::Leave.write(&mut [0; _]).len() + SEAL_SIZE];
+        let size = |body| RoomPacket { id: 1, body }.write(&mut [0; _]).len();
+        let sealed = vec![0; RoomRequest::Leave.write(&mut [0; _]).len() + SEAL_SIZE];
         let challenge = size(Body::Challenge { version: VERSION, cookie: [0; _], key: [0; _] });
-        assert_eq!(challenge, Packet::CHALLENGE_SIZE);
-        assert!(size(Body::Request { cookie: [0; _], sealed: &sealed }) >= challenge);
+        assert_eq!(challenge, RoomPacket::CHALLENGE_SIZE);
+        assert!(size(Body::RoomRequest { cookie: [0; _], sealed: &sealed }) >= challenge);
     }
 }

@@ -46,7 +46,7 @@ pub struct MatchStart {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Stage {
+pub enum RosterStage {
     Lobby,
     /// From the start until every member is done with it.
     Match(MatchStart),
@@ -58,7 +58,7 @@ pub struct MemberEntry {
     pub member: Member,
     pub gone: Option<EndReason>,
     /// It came to a match under way, and has no vote until it has caught up.
-    pub entering: bool,
+    pub is_learner: bool,
     /// The match waits for these seats, though nobody gives their input yet.
     pub held: bool,
     /// The token whose ticket it came back with, or 0.
@@ -69,20 +69,26 @@ pub struct MemberEntry {
 
 impl MemberEntry {
     pub fn of(member: Member) -> Self {
-        Self { member, gone: None, entering: false, held: false, former: 0, renewed: false }
+        Self { member, gone: None, is_learner: false, held: false, former: 0, renewed: false }
     }
 
     fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         let member = Member::read(from)?;
-        let [is_gone, entering, held, is_back, renewed] = from.flags()?;
+        let [is_gone, is_learner, held, is_back, renewed] = from.flags()?;
         let gone = is_gone.then(|| from.reason()).transpose()?;
         let former = if is_back { from.u64()? } else { 0 };
-        Ok(Self { member, gone, entering, held, former, renewed })
+        Ok(Self { member, gone, is_learner, held, former, renewed })
     }
 
     fn write(&self, out: &mut Writer<'_>) {
         out.bytes(&self.member.bytes());
-        out.flags(&[self.gone.is_some(), self.entering, self.held, self.former != 0, self.renewed]);
+        out.flags(&[
+            self.gone.is_some(),
+            self.is_learner,
+            self.held,
+            self.former != 0,
+            self.renewed,
+        ]);
         if let Some(reason) = self.gone {
             out.u8(reason as u8);
         }
@@ -101,25 +107,25 @@ pub struct View {
     pub leader: PeerId,
     /// The latest match to have started, or 0.
     pub match_number: u32,
-    pub stage: Stage,
+    pub stage: RosterStage,
     pub rules: Rules,
     /// With rejoining, the first host's token. It tells this group's tickets from another's.
     pub party: u64,
     /// The members, indexed by peer id.
-    pub listings: [Option<MemberEntry>; PEERS],
+    pub entries: [Option<MemberEntry>; PEERS],
 }
 
 impl View {
     pub const MAX_SIZE: usize = 33 + PEERS * 28;
 
-    pub fn listing(&self, peer: PeerId) -> Option<&MemberEntry> {
-        self.listings[peer.index()].as_ref()
+    pub fn entry(&self, peer: PeerId) -> Option<&MemberEntry> {
+        self.entries[peer.index()].as_ref()
     }
 
     /// Those that are not gone.
     pub fn members(&self) -> impl Iterator<Item = &Member> {
-        let present = self.listings.iter().flatten().filter(|listing| listing.gone.is_none());
-        present.map(|listing| &listing.member)
+        let present = self.entries.iter().flatten().filter(|entry| entry.gone.is_none());
+        present.map(|entry| &entry.member)
     }
 
     pub fn seats(&self) -> Seats {
@@ -128,44 +134,44 @@ impl View {
 
     /// The member that is catching up. There is one at a time.
     pub fn learner(&self) -> Option<&MemberEntry> {
-        self.listings.iter().flatten().find(|listing| listing.entering && listing.gone.is_none())
+        self.entries.iter().flatten().find(|entry| entry.is_learner && entry.gone.is_none())
     }
 
     /// Lists a member in place of any that had its seats.
     pub fn list(&mut self, new: MemberEntry) {
-        for listing in &mut self.listings {
-            listing.take_if(|old| old.member.seats.overlaps(new.member.seats));
+        for entry in &mut self.entries {
+            entry.take_if(|old| old.member.seats.overlaps(new.member.seats));
         }
-        self.listings[new.member.id().index()] = Some(new);
+        self.entries[new.member.id().index()] = Some(new);
     }
 
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         let (epoch, leader, match_number) = (from.varint32()?, from.id()?, from.varint32()?);
         let stage = match from.flags()? {
-            [false] => Stage::Lobby,
-            [true] => Stage::Match(MatchStart { seed: from.u64()?, delay: from.delay()? }),
+            [false] => RosterStage::Lobby,
+            [true] => RosterStage::Match(MatchStart { seed: from.u64()?, delay: from.delay()? }),
         };
         let rules = Rules(from.u16()?);
         let party = if rules.has(Rule::Rejoin) { from.u64()? } else { 0 };
-        let mut listings = [None; PEERS];
+        let mut entries = [None; PEERS];
         let mut taken = Seats::NONE;
         while !from.is_empty() {
-            let listing @ MemberEntry { member, .. } = MemberEntry::read(from)?;
+            let entry @ MemberEntry { member, .. } = MemberEntry::read(from)?;
             if member.seats.overlaps(taken) {
                 return Err(Malformed);
             }
             taken |= member.seats;
-            listings[member.id().index()] = Some(listing);
+            entries[member.id().index()] = Some(entry);
         }
-        Ok(Self { epoch, leader, match_number, stage, rules, party, listings })
+        Ok(Self { epoch, leader, match_number, stage, rules, party, entries })
     }
 
     pub fn write(&self, out: &mut Writer<'_>) {
         out.varint(self.epoch.into());
         out.id(self.leader);
         out.varint(self.match_number.into());
-        out.flags(&[self.stage != Stage::Lobby]);
-        if let Stage::Match(match_start) = self.stage {
+        out.flags(&[self.stage != RosterStage::Lobby]);
+        if let RosterStage::Match(match_start) = self.stage {
             out.u64(match_start.seed);
             out.u16(match_start.delay.0);
         }
@@ -173,8 +179,8 @@ impl View {
         if self.rules.has(Rule::Rejoin) {
             out.u64(self.party);
         }
-        for listing in self.listings.iter().flatten() {
-            listing.write(out);
+        for entry in self.entries.iter().flatten() {
+            entry.write(out);
         }
     }
 }

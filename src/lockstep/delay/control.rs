@@ -3,7 +3,7 @@
 use super::adaptive::AdaptiveParams;
 use super::delay_requests::DelayRequests;
 use super::dynamic::delay_after_stall;
-use super::peer_timing::{InputNews, PeerTiming, Timestamps};
+use super::peer_timing::{PeerTiming, ReceivedInput, Timestamps};
 use super::scaling::SpeedScaling;
 use super::schedule::Schedule;
 use super::stalls::{MIN_SPARE_TIME, Stalls, StallsByCause};
@@ -280,7 +280,7 @@ impl DelayControl {
         &mut self,
         peer: PeerId,
         times: &Timestamps,
-        input: InputNews,
+        input: ReceivedInput,
     ) -> Option<Micros> {
         let pacer = &self.schedule.pacer;
         self.peer_timings[peer].handle_input(times, input, pacer.due(), pacer.period())

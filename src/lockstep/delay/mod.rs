@@ -15,4 +15,4 @@ mod variable;
 pub use control::{DelayControl, LinkTiming};
 pub use delay_requests::DelayRequests;
 pub use pacer::Pacer;
-pub use peer_timing::{InputNews, ReceivedChunk, Timestamps};
+pub use peer_timing::{ReceivedChunk, ReceivedInput, Timestamps};

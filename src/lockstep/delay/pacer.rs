@@ -77,7 +77,7 @@ impl Pacer {
     }
 
     /// The game asks how long it is until the next tick.
-    pub fn look(&mut self, now: Time) -> Micros {
+    pub fn time_until_tick(&mut self, now: Time) -> Micros {
         if now < self.allowed {
             self.last_poll = now;
         }
@@ -148,7 +148,7 @@ impl Pacer {
 
     /// How late the game usually is for what falls due, at most.
     pub fn lateness(&self) -> Micros {
-        self.lateness.top_of_usual()
+        self.lateness.percentile_90()
     }
 
     /// Where the schedule stands at `time`, in 256ths of a frame, if the next tick steps `next`.
@@ -204,7 +204,7 @@ mod tests {
         let mut pacer = Pacer::new(Pacing::Tick, TickRate::hz(60));
         let now = Time(5_000_000);
         let mut ticks = 0;
-        while pacer.look(now) == Micros::ZERO {
+        while pacer.time_until_tick(now) == Micros::ZERO {
             pacer.advance(now);
             ticks += 1;
         }

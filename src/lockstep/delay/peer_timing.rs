@@ -32,7 +32,7 @@ pub struct ReceivedChunk {
 
 /// The input that a datagram brought.
 #[derive(Clone, Copy)]
-pub struct InputNews {
+pub struct ReceivedInput {
     pub intake: ReceivedChunk,
     /// If it reached the end of the log, how long before it left the newest input was stored.
     pub age: Option<Micros>,
@@ -121,7 +121,7 @@ impl PeerTiming {
     pub fn handle_input(
         &mut self,
         times: &Timestamps,
-        InputNews { intake, age, next }: InputNews,
+        ReceivedInput { intake, age, next }: ReceivedInput,
         due: Time,
         period: Micros,
     ) -> Option<Micros> {

@@ -4,7 +4,7 @@ use super::Pacer;
 use crate::api::config::{Config, Pacing};
 use crate::common::ids::Frame;
 use crate::common::units::{Delay, Micros, TickRate, Time};
-use crate::lockstep::input::Progress;
+use crate::lockstep::input::InputProgress;
 
 /// On top of a round trip, so that the order to start may be lost a few times and still be early.
 const START_MARGIN: Micros = Micros::from_ms(50);
@@ -130,7 +130,7 @@ impl Schedule {
 
     /// When the next sample is wanted. With a delay of 2.3 frames, the one that goes with a tick is
     /// taken 0.3 frames before it.
-    pub fn input_due(&self, delay: Delay, progress: Progress) -> Time {
+    pub fn input_due(&self, delay: Delay, progress: InputProgress) -> Time {
         if self.pacing != Pacing::Subframe {
             return self.pacer.allowed();
         }
@@ -142,8 +142,8 @@ impl Schedule {
     }
 
     /// In a running match.
-    pub fn time_until_input(&mut self, now: Time, delay: Delay, progress: Progress) -> Micros {
-        let until_tick = self.pacer.look(now);
+    pub fn time_until_input(&mut self, now: Time, delay: Delay, progress: InputProgress) -> Micros {
+        let until_tick = self.pacer.time_until_tick(now);
         let until_input = self.input_due(delay, progress) - now;
         if self.pacing != Pacing::Subframe {
             until_tick
@@ -156,7 +156,12 @@ impl Schedule {
     }
 
     /// Every local seat has been sampled at `now`.
-    pub fn place_input(&mut self, now: Time, delay: Delay, progress: Progress) -> InputPlacement {
+    pub fn place_input(
+        &mut self,
+        now: Time,
+        delay: Delay,
+        progress: InputProgress,
+    ) -> InputPlacement {
         let (whole, fraction) = delay.split();
         if self.stored_with[0].1 != delay {
             self.stored_with.rotate_right(1);
@@ -176,11 +181,8 @@ impl Schedule {
         let in_force = Delay(delay.0 + Delay::frames(excess).0).min(Delay::MAX);
         self.in_force = Some(in_force);
         self.excess = (excess > 0).then(|| {
-            let standing = self.excess.filter(|it| it.in_force.0 < in_force.0 + Delay::PARTS);
-            ExcessDelay {
-                in_force,
-                report_at: standing.map_or(now + STUCK_AFTER, |it| it.report_at),
-            }
+            let status = self.excess.filter(|it| it.in_force.0 < in_force.0 + Delay::PARTS);
+            ExcessDelay { in_force, report_at: status.map_or(now + STUCK_AFTER, |it| it.report_at) }
         });
     }
 

@@ -92,7 +92,7 @@ impl Stalls {
 
     /// Whether the peers should attribute our late input to a stall. One that has only just begun
     /// cannot have delayed the input that is now leaving.
-    pub fn excuses_input(&self, now: Time) -> bool {
+    pub fn explains_late_input(&self, now: Time) -> bool {
         now < self.input_late_until
             || self.wait().is_some_and(|wait| now - wait.since > MIN_SPARE_TIME)
     }

@@ -20,7 +20,7 @@ impl BlobCache {
 
     /// A match opens with these.
     pub fn add_match(&mut self, blobs: &Slots<Blob>) {
-        self.blobs.retain(|(slot, old)| old.label() != blobs[*slot].label());
+        self.blobs.retain(|(slot, old)| old.id() != blobs[*slot].id());
         while self.blobs.len() > MAX_BLOBS
             || self.blobs.iter().map(|(_, blob)| blob.bytes().len()).sum::<usize>() > self.spare
         {
@@ -30,7 +30,7 @@ impl BlobCache {
     }
 
     pub fn get(&self, slot: Slot, id: BlobId) -> Option<&Blob> {
-        self.blobs.iter().find(|it| (it.0, it.1.label()) == (slot, id)).map(|(_, blob)| blob)
+        self.blobs.iter().find(|it| (it.0, it.1.id()) == (slot, id)).map(|(_, blob)| blob)
     }
 }
 
@@ -45,7 +45,7 @@ mod tests {
         let blob_ids = [1, 2, 3, 3, 4].map(|byte| {
             blobs[Slot::Match] = Blob::new(vec![byte; 10]);
             cache.add_match(&blobs);
-            blobs[Slot::Match].label()
+            blobs[Slot::Match].id()
         });
         let kept = blob_ids.map(|id| cache.get(Slot::Match, id).is_some());
         assert_eq!(kept, [false, true, true, true, true]);

@@ -28,7 +28,7 @@ impl Sink for UnreleasedSink<'_> {
 
 /// Which part of the history a reader gets.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Liveness {
+pub enum HistoryFeed {
     /// Only what has been released to spectators.
     Delayed,
     /// All of it, at once.
@@ -36,7 +36,7 @@ pub enum Liveness {
 }
 
 /// Where a new reader begins.
-pub enum Start {
+pub enum ReaderStart {
     /// With the snapshot that the bookmark there names, if there is one.
     At(u64, Option<Blob>),
     /// The game is being asked for a snapshot.
@@ -193,22 +193,27 @@ impl History {
         self.serves_snapshot(takes_snapshots) || self.kept_match_start().is_some()
     }
 
-    pub fn find_start(&self, now: Time, takes_snapshots: bool, liveness: Liveness) -> Start {
-        let from_frame_0 = self.kept_match_start().map(|offset| Start::At(offset, None));
+    pub fn find_start(
+        &self,
+        now: Time,
+        takes_snapshots: bool,
+        liveness: HistoryFeed,
+    ) -> ReaderStart {
+        let from_frame_0 = self.kept_match_start().map(|offset| ReaderStart::At(offset, None));
         if !self.serves_snapshot(takes_snapshots) {
-            return from_frame_0.unwrap_or(Start::Lost);
+            return from_frame_0.unwrap_or(ReaderStart::Lost);
         }
         let is_kept = |indexed: &&IndexedSnapshot| self.keeps(indexed.offset);
-        let start_at = |it: &IndexedSnapshot| Start::At(it.offset, Some(it.snapshot.clone()));
+        let start_at = |it: &IndexedSnapshot| ReaderStart::At(it.offset, Some(it.snapshot.clone()));
         let fresh = self.snapshot_index.fresh(now).filter(is_kept);
-        let start = if liveness == Liveness::Live || self.hold == Micros::ZERO {
+        let start = if liveness == HistoryFeed::Live || self.hold == Micros::ZERO {
             fresh.map(start_at)
         } else {
             let mut held = self.snapshot_index.held().filter(is_kept);
             let released = held.clone().rfind(|indexed| indexed.offset < self.ring.len());
             released.map(start_at).or(from_frame_0).or(held.next().or(fresh).map(start_at))
         };
-        start.unwrap_or(Start::Pending)
+        start.unwrap_or(ReaderStart::Pending)
     }
 
     /// A reader waits for a snapshot to start from, so the game is to be asked for one.
@@ -217,10 +222,10 @@ impl History {
     }
 
     /// How much a reader may be sent. A live one gets what has been flushed.
-    pub fn end(&self, liveness: Liveness) -> u64 {
+    pub fn end(&self, liveness: HistoryFeed) -> u64 {
         match liveness {
-            Liveness::Delayed => self.ring.len(),
-            Liveness::Live => self.written,
+            HistoryFeed::Delayed => self.ring.len(),
+            HistoryFeed::Live => self.written,
         }
     }
 
@@ -277,7 +282,7 @@ impl History {
 
     fn write_blob_ids(&mut self, data: &Slots<Blob>) {
         for (slot, blob) in data.filled() {
-            self.write(&Entry::BlobId(slot, blob.label()));
+            self.write(&Entry::BlobId(slot, blob.id()));
         }
     }
 

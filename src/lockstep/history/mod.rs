@@ -5,8 +5,8 @@ mod buffer;
 mod snapshot_index;
 mod stream_reader;
 
-pub use buffer::{History, Liveness, Start};
-pub use stream_reader::{Item, StreamReader};
+pub use buffer::{History, HistoryFeed, ReaderStart};
+pub use stream_reader::{StreamItem, StreamReader};
 
 use crate::api::config::Config;
 use crate::api::error::Error;
@@ -15,7 +15,7 @@ use crate::api::rules::Rules;
 use crate::common::ids::{Frame, Seats};
 use crate::common::units::Time;
 use crate::format::blob::{Blob, Slots};
-use crate::format::replay::{Entry, Incident, KeyFrame, Opening, Parts, Recorder};
+use crate::format::replay::{CommandParts, Entry, Incident, KeyFrame, Opening, Recorder};
 use crate::lockstep::timeline::Timeline;
 
 /// In a running match the count of verified frames is written when it has grown by this many.
@@ -241,7 +241,7 @@ impl MatchRecord {
     pub fn write_frame<'a>(
         &mut self,
         timeline: &Timeline,
-        commands: impl Iterator<Item = Parts<'a>>,
+        commands: impl Iterator<Item = CommandParts<'a>>,
     ) -> Option<Event> {
         self.state = RecordState::UnderWay;
         if !self.is_wanted() {

@@ -7,7 +7,7 @@ use crate::api::event::Ending;
 use crate::common::ids::{Seat, Seats, SmallId};
 use crate::format::blob::{BlobId, Slots};
 use crate::format::replay::{
-    Bookmark, COMMANDS_PER_FRAME, Decoder, Entry, Incident, Opening, Parts,
+    Bookmark, COMMANDS_PER_FRAME, CommandParts, Decoder, Entry, Incident, Opening,
 };
 use crate::format::wire::{Malformed, Reader};
 use crate::lockstep::input::Gate;
@@ -17,7 +17,7 @@ const LIVE_BUFFER: usize = 640 * 1024;
 
 /// What the record says next.
 #[allow(clippy::large_enum_variant, reason = "an item lives on the stack, for one call")]
-pub enum Item {
+pub enum StreamItem {
     Opening(Opening),
     /// In place of an opening. Those within a match are passed over.
     Bookmark(Bookmark),
@@ -95,7 +95,7 @@ impl StreamReader {
 
     /// In a stream that is whole: goes to the opening or the bookmark at `offset`, which `frames`
     /// frames follow.
-    pub fn wind_to(&mut self, offset: usize, frames: u32) {
+    pub fn seek_to(&mut self, offset: usize, frames: u32) {
         self.stepping.decoder.abandon_record();
         self.stepping.at = offset;
         self.buffered_frames = frames;
@@ -126,18 +126,18 @@ impl StreamReader {
         self.advance_lookahead();
     }
 
-    pub fn commands(&self) -> impl Iterator<Item = Parts<'_>> {
+    pub fn commands(&self) -> impl Iterator<Item = CommandParts<'_>> {
         let given = self.commands[..self.given].iter();
         given.map(|(seat, range)| (*seat, [&self.stream[range.clone()], &[]]))
     }
 
     /// After an opening or a bookmark: what the stream has said of that match's data.
-    pub fn take_labels(&mut self) -> Slots<BlobId> {
+    pub fn take_blob_ids(&mut self) -> Slots<BlobId> {
         std::mem::take(&mut self.blob_ids)
     }
 
     /// `None` if the stream ends first.
-    pub fn next(&mut self, gate: &mut Gate) -> Result<Option<Item>, Malformed> {
+    pub fn next(&mut self, gate: &mut Gate) -> Result<Option<StreamItem>, Malformed> {
         self.commands.drain(..std::mem::take(&mut self.given));
         loop {
             let mut bytes = Reader(&self.stream[self.stepping.at..]);
@@ -145,8 +145,8 @@ impl StreamReader {
             let end = self.stream.len() - bytes.0.len();
             self.stepping.at = end;
             let item = match entry {
-                Entry::Opening(opening) if !self.in_match => Item::Opening(*opening),
-                Entry::Bookmark(bookmark) if !self.in_match => Item::Bookmark(*bookmark),
+                Entry::Opening(opening) if !self.in_match => StreamItem::Opening(*opening),
+                Entry::Bookmark(bookmark) if !self.in_match => StreamItem::Bookmark(*bookmark),
                 Entry::BlobId(slot, id) if !self.in_match => {
                     self.blob_ids[slot] = id;
                     continue;
@@ -173,20 +173,20 @@ impl StreamReader {
                     store(gate, seated, inputs);
                     self.given = self.commands.len();
                     self.buffered_frames = self.buffered_frames.saturating_sub(1);
-                    Item::Frame
+                    StreamItem::Frame
                 }
-                Entry::Incident(incident) => Item::Incident(incident),
-                Entry::Checksum(checksum) => Item::Checksum(checksum),
-                Entry::Verified(frames) => Item::Verified(frames),
+                Entry::Incident(incident) => StreamItem::Incident(incident),
+                Entry::Checksum(checksum) => StreamItem::Checksum(checksum),
+                Entry::Verified(frames) => StreamItem::Verified(frames),
                 Entry::Closing { frames, broke_off } => {
                     self.commands.clear();
                     self.closing = None;
                     self.is_past_end = false;
                     self.advance_lookahead();
-                    Item::Closing { frames, broke_off }
+                    StreamItem::Closing { frames, broke_off }
                 }
             };
-            self.in_match = !matches!(item, Item::Closing { .. });
+            self.in_match = !matches!(item, StreamItem::Closing { .. });
             return Ok(Some(item));
         }
     }

@@ -12,7 +12,7 @@ use crate::common::ids::Frame;
 
 /// How far the local game has got.
 #[derive(Clone, Copy, Debug)]
-pub struct Progress {
+pub struct InputProgress {
     /// The frame that the next step yields.
     pub next: Frame,
     /// The first frame that has no local input yet.

@@ -11,7 +11,7 @@ use crate::api::error::{Cause, Error};
 use crate::api::event::Event;
 use crate::common::ids::{Frame, Peers, Seat, SmallId};
 use crate::common::units::{MAX_PREDICTION_FRAMES, Micros, Time};
-use crate::format::replay::Parts;
+use crate::format::replay::CommandParts;
 
 /// One seat, as of the last prediction.
 #[derive(Clone, Default)]
@@ -122,7 +122,7 @@ impl Predictor {
     }
 
     /// Whether a step would give a frame just as the game was told it.
-    pub fn is_sure(&self, frame: Frame) -> bool {
+    pub fn is_confirmed(&self, frame: Frame) -> bool {
         frame < self.unconfirmed
     }
 
@@ -142,7 +142,12 @@ impl Predictor {
     }
 
     /// Whether a halt has waited for input for as long as it would have taken the window to fill.
-    pub fn is_held_up(&self, now: Time, period: Micros, source: &impl PredictionSource) -> bool {
+    pub fn is_halt_stalled(
+        &self,
+        now: Time,
+        period: Micros,
+        source: &impl PredictionSource,
+    ) -> bool {
         self.halted_at.is_some_and(|since| now - since >= period * i64::from(self.window))
             && self.unshown == source.horizon()
             && !self.is_outdated(source)
@@ -228,9 +233,10 @@ impl Predictor {
         source: &'a impl PredictionSource,
         frame: Frame,
         index: usize,
-    ) -> Result<Option<Parts<'a>>, Error> {
+    ) -> Result<Option<CommandParts<'a>>, Error> {
         check_within(frame, self.unstepped.max(source.gate().next().back(1))..self.unshown)?;
-        let is_known = |(seat, _): &Parts<'_>| frame < self.predicted[seat.index()].commands_until;
+        let is_known =
+            |(seat, _): &CommandParts<'_>| frame < self.predicted[seat.index()].commands_until;
         Ok(source.commands_on(frame).filter(is_known).nth(index))
     }
 

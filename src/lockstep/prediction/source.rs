@@ -1,7 +1,7 @@
 //! What the predictor needs to know of a match, however its input travels.
 
 use crate::common::ids::{Frame, Peers, Seat};
-use crate::format::replay::Parts;
+use crate::format::replay::CommandParts;
 use crate::lockstep::input::Gate;
 
 pub trait PredictionSource {
@@ -24,7 +24,7 @@ pub trait PredictionSource {
     fn has_commands(&self) -> bool;
 
     /// The commands that have arrived for the frame just stepped or a later one.
-    fn commands_on(&self, frame: Frame) -> impl Iterator<Item = Parts<'_>>;
+    fn commands_on(&self, frame: Frame) -> impl Iterator<Item = CommandParts<'_>>;
 
     /// The first frame that may get more of this seat's commands.
     fn commands_until(&self, seat: Seat) -> Frame;

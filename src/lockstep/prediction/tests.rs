@@ -1,7 +1,7 @@
 use super::{Prediction, PredictionSource, Predictor};
 use crate::api::config::Config;
 use crate::common::ids::{Frame, Peers, Seat, Seats, seat};
-use crate::format::replay::Parts;
+use crate::format::replay::CommandParts;
 use crate::lockstep::input::Gate;
 
 /// One remote seat, whose input for frame 0 is 5.
@@ -35,7 +35,7 @@ impl PredictionSource for FakeMatch {
         self.command_on.is_some()
     }
 
-    fn commands_on(&self, frame: Frame) -> impl Iterator<Item = Parts<'_>> {
+    fn commands_on(&self, frame: Frame) -> impl Iterator<Item = CommandParts<'_>> {
         (self.command_on == Some(frame)).then_some((seat(0), [&b"go"[..], &[]])).into_iter()
     }
 

@@ -24,9 +24,9 @@ pub fn public_key(private: &[u8; 32]) -> ServerKey {
 }
 
 /// The client's side of the handshake, until the server has answered.
-pub struct Opening(Box<HandshakeState>);
+pub struct ChannelHandshake(Box<HandshakeState>);
 
-impl Opening {
+impl ChannelHandshake {
     /// `None` for a key that is no point of the curve.
     pub fn new(server: &ServerKey, seed: [u8; 32]) -> Option<(Self, Noise)> {
         let builder = builder(PATTERN, seed).prologue(PROLOGUE).ok()?;
@@ -96,7 +96,7 @@ mod tests {
 
     #[test]
     fn a_message_is_opened_once() {
-        let (opening, noise) = Opening::new(&public_key(&[1; 32]), [2; 32]).unwrap();
+        let (opening, noise) = ChannelHandshake::new(&public_key(&[1; 32]), [2; 32]).unwrap();
         let (mut server, answer) = Channel::accept(&[1; 32], &noise, [3; 32]).unwrap();
         let opening = opening.finish(&[9; NOISE_SIZE]).err().expect("that answer is forged");
         let sealed = opening.finish(&answer).ok().unwrap().seal(b"hi", &mut [0; _]).to_vec();
@@ -106,7 +106,7 @@ mod tests {
 
     #[test]
     fn an_impostor_cannot_answer() {
-        let (_, noise) = Opening::new(&public_key(&[1; 32]), [2; 32]).unwrap();
+        let (_, noise) = ChannelHandshake::new(&public_key(&[1; 32]), [2; 32]).unwrap();
         assert!(Channel::accept(&[4; 32], &noise, [3; 32]).is_none());
     }
 }

@@ -31,7 +31,7 @@ use allocation::TurnInput;
 use gatherer::Gatherer;
 use invite::{Invite, InviteKind};
 use poll_rate::PollRate;
-pub use room::Failure;
+pub use room::RoomFailure;
 use room::{Room, RoomEvent, RoomPurpose, RoomSecrets};
 pub use search::{Found, Listing};
 pub use searcher::SearchTarget;
@@ -49,7 +49,7 @@ use crate::format::wire::advertisement::Advertisement;
 use crate::format::wire::candidates::CandidateList;
 use crate::format::wire::credentials::{HostCredentials, RoomClaim};
 use crate::format::wire::packet::{Packet, Sealed};
-use crate::format::wire::room::{self as rooms, Code, Grant, Reply, Secret};
+use crate::format::wire::room::{self as rooms, Code, Grant, RoomReply, Secret};
 use crate::net::endpoint::DatagramQueue;
 use crate::net::endpoint::keys::derive_spectator_secret;
 
@@ -64,7 +64,7 @@ const GATHERING_TIME: Micros = Micros::from_ms(2000);
 const MAX_QUEUED: usize = 32;
 
 /// What the rest of the session is doing.
-pub struct Situation<'a> {
+pub struct SessionStatus<'a> {
     /// The session has yet to reach its host.
     pub calling: bool,
     /// A link has fallen silent.
@@ -83,7 +83,7 @@ pub enum DiscoveryEvent {
     HostsCandidates(CandidateList),
     CallersCandidates(CandidateList),
     /// No server would open the room, or let us in.
-    Failed(Failure),
+    Failed(RoomFailure),
     Event(Event),
 }
 
@@ -231,7 +231,7 @@ impl Discovery {
 
     /// Enters the room of a match that we were in, even if its host has gone. This never fails the
     /// session, since a ticket has other routes too.
-    pub fn come_back(&mut self, now: Time, code: Code) {
+    pub fn rejoin_room(&mut self, now: Time, code: Code) {
         self.role = DiscoveryRole::Caller;
         self.room = Some(self.new_room(now, RoomPurpose::Rejoin(code)));
     }
@@ -334,7 +334,7 @@ impl Discovery {
         self.system_requests.pop_front()
     }
 
-    pub fn poll_news(&mut self) -> Option<DiscoveryEvent> {
+    pub fn poll_event(&mut self) -> Option<DiscoveryEvent> {
         self.events.pop_front()
     }
 
@@ -407,8 +407,8 @@ impl Discovery {
                 TurnInput::Handled => self.due = now,
                 TurnInput::NotOurs => {}
             }
-        } else if rooms::Packet::is_one(datagram) {
-            let packet = rooms::Packet::read(datagram).ok()?;
+        } else if rooms::RoomPacket::is_one(datagram) {
+            let packet = rooms::RoomPacket::read(datagram).ok()?;
             if self.searcher.handle_room_packet(now, from, &packet, config) {
                 self.due = now;
             }
@@ -441,7 +441,7 @@ impl Discovery {
         self.due.min(self.outbox.deadline())
     }
 
-    pub fn run_timers(&mut self, now: Time, situation: &Situation<'_>) {
+    pub fn run_timers(&mut self, now: Time, situation: &SessionStatus<'_>) {
         self.troubled_since = situation.troubled.then(|| self.troubled_since.unwrap_or(now));
         let poll_rate = PollRate::new(now, self.troubled_since);
         // Asking the system allocates, so it is not done while all links are healthy.
@@ -506,7 +506,7 @@ impl Discovery {
         wrapped.map(|(server, size)| (Route::Udp(server), size))
     }
 
-    fn run_room_timers(&mut self, now: Time, poll_rate: PollRate, situation: &Situation<'_>) {
+    fn run_room_timers(&mut self, now: Time, poll_rate: PollRate, situation: &SessionStatus<'_>) {
         let candidates = self.candidates().copied().unwrap_or_default();
         let udp_works = self.udp_works();
         let Some(room) = &mut self.room else { return };
@@ -550,14 +550,14 @@ impl Discovery {
         &mut self,
         now: Time,
         from: SocketAddr,
-        packet: &rooms::Packet<'_>,
+        packet: &rooms::RoomPacket<'_>,
         buffer: &'a mut [u8; rooms::MAX_SIZE],
     ) -> Option<(Route, &'a [u8])> {
         let room = self.room.as_mut()?;
         let was_joined = room.is_joined();
         self.due = now;
         match room.handle_packet(now, from, packet, buffer)? {
-            Reply::Hosting { code, spectator_code, grant } => {
+            RoomReply::Hosting { code, spectator_code, grant } => {
                 let DiscoveryRole::Host { credentials, codes, .. } = &mut self.role else {
                     return None;
                 };
@@ -569,7 +569,7 @@ impl Discovery {
                 }
                 self.apply_grant(from, &grant);
             }
-            Reply::Entered { secret, grant } => {
+            RoomReply::Entered { secret, grant } => {
                 if !was_joined {
                     self.push_event(DiscoveryEvent::Secret(secret));
                     self.push_event(DiscoveryEvent::Entered);
@@ -577,13 +577,13 @@ impl Discovery {
                 self.apply_grant(from, &grant);
                 self.enable_relay();
             }
-            Reply::Signal { from: token, origin, datagram } => {
+            RoomReply::Signal { from: token, origin, datagram } => {
                 // A host allocates on the relay only now, so that an empty room costs the relay
                 // nothing.
                 self.enable_relay();
                 return Some((Route::Signalled { token, origin }, datagram));
             }
-            Reply::Listed { .. } | Reply::Refused(_) => {}
+            RoomReply::Listed { .. } | RoomReply::Refused(_) => {}
         }
         None
     }
@@ -626,7 +626,7 @@ impl Discovery {
     }
 
     /// Whether a name may have failed to resolve, or now stand for another machine.
-    fn needs_new_lookup(&self, situation: &Situation<'_>) -> bool {
+    fn needs_new_lookup(&self, situation: &SessionStatus<'_>) -> bool {
         let is_unheard = self.gatherer.as_ref().is_some_and(|it| !it.stun_client.has_heard());
         self.room.as_ref().is_some_and(Room::is_lost)
             || self.gatherer.is_some() && situation.troubled

@@ -13,7 +13,8 @@ use crate::common::units::{Micros, Time};
 use crate::format::wire::candidates::CandidateList;
 use crate::format::wire::credentials::RoomClaim;
 use crate::format::wire::room::{
-    Code, MAX_SIGNAL_SIZE, MAX_SIZE, Packet, Refusal, Reply, Request, Secret, ServerKey,
+    Code, MAX_SIGNAL_SIZE, MAX_SIZE, RoomPacket, RoomRefusal, RoomReply, RoomRequest, Secret,
+    ServerKey,
 };
 use crate::net::endpoint::DatagramQueue;
 use crate::net::endpoint::keys::derive_spectator_secret;
@@ -75,7 +76,7 @@ impl RoomSecrets {
 
 /// Why a server was given up, from the least informative reason to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Failure {
+pub enum RoomFailure {
     /// It works, but the code is another server's.
     OtherTag,
     UnknownName,
@@ -89,7 +90,7 @@ pub enum Failure {
     Full,
 }
 
-impl Failure {
+impl RoomFailure {
     pub fn reason(self) -> EndReason {
         match self {
             Self::OtherTag | Self::WrongCode => EndReason::WrongCode,
@@ -118,7 +119,7 @@ enum RoomState {
 }
 
 pub enum RoomEvent {
-    Failed(Failure),
+    Failed(RoomFailure),
     TryTcp(SocketAddr),
     ServerLost,
 }
@@ -128,7 +129,7 @@ pub struct Room {
     state: RoomState,
     /// In the config's order. Once we have joined, only that server's is left.
     connections: Vec<Option<ServerConnection>>,
-    best_failure: Option<Failure>,
+    best_failure: Option<RoomFailure>,
     /// When selecting a server fails. A successor only reports the server as lost then, and keeps
     /// trying.
     give_up_at: Time,
@@ -216,7 +217,7 @@ impl Room {
             Some(connection)
                 if connection.addresses().is_empty() && !self.purpose.retries_forever() =>
             {
-                self.fail(server, Failure::UnknownName)
+                self.fail(server, RoomFailure::UnknownName)
             }
             _ => {}
         }
@@ -231,9 +232,9 @@ impl Room {
         &mut self,
         now: Time,
         from: SocketAddr,
-        packet: &Packet<'_>,
+        packet: &RoomPacket<'_>,
         buffer: &'a mut [u8; MAX_SIZE],
-    ) -> Option<Reply<'a>> {
+    ) -> Option<RoomReply<'a>> {
         let is_for =
             |it: &Option<ServerConnection>| it.as_ref().is_some_and(|it| it.is_for(from, packet));
         let server = self.connections.iter().position(is_for)?;
@@ -242,25 +243,25 @@ impl Room {
         let connection = self.connections[server].as_mut()?;
         let reply = connection.handle_packet(now, from, packet.body, buffer);
         match (reply?, self.purpose) {
-            (Reply::Signal { .. }, _) => return reply.filter(|_| !is_selecting),
+            (RoomReply::Signal { .. }, _) => return reply.filter(|_| !is_selecting),
             // After a restart, the room is back as soon as its host is.
-            (Reply::Refused(_), _) if !is_selecting || self.purpose.retries_forever() => {
+            (RoomReply::Refused(_), _) if !is_selecting || self.purpose.retries_forever() => {
                 return None;
             }
-            (Reply::Refused(why), _) => {
+            (RoomReply::Refused(why), _) => {
                 self.fail(server, failure_of(why));
                 return None;
             }
             // Another server has the same tag by chance.
-            (Reply::Hosting { code, .. }, RoomPurpose::Inherit(_, Some(known)))
+            (RoomReply::Hosting { code, .. }, RoomPurpose::Inherit(_, Some(known)))
                 if code != known && has_choice =>
             {
-                self.fail(server, Failure::OtherTag);
+                self.fail(server, RoomFailure::OtherTag);
                 return None;
             }
-            (Reply::Hosting { .. }, purpose) if purpose.is_hosting() => {}
-            (Reply::Entered { .. }, RoomPurpose::Enter { .. } | RoomPurpose::Rejoin(_))
-            | (Reply::Listed { .. }, RoomPurpose::Look(_)) => {}
+            (RoomReply::Hosting { .. }, purpose) if purpose.is_hosting() => {}
+            (RoomReply::Entered { .. }, RoomPurpose::Enter { .. } | RoomPurpose::Rejoin(_))
+            | (RoomReply::Listed { .. }, RoomPurpose::Look(_)) => {}
             _ => return None,
         }
         self.state = RoomState::Joined { heard_at: now };
@@ -314,7 +315,7 @@ impl Room {
     pub fn leave(mut self, now: Time, outbox: &mut DatagramQueue) {
         for connection in self.connections.iter_mut().flatten().filter(|it| it.is_open()) {
             for _ in 0..2 {
-                connection.send(now, Some(&Request::Leave), outbox);
+                connection.send(now, Some(&RoomRequest::Leave), outbox);
             }
         }
     }
@@ -328,22 +329,22 @@ impl Room {
     ) -> Option<(SocketAddr, usize)> {
         let is_possible = !self.is_selecting() && datagram.len() <= MAX_SIGNAL_SIZE;
         let connection = self.connections.iter_mut().flatten().next().filter(|_| is_possible)?;
-        connection.write(&Request::Signal { to, datagram }, out)
+        connection.write(&RoomRequest::Signal { to, datagram }, out)
     }
 
-    fn request<'a>(&self, token: u64, advertisement: &'a [u8]) -> Request<'a> {
+    fn request<'a>(&self, token: u64, advertisement: &'a [u8]) -> RoomRequest<'a> {
         match self.purpose {
             RoomPurpose::Host(secrets) | RoomPurpose::Inherit(secrets, _) => {
                 let RoomSecrets { claim, secret, spectator_secret } = secrets;
-                Request::Host { claim, secret, spectator_secret, token, advertisement }
+                RoomRequest::Host { claim, secret, spectator_secret, token, advertisement }
             }
             RoomPurpose::Enter { code, to_watch } => {
-                Request::Enter { code, to_watch, returning: false, token }
+                RoomRequest::Enter { code, to_watch, returning: false, token }
             }
             RoomPurpose::Rejoin(code) => {
-                Request::Enter { code, to_watch: false, returning: true, token }
+                RoomRequest::Enter { code, to_watch: false, returning: true, token }
             }
-            RoomPurpose::Look(code) => Request::Look { code },
+            RoomPurpose::Look(code) => RoomRequest::Look { code },
         }
     }
 
@@ -355,13 +356,13 @@ impl Room {
     ) -> Option<RoomEvent> {
         for server in 0..self.connections.len() {
             if let Some(failure) = self.failure_of_server(now, server, udp_works)
-                && (failure == Failure::OtherTag || !self.purpose.retries_forever())
+                && (failure == RoomFailure::OtherTag || !self.purpose.retries_forever())
             {
                 self.fail(server, failure);
             }
         }
         if self.connections.iter().all(Option::is_none) {
-            return Some(RoomEvent::Failed(self.best_failure.unwrap_or(Failure::UnknownName)));
+            return Some(RoomEvent::Failed(self.best_failure.unwrap_or(RoomFailure::UnknownName)));
         }
         if self.purpose.retries_forever() && now >= self.give_up_at {
             self.give_up_at = Time::NEVER;
@@ -383,39 +384,39 @@ impl Room {
         Some(RoomEvent::TryTcp(address))
     }
 
-    fn failure_of_server(&self, now: Time, server: usize, udp_works: bool) -> Option<Failure> {
+    fn failure_of_server(&self, now: Time, server: usize, udp_works: bool) -> Option<RoomFailure> {
         let connection = self.connections[server].as_ref()?;
         let code = self.purpose.code();
         let is_another = |key: &ServerKey| code.is_some_and(|code| !code.has_tag_of(key));
         Some(match (connection.error(now), connection.server()) {
-            (Some(ConnectionError::WrongKey), _) => Failure::WrongKey,
-            (Some(ConnectionError::OtherVersion), _) => Failure::Unwilling,
-            (None, Some((_, key))) if is_another(key) => Failure::OtherTag,
+            (Some(ConnectionError::WrongKey), _) => RoomFailure::WrongKey,
+            (Some(ConnectionError::OtherVersion), _) => RoomFailure::Unwilling,
+            (None, Some((_, key))) if is_another(key) => RoomFailure::OtherTag,
             // Unless another server has failed, keep waiting: the key in the config may be wrong.
             (None, None)
                 if self.best_failure.is_some()
                     && connection.trusted_key().is_some_and(is_another) =>
             {
-                Failure::OtherTag
+                RoomFailure::OtherTag
             }
             _ if now < self.give_up_at => return None,
-            (None, Some(_)) => Failure::Unwilling,
-            (None, None) if self.tcp_works && !udp_works => Failure::Blocked,
-            (None, None) => Failure::Silent,
+            (None, Some(_)) => RoomFailure::Unwilling,
+            (None, None) if self.tcp_works && !udp_works => RoomFailure::Blocked,
+            (None, None) => RoomFailure::Silent,
         })
     }
 
-    fn fail(&mut self, server: usize, failure: Failure) {
+    fn fail(&mut self, server: usize, failure: RoomFailure) {
         self.connections[server] = None;
         self.best_failure = self.best_failure.max(Some(failure));
     }
 }
 
-fn failure_of(refusal: Refusal) -> Failure {
+fn failure_of(refusal: RoomRefusal) -> RoomFailure {
     match refusal {
-        Refusal::WrongCode => Failure::WrongCode,
-        Refusal::Closed => Failure::Closed,
-        Refusal::Full => Failure::Full,
-        Refusal::Busy => Failure::Unwilling,
+        RoomRefusal::WrongCode => RoomFailure::WrongCode,
+        RoomRefusal::Closed => RoomFailure::Closed,
+        RoomRefusal::Full => RoomFailure::Full,
+        RoomRefusal::Busy => RoomFailure::Unwilling,
     }
 }

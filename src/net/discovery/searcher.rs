@@ -13,7 +13,7 @@ use crate::common::entropy::Entropy;
 use crate::common::units::{Micros, Time};
 use crate::format::wire::advertisement::Advertisement;
 use crate::format::wire::candidates::CandidateList;
-use crate::format::wire::room::{Code, Packet, Reply};
+use crate::format::wire::room::{Code, RoomPacket, RoomReply};
 use crate::net::endpoint::DatagramQueue;
 
 /// Where to look for games.
@@ -127,11 +127,11 @@ impl Searcher {
         &mut self,
         now: Time,
         from: SocketAddr,
-        packet: &Packet<'_>,
+        packet: &RoomPacket<'_>,
         config: &Config,
     ) -> bool {
         let (Some(search), Some(room)) = (&mut self.search, &mut self.room) else { return false };
-        if let Some(Reply::Listed { advertisement }) =
+        if let Some(RoomReply::Listed { advertisement }) =
             room.handle_packet(now, from, packet, &mut [0; _])
         {
             if let Ok(advertisement) = Advertisement::read(advertisement) {

@@ -3,13 +3,13 @@
 
 use std::net::SocketAddr;
 
-use super::channel::{Channel, NOISE_SIZE, Noise, Opening};
+use super::channel::{Channel, ChannelHandshake, NOISE_SIZE, Noise};
 use super::{PollRate, RETRY_GAP};
 use crate::common::entropy::Entropy;
 use crate::common::units::{Micros, Time};
 use crate::format::wire::Route;
 use crate::format::wire::room::{
-    Body, Cookie, MAX_SIZE, Packet, Reply, Request, ServerKey, VERSION,
+    Body, Cookie, MAX_SIZE, RoomPacket, RoomReply, RoomRequest, ServerKey, VERSION,
 };
 use crate::net::endpoint::DatagramQueue;
 
@@ -23,7 +23,7 @@ const SLOW_GAP: Micros = Micros::from_ms(2000);
 
 enum ConnectionState {
     AwaitingChallenge,
-    Opening(Opening, Noise),
+    ChannelHandshake(ChannelHandshake, Noise),
     Open(Channel),
 }
 
@@ -94,7 +94,7 @@ impl ServerConnection {
             .map(|(it, _)| it)
     }
 
-    pub fn is_for(&self, from: SocketAddr, packet: &Packet<'_>) -> bool {
+    pub fn is_for(&self, from: SocketAddr, packet: &RoomPacket<'_>) -> bool {
         packet.id == self.id && self.addresses.contains(&from)
     }
 
@@ -109,15 +109,17 @@ impl ServerConnection {
         from: SocketAddr,
         body: Body<'_>,
         buffer: &'a mut [u8; MAX_SIZE],
-    ) -> Option<Reply<'a>> {
+    ) -> Option<RoomReply<'a>> {
         match (body, &mut self.state) {
             (Body::Challenge { version, cookie, key }, _) => {
                 self.handle_challenge(now, version, (from, cookie), key)
             }
-            (Body::Opened { noise }, ConnectionState::Opening(..)) => self.handle_opened(noise),
-            (Body::Reply { sealed }, ConnectionState::Open(channel)) => {
-                let reply = Reply::read(channel.open(sealed, buffer)?).ok()?;
-                if !matches!(reply, Reply::Signal { .. }) {
+            (Body::Opened { noise }, ConnectionState::ChannelHandshake(..)) => {
+                self.handle_opened(noise)
+            }
+            (Body::RoomReply { sealed }, ConnectionState::Open(channel)) => {
+                let reply = RoomReply::read(channel.open(sealed, buffer)?).ok()?;
+                if !matches!(reply, RoomReply::Signal { .. }) {
                     self.unanswered = 0;
                 }
                 return Some(reply);
@@ -133,7 +135,7 @@ impl ServerConnection {
         &mut self,
         now: Time,
         poll_rate: PollRate,
-        request: Option<&Request<'_>>,
+        request: Option<&RoomRequest<'_>>,
         outbox: &mut DatagramQueue,
     ) {
         let gap = match self.unanswered {
@@ -146,21 +148,26 @@ impl ServerConnection {
         }
     }
 
-    pub fn send(&mut self, now: Time, request: Option<&Request<'_>>, outbox: &mut DatagramQueue) {
+    pub fn send(
+        &mut self,
+        now: Time,
+        request: Option<&RoomRequest<'_>>,
+        outbox: &mut DatagramQueue,
+    ) {
         let (mut plain, mut sealed, mut datagram) = ([0; _], [0; _], [0; _]);
         let cookie = self.contact.map(|(_, cookie)| cookie).unwrap_or_default();
         let body = match (&mut self.state, request) {
             (ConnectionState::AwaitingChallenge, _) => {
                 Body::Open { cookie, noise: &[0; NOISE_SIZE] }
             }
-            (ConnectionState::Opening(_, noise), _) => Body::Open { cookie, noise },
-            (ConnectionState::Open(channel), Some(request)) => Body::Request {
+            (ConnectionState::ChannelHandshake(_, noise), _) => Body::Open { cookie, noise },
+            (ConnectionState::Open(channel), Some(request)) => Body::RoomRequest {
                 cookie,
                 sealed: channel.seal(request.write(&mut plain), &mut sealed),
             },
             (ConnectionState::Open(_), None) => return,
         };
-        let datagram = Packet { id: self.id, body }.write(&mut datagram);
+        let datagram = RoomPacket { id: self.id, body }.write(&mut datagram);
         let only = self.contact.filter(|_| self.unanswered < TRIES_PER_ADDRESS).map(|(it, _)| it);
         for address in self.addresses.iter().filter(|it| only.is_none_or(|only| only == **it)) {
             outbox.push(now, Route::Udp(*address), datagram);
@@ -170,16 +177,22 @@ impl ServerConnection {
     }
 
     /// Writes a request that expects no answer, and returns where it goes and its size.
-    pub fn write(&mut self, request: &Request<'_>, out: &mut [u8]) -> Option<(SocketAddr, usize)> {
+    pub fn write(
+        &mut self,
+        request: &RoomRequest<'_>,
+        out: &mut [u8],
+    ) -> Option<(SocketAddr, usize)> {
         let (ConnectionState::Open(channel), Some((server, cookie))) =
             (&mut self.state, self.contact)
         else {
             return None;
         };
         let (mut plain, mut sealed, mut datagram) = ([0; _], [0; _], [0; _]);
-        let body =
-            Body::Request { cookie, sealed: channel.seal(request.write(&mut plain), &mut sealed) };
-        let datagram = Packet { id: self.id, body }.write(&mut datagram);
+        let body = Body::RoomRequest {
+            cookie,
+            sealed: channel.seal(request.write(&mut plain), &mut sealed),
+        };
+        let datagram = RoomPacket { id: self.id, body }.write(&mut datagram);
         out[..datagram.len()].copy_from_slice(datagram);
         Some((server, datagram.len()))
     }
@@ -219,15 +232,15 @@ impl ServerConnection {
     }
 
     fn begin_handshake(&mut self) {
-        if let Some((opening, noise)) = Opening::new(&self.key, self.entropy.bytes()) {
-            self.state = ConnectionState::Opening(opening, noise);
+        if let Some((opening, noise)) = ChannelHandshake::new(&self.key, self.entropy.bytes()) {
+            self.state = ConnectionState::ChannelHandshake(opening, noise);
             self.id = self.entropy.u64();
             self.send_soon();
         }
     }
 
     fn handle_opened(&mut self, answer: &[u8]) {
-        let ConnectionState::Opening(opening, noise) =
+        let ConnectionState::ChannelHandshake(opening, noise) =
             std::mem::replace(&mut self.state, ConnectionState::AwaitingChallenge)
         else {
             unreachable!("only an opening is answered");
@@ -239,7 +252,7 @@ impl ServerConnection {
                 self.send_soon();
                 ConnectionState::Open(channel)
             }
-            Err(opening) => ConnectionState::Opening(opening, noise),
+            Err(opening) => ConnectionState::ChannelHandshake(opening, noise),
         };
     }
 }

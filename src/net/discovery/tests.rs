@@ -2,7 +2,7 @@
 
 use super::channel::{Channel, public_key};
 use super::*;
-use crate::format::wire::room::{Body, Refusal, Request};
+use crate::format::wire::room::{Body, RoomRefusal, RoomRequest};
 
 const SERVER: SocketAddr =
     SocketAddr::new(std::net::IpAddr::V4(std::net::Ipv4Addr::new(192, 0, 2, 1)), 3478);
@@ -26,7 +26,7 @@ struct Fixture {
     has_links: bool,
     troubled: bool,
     is_server_up: bool,
-    refusal: Option<Refusal>,
+    refusal: Option<RoomRefusal>,
     channel: Option<Channel>,
     handshakes: u32,
     /// Whether the last request to enter said so.
@@ -80,16 +80,16 @@ impl Fixture {
             }
             let Self { has_links, troubled, .. } = *self;
             let situation =
-                Situation { calling: !has_links, troubled, has_links, advertisement: None };
+                SessionStatus { calling: !has_links, troubled, has_links, advertisement: None };
             self.discovery.run_timers(self.now, &situation);
             while let Some((_, size)) = self.discovery.poll_transmit(self.now, &mut out) {
                 if self.is_server_up
-                    && let Ok(packet) = rooms::Packet::read(&out[..size])
+                    && let Ok(packet) = rooms::RoomPacket::read(&out[..size])
                 {
                     self.serve(packet);
                 }
             }
-            events.extend(std::iter::from_fn(|| self.discovery.poll_news()));
+            events.extend(std::iter::from_fn(|| self.discovery.poll_event()));
         }
         events
     }
@@ -103,7 +103,7 @@ impl Fixture {
         self.run_for(seconds).into_iter().filter_map(event).collect()
     }
 
-    fn serve(&mut self, rooms::Packet { id, body }: rooms::Packet<'_>) {
+    fn serve(&mut self, rooms::RoomPacket { id, body }: rooms::RoomPacket<'_>) {
         match body {
             Body::Open { cookie: [0, ..], .. } => {
                 let key = public_key(&PRIVATE_KEY);
@@ -115,7 +115,7 @@ impl Fixture {
                 self.handshakes += 1;
                 self.send(id, Body::Opened { noise: &noise });
             }
-            Body::Request { sealed, .. } => self.reply(id, sealed),
+            Body::RoomRequest { sealed, .. } => self.reply(id, sealed),
             _ => {}
         }
     }
@@ -123,25 +123,25 @@ impl Fixture {
     fn reply(&mut self, id: u64, sealed: &[u8]) {
         let (mut plain, mut buffer) = ([0; _], [0; _]);
         let (channel, grant) = (self.channel.as_mut().unwrap(), Grant::default());
-        let reply = match Request::read(channel.open(sealed, &mut plain).unwrap()).unwrap() {
-            Request::Host { claim: CLAIM, secret: SECRET, .. } => {
+        let reply = match RoomRequest::read(channel.open(sealed, &mut plain).unwrap()).unwrap() {
+            RoomRequest::Host { claim: CLAIM, secret: SECRET, .. } => {
                 let (code, spectator_code) = (code(), Code([4; _]));
-                Reply::Hosting { code, spectator_code, grant }
+                RoomReply::Hosting { code, spectator_code, grant }
             }
-            Request::Enter { returning, .. } => {
+            RoomRequest::Enter { returning, .. } => {
                 self.is_returning = returning;
-                Reply::Entered { secret: SECRET, grant }
+                RoomReply::Entered { secret: SECRET, grant }
             }
             _ => return,
         };
-        let reply = self.refusal.map_or(reply, Reply::Refused);
+        let reply = self.refusal.map_or(reply, RoomReply::Refused);
         let sealed = channel.seal(reply.write(&mut [0; _]), &mut buffer);
-        self.send(id, Body::Reply { sealed });
+        self.send(id, Body::RoomReply { sealed });
     }
 
     fn send(&mut self, id: u64, body: Body<'_>) {
         let mut buffer = [0; _];
-        let datagram = rooms::Packet { id, body }.write(&mut buffer);
+        let datagram = rooms::RoomPacket { id, body }.write(&mut buffer);
         self.discovery.handle_datagram(
             self.now,
             SERVER,
@@ -172,7 +172,7 @@ fn a_successor_from_outside_the_room_outwaits_a_server_that_is_down_and_then_bus
     fixture.inherit(&credentials(code()));
     assert_eq!(fixture.events_in(100), [Event::ServerLost]);
     fixture.is_server_up = true;
-    fixture.refusal = Some(Refusal::Busy);
+    fixture.refusal = Some(RoomRefusal::Busy);
     assert_eq!(fixture.events_in(30), []);
     fixture.refusal = None;
     assert_eq!(fixture.events_in(11), [Event::RoomOpened]);
@@ -199,9 +199,9 @@ fn a_successor_with_no_server_has_invites_and_passes_the_whole_credentials_on() 
 #[test]
 fn a_rejoiner_asks_until_it_is_let_in_and_is_a_plain_guest_once_it_is_back() {
     let mut fixture =
-        Fixture { has_links: false, refusal: Some(Refusal::Closed), ..Fixture::with_server() };
+        Fixture { has_links: false, refusal: Some(RoomRefusal::Closed), ..Fixture::with_server() };
     fixture.discovery.gather(fixture.now, TOKEN);
-    fixture.discovery.come_back(fixture.now, code());
+    fixture.discovery.rejoin_room(fixture.now, code());
     assert!(fixture.run_for(100).is_empty());
     fixture.refusal = None;
     assert!(

@@ -1,7 +1,7 @@
 //! Calling one peer, until it answers or has refused us for certain.
 
 use super::DatagramQueue;
-use super::noise::Call;
+use super::noise::InitiatorHandshake;
 use crate::api::event::Mismatch;
 use crate::common::units::{Micros, Time};
 use crate::format::wire::Route;
@@ -43,7 +43,7 @@ pub struct Dial {
     /// How many of the first routes stay, whatever candidate list comes. The rest are the last
     /// candidate list's.
     kept: usize,
-    call: Option<Call>,
+    call: Option<InitiatorHandshake>,
     /// The rounds of hellos so far.
     hellos: u32,
     send_at: Time,
@@ -68,7 +68,7 @@ impl Dial {
 
     /// The slot that its hello asks to be answered under.
     pub fn slot(&self) -> Option<u8> {
-        self.call.as_ref().map(Call::slot)
+        self.call.as_ref().map(InitiatorHandshake::slot)
     }
 
     /// The call that is under way goes on, by the kept routes and these.
@@ -115,7 +115,7 @@ impl Dial {
         &mut self,
         now: Time,
         route: Route,
-        begin: impl FnOnce(&Hello) -> Call,
+        begin: impl FnOnce(&Hello) -> InitiatorHandshake,
         outbox: &mut DatagramQueue,
     ) {
         outbox.push(now, route, self.call.get_or_insert_with(|| begin(&self.hello)).datagram());

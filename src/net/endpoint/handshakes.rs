@@ -3,7 +3,7 @@
 
 use super::dial::{Dial, DialReply};
 use super::keys::{Access, Keys, token_of};
-use super::noise::{self, Answer, Call};
+use super::noise::{self, InitiatorHandshake, ResponderHandshake};
 use super::pending_links::{PendingLink, PendingLinks};
 use super::{DatagramQueue, Incoming};
 use crate::api::config::Key;
@@ -23,7 +23,7 @@ const HELLO_BURST: Micros = Micros::from_ms(250);
 
 /// A hello that has been read, and waits for the session's verdict.
 pub struct Caller {
-    answer: Answer,
+    answer: ResponderHandshake,
     route: Route,
     noise: Vec<u8>,
 }
@@ -211,20 +211,27 @@ impl Handshakes {
         }
         .write(&mut Writer::new(&mut refusal));
         outbox.push(now, route, &refusal);
-        HandshakeOutcome::Incoming(Incoming::TurnedAway(route, why))
+        HandshakeOutcome::Incoming(Incoming::Refused(route, why))
     }
 
     fn charge_for_hello(&mut self, now: Time) {
         self.hello_credit = self.hello_credit.max(now - HELLO_BURST) + HELLO_COST;
     }
 
-    fn read_hello(&mut self, route: &Route, preamble: Preamble, noise: &[u8]) -> Option<Answer> {
+    fn read_hello(
+        &mut self,
+        route: &Route,
+        preamble: Preamble,
+        noise: &[u8],
+    ) -> Option<ResponderHandshake> {
         self.keys.accepted().iter().find_map(|(key, access)| {
-            Answer::new(key, preamble, noise, &mut self.entropy).filter(|answer| match access {
-                Access::Seats => true,
-                Access::Spectating => answer.hello().is_spectators(),
-                Access::GuestToGuest => route.is_forwarded(),
-                Access::Rejoining => answer.hello().from.ticket.is_some(),
+            ResponderHandshake::new(key, preamble, noise, &mut self.entropy).filter(|answer| {
+                match access {
+                    Access::Seats => true,
+                    Access::Spectating => answer.hello().is_from_spectator(),
+                    Access::GuestToGuest => route.is_forwarded(),
+                    Access::Rejoining => answer.hello().from.ticket.is_some(),
+                }
             })
         })
     }
@@ -358,7 +365,7 @@ impl Handshakes {
     fn send_hello(&mut self, now: Time, peer: PeerId, route: Route, outbox: &mut DatagramQueue) {
         let slot = self.free_slot();
         let key = self.keys.for_dialling(&route);
-        let begin = |hello: &Hello| Call::new(key, slot, hello, &mut self.entropy);
+        let begin = |hello: &Hello| InitiatorHandshake::new(key, slot, hello, &mut self.entropy);
         if let Some(dial) = self.dials.get_mut(peer) {
             dial.send_hello(now, route, begin, outbox);
         }

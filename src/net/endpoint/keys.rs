@@ -93,7 +93,7 @@ impl Keys {
 
     /// A rejoining peer calls every member with the host's secret. Anyone else who has that means
     /// the host, and has reached us only because homes use the same private addresses.
-    pub fn expect_returners(&mut self, credentials: &HostCredentials) {
+    pub fn accept_rejoiners(&mut self, credentials: &HostCredentials) {
         let Some(secret) = credentials.secret() else { return };
         self.accepted.retain(|(_, access)| *access != Access::Rejoining);
         self.accepted.push((combine(&self.own, &secret), Access::Rejoining));

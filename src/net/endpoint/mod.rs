@@ -25,7 +25,7 @@ use hole_puncher::HolePuncher;
 pub use pending_links::PendingLink;
 use privacy::{AddressPrivacy, Exposure};
 pub use queue::DatagramQueue;
-pub use retired_links::PARTING_TIME;
+pub use retired_links::GOODBYE_TIME;
 use retired_links::{MAX_RETIRED, RetiredLinks};
 
 use crate::api::config::Config;
@@ -74,7 +74,7 @@ pub enum Incoming<'a> {
     /// A caller that awaits `Endpoint::answer`.
     Caller(Caller),
     /// A caller has another version or another key, and has been told so.
-    TurnedAway(Route, Mismatch),
+    Refused(Route, Mismatch),
     /// A peer that we dial has refused us.
     RefusedBy(PeerId, Mismatch),
     /// The peer that we dial has these settings, which we have offered to take.

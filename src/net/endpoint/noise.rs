@@ -133,13 +133,13 @@ fn datagram(packet: &Packet<'_>) -> Vec<u8> {
 }
 
 /// The dialler's half: a hello that waits for its welcome.
-pub struct Call {
+pub struct InitiatorHandshake {
     state: Box<HandshakeState>,
     slot: u8,
     datagram: Vec<u8>,
 }
 
-impl Call {
+impl InitiatorHandshake {
     pub fn new(key: &Key, slot: u8, hello: &Hello, entropy: &mut Entropy) -> Self {
         let preamble = Preamble::ours(hello.from.token);
         let mut state = Box::new(begin(key, preamble, NoiseRole::Dialler, entropy));
@@ -169,13 +169,13 @@ impl Call {
 }
 
 /// The listener's half: a hello that has been read.
-pub struct Answer {
+pub struct ResponderHandshake {
     state: Box<HandshakeState>,
     peer_slot: u8,
     hello: Hello,
 }
 
-impl Answer {
+impl ResponderHandshake {
     /// `None` if the hello was made with another key.
     pub fn new(key: &Key, preamble: Preamble, noise: &[u8], entropy: &mut Entropy) -> Option<Self> {
         let mut state = Box::new(begin(key, preamble, NoiseRole::Listener, entropy));

@@ -102,8 +102,7 @@ impl Endpoint {
             }
             HandshakeOutcome::Nothing => None,
             HandshakeOutcome::Incoming(incoming) => {
-                self.traffic.bad_datagrams +=
-                    u64::from(matches!(incoming, Incoming::TurnedAway(..)));
+                self.traffic.bad_datagrams += u64::from(matches!(incoming, Incoming::Refused(..)));
                 Some(incoming)
             }
         }

@@ -6,7 +6,7 @@ use super::LinkId;
 use crate::common::units::{Micros, Time};
 
 /// How long a retired link resends its goodbye and unacknowledged input by itself.
-pub const PARTING_TIME: Micros = Micros::from_ms(1000);
+pub const GOODBYE_TIME: Micros = Micros::from_ms(1000);
 /// Until then it still answers, so that a peer that comes back learns why it was dropped.
 pub const ANSWERING_TIME: Micros = Micros::from_ms(120_000);
 pub const MAX_RETIRED: usize = 16;
@@ -33,7 +33,7 @@ impl RetiredLinks {
 
     /// The links that are only to answer from now on.
     pub fn silent(&self, now: Time) -> impl Iterator<Item = LinkId> {
-        self.0.iter().filter(move |(_, since)| now - *since > PARTING_TIME).map(|(link, _)| *link)
+        self.0.iter().filter(move |(_, since)| now - *since > GOODBYE_TIME).map(|(link, _)| *link)
     }
 
     /// The next link to remove for good.
@@ -52,7 +52,7 @@ mod tests {
         let mut retired = RetiredLinks::new();
         let evicted = (0..=MAX_RETIRED as u64).filter_map(|id| retired.add(Time(0), LinkId(id)));
         assert_eq!(evicted.collect::<Vec<_>>(), [LinkId(0)]);
-        assert_eq!(retired.silent(Time(1) + PARTING_TIME).count(), MAX_RETIRED);
+        assert_eq!(retired.silent(Time(1) + GOODBYE_TIME).count(), MAX_RETIRED);
         assert_eq!(retired.poll_expired(Time(0) + ANSWERING_TIME), None);
         assert_eq!(retired.poll_expired(Time(1) + ANSWERING_TIME), Some(LinkId(1)));
     }

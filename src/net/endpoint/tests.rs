@@ -2,7 +2,7 @@ use super::retired_links::ANSWERING_TIME;
 use super::*;
 use crate::api::event::{Denial, MismatchKind};
 use crate::common::ids::Seats;
-use crate::format::wire::control::{Control, MAX_CONTROL_SIZE};
+use crate::format::wire::control::{ControlMessage, MAX_CONTROL_SIZE};
 use crate::format::wire::handshake::{Hello, Introduction, Terms};
 use crate::net::link::{Arrival, Outgoing};
 
@@ -106,7 +106,7 @@ fn a_retired_link_delivers_its_goodbye_then_falls_silent_and_is_forgotten() {
     let mut pair = Pair::new(None, None);
     pair.run_for(100);
     let [dialler, listener] = pair.links.map(Option::unwrap);
-    let goodbye = Control::Expel(crate::EndReason::Kicked);
+    let goodbye = ControlMessage::Expel(crate::EndReason::Kicked);
     pair.sides[1].link_mut(listener).send_control(pair.now, &goodbye);
     pair.sides[1].retire(pair.now, listener);
     assert!(pair.run_for(1100) > 0 && pair.run_for(1000) == 0);

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::Link;
 use crate::format::blob::Blob;
 use crate::format::wire::bulk::Ack;
-use crate::format::wire::control::Request;
-use crate::net::link::{Control, MAX_CONTROL_SIZE, Micros, Route, Time};
+use crate::format::wire::control::BlobRequest;
+use crate::net::link::{ControlMessage, MAX_CONTROL_SIZE, Micros, Route, Time};
 
 /// The history is the bulk stream of this number. A match's commands use the match's, from 1.
 pub const HISTORY_STREAM: u32 = 0;
@@ -36,9 +36,9 @@ pub struct LinkStatus {
 #[must_use]
 #[cfg_attr(test, derive(Debug, PartialEq))]
 pub enum LinkCommand {
-    Send(Control<'static>),
+    Send(ControlMessage<'static>),
     /// Requests a blob, to be received into this buffer. `None` cancels the last request.
-    Fetch(Option<(Request, Vec<u8>)>),
+    Fetch(Option<(BlobRequest, Vec<u8>)>),
     /// Sends these bytes under the request's number. `None` stops sending.
     SendBlob(Option<(u32, Arc<Vec<u8>>)>),
     /// Tells the peer where its history begins, and sends it these bytes of it.
@@ -53,7 +53,7 @@ pub enum LinkCommand {
 
 impl LinkCommand {
     /// Answers a request with this blob. With either missing, sending stops.
-    pub fn serve(request: Option<Request>, blob: Option<&Blob>) -> Self {
+    pub fn serve(request: Option<BlobRequest>, blob: Option<&Blob>) -> Self {
         Self::SendBlob(request.map(|request| request.number).zip(blob.and_then(Blob::share)))
     }
 }
@@ -78,13 +78,13 @@ impl Link {
         match command {
             LinkCommand::Send(message) => self.queue_control(now, &message),
             LinkCommand::Fetch(fetch) => {
-                self.queue_control(now, &Control::Fetch(fetch.as_ref().map(|(it, _)| *it)));
+                self.queue_control(now, &ControlMessage::Fetch(fetch.as_ref().map(|(it, _)| *it)));
                 self.bulk_mut()
                     .expect_blob(fetch.map(|(request, buffer)| (request.number, buffer)));
             }
             LinkCommand::SendBlob(blob) => self.bulk_mut().send_blob(blob),
             LinkCommand::OpenHistory { bytes, trickles } => {
-                self.queue_control(now, &Control::Watch(bytes.start));
+                self.queue_control(now, &ControlMessage::Watch(bytes.start));
                 self.open_history(HISTORY_STREAM, bytes.start, trickles);
                 self.bulk_mut().offer_stream(0..bytes.end);
             }
@@ -93,7 +93,7 @@ impl Link {
         }
     }
 
-    pub fn queue_control(&mut self, now: Time, message: &Control<'_>) {
+    pub fn queue_control(&mut self, now: Time, message: &ControlMessage<'_>) {
         let is_queued = self.send_control(now, message);
         assert!(is_queued, "the sender of a control message has checked for room");
     }

@@ -2,7 +2,7 @@
 
 use super::stream::{Inbox, Ring};
 use crate::common::units::{Micros, Time};
-use crate::format::wire::control::{Control, MAX_CONTROL_SIZE};
+use crate::format::wire::control::{ControlMessage, MAX_CONTROL_SIZE};
 use crate::format::wire::payload::Chunk;
 use crate::format::wire::{Malformed, Writer};
 
@@ -30,12 +30,12 @@ impl ControlStream {
     }
 
     /// False if there is no room yet.
-    pub fn send(&mut self, message: &Control<'_>) -> bool {
+    pub fn send(&mut self, message: &ControlMessage<'_>) -> bool {
         let mut buffer = [0; MAX_CONTROL_SIZE];
         let mut out = Writer::new(&mut buffer);
         message.write(&mut out);
         let fits = match message {
-            Control::Goodbye(_) | Control::Expel(_) => {
+            ControlMessage::Goodbye(_) | ControlMessage::Expel(_) => {
                 LENGTH_SIZE + out.len() <= self.outgoing.room(self.acked)
             }
             _ => self.has_room_for(out.len()),
@@ -104,7 +104,7 @@ impl ControlStream {
     pub fn next_message<'a>(
         &mut self,
         buffer: &'a mut [u8; MAX_CONTROL_SIZE],
-    ) -> Result<Option<Control<'a>>, Malformed> {
+    ) -> Result<Option<ControlMessage<'a>>, Malformed> {
         let inbox = &mut self.incoming;
         let Some(size) = inbox.peek().map(u16::from_le_bytes) else { return Ok(None) };
         let bytes = buffer.get_mut(..size.into()).ok_or(Malformed)?;
@@ -113,6 +113,6 @@ impl ControlStream {
         }
         inbox.skip(LENGTH_SIZE);
         bytes.fill_with(|| inbox.take_byte());
-        Control::read(bytes).map(Some)
+        ControlMessage::read(bytes).map(Some)
     }
 }

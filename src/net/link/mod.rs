@@ -28,7 +28,7 @@ pub use stream::{Inbox, Ring};
 pub use transmit::{BulkAllowance, Outgoing, SendBuffers};
 
 use crate::common::units::{MAX_DATAGRAM_SIZE, Micros, Time};
-use crate::format::wire::control::{Control, MAX_CONTROL_SIZE};
+use crate::format::wire::control::{ControlMessage, MAX_CONTROL_SIZE};
 use crate::format::wire::packet::{SEALED_HEADER_SIZE, TAG_SIZE};
 use crate::format::wire::payload::{LogAck, OutOfBand, Payload, Stamp};
 use crate::format::wire::{Malformed, Route};
@@ -39,7 +39,7 @@ const MAX_CONTENT_SIZE: usize = MAX_DATAGRAM_SIZE - SEAL_SIZE;
 const FORWARDING_SIZE: usize = SEAL_SIZE + OutOfBand::FORWARD_OVERHEAD;
 pub const MAX_FORWARDED_SIZE: usize = MAX_DATAGRAM_SIZE - FORWARDING_SIZE;
 /// The room for packed bytes in a datagram on any path.
-pub const LEAST_PACKED_ROOM: usize = packed_room(MIN_DATAGRAM_SIZE - FORWARDING_SIZE);
+pub const MIN_PACKED_ROOM: usize = packed_room(MIN_DATAGRAM_SIZE - FORWARDING_SIZE);
 /// A payload that has nothing but its bulk section takes this much besides.
 const BULK_OVERHEAD: usize = SEAL_SIZE + 8;
 
@@ -144,7 +144,7 @@ impl Link {
     }
 
     /// Our own process was paused for `span`, which must not count as the peer's silence.
-    pub fn excuse_silence(&mut self, now: Time, span: Micros) {
+    pub fn discount_local_pause(&mut self, now: Time, span: Micros) {
         self.last_heard = now.min(self.last_heard + span);
     }
 
@@ -224,7 +224,7 @@ impl Link {
     }
 
     /// False if there is no room for the message yet.
-    pub fn send_control(&mut self, now: Time, message: &Control<'_>) -> bool {
+    pub fn send_control(&mut self, now: Time, message: &ControlMessage<'_>) -> bool {
         let queued = self.control.send(message);
         if queued {
             self.send_by(now);
@@ -239,7 +239,7 @@ impl Link {
     pub fn next_control<'a>(
         &mut self,
         buffer: &'a mut [u8; MAX_CONTROL_SIZE],
-    ) -> Result<Option<Control<'a>>, Malformed> {
+    ) -> Result<Option<ControlMessage<'a>>, Malformed> {
         self.control.next_message(buffer)
     }
 

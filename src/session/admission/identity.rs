@@ -49,7 +49,7 @@ impl Identity<'_> {
     }
 
     /// The answer of a session that admits nobody, so that a caller still learns why.
-    pub fn turn_away(self, hello: &Hello, why: Denial) -> Verdict {
+    pub fn refuse(self, hello: &Hello, why: Denial) -> Verdict {
         let why = match hello.from.ticket {
             Some(_) if hello.insists => return Verdict::Ignore,
             Some(_) if why != Denial::Ended => Denial::ForeignTicket,

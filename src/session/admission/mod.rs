@@ -191,7 +191,7 @@ impl Admission<'_> {
         {
             return Err(Denial::Kicked.into());
         }
-        if hello.is_spectators() {
+        if hello.is_from_spectator() {
             self.check_spectator(route)?;
             return Ok(Seats::NONE);
         }

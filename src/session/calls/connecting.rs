@@ -10,7 +10,7 @@ use crate::session::common::Common;
 use crate::session::mesh::Player;
 use crate::session::role::{Role, either};
 use crate::session::viewer::Viewer;
-use crate::session::{Core, Entrance, Seating, Visit, outreach};
+use crate::session::{Core, JoinKind, Rendezvous, Seating, rendezvous};
 use crate::{Error, MAX_PLAYERS, Replay, State};
 
 impl Core {
@@ -22,12 +22,16 @@ impl Core {
         }
     }
 
-    pub fn check_connect(&self, visit: Option<Visit>, entrance: &Entrance) -> Result<(), Error> {
+    pub fn check_connect(
+        &self,
+        join_kind: Option<JoinKind>,
+        rendezvous: &Rendezvous,
+    ) -> Result<(), Error> {
         let Some(player) = self.player().filter(|player| player.state() == State::Created) else {
             return Err(Error::state("the session has connected before; create a new one"));
         };
         let config = self.config();
-        entrance.check(config, player.is_host())?;
+        rendezvous.check(config, player.is_host())?;
         if config.check_prediction && !player.seats().is_offline() {
             return Err(Error::state(
                 "check_prediction is for one machine; add every player as local",
@@ -37,16 +41,18 @@ impl Core {
                 "only the host gives match data; remove it, with a size of 0",
             ));
         }
-        match visit {
+        match join_kind {
             None => player.seats().check_complete(),
-            Some(Visit::Watch | Visit::Return) => player.seats().check_empty(),
-            Some(Visit::Join(seats)) if seats > 0 && player.own_data().has_data_beyond(seats) => {
+            Some(JoinKind::Watch | JoinKind::Return) => player.seats().check_empty(),
+            Some(JoinKind::Join(seats))
+                if seats > 0 && player.own_data().has_data_beyond(seats) =>
+            {
                 Err(Error::state(
                     "there is player data for more seats than that; its index counts this machine's \
                      seats from 0, and a size of 0 removes it",
                 ))
             }
-            Some(Visit::Join(seats)) => {
+            Some(JoinKind::Join(seats)) => {
                 player.seats().check_empty()?;
                 let all = if config.follow_host { MAX_PLAYERS } else { config.player_count };
                 within("the number of seats to ask for", seats, 1, all - 1)
@@ -55,27 +61,27 @@ impl Core {
     }
 
     /// `check_connect` must have passed. Remote seats that are not then dialled wait for a call.
-    pub fn connect(&mut self, now: Time, visit: Option<Visit>, entrance: Entrance) {
+    pub fn connect(&mut self, now: Time, join_kind: Option<JoinKind>, rendezvous: Rendezvous) {
         let player = self.player_mut().expect("a viewer has connected before");
-        match (visit, &entrance) {
+        match (join_kind, &rendezvous) {
             (None, _) => player.act(now, |player| player.connect(now, 0)),
-            (Some(Visit::Join(seats)), _) => {
+            (Some(JoinKind::Join(seats)), _) => {
                 player.act(now, |player| player.connect(now, seats as u8))
             }
-            (Some(Visit::Return), Entrance::Ticket(ticket)) => {
+            (Some(JoinKind::Return), Rendezvous::Ticket(ticket)) => {
                 player.act(now, |player| player.rejoin(now, ticket))
             }
-            (Some(Visit::Return), _) => unreachable!("a rejoin takes a ticket"),
-            (Some(Visit::Watch), _) => {
+            (Some(JoinKind::Return), _) => unreachable!("a rejoin takes a ticket"),
+            (Some(JoinKind::Watch), _) => {
                 self.role =
                     Role::Viewer(Box::new(Viewer::spectate(now, player.common.for_viewer())));
             }
         }
-        if entrance.needs_discovery(self.config()) {
+        if rendezvous.needs_discovery(self.config()) {
             self.discovery_mut();
         }
         if let Some(discovery) = &mut self.discovery {
-            outreach::begin(now, entrance, discovery, &mut self.role);
+            rendezvous::begin(now, rendezvous, discovery, &mut self.role);
         }
     }
 
@@ -109,7 +115,7 @@ impl Core {
     /// It counts as fetched only if it fits in `capacity`.
     pub fn fetch_ticket(&mut self, now: Time, capacity: usize) -> Result<Option<Vec<u8>>, Error> {
         if !self.config().allow_rejoin {
-            return Err(outreach::needs_rejoin());
+            return Err(rendezvous::needs_rejoin());
         }
         let Some(ticket) = self.player().and_then(Player::ticket) else { return Ok(None) };
         let ticket = ticket.write(&mut [0; _]).to_vec();

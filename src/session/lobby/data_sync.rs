@@ -9,7 +9,7 @@ use crate::common::table::Table;
 use crate::common::units::{Micros, Time};
 use crate::format::blob::{Blob, BlobId, BlobKind, Slot, Slots};
 use crate::format::wire::Malformed;
-use crate::format::wire::control::{Control, Request};
+use crate::format::wire::control::{BlobRequest, ControlMessage};
 use crate::lockstep::data::DataStore;
 use crate::net::link::{LinkCommand, LinkStatus};
 use crate::session::fetcher::{FetchError, FetchStep, Fetcher};
@@ -44,7 +44,7 @@ struct Exchange {
     ours: Slots<Blob>,
     sent: u64,
     sent_confirmed: u64,
-    serving: Option<Request>,
+    serving: Option<BlobRequest>,
     /// How many bytes of the match's data the peer holds.
     match_progress: u64,
     /// What the peer has offered, in how many offers, and how many of those we have confirmed.
@@ -78,7 +78,7 @@ impl Exchange {
         [Slot::Match].into_iter().chain(Slot::all()).find_map(|slot| {
             let blob = offerable(slot)?;
             let is_first = slot == Slot::Match && self.sent == 0;
-            (is_first || blob.label() != self.ours[slot].label()).then_some((slot, blob))
+            (is_first || blob.id() != self.ours[slot].id()).then_some((slot, blob))
         })
     }
 
@@ -86,10 +86,10 @@ impl Exchange {
         &mut self,
         offerable: &impl Fn(Slot) -> Option<&'a Blob>,
         link: &LinkStatus,
-    ) -> Option<Control<'static>> {
+    ) -> Option<ControlMessage<'static>> {
         if self.sent_confirmed == self.sent {
-            self.match_progress = self.ours[Slot::Match].label().size.into();
-        } else if self.serving.is_some_and(|it| it.ware == BlobKind::Data(Slot::Match)) {
+            self.match_progress = self.ours[Slot::Match].id().size.into();
+        } else if self.serving.is_some_and(|it| it.kind == BlobKind::Data(Slot::Match)) {
             self.match_progress = link.blob_acked;
         }
         let (slot, blob) = self.next_offer(offerable).filter(|_| !link.is_full)?;
@@ -99,7 +99,7 @@ impl Exchange {
             self.serving = None;
             self.match_progress = 0;
         }
-        Some(Control::Offer(slot, blob.label()))
+        Some(ControlMessage::Offer(slot, blob.id()))
     }
 }
 
@@ -147,23 +147,27 @@ impl DataSync {
     pub fn handle_control(
         &mut self,
         peer: PeerId,
-        message: &Control<'_>,
+        message: &ControlMessage<'_>,
         host: Host,
     ) -> Result<Option<LinkCommand>, Malformed> {
         let exchange = self.exchanges.get_mut(peer).ok_or(Malformed)?;
         match *message {
-            Control::Offer(slot, id) if host != Host::Us || exchange.supplies(slot, peer, host) => {
+            ControlMessage::Offer(slot, id)
+                if host != Host::Us || exchange.supplies(slot, peer, host) =>
+            {
                 exchange.theirs[slot] = id;
                 exchange.received += 1;
                 exchange.fetcher.handle_change(slot);
             }
-            Control::Have(offers) if offers <= exchange.sent => exchange.sent_confirmed = offers,
-            Control::Fetch(request) => {
+            ControlMessage::Have(offers) if offers <= exchange.sent => {
+                exchange.sent_confirmed = offers
+            }
+            ControlMessage::Fetch(request) => {
                 // What has been replaced is not sent: the newer offer is on its way.
-                let blob = request.and_then(|it| Some(&exchange.ours[it.ware.slot()?]));
-                let request = request.filter(|it| blob.map(Blob::label) == Some(it.label));
+                let blob = request.and_then(|it| Some(&exchange.ours[it.kind.slot()?]));
+                let request = request.filter(|it| blob.map(Blob::id) == Some(it.id));
                 let served = std::mem::replace(&mut exchange.serving, request);
-                self.needs_remeasure |= served.is_some_and(|it| it.label.size > LARGE_TRANSFER);
+                self.needs_remeasure |= served.is_some_and(|it| it.id.size > LARGE_TRANSFER);
                 return Ok(Some(LinkCommand::serve(request, blob)));
             }
             _ => return Err(Malformed),
@@ -190,7 +194,7 @@ impl DataSync {
         let supplier = self.exchanges.iter().find(|(peer, it)| it.supplies(slot, *peer, host));
         let offered = supplier.map(|(_, exchange)| exchange.theirs[slot]);
         Some(match own(slot) {
-            Some(blob) if offered.is_none_or(|id| id == blob.label()) => SlotContent::Own(blob),
+            Some(blob) if offered.is_none_or(|id| id == blob.id()) => SlotContent::Own(blob),
             _ => SlotContent::Offered(offered.unwrap_or_default()),
         })
     }
@@ -218,7 +222,7 @@ impl DataSync {
                     return Some(DataAction::Command(peer, command));
                 }
                 Ok(Some(FetchStep::Complete(kind, blob))) => {
-                    self.needs_remeasure = blob.label().size > LARGE_TRANSFER;
+                    self.needs_remeasure = blob.id().size > LARGE_TRANSFER;
                     return Some(DataAction::Arrived(
                         kind.slot().expect("only slots are wanted"),
                         blob,
@@ -229,7 +233,7 @@ impl DataSync {
             let has_all = Slot::all().all(|slot| wanted[slot].is_none());
             if exchange.received_confirmed < exchange.received && has_all && !link.is_full {
                 exchange.received_confirmed = exchange.received;
-                let have = Control::Have(exchange.received);
+                let have = ControlMessage::Have(exchange.received);
                 return Some(DataAction::Command(peer, LinkCommand::Send(have)));
             }
         }
@@ -238,7 +242,7 @@ impl DataSync {
             |(peer, exchange)| {
                 let link = link_to(peer);
                 let owes_notice = std::mem::take(&mut exchange.owes_flow_notice) && !link.is_full;
-                let notice = owes_notice.then_some(Control::Delivering);
+                let notice = owes_notice.then_some(ControlMessage::Delivering);
                 let message = notice.or_else(|| exchange.poll_offer(&offerable, &link))?;
                 Some(DataAction::Command(peer, LinkCommand::Send(message)))
             },
@@ -320,15 +324,18 @@ mod tests {
         let (mut sync, mut store) = (host_of_one_guest(), DataStore::default());
         let level = Blob::new(vec![1, 2, 3]);
         let _ = store.hold(Slot::Match, &level);
-        let offer = LinkCommand::Send(Control::Offer(Slot::Match, level.label()));
+        let offer = LinkCommand::Send(ControlMessage::Offer(Slot::Match, level.id()));
         let mut poll = |is_full| {
             sync.poll(Host::Us, &|_| None, &store, |_| LinkStatus { is_full, ..Default::default() })
         };
         assert!(poll(true).is_none());
         assert!(matches!(poll(false), Some(DataAction::Command(_, command)) if command == offer));
         assert!(poll(false).is_none() && !sync.is_settled(Host::Us, &|_| None, &store));
-        assert_eq!(sync.handle_control(peer(1), &Control::Have(2), Host::Us), Err(Malformed));
-        assert_eq!(sync.handle_control(peer(1), &Control::Have(1), Host::Us), Ok(None));
+        assert_eq!(
+            sync.handle_control(peer(1), &ControlMessage::Have(2), Host::Us),
+            Err(Malformed)
+        );
+        assert_eq!(sync.handle_control(peer(1), &ControlMessage::Have(1), Host::Us), Ok(None));
         assert!(sync.is_settled(Host::Us, &|_| None, &store));
     }
 
@@ -336,7 +343,7 @@ mod tests {
     fn a_guest_may_offer_only_its_own_seats_data() {
         let (mut sync, id) = (host_of_one_guest(), BlobId::of(b"deck"));
         let mut offer =
-            |slot| sync.handle_control(peer(1), &Control::Offer(slot, id), Host::Us).is_ok();
+            |slot| sync.handle_control(peer(1), &ControlMessage::Offer(slot, id), Host::Us).is_ok();
         let own = Slot::Seat(seat(1));
         assert_eq!([Slot::Match, Slot::Seat(seat(0)), own].map(&mut offer), [false, false, true]);
         let content = sync.content(own, Host::Us, NO_OWN);

@@ -4,7 +4,7 @@
 use crate::common::ids::Seats;
 use crate::common::table::Table;
 use crate::format::wire::Malformed;
-use crate::format::wire::control::Control;
+use crate::format::wire::control::ControlMessage;
 use crate::net::link::Ring;
 use crate::session::lobby::PeerId;
 use crate::{Error, MAX_MESSAGE_SIZE, Received, Sent};
@@ -138,7 +138,7 @@ impl Messages {
         peer: PeerId,
         queued: u64,
         buffer: &'a mut [u8; MAX_MESSAGE_SIZE],
-    ) -> Option<Control<'a>> {
+    ) -> Option<ControlMessage<'a>> {
         let mailbox = &mut self.mailboxes[peer];
         if mailbox.next < self.outbox.len() {
             let message = message_at(&self.outbox, mailbox.next);
@@ -148,10 +148,10 @@ impl Messages {
                 mailbox.awaited_ack = queued + (LENGTH_SIZE + 1 + size) as u64;
             }
             mailbox.next += (LENGTH_SIZE + size) as u64;
-            return Some(Control::Message(&buffer[..size]));
+            return Some(ControlMessage::Message(&buffer[..size]));
         }
         let is_owed = std::mem::replace(&mut mailbox.credited, mailbox.read) < mailbox.read;
-        is_owed.then_some(Control::Credit(mailbox.read))
+        is_owed.then_some(ControlMessage::Credit(mailbox.read))
     }
 
     /// Whether every peer has the messages that the next match waits for.
@@ -206,7 +206,10 @@ mod tests {
         let mut messages = with_one_peer();
         assert_eq!(messages.send(b"hi", true), Sent::Queued);
         assert!(!messages.are_delivered(|_| 100));
-        assert_eq!(messages.poll_control(peer(1), 10, &mut [0; _]), Some(Control::Message(b"hi")));
+        assert_eq!(
+            messages.poll_control(peer(1), 10, &mut [0; _]),
+            Some(ControlMessage::Message(b"hi"))
+        );
         assert!(!messages.are_delivered(|_| 14) && messages.are_delivered(|_| 15));
     }
 
@@ -215,7 +218,7 @@ mod tests {
         let mut messages = with_one_peer();
         messages.handle_message(peer(1), b"gg").unwrap();
         assert_eq!(messages.take(&mut [0; 8]).unwrap().map(|it| (it.from, it.size)), Some((1, 2)));
-        assert_eq!(messages.poll_control(peer(1), 0, &mut [0; _]), Some(Control::Credit(4)));
+        assert_eq!(messages.poll_control(peer(1), 0, &mut [0; _]), Some(ControlMessage::Credit(4)));
         assert_eq!(messages.poll_control(peer(1), 0, &mut [0; _]), None);
     }
 }

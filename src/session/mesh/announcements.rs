@@ -2,7 +2,7 @@
 
 use crate::common::ids::{PeerId, Peers};
 use crate::common::table::Table;
-use crate::format::wire::control::{Control, DelayRequest};
+use crate::format::wire::control::{ControlMessage, DelayRequest};
 use crate::format::wire::credentials::HostCredentials;
 #[derive(Default)]
 struct Announced {
@@ -51,18 +51,19 @@ impl Announcements {
         peer: PeerId,
         delay_request: &DelayRequest,
         credentials: Option<&HostCredentials>,
-    ) -> Option<Control<'static>> {
+    ) -> Option<ControlMessage<'static>> {
         let member = &mut self.0[peer];
         if member.delay_request.as_ref() != Some(delay_request) {
             member.delay_request = Some(*delay_request);
-            Some(Control::DelayRequest(*delay_request))
+            Some(ControlMessage::DelayRequest(*delay_request))
         } else if let Some(credentials) = credentials.filter(|ours| **ours != member.credentials) {
             member.credentials = *credentials;
-            Some(Control::HostCredentials(*credentials))
+            Some(ControlMessage::HostCredentials(*credentials))
         } else if let Some(token) = member.owed_bans.pop() {
-            Some(Control::Ban(token))
+            Some(ControlMessage::Ban(token))
         } else {
-            std::mem::take(&mut member.is_owed_missed_snapshot).then_some(Control::NoSnapshot)
+            std::mem::take(&mut member.is_owed_missed_snapshot)
+                .then_some(ControlMessage::NoSnapshot)
         }
     }
 
@@ -92,7 +93,10 @@ mod tests {
         let (mut announcements, request) = (of_two_guests(), DelayRequest::default());
         announcements.announce_ban(9);
         let messages = [(); 3].map(|()| announcements.poll_control(peer(1), &request, None));
-        assert_eq!(messages, [Some(Control::DelayRequest(request)), Some(Control::Ban(9)), None]);
+        assert_eq!(
+            messages,
+            [Some(ControlMessage::DelayRequest(request)), Some(ControlMessage::Ban(9)), None]
+        );
     }
 
     #[test]

@@ -6,7 +6,7 @@ use crate::common::table::Table;
 use crate::common::units::{Micros, Time};
 use crate::format::wire::Route;
 use crate::format::wire::control::Goodbye;
-use crate::net::endpoint::{LinkId, PARTING_TIME};
+use crate::net::endpoint::{GOODBYE_TIME, LinkId};
 use crate::net::link::{LinkStatus, Quality};
 use crate::session::admission::Presence;
 use crate::{Config, EndReason, Event};
@@ -292,8 +292,8 @@ impl MemberLinks {
             goodbye.match_number != match_number
                 || received >= goodbye.log_size
                 // It has stopped sending its log by now, though its link may answer for ever.
-                || now - came_at > PARTING_TIME * 2
-                || now - link.last_heard > PARTING_TIME
+                || now - came_at > GOODBYE_TIME * 2
+                || now - link.last_heard > GOODBYE_TIME
         })
     }
 

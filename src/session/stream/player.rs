@@ -9,10 +9,12 @@ use crate::api::event::Ending;
 use crate::common::ids::{Frame, PeerId};
 use crate::common::units::Speed;
 use crate::format::blob::{Blob, BlobId, Slots};
-use crate::format::replay::{Bookmark, Incident, Index, Key, KeyFrame, Opening, Parts};
+use crate::format::replay::{
+    Bookmark, CommandParts, Incident, IndexedKeyFrame, KeyFrame, KeyFrameIndex, Opening,
+};
 use crate::format::wire::Malformed;
 use crate::lockstep::data::DataStore;
-use crate::lockstep::history::{Item, StreamReader};
+use crate::lockstep::history::{StreamItem, StreamReader};
 use crate::lockstep::timeline::Timeline;
 use crate::{Config, Error, Event, MatchInfo, Replay};
 
@@ -50,7 +52,7 @@ enum NextMatch {
 /// What is known of a stream that is a whole file.
 struct SeekInfo {
     /// Empty if the game loads no snapshots.
-    index: Index,
+    index: KeyFrameIndex,
     playable: Range<Frame>,
     /// The frame after the one that was last sought.
     target: Frame,
@@ -74,7 +76,8 @@ impl StreamPlayer {
     /// A replay that does not begin at frame 0 must have a key frame, and the game must take it.
     pub fn of(replay: &Replay, config: &Config) -> Self {
         let mut player = Self::new(config, StreamReader::of(config, replay.stream().to_vec()));
-        let index = if config.snapshots { replay.index().clone() } else { Index::default() };
+        let index =
+            if config.snapshots { replay.index().clone() } else { KeyFrameIndex::default() };
         let start = index.keys().first().filter(|_| replay.info().first_frame > 0).cloned();
         let first = start.as_ref().map_or(Frame::ZERO, |key| key.next);
         let end = Frame(replay.info().frames);
@@ -105,7 +108,7 @@ impl StreamPlayer {
     }
 
     /// The commands of the frame just stepped.
-    pub fn commands(&self) -> impl Iterator<Item = Parts<'_>> {
+    pub fn commands(&self) -> impl Iterator<Item = CommandParts<'_>> {
         self.reader.commands()
     }
 
@@ -170,33 +173,35 @@ impl StreamPlayer {
             return Ok(StreamEvent::Exhausted);
         };
         Ok(match item {
-            Item::Opening(opening) => self.announce(NextMatch::FromStart(opening)),
-            Item::Bookmark(_) if !self.takes_snapshots => return Err(Malformed),
-            Item::Bookmark(bookmark) => self.announce(NextMatch::FromBookmark(bookmark, None)),
+            StreamItem::Opening(opening) => self.announce(NextMatch::FromStart(opening)),
+            StreamItem::Bookmark(_) if !self.takes_snapshots => return Err(Malformed),
+            StreamItem::Bookmark(bookmark) => {
+                self.announce(NextMatch::FromBookmark(bookmark, None))
+            }
             // A bookmark may begin just short of where frame numbers run out.
-            Item::Frame if self.timeline.is_finished() => return Err(Malformed),
-            Item::Frame => {
+            StreamItem::Frame if self.timeline.is_finished() => return Err(Malformed),
+            StreamItem::Frame => {
                 let resumes = self.timeline.paused_by().is_some();
                 StreamEvent::Frame { frame: self.timeline.step(self.reader.commands()), resumes }
             }
-            Item::Checksum(recorded) => {
+            StreamItem::Checksum(recorded) => {
                 let frame = self.timeline.stepped();
                 StreamEvent::Checksum(
                     recorded,
                     frame.and_then(|it| self.checksums.handle_recorded(it, recorded)),
                 )
             }
-            Item::Verified(frames) => {
+            StreamItem::Verified(frames) => {
                 self.checksums.handle_players_verified(Frame(frames));
                 StreamEvent::Verified(Frame(frames))
             }
-            Item::Incident(incident) => {
+            StreamItem::Incident(incident) => {
                 self.timeline.handle_incident(&incident);
                 self.checksums.handle_incident(&incident, self.timeline.gate.next());
                 let is_repair = matches!(incident, Incident::Repair(_));
                 StreamEvent::Incident(incident, self.snapshot_here().filter(|_| is_repair).cloned())
             }
-            Item::Closing { frames, broke_off } => {
+            StreamItem::Closing { frames, broke_off } => {
                 self.timeline.truncate(Frame(frames));
                 StreamEvent::Closed(broke_off)
             }
@@ -224,12 +229,12 @@ impl StreamPlayer {
     }
 
     /// Makes the match open at this key frame, or else at its start.
-    fn jump_to(&mut self, key: Option<Key>, end: Frame) {
+    fn jump_to(&mut self, key: Option<IndexedKeyFrame>, end: Frame) {
         let (offset, next) = key.as_ref().map_or((0, Frame::ZERO), |key| (key.offset, key.next));
-        self.reader.wind_to(offset, end - next);
+        self.reader.seek_to(offset, end - next);
         self.next_match = Some(match self.reader.next(&mut self.timeline.gate) {
-            Ok(Some(Item::Opening(opening))) => NextMatch::FromStart(opening),
-            Ok(Some(Item::Bookmark(at))) => {
+            Ok(Some(StreamItem::Opening(opening))) => NextMatch::FromStart(opening),
+            Ok(Some(StreamItem::Bookmark(at))) => {
                 NextMatch::FromBookmark(at, key.map(|key| key.snapshot))
             }
             _ => unreachable!("the file was checked on opening"),
@@ -238,7 +243,7 @@ impl StreamPlayer {
 
     fn announce(&mut self, next_match: NextMatch) -> StreamEvent {
         self.next_match = Some(next_match);
-        StreamEvent::Announced(self.reader.take_labels())
+        StreamEvent::Announced(self.reader.take_blob_ids())
     }
 
     /// `speed` and `paused_by` are what the game was last told.
@@ -286,7 +291,7 @@ mod tests {
         let opening =
             Opening { match_number: 1, seed: 5, seated: Seats::first(2), user_ids: [0; _] };
         let (mut encoder, mut bytes) = (Encoder::new(2, 2), Vec::new());
-        encoder.write(&Entry::BlobId(Slot::Match, level.label()), &mut bytes);
+        encoder.write(&Entry::BlobId(Slot::Match, level.id()), &mut bytes);
         encoder.write(&Entry::Opening(&opening), &mut bytes);
         let (mut player, mut store) =
             (StreamPlayer::live(&Config::new(2, 2)), DataStore::default());

@@ -6,10 +6,10 @@ use crate::common::units::{Micros, Time};
 use crate::format::blob::{BlobId, BlobKind};
 use crate::format::wire::Malformed;
 use crate::format::wire::bulk::Ack;
-use crate::format::wire::control::Control;
+use crate::format::wire::control::ControlMessage;
 use crate::format::wire::payload::Chunk;
 use crate::lockstep::data::DataStore;
-use crate::net::endpoint::{LinkId, PARTING_TIME};
+use crate::net::endpoint::{GOODBYE_TIME, LinkId};
 use crate::net::link::{HISTORY_STREAM, Inbox, LinkStatus};
 use crate::session::fetcher::{FetchError, FetchStep, Fetcher};
 use crate::{Config, EndReason};
@@ -60,15 +60,17 @@ impl HistoryReceiver {
         self.end.is_some()
     }
 
-    pub fn handle_control(&mut self, message: &Control<'_>) -> Result<(), Malformed> {
+    pub fn handle_control(&mut self, message: &ControlMessage<'_>) -> Result<(), Malformed> {
         match (*message, &self.state) {
-            (Control::Watch(offset), ReceiverState::Awaited) => {
+            (ControlMessage::Watch(offset), ReceiverState::Awaited) => {
                 let mut inbox = Inbox::for_bulk(WINDOW);
                 inbox.start_at(offset);
                 self.state = ReceiverState::Flowing(inbox);
             }
-            (Control::Goodbye(goodbye), _) => self.end = Some((goodbye.ending, goodbye.log_size)),
-            (Control::Expel(reason), _) => self.give_up(reason),
+            (ControlMessage::Goodbye(goodbye), _) => {
+                self.end = Some((goodbye.ending, goodbye.log_size))
+            }
+            (ControlMessage::Expel(reason), _) => self.give_up(reason),
             _ => return Err(Malformed),
         }
         Ok(())
@@ -121,14 +123,14 @@ impl HistoryReceiver {
     }
 
     pub fn check_silence(&mut self, now: Time, timeout: Micros, link: &LinkStatus) {
-        let timeout = if self.has_sender_left() { PARTING_TIME } else { timeout };
+        let timeout = if self.has_sender_left() { GOODBYE_TIME } else { timeout };
         let (received, unread) = self.received_and_unread();
         let bytes = received.saturating_add(link.blob_received);
         if !self.has_sender_left() || unread > 0 || bytes != self.progress.0 {
             self.progress = (bytes, now);
         }
         // A peer that has ended stops sending, though its link may answer for ever.
-        if now - link.last_heard >= timeout || now - self.progress.1 >= PARTING_TIME * 2 {
+        if now - link.last_heard >= timeout || now - self.progress.1 >= GOODBYE_TIME * 2 {
             self.give_up(EndReason::TimedOut);
         }
     }
@@ -185,7 +187,7 @@ mod tests {
     fn watching_from(offset: u64) -> HistoryReceiver {
         let mut receiver =
             HistoryReceiver::new(PeerId::HOST, LinkId::default(), &Config::new(2, 2));
-        receiver.handle_control(&Control::Watch(offset)).unwrap();
+        receiver.handle_control(&ControlMessage::Watch(offset)).unwrap();
         receiver
     }
 
@@ -193,12 +195,12 @@ mod tests {
     fn a_goodbye_waits_for_the_rest_of_the_stream_and_keeps_its_reason_after_a_timeout() {
         let (mut receiver, ending) =
             (watching_from(10), Ending::new(EndReason::Left, PeerId::HOST));
-        assert_eq!(receiver.handle_control(&Control::Watch(0)), Err(Malformed));
+        assert_eq!(receiver.handle_control(&ControlMessage::Watch(0)), Err(Malformed));
         let goodbye =
             Goodbye { ending, match_number: HISTORY_STREAM, log_size: 20, successor: None };
-        receiver.handle_control(&Control::Goodbye(goodbye)).unwrap();
+        receiver.handle_control(&ControlMessage::Goodbye(goodbye)).unwrap();
         assert_eq!(receiver.ending(), None);
-        receiver.check_silence(Time(0) + PARTING_TIME, PARTING_TIME * 10, &LinkStatus::default());
+        receiver.check_silence(Time(0) + GOODBYE_TIME, GOODBYE_TIME * 10, &LinkStatus::default());
         assert_eq!(receiver.ending(), Some(ending));
     }
 

@@ -3,8 +3,8 @@
 use crate::EndReason;
 use crate::common::units::{Micros, Time};
 use crate::format::blob::{Blob, BlobKind};
-use crate::format::wire::control::Request;
-use crate::lockstep::history::{History, Liveness, Start};
+use crate::format::wire::control::BlobRequest;
+use crate::lockstep::history::{History, HistoryFeed, ReaderStart};
 use crate::net::endpoint::LinkId;
 use crate::net::link::{LinkCommand, LinkStatus};
 /// How long the game has to give a snapshot that a reader is waiting for.
@@ -32,12 +32,12 @@ pub enum SenderAction {
 
 pub struct HistorySender {
     link: LinkId,
-    liveness: Liveness,
+    liveness: HistoryFeed,
     state: SenderState,
 }
 
 impl HistorySender {
-    pub fn new(now: Time, link: LinkId, takes_snapshots: bool, liveness: Liveness) -> Self {
+    pub fn new(now: Time, link: LinkId, takes_snapshots: bool, liveness: HistoryFeed) -> Self {
         Self { link, liveness, state: SenderState::Waiting { since: now, takes_snapshots } }
     }
 
@@ -72,35 +72,39 @@ impl HistorySender {
         };
         self.state = SenderState::Waiting { since, takes_snapshots };
         match history.find_start(now, takes_snapshots, self.liveness) {
-            Start::Lost => SenderAction::Dismiss(EndReason::HistoryLost),
-            Start::Pending if now - since >= SNAPSHOT_TIMEOUT => {
+            ReaderStart::Lost => SenderAction::Dismiss(EndReason::HistoryLost),
+            ReaderStart::Pending if now - since >= SNAPSHOT_TIMEOUT => {
                 SenderAction::Dismiss(EndReason::NoSnapshot)
             }
-            Start::Pending => SenderAction::AskForSnapshot,
-            Start::At(..) if link.is_full => SenderAction::Nothing,
-            Start::At(offset, snapshot) => {
+            ReaderStart::Pending => SenderAction::AskForSnapshot,
+            ReaderStart::At(..) if link.is_full => SenderAction::Nothing,
+            ReaderStart::At(offset, snapshot) => {
                 self.state = SenderState::Sending(snapshot);
-                let trickles = self.liveness == Liveness::Delayed;
+                let trickles = self.liveness == HistoryFeed::Delayed;
                 SenderAction::Command(LinkCommand::OpenHistory { bytes: offset..end, trickles })
             }
         }
     }
 
     /// The reader asks for a blob, in place of what it asked for before.
-    pub fn handle_fetch(&mut self, request: Option<Request>, history: &History) -> SenderAction {
+    pub fn handle_fetch(
+        &mut self,
+        request: Option<BlobRequest>,
+        history: &History,
+    ) -> SenderAction {
         match request.map(|request| self.find(request, history)).transpose() {
             Ok(blob) => SenderAction::Command(LinkCommand::serve(request, blob.as_ref())),
             Err(why) => SenderAction::Dismiss(why),
         }
     }
 
-    fn find(&mut self, request: Request, history: &History) -> Result<Blob, EndReason> {
-        match (request.ware, &mut self.state) {
+    fn find(&mut self, request: BlobRequest, history: &History) -> Result<Blob, EndReason> {
+        match (request.kind, &mut self.state) {
             (BlobKind::Data(slot), _) => {
-                history.blob_cache().get(slot, request.label).cloned().ok_or(EndReason::HistoryLost)
+                history.blob_cache().get(slot, request.id).cloned().ok_or(EndReason::HistoryLost)
             }
             (BlobKind::Snapshot, SenderState::Sending(snapshot)) => snapshot
-                .take_if(|snapshot| snapshot.label() == request.label)
+                .take_if(|snapshot| snapshot.id() == request.id)
                 .ok_or(EndReason::ProtocolViolation),
             (BlobKind::Snapshot | BlobKind::Handover, _) => Err(EndReason::ProtocolViolation),
         }
@@ -129,7 +133,7 @@ mod tests {
     #[test]
     fn a_reader_that_came_before_the_match_gets_it_from_the_start() {
         let (mut history, link) = (history_with_snapshots(), LinkStatus::default());
-        let mut sender = HistorySender::new(Time(0), LinkId::default(), true, Liveness::Live);
+        let mut sender = HistorySender::new(Time(0), LinkId::default(), true, HistoryFeed::Live);
         assert_eq!(sender.poll(Time(0), &history, &link), SenderAction::Nothing);
         let end = with_a_frame(&mut history);
         let open = LinkCommand::OpenHistory { bytes: 0..end, trickles: false };
@@ -140,7 +144,7 @@ mod tests {
     fn a_late_reader_waits_for_a_snapshot_but_not_for_ever() {
         let mut history = history_with_snapshots();
         with_a_frame(&mut history);
-        let mut sender = HistorySender::new(Time(0), LinkId::default(), true, Liveness::Live);
+        let mut sender = HistorySender::new(Time(0), LinkId::default(), true, HistoryFeed::Live);
         let mut poll = |now| sender.poll(now, &history, &LinkStatus::default());
         assert_eq!(poll(Time(0)), SenderAction::AskForSnapshot);
         assert_eq!(poll(Time(0) + SNAPSHOT_TIMEOUT), SenderAction::Dismiss(EndReason::NoSnapshot));

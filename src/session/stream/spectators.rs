@@ -1,8 +1,8 @@
 //! The spectators that a player serves.
 
 use crate::common::units::{Micros, Time};
-use crate::format::wire::control::Control;
-use crate::lockstep::history::{History, Liveness};
+use crate::format::wire::control::ControlMessage;
+use crate::lockstep::history::{History, HistoryFeed};
 use crate::net::endpoint::LinkId;
 use crate::net::link::LinkStatus;
 use crate::session::stream::{HistorySender, SenderAction};
@@ -52,7 +52,7 @@ impl Spectators {
 
     pub fn add(&mut self, now: Time, link: LinkId, takes_snapshots: bool) {
         assert!(self.free_places() > 0, "admission has checked for room");
-        self.senders.push(HistorySender::new(now, link, takes_snapshots, Liveness::Delayed));
+        self.senders.push(HistorySender::new(now, link, takes_snapshots, HistoryFeed::Delayed));
     }
 
     /// False if the link is no spectator's.
@@ -65,13 +65,13 @@ impl Spectators {
     pub fn handle_control(
         &mut self,
         link: LinkId,
-        message: &Control<'_>,
+        message: &ControlMessage<'_>,
         history: &History,
     ) -> SenderAction {
         let sender = self.senders.iter_mut().find(|sender| sender.link() == link);
         match (*message, sender) {
-            (Control::Fetch(request), Some(sender)) => sender.handle_fetch(request, history),
-            (Control::Goodbye(_), _) => SenderAction::Dismiss(EndReason::Left),
+            (ControlMessage::Fetch(request), Some(sender)) => sender.handle_fetch(request, history),
+            (ControlMessage::Goodbye(_), _) => SenderAction::Dismiss(EndReason::Left),
             _ => SenderAction::Dismiss(EndReason::ProtocolViolation),
         }
     }

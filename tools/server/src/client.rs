@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
-use framelock::internals::channel::{Channel, NOISE_SIZE, Noise, Opening};
-use framelock::internals::room::{Body, Cookie, Packet, Reply, Request};
+use framelock::internals::channel::{Channel, ChannelHandshake, NOISE_SIZE, Noise};
+use framelock::internals::room::{Body, Cookie, RoomPacket, RoomReply, RoomRequest};
 use turn_client_proto::api::{Transmit, TurnConfig, TurnEvent, TurnRecvRet};
 use turn_client_proto::prelude::*;
 use turn_client_proto::types::{TransportType, TurnCredentials};
@@ -19,7 +19,7 @@ const UDP: TransportType = TransportType::Udp;
 
 enum Phase {
     Unchallenged,
-    Opening(Opening, Noise),
+    ChannelHandshake(ChannelHandshake, Noise),
     Open(Channel),
 }
 
@@ -40,7 +40,7 @@ impl RoomClient {
     }
 
     /// The datagram that carries this request, or that starts the handshake which must come first.
-    pub fn ask(&mut self, request: &Request<'_>) -> Vec<u8> {
+    pub fn ask(&mut self, request: &RoomRequest<'_>) -> Vec<u8> {
         self.ask_raw(request.write(&mut [0; _]))
     }
 
@@ -56,13 +56,13 @@ impl RoomClient {
     }
 
     /// The latest reply, whether it answered a request or was pushed.
-    pub fn reply(&self) -> Option<Reply<'_>> {
-        Reply::read(&self.reply).ok()
+    pub fn reply(&self) -> Option<RoomReply<'_>> {
+        RoomReply::read(&self.reply).ok()
     }
 
     /// Returns what to send in turn.
     pub fn handle_datagram(&mut self, datagram: &[u8]) -> Option<Vec<u8>> {
-        let packet = Packet::read(datagram).ok().filter(|packet| packet.id == self.id)?;
+        let packet = RoomPacket::read(datagram).ok().filter(|packet| packet.id == self.id)?;
         let phase = std::mem::replace(&mut self.phase, Phase::Unchallenged);
         if let Body::Challenge { cookie, .. } = packet.body {
             self.cookie = cookie;
@@ -70,13 +70,13 @@ impl RoomClient {
         self.phase = match (packet.body, phase) {
             (Body::Challenge { key, .. }, Phase::Unchallenged) => {
                 let seed = KeyedHash::new(&key, "client").hash(&[&self.id.to_le_bytes()]);
-                let (opening, noise) = Opening::new(&key, seed)?;
-                Phase::Opening(opening, noise)
+                let (opening, noise) = ChannelHandshake::new(&key, seed)?;
+                Phase::ChannelHandshake(opening, noise)
             }
-            (Body::Opened { noise }, Phase::Opening(opening, first)) => {
-                opening.finish(noise).map_or_else(|it| Phase::Opening(it, first), Phase::Open)
-            }
-            (Body::Reply { sealed }, Phase::Open(mut channel)) => {
+            (Body::Opened { noise }, Phase::ChannelHandshake(opening, first)) => opening
+                .finish(noise)
+                .map_or_else(|it| Phase::ChannelHandshake(it, first), Phase::Open),
+            (Body::RoomReply { sealed }, Phase::Open(mut channel)) => {
                 if let Some(plain) = channel.open(sealed, &mut [0; _]) {
                     self.reply = plain.to_vec();
                     self.pending = None;
@@ -95,10 +95,12 @@ impl RoomClient {
         let buffer = &mut [0; _];
         let body = match &mut self.phase {
             Phase::Unchallenged => Body::Open { cookie: [0; _], noise: &[0; NOISE_SIZE] },
-            Phase::Opening(_, noise) => Body::Open { cookie, noise },
-            Phase::Open(channel) => Body::Request { cookie, sealed: channel.seal(plain, buffer) },
+            Phase::ChannelHandshake(_, noise) => Body::Open { cookie, noise },
+            Phase::Open(channel) => {
+                Body::RoomRequest { cookie, sealed: channel.seal(plain, buffer) }
+            }
         };
-        Some(Packet { id: self.id, body }.write(&mut [0; _]).to_vec())
+        Some(RoomPacket { id: self.id, body }.write(&mut [0; _]).to_vec())
     }
 }
 

@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use framelock::internals::channel::{Channel, Noise};
-use framelock::internals::room::{Body, Code, Cookie, MAX_SIZE, Packet, Reply};
+use framelock::internals::room::{Body, Code, Cookie, MAX_SIZE, RoomPacket, RoomReply};
 
 use crate::expiring_map::ExpiringMap;
 use crate::keyed_hash::{KeyedHash, KeyedRng};
@@ -67,12 +67,12 @@ impl Connection {
     pub fn send_reply(
         &mut self,
         id: ConnectionId,
-        reply: &Reply<'_>,
+        reply: &RoomReply<'_>,
         send: &mut impl FnMut(SocketAddr, &[u8]),
     ) {
         let buffer = &mut [0; _];
-        let body = Body::Reply { sealed: self.channel.seal(reply.write(&mut [0; _]), buffer) };
-        send(self.address, Packet { id, body }.write(&mut [0; _]));
+        let body = Body::RoomReply { sealed: self.channel.seal(reply.write(&mut [0; _]), buffer) };
+        send(self.address, RoomPacket { id, body }.write(&mut [0; _]));
     }
 }
 

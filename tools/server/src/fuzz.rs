@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use framelock::internals::room::{Code, Packet, Reply, Request};
+use framelock::internals::room::{Code, RoomPacket, RoomReply, RoomRequest};
 use turn_server_proto::types::AddressFamily;
 use turn_server_proto::types::attribute::{
     AdditionalAddressFamily, ChannelNumber, Data, Lifetime, RequestedAddressFamily,
@@ -99,7 +99,7 @@ impl Scenario {
         let secret = [0; 16];
         scenario.ask(
             0,
-            &Request::Host {
+            &RoomRequest::Host {
                 claim: secret,
                 secret,
                 spectator_secret: secret,
@@ -109,7 +109,7 @@ impl Scenario {
         );
         scenario.ask(
             1,
-            &Request::Enter {
+            &RoomRequest::Enter {
                 code: scenario.codes[0],
                 to_watch: false,
                 returning: false,
@@ -174,7 +174,7 @@ impl Scenario {
         self.server.handle_datagram(self.now, port, from, &datagram, &mut |to, answer| {
             answers += 1;
             assert!(to == from && answers == 1);
-            let allowance = if Packet::is_one(answer) { 0 } else { 100 };
+            let allowance = if RoomPacket::is_one(answer) { 0 } else { 100 };
             assert!(answer.len() <= datagram.len() + allowance);
         });
     }
@@ -185,7 +185,7 @@ impl Scenario {
         let secret = [script.below(2) as u8; 16];
         let token = script.one_of(&[0, 1, 2, 9]);
         let request = match script.below(8) {
-            0 | 1 => Request::Host {
+            0 | 1 => RoomRequest::Host {
                 claim: secret,
                 secret,
                 spectator_secret: [9; 16],
@@ -194,16 +194,21 @@ impl Scenario {
             },
             2 | 3 => {
                 let flags = script.below(4);
-                Request::Enter { code, to_watch: flags & 1 != 0, returning: flags & 2 != 0, token }
+                RoomRequest::Enter {
+                    code,
+                    to_watch: flags & 1 != 0,
+                    returning: flags & 2 != 0,
+                    token,
+                }
             }
-            4 => Request::Look { code },
-            5 | 6 => Request::Signal { to: token, datagram: bytes },
-            _ => Request::Leave,
+            4 => RoomRequest::Look { code },
+            5 | 6 => RoomRequest::Signal { to: token, datagram: bytes },
+            _ => RoomRequest::Leave,
         };
         self.ask(peer, &request);
     }
 
-    fn ask(&mut self, peer: usize, request: &Request<'_>) {
+    fn ask(&mut self, peer: usize, request: &RoomRequest<'_>) {
         let datagram = self.peers[peer].client.ask(request);
         self.send(peer, datagram);
     }
@@ -275,10 +280,10 @@ impl Scenario {
         }
         let next = peer.client.handle_datagram(answer);
         let reply = peer.client.reply();
-        if let Some(Reply::Hosting { code, spectator_code, .. }) = reply {
+        if let Some(RoomReply::Hosting { code, spectator_code, .. }) = reply {
             self.codes = [code, spectator_code];
         }
-        if let Some(Reply::Hosting { grant, .. } | Reply::Entered { grant, .. }) = reply {
+        if let Some(RoomReply::Hosting { grant, .. } | RoomReply::Entered { grant, .. }) = reply {
             let username = grant.username.into();
             let password = grant.password.into();
             peer.login = LongTermKeyCredentials::new(username, password, REALM.into());

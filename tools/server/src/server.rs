@@ -4,7 +4,9 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use framelock::internals::channel;
-use framelock::internals::room::{Body, Code, Packet, Refusal, Reply, Request, ServerKey, VERSION};
+use framelock::internals::room::{
+    Body, Code, RoomPacket, RoomRefusal, RoomReply, RoomRequest, ServerKey, VERSION,
+};
 use turn_server_proto::types::stun::message::{BINDING, Message, MessageClass};
 
 use crate::binding;
@@ -99,7 +101,7 @@ impl Server {
         if datagram.len() > MAX_DATAGRAM_SIZE {
             return;
         }
-        if Packet::is_one(datagram) {
+        if RoomPacket::is_one(datagram) {
             if port == Port::Main {
                 self.handle_packet(now, from, datagram, send);
             }
@@ -182,8 +184,8 @@ impl Server {
         datagram: &[u8],
         send: &mut impl FnMut(SocketAddr, &[u8]),
     ) {
-        let Ok(Packet { id, body }) = Packet::read(datagram) else { return };
-        let mut answer = |body: Body<'_>| send(from, Packet { id, body }.write(&mut [0; _]));
+        let Ok(RoomPacket { id, body }) = RoomPacket::read(datagram) else { return };
+        let mut answer = |body: Body<'_>| send(from, RoomPacket { id, body }.write(&mut [0; _]));
         let is_valid = |cookie| self.cookies.is_valid(now, from, cookie);
         match body {
             Body::Open { cookie, noise } if is_valid(cookie) => {
@@ -192,19 +194,19 @@ impl Server {
                     answer(Body::Opened { noise: &noise });
                 }
             }
-            Body::Request { cookie, sealed } if is_valid(cookie) => {
+            Body::RoomRequest { cookie, sealed } if is_valid(cookie) => {
                 if !self.connections.contains(id) {
                     return answer(Body::Forgotten);
                 }
                 let buffer = &mut [0; _];
                 let plain = self.connections.handle_sealed(now, id, from, sealed, buffer);
-                if let Some(Ok(request)) = plain.map(Request::read) {
+                if let Some(Ok(request)) = plain.map(RoomRequest::read) {
                     self.handle_request(now, id, from, request, send);
                 }
             }
             // The sender's address may be spoofed, so the reply is no larger than the request.
-            Body::Open { .. } | Body::Request { .. } | Body::Foreign
-                if datagram.len() >= Packet::CHALLENGE_SIZE =>
+            Body::Open { .. } | Body::RoomRequest { .. } | Body::Foreign
+                if datagram.len() >= RoomPacket::CHALLENGE_SIZE =>
             {
                 let cookie = self.cookies.make(now, from);
                 answer(Body::Challenge { version: VERSION, cookie, key: self.public_key });
@@ -218,34 +220,36 @@ impl Server {
         now: Duration,
         id: ConnectionId,
         from: SocketAddr,
-        request: Request<'_>,
+        request: RoomRequest<'_>,
         send: &mut impl FnMut(SocketAddr, &[u8]),
     ) {
         let admitted = match request {
-            Request::Host { claim, secret, spectator_secret, token, advertisement } => self.host(
-                now,
-                id,
-                from,
-                &HostRequest { claim, secret, spectator_secret, token, advertisement },
-            ),
-            Request::Enter { code, to_watch, returning, token } => {
+            RoomRequest::Host { claim, secret, spectator_secret, token, advertisement } => self
+                .host(
+                    now,
+                    id,
+                    from,
+                    &HostRequest { claim, secret, spectator_secret, token, advertisement },
+                ),
+            RoomRequest::Enter { code, to_watch, returning, token } => {
                 self.enter(now, id, code, GuestRole::new(to_watch, returning), token)
             }
-            Request::Signal { to, datagram } => {
+            RoomRequest::Signal { to, datagram } => {
                 return self.signal(now, (id, from), to, datagram, send);
             }
-            Request::Look { code } => {
+            RoomRequest::Look { code } => {
                 let found = self.find(now, id, code, GuestRole::Watch);
-                let listed =
-                    |room| Reply::Listed { advertisement: self.rooms.get(room).advertisement() };
-                let reply = found.map_or_else(Reply::Refused, listed);
+                let listed = |room| RoomReply::Listed {
+                    advertisement: self.rooms.get(room).advertisement(),
+                };
+                let reply = found.map_or_else(RoomReply::Refused, listed);
                 return self.connections.get(id).send_reply(id, &reply, send);
             }
-            Request::Leave => return self.leave(now, id, from),
+            RoomRequest::Leave => return self.leave(now, id, from),
         };
         match admitted {
             Ok(()) => self.reply_to_member(now, id, send),
-            Err(why) => self.connections.get(id).send_reply(id, &Reply::Refused(why), send),
+            Err(why) => self.connections.get(id).send_reply(id, &RoomReply::Refused(why), send),
         }
     }
 
@@ -269,7 +273,7 @@ impl Server {
         for receiver in receivers {
             self.connections.get(receiver).send_reply(
                 receiver,
-                &Reply::Signal { from, origin, datagram },
+                &RoomReply::Signal { from, origin, datagram },
                 send,
             );
         }
@@ -281,10 +285,10 @@ impl Server {
         id: ConnectionId,
         from: SocketAddr,
         request: &HostRequest<'_>,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), RoomRefusal> {
         // A leader that its match has replaced may not know yet, and must not take the room back.
         if self.connections.get(id).was_replaced && self.rooms.is_hosted(&request.claim) {
-            return Err(Refusal::Closed);
+            return Err(RoomRefusal::Closed);
         }
         let hosted = self.rooms.host(now, (id, from), request, &mut self.telemetry);
         let replaced = hosted.map_err(|limit| self.refuse_as_busy(limit, from))?;
@@ -318,7 +322,7 @@ impl Server {
         code: Code,
         role: GuestRole,
         token: u64,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), RoomRefusal> {
         let own = self.rooms.find_own(id, code, role);
         let room = own.map_or_else(|| self.find(now, id, code, role), Ok)?;
         self.rooms.enter(now, id, room, (role, token), &mut self.telemetry)?;
@@ -345,7 +349,7 @@ impl Server {
         id: ConnectionId,
         code: Code,
         role: GuestRole,
-    ) -> Result<RoomId, Refusal> {
+    ) -> Result<RoomId, RoomRefusal> {
         let connection = self.connections.get(id);
         let found = self.rooms.find(code, role);
         if connection.wrong_code == Some(code) {
@@ -355,7 +359,7 @@ impl Server {
         if !self.guesses.has_one(now, Caller::at(from)) {
             return Err(self.refuse_as_busy(Limit::Guesses, from));
         }
-        if found == Err(Refusal::WrongCode) {
+        if found == Err(RoomRefusal::WrongCode) {
             connection.wrong_code = Some(code);
             self.guesses.take(now, Caller::at(from), 1);
             self.telemetry.counters.wrong_codes += 1;
@@ -363,9 +367,9 @@ impl Server {
         found
     }
 
-    fn refuse_as_busy(&mut self, limit: Limit, from: SocketAddr) -> Refusal {
+    fn refuse_as_busy(&mut self, limit: Limit, from: SocketAddr) -> RoomRefusal {
         self.telemetry.record_limit(limit, from);
-        Refusal::Busy
+        RoomRefusal::Busy
     }
 
     /// Marks the connection as a member, and issues credentials for its room unless it has them.

@@ -90,7 +90,10 @@ impl PacketInfo {
                     namelen: *name_size,
                     lpBuffers: &mut data,
                     dwBufferCount: 1,
-                    Control: WSABUF { len: control.0.len() as u32, buf: control.0.as_mut_ptr() },
+                    ControlMessage: WSABUF {
+                        len: control.0.len() as u32,
+                        buf: control.0.as_mut_ptr(),
+                    },
                     dwFlags: 0,
                 };
                 let mut size = 0;
@@ -98,7 +101,7 @@ impl PacketInfo {
                     return Err(io::Error::last_os_error());
                 }
                 *name_size = header.namelen;
-                Ok((size as usize, header.Control.len as usize))
+                Ok((size as usize, header.ControlMessage.len as usize))
             })
         }?;
         let to = control.0.get(..control_size).and_then(destination);
@@ -143,7 +146,7 @@ fn send_with<T>(
         namelen: to.len(),
         lpBuffers: &mut data,
         dwBufferCount: 1,
-        Control: WSABUF { len: size_of::<Cmsg<T>>() as u32, buf: (&raw mut control).cast() },
+        ControlMessage: WSABUF { len: size_of::<Cmsg<T>>() as u32, buf: (&raw mut control).cast() },
         dwFlags: 0,
     };
     // SAFETY: the header points at buffers of the sizes that it gives, which this synchronous call

@@ -127,9 +127,9 @@ impl Paths {
         }
     }
 
-    pub fn measure_afresh(&mut self, now: Time) {
+    pub fn restart_measurement(&mut self, now: Time) {
         for path in &mut self.all {
-            path.timing.measure_afresh(now);
+            path.timing.restart_measurement(now);
         }
     }
 

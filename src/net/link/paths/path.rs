@@ -195,7 +195,7 @@ impl Path {
             self.size.handle_echo(arrival);
         } else if echo.secret == self.secret {
             if self.confirmed_at().is_none() {
-                self.timing.measure_afresh(arrival);
+                self.timing.restart_measurement(arrival);
             }
             self.validation = Validation::Proven { confirmed_at: arrival };
             self.unanswered_probes = 0;

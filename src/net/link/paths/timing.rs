@@ -30,7 +30,7 @@ impl Timing {
         self.jitter += ((round_trip - self.smoothed).abs() - self.jitter) / weight;
     }
 
-    pub fn measure_afresh(&mut self, now: Time) {
+    pub fn restart_measurement(&mut self, now: Time) {
         self.recent = Window::new();
         self.since = now;
     }
@@ -41,7 +41,7 @@ impl Timing {
 
     /// Above the jitter, below the outliers, and without a queue that has since drained.
     pub fn usual_worst(&self) -> Micros {
-        self.recent.top_of_usual().min(self.recent.highest_of_latest(MIN_ROUND_TRIPS))
+        self.recent.percentile_90().min(self.recent.highest_of_latest(MIN_ROUND_TRIPS))
     }
 
     pub fn smoothed(&self) -> Micros {

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use crate::common::ids::{Frame, Seat, Seats};
 use crate::common::units::MAX_COMMAND_SIZE;
-use crate::format::replay::{MAX_COMMANDS, Parts};
+use crate::format::replay::{CommandParts, MAX_COMMANDS};
 use crate::format::wire::record::{COMMAND_BYTES_PER_FRAME, COMMAND_HEADER_SIZE};
 use crate::format::wire::{Malformed, Reader, Writer};
 use crate::net::link::Inbox;
@@ -82,7 +82,7 @@ impl Commands {
     }
 
     /// Our first command that has no frame yet, and where its bytes end.
-    pub fn first_unscheduled(&self) -> Option<(Parts<'_>, u64)> {
+    pub fn first_unscheduled(&self) -> Option<(CommandParts<'_>, u64)> {
         let command = self.queue.iter().find(|command| command.frame == UNSCHEDULED)?;
         let parts = self.bytes.ring().parts(self.scheduled, command.size.into());
         Some(((command.seat, parts), self.scheduled + u64::from(command.size)))
@@ -119,7 +119,7 @@ impl Commands {
         }
     }
 
-    pub fn on_frame(&self, frame: Frame) -> impl Iterator<Item = Parts<'_>> {
+    pub fn on_frame(&self, frame: Frame) -> impl Iterator<Item = CommandParts<'_>> {
         let ring = self.bytes.ring();
         let due = self.queue.iter().take_while(move |command| command.frame <= frame);
         let placed = due.scan(self.bytes.limit() - ring.capacity() as u64, |end, command| {

@@ -30,14 +30,14 @@ use crate::api::rules::Rules;
 use crate::api::stats::MatchInfo;
 use crate::common::ids::{Frame, PeerId, Peers, Seat, Seats};
 use crate::common::units::{MAX_PLAYERS, RING_FRAMES, Speed, Time};
-use crate::format::replay::{Incident, Opening, Parts};
+use crate::format::replay::{CommandParts, Incident, Opening};
 use crate::format::wire::bulk::Ack;
 use crate::format::wire::payload::Chunk;
-use crate::format::wire::record::Order;
+use crate::format::wire::record::FrameOrder;
 use crate::format::wire::roster::Member;
 use crate::format::wire::{Malformed, Reader};
 use crate::lockstep::delay::ReceivedChunk;
-use crate::lockstep::input::{Gate, Progress, Sampler};
+use crate::lockstep::input::{Gate, InputProgress, Sampler};
 use crate::lockstep::prediction::PredictionSource;
 use crate::lockstep::timeline::Timeline;
 use crate::net::link::{Inbox, Ring};
@@ -55,7 +55,7 @@ pub enum MatchEvent {
     Speed(Speed, Frame),
     /// These peers are to load the state that the source peer has after this frame.
     Repair {
-        donor: PeerId,
+        source: PeerId,
         peers: Peers,
         frame: Frame,
     },
@@ -206,17 +206,17 @@ impl MatchLogs {
         &mut self.sampler
     }
 
-    pub fn progress(&self) -> Progress {
+    pub fn progress(&self) -> InputProgress {
         let gate = &self.timeline.gate;
         let sampled = self.sampled;
-        Progress { next: gate.next(), frontier: self.sampler.frontier(gate), sampled }
+        InputProgress { next: gate.next(), frontier: self.sampler.frontier(gate), sampled }
     }
 
-    pub fn has_news(&self) -> bool {
+    pub fn has_events(&self) -> bool {
         !self.events.is_empty()
     }
 
-    pub fn poll_news(&mut self) -> Option<MatchEvent> {
+    pub fn poll_event(&mut self) -> Option<MatchEvent> {
         self.events.pop_front()
     }
 
@@ -356,7 +356,7 @@ impl MatchLogs {
     pub fn horizon(&self) -> Frame {
         let me = self.me();
         let repairs = self.pending_orders.iter().filter(
-            |it| matches!(it.order, Order::Repair(peers) if peers.contains(me) && it.from != me),
+            |it| matches!(it.order, FrameOrder::Repair(peers) if peers.contains(me) && it.from != me),
         );
         let stops =
             self.pending_orders.pauses().map(|it| it.frame).chain(repairs.map(|it| it.frame + 1));
@@ -383,7 +383,7 @@ impl MatchLogs {
     }
 
     /// The commands of the frame just stepped, in the order of their peers' ids.
-    pub fn commands(&self) -> impl Iterator<Item = Parts<'_>> {
+    pub fn commands(&self) -> impl Iterator<Item = CommandParts<'_>> {
         self.timeline.stepped().into_iter().flat_map(|frame| self.commands_on(frame))
     }
 
@@ -481,7 +481,7 @@ impl MatchLogs {
     }
 
     /// While we are joining: gives our seats zeros as far as `target`.
-    pub fn store_blanks(&mut self, target: Frame) {
+    pub fn store_zeros(&mut self, target: Frame) {
         let gate = &mut self.timeline.gate;
         for seat in self.own.seats().iter() {
             for _ in gate.frontier(seat).up_to(target + 1) {
@@ -512,7 +512,7 @@ impl MatchLogs {
     }
 
     /// The rules must allow it, and we must not be joining.
-    pub fn order(&mut self, order: Order) {
+    pub fn order(&mut self, order: FrameOrder) {
         self.own.queue_order(order);
     }
 
@@ -603,8 +603,9 @@ impl MatchLogs {
     fn seat_joiners(&mut self) {
         while !self.pending_orders.is_empty() && self.timeline.gate.missing().is_empty() {
             let next = self.timeline.gate.next();
-            let taken = self.pending_orders.take(next, |order| matches!(order, Order::Seat(_)));
-            let Some(Order::Seat(joiner_id)) = taken.map(|it| it.order) else { return };
+            let taken =
+                self.pending_orders.take(next, |order| matches!(order, FrameOrder::Seat(_)));
+            let Some(FrameOrder::Seat(joiner_id)) = taken.map(|it| it.order) else { return };
             let Some(joiner) = self.seat_changes.seat(joiner_id) else { continue };
             let peer = joiner.id();
             self.timeline.gate.refill(joiner.seats);
@@ -630,15 +631,15 @@ impl MatchLogs {
     fn apply_orders(&mut self, frame: Frame) {
         while let Some(item) = self.pending_orders.take(frame, |_| true) {
             match item.order {
-                Order::Speed(speed) => {
+                FrameOrder::Speed(speed) => {
                     self.timeline.handle_incident(&Incident::Speed(speed));
                     self.events.push_back(MatchEvent::Speed(speed, frame));
                 }
-                Order::Repair(peers) => {
+                FrameOrder::Repair(peers) => {
                     self.events.extend(self.desync_detector.repair(frame).map(MatchEvent::Desync));
-                    self.events.push_back(MatchEvent::Repair { donor: item.from, peers, frame });
+                    self.events.push_back(MatchEvent::Repair { source: item.from, peers, frame });
                 }
-                Order::Pause | Order::Seat(_) => {}
+                FrameOrder::Pause | FrameOrder::Seat(_) => {}
             }
         }
     }
@@ -697,7 +698,7 @@ impl PredictionSource for MatchLogs {
             || self.seat_changes.has_leftovers()
     }
 
-    fn commands_on(&self, frame: Frame) -> impl Iterator<Item = Parts<'_>> {
+    fn commands_on(&self, frame: Frame) -> impl Iterator<Item = CommandParts<'_>> {
         commands_on(frame, &self.own, &self.logs, &self.seat_changes)
     }
 
@@ -719,7 +720,7 @@ fn commands_on<'a>(
     own: &'a OwnLog,
     logs: &'a PeerLogs,
     seat_changes: &'a SeatChanges,
-) -> impl Iterator<Item = Parts<'a>> {
+) -> impl Iterator<Item = CommandParts<'a>> {
     let others = logs.all().filter(|log| !log.commands.is_empty()).map(PeerLog::id);
     let me = own.seats().holder();
     let senders: Peers = others.chain(me.filter(|_| !own.commands().is_empty())).collect();

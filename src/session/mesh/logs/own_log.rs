@@ -41,7 +41,7 @@ pub struct OwnLog {
     finish: Option<Frame>,
     resume: Option<Frame>,
     /// Orders that wait to be written, one per frame.
-    orders: VecDeque<Order>,
+    orders: VecDeque<FrameOrder>,
     /// A joiner may yet ask for the log from here on.
     kept: Option<u64>,
     seats: Seats,
@@ -115,9 +115,9 @@ impl OwnLog {
     }
 
     /// A newer speed, pause or repair replaces one that is still waiting.
-    pub fn queue_order(&mut self, order: Order) {
+    pub fn queue_order(&mut self, order: FrameOrder) {
         self.orders.retain(|old| match (*old, order) {
-            (Order::Seat(old), Order::Seat(new)) => old.peer() != new.peer(),
+            (FrameOrder::Seat(old), FrameOrder::Seat(new)) => old.peer() != new.peer(),
             (old, new) => discriminant(&old) != discriminant(&new),
         });
         self.orders.push_back(order);
@@ -125,7 +125,7 @@ impl OwnLog {
 
     /// Withdraws a pause that is still waiting, and lifts those through this frame.
     pub fn queue_resume(&mut self, through: Option<Frame>) {
-        self.orders.retain(|order| *order != Order::Pause);
+        self.orders.retain(|order| *order != FrameOrder::Pause);
         self.resume = self.resume.max(through);
     }
 
@@ -202,9 +202,9 @@ impl OwnLog {
         let frame = self.written;
         let from = self.seats.holder().expect("a log has a seat");
         // A pause on a frame that an earlier resume covers would be lifted with it.
-        let fits = |order: &&Order| {
+        let fits = |order: &&FrameOrder| {
             self.ring.room(acked) >= ORDER_SIZE + self.largest_frame
-                && !(**order == Order::Pause && pending_orders.is_lifted(frame))
+                && !(**order == FrameOrder::Pause && pending_orders.is_lifted(frame))
         };
         let Some(&order) = self.orders.front().filter(fits) else { return };
         self.orders.pop_front();

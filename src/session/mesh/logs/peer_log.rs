@@ -173,7 +173,7 @@ impl PeerLog {
                 pending_orders.add(PendingOrder {
                     frame: frontier,
                     from: self.id,
-                    order: Order::read(order)?,
+                    order: FrameOrder::read(order)?,
                 })?;
                 self.inbox.skip(ORDER_SIZE);
                 Ok(())
@@ -182,7 +182,7 @@ impl PeerLog {
                 let [_, frame @ ..] = self.peek::<MARK_SIZE>()?;
                 let through = Frame(u32::from_le_bytes(frame));
                 let is_near = through.0 < frontier.0.saturating_add(RING_FRAMES);
-                require(pending_orders.allows(Order::Pause) && is_near)?;
+                require(pending_orders.allows(FrameOrder::Pause) && is_near)?;
                 pending_orders.lift_through(through);
                 self.inbox.skip(MARK_SIZE);
                 Ok(())

@@ -6,14 +6,14 @@
 use crate::api::rules::{Rule, Rules};
 use crate::common::ids::{Frame, PeerId, Peers};
 use crate::common::units::RING_FRAMES;
-use crate::format::wire::record::Order;
+use crate::format::wire::record::FrameOrder;
 use crate::format::wire::{Malformed, Reader, Writer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PendingOrder {
     pub frame: Frame,
     pub from: PeerId,
-    pub order: Order,
+    pub order: FrameOrder,
 }
 
 pub struct PendingOrders {
@@ -44,12 +44,14 @@ impl PendingOrders {
         self.items.is_empty()
     }
 
-    pub fn allows(&self, order: Order) -> bool {
+    pub fn allows(&self, order: FrameOrder) -> bool {
         match order {
-            Order::Pause => self.rules.has(Rule::Pause),
-            Order::Seat(_) => self.rules.admit_joiners(),
-            Order::Speed(_) => self.rules.has(Rule::Speed),
-            Order::Repair(peers) => self.rules.has(Rule::Repair) && self.everyone.covers(peers),
+            FrameOrder::Pause => self.rules.has(Rule::Pause),
+            FrameOrder::Seat(_) => self.rules.admit_joiners(),
+            FrameOrder::Speed(_) => self.rules.has(Rule::Speed),
+            FrameOrder::Repair(peers) => {
+                self.rules.has(Rule::Repair) && self.everyone.covers(peers)
+            }
         }
     }
 
@@ -62,21 +64,25 @@ impl PendingOrders {
     }
 
     /// Removes the first order for `frame` or earlier that passes the test.
-    pub fn take(&mut self, frame: Frame, test: impl Fn(Order) -> bool) -> Option<PendingOrder> {
+    pub fn take(
+        &mut self,
+        frame: Frame,
+        test: impl Fn(FrameOrder) -> bool,
+    ) -> Option<PendingOrder> {
         let at = self.items.iter().position(|it| it.frame <= frame && test(it.order))?;
         Some(self.items.remove(at))
     }
 
     /// The pauses that no resume has lifted.
     pub fn pauses(&self) -> impl Iterator<Item = &PendingOrder> {
-        self.items.iter().filter(|it| it.order == Order::Pause && !self.is_lifted(it.frame))
+        self.items.iter().filter(|it| it.order == FrameOrder::Pause && !self.is_lifted(it.frame))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &PendingOrder> {
         self.items.iter()
     }
 
-    pub fn has(&self, order: Order, by: Frame) -> bool {
+    pub fn has(&self, order: FrameOrder, by: Frame) -> bool {
         self.items.iter().any(|it| it.order == order && it.frame <= by)
     }
 
@@ -107,7 +113,11 @@ impl PendingOrders {
         for _ in 0..from.u32()? {
             let frame = Frame(from.u32()?);
             let sender = from.id()?;
-            self.add(PendingOrder { frame, from: sender, order: Order::read(from.array()?)? })?;
+            self.add(PendingOrder {
+                frame,
+                from: sender,
+                order: FrameOrder::read(from.array()?)?,
+            })?;
         }
         Ok(())
     }
@@ -122,7 +132,7 @@ mod tests {
     fn a_repair_may_name_only_peers_that_the_match_can_have() {
         let config = Config { snapshots: true, repair_desyncs: true, ..Config::new(3, 1) };
         let pending_orders = PendingOrders::new(Rules::of(&config), 3);
-        let allows = |bits| pending_orders.allows(Order::Repair(Peers::from_bits(bits)));
+        let allows = |bits| pending_orders.allows(FrameOrder::Repair(Peers::from_bits(bits)));
         assert_eq!([0b110, 0b1010].map(allows), [true, false]);
     }
 }

@@ -7,7 +7,7 @@ use super::peer_logs::PeerLogs;
 use super::pending_orders::PendingOrders;
 use crate::common::ids::{Frame, PeerId, Peers, Seats};
 use crate::common::units::RING_FRAMES;
-use crate::format::wire::record::{JoinerId, Order};
+use crate::format::wire::record::{FrameOrder, JoinerId};
 use crate::format::wire::roster::Member;
 use crate::format::wire::{Malformed, Reader, Writer};
 use crate::lockstep::input::Gate;
@@ -43,14 +43,14 @@ impl SeatChanges {
     }
 
     /// The order that would fill this peer's seats, if it is a joiner.
-    pub fn seat_order(&self, peer: PeerId) -> Option<Order> {
-        self.joiner(peer).map(|joiner| Order::Seat(JoinerId::of(joiner)))
+    pub fn seat_order(&self, peer: PeerId) -> Option<FrameOrder> {
+        self.joiner(peer).map(|joiner| FrameOrder::Seat(JoinerId::of(joiner)))
     }
 
     /// The frames on which a pending order will seat one of the joiners.
     pub fn seating_frames(&self, orders: &PendingOrders) -> impl Iterator<Item = Frame> {
         let seats_one =
-            |order| self.joiners.iter().any(|it| order == Order::Seat(JoinerId::of(it)));
+            |order| self.joiners.iter().any(|it| order == FrameOrder::Seat(JoinerId::of(it)));
         orders.iter().filter(move |it| seats_one(it.order)).map(|it| it.frame)
     }
 

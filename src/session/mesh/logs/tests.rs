@@ -26,7 +26,7 @@ fn deliver(from: &MatchLogs, to: &mut MatchLogs) {
 }
 
 fn events(logs: &mut MatchLogs) -> Vec<MatchEvent> {
-    std::iter::from_fn(|| logs.poll_news()).collect()
+    std::iter::from_fn(|| logs.poll_event()).collect()
 }
 
 #[test]

@@ -5,7 +5,7 @@ use crate::api::event::Ending;
 use crate::api::rules::Rule;
 use crate::common::ids::{Frame, PeerId, Seat};
 use crate::common::units::{Speed, Time};
-use crate::format::wire::record::Order;
+use crate::format::wire::record::FrameOrder;
 use crate::format::wire::ticket::Ticket;
 use crate::net::link::{Feed, Link};
 use crate::session::Seating;
@@ -74,7 +74,7 @@ impl Player {
 
     pub fn set_paused(&mut self, now: Time, paused: bool) -> Result<Sent, Error> {
         let forbidden = "the host forbids pauses; set allow_pause in every player's config";
-        let sent = self.order(paused.then_some(Order::Pause), Rule::Pause, forbidden)?;
+        let sent = self.order(paused.then_some(FrameOrder::Pause), Rule::Pause, forbidden)?;
         if !paused && self.phase == PlayerPhase::Playing {
             let slowest = self.common.endpoint.feeding(Feed::Inputs).map(Link::round_trip).max();
             self.runner.resume(now, slowest.unwrap_or_default());
@@ -86,12 +86,12 @@ impl Player {
     pub fn set_speed(&mut self, speed: Speed) -> Result<Sent, Error> {
         let forbidden =
             "the host forbids changes of speed; set allow_speed in every player's config";
-        self.order(Some(Order::Speed(speed)), Rule::Speed, forbidden)
+        self.order(Some(FrameOrder::Speed(speed)), Rule::Speed, forbidden)
     }
 
     fn order(
         &mut self,
-        order: Option<Order>,
+        order: Option<FrameOrder>,
         rule: Rule,
         forbidden: &'static str,
     ) -> Result<Sent, Error> {

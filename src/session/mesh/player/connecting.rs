@@ -18,7 +18,7 @@ use crate::session::admission::{
 };
 use crate::session::mesh::phase::PlayerPhase;
 use crate::session::mesh::recovery::Joiner;
-use crate::session::mesh::roster::{Roster, Standing};
+use crate::session::mesh::roster::{MemberStatus, Roster};
 use crate::{Config, Denial, EndReason, Event, Mismatch};
 
 impl Player {
@@ -47,7 +47,7 @@ impl Player {
         self.seats.connect(wanted);
         self.runner.start_ticking(now);
         if self.is_host() {
-            self.roster.found(now, self.me(), Rules::of(&self.common.config));
+            self.roster.create(now, self.me(), Rules::of(&self.common.config));
             self.runner.take_seats(self.seats.local());
         }
         self.common.timers.wake(now);
@@ -168,10 +168,10 @@ impl Player {
         {
             return;
         } else if self.is_over() {
-            let verdict = self.identity().turn_away(&hello, Denial::Ended);
+            let verdict = self.identity().refuse(&hello, Denial::Ended);
             return self.common.endpoint.answer(now, caller, verdict);
         }
-        let user_id = if hello.is_spectators() { 0 } else { hello.from.user_id };
+        let user_id = if hello.is_from_spectator() { 0 } else { hello.from.user_id };
         let context = self.call_context(now, &Introduction { user_id, ..hello.from }, route);
         let others =
             self.common.endpoint.handshakes().welcomed().filter(|it| it.token != hello.from.token);
@@ -197,7 +197,7 @@ impl Player {
             // It can never rejoin, so nobody is to wait for it.
             self.roster.fence(holder, EndReason::HistoryLost);
         }
-        if hello.is_spectators() {
+        if hello.is_from_spectator() {
             self.common.reporter.notify(self.refusals.report(now, route, why));
         } else {
             self.handle_we_refused(now, route, why);
@@ -251,8 +251,8 @@ impl Player {
         let ticket = caller.ticket.map(|claim| self.ticket_status(now, &claim, caller.token));
         let view = self.roster.view();
         let expected = match route {
-            Route::Forwarded(id) if self.roster.standing(id) == Some(Standing::Joining) => {
-                view.listing(id)
+            Route::Forwarded(id) if self.roster.status(id) == Some(MemberStatus::Joining) => {
+                view.entry(id)
             }
             _ => None,
         };
@@ -333,7 +333,7 @@ impl Player {
         self.messages.handle_connected(peer);
         let view = self.roster.view();
         // Two guests exchange data only if either may become the host.
-        if let Some(entry) = view.listing(peer)
+        if let Some(entry) = view.entry(peer)
             && (self.is_host() || peer == view.leader || view.rules.migrate_host())
         {
             self.data_sync.add_peer(peer, entry.member.seats);
@@ -360,7 +360,7 @@ impl Player {
     }
 
     pub(super) fn try_direct_path(&mut self, now: Time, guest: PeerId) {
-        let entry = self.roster.view().listing(guest);
+        let entry = self.roster.view().entry(guest);
         if let Some(route) = entry.and_then(|entry| self.dialer.address_of(&entry.member))
             && let Some(link) = self.members.link(guest)
         {
@@ -379,8 +379,7 @@ impl Player {
 
     /// Keeps a peer out, if the rules say so. Returns its token.
     pub(super) fn ban(&mut self, peer: PeerId) -> Option<u64> {
-        let entry =
-            *self.roster.view().listing(peer).filter(|_| self.roster.has_rule(Rule::Bans))?;
+        let entry = *self.roster.view().entry(peer).filter(|_| self.roster.has_rule(Rule::Bans))?;
         let others = self.roster.live().without(Peers::one(peer)).iter();
         let others: Vec<Route> = others.flat_map(|other| self.routes_of(other)).flatten().collect();
         self.bans.add(&entry, self.routes_of(peer), others.into_iter());

@@ -8,7 +8,7 @@ use crate::common::units::{Micros, Time};
 use crate::format::blob::Slot;
 use crate::format::replay::Incident;
 use crate::format::wire::Route;
-use crate::format::wire::control::Control;
+use crate::format::wire::control::ControlMessage;
 use crate::format::wire::roster::{MatchStart, Member};
 use crate::net::link::{Feed, Inbox};
 use crate::session::common::Common;
@@ -16,7 +16,7 @@ use crate::session::mesh::logs::{Desync, MatchEvent};
 use crate::session::mesh::members::FinalLinkState;
 use crate::session::mesh::phase::PlayerPhase;
 use crate::session::mesh::recovery::{CatchUp, JoinCoordinator, Repair};
-use crate::session::mesh::roster::Change;
+use crate::session::mesh::roster::RosterChange;
 use crate::{EndReason, Event, StallCause};
 
 impl Player {
@@ -53,8 +53,7 @@ impl Player {
                 self.roster.declare_finished(frames);
             }
             MatchEvent::Vacated(peer, frame) => {
-                if let Some(reason) = self.roster.view().listing(peer).and_then(|entry| entry.gone)
-                {
+                if let Some(reason) = self.roster.view().entry(peer).and_then(|entry| entry.gone) {
                     reporter.report_incident(Incident::Left { peer, reason, frame }, frame);
                 }
                 reporter.notify(self.runner.end_stall_if_relieved(now, peer));
@@ -71,12 +70,12 @@ impl Player {
                     repair.handle_desync(now, peers);
                 }
             }
-            MatchEvent::Repair { donor, peers, frame } => {
+            MatchEvent::Repair { source, peers, frame } => {
                 reporter.report_incident(Incident::Repair(peers), frame + 1);
                 if let Some(repair) = &mut self.repair {
                     repair.begin(
                         now,
-                        donor,
+                        source,
                         peers,
                         frame,
                         &self.roster,
@@ -88,41 +87,41 @@ impl Player {
         }
     }
 
-    fn apply_roster_change(&mut self, now: Time, change: Change) {
+    fn apply_roster_change(&mut self, now: Time, change: RosterChange) {
         let held = self.runner.handle_change(now, change, &self.roster);
         match change {
-            Change::Joined(member) => self.expect_member(now, &member),
-            Change::Ready(peer) => self.common.reporter.notify(Event::PeerReady(peer.into())),
-            Change::Fenced(peer, reason) => {
+            RosterChange::Joined(member) => self.expect_member(now, &member),
+            RosterChange::Ready(peer) => self.common.reporter.notify(Event::PeerReady(peer.into())),
+            RosterChange::Fenced(peer, reason) => {
                 self.fence_member(now, peer, reason);
                 if let Some(held) = held {
                     self.roster.handle_held(peer, held);
                 }
                 self.end_if_alone(now);
             }
-            Change::Cut(peer, reason) => {
+            RosterChange::Cut(peer, reason) => {
                 // A learner's seats were never filled, so the match does not report its leaving.
                 let was_learner =
-                    self.roster.view().listing(peer).is_some_and(|it| it.entering && !it.held);
+                    self.roster.view().entry(peer).is_some_and(|it| it.is_learner && !it.held);
                 self.remove_member(peer, reason, was_learner);
             }
-            Change::Removed(peer, reason) => {
+            RosterChange::Removed(peer, reason) => {
                 let is_deserted = self.is_host()
                     && self.roster.live().is_empty()
                     && !self.seats.expects_callers();
                 let ends_session = is_deserted && self.give_up_for(peer);
                 self.remove_member(peer, reason, !ends_session);
             }
-            Change::Released(_) => {}
-            Change::Promoted(peer) => self.handle_promotion(peer),
-            Change::Led(leader) => self.follow_leader(now, leader),
-            Change::Started(start) => self.start_match(now, start),
-            Change::BecameLearner(_) => {
+            RosterChange::Released(_) => {}
+            RosterChange::Promoted(peer) => self.handle_promotion(peer),
+            RosterChange::LeaderChanged(leader) => self.follow_leader(now, leader),
+            RosterChange::Started(start) => self.start_match(now, start),
+            RosterChange::BecameLearner(_) => {
                 self.prepare_for_match();
                 self.phase = PlayerPhase::CatchingUp;
             }
-            Change::Closed => self.close_match(now),
-            Change::Out(ending) => self.end(now, self.root_cause(now, ending), None),
+            RosterChange::Closed => self.close_match(now),
+            RosterChange::Out(ending) => self.end(now, self.root_cause(now, ending), None),
         }
     }
 
@@ -149,7 +148,7 @@ impl Player {
         if let Some(id) = self.members.link(peer) {
             let link = endpoint.link_mut(id);
             if !self.members.has_said_goodbye(peer) && reason != EndReason::Left {
-                link.send_control(now, &Control::Expel(reason));
+                link.send_control(now, &ControlMessage::Expel(reason));
             }
             self.members.fence(
                 now,
@@ -181,7 +180,7 @@ impl Player {
         if let Some(joins) = &mut self.joins {
             joins.forget(peer);
         }
-        let has_rejoined = self.roster.view().listing(peer).is_some_and(|entry| entry.former != 0);
+        let has_rejoined = self.roster.view().entry(peer).is_some_and(|entry| entry.former != 0);
         if has_rejoined {
             if Some(peer) == self.roster.me() {
                 self.own_data.restore(self.seats.local(), self.common.reporter.data());
@@ -292,7 +291,7 @@ impl Player {
                 self.roster.handle_drained(peer);
             }
             let is_overdue = overdue.contains(peer) && self.roster.voters().contains(peer);
-            let reason = self.members.drop_reason(now, peer, &link, self.roster.needs_back(peer));
+            let reason = self.members.drop_reason(now, peer, &link, self.roster.needs_rejoin(peer));
             let reason = reason.or(is_overdue.then_some(why_overdue));
             self.roster.accuse(peer, reason);
             accuses_any |= reason.is_some();
@@ -355,7 +354,7 @@ impl Player {
         }
         let (mut lost_host, mut lost_forwarded) = (None, false);
         for (peer, link) in links() {
-            match self.members.drop_reason(now, peer, &link, self.roster.needs_back(peer)) {
+            match self.members.drop_reason(now, peer, &link, self.roster.needs_rejoin(peer)) {
                 None => {}
                 Some(_) if link.route.is_some_and(|route| route.is_forwarded()) => {
                     lost_forwarded = true

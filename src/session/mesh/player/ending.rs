@@ -4,7 +4,7 @@ use super::Player;
 use crate::api::event::Ending;
 use crate::common::ids::{Frame, Peers};
 use crate::common::units::{MAX_LEAD_FRAMES, Micros, Time};
-use crate::format::wire::control::{Control, Goodbye};
+use crate::format::wire::control::{ControlMessage, Goodbye};
 use crate::net::link::{Activity, Feed, HISTORY_STREAM, Link, LinkCommand};
 use crate::session::common::Common;
 use crate::session::mesh::phase::PlayerPhase;
@@ -154,7 +154,7 @@ impl Player {
         self.runner.stop(now);
         self.stop_recovery(now);
         self.common.hang_up(now);
-        let goodbye = Control::Goodbye(Goodbye {
+        let goodbye = ControlMessage::Goodbye(Goodbye {
             ending,
             match_number: self.roster.view().match_number,
             log_size: self.runner.logs().log().len(),
@@ -213,7 +213,7 @@ impl Player {
             };
             let link = endpoint.link_mut(sender.link());
             link.execute(now, LinkCommand::ExtendHistory(log_size));
-            link.send_control(now, &Control::Goodbye(goodbye));
+            link.send_control(now, &ControlMessage::Goodbye(goodbye));
         }
     }
 

@@ -108,11 +108,11 @@ impl Player {
         let before = summary(self);
         let result = call(self);
         let is_routine = summary(self) == before
-            && !self.runner.logs().has_news()
+            && !self.runner.logs().has_events()
             && !self.is_catching_up()
             && !self.is_over()
             && !self.owes_repair_state()
-            && self.roster.is_calm();
+            && self.roster.is_stable();
         if !is_routine {
             self.settle(now);
         }
@@ -128,7 +128,7 @@ impl Player {
             && self.phase == PlayerPhase::Playing
             && self.joins.is_none()
             && self.repair.is_none()
-            && self.roster.is_calm();
+            && self.roster.is_stable();
         if is_routine {
             self.send_pending(now);
         } else {

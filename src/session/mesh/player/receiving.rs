@@ -5,20 +5,20 @@ use crate::EndReason;
 use crate::api::event::Ending;
 use crate::common::ids::PeerId;
 use crate::common::units::Time;
-use crate::format::wire::control::{Control, MAX_CONTROL_SIZE};
+use crate::format::wire::control::{ControlMessage, MAX_CONTROL_SIZE};
 use crate::format::wire::payload::OutOfBand;
 use crate::format::wire::{Malformed, Route};
 use crate::lockstep::delay::Timestamps;
 use crate::net::endpoint::{Incoming, LinkId};
 use crate::net::link::{Arrival, Delivery, MAX_FORWARDED_SIZE};
-use crate::session::mesh::roster::{Message, Standing};
+use crate::session::mesh::roster::{MemberStatus, RosterMessage};
 use crate::session::stream::SenderAction;
 
 impl Player {
     pub fn handle_incoming(&mut self, arrival: Arrival, incoming: Incoming<'_>) {
         let is_per_frame = match &incoming {
             Incoming::Delivery(_, delivery) => !delivery.has_control && !delivery.has_blob,
-            Incoming::OutOfBand(_, OutOfBand::Forward { .. }) | Incoming::TurnedAway(..) => true,
+            Incoming::OutOfBand(_, OutOfBand::Forward { .. }) | Incoming::Refused(..) => true,
             _ => false,
         };
         let dispatch = |player: &mut Self| player.dispatch(arrival, incoming);
@@ -43,7 +43,7 @@ impl Player {
             _ if self.is_over() => return,
             Incoming::Advised(_) => return,
             Incoming::Referred(leader) => return self.handle_referral(now, leader),
-            Incoming::TurnedAway(route, why) => return self.handle_we_refused(now, route, why),
+            Incoming::Refused(route, why) => return self.handle_we_refused(now, route, why),
             Incoming::RefusedBy(peer, why) => return self.handle_refused_by(now, peer, why),
             Incoming::Proven(pending) => return self.handle_proven(now, *pending),
         };
@@ -185,41 +185,43 @@ impl Player {
         now: Time,
         peer: PeerId,
         link: LinkId,
-        message: Control<'_>,
+        message: ControlMessage<'_>,
     ) -> Result<(), Malformed> {
         let is_from_leader = peer == self.roster.view().leader;
         match message {
-            Control::Goodbye(goodbye) => {
+            ControlMessage::Goodbye(goodbye) => {
                 self.common.endpoint.link_mut(link).send_by(now);
                 self.members.handle_goodbye(now, peer, goodbye);
                 self.roster.handle_goodbye(peer, goodbye.ending, goodbye.successor);
             }
             _ if self.members.link(peer).is_none() => {}
-            Control::Message(message) => self.messages.handle_message(peer, message)?,
+            ControlMessage::Message(message) => self.messages.handle_message(peer, message)?,
             _ if self.is_over() => {}
 
-            Control::Vote(vote) => self.roster.handle_message(now, peer, &Message::Vote(vote))?,
-            Control::View(view, starts_at) => {
-                self.runner.expect_start(self.common.endpoint.link(link).to_local(starts_at, now));
-                self.roster.handle_message(now, peer, &Message::View(view))?;
+            ControlMessage::Vote(vote) => {
+                self.roster.handle_message(now, peer, &RosterMessage::Vote(vote))?
             }
-            Control::Expel(reason) => self.roster.handle_expel(peer, reason),
-            Control::DelayRequest(request) => {
+            ControlMessage::View(view, starts_at) => {
+                self.runner.expect_start(self.common.endpoint.link(link).to_local(starts_at, now));
+                self.roster.handle_message(now, peer, &RosterMessage::View(view))?;
+            }
+            ControlMessage::Expel(reason) => self.roster.handle_expel(peer, reason),
+            ControlMessage::DelayRequest(request) => {
                 self.runner.delay_requests_mut().handle_delay_request(peer, request)
             }
-            Control::Credit(read) => self.messages.handle_credit(peer, read),
+            ControlMessage::Credit(read) => self.messages.handle_credit(peer, read),
 
-            Control::Delivering if is_from_leader => self.phase.restart_timeout(now),
-            Control::Ban(token) if is_from_leader => {
+            ControlMessage::Delivering if is_from_leader => self.phase.restart_timeout(now),
+            ControlMessage::Ban(token) if is_from_leader => {
                 if let Some(entry) = self.roster.entry_with_token(token) {
                     self.ban(entry.member.id());
                 }
             }
-            Control::HostCredentials(credentials) if is_from_leader => {
+            ControlMessage::HostCredentials(credentials) if is_from_leader => {
                 self.credentials = credentials;
-                self.common.endpoint.handshakes_mut().keys_mut().expect_returners(&credentials);
+                self.common.endpoint.handshakes_mut().keys_mut().accept_rejoiners(&credentials);
             }
-            Control::Address(token, route) if is_from_leader => {
+            ControlMessage::Address(token, route) if is_from_leader => {
                 let entry =
                     self.roster.entry_with_token(token).filter(|entry| entry.gone.is_none());
                 if let Some(guest) = entry.map(|entry| entry.member.id()) {
@@ -228,10 +230,10 @@ impl Player {
                 }
             }
             // It may have led until the view that another member has just passed on.
-            Control::Delivering
-            | Control::Ban(_)
-            | Control::HostCredentials(_)
-            | Control::Address(..)
+            ControlMessage::Delivering
+            | ControlMessage::Ban(_)
+            | ControlMessage::HostCredentials(_)
+            | ControlMessage::Address(..)
                 if self.roster.view().rules.migrate_host() => {}
 
             _ if self.handle_recovery_control(now, peer, link, &message)? => {}
@@ -269,7 +271,7 @@ impl Player {
                 }
             }
             OutOfBand::Backfill { peer, epoch, chunk } => {
-                let is_fenced = matches!(self.roster.standing(peer), Some(Standing::Fenced(_)));
+                let is_fenced = matches!(self.roster.status(peer), Some(MemberStatus::Fenced(_)));
                 if is_fenced
                     && epoch == view.epoch
                     && !self.is_over()

@@ -6,8 +6,8 @@ use crate::common::ids::{Frame, PeerId};
 use crate::common::units::{Micros, Time};
 use crate::format::blob::{Blob, BlobKind};
 use crate::format::wire::Malformed;
-use crate::format::wire::control::Control;
-use crate::format::wire::record::Order;
+use crate::format::wire::control::ControlMessage;
+use crate::format::wire::record::FrameOrder;
 use crate::net::endpoint::LinkId;
 use crate::net::endpoint::keys::token_of;
 use crate::net::link::Feed;
@@ -36,26 +36,30 @@ impl Player {
         now: Time,
         peer: PeerId,
         link: LinkId,
-        message: &Control<'_>,
+        message: &ControlMessage<'_>,
     ) -> Result<bool, Malformed> {
         let is_our_learner = self.serves_as_learner(peer);
         let catch_up = self.catch_up.as_mut().filter(|it| it.receiver().peer() == peer);
         match (*message, catch_up, &mut self.joins, &mut self.repair) {
-            (Control::Watch(_), Some(catch_up), ..) => {
+            (ControlMessage::Watch(_), Some(catch_up), ..) => {
                 catch_up.receiver_mut().handle_control(message)?
             }
-            (Control::Handover(id), Some(catch_up), ..) => catch_up.handle_offer(id)?,
-            (Control::Progress(_) | Control::Fetch(_), _, Some(joins), _) if is_our_learner => {
+            (ControlMessage::Handover(id), Some(catch_up), ..) => catch_up.handle_offer(id)?,
+            (ControlMessage::JoinProgress(_) | ControlMessage::Fetch(_), _, Some(joins), _)
+                if is_our_learner =>
+            {
                 let history = self.common.reporter.history().expect("joins come with a history");
                 let action = joins.handle_control(message, history);
                 if let Err(why) = self.common.act_for_history_reader(now, link, action) {
                     self.roster.fence(peer, why);
                 }
             }
-            (Control::Follow(_), ..) if self.common.endpoint.link(link).feed() == Feed::Inputs => {
+            (ControlMessage::Follow(_), ..)
+                if self.common.endpoint.link(link).feed() == Feed::Inputs =>
+            {
                 return Err(Malformed);
             }
-            (Control::Follow(offset), ..) => {
+            (ControlMessage::Follow(offset), ..) => {
                 let match_number = self.runner.handle_follow(peer, offset)?;
                 self.common.endpoint.link_mut(link).open_log(
                     match_number,
@@ -64,18 +68,18 @@ impl Player {
                 );
                 self.send_commands_ahead();
             }
-            (Control::NoSnapshot, .., Some(repair)) => {
+            (ControlMessage::NoSnapshot, .., Some(repair)) => {
                 if repair.handle_missed(peer) {
                     self.common.reporter.notify(Event::SnapshotMissed(peer.into()));
                 }
             }
-            (Control::RepairState(frame, id), .., Some(repair)) => {
+            (ControlMessage::RepairState(frame, id), .., Some(repair)) => {
                 repair.handle_offer(peer, frame, id)
             }
             // The match may have closed meanwhile.
-            (Control::NoSnapshot | Control::RepairState(..), .., None) => {}
-            (Control::Fetch(request), .., Some(repair))
-                if request.is_none_or(|it| it.ware == BlobKind::Snapshot) =>
+            (ControlMessage::NoSnapshot | ControlMessage::RepairState(..), .., None) => {}
+            (ControlMessage::Fetch(request), .., Some(repair))
+                if request.is_none_or(|it| it.kind == BlobKind::Snapshot) =>
             {
                 self.common
                     .endpoint
@@ -98,7 +102,7 @@ impl Player {
     /// It takes the place of any that waits for the same seats.
     pub(super) fn enqueue_joiner(&mut self, now: Time, joiner: Joiner) {
         if joiner.ticket.is_some() {
-            self.roster.expect_back(joiner.member.id());
+            self.roster.expect_rejoin(joiner.member.id());
         }
         let joins = self.joins.as_mut().expect("only such rules admit a joiner");
         let is_replaced = |old: &Joiner| old.member.seats.overlaps(joiner.member.seats);
@@ -116,7 +120,7 @@ impl Player {
             return false;
         } else if self.roster.is_learner() {
             self.review_own_join(now);
-            return self.roster.has_changes() || self.runner.logs().has_news();
+            return self.roster.has_changes() || self.runner.logs().has_events();
         }
         let summary = |roster: &Roster| (roster.view().epoch, *roster.our_vote());
         let before = summary(&self.roster);
@@ -200,7 +204,7 @@ impl Player {
                 {
                     let handover = joins.hand_over(offset, &history.tail(offset), &state);
                     let link = self.common.endpoint.link_mut(id);
-                    link.queue_control(now, &Control::Handover(handover));
+                    link.queue_control(now, &ControlMessage::Handover(handover));
                     link.stop_feed();
                 }
             }
@@ -212,8 +216,9 @@ impl Player {
     pub(super) fn serve_learner(&mut self, now: Time) {
         if let Some(joins) = &mut self.joins
             && let Some((peer, link)) = joins.learner()
-            && let Some(sender) =
-                joins.history_sender().filter(|it| it.has_started() || self.roster.has_told(peer))
+            && let Some(sender) = joins
+                .history_sender()
+                .filter(|it| it.has_started() || self.roster.has_sent_view(peer))
             && let Some(history) = self.common.reporter.history_mut()
         {
             history.flush();
@@ -282,7 +287,7 @@ impl Player {
             let received = self.runner.follow(now, peer, link.round_trip())?;
             link.open_log(view.match_number, 0, self.runner.logs().log().capacity());
             link.acknowledge_log(received);
-            link.send_control(now, &Control::Follow(received));
+            link.send_control(now, &ControlMessage::Follow(received));
         }
         Ok(())
     }
@@ -290,13 +295,16 @@ impl Player {
     /// Tells the leader how far we have caught up.
     pub(super) fn report_catch_up(&mut self, now: Time) {
         let is_linked =
-            self.catch_up.is_some() && self.roster.is_calm() && self.are_links_measured(now);
+            self.catch_up.is_some() && self.roster.is_stable() && self.are_links_measured(now);
         if let Some(catch_up) = &mut self.catch_up
             && let Some(link) = self.members.link(catch_up.receiver().peer())
             && !self.common.endpoint.link(link).status().is_full
             && let Some(progress) = catch_up.poll_progress(is_linked)
         {
-            self.common.endpoint.link_mut(link).queue_control(now, &Control::Progress(progress));
+            self.common
+                .endpoint
+                .link_mut(link)
+                .queue_control(now, &ControlMessage::JoinProgress(progress));
         }
     }
 
@@ -363,7 +371,7 @@ impl Player {
         if self.runner.is_seated()
             && let Some(targets) = repair.poll_order(now, &self.roster)
         {
-            self.runner.order(Order::Repair(targets));
+            self.runner.order(FrameOrder::Repair(targets));
         }
         loop {
             let action = repair.poll(now, links_by_peer(&self.members, &self.common.endpoint));

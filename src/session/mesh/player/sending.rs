@@ -6,16 +6,16 @@ use crate::api::rules::Rule;
 use crate::common::ids::PeerId;
 use crate::common::units::Time;
 use crate::format::wire::Route;
-use crate::format::wire::control::{Control, MAX_CONTROL_SIZE};
+use crate::format::wire::control::{ControlMessage, MAX_CONTROL_SIZE};
 use crate::format::wire::handshake::Terms;
 use crate::format::wire::payload::{OutOfBand, Stamp};
 use crate::format::wire::ticket::{Claim, Ticket};
 use crate::lockstep::history::History;
 use crate::net::endpoint::LinkId;
-use crate::net::link::{Activity, Feed, Inbox, LEAST_PACKED_ROOM};
+use crate::net::link::{Activity, Feed, Inbox, MIN_PACKED_ROOM};
 use crate::session::common::Common;
 use crate::session::mesh::logs::Acked;
-use crate::session::mesh::roster::Message;
+use crate::session::mesh::roster::RosterMessage;
 use crate::session::stream::SenderAction;
 
 /// Of a fenced peer's log, to each survivor, each time that the timers run.
@@ -81,7 +81,7 @@ impl Player {
     }
 
     fn activity_for(&self, now: Time, peer: PeerId, link: LinkId) -> Activity {
-        if self.roster.in_match() && self.roster.view().listing(peer).is_some_and(|it| it.entering)
+        if self.roster.in_match() && self.roster.view().entry(peer).is_some_and(|it| it.is_learner)
         {
             Activity::Measuring
         } else if self.runner.is_running() {
@@ -101,7 +101,7 @@ impl Player {
         peer: PeerId,
         link: LinkId,
         buffer: &'a mut [u8; MAX_MESSAGE_SIZE],
-    ) -> Option<Control<'a>> {
+    ) -> Option<ControlMessage<'a>> {
         let is_host = self.is_host();
         let credentials = is_host.then_some(&self.credentials);
         if let Some(message) =
@@ -114,17 +114,17 @@ impl Player {
             return Some(message);
         }
         match self.roster.poll_message(now, peer) {
-            Some(Message::View(view)) => {
-                Some(Control::View(view, Stamp::at(self.runner.starts_at())))
+            Some(RosterMessage::View(view)) => {
+                Some(ControlMessage::View(view, Stamp::at(self.runner.starts_at())))
             }
-            Some(Message::Vote(vote)) => Some(Control::Vote(vote)),
+            Some(RosterMessage::Vote(vote)) => Some(ControlMessage::Vote(vote)),
             None if is_host => self.poll_address(peer, link),
             None => None,
         }
     }
 
     /// On the host, while guests may have to meet: tells one where another is.
-    fn poll_address(&mut self, to: PeerId, link: LinkId) -> Option<Control<'static>> {
+    fn poll_address(&mut self, to: PeerId, link: LinkId) -> Option<ControlMessage<'static>> {
         let Common { config, endpoint, .. } = &self.common;
         let may_meet = !self.roster.in_match() || self.roster.learner().is_some();
         if !may_meet || !config.share_addresses || endpoint.hides_address_of(link) {
@@ -132,11 +132,11 @@ impl Player {
         }
         let address_of = |guest| {
             let route = endpoint.shareable_route(self.members.link(guest)?)?;
-            Some((self.roster.view().listing(guest)?.member.token, route))
+            Some((self.roster.view().entry(guest)?.member.token, route))
         };
         let guests = self.members.live_peers().iter().filter(|guest| address_of(*guest).is_some());
         let (token, route) = address_of(self.announcements.poll_address(to, guests.collect())?)?;
-        Some(Control::Address(token, route))
+        Some(ControlMessage::Address(token, route))
     }
 
     fn update_ticket(&mut self, now: Time) {
@@ -180,7 +180,7 @@ impl Player {
         if self.is_over() {
             return;
         }
-        let (epoch, mut packed) = (self.roster.view().epoch, [0; LEAST_PACKED_ROOM]);
+        let (epoch, mut packed) = (self.roster.view().epoch, [0; MIN_PACKED_ROOM]);
         for (survivor, link) in self.members.live() {
             for (peer, mut offset) in self.roster.held_by(survivor) {
                 let Some(log) = self.runner.logs().inbox(peer).map(Inbox::ring) else { continue };

@@ -3,7 +3,7 @@
 use super::Player;
 use crate::common::ids::{Frame, Seat};
 use crate::common::units::{Micros, Time};
-use crate::format::replay::{Incident, Parts};
+use crate::format::replay::{CommandParts, Incident};
 use crate::net::link::Feed;
 use crate::session::mesh::phase::PlayerPhase;
 use crate::session::mesh::runner::PauseChange;
@@ -104,7 +104,7 @@ impl Player {
     }
 
     /// A command of the frame just stepped.
-    pub fn command(&self, index: usize) -> Option<Parts<'_>> {
+    pub fn command(&self, index: usize) -> Option<CommandParts<'_>> {
         match self.history_player() {
             Some(player) => player.commands().nth(index),
             None => self.runner.logs().commands().nth(index),

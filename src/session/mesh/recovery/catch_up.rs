@@ -6,7 +6,7 @@ use crate::common::ids::{Frame, PeerId};
 use crate::format::blob::BlobId;
 use crate::format::replay::Opening;
 use crate::format::wire::Malformed;
-use crate::format::wire::control::Progress;
+use crate::format::wire::control::JoinProgress;
 use crate::net::endpoint::LinkId;
 use crate::session::stream::{HistoryReceiver, Playback, StreamEvent, StreamPlayer};
 use crate::{Config, EndReason, Step};
@@ -23,7 +23,7 @@ enum CatchUpStage {
 pub struct CatchUp {
     pub playback: Playback,
     stage: CatchUpStage,
-    reported: Option<Progress>,
+    reported: Option<JoinProgress>,
 }
 
 const HAS_LEADER: &str = "a joiner receives the leader's history";
@@ -73,8 +73,9 @@ impl CatchUp {
     }
 
     /// How far we have got, if the leader has yet to be told.
-    pub fn poll_progress(&mut self, is_linked: bool) -> Option<Progress> {
-        let progress = Progress { next: self.playback.player.timeline().gate.next(), is_linked };
+    pub fn poll_progress(&mut self, is_linked: bool) -> Option<JoinProgress> {
+        let progress =
+            JoinProgress { next: self.playback.player.timeline().gate.next(), is_linked };
         let is_reading = self.stage == CatchUpStage::Reading && self.has_opened();
         (is_reading && self.reported.replace(progress) != Some(progress)).then_some(progress)
     }

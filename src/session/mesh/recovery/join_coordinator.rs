@@ -8,10 +8,10 @@ use super::Handover;
 use crate::common::ids::{Frame, PeerId, Seats};
 use crate::common::units::{Micros, Time};
 use crate::format::blob::{Blob, BlobId, BlobKind};
-use crate::format::wire::control::{Control, Progress};
+use crate::format::wire::control::{ControlMessage, JoinProgress};
 use crate::format::wire::roster::Member;
 use crate::format::wire::ticket::Claim;
-use crate::lockstep::history::{History, Liveness};
+use crate::lockstep::history::{History, HistoryFeed};
 use crate::net::endpoint::LinkId;
 use crate::net::link::{LinkCommand, LinkStatus};
 use crate::session::mesh::roster::Roster;
@@ -62,7 +62,7 @@ struct Learner {
     peer: PeerId,
     link: LinkId,
     serving: Serving,
-    progress: Option<Progress>,
+    progress: Option<JoinProgress>,
     /// The fewest frames that it has been behind, how much of a blob it has, and when either last
     /// got better.
     least_lag: u32,
@@ -146,7 +146,7 @@ impl JoinCoordinator {
                 now,
                 link,
                 takes_snapshots,
-                Liveness::Live,
+                HistoryFeed::Live,
             )),
             progress: None,
             least_lag: u32::MAX,
@@ -174,18 +174,22 @@ impl JoinCoordinator {
     }
 
     /// Takes a report or a request of the learner that we serve.
-    pub fn handle_control(&mut self, message: &Control<'_>, history: &History) -> SenderAction {
+    pub fn handle_control(
+        &mut self,
+        message: &ControlMessage<'_>,
+        history: &History,
+    ) -> SenderAction {
         let learner = self.learner.as_mut().expect("only our learner's messages come here");
         match (*message, &mut learner.serving) {
-            (Control::Progress(progress), _) => {
+            (ControlMessage::JoinProgress(progress), _) => {
                 learner.progress = Some(progress);
                 SenderAction::Nothing
             }
-            (Control::Fetch(request), Serving::History(sender)) => {
+            (ControlMessage::Fetch(request), Serving::History(sender)) => {
                 sender.handle_fetch(request, history)
             }
-            (Control::Fetch(request), Serving::Handover(blob)) => {
-                let request = request.filter(|it| it.ware == BlobKind::Handover);
+            (ControlMessage::Fetch(request), Serving::Handover(blob)) => {
+                let request = request.filter(|it| it.kind == BlobKind::Handover);
                 SenderAction::Command(LinkCommand::serve(request, Some(blob)))
             }
             _ => SenderAction::Dismiss(EndReason::ProtocolViolation),
@@ -221,7 +225,7 @@ impl JoinCoordinator {
             None => roster.leaders_welcome().is_some_and(|leaders| context.next_frame >= leaders),
         };
         if roster.our_vote().welcome.is_none() {
-            (is_due && roster.is_calm()).then_some(JoinAction::Welcome)
+            (is_due && roster.is_stable()).then_some(JoinAction::Welcome)
         } else {
             (roster.all_welcome() && self.history_sender().is_some())
                 .then_some(JoinAction::HandOver)
@@ -239,7 +243,7 @@ impl JoinCoordinator {
     /// Keeps a handover for the learner, and returns its id. The history's `tail` begins at `offset`.
     pub fn hand_over(&mut self, offset: u64, tail: &[u8], state: &[u8]) -> BlobId {
         let blob = Handover { offset, tail, state }.write();
-        let id = blob.label();
+        let id = blob.id();
         self.learner.as_mut().expect("the leader hands over to its learner").serving =
             Serving::Handover(blob);
         id
@@ -253,7 +257,7 @@ mod tests {
     use crate::session::mesh::roster::tests::{in_a_match_with, member};
 
     /// What the leader does at `now`, on frame 1000, if its learner has reported this at time 0.
-    fn action(now: Time, progress: Option<Progress>) -> Option<JoinAction> {
+    fn action(now: Time, progress: Option<JoinProgress>) -> Option<JoinAction> {
         let roster = in_a_match_with(2, &[Rule::LateJoin]).swap_remove(0);
         let mut joins = JoinCoordinator::new();
         let joiner = Joiner {
@@ -279,14 +283,15 @@ mod tests {
 
     #[test]
     fn a_learner_is_welcomed_once_it_is_near_and_linked_to_all() {
-        let at = |next, is_linked| action(Time(0), Some(Progress { next: Frame(next), is_linked }));
+        let at =
+            |next, is_linked| action(Time(0), Some(JoinProgress { next: Frame(next), is_linked }));
         assert_eq!([at(900, true), at(990, false)], [None; 2]);
         assert_eq!(at(990, true), Some(JoinAction::Welcome));
     }
 
     #[test]
     fn a_learner_that_does_not_gain_is_dropped_and_one_that_has_yet_to_report_gets_longer() {
-        let stuck = Some(Progress { next: Frame(100), is_linked: true });
+        let stuck = Some(JoinProgress { next: Frame(100), is_linked: true });
         let too_slow = Some(JoinAction::Drop(EndReason::TooSlow));
         assert_eq!(action(Time(0) + GAIN_TIMEOUT, stuck), too_slow);
         assert_eq!(action(Time(0) + GAIN_TIMEOUT, None), None);

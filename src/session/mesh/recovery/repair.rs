@@ -5,7 +5,7 @@ use crate::common::ids::{Frame, PeerId, Peers};
 use crate::common::table::Table;
 use crate::common::units::{Micros, Time};
 use crate::format::blob::{Blob, BlobId, BlobKind};
-use crate::format::wire::control::{Control, Request};
+use crate::format::wire::control::{BlobRequest, ControlMessage};
 use crate::net::link::{LinkCommand, LinkStatus};
 use crate::session::fetcher::{FetchError, FetchStep, Fetcher};
 use crate::session::mesh::roster::Roster;
@@ -178,13 +178,13 @@ impl Repair {
     }
 
     /// A target asks for the state, or with `None` is done with it.
-    pub fn handle_fetch(&mut self, target: PeerId, request: Option<Request>) -> LinkCommand {
+    pub fn handle_fetch(&mut self, target: PeerId, request: Option<BlobRequest>) -> LinkCommand {
         let Some(outgoing) = &mut self.outgoing else { return LinkCommand::SendBlob(None) };
         if request.is_none() {
             outgoing.unserved.remove(target);
         }
         let state = outgoing.state.as_ref();
-        LinkCommand::serve(request.filter(|it| state.map(Blob::label) == Some(it.label)), state)
+        LinkCommand::serve(request.filter(|it| state.map(Blob::id) == Some(it.id)), state)
     }
 
     pub fn handle_blob(&mut self, bytes: Vec<u8>) {
@@ -221,7 +221,7 @@ impl Repair {
                 None => unserved.remove(target),
                 Some(link) if unoffered.contains(target) && !link.is_full => {
                     unoffered.remove(target);
-                    let offer = Control::RepairState(*frame, state.label());
+                    let offer = ControlMessage::RepairState(*frame, state.id());
                     return Some(RepairAction::Command(target, LinkCommand::Send(offer)));
                 }
                 Some(_) => {}
@@ -302,7 +302,7 @@ mod tests {
     }
 
     /// Whether each member would take a state, if it were offered one.
-    fn takers(members: u8, odd: u16) -> Vec<bool> {
+    fn repair_targets(members: u8, odd: u16) -> Vec<bool> {
         let mut repair = Repair::new();
         repair.handle_desync(Time(0), Peers::from_bits(odd));
         let rosters = in_a_match_with(members, &[]);
@@ -311,8 +311,8 @@ mod tests {
 
     #[test]
     fn no_state_is_forced_on_a_sound_majority_or_on_the_leader_of_two() {
-        assert_eq!(takers(3, 0), [false; 3]);
-        assert_eq!(takers(3, 0b100), [false, false, true]);
-        assert_eq!(takers(2, 0b11), [false, true]);
+        assert_eq!(repair_targets(3, 0), [false; 3]);
+        assert_eq!(repair_targets(3, 0b100), [false, false, true]);
+        assert_eq!(repair_targets(2, 0b11), [false, true]);
     }
 }

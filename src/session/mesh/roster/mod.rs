@@ -31,8 +31,8 @@ mod votes;
 use std::collections::VecDeque;
 
 use disputes::DisputeResolver;
+pub use peer_state::MemberStatus;
 use peer_state::PeerState;
-pub use peer_state::Standing;
 use peer_states::PeerStates;
 use votes::Votes;
 
@@ -41,7 +41,7 @@ use crate::api::rules::{Rule, Rules};
 use crate::common::ids::{Frame, PeerId, Peers, Seats, SmallId};
 use crate::common::units::{MAX_PLAYERS, Micros, Time};
 use crate::format::wire::Malformed;
-use crate::format::wire::roster::{MatchStart, Member, MemberEntry, Stage, View, Vote};
+use crate::format::wire::roster::{MatchStart, Member, MemberEntry, RosterStage, View, Vote};
 use crate::format::wire::ticket::Claim;
 
 /// How long an accusation may stand without a majority before the leader settles it.
@@ -51,7 +51,7 @@ const PASS_ON_AFTER: Micros = Micros::from_ms(500);
 
 /// Something that the session must act on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Change {
+pub enum RosterChange {
     Joined(Member),
     /// Its game has become ready.
     Ready(PeerId),
@@ -67,7 +67,7 @@ pub enum Change {
     /// A learner, which may be us, has its vote.
     Promoted(PeerId),
     /// The view has a new leader.
-    Led(PeerId),
+    LeaderChanged(PeerId),
     Started(MatchStart),
     /// We are listed as the learner of a match that had this start.
     BecameLearner(MatchStart),
@@ -79,7 +79,7 @@ pub enum Change {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(clippy::large_enum_variant, reason = "a message lives on the stack, for one call")]
-pub enum Message {
+pub enum RosterMessage {
     View(View),
     Vote(Vote),
 }
@@ -97,7 +97,7 @@ pub struct Roster {
     /// We have voted `set` in this epoch, so the leader may change the stage.
     has_voted_set: bool,
     dispute_resolver: DisputeResolver,
-    changes: VecDeque<Change>,
+    changes: VecDeque<RosterChange>,
 }
 
 impl Roster {
@@ -109,10 +109,10 @@ impl Roster {
                 epoch: 0,
                 leader: PeerId::HOST,
                 match_number: 0,
-                stage: Stage::Lobby,
+                stage: RosterStage::Lobby,
                 rules: Rules::default(),
                 party: 0,
-                listings: [None; _],
+                entries: [None; _],
             },
             adopted_at: Time::LONG_AGO,
             peer_states: PeerStates::new(),
@@ -124,7 +124,7 @@ impl Roster {
     }
 
     /// Creates a roster with us as its only member and its leader.
-    pub fn found(&mut self, now: Time, me: Member, rules: Rules) {
+    pub fn create(&mut self, now: Time, me: Member, rules: Rules) {
         self.view.rules = rules;
         self.view.party = if rules.has(Rule::Rejoin) { me.token } else { 0 };
         self.enter(now, me, me);
@@ -168,8 +168,8 @@ impl Roster {
         self.peer_states.learner()
     }
 
-    pub fn standing(&self, peer: PeerId) -> Option<Standing> {
-        self.peer_states.get(peer).map(PeerState::standing)
+    pub fn status(&self, peer: PeerId) -> Option<MemberStatus> {
+        self.peer_states.get(peer).map(PeerState::status)
     }
 
     /// The other members that we still listen to, or will once they are connected.
@@ -183,7 +183,7 @@ impl Roster {
     }
 
     /// Whether a member has been sent the present view.
-    pub fn has_told(&self, peer: PeerId) -> bool {
+    pub fn has_sent_view(&self, peer: PeerId) -> bool {
         self.peer_states[peer].has_been_sent(self.view.epoch)
     }
 
@@ -207,8 +207,8 @@ impl Roster {
     }
 
     /// Whether nobody is accused, leaving or fenced.
-    pub fn is_calm(&self) -> bool {
-        self.dispute_resolver.accused().is_empty() && self.peer_states.all(PeerState::is_calm)
+    pub fn is_stable(&self) -> bool {
+        self.dispute_resolver.accused().is_empty() && self.peer_states.all(PeerState::is_stable)
     }
 
     /// With one other elector there is nobody to agree with, and losing it ends the match.
@@ -258,14 +258,14 @@ impl Roster {
     }
 
     /// On the leader, in the lobby: lets in a member whose seats are free once `replaced` is gone.
-    pub fn admit(&mut self, now: Time, listing: MemberEntry, replaced: Option<PeerId>) {
-        let member = listing.member;
+    pub fn admit(&mut self, now: Time, entry: MemberEntry, replaced: Option<PeerId>) {
+        let member = entry.member;
         let mut view = self.votes().next_view();
-        if let Some(listing) = replaced.and_then(|peer| view.listings[peer.index()].as_mut()) {
-            listing.gone = Some(EndReason::TimedOut);
+        if let Some(entry) = replaced.and_then(|peer| view.entries[peer.index()].as_mut()) {
+            entry.gone = Some(EndReason::TimedOut);
         }
         assert!(self.votes().leads() && !self.in_match() && !view.seats().overlaps(member.seats));
-        view.list(listing);
+        view.list(entry);
         self.adopt(now, &view);
     }
 
@@ -277,10 +277,10 @@ impl Roster {
     pub fn start(&mut self, now: Time, match_start: MatchStart) {
         assert!(self.may_start());
         let mut view = self.votes().next_view();
-        view.stage = Stage::Match(match_start);
+        view.stage = RosterStage::Match(match_start);
         view.match_number += 1;
-        for listing in &mut view.listings {
-            listing.take_if(|listing| listing.gone.is_some());
+        for entry in &mut view.entries {
+            entry.take_if(|entry| entry.gone.is_some());
         }
         self.adopt(now, &view);
     }
@@ -307,10 +307,10 @@ impl Roster {
     }
 
     /// The peer reconnected with its ticket, so drop its old session.
-    pub fn expect_back(&mut self, peer: PeerId) {
+    pub fn expect_rejoin(&mut self, peer: PeerId) {
         self.fence(peer, EndReason::TimedOut);
         if let Some(state) = self.peer_states.get_mut(peer) {
-            state.expect_back();
+            state.expect_rejoin();
         }
     }
 
@@ -322,7 +322,7 @@ impl Roster {
 
     /// Whether dropping this member would end the match or empty seats that the rules keep filled, so
     /// that it is given time to start its game again.
-    pub fn needs_back(&self, peer: PeerId) -> bool {
+    pub fn needs_rejoin(&self, peer: PeerId) -> bool {
         let is_needed = if self.votes().has_leader_quorum() {
             self.has_rule(Rule::WaitForRejoin) && peer != self.votes().acting_leader()
         } else {
@@ -340,7 +340,7 @@ impl Roster {
         if may {
             let mut view = self.votes().next_view();
             let held = self.is_held(member.id());
-            view.list(MemberEntry { entering: true, held, former, ..MemberEntry::of(member) });
+            view.list(MemberEntry { is_learner: true, held, former, ..MemberEntry::of(member) });
             self.adopt(now, &view);
         }
         may
@@ -353,12 +353,12 @@ impl Roster {
 
     /// On the leader: stops holding the seats of those that are gone, unless that has to wait.
     pub fn release(&mut self, now: Time) {
-        let is_awaited = |listing: &&mut MemberEntry| listing.held && listing.gone.is_some();
+        let is_awaited = |entry: &&mut MemberEntry| entry.held && entry.gone.is_some();
         let mut view = self.votes().next_view();
         let mut first = None;
-        for listing in view.listings.iter_mut().flatten().filter(is_awaited) {
-            listing.held = false;
-            first = first.or(listing.gone.map(|reason| Ending::new(reason, listing.member.id())));
+        for entry in view.entries.iter_mut().flatten().filter(is_awaited) {
+            entry.held = false;
+            first = first.or(entry.gone.map(|reason| Ending::new(reason, entry.member.id())));
         }
         match first.filter(|_| self.votes().may_amend()) {
             Some(ending) if self.is_outnumbered_without(Peers::NONE) => self.give_up(ending),
@@ -401,7 +401,7 @@ impl Roster {
     /// Drops a member without waiting for a majority to accuse it. That is always safe.
     pub fn fence(&mut self, peer: PeerId, reason: EndReason) {
         if self.peer_states.get_mut(peer).is_some_and(|state| state.fence(reason)) {
-            self.changes.push_back(Change::Fenced(peer, reason));
+            self.changes.push_back(RosterChange::Fenced(peer, reason));
         }
     }
 
@@ -425,9 +425,9 @@ impl Roster {
         }
     }
 
-    /// Queues `Change::Out`, after any changes that are already queued.
+    /// Queues `RosterChange::Out`, after any changes that are already queued.
     pub fn give_up(&mut self, ending: Ending) {
-        self.changes.push_back(Change::Out(ending));
+        self.changes.push_back(RosterChange::Out(ending));
     }
 
     /// A live member has fenced us.
@@ -447,25 +447,25 @@ impl Roster {
         &mut self,
         now: Time,
         from: PeerId,
-        message: &Message,
+        message: &RosterMessage,
     ) -> Result<(), Malformed> {
         match message {
             _ if !self.peer_states[from].is_live() => {}
-            Message::Vote(vote) => {
+            RosterMessage::Vote(vote) => {
                 if vote.ready && !self.peer_states[from].is_ready() {
-                    self.changes.push_back(Change::Ready(from));
+                    self.changes.push_back(RosterChange::Ready(from));
                 }
                 self.peer_states[from].handle_vote(now, vote);
             }
-            Message::View(view) if view.epoch <= self.view.epoch => {}
-            Message::View(view) if self.may_follow(from, view) => self.adopt(now, view),
-            Message::View(_) => return Err(Malformed),
+            RosterMessage::View(view) if view.epoch <= self.view.epoch => {}
+            RosterMessage::View(view) if self.may_follow(from, view) => self.adopt(now, view),
+            RosterMessage::View(_) => return Err(Malformed),
         }
         Ok(())
     }
 
     /// The next change that follows from all that has been handled. None follows `Out`.
-    pub fn poll_change(&mut self, now: Time) -> Option<Change> {
+    pub fn poll_change(&mut self, now: Time) -> Option<RosterChange> {
         if self.changes.is_empty() {
             self.evaluate(now);
         }
@@ -477,14 +477,14 @@ impl Roster {
     }
 
     /// What a connected member has yet to be told. Poll the changes first.
-    pub fn poll_message(&mut self, now: Time, to: PeerId) -> Option<Message> {
+    pub fn poll_message(&mut self, now: Time, to: PeerId) -> Option<RosterMessage> {
         let passes_on = self.votes().votes_on_fences() && now - self.adopted_at >= PASS_ON_AFTER;
         let offers_view = passes_on || self.me == Some(self.view.leader);
         let state = self.peer_states.get_mut(to).filter(|state| state.is_active())?;
         if offers_view && state.take_pending_view(self.view.epoch) {
-            return Some(Message::View(self.view));
+            return Some(RosterMessage::View(self.view));
         }
-        state.take_pending_vote().then_some(Message::Vote(self.vote))
+        state.take_pending_vote().then_some(RosterMessage::Vote(self.vote))
     }
 
     fn votes(&self) -> Votes<'_> {

@@ -8,7 +8,7 @@ use crate::format::wire::roster::{Fence, Vote};
 
 /// A member only ever moves down this list, and may skip any of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Standing {
+pub enum MemberStatus {
     /// The view lists it, but our link to it is not up yet.
     Joining,
     Active,
@@ -22,9 +22,9 @@ pub enum Standing {
 
 #[derive(Clone, Debug, Hash)]
 pub struct PeerState {
-    standing: Standing,
+    status: MemberStatus,
     /// It is catching up, and has no vote.
-    entering: bool,
+    is_learner: bool,
     /// It has reconnected with its ticket, as a new session.
     returning: bool,
     has_ticket: bool,
@@ -43,10 +43,10 @@ pub struct PeerState {
 }
 
 impl PeerState {
-    pub fn new(entering: bool) -> Self {
+    pub fn new(is_learner: bool) -> Self {
         Self {
-            standing: Standing::Joining,
-            entering,
+            status: MemberStatus::Joining,
+            is_learner,
             returning: false,
             has_ticket: false,
             finished: None,
@@ -60,25 +60,25 @@ impl PeerState {
         }
     }
 
-    pub fn standing(&self) -> Standing {
-        self.standing
+    pub fn status(&self) -> MemberStatus {
+        self.status
     }
 
     pub fn is_live(&self) -> bool {
-        matches!(self.standing, Standing::Joining | Standing::Active | Standing::Leaving)
+        matches!(self.status, MemberStatus::Joining | MemberStatus::Active | MemberStatus::Leaving)
     }
 
     pub fn is_active(&self) -> bool {
-        self.standing == Standing::Active
+        self.status == MemberStatus::Active
     }
 
     /// Whether it is live, and has a vote.
     pub fn is_voter(&self) -> bool {
-        self.is_live() && !self.entering
+        self.is_live() && !self.is_learner
     }
 
     pub fn is_learner(&self) -> bool {
-        self.entering
+        self.is_learner
     }
 
     pub fn is_returning(&self) -> bool {
@@ -98,10 +98,10 @@ impl PeerState {
     }
 
     pub fn is_gone(&self) -> bool {
-        matches!(self.standing, Standing::Gone(_))
+        matches!(self.status, MemberStatus::Gone(_))
     }
 
-    pub fn is_calm(&self) -> bool {
+    pub fn is_stable(&self) -> bool {
         self.is_gone() || self.is_active() && self.accusation.accused.is_empty()
     }
 
@@ -111,11 +111,11 @@ impl PeerState {
 
     /// Whether it counts towards the number of which a majority is needed.
     pub fn is_elector(&self) -> bool {
-        match self.standing {
-            _ if self.entering => false,
-            Standing::Joining | Standing::Active => true,
-            Standing::Fenced(fence) => !fence.departed,
-            Standing::Leaving | Standing::Gone(_) => false,
+        match self.status {
+            _ if self.is_learner => false,
+            MemberStatus::Joining | MemberStatus::Active => true,
+            MemberStatus::Fenced(fence) => !fence.departed,
+            MemberStatus::Leaving | MemberStatus::Gone(_) => false,
         }
     }
 
@@ -149,15 +149,15 @@ impl PeerState {
     }
 
     pub fn current_fence(&self) -> Option<Fence> {
-        match self.standing {
-            Standing::Fenced(fence) => Some(fence),
+        match self.status {
+            MemberStatus::Fenced(fence) => Some(fence),
             _ => None,
         }
     }
 
     pub fn ending(&self, id: PeerId) -> Option<Ending> {
-        match self.standing {
-            Standing::Fenced(Fence { reason, .. }) | Standing::Gone(reason) => {
+        match self.status {
+            MemberStatus::Fenced(Fence { reason, .. }) | MemberStatus::Gone(reason) => {
                 Some(self.goodbye.unwrap_or(Ending::new(reason, id)))
             }
             _ => None,
@@ -169,7 +169,7 @@ impl PeerState {
     pub fn reason_for_leaving(&self, id: PeerId) -> Option<EndReason> {
         self.goodbye.map(|it| match it.reason {
             reason if it.peer == Some(id) => reason,
-            reason if self.entering && reason != EndReason::Left => EndReason::JoinInterrupted,
+            reason if self.is_learner && reason != EndReason::Left => EndReason::JoinInterrupted,
             _ => EndReason::Left,
         })
     }
@@ -180,15 +180,15 @@ impl PeerState {
     }
 
     pub fn connect(&mut self) {
-        assert_eq!(self.standing, Standing::Joining, "a member connects once");
-        self.standing = Standing::Active;
+        assert_eq!(self.status, MemberStatus::Joining, "a member connects once");
+        self.status = MemberStatus::Active;
     }
 
     pub fn promote(&mut self) {
-        self.entering = false;
+        self.is_learner = false;
     }
 
-    pub fn expect_back(&mut self) {
+    pub fn expect_rejoin(&mut self) {
         self.returning = true;
     }
 
@@ -206,8 +206,8 @@ impl PeerState {
     pub fn handle_goodbye(&mut self, ending: Ending, successor: Option<PeerId>) {
         self.goodbye.get_or_insert(ending);
         self.successor = self.successor.or(successor);
-        match self.standing {
-            Standing::Active => self.standing = Standing::Leaving,
+        match self.status {
+            MemberStatus::Active => self.status = MemberStatus::Leaving,
             _ => self.mark_departed(successor),
         }
     }
@@ -217,8 +217,12 @@ impl PeerState {
         let was_live = self.is_live();
         if was_live {
             let departed = self.goodbye.is_some();
-            self.standing =
-                Standing::Fenced(Fence { reason, departed, successor: self.successor, held: 0 });
+            self.status = MemberStatus::Fenced(Fence {
+                reason,
+                departed,
+                successor: self.successor,
+                held: 0,
+            });
             self.vote = None;
         }
         was_live
@@ -226,7 +230,7 @@ impl PeerState {
 
     /// A fenced member turns out to have said goodbye.
     pub fn mark_departed(&mut self, successor: Option<PeerId>) {
-        if let Standing::Fenced(fence) = &mut self.standing {
+        if let MemberStatus::Fenced(fence) = &mut self.status {
             self.successor = self.successor.or(successor);
             fence.departed = true;
             fence.successor = self.successor;
@@ -234,14 +238,14 @@ impl PeerState {
     }
 
     pub fn hold(&mut self, held: u64) {
-        if let Standing::Fenced(fence) = &mut self.standing {
+        if let MemberStatus::Fenced(fence) = &mut self.status {
             fence.held = held;
         }
     }
 
     pub fn mark_gone(&mut self, reason: EndReason) {
         assert!(!self.is_live(), "a member is sealed before it is gone");
-        self.standing = Standing::Gone(reason);
+        self.status = MemberStatus::Gone(reason);
     }
 
     pub fn queue_vote(&mut self) {
@@ -263,15 +267,19 @@ mod tests {
     use super::*;
     use crate::common::ids::peer;
 
-    fn reason_after(entering: bool, reason: EndReason, about: Option<PeerId>) -> Option<EndReason> {
-        let mut state = PeerState::new(entering);
+    fn reason_after(
+        is_learner: bool,
+        reason: EndReason,
+        about: Option<PeerId>,
+    ) -> Option<EndReason> {
+        let mut state = PeerState::new(is_learner);
         state.handle_goodbye(Ending { reason, peer: about }, None);
         state.reason_for_leaving(peer(1))
     }
 
     #[test]
     fn a_learner_has_left_only_if_it_chose_to() {
-        let timed_out = |entering| reason_after(entering, EndReason::TimedOut, Some(peer(0)));
+        let timed_out = |is_learner| reason_after(is_learner, EndReason::TimedOut, Some(peer(0)));
         assert_eq!(timed_out(false), Some(EndReason::Left));
         assert_eq!(timed_out(true), Some(EndReason::JoinInterrupted));
         assert_eq!(reason_after(true, EndReason::Left, None), Some(EndReason::Left));

@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use super::peer_state::{PeerState, Standing};
+use super::peer_state::{MemberStatus, PeerState};
 use crate::api::event::Ending;
 use crate::common::ids::{PeerId, Peers};
 use crate::common::table::Table;
@@ -18,8 +18,8 @@ impl PeerStates {
     }
 
     /// In place of any earlier holder of its seats.
-    pub fn add(&mut self, peer: PeerId, entering: bool) {
-        self.0.insert(peer, PeerState::new(entering));
+    pub fn add(&mut self, peer: PeerId, is_learner: bool) {
+        self.0.insert(peer, PeerState::new(is_learner));
     }
 
     pub fn get(&self, peer: PeerId) -> Option<&PeerState> {
@@ -44,7 +44,7 @@ impl PeerStates {
 
     /// The members that we have no link to yet.
     pub fn unconnected(&self) -> Peers {
-        self.peers_where(|state| state.standing() == Standing::Joining)
+        self.peers_where(|state| state.status() == MemberStatus::Joining)
     }
 
     pub fn voters(&self) -> Peers {

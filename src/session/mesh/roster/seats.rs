@@ -3,7 +3,7 @@
 use super::Roster;
 use crate::EndReason;
 use crate::common::ids::Seat;
-use crate::session::mesh::roster::{MemberEntry, PeerId, Rule, Seats, Standing};
+use crate::session::mesh::roster::{MemberEntry, MemberStatus, PeerId, Rule, Seats};
 
 impl Roster {
     /// The peer with the host's powers. A later leader has them only if the rules migrate them; it
@@ -15,7 +15,7 @@ impl Roster {
     }
 
     fn entries(&self) -> impl Iterator<Item = &MemberEntry> {
-        self.view().listings.iter().flatten()
+        self.view().entries.iter().flatten()
     }
 
     /// The peer that holds a seat or, if it has gone, last did.
@@ -32,7 +32,7 @@ impl Roster {
     pub fn taken_seats(&self, is_banned: impl Fn(u64) -> bool) -> Seats {
         let may_rejoin = |entry: &MemberEntry| {
             let was_dropped = !matches!(entry.gone, Some(EndReason::Left | EndReason::Kicked));
-            let has_ticket = !entry.entering || entry.former != 0;
+            let has_ticket = !entry.is_learner || entry.former != 0;
             self.in_match()
                 && self.has_rule(Rule::Rejoin)
                 && was_dropped
@@ -52,7 +52,7 @@ impl Roster {
         } else {
             self.is_duel()
                 && self.voters().contains(peer)
-                && self.standing(peer) == Some(Standing::Active)
+                && self.status(peer) == Some(MemberStatus::Active)
         }
     }
 }

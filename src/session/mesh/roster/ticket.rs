@@ -15,15 +15,15 @@ pub fn check(votes: Votes<'_>, claim: &Claim, token: u64) -> Result<PeerId, Deni
     }
     // A lobby keeps nobody's seats, but a guest need not wait for its old session to time out.
     let is_guest = |it: &&MemberEntry| it.gone.is_none() && it.member.id() != view.leader;
-    let mut listings = view.listings.iter().flatten().filter(|it| votes.in_match() || is_guest(it));
-    let listing = listings.find(|it| it.member.seats == claim.seats).ok_or(Denial::StaleTicket)?;
-    let peer = listing.member.id();
+    let mut entries = view.entries.iter().flatten().filter(|it| votes.in_match() || is_guest(it));
+    let entry = entries.find(|it| it.member.seats == claim.seats).ok_or(Denial::StaleTicket)?;
+    let peer = entry.member.id();
     let is_current =
-        token == listing.member.token || token == listing.former && !votes.has_fetched_ticket(peer);
-    let ending = listing.gone.or(votes.peer_states.ending_of(peer).map(|it| it.reason));
+        token == entry.member.token || token == entry.former && !votes.has_fetched_ticket(peer);
+    let ending = entry.gone.or(votes.peer_states.ending_of(peer).map(|it| it.reason));
     if !is_current {
-        let was_used = listing.former != 0 && claim.match_number == view.match_number;
-        let is_superseded = was_used || token == listing.former;
+        let was_used = entry.former != 0 && claim.match_number == view.match_number;
+        let is_superseded = was_used || token == entry.former;
         Err(if is_superseded { Denial::SupersededTicket } else { Denial::StaleTicket })
     } else if ending == Some(EndReason::Kicked) {
         Err(Denial::Kicked)
@@ -48,23 +48,23 @@ mod tests {
         Claim { party, match_number: 1, seats, secret: [0; _] }
     }
 
-    fn founders_ticket(roster: &Roster, index: u8) -> Result<PeerId, Denial> {
+    fn creators_ticket(roster: &Roster, index: u8) -> Result<PeerId, Denial> {
         roster.check_ticket(&claim(roster, index), member(index).token)
     }
 
     #[test]
     fn a_ticket_opens_its_own_seats_in_its_own_match() {
         let host = &in_a_match_with(3, &[Rule::Rejoin])[0];
-        assert_eq!(founders_ticket(host, 2), Ok(peer(2)));
+        assert_eq!(creators_ticket(host, 2), Ok(peer(2)));
         assert_eq!(host.check_ticket(&claim(host, 1), member(2).token), Err(Denial::StaleTicket));
-        assert_eq!(founders_ticket(host, 3), Err(Denial::StaleTicket));
+        assert_eq!(creators_ticket(host, 3), Err(Denial::StaleTicket));
     }
 
     #[test]
     fn in_a_lobby_only_a_guests_ticket_is_good() {
         let lobby = &in_a_lobby_with(3, &[Rule::Rejoin])[1];
-        assert_eq!(founders_ticket(lobby, 2), Ok(peer(2)));
-        assert_eq!(founders_ticket(lobby, 0), Err(Denial::StaleTicket));
+        assert_eq!(creators_ticket(lobby, 2), Ok(peer(2)));
+        assert_eq!(creators_ticket(lobby, 0), Err(Denial::StaleTicket));
     }
 
     #[test]
@@ -72,14 +72,14 @@ mod tests {
         let host = &in_a_match_with(3, &[Rule::Rejoin])[0];
         let theirs = Claim { party: 99, ..claim(host, 2) };
         assert_eq!(host.check_ticket(&theirs, member(2).token), Err(Denial::ForeignTicket));
-        assert_eq!(founders_ticket(&in_a_match_with(3, &[])[0], 2), Err(Denial::ForeignTicket));
+        assert_eq!(creators_ticket(&in_a_match_with(3, &[])[0], 2), Err(Denial::ForeignTicket));
     }
 
     #[test]
     fn a_kick_voids_the_ticket_before_the_cut() {
         let host = &mut in_a_match_with(3, &[Rule::Rejoin])[0];
         host.fence(peer(2), EndReason::Kicked);
-        assert_eq!(founders_ticket(host, 2), Err(Denial::Kicked));
+        assert_eq!(creators_ticket(host, 2), Err(Denial::Kicked));
     }
 
     #[test]
@@ -87,17 +87,17 @@ mod tests {
         let returner = &mut in_a_match_with(3, &[Rule::Rejoin])[2];
         let new_session = MemberEntry::of(Member { token: 99, ..member(2) });
         returner.view.list(MemberEntry { former: member(2).token, ..new_session });
-        assert_eq!(founders_ticket(returner, 2), Ok(peer(2)));
+        assert_eq!(creators_ticket(returner, 2), Ok(peer(2)));
         returner.declare_ticket_fetched();
-        assert_eq!(founders_ticket(returner, 2), Err(Denial::SupersededTicket));
+        assert_eq!(creators_ticket(returner, 2), Err(Denial::SupersededTicket));
         assert_eq!(returner.check_ticket(&claim(returner, 2), 99), Ok(peer(2)));
     }
 
     #[test]
     fn under_the_leaders_quorum_a_leader_returns_only_after_naming_a_successor() {
         let guest = &mut in_a_match_with(3, &[Rule::Rejoin, Rule::LeadersQuorum])[1];
-        assert_eq!(founders_ticket(guest, 0), Err(Denial::Ended));
+        assert_eq!(creators_ticket(guest, 0), Err(Denial::Ended));
         guest.handle_goodbye(peer(0), Ending::new(EndReason::Left, peer(0)), Some(peer(1)));
-        assert_eq!(founders_ticket(guest, 0), Ok(peer(0)));
+        assert_eq!(creators_ticket(guest, 0), Ok(peer(0)));
     }
 }

@@ -1,12 +1,12 @@
 //! Moving to a new view, and reporting how it differs from the last.
 
 use super::view_validation::ViewValidator;
-use super::{Change, Roster};
+use super::{Roster, RosterChange};
 use crate::api::event::EndReason;
 use crate::api::rules::Rule;
 use crate::common::ids::PeerId;
 use crate::common::units::Time;
-use crate::format::wire::roster::{MemberEntry, Stage, View, Vote};
+use crate::format::wire::roster::{MemberEntry, RosterStage, View, Vote};
 
 impl Roster {
     /// Whether a correct member could have sent this later view.
@@ -39,9 +39,9 @@ impl Roster {
         });
 
         for peer in self.peer_states.peers_where(|state| !state.is_gone()).iter() {
-            let member = before.listing(peer).map(|listing| listing.member);
-            match view.listing(peer).filter(|listing| Some(listing.member) == member) {
-                Some(MemberEntry { gone: None, entering: false, .. }) => {
+            let member = before.entry(peer).map(|entry| entry.member);
+            match view.entry(peer).filter(|entry| Some(entry.member) == member) {
+                Some(MemberEntry { gone: None, is_learner: false, .. }) => {
                     self.peer_states[peer].promote()
                 }
                 Some(MemberEntry { gone: None, .. }) => {}
@@ -54,38 +54,40 @@ impl Roster {
             self.peer_states.forget_logs();
         }
         if view.leader != before.leader {
-            self.changes.push_back(Change::Led(view.leader));
+            self.changes.push_back(RosterChange::LeaderChanged(view.leader));
         }
         match (before.stage, view.stage) {
-            (Stage::Lobby, Stage::Match(match_start)) if self.is_learner() => {
-                self.changes.push_back(Change::BecameLearner(match_start))
+            (RosterStage::Lobby, RosterStage::Match(match_start)) if self.is_learner() => {
+                self.changes.push_back(RosterChange::BecameLearner(match_start))
             }
-            (Stage::Match(_), Stage::Match(_)) => self.report_member_changes(&before),
-            (Stage::Match(_), Stage::Lobby) => self.changes.push_back(Change::Closed),
-            (Stage::Lobby, Stage::Match(match_start)) => {
-                self.changes.push_back(Change::Started(match_start));
+            (RosterStage::Match(_), RosterStage::Match(_)) => self.report_member_changes(&before),
+            (RosterStage::Match(_), RosterStage::Lobby) => {
+                self.changes.push_back(RosterChange::Closed)
+            }
+            (RosterStage::Lobby, RosterStage::Match(match_start)) => {
+                self.changes.push_back(RosterChange::Started(match_start));
             }
             _ => {}
         }
         for member in view.members().filter(|member| Some(member.id()) != self.me) {
-            if before.listing(member.id()).is_none_or(|old| old.member != *member) {
-                let entering = view.learner().is_some_and(|it| it.member == *member);
-                self.peer_states.add(member.id(), entering);
-                self.changes.push_back(Change::Joined(*member));
+            if before.entry(member.id()).is_none_or(|old| old.member != *member) {
+                let is_learner = view.learner().is_some_and(|it| it.member == *member);
+                self.peer_states.add(member.id(), is_learner);
+                self.changes.push_back(RosterChange::Joined(*member));
             }
         }
     }
 
     fn report_member_changes(&mut self, before: &View) {
         for (old, new) in
-            before.listings.iter().zip(&self.view.listings).filter_map(|(old, new)| old.zip(*new))
+            before.entries.iter().zip(&self.view.entries).filter_map(|(old, new)| old.zip(*new))
         {
             let peer = new.member.id();
             let is_the_same = old.member == new.member;
-            if is_the_same && old.entering && !new.entering {
-                self.changes.push_back(Change::Promoted(peer));
+            if is_the_same && old.is_learner && !new.is_learner {
+                self.changes.push_back(RosterChange::Promoted(peer));
             } else if is_the_same && old.gone.is_some() && old.held && !new.held {
-                self.changes.push_back(Change::Released(peer));
+                self.changes.push_back(RosterChange::Released(peer));
             }
         }
     }
@@ -93,7 +95,7 @@ impl Roster {
     fn remove_member(&mut self, peer: PeerId, reason: EndReason) {
         self.fence(peer, reason);
         self.peer_states[peer].mark_gone(reason);
-        let change = if self.in_match() { Change::Cut } else { Change::Removed };
+        let change = if self.in_match() { RosterChange::Cut } else { RosterChange::Removed };
         self.changes.push_back(change(peer, reason));
     }
 }

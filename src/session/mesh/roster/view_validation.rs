@@ -1,7 +1,7 @@
 //! Which views a correct leader may issue after a given one.
 
 use crate::common::ids::{PeerId, Peers, Seats};
-use crate::format::wire::roster::{MemberEntry, Stage, View, Vote};
+use crate::format::wire::roster::{MemberEntry, RosterStage, View, Vote};
 
 /// What a member knows when it is sent a later view.
 pub struct ViewValidator<'a> {
@@ -36,7 +36,7 @@ impl ViewValidator<'_> {
             && is_as_before(new.leader)
             && may_lead
             && (old.epoch == 0 || (new.rules, new.party) == (old.rules, old.party))
-            && new.listings.iter().flatten().all(|listing| self.seats.covers(listing.member.seats))
+            && new.entries.iter().flatten().all(|entry| self.seats.covers(entry.member.seats))
     }
 
     fn fits(&self, from: PeerId, new: &View) -> bool {
@@ -45,32 +45,32 @@ impl ViewValidator<'_> {
         let is_same_match = new.match_number == old.match_number || old.epoch == 0;
         let is_next = new.epoch == old.epoch + 1;
         let we_enter = |view: &View| view.learner().is_some_and(|it| it.member.id() == self.me);
-        let is_plain = |listing: &MemberEntry| !(listing.entering || listing.held);
+        let is_plain = |entry: &MemberEntry| !(entry.is_learner || entry.held);
         match (old.stage, new.stage) {
-            (Stage::Lobby, Stage::Lobby) => {
+            (RosterStage::Lobby, RosterStage::Lobby) => {
                 (from == old.leader || self.has_migration)
                     && is_same_match
-                    && new.listings.iter().flatten().all(is_plain)
+                    && new.entries.iter().flatten().all(is_plain)
             }
-            (Stage::Lobby, Stage::Match(_)) if we_enter(new) => old.epoch == 0,
-            (Stage::Lobby, Stage::Match(_)) => {
+            (RosterStage::Lobby, RosterStage::Match(_)) if we_enter(new) => old.epoch == 0,
+            (RosterStage::Lobby, RosterStage::Match(_)) => {
                 is_next
                     && self.has_voted_set
                     && old.match_number.checked_add(1) == Some(new.match_number)
-                    && new.listings.iter().flatten().all(|it| it.gone.is_none() && is_plain(it))
+                    && new.entries.iter().flatten().all(|it| it.gone.is_none() && is_plain(it))
                     && new.members().eq(old.members())
             }
-            (Stage::Match(_), Stage::Match(_)) => {
+            (RosterStage::Match(_), RosterStage::Match(_)) => {
                 // Nothing waits for a learner, so it may miss a view.
                 let is_idle_learner = we_enter(old) && we_enter(new);
                 (new.stage, new.match_number) == (old.stage, old.match_number)
                     && (is_idle_learner || is_next && self.has_only_agreed_changes(new))
             }
-            (Stage::Match(_), Stage::Lobby) => {
+            (RosterStage::Match(_), RosterStage::Lobby) => {
                 (from == new.leader || self.has_migration)
                     && is_same_match
                     && self.has_voted_set
-                    && new.listings.iter().flatten().all(is_plain)
+                    && new.entries.iter().flatten().all(is_plain)
             }
         }
     }
@@ -85,11 +85,11 @@ impl ViewValidator<'_> {
             }
             expected.list(*learner);
         }
-        expected.listings.iter().zip(&new.listings).all(|pair| match pair {
+        expected.entries.iter().zip(&new.entries).all(|pair| match pair {
             (Some(old), Some(new)) if old.member == new.member => match (old.gone, new.gone) {
                 (None, Some(_)) => !self.live.contains(old.member.id()),
-                (None, None) if old.entering && !new.entering => self.vote.welcome.is_some(),
-                (None, None) => (old.entering, old.held) == (new.entering, new.held),
+                (None, None) if old.is_learner && !new.is_learner => self.vote.welcome.is_some(),
+                (None, None) => (old.is_learner, old.held) == (new.is_learner, new.held),
                 (Some(_), _) => old.gone == new.gone && old.held >= new.held,
             },
             (old, new) => old.is_none() && new.is_none(),
@@ -109,14 +109,14 @@ mod tests {
         *in_a_match_with(3, rules)[0].view()
     }
 
-    fn after(view: &View, listing: MemberEntry) -> View {
+    fn after(view: &View, entry: MemberEntry) -> View {
         let mut next = View { epoch: view.epoch + 1, ..*view };
-        next.list(listing);
+        next.list(entry);
         next
     }
 
     fn learner(index: u8) -> MemberEntry {
-        MemberEntry { entering: true, ..MemberEntry::of(member(index)) }
+        MemberEntry { is_learner: true, ..MemberEntry::of(member(index)) }
     }
 
     /// One that has fenced nobody.

@@ -5,7 +5,7 @@ use super::peer_states::PeerStates;
 use crate::api::event::{EndReason, Ending};
 use crate::api::rules::Rule;
 use crate::common::ids::{PeerId, Peers};
-use crate::format::wire::roster::{MemberEntry, Stage, View, Vote};
+use crate::format::wire::roster::{MemberEntry, RosterStage, View, Vote};
 
 /// A read-only view of what one member knows of all members.
 #[derive(Clone, Copy)]
@@ -18,7 +18,7 @@ pub struct Votes<'a> {
 
 impl<'a> Votes<'a> {
     pub fn in_match(self) -> bool {
-        self.view.stage != Stage::Lobby
+        self.view.stage != RosterStage::Lobby
     }
 
     pub fn is_learner(self) -> bool {
@@ -119,7 +119,7 @@ impl<'a> Votes<'a> {
     }
 
     pub fn is_held(self, peer: PeerId) -> bool {
-        self.view.listing(peer).is_some_and(|listing| listing.held)
+        self.view.entry(peer).is_some_and(|entry| entry.held)
     }
 
     pub fn ending_if_alone(self, awaited: Peers) -> Option<Ending> {
@@ -159,7 +159,7 @@ impl<'a> Votes<'a> {
         let is_ready = |peer: &PeerId| self.welcomes(*peer) && self.is_in_sync(*peer);
         // Whoever fences a member drops the learner too, and as a voter that would be a second
         // loss.
-        let is_safe = || self.peer_states.all(|it| it.is_calm() && it.drop_reason().is_none());
+        let is_safe = || self.peer_states.all(|it| it.is_stable() && it.drop_reason().is_none());
         self.peer_states.learner().filter(|it| is_ready(it) && self.all_welcome() && is_safe())
     }
 
@@ -178,7 +178,7 @@ impl<'a> Votes<'a> {
 
     /// Whether a member's game has fetched its own ticket, so that any former one is void.
     pub fn has_fetched_ticket(self, peer: PeerId) -> bool {
-        self.view.listing(peer).is_some_and(|listing| listing.renewed)
+        self.view.entry(peer).is_some_and(|entry| entry.renewed)
             || self.me == Some(peer) && self.vote.has_ticket
             || self.peer_states.get(peer).is_some_and(PeerState::has_ticket)
     }
@@ -190,7 +190,7 @@ impl<'a> Votes<'a> {
         }
         let has_fences = !self.peer_states.fenced().is_empty();
         let (stage, ending) = if !self.votes_on_fences() {
-            has_fences.then_some((Stage::Lobby, None))?
+            has_fences.then_some((RosterStage::Lobby, None))?
         } else if has_fences && !self.peer_states.agree_on_fences(self.view.epoch) {
             // Even a finished match waits, since what one lacks may be an earlier finish.
             return None;
@@ -200,7 +200,7 @@ impl<'a> Votes<'a> {
             // Any side may close a match, but where lobbies outlive their leaders only one goes on.
             let is_minority =
                 self.view.rules.has(Rule::Migration) && self.is_too_few_for_a_lobby(Peers::NONE);
-            (Stage::Lobby, self.loss().filter(|_| is_minority))
+            (RosterStage::Lobby, self.loss().filter(|_| is_minority))
         } else {
             return None;
         };
@@ -211,33 +211,33 @@ impl<'a> Votes<'a> {
     pub fn next_view(self) -> View {
         let leader = self.me.expect("only a member leads");
         let mut view = View { epoch: self.view.epoch.saturating_add(1), leader, ..*self.view };
-        for listing in view.listings.iter_mut().flatten().filter(|it| it.former != 0) {
-            listing.renewed = self.has_fetched_ticket(listing.member.id());
+        for entry in view.entries.iter_mut().flatten().filter(|it| it.former != 0) {
+            entry.renewed = self.has_fetched_ticket(entry.member.id());
         }
         view
     }
 
     fn view_promoting(self, learner: PeerId) -> View {
         let mut view = self.next_view();
-        let listing = *view.listing(learner).expect("an entrant is listed");
-        view.list(MemberEntry { entering: false, held: false, ..listing });
+        let entry = *view.entry(learner).expect("an entrant is listed");
+        view.list(MemberEntry { is_learner: false, held: false, ..entry });
         view
     }
 
-    fn view_without_the_fenced(self, stage: Stage) -> View {
+    fn view_without_the_fenced(self, stage: RosterStage) -> View {
         let mut view = View { stage, ..self.next_view() };
         let waits = self.waits_for_rejoins();
-        for listing in view.listings.iter_mut().flatten() {
-            if let Some(state) = self.peer_states.get(listing.member.id())
+        for entry in view.entries.iter_mut().flatten() {
+            if let Some(state) = self.peer_states.get(entry.member.id())
                 && let Some(fence) = state.current_fence()
             {
-                listing.gone = Some(fence.reason);
-                listing.held |= waits && state.is_returning() && !listing.entering;
-                listing.held &= fence.reason != EndReason::Kicked;
+                entry.gone = Some(fence.reason);
+                entry.held |= waits && state.is_returning() && !entry.is_learner;
+                entry.held &= fence.reason != EndReason::Kicked;
             }
-            if stage == Stage::Lobby {
-                listing.entering = false;
-                listing.held = false;
+            if stage == RosterStage::Lobby {
+                entry.is_learner = false;
+                entry.held = false;
             }
         }
         view

@@ -104,7 +104,7 @@ impl MatchRunner {
     pub fn store_joiners_input(&mut self, now: Time) -> bool {
         let is_due = self.is_joining() && !self.is_halted() && self.is_joiners_step_due(now);
         if is_due {
-            self.logs.store_blanks(self.logs.next() + self.delay.delay().whole_frames());
+            self.logs.store_zeros(self.logs.next() + self.delay.delay().whole_frames());
         }
         is_due
     }

@@ -16,14 +16,14 @@ pub use ticks::PauseChange;
 use crate::common::ids::{Frame, PeerId, Peers, Seat, Seats};
 use crate::common::units::{Delay, Micros, Time};
 use crate::format::replay::Opening;
-use crate::format::wire::record::Order;
+use crate::format::wire::record::FrameOrder;
 use crate::format::wire::roster::{MatchStart, Member, View};
 use crate::lockstep::delay::{DelayControl, DelayRequests, LinkTiming};
 use crate::lockstep::input::Sampler;
 use crate::lockstep::prediction::Predictor;
 use crate::net::link::{Outgoing, Ring};
 use crate::session::mesh::logs::{Acked, MatchEvent, MatchLogs};
-use crate::session::mesh::roster::{Change, Roster};
+use crate::session::mesh::roster::{Roster, RosterChange};
 use crate::{Config, Error, Event, PlayerStats, Stats, TickRate};
 
 /// On a working link, reports confirm frames several times in this long.
@@ -163,10 +163,15 @@ impl MatchRunner {
 
     /// Follows a change of the roster. For a fenced member of the match, returns how much of its log
     /// we hold.
-    pub fn handle_change(&mut self, now: Time, change: Change, roster: &Roster) -> Option<u64> {
+    pub fn handle_change(
+        &mut self,
+        now: Time,
+        change: RosterChange,
+        roster: &Roster,
+    ) -> Option<u64> {
         match change {
-            Change::Joined(member) => {
-                if roster.view().listing(member.id()).is_none_or(|entry| entry.former == 0) {
+            RosterChange::Joined(member) => {
+                if roster.view().entry(member.id()).is_none_or(|entry| entry.former == 0) {
                     self.delay.reset_blame(member.id());
                 }
                 // A learner is admitted later.
@@ -175,7 +180,7 @@ impl MatchRunner {
                     self.delay.add_peer(now, member.id());
                 }
             }
-            Change::Fenced(peer, why) => {
+            RosterChange::Fenced(peer, why) => {
                 self.delay.blame_dropped(now, peer, why, self.awaited());
                 if self.logs.is_joiner(peer) {
                     self.logs.stop_keeping();
@@ -183,17 +188,17 @@ impl MatchRunner {
                 self.delay.remove_peer(peer);
                 return self.logs.fence(peer).filter(|_| roster.in_match());
             }
-            Change::Cut(peer, _) => self.logs.cut(peer, roster.is_held(peer)),
-            Change::Released(peer) => self.logs.release(peer),
-            Change::Promoted(peer) => self.logs.order_seat(peer),
-            Change::Closed => self.logs.close(),
+            RosterChange::Cut(peer, _) => self.logs.cut(peer, roster.is_held(peer)),
+            RosterChange::Released(peer) => self.logs.release(peer),
+            RosterChange::Promoted(peer) => self.logs.order_seat(peer),
+            RosterChange::Closed => self.logs.close(),
             _ => {}
         }
         None
     }
 
     pub fn poll_event(&mut self) -> Option<MatchEvent> {
-        let event = self.logs.poll_news()?;
+        let event = self.logs.poll_event()?;
         if let MatchEvent::Speed(speed, _) = event {
             self.delay.set_speed(speed);
         }
@@ -206,7 +211,7 @@ impl MatchRunner {
     }
 
     /// We must be seated, and the rules must allow the order.
-    pub fn order(&mut self, order: Order) {
+    pub fn order(&mut self, order: FrameOrder) {
         assert!(self.is_seated(), "only a seated player gives orders");
         self.logs.order(order);
     }
@@ -279,7 +284,7 @@ impl MatchRunner {
                 RunState::Running { newest_input_stored_at } => newest_input_stored_at,
                 RunState::Idle => now,
             },
-            stalled: self.delay.stalls().excuses_input(now)
+            stalled: self.delay.stalls().explains_late_input(now)
                 || self.is_halted()
                 || self.is_joining(),
             position: &|| self.delay.schedule.position(now, self.progress().next),

@@ -3,7 +3,7 @@
 use super::MatchRunner;
 use crate::common::ids::Frame;
 use crate::common::units::Time;
-use crate::lockstep::input::Progress;
+use crate::lockstep::input::InputProgress;
 use crate::lockstep::prediction::Predictor;
 use crate::{Error, Predict, Step};
 
@@ -31,9 +31,10 @@ impl MatchRunner {
     }
 
     /// With the next frame that the game shows, which is what its input and its pace go by.
-    pub(super) fn progress(&self) -> Progress {
+    pub(super) fn progress(&self) -> InputProgress {
         let progress = self.logs.progress();
-        self.active_predictor().map_or(progress, |it| Progress { next: it.unshown(), ..progress })
+        self.active_predictor()
+            .map_or(progress, |it| InputProgress { next: it.unshown(), ..progress })
     }
 
     /// In place of a step, while playing and not joining.
@@ -68,7 +69,7 @@ impl MatchRunner {
         self.idle(now, false);
         let predictor = self.predictor.as_mut().expect(PREDICTS);
         predictor.reach_horizon(now);
-        if predictor.is_held_up(now, self.delay.schedule.pacer.period(), &self.logs) {
+        if predictor.is_halt_stalled(now, self.delay.schedule.pacer.period(), &self.logs) {
             return Predict::Stalled;
         }
         self.delay.handle_extra_step(now);
@@ -86,7 +87,7 @@ impl MatchRunner {
     /// Steps the next frame, if the last prediction has confirmed it.
     pub fn step_confirmed(&mut self) -> Step {
         let is_confirmed = self.is_running()
-            && self.active_predictor().is_some_and(|it| it.is_sure(self.logs.next()));
+            && self.active_predictor().is_some_and(|it| it.is_confirmed(self.logs.next()));
         if is_confirmed { Step::Frame(self.logs.step().0) } else { Step::NotReady }
     }
 }

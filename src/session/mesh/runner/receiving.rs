@@ -6,7 +6,7 @@ use crate::common::units::{Micros, Time};
 use crate::format::wire::Malformed;
 use crate::format::wire::bulk::Ack;
 use crate::format::wire::payload::{Chunk, LogChunk, Report};
-use crate::lockstep::delay::{InputNews, Timestamps};
+use crate::lockstep::delay::{ReceivedInput, Timestamps};
 use crate::lockstep::prediction::Predictor;
 use crate::net::link::Delivery;
 use crate::{Event, StallCause};
@@ -45,7 +45,7 @@ impl MatchRunner {
         round_trip: Micros,
     ) -> Result<(u64, Option<Event>), Malformed> {
         let intake = self.logs.handle_chunk(peer, log.chunk)?;
-        let input = InputNews { intake, age: log.age, next: self.progress().next };
+        let input = ReceivedInput { intake, age: log.age, next: self.progress().next };
         let timing =
             self.delay.handle_input(peer, times, input).map(|transit| (transit, round_trip));
         let arrival = (times.arrival.now, times.arrival.at);

@@ -11,7 +11,11 @@ fn started(rules: &[Rule]) -> (MatchRunner, Roster) {
     let config = Config { delay_mode: DelayMode::Fixed, delay_frames: 2, ..Config::new(2, 1) };
     let mut runner = MatchRunner::new(&config);
     runner.take_seats(Seats::one(seat(0)));
-    runner.handle_change(Time(0), Change::Joined(member(1)), &Roster::new(Seats::first(2), true));
+    runner.handle_change(
+        Time(0),
+        RosterChange::Joined(member(1)),
+        &Roster::new(Seats::first(2), true),
+    );
     let roster = in_a_match_with(2, rules).swap_remove(0);
     runner.expect_start(START);
     let start = MatchStart { seed: 1, delay: Delay::frames(2) };
@@ -37,9 +41,9 @@ fn a_match_steps_its_delay_and_then_stalls_until_the_silent_peer_is_cut() {
     runner.begin_stall(START, |_| false);
     assert_eq!(runner.waited_for(START, Micros::ZERO).map(|(peer, _)| peer), Some(peer(1)));
 
-    let fenced = Change::Fenced(peer(1), EndReason::TimedOut);
+    let fenced = RosterChange::Fenced(peer(1), EndReason::TimedOut);
     assert_eq!(runner.handle_change(START, fenced, &roster), Some(0));
-    runner.handle_change(START, Change::Cut(peer(1), EndReason::TimedOut), &roster);
+    runner.handle_change(START, RosterChange::Cut(peer(1), EndReason::TimedOut), &roster);
     assert_eq!(runner.poll_event(), Some(MatchEvent::Vacated(peer(1), Frame(2))));
     let _ = runner.end_stall_if_relieved(START, peer(1));
     assert_eq!(tick(&mut runner), Step::Frame(2));

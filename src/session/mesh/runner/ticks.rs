@@ -136,7 +136,7 @@ impl MatchRunner {
 
     pub fn time_until_tick(&mut self, now: Time) -> Micros {
         self.delay.schedule.begin_if_due(now);
-        self.delay.schedule.pacer.look(now)
+        self.delay.schedule.pacer.time_until_tick(now)
     }
 
     pub fn time_until_input(&mut self, now: Time) -> Micros {

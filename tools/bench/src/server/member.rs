@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use framelock::internals::room::{Code, Packet, Reply, Request};
+use framelock::internals::room::{Code, RoomPacket, RoomReply, RoomRequest};
 use framelock_server::client::{RelayClient, RoomClient};
 use framelock_sim::secs;
 
@@ -39,7 +39,7 @@ impl Member {
     pub fn host(&mut self, server: SocketAddr) -> Result<Code> {
         let secret = u128::from(self.number).to_le_bytes();
         let advertisement = &ADVERTISEMENT[..];
-        let request = Request::Host {
+        let request = RoomRequest::Host {
             claim: secret,
             secret,
             spectator_secret: secret,
@@ -47,17 +47,17 @@ impl Member {
             advertisement,
         };
         match self.ask(server, &request)? {
-            Reply::Hosting { code, .. } => Ok(code),
+            RoomReply::Hosting { code, .. } => Ok(code),
             other => bail!("no room was opened: {other:?}"),
         }
     }
 
     pub fn enter(&mut self, server: SocketAddr, code: Code) -> Result<()> {
-        self.ask(server, &Request::Enter { code, to_watch: false, returning: false, token: 2 })
+        self.ask(server, &RoomRequest::Enter { code, to_watch: false, returning: false, token: 2 })
             .map(drop)
     }
 
-    fn ask(&mut self, server: SocketAddr, request: &Request<'_>) -> Result<Reply<'_>> {
+    fn ask(&mut self, server: SocketAddr, request: &RoomRequest<'_>) -> Result<RoomReply<'_>> {
         let socket = self.socket()?;
         let mut next = Some(self.client.ask(request));
         while let Some(datagram) = next {
@@ -68,7 +68,8 @@ impl Member {
 
     /// Allocates at the relay that `server` has granted, and returns the relayed address.
     pub fn allocate(&mut self, server: SocketAddr) -> Result<SocketAddr> {
-        let Some(Reply::Hosting { grant, .. } | Reply::Entered { grant, .. }) = self.client.reply()
+        let Some(RoomReply::Hosting { grant, .. } | RoomReply::Entered { grant, .. }) =
+            self.client.reply()
         else {
             bail!("it is no member: {:?}", self.client.reply());
         };
@@ -114,7 +115,7 @@ fn exchange(socket: &UdpSocket, with: SocketAddr, datagram: &[u8]) -> Result<Vec
     loop {
         let size = socket.recv(&mut buffer).context("the server did not answer")?;
         // A host may be told of its guest while it waits for the relay.
-        if Packet::is_one(&buffer[..size]) == Packet::is_one(datagram) {
+        if RoomPacket::is_one(&buffer[..size]) == RoomPacket::is_one(datagram) {
             return Ok(buffer[..size].to_vec());
         }
     }

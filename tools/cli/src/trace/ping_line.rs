@@ -93,7 +93,7 @@ fn unix_summary(row: &str) -> Option<Line<'_>> {
     Some(Line::Summary { sent, received: Some(received), elapsed_ms: integers(after).next() })
 }
 
-/// `Packets: Sent = 4, Received = 4, Lost = 0`, and not `Minimum = 40ms, Maximum = 44ms`.
+/// `Packets: Sent = 4, ReceivedDatagram = 4, Lost = 0`, and not `Minimum = 40ms, Maximum = 44ms`.
 fn windows_summary(row: &str) -> Option<Line<'_>> {
     let fields = fields(row, true);
     let is_a_count = match &fields[..] {

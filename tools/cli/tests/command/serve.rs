@@ -4,7 +4,7 @@ use std::net::{SocketAddr, TcpListener, TcpStream, UdpSocket};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use framelock::internals::room::{Code, Grant, Refusal, Reply, Request};
+use framelock::internals::room::{Code, Grant, RoomRefusal, RoomReply, RoomRequest};
 use framelock_server::client::{RelayClient, RoomClient};
 use framelock_sim::secs;
 use serde_json::Value;
@@ -92,7 +92,7 @@ impl Player {
         self.receive()
     }
 
-    fn ask(&mut self, request: &Request<'_>) -> Reply<'_> {
+    fn ask(&mut self, request: &RoomRequest<'_>) -> RoomReply<'_> {
         let mut next = Some(self.client.ask(request));
         while let Some(datagram) = next {
             next = self.client.handle_datagram(&self.exchange(&datagram));
@@ -100,24 +100,25 @@ impl Player {
         self.client.reply().unwrap()
     }
 
-    fn host(&mut self, room: u8) -> Result<(Code, Grant<'_>), Refusal> {
+    fn host(&mut self, room: u8) -> Result<(Code, Grant<'_>), RoomRefusal> {
         let secret = [room; 16];
         let advertisement = b"\x1b[2J\nforged line";
-        match self.ask(&Request::Host {
+        match self.ask(&RoomRequest::Host {
             claim: secret,
             secret,
             spectator_secret: secret,
             token: 1,
             advertisement,
         }) {
-            Reply::Hosting { code, grant, .. } => Ok((code, grant)),
-            Reply::Refused(why) => Err(why),
+            RoomReply::Hosting { code, grant, .. } => Ok((code, grant)),
+            RoomReply::Refused(why) => Err(why),
             other => panic!("{other:?}"),
         }
     }
 
     fn allocate(&mut self) -> RelayClient {
-        let Some(Reply::Hosting { grant, .. } | Reply::Entered { grant, .. }) = self.client.reply()
+        let Some(RoomReply::Hosting { grant, .. } | RoomReply::Entered { grant, .. }) =
+            self.client.reply()
         else {
             panic!("it is no member");
         };
@@ -149,7 +150,7 @@ fn two_players_meet_and_relay_and_the_metrics_say_so() {
     let mut guest = Player::new(server.address());
     let (code, grant) = host.host(1).unwrap();
     assert_eq!(server.field("second_port"), grant.second_port);
-    guest.ask(&Request::Enter { code, to_watch: false, returning: false, token: 2 });
+    guest.ask(&RoomRequest::Enter { code, to_watch: false, returning: false, token: 2 });
     let mut ours = host.allocate();
     let mut theirs = guest.allocate();
     let from = ours.relayed().unwrap();
@@ -296,9 +297,12 @@ fn a_limit_is_set_by_its_flag() {
     let mut first = Player::new(server.address());
     let mut second = Player::new(server.address());
     assert!(first.host(1).is_ok());
-    assert_eq!(second.host(2), Err(Refusal::Busy));
-    for (guess, why) in [(0, Refusal::WrongCode), (1, Refusal::Busy)] {
-        assert_eq!(second.ask(&Request::Look { code: Code([guess; 5]) }), Reply::Refused(why));
+    assert_eq!(second.host(2), Err(RoomRefusal::Busy));
+    for (guess, why) in [(0, RoomRefusal::WrongCode), (1, RoomRefusal::Busy)] {
+        assert_eq!(
+            second.ask(&RoomRequest::Look { code: Code([guess; 5]) }),
+            RoomReply::Refused(why)
+        );
     }
 }
 

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use framelock::internals::room::{Code, Refusal, Secret, ServerKey};
+use framelock::internals::room::{Code, RoomRefusal, Secret, ServerKey};
 
 pub use self::room::{GuestRole, HostRequest, MAX_MEMBERS, Room};
 use crate::connections::ConnectionId;
@@ -74,14 +74,14 @@ impl Rooms {
     }
 
     /// The room with this code, if it is open or the caller is rejoining the members still in it.
-    pub fn find(&self, code: Code, role: GuestRole) -> Result<RoomId, Refusal> {
+    pub fn find(&self, code: Code, role: GuestRole) -> Result<RoomId, RoomRefusal> {
         match self.by_code.get(&code) {
             Some(room) if self.get(*room).host().is_none() && role != GuestRole::Rejoin => {
-                Err(Refusal::Closed)
+                Err(RoomRefusal::Closed)
             }
             Some(room) if self.get(*room).admits(code, role) => Ok(*room),
-            None if self.closed.get(&code).is_some() => Err(Refusal::Closed),
-            _ => Err(Refusal::WrongCode),
+            None if self.closed.get(&code).is_some() => Err(RoomRefusal::Closed),
+            _ => Err(RoomRefusal::WrongCode),
         }
     }
 
@@ -126,9 +126,9 @@ impl Rooms {
         room: RoomId,
         (role, token): (GuestRole, u64),
         telemetry: &mut Telemetry,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), RoomRefusal> {
         if self.get(room).host() == Some(id) {
-            return Err(Refusal::WrongCode);
+            return Err(RoomRefusal::WrongCode);
         }
         if self.room_of(id) != Some(room) {
             self.get(room).check_space()?;

@@ -1,6 +1,6 @@
 //! One room: its members, and who may signal whom.
 
-use framelock::internals::room::{Code, Grant, Refusal, Reply, Secret, TO_HOST};
+use framelock::internals::room::{Code, Grant, RoomRefusal, RoomReply, Secret, TO_HOST};
 
 use crate::connections::ConnectionId;
 
@@ -104,8 +104,8 @@ impl Room {
         request.advertisement.clone_into(&mut self.advertisement);
     }
 
-    pub fn check_space(&self) -> Result<(), Refusal> {
-        if self.guests.len() + 1 < MAX_MEMBERS { Ok(()) } else { Err(Refusal::Full) }
+    pub fn check_space(&self) -> Result<(), RoomRefusal> {
+        if self.guests.len() + 1 < MAX_MEMBERS { Ok(()) } else { Err(RoomRefusal::Full) }
     }
 
     /// Makes or keeps `id` a guest.
@@ -122,12 +122,14 @@ impl Room {
         self.guests.retain(|guest| guest.id != id);
     }
 
-    pub fn reply_to<'a>(&self, member: ConnectionId, grant: Grant<'a>) -> Reply<'a> {
+    pub fn reply_to<'a>(&self, member: ConnectionId, grant: Grant<'a>) -> RoomReply<'a> {
         match self.guests.iter().find(|guest| guest.id == member).map(|guest| guest.role) {
-            None => Reply::Hosting { code: self.code, spectator_code: self.spectator_code, grant },
-            Some(GuestRole::Watch) => Reply::Entered { secret: self.spectator_secret, grant },
+            None => {
+                RoomReply::Hosting { code: self.code, spectator_code: self.spectator_code, grant }
+            }
+            Some(GuestRole::Watch) => RoomReply::Entered { secret: self.spectator_secret, grant },
             Some(GuestRole::Play | GuestRole::Rejoin) => {
-                Reply::Entered { secret: self.secret, grant }
+                RoomReply::Entered { secret: self.secret, grant }
             }
         }
     }

@@ -1,16 +1,16 @@
 //! Rooms whose matches outlive their hosts: successors, and players that rejoin.
 
-use framelock::internals::room::{Code, Refusal, Request};
+use framelock::internals::room::{Code, RoomRefusal, RoomRequest};
 use framelock_server::Settings;
 
 use crate::world::{Peer, World, entering, hosting, token};
 
-fn returning(code: Code, name: &[u8]) -> Request<'static> {
-    Request::Enter { code, to_watch: false, returning: true, token: token(name) }
+fn returning(code: Code, name: &[u8]) -> RoomRequest<'static> {
+    RoomRequest::Enter { code, to_watch: false, returning: true, token: token(name) }
 }
 
 fn leave(world: &mut World, peer: &mut Peer) {
-    world.ask(peer, Request::Leave);
+    world.ask(peer, RoomRequest::Leave);
 }
 
 fn take_over(world: &mut World, successor: &mut Peer) {
@@ -69,7 +69,7 @@ fn a_replaced_host_that_still_runs_cannot_take_the_room_from_its_successor() {
     let code = old.code();
     let mut successor = world.peer();
     take_over(&mut world, &mut successor);
-    assert_eq!(world.ask(&mut old, hosting(1, b"host")), Some(Refusal::Closed));
+    assert_eq!(world.ask(&mut old, hosting(1, b"host")), Some(RoomRefusal::Closed));
     leave(&mut world, &mut old);
     assert_successor_hosts(&mut world, code, &successor);
     leave(&mut world, &mut successor);
@@ -85,7 +85,7 @@ fn a_room_counts_against_its_opener_alone_and_until_it_is_empty() {
     let mut successor = world.guest(old.code(), b"heir");
     take_over(&mut world, &mut successor);
     leave(&mut world, &mut old);
-    assert_eq!(world.ask(&mut neighbour, hosting(2, b"host")), Some(Refusal::Busy));
+    assert_eq!(world.ask(&mut neighbour, hosting(2, b"host")), Some(RoomRefusal::Busy));
     let mut housemate = world.peer_at((successor.address.ip(), 7001).into());
     assert_eq!(world.ask(&mut housemate, hosting(3, b"host")), None);
     leave(&mut world, &mut successor);
@@ -100,16 +100,17 @@ fn only_a_rejoiner_enters_a_closed_room_and_only_while_somebody_is_in_it() {
     let mut guest = world.guest(code, b"guest");
     let mut rejoiner = world.peer();
     leave(&mut world, &mut host);
-    let watching = Request::Enter { code, to_watch: true, returning: true, token: token(b"back") };
-    assert_eq!(world.ask(&mut rejoiner, watching), Some(Refusal::Closed));
-    assert_eq!(world.ask(&mut rejoiner, entering(code, b"back")), Some(Refusal::Closed));
+    let watching =
+        RoomRequest::Enter { code, to_watch: true, returning: true, token: token(b"back") };
+    assert_eq!(world.ask(&mut rejoiner, watching), Some(RoomRefusal::Closed));
+    assert_eq!(world.ask(&mut rejoiner, entering(code, b"back")), Some(RoomRefusal::Closed));
     let refusal = world.ask(&mut rejoiner, returning(spectator_code, b"back"));
-    assert_eq!(refusal, Some(Refusal::WrongCode));
+    assert_eq!(refusal, Some(RoomRefusal::WrongCode));
     assert_eq!(world.ask(&mut rejoiner, returning(code, b"back")), None);
     assert!(world.allocate(&mut rejoiner));
     leave(&mut world, &mut rejoiner);
     leave(&mut world, &mut guest);
-    assert_eq!(world.ask(&mut rejoiner, returning(code, b"back")), Some(Refusal::Closed));
+    assert_eq!(world.ask(&mut rejoiner, returning(code, b"back")), Some(RoomRefusal::Closed));
 }
 
 #[test]
@@ -120,7 +121,7 @@ fn a_rejoiners_call_goes_to_every_player_until_it_is_back_and_never_to_spectator
     let guest = world.guest(code, b"guest");
     let mut viewer = world.peer();
     let mut rejoiner = world.peer();
-    world.ask(&mut viewer, Request::Enter { code, to_watch: true, returning: false, token: 9 });
+    world.ask(&mut viewer, RoomRequest::Enter { code, to_watch: true, returning: false, token: 9 });
     world.ask(&mut rejoiner, returning(code, b"back"));
     assert_eq!(world.signal(&mut rejoiner, b""), [host.address, guest.address]);
     world.ask(&mut rejoiner, entering(code, b"back"));

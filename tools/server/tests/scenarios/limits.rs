@@ -1,4 +1,4 @@
-use framelock::internals::room::{Code, Refusal, Request};
+use framelock::internals::room::{Code, RoomRefusal, RoomRequest};
 use framelock_server::{Gauges, Limit, Rate, Settings};
 
 use crate::unverified::binding_request;
@@ -16,11 +16,11 @@ fn a_guesser_learns_nothing_after_twenty_wrong_codes() {
     let mut guesser = world.neighbour();
     world.ask(&mut member, entering(code, b"member"));
     for guess in 0..20 {
-        let refusal = world.ask(&mut guesser, Request::Look { code: Code([guess; 5]) });
-        assert_eq!(refusal, Some(Refusal::WrongCode));
+        let refusal = world.ask(&mut guesser, RoomRequest::Look { code: Code([guess; 5]) });
+        assert_eq!(refusal, Some(RoomRefusal::WrongCode));
     }
     for code in [Code([99; 5]), code] {
-        assert_eq!(world.ask(&mut guesser, entering(code, b"guest")), Some(Refusal::Busy));
+        assert_eq!(world.ask(&mut guesser, entering(code, b"guest")), Some(RoomRefusal::Busy));
     }
     assert_eq!(world.ask(&mut member, entering(code, b"member")), None);
     assert_eq!(world.try_code(code), None);
@@ -35,7 +35,7 @@ fn a_repeated_wrong_code_is_one_guess_and_works_once_its_room_is_back() {
     world.restart();
     let mut guest = world.peer();
     for _ in 0..100 {
-        assert_eq!(world.ask(&mut guest, entering(code, b"guest")), Some(Refusal::WrongCode));
+        assert_eq!(world.ask(&mut guest, entering(code, b"guest")), Some(RoomRefusal::WrongCode));
     }
     assert_eq!(world.server.counters().wrong_codes, 1);
     world.host(1);
@@ -63,11 +63,11 @@ fn rooms_are_limited_for_a_caller_and_in_all() {
     let mut second = world.neighbour();
     let mut other = world.peer();
     world.ask(&mut first, hosting(1, b"host"));
-    assert_eq!(world.ask(&mut second, hosting(2, b"host")), Some(Refusal::Busy));
+    assert_eq!(world.ask(&mut second, hosting(2, b"host")), Some(RoomRefusal::Busy));
     world.host(3);
-    assert_eq!(world.ask(&mut other, hosting(4, b"host")), Some(Refusal::Busy));
+    assert_eq!(world.ask(&mut other, hosting(4, b"host")), Some(RoomRefusal::Busy));
     assert_eq!([Limit::RoomsPerCaller, Limit::MaxRooms].map(|it| refused_by(&world, it)), [1, 1]);
-    world.ask(&mut first, Request::Leave);
+    world.ask(&mut first, RoomRequest::Leave);
     assert_eq!(world.ask(&mut second, hosting(2, b"host")), None);
 }
 
@@ -83,7 +83,7 @@ fn connections_and_handshakes_are_limited_until_time_has_passed() {
         for _ in 0..2 {
             let mut is_answered = |_: &u8| {
                 let mut peer = world.neighbour();
-                world.ask(&mut peer, Request::Look { code: Code([0; 5]) }).is_some()
+                world.ask(&mut peer, RoomRequest::Look { code: Code([0; 5]) }).is_some()
             };
             assert_eq!((0..5).filter(&mut is_answered).count(), 3);
             world.wait(15);

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 use std::net::SocketAddr;
 
-use framelock::internals::room::Request;
+use framelock::internals::room::RoomRequest;
 use framelock_server::client::RelayClient;
 use framelock_server::{OutsideRelays, RELAY_IP, Settings};
 use turn_client_proto::types::stun::attribute::ErrorCode;
@@ -95,7 +95,7 @@ fn only_a_current_member_with_its_password_can_allocate() {
         host.relay = Some(RelayClient::new(address("198.51.100.1:3478"), username, "wrong"));
         assert_eq!(errors(&world.run_turn_requests(&mut host)), [401, 401]);
     }
-    world.ask(&mut host, Request::Leave);
+    world.ask(&mut host, RoomRequest::Leave);
     assert_eq!(errors_of_allocating(&mut world, &mut host), [401, 401]);
     assert_eq!(world.server.gauges().allocations, 0);
 }
@@ -206,7 +206,7 @@ fn a_game_restarted_on_the_same_port_need_not_wait_for_its_old_allocation() {
 fn goodbyes_pass_for_a_few_seconds_after_leaving_and_the_rest_keep_their_relay() {
     let mut world = World::new();
     let [mut host, mut guest] = world.relayed_pair(1);
-    world.ask(&mut host, Request::Leave);
+    world.ask(&mut host, RoomRequest::Leave);
     world.wait(4);
     assert!(world.reaches(&mut host, &mut guest));
     world.wait(1);

@@ -1,4 +1,4 @@
-use framelock::internals::room::{Code, Refusal, Reply, Request};
+use framelock::internals::room::{Code, RoomRefusal, RoomReply, RoomRequest};
 use framelock_server::{Gauges, Settings};
 
 use crate::world::{World, address, entering, hosting, token};
@@ -10,7 +10,7 @@ fn a_guest_gets_the_secret_and_a_password_of_its_own() {
     assert!(host.codes().iter().all(|code| code.has_tag_of(&world.server.public_key())));
     let guest = world.guest(host.code(), b"guest");
     let grant = guest.grant();
-    assert_eq!(guest.reply(), Reply::Entered { secret: [1; 16], grant });
+    assert_eq!(guest.reply(), RoomReply::Entered { secret: [1; 16], grant });
     assert_eq!((grant.second_port, grant.relay), (3479, [None; 2]));
     assert_ne!(host.grant().password, grant.password);
 }
@@ -23,11 +23,11 @@ fn spectators_never_get_the_players_secret() {
         let mut viewer = world.peer();
         world.ask(
             &mut viewer,
-            Request::Enter { code, to_watch: true, returning: false, token: token(b"viewer") },
+            RoomRequest::Enter { code, to_watch: true, returning: false, token: token(b"viewer") },
         );
-        assert!(matches!(viewer.reply(), Reply::Entered { secret, .. } if secret == [!1; 16]));
+        assert!(matches!(viewer.reply(), RoomReply::Entered { secret, .. } if secret == [!1; 16]));
         let refusal = world.ask(&mut viewer, entering(spectator_code, b"viewer"));
-        assert_eq!(refusal, Some(Refusal::WrongCode));
+        assert_eq!(refusal, Some(RoomRefusal::WrongCode));
     }
 }
 
@@ -36,8 +36,8 @@ fn either_code_shows_the_advertisement_without_entering() {
     let mut world = World::new();
     for code in world.host(1).codes() {
         let mut visitor = world.peer();
-        world.ask(&mut visitor, Request::Look { code });
-        assert_eq!(visitor.reply(), Reply::Listed { advertisement: b"advertisement" });
+        world.ask(&mut visitor, RoomRequest::Look { code });
+        assert_eq!(visitor.reply(), RoomReply::Listed { advertisement: b"advertisement" });
     }
     assert_eq!(world.server.gauges().members, 1);
     world.wait(15);
@@ -53,7 +53,7 @@ fn players_signal_each_other_and_a_spectator_only_the_host() {
     let code = host.code();
     world.ask(
         &mut viewer,
-        Request::Enter { code, to_watch: true, returning: false, token: token(b"viewer") },
+        RoomRequest::Enter { code, to_watch: true, returning: false, token: token(b"viewer") },
     );
     assert_eq!(world.signal(&mut a, b""), [host.address]);
     assert_eq!(world.signal(&mut a, b"b"), [b.address]);
@@ -120,7 +120,7 @@ fn a_silent_hosts_room_closes_and_opens_again_when_it_returns() {
     assert_eq!(world.server.gauges().rooms, 1);
     world.wait(1);
     assert_eq!(world.server.gauges(), Gauges::default());
-    assert_eq!(world.try_code(code), Some(Refusal::Closed));
+    assert_eq!(world.try_code(code), Some(RoomRefusal::Closed));
     world.ask(&mut host, hosting(1, b"host"));
     assert_eq!(world.try_code(code), None);
 }
@@ -133,7 +133,7 @@ fn a_host_in_a_new_connection_takes_its_old_place() {
     assert_eq!((new.codes(), new.grant()), (old.codes(), old.grant()));
     let mut guest = world.guest(new.code(), b"guest");
     assert_eq!(world.signal(&mut guest, b""), [new.address]);
-    world.ask(&mut old, Request::Leave);
+    world.ask(&mut old, RoomRequest::Leave);
     assert_eq!(world.try_code(new.code()), None);
 }
 
@@ -144,15 +144,15 @@ fn members_stay_in_a_closed_room_and_its_code_is_remembered_for_an_hour() {
     let code = host.code();
     let mut guest = world.guest(code, b"guest");
     world.receive_pushed(&mut host);
-    assert!(world.exchange(host.address, &host.client.ask(&Request::Leave)).is_empty());
-    assert_eq!(world.try_code(code), Some(Refusal::Closed));
+    assert!(world.exchange(host.address, &host.client.ask(&RoomRequest::Leave)).is_empty());
+    assert_eq!(world.try_code(code), Some(RoomRefusal::Closed));
     world.keep_alive_for(7200, &mut [&mut guest]);
-    assert!(matches!(guest.reply(), Reply::Entered { .. }));
-    world.ask(&mut guest, Request::Leave);
+    assert!(matches!(guest.reply(), RoomReply::Entered { .. }));
+    world.ask(&mut guest, RoomRequest::Leave);
     world.wait(3599);
-    assert_eq!(world.try_code(code), Some(Refusal::Closed));
+    assert_eq!(world.try_code(code), Some(RoomRefusal::Closed));
     world.wait(1);
-    assert_eq!(world.try_code(code), Some(Refusal::WrongCode));
+    assert_eq!(world.try_code(code), Some(RoomRefusal::WrongCode));
 }
 
 #[test]
@@ -160,9 +160,9 @@ fn the_sixty_fifth_member_is_refused_until_one_leaves() {
     let mut world = World::new();
     let code = world.host(1).code();
     let mut guests: Vec<_> = (0..63).map(|_| world.guest(code, b"guest")).collect();
-    assert_eq!(world.try_code(code), Some(Refusal::Full));
+    assert_eq!(world.try_code(code), Some(RoomRefusal::Full));
     assert_eq!(world.ask(&mut guests[0], entering(code, b"changed")), None);
-    world.ask(&mut guests[0], Request::Leave);
+    world.ask(&mut guests[0], RoomRequest::Leave);
     assert_eq!(world.try_code(code), None);
 }
 
@@ -173,12 +173,15 @@ fn a_connection_is_in_one_room_at_a_time() {
     let second = world.host(2);
     let code = first.code();
     let password = first.grant().password.to_owned();
-    assert_eq!(world.ask(&mut first, entering(code, b"self")), Some(Refusal::WrongCode));
-    assert_eq!(world.ask(&mut first, entering(Code([0; 5]), b"lost")), Some(Refusal::WrongCode));
+    assert_eq!(world.ask(&mut first, entering(code, b"self")), Some(RoomRefusal::WrongCode));
+    assert_eq!(
+        world.ask(&mut first, entering(Code([0; 5]), b"lost")),
+        Some(RoomRefusal::WrongCode)
+    );
     assert_eq!(world.server.gauges().rooms, 2);
     assert_eq!(world.ask(&mut first, entering(second.code(), b"guest")), None);
     assert_ne!(first.grant().password, password);
-    assert_eq!(world.try_code(code), Some(Refusal::Closed));
+    assert_eq!(world.try_code(code), Some(RoomRefusal::Closed));
 }
 
 #[test]
@@ -190,7 +193,13 @@ fn a_guest_that_has_the_secret_cannot_take_the_hosts_place() {
     let spectator_secret = [!1; 16];
     world.ask(
         &mut impostor,
-        Request::Host { claim: [2; 16], secret, spectator_secret, token: 1, advertisement: b"" },
+        RoomRequest::Host {
+            claim: [2; 16],
+            secret,
+            spectator_secret,
+            token: 1,
+            advertisement: b"",
+        },
     );
     assert_ne!(impostor.code(), host.code());
     let mut guest = world.guest(host.code(), b"guest");

@@ -2,8 +2,8 @@
 
 use std::net::SocketAddr;
 
-use framelock::internals::channel::Opening;
-use framelock::internals::room::{Body, Cookie, Packet, VERSION};
+use framelock::internals::channel::ChannelHandshake;
+use framelock::internals::room::{Body, Cookie, RoomPacket, VERSION};
 use framelock_server::Port;
 use turn_client_proto::types::stun::attribute::XorMappedAddress;
 use turn_client_proto::types::stun::message::{BINDING, Message, MessageWriteVec};
@@ -16,12 +16,12 @@ pub fn binding_request() -> Vec<u8> {
 }
 
 fn packet(body: Body<'_>) -> Vec<u8> {
-    Packet { id: 77, body }.write(&mut [0; _]).to_vec()
+    RoomPacket { id: 77, body }.write(&mut [0; _]).to_vec()
 }
 
 fn body(answers: &[Vec<u8>]) -> Body<'_> {
     let [answer] = answers else { panic!("{} answers", answers.len()) };
-    Packet::read(answer).unwrap().body
+    RoomPacket::read(answer).unwrap().body
 }
 
 fn cookie_for(world: &mut World, from: SocketAddr) -> Cookie {
@@ -35,14 +35,14 @@ fn an_unverified_sender_is_sent_no_more_than_it_sent_and_leaves_no_state() {
     let mut world = World::new();
     let from = address("203.0.113.1:1");
     let open = packet(Body::Open { cookie: [1; _], noise: &[0; 48] });
-    let request = packet(Body::Request { cookie: [1; _], sealed: &[0; 48] });
+    let request = packet(Body::RoomRequest { cookie: [1; _], sealed: &[0; 48] });
     let mut foreign = open.clone();
     foreign[5] = VERSION + 1;
     for whole in [open, request, foreign] {
         for size in 0..=whole.len() {
             let answers = world.exchange(from, &whole[..size]);
             assert!(answers.concat().len() <= size);
-            if size >= Packet::CHALLENGE_SIZE {
+            if size >= RoomPacket::CHALLENGE_SIZE {
                 assert!(matches!(body(&answers), Body::Challenge { version: VERSION, .. }));
             }
         }
@@ -65,7 +65,8 @@ fn two_servers_cannot_be_set_to_answer_each_other() {
 fn a_cookie_is_good_for_one_address_and_a_few_minutes() {
     let mut world = World::new();
     let from = address("203.0.113.1:1");
-    let request = packet(Body::Request { cookie: cookie_for(&mut world, from), sealed: &[0; 32] });
+    let request =
+        packet(Body::RoomRequest { cookie: cookie_for(&mut world, from), sealed: &[0; 32] });
     let elsewhere = world.exchange(address("203.0.113.1:2"), &request);
     assert!(matches!(body(&elsewhere), Body::Challenge { .. }));
     world.wait(120);
@@ -80,7 +81,8 @@ fn a_repeated_open_gets_the_same_answer_and_another_cannot_take_its_id() {
     let from = address("203.0.113.1:1");
     let cookie = cookie_for(&mut world, from);
     let key = world.server.public_key();
-    let open = |seed| packet(Body::Open { cookie, noise: &Opening::new(&key, seed).unwrap().1 });
+    let open =
+        |seed| packet(Body::Open { cookie, noise: &ChannelHandshake::new(&key, seed).unwrap().1 });
     let first = world.exchange(from, &open([1; 32]));
     assert!(matches!(body(&first), Body::Opened { .. }));
     assert!(world.exchange(from, &open([2; 32])).is_empty());

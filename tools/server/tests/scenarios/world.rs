@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use framelock::internals::room::{Code, Grant, Refusal, Reply, Request, TO_HOST};
+use framelock::internals::room::{Code, Grant, RoomRefusal, RoomReply, RoomRequest, TO_HOST};
 use framelock_server::client::{RelayClient, RoomClient};
 use framelock_server::{Port, Server, Settings};
 use turn_client_proto::api::TurnEvent;
@@ -20,10 +20,10 @@ pub fn token(name: &[u8]) -> u64 {
     name.iter().fold(0, |token, byte| token << 8 | u64::from(*byte))
 }
 
-pub fn hosting(room: u8, name: &[u8]) -> Request<'static> {
+pub fn hosting(room: u8, name: &[u8]) -> RoomRequest<'static> {
     let secret = [room; 16];
     let spectator_secret = [!room; 16];
-    Request::Host {
+    RoomRequest::Host {
         claim: secret,
         secret,
         spectator_secret,
@@ -32,8 +32,8 @@ pub fn hosting(room: u8, name: &[u8]) -> Request<'static> {
     }
 }
 
-pub fn entering(code: Code, name: &[u8]) -> Request<'static> {
-    Request::Enter { code, to_watch: false, returning: false, token: token(name) }
+pub fn entering(code: Code, name: &[u8]) -> RoomRequest<'static> {
+    RoomRequest::Enter { code, to_watch: false, returning: false, token: token(name) }
 }
 
 pub struct Peer {
@@ -45,16 +45,18 @@ pub struct Peer {
 }
 
 impl Peer {
-    pub fn reply(&self) -> Reply<'_> {
+    pub fn reply(&self) -> RoomReply<'_> {
         self.client.reply().expect("there was a reply")
     }
 
-    pub fn refusal(&self) -> Option<Refusal> {
-        if let Reply::Refused(why) = self.reply() { Some(why) } else { None }
+    pub fn refusal(&self) -> Option<RoomRefusal> {
+        if let RoomReply::Refused(why) = self.reply() { Some(why) } else { None }
     }
 
     pub fn codes(&self) -> [Code; 2] {
-        let Reply::Hosting { code, spectator_code, .. } = self.reply() else { panic!("no host") };
+        let RoomReply::Hosting { code, spectator_code, .. } = self.reply() else {
+            panic!("no host")
+        };
         [code, spectator_code]
     }
 
@@ -64,7 +66,7 @@ impl Peer {
 
     pub fn grant(&self) -> Grant<'_> {
         match self.reply() {
-            Reply::Hosting { grant, .. } | Reply::Entered { grant, .. } => grant,
+            RoomReply::Hosting { grant, .. } | RoomReply::Entered { grant, .. } => grant,
             other => panic!("no member: {other:?}"),
         }
     }
@@ -164,7 +166,7 @@ impl World {
     }
 
     /// Returns the refusal, if that is the newest reply.
-    pub fn ask(&mut self, peer: &mut Peer, request: Request<'_>) -> Option<Refusal> {
+    pub fn ask(&mut self, peer: &mut Peer, request: RoomRequest<'_>) -> Option<RoomRefusal> {
         peer.keep_alive_request = request.write(&mut [0; _]).to_vec();
         let datagram = peer.client.ask(&request);
         self.run_exchange(peer, datagram);
@@ -201,7 +203,7 @@ impl World {
     /// Has `from` signal the member of that name, or with no name the host. Returns the addresses that
     /// the server sends to.
     pub fn signal(&mut self, from: &mut Peer, to: &[u8]) -> Vec<SocketAddr> {
-        let datagram = from.client.ask(&Request::Signal { to: token(to), datagram: b"hello" });
+        let datagram = from.client.ask(&RoomRequest::Signal { to: token(to), datagram: b"hello" });
         let mut receivers = Vec::new();
         self.server.handle_datagram(self.now, Port::Main, from.address, &datagram, &mut |to, _| {
             receivers.push(to)
@@ -211,17 +213,17 @@ impl World {
 
     /// The sender and the origin that `to` is told of when `from` signals the host.
     pub fn signal_host(&mut self, from: &mut Peer, host: &mut Peer) -> (u64, u32) {
-        let datagram = from.client.ask(&Request::Signal { to: TO_HOST, datagram: b"hello" });
+        let datagram = from.client.ask(&RoomRequest::Signal { to: TO_HOST, datagram: b"hello" });
         self.exchange(from.address, &datagram);
         assert_eq!(self.receive_pushed(host), 1);
-        let Reply::Signal { from, origin, datagram: b"hello" } = host.reply() else {
+        let RoomReply::Signal { from, origin, datagram: b"hello" } = host.reply() else {
             panic!("no signal")
         };
         (from, origin)
     }
 
     /// The refusal that a newcomer gets for this code.
-    pub fn try_code(&mut self, code: Code) -> Option<Refusal> {
+    pub fn try_code(&mut self, code: Code) -> Option<RoomRefusal> {
         let mut guest = self.peer();
         self.ask(&mut guest, entering(code, b"guest"))
     }

@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::machine::ModelPacket;
 use crate::common::ids::SmallId;
-use crate::format::wire::roster::Stage;
-use crate::session::mesh::roster::Message;
+use crate::format::wire::roster::RosterStage;
+use crate::session::mesh::roster::RosterMessage;
 
 fn words(out: &mut fmt::Formatter<'_>, words: &[(bool, &str)]) -> fmt::Result {
     words.iter().filter(|(holds, _)| *holds).try_for_each(|(_, word)| write!(out, " {word}"))
@@ -14,16 +14,16 @@ fn words(out: &mut fmt::Formatter<'_>, words: &[(bool, &str)]) -> fmt::Result {
 impl fmt::Display for ModelPacket {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            ModelPacket::Roster(Message::View(view)) => {
+            ModelPacket::Roster(RosterMessage::View(view)) => {
                 write!(out, "view {} by {}", view.epoch, view.leader.index())?;
-                words(out, &[(view.stage == Stage::Lobby, "lobby")])?;
-                view.listings.iter().flatten().try_for_each(|it| {
+                words(out, &[(view.stage == RosterStage::Lobby, "lobby")])?;
+                view.entries.iter().flatten().try_for_each(|it| {
                     write!(out, ", {}", it.member.id().index())?;
                     let is_gone = it.gone.is_some();
-                    words(out, &[(is_gone, "gone"), (it.entering, "entering"), (it.held, "held")])
+                    words(out, &[(is_gone, "gone"), (it.is_learner, "entering"), (it.held, "held")])
                 })
             }
-            ModelPacket::Roster(Message::Vote(vote)) => {
+            ModelPacket::Roster(RosterMessage::Vote(vote)) => {
                 write!(out, "vote {} accusing {:?}", vote.epoch, vote.accused)?;
                 words(out, &[(vote.set, "set"), (vote.welcome.is_some(), "welcome")])?;
                 vote.fenced().try_for_each(|(peer, fence)| {

@@ -70,7 +70,7 @@ impl ModelJoinCoordinator {
 
     pub fn receive(&mut self, joiner: ModelJoiner, roster: &mut Roster) {
         if joiner.former.is_some() {
-            roster.expect_back(joiner.member.id());
+            roster.expect_rejoin(joiner.member.id());
         }
         self.queue.push(joiner);
     }

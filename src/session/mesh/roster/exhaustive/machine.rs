@@ -9,14 +9,14 @@ use crate::common::units::{Micros, Time};
 use crate::format::wire::roster::Member;
 use crate::session::mesh::roster::tests::{MATCH_START, in_a_lobby_with, in_a_match_with};
 use crate::session::mesh::roster::{
-    Change, DISPUTE_TIMEOUT, Message, PASS_ON_AFTER, Roster, Standing,
+    DISPUTE_TIMEOUT, MemberStatus, PASS_ON_AFTER, Roster, RosterChange, RosterMessage,
 };
 
 /// What passes between machines, in order.
 #[derive(Clone, Debug, Hash)]
 #[allow(clippy::large_enum_variant, reason = "each distinct one is kept once")]
 pub enum ModelPacket {
-    Roster(Message),
+    Roster(RosterMessage),
     /// With the successor that it names.
     Goodbye(Ending, Option<PeerId>),
     Expel(EndReason),
@@ -133,13 +133,13 @@ impl Machine {
         matches!(self.lifecycle, Lifecycle::Calling(..) | Lifecycle::Up(_))
     }
 
-    fn standing_of(&self, other: MachineId) -> Option<Standing> {
+    fn member_status(&self, other: MachineId) -> Option<MemberStatus> {
         let session = self.session()?;
-        session.roster.standing(session.peer(other)?)
+        session.roster.status(session.peer(other)?)
     }
 
     fn is_linked_to(&self, other: MachineId) -> bool {
-        matches!(self.standing_of(other), Some(Standing::Active | Standing::Leaving))
+        matches!(self.member_status(other), Some(MemberStatus::Active | MemberStatus::Leaving))
     }
 
     pub fn talks_to(&self, other: MachineId) -> bool {
@@ -150,7 +150,7 @@ impl Machine {
     pub fn accepts(&self, from: MachineId, packet: &ModelPacket) -> bool {
         self.is_linked_to(from)
             || matches!(packet, ModelPacket::Goodbye(..))
-                && matches!(self.standing_of(from), Some(Standing::Fenced(_)))
+                && matches!(self.member_status(from), Some(MemberStatus::Fenced(_)))
     }
 
     /// What its timers have yet to notice about another.
@@ -164,7 +164,7 @@ impl Machine {
         let is_lacking = |machine: &MachineId| {
             ours.holds.without(theirs.holds).contains(*machine)
                 && other.is_linked_to(self.id)
-                && matches!(other.standing_of(*machine), Some(Standing::Fenced(_)))
+                && matches!(other.member_status(*machine), Some(MemberStatus::Fenced(_)))
                 && theirs.roster.view().match_number == 1
         };
         let fenced = ours.roster.held_by(ours.peer(other.id)?);
@@ -178,11 +178,11 @@ impl Machine {
     pub fn handshake_with(&self, other: &Self) -> Option<(MachineInput, MachineInput)> {
         let theirs = other.session()?;
         if let Lifecycle::Calling(joiner, _) = self.lifecycle {
-            let host = theirs.roster.view().listing(theirs.roster.me()?)?.member;
+            let host = theirs.roster.view().entry(theirs.roster.me()?)?.member;
             let is_taken = !theirs.finished && joiner.is_for(&theirs.roster);
             return is_taken.then_some((MachineInput::Enter(host), MachineInput::Receive(joiner)));
         }
-        let expects = |it: &Self, id| it.standing_of(id) == Some(Standing::Joining);
+        let expects = |it: &Self, id| it.member_status(id) == Some(MemberStatus::Joining);
         (self.id.0 < other.id.0 && expects(self, other.id) && expects(other, self.id))
             .then_some((MachineInput::Connect(other.id), MachineInput::Connect(self.id)))
     }
@@ -190,7 +190,7 @@ impl Machine {
     /// The leader's welcome, which waits until the learner has links to all.
     pub fn welcome_for(&self, learner: &Self) -> Option<MachineInput> {
         let (ours, theirs) = (self.session()?, &learner.session()?.roster);
-        let is_linked = |peer| theirs.standing(peer) != Some(Standing::Joining);
+        let is_linked = |peer| theirs.status(peer) != Some(MemberStatus::Joining);
         let is_near = ours.join_coordinator.serves(learner.id)
             && theirs.is_learner()
             && theirs.live().iter().all(is_linked);
@@ -220,10 +220,10 @@ impl Machine {
             start == InitialStage::IdleLobby || up.len() == 1
         };
         is_where_it_should_be
-            && roster.is_calm()
+            && roster.is_stable()
             && session.join_coordinator.is_idle()
             && view.learner().is_none()
-            && view.listings.iter().flatten().all(|it| !it.held)
+            && view.entries.iter().flatten().all(|it| !it.held)
             && view.members().map(MachineId::of).collect::<Machines>() == up
     }
 
@@ -336,7 +336,7 @@ impl ModelSession {
 
     fn may_welcome(&self) -> bool {
         let roster = &self.roster;
-        roster.learner().is_some() && roster.our_vote().welcome.is_none() && roster.is_calm()
+        roster.learner().is_some() && roster.our_vote().welcome.is_none() && roster.is_stable()
     }
 
     fn ending_if_alone(&self) -> Option<Ending> {
@@ -412,14 +412,14 @@ impl ModelSession {
 
     fn act_on(
         &mut self,
-        change: Change,
+        change: RosterChange,
         record: &mut CutRecord,
         sent: &mut Outbox,
     ) -> Result<(), Ending> {
         let migrates = self.roster.has_rule(Rule::Migration);
         match change {
-            Change::Joined(it) => self.contacts[it.id().index()] = Some(MachineId::of(&it)),
-            Change::Fenced(peer, reason) => {
+            RosterChange::Joined(it) => self.contacts[it.id().index()] = Some(MachineId::of(&it)),
+            RosterChange::Fenced(peer, reason) => {
                 let machine = self.machine(peer);
                 self.accused.remove(machine);
                 if self.roster.in_match() {
@@ -429,25 +429,25 @@ impl ModelSession {
                     (reason != EndReason::Left).then_some((machine, ModelPacket::Expel(reason))),
                 );
             }
-            Change::Cut(peer, _) if self.reads_logs => {
+            RosterChange::Cut(peer, _) if self.reads_logs => {
                 let machine = self.machine(peer);
                 let number = self.roster.view().match_number;
                 record.cuts[machine.index()] = Some((number, self.holds.contains(machine)));
                 record.dropped.insert(machine);
             }
-            Change::Removed(peer, _) if migrates => record.dropped.insert(self.machine(peer)),
-            Change::Promoted(peer) if self.roster.me() == Some(self.roster.view().leader) => {
+            RosterChange::Removed(peer, _) if migrates => record.dropped.insert(self.machine(peer)),
+            RosterChange::Promoted(peer) if self.roster.me() == Some(self.roster.view().leader) => {
                 self.holds.insert(self.machine(peer))
             }
-            Change::Led(_) => self.join_coordinator.reset_timeout(self.now),
-            Change::Started(_) => {
+            RosterChange::LeaderChanged(_) => self.join_coordinator.reset_timeout(self.now),
+            RosterChange::Started(_) => {
                 self.holds = Machines::NONE;
                 self.finished = false;
             }
-            Change::Closed if !migrates => {
+            RosterChange::Closed if !migrates => {
                 self.roster.ending_of(PeerId::HOST).map_or(Ok(()), Err)?
             }
-            Change::Out(ending) => return Err(ending),
+            RosterChange::Out(ending) => return Err(ending),
             _ => {}
         }
         Ok(())

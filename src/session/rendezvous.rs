@@ -15,12 +15,12 @@ use crate::format::wire::handshake::Terms;
 use crate::format::wire::room::{Code, Secret, TO_HOST};
 use crate::format::wire::ticket::Ticket;
 use crate::net::discovery::server_list::ServerList;
-use crate::net::discovery::{Discovery, DiscoveryEvent, Failure, Situation};
+use crate::net::discovery::{Discovery, DiscoveryEvent, RoomFailure, SessionStatus};
 
 /// How a session meets the others.
 #[derive(Clone, Copy)]
 #[allow(clippy::large_enum_variant, reason = "it lives on the stack, for one call")]
-pub enum Entrance {
+pub enum Rendezvous {
     /// By addresses or routes that the game knows.
     Address,
     OpenRoom,
@@ -30,7 +30,7 @@ pub enum Entrance {
     Ticket(Ticket),
 }
 
-impl Entrance {
+impl Rendezvous {
     pub fn check(&self, config: &Config, is_host: bool) -> Result<(), Error> {
         match self {
             Self::Ticket(_) if !config.allow_rejoin => Err(needs_rejoin()),
@@ -71,30 +71,30 @@ pub fn needs_udp() -> Error {
 }
 
 /// The role has just begun to connect.
-pub(super) fn begin(now: Time, entrance: Entrance, discovery: &mut Discovery, role: &mut Role) {
+pub(super) fn begin(now: Time, rendezvous: Rendezvous, discovery: &mut Discovery, role: &mut Role) {
     let to_watch = matches!(role, Role::Viewer(_));
     let common = role.common_mut();
     discovery.stop_search(now);
-    if entrance.gathers(&common.config) {
+    if rendezvous.gathers(&common.config) {
         discovery.gather(now, common.endpoint.handshakes().token());
     }
-    match entrance {
-        Entrance::Ticket(Ticket { code: Some(code), .. }) if discovery.has_servers() => {
-            discovery.come_back(now, code)
+    match rendezvous {
+        Rendezvous::Ticket(Ticket { code: Some(code), .. }) if discovery.has_servers() => {
+            discovery.rejoin_room(now, code)
         }
-        Entrance::Address | Entrance::Ticket(_) => {}
-        Entrance::OpenRoom | Entrance::OpenInvites => {
-            let secret = discovery.host(now, matches!(entrance, Entrance::OpenRoom));
+        Rendezvous::Address | Rendezvous::Ticket(_) => {}
+        Rendezvous::OpenRoom | Rendezvous::OpenInvites => {
+            let secret = discovery.host(now, matches!(rendezvous, Rendezvous::OpenRoom));
             let keys = common.endpoint.handshakes_mut().keys_mut();
             if common.config.discoverable { keys.offer(&secret) } else { keys.demand(&secret) }
         }
-        Entrance::Room(code) => discovery.enter(now, code, to_watch),
-        Entrance::Invite(secret, candidates) => discovery.follow_invite(secret, candidates),
+        Rendezvous::Room(code) => discovery.enter(now, code, to_watch),
+        Rendezvous::Invite(secret, candidates) => discovery.follow_invite(secret, candidates),
     }
     if discovery.has_room() {
         common.endpoint.enter_room();
     }
-    if let Entrance::Room(_) | Entrance::Invite(..) = entrance {
+    if let Rendezvous::Room(_) | Rendezvous::Invite(..) = rendezvous {
         either!(&mut *role, it => it.dial(now, Seats::one(Seat::HOSTS), Vec::new()));
     }
     // Links exchange candidates only if there are any when they open.
@@ -124,7 +124,7 @@ fn run_timers(now: Time, discovery: &mut Discovery, role: &mut Role) {
             return discovery.close(now);
         }
     }
-    let situation = Situation {
+    let situation = SessionStatus {
         calling: state == State::Connecting && !role.is_host(),
         troubled: common.endpoint.is_troubled(now),
         has_links: common.endpoint.has_links(),
@@ -135,7 +135,7 @@ fn run_timers(now: Time, discovery: &mut Discovery, role: &mut Role) {
         player.set_credentials(discovery.credentials());
     }
     role.common_mut().endpoint.set_own_candidates(now, discovery.candidates());
-    while let Some(news) = discovery.poll_news() {
+    while let Some(news) = discovery.poll_event() {
         act_on(now, news, role);
     }
 }
@@ -164,7 +164,7 @@ fn act_on(now: Time, news: DiscoveryEvent, role: &mut Role) {
         DiscoveryEvent::Failed(_) if common.endpoint.has_links() => {
             common.reporter.notify(Event::ServerLost)
         }
-        DiscoveryEvent::Failed(Failure::Full) => {
+        DiscoveryEvent::Failed(RoomFailure::Full) => {
             role.end(
                 now,
                 Ending::new(EndReason::Refused, PeerId::HOST),
@@ -175,7 +175,7 @@ fn act_on(now: Time, news: DiscoveryEvent, role: &mut Role) {
             let cause =
                 common.send_errors.cause().map(|it| io::Error::from_raw_os_error(it).kind());
             let is_forbidden =
-                failure == Failure::Silent && cause == Some(ErrorKind::PermissionDenied);
+                failure == RoomFailure::Silent && cause == Some(ErrorKind::PermissionDenied);
             let reason = if is_forbidden { EndReason::UdpBlocked } else { failure.reason() };
             role.end(now, Ending { reason, peer: role.peer() }, None);
         }
