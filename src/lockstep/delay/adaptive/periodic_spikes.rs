@@ -81,7 +81,7 @@ impl PeriodicSpikes {
                 if let Some(spike) =
                     self.spikes().find(|spike| (spike.onset - expected_onset).abs() < TOLERANCE)
                 {
-                    periods = periods + 1;
+                    periods += 1;
                     height = height.max(spike.height);
                     expected_onset = spike.onset;
                 }

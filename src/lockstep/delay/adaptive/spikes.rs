@@ -54,8 +54,8 @@ impl SpikeHistogram {
     pub fn observe(&mut self, height: Micros) {
         let step = ((step_of(height) + 0.5) as usize).min(HEIGHTS);
         for [long, short] in self.climbs.get_mut(self.last_step..step).unwrap_or_default() {
-            *long = *long + 1.0;
-            *short = *short + 1.0;
+            *long += 1.0;
+            *short += 1.0;
         }
         self.top = self.top.max(step);
         self.last_step = step;
@@ -70,7 +70,7 @@ impl SpikeHistogram {
         let mut frozen_us = 0.0;
         for step in (0..self.top).rev() {
             let [long, short] = &mut self.climbs[step];
-            *long = *long * keep[0];
+            *long *= keep[0];
             *short = (*short * keep[1]).max(MIN_COUNT);
             let rate = (*long / watched).max((*short - IGNORED_CLIMBS) / SHORT_MEMORY_S);
             frozen_us += rate * (height_us(step + 1) - height_us(step));

@@ -95,10 +95,9 @@ pub fn unreal(sh: &Shell, _: &Library) -> Result<String> {
                 text += &format!("{line}\n");
             } else if let Some(name) =
                 line.strip_suffix(',').filter(|_| !line.starts_with(['/', '*']))
+                && let Some(at) = place.as_mut().and_then(Iterator::next)
             {
-                if let Some(at) = place.as_mut().and_then(Iterator::next) {
-                    text += &format!("{owner}::{name} = {at}\n");
-                }
+                text += &format!("{owner}::{name} = {at}\n");
             }
         }
     }
