@@ -18,7 +18,8 @@ use crate::format::blob::{Blob, Slots};
 use crate::format::replay::{CommandParts, Entry, Incident, KeyFrame, Opening, Recorder};
 use crate::lockstep::timeline::Timeline;
 
-/// In a running match the count of verified frames is written when it has grown by this many.
+/// In a running match the count of verified frames is written when it has grown by this many, or
+/// has stopped growing.
 const VERIFIED_STEP: u32 = 30;
 
 #[derive(Clone)]
@@ -172,8 +173,8 @@ impl MatchRecord {
         if !matches!(self.state, RecordState::UnderWay | RecordState::Finished { .. }) {
             return None;
         }
-        self.verified = verified;
-        if verified.back(VERIFIED_STEP) >= self.verified_written {
+        let has_stopped = std::mem::replace(&mut self.verified, verified) == verified;
+        if has_stopped || verified.back(VERIFIED_STEP) >= self.verified_written {
             self.write_verified()
         } else {
             None

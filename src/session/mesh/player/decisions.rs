@@ -106,7 +106,9 @@ impl Player {
                 self.remove_member(peer, reason, was_learner);
             }
             RosterChange::Removed(peer, reason) => {
+                // A guest that is taking over has yet to open its seats.
                 let is_deserted = self.is_host()
+                    && !self.roster.is_changing_leader()
                     && self.roster.live().is_empty()
                     && !self.seats.expects_callers();
                 let ends_session = is_deserted && self.give_up_for(peer);

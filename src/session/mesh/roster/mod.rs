@@ -476,6 +476,11 @@ impl Roster {
         !self.changes.is_empty()
     }
 
+    /// Whether the view has a new leader, and that change has yet to be polled.
+    pub fn is_changing_leader(&self) -> bool {
+        self.changes.iter().any(|change| matches!(change, RosterChange::LeaderChanged(_)))
+    }
+
     /// What a connected member has yet to be told. Poll the changes first.
     pub fn poll_message(&mut self, now: Time, to: PeerId) -> Option<RosterMessage> {
         let passes_on = self.votes().votes_on_fences() && now - self.adopted_at >= PASS_ON_AFTER;
