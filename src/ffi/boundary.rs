@@ -28,7 +28,9 @@ pub(super) fn write_text(out: &mut [c_char], text: impl fmt::Display) {
                 let room = self.0.get_mut(self.1..end).ok_or(fmt::Error)?;
                 let mut bytes = [0; 4];
                 character.encode_utf8(&mut bytes);
-                room.iter_mut().zip(bytes).for_each(|(slot, byte)| *slot = byte as c_char);
+                for (slot, byte) in room.iter_mut().zip(bytes) {
+                    *slot = byte as c_char;
+                }
                 self.1 = end;
             }
             Ok(())

@@ -57,7 +57,9 @@ impl Growing for FramelockListing {
 impl From<Listing> for FramelockListing {
     fn from(listing: Listing) -> Self {
         let (mut address, mut description) = ([0; _], [0; _]);
-        listing.address.into_iter().for_each(|it| write_text(&mut address, it));
+        if let Some(known) = listing.address {
+            write_text(&mut address, known);
+        }
         write_text(&mut description, &listing.description);
         Self {
             struct_size: 0,

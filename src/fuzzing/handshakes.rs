@@ -73,7 +73,9 @@ impl HandshakeFuzzer {
 
     fn call(&mut self, to: usize, script: &mut Script<'_>) -> Option<()> {
         let (from, mut terms) = (introduction(script), Terms::of(&self.network.config));
-        terms.0.iter_mut().skip(script.below(32) ^ 31).take(1).for_each(|term| *term = !*term);
+        if let Some(term) = terms.0.get_mut(script.below(32) ^ 31) {
+            *term = !*term;
+        }
         let key = script.one_of(&[Key::default(), derive_spectator_key(&Key::default())]);
         let hello = Hello {
             from,
@@ -125,7 +127,9 @@ impl HandshakeFuzzer {
     fn replay(&mut self, to: usize, script: &mut Script<'_>) {
         if !self.captured.is_empty() {
             let mut bytes = self.captured[script.below(self.captured.len())].bytes.clone();
-            bytes.iter_mut().skip(script.byte().into()).take(1).for_each(|it| *it ^= script.byte());
+            if let Some(byte) = bytes.get_mut(usize::from(script.byte())) {
+                *byte ^= script.byte();
+            }
             self.send(script.one_of(&[STRANGER, 0, 1, 2, INSIDER]), to, &bytes);
         }
     }

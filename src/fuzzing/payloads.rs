@@ -35,7 +35,9 @@ fn forge(
     let link = link_to(network.cores.get_mut(datagram.to)?, datagram.from)?;
     let size = link.cipher().peek(sealed, &mut buffer)?.len();
     let plain = &mut buffer[..size];
-    plain.iter_mut().skip(at % size.max(1)).zip(bytes).for_each(|(old, new)| *old = *new);
+    for (old, new) in plain.iter_mut().skip(at % size.max(1)).zip(bytes) {
+        *old = *new;
+    }
     seal(network, datagram.from, datagram.to, plain)
 }
 
