@@ -9,7 +9,7 @@ use crate::api::config::Transport;
 use crate::api::error::{Cause, Error};
 use crate::common::ids::{Seat, Seats};
 use crate::format::wire::Route;
-use crate::session::{JoinKind, Rendezvous, Seating};
+use crate::session::{ConnectMethod, JoinKind, Seating};
 
 impl Session {
     /// Seats a player on this machine. With every seat local, the session plays offline.
@@ -108,18 +108,18 @@ impl Session {
 
     /// Starts the handshake. Never blocks, not even to resolve a host name.
     pub fn connect(&self) -> Result<(), Error> {
-        self.start(None, None, Rendezvous::Address)
+        self.start(None, None, ConnectMethod::Address)
     }
 
     fn connect_as(&self, join_kind: JoinKind, host: RemoteAddress) -> Result<(), Error> {
-        self.start(Some(join_kind), Some(host), Rendezvous::Address)
+        self.start(Some(join_kind), Some(host), ConnectMethod::Address)
     }
 
     pub(super) fn start(
         &self,
         join_kind: Option<JoinKind>,
         host: Option<RemoteAddress>,
-        rendezvous: Rendezvous,
+        rendezvous: ConnectMethod,
     ) -> Result<(), Error> {
         self.shared.update(|inner, now| {
             inner.core.check_connect(join_kind, &rendezvous)?;

@@ -10,7 +10,7 @@ use crate::format::wire::room::{Code, Secret};
 use crate::net::discovery::invite::{Invite, InviteKind};
 use crate::net::discovery::{self, Audience, Found, SearchTarget, code};
 use crate::net::endpoint::keys::derive_spectator_secret;
-use crate::session::{JoinKind, Rendezvous, rendezvous};
+use crate::session::{ConnectMethod, JoinKind, rendezvous};
 
 impl Session {
     /// On the host, in place of [`connect`](Self::connect): opens a room on the nearest server of
@@ -18,7 +18,7 @@ impl Session {
     /// an invite can then take the open seats, unless it is discoverable. Like every call that uses
     /// a room, it fails if a server that is not on loopback is given without its key.
     pub fn open_room(&self) -> Result<(), Error> {
-        self.start(None, None, Rendezvous::OpenRoom)
+        self.start(None, None, ConnectMethod::OpenRoom)
     }
 
     /// The code to read out, such as `K7QM-2XPD`. `None` until the server has answered; if none
@@ -34,19 +34,19 @@ impl Session {
 
     /// As [`join`](Self::join), by a room's code, however the player has typed it.
     pub fn join_room(&self, code: &str, seats: u32) -> Result<(), Error> {
-        self.start(Some(JoinKind::Join(seats)), None, Rendezvous::Room(code::parse(code)?))
+        self.start(Some(JoinKind::Join(seats)), None, ConnectMethod::Room(code::parse(code)?))
     }
 
     /// As [`spectate`](Self::spectate), by either of a room's codes. It watches through the relay,
     /// so neither side learns the other's address.
     pub fn spectate_room(&self, code: &str) -> Result<(), Error> {
-        self.start(Some(JoinKind::Watch), None, Rendezvous::Room(code::parse(code)?))
+        self.start(Some(JoinKind::Watch), None, ConnectMethod::Room(code::parse(code)?))
     }
 
     /// On the host, in place of [`connect`](Self::connect): opens the game to those who have its
     /// [`invite`](Self::invite). It takes no server, though one for STUN lets more homes meet.
     pub fn open_invites(&self) -> Result<(), Error> {
-        self.start(None, None, Rendezvous::OpenInvites)
+        self.start(None, None, ConnectMethod::OpenInvites)
     }
 
     /// One line of text to pass on. On the host it lets its holder join. On a session that has
@@ -98,11 +98,11 @@ impl Session {
         secret: Secret,
         candidates: CandidateList,
         code: Option<Code>,
-    ) -> Rendezvous {
+    ) -> ConnectMethod {
         let hides_address = self.shared.with_core(|core, _| !core.config().share_addresses);
         match code {
-            Some(code) if hides_address || !candidates.has_addresses() => Rendezvous::Room(code),
-            _ => Rendezvous::Invite(secret, candidates),
+            Some(code) if hides_address || !candidates.has_addresses() => ConnectMethod::Room(code),
+            _ => ConnectMethod::Invite(secret, candidates),
         }
     }
 

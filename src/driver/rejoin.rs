@@ -5,7 +5,7 @@ use super::address::RemoteAddress;
 use crate::api::config::Transport;
 use crate::api::error::Error;
 use crate::format::wire::ticket::{MAX_TICKET_SIZE, Ticket};
-use crate::session::{JoinKind, Rendezvous};
+use crate::session::{ConnectMethod, JoinKind};
 
 impl Session {
     /// What a new session needs to take this one's seats, for the game to save: at most
@@ -34,7 +34,7 @@ impl Session {
                 "the ticket names no address; use the transport that it was made on",
             ));
         }
-        self.start(Some(JoinKind::Return), None, Rendezvous::Ticket(ticket))
+        self.start(Some(JoinKind::Return), None, ConnectMethod::Ticket(ticket))
     }
 
     /// As [`rejoin`](Self::rejoin), through the external transport. `route` leads to any peer that
@@ -45,7 +45,7 @@ impl Session {
         self.start(
             Some(JoinKind::Return),
             Some(RemoteAddress::External(route)),
-            Rendezvous::Ticket(ticket),
+            ConnectMethod::Ticket(ticket),
         )
     }
 }

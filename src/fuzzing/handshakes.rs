@@ -8,7 +8,7 @@ use crate::common::entropy::Entropy;
 use crate::common::ids::Seats;
 use crate::common::units::{MAX_DATAGRAM_SIZE, Micros};
 use crate::format::wire::Writer;
-use crate::format::wire::handshake::{DelayLimits, Hello, Introduction, Terms, Welcome};
+use crate::format::wire::handshake::{DelayLimits, Hello, PeerInfo, SharedSettings, Welcome};
 use crate::format::wire::packet::{Packet, Preamble, SLOTS};
 use crate::net::endpoint::keys::derive_spectator_key;
 use crate::net::endpoint::noise::{self, InitiatorHandshake, ResponderHandshake};
@@ -29,11 +29,11 @@ struct HandshakeFuzzer {
     entropy: Entropy,
 }
 
-fn introduction(script: &mut Script<'_>) -> Introduction {
+fn introduction(script: &mut Script<'_>) -> PeerInfo {
     let mut seats = || Seats::from_bits(u16::from(script.byte()).pow(script.one_of(&[1, 1, 1, 2])));
     let (seats, your_seats) = (seats(), seats());
     let (token, user_id) = (script.byte().into(), script.one_of(&[0, 1]));
-    Introduction { token, seats, your_seats, user_id, ..Introduction::default() }
+    PeerInfo { token, seats, your_seats, user_id, ..PeerInfo::default() }
 }
 
 impl HandshakeFuzzer {
@@ -72,7 +72,7 @@ impl HandshakeFuzzer {
     }
 
     fn call(&mut self, to: usize, script: &mut Script<'_>) -> Option<()> {
-        let (from, mut terms) = (introduction(script), Terms::of(&self.network.config));
+        let (from, mut terms) = (introduction(script), SharedSettings::of(&self.network.config));
         if let Some(term) = terms.0.get_mut(script.below(32) ^ 31) {
             *term = !*term;
         }

@@ -9,7 +9,7 @@ use crate::format::blob::Blob;
 use crate::format::wire::Route;
 use crate::format::wire::ticket::{MAX_TICKET_SIZE, Ticket};
 use crate::lockstep::prediction::Predict;
-use crate::session::{Core, JoinKind, Rendezvous, Seating, Step};
+use crate::session::{ConnectMethod, Core, JoinKind, Seating, Step};
 
 /// The two intervals at which games take their turns. The longer gets through a timeout in few
 /// turns, and is just too short for a session to consider its game absent.
@@ -74,7 +74,7 @@ impl FakeNetwork {
         for (seat, seating) in (0..).zip(seats) {
             core.add_player(seat, *seating).expect("the seat is free");
         }
-        core.connect(self.now, join_kind, Rendezvous::Address);
+        core.connect(self.now, join_kind, ConnectMethod::Address);
         if !self.cores.is_empty() {
             core.dial(self.now, Seats::one(Seat::HOSTS), vec![route(0)]);
         }
@@ -85,7 +85,7 @@ impl FakeNetwork {
     pub fn rejoin(&mut self, old: usize, via: usize) -> Option<()> {
         let ticket = self.cores[old].fetch_ticket(self.now, MAX_TICKET_SIZE).ok()??;
         let (mut core, ticket) = (self.create(), Ticket::parse(&ticket).expect("it was just made"));
-        core.connect(self.now, Some(JoinKind::Return), Rendezvous::Ticket(ticket));
+        core.connect(self.now, Some(JoinKind::Return), ConnectMethod::Ticket(ticket));
         core.dial(self.now, Seats::one(Seat::HOSTS), vec![route(via)]);
         self.cores.push(core);
         Some(())

@@ -106,7 +106,7 @@ pub fn payloads(script: &[u8]) -> u32 {
             }
             8 => {
                 let (history, bytes) =
-                    (network.cores[0].common_mut().reporter.history_mut(), script.bytes());
+                    (network.cores[0].common_mut().output.history_mut(), script.bytes());
                 history.map(|history| history.put(bytes)).is_some()
             }
             9 => {

@@ -22,7 +22,7 @@ use crate::net::discovery::invite::Invite;
 use crate::net::discovery::server_list::ServerList;
 use crate::net::discovery::system::{LookupTarget, SystemAnswer, SystemRequest};
 use crate::net::discovery::{SearchTarget, code};
-use crate::session::{Core, JoinKind, Rendezvous, Seating};
+use crate::session::{ConnectMethod, Core, JoinKind, Seating};
 
 const SERVER: SocketAddr =
     SocketAddr::new(std::net::IpAddr::V4(std::net::Ipv4Addr::new(192, 0, 2, 1)), 3478);
@@ -102,12 +102,12 @@ impl RoomFuzzer {
         let code = Code::new(&public_key(&PRIVATE_KEY), [0; 5]);
         match script.below(5) {
             0 => core.discovery_mut().search(now, SearchTarget::Room(code)),
-            1 => core.connect(now, Some(JoinKind::Watch), Rendezvous::Room(code)),
-            2 => core.connect(now, Some(JoinKind::Join(1)), Rendezvous::Room(code)),
+            1 => core.connect(now, Some(JoinKind::Watch), ConnectMethod::Room(code)),
+            2 => core.connect(now, Some(JoinKind::Join(1)), ConnectMethod::Room(code)),
             _ => {
                 core.add_player(0, Seating::Local).expect("it is free");
                 core.add_player(1, Seating::Open).expect("it is free");
-                core.connect(now, None, Rendezvous::OpenRoom);
+                core.connect(now, None, ConnectMethod::OpenRoom);
             }
         }
         let mut fuzzer = Self { core, now, channel: None, requests: Default::default() };

@@ -12,26 +12,28 @@ use crate::format::wire::{Malformed, Route};
 use crate::net::endpoint::{Endpoint, LinkId};
 use crate::net::link::{Activity, Arrival};
 use crate::session::fetcher::FetchStep;
-use crate::session::reporter::Reporter;
+use crate::session::output::MatchOutput;
 use crate::session::send_errors::SendErrors;
 use crate::session::shutdown::Shutdown;
-use crate::session::stream::{HistoryReceiver, Playback, SenderAction, StreamEvent, StreamPlayer};
+use crate::session::stream::{
+    HistoryReceiver, SenderAction, StreamClient, StreamEvent, StreamPlayer,
+};
 use crate::session::timers::Timers;
 use crate::{Config, End, EndReason, Mismatch, RecordingStop};
 pub struct Common {
     pub config: Config,
     pub endpoint: Endpoint,
-    pub reporter: Reporter,
+    pub output: MatchOutput,
     pub timers: Timers,
     pub send_errors: SendErrors,
     pub entropy: Entropy,
 }
 
 impl Common {
-    pub fn new(config: Config, reporter: Reporter, mut entropy: Entropy) -> Self {
+    pub fn new(config: Config, output: MatchOutput, mut entropy: Entropy) -> Self {
         Self {
             endpoint: Endpoint::new(&config, entropy.fork()),
-            reporter,
+            output,
             timers: Timers::new(config.tick_rate.period()),
             send_errors: SendErrors::new(),
             entropy,
@@ -43,13 +45,13 @@ impl Common {
     /// nobody.
     pub fn for_viewer(&mut self) -> Self {
         let config = Config { max_spectators: 0, ..self.config.clone() };
-        Self::new(config, self.reporter.for_viewer(), self.entropy.fork())
+        Self::new(config, self.output.for_viewer(), self.entropy.fork())
     }
 
     /// Before there is any link or recording: takes on the host's settings.
     pub fn reconfigure(&mut self, now: Time, config: Config) {
         self.endpoint.reconfigure(&config);
-        self.reporter.record().reconfigure(&config);
+        self.output.record().reconfigure(&config);
         self.timers = Timers::new(config.tick_rate.period());
         self.timers.wake(now);
         self.config = config;
@@ -104,7 +106,7 @@ impl Common {
         link: LinkId,
         action: SenderAction,
     ) -> Result<(), EndReason> {
-        match (action, self.reporter.history_mut()) {
+        match (action, self.output.history_mut()) {
             (SenderAction::Command(command), _) => {
                 self.endpoint.link_mut(link).execute(now, command)
             }
@@ -126,8 +128,8 @@ impl Common {
         player: &mut StreamPlayer,
     ) -> Result<StreamEvent, Malformed> {
         loop {
-            let event = player.poll(self.reporter.data())?;
-            self.reporter.report_stream(now, &event, player);
+            let event = player.poll(self.output.data())?;
+            self.output.report_stream(now, &event, player);
             match event {
                 StreamEvent::Announced(_)
                 | StreamEvent::Checksum(..)
@@ -139,7 +141,7 @@ impl Common {
     }
 
     /// Gives a live stream's player what has been received.
-    pub fn feed(&mut self, now: Time, playback: &mut Playback) {
+    pub fn feed(&mut self, now: Time, playback: &mut StreamClient) {
         if let Some((link, ack)) = playback.feed() {
             self.endpoint.link_mut(link).execute(now, ack);
         }
@@ -149,22 +151,20 @@ impl Common {
     pub fn fetch(
         &mut self,
         now: Time,
-        playback: &mut Playback,
+        playback: &mut StreamClient,
         mut handover: Option<BlobId>,
     ) -> Result<Option<Blob>, Ending> {
         let Some(link) = playback.receiver.as_ref().map(HistoryReceiver::link) else {
             return Ok(None);
         };
         let mut fetched = None;
-        while let Some(step) = playback.poll_fetch(
-            self.reporter.data(),
-            handover,
-            &self.endpoint.link(link).status(),
-        )? {
+        while let Some(step) =
+            playback.poll_fetch(self.output.data(), handover, &self.endpoint.link(link).status())?
+        {
             match step {
                 FetchStep::Command(command) => self.endpoint.link_mut(link).execute(now, command),
                 FetchStep::Complete(BlobKind::Data(slot), blob) => {
-                    self.reporter.store_data(slot, &blob)
+                    self.output.store_data(slot, &blob)
                 }
                 FetchStep::Complete(BlobKind::Snapshot, blob) => {
                     playback.player.handle_snapshot(blob)
@@ -193,8 +193,8 @@ impl Common {
     /// After a panic nothing can be trusted, so nothing more is sent.
     pub fn abort(&mut self, now: Time, ending: Ending) -> Shutdown {
         self.endpoint.abort();
-        let stopped = self.reporter.record().stop_recording(RecordingStop::Finished);
-        self.reporter.notify(stopped);
+        let stopped = self.output.record().stop_recording(RecordingStop::Finished);
+        self.output.notify(stopped);
         let mut shutdown = Shutdown::begin(now, ending.after(0), false);
         shutdown.set_result(0);
         self.continue_shutdown(now, shutdown, false)
@@ -208,7 +208,7 @@ impl Common {
         mut shutdown: Shutdown,
         waits: bool,
     ) -> Shutdown {
-        self.reporter.notify(shutdown.poll_event(now, waits));
+        self.output.notify(shutdown.poll_event(now, waits));
         if shutdown.poll_quiet(now) {
             for (_, link) in self.endpoint.links_mut() {
                 link.set_activity(now, Activity::Silent);

@@ -64,8 +64,8 @@ impl Core {
 
     /// What has come of sending a datagram: nothing, or this error of the system's.
     pub fn handle_sent(&mut self, now: Time, to: SocketAddr, error: Option<i32>) {
-        let Common { send_errors, reporter, .. } = self.role.common_mut();
-        reporter.notify(send_errors.handle(now, to, error));
+        let Common { send_errors, output, .. } = self.role.common_mut();
+        output.notify(send_errors.handle(now, to, error));
     }
 
     /// The next thing that only the operating system can tell.

@@ -11,8 +11,8 @@ mod io;
 mod last_prediction;
 mod lobby;
 pub mod mesh;
+mod output;
 pub mod rendezvous;
-mod reporter;
 mod results;
 mod role;
 mod send_errors;
@@ -23,7 +23,7 @@ mod timers;
 mod viewer;
 
 pub use admission::Seating;
-pub use rendezvous::Rendezvous;
+pub use rendezvous::ConnectMethod;
 pub use results::{Push, Received, Sent, Step};
 use role::{Role, either};
 
@@ -37,7 +37,7 @@ use crate::net::endpoint::OpenBuffer;
 use crate::session::common::Common;
 use crate::session::last_prediction::LastPrediction;
 use crate::session::mesh::Player;
-use crate::session::reporter::Reporter;
+use crate::session::output::MatchOutput;
 use crate::{Config, End, Error, State};
 
 /// What a session with no seats of its own connects for.
@@ -65,9 +65,9 @@ impl Core {
     /// `config` must be valid.
     pub fn new(config: &Config, entropy: Entropy) -> Self {
         let config = Config { tick_rate: config.tick_rate.reduced(), ..config.clone() };
-        let reporter = Reporter::new(&config);
+        let output = MatchOutput::new(&config);
         Self {
-            role: Role::Player(Box::new(Player::new(Common::new(config, reporter, entropy)))),
+            role: Role::Player(Box::new(Player::new(Common::new(config, output, entropy)))),
             last_prediction: LastPrediction::None,
             discovery: None,
             opened: Box::new([[0; _]; _]),
@@ -84,12 +84,12 @@ impl Core {
         self.player_mut().map(|player| player.act_per_frame(now, call))
     }
 
-    fn reporter(&self) -> &Reporter {
-        &self.role.common().reporter
+    fn output(&self) -> &MatchOutput {
+        &self.role.common().output
     }
 
-    fn reporter_mut(&mut self) -> &mut Reporter {
-        &mut self.role.common_mut().reporter
+    fn output_mut(&mut self) -> &mut MatchOutput {
+        &mut self.role.common_mut().output
     }
 
     #[cfg(any(test, framelock_fuzzing))]

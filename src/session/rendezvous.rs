@@ -11,7 +11,7 @@ use crate::common::ids::{PeerId, Seat, Seats};
 use crate::common::units::Time;
 use crate::format::wire::Route;
 use crate::format::wire::candidates::CandidateList;
-use crate::format::wire::handshake::Terms;
+use crate::format::wire::handshake::SharedSettings;
 use crate::format::wire::room::{Code, Secret, TO_HOST};
 use crate::format::wire::ticket::Ticket;
 use crate::net::discovery::server_list::ServerList;
@@ -20,7 +20,7 @@ use crate::net::discovery::{Discovery, DiscoveryEvent, RoomFailure, SessionStatu
 /// How a session meets the others.
 #[derive(Clone, Copy)]
 #[allow(clippy::large_enum_variant, reason = "it lives on the stack, for one call")]
-pub enum Rendezvous {
+pub enum ConnectMethod {
     /// By addresses or routes that the game knows.
     Address,
     OpenRoom,
@@ -30,11 +30,11 @@ pub enum Rendezvous {
     Ticket(Ticket),
 }
 
-impl Rendezvous {
+impl ConnectMethod {
     pub fn check(&self, config: &Config, is_host: bool) -> Result<(), Error> {
         match self {
             Self::Ticket(_) if !config.allow_rejoin => Err(needs_rejoin()),
-            Self::Ticket(ticket) if ticket.game != Terms::of(config).game() => {
+            Self::Ticket(ticket) if ticket.game != SharedSettings::of(config).game() => {
                 Err(Error::argument("the ticket is from another game or version; check game_id"))
             }
             Self::Address | Self::Ticket(_) => Ok(()),
@@ -71,7 +71,12 @@ pub fn needs_udp() -> Error {
 }
 
 /// The role has just begun to connect.
-pub(super) fn begin(now: Time, rendezvous: Rendezvous, discovery: &mut Discovery, role: &mut Role) {
+pub(super) fn begin(
+    now: Time,
+    rendezvous: ConnectMethod,
+    discovery: &mut Discovery,
+    role: &mut Role,
+) {
     let to_watch = matches!(role, Role::Viewer(_));
     let common = role.common_mut();
     discovery.stop_search(now);
@@ -79,22 +84,22 @@ pub(super) fn begin(now: Time, rendezvous: Rendezvous, discovery: &mut Discovery
         discovery.gather(now, common.endpoint.handshakes().token());
     }
     match rendezvous {
-        Rendezvous::Ticket(Ticket { code: Some(code), .. }) if discovery.has_servers() => {
+        ConnectMethod::Ticket(Ticket { code: Some(code), .. }) if discovery.has_servers() => {
             discovery.rejoin_room(now, code)
         }
-        Rendezvous::Address | Rendezvous::Ticket(_) => {}
-        Rendezvous::OpenRoom | Rendezvous::OpenInvites => {
-            let secret = discovery.host(now, matches!(rendezvous, Rendezvous::OpenRoom));
+        ConnectMethod::Address | ConnectMethod::Ticket(_) => {}
+        ConnectMethod::OpenRoom | ConnectMethod::OpenInvites => {
+            let secret = discovery.host(now, matches!(rendezvous, ConnectMethod::OpenRoom));
             let keys = common.endpoint.handshakes_mut().keys_mut();
             if common.config.discoverable { keys.offer(&secret) } else { keys.demand(&secret) }
         }
-        Rendezvous::Room(code) => discovery.enter(now, code, to_watch),
-        Rendezvous::Invite(secret, candidates) => discovery.follow_invite(secret, candidates),
+        ConnectMethod::Room(code) => discovery.enter(now, code, to_watch),
+        ConnectMethod::Invite(secret, candidates) => discovery.follow_invite(secret, candidates),
     }
     if discovery.has_room() {
         common.endpoint.enter_room();
     }
-    if let Rendezvous::Room(_) | Rendezvous::Invite(..) = rendezvous {
+    if let ConnectMethod::Room(_) | ConnectMethod::Invite(..) = rendezvous {
         either!(&mut *role, it => it.dial(now, Seats::one(Seat::HOSTS), Vec::new()));
     }
     // Links exchange candidates only if there are any when they open.
@@ -144,7 +149,7 @@ fn act_on(now: Time, news: DiscoveryEvent, role: &mut Role) {
     let (state, common) = (role.state(), role.common_mut());
     match news {
         _ if matches!(state, State::Leaving | State::Ended) => {}
-        DiscoveryEvent::Event(event) => common.reporter.notify(event),
+        DiscoveryEvent::Event(event) => common.output.notify(event),
         DiscoveryEvent::Secret(secret) => {
             common.endpoint.handshakes_mut().keys_mut().present(&secret)
         }
@@ -162,7 +167,7 @@ fn act_on(now: Time, news: DiscoveryEvent, role: &mut Role) {
         }
         // Those who came by an invite or over the LAN need no room.
         DiscoveryEvent::Failed(_) if common.endpoint.has_links() => {
-            common.reporter.notify(Event::ServerLost)
+            common.output.notify(Event::ServerLost)
         }
         DiscoveryEvent::Failed(RoomFailure::Full) => {
             role.end(

@@ -6,7 +6,7 @@ use crate::api::event::{EndReason, Ending, Mismatch, State};
 use crate::common::ids::PeerId;
 use crate::common::units::Time;
 use crate::format::wire::advertisement::Advertisement;
-use crate::format::wire::handshake::Terms;
+use crate::format::wire::handshake::SharedSettings;
 use crate::session::Player;
 
 pub enum Role {
@@ -56,13 +56,13 @@ impl Role {
     }
 
     /// The host has answered our hello with its settings.
-    pub fn follow_host(&mut self, now: Time, terms: Terms) {
+    pub fn follow_host(&mut self, now: Time, terms: SharedSettings) {
         let ours = &self.common().config;
         if self.state() != State::Connecting || self.peer().is_some() {
             return;
         }
-        let is_asked_for = ours.follow_host && Terms::of(ours).can_follow(&terms);
-        match terms.applied_to(ours).filter(|_| is_asked_for && Terms::of(ours) != terms) {
+        let is_asked_for = ours.follow_host && SharedSettings::of(ours).can_follow(&terms);
+        match terms.applied_to(ours).filter(|_| is_asked_for && SharedSettings::of(ours) != terms) {
             Some(config) => either!(self, it => it.reconfigure(now, config)),
             None => self.end(now, Ending::new(EndReason::ProtocolViolation, PeerId::HOST), None),
         }

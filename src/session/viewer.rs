@@ -15,7 +15,7 @@ use crate::session::admission::{Dialer, Identity, SeatPlan};
 use crate::session::common::Common;
 use crate::session::shutdown::Shutdown;
 use crate::session::stream::{
-    HistoryReceiver, Playback, StreamEvent, StreamPlayer, silence_timeout,
+    HistoryReceiver, StreamClient, StreamEvent, StreamPlayer, silence_timeout,
 };
 use crate::{
     Config, Denial, End, EndReason, Error, Event, MatchInfo, Mismatch, PlayerStats, Replay, State,
@@ -48,7 +48,7 @@ pub struct Viewer {
     phase: ViewerPhase,
     seats: SeatPlan,
     dialer: Dialer,
-    playback: Playback,
+    playback: StreamClient,
     is_replay: bool,
     pacer: Pacer,
     /// What the pacer is set to.
@@ -68,7 +68,7 @@ impl Viewer {
 
     pub fn play_back(now: Time, mut common: Common, replay: &Replay) -> Self {
         for slot in Slot::all() {
-            common.reporter.store_data(slot, &replay.data()[slot]);
+            common.output.store_data(slot, &replay.data()[slot]);
         }
         let player = StreamPlayer::of(replay, &common.config);
         let mut viewer = Self::new(now, common, ViewerPhase::BetweenMatches(None), player);
@@ -87,7 +87,7 @@ impl Viewer {
             phase,
             seats,
             dialer: Dialer::new(config),
-            playback: Playback { player, receiver: None },
+            playback: StreamClient { player, receiver: None },
             is_replay: false,
             pacer,
             speed: Speed::NORMAL,
@@ -158,7 +158,7 @@ impl Viewer {
     }
 
     pub fn describe(&self, stats: &mut Stats) {
-        let store = self.common.reporter.data();
+        let store = self.common.output.data();
         stats.paused_by = self.timeline().paused_by().map(u32::from);
         stats.match_data_done = match &self.playback.receiver {
             Some(receiver) => {
@@ -186,7 +186,7 @@ impl Viewer {
     }
 
     fn is_waiting_for_data(&self) -> bool {
-        self.playback.player.is_waiting(self.common.reporter.data())
+        self.playback.player.is_waiting(self.common.output.data())
     }
 
     pub fn is_behind(&self) -> bool {
@@ -230,11 +230,11 @@ impl Viewer {
             return Err(only_a_replay());
         } else if self.ending().is_some_and(|end| end.reason != EndReason::ReplayOver) {
             return Err(Error::state("the session is over; open the replay again"));
-        } else if self.common.reporter.record().is_recording() {
+        } else if self.common.output.record().is_recording() {
             return Err(Error::state("a recording is under way; stop it before seeking"));
         }
         let Some(opened) = self.playback.player.seek(frame)? else { return Ok(false) };
-        self.common.reporter.report_stream(now, &opened, &self.playback.player);
+        self.common.output.report_stream(now, &opened, &self.playback.player);
         self.phase = ViewerPhase::Running;
         self.pacer.restart(now);
         self.follow_speed();
@@ -364,13 +364,13 @@ impl Viewer {
         let Some(peer) = pending.peer().seats.holder().filter(|_| self.is_connecting()) else {
             return;
         };
-        let Common { endpoint, reporter, config, .. } = &mut self.common;
+        let Common { endpoint, output, config, .. } = &mut self.common;
         let link = endpoint.open_link(now, pending);
         endpoint.handshakes_mut().hang_up_all();
         endpoint.link_mut(link).set_activity(now, Activity::Streaming);
         self.playback.receiver = Some(HistoryReceiver::new(peer, link, config));
         self.phase = ViewerPhase::BetweenMatches(None);
-        reporter.notify(Event::PeerConnected(peer.into()));
+        output.notify(Event::PeerConnected(peer.into()));
     }
 
     pub fn handle_route_closed(&mut self, now: Time, route: &Route) {
@@ -446,7 +446,7 @@ impl Viewer {
             End { recorded, ..self.common.explain(ending, mismatch, self.timeline().length()) };
         self.phase = ViewerPhase::Over(Shutdown::begin(now, end, false));
         self.common.hang_up(now);
-        self.common.reporter.report_end(end.agreed_frames, (!is_played_out).then_some(ending));
+        self.common.output.report_end(end.agreed_frames, (!is_played_out).then_some(ending));
         if let Some(receiver) = &self.playback.receiver {
             let goodbye =
                 Goodbye { ending, match_number: HISTORY_STREAM, log_size: 0, successor: None };

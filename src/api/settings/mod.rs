@@ -15,7 +15,8 @@
 //! 3. Give it a `section` of Unity's inspector, and use `unity` or `unreal` if an engine differs.
 //! 4. Run `cargo xtask header`.
 //!
-//! A check that involves two settings is written by hand, in `Config::validate`.
+//! A check that involves two settings is written by hand, in `Config::validate`. A setting
+//! that the host decides for all also needs a `Rule`, in api/rules.rs.
 
 mod row;
 

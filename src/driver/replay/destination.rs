@@ -50,7 +50,7 @@ impl Destination {
                     file: existing,
                 });
             }
-            // A link stays one, and the game may change its directory before the match.
+            // A symlink must not be replaced, and the game may change its directory before the match.
             let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
             let temporary = path.with_file_name(&temporary_name);
             File::create_new(&temporary)?;

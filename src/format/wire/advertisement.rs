@@ -1,6 +1,6 @@
 //! What a host tells those who have yet to join.
 
-use super::handshake::Terms;
+use super::handshake::SharedSettings;
 use super::room::MAX_ADVERTISEMENT_SIZE;
 use super::{Malformed, Reader, Writer};
 use crate::common::units::MAX_DESCRIPTION_SIZE;
@@ -9,7 +9,7 @@ use crate::common::units::MAX_DESCRIPTION_SIZE;
 pub struct Advertisement<'a> {
     /// The session's random id, which tells that two addresses are one host's.
     pub token: u64,
-    pub terms: Terms,
+    pub terms: SharedSettings,
     pub free_seats: u8,
     pub spectator_places: u8,
     pub under_way: bool,
@@ -20,7 +20,7 @@ pub struct Advertisement<'a> {
 impl<'a> Advertisement<'a> {
     pub fn read(bytes: &'a [u8]) -> Result<Self, Malformed> {
         let from = &mut Reader(bytes);
-        let (token, terms) = (from.u64()?, Terms::read(from)?);
+        let (token, terms) = (from.u64()?, SharedSettings::read(from)?);
         let [free_seats, spectator_places] = from.array()?;
         let [under_way, needs_key] = from.flags()?;
         let description = from.text(MAX_DESCRIPTION_SIZE)?;

@@ -13,11 +13,11 @@ const ACCEPTED: u8 = 0;
 const REFERRED: u8 = 0xfe;
 const ADVISED: u8 = 0xff;
 
-/// The settings that peers must share, in the order of `Terms::KINDS`.
+/// The settings that peers must share, in the order of `SharedSettings::KINDS`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Terms(pub [u64; 5]);
+pub struct SharedSettings(pub [u64; 5]);
 
-impl Terms {
+impl SharedSettings {
     const KINDS: [MismatchKind; 5] = [
         MismatchKind::GameId,
         MismatchKind::InputSize,
@@ -109,7 +109,7 @@ impl DelayLimits {
 
 /// What each side says of itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Introduction {
+pub struct PeerInfo {
     /// The speaker's random id for its session.
     pub token: u64,
     pub seats: Seats,
@@ -126,7 +126,7 @@ pub struct Introduction {
     pub ticket: Option<Claim>,
 }
 
-impl Introduction {
+impl PeerInfo {
     fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         let (token, seats, your_seats) = (from.u64()?, from.set()?, from.set()?);
         let (user_id, rules) = (from.u64()?, Rules(from.u16()?));
@@ -159,7 +159,7 @@ impl Introduction {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Hello {
-    pub from: Introduction,
+    pub from: PeerInfo,
     /// How many open seats a caller without any asks for.
     pub wanted_seats: u8,
     /// It would take the listener's player count, tick rate and delay mode.
@@ -167,7 +167,7 @@ pub struct Hello {
     /// It has a ticket, and wants an answer only from whoever can judge that.
     pub insists: bool,
     pub delay_limits: DelayLimits,
-    pub terms: Terms,
+    pub terms: SharedSettings,
 }
 
 impl Hello {
@@ -176,8 +176,8 @@ impl Hello {
     }
 
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
-        let (introduction, wanted_seats) = (Introduction::read(from)?, from.u8()?);
-        let ([follows, insists], terms) = (from.flags()?, Terms::read(from)?);
+        let (introduction, wanted_seats) = (PeerInfo::read(from)?, from.u8()?);
+        let ([follows, insists], terms) = (from.flags()?, SharedSettings::read(from)?);
         let delay_limits = DelayLimits { least: from.u8()?, most: from.u8()? };
         Ok(Self { from: introduction, wanted_seats, follows, insists, delay_limits, terms })
     }
@@ -195,10 +195,10 @@ impl Hello {
 /// swaps its two values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Welcome {
-    Accepted(Introduction),
+    Accepted(PeerInfo),
     Refused(Mismatch),
     /// To a caller that follows: call again with these.
-    Advised(Terms),
+    Advised(SharedSettings),
     /// To a caller with a ticket: the leader is there.
     Referred(Route),
 }
@@ -206,9 +206,9 @@ pub enum Welcome {
 impl Welcome {
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         let kind = match from.u8()? {
-            ACCEPTED => return Introduction::read(from).map(Self::Accepted),
+            ACCEPTED => return PeerInfo::read(from).map(Self::Accepted),
             REFERRED => return Route::read(from).map(Self::Referred),
-            ADVISED => return Terms::read(from).map(Self::Advised),
+            ADVISED => return SharedSettings::read(from).map(Self::Advised),
             code => MismatchKind::from_code(code).ok_or(Malformed)?,
         };
         let (theirs, ours) = (from.u64()?, from.u64()?);

@@ -53,7 +53,7 @@ impl Route {
         matches!(self, Self::Udp(_) | Self::External(_))
     }
 
-    /// Whether it may lead to another machine in our home than in the peer's.
+    /// Whether it is a private address, which may belong to a stranger on our own LAN.
     pub fn is_private(&self) -> bool {
         let Self::Udp(address) = self else { return false };
         match address.ip() {

@@ -45,7 +45,7 @@ enum RecordingState {
 }
 
 /// Calls that may stop the recording return the event that says so.
-pub struct MatchRecord {
+pub struct HistoryWriter {
     state: RecordState,
     recording: RecordingState,
     history: Option<Box<History>>,
@@ -56,7 +56,7 @@ pub struct MatchRecord {
     verified_written: Frame,
 }
 
-impl MatchRecord {
+impl HistoryWriter {
     pub fn new(config: &Config) -> Self {
         Self::serving(config, config.max_spectators > 0 || Rules::of(config).admit_joiners())
     }
@@ -218,7 +218,7 @@ impl MatchRecord {
     }
 
     /// Adds a key frame, after the frame that was last written.
-    pub fn mark(&mut self, now: Time, key_frame: &KeyFrame, data: &Slots<Blob>) {
+    pub fn write_key_frame(&mut self, now: Time, key_frame: &KeyFrame, data: &Slots<Blob>) {
         let RecordState::UnderWay = self.state else { return };
         if let Some(history) = &mut self.history {
             history.mark(now, key_frame, data);
@@ -230,7 +230,7 @@ impl MatchRecord {
 
     /// Adds an incident to the match that is open, if one is.
     #[must_use]
-    pub fn note(&mut self, incident: Incident) -> Option<Event> {
+    pub fn write_incident(&mut self, incident: Incident) -> Option<Event> {
         match self.state {
             RecordState::BetweenMatches => None,
             _ => self.write(&Entry::Incident(incident)),

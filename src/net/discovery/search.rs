@@ -8,7 +8,7 @@ use crate::api::config::{Config, DelayMode};
 use crate::api::event::EndReason;
 use crate::common::units::{Micros, TickRate, Time};
 use crate::format::wire::advertisement::Advertisement;
-use crate::format::wire::handshake::Terms;
+use crate::format::wire::handshake::SharedSettings;
 use crate::format::wire::packet::{Packet, Preamble};
 use crate::format::wire::{Route, Writer};
 use crate::net::endpoint::DatagramQueue;
@@ -123,7 +123,9 @@ impl Search {
         let round = usize::try_from(token.wrapping_sub(self.first_token)).ok();
         let Some(asked_at) = round.and_then(|round| self.rounds.get(round)) else { return };
         // A LAN may have other games than ours on it.
-        if self.scope != SearchScope::Lan || Terms::of(ours).is_same_game(&advertisement.terms) {
+        if self.scope != SearchScope::Lan
+            || SharedSettings::of(ours).is_same_game(&advertisement.terms)
+        {
             self.list(Some(from), now - *asked_at, advertisement, ours);
         }
     }
@@ -143,7 +145,7 @@ impl Search {
         let listing = Listing {
             address,
             description: advertisement.description.to_owned(),
-            compatible: Terms::of(ours).can_follow(&advertisement.terms),
+            compatible: SharedSettings::of(ours).can_follow(&advertisement.terms),
             player_count: theirs.player_count,
             tick_rate: theirs.tick_rate,
             delay_mode: theirs.delay_mode,

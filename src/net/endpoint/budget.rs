@@ -165,7 +165,7 @@ impl Budget {
         let share = self.policy(now).share / if self.queued { 2 } else { 1 };
         self.burst_began = now;
         self.is_new_burst = true;
-        // What goes in every interval is in the measure already. A probe of the path's size is not.
+        // The measured capacity allows for periodic traffic, but not for an MTU probe.
         let [latest, usual] = self.largest_other;
         let unusual = latest.saturating_sub(usual + MIN_BULK_DATAGRAM);
         self.largest_other = [0, latest];

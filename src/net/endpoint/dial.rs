@@ -5,7 +5,7 @@ use super::noise::InitiatorHandshake;
 use crate::api::event::Mismatch;
 use crate::common::units::{Micros, Time};
 use crate::format::wire::Route;
-use crate::format::wire::handshake::{Hello, Introduction, Terms, Welcome};
+use crate::format::wire::handshake::{Hello, PeerInfo, SharedSettings, Welcome};
 use crate::net::link::Cipher;
 
 const HELLO_GAP: Micros = Micros::from_ms(100);
@@ -30,9 +30,9 @@ struct PlainRefusals {
 }
 
 pub enum DialReply {
-    Accepted(Introduction, Cipher),
+    Accepted(PeerInfo, Cipher),
     Refused(Mismatch),
-    Advised(Terms),
+    Advised(SharedSettings),
     Referred(Route),
 }
 

@@ -12,7 +12,7 @@ use crate::common::entropy::Entropy;
 use crate::common::ids::PeerId;
 use crate::common::table::Table;
 use crate::common::units::{Micros, Time};
-use crate::format::wire::handshake::{Hello, Introduction, Terms, Welcome};
+use crate::format::wire::handshake::{Hello, PeerInfo, SharedSettings, Welcome};
 use crate::format::wire::packet::{PROTOCOL_VERSION, Packet, Preamble, SLOTS, Sealed};
 use crate::format::wire::room::Secret;
 use crate::format::wire::{Route, Writer};
@@ -42,10 +42,10 @@ impl Caller {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
     /// Accept it, with our introduction and the seats that it gets.
-    Accept(Introduction),
+    Accept(PeerInfo),
     Refuse(Mismatch),
     /// It is to call again with our settings.
-    Advise(Terms),
+    Advise(SharedSettings),
     /// Only the leader can judge its ticket, and is at this route.
     Refer(Route),
     /// We dial it too, and our call wins. Its hello has shown a route that works.
@@ -149,7 +149,7 @@ impl Handshakes {
     }
 
     /// The callers that have been welcomed, with the seats that they were offered.
-    pub fn welcomed(&self) -> impl Iterator<Item = &Introduction> {
+    pub fn welcomed(&self) -> impl Iterator<Item = &PeerInfo> {
         self.pending_links.iter().map(PendingLink::peer)
     }
 
@@ -263,7 +263,7 @@ impl Handshakes {
         let Caller { answer, route, noise } = caller;
         let welcome = match verdict {
             Verdict::Accept(us) => {
-                let peer = Introduction { seats: us.your_seats, ..answer.hello().from };
+                let peer = PeerInfo { seats: us.your_seats, ..answer.hello().from };
                 let slot = self.free_slot();
                 if let Some(keys) = answer.welcome(slot, &Welcome::Accepted(us)) {
                     outbox.push(now, route, &keys.1);

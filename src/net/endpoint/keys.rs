@@ -104,7 +104,7 @@ impl Keys {
     pub fn inherit(&mut self, credentials: &HostCredentials) {
         let Some(secret) = credentials.secret() else { return };
         let plain = without_secret(&self.own);
-        // A game's key still lets spectators in where it did. The lack of one is no key.
+        // A game's key still lets spectators in where it did. An unset key admits none.
         let serves_spectators = self.own != Key::default() && self.accepted.contains(&plain[1]);
         self.demand(&secret);
         if credentials.demands_secret() {

@@ -37,10 +37,12 @@ use crate::common::table::Table;
 use crate::common::units::{MAX_DATAGRAM_SIZE, MAX_PLAYERS, MAX_SPECTATORS, Micros, Time};
 use crate::format::wire::Route;
 use crate::format::wire::candidates::CandidateList;
-use crate::format::wire::handshake::Terms;
+use crate::format::wire::handshake::SharedSettings;
 use crate::format::wire::packet::{Packet, SLOTS};
 use crate::format::wire::payload::OutOfBand;
-use crate::net::link::{Activity, Delivery, Feed, Link, PathRole, Paths, SendBuffers, Uplink};
+use crate::net::link::{
+    Activity, Delivery, Link, OutgoingStream, PathRole, Paths, SendBuffers, Uplink,
+};
 
 const _: () = assert!(
     (MAX_PLAYERS + MAX_SPECTATORS) as usize + MAX_RETIRED + pending_links::MAX_PENDING_LINKS
@@ -78,7 +80,7 @@ pub enum Incoming<'a> {
     /// A peer that we dial has refused us.
     RefusedBy(PeerId, Mismatch),
     /// The peer that we dial has these settings, which we have offered to take.
-    Advised(Terms),
+    Advised(SharedSettings),
     /// A member has read our ticket, and says that the leader is there.
     Referred(Route),
     /// A handshake is complete, and `open_link` may make a link of it.
@@ -177,17 +179,17 @@ impl Endpoint {
     }
 
     /// The links that carry this feed.
-    pub fn feeding(&self, feed: Feed) -> impl Iterator<Item = &Link> {
+    pub fn feeding(&self, feed: OutgoingStream) -> impl Iterator<Item = &Link> {
         self.links.values().filter(move |link| link.feed() == feed)
     }
 
-    pub fn feeding_mut(&mut self, feed: Feed) -> impl Iterator<Item = &mut Link> {
+    pub fn feeding_mut(&mut self, feed: OutgoingStream) -> impl Iterator<Item = &mut Link> {
         self.links.values_mut().filter(move |link| link.feed() == feed)
     }
 
     /// There is new input in our log.
     pub fn handle_new_input(&mut self, now: Time) {
-        for link in self.feeding_mut(Feed::Inputs) {
+        for link in self.feeding_mut(OutgoingStream::Inputs) {
             link.handle_new_input(now);
         }
         self.bulk_scheduler.budget_mut().handle_new_input(now);
@@ -425,8 +427,10 @@ impl Endpoint {
 
     /// A queue that most players' links show is in our own uplink.
     fn share_uplink(&mut self, now: Time) {
-        let players =
-            self.links.values().filter(|link| link.feed() != Feed::History && !link.is_silent());
+        let players = self
+            .links
+            .values()
+            .filter(|link| link.feed() != OutgoingStream::History && !link.is_silent());
         let (sharers, queued) =
             players.fold((0, 0), |(all, queued), it| (all + 1, queued + u8::from(it.is_queued())));
         let congested = self.bulk_scheduler.budget_mut().handle_queue(now, 2 * queued > sharers);

@@ -6,7 +6,7 @@ use crate::common::entropy::Entropy;
 use crate::common::ids::PeerId;
 use crate::common::units::{Micros, Time};
 use crate::format::wire::Route;
-use crate::format::wire::handshake::Introduction;
+use crate::format::wire::handshake::PeerInfo;
 use crate::format::wire::packet::Sealed;
 use crate::net::link::{Cipher, SEAL_SIZE};
 
@@ -32,7 +32,7 @@ enum PendingRole {
 pub struct PendingLink {
     cipher: Cipher,
     /// A caller's seats are those that it is being given.
-    peer: Introduction,
+    peer: PeerInfo,
     /// The way that its handshake message came.
     route: Route,
     role: PendingRole,
@@ -43,7 +43,7 @@ impl PendingLink {
         dialled: PeerId,
         named: &[Route],
         (route, size): (Route, usize),
-        peer: Introduction,
+        peer: PeerInfo,
         cipher: Cipher,
     ) -> Self {
         // The room's server says who has answered.
@@ -59,14 +59,14 @@ impl PendingLink {
     pub fn listener(
         now: Time,
         (route, hello): (Route, Vec<u8>),
-        peer: Introduction,
+        peer: PeerInfo,
         (cipher, welcome): (Cipher, Vec<u8>),
     ) -> Self {
         let role = PendingRole::Listener { hello, welcome, expires: now + WELCOME_LIFETIME };
         Self { cipher, peer, route, role }
     }
 
-    pub fn peer(&self) -> &Introduction {
+    pub fn peer(&self) -> &PeerInfo {
         &self.peer
     }
 

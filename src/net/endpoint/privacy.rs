@@ -1,7 +1,7 @@
 //! Decides which peers may learn our address.
 
 use crate::format::wire::Route;
-use crate::format::wire::handshake::Introduction;
+use crate::format::wire::handshake::PeerInfo;
 
 /// What a new link's two ends may learn of each other's addresses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +23,7 @@ pub struct AddressPrivacy {
 
 impl AddressPrivacy {
     /// For a peer whose handshake came by `route`.
-    pub fn exposure_to(&self, peer: &Introduction, route: Route) -> Exposure {
+    pub fn exposure_to(&self, peer: &PeerInfo, route: Route) -> Exposure {
         let is_for_spectating = self.is_spectator || peer.seats.is_empty();
         // A peer that came directly knows one address already.
         if !route.is_direct() && (self.hides_address || peer.hides_address || is_for_spectating) {
@@ -48,9 +48,8 @@ mod tests {
         let routes = [Route::External(1), Route::signalled(1), Route::Forwarded(peer(2))];
         let exposures = |hides_address, seats| {
             let privacy = AddressPrivacy { hides_address, is_spectator: false };
-            routes.map(|route| {
-                privacy.exposure_to(&Introduction { seats, ..Default::default() }, route)
-            })
+            routes
+                .map(|route| privacy.exposure_to(&PeerInfo { seats, ..Default::default() }, route))
         };
         assert_eq!(exposures(false, Seats::first(1)), [Shared, Shared, Concealed]);
         assert_eq!(exposures(true, Seats::first(1)), [Shared, Indirect, Indirect]);

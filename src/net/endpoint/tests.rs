@@ -3,13 +3,13 @@ use super::*;
 use crate::api::event::{Denial, MismatchKind};
 use crate::common::ids::Seats;
 use crate::format::wire::control::{ControlMessage, MAX_CONTROL_SIZE};
-use crate::format::wire::handshake::{Hello, Introduction, Terms};
+use crate::format::wire::handshake::{Hello, PeerInfo, SharedSettings};
 use crate::net::link::{Arrival, Outgoing};
 
 const ROUTE: Route = Route::External(1);
 
-fn introduction(token: u64) -> Introduction {
-    Introduction { token, seats: Seats::first(1), ..Introduction::default() }
+fn introduction(token: u64) -> PeerInfo {
+    PeerInfo { token, seats: Seats::first(1), ..PeerInfo::default() }
 }
 
 /// A dialler and a listener, on a perfect link.
@@ -35,7 +35,7 @@ impl Pair {
             wanted_seats: 0,
             follows: false,
             insists: false,
-            terms: Terms::of(&config),
+            terms: SharedSettings::of(&config),
         };
         sides[0].handshakes_mut().dial(PeerId::HOST, hello, vec![ROUTE]);
         Self { sides, now: Time(0), refusal, links: [None; 2], refused: None }

@@ -5,7 +5,7 @@ use crate::common::ids::PeerId;
 use crate::common::units::{MAX_DATAGRAM_SIZE, Time};
 use crate::format::wire::Route;
 use crate::format::wire::payload::OutOfBand;
-use crate::net::link::{Feed, Link, Outgoing};
+use crate::net::link::{Link, Outgoing, OutgoingStream};
 
 impl Endpoint {
     /// When `poll_transmit` next has something to do.
@@ -69,7 +69,7 @@ impl Endpoint {
             // this burst and not behind it. Input is sent first anyway.
             if let Some(next_burst) = turn.next_burst_at {
                 let sends_early = |link: &&mut Link| {
-                    link.feed() != Feed::Inputs
+                    link.feed() != OutgoingStream::Inputs
                         && now >= link.bulk_deadline()
                         && link.deadline() < next_burst
                 };

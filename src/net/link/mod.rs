@@ -52,7 +52,7 @@ const SIGNALLING_TIME: Micros = Micros::from_ms(2000);
 
 /// What a link carries for the session, besides control messages and blobs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Feed {
+pub enum OutgoingStream {
     Nothing,
     /// This peer's own log, and its large commands as the bulk stream.
     Inputs,
@@ -95,7 +95,7 @@ pub struct Link {
     control: ControlStream,
     bulk: Bulk,
     uplink: Uplink,
-    feed: Feed,
+    feed: OutgoingStream,
     /// How much of our log has been sent and acknowledged.
     cursor: SendCursor,
     log_ack: Option<LogAck>,
@@ -119,7 +119,7 @@ impl Link {
             control: ControlStream::new(),
             bulk: Bulk::new(),
             uplink: Uplink { congested: false, sharers: 1 },
-            feed: Feed::Nothing,
+            feed: OutgoingStream::Nothing,
             cursor: SendCursor::new(0, 0),
             log_ack: None,
             complete: 0,
@@ -246,7 +246,7 @@ impl Link {
     /// Begins the logs of the match of this number, in both directions. Ours is sent from `offset`
     /// on, and at most `window` bytes beyond what is acknowledged.
     pub fn open_log(&mut self, number: u32, offset: u64, window: usize) {
-        self.feed = Feed::Inputs;
+        self.feed = OutgoingStream::Inputs;
         self.cursor = SendCursor::new(offset, window);
         self.log_ack = Some(LogAck { match_number: number, received: 0 });
         self.complete = 0;
@@ -261,13 +261,13 @@ impl Link {
     /// Begins to send the history from `offset` on, as the stream of this number. If it
     /// `piggybacks`, a few bytes wait for a datagram that goes anyway.
     pub fn open_history(&mut self, number: u32, offset: u64, piggybacks: bool) {
-        self.feed = Feed::History;
+        self.feed = OutgoingStream::History;
         self.bulk.open_stream(number, offset, piggybacks);
     }
 
     /// Sends no more of the feed, however much of it is unacknowledged.
     pub fn stop_feed(&mut self) {
-        self.feed = Feed::Nothing;
+        self.feed = OutgoingStream::Nothing;
         self.bulk.close_stream();
     }
 
@@ -297,13 +297,17 @@ impl Link {
         self.uplink = Uplink { congested: uplink.congested || self.is_queued(), ..uplink };
     }
 
-    pub fn feed(&self) -> Feed {
+    pub fn feed(&self) -> OutgoingStream {
         self.feed
     }
 
     /// How much of the feed the peer is known to hold.
     pub fn feed_acked(&self) -> u64 {
-        if self.feed == Feed::History { self.bulk.stream_acked() } else { self.cursor.acked() }
+        if self.feed == OutgoingStream::History {
+            self.bulk.stream_acked()
+        } else {
+            self.cursor.acked()
+        }
     }
 
     /// We hold this much of the peer's log stream.
@@ -320,7 +324,7 @@ impl Link {
     /// Whether the peer has acknowledged every control message, and a feed of this length.
     pub fn is_delivered(&self, feed_size: u64) -> bool {
         self.control.is_delivered()
-            && (self.feed == Feed::Nothing || self.feed_acked() >= feed_size)
+            && (self.feed == OutgoingStream::Nothing || self.feed_acked() >= feed_size)
     }
 
     #[cfg(any(test, framelock_fuzzing))]

@@ -3,7 +3,8 @@
 use super::cadence::{self, Carried};
 use super::paths::MIN_DATAGRAM_SIZE;
 use super::{
-    BULK_OVERHEAD, FORWARDING_SIZE, Feed, Link, MAX_CONTENT_SIZE, Ring, SEAL_SIZE, packed_room,
+    BULK_OVERHEAD, FORWARDING_SIZE, Link, MAX_CONTENT_SIZE, OutgoingStream, Ring, SEAL_SIZE,
+    packed_room,
 };
 use crate::common::units::{MAX_DATAGRAM_SIZE, Time};
 use crate::format::wire::bulk::BulkItem;
@@ -46,11 +47,11 @@ impl<'a> Outgoing<'a> {
         }
     }
 
-    fn stream(&self, feed: Feed) -> Option<&'a Ring> {
+    fn stream(&self, feed: OutgoingStream) -> Option<&'a Ring> {
         match feed {
-            Feed::Nothing => None,
-            Feed::Inputs => self.commands,
-            Feed::History => self.history,
+            OutgoingStream::Nothing => None,
+            OutgoingStream::Inputs => self.commands,
+            OutgoingStream::History => self.history,
         }
     }
 }
@@ -81,7 +82,11 @@ impl Link {
         } else if now < self.cadence.deadline() {
             return None;
         }
-        let feed = if self.is_silent() || self.is_signalled() { Feed::Nothing } else { self.feed };
+        let feed = if self.is_silent() || self.is_signalled() {
+            OutgoingStream::Nothing
+        } else {
+            self.feed
+        };
         let Some(path) = self.paths.current_mut() else {
             self.cadence.handle_sent(now, Carried::Nothing, &self.conditions(now));
             return None;
@@ -121,8 +126,9 @@ impl Link {
             (payload.bulk, room) = section.split();
         }
         let mut carried = Carried::Nothing;
-        if let Some(log) =
-            outgoing.inputs.filter(|log| feed == Feed::Inputs && self.cursor.has_more(log))
+        if let Some(log) = outgoing
+            .inputs
+            .filter(|log| feed == OutgoingStream::Inputs && self.cursor.has_more(log))
         {
             let was_in_burst = self.cursor.in_burst();
             let chunk = if self.uplink.congested {

@@ -44,7 +44,7 @@ impl Bans {
         routes: [Option<Route>; 2],
         others: impl Iterator<Item = Route> + Clone,
     ) {
-        // A relay's address, or the way through the host, is anybody's.
+        // Players share a relay's address and the route through the host, so those are not banned.
         let places = routes.map(|route| {
             let route = route.filter(|it| it.is_direct() || it.is_signalled())?;
             Some(BannedRoute {

@@ -2,7 +2,7 @@
 
 use crate::api::rules::Rules;
 use crate::common::ids::Seats;
-use crate::format::wire::handshake::{DelayLimits, Hello, Introduction, Terms};
+use crate::format::wire::handshake::{DelayLimits, Hello, PeerInfo, SharedSettings};
 use crate::net::endpoint::Verdict;
 use crate::session::admission::{Rejoin, SeatPlan};
 use crate::{Config, Denial};
@@ -17,8 +17,8 @@ pub struct Identity<'a> {
 
 impl Identity<'_> {
     /// `your_seats` are those that we take the other peer to have.
-    pub fn introduce(self, your_seats: Seats) -> Introduction {
-        Introduction {
+    pub fn introduce(self, your_seats: Seats) -> PeerInfo {
+        PeerInfo {
             token: self.token,
             seats: self.plan.local(),
             your_seats,
@@ -33,19 +33,19 @@ impl Identity<'_> {
     pub fn hello(self, your_seats: Seats, rejoin: Option<&Rejoin>) -> Hello {
         let is_seatless = self.plan.local().is_empty();
         Hello {
-            from: Introduction { ticket: rejoin.map(Rejoin::claim), ..self.introduce(your_seats) },
+            from: PeerInfo { ticket: rejoin.map(Rejoin::claim), ..self.introduce(your_seats) },
             wanted_seats: if is_seatless { self.plan.own_count() as u8 } else { 0 },
             // A peer that has laid out seats of its own depends on their number.
             follows: self.config.follow_host && is_seatless,
             insists: rejoin.is_some_and(Rejoin::wants_only_the_leader),
             delay_limits: self.delay_limits,
-            terms: Terms::of(self.config),
+            terms: SharedSettings::of(self.config),
         }
     }
 
     /// Whether the caller would take on our settings.
     pub fn can_be_followed_by(self, hello: &Hello) -> bool {
-        hello.follows && hello.terms.can_follow(&Terms::of(self.config))
+        hello.follows && hello.terms.can_follow(&SharedSettings::of(self.config))
     }
 
     /// The answer of a session that admits nobody, so that a caller still learns why.
@@ -55,7 +55,7 @@ impl Identity<'_> {
             Some(_) if why != Denial::Ended => Denial::ForeignTicket,
             _ => why,
         };
-        let mismatch = Terms::of(self.config).check(&hello.terms).err();
+        let mismatch = SharedSettings::of(self.config).check(&hello.terms).err();
         Verdict::Refuse(mismatch.filter(|_| !self.can_be_followed_by(hello)).unwrap_or(why.into()))
     }
 }

@@ -1,28 +1,28 @@
 //! Who is let in, and to which seats. It knows nothing of the topology: the role describes the
-//! members to it in a [`CallContext`].
+//! members to it in a [`AdmissionContext`].
 
 mod bans;
 mod dialer;
 mod identity;
-mod refusal_limiter;
+mod refusal_throttle;
 mod rejoin;
 mod seat_plan;
 #[cfg(test)]
 mod tests;
-mod ticket_keeper;
+mod ticket_updater;
 
 pub use bans::Bans;
 pub use dialer::Dialer;
 pub use identity::Identity;
-pub use refusal_limiter::RefusalLimiter;
+pub use refusal_throttle::RefusalEventThrottle;
 pub use rejoin::Rejoin;
 pub use seat_plan::{SeatPlan, Seating, only_the_host};
-pub use ticket_keeper::TicketKeeper;
+pub use ticket_updater::TicketUpdater;
 
 use crate::api::rules::{Rule, Rules};
 use crate::common::ids::{PeerId, Seat, Seats};
 use crate::format::wire::Route;
-use crate::format::wire::handshake::{Hello, Introduction, Terms};
+use crate::format::wire::handshake::{Hello, PeerInfo, SharedSettings};
 use crate::format::wire::roster::Member;
 use crate::format::wire::ticket::Claim;
 use crate::net::endpoint::Verdict;
@@ -50,7 +50,7 @@ pub enum TicketStatus {
 
 /// What admission has to know of the members, for one caller.
 #[derive(Clone, Copy)]
-pub struct CallContext {
+pub struct AdmissionContext {
     pub is_host: bool,
     /// The host's rules. `None` until we have been admitted ourselves.
     pub rules: Option<Rules>,
@@ -81,12 +81,12 @@ pub enum Admitted {
     OtherGuest(PeerId),
 }
 
-/// Decides about one caller. It changes nothing.
+/// Accepts or rejects one incoming connection. It changes nothing.
 pub struct Admission<'a> {
     pub us: Identity<'a>,
     pub dialer: &'a Dialer,
     pub bans: &'a Bans,
-    pub context: CallContext,
+    pub context: AdmissionContext,
 }
 
 impl Admission<'_> {
@@ -108,7 +108,7 @@ impl Admission<'_> {
             }
             Some(TicketStatus::ForUs(Presence::Silent)) | None => {}
         }
-        let terms = Terms::of(self.us.config);
+        let terms = SharedSettings::of(self.us.config);
         match self.seats_for(hello, route, offered) {
             Err(_) if self.us.can_be_followed_by(hello) && hello.terms != terms => {
                 Verdict::Advise(terms)
@@ -128,7 +128,7 @@ impl Admission<'_> {
 
     /// Decides about a completed handshake. It checks again what `vet` did, since another caller may
     /// have been quicker. `dialled` says that the call was ours.
-    pub fn admit(&self, peer: &Introduction, route: Route, dialled: bool) -> Option<Admitted> {
+    pub fn admit(&self, peer: &PeerInfo, route: Route, dialled: bool) -> Option<Admitted> {
         let (context, plan) = (&self.context, self.us.plan);
         let member = Member { seats: peer.seats, token: peer.token, user_id: peer.user_id };
         if peer.seats.is_empty() {
@@ -184,7 +184,7 @@ impl Admission<'_> {
 
     fn seats_for(&self, hello: &Hello, route: Route, offered: Seats) -> Result<Seats, Mismatch> {
         let (caller, plan) = (hello.from, self.us.plan);
-        Terms::of(self.us.config).check(&hello.terms)?;
+        SharedSettings::of(self.us.config).check(&hello.terms)?;
         if caller.ticket.is_none()
             && !route.is_forwarded()
             && self.bans.bars_caller(caller.user_id, &route)
@@ -238,7 +238,7 @@ impl Admission<'_> {
 
     /// Anyone may call the host. A guest connects to the host, and through it to the guests that it
     /// lists. Whoever answers a guest's call is the host, or has taken over.
-    fn may_connect_to(&self, peer: &Introduction, route: Route, dialled: bool) -> bool {
+    fn may_connect_to(&self, peer: &PeerInfo, route: Route, dialled: bool) -> bool {
         if route.is_forwarded() {
             let member = Member { seats: peer.seats, token: peer.token, user_id: peer.user_id };
             return self.context.expected == Some(member);

@@ -8,7 +8,7 @@ use crate::{Denial, Mismatch};
 const LEADER_TIMEOUT: Micros = Micros::from_ms(2000);
 
 #[derive(Clone, Copy)]
-enum Asking {
+enum RejoinTarget {
     Anyone,
     /// With the refusal that stands unless the leader answers.
     OnlyTheLeader {
@@ -20,12 +20,12 @@ enum Asking {
 pub struct Rejoin {
     claim: Claim,
     has_several_routes: bool,
-    asking: Asking,
+    asking: RejoinTarget,
 }
 
 impl Rejoin {
     pub fn new(claim: Claim, has_several_routes: bool) -> Self {
-        Self { claim, has_several_routes, asking: Asking::Anyone }
+        Self { claim, has_several_routes, asking: RejoinTarget::Anyone }
     }
 
     pub fn claim(&self) -> Claim {
@@ -33,12 +33,12 @@ impl Rejoin {
     }
 
     pub fn wants_only_the_leader(&self) -> bool {
-        matches!(self.asking, Asking::OnlyTheLeader { .. })
+        matches!(self.asking, RejoinTarget::OnlyTheLeader { .. })
     }
 
     /// A member has told us where the leader is.
     pub fn handle_referral(&mut self, now: Time) {
-        self.asking = Asking::OnlyTheLeader { since: now, refusal: None };
+        self.asking = RejoinTarget::OnlyTheLeader { since: now, refusal: None };
     }
 
     /// Returns whether to dial again, because the refusal may have come from an outsider.
@@ -47,7 +47,7 @@ impl Rejoin {
         let retries =
             may_be_an_outsiders && self.has_several_routes && !self.wants_only_the_leader();
         if retries {
-            self.asking = Asking::OnlyTheLeader { since: now, refusal: Some(why) };
+            self.asking = RejoinTarget::OnlyTheLeader { since: now, refusal: Some(why) };
         }
         retries
     }
@@ -55,8 +55,8 @@ impl Rejoin {
     /// Returns whether to dial again, or the refusal that has become final.
     pub fn poll(&mut self, now: Time) -> Result<bool, Mismatch> {
         match self.asking {
-            Asking::OnlyTheLeader { since, refusal } if now - since >= LEADER_TIMEOUT => {
-                self.asking = Asking::Anyone;
+            RejoinTarget::OnlyTheLeader { since, refusal } if now - since >= LEADER_TIMEOUT => {
+                self.asking = RejoinTarget::Anyone;
                 refusal.map_or(Ok(true), Err)
             }
             _ => Ok(false),

@@ -3,7 +3,7 @@ use crate::Config;
 use crate::common::ids::{peer, seat};
 
 const CALLER: Route = Route::External(7);
-const LOBBY: CallContext = CallContext {
+const LOBBY: AdmissionContext = AdmissionContext {
     is_host: true,
     rules: Some(Rules(0)),
     in_match: false,
@@ -16,7 +16,7 @@ const LOBBY: CallContext = CallContext {
 };
 
 /// Asks a host with three open seats.
-fn ask<R>(context: CallContext, question: impl FnOnce(&Admission<'_>) -> R) -> R {
+fn ask<R>(context: AdmissionContext, question: impl FnOnce(&Admission<'_>) -> R) -> R {
     let config = Config::new(4, 2);
     let mut plan = SeatPlan::new(4);
     plan.add(seat(0), Seating::Local).unwrap();
@@ -27,7 +27,7 @@ fn ask<R>(context: CallContext, question: impl FnOnce(&Admission<'_>) -> R) -> R
     question(&Admission { us, dialer: &Dialer::new(&config), bans: &Bans::default(), context })
 }
 
-fn vet(context: CallContext, hello: &Hello) -> Verdict {
+fn vet(context: AdmissionContext, hello: &Hello) -> Verdict {
     ask(context, |host| host.vet(hello, CALLER, Seats::NONE))
 }
 
@@ -54,12 +54,12 @@ fn seats_that_are_on_offer_to_another_are_given_last() {
 #[test]
 fn a_user_gets_its_silent_sessions_seat_and_waits_while_that_may_be_alive() {
     let old = Member { seats: Seats::one(seat(2)), token: 9, user_id: 5 };
-    let heard = CallContext { taken: old.seats, ..LOBBY };
-    let with = |presence| CallContext { same_user: Some((old, presence)), ..heard };
+    let heard = AdmissionContext { taken: old.seats, ..LOBBY };
+    let with = |presence| AdmissionContext { same_user: Some((old, presence)), ..heard };
     assert_eq!(vet(with(Presence::Unknown), &hello(1)), Verdict::Ignore);
     assert_eq!(given(vet(with(Presence::Silent), &hello(1))), 0b100);
 
-    let caller = Introduction { seats: old.seats, ..hello(1).from };
+    let caller = PeerInfo { seats: old.seats, ..hello(1).from };
     let admit = |context| ask(context, |host| host.admit(&caller, CALLER, false));
     assert_eq!(admit(heard), None);
     let new = Member { token: 2, user_id: 0, ..old };
@@ -76,12 +76,12 @@ fn a_forwarded_hello_of_a_guest_that_is_not_listed_is_ignored() {
 
 #[test]
 fn a_match_under_way_takes_new_players_only_if_its_rules_say_so() {
-    let playing = CallContext { in_match: true, ..LOBBY };
+    let playing = AdmissionContext { in_match: true, ..LOBBY };
     assert_eq!(vet(playing, &hello(1)), Verdict::Refuse(Denial::UnderWay.into()));
     let rules = Rules::from_iter([Rule::LateJoin]);
     let mut hello = hello(1);
     hello.from.rules = rules;
-    assert_eq!(given(vet(CallContext { rules: Some(rules), ..playing }, &hello)), 0b10);
+    assert_eq!(given(vet(AdmissionContext { rules: Some(rules), ..playing }, &hello)), 0b10);
 }
 
 #[test]
@@ -89,7 +89,8 @@ fn a_ticket_is_taken_only_by_the_leader_and_only_once_its_holder_is_silent() {
     let mut hello = hello(1);
     let seats = Seats::one(seat(3));
     hello.from.ticket = Some(Claim { party: 1, match_number: 1, seats, secret: [0; _] });
-    let vet = |status| vet(CallContext { in_match: true, ticket: Some(status), ..LOBBY }, &hello);
+    let vet =
+        |status| vet(AdmissionContext { in_match: true, ticket: Some(status), ..LOBBY }, &hello);
     assert_eq!(vet(TicketStatus::ForAnother(Some(CALLER))), Verdict::Refer(CALLER));
     assert_eq!(
         vet(TicketStatus::ForUs(Presence::Heard)),

@@ -10,7 +10,7 @@ use crate::session::common::Common;
 use crate::session::mesh::Player;
 use crate::session::role::{Role, either};
 use crate::session::viewer::Viewer;
-use crate::session::{Core, JoinKind, Rendezvous, Seating, rendezvous};
+use crate::session::{ConnectMethod, Core, JoinKind, Seating, rendezvous};
 use crate::{Error, MAX_PLAYERS, Replay, State};
 
 impl Core {
@@ -25,7 +25,7 @@ impl Core {
     pub fn check_connect(
         &self,
         join_kind: Option<JoinKind>,
-        rendezvous: &Rendezvous,
+        rendezvous: &ConnectMethod,
     ) -> Result<(), Error> {
         let Some(player) = self.player().filter(|player| player.state() == State::Created) else {
             return Err(Error::state("the session has connected before; create a new one"));
@@ -61,14 +61,14 @@ impl Core {
     }
 
     /// `check_connect` must have passed. Remote seats that are not then dialled wait for a call.
-    pub fn connect(&mut self, now: Time, join_kind: Option<JoinKind>, rendezvous: Rendezvous) {
+    pub fn connect(&mut self, now: Time, join_kind: Option<JoinKind>, rendezvous: ConnectMethod) {
         let player = self.player_mut().expect("a viewer has connected before");
         match (join_kind, &rendezvous) {
             (None, _) => player.act(now, |player| player.connect(now, 0)),
             (Some(JoinKind::Join(seats)), _) => {
                 player.act(now, |player| player.connect(now, seats as u8))
             }
-            (Some(JoinKind::Return), Rendezvous::Ticket(ticket)) => {
+            (Some(JoinKind::Return), ConnectMethod::Ticket(ticket)) => {
                 player.act(now, |player| player.rejoin(now, ticket))
             }
             (Some(JoinKind::Return), _) => unreachable!("a rejoin takes a ticket"),

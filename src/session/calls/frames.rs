@@ -13,7 +13,7 @@ use crate::{Error, MAX_SPEED_PERCENT, MIN_SPEED_PERCENT, Received, Sent, State, 
 impl Core {
     pub fn step(&mut self, now: Time) -> Result<Step, Error> {
         self.connected_state()?;
-        self.reporter_mut().snapshots().begin_step()?;
+        self.output_mut().snapshots().begin_step()?;
         if self.config().prediction_frames == 0 {
             return self.advance(now);
         }
@@ -42,7 +42,7 @@ impl Core {
             Role::Viewer(viewer) => viewer.step(now),
         };
         if let Step::Frame(frame) = step {
-            self.reporter_mut().snapshots().handle_stepped(Frame(frame));
+            self.output_mut().snapshots().handle_stepped(Frame(frame));
         }
         Ok(step)
     }

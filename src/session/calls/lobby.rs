@@ -61,7 +61,7 @@ impl Core {
 
     fn data(&self, slot: Slot) -> Data {
         let given = self.player().and_then(|player| player.given_data(slot));
-        given.unwrap_or_else(|| self.reporter().data().get(slot))
+        given.unwrap_or_else(|| self.output().data().get(slot))
     }
 
     pub fn send_message(&mut self, now: Time, message: &[u8]) -> Result<Sent, Error> {

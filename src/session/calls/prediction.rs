@@ -16,13 +16,13 @@ impl Core {
         self.check_predicts()?;
         self.connected_state()?;
         self.last_prediction.check_stepped()?;
-        self.reporter_mut().snapshots().begin_step()?;
+        self.output_mut().snapshots().begin_step()?;
         let Some(player) = self.player_mut().filter(|player| !player.is_catching_up()) else {
             return self.advance(now).map(|step| self.last_prediction.present(step));
         };
         let predict = player.act_per_frame(now, |player| player.predict(now))?;
         if let Predict::Frame(prediction) = predict {
-            self.reporter_mut().snapshots().handle_stepped(Frame(prediction.frame));
+            self.output_mut().snapshots().handle_stepped(Frame(prediction.frame));
         }
         self.last_prediction = LastPrediction::Guessed;
         Ok(predict)
@@ -55,7 +55,7 @@ impl Core {
                 self.player_mut().and_then(|player| player.runner_mut().predictor_mut())
         {
             let event = predictor.compare(Frame(frame), checksum)?;
-            self.reporter_mut().notify(event);
+            self.output_mut().notify(event);
         }
         Ok(())
     }

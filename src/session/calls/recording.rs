@@ -18,12 +18,12 @@ impl Core {
         } else if self.may_yet_follow() {
             return Err(Error::state("with follow_host, start recording once connected"));
         }
-        self.reporter_mut().close_finished_match();
-        self.reporter_mut().record().check_start_recording()
+        self.output_mut().close_finished_match();
+        self.output_mut().record().check_start_recording()
     }
 
     pub fn start_recording(&mut self, recorder: Recorder) {
-        self.reporter_mut().start_recording(recorder);
+        self.output_mut().start_recording(recorder);
     }
 
     /// Tells the recorder what has been agreed and verified since the timers last ran.
@@ -31,7 +31,7 @@ impl Core {
         match &mut self.role {
             Role::Player(player) => player.update_record(now),
             // Players send spectators only what they have agreed on.
-            Role::Viewer(viewer) => viewer.common.reporter.report_agreed(now, Frame::NEVER),
+            Role::Viewer(viewer) => viewer.common.output.report_agreed(now, Frame::NEVER),
         }
     }
 
@@ -42,15 +42,15 @@ impl Core {
             Role::Viewer(viewer) => viewer.timeline().length(),
         };
         let ending = self.ending().map(|end| end.ending());
-        let stopped = self.reporter_mut().record().stop_recording_at(frames, ending);
-        self.reporter_mut().notify(stopped);
+        let stopped = self.output_mut().record().stop_recording_at(frames, ending);
+        self.output_mut().notify(stopped);
     }
 
     /// The recording's file could not be written.
     pub fn fail_recording(&mut self) {
         let why = RecordingStop::WriteFailed;
-        let stopped = self.reporter_mut().record().stop_recording(why);
-        self.reporter_mut().notify(stopped.unwrap_or(Event::RecordingStopped(why)));
+        let stopped = self.output_mut().record().stop_recording(why);
+        self.output_mut().notify(stopped.unwrap_or(Event::RecordingStopped(why)));
     }
 
     /// Whether the others' next datagrams may yet settle how the match has ended.
@@ -59,7 +59,7 @@ impl Core {
     }
 
     pub fn is_recording(&mut self) -> bool {
-        self.reporter_mut().record().is_recording()
+        self.output_mut().record().is_recording()
     }
 
     /// Whether spectators have yet to get the end of the history.
@@ -68,7 +68,7 @@ impl Core {
     }
 
     pub fn recorder(&mut self) -> Option<&mut Recorder> {
-        self.reporter_mut().record().recorder()
+        self.output_mut().record().recorder()
     }
 
     /// Whether the game is to give its state after the frame that was last stepped.
@@ -80,13 +80,13 @@ impl Core {
         if matches!(self.last_prediction, LastPrediction::Unstepped(_)) {
             return false;
         }
-        let has_use = self.reporter_mut().record().wants_snapshot(now, frame + 1)
+        let has_use = self.output_mut().record().wants_snapshot(now, frame + 1)
             || self.player().is_some_and(|player| player.wants_repair_state(frame));
         let is_wanted = has_use
             && !self.is_state_stale()
-            && self.reporter_mut().snapshots().given(frame).is_none();
+            && self.output_mut().snapshots().given(frame).is_none();
         if is_wanted {
-            self.reporter_mut().snapshots().ask(frame);
+            self.output_mut().snapshots().ask(frame);
         }
         is_wanted
     }
@@ -99,28 +99,28 @@ impl Core {
         }
         let frame = self.stepped_frame()?;
         // The use for it may have passed since the game was told, which is no mistake of the game's.
-        if !self.reporter_mut().snapshots().was_asked(frame) && !self.wants_snapshot(now) {
+        if !self.output_mut().snapshots().was_asked(frame) && !self.wants_snapshot(now) {
             return Err(Error::state(
                 "no snapshot is wanted; give one only when wants_snapshot says so",
             ));
         }
         if !self.is_state_stale() {
             let key_frame = self.timeline().key_frame(snapshot.clone());
-            self.reporter_mut().add_key_frame(now, &key_frame);
+            self.output_mut().add_key_frame(now, &key_frame);
         }
-        self.reporter_mut().snapshots().give(frame, snapshot.clone());
+        self.output_mut().snapshots().give(frame, snapshot.clone());
         self.act(now, |player| player.handle_snapshot(&snapshot));
         Ok(())
     }
 
     /// Whether the game's state is about to be replaced, and so of use to nobody.
     fn is_state_stale(&mut self) -> bool {
-        self.reporter_mut().snapshots().is_state_stale()
+        self.output_mut().snapshots().is_state_stale()
             || self.player().is_some_and(|player| player.runner().awaits_repair())
     }
 
     /// The state to load before applying the frame just stepped, if it fits in `capacity` bytes.
     pub fn snapshot(&mut self, capacity: usize) -> Result<Option<Arc<Vec<u8>>>, Error> {
-        self.reporter_mut().snapshots().fetch(capacity)
+        self.output_mut().snapshots().fetch(capacity)
     }
 }

@@ -15,14 +15,14 @@ impl Core {
     }
 
     pub fn stats(&self, now: Time) -> Stats {
-        let Common { config, endpoint, reporter, .. } = self.role.common();
+        let Common { config, endpoint, output, .. } = self.role.common();
         let frames = self.timeline().gate.next().0;
         let mut stats = Stats {
             frames,
             excess_frames: frames - self.timeline().length(),
             speed_percent: self.timeline().speed().percent().into(),
-            dropped_events: reporter.dropped_events(),
-            match_data_size: reporter.data().wanted(Slot::Match).size.into(),
+            dropped_events: output.dropped_events(),
+            match_data_size: output.data().wanted(Slot::Match).size.into(),
             player_count: config.player_count,
             tick_rate: config.tick_rate,
             delay_mode: config.delay_mode,
@@ -47,6 +47,6 @@ impl Core {
     }
 
     pub fn poll_event(&mut self) -> Option<Event> {
-        self.reporter_mut().poll_event()
+        self.output_mut().poll_event()
     }
 }

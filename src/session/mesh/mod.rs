@@ -1,8 +1,8 @@
 //! The mesh topology, in which every peer sends its input to every other.
 
-mod announcements;
 pub mod logs;
 mod members;
+mod peer_updates;
 mod phase;
 mod player;
 mod recovery;

@@ -1,4 +1,4 @@
-//! Where a player is in its life, and how long it waits there for others.
+//! A player's lifecycle, and how long it waits for others in each phase.
 
 use crate::common::ids::{PeerId, Peers};
 use crate::common::units::{Micros, Time};

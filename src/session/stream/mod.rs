@@ -20,12 +20,12 @@ use crate::net::link::{LinkCommand, LinkStatus};
 use crate::session::fetcher::FetchStep;
 
 /// A stream that is being played, and the peer that sends it, unless it is a file's.
-pub struct Playback {
+pub struct StreamClient {
     pub player: StreamPlayer,
     pub receiver: Option<HistoryReceiver>,
 }
 
-impl Playback {
+impl StreamClient {
     /// Moves received bytes to the player, as far as it has room. Returns the acknowledgement.
     pub fn feed(&mut self) -> Option<(LinkId, LinkCommand)> {
         let receiver = self.receiver.as_mut()?;

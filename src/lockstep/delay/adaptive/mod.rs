@@ -172,7 +172,7 @@ impl AdaptiveDelay {
         let rollback_span =
             if params.window > Micros::ZERO { least + params.window } else { Micros::ZERO };
         let cost_us = |delay: Delay| {
-            // A frame is given up only with room to spare, so that it need not be taken back.
+            // Hysteresis: the delay falls by a frame only if it is unlikely to rise again.
             let least =
                 if delay < self.baseline && !params.fractional { least + MARGIN } else { least };
             let lag = params.rate.span(delay);

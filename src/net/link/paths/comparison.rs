@@ -6,7 +6,7 @@ use crate::format::wire::Route;
 
 /// Time for five probes of each path.
 const LENGTH: Micros = Micros::from_ms(450);
-/// Routers forget after 20 s at the soonest.
+/// NAT mappings expire after 20 s at the soonest.
 const GAP: Micros = Micros::from_ms(10_000);
 /// The peer's comparison prompts ours, but not so soon that the two would keep each other going.
 const MIN_GAP: Micros = Micros::from_ms(3000);

@@ -259,7 +259,7 @@ impl MatchLogs {
         self.sampled = true;
     }
 
-    /// Shows a push to the latch, and says whether its seat still lacks a sample for the next step.
+    /// Latches a push's presses, and says whether its seat still lacks a sample for the next step.
     pub fn watch(&mut self, seat: Seat, input: &[u8]) -> bool {
         self.sampler.watch(seat, input);
         !self.sampled && !self.sampler.is_staged(seat)

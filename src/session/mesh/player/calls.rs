@@ -7,7 +7,7 @@ use crate::common::ids::{Frame, PeerId, Seat};
 use crate::common::units::{Speed, Time};
 use crate::format::wire::record::FrameOrder;
 use crate::format::wire::ticket::Ticket;
-use crate::net::link::{Feed, Link};
+use crate::net::link::{Link, OutgoingStream};
 use crate::session::Seating;
 use crate::session::mesh::phase::PlayerPhase;
 use crate::{EndReason, Error, Sent};
@@ -56,7 +56,7 @@ impl Player {
             // It has been dropped, and is not to rejoin. Any member may come to lead, so all are told.
             _ => {
                 if let Some(token) = self.ban(guest) {
-                    self.announcements.announce_ban(token);
+                    self.peer_updates.announce_ban(token);
                 }
             }
         }
@@ -76,7 +76,8 @@ impl Player {
         let forbidden = "the host forbids pauses; set allow_pause in every player's config";
         let sent = self.order(paused.then_some(FrameOrder::Pause), Rule::Pause, forbidden)?;
         if !paused && self.phase == PlayerPhase::Playing {
-            let slowest = self.common.endpoint.feeding(Feed::Inputs).map(Link::round_trip).max();
+            let slowest =
+                self.common.endpoint.feeding(OutgoingStream::Inputs).map(Link::round_trip).max();
             self.runner.resume(now, slowest.unwrap_or_default());
             self.send_log(now);
         }

@@ -7,14 +7,14 @@ use crate::common::ids::{PeerId, Peers, Seat, Seats};
 use crate::common::units::{Micros, Time};
 use crate::format::wire::Route;
 use crate::format::wire::credentials::HostCredentials;
-use crate::format::wire::handshake::{Hello, Introduction};
+use crate::format::wire::handshake::{Hello, PeerInfo};
 use crate::format::wire::roster::{Member, MemberEntry};
 use crate::format::wire::ticket::{Claim, Ticket};
 use crate::net::endpoint::keys::token_of;
 use crate::net::endpoint::{Caller, LinkId, PendingLink, Verdict};
 use crate::net::link::Activity;
 use crate::session::admission::{
-    Admission, Admitted, CallContext, Identity, Presence, Rejoin, TicketStatus,
+    Admission, AdmissionContext, Admitted, Identity, Presence, Rejoin, TicketStatus,
 };
 use crate::session::mesh::phase::PlayerPhase;
 use crate::session::mesh::recovery::Joiner;
@@ -149,7 +149,7 @@ impl Player {
         } else if self.dialer.is_essential(peer) {
             self.end(now, Ending::new(EndReason::Refused, peer), Some(why));
         } else if let Some(route) = self.dialer.handle_refused_us(peer) {
-            self.common.reporter.notify(self.refusals.report(now, route, why));
+            self.common.output.notify(self.refusals.report(now, route, why));
         }
     }
 
@@ -157,7 +157,7 @@ impl Player {
         self.dialer.handle_we_refused(&route, why);
         // Once a guest has its host, a stray or replayed hello is of no interest to its game.
         if self.is_host() || !self.seats.awaited().is_empty() {
-            self.common.reporter.notify(self.refusals.report(now, route, why));
+            self.common.output.notify(self.refusals.report(now, route, why));
         }
     }
 
@@ -172,7 +172,7 @@ impl Player {
             return self.common.endpoint.answer(now, caller, verdict);
         }
         let user_id = if hello.is_from_spectator() { 0 } else { hello.from.user_id };
-        let context = self.call_context(now, &Introduction { user_id, ..hello.from }, route);
+        let context = self.admission_context(now, &PeerInfo { user_id, ..hello.from }, route);
         let others =
             self.common.endpoint.handshakes().welcomed().filter(|it| it.token != hello.from.token);
         let verdict = self.admission(context).vet(
@@ -198,7 +198,7 @@ impl Player {
             self.roster.fence(holder, EndReason::HistoryLost);
         }
         if hello.is_from_spectator() {
-            self.common.reporter.notify(self.refusals.report(now, route, why));
+            self.common.output.notify(self.refusals.report(now, route, why));
         } else {
             self.handle_we_refused(now, route, why);
         }
@@ -207,7 +207,7 @@ impl Player {
     /// A handshake is complete.
     pub(super) fn handle_proven(&mut self, now: Time, pending: PendingLink) {
         let (peer, route) = (*pending.peer(), pending.route());
-        let context = self.call_context(now, &peer, route);
+        let context = self.admission_context(now, &peer, route);
         let Some(admitted) =
             self.admission(context).admit(&peer, route, pending.dialled().is_some())
         else {
@@ -235,18 +235,23 @@ impl Player {
             }
             Admitted::Joiner(member) => {
                 self.seats.handle_guest(member.seats);
-                let Introduction { ticket, takes_snapshots, .. } = peer;
+                let PeerInfo { ticket, takes_snapshots, .. } = peer;
                 self.enqueue_joiner(now, Joiner { member, link, ticket, takes_snapshots });
             }
             Admitted::OtherGuest(guest) => self.add_member_link(now, guest, link),
         }
     }
 
-    fn admission(&self, context: CallContext) -> Admission<'_> {
+    fn admission(&self, context: AdmissionContext) -> Admission<'_> {
         Admission { us: self.identity(), dialer: &self.dialer, bans: &self.bans, context }
     }
 
-    fn call_context(&mut self, now: Time, caller: &Introduction, route: Route) -> CallContext {
+    fn admission_context(
+        &mut self,
+        now: Time,
+        caller: &PeerInfo,
+        route: Route,
+    ) -> AdmissionContext {
         let same_user = self.member_with_user_id(now, caller);
         let ticket = caller.ticket.map(|claim| self.ticket_status(now, &claim, caller.token));
         let view = self.roster.view();
@@ -256,7 +261,7 @@ impl Player {
             }
             _ => None,
         };
-        let history = self.common.reporter.history();
+        let history = self.common.output.history();
         let can_catch_up = match history
             .filter(|_| self.phase == PlayerPhase::Playing && view.rules.admit_joiners())
         {
@@ -264,7 +269,7 @@ impl Player {
             Some(_) => Err(Denial::HistoryLost),
             None => Err(Denial::UnderWay),
         };
-        CallContext {
+        AdmissionContext {
             is_host: self.is_host(),
             rules: self.roster.me().map(|_| view.rules),
             in_match: self.roster.in_match(),
@@ -289,11 +294,7 @@ impl Player {
     }
 
     /// In our lobby: a member with the caller's user id that is, or may be, gone.
-    fn member_with_user_id(
-        &mut self,
-        now: Time,
-        caller: &Introduction,
-    ) -> Option<(Member, Presence)> {
+    fn member_with_user_id(&mut self, now: Time, caller: &PeerInfo) -> Option<(Member, Presence)> {
         let user_id = caller.user_id;
         if user_id == 0 || !self.is_host() || self.roster.in_match() {
             return None;
@@ -329,7 +330,7 @@ impl Player {
     pub(super) fn add_member_link(&mut self, now: Time, peer: PeerId, link: LinkId) {
         self.roster.handle_connected(peer);
         self.members.add(now, peer, link);
-        self.announcements.add_peer(peer);
+        self.peer_updates.add_peer(peer);
         self.messages.handle_connected(peer);
         let view = self.roster.view();
         // Two guests exchange data only if either may become the host.
@@ -347,7 +348,7 @@ impl Player {
         while let Some(answered) = self.dialer.poll_answered(self.seats.awaited()) {
             handshakes.hang_up(answered);
         }
-        self.common.reporter.notify(Event::PeerConnected(peer.into()));
+        self.common.output.notify(Event::PeerConnected(peer.into()));
         self.common.timers.wake(now);
     }
 

@@ -10,7 +10,7 @@ use crate::format::replay::Incident;
 use crate::format::wire::Route;
 use crate::format::wire::control::ControlMessage;
 use crate::format::wire::roster::{MatchStart, Member};
-use crate::net::link::{Feed, Inbox};
+use crate::net::link::{Inbox, OutgoingStream};
 use crate::session::common::Common;
 use crate::session::mesh::logs::{Desync, MatchEvent};
 use crate::session::mesh::members::FinalLinkState;
@@ -37,7 +37,7 @@ impl Player {
     }
 
     fn apply_match_event(&mut self, now: Time, event: MatchEvent) {
-        let reporter = &mut self.common.reporter;
+        let output = &mut self.common.output;
         match event {
             MatchEvent::Finished(_) if self.phase == PlayerPhase::CatchingUp => {
                 self.end(now, self.own_ending(EndReason::JoinInterrupted), None);
@@ -54,24 +54,24 @@ impl Player {
             }
             MatchEvent::Vacated(peer, frame) => {
                 if let Some(reason) = self.roster.view().entry(peer).and_then(|entry| entry.gone) {
-                    reporter.report_incident(Incident::Left { peer, reason, frame }, frame);
+                    output.report_incident(Incident::Left { peer, reason, frame }, frame);
                 }
-                reporter.notify(self.runner.end_stall_if_relieved(now, peer));
+                output.notify(self.runner.end_stall_if_relieved(now, peer));
             }
             MatchEvent::Seated(Member { seats, user_id, .. }, frame) => {
-                reporter.report_incident(Incident::Joined { seats, user_id }, frame);
+                output.report_incident(Incident::Joined { seats, user_id }, frame);
             }
             MatchEvent::Speed(speed, frame) => {
-                reporter.report_incident(Incident::Speed(speed), frame + 1)
+                output.report_incident(Incident::Speed(speed), frame + 1)
             }
             MatchEvent::Desync(Desync { frame, peers }) => {
-                reporter.report_incident(Incident::Desync { frame, peers }, frame + 1);
+                output.report_incident(Incident::Desync { frame, peers }, frame + 1);
                 if let Some(repair) = &mut self.repair {
                     repair.handle_desync(now, peers);
                 }
             }
             MatchEvent::Repair { source, peers, frame } => {
-                reporter.report_incident(Incident::Repair(peers), frame + 1);
+                output.report_incident(Incident::Repair(peers), frame + 1);
                 if let Some(repair) = &mut self.repair {
                     repair.begin(
                         now,
@@ -91,7 +91,7 @@ impl Player {
         let held = self.runner.handle_change(now, change, &self.roster);
         match change {
             RosterChange::Joined(member) => self.expect_member(now, &member),
-            RosterChange::Ready(peer) => self.common.reporter.notify(Event::PeerReady(peer.into())),
+            RosterChange::Ready(peer) => self.common.output.notify(Event::PeerReady(peer.into())),
             RosterChange::Fenced(peer, reason) => {
                 self.fence_member(now, peer, reason);
                 if let Some(held) = held {
@@ -171,9 +171,9 @@ impl Player {
     }
 
     fn remove_member(&mut self, peer: PeerId, reason: EndReason, is_reported: bool) {
-        self.announcements.remove_peer(peer);
+        self.peer_updates.remove_peer(peer);
         if self.members.remove(peer) && is_reported {
-            self.common.reporter.notify(Event::PeerLeft { peer: peer.into(), reason, frame: 0 });
+            self.common.output.notify(Event::PeerLeft { peer: peer.into(), reason, frame: 0 });
         }
     }
 
@@ -185,9 +185,9 @@ impl Player {
         let has_rejoined = self.roster.view().entry(peer).is_some_and(|entry| entry.former != 0);
         if has_rejoined {
             if Some(peer) == self.roster.me() {
-                self.own_data.restore(self.seats.local(), self.common.reporter.data());
+                self.own_data.restore(self.seats.local(), self.common.output.data());
             }
-            self.common.reporter.notify(Event::PeerResumed(peer.into()));
+            self.common.output.notify(Event::PeerResumed(peer.into()));
         }
     }
 
@@ -202,17 +202,17 @@ impl Player {
             self.seats.take_over();
             self.dialer.take_over();
             self.common.endpoint.handshakes_mut().keys_mut().inherit(&self.credentials);
-            self.own_data.set(None, self.common.reporter.data().blobs()[Slot::Match].clone());
+            self.own_data.set(None, self.common.output.data().blobs()[Slot::Match].clone());
         } else {
             self.forward_through(now, leader);
         }
-        self.common.reporter.notify(Event::LeaderChanged(leader.into()));
+        self.common.output.notify(Event::LeaderChanged(leader.into()));
         self.common.timers.wake(now);
     }
 
     fn start_match(&mut self, now: Time, start: MatchStart) {
         self.prepare_for_match();
-        let Common { endpoint, reporter, .. } = &mut self.common;
+        let Common { endpoint, output, .. } = &mut self.common;
         let round_trip =
             |peer| self.members.link(peer).map(|link| endpoint.link(link).round_trip());
         let opening = self.runner.start(now, self.roster.view(), start, round_trip);
@@ -224,8 +224,8 @@ impl Player {
                 self.runner.logs().log().capacity(),
             );
         }
-        reporter.notify(Event::MatchStarted(start.delay.whole_frames()));
-        reporter.open_match(opening);
+        output.notify(Event::MatchStarted(start.delay.whole_frames()));
+        output.open_match(opening);
         self.phase = PlayerPhase::Playing;
     }
 
@@ -248,7 +248,7 @@ impl Player {
             self.give_up_for(PeerId::HOST);
         }
         self.stop_recovery(now);
-        for link in self.common.endpoint.feeding_mut(Feed::Inputs) {
+        for link in self.common.endpoint.feeding_mut(OutgoingStream::Inputs) {
             link.stop_feed();
         }
         // A desync on the last frames belongs in the record.
@@ -277,7 +277,7 @@ impl Player {
     /// Tells the roster whom we would drop, and why. True if there is anyone.
     pub(super) fn review_members(&mut self, now: Time) -> bool {
         let complete = self.runner.logs().first_incomplete().0;
-        for link in self.common.endpoint.feeding_mut(Feed::Inputs) {
+        for link in self.common.endpoint.feeding_mut(OutgoingStream::Inputs) {
             link.report_complete(complete);
         }
         if self.is_over() {

@@ -5,7 +5,7 @@ use crate::api::event::Ending;
 use crate::common::ids::{Frame, Peers};
 use crate::common::units::{MAX_LEAD_FRAMES, Micros, Time};
 use crate::format::wire::control::{ControlMessage, Goodbye};
-use crate::net::link::{Activity, Feed, HISTORY_STREAM, Link, LinkCommand};
+use crate::net::link::{Activity, HISTORY_STREAM, Link, LinkCommand, OutgoingStream};
 use crate::session::common::Common;
 use crate::session::mesh::phase::PlayerPhase;
 use crate::session::shutdown::Shutdown;
@@ -22,7 +22,7 @@ impl Player {
             return self.end_if_alone(now);
         }
         self.phase = PlayerPhase::LastFrame { since: now };
-        self.common.reporter.report_finish(self.timeline().length());
+        self.common.output.report_finish(self.timeline().length());
         if is_done {
             self.leave_last_frame();
         }
@@ -42,10 +42,10 @@ impl Player {
     pub(super) fn report_verified(&mut self, is_final: bool) {
         // A joiner copies the count from the history.
         if self.phase != PlayerPhase::CatchingUp {
-            self.common.reporter.report_verified(self.runner.logs().verified());
+            self.common.output.report_verified(self.runner.logs().verified());
         }
         if is_final {
-            self.common.reporter.close_finished_match();
+            self.common.output.close_finished_match();
         }
     }
 
@@ -58,7 +58,7 @@ impl Player {
             _ => false,
         });
         let agreed = Frame(self.agreed_frames(now));
-        self.common.reporter.report_agreed(now, agreed);
+        self.common.output.report_agreed(now, agreed);
     }
 
     /// The frames that we have stepped and that every peer which may play on is known to hold.
@@ -72,7 +72,7 @@ impl Player {
         let acked = self.members.acked_by_all(|link| {
             // A learner that has yet to ask for our log has no say in the match.
             Some(self.common.endpoint.link(link))
-                .filter(|it| it.feed() == Feed::Inputs)
+                .filter(|it| it.feed() == OutgoingStream::Inputs)
                 .map(Link::feed_acked)
         });
         self.runner.first_unagreed(now, acked.unwrap_or(self.runner.logs().log().len())).0
@@ -199,9 +199,9 @@ impl Player {
             Some(catch_up) => catch_up.playback.player.truncate(Frame(end.agreed_frames)),
             None => self.runner.truncate(Frame(end.agreed_frames)),
         }
-        let Common { reporter, endpoint, .. } = &mut self.common;
-        reporter.report_end(end.agreed_frames, Some(end.ending()));
-        let Some(history) = reporter.history_mut() else { return };
+        let Common { output, endpoint, .. } = &mut self.common;
+        output.report_end(end.agreed_frames, Some(end.ending()));
+        let Some(history) = output.history_mut() else { return };
         history.release_finished(now);
         for sender in self.spectators.senders() {
             let log_size = if sender.has_started() { history.released().len() } else { 0 };
@@ -230,7 +230,7 @@ impl Player {
     }
 
     pub fn owes_spectators(&self) -> bool {
-        let Some(history) = self.common.reporter.history() else { return false };
+        let Some(history) = self.common.output.history() else { return false };
         let mut links =
             self.spectators.senders().iter().map(|it| self.common.endpoint.link(it.link()));
         links.any(|link| {

@@ -59,8 +59,8 @@ impl Player {
         let own = &|slot| self.own_data.get(slot, seats, host);
         for slot in Slot::all() {
             match self.data_sync.content(slot, host, own) {
-                Some(SlotContent::Own(blob)) => self.common.reporter.store_own_data(slot, blob),
-                Some(SlotContent::Offered(id)) => self.common.reporter.expect_data(slot, id),
+                Some(SlotContent::Own(blob)) => self.common.output.store_own_data(slot, blob),
+                Some(SlotContent::Offered(id)) => self.common.output.expect_data(slot, id),
                 None => {}
             }
         }
@@ -68,14 +68,12 @@ impl Player {
             let link_to = |peer| self.members.link(peer).expect("a fenced peer exchanges no data");
             let status = |peer| self.common.endpoint.link(link_to(peer)).status();
             let own = &|slot| self.own_data.get(slot, seats, host);
-            match self.data_sync.poll(host, own, self.common.reporter.data(), status) {
+            match self.data_sync.poll(host, own, self.common.output.data(), status) {
                 None => return false,
                 Some(DataAction::Command(peer, command)) => {
                     self.common.endpoint.link_mut(link_to(peer)).execute(now, command);
                 }
-                Some(DataAction::Arrived(slot, blob)) => {
-                    self.common.reporter.store_data(slot, &blob)
-                }
+                Some(DataAction::Arrived(slot, blob)) => self.common.output.store_data(slot, &blob),
                 Some(DataAction::Remeasure) => self.common.remeasure_links(now),
                 Some(DataAction::Failed(peer, error)) => break (peer, error),
             }
@@ -153,6 +151,6 @@ impl Player {
         let (host, link_to) = (self.host(), links_by_peer(&self.members, &self.common.endpoint));
         let own = &|slot| self.own_data.get(slot, self.seats.local(), host);
         self.messages.are_delivered(|peer| link_to(peer).unwrap_or_default().control_acked)
-            && self.data_sync.is_settled(host, own, self.common.reporter.data())
+            && self.data_sync.is_settled(host, own, self.common.output.data())
     }
 }

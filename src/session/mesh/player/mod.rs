@@ -12,11 +12,13 @@ use crate::format::wire::credentials::HostCredentials;
 use crate::lockstep::timeline::Timeline;
 use crate::net::endpoint::Endpoint;
 use crate::net::link::{Link, LinkStatus};
-use crate::session::admission::{Bans, Dialer, RefusalLimiter, Rejoin, SeatPlan, TicketKeeper};
+use crate::session::admission::{
+    Bans, Dialer, RefusalEventThrottle, Rejoin, SeatPlan, TicketUpdater,
+};
 use crate::session::common::Common;
 use crate::session::lobby::{DataSync, Host, Messages, OwnData};
-use crate::session::mesh::announcements::Announcements;
 use crate::session::mesh::members::MemberLinks;
+use crate::session::mesh::peer_updates::PendingPeerUpdates;
 use crate::session::mesh::phase::PlayerPhase;
 use crate::session::mesh::recovery::{CatchUp, JoinCoordinator, Repair};
 use crate::session::mesh::roster::Roster;
@@ -44,15 +46,15 @@ pub struct Player {
     /// While we dial with a ticket.
     rejoin: Option<Rejoin>,
     bans: Bans,
-    refusals: RefusalLimiter,
-    tickets: TicketKeeper,
+    refusals: RefusalEventThrottle,
+    tickets: TicketUpdater,
     /// The host's, which are ours to use if we take over.
     credentials: HostCredentials,
 
     // The members.
     roster: Roster,
     members: MemberLinks,
-    announcements: Announcements,
+    peer_updates: PendingPeerUpdates,
 
     // The lobby.
     messages: Messages,
@@ -76,12 +78,12 @@ impl Player {
             dialer: Dialer::new(config),
             rejoin: None,
             bans: Bans::default(),
-            refusals: RefusalLimiter::default(),
-            tickets: TicketKeeper::default(),
+            refusals: RefusalEventThrottle::default(),
+            tickets: TicketUpdater::default(),
             credentials: HostCredentials::default(),
             roster: Roster::new(Seats::first(config.player_count), config.auto_ready),
             members: MemberLinks::new(config),
-            announcements: Announcements::new(),
+            peer_updates: PendingPeerUpdates::new(),
             messages: Messages::new(),
             own_data: OwnData::default(),
             data_sync: DataSync::new(config.max_data_size),
@@ -161,17 +163,17 @@ impl Player {
     }
 
     fn check_timers(&mut self, now: Time) {
-        let Common { endpoint, reporter, .. } = &mut self.common;
+        let Common { endpoint, output, .. } = &mut self.common;
         while let Some(peer) =
             self.members.poll_interruption(now, |it| endpoint.link(it).last_heard())
         {
-            reporter.notify(Event::PeerInterrupted(peer.into()));
+            output.notify(Event::PeerInterrupted(peer.into()));
             self.runner.handle_interruption();
         }
-        reporter.notify(self.runner.run_timers(now));
+        output.notify(self.runner.run_timers(now));
         self.update_record(now);
         self.serve_spectators(now);
-        self.common.reporter.report_history_limits(self.roster.me());
+        self.common.output.report_history_limits(self.roster.me());
         if let Some((peer, why)) = self.common.endpoint.run_timers(now) {
             self.handle_refused_by(now, peer, why);
         }
@@ -230,7 +232,7 @@ impl Player {
         self.host() == Host::Us
     }
 
-    /// That of the frames that the game is stepping.
+    /// The history's while we catch up, and otherwise the logs'.
     pub fn timeline(&self) -> &Timeline {
         self.history_player().map_or(self.runner.logs().timeline(), StreamPlayer::timeline)
     }

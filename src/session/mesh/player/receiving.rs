@@ -81,7 +81,7 @@ impl Player {
             return self.read_spectators_control(now, link);
         };
         if !self.is_over() {
-            self.common.reporter.notify(self.members.handle_heard(now, peer));
+            self.common.output.notify(self.members.handle_heard(now, peer));
         }
         // What a joiner said while it waited in the queue is still unread.
         if delivery.has_control || self.serves_as_learner(peer) {
@@ -145,7 +145,7 @@ impl Player {
             let link = self.common.endpoint.link_mut(link);
             let (received, event) = self.runner.handle_log(peer, &times, log, link.round_trip())?;
             link.acknowledge_log(received);
-            self.common.reporter.notify(event);
+            self.common.output.notify(event);
         }
         Ok(())
     }
@@ -155,7 +155,7 @@ impl Player {
         while self.spectators.contains(link)
             && let Some(message) = self.common.endpoint.link_mut(link).next_control(&mut buffer)?
         {
-            let history = self.common.reporter.history().expect("spectators come with a history");
+            let history = self.common.output.history().expect("spectators come with a history");
             let action = self.spectators.handle_control(link, &message, history);
             self.act_for_spectator(now, link, action);
         }
@@ -279,7 +279,7 @@ impl Player {
                 {
                     let held = self.runner.handle_backfill(peer, chunk)?;
                     self.roster.handle_held(peer, held);
-                    self.common.reporter.notify(self.runner.end_stall_if_relieved(now, peer));
+                    self.common.output.notify(self.runner.end_stall_if_relieved(now, peer));
                 }
             }
             OutOfBand::CandidateList(_) | OutOfBand::Receipt(_) => {}

@@ -10,7 +10,7 @@ use crate::format::wire::control::ControlMessage;
 use crate::format::wire::record::FrameOrder;
 use crate::net::endpoint::LinkId;
 use crate::net::endpoint::keys::token_of;
-use crate::net::link::Feed;
+use crate::net::link::OutgoingStream;
 use crate::session::mesh::phase::PlayerPhase;
 use crate::session::mesh::recovery::{JoinAction, JoinContext, Joiner, RepairAction};
 use crate::session::mesh::roster::Roster;
@@ -48,14 +48,14 @@ impl Player {
             (ControlMessage::JoinProgress(_) | ControlMessage::Fetch(_), _, Some(joins), _)
                 if is_our_learner =>
             {
-                let history = self.common.reporter.history().expect("joins come with a history");
+                let history = self.common.output.history().expect("joins come with a history");
                 let action = joins.handle_control(message, history);
                 if let Err(why) = self.common.act_for_history_reader(now, link, action) {
                     self.roster.fence(peer, why);
                 }
             }
             (ControlMessage::Follow(_), ..)
-                if self.common.endpoint.link(link).feed() == Feed::Inputs =>
+                if self.common.endpoint.link(link).feed() == OutgoingStream::Inputs =>
             {
                 return Err(Malformed);
             }
@@ -70,7 +70,7 @@ impl Player {
             }
             (ControlMessage::NoSnapshot, .., Some(repair)) => {
                 if repair.handle_missed(peer) {
-                    self.common.reporter.notify(Event::SnapshotMissed(peer.into()));
+                    self.common.output.notify(Event::SnapshotMissed(peer.into()));
                 }
             }
             (ControlMessage::RepairState(frame, id), .., Some(repair)) => {
@@ -178,7 +178,7 @@ impl Player {
         };
         let Some(id) = self.members.link(learner.id()) else { return };
         let link = self.common.endpoint.link(id);
-        let is_slowest = link.feed() == Feed::Inputs && link.feed_acked() == acked;
+        let is_slowest = link.feed() == OutgoingStream::Inputs && link.feed_acked() == acked;
         let context = JoinContext {
             is_running: self.runner.is_running(),
             next_frame: self.runner.logs().next(),
@@ -200,7 +200,7 @@ impl Player {
                 let offset = context.link.feed_acked;
                 if let Some(state) = self.runner.hand_over()
                     && let Some(history) =
-                        self.common.reporter.history_mut().filter(|it| it.keeps(offset))
+                        self.common.output.history_mut().filter(|it| it.keeps(offset))
                 {
                     let handover = joins.hand_over(offset, &history.tail(offset), &state);
                     let link = self.common.endpoint.link_mut(id);
@@ -219,7 +219,7 @@ impl Player {
             && let Some(sender) = joins
                 .history_sender()
                 .filter(|it| it.has_started() || self.roster.has_sent_view(peer))
-            && let Some(history) = self.common.reporter.history_mut()
+            && let Some(history) = self.common.output.history_mut()
         {
             history.flush();
             let action = sender.poll(now, history, &self.common.endpoint.link(link).status());
@@ -357,8 +357,8 @@ impl Player {
             let me = self.runner.logs().me();
             repair.handle_missed(me);
             repair.handle_state(&Blob::default());
-            self.announcements.announce_missed_snapshot();
-            self.common.reporter.notify(Event::SnapshotMissed(me.into()));
+            self.peer_updates.announce_missed_snapshot();
+            self.common.output.notify(Event::SnapshotMissed(me.into()));
             self.common.timers.wake(now);
         }
     }
@@ -387,7 +387,7 @@ impl Player {
                         Some(frame),
                         "a target waits at the repair's frame"
                     );
-                    self.common.reporter.load_state(now, timeline, state);
+                    self.common.output.load_state(now, timeline, state);
                 }
                 Some(RepairAction::TooLarge) => {
                     self.roster.give_up(Ending {

@@ -7,12 +7,12 @@ use crate::common::ids::PeerId;
 use crate::common::units::Time;
 use crate::format::wire::Route;
 use crate::format::wire::control::{ControlMessage, MAX_CONTROL_SIZE};
-use crate::format::wire::handshake::Terms;
+use crate::format::wire::handshake::SharedSettings;
 use crate::format::wire::payload::{OutOfBand, Stamp};
 use crate::format::wire::ticket::{Claim, Ticket};
 use crate::lockstep::history::History;
 use crate::net::endpoint::LinkId;
-use crate::net::link::{Activity, Feed, Inbox, MIN_PACKED_ROOM};
+use crate::net::link::{Activity, Inbox, MIN_PACKED_ROOM, OutgoingStream};
 use crate::session::common::Common;
 use crate::session::mesh::logs::Acked;
 use crate::session::mesh::roster::RosterMessage;
@@ -24,11 +24,11 @@ const BACKFILL_DATAGRAMS: usize = 8;
 impl Player {
     pub fn poll_transmit(&mut self, now: Time, out: &mut [u8]) -> Option<(Route, usize)> {
         // What a slow spectator lacks may just have been overwritten.
-        if self.common.reporter.history().is_some_and(|history| !history.keeps(0)) {
+        if self.common.output.history().is_some_and(|history| !history.keeps(0)) {
             self.serve_spectators(now);
         }
-        let Common { endpoint, reporter, .. } = &mut self.common;
-        let history = reporter.history().map(History::released);
+        let Common { endpoint, output, .. } = &mut self.common;
+        let history = output.history().map(History::released);
         self.runner
             .with_outgoing(now, history, |outgoing| endpoint.poll_transmit(now, outgoing, out))
     }
@@ -36,7 +36,7 @@ impl Player {
     /// How much of our log and of our commands every peer that may play on is known to hold.
     pub(super) fn acked(&self) -> Acked {
         let mut acked = Acked { log: self.runner.logs().log().len(), commands: u64::MAX };
-        for link in self.common.endpoint.feeding(Feed::Inputs) {
+        for link in self.common.endpoint.feeding(OutgoingStream::Inputs) {
             acked.log = acked.log.min(link.feed_acked());
             acked.commands = acked.commands.min(link.bulk().stream_acked());
         }
@@ -53,7 +53,7 @@ impl Player {
     pub(super) fn send_commands_ahead(&mut self) {
         let (_, ahead) = self.runner.logs().command_bytes();
         if !ahead.is_empty() {
-            for link in self.common.endpoint.feeding_mut(Feed::Inputs) {
+            for link in self.common.endpoint.feeding_mut(OutgoingStream::Inputs) {
                 link.bulk_mut().offer_stream(ahead.clone());
             }
         }
@@ -61,8 +61,8 @@ impl Player {
 
     /// Queues what the game and the members have yet to be told.
     pub(super) fn send_pending(&mut self, now: Time) {
-        self.common.reporter.notify(self.runner.poll_delay_event());
-        self.common.reporter.notify(self.spectators.poll_event());
+        self.common.output.notify(self.runner.poll_delay_event());
+        self.common.output.notify(self.spectators.poll_event());
         if self.roster.view().epoch > 0 {
             self.messages.handle_all_members_known();
         }
@@ -105,7 +105,7 @@ impl Player {
         let is_host = self.is_host();
         let credentials = is_host.then_some(&self.credentials);
         if let Some(message) =
-            self.announcements.poll_control(peer, self.runner.delay_requests().ours(), credentials)
+            self.peer_updates.poll_control(peer, self.runner.delay_requests().ours(), credentials)
         {
             return Some(message);
         }
@@ -135,7 +135,7 @@ impl Player {
             Some((self.roster.view().entry(guest)?.member.token, route))
         };
         let guests = self.members.live_peers().iter().filter(|guest| address_of(*guest).is_some());
-        let (token, route) = address_of(self.announcements.poll_address(to, guests.collect())?)?;
+        let (token, route) = address_of(self.peer_updates.poll_address(to, guests.collect())?)?;
         Some(ControlMessage::Address(token, route))
     }
 
@@ -147,10 +147,10 @@ impl Player {
         if !has_ticket || !self.tickets.is_check_due(now, view.epoch) {
             return;
         }
-        let Common { config, endpoint, reporter, .. } = &mut self.common;
+        let Common { config, endpoint, output, .. } = &mut self.common;
         let secret = endpoint.handshakes().secret();
         let ticket = Ticket {
-            game: Terms::of(config).game(),
+            game: SharedSettings::of(config).game(),
             claim: Claim {
                 party: view.party,
                 match_number: view.match_number,
@@ -172,7 +172,7 @@ impl Player {
             let listed = candidates.into_iter().flat_map(|(theirs, ours)| theirs.routes_from(ours));
             listed.chain(endpoint.link(link).route())
         });
-        reporter.notify(self.tickets.update(now, view.epoch, ticket, routes));
+        output.notify(self.tickets.update(now, view.epoch, ticket, routes));
     }
 
     /// Sends each survivor what it lacks of the fenced members' logs.
@@ -205,7 +205,7 @@ impl Player {
         // Backwards, since a spectator may be removed.
         for index in (0..self.spectators.senders().len()).rev() {
             let link = self.spectators.senders()[index].link();
-            let history = self.common.reporter.history().expect("spectators come with a history");
+            let history = self.common.output.history().expect("spectators come with a history");
             let action = self.spectators.poll(
                 now,
                 index,

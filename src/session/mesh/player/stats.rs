@@ -5,7 +5,7 @@ use crate::api::rules::Rule;
 use crate::common::ids::{PeerId, Seat};
 use crate::common::units::{Speed, Time};
 use crate::format::wire::advertisement::Advertisement;
-use crate::format::wire::handshake::Terms;
+use crate::format::wire::handshake::SharedSettings;
 use crate::format::wire::roster::Member;
 use crate::net::link::Quality;
 use crate::session::mesh::phase::PlayerPhase;
@@ -36,7 +36,7 @@ impl Player {
         }
         let link_to = links_by_peer(&self.members, &self.common.endpoint);
         let (store, link_to) =
-            (self.common.reporter.data(), |peer| link_to(peer).unwrap_or_default());
+            (self.common.output.data(), |peer| link_to(peer).unwrap_or_default());
         stats.match_data_done = match self.catch_up.as_deref().map(CatchUp::receiver) {
             Some(receiver) => receiver.match_progress(store, &link_to(receiver.peer())),
             None => self.data_sync.progress(self.host(), store, link_to),
@@ -99,7 +99,7 @@ impl Player {
         (self.is_host() && self.phase != PlayerPhase::Created && !self.is_over()).then(|| {
             Advertisement {
                 token: self.common.endpoint.handshakes().token(),
-                terms: Terms::of(&self.common.config),
+                terms: SharedSettings::of(&self.common.config),
                 free_seats: if takes_players {
                     self.seats.open().without(self.taken_seats()).len() as u8
                 } else {

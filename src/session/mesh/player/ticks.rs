@@ -4,7 +4,7 @@ use super::Player;
 use crate::common::ids::{Frame, Seat};
 use crate::common::units::{Micros, Time};
 use crate::format::replay::{CommandParts, Incident};
-use crate::net::link::Feed;
+use crate::net::link::OutgoingStream;
 use crate::session::mesh::phase::PlayerPhase;
 use crate::session::mesh::runner::PauseChange;
 use crate::{Error, Event, Predict, Push, Sent, State, Step};
@@ -16,10 +16,10 @@ impl Player {
         match is_playing.then(|| self.runner.poll_pause(now)).flatten() {
             Some(PauseChange::PausedBy(peer)) => {
                 self.common
-                    .reporter
+                    .output
                     .report_incident(Incident::Paused(peer), self.runner.logs().next());
             }
-            Some(PauseChange::Resumed) => self.common.reporter.notify(Event::MatchResumed),
+            Some(PauseChange::Resumed) => self.common.output.notify(Event::MatchResumed),
             None => {}
         }
         is_playing
@@ -83,7 +83,7 @@ impl Player {
     fn record(&mut self, step: Step) -> Step {
         if let Step::Frame(_) = step {
             let logs = self.runner.logs();
-            self.common.reporter.report_frame(logs.timeline(), logs.commands());
+            self.common.output.report_frame(logs.timeline(), logs.commands());
         }
         step
     }
@@ -127,10 +127,10 @@ impl Player {
         }
         let is_first = self.runner.add_checksum(frame, checksum, self.acked().log);
         if is_first {
-            self.common.reporter.report_checksum(checksum);
+            self.common.output.report_checksum(checksum);
             // It can travel with the next input, if one comes.
             let soon = now + self.runner.pacer().period() * 2 + Micros::from_ms(10);
-            for link in self.common.endpoint.feeding_mut(Feed::Inputs) {
+            for link in self.common.endpoint.feeding_mut(OutgoingStream::Inputs) {
                 link.send_by(soon);
             }
         }

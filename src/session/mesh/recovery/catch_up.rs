@@ -8,7 +8,7 @@ use crate::format::replay::Opening;
 use crate::format::wire::Malformed;
 use crate::format::wire::control::JoinProgress;
 use crate::net::endpoint::LinkId;
-use crate::session::stream::{HistoryReceiver, Playback, StreamEvent, StreamPlayer};
+use crate::session::stream::{HistoryReceiver, StreamClient, StreamEvent, StreamPlayer};
 use crate::{Config, EndReason, Step};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,7 +21,7 @@ enum CatchUpStage {
 }
 
 pub struct CatchUp {
-    pub playback: Playback,
+    pub playback: StreamClient,
     stage: CatchUpStage,
     reported: Option<JoinProgress>,
 }
@@ -31,7 +31,7 @@ const HAS_LEADER: &str = "a joiner receives the leader's history";
 impl CatchUp {
     pub fn new(leader: PeerId, link: LinkId, config: &Config) -> Self {
         let receiver = Some(HistoryReceiver::new(leader, link, config));
-        let playback = Playback { player: StreamPlayer::live(config), receiver };
+        let playback = StreamClient { player: StreamPlayer::live(config), receiver };
         Self { playback, stage: CatchUpStage::Reading, reported: None }
     }
 

@@ -114,7 +114,7 @@ impl Repair {
         if is_tie { members } else { self.desynced }
     }
 
-    /// Whether the checksums that we have seen ourselves say that our state is the one to give way.
+    /// Whether the checksums that we have seen ourselves say that our state must be replaced.
     fn needs_state(&self, me: PeerId, roster: &Roster) -> bool {
         let leads_a_duel = roster.is_duel() && roster.leader_without(None) == Some(me);
         self.minority_of(roster.voters() | Peers::one(me)).contains(me) && !leads_a_duel
@@ -153,7 +153,8 @@ impl Repair {
         self.outgoing.as_ref().is_some_and(|it| it.frame == frame && it.state.is_none())
     }
 
-    /// Whether to ask our game for that state. After a miss any will do, to show that it gives them.
+    /// Whether to ask our game for that state. After a missed snapshot, any frame's is
+    /// asked for, to learn whether the game gives them again.
     pub fn wants_state(&self, frame: Frame) -> bool {
         self.owes_state(frame) || self.is_asking
     }

@@ -38,13 +38,13 @@ pub enum DisputeOutcome {
 
 /// Keeps an accusation without a majority from stalling the match for ever.
 #[derive(Clone, Debug, Hash)]
-pub struct DisputeResolver {
+pub struct AccusationArbiter {
     ours: Accusation,
     /// Since when the members that we have no dispute with have been too few for a majority.
     outnumbered_since: Option<Time>,
 }
 
-impl DisputeResolver {
+impl AccusationArbiter {
     pub fn new() -> Self {
         Self { ours: Accusation::NONE, outnumbered_since: None }
     }

@@ -30,8 +30,7 @@ impl Roster {
                 self.settle_disputes(now);
             }
         }
-        let mut vote =
-            Vote { accused: self.dispute_resolver.accused(), fences: [None; _], ..self.vote };
+        let mut vote = Vote { accused: self.arbiter.accused(), fences: [None; _], ..self.vote };
         for (peer, fence) in self.peer_states.fences() {
             vote.fences[peer.index()] = Some(fence);
         }
@@ -109,7 +108,7 @@ impl Roster {
                 self.fence(peer, drop_reason.unwrap_or(EndReason::TimedOut));
             }
         }
-        self.dispute_resolver.accuse(
+        self.arbiter.accuse(
             now,
             self.peer_states.peers_where(|state| state.drop_reason().is_some()) & voted_on,
         );
@@ -146,7 +145,7 @@ impl Roster {
 
     fn settle_disputes(&mut self, now: Time) {
         let Self { me, ref view, ref vote, ref peer_states, .. } = *self;
-        match self.dispute_resolver.review(now, Votes { me, view, vote, peer_states }) {
+        match self.arbiter.review(now, Votes { me, view, vote, peer_states }) {
             Some(DisputeOutcome::GiveUp(ending)) => self.give_up(ending),
             Some(DisputeOutcome::Fence(loser)) => self.fence(loser, EndReason::NoMajority),
             None => {}

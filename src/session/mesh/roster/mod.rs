@@ -30,7 +30,7 @@ mod votes;
 
 use std::collections::VecDeque;
 
-use disputes::DisputeResolver;
+use disputes::AccusationArbiter;
 pub use peer_state::MemberStatus;
 use peer_state::PeerState;
 use peer_states::PeerStates;
@@ -96,7 +96,7 @@ pub struct Roster {
     vote: Vote,
     /// We have voted `set` in this epoch, so the leader may change the stage.
     has_voted_set: bool,
-    dispute_resolver: DisputeResolver,
+    arbiter: AccusationArbiter,
     changes: VecDeque<RosterChange>,
 }
 
@@ -118,7 +118,7 @@ impl Roster {
             peer_states: PeerStates::new(),
             vote: Vote { ready, ..Vote::default() },
             has_voted_set: false,
-            dispute_resolver: DisputeResolver::new(),
+            arbiter: AccusationArbiter::new(),
             changes: VecDeque::with_capacity(4 * MAX_PLAYERS as usize),
         }
     }
@@ -208,7 +208,7 @@ impl Roster {
 
     /// Whether nobody is accused, leaving or fenced.
     pub fn is_stable(&self) -> bool {
-        self.dispute_resolver.accused().is_empty() && self.peer_states.all(PeerState::is_stable)
+        self.arbiter.accused().is_empty() && self.peer_states.all(PeerState::is_stable)
     }
 
     /// With one other elector there is nobody to agree with, and losing it ends the match.

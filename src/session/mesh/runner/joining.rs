@@ -82,7 +82,7 @@ impl MatchRunner {
     }
 
     /// While joining: how far the members have stepped beyond us. Their input reaches further than
-    /// that, by what the delay leaves over from its way here.
+    /// that, by the delay minus the one-way time.
     pub fn frames_behind(&self) -> u32 {
         let Some(one_way) = self.joining else { return 0 };
         let slack =

@@ -2,15 +2,15 @@
 //! links: the role gives it their measurements and sends what it has written.
 
 use crate::common::ids::SmallId;
-mod halt;
 mod joining;
+mod pause_state;
 mod prediction;
 mod receiving;
 #[cfg(test)]
 mod tests;
 mod ticks;
 
-use halt::Halt;
+use pause_state::PauseState;
 pub use ticks::PauseChange;
 
 use crate::common::ids::{Frame, PeerId, Peers, Seat, Seats};
@@ -37,7 +37,7 @@ enum RunState {
 
 pub struct MatchRunner {
     state: RunState,
-    halt: Halt,
+    halt: PauseState,
     /// Until our input counts in a match that we have joined: the longest one-way time to us.
     joining: Option<Micros>,
     logs: MatchLogs,
@@ -52,7 +52,7 @@ impl MatchRunner {
     pub fn new(config: &Config) -> Self {
         Self {
             state: RunState::Idle,
-            halt: Halt::None,
+            halt: PauseState::None,
             joining: None,
             logs: MatchLogs::new(config),
             predictor: (config.prediction_frames > 0).then(|| Box::new(Predictor::new(config))),
@@ -151,7 +151,7 @@ impl MatchRunner {
     pub fn stop(&mut self, now: Time) {
         self.delay.end_wait(now, self.awaited());
         self.state = RunState::Idle;
-        self.halt = Halt::None;
+        self.halt = PauseState::None;
         self.joining = None;
         self.delay.finish();
     }
@@ -291,7 +291,7 @@ impl MatchRunner {
         })
     }
 
-    /// The delay that the player has. It comes down later than the agreed one.
+    /// The delay that the player has. After a decrease it lags behind the agreed one.
     fn delay_in_force(&self) -> Delay {
         let stored_with = self.delay.schedule.delay_in_force().filter(|_| self.is_running());
         self.delay.delay().max(stored_with.unwrap_or_default())

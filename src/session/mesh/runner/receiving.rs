@@ -12,7 +12,7 @@ use crate::net::link::Delivery;
 use crate::{Event, StallCause};
 
 impl MatchRunner {
-    /// False for a learner that has not been admitted, whose datagrams are nothing to the match.
+    /// False for a learner that has not been admitted, whose datagrams are ignored.
     pub fn knows(&self, peer: PeerId) -> bool {
         self.delay.knows(peer)
     }

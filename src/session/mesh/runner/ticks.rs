@@ -1,6 +1,6 @@
 //! The game's tick: when it is due, taking its input, stepping its frame, and pauses.
 
-use super::{Halt, MatchRunner};
+use super::{MatchRunner, PauseState};
 use crate::api::error::Cause;
 use crate::common::ids::{PeerId, Seat};
 use crate::common::units::{Micros, Time};
@@ -28,7 +28,7 @@ impl MatchRunner {
     }
 
     pub fn is_halted(&self) -> bool {
-        self.halt != Halt::None
+        self.halt != PauseState::None
     }
 
     /// While playing: begins or ends a pause, if that is due.
@@ -55,13 +55,13 @@ impl MatchRunner {
     }
 
     pub fn awaits_repair(&self) -> bool {
-        self.halt == Halt::ForRepair
+        self.halt == PauseState::ForRepair
     }
 
     /// No frame is stepped while our game's state is about to be replaced.
     pub fn set_awaits_repair(&mut self, now: Time, awaits: bool) {
         if awaits != self.awaits_repair() {
-            self.halt = if awaits { Halt::ForRepair } else { Halt::None };
+            self.halt = if awaits { PauseState::ForRepair } else { PauseState::None };
             self.delay.halt(now);
         }
     }

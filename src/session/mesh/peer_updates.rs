@@ -5,7 +5,7 @@ use crate::common::table::Table;
 use crate::format::wire::control::{ControlMessage, DelayRequest};
 use crate::format::wire::credentials::HostCredentials;
 #[derive(Default)]
-struct Announced {
+struct PeerUpdates {
     delay_request: Option<DelayRequest>,
     credentials: HostCredentials,
     /// On the host: the guests whose addresses it has been told.
@@ -15,15 +15,15 @@ struct Announced {
     is_owed_missed_snapshot: bool,
 }
 
-pub struct Announcements(Table<PeerId, Announced>);
+pub struct PendingPeerUpdates(Table<PeerId, PeerUpdates>);
 
-impl Announcements {
+impl PendingPeerUpdates {
     pub fn new() -> Self {
         Self(Table::new())
     }
 
     pub fn add_peer(&mut self, peer: PeerId) {
-        self.0.insert(peer, Announced { addresses: Peers::one(peer), ..Announced::default() });
+        self.0.insert(peer, PeerUpdates { addresses: Peers::one(peer), ..PeerUpdates::default() });
     }
 
     pub fn remove_peer(&mut self, peer: PeerId) {
@@ -81,18 +81,18 @@ mod tests {
     use super::*;
     use crate::common::ids::peer;
 
-    fn of_two_guests() -> Announcements {
-        let mut announcements = Announcements::new();
-        announcements.add_peer(peer(1));
-        announcements.add_peer(peer(2));
-        announcements
+    fn of_two_guests() -> PendingPeerUpdates {
+        let mut peer_updates = PendingPeerUpdates::new();
+        peer_updates.add_peer(peer(1));
+        peer_updates.add_peer(peer(2));
+        peer_updates
     }
 
     #[test]
     fn each_message_waits_until_it_is_polled_and_goes_once() {
-        let (mut announcements, request) = (of_two_guests(), DelayRequest::default());
-        announcements.announce_ban(9);
-        let messages = [(); 3].map(|()| announcements.poll_control(peer(1), &request, None));
+        let (mut peer_updates, request) = (of_two_guests(), DelayRequest::default());
+        peer_updates.announce_ban(9);
+        let messages = [(); 3].map(|()| peer_updates.poll_control(peer(1), &request, None));
         assert_eq!(
             messages,
             [Some(ControlMessage::DelayRequest(request)), Some(ControlMessage::Ban(9)), None]
@@ -101,12 +101,12 @@ mod tests {
 
     #[test]
     fn an_address_is_told_again_when_its_id_has_a_new_holder() {
-        let (mut announcements, guests) = (of_two_guests(), Peers::from_bits(0b110));
+        let (mut peer_updates, guests) = (of_two_guests(), Peers::from_bits(0b110));
         assert_eq!(
-            [(); 2].map(|()| announcements.poll_address(peer(1), guests)),
+            [(); 2].map(|()| peer_updates.poll_address(peer(1), guests)),
             [Some(peer(2)), None]
         );
-        announcements.remove_peer(peer(2));
-        assert_eq!(announcements.poll_address(peer(1), guests), Some(peer(2)));
+        peer_updates.remove_peer(peer(2));
+        assert_eq!(peer_updates.poll_address(peer(1), guests), Some(peer(2)));
     }
 }

@@ -8,13 +8,13 @@ use crate::format::wire::ticket::Ticket;
 const RENEWAL_INTERVAL: Micros = Micros::from_ms(1000);
 
 #[derive(Default)]
-pub struct TicketKeeper {
+pub struct TicketUpdater {
     ticket: Option<Box<Ticket>>,
     /// The version of the member list that it was last checked against, and when.
     last_check: Option<(u32, Time)>,
 }
 
-impl TicketKeeper {
+impl TicketUpdater {
     pub fn ticket(&self) -> Option<&Ticket> {
         self.ticket.as_deref()
     }
@@ -60,7 +60,7 @@ mod tests {
         let claim = Claim { party: 1, match_number: 1, seats: Seats::first(1), secret: [0; _] };
         let blank = Ticket { game: 0, claim, room_secret: None, code: None, routes: [None; _] };
         let udp = Route::Udp("192.0.2.1:7".parse().unwrap());
-        let mut keeper = TicketKeeper::default();
+        let mut keeper = TicketUpdater::default();
         let mut update =
             |routes: &[Route]| keeper.update(Time(0), 1, blank, routes.iter().copied());
         assert_eq!(update(&[udp]), Some(Event::NewTicket));

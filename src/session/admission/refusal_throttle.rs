@@ -9,11 +9,11 @@ const BURST: usize = 4;
 const MEMORY: Micros = Micros::from_ms(5000);
 
 #[derive(Default)]
-pub struct RefusalLimiter {
+pub struct RefusalEventThrottle {
     recent: [Option<(Time, Route, Mismatch)>; BURST],
 }
 
-impl RefusalLimiter {
+impl RefusalEventThrottle {
     #[must_use]
     pub fn report(&mut self, now: Time, route: Route, why: Mismatch) -> Option<Event> {
         for refusal in &mut self.recent {
@@ -34,7 +34,7 @@ mod tests {
 
     #[test]
     fn a_caller_is_reported_once_and_a_crowd_only_in_part() {
-        let mut limiter = RefusalLimiter::default();
+        let mut limiter = RefusalEventThrottle::default();
         let mut reported = |ms: i64, routes: &[u64]| {
             let why = Denial::UnderWay.into();
             let report =

@@ -2,7 +2,7 @@
 
 use crate::common::units::Time;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Halt {
+pub enum PauseState {
     None,
     /// For as long as a pause stands, and at least until this time.
     Paused(Time),
@@ -10,7 +10,7 @@ pub enum Halt {
     ForRepair,
 }
 
-impl Halt {
+impl PauseState {
     pub fn after(self, now: Time, is_paused: bool) -> Self {
         match self {
             Self::None if is_paused => Self::Paused(now),
@@ -41,9 +41,9 @@ mod tests {
 
     #[test]
     fn a_pause_that_has_been_lifted_lasts_until_the_others_can_have_heard() {
-        let mut halt = Halt::None.after(Time(0), true);
+        let mut halt = PauseState::None.after(Time(0), true);
         halt.extend_pause(Time(30));
-        assert_eq!([29, 30].map(|now| halt.after(Time(now), false)), [halt, Halt::None]);
-        assert_eq!(Halt::ForRepair.after(Time(99), false), Halt::ForRepair);
+        assert_eq!([29, 30].map(|now| halt.after(Time(now), false)), [halt, PauseState::None]);
+        assert_eq!(PauseState::ForRepair.after(Time(99), false), PauseState::ForRepair);
     }
 }

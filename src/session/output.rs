@@ -7,25 +7,25 @@ use crate::common::units::Time;
 use crate::format::blob::{Blob, BlobId, Slot, Slots};
 use crate::format::replay::{CommandParts, Incident, KeyFrame, Opening, Recorder};
 use crate::lockstep::data::DataStore;
-use crate::lockstep::history::{History, MatchRecord};
+use crate::lockstep::history::{History, HistoryWriter};
 use crate::lockstep::timeline::Timeline;
 use crate::session::events::Events;
 use crate::session::snapshots::Snapshots;
 use crate::session::stream::{StreamEvent, StreamPlayer};
 use crate::{Config, Event};
-pub struct Reporter {
+pub struct MatchOutput {
     events: Events,
-    record: MatchRecord,
+    record: HistoryWriter,
     snapshots: Snapshots,
     data: DataStore,
 }
 
-impl Reporter {
+impl MatchOutput {
     pub fn new(config: &Config) -> Self {
-        Self::with_record(MatchRecord::new(config))
+        Self::with_record(HistoryWriter::new(config))
     }
 
-    fn with_record(record: MatchRecord) -> Self {
+    fn with_record(record: HistoryWriter) -> Self {
         Self {
             events: Events::new(),
             record,
@@ -56,7 +56,7 @@ impl Reporter {
     }
 
     /// For the game's calls about its recording.
-    pub fn record(&mut self) -> &mut MatchRecord {
+    pub fn record(&mut self) -> &mut HistoryWriter {
         &mut self.record
     }
 
@@ -93,7 +93,7 @@ impl Reporter {
     }
 
     /// Changes the record, and tells the game if that has stopped its recording.
-    fn write(&mut self, change: impl FnOnce(&mut MatchRecord, &Slots<Blob>) -> Option<Event>) {
+    fn write(&mut self, change: impl FnOnce(&mut HistoryWriter, &Slots<Blob>) -> Option<Event>) {
         let stopped = change(&mut self.record, self.data.blobs());
         self.notify(stopped);
     }
@@ -116,7 +116,7 @@ impl Reporter {
     }
 
     pub fn add_key_frame(&mut self, now: Time, key_frame: &KeyFrame) {
-        self.record.mark(now, key_frame, self.data.blobs());
+        self.record.write_key_frame(now, key_frame, self.data.blobs());
     }
 
     /// The game is to go on from this state, which is then the record's too.
@@ -141,7 +141,7 @@ impl Reporter {
     /// It has happened before the frame `next`.
     pub fn report_incident(&mut self, incident: Incident, next: Frame) {
         self.notify(incident.event(next));
-        self.write(|record, _| record.note(incident));
+        self.write(|record, _| record.write_incident(incident));
     }
 
     /// The players' checksums have agreed for the frames before `verified`.
@@ -232,13 +232,13 @@ mod tests {
 
     #[test]
     fn the_game_is_told_of_others_data_once_and_never_of_its_own() {
-        let mut reporter = Reporter::new(&Config::new(2, 2));
-        reporter.store_own_data(Slot::Match, &Blob::new(vec![1]));
-        assert_eq!(reporter.poll_event(), None);
+        let mut output = MatchOutput::new(&Config::new(2, 2));
+        output.store_own_data(Slot::Match, &Blob::new(vec![1]));
+        assert_eq!(output.poll_event(), None);
         for _ in 0..2 {
-            reporter.store_data(Slot::Match, &Blob::new(vec![1, 2]));
+            output.store_data(Slot::Match, &Blob::new(vec![1, 2]));
         }
-        let mut viewers = reporter.for_viewer();
+        let mut viewers = output.for_viewer();
         assert_eq!([(); 2].map(|()| viewers.poll_event()), [Some(Event::MatchData(2)), None]);
     }
 }
