@@ -904,9 +904,8 @@ typedef struct FramelockConfig {
    */
   uint32_t lan_port;
   /**
-   * Keeps a dropped peer's seats until the match ends, so that it can rejoin with its ticket. It
-   * is a rule: the host's applies to all, and a guest that lacks it is refused. Either 0 or 1.
-   * Default 0.
+   * Lets a dropped peer rejoin the match with its ticket. It is a rule: the host's applies to all,
+   * and a guest that lacks it is refused. Either 0 or 1. Default 0.
    */
   uint32_t allow_rejoin;
   /**
@@ -972,6 +971,12 @@ typedef struct FramelockConfig {
    * compares their checksums. Either 0 or 1. Default 0.
    */
   uint32_t check_prediction;
+  /**
+   * With `allow_rejoin` and `allow_late_join`: how long a dropped peer's seats are kept from new
+   * players. Its ticket works until one takes them. Only the host's setting counts. 0 means never.
+   * Default 120000.
+   */
+  uint32_t seat_reservation_ms;
 } FramelockConfig;
 
 /**

@@ -1,9 +1,10 @@
 //! Tickets, and coming back to a match with one.
 
 use super::Session;
-use super::address::RemoteAddress;
+
 use crate::api::config::Transport;
 use crate::api::error::Error;
+use crate::format::wire::Route;
 use crate::format::wire::ticket::{MAX_TICKET_SIZE, Ticket};
 use crate::session::{ConnectMethod, JoinKind};
 
@@ -29,7 +30,9 @@ impl Session {
             return Err(Error::state("the transport is external; use the call that takes a route"));
         }
         let ticket = Ticket::parse(ticket)?;
-        if ticket.routes[0].is_none() && ticket.code.is_none() {
+        let has_address =
+            ticket.routes[0].is_some_and(|route| !matches!(route, Route::External(_)));
+        if !has_address && ticket.code.is_none() {
             return Err(Error::argument(
                 "the ticket names no address; use the transport that it was made on",
             ));
@@ -41,11 +44,16 @@ impl Session {
     /// is still in the match.
     pub fn rejoin_external(&self, route: u64, ticket: &[u8]) -> Result<(), Error> {
         self.check_external()?;
-        let ticket = Ticket { routes: [None; _], code: None, ..Ticket::parse(ticket)? };
-        self.start(
-            Some(JoinKind::Return),
-            Some(RemoteAddress::External(route)),
-            ConnectMethod::Ticket(ticket),
-        )
+        let ticket = Ticket::parse(ticket)?;
+        let given = Route::External(route);
+        let saved = ticket
+            .routes
+            .into_iter()
+            .flatten()
+            .filter(|it| matches!(it, Route::External(_)) && *it != given);
+        let mut routes = std::iter::once(given).chain(saved);
+        let ticket =
+            Ticket { routes: std::array::from_fn(|_| routes.next()), code: None, ..ticket };
+        self.start(Some(JoinKind::Return), None, ConnectMethod::Ticket(ticket))
     }
 }

@@ -24,7 +24,7 @@ impl Core {
         let for_endpoint = match (&mut self.discovery, route) {
             (Some(discovery), Route::Udp(from)) => {
                 let (config, advertisement) =
-                    (&self.role.common().config, || self.role.advertisement());
+                    (&self.role.common().config, || self.role.advertisement(now));
                 discovery.handle_datagram(
                     now,
                     *from,

@@ -133,7 +133,7 @@ fn run_timers(now: Time, discovery: &mut Discovery, role: &mut Role) {
         calling: state == State::Connecting && !role.is_host(),
         troubled: common.endpoint.is_troubled(now),
         has_links: common.endpoint.has_links(),
-        advertisement: role.advertisement(),
+        advertisement: role.advertisement(now),
     };
     discovery.run_timers(now, &situation);
     if let Role::Player(player) = role {

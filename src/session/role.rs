@@ -47,8 +47,8 @@ impl Role {
         if let Self::Player(player) = self { player.seats().local().holder() } else { None }
     }
 
-    pub fn advertisement(&self) -> Option<Advertisement<'static>> {
-        if let Self::Player(player) = self { player.advertisement() } else { None }
+    pub fn advertisement(&self, now: Time) -> Option<Advertisement<'static>> {
+        if let Self::Player(player) = self { player.advertisement(now) } else { None }
     }
 
     pub fn end(&mut self, now: Time, ending: Ending, mismatch: Option<Mismatch>) {

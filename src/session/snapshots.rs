@@ -59,6 +59,19 @@ impl Snapshots {
         }
     }
 
+    /// The match is paused before the frame that a state is for, so the game may load it already.
+    pub fn fetch_early(&mut self, capacity: usize) -> Result<Option<Arc<Vec<u8>>>, Error> {
+        if let Some((_, snapshot)) = &self.coming {
+            let needed = snapshot.bytes().len();
+            if needed > capacity {
+                return Err(Error(Cause::BufferTooSmall { capacity, needed }));
+            }
+            self.load = Load::Fetched(snapshot.clone());
+            self.coming = None;
+        }
+        self.fetch(capacity)
+    }
+
     /// What is to be loaded, if anything. It counts as fetched only if it fits in `capacity`.
     pub fn fetch(&mut self, capacity: usize) -> Result<Option<Arc<Vec<u8>>>, Error> {
         let (Load::Due(snapshot) | Load::Fetched(snapshot)) = &self.load else { return Ok(None) };

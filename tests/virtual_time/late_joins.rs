@@ -1,5 +1,5 @@
-use framelock::{Config, DelayMode, Denial, EndReason, Pacing, Quorum};
-use framelock_sim::{Link, Match, config, secs};
+use framelock::{Config, DelayMode, Denial, EndReason, Event, Pacing, Quorum, Sent};
+use framelock_sim::{Link, Match, Uplink, config, ms, secs};
 
 use crate::helpers::{assert_play_on, frozen, run_until_ended, wait_until_seated};
 use crate::{hosted, join};
@@ -125,4 +125,96 @@ fn a_player_that_is_kicked_after_it_has_gone_is_known_by_its_route_too() {
     world.games[2].route = 3;
     world.games[3].route = 2;
     assert_eq!(run_until_ended(&mut world, 3), (EndReason::Refused, Some(Denial::Kicked)));
+}
+
+#[test]
+fn a_dropped_players_seat_goes_to_a_new_player_after_two_minutes_if_no_other_is_free() {
+    let mut world = open_match(2, |it| it.allow_rejoin = true);
+    world.games[1].crashed = true;
+    world.run_for(secs(120));
+    join(&mut world, 7);
+    wait_until_seated(&mut world, 3);
+    join(&mut world, 8);
+    assert_eq!(run_until_ended(&mut world, 4), (EndReason::Refused, Some(Denial::Taken)));
+    world.run_for(secs(10));
+    join(&mut world, 9);
+    wait_until_seated(&mut world, 5);
+    assert_eq!((world.games[3].seats[0], &world.games[5].seats), (3, &world.games[1].seats));
+    let too_late = world.rejoin(1, 0);
+    assert_eq!(
+        run_until_ended(&mut world, too_late),
+        (EndReason::Refused, Some(Denial::StaleTicket))
+    );
+}
+
+#[test]
+fn a_player_that_all_wait_for_goes_before_a_newcomer_with_a_slow_download() {
+    let mut world = open_match(2, |it| {
+        it.allow_rejoin = true;
+        it.wait_for_rejoin = true;
+        it.snapshots = true;
+    });
+    world.games[0].snapshot_size = 8 << 20;
+    world.network.set_uplink(0, Some(Uplink::new(1000, ms(200))));
+    join(&mut world, 7);
+    world.run_for(secs(3));
+    world.games[0].snapshot_size = 8;
+    world.games[2].crashed = true;
+    world.run_for(secs(5));
+    let new = world.rejoin(2, 0);
+    assert!(wait_until_seated(&mut world, new) < secs(3));
+    assert_eq!(run_until_ended(&mut world, 3), (EndReason::JoinInterrupted, None));
+}
+
+#[test]
+fn a_joiner_gets_in_after_a_long_load_of_its_level_or_its_snapshot() {
+    for (snapshots, load) in [(false, 12), (false, 25), (true, 4), (true, 15)] {
+        let mut world = open_match(1, |it| it.snapshots = snapshots);
+        join(&mut world, 7);
+        world.games[2].extra_steps = 0;
+        assert!(world.run_until(secs(5), |it| it.games[2].frames() > 0));
+        world.games[2].busy_until = world.now + secs(load);
+        world.run_for(secs(load));
+        world.games[2].extra_steps = 1;
+        wait_until_seated(&mut world, 2);
+        assert_play_on(&mut world, &[0, 1, 2]);
+        assert!(frozen(&world, 1) < ms(100));
+    }
+}
+
+#[test]
+fn in_a_pause_a_joiner_and_a_spectator_get_their_snapshot_once_and_the_joiner_cannot_resume() {
+    let mut world = open_match(1, |it| {
+        it.snapshots = true;
+        it.allow_pause = true;
+        it.max_spectators = 1;
+    });
+    assert_eq!(world.games[0].session.set_paused(true).unwrap(), Sent::Queued);
+    world.run_for(secs(1));
+    let (paused_at, config) = (world.games[0].frames(), world.games[0].config.clone());
+    join(&mut world, 7);
+    world.add_game(&config, &[]).session.spectate_external(0).unwrap();
+    world.run_for(secs(3));
+    assert_eq!([2, 3].map(|it| world.games[it].snapshots_fetched), [1, 1]);
+    assert_eq!(world.games[2].session.set_paused(false).unwrap(), Sent::NotReady);
+    world.run_for(secs(1));
+    assert_eq!(world.games[0].frames(), paused_at);
+    assert_eq!(world.games[1].session.set_paused(false).unwrap(), Sent::Queued);
+    assert_play_on(&mut world, &[0, 1, 2]);
+    assert_eq!([2, 3].map(|it| world.games[it].snapshots_fetched), [1, 1]);
+}
+
+#[test]
+fn the_delay_of_a_match_that_the_host_began_alone_stays_put_for_a_second_guest() {
+    let mut world = open_match(0, |_| {}).over(Link::one_way_ms(20));
+    join(&mut world, 1);
+    wait_until_seated(&mut world, 1);
+    world.run_for(secs(3));
+    let (delay, events) = (world.delays()[0], world.games[0].events.len());
+    join(&mut world, 2);
+    wait_until_seated(&mut world, 2);
+    world.run_for(secs(3));
+    let changes =
+        world.games[0].events[events..].iter().filter(|it| matches!(it.1, Event::DelayChanged(_)));
+    assert_eq!((changes.count(), world.delays()), (0, vec![delay; 3]), "{}", world.event_log());
 }

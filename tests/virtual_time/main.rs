@@ -3,6 +3,7 @@
 mod adaptive;
 mod commands;
 mod connecting;
+mod crashes;
 mod data;
 mod defaults;
 mod delay_control;
@@ -10,6 +11,7 @@ mod delay_modes;
 mod desyncs;
 mod drop_outs;
 mod faults;
+mod forwarders;
 mod held_input;
 mod helpers;
 mod homes;

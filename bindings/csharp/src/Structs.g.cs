@@ -57,6 +57,7 @@ namespace Framelock
         internal uint @key_frame_interval;
         internal uint @prediction_frames;
         internal uint @check_prediction;
+        internal uint @seat_reservation_ms;
     }
 
     public sealed unsafe partial class FramelockConfig
@@ -280,9 +281,8 @@ namespace Framelock
         public uint LanPort { get => raw.@lan_port; set => raw.@lan_port = value; }
 
         /// <summary>
-        /// Keeps a dropped peer's seats until the match ends, so that it can rejoin with its ticket. It
-        /// is a rule: the host's applies to all, and a guest that lacks it is refused. Either 0 or 1.
-        /// Default 0.
+        /// Lets a dropped peer rejoin the match with its ticket. It is a rule: the host's applies to all,
+        /// and a guest that lacks it is refused. Either 0 or 1. Default 0.
         /// </summary>
         public bool AllowRejoin { get => raw.@allow_rejoin != 0; set => raw.@allow_rejoin = value ? 1u : 0u; }
 
@@ -360,6 +360,13 @@ namespace Framelock
         /// compares their checksums. Either 0 or 1. Default 0.
         /// </summary>
         public bool CheckPrediction { get => raw.@check_prediction != 0; set => raw.@check_prediction = value ? 1u : 0u; }
+
+        /// <summary>
+        /// With `allow_rejoin` and `allow_late_join`: how long a dropped peer's seats are kept from new
+        /// players. Its ticket works until one takes them. Only the host's setting counts. 0 means never.
+        /// Default 120000.
+        /// </summary>
+        public uint SeatReservationMs { get => raw.@seat_reservation_ms; set => raw.@seat_reservation_ms = value; }
 
         internal NativeConfig ToNative(Utf8 strings)
         {

@@ -20,9 +20,9 @@ namespace Framelock
         [Range(1, 240)]
         public int TickRate = 60;
 
-        /// <summary>Keeps a dropped peer's seats until the match ends, so that it can rejoin with its ticket. It is a rule: the host's applies to all, and a guest that lacks it is refused.</summary>
+        /// <summary>Lets a dropped peer rejoin the match with its ticket. It is a rule: the host's applies to all, and a guest that lacks it is refused.</summary>
         [Header("Rules, the same for every player")]
-        [Tooltip("Keeps a dropped peer's seats until the match ends, so that it can rejoin with its ticket. It is a rule: the host's applies to all, and a guest that lacks it is refused.")]
+        [Tooltip("Lets a dropped peer rejoin the match with its ticket. It is a rule: the host's applies to all, and a guest that lacks it is refused.")]
         public bool AllowRejoin = false;
 
         /// <summary>Keeps a match of three or more stalled while a peer rejoins, as a match of two is, so that its seats are never empty. It needs AllowRejoin. It is a rule: the host's applies to all, and a guest that lacks it is refused.</summary>
@@ -69,6 +69,10 @@ namespace Framelock
         /// <summary>How long a peer may be silent before it is dropped. The default becomes 60 s where the match waits for the peer to rejoin. At least 200 ms. 0 means never.</summary>
         [Tooltip("How long a peer may be silent before it is dropped. The default becomes 60 s where the match waits for the peer to rejoin. At least 200 ms. 0 means never.")]
         public int DisconnectTimeoutMs = 10000;
+
+        /// <summary>With AllowRejoin and AllowLateJoin: how long a dropped peer's seats are kept from new players. Its ticket works until one takes them. Only the host's setting counts. 0 means never.</summary>
+        [Tooltip("With AllowRejoin and AllowLateJoin: how long a dropped peer's seats are kept from new players. Its ticket works until one takes them. Only the host's setting counts. 0 means never.")]
+        public int SeatReservationMs = 120000;
 
         /// <summary>How long to call a peer that does not answer. Allow minutes if people pass replies to invites by hand. 0 means never.</summary>
         [Header("Finding each other")]
@@ -211,6 +215,7 @@ namespace Framelock
             config.StallTimeoutMs = (uint)StallTimeoutMs;
             config.InterruptTimeoutMs = (uint)InterruptTimeoutMs;
             config.DisconnectTimeoutMs = (uint)DisconnectTimeoutMs;
+            config.SeatReservationMs = (uint)SeatReservationMs;
             config.ConnectTimeoutMs = (uint)ConnectTimeoutMs;
             config.ListenTimeoutMs = (uint)ListenTimeoutMs;
             config.ServerAddress = TrimOrNull(ServerAddress);

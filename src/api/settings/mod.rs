@@ -139,8 +139,7 @@ pub const SETTINGS: &[Setting] = &[
     port("lan_port", 28740, "The UDP port on which discoverable hosts listen for LAN searches, or 0 \
         for none. Any number of hosts can share it.")
         .section(Connecting),
-    flag("allow_rejoin", false, "Keeps a dropped peer's seats until the match ends, so that it can \
-        rejoin with its ticket.")
+    flag("allow_rejoin", false, "Lets a dropped peer rejoin the match with its ticket.")
         .section(Rules),
     flag("wait_for_rejoin", false, "Keeps a match of three or more stalled while a peer rejoins, as \
         a match of two is, so that its seats are never empty. It needs `allow_rejoin`.")
@@ -181,6 +180,10 @@ pub const SETTINGS: &[Setting] = &[
         .section(SavedState).unity(CopiedByHand)
         .unity_note("Only PlayOffline uses it.")
         .unreal_note("A difference raises OnRedoDiffers."),
+    timeout("seat_reservation_ms", 120_000, "With `allow_rejoin` and `allow_late_join`: how long a \
+        dropped peer's seats are kept from new players. Its ticket works until one takes them. Only \
+        the host's setting counts.")
+        .section(Timeouts),
 ];
 
 /// What the engines have besides. These are no fields of the config.

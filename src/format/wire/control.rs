@@ -32,6 +32,7 @@ const FOLLOW: u8 = 17;
 const REPAIR_STATE: u8 = 18;
 const BAN: u8 = 19;
 const NO_SNAPSHOT: u8 = 20;
+const LISTED: u8 = 21;
 
 /// What a peer wants of the delay, sent again whenever it changes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -138,6 +139,8 @@ pub enum ControlMessage<'a> {
     Ban(u64),
     /// From a repair source to every member: its game gave no state.
     NoSnapshot,
+    /// A member's first message to a host that rejoins to forward: this leader has listed it.
+    Listed(PeerId),
 }
 
 impl<'a> ControlMessage<'a> {
@@ -170,6 +173,7 @@ impl<'a> ControlMessage<'a> {
             HAVE => Self::Have(from.varint()?),
             DELIVERING => Self::Delivering,
             NO_SNAPSHOT => Self::NoSnapshot,
+            LISTED => Self::Listed(from.id()?),
             CREDENTIALS => Self::HostCredentials(HostCredentials::read(from)?),
             PROGRESS => Self::JoinProgress(JoinProgress {
                 next: Frame(from.varint32()?),
@@ -239,6 +243,10 @@ impl<'a> ControlMessage<'a> {
             }
             Self::Delivering => out.u8(DELIVERING),
             Self::NoSnapshot => out.u8(NO_SNAPSHOT),
+            Self::Listed(leader) => {
+                out.u8(LISTED);
+                out.id(*leader);
+            }
             Self::HostCredentials(credentials) => {
                 out.u8(CREDENTIALS);
                 credentials.write(out);
@@ -277,6 +285,7 @@ impl<'a> ControlMessage<'a> {
 mod tests {
     use super::*;
     use crate::common::ids::{Peers, Seats, peer, seat};
+    use crate::format::wire::roster::RejoinKind;
     use crate::format::wire::roster::{Fence, MatchStart, Member, MemberEntry, RosterStage};
 
     #[test]
@@ -294,6 +303,7 @@ mod tests {
         let view = View {
             rules: crate::api::rules::Rules(u16::MAX),
             party: 9,
+            min_voters: 9,
             epoch: u32::MAX,
             leader: peer(15),
             match_number: u32::MAX,
@@ -303,6 +313,7 @@ mod tests {
         let fence = Fence {
             reason: EndReason::Left,
             departed: true,
+            rejoin: Some(RejoinKind::Forwarder),
             successor: Some(peer(1)),
             held: (1 << 56) - 1,
         };
@@ -311,6 +322,7 @@ mod tests {
         for message in [
             ControlMessage::View(view, Stamp::default()),
             ControlMessage::Vote(Vote {
+                reaches_forwarder: true,
                 finished: Some(7),
                 has_ticket: true,
                 welcome: Some(Frame(8)),

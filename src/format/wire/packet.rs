@@ -94,7 +94,7 @@ impl Sealed<'_> {
 
 impl<'a> Packet<'a> {
     pub const REFUSAL_SIZE: usize = Preamble::SIZE + 9;
-    pub const PUNCH_SIZE: usize = 168;
+    pub const PUNCH_SIZE: usize = 175;
     pub const QUERY_SIZE: usize = Preamble::SIZE + MAX_ADVERTISEMENT_SIZE;
 
     #[inline]

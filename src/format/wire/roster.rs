@@ -65,19 +65,30 @@ pub struct MemberEntry {
     pub former: u64,
     /// Its game has fetched its own ticket, so the former one is void.
     pub renewed: bool,
+    /// It is a host that rejoins to forward for the guests. It stays their host while its seats are
+    /// held, and leads again once it has its vote.
+    pub forwards: bool,
 }
 
 impl MemberEntry {
     pub fn of(member: Member) -> Self {
-        Self { member, gone: None, is_learner: false, held: false, former: 0, renewed: false }
+        Self {
+            member,
+            gone: None,
+            is_learner: false,
+            held: false,
+            former: 0,
+            renewed: false,
+            forwards: false,
+        }
     }
 
     fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         let member = Member::read(from)?;
-        let [is_gone, is_learner, held, is_back, renewed] = from.flags()?;
+        let [is_gone, is_learner, held, is_back, renewed, forwards] = from.flags()?;
         let gone = is_gone.then(|| from.reason()).transpose()?;
         let former = if is_back { from.u64()? } else { 0 };
-        Ok(Self { member, gone, is_learner, held, former, renewed })
+        Ok(Self { member, gone, is_learner, held, former, renewed, forwards })
     }
 
     fn write(&self, out: &mut Writer<'_>) {
@@ -88,6 +99,7 @@ impl MemberEntry {
             self.held,
             self.former != 0,
             self.renewed,
+            self.forwards,
         ]);
         if let Some(reason) = self.gone {
             out.u8(reason as u8);
@@ -111,12 +123,15 @@ pub struct View {
     pub rules: Rules,
     /// With rejoining, the first host's token. It tells this group's tickets from another's.
     pub party: u64,
+    /// Not 0 after a *provisional* cut, one whose majority counted on tickets. The match stands still
+    /// until it has this many voters.
+    pub min_voters: u8,
     /// The members, indexed by peer id.
     pub entries: [Option<MemberEntry>; PEERS],
 }
 
 impl View {
-    pub const MAX_SIZE: usize = 33 + PEERS * 28;
+    pub const MAX_SIZE: usize = 34 + PEERS * 28;
 
     pub fn entry(&self, peer: PeerId) -> Option<&MemberEntry> {
         self.entries[peer.index()].as_ref()
@@ -137,6 +152,15 @@ impl View {
         self.entries.iter().flatten().find(|entry| entry.is_learner && entry.gone.is_none())
     }
 
+    pub fn holds_seats(&self) -> bool {
+        self.entries.iter().flatten().any(|entry| entry.held)
+    }
+
+    /// The host that is rejoining to forward, if one is.
+    pub fn rejoining_forwarder(&self) -> Option<PeerId> {
+        self.entries.iter().flatten().find(|entry| entry.forwards).map(|entry| entry.member.id())
+    }
+
     /// Lists a member in place of any that had its seats.
     pub fn list(&mut self, new: MemberEntry) {
         for entry in &mut self.entries {
@@ -152,7 +176,8 @@ impl View {
             [true] => RosterStage::Match(MatchStart { seed: from.u64()?, delay: from.delay()? }),
         };
         let rules = Rules(from.u16()?);
-        let party = if rules.has(Rule::Rejoin) { from.u64()? } else { 0 };
+        let (party, min_voters) =
+            if rules.has(Rule::Rejoin) { (from.u64()?, from.u8()?) } else { (0, 0) };
         let mut entries = [None; PEERS];
         let mut taken = Seats::NONE;
         while !from.is_empty() {
@@ -163,7 +188,7 @@ impl View {
             taken |= member.seats;
             entries[member.id().index()] = Some(entry);
         }
-        Ok(Self { epoch, leader, match_number, stage, rules, party, entries })
+        Ok(Self { epoch, leader, match_number, stage, rules, party, min_voters, entries })
     }
 
     pub fn write(&self, out: &mut Writer<'_>) {
@@ -178,11 +203,20 @@ impl View {
         out.u16(self.rules.0);
         if self.rules.has(Rule::Rejoin) {
             out.u64(self.party);
+            out.u8(self.min_voters);
         }
         for entry in self.entries.iter().flatten() {
             entry.write(out);
         }
     }
+}
+
+/// What a fenced member's ticket has said.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum RejoinKind {
+    Player,
+    /// Guests reach each other only through it.
+    Forwarder,
 }
 
 /// A member's promise to accept nothing more from another, for good.
@@ -193,6 +227,8 @@ pub struct Fence {
     pub departed: bool,
     /// Whom that goodbye named as the next leader.
     pub successor: Option<PeerId>,
+    /// The other's ticket has come to this side, which may count its vote.
+    pub rejoin: Option<RejoinKind>,
     /// How much of the other's log the member holds.
     pub held: u64,
 }
@@ -214,6 +250,8 @@ pub struct Vote {
     pub welcome: Option<Frame>,
     /// Its game has fetched its ticket.
     pub has_ticket: bool,
+    /// It has a link to a host that rejoins to forward.
+    pub reaches_forwarder: bool,
     /// The members that it wants to drop. It may withdraw an accusation.
     pub accused: Peers,
     /// By peer id, those that it has fenced and that are not gone yet.
@@ -228,19 +266,36 @@ impl Vote {
 
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         let epoch = from.varint32()?;
-        let [ready, done, set, welcomes, has_ticket, has_finished] = from.flags()?;
+        let [ready, done, set, welcomes, has_ticket, has_finished, reaches_forwarder] =
+            from.flags()?;
         let accused = from.set()?;
         let welcome = welcomes.then(|| from.u32().map(Frame)).transpose()?;
         let finished = has_finished.then(|| from.u32()).transpose()?;
         let mut fences = [None; PEERS];
         while !from.is_empty() {
             let (peer, reason) = (from.id::<PeerId>()?, from.reason()?);
-            let [departed, has_successor] = from.flags()?;
+            let [departed, has_successor, rejoins, forwards] = from.flags()?;
+            let rejoin = rejoins.then_some(if forwards {
+                RejoinKind::Forwarder
+            } else {
+                RejoinKind::Player
+            });
             let successor = has_successor.then(|| from.id()).transpose()?;
             fences[peer.index()] =
-                Some(Fence { reason, departed, successor, held: from.varint()? });
+                Some(Fence { reason, departed, successor, rejoin, held: from.varint()? });
         }
-        Ok(Self { epoch, ready, finished, done, set, welcome, has_ticket, accused, fences })
+        Ok(Self {
+            epoch,
+            ready,
+            finished,
+            done,
+            set,
+            welcome,
+            has_ticket,
+            reaches_forwarder,
+            accused,
+            fences,
+        })
     }
 
     pub fn write(&self, out: &mut Writer<'_>) {
@@ -252,6 +307,7 @@ impl Vote {
             self.welcome.is_some(),
             self.has_ticket,
             self.finished.is_some(),
+            self.reaches_forwarder,
         ]);
         out.u16(self.accused.bits());
         if let Some(frame) = self.welcome {
@@ -263,7 +319,12 @@ impl Vote {
         for (peer, fence) in self.fenced() {
             out.id(peer);
             out.u8(fence.reason as u8);
-            out.flags(&[fence.departed, fence.successor.is_some()]);
+            out.flags(&[
+                fence.departed,
+                fence.successor.is_some(),
+                fence.rejoin.is_some(),
+                fence.rejoin == Some(RejoinKind::Forwarder),
+            ]);
             if let Some(successor) = fence.successor {
                 out.id(successor);
             }

@@ -10,7 +10,7 @@ use super::room::{Code, Secret};
 use super::{Malformed, Reader, Route, Writer};
 use crate::api::error::Error;
 use crate::common::hash::{FNV_BASIS, fnv_1a};
-use crate::common::ids::Seats;
+use crate::common::ids::{Peers, Seats};
 
 /// The largest ticket, in bytes.
 pub const MAX_TICKET_SIZE: usize = 1024;
@@ -28,11 +28,24 @@ pub struct Claim {
     /// Never empty.
     pub seats: Seats,
     pub secret: [u8; 16],
+    /// The session's epoch, and the other voters that it had not fenced. They show whether it may
+    /// have played on with another side of a split.
+    pub epoch: u32,
+    pub voters: Peers,
+    /// It was the host, and guests reached each other through it.
+    pub forwards: bool,
 }
 
 impl Claim {
     #[cfg(test)]
-    pub const SIZE: usize = 30;
+    pub const SIZE: usize = 37;
+
+    /// A claim of match 1 that is good wherever its party and its token are.
+    #[cfg(test)]
+    pub fn example(party: u64, seats: Seats) -> Self {
+        let voters = Peers::first(crate::MAX_PLAYERS);
+        Self { party, match_number: 1, seats, secret: [0; _], epoch: 0, voters, forwards: false }
+    }
 
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         let claim = Self {
@@ -40,6 +53,9 @@ impl Claim {
             match_number: from.u32()?,
             seats: from.set()?,
             secret: from.array()?,
+            epoch: from.u32()?,
+            voters: from.set()?,
+            forwards: from.flags::<1>()?[0],
         };
         if claim.seats.is_empty() { Err(Malformed) } else { Ok(claim) }
     }
@@ -49,6 +65,9 @@ impl Claim {
         out.u32(self.match_number);
         out.u16(self.seats.bits());
         out.bytes(&self.secret);
+        out.u32(self.epoch);
+        out.u16(self.voters.bits());
+        out.flags(&[self.forwards]);
     }
 }
 
@@ -70,7 +89,7 @@ pub struct Ticket {
     /// The players' secret, where the leader has opened a room or invites.
     pub room_secret: Option<Secret>,
     pub code: Option<Code>,
-    /// Only [`Route::Udp`] and [`Route::Relayed`] outlast a session, so no other is written.
+    /// Only routes that outlast a session are written.
     pub routes: [Option<Route>; MAX_ROUTES],
 }
 
@@ -152,7 +171,7 @@ impl fmt::Debug for Ticket {
 }
 
 fn is_persistent(route: &Route) -> bool {
-    matches!(route, Route::Udp(_) | Route::Relayed(_))
+    matches!(route, Route::Udp(_) | Route::Relayed(_) | Route::External(_))
 }
 
 /// Puts the header before the body that `buffer` holds, and the check after it.
@@ -181,7 +200,8 @@ mod tests {
     use super::*;
 
     fn fullest() -> Ticket {
-        let claim = Claim { party: 1, match_number: 2, seats: Seats::first(2), secret: [171; _] };
+        let claim =
+            Claim { secret: [171; _], forwards: true, ..Claim::example(1, Seats::first(2)) };
         let routes = [Some(Route::Relayed("[2001:db8::1]:7".parse().unwrap())); _];
         Ticket { game: 3, claim, room_secret: Some([172; _]), code: Some(Code([173; _])), routes }
     }
@@ -244,7 +264,7 @@ mod tests {
 
     #[test]
     fn routes_that_end_with_the_session_are_left_out() {
-        let ticket = Ticket { routes: [Some(Route::External(1)); _], ..fullest() };
+        let ticket = Ticket { routes: [Some(Route::signalled(1)); _], ..fullest() };
         assert_eq!(Ticket::parse(&saved(&ticket)).unwrap().routes, [None; MAX_ROUTES]);
     }
 

@@ -13,7 +13,6 @@ use crate::format::wire::handshake::DelayLimits;
 enum MatchPhase {
     Lobby,
     Running {
-        first: Delay,
         /// The whole frames that the game was last told of.
         announced: u32,
     },
@@ -136,7 +135,13 @@ impl DelayRequests {
         self.agree();
     }
 
-    pub fn handle_delay_request(&mut self, peer: PeerId, request: DelayRequest) {
+    pub fn handle_delay_request(&mut self, peer: PeerId, mut request: DelayRequest) {
+        if self.phase != MatchPhase::Lobby && request.match_number != self.ours.match_number {
+            // It predates the start, which set the delay, or is a joiner's that has measured nothing.
+            let last = self.theirs.get(peer).copied().unwrap_or_default();
+            request.wanted = last.wanted;
+            request.held = request.held.and(last.held);
+        }
         if request.predicts {
             self.lead = MAX_LEAD_FRAMES;
         }
@@ -156,7 +161,11 @@ impl DelayRequests {
     }
 
     pub fn start(&mut self, match_number: u32, first: Delay) {
-        self.phase = MatchPhase::Running { first, announced: first.whole_frames() };
+        self.phase = MatchPhase::Running { announced: first.whole_frames() };
+        for request in self.theirs.values_mut().filter(|it| it.match_number != match_number) {
+            request.wanted = first;
+            request.held = request.held.and(Some(first));
+        }
         self.agreed = first;
         self.ours.match_number = match_number;
         self.ours.held = self.ours.held.and(Some(first));
@@ -178,7 +187,7 @@ impl DelayRequests {
     /// Tells the game when the delay `in_force` has changed in a match, or its request is refused.
     pub fn poll_event(&mut self, in_force: Delay) -> Option<Event> {
         let frames = in_force.whole_frames();
-        if let MatchPhase::Running { announced, .. } = &mut self.phase
+        if let MatchPhase::Running { announced } = &mut self.phase
             && std::mem::replace(announced, frames) != frames
         {
             return Some(Event::DelayChanged(frames));
@@ -199,20 +208,10 @@ impl DelayRequests {
 
     fn agree(&mut self) {
         self.apply_bounds();
-        let in_force = |request: &DelayRequest| {
-            let mut request = *request;
-            match self.phase {
-                MatchPhase::Lobby => request.held = None,
-                // The request predates the match start, which set the delay.
-                MatchPhase::Running { first, .. }
-                    if request.match_number != self.ours.match_number =>
-                {
-                    request.wanted = first;
-                    request.held = request.held.and(Some(first));
-                }
-                MatchPhase::Running { .. } => {}
-            }
-            request
+        let is_running = self.phase != MatchPhase::Lobby;
+        let in_force = |request: &DelayRequest| DelayRequest {
+            held: request.held.filter(|_| is_running),
+            ..*request
         };
         self.agreed = agree(in_force(&self.ours), self.theirs.values().map(in_force));
     }

@@ -350,6 +350,7 @@ impl Endpoint {
 
     /// The link delivers its goodbye, and in time is forgotten. Its id must not be used again.
     pub fn retire(&mut self, now: Time, id: LinkId) {
+        self.forwarder.take_if(|forwarder| *forwarder == id);
         self.candidate_exchange.close(id);
         self.links[id].stop_feed();
         self.links[id].bulk_mut().abandon_blobs();
@@ -374,13 +375,15 @@ impl Endpoint {
         self.hole_puncher = HolePuncher::new();
     }
 
-    /// Routes through the host go by this link from now on. With `None` they are closed.
-    pub fn set_forwarder(&mut self, now: Time, forwarder: Option<LinkId>) {
+    /// Routes through the host go by this link from now on. With `None`, what is sent on them is lost.
+    pub fn set_forwarder(&mut self, forwarder: Option<LinkId>) {
         self.forwarder = forwarder;
-        if forwarder.is_none() {
-            for it in self.links.values_mut() {
-                it.paths().close(now, Route::is_forwarded);
-            }
+    }
+
+    pub fn close_forwarded_paths(&mut self, now: Time) {
+        self.forwarder = None;
+        for link in self.links.values_mut() {
+            link.paths().close(now, Route::is_forwarded);
         }
     }
 

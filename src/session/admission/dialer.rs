@@ -88,10 +88,10 @@ impl Dialer {
         Some((peer, target.routes.first().copied()))
     }
 
-    /// The peer that we dial by this route, if it must answer.
+    /// The peer that we dial by this route alone, if it must answer.
     pub fn target_at(&self, route: &Route) -> Option<PeerId> {
         let mut targets = self.targets.iter();
-        let (peer, _) = targets.find(|(_, it)| it.must_answer() && it.routes.contains(route))?;
+        let (peer, _) = targets.find(|(_, it)| it.must_answer() && it.routes == [*route])?;
         Some(peer)
     }
 

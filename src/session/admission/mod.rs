@@ -57,6 +57,8 @@ pub struct AdmissionContext {
     pub in_match: bool,
     /// The seats that a new player cannot have.
     pub taken: Seats,
+    /// The free seats that a dropped player could still come back to.
+    pub unreserved: Seats,
     /// A member that has the caller's user id, and that we have not just heard.
     pub same_user: Option<(Member, Presence)>,
     pub ticket: Option<TicketStatus>,
@@ -287,10 +289,11 @@ impl Admission<'_> {
     }
 
     /// `count` open seats, or none. The user's old seats come first. Those on offer to another caller
-    /// come last, since that caller may be no more than a replayed hello.
+    /// come last, since that caller may be no more than a replayed hello, and so do a dropped player's.
     fn choose_seats(&self, count: usize, offered: Seats) -> Seats {
         let free = self.free_seats() & self.us.plan.open();
         let old = free & self.replaceable_seats();
+        let offered = offered | self.context.unreserved;
         let in_order = [old, free.without(old | offered), free.without(old) & offered];
         let seats: Seats = in_order.into_iter().flat_map(Seats::iter).take(count).collect();
         if seats.len() == count { seats } else { Seats::NONE }

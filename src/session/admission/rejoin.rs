@@ -71,7 +71,7 @@ mod tests {
 
     #[test]
     fn an_outsiders_refusal_stands_only_if_no_leader_answers() {
-        let claim = Claim { party: 1, match_number: 1, seats: Seats::first(1), secret: [0; _] };
+        let claim = Claim::example(1, Seats::first(1));
         let ended = Denial::Ended.into();
         assert!(!Rejoin::new(claim, false).handle_refusal(Time(0), ended));
         let mut rejoin = Rejoin::new(claim, true);

@@ -4,6 +4,7 @@ use crate::common::ids::{peer, seat};
 
 const CALLER: Route = Route::External(7);
 const LOBBY: AdmissionContext = AdmissionContext {
+    unreserved: Seats::NONE,
     is_host: true,
     rules: Some(Rules(0)),
     in_match: false,
@@ -88,7 +89,7 @@ fn a_match_under_way_takes_new_players_only_if_its_rules_say_so() {
 fn a_ticket_is_taken_only_by_the_leader_and_only_once_its_holder_is_silent() {
     let mut hello = hello(1);
     let seats = Seats::one(seat(3));
-    hello.from.ticket = Some(Claim { party: 1, match_number: 1, seats, secret: [0; _] });
+    hello.from.ticket = Some(Claim::example(1, seats));
     let vet =
         |status| vet(AdmissionContext { in_match: true, ticket: Some(status), ..LOBBY }, &hello);
     assert_eq!(vet(TicketStatus::ForAnother(Some(CALLER))), Verdict::Refer(CALLER));

@@ -119,8 +119,11 @@ impl Core {
             || self.player().is_some_and(|player| player.runner().awaits_repair())
     }
 
-    /// The state to load before applying the frame just stepped, if it fits in `capacity` bytes.
+    /// The state to load before applying the frame just stepped, or in a pause before the next, if it
+    /// fits in `capacity` bytes.
     pub fn snapshot(&mut self, capacity: usize) -> Result<Option<Arc<Vec<u8>>>, Error> {
-        self.output_mut().snapshots().fetch(capacity)
+        let is_paused = self.timeline().paused_by().is_some();
+        let snapshots = self.output_mut().snapshots();
+        if is_paused { snapshots.fetch_early(capacity) } else { snapshots.fetch(capacity) }
     }
 }

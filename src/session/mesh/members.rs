@@ -62,8 +62,10 @@ pub struct MemberLinks {
     members: Table<PeerId, MemberLink>,
     /// A link that is up, for a member that the roster is about to announce.
     incoming: Option<(PeerId, LinkId)>,
-    /// Where each fenced member was, for as long as no other has its id.
-    last_routes: Table<PeerId, [Option<Route>; 2]>,
+    /// Where each fenced member was, and when it was fenced, for as long as no other has its id.
+    last_seen: Table<PeerId, ([Option<Route>; 2], Time)>,
+    first_link_at: Time,
+    reservation: Micros,
     connect_timeout: Micros,
     interrupt_timeout: Micros,
     disconnect_timeout: Micros,
@@ -71,6 +73,8 @@ pub struct MemberLinks {
     /// The member that forwards for us, or last did.
     forwarder: PeerId,
     forwarding_ended_at: Time,
+    /// When we last forwarded a datagram ourselves.
+    forwarded_at: Time,
 }
 
 impl MemberLinks {
@@ -78,13 +82,16 @@ impl MemberLinks {
         Self {
             members: Table::new(),
             incoming: None,
-            last_routes: Table::new(),
+            last_seen: Table::new(),
+            first_link_at: Time::NEVER,
+            reservation: Micros::limit(config.seat_reservation),
             connect_timeout: Micros::limit(config.connect_timeout),
             interrupt_timeout: Micros::limit(config.interrupt_timeout),
             disconnect_timeout: Micros::limit(config.disconnect_timeout),
             return_timeout: Micros::limit(config.return_timeout()),
             forwarder: PeerId::HOST,
             forwarding_ended_at: Time::NEVER,
+            forwarded_at: Time::LONG_AGO,
         }
     }
 
@@ -109,17 +116,48 @@ impl MemberLinks {
             claim: (0, Time::LONG_AGO),
         };
         self.members.insert(peer, member);
-        self.last_routes.insert(peer, [None; 2]);
+        self.last_seen.insert(peer, ([None; 2], now));
+        self.first_link_at = self.first_link_at.min(now);
     }
 
     pub fn fence(&mut self, now: Time, peer: PeerId, last: FinalLinkState) {
         let member = &mut self.members[peer];
         member.health = MemberHealth::Fenced { acked: last.acked };
         member.last_quality = last.quality;
-        self.last_routes[peer] = last.routes;
-        if peer == self.forwarder {
-            self.forwarding_ended_at = now;
-        }
+        self.last_seen[peer] = (last.routes, now);
+    }
+
+    /// Whether a dropped peer's seats are still kept from new players. For one that was dropped before
+    /// we came, the time counts from then.
+    pub fn is_reserved(&self, now: Time, peer: PeerId) -> bool {
+        let since = self.last_seen.get(peer).map_or(self.first_link_at, |(_, at)| *at);
+        now - since < self.reservation
+    }
+
+    pub fn end_forwarding(&mut self, now: Time) {
+        self.forwarding_ended_at = now;
+    }
+
+    pub fn handle_forwarded(&mut self, now: Time) {
+        self.forwarded_at = now;
+    }
+
+    /// Whether guests depended on us at this time. A forwarded link sends ten times a second.
+    pub fn was_forwarding_at(&self, time: Time) -> bool {
+        time - self.forwarded_at < REPLACEABLE_AFTER
+    }
+
+    /// The live members that may have crashed.
+    pub fn silent(&self, now: Time, last_heard: impl Fn(LinkId) -> Time) -> Peers {
+        let after = REPLACEABLE_AFTER.min(self.disconnect_timeout);
+        let is_silent = |member: &MemberLink| match member.health {
+            MemberHealth::Fenced { .. } => false,
+            MemberHealth::Faulty(why) => why == EndReason::RouteClosed,
+            MemberHealth::Fine | MemberHealth::Interrupted => {
+                now - last_heard(member.link) >= after
+            }
+        };
+        self.members.iter().filter(|(_, member)| is_silent(member)).map(|(peer, _)| peer).collect()
     }
 
     /// False if we were never connected to it.
@@ -164,7 +202,7 @@ impl MemberLinks {
     }
 
     pub fn last_routes(&self, peer: PeerId) -> [Option<Route>; 2] {
-        self.last_routes.get(peer).copied().unwrap_or_default()
+        self.last_seen.get(peer).map(|(routes, _)| *routes).unwrap_or_default()
     }
 
     /// Of each member's link, fenced or not. `live` measures those that are not.
@@ -247,7 +285,9 @@ impl MemberLinks {
     ) -> Option<EndReason> {
         let member = &self.members[peer];
         let timeout = if may_rejoin { self.return_timeout } else { self.disconnect_timeout };
-        if let MemberHealth::Faulty(why) = member.health {
+        if let MemberHealth::Faulty(why) = member.health
+            && !may_rejoin
+        {
             Some(why)
         } else if link.route.is_some_and(|route| route.is_signalled()) {
             (now - member.connected_at >= self.connect_timeout).then_some(EndReason::NoAnswer)

@@ -13,6 +13,8 @@ struct PeerUpdates {
     /// The tokens of dropped peers that it has yet to learn are banned.
     owed_bans: Vec<u64>,
     is_owed_missed_snapshot: bool,
+    /// On a learner: the offset from which it has yet to ask for the member's log.
+    log_wanted_from: Option<u64>,
 }
 
 pub struct PendingPeerUpdates(Table<PeerId, PeerUpdates>);
@@ -45,6 +47,10 @@ impl PendingPeerUpdates {
         }
     }
 
+    pub fn ask_for_log(&mut self, peer: PeerId, offset: u64) {
+        self.0[peer].log_wanted_from = Some(offset);
+    }
+
     /// The next message for a member. `credentials` are ours, if we host.
     pub fn poll_control(
         &mut self,
@@ -53,7 +59,9 @@ impl PendingPeerUpdates {
         credentials: Option<&HostCredentials>,
     ) -> Option<ControlMessage<'static>> {
         let member = &mut self.0[peer];
-        if member.delay_request.as_ref() != Some(delay_request) {
+        if let Some(offset) = member.log_wanted_from.take() {
+            Some(ControlMessage::Follow(offset))
+        } else if member.delay_request.as_ref() != Some(delay_request) {
             member.delay_request = Some(*delay_request);
             Some(ControlMessage::DelayRequest(*delay_request))
         } else if let Some(credentials) = credentials.filter(|ours| **ours != member.credentials) {

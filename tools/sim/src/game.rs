@@ -141,6 +141,8 @@ pub struct Game {
     pub gives_snapshots: bool,
     /// The size of its snapshots, at least 8 bytes.
     pub snapshot_size: usize,
+    /// How many snapshots it has been given to load.
+    pub snapshots_fetched: u32,
     /// The ticket that it last saved.
     pub ticket: Option<Vec<u8>>,
     /// Whether it saves each new ticket.
@@ -223,6 +225,7 @@ impl Game {
             corrupted_from: None,
             gives_snapshots: true,
             snapshot_size: 8,
+            snapshots_fetched: 0,
             ticket: None,
             saves_tickets: true,
             extra_steps: 500,
@@ -521,7 +524,7 @@ impl Game {
         if self.config.snapshots
             && let Some(snapshot) = self.session.snapshot()
         {
-            self.snapshot = Some(snapshot);
+            self.snapshots_fetched += u32::from(self.snapshot.replace(snapshot).is_none());
         }
     }
 
@@ -543,6 +546,7 @@ impl Game {
     fn step(&mut self) -> bool {
         let step = self.session.step_frame().expect("a valid step");
         self.stalled_ticks += u32::from(step == Step::Stalled);
+        self.fetch_snapshot();
         if let Step::Frame(frame) = step {
             self.update(frame);
         }
@@ -567,7 +571,6 @@ impl Game {
     }
 
     fn update(&mut self, frame: u32) {
-        self.fetch_snapshot();
         let snapshot = self.snapshot.take();
         if frame == 0 || snapshot.is_some() && self.session.seed() != Some(self.played.seed) {
             let seed = self.session.seed().expect("a running match has a seed");

@@ -112,7 +112,8 @@ impl Paths {
                     && !path.route().is_signalled()
             };
             self.in_use = false;
-            if let Some(at) = self.all.iter().position(is_likely) {
+            let likely = self.all.iter().enumerate().filter(|(_, path)| is_likely(path));
+            if let Some((at, _)) = likely.min_by_key(|(_, path)| rank(path)) {
                 self.switch_to(at);
             }
             self.probe_at = now;
@@ -253,8 +254,7 @@ impl Paths {
         let better_paths = others.filter(|(_, other)| {
             other.works(now) && !other.route().is_signalled() && is_better(other)
         });
-        let rank =
-            |path: &Path| (path.route().is_forwarded(), path.route().is_relayed(), path.cost());
+
         if let Some((at, _)) = better_paths.min_by_key(|(_, path)| rank(path)) {
             self.switch_to(at);
         }
@@ -278,4 +278,9 @@ impl Paths {
         self.all.push(Path::new(now, route, validation, u32::from_le_bytes(self.entropy.bytes())));
         self.all.len() - 1
     }
+}
+
+/// Lower is better. Among paths of one kind, any that is measured comes before one that is not.
+fn rank(path: &Path) -> (bool, bool, Micros) {
+    (path.route().is_forwarded(), path.route().is_relayed(), path.cost().unwrap_or(Micros::FOREVER))
 }

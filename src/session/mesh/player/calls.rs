@@ -75,7 +75,7 @@ impl Player {
     pub fn set_paused(&mut self, now: Time, paused: bool) -> Result<Sent, Error> {
         let forbidden = "the host forbids pauses; set allow_pause in every player's config";
         let sent = self.order(paused.then_some(FrameOrder::Pause), Rule::Pause, forbidden)?;
-        if !paused && self.phase == PlayerPhase::Playing {
+        if !paused && sent == Sent::Queued {
             let slowest =
                 self.common.endpoint.feeding(OutgoingStream::Inputs).map(Link::round_trip).max();
             self.runner.resume(now, slowest.unwrap_or_default());
@@ -101,13 +101,20 @@ impl Player {
             (PlayerPhase::Playing, _) if !self.roster.has_rule(rule) => {
                 Err(Error::state(forbidden))
             }
-            (PlayerPhase::Playing, None) => Ok(Sent::Queued),
+            (PlayerPhase::Playing, None) if self.has_seats_in_match() => Ok(Sent::Queued),
             (PlayerPhase::Playing, Some(order)) if self.runner.is_seated() => {
                 self.runner.order(order);
                 Ok(Sent::Queued)
             }
             _ => Ok(Sent::NotReady),
         }
+    }
+
+    /// A player that has rejoined has its seats back with its vote, though its input counts only from
+    /// the next frame.
+    fn has_seats_in_match(&self) -> bool {
+        let entry = self.roster.me().and_then(|me| self.roster.view().entry(me));
+        self.runner.is_seated() || entry.is_some_and(|it| it.former != 0 && !it.is_learner)
     }
 
     pub fn finish_match(&mut self, now: Time, last_frame: Frame) -> Result<(), Error> {

@@ -6,6 +6,7 @@ use crate::api::rules::{Rule, Rules};
 use crate::common::ids::{PeerId, Peers, Seat, Seats};
 use crate::common::units::{Micros, Time};
 use crate::format::wire::Route;
+use crate::format::wire::control::ControlMessage;
 use crate::format::wire::credentials::HostCredentials;
 use crate::format::wire::handshake::{Hello, PeerInfo};
 use crate::format::wire::roster::{Member, MemberEntry};
@@ -74,7 +75,7 @@ impl Player {
         }
     }
 
-    fn redial_host(&mut self, now: Time) {
+    pub(super) fn redial_host(&mut self, now: Time) {
         let hello = self.hello(Seats::NONE);
         self.common.endpoint.handshakes_mut().redial(PeerId::HOST, hello);
         self.common.timers.wake(now);
@@ -107,6 +108,9 @@ impl Player {
     }
 
     pub(super) fn check_connect_timeouts(&mut self, now: Time) {
+        if self.rejoin.is_some() && self.hears_rejoin_link(now) {
+            return;
+        }
         match self.rejoin.as_mut().map(|rejoin| rejoin.poll(now)) {
             Some(Ok(true)) => self.redial_host(now),
             Some(Err(why)) => {
@@ -142,7 +146,9 @@ impl Player {
     }
 
     pub(super) fn handle_refused_by(&mut self, now: Time, peer: PeerId, why: Mismatch) {
-        if self.rejoin.as_mut().is_some_and(|rejoin| rejoin.handle_refusal(now, why)) {
+        if self.rejoin.is_some() && self.hears_rejoin_link(now) {
+            // The match has taken our ticket, so this is a peer that has left it.
+        } else if self.rejoin.as_mut().is_some_and(|rejoin| rejoin.handle_refusal(now, why)) {
             self.redial_host(now);
         } else if why.denial == Some(Denial::HistoryLost) {
             self.end(now, Ending::new(EndReason::HistoryLost, peer), None);
@@ -225,20 +231,42 @@ impl Player {
                 let former = peer.ticket.map_or(0, |claim| token_of(&claim.secret));
                 self.roster.admit(now, MemberEntry { former, ..MemberEntry::of(guest) }, replaced);
                 self.members.expect(guest.id(), link);
+                self.tell_listed(now, link, peer.ticket);
+            }
+            Admitted::Host(member, _)
+                if self.rejoin.as_ref().is_some_and(|it| it.claim().forwards) =>
+            {
+                self.add_rejoin_link(now, member, link);
             }
             Admitted::Host(host, seats) => {
-                self.seats.handle_admitted(seats);
-                self.rejoin = None;
-                self.runner.take_seats(seats);
-                self.roster.enter(now, self.me(), host);
+                self.enter_roster(now, host, seats);
                 self.members.expect(host.id(), link);
             }
             Admitted::Joiner(member) => {
                 self.seats.handle_guest(member.seats);
                 let PeerInfo { ticket, takes_snapshots, .. } = peer;
-                self.enqueue_joiner(now, Joiner { member, link, ticket, takes_snapshots });
+                self.enqueue_joiner(
+                    now,
+                    Joiner { member, link, ticket, takes_snapshots, queued_at: now },
+                );
             }
             Admitted::OtherGuest(guest) => self.add_member_link(now, guest, link),
+        }
+    }
+
+    /// The leader has let us have these seats.
+    pub(super) fn enter_roster(&mut self, now: Time, leader: Member, seats: Seats) {
+        self.seats.handle_admitted(seats);
+        self.rejoin = None;
+        self.runner.take_seats(seats);
+        self.roster.enter(now, self.me(), leader);
+    }
+
+    /// A caller whose ticket says that it forwarded dials every member, and waits to learn who leads.
+    pub(super) fn tell_listed(&mut self, now: Time, link: LinkId, ticket: Option<Claim>) {
+        if ticket.is_some_and(|claim| claim.forwards) {
+            let listed = ControlMessage::Listed(self.roster.view().leader);
+            self.common.endpoint.link_mut(link).queue_control(now, &listed);
         }
     }
 
@@ -273,7 +301,8 @@ impl Player {
             is_host: self.is_host(),
             rules: self.roster.me().map(|_| view.rules),
             in_match: self.roster.in_match(),
-            taken: self.taken_seats()
+            unreserved: self.roster.taken_seats(|_| true).without(self.taken_seats(now)),
+            taken: self.taken_seats(now)
                 | self.joins.as_ref().map_or(Seats::NONE, |it| it.queued_seats()),
             same_user,
             ticket,
@@ -283,8 +312,10 @@ impl Player {
         }
     }
 
-    pub(super) fn taken_seats(&self) -> Seats {
-        self.roster.taken_seats(|token| self.bans.bars_ticket(token))
+    pub(super) fn taken_seats(&self, now: Time) -> Seats {
+        self.roster.taken_seats(|dropped| {
+            !self.bans.bars_ticket(dropped.token) && self.members.is_reserved(now, dropped.id())
+        })
     }
 
     /// Whether a member is still there, now that the caller with this token claims to replace it.
@@ -316,7 +347,7 @@ impl Player {
             Ok(holder) => holder,
             Err(why) => return TicketStatus::Invalid(why),
         };
-        let leader = self.roster.leader_without(Some(holder));
+        let leader = self.roster.admitter_of(claim, self.silent_members(now));
         if leader.is_some() && leader == self.roster.me() {
             return TicketStatus::ForUs(
                 self.presence_of(now, holder, caller).unwrap_or(Presence::Silent),
@@ -339,8 +370,8 @@ impl Player {
         {
             self.data_sync.add_peer(peer, entry.member.seats);
         }
-        if peer == view.leader {
-            self.forward_through(now, peer);
+        if peer == self.roster.host() && !self.is_rejoining_forwarder() {
+            self.forward_through(peer);
         }
         self.try_direct_path(now, peer);
         let handshakes = self.common.endpoint.handshakes_mut();
@@ -350,14 +381,6 @@ impl Player {
         }
         self.common.output.notify(Event::PeerConnected(peer.into()));
         self.common.timers.wake(now);
-    }
-
-    /// Guests that have no direct path talk through this member from now on.
-    pub(super) fn forward_through(&mut self, now: Time, leader: PeerId) {
-        if let Some(link) = self.members.link(leader) {
-            self.members.set_forwarder(leader);
-            self.common.endpoint.set_forwarder(now, Some(link));
-        }
     }
 
     pub(super) fn try_direct_path(&mut self, now: Time, guest: PeerId) {

@@ -114,6 +114,12 @@ impl Player {
                 let ends_session = is_deserted && self.give_up_for(peer);
                 self.remove_member(peer, reason, !ends_session);
             }
+            RosterChange::Released(peer)
+                if peer == self.members.last_forwarder() && Some(peer) != self.roster.me() =>
+            {
+                self.lose_forwarder(now);
+                self.follow_host();
+            }
             RosterChange::Released(_) => {}
             RosterChange::Promoted(peer) => self.handle_promotion(peer),
             RosterChange::LeaderChanged(leader) => self.follow_leader(now, leader),
@@ -121,6 +127,7 @@ impl Player {
             RosterChange::BecameLearner(_) => {
                 self.prepare_for_match();
                 self.phase = PlayerPhase::CatchingUp;
+                self.forward_through(self.roster.host());
             }
             RosterChange::Closed => self.close_match(now),
             RosterChange::Out(ending) => self.end(now, self.root_cause(now, ending), None),
@@ -131,7 +138,12 @@ impl Player {
         let peer = member.id();
         self.messages.add_peer(peer, member.seats);
         self.dialer.handle_address(peer, None);
-        if let Some(link) = self.members.take_expected(peer) {
+        if let Some(joiner) = self.joins.as_mut().and_then(|joins| joins.take_queued(member)) {
+            self.tell_listed(now, joiner.link, joiner.ticket);
+            self.add_member_link(now, peer, joiner.link);
+        } else if let Some(link) =
+            self.members.take_expected(peer).or_else(|| self.rejoin_links.take(member))
+        {
             self.add_member_link(now, peer, link);
         } else if self.roster.me() < Some(peer) {
             // Of two guests, the one with the lower id dials.
@@ -159,7 +171,7 @@ impl Player {
             );
             endpoint.retire(now, id);
             if peer == self.members.last_forwarder() {
-                endpoint.set_forwarder(now, None);
+                self.lose_forwarder(now);
             }
         }
         self.messages.handle_gone(peer);
@@ -198,16 +210,24 @@ impl Player {
         if !self.roster.view().rules.migrate_host() {
             return;
         }
+        if self.roster.view().rejoining_forwarder().is_none() {
+            self.follow_host();
+        }
+        self.common.output.notify(Event::LeaderChanged(leader.into()));
+        self.common.timers.wake(now);
+    }
+
+    /// The host's powers have passed to the leader.
+    fn follow_host(&mut self) {
         if self.is_host() {
+            self.common.endpoint.set_forwarder(None);
             self.seats.take_over();
             self.dialer.take_over();
             self.common.endpoint.handshakes_mut().keys_mut().inherit(&self.credentials);
             self.own_data.set(None, self.common.output.data().blobs()[Slot::Match].clone());
         } else {
-            self.forward_through(now, leader);
+            self.forward_through(self.roster.host());
         }
-        self.common.output.notify(Event::LeaderChanged(leader.into()));
-        self.common.timers.wake(now);
     }
 
     fn start_match(&mut self, now: Time, start: MatchStart) {
@@ -284,6 +304,7 @@ impl Player {
             return false;
         }
         let (overdue, why_overdue) = self.overdue_games(now);
+        let silent = self.silent_members(now);
         let (mut accuses_any, mut unreachable) = (false, Peers::NONE);
         for (peer, link) in self.members.live() {
             let link = self.common.endpoint.link(link).status();
@@ -293,7 +314,8 @@ impl Player {
                 self.roster.handle_drained(peer);
             }
             let is_overdue = overdue.contains(peer) && self.roster.voters().contains(peer);
-            let reason = self.members.drop_reason(now, peer, &link, self.roster.needs_rejoin(peer));
+            let may_rejoin = silent.contains(peer) && self.roster.needs_rejoin(peer, silent);
+            let reason = self.members.drop_reason(now, peer, &link, may_rejoin);
             let reason = reason.or(is_overdue.then_some(why_overdue));
             self.roster.accuse(peer, reason);
             accuses_any |= reason.is_some();
@@ -348,7 +370,7 @@ impl Player {
             self.members.live().map(|(peer, link)| (peer, self.common.endpoint.link(link).status()))
         };
         if let Some(hosts) = self.roster.ending_of(host) {
-            return if links().any(|(_, link)| self.members.is_unreachable(now, &link)) {
+            return if links().any(|(_, link)| link.route.is_none_or(|route| route.is_forwarded())) {
                 hosts
             } else {
                 ending
@@ -356,7 +378,12 @@ impl Player {
         }
         let (mut lost_host, mut lost_forwarded) = (None, false);
         for (peer, link) in links() {
-            match self.members.drop_reason(now, peer, &link, self.roster.needs_rejoin(peer)) {
+            match self.members.drop_reason(
+                now,
+                peer,
+                &link,
+                self.roster.needs_rejoin(peer, self.silent_members(now)),
+            ) {
                 None => {}
                 Some(_) if link.route.is_some_and(|route| route.is_forwarded()) => {
                     lost_forwarded = true

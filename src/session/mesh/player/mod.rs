@@ -6,7 +6,7 @@
 
 use std::mem::discriminant;
 
-use crate::common::ids::{PeerId, Seats};
+use crate::common::ids::{PeerId, Peers, Seats};
 use crate::common::units::Time;
 use crate::format::wire::credentials::HostCredentials;
 use crate::lockstep::timeline::Timeline;
@@ -20,7 +20,7 @@ use crate::session::lobby::{DataSync, Host, Messages, OwnData};
 use crate::session::mesh::members::MemberLinks;
 use crate::session::mesh::peer_updates::PendingPeerUpdates;
 use crate::session::mesh::phase::PlayerPhase;
-use crate::session::mesh::recovery::{CatchUp, JoinCoordinator, Repair};
+use crate::session::mesh::recovery::{CatchUp, JoinCoordinator, RejoinLinks, Repair};
 use crate::session::mesh::roster::Roster;
 use crate::session::mesh::runner::MatchRunner;
 use crate::session::stream::{Spectators, StreamPlayer};
@@ -29,6 +29,7 @@ mod calls;
 mod connecting;
 mod decisions;
 mod ending;
+mod forwarding;
 mod lobby;
 mod receiving;
 mod recovery;
@@ -45,6 +46,7 @@ pub struct Player {
     dialer: Dialer,
     /// While we dial with a ticket.
     rejoin: Option<Rejoin>,
+    rejoin_links: RejoinLinks,
     bans: Bans,
     refusals: RefusalEventThrottle,
     tickets: TicketUpdater,
@@ -77,6 +79,7 @@ impl Player {
             seats: SeatPlan::new(config.player_count),
             dialer: Dialer::new(config),
             rejoin: None,
+            rejoin_links: RejoinLinks::default(),
             bans: Bans::default(),
             refusals: RefusalEventThrottle::default(),
             tickets: TicketUpdater::default(),
@@ -249,6 +252,11 @@ impl Player {
 
     fn live_links(&self) -> impl Iterator<Item = &Link> {
         self.members.live().map(|(_, link)| self.common.endpoint.link(link))
+    }
+
+    /// The live members that we have not heard for a while, or whose routes are closed.
+    fn silent_members(&self, now: Time) -> Peers {
+        self.members.silent(now, |link| self.common.endpoint.link(link).last_heard())
     }
 
     fn are_links_measured(&self, now: Time) -> bool {

@@ -10,7 +10,7 @@ use crate::format::wire::payload::OutOfBand;
 use crate::format::wire::{Malformed, Route};
 use crate::lockstep::delay::Timestamps;
 use crate::net::endpoint::{Incoming, LinkId};
-use crate::net::link::{Arrival, Delivery, MAX_FORWARDED_SIZE};
+use crate::net::link::{Arrival, Delivery};
 use crate::session::mesh::roster::{MemberStatus, RosterMessage};
 use crate::session::stream::SenderAction;
 
@@ -78,13 +78,18 @@ impl Player {
     ) -> Result<(), Malformed> {
         let now = arrival.now;
         let Some(peer) = self.members.owner(link) else {
-            return self.read_spectators_control(now, link);
+            return match self.rejoin_links.owner(link) {
+                Some(member) => self.read_rejoin_link(now, member, link),
+                None => self.read_spectators_control(now, link),
+            };
         };
         if !self.is_over() {
             self.common.output.notify(self.members.handle_heard(now, peer));
         }
-        // What a joiner said while it waited in the queue is still unread.
-        if delivery.has_control || self.serves_as_learner(peer) {
+        // What came before the link was a member's is still unread.
+        let may_have_backlog = self.joins.is_some() && self.roster.view().learner().is_some()
+            || self.roster.view().epoch == 0;
+        if delivery.has_control || may_have_backlog {
             self.read_members_control(now, peer, link)?;
         }
         if let Some((receiver, (stream, chunk))) = self.history_receiver(peer).zip(delivery.stream)
@@ -209,6 +214,7 @@ impl Player {
             ControlMessage::DelayRequest(request) => {
                 self.runner.delay_requests_mut().handle_delay_request(peer, request)
             }
+            ControlMessage::Listed(_) => {}
             ControlMessage::Credit(read) => self.messages.handle_credit(peer, read),
 
             ControlMessage::Delivering if is_from_leader => self.phase.restart_timeout(now),
@@ -252,24 +258,10 @@ impl Player {
         link: LinkId,
         message: OutOfBand<'_>,
     ) -> Result<(), Malformed> {
-        let Some((from, _)) = self.members.live().find(|(_, live)| *live == link) else {
-            return Ok(());
-        };
         let view = self.roster.view();
         match message {
-            OutOfBand::Forward { peer, datagram } => {
-                // A new leader may forward to us before we know that it leads.
-                let may_come = self.is_host() || view.rules.migrate_host() || view.epoch == 0;
-                if !may_come || datagram.len() > MAX_FORWARDED_SIZE {
-                    return Err(Malformed);
-                } else if let Some(to) = self.members.link(peer).filter(|_| self.is_host()) {
-                    self.common.endpoint.send_out_of_band(
-                        now,
-                        to,
-                        &OutOfBand::Forward { peer: from, datagram },
-                    );
-                }
-            }
+            OutOfBand::Forward { peer, datagram } => self.forward(now, link, peer, datagram)?,
+            _ if self.members.live().all(|(_, live)| live != link) => {}
             OutOfBand::Backfill { peer, epoch, chunk } => {
                 let is_fenced = matches!(self.roster.status(peer), Some(MemberStatus::Fenced(_)));
                 if is_fenced

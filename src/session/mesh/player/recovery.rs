@@ -101,8 +101,11 @@ impl Player {
 
     /// It takes the place of any that waits for the same seats.
     pub(super) fn enqueue_joiner(&mut self, now: Time, joiner: Joiner) {
-        if joiner.ticket.is_some() {
-            self.roster.expect_rejoin(joiner.member.id());
+        if let Some(claim) = &joiner.ticket {
+            self.roster.expect_rejoin(joiner.member.id(), claim);
+            if self.roster.is_forwarders(claim) {
+                self.handle_forwarder_back(now, joiner.link);
+            }
         }
         let joins = self.joins.as_mut().expect("only such rules admit a joiner");
         let is_replaced = |old: &Joiner| old.member.seats.overlaps(joiner.member.seats);
@@ -111,7 +114,7 @@ impl Player {
         {
             self.common.dismiss(now, link, why);
         }
-        joins.enqueue(now, joiner);
+        joins.enqueue(joiner);
     }
 
     /// True if the roster or the match has been told anything new.
@@ -130,12 +133,20 @@ impl Player {
     }
 
     fn review_join_queue(&mut self, now: Time) {
+        let leads = self.roster.leader_without(self.silent_members(now)) == self.roster.me();
         let Some(joins) = &mut self.joins else { return };
-        if self.roster.view().learner().is_some() || !joins.queue().is_empty() {
+        if self.roster.view().learner().is_some() || joins.has_held_joiner(&self.roster) {
             joins.restart_wait(now);
         }
-        let can_serve =
-            self.runner.is_running() && self.roster.leader_without(None) == self.roster.me();
+        let return_timeout = Micros::limit(self.common.config.return_timeout());
+        // Every member keeps a link to a forwarder, whoever is to list it.
+        let may_wait = |joiner: &Joiner| {
+            if joiner.ticket.is_some_and(|claim| self.roster.is_forwarders(&claim)) {
+                now - joiner.queued_at < return_timeout
+            } else {
+                leads
+            }
+        };
         let timeout = silence_timeout(&self.common.config);
         while let Some((link, why)) = joins.poll_dismissal(|joiner| {
             let token = joiner.ticket.map(|claim| token_of(&claim.secret));
@@ -148,11 +159,13 @@ impl Player {
                 Some((Err(Denial::Kicked), _)) => Some(EndReason::Kicked),
                 Some((Ok(_), token)) if self.bans.bars_ticket(token) => Some(EndReason::Kicked),
                 Some((Err(_), _)) => Some(EndReason::JoinInterrupted),
-                _ => (is_silent || !can_serve).then_some(EndReason::JoinInterrupted),
+                _ => (is_silent || !self.runner.is_running() || !may_wait(joiner))
+                    .then_some(EndReason::JoinInterrupted),
             }
         }) {
             self.common.dismiss(now, link, why);
         }
+        self.roster.declare_reaches_forwarder(joins.queued_forwarder().is_some());
         for index in 0..joins.queue().len() {
             let Joiner { member, link, ticket, .. } = joins.queue()[index];
             if self.roster.list_learner(
@@ -161,7 +174,8 @@ impl Player {
                 ticket.map_or(0, |claim| token_of(&claim.secret)),
             ) {
                 self.members.expect(member.id(), link);
-                return joins.handle_listed(now, index);
+                joins.handle_listed(now, index);
+                return self.tell_listed(now, link, ticket);
             }
         }
     }
@@ -287,7 +301,7 @@ impl Player {
             let received = self.runner.follow(now, peer, link.round_trip())?;
             link.open_log(view.match_number, 0, self.runner.logs().log().capacity());
             link.acknowledge_log(received);
-            link.send_control(now, &ControlMessage::Follow(received));
+            self.peer_updates.ask_for_log(peer, received);
         }
         Ok(())
     }

@@ -9,10 +9,10 @@ use crate::format::wire::Route;
 use crate::format::wire::control::{ControlMessage, MAX_CONTROL_SIZE};
 use crate::format::wire::handshake::SharedSettings;
 use crate::format::wire::payload::{OutOfBand, Stamp};
-use crate::format::wire::ticket::{Claim, Ticket};
+use crate::format::wire::ticket::Ticket;
 use crate::lockstep::history::History;
 use crate::net::endpoint::LinkId;
-use crate::net::link::{Activity, Inbox, MIN_PACKED_ROOM, OutgoingStream};
+use crate::net::link::{Activity, Inbox, Link, MIN_PACKED_ROOM, OutgoingStream};
 use crate::session::common::Common;
 use crate::session::mesh::logs::Acked;
 use crate::session::mesh::roster::RosterMessage;
@@ -103,7 +103,10 @@ impl Player {
         buffer: &'a mut [u8; MAX_MESSAGE_SIZE],
     ) -> Option<ControlMessage<'a>> {
         let is_host = self.is_host();
-        let credentials = is_host.then_some(&self.credentials);
+        // A host that rejoins to forward gets its credentials back from the leader.
+        let leads = self.roster.me() == Some(self.roster.view().leader);
+        let credentials =
+            (is_host || leads && self.roster.awaits_forwarder()).then_some(&self.credentials);
         if let Some(message) =
             self.peer_updates.poll_control(peer, self.runner.delay_requests().ours(), credentials)
         {
@@ -144,19 +147,18 @@ impl Player {
         let has_ticket = self.roster.has_rule(Rule::Rejoin)
             && self.roster.in_match()
             && !self.roster.is_learner();
-        if !has_ticket || !self.tickets.is_check_due(now, view.epoch) {
+        if !has_ticket || !self.tickets.is_check_due(now, view.epoch, self.roster.voters()) {
             return;
         }
+        let last_heard = self.live_links().map(Link::last_heard).max().unwrap_or(now);
+        let forwards = self.is_host()
+            && !self.roster.has_rule(Rule::LeadersQuorum)
+            && self.members.was_forwarding_at(last_heard);
         let Common { config, endpoint, output, .. } = &mut self.common;
         let secret = endpoint.handshakes().secret();
         let ticket = Ticket {
             game: SharedSettings::of(config).game(),
-            claim: Claim {
-                party: view.party,
-                match_number: view.match_number,
-                seats: self.seats.local(),
-                secret,
-            },
+            claim: self.roster.claim(secret, forwards),
             room_secret: self.credentials.secret(),
             code: self.credentials.code(),
             routes: [None; _],
@@ -167,12 +169,18 @@ impl Player {
             .link(view.leader)
             .into_iter()
             .chain(self.members.live().map(|(_, link)| link));
-        let routes = links.flat_map(|link| {
+        let listed = links.flat_map(|link| {
             let candidates = endpoint.candidates_of(link).zip(endpoint.own_candidates());
             let listed = candidates.into_iter().flat_map(|(theirs, ours)| theirs.routes_from(ours));
             listed.chain(endpoint.link(link).route())
         });
-        output.notify(self.tickets.update(now, view.epoch, ticket, routes));
+        // A forwarder has to reach every member, so their routes in use get the first places.
+        let in_use = self
+            .members
+            .live()
+            .filter(|_| forwards)
+            .filter_map(|(_, link)| endpoint.link(link).route());
+        output.notify(self.tickets.update(now, ticket, in_use.chain(listed)));
     }
 
     /// Sends each survivor what it lacks of the fenced members' logs.

@@ -94,14 +94,14 @@ impl Player {
     }
 
     /// What a host tells those who have yet to join, less its game's description.
-    pub fn advertisement(&self) -> Option<Advertisement<'static>> {
+    pub fn advertisement(&self, now: Time) -> Option<Advertisement<'static>> {
         let takes_players = !self.roster.in_match() || self.roster.has_rule(Rule::LateJoin);
         (self.is_host() && self.phase != PlayerPhase::Created && !self.is_over()).then(|| {
             Advertisement {
                 token: self.common.endpoint.handshakes().token(),
                 terms: SharedSettings::of(&self.common.config),
                 free_seats: if takes_players {
-                    self.seats.open().without(self.taken_seats()).len() as u8
+                    self.seats.open().without(self.taken_seats(now)).len() as u8
                 } else {
                     0
                 },

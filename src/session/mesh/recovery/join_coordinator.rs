@@ -20,9 +20,12 @@ use crate::{EndReason, TickRate};
 
 /// A learner has nearly caught up when it is no more than this and a round trip behind.
 const NEAR: Micros = Micros::from_ms(250);
-/// How long it may go without gaining, and how long before its first report, when it may be loading.
+/// How long it may go without gaining.
 const GAIN_TIMEOUT: Micros = Micros::from_ms(10_000);
-const FIRST_REPORT_TIMEOUT: Micros = Micros::from_ms(30_000);
+/// A game that steps no frame for this long is loading a level or its snapshot.
+const LOADING_AFTER: Micros = Micros::from_ms(250);
+/// This much loading, in all, does not count against it.
+const LOADING_ALLOWANCE: Micros = Micros::from_ms(20_000);
 
 /// A player whose link is up, and who wants to enter the match.
 #[derive(Clone, Copy)]
@@ -31,6 +34,7 @@ pub struct Joiner {
     pub link: LinkId,
     pub ticket: Option<Claim>,
     pub takes_snapshots: bool,
+    pub queued_at: Time,
 }
 
 /// What the coordinator has to know of the match, and of our link to the learner.
@@ -63,6 +67,11 @@ struct Learner {
     link: LinkId,
     serving: Serving,
     progress: Option<JoinProgress>,
+    /// The frame of its first report, and that of its latest with when that last changed.
+    first_next: Option<Frame>,
+    stepped: (Option<Frame>, Time),
+    loading_time: Micros,
+    polled_at: Time,
     /// The fewest frames that it has been behind, how much of a blob it has, and when either last
     /// got better.
     least_lag: u32,
@@ -78,17 +87,23 @@ impl Learner {
         context: &JoinContext,
     ) -> Result<bool, EndReason> {
         let lag = self.progress.map_or(u32::MAX, |it| context.next_frame.back(it.next.0).0);
+        let next = self.progress.map(|it| it.next);
+        self.first_next = self.first_next.or(next);
         let transferred = context.link.blob_acked;
-        if std::mem::replace(&mut self.transferred, transferred) != transferred
-            || lag < self.least_lag
-        {
+        let is_fetching = std::mem::replace(&mut self.transferred, transferred) != transferred;
+        if is_fetching || next != self.stepped.0 {
+            self.stepped = (next, now);
+        }
+        if self.poll_loading(now, lag) || is_fetching || lag < self.least_lag {
             self.least_lag = lag;
             self.gained_at = now;
         }
-        let is_near = lag <= 1 + context.rate.whole_frames_in(NEAR + context.link.round_trip);
+        // A game loads on its first frame, and nobody could keep a log for it that long.
+        let has_loaded = lag == 0 || next > self.first_next.map(|first| first + 1);
+        let is_near =
+            has_loaded && lag <= 1 + context.rate.whole_frames_in(NEAR + context.link.round_trip);
         let is_linked = self.progress.is_some_and(|it| it.is_linked);
-        let timeout = if self.progress.is_some() { GAIN_TIMEOUT } else { FIRST_REPORT_TIMEOUT };
-        if now - self.gained_at < timeout {
+        if now - self.gained_at < GAIN_TIMEOUT {
             Ok(is_near && is_linked)
         } else if context.is_link_silent {
             Err(EndReason::TimedOut)
@@ -98,12 +113,22 @@ impl Learner {
             Err(EndReason::TooSlow)
         }
     }
+
+    /// Whether it stands still with frames to step, and has allowance left for that.
+    fn poll_loading(&mut self, now: Time, lag: u32) -> bool {
+        let elapsed = now - std::mem::replace(&mut self.polled_at, now);
+        let stands_still = lag > 0 && now - self.stepped.1 >= LOADING_AFTER;
+        if stands_still {
+            self.loading_time += elapsed;
+        }
+        stands_still && self.loading_time <= LOADING_ALLOWANCE
+    }
 }
 
 pub struct JoinCoordinator {
     queue: Vec<Joiner>,
     learner: Option<Learner>,
-    /// When there was last any joiner.
+    /// When there was last a learner, or a joiner for seats that are held.
     last_joiner_at: Time,
 }
 
@@ -120,10 +145,26 @@ impl JoinCoordinator {
         self.queue.iter().fold(Seats::NONE, |seats, joiner| seats | joiner.member.seats)
     }
 
-    pub fn enqueue(&mut self, now: Time, joiner: Joiner) {
+    pub fn enqueue(&mut self, joiner: Joiner) {
         assert!(!self.queued_seats().overlaps(joiner.member.seats), "a seat has one joiner");
         self.queue.push(joiner);
-        self.last_joiner_at = now;
+    }
+
+    /// Whether the match stands still for a joiner in the queue.
+    pub fn has_held_joiner(&self, roster: &Roster) -> bool {
+        self.queue.iter().any(|joiner| roster.is_held(joiner.member.id()))
+    }
+
+    /// The link to a joiner whose ticket says that it forwarded.
+    pub fn queued_forwarder(&self) -> Option<LinkId> {
+        let forwarder = self.queue.iter().find(|it| it.ticket.is_some_and(|claim| claim.forwards));
+        forwarder.map(|joiner| joiner.link)
+    }
+
+    /// Another peer has listed this member, which may be a forwarder in our queue.
+    pub fn take_queued(&mut self, member: &Member) -> Option<Joiner> {
+        let index = self.queue.iter().position(|joiner| joiner.member == *member)?;
+        Some(self.queue.remove(index))
     }
 
     /// Takes the first joiner out of the queue that there is an objection to.
@@ -149,6 +190,10 @@ impl JoinCoordinator {
                 HistoryFeed::Live,
             )),
             progress: None,
+            first_next: None,
+            stepped: (None, now),
+            loading_time: Micros::ZERO,
+            polled_at: now,
             least_lag: u32::MAX,
             transferred: 0,
             gained_at: now,
@@ -213,7 +258,10 @@ impl JoinCoordinator {
         roster: &Roster,
         context: &JoinContext,
     ) -> Option<JoinAction> {
-        if !context.is_running {
+        // Everyone is stalled for a joiner whose seats are held, so it goes first.
+        let is_in_the_way =
+            self.has_held_joiner(roster) && roster.learner().is_some_and(|it| !roster.is_held(it));
+        if !context.is_running || is_in_the_way {
             return Some(JoinAction::Drop(EndReason::JoinInterrupted));
         } else if context.is_holding_us_back {
             return Some(JoinAction::Drop(EndReason::TooSlow));
@@ -256,45 +304,54 @@ mod tests {
     use crate::api::rules::Rule;
     use crate::session::mesh::roster::tests::{in_a_match_with, member};
 
-    /// What the leader does at `now`, on frame 1000, if its learner has reported this at time 0.
-    fn action(now: Time, progress: Option<JoinProgress>) -> Option<JoinAction> {
+    /// The leader's first action for a learner, and the second in which it comes. The match runs at 60
+    /// frames a second from frame 1000, and `next_at` gives the learner's frame by the tenth of a second.
+    fn first_action(is_linked: bool, next_at: impl Fn(u32) -> u32) -> (JoinAction, u32) {
         let roster = in_a_match_with(2, &[Rule::LateJoin]).swap_remove(0);
         let mut joins = JoinCoordinator::new();
-        let joiner = Joiner {
+        joins.enqueue(Joiner {
             member: member(2),
             link: LinkId::default(),
             ticket: None,
             takes_snapshots: false,
-        };
-        joins.enqueue(Time(0), joiner);
+            queued_at: Time(0),
+        });
         joins.handle_listed(Time(0), 0);
-        joins.learner.as_mut().unwrap().progress = progress;
-        let context = JoinContext {
-            is_running: true,
-            next_frame: Frame(1000),
-            rate: TickRate::hz(60),
-            link: LinkStatus::default(),
-            is_link_silent: false,
-            is_holding_us_back: false,
+        let poll = |tenth: u32| {
+            let next = Frame(next_at(tenth).min(1000 + 6 * tenth));
+            joins.learner.as_mut().unwrap().progress = Some(JoinProgress { next, is_linked });
+            let context = JoinContext {
+                is_running: true,
+                next_frame: Frame(1000 + 6 * tenth),
+                rate: TickRate::hz(60),
+                link: LinkStatus::default(),
+                is_link_silent: false,
+                is_holding_us_back: false,
+            };
+            Some((joins.poll(Time(i64::from(tenth) * 100_000), &roster, &context)?, tenth / 10))
         };
-        joins.poll(Time(0), &roster, &context);
-        joins.poll(now, &roster, &context)
+        (0..1000).find_map(poll).unwrap()
     }
 
     #[test]
     fn a_learner_is_welcomed_once_it_is_near_and_linked_to_all() {
-        let at =
-            |next, is_linked| action(Time(0), Some(JoinProgress { next: Frame(next), is_linked }));
-        assert_eq!([at(900, true), at(990, false)], [None; 2]);
-        assert_eq!(at(990, true), Some(JoinAction::Welcome));
+        assert_eq!(first_action(true, |tenth| 26 * tenth), (JoinAction::Welcome, 5));
+        assert_eq!(
+            first_action(false, |tenth| 26 * tenth),
+            (JoinAction::Drop(EndReason::JoinInterrupted), 15)
+        );
     }
 
     #[test]
-    fn a_learner_that_does_not_gain_is_dropped_and_one_that_has_yet_to_report_gets_longer() {
-        let stuck = Some(JoinProgress { next: Frame(100), is_linked: true });
-        let too_slow = Some(JoinAction::Drop(EndReason::TooSlow));
-        assert_eq!(action(Time(0) + GAIN_TIMEOUT, stuck), too_slow);
-        assert_eq!(action(Time(0) + GAIN_TIMEOUT, None), None);
-        assert_eq!(action(Time(0) + FIRST_REPORT_TIMEOUT, None), too_slow);
+    fn a_learner_that_does_not_gain_is_dropped_and_one_that_loads_gets_longer() {
+        let too_slow = JoinAction::Drop(EndReason::TooSlow);
+        assert_eq!(first_action(true, |tenth| 5 * tenth), (too_slow, 10));
+        assert_eq!(first_action(true, |_| 0), (too_slow, 30));
+    }
+
+    #[test]
+    fn a_learner_that_loads_its_snapshot_is_welcomed_only_once_it_has_made_up_for_that() {
+        let next_at = |tenth: u32| 995 + tenth.min(1) + 7 * tenth.saturating_sub(40);
+        assert_eq!(first_action(true, next_at), (JoinAction::Welcome, 26));
     }
 }

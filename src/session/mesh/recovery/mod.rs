@@ -3,10 +3,12 @@
 
 use crate::format::wire::Malformed;
 mod catch_up;
+mod forwarder;
 mod join_coordinator;
 mod repair;
 
 pub use catch_up::CatchUp;
+pub use forwarder::RejoinLinks;
 pub use join_coordinator::{JoinAction, JoinContext, JoinCoordinator, Joiner};
 pub use repair::{Repair, RepairAction};
 

@@ -92,7 +92,7 @@ impl Repair {
     pub fn poll_order(&mut self, now: Time, roster: &Roster) -> Option<Peers> {
         let me = roster.me().filter(|_| !self.desynced.is_empty() && now >= self.due_at)?;
         let members = roster.voters() | Peers::one(me);
-        let leader = roster.leader_without(None)?;
+        let leader = roster.leader_without(Peers::NONE)?;
         let minority = self.minority_of(members);
         let majority = members.without(minority);
         let source = majority.lowest().filter(|_| !majority.contains(leader)).unwrap_or(leader);
@@ -116,7 +116,7 @@ impl Repair {
 
     /// Whether the checksums that we have seen ourselves say that our state must be replaced.
     fn needs_state(&self, me: PeerId, roster: &Roster) -> bool {
-        let leads_a_duel = roster.is_duel() && roster.leader_without(None) == Some(me);
+        let leads_a_duel = roster.is_duel() && roster.leader_without(Peers::NONE) == Some(me);
         self.minority_of(roster.voters() | Peers::one(me)).contains(me) && !leads_a_duel
     }
 

@@ -74,8 +74,12 @@ impl Roster {
             };
             for (peer, fence) in vote.fenced().filter(counts) {
                 self.fence(peer, fence.reason);
-                if let Some(state) = self.peer_states.get_mut(peer).filter(|_| fence.departed) {
+                let Some(state) = self.peer_states.get_mut(peer) else { continue };
+                if fence.departed {
                     state.mark_departed(fence.successor);
+                }
+                if let Some(kind) = fence.rejoin {
+                    state.expect_rejoin(kind);
                 }
             }
         }
@@ -88,7 +92,7 @@ impl Roster {
         let judges_alone = self.votes().leads() && (has_leader_quorum || !self.in_match());
         let goes_to_a_vote = |peer| {
             self.in_match()
-                || self.votes().votes_on_fences() && self.leader_without(None) == Some(peer)
+                || self.votes().votes_on_fences() && self.leader_without(Peers::NONE) == Some(peer)
         };
         let voted_on: Peers = self.voters().iter().filter(|peer| goes_to_a_vote(*peer)).collect();
         for peer in self.live().iter() {
@@ -103,7 +107,8 @@ impl Roster {
                     || !voted_on.contains(peer) && *reason == EndReason::ProtocolViolation
             }) {
                 self.fence(peer, reason);
-            } else if voted_on.contains(peer) && self.peer_states.is_outvoted(peer, self.view.epoch)
+            } else if voted_on.contains(peer)
+                && self.peer_states.is_outvoted(peer, self.view.epoch, self.votes().tickets())
             {
                 self.fence(peer, drop_reason.unwrap_or(EndReason::TimedOut));
             }
@@ -137,7 +142,13 @@ impl Roster {
         }
         // The session acts on a fence before any view that follows from it.
         match self.votes().due_view().filter(|_| self.changes.is_empty()) {
-            Some(Ok(view)) => self.adopt(now, &view),
+            Some(Ok(view)) => {
+                self.adopt(now, &view);
+                if Some(view.leader) != self.me {
+                    // We have handed the lead back, and nobody else has this view to send.
+                    self.adopted_at = Time::LONG_AGO;
+                }
+            }
             Some(Err(ending)) => self.give_up(ending),
             None => {}
         }

@@ -13,6 +13,10 @@
 //! nearly caught up, every member *welcomes* it, and once it has caught up, a view gives it its
 //! vote. So the voters grow by one at a time, and any majority before shares a member with any
 //! majority after.
+//!
+//! A fenced member whose ticket has come counts towards the majority, unless the ticket shows that
+//! it had fenced us. A cut that needs such votes is *provisional*: it holds every seat, so nobody
+//! steps beyond it until enough of those players have their vote again.
 
 mod disputes;
 mod evaluation;
@@ -20,6 +24,7 @@ mod evaluation;
 mod exhaustive;
 mod peer_state;
 mod peer_states;
+mod rejoins;
 mod seats;
 #[cfg(test)]
 pub mod tests;
@@ -36,13 +41,12 @@ use peer_state::PeerState;
 use peer_states::PeerStates;
 use votes::Votes;
 
-use crate::api::event::{Denial, EndReason, Ending};
+use crate::api::event::{EndReason, Ending};
 use crate::api::rules::{Rule, Rules};
 use crate::common::ids::{Frame, PeerId, Peers, Seats, SmallId};
 use crate::common::units::{MAX_PLAYERS, Micros, Time};
 use crate::format::wire::Malformed;
 use crate::format::wire::roster::{MatchStart, Member, MemberEntry, RosterStage, View, Vote};
-use crate::format::wire::ticket::Claim;
 
 /// How long an accusation may stand without a majority before the leader settles it.
 const DISPUTE_TIMEOUT: Micros = Micros::from_ms(3000);
@@ -92,6 +96,8 @@ pub struct Roster {
     me: Option<PeerId>,
     view: View,
     adopted_at: Time,
+    /// The first epoch in which we had a vote.
+    voter_since: u32,
     peer_states: PeerStates,
     vote: Vote,
     /// We have voted `set` in this epoch, so the leader may change the stage.
@@ -112,9 +118,11 @@ impl Roster {
                 stage: RosterStage::Lobby,
                 rules: Rules::default(),
                 party: 0,
+                min_voters: 0,
                 entries: [None; _],
             },
             adopted_at: Time::LONG_AGO,
+            voter_since: 0,
             peer_states: PeerStates::new(),
             vote: Vote { ready, ..Vote::default() },
             has_voted_set: false,
@@ -285,18 +293,8 @@ impl Roster {
         self.adopt(now, &view);
     }
 
-    /// The member whose seats a ticket reclaims. `token` is derived from the ticket's secret.
-    pub fn check_ticket(&self, claim: &Claim, token: u64) -> Result<PeerId, Denial> {
-        ticket::check(self.votes(), claim, token)
-    }
-
-    /// Our game has fetched its ticket.
-    pub fn declare_ticket_fetched(&mut self) {
-        self.update_vote(Vote { has_ticket: true, ..self.vote });
-    }
-
-    /// Who leads once this member is fenced, if any is.
-    pub fn leader_without(&self, lost: Option<PeerId>) -> Option<PeerId> {
+    /// Who leads once these members are fenced.
+    pub fn leader_without(&self, lost: Peers) -> Option<PeerId> {
         self.votes().leader_without(lost)
     }
 
@@ -304,67 +302,6 @@ impl Roster {
     pub fn successor(&self) -> Option<PeerId> {
         let is_ours_to_give = self.votes().has_leader_quorum() && self.votes().leads();
         self.peer_states.active_voters().lowest().filter(|_| is_ours_to_give)
-    }
-
-    /// The peer reconnected with its ticket, so drop its old session.
-    pub fn expect_rejoin(&mut self, peer: PeerId) {
-        self.fence(peer, EndReason::TimedOut);
-        if let Some(state) = self.peer_states.get_mut(peer) {
-            state.expect_rejoin();
-        }
-    }
-
-    /// Whether the match would stand still for this member until its ticket came or the wait was over.
-    pub fn would_wait_for(&self, peer: PeerId) -> bool {
-        let waits = self.votes().waits_for_rejoins();
-        self.has_rule(Rule::Rejoin) && self.in_match() && waits && self.voters().contains(peer)
-    }
-
-    /// Whether dropping this member would end the match or empty seats that the rules keep filled, so
-    /// that it is given time to start its game again.
-    pub fn needs_rejoin(&self, peer: PeerId) -> bool {
-        let is_needed = if self.votes().has_leader_quorum() {
-            self.has_rule(Rule::WaitForRejoin) && peer != self.votes().acting_leader()
-        } else {
-            true
-        };
-        is_needed && self.would_wait_for(peer)
-    }
-
-    /// On the leader, in a match: lists a learner. `former` is the token of the ticket that it came
-    /// with, or 0. False if that has to wait.
-    pub fn list_learner(&mut self, now: Time, member: Member, former: u64) -> bool {
-        let may = self.votes().may_amend()
-            && self.view.learner().is_none()
-            && !self.view.seats().overlaps(member.seats);
-        if may {
-            let mut view = self.votes().next_view();
-            let held = self.is_held(member.id());
-            view.list(MemberEntry { is_learner: true, held, former, ..MemberEntry::of(member) });
-            self.adopt(now, &view);
-        }
-        may
-    }
-
-    /// Whether the match waits for this peer's seats, though nobody gives their input yet.
-    pub fn is_held(&self, peer: PeerId) -> bool {
-        self.votes().is_held(peer)
-    }
-
-    /// On the leader: stops holding the seats of those that are gone, unless that has to wait.
-    pub fn release(&mut self, now: Time) {
-        let is_awaited = |entry: &&mut MemberEntry| entry.held && entry.gone.is_some();
-        let mut view = self.votes().next_view();
-        let mut first = None;
-        for entry in view.entries.iter_mut().flatten().filter(is_awaited) {
-            entry.held = false;
-            first = first.or(entry.gone.map(|reason| Ending::new(reason, entry.member.id())));
-        }
-        match first.filter(|_| self.votes().may_amend()) {
-            Some(ending) if self.is_outnumbered_without(Peers::NONE) => self.give_up(ending),
-            Some(_) => self.adopt(now, &view),
-            None => {}
-        }
     }
 
     /// Says that we are ready for the learner's next step, or as the learner that we have caught

@@ -4,7 +4,7 @@ use super::disputes::Accusation;
 use crate::api::event::{EndReason, Ending};
 use crate::common::ids::PeerId;
 use crate::common::units::Time;
-use crate::format::wire::roster::{Fence, Vote};
+use crate::format::wire::roster::{Fence, RejoinKind, Vote};
 
 /// A member only ever moves down this list, and may skip any of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,7 +26,7 @@ pub struct PeerState {
     /// It is catching up, and has no vote.
     is_learner: bool,
     /// It has reconnected with its ticket, as a new session.
-    returning: bool,
+    rejoin: Option<RejoinKind>,
     has_ticket: bool,
     /// The length that its last vote gave the finished match. It stands even once it is fenced.
     finished: Option<u32>,
@@ -47,7 +47,7 @@ impl PeerState {
         Self {
             status: MemberStatus::Joining,
             is_learner,
-            returning: false,
+            rejoin: None,
             has_ticket: false,
             finished: None,
             drop_reason: None,
@@ -81,8 +81,8 @@ impl PeerState {
         self.is_learner
     }
 
-    pub fn is_returning(&self) -> bool {
-        self.returning
+    pub fn rejoin(&self) -> Option<RejoinKind> {
+        self.rejoin
     }
 
     pub fn has_ticket(&self) -> bool {
@@ -188,8 +188,11 @@ impl PeerState {
         self.is_learner = false;
     }
 
-    pub fn expect_rejoin(&mut self) {
-        self.returning = true;
+    pub fn expect_rejoin(&mut self, kind: RejoinKind) {
+        self.rejoin = Some(kind);
+        if let MemberStatus::Fenced(fence) = &mut self.status {
+            fence.rejoin = self.rejoin;
+        }
     }
 
     pub fn accuse(&mut self, drop_reason: Option<EndReason>) {
@@ -221,6 +224,7 @@ impl PeerState {
                 reason,
                 departed,
                 successor: self.successor,
+                rejoin: None,
                 held: 0,
             });
             self.vote = None;
@@ -244,7 +248,7 @@ impl PeerState {
     }
 
     pub fn mark_gone(&mut self, reason: EndReason) {
-        assert!(!self.is_live(), "a member is sealed before it is gone");
+        assert!(!self.is_live(), "a member is fenced before it is gone");
         self.status = MemberStatus::Gone(reason);
     }
 

@@ -78,6 +78,11 @@ impl PeerStates {
         self.0.iter().filter_map(|(peer, state)| Some((peer, state.current_fence()?)))
     }
 
+    /// The fenced electors whose tickets have come to our side.
+    pub fn rejoining(&self) -> Peers {
+        self.peers_where(|state| state.is_elector() && state.rejoin().is_some())
+    }
+
     pub fn is_duel(&self) -> bool {
         self.electors().len() == 1
     }
@@ -96,14 +101,15 @@ impl PeerStates {
         self.get(peer)?.ending(peer)
     }
 
-    /// Whether a majority accuses this peer, or in a duel we do.
-    pub fn is_outvoted(&self, peer: PeerId, epoch: u32) -> bool {
+    /// Whether a majority accuses this peer, or in a duel we do. Each of the `tickets` sides with the
+    /// accusers.
+    pub fn is_outvoted(&self, peer: PeerId, epoch: u32, tickets: usize) -> bool {
         let accuses = |state: &PeerState| {
             state.is_voter() && state.vote_in(epoch).is_some_and(|it| it.accused.contains(peer))
         };
-        let others = self.peers_where(accuses).len();
         let we_do = self[peer].drop_reason().is_some();
-        others > 0 && self.is_majority(others + usize::from(we_do)) || we_do && self.is_duel()
+        let accusers = self.peers_where(accuses).len() + usize::from(we_do);
+        accusers > 0 && self.is_majority(accusers + tickets) || we_do && self.is_duel()
     }
 
     /// Whether the voters have all fenced the same logs as we have, at the same lengths.

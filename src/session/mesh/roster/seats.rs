@@ -3,6 +3,7 @@
 use super::Roster;
 use crate::EndReason;
 use crate::common::ids::Seat;
+use crate::format::wire::roster::Member;
 use crate::session::mesh::roster::{MemberEntry, MemberStatus, PeerId, Rule, Seats};
 
 impl Roster {
@@ -11,7 +12,7 @@ impl Roster {
     pub fn host(&self) -> PeerId {
         let leader = self.view().leader;
         let only_counts = self.me() == Some(leader) && !self.view().rules.migrate_host();
-        if only_counts { PeerId::HOST } else { leader }
+        self.view().rejoining_forwarder().unwrap_or(if only_counts { PeerId::HOST } else { leader })
     }
 
     fn entries(&self) -> impl Iterator<Item = &MemberEntry> {
@@ -29,7 +30,7 @@ impl Roster {
     }
 
     /// The members' seats, and those that are kept for dropped players to rejoin.
-    pub fn taken_seats(&self, is_banned: impl Fn(u64) -> bool) -> Seats {
+    pub fn taken_seats(&self, is_reserved: impl Fn(&Member) -> bool) -> Seats {
         let may_rejoin = |entry: &MemberEntry| {
             let was_dropped = !matches!(entry.gone, Some(EndReason::Left | EndReason::Kicked));
             let has_ticket = !entry.is_learner || entry.former != 0;
@@ -37,7 +38,7 @@ impl Roster {
                 && self.has_rule(Rule::Rejoin)
                 && was_dropped
                 && has_ticket
-                && !is_banned(entry.member.token)
+                && is_reserved(&entry.member)
         };
         let taken = self.entries().filter(|it| it.gone.is_none() || it.held || may_rejoin(it));
         taken.fold(Seats::NONE, |seats, entry| seats | entry.member.seats)
@@ -66,7 +67,7 @@ mod tests {
     fn every_member_sees_the_same_host_and_seats() {
         for roster in in_a_match_with(3, &[]) {
             assert_eq!(roster.host(), peer(0));
-            assert_eq!(roster.taken_seats(|_| false), Seats::first(3));
+            assert_eq!(roster.taken_seats(|_| true), Seats::first(3));
             assert_eq!(roster.last_holder(seat(2)), Some(peer(2)));
         }
     }

@@ -45,7 +45,7 @@ mod tests {
 
     fn claim(roster: &Roster, index: u8) -> Claim {
         let (party, seats) = (roster.view().party, member(index).seats);
-        Claim { party, match_number: 1, seats, secret: [0; _] }
+        Claim::example(party, seats)
     }
 
     fn creators_ticket(roster: &Roster, index: u8) -> Result<PeerId, Denial> {

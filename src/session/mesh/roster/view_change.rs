@@ -23,6 +23,9 @@ impl Roster {
     pub(super) fn adopt(&mut self, now: Time, view: &View) {
         let before = std::mem::replace(&mut self.view, *view);
         self.adopted_at = now;
+        if before.epoch == 0 || before.learner().is_some_and(|it| Some(it.member.id()) == self.me) {
+            self.voter_since = view.epoch;
+        }
         // Being done with a match does not depend on who else is left in it.
         let is_cut = self.in_match() && view.stage == before.stage;
         let done = self.vote.done && is_cut;

@@ -30,6 +30,7 @@ impl ViewValidator<'_> {
             |peer| present(new, peer).is_some_and(|it| Some(it) == present(old, peer));
         // A lobby's views are not waited for, so a member may miss those about its next leader.
         let may_lead = new.leader == old.leader
+            || old.rejoining_forwarder() == Some(new.leader)
             || old.leader != self.me && !self.live.contains(old.leader)
             || self.has_migration && present(new, old.leader).is_none();
         is_as_before(self.me)
@@ -45,7 +46,7 @@ impl ViewValidator<'_> {
         let is_same_match = new.match_number == old.match_number || old.epoch == 0;
         let is_next = new.epoch == old.epoch + 1;
         let we_enter = |view: &View| view.learner().is_some_and(|it| it.member.id() == self.me);
-        let is_plain = |entry: &MemberEntry| !(entry.is_learner || entry.held);
+        let is_plain = |entry: &MemberEntry| !(entry.is_learner || entry.held || entry.forwards);
         match (old.stage, new.stage) {
             (RosterStage::Lobby, RosterStage::Lobby) => {
                 (from == old.leader || self.has_migration)

@@ -5,7 +5,7 @@ use super::peer_states::PeerStates;
 use crate::api::event::{EndReason, Ending};
 use crate::api::rules::Rule;
 use crate::common::ids::{PeerId, Peers};
-use crate::format::wire::roster::{MemberEntry, RosterStage, View, Vote};
+use crate::format::wire::roster::{MemberEntry, RejoinKind, RosterStage, View, Vote};
 
 /// A read-only view of what one member knows of all members.
 #[derive(Clone, Copy)]
@@ -50,11 +50,11 @@ impl<'a> Votes<'a> {
         self.peer_states.acting_leader(self.view.leader)
     }
 
-    /// Who leads once `lost` is fenced: the acting leader, or else under the majority rule the
+    /// Who leads once the `lost` are fenced: the acting leader, or else under the majority rule the
     /// lowest voter.
-    pub fn leader_without(self, lost: Option<PeerId>) -> Option<PeerId> {
+    pub fn leader_without(self, lost: Peers) -> Option<PeerId> {
         let us: Peers = self.me.filter(|_| !self.is_learner()).into_iter().collect();
-        let voters = (self.peer_states.voters() | us).without(lost.into_iter().collect());
+        let voters = (self.peer_states.voters() | us).without(lost);
         let successor = voters.lowest().filter(|_| !self.has_leader_quorum());
         Some(self.acting_leader())
             .filter(|acting_leader| voters.contains(*acting_leader))
@@ -62,7 +62,7 @@ impl<'a> Votes<'a> {
     }
 
     pub fn leads(self) -> bool {
-        self.me.is_some() && self.leader_without(None) == self.me
+        self.me.is_some() && self.leader_without(Peers::NONE) == self.me
     }
 
     /// Why we have lost a leader that nobody can replace, if we have.
@@ -78,8 +78,18 @@ impl<'a> Votes<'a> {
         if !self.in_match() || self.has_leader_quorum() {
             return self.is_too_few_for_a_lobby(lost);
         }
-        let others = self.peer_states.active_voters().without(lost).len();
-        others == 0 || !self.peer_states.is_majority(1 + others)
+        !self.is_quorum(self.peer_states.active_voters().without(lost).len() + self.tickets())
+    }
+
+    /// Whether we and this many others are enough to play on.
+    fn is_quorum(self, others: usize) -> bool {
+        others > 0 && self.peer_states.is_majority(1 + others)
+    }
+
+    /// How many fenced electors count for our side, because their tickets have come here.
+    pub fn tickets(self) -> usize {
+        // A learner that we have welcomed may have its vote by now, and be with the other side.
+        if self.vote.welcome.is_some() { 0 } else { self.peer_states.rejoining().len() }
     }
 
     /// A lobby may have a single member. Its leader wins a tie, since the other side then gives up.
@@ -92,14 +102,7 @@ impl<'a> Votes<'a> {
 
     /// Whether those that remain may go on without the fenced members.
     pub fn has_quorum(self) -> bool {
-        let peer_states = self.peer_states;
-        let lost = self.peer_states.lost();
-        // A learner that we have welcomed may have its vote by now, and be with the other side.
-        let is_coming_back = peer_states.is_duel()
-            && self.vote.welcome.is_none()
-            && (peer_states.electors() & peer_states.peers_where(PeerState::is_returning))
-                .overlaps(lost);
-        lost.is_empty() || is_coming_back || !self.is_outnumbered_without(Peers::NONE)
+        self.peer_states.lost().is_empty() || !self.is_outnumbered_without(Peers::NONE)
     }
 
     /// What to end with, when too few are left for a lobby.
@@ -112,10 +115,16 @@ impl<'a> Votes<'a> {
     pub fn unconfirmed(self, length: u32) -> Peers {
         // With nobody left to agree with, no view will cut those that have left.
         let is_alone = self.peer_states.voters().is_empty();
-        self.peer_states.peers_where(|it| {
+        let unconfirmed = self.peer_states.peers_where(|it| {
             let has_no_say = it.is_gone() || it.is_learner() || is_alone && it.has_left(self.me);
             !has_no_say && !it.has_confirmed(length)
-        })
+        });
+        if self.view.min_voters == 0 {
+            return unconfirmed;
+        }
+        // Those that a provisional cut has dropped may be the ones that play on.
+        let held = self.view.entries.iter().flatten().filter(|entry| entry.held);
+        unconfirmed | held.map(|entry| entry.member.id()).collect()
     }
 
     pub fn is_held(self, peer: PeerId) -> bool {
@@ -187,6 +196,8 @@ impl<'a> Votes<'a> {
     pub fn due_view(self) -> Option<Result<View, Ending>> {
         if let Some(learner) = self.learner_to_promote() {
             return Some(Ok(self.view_promoting(learner)));
+        } else if let Some(view) = self.view_confirming_cut() {
+            return Some(Ok(view));
         }
         let has_fences = !self.peer_states.fenced().is_empty();
         let (stage, ending) = if !self.votes_on_fences() {
@@ -219,26 +230,77 @@ impl<'a> Votes<'a> {
 
     fn view_promoting(self, learner: PeerId) -> View {
         let mut view = self.next_view();
-        let entry = *view.entry(learner).expect("an entrant is listed");
-        view.list(MemberEntry { is_learner: false, held: false, ..entry });
+        let entry = *view.entry(learner).expect("a learner is listed");
+        view.list(MemberEntry { is_learner: false, held: false, forwards: false, ..entry });
+        if entry.forwards {
+            view.leader = learner;
+        }
         view
+    }
+
+    /// The view that ends a provisional cut, once there are enough voters. Each has adopted our last
+    /// view by then, so none still has a ticket that the other side would take.
+    fn view_confirming_cut(self) -> Option<View> {
+        let has_enough = self.view.members().count() >= self.view.min_voters.into();
+        if self.view.min_voters == 0
+            || !has_enough
+            || self.view.learner().is_some()
+            || !self.may_amend()
+        {
+            return None;
+        }
+        let mut view = View { min_voters: 0, ..self.next_view() };
+        for entry in view.entries.iter_mut().flatten() {
+            entry.held &= self.is_worth_waiting_for(entry);
+        }
+        Some(view)
+    }
+
+    /// Whether an entry's seats stay held once its provisional cut stands.
+    fn is_worth_waiting_for(self, entry: &MemberEntry) -> bool {
+        let state = self.peer_states.get(entry.member.id());
+        let has_ticket_come = entry.is_learner || state.is_none_or(|it| it.rejoin().is_some());
+        let waits =
+            self.view.rules.has(Rule::WaitForRejoin) && entry.gone != Some(EndReason::Kicked);
+        entry.forwards || waits && has_ticket_come
+    }
+
+    /// The majority that a cut leaves to be made up by rejoins, or 0 if the voters are one by
+    /// themselves. Between two there is no other side that could play on.
+    fn min_voters_after_cut(self) -> u8 {
+        let has_majority = self.is_quorum(self.peer_states.active_voters().len());
+        if has_majority
+            || self.tickets() == 0
+            || self.peer_states.is_duel()
+            || self.has_leader_quorum()
+        {
+            return 0;
+        }
+        let electors = 1 + self.peer_states.electors().len();
+        (electors / 2 + 1) as u8
     }
 
     fn view_without_the_fenced(self, stage: RosterStage) -> View {
         let mut view = View { stage, ..self.next_view() };
         let waits = self.waits_for_rejoins();
+        view.min_voters = view.min_voters.max(self.min_voters_after_cut());
         for entry in view.entries.iter_mut().flatten() {
             if let Some(state) = self.peer_states.get(entry.member.id())
                 && let Some(fence) = state.current_fence()
             {
                 entry.gone = Some(fence.reason);
-                entry.held |= waits && state.is_returning() && !entry.is_learner;
-                entry.held &= fence.reason != EndReason::Kicked;
+                if !entry.is_learner {
+                    entry.forwards = fence.rejoin == Some(RejoinKind::Forwarder);
+                    entry.held =
+                        entry.forwards || waits && fence.rejoin.is_some() || view.min_voters > 0;
+                }
+                entry.held &= fence.reason != EndReason::Kicked || view.min_voters > 0;
             }
             if stage == RosterStage::Lobby {
                 entry.is_learner = false;
                 entry.held = false;
             }
+            entry.forwards &= entry.held;
         }
         view
     }

@@ -14,7 +14,7 @@ use pause_state::PauseState;
 pub use ticks::PauseChange;
 
 use crate::common::ids::{Frame, PeerId, Peers, Seat, Seats};
-use crate::common::units::{Delay, Micros, Time};
+use crate::common::units::{Delay, MAX_LEAD_FRAMES, Micros, Time};
 use crate::format::replay::Opening;
 use crate::format::wire::record::FrameOrder;
 use crate::format::wire::roster::{MatchStart, Member, View};
@@ -262,6 +262,13 @@ impl MatchRunner {
             self.first_unagreed = (frame, now);
         }
         self.first_unagreed.0.min(length)
+    }
+
+    /// As `first_unagreed`, while the peers that were cut may still be the ones that play on. They had
+    /// stepped to within a lead of their last input.
+    pub fn agreed_before_cut(&self) -> Frame {
+        let length = Frame(self.logs.timeline().length());
+        self.first_unagreed.0.max(length.back(MAX_LEAD_FRAMES + 2)).min(length)
     }
 
     /// Whether there is cause to think that the others will never get what we have stepped.

@@ -48,4 +48,5 @@ void FFramelockConfig::CopyFrom(const FFramelockSettings& Settings)
 	Config.key_frame_interval = static_cast<uint32>(Settings.KeyFrameInterval);
 	Config.prediction_frames = static_cast<uint32>(Settings.PredictionFrames);
 	Config.check_prediction = Settings.bCheckPrediction ? 1 : 0;
+	Config.seat_reservation_ms = static_cast<uint32>(Settings.SeatReservationMs);
 }

@@ -154,7 +154,7 @@ struct FRAMELOCK_API FFramelockSettings
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock", meta = (ClampMin = "0", ClampMax = "134217728"))
 	int32 MaxDataSize = 16777216;
 
-	/** Keeps a dropped peer's seats until the match ends, so that it can rejoin with its ticket. It is a rule: the host's applies to all, and a guest that lacks it is refused. */
+	/** Lets a dropped peer rejoin the match with its ticket. It is a rule: the host's applies to all, and a guest that lacks it is refused. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	bool bAllowRejoin = false;
 
@@ -225,4 +225,8 @@ struct FRAMELOCK_API FFramelockSettings
 	/** How long a peer may be silent before it is reported as interrupted. At least 200 ms. 0 means never. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock", meta = (ClampMin = "0"))
 	int32 InterruptTimeoutMs = 500;
+
+	/** With bAllowRejoin and bAllowLateJoin: how long a dropped peer's seats are kept from new players. Its ticket works until one takes them. Only the host's setting counts. 0 means never. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock", meta = (ClampMin = "0"))
+	int32 SeatReservationMs = 120000;
 };

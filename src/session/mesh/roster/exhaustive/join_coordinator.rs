@@ -3,6 +3,7 @@
 use super::MachineId;
 use super::machine::{ModelPacket, Outbox};
 use crate::api::event::EndReason;
+use crate::common::ids::{PeerId, Peers};
 use crate::common::units::{Micros, Time};
 use crate::format::wire::roster::Member;
 use crate::format::wire::ticket::Claim;
@@ -14,23 +15,37 @@ pub const JOIN_TIMEOUT: Micros = Micros::from_ms(9000);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ModelJoiner {
     pub member: Member,
-    /// The founder whose ticket it has.
-    pub former: Option<MachineId>,
+    pub ticket: Option<ModelTicket>,
+}
+
+/// What a game has saved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ModelTicket {
+    pub holder: MachineId,
+    pub peer: PeerId,
+    pub epoch: u32,
+    pub voters: Peers,
 }
 
 impl ModelJoiner {
-    fn is_authorized(&self, roster: &Roster) -> bool {
-        let (party, seats) = (roster.view().party, self.member.seats);
-        let claim = Claim { party, match_number: 1, seats, secret: [0; _] };
-        self.former.is_none_or(|it| roster.check_ticket(&claim, it.token()).is_ok())
+    fn claim(&self, roster: &Roster) -> Option<Claim> {
+        let ModelTicket { epoch, voters, .. } = self.ticket?;
+        Some(Claim { epoch, voters, ..Claim::example(roster.view().party, self.member.seats) })
     }
 
-    /// Whether this member would admit it to the join queue.
-    pub fn is_for(&self, roster: &Roster) -> bool {
+    fn former(&self) -> u64 {
+        self.ticket.map_or(0, |ticket| ticket.holder.token())
+    }
+
+    fn is_authorized(&self, roster: &Roster) -> bool {
+        self.claim(roster).is_none_or(|claim| roster.check_ticket(&claim, self.former()).is_ok())
+    }
+
+    /// Whether this member, which does not hear the `silent`, would admit it to the join queue.
+    pub fn is_for(&self, roster: &Roster, silent: Peers) -> bool {
         let view = roster.view();
-        let id = self.member.id();
-        let is_ours = match self.former {
-            Some(_) => roster.leader_without(Some(id)) == roster.me(),
+        let is_ours = match self.claim(roster) {
+            Some(claim) => roster.admitter_of(&claim, silent) == roster.me(),
             None => roster.me() == Some(view.leader) && !view.seats().overlaps(self.member.seats),
         };
         is_ours && roster.in_match() && !roster.is_learner() && self.is_authorized(roster)
@@ -69,8 +84,8 @@ impl ModelJoinCoordinator {
     }
 
     pub fn receive(&mut self, joiner: ModelJoiner, roster: &mut Roster) {
-        if joiner.former.is_some() {
-            roster.expect_rejoin(joiner.member.id());
+        if let Some(claim) = joiner.claim(roster) {
+            roster.expect_rejoin(joiner.member.id(), &claim);
         }
         self.queue.push(joiner);
     }
@@ -89,16 +104,23 @@ impl ModelJoinCoordinator {
     }
 
     /// Takes the next step that is due, other than a welcome.
-    pub fn review(&mut self, now: Time, roster: &mut Roster, is_running: bool, sent: &mut Outbox) {
+    pub fn review(
+        &mut self,
+        now: Time,
+        roster: &mut Roster,
+        silent: Peers,
+        is_running: bool,
+        sent: &mut Outbox,
+    ) {
         self.learner.take_if(|it| roster.learner() != Some(it.member.id()));
-        if roster.view().learner().is_some() || !self.queue.is_empty() {
+        if roster.view().learner().is_some()
+            || self.queue.iter().any(|it| roster.is_held(it.member.id()))
+        {
             self.last_busy_at = now;
         }
-        let is_open = is_running && roster.leader_without(None) == roster.me();
+        let is_open = is_running && roster.leader_without(silent) == roster.me();
         self.reject(|it| !is_open || !it.is_authorized(roster), sent);
-        let list = |it: &ModelJoiner| {
-            roster.list_learner(now, it.member, it.former.map_or(0, MachineId::token))
-        };
+        let list = |it: &ModelJoiner| roster.list_learner(now, it.member, it.former());
         if let Some(at) = self.queue.iter().position(list) {
             let member = self.queue.remove(at).member;
             roster.handle_connected(member.id());

@@ -85,11 +85,8 @@ fn a_ticket_may_come_during_a_vote_or_a_change_of_leader() {
     Scenario::of(3, &[Return(2), Leave(0)]).under(WAIT).detours(2).leaves(&[0, 0b0110, 0b1010]);
     Scenario::of(3, &[Return(1), Leave(0)]).under(REJOIN).detours(2).leaves(&[0, 0b0110, 0b1100]);
     Scenario::of(3, &[Return(0), Leave(1)]).under(REJOIN).detours(2).leaves(&[0, 0b0101, 0b1100]);
-    Scenario::of(3, &[Return(2), Split(0b0001)])
-        .under(REJOIN)
-        .detours(2)
-        .leaves(&[0, 0b0110, 0b1010]);
-    Scenario::of(3, &[Return(1), Split(0b0110), Leave(2)])
+    Scenario::of(3, &[Restart(2), Split(0b0001)]).under(REJOIN).detours(2).leaves(&[0, 0b1010]);
+    Scenario::of(3, &[Restart(1), Split(0b0110), Leave(2)])
         .under(REJOIN)
         .detours(1)
         .leaves(&[0, 0b1001]);
@@ -97,7 +94,7 @@ fn a_ticket_may_come_during_a_vote_or_a_change_of_leader() {
         .under(WAIT)
         .detours(0)
         .leaves(&[0, 0b00110, 0b01110, 0b10110]);
-    Scenario::of(4, &[Return(0), Crash(2)]).under(REJOIN).detours(0).leaves(&[0, 0b01010, 0b11010]);
+    Scenario::of(4, &[Return(0), Crash(2)]).under(REJOIN).detours(0).leaves(&[0b01010, 0b11010]);
     Scenario::of(4, &[Return(3), Leave(0)])
         .under(WAIT)
         .detours(0)
@@ -106,15 +103,15 @@ fn a_ticket_may_come_during_a_vote_or_a_change_of_leader() {
 
 #[test]
 fn a_ticket_and_a_learner_do_not_make_two_sides() {
-    Scenario::of(2, &[Join(2), Return(0), Split(0b0101)])
+    Scenario::of(2, &[Join(2), Restart(0), Split(0b0101)])
         .under(BOTH)
         .detours(1)
-        .leaves(&[0, 0b0101, 0b1010]);
-    Scenario::of(2, &[Join(2), Return(1), Split(0b0110)])
+        .leaves(&[0, 0b1010]);
+    Scenario::of(2, &[Join(2), Restart(1), Split(0b0110)])
         .under(BOTH)
         .detours(1)
-        .leaves(&[0, 0b0110, 0b1001]);
-    Scenario::of(3, &[Return(0), Kick(2), Split(0b0001)])
+        .leaves(&[0, 0b1001]);
+    Scenario::of(3, &[Restart(0), Kick(2), Split(0b0001)])
         .under(REJOIN)
         .detours(1)
         .leaves(&[0, 0b1010, 0b1110]);
@@ -141,8 +138,54 @@ fn a_split_may_heal_at_any_point_of_a_join() {
         .under(LATE)
         .detours(1)
         .leaves(&[0, 0b011, 0b101, 0b110, 0b111]);
-    Scenario::of(3, &[Return(2), Split(0b1001), Heal])
+    Scenario::of(3, &[Restart(2), Split(0b1001), Heal])
         .under(WAIT)
         .detours(0)
-        .leaves(&[0, 0b0110, 0b1001, 0b1010, 0b1011]);
+        .leaves(&[0, 0b1001, 0b1010, 0b1011]);
+}
+
+#[test]
+fn rejoins_make_up_a_majority_that_has_crashed() {
+    Scenario::of(3, &[Restart(1), Restart(2)]).under(WAIT).detours(1).leaves(&[0, 0b11001]);
+    Scenario::of(3, &[Restart(0), Restart(1)])
+        .under(REJOIN)
+        .detours(1)
+        .leaves(&[0, 0b01100, 0b10100, 0b11000, 0b11100]);
+    Scenario::of(3, &[Crash(0), Restart(1)]).under(WAIT).detours(2).leaves(&[0, 0b1100]);
+    Scenario::of(4, &[Restart(2), Restart(3)])
+        .under(WAIT)
+        .detours(0)
+        .leaves(&[0b010011, 0b100011, 0b110011]);
+    Scenario::of(4, &[Crash(0), Restart(1)])
+        .under(REJOIN)
+        .detours(1)
+        .leaves(&[0, 0b01100, 0b11100]);
+}
+
+#[test]
+fn a_rejoin_without_a_majority_does_not_make_two_sides() {
+    // Machine 2 may have played on with machine 1 before it crashes.
+    Scenario::of(3, &[Split(0b1001), Restart(2)]).under(REJOIN).detours(3).leaves(&[0, 0b1001]);
+    Scenario::of(3, &[Split(0b1010), Restart(0)]).under(WAIT).detours(3).leaves(&[0, 0b1010]);
+    Scenario::of(3, &[Split(0b0001), Heal, Restart(2)])
+        .under(REJOIN)
+        .detours(1)
+        .leaves(&[0, 0b0011, 0b1001, 0b1010, 0b1011]);
+    Scenario::of(3, &[Mute(0b0001, 0b0010), Restart(2)])
+        .under(REJOIN)
+        .detours(2)
+        .leaves(&[0, 0b1001, 0b1010]);
+    // One ticket, tried on both sides.
+    Scenario::of(3, &[Split(0b01001), Restart(2), Restart(3)])
+        .under(REJOIN)
+        .detours(0)
+        .leaves(&[0, 0b10010]);
+    Scenario::of(4, &[Split(0b10011), Restart(2)])
+        .under(REJOIN)
+        .detours(1)
+        .leaves(&[0, 0b00011, 0b10011]);
+    Scenario::of(4, &[Split(0b10011), Return(2)])
+        .under(WAIT)
+        .detours(1)
+        .leaves(&[0, 0b00011, 0b10011]);
 }

@@ -1,6 +1,6 @@
 //! A roster, with a minimal session around it.
 
-use super::join_coordinator::{self, ModelJoinCoordinator, ModelJoiner};
+use super::join_coordinator::{self, ModelJoinCoordinator, ModelJoiner, ModelTicket};
 use super::{InitialStage, MOST_MACHINES, MOST_PEERS, MachineId, Machines, Scenario};
 use crate::api::event::{EndReason, Ending};
 use crate::api::rules::Rule;
@@ -72,6 +72,20 @@ struct CutRecord {
     cuts: [Option<(u32, bool)>; MOST_MACHINES],
     /// Those that it has gone on without, in a match or in a lobby that outlives its leader.
     dropped: Machines,
+    /// The cuts that it has made but cannot act on, because they are provisional.
+    provisional: [Option<(u32, bool)>; MOST_MACHINES],
+    /// Its latest ticket, which may be the one that it called with.
+    ticket: Option<ModelTicket>,
+}
+
+impl CutRecord {
+    fn confirm_cuts(&mut self) {
+        for (index, cut) in self.provisional.iter_mut().enumerate().filter(|(_, cut)| cut.is_some())
+        {
+            self.cuts[index] = cut.take();
+            self.dropped.insert(MachineId(index as u8));
+        }
+    }
 }
 
 #[derive(Clone, Debug, Hash)]
@@ -113,7 +127,9 @@ impl Machine {
                 let holds = roster.in_match().then_some(before).into_iter().collect();
                 Lifecycle::Up(ModelSession { holds, reads_logs: true, ..ModelSession::new(roster) })
             });
-            Self { id, lifecycle, record: CutRecord::default() }
+            let mut machine = Self { id, lifecycle, record: CutRecord::default() };
+            machine.save_ticket();
+            machine
         };
         scenario.machines().iter().map(machine).collect()
     }
@@ -123,6 +139,21 @@ impl Machine {
             Lifecycle::Up(session) => Some(session),
             _ => None,
         }
+    }
+
+    fn save_ticket(&mut self) {
+        if let Some(ModelSession { roster, .. }) = self.session()
+            && let Some(peer) = roster.me()
+            && roster.has_rule(Rule::Rejoin)
+            && !roster.is_learner()
+        {
+            let (epoch, voters) = (roster.view().epoch, roster.voters());
+            self.record.ticket = Some(ModelTicket { holder: self.id, peer, epoch, voters });
+        }
+    }
+
+    pub fn ticket(&self) -> Option<ModelTicket> {
+        self.record.ticket
     }
 
     pub fn has_started(&self) -> bool {
@@ -179,7 +210,7 @@ impl Machine {
         let theirs = other.session()?;
         if let Lifecycle::Calling(joiner, _) = self.lifecycle {
             let host = theirs.roster.view().entry(theirs.roster.me()?)?.member;
-            let is_taken = !theirs.finished && joiner.is_for(&theirs.roster);
+            let is_taken = !theirs.finished && joiner.is_for(&theirs.roster, theirs.silent());
             return is_taken.then_some((MachineInput::Enter(host), MachineInput::Receive(joiner)));
         }
         let expects = |it: &Self, id| it.member_status(id) == Some(MemberStatus::Joining);
@@ -273,7 +304,8 @@ impl Machine {
                 self.lifecycle = Lifecycle::Down
             }
             (Lifecycle::NotStarted, MachineInput::Call(joiner)) => {
-                self.lifecycle = Lifecycle::Calling(joiner, Time(0))
+                self.record.ticket = joiner.ticket;
+                self.lifecycle = Lifecycle::Calling(joiner, Time(0));
             }
             (Lifecycle::Calling(_, now), MachineInput::Wait)
                 if *now - Time(0) < join_coordinator::JOIN_TIMEOUT =>
@@ -302,6 +334,7 @@ impl Machine {
                 self.lifecycle = Lifecycle::Down;
             }
         }
+        self.save_ticket();
         sent
     }
 }
@@ -332,6 +365,10 @@ impl ModelSession {
 
     fn machine(&self, peer: PeerId) -> MachineId {
         self.contacts[peer.index()].expect("the roster announces every member")
+    }
+
+    fn silent(&self) -> Peers {
+        self.accused.iter().filter_map(|machine| self.peer(machine)).collect()
     }
 
     fn may_welcome(&self) -> bool {
@@ -389,13 +426,17 @@ impl ModelSession {
             while let Some(change) = self.roster.poll_change(self.now) {
                 self.act_on(change, record, sent)?;
             }
+            if !self.roster.is_provisional() {
+                record.confirm_cuts();
+            }
+            let silent = self.silent();
             let roster = &mut self.roster;
             let before = *roster.our_vote();
             if !roster.view().rules.admit_joiners() {
                 // Nobody can rejoin, so when it ends makes no difference.
                 self.ending_if_alone().map_or(Ok(()), Err)?;
             } else if roster.in_match() && !roster.is_learner() {
-                self.join_coordinator.review(self.now, roster, !self.finished, sent);
+                self.join_coordinator.review(self.now, roster, silent, !self.finished, sent);
                 let learner = self.join_coordinator.poll_handover(roster);
                 sent.extend(learner.map(|to| (to, ModelPacket::Handover(self.holds))));
             }
@@ -432,8 +473,10 @@ impl ModelSession {
             RosterChange::Cut(peer, _) if self.reads_logs => {
                 let machine = self.machine(peer);
                 let number = self.roster.view().match_number;
-                record.cuts[machine.index()] = Some((number, self.holds.contains(machine)));
-                record.dropped.insert(machine);
+                record.provisional[machine.index()] = Some((number, self.holds.contains(machine)));
+                if !self.roster.is_provisional() {
+                    record.confirm_cuts();
+                }
             }
             RosterChange::Removed(peer, _) if migrates => record.dropped.insert(self.machine(peer)),
             RosterChange::Promoted(peer) if self.roster.me() == Some(self.roster.view().leader) => {

@@ -22,7 +22,7 @@ use crate::api::rules::Rule;
 use crate::common::ids::{Set, SmallId};
 use crate::format::wire::roster::Member;
 
-const MOST_MACHINES: usize = 5;
+const MOST_MACHINES: usize = 6;
 const MOST_PEERS: usize = 4;
 
 /// A founder's is its peer id. Newcomers have the next ones, in the order of the scenario's faults.
@@ -66,6 +66,8 @@ enum InjectedFault {
     Heal,
     /// A new machine calls with the ticket of this founder, which may still be up.
     Return(u8),
+    /// This machine crashes, and a new machine calls with the ticket that it had then.
+    Restart(u8),
     /// A new machine asks for the seat of this peer id.
     Join(u8),
 }
@@ -115,8 +117,12 @@ impl Scenario {
 
     /// The machine that the fault at this index brings, if it brings one.
     fn newcomer(&self, fault: usize) -> MachineId {
-        let brings_one =
-            |it: &&InjectedFault| matches!(it, InjectedFault::Return(_) | InjectedFault::Join(_));
+        let brings_one = |it: &&InjectedFault| {
+            matches!(
+                it,
+                InjectedFault::Return(_) | InjectedFault::Restart(_) | InjectedFault::Join(_)
+            )
+        };
         MachineId(self.founders + self.faults[..fault].iter().filter(brings_one).count() as u8)
     }
 

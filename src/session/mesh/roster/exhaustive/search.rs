@@ -152,7 +152,7 @@ impl StateSearch {
 
     fn can_inject(&self, world: &World, fault: InjectedFault) -> bool {
         match fault {
-            InjectedFault::Crash(id) | InjectedFault::Leave(id) => {
+            InjectedFault::Crash(id) | InjectedFault::Leave(id) | InjectedFault::Restart(id) => {
                 self.machine(world, MachineId(id)).has_started()
             }
             InjectedFault::Heal => world.unheard != [Machines::NONE; _],
@@ -163,17 +163,23 @@ impl StateSearch {
     fn inject(&mut self, world: &mut World, index: usize) {
         world.injected |= 1 << index;
         let newcomer = self.scenario.newcomer(index);
-        let call = |id, former| {
+        let call = |id, ticket| {
             MachineInput::Call(ModelJoiner {
                 member: Member { token: newcomer.token(), ..member(id) },
-                former,
+                ticket,
             })
         };
         match self.scenario.faults[index] {
             InjectedFault::Crash(id) => self.give(world, MachineId(id), MachineInput::Crash),
             InjectedFault::Leave(id) => self.give(world, MachineId(id), MachineInput::Leave),
             InjectedFault::Kick(id) => self.give(world, MachineId(0), MachineInput::Kick(peer(id))),
-            InjectedFault::Return(id) => self.give(world, newcomer, call(id, Some(MachineId(id)))),
+            fault @ (InjectedFault::Return(id) | InjectedFault::Restart(id)) => {
+                if matches!(fault, InjectedFault::Restart(_)) {
+                    self.give(world, MachineId(id), MachineInput::Crash);
+                }
+                let ticket = self.machine(world, MachineId(id)).ticket().expect("it has started");
+                self.give(world, newcomer, call(ticket.peer.index() as u8, Some(ticket)));
+            }
             InjectedFault::Join(id) => self.give(world, newcomer, call(id, None)),
             InjectedFault::Mute(from, to) => world.mute(from, to),
             InjectedFault::Split(side) => {
