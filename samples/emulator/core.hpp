@@ -91,6 +91,7 @@ public:
         for (const unsigned port : {0U, 1U}) FIND(retro_set_controller_port_device)(port, RETRO_DEVICE_JOYPAD);
         FIND(retro_get_system_av_info)(&av);
 #undef FIND
+        battery_size_at_start_ = memory_size_(RETRO_MEMORY_SAVE_RAM);
         if (!(av.timing.fps >= 1 && av.timing.fps <= 240)) fail(name + " does not run at 1 to 240 frames a second");
     }
     Core(const Core &) = delete;
@@ -109,14 +110,23 @@ public:
         run_();
     }
 
+    /// Some cores leave the battery save out of their state, so this is that state, then the save, and
+    /// then the save's size in four bytes.
     void save(Bytes &state) const {
         state.resize(state_size_());
         if (state.empty() || !save_(state.data(), state.size()))
             fail(name + " cannot save its state, which online play needs; use another core");
+        const std::size_t size = battery_size();
+        state.insert(state.end(), battery_ram(), battery_ram() + size);
+        for (const unsigned shift : {24U, 16U, 8U, 0U}) state.push_back(static_cast<std::uint8_t>(size >> shift));
     }
 
     void load(const Bytes &state) {
-        if (!load_(state.data(), state.size())) fail(name + " cannot load a saved state");
+        const std::size_t end = state.size() - std::min<std::size_t>(state.size(), 4);
+        std::size_t size = 0;
+        for (std::size_t at = end; at < state.size(); at++) size = size << 8U | state[at];
+        if (size >= end || !load_(state.data(), end - size)) fail(name + " cannot load a saved state");
+        std::copy_n(state.data() + end - size, std::min(size, battery_size()), battery_ram());
     }
 
     /// Of the console's RAM, since a saved state may hold bytes that differ and do not matter.
@@ -126,19 +136,34 @@ public:
     }
 
     /// The cartridge's battery-backed RAM. Empty if it has none.
-    [[nodiscard]] Bytes battery() const {
-        const auto *ram = static_cast<const std::uint8_t *>(memory_(RETRO_MEMORY_SAVE_RAM));
-        return ram == nullptr ? Bytes{} : Bytes(ram, ram + memory_size_(RETRO_MEMORY_SAVE_RAM));
-    }
+    [[nodiscard]] Bytes battery() const { return {battery_ram(), battery_ram() + battery_size()}; }
 
+    /// A short save is taken only by a core that would write one.
     void set_battery(const Bytes &bytes) {
-        const std::size_t size = battery().size();
-        if (bytes.size() != size)
+        const std::size_t size = battery_size();
+        if (bytes.size() <= size) std::copy(bytes.begin(), bytes.end(), battery_ram());
+        if (bytes.size() > size || (bytes.size() < size && !trims_battery()))
             fail("the save has " + std::to_string(bytes.size()) + " bytes, but " + rom_name + " keeps " + std::to_string(size));
-        std::copy(bytes.begin(), bytes.end(), static_cast<std::uint8_t *>(memory_(RETRO_MEMORY_SAVE_RAM)));
     }
 
 private:
+    [[nodiscard]] std::uint8_t *battery_ram() const { return static_cast<std::uint8_t *>(memory_(RETRO_MEMORY_SAVE_RAM)); }
+
+    /// Once they run, some cores report only the part that has been written to.
+    [[nodiscard]] std::size_t battery_size() const {
+        return battery_ram() == nullptr ? 0 : std::max(battery_size_at_start_, memory_size_(RETRO_MEMORY_SAVE_RAM));
+    }
+
+    /// Runs a frame to find out, and undoes it.
+    bool trims_battery() {
+        Bytes before;
+        save(before);
+        run({}, Output::Hidden);
+        const bool trims = memory_size_(RETRO_MEMORY_SAVE_RAM) < battery_size_at_start_;
+        load(before);
+        return trims;
+    }
+
     template <class Function>
     Function *find(const char *function) const {
         void *found = SDL_LoadFunction(library_, function);
@@ -216,6 +241,7 @@ private:
     std::string path_, folder_;
     std::map<std::string, std::string> defaults_;
     Bytes rom_;
+    std::size_t battery_size_at_start_ = 0;
     Pads pads_{};
     Pad turbo_ = 0;
     Output output_ = Output::Hidden;

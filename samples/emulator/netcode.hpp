@@ -36,7 +36,7 @@ public:
 
     Netcode(Core &core, Role role, const framelock::Config &config)
         : ring(core, config.prediction_frames), core_(core), role_(role), config_(config),
-          game_id_("emulator 1, " + core.name) {
+          game_id_("emulator 2, " + core.name) {
         const Fraction rate = as_fraction(core.av.timing.fps);
         config_.game_id = game_id_.c_str();
         config_.tick_rate_numerator = rate.numerator;

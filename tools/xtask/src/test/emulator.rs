@@ -57,12 +57,14 @@ impl Fixture {
                 .run()?;
         }
         let include = libretro_flag(sh)?;
-        cmd!(
-            sh,
-            "{cc} -shared -fPIC {include} tests/emulator/forgetful_core.c -o {dir}/forgetful.so"
-        )
-        .quiet()
-        .run()?;
+        for core in ["forgetful", "battery"] {
+            cmd!(
+                sh,
+                "{cc} -shared -fPIC {include} tests/emulator/{core}_core.c -o {dir}/{core}.so"
+            )
+            .quiet()
+            .run()?;
+        }
         for (rom, define) in [(ROM, None), (OTHER_ROM, Some("-DPAL"))] {
             cmd!(sh, "ca65 {define...} tests/emulator/pads.s -o {dir}/pads.o").quiet().run()?;
             cmd!(sh, "ld65 -C tests/emulator/pads.cfg {dir}/pads.o -o {dir}/{rom}")
@@ -167,6 +169,23 @@ fn offline(sh: &Shell, fixture: &Fixture) -> Result<()> {
     let written = sh.read_binary_file(&save)?;
     ensure!(written[..CRC_SIZE] != [7; CRC_SIZE], "the save was not written");
     ensure!(written[CRC_SIZE..] == [7; BATTERY_SIZE - CRC_SIZE], "the save was spoilt");
+    Ok(())
+}
+
+/// The second match starts from the file that the first has written.
+fn a_core_whose_state_lacks_the_battery_save(sh: &Shell, fixture: &Fixture) -> Result<()> {
+    let start = |words: &str| Process::start(&mut fixture.command("battery.so", ROM, words));
+    let save = fixture.dir.join("short.srm");
+    sh.write_file(&save, [5; 20])?;
+    for _ in 0..2 {
+        let mut host =
+            start(&format!("host 0 --script 1 --frames 90 --save short.srm {BAD_LINK}"))?;
+        let port = host.line_after("listening on port ")?;
+        let guest = start(&format!("join 127.0.0.1:{port} --script 2 --frames 90 {BAD_LINK}"))?;
+        finish_and_compare(host, vec![(guest, "guest")])?;
+        let written = sh.read_binary_file(&save)?;
+        ensure!(written.len() == 256 && written[1..20] == [5; 19], "the save is now {written:?}");
+    }
     Ok(())
 }
 
@@ -331,6 +350,7 @@ pub fn test(sh: &Shell) -> Result<()> {
     ensure!(fixture.program("parts").status()?.success(), "{PARTS} failed");
     bad_input_gets_a_clear_line(sh, &fixture, &library)?;
     offline(sh, &fixture).context("offline")?;
+    a_core_whose_state_lacks_the_battery_save(sh, &fixture).context("a separate battery save")?;
     picture_and_sound(sh, &fixture).context("picture and sound")?;
     a_match_by_address_with_faults(sh, &fixture).context("a match by address")?;
     a_match_by_code(sh, &fixture).context("a match by code")?;
