@@ -9,4 +9,4 @@
 
 mod trace;
 
-pub use trace::{Error, MAX_SIZE, Trace, check_size, parse, parse_with};
+pub use trace::{Error, MAX_SIZE, Trace, check_size, parse, parse_start, parse_with};

@@ -98,7 +98,11 @@ pub fn read(text: &str) -> Result<Option<Trace>, Error> {
                 format!("t_ms {time} is out of order after {before}; sort the rows by time");
             return Err(Error::at(line, cause));
         }
-        check_gap(line, time - before)?;
+        // An outage may last any time.
+        let is_up = |probes: &&[Probe]| probes.last().is_some_and(|it| it.delay.is_some());
+        if trace.directions().iter().all(is_up) {
+            check_gap(line, time - before)?;
+        }
         let sent = duration(time - *origin.get_or_insert(time));
         for (index, probes) in [(1, &mut trace.out), (2, &mut trace.back)] {
             if header.columns[index].is_some() {

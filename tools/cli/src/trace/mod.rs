@@ -13,7 +13,7 @@ use framelock_sim::Probe;
 
 /// The largest trace, in bytes.
 pub const MAX_SIZE: u64 = 32 << 20;
-/// Bounds delays and the gaps between rows, so that a few rows cannot stand for years.
+/// Bounds delays, and how long a probe that arrived holds. More is most likely a wrong unit.
 const MAX_GAP_MS: f64 = 60_000.0;
 
 /// A link over time. Each probe holds until the next.
@@ -91,10 +91,42 @@ pub fn parse(bytes: &[u8]) -> Result<Trace, Error> {
 /// As [`parse`], given the interval at which `ping` was run.
 pub fn parse_with(bytes: &[u8], ping_interval: Option<Duration>) -> Result<Trace, Error> {
     check_size(bytes.len() as u64)?;
+    parse_text(&text::decode(bytes), ping_interval)
+}
+
+/// As [`parse_with`], for playing only the first `played`. A line at fault after that ends the trace
+/// there, and is returned with it.
+pub fn parse_start(
+    bytes: &[u8],
+    ping_interval: Option<Duration>,
+    played: Duration,
+) -> Result<(Trace, Option<Error>), Error> {
+    check_size(bytes.len() as u64)?;
     let text = text::decode(bytes);
-    let trace = match csv::read(&text)? {
+    let error = match parse_text(&text, ping_interval) {
+        Ok(trace) => return Ok((trace, None)),
+        Err(error) => error,
+    };
+    // A summary that does not add up may be about any part.
+    let line = text::lines(&text).find(|(line, _)| Some(*line) == error.line);
+    let Some((_, row)) = line.filter(|(_, row)| !ping::is_summary(row)) else { return Err(error) };
+    let (start, rest) = text.split_at(row.as_ptr().addr() - text.as_ptr().addr());
+    let mut trace = parse_text(start, ping_interval);
+    if trace.as_ref().is_ok_and(|it| it.interval_assumed)
+        && let Some(interval) = ping::interval_in_summary(rest)
+    {
+        trace = parse_text(start, Some(interval));
+    }
+    match trace {
+        Ok(trace) if trace.span() >= played => Ok((trace, Some(error))),
+        _ => Err(error),
+    }
+}
+
+fn parse_text(text: &str, ping_interval: Option<Duration>) -> Result<Trace, Error> {
+    let trace = match csv::read(text)? {
         Some(trace) => trace,
-        None => ping::read(&text, ping_interval)?.ok_or_else(|| {
+        None => ping::read(text, ping_interval)?.ok_or_else(|| {
             Error::whole("found neither a header `t_ms,delay_ms` nor replies to `ping`")
         })?,
     };

@@ -7,7 +7,7 @@ use framelock_sim::Probe;
 
 use super::ping_line::{self, Echo, Line};
 use super::text::{excerpt, lines};
-use super::{Error, MAX_GAP_MS, Trace, delay, duration, number};
+use super::{Error, Trace, delay, duration, number};
 
 /// A ping's line, and its one-way delay unless it was lost.
 type PingResult = (usize, Option<Duration>);
@@ -168,16 +168,28 @@ fn trace_of(
     let pings = results.keys().next_back().map_or(0, |last| last - start + 1);
     let probes_per_run = if pings <= 16 * results.len() as i64 { usize::MAX } else { 1 };
     let mut next = start;
-    for (number, (line, delay)) in results {
-        if (number - next + 1) as f64 * interval_ms > MAX_GAP_MS {
-            return Err(Error::at(line, "no ping was answered for over 60 s before; split here"));
-        }
+    for (number, (_, delay)) in results {
         let losses = (next..number).take(probes_per_run);
         trace.out.extend(losses.map(|lost| Probe { sent: sent(lost), delay: None }));
         trace.out.push(Probe { sent: sent(number), delay });
         next = number + 1;
     }
     Ok(Some(trace))
+}
+
+pub fn is_summary(row: &str) -> bool {
+    matches!(ping_line::read(&row.trim().to_lowercase()), Line::Summary { .. })
+}
+
+/// The interval that the first summary in `text` implies.
+pub fn interval_in_summary(text: &str) -> Option<Duration> {
+    let (_, row) = lines(text).find(|(_, row)| is_summary(row))?;
+    match ping_line::read(&row.trim().to_lowercase()) {
+        Line::Summary { sent: sent @ 2.., elapsed_ms: Some(ms @ 1..), .. } => {
+            Some(Duration::from_millis(ms.into()) / (sent - 1))
+        }
+        _ => None,
+    }
 }
 
 /// `None` if there is no ping in it.

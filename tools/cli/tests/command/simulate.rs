@@ -53,6 +53,43 @@ fn an_outage_at_the_end_counts_as_frozen() {
     assert!((4800..5300).contains(&longest), "{longest}");
 }
 
+/// Linux's log of 400 s of pings, 100 ms apart, with no reply for 150 s from 100 s on.
+fn long_ping_log() -> String {
+    let reply = |seq| format!("64 bytes from 192.0.2.1: icmp_seq={seq} ttl=57 time=40.0 ms\n");
+    let replies: String = (1..=1000).chain(2501..=4001).map(reply).collect();
+    replies + "4001 packets transmitted, 2501 received, 37.4906% packet loss, time 400000ms\n"
+}
+
+#[test]
+fn a_long_outage_in_a_ping_log_is_played_as_one() {
+    let path = temp_path("outage.txt");
+    fs::write(&path, long_ping_log()).unwrap();
+    let longest_freeze_s = |seconds| {
+        let (_, json) = run_json(&["simulate", &path, "--seconds", seconds, "--tick-rate", "10"]);
+        json["modes"][0]["longest_freeze_ms"].as_f64().unwrap() / 1e3
+    };
+    assert_eq!(longest_freeze_s("60"), 0.0);
+    assert!((149.0..151.0).contains(&longest_freeze_s("260")));
+}
+
+#[test]
+fn a_fault_in_a_file_refuses_it_only_if_that_part_is_played() {
+    let log = temp_path("damaged.txt");
+    fs::write(
+        &log,
+        long_ping_log().replace("seq=150 ttl=57 time=40.0", "seq=150 ttl=57 time=99999999"),
+    )
+    .unwrap();
+    let csv = trace("damaged.csv", |t| if t == 15_000 { "slow" } else { "20" });
+    for (path, line) in [(log, "line 150"), (csv, "line 1502")] {
+        let (code, json) = run_json(&["simulate", &path, "--seconds", "10"]);
+        assert_eq!((code, &json["link"]["round_trip_ms"]), (0, &json!(40.0)));
+        assert!(json["notes"].to_string().contains(line), "{json}");
+        let (code, printed) = run(&["simulate", &path, "--seconds", "16"]);
+        assert!(code == 2 && printed.contains(line), "{printed}");
+    }
+}
+
 #[test]
 fn a_dead_link_is_an_error_and_not_a_perfect_score() {
     let (code, printed) = run(&["simulate", "--loss-percent", "100", "--seconds", "5"]);

@@ -62,6 +62,8 @@ impl GameOptions {
         // An outage should show as frozen time, not end the comparison.
         config.connect_timeout = None;
         config.disconnect_timeout = None;
+        config.ready_timeout = None;
+        config.stall_timeout = None;
         config
     }
 }

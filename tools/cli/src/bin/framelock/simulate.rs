@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, value_parser};
-use framelock_cli::{MAX_SIZE, Trace, check_size, parse_with};
+use framelock_cli::{Error, MAX_SIZE, Trace, check_size, parse_start};
 use framelock_sim::{Link, Probe, ms, secs};
 
 use crate::chart;
@@ -50,13 +50,18 @@ fn up_to<const MAX: u32>(text: &str) -> Result<f64, String> {
     value.ok_or(format!("expected a number from 0 to {MAX}"))
 }
 
-fn load(path: &Path, ping_interval: Option<Duration>) -> Result<Trace> {
+/// The trace, and any fault in it that comes after what is `played`.
+fn load(
+    path: &Path,
+    ping_interval: Option<Duration>,
+    played: Duration,
+) -> Result<(Trace, Option<Error>)> {
     let file = File::open(path)?;
     check_size(file.metadata()?.len())?;
     let mut bytes = Vec::new();
     // A pipe has no size to check beforehand.
     file.take(MAX_SIZE + 1).read_to_end(&mut bytes)?;
-    Ok(parse_with(&bytes, ping_interval)?)
+    Ok(parse_start(&bytes, ping_interval, played)?)
 }
 
 fn described(arguments: &SimulateArgs, span: Duration) -> Trace {
@@ -98,17 +103,19 @@ fn caveats(trace: &Trace, span: Duration) -> Vec<String> {
 
 pub fn run(arguments: &SimulateArgs, output: &mut Output) -> Result<()> {
     let html = arguments.chart.as_deref().map(is_html).transpose()? == Some(true);
-    let (trace, title) = match &arguments.trace {
+    let longest = secs(arguments.seconds.unwrap_or(600));
+    let ((trace, later_fault), title) = match &arguments.trace {
         Some(path) => (
-            load(path, arguments.ping_interval_ms.map(ms))
+            load(path, arguments.ping_interval_ms.map(ms), longest)
                 .with_context(|| path.display().to_string())?,
             path.file_name().unwrap_or_default().to_string_lossy(),
         ),
-        None => {
-            (described(arguments, secs(arguments.seconds.unwrap_or(60))), "Described link".into())
-        }
+        None => (
+            (described(arguments, secs(arguments.seconds.unwrap_or(60))), None),
+            "Described link".into(),
+        ),
     };
-    let span = trace.span().min(secs(arguments.seconds.unwrap_or(600)));
+    let span = trace.span().min(longest);
     let comparison = Comparison::run(&trace, span, &arguments.game)?;
     if let Some(path) = &arguments.chart {
         let svg = chart::svg(&title, &trace, &comparison);
@@ -117,7 +124,8 @@ pub fn run(arguments: &SimulateArgs, output: &mut Output) -> Result<()> {
     }
     let mut json = comparison.json();
     let mut lines = comparison.lines();
-    let notes = caveats(&trace, span);
+    let mut notes = caveats(&trace, span);
+    notes.extend(later_fault.map(|fault| format!("the trace was read only as far as {fault}")));
     lines.extend(notes.iter().map(|note| format!("Note: {note}.")));
     json["notes"] = notes.into();
     Ok(output.print(&json, &lines)?)
