@@ -1,9 +1,11 @@
 //! Prometheus's text format, served over HTTP.
 
+use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::fmt::Write as _;
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpListener};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -12,12 +14,16 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
+use tokio::net::TcpStream;
+use tokio::task::JoinHandle;
 
-use super::tcp;
+use super::tcp::ACCEPT_BACKOFF;
 use crate::{Counters, Gauges, Limit, Server};
 
-/// Scrapers are answered one at a time, so none may take long.
 const TIMEOUT: Duration = Duration::from_secs(2);
+/// One more closes the oldest, so that idle connections can neither keep a scraper waiting nor use
+/// up the file descriptors.
+const MAX_CONNECTIONS: usize = 64;
 const MAX_REQUEST_SIZE: usize = 8192;
 
 #[derive(Clone, Copy, Default)]
@@ -39,10 +45,11 @@ impl Metrics {
         let metrics = Self { address: listener.local_addr()?, latest: Arc::default() };
         let latest = Arc::clone(&metrics.latest);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        tcp::accept_in_thread("metrics", listener, move |stream| {
-            // A failure concerns only that scraper.
-            _ = runtime.block_on(serve_connection(stream, &latest));
-        })?;
+        listener.set_nonblocking(true)?;
+        let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
+        // The thread lasts as long as the process.
+        let serve = move || runtime.block_on(accept(listener, latest));
+        thread::Builder::new().name("metrics".into()).spawn(serve)?;
         Ok(metrics)
     }
 
@@ -58,10 +65,30 @@ impl Metrics {
     }
 }
 
+async fn accept(listener: tokio::net::TcpListener, latest: Arc<Mutex<Snapshot>>) {
+    let mut connections = VecDeque::<JoinHandle<_>>::new();
+    loop {
+        let Ok((stream, _)) = listener.accept().await else {
+            tokio::time::sleep(ACCEPT_BACKOFF).await;
+            continue;
+        };
+        connections.retain(|it| !it.is_finished());
+        if connections.len() == MAX_CONNECTIONS
+            && let Some(oldest) = connections.pop_front()
+        {
+            oldest.abort();
+        }
+        // A failure concerns only that scraper.
+        let latest = Arc::clone(&latest);
+        connections.push_back(tokio::spawn(async move { serve_connection(stream, &latest).await }));
+        // Gives it a turn before a burst of connections can make it the oldest.
+        tokio::task::yield_now().await;
+    }
+}
+
 /// Answers one request, and closes the connection.
 async fn serve_connection(stream: TcpStream, latest: &Mutex<Snapshot>) -> Result<()> {
-    stream.set_nonblocking(true)?;
-    let stream = TokioIo::new(tokio::net::TcpStream::from_std(stream)?);
+    let stream = TokioIo::new(stream);
     let service =
         service_fn(|request| async move { Ok::<_, Infallible>(respond(&request, latest)) });
     let connection = http1::Builder::new()
