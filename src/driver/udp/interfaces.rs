@@ -57,6 +57,11 @@ impl Interfaces {
     pub fn reachable(&self, suits_socket: impl Fn(IpAddr) -> bool) -> Vec<IpAddr> {
         let all = self.default_sources.iter().copied().chain(self.addresses.iter().map(|it| it.ip));
         let mut found = distinct(all.filter(|&ip| routes::is_routable(ip) && suits_socket(ip)));
+        // A cable or a switch with no DHCP server gives only these, and they reach no further, so
+        // they come last. IPv6's would need the number of the other machine's interface.
+        let is_self_assigned = |ip: &IpAddr| matches!(ip, IpAddr::V4(ip) if ip.is_link_local());
+        let self_assigned = self.addresses.iter().map(|it| it.ip).filter(is_self_assigned);
+        found.extend(self_assigned.filter(|&ip| suits_socket(ip)));
         if found.is_empty() {
             let loopback = [Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()];
             found.extend(loopback.into_iter().find(|&ip| suits_socket(ip)));
@@ -110,8 +115,16 @@ mod tests {
 
     #[test]
     fn a_machine_without_a_network_offers_loopback() {
-        let offline = machine(&[], &[("127.0.0.1", ""), ("169.254.3.4", "169.254.255.255")]);
+        let offline = machine(&[], &[("127.0.0.1", ""), ("fe80::1", "")]);
         assert_eq!(offline.reachable(|_| true), [Ipv4Addr::LOCALHOST]);
+    }
+
+    #[test]
+    fn a_self_assigned_address_is_offered_after_any_others() {
+        let addresses = [("127.0.0.1", ""), ("169.254.3.4", "169.254.255.255"), ("10.0.0.2", "")];
+        let offered =
+            |count| format!("{:?}", machine(&[], &addresses[..count]).reachable(|_| true));
+        assert_eq!([2, 3].map(offered), ["[169.254.3.4]", "[10.0.0.2, 169.254.3.4]"]);
     }
 
     #[test]
