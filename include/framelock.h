@@ -395,6 +395,13 @@
 #define FRAMELOCK_EVENT_HISTORY_FULL 32
 
 /**
+ * Event: an outside relay has refused this session. `value` is TURN's error code, such as 401 for
+ * wrong or expired credentials. Peers that have a direct path play on, and the session asks again
+ * later.
+ */
+#define FRAMELOCK_EVENT_RELAY_REFUSED 33
+
+/**
  * Recording: the match is over, or the game stopped it.
  */
 #define FRAMELOCK_RECORDING_FINISHED 1

@@ -4,7 +4,7 @@
 pub use crate::common::hash::split_mix;
 pub use crate::driver::udp::socket::{ReceivedDatagram, Socket};
 pub use crate::driver::virtual_socket::VirtualSocket;
-pub use crate::format::wire::{Malformed, room};
+pub use crate::format::wire::{Malformed, SocketId, room};
 pub use crate::net::discovery::channel;
 pub use crate::net::discovery::server_list::{format_server_key, parse_server_key};
 pub use crate::net::discovery::system::{LookupTarget, SystemAnswer, SystemRequest};

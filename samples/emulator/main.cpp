@@ -175,6 +175,7 @@ private:
         case FRAMELOCK_EVENT_DELAY_REFUSED:
         case FRAMELOCK_EVENT_SNAPSHOT_MISSED:
         case FRAMELOCK_EVENT_SERVER_LOST:
+        case FRAMELOCK_EVENT_RELAY_REFUSED:
         case FRAMELOCK_EVENT_RECORDING_STOPPED: say(event.text); break;
         default: break;
         }

@@ -147,6 +147,9 @@ pub enum Event {
     /// The start of the match no longer fits in `history_size`, so nobody can rejoin, join or begin
     /// to watch it through this peer.
     HistoryFull,
+    /// An outside relay has refused this session, with this error code of TURN's. Peers that have a
+    /// direct path play on, and the session asks again later.
+    RelayRefused(u32),
 }
 
 /// Why a recording stopped. What was written until then still plays.
@@ -159,6 +162,19 @@ pub enum RecordingStop {
     OutOfRoom = 2,
     /// The file could not be written; the disk may be full.
     WriteFailed = 3,
+}
+
+/// The cause and the fix of an error code of RFC 8489 or RFC 8656.
+fn relay_advice(code: u32) -> &'static str {
+    match code {
+        300 => "it redirects in a circle, or to an address that cannot be used",
+        401 | 441 => "the credentials are wrong or have expired; check them, and the relay's clock",
+        403 => "it forbids this user or a peer; it must allow its own address as a peer",
+        437 => "it holds an allocation for every port that was tried",
+        438 => "it accepts none of its own nonces",
+        486 | 508 => "it is at a quota, or full",
+        _ => "see its log",
+    }
 }
 
 impl fmt::Display for Event {
@@ -222,6 +238,9 @@ impl fmt::Display for Event {
                 "the start of the match is no longer kept, so nobody can come back or join; that \
                  takes a larger history_size, or snapshots",
             ),
+            Self::RelayRefused(code) => {
+                write!(f, "the relay refuses with error {code}: {}", relay_advice(*code))
+            }
             Self::NewTicket => f.write_str("there is a new ticket to save"),
             Self::PeerJoined { peer, frame } => write!(f, "player {peer} plays from frame {frame}"),
             Self::LeaderChanged(peer) => write!(f, "player {peer} leads now"),
@@ -269,6 +288,8 @@ pub struct End {
     pub(crate) recorded: Option<Ending>,
     /// The session was still calling with a ticket.
     pub(crate) was_coming_back: bool,
+    /// The session called by an invite, and through no room.
+    pub(crate) was_invited: bool,
 }
 
 impl End {
@@ -300,6 +321,7 @@ impl Ending {
             system_error: None,
             recorded: None,
             was_coming_back: false,
+            was_invited: false,
         }
     }
 }
@@ -450,6 +472,11 @@ impl fmt::Display for End {
             return f.write_str(
                 "nobody from the ticket's match answered, so it is probably over; delete the \
                  ticket, and host or join with a new session",
+            );
+        } else if self.was_invited && self.reason == EndReason::NoAnswer {
+            return f.write_str(
+                "the invite's host never answered; give it the reply in time. Routers that change \
+                 ports, or keep one for a datagram that came early, need a room or a relay_address",
             );
         }
         match self.peer {

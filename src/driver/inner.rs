@@ -81,6 +81,9 @@ impl Inner {
         };
         udp.receive(buffer, &mut handle);
         udp.receive_from_lan(buffer, &mut handle);
+        udp.receive_from_spares(buffer, |route, datagram| {
+            core.handle_datagram(clock.now(), &route, datagram, None);
+        });
     }
 
     pub fn flush(&mut self, udp: &Udp) {
@@ -91,6 +94,8 @@ impl Inner {
                 if let Route::Udp(to) = route {
                     let error = udp.send(&buffer[..size], to).err();
                     core.handle_sent(now, to, error.and_then(|it| it.raw_os_error()));
+                } else if let Route::Spare(socket, to) = route {
+                    udp.send_from_spare(socket, &buffer[..size], to);
                 }
             }
             let Some(request) = core.poll_system_request() else { break };

@@ -6,7 +6,7 @@ use super::Session;
 use super::inner::next_datagram;
 use crate::api::config::Config;
 use crate::api::error::Error;
-use crate::format::wire::Route;
+use crate::format::wire::{Route, SocketId};
 use crate::net::discovery::system::{SystemAnswer, SystemRequest};
 
 pub struct VirtualSocket<'a>(pub &'a Session);
@@ -17,19 +17,18 @@ impl VirtualSocket<'_> {
         Session::check(config).and_then(|()| Session::with_socket(config, None, seed))
     }
 
-    pub fn deliver(&self, from: SocketAddr, datagram: &[u8]) {
-        self.0
-            .shared
-            .with_core(|core, now| core.handle_datagram(now, &Route::Udp(from), datagram, None));
+    pub fn deliver(&self, socket: SocketId, from: SocketAddr, datagram: &[u8]) {
+        let route = Route::by_socket(socket, from);
+        self.0.shared.with_core(|core, now| core.handle_datagram(now, &route, datagram, None));
     }
 
-    pub fn take(&self) -> Option<(SocketAddr, Vec<u8>)> {
+    pub fn take(&self) -> Option<(SocketId, SocketAddr, Vec<u8>)> {
         self.0.shared.update(|inner, now| {
             loop {
-                let next =
+                let (route, size) =
                     next_datagram(&mut inner.core, &mut inner.impairment, now, &mut inner.buffer)?;
-                if let (Route::Udp(to), size) = next {
-                    return Some((to, inner.buffer[..size].to_vec()));
+                if let Some((socket, to)) = route.socket_and_address() {
+                    return Some((socket, to, inner.buffer[..size].to_vec()));
                 }
             }
         })

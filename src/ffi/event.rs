@@ -85,6 +85,10 @@ pub const FRAMELOCK_EVENT_SNAPSHOT_MISSED: u32 = 31;
 /// Event: the start of the match no longer fits in `history_size`, so nobody can rejoin, join or
 /// begin to watch it through this peer.
 pub const FRAMELOCK_EVENT_HISTORY_FULL: u32 = 32;
+/// Event: an outside relay has refused this session. `value` is TURN's error code, such as 401 for
+/// wrong or expired credentials. Peers that have a direct path play on, and the session asks again
+/// later.
+pub const FRAMELOCK_EVENT_RELAY_REFUSED: u32 = 33;
 
 /// Recording: the match is over, or the game stopped it.
 pub const FRAMELOCK_RECORDING_FINISHED: u32 = 1;
@@ -288,6 +292,7 @@ impl From<Event> for FramelockEvent {
                 (FRAMELOCK_EVENT_DELAY_REFUSED, peer, max_frames)
             }
             Event::SnapshotMissed(peer) => (FRAMELOCK_EVENT_SNAPSHOT_MISSED, peer, 0),
+            Event::RelayRefused(code) => (FRAMELOCK_EVENT_RELAY_REFUSED, FRAMELOCK_NOBODY, code),
             Event::HistoryFull => (FRAMELOCK_EVENT_HISTORY_FULL, FRAMELOCK_NOBODY, 0),
             Event::NewTicket => (FRAMELOCK_EVENT_NEW_TICKET, FRAMELOCK_NOBODY, 0),
             Event::PeerJoined { peer, .. } => (FRAMELOCK_EVENT_PEER_JOINED, peer, 0),

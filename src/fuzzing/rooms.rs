@@ -172,8 +172,10 @@ impl RoomFuzzer {
     fn grant(&mut self, script: &mut Script<'_>) {
         let junk = script.bytes();
         let advertisement = &junk[..junk.len().min(room::MAX_ADVERTISEMENT_SIZE)];
-        let (code, grant) =
-            (Code([0; 5]), Grant { username: "user", password: "password", ..Grant::default() });
+        let (code, grant) = (
+            Code([0; 5]),
+            Grant { cookie: [1; _], username: "user", password: "password", ..Grant::default() },
+        );
         for reply in [
             RoomReply::Hosting { code, spectator_code: code, grant },
             RoomReply::Entered { secret: [0; _], grant },

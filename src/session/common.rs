@@ -26,6 +26,8 @@ pub struct Common {
     pub output: MatchOutput,
     pub timers: Timers,
     pub send_errors: SendErrors,
+    /// The session calls its host by an invite, and through no room.
+    pub calls_by_invite: bool,
     pub entropy: Entropy,
 }
 
@@ -36,6 +38,7 @@ impl Common {
             output,
             timers: Timers::new(config.tick_rate.period()),
             send_errors: SendErrors::new(),
+            calls_by_invite: false,
             entropy,
             config,
         }
@@ -181,7 +184,12 @@ impl Common {
     /// What the game is told of an ending.
     pub fn explain(&self, ending: Ending, mismatch: Option<Mismatch>, agreed_frames: u32) -> End {
         let system_error = self.send_errors.cause().filter(|_| ending.reason.is_a_silence());
-        End { mismatch, system_error, ..ending.after(agreed_frames) }
+        End {
+            mismatch,
+            system_error,
+            was_invited: self.calls_by_invite,
+            ..ending.after(agreed_frames)
+        }
     }
 
     /// The session is over, so it dials nobody.

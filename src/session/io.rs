@@ -34,6 +34,9 @@ impl Core {
                     advertisement,
                 )
             }
+            (Some(discovery), Route::Spare(socket, from)) => {
+                discovery.handle_turn_datagram(now, *socket, *from, datagram)
+            }
             _ => Some((*route, datagram)),
         };
         let Some((route, datagram)) = for_endpoint else { return };

@@ -84,8 +84,10 @@ pub(super) fn begin(
         discovery.gather(now, common.endpoint.handshakes().token());
     }
     match rendezvous {
-        ConnectMethod::Ticket(Ticket { code: Some(code), .. }) if discovery.has_servers() => {
-            discovery.rejoin_room(now, code)
+        ConnectMethod::Ticket(Ticket { code: Some(code), room_secret, .. })
+            if discovery.has_servers() =>
+        {
+            discovery.rejoin_room(now, code, room_secret)
         }
         ConnectMethod::Address | ConnectMethod::Ticket(_) => {}
         ConnectMethod::OpenRoom | ConnectMethod::OpenInvites => {
@@ -96,6 +98,8 @@ pub(super) fn begin(
         ConnectMethod::Room(code) => discovery.enter(now, code, to_watch),
         ConnectMethod::Invite(secret, candidates) => discovery.follow_invite(secret, candidates),
     }
+    common.calls_by_invite =
+        matches!(rendezvous, ConnectMethod::Invite(..)) && !discovery.has_room();
     if discovery.has_room() {
         common.endpoint.enter_room();
     }

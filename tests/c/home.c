@@ -1,10 +1,11 @@
 /* One player in one home, for `cargo xtask test homes`:
  *
- *     home WAY PLAYERS SERVER_ADDRESS RELAY_ADDRESS [CODE_OR_INVITE]
+ *     home WAY PLAYERS SERVER_ADDRESS RELAY_ADDRESS [CODE_INVITE_OR_TICKET]
  *
  * A host prints the word to join it by. Everyone plays until standard input is closed. A line there
- * is a caller's reply, "spectator code", or "play N": once all peers' checksums have agreed for N
- * frames more, it says how it reaches each seat. */
+ * is a caller's reply, "spectator code", "ticket", or "play N": once all peers' checksums have agreed
+ * for N frames more, it says how it reaches each seat. A WAY that ends in "-again" allows rejoining,
+ * and binds a fixed port. */
 #include "check.h"
 
 #include <inttypes.h>
@@ -46,12 +47,38 @@ static void join_the_lans_game(void) {
     EXPECT_OK(framelock_join(session, listing.address, 1));
 }
 
+static void print_ticket(void) {
+    uint8_t ticket[FRAMELOCK_MAX_TICKET_SIZE];
+    size_t size;
+    EXPECT_OK(framelock_get_ticket(session, ticket, sizeof ticket, &size));
+    printf("ticket ");
+    for (size_t at = 0; at < size; at++) printf("%02x", ticket[at]);
+    puts("");
+}
+
+static void rejoin(const char *hex) {
+    uint8_t ticket[FRAMELOCK_MAX_TICKET_SIZE];
+    const size_t size = strlen(hex) / 2;
+    EXPECT(size <= sizeof ticket);
+    for (size_t at = 0; at < size; at++) {
+        const char digits[] = {hex[2 * at], hex[2 * at + 1], 0};
+        ticket[at] = (uint8_t)strtoul(digits, NULL, 16);
+    }
+    EXPECT_OK(framelock_rejoin(session, ticket, size));
+}
+
+static void report_refusals(void) {
+    FramelockEvent event;
+    while (framelock_poll_event(session, &event, sizeof event) == FRAMELOCK_OK)
+        if (event.kind == FRAMELOCK_EVENT_RELAY_REFUSED) printf("relay refused %" PRIu32 "\n", event.value);
+}
+
 static void meet(const char *way, const char *word) {
     if (strncmp(way, "host", 4) == 0) {
         EXPECT_OK(framelock_add_local_player(session, 0));
         for (uint32_t seat = 1; seat < players; seat++) EXPECT_OK(framelock_add_open_seat(session, seat));
     }
-    if (strcmp(way, "host-room") == 0) {
+    if (strncmp(way, "host-room", 9) == 0) {
         EXPECT_OK(framelock_open_room(session));
         announce("word", framelock_get_room_code);
     } else if (strcmp(way, "host-invites") == 0) {
@@ -65,6 +92,8 @@ static void meet(const char *way, const char *word) {
         EXPECT_OK(framelock_spectate_room(session, word));
     } else if (strncmp(way, "join-room", 9) == 0) {
         EXPECT_OK(framelock_join_room(session, word, 1));
+    } else if (strcmp(way, "rejoin-again") == 0) {
+        rejoin(word);
     } else if (strcmp(way, "join-invites") == 0) {
         EXPECT_OK(framelock_join_invite(session, word, 1));
         announce("reply", framelock_get_invite);
@@ -132,6 +161,8 @@ int main(int count, char **arguments) {
     config.share_addresses = strcmp(arguments[1], "join-room-hidden") != 0;
     config.game_id = strcmp(arguments[1], "join-room-other-game") == 0 ? "other" : "home";
     config.max_spectators = 1;
+    config.allow_rejoin = strstr(arguments[1], "-again") != NULL;
+    if (config.allow_rejoin) config.bind_address = ":7000";
     EXPECT_OK(framelock_session_create(&config, &session));
     meet(arguments[1], count > 5 ? arguments[5] : "");
 
@@ -141,6 +172,7 @@ int main(int count, char **arguments) {
     char line[LINE_SIZE];
     while (!has_ended()) {
         tick(&state);
+        report_refusals();
         if (!seated && framelock_local_player(session, 0) != FRAMELOCK_NOBODY) {
             seated = true;
             puts("seated");
@@ -152,6 +184,7 @@ int main(int count, char **arguments) {
         if (!poll_line(line)) continue;
         if (strncmp(line, "play ", 5) == 0) report_at = verified_frames() + (uint32_t)strtoul(line + 5, NULL, 10);
         else if (strncmp(line, "spectator code", 14) == 0) announce("word", framelock_get_spectator_code);
+        else if (strncmp(line, "ticket", 6) == 0) print_ticket();
         else EXPECT_OK(framelock_accept_reply(session, line));
     }
     framelock_session_destroy(session);

@@ -74,11 +74,13 @@ fn a_dead_stun_server_only_delays_the_invite() {
 }
 
 #[test]
-fn an_invite_that_leads_nowhere_ends_with_no_answer() {
+fn an_invite_that_leads_nowhere_ends_with_no_answer_and_names_the_routers_that_need_a_relay() {
     let (mut world, config) = world(1, 2);
     invited(&config, &mut world, Symmetric, Symmetric);
     world.run_for(ms(10_100));
-    assert_eq!(world.games[1].session.end().unwrap().reason, EndReason::NoAnswer);
+    let end = world.games[1].session.end().unwrap();
+    assert_eq!(end.reason, EndReason::NoAnswer);
+    assert!(end.to_string().ends_with("came early, need a room or a relay_address"), "{end}");
 }
 
 #[test]

@@ -24,6 +24,7 @@ mod lobby;
 mod mistakes;
 mod narrow_links;
 mod open_lobby;
+mod outside_relays;
 mod pacing;
 mod prediction;
 mod privacy;

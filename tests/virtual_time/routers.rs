@@ -244,6 +244,34 @@ fn a_relayed_match_survives_a_restart_of_the_server() {
 }
 
 #[test]
+fn a_hundred_relayed_matches_behind_one_address_survive_a_server_that_is_down_for_five_seconds() {
+    let (mut world, mut config) = world(1, 2);
+    config.tick_rate = framelock::TickRate::hz(5);
+    config.share_addresses = false;
+    let home = world.internet.add_home(Cone);
+    for _ in 0..100 {
+        let host = add_host(&mut world, &config, Cone);
+        world.internet.move_to(host, home);
+        world.games[host].session.open_room().unwrap();
+    }
+    world.run_for(secs(1));
+    for host in 0..100 {
+        let code = world.games[host].session.room_code().unwrap().unwrap();
+        let guest = add_caller_in(&mut world, &config, home);
+        world.games[guest].session.join_room(&code, 1).unwrap();
+    }
+    let mut world = world.started();
+    world.internet.servers[0].crash();
+    world.run_for(secs(5));
+    world.internet.servers[0].start();
+    let before: Vec<_> = world.games.iter().map(|game| game.frames()).collect();
+    world.run_for(secs(6));
+    let stuck = world.games.iter().zip(before).filter(|(game, it)| game.frames() < it + 10);
+    assert_eq!(stuck.count(), 0);
+    assert_eq!(world.internet.servers[0].server().unwrap().counters().wrong_codes, 0);
+}
+
+#[test]
 fn an_outage_of_some_seconds_costs_a_relayed_match_no_more_than_that() {
     let mut world = playing(1, &[Symmetric, Cone]);
     let outage = |world: &mut Match| {
@@ -326,4 +354,15 @@ fn guests_play_on_through_the_relay_when_the_host_has_left() {
     world.games[0].session.leave();
     world.run_for(secs(300));
     assert!(world.games[1..].iter().all(|game| game.frames() > 300 * 59));
+}
+
+#[test]
+fn a_guest_gets_in_by_a_server_that_is_listed_under_both_of_its_addresses() {
+    let (mut world, mut config) = world(1, 2);
+    let (_, key) = config.server_address.split_once('#').unwrap();
+    config.server_address = format!("198.51.100.1:3478#{key},[2001:db8::1]:3478#{key}");
+    let both = HomeNetwork { ipv6: true, ..Symmetric.into() };
+    let code = open_room(&mut world, &config, both);
+    join_room(&mut world, &config, both, &code);
+    assert!(world.run_until(secs(2), all_are_in), "{}", world.event_log());
 }

@@ -368,6 +368,13 @@ namespace Framelock
         /// begin to watch it through this peer.
         /// </summary>
         HistoryFull = 32,
+
+        /// <summary>
+        /// Event: an outside relay has refused this session. `value` is TURN's error code, such as 401 for
+        /// wrong or expired credentials. Peers that have a direct path play on, and the session asks again
+        /// later.
+        /// </summary>
+        RelayRefused = 33,
     }
 
     /// <summary>

@@ -7,6 +7,7 @@ mod slot;
 #[doc(hidden)]
 pub mod socket;
 mod sources;
+mod spares;
 #[cfg(test)]
 mod tests;
 
@@ -22,15 +23,18 @@ use parking_lot::{Condvar, Mutex};
 use slot::{PortPolicy, SocketSlot};
 use socket::{ReceivedDatagram, Socket};
 use sources::SourceAddresses;
+use spares::SpareSocket;
 
 use super::address::{self, Local};
 use super::os::{self, Sleeper};
 use crate::api::error::{Cause, Error};
+use crate::format::wire::{Route, SocketId};
 
 pub struct Udp {
     main: SocketSlot,
     /// Hears broadcasts, and sends nothing.
     lan: SocketSlot,
+    spares: [SpareSocket; SocketId::SPARES],
     bound: IpAddr,
     dual_stack: bool,
     sources: Mutex<SourceAddresses>,
@@ -61,6 +65,7 @@ impl Udp {
         let udp = Self {
             main: SocketSlot::empty(sleeper.clone()),
             lan: SocketSlot::empty(sleeper.clone()),
+            spares: std::array::from_fn(|_| SpareSocket::empty(sleeper.clone())),
             bound: socket.local_addr()?.ip(),
             dual_stack: socket.is_dual_stack(),
             sources: Mutex::new(SourceAddresses::new()),
@@ -112,6 +117,31 @@ impl Udp {
         });
     }
 
+    /// A failure counts as loss: the main socket reports what is wrong with the network.
+    pub fn send_from_spare(&self, id: SocketId, datagram: &[u8], to: SocketAddr) {
+        let spare = &self.spares[id.slot()];
+        let is_new = spare.id() != Some(id);
+        let _ = spare.send(id, bind::with_port(self.address(), 0), datagram, to);
+        if is_new {
+            // The sleeping thread has yet to watch it.
+            self.wake();
+        }
+    }
+
+    /// Without a spare socket there is nothing, and no system call.
+    pub fn receive_from_spares(
+        &self,
+        buffer: &mut ReceiveBuffer,
+        mut handle: impl FnMut(Route, &[u8]),
+    ) {
+        for spare in &self.spares {
+            let Some(id) = spare.id() else { continue };
+            receive_from(&spare.slot, buffer, |it, datagram| {
+                handle(Route::Spare(id, it.from), datagram)
+            });
+        }
+    }
+
     /// Also hears IPv4 broadcasts to `port`, as other games on this machine may. It takes the
     /// place of any port that was given before.
     pub fn listen_on_lan(&self, port: u16) -> Result<(), Error> {
@@ -157,7 +187,7 @@ impl Udp {
     /// Sleeps until a datagram is there, `wake` is called or the time is up, and now and then less.
     /// One thread at a time.
     pub fn sleep(&self, timeout: Duration) {
-        let slots = [&self.main, &self.lan];
+        let slots = [&self.main, &self.lan, &self.spares[0].slot, &self.spares[1].slot];
         let held = slots.map(SocketSlot::hold);
         let timeout = held.iter().map(|it| it.longest_sleep()).fold(timeout, Duration::min);
         let slept = self.sleeper.sleep(held.each_ref().map(|it| it.socket()), timeout);

@@ -41,6 +41,30 @@ fn listening() -> (Udp, u16) {
 }
 
 #[test]
+fn a_spare_socket_has_a_port_of_its_own_until_a_newer_one_takes_its_slot() {
+    let udp = Udp::bind("127.0.0.1:0").unwrap();
+    let server = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+    server.set_read_timeout(Some(TIMEOUT)).unwrap();
+    let address = server.local_addr().unwrap();
+    let source_of = |id| {
+        udp.send_from_spare(SocketId(id), b"request", address);
+        server.recv_from(&mut [0; 16]).unwrap().1
+    };
+    let [first, second, again, third] = [1, 2, 1, 3].map(source_of);
+    assert!(first == again && first != second && first != third && first.port() != udp.port());
+    for to in [first, third] {
+        server.send_to(b"answer", to).unwrap();
+    }
+    let (start, mut routes) = (Instant::now(), Vec::new());
+    while routes.is_empty() {
+        udp.sleep(TIMEOUT);
+        assert!(start.elapsed() < TIMEOUT);
+        udp.receive_from_spares(&mut [0; _], |route, _| routes.push(route));
+    }
+    assert_eq!(routes, [Route::Spare(SocketId(3), address)]);
+}
+
+#[test]
 #[cfg_attr(target_vendor = "apple", ignore = "loopback has only one IPv4 address")]
 fn each_caller_is_answered_from_the_address_that_it_dialled() {
     for bind in [":0", "0.0.0.0:0"] {

@@ -1,6 +1,6 @@
 //! Where a session may be reached. A candidate list travels in an invite, and over links.
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 
 use super::{Malformed, Reader, Route, Writer};
 use crate::api::stats::Nat;
@@ -36,13 +36,8 @@ impl CandidateList {
     /// addresses, so some of the peer's may be our own.
     pub fn routes_from(&self, ours: &Self) -> impl Iterator<Item = Route> + use<> {
         let own = ours.addresses;
-        let is_worth_trying = move |it: &SocketAddr| {
-            let is_one_machine = match it {
-                SocketAddr::V4(v4) => !v4.ip().is_broadcast(),
-                SocketAddr::V6(_) => true,
-            } && !(it.ip().is_unspecified() || it.ip().is_multicast());
-            is_one_machine && it.port() != 0 && !own.contains(&Some(*it))
-        };
+        let is_worth_trying =
+            move |it: &SocketAddr| is_one_machine(*it) && !own.contains(&Some(*it));
         let direct = self.addresses.into_iter().flatten().filter(is_worth_trying);
         direct.map(Route::Udp).chain(self.relayed.map(Route::Relayed))
     }
@@ -70,6 +65,12 @@ impl CandidateList {
         }
         out.finish()
     }
+}
+
+/// Whether a datagram to this address would go to one socket of one machine.
+pub fn is_one_machine(address: SocketAddr) -> bool {
+    let ip = address.ip().to_canonical();
+    !(ip == Ipv4Addr::BROADCAST || ip.is_unspecified() || ip.is_multicast()) && address.port() != 0
 }
 
 #[cfg(test)]

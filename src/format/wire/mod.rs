@@ -18,4 +18,4 @@ pub mod ticket;
 pub mod zero_runs;
 
 pub use bytes::{Malformed, Reader, Writer};
-pub use route::Route;
+pub use route::{Route, SocketId};

@@ -14,7 +14,7 @@ pub const MAX_SIGNAL_SIZE: usize = 600;
 pub const TO_HOST: u64 = 0;
 pub const MAX_ADVERTISEMENT_SIZE: usize = 192;
 /// The longest user name or password for a relay.
-pub const MAX_CREDENTIAL_SIZE: usize = 64;
+pub const MAX_CREDENTIAL_SIZE: usize = 255;
 /// Room for any packet, request or reply.
 pub const MAX_SIZE: usize = 1000;
 
@@ -150,6 +150,8 @@ pub enum RoomRequest<'a> {
         /// It comes back to a match, which may have outlived the room's host.
         returning: bool,
         token: u64,
+        /// The secret that the room gave it before. With that, the code is not a guess.
+        secret: Option<Secret>,
     },
     /// Asks for the host's advertisement.
     Look {
@@ -178,8 +180,11 @@ impl<'a> RoomRequest<'a> {
                 advertisement: from.short(MAX_ADVERTISEMENT_SIZE)?,
             },
             2 => {
-                let (code, [to_watch, returning]) = (Code(from.array()?), from.flags()?);
-                Self::Enter { code, to_watch, returning, token: from.u64()? }
+                let code = Code(from.array()?);
+                let [to_watch, returning, has_secret] = from.flags()?;
+                let token = from.u64()?;
+                let secret = has_secret.then(|| from.array()).transpose()?;
+                Self::Enter { code, to_watch, returning, token, secret }
             }
             3 => Self::Look { code: Code(from.array()?) },
             4 => Self::Leave,
@@ -199,11 +204,14 @@ impl<'a> RoomRequest<'a> {
                 out.u64(*token);
                 out.short(advertisement);
             }
-            Self::Enter { code, to_watch, returning, token } => {
+            Self::Enter { code, to_watch, returning, token, secret } => {
                 out.u8(2);
                 out.bytes(&code.0);
-                out.flags(&[*to_watch, *returning]);
+                out.flags(&[*to_watch, *returning, secret.is_some()]);
                 out.u64(*token);
+                if let Some(secret) = secret {
+                    out.bytes(secret);
+                }
             }
             Self::Look { code } => {
                 out.u8(3);
@@ -228,6 +236,9 @@ fn read_signal<'a>(from: &mut Reader<'a>) -> Result<&'a [u8], Malformed> {
 /// What a room's member may use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Grant<'a> {
+    /// The cookie to send from now on. It also shows that its address has been in a room, even to
+    /// a server that has restarted.
+    pub cookie: Cookie,
     /// Another port of the server that answers STUN, by which a NAT's kind is told; or 0.
     pub second_port: u16,
     /// An outside TURN server, in IPv4 and IPv6. With neither, the room's server is the relay.
@@ -239,6 +250,7 @@ pub struct Grant<'a> {
 impl<'a> Grant<'a> {
     fn read(from: &mut Reader<'a>) -> Result<Self, Malformed> {
         Ok(Self {
+            cookie: from.array()?,
             second_port: from.u16()?,
             relay: [from.address()?, from.address()?],
             username: from.text(MAX_CREDENTIAL_SIZE)?,
@@ -247,6 +259,7 @@ impl<'a> Grant<'a> {
     }
 
     fn write(&self, out: &mut Writer<'_>) {
+        out.bytes(&self.cookie);
         out.u16(self.second_port);
         for address in &self.relay {
             out.address(*address);
@@ -358,7 +371,13 @@ mod tests {
     #[test]
     fn the_largest_reply_fits_a_packet_and_reads_back() {
         let (text, relay) = ("x".repeat(MAX_CREDENTIAL_SIZE), "[2001:db8::1]:3478".parse().ok());
-        let grant = Grant { second_port: 9, relay: [relay; 2], username: &text, password: &text };
+        let grant = Grant {
+            cookie: [3; _],
+            second_port: 9,
+            relay: [relay; 2],
+            username: &text,
+            password: &text,
+        };
         let code = Code([1; 5]);
         let reply = RoomReply::Hosting { code, spectator_code: code, grant };
         let plain = reply.write(&mut [0; _]).to_vec();

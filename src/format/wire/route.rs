@@ -9,11 +9,41 @@ const UDP: u8 = 1;
 const EXTERNAL: u8 = 2;
 const RELAYED: u8 = 3;
 
-/// The core only compares routes and hands them back; the driver knows what the first two mean.
+/// One of a session's UDP sockets. The driver opens a spare one when it is first sent from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SocketId(pub u16);
+
+impl SocketId {
+    /// The one at `bind_address`.
+    pub const MAIN: Self = Self(0);
+    /// How many spare sockets are open at most: one in use, and one that is to replace it.
+    pub const SPARES: usize = 2;
+
+    /// A spare socket closes the earlier one that has the same slot.
+    pub fn slot(self) -> usize {
+        usize::from(self.0) % Self::SPARES
+    }
+
+    /// Ids count up, and wrap.
+    pub fn is_newer_than(self, other: Self) -> bool {
+        self.0.wrapping_sub(other.0).cast_signed() > 0
+    }
+
+    /// The next spare socket that would not close `in_use`.
+    pub fn next_beside(self, in_use: Option<Self>) -> Self {
+        let taken = in_use.filter(|it| *it != Self::MAIN).map(Self::slot);
+        let mut later = (1..).map(|step| Self(self.0.wrapping_add(step)));
+        later.find(|it| *it != Self::MAIN && Some(it.slot()) != taken).expect("a slot is free")
+    }
+}
+
+/// The core only compares routes and hands them back; the driver knows what the first three mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
     Udp(SocketAddr),
     External(u64),
+    /// Between a spare socket and a TURN server. No link has such a route.
+    Spare(SocketId, SocketAddr),
     /// To this guest, through the host.
     Forwarded(PeerId),
     /// From our address at a relay to this one, which is the peer's.
@@ -28,6 +58,20 @@ pub enum Route {
 }
 
 impl Route {
+    /// Between one of our sockets and this address.
+    pub fn by_socket(socket: SocketId, address: SocketAddr) -> Self {
+        if socket == SocketId::MAIN { Self::Udp(address) } else { Self::Spare(socket, address) }
+    }
+
+    /// The inverse of `by_socket`.
+    pub fn socket_and_address(&self) -> Option<(SocketId, SocketAddr)> {
+        match *self {
+            Self::Udp(address) => Some((SocketId::MAIN, address)),
+            Self::Spare(socket, address) => Some((socket, address)),
+            _ => None,
+        }
+    }
+
     pub const fn signalled(token: u64) -> Self {
         Self::Signalled { token, origin: 0 }
     }
@@ -57,7 +101,7 @@ impl Route {
     pub fn is_private(&self) -> bool {
         let Self::Udp(address) = self else { return false };
         match address.ip() {
-            IpAddr::V4(ip) => ip.is_private(),
+            IpAddr::V4(ip) => ip.is_private() || ip.is_link_local(),
             IpAddr::V6(ip) => ip.is_unique_local(),
         }
     }
@@ -81,7 +125,7 @@ impl Route {
                 out.u8(EXTERNAL);
                 out.u64(*route);
             }
-            Self::Forwarded(_) | Self::Signalled { .. } => {
+            Self::Forwarded(_) | Self::Signalled { .. } | Self::Spare(..) => {
                 unreachable!("only a shareable route is written")
             }
         }

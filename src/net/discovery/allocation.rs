@@ -11,8 +11,9 @@ use turn_client_proto::types::{Instant, TransportType, TurnCredentials};
 use turn_client_proto::udp::TurnClientUdp;
 
 use super::server_list::TurnLogin;
+use super::turn_errors::{TurnError, TurnErrors};
 use crate::common::units::{MAX_WIRE_SIZE, Micros, Time};
-use crate::format::wire::Route;
+use crate::format::wire::{Route, SocketId};
 use crate::net::endpoint::DatagramQueue;
 
 const UDP: TransportType = TransportType::Udp;
@@ -39,23 +40,44 @@ const SLOWEST_REFUSAL: Micros = {
 };
 /// Bounds the polls of the TURN client in one call, so that a bug in it cannot hang us.
 const MAX_POLLS: usize = 64;
+/// A release is sent once, and once more with a fresh nonce.
+const MAX_RELEASES: u32 = 2;
 
 fn instant(time: Time) -> Instant {
     Instant::from_nanos(time.0 * 1000)
 }
 
+/// The two ends by which a TURN server knows an allocation: the RFC's 5-tuple.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct TurnPath {
+    pub socket: SocketId,
+    pub server: SocketAddr,
+}
+
+impl TurnPath {
+    fn route(self) -> Route {
+        Route::by_socket(self.socket, self.server)
+    }
+}
+
 pub enum TurnInput {
     NotOurs,
     Handled,
+    /// What we have sent to our own relayed address.
+    Echo,
     /// A peer's datagram: its relayed address, and where the data is in the TURN message.
     Data(SocketAddr, Range<usize>),
 }
 
-/// The allocation was refused or has expired, or its server does not answer.
+/// The allocation has expired, or its server does not answer.
 pub struct AllocationLost;
 
 pub struct Allocation {
     client: Box<TurnClientUdp>,
+    path: TurnPath,
+    errors: TurnErrors,
+    error: Option<TurnError>,
+    releases: u32,
     relayed: Option<SocketAddr>,
     /// The peers for which a channel is bound or asked for, and when it was asked for.
     channels: Vec<(SocketAddr, Time)>,
@@ -66,7 +88,7 @@ pub struct Allocation {
 }
 
 impl Allocation {
-    pub fn request(now: Time, server: SocketAddr, login: &TurnLogin) -> Self {
+    pub fn request(now: Time, path: TurnPath, login: &TurnLogin) -> Self {
         let mut config = TurnConfig::new(TurnCredentials::new(&login.username, &login.password));
         config.set_request_retransmits(
             FIRST_GAP.into(),
@@ -74,9 +96,28 @@ impl Allocation {
             TRANSMISSIONS,
             MAX_GAP.into(),
         );
-        let client = Box::new(TurnClientUdp::allocate(LOCAL_ADDRESS, server, config));
-        let channels = Vec::new();
-        Self { client, relayed: None, channels, is_open: false, permitted_at: now, due: now }
+        let client = Box::new(TurnClientUdp::allocate(LOCAL_ADDRESS, path.server, config));
+        Self {
+            client,
+            path,
+            errors: TurnErrors::new(),
+            error: None,
+            releases: 0,
+            relayed: None,
+            channels: Vec::new(),
+            is_open: false,
+            permitted_at: now,
+            due: now,
+        }
+    }
+
+    pub fn path(&self) -> TurnPath {
+        self.path
+    }
+
+    /// The server's latest refusal. One that comes before the grant is the end of this allocation.
+    pub fn poll_error(&mut self) -> Option<TurnError> {
+        self.error.take()
     }
 
     /// Our address at the relay, once the allocation is granted.
@@ -93,8 +134,18 @@ impl Allocation {
         self.due
     }
 
-    pub fn handle_datagram(&mut self, now: Time, from: SocketAddr, datagram: &[u8]) -> TurnInput {
-        match self.client.recv(Transmit::new(datagram, UDP, from, LOCAL_ADDRESS), instant(now)) {
+    pub fn handle_datagram(&mut self, now: Time, datagram: &[u8]) -> TurnInput {
+        let received = Transmit::new(datagram, UDP, self.path.server, LOCAL_ADDRESS);
+        if let Some(error) = self.errors.handle_received(datagram) {
+            self.error = Some(error);
+            self.due = now;
+            if self.relayed.is_some() {
+                let _ = self.client.recv(received, instant(now));
+            }
+            return TurnInput::Handled;
+        }
+        match self.client.recv(received, instant(now)) {
+            TurnRecvRet::PeerData(data) if Some(data.peer) == self.relayed => TurnInput::Echo,
             TurnRecvRet::PeerData(data) => {
                 let start = data.data().as_ptr().addr().wrapping_sub(datagram.as_ptr().addr());
                 TurnInput::Data(data.peer, start..start.wrapping_add(data.data().len()))
@@ -114,10 +165,10 @@ impl Allocation {
         peer: SocketAddr,
         data: &[u8],
         out: &mut [u8],
-    ) -> Option<(SocketAddr, usize)> {
+    ) -> Option<(Route, usize)> {
         self.open_channel(now, peer);
         let sent = self.client.send_to(UDP, peer, data, instant(now)).ok()??.write_into(out);
-        Some((sent.to, sent.data.len()))
+        Some((self.path.route(), sent.data.len()))
     }
 
     pub fn run_timers(
@@ -145,11 +196,25 @@ impl Allocation {
     }
 
     /// Sends the release once. If that is lost, the allocation expires by itself.
-    pub fn release(mut self, now: Time, outbox: &mut DatagramQueue) {
+    pub fn release(&mut self, now: Time, outbox: &mut DatagramQueue) {
         if self.client.delete(instant(now)).is_ok() {
-            // The client paces its requests, and will not be polled again, so advance its clock.
-            self.flush(now, instant(now) + Duration::from_millis(100), outbox);
+            self.send_release(now, outbox);
         }
+    }
+
+    /// Takes the answer to the release, and sends that again if its nonce was stale.
+    pub fn repeat_release(&mut self, now: Time, answer: &[u8], outbox: &mut DatagramQueue) {
+        if self.releases < MAX_RELEASES
+            && matches!(self.handle_datagram(now, answer), TurnInput::Handled)
+        {
+            self.send_release(now, outbox);
+        }
+    }
+
+    fn send_release(&mut self, now: Time, outbox: &mut DatagramQueue) {
+        self.releases += 1;
+        // The client paces its requests, and will not be polled again, so advance its clock.
+        self.flush(now, instant(now) + Duration::from_millis(60) * self.releases, outbox);
     }
 
     fn handle_event(&mut self, now: Time, event: TurnEvent) -> Result<(), AllocationLost> {
@@ -173,7 +238,7 @@ impl Allocation {
         Ok(())
     }
 
-    fn open_channel(&mut self, now: Time, peer: SocketAddr) {
+    pub fn open_channel(&mut self, now: Time, peer: SocketAddr) {
         if self.channels.len() < MAX_CHANNELS && self.channels.iter().all(|(it, _)| *it != peer) {
             self.channels.push((peer, now));
             let _ = self.client.bind_channel(UDP, peer, instant(now));
@@ -191,7 +256,8 @@ impl Allocation {
     fn flush(&mut self, now: Time, by: Instant, outbox: &mut DatagramQueue) {
         while let Some(sent) = self.client.poll_transmit(by) {
             if sent.data.len() <= MAX_WIRE_SIZE {
-                outbox.push(now, Route::Udp(sent.to), &sent.data);
+                self.errors.handle_sent(&sent.data);
+                outbox.push(now, self.path.route(), &sent.data);
             }
         }
     }

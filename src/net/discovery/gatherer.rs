@@ -4,11 +4,13 @@
 use std::net::SocketAddr;
 
 use super::PollRate;
-use super::allocation::TurnInput;
+use super::allocation::{TurnInput, TurnPath};
+use super::granted_relay::GrantedRelay;
 use super::relay::Relay;
 use super::stun_client::StunClient;
 use crate::common::entropy::Entropy;
 use crate::common::units::Time;
+use crate::format::wire::SocketId;
 use crate::format::wire::candidates::CandidateList;
 use crate::net::endpoint::DatagramQueue;
 
@@ -19,6 +21,7 @@ pub struct Gatherer {
     local: Option<Vec<SocketAddr>>,
     pub stun_client: StunClient,
     pub relay: Relay,
+    pub granted_relay: GrantedRelay,
 }
 
 impl Gatherer {
@@ -30,6 +33,7 @@ impl Gatherer {
             local: None,
             stun_client: StunClient::new(entropy),
             relay: Relay::new(),
+            granted_relay: GrantedRelay::default(),
         }
     }
 
@@ -45,11 +49,18 @@ impl Gatherer {
     }
 
     /// For a datagram of STUN or TURN.
-    pub fn handle_datagram(&mut self, now: Time, from: SocketAddr, datagram: &[u8]) -> TurnInput {
-        if self.stun_client.handle_datagram(from, datagram) {
+    pub fn handle_datagram(
+        &mut self,
+        now: Time,
+        from: TurnPath,
+        datagram: &[u8],
+        outbox: &mut DatagramQueue,
+    ) -> TurnInput {
+        if from.socket == SocketId::MAIN && self.stun_client.handle_datagram(from.server, datagram)
+        {
             return TurnInput::Handled;
         }
-        self.relay.handle_datagram(now, from, datagram)
+        self.relay.handle_datagram(now, from, datagram, outbox)
     }
 
     pub fn run_timers(&mut self, now: Time, poll_rate: PollRate, outbox: &mut DatagramQueue) {

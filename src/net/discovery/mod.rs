@@ -9,6 +9,7 @@ mod base32;
 pub mod channel;
 pub mod code;
 mod gatherer;
+mod granted_relay;
 pub mod invite;
 mod poll_rate;
 mod relay;
@@ -22,15 +23,17 @@ mod stun_client;
 pub mod system;
 #[cfg(test)]
 mod tests;
+mod turn_errors;
 
 use std::collections::VecDeque;
 use std::net::SocketAddr;
 
 use advertiser::Advertiser;
-use allocation::TurnInput;
+use allocation::{TurnInput, TurnPath};
 use gatherer::Gatherer;
 use invite::{Invite, InviteKind};
 use poll_rate::PollRate;
+use relay::{Relay, RelayKind};
 pub use room::RoomFailure;
 use room::{Room, RoomEvent, RoomPurpose, RoomSecrets};
 pub use search::{Found, Listing};
@@ -44,12 +47,12 @@ use crate::api::error::Error;
 use crate::api::event::Event;
 use crate::common::entropy::Entropy;
 use crate::common::units::{MAX_DATAGRAM_SIZE, Micros, Time};
-use crate::format::wire::Route;
 use crate::format::wire::advertisement::Advertisement;
 use crate::format::wire::candidates::CandidateList;
 use crate::format::wire::credentials::{HostCredentials, RoomClaim};
 use crate::format::wire::packet::{Packet, Sealed};
 use crate::format::wire::room::{self as rooms, Code, Grant, RoomReply, Secret};
+use crate::format::wire::{Route, SocketId};
 use crate::net::endpoint::DatagramQueue;
 use crate::net::endpoint::keys::derive_spectator_secret;
 
@@ -110,6 +113,8 @@ pub struct Discovery {
     server_list: ServerList,
     role: DiscoveryRole,
     gatherer: Option<Gatherer>,
+    /// Outlives the gatherer, since the server may ask for the release again.
+    released_relay: Option<Box<Relay>>,
     room: Option<Room>,
     hides_address: bool,
     searcher: Searcher,
@@ -131,6 +136,7 @@ impl Discovery {
             server_list: ServerList::of(config).expect("the config is valid"),
             role: DiscoveryRole::None,
             gatherer: None,
+            released_relay: None,
             room: None,
             hides_address: !config.share_addresses,
             searcher: Searcher::default(),
@@ -231,9 +237,9 @@ impl Discovery {
 
     /// Enters the room of a match that we were in, even if its host has gone. This never fails the
     /// session, since a ticket has other routes too.
-    pub fn rejoin_room(&mut self, now: Time, code: Code) {
+    pub fn rejoin_room(&mut self, now: Time, code: Code, secret: Option<Secret>) {
         self.role = DiscoveryRole::Caller;
-        self.room = Some(self.new_room(now, RoomPurpose::Rejoin(code)));
+        self.room = Some(self.new_room(now, RoomPurpose::Rejoin(code)).with_secret(secret));
     }
 
     pub fn follow_invite(&mut self, secret: Secret, candidates: CandidateList) {
@@ -319,12 +325,13 @@ impl Discovery {
         }
     }
 
-    /// Leaves the room and releases the relay. After that, nothing more is sent.
+    /// Leaves the room and releases the relay. After that, nothing more is sent unasked.
     pub fn close(&mut self, now: Time) {
         self.stop_search(now);
         self.leave_room(now);
         if let Some(mut gatherer) = self.gatherer.take() {
             gatherer.relay.release(now, &mut self.outbox);
+            self.released_relay = Some(Box::new(gatherer.relay));
         }
         self.advertiser.hide();
         self.due = Time::NEVER;
@@ -372,12 +379,14 @@ impl Discovery {
                     for it in &addresses {
                         gatherer.stun_client.add_server(*it);
                     }
-                    gatherer.relay.set_servers(
-                        addresses.into_iter(),
-                        &login.username,
-                        &login.password,
-                    );
+                    gatherer.relay.set_servers(RelayKind::Outside, addresses.into_iter());
+                    gatherer.relay.set_login(&login.username, &login.password);
                     gatherer.relay.enable();
+                }
+            }
+            SystemAnswer::Addresses(LookupTarget::GrantedRelay, addresses) => {
+                if let Some(gatherer) = gatherer {
+                    gatherer.granted_relay.handle_addresses(&addresses, &mut gatherer.relay);
                 }
             }
             SystemAnswer::Addresses(LookupTarget::Search(_), _) => {}
@@ -398,15 +407,9 @@ impl Discovery {
         if Sealed::is_one(datagram) {
             return Some((Route::Udp(from), datagram));
         } else if is_stun_or_turn(datagram)
-            && let Some(gatherer) = &mut self.gatherer
+            && (self.gatherer.is_some() || self.released_relay.is_some())
         {
-            match gatherer.handle_datagram(now, from, datagram) {
-                TurnInput::Data(peer, range) => {
-                    return Some((Route::Relayed(peer), datagram.get(range)?));
-                }
-                TurnInput::Handled => self.due = now,
-                TurnInput::NotOurs => {}
-            }
+            return self.handle_turn_datagram(now, SocketId::MAIN, from, datagram);
         } else if rooms::RoomPacket::is_one(datagram) {
             let packet = rooms::RoomPacket::read(datagram).ok()?;
             if self.searcher.handle_room_packet(now, from, &packet, config) {
@@ -429,6 +432,30 @@ impl Discovery {
                 }
                 _ => return Some((Route::Udp(from), datagram)),
             }
+        }
+        None
+    }
+
+    /// For a datagram of STUN or TURN, which is all that a spare socket may receive. Returns a peer's
+    /// datagram and its route.
+    pub fn handle_turn_datagram<'a>(
+        &mut self,
+        now: Time,
+        socket: SocketId,
+        server: SocketAddr,
+        datagram: &'a [u8],
+    ) -> Option<(Route, &'a [u8])> {
+        let from = TurnPath { socket, server };
+        let Some(gatherer) = &mut self.gatherer else {
+            self.released_relay.as_mut()?.handle_datagram(now, from, datagram, &mut self.outbox);
+            return None;
+        };
+        match gatherer.handle_datagram(now, from, datagram, &mut self.outbox) {
+            TurnInput::Data(peer, range) => {
+                return Some((Route::Relayed(peer), datagram.get(range)?));
+            }
+            TurnInput::Handled | TurnInput::Echo => self.due = now,
+            TurnInput::NotOurs => {}
         }
         None
     }
@@ -457,6 +484,9 @@ impl Discovery {
         }
         if let Some(gatherer) = &mut self.gatherer {
             gatherer.run_timers(now, poll_rate, &mut self.outbox);
+            if let Some(code) = gatherer.relay.poll_refusal() {
+                self.push_event(DiscoveryEvent::Event(Event::RelayRefused(code.into())));
+            }
         }
         let is_connecting = situation.calling && poll_rate == PollRate::Idle;
         self.run_room_timers(
@@ -493,8 +523,11 @@ impl Discovery {
     ) -> Option<(Route, usize)> {
         let datagram = &mut [0; MAX_DATAGRAM_SIZE][..size];
         datagram.copy_from_slice(&out[..size]);
-        let wrapped = match route {
-            Route::Signalled { token, .. } => self.room.as_mut()?.signal(token, datagram, out),
+        match route {
+            Route::Signalled { token, .. } => {
+                let (server, size) = self.room.as_mut()?.signal(token, datagram, out)?;
+                Some((Route::Udp(server), size))
+            }
             Route::Relayed(peer) => {
                 let relay = &mut self.gatherer.as_mut()?.relay;
                 let wrapped = relay.wrap(now, peer, datagram, out);
@@ -502,8 +535,7 @@ impl Discovery {
                 wrapped
             }
             _ => unreachable!("other routes need no server"),
-        };
-        wrapped.map(|(server, size)| (Route::Udp(server), size))
+        }
     }
 
     fn run_room_timers(&mut self, now: Time, poll_rate: PollRate, situation: &SessionStatus<'_>) {
@@ -600,15 +632,12 @@ impl Discovery {
             gatherer.stun_client.add_server((server.ip(), grant.second_port).into());
         }
         if self.server_list.relay.is_none() {
-            let mut relays =
-                if grant.relay == [None; 2] { [Some(server), None] } else { grant.relay };
-            // The family that reaches the room's server is likely to reach the relay too.
-            relays.sort_unstable_by_key(|it| it.map(|it| it.is_ipv4() != server.is_ipv4()));
-            gatherer.relay.set_servers(
-                relays.into_iter().flatten(),
-                grant.username,
-                grant.password,
-            );
+            gatherer.relay.set_login(grant.username, grant.password);
+            let lookup =
+                gatherer.granted_relay.handle_grant(server, grant.relay, &mut gatherer.relay);
+            if let Some(lookup) = lookup {
+                self.push_request(lookup);
+            }
         }
     }
 

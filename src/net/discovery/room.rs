@@ -126,6 +126,8 @@ pub enum RoomEvent {
 
 pub struct Room {
     purpose: RoomPurpose,
+    /// The secret that this room has given us before, which shows that we are not guessing its code.
+    secret: Option<Secret>,
     state: RoomState,
     /// In the config's order. Once we have joined, only that server's is left.
     connections: Vec<Option<ServerConnection>>,
@@ -161,6 +163,7 @@ impl Room {
         };
         Self {
             purpose,
+            secret: None,
             state: RoomState::SelectingServer { asking: None },
             connections: servers
                 .iter()
@@ -173,6 +176,10 @@ impl Room {
             tcp_works: false,
             last_sent: (0, 0),
         }
+    }
+
+    pub fn with_secret(self, secret: Option<Secret>) -> Self {
+        Self { secret, ..self }
     }
 
     pub fn purpose(&self) -> RoomPurpose {
@@ -260,8 +267,11 @@ impl Room {
                 return None;
             }
             (RoomReply::Hosting { .. }, purpose) if purpose.is_hosting() => {}
-            (RoomReply::Entered { .. }, RoomPurpose::Enter { .. } | RoomPurpose::Rejoin(_))
-            | (RoomReply::Listed { .. }, RoomPurpose::Look(_)) => {}
+            (
+                RoomReply::Entered { secret, .. },
+                RoomPurpose::Enter { .. } | RoomPurpose::Rejoin(_),
+            ) => self.secret = Some(secret),
+            (RoomReply::Listed { .. }, RoomPurpose::Look(_)) => {}
             _ => return None,
         }
         self.state = RoomState::Joined { heard_at: now };
@@ -339,11 +349,15 @@ impl Room {
                 RoomRequest::Host { claim, secret, spectator_secret, token, advertisement }
             }
             RoomPurpose::Enter { code, to_watch } => {
-                RoomRequest::Enter { code, to_watch, returning: false, token }
+                RoomRequest::Enter { code, to_watch, returning: false, token, secret: self.secret }
             }
-            RoomPurpose::Rejoin(code) => {
-                RoomRequest::Enter { code, to_watch: false, returning: true, token }
-            }
+            RoomPurpose::Rejoin(code) => RoomRequest::Enter {
+                code,
+                to_watch: false,
+                returning: true,
+                token,
+                secret: self.secret,
+            },
             RoomPurpose::Look(code) => RoomRequest::Look { code },
         }
     }

@@ -122,6 +122,11 @@ impl ServerConnection {
                 if !matches!(reply, RoomReply::Signal { .. }) {
                     self.unanswered = 0;
                 }
+                if let RoomReply::Hosting { grant, .. } | RoomReply::Entered { grant, .. } = reply
+                    && let Some((_, cookie)) = self.contact.as_mut().filter(|it| it.0 == from)
+                {
+                    *cookie = grant.cookie;
+                }
                 return Some(reply);
             }
             (Body::Forgotten, ConnectionState::Open(_)) => self.begin_handshake(),

@@ -7,7 +7,10 @@ use std::net::SocketAddr;
 pub enum LookupTarget {
     /// The server at this index in `server_address`.
     Server(usize),
+    /// The relay in `relay_address`.
     Relay,
+    /// The IPv4 address of the relay that a room's server has named, which NAT64 may translate.
+    GrantedRelay,
     /// The search with this number.
     Search(u32),
 }

@@ -122,7 +122,8 @@ impl Fixture {
 
     fn reply(&mut self, id: u64, sealed: &[u8]) {
         let (mut plain, mut buffer) = ([0; _], [0; _]);
-        let (channel, grant) = (self.channel.as_mut().unwrap(), Grant::default());
+        let (channel, grant) =
+            (self.channel.as_mut().unwrap(), Grant { cookie: [1; _], ..Grant::default() });
         let reply = match RoomRequest::read(channel.open(sealed, &mut plain).unwrap()).unwrap() {
             RoomRequest::Host { claim: CLAIM, secret: SECRET, .. } => {
                 let (code, spectator_code) = (code(), Code([4; _]));
@@ -201,7 +202,7 @@ fn a_rejoiner_asks_until_it_is_let_in_and_is_a_plain_guest_once_it_is_back() {
     let mut fixture =
         Fixture { has_links: false, refusal: Some(RoomRefusal::Closed), ..Fixture::with_server() };
     fixture.discovery.gather(fixture.now, TOKEN);
-    fixture.discovery.rejoin_room(fixture.now, code());
+    fixture.discovery.rejoin_room(fixture.now, code(), None);
     assert!(fixture.run_for(100).is_empty());
     fixture.refusal = None;
     assert!(

@@ -40,7 +40,7 @@ impl TicketUpdater {
         let is_of_use = |route: &Route| match route {
             Route::Udp(_) | Route::Relayed(_) => true,
             Route::External(_) => forwards,
-            Route::Forwarded(_) | Route::Signalled { .. } => false,
+            Route::Forwarded(_) | Route::Signalled { .. } | Route::Spare(..) => false,
         };
         for route in routes.filter(is_of_use) {
             let mut places = ticket.routes.iter_mut();

@@ -6,7 +6,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use framelock::internals::channel::{Channel, ChannelHandshake, NOISE_SIZE, Noise};
-use framelock::internals::room::{Body, Cookie, RoomPacket, RoomReply, RoomRequest};
+use framelock::internals::room::{Body, Cookie, RoomPacket, RoomReply, RoomRequest, ServerKey};
 use turn_client_proto::api::{Transmit, TurnConfig, TurnEvent, TurnRecvRet};
 use turn_client_proto::prelude::*;
 use turn_client_proto::types::{TransportType, TurnCredentials};
@@ -50,6 +50,19 @@ impl RoomClient {
         self.next_datagram().expect("a request is pending")
     }
 
+    /// Forgets the connection but keeps the cookie, as a session does when the server has restarted.
+    pub fn reconnect(&mut self, key: &ServerKey) {
+        self.id = !self.id;
+        self.reply.clear();
+        self.phase = self.begin_handshake(key).unwrap_or(Phase::Unchallenged);
+    }
+
+    fn begin_handshake(&self, key: &ServerKey) -> Option<Phase> {
+        let seed = KeyedHash::new(key, "client").hash(&[&self.id.to_le_bytes()]);
+        let (opening, noise) = ChannelHandshake::new(key, seed)?;
+        Some(Phase::ChannelHandshake(opening, noise))
+    }
+
     /// Whether the last request has had no reply.
     pub fn is_waiting(&self) -> bool {
         self.pending.is_some()
@@ -68,11 +81,7 @@ impl RoomClient {
             self.cookie = cookie;
         }
         self.phase = match (packet.body, phase) {
-            (Body::Challenge { key, .. }, Phase::Unchallenged) => {
-                let seed = KeyedHash::new(&key, "client").hash(&[&self.id.to_le_bytes()]);
-                let (opening, noise) = ChannelHandshake::new(&key, seed)?;
-                Phase::ChannelHandshake(opening, noise)
-            }
+            (Body::Challenge { key, .. }, Phase::Unchallenged) => self.begin_handshake(&key)?,
             (Body::Opened { noise }, Phase::ChannelHandshake(opening, first)) => opening
                 .finish(noise)
                 .map_or_else(|it| Phase::ChannelHandshake(it, first), Phase::Open),
@@ -80,6 +89,11 @@ impl RoomClient {
                 if let Some(plain) = channel.open(sealed, &mut [0; _]) {
                     self.reply = plain.to_vec();
                     self.pending = None;
+                    if let Ok(RoomReply::Hosting { grant, .. } | RoomReply::Entered { grant, .. }) =
+                        RoomReply::read(plain)
+                    {
+                        self.cookie = grant.cookie;
+                    }
                 }
                 Phase::Open(channel)
             }

@@ -8,8 +8,8 @@ use framelock::internals::room::{Body, Code, Cookie, MAX_SIZE, RoomPacket, RoomR
 
 use crate::expiring_map::ExpiringMap;
 use crate::keyed_hash::{KeyedHash, KeyedRng};
-use crate::limits::{Caller, Quota, RateLimiter};
-use crate::settings::Settings;
+use crate::limits::{Caller, Quota, RateLimiter, Standing};
+use crate::settings::{Rate, Settings};
 use crate::telemetry::{Limit, Telemetry};
 
 /// A cookie is valid in its own period and in the next.
@@ -29,20 +29,28 @@ impl Cookies {
         Self(KeyedHash::new(private_key, "cookies"))
     }
 
-    pub fn make(&self, now: Duration, address: SocketAddr) -> Cookie {
+    pub fn make(&self, now: Duration, address: SocketAddr, standing: Standing) -> Cookie {
         let ip = match address.ip() {
             IpAddr::V4(ip) => ip.to_ipv6_mapped(),
             IpAddr::V6(ip) => ip,
         };
         let period = now.as_secs() / COOKIE_PERIOD.as_secs();
-        self.0.hash(&[&period.to_le_bytes(), &ip.octets(), &address.port().to_le_bytes()])
+        self.0.hash(&[
+            &period.to_le_bytes(),
+            &ip.octets(),
+            &address.port().to_le_bytes(),
+            &[standing as u8],
+        ])
     }
 
-    pub fn is_valid(&self, now: Duration, address: SocketAddr, cookie: Cookie) -> bool {
+    /// `None` unless the cookie is valid.
+    pub fn check(&self, now: Duration, address: SocketAddr, cookie: Cookie) -> Option<Standing> {
         // Compared as one integer, so that timing does not reveal how many bytes matched.
         let word = u64::from_le_bytes;
         let times = [now, now.saturating_sub(COOKIE_PERIOD)];
-        times.into_iter().any(|time| word(self.make(time, address)) == word(cookie))
+        [Standing::RecentMember, Standing::Newcomer].into_iter().find(|standing| {
+            times.into_iter().any(|time| word(self.make(time, address, *standing)) == word(cookie))
+        })
     }
 }
 
@@ -52,6 +60,8 @@ pub struct Connection {
     handshake: [Noise; 2],
     /// The caller whose quota it counts against, even after its address changes.
     opened_by: Caller,
+    /// What its cookie showed when it was opened.
+    pub standing: Standing,
     address: SocketAddr,
     /// Its last wrong code. Repeating that does not count as another guess.
     pub wrong_code: Option<Code>,
@@ -85,6 +95,8 @@ pub struct Connections {
     limit: usize,
     quota: Quota,
     handshakes: RateLimiter,
+    /// After a restart, all of a caller's members come back at once.
+    recent_members_handshakes: RateLimiter,
 }
 
 impl Connections {
@@ -97,6 +109,10 @@ impl Connections {
             limit: settings.max_connections,
             quota: Quota::new(settings.connections_per_caller),
             handshakes: RateLimiter::new(settings.handshakes),
+            recent_members_handshakes: RateLimiter::new(Rate {
+                burst: settings.handshakes.burst.max(settings.connections_per_caller as u64),
+                ..settings.handshakes
+            }),
         }
     }
 
@@ -117,7 +133,7 @@ impl Connections {
         &mut self,
         now: Duration,
         id: ConnectionId,
-        from: SocketAddr,
+        (from, standing): (SocketAddr, Standing),
         noise: &[u8],
         telemetry: &mut Telemetry,
     ) -> Option<Noise> {
@@ -126,7 +142,7 @@ impl Connections {
             return (*first == noise).then_some(*answer);
         }
         let caller = Caller::at(from);
-        if let Err(limit) = self.allow_handshake(now, caller) {
+        if let Err(limit) = self.allow_handshake(now, caller, standing) {
             telemetry.record_limit(limit, from);
             return None;
         }
@@ -135,6 +151,7 @@ impl Connections {
             channel,
             handshake: [noise, answer],
             opened_by: caller,
+            standing,
             address: from,
             wrong_code: None,
             was_replaced: false,
@@ -146,14 +163,23 @@ impl Connections {
         Some(answer)
     }
 
-    fn allow_handshake(&mut self, now: Duration, caller: Caller) -> Result<(), Limit> {
-        if self.all.len() >= self.limit {
+    fn allow_handshake(
+        &mut self,
+        now: Duration,
+        caller: Caller,
+        standing: Standing,
+    ) -> Result<(), Limit> {
+        if self.all.len() >= standing.allowance(self.limit) {
             return Err(Limit::MaxConnections);
         }
-        if self.quota.is_exhausted(caller) {
+        if self.quota.is_exhausted(caller, standing) {
             return Err(Limit::ConnectionsPerCaller);
         }
-        if !self.handshakes.take(now, caller, 1) {
+        let handshakes = match standing {
+            Standing::Newcomer => &mut self.handshakes,
+            Standing::RecentMember => &mut self.recent_members_handshakes,
+        };
+        if !handshakes.take(now, caller, 1) {
             return Err(Limit::Handshakes);
         }
         Ok(())
@@ -185,6 +211,7 @@ impl Connections {
     /// Removes the connections that have timed out, and returns their ids and last addresses.
     pub fn run_timers(&mut self, now: Duration) -> Vec<(ConnectionId, SocketAddr)> {
         self.handshakes.run_timers(now);
+        self.recent_members_handshakes.run_timers(now);
         let mut gone = self.all.expire(now);
         let non_members = self.non_members.expire(now).into_iter();
         gone.extend(non_members.filter_map(|(id, ())| Some((id, self.all.remove(&id)?))));

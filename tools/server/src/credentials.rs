@@ -1,18 +1,17 @@
 //! Each member's TURN credentials, for our own relay or an outside one.
 
 use std::collections::HashMap;
-use std::net::SocketAddr;
 use std::time::Duration;
 
 use data_encoding::{BASE64, HEXLOWER};
-use framelock::internals::room::{Code, Grant};
+use framelock::internals::room::{Code, Cookie, Grant};
 use hmac::{Hmac, Mac};
 use sha1::Sha1;
 
 use crate::connections::ConnectionId;
 use crate::keyed_hash::KeyedRng;
 use crate::rooms::RoomId;
-use crate::settings::{OutsideRelays, Settings};
+use crate::settings::{OutsideRelays, RelayAccess, Settings};
 
 /// The lifetime of credentials for an outside relay. They are renewed halfway, which also tolerates
 /// a relay whose clock is ahead by less than that.
@@ -20,16 +19,12 @@ const OUTSIDE_LIFETIME: Duration = Duration::from_secs(3600);
 
 pub struct Credentials {
     pub room: RoomId,
+    /// Selects the outside relay, so a room keeps the same one across a restart.
+    code: Code,
+    name: [u8; 8],
     pub username: String,
     pub password: String,
-    /// `None` for our own relay.
-    outside: Option<Box<OutsideLease>>,
-}
-
-#[derive(Clone, Copy)]
-struct OutsideLease {
-    addresses: [Option<SocketAddr>; 2],
-    name: [u8; 8],
+    /// When to make new ones from a shared secret.
     renew_at: Duration,
 }
 
@@ -54,11 +49,16 @@ impl CredentialStore {
         self.outside.is_none()
     }
 
+    pub fn replace_outside_relays(&mut self, relays: OutsideRelays) {
+        assert!(!self.uses_own_relay() && !relays.servers.is_empty(), "one replaces another");
+        self.outside = Some(relays);
+    }
+
     pub fn room_of(&self, id: ConnectionId) -> Option<RoomId> {
         self.held.get(&id).map(|issued| issued.room)
     }
 
-    /// The room code selects the outside relay, so a room keeps the same relay across a restart.
+    /// The user name and the password are those for our own relay.
     pub fn issue(
         &mut self,
         now: Duration,
@@ -67,16 +67,9 @@ impl CredentialStore {
         code: Code,
     ) -> &Credentials {
         let name = self.random.bytes(now);
-        let issued = match &self.outside {
-            None => {
-                let password = HEXLOWER.encode(&self.random.bytes::<16>(now));
-                Credentials { room, username: HEXLOWER.encode(&name), password, outside: None }
-            }
-            Some(OutsideRelays { servers, secret }) => {
-                let choice = usize::from(u16::from_le_bytes([code.0[3], code.0[4]]));
-                outside_credentials(now, room, servers[choice % servers.len()], name, secret)
-            }
-        };
+        let username = HEXLOWER.encode(&name);
+        let password = HEXLOWER.encode(&self.random.bytes::<16>(now));
+        let issued = Credentials { room, code, name, username, password, renew_at: now };
         self.held.entry(id).insert_entry(issued).into_mut()
     }
 
@@ -88,34 +81,33 @@ impl CredentialStore {
         self.held.insert(id, issued);
     }
 
-    pub fn grant(&mut self, now: Duration, id: ConnectionId) -> Grant<'_> {
-        let issued = self.held.get_mut(&id).expect("a member has credentials");
-        let relay = match (issued.outside.as_deref(), &self.outside) {
-            (Some(&OutsideLease { addresses, name, renew_at }), Some(outside)) => {
-                if now >= renew_at {
-                    *issued =
-                        outside_credentials(now, issued.room, addresses, name, &outside.secret);
+    pub fn grant(&mut self, now: Duration, id: ConnectionId, cookie: Cookie) -> Grant<'_> {
+        let held = self.held.get_mut(&id).expect("a member has credentials");
+        let mut grant = Grant { cookie, second_port: self.second_port, ..Grant::default() };
+        if let Some(OutsideRelays { servers, access }) = &self.outside {
+            let choice = u16::from_le_bytes([held.code.0[3], held.code.0[4]]);
+            grant.relay = servers[usize::from(choice) % servers.len()];
+            match access {
+                RelayAccess::Issued { username, password } => {
+                    return Grant { username, password, ..grant };
                 }
-                addresses
+                RelayAccess::SharedSecret(secret) if now >= held.renew_at => {
+                    held.renew(now, secret)
+                }
+                RelayAccess::SharedSecret(_) => {}
             }
-            _ => [None; 2],
-        };
-        let Credentials { username, password, .. } = issued;
-        Grant { second_port: self.second_port, relay, username, password }
+        }
+        Grant { username: &held.username, password: &held.password, ..grant }
     }
 }
 
-fn outside_credentials(
-    now: Duration,
-    room: RoomId,
-    addresses: [Option<SocketAddr>; 2],
-    name: [u8; 8],
-    secret: &[u8],
-) -> Credentials {
-    let username = format!("{}:{}", (now + OUTSIDE_LIFETIME).as_secs(), HEXLOWER.encode(&name));
-    let outside =
-        Some(Box::new(OutsideLease { addresses, name, renew_at: now + OUTSIDE_LIFETIME / 2 }));
-    Credentials { room, password: shared_secret_password(secret, &username), username, outside }
+impl Credentials {
+    fn renew(&mut self, now: Duration, secret: &[u8]) {
+        let expiry = (now + OUTSIDE_LIFETIME).as_secs();
+        self.username = format!("{expiry}:{}", HEXLOWER.encode(&self.name));
+        self.password = shared_secret_password(secret, &self.username);
+        self.renew_at = now + OUTSIDE_LIFETIME / 2;
+    }
 }
 
 fn shared_secret_password(secret: &[u8], username: &str) -> String {

@@ -114,6 +114,7 @@ impl Scenario {
                 to_watch: false,
                 returning: false,
                 token: 2,
+                secret: None,
             },
         );
         // Each is challenged first.
@@ -193,12 +194,13 @@ impl Scenario {
                 advertisement: bytes,
             },
             2 | 3 => {
-                let flags = script.below(4);
+                let flags = script.below(8);
                 RoomRequest::Enter {
                     code,
                     to_watch: flags & 1 != 0,
                     returning: flags & 2 != 0,
                     token,
+                    secret: (flags & 4 != 0).then_some([0; _]),
                 }
             }
             4 => RoomRequest::Look { code },

@@ -11,8 +11,30 @@ use crate::settings::Rate;
 /// STUN senders cannot evict a caller that is guessing codes.
 const MAX_CALLERS: usize = 32_768;
 const MINUTE: Duration = Duration::from_secs(60);
+/// The lengths of the prefixes that providers give to one site (RIPE-690), each with how many
+/// callers' limits it gets.
+const IPV6_SHARES: [(u8, u32); 3] = [(64, 1), (56, 2), (48, 4)];
 
-/// An IPv4 address, or the /64 of an IPv6 address, since one home has all of that.
+/// What a session's cookie shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Newcomer,
+    /// Its address was in a room a moment ago.
+    RecentMember,
+}
+
+impl Standing {
+    /// Newcomers may have taken every place while members were away, as after a restart. All of
+    /// those fitted before, so as many places again are enough, and still a bound.
+    pub fn allowance(self, limit: usize) -> usize {
+        match self {
+            Self::Newcomer => limit,
+            Self::RecentMember => limit.saturating_mul(2),
+        }
+    }
+}
+
+/// An IPv4 address, or the /64 of an IPv6 address, since one network has all of that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Caller(IpAddr);
 
@@ -30,17 +52,46 @@ impl Caller {
             ip => ip,
         })
     }
+
+    /// What it is counted by, narrowest first, each with its share.
+    pub fn prefixes(self) -> impl Iterator<Item = (Prefix, u32)> {
+        let shares = if self.0.is_ipv6() { &IPV6_SHARES[..] } else { &[(32, 1)] };
+        shares.iter().map(move |&(length, share)| {
+            let first = match self.0 {
+                IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() & !(u128::MAX >> length)).into(),
+                ip => ip,
+            };
+            (Prefix(first, length), share)
+        })
+    }
 }
 
-/// A token bucket for each caller, kept as the time at which it will be full again.
+/// Addresses that share a limit, as their first address and the length of their prefix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Prefix(IpAddr, u8);
+
+/// A token bucket, kept as the time at which it will be full again.
+#[derive(Clone, Copy, Default)]
+pub struct Bucket(Duration);
+
+impl Bucket {
+    /// `None` if it holds less than `count`. It is as large and as quick as `share` buckets of `rate`.
+    pub fn after_taking(self, now: Duration, rate: Rate, share: u32, count: usize) -> Option<Self> {
+        let full_at = now.max(self.0) + refill_time(rate, count as u64) / share;
+        let fits = full_at - now <= refill_time(rate, rate.burst);
+        (fits && count as u64 <= rate.burst).then_some(Self(full_at))
+    }
+}
+
+/// A token bucket for each caller, and for each of its wider prefixes.
 pub struct RateLimiter {
     rate: Rate,
-    full_at: ExpiringMap<Caller, Duration>,
+    buckets: ExpiringMap<Prefix, Bucket>,
 }
 
 impl RateLimiter {
     pub fn new(rate: Rate) -> Self {
-        Self { rate, full_at: ExpiringMap::new(refill_time(rate, rate.burst), MAX_CALLERS) }
+        Self { rate, buckets: ExpiringMap::new(refill_time(rate, rate.burst), MAX_CALLERS) }
     }
 
     pub fn has_one(&self, now: Duration, caller: Caller) -> bool {
@@ -49,20 +100,29 @@ impl RateLimiter {
 
     /// Takes all of `count` or nothing.
     pub fn take(&mut self, now: Duration, caller: Caller, count: usize) -> bool {
-        let Some(full_at) = self.after_taking(now, caller, count) else { return false };
-        self.full_at.insert(now, caller, full_at);
+        let Some(buckets) = self.after_taking(now, caller, count) else { return false };
+        for ((prefix, _), bucket) in caller.prefixes().zip(buckets) {
+            self.buckets.insert(now, prefix, bucket);
+        }
         true
     }
 
     pub fn run_timers(&mut self, now: Duration) {
-        self.full_at.expire(now);
+        self.buckets.expire(now);
     }
 
-    fn after_taking(&self, now: Duration, caller: Caller, count: usize) -> Option<Duration> {
-        let before = self.full_at.get(&caller).map_or(now, |full_at| now.max(*full_at));
-        let after = before + refill_time(self.rate, count as u64);
-        let fits = after - now <= refill_time(self.rate, self.rate.burst);
-        (fits && count as u64 <= self.rate.burst).then_some(after)
+    fn after_taking(
+        &self,
+        now: Duration,
+        caller: Caller,
+        count: usize,
+    ) -> Option<[Bucket; IPV6_SHARES.len()]> {
+        let mut buckets = [Bucket::default(); _];
+        for ((prefix, share), after) in caller.prefixes().zip(&mut buckets) {
+            let before = self.buckets.get(&prefix).copied().unwrap_or_default();
+            *after = before.after_taking(now, self.rate, share, count)?;
+        }
+        Some(buckets)
     }
 }
 
@@ -74,7 +134,7 @@ fn refill_time(rate: Rate, count: u64) -> Duration {
 /// Counts how many of a resource each caller holds. The resource's own limit bounds the table.
 pub struct Quota {
     limit: usize,
-    held: HashMap<Caller, usize>,
+    held: HashMap<Prefix, usize>,
 }
 
 impl Quota {
@@ -82,19 +142,26 @@ impl Quota {
         Self { limit, held: HashMap::new() }
     }
 
-    pub fn is_exhausted(&self, caller: Caller) -> bool {
-        self.held.get(&caller).copied().unwrap_or(0) >= self.limit
+    pub fn is_exhausted(&self, caller: Caller, standing: Standing) -> bool {
+        caller.prefixes().any(|(prefix, share)| {
+            let held = self.held.get(&prefix).copied().unwrap_or(0);
+            held >= standing.allowance(self.limit).saturating_mul(share as usize)
+        })
     }
 
     pub fn take(&mut self, caller: Caller) {
-        *self.held.entry(caller).or_default() += 1;
+        for (prefix, _) in caller.prefixes() {
+            *self.held.entry(prefix).or_default() += 1;
+        }
     }
 
     pub fn release(&mut self, caller: Caller) {
-        let held = self.held.get_mut(&caller).expect("it was taken");
-        *held -= 1;
-        if *held == 0 {
-            self.held.remove(&caller);
+        for (prefix, _) in caller.prefixes() {
+            let held = self.held.get_mut(&prefix).expect("it was taken");
+            *held -= 1;
+            if *held == 0 {
+                self.held.remove(&prefix);
+            }
         }
     }
 }
@@ -108,7 +175,7 @@ mod tests {
     }
 
     #[test]
-    fn a_home_in_ipv6_is_one_caller() {
+    fn a_network_in_ipv6_is_one_caller() {
         assert_eq!(caller("[2001:db8:0:1::1]:1"), caller("[2001:db8:0:1:ffff::2]:2"));
         assert_ne!(caller("[2001:db8:0:1::1]:1"), caller("[2001:db8:0:2::1]:1"));
     }
@@ -129,6 +196,6 @@ mod tests {
         for ip in 0..2 * MAX_CALLERS as u32 {
             assert!(limiter.take(Duration::ZERO, Caller(IpAddr::V4(ip.into())), 1));
         }
-        assert_eq!(limiter.full_at.len(), MAX_CALLERS);
+        assert_eq!(limiter.buckets.len(), MAX_CALLERS);
     }
 }

@@ -5,18 +5,19 @@ use std::time::Duration;
 
 use framelock::internals::channel;
 use framelock::internals::room::{
-    Body, Code, RoomPacket, RoomRefusal, RoomReply, RoomRequest, ServerKey, VERSION,
+    Body, Code, RoomPacket, RoomRefusal, RoomReply, RoomRequest, Secret, ServerKey, VERSION,
 };
 use turn_server_proto::types::stun::message::{BINDING, Message, MessageClass};
 
 use crate::binding;
 use crate::connections::{ConnectionId, Connections, Cookies};
 use crate::credentials::CredentialStore;
+use crate::guesses::Guesses;
 use crate::keyed_hash::KeyedHash;
-use crate::limits::{Caller, RateLimiter};
+use crate::limits::{Caller, RateLimiter, Standing};
 use crate::relay::Relay;
 use crate::rooms::{GuestRole, HostRequest, RoomId, Rooms};
-use crate::settings::Settings;
+use crate::settings::{OutsideRelays, Settings};
 use crate::telemetry::{Counters, Event, Limit, Telemetry};
 
 /// The Ethernet MTU. Nothing larger crosses the internet unfragmented.
@@ -55,7 +56,7 @@ pub struct Server {
     credentials: CredentialStore,
     /// `None` while outside relays are used.
     relay: Option<Relay>,
-    guesses: RateLimiter,
+    guesses: Guesses,
     signals: RateLimiter,
     stun_answers: RateLimiter,
     telemetry: Telemetry,
@@ -74,7 +75,7 @@ impl Server {
             rooms: Rooms::new(&settings, &private_key, public_key),
             relay: credentials.uses_own_relay().then(|| Relay::new(&settings, &seed)),
             credentials,
-            guesses: RateLimiter::new(settings.guesses),
+            guesses: Guesses::new(&settings),
             signals: RateLimiter::new(settings.signals),
             stun_answers: RateLimiter::new(settings.stun_answers),
             telemetry: Telemetry::default(),
@@ -84,6 +85,12 @@ impl Server {
     /// What follows the `#` in a `server_address`.
     pub fn public_key(&self) -> [u8; 32] {
         self.public_key
+    }
+
+    /// Members are told of these in the reply to their next request, within ten seconds. Panics
+    /// unless the server was started with outside relays, and this names at least one.
+    pub fn replace_outside_relays(&mut self, relays: OutsideRelays) {
+        self.credentials.replace_outside_relays(relays);
     }
 
     /// `now` is the time since the Unix epoch, and never goes back. All that is given to `send` must
@@ -135,7 +142,8 @@ impl Server {
         if let Some(relay) = &mut self.relay {
             relay.run_timers(now);
         }
-        for limiter in [&mut self.guesses, &mut self.signals, &mut self.stun_answers] {
+        self.guesses.run_timers(now);
+        for limiter in [&mut self.signals, &mut self.stun_answers] {
             limiter.run_timers(now);
         }
     }
@@ -186,15 +194,22 @@ impl Server {
     ) {
         let Ok(RoomPacket { id, body }) = RoomPacket::read(datagram) else { return };
         let mut answer = |body: Body<'_>| send(from, RoomPacket { id, body }.write(&mut [0; _]));
-        let is_valid = |cookie| self.cookies.is_valid(now, from, cookie);
-        match body {
-            Body::Open { cookie, noise } if is_valid(cookie) => {
+        let standing = match body {
+            Body::Open { cookie, .. } | Body::RoomRequest { cookie, .. } => {
+                self.cookies.check(now, from, cookie)
+            }
+            _ => None,
+        };
+        match (body, standing) {
+            (Body::Open { noise, .. }, Some(standing)) => {
                 let telemetry = &mut self.telemetry;
-                if let Some(noise) = self.connections.handle_open(now, id, from, noise, telemetry) {
+                if let Some(noise) =
+                    self.connections.handle_open(now, id, (from, standing), noise, telemetry)
+                {
                     answer(Body::Opened { noise: &noise });
                 }
             }
-            Body::RoomRequest { cookie, sealed } if is_valid(cookie) => {
+            (Body::RoomRequest { sealed, .. }, Some(_)) => {
                 if !self.connections.contains(id) {
                     return answer(Body::Forgotten);
                 }
@@ -205,10 +220,10 @@ impl Server {
                 }
             }
             // The sender's address may be spoofed, so the reply is no larger than the request.
-            Body::Open { .. } | Body::RoomRequest { .. } | Body::Foreign
+            (Body::Open { .. } | Body::RoomRequest { .. } | Body::Foreign, _)
                 if datagram.len() >= RoomPacket::CHALLENGE_SIZE =>
             {
-                let cookie = self.cookies.make(now, from);
+                let cookie = self.cookies.make(now, from, Standing::Newcomer);
                 answer(Body::Challenge { version: VERSION, cookie, key: self.public_key });
             }
             _ => {}
@@ -231,8 +246,8 @@ impl Server {
                     from,
                     &HostRequest { claim, secret, spectator_secret, token, advertisement },
                 ),
-            RoomRequest::Enter { code, to_watch, returning, token } => {
-                self.enter(now, id, code, GuestRole::new(to_watch, returning), token)
+            RoomRequest::Enter { code, to_watch, returning, token, secret } => {
+                self.enter(now, id, (code, secret), GuestRole::new(to_watch, returning), token)
             }
             RoomRequest::Signal { to, datagram } => {
                 return self.signal(now, (id, from), to, datagram, send);
@@ -290,7 +305,8 @@ impl Server {
         if self.connections.get(id).was_replaced && self.rooms.is_hosted(&request.claim) {
             return Err(RoomRefusal::Closed);
         }
-        let hosted = self.rooms.host(now, (id, from), request, &mut self.telemetry);
+        let standing = self.connections.get(id).standing;
+        let hosted = self.rooms.host(now, (id, from, standing), request, &mut self.telemetry);
         let replaced = hosted.map_err(|limit| self.refuse_as_busy(limit, from))?;
         self.connections.get(id).was_replaced = false;
         if let Some(replaced) = replaced {
@@ -319,12 +335,16 @@ impl Server {
         &mut self,
         now: Duration,
         id: ConnectionId,
-        code: Code,
+        (code, secret): (Code, Option<Secret>),
         role: GuestRole,
         token: u64,
     ) -> Result<(), RoomRefusal> {
         let own = self.rooms.find_own(id, code, role);
-        let room = own.map_or_else(|| self.find(now, id, code, role), Ok)?;
+        let room = match (own, secret) {
+            (Some(room), _) => room,
+            (None, Some(secret)) => self.rooms.find_again(code, role, &secret)?,
+            (None, None) => self.find(now, id, code, role)?,
+        };
         self.rooms.enter(now, id, room, (role, token), &mut self.telemetry)?;
         if own.is_none() {
             let by = self.connections.get(id).address();
@@ -356,12 +376,12 @@ impl Server {
             return found;
         }
         let from = connection.address();
-        if !self.guesses.has_one(now, Caller::at(from)) {
-            return Err(self.refuse_as_busy(Limit::Guesses, from));
+        if let Err(limit) = self.guesses.check(now, Caller::at(from)) {
+            return Err(self.refuse_as_busy(limit, from));
         }
         if found == Err(RoomRefusal::WrongCode) {
             connection.wrong_code = Some(code);
-            self.guesses.take(now, Caller::at(from), 1);
+            self.guesses.take(now, Caller::at(from));
             self.telemetry.counters.wrong_codes += 1;
         }
         found
@@ -399,7 +419,12 @@ impl Server {
         send: &mut impl FnMut(SocketAddr, &[u8]),
     ) {
         let room = self.rooms.get(self.rooms.room_of(id).expect("only members get this reply"));
-        let reply = room.reply_to(id, self.credentials.grant(now, id));
+        let address = self.connections.get(id).address();
+        if let Some(relay) = &mut self.relay {
+            relay.expect_member_at(now, address);
+        }
+        let cookie = self.cookies.make(now, address, Standing::RecentMember);
+        let reply = room.reply_to(id, self.credentials.grant(now, id, cookie));
         self.connections.get(id).send_reply(id, &reply, send);
     }
 }

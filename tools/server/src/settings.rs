@@ -4,7 +4,8 @@ use std::fmt;
 use std::net::SocketAddr;
 
 /// A *caller* is an IPv4 address or an IPv6 /64. That may be a whole LAN party or a carrier's NAT,
-/// and the defaults allow for it.
+/// and the defaults allow for it. One home may have many /64s, so each /56 is held to twice a
+/// caller's limits, and each /48 to four times.
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// The port of [`Port::Second`](crate::Port::Second), which members are told; or 0.
@@ -19,6 +20,8 @@ pub struct Settings {
     pub rooms_per_caller: usize,
     /// The most connections that one caller may have open.
     pub connections_per_caller: usize,
+    /// Wrong codes in total. Half is kept for callers that have given none lately.
+    pub max_guesses: Rate,
     /// A caller's wrong codes.
     pub guesses: Rate,
     /// A caller's handshakes, which are the costliest thing that the server does.
@@ -43,6 +46,7 @@ impl Default for Settings {
             max_connections: 100_000,
             rooms_per_caller: 256,
             connections_per_caller: 1024,
+            max_guesses: Rate { burst: 1200, per_minute: 1200 },
             guesses: Rate { burst: 20, per_minute: 30 },
             handshakes: Rate::per_second(50, 256),
             signals: Rate::per_second(1000, 4000),
@@ -69,17 +73,35 @@ impl Rate {
     }
 }
 
-/// TURN servers that share a secret with this one, as in coturn's `use-auth-secret`.
-#[derive(Clone)]
+/// Standard TURN servers, and how members log in to them.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OutsideRelays {
     /// Each server's address in IPv4 and in IPv6, of which it needs one.
     pub servers: Vec<[Option<SocketAddr>; 2]>,
-    /// The servers' `static-auth-secret`.
-    pub secret: Vec<u8>,
+    /// Where members' credentials come from.
+    pub access: RelayAccess,
 }
 
-impl fmt::Debug for OutsideRelays {
+/// Where the credentials for outside relays come from.
+#[derive(Clone, PartialEq, Eq)]
+pub enum RelayAccess {
+    /// This server makes them from the relays' secret, as in coturn's `use-auth-secret`.
+    SharedSecret(Vec<u8>),
+    /// Someone else has issued these, and all members share them.
+    Issued {
+        /// At most 255 bytes.
+        username: String,
+        /// At most 255 bytes.
+        password: String,
+    },
+}
+
+/// Shows no secret.
+impl fmt::Debug for RelayAccess {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.debug_struct("OutsideRelays").field("servers", &self.servers).finish_non_exhaustive()
+        out.write_str(match self {
+            Self::SharedSecret(_) => "SharedSecret",
+            Self::Issued { .. } => "Issued",
+        })
     }
 }

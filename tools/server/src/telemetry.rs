@@ -22,11 +22,12 @@ pub enum Limit {
     StunAnswers,
     TurnChallenges,
     RelayedBytes,
+    MaxGuesses,
 }
 
 impl Limit {
     /// Each with its name in logs and metrics, in the order of [`Counters::limited`].
-    pub const ALL: [(Self, &str); 10] = [
+    pub const ALL: [(Self, &str); 11] = [
         (Self::MaxRooms, "max-rooms"),
         (Self::MaxConnections, "max-conversations"),
         (Self::RoomsPerCaller, "rooms-per-caller"),
@@ -37,6 +38,7 @@ impl Limit {
         (Self::StunAnswers, "stun-answers"),
         (Self::TurnChallenges, "turn-challenges"),
         (Self::RelayedBytes, "relayed-bytes"),
+        (Self::MaxGuesses, "max-guesses"),
     ];
 }
 

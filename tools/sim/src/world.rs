@@ -194,8 +194,11 @@ impl Match {
         }
         game.set_clock(self.now);
         match datagram.addresses {
-            Some(addresses) if !self.internet.accepts(self.now, datagram, addresses) => return,
-            Some((from, _)) => VirtualSocket(&game.session).deliver(from, &datagram.bytes),
+            Some(addresses) => {
+                let socket = self.internet.receiving_socket(self.now, datagram, addresses);
+                let Some(socket) = socket else { return };
+                VirtualSocket(&game.session).deliver(socket, addresses.0, &datagram.bytes);
+            }
             None => {
                 let delivered =
                     game.session.deliver_datagram(self.games[datagram.from].route, &datagram.bytes);
@@ -222,8 +225,8 @@ impl Match {
     fn send_by_address(&mut self, from: usize) {
         let socket = VirtualSocket(&self.games[from].session);
         loop {
-            while let Some((to, bytes)) = socket.take() {
-                let leaving = self.internet.send(self.now, from, to, bytes);
+            while let Some((id, to, bytes)) = socket.take() {
+                let leaving = self.internet.send(self.now, (from, id), to, bytes);
                 socket.report(to, leaving.as_ref().err().copied());
                 for datagram in leaving.into_iter().flatten() {
                     self.network.send(self.now, datagram);

@@ -34,12 +34,12 @@ impl Sleeper {
     /// Tells which sockets have hung up. One thread at a time.
     pub fn sleep(
         &self,
-        sockets: [Option<&impl AsFd>; 2],
+        sockets: [Option<&impl AsFd>; 4],
         timeout: Duration,
-    ) -> io::Result<[bool; 2]> {
+    ) -> io::Result<[bool; 4]> {
         // A negative descriptor is skipped.
-        let [first, second] = sockets.map(|socket| socket.map_or(-1, |it| it.as_fd().as_raw_fd()));
-        let mut watched = [first, second, self.reader.as_raw_fd()].map(|fd| pollfd {
+        let [a, b, c, d] = sockets.map(|socket| socket.map_or(-1, |it| it.as_fd().as_raw_fd()));
+        let mut watched = [a, b, c, d, self.reader.as_raw_fd()].map(|fd| pollfd {
             fd,
             events: POLLIN,
             revents: 0,
@@ -47,18 +47,18 @@ impl Sleeper {
         if poll(&mut watched, timeout) < 0 {
             let error = io::Error::last_os_error();
             return if error.kind() == ErrorKind::Interrupted {
-                Ok([false; 2])
+                Ok([false; 4])
             } else {
                 Err(error)
             };
         }
-        let [first, second, pipe] = watched.map(|it| it.revents);
+        let [sockets @ .., pipe] = watched.map(|it| it.revents);
         if pipe != 0 {
             (&self.reader).read_exact(&mut [0])?;
             // A swap, so as to see what a waker did who found the flag still set.
             self.woken.swap(false, Ordering::AcqRel);
         }
-        Ok([first, second].map(|events| events & HUNG_UP != 0))
+        Ok(sockets.map(|events| events & HUNG_UP != 0))
     }
 
     /// Ends the present sleep, or else the next.

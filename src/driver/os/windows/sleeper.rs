@@ -14,7 +14,7 @@ pub struct Sleeper {
 
 impl Sleeper {
     pub fn new() -> io::Result<Self> {
-        let events = Mutex::new(Events::with_capacity(4.try_into().expect("it is not zero")));
+        let events = Mutex::new(Events::with_capacity(8.try_into().expect("it is not zero")));
         Ok(Self { poller: Poller::new()?, events })
     }
 
@@ -37,14 +37,14 @@ impl Sleeper {
     /// Tells which sockets have hung up, which here none does. One thread at a time.
     pub fn sleep(
         &self,
-        sockets: [Option<&impl AsSocket>; 2],
+        sockets: [Option<&impl AsSocket>; 4],
         timeout: Duration,
-    ) -> io::Result<[bool; 2]> {
+    ) -> io::Result<[bool; 4]> {
         // Interest lapses each time it fires, so every sleep renews it.
         for socket in sockets.into_iter().flatten() {
             self.poller.modify(socket, Event::readable(0))?;
         }
-        self.wait(timeout).map(|_| [false; 2])
+        self.wait(timeout).map(|_| [false; 4])
     }
 
     fn wait(&self, timeout: Duration) -> io::Result<usize> {

@@ -70,7 +70,7 @@ impl ProbeResult {
     /// bandwidth.
     pub fn cost(&self, route: &Route) -> Option<Micros> {
         (self.echoes >= MIN_ECHOES).then(|| match route {
-            Route::Udp(_) | Route::External(_) => self.quickest,
+            Route::Udp(_) | Route::External(_) | Route::Spare(..) => self.quickest,
             Route::Relayed(_) => self.quickest * 9 / 8 + Micros::from_ms(5),
             Route::Forwarded(_) | Route::Signalled { .. } => {
                 self.quickest * 3 / 2 + Micros::from_ms(20)

@@ -167,6 +167,7 @@ impl Paths {
         if self.role == PathRole::Controlled
             && route.is_shareable()
             && let Some(at) = self.find(route).filter(|at| self.all[*at].works(now))
+            && !self.is_retiring(now, &self.all[at])
         {
             self.switch_to(at);
         }
@@ -245,6 +246,7 @@ impl Paths {
             self.current().is_none_or(|current| {
                 !current.works(now)
                     || current.route().is_signalled()
+                    || other.route().is_relayed() && self.is_retiring(now, current)
                     || other.route().is_direct() && current.route().is_forwarded()
                     || !other.route().is_forwarded()
                         && (current.is_replaced_by(other) || is_quicker(other, current))
@@ -252,12 +254,21 @@ impl Paths {
         };
         let others = self.all.iter().enumerate().skip(self.in_use.into());
         let better_paths = others.filter(|(_, other)| {
-            other.works(now) && !other.route().is_signalled() && is_better(other)
+            other.works(now)
+                && !other.route().is_signalled()
+                && is_better(other)
+                && !self.is_retiring(now, other)
         });
 
         if let Some((at, _)) = better_paths.min_by_key(|(_, path)| rank(path)) {
             self.switch_to(at);
         }
+    }
+
+    /// Whether the peer has named a newer address at a relay, which works. It soon gives this one up.
+    fn is_retiring(&self, now: Time, path: &Path) -> bool {
+        let is_newer = |other: &Path| other.relay_named_at() > path.relay_named_at();
+        path.relay_named_at().is_some() && self.all.iter().any(|it| is_newer(it) && it.works(now))
     }
 
     fn switch_to(&mut self, at: usize) {

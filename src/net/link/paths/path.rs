@@ -120,6 +120,11 @@ impl Path {
         other.is_peers_choice && self.heard_at < other.added_at
     }
 
+    /// When the peer was last said to have this address at a relay.
+    pub fn relay_named_at(&self) -> Option<Time> {
+        self.named_at.filter(|_| self.route.is_relayed())
+    }
+
     /// When there are too many paths, the one with the lowest rank is forgotten.
     pub fn retention_rank(&self) -> impl Ord + use<> {
         (self.route.is_forwarded(), self.confirmed_at().max(self.named_at), self.heard_at)

@@ -53,8 +53,11 @@ impl Member {
     }
 
     pub fn enter(&mut self, server: SocketAddr, code: Code) -> Result<()> {
-        self.ask(server, &RoomRequest::Enter { code, to_watch: false, returning: false, token: 2 })
-            .map(drop)
+        self.ask(
+            server,
+            &RoomRequest::Enter { code, to_watch: false, returning: false, token: 2, secret: None },
+        )
+        .map(drop)
     }
 
     fn ask(&mut self, server: SocketAddr, request: &RoomRequest<'_>) -> Result<RoomReply<'_>> {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use framelock::internals::room::{Code, Grant, RoomRefusal, RoomReply, RoomRequest};
 use framelock_server::client::{RelayClient, RoomClient};
 use framelock_sim::secs;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{framelock, run, temp_path};
 
@@ -150,7 +150,13 @@ fn two_players_meet_and_relay_and_the_metrics_say_so() {
     let mut guest = Player::new(server.address());
     let (code, grant) = host.host(1).unwrap();
     assert_eq!(server.field("second_port"), grant.second_port);
-    guest.ask(&RoomRequest::Enter { code, to_watch: false, returning: false, token: 2 });
+    guest.ask(&RoomRequest::Enter {
+        code,
+        to_watch: false,
+        returning: false,
+        token: 2,
+        secret: None,
+    });
     let mut ours = host.allocate();
     let mut theirs = guest.allocate();
     let from = ours.relayed().unwrap();
@@ -188,6 +194,21 @@ fn a_silent_or_oversized_request_does_not_keep_the_metrics_from_others() {
         let answer = std::io::read_to_string(&stream).unwrap_or_default();
         assert!(start.elapsed() < TIMEOUT / 2 && !answer.contains("200 OK"), "{answer}");
         assert!(scrape(address, "/metrics?x=1").starts_with("HTTP/1.1 200 OK"));
+    }
+}
+
+#[test]
+fn idle_connections_do_not_delay_a_scrape() {
+    let server = ServerProcess::start("idle.key", &["--metrics", "127.0.0.1:0"]);
+    let metrics = server.field("metrics");
+    let address = metrics.as_str().unwrap();
+    for count in [6, 100] {
+        let idle: Vec<_> = (0..count).map(|_| TcpStream::connect(address).unwrap()).collect();
+        assert!(scrape(address, "/metrics").starts_with("HTTP/1.1 200 OK"));
+        // It has not waited for the newest of them to time out.
+        let newest = idle.last().unwrap();
+        newest.set_nonblocking(true).unwrap();
+        assert_eq!(newest.peek(&mut [0]).unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
     }
 }
 
@@ -267,6 +288,18 @@ fn the_key_is_made_once_and_kept_private() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn making_a_new_key_is_a_warning_that_names_the_file() {
+    let path = temp_path("fresh.key");
+    _ = fs::remove_file(&path);
+    let warns = || {
+        let log = ServerProcess::start("fresh.key", &[]).signal("TERM").1;
+        log.contains(&format!("warning: made a new key in {path}"))
+    };
+    assert_eq!([warns(), warns()], [true, false]);
+}
+
 #[test]
 fn a_damaged_key_is_an_error_and_is_left_alone() {
     let path = temp_path("damaged.key");
@@ -321,11 +354,37 @@ fn members_are_sent_to_an_outside_relay() {
 }
 
 #[test]
+fn issued_credentials_are_read_again_when_their_file_changes_and_kept_while_it_is_broken() {
+    let path = temp_path("turn.json");
+    let issue = |username: &str| {
+        let server = json!({"urls": "turn:127.0.0.7", "username": username, "credential": "pw"});
+        fs::write(&path, json!({"iceServers": [server]}).to_string()).unwrap();
+    };
+    issue("ann");
+    let mut server = ServerProcess::start("issued.key", &["--turn-credentials-file", &path]);
+    let mut host = Player::new(server.address());
+    let mut log = BufReader::new(server.0.stderr.take().unwrap()).lines();
+    let mut await_line = |text| assert!(log.any(|line| line.unwrap().contains(text)));
+
+    fs::write(&path, "<html>502 Bad Gateway").unwrap();
+    await_line("it is not JSON");
+    let (_, grant) = host.host(1).unwrap();
+    assert_eq!(grant.relay, ["127.0.0.7:3478".parse().ok(), None]);
+    assert_eq!([grant.username, grant.password], ["ann", "pw"]);
+
+    let long = "b".repeat(255);
+    issue(&long);
+    await_line("relay-credentials-renewed");
+    assert_eq!(host.host(1).unwrap().1.username, long);
+}
+
+#[test]
 fn mistakes_in_the_arguments_name_their_fix() {
     let key = temp_path("mistakes.key");
     for (arguments, fix) in [
         (&["--turn", "192.0.2.7:3478"][..], "--turn-secret-file"),
         (&["--public-name", "play.example:3478"], "without a port"),
+        (&["--turn-credentials-file", "missing.json"], "TURN credentials in missing.json"),
         (&["--max-rooms", "0"], "1..="),
     ] {
         let output = serve().args(["--key-file", &key]).args(arguments).output().unwrap();

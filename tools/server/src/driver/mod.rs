@@ -11,6 +11,7 @@ mod tcp;
 
 use std::net::{SocketAddr, TcpListener};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -21,7 +22,7 @@ use self::log::Log;
 use self::metrics::Metrics;
 pub use self::ports::Listen;
 use self::ports::Ports;
-use crate::{Server, Settings};
+use crate::{OutsideRelays, Server, Settings};
 
 /// Each run of the timers does bounded work, so they run often enough to keep up under load.
 const TIMER_INTERVAL: Duration = Duration::from_millis(100);
@@ -36,6 +37,8 @@ pub struct Options {
     pub metrics: Option<SocketAddr>,
     /// The server's settings. A `second_port` of 0 means any free port.
     pub settings: Settings,
+    /// Brings outside relays to replace those in the settings, or the reason why it could not.
+    pub relay_updates: Option<Receiver<Result<OutsideRelays>>>,
 }
 
 /// A server whose ports are open.
@@ -45,12 +48,13 @@ pub struct Driver {
     log: Log,
     metrics: Option<Metrics>,
     public_host: String,
+    relay_updates: Option<Receiver<Result<OutsideRelays>>>,
 }
 
 impl Driver {
     /// Binds the ports. Datagrams queue up until `run` is called.
     pub fn open(options: Options, private_key: [u8; 32]) -> Result<Self> {
-        let Options { listen, public_name, metrics, mut settings } = options;
+        let Options { listen, public_name, metrics, mut settings, relay_updates } = options;
         let ports = Ports::bind(listen, settings.second_port)?;
         let metrics = metrics.map(Metrics::serve).transpose()?;
         let address = ports.address();
@@ -66,7 +70,7 @@ impl Driver {
         }
         let public_host = public_host::host(public_name, address.ip(), &mut log);
         let server = Server::new(settings, private_key, random_bytes()?);
-        Ok(Self { server, ports, log, metrics, public_host })
+        Ok(Self { server, ports, log, metrics, public_host, relay_updates })
     }
 
     /// What a game sets as its `server_address`.
@@ -83,6 +87,11 @@ impl Driver {
     /// Where the metrics are, with the real port.
     pub fn metrics_address(&self) -> Option<SocketAddr> {
         self.metrics.as_ref().map(Metrics::address)
+    }
+
+    /// Puts a warning in the log.
+    pub fn warn(&mut self, warning: &str) {
+        self.log.write_line(format!("warning: {warning}"));
     }
 
     /// Serves until `stop` is set.
@@ -108,6 +117,14 @@ impl Driver {
     }
 
     fn run_timers(&mut self, now: Duration) {
+        match self.relay_updates.as_ref().and_then(|it| it.try_recv().ok()) {
+            Some(Ok(relays)) => {
+                self.server.replace_outside_relays(relays);
+                self.log.write_line("relay-credentials-renewed".into());
+            }
+            Some(Err(error)) => self.warn(&format!("{error:#}; the last credentials stay in use")),
+            None => {}
+        }
         self.server.run_timers(now);
         self.ports.run_timers(now);
         self.log.run_timers(now);

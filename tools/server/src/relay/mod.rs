@@ -23,9 +23,9 @@ use self::login::{Login, Signer, UserId};
 use self::slot_clients::SlotClients;
 use crate::expiring_map::ExpiringMap;
 use crate::keyed_hash::KeyedRng;
-use crate::limits::{Caller, RateLimiter};
+use crate::limits::{Bucket, Caller, RateLimiter};
 use crate::rooms::RoomId;
-use crate::settings::Settings;
+use crate::settings::{Rate, Settings};
 use crate::telemetry::{Event, Limit, Telemetry};
 
 /// The IP of every relayed address. It is reserved for documentation, so no real peer has it.
@@ -40,6 +40,8 @@ const GOODBYE_GRACE: Duration = Duration::from_secs(5);
 const MAX_LEAVING: usize = 16_384;
 const CHALLENGED_LIFETIME: Duration = Duration::from_secs(10);
 const MAX_CHALLENGED: usize = 4096;
+/// What a member's address may be challenged, whatever its neighbours have used up.
+const MEMBER_CHALLENGES: Rate = Rate::per_second(4, 16);
 /// The IPv4 and UDP headers, which are charged so that empty datagrams are not free.
 const HEADERS_SIZE: usize = 28;
 
@@ -66,6 +68,7 @@ pub struct Relay {
     /// Addresses that have been sent a nonce. These agents know no user.
     challenged: ExpiringMap<SocketAddr, TurnAgent>,
     challenges: RateLimiter,
+    member_challenges: ExpiringMap<SocketAddr, Bucket>,
     bytes: RateLimiter,
     buffer: Vec<u8>,
 }
@@ -80,6 +83,7 @@ impl Relay {
             leaving: ExpiringMap::new(GOODBYE_GRACE, MAX_LEAVING),
             challenged: ExpiringMap::new(CHALLENGED_LIFETIME, MAX_CHALLENGED),
             challenges: RateLimiter::new(settings.turn_challenges),
+            member_challenges: ExpiringMap::new(IDLE_LIFETIME, settings.max_connections),
             bytes: RateLimiter::new(settings.relayed_bytes),
             buffer: Vec::new(),
         }
@@ -101,6 +105,13 @@ impl Relay {
         self.members.insert(UserId::named(username), (slot, Login::new(username, password)));
     }
 
+    /// A member has just been heard from this address.
+    pub fn expect_member_at(&mut self, now: Duration, address: SocketAddr) {
+        if self.member_challenges.touch(now, &address).is_none() {
+            self.member_challenges.insert(now, address, Bucket::default());
+        }
+    }
+
     pub fn remove_member(&mut self, now: Duration, username: &str) {
         let (slot, _) = self.members.remove(&UserId::named(username)).expect("it was admitted");
         if self.slots[&slot].current().is_none() {
@@ -119,6 +130,7 @@ impl Relay {
         }
         self.challenged.expire(now);
         self.challenges.run_timers(now);
+        self.member_challenges.expire(now);
         self.bytes.run_timers(now);
     }
 
@@ -235,7 +247,7 @@ impl Relay {
         request: &Message<'_>,
         telemetry: &mut Telemetry,
     ) -> Option<Vec<u8>> {
-        if !self.challenges.take(now, Caller::at(from), 1) {
+        if !self.may_challenge(now, from) {
             telemetry.record_limit(Limit::TurnChallenges, from);
             return None;
         }
@@ -267,6 +279,16 @@ impl Relay {
             self.challenged.insert(now, from, agent);
         }
         Some(answer)
+    }
+
+    fn may_challenge(&mut self, now: Duration, from: SocketAddr) -> bool {
+        if let Some(bucket) = self.member_challenges.get_mut(&from)
+            && let Some(after) = bucket.after_taking(now, MEMBER_CHALLENGES, 1, 1)
+        {
+            *bucket = after;
+            return true;
+        }
+        self.challenges.take(now, Caller::at(from), 1)
     }
 
     /// It replaces the allocation of another member which had this address before, as when a game on

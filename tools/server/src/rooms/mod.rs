@@ -12,7 +12,7 @@ pub use self::room::{GuestRole, HostRequest, MAX_MEMBERS, Room};
 use crate::connections::ConnectionId;
 use crate::expiring_map::ExpiringMap;
 use crate::keyed_hash::KeyedHash;
-use crate::limits::{Caller, Quota};
+use crate::limits::{Caller, Quota, Standing};
 use crate::settings::Settings;
 use crate::telemetry::{Event, Limit, Telemetry};
 
@@ -85,6 +85,18 @@ impl Rooms {
         }
     }
 
+    /// As `find`, for a caller that shows the secret which the room gave it. It learns nothing of a
+    /// code unless that is right, so it cannot be guessing.
+    pub fn find_again(
+        &self,
+        code: Code,
+        role: GuestRole,
+        secret: &Secret,
+    ) -> Result<RoomId, RoomRefusal> {
+        let room = self.by_code.get(&code).filter(|it| self.get(**it).has_given(secret, role));
+        room.map_or(Err(RoomRefusal::WrongCode), |_| self.find(code, role))
+    }
+
     /// The member's own room if the code is for it, whether or not it is still open.
     pub fn find_own(&self, member: ConnectionId, code: Code, role: GuestRole) -> Option<RoomId> {
         self.room_of(member).filter(|room| self.get(*room).admits(code, role))
@@ -100,13 +112,13 @@ impl Rooms {
     pub fn host(
         &mut self,
         now: Duration,
-        (id, from): (ConnectionId, SocketAddr),
+        (id, from, standing): (ConnectionId, SocketAddr, Standing),
         request: &HostRequest<'_>,
         telemetry: &mut Telemetry,
     ) -> Result<Option<ConnectionId>, Limit> {
         let room = match self.by_claim.get(&request.claim) {
             Some(room) => *room,
-            None => self.open(from, request, telemetry)?,
+            None => self.open(from, standing, request, telemetry)?,
         };
         self.move_to(now, id, room, telemetry);
         let replaced = self.get(room).host().filter(|host| *host != id);
@@ -168,14 +180,15 @@ impl Rooms {
     fn open(
         &mut self,
         from: SocketAddr,
+        standing: Standing,
         request: &HostRequest<'_>,
         telemetry: &mut Telemetry,
     ) -> Result<RoomId, Limit> {
         let caller = Caller::at(from);
-        if self.rooms.len() >= self.limit {
+        if self.rooms.len() >= standing.allowance(self.limit) {
             return Err(Limit::MaxRooms);
         }
-        if self.quota.is_exhausted(caller) {
+        if self.quota.is_exhausted(caller, standing) {
             return Err(Limit::RoomsPerCaller);
         }
         self.quota.take(caller);

@@ -58,7 +58,7 @@ pub struct Room {
     /// Without a host the room is closed to everyone but its members and rejoining players.
     host: Option<Member>,
     advertisement: Vec<u8>,
-    /// In the order in which they entered.
+    /// In the order in which they last asked to be in the room.
     guests: Vec<Member>,
 }
 
@@ -96,6 +96,13 @@ impl Room {
         code == self.code || code == self.spectator_code && role == GuestRole::Watch
     }
 
+    /// Whether this is the secret for guests of that role.
+    pub fn has_given(&self, secret: &Secret, role: GuestRole) -> bool {
+        let given = if role == GuestRole::Watch { self.spectator_secret } else { self.secret };
+        // Compared as one integer, so that timing does not reveal how many bytes matched.
+        u128::from_le_bytes(given) == u128::from_le_bytes(*secret)
+    }
+
     /// Makes `id` the host.
     pub fn set_host(&mut self, id: ConnectionId, request: &HostRequest<'_>) {
         self.host = Some(Member { id, token: request.token, role: GuestRole::Play });
@@ -110,11 +117,8 @@ impl Room {
 
     /// Makes or keeps `id` a guest.
     pub fn set_guest(&mut self, id: ConnectionId, role: GuestRole, token: u64) {
-        let guest = Member { id, token, role };
-        match self.guests.iter_mut().find(|guest| guest.id == id) {
-            Some(known) => *known = guest,
-            None => self.guests.push(guest),
-        }
+        self.guests.retain(|guest| guest.id != id);
+        self.guests.push(Member { id, token, role });
     }
 
     pub fn remove(&mut self, id: ConnectionId) {
@@ -137,7 +141,8 @@ impl Room {
     /// The sender's token, and the signal's receivers. A spectator exchanges signals only with the
     /// host. A rejoining player's signal goes to every player, since any of them may lead by now.
     pub fn route_signal(&self, from: ConnectionId, to: u64) -> (u64, Vec<ConnectionId>) {
-        // A session that has reconnected is listed twice, so the newer entry is tried first.
+        // A session that has reconnected, or has entered by two of our addresses, is listed twice.
+        // The connection that it uses is the one that still asks.
         let members = || self.host.iter().chain(self.guests.iter().rev());
         let sender = members().find(|it| it.id == from).expect("only members signal");
         let is_host = |member: &Member| self.host() == Some(member.id);

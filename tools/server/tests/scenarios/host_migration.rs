@@ -6,7 +6,7 @@ use framelock_server::Settings;
 use crate::world::{Peer, World, entering, hosting, token};
 
 fn returning(code: Code, name: &[u8]) -> RoomRequest<'static> {
-    RoomRequest::Enter { code, to_watch: false, returning: true, token: token(name) }
+    RoomRequest::Enter { code, to_watch: false, returning: true, token: token(name), secret: None }
 }
 
 fn leave(world: &mut World, peer: &mut Peer) {
@@ -100,8 +100,13 @@ fn only_a_rejoiner_enters_a_closed_room_and_only_while_somebody_is_in_it() {
     let mut guest = world.guest(code, b"guest");
     let mut rejoiner = world.peer();
     leave(&mut world, &mut host);
-    let watching =
-        RoomRequest::Enter { code, to_watch: true, returning: true, token: token(b"back") };
+    let watching = RoomRequest::Enter {
+        code,
+        to_watch: true,
+        returning: true,
+        token: token(b"back"),
+        secret: None,
+    };
     assert_eq!(world.ask(&mut rejoiner, watching), Some(RoomRefusal::Closed));
     assert_eq!(world.ask(&mut rejoiner, entering(code, b"back")), Some(RoomRefusal::Closed));
     let refusal = world.ask(&mut rejoiner, returning(spectator_code, b"back"));
@@ -121,7 +126,10 @@ fn a_rejoiners_call_goes_to_every_player_until_it_is_back_and_never_to_spectator
     let guest = world.guest(code, b"guest");
     let mut viewer = world.peer();
     let mut rejoiner = world.peer();
-    world.ask(&mut viewer, RoomRequest::Enter { code, to_watch: true, returning: false, token: 9 });
+    world.ask(
+        &mut viewer,
+        RoomRequest::Enter { code, to_watch: true, returning: false, token: 9, secret: None },
+    );
     world.ask(&mut rejoiner, returning(code, b"back"));
     assert_eq!(world.signal(&mut rejoiner, b""), [host.address, guest.address]);
     world.ask(&mut rejoiner, entering(code, b"back"));

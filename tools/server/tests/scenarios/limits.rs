@@ -2,7 +2,7 @@ use framelock::internals::room::{Code, RoomRefusal, RoomRequest};
 use framelock_server::{Gauges, Limit, Rate, Settings};
 
 use crate::unverified::binding_request;
-use crate::world::{World, address, entering, hosting};
+use crate::world::{Peer, World, address, entering, hosting};
 
 fn refused_by(world: &World, limit: Limit) -> u64 {
     world.server.counters().limited[limit as usize]
@@ -40,6 +40,97 @@ fn a_repeated_wrong_code_is_one_guess_and_works_once_its_room_is_back() {
     assert_eq!(world.server.counters().wrong_codes, 1);
     world.host(1);
     assert_eq!(world.ask(&mut guest, entering(code, b"guest")), None);
+}
+
+/// Whether the peer is told that a code is wrong, and not that the server is busy.
+fn may_guess(world: &mut World, peer: &mut Peer, guess: u8) -> bool {
+    world.ask(peer, RoomRequest::Look { code: Code([guess; 5]) }) == Some(RoomRefusal::WrongCode)
+}
+
+fn entering_again(code: Code, secret: u8) -> RoomRequest<'static> {
+    let secret = Some([secret; 16]);
+    RoomRequest::Enter { code, to_watch: false, returning: true, token: 9, secret }
+}
+
+#[test]
+fn a_home_with_many_ipv6_networks_gets_a_few_callers_guesses_and_rooms() {
+    for (subnet_step, share) in [(1, 2), (256, 4)] {
+        let mut world = World::with(Settings { rooms_per_caller: 1, ..<_>::default() });
+        let (mut guesses, mut rooms) = (0, 0);
+        for network in 0..100 {
+            let mut peer = world.peer_in(1, u16::from(network) * subnet_step);
+            guesses += usize::from(may_guess(&mut world, &mut peer, 0));
+            rooms += usize::from(world.ask(&mut peer, hosting(network, b"host")).is_none());
+        }
+        assert_eq!([guesses, rooms], [20 * share, share]);
+        let mut other_home = world.peer_in(2, 0);
+        assert!(may_guess(&mut world, &mut other_home, 0));
+    }
+}
+
+#[test]
+fn wrong_codes_are_bounded_in_all_and_a_few_guessers_shut_nobody_else_out() {
+    let max_guesses = Rate { burst: 100, per_minute: 100 };
+    let mut world = World::with(Settings { max_guesses, ..<_>::default() });
+    let code = world.host(1).code();
+    let guess_from = |world: &mut World, callers| {
+        for _ in 0..callers {
+            let mut guesser = world.peer();
+            for guess in 0..20 {
+                may_guess(world, &mut guesser, guess);
+            }
+        }
+    };
+    guess_from(&mut world, 10);
+    assert_eq!(world.try_code(code), None);
+    guess_from(&mut world, 100);
+    assert_eq!(world.server.counters().wrong_codes, 100);
+    assert_eq!(world.try_code(code), Some(RoomRefusal::Busy));
+    let mut player = world.peer();
+    assert_eq!(world.ask(&mut player, entering_again(code, 1)), None);
+}
+
+#[test]
+fn a_caller_that_shows_a_rooms_secret_is_not_guessing_and_learns_nothing_by_a_wrong_one() {
+    let mut world = World::new();
+    let code = world.host(1).code();
+    let mut player = world.peer();
+    for (code, secret) in (0..50).map(|it| (Code([it; 5]), 1)).chain([(code, 2), (code, !1)]) {
+        let refusal = world.ask(&mut player, entering_again(code, secret));
+        assert_eq!(refusal, Some(RoomRefusal::WrongCode));
+    }
+    assert_eq!(world.ask(&mut player, entering_again(code, 1)), None);
+    assert_eq!(world.server.counters().wrong_codes, 0);
+}
+
+#[test]
+fn members_come_back_after_a_restart_although_newcomers_have_reached_every_limit() {
+    let mut world = World::with(Settings {
+        max_rooms: 2,
+        rooms_per_caller: 2,
+        max_connections: 2,
+        connections_per_caller: 2,
+        handshakes: Rate { burst: 2, per_minute: 1 },
+        turn_challenges: Rate { burst: 1, per_minute: 1 },
+        ..<_>::default()
+    });
+    let fill = |world: &mut World, rooms: [u8; 2]| {
+        rooms.map(|room| {
+            let mut host = world.neighbour();
+            world.ask(&mut host, hosting(room, b"host"));
+            (room, host)
+        })
+    };
+    let members = fill(&mut world, [1, 2]);
+    world.restart();
+    fill(&mut world, [3, 4]);
+    assert!(fill(&mut world, [5, 6]).iter().all(|(_, host)| host.client.reply().is_none()));
+    for (room, mut host) in members {
+        let code = host.code();
+        host.client.reconnect(&world.server.public_key());
+        world.ask(&mut host, hosting(room, b"host"));
+        assert!(host.code() == code && world.allocate(&mut host));
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@ use std::net::SocketAddr;
 
 use framelock::internals::room::RoomRequest;
 use framelock_server::client::RelayClient;
-use framelock_server::{OutsideRelays, RELAY_IP, Settings};
+use framelock_server::{OutsideRelays, RELAY_IP, RelayAccess, Settings};
 use turn_client_proto::types::stun::attribute::ErrorCode;
 use turn_client_proto::types::stun::message::Message;
 
@@ -229,7 +229,8 @@ fn with_outside_relays() -> World {
         [Some(address("198.51.100.7:3478")), Some(address("[2001:db8::7]:3478"))],
         [Some(address("198.51.100.8:3478")), None],
     ];
-    let outside_relays = Some(OutsideRelays { servers, secret: b"shared".to_vec() });
+    let outside_relays =
+        Some(OutsideRelays { servers, access: RelayAccess::SharedSecret(b"shared".to_vec()) });
     World::with(Settings { outside_relays, ..Settings::default() })
 }
 

@@ -23,7 +23,13 @@ fn spectators_never_get_the_players_secret() {
         let mut viewer = world.peer();
         world.ask(
             &mut viewer,
-            RoomRequest::Enter { code, to_watch: true, returning: false, token: token(b"viewer") },
+            RoomRequest::Enter {
+                code,
+                to_watch: true,
+                returning: false,
+                token: token(b"viewer"),
+                secret: None,
+            },
         );
         assert!(matches!(viewer.reply(), RoomReply::Entered { secret, .. } if secret == [!1; 16]));
         let refusal = world.ask(&mut viewer, entering(spectator_code, b"viewer"));
@@ -53,7 +59,13 @@ fn players_signal_each_other_and_a_spectator_only_the_host() {
     let code = host.code();
     world.ask(
         &mut viewer,
-        RoomRequest::Enter { code, to_watch: true, returning: false, token: token(b"viewer") },
+        RoomRequest::Enter {
+            code,
+            to_watch: true,
+            returning: false,
+            token: token(b"viewer"),
+            secret: None,
+        },
     );
     assert_eq!(world.signal(&mut a, b""), [host.address]);
     assert_eq!(world.signal(&mut a, b"b"), [b.address]);
@@ -130,7 +142,7 @@ fn a_host_in_a_new_connection_takes_its_old_place() {
     let mut world = World::new();
     let mut old = world.host(1);
     let new = world.host(1);
-    assert_eq!((new.codes(), new.grant()), (old.codes(), old.grant()));
+    assert_eq!((new.codes(), new.grant().password), (old.codes(), old.grant().password));
     let mut guest = world.guest(new.code(), b"guest");
     assert_eq!(world.signal(&mut guest, b""), [new.address]);
     world.ask(&mut old, RoomRequest::Leave);

@@ -33,7 +33,7 @@ pub fn hosting(room: u8, name: &[u8]) -> RoomRequest<'static> {
 }
 
 pub fn entering(code: Code, name: &[u8]) -> RoomRequest<'static> {
-    RoomRequest::Enter { code, to_watch: false, returning: false, token: token(name) }
+    RoomRequest::Enter { code, to_watch: false, returning: false, token: token(name), secret: None }
 }
 
 pub struct Peer {
@@ -163,6 +163,11 @@ impl World {
             relay: None,
             keep_alive_request: vec![],
         }
+    }
+
+    /// A peer in this /64 of `2001:db8::/32`.
+    pub fn peer_in(&mut self, site: u16, subnet: u16) -> Peer {
+        self.peer_at(([0x2001, 0xdb8, site, subnet, 0, 0, 0, 1], 7000).into())
     }
 
     /// Returns the refusal, if that is the newest reply.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::router::{Nat, Router};
 
 /// Every machine binds the same port, and every home has the same private addresses, as real ones do.
-const PORT: u16 = 7000;
+pub const PORT: u16 = 7000;
 
 /// A home's connection to the internet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +29,8 @@ pub(super) struct Home {
     pub network: HomeNetwork,
     /// Tells its public addresses from those of other homes, and from those that it had before.
     number: u8,
+    /// Whether its name server translates IPv4 addresses into IPv6.
+    pub has_nat64: bool,
     /// The IPv4 routers, innermost first.
     ipv4: Vec<Router>,
     ipv6: [Router; 1],
@@ -47,7 +49,7 @@ impl Home {
             }
             Some(kind) => vec![Router::new(kind, public)],
         };
-        Self { network, number, ipv4, ipv6: [Router::new(Nat::Cone, None)] }
+        Self { network, number, has_nat64: false, ipv4, ipv6: [Router::new(Nat::Cone, None)] }
     }
 
     pub fn addresses_of(&self, machine: u8) -> impl Iterator<Item = SocketAddr> + use<> {

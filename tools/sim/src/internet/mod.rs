@@ -2,16 +2,18 @@
 //! It says who gets a datagram. How long that takes is still up to the [`Network`](crate::Network).
 
 mod home;
+mod outside_relay;
 mod router;
 mod server_host;
 
 use std::collections::BTreeMap;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
-use framelock::internals::{SystemAnswer, SystemRequest};
-use home::Home;
+use framelock::internals::{SocketId, SystemAnswer, SystemRequest};
 pub use home::HomeNetwork;
+use home::{Home, PORT};
+pub use outside_relay::OutsideRelay;
 pub use router::Nat;
 pub use server_host::ServerHost;
 
@@ -19,6 +21,10 @@ use crate::Datagram;
 
 /// To the network, the first server is the machine of this index, and the others follow.
 pub const SERVER: usize = 1 << 16;
+/// Likewise for the first outside relay.
+pub const OUTSIDE_RELAY: usize = 1 << 17;
+/// How many ports each game has for spare sockets.
+const SPARE_PORTS: usize = 64;
 const BROADCAST: Ipv4Addr = Ipv4Addr::new(192, 168, 1, 255);
 /// Linux's number for a network that there is no route to.
 const UNREACHABLE: i32 = 101;
@@ -34,6 +40,8 @@ struct Location {
 pub struct Internet {
     /// The servers, in the order added.
     pub servers: Vec<ServerHost>,
+    /// The outside relays, in the order added.
+    pub relays: Vec<OutsideRelay>,
     homes: Vec<Home>,
     /// By the game's index.
     locations: BTreeMap<usize, Location>,
@@ -45,6 +53,24 @@ impl Internet {
     pub fn add_server(&mut self) -> String {
         self.servers.push(ServerHost::new(self.servers.len() as u8 + 1));
         self.servers[self.servers.len() - 1].server_address()
+    }
+
+    /// Adds a TURN server that knows no user yet, and returns its address.
+    pub fn add_relay(&mut self) -> SocketAddr {
+        let address = ([198, 51, 100, 200 + self.relays.len() as u8], 3478).into();
+        self.relays.push(OutsideRelay::new(address));
+        address
+    }
+
+    /// The home reaches outside relays, which have only IPv4, by IPv6 through a translator.
+    pub fn add_nat64(&mut self, home: usize) {
+        self.homes[home].has_nat64 = true;
+    }
+
+    /// The game `new` takes the machine and the port of `old`, which has crashed.
+    pub fn replace_game(&mut self, old: usize, new: usize) {
+        let location = self.locations.remove(&old).expect("it is in a home");
+        self.locations.insert(new, location);
     }
 
     /// Returns its index.
@@ -88,7 +114,11 @@ impl Internet {
             }
             SystemRequest::Lookup(asker, name) => {
                 let named = self.servers.iter().find(|server_host| server_host.name() == name);
-                let found = named.map_or(name.parse().into_iter().collect(), ServerHost::addresses);
+                let has_nat64 = self.homes[self.locations[&game].home].has_nat64;
+                let literal = name.parse().ok();
+                let translated = literal.filter(|_| has_nat64).map(through_nat64);
+                let found = named
+                    .map_or(translated.into_iter().chain(literal).collect(), ServerHost::addresses);
                 SystemAnswer::Addresses(asker, found)
             }
             SystemRequest::TryTcp(address) => {
@@ -104,13 +134,14 @@ impl Internet {
     pub(crate) fn send(
         &mut self,
         now: Duration,
-        game: usize,
+        (game, socket): (usize, SocketId),
         to: SocketAddr,
         bytes: Vec<u8>,
     ) -> Result<Vec<Datagram>, i32> {
         let home = self.locations[&game].home;
-        let inside =
+        let mut inside =
             self.addresses_of(game).find(|it| it.is_ipv4() == to.is_ipv4()).ok_or(UNREACHABLE)?;
+        inside.set_port(port_of(game, socket));
         let is_for =
             |other: &usize| to.ip() == BROADCAST || self.addresses_of(*other).any(|it| it == to);
         let neighbours =
@@ -135,17 +166,18 @@ impl Internet {
         })))
     }
 
-    /// Whether a datagram that has crossed the network gets past the receiver's routers.
-    pub(crate) fn accepts(
+    /// The socket that a datagram reaches, if it gets past the receiver's routers.
+    pub(crate) fn receiving_socket(
         &self,
         now: Duration,
         datagram: &Datagram,
         (from, to): (SocketAddr, SocketAddr),
-    ) -> bool {
-        let home = self.locations[&datagram.to].home;
-        let inside = self.homes[home].receive(now, from, to);
-        self.home_of(datagram.from) == Some(home)
-            || self.addresses_of(datagram.to).any(|it| Some(it) == inside)
+    ) -> Option<SocketId> {
+        let home = self.home_of(datagram.to)?;
+        if self.home_of(datagram.from) == Some(home) {
+            return Some(SocketId::MAIN);
+        }
+        self.socket_at(datagram.to, self.homes[home].receive(now, from, to)?)
     }
 
     /// Gives a server a datagram, and returns what it sends.
@@ -155,8 +187,14 @@ impl Internet {
         datagram: &Datagram,
         addresses: (SocketAddr, SocketAddr),
     ) -> Vec<Datagram> {
-        let answers =
-            self.servers[datagram.to - SERVER].handle_datagram(now, addresses, &datagram.bytes);
+        let answers = match datagram.to.checked_sub(OUTSIDE_RELAY) {
+            Some(relay) => {
+                outside_relay::serve(&mut self.relays, relay, now, addresses, &datagram.bytes)
+            }
+            None => {
+                self.servers[datagram.to - SERVER].handle_datagram(now, addresses, &datagram.bytes)
+            }
+        };
         let route = |((from, to), bytes)| {
             Some(Datagram {
                 from: datagram.to,
@@ -171,11 +209,19 @@ impl Internet {
     fn receiver_at(&self, to: SocketAddr) -> Option<usize> {
         let leads_to = |(game, location): &(&usize, &Location)| {
             let inside = self.homes[location.home].inside_address(to);
-            self.addresses_of(**game).any(|it| Some(it) == inside)
+            inside.is_some_and(|it| self.socket_at(**game, it).is_some())
         };
         let server =
             self.servers.iter().position(|server_host| server_host.is_at(to)).map(|at| SERVER + at);
-        server.or_else(|| self.locations.iter().find(leads_to).map(|(game, _)| *game))
+        let relay = || self.relays.iter().position(|it| it.is_at(to)).map(|at| OUTSIDE_RELAY + at);
+        server
+            .or_else(relay)
+            .or_else(|| self.locations.iter().find(leads_to).map(|(game, _)| *game))
+    }
+
+    fn socket_at(&self, game: usize, inside: SocketAddr) -> Option<SocketId> {
+        self.addresses_of(game).find(|it| it.ip() == inside.ip())?;
+        (0..SPARE_PORTS as u16).map(SocketId).find(|it| port_of(game, *it) == inside.port())
     }
 
     fn create_network(&mut self, network: HomeNetwork) -> Home {
@@ -183,4 +229,19 @@ impl Internet {
             self.networks_created.checked_add(1).expect("there are addresses for 255 lines");
         Home::new(network, self.networks_created)
     }
+}
+
+/// The system gives a spare socket a port that no earlier game has had.
+fn port_of(game: usize, socket: SocketId) -> u16 {
+    if socket == SocketId::MAIN {
+        return PORT;
+    }
+    PORT + (game * SPARE_PORTS) as u16 + socket.0
+}
+
+/// The address under NAT64's well-known prefix.
+fn through_nat64(address: SocketAddr) -> SocketAddr {
+    let IpAddr::V4(ip) = address.ip() else { return address };
+    let prefix = Ipv6Addr::new(0x64, 0xff9b, 0, 0, 0, 0, 0, 0).to_bits();
+    (Ipv6Addr::from_bits(prefix | u128::from(ip.to_bits())), address.port()).into()
 }

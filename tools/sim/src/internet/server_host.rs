@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use data_encoding::HEXLOWER;
 use framelock::internals::channel::public_key;
-use framelock_server::{Port, Server, Settings};
+use framelock_server::{OutsideRelays, Port, Server, Settings};
 
 use crate::secs;
 
@@ -43,6 +43,19 @@ impl ServerHost {
     /// Stops the server without a goodbye.
     pub fn crash(&mut self) {
         self.server = None;
+    }
+
+    /// The running server, for its counters.
+    pub fn server(&self) -> Option<&Server> {
+        self.server.as_ref()
+    }
+
+    /// As when its file of credentials changes. It must have been started with outside relays.
+    pub fn replace_outside_relays(&mut self, relays: OutsideRelays) {
+        self.settings.outside_relays = Some(relays.clone());
+        if let Some(server) = &mut self.server {
+            server.replace_outside_relays(relays);
+        }
     }
 
     /// Whether its process runs.

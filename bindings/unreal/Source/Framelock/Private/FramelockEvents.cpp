@@ -135,6 +135,9 @@ void FFramelockEvents::Raise(const framelock::Event& Event)
 	case FRAMELOCK_EVENT_SERVER_LOST:
 		Net.OnServerLost.Broadcast();
 		break;
+	case FRAMELOCK_EVENT_RELAY_REFUSED:
+		Net.OnRelayRefused.Broadcast(static_cast<int32>(Event.value), FString(UTF8_TO_TCHAR(Event.text)));
+		break;
 	case FRAMELOCK_EVENT_SEND_FAILED:
 		Net.OnSendFailed.Broadcast(FString(UTF8_TO_TCHAR(Event.text)));
 		break;

@@ -35,6 +35,7 @@ DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnRoomOpened, const FStrin
 DECLARE_DYNAMIC_MULTICAST_DELEGATE(FFramelockOnServerLost);
 DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnInviteReady, const FString&, Invite);
 DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnSendFailed, const FString&, Text);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE_TwoParams(FFramelockOnRelayRefused, int32, Code, const FString&, Text);
 DECLARE_DYNAMIC_MULTICAST_DELEGATE(FFramelockOnMatchData);
 DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnPlayerData, int32, Player);
 DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnNewTicket, const TArray<uint8>&, Ticket);
@@ -131,6 +132,10 @@ public:
 	/** Nothing has left this machine for half a second: it has no network, or lacks a permission. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnSendFailed OnSendFailed;
+
+	/** An outside relay has refused this session, with this error code of TURN's. Direct paths still work. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnRelayRefused OnRelayRefused;
 
 	/** The match's data has arrived or been replaced. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")

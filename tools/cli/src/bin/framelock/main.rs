@@ -3,8 +3,10 @@
 mod chart;
 mod compare;
 mod echo;
+mod ice_servers;
 mod link_stats;
 mod output;
+mod outside_relays;
 mod path;
 mod probe;
 mod replay;

@@ -189,7 +189,10 @@ impl RoomProbe {
         while let Some(event) = self.session.poll_event() {
             match event {
                 Event::PeerLeft { .. } => return Err(NoAnswer("the caller is gone".into()).into()),
-                Event::Refused(_) | Event::ServerLost | Event::SendFailed(_) => {
+                Event::Refused(_)
+                | Event::ServerLost
+                | Event::RelayRefused(_)
+                | Event::SendFailed(_) => {
                     eprintln!("warning: {event}")
                 }
                 _ => {}

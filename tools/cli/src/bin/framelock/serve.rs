@@ -1,21 +1,19 @@
 //! `framelock serve`.
 
-use std::net::{Ipv6Addr, SocketAddr, ToSocketAddrs};
-use std::path::{Path, PathBuf};
+use std::net::{Ipv6Addr, SocketAddr};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clap::builder::RangedU64ValueParser;
 use framelock_server::driver::{Driver, Listen, Options, key_file};
-use framelock_server::{OutsideRelays, Rate, Settings};
+use framelock_server::{Rate, Settings};
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::output::Output;
-
-const SECRET_VARIABLE: &str = "FRAMELOCK_TURN_SECRET";
+use crate::outside_relays::RelayArgs;
 
 #[derive(clap::Args)]
 pub struct ServeArgs {
@@ -35,18 +33,16 @@ pub struct ServeArgs {
     /// Serve Prometheus metrics at /metrics on this TCP address, such as 127.0.0.1:9478
     #[arg(long, value_name = "ADDRESS")]
     metrics: Option<SocketAddr>,
-    /// Relay through this TURN server and not through this one; may be repeated
-    #[arg(long, value_name = "HOST:PORT")]
-    turn: Vec<String>,
-    /// A file with those servers' static-auth-secret [default: $FRAMELOCK_TURN_SECRET holds it]
-    #[arg(long, value_name = "PATH", requires = "turn")]
-    turn_secret_file: Option<PathBuf>,
+    #[command(flatten)]
+    relays: RelayArgs,
     #[command(flatten)]
     limits: Limits,
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Limits (a caller is an IPv4 address or an IPv6 /64)")]
+#[command(
+    next_help_heading = "Limits (a caller is an IPv4 address or an IPv6 /64; a /56 gets twice as much, and a /48 four times)"
+)]
 struct Limits {
     /// Rooms in all
     #[arg(long, value_name = "N", value_parser = count(), default_value_t = defaults().max_rooms)]
@@ -55,6 +51,10 @@ struct Limits {
     #[arg(long, value_name = "N", value_parser = count())]
     #[arg(default_value_t = defaults().max_connections)]
     max_sessions: usize,
+    /// Wrong codes in all in a minute
+    #[arg(long, value_name = "N", value_parser = count())]
+    #[arg(default_value_t = defaults().max_guesses.per_minute as usize)]
+    max_guesses_per_minute: usize,
     /// A caller's rooms
     #[arg(long, value_name = "N", value_parser = count())]
     #[arg(default_value_t = defaults().rooms_per_caller)]
@@ -115,6 +115,7 @@ impl Limits {
             max_connections: self.max_sessions,
             rooms_per_caller: self.rooms_per_caller,
             connections_per_caller: self.sessions_per_caller,
+            max_guesses: each_minute(defaults.max_guesses, self.max_guesses_per_minute as u64),
             guesses: each_minute(defaults.guesses, self.guesses_per_minute as u64),
             handshakes: each_second(defaults.handshakes, self.handshakes_per_second),
             signals: each_second(defaults.signals, self.notices_per_second),
@@ -139,18 +140,28 @@ pub fn run(arguments: &ServeArgs, output: &mut Output) -> Result<()> {
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, Arc::clone(&stop))?;
     }
+    let (outside_relays, relay_updates) = arguments.relays.load()?;
     let options = Options {
+        relay_updates,
         listen: arguments.listen,
         public_name: arguments.public_name.clone(),
         metrics: arguments.metrics,
         settings: Settings {
             second_port: arguments.second_port.unwrap_or(0),
-            outside_relays: outside_relays(arguments)?,
+            outside_relays,
             ..arguments.limits.settings()
         },
     };
     let key_file = arguments.key_file.clone().map_or_else(key_file::default_path, Ok)?;
-    let driver = Driver::open(options, key_file::load_or_create(&key_file)?)?;
+    let is_key_new = !key_file.exists();
+    let mut driver = Driver::open(options, key_file::load_or_create(&key_file)?)?;
+    if is_key_new {
+        driver.warn(&format!(
+            "made a new key in {}, so games that have an earlier server_address will refuse this \
+             server; to keep that address, give its key with --key-file",
+            key_file.display()
+        ));
+    }
     let json = json!({
         "server_address": driver.server_address(),
         "second_port": driver.second_port(),
@@ -160,41 +171,4 @@ pub fn run(arguments: &ServeArgs, output: &mut Output) -> Result<()> {
     output.print(&json, &[driver.server_address()])?;
     output.flush()?;
     driver.run(&stop)
-}
-
-fn outside_relays(arguments: &ServeArgs) -> Result<Option<OutsideRelays>> {
-    if arguments.turn.is_empty() {
-        return Ok(None);
-    }
-    let secret = match &arguments.turn_secret_file {
-        Some(path) => read_text(path)
-            .with_context(|| format!("cannot read the TURN secret in {}", path.display()))?,
-        None => env::var(SECRET_VARIABLE).unwrap_or_default(),
-    };
-    // A variable that was filled from a file may start with that file's byte order mark.
-    let secret = secret.trim_start_matches('\u{feff}').trim();
-    ensure!(
-        !secret.is_empty(),
-        "--turn needs the TURN server's secret, in --turn-secret-file or in {SECRET_VARIABLE}"
-    );
-    let servers = arguments.turn.iter().map(|name| resolve(name)).collect::<Result<_>>()?;
-    Ok(Some(OutsideRelays { servers, secret: secret.into() }))
-}
-
-/// Reads UTF-8, or UTF-16 with a byte order mark, which is what Windows PowerShell writes.
-fn read_text(path: &Path) -> Result<String> {
-    let bytes = fs::read(path)?;
-    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(!is_malformed, "it is not valid {}", encoding.name());
-    Ok(text.into_owned())
-}
-
-/// The host's first IPv4 address and its first IPv6 address.
-fn resolve(name: &str) -> Result<[Option<SocketAddr>; 2]> {
-    let failure = || format!("cannot find the TURN server {name}; write it as host:port");
-    let found = name.to_socket_addrs().with_context(failure)?;
-    let usable = found.filter(|it| it.port() != 0 && !it.ip().is_unspecified());
-    let (v4, v6): (Vec<_>, Vec<_>) = usable.partition(SocketAddr::is_ipv4);
-    ensure!(!v4.is_empty() || !v6.is_empty(), failure());
-    Ok([v4.first().copied(), v6.first().copied()])
 }

@@ -118,6 +118,24 @@ impl Lab {
         Ok(home)
     }
 
+    /// Two machines that are joined only to each other, and have given themselves addresses.
+    pub fn add_cable(&mut self) -> Result<[String; 2]> {
+        self.add_machine("cable")?;
+        self.add_switch("cable")?;
+        let machines = ["c1", "c2"].map(String::from);
+        for (number, machine) in (1..).zip(&machines) {
+            self.add_machine(machine)?;
+            self.connect_to_switch(machine, "cable", &format!("169.254.7.{number}"), None)?;
+        }
+        Ok(machines)
+    }
+
+    pub fn udp_sockets(&self, machine: &str) -> Result<usize> {
+        let listed =
+            self.command(machine, "ss").args(["--udp", "--all", "--no-header"]).output()?;
+        Ok(String::from_utf8(listed.stdout)?.lines().count())
+    }
+
     /// The home's router comes back with another public address.
     pub fn rebind(&self, home: Home) -> Result<()> {
         self.run(&home.router(), "ip -4 address flush dev wan")?;

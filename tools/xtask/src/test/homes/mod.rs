@@ -2,6 +2,7 @@
 //! the lab's namespaces.
 
 mod lab;
+mod outside_relays;
 mod privacy;
 
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use std::thread;
 use anyhow::{Context, Result, ensure};
 use lab::NatKind::{self, Blocked, Cone, Double, DualStack, Open, Symmetric};
 use lab::{Home, Lab, SERVER, SERVER_ALIAS, SERVER_IPV6};
+use outside_relays::{NEXT_LOGIN, OutsideRelayTests};
 use xshell::Shell;
 
 use crate::cc::{self, Linking};
@@ -62,7 +64,7 @@ impl Setup<'_> {
         Process::start(&mut command)
     }
 
-    /// `method` is "room", "invites" or "lan".
+    /// `method` is "room", "room-again", "invites" or "lan".
     fn connect_all(&self, method: &str, machines: &[String]) -> Result<Vec<Process>> {
         let mut all =
             vec![self.start(&machines[0], &format!("host-{method}"), machines.len(), "")?];
@@ -199,13 +201,19 @@ pub fn test(sh: &Shell) -> Result<()> {
     let dual = [dual?, other_dual?];
     let blocked = blocked?;
     let lan = lan?;
+    let cable = lab.add_cable()?;
+    let (outside_relays, _their_servers) = OutsideRelayTests::build(sh, &mut lab, &servers)?;
     let _coturns = [
         servers.coturn(
             &lab,
             SHARED_COTURN,
             &["--use-auth-secret", "--static-auth-secret", SECRET],
         )?,
-        servers.coturn(&lab, OWN_COTURN, &["--lt-cred-mech", "--user", LOGIN])?,
+        servers.coturn(
+            &lab,
+            OWN_COTURN,
+            &["--lt-cred-mech", "--user", LOGIN, "--user", NEXT_LOGIN],
+        )?,
     ];
     let with_coturn = servers.ours(sh, &lab, 3470, Some(SHARED_COTURN))?;
     let with_own_relay = servers.ours(sh, &lab, 3478, None)?;
@@ -227,6 +235,11 @@ pub fn test(sh: &Shell) -> Result<()> {
     };
     let mut tests = other_tests(setup, &test_homes, dual, blocked, lan);
     tests.push(("who learns whose address".into(), Box::new(|| private_homes.test(setup))));
+
+    tests.extend(outside_relays.tests(Setup { server_address: &with_coturn.address, ..setup }));
+    let offline = Setup { server_address: "", ..setup };
+    let test = move || play(&mut offline.connect_all("invites", &cable)?, &["-d 0", "d- 0"]);
+    tests.push(("invites over a cable, with self-assigned addresses".into(), Box::new(test)));
 
     let dead_relay = Setup { server_address: &without_relay.address, ..setup };
     let cones = machines(&test_homes.cases[0].1);
