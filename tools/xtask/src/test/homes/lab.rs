@@ -19,6 +19,8 @@ pub enum NatKind {
     /// One machine with a public address.
     Open,
     Cone,
+    /// A cone whose router takes unasked UDP for itself.
+    UnfilteredCone,
     Symmetric,
     /// A cone behind the provider's cone.
     Double,
@@ -224,6 +226,7 @@ impl Lab {
         let block = if kind == NatKind::Blocked { "meta l4proto udp drop;" } else { "" };
         // A datagram that came too early would otherwise take the port that it was meant for.
         let drop_unsolicited = "iifname wan meta l4proto udp ct state new drop;";
+        let drop_own = if kind == NatKind::UnfilteredCone { "" } else { drop_unsolicited };
         self.run(
             router,
             &format!(
@@ -233,7 +236,7 @@ impl Lab {
                      chain out {{ type nat hook postrouting priority 100; oifname wan masquerade {ports}; }}
                  }}'
                  nft 'table inet wall {{
-                     chain in {{ type filter hook input priority 0; {drop_unsolicited} }}
+                     chain in {{ type filter hook input priority 0; {drop_own} }}
                      chain through {{ type filter hook forward priority 0; {block} {drop_unsolicited} }}
                  }}'"
             ),

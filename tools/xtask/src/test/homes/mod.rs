@@ -10,7 +10,7 @@ use std::process::Stdio;
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
-use lab::NatKind::{self, Blocked, Cone, Double, DualStack, Open, Symmetric};
+use lab::NatKind::{self, Blocked, Cone, Double, DualStack, Open, Symmetric, UnfilteredCone};
 use lab::{Home, Lab, SERVER, SERVER_ALIAS, SERVER_IPV6};
 use outside_relays::{NEXT_LOGIN, OutsideRelayTests};
 use xshell::Shell;
@@ -201,6 +201,7 @@ pub fn test(sh: &Shell) -> Result<()> {
     let dual = [dual?, other_dual?];
     let blocked = blocked?;
     let lan = lan?;
+    let unfiltered = [lab.add_home(UnfilteredCone)?, lab.add_home(UnfilteredCone)?];
     let cable = lab.add_cable()?;
     let (outside_relays, _their_servers) = OutsideRelayTests::build(sh, &mut lab, &servers)?;
     let _coturns = [
@@ -237,6 +238,8 @@ pub fn test(sh: &Shell) -> Result<()> {
     tests.push(("who learns whose address".into(), Box::new(|| private_homes.test(setup))));
 
     tests.extend(outside_relays.tests(Setup { server_address: &with_coturn.address, ..setup }));
+    let test = move || an_early_datagram_takes_the_port(setup, unfiltered);
+    tests.push(("routers that accept unasked UDP".into(), Box::new(test)));
     let offline = Setup { server_address: "", ..setup };
     let test = move || play(&mut offline.connect_all("invites", &cable)?, &["-d 0", "d- 0"]);
     tests.push(("invites over a cable, with self-assigned addresses".into(), Box::new(test)));
@@ -335,6 +338,20 @@ fn other_tests<'a>(
             Box::new(move || ask_turn(setup.lab, cones[1])),
         ),
     ]
+}
+
+/// By an invite the guest must be told why there is no path. By a room they play all the same.
+fn an_early_datagram_takes_the_port(setup: Setup<'_>, homes: [Home; 2]) -> Result<()> {
+    let machines = machines(&homes);
+    let mut host = setup.start(&machines[0], "host-invites", 2, "")?;
+    let mut guest = setup.start(&machines[1], "join-invites", 2, &host.expect("word ")?)?;
+    host.send_line(&guest.expect("reply ")?)?;
+    let end = guest.expect("ended ")?;
+    ensure!(end.ends_with("came early, need a room or a relay_address"), "it ended with {end}");
+    // Whether that is by the relay depends on a race.
+    let mut players = setup.connect_all("room", &machines)?;
+    players[0].send_line("play 60")?;
+    players[0].expect("paths ").map(drop)
 }
 
 fn output_of(lab: &Lab, home: Home, arguments: &[&str]) -> Result<String> {
