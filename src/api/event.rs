@@ -290,6 +290,8 @@ pub struct End {
     pub(crate) was_coming_back: bool,
     /// The session called by an invite, and through no room.
     pub(crate) was_invited: bool,
+    /// The error code with which an outside relay last refused the session.
+    pub(crate) relay_refusal: Option<u16>,
 }
 
 impl End {
@@ -322,6 +324,7 @@ impl Ending {
             recorded: None,
             was_coming_back: false,
             was_invited: false,
+            relay_refusal: None,
         }
     }
 }
@@ -468,6 +471,14 @@ impl fmt::Display for End {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(code) = self.system_error {
             return write_send_error(code, f);
+        } else if let (EndReason::NoAnswer | EndReason::JoinInterrupted, Some(code)) =
+            (self.reason, self.relay_refusal)
+        {
+            return write!(
+                f,
+                "this session could not join, and {}",
+                Event::RelayRefused(code.into())
+            );
         } else if self.was_coming_back && self.reason == EndReason::NoAnswer {
             return f.write_str(
                 "nobody from the ticket's match answered, so it is probably over; delete the \

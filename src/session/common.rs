@@ -28,6 +28,8 @@ pub struct Common {
     pub send_errors: SendErrors,
     /// The session calls its host by an invite, and through no room.
     pub calls_by_invite: bool,
+    /// The error code with which an outside relay last refused the session.
+    pub relay_refusal: Option<u16>,
     pub entropy: Entropy,
 }
 
@@ -39,6 +41,7 @@ impl Common {
             timers: Timers::new(config.tick_rate.period()),
             send_errors: SendErrors::new(),
             calls_by_invite: false,
+            relay_refusal: None,
             entropy,
             config,
         }
@@ -188,6 +191,7 @@ impl Common {
             mismatch,
             system_error,
             was_invited: self.calls_by_invite,
+            relay_refusal: self.relay_refusal,
             ..ending.after(agreed_frames)
         }
     }

@@ -154,6 +154,10 @@ fn act_on(now: Time, news: DiscoveryEvent, role: &mut Role) {
     match news {
         _ if matches!(state, State::Leaving | State::Ended) => {}
         DiscoveryEvent::Event(event) => common.output.notify(event),
+        DiscoveryEvent::RelayRefused(code) => {
+            common.relay_refusal = Some(code);
+            common.output.notify(Event::RelayRefused(code.into()));
+        }
         DiscoveryEvent::Secret(secret) => {
             common.endpoint.handshakes_mut().keys_mut().present(&secret)
         }

@@ -27,6 +27,21 @@ struct FBrowser
 	bool bFinished = false;
 };
 
+inline void ARelayThatRefusesIsReportedWithItsCode(const FString& Server)
+{
+	FSavingGame Host;
+	FFramelockSettings Settings = GamePaced();
+	// The room server's relay knows no such user.
+	const std::string Address = TCHAR_TO_UTF8(*Server);
+	Settings.RelayAddress = FString(UTF8_TO_TCHAR(("ann:wrong@" + Address.substr(0, Address.find('#'))).c_str()));
+	Settings.ServerAddress = Server;
+	int32 Code = 0;
+	Host.Net.OnRelayRefused.Handler = [&](int32 Told, const FString& Text) { Code = Text.Contains(TEXT("credentials")) ? Told : -1; };
+	EXPECT(Host.Net.HostRoom(Settings));
+	TickUntil({&Host}, [&] { return Code != 0 || Host.End; });
+	EXPECT(Code == 401);
+}
+
 inline void AGuestAndASpectatorComeByARoomsCodes(const FString& Server)
 {
 	FSavingGame Host, Guest, Viewer;
@@ -158,6 +173,7 @@ inline void ASearchOfTheLanListsEveryHost()
 inline void Run(const FString& Server)
 {
 	AGuestAndASpectatorComeByARoomsCodes(Server);
+	ARelayThatRefusesIsReportedWithItsCode(Server);
 	AnInviteLeadsIntoAMatchThatStartsFromItsData();
 	AGuestRefusesMoreDataThanItAllows();
 	ASearchAtAnAddressListsTheGameAndLeadsIntoIt();

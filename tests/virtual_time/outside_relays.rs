@@ -109,6 +109,24 @@ fn a_guest_that_crashes_comes_back_on_the_same_port() {
 }
 
 #[test]
+fn a_guest_that_the_relay_will_not_take_back_is_told_so_and_not_to_delete_its_ticket() {
+    let (mut world, mut config, _) = world_with_relay(2, 600);
+    config.allow_rejoin = true;
+    meet(&mut world, &config);
+    let mut world = world.started();
+    world.run_for(secs(3));
+    world.games[1].crashed = true;
+    world.internet.relays[0].refusal = Some(486);
+    world.internet.replace_game(1, 2);
+    world.rejoin(1, 0);
+    assert!(world.run_until(secs(70), |it| it.games[2].session.end().is_some()));
+    assert_eq!(
+        world.games[2].session.end().unwrap().to_string(),
+        "this session could not join, and the relay refuses with error 486: it is at a quota, or full"
+    );
+}
+
+#[test]
 fn a_redirect_is_followed() {
     let (mut world, config, _) = world_with_relay(2, 600);
     world.internet.relays[0].alternate = Some(world.internet.add_relay());

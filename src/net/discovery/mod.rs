@@ -87,6 +87,8 @@ pub enum DiscoveryEvent {
     CallersCandidates(CandidateList),
     /// No server would open the room, or let us in.
     Failed(RoomFailure),
+    /// An outside relay has refused us with this error code.
+    RelayRefused(u16),
     Event(Event),
 }
 
@@ -485,7 +487,7 @@ impl Discovery {
         if let Some(gatherer) = &mut self.gatherer {
             gatherer.run_timers(now, poll_rate, &mut self.outbox);
             if let Some(code) = gatherer.relay.poll_refusal() {
-                self.push_event(DiscoveryEvent::Event(Event::RelayRefused(code.into())));
+                self.push_event(DiscoveryEvent::RelayRefused(code));
             }
         }
         let is_connecting = situation.calling && poll_rate == PollRate::Idle;
