@@ -984,6 +984,12 @@ typedef struct FramelockConfig {
    * Default 120000.
    */
   uint32_t seat_reservation_ms;
+  /**
+   * How long a peer that joins a running match may go without gaining on it, as it does while it
+   * loads a level or a snapshot. Only the host's setting counts. At least 10000 ms. 0 means never.
+   * Default 30000.
+   */
+  uint32_t join_timeout_ms;
 } FramelockConfig;
 
 /**
@@ -1176,7 +1182,8 @@ typedef struct FramelockPlayerStats {
    */
   uint32_t link_stalls;
   /**
-   * Stalls caused by this peer's game being slow.
+   * Stalls caused by this peer's game being slow. For a local seat, those that come of our own loop
+   * running its ticks later than the delay allows for.
    */
   uint32_t game_stalls;
   /**
@@ -2228,6 +2235,19 @@ FramelockResult framelock_predicted_input(const struct FramelockSession *session
                                           size_t *size);
 
 /**
+ * How old a player's input on a frame is. `age` gets 0 if the input is real, or else how many frames
+ * before this one the last real input was. FRAMELOCK_EMPTY, with 0, if the seat is empty. The frame is
+ * one that framelock_predicted_input() takes, or without prediction the one just stepped.
+ *
+ * A game can let a predicted stick decay by it. Once it has asked, the frame counts as changed
+ * whenever its age does, even if the prediction was right.
+ */
+FramelockResult framelock_input_age(struct FramelockSession *session,
+                                    uint32_t frame,
+                                    uint32_t player,
+                                    uint32_t *age);
+
+/**
  * As framelock_frame_command(), for such a frame, until a later one is stepped. It gives the
  * commands that had come by the last prediction.
  */
@@ -2390,6 +2410,9 @@ FramelockResult framelock_give_snapshot(struct FramelockSession *session,
  * FRAMELOCK_EMPTY. If `capacity` is too small, FRAMELOCK_ERROR_BUFFER, with `size` set to what is
  * needed; call again. The next step fails until a state that is due has been fetched. With prediction,
  * call it after each prediction instead.
+ *
+ * A joiner or a spectator that comes into a paused match gets no frame until it resumes. If it also
+ * calls this after FRAMELOCK_NOT_READY, it gets its state during the pause, and not again.
  */
 FramelockResult framelock_get_snapshot(struct FramelockSession *session,
                                        void *state,

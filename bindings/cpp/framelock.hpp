@@ -430,6 +430,10 @@ public:
                            std::size_t *size = nullptr) const {
         return Result{framelock_predicted_input(handle_, frame, player, input, capacity, size)};
     }
+    /// Sets `age` to 0 for a real input, or else to the frames since the last real one.
+    Result input_age(std::uint32_t frame, std::uint32_t player, std::uint32_t &age) {
+        return Result{framelock_input_age(handle_, frame, player, &age)};
+    }
     [[nodiscard]] std::optional<Command> predicted_command(std::uint32_t frame, std::uint32_t index) const {
         return detail::copy_command(
             [this, frame, index](auto... out) { return framelock_predicted_command(handle_, frame, index, out...); });

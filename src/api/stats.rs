@@ -136,7 +136,8 @@ pub struct PlayerStats {
     pub link_stalls: u32,
     /// Time spent in them.
     pub link_stalled: Duration,
-    /// Stalls caused by this peer's game being slow.
+    /// Stalls caused by this peer's game being slow. For a local seat, those that come of our own loop
+    /// running its ticks later than the delay allows for.
     pub game_stalls: u32,
     /// Time spent in them.
     pub game_stalled: Duration,

@@ -29,6 +29,16 @@ impl Session {
         self.copy_input(self.shared.inner.lock().core.predicted_input(frame, player)?, out)
     }
 
+    /// How old a player's input on a frame is: 0 if it is real, or else how many frames before this
+    /// one the last real input was. `None` if the seat is empty. The frame is one that
+    /// [`predicted_input`](Self::predicted_input) takes, or without prediction the one just stepped.
+    ///
+    /// A game can let a predicted stick decay by it. Once it has asked, the frame counts as changed
+    /// whenever its age does, even if the prediction was right.
+    pub fn input_age(&self, frame: Frame, player: Player) -> Result<Option<u32>, Error> {
+        self.shared.inner.lock().core.input_age(frame, player)
+    }
+
     /// Copies the `index`th of the frame's commands that have come, until a later frame is stepped.
     pub fn predicted_command(
         &self,

@@ -27,7 +27,8 @@ impl Session {
     /// The state that the frame just stepped is to be applied to, if that is not the game's own:
     /// load it, then update. With [`Config::snapshots`](crate::Config::snapshots), ask after every
     /// frame, or with prediction after each of those. If there was one and the game never asked, the
-    /// next step fails.
+    /// next step fails. A joiner or a spectator that also asks after [`NotReady`](crate::Step::NotReady)
+    /// gets its state during a pause, and not again with its first frame.
     pub fn snapshot(&self) -> Option<Arc<Vec<u8>>> {
         self.snapshot_within(usize::MAX).expect("no snapshot is larger than memory")
     }

@@ -81,6 +81,29 @@ pub unsafe extern "C" fn framelock_predicted_input(
     }
 }
 
+/// How old a player's input on a frame is. `age` gets 0 if the input is real, or else how many frames
+/// before this one the last real input was. FRAMELOCK_EMPTY, with 0, if the seat is empty. The frame is
+/// one that framelock_predicted_input() takes, or without prediction the one just stepped.
+///
+/// A game can let a predicted stick decay by it. Once it has asked, the frame counts as changed
+/// whenever its age does, even if the prediction was right.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_input_age(
+    session: *mut FramelockSession,
+    frame: u32,
+    player: u32,
+    age: *mut u32,
+) -> FramelockResult {
+    unsafe {
+        call(session, |session| {
+            let out = Out::new(age, "age")?;
+            let age = session.input_age(frame, player)?;
+            out.set(age.unwrap_or(0));
+            Ok(ok_or(age.is_some(), FRAMELOCK_EMPTY))
+        })
+    }
+}
+
 /// As framelock_frame_command(), for such a frame, until a later one is stepped. It gives the
 /// commands that had come by the last prediction.
 #[unsafe(no_mangle)]

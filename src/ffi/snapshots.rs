@@ -30,6 +30,9 @@ pub unsafe extern "C" fn framelock_give_snapshot(
 /// FRAMELOCK_EMPTY. If `capacity` is too small, FRAMELOCK_ERROR_BUFFER, with `size` set to what is
 /// needed; call again. The next step fails until a state that is due has been fetched. With prediction,
 /// call it after each prediction instead.
+///
+/// A joiner or a spectator that comes into a paused match gets no frame until it resumes. If it also
+/// calls this after FRAMELOCK_NOT_READY, it gets its state during the pause, and not again.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_get_snapshot(
     session: *mut FramelockSession,

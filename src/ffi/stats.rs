@@ -131,7 +131,8 @@ pub struct FramelockPlayerStats {
     pub slack_us: i64,
     /// Stalls caused by the link to this peer.
     pub link_stalls: u32,
-    /// Stalls caused by this peer's game being slow.
+    /// Stalls caused by this peer's game being slow. For a local seat, those that come of our own loop
+    /// running its ticks later than the delay allows for.
     pub game_stalls: u32,
     /// Time spent in stalls caused by the link.
     pub link_stalled_us: u64,

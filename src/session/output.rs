@@ -110,8 +110,8 @@ impl MatchOutput {
 
     /// We come into a match that is under way. The game loads the snapshot with its first frame.
     fn resume_match(&mut self, now: Time, key_frame: &KeyFrame) {
-        self.snapshots = Snapshots::default();
-        self.snapshots.load_before(key_frame.bookmark.place.next, key_frame.snapshot.clone());
+        self.snapshots =
+            Snapshots::starting_from(key_frame.bookmark.place.next, key_frame.snapshot.clone());
         self.write(|record, data| record.resume(now, key_frame.clone(), data));
     }
 

@@ -28,14 +28,22 @@ enum Save {
 pub struct Snapshots {
     /// A state, and the frame that is to be applied to it.
     coming: Option<(Frame, Blob)>,
+    /// The game enters the match with that state, so it has none of its own to go on with.
+    is_entry: bool,
     load: Load,
     save: Save,
 }
 
 impl Snapshots {
+    /// For a match that the game enters at `frame`.
+    pub fn starting_from(frame: Frame, snapshot: Blob) -> Self {
+        Self { coming: Some((frame, snapshot)), is_entry: true, ..Self::default() }
+    }
+
     /// The game is told to load this once `frame` is stepped.
     pub fn load_before(&mut self, frame: Frame, snapshot: Blob) {
         self.coming = Some((frame, snapshot));
+        self.is_entry = false;
     }
 
     /// Fails, and changes nothing, if the game has missed a load.
@@ -59,9 +67,9 @@ impl Snapshots {
         }
     }
 
-    /// The match is paused before the frame that a state is for, so the game may load it already.
+    /// As `fetch`, in a pause. A game that enters the match may load its state before the first frame.
     pub fn fetch_early(&mut self, capacity: usize) -> Result<Option<Arc<Vec<u8>>>, Error> {
-        if let Some((_, snapshot)) = &self.coming {
+        if let Some((_, snapshot)) = self.coming.as_ref().filter(|_| self.is_entry) {
             let needed = snapshot.bytes().len();
             if needed > capacity {
                 return Err(Error(Cause::BufferTooSmall { capacity, needed }));

@@ -63,6 +63,9 @@ static inline void predict(FramelockSession *session) {
     for (uint32_t frame = shown.first_changed; frame != shown.frame + 1; frame++) {
         checked(framelock_predicted_input(session, frame, frame % 2, bytes, sizeof bytes, &size));
         checked(framelock_predicted_command(session, frame, 0, &player, bytes, sizeof bytes, &size));
+        uint32_t age = 0;
+        checked(framelock_input_age(session, frame, frame % 2, &age));
+        EXPECT(age <= FRAMELOCK_MAX_PREDICTION_FRAMES + 1);
         checked(framelock_set_predicted_checksum(session, frame, frame));
     }
 }

@@ -100,7 +100,7 @@ static void play_the_other_side(void) {
     EXPECT_OK(framelock_set_time_us(run.ours, now_us()));
     EXPECT_OK(framelock_set_time_us(run.other, now_us()));
     carry(run.ours, run.is_guest, run.other);
-    const bool hangs = run.with_taps_and_stalls && now_us() % (2 * SECOND_US) > 1700000;
+    const bool hangs = run.with_taps_and_stalls && now_us() % (2 * (uint64_t)SECOND_US) > 1700000;
     while (!hangs && framelock_time_until_tick_us(run.other) == 0) {
         framelock_push_held_input(run.other);
         framelock_poll_remote_input(run.other);

@@ -43,6 +43,8 @@ struct TwoStates {
         for (std::uint32_t player = 0, input = 0; player < session.stats().player_count; player++) {
             EXPECT(session.predicted_input(frame, player, input) == Result::Ok);
             shown = shown * 31 + input;
+            std::uint32_t age = UINT32_MAX;
+            EXPECT(session.input_age(frame, player, age) == Result::Ok && age <= FRAMELOCK_MAX_PREDICTION_FRAMES);
         }
         for (std::uint32_t i = 0; const auto command = session.predicted_command(frame, i); i++)
             shown = shown * 31 + command->bytes.at(0) + command->player;

@@ -117,6 +117,7 @@ internal static class PredictionTests
             for (int player = 0; player < Session.PlayerCount; player++) Shown = Shown * 31 + Session.PredictedInput<ushort>(frame, player);
             for (int index = 0; Session.TryGetPredictedCommand(frame, index, buffer, out int player, out int size); index++)
                 Shown = Shown * 31 + buffer[size - 1] + (ulong)player;
+            Expect.Equal(Session.InputAge(frame, Session.LocalPlayer()), 0);
             if (frame >= LeaksFrom) Shown += ++runs;
             Session.SetPredictedChecksum(frame, Shown);
             shownAfter[frame] = Shown;

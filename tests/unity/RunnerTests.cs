@@ -169,6 +169,8 @@ internal static class RunnerTests
             {
                 bool flag => !flag,
                 int number => number + 1,
+                long number => number + 1,
+                ulong number => number + 1,
                 float number => (object)(number + 1),
                 string => "other",
                 _ => Enum.GetValues(setting.FieldType).Cast<object>().First(value => !value.Equals(usual)),

@@ -11,7 +11,7 @@ fn a_whole_system_keeps_its_promises_under_random_faults() {
             panic!("replay it with: cargo xtask soak --first {seed} --seeds 1")
         });
     }
-    let seen = [total.joins, total.successions, total.pauses, total.repairs];
+    let seen = [total.joins, total.successions, total.pauses, total.repairs, total.outages];
     assert!(
         crate::seeds(200).end < 200 || !seen.contains(&0),
         "an ability goes untried: {total:?}"

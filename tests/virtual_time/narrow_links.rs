@@ -1,7 +1,7 @@
 //! Links with a rate, a queue or a limit on a datagram's size.
 
 use framelock::{Config, DelayMode, MAX_COMMAND_SIZE, Pacing, Sent, TickRate};
-use framelock_sim::{Link, Match, Uplink, config, ms, noise, secs};
+use framelock_sim::{Link, Match, SteadyCommands, Uplink, config, ms, noise, secs};
 
 use crate::ending;
 
@@ -178,4 +178,61 @@ fn jitter_is_not_taken_for_a_queue_so_repeats_still_cover_loss() {
     world.run_for(secs(120));
     let frozen = world.games[0].lag_stats.frozen_percent();
     assert!(frozen < 0.05, "{frozen}%");
+}
+
+#[test]
+fn steady_commands_leave_a_match_on_thin_lossy_uplinks_at_full_speed() {
+    for (players, kbit, size, per_second) in
+        [(8, 1000, 100, 5), (2, 500, 100, 60), (2, 500, 300, 60), (4, 256, 20, 60)]
+    {
+        let mut world = at_60_ms(&settings(players, DelayMode::Adaptive))
+            .over(Link::one_way_ms(30).with_loss(0.01));
+        for (index, game) in world.games.iter_mut().enumerate() {
+            game.steady_commands = Some(SteadyCommands { size, per_second });
+            world.network.set_uplink(index, Some(Uplink::new(kbit, ms(200))));
+        }
+        world.run_for(secs(11));
+        let frames = frames_in(&mut world, 20);
+        assert!(frames >= 59 * 20, "{frames} frames with {players} peers and {size} bytes");
+        let commands = world.games[0].played.commands.len() as u32;
+        assert!(commands > players * per_second * 25, "{commands} commands");
+    }
+}
+
+#[test]
+fn commands_cost_a_fixed_multiple_of_their_size_whatever_the_round_trip() {
+    for (one_way, loss, copies) in [(10, 0.0, 2), (100, 0.0, 2), (100, 0.01, 3)] {
+        let [without, with] =
+            [None, Some(SteadyCommands { size: 100, per_second: 20 })].map(|commands| {
+                let mut world = Match::new(&settings(2, DelayMode::Variable))
+                    .over(Link::one_way_ms(one_way).with_loss(loss));
+                world.games[0].steady_commands = commands;
+                world.run_for(secs(20));
+                (
+                    world.games[0].session.stats().bytes_sent,
+                    world.games[0].played.commands.len() as u64,
+                )
+            });
+        let per_command = (with.0 - without.0) / with.1;
+        assert!(per_command <= 125 * copies, "{per_command} bytes at {one_way} ms");
+    }
+}
+
+#[test]
+fn a_crowd_of_spectators_that_catches_up_costs_the_players_no_frames() {
+    let mut config = settings(2, DelayMode::Variable);
+    config.max_spectators = 32;
+    let mut world = at_60_ms(&config);
+    for game in &mut world.games {
+        game.gives_checksums = true;
+    }
+    world.network.set_uplink(0, Some(Uplink::new(1000, ms(200))));
+    world.run_for(secs(120));
+    for _ in 0..32 {
+        watch(&mut world);
+        world.run_for(ms(100));
+    }
+    let frames = frames_in(&mut world, 20);
+    assert!(frames >= 1192, "{frames} frames");
+    assert!(world.games[2..].iter().all(|it| it.frames() > 1000 && it.session.end().is_none()));
 }

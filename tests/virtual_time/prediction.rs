@@ -278,3 +278,41 @@ fn the_tick_scale_adds_up_to_the_time_that_the_ticks_took() {
         "{sum}"
     );
 }
+
+#[test]
+fn an_inputs_age_counts_the_frames_since_the_last_real_one() {
+    let mut world = Match::new(&predicting(DelayMode::Fixed, Pacing::Tick))
+        .over(Link::one_way_ms(100))
+        .started();
+    world.run_for(secs(1));
+    let session = &world.games[0].session;
+    let (first, predicted) = (world.games[0].frames() as u32, session.stats().unsure_frames);
+    let ages = |player| {
+        Vec::from_iter((first..first + predicted).map(|it| session.input_age(it, player).unwrap()))
+    };
+    assert!(predicted >= 4);
+    assert_eq!(ages(0), vec![Some(0); predicted as usize]);
+    assert_eq!(ages(1), Vec::from_iter((1..=predicted).map(Some)));
+    assert_eq!(session.input_age(first + predicted, 1).unwrap_err().kind(), ErrorKind::Argument);
+}
+
+#[test]
+fn a_frame_whose_age_was_used_is_run_again_even_if_its_prediction_was_right() {
+    let [plain, decaying] = [false, true].map(|decays| {
+        let mut world =
+            Match::new(&predicting(DelayMode::Fixed, Pacing::Tick)).over(Link::one_way_ms(100));
+        world.games[0].decays_predictions = decays;
+        world.games[1].pads[0].follow(|_, input| input.fill(0));
+        world.run_for(secs(5));
+        world.games[0].session.stats().redone_frames
+    });
+    assert!(plain == 0 && decaying > 500, "{plain}, {decaying}");
+}
+
+#[test]
+fn without_prediction_the_frame_just_stepped_has_an_age_of_zero() {
+    let world = under_way(2, |_| {});
+    let (session, frame) = (&world.games[0].session, world.games[0].frames() as u32 - 1);
+    assert_eq!(session.input_age(frame, 1).unwrap(), Some(0));
+    assert_eq!(session.input_age(frame + 1, 1).unwrap_err().kind(), ErrorKind::Argument);
+}

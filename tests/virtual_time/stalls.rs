@@ -96,3 +96,15 @@ fn a_peer_that_times_out_while_we_load_is_still_the_one_named() {
     world.run_for(secs(31));
     assert_eq!(ending(&world.games[0]), Some((EndReason::TimedOut, 1)));
 }
+
+#[test]
+fn every_peers_stats_name_a_game_that_draws_the_match_more_slowly_than_the_lobby() {
+    let mut world = crate::helpers::under_way(3, |_| {});
+    world.games[1].loop_timing = framelock_sim::LoopTiming::Timer { hz: 30.0, jitter: ms(1) };
+    world.run_for(secs(20));
+    for game in &world.games {
+        let stalled = game.session.stats().stalled;
+        let blamed = game.session.player_stats(1).unwrap().game_stalled;
+        assert!(stalled > secs(1) && blamed > stalled * 8 / 10, "{blamed:?} of {stalled:?}");
+    }
+}

@@ -266,6 +266,9 @@ namespace Framelock
         internal static extern Result framelock_predicted_input(SessionHandle @session, uint @frame, uint @player, void* @input, nuint @capacity, nuint* @size);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_input_age(SessionHandle @session, uint @frame, uint @player, uint* @age);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Result framelock_predicted_command(SessionHandle @session, uint @frame, uint @index, uint* @player, void* @command, nuint @capacity, nuint* @size);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]

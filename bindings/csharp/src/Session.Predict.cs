@@ -44,6 +44,17 @@ namespace Framelock
                 return Check(Native.framelock_predicted_input(Handle, frame, (uint)player, start, (nuint)input.Length, null)) == Result.Ok;
         }
 
+        /// <summary>
+        /// 0 if a player's input on a frame is real or its seat is empty, or else the frames since its last real input.
+        /// Once asked for, a predicted frame counts as changed whenever its age does.
+        /// </summary>
+        public int InputAge(uint frame, int player)
+        {
+            uint age;
+            Check(Native.framelock_input_age(Handle, frame, (uint)player, &age));
+            return (int)age;
+        }
+
         /// <summary>As <see cref="TryGetFrameCommand"/>, for a predicted frame, until a later one is stepped.</summary>
         public bool TryGetPredictedCommand(uint frame, int index, Span<byte> buffer, out int player, out int size)
         {

@@ -58,6 +58,7 @@ namespace Framelock
         internal uint @prediction_frames;
         internal uint @check_prediction;
         internal uint @seat_reservation_ms;
+        internal uint @join_timeout_ms;
     }
 
     public sealed unsafe partial class FramelockConfig
@@ -368,6 +369,13 @@ namespace Framelock
         /// </summary>
         public uint SeatReservationMs { get => raw.@seat_reservation_ms; set => raw.@seat_reservation_ms = value; }
 
+        /// <summary>
+        /// How long a peer that joins a running match may go without gaining on it, as it does while it
+        /// loads a level or a snapshot. Only the host's setting counts. At least 10000 ms. 0 means never.
+        /// Default 30000.
+        /// </summary>
+        public uint JoinTimeoutMs { get => raw.@join_timeout_ms; set => raw.@join_timeout_ms = value; }
+
         internal NativeConfig ToNative(Utf8 strings)
         {
             NativeConfig copy = raw;
@@ -660,7 +668,8 @@ namespace Framelock
         public readonly uint LinkStalls => @link_stalls;
 
         /// <summary>
-        /// Stalls caused by this peer's game being slow.
+        /// Stalls caused by this peer's game being slow. For a local seat, those that come of our own loop
+        /// running its ticks later than the delay allows for.
         /// </summary>
         public readonly uint GameStalls => @game_stalls;
 

@@ -31,7 +31,22 @@ namespace Framelock
         private bool IsOpen => runner.Session == session;
 
         /// <summary>A tick's frames. Ok if the game has a new one to draw.</summary>
-        internal Result Advance() => predicts ? Predict() : Step();
+        internal Result Advance()
+        {
+            Result result = predicts ? Predict() : Step();
+            if (result == Result.NotReady && saved != null && IsOpen) LoadDuringPause();
+            return result;
+        }
+
+        /// <summary>A joiner or a spectator gets its state during a pause, before its first frame.</summary>
+        private void LoadDuringPause()
+        {
+            byte[] state = session.GetSnapshot();
+            if (state == null || !session.TryGetMatchInfo(out FramelockMatchInfo match)) return;
+            unstepped = match.Frames;
+            runner.RaiseMatchBeginning();
+            if (IsOpen) runner.RaiseLoadingState(new BinaryReader(new MemoryStream(state, writable: false)));
+        }
 
         private Result Step()
         {

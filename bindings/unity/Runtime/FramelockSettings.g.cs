@@ -74,6 +74,10 @@ namespace Framelock
         [Tooltip("With AllowRejoin and AllowLateJoin: how long a dropped peer's seats are kept from new players. Its ticket works until one takes them. Only the host's setting counts. 0 means never.")]
         public int SeatReservationMs = 120000;
 
+        /// <summary>How long a peer that joins a running match may go without gaining on it, as it does while it loads a level or a snapshot. Only the host's setting counts. At least 10000 ms. 0 means never.</summary>
+        [Tooltip("How long a peer that joins a running match may go without gaining on it, as it does while it loads a level or a snapshot. Only the host's setting counts. At least 10000 ms. 0 means never.")]
+        public int JoinTimeoutMs = 30000;
+
         /// <summary>How long to call a peer that does not answer. Allow minutes if people pass replies to invites by hand. 0 means never.</summary>
         [Header("Finding each other")]
         [Tooltip("How long to call a peer that does not answer. Allow minutes if people pass replies to invites by hand. 0 means never.")]
@@ -216,6 +220,7 @@ namespace Framelock
             config.InterruptTimeoutMs = (uint)InterruptTimeoutMs;
             config.DisconnectTimeoutMs = (uint)DisconnectTimeoutMs;
             config.SeatReservationMs = (uint)SeatReservationMs;
+            config.JoinTimeoutMs = (uint)JoinTimeoutMs;
             config.ConnectTimeoutMs = (uint)ConnectTimeoutMs;
             config.ListenTimeoutMs = (uint)ListenTimeoutMs;
             config.ServerAddress = TrimOrNull(ServerAddress);

@@ -184,6 +184,9 @@ pub const SETTINGS: &[Setting] = &[
         dropped peer's seats are kept from new players. Its ticket works until one takes them. Only \
         the host's setting counts.")
         .section(Timeouts),
+    timeout("join_timeout_ms", 30_000, "How long a peer that joins a running match may go without \
+        gaining on it, as it does while it loads a level or a snapshot. Only the host's setting counts.")
+        .range(10_000, u32::MAX).section(Timeouts),
 ];
 
 /// What the engines have besides. These are no fields of the config.

@@ -48,7 +48,7 @@ pub struct DelayControl {
     /// The lag that being frozen all the time would equal, in microseconds.
     price_us: f32,
     interrupt_timeout: Micros,
-    /// How late our game runs its ticks, and when that was last worked out.
+    /// How late a tick of our game's the delay allows for, and when that was last worked out.
     lateness: Micros,
     lateness_at: Time,
 }
@@ -134,6 +134,7 @@ impl DelayControl {
     pub fn measure(&mut self, links: impl Iterator<Item = LinkTiming>) {
         let pacer = &self.schedule.pacer;
         let pacing = if pacer.is_game_paced() { pacer.period() / 2 } else { pacer.lateness() };
+        self.lateness = pacing;
         let needs = |link: LinkTiming| {
             let delay =
                 delay_for_link(link.usual_worst_round_trip, link.repair_time + pacing, self.rate);
@@ -338,8 +339,18 @@ impl DelayControl {
             }
         }
         self.stalls.handle_input_arrived(last, cause, input_late_until);
+        if cause != StallCause::Link && waited <= period * 2 && self.is_own_loop_too_slow() {
+            self.stalls.blame_own_game();
+        }
         self.schedule.pacer.postpone_to(arrival);
         wait.announced.map(|peer| Event::PeerResumed(peer.into()))
+    }
+
+    /// Whether our game runs its ticks later than the delay allows for, as one does that draws the match
+    /// more slowly than the lobby. Its input is then late, and the others' stalls come back to it.
+    fn is_own_loop_too_slow(&self) -> bool {
+        let pacer = &self.schedule.pacer;
+        !pacer.is_game_paced() && pacer.lateness() > self.lateness + pacer.period() / 2
     }
 
     /// Of the peers that the present stall waits for, the one most to blame, and why.

@@ -58,6 +58,10 @@ enum StallState {
         last: PeerId,
         cause: StallCause,
     },
+    /// The same, but our own loop is to blame.
+    OwnFault {
+        since: Time,
+    },
 }
 
 pub struct Stalls {
@@ -66,6 +70,8 @@ pub struct Stalls {
     input_late_until: Time,
     total: StallCount,
     blame: [StallsByCause; MAX_PLAYERS as usize],
+    /// Those that came back to us because our game runs its ticks late.
+    own: StallCount,
 }
 
 impl Stalls {
@@ -75,6 +81,7 @@ impl Stalls {
             input_late_until: Time::LONG_AGO,
             total: StallCount::default(),
             blame: Default::default(),
+            own: StallCount::default(),
         }
     }
 
@@ -110,6 +117,10 @@ impl Stalls {
         self.blame[peer.index()]
     }
 
+    pub fn own(&self) -> StallCount {
+        self.own
+    }
+
     /// A new peer has this id.
     pub fn reset_blame(&mut self, peer: PeerId) {
         self.blame[peer.index()] = StallsByCause::default();
@@ -139,6 +150,13 @@ impl Stalls {
         self.input_late_until = input_late_until;
     }
 
+    /// The input that has just come was late because its peer was waiting for ours.
+    pub fn blame_own_game(&mut self) {
+        if let StallState::InputArrived { since, .. } = self.state {
+            self.state = StallState::OwnFault { since };
+        }
+    }
+
     /// Charges a peer with the present wait so far, unless it has been.
     pub fn charge(&mut self, now: Time, peer: PeerId, cause: StallCause) {
         if let StallState::Waiting(wait) = &mut self.state
@@ -157,6 +175,10 @@ impl Stalls {
             StallState::InputArrived { since, last, cause } => {
                 self.total.add(now - since);
                 self.blame[last.index()].add(cause, now - since);
+            }
+            StallState::OwnFault { since } => {
+                self.total.add(now - since);
+                self.own.add(now - since);
             }
         }
     }

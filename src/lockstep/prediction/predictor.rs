@@ -20,6 +20,8 @@ struct PredictedSeat {
     /// The first frame whose input was predicted, and the first whose commands were unknown.
     frontier: Frame,
     commands_until: Frame,
+    /// The first predicted frame whose age the game has asked for, and so may have used.
+    aged_from: Option<Frame>,
 }
 
 impl PredictedSeat {
@@ -29,6 +31,7 @@ impl PredictedSeat {
             filled: gate.filled(seat),
             frontier: gate.frontier(seat),
             commands_until: source.commands_until(seat),
+            aged_from: None,
         }
     }
 
@@ -48,6 +51,9 @@ impl PredictedSeat {
                 && gate.may_differ(seat, *frame)
                 && gate.input(seat, *frame) != guess()
         });
+        let aged =
+            self.aged_from.filter(|frame| new.frontier > self.frontier && *frame < frames.end);
+        let input = [input, aged].into_iter().flatten().min();
         if self.filled == new.filled && !source.has_commands() {
             return input;
         }
@@ -94,6 +100,9 @@ impl Predictor {
         self.unstepped = next;
         self.unconfirmed = next;
         self.unshown = next;
+        for predicted in &mut self.predicted {
+            predicted.aged_from = None;
+        }
         self.halted_at = None;
         if let Some(check) = &mut self.check {
             **check = RollbackCheck::default();
@@ -201,7 +210,11 @@ impl Predictor {
             first_changed = predicted
                 .first_change(&new, source.gate().next()..first_changed, seat, source)
                 .unwrap_or(first_changed);
-            *predicted = new;
+            let is_still_predicted = |frame: &Frame| {
+                new.frontier == predicted.frontier && new.filled.contains(frame) && *frame < unshown
+            };
+            let aged_from = predicted.aged_from.filter(is_still_predicted);
+            *predicted = PredictedSeat { aged_from, ..new };
         }
         source.keep_inputs();
         self.resimulated += u64::from(shown_end - first_changed);
@@ -225,6 +238,21 @@ impl Predictor {
             .filled
             .contains(&frame)
             .then(|| gate.input(seat, frame.min(predicted.frontier.previous()))))
+    }
+
+    /// How many frames before this one the seat's last real input was, unless the seat is empty. From
+    /// now on the frame counts as changed when that does.
+    pub fn input_age(&mut self, frame: Frame, seat: Seat) -> Result<Option<u32>, Error> {
+        check_within(frame, self.unstepped..self.unshown)?;
+        let predicted = &mut self.predicted[seat.index()];
+        if !predicted.filled.contains(&frame) {
+            return Ok(None);
+        }
+        let age = (frame + 1).back(predicted.frontier.0).0;
+        if age > 0 {
+            predicted.aged_from = Some(predicted.aged_from.map_or(frame, |first| first.min(frame)));
+        }
+        Ok(Some(age))
     }
 
     /// A frame's commands are freed by the step after its own.
@@ -263,6 +291,6 @@ pub fn check_within(frame: Frame, predicted: Range<Frame>) -> Result<(), Error> 
 
 pub fn never_stepped() -> Error {
     Error::state(
-        "the sure frames are not being stepped; after each prediction, step until that gives no frame",
+        "the confirmed frames are not being stepped; after each prediction, step until that gives no frame",
     )
 }

@@ -8,14 +8,20 @@
 use crate::common::units::{Micros, Time};
 use crate::format::wire::bulk::Echo;
 
-/// Repeats stay off for this long after a queue is seen. If the queue returns with them, they cause
-/// it, and stay off four times as long.
-const FIRST_HOLD: Micros = Micros::from_ms(1000);
-const MAX_HOLD: Micros = Micros::from_ms(256_000);
+/// Repeats stay off for this long after a queue is seen. If the queue returns with them, they may
+/// cause it, and stay off for the next of these. Each try costs a stall.
+const HOLDS: [Micros; 4] = [
+    Micros::from_ms(1000),
+    Micros::from_ms(4000),
+    Micros::from_ms(64_000),
+    Micros::from_ms(256_000),
+];
 const RECURRENCE_WINDOW: Micros = Micros::from_ms(2000);
 
 /// A longer tick is split into several intervals, with one burst in each.
 const MAX_BURST_INTERVAL: Micros = Micros::from_ms(17);
+/// Input that a short stall has held up comes within this long, and must not find a burst before it.
+const LATE_INPUT: Micros = Micros::from_ms(50);
 /// With no input for this long, bulk may use nearly the whole link.
 const IDLE: Micros = Micros::from_ms(1100);
 /// What the link carries in an interval, in bytes: as first assumed, and at the least and the most.
@@ -39,8 +45,12 @@ const ALONE: BulkPolicy = BulkPolicy { share: 94, growth: 3 };
 
 pub struct Budget {
     queued: bool,
-    hold: Micros,
+    /// An index of `HOLDS`.
+    recurrences: usize,
+
     held_until: Time,
+
+    period: Micros,
     interval: Micros,
     last_input: Time,
     /// When the last burst began, and when the next may.
@@ -61,8 +71,10 @@ impl Budget {
     pub fn new(period: Micros) -> Self {
         Self {
             queued: false,
-            hold: FIRST_HOLD,
+            recurrences: 0,
+
             held_until: Time::LONG_AGO,
+            period,
             interval: period / (period.0 as u64).div_ceil(MAX_BURST_INTERVAL.0 as u64) as i64,
             last_input: Time::LONG_AGO,
             burst_began: Time::LONG_AGO,
@@ -80,10 +92,11 @@ impl Budget {
     pub fn handle_queue(&mut self, now: Time, queued: bool) -> bool {
         if queued && now >= self.held_until {
             let has_recurred = now - self.held_until < RECURRENCE_WINDOW;
-            self.hold = if has_recurred { (self.hold * 4).min(MAX_HOLD) } else { FIRST_HOLD };
+            self.recurrences =
+                if has_recurred { (self.recurrences + 1).min(HOLDS.len() - 1) } else { 0 };
         }
         if queued {
-            self.held_until = now + self.hold;
+            self.held_until = now + HOLDS[self.recurrences];
         }
         self.queued = queued;
         now < self.held_until
@@ -141,6 +154,12 @@ impl Budget {
         }
     }
 
+    /// It does not count in the burst's size. A link's quickest datagram may have queued behind other
+    /// keepalives too, so an echo does not show their time.
+    pub fn spend_on_keepalive(&mut self, size: usize) {
+        self.credit = self.credit.saturating_sub(size);
+    }
+
     /// A datagram has gone that is not bulk.
     pub fn handle_other_sent(&mut self, size: usize) {
         self.largest_other[0] = self.largest_other[0].max(size);
@@ -158,6 +177,11 @@ impl Budget {
             self.burst_at = next_chance(self.last_input);
             return;
         }
+        let input_due = self.last_input + self.period;
+        if now > input_due && now < input_due + LATE_INPUT {
+            self.burst_at = input_due + LATE_INPUT;
+            return;
+        }
         self.burst_at = if self.is_idle(now) { now + self.interval } else { next_chance(now) };
         if self.unanswered_since.take_if(|since| now - *since > ECHO_TIMEOUT).is_some() {
             self.capacities = [(self.capacity() / 2).max(MIN_CAPACITY); _];
@@ -169,7 +193,9 @@ impl Budget {
         let [latest, usual] = self.largest_other;
         let unusual = latest.saturating_sub(usual + MIN_BULK_DATAGRAM);
         self.largest_other = [0, latest];
-        self.credit += (self.capacity() * share / 100).saturating_sub(unusual);
+        let allowance = (self.capacity() * share / 100).saturating_sub(unusual);
+        // What is left over only ever makes up a datagram, so that no burst outlasts its interval.
+        self.credit = (self.credit + allowance).min(allowance.max(MIN_BULK_DATAGRAM));
         self.spent = 0;
     }
 
@@ -204,7 +230,7 @@ mod tests {
             }
             (now - since).0 / 1_000_000
         });
-        assert_eq!(holds, [1, 4, 16, 1]);
+        assert_eq!(holds, [1, 4, 64, 1]);
     }
 
     /// The bursts on a link that carries 20,000 bytes a turn, with echoes five turns later.

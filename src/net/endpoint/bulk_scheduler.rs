@@ -1,17 +1,20 @@
-//! Shares the uplink's bulk budget among the links, round robin.
+//! Shares the uplink's bulk budget among the links, round robin. Spectators' keepalives come out of it
+//! too, at the head of each burst.
 
 use super::LinkId;
 use super::budget::Budget;
+use crate::common::hash::split_mix;
 use crate::common::units::{Micros, Time};
 use crate::net::link::BulkAllowance;
 
 /// The IPv4 and UDP headers, which count against the budget too.
 const HEADER_SIZE: usize = 28;
 
-/// Permission for one link to send one bulk datagram.
+/// Permission for one link to send one datagram.
 #[derive(Clone, Copy)]
 pub struct BulkTurn {
     pub link: LinkId,
+    pub is_keepalive: bool,
     /// The bytes that are left of the burst, headers included.
     credit: usize,
     /// Set if this turn begins a burst: when the next will begin at the latest.
@@ -27,11 +30,20 @@ impl BulkTurn {
 pub struct BulkScheduler {
     budget: Budget,
     last_sender: LinkId,
+    /// Counts the keepalives, to shuffle them.
+    keepalives: u64,
+    /// The bursts that have begun since bulk was last sent.
+    bursts_without_bulk: u32,
 }
 
 impl BulkScheduler {
     pub fn new(period: Micros) -> Self {
-        Self { budget: Budget::new(period), last_sender: LinkId(0) }
+        Self {
+            budget: Budget::new(period),
+            last_sender: LinkId(0),
+            keepalives: 0,
+            bursts_without_bulk: 0,
+        }
     }
 
     /// For telling it of input, queues, echoes and other traffic.
@@ -44,18 +56,38 @@ impl BulkScheduler {
         self.budget.deadline()
     }
 
-    /// Picks the next of the links that have bulk `ready`, if the budget allows any.
+    /// Picks the next of the links that are due `keepalives` or have `bulk`, if the budget allows any.
     pub fn poll_turn(
         &mut self,
         now: Time,
-        ready: impl Iterator<Item = LinkId>,
+        keepalives: impl Iterator<Item = LinkId>,
+        bulk: impl Iterator<Item = LinkId>,
     ) -> Option<BulkTurn> {
-        let Some(link) = ready.min_by_key(|id| (*id <= self.last_sender, *id)) else {
+        // Each has to lead a burst now and then, since queueing is measured against its quickest.
+        let keepalive = keepalives.min_by_key(|id| split_mix(id.0 ^ self.keepalives << 32));
+        let bulk = bulk.min_by_key(|id| (*id <= self.last_sender, *id));
+        if keepalive.is_none() && bulk.is_none() {
             self.budget.end_burst();
             return None;
-        };
+        }
         let credit = self.budget.poll_credit(now)?;
-        Some(BulkTurn { link, credit, next_burst_at: self.budget.poll_new_burst() })
+        let next_burst_at = self.budget.poll_new_burst();
+        self.bursts_without_bulk =
+            self.bursts_without_bulk.saturating_add(next_burst_at.is_some().into());
+        // Only bulk measures the link, so keepalives must not take every burst.
+        let is_bulk_starved = bulk.is_some() && self.bursts_without_bulk > 2;
+        let keepalive = keepalive.filter(|_| !is_bulk_starved);
+        Some(BulkTurn {
+            link: keepalive.or(bulk)?,
+            is_keepalive: keepalive.is_some(),
+            credit,
+            next_burst_at,
+        })
+    }
+
+    pub fn handle_keepalive(&mut self, size: usize) {
+        self.budget.spend_on_keepalive(size + HEADER_SIZE);
+        self.keepalives += 1;
     }
 
     pub fn allowance(&self, turn: BulkTurn, size: usize) -> BulkAllowance {
@@ -65,6 +97,7 @@ impl BulkScheduler {
     pub fn handle_sent(&mut self, now: Time, link: LinkId, size: usize, ends_burst: bool) {
         self.budget.spend(now, size + HEADER_SIZE, ends_burst);
         self.last_sender = link;
+        self.bursts_without_bulk = 0;
     }
 }
 
@@ -80,10 +113,10 @@ mod tests {
         let ready = [1, 2, 3].map(LinkId);
         let senders = [0, 1, 2, 3].map(|tick| {
             let now = Time(0) + PERIOD * tick;
-            let turn = scheduler.poll_turn(now, ready.into_iter()).unwrap();
+            let turn = scheduler.poll_turn(now, std::iter::empty(), ready.into_iter()).unwrap();
             assert!(scheduler.allowance(turn, turn.max_size()).mark.is_some());
             scheduler.handle_sent(now, turn.link, turn.max_size(), true);
-            assert!(scheduler.poll_turn(now, ready.into_iter()).is_none());
+            assert!(scheduler.poll_turn(now, std::iter::empty(), ready.into_iter()).is_none());
             turn.link.0
         });
         assert_eq!(senders, [1, 2, 3, 1]);

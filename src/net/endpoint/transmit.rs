@@ -14,7 +14,7 @@ impl Endpoint {
         let mut bulk = Time::NEVER;
         for link in self.links.values() {
             due = due.min(link.deadline());
-            bulk = bulk.min(link.bulk_deadline());
+            bulk = bulk.min(link.bulk_deadline()).min(link.keepalive_deadline());
         }
         if bulk < due { due.min(bulk.max(self.bulk_scheduler.deadline())) } else { due }
     }
@@ -62,9 +62,14 @@ impl Endpoint {
         out: &mut [u8],
     ) -> Option<(Route, usize)> {
         loop {
-            let ready =
-                self.links.iter().filter(|(_, link)| now >= link.bulk_deadline()).map(|(id, _)| id);
-            let turn = self.bulk_scheduler.poll_turn(now, ready)?;
+            let due = |deadline: fn(&Link) -> Time| {
+                self.links.iter().filter(move |(_, link)| now >= deadline(link)).map(|(id, _)| id)
+            };
+            let turn = self.bulk_scheduler.poll_turn(
+                now,
+                due(Link::keepalive_deadline),
+                due(Link::bulk_deadline),
+            )?;
             // Queueing is measured against a link's quickest datagram, so send keepalives before
             // this burst and not behind it. Input is sent first anyway.
             if let Some(next_burst) = turn.next_burst_at {
@@ -81,7 +86,13 @@ impl Endpoint {
                 }
             }
             let link = &mut self.links[turn.link];
-            if let Some(size) = link.poll_bulk_size(now, turn.max_size()) {
+            if turn.is_keepalive {
+                let sent = link.poll_transmit(now, outgoing, &mut self.buffers, out);
+                self.bulk_scheduler.handle_keepalive(sent.map_or(0, |(_, size)| size));
+                if sent.is_some() {
+                    return sent;
+                }
+            } else if let Some(size) = link.poll_bulk_size(now, turn.max_size()) {
                 let allowance = self.bulk_scheduler.allowance(turn, size);
                 let (route, size) =
                     link.transmit_bulk(now, allowance, outgoing, &mut self.buffers, out);

@@ -10,6 +10,7 @@ mod control;
 mod paths;
 mod receive;
 mod received_ranges;
+mod redundancy;
 mod stream;
 mod transmit;
 
@@ -23,6 +24,7 @@ use control::ControlStream;
 use paths::{MIN_DATAGRAM_SIZE, Path};
 pub use paths::{PathRole, Paths};
 pub use receive::{Arrival, Delivery, Opened};
+use redundancy::RepeatPolicy;
 use stream::SendCursor;
 pub use stream::{Inbox, Ring};
 pub use transmit::{BulkAllowance, Outgoing, SendBuffers};
@@ -135,8 +137,20 @@ impl Link {
         self.cipher.slot()
     }
 
+    /// When it next has a datagram that does not wait for the budget.
     pub fn deadline(&self) -> Time {
-        self.cadence.deadline().min(self.paths.deadline())
+        let cadence = if self.is_spectators() { Time::NEVER } else { self.cadence.deadline() };
+        cadence.min(self.paths.deadline())
+    }
+
+    /// When a spectator is next due a keepalive. Many of those would hold up the input, so they go in
+    /// the budget's bursts.
+    pub fn keepalive_deadline(&self) -> Time {
+        if self.is_spectators() { self.cadence.deadline() } else { Time::NEVER }
+    }
+
+    fn is_spectators(&self) -> bool {
+        self.feed == OutgoingStream::History && self.cadence.activity() == Activity::Streaming
     }
 
     pub fn last_heard(&self) -> Time {
@@ -334,8 +348,23 @@ impl Link {
 
     /// Whether input is sent again between ticks.
     fn repeats(&self, now: Time) -> bool {
-        !self.uplink.congested
-            && self.paths.current().is_some_and(|path| path.loss.seen_lately(now))
+        !self.uplink.congested && self.is_lossy(now)
+    }
+
+    fn is_lossy(&self, now: Time) -> bool {
+        self.paths.current().is_some_and(|path| path.loss.seen_lately(now))
+    }
+
+    fn repeat_policy(&self, now: Time) -> RepeatPolicy {
+        let is_congested = self.uplink.congested;
+        let timeout = self.round_trip() * 5 / 4 + cadence::MAX_ACK_DELAY;
+        // In an outage nothing else is flowing, and play resumes with the first datagram that arrives.
+        let copies = if !is_congested && now - self.last_heard > timeout {
+            u8::MAX
+        } else {
+            1 + u8::from(!is_congested) + u8::from(self.is_lossy(now))
+        };
+        RepeatPolicy { copies, is_congested, timeout }
     }
 
     fn conditions(&self, now: Time) -> LinkConditions {

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::received_ranges::ReceivedRanges;
-use crate::common::units::{Micros, Time};
+use super::redundancy::{Redundancy, RepeatPolicy};
+use crate::common::units::Time;
 use crate::format::wire::bulk::Ack;
 use crate::format::wire::payload::Chunk;
 use crate::format::wire::zero_runs::{self, Run};
@@ -215,12 +216,10 @@ impl Inbox {
     }
 }
 
-/// On a congested link, a backlog is still repeated if it is no longer than this.
-const CHEAP_BACKLOG: u64 = 96;
 /// Datagrams per burst that resend a backlog, besides the one with the oldest bytes.
 const SWEEPS_PER_BURST: u8 = 2;
 
-/// The sending end. Every burst starts with the oldest unacknowledged bytes, and as a rule that one
+/// The sending end. Every burst starts with the oldest bytes that are worth repeating, and as a rule that one
 /// datagram holds them all. If not, it goes on with those never sent, then some of the rest in turn.
 pub struct SendCursor {
     acked: u64,
@@ -231,10 +230,7 @@ pub struct SendCursor {
     sweep: Range<u64>,
     /// `None` between bursts.
     sweeps_left: Option<u8>,
-    /// On a congested link: the acknowledged offset, and when it last changed or was sent again.
-    stuck: (u64, Time),
-    /// How much had been sent when an ack was last overdue.
-    suspect_to: u64,
+    redundancy: Redundancy,
 }
 
 impl SendCursor {
@@ -245,8 +241,7 @@ impl SendCursor {
             sent: offset,
             sweep: 0..0,
             sweeps_left: None,
-            stuck: (u64::MAX, Time::LONG_AGO),
-            suspect_to: 0,
+            redundancy: Redundancy::new(),
         }
     }
 
@@ -274,41 +269,17 @@ impl SendCursor {
         self.sweeps_left.is_some()
     }
 
-    /// As `next_chunk`, for a congested link: bytes are resent only if no ack has come within
-    /// `timeout`.
-    pub fn next_congested_chunk<'a>(
+    /// The next chunk to send, and the offset of its end. It is empty if nothing is worth repeating.
+    pub fn next_chunk<'a>(
         &mut self,
         now: Time,
-        timeout: Micros,
+        policy: RepeatPolicy,
         stream: &Ring,
         room: &'a mut [u8],
-    ) -> Option<(Chunk<'a>, u64)> {
-        let end = stream.len.min(self.acked + self.window);
-        let is_overdue = if self.stuck.0 == self.acked {
-            now - self.stuck.1 > timeout
-        } else {
-            // The ack of a repeat has stopped short, so what follows was lost with it.
-            self.acked < self.suspect_to
-        };
-        if is_overdue && self.acked >= self.suspect_to {
-            self.suspect_to = self.sent;
-        }
-        if is_overdue || self.stuck.0 != self.acked || self.sent == self.acked {
-            self.stuck = (self.acked, now);
-        }
-        let from =
-            if is_overdue || end - self.acked <= CHEAP_BACKLOG { self.acked } else { self.sent };
-        let chunk = (from < end).then(|| stream.chunk(from..end, room));
-        self.sent = chunk.map_or(self.sent, |(_, reached)| self.sent.max(reached));
-        self.sweeps_left = (self.sent < end).then_some(0);
-        chunk
-    }
-
-    /// The next chunk to send, and the offset of its end.
-    pub fn next_chunk<'a>(&mut self, stream: &Ring, room: &'a mut [u8]) -> (Chunk<'a>, u64) {
+    ) -> (Chunk<'a>, u64) {
         let end = stream.len.min(self.acked + self.window);
         let from = match self.sweeps_left {
-            None => self.acked,
+            None => self.redundancy.poll_start(now, [self.acked, self.sent, end], policy),
             Some(_) if self.sent < end => self.sent,
             Some(_) => self.sweep.start,
         };
@@ -334,6 +305,7 @@ impl SendCursor {
 
 #[cfg(test)]
 mod tests {
+    use crate::common::units::Micros;
     use fastrand::Rng;
 
     use super::*;
@@ -349,7 +321,9 @@ mod tests {
             let next = &plain[ring.len() as usize..];
             ring.extend(&next[..next.len().min(ring.room(cursor.acked)).min(9)]);
             let mut room = [0; 24];
-            let (chunk, _) = cursor.next_chunk(&ring, &mut room);
+            let policy =
+                RepeatPolicy { copies: u8::MAX, is_congested: false, timeout: Micros::ZERO };
+            let (chunk, _) = cursor.next_chunk(Time(0), policy, &ring, &mut room);
             if rng.f64() < 0.7 {
                 in_flight.push((chunk.offset, chunk.packed.to_vec()));
             }

@@ -1,6 +1,6 @@
 //! Builds and seals a link's datagrams.
 
-use super::cadence::{self, Carried};
+use super::cadence::Carried;
 use super::paths::MIN_DATAGRAM_SIZE;
 use super::{
     BULK_OVERHEAD, FORWARDING_SIZE, Link, MAX_CONTENT_SIZE, OutgoingStream, Ring, SEAL_SIZE,
@@ -110,7 +110,7 @@ impl Link {
         }
         let route = path.route();
         let size = path.size();
-        let round_trip = path.timing.smoothed();
+
         let mut room = &mut buffers.packed[..packed_room(size)];
         if !self.control.is_delivered()
             && self.control.take_turn(now, self.cadence.control_gap(&self.conditions(now)))
@@ -131,17 +131,8 @@ impl Link {
             .filter(|log| feed == OutgoingStream::Inputs && self.cursor.has_more(log))
         {
             let was_in_burst = self.cursor.in_burst();
-            let chunk = if self.uplink.congested {
-                self.cursor.next_congested_chunk(
-                    now,
-                    round_trip * 5 / 4 + cadence::MAX_ACK_DELAY,
-                    log,
-                    room,
-                )
-            } else {
-                Some(self.cursor.next_chunk(log, room))
-            };
-            payload.log = chunk.map(|(chunk, end)| LogChunk {
+            let (chunk, end) = self.cursor.next_chunk(now, self.repeat_policy(now), log, room);
+            payload.log = (end > chunk.offset).then(|| LogChunk {
                 age: (end == log.len()).then(|| now - outgoing.newest_input_stored_at),
                 chunk,
             });

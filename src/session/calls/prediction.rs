@@ -36,6 +36,23 @@ impl Core {
         }
     }
 
+    /// For a predicted frame, or else the one just stepped.
+    pub fn input_age(&mut self, frame: u32, player: u32) -> Result<Option<u32>, Error> {
+        let seat = self.seat(player)?;
+        if self.config().prediction_frames == 0 {
+            if self.stepped_frame()? != Frame(frame) {
+                return Err(Error::argument(
+                    "that is not the frame just stepped; pass the one that the step gave",
+                ));
+            }
+        } else if self.predictor_of(Frame(frame))?.is_some()
+            && let Some(predictor) = self.predictor_mut()
+        {
+            return predictor.input_age(Frame(frame), seat);
+        }
+        Ok(self.frame_input(player)?.map(|_| 0))
+    }
+
     pub fn predicted_command(
         &self,
         frame: u32,
@@ -51,8 +68,7 @@ impl Core {
 
     pub fn set_predicted_checksum(&mut self, frame: u32, checksum: u32) -> Result<(), Error> {
         if self.predictor_of(Frame(frame))?.is_some()
-            && let Some(predictor) =
-                self.player_mut().and_then(|player| player.runner_mut().predictor_mut())
+            && let Some(predictor) = self.predictor_mut()
         {
             let event = predictor.compare(Frame(frame), checksum)?;
             self.output_mut().notify(event);
@@ -68,6 +84,10 @@ impl Core {
             player.runner_mut().set_prediction_window(frames);
         }
         Ok(())
+    }
+
+    fn predictor_mut(&mut self) -> Option<&mut Predictor> {
+        self.player_mut()?.runner_mut().predictor_mut()
     }
 
     fn check_predicts(&self) -> Result<(), Error> {

@@ -7,12 +7,21 @@ use std::time::Duration;
 use fastrand::Rng;
 use framelock::internals::VirtualSocket;
 use framelock::{
-    Config, Data, EndReason, Event, Pacing, Player, Predict, Push, Session, State, Stats, Step,
-    Transport,
+    Config, Data, EndReason, Event, Pacing, Player, Predict, Push, Sent, Session, State, Stats,
+    Step, Transport,
 };
 
 use crate::predicted_frames::{FrameContents, PredictedFrames};
 use crate::{LagStats, Pad};
+
+/// Commands that a game sends at random moments.
+#[derive(Clone, Copy, Debug)]
+pub struct SteadyCommands {
+    /// The bytes in each.
+    pub size: usize,
+    /// How many there are a second, on average.
+    pub per_second: u32,
+}
 
 /// When a game's loop runs.
 #[derive(Clone, Copy, Debug)]
@@ -143,6 +152,14 @@ pub struct Game {
     pub snapshot_size: usize,
     /// How many snapshots it has been given to load.
     pub snapshots_fetched: u32,
+    /// For how long its thread is blocked after the first frame that it steps.
+    pub load_time: Duration,
+    /// What its first seat sends as it plays.
+    pub steady_commands: Option<SteadyCommands>,
+    /// Each command that it has queued, with the seed of its match.
+    pub sent_commands: Vec<(u64, Vec<u8>)>,
+    /// Whether it asks for the age of each predicted input, as a game that lets them decay does.
+    pub decays_predictions: bool,
     /// The ticket that it last saved.
     pub ticket: Option<Vec<u8>>,
     /// Whether it saves each new ticket.
@@ -226,6 +243,10 @@ impl Game {
             gives_snapshots: true,
             snapshot_size: 8,
             snapshots_fetched: 0,
+            load_time: Duration::ZERO,
+            steady_commands: None,
+            sent_commands: Vec::new(),
+            decays_predictions: false,
             ticket: None,
             saves_tickets: true,
             extra_steps: 500,
@@ -396,7 +417,7 @@ impl Game {
         let steps = if self.seats.is_empty() { usize::MAX } else { self.extra_steps };
         let mut idle_ticks = 0;
         for _ in 0..steps {
-            if !self.session.is_behind() {
+            if !self.session.is_behind() || now < self.busy_until {
                 break;
             }
             idle_ticks = if self.tick(now) { 0 } else { idle_ticks + 1 };
@@ -479,9 +500,18 @@ impl Game {
         }
         self.push(now);
         self.session.poll_remote_input();
-        if self.config.prediction_frames > 0 {
-            return self.predict(now);
+        let has_frame = if self.config.prediction_frames > 0 {
+            self.predict(now)
+        } else {
+            self.step_and_show(now)
+        };
+        if has_frame && !self.load_time.is_zero() {
+            self.busy_until = now + std::mem::take(&mut self.load_time);
         }
+        has_frame
+    }
+
+    fn step_and_show(&mut self, now: Duration) -> bool {
         let has_stepped = self.step();
         if has_stepped {
             let row = self.config.input_size * self.config.player_count as usize;
@@ -496,6 +526,7 @@ impl Game {
         self.stalled_ticks += u32::from(predict == Predict::Stalled);
         self.fetch_snapshot();
         if let Predict::Frame(prediction) | Predict::Halted(prediction) = predict {
+            self.predicted.decays = self.decays_predictions;
             let newest = self.predicted.apply(&self.session, &self.config, prediction).cloned();
             if let Some(newest) = newest.filter(|_| predict == Predict::Frame(prediction)) {
                 self.record_shown_frame(now, &newest.inputs);
@@ -512,6 +543,7 @@ impl Game {
                 seated: seated[seated.len() - 1],
                 inputs: inputs[inputs.len() - row..].to_vec(),
                 commands: commands.map(|(_, from, bytes)| (*from, bytes.clone())).collect(),
+                ages: Vec::new(),
             };
             self.predicted.confirm(frame, &confirmed);
         }
@@ -598,8 +630,24 @@ impl Game {
         if self.gives_checksums {
             self.session.set_checksum(self.state).expect("one per frame");
         }
+        if let Some(SteadyCommands { size, per_second }) = self.steady_commands
+            && self.period().as_secs_f64() * f64::from(per_second) > self.rng.f64()
+        {
+            let command = crate::noise(self.rng.u64(..), size);
+            self.send_command(command);
+        }
         if self.match_length == Some(self.frames()) && !self.seats.is_empty() {
             self.session.finish_match(frame).expect("it is the frame just stepped");
+        }
+    }
+
+    /// Sends a command from its first seat, unless there is no match or no room for it.
+    pub fn send_command(&mut self, command: Vec<u8>) {
+        if let (Some(seat), Some(seed)) = (self.seats.first(), self.session.seed())
+            && self.session.send_command(*seat, &command).expect("the seat is local")
+                == Sent::Queued
+        {
+            self.sent_commands.push((seed, command));
         }
     }
 

@@ -17,7 +17,7 @@ mod world;
 
 use std::time::Duration;
 
-pub use game::{Game, LoopTiming, MatchLog};
+pub use game::{Game, LoopTiming, MatchLog, SteadyCommands};
 pub use lag_stats::LagStats;
 pub use link::{Link, Probe};
 pub use network::{Datagram, Network};

@@ -10,11 +10,15 @@ pub(crate) struct FrameContents {
     pub seated: u16,
     pub inputs: Vec<u8>,
     pub commands: Vec<(Player, Vec<u8>)>,
+    /// The age of each input that is predicted, if the game asks. A confirmed frame has none.
+    pub ages: Vec<(Player, u32)>,
 }
 
 /// Like a real game, it reads again only the frames that a prediction rolls back.
 #[derive(Default)]
 pub(crate) struct PredictedFrames {
+    /// Whether what the game simulates depends on how old a predicted input is.
+    pub decays: bool,
     /// The first of `frames`.
     first: u32,
     frames: VecDeque<FrameContents>,
@@ -64,6 +68,11 @@ impl PredictedFrames {
             let is_seated =
                 session.predicted_input(frame, player, &mut self.buffer).expect("it is predicted");
             contents.seated |= u16::from(is_seated) << player;
+            if self.decays {
+                let age = session.input_age(frame, player).expect("it is predicted");
+                assert_eq!(age.is_some(), is_seated);
+                contents.ages.extend(age.filter(|age| *age > 0).map(|age| (player, age)));
+            }
             contents.inputs.extend(&self.buffer[..config.input_size]);
         }
         while let Some(got) = session

@@ -90,10 +90,7 @@ impl PacketInfo {
                     namelen: *name_size,
                     lpBuffers: &mut data,
                     dwBufferCount: 1,
-                    ControlMessage: WSABUF {
-                        len: control.0.len() as u32,
-                        buf: control.0.as_mut_ptr(),
-                    },
+                    Control: WSABUF { len: control.0.len() as u32, buf: control.0.as_mut_ptr() },
                     dwFlags: 0,
                 };
                 let mut size = 0;
@@ -101,7 +98,7 @@ impl PacketInfo {
                     return Err(io::Error::last_os_error());
                 }
                 *name_size = header.namelen;
-                Ok((size as usize, header.ControlMessage.len as usize))
+                Ok((size as usize, header.Control.len as usize))
             })
         }?;
         let to = control.0.get(..control_size).and_then(destination);
@@ -146,7 +143,7 @@ fn send_with<T>(
         namelen: to.len(),
         lpBuffers: &mut data,
         dwBufferCount: 1,
-        ControlMessage: WSABUF { len: size_of::<Cmsg<T>>() as u32, buf: (&raw mut control).cast() },
+        Control: WSABUF { len: size_of::<Cmsg<T>>() as u32, buf: (&raw mut control).cast() },
         dwFlags: 0,
     };
     // SAFETY: the header points at buffers of the sizes that it gives, which this synchronous call

@@ -117,3 +117,23 @@ fn many_addresses_displace_neither_the_path_in_use_nor_the_hosts() {
     assert!(in_use(&paths) == Some(NEW) && paths.find(&forwarded).is_some());
     assert!(paths.handle_received(at(100), &Route::Forwarded(peer(3)), 30, false).is_none());
 }
+
+#[test]
+fn when_the_path_in_use_fails_a_measured_spare_comes_before_an_unmeasured_one() {
+    let unmeasured = Route::External(3);
+    for is_closed in [true, false] {
+        let mut paths = on(OLD);
+        paths.name_all(at(0), [unmeasured, NEW].into_iter());
+        run(&mut paths, 0..600, &[OLD, NEW]);
+        if is_closed {
+            paths.handle_received(at(600), &unmeasured, 30, true);
+            paths.close(at(600), |route| *route == OLD);
+        } else {
+            for spare in [unmeasured, NEW] {
+                paths.handle_received(at(1500), &spare, 30, true);
+            }
+            paths.poll_probe(at(1500), false);
+        }
+        assert_eq!(in_use(&paths), Some(NEW));
+    }
+}

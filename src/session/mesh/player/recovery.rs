@@ -200,6 +200,7 @@ impl Player {
             link: link.status(),
             is_link_silent: self.common.endpoint.is_silent(now, id),
             is_holding_us_back: self.runner.is_held_back_by_learner(is_slowest),
+            join_timeout: Micros::limit(self.common.config.join_timeout),
         };
         match joins.poll(now, &self.roster, &context) {
             Some(JoinAction::Drop(why)) => self.roster.fence(learner.id(), why),

@@ -53,6 +53,7 @@ impl Player {
         if stats.local {
             self.describe_member(self.me(), stats);
             stats.ready = self.roster.our_vote().ready;
+            self.runner.describe_own_game(stats);
             stats.nat = self.common.endpoint.own_candidates().map(|it| it.nat).unwrap_or_default();
             return;
         }

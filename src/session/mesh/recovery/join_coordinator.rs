@@ -24,8 +24,6 @@ const NEAR: Micros = Micros::from_ms(250);
 const GAIN_TIMEOUT: Micros = Micros::from_ms(10_000);
 /// A game that steps no frame for this long is loading a level or its snapshot.
 const LOADING_AFTER: Micros = Micros::from_ms(250);
-/// This much loading, in all, does not count against it.
-const LOADING_ALLOWANCE: Micros = Micros::from_ms(20_000);
 
 /// A player whose link is up, and who wants to enter the match.
 #[derive(Clone, Copy)]
@@ -46,6 +44,8 @@ pub struct JoinContext {
     pub is_link_silent: bool,
     /// Our log has no room, for what the learner has yet to take of it.
     pub is_holding_us_back: bool,
+    /// How long a learner may load in all, with the time that it then has to gain.
+    pub join_timeout: Micros,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,7 +94,10 @@ impl Learner {
         if is_fetching || next != self.stepped.0 {
             self.stepped = (next, now);
         }
-        if self.poll_loading(now, lag) || is_fetching || lag < self.least_lag {
+        if self.poll_loading(now, lag, context.join_timeout - GAIN_TIMEOUT)
+            || is_fetching
+            || lag < self.least_lag
+        {
             self.least_lag = lag;
             self.gained_at = now;
         }
@@ -115,13 +118,13 @@ impl Learner {
     }
 
     /// Whether it stands still with frames to step, and has allowance left for that.
-    fn poll_loading(&mut self, now: Time, lag: u32) -> bool {
+    fn poll_loading(&mut self, now: Time, lag: u32, allowance: Micros) -> bool {
         let elapsed = now - std::mem::replace(&mut self.polled_at, now);
         let stands_still = lag > 0 && now - self.stepped.1 >= LOADING_AFTER;
         if stands_still {
             self.loading_time += elapsed;
         }
-        stands_still && self.loading_time <= LOADING_ALLOWANCE
+        stands_still && self.loading_time <= allowance
     }
 }
 
@@ -327,6 +330,7 @@ mod tests {
                 link: LinkStatus::default(),
                 is_link_silent: false,
                 is_holding_us_back: false,
+                join_timeout: Micros::from_ms(30_000),
             };
             Some((joins.poll(Time(i64::from(tenth) * 100_000), &roster, &context)?, tenth / 10))
         };

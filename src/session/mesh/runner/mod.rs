@@ -329,6 +329,12 @@ impl MatchRunner {
             self.waited_for(now, Micros::ZERO).map(|(peer, why)| (peer.into(), why));
     }
 
+    pub fn describe_own_game(&self, stats: &mut PlayerStats) {
+        let stalls = self.delay.stalls().own();
+        stats.game_stalls = stalls.count;
+        stats.game_stalled = stalls.time.into();
+    }
+
     pub fn describe_peer(&self, now: Time, peer: PeerId, stats: &mut PlayerStats) {
         let blame = self.delay.blame(now, peer, self.awaited());
         stats.slack_us = self.delay.slack(peer).0;

@@ -44,9 +44,9 @@ fn main() -> ExitCode {
             (total, failures + one.1)
         })
     });
-    let Outcome { played, joins, successions, pauses, repairs } = total;
+    let Outcome { played, joins, successions, pauses, repairs, outages } = total;
     println!(
-        "{count} seeds, {:.1} hours of frames played, {failures} failed; games that joined a match under way {joins}, saw a new leader {successions}, a pause {pauses}, a repair {repairs}",
+        "{count} seeds, {:.1} hours of frames played, {failures} failed; games that joined a match under way {joins}, saw a new leader {successions}, a pause {pauses}, a repair {repairs}; matches that outlasted an outage {outages}",
         played.as_secs_f64() / 3600.0
     );
     if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }

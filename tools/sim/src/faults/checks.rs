@@ -46,6 +46,7 @@ impl Simulation {
         // A join may take until its timeout, and a requested pause takes effect a delay later.
         for _ in 0..if self.has_rules() { 4 } else { 1 } {
             self.reset_rule_faults();
+            self.stop_steady_commands();
             self.world.run_for(RECOVERY);
         }
         let before: Vec<_> = self.world.games.iter().map(progress).collect();
@@ -72,6 +73,12 @@ impl Simulation {
                 "game {index} blamed an honest peer\n{}",
                 self.world.event_log()
             );
+        }
+    }
+
+    fn stop_steady_commands(&mut self) {
+        for game in &mut self.world.games {
+            game.steady_commands = None;
         }
     }
 
@@ -124,7 +131,7 @@ impl Simulation {
         for (index, game) in self.world.games.iter().enumerate() {
             let running = !game.crashed && game.session.state() == State::Running;
             for played in game.matches() {
-                let queued = self.commands.iter().filter(|it| (it.0, it.1) == (index, played.seed));
+                let queued = game.sent_commands.iter().filter(|(seed, _)| *seed == played.seed);
                 let queued: Vec<_> = queued.map(|(.., command)| command).collect();
                 let own = played.commands.iter().filter(|(_, from, _)| game.seats.contains(from));
                 let mut delivered: Vec<_> = own.map(|(.., command)| command).collect();

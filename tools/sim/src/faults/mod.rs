@@ -1,6 +1,7 @@
 //! A whole system under random faults, all drawn from one seed.
 
 mod checks;
+mod outage;
 mod results;
 mod rule_faults;
 mod signalling;
@@ -11,13 +12,13 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use framelock::{
-    Config, DelayMode, Event, MAX_COMMAND_SIZE, MAX_INPUT_SIZE, Pacing, Quorum, Sent, Session,
-    TickRate, Transport,
+    Config, DelayMode, Event, MAX_COMMAND_SIZE, MAX_INPUT_SIZE, Pacing, Quorum, Session, TickRate,
+    Transport,
 };
 use signalling::Signalling;
 use survivors::Survivors;
 
-use crate::{Game, Link, LoopTiming, Match, Uplink, config, ms, noise, secs};
+use crate::{Game, Link, LoopTiming, Match, SteadyCommands, Uplink, config, ms, noise, secs};
 
 const MODES: [DelayMode; 4] =
     [DelayMode::Fixed, DelayMode::Variable, DelayMode::Dynamic, DelayMode::Adaptive];
@@ -50,6 +51,8 @@ pub struct Outcome {
     pub pauses: usize,
     /// How many saw a repair.
     pub repairs: usize,
+    /// How many matches went on after an outage that left no majority, or no host to forward.
+    pub outages: usize,
 }
 
 impl std::ops::AddAssign for Outcome {
@@ -59,6 +62,7 @@ impl std::ops::AddAssign for Outcome {
         self.successions += other.successions;
         self.pauses += other.pauses;
         self.repairs += other.repairs;
+        self.outages += other.outages;
     }
 }
 
@@ -78,6 +82,8 @@ struct Simulation {
     has_corrupted: bool,
     /// Whether a game has rejoined with the ticket of one that was still running.
     has_used_live_ticket: bool,
+    /// How many outages a match has had to outlast.
+    outages: usize,
     /// The games that were told to leave, and the seats that were kicked.
     leavers: BTreeSet<usize>,
     kicked: BTreeSet<u32>,
@@ -87,8 +93,8 @@ struct Simulation {
     routes: Vec<u64>,
     /// Each spectator's index, and the route that it watches.
     spectators: BTreeMap<usize, u64>,
-    /// Each queued command, as (game index, match seed, bytes).
-    commands: Vec<(usize, u64, Vec<u8>)>,
+    /// What every game sends as it plays.
+    steady_commands: Option<SteadyCommands>,
 }
 
 /// Injects the faults of `seed`, lets the network heal, and panics if an invariant was broken.
@@ -102,6 +108,7 @@ pub fn run(seed: u64, plan: Plan) -> Outcome {
     }
     simulation.check_recovery();
     simulation.check_survivors();
+    simulation.check_outage();
     simulation.check_reasons();
     simulation.check_commands();
     simulation.check_results();
@@ -140,12 +147,14 @@ impl Simulation {
             some_predict: rng.u8(..3) == 0,
             has_corrupted: false,
             has_used_live_ticket: false,
+            outages: 0,
             on_timers: rng.u8(..4) == 0,
             leavers: BTreeSet::new(),
             kicked: BTreeSet::new(),
             routes: Vec::new(),
             spectators: BTreeMap::new(),
-            commands: Vec::new(),
+            steady_commands: (rng.u8(..5) == 0)
+                .then(|| SteadyCommands { size: rng.usize(1..300), per_second: rng.u32(1..30) }),
             rng,
             shared,
         };
@@ -189,6 +198,8 @@ impl Simulation {
         let game = self.world.add_game(&config, seats);
         game.gives_checksums = true;
         game.noisy = self.noisy;
+        game.steady_commands = self.steady_commands;
+        game.decays_predictions = self.rng.bool();
         game.holds_input = self.on_timers;
         if !config.follow_host {
             game.session
@@ -290,6 +301,7 @@ impl Simulation {
             successions: saw(|it| matches!(it, Event::LeaderChanged(_))),
             pauses: saw(|it| matches!(it, Event::MatchPaused { .. })),
             repairs: saw(|it| matches!(it, Event::Repair { .. })),
+            outages: self.outages,
         }
     }
 
@@ -363,7 +375,12 @@ impl Simulation {
                 // Only a player in a match can finish it.
                 let _ = session.finish_match(last_frame);
             }
-            28 => self.join(1),
+            28 => {
+                self.join(1);
+                if self.shared.allow_late_join {
+                    self.draw_load_time(count);
+                }
+            }
             29 if exposed => self.restart(a),
             30 if !self.spectators.contains_key(&a) => self.watch(a),
             31..=32 => self.split(),
@@ -442,7 +459,7 @@ impl Simulation {
         }
     }
 
-    /// Permanently limits the game's uplink to two to four times what its inputs need.
+    /// Permanently limits the game's uplink to two to four times what its inputs and commands need.
     fn narrow_uplink(&mut self, index: usize) {
         let Config { player_count, input_size, tick_rate, share_addresses, .. } = self.shared;
         self.has_narrow_uplinks = true;
@@ -450,7 +467,9 @@ impl Simulation {
         let forwards = (self.routes[index] == HOST_ROUTE || self.has_rules()) && !share_addresses;
         let datagrams =
             u64::from(tick_rate.numerator) * if forwards { others * others } else { others };
-        let size = 100 + 2 * input_size as u64;
+        let commands =
+            self.steady_commands.map_or(0, |it| it.size as u64 * u64::from(it.per_second));
+        let size = 100 + 2 * (input_size as u64 + commands / u64::from(tick_rate.numerator));
         let kbit_per_s = 64 + datagrams * size * 8 * self.rng.u64(2..=4) / 1000;
         let uplink = Uplink::new(kbit_per_s, ms(self.rng.u64(50..500)));
         self.world.network.set_uplink(index, Some(uplink));
@@ -468,14 +487,8 @@ impl Simulation {
     }
 
     fn send_command(&mut self, index: usize) {
-        let game = &self.world.games[index];
         let size = [8, 300, MAX_COMMAND_SIZE][self.rng.usize(..3)];
         let command: Vec<u8> = (0..self.rng.usize(..=size)).map(|_| self.rng.u8(..)).collect();
-        if let (Some(seat), Some(seed)) = (game.seats.first(), game.session.seed())
-            && game.session.send_command(*seat, &command).expect("the seat is local")
-                == Sent::Queued
-        {
-            self.commands.push((index, seed, command));
-        }
+        self.world.games[index].send_command(command);
     }
 }

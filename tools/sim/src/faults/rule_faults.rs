@@ -63,10 +63,11 @@ impl Simulation {
         if self.world.games[old].ticket.is_none() {
             return;
         }
-        // Only once per seed: if two live peers were both replaced, each could play on with the
-        // other's replacement.
-        let uses_live_ticket =
-            self.rng.u8(..6) == 0 && !std::mem::replace(&mut self.has_used_live_ticket, true);
+        // A ticket stands for its session's vote, so one that is used while that session lives could
+        // give two sides of a split a majority. Only the survivors are never split.
+        let uses_live_ticket = self.rng.u8(..6) == 0
+            && !self.survivors.games().is_empty()
+            && !std::mem::replace(&mut self.has_used_live_ticket, true);
         self.world.games[old].crashed |= !uses_live_ticket;
         self.world.run_for(ms(self.rng.u64(..1500)));
         if let Some(signalling) = &self.signalling {
@@ -75,13 +76,23 @@ impl Simulation {
         let players = self.living_players().filter(|it| *it != old).collect::<Vec<_>>();
         let via = self.rng.choice(players).unwrap_or(0);
         if let Ok(new) = self.world.try_rejoin(old, via) {
-            self.world.games[new].saves_tickets = self.rng.u8(..4) > 0;
+            // So could a ticket that is out of date.
+            self.world.games[new].saves_tickets =
+                self.rng.u8(..4) > 0 || self.survivors.games().is_empty();
+            self.draw_load_time(new);
             _ = self.world.games[new].session.set_description("under faults");
         }
         self.routes.push(self.world.games.last().expect("one has been added").route);
     }
 
-    fn living_players(&self) -> impl Iterator<Item = usize> + use<'_> {
+    /// A third of the joiners load for a while on their first frame.
+    pub(super) fn draw_load_time(&mut self, game: usize) {
+        if self.rng.u8(..3) == 0 {
+            self.world.games[game].load_time = ms(self.rng.u64(..15_000));
+        }
+    }
+
+    pub(super) fn living_players(&self) -> impl Iterator<Item = usize> + use<'_> {
         let games = self.world.games.iter().enumerate();
         games
             .filter(|(_, it)| !it.crashed && !it.seats.is_empty() && it.session.end().is_none())

@@ -69,7 +69,7 @@ pub fn test(sh: &Shell, library: &Library) -> Result<()> {
     let guest = cc::build(sh, library, "samples/c/first_match.c", Linking::Shared)?;
     let settings = ["variable", "10", "2", "5", "60"].map(String::from);
     pair::play(Command::new(host), Command::new(guest), &settings)?;
-    lint(sh)
+    lint(sh, library)
 }
 
 fn build(sh: &Shell, library: &Library, source: &str, flags: &[&str]) -> Result<PathBuf> {
@@ -86,7 +86,7 @@ fn build(sh: &Shell, library: &Library, source: &str, flags: &[&str]) -> Result<
     Ok(program)
 }
 
-fn lint(sh: &Shell) -> Result<()> {
+fn lint(sh: &Shell, library: &Library) -> Result<()> {
     let tidy = CLANG_TIDY.need(sh)?;
     let mut files = Vec::new();
     for dir in ["samples/c", "tests/c", "tests/releases", "tools/fuzz", "tools/xtask"] {
@@ -95,7 +95,8 @@ fn lint(sh: &Shell) -> Result<()> {
     let ending_in =
         |ending| files.iter().filter(move |file| file.extension().is_some_and(|it| it == ending));
     let (c_files, cpp_files) = (ending_in("c"), ending_in("cpp"));
-    cmd!(sh, "{tidy} --quiet {c_files...} -- -std=c99 -Iinclude -Itests/c").run()?;
+    let readme = crate::test::readme::extract_loop(sh, library)?;
+    cmd!(sh, "{tidy} --quiet {c_files...} -- -std=c99 -Iinclude -Itests/c -I{readme}").run()?;
     Ok(cmd!(sh, "{tidy} --quiet {TESTS} {SAMPLE} {cpp_files...} -- {DIALECT...} {INCLUDES...}")
         .run()?)
 }

@@ -9,7 +9,7 @@ mod homes;
 mod packages;
 mod platforms;
 mod publishing;
-mod readme;
+pub mod readme;
 mod sanitizers;
 
 use std::process::Command;

@@ -71,7 +71,27 @@ FFramelockLoop::ETick FFramelockLoop::RunTick()
 		Outcome = bPredicts ? PredictAndStep() : Step();
 	}
 	Events.RaiseAll();
+	if (bSnapshots && bDue && Outcome == ETick::NoFrame)
+	{
+		LoadDuringPause();
+	}
 	return Outcome;
+}
+
+/** A joiner or a spectator gets its state during a pause, before its first frame. */
+void FFramelockLoop::LoadDuringPause()
+{
+	const auto State = Session.snapshot();
+	const auto Match = Session.match_info();
+	if (State && Match)
+	{
+		NextSureFrame = Match->frames;
+		Net.OnLoadSnapshot.Broadcast(FramelockConversions::ToArray(*State));
+		if (bPredicts)
+		{
+			Net.OnRewind.Broadcast();
+		}
+	}
 }
 
 FFramelockLoop::ETick FFramelockLoop::Step()

@@ -40,6 +40,7 @@ private:
 	void RunAhead(const framelock::Prediction& Prediction);
 	void RunSureFrame(uint32 Frame);
 	void OfferSnapshot();
+	void LoadDuringPause();
 
 	UFramelockSubsystem& Net;
 	framelock::RawSession& Session;

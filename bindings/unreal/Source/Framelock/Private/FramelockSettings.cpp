@@ -49,4 +49,5 @@ void FFramelockConfig::CopyFrom(const FFramelockSettings& Settings)
 	Config.prediction_frames = static_cast<uint32>(Settings.PredictionFrames);
 	Config.check_prediction = Settings.bCheckPrediction ? 1 : 0;
 	Config.seat_reservation_ms = static_cast<uint32>(Settings.SeatReservationMs);
+	Config.join_timeout_ms = static_cast<uint32>(Settings.JoinTimeoutMs);
 }

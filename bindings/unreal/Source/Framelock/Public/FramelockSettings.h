@@ -229,4 +229,8 @@ struct FRAMELOCK_API FFramelockSettings
 	/** With bAllowRejoin and bAllowLateJoin: how long a dropped peer's seats are kept from new players. Its ticket works until one takes them. Only the host's setting counts. 0 means never. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock", meta = (ClampMin = "0"))
 	int32 SeatReservationMs = 120000;
+
+	/** How long a peer that joins a running match may go without gaining on it, as it does while it loads a level or a snapshot. Only the host's setting counts. At least 10000 ms. 0 means never. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock", meta = (ClampMin = "0"))
+	int32 JoinTimeoutMs = 30000;
 };

@@ -1,0 +1,91 @@
+//! The last fault of a seed: any number of a match's players crash together, and enough of them come
+//! back in time. However few were left, the match must go on.
+
+use framelock::{Quorum, State};
+
+use super::{DISCONNECT_TIMEOUT, Simulation};
+use crate::{ms, secs};
+
+impl Simulation {
+    pub(super) fn check_outage(&mut self) {
+        let mut players = self.players_of_a_settled_match();
+        if !self.shared.allow_rejoin || self.shared.quorum != Quorum::Majority || players.len() < 3
+        {
+            return;
+        }
+        let (count, seed) = (players.len(), self.world.games[players[0]].session.seed());
+        let crashed = self.draw_crashes(&mut players);
+        // The survivors, and those of the rest that make a majority with them, at least.
+        let needed = (count / 2 + 1).saturating_sub(players.len()).max(1);
+        let returning = self.rng.usize(needed..=crashed.len());
+        for game in &crashed {
+            self.world.games[*game].crashed = true;
+        }
+        self.world.run_for(DISCONNECT_TIMEOUT.mul_f64(self.rng.f64() / 4.0));
+        let via = players[0];
+        for old in &crashed[..returning] {
+            if let Some(signalling) = &self.signalling {
+                signalling.place_next_game(&mut self.rng, &mut self.world);
+            }
+            let new = self.world.rejoin(*old, via);
+            self.routes.push(self.world.games[new].route);
+            self.draw_load_time(new);
+            players.push(new);
+            self.world.run_for(ms(self.rng.u64(..30)));
+        }
+        let plays = |world: &crate::Match, game: &usize| {
+            let game = &world.games[*game];
+            !game.stored.is_empty() && !game.session.stats().joining && !game.session.is_stalled()
+        };
+        let limit = secs(30) * (1 + returning as u32);
+        let has_resumed =
+            self.world.run_until(limit, |world| players.iter().all(|it| plays(world, it)));
+        self.world.run_for(secs(2));
+        let is_on = |game: &usize| {
+            let session = &self.world.games[*game].session;
+            session.state() == State::Running && session.seed() == seed
+        };
+        assert!(
+            has_resumed && players.iter().all(is_on),
+            "games {players:?} could have played on\n{}",
+            self.world.event_log()
+        );
+        self.outages += 1;
+    }
+
+    /// Takes those that crash out of `players`. Guests that may depend on the host's forwarding lose
+    /// either it or each other, since a ticket can reach only the host.
+    fn draw_crashes(&mut self, players: &mut Vec<usize>) -> Vec<usize> {
+        self.rng.shuffle(players);
+        let games = &self.world.games;
+        let is_forwarded = |game: &usize| {
+            let stats = |seat| games[*game].session.player_stats(seat).expect("the seat exists");
+            (0..self.shared.player_count).any(|seat| stats(seat).forwarded)
+        };
+        let host = players.iter().position(|game| games[*game].session.stats().is_host);
+        if let Some(host) = host.filter(|_| players.iter().any(is_forwarded)) {
+            players.swap(0, host);
+            if self.rng.bool() {
+                return vec![players.remove(0)];
+            }
+        }
+        players.split_off(self.rng.usize(1..players.len()))
+    }
+
+    /// All the players of one match, if each has its latest ticket and the history can serve them.
+    fn players_of_a_settled_match(&self) -> Vec<usize> {
+        let games = &self.world.games;
+        let players: Vec<_> = self.living_players().collect();
+        let is_settled = |game: &usize| {
+            let game = &games[*game];
+            let has_history =
+                game.events.iter().all(|(_, it)| *it != framelock::Event::HistoryFull);
+            game.session.state() == State::Running
+                && game.session.seed() == games[players[0]].session.seed()
+                && game.saves_tickets
+                && game.ticket.is_some()
+                && has_history
+        };
+        if players.iter().all(is_settled) { players } else { Vec::new() }
+    }
+}
