@@ -133,15 +133,19 @@ void two_states(FramelockSession *session, FramelockConfig config, uint32_t seat
     (void)config;
 }
 
+void decay(FramelockSession *session, uint32_t frame, uint32_t player, Pad pad) {
+    //! docs/prediction.md 2
+}
+
 void ring(FramelockSession *session, FramelockConfig config, FramelockEvent event, uint32_t *first) {
     uint8_t bytes[4096];
     uint32_t frame, unstepped = 0;
     size_t size;
     Pad pads[2];
     Game confirmed = {0}, shown = {0};
-    //! docs/prediction.md 2
     //! docs/prediction.md 3
     //! docs/prediction.md 4
+    //! docs/prediction.md 5
     (void)config;
     *first = unstepped;
 }

@@ -116,3 +116,18 @@ fn routes_that_close_together_are_waited_for_as_silence_is() {
     }
     assert_play_on(&mut world, &[0, new[0], new[1]]);
 }
+
+#[test]
+fn a_rejoining_player_is_not_blamed_for_the_long_load_of_the_one_before_it() {
+    let mut world = rejoinable(3, |it| it.snapshots = true);
+    crash(&mut world, &[1, 2]);
+    world.run_for(secs(2));
+    let new = [1, 2].map(|old| world.rejoin(old, 0));
+    for game in new {
+        world.games[game].load_time = secs(15);
+    }
+    for game in new {
+        wait_until_seated(&mut world, game);
+    }
+    assert_play_on(&mut world, &[0, new[0], new[1]]);
+}

@@ -4,7 +4,7 @@ use std::iter::once;
 
 use anyhow::{Result, ensure};
 use framelock::{Config, DelayMode, Pacing};
-use framelock_sim::{Link, Match, Uplink, config, ms, noise, secs};
+use framelock_sim::{Link, Match, SteadyCommands, Uplink, config, ms, noise, secs};
 
 use crate::table;
 
@@ -17,6 +17,16 @@ const TRANSFERS: [(usize, u64, f64); 5] = [
     (1024, 1000, 0.0),
 ];
 const UPLINKS_KBIT: [u64; 6] = [32, 64, 128, 256, 512, 1024];
+/// Peers, kbit/s, the bytes in a command, and commands a second.
+const COMMAND_LOADS: [(u32, u64, usize, u32); 7] = [
+    (2, 500, 100, 60),
+    (2, 500, 300, 60),
+    (4, 256, 20, 60),
+    (4, 500, 200, 30),
+    (8, 1000, 100, 5),
+    (8, 1000, 300, 18),
+    (16, 2000, 100, 10),
+];
 const HEADERS: u64 = 28;
 
 pub fn run() -> Result<()> {
@@ -30,6 +40,8 @@ pub fn run() -> Result<()> {
         once(format!("{peers} peers")).chain(rates).collect()
     };
     table::print(&heading, [2, 4, 8, 16].map(row));
+    let heading = ["commands", "payload, % of uplink", "frames per second", "delay, frames"];
+    table::print(&heading, COMMAND_LOADS.map(with_commands));
     Ok(())
 }
 
@@ -57,7 +69,27 @@ fn transfer((kilobytes, kbit, loss): (usize, u64, f64)) -> Result<Vec<String>> {
 
 fn frame_rate(peers: u32, kbit: u64) -> f64 {
     let config = config(peers, DelayMode::Adaptive, Pacing::Tick);
-    let mut world = world(&config, Link::one_way_ms(30).with_loss(0.01), kbit);
+    steady_frame_rate(&mut world(&config, Link::one_way_ms(30).with_loss(0.01), kbit))
+}
+
+/// Here every peer's uplink is limited, since every peer sends.
+fn with_commands((peers, kbit, size, per_second): (u32, u64, usize, u32)) -> Vec<String> {
+    let config = config(peers, DelayMode::Adaptive, Pacing::Tick);
+    let mut world = Match::new(&config).over(Link::one_way_ms(30).with_loss(0.01));
+    for (index, game) in world.games.iter_mut().enumerate() {
+        game.steady_commands = Some(SteadyCommands { size, per_second });
+        world.network.set_uplink(index, Some(Uplink::new(kbit, ms(200))));
+    }
+    let payload_kbit = f64::from((peers - 1) * per_second) * size as f64 * 8.0 / 1000.0;
+    vec![
+        format!("{peers} peers, {kbit} kbit/s, {per_second} of {size} bytes a second"),
+        format!("{:.0}", payload_kbit * 100.0 / kbit as f64),
+        format!("{:.1}", steady_frame_rate(&mut world)),
+        world.delays()[0].to_string(),
+    ]
+}
+
+fn steady_frame_rate(world: &mut Match) -> f64 {
     world.run_for(secs(15));
     let before = world.games[0].frames();
     world.run_for(secs(20));

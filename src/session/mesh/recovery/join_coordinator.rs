@@ -94,7 +94,7 @@ impl Learner {
         if is_fetching || next != self.stepped.0 {
             self.stepped = (next, now);
         }
-        if self.poll_loading(now, lag, context.join_timeout - GAIN_TIMEOUT)
+        if self.poll_loading(now, context.join_timeout - GAIN_TIMEOUT)
             || is_fetching
             || lag < self.least_lag
         {
@@ -110,17 +110,18 @@ impl Learner {
             Ok(is_near && is_linked)
         } else if context.is_link_silent {
             Err(EndReason::TimedOut)
-        } else if is_near && !is_linked {
+        } else if is_near {
             Err(EndReason::JoinInterrupted)
         } else {
             Err(EndReason::TooSlow)
         }
     }
 
-    /// Whether it stands still with frames to step, and has allowance left for that.
-    fn poll_loading(&mut self, now: Time, lag: u32, allowance: Micros) -> bool {
+    /// Whether it stands still, and has allowance left for that. It may be loading, or waiting for a
+    /// member that is.
+    fn poll_loading(&mut self, now: Time, allowance: Micros) -> bool {
         let elapsed = now - std::mem::replace(&mut self.polled_at, now);
-        let stands_still = lag > 0 && now - self.stepped.1 >= LOADING_AFTER;
+        let stands_still = now - self.stepped.1 >= LOADING_AFTER;
         if stands_still {
             self.loading_time += elapsed;
         }
@@ -287,6 +288,7 @@ impl JoinCoordinator {
     pub fn handle_welcomed(&mut self, now: Time) {
         if let Some(learner) = &mut self.learner {
             learner.least_lag = 0;
+            learner.loading_time = Micros::ZERO;
             learner.gained_at = now;
         }
     }

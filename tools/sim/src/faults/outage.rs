@@ -3,14 +3,23 @@
 
 use framelock::{Quorum, State};
 
+use super::signalling::Signalling;
 use super::{DISCONNECT_TIMEOUT, Simulation};
 use crate::{ms, secs};
 
 impl Simulation {
     pub(super) fn check_outage(&mut self) {
+        // From another home, only a room leads back into a match.
+        let has_way_back = self.signalling.as_ref().is_none_or(Signalling::has_room);
+        if !self.shared.allow_rejoin || self.shared.quorum != Quorum::Majority || !has_way_back {
+            return;
+        }
+        if self.signalling.is_some() {
+            self.world.internet.servers[0].start();
+            self.world.run_for(secs(20));
+        }
         let mut players = self.players_of_a_settled_match();
-        if !self.shared.allow_rejoin || self.shared.quorum != Quorum::Majority || players.len() < 3
-        {
+        if players.len() < 3 {
             return;
         }
         let (count, seed) = (players.len(), self.world.games[players[0]].session.seed());
@@ -47,7 +56,7 @@ impl Simulation {
         };
         assert!(
             has_resumed && players.iter().all(is_on),
-            "games {players:?} could have played on\n{}",
+            "games {players:?} could have played on after {crashed:?} crashed\n{}",
             self.world.event_log()
         );
         self.outages += 1;

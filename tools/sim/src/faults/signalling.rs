@@ -28,6 +28,10 @@ impl Signalling {
         }
     }
 
+    pub fn has_room(&self) -> bool {
+        self.method == JoinMethod::Room
+    }
+
     /// Puts the next game in a new home, or occasionally in another game's.
     pub fn place_next_game(&self, rng: &mut Rng, world: &mut Match) {
         let game = world.games.len();
