@@ -2,8 +2,8 @@
  * framelock: delay-based (lockstep) netcode. Licence: MIT OR Apache-2.0.
  * Generated from src/ffi by `cargo xtask header`; do not edit.
  *
- * - FRAMELOCK_OK is 0. Positive results are normal outcomes. A negative result is a mistake or a
- *   fault: the call has changed nothing, and framelock_last_error() names the cause and the mend.
+ * - FRAMELOCK_OK is 0. Positive results are normal outcomes. A negative result is misuse or a system
+ *   failure: the call has changed nothing, and framelock_last_error() names the cause and the fix.
  * - Any call with a result can give FRAMELOCK_ERROR_ARGUMENT for a value outside what its comment
  *   allows, and FRAMELOCK_ERROR_STATE if it is made at another time or on another kind of session.
  * - Every call but framelock_session_destroy() is safe from any thread. There are no callbacks.
@@ -76,13 +76,13 @@
 #define FRAMELOCK_KEY_SIZE 32
 
 /**
- * In place of a player or a peer: there is none.
+ * The player or peer value that means "none".
  */
 #define FRAMELOCK_NOBODY 4294967295
 
 /**
- * Delay mode: `delay_frames` for the whole match. If peers differ, the largest holds, within every
- * peer's `max_delay_frames`.
+ * Delay mode: `delay_frames` for the whole match. If peers differ, the largest applies, within
+ * every peer's `max_delay_frames`.
  */
 #define FRAMELOCK_DELAY_FIXED 0
 
@@ -92,12 +92,13 @@
 #define FRAMELOCK_DELAY_VARIABLE 1
 
 /**
- * Delay mode: starts as variable, and grows by the frames waited when the link causes a stall.
+ * Delay mode: starts as variable, and grows by the number of frames stalled when the link causes a
+ * stall.
  */
 #define FRAMELOCK_DELAY_DYNAMIC 2
 
 /**
- * Delay mode: starts as variable, then moves up and down to keep lag plus frozen time least. The
+ * Delay mode: starts as variable, then moves up and down to minimise lag plus frozen time. The
  * default.
  */
 #define FRAMELOCK_DELAY_ADAPTIVE 3
@@ -157,7 +158,7 @@
 #define FRAMELOCK_STATE_CREATED 0
 
 /**
- * State: dialling, or waiting for a call.
+ * State: connecting to a peer, or waiting for one to connect.
  */
 #define FRAMELOCK_STATE_CONNECTING 1
 
@@ -167,12 +168,13 @@
 #define FRAMELOCK_STATE_LOBBY 2
 
 /**
- * State: a match is on, or the other peers have yet to confirm its finish.
+ * State: a match is running, or the other peers have yet to confirm its finish.
  */
 #define FRAMELOCK_STATE_RUNNING 3
 
 /**
- * State: after framelock_leave(), while the last input and the goodbye are being delivered.
+ * State: after framelock_leave(), while the last input and the disconnect notice are being
+ * delivered.
  */
 #define FRAMELOCK_STATE_LEAVING 4
 
@@ -227,7 +229,8 @@
 #define FRAMELOCK_EVENT_PEER_CONNECTED 1
 
 /**
- * Event: a caller was turned away, and the session waits on. `value` is a FRAMELOCK_MISMATCH_*.
+ * Event: an incoming connection was refused, and the session keeps waiting for others. `value` is
+ * a FRAMELOCK_MISMATCH_*.
  */
 #define FRAMELOCK_EVENT_REFUSED 2
 
@@ -243,7 +246,7 @@
 #define FRAMELOCK_EVENT_MATCH_STARTED 4
 
 /**
- * Event: the delay in force is now `value` frames.
+ * Event: the delay is now `value` frames.
  */
 #define FRAMELOCK_EVENT_DELAY_CHANGED 5
 
@@ -258,8 +261,9 @@
 #define FRAMELOCK_EVENT_WAITING_FOR_GAME 7
 
 /**
- * Event: `peer` is back, after either of the two events above; or it has come back with its ticket
- * and caught up, and may then be this one.
+ * Event: `peer` has recovered after FRAMELOCK_EVENT_PEER_INTERRUPTED or
+ * FRAMELOCK_EVENT_WAITING_FOR_GAME, or has rejoined and caught up. After a rejoin it may be the
+ * local peer.
  */
 #define FRAMELOCK_EVENT_PEER_RESUMED 8
 
@@ -282,12 +286,13 @@
 
 /**
  * Event: checksums first differ after `frame`. Bit n of `value` is set if peer n differs from the
- * majority; without one, all are. It is 0 for a replay or spectator that differs from the record.
+ * majority. If there is no majority, every peer's bit is set. It is 0 for a replay or spectator
+ * that differs from the record.
  */
 #define FRAMELOCK_EVENT_DESYNC 12
 
 /**
- * Event: a spectator has come or gone, and `value` now watch through this peer.
+ * Event: a spectator has joined or left, and `value` now watch through this peer.
  */
 #define FRAMELOCK_EVENT_SPECTATORS_CHANGED 13
 
@@ -302,19 +307,19 @@
 #define FRAMELOCK_EVENT_MATCH_DATA 15
 
 /**
- * Event: the data of the player in seat `value` has arrived, been replaced or gone.
+ * Event: the data of the player in seat `value` has arrived, been replaced or been removed.
  */
 #define FRAMELOCK_EVENT_PLAYER_DATA 16
 
 /**
- * Event: the delay is to be lower, but stays at `value` frames, because every sample of this
- * machine's input may be a press and so none can be dropped. framelock_set_analog_mask() says which
- * bits are not.
+ * Event: the delay should decrease but is stuck at `value` frames. Lowering it drops a repeated
+ * input sample, and the local input never repeats. framelock_set_analog_mask() marks the bits to
+ * ignore when samples are compared.
  */
 #define FRAMELOCK_EVENT_DELAY_STUCK 17
 
 /**
- * Event: the room's code is ready, or the room is open again after the event below.
+ * Event: the room's code is ready, or the room is open again after FRAMELOCK_EVENT_SERVER_LOST.
  */
 #define FRAMELOCK_EVENT_ROOM_OPENED 18
 
@@ -330,28 +335,29 @@
 #define FRAMELOCK_EVENT_SEARCH_FAILED 20
 
 /**
- * Event: nothing has left this machine for half a second. `value` is the system's error number.
+ * Event: every send has failed for half a second. `value` is the OS error code.
  */
 #define FRAMELOCK_EVENT_SEND_FAILED 21
 
 /**
- * Event: there is a new ticket. Fetch it with framelock_get_ticket(), and save it.
+ * Event: there is a new rejoin ticket. Fetch it with framelock_get_ticket(), and save it.
  */
 #define FRAMELOCK_EVENT_NEW_TICKET 22
 
 /**
- * Event: `peer` has come into the match, or back. Its seats are filled from `frame` on, if they
- * were empty.
+ * Event: `peer` has joined or rejoined the running match. Its seats are filled from `frame` on, if
+ * they were empty.
  */
 #define FRAMELOCK_EVENT_PEER_JOINED 23
 
 /**
- * Event: `peer` leads from now on, and can do what only the host could.
+ * Event: `peer` is now the leader, and can make the host-only calls.
  */
 #define FRAMELOCK_EVENT_LEADER_CHANGED 24
 
 /**
- * Event: `peer` has paused the match, and `frame` is the first that waits.
+ * Event: `peer` has paused the match, and `frame` is the first frame that does not run until the
+ * match resumes.
  */
 #define FRAMELOCK_EVENT_MATCH_PAUSED 25
 
@@ -366,13 +372,13 @@
 #define FRAMELOCK_EVENT_SPEED_CHANGED 27
 
 /**
- * Event: after a desync, the peers whose bits are set in `value` are given another's state after
- * `frame`, and checksums are compared again.
+ * Event: after a desync, the peers whose bits are set in `value` receive another peer's state
+ * after `frame`, and checksums are compared again.
  */
 #define FRAMELOCK_EVENT_REPAIR 28
 
 /**
- * Event: with `check_prediction`, `frame` came out differently when it was redone.
+ * Event: with `check_prediction`, `frame` gave a different checksum when it was re-simulated.
  */
 #define FRAMELOCK_EVENT_REDO_DIFFERS 29
 
@@ -384,7 +390,7 @@
 
 /**
  * Event: the game of `peer` did not give a snapshot that a repair, a joiner or a spectator needed.
- * If it was for a repair, no other is tried until that game gives one.
+ * If it was for a repair, no other repair is tried until that game provides a snapshot.
  */
 #define FRAMELOCK_EVENT_SNAPSHOT_MISSED 31
 
@@ -395,9 +401,9 @@
 #define FRAMELOCK_EVENT_HISTORY_FULL 32
 
 /**
- * Event: an outside relay has refused this session. `value` is TURN's error code, such as 401 for
- * wrong or expired credentials. Peers that have a direct path play on, and the session asks again
- * later.
+ * Event: an external TURN relay has refused this session. `value` is TURN's error code, such as
+ * 401 for wrong or expired credentials. Peers that have a direct path play on, and the session
+ * asks again later.
  */
 #define FRAMELOCK_EVENT_RELAY_REFUSED 33
 
@@ -427,7 +433,7 @@
 #define FRAMELOCK_END_TIMED_OUT 2
 
 /**
- * End: the peer never answered, or never called.
+ * End: the peer never answered, or never connected.
  */
 #define FRAMELOCK_END_NO_ANSWER 3
 
@@ -437,7 +443,7 @@
 #define FRAMELOCK_END_UNKNOWN_HOST 4
 
 /**
- * End: the peer turned this one away.
+ * End: the peer refused the connection.
  */
 #define FRAMELOCK_END_REFUSED 5
 
@@ -472,7 +478,8 @@
 #define FRAMELOCK_END_KICKED 11
 
 /**
- * End: the peer lost touch with too many others to be sure that they do not play on without it.
+ * End: the peer lost contact with too many others, and stopped because they may be continuing
+ * without it.
  */
 #define FRAMELOCK_END_NO_MAJORITY 12
 
@@ -487,8 +494,7 @@
 #define FRAMELOCK_END_REPLAY_OVER 14
 
 /**
- * End: the match's data or a snapshot is more than the peer's `max_data_size`, or than its memory
- * holds.
+ * End: the match's data or a snapshot exceeds the peer's `max_data_size` or its available memory.
  */
 #define FRAMELOCK_END_DATA_TOO_LARGE 15
 
@@ -513,22 +519,22 @@
 #define FRAMELOCK_END_WRONG_SERVER_KEY 19
 
 /**
- * End: the server is there, but UDP does not get through to it.
+ * End: the server is running, but UDP does not get through to it.
  */
 #define FRAMELOCK_END_UDP_BLOCKED 20
 
 /**
- * End: the server is at a limit, or of another version.
+ * End: the server has reached a limit, or runs another version.
  */
 #define FRAMELOCK_END_SERVER_REFUSED 21
 
 /**
- * End: the game that was asked for its state, for this session to start from, did not give it.
+ * End: the game that was asked for the snapshot that this session starts from did not provide it.
  */
 #define FRAMELOCK_END_NO_SNAPSHOT 22
 
 /**
- * End: the peer was not catching up with the match that it came to join.
+ * End: the peer was too slow to catch up with the match that it was joining.
  */
 #define FRAMELOCK_END_TOO_SLOW 23
 
@@ -578,12 +584,12 @@
 #define FRAMELOCK_MISMATCH_SEATS 8
 
 /**
- * Mismatch: none, but the caller gets no place. FramelockEnd.denial says why.
+ * Mismatch: the settings match, but the connection is denied. FramelockEnd.denial says why.
  */
 #define FRAMELOCK_MISMATCH_FULL 9
 
 /**
- * Mismatch: the host plays by a rule, such as allow_rejoin, that the other peer has not asked for.
+ * Mismatch: the host has enabled a rule, such as allow_rejoin, that the other peer has not.
  */
 #define FRAMELOCK_MISMATCH_RULES 10
 
@@ -593,17 +599,17 @@
 #define FRAMELOCK_MISMATCH_DELAY_LIMITS 11
 
 /**
- * Denial: the seats that the caller needs are taken, or else every place for a spectator is.
+ * Denial: the requested seats are taken, or all spectator slots are.
  */
 #define FRAMELOCK_DENIAL_TAKEN 1
 
 /**
- * Denial: a match is under way. The caller may try again afterwards.
+ * Denial: a match is under way. The peer may connect again afterwards.
  */
 #define FRAMELOCK_DENIAL_UNDER_WAY 2
 
 /**
- * Denial: the caller came to watch a peer that serves no spectators.
+ * Denial: a spectator connected to a peer that accepts none.
  */
 #define FRAMELOCK_DENIAL_NO_SPECTATORS 3
 
@@ -613,39 +619,41 @@
 #define FRAMELOCK_DENIAL_ENDED 4
 
 /**
- * Denial: the ticket is from other players' matches.
+ * Denial: the ticket belongs to another group's session.
  */
 #define FRAMELOCK_DENIAL_FOREIGN_TICKET 5
 
 /**
- * Denial: the ticket's seats are no longer kept for it, or have passed to another player.
+ * Denial: the ticket's seats are no longer reserved, or have passed to another player.
  */
 #define FRAMELOCK_DENIAL_STALE_TICKET 6
 
 /**
- * Denial: the ticket has been used, and the session that used it has fetched the next.
+ * Denial: the ticket has been used, and the session that used it has fetched a newer one.
  */
 #define FRAMELOCK_DENIAL_SUPERSEDED_TICKET 7
 
 /**
- * Denial: the caller was kicked.
+ * Denial: the connecting peer was kicked earlier.
  */
 #define FRAMELOCK_DENIAL_KICKED 8
 
 /**
- * Denial: the start of the match is no longer kept. The caller ends as FRAMELOCK_END_HISTORY_LOST.
+ * Denial: the start of the match is no longer kept. The connecting session ends as
+ * FRAMELOCK_END_HISTORY_LOST.
  */
 #define FRAMELOCK_DENIAL_HISTORY_LOST 9
 
 /**
- * Denial: the session that the ticket is from still plays, as when a game is started twice. Keep
- * the ticket.
+ * Denial: the session that fetched the ticket is still playing, as when a game is started twice.
+ * Keep the ticket.
  */
 #define FRAMELOCK_DENIAL_TICKET_IN_USE 10
 
 /**
- * Denial: the seat was given another address, and without a key only that one can have it. The
- * caller is not answered, so this shows only in the text of FRAMELOCK_EVENT_REFUSED.
+ * Denial: the seat is assigned to another address, and without a key only that address can take
+ * it. The connecting peer gets no reply, so this shows only in the text of
+ * FRAMELOCK_EVENT_REFUSED.
  */
 #define FRAMELOCK_DENIAL_OTHER_ADDRESS 11
 
@@ -680,7 +688,7 @@
 #define FRAMELOCK_ADDRESS_SIZE 64
 
 /**
- * The most frames that may be shown before they are sure.
+ * The most frames that may be shown before they are confirmed.
  */
 #define FRAMELOCK_MAX_PREDICTION_FRAMES 30
 
@@ -705,7 +713,7 @@
 #define FRAMELOCK_MIN_SPEED_PERCENT 25
 
 /**
- * The fastest.
+ * The fastest speed, in percent of the tick rate.
  */
 #define FRAMELOCK_MAX_SPEED_PERCENT 400
 
@@ -715,7 +723,8 @@
 typedef struct FramelockSession FramelockSession;
 
 /**
- * What a call came to: 0 or positive for a normal outcome, negative for a mistake or a fault.
+ * The result of a call: 0 or positive for a normal outcome, negative for misuse or a system
+ * failure.
  */
 typedef int32_t FramelockResult;
 
@@ -993,7 +1002,7 @@ typedef struct FramelockConfig {
 } FramelockConfig;
 
 /**
- * The session as a whole. Link figures are those of the worst link.
+ * Statistics for the whole session. Link figures are those of the worst link.
  */
 typedef struct FramelockStats {
   /**
@@ -1005,11 +1014,11 @@ typedef struct FramelockStats {
    */
   uint32_t frames;
   /**
-   * The delay in force, rounded up. In the lobby, the delay to expect.
+   * The current delay, rounded up. In the lobby, the delay to expect.
    */
   uint32_t delay_frames;
   /**
-   * The same delay as a time.
+   * The current delay, as a duration.
    */
   uint32_t delay_us;
   /**
@@ -1029,7 +1038,7 @@ typedef struct FramelockStats {
    */
   uint32_t stalls;
   /**
-   * Time spent in them.
+   * The total time spent stalled.
    */
   uint64_t stalled_us;
   /**
@@ -1045,7 +1054,7 @@ typedef struct FramelockStats {
    */
   uint64_t bytes_sent;
   /**
-   * Bytes received, likewise.
+   * Bytes received, without IP and UDP headers.
    */
   uint64_t bytes_received;
   /**
@@ -1061,7 +1070,8 @@ typedef struct FramelockStats {
    */
   uint64_t bad_datagrams;
   /**
-   * Events dropped because the queue was left to fill. framelock_poll_event() says which may be.
+   * Events dropped because the game did not poll them and the queue filled up.
+   * framelock_poll_event() says which kinds can be dropped.
    */
   uint64_t dropped_events;
   /**
@@ -1069,27 +1079,31 @@ typedef struct FramelockStats {
    */
   uint64_t match_data_size;
   /**
-   * How much of it is here. On the host, how much the guest that is furthest behind has.
+   * Bytes of match data received so far. On the host, the count of the guest that is furthest
+   * behind.
    */
   uint64_t match_data_done;
   /**
-   * The config's, or with `follow_host` the host's once connected.
+   * The number of seats: from the config, or with `follow_host` from the host once connected.
    */
   uint32_t player_count;
   /**
-   * Likewise.
+   * The tick rate's numerator: from the config, or with `follow_host` from the host once
+   * connected.
    */
   uint32_t tick_rate_numerator;
   /**
-   * Likewise.
+   * The tick rate's denominator: from the config, or with `follow_host` from the host once
+   * connected.
    */
   uint32_t tick_rate_denominator;
   /**
-   * Likewise: one of FRAMELOCK_DELAY_*.
+   * One of FRAMELOCK_DELAY_*: from the config, or with `follow_host` from the host once
+   * connected.
    */
   uint32_t delay_mode;
   /**
-   * What this machine is behind: one of FRAMELOCK_NAT_*.
+   * This machine's NAT type: one of FRAMELOCK_NAT_*.
    */
   uint32_t nat;
   /**
@@ -1099,7 +1113,7 @@ typedef struct FramelockStats {
    */
   uint32_t leader;
   /**
-   * 1 if this peer may make the calls that are for the host.
+   * 1 if this peer may make the host-only calls.
    */
   uint32_t is_host;
   /**
@@ -1111,19 +1125,19 @@ typedef struct FramelockStats {
    */
   uint32_t speed_percent;
   /**
-   * 1 while this peer has come to a match under way, and its input does not count yet.
+   * 1 while this peer is joining a running match, and its input does not count yet.
    */
   uint32_t joining;
   /**
-   * How many shown frames may be unsure now.
+   * The current limit on predicted frames that are not yet confirmed.
    */
   uint32_t prediction_frames;
   /**
-   * With prediction, the frames that are shown and not sure yet.
+   * With prediction, the number of frames that are shown but not yet confirmed.
    */
   uint32_t unsure_frames;
   /**
-   * And those that the game has been told to redo, in all.
+   * With prediction, the total number of frames that the game was told to re-simulate.
    */
   uint64_t redone_frames;
   /**
@@ -1182,8 +1196,8 @@ typedef struct FramelockPlayerStats {
    */
   uint32_t link_stalls;
   /**
-   * Stalls caused by this peer's game being slow. For a local seat, those that come of our own loop
-   * running its ticks later than the delay allows for.
+   * Stalls caused by this peer's game being slow. For a local seat, the stalls caused by the
+   * local loop ticking later than the delay allows for.
    */
   uint32_t game_stalls;
   /**
@@ -1215,7 +1229,7 @@ typedef struct FramelockPlayerStats {
    */
   uint32_t relayed;
   /**
-   * What that machine is behind: one of FRAMELOCK_NAT_*.
+   * That machine's NAT type: one of FRAMELOCK_NAT_*.
    */
   uint32_t nat;
 } FramelockPlayerStats;
@@ -1238,11 +1252,11 @@ typedef struct FramelockEvent {
    */
   uint32_t peer;
   /**
-   * What the kind says it is, or 0.
+   * A value whose meaning depends on `kind`, or 0.
    */
   uint32_t value;
   /**
-   * The frame that the kind says it is, or 0.
+   * A frame whose meaning depends on `kind`, or 0.
    */
   uint32_t frame;
   /**
@@ -1277,7 +1291,7 @@ typedef struct FramelockEnd {
    */
   uint32_t mismatch;
   /**
-   * The cause and the mend, in English.
+   * The cause and the fix, in English.
    */
   char text[FRAMELOCK_TEXT_SIZE];
   /**
@@ -1285,13 +1299,13 @@ typedef struct FramelockEnd {
    */
   uint32_t denial;
   /**
-   * If the cause is that this machine could not send, the system's error number; otherwise 0.
+   * If the cause is that this machine could not send, the OS error code; otherwise 0.
    */
   int32_t system_error;
 } FramelockEnd;
 
 /**
- * The match that is on, or else the last one.
+ * The running match, or else the last one.
  */
 typedef struct FramelockMatchInfo {
   /**
@@ -1303,7 +1317,7 @@ typedef struct FramelockMatchInfo {
    */
   uint32_t number;
   /**
-   * Names the match, alike on every peer and in its replays.
+   * The match's id, the same on every peer and in its replays.
    */
   uint64_t id;
   /**
@@ -1320,8 +1334,9 @@ typedef struct FramelockMatchInfo {
    */
   uint32_t frames;
   /**
-   * Every peer's checksum for the frame before this one was the same, and none before differed
-   * since the last repair. A spectator or a replay never counts more than the players did.
+   * The number of verified frames: all peers' checksums matched on the last of them, and no
+   * earlier one has differed since the last repair. A spectator or a replay never counts more
+   * than the players did.
    */
   uint32_t verified_frames;
   /**
@@ -1329,8 +1344,8 @@ typedef struct FramelockMatchInfo {
    */
   uint32_t seats;
   /**
-   * For a spectator, a replay or a joiner that is catching up, the frames that are here and not
-   * yet stepped.
+   * For a spectator, a replay or a joiner that is catching up, the frames that are buffered and
+   * not yet stepped.
    */
   uint32_t buffered_frames;
 } FramelockMatchInfo;
@@ -1348,15 +1363,15 @@ typedef struct FramelockListing {
    */
   uint32_t compatible;
   /**
-   * Its seats, taken or not.
+   * The game's number of seats, taken or not.
    */
   uint32_t player_count;
   /**
-   * Its frames per second are this over tick_rate_denominator.
+   * The game's tick rate is this divided by tick_rate_denominator.
    */
   uint32_t tick_rate_numerator;
   /**
-   * See above.
+   * The denominator of the game's tick rate.
    */
   uint32_t tick_rate_denominator;
   /**
@@ -1364,7 +1379,7 @@ typedef struct FramelockListing {
    */
   uint32_t delay_mode;
   /**
-   * The seats that a caller could take now: none during a match, unless its host has
+   * The number of seats that are free to join now: none during a match, unless its host has
    * `allow_late_join`.
    */
   uint32_t free_seats;
@@ -1373,7 +1388,7 @@ typedef struct FramelockListing {
    */
   uint32_t spectator_places;
   /**
-   * 1 while a match is on.
+   * 1 while a match is running.
    */
   uint32_t under_way;
   /**
@@ -1381,7 +1396,7 @@ typedef struct FramelockListing {
    */
   uint32_t needs_key;
   /**
-   * The time that its answer took. 0 for a room.
+   * The round trip of the search request. 0 for a room.
    */
   uint32_t round_trip_us;
   /**
@@ -1395,7 +1410,7 @@ typedef struct FramelockListing {
 } FramelockListing;
 
 /**
- * Which frames a game is to show, and which of them it has to redo.
+ * Which frames a game is to show, and which of them it has to re-simulate.
  */
 typedef struct FramelockPrediction {
   /**
@@ -1403,13 +1418,14 @@ typedef struct FramelockPrediction {
    */
   uint32_t struct_size;
   /**
-   * The new frame to show. With FRAMELOCK_HALTED, the last that stands; that wraps to UINT32_MAX
-   * if none does, so loop with `f != frame + 1` and never with `<=`.
+   * The new frame to show. With FRAMELOCK_HALTED, the last frame that is still valid. That wraps
+   * to UINT32_MAX if none is, so loop with `f != frame + 1` and never with `<=`.
    */
   uint32_t frame;
   /**
-   * The earliest frame that is not as the game was last told, and never one that has been
-   * stepped. If every guess held, it is `frame`, or with FRAMELOCK_HALTED `frame + 1`.
+   * The frame to roll back to: the earliest that has changed since the game was last told of it.
+   * It is never a frame that has been stepped. If every prediction was right, it is `frame`, or
+   * with FRAMELOCK_HALTED `frame + 1`.
    */
   uint32_t first_changed;
 } FramelockPrediction;
@@ -1471,11 +1487,11 @@ typedef struct FramelockReplayInfo {
    */
   uint32_t first_frame;
   /**
-   * How many frames it holds the game's state for, which make framelock_seek() quick.
+   * The number of key frames, which are saved game states that make framelock_seek() quick.
    */
   uint32_t key_frames;
   /**
-   * How many more of those were recorded, but are damaged or cut off.
+   * How many more key frames were recorded, but are damaged or cut off.
    */
   uint32_t damaged_key_frames;
   /**
@@ -1531,7 +1547,8 @@ typedef struct FramelockReplayInfo {
 #define FRAMELOCK_FULL 7
 
 /**
- * There is no new frame to predict, but the prediction says what stands of those shown.
+ * There is no new frame to predict, but the prediction says which of the shown frames are still
+ * valid.
  */
 #define FRAMELOCK_HALTED 8
 
@@ -1581,7 +1598,7 @@ extern "C" {
 uint32_t framelock_version(void);
 
 /**
- * The cause and the mend of this thread's last negative result; empty if there has been none.
+ * The cause and the fix of this thread's last negative result; empty if there has been none.
  * Never NULL. The text stays until this thread's next negative result.
  */
 const char *framelock_last_error(void);
@@ -1605,9 +1622,9 @@ FramelockResult framelock_session_create(const struct FramelockConfig *config,
 
 /**
  * Leaves, stops the network thread and frees the port. It waits for a recording's file to be
- * complete. On UDP it also waits up to 250 ms for the goodbye to get through, up to 1 s for the
- * others to confirm a recorded finish, and up to 5 s for spectators to get the end of the match.
- * No other call on the session may be under way or follow. NULL is fine.
+ * complete. On UDP it also waits up to 250 ms for the disconnect notice to get through, up to 1 s
+ * for the others to confirm a recorded finish, and up to 5 s for spectators to get the end of the
+ * match. No other call on the session may be under way or follow. NULL is fine.
  */
 void framelock_session_destroy(struct FramelockSession *session);
 
@@ -1619,9 +1636,9 @@ FramelockResult framelock_add_local_player(struct FramelockSession *session, uin
 
 /**
  * Seats a player on another machine, reached over UDP, before framelock_connect(). `address` is
- * "host:port", with an IPv4 address, a bracketed IPv6 address or a name; NULL means that they call
- * us. Both sides may dial. Players with the same address share a machine. Without a key, a seat
- * that is given an address is only for that address.
+ * "host:port", with an IPv4 address, a bracketed IPv6 address or a name; NULL means that they
+ * connect to us. Both sides may initiate the connection. Players with the same address share a
+ * machine. Without a key, a seat that is given an address is only for that address.
  */
 FramelockResult framelock_add_remote_player(struct FramelockSession *session,
                                             uint32_t player,
@@ -1635,15 +1652,15 @@ FramelockResult framelock_connect(struct FramelockSession *session);
 
 /**
  * Says whether this peer is ready for the next match to start. Each start sets it back to
- * `auto_ready`. Taking it back comes too late if the host has ordered the start meanwhile.
+ * `auto_ready`. Clearing it has no effect on a start that the host has already ordered.
  */
 FramelockResult framelock_set_ready(struct FramelockSession *session, bool ready);
 
 /**
- * Leaves, in any state. The last input and a goodbye are resent until acknowledged, for at most a
- * second. Spectators are then sent the rest of a finished match, for as long as they make
- * progress. The state is FRAMELOCK_STATE_LEAVING meanwhile; keep an external transport going till
- * it ends.
+ * Leaves, in any state. The last input and a disconnect notice are resent until acknowledged, for
+ * at most a second. Spectators are then sent the rest of a finished match, for as long as they
+ * make progress. The state is FRAMELOCK_STATE_LEAVING meanwhile; keep an external transport going
+ * till it ends.
  */
 FramelockResult framelock_leave(struct FramelockSession *session);
 
@@ -1665,7 +1682,7 @@ uint16_t framelock_local_port(const struct FramelockSession *session);
 FramelockResult framelock_get_seed(const struct FramelockSession *session, uint64_t *seed);
 
 /**
- * Sets the time, with FRAMELOCK_CLOCK_MANUAL. Its origin is free, but going back is an error.
+ * Sets the time, with FRAMELOCK_CLOCK_MANUAL. Any origin will do, but going back is an error.
  */
 FramelockResult framelock_set_time_us(struct FramelockSession *session, uint64_t time_us);
 
@@ -1678,8 +1695,8 @@ FramelockResult framelock_set_fake_link(struct FramelockSession *session,
                                         float loss_percent);
 
 /**
- * Hands over a local player's input for this tick: `input_size` bytes of absolute state, such as
- * the buttons held. It is sent at once, and takes effect a delay later.
+ * Submits a local player's input for this tick: `input_size` bytes of absolute state, such as the
+ * buttons held. It is sent at once, and takes effect after the input delay.
  *
  * FRAMELOCK_IGNORED when stalled, when this frame's input is stored already, or before its time
  * under library pacing. FRAMELOCK_NOT_READY before the match, and FRAMELOCK_ENDED after it.
@@ -1690,7 +1707,7 @@ FramelockResult framelock_push_local_input(struct FramelockSession *session,
                                            size_t size);
 
 /**
- * Takes in what has arrived, and runs timers. Never blocks. Call it every tick, in every state.
+ * Processes received datagrams, and runs timers. Never blocks. Call it every tick, in every state.
  */
 FramelockResult framelock_poll_remote_input(struct FramelockSession *session);
 
@@ -1702,8 +1719,8 @@ FramelockResult framelock_poll_remote_input(struct FramelockSession *session);
  * before the tick is due. FRAMELOCK_ENDED once the session is over and every complete frame has
  * been stepped. It is an error if a local player was not pushed since the last frame.
  *
- * After framelock_predict_frame() it gives the sure frames, none or several, and then
- * FRAMELOCK_NOT_READY.
+ * After framelock_predict_frame() it gives the confirmed frames, of which there may be none or
+ * several, and then FRAMELOCK_NOT_READY.
  */
 FramelockResult framelock_step_frame(struct FramelockSession *session, uint32_t *frame);
 
@@ -1725,8 +1742,8 @@ bool framelock_is_stalled(const struct FramelockSession *session);
 
 /**
  * While true, tick again at once, without drawing: a joiner is catching up, a spectator has more
- * than half a second in hand, or a replay has yet to step the frame that was sought. That can take
- * many ticks, so limit how many you run before you draw.
+ * than half a second buffered, or a replay has yet to step the target frame of a seek. That can
+ * take many ticks, so limit how many you run before you draw.
  */
 bool framelock_is_behind(const struct FramelockSession *session);
 
@@ -1761,9 +1778,9 @@ uint64_t framelock_time_until_input_us(struct FramelockSession *session);
 float framelock_tick_fraction(const struct FramelockSession *session);
 
 /**
- * How long the present tick is, as a multiple of the tick rate's period: 0.5 at double speed, and up
- * to 1.5% off while library pacing brings the peers into phase. Stretch a frame's sound by it, so
- * that it neither runs dry nor piles up. 1 for a NULL session.
+ * How long the present tick is, as a multiple of the tick rate's period: 0.5 at double speed, and
+ * up to 1.5% off while library pacing brings the peers into phase. Stretch a frame's sound by it,
+ * so that the audio buffer neither underruns nor grows. 1 for a NULL session.
  */
 float framelock_tick_scale(const struct FramelockSession *session);
 
@@ -1775,7 +1792,7 @@ float framelock_tick_scale(const struct FramelockSession *session);
 FramelockResult framelock_wait_for_frame(struct FramelockSession *session, uint64_t timeout_us);
 
 /**
- * Gets the figures for the session as a whole, in any state. Pass `sizeof(FramelockStats)` as
+ * Gets the statistics for the session as a whole, in any state. Pass `sizeof(FramelockStats)` as
  * `size`.
  */
 FramelockResult framelock_get_stats(const struct FramelockSession *session,
@@ -1783,7 +1800,7 @@ FramelockResult framelock_get_stats(const struct FramelockSession *session,
                                     size_t size);
 
 /**
- * Gets the figures for one player, in any state. Pass `sizeof(FramelockPlayerStats)` as `size`.
+ * Gets the statistics for one player, in any state. Pass `sizeof(FramelockPlayerStats)` as `size`.
  */
 FramelockResult framelock_get_player_stats(const struct FramelockSession *session,
                                            uint32_t player,
@@ -1791,17 +1808,18 @@ FramelockResult framelock_get_player_stats(const struct FramelockSession *sessio
                                            size_t size);
 
 /**
- * Takes the oldest event, or answers FRAMELOCK_EMPTY. Pass `sizeof(FramelockEvent)` as `size`.
- * Polling is optional. With 64 waiting, the oldest of those that the stats also tell of is dropped;
- * a desync, a finish, a departure and the like wait however late the game reads them.
+ * Takes the oldest event, or returns FRAMELOCK_EMPTY. Pass `sizeof(FramelockEvent)` as `size`.
+ * Polling is optional. Once 64 are queued, the oldest event whose information is also in the stats
+ * is dropped; a desync, a finish, a departure and similar events are kept until the game reads
+ * them.
  */
 FramelockResult framelock_poll_event(struct FramelockSession *session,
                                      struct FramelockEvent *event,
                                      size_t size);
 
 /**
- * Gets why the session is over, or answers FRAMELOCK_EMPTY while it is not.
- * Pass `sizeof(FramelockEnd)` as `size`.
+ * Gets why the session is over, or returns FRAMELOCK_EMPTY while it is not. Pass
+ * `sizeof(FramelockEnd)` as `size`.
  */
 FramelockResult framelock_get_end(const struct FramelockSession *session,
                                   struct FramelockEnd *end,
@@ -1820,8 +1838,8 @@ FramelockResult framelock_add_open_seat(struct FramelockSession *session, uint32
 FramelockResult framelock_allow_empty_seats(struct FramelockSession *session);
 
 /**
- * In place of adding players and connecting: dials a host at "host:port" and asks for `seats` of
- * its open seats. framelock_local_player() says which, once connected. With too few free, or a
+ * Instead of adding players and connecting: connects to a host at "host:port" and asks for `seats`
+ * of its open seats. framelock_local_player() says which, once connected. With too few free, or a
  * match under way whose host lacks `allow_late_join`, the session ends as refused. A late joiner
  * first catches up, as after framelock_rejoin().
  */
@@ -1844,16 +1862,16 @@ uint32_t framelock_local_player(const struct FramelockSession *session, uint32_t
 
 /**
  * On the host: removes the peer that holds this seat, in the lobby or in a match. It cannot
- * rejoin, and with `ban_kicked` cannot call again. If it is the only other peer in a match, both
- * sessions end as FRAMELOCK_END_KICKED, except under the leader's quorum.
+ * rejoin, and with `ban_kicked` cannot connect again. If it is the only other peer in a match,
+ * both sessions end as FRAMELOCK_END_KICKED, except under the leader's quorum.
  */
 FramelockResult framelock_kick(struct FramelockSession *session, uint32_t player);
 
 /**
- * In place of adding players and connecting: watches the matches of the peer at "host:port", from
- * frame 0 of the present one, or from a snapshot if both have `snapshots`.
- * Step as a player would; pushes are ignored. `key` in the config must
- * be that of framelock_derive_spectator_key(), and the peer must have `max_spectators` set.
+ * Instead of adding players and connecting: watches the matches of the peer at "host:port", from
+ * frame 0 of the present one, or from a snapshot if both have `snapshots`. Step as a player would;
+ * pushes are ignored. `key` in the config must be that of framelock_derive_spectator_key(), and
+ * the peer must have `max_spectators` set.
  */
 FramelockResult framelock_spectate(struct FramelockSession *session, const char *address);
 
@@ -1863,8 +1881,8 @@ FramelockResult framelock_spectate(struct FramelockSession *session, const char 
 FramelockResult framelock_spectate_external(struct FramelockSession *session, uint64_t route);
 
 /**
- * Derives the key for spectators from the players' key; both are FRAMELOCK_KEY_SIZE bytes. It never
- * opens a seat, and the players' key cannot be worked out from it.
+ * Derives the key for spectators from the players' key; both are FRAMELOCK_KEY_SIZE bytes. It
+ * cannot be used to join as a player, and the players' key cannot be worked out from it.
  */
 FramelockResult framelock_derive_spectator_key(const uint8_t *key, uint8_t *spectator_key);
 
@@ -1879,8 +1897,8 @@ FramelockResult framelock_send_message(struct FramelockSession *session,
                                        size_t size);
 
 /**
- * Takes a message that has arrived, and names the peer that sent it; or answers FRAMELOCK_EMPTY.
- * A capacity of FRAMELOCK_MAX_MESSAGE_SIZE always suffices.
+ * Takes a message that has arrived, and names the peer that sent it; or returns FRAMELOCK_EMPTY. A
+ * capacity of FRAMELOCK_MAX_MESSAGE_SIZE always suffices.
  */
 FramelockResult framelock_poll_message(struct FramelockSession *session,
                                        uint32_t *peer,
@@ -1902,8 +1920,8 @@ FramelockResult framelock_get_match_info(const struct FramelockSession *session,
  *
  * When the simulation decides the end, every game names the frame just stepped. When one player
  * does, as by conceding, pass FRAMELOCK_COMING_FRAME and play on: all stop on the same frame. If
- * several frames are named the earliest holds, and a game that had stepped beyond it finds how far
- * in FramelockStats.excess_frames. The call does nothing for a spectator or a replay.
+ * several frames are named the earliest applies, and a game that had stepped beyond it finds how
+ * far in FramelockStats.excess_frames. The call does nothing for a spectator or a replay.
  */
 FramelockResult framelock_finish_match(struct FramelockSession *session, uint32_t last_frame);
 
@@ -1931,7 +1949,7 @@ FramelockResult framelock_frame_command(const struct FramelockSession *session,
                                         size_t *size);
 
 /**
- * Hands in a checksum of the game's state after the frame just stepped, at most once per frame.
+ * Submits a checksum of the game's state after the frame just stepped, at most once per frame.
  * Peers that do so for the same frame are compared, as is a replay with its recording; the first
  * difference raises FRAMELOCK_EVENT_DESYNC. It is folded to 32 bits. It is an error before the
  * first frame.
@@ -1939,18 +1957,19 @@ FramelockResult framelock_frame_command(const struct FramelockSession *session,
 FramelockResult framelock_set_checksum(struct FramelockSession *session, uint64_t checksum);
 
 /**
- * On the host, while no match is on: gives the save, level or rules that the next match starts
- * from, up to FRAMELOCK_MAX_MATCH_DATA_SIZE bytes. It is copied, and holds for rematches until it
- * is replaced; a size of 0 removes it. The start waits until every player has it.
+ * On the host, while no match is running: gives the save, level or rules that the next match
+ * starts from, up to FRAMELOCK_MAX_MATCH_DATA_SIZE bytes. It is copied, and is reused for
+ * rematches until it is replaced; a size of 0 removes it. The start waits until every player has
+ * it.
  */
 FramelockResult framelock_set_match_data(struct FramelockSession *session,
                                          const void *data,
                                          size_t size);
 
 /**
- * Copies the match's data, which is whole before frame 0 for players, spectators and replays.
- * FRAMELOCK_NOT_READY while it is on its way, and FRAMELOCK_EMPTY if there is none. If `capacity`
- * is too small, FRAMELOCK_ERROR_BUFFER, with `size` set to what is needed.
+ * Copies the match's data, which is complete before frame 0 for players, spectators and replays.
+ * FRAMELOCK_NOT_READY while it is still being transferred, and FRAMELOCK_EMPTY if there is none.
+ * If `capacity` is too small, FRAMELOCK_ERROR_BUFFER, with `size` set to what is needed.
  */
 FramelockResult framelock_get_match_data(const struct FramelockSession *session,
                                          void *data,
@@ -1958,10 +1977,10 @@ FramelockResult framelock_get_match_data(const struct FramelockSession *session,
                                          size_t *size);
 
 /**
- * While no match is on: gives up to FRAMELOCK_MAX_PLAYER_DATA_SIZE bytes, such as a name, a
- * character or a deck, for this machine's `index`th seat. That counts as in
- * framelock_local_player(), so it can be given before joining. What was given when this peer
- * became ready is sure to be in the match.
+ * While no match is running: gives up to FRAMELOCK_MAX_PLAYER_DATA_SIZE bytes, such as a name, a
+ * character or a deck, for this machine's `index`th seat. `index` is as in
+ * framelock_local_player(), so the data can be set before joining. Data that was set by the time
+ * this peer became ready is guaranteed to be in the match.
  */
 FramelockResult framelock_set_local_player_data(struct FramelockSession *session,
                                                 uint32_t index,
@@ -1979,31 +1998,33 @@ FramelockResult framelock_get_player_data(const struct FramelockSession *session
 
 /**
  * Asks for this delay, 0 to 60 frames, at any time. In fixed mode and offline it replaces this
- * peer's `delay_frames`, and the largest of all peers' holds. Otherwise it sets both bounds to it.
- * More than another peer allows is not given, and raises FRAMELOCK_EVENT_DELAY_REFUSED.
+ * peer's `delay_frames`, and the largest request of any peer applies. Otherwise it sets both
+ * bounds to it. A request above another peer's maximum is refused, and raises
+ * FRAMELOCK_EVENT_DELAY_REFUSED.
  */
 FramelockResult framelock_set_delay(struct FramelockSession *session, uint32_t frames);
 
 /**
- * Changes this peer's bounds, at any time. The smallest maximum of all peers holds, and in the
- * automatic modes the largest minimum that is within it. A peer whose minimum is above that gets
- * FRAMELOCK_EVENT_DELAY_REFUSED.
+ * Changes this peer's bounds, at any time. The smallest maximum of any peer applies. In the
+ * automatic modes, so does the largest minimum that does not exceed it. A peer whose minimum is
+ * above that gets FRAMELOCK_EVENT_DELAY_REFUSED.
  */
 FramelockResult framelock_set_delay_bounds(struct FramelockSession *session,
                                            uint32_t min_frames,
                                            uint32_t max_frames);
 
 /**
- * Holds the delay as it is, for a round say, or releases it. While any peer holds it, every change
- * waits, even one that would end stalls. Only a maximum that is set below it takes effect.
+ * Freezes the delay, for example during a round, or releases it. While any peer holds it, every
+ * change waits, even one that would end stalls. The exception is a new maximum below the current
+ * delay, which takes effect.
  */
 FramelockResult framelock_hold_delay(struct FramelockSession *session, bool hold);
 
 /**
  * Marks the bits of an input that belong to sticks and triggers, with a mask of `input_size`
  * bytes. The delay can only come down by dropping a sample that equals the one before it, and
- * these bits are then not compared. Until a mask is given, the session takes bits that change on
- * nearly every sample for analog. A mask of zeros says that none is.
+ * these bits are then not compared. Until a mask is given, the session treats bits that change on
+ * nearly every sample as analog. A mask of zeros means that no bit is analog.
  */
 FramelockResult framelock_set_analog_mask(struct FramelockSession *session,
                                           const void *mask,
@@ -2011,7 +2032,7 @@ FramelockResult framelock_set_analog_mask(struct FramelockSession *session,
 
 /**
  * Marks the bits of an input that are latched, with a mask of `input_size` bytes; none is by
- * default. If one is pressed in a push that answers FRAMELOCK_IGNORED, during a stall or between
+ * default. If one is pressed in a push that returns FRAMELOCK_IGNORED, during a stall or between
  * samples, the next stored input shows that press, once.
  */
 FramelockResult framelock_set_latch_mask(struct FramelockSession *session,
@@ -2019,7 +2040,7 @@ FramelockResult framelock_set_latch_mask(struct FramelockSession *session,
                                          size_t size);
 
 /**
- * On the host, in place of framelock_connect(): opens a room on the nearest server of
+ * On the host, instead of framelock_connect(): opens a room on the nearest server of
  * `server_address`. Only those who have its code or an invite can then take the open seats, unless
  * it is `discoverable`. Like every call that uses a room, it fails if a server that is not on
  * loopback is given without its key.
@@ -2027,7 +2048,7 @@ FramelockResult framelock_set_latch_mask(struct FramelockSession *session,
 FramelockResult framelock_open_room(struct FramelockSession *session);
 
 /**
- * Copies the code to read out, such as "K7QM-2XPD". `size` counts its NUL, and a capacity of
+ * Copies the room code to share, such as "K7QM-2XPD". `size` counts its NUL, and a capacity of
  * FRAMELOCK_CODE_SIZE always suffices. FRAMELOCK_NOT_READY until the server has answered; if none
  * does, the session ends with the reason.
  */
@@ -2058,17 +2079,17 @@ FramelockResult framelock_join_room(struct FramelockSession *session,
 FramelockResult framelock_spectate_room(struct FramelockSession *session, const char *code);
 
 /**
- * On the host, in place of framelock_connect(): opens the game to those who have its invite. It
- * takes no server, though one for STUN lets more homes meet.
+ * On the host, instead of framelock_connect(): opens the game to those who have its invite. It
+ * needs no server, though a STUN server lets it connect through more NATs.
  */
 FramelockResult framelock_open_invites(struct FramelockSession *session);
 
 /**
- * Copies one line of text to pass on. On the host it lets its holder join. On a session that has
- * joined by an invite, it is the reply that the host gives to framelock_accept_reply(). `size`
- * counts its NUL, and a capacity of FRAMELOCK_INVITE_SIZE always suffices. FRAMELOCK_NOT_READY for
- * up to 2 s, while addresses are gathered. The host's invite shows its addresses, unless it has a
- * room and `share_addresses` is off.
+ * Copies the invite: one line of text to send to another player. On the host it lets its holder
+ * join. On a session that has joined by an invite, it is the reply that the host gives to
+ * framelock_accept_reply(). `size` counts its NUL, and a capacity of FRAMELOCK_INVITE_SIZE always
+ * suffices. FRAMELOCK_NOT_READY for up to 2 s, while addresses are gathered. The host's invite
+ * shows its addresses, unless it has a room and `share_addresses` is off.
  */
 FramelockResult framelock_get_invite(const struct FramelockSession *session,
                                      char *invite,
@@ -2099,8 +2120,8 @@ FramelockResult framelock_join_invite(struct FramelockSession *session,
 FramelockResult framelock_spectate_invite(struct FramelockSession *session, const char *invite);
 
 /**
- * On the host: opens this home's router to the caller whose reply this is. A host that is behind a
- * router needs it for every caller that comes by an invite from another home.
+ * On the host: punches a hole in the local NAT for the guest that sent this reply. A host behind a
+ * NAT must call it for every guest that joins by invite from another network.
  */
 FramelockResult framelock_accept_reply(struct FramelockSession *session, const char *reply);
 
@@ -2135,8 +2156,8 @@ FramelockResult framelock_add_external_player(struct FramelockSession *session,
                                               uint64_t route);
 
 /**
- * Hands in a datagram that has just come from `route`. A bad one is counted and dropped, and is
- * no error.
+ * Submits a datagram that has just come from `route`. A bad one is counted and dropped, and is no
+ * error.
  */
 FramelockResult framelock_deliver_datagram(struct FramelockSession *session,
                                            uint64_t route,
@@ -2144,8 +2165,8 @@ FramelockResult framelock_deliver_datagram(struct FramelockSession *session,
                                            size_t size);
 
 /**
- * Likewise for a datagram that reached this machine `age_us` ago. Use it if your transport knows
- * that: the time that a datagram lay waiting then does not count as lag.
+ * As framelock_deliver_datagram(), for a datagram that reached this machine `age_us` ago. Use it
+ * if your transport knows that: the time that a datagram spent queued then does not count as lag.
  */
 FramelockResult framelock_deliver_aged_datagram(struct FramelockSession *session,
                                                 uint64_t route,
@@ -2183,7 +2204,7 @@ FramelockResult framelock_wait_for_datagram(struct FramelockSession *session, ui
 FramelockResult framelock_close_route(struct FramelockSession *session, uint64_t route);
 
 /**
- * Sets what a local player holds until the next call, for framelock_push_held_input():
+ * Sets a local player's held input until the next call, for framelock_push_held_input():
  * `input_size` bytes, which are zeros at first. It does nothing for FRAMELOCK_NOBODY, or while
  * this machine has no seat.
  */
@@ -2203,29 +2224,31 @@ FramelockResult framelock_tap_input(struct FramelockSession *session,
                                     size_t size);
 
 /**
- * In place of framelock_push_local_input(), and with its results: pushes what each of this
- * machine's players holds. It suits a session with any seats, or none.
+ * Instead of framelock_push_local_input(), and with its results: pushes the held input of every
+ * local player. It works for any number of local seats, including none.
  */
 FramelockResult framelock_push_held_input(struct FramelockSession *session);
 
 /**
  * With `prediction_frames` in the config: call it once a tick, after push and poll. On
- * FRAMELOCK_OK, go back to the state before `first_changed` and run the frames from there to
- * `frame`. Then call framelock_step_frame() until it gives no frame: those are the sure ones, which
- * checksums and the finish belong to. Pass `sizeof(FramelockPrediction)` as `size`.
+ * FRAMELOCK_OK, roll back to the state before `first_changed` and run the frames from there to
+ * `frame`. Then call framelock_step_frame() until it gives no frame: those are the confirmed
+ * frames, to which checksums and the finish refer. Pass `sizeof(FramelockPrediction)` as `size`.
  *
- * FRAMELOCK_HALTED is to be handled alike, but has no new frame, as at a pause, a finish or the
- * end. Frames that were shown beyond `frame` are void. FRAMELOCK_STALLED while as many frames are
- * unsure as may be; FRAMELOCK_NOT_READY and FRAMELOCK_ENDED as for a step. A snapshot to load comes
- * after this call, in place of after a step. Spectators and replays can run the same loop.
+ * FRAMELOCK_HALTED is handled the same way, but has no new frame, as at a pause, a finish or the
+ * end. Frames that were shown beyond `frame` must be discarded. FRAMELOCK_STALLED while the
+ * prediction window is full; FRAMELOCK_NOT_READY and FRAMELOCK_ENDED as for a step. A snapshot to
+ * load comes after this call, instead of after a step. Spectators and replays can run the same
+ * loop.
  */
 FramelockResult framelock_predict_frame(struct FramelockSession *session,
                                         struct FramelockPrediction *prediction,
                                         size_t size);
 
 /**
- * As framelock_frame_input(), for any frame from the first that was unstepped at the last
- * prediction to the one that it gave. Where the input has not come, it gives the seat's last.
+ * As framelock_frame_input(), for any frame of the last prediction: from the first frame that was
+ * not yet stepped then, to the new frame. If the input has not arrived, it repeats that player's
+ * last input.
  */
 FramelockResult framelock_predicted_input(const struct FramelockSession *session,
                                           uint32_t frame,
@@ -2248,7 +2271,7 @@ FramelockResult framelock_input_age(struct FramelockSession *session,
                                     uint32_t *age);
 
 /**
- * As framelock_frame_command(), for such a frame, until a later one is stepped. It gives the
+ * As framelock_frame_command(), for a predicted frame, until a later one is stepped. It gives the
  * commands that had come by the last prediction.
  */
 FramelockResult framelock_predicted_command(const struct FramelockSession *session,
@@ -2260,25 +2283,25 @@ FramelockResult framelock_predicted_command(const struct FramelockSession *sessi
                                             size_t *size);
 
 /**
- * Hands in a checksum of the state after a predicted frame that the game has just run. With
+ * Submits a checksum of the state after a predicted frame that the game has just run. With
  * `check_prediction`, the first that differs from the frame's first run raises
- * FRAMELOCK_EVENT_REDO_DIFFERS. Without, it is ignored.
+ * FRAMELOCK_EVENT_REDO_DIFFERS. Without `check_prediction`, it is ignored.
  */
 FramelockResult framelock_set_predicted_checksum(struct FramelockSession *session,
                                                  uint32_t frame,
                                                  uint64_t checksum);
 
 /**
- * Lets this many shown frames be unsure from now on, up to the config's `prediction_frames`. At 0
- * the same loop shows only sure frames.
+ * Sets how many frames may be predicted ahead of the confirmed ones, up to the config's
+ * `prediction_frames`. At 0 the same loop shows only confirmed frames.
  */
 FramelockResult framelock_set_prediction_frames(struct FramelockSession *session, uint32_t frames);
 
 /**
- * Copies what a new session needs to take this one's seats, for the game to save.
- * FRAMELOCK_NOT_READY until this peer plays in a match whose host has `allow_rejoin`.
- * FRAMELOCK_EVENT_NEW_TICKET tells of each new one. Fetching it voids the ticket that this session
- * came back with. A capacity of FRAMELOCK_MAX_TICKET_SIZE always suffices.
+ * Copies the rejoin ticket, which a new session needs to take over this one's seats, for the game
+ * to save. FRAMELOCK_NOT_READY until this peer plays in a match whose host has `allow_rejoin`.
+ * FRAMELOCK_EVENT_NEW_TICKET announces each new one. Fetching it invalidates the ticket that this
+ * session rejoined with. A capacity of FRAMELOCK_MAX_TICKET_SIZE always suffices.
  */
 FramelockResult framelock_get_ticket(struct FramelockSession *session,
                                      void *ticket,
@@ -2286,10 +2309,10 @@ FramelockResult framelock_get_ticket(struct FramelockSession *session,
                                      size_t *size);
 
 /**
- * In place of joining, on a new session: comes back to the match of a ticket, from any address.
- * The session first steps through what it has missed, and ignores pushes until it has caught up.
- * Take extra steps while framelock_is_behind(). While the session that fetched the ticket is still
- * heard, this one is refused with FRAMELOCK_DENIAL_TICKET_IN_USE.
+ * Instead of joining, on a new session: rejoins the match of a ticket, from any address. The
+ * session first steps through what it has missed, and ignores pushes until it has caught up. Take
+ * extra steps while framelock_is_behind(). While the session that fetched the ticket is still
+ * connected, this one is refused with FRAMELOCK_DENIAL_TICKET_IN_USE.
  */
 FramelockResult framelock_rejoin(struct FramelockSession *session, const void *ticket, size_t size);
 
@@ -2308,8 +2331,8 @@ FramelockResult framelock_rejoin_external(struct FramelockSession *session,
  * writable. Call it before the match's first frame is stepped; between matches it covers the next.
  * `metadata` is up to FRAMELOCK_MAX_METADATA_SIZE bytes of your own, such as the stage. A thread
  * writes the agreed frames four times a second, so no tick waits for the disk.
- * FRAMELOCK_EVENT_RECORDING_STOPPED tells of the end, and of a full disk, after which the match
- * goes on.
+ * FRAMELOCK_EVENT_RECORDING_STOPPED reports the end of the recording, or a full disk, after which
+ * the match continues.
  */
 FramelockResult framelock_record_to_file(struct FramelockSession *session,
                                          const char *path,
@@ -2317,10 +2340,11 @@ FramelockResult framelock_record_to_file(struct FramelockSession *session,
                                          size_t metadata_size);
 
 /**
- * Likewise to memory, which is reserved now, for framelock_get_recording(). The recording stops
- * rather than grow beyond `capacity` bytes, not counting the match's data or a snapshot that it starts
- * from. An hour of two pads takes under 300 KB, and each
- * checksum up to 6 bytes more. Key frames are kept only while they leave half of `capacity` free.
+ * As framelock_record_to_file(), but records to memory, which is reserved now, for
+ * framelock_get_recording(). The recording stops rather than grow beyond `capacity` bytes, not
+ * counting the match's data or a snapshot that it starts from. An hour of two pads takes under 300
+ * KB, and each checksum up to 6 bytes more. Key frames are kept only while they leave half of
+ * `capacity` free.
  */
 FramelockResult framelock_record_to_memory(struct FramelockSession *session,
                                            size_t capacity,
@@ -2328,10 +2352,10 @@ FramelockResult framelock_record_to_memory(struct FramelockSession *session,
                                            size_t metadata_size);
 
 /**
- * Stops the recording, if the match's end has not, and waits until its file is complete. Just
- * after a finish or a goodbye on UDP, it first waits up to a second for the others to confirm.
- * FRAMELOCK_ERROR_SYSTEM if the file could not be written, or the recording ran out of room and
- * lost frames. With no recording it does nothing.
+ * Stops the recording, if the match's end has not, and waits until its file is complete. On UDP,
+ * just after finishing a match or leaving, it first waits up to a second for the others to
+ * confirm. FRAMELOCK_ERROR_SYSTEM if the file could not be written, or the recording ran out of
+ * room and lost frames. With no recording it does nothing.
  */
 FramelockResult framelock_stop_recording(struct FramelockSession *session);
 
@@ -2359,7 +2383,7 @@ FramelockResult framelock_open_replay(const struct FramelockConfig *config,
                                       struct FramelockSession **session);
 
 /**
- * Likewise from the bytes of a file, which are copied.
+ * As framelock_open_replay(), from the bytes of a file, which are copied.
  */
 FramelockResult framelock_open_replay_memory(const struct FramelockConfig *config,
                                              const void *replay,
@@ -2367,10 +2391,10 @@ FramelockResult framelock_open_replay_memory(const struct FramelockConfig *confi
                                              struct FramelockSession **session);
 
 /**
- * In a replay, even one that has ended: makes `frame` come again, or soon. Step until it does,
- * loading what framelock_get_snapshot() gives. The steps begin at the latest key frame up to
- * `frame`, or where the session is if that is nearer. With neither, or without `snapshots` in the
- * config, they begin at frame 0, after another FRAMELOCK_EVENT_MATCH_STARTED.
+ * In a replay, even one that has ended: seeks backward or forward to `frame`. Step until it is
+ * reached, loading any state that framelock_get_snapshot() gives. The steps begin at the latest
+ * key frame up to `frame`, or where the session is if that is nearer. With neither, or without
+ * `snapshots` in the config, they begin at frame 0, after another FRAMELOCK_EVENT_MATCH_STARTED.
  */
 FramelockResult framelock_seek(struct FramelockSession *session, uint32_t frame);
 
@@ -2405,11 +2429,11 @@ FramelockResult framelock_give_snapshot(struct FramelockSession *session,
                                         size_t size);
 
 /**
- * With `snapshots` in the config, call it after every step that yields a frame. FRAMELOCK_OK if
- * that frame is to be applied to the state that was copied: load it, then update. Otherwise
+ * With `snapshots` in the config, call it after every step that yields a frame. FRAMELOCK_OK if a
+ * snapshot was copied to `state`: load it, then simulate that frame on top of it. Otherwise
  * FRAMELOCK_EMPTY. If `capacity` is too small, FRAMELOCK_ERROR_BUFFER, with `size` set to what is
- * needed; call again. The next step fails until a state that is due has been fetched. With prediction,
- * call it after each prediction instead.
+ * needed; call again. The next step fails until a state that is due has been fetched. With
+ * prediction, call it after each prediction instead.
  *
  * A joiner or a spectator that comes into a paused match gets no frame until it resumes. If it also
  * calls this after FRAMELOCK_NOT_READY, it gets its state during the pause, and not again.
@@ -2420,17 +2444,18 @@ FramelockResult framelock_get_snapshot(struct FramelockSession *session,
                                        size_t *size);
 
 /**
- * Pauses the match a delay from now, on the same frame for all, or resumes it, whoever paused it.
- * While it is paused, steps answer FRAMELOCK_NOT_READY and pushes are ignored. It is an error
+ * Pauses the match after the input delay, on the same frame for all, or resumes it, whoever paused
+ * it. While it is paused, steps return FRAMELOCK_NOT_READY and pushes are ignored. It is an error
  * unless the host has `allow_pause`. FRAMELOCK_NOT_READY outside a match, FRAMELOCK_ENDED after
  * the end, and FRAMELOCK_IGNORED for a spectator or a replay.
  */
 FramelockResult framelock_set_paused(struct FramelockSession *session, bool paused);
 
 /**
- * Sets the speed a delay from now, on the same frame for all: 25 to 400 percent of the tick rate,
- * until the match ends. Under game pacing, the game has to follow `speed_percent` in the stats.
- * It is an error unless the host has `allow_speed`. It answers as framelock_set_paused() does.
+ * Sets the speed after the input delay, on the same frame for all: 25 to 400 percent of the tick
+ * rate, until the match ends. Under game pacing, the game has to follow `speed_percent` in the
+ * stats. It is an error unless the host has `allow_speed`. Its results are those of
+ * framelock_set_paused().
  */
 FramelockResult framelock_set_speed(struct FramelockSession *session, uint32_t percent);
 

@@ -71,11 +71,11 @@ struct Message {
 };
 
 struct Prediction : FramelockPrediction {
-    /// There is no new frame, and any that were shown beyond `frame` are void.
+    /// There is no new frame, and any that were shown beyond `frame` must be discarded.
     bool halted = false;
 };
 
-/// True for a mistake or a fault, which last_error() explains. A stall or an end is neither.
+/// True for misuse or a system failure, which last_error() explains. A stall or an end is neither.
 [[nodiscard]] constexpr bool failed(Result result) { return result < Result::Ok; }
 [[nodiscard]] inline const char *last_error() { return framelock_last_error(); }
 [[nodiscard]] inline std::uint32_t version() { return framelock_version(); }
@@ -194,7 +194,7 @@ inline FramelockResult pump_once(FramelockSession *session, Transport &transport
     }
 }
 
-/// The thread that serves a transport. Destroying it sees any goodbye through.
+/// The thread that serves a transport. Its destructor waits until a pending disconnect notice is delivered.
 class Pump {
 public:
     Pump(FramelockSession *session, Transport &transport)
@@ -210,7 +210,8 @@ public:
 private:
     void run() {
         while (!stopping_) turn();
-        // The library gives up after a second, but never on a manual clock that stands still.
+        // The library stops retrying after a second, but a manual clock may never get there, so set a real-time limit
+        // too.
         const auto give_up = std::chrono::steady_clock::now() + std::chrono::milliseconds{1500};
         while (framelock_state(session_) == FRAMELOCK_STATE_LEAVING && std::chrono::steady_clock::now() < give_up)
             turn();
@@ -232,9 +233,9 @@ private:
 
 } // namespace detail
 
-/// A session whose inputs are bytes. It is empty until it is created or opened, and after a move or
-/// destroy(): its state is then Ended, and calls on it fail. Only those and start_pump() are not
-/// thread-safe.
+/// A session whose inputs are bytes. It is empty until it is created or opened, and after a move or destroy(): its
+/// state is then Ended, and calls on it fail. Every call is thread-safe except creating, opening, moving, destroy() and
+/// start_pump().
 class RawSession {
 public:
     RawSession() = default;
@@ -257,7 +258,7 @@ public:
         destroy();
         return Result{framelock_session_create(&config, &handle_)};
     }
-    /// In place of create(). By default every step gives a frame, so the game sets the speed.
+    /// Instead of create(). By default every step gives a frame, so the game sets the speed.
     [[nodiscard]] Result open_replay(const char *path, const FramelockConfig &config = Config{}) {
         destroy();
         return Result{framelock_open_replay(&config, path, &handle_)};
@@ -267,8 +268,8 @@ public:
         destroy();
         return Result{framelock_open_replay_memory(&config, replay, size, &handle_)};
     }
-    /// Leaves, and waits for the goodbye: at most 250 ms on UDP, and about a second with a pump.
-    /// It also waits for a recording's file to be complete.
+    /// Leaves, and waits for the disconnect notice: at most 250 ms on UDP, and about a second with a pump. It also
+    /// waits for a recording's file to be complete.
     void destroy() {
         if (pump_) leave();
         pump_.reset();
@@ -281,7 +282,7 @@ public:
     // Setting up
 
     Result add_local_player(std::uint32_t player) { return Result{framelock_add_local_player(handle_, player)}; }
-    /// With no address, they call us.
+    /// With no address, they connect to us.
     Result add_remote_player(std::uint32_t player, const char *address = nullptr) {
         return Result{framelock_add_remote_player(handle_, player, address)};
     }
@@ -327,10 +328,10 @@ public:
     [[nodiscard]] Result spectate_invite(const char *text) { return Result{framelock_spectate_invite(handle_, text)}; }
     [[nodiscard]] Result accept_reply(const char *reply) { return Result{framelock_accept_reply(handle_, reply)}; }
 
-    // Coming back
+    // Rejoining
 
-    /// Nothing until this peer plays in a match that allows rejoining. Save it at once: fetching it
-    /// voids the ticket that this session came back with.
+    /// The rejoin ticket, or nothing until this peer plays in a match that allows rejoining. Save it at once: fetching
+    /// it invalidates the ticket that this session rejoined with.
     [[nodiscard]] std::optional<Bytes> ticket() {
         std::uint8_t bytes[FRAMELOCK_MAX_TICKET_SIZE];
         std::size_t size = 0;
@@ -394,7 +395,7 @@ public:
         return Result{framelock_frame_input(handle_, player, input, capacity, size)};
     }
     [[nodiscard]] bool is_stalled() const { return framelock_is_stalled(handle_); }
-    /// While true, tick again at once: to catch up, or to reach the frame that was sought.
+    /// While true, tick again at once: to catch up, or to reach the target frame of a seek.
     [[nodiscard]] bool is_behind() const { return framelock_is_behind(handle_); }
 
     // Commands and messages. Taking one allocates only if there is one.
@@ -422,7 +423,7 @@ public:
     /// FRAMELOCK_HALTED comes as Ok with `halted` set, since a game handles the two alike.
     [[nodiscard]] Result predict_frame(Prediction &prediction) {
         const FramelockResult predicted = framelock_predict_frame(handle_, &prediction, sizeof(FramelockPrediction));
-        // Result gains no member, which would break a released game's exhaustive switch.
+        // Result has no Halted member, because adding one would break exhaustive switches in released games.
         prediction.halted = predicted == FRAMELOCK_HALTED;
         return prediction.halted ? Result::Ok : Result{predicted};
     }
@@ -445,7 +446,7 @@ public:
         return Result{framelock_set_prediction_frames(handle_, frames)};
     }
 
-    // Data for a match. A getter gives nothing while it is on its way, and no bytes if there is none.
+    // Data for a match. A getter gives nothing while it is still being transferred, and no bytes if there is none.
 
     [[nodiscard]] Result set_match_data(const void *data, std::size_t size) {
         return Result{framelock_set_match_data(handle_, data, size)};
@@ -478,7 +479,7 @@ public:
     Result set_paused(bool paused) { return Result{framelock_set_paused(handle_, paused)}; }
     Result set_speed(std::uint32_t percent) { return Result{framelock_set_speed(handle_, percent)}; }
     Result set_checksum(std::uint64_t checksum) { return Result{framelock_set_checksum(handle_, checksum)}; }
-    /// Name no frame for an end that one player decides, as by conceding. There is a result only with
+    /// Omit the frame when one player ends the match, for example by conceding. There is a result only with
     /// FRAMELOCK_EVENT_MATCH_FINISHED.
     Result finish_match(std::uint32_t last_frame = FRAMELOCK_COMING_FRAME) {
         return Result{framelock_finish_match(handle_, last_frame)};
@@ -572,7 +573,7 @@ public:
     /// session. A second pump takes the place of the first.
     [[nodiscard]] Result start_pump(Transport &transport) {
         pump_.reset();
-        // One turn here, so that a mistake is reported on the thread that made it.
+        // Pump once here, so that misuse is reported on the caller's thread.
         const Result first = pump_once(transport);
         if (!failed(first)) pump_ = std::make_unique<detail::Pump>(handle_, transport);
         return first;

@@ -33,7 +33,7 @@ static Pad read_pad(uint32_t seat) {
     return pad;
 }
 
-/* A negative result is a mistake or a fault, and comes with a message. */
+/* A negative result is misuse or a system failure, and comes with a message. */
 static FramelockResult check(FramelockResult result) {
     if (result >= 0) return result;
     fprintf(stderr, "error: %s\n", framelock_last_error());

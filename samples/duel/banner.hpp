@@ -1,4 +1,4 @@
-// The words across the middle of the screen: rounds, results, and what became of the session.
+// The words across the middle of the screen: rounds, results, and how the session ended.
 #pragma once
 
 #include "netcode.hpp"
@@ -25,7 +25,7 @@ inline Banner room_banner(const Netcode &net) {
 }
 
 inline Banner banner_for(const Netcode &net, const Names &names) {
-    const Game &game = net.game; // The sure state, so that no knockout or win is ever taken back.
+    const Game &game = net.game; // The confirmed state, so that no knockout or win is ever taken back.
     const auto me = net.session.player_stats(net.session.local_player());
     if (net.desync) {
         const char *next = me && net.session.state() == framelock::State::Lobby ? ". Enter: rematch" : "";
@@ -37,15 +37,15 @@ inline Banner banner_for(const Netcode &net, const Names &names) {
         if (end->reason == FRAMELOCK_END_LEFT) return {me ? "OPPONENT LEFT" : "MATCH CLOSED", end->text, GOLD};
         return {game.frame == 0 ? "CANNOT CONNECT" : "CONNECTION LOST", end->text, RED};
     }
-    if (net.coming_back) {
-        if (net.session.stats().joining != 0) return {"COMING BACK", "catching up", GOLD};
+    if (net.rejoining) {
+        if (net.session.stats().joining != 0) return {"REJOINING", "catching up", GOLD};
         const bool answered = net.session.state() == framelock::State::Lobby;
-        return {"COMING BACK", answered ? "waiting for your opponent" : "calling the match that this window was in", GOLD};
+        return {"REJOINING", answered ? "waiting for your opponent" : "connecting to the match that this window was in", GOLD};
     }
     if (net.has_an_empty_room()) return room_banner(net);
     if (game.frame == 0) {
         if (net.session.state() != framelock::State::Connecting) return {"GET READY", "measuring the link"};
-        if (net.session.local_player() != 0) return {"CALLING", "waiting for the host to answer"};
+        if (net.session.local_player() != 0) return {"CONNECTING", "waiting for the host to answer"};
         return {"WAITING", "for an opponent, on port " + std::to_string(net.session.local_port())};
     }
     if (net.finished) {

@@ -1,4 +1,4 @@
-// The computer's way of playing, and an opponent that plays so from the far end of a socket.
+// The bot's strategy, and an opponent that plays it from the far end of a socket.
 #pragma once
 
 #include "netcode.hpp"

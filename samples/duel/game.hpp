@@ -177,7 +177,7 @@ private:
 
     void fight() {
         auto &[a, b] = fighters;
-        // Both are judged before either is struck, so that neither seat wins a trade.
+        // Both hits are tested before either is applied, so that neither seat wins a trade.
         const bool a_lands = lands(a, b), b_lands = lands(b, a);
         if (a_lands) strike(b, a.facing);
         if (b_lands) strike(a, b.facing);

@@ -13,7 +13,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
 
-/// The same for windows that were started to meet the same opponent in the same way.
+/// The ticket's path without its number. Windows started for the same opponent in the same way share it.
 std::string ticket_stem(const Options &options) {
     const char *how = options.start == Start::Menu ? "menu" : options.role == Role::Host ? "host" : "join";
     const std::size_t whom = std::hash<std::string>{}(options.where + " " + options.server);
@@ -26,7 +26,7 @@ public:
         if (!options_.server.empty()) options_.config.server_address = options_.server.c_str();
         const bool plays = options_.role == Role::Host || options_.role == Role::Join;
         if (plays && options_.start != Start::Bot) tickets_ = std::make_unique<TicketFile>(ticket_stem(options_));
-        if (tickets_ && tickets_->exists()) connect(Role::ComeBack);
+        if (tickets_ && tickets_->exists()) connect(Role::Rejoin);
         else start_afresh();
     }
 
@@ -36,19 +36,19 @@ public:
             if (!net_ || net_->session.state() == framelock::State::Ended) SDL_Delay(10);
             else check(net_->session.wait_for_frame(milliseconds{10}));
             while (const auto pressed = window_.poll_press()) handle(*pressed);
-            if (net_ && net_->coming_back) start_afresh_if_refused();
+            if (net_ && net_->rejoining) start_afresh_if_refused();
             else if (net_ && net_->in_a_room && net_->game.frame == 0) go_back_if_refused();
             const bool stepped = net_ && advance();
-            if (net_ && !net_->coming_back && net_->session.end() && tickets_) tickets_->forget();
+            if (net_ && !net_->rejoining && net_->session.end() && tickets_) tickets_->forget();
             // A stall freezes the game, but not the overlay.
             if (Clock::now() - drawn_at_ > milliseconds{stepped ? 10 : 25}) draw();
         }
         draw();
         if (!options_.screenshot.empty()) Window::save(canvas_, options_.screenshot.c_str());
-        std::printf("matches %u, frames %u, redone %" PRIu64 ", checksum %016" PRIx64 ", digest %016" PRIx64 "\n", matches_,
+        std::printf("matches %u, frames %u, re-simulated %" PRIu64 ", checksum %016" PRIx64 ", digest %016" PRIx64 "\n", matches_,
                     frames_, net_ ? net_->session.stats().redone_frames : 0, checksum_, digest_);
         if (options_.scripted_matches == 0) return true;
-        return net_ && !net_->desync && !shown_astray_ && (leaving_ || has_played_its_matches());
+        return net_ && !net_->desync && !shown_diverged_ && (leaving_ || has_played_its_matches());
     }
 
 private:
@@ -68,7 +68,7 @@ private:
 
     void begin() {
         connect(options_.role);
-        if (!options_.record.empty() && net_->bad_pass.empty()) check(net_->session.record_to_file(options_.record.c_str()));
+        if (!options_.record.empty() && net_->code_or_ticket_error.empty()) check(net_->session.record_to_file(options_.record.c_str()));
     }
 
     void connect(Role role) {
@@ -76,7 +76,7 @@ private:
         const bool has_port = options_.role == Role::Host && !options_.where.empty();
         const framelock::Config config = bound(options_.config, has_port ? options_.where : "0");
         net_ = std::make_unique<Netcode>(role, options_.where, config, tickets_.get());
-        has_come_back_ = role == Role::ComeBack;
+        has_rejoined_ = role == Role::Rejoin;
         overlay_ = {};
         const std::string port = std::to_string(net_->session.local_port());
         if (options_.start == Start::Bot) bot_ = std::make_unique<BotPeer>("127.0.0.1:" + port, bound(options_.config, "0"));
@@ -98,10 +98,10 @@ private:
             say("room code " + *code + "\nspectator code " + net_->session.spectator_code().value_or(""));
     }
 
-    /// Empty unless the call has come to nothing.
+    /// Why connecting failed, or empty if it has not.
     [[nodiscard]] std::string refusal() const {
         const auto end = net_->session.end();
-        return end ? end->text : net_->bad_pass;
+        return end ? end->text : net_->code_or_ticket_error;
     }
 
     /// The menu gives the reason, and takes another code.
@@ -116,13 +116,13 @@ private:
     void start_afresh_if_refused() {
         const std::string reason = refusal();
         if (reason.empty()) return;
-        const std::string line = "cannot come back to the last match, so starting afresh: " + reason;
+        const std::string line = "cannot rejoin the last match, so starting afresh: " + reason;
         say(line);
         menu_.explain(line);
         const auto end = net_->session.end();
         net_.reset();
         if (end && end->denial == FRAMELOCK_DENIAL_TICKET_IN_USE) {
-            // The copy that plays needs it if it crashes, so this window takes another file.
+            // The running instance needs its ticket if it crashes, so this window takes another file.
             tickets_->leave_alone();
             tickets_ = std::make_unique<TicketFile>(ticket_stem(options_));
         } else {
@@ -142,9 +142,9 @@ private:
         if (matches_ < options_.scripted_matches && matches_ != options_.idle_after) net_->ask_for_rematch();
         int steps = 0;
         while (steps < 16 && !leaving_) {
-            const std::uint32_t before = net_->sure_frames;
+            const std::uint32_t before = net_->confirmed_frames;
             const bool moved = net_->tick(scripted ? script_.pad(net_->shown, net_->session.local_player()) : window_.pad());
-            if (net_->sure_frames > before) follow_script(net_->sure_frames - before);
+            if (net_->confirmed_frames > before) follow_script(net_->confirmed_frames - before);
             if (!moved) break;
             steps++;
             if (!net_->session.is_behind() && !net_->session.tick_due()) break;
@@ -152,18 +152,18 @@ private:
         return steps > 0;
     }
 
-    /// Counts the sure frames of a tick, and does what the command line asks at any of them.
+    /// Counts the confirmed frames of a tick, and does what the command line asks at any of them.
     void follow_script(std::uint32_t new_frames) {
         const auto passed = [this, before = frames_](std::uint32_t frame) { return before < frame && frame <= frames_; };
         frames_ += new_frames;
         checksum_ = net_->game.checksum();
         digest_ = net_->session.match_info().value_or(framelock::MatchInfo{}).digest;
-        if (net_->shown.frame == net_->game.frame && net_->shown.checksum() != checksum_) shown_astray_ = true;
+        if (net_->shown.frame == net_->game.frame && net_->shown.checksum() != checksum_) shown_diverged_ = true;
         if (net_->game.phase == Phase::Over && ++matches_ == options_.idle_after) say("idling");
         if (passed(options_.corrupt_at)) corrupt();
         if (passed(options_.leave_at)) leaving_ = true;
-        if (passed(options_.pause_at) && !has_come_back_) net_->toggle_pause();
-        if (passed(options_.hang_at) && !has_come_back_) hang();
+        if (passed(options_.pause_at) && !has_rejoined_) net_->toggle_pause();
+        if (passed(options_.hang_at) && !has_rejoined_) hang();
     }
 
     /// Holds the fight at this frame, so that a test need not be quick to kill us in mid-match.
@@ -177,9 +177,9 @@ private:
 
     [[nodiscard]] bool script_is_over() const {
         if (options_.scripted_matches == 0) return false;
-        // A script that was given its code has nobody to type another.
+        // A script that was given a code cannot type another, so it stops.
         if (!net_) return options_.start != Start::Menu;
-        if (net_->coming_back) return false;
+        if (net_->rejoining) return false;
         if (net_->desync) return true;
         if (net_->session.end()) return !net_->in_a_room || net_->game.frame > 0;
         // The opponent's last checksum shows that it needs nothing more from us.
@@ -269,7 +269,7 @@ private:
     Overlay overlay_;
     Bot script_;
     Menu menu_;
-    /// None for a window that has no seat to come back to.
+    /// Null for a window that has no seat to rejoin.
     std::unique_ptr<TicketFile> tickets_;
     /// None while the menu is shown.
     std::unique_ptr<Netcode> net_;
@@ -280,9 +280,9 @@ private:
     std::uint32_t matches_ = 0, frames_ = 0;
     /// The state after the last frame, and the hash of every input of its match.
     std::uint64_t checksum_ = 0, digest_ = 0;
-    bool leaving_ = false, has_come_back_ = false, overlay_shown_ = true;
-    /// The shown state differed from the sure one on a frame that both had reached.
-    bool shown_astray_ = false;
+    bool leaving_ = false, has_rejoined_ = false, overlay_shown_ = true;
+    /// The shown state differed from the confirmed one on a frame that both had reached.
+    bool shown_diverged_ = false;
 };
 
 } // namespace

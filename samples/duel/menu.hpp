@@ -13,7 +13,7 @@ public:
         std::string code;
     };
 
-    /// Shows why the last choice came to nothing. Its code stays, to be corrected or typed over.
+    /// Shows why the last choice failed. Its code stays, to be corrected or typed over.
     void reopen(Role role, const std::string &code, const std::string &reason) {
         if (role != Role::Host) {
             typed_.clear();

@@ -11,9 +11,9 @@
 
 namespace duel {
 
-enum class Role { Host, Join, ComeBack, Spectate, Replay };
+enum class Role { Host, Join, Rejoin, Spectate, Replay };
 
-/// A negative result is our mistake or the system's fault. Trouble on the link never is one.
+/// A negative result is misuse or a system failure. Network trouble never gives one.
 inline framelock::Result check(framelock::Result result) {
     if (!framelock::failed(result)) return result;
     std::fprintf(stderr, "error: %s\n", framelock::last_error());
@@ -25,10 +25,10 @@ constexpr std::uint32_t PREDICTION_FRAMES = 8;
 
 struct Netcode {
     framelock::Session<Pad> session;
-    /// `game` has had only sure input, and decides who wins. `shown` is a copy that runs ahead on guesses.
+    /// `game` has had only confirmed input, and decides who wins. `shown` is a copy that runs ahead on predicted input.
     Game game, shown;
     /// How many frames `game` has had, over all matches.
-    std::uint32_t sure_frames = 0;
+    std::uint32_t confirmed_frames = 0;
     /// The opponent has confirmed the end of the match that `game` shows, so its result stands.
     bool finished = false;
     /// The first frame after which the games differed, in this match.
@@ -36,17 +36,17 @@ struct Netcode {
     /// With a server, players meet by a room's code and not by an address.
     bool in_a_room;
     bool server_lost = false;
-    /// From calling with a ticket until we have caught up and have our seat again.
-    bool coming_back;
+    /// True from rejoining with a ticket until we have caught up and have our seat again.
+    bool rejoining;
     /// The peer that has fallen silent, and that the match waits for.
     std::optional<std::uint32_t> away;
-    /// Why the code or the ticket that we were given is none, if it is none.
-    std::string bad_pass;
+    /// Why the given code or ticket is malformed. Empty if it is not.
+    std::string code_or_ticket_error;
 
-    /// `where` is the address or the code to call, or the replay's path. A host needs none, and nor
-    /// does Role::ComeBack, which needs `tickets`.
+    /// `where` is the address or the code to connect to, or the replay's path. A host needs none, and nor does
+    /// Role::Rejoin, which needs `tickets`.
     Netcode(Role role, const std::string &where, framelock::Config config, const TicketFile *tickets = nullptr)
-        : in_a_room(config.server_address != nullptr && role != Role::Replay), coming_back(role == Role::ComeBack),
+        : in_a_room(config.server_address != nullptr && role != Role::Replay), rejoining(role == Role::Rejoin),
           tickets_(tickets) {
         config.game_id = "duel 2"; // Change it whenever the simulation changes.
         config.pacing = FRAMELOCK_PACING_SUBFRAME;
@@ -62,12 +62,12 @@ struct Netcode {
         }
         if (role != Role::Spectate) config.max_spectators = 8; // The guest leads once the host has crashed.
         check(session.create(config));
-        if (coming_back) come_back();
+        if (rejoining) rejoin();
         else if (in_a_room) meet_by_code(role, where.c_str());
         else meet_by_address(role, where.c_str());
         if (role == Role::Spectate) return;
         check(session.set_latch_mask(JUMP | PUNCH)); // A tap during a stall still counts.
-        check(session.set_prediction_frames(0)); // Until the player asks, the loop shows only sure frames.
+        check(session.set_prediction_frames(0)); // Until the player asks, the loop shows only confirmed frames.
         check(session.set_ready(true));
     }
 
@@ -79,7 +79,7 @@ struct Netcode {
         framelock::Prediction prediction{};
         const bool predicted = check(session.predict_frame(prediction)) == framelock::Result::Ok;
         if (predicted) run_ahead(prediction);
-        while (step()) sure_frames++;
+        while (step()) confirmed_frames++;
         while (const auto event = session.poll_event()) handle(*event);
         return predicted && !prediction.halted;
     }
@@ -94,7 +94,7 @@ struct Netcode {
     /// A room stays open when the opponent leaves between matches, so another can take the seat.
     [[nodiscard]] bool has_an_empty_room() const {
         const auto guest = session.player_stats(1);
-        return in_a_room && !coming_back && session.local_player() == 0 && session.state() != framelock::State::Running &&
+        return in_a_room && !rejoining && session.local_player() == 0 && session.state() != framelock::State::Running &&
                guest && guest->peer == FRAMELOCK_NOBODY;
     }
 
@@ -105,14 +105,14 @@ struct Netcode {
 
 private:
     /// The ticket says how to find the match, whether we met by address or by code.
-    void come_back() {
+    void rejoin() {
         const framelock::Bytes ticket = tickets_->load(FRAMELOCK_MAX_TICKET_SIZE);
-        check_pass(session.rejoin(ticket.data(), ticket.size()));
+        check_code_or_ticket(session.rejoin(ticket.data(), ticket.size()));
     }
 
     /// A malformed code or ticket is not our mistake. A stale one ends the session a moment later.
-    void check_pass(framelock::Result result) {
-        if (result == framelock::Result::ErrorArgument) bad_pass = framelock::last_error();
+    void check_code_or_ticket(framelock::Result result) {
+        if (result == framelock::Result::ErrorArgument) code_or_ticket_error = framelock::last_error();
         else check(result);
     }
 
@@ -123,7 +123,7 @@ private:
             check(session.open_room()); // session.room_code() has the code once the server answers.
             return;
         }
-        check_pass(role == Role::Join ? session.join_room(code) : session.spectate_room(code));
+        check_code_or_ticket(role == Role::Join ? session.join_room(code) : session.spectate_room(code));
     }
 
     void meet_by_address(Role role, const char *address) {
@@ -144,10 +144,10 @@ private:
         }
         const auto state = session.snapshot();
         if (state) load(*state, prediction.frame);
-        // If every guess held, only the new frame is run.
-        const bool redo = state || prediction.halted || prediction.first_changed < prediction.frame;
-        if (redo) shown = game;
-        for (std::uint32_t frame = redo ? unstepped_ : prediction.frame; frame != prediction.frame + 1; frame++) {
+        // If every prediction was right, only the new frame is run.
+        const bool roll_back = state || prediction.halted || prediction.first_changed < prediction.frame;
+        if (roll_back) shown = game;
+        for (std::uint32_t frame = roll_back ? unstepped_ : prediction.frame; frame != prediction.frame + 1; frame++) {
             Pads pads{};
             for (std::uint32_t player = 0; player < 2; player++) check(session.predicted_input(frame, player, pads[player]));
             shown.update(pads);
@@ -161,7 +161,7 @@ private:
         check(session.leave());
     }
 
-    /// False once there is no further sure frame.
+    /// False once there is no further confirmed frame.
     bool step() {
         std::uint32_t frame = 0;
         const bool stepped = check(session.step_frame(&frame)) == framelock::Result::Ok;
@@ -188,11 +188,11 @@ private:
     void handle(const framelock::Event &event) {
         switch (event.kind) {
         case FRAMELOCK_EVENT_NEW_TICKET:
-            coming_back = false; // A return between matches has nothing to catch up with, and ends with the rematch.
+            rejoining = false; // A return between matches has nothing to catch up with, and ends with the rematch.
             if (const auto ticket = session.ticket(); ticket && tickets_ != nullptr) tickets_->save(*ticket);
             break;
         case FRAMELOCK_EVENT_PEER_RESUMED:
-            if (event.peer == session.local_player()) coming_back = false;
+            if (event.peer == session.local_player()) rejoining = false;
             away.reset();
             break;
         case FRAMELOCK_EVENT_PEER_LEFT: away.reset(); break;
@@ -211,7 +211,7 @@ private:
     }
 
     const TicketFile *tickets_;
-    /// The first frame that `game` has not had.
+    /// The next frame to run on `game`.
     std::uint32_t unstepped_ = 0;
 };
 

@@ -17,7 +17,7 @@ enum class Start { Bot, Command, Menu };
 struct Options {
     Role role = Role::Host;
     Start start = Start::Bot;
-    /// The port to listen on, the address or the code to call, or the replay's path.
+    /// The port to listen on, the address or the code to connect to, or the replay's path.
     std::string where, server, bind, record, screenshot, tickets;
     framelock::Config config;
     std::uint32_t scripted_matches = 0, leave_at = 0, corrupt_at = 0, pause_at = 0, hang_at = 0;
@@ -39,7 +39,7 @@ With no command you play a bot, or with a server you host or type a code in the 
   --lag MS, --jitter MS, --loss PERCENT
                       the fake link, one way
   --record FILE       save the first match
-  --tickets FOLDER    keep the ticket for coming back here, and not among the user's data
+  --tickets FOLDER    keep the rejoin ticket here, and not among the user's data
   --script MATCHES    let the computer play this many, then exit
   --tick-rate HZ      run faster or slower than 60; alike for all
   --leave-at FRAME    exit in mid-match

@@ -85,11 +85,11 @@ private:
     }
 
     static void draw_prediction(Canvas &c, const framelock::Stats &stats, bool on) {
-        c.box(0, TOP - 12, 300, 12, INK);
+        c.box(0, TOP - 12, 330, 12, INK);
         c.text(10, TOP - 9, "R", GOLD);
         c.text(22, TOP - 9, on ? "prediction on" : "prediction off", on ? GREEN : WHITE);
-        c.text(126, TOP - 9, "unsure " + number(stats.unsure_frames), GREY);
-        c.text(196, TOP - 9, "redone " + number(stats.redone_frames), GREY);
+        c.text(126, TOP - 9, "predicted " + number(stats.unsure_frames), GREY);
+        c.text(202, TOP - 9, "re-simulated " + number(stats.redone_frames), GREY);
     }
 
     void draw_graph(Canvas &c) const {

@@ -24,7 +24,7 @@ namespace duel {
 /// lock when a process dies, so a ticket that is not locked is one whose window is gone.
 class TicketFile {
 public:
-    /// `stem` is the path without the number. A ticket that was left behind goes before a free number.
+    /// `stem` is the path without the number. An abandoned ticket is preferred to an unused number.
     explicit TicketFile(const std::string &stem) {
         for (const bool must_exist : {true, false}) {
             for (int number = 0; number < MOST_WINDOWS; number++) {
@@ -58,7 +58,7 @@ public:
         return ticket;
     }
 
-    /// By a draft and a rename, so that a crash leaves either the old ticket or the new. It does not
+    /// Writes a temporary file and renames it, so that a crash leaves either the old ticket or the new. It does not
     /// wait for the disk, which would freeze the fight.
     void save(const std::vector<std::uint8_t> &ticket) const {
         if (path_.empty()) return;

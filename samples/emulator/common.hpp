@@ -23,7 +23,7 @@ using Pads = std::array<Pad, 2>;
     std::exit(1);
 }
 
-/// FNV-1a. It tells a mistake from the real thing, but would not tell a forgery.
+/// FNV-1a. It detects accidental differences, but not forgery.
 inline std::uint64_t hash(const std::uint8_t *bytes, std::size_t size) {
     std::uint64_t sum = 0xcbf29ce484222325;
     for (std::size_t i = 0; i < size; i++) sum = (sum ^ bytes[i]) * 0x100000001b3;

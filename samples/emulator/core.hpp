@@ -44,14 +44,14 @@ enum class Output { Shown, Hidden };
 /// One at a time: libretro's callbacks carry no pointer of ours.
 class Core {
 public:
-    /// With its version.
+    /// The core's name and version.
     std::string name;
     std::string rom_name;
     std::uint64_t rom_hash = 0;
     retro_system_av_info av{};
-    /// Of the last frame that was shown.
+    /// The picture of the last frame that was shown.
     Picture picture;
-    /// Left and right in turn. It grows until the caller clears it.
+    /// Interleaved stereo samples. They accumulate until the caller clears them.
     std::vector<std::int16_t> sound;
 
     Core(const std::string &path, const std::string &rom_path) : path_(path) {
@@ -129,7 +129,7 @@ public:
         std::copy_n(state.data() + end - size, std::min(size, battery_size()), battery_ram());
     }
 
-    /// Of the console's RAM, since a saved state may hold bytes that differ and do not matter.
+    /// A checksum of the console's RAM, since a saved state may hold bytes that differ and do not matter.
     [[nodiscard]] std::uint64_t checksum() const {
         const auto *ram = static_cast<const std::uint8_t *>(memory_(RETRO_MEMORY_SYSTEM_RAM));
         return ram == nullptr ? 0 : hash(ram, memory_size_(RETRO_MEMORY_SYSTEM_RAM));
@@ -154,7 +154,7 @@ private:
         return battery_ram() == nullptr ? 0 : std::max(battery_size_at_start_, memory_size_(RETRO_MEMORY_SAVE_RAM));
     }
 
-    /// Runs a frame to find out, and undoes it.
+    /// Whether the core reports a shorter battery save once it runs. It runs a frame to find out, and undoes it.
     bool trims_battery() {
         Bytes before;
         save(before);
@@ -203,8 +203,8 @@ private:
         return option.value != nullptr;
     }
 
-    /// Nestopia times its turbo buttons by a counter that it does not save, so a redone frame would
-    /// come out differently. Such buttons are never pressed.
+    /// Nestopia times its turbo buttons by a counter that it does not save, so a re-simulated frame would come out
+    /// differently. Such buttons are never pressed.
     void note_turbo(const retro_input_descriptor *button) {
         for (; button->description != nullptr; button++)
             if (button->device == RETRO_DEVICE_JOYPAD && button->id < 16 && std::strstr(button->description, "Turbo") != nullptr)

@@ -12,7 +12,7 @@ void say(const std::string &line) { std::puts(line.c_str()); }
 
 std::string name_of(std::uint32_t peer) { return peer == 0 ? "the host" : "the guest"; }
 
-/// By a draft and a rename, so that a crash or a full disk leaves the old save.
+/// Writes a temporary file and renames it, so that a crash or a full disk leaves the old save.
 void write_save(const std::string &path, const Bytes &bytes) {
     const std::string draft = path + ".new";
     std::FILE *file = std::fopen(draft.c_str(), "wb");
@@ -27,7 +27,7 @@ public:
     Frontend(const Options &options, Role role, Core &core, Sound &sound, Window &window, duel::TicketFile *tickets)
         : options_(options), role_(role), core_(core), sound_(sound), window_(window), tickets_(tickets),
           net_(core, role, options.config), session_(net_.session) {
-        net_.on_sure = [this](std::uint32_t frame) { handle_sure(frame); };
+        net_.on_confirmed = [this](std::uint32_t frame) { handle_confirmed(frame); };
     }
 
     /// The exit status, or nothing if the ticket has turned out to be no good.
@@ -41,7 +41,7 @@ public:
             if (!is_held_ && !session_.is_behind() && session_.tick_due()) play();
             catch_up();
             while (const auto event = session_.poll_event()) handle_event(*event);
-            if (!net_.objection.empty()) break;
+            if (!net_.rom_mismatch.empty()) break;
             show();
             if (is_over() && role_ != Role::Replay) break;
         }
@@ -50,10 +50,10 @@ public:
 
 private:
     bool open() {
-        if (role_ != Role::ComeBack) {
+        if (role_ != Role::Rejoin) {
             net_.open(options_.where.c_str());
-        } else if (!net_.come_back(tickets_->load(FRAMELOCK_MAX_TICKET_SIZE))) {
-            say(std::string{"cannot come back: "} + framelock::last_error());
+        } else if (!net_.rejoin(tickets_->load(FRAMELOCK_MAX_TICKET_SIZE))) {
+            say(std::string{"cannot rejoin: "} + framelock::last_error());
             return false;
         }
         net_.record_to = options_.record;
@@ -61,7 +61,7 @@ private:
         say(core_.name + " at " + std::to_string(stats.tick_rate_numerator) + "/" + std::to_string(stats.tick_rate_denominator) + " Hz");
         if (role_ == Role::Host && options_.config.server_address == nullptr)
             announce("listening on port " + std::to_string(session_.local_port()));
-        else announce(role_ == Role::ComeBack ? "coming back" : "starting");
+        else announce(role_ == Role::Rejoin ? "rejoining" : "starting");
         return true;
     }
 
@@ -103,7 +103,7 @@ private:
         window_.set_title(core_.rom_name + ": " + status);
     }
 
-    void handle_sure(std::uint32_t frame) {
+    void handle_confirmed(std::uint32_t frame) {
         if (frame == 0 && options_.speed && role_ != Role::Replay) check(session_.set_speed(*options_.speed));
         if (frame + 1 == options_.frames) check(session_.finish_match(frame));
         if (options_.script && frame % 60 == 0) say("frame " + std::to_string(frame) + " RAM " + hex(net_.ring.after(frame).checksum));
@@ -113,8 +113,8 @@ private:
         const auto leap = static_cast<std::int64_t>(10 * core_.av.timing.fps);
         if (key == SDL_SCANCODE_ESCAPE) quit_ = true;
         if (key == SDL_SCANCODE_P) toggle_pause();
-        if (key == SDL_SCANCODE_LEFT) seek(net_.sure_frames - leap);
-        if (key == SDL_SCANCODE_RIGHT) seek(net_.sure_frames + leap);
+        if (key == SDL_SCANCODE_LEFT) seek(net_.confirmed_frames - leap);
+        if (key == SDL_SCANCODE_RIGHT) seek(net_.confirmed_frames + leap);
         if (key == SDL_SCANCODE_F12) window_.save_screenshot(core_.picture, "frame-" + std::to_string(net_.ring.next()) + ".bmp");
     }
 
@@ -125,7 +125,7 @@ private:
         else if (command == "seek") seek(number(command, rest, 0, UINT32_MAX));
         else if (command == "screenshot") window_.save_screenshot(core_.picture, rest);
         else if (command == "finish") check(session_.finish_match(FRAMELOCK_COMING_FRAME));
-        else if (command == "where") say("at " + summary() + ", unsure " + std::to_string(net_.ring.next() - net_.sure_frames));
+        else if (command == "where") say("at " + summary() + ", predicted " + std::to_string(net_.ring.next() - net_.confirmed_frames));
         else say("the commands are quit, pause, seek FRAME, screenshot FILE, finish and where");
     }
 
@@ -185,20 +185,20 @@ private:
     [[nodiscard]] bool is_over() const { return session_.state() == framelock::State::Ended || (is_finished_ && spectators_ == 0); }
 
     [[nodiscard]] std::string summary() const {
-        if (net_.sure_frames == 0) return "frames 0";
-        return "frames " + std::to_string(net_.sure_frames) + ", RAM " + hex(net_.ring.after(net_.sure_frames - 1).checksum);
+        if (net_.confirmed_frames == 0) return "frames 0";
+        return "frames " + std::to_string(net_.confirmed_frames) + ", RAM " + hex(net_.ring.after(net_.confirmed_frames - 1).checksum);
     }
 
     std::optional<int> conclude() {
         const auto end = session_.end();
-        if (!net_.objection.empty()) {
-            std::fprintf(stderr, "error: %s\n", net_.objection.c_str());
+        if (!net_.rom_mismatch.empty()) {
+            std::fprintf(stderr, "error: %s\n", net_.rom_mismatch.c_str());
             return 1;
         }
-        if (end && role_ == Role::ComeBack && !is_seated_ && net_.sure_frames == 0) {
-            say(std::string{"cannot come back: "} + end->text);
+        if (end && role_ == Role::Rejoin && !is_seated_ && net_.confirmed_frames == 0) {
+            say(std::string{"cannot rejoin: "} + end->text);
             if (end->denial == FRAMELOCK_DENIAL_TICKET_IN_USE) {
-                tickets_->leave_alone(); // The copy that plays needs it if it crashes.
+                tickets_->leave_alone(); // The running instance needs its ticket if it crashes.
                 return 1;
             }
             return std::nullopt;
@@ -206,8 +206,8 @@ private:
         const bool is_cut_off = end && !is_finished_ && end->reason != FRAMELOCK_END_LEFT && role_ != Role::Replay;
         if (is_cut_off) std::fprintf(stderr, "error: %s\n", end->text);
         else if (end) say(end->text);
-        if (net_.sure_frames > 0) {
-            net_.ring.go_back_to(net_.sure_frames); // A guess must not reach the save.
+        if (net_.confirmed_frames > 0) {
+            net_.ring.go_back_to(net_.confirmed_frames); // A predicted frame must not reach the save.
             if (!options_.save.empty() && !core_.battery().empty()) write_save(options_.save, core_.battery());
             report();
         }
@@ -217,7 +217,7 @@ private:
     void report() const {
         using std::to_string;
         const Sound::Counts counts = sound_.counts();
-        say("shown " + to_string(shown_frames_) + ", redone " + to_string(session_.stats().redone_frames) + ", samples made " +
+        say("shown " + to_string(shown_frames_) + ", re-simulated " + to_string(session_.stats().redone_frames) + ", samples made " +
             to_string(counts.made) + ", played " + to_string(counts.played) + ", dropped " + to_string(counts.dropped) +
             ", ran dry " + to_string(counts.ran_dry));
         say(summary());
@@ -235,7 +235,7 @@ private:
     std::uint32_t spectators_ = 0, shown_frames_ = 0, drawn_at_ms_ = 0;
 };
 
-/// It names the ROM, so that starting again with another one does not cost the seat.
+/// The path includes the ROM's hash, so that starting with another ROM does not discard the ticket.
 std::string ticket_stem(const Options &options, const Core &core) {
     std::string folder = options.tickets;
     if (folder.empty()) {
@@ -259,7 +259,7 @@ int run(const Options &options) {
     if (options.role == Role::Host || options.role == Role::Join) file.emplace(ticket_stem(options, core));
     duel::TicketFile *tickets = file ? &*file : nullptr;
     if (tickets != nullptr && tickets->exists()) {
-        if (const auto status = Frontend{options, Role::ComeBack, core, sound, window, tickets}.run()) return *status;
+        if (const auto status = Frontend{options, Role::Rejoin, core, sound, window, tickets}.run()) return *status;
         tickets->forget();
         core.load(power_on);
     }

@@ -13,9 +13,9 @@ namespace emulator {
 
 using framelock::Result;
 
-enum class Role { Offline, Host, Join, ComeBack, Spectate, Replay };
+enum class Role { Offline, Host, Join, Rejoin, Spectate, Replay };
 
-/// A negative result is our mistake or the system's fault. Trouble on the link never is one.
+/// A negative result is misuse or a system failure. Network trouble never gives one.
 inline Result check(Result result) {
     if (framelock::failed(result)) fail(framelock::last_error());
     return result;
@@ -25,14 +25,14 @@ class Netcode {
 public:
     framelock::Session<Pad> session;
     Ring ring;
-    /// How many frames are sure. The ring is up to `prediction_frames` further.
-    std::uint32_t sure_frames = 0;
-    /// Called after each of them.
-    std::function<void(std::uint32_t frame)> on_sure;
+    /// The number of confirmed frames. The ring runs up to `prediction_frames` ahead of it.
+    std::uint32_t confirmed_frames = 0;
+    /// Called after each confirmed frame.
+    std::function<void(std::uint32_t frame)> on_confirmed;
     /// The path of a replay that is yet to be started.
     std::string record_to;
     /// Why we have left, if the host has another ROM.
-    std::string objection;
+    std::string rom_mismatch;
 
     Netcode(Core &core, Role role, const framelock::Config &config)
         : ring(core, config.prediction_frames), core_(core), role_(role), config_(config),
@@ -67,8 +67,8 @@ public:
         check(role_ == Role::Host && by_code ? session.open_room() : session.connect());
     }
 
-    /// In place of open(). False if the ticket is damaged; a stale one ends the session a moment later.
-    bool come_back(const Bytes &ticket) {
+    /// Instead of open(). False if the ticket is damaged; a stale one ends the session a moment later.
+    bool rejoin(const Bytes &ticket) {
         check(session.create(config_));
         return session.rejoin(ticket.data(), ticket.size()) == Result::Ok;
     }
@@ -82,9 +82,9 @@ public:
 
         framelock::Prediction prediction{};
         const bool predicted = check(session.predict_frame(prediction)) == Result::Ok;
-        // After the prediction: once that gives a frame, the match's data is sure to be here.
+        // After the prediction: once that gives a frame, the match's data is guaranteed to have arrived.
         if (!start_) compare_roms();
-        if (!objection.empty()) return false;
+        if (!rom_mismatch.empty()) return false;
         if (predicted) run(prediction, output);
         while (step()) {}
         return predicted && !prediction.halted;
@@ -107,12 +107,12 @@ private:
         const auto data = session.match_data();
         if (!data || data->empty()) return;
         start_.emplace(*data);
-        objection = start_->objection(core_);
-        if (!objection.empty()) check(session.leave());
+        rom_mismatch = start_->rom_mismatch(core_);
+        if (!rom_mismatch.empty()) check(session.leave());
         else if (role_ == Role::Offline || role_ == Role::Host || role_ == Role::Join) check(session.set_ready(true));
     }
 
-    /// Redoes the frames that were guessed wrong, unseen and unheard, and then runs the new one.
+    /// Re-simulates the mispredicted frames, without picture or sound, and then runs the new one.
     void run(const framelock::Prediction &prediction, Output output) {
         const bool is_new = !prediction.halted;
         if (const auto state = session.snapshot()) ring.start_at(prediction.frame, *state);
@@ -129,18 +129,18 @@ private:
         }
     }
 
-    /// A sure frame has been run already, so its checksum and its snapshot come from the ring.
+    /// A confirmed frame has been run already, so its checksum and its snapshot come from the ring.
     bool step() {
         std::uint32_t frame = 0;
         const bool stepped = check(session.step_frame(&frame)) == Result::Ok;
         if (stepped) {
-            sure_frames = frame + 1;
+            confirmed_frames = frame + 1;
             check(session.set_checksum(ring.after(frame).checksum));
-            on_sure(frame);
+            on_confirmed(frame);
             if (frame == sought_) sought_.reset();
         }
         if (session.wants_snapshot()) {
-            const Bytes &state = ring.after(sure_frames - 1).state;
+            const Bytes &state = ring.after(confirmed_frames - 1).state;
             check(session.give_snapshot(state.data(), state.size()));
         }
         return stepped;

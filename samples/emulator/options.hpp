@@ -16,9 +16,9 @@ WHERE is HOST:PORT, or with --server a room's code. With no command, two play on
   --record FILE      save a replay
   --predict FRAMES   how far to run ahead of the other's input, 1 to 30 (default 8)
   --speed PERCENT    25 to 400, for all
-  --check            offline: redo frames on every tick, to see whether the core's saves are whole
+  --check            offline: re-simulate frames on every tick, to see whether the core's saves are complete
   --bind IP          listen on this address alone
-  --tickets FOLDER   where to keep the ticket for coming back after a crash
+  --tickets FOLDER   where to keep the ticket for rejoining after a crash
   --lag MS, --jitter MS, --loss PERCENT   spoil what this machine sends
   --frames COUNT     finish after this many
   --script SEED      for tests: press buttons at random, and take commands from standard input

@@ -1,4 +1,4 @@
-// Runs a core frame by frame, and keeps its last few states so that it can go back.
+// Runs a core frame by frame, and keeps its last few states so that it can roll back.
 #pragma once
 
 #include "core.hpp"
@@ -13,7 +13,7 @@ public:
         std::uint64_t checksum = 0;
     };
 
-    /// It holds the state before each unsure frame, and those before and after the new one.
+    /// It holds the state before each unconfirmed frame, and those before and after the new one.
     Ring(Core &core, std::uint32_t prediction_frames) : core_(core), saved_(prediction_frames + 2) {}
 
     /// The frame that run() runs.

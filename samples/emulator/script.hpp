@@ -10,7 +10,7 @@
 
 namespace emulator {
 
-/// All twelve buttons at random. They change every few frames, so many guesses are wrong.
+/// All twelve buttons at random. They change every few frames, so many predictions are wrong.
 inline Pads scripted_pads(std::uint32_t seed, std::uint32_t frame) {
     constexpr Pad BUTTONS = 0xfff;
     const std::array<std::uint32_t, 2> moment{frame / 7, seed};

@@ -26,7 +26,8 @@ public:
     /// Takes a frame's sound, and makes it last as long as its tick: `tick_scale` times the usual.
     void push(const std::vector<std::int16_t> &values, double tick_scale) {
         const std::lock_guard<std::mutex> lock{mutex_};
-        // The card has a clock of its own, so lean towards the target, by too little to hear.
+        // The card has a clock of its own, so nudge the resampling rate towards the target level, by too little to
+        // hear.
         const double shortfall = std::clamp(2 * (1 - static_cast<double>(size_) / TARGET), -1.0, 1.0);
         const double stride = core_rate_ / (RATE * tick_scale * (1 + MOST_LEAN * shortfall));
         for (std::size_t i = 0; i + 1 < values.size(); i += 2) {
@@ -40,8 +41,8 @@ public:
         }
     }
 
-    /// For the card's thread. After running dry, as in a stall or a pause, it is silent until the
-    /// queue has filled again: one gap is easier on the ear than a crackle.
+    /// For the card's thread. After an underrun, as in a stall or a pause, it is silent until the queue has filled
+    /// again: one gap is easier on the ear than a crackle.
     void pull(Sample *out, std::size_t count) {
         const std::lock_guard<std::mutex> lock{mutex_};
         if (is_playing_ && size_ < count) counts_.ran_dry++;
@@ -60,7 +61,7 @@ public:
     }
 
 private:
-    /// 40 ms are in hand when a frame's sound comes, and never more than 200 ms.
+    /// 40 ms are buffered when a frame's sound comes, and never more than 200 ms.
     static constexpr std::size_t TARGET = RATE / 25, CAPACITY = RATE / 5;
     static constexpr double MOST_LEAN = 0.005;
 
@@ -71,7 +72,7 @@ private:
     void append(Sample sample) {
         counts_.made++;
         if (size_ == CAPACITY) {
-            // Leaning would take half a minute to work off this much lag.
+            // Nudging the rate would take half a minute to remove this much lag.
             first_ = (first_ + CAPACITY - TARGET) % CAPACITY;
             size_ = TARGET;
             counts_.dropped += CAPACITY - TARGET;

@@ -30,7 +30,7 @@ struct Start {
     }
 
     /// Why this core cannot take part. Empty if it can.
-    [[nodiscard]] std::string objection(const Core &core) const {
+    [[nodiscard]] std::string rom_mismatch(const Core &core) const {
         if (rom_hash == hex(core.rom_hash)) return "";
         return "the host's ROM is " + rom_name + " (" + rom_hash + "), but yours is " + core.rom_name + " (" +
                hex(core.rom_hash) + "); load the same one";

@@ -17,14 +17,15 @@ const DEFAULT_RETURN_TIMEOUT: Duration = Duration::from_secs(60);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum DelayMode {
-    /// [`Config::delay_frames`] for the whole match. The largest that any peer asks for holds,
-    /// within every peer's [`Config::max_delay_frames`].
+    /// [`Config::delay_frames`] for the whole match. The largest delay that any peer asks for
+    /// applies, within every peer's [`Config::max_delay_frames`].
     Fixed = 0,
     /// Measured before the match and constant during it.
     Variable = 1,
-    /// Starts as `Variable` and grows by the frames waited whenever the link stalls the match.
+    /// Starts as `Variable` and grows by the number of frames stalled whenever the link stalls the
+    /// match.
     Dynamic = 2,
-    /// Starts as `Variable`, then moves up and down to keep lag plus frozen time least.
+    /// Starts as `Variable`, then moves up and down to minimise lag plus frozen time.
     #[default]
     Adaptive = 3,
 }
@@ -75,7 +76,7 @@ pub enum Clock {
     Manual = 1,
 }
 
-/// Who plays on when peers lose each other. Under either rule, two sides never both do.
+/// Which side continues after a network partition. Under either rule, at most one does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Quorum {
@@ -87,10 +88,11 @@ pub enum Quorum {
     Leader = 1,
 }
 
-/// A secret that the game's lobby hands to every player. Only its holders can take a seat.
+/// A secret that the game's lobby hands to every player. Only peers that have it can join as
+/// players.
 pub type Key = [u8; 32];
 
-/// Makes the datagrams that this session sends late or lost, to try a bad link on a good one.
+/// Delays and drops the datagrams that this session sends, to simulate a bad link.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct FakeLink {
@@ -143,13 +145,15 @@ impl Config {
                 "wait_for_rejoin has no effect alone; set allow_rejoin too",
             ));
         } else if self.key == Some(Key::default()) {
-            return Err(Error::argument("a key of zeros is no secret; use generate_key, or None"));
+            return Err(Error::argument(
+                "an all-zero key is not secret; use generate_key, or None",
+            ));
         }
         self.fake_link.validate()
     }
 }
 
-/// The settings that peers must share, less the key, which must stay out of logs.
+/// The settings that peers must share, except the key, which must stay out of logs.
 impl fmt::Debug for Config {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Config")

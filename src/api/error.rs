@@ -1,10 +1,11 @@
-//! Mistakes and faults. Each message names the cause and the mend.
+//! Errors. Each message names the cause and the fix.
 
 use std::io;
 
 use crate::Player;
 
-/// Why a call failed. A mistake changes nothing. `Display` names the cause and the mend.
+/// Why a call failed. A call that was misused changes nothing. `Display` names the cause and the
+/// fix.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
 pub struct Error(pub(crate) Cause);
@@ -19,7 +20,7 @@ pub enum ErrorKind {
     State,
     /// A buffer is too short, and nothing was consumed.
     Buffer {
-        /// The size that would do.
+        /// The required size, in bytes.
         needed: usize,
     },
     /// The replay is damaged, too large, of a newer format, of another game, or no replay at all.
@@ -40,7 +41,7 @@ pub(crate) enum Cause {
     Null(&'static str),
     #[error("{0}")]
     Argument(&'static str),
-    // Signed, since that is how the wrappers write "nobody".
+    // The player is printed as signed, because the wrappers use -1 for "no player".
     #[error("there is no player {}; player_count is {count} and players count from 0", *.player as i32)]
     NoSuchPlayer { player: Player, count: u32 },
     #[error("player {0} was added already; add each player once")]
@@ -55,7 +56,7 @@ pub(crate) enum Cause {
     NotPredicted { frame: u32, first: u32, last: u32 },
     #[error("cannot use the address {address:?}: {why}")]
     Address { address: String, why: &'static str },
-    #[error("{0:?} is no room code; one has eight letters and digits, as in K7QM-2XPD")]
+    #[error("{0:?} is not a room code; a code has eight letters and digits, as in K7QM-2XPD")]
     NoCode(String),
     #[error("player {0} was never added; add every player, local or remote, before connecting")]
     SeatMissing(Player),
@@ -95,7 +96,7 @@ pub(crate) enum Cause {
 }
 
 impl Error {
-    /// What kind of mistake or fault it is.
+    /// The category of this error.
     pub fn kind(&self) -> ErrorKind {
         use Cause::*;
         match self.0 {

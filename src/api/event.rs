@@ -1,4 +1,4 @@
-//! What a session tells the game, and in which words.
+//! Session states, events and end reasons, with their log texts.
 
 use std::{fmt, io};
 
@@ -8,19 +8,19 @@ use crate::common::ids::{self, Peers, Seats};
 use crate::common::units::TickRate;
 use crate::{Frame, PeerId, Player};
 
-/// Where a session is in its life.
+/// The session's lifecycle state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum State {
     /// Players are being added.
     Created = 0,
-    /// Dialling, or waiting for a call.
+    /// Connecting to a peer, or waiting for one to connect.
     Connecting = 1,
     /// Connected: the link is being measured, and the match starts when every peer is ready.
     Lobby = 2,
-    /// A match is on.
+    /// A match is running.
     Running = 3,
-    /// Over for this game, but its last input and its goodbye are still being delivered.
+    /// This peer has left, but its last input and its disconnect notice are still being delivered.
     Leaving = 4,
     /// Over. [`Session::end`](crate::Session::end) says why.
     Ended = 5,
@@ -33,7 +33,7 @@ pub enum State {
 pub enum Event {
     /// The handshake with this peer is done.
     PeerConnected(PeerId),
-    /// A caller was turned away. The session goes on waiting.
+    /// An incoming connection was refused. The session keeps waiting for others.
     Refused(Mismatch),
     /// This peer is ready to start.
     PeerReady(PeerId),
@@ -46,16 +46,16 @@ pub enum Event {
     PeerInterrupted(PeerId),
     /// This peer's link is fine, but its game has given no input for the interrupt timeout.
     WaitingForGame(PeerId),
-    /// This peer is back after `PeerInterrupted` or `WaitingForGame`, or has come back with its
-    /// ticket and caught up. Then it may be this one.
+    /// The given peer has recovered after `PeerInterrupted` or `WaitingForGame`, or has rejoined
+    /// and caught up. After a rejoin it may be the local peer.
     PeerResumed(PeerId),
     /// The session is over.
     Ended(End),
     /// A peer is gone, and the session goes on without it.
     PeerLeft {
-        /// Which.
+        /// The peer that the event is about.
         peer: PeerId,
-        /// Why.
+        /// The reason.
         reason: EndReason,
         /// The first frame on which its seats are empty; 0 in the lobby.
         frame: Frame,
@@ -65,23 +65,24 @@ pub enum Event {
     MatchFinished(u32),
     /// Checksums differ, for the first time in this match.
     Desync {
-        /// The first frame after which they do.
+        /// The first frame after which the checksums differ.
         frame: Frame,
-        /// Bit n is set if peer n differs from the majority; without one, all are. Zero for a
-        /// replay or a spectator that differs from what was recorded.
+        /// Bit n is set if peer n differs from the majority. If there is no majority, every peer's
+        /// bit is set. Zero for a replay or a spectator that differs from what was recorded.
         peers: u16,
     },
-    /// A spectator has come or gone, and this many now watch through this peer.
+    /// A spectator has joined or left, and this many now watch through this peer.
     SpectatorsChanged(u32),
     /// The recording is closed.
     RecordingStopped(RecordingStop),
     /// The match's data has arrived or been replaced, and has this many bytes.
     MatchData(u32),
-    /// This player's data has arrived, been replaced or gone.
+    /// This player's data has arrived, been replaced or been removed.
     PlayerData(Player),
-    /// The delay is to be lower, but stays at this many frames, because every sample of this
-    /// machine's input may be a press and so none can be dropped.
-    /// [`Session::set_analog_mask`](crate::Session::set_analog_mask) says which bits are not.
+    /// The delay should decrease but is stuck at this many frames. Lowering it drops a repeated
+    /// input sample, and the local input never repeats.
+    /// [`Session::set_analog_mask`](crate::Session::set_analog_mask) marks the bits to ignore when
+    /// samples are compared.
     DelayStuck(u32),
     /// The room's code is ready, or the room is open again after `ServerLost`.
     RoomOpened,
@@ -90,65 +91,65 @@ pub enum Event {
     ServerLost,
     /// A search of a room or an address has found nothing, for this reason.
     SearchFailed(EndReason),
-    /// Nothing has left this machine for half a second, because of this error of the system's.
+    /// Every send has failed for half a second, with this OS error code.
     SendFailed(i32),
-    /// There is a new ticket, for the game to fetch and save.
+    /// There is a new rejoin ticket, for the game to fetch and save.
     NewTicket,
-    /// A peer has come into the match, or back.
+    /// A peer has joined or rejoined the running match.
     #[non_exhaustive]
     PeerJoined {
-        /// Which.
+        /// The peer that the event is about.
         peer: PeerId,
         /// Its seats are filled from this frame on, if they were empty.
         frame: Frame,
     },
-    /// This peer leads from now on, and can do what only the host could.
+    /// The given peer is now the leader, and can make the host-only calls.
     LeaderChanged(PeerId),
     /// The match is paused.
     #[non_exhaustive]
     MatchPaused {
         /// Who paused it.
         peer: PeerId,
-        /// The first frame that waits.
+        /// The first frame that does not run until the match resumes.
         frame: Frame,
     },
-    /// The match goes on after a pause.
+    /// The match has resumed after a pause.
     MatchResumed,
     /// The speed has changed.
     #[non_exhaustive]
     SpeedChanged {
-        /// Of the tick rate.
+        /// The speed, in percent of the tick rate.
         percent: u32,
         /// The last frame at the old speed.
         frame: Frame,
     },
-    /// After a desync, some peers are given another's state, and checksums are compared again.
+    /// After a desync, some peers receive another peer's state, and checksums are compared again.
     #[non_exhaustive]
     Repair {
-        /// The state is that after this frame.
+        /// The state that is sent is the one after this frame.
         frame: Frame,
-        /// Bit n is set if peer n is given it.
+        /// Bit n is set if peer n receives the state.
         peers: u16,
     },
-    /// With [`Config::check_prediction`](crate::Config::check_prediction): this frame came out
-    /// differently when it was redone.
+    /// With [`Config::check_prediction`](crate::Config::check_prediction): this frame gave a
+    /// different checksum when it was re-simulated.
     RedoDiffers(Frame),
     /// This game has asked for more delay than a peer allows, and does not get it.
     #[non_exhaustive]
     DelayRefused {
-        /// Which peer.
+        /// The peer whose limit was exceeded.
         peer: PeerId,
-        /// The most that it allows.
+        /// The largest delay that it allows, in frames.
         max_frames: u32,
     },
     /// This peer's game did not give a snapshot that a repair or a joiner needed. After a missed
-    /// repair, no other is tried until it gives one.
+    /// repair, no other repair is tried until that game provides a snapshot.
     SnapshotMissed(PeerId),
     /// The start of the match no longer fits in `history_size`, so nobody can rejoin, join or begin
     /// to watch it through this peer.
     HistoryFull,
-    /// An outside relay has refused this session, with this error code of TURN's. Peers that have a
-    /// direct path play on, and the session asks again later.
+    /// An external TURN relay has refused this session, with this TURN error code. Peers that have
+    /// a direct path play on, and the session asks again later.
     RelayRefused(u32),
 }
 
@@ -167,7 +168,7 @@ pub enum RecordingStop {
 /// The cause and the fix of an error code of RFC 8489 or RFC 8656.
 fn relay_advice(code: u32) -> &'static str {
     match code {
-        300 => "it redirects in a circle, or to an address that cannot be used",
+        300 => "it redirects in a loop, or to an address that cannot be used",
         401 | 441 => "the credentials are wrong or have expired; check them, and the relay's clock",
         403 => "it forbids this user or a peer; it must allow its own address as a peer",
         437 => "it holds an allocation for every port that was tried",
@@ -181,7 +182,7 @@ impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::PeerConnected(peer) => write!(f, "player {peer} connected"),
-            Self::Refused(mismatch) => write!(f, "refused a caller: {mismatch}"),
+            Self::Refused(mismatch) => write!(f, "refused a connection: {mismatch}"),
             Self::PeerReady(peer) => write!(f, "player {peer} is ready"),
             Self::MatchStarted(0) => f.write_str("the match starts"),
             Self::MatchStarted(delay) => write!(f, "the match starts with a delay of {delay}"),
@@ -222,7 +223,7 @@ impl fmt::Display for Event {
             Self::SendFailed(code) => write_send_error(*code, f),
             Self::RedoDiffers(frame) => write!(
                 f,
-                "frame {frame} came out differently when redone; the saved or copied state lacks something"
+                "frame {frame} came out differently when re-simulated; the saved or copied state is incomplete"
             ),
             Self::DelayRefused { peer, max_frames } => {
                 write!(
@@ -243,13 +244,13 @@ impl fmt::Display for Event {
             }
             Self::NewTicket => f.write_str("there is a new ticket to save"),
             Self::PeerJoined { peer, frame } => write!(f, "player {peer} plays from frame {frame}"),
-            Self::LeaderChanged(peer) => write!(f, "player {peer} leads now"),
+            Self::LeaderChanged(peer) => write!(f, "player {peer} is now the leader"),
             Self::MatchPaused { peer, .. } => write!(f, "player {peer} has paused the match"),
-            Self::MatchResumed => f.write_str("the match goes on"),
+            Self::MatchResumed => f.write_str("the match has resumed"),
             Self::SpeedChanged { percent, .. } => write!(f, "the speed is now {percent}%"),
             Self::Repair { frame, peers } => {
                 let peers = Peers::from_bits(*peers);
-                write!(f, "players {peers:?} are given the others' state after frame {frame}")
+                write!(f, "players {peers:?} receive the others' state after frame {frame}")
             }
             Self::RecordingStopped(why) => f.write_str(match why {
                 RecordingStop::Finished => "the recording is finished",
@@ -269,11 +270,11 @@ fn write_send_error(code: i32, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     )
 }
 
-/// How a session ended. `Display` names the cause and the mend.
+/// How a session ended. `Display` names the cause and the fix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct End {
-    /// Why.
+    /// The reason.
     pub reason: EndReason,
     /// The peer that the reason is about, which may be this one. `None` if it is this one and
     /// holds no seat.
@@ -282,15 +283,15 @@ pub struct End {
     pub agreed_frames: u32,
     /// With [`EndReason::Refused`], what differed.
     pub mismatch: Option<Mismatch>,
-    /// If the cause is that this machine could not send, the system's error number.
+    /// If the cause is that this machine could not send, the OS error code.
     pub system_error: Option<i32>,
     /// With [`EndReason::ReplayOver`], why the recorded match broke off, if it did.
     pub(crate) recorded: Option<Ending>,
-    /// The session was still calling with a ticket.
-    pub(crate) was_coming_back: bool,
-    /// The session called by an invite, and through no room.
+    /// The session was still trying to rejoin with a ticket.
+    pub(crate) was_rejoining: bool,
+    /// The session connected by an invite, without a room.
     pub(crate) was_invited: bool,
-    /// The error code with which an outside relay last refused the session.
+    /// The error code with which an external TURN relay last refused the session.
     pub(crate) relay_refusal: Option<u16>,
 }
 
@@ -322,7 +323,7 @@ impl Ending {
             mismatch: None,
             system_error: None,
             recorded: None,
-            was_coming_back: false,
+            was_rejoining: false,
             was_invited: false,
             relay_refusal: None,
         }
@@ -337,11 +338,11 @@ pub enum EndReason {
     Left = 1,
     /// The peer was silent for the disconnect timeout.
     TimedOut = 2,
-    /// The peer never answered, or never called.
+    /// The peer never answered, or never connected.
     NoAnswer = 3,
     /// The peer's host name has no address that this socket can reach.
     UnknownHost = 4,
-    /// The peer turned this one away.
+    /// The peer refused the connection.
     Refused = 5,
     /// The peer was not ready within the ready timeout.
     NeverReady = 6,
@@ -355,13 +356,14 @@ pub enum EndReason {
     RouteClosed = 10,
     /// The host removed the peer.
     Kicked = 11,
-    /// The peer lost touch with too many others to be sure that they do not play on without it.
+    /// The peer lost contact with too many others, and stopped because they may be continuing
+    /// without it.
     NoMajority = 12,
     /// The part of the match that this spectator or joiner needs is no longer kept.
     HistoryLost = 13,
     /// The replay has been played to its end.
     ReplayOver = 14,
-    /// The match's data or a snapshot is more than the peer's `max_data_size`, or than its memory holds.
+    /// The match's data or a snapshot exceeds the peer's `max_data_size` or its available memory.
     DataTooLarge = 15,
     /// No room has that code.
     WrongCode = 16,
@@ -371,13 +373,13 @@ pub enum EndReason {
     NoServer = 18,
     /// The server does not have the key in `server_address`.
     WrongServerKey = 19,
-    /// The server is there, but UDP does not get through to it.
+    /// The server is running, but UDP does not get through to it.
     UdpBlocked = 20,
-    /// The server is at a limit, or of another version.
+    /// The server has reached a limit, or runs another version.
     ServerRefused = 21,
-    /// The game that was asked for its state, for this session to start from, did not give it.
+    /// The game that was asked for the snapshot that this session starts from did not provide it.
     NoSnapshot = 22,
-    /// The peer was not catching up with the match that it came to join.
+    /// The peer was too slow to catch up with the match that it was joining.
     TooSlow = 23,
     /// The match finished, or lost a peer, just as this one was joining it.
     JoinInterrupted = 24,
@@ -394,7 +396,7 @@ impl EndReason {
             .find(|reason| *reason as u8 == code)
     }
 
-    /// These have texts that name no peer.
+    /// Whether the reason concerns the server, so that its text names no peer.
     fn is_about_a_server(self) -> bool {
         use EndReason::*;
         matches!(
@@ -403,8 +405,8 @@ impl EndReason {
         )
     }
 
-    /// Whether it is what comes of datagrams that go nowhere.
-    pub(crate) fn is_a_silence(self) -> bool {
+    /// Whether the reason is a missing reply, which failed sends could explain.
+    pub(crate) fn is_missing_reply(self) -> bool {
         use EndReason::*;
         matches!(self, TimedOut | NoAnswer | NoMajority | NoServer | UdpBlocked)
     }
@@ -427,7 +429,7 @@ impl EndReason {
             EndReason::Internal => "hit a bug in framelock; please report it",
             EndReason::RouteClosed => "was disconnected by the transport",
             EndReason::Kicked => "was kicked by the host",
-            EndReason::NoMajority => "lost touch with too many of the others to play on",
+            EndReason::NoMajority => "lost contact with too many other peers to continue",
             EndReason::HistoryLost => {
                 "no longer has that part of the match; it needs a larger history_size"
             }
@@ -479,7 +481,7 @@ impl fmt::Display for End {
                 "this session could not join, and {}",
                 Event::RelayRefused(code.into())
             );
-        } else if self.was_coming_back && self.reason == EndReason::NoAnswer {
+        } else if self.was_rejoining && self.reason == EndReason::NoAnswer {
             return f.write_str(
                 "nobody from the ticket's match answered, so it is probably over; delete the \
                  ticket, and host or join with a new session",
@@ -509,7 +511,7 @@ impl fmt::Display for End {
 pub struct Mismatch {
     /// Which setting.
     pub kind: MismatchKind,
-    /// With [`MismatchKind::Full`], why the caller has no place.
+    /// With [`MismatchKind::Full`], why the connection was denied.
     pub denial: Option<Denial>,
     pub(crate) ours: u64,
     pub(crate) theirs: u64,
@@ -527,32 +529,32 @@ impl From<Denial> for Mismatch {
     }
 }
 
-/// Why a caller that has the right settings is turned away all the same.
+/// Why a connection is refused although its settings match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Denial {
-    /// The seats that it needs are taken, or else every place for a spectator is.
+    /// The requested seats are taken, or all spectator slots are.
     Taken = 1,
-    /// A match is under way. It may call again afterwards.
+    /// A match is under way. The peer may connect again afterwards.
     UnderWay = 2,
-    /// It came to watch a peer that serves no spectators.
+    /// A spectator connected to a peer that accepts none.
     NoSpectators = 3,
     /// That session is over.
     Ended = 4,
-    /// Its ticket is from other players' matches.
+    /// Its ticket belongs to another group's session.
     ForeignTicket = 5,
-    /// Its ticket's seats are no longer kept for it, or have passed to another player.
+    /// Its ticket's seats are no longer reserved, or have passed to another player.
     StaleTicket = 6,
-    /// Its ticket has been used, and the session that used it has fetched the next.
+    /// Its ticket has been used, and the session that used it has fetched a newer one.
     SupersededTicket = 7,
-    /// It was kicked.
+    /// The connecting peer was kicked earlier.
     Kicked = 8,
     /// The start of the match is no longer kept. The session ends as [`EndReason::HistoryLost`].
     HistoryLost = 9,
-    /// The session that its ticket is from still plays, as when a game is started twice.
+    /// The session that fetched the ticket is still playing, as when a game is started twice.
     TicketInUse = 10,
-    /// The seat was given another address, and without a key only that one can have it. The caller
-    /// is not answered, so only the session that refuses learns of this.
+    /// The seat is assigned to another address, and without a key only that address can take it.
+    /// The connecting peer gets no reply, so only the session that refuses learns of this.
     OtherAddress = 11,
 }
 
@@ -568,24 +570,28 @@ impl Denial {
     fn text(self) -> &'static str {
         match self {
             Self::Taken => "there is no free place; wait for one, or have the host offer more",
-            Self::UnderWay => "a match is under way; call again when it is over",
-            Self::NoSpectators => "spectators are not served there; that takes max_spectators",
-            Self::ForeignTicket => {
-                "the ticket is from other players' matches; check where it leads"
+            Self::UnderWay => "a match is under way; connect again when it is over",
+            Self::NoSpectators => {
+                "spectators are not served there; that peer must set max_spectators"
             }
-            Self::StaleTicket => "the ticket's seats are no longer kept for it; join anew",
+            Self::ForeignTicket => {
+                "the ticket is from other players' matches; check the address or route"
+            }
+            Self::StaleTicket => {
+                "the ticket's seats are no longer kept for it; join as a new player"
+            }
             Self::SupersededTicket => "the ticket has been used and replaced; use the newest",
             Self::TicketInUse => {
                 "the ticket's player is still in the match; is the game running twice?"
             }
             Self::OtherAddress => {
-                "the seat is kept for another address; name none to take any caller, or set a key"
+                "the seat is kept for another address; give no address to accept any peer, or set a key"
             }
-            Self::Kicked => "this player was kicked, and stays out",
+            Self::Kicked => "this player was kicked, and may not return",
             Self::HistoryLost => {
-                "the start of the match is no longer kept; that takes a larger history_size"
+                "the start of the match is no longer kept; keeping it needs a larger history_size"
             }
-            Self::Ended => "that session is over; call again when there is a new one",
+            Self::Ended => "that session is over; connect again when there is a new one",
         }
     }
 }
@@ -610,9 +616,9 @@ pub enum MismatchKind {
     DelayMode = 7,
     /// The peers disagree on who holds which seat.
     Seats = 8,
-    /// The caller has the right settings, but gets no place. [`Mismatch::denial`] says why.
+    /// The settings match, but the connection is denied. [`Mismatch::denial`] says why.
     Full = 9,
-    /// The host plays by a rule that the other peer has not asked for.
+    /// The host has enabled a rule that the other peer has not.
     Rules = 10,
     /// One peer insists on more delay than the other allows.
     DelayLimits = 11,

@@ -1,4 +1,4 @@
-//! What the host allows in its matches. A peer plays only by rules that its game has asked for.
+//! What the host allows in its matches. A peer accepts only the rules that its own config enables.
 
 use crate::api::config::{Config, Quorum};
 use crate::api::event::{Mismatch, MismatchKind};
@@ -57,7 +57,7 @@ impl Rules {
         self.has(Rule::Rejoin) || self.has(Rule::LateJoin)
     }
 
-    /// Whether any log may hold an order.
+    /// Whether the rules allow any control order in an input log.
     pub fn allow_orders(self) -> bool {
         self.admit_joiners()
             || self.has(Rule::Pause)
@@ -70,9 +70,10 @@ impl Rules {
         self.admit_joiners() || self.has(Rule::Migration) || self.has(Rule::LeadersQuorum)
     }
 
-    /// These are the host's. Both values of the mismatch are the rules that are missing.
+    /// Checks that `asked` includes the host's rules, `self`. Both values of the mismatch are the
+    /// missing rules.
     pub fn check_asked_for(self, asked: Self) -> Result<(), Mismatch> {
-        // Bans ask nothing of a guest's game.
+        // Bans need no support from a guest's game, so they are not compared.
         match self.0 & !asked.0 & !(1 << Rule::Bans as u16) {
             0 => Ok(()),
             missing => Err(Mismatch::new(MismatchKind::Rules, missing.into(), missing.into())),

@@ -1,4 +1,4 @@
-//! Figures for overlays and logs.
+//! Statistics for overlays and logs.
 
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ pub enum StallCause {
     KnockOn = 3,
 }
 
-/// The kind of router that a machine is behind, as far as STUN servers have shown it.
+/// A machine's NAT type, as detected through STUN.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Nat {
@@ -39,15 +39,15 @@ impl Nat {
     }
 }
 
-/// The session as a whole. Link figures are those of the worst link.
+/// Statistics for the whole session. Link figures are those of the worst link.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Stats {
     /// Frames stepped in this match.
     pub frames: u32,
-    /// The delay in force, rounded up. In the lobby, the delay to expect.
+    /// The current delay, rounded up. In the lobby, the delay to expect.
     pub delay_frames: u32,
-    /// The same delay as a time.
+    /// The current delay, as a duration.
     pub delay: Duration,
     /// The smoothed round trip.
     pub round_trip: Duration,
@@ -57,13 +57,13 @@ pub struct Stats {
     pub loss_percent: f32,
     /// Stalls so far.
     pub stalls: u32,
-    /// Time spent in them.
+    /// The total time spent stalled.
     pub stalled: Duration,
     /// While stalled, the peer whose input is missing and why.
     pub waiting_for: Option<(PeerId, StallCause)>,
     /// Bytes sent, without IP and UDP headers.
     pub bytes_sent: u64,
-    /// Bytes received, likewise.
+    /// Bytes received, without IP and UDP headers.
     pub bytes_received: u64,
     /// Datagrams sent.
     pub datagrams_sent: u64,
@@ -71,36 +71,37 @@ pub struct Stats {
     pub datagrams_received: u64,
     /// Datagrams dropped as malformed, forged, stale or repeated.
     pub bad_datagrams: u64,
-    /// Events lost because the game left the queue to fill.
+    /// Events dropped because the game did not poll them and the queue filled up.
     pub dropped_events: u64,
     /// The size of the match's data, once that is known.
     pub match_data_size: u64,
-    /// How much of it is here. On the host, how much the guest that is furthest behind has.
+    /// Bytes of match data received so far. On the host, the count of the guest that is furthest
+    /// behind.
     pub match_data_done: u64,
-    /// The config's, or with `follow_host` the host's once connected.
+    /// The number of seats: from the config, or with `follow_host` from the host once connected.
     pub player_count: u32,
-    /// Likewise.
+    /// The tick rate: from the config, or with `follow_host` from the host once connected.
     pub tick_rate: TickRate,
-    /// Likewise.
+    /// The delay mode: from the config, or with `follow_host` from the host once connected.
     pub delay_mode: DelayMode,
-    /// What this machine is behind.
+    /// This machine's NAT type.
     pub nat: Nat,
     /// The peer that leads, once this one has a seat. It starts as the host. A later leader becomes
     /// the host only with `host_migration`, `allow_rejoin`, `allow_late_join` or the leader's quorum.
     pub leader: Option<PeerId>,
-    /// Whether this peer may make the calls that are for the host.
+    /// Whether this peer may make the host-only calls.
     pub is_host: bool,
     /// While the match is paused, the peer that paused it.
     pub paused_by: Option<PeerId>,
     /// The speed, in percent of the tick rate.
     pub speed_percent: u32,
-    /// Whether this peer has come to a match under way, and its input does not count yet.
+    /// Whether this peer is joining a running match, and its input does not count yet.
     pub joining: bool,
-    /// How many shown frames may be unsure now.
+    /// The current limit on predicted frames that are not yet confirmed.
     pub prediction_frames: u32,
-    /// With prediction, the frames that are shown and not sure yet.
+    /// With prediction, the number of frames that are shown but not yet confirmed.
     pub unsure_frames: u32,
-    /// And those that the game has been told to redo, in all.
+    /// With prediction, the total number of frames that the game was told to re-simulate.
     pub redone_frames: u64,
     /// Bit n is set while peer n gives no checksums though others do, so that no frame is verified.
     pub peers_without_checksums: u32,
@@ -134,12 +135,12 @@ pub struct PlayerStats {
     pub slack_us: i64,
     /// Stalls caused by the link to this peer.
     pub link_stalls: u32,
-    /// Time spent in them.
+    /// Time spent in stalls caused by the link.
     pub link_stalled: Duration,
-    /// Stalls caused by this peer's game being slow. For a local seat, those that come of our own loop
-    /// running its ticks later than the delay allows for.
+    /// Stalls caused by this peer's game being slow. For a local seat, the stalls caused by the
+    /// local loop ticking later than the delay allows for.
     pub game_stalls: u32,
-    /// Time spent in them.
+    /// Time spent in stalls caused by the game.
     pub game_stalled: Duration,
     /// The `user_id` in that peer's config.
     pub user_id: u64,
@@ -151,17 +152,17 @@ pub struct PlayerStats {
     pub match_data_done: u64,
     /// Whether a relay carries the datagrams between us and that peer.
     pub relayed: bool,
-    /// What that peer is behind.
+    /// That peer's NAT type.
     pub nat: Nat,
 }
 
-/// The match that is on, or else the last one.
+/// The running match, or else the last one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MatchInfo {
     /// Counts the session's matches from 1.
     pub number: u32,
-    /// Names the match, alike on every peer and in its replays.
+    /// The match's id, the same on every peer and in its replays.
     pub id: u64,
     /// The shared random seed.
     pub seed: u64,
@@ -170,12 +171,12 @@ pub struct MatchInfo {
     pub digest: u64,
     /// Frames stepped. Once the match or the session is over, those that the peers agreed on.
     pub frames: u32,
-    /// Every peer's checksum for the frame before this one was the same, and none before differed
-    /// since the last repair.
+    /// The number of verified frames: all peers' checksums matched on the last of them, and no
+    /// earlier one has differed since the last repair.
     pub verified_frames: u32,
     /// Bit n is set if seat n was filled when the match began.
     pub seats: u16,
-    /// For a spectator, a replay or a joiner that is catching up, the frames that are here and not
-    /// yet stepped.
+    /// For a spectator, a replay or a joiner that is catching up, the frames that are buffered and
+    /// not yet stepped.
     pub buffered_frames: u32,
 }

@@ -7,7 +7,7 @@ use crate::api::error::{Cause, Error};
 /// Where a remote player is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum RemoteAddress {
-    /// It calls us.
+    /// It connects to us.
     Caller,
     Address(SocketAddr),
     Name(String, u16),

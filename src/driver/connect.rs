@@ -1,4 +1,4 @@
-//! Adding players, and dialling them.
+//! Adding players, and connecting to them.
 
 use std::sync::Arc;
 
@@ -17,10 +17,10 @@ impl Session {
         self.shared.with_core(|core, _| core.add_player(player, Seating::Local).map(drop))
     }
 
-    /// Seats a player on another machine, reached over UDP at `"host:port"`, or `None` if they call
-    /// us. Both sides may dial. Players with the same address share a machine. A guest needs no
-    /// address for another guest. Without a key, a seat that is given an address is only for that
-    /// address.
+    /// Seats a player on another machine, reached over UDP at `"host:port"`, or `None` if they
+    /// connect to us. Both sides may initiate the connection. Players with the same address share a
+    /// machine. A guest needs no address for another guest. Without a key, a seat that is given an
+    /// address is only for that address.
     pub fn add_remote_player(&self, player: Player, address: Option<&str>) -> Result<(), Error> {
         self.add_remote(player, self.udp_remote(address)?)
     }
@@ -38,8 +38,8 @@ impl Session {
         self.shared.with_core(|core, _| core.add_player(player, Seating::Open).map(drop))
     }
 
-    /// In place of adding players and connecting: dials a host and asks for `seats` of its open
-    /// seats. [`local_player`](Self::local_player) says which, once connected.
+    /// Instead of adding players and connecting: connects to a host and asks for `seats` of its
+    /// open seats. [`local_player`](Self::local_player) says which, once connected.
     pub fn join(&self, address: &str, seats: u32) -> Result<(), Error> {
         self.connect_as(JoinKind::Join(seats), self.udp_remote(Some(address))?)
     }
@@ -50,7 +50,7 @@ impl Session {
         self.connect_as(JoinKind::Join(seats), RemoteAddress::External(route))
     }
 
-    /// In place of adding players and connecting: watches a peer's matches, from frame 0 of the
+    /// Instead of adding players and connecting: watches a peer's matches, from frame 0 of the
     /// present one, or from a snapshot if both take those. The config's key must be that of
     /// [`derive_spectator_key`](crate::derive_spectator_key).
     pub fn spectate(&self, address: &str) -> Result<(), Error> {
@@ -69,7 +69,7 @@ impl Session {
     }
 
     /// On the host: removes the peer that holds this seat, in the lobby or in a match. It cannot
-    /// rejoin, and with `ban_kicked` cannot call again. If it is the only other peer in a match,
+    /// rejoin, and with `ban_kicked` cannot connect again. If it is the only other peer in a match,
     /// both sessions end as [`EndReason::Kicked`](crate::EndReason::Kicked), except under the
     /// leader's quorum.
     pub fn kick(&self, player: Player) -> Result<(), Error> {

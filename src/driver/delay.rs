@@ -5,16 +5,16 @@ use crate::api::error::Error;
 
 impl Session {
     /// Asks for this delay, 0 to 60 frames, at any time. In fixed mode and offline it replaces this
-    /// peer's `delay_frames`, and the largest of all peers' holds. Otherwise it sets both bounds to
-    /// it. More than another peer allows is not given, and raises
+    /// peer's `delay_frames`, and the largest request of any peer applies. Otherwise it sets both
+    /// bounds to it. A request above another peer's maximum is refused, and raises
     /// [`Event::DelayRefused`](crate::Event::DelayRefused).
     pub fn set_delay(&self, frames: u32) -> Result<(), Error> {
         self.shared.update(|inner, now| inner.core.set_delay(now, frames))
     }
 
-    /// Changes this peer's bounds, at any time. The smallest maximum of all peers holds, and in the
-    /// automatic modes the largest minimum that is within it. A peer whose minimum is above that
-    /// gets [`Event::DelayRefused`](crate::Event::DelayRefused).
+    /// Changes this peer's bounds, at any time. The smallest maximum of any peer applies. In the
+    /// automatic modes, so does the largest minimum that does not exceed it. A peer whose minimum
+    /// is above that gets [`Event::DelayRefused`](crate::Event::DelayRefused).
     pub fn set_delay_bounds(&self, min_frames: u32, max_frames: u32) -> Result<(), Error> {
         self.shared.update(|inner, now| inner.core.set_delay_bounds(now, min_frames, max_frames))
     }
@@ -27,8 +27,8 @@ impl Session {
 
     /// Marks the bits of an input that belong to sticks and triggers, with a mask of `input_size`
     /// bytes. The delay can only come down by dropping a sample that equals the one before it, and
-    /// these bits are then not compared. Until a mask is given, the session takes bits that change
-    /// on nearly every sample for analog. A mask of zeros says that none is.
+    /// these bits are then not compared. Until a mask is given, the session treats bits that change
+    /// on nearly every sample as analog. A mask of zeros means that no bit is analog.
     pub fn set_analog_mask(&self, mask: &[u8]) -> Result<(), Error> {
         self.shared.with_core(|core, _| core.set_analog_mask(mask))
     }

@@ -13,7 +13,7 @@ use crate::net::endpoint::keys::derive_spectator_secret;
 use crate::session::{ConnectMethod, JoinKind, rendezvous};
 
 impl Session {
-    /// On the host, in place of [`connect`](Self::connect): opens a room on the nearest server of
+    /// On the host, instead of [`connect`](Self::connect): opens a room on the nearest server of
     /// [`Config::server_address`](crate::Config::server_address). Only those who have its code or
     /// an invite can then take the open seats, unless it is discoverable. Like every call that uses
     /// a room, it fails if a server that is not on loopback is given without its key.
@@ -21,7 +21,7 @@ impl Session {
         self.start(None, None, ConnectMethod::OpenRoom)
     }
 
-    /// The code to read out, such as `K7QM-2XPD`. `None` until the server has answered; if none
+    /// The room code to share, such as `K7QM-2XPD`. `None` until the server has answered; if none
     /// does, the session ends with the reason.
     pub fn room_code(&self) -> Result<Option<String>, Error> {
         self.code_for(Audience::Players)
@@ -43,14 +43,15 @@ impl Session {
         self.start(Some(JoinKind::Watch), None, ConnectMethod::Room(code::parse(code)?))
     }
 
-    /// On the host, in place of [`connect`](Self::connect): opens the game to those who have its
-    /// [`invite`](Self::invite). It takes no server, though one for STUN lets more homes meet.
+    /// On the host, instead of [`connect`](Self::connect): opens the game to those who have its
+    /// [`invite`](Self::invite). It needs no server, though a STUN server lets it connect through
+    /// more NATs.
     pub fn open_invites(&self) -> Result<(), Error> {
         self.start(None, None, ConnectMethod::OpenInvites)
     }
 
-    /// One line of text to pass on. On the host it lets its holder join. On a session that has
-    /// joined by an invite, it is the reply that the host gives to
+    /// The invite: one line of text to send to another player. On the host it lets its holder join.
+    /// On a session that has joined by an invite, it is the reply that the host gives to
     /// [`accept_reply`](Self::accept_reply). `None` for up to 2 s, while addresses are gathered.
     /// The host's invite shows its addresses, unless it has a room and `share_addresses` is off.
     pub fn invite(&self) -> Result<Option<String>, Error> {
@@ -106,8 +107,8 @@ impl Session {
         }
     }
 
-    /// On the host: opens this home's router to the caller whose reply this is. A host that is
-    /// behind a router needs it for every caller that comes by an invite from another home.
+    /// On the host: punches a hole in the local NAT for the guest that sent this reply. A host
+    /// behind a NAT must call it for every guest that joins by invite from another network.
     pub fn accept_reply(&self, reply: &str) -> Result<(), Error> {
         let Invite { kind: InviteKind::Reply, candidates, .. } = Invite::parse(reply)? else {
             return Err(Error::argument(

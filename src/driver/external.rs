@@ -54,13 +54,13 @@ impl Session {
         }
     }
 
-    /// Hands in a datagram that has just come from `route`. A bad one is counted and dropped.
+    /// Submits a datagram that has just come from `route`. A bad one is counted and dropped.
     pub fn deliver_datagram(&self, route: u64, datagram: &[u8]) -> Result<(), Error> {
         self.deliver(route, datagram, None)
     }
 
     /// As [`deliver_datagram`](Self::deliver_datagram), for a datagram that reached this machine
-    /// `age` ago. If the transport knows the age, this keeps the time that it lay waiting out of
+    /// `age` ago. If the transport knows the age, this keeps the time that it spent queued out of
     /// the measured round trip.
     pub fn deliver_aged_datagram(
         &self,

@@ -6,7 +6,7 @@ use crate::api::error::Error;
 use crate::session::Push;
 
 impl Session {
-    /// Sets what a local player holds until the next call, for [`Self::push_held_input`]. It does
+    /// Sets a local player's held input until the next call, for [`Self::push_held_input`]. It does
     /// nothing while this machine has no seat.
     pub fn set_held_input(&self, player: Player, input: &[u8]) -> Result<(), Error> {
         self.shared.with_core(|core, _| core.set_held_input(player, input))
@@ -18,7 +18,7 @@ impl Session {
         self.shared.with_core(|core, _| core.tap_input(player, bits))
     }
 
-    /// In place of [`Self::push_local_input`]: pushes what each of this machine's players holds.
+    /// Instead of [`Self::push_local_input`]: pushes the held input of every local player.
     pub fn push_held_input(&self) -> Result<Push, Error> {
         self.shared.update(|inner, now| inner.core.push_held(now))
     }

@@ -13,7 +13,7 @@ pub(super) fn fold(checksum: u64) -> u32 {
 }
 
 impl Session {
-    /// The match that is on, or else the last one.
+    /// The running match, or else the last one.
     pub fn match_info(&self) -> Option<MatchInfo> {
         self.shared.with_core(|core, _| core.match_info())
     }
@@ -21,9 +21,10 @@ impl Session {
     /// Names the match's last frame. Every peer steps through it, and once all have, each gets
     /// [`Event::MatchFinished`](crate::Event::MatchFinished) and is back in the lobby.
     ///
-    /// When the simulation decides the end, every game names the frame just stepped. When one player
-    /// does, as by conceding, pass [`COMING_FRAME`](crate::COMING_FRAME) and play on. If several
-    /// frames are named, the earliest holds; see [`Stats::excess_frames`](crate::Stats::excess_frames).
+    /// When the simulation decides the end, every game names the frame just stepped. When one
+    /// player does, as by conceding, pass [`COMING_FRAME`](crate::COMING_FRAME) and play on. If
+    /// several frames are named, the earliest applies; see
+    /// [`Stats::excess_frames`](crate::Stats::excess_frames).
     pub fn finish_match(&self, last_frame: Frame) -> Result<(), Error> {
         self.shared.update(|inner, now| inner.core.finish_match(now, last_frame))
     }
@@ -39,8 +40,8 @@ impl Session {
         self.shared.with_core(|core, _| core.frame_command(index, out))
     }
 
-    /// Hands in a checksum of the game's state after the frame just stepped. The first that
-    /// differs between peers, or from a replay's, raises [`Event::Desync`](crate::Event::Desync).
+    /// Submits a checksum of the game's state after the frame just stepped. The first that differs
+    /// between peers, or from a replay's, raises [`Event::Desync`](crate::Event::Desync).
     pub fn set_checksum(&self, checksum: u64) -> Result<(), Error> {
         self.shared.update(|inner, now| inner.core.set_checksum(now, fold(checksum)))
     }

@@ -11,14 +11,14 @@ impl Session {
     /// With [`Config::prediction_frames`](crate::Config::prediction_frames): once a tick, after
     /// pushing and polling, says which frame to show and which to re-simulate. It takes over the
     /// timing and the stalls of [`step_frame`](Self::step_frame), which then gives the confirmed
-    /// frames, none or several. A [`snapshot`](Self::snapshot) to load comes after this, in place
-    /// of after a step.
+    /// frames, none or several. A [`snapshot`](Self::snapshot) to load comes after this, instead of
+    /// after a step.
     pub fn predict_frame(&self) -> Result<Predict, Error> {
         self.shared.update(|inner, now| inner.core.predict(now))
     }
 
     /// Copies a player's input, or else its prediction, into the start of `out`. The frame is any
-    /// from the first that was unstepped at the last prediction to the one that it gave. False,
+    /// of the last prediction: from the first that was not yet stepped then, to the new one. False,
     /// with zeros, if the seat is empty.
     pub fn predicted_input(
         &self,
@@ -49,7 +49,7 @@ impl Session {
         self.shared.inner.lock().core.predicted_command(frame, index, out)
     }
 
-    /// Hands in a checksum of the state after a predicted frame that the game has just run. With
+    /// Submits a checksum of the state after a predicted frame that the game has just run. With
     /// [`Config::check_prediction`](crate::Config::check_prediction), the first that differs from
     /// the frame's first run raises [`Event::RedoDiffers`](crate::Event::RedoDiffers).
     pub fn set_predicted_checksum(&self, frame: Frame, checksum: u64) -> Result<(), Error> {

@@ -1,4 +1,4 @@
-//! Tickets, and coming back to a match with one.
+//! Rejoining a match with a ticket.
 
 use super::Session;
 
@@ -9,10 +9,10 @@ use crate::format::wire::ticket::{MAX_TICKET_SIZE, Ticket};
 use crate::session::{ConnectMethod, JoinKind};
 
 impl Session {
-    /// What a new session needs to take this one's seats, for the game to save: at most
-    /// [`MAX_TICKET_SIZE`] bytes. `None` until this peer plays in a match whose host allows
-    /// rejoining. [`Event::NewTicket`](crate::Event::NewTicket) tells of each new one. Fetching it
-    /// voids the ticket that this session came back with.
+    /// The rejoin ticket, which a new session needs to take over this one's seats, for the game to
+    /// save: at most [`MAX_TICKET_SIZE`] bytes. `None` until this peer plays in a match whose host
+    /// allows rejoining. [`Event::NewTicket`](crate::Event::NewTicket) announces each new one.
+    /// Fetching it invalidates the ticket that this session rejoined with.
     pub fn ticket(&self) -> Result<Option<Vec<u8>>, Error> {
         self.ticket_fitting(MAX_TICKET_SIZE)
     }
@@ -21,10 +21,10 @@ impl Session {
         self.shared.update(|inner, now| inner.core.fetch_ticket(now, capacity))
     }
 
-    /// In place of joining: comes back to the match of a ticket, from any address. The session
-    /// first steps through what it has missed, and ignores pushes until it has caught up; take
-    /// extra steps while [`Self::is_behind`]. While the session that fetched the ticket is still
-    /// heard, this one is refused with [`Denial::TicketInUse`](crate::Denial::TicketInUse).
+    /// Instead of joining: rejoins the match of a ticket, from any address. The session first steps
+    /// through what it has missed, and ignores pushes until it has caught up; take extra steps
+    /// while [`Self::is_behind`]. While the session that fetched the ticket is still connected,
+    /// this one is refused with [`Denial::TicketInUse`](crate::Denial::TicketInUse).
     pub fn rejoin(&self, ticket: &[u8]) -> Result<(), Error> {
         if self.shared.transport == Transport::External {
             return Err(Error::state("the transport is external; use the call that takes a route"));

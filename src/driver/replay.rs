@@ -118,9 +118,9 @@ impl Session {
         Ok((config, head))
     }
 
-    /// Stops the recording, if the match's end has not, and waits until its file is complete. Just
-    /// after a finish or a goodbye on UDP, it first waits up to a second for the others to confirm.
-    /// It fails if the recording has lost anything. With no recording it does nothing.
+    /// Stops the recording, if the match's end has not, and waits until its file is complete. On
+    /// UDP, just after finishing a match or leaving, it first waits up to a second for the others
+    /// to confirm. It fails if the recording has lost anything. With no recording it does nothing.
     pub fn stop_recording(&self) -> Result<(), Error> {
         self.await_result();
         self.close_recording()
@@ -224,8 +224,8 @@ impl Session {
         Ok(session)
     }
 
-    /// In a replay, even one that has ended: makes `frame` come again, or soon. Step until it does,
-    /// loading what [`Session::snapshot`] gives.
+    /// In a replay, even one that has ended: seeks backward or forward to `frame`. Step until it is
+    /// reached, loading any state that [`Session::snapshot`] gives.
     ///
     /// The steps begin at the latest key frame up to `frame`, or where the session is if that is
     /// nearer. With neither, or without [`Config::snapshots`], they begin at frame 0, after another

@@ -25,7 +25,7 @@ use crate::net::endpoint::keys;
 use crate::net::fake_link::Impairment;
 use crate::session::{Core, Push, Step};
 
-/// How long dropping a session waits for its goodbye to be acknowledged.
+/// How long dropping a session waits for its disconnect notice to be acknowledged.
 const LINGER: Duration = Duration::from_millis(250);
 
 /// How long dropping it waits for spectators that are still being sent the end of the match.
@@ -43,17 +43,17 @@ pub fn generate_key() -> Result<Key, Error> {
     random()
 }
 
-/// The key for spectators of a session with this key. It never opens a seat, and the players' key
-/// cannot be worked out from it.
+/// The key for spectators of a session with this key. It cannot be used to join as a player, and
+/// the players' key cannot be worked out from it.
 pub fn derive_spectator_key(key: &Key) -> Key {
     keys::derive_spectator_key(key)
 }
 
 /// One machine's part in a match. Any method may be called from any thread.
 ///
-/// Dropping it leaves the match. On UDP that waits at most 250 ms for the goodbye to get through.
-/// It also waits for a recording's file to be complete, and up to 5 s for spectators to get the end
-/// of a finished match.
+/// Dropping it leaves the match. On UDP that waits at most 250 ms for the disconnect notice to get
+/// through. It also waits for a recording's file to be complete, and up to 5 s for spectators to
+/// get the end of a finished match.
 pub struct Session {
     pub(super) shared: Arc<Shared>,
     pub(super) thread: Option<JoinHandle<()>>,
@@ -136,13 +136,13 @@ impl Session {
         self.shared.update(|inner, now| inner.core.set_ready(now, ready));
     }
 
-    /// Hands over a local player's input for this tick. It is sent at once, and takes effect a
-    /// delay later.
+    /// Submits a local player's input for this tick. It is sent at once, and takes effect after the
+    /// input delay.
     pub fn push_local_input(&self, player: Player, input: &[u8]) -> Result<Push, Error> {
         self.shared.update(|inner, now| inner.core.push(now, player, input))
     }
 
-    /// Takes in what has arrived, and runs timers. Never blocks.
+    /// Processes received datagrams, and runs timers. Never blocks.
     pub fn poll_remote_input(&self) {
         self.shared.update(|inner, now| match &self.shared.udp {
             Some(udp) => inner.receive(udp),
@@ -183,7 +183,7 @@ impl Session {
     }
 
     /// While true, tick again at once, without drawing: a joiner is catching up, a spectator has
-    /// more than half a second buffered, or a replay has yet to step the frame that was sought.
+    /// more than half a second buffered, or a replay has yet to step the target frame of a seek.
     pub fn is_behind(&self) -> bool {
         self.shared.with_core(|core, _| core.is_behind())
     }
@@ -210,7 +210,7 @@ impl Session {
         self.shared.with_core(|core, _| core.tick_scale())
     }
 
-    /// Sets the manual clock. Its origin is free, but it never goes backwards.
+    /// Sets the manual clock. Any origin will do, but it never goes backwards.
     pub fn set_time(&self, time: Duration) -> Result<(), Error> {
         self.set_time_us(time.as_micros().try_into().unwrap_or(u64::MAX))
     }
@@ -238,8 +238,8 @@ impl Session {
         Ok(())
     }
 
-    /// Leaves. The last input and a goodbye are resent until acknowledged, for at most a second,
-    /// while the state is [`State::Leaving`].
+    /// Leaves. The last input and a disconnect notice are resent until acknowledged, for at most a
+    /// second, while the state is [`State::Leaving`].
     pub fn leave(&self) {
         self.shared.update(|inner, now| inner.core.leave(now));
     }
@@ -260,18 +260,19 @@ impl Session {
         self.shared.with_core(|core, _| core.match_info().map(|info| info.seed))
     }
 
-    /// The oldest event that has not been polled. With 64 waiting, the oldest of those that the stats
-    /// also tell of is dropped; the rest wait however late the game reads them.
+    /// The oldest event that has not been polled. Once 64 are queued, the oldest event whose
+    /// information is also in the stats is dropped; other events are kept until the game reads
+    /// them.
     pub fn poll_event(&self) -> Option<Event> {
         self.shared.with_core(|core, _| core.poll_event())
     }
 
-    /// Figures for the session as a whole.
+    /// Statistics for the session as a whole.
     pub fn stats(&self) -> Stats {
         self.shared.with_core(|core, now| core.stats(now))
     }
 
-    /// Figures for one player, and the link to them.
+    /// Statistics for one player, and the link to them.
     pub fn player_stats(&self, player: Player) -> Result<PlayerStats, Error> {
         self.shared.with_core(|core, now| core.player_stats(now, player))
     }

@@ -17,18 +17,18 @@ impl Session {
     }
 
     /// Gives the game's whole state after the frame that was last stepped, from 1 to
-    /// [`MAX_MATCH_DATA_SIZE`] bytes. It is copied. It is a mistake unless one is wanted.
+    /// [`MAX_MATCH_DATA_SIZE`] bytes. It is copied. It is an error unless one is wanted.
     pub fn give_snapshot(&self, state: &[u8]) -> Result<(), Error> {
         within("the snapshot's size", state.len() as f64, 1, MAX_MATCH_DATA_SIZE as u32)?;
         let snapshot = Blob::copy_of(state)?;
         self.shared.update(|inner, now| inner.core.give_snapshot(now, snapshot))
     }
 
-    /// The state that the frame just stepped is to be applied to, if that is not the game's own:
-    /// load it, then update. With [`Config::snapshots`](crate::Config::snapshots), ask after every
-    /// frame, or with prediction after each of those. If there was one and the game never asked, the
-    /// next step fails. A joiner or a spectator that also asks after [`NotReady`](crate::Step::NotReady)
-    /// gets its state during a pause, and not again with its first frame.
+    /// The snapshot to load before simulating the frame just stepped, if there is one. With
+    /// [`Config::snapshots`](crate::Config::snapshots), ask after every frame, or with prediction
+    /// after each predicted frame. If there was one and the game never asked, the next step fails.
+    /// A joiner or a spectator that also asks after [`NotReady`](crate::Step::NotReady) gets its
+    /// state during a pause, and not again with its first frame.
     pub fn snapshot(&self) -> Option<Arc<Vec<u8>>> {
         self.snapshot_within(usize::MAX).expect("no snapshot is larger than memory")
     }

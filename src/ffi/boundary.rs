@@ -14,7 +14,8 @@ use crate::api::error::{Cause, fitting};
 use crate::{Error, ErrorKind, Session};
 
 thread_local! {
-    /// It has no destructor, so it does not keep the library from being unloaded.
+    /// This thread's last error text. It has no destructor, so it does not keep the library from
+    /// being unloaded.
     pub(super) static LAST_ERROR: RefCell<[c_char; 512]> = const { RefCell::new([0; 512]) };
 }
 

@@ -11,14 +11,15 @@ use crate::api::config::within;
 use crate::api::error::Cause;
 use crate::{Config, Error, FakeLink, TickRate};
 
-/// Delay mode: `delay_frames` for the whole match. If peers differ, the largest holds, within every
-/// peer's `max_delay_frames`.
+/// Delay mode: `delay_frames` for the whole match. If peers differ, the largest applies, within
+/// every peer's `max_delay_frames`.
 pub const FRAMELOCK_DELAY_FIXED: u32 = 0;
 /// Delay mode: measured before the match, and constant during it.
 pub const FRAMELOCK_DELAY_VARIABLE: u32 = 1;
-/// Delay mode: starts as variable, and grows by the frames waited when the link causes a stall.
+/// Delay mode: starts as variable, and grows by the number of frames stalled when the link causes a
+/// stall.
 pub const FRAMELOCK_DELAY_DYNAMIC: u32 = 2;
-/// Delay mode: starts as variable, then moves up and down to keep lag plus frozen time least. The
+/// Delay mode: starts as variable, then moves up and down to minimise lag plus frozen time. The
 /// default.
 pub const FRAMELOCK_DELAY_ADAPTIVE: u32 = 3;
 

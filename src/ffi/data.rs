@@ -21,9 +21,10 @@ unsafe fn hand_over(
     unsafe { copy_out(content, data, capacity, size, "data") }.map(|()| result)
 }
 
-/// On the host, while no match is on: gives the save, level or rules that the next match starts
-/// from, up to FRAMELOCK_MAX_MATCH_DATA_SIZE bytes. It is copied, and holds for rematches until it
-/// is replaced; a size of 0 removes it. The start waits until every player has it.
+/// On the host, while no match is running: gives the save, level or rules that the next match
+/// starts from, up to FRAMELOCK_MAX_MATCH_DATA_SIZE bytes. It is copied, and is reused for
+/// rematches until it is replaced; a size of 0 removes it. The start waits until every player has
+/// it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_set_match_data(
     session: *mut FramelockSession,
@@ -33,9 +34,9 @@ pub unsafe extern "C" fn framelock_set_match_data(
     unsafe { call(session, |session| session.set_match_data(bytes(data, size, "data")?)) }
 }
 
-/// Copies the match's data, which is whole before frame 0 for players, spectators and replays.
-/// FRAMELOCK_NOT_READY while it is on its way, and FRAMELOCK_EMPTY if there is none. If `capacity`
-/// is too small, FRAMELOCK_ERROR_BUFFER, with `size` set to what is needed.
+/// Copies the match's data, which is complete before frame 0 for players, spectators and replays.
+/// FRAMELOCK_NOT_READY while it is still being transferred, and FRAMELOCK_EMPTY if there is none.
+/// If `capacity` is too small, FRAMELOCK_ERROR_BUFFER, with `size` set to what is needed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_get_match_data(
     session: *const FramelockSession,
@@ -46,10 +47,10 @@ pub unsafe extern "C" fn framelock_get_match_data(
     unsafe { call(session, |session| hand_over(session.match_data(), data, capacity, size)) }
 }
 
-/// While no match is on: gives up to FRAMELOCK_MAX_PLAYER_DATA_SIZE bytes, such as a name, a
-/// character or a deck, for this machine's `index`th seat. That counts as in
-/// framelock_local_player(), so it can be given before joining. What was given when this peer
-/// became ready is sure to be in the match.
+/// While no match is running: gives up to FRAMELOCK_MAX_PLAYER_DATA_SIZE bytes, such as a name, a
+/// character or a deck, for this machine's `index`th seat. `index` is as in
+/// framelock_local_player(), so the data can be set before joining. Data that was set by the time
+/// this peer became ready is guaranteed to be in the match.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_set_local_player_data(
     session: *mut FramelockSession,

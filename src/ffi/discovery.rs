@@ -25,24 +25,24 @@ pub struct FramelockListing {
     pub struct_size: u32,
     /// 1 if it has this session's game_id and input_size, without which it cannot be joined.
     pub compatible: u32,
-    /// Its seats, taken or not.
+    /// The game's number of seats, taken or not.
     pub player_count: u32,
-    /// Its frames per second are this over tick_rate_denominator.
+    /// The game's tick rate is this divided by tick_rate_denominator.
     pub tick_rate_numerator: u32,
-    /// See above.
+    /// The denominator of the game's tick rate.
     pub tick_rate_denominator: u32,
     /// One of FRAMELOCK_DELAY_*.
     pub delay_mode: u32,
-    /// The seats that a caller could take now: none during a match, unless its host has
+    /// The number of seats that are free to join now: none during a match, unless its host has
     /// `allow_late_join`.
     pub free_seats: u32,
     /// How many more spectators its host would serve.
     pub spectator_places: u32,
-    /// 1 while a match is on.
+    /// 1 while a match is running.
     pub under_way: u32,
     /// 1 if its host has a key.
     pub needs_key: u32,
-    /// The time that its answer took. 0 for a room.
+    /// The round trip of the search request. 0 for a room.
     pub round_trip_us: u32,
     /// What to give to framelock_join(). Empty for a room, which is joined by its code.
     pub address: [c_char; FRAMELOCK_ADDRESS_SIZE],
@@ -93,7 +93,7 @@ unsafe fn hand_over(
     Ok(ok_or(held.is_some(), FRAMELOCK_NOT_READY))
 }
 
-/// On the host, in place of framelock_connect(): opens a room on the nearest server of
+/// On the host, instead of framelock_connect(): opens a room on the nearest server of
 /// `server_address`. Only those who have its code or an invite can then take the open seats, unless
 /// it is `discoverable`. Like every call that uses a room, it fails if a server that is not on
 /// loopback is given without its key.
@@ -102,7 +102,7 @@ pub unsafe extern "C" fn framelock_open_room(session: *mut FramelockSession) -> 
     unsafe { call(session, Session::open_room) }
 }
 
-/// Copies the code to read out, such as "K7QM-2XPD". `size` counts its NUL, and a capacity of
+/// Copies the room code to share, such as "K7QM-2XPD". `size` counts its NUL, and a capacity of
 /// FRAMELOCK_CODE_SIZE always suffices. FRAMELOCK_NOT_READY until the server has answered; if none
 /// does, the session ends with the reason.
 #[unsafe(no_mangle)]
@@ -152,18 +152,18 @@ pub unsafe extern "C" fn framelock_spectate_room(
     unsafe { call(session, |session| session.spectate_room(required(code, "code")?)) }
 }
 
-/// On the host, in place of framelock_connect(): opens the game to those who have its invite. It
-/// takes no server, though one for STUN lets more homes meet.
+/// On the host, instead of framelock_connect(): opens the game to those who have its invite. It
+/// needs no server, though a STUN server lets it connect through more NATs.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_open_invites(session: *mut FramelockSession) -> FramelockResult {
     unsafe { call(session, Session::open_invites) }
 }
 
-/// Copies one line of text to pass on. On the host it lets its holder join. On a session that has
-/// joined by an invite, it is the reply that the host gives to framelock_accept_reply(). `size`
-/// counts its NUL, and a capacity of FRAMELOCK_INVITE_SIZE always suffices. FRAMELOCK_NOT_READY for
-/// up to 2 s, while addresses are gathered. The host's invite shows its addresses, unless it has a
-/// room and `share_addresses` is off.
+/// Copies the invite: one line of text to send to another player. On the host it lets its holder
+/// join. On a session that has joined by an invite, it is the reply that the host gives to
+/// framelock_accept_reply(). `size` counts its NUL, and a capacity of FRAMELOCK_INVITE_SIZE always
+/// suffices. FRAMELOCK_NOT_READY for up to 2 s, while addresses are gathered. The host's invite
+/// shows its addresses, unless it has a room and `share_addresses` is off.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_get_invite(
     session: *const FramelockSession,
@@ -213,8 +213,8 @@ pub unsafe extern "C" fn framelock_spectate_invite(
     unsafe { call(session, |session| session.spectate_invite(required(invite, "invite")?)) }
 }
 
-/// On the host: opens this home's router to the caller whose reply this is. A host that is behind a
-/// router needs it for every caller that comes by an invite from another home.
+/// On the host: punches a hole in the local NAT for the guest that sent this reply. A host behind a
+/// NAT must call it for every guest that joins by invite from another network.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_accept_reply(
     session: *mut FramelockSession,

@@ -10,21 +10,23 @@ use crate::{End, Event};
 
 /// Event: the handshake with `peer` is done.
 pub const FRAMELOCK_EVENT_PEER_CONNECTED: u32 = 1;
-/// Event: a caller was turned away, and the session waits on. `value` is a FRAMELOCK_MISMATCH_*.
+/// Event: an incoming connection was refused, and the session keeps waiting for others. `value` is
+/// a FRAMELOCK_MISMATCH_*.
 pub const FRAMELOCK_EVENT_REFUSED: u32 = 2;
 /// Event: `peer` is ready to start.
 pub const FRAMELOCK_EVENT_PEER_READY: u32 = 3;
 /// Event: a match is about to reach its first frame here, which is 0 unless this session starts from
 /// a snapshot. `value` is its delay in frames.
 pub const FRAMELOCK_EVENT_MATCH_STARTED: u32 = 4;
-/// Event: the delay in force is now `value` frames.
+/// Event: the delay is now `value` frames.
 pub const FRAMELOCK_EVENT_DELAY_CHANGED: u32 = 5;
 /// Event: nothing has come from `peer` for the interrupt timeout.
 pub const FRAMELOCK_EVENT_PEER_INTERRUPTED: u32 = 6;
 /// Event: the link to `peer` is fine, but its game has given no input for the interrupt timeout.
 pub const FRAMELOCK_EVENT_WAITING_FOR_GAME: u32 = 7;
-/// Event: `peer` is back, after either of the two events above; or it has come back with its ticket
-/// and caught up, and may then be this one.
+/// Event: `peer` has recovered after FRAMELOCK_EVENT_PEER_INTERRUPTED or
+/// FRAMELOCK_EVENT_WAITING_FOR_GAME, or has rejoined and caught up. After a rejoin it may be the
+/// local peer.
 pub const FRAMELOCK_EVENT_PEER_RESUMED: u32 = 8;
 /// Event: the session is over. `value` is a FRAMELOCK_END_*, about `peer`.
 pub const FRAMELOCK_EVENT_ENDED: u32 = 9;
@@ -35,59 +37,61 @@ pub const FRAMELOCK_EVENT_PEER_LEFT: u32 = 10;
 /// is back in the lobby.
 pub const FRAMELOCK_EVENT_MATCH_FINISHED: u32 = 11;
 /// Event: checksums first differ after `frame`. Bit n of `value` is set if peer n differs from the
-/// majority; without one, all are. It is 0 for a replay or spectator that differs from the record.
+/// majority. If there is no majority, every peer's bit is set. It is 0 for a replay or spectator
+/// that differs from the record.
 pub const FRAMELOCK_EVENT_DESYNC: u32 = 12;
-/// Event: a spectator has come or gone, and `value` now watch through this peer.
+/// Event: a spectator has joined or left, and `value` now watch through this peer.
 pub const FRAMELOCK_EVENT_SPECTATORS_CHANGED: u32 = 13;
 /// Event: the recording is closed. `value` is a FRAMELOCK_RECORDING_*.
 pub const FRAMELOCK_EVENT_RECORDING_STOPPED: u32 = 14;
 /// Event: the match's data has arrived or been replaced, and has `value` bytes.
 pub const FRAMELOCK_EVENT_MATCH_DATA: u32 = 15;
-/// Event: the data of the player in seat `value` has arrived, been replaced or gone.
+/// Event: the data of the player in seat `value` has arrived, been replaced or been removed.
 pub const FRAMELOCK_EVENT_PLAYER_DATA: u32 = 16;
-/// Event: the delay is to be lower, but stays at `value` frames, because every sample of this
-/// machine's input may be a press and so none can be dropped. framelock_set_analog_mask() says which
-/// bits are not.
+/// Event: the delay should decrease but is stuck at `value` frames. Lowering it drops a repeated
+/// input sample, and the local input never repeats. framelock_set_analog_mask() marks the bits to
+/// ignore when samples are compared.
 pub const FRAMELOCK_EVENT_DELAY_STUCK: u32 = 17;
-/// Event: the room's code is ready, or the room is open again after the event below.
+/// Event: the room's code is ready, or the room is open again after FRAMELOCK_EVENT_SERVER_LOST.
 pub const FRAMELOCK_EVENT_ROOM_OPENED: u32 = 18;
 /// Event: the room's server has been silent for 25 s, so for now nobody can join by the code.
 /// Matches go on. If the room was ever open, the session keeps trying.
 pub const FRAMELOCK_EVENT_SERVER_LOST: u32 = 19;
 /// Event: a search of a room or an address has found nothing. `value` is a FRAMELOCK_END_*.
 pub const FRAMELOCK_EVENT_SEARCH_FAILED: u32 = 20;
-/// Event: nothing has left this machine for half a second. `value` is the system's error number.
+/// Event: every send has failed for half a second. `value` is the OS error code.
 pub const FRAMELOCK_EVENT_SEND_FAILED: u32 = 21;
-/// Event: there is a new ticket. Fetch it with framelock_get_ticket(), and save it.
+/// Event: there is a new rejoin ticket. Fetch it with framelock_get_ticket(), and save it.
 pub const FRAMELOCK_EVENT_NEW_TICKET: u32 = 22;
-/// Event: `peer` has come into the match, or back. Its seats are filled from `frame` on, if they
-/// were empty.
+/// Event: `peer` has joined or rejoined the running match. Its seats are filled from `frame` on, if
+/// they were empty.
 pub const FRAMELOCK_EVENT_PEER_JOINED: u32 = 23;
-/// Event: `peer` leads from now on, and can do what only the host could.
+/// Event: `peer` is now the leader, and can make the host-only calls.
 pub const FRAMELOCK_EVENT_LEADER_CHANGED: u32 = 24;
-/// Event: `peer` has paused the match, and `frame` is the first that waits.
+/// Event: `peer` has paused the match, and `frame` is the first frame that does not run until the
+/// match resumes.
 pub const FRAMELOCK_EVENT_MATCH_PAUSED: u32 = 25;
 /// Event: the match goes on after a pause.
 pub const FRAMELOCK_EVENT_MATCH_RESUMED: u32 = 26;
 /// Event: after `frame`, the speed is `value` percent of the tick rate.
 pub const FRAMELOCK_EVENT_SPEED_CHANGED: u32 = 27;
-/// Event: after a desync, the peers whose bits are set in `value` are given another's state after
-/// `frame`, and checksums are compared again.
+/// Event: after a desync, the peers whose bits are set in `value` receive another peer's state
+/// after `frame`, and checksums are compared again.
 pub const FRAMELOCK_EVENT_REPAIR: u32 = 28;
-/// Event: with `check_prediction`, `frame` came out differently when it was redone.
+/// Event: with `check_prediction`, `frame` gave a different checksum when it was re-simulated.
 pub const FRAMELOCK_EVENT_REDO_DIFFERS: u32 = 29;
 /// Event: this game has asked for more delay than the `value` frames that `peer` allows, and does
 /// not get it.
 pub const FRAMELOCK_EVENT_DELAY_REFUSED: u32 = 30;
 /// Event: the game of `peer` did not give a snapshot that a repair, a joiner or a spectator needed.
-/// If it was for a repair, no other is tried until that game gives one.
+/// If it was for a repair, no other repair is tried until that game provides a snapshot.
 pub const FRAMELOCK_EVENT_SNAPSHOT_MISSED: u32 = 31;
 /// Event: the start of the match no longer fits in `history_size`, so nobody can rejoin, join or
 /// begin to watch it through this peer.
 pub const FRAMELOCK_EVENT_HISTORY_FULL: u32 = 32;
-/// Event: an outside relay has refused this session. `value` is TURN's error code, such as 401 for
-/// wrong or expired credentials. Peers that have a direct path play on, and the session asks again
-/// later.
+/// Event: an external TURN relay has refused this session. `value` is TURN's error code, such as
+/// 401 for wrong or expired credentials. Peers that have a direct path play on, and the session
+/// asks again later.
 pub const FRAMELOCK_EVENT_RELAY_REFUSED: u32 = 33;
 
 /// Recording: the match is over, or the game stopped it.
@@ -101,11 +105,11 @@ pub const FRAMELOCK_RECORDING_WRITE_FAILED: u32 = 3;
 pub const FRAMELOCK_END_LEFT: u32 = 1;
 /// End: the peer was silent for the disconnect timeout.
 pub const FRAMELOCK_END_TIMED_OUT: u32 = 2;
-/// End: the peer never answered, or never called.
+/// End: the peer never answered, or never connected.
 pub const FRAMELOCK_END_NO_ANSWER: u32 = 3;
 /// End: the peer's host name has no address that this socket can reach.
 pub const FRAMELOCK_END_UNKNOWN_HOST: u32 = 4;
-/// End: the peer turned this one away.
+/// End: the peer refused the connection.
 pub const FRAMELOCK_END_REFUSED: u32 = 5;
 /// End: the peer was not ready within the ready timeout.
 pub const FRAMELOCK_END_NEVER_READY: u32 = 6;
@@ -119,14 +123,14 @@ pub const FRAMELOCK_END_INTERNAL: u32 = 9;
 pub const FRAMELOCK_END_ROUTE_CLOSED: u32 = 10;
 /// End: the host removed the peer.
 pub const FRAMELOCK_END_KICKED: u32 = 11;
-/// End: the peer lost touch with too many others to be sure that they do not play on without it.
+/// End: the peer lost contact with too many others, and stopped because they may be continuing
+/// without it.
 pub const FRAMELOCK_END_NO_MAJORITY: u32 = 12;
 /// End: the part of the match that this spectator or joiner needs is no longer kept.
 pub const FRAMELOCK_END_HISTORY_LOST: u32 = 13;
 /// End: the replay has been played to its end.
 pub const FRAMELOCK_END_REPLAY_OVER: u32 = 14;
-/// End: the match's data or a snapshot is more than the peer's `max_data_size`, or than its memory
-/// holds.
+/// End: the match's data or a snapshot exceeds the peer's `max_data_size` or its available memory.
 pub const FRAMELOCK_END_DATA_TOO_LARGE: u32 = 15;
 /// End: no room has that code.
 pub const FRAMELOCK_END_WRONG_CODE: u32 = 16;
@@ -136,13 +140,13 @@ pub const FRAMELOCK_END_ROOM_CLOSED: u32 = 17;
 pub const FRAMELOCK_END_NO_SERVER: u32 = 18;
 /// End: the server does not have the key in `server_address`.
 pub const FRAMELOCK_END_WRONG_SERVER_KEY: u32 = 19;
-/// End: the server is there, but UDP does not get through to it.
+/// End: the server is running, but UDP does not get through to it.
 pub const FRAMELOCK_END_UDP_BLOCKED: u32 = 20;
-/// End: the server is at a limit, or of another version.
+/// End: the server has reached a limit, or runs another version.
 pub const FRAMELOCK_END_SERVER_REFUSED: u32 = 21;
-/// End: the game that was asked for its state, for this session to start from, did not give it.
+/// End: the game that was asked for the snapshot that this session starts from did not provide it.
 pub const FRAMELOCK_END_NO_SNAPSHOT: u32 = 22;
-/// End: the peer was not catching up with the match that it came to join.
+/// End: the peer was too slow to catch up with the match that it was joining.
 pub const FRAMELOCK_END_TOO_SLOW: u32 = 23;
 /// End: the match finished, or lost a peer, just as this one was joining it.
 pub const FRAMELOCK_END_JOIN_INTERRUPTED: u32 = 24;
@@ -163,36 +167,38 @@ pub const FRAMELOCK_MISMATCH_PLAYER_COUNT: u32 = 6;
 pub const FRAMELOCK_MISMATCH_DELAY_MODE: u32 = 7;
 /// Mismatch: the peers disagree on who holds which seat.
 pub const FRAMELOCK_MISMATCH_SEATS: u32 = 8;
-/// Mismatch: none, but the caller gets no place. FramelockEnd.denial says why.
+/// Mismatch: the settings match, but the connection is denied. FramelockEnd.denial says why.
 pub const FRAMELOCK_MISMATCH_FULL: u32 = 9;
-/// Mismatch: the host plays by a rule, such as allow_rejoin, that the other peer has not asked for.
+/// Mismatch: the host has enabled a rule, such as allow_rejoin, that the other peer has not.
 pub const FRAMELOCK_MISMATCH_RULES: u32 = 10;
 /// Mismatch: one peer insists on more delay than the other allows.
 pub const FRAMELOCK_MISMATCH_DELAY_LIMITS: u32 = 11;
 
-/// Denial: the seats that the caller needs are taken, or else every place for a spectator is.
+/// Denial: the requested seats are taken, or all spectator slots are.
 pub const FRAMELOCK_DENIAL_TAKEN: u32 = 1;
-/// Denial: a match is under way. The caller may try again afterwards.
+/// Denial: a match is under way. The peer may connect again afterwards.
 pub const FRAMELOCK_DENIAL_UNDER_WAY: u32 = 2;
-/// Denial: the caller came to watch a peer that serves no spectators.
+/// Denial: a spectator connected to a peer that accepts none.
 pub const FRAMELOCK_DENIAL_NO_SPECTATORS: u32 = 3;
 /// Denial: that session is over.
 pub const FRAMELOCK_DENIAL_ENDED: u32 = 4;
-/// Denial: the ticket is from other players' matches.
+/// Denial: the ticket belongs to another group's session.
 pub const FRAMELOCK_DENIAL_FOREIGN_TICKET: u32 = 5;
-/// Denial: the ticket's seats are no longer kept for it, or have passed to another player.
+/// Denial: the ticket's seats are no longer reserved, or have passed to another player.
 pub const FRAMELOCK_DENIAL_STALE_TICKET: u32 = 6;
-/// Denial: the ticket has been used, and the session that used it has fetched the next.
+/// Denial: the ticket has been used, and the session that used it has fetched a newer one.
 pub const FRAMELOCK_DENIAL_SUPERSEDED_TICKET: u32 = 7;
-/// Denial: the caller was kicked.
+/// Denial: the connecting peer was kicked earlier.
 pub const FRAMELOCK_DENIAL_KICKED: u32 = 8;
-/// Denial: the start of the match is no longer kept. The caller ends as FRAMELOCK_END_HISTORY_LOST.
+/// Denial: the start of the match is no longer kept. The connecting session ends as
+/// FRAMELOCK_END_HISTORY_LOST.
 pub const FRAMELOCK_DENIAL_HISTORY_LOST: u32 = 9;
-/// Denial: the session that the ticket is from still plays, as when a game is started twice. Keep
-/// the ticket.
+/// Denial: the session that fetched the ticket is still playing, as when a game is started twice.
+/// Keep the ticket.
 pub const FRAMELOCK_DENIAL_TICKET_IN_USE: u32 = 10;
-/// Denial: the seat was given another address, and without a key only that one can have it. The
-/// caller is not answered, so this shows only in the text of FRAMELOCK_EVENT_REFUSED.
+/// Denial: the seat is assigned to another address, and without a key only that address can take
+/// it. The connecting peer gets no reply, so this shows only in the text of
+/// FRAMELOCK_EVENT_REFUSED.
 pub const FRAMELOCK_DENIAL_OTHER_ADDRESS: u32 = 11;
 
 /// The size of the text in an event or an end, its NUL included.
@@ -209,9 +215,9 @@ pub struct FramelockEvent {
     pub kind: u32,
     /// The machine that it is about, named by its lowest seat; or FRAMELOCK_NOBODY.
     pub peer: u32,
-    /// What the kind says it is, or 0.
+    /// A value whose meaning depends on `kind`, or 0.
     pub value: u32,
-    /// The frame that the kind says it is, or 0.
+    /// A frame whose meaning depends on `kind`, or 0.
     pub frame: u32,
     /// The event in English, fit for a log.
     pub text: [c_char; FRAMELOCK_TEXT_SIZE],
@@ -236,11 +242,11 @@ pub struct FramelockEnd {
     pub agreed_frames: u32,
     /// With FRAMELOCK_END_REFUSED, one of FRAMELOCK_MISMATCH_*; otherwise 0.
     pub mismatch: u32,
-    /// The cause and the mend, in English.
+    /// The cause and the fix, in English.
     pub text: [c_char; FRAMELOCK_TEXT_SIZE],
     /// With FRAMELOCK_MISMATCH_FULL, one of FRAMELOCK_DENIAL_*; otherwise 0.
     pub denial: u32,
-    /// If the cause is that this machine could not send, the system's error number; otherwise 0.
+    /// If the cause is that this machine could not send, the OS error code; otherwise 0.
     pub system_error: i32,
 }
 
@@ -336,9 +342,10 @@ impl From<End> for FramelockEnd {
     }
 }
 
-/// Takes the oldest event, or answers FRAMELOCK_EMPTY. Pass `sizeof(FramelockEvent)` as `size`.
-/// Polling is optional. With 64 waiting, the oldest of those that the stats also tell of is dropped;
-/// a desync, a finish, a departure and the like wait however late the game reads them.
+/// Takes the oldest event, or returns FRAMELOCK_EMPTY. Pass `sizeof(FramelockEvent)` as `size`.
+/// Polling is optional. Once 64 are queued, the oldest event whose information is also in the stats
+/// is dropped; a desync, a finish, a departure and similar events are kept until the game reads
+/// them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_poll_event(
     session: *mut FramelockSession,
@@ -354,8 +361,8 @@ pub unsafe extern "C" fn framelock_poll_event(
     }
 }
 
-/// Gets why the session is over, or answers FRAMELOCK_EMPTY while it is not.
-/// Pass `sizeof(FramelockEnd)` as `size`.
+/// Gets why the session is over, or returns FRAMELOCK_EMPTY while it is not. Pass
+/// `sizeof(FramelockEnd)` as `size`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_get_end(
     session: *const FramelockSession,

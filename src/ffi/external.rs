@@ -18,8 +18,8 @@ pub unsafe extern "C" fn framelock_add_external_player(
     unsafe { call(session, |session| session.add_external_player(player, route)) }
 }
 
-/// Hands in a datagram that has just come from `route`. A bad one is counted and dropped, and is
-/// no error.
+/// Submits a datagram that has just come from `route`. A bad one is counted and dropped, and is no
+/// error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_deliver_datagram(
     session: *mut FramelockSession,
@@ -32,8 +32,8 @@ pub unsafe extern "C" fn framelock_deliver_datagram(
     }
 }
 
-/// Likewise for a datagram that reached this machine `age_us` ago. Use it if your transport knows
-/// that: the time that a datagram lay waiting then does not count as lag.
+/// As framelock_deliver_datagram(), for a datagram that reached this machine `age_us` ago. Use it
+/// if your transport knows that: the time that a datagram spent queued then does not count as lag.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_deliver_aged_datagram(
     session: *mut FramelockSession,

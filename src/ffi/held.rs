@@ -7,7 +7,7 @@ use super::play::push_result;
 use super::result::FramelockResult;
 use super::session::FramelockSession;
 
-/// Sets what a local player holds until the next call, for framelock_push_held_input():
+/// Sets a local player's held input until the next call, for framelock_push_held_input():
 /// `input_size` bytes, which are zeros at first. It does nothing for FRAMELOCK_NOBODY, or while
 /// this machine has no seat.
 #[unsafe(no_mangle)]
@@ -33,8 +33,8 @@ pub unsafe extern "C" fn framelock_tap_input(
     unsafe { call(session, |session| session.tap_input(player, bytes(bits, size, "bits")?)) }
 }
 
-/// In place of framelock_push_local_input(), and with its results: pushes what each of this
-/// machine's players holds. It suits a session with any seats, or none.
+/// Instead of framelock_push_local_input(), and with its results: pushes the held input of every
+/// local player. It works for any number of local seats, including none.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_push_held_input(
     session: *mut FramelockSession,

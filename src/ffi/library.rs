@@ -27,7 +27,7 @@ pub const FRAMELOCK_MAX_PLAYER_DATA_SIZE: u32 = 65536;
 pub const FRAMELOCK_MAX_SPECTATORS: u32 = 32;
 /// The size of a key, in bytes.
 pub const FRAMELOCK_KEY_SIZE: usize = 32;
-/// In place of a player or a peer: there is none.
+/// The player or peer value that means "none".
 pub const FRAMELOCK_NOBODY: u32 = 0xFFFF_FFFF;
 
 /// The library's version, in the form of FRAMELOCK_VERSION. A program works with any library
@@ -37,7 +37,7 @@ pub extern "C" fn framelock_version() -> u32 {
     FRAMELOCK_VERSION
 }
 
-/// The cause and the mend of this thread's last negative result; empty if there has been none.
+/// The cause and the fix of this thread's last negative result; empty if there has been none.
 /// Never NULL. The text stays until this thread's next negative result.
 #[unsafe(no_mangle)]
 pub extern "C" fn framelock_last_error() -> *const c_char {

@@ -29,8 +29,8 @@ pub unsafe extern "C" fn framelock_allow_empty_seats(
     unsafe { call(session, Session::allow_empty_seats) }
 }
 
-/// In place of adding players and connecting: dials a host at "host:port" and asks for `seats` of
-/// its open seats. framelock_local_player() says which, once connected. With too few free, or a
+/// Instead of adding players and connecting: connects to a host at "host:port" and asks for `seats`
+/// of its open seats. framelock_local_player() says which, once connected. With too few free, or a
 /// match under way whose host lacks `allow_late_join`, the session ends as refused. A late joiner
 /// first catches up, as after framelock_rejoin().
 #[unsafe(no_mangle)]
@@ -64,8 +64,8 @@ pub unsafe extern "C" fn framelock_local_player(
 }
 
 /// On the host: removes the peer that holds this seat, in the lobby or in a match. It cannot
-/// rejoin, and with `ban_kicked` cannot call again. If it is the only other peer in a match, both
-/// sessions end as FRAMELOCK_END_KICKED, except under the leader's quorum.
+/// rejoin, and with `ban_kicked` cannot connect again. If it is the only other peer in a match,
+/// both sessions end as FRAMELOCK_END_KICKED, except under the leader's quorum.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_kick(
     session: *mut FramelockSession,
@@ -74,10 +74,10 @@ pub unsafe extern "C" fn framelock_kick(
     unsafe { call(session, |session| session.kick(player)) }
 }
 
-/// In place of adding players and connecting: watches the matches of the peer at "host:port", from
-/// frame 0 of the present one, or from a snapshot if both have `snapshots`.
-/// Step as a player would; pushes are ignored. `key` in the config must
-/// be that of framelock_derive_spectator_key(), and the peer must have `max_spectators` set.
+/// Instead of adding players and connecting: watches the matches of the peer at "host:port", from
+/// frame 0 of the present one, or from a snapshot if both have `snapshots`. Step as a player would;
+/// pushes are ignored. `key` in the config must be that of framelock_derive_spectator_key(), and
+/// the peer must have `max_spectators` set.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_spectate(
     session: *mut FramelockSession,
@@ -95,8 +95,8 @@ pub unsafe extern "C" fn framelock_spectate_external(
     unsafe { call(session, |session| session.spectate_external(route)) }
 }
 
-/// Derives the key for spectators from the players' key; both are FRAMELOCK_KEY_SIZE bytes. It never
-/// opens a seat, and the players' key cannot be worked out from it.
+/// Derives the key for spectators from the players' key; both are FRAMELOCK_KEY_SIZE bytes. It
+/// cannot be used to join as a player, and the players' key cannot be worked out from it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_derive_spectator_key(
     key: *const u8,
@@ -127,8 +127,8 @@ pub unsafe extern "C" fn framelock_send_message(
     }
 }
 
-/// Takes a message that has arrived, and names the peer that sent it; or answers FRAMELOCK_EMPTY.
-/// A capacity of FRAMELOCK_MAX_MESSAGE_SIZE always suffices.
+/// Takes a message that has arrived, and names the peer that sent it; or returns FRAMELOCK_EMPTY. A
+/// capacity of FRAMELOCK_MAX_MESSAGE_SIZE always suffices.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_poll_message(
     session: *mut FramelockSession,

@@ -8,7 +8,7 @@ use super::result::{FRAMELOCK_EMPTY, FRAMELOCK_NOT_READY, FramelockResult, code_
 use super::session::FramelockSession;
 use crate::{Error, MatchInfo, Received};
 
-/// The match that is on, or else the last one.
+/// The running match, or else the last one.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct FramelockMatchInfo {
@@ -16,7 +16,7 @@ pub struct FramelockMatchInfo {
     pub struct_size: u32,
     /// Counts the session's matches from 1.
     pub number: u32,
-    /// Names the match, alike on every peer and in its replays.
+    /// The match's id, the same on every peer and in its replays.
     pub id: u64,
     /// The shared random seed.
     pub seed: u64,
@@ -25,13 +25,14 @@ pub struct FramelockMatchInfo {
     pub digest: u64,
     /// Frames stepped. Once the match or the session is over, those that the peers agreed on.
     pub frames: u32,
-    /// Every peer's checksum for the frame before this one was the same, and none before differed
-    /// since the last repair. A spectator or a replay never counts more than the players did.
+    /// The number of verified frames: all peers' checksums matched on the last of them, and no
+    /// earlier one has differed since the last repair. A spectator or a replay never counts more
+    /// than the players did.
     pub verified_frames: u32,
     /// Bit n is set if seat n was filled when the match began.
     pub seats: u32,
-    /// For a spectator, a replay or a joiner that is catching up, the frames that are here and not
-    /// yet stepped.
+    /// For a spectator, a replay or a joiner that is catching up, the frames that are buffered and
+    /// not yet stepped.
     pub buffered_frames: u32,
 }
 
@@ -82,8 +83,8 @@ pub const FRAMELOCK_COMING_FRAME: u32 = 0xffff_ffff;
 ///
 /// When the simulation decides the end, every game names the frame just stepped. When one player
 /// does, as by conceding, pass FRAMELOCK_COMING_FRAME and play on: all stop on the same frame. If
-/// several frames are named the earliest holds, and a game that had stepped beyond it finds how far
-/// in FramelockStats.excess_frames. The call does nothing for a spectator or a replay.
+/// several frames are named the earliest applies, and a game that had stepped beyond it finds how
+/// far in FramelockStats.excess_frames. The call does nothing for a spectator or a replay.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_finish_match(
     session: *mut FramelockSession,
@@ -143,7 +144,7 @@ pub(super) fn fill_end(
     Ok(ok_or(found.is_some(), FRAMELOCK_EMPTY))
 }
 
-/// Hands in a checksum of the game's state after the frame just stepped, at most once per frame.
+/// Submits a checksum of the game's state after the frame just stepped, at most once per frame.
 /// Peers that do so for the same frame are compared, as is a replay with its recording; the first
 /// difference raises FRAMELOCK_EVENT_DESYNC. It is folded to 32 bits. It is an error before the
 /// first frame.

@@ -17,8 +17,8 @@ pub(super) fn push_result(push: Push) -> FramelockResult {
     }
 }
 
-/// Hands over a local player's input for this tick: `input_size` bytes of absolute state, such as
-/// the buttons held. It is sent at once, and takes effect a delay later.
+/// Submits a local player's input for this tick: `input_size` bytes of absolute state, such as the
+/// buttons held. It is sent at once, and takes effect after the input delay.
 ///
 /// FRAMELOCK_IGNORED when stalled, when this frame's input is stored already, or before its time
 /// under library pacing. FRAMELOCK_NOT_READY before the match, and FRAMELOCK_ENDED after it.
@@ -36,7 +36,7 @@ pub unsafe extern "C" fn framelock_push_local_input(
     }
 }
 
-/// Takes in what has arrived, and runs timers. Never blocks. Call it every tick, in every state.
+/// Processes received datagrams, and runs timers. Never blocks. Call it every tick, in every state.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_poll_remote_input(
     session: *mut FramelockSession,
@@ -55,8 +55,8 @@ pub unsafe extern "C" fn framelock_poll_remote_input(
 /// before the tick is due. FRAMELOCK_ENDED once the session is over and every complete frame has
 /// been stepped. It is an error if a local player was not pushed since the last frame.
 ///
-/// After framelock_predict_frame() it gives the sure frames, none or several, and then
-/// FRAMELOCK_NOT_READY.
+/// After framelock_predict_frame() it gives the confirmed frames, of which there may be none or
+/// several, and then FRAMELOCK_NOT_READY.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_step_frame(
     session: *mut FramelockSession,
@@ -105,8 +105,8 @@ pub unsafe extern "C" fn framelock_is_stalled(session: *const FramelockSession) 
 }
 
 /// While true, tick again at once, without drawing: a joiner is catching up, a spectator has more
-/// than half a second in hand, or a replay has yet to step the frame that was sought. That can take
-/// many ticks, so limit how many you run before you draw.
+/// than half a second buffered, or a replay has yet to step the target frame of a seek. That can
+/// take many ticks, so limit how many you run before you draw.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_is_behind(session: *const FramelockSession) -> bool {
     unsafe { query(session, false, Session::is_behind) }
@@ -148,9 +148,9 @@ pub unsafe extern "C" fn framelock_tick_fraction(session: *const FramelockSessio
     unsafe { query(session, 0.0, Session::tick_fraction) }
 }
 
-/// How long the present tick is, as a multiple of the tick rate's period: 0.5 at double speed, and up
-/// to 1.5% off while library pacing brings the peers into phase. Stretch a frame's sound by it, so
-/// that it neither runs dry nor piles up. 1 for a NULL session.
+/// How long the present tick is, as a multiple of the tick rate's period: 0.5 at double speed, and
+/// up to 1.5% off while library pacing brings the peers into phase. Stretch a frame's sound by it,
+/// so that the audio buffer neither underruns nor grows. 1 for a NULL session.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_tick_scale(session: *const FramelockSession) -> f32 {
     unsafe { query(session, 1.0, Session::tick_scale) }

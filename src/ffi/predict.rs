@@ -1,4 +1,4 @@
-//! Showing frames before they are sure.
+//! Prediction: showing frames before they are confirmed.
 
 use std::ffi::c_void;
 
@@ -8,20 +8,21 @@ use super::result::*;
 use super::session::FramelockSession;
 use crate::{Predict, Prediction};
 
-/// The most frames that may be shown before they are sure.
+/// The most frames that may be shown before they are confirmed.
 pub const FRAMELOCK_MAX_PREDICTION_FRAMES: u32 = 30;
 
-/// Which frames a game is to show, and which of them it has to redo.
+/// Which frames a game is to show, and which of them it has to re-simulate.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct FramelockPrediction {
     /// The bytes of this struct that the library filled in.
     pub struct_size: u32,
-    /// The new frame to show. With FRAMELOCK_HALTED, the last that stands; that wraps to UINT32_MAX
-    /// if none does, so loop with `f != frame + 1` and never with `<=`.
+    /// The new frame to show. With FRAMELOCK_HALTED, the last frame that is still valid. That wraps
+    /// to UINT32_MAX if none is, so loop with `f != frame + 1` and never with `<=`.
     pub frame: u32,
-    /// The earliest frame that is not as the game was last told, and never one that has been
-    /// stepped. If every guess held, it is `frame`, or with FRAMELOCK_HALTED `frame + 1`.
+    /// The frame to roll back to: the earliest that has changed since the game was last told of it.
+    /// It is never a frame that has been stepped. If every prediction was right, it is `frame`, or
+    /// with FRAMELOCK_HALTED `frame + 1`.
     pub first_changed: u32,
 }
 
@@ -30,14 +31,15 @@ impl Growing for FramelockPrediction {
 }
 
 /// With `prediction_frames` in the config: call it once a tick, after push and poll. On
-/// FRAMELOCK_OK, go back to the state before `first_changed` and run the frames from there to
-/// `frame`. Then call framelock_step_frame() until it gives no frame: those are the sure ones, which
-/// checksums and the finish belong to. Pass `sizeof(FramelockPrediction)` as `size`.
+/// FRAMELOCK_OK, roll back to the state before `first_changed` and run the frames from there to
+/// `frame`. Then call framelock_step_frame() until it gives no frame: those are the confirmed
+/// frames, to which checksums and the finish refer. Pass `sizeof(FramelockPrediction)` as `size`.
 ///
-/// FRAMELOCK_HALTED is to be handled alike, but has no new frame, as at a pause, a finish or the
-/// end. Frames that were shown beyond `frame` are void. FRAMELOCK_STALLED while as many frames are
-/// unsure as may be; FRAMELOCK_NOT_READY and FRAMELOCK_ENDED as for a step. A snapshot to load comes
-/// after this call, in place of after a step. Spectators and replays can run the same loop.
+/// FRAMELOCK_HALTED is handled the same way, but has no new frame, as at a pause, a finish or the
+/// end. Frames that were shown beyond `frame` must be discarded. FRAMELOCK_STALLED while the
+/// prediction window is full; FRAMELOCK_NOT_READY and FRAMELOCK_ENDED as for a step. A snapshot to
+/// load comes after this call, instead of after a step. Spectators and replays can run the same
+/// loop.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_predict_frame(
     session: *mut FramelockSession,
@@ -60,8 +62,9 @@ pub unsafe extern "C" fn framelock_predict_frame(
     }
 }
 
-/// As framelock_frame_input(), for any frame from the first that was unstepped at the last
-/// prediction to the one that it gave. Where the input has not come, it gives the seat's last.
+/// As framelock_frame_input(), for any frame of the last prediction: from the first frame that was
+/// not yet stepped then, to the new frame. If the input has not arrived, it repeats that player's
+/// last input.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_predicted_input(
     session: *const FramelockSession,
@@ -104,7 +107,7 @@ pub unsafe extern "C" fn framelock_input_age(
     }
 }
 
-/// As framelock_frame_command(), for such a frame, until a later one is stepped. It gives the
+/// As framelock_frame_command(), for a predicted frame, until a later one is stepped. It gives the
 /// commands that had come by the last prediction.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_predicted_command(
@@ -125,9 +128,9 @@ pub unsafe extern "C" fn framelock_predicted_command(
     }
 }
 
-/// Hands in a checksum of the state after a predicted frame that the game has just run. With
+/// Submits a checksum of the state after a predicted frame that the game has just run. With
 /// `check_prediction`, the first that differs from the frame's first run raises
-/// FRAMELOCK_EVENT_REDO_DIFFERS. Without, it is ignored.
+/// FRAMELOCK_EVENT_REDO_DIFFERS. Without `check_prediction`, it is ignored.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_set_predicted_checksum(
     session: *mut FramelockSession,
@@ -137,8 +140,8 @@ pub unsafe extern "C" fn framelock_set_predicted_checksum(
     unsafe { call(session, |session| session.set_predicted_checksum(frame, checksum)) }
 }
 
-/// Lets this many shown frames be unsure from now on, up to the config's `prediction_frames`. At 0
-/// the same loop shows only sure frames.
+/// Sets how many frames may be predicted ahead of the confirmed ones, up to the config's
+/// `prediction_frames`. At 0 the same loop shows only confirmed frames.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_set_prediction_frames(
     session: *mut FramelockSession,

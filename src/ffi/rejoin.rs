@@ -1,4 +1,4 @@
-//! Tickets, and coming back to a match with one.
+//! Rejoining a match with a ticket.
 
 use std::ffi::c_void;
 
@@ -9,10 +9,10 @@ use super::session::FramelockSession;
 /// The largest ticket, in bytes.
 pub const FRAMELOCK_MAX_TICKET_SIZE: usize = 1024;
 
-/// Copies what a new session needs to take this one's seats, for the game to save.
-/// FRAMELOCK_NOT_READY until this peer plays in a match whose host has `allow_rejoin`.
-/// FRAMELOCK_EVENT_NEW_TICKET tells of each new one. Fetching it voids the ticket that this session
-/// came back with. A capacity of FRAMELOCK_MAX_TICKET_SIZE always suffices.
+/// Copies the rejoin ticket, which a new session needs to take over this one's seats, for the game
+/// to save. FRAMELOCK_NOT_READY until this peer plays in a match whose host has `allow_rejoin`.
+/// FRAMELOCK_EVENT_NEW_TICKET announces each new one. Fetching it invalidates the ticket that this
+/// session rejoined with. A capacity of FRAMELOCK_MAX_TICKET_SIZE always suffices.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_get_ticket(
     session: *mut FramelockSession,
@@ -22,7 +22,7 @@ pub unsafe extern "C" fn framelock_get_ticket(
 ) -> FramelockResult {
     unsafe {
         call(session, |session| {
-            // A mistake must not void the last ticket, so the arguments are checked first.
+            // A mistake must not invalidate the last ticket, so the arguments are checked first.
             copy_out(&[], ticket, capacity, size, "ticket")?;
             let fetched = Out::optional(size).note_needed(session.ticket_fitting(capacity))?;
             copy_out(fetched.as_deref().unwrap_or_default(), ticket, capacity, size, "ticket")?;
@@ -31,10 +31,10 @@ pub unsafe extern "C" fn framelock_get_ticket(
     }
 }
 
-/// In place of joining, on a new session: comes back to the match of a ticket, from any address.
-/// The session first steps through what it has missed, and ignores pushes until it has caught up.
-/// Take extra steps while framelock_is_behind(). While the session that fetched the ticket is still
-/// heard, this one is refused with FRAMELOCK_DENIAL_TICKET_IN_USE.
+/// Instead of joining, on a new session: rejoins the match of a ticket, from any address. The
+/// session first steps through what it has missed, and ignores pushes until it has caught up. Take
+/// extra steps while framelock_is_behind(). While the session that fetched the ticket is still
+/// connected, this one is refused with FRAMELOCK_DENIAL_TICKET_IN_USE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_rejoin(
     session: *mut FramelockSession,

@@ -52,9 +52,9 @@ pub struct FramelockReplayInfo {
     pub end_peer: u32,
     /// The first frame that it holds: 0, unless the recording session started from a snapshot.
     pub first_frame: u32,
-    /// How many frames it holds the game's state for, which make framelock_seek() quick.
+    /// The number of key frames, which are saved game states that make framelock_seek() quick.
     pub key_frames: u32,
-    /// How many more of those were recorded, but are damaged or cut off.
+    /// How many more key frames were recorded, but are damaged or cut off.
     pub damaged_key_frames: u32,
     /// 1 if the players agreed that the match was finished. If not, it has no result.
     pub finished: u32,
@@ -95,8 +95,8 @@ impl From<&ReplayInfo> for FramelockReplayInfo {
 /// writable. Call it before the match's first frame is stepped; between matches it covers the next.
 /// `metadata` is up to FRAMELOCK_MAX_METADATA_SIZE bytes of your own, such as the stage. A thread
 /// writes the agreed frames four times a second, so no tick waits for the disk.
-/// FRAMELOCK_EVENT_RECORDING_STOPPED tells of the end, and of a full disk, after which the match
-/// goes on.
+/// FRAMELOCK_EVENT_RECORDING_STOPPED reports the end of the recording, or a full disk, after which
+/// the match continues.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_record_to_file(
     session: *mut FramelockSession,
@@ -112,10 +112,11 @@ pub unsafe extern "C" fn framelock_record_to_file(
     }
 }
 
-/// Likewise to memory, which is reserved now, for framelock_get_recording(). The recording stops
-/// rather than grow beyond `capacity` bytes, not counting the match's data or a snapshot that it starts
-/// from. An hour of two pads takes under 300 KB, and each
-/// checksum up to 6 bytes more. Key frames are kept only while they leave half of `capacity` free.
+/// As framelock_record_to_file(), but records to memory, which is reserved now, for
+/// framelock_get_recording(). The recording stops rather than grow beyond `capacity` bytes, not
+/// counting the match's data or a snapshot that it starts from. An hour of two pads takes under 300
+/// KB, and each checksum up to 6 bytes more. Key frames are kept only while they leave half of
+/// `capacity` free.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_record_to_memory(
     session: *mut FramelockSession,
@@ -130,10 +131,10 @@ pub unsafe extern "C" fn framelock_record_to_memory(
     }
 }
 
-/// Stops the recording, if the match's end has not, and waits until its file is complete. Just
-/// after a finish or a goodbye on UDP, it first waits up to a second for the others to confirm.
-/// FRAMELOCK_ERROR_SYSTEM if the file could not be written, or the recording ran out of room and
-/// lost frames. With no recording it does nothing.
+/// Stops the recording, if the match's end has not, and waits until its file is complete. On UDP,
+/// just after finishing a match or leaving, it first waits up to a second for the others to
+/// confirm. FRAMELOCK_ERROR_SYSTEM if the file could not be written, or the recording ran out of
+/// room and lost frames. With no recording it does nothing.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_stop_recording(
     session: *mut FramelockSession,
@@ -194,7 +195,7 @@ pub unsafe extern "C" fn framelock_open_replay(
     }
 }
 
-/// Likewise from the bytes of a file, which are copied.
+/// As framelock_open_replay(), from the bytes of a file, which are copied.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_open_replay_memory(
     config: *const FramelockConfig,
@@ -205,10 +206,10 @@ pub unsafe extern "C" fn framelock_open_replay_memory(
     unsafe { open(config, session, || Replay::from_bytes(bytes(replay, size, "replay")?)) }
 }
 
-/// In a replay, even one that has ended: makes `frame` come again, or soon. Step until it does,
-/// loading what framelock_get_snapshot() gives. The steps begin at the latest key frame up to
-/// `frame`, or where the session is if that is nearer. With neither, or without `snapshots` in the
-/// config, they begin at frame 0, after another FRAMELOCK_EVENT_MATCH_STARTED.
+/// In a replay, even one that has ended: seeks backward or forward to `frame`. Step until it is
+/// reached, loading any state that framelock_get_snapshot() gives. The steps begin at the latest
+/// key frame up to `frame`, or where the session is if that is nearer. With neither, or without
+/// `snapshots` in the config, they begin at frame 0, after another FRAMELOCK_EVENT_MATCH_STARTED.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_seek(
     session: *mut FramelockSession,

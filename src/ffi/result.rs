@@ -2,7 +2,8 @@
 
 use crate::{Error, ErrorKind, Sent};
 
-/// What a call came to: 0 or positive for a normal outcome, negative for a mistake or a fault.
+/// The result of a call: 0 or positive for a normal outcome, negative for misuse or a system
+/// failure.
 pub type FramelockResult = i32;
 
 /// The call did what was asked.
@@ -23,7 +24,8 @@ pub const FRAMELOCK_EMPTY: FramelockResult = 5;
 pub const FRAMELOCK_TIMEOUT: FramelockResult = 6;
 /// The queue is full, so nothing was sent. Try again on a later tick.
 pub const FRAMELOCK_FULL: FramelockResult = 7;
-/// There is no new frame to predict, but the prediction says what stands of those shown.
+/// There is no new frame to predict, but the prediction says which of the shown frames are still
+/// valid.
 pub const FRAMELOCK_HALTED: FramelockResult = 8;
 
 /// An argument or a config value is NULL, out of range or malformed.

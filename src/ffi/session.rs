@@ -1,4 +1,4 @@
-//! A session's life: creating, seating, connecting and leaving.
+//! A session's lifecycle: creating it, adding players, connecting and leaving.
 
 use std::ffi::c_char;
 
@@ -12,13 +12,14 @@ pub struct FramelockSession(pub(super) Session);
 
 /// State: players are being added.
 pub const FRAMELOCK_STATE_CREATED: u32 = 0;
-/// State: dialling, or waiting for a call.
+/// State: connecting to a peer, or waiting for one to connect.
 pub const FRAMELOCK_STATE_CONNECTING: u32 = 1;
 /// State: connected and measuring the link. The match starts when every peer is ready.
 pub const FRAMELOCK_STATE_LOBBY: u32 = 2;
-/// State: a match is on, or the other peers have yet to confirm its finish.
+/// State: a match is running, or the other peers have yet to confirm its finish.
 pub const FRAMELOCK_STATE_RUNNING: u32 = 3;
-/// State: after framelock_leave(), while the last input and the goodbye are being delivered.
+/// State: after framelock_leave(), while the last input and the disconnect notice are being
+/// delivered.
 pub const FRAMELOCK_STATE_LEAVING: u32 = 4;
 /// State: over. framelock_get_end() says why.
 pub const FRAMELOCK_STATE_ENDED: u32 = 5;
@@ -40,9 +41,9 @@ pub unsafe extern "C" fn framelock_session_create(
 }
 
 /// Leaves, stops the network thread and frees the port. It waits for a recording's file to be
-/// complete. On UDP it also waits up to 250 ms for the goodbye to get through, up to 1 s for the
-/// others to confirm a recorded finish, and up to 5 s for spectators to get the end of the match.
-/// No other call on the session may be under way or follow. NULL is fine.
+/// complete. On UDP it also waits up to 250 ms for the disconnect notice to get through, up to 1 s
+/// for the others to confirm a recorded finish, and up to 5 s for spectators to get the end of the
+/// match. No other call on the session may be under way or follow. NULL is fine.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_session_destroy(session: *mut FramelockSession) {
     if !session.is_null() {
@@ -64,9 +65,9 @@ pub unsafe extern "C" fn framelock_add_local_player(
 }
 
 /// Seats a player on another machine, reached over UDP, before framelock_connect(). `address` is
-/// "host:port", with an IPv4 address, a bracketed IPv6 address or a name; NULL means that they call
-/// us. Both sides may dial. Players with the same address share a machine. Without a key, a seat
-/// that is given an address is only for that address.
+/// "host:port", with an IPv4 address, a bracketed IPv6 address or a name; NULL means that they
+/// connect to us. Both sides may initiate the connection. Players with the same address share a
+/// machine. Without a key, a seat that is given an address is only for that address.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_add_remote_player(
     session: *mut FramelockSession,
@@ -84,7 +85,7 @@ pub unsafe extern "C" fn framelock_connect(session: *mut FramelockSession) -> Fr
 }
 
 /// Says whether this peer is ready for the next match to start. Each start sets it back to
-/// `auto_ready`. Taking it back comes too late if the host has ordered the start meanwhile.
+/// `auto_ready`. Clearing it has no effect on a start that the host has already ordered.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_set_ready(
     session: *mut FramelockSession,
@@ -97,10 +98,10 @@ pub unsafe extern "C" fn framelock_set_ready(
     unsafe { call(session, set_ready) }
 }
 
-/// Leaves, in any state. The last input and a goodbye are resent until acknowledged, for at most a
-/// second. Spectators are then sent the rest of a finished match, for as long as they make
-/// progress. The state is FRAMELOCK_STATE_LEAVING meanwhile; keep an external transport going till
-/// it ends.
+/// Leaves, in any state. The last input and a disconnect notice are resent until acknowledged, for
+/// at most a second. Spectators are then sent the rest of a finished match, for as long as they
+/// make progress. The state is FRAMELOCK_STATE_LEAVING meanwhile; keep an external transport going
+/// till it ends.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_leave(session: *mut FramelockSession) -> FramelockResult {
     let leave = |session: &Session| {
@@ -138,7 +139,7 @@ pub unsafe extern "C" fn framelock_get_seed(
     }
 }
 
-/// Sets the time, with FRAMELOCK_CLOCK_MANUAL. Its origin is free, but going back is an error.
+/// Sets the time, with FRAMELOCK_CLOCK_MANUAL. Any origin will do, but going back is an error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_set_time_us(
     session: *mut FramelockSession,

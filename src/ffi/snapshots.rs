@@ -25,11 +25,11 @@ pub unsafe extern "C" fn framelock_give_snapshot(
     unsafe { call(session, |session| session.give_snapshot(bytes(state, size, "state")?)) }
 }
 
-/// With `snapshots` in the config, call it after every step that yields a frame. FRAMELOCK_OK if
-/// that frame is to be applied to the state that was copied: load it, then update. Otherwise
+/// With `snapshots` in the config, call it after every step that yields a frame. FRAMELOCK_OK if a
+/// snapshot was copied to `state`: load it, then simulate that frame on top of it. Otherwise
 /// FRAMELOCK_EMPTY. If `capacity` is too small, FRAMELOCK_ERROR_BUFFER, with `size` set to what is
-/// needed; call again. The next step fails until a state that is due has been fetched. With prediction,
-/// call it after each prediction instead.
+/// needed; call again. The next step fails until a state that is due has been fetched. With
+/// prediction, call it after each prediction instead.
 ///
 /// A joiner or a spectator that comes into a paused match gets no frame until it resumes. If it also
 /// calls this after FRAMELOCK_NOT_READY, it gets its state during the pause, and not again.

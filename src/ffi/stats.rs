@@ -1,4 +1,4 @@
-//! Figures for overlays and logs.
+//! Statistics for overlays and logs.
 
 use std::time::Duration;
 
@@ -26,7 +26,7 @@ pub const FRAMELOCK_NAT_CONE: u32 = 2;
 /// NAT: each destination sees another port, so most matches need the relay.
 pub const FRAMELOCK_NAT_SYMMETRIC: u32 = 3;
 
-/// The session as a whole. Link figures are those of the worst link.
+/// Statistics for the whole session. Link figures are those of the worst link.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct FramelockStats {
@@ -34,9 +34,9 @@ pub struct FramelockStats {
     pub struct_size: u32,
     /// Frames stepped in this match.
     pub frames: u32,
-    /// The delay in force, rounded up. In the lobby, the delay to expect.
+    /// The current delay, rounded up. In the lobby, the delay to expect.
     pub delay_frames: u32,
-    /// The same delay as a time.
+    /// The current delay, as a duration.
     pub delay_us: u32,
     /// The smoothed round trip.
     pub round_trip_us: u32,
@@ -46,7 +46,7 @@ pub struct FramelockStats {
     pub loss_percent: f32,
     /// Stalls so far.
     pub stalls: u32,
-    /// Time spent in them.
+    /// The total time spent stalled.
     pub stalled_us: u64,
     /// While stalled, the peer whose input is missing; otherwise FRAMELOCK_NOBODY.
     pub waiting_for: u32,
@@ -54,7 +54,7 @@ pub struct FramelockStats {
     pub stall_cause: u32,
     /// Bytes sent, without IP and UDP headers.
     pub bytes_sent: u64,
-    /// Bytes received, likewise.
+    /// Bytes received, without IP and UDP headers.
     pub bytes_received: u64,
     /// Datagrams sent.
     pub datagrams_sent: u64,
@@ -62,39 +62,44 @@ pub struct FramelockStats {
     pub datagrams_received: u64,
     /// Datagrams dropped as malformed, forged, stale or repeated.
     pub bad_datagrams: u64,
-    /// Events dropped because the queue was left to fill. framelock_poll_event() says which may be.
+    /// Events dropped because the game did not poll them and the queue filled up.
+    /// framelock_poll_event() says which kinds can be dropped.
     pub dropped_events: u64,
     /// The size of the match's data, once that is known.
     pub match_data_size: u64,
-    /// How much of it is here. On the host, how much the guest that is furthest behind has.
+    /// Bytes of match data received so far. On the host, the count of the guest that is furthest
+    /// behind.
     pub match_data_done: u64,
-    /// The config's, or with `follow_host` the host's once connected.
+    /// The number of seats: from the config, or with `follow_host` from the host once connected.
     pub player_count: u32,
-    /// Likewise.
+    /// The tick rate's numerator: from the config, or with `follow_host` from the host once
+    /// connected.
     pub tick_rate_numerator: u32,
-    /// Likewise.
+    /// The tick rate's denominator: from the config, or with `follow_host` from the host once
+    /// connected.
     pub tick_rate_denominator: u32,
-    /// Likewise: one of FRAMELOCK_DELAY_*.
+    /// One of FRAMELOCK_DELAY_*: from the config, or with `follow_host` from the host once
+    /// connected.
     pub delay_mode: u32,
-    /// What this machine is behind: one of FRAMELOCK_NAT_*.
+    /// This machine's NAT type: one of FRAMELOCK_NAT_*.
     pub nat: u32,
     /// The peer that leads, which starts as the host; FRAMELOCK_NOBODY until this one has a seat. A
     /// later leader becomes the host only with `host_migration`, `allow_rejoin`, `allow_late_join` or
     /// the leader's quorum.
     pub leader: u32,
-    /// 1 if this peer may make the calls that are for the host.
+    /// 1 if this peer may make the host-only calls.
     pub is_host: u32,
     /// While the match is paused, the peer that paused it; otherwise FRAMELOCK_NOBODY.
     pub paused_by: u32,
     /// The speed, in percent of the tick rate.
     pub speed_percent: u32,
-    /// 1 while this peer has come to a match under way, and its input does not count yet.
+    /// 1 while this peer is joining a running match, and its input does not count yet.
     pub joining: u32,
-    /// How many shown frames may be unsure now.
+    /// The current limit on predicted frames that are not yet confirmed.
     pub prediction_frames: u32,
-    /// With prediction, the frames that are shown and not sure yet.
+    /// With prediction, the number of frames that are shown but not yet confirmed.
     pub unsure_frames: u32,
-    /// And those that the game has been told to redo, in all.
+    /// With prediction, the total number of frames that the game was told to re-simulate.
     pub redone_frames: u64,
     /// Bit n is set while peer n gives no checksums though others do, so that no frame is verified.
     pub peers_without_checksums: u32,
@@ -131,8 +136,8 @@ pub struct FramelockPlayerStats {
     pub slack_us: i64,
     /// Stalls caused by the link to this peer.
     pub link_stalls: u32,
-    /// Stalls caused by this peer's game being slow. For a local seat, those that come of our own loop
-    /// running its ticks later than the delay allows for.
+    /// Stalls caused by this peer's game being slow. For a local seat, the stalls caused by the
+    /// local loop ticking later than the delay allows for.
     pub game_stalls: u32,
     /// Time spent in stalls caused by the link.
     pub link_stalled_us: u64,
@@ -148,7 +153,7 @@ pub struct FramelockPlayerStats {
     pub match_data_done: u64,
     /// 1 while a relay carries the datagrams between us and that machine.
     pub relayed: u32,
-    /// What that machine is behind: one of FRAMELOCK_NAT_*.
+    /// That machine's NAT type: one of FRAMELOCK_NAT_*.
     pub nat: u32,
 }
 
@@ -227,7 +232,7 @@ impl From<PlayerStats> for FramelockPlayerStats {
     }
 }
 
-/// Gets the figures for the session as a whole, in any state. Pass `sizeof(FramelockStats)` as
+/// Gets the statistics for the session as a whole, in any state. Pass `sizeof(FramelockStats)` as
 /// `size`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_get_stats(
@@ -242,7 +247,7 @@ pub unsafe extern "C" fn framelock_get_stats(
     }
 }
 
-/// Gets the figures for one player, in any state. Pass `sizeof(FramelockPlayerStats)` as `size`.
+/// Gets the statistics for one player, in any state. Pass `sizeof(FramelockPlayerStats)` as `size`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_get_player_stats(
     session: *const FramelockSession,

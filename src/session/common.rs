@@ -186,7 +186,7 @@ impl Common {
 
     /// What the game is told of an ending.
     pub fn explain(&self, ending: Ending, mismatch: Option<Mismatch>, agreed_frames: u32) -> End {
-        let system_error = self.send_errors.cause().filter(|_| ending.reason.is_a_silence());
+        let system_error = self.send_errors.cause().filter(|_| ending.reason.is_missing_reply());
         End {
             mismatch,
             system_error,

@@ -21,7 +21,7 @@ namespace OnDotNet
             //! docs/csharp.md 6
         }
 
-        private static void Predicting(Session session, ref GameState sure, ref GameState shown, ref uint unstepped)
+        private static void Predicting(Session session, ref GameState confirmed, ref GameState shown, ref uint unstepped)
         {
             //! docs/csharp.md 7
         }

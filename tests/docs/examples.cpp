@@ -63,8 +63,8 @@ struct AMatch {
     Instance *GetGameInstance();
     void Start(bool), GiveInput(), Begin(int64), Step(int32), Meet(bool, const FString &), Show(const FString &);
     void Browse(), JoinIfFree(const struct FFramelockListing &), Pick(bool), BeginWithData(int64);
-    void StartOrComeBack(), SaveTicket(const TArray<uint8> &), ShowMainMenu(), SaveState(), LoadState(const TArray<uint8> &);
-    void TurnOnPrediction(), Rewind(), Guess(int32, bool);
+    void StartOrRejoin(), SaveTicket(const TArray<uint8> &), ShowMainMenu(), SaveState(), LoadState(const TArray<uint8> &);
+    void TurnOnPrediction(), Rewind(), Predict(int32, bool);
     TArray<uint8> LoadTicket();
 
     UFramelockSubsystem *Net;

@@ -82,7 +82,7 @@ fn a_short_buffer_does_not_lose_the_datagram() {
 fn a_key_is_never_all_zeros_and_never_printed() {
     let mut config = crate::variable(framelock::Pacing::Game);
     config.key = Some([0; 32]);
-    assert!(framelock::Session::new(&config).err().unwrap().to_string().contains("no secret"));
+    assert!(framelock::Session::new(&config).err().unwrap().to_string().contains("not secret"));
     config.key = Some([213; 32]);
     assert!(!format!("{config:?}").contains("213"));
 }

@@ -99,7 +99,7 @@ static bool step(Game *game) {
     return stepped;
 }
 
-/* As a game with a ring of saved states does, which has no use for a sure frame's inputs. */
+/* Ticks like a game with a ring of saved states, which does not read a confirmed frame's inputs. */
 static bool predict(Game *game) {
     FramelockPrediction next;
     if (check(framelock_predict_frame(game->session, &next, sizeof next)) != FRAMELOCK_OK)

@@ -50,7 +50,8 @@ namespace Framelock
         Full = 7,
 
         /// <summary>
-        /// There is no new frame to predict, but the prediction says what stands of those shown.
+        /// There is no new frame to predict, but the prediction says which of the shown frames are still
+        /// valid.
         /// </summary>
         Halted = 8,
 
@@ -96,8 +97,8 @@ namespace Framelock
     public enum DelayMode
     {
         /// <summary>
-        /// Delay mode: `delay_frames` for the whole match. If peers differ, the largest holds, within every
-        /// peer's `max_delay_frames`.
+        /// Delay mode: `delay_frames` for the whole match. If peers differ, the largest applies, within
+        /// every peer's `max_delay_frames`.
         /// </summary>
         Fixed = 0,
 
@@ -107,12 +108,13 @@ namespace Framelock
         Variable = 1,
 
         /// <summary>
-        /// Delay mode: starts as variable, and grows by the frames waited when the link causes a stall.
+        /// Delay mode: starts as variable, and grows by the number of frames stalled when the link causes a
+        /// stall.
         /// </summary>
         Dynamic = 2,
 
         /// <summary>
-        /// Delay mode: starts as variable, then moves up and down to keep lag plus frozen time least. The
+        /// Delay mode: starts as variable, then moves up and down to minimise lag plus frozen time. The
         /// default.
         /// </summary>
         Adaptive = 3,
@@ -202,7 +204,8 @@ namespace Framelock
         PeerConnected = 1,
 
         /// <summary>
-        /// Event: a caller was turned away, and the session waits on. `value` is a FRAMELOCK_MISMATCH_*.
+        /// Event: an incoming connection was refused, and the session keeps waiting for others. `value` is
+        /// a FRAMELOCK_MISMATCH_*.
         /// </summary>
         Refused = 2,
 
@@ -218,7 +221,7 @@ namespace Framelock
         MatchStarted = 4,
 
         /// <summary>
-        /// Event: the delay in force is now `value` frames.
+        /// Event: the delay is now `value` frames.
         /// </summary>
         DelayChanged = 5,
 
@@ -233,8 +236,9 @@ namespace Framelock
         WaitingForGame = 7,
 
         /// <summary>
-        /// Event: `peer` is back, after either of the two events above; or it has come back with its ticket
-        /// and caught up, and may then be this one.
+        /// Event: `peer` has recovered after FRAMELOCK_EVENT_PEER_INTERRUPTED or
+        /// FRAMELOCK_EVENT_WAITING_FOR_GAME, or has rejoined and caught up. After a rejoin it may be the
+        /// local peer.
         /// </summary>
         PeerResumed = 8,
 
@@ -257,12 +261,13 @@ namespace Framelock
 
         /// <summary>
         /// Event: checksums first differ after `frame`. Bit n of `value` is set if peer n differs from the
-        /// majority; without one, all are. It is 0 for a replay or spectator that differs from the record.
+        /// majority. If there is no majority, every peer's bit is set. It is 0 for a replay or spectator
+        /// that differs from the record.
         /// </summary>
         Desync = 12,
 
         /// <summary>
-        /// Event: a spectator has come or gone, and `value` now watch through this peer.
+        /// Event: a spectator has joined or left, and `value` now watch through this peer.
         /// </summary>
         SpectatorsChanged = 13,
 
@@ -277,19 +282,19 @@ namespace Framelock
         MatchData = 15,
 
         /// <summary>
-        /// Event: the data of the player in seat `value` has arrived, been replaced or gone.
+        /// Event: the data of the player in seat `value` has arrived, been replaced or been removed.
         /// </summary>
         PlayerData = 16,
 
         /// <summary>
-        /// Event: the delay is to be lower, but stays at `value` frames, because every sample of this
-        /// machine's input may be a press and so none can be dropped. framelock_set_analog_mask() says which
-        /// bits are not.
+        /// Event: the delay should decrease but is stuck at `value` frames. Lowering it drops a repeated
+        /// input sample, and the local input never repeats. framelock_set_analog_mask() marks the bits to
+        /// ignore when samples are compared.
         /// </summary>
         DelayStuck = 17,
 
         /// <summary>
-        /// Event: the room's code is ready, or the room is open again after the event below.
+        /// Event: the room's code is ready, or the room is open again after FRAMELOCK_EVENT_SERVER_LOST.
         /// </summary>
         RoomOpened = 18,
 
@@ -305,28 +310,29 @@ namespace Framelock
         SearchFailed = 20,
 
         /// <summary>
-        /// Event: nothing has left this machine for half a second. `value` is the system's error number.
+        /// Event: every send has failed for half a second. `value` is the OS error code.
         /// </summary>
         SendFailed = 21,
 
         /// <summary>
-        /// Event: there is a new ticket. Fetch it with framelock_get_ticket(), and save it.
+        /// Event: there is a new rejoin ticket. Fetch it with framelock_get_ticket(), and save it.
         /// </summary>
         NewTicket = 22,
 
         /// <summary>
-        /// Event: `peer` has come into the match, or back. Its seats are filled from `frame` on, if they
-        /// were empty.
+        /// Event: `peer` has joined or rejoined the running match. Its seats are filled from `frame` on, if
+        /// they were empty.
         /// </summary>
         PeerJoined = 23,
 
         /// <summary>
-        /// Event: `peer` leads from now on, and can do what only the host could.
+        /// Event: `peer` is now the leader, and can make the host-only calls.
         /// </summary>
         LeaderChanged = 24,
 
         /// <summary>
-        /// Event: `peer` has paused the match, and `frame` is the first that waits.
+        /// Event: `peer` has paused the match, and `frame` is the first frame that does not run until the
+        /// match resumes.
         /// </summary>
         MatchPaused = 25,
 
@@ -341,13 +347,13 @@ namespace Framelock
         SpeedChanged = 27,
 
         /// <summary>
-        /// Event: after a desync, the peers whose bits are set in `value` are given another's state after
-        /// `frame`, and checksums are compared again.
+        /// Event: after a desync, the peers whose bits are set in `value` receive another peer's state
+        /// after `frame`, and checksums are compared again.
         /// </summary>
         Repair = 28,
 
         /// <summary>
-        /// Event: with `check_prediction`, `frame` came out differently when it was redone.
+        /// Event: with `check_prediction`, `frame` gave a different checksum when it was re-simulated.
         /// </summary>
         RedoDiffers = 29,
 
@@ -359,7 +365,7 @@ namespace Framelock
 
         /// <summary>
         /// Event: the game of `peer` did not give a snapshot that a repair, a joiner or a spectator needed.
-        /// If it was for a repair, no other is tried until that game gives one.
+        /// If it was for a repair, no other repair is tried until that game provides a snapshot.
         /// </summary>
         SnapshotMissed = 31,
 
@@ -370,9 +376,9 @@ namespace Framelock
         HistoryFull = 32,
 
         /// <summary>
-        /// Event: an outside relay has refused this session. `value` is TURN's error code, such as 401 for
-        /// wrong or expired credentials. Peers that have a direct path play on, and the session asks again
-        /// later.
+        /// Event: an external TURN relay has refused this session. `value` is TURN's error code, such as
+        /// 401 for wrong or expired credentials. Peers that have a direct path play on, and the session
+        /// asks again later.
         /// </summary>
         RelayRefused = 33,
     }
@@ -393,7 +399,7 @@ namespace Framelock
         TimedOut = 2,
 
         /// <summary>
-        /// End: the peer never answered, or never called.
+        /// End: the peer never answered, or never connected.
         /// </summary>
         NoAnswer = 3,
 
@@ -403,7 +409,7 @@ namespace Framelock
         UnknownHost = 4,
 
         /// <summary>
-        /// End: the peer turned this one away.
+        /// End: the peer refused the connection.
         /// </summary>
         Refused = 5,
 
@@ -438,7 +444,8 @@ namespace Framelock
         Kicked = 11,
 
         /// <summary>
-        /// End: the peer lost touch with too many others to be sure that they do not play on without it.
+        /// End: the peer lost contact with too many others, and stopped because they may be continuing
+        /// without it.
         /// </summary>
         NoMajority = 12,
 
@@ -453,8 +460,7 @@ namespace Framelock
         ReplayOver = 14,
 
         /// <summary>
-        /// End: the match's data or a snapshot is more than the peer's `max_data_size`, or than its memory
-        /// holds.
+        /// End: the match's data or a snapshot exceeds the peer's `max_data_size` or its available memory.
         /// </summary>
         DataTooLarge = 15,
 
@@ -479,22 +485,22 @@ namespace Framelock
         WrongServerKey = 19,
 
         /// <summary>
-        /// End: the server is there, but UDP does not get through to it.
+        /// End: the server is running, but UDP does not get through to it.
         /// </summary>
         UdpBlocked = 20,
 
         /// <summary>
-        /// End: the server is at a limit, or of another version.
+        /// End: the server has reached a limit, or runs another version.
         /// </summary>
         ServerRefused = 21,
 
         /// <summary>
-        /// End: the game that was asked for its state, for this session to start from, did not give it.
+        /// End: the game that was asked for the snapshot that this session starts from did not provide it.
         /// </summary>
         NoSnapshot = 22,
 
         /// <summary>
-        /// End: the peer was not catching up with the match that it came to join.
+        /// End: the peer was too slow to catch up with the match that it was joining.
         /// </summary>
         TooSlow = 23,
 
@@ -550,12 +556,12 @@ namespace Framelock
         Seats = 8,
 
         /// <summary>
-        /// Mismatch: none, but the caller gets no place. FramelockEnd.denial says why.
+        /// Mismatch: the settings match, but the connection is denied. FramelockEnd.denial says why.
         /// </summary>
         Full = 9,
 
         /// <summary>
-        /// Mismatch: the host plays by a rule, such as allow_rejoin, that the other peer has not asked for.
+        /// Mismatch: the host has enabled a rule, such as allow_rejoin, that the other peer has not.
         /// </summary>
         Rules = 10,
 
@@ -571,17 +577,17 @@ namespace Framelock
     public enum Denial
     {
         /// <summary>
-        /// Denial: the seats that the caller needs are taken, or else every place for a spectator is.
+        /// Denial: the requested seats are taken, or all spectator slots are.
         /// </summary>
         Taken = 1,
 
         /// <summary>
-        /// Denial: a match is under way. The caller may try again afterwards.
+        /// Denial: a match is under way. The peer may connect again afterwards.
         /// </summary>
         UnderWay = 2,
 
         /// <summary>
-        /// Denial: the caller came to watch a peer that serves no spectators.
+        /// Denial: a spectator connected to a peer that accepts none.
         /// </summary>
         NoSpectators = 3,
 
@@ -591,39 +597,41 @@ namespace Framelock
         Ended = 4,
 
         /// <summary>
-        /// Denial: the ticket is from other players' matches.
+        /// Denial: the ticket belongs to another group's session.
         /// </summary>
         ForeignTicket = 5,
 
         /// <summary>
-        /// Denial: the ticket's seats are no longer kept for it, or have passed to another player.
+        /// Denial: the ticket's seats are no longer reserved, or have passed to another player.
         /// </summary>
         StaleTicket = 6,
 
         /// <summary>
-        /// Denial: the ticket has been used, and the session that used it has fetched the next.
+        /// Denial: the ticket has been used, and the session that used it has fetched a newer one.
         /// </summary>
         SupersededTicket = 7,
 
         /// <summary>
-        /// Denial: the caller was kicked.
+        /// Denial: the connecting peer was kicked earlier.
         /// </summary>
         Kicked = 8,
 
         /// <summary>
-        /// Denial: the start of the match is no longer kept. The caller ends as FRAMELOCK_END_HISTORY_LOST.
+        /// Denial: the start of the match is no longer kept. The connecting session ends as
+        /// FRAMELOCK_END_HISTORY_LOST.
         /// </summary>
         HistoryLost = 9,
 
         /// <summary>
-        /// Denial: the session that the ticket is from still plays, as when a game is started twice. Keep
-        /// the ticket.
+        /// Denial: the session that fetched the ticket is still playing, as when a game is started twice.
+        /// Keep the ticket.
         /// </summary>
         TicketInUse = 10,
 
         /// <summary>
-        /// Denial: the seat was given another address, and without a key only that one can have it. The
-        /// caller is not answered, so this shows only in the text of FRAMELOCK_EVENT_REFUSED.
+        /// Denial: the seat is assigned to another address, and without a key only that address can take
+        /// it. The connecting peer gets no reply, so this shows only in the text of
+        /// FRAMELOCK_EVENT_REFUSED.
         /// </summary>
         OtherAddress = 11,
     }
@@ -639,7 +647,7 @@ namespace Framelock
         Created = 0,
 
         /// <summary>
-        /// State: dialling, or waiting for a call.
+        /// State: connecting to a peer, or waiting for one to connect.
         /// </summary>
         Connecting = 1,
 
@@ -649,12 +657,13 @@ namespace Framelock
         Lobby = 2,
 
         /// <summary>
-        /// State: a match is on, or the other peers have yet to confirm its finish.
+        /// State: a match is running, or the other peers have yet to confirm its finish.
         /// </summary>
         Running = 3,
 
         /// <summary>
-        /// State: after framelock_leave(), while the last input and the goodbye are being delivered.
+        /// State: after framelock_leave(), while the last input and the disconnect notice are being
+        /// delivered.
         /// </summary>
         Leaving = 4,
 
@@ -798,7 +807,7 @@ namespace Framelock
         public const int KeySize = 32;
 
         /// <summary>
-        /// In place of a player or a peer: there is none.
+        /// The player or peer value that means "none".
         /// </summary>
         public const int Nobody = -1;
 
@@ -833,7 +842,7 @@ namespace Framelock
         public const int AddressSize = 64;
 
         /// <summary>
-        /// The most frames that may be shown before they are sure.
+        /// The most frames that may be shown before they are confirmed.
         /// </summary>
         public const int MaxPredictionFrames = 30;
 
@@ -858,7 +867,7 @@ namespace Framelock
         public const int MinSpeedPercent = 25;
 
         /// <summary>
-        /// The fastest.
+        /// The fastest speed, in percent of the tick rate.
         /// </summary>
         public const int MaxSpeedPercent = 400;
     }

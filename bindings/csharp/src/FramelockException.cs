@@ -3,7 +3,7 @@ using System;
 namespace Framelock
 {
     /// <summary>
-    /// A mistake or a fault. The message names the cause and the mend. Network trouble is never
+    /// Misuse of the API, or a system failure. The message names the cause and the fix. Network trouble is never
     /// thrown: it is a stall, an event or the end of the session.
     /// </summary>
     public sealed class FramelockException : Exception

@@ -17,7 +17,10 @@ namespace Framelock
             return key;
         }
 
-        /// <summary>The key to hand to spectators. It never opens a seat, and does not give the players' key away.</summary>
+        /// <summary>
+        /// The key to hand to spectators. It cannot be used to join as a player, and does not give the players' key
+        /// away.
+        /// </summary>
         public static byte[] DeriveSpectatorKey(ReadOnlySpan<byte> key)
         {
             Require();

@@ -6,8 +6,8 @@ namespace Framelock
     public sealed unsafe partial class Session
     {
         /// <summary>
-        /// On the host, while no match is on: gives the save, level or rules that the next match starts from.
-        /// It is copied, and holds for rematches until it is replaced. The start waits until every player has it.
+        /// On the host, while no match is running: gives the save, level or rules that the next match starts from. It
+        /// is copied, and is reused for rematches until it is replaced. The start waits until every player has it.
         /// </summary>
         public void SetMatchData(ReadOnlySpan<byte> data)
         {
@@ -15,7 +15,7 @@ namespace Framelock
         }
 
         /// <summary>
-        /// While no match is on: gives the name, character or deck of one of this machine's seats, counted as in
+        /// While no match is running: gives the name, character or deck of one of this machine's seats, counted as in
         /// <see cref="LocalPlayer"/>, so that it can be given before joining.
         /// </summary>
         public void SetLocalPlayerData(int index, ReadOnlySpan<byte> data)
@@ -24,7 +24,9 @@ namespace Framelock
                 Check(Native.framelock_set_local_player_data(Handle, (uint)index, start, (nuint)data.Length));
         }
 
-        /// <summary>A copy of the match's data: null while it is on its way, and empty if there is none.</summary>
+        /// <summary>
+        /// A copy of the match's data: null while it is still being transferred, and empty if there is none.
+        /// </summary>
         public byte[] GetMatchData() => GetData(null);
 
         /// <summary>As <see cref="GetMatchData"/>, for any seat's own data.</summary>

@@ -6,16 +6,16 @@ namespace Framelock
     public sealed unsafe partial class Session
     {
         /// <summary>
-        /// Asks for this delay. In fixed mode and offline the largest of all peers' holds; otherwise
-        /// it sets both bounds.
+        /// Asks for this delay. In fixed mode and offline the largest request of any peer applies; otherwise it sets
+        /// both bounds.
         /// </summary>
         public void SetDelay(int frames) => Check(Native.framelock_set_delay(Handle, (uint)frames));
 
-        /// <summary>Bounds the automatic modes. The largest minimum and smallest maximum of all peers hold.</summary>
+        /// <summary>Bounds the automatic modes. The largest minimum and smallest maximum of any peer apply.</summary>
         public void SetDelayBounds(int minFrames, int maxFrames) =>
             Check(Native.framelock_set_delay_bounds(Handle, (uint)minFrames, (uint)maxFrames));
 
-        /// <summary>Keeps the delay as it is, for a round say. Changes wait until no peer holds it.</summary>
+        /// <summary>Freezes the delay, for example during a round. Changes wait until no peer holds it.</summary>
         public void HoldDelay(bool hold) => Check(Native.framelock_hold_delay(Handle, hold));
 
         /// <summary>Marks the bits of sticks and triggers, so that their noise does not keep the delay high.</summary>

@@ -16,8 +16,8 @@ namespace Framelock
             Check(Native.framelock_add_external_player(Handle, (uint)player, route));
 
         /// <summary>
-        /// Starts a thread that carries this session's datagrams over the transport, until
-        /// <see cref="Dispose"/> has sent the goodbye. The transport must last until then.
+        /// Starts a thread that carries this session's datagrams over the transport, until <see cref="Dispose"/> has
+        /// sent the disconnect notice. The transport must last until then.
         /// </summary>
         public void StartPump(ITransport transport)
         {
@@ -33,14 +33,16 @@ namespace Framelock
         /// <summary>Reports that the transport has lost a route for good, which saves waiting for the timeout.</summary>
         public void CloseRoute(ulong route) => Check(Native.framelock_close_route(Handle, route));
 
-        /// <summary>Without a pump: hands in a datagram that has just arrived. A bad one is counted and dropped.</summary>
+        /// <summary>Without a pump: submits a datagram that has just arrived. A bad one is counted and dropped.</summary>
         public void DeliverDatagram(ulong route, ReadOnlySpan<byte> datagram)
         {
             fixed (byte* start = datagram)
                 Check(Native.framelock_deliver_datagram(Handle, route, start, (nuint)datagram.Length));
         }
 
-        /// <summary>Likewise for one that reached this machine a while ago, which then does not count as lag.</summary>
+        /// <summary>
+        /// Without a pump: submits a datagram that reached this machine a while ago. Its age does not count as lag.
+        /// </summary>
         public void DeliverDatagram(ulong route, ReadOnlySpan<byte> datagram, TimeSpan age)
         {
             fixed (byte* start = datagram)

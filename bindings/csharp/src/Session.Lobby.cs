@@ -11,7 +11,9 @@ namespace Framelock
         /// <summary>On the host: lets the match start once those who are here are ready, with the other seats empty.</summary>
         public void AllowEmptySeats() => Check(Native.framelock_allow_empty_seats(Handle));
 
-        /// <summary>In place of adding players and connecting: asks the host at "host:port" for some of its open seats.</summary>
+        /// <summary>
+        /// Instead of adding players and connecting: asks the host at "host:port" for some of its open seats.
+        /// </summary>
         public void Join(string address, int seats = 1)
         {
             using var strings = new Utf8();
@@ -28,8 +30,8 @@ namespace Framelock
         public void Kick(int player) => Check(Native.framelock_kick(Handle, (uint)player));
 
         /// <summary>
-        /// In place of adding players and connecting: watches the peer at "host:port", from frame 0 or a snapshot.
-        /// If the players have a key, the config needs its <see cref="DeriveSpectatorKey"/>.
+        /// Instead of adding players and connecting: watches the peer at "host:port", from frame 0 or a snapshot. If
+        /// the players have a key, the config needs its <see cref="DeriveSpectatorKey"/>.
         /// </summary>
         public void Spectate(string address)
         {
@@ -41,8 +43,8 @@ namespace Framelock
         public void SpectateExternal(ulong route) => Check(Native.framelock_spectate_external(Handle, route));
 
         /// <summary>
-        /// Sends a small message to every other peer, reliably and in order: for chat and menus, never
-        /// for the simulation. Answers Ok, or with nothing sent Full, NotReady or Ended.
+        /// Sends a small message to every other peer, reliably and in order: for chat and menus, never for the
+        /// simulation. Returns Ok, or with nothing sent Full, NotReady or Ended.
         /// </summary>
         public Result SendMessage(ReadOnlySpan<byte> message)
         {

@@ -15,28 +15,32 @@ namespace Framelock
 
         /// <summary>
         /// Names the match's last frame: the one just stepped, or a later one. There is a result only with
-        /// <see cref="EventKind.MatchFinished"/>, once every peer has confirmed it. If peers name different frames, the earliest holds.
+        /// <see cref="EventKind.MatchFinished"/>, once every peer has confirmed it. If peers name different frames, the
+        /// earliest applies.
         /// </summary>
         public void FinishMatch(uint lastFrame) => Check(Native.framelock_finish_match(Handle, lastFrame));
 
-        /// <summary>For an end that one player decides, as by conceding: play on, and all stop on the same coming frame.</summary>
+        /// <summary>
+        /// Ends the match by one player's decision, such as conceding. Keep playing: all peers stop on the same coming
+        /// frame.
+        /// </summary>
         public void FinishMatch() => FinishMatch(Constants.ComingFrame);
 
         /// <summary>
         /// Pauses the match on the same frame for all, or resumes it, whoever paused it. Throws unless the host has
-        /// AllowPause. Answers Ok, or with nothing done NotReady, Ended or, for a spectator or a replay, Ignored.
+        /// AllowPause. Returns Ok, or with nothing done NotReady, Ended or, for a spectator or a replay, Ignored.
         /// </summary>
         public Result SetPaused(bool paused) => Check(Native.framelock_set_paused(Handle, paused));
 
         /// <summary>
         /// Sets the speed on the same frame for all, from 25 to 400 percent of the tick rate, until the match ends.
-        /// Throws unless the host has AllowSpeed. Answers as <see cref="SetPaused"/> does.
+        /// Throws unless the host has AllowSpeed. Returns the same results as <see cref="SetPaused"/> does.
         /// </summary>
         public Result SetSpeed(int percent) => Check(Native.framelock_set_speed(Handle, (uint)percent));
 
         /// <summary>
-        /// Queues a local player's command, which every peer gets once, in order and on the same frame.
-        /// Answers Ok, or with nothing queued Full, NotReady, Ended or, for a spectator or a replay, Ignored.
+        /// Queues a local player's command, which every peer gets once, in order and on the same frame. Returns Ok, or
+        /// with nothing queued Full, NotReady, Ended or, for a spectator or a replay, Ignored.
         /// </summary>
         public Result SendCommand(int player, ReadOnlySpan<byte> command)
         {
@@ -60,8 +64,8 @@ namespace Framelock
         }
 
         /// <summary>
-        /// Hands in a checksum of the game's state after the frame just stepped. The first that differs
-        /// between peers, or from a replay's, raises <see cref="EventKind.Desync"/>.
+        /// Submits a checksum of the game's state after the frame just stepped. The first that differs between peers,
+        /// or from a replay's, raises <see cref="EventKind.Desync"/>.
         /// </summary>
         public void SetChecksum(ulong checksum) => Check(Native.framelock_set_checksum(Handle, checksum));
     }

@@ -8,7 +8,7 @@ namespace Framelock
         /// <summary>True from a stalled step until the missing input is in.</summary>
         public bool IsStalled => Native.framelock_is_stalled(Handle);
 
-        /// <summary>While true, tick again at once: to catch up, or to reach the frame that was sought.</summary>
+        /// <summary>While true, tick again at once: to catch up, or to reach the target frame of a seek.</summary>
         public bool IsBehind => Native.framelock_is_behind(Handle);
 
         /// <summary>Under library pacing, run ticks while this is zero and steps succeed.</summary>
@@ -31,8 +31,8 @@ namespace Framelock
             Native.framelock_should_tick(Handle, (uint)ticksRun, (uint)Math.Max(0, catchUpTicks));
 
         /// <summary>
-        /// Hands over what a local player holds now. Answers Ok, Ignored, NotReady or Ended, and a
-        /// game's loop may treat them all alike. Padding is sent too, so the struct should have none.
+        /// Submits a local player's current input. Returns Ok, Ignored, NotReady or Ended, and a game's loop may treat
+        /// them all alike. Padding is sent too, so the struct should have none.
         /// </summary>
         public Result PushLocalInput<TInput>(int player, TInput input) where TInput : unmanaged =>
             PushLocalBytes(player, new ReadOnlySpan<byte>(&input, sizeof(TInput)));
@@ -44,7 +44,10 @@ namespace Framelock
                 return Check(Native.framelock_push_local_input(Handle, (uint)player, start, (nuint)input.Length));
         }
 
-        /// <summary>Sets what a local player holds until the next call, for <see cref="PushHeldInput"/>. It does nothing for -1, or without a seat.</summary>
+        /// <summary>
+        /// Sets a local player's held input until the next call, for <see cref="PushHeldInput"/>. It does nothing for
+        /// -1, or without a seat.
+        /// </summary>
         public void SetHeldInput<TInput>(int player, TInput input) where TInput : unmanaged =>
             Check(Native.framelock_set_held_input(Handle, (uint)player, &input, (nuint)sizeof(TInput)));
 
@@ -52,17 +55,19 @@ namespace Framelock
         public void TapInput<TInput>(int player, TInput bits) where TInput : unmanaged =>
             Check(Native.framelock_tap_input(Handle, (uint)player, &bits, (nuint)sizeof(TInput)));
 
-        /// <summary>In place of <see cref="PushLocalInput"/>: pushes what each of this machine's players holds, if it has any.</summary>
+        /// <summary>
+        /// Instead of <see cref="PushLocalInput"/>: pushes the held input of every local player, if it has any.
+        /// </summary>
         public Result PushHeldInput() => Check(Native.framelock_push_held_input(Handle));
 
-        /// <summary>Takes in what has arrived, and runs timers. Throws if a pumped transport has thrown.</summary>
+        /// <summary>Processes received datagrams, and runs timers. Throws if a pumped transport has thrown.</summary>
         public void PollRemoteInput()
         {
             Check(Native.framelock_poll_remote_input(Handle));
             pump?.ThrowIfFailed();
         }
 
-        /// <summary>Answers Ok, Stalled, NotReady or Ended. On Ok, and only then, update the game once.</summary>
+        /// <summary>Returns Ok, Stalled, NotReady or Ended. On Ok, and only then, update the game once.</summary>
         public Result StepFrame(out uint frame)
         {
             uint stepped = 0;

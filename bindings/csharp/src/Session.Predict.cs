@@ -6,9 +6,10 @@ namespace Framelock
     public sealed unsafe partial class Session
     {
         /// <summary>
-        /// With PredictionFrames in the config, call it once a tick, after push and poll. On Ok or Halted, go back to
-        /// the state before FirstChanged and run the frames from there to Frame. Halted has no new frame, and voids any
-        /// shown beyond Frame. Otherwise it answers Stalled, NotReady or Ended. Then step until that gives no frame.
+        /// With PredictionFrames in the config, call it once a tick, after push and poll. On Ok or Halted, roll back to
+        /// the state before FirstChanged and run the frames from there to Frame. Halted has no new frame, and
+        /// invalidates any frames shown beyond Frame. Otherwise it returns Stalled, NotReady or Ended. Then step until
+        /// that gives no frame.
         /// </summary>
         public Result PredictFrame(out FramelockPrediction prediction)
         {
@@ -18,8 +19,8 @@ namespace Framelock
         }
 
         /// <summary>
-        /// A player's input, or else the guess, for any frame from the first that was unstepped at the last prediction
-        /// to the one that it gave. An empty seat gives zeros.
+        /// A player's real or predicted input, for any frame of the last prediction: from the first frame that was not
+        /// yet stepped then, to the new frame. An empty seat gives zeros.
         /// </summary>
         public TInput PredictedInput<TInput>(uint frame, int player) where TInput : unmanaged
         {
@@ -68,12 +69,15 @@ namespace Framelock
         }
 
         /// <summary>
-        /// Hands in a checksum of the state after a predicted frame that the game has just run. With CheckPrediction,
+        /// Submits a checksum of the state after a predicted frame that the game has just run. With CheckPrediction,
         /// the first that differs from the frame's first run raises <see cref="EventKind.RedoDiffers"/>.
         /// </summary>
         public void SetPredictedChecksum(uint frame, ulong checksum) => Check(Native.framelock_set_predicted_checksum(Handle, frame, checksum));
 
-        /// <summary>Lets this many shown frames be unsure, up to the config's PredictionFrames. At 0 all are sure.</summary>
+        /// <summary>
+        /// Sets how many frames may be predicted ahead of the confirmed ones, up to the config's PredictionFrames. At 0
+        /// only confirmed frames are shown.
+        /// </summary>
         public void SetPredictionFrames(int frames) => Check(Native.framelock_set_prediction_frames(Handle, (uint)frames));
     }
 }

@@ -5,14 +5,14 @@ namespace Framelock
     public sealed unsafe partial class Session
     {
         /// <summary>
-        /// On the host, in place of <see cref="Connect"/>: opens a room on the nearest server of ServerAddress.
-        /// Only those who have its code or an invite can then take the open seats, unless it is discoverable.
+        /// On the host, instead of <see cref="Connect"/>: opens a room on the nearest server of ServerAddress. Only
+        /// those who have its code or an invite can then take the open seats, unless it is discoverable.
         /// </summary>
         public void OpenRoom() => Check(Native.framelock_open_room(Handle));
 
         /// <summary>
-        /// The code to read out, such as "K7QM-2XPD". Null until the server has answered; if none does,
-        /// the session ends with the reason.
+        /// The room code to share, such as "K7QM-2XPD". Null until the server has answered; if none does, the session
+        /// ends with the reason.
         /// </summary>
         public string GetRoomCode()
         {
@@ -47,14 +47,15 @@ namespace Framelock
         }
 
         /// <summary>
-        /// On the host, in place of <see cref="Connect"/>: opens the game to those who have its invite.
-        /// It takes no server, though one for STUN lets more homes meet.
+        /// On the host, instead of <see cref="Connect"/>: opens the game to those who have its invite. It needs no
+        /// server, though a STUN server lets it connect through more NATs.
         /// </summary>
         public void OpenInvites() => Check(Native.framelock_open_invites(Handle));
 
         /// <summary>
-        /// One line of text to pass on. On the host it lets its holder join. On a session that has joined by an
-        /// invite, it is the reply for <see cref="AcceptReply"/>. Null for up to 2 s, while addresses are gathered.
+        /// The invite: one line of text to send to another player. On the host it lets its holder join. On a session
+        /// that has joined by an invite, it is the reply for <see cref="AcceptReply"/>. Null for up to 2 s, while
+        /// addresses are gathered.
         /// </summary>
         public string GetInvite()
         {
@@ -86,8 +87,8 @@ namespace Framelock
         }
 
         /// <summary>
-        /// On the host: opens this home's router to the caller whose reply this is. A host that is behind
-        /// a router needs it for every caller that comes by an invite from another home.
+        /// On the host: punches a hole in the local NAT for the guest that sent this reply. A host behind a NAT must
+        /// call it for every guest that joins by invite from another network.
         /// </summary>
         public void AcceptReply(string reply)
         {
@@ -122,7 +123,9 @@ namespace Framelock
             }
         }
 
-        /// <summary>Gets one of the games that the latest search has found so far. Only reading its text makes garbage.</summary>
+        /// <summary>
+        /// Gets one of the games that the latest search has found so far. It allocates only if you read its text.
+        /// </summary>
         public bool TryGetListing(int index, out FramelockListing listing)
         {
             listing = default;

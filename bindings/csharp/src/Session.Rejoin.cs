@@ -6,9 +6,9 @@ namespace Framelock
     public sealed unsafe partial class Session
     {
         /// <summary>
-        /// What a new session needs to take this one's seats; null until this peer plays in a match whose host has
-        /// AllowRejoin. Fetch it on each <see cref="EventKind.NewTicket"/> and save it at once: fetching it voids the
-        /// ticket that this session came back with.
+        /// The rejoin ticket, which a new session needs to take over this one's seats; null until this peer plays in a
+        /// match whose host has AllowRejoin. Fetch it on each <see cref="EventKind.NewTicket"/> and save it at once:
+        /// fetching it invalidates the ticket that this session rejoined with.
         /// </summary>
         public byte[] GetTicket()
         {
@@ -19,7 +19,7 @@ namespace Framelock
         }
 
         /// <summary>
-        /// In place of joining, on a new session: comes back to the match of a ticket. Take extra steps while
+        /// Instead of joining, on a new session: rejoins the match of a ticket. Take extra steps while
         /// <see cref="IsBehind"/>. A damaged ticket throws, and leaves the session as it was.
         /// </summary>
         public void Rejoin(ReadOnlySpan<byte> ticket)

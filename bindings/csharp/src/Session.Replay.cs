@@ -38,9 +38,9 @@ namespace Framelock
         }
 
         /// <summary>
-        /// Records one match to a file, from a thread, with metadata of your own such as the stage. Call it
-        /// before the match's first frame, which is when a file at that path is replaced.
-        /// <see cref="EventKind.RecordingStopped"/> tells of the end, or of a full disk.
+        /// Records one match to a file, from a thread, with metadata of your own such as the stage. Call it before the
+        /// match's first frame, which is when a file at that path is replaced. <see cref="EventKind.RecordingStopped"/>
+        /// reports the end of the recording, or a full disk.
         /// </summary>
         public void RecordToFile(string path, ReadOnlySpan<byte> metadata = default)
         {
@@ -49,7 +49,10 @@ namespace Framelock
                 Check(Native.framelock_record_to_file(Handle, strings.Add(path), start, (nuint)metadata.Length));
         }
 
-        /// <summary>Likewise to memory, for <see cref="GetRecording"/>. It stops rather than outgrow the capacity, in bytes.</summary>
+        /// <summary>
+        /// Records one match to memory, for <see cref="GetRecording"/>. Call it before the match's first frame. It
+        /// stops rather than outgrow the capacity, in bytes.
+        /// </summary>
         public void RecordToMemory(int capacity, ReadOnlySpan<byte> metadata = default)
         {
             fixed (byte* start = metadata)
@@ -75,8 +78,9 @@ namespace Framelock
         }
 
         /// <summary>
-        /// In a replay, even one that has ended: goes to where the fewest steps lead to a frame. Step until it comes,
-        /// loading what <see cref="GetSnapshot"/> gives. With no key frame to start from, that may be frame 0.
+        /// In a replay, even one that has ended: seeks to the nearest starting point for a frame. Step until the frame
+        /// is reached, loading any state that <see cref="GetSnapshot"/> gives. With no key frame to start from, that
+        /// may be frame 0.
         /// </summary>
         public void Seek(uint frame) => Check(Native.framelock_seek(Handle, frame));
 

@@ -4,7 +4,7 @@ namespace Framelock
 {
     public sealed unsafe partial class Session
     {
-        /// <summary>Takes the oldest event. Only reading its text makes garbage.</summary>
+        /// <summary>Takes the oldest event. It allocates only if you read its text.</summary>
         public bool TryPollEvent(out FramelockEvent next)
         {
             next = default;
@@ -28,7 +28,7 @@ namespace Framelock
                 return Check(Native.framelock_get_seed(Handle, start)) == Result.Ok;
         }
 
-        /// <summary>The figures for the session as a whole.</summary>
+        /// <summary>The statistics for the session as a whole.</summary>
         public FramelockStats GetStats()
         {
             FramelockStats stats = default;
@@ -36,7 +36,7 @@ namespace Framelock
             return stats;
         }
 
-        /// <summary>The figures for one player.</summary>
+        /// <summary>The statistics for one player.</summary>
         public FramelockPlayerStats GetPlayerStats(int player)
         {
             FramelockPlayerStats stats = default;

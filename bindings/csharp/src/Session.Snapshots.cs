@@ -18,8 +18,9 @@ namespace Framelock
         }
 
         /// <summary>
-        /// The state to load before applying the frame just stepped, or, with no garbage, null. With Snapshots in
-        /// the config, call it after every step that yields a frame; or, with prediction, after every prediction that does.
+        /// The state to load before applying the frame just stepped, or null, without allocating, if there is none.
+        /// With Snapshots in the config, call it after every step that yields a frame; or, with prediction, after every
+        /// prediction that does.
         /// </summary>
         public byte[] GetSnapshot()
         {

@@ -4,14 +4,14 @@ using static Framelock.FramelockLibrary;
 namespace Framelock
 {
     /// <summary>
-    /// One machine's part in a match. Every member is safe from any thread, and those used during
-    /// play make no garbage. Mistakes throw <see cref="FramelockException"/>.
+    /// One machine's part in a match. Every member is safe from any thread, and those used during play do not allocate.
+    /// Misuse throws <see cref="FramelockException"/>.
     /// </summary>
     public sealed unsafe partial class Session : IDisposable
     {
         private readonly SessionHandle handle;
 
-        // Null while it is the host's to say.
+        // Null with FollowHost, where the host decides the count.
         private readonly int? ownPlayerCount;
         private volatile bool disposed;
 
@@ -46,7 +46,7 @@ namespace Framelock
         /// <summary>Seats a player on this machine. With every seat local, the session plays offline.</summary>
         public void AddLocalPlayer(int player) => Check(Native.framelock_add_local_player(Handle, (uint)player));
 
-        /// <summary>Seats a player reached over UDP at "host:port". With no address, they call us.</summary>
+        /// <summary>Seats a player reached over UDP at "host:port". With no address, they connect to us.</summary>
         public void AddRemotePlayer(int player, string address = null)
         {
             using var strings = new Utf8();
@@ -59,20 +59,19 @@ namespace Framelock
         /// <summary>Says whether the match may start. Needed only with AutoReady off.</summary>
         public void SetReady(bool ready) => Check(Native.framelock_set_ready(Handle, ready));
 
-        /// <summary>Leaves without blocking. The state is Leaving until the goodbye is through.</summary>
+        /// <summary>Leaves without blocking. The state is Leaving until the disconnect notice is through.</summary>
         public void Leave() => Check(Native.framelock_leave(Handle));
 
         /// <summary>Sets the time, with the manual clock. It must never go back.</summary>
         public void SetTime(TimeSpan time) => Check(Native.framelock_set_time_us(Handle, Microseconds(time)));
 
-        /// <summary>For testing: spoils what this session sends, from now on.</summary>
+        /// <summary>For testing: adds lag, jitter and loss to what this session sends from now on.</summary>
         public void SetFakeLink(int lagMs, int jitterMs, float lossPercent) =>
             Check(Native.framelock_set_fake_link(Handle, (uint)lagMs, (uint)jitterMs, lossPercent));
 
         /// <summary>
-        /// Leaves and frees the session. It waits for the goodbye to get through: at most 250 ms
-        /// on UDP, and about a second with a pump. It also waits for a recording's file to be
-        /// complete. Any later use throws.
+        /// Leaves and frees the session. It waits for the disconnect notice to get through: at most 250 ms on UDP, and
+        /// about a second with a pump. It also waits for a recording's file to be complete. Any later use throws.
         /// </summary>
         public void Dispose()
         {

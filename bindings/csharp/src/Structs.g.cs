@@ -389,7 +389,7 @@ namespace Framelock
     }
 
     /// <summary>
-    /// The session as a whole. Link figures are those of the worst link.
+    /// Statistics for the whole session. Link figures are those of the worst link.
     /// </summary>
     public unsafe struct FramelockStats
     {
@@ -434,12 +434,12 @@ namespace Framelock
         public readonly uint Frames => @frames;
 
         /// <summary>
-        /// The delay in force, rounded up. In the lobby, the delay to expect.
+        /// The current delay, rounded up. In the lobby, the delay to expect.
         /// </summary>
         public readonly uint DelayFrames => @delay_frames;
 
         /// <summary>
-        /// The same delay as a time.
+        /// The current delay, as a duration.
         /// </summary>
         public readonly uint DelayUs => @delay_us;
 
@@ -464,7 +464,7 @@ namespace Framelock
         public readonly uint Stalls => @stalls;
 
         /// <summary>
-        /// Time spent in them.
+        /// The total time spent stalled.
         /// </summary>
         public readonly ulong StalledUs => @stalled_us;
 
@@ -484,7 +484,7 @@ namespace Framelock
         public readonly ulong BytesSent => @bytes_sent;
 
         /// <summary>
-        /// Bytes received, likewise.
+        /// Bytes received, without IP and UDP headers.
         /// </summary>
         public readonly ulong BytesReceived => @bytes_received;
 
@@ -504,7 +504,8 @@ namespace Framelock
         public readonly ulong BadDatagrams => @bad_datagrams;
 
         /// <summary>
-        /// Events dropped because the queue was left to fill. framelock_poll_event() says which may be.
+        /// Events dropped because the game did not poll them and the queue filled up.
+        /// framelock_poll_event() says which kinds can be dropped.
         /// </summary>
         public readonly ulong DroppedEvents => @dropped_events;
 
@@ -514,32 +515,36 @@ namespace Framelock
         public readonly ulong MatchDataSize => @match_data_size;
 
         /// <summary>
-        /// How much of it is here. On the host, how much the guest that is furthest behind has.
+        /// Bytes of match data received so far. On the host, the count of the guest that is furthest
+        /// behind.
         /// </summary>
         public readonly ulong MatchDataDone => @match_data_done;
 
         /// <summary>
-        /// The config's, or with `follow_host` the host's once connected.
+        /// The number of seats: from the config, or with `follow_host` from the host once connected.
         /// </summary>
         public readonly uint PlayerCount => @player_count;
 
         /// <summary>
-        /// Likewise.
+        /// The tick rate's numerator: from the config, or with `follow_host` from the host once
+        /// connected.
         /// </summary>
         public readonly uint TickRateNumerator => @tick_rate_numerator;
 
         /// <summary>
-        /// Likewise.
+        /// The tick rate's denominator: from the config, or with `follow_host` from the host once
+        /// connected.
         /// </summary>
         public readonly uint TickRateDenominator => @tick_rate_denominator;
 
         /// <summary>
-        /// Likewise: one of FRAMELOCK_DELAY_*.
+        /// One of FRAMELOCK_DELAY_*: from the config, or with `follow_host` from the host once
+        /// connected.
         /// </summary>
         public readonly DelayMode DelayMode => (DelayMode)@delay_mode;
 
         /// <summary>
-        /// What this machine is behind: one of FRAMELOCK_NAT_*.
+        /// This machine's NAT type: one of FRAMELOCK_NAT_*.
         /// </summary>
         public readonly NatKind Nat => (NatKind)@nat;
 
@@ -551,7 +556,7 @@ namespace Framelock
         public readonly int Leader => unchecked((int)@leader);
 
         /// <summary>
-        /// 1 if this peer may make the calls that are for the host.
+        /// 1 if this peer may make the host-only calls.
         /// </summary>
         public readonly bool IsHost => @is_host != 0;
 
@@ -566,22 +571,22 @@ namespace Framelock
         public readonly uint SpeedPercent => @speed_percent;
 
         /// <summary>
-        /// 1 while this peer has come to a match under way, and its input does not count yet.
+        /// 1 while this peer is joining a running match, and its input does not count yet.
         /// </summary>
         public readonly bool Joining => @joining != 0;
 
         /// <summary>
-        /// How many shown frames may be unsure now.
+        /// The current limit on predicted frames that are not yet confirmed.
         /// </summary>
         public readonly uint PredictionFrames => @prediction_frames;
 
         /// <summary>
-        /// With prediction, the frames that are shown and not sure yet.
+        /// With prediction, the number of frames that are shown but not yet confirmed.
         /// </summary>
         public readonly uint UnsureFrames => @unsure_frames;
 
         /// <summary>
-        /// And those that the game has been told to redo, in all.
+        /// With prediction, the total number of frames that the game was told to re-simulate.
         /// </summary>
         public readonly ulong RedoneFrames => @redone_frames;
 
@@ -668,8 +673,8 @@ namespace Framelock
         public readonly uint LinkStalls => @link_stalls;
 
         /// <summary>
-        /// Stalls caused by this peer's game being slow. For a local seat, those that come of our own loop
-        /// running its ticks later than the delay allows for.
+        /// Stalls caused by this peer's game being slow. For a local seat, the stalls caused by the
+        /// local loop ticking later than the delay allows for.
         /// </summary>
         public readonly uint GameStalls => @game_stalls;
 
@@ -709,7 +714,7 @@ namespace Framelock
         public readonly bool Relayed => @relayed != 0;
 
         /// <summary>
-        /// What that machine is behind: one of FRAMELOCK_NAT_*.
+        /// That machine's NAT type: one of FRAMELOCK_NAT_*.
         /// </summary>
         public readonly NatKind Nat => (NatKind)@nat;
     }
@@ -738,12 +743,12 @@ namespace Framelock
         public readonly int Peer => unchecked((int)@peer);
 
         /// <summary>
-        /// What the kind says it is, or 0.
+        /// A value whose meaning depends on `kind`, or 0.
         /// </summary>
         public readonly uint Value => @value;
 
         /// <summary>
-        /// The frame that the kind says it is, or 0.
+        /// A frame whose meaning depends on `kind`, or 0.
         /// </summary>
         public readonly uint Frame => @frame;
 
@@ -789,7 +794,7 @@ namespace Framelock
         public readonly MismatchKind Mismatch => (MismatchKind)@mismatch;
 
         /// <summary>
-        /// The cause and the mend, in English.
+        /// The cause and the fix, in English.
         /// </summary>
         public readonly string Text { get { fixed (byte* start = @text) return Utf8.Decode(start, Constants.TextSize); } }
 
@@ -799,13 +804,13 @@ namespace Framelock
         public readonly Denial Denial => (Denial)@denial;
 
         /// <summary>
-        /// If the cause is that this machine could not send, the system's error number; otherwise 0.
+        /// If the cause is that this machine could not send, the OS error code; otherwise 0.
         /// </summary>
         public readonly int SystemError => @system_error;
     }
 
     /// <summary>
-    /// The match that is on, or else the last one.
+    /// The running match, or else the last one.
     /// </summary>
     public unsafe struct FramelockMatchInfo
     {
@@ -825,7 +830,7 @@ namespace Framelock
         public readonly uint Number => @number;
 
         /// <summary>
-        /// Names the match, alike on every peer and in its replays.
+        /// The match's id, the same on every peer and in its replays.
         /// </summary>
         public readonly ulong Id => @id;
 
@@ -846,8 +851,9 @@ namespace Framelock
         public readonly uint Frames => @frames;
 
         /// <summary>
-        /// Every peer's checksum for the frame before this one was the same, and none before differed
-        /// since the last repair. A spectator or a replay never counts more than the players did.
+        /// The number of verified frames: all peers' checksums matched on the last of them, and no
+        /// earlier one has differed since the last repair. A spectator or a replay never counts more
+        /// than the players did.
         /// </summary>
         public readonly uint VerifiedFrames => @verified_frames;
 
@@ -857,8 +863,8 @@ namespace Framelock
         public readonly uint Seats => @seats;
 
         /// <summary>
-        /// For a spectator, a replay or a joiner that is catching up, the frames that are here and not
-        /// yet stepped.
+        /// For a spectator, a replay or a joiner that is catching up, the frames that are buffered and
+        /// not yet stepped.
         /// </summary>
         public readonly uint BufferedFrames => @buffered_frames;
     }
@@ -888,17 +894,17 @@ namespace Framelock
         public readonly bool Compatible => @compatible != 0;
 
         /// <summary>
-        /// Its seats, taken or not.
+        /// The game's number of seats, taken or not.
         /// </summary>
         public readonly uint PlayerCount => @player_count;
 
         /// <summary>
-        /// Its frames per second are this over tick_rate_denominator.
+        /// The game's tick rate is this divided by tick_rate_denominator.
         /// </summary>
         public readonly uint TickRateNumerator => @tick_rate_numerator;
 
         /// <summary>
-        /// See above.
+        /// The denominator of the game's tick rate.
         /// </summary>
         public readonly uint TickRateDenominator => @tick_rate_denominator;
 
@@ -908,7 +914,7 @@ namespace Framelock
         public readonly DelayMode DelayMode => (DelayMode)@delay_mode;
 
         /// <summary>
-        /// The seats that a caller could take now: none during a match, unless its host has
+        /// The number of seats that are free to join now: none during a match, unless its host has
         /// `allow_late_join`.
         /// </summary>
         public readonly uint FreeSeats => @free_seats;
@@ -919,7 +925,7 @@ namespace Framelock
         public readonly uint SpectatorPlaces => @spectator_places;
 
         /// <summary>
-        /// 1 while a match is on.
+        /// 1 while a match is running.
         /// </summary>
         public readonly bool UnderWay => @under_way != 0;
 
@@ -929,7 +935,7 @@ namespace Framelock
         public readonly bool NeedsKey => @needs_key != 0;
 
         /// <summary>
-        /// The time that its answer took. 0 for a room.
+        /// The round trip of the search request. 0 for a room.
         /// </summary>
         public readonly uint RoundTripUs => @round_trip_us;
 
@@ -945,7 +951,7 @@ namespace Framelock
     }
 
     /// <summary>
-    /// Which frames a game is to show, and which of them it has to redo.
+    /// Which frames a game is to show, and which of them it has to re-simulate.
     /// </summary>
     public unsafe struct FramelockPrediction
     {
@@ -954,14 +960,15 @@ namespace Framelock
         internal uint @first_changed;
 
         /// <summary>
-        /// The new frame to show. With FRAMELOCK_HALTED, the last that stands; that wraps to UINT32_MAX
-        /// if none does, so loop with `f != frame + 1` and never with `&lt;=`.
+        /// The new frame to show. With FRAMELOCK_HALTED, the last frame that is still valid. That wraps
+        /// to UINT32_MAX if none is, so loop with `f != frame + 1` and never with `&lt;=`.
         /// </summary>
         public readonly uint Frame => @frame;
 
         /// <summary>
-        /// The earliest frame that is not as the game was last told, and never one that has been
-        /// stepped. If every guess held, it is `frame`, or with FRAMELOCK_HALTED `frame + 1`.
+        /// The frame to roll back to: the earliest that has changed since the game was last told of it.
+        /// It is never a frame that has been stepped. If every prediction was right, it is `frame`, or
+        /// with FRAMELOCK_HALTED `frame + 1`.
         /// </summary>
         public readonly uint FirstChanged => @first_changed;
     }
@@ -1050,12 +1057,12 @@ namespace Framelock
         public readonly uint FirstFrame => @first_frame;
 
         /// <summary>
-        /// How many frames it holds the game's state for, which make framelock_seek() quick.
+        /// The number of key frames, which are saved game states that make framelock_seek() quick.
         /// </summary>
         public readonly uint KeyFrames => @key_frames;
 
         /// <summary>
-        /// How many more of those were recorded, but are damaged or cut off.
+        /// How many more key frames were recorded, but are damaged or cut off.
         /// </summary>
         public readonly uint DamagedKeyFrames => @damaged_key_frames;
 

@@ -3,10 +3,12 @@ using System.Threading;
 
 namespace Framelock
 {
-    /// <summary>The thread that keeps repeats, keepalives and the goodbye flowing over an <see cref="ITransport"/>.</summary>
+    /// <summary>
+    /// The thread that keeps repeats, keepalives and the disconnect notice flowing over an <see cref="ITransport"/>.
+    /// </summary>
     internal sealed class TransportPump
     {
-        // The library gives a goodbye one second, but a manual clock might never get there.
+        // The library gives a disconnect notice one second, but a manual clock might never get there.
         private const int GoodbyeLimitMs = 1500;
 
         // Bounded, so that a flood of arrivals cannot keep us from sending or stopping.
@@ -55,7 +57,7 @@ namespace Framelock
             }
             catch (Exception thrown)
             {
-                // Left to escape this thread, it would end the process.
+                // An exception that escaped this thread would end the process.
                 failure = thrown;
             }
         }

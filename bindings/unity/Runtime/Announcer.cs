@@ -2,7 +2,9 @@ using System;
 
 namespace Framelock
 {
-    /// <summary>Tells the game of all that belongs to no frame: events, messages, an invite and what a search finds.</summary>
+    /// <summary>
+    /// Raises the notifications that are not tied to a frame: events, messages, invites and search results.
+    /// </summary>
     internal sealed class Announcer
     {
         private readonly FramelockRunner runner;
@@ -17,7 +19,7 @@ namespace Framelock
             this.session = session;
         }
 
-        // The library has no event for these, so they are asked for.
+        // The library has no event for these, so they are polled.
         private enum Awaited { Nothing, Invite, Games }
 
         private bool IsOpen => runner.Session == session;
@@ -46,7 +48,7 @@ namespace Framelock
 
         private void AnnounceGames()
         {
-            // Asked first, or the network thread could find a last game after we have looked.
+            // Read this first, or the network thread could add a last listing after we have read the listings.
             bool isOver = !session.IsSearching;
             while (IsOpen && session.TryGetListing(gamesFound, out FramelockListing game))
             {

@@ -4,7 +4,9 @@ using System.IO;
 
 namespace Framelock
 {
-    /// <summary>Hands a session's frames to the simulation, and knows how far its sure and shown states have come.</summary>
+    /// <summary>
+    /// Hands a session's frames to the simulation, and knows how far its confirmed and shown states have come.
+    /// </summary>
     internal sealed class FrameFeed
     {
         private const uint NoMatchYet = uint.MaxValue;
@@ -14,10 +16,10 @@ namespace Framelock
         private readonly bool predicts;
         private readonly byte[] command = new byte[Constants.MaxCommandSize];
 
-        // Null without snapshots. It is kept, so that a recording's key frames make no garbage.
+        // Null without snapshots. It is kept, so that a recording's key frames do not allocate.
         private readonly BinaryWriter saved;
 
-        // The first frames that the sure state and the shown state have not had.
+        // The next frame to run on the confirmed state, and the next on the shown state.
         private uint unstepped = NoMatchYet, unshown;
 
         internal FrameFeed(FramelockRunner runner, Session session, FramelockConfig config)
@@ -30,7 +32,7 @@ namespace Framelock
 
         private bool IsOpen => runner.Session == session;
 
-        /// <summary>A tick's frames. Ok if the game has a new one to draw.</summary>
+        /// <summary>Runs one tick's frames. Ok if the game has a new one to draw.</summary>
         internal Result Advance()
         {
             Result result = predicts ? Predict() : Step();
@@ -53,7 +55,7 @@ namespace Framelock
             Result result = session.StepFrame(out uint frame);
             if (result == Result.Ok)
             {
-                if (!predicts) TryReplaceSureState(frame, frame);
+                if (!predicts) TryReplaceConfirmedState(frame, frame);
                 unstepped = frame + 1;
                 for (int index = 0; IsOpen && session.TryGetFrameCommand(index, command, out int player, out int size); index++)
                     runner.RaiseCommandReceived(player, command.AsSpan(0, size));
@@ -73,7 +75,7 @@ namespace Framelock
             }
             finally
             {
-                // Or a handler that throws once would make every later prediction fail.
+                // Step even after an exception, or a handler that throws once would make every later prediction fail.
                 while (IsOpen && Step() == Result.Ok) { }
             }
             return result;
@@ -81,27 +83,27 @@ namespace Framelock
 
         private void RunAhead(FramelockPrediction next)
         {
-            bool replaced = TryReplaceSureState(next.FirstChanged, next.Frame);
+            bool replaced = TryReplaceConfirmedState(next.FirstChanged, next.Frame);
             uint firstNew = replaced ? unstepped : unshown;
             if (IsOpen && (replaced || next.FirstChanged != unshown))
             {
                 unshown = unstepped;
                 runner.RaiseRewinding(unshown);
             }
-            // Frame wraps around when none stands, so it cannot be compared by size.
+            // Frame wraps around when no shown frame is valid, so it cannot be compared by size.
             while (IsOpen && unshown != unchecked(next.Frame + 1))
             {
                 uint frame = unshown++;
                 for (int index = 0; IsOpen && session.TryGetPredictedCommand(frame, index, command, out int player, out int size); index++)
                     runner.RaiseCommandPredicted(player, command.AsSpan(0, size));
-                if (IsOpen) runner.RaiseFramePredicted(frame, redone: frame < firstNew);
+                if (IsOpen) runner.RaiseFramePredicted(frame, resimulated: frame < firstNew);
             }
         }
 
         /// <summary>Begins a match or loads a snapshot, if the frames from first to last call for that.</summary>
-        private bool TryReplaceSureState(uint first, uint last)
+        private bool TryReplaceConfirmedState(uint first, uint last)
         {
-            // Until frame 0 is sure it can be redone, and that is no new match.
+            // Until frame 0 is confirmed it can be re-simulated, which does not start a new match.
             bool begins = unstepped == NoMatchYet || (first == 0 && unstepped != 0);
             byte[] state = saved == null ? null : session.GetSnapshot();
             if (!begins && state == null) return false;

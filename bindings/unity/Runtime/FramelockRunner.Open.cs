@@ -32,7 +32,10 @@ namespace Framelock
             announcer.AwaitInvite();
         }
 
-        /// <summary>Likewise to watch, by the players' invite or that of <see cref="Session.GetSpectatorInvite"/>.</summary>
+        /// <summary>
+        /// Spectates by the players' invite or that of <see cref="Session.GetSpectatorInvite"/>.
+        /// <see cref="InviteReady"/> gives the reply.
+        /// </summary>
         public void SpectateInvite<TInput>(string invite) where TInput : unmanaged
         {
             BeginCalling<TInput>(0, FollowHost, session => session.SpectateInvite(invite));
@@ -58,13 +61,15 @@ namespace Framelock
         }
 
         /// <summary>
-        /// Takes back the seats of a ticket from <see cref="TicketIssued"/>; a damaged one throws. Outside a room, give
+        /// Rejoins a match with a ticket from <see cref="TicketIssued"/>; a damaged one throws. Outside a room, give
         /// the UDP port that was used before, since the others' routers may let in no other.
         /// </summary>
         public void Rejoin<TInput>(byte[] ticket, int port = 0) where TInput : unmanaged =>
             BeginCalling<TInput>(0, OnPort(port) + FollowHost, session => session.Rejoin(ticket));
 
-        /// <summary>Likewise through your transport, by the route of any peer that is still in the match.</summary>
+        /// <summary>
+        /// Rejoins a match with a ticket through your transport, by the route of any peer that is still in the match.
+        /// </summary>
         public void Rejoin<TInput>(ITransport transport, ulong route, byte[] ticket) where TInput : unmanaged =>
             BeginCalling<TInput>(0, config => { External(config); FollowHost(config); }, session =>
             {
@@ -76,7 +81,7 @@ namespace Framelock
         public void Host<TInput>(int port) where TInput : unmanaged =>
             Open<TInput>(new[] { 0 }, OnPort(port), session => session.AddRemotePlayer(1));
 
-        /// <summary>Dials a host at "host:port". We are player 1.</summary>
+        /// <summary>Connects to a host at "host:port". We are player 1.</summary>
         public void Join<TInput>(string address) where TInput : unmanaged
         {
             if (address == null) throw new ArgumentNullException(nameof(address));
@@ -107,7 +112,10 @@ namespace Framelock
                 session.Connect();
             });
 
-        /// <summary>Joins the lobby of so many seats at "host:port". <see cref="LocalPlayer"/> says which become ours.</summary>
+        /// <summary>
+        /// Joins the lobby with the given player count at "host:port". <see cref="LocalPlayer"/> says which become
+        /// ours.
+        /// </summary>
         public void JoinLobby<TInput>(string address, int playerCount, int localPlayers = 1) where TInput : unmanaged =>
             BeginCalling<TInput>(localPlayers, Seats(playerCount), session => session.Join(address, localPlayers));
 
@@ -119,7 +127,10 @@ namespace Framelock
                 session.JoinExternal(route, localPlayers);
             });
 
-        /// <summary>Watches the match of so many seats that the peer at "host:port" is in, from frame 0 or from a snapshot.</summary>
+        /// <summary>
+        /// Watches the match with the given player count that the peer at "host:port" is in, from frame 0 or from a
+        /// snapshot.
+        /// </summary>
         public void Spectate<TInput>(string address, int playerCount) where TInput : unmanaged =>
             BeginCalling<TInput>(0, Seats(playerCount), session => session.Spectate(address));
 
@@ -135,11 +146,14 @@ namespace Framelock
         public void PlayReplay<TInput>(string path) where TInput : unmanaged =>
             BeginReplay<TInput>(config => Session.OpenReplay(path, config));
 
-        /// <summary>Likewise from the bytes of a file, such as a TextAsset's or those of <see cref="Session.GetRecording"/>.</summary>
+        /// <summary>
+        /// Plays a recording from the bytes of a file, such as a TextAsset's or those of
+        /// <see cref="Session.GetRecording"/>.
+        /// </summary>
         public void PlayReplay<TInput>(byte[] replay) where TInput : unmanaged =>
             BeginReplay<TInput>(config => Session.OpenReplayMemory(replay, config));
 
-        /// <summary>Opens a session with any seating, in place of the last. Either action may be null.</summary>
+        /// <summary>Opens a session with any seating, instead of the last. Either action may be null.</summary>
         public void Open<TInput>(int[] localPlayers, Action<FramelockConfig> configure, Action<Session> seatOthers) where TInput : unmanaged =>
             BeginLive<TInput>(configure, session =>
             {

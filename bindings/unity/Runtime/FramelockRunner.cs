@@ -29,7 +29,9 @@ namespace Framelock
         private Announcer announcer;
         private Ticker ticker;
 
-        /// <summary>The last word on the config, for what the inspector lacks, such as the key.</summary>
+        /// <summary>
+        /// Lets you change the config just before a session is created, for what the inspector lacks, such as the key.
+        /// </summary>
         public event Action<FramelockConfig> Configuring;
 
         /// <summary>Once per Update, before any tick: call <see cref="Hold"/> and <see cref="Tap"/>.</summary>
@@ -44,7 +46,10 @@ namespace Framelock
         /// <summary>A player's command for the simulation, just before its frame's <see cref="FrameStepped"/>.</summary>
         public event BytesHandler CommandReceived;
 
-        /// <summary>Update the simulation once, from <see cref="Session.FrameInput"/>. Gives the frame's number. It is always a sure frame.</summary>
+        /// <summary>
+        /// Update the simulation once, from <see cref="Session.FrameInput"/>. Gives the frame's number. It is always a
+        /// confirmed frame.
+        /// </summary>
         public event Action<uint> FrameStepped;
 
         /// <summary>With Snapshots: write the whole state, as the last <see cref="FrameStepped"/> left it.</summary>
@@ -53,7 +58,9 @@ namespace Framelock
         /// <summary>With Snapshots: replace that state by what <see cref="SavingState"/> wrote, perhaps on another machine.</summary>
         public event Action<BinaryReader> LoadingState;
 
-        /// <summary>With prediction: copy the sure state over the shown one. Gives the frame that comes next for both.</summary>
+        /// <summary>
+        /// With prediction: copy the confirmed state over the shown one. Gives the frame that comes next for both.
+        /// </summary>
         public event Action<uint> Rewinding;
 
         /// <summary>With prediction: a command for the shown state, just before its frame's <see cref="FramePredicted"/>.</summary>
@@ -71,7 +78,7 @@ namespace Framelock
         /// <summary>Text to pass on: the host's invite, or a guest's reply for the host's <see cref="AcceptReply"/>.</summary>
         public event Action<string> InviteReady;
 
-        /// <summary><see cref="Search"/> has found a game. It tells of each once.</summary>
+        /// <summary><see cref="Search"/> has found a game. It is raised once for each.</summary>
         public event Action<FramelockListing> GameFound;
 
         /// <summary>The search will find no more.</summary>
@@ -80,10 +87,13 @@ namespace Framelock
         /// <summary>The match's data has arrived or been replaced. For the lobby's screen; the simulation reads it in <see cref="MatchBeginning"/>.</summary>
         public event Action<byte[]> MatchDataReceived;
 
-        /// <summary>Likewise for a seat's data, which is empty once its player has gone.</summary>
+        /// <summary>
+        /// A player's data has arrived or been replaced. It is empty once the player has left. For the lobby's screen;
+        /// the simulation reads it in <see cref="MatchBeginning"/>.
+        /// </summary>
         public event Action<int, byte[]> PlayerDataReceived;
 
-        /// <summary>With AllowRejoin: save these bytes at once, in place of the last, where they survive a crash.</summary>
+        /// <summary>With AllowRejoin: save these bytes at once, instead of the last, where they survive a crash.</summary>
         public event Action<byte[]> TicketIssued;
 
         /// <summary>Every player has confirmed the match's end, so its result can be shown and reported. Gives its number of frames.</summary>
@@ -120,7 +130,9 @@ namespace Framelock
         /// <summary>This machine's seats, lowest first, or -1: a spectator has none, nor has a guest until it is let in.</summary>
         public int LocalPlayer(int index = 0) => Session?.LocalPlayer(index) ?? -1;
 
-        /// <summary>Sets what a local player holds, until the next call. It does nothing while this machine has no seat.</summary>
+        /// <summary>
+        /// Sets a local player's held input, until the next call. It does nothing while this machine has no seat.
+        /// </summary>
         public void Hold<TInput>(int player, TInput input) where TInput : unmanaged => GiveInput(player, input, tapped: false);
 
         /// <summary>Sets these bits in the next input that is stored, so a press between two ticks is not lost.</summary>
@@ -128,7 +140,9 @@ namespace Framelock
 
         // The next four return nothing and take one argument, so that a button can be wired to them in the inspector.
 
-        /// <summary>On a host that has sent an invite: opens its router to the guest whose reply this is.</summary>
+        /// <summary>
+        /// On a host that has sent an invite: punches a hole in the local NAT for the guest that sent this reply.
+        /// </summary>
         public void AcceptReply(string reply) => OpenSession.AcceptReply(reply);
 
         /// <summary>With AllowPause: pauses or resumes the match on the same frame for all. It does nothing outside a match.</summary>
@@ -140,7 +154,9 @@ namespace Framelock
         /// <summary>Takes a replay to a frame, in either direction, even while it is paused or after its end. That may take several Updates.</summary>
         public void Seek(int frame) => OpenSession.Seek((uint)frame);
 
-        /// <summary>Says goodbye and frees the session, if there is one. Safe inside any of the events.</summary>
+        /// <summary>
+        /// Notifies the other peers and frees the session, if there is one. Safe inside any of the events.
+        /// </summary>
         public void Close()
         {
             Session?.Dispose();
@@ -164,14 +180,14 @@ namespace Framelock
         internal void RaiseLoadingState(BinaryReader state) => (LoadingState ?? throw Unhandled(nameof(LoadingState)))(state);
         internal void RaiseRewinding(uint frame) => Rewinding?.Invoke(frame);
         internal void RaiseCommandPredicted(int player, ReadOnlySpan<byte> command) => CommandPredicted?.Invoke(player, command);
-        internal void RaiseFramePredicted(uint frame, bool redone) => FramePredicted?.Invoke(frame, redone);
+        internal void RaiseFramePredicted(uint frame, bool resimulated) => FramePredicted?.Invoke(frame, resimulated);
         internal void RaiseInviteReady(string text) => InviteReady?.Invoke(text);
         internal void RaiseGameFound(FramelockListing game) => GameFound?.Invoke(game);
         internal void RaiseSearchEnded() => SearchFinished?.Invoke();
         internal void RaiseMessageReceived(int peer, ReadOnlySpan<byte> message) => MessageReceived?.Invoke(peer, message);
         internal void RaiseEnded(FramelockEnd end) => Ended?.Invoke(end);
 
-        // Nothing is fetched without a handler: data can be large, and fetching a ticket voids the last.
+        // Nothing is fetched without a handler: data can be large, and fetching a ticket invalidates the last.
         internal void RaiseEventReceived(FramelockEvent next)
         {
             Session session = Session;

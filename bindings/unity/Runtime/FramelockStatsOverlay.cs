@@ -8,7 +8,7 @@ namespace Framelock
     [RequireComponent(typeof(FramelockRunner))]
     public sealed class FramelockStatsOverlay : MonoBehaviour
     {
-        // Text is garbage, and figures that change every frame cannot be read anyway.
+        // Building the text allocates, and figures that change every frame cannot be read anyway.
         private const float RefreshSeconds = 0.25f;
 
         /// <summary>Where to draw, in pixels from the top left.</summary>

@@ -20,7 +20,7 @@ namespace Framelock
             session.SetTime(now);
         }
 
-        /// <summary>Lets it run on by one Update's time.</summary>
+        /// <summary>Adds one Update's worth of playback time.</summary>
         internal void Allow(float seconds, float speed) =>
             until = now + new TimeSpan((long)((double)Math.Min(seconds, LongestUpdateSeconds) * speed * TimeSpan.TicksPerSecond));
 

@@ -189,7 +189,7 @@ pub const SETTINGS: &[Setting] = &[
         .range(10_000, u32::MAX).section(Timeouts),
 ];
 
-/// What the engines have besides. These are no fields of the config.
+/// Settings that exist only in the engine plugins, and are not config fields.
 #[rustfmt::skip]
 pub const ENGINE_SETTINGS: &[Setting] = &[
     count("tick_rate", 60, "Frames of the simulation per second.")

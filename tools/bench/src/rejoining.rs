@@ -22,7 +22,7 @@ pub fn run() -> Result<()> {
     world.games[0].session.leave();
     world.run_for(secs(3));
     println!(
-        "A leader's goodbye freezes the others for {} ms.\n",
+        "A leader that leaves cleanly freezes the others for {} ms.\n",
         frozen(&world, [1, 2]).as_millis()
     );
 
@@ -60,7 +60,7 @@ fn drop_and_rejoin(world: &mut Match, away: Duration) -> Result<(Duration, Durat
     let since = world.now;
     let before = frozen(world, [0, 1]);
     let new = world.rejoin(old, 0);
-    ensure!(world.run_until(secs(60), |it| !it.games[new].stored.is_empty()), "it never came back");
+    ensure!(world.run_until(secs(60), |it| !it.games[new].stored.is_empty()), "it never rejoined");
     let took = world.now - since;
     world.run_for(secs(3));
     Ok((took, frozen(world, [0, 1]) - before))

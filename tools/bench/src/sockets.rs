@@ -12,7 +12,7 @@ use crate::table;
 
 const WARM_UP: Duration = secs(2);
 const MEASURED: Duration = secs(30);
-/// So that neither side's goodbye falls within the other's measurement.
+/// So that neither side's disconnect notice falls within the other's measurement.
 const COOL_DOWN: Duration = secs(1);
 const TIMEOUT: Duration = secs(10);
 /// As in virtual time, a step this little late is not a freeze.

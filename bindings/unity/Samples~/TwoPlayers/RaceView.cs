@@ -9,20 +9,20 @@ namespace Framelock.Samples
         private FramelockRunner runner;
         private float top;
 
-        // `sure` has had only real input. With prediction, `guessed` is a copy that runs ahead of it.
-        private Race sure, guessed;
+        // `confirmed` has had only real input. With prediction, `predicted` is a copy that runs ahead of it.
+        private Race confirmed, predicted;
 
-        public Race Shown => runner.Settings.PredictionFrames > 0 ? guessed : sure;
+        public Race Shown => runner.Settings.PredictionFrames > 0 ? predicted : confirmed;
 
         public void Show(float y)
         {
             top = y;
             runner = GetComponent<FramelockRunner>();
             runner.ReadingInput += ReadPad;
-            runner.MatchBeginning += () => sure = default;
+            runner.MatchBeginning += () => confirmed = default;
             runner.FrameStepped += Step;
-            runner.Rewinding += frame => guessed = sure;
-            runner.FramePredicted += Guess;
+            runner.Rewinding += frame => predicted = confirmed;
+            runner.FramePredicted += Predict;
             runner.EventReceived += next => Debug.Log($"{gameObject.name}: {next.Text}");
             gameObject.AddComponent<FramelockStatsOverlay>().Area = new Rect(10, top, 300, 84);
         }
@@ -37,12 +37,12 @@ namespace Framelock.Samples
 
         private void Step(uint frame)
         {
-            sure.Step(runner.Session.FrameInput<Pad>(0), runner.Session.FrameInput<Pad>(1));
-            runner.Session.SetChecksum(sure.Checksum);
+            confirmed.Step(runner.Session.FrameInput<Pad>(0), runner.Session.FrameInput<Pad>(1));
+            runner.Session.SetChecksum(confirmed.Checksum);
         }
 
-        private void Guess(uint frame, bool redone) =>
-            guessed.Step(runner.Session.PredictedInput<Pad>(frame, 0), runner.Session.PredictedInput<Pad>(frame, 1));
+        private void Predict(uint frame, bool resimulated) =>
+            predicted.Step(runner.Session.PredictedInput<Pad>(frame, 0), runner.Session.PredictedInput<Pad>(frame, 1));
 
         private void Draw(Racer racer, float y, string label)
         {

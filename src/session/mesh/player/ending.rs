@@ -148,7 +148,7 @@ impl Player {
         self.send_pending(now);
         let agreed_frames = self.agreed_frames(now);
         let end = End {
-            was_coming_back: self.rejoin.is_some(),
+            was_rejoining: self.rejoin.is_some(),
             ..self.common.explain(ending, mismatch, agreed_frames)
         };
         self.report_verified(false);

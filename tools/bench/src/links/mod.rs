@@ -61,7 +61,7 @@ pub fn run(chart: Option<&Path>) -> Result<()> {
     });
     print("bytes per second", |cell| format!("{:.0}", cell.bytes_per_second));
 
-    let heading: Vec<_> = once("predicting: lag, ms / redone, ms / frozen, %")
+    let heading: Vec<_> = once("predicting: lag, ms / re-simulated, ms / frozen, %")
         .chain(LINKS.map(|(name, _)| name))
         .collect();
     let row = |(name, mode): (&str, DelayMode)| {

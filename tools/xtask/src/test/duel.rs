@@ -158,7 +158,7 @@ fn a_second_copy_keeps_the_ticket(sh: &Shell, game: &Path) -> Result<()> {
     sh.copy_file(file, seconds.tickets.path())?;
 
     let mut second = start(&seconds, &["join", &address])?;
-    let printed = second.line_after("cannot come back")?;
+    let printed = second.line_after("cannot rejoin")?;
     ensure!(printed.contains("still in the match"), "the ticket was refused with{printed}");
     ensure!(second.finish("second copy", Instant::now() + MATCH_TIMEOUT).is_err(), "it got in");
     ensure!(seconds.tickets(sh)?.len() == 1, "it removed a ticket that is in use");
@@ -202,7 +202,7 @@ fn rejoin_by_address(sh: &Shell, screen: &VirtualDisplay, game: &Path) -> Result
         let mut host = Process::start(&mut command(screen, &["host", &port], &[]))?;
         host.line_after("listening on port ")?;
         let mut guest = Process::start(&mut command(&guests_screen, &["join", &address], &[]))?;
-        let printed = guest.line_after("cannot come back")?;
+        let printed = guest.line_after("cannot rejoin")?;
         ensure!(printed.contains(reason), "the ticket was refused with{printed}");
         pair::compare(host, guest)?;
     }
@@ -244,7 +244,7 @@ fn rejoin_between_matches(screen: &VirtualDisplay, game: &Path) -> Result<()> {
     std::thread::sleep(Duration::from_secs(2));
     guest.kill()?;
     let mut guest = start(&["join", &address])?;
-    guest.line_after("screen: COMING BACK")?;
+    guest.line_after("screen: REJOINING")?;
     pair::compare(host, guest)
 }
 
@@ -267,7 +267,10 @@ fn predict(sh: &Shell, screen: &VirtualDisplay, game: &Path) -> Result<()> {
     let give_up = Instant::now() + MATCH_TIMEOUT;
     let ends = [host.finish("host", give_up)?, guest.finish("guest", give_up)?];
     println!("host:  {}\nguest: {}", ends[0], ends[1]);
-    ensure!(!ends.iter().any(|end| end.contains("redone 0,")), "one of them redid no frame");
+    ensure!(
+        !ends.iter().any(|end| end.contains("re-simulated 0,")),
+        "one of them re-simulated no frame"
+    );
     let [ours, theirs] = ends.each_ref().map(|end| Some(end.split_once("checksum ")?.1));
     ensure!(ours.is_some() && ours == theirs, "the checksums differ");
     Ok(())
@@ -295,7 +298,7 @@ pub fn test(sh: &Shell) -> Result<()> {
         .context("a match and a rematch")?;
     // Playback fails on the first checksum that differs from the recording's.
     alone(&["replay", &replay], "matches 1,")?;
-    alone(&["--tick-rate", "240", "--leave-at", "300"], "frames 300, redone 0,")?;
+    alone(&["--tick-rate", "240", "--leave-at", "300"], "frames 300, re-simulated 0,")?;
 
     let failures: [(&[&str], _, _); 3] = [
         (&["--leave-at", "120"], "guest", "OPPONENT LEFT"),
@@ -312,10 +315,10 @@ pub fn test(sh: &Shell) -> Result<()> {
     }
 
     predict(sh, &screen, &game).context("prediction")?;
-    rejoin_between_matches(&screen, &game).context("coming back between matches")?;
+    rejoin_between_matches(&screen, &game).context("rejoining between matches")?;
     by_code(sh, &screen, &game).context("a match by code")?;
-    rejoin_by_address(sh, &screen, &game).context("coming back by address")?;
-    rejoin_by_code(sh, &screen, &game).context("coming back by code")?;
+    rejoin_by_address(sh, &screen, &game).context("rejoining by address")?;
+    rejoin_by_code(sh, &screen, &game).context("rejoining by code")?;
     a_second_copy_keeps_the_ticket(sh, &game).context("a second copy of the game")?;
 
     let tidy = CLANG_TIDY.need(sh)?;

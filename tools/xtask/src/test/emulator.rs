@@ -159,8 +159,8 @@ fn offline(sh: &Shell, fixture: &Fixture) -> Result<()> {
     let plain = play("--script 1")?;
     let checked = play("--script 1 --check")?;
     ensure!(checked.outcome == plain.outcome, "redoing frames changes the RAM");
-    ensure!(checked.count("redone")? > 600.0, "check mode redid little");
-    checked.expect_samples_a_frame(800.0).context("redone frames are to be silent")?;
+    ensure!(checked.count("re-simulated")? > 600.0, "check mode re-simulated little");
+    checked.expect_samples_a_frame(800.0).context("re-simulated frames are to be silent")?;
 
     let save = fixture.dir.join("offline.srm");
     sh.write_file(&save, [7; BATTERY_SIZE])?;
@@ -217,7 +217,7 @@ fn pause(players: &mut [Process; 2], by: usize) -> Result<()> {
         places.push(loop {
             player.send_line("where")?;
             let place = player.line_after("at frames ")?;
-            if place.starts_with(&format!("{frame},")) && place.ends_with("unsure 0") {
+            if place.starts_with(&format!("{frame},")) && place.ends_with("predicted 0") {
                 break place;
             }
             ensure!(Instant::now() < give_up, "paused before frame {frame}, but at {place}");
@@ -273,13 +273,13 @@ fn a_match_by_address_with_faults(sh: &Shell, fixture: &Fixture) -> Result<()> {
     players[1].kill()?;
     players[0].line_after("waiting for the guest")?;
     players[1] = fixture.start(&joining)?;
-    players[1].line_after("coming back")?;
+    players[1].line_after("rejoining")?;
     // Beyond the first key frame.
     let late = play_until(&mut players[1], 360.max(frame + 180))?;
     let [mut host, guest] = players;
     host.send_line("finish")?;
     let summary = finish_and_compare(host, vec![(guest, "guest"), (spectator, "spectator")])?;
-    ensure!(summary.count("redone")? > 0.0, "the host never guessed wrong");
+    ensure!(summary.count("re-simulated")? > 0.0, "the host never mispredicted");
     summary.expect_samples_a_frame(800.0)?;
 
     fixture.expect_refusal(CORE.program, OTHER_ROM, "replay match.flk", hosts_rom)?;

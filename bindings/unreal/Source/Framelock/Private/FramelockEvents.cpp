@@ -157,7 +157,8 @@ void FFramelockEvents::RaiseInvite()
 
 void FFramelockEvents::RaiseTicket()
 {
-	// Fetching one voids the ticket that the game has saved, so someone must be there to save it.
+	// Fetching one invalidates the ticket that the game has saved, so fetch only when a handler is bound to save the new
+	// one.
 	if (bTicketWaits && Net.OnNewTicket.IsBound())
 	{
 		bTicketWaits = false;

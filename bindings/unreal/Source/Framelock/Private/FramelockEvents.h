@@ -2,13 +2,13 @@
 
 #include "FramelockSubsystem.h"
 
-/** Raises the subsystem's delegates for what a session has to tell. */
+/** Raises the subsystem's delegates for a session's events. */
 class FFramelockEvents
 {
 public:
 	explicit FFramelockEvents(UFramelockSubsystem& InNet);
 
-	/** The library has no event for an invite, so it is asked until it has one. */
+	/** The library has no event for an invite, so it is polled until it has one. */
 	void ExpectInvite() { bExpectsInvite = true; }
 	/** Raises OnMatchStarted if this frame is a match's first, and leaves later events for after it. */
 	void BeforeFrame(uint32 Frame);

@@ -40,19 +40,19 @@ bool FFramelockLoop::Seek(uint32 Frame)
 bool FFramelockLoop::ReadInput(uint32 Player, TArray<uint8>& Input) const
 {
 	const size_t Size = FramelockConversions::SizeOf(Input);
-	const framelock::Result Read = GuessedFrame ? Session.predicted_input(*GuessedFrame, Player, Input.GetData(), Size)
+	const framelock::Result Read = PredictedFrame ? Session.predicted_input(*PredictedFrame, Player, Input.GetData(), Size)
 												: Session.frame_input(Player, Input.GetData(), Size);
 	return Read == framelock::Result::Ok;
 }
 
 std::optional<framelock::Command> FFramelockLoop::ReadCommand(uint32 Index) const
 {
-	return GuessedFrame ? Session.predicted_command(*GuessedFrame, Index) : Session.frame_command(Index);
+	return PredictedFrame ? Session.predicted_command(*PredictedFrame, Index) : Session.frame_command(Index);
 }
 
 framelock::Result FFramelockLoop::SetChecksum(uint64 Checksum)
 {
-	return GuessedFrame ? Session.set_predicted_checksum(*GuessedFrame, Checksum) : Session.set_checksum(Checksum);
+	return PredictedFrame ? Session.set_predicted_checksum(*PredictedFrame, Checksum) : Session.set_checksum(Checksum);
 }
 
 /** When no tick is due, it still polls and raises events. */
@@ -85,7 +85,7 @@ void FFramelockLoop::LoadDuringPause()
 	const auto Match = Session.match_info();
 	if (State && Match)
 	{
-		NextSureFrame = Match->frames;
+		NextConfirmedFrame = Match->frames;
 		Net.OnLoadSnapshot.Broadcast(FramelockConversions::ToArray(*State));
 		if (bPredicts)
 		{
@@ -101,7 +101,7 @@ FFramelockLoop::ETick FFramelockLoop::Step()
 	if (Outcome == ETick::NewFrame)
 	{
 		OpenFrame(Frame);
-		RunSureFrame(Frame);
+		RunConfirmedFrame(Frame);
 	}
 	OfferSnapshot();
 	return Outcome;
@@ -126,7 +126,7 @@ FFramelockLoop::ETick FFramelockLoop::PredictAndStep()
 		}
 		if (Stepped == framelock::Result::Ok)
 		{
-			RunSureFrame(Frame);
+			RunConfirmedFrame(Frame);
 		}
 		OfferSnapshot();
 	}
@@ -137,7 +137,7 @@ FFramelockLoop::ETick FFramelockLoop::Judge(framelock::Result Result)
 {
 	const bool bOver = !Net.Succeeded(Result) || Result == framelock::Result::Ended;
 	Net.SetStalled(Result == framelock::Result::Stalled);
-	// The answer can be Ended while our own goodbye is still on its way.
+	// The answer can be Ended while our own disconnect notice is still on its way.
 	if (bOver && Session.state() != framelock::State::Leaving)
 	{
 		return ETick::Over;
@@ -145,7 +145,7 @@ FFramelockLoop::ETick FFramelockLoop::Judge(framelock::Result Result)
 	return Result == framelock::Result::Ok ? ETick::NewFrame : ETick::NoFrame;
 }
 
-/** Readies the game for a new frame. True if the sure state starts afresh, with a match or from a snapshot. */
+/** Readies the game for a new frame. True if the confirmed state starts afresh, with a match or from a snapshot. */
 bool FFramelockLoop::OpenFrame(uint32 Frame)
 {
 	Events.BeforeFrame(Frame);
@@ -162,28 +162,28 @@ void FFramelockLoop::RunAhead(const framelock::Prediction& Prediction)
 	const bool bAfresh = !Prediction.halted && OpenFrame(Prediction.frame);
 	if (bAfresh)
 	{
-		NextSureFrame = Prediction.frame;
+		NextConfirmedFrame = Prediction.frame;
 	}
-	// If every guess held, only the new frame is run.
+	// If every prediction was right, only the new frame is run.
 	uint32 Frame = Prediction.frame;
 	if (bAfresh || Prediction.halted || Prediction.first_changed < Prediction.frame)
 	{
 		Net.OnRewind.Broadcast();
-		Frame = NextSureFrame;
+		Frame = NextConfirmedFrame;
 	}
-	// It wraps to 0 if no frame stands.
+	// It wraps to 0 if no shown frame is valid.
 	const uint32 End = Prediction.frame + 1;
 	for (; Frame < End; Frame++)
 	{
-		GuessedFrame = Frame;
+		PredictedFrame = Frame;
 		Net.OnPredictedFrame.Broadcast(static_cast<int32>(Frame), Prediction.halted || Frame != Prediction.frame);
 	}
-	GuessedFrame.reset();
+	PredictedFrame.reset();
 }
 
-void FFramelockLoop::RunSureFrame(uint32 Frame)
+void FFramelockLoop::RunConfirmedFrame(uint32 Frame)
 {
-	NextSureFrame = Frame + 1;
+	NextConfirmedFrame = Frame + 1;
 	Net.OnFrame.Broadcast(static_cast<int32>(Frame));
 }
 

@@ -10,12 +10,12 @@ class FFramelockLoop
 public:
 	FFramelockLoop(UFramelockSubsystem& InNet, const FramelockConfig& Config, EFramelockRole Role);
 
-	/** Runs the ticks of one engine frame. False once the session is over and all has been told. */
+	/** Runs the ticks of one engine frame. False once the session is over and every event has been raised. */
 	bool Advance();
 	bool Seek(uint32 Frame);
 
-	/** True within OnPredictedFrame. The next three are then about that frame, and otherwise the last sure one. */
-	bool IsGuessing() const { return GuessedFrame.has_value(); }
+	/** True within OnPredictedFrame. The next three are then about that frame, and otherwise the last confirmed one. */
+	bool IsPredicting() const { return PredictedFrame.has_value(); }
 	bool ReadInput(uint32 Player, TArray<uint8>& Input) const;
 	std::optional<framelock::Command> ReadCommand(uint32 Index) const;
 	framelock::Result SetChecksum(uint64 Checksum);
@@ -38,7 +38,7 @@ private:
 	ETick Judge(framelock::Result Result);
 	bool OpenFrame(uint32 Frame);
 	void RunAhead(const framelock::Prediction& Prediction);
-	void RunSureFrame(uint32 Frame);
+	void RunConfirmedFrame(uint32 Frame);
 	void OfferSnapshot();
 	void LoadDuringPause();
 
@@ -49,10 +49,10 @@ private:
 	const int32 InputSize;
 	const bool bPredicts;
 	const bool bSnapshots;
-	/** The first frame that the sure state has not had. */
-	uint32 NextSureFrame = 0;
-	std::optional<uint32> GuessedFrame;
+	/** The next frame to run on the confirmed state. */
+	uint32 NextConfirmedFrame = 0;
+	std::optional<uint32> PredictedFrame;
 	bool bInTick = false;
-	/** A seek from a handler waits for the end of the tick, whose frame it would take away. */
+	/** A seek from a handler is deferred to the end of the tick, because it would invalidate the current frame. */
 	std::optional<uint32> PendingSeek;
 };

@@ -33,7 +33,7 @@ bool FFramelockPacer::TakeTick()
 	uint32 CatchUpTicks = 0;
 	if (IsBehind())
 	{
-		// One extra tick is always allowed, so that even a slow game gains.
+		// One extra tick is always allowed, so that even a slow game catches up.
 		CatchUpTicks = HasTimeToCatchUp() ? UINT32_MAX : 1;
 	}
 	return Session.should_tick(TicksRun++, CatchUpTicks);
@@ -75,7 +75,7 @@ double FFramelockPacer::PlaybackTicksSinceLastEngineFrame()
 {
 	const framelock::Stats Stats = Session.stats();
 	const double MatchSpeed = Stats.speed_percent / 100.0;
-	// As in a live match, a hitch is made up only so far.
+	// As in a live match, only a limited part of a hitch is made up.
 	constexpr double LongestSeconds = 0.1;
 	const double Now = FPlatformTime::Seconds();
 	const double Elapsed = FMath::Min(Now - std::exchange(LastSeconds, Now), LongestSeconds);

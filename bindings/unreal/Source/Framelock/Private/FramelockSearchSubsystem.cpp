@@ -42,7 +42,7 @@ void UFramelockSearchSubsystem::Deinitialize()
 void UFramelockSearchSubsystem::Tick(float /*DeltaTime*/)
 {
 	Session.poll_remote_input();
-	// Asked first, so that no listing can come between the last look and the end.
+	// Read this first, so that no listing can arrive between reading the listings and finishing.
 	const bool bOver = !Session.is_searching();
 	while (const auto Found = Session.listing(static_cast<uint32>(Listings.Num())))
 	{

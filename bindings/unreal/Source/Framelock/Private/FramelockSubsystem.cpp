@@ -107,7 +107,7 @@ bool UFramelockSubsystem::Queued(framelock::Result Result)
 			|| Decline(TEXT("nothing was sent; a message needs a connected peer, and the rest a seat in a running match")));
 }
 
-/** For what is no mistake, and so not worth a line in the log. */
+/** Fails without logging, for outcomes that are normal and not misuse. */
 bool UFramelockSubsystem::Decline(const FString& Reason)
 {
 	LastError = Reason;

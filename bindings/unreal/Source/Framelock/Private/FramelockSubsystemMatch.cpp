@@ -48,7 +48,7 @@ bool UFramelockSubsystem::SetChecksum(int64 Checksum)
 
 bool UFramelockSubsystem::FinishMatch(int32 LastFrame)
 {
-	if (bActive && Loop->IsGuessing())
+	if (bActive && Loop->IsPredicting())
 	{
 		return Fail(TEXT("a predicted frame may be taken back; call FinishMatch from OnFrame"));
 	}

@@ -81,7 +81,7 @@ void FFramelockWorldTick::FollowControllers(UWorld& World)
 		APlayerController* Controller = It->Get();
 		if (Controller != nullptr && Controller->IsLocalController())
 		{
-			// Or else other actors could tick while we wait for it.
+			// Otherwise other actors could tick while we wait for it.
 			Controller->PrimaryActorTick.SetPriorityIncludingPrerequisites(true);
 			AddPrerequisite(Controller, Controller->PrimaryActorTick);
 		}

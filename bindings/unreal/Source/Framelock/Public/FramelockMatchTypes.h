@@ -40,11 +40,11 @@ struct FRAMELOCK_API FFramelockPlayer
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	bool bInterrupted = false;
 
-	/** Reached through the host. */
+	/** Whether this player is reached through the host. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	bool bForwarded = false;
 
-	/** Reached through a relay. */
+	/** Whether this player is reached through a relay. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	bool bRelayed = false;
 
@@ -68,7 +68,7 @@ struct FRAMELOCK_API FFramelockCommand
 	TArray<uint8> Bytes;
 };
 
-/** The match that is on, or else the last one. */
+/** The running match, or else the last one. */
 USTRUCT(BlueprintType)
 struct FRAMELOCK_API FFramelockMatchInfo
 {
@@ -78,7 +78,7 @@ struct FRAMELOCK_API FFramelockMatchInfo
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int32 Number = 0;
 
-	/** Alike on every peer and in replays. */
+	/** The match's id, the same on every peer and in replays. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int64 Id = 0;
 
@@ -101,7 +101,7 @@ struct FRAMELOCK_API FFramelockMatchInfo
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	TArray<int32> Players;
 
-	/** For a spectator, a replay or a player that is catching up, the frames that are here and not yet stepped. */
+	/** For a spectator, a replay or a player that is catching up, the frames that are buffered and not yet stepped. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int32 BufferedFrames = 0;
 };

@@ -46,14 +46,14 @@ struct FRAMELOCK_API FFramelockListing
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int32 SpectatorPlaces = 0;
 
-	/** A match is on. */
+	/** A match is running. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	bool bUnderWay = false;
 
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	bool bNeedsKey = false;
 
-	/** 0 for a room. */
+	/** The round trip of the search request. 0 for a room. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	float RoundTripMs = 0;
 };
@@ -79,7 +79,7 @@ public:
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnSearchFailed OnSearchFailed;
 
-	/** Comes last, whatever was found. You may search again from here. */
+	/** The search is over. It is raised last, whatever was found. You may search again from here. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnSearchFinished OnSearchFinished;
 
@@ -87,7 +87,7 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool SearchLan(const FFramelockSettings& Settings);
 
-	/** Likewise for the one game at a room's code or at "host:port". */
+	/** Looks for the one game at a room's code or at "host:port". It replaces any earlier search. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool SearchAt(const FFramelockSettings& Settings, const FString& Place);
 

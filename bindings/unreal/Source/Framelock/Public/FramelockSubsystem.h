@@ -70,7 +70,7 @@ public:
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnInputWanted OnInputWanted;
 
-	/** Comes before the first frame. The seed is the same on every peer. */
+	/** A match is starting. It is raised before the first frame. The seed is the same on every peer. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnMatchStarted OnMatchStarted;
 
@@ -81,18 +81,18 @@ public:
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnStallChanged OnStallChanged;
 
-	/** Comes with the first delay too. */
+	/** The input delay has changed. It is also raised for the initial delay. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnDelayChanged OnDelayChanged;
 
-	/** A peer is a machine, named by its lowest seat. */
+	/** A peer has connected. A peer is a machine, named by its lowest seat. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnPeerConnected OnPeerConnected;
 
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnPeerReady OnPeerReady;
 
-	/** The session goes on. In a match, the seats of Peer are empty from Frame on. */
+	/** A peer has left, and the session continues. In a match, the seats of Peer are empty from Frame on. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnPeerLeft OnPeerLeft;
 
@@ -113,7 +113,7 @@ public:
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnRecordingStopped OnRecordingStopped;
 
-	/** Comes once, after the last frame. */
+	/** The session is over. It is raised once, after the last frame. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnEnded OnEnded;
 
@@ -121,7 +121,7 @@ public:
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnRoomOpened OnRoomOpened;
 
-	/** For now nobody can join by the code. Matches go on. */
+	/** The room's server is not responding, so for now nobody can join by the code. Matches go on. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnServerLost OnServerLost;
 
@@ -129,11 +129,11 @@ public:
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnInviteReady OnInviteReady;
 
-	/** Nothing has left this machine for half a second: it has no network, or lacks a permission. */
+	/** Every send has failed for half a second: this machine has no network, or lacks a permission. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnSendFailed OnSendFailed;
 
-	/** An outside relay has refused this session, with this error code of TURN's. Direct paths still work. */
+	/** An external TURN relay has refused this session, with this TURN error code. Direct paths still work. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnRelayRefused OnRelayRefused;
 
@@ -141,27 +141,27 @@ public:
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnMatchData OnMatchData;
 
-	/** A player's data has arrived, been replaced or gone. */
+	/** A player's data has arrived, been replaced or been removed. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnPlayerData OnPlayerData;
 
-	/** Save these bytes at once, for Rejoin. A ticket waits until this is bound. */
+	/** A new rejoin ticket: save it at once, for Rejoin. It is held back until this event is bound. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnNewTicket OnNewTicket;
 
-	/** Its link is silent, or its game gives no input. */
+	/** A peer's link is silent, or its game gives no input. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnPeerInterrupted OnPeerInterrupted;
 
-	/** It is back, after an interruption or by Rejoin. It may be this peer. */
+	/** A peer has recovered from an interruption, or has rejoined. It may be the local peer. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnPeerResumed OnPeerResumed;
 
-	/** It has come into a match under way. Seats that were empty are filled from Frame on. */
+	/** A peer has joined a running match. Seats that were empty are filled from Frame on. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnPeerJoined OnPeerJoined;
 
-	/** Peer can do from now on what only the host could. */
+	/** Peer is now the leader, and can make the host-only calls. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnLeaderChanged OnLeaderChanged;
 
@@ -169,15 +169,15 @@ public:
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnSnapshotWanted OnSnapshotWanted;
 
-	/** With bSnapshots: replace that state. The next OnFrame goes on from it. */
+	/** With bSnapshots: replace the simulation's state with this one. The next OnFrame continues from it. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnLoadSnapshot OnLoadSnapshot;
 
-	/** After a desync, Peers are given another's state after Frame. */
+	/** After a desync, Peers receive another peer's state after Frame. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnRepair OnRepair;
 
-	/** Frame is the first that waits. */
+	/** The match is paused. Frame is the first frame that does not run until the match resumes. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnMatchPaused OnMatchPaused;
 
@@ -187,7 +187,7 @@ public:
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnSpeedChanged OnSpeedChanged;
 
-	/** With prediction: copy the sure state, which OnFrame has built, over the shown one. */
+	/** With prediction: copy the confirmed state, which OnFrame has built, over the shown one. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnRewind OnRewind;
 
@@ -195,7 +195,10 @@ public:
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnPredictedFrame OnPredictedFrame;
 
-	/** With bCheckPrediction: Frame came out differently when it was redone, so the copy misses something. */
+	/**
+	 * With bCheckPrediction: Frame gave a different checksum when it was re-simulated, so the copied state is
+	 * incomplete.
+	 */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnRedoDiffers OnRedoDiffers;
 
@@ -215,7 +218,7 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool Host(const FFramelockSettings& Settings, int32 Port = 7000);
 
-	/** Takes seat 1 and dials "host:port". */
+	/** Takes seat 1 and connects to "host:port". */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool Join(const FFramelockSettings& Settings, const FString& Address);
 
@@ -223,7 +226,7 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool HostLobby(const FFramelockSettings& Settings, int32 Port = 7000, int32 LocalPlayers = 1);
 
-	/** Dials "host:port" and asks for seats. GetLocalSeat says which, from OnPeerConnected on. */
+	/** Connects to "host:port" and asks for seats. GetLocalSeat says which, from OnPeerConnected on. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool JoinLobby(const FFramelockSettings& Settings, const FString& Address, int32 LocalPlayers = 1);
 
@@ -255,11 +258,11 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool SpectateInvite(const FFramelockSettings& Settings, const FString& Invite);
 
-	/** Comes back to the match of a ticket from OnNewTicket. Outside a room, give the Port that was used before. */
+	/** Rejoins the match of a ticket from OnNewTicket. Outside a room, give the Port that was used before. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool Rejoin(const FFramelockSettings& Settings, const TArray<uint8>& Ticket, int32 Port = 0);
 
-	/** On the host: opens this home's router to the caller whose reply this is. */
+	/** On the host: punches a hole in the local NAT for the guest that sent this reply. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool AcceptReply(const FString& Reply);
 
@@ -267,15 +270,18 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool SetDescription(const FString& Description);
 
-	/** On the host, while no match is on: the save, level or rules that the next starts from. */
+	/** On the host, while no match is running: the save, level or rules that the next starts from. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool SetMatchData(const TArray<uint8>& Data);
 
-	/** Whole from OnMatchStarted on, and empty if there is none. False while it is on its way. */
+	/**
+	 * Gets the match's data, which is complete from OnMatchStarted on, and empty if there is none. False while it is
+	 * still being transferred.
+	 */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool GetMatchData(TArray<uint8>& Data);
 
-	/** While no match is on: up to 64 KB, such as a name or a deck, for this machine's Index-th seat. */
+	/** While no match is running: up to 64 KB, such as a name or a deck, for this machine's Index-th seat. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool SetLocalPlayerData(const TArray<uint8>& Data, int32 Index = 0);
 
@@ -294,11 +300,11 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool SetReady(bool bReady);
 
-	/** Says goodbye. OnEnded follows. */
+	/** Leaves the session and notifies the other peers. OnEnded follows. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	void Leave();
 
-	/** Sets what a local player holds, InputSize bytes, until it is set again. */
+	/** Sets a local player's held input, InputSize bytes, until it is set again. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool SetLocalInput(int32 Player, const TArray<uint8>& Input);
 
@@ -306,7 +312,10 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool TapLocalInput(int32 Player, const TArray<uint8>& Bits);
 
-	/** A player's input for the frame of OnFrame, or the guess in OnPredictedFrame. False, with zeros, if there is none. */
+	/**
+	 * A player's input for the frame of OnFrame, or the predicted input in OnPredictedFrame. False, with zeros, if
+	 * there is none.
+	 */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool GetFrameInput(int32 Player, TArray<uint8>& Input) const;
 
@@ -330,7 +339,7 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool FinishMatch(int32 LastFrame);
 
-	/** For an end that one player decides, as by conceding: play on, and all stop on the same frame. */
+	/** Ends the match by one player's decision, such as conceding. Keep playing: all peers stop on the same frame. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool FinishMatchOnComingFrame();
 
@@ -346,7 +355,10 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool SetMatchSpeed(int32 Percent);
 
-	/** Lets this many shown frames rest on a guess from now on, from 0 up to the PredictionFrames in the settings. */
+	/**
+	 * Sets how many frames may be predicted ahead of the confirmed ones, from 0 up to the PredictionFrames in the
+	 * settings.
+	 */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool SetPredictionFrames(int32 Frames);
 
@@ -354,7 +366,7 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool RecordToFile(const FString& Path, const TArray<uint8>& Metadata);
 
-	/** Likewise for GetRecording. It stops rather than grow beyond Capacity bytes. */
+	/** As RecordToFile, but records to memory for GetRecording. It stops rather than grow beyond Capacity bytes. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool RecordToMemory(int32 Capacity, const TArray<uint8>& Metadata);
 
@@ -380,7 +392,7 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool OpenReplayFromMemory(const FFramelockSettings& Settings, const TArray<uint8>& Replay);
 
-	/** Hurries to a frame in either direction, even while paused or after the replay's end. */
+	/** Seeks to a frame in either direction, even while paused or after the replay's end. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool SeekReplay(int32 Frame);
 
@@ -388,15 +400,15 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool SetPlaybackSpeed(float Speed);
 
-	/** In fixed mode the largest of all peers' holds; otherwise it sets both bounds. */
+	/** Requests a delay. In fixed mode the largest request of any peer applies; otherwise it sets both bounds. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool SetDelay(int32 Frames);
 
-	/** Bounds the automatic modes. The largest minimum and smallest maximum of all peers hold. */
+	/** Bounds the automatic modes. The largest minimum and smallest maximum of any peer apply. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool SetDelayBounds(int32 MinFrames, int32 MaxFrames);
 
-	/** Keeps the delay as it is, for a round say. Changes wait until no peer holds it. */
+	/** Freezes the delay, for example during a round. Changes wait until no peer holds it. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool HoldDelay(bool bHold);
 
@@ -412,18 +424,18 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool GenerateKey(TArray<uint8>& Key);
 
-	/** Derives the key for spectators, which never opens a seat, from the players' key. */
+	/** Derives the key for spectators, which cannot be used to join as a player, from the players' key. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool DeriveSpectatorKey(const TArray<uint8>& Key, TArray<uint8>& SpectatorKey);
 
-	/** Who is there, lowest seat first. */
+	/** The players that are present, lowest seat first. */
 	UFUNCTION(BlueprintPure, Category = "Framelock")
 	TArray<FFramelockPlayer> GetPlayers() const;
 
 	UFUNCTION(BlueprintPure, Category = "Framelock")
 	FFramelockMatchInfo GetMatchInfo() const;
 
-	/** Zeros unless a replay is or was played. */
+	/** Describes the replay. It is all zeros unless a replay is or was played. */
 	UFUNCTION(BlueprintPure, Category = "Framelock")
 	FFramelockReplayInfo GetReplayInfo() const;
 
@@ -434,11 +446,11 @@ public:
 	UFUNCTION(BlueprintPure, Category = "Framelock")
 	int32 GetLocalPort() const;
 
-	/** On the host of a room, from OnRoomOpened on; otherwise empty. */
+	/** The room code. On the host of a room, from OnRoomOpened on; otherwise empty. */
 	UFUNCTION(BlueprintPure, Category = "Framelock")
 	FString GetRoomCode() const;
 
-	/** Likewise for a code that lets its holder watch and never play. */
+	/** The room code that lets its holder watch and never play. On the host, from OnRoomOpened on; otherwise empty. */
 	UFUNCTION(BlueprintPure, Category = "Framelock")
 	FString GetSpectatorCode() const;
 
@@ -450,7 +462,7 @@ public:
 	UFUNCTION(BlueprintPure, Category = "Framelock")
 	FString GetSpectatorInvite() const;
 
-	/** True while frames are hurried through, after Rejoin, a late join or SeekReplay, or with bWatchLive. */
+	/** True while frames are fast-forwarded, after Rejoin, a late join or SeekReplay, or with bWatchLive. */
 	UFUNCTION(BlueprintPure, Category = "Framelock")
 	bool IsCatchingUp() const;
 

@@ -48,7 +48,7 @@ enum class EFramelockEndReason : uint8
 	JoinInterrupted,
 };
 
-/** FRAMELOCK_MISMATCH_*, with the same values: why a caller was refused. Other is none, or any that is not listed. */
+/** FRAMELOCK_MISMATCH_*, with the same values: why a connection was refused. Other is none, or any that is not listed. */
 UENUM(BlueprintType)
 enum class EFramelockMismatch : uint8
 {
@@ -66,7 +66,7 @@ enum class EFramelockMismatch : uint8
 	DelayLimits,
 };
 
-/** FRAMELOCK_DENIAL_*, with the same values: why it was refused as Full. Other is as above. */
+/** FRAMELOCK_DENIAL_*, with the same values: why it was refused as Full. Other is none, or any that is not listed. */
 UENUM(BlueprintType)
 enum class EFramelockDenial : uint8
 {
@@ -128,7 +128,7 @@ struct FRAMELOCK_API FFramelockNetStats
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int32 MatchDataSize = 0;
 
-	/** How much of it is here. On the host, how much the guest that is furthest behind has. */
+	/** Bytes of match data received so far. On the host, the count of the guest that is furthest behind. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int32 MatchDataDone = 0;
 
@@ -140,15 +140,15 @@ struct FRAMELOCK_API FFramelockNetStats
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int32 PausedBy = -1;
 
-	/** Of the tick rate. */
+	/** The speed, in percent of the tick rate. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int32 SpeedPercent = 100;
 
-	/** With prediction, the frames that are shown and rest on a guess. */
+	/** With prediction, the number of frames that are shown but not yet confirmed. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int32 UnsureFrames = 0;
 
-	/** With prediction, the frames that were guessed wrong or followed one that was. */
+	/** With prediction, the total number of frames re-simulated after mispredictions. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int64 RedoneFrames = 0;
 
@@ -190,7 +190,7 @@ struct FRAMELOCK_API FFramelockEnd
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	EFramelockDenial Denial = EFramelockDenial::Other;
 
-	/** If the cause is that this machine could not send, the system's error number. */
+	/** If the cause is that this machine could not send, the OS error code. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int32 SystemError = 0;
 };

@@ -96,12 +96,12 @@ impl Plot {
 
     fn panel(&self, result: &ModeResult) -> String {
         let ModeResult { mode, lag_ms, frozen_percent, .. } = result;
-        let redone =
-            result.resimulated_ms.map(|ms| format!(" redone {ms:.0} ms,")).unwrap_or_default();
+        let resimulated =
+            result.resimulated_ms.map(|ms| format!(" rollback {ms:.0} ms,")).unwrap_or_default();
         let mut svg = format!(
             "<text y='-8' font-size='14' font-weight='bold' fill='#1f2933'>{mode}</text>\
              <text x='{COLUMNS}' y='-8' font-size='13' text-anchor='end' fill='#1f2933'>\
-             lag {lag_ms:.0} ms,{redone} frozen {frozen_percent:.2}%</text>\
+             lag {lag_ms:.0} ms,{resimulated} frozen {frozen_percent:.2}%</text>\
              <rect width='{COLUMNS}' height='{PLOT_HEIGHT}' fill='#f6f8fa'/>"
         );
         let step = round_step(self.top_ms / 4.0);

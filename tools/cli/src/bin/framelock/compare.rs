@@ -42,7 +42,7 @@ pub struct GameOptions {
     /// The most delay that the other modes choose
     #[arg(long, value_name = "N", default_value_t = 15, value_parser = value_parser!(u32).range(1..=i64::from(MAX_DELAY_FRAMES)))]
     max_delay_frames: u32,
-    /// How many frames may be shown before they are sure
+    /// How many frames may be shown before they are confirmed
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u32).range(..=i64::from(MAX_PREDICTION_FRAMES)))]
     prediction_frames: u32,
 }
@@ -72,7 +72,7 @@ pub fn mode_name(mode: DelayMode) -> String {
     format!("{mode:?}").to_lowercase()
 }
 
-/// How one mode fared. Lag, frozen time and stuck time are the mean of both players'.
+/// One mode's results. Lag, frozen time and stuck time are the mean of both players'.
 pub struct ModeResult {
     pub mode: String,
     pub lag_ms: f64,
@@ -115,11 +115,11 @@ impl ModeResult {
             mode, lag_ms, frozen_percent, stuck_percent, delay_frames: [min, _, max], ..
         } = self;
         let delay = if min == max { min.to_string() } else { format!("{min}-{max}") };
-        let redone = self.resimulated_ms.map(|ms| format!("{ms:>8.1} ms")).unwrap_or_default();
+        let resimulated = self.resimulated_ms.map(|ms| format!("{ms:>8.1} ms")).unwrap_or_default();
         let count = self.freezes.len();
         let longest = self.longest_freeze_ms();
         format!(
-            "{mode:<9}{delay:>6}{lag_ms:>8.1} ms{redone}{frozen_percent:>8.2}%{stuck_percent:>7.2}%{count:>9}{longest:>7} ms"
+            "{mode:<9}{delay:>6}{lag_ms:>8.1} ms{resimulated}{frozen_percent:>8.2}%{stuck_percent:>7.2}%{count:>9}{longest:>7} ms"
         )
     }
 }
@@ -216,11 +216,11 @@ impl Comparison {
 
     pub fn lines(&self) -> Vec<String> {
         let ModeResult { mode, delay_frames: [_, median, _], .. } = self.recommended();
-        let redone = if self.results[0].resimulated_ms.is_some() { "     redone" } else { "" };
+        let resimulated = if self.results[0].resimulated_ms.is_some() { "   rollback" } else { "" };
         let mut lines = vec![
             format!("{:.0} s: {}", self.span.as_secs_f64(), self.link),
             String::new(),
-            format!("mode      delay        lag{redone}   frozen   stuck  freezes   longest"),
+            format!("mode      delay        lag{resimulated}   frozen   stuck  freezes   longest"),
         ];
         lines.extend(self.results.iter().map(ModeResult::row));
         let unit = if *median == 1 { "frame" } else { "frames" };

@@ -24,7 +24,7 @@ pub enum ProbeCommand {
     Host {
         #[command(flatten)]
         options: ServerOptions,
-        /// How long to wait for a call
+        /// How long to wait for a connection
         #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = value_parser!(u64).range(1..=86_400))]
         wait_seconds: u64,
     },
@@ -37,16 +37,16 @@ pub enum ProbeCommand {
         #[command(flatten)]
         measure: MeasureOptions,
     },
-    /// Wait for one caller and answer its probes
+    /// Wait for one connection and answer its probes
     Listen {
         /// The UDP address to listen on; `[::]:7000` for IPv6, port 0 for any
         #[arg(default_value = "0.0.0.0:7000")]
         address: SocketAddr,
-        /// How long to wait for a call
+        /// How long to wait for a connection
         #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = value_parser!(u64).range(1..=86_400))]
         wait_seconds: u64,
     },
-    /// Call a listener, measure the link, and try each mode on it
+    /// Connect to a listener, measure the link, and try each mode on it
     Dial(Dial),
 }
 

@@ -34,14 +34,14 @@ pub enum ReplayCommand {
     Diff {
         /// One player's recording
         first: PathBuf,
-        /// Another player's
+        /// Another player's recording
         second: PathBuf,
     },
 }
 
 fn open(path: &Path) -> Result<Replay> {
     match Replay::open(path) {
-        // This one names the file itself.
+        // This error already names the file.
         Err(error) if error.kind() == ErrorKind::System => Err(error.into()),
         opened => opened.with_context(|| path.display().to_string()),
     }

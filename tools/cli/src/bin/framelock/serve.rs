@@ -20,7 +20,7 @@ pub struct ServeArgs {
     /// The UDP port for rooms, STUN and the relay; `:3478` is every address, IPv4 and IPv6
     #[arg(long, value_name = "ADDRESS", default_value = ":3478")]
     listen: Listen,
-    /// Another UDP port for STUN, by which players learn their NAT's kind [default: any free one]
+    /// Another UDP port for STUN, by which players learn their NAT type [default: any free one]
     #[arg(long, value_name = "PORT")]
     second_port: Option<u16>,
     /// The name or address to print for players [default: this machine's best address]
@@ -44,30 +44,30 @@ pub struct ServeArgs {
     next_help_heading = "Limits (a caller is an IPv4 address or an IPv6 /64; a /56 gets twice as much, and a /48 four times)"
 )]
 struct Limits {
-    /// Rooms in all
+    /// The most rooms in total
     #[arg(long, value_name = "N", value_parser = count(), default_value_t = defaults().max_rooms)]
     max_rooms: usize,
-    /// Sessions in all that are in a room or ask about one
+    /// The most sessions in total that are in a room or ask about one
     #[arg(long, value_name = "N", value_parser = count())]
     #[arg(default_value_t = defaults().max_connections)]
     max_sessions: usize,
-    /// Wrong codes in all in a minute
+    /// The most wrong codes per minute in total
     #[arg(long, value_name = "N", value_parser = count())]
     #[arg(default_value_t = defaults().max_guesses.per_minute as usize)]
     max_guesses_per_minute: usize,
-    /// A caller's rooms
+    /// The most rooms per caller
     #[arg(long, value_name = "N", value_parser = count())]
     #[arg(default_value_t = defaults().rooms_per_caller)]
     rooms_per_caller: usize,
-    /// A caller's sessions
+    /// The most sessions per caller
     #[arg(long, value_name = "N", value_parser = count())]
     #[arg(default_value_t = defaults().connections_per_caller)]
     sessions_per_caller: usize,
-    /// A caller's wrong codes in a minute
+    /// The most wrong codes per minute per caller
     #[arg(long, value_name = "N", value_parser = count())]
     #[arg(default_value_t = defaults().guesses.per_minute as usize)]
     guesses_per_minute: usize,
-    /// A caller's handshakes in a second
+    /// The most handshakes per second per caller
     #[arg(long, value_name = "N", value_parser = count())]
     #[arg(default_value_t = per_second(defaults().handshakes))]
     handshakes_per_second: usize,
