@@ -158,6 +158,9 @@ impl View {
 
     /// The host that is rejoining to forward, if one is.
     pub fn rejoining_forwarder(&self) -> Option<PeerId> {
+        if !self.rules.has(Rule::Rejoin) {
+            return None;
+        }
         self.entries.iter().flatten().find(|entry| entry.forwards).map(|entry| entry.member.id())
     }
 

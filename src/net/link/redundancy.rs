@@ -46,6 +46,11 @@ impl Redundancy {
         Self { segments: VecDeque::with_capacity(MAX_SEGMENTS), acked: (0, Time::LONG_AGO) }
     }
 
+    /// Whether a datagram repeats the whole of this backlog under any policy, as nearly all do.
+    pub fn is_cheap(&self, [acked, sent, end]: [u64; 3]) -> bool {
+        self.segments.is_empty() && end - sent <= SMALL_SEGMENT && end - acked <= CHEAP_BACKLOG
+    }
+
     /// Where a datagram begins, given that the log is `acked` and `sent` this far, and that this one
     /// takes it to `end`.
     pub fn poll_start(

@@ -269,17 +269,28 @@ impl SendCursor {
         self.sweeps_left.is_some()
     }
 
+    /// Whether the next chunk begins a burst, and may have to leave out some of what is unacknowledged.
+    pub fn needs_policy(&self, stream: &Ring) -> bool {
+        !self.in_burst() && !self.redundancy.is_cheap([self.acked, self.sent, self.end(stream)])
+    }
+
+    fn end(&self, stream: &Ring) -> u64 {
+        stream.len.min(self.acked + self.window)
+    }
+
     /// The next chunk to send, and the offset of its end. It is empty if nothing is worth repeating.
     pub fn next_chunk<'a>(
         &mut self,
         now: Time,
-        policy: RepeatPolicy,
+        policy: Option<RepeatPolicy>,
         stream: &Ring,
         room: &'a mut [u8],
     ) -> (Chunk<'a>, u64) {
-        let end = stream.len.min(self.acked + self.window);
+        let end = self.end(stream);
         let from = match self.sweeps_left {
-            None => self.redundancy.poll_start(now, [self.acked, self.sent, end], policy),
+            None => policy.map_or(self.acked, |policy| {
+                self.redundancy.poll_start(now, [self.acked, self.sent, end], policy)
+            }),
             Some(_) if self.sent < end => self.sent,
             Some(_) => self.sweep.start,
         };
@@ -305,7 +316,6 @@ impl SendCursor {
 
 #[cfg(test)]
 mod tests {
-    use crate::common::units::Micros;
     use fastrand::Rng;
 
     use super::*;
@@ -321,9 +331,8 @@ mod tests {
             let next = &plain[ring.len() as usize..];
             ring.extend(&next[..next.len().min(ring.room(cursor.acked)).min(9)]);
             let mut room = [0; 24];
-            let policy =
-                RepeatPolicy { copies: u8::MAX, is_congested: false, timeout: Micros::ZERO };
-            let (chunk, _) = cursor.next_chunk(Time(0), policy, &ring, &mut room);
+
+            let (chunk, _) = cursor.next_chunk(Time(0), None, &ring, &mut room);
             if rng.f64() < 0.7 {
                 in_flight.push((chunk.offset, chunk.packed.to_vec()));
             }

@@ -131,7 +131,8 @@ impl Link {
             .filter(|log| feed == OutgoingStream::Inputs && self.cursor.has_more(log))
         {
             let was_in_burst = self.cursor.in_burst();
-            let (chunk, end) = self.cursor.next_chunk(now, self.repeat_policy(now), log, room);
+            let policy = self.cursor.needs_policy(log).then(|| self.repeat_policy(now));
+            let (chunk, end) = self.cursor.next_chunk(now, policy, log, room);
             payload.log = (end > chunk.offset).then(|| LogChunk {
                 age: (end == log.len()).then(|| now - outgoing.newest_input_stored_at),
                 chunk,

@@ -5,7 +5,7 @@ use crate::common::units::{Micros, Time};
 use crate::session::mesh::members::MemberLinks;
 use crate::session::mesh::roster::Roster;
 use crate::session::shutdown::Shutdown;
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub enum PlayerPhase {
     Created,
     Connecting {
@@ -32,6 +32,14 @@ pub enum PlayerPhase {
 }
 
 impl PlayerPhase {
+    pub fn is_catching_up(&self) -> bool {
+        matches!(self, Self::CatchingUp)
+    }
+
+    pub fn is_playing(&self) -> bool {
+        matches!(self, Self::Playing)
+    }
+
     /// Whether the game steps a match's frames, or is about to.
     pub fn is_in_play(self) -> bool {
         matches!(self, Self::CatchingUp | Self::Playing)

@@ -297,7 +297,9 @@ impl MatchLogs {
         let gate = &self.timeline.gate;
         let has_written =
             self.own.write(gate, self.sampler.frontier(gate), acked, &mut self.pending_orders);
-        self.seat_joiners();
+        if !self.pending_orders.is_empty() {
+            self.seat_joiners();
+        }
         has_written
     }
 
@@ -601,7 +603,7 @@ impl MatchLogs {
 
     /// Only once a frame is complete are all of its orders known.
     fn seat_joiners(&mut self) {
-        while !self.pending_orders.is_empty() && self.timeline.gate.missing().is_empty() {
+        while self.timeline.gate.missing().is_empty() {
             let next = self.timeline.gate.next();
             let taken =
                 self.pending_orders.take(next, |order| matches!(order, FrameOrder::Seat(_)));
@@ -653,7 +655,9 @@ impl MatchLogs {
 
     /// Seats joiners, detects the finish and compares checksums.
     fn update_after_progress(&mut self) {
-        self.seat_joiners();
+        if !self.pending_orders.is_empty() {
+            self.seat_joiners();
+        }
         if self.timeline.is_finished() && self.announced_length != Some(self.timeline.length()) {
             self.read_blocked_logs();
             self.announced_length = Some(self.timeline.length());

@@ -119,7 +119,7 @@ impl Player {
 
     pub fn finish_match(&mut self, now: Time, last_frame: Frame) -> Result<(), Error> {
         // The history has the finish already.
-        if self.phase != PlayerPhase::CatchingUp {
+        if !self.phase.is_catching_up() {
             self.runner.finish(last_frame)?;
             if self.runner.is_seated() {
                 self.send_log(now);

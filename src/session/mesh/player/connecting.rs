@@ -290,13 +290,12 @@ impl Player {
             _ => None,
         };
         let history = self.common.output.history();
-        let can_catch_up = match history
-            .filter(|_| self.phase == PlayerPhase::Playing && view.rules.admit_joiners())
-        {
-            Some(history) if history.can_serve(caller.takes_snapshots) => Ok(()),
-            Some(_) => Err(Denial::HistoryLost),
-            None => Err(Denial::UnderWay),
-        };
+        let can_catch_up =
+            match history.filter(|_| self.phase.is_playing() && view.rules.admit_joiners()) {
+                Some(history) if history.can_serve(caller.takes_snapshots) => Ok(()),
+                Some(_) => Err(Denial::HistoryLost),
+                None => Err(Denial::UnderWay),
+            };
         AdmissionContext {
             is_host: self.is_host(),
             rules: self.roster.me().map(|_| view.rules),

@@ -39,12 +39,12 @@ impl Player {
     fn apply_match_event(&mut self, now: Time, event: MatchEvent) {
         let output = &mut self.common.output;
         match event {
-            MatchEvent::Finished(_) if self.phase == PlayerPhase::CatchingUp => {
+            MatchEvent::Finished(_) if self.phase.is_catching_up() => {
                 self.end(now, self.own_ending(EndReason::JoinInterrupted), None);
             }
             // It comes again if another peer has named an earlier last frame.
             MatchEvent::Finished(frames) => {
-                if self.phase == PlayerPhase::Playing {
+                if self.phase.is_playing() {
                     self.phase = PlayerPhase::Finishing { since: now, is_done: false };
                     self.runner.stop(now);
                     self.common.remeasure_links(now);

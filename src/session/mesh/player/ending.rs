@@ -41,7 +41,7 @@ impl Player {
     /// Records how many frames are verified. If that `is_final`, a finished match's record is closed.
     pub(super) fn report_verified(&mut self, is_final: bool) {
         // A joiner copies the count from the history.
-        if self.phase != PlayerPhase::CatchingUp {
+        if !self.phase.is_catching_up() {
             self.common.output.report_verified(self.runner.logs().verified());
         }
         if is_final {

@@ -130,7 +130,7 @@ impl Player {
             self.check_timers(now);
         }
         let is_routine = !self.review_members(now)
-            && self.phase == PlayerPhase::Playing
+            && self.phase.is_playing()
             && self.joins.is_none()
             && self.repair.is_none()
             && self.roster.is_stable();
@@ -143,7 +143,7 @@ impl Player {
     }
 
     fn settle(&mut self, now: Time) {
-        if self.phase == PlayerPhase::Created {
+        if matches!(self.phase, PlayerPhase::Created) {
             return;
         }
         self.apply_decisions(now);
@@ -247,7 +247,7 @@ impl Player {
 
     /// Whether the game shows only confirmed frames for now, whatever its config.
     pub fn is_catching_up(&self) -> bool {
-        self.phase == PlayerPhase::CatchingUp || self.runner.is_joining()
+        self.phase.is_catching_up() || self.runner.is_joining()
     }
 
     fn live_links(&self) -> impl Iterator<Item = &Link> {

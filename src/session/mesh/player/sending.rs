@@ -104,9 +104,10 @@ impl Player {
     ) -> Option<ControlMessage<'a>> {
         let is_host = self.is_host();
         // A host that rejoins to forward gets its credentials back from the leader.
-        let leads = self.roster.me() == Some(self.roster.view().leader);
-        let credentials =
-            (is_host || leads && self.roster.awaits_forwarder()).then_some(&self.credentials);
+        let view = self.roster.view();
+        let leads_for_now =
+            self.roster.me() == Some(view.leader) && view.rejoining_forwarder().is_some();
+        let credentials = (is_host || leads_for_now).then_some(&self.credentials);
         if let Some(message) =
             self.peer_updates.poll_control(peer, self.runner.delay_requests().ours(), credentials)
         {

@@ -97,8 +97,8 @@ impl Player {
     /// What a host tells those who have yet to join, less its game's description.
     pub fn advertisement(&self, now: Time) -> Option<Advertisement<'static>> {
         let takes_players = !self.roster.in_match() || self.roster.has_rule(Rule::LateJoin);
-        (self.is_host() && self.phase != PlayerPhase::Created && !self.is_over()).then(|| {
-            Advertisement {
+        (self.is_host() && !matches!(self.phase, PlayerPhase::Created) && !self.is_over()).then(
+            || Advertisement {
                 token: self.common.endpoint.handshakes().token(),
                 terms: SharedSettings::of(&self.common.config),
                 free_seats: if takes_players {
@@ -110,7 +110,7 @@ impl Player {
                 under_way: self.roster.in_match(),
                 needs_key: self.common.config.key.is_some(),
                 description: "",
-            }
-        })
+            },
+        )
     }
 }

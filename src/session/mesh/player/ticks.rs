@@ -29,8 +29,7 @@ impl Player {
     pub fn push(&mut self, now: Time, seat: Seat, input: &[u8]) -> Option<Push> {
         self.runner.note_push(Some(seat));
         if !self.poll_playing(now) {
-            let steps_history =
-                self.phase == PlayerPhase::CatchingUp && self.state() == State::Running;
+            let steps_history = self.phase.is_catching_up() && self.state() == State::Running;
             return steps_history.then_some(Push::Ignored);
         }
         let push = self.runner.push(now, seat, input);
@@ -41,7 +40,7 @@ impl Player {
     }
 
     pub fn step(&mut self, now: Time) -> Result<Step, Error> {
-        if self.phase == PlayerPhase::CatchingUp
+        if self.phase.is_catching_up()
             && let Some(step) = self.step_history(now)
         {
             return Ok(step);
@@ -145,8 +144,7 @@ impl Player {
 
     /// When the game next has something to do, unless a datagram changes that.
     pub fn game_deadline(&mut self, now: Time) -> Time {
-        if self.phase == PlayerPhase::CatchingUp
-            && self.match_info().is_some_and(|it| it.buffered_frames > 0)
+        if self.phase.is_catching_up() && self.match_info().is_some_and(|it| it.buffered_frames > 0)
         {
             return now;
         } else if self.runner.is_blocked(now) && !self.end_if_alone(now) {
