@@ -131,3 +131,19 @@ fn a_rejoining_player_is_not_blamed_for_the_long_load_of_the_one_before_it() {
     }
     assert_play_on(&mut world, &[0, new[0], new[1]]);
 }
+
+#[test]
+fn a_finish_that_all_had_confirmed_stands_if_most_then_crash() {
+    let mut world = rejoinable(3, |_| {});
+    for game in &mut world.games {
+        game.match_length = Some(300);
+    }
+    assert!(world.run_until(secs(5), |it| it.games[0].saw(Event::MatchFinished(300))));
+    crash(&mut world, &[1, 2]);
+    world.run_for(secs(2));
+    world.rejoin(1, 0);
+    world.run_for(secs(15));
+    world.games[0].session.leave();
+    world.run_for(secs(2));
+    assert_eq!(world.games[0].session.match_info().unwrap().frames, 300);
+}

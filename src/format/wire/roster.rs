@@ -68,6 +68,8 @@ pub struct MemberEntry {
     /// It is a host that rejoins to forward for the guests. It stays their host while its seats are
     /// held, and leads again once it has its vote.
     pub forwards: bool,
+    /// Its ticket has come since it was dropped.
+    pub is_expected: bool,
 }
 
 impl MemberEntry {
@@ -80,15 +82,16 @@ impl MemberEntry {
             former: 0,
             renewed: false,
             forwards: false,
+            is_expected: false,
         }
     }
 
     fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         let member = Member::read(from)?;
-        let [is_gone, is_learner, held, is_back, renewed, forwards] = from.flags()?;
+        let [is_gone, is_learner, held, is_back, renewed, forwards, is_expected] = from.flags()?;
         let gone = is_gone.then(|| from.reason()).transpose()?;
         let former = if is_back { from.u64()? } else { 0 };
-        Ok(Self { member, gone, is_learner, held, former, renewed, forwards })
+        Ok(Self { member, gone, is_learner, held, former, renewed, forwards, is_expected })
     }
 
     fn write(&self, out: &mut Writer<'_>) {
@@ -100,6 +103,7 @@ impl MemberEntry {
             self.former != 0,
             self.renewed,
             self.forwards,
+            self.is_expected,
         ]);
         if let Some(reason) = self.gone {
             out.u8(reason as u8);

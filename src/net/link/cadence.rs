@@ -114,6 +114,12 @@ impl Cadence {
         self.send_by(now);
     }
 
+    /// The new input is large, so it is repeated only once between ticks. More would queue in front of
+    /// the next, which carries its last copy.
+    pub fn limit_repeats(&mut self) {
+        self.repeats_left = self.repeats_left.min(1);
+    }
+
     /// Something has come that wants an answer.
     pub fn owe_answer(&mut self, now: Time) {
         self.send_by(now + if self.in_match() { self.piggyback_wait } else { ACK_WAIT });

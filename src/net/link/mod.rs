@@ -358,11 +358,13 @@ impl Link {
     fn repeat_policy(&self, now: Time) -> RepeatPolicy {
         let is_congested = self.uplink.congested;
         let timeout = self.round_trip() * 5 / 4 + cadence::MAX_ACK_DELAY;
-        // In an outage nothing else is flowing, and play resumes with the first datagram that arrives.
-        let copies = if !is_congested && now - self.last_heard > timeout {
+        let copies = if is_congested {
+            1 + u8::from(self.is_lossy(now))
+        } else if now - self.last_heard > timeout {
+            // In an outage nothing else is flowing, and play resumes with the first datagram that arrives.
             u8::MAX
         } else {
-            1 + u8::from(!is_congested) + u8::from(self.is_lossy(now))
+            2 + u8::from(self.is_lossy(now))
         };
         RepeatPolicy { copies, is_congested, timeout }
     }

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use crate::common::units::{Micros, Time};
 
 /// A datagram that adds no more than this to the log is repeated until it is acknowledged.
-const SMALL_SEGMENT: u64 = 24;
+pub const SMALL_SEGMENT: u64 = 24;
 /// On a congested link that holds only while the whole backlog is no longer than this.
 const CHEAP_BACKLOG: u64 = 96;
 /// An ack that has moved this recently is only late, as it is behind a queue. A loss stops it.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::received_ranges::ReceivedRanges;
-use super::redundancy::{Redundancy, RepeatPolicy};
+use super::redundancy::{Redundancy, RepeatPolicy, SMALL_SEGMENT};
 use crate::common::units::Time;
 use crate::format::wire::bulk::Ack;
 use crate::format::wire::payload::Chunk;
@@ -272,6 +272,11 @@ impl SendCursor {
     /// Whether the next chunk begins a burst, and may have to leave out some of what is unacknowledged.
     pub fn needs_policy(&self, stream: &Ring) -> bool {
         !self.in_burst() && !self.redundancy.is_cheap([self.acked, self.sent, self.end(stream)])
+    }
+
+    /// Whether what has yet to be sent is a command or a large input.
+    pub fn has_large_segment(&self, stream: &Ring) -> bool {
+        self.end(stream) - self.sent > SMALL_SEGMENT
     }
 
     fn end(&self, stream: &Ring) -> u64 {

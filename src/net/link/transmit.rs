@@ -131,6 +131,9 @@ impl Link {
             .filter(|log| feed == OutgoingStream::Inputs && self.cursor.has_more(log))
         {
             let was_in_burst = self.cursor.in_burst();
+            if self.cursor.has_large_segment(log) {
+                self.cadence.limit_repeats();
+            }
             let policy = self.cursor.needs_policy(log).then(|| self.repeat_policy(now));
             let (chunk, end) = self.cursor.next_chunk(now, policy, log, room);
             payload.log = (end > chunk.offset).then(|| LogChunk {

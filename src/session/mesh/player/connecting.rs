@@ -290,12 +290,21 @@ impl Player {
             _ => None,
         };
         let history = self.common.output.history();
-        let can_catch_up =
-            match history.filter(|_| self.phase.is_playing() && view.rules.admit_joiners()) {
-                Some(history) if history.can_serve(caller.takes_snapshots) => Ok(()),
-                Some(_) => Err(Denial::HistoryLost),
-                None => Err(Denial::UnderWay),
-            };
+        // Every member takes a forwarder's ticket, but only the next leader has to serve it.
+        let is_served_by_another = caller.ticket.is_some_and(|claim| {
+            let lost = Peers::one(self.roster.host());
+            self.roster.is_forwarders(&claim)
+                && self.roster.leader_without(lost) != self.roster.me()
+        });
+        let can_catch_up = match history
+            .filter(|_| self.phase.is_playing() && view.rules.admit_joiners())
+        {
+            Some(history) if is_served_by_another || history.can_serve(caller.takes_snapshots) => {
+                Ok(())
+            }
+            Some(_) => Err(Denial::HistoryLost),
+            None => Err(Denial::UnderWay),
+        };
         AdmissionContext {
             is_host: self.is_host(),
             rules: self.roster.me().map(|_| view.rules),

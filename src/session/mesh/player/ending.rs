@@ -66,10 +66,10 @@ impl Player {
         if let Some(player) = self.history_player() {
             // The leader has stepped them all, but the others may lack its latest.
             return player.timeline().gate.next().back(MAX_LEAD_FRAMES + 2).0;
-        } else if self.roster.is_provisional() {
-            return self.runner.agreed_before_cut().0;
         } else if self.roster.unconfirmed() == Some(Peers::NONE) {
             return self.timeline().length();
+        } else if self.roster.is_provisional() {
+            return self.runner.agreed_before_cut().0;
         }
         let acked = self.members.acked_by_all(|link| {
             // A learner that has yet to ask for our log has no say in the match.

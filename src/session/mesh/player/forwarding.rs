@@ -1,7 +1,7 @@
 //! Datagrams between guests that have no direct path, and the rejoin of the host that forwards them.
 
 use super::Player;
-use crate::api::event::{EndReason, Ending};
+use crate::api::event::Ending;
 use crate::common::ids::PeerId;
 use crate::common::units::Time;
 use crate::format::wire::Malformed;
@@ -103,15 +103,11 @@ impl Player {
                 let leader = self.rejoin_links.member(leader).ok_or(Malformed)?;
                 self.enter_roster(now, leader, seats);
             }
-            Some(ControlMessage::Expel(_)) => {
+            Some(ControlMessage::Expel(reason)) => {
                 self.rejoin_links.take(&from);
                 self.common.endpoint.retire(now, link);
                 if self.rejoin_links.is_empty() {
-                    self.end(
-                        now,
-                        Ending { reason: EndReason::JoinInterrupted, peer: seats.holder() },
-                        None,
-                    );
+                    self.end(now, Ending { reason, peer: seats.holder() }, None);
                 }
             }
             Some(_) => return Err(Malformed),

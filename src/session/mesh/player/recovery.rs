@@ -114,6 +114,9 @@ impl Player {
         {
             self.common.dismiss(now, link, why);
         }
+        if self.roster.is_awaited(joiner.member.id()) {
+            joins.restart_wait(now);
+        }
         joins.enqueue(joiner);
     }
 
@@ -135,14 +138,18 @@ impl Player {
     fn review_join_queue(&mut self, now: Time) {
         let leads = self.roster.leader_without(self.silent_members(now)) == self.roster.me();
         let Some(joins) = &mut self.joins else { return };
-        if self.roster.view().learner().is_some() || joins.has_held_joiner(&self.roster) {
+        // A forwarder may never reach every member, so it has only the one wait to do that.
+        let is_anyone_coming =
+            joins.has_held_joiner(&self.roster) && !self.roster.awaits_forwarder();
+        if self.roster.view().learner().is_some() || is_anyone_coming {
             joins.restart_wait(now);
         }
         let return_timeout = Micros::limit(self.common.config.return_timeout());
-        // Every member keeps a link to a forwarder, whoever is to list it.
+        // Every member keeps a link to a forwarder, whoever is to list it. The cut may first have to
+        // wait for a guest that has crashed too.
         let may_wait = |joiner: &Joiner| {
             if joiner.ticket.is_some_and(|claim| self.roster.is_forwarders(&claim)) {
-                now - joiner.queued_at < return_timeout
+                (now - joiner.queued_at) / 2 < return_timeout
             } else {
                 leads
             }
@@ -252,6 +259,10 @@ impl Player {
 
     /// While we are the learner.
     fn review_own_join(&mut self, now: Time) {
+        // The view does not list their peers.
+        while let Some(link) = self.rejoin_links.pop() {
+            self.common.endpoint.retire(now, link);
+        }
         if self.catch_up.is_some() {
             if let Err(ending) = self.review_catch_up(now) {
                 self.roster.give_up(ending);

@@ -41,6 +41,10 @@ impl RejoinLinks {
         self.iter().find(|(_, it)| *it == link).map(|(member, _)| member)
     }
 
+    pub fn pop(&mut self) -> Option<LinkId> {
+        self.0.pop().map(|(_, link)| link)
+    }
+
     pub fn take(&mut self, member: &Member) -> Option<LinkId> {
         let index = self.0.iter().position(|(it, _)| it == member)?;
         Some(self.0.remove(index).1)

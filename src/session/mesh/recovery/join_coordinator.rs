@@ -102,7 +102,7 @@ impl Learner {
             self.gained_at = now;
         }
         // A game loads on its first frame, and nobody could keep a log for it that long.
-        let has_loaded = lag == 0 || next > self.first_next.map(|first| first + 1);
+        let has_loaded = lag == 0 || next.map(|next| next.back(1)) > self.first_next;
         let is_near =
             has_loaded && lag <= 1 + context.rate.whole_frames_in(NEAR + context.link.round_trip);
         let is_linked = self.progress.is_some_and(|it| it.is_linked);
@@ -156,7 +156,7 @@ impl JoinCoordinator {
 
     /// Whether the match stands still for a joiner in the queue.
     pub fn has_held_joiner(&self, roster: &Roster) -> bool {
-        self.queue.iter().any(|joiner| roster.is_held(joiner.member.id()))
+        self.queue.iter().any(|joiner| roster.is_awaited(joiner.member.id()))
     }
 
     /// The link to a joiner whose ticket says that it forwarded.

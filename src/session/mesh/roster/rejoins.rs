@@ -112,7 +112,7 @@ impl Roster {
         let may = self.votes().may_amend()
             && self.view.learner().is_none()
             && !self.view.seats().overlaps(member.seats)
-            && (held || !self.view.holds_seats())
+            && (self.is_awaited(member.id()) || !self.view.holds_seats())
             && (!forwards || self.all_reach_forwarder());
         if may {
             let mut view = self.votes().next_view();
@@ -137,6 +137,12 @@ impl Roster {
     /// Whether the match waits for this peer's seats, though nobody gives their input yet.
     pub fn is_held(&self, peer: PeerId) -> bool {
         self.votes().is_held(peer)
+    }
+
+    /// Whether this peer's return would move the match on. Nobody's would before a forwarder's, since
+    /// a learner meets the members through the host.
+    pub fn is_awaited(&self, peer: PeerId) -> bool {
+        self.is_held(peer) && self.view.rejoining_forwarder().is_none_or(|host| host == peer)
     }
 
     /// Whether the latest cut has yet to get its majority, so that another side may have played on.

@@ -124,7 +124,9 @@ impl<'a> Votes<'a> {
         }
         // Those that a provisional cut has dropped may be the ones that play on.
         let held = self.view.entries.iter().flatten().filter(|entry| entry.held);
-        unconfirmed | held.map(|entry| entry.member.id()).collect()
+        let lacks_finish =
+            |peer: &PeerId| self.peer_states.get(*peer).is_none_or(|it| !it.has_confirmed(length));
+        unconfirmed | held.map(|entry| entry.member.id()).filter(lacks_finish).collect()
     }
 
     pub fn is_held(self, peer: PeerId) -> bool {
@@ -222,8 +224,10 @@ impl<'a> Votes<'a> {
     pub fn next_view(self) -> View {
         let leader = self.me.expect("only a member leads");
         let mut view = View { epoch: self.view.epoch.saturating_add(1), leader, ..*self.view };
-        for entry in view.entries.iter_mut().flatten().filter(|it| it.former != 0) {
-            entry.renewed = self.has_fetched_ticket(entry.member.id());
+        for entry in view.entries.iter_mut().flatten() {
+            let peer = entry.member.id();
+            entry.renewed = entry.former != 0 && self.has_fetched_ticket(peer);
+            entry.is_expected |= self.peer_states.get(peer).is_some_and(|it| it.rejoin().is_some());
         }
         view
     }
@@ -258,11 +262,9 @@ impl<'a> Votes<'a> {
 
     /// Whether an entry's seats stay held once its provisional cut stands.
     fn is_worth_waiting_for(self, entry: &MemberEntry) -> bool {
-        let state = self.peer_states.get(entry.member.id());
-        let has_ticket_come = entry.is_learner || state.is_none_or(|it| it.rejoin().is_some());
         let waits =
             self.view.rules.has(Rule::WaitForRejoin) && entry.gone != Some(EndReason::Kicked);
-        entry.forwards || waits && has_ticket_come
+        entry.forwards || waits && (entry.is_expected || entry.is_learner)
     }
 
     /// The majority that a cut leaves to be made up by rejoins, or 0 if the voters are one by
@@ -283,7 +285,10 @@ impl<'a> Votes<'a> {
     fn view_without_the_fenced(self, stage: RosterStage) -> View {
         let mut view = View { stage, ..self.next_view() };
         let waits = self.waits_for_rejoins();
-        view.min_voters = view.min_voters.max(self.min_voters_after_cut());
+        view.min_voters = match stage {
+            RosterStage::Lobby => 0,
+            RosterStage::Match(_) => view.min_voters.max(self.min_voters_after_cut()),
+        };
         for entry in view.entries.iter_mut().flatten() {
             if let Some(state) = self.peer_states.get(entry.member.id())
                 && let Some(fence) = state.current_fence()

@@ -38,7 +38,10 @@ impl Simulation {
             }
             let new = self.world.rejoin(*old, via);
             self.routes.push(self.world.games[new].route);
-            self.draw_load_time(new);
+            // A long load would outlast the small history of a match that sends much.
+            if !self.noisy && self.steady_commands.is_none() {
+                self.draw_load_time(new);
+            }
             players.push(new);
             self.world.run_for(ms(self.rng.u64(..30)));
         }
