@@ -6,5 +6,5 @@ pub use crate::driver::udp::socket::{ReceivedDatagram, Socket};
 pub use crate::driver::virtual_socket::VirtualSocket;
 pub use crate::format::wire::{Malformed, SocketId, room};
 pub use crate::net::discovery::channel;
-pub use crate::net::discovery::server_list::{format_server_key, parse_server_key};
+pub use crate::net::discovery::server_list::parse_server_key;
 pub use crate::net::discovery::system::{LookupTarget, SystemAnswer, SystemRequest};

@@ -236,3 +236,23 @@ fn a_crowd_of_spectators_that_catches_up_costs_the_players_no_frames() {
     assert!(frames >= 1192, "{frames} frames");
     assert!(world.games[2..].iter().all(|it| it.frames() > 1000 && it.session.end().is_none()));
 }
+
+#[test]
+fn each_of_a_crowd_of_live_spectators_is_kept_up_to_date() {
+    let mut config = settings(2, DelayMode::Variable);
+    config.max_spectators = 32;
+    config.interrupt_timeout = Some(ms(200));
+    let mut world = at_60_ms(&config);
+    for _ in 0..32 {
+        watch(&mut world);
+    }
+    world.run_for(secs(5));
+    world.network.capture = Some(Vec::new());
+    world.run_for(secs(10));
+    let sent = world.network.capture.take().unwrap();
+    for (index, spectator) in world.games.iter().enumerate().skip(2) {
+        assert!(sent.iter().filter(|it| it.to == index).count() >= 85);
+        assert!(spectator.frames() + 40 > world.games[0].frames());
+        assert!(!spectator.saw(framelock::Event::PeerInterrupted(0)));
+    }
+}

@@ -95,11 +95,6 @@ pub fn parse_server_key(text: &str) -> Option<ServerKey> {
     HEXLOWER_PERMISSIVE.decode(text.as_bytes()).ok()?.try_into().ok()
 }
 
-/// Writes 64 hex digits, in lower case.
-pub fn format_server_key(key: &ServerKey) -> String {
-    HEXLOWER_PERMISSIVE.encode(key)
-}
-
 /// The password ends at the last `@` and starts at the last colon before it, since the user names
 /// of short-lived credentials have a colon in them.
 fn relay(text: &str) -> Result<(String, TurnLogin), Error> {

@@ -51,7 +51,7 @@ impl Fixture {
     }
 
     fn with_server() -> Self {
-        let key = server_list::format_server_key(&public_key(&PRIVATE_KEY));
+        let key = data_encoding::HEXLOWER.encode(&public_key(&PRIVATE_KEY));
         Self::new(&format!("{SERVER}#{key}"))
     }
 

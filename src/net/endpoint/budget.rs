@@ -28,6 +28,9 @@ const IDLE: Micros = Micros::from_ms(1100);
 const FIRST_CAPACITY: usize = 640;
 const MIN_CAPACITY: usize = 160;
 const MAX_CAPACITY: usize = 256 * 1024;
+/// Keepalives measure nothing, so they may take this much of a burst unless the link has seemed
+/// slower. It is enough for every spectator's.
+const KEEPALIVE_CREDIT: usize = 1280;
 /// A smaller datagram would be mostly headers.
 pub const MIN_BULK_DATAGRAM: usize = 256;
 /// With no echo for this long, bursts probably overflow a queue that is too short to show as delay.
@@ -60,10 +63,14 @@ pub struct Budget {
     /// The bytes that this burst may still take, and that it has taken.
     credit: usize,
     spent: usize,
+    /// The part of that credit which only keepalives may take.
+    keepalive_credit: usize,
     /// The largest datagram that was not bulk, since the last burst and in the interval before.
     largest_other: [usize; 2],
     /// The latest estimates, newest first. Noise only ever lowers one, so the highest is used.
     capacities: [usize; 8],
+    /// The same as they were measured, before their growth is limited.
+    ceilings: [usize; 8],
     unanswered_since: Option<Time>,
 }
 
@@ -85,6 +92,8 @@ impl Budget {
             largest_other: [0; 2],
             capacities: [FIRST_CAPACITY; _],
             unanswered_since: None,
+            keepalive_credit: 0,
+            ceilings: [MAX_CAPACITY; _],
         }
     }
 
@@ -119,6 +128,8 @@ impl Budget {
         let safe = self.capacity().max(burst.saturating_mul(policy.growth * 100) / policy.share);
         self.capacities.rotate_right(1);
         self.capacities[0] = safe.min(measured as usize).max(MIN_CAPACITY);
+        self.ceilings.rotate_right(1);
+        self.ceilings[0] = measured as usize;
         self.unanswered_since = None;
     }
 
@@ -158,6 +169,13 @@ impl Budget {
     /// keepalives too, so an echo does not show their time.
     pub fn spend_on_keepalive(&mut self, size: usize) {
         self.credit = self.credit.saturating_sub(size);
+        self.keepalive_credit = self.keepalive_credit.saturating_sub(size);
+    }
+
+    /// Returns the credit that is left, if that is of use.
+    pub fn withdraw_keepalive_credit(&mut self) -> Option<usize> {
+        self.credit = self.credit.saturating_sub(std::mem::take(&mut self.keepalive_credit));
+        (self.credit >= MIN_BULK_DATAGRAM).then_some(self.credit)
     }
 
     /// A datagram has gone that is not bulk.
@@ -167,10 +185,12 @@ impl Budget {
 
     /// What is left of a burst is not kept, since it could hold up the next input.
     pub fn end_burst(&mut self) {
+        self.withdraw_keepalive_credit();
         self.credit = self.credit.min(MIN_BULK_DATAGRAM - 1);
     }
 
     fn begin_burst(&mut self, now: Time) {
+        self.withdraw_keepalive_credit();
         // A little longer than an interval, so that the input comes first if it is due.
         let next_chance = |since: Time| since + self.interval * 5 / 4;
         if now > self.last_input + self.interval / 4 && now < next_chance(self.last_input) {
@@ -197,6 +217,14 @@ impl Budget {
         // What is left over only ever makes up a datagram, so that no burst outlasts its interval.
         self.credit = (self.credit + allowance).min(allowance.max(MIN_BULK_DATAGRAM));
         self.spent = 0;
+        let ceiling = if now < self.held_until {
+            0
+        } else {
+            self.ceilings.into_iter().fold(MAX_CAPACITY, usize::min)
+        };
+        self.keepalive_credit =
+            KEEPALIVE_CREDIT.min(ceiling * share / 100).saturating_sub(self.credit);
+        self.credit += self.keepalive_credit;
     }
 
     fn capacity(&self) -> usize {
@@ -247,7 +275,8 @@ mod tests {
             if with_input {
                 budget.handle_new_input(now);
             }
-            let credit = budget.poll_credit(now).unwrap();
+            budget.poll_credit(now);
+            let credit = budget.withdraw_keepalive_credit().unwrap();
             budget.spend(now, credit, true);
             bursts.push(credit);
         }

@@ -10,6 +10,9 @@ use crate::net::link::BulkAllowance;
 /// The IPv4 and UDP headers, which count against the budget too.
 const HEADER_SIZE: usize = 28;
 
+/// A keepalive that has waited this long goes before the rest.
+const KEEPALIVE_PATIENCE: Micros = Micros::from_ms(100);
+
 /// Permission for one link to send one datagram.
 #[derive(Clone, Copy)]
 pub struct BulkTurn {
@@ -56,27 +59,32 @@ impl BulkScheduler {
         self.budget.deadline()
     }
 
-    /// Picks the next of the links that are due `keepalives` or have `bulk`, if the budget allows any.
+    /// Picks the next of the links that have `bulk`, or `keepalives` due since these times, if the budget allows any.
     pub fn poll_turn(
         &mut self,
         now: Time,
-        keepalives: impl Iterator<Item = LinkId>,
+        keepalives: impl Iterator<Item = (LinkId, Time)>,
         bulk: impl Iterator<Item = LinkId>,
     ) -> Option<BulkTurn> {
         // Each has to lead a burst now and then, since queueing is measured against its quickest.
-        let keepalive = keepalives.min_by_key(|id| split_mix(id.0 ^ self.keepalives << 32));
+        let keepalive = keepalives.min_by_key(|(id, due)| {
+            (now - *due < KEEPALIVE_PATIENCE, split_mix(id.0 ^ self.keepalives << 32))
+        });
         let bulk = bulk.min_by_key(|id| (*id <= self.last_sender, *id));
         if keepalive.is_none() && bulk.is_none() {
             self.budget.end_burst();
             return None;
         }
-        let credit = self.budget.poll_credit(now)?;
+        let mut credit = self.budget.poll_credit(now)?;
         let next_burst_at = self.budget.poll_new_burst();
         self.bursts_without_bulk =
             self.bursts_without_bulk.saturating_add(next_burst_at.is_some().into());
-        // Only bulk measures the link, so keepalives must not take every burst.
+        // Bulk measures the link, so then nothing goes beyond its share. Nor do keepalives take it all.
+        if bulk.is_some() {
+            credit = self.budget.withdraw_keepalive_credit()?;
+        }
         let is_bulk_starved = bulk.is_some() && self.bursts_without_bulk > 2;
-        let keepalive = keepalive.filter(|_| !is_bulk_starved);
+        let keepalive = keepalive.filter(|_| !is_bulk_starved).map(|(link, _)| link);
         Some(BulkTurn {
             link: keepalive.or(bulk)?,
             is_keepalive: keepalive.is_some(),

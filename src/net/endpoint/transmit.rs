@@ -62,14 +62,14 @@ impl Endpoint {
         out: &mut [u8],
     ) -> Option<(Route, usize)> {
         loop {
-            let due = |deadline: fn(&Link) -> Time| {
-                self.links.iter().filter(move |(_, link)| now >= deadline(link)).map(|(id, _)| id)
-            };
-            let turn = self.bulk_scheduler.poll_turn(
-                now,
-                due(Link::keepalive_deadline),
-                due(Link::bulk_deadline),
-            )?;
+            let keepalives = self
+                .links
+                .iter()
+                .map(|(id, link)| (id, link.keepalive_deadline()))
+                .filter(|(_, due)| now >= *due);
+            let bulk =
+                self.links.iter().filter(|(_, link)| now >= link.bulk_deadline()).map(|(id, _)| id);
+            let turn = self.bulk_scheduler.poll_turn(now, keepalives, bulk)?;
             // Queueing is measured against a link's quickest datagram, so send keepalives before
             // this burst and not behind it. Input is sent first anyway.
             if let Some(next_burst) = turn.next_burst_at {

@@ -7,7 +7,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use data_encoding::{HEXLOWER, HEXLOWER_PERMISSIVE};
+use data_encoding::HEXLOWER;
 use tempfile::NamedTempFile;
 
 /// More than any key file holds, in case the path names a device.
@@ -65,7 +65,7 @@ fn create(path: &Path, key: &[u8; 32]) -> io::Result<()> {
 fn parse(file: &[u8]) -> Option<[u8; 32]> {
     // An editor may have added a byte order mark, or saved the file as UTF-16.
     let (text, _, _) = encoding_rs::UTF_8.decode(file);
-    HEXLOWER_PERMISSIVE.decode(text.trim_ascii().as_bytes()).ok()?.try_into().ok()
+    framelock::internals::parse_server_key(text.trim_ascii())
 }
 
 #[cfg(test)]
