@@ -218,3 +218,15 @@ fn the_delay_of_a_match_that_the_host_began_alone_stays_put_for_a_second_guest()
         world.games[0].events[events..].iter().filter(|it| matches!(it.1, Event::DelayChanged(_)));
     assert_eq!((changes.count(), world.delays()), (0, vec![delay; 3]), "{}", world.event_log());
 }
+
+#[test]
+fn a_joiner_that_comes_during_a_stall_still_gets_time_to_load_its_snapshot() {
+    let mut world = open_match(1, |it| it.snapshots = true);
+    world.games[1].busy_until = world.now + secs(3);
+    world.run_for(ms(500));
+    join(&mut world, 7);
+    world.games[2].load_time = secs(12);
+    wait_until_seated(&mut world, 2);
+    assert_play_on(&mut world, &[0, 1, 2]);
+    assert!(frozen(&world, 0) < secs(4));
+}

@@ -202,6 +202,7 @@ impl Player {
         let is_slowest = link.feed() == OutgoingStream::Inputs && link.feed_acked() == acked;
         let context = JoinContext {
             is_running: self.runner.is_running(),
+            stands_still: self.runner.is_halted() || self.roster.is_held(learner.id()),
             next_frame: self.runner.logs().next(),
             rate: self.runner.rate(),
             link: link.status(),

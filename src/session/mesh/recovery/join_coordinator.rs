@@ -38,6 +38,8 @@ pub struct Joiner {
 /// What the coordinator has to know of the match, and of our link to the learner.
 pub struct JoinContext {
     pub is_running: bool,
+    /// The match is paused, or stalled until the learner is in. So no frame will come for it first.
+    pub stands_still: bool,
     pub next_frame: Frame,
     pub rate: TickRate,
     pub link: LinkStatus,
@@ -102,12 +104,12 @@ impl Learner {
             self.gained_at = now;
         }
         // A game loads on its first frame, and nobody could keep a log for it that long.
-        let has_loaded = lag == 0 || next.map(|next| next.back(1)) > self.first_next;
-        let is_near =
-            has_loaded && lag <= 1 + context.rate.whole_frames_in(NEAR + context.link.round_trip);
+        let has_loaded =
+            lag == 0 && context.stands_still || next.map(|next| next.back(1)) > self.first_next;
+        let is_near = lag <= 1 + context.rate.whole_frames_in(NEAR + context.link.round_trip);
         let is_linked = self.progress.is_some_and(|it| it.is_linked);
         if now - self.gained_at < GAIN_TIMEOUT {
-            Ok(is_near && is_linked)
+            Ok(is_near && has_loaded && is_linked)
         } else if context.is_link_silent {
             Err(EndReason::TimedOut)
         } else if is_near {
@@ -327,6 +329,7 @@ mod tests {
             joins.learner.as_mut().unwrap().progress = Some(JoinProgress { next, is_linked });
             let context = JoinContext {
                 is_running: true,
+                stands_still: false,
                 next_frame: Frame(1000 + 6 * tenth),
                 rate: TickRate::hz(60),
                 link: LinkStatus::default(),

@@ -1,11 +1,11 @@
 //! The last fault of a seed: any number of a match's players crash together, and enough of them come
 //! back in time. However few were left, the match must go on.
 
-use framelock::{Quorum, State};
+use framelock::{EndReason, Event, Quorum, State};
 
 use super::signalling::Signalling;
 use super::{DISCONNECT_TIMEOUT, Simulation};
-use crate::{ms, secs};
+use crate::{Game, ms, secs};
 
 impl Simulation {
     pub(super) fn check_outage(&mut self) {
@@ -31,13 +31,9 @@ impl Simulation {
             self.world.games[*game].crashed = true;
         }
         self.world.run_for(DISCONNECT_TIMEOUT.mul_f64(self.rng.f64() / 4.0));
-        let via = players[0];
+        let (via, first_new) = (players[0], self.world.games.len());
         for old in &crashed[..returning] {
-            if let Some(signalling) = &self.signalling {
-                signalling.place_next_game(&mut self.rng, &mut self.world);
-            }
-            let new = self.world.rejoin(*old, via);
-            self.routes.push(self.world.games[new].route);
+            let new = self.restart_with_ticket(*old, via);
             // A long load would outlast the small history of a match that sends much.
             if !self.noisy && self.steady_commands.is_none() {
                 self.draw_load_time(new);
@@ -45,13 +41,7 @@ impl Simulation {
             players.push(new);
             self.world.run_for(ms(self.rng.u64(..30)));
         }
-        let plays = |world: &crate::Match, game: &usize| {
-            let game = &world.games[*game];
-            !game.stored.is_empty() && !game.session.stats().joining && !game.session.is_stalled()
-        };
-        let limit = secs(30) * (1 + returning as u32);
-        let has_resumed =
-            self.world.run_until(limit, |world| players.iter().all(|it| plays(world, it)));
+        let has_resumed = self.wait_until_all_play(&mut players, first_new);
         self.world.run_for(secs(2));
         let is_on = |game: &usize| {
             let session = &self.world.games[*game].session;
@@ -63,6 +53,41 @@ impl Simulation {
             self.world.event_log()
         );
         self.outages += 1;
+    }
+
+    /// The games from `first_new` on are rejoining.
+    fn wait_until_all_play(&mut self, players: &mut [usize], first_new: usize) -> bool {
+        let plays = |game: &Game| {
+            !game.stored.is_empty() && !game.session.stats().joining && !game.session.is_stalled()
+        };
+        let is_interrupted = |game: &Game| {
+            game.session.end().is_some_and(|end| end.reason == EndReason::JoinInterrupted)
+        };
+        for _ in 0..players.len() {
+            let is_decided = self.world.run_until(secs(30) * players.len() as u32, |world| {
+                let mut games = players.iter().map(|index| &world.games[*index]);
+                games.clone().all(plays) || games.any(is_interrupted)
+            });
+            let games = &self.world.games;
+            let Some(at) = players.iter().position(|it| is_interrupted(&games[*it])) else {
+                return is_decided;
+            };
+            // When a forwarder takes the lead back, those in the queue have to call it instead.
+            let is_forwarder =
+                |game: &usize| *game >= first_new && games[*game].session.stats().is_host;
+            let Some(host) = players.iter().copied().find(is_forwarder) else { break };
+            players[at] = self.restart_with_ticket(players[at], host);
+        }
+        false
+    }
+
+    fn restart_with_ticket(&mut self, old: usize, via: usize) -> usize {
+        if let Some(signalling) = &self.signalling {
+            signalling.place_next_game(&mut self.rng, &mut self.world);
+        }
+        let new = self.world.rejoin(old, via);
+        self.routes.push(self.world.games[new].route);
+        new
     }
 
     /// Takes those that crash out of `players`. Guests that may depend on the host's forwarding lose
@@ -90,8 +115,7 @@ impl Simulation {
         let players: Vec<_> = self.living_players().collect();
         let is_settled = |game: &usize| {
             let game = &games[*game];
-            let has_history =
-                game.events.iter().all(|(_, it)| *it != framelock::Event::HistoryFull);
+            let has_history = game.events.iter().all(|(_, it)| *it != Event::HistoryFull);
             game.session.state() == State::Running
                 && game.session.seed() == games[players[0]].session.seed()
                 && game.saves_tickets
