@@ -40,18 +40,21 @@ fn a_recording_in_memory_is_kept_until_the_next_has_a_frame() {
 
 #[test]
 fn of_two_recorders_on_one_path_one_whole_file_wins() {
-    let path = temp_path("contested");
+    let folder = temp_path("contested");
+    fs::create_dir(&folder).unwrap();
+    let path = folder.join("last.flk");
     let sessions = [offline(), offline()];
     for session in &sessions {
         session.record_to_file(&path, &[]).unwrap();
     }
     let matches = [play(&sessions[0], 700), play(&sessions[1], 300)];
-    for session in &sessions {
-        session.stop_recording().unwrap();
-    }
+    let failures = sessions.iter().filter(|session| session.stop_recording().is_err()).count();
     let replay = Replay::open(&path).unwrap();
     assert!(!replay.info().cut_short && matches.contains(&listed(&replay)));
-    fs::remove_file(path).unwrap();
+    // Windows may refuse to replace the other's open file. The recording then stays beside it.
+    assert!(failures <= usize::from(cfg!(windows)));
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1 + failures);
+    fs::remove_dir_all(folder).unwrap();
 }
 
 #[test]

@@ -73,10 +73,33 @@ impl Destination {
             }
         }
         self.file.as_mut().expect("it is open, or has just been created").write_all(bytes)?;
-        if self.replace == Replace::AtOnce { self.move_into_place() } else { Ok(()) }
+        if self.replace != Replace::AtOnce {
+            return Ok(());
+        }
+        match self.move_into_place() {
+            // Windows replaces no file that is open elsewhere. That may pass before the match ends.
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(()),
+            moved => moved,
+        }
     }
 
-    pub fn move_into_place(&mut self) -> io::Result<()> {
+    /// If the old file cannot be replaced, the new one stays beside it, and the error names it.
+    pub fn finish(&mut self) -> io::Result<()> {
+        self.move_into_place().map_err(|error| {
+            match self.temporary.take_if(|_| error.kind() == ErrorKind::PermissionDenied) {
+                Some(kept) => io::Error::new(
+                    error.kind(),
+                    format!(
+                        "it may be open in another program, so the recording is in {}",
+                        kept.display()
+                    ),
+                ),
+                None => error,
+            }
+        })
+    }
+
+    fn move_into_place(&mut self) -> io::Result<()> {
         if let (Some(file), Some(temporary)) = (&self.file, &self.temporary) {
             // Otherwise a power cut could leave an empty file in place of the old one.
             file.sync_data()?;

@@ -83,7 +83,7 @@ fn write_all(
             blocks.shrink_to(SLACK);
         }
         if closed {
-            return file.move_into_place();
+            return file.finish();
         }
         thread::park_timeout(INTERVAL);
     }
