@@ -34,6 +34,11 @@ pub struct Snapshots {
     save: Save,
 }
 
+fn check_fits(snapshot: &Blob, capacity: usize) -> Result<(), Error> {
+    let needed = snapshot.bytes().len();
+    if needed > capacity { Err(Error(Cause::BufferTooSmall { capacity, needed })) } else { Ok(()) }
+}
+
 impl Snapshots {
     /// For a match that the game enters at `frame`.
     pub fn starting_from(frame: Frame, snapshot: Blob) -> Self {
@@ -70,10 +75,7 @@ impl Snapshots {
     /// As `fetch`, in a pause. A game that enters the match may load its state before the first frame.
     pub fn fetch_early(&mut self, capacity: usize) -> Result<Option<Arc<Vec<u8>>>, Error> {
         if let Some((_, snapshot)) = self.coming.as_ref().filter(|_| self.is_entry) {
-            let needed = snapshot.bytes().len();
-            if needed > capacity {
-                return Err(Error(Cause::BufferTooSmall { capacity, needed }));
-            }
+            check_fits(snapshot, capacity)?;
             self.load = Load::Fetched(snapshot.clone());
             self.coming = None;
         }
@@ -83,10 +85,8 @@ impl Snapshots {
     /// What is to be loaded, if anything. It counts as fetched only if it fits in `capacity`.
     pub fn fetch(&mut self, capacity: usize) -> Result<Option<Arc<Vec<u8>>>, Error> {
         let (Load::Due(snapshot) | Load::Fetched(snapshot)) = &self.load else { return Ok(None) };
-        let (needed, bytes) = (snapshot.bytes().len(), snapshot.share());
-        if needed > capacity {
-            return Err(Error(Cause::BufferTooSmall { capacity, needed }));
-        }
+        check_fits(snapshot, capacity)?;
+        let bytes = snapshot.share();
         self.load = Load::Fetched(snapshot.clone());
         Ok(bytes)
     }

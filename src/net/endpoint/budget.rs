@@ -50,9 +50,7 @@ pub struct Budget {
     queued: bool,
     /// An index of `HOLDS`.
     recurrences: usize,
-
     held_until: Time,
-
     period: Micros,
     interval: Micros,
     last_input: Time,
@@ -79,7 +77,6 @@ impl Budget {
         Self {
             queued: false,
             recurrences: 0,
-
             held_until: Time::LONG_AGO,
             period,
             interval: period / (period.0 as u64).div_ceil(MAX_BURST_INTERVAL.0 as u64) as i64,
@@ -165,14 +162,14 @@ impl Budget {
         }
     }
 
-    /// It does not count in the burst's size. A link's quickest datagram may have queued behind other
+    /// A keepalive does not count in the burst's size. A link's quickest datagram may have queued behind other
     /// keepalives too, so an echo does not show their time.
     pub fn spend_on_keepalive(&mut self, size: usize) {
         self.credit = self.credit.saturating_sub(size);
         self.keepalive_credit = self.keepalive_credit.saturating_sub(size);
     }
 
-    /// Returns the credit that is left, if that is of use.
+    /// Takes back what only keepalives may use. Returns the rest, if that is enough for a datagram.
     pub fn withdraw_keepalive_credit(&mut self) -> Option<usize> {
         self.credit = self.credit.saturating_sub(std::mem::take(&mut self.keepalive_credit));
         (self.credit >= MIN_BULK_DATAGRAM).then_some(self.credit)

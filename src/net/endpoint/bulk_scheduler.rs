@@ -11,7 +11,7 @@ use crate::net::link::BulkAllowance;
 const HEADER_SIZE: usize = 28;
 
 /// A keepalive that has waited this long goes before the rest.
-const KEEPALIVE_PATIENCE: Micros = Micros::from_ms(100);
+const KEEPALIVE_OVERDUE_AFTER: Micros = Micros::from_ms(100);
 
 /// Permission for one link to send one datagram.
 #[derive(Clone, Copy)]
@@ -59,7 +59,8 @@ impl BulkScheduler {
         self.budget.deadline()
     }
 
-    /// Picks the next of the links that have `bulk`, or `keepalives` due since these times, if the budget allows any.
+    /// Picks the next link to send, if the budget allows any. `keepalives` are the links that are due
+    /// one, each with when it fell due, and `bulk` those that have bulk ready.
     pub fn poll_turn(
         &mut self,
         now: Time,
@@ -68,7 +69,7 @@ impl BulkScheduler {
     ) -> Option<BulkTurn> {
         // Each has to lead a burst now and then, since queueing is measured against its quickest.
         let keepalive = keepalives.min_by_key(|(id, due)| {
-            (now - *due < KEEPALIVE_PATIENCE, split_mix(id.0 ^ self.keepalives << 32))
+            (now - *due < KEEPALIVE_OVERDUE_AFTER, split_mix(id.0 ^ self.keepalives << 32))
         });
         let bulk = bulk.min_by_key(|id| (*id <= self.last_sender, *id));
         if keepalive.is_none() && bulk.is_none() {

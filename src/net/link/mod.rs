@@ -139,17 +139,17 @@ impl Link {
 
     /// When it next has a datagram that does not wait for the budget.
     pub fn deadline(&self) -> Time {
-        let cadence = if self.is_spectators() { Time::NEVER } else { self.cadence.deadline() };
+        let cadence = if self.serves_spectator() { Time::NEVER } else { self.cadence.deadline() };
         cadence.min(self.paths.deadline())
     }
 
     /// When a spectator is next due a keepalive. Many of those would hold up the input, so they go in
     /// the budget's bursts.
     pub fn keepalive_deadline(&self) -> Time {
-        if self.is_spectators() { self.cadence.deadline() } else { Time::NEVER }
+        if self.serves_spectator() { self.cadence.deadline() } else { Time::NEVER }
     }
 
-    fn is_spectators(&self) -> bool {
+    fn serves_spectator(&self) -> bool {
         self.feed == OutgoingStream::History && self.cadence.activity() == Activity::Streaming
     }
 

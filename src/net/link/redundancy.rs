@@ -77,8 +77,8 @@ impl Redundancy {
             }
             segment.copies = segment.copies.saturating_add(1);
         }
-        let is_dear = policy.is_congested && end - acked > CHEAP_BACKLOG;
-        if end - sent > if is_dear { 0 } else { SMALL_SEGMENT } {
+        let is_backlog_costly = policy.is_congested && end - acked > CHEAP_BACKLOG;
+        if end - sent > if is_backlog_costly { 0 } else { SMALL_SEGMENT } {
             self.add(Segment { end, sent_at: now, copies: 1 });
         }
         start

@@ -108,7 +108,7 @@ impl Player {
     }
 
     pub(super) fn check_connect_timeouts(&mut self, now: Time) {
-        if self.rejoin.is_some() && self.hears_rejoin_link(now) {
+        if self.is_waiting_to_be_listed(now) {
             return;
         }
         match self.rejoin.as_mut().map(|rejoin| rejoin.poll(now)) {
@@ -146,7 +146,7 @@ impl Player {
     }
 
     pub(super) fn handle_refused_by(&mut self, now: Time, peer: PeerId, why: Mismatch) {
-        if self.rejoin.is_some() && self.hears_rejoin_link(now) {
+        if self.is_waiting_to_be_listed(now) {
             // The match has taken our ticket, so this is a peer that has left it.
         } else if self.rejoin.as_mut().is_some_and(|rejoin| rejoin.handle_refusal(now, why)) {
             self.redial_host(now);
@@ -293,7 +293,7 @@ impl Player {
         // Every member takes a forwarder's ticket, but only the next leader has to serve it.
         let is_served_by_another = caller.ticket.is_some_and(|claim| {
             let lost = Peers::one(self.roster.host());
-            self.roster.is_forwarders(&claim)
+            self.roster.is_forwarder_ticket(&claim)
                 && self.roster.leader_without(lost) != self.roster.me()
         });
         let can_catch_up = match history
@@ -305,13 +305,13 @@ impl Player {
             Some(_) => Err(Denial::HistoryLost),
             None => Err(Denial::UnderWay),
         };
+        let taken = self.taken_seats(now);
         AdmissionContext {
             is_host: self.is_host(),
             rules: self.roster.me().map(|_| view.rules),
             in_match: self.roster.in_match(),
-            unreserved: self.roster.taken_seats(|_| true).without(self.taken_seats(now)),
-            taken: self.taken_seats(now)
-                | self.joins.as_ref().map_or(Seats::NONE, |it| it.queued_seats()),
+            unreserved: self.roster.taken_seats(|_| true).without(taken),
+            taken: taken | self.joins.as_ref().map_or(Seats::NONE, |it| it.queued_seats()),
             same_user,
             ticket,
             expected: expected.map(|entry| entry.member),

@@ -376,14 +376,11 @@ impl Player {
                 ending
             };
         }
+        let silent = self.silent_members(now);
         let (mut lost_host, mut lost_forwarded) = (None, false);
         for (peer, link) in links() {
-            match self.members.drop_reason(
-                now,
-                peer,
-                &link,
-                self.roster.needs_rejoin(peer, self.silent_members(now)),
-            ) {
+            match self.members.drop_reason(now, peer, &link, self.roster.needs_rejoin(peer, silent))
+            {
                 None => {}
                 Some(_) if link.route.is_some_and(|route| route.is_forwarded()) => {
                     lost_forwarded = true

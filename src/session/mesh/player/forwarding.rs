@@ -116,8 +116,11 @@ impl Player {
         Ok(())
     }
 
-    /// Whether a member that has taken our ticket is still there, so that dialling has not failed.
-    pub(super) fn hears_rejoin_link(&self, now: Time) -> bool {
+    /// Whether we still dial with our ticket, though a member that we hear has taken it.
+    pub(super) fn is_waiting_to_be_listed(&self, now: Time) -> bool {
+        if self.rejoin.is_none() {
+            return false;
+        }
         let timeout = silence_timeout(&self.common.config);
         self.rejoin_links
             .iter()

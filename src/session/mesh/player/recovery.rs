@@ -103,7 +103,7 @@ impl Player {
     pub(super) fn enqueue_joiner(&mut self, now: Time, joiner: Joiner) {
         if let Some(claim) = &joiner.ticket {
             self.roster.expect_rejoin(joiner.member.id(), claim);
-            if self.roster.is_forwarders(claim) {
+            if self.roster.is_forwarder_ticket(claim) {
                 self.handle_forwarder_back(now, joiner.link);
             }
         }
@@ -140,7 +140,7 @@ impl Player {
         let Some(joins) = &mut self.joins else { return };
         // A forwarder may never reach every member, so it has only the one wait to do that.
         let is_anyone_coming =
-            joins.has_held_joiner(&self.roster) && !self.roster.awaits_forwarder();
+            joins.has_awaited_joiner(&self.roster) && !self.roster.awaits_forwarder();
         if self.roster.view().learner().is_some() || is_anyone_coming {
             joins.restart_wait(now);
         }
@@ -148,7 +148,7 @@ impl Player {
         // Every member keeps a link to a forwarder, whoever is to list it. The cut may first have to
         // wait for a guest that has crashed too.
         let may_wait = |joiner: &Joiner| {
-            if joiner.ticket.is_some_and(|claim| self.roster.is_forwarders(&claim)) {
+            if joiner.ticket.is_some_and(|claim| self.roster.is_forwarder_ticket(&claim)) {
                 (now - joiner.queued_at) / 2 < return_timeout
             } else {
                 leads

@@ -157,7 +157,7 @@ impl JoinCoordinator {
     }
 
     /// Whether the match stands still for a joiner in the queue.
-    pub fn has_held_joiner(&self, roster: &Roster) -> bool {
+    pub fn has_awaited_joiner(&self, roster: &Roster) -> bool {
         self.queue.iter().any(|joiner| roster.is_awaited(joiner.member.id()))
     }
 
@@ -265,8 +265,8 @@ impl JoinCoordinator {
         context: &JoinContext,
     ) -> Option<JoinAction> {
         // Everyone is stalled for a joiner whose seats are held, so it goes first.
-        let is_in_the_way =
-            self.has_held_joiner(roster) && roster.learner().is_some_and(|it| !roster.is_held(it));
+        let is_in_the_way = self.has_awaited_joiner(roster)
+            && roster.learner().is_some_and(|it| !roster.is_held(it));
         if !context.is_running || is_in_the_way {
             return Some(JoinAction::Drop(EndReason::JoinInterrupted));
         } else if context.is_holding_us_back {

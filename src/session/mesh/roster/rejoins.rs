@@ -39,7 +39,7 @@ impl Roster {
         let lost = silent | claim.seats.holder().into_iter().collect();
         if self.in_match() && self.is_dropped_by(claim) && self.is_outnumbered_without(lost) {
             None
-        } else if self.is_forwarders(claim) {
+        } else if self.is_forwarder_ticket(claim) {
             self.me
         } else {
             self.leader_without(lost)
@@ -57,7 +57,7 @@ impl Roster {
 
     /// A member has reconnected with its ticket, so drop its old session.
     pub fn expect_rejoin(&mut self, peer: PeerId, claim: &Claim) {
-        let forwards = self.is_forwarders(claim);
+        let forwards = self.is_forwarder_ticket(claim);
         let kind = if forwards { RejoinKind::Forwarder } else { RejoinKind::Player };
         let counts = !self.is_dropped_by(claim);
         self.fence(peer, EndReason::TimedOut);
@@ -67,7 +67,7 @@ impl Roster {
     }
 
     /// Whether this is the ticket of our host, which has to forward again before it can be dropped.
-    pub fn is_forwarders(&self, claim: &Claim) -> bool {
+    pub fn is_forwarder_ticket(&self, claim: &Claim) -> bool {
         claim.forwards && self.in_match() && claim.seats.holder() == Some(self.host())
     }
 
