@@ -96,8 +96,9 @@ fn c_config() -> String {
     let converted = config_literal(from_c);
     format!(
         "/// A session's settings. Start from framelock_config_init() and change what you need.
-/// Peers must agree on player_count, input_size, the tick rate, delay_mode, game_id and key, though
-/// `follow_host` takes the host's count, rate and mode. A guest must also set each of the host's rules.
+/// Peers must agree on player_count, input_size, the tick rate, topology, game_id, key and in a mesh
+/// delay_mode, though `follow_host` takes the host's count, rate and mode.
+/// A guest must also set each of the host's rules.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct FramelockConfig {{

@@ -26,9 +26,19 @@
 #define FRAMELOCK_VERSION 200
 
 /**
- * The most players in one match.
+ * The most players in a mesh.
  */
 #define FRAMELOCK_MAX_PLAYERS 16
+
+/**
+ * The most players in a match that has a hub.
+ */
+#define FRAMELOCK_MAX_HUB_PLAYERS 32
+
+/**
+ * The peer id of a hub that holds no seat. It is no seat's number, so do not index by it.
+ */
+#define FRAMELOCK_HUB_PEER 32
 
 /**
  * The largest input of one player for one frame, in bytes.
@@ -151,6 +161,16 @@
  * the leader only if this one leaves cleanly.
  */
 #define FRAMELOCK_QUORUM_LEADER 1
+
+/**
+ * Topology: every peer sends its input to every other, and all wait for the slowest. The default.
+ */
+#define FRAMELOCK_TOPOLOGY_MESH 0
+
+/**
+ * Topology: the host makes the frames on its own clock and waits for nobody. It may hold seats or none.
+ */
+#define FRAMELOCK_TOPOLOGY_HUB 1
 
 /**
  * State: players are being added.
@@ -544,6 +564,16 @@
 #define FRAMELOCK_END_JOIN_INTERRUPTED 24
 
 /**
+ * End: the hub has left, and with it the match.
+ */
+#define FRAMELOCK_END_HUB_LEFT 25
+
+/**
+ * End: the hub was silent for the disconnect timeout, or its route was closed.
+ */
+#define FRAMELOCK_END_HUB_LOST 26
+
+/**
  * Mismatch: the versions of framelock speak different protocols.
  */
 #define FRAMELOCK_MISMATCH_PROTOCOL_VERSION 1
@@ -597,6 +627,11 @@
  * Mismatch: one peer insists on more delay than the other allows.
  */
 #define FRAMELOCK_MISMATCH_DELAY_LIMITS 11
+
+/**
+ * Mismatch: topology.
+ */
+#define FRAMELOCK_MISMATCH_TOPOLOGY 12
 
 /**
  * Denial: the requested seats are taken, or all spectator slots are.
@@ -730,8 +765,9 @@ typedef int32_t FramelockResult;
 
 /**
  * A session's settings. Start from framelock_config_init() and change what you need.
- * Peers must agree on player_count, input_size, the tick rate, delay_mode, game_id and key, though
- * `follow_host` takes the host's count, rate and mode. A guest must also set each of the host's rules.
+ * Peers must agree on player_count, input_size, the tick rate, topology, game_id, key and in a mesh
+ * delay_mode, though `follow_host` takes the host's count, rate and mode.
+ * A guest must also set each of the host's rules.
  */
 typedef struct FramelockConfig {
   /**
@@ -739,7 +775,7 @@ typedef struct FramelockConfig {
    */
   uint32_t struct_size;
   /**
-   * Seats in the match. From 1 to 16. Default 2.
+   * Seats in the match. More than 16 need a hub as the `topology`. From 1 to 32. Default 2.
    */
   uint32_t player_count;
   /**
@@ -999,6 +1035,30 @@ typedef struct FramelockConfig {
    * Default 30000.
    */
   uint32_t join_timeout_ms;
+  /**
+   * How the machines are connected. In a mesh everyone waits for everyone, which is best for two
+   * players or a few on good lines. With a hub, the host makes the frames and waits for nobody, so
+   * each guest has only the lag of its own line. One of FRAMELOCK_TOPOLOGY_*. Default
+   * FRAMELOCK_TOPOLOGY_MESH.
+   */
+  uint32_t topology;
+  /**
+   * How long a hub holds the match for one late player, before it goes on with that player's last
+   * input. A wait as long as `stall_timeout_ms` is strict lockstep. Only the hub's setting counts.
+   * Default 0.
+   */
+  uint32_t hub_wait_ms;
+  /**
+   * Puts the messages that are sent during a match into this peer's recordings, and gives them to
+   * its spectators. Either 0 or 1. Default 0.
+   */
+  uint32_t record_messages;
+  /**
+   * With a hub: the share of the guests that must call for a finish, so that one stranger cannot
+   * end everyone's match. At 0 any one can, as in a mesh, and the hub itself always can. Only the
+   * hub's setting counts. From 0 to 100. Default 0.
+   */
+  uint32_t hub_finish_percent;
 } FramelockConfig;
 
 /**
@@ -1232,6 +1292,10 @@ typedef struct FramelockPlayerStats {
    * That machine's NAT type: one of FRAMELOCK_NAT_*.
    */
   uint32_t nat;
+  /**
+   * With a hub: the frames of this match on which the seat's input was late, and had a stand-in.
+   */
+  uint64_t stand_ins;
 } FramelockPlayerStats;
 
 /**

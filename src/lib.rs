@@ -48,13 +48,15 @@ mod lockstep;
 mod net;
 mod session;
 
-pub use api::config::{Clock, Config, DelayMode, FakeLink, Key, Pacing, Quorum, Transport};
+pub use api::config::{
+    Clock, Config, DelayMode, FakeLink, Key, Pacing, Quorum, Topology, Transport,
+};
 pub use api::error::{Error, ErrorKind};
 pub use api::event::{Denial, End, EndReason, Event, Mismatch, MismatchKind, RecordingStop, State};
 pub use api::stats::{MatchInfo, Nat, PlayerStats, StallCause, Stats};
 pub use common::units::{
-    MAX_COMMAND_SIZE, MAX_DATAGRAM_SIZE, MAX_DELAY_FRAMES, MAX_DESCRIPTION_SIZE, MAX_INPUT_SIZE,
-    MAX_MATCH_DATA_SIZE, MAX_MESSAGE_SIZE, MAX_PLAYER_DATA_SIZE, MAX_PLAYERS,
+    MAX_COMMAND_SIZE, MAX_DATAGRAM_SIZE, MAX_DELAY_FRAMES, MAX_DESCRIPTION_SIZE, MAX_HUB_PLAYERS,
+    MAX_INPUT_SIZE, MAX_MATCH_DATA_SIZE, MAX_MESSAGE_SIZE, MAX_PLAYER_DATA_SIZE, MAX_PLAYERS,
     MAX_PREDICTION_FRAMES, MAX_SPECTATORS, MAX_SPEED_PERCENT, MIN_SPEED_PERCENT, TickRate,
 };
 pub use driver::{Datagram, Session, derive_spectator_key, generate_key};
@@ -78,3 +80,5 @@ pub const COMING_FRAME: Frame = Frame::MAX;
 pub type Player = u32;
 /// A machine in the match. Its id is the lowest seat that it holds, so the first host is peer 0.
 pub type PeerId = u32;
+/// The id of a hub that holds no seat.
+pub const HUB_PEER: PeerId = MAX_HUB_PLAYERS;

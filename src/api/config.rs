@@ -4,7 +4,9 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::api::error::{Cause, Error};
-use crate::common::units::{MAX_DELAY_FRAMES, MAX_PREDICTION_FRAMES, TickRate};
+use crate::common::units::{
+    MAX_DELAY_FRAMES, MAX_HUB_PLAYERS, MAX_PLAYERS, MAX_PREDICTION_FRAMES, TickRate,
+};
 
 // `Config`, its defaults and its range checks, from the table in settings/mod.rs.
 include!(concat!(env!("OUT_DIR"), "/config.rs"));
@@ -13,7 +15,7 @@ include!(concat!(env!("OUT_DIR"), "/config.rs"));
 /// enough to restart a game.
 const DEFAULT_RETURN_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// How the input delay is chosen. Every peer must use the same mode.
+/// How the input delay is chosen. In a mesh, every peer must use the same mode.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum DelayMode {
@@ -76,6 +78,30 @@ pub enum Clock {
     Manual = 1,
 }
 
+/// How the machines of a match are connected. Every peer must use the same.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Topology {
+    /// Every peer sends its input to every other, and all wait for the slowest. It is best for two
+    /// players, and for a few on good lines.
+    #[default]
+    Mesh = 0,
+    /// The host makes the frames on its own clock and waits for nobody, so each guest has only
+    /// the lag of its own line. The host may hold seats or none.
+    Hub = 1,
+}
+
+impl Topology {
+    pub(crate) fn from_code(code: u64) -> Option<Self> {
+        [Self::Mesh, Self::Hub].into_iter().find(|topology| *topology as u64 == code)
+    }
+
+    /// The most seats in a match.
+    pub fn max_players(self) -> u32 {
+        if self == Self::Mesh { MAX_PLAYERS } else { MAX_HUB_PLAYERS }
+    }
+}
+
 /// Which side continues after a network partition. Under either rule, at most one does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -129,6 +155,7 @@ impl Config {
 
     pub(crate) fn validate(&self) -> Result<(), Error> {
         validate_delay_bounds(self.min_delay_frames, self.max_delay_frames)?;
+        self.check_topology()?;
         self.check_ranges()?;
         let TickRate { numerator, denominator } = self.tick_rate.reduced();
         within("the tick rate's denominator", denominator, 1, 1_000_000)?;
@@ -151,6 +178,38 @@ impl Config {
         }
         self.fake_link.validate()
     }
+
+    /// Refuses the settings that mean nothing in this topology.
+    fn check_topology(&self) -> Result<(), Error> {
+        let problem = match self.topology {
+            Topology::Mesh if self.player_count > MAX_PLAYERS => {
+                return within(
+                    "player_count, unless topology is a hub,",
+                    self.player_count,
+                    1,
+                    MAX_PLAYERS,
+                );
+            }
+            Topology::Mesh if !self.hub_wait.is_zero() => {
+                "hub_wait_ms is for a hub, and a mesh always waits; set topology, or leave it 0"
+            }
+            Topology::Mesh => return Ok(()),
+            _ if self.wait_for_rejoin => {
+                "wait_for_rejoin is for a mesh; a hub plays on, unless hub_wait_ms makes it wait"
+            }
+            _ if self.host_migration => {
+                "host_migration is for a mesh, since a match ends with its hub; turn it off"
+            }
+            _ if self.quorum != Quorum::Majority => {
+                "quorum is for a mesh, since a hub decides alone; leave it at its default"
+            }
+            _ if self.check_prediction => {
+                "check_prediction is for one machine; leave topology at its default to use it"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::argument(problem))
+    }
 }
 
 /// The settings that peers must share, except the key, which must stay out of logs.
@@ -161,6 +220,7 @@ impl fmt::Debug for Config {
             .field("input_size", &self.input_size)
             .field("tick_rate", &self.tick_rate)
             .field("delay_mode", &self.delay_mode)
+            .field("topology", &self.topology)
             .field("game_id", &self.game_id)
             .finish_non_exhaustive()
     }

@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use crate::api::config::DelayMode;
+use crate::api::config::{DelayMode, Topology};
 use crate::api::rules::Rules;
 use crate::common::ids::{self, Peers, Seats};
 use crate::common::units::TickRate;
@@ -69,7 +69,7 @@ pub enum Event {
         frame: Frame,
         /// Bit n is set if peer n differs from the majority. If there is no majority, every peer's
         /// bit is set. Zero for a replay or a spectator that differs from what was recorded.
-        peers: u16,
+        peers: u32,
     },
     /// A spectator has joined or left, and this many now watch through this peer.
     SpectatorsChanged(u32),
@@ -129,7 +129,7 @@ pub enum Event {
         /// The state that is sent is the one after this frame.
         frame: Frame,
         /// Bit n is set if peer n receives the state.
-        peers: u16,
+        peers: u32,
     },
     /// With [`Config::check_prediction`](crate::Config::check_prediction): this frame gave a
     /// different checksum when it was re-simulated.
@@ -178,18 +178,30 @@ fn relay_advice(code: u32) -> &'static str {
     }
 }
 
+/// A peer, as a log names it.
+struct Name(PeerId);
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            crate::HUB_PEER => f.write_str("the hub"),
+            peer => write!(f, "player {peer}"),
+        }
+    }
+}
+
 impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::PeerConnected(peer) => write!(f, "player {peer} connected"),
+            Self::PeerConnected(peer) => write!(f, "{} connected", Name(*peer)),
             Self::Refused(mismatch) => write!(f, "refused a connection: {mismatch}"),
-            Self::PeerReady(peer) => write!(f, "player {peer} is ready"),
+            Self::PeerReady(peer) => write!(f, "{} is ready", Name(*peer)),
             Self::MatchStarted(0) => f.write_str("the match starts"),
             Self::MatchStarted(delay) => write!(f, "the match starts with a delay of {delay}"),
             Self::DelayChanged(delay) => write!(f, "the delay is now {delay}"),
-            Self::PeerInterrupted(peer) => write!(f, "the link to player {peer} is interrupted"),
+            Self::PeerInterrupted(peer) => write!(f, "the link to {} is interrupted", Name(*peer)),
             Self::WaitingForGame(peer) => write!(f, "waiting for player {peer}'s game"),
-            Self::PeerResumed(peer) => write!(f, "player {peer} is back"),
+            Self::PeerResumed(peer) => write!(f, "{} is back", Name(*peer)),
             Self::Ended(end) => end.fmt(f),
             Self::PeerLeft { peer, reason, .. } => write!(f, "player {peer} {}", reason.text()),
             Self::MatchFinished(frames) => write!(f, "the match finished after {frames} frames"),
@@ -233,7 +245,8 @@ impl fmt::Display for Event {
             }
             Self::SnapshotMissed(peer) => write!(
                 f,
-                "player {peer}'s game gave no snapshot; a game must give one when the session wants it"
+                "{}'s game gave no snapshot; a game must give one when the session wants it",
+                Name(*peer)
             ),
             Self::HistoryFull => f.write_str(
                 "the start of the match is no longer kept, so nobody can come back or join; that \
@@ -245,7 +258,7 @@ impl fmt::Display for Event {
             Self::NewTicket => f.write_str("there is a new ticket to save"),
             Self::PeerJoined { peer, frame } => write!(f, "player {peer} plays from frame {frame}"),
             Self::LeaderChanged(peer) => write!(f, "player {peer} is now the leader"),
-            Self::MatchPaused { peer, .. } => write!(f, "player {peer} has paused the match"),
+            Self::MatchPaused { peer, .. } => write!(f, "{} has paused the match", Name(*peer)),
             Self::MatchResumed => f.write_str("the match has resumed"),
             Self::SpeedChanged { percent, .. } => write!(f, "the speed is now {percent}%"),
             Self::Repair { frame, peers } => {
@@ -379,10 +392,14 @@ pub enum EndReason {
     ServerRefused = 21,
     /// The game that was asked for the snapshot that this session starts from did not provide it.
     NoSnapshot = 22,
-    /// The peer was too slow to catch up with the match that it was joining.
+    /// The peer was too slow to catch up with the match that it was joining, or to keep up with its hub.
     TooSlow = 23,
     /// The match finished, or lost a peer, just as this one was joining it.
     JoinInterrupted = 24,
+    /// The hub has left, and with it the match.
+    HubLeft = 25,
+    /// The hub was silent for the disconnect timeout, or its route was closed.
+    HubLost = 26,
 }
 
 impl EndReason {
@@ -393,6 +410,7 @@ impl EndReason {
             .chain([ProtocolViolation, Internal, RouteClosed, Kicked, NoMajority, HistoryLost])
             .chain([ReplayOver, DataTooLarge, WrongCode, RoomClosed, NoServer, WrongServerKey])
             .chain([UdpBlocked, ServerRefused, NoSnapshot, TooSlow, JoinInterrupted])
+            .chain([HubLeft, HubLost])
             .find(|reason| *reason as u8 == code)
     }
 
@@ -408,7 +426,7 @@ impl EndReason {
     /// Whether the reason is a missing reply, which failed sends could explain.
     pub(crate) fn is_missing_reply(self) -> bool {
         use EndReason::*;
-        matches!(self, TimedOut | NoAnswer | NoMajority | NoServer | UdpBlocked)
+        matches!(self, TimedOut | HubLost | NoAnswer | NoMajority | NoServer | UdpBlocked)
     }
 
     fn text(self) -> &'static str {
@@ -437,11 +455,13 @@ impl EndReason {
                 "got no snapshot to start from; a game must give one when the session wants it"
             }
             EndReason::TooSlow => {
-                "was too slow to catch up; a joiner must take extra steps while it is behind"
+                "was too slow to catch up; a game must take extra steps while it is behind"
             }
             EndReason::JoinInterrupted => {
                 "could not join: the match finished or lost a peer meanwhile; try again"
             }
+            EndReason::HubLeft => "the hub has left, so the match is over",
+            EndReason::HubLost => "the hub is lost; the link to it is down, or it has crashed",
             EndReason::ReplayOver => "has played the replay to its end",
             EndReason::DataTooLarge => {
                 "cannot take match data or a snapshot that large; it needs a larger max_data_size"
@@ -494,7 +514,8 @@ impl fmt::Display for End {
         }
         match self.peer {
             _ if self.reason.is_about_a_server() => {}
-            Some(peer) => write!(f, "player {peer} ")?,
+            _ if matches!(self.reason, EndReason::HubLeft | EndReason::HubLost) => {}
+            Some(peer) => write!(f, "{} ", Name(peer))?,
             None => f.write_str("this session ")?,
         }
         f.write_str(self.reason.text())?;
@@ -622,6 +643,8 @@ pub enum MismatchKind {
     Rules = 10,
     /// One peer insists on more delay than the other allows.
     DelayLimits = 11,
+    /// The topology.
+    Topology = 12,
 }
 
 impl MismatchKind {
@@ -629,7 +652,7 @@ impl MismatchKind {
         use MismatchKind::*;
         [ProtocolVersion, Key, GameId, InputSize, TickRate, PlayerCount, DelayMode, Seats, Full]
             .into_iter()
-            .chain([Rules, DelayLimits])
+            .chain([Rules, DelayLimits, Topology])
             .find(|kind| *kind as u8 == code)
     }
 }
@@ -658,6 +681,12 @@ impl fmt::Display for Mismatch {
                     None => write!(f, "{value}"),
                 })
             }
+            MismatchKind::Topology => {
+                differ("topology", |value, f| match Topology::from_code(value) {
+                    Some(topology) => write!(f, "{topology:?}"),
+                    None => write!(f, "{value}"),
+                })
+            }
             MismatchKind::Rules => {
                 let name = Rules(ours as u16).name_of_first();
                 write!(f, "the host has set {name}, so every player must; set it alike on all")
@@ -679,8 +708,8 @@ impl fmt::Display for Mismatch {
             MismatchKind::Seats => write!(
                 f,
                 "seats do not fit, {:?} there and {:?} here; each seat must be local on exactly one peer",
-                Seats::from_bits(theirs as u16),
-                Seats::from_bits(ours as u16)
+                Seats::from_bits(theirs as u32),
+                Seats::from_bits(ours as u32)
             ),
         }
     }

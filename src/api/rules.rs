@@ -1,6 +1,7 @@
 //! What the host allows in its matches. A peer accepts only the rules that its own config enables.
 
 use crate::api::config::{Config, Quorum};
+use crate::api::error::Error;
 use crate::api::event::{Mismatch, MismatchKind};
 
 /// Each is a bit, in the order of `NAMES`.
@@ -50,6 +51,19 @@ impl Rules {
 
     pub fn has(self, rule: Rule) -> bool {
         self.0 >> rule as u16 & 1 == 1
+    }
+
+    /// Fails if the host forbids what a game has called for, which is a pause or a change of speed.
+    pub fn require(self, rule: Rule) -> Result<(), Error> {
+        match rule {
+            _ if self.has(rule) => Ok(()),
+            Rule::Pause => Err(Error::state(
+                "the host forbids pauses; set allow_pause in every player's config",
+            )),
+            _ => Err(Error::state(
+                "the host forbids changes of speed; set allow_speed in every player's config",
+            )),
+        }
     }
 
     /// Whether anyone may come into a match that is under way.

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use crate::{DelayMode, PeerId, Player, TickRate};
+use crate::api::config::DelayMode;
+use crate::common::units::TickRate;
+use crate::{PeerId, Player};
 
 /// Why the input that a stall waits for is late.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -147,13 +149,15 @@ pub struct PlayerStats {
     /// Whether we reach that peer through the host.
     pub forwarded: bool,
     /// The seats that it holds, a bit for each.
-    pub seats: u16,
+    pub seats: u32,
     /// On the host, how much of the match's data that guest has.
     pub match_data_done: u64,
     /// Whether a relay carries the datagrams between us and that peer.
     pub relayed: bool,
     /// That peer's NAT type.
     pub nat: Nat,
+    /// With a hub: the frames of this match on which the seat's input was late, and had a stand-in.
+    pub stand_ins: u32,
 }
 
 /// The running match, or else the last one.
@@ -175,7 +179,7 @@ pub struct MatchInfo {
     /// earlier one has differed since the last repair.
     pub verified_frames: u32,
     /// Bit n is set if seat n was filled when the match began.
-    pub seats: u16,
+    pub seats: u32,
     /// For a spectator, a replay or a joiner that is catching up, the frames that are buffered and
     /// not yet stepped.
     pub buffered_frames: u32,

@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Add, AddAssign, BitAnd, BitOr, BitOrAssign, Sub};
 
-use crate::common::units::MAX_PLAYERS;
+use crate::common::units::{MAX_HUB_PLAYERS, MAX_PLAYERS};
 
 /// A step of the simulation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -54,13 +54,13 @@ impl Sub for Frame {
     }
 }
 
-/// An id below 16, so that a set of them is one word.
+/// An id below 32, so that a set of them is one word.
 pub(crate) trait SmallId: Copy {
     fn from_index(index: u8) -> Self;
     fn index(self) -> usize;
 
     fn new(number: u32) -> Option<Self> {
-        (number < MAX_PLAYERS).then(|| Self::from_index(number as u8))
+        (number < MAX_HUB_PLAYERS).then(|| Self::from_index(number as u8))
     }
 }
 
@@ -104,6 +104,13 @@ impl Seat {
 
 impl PeerId {
     pub const HOST: Self = Self(0);
+    /// A hub that holds no seat. No set contains it.
+    pub const HUB: Self = Self(MAX_HUB_PLAYERS as u8);
+
+    /// As `new`, where a hub with no seat may be meant.
+    pub fn or_hub(number: u32) -> Option<Self> {
+        (number <= MAX_HUB_PLAYERS).then_some(Self(number as u8))
+    }
 
     pub fn lowest_seat(self) -> Seat {
         Seat(self.0)
@@ -111,7 +118,7 @@ impl PeerId {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Set<T>(u16, PhantomData<T>);
+pub(crate) struct Set<T>(u32, PhantomData<T>);
 
 pub(crate) type Seats = Set<Seat>;
 pub(crate) type Peers = Set<PeerId>;
@@ -119,20 +126,26 @@ pub(crate) type Peers = Set<PeerId>;
 impl<T: SmallId> Set<T> {
     pub const NONE: Self = Self::from_bits(0);
 
-    pub const fn from_bits(bits: u16) -> Self {
+    pub const fn from_bits(bits: u32) -> Self {
         Self(bits, PhantomData)
     }
 
-    pub fn bits(self) -> u16 {
+    pub fn bits(self) -> u32 {
         self.0
     }
 
+    /// For the formats of a mesh, whose ids are all below 16.
+    pub fn mesh_bits(self) -> u16 {
+        debug_assert!(self.0 >> MAX_PLAYERS == 0);
+        self.0 as u16
+    }
+
     pub fn one(id: T) -> Self {
-        Self::from_bits(1 << id.index())
+        Self::from_bits(1u32.unbounded_shl(id.index() as u32))
     }
 
     pub fn first(count: u32) -> Self {
-        Self::from_bits(((1u32 << count) - 1) as u16)
+        Self::from_bits(((1u64 << count) - 1) as u32)
     }
 
     pub fn is_empty(self) -> bool {
@@ -144,7 +157,7 @@ impl<T: SmallId> Set<T> {
     }
 
     pub fn contains(self, id: T) -> bool {
-        self.0 >> id.index() & 1 == 1
+        u64::from(self.0) >> id.index() & 1 == 1
     }
 
     pub fn covers(self, other: Self) -> bool {

@@ -4,8 +4,10 @@ use std::fmt;
 use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub, SubAssign};
 use std::time::Duration;
 
-/// The most players in one match.
+/// The most players in a mesh.
 pub const MAX_PLAYERS: u32 = 16;
+/// The most players in a match that has a hub.
+pub const MAX_HUB_PLAYERS: u32 = 32;
 /// The largest data of a match, in bytes.
 pub const MAX_MATCH_DATA_SIZE: usize = 128 << 20;
 /// The largest data of one player, in bytes.

@@ -1,11 +1,13 @@
 //! Recording a match, and playing one back.
 
+mod destination;
+mod writer;
+
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
-use destination::{Destination, Replace};
 use parking_lot::Mutex;
 
 use super::Session;
@@ -13,10 +15,7 @@ use crate::Frame;
 use crate::api::config::{Config, Transport};
 use crate::api::error::{Cause, Error};
 use crate::format::replay::{FileHead, PREAMBLE_SIZE, Recorder, Replay, ReplayInfo};
-
-mod destination;
-mod writer;
-
+use destination::{Destination, Replace};
 use writer::FileWriter;
 
 const RESULT_TIMEOUT: Duration = Duration::from_secs(1);
@@ -191,7 +190,7 @@ impl Session {
     /// A session that plays `replay` through [`Session::step_frame`], with no players to add, no
     /// input to push and no socket. Of `config` only the pacing, the clock, `snapshots`,
     /// `key_frame_interval` and `prediction_frames` are used, and its game id and input size,
-    /// unless empty or 0, must be the replay's.
+    /// unless empty or 0, must be the replay's. A replay of more than 16 seats needs a hub as its topology.
     pub fn play_back(replay: &Replay, config: &Config) -> Result<Self, Error> {
         let info = replay.info();
         if !config.game_id.is_empty() && config.game_id != info.game_id {
@@ -205,6 +204,12 @@ impl Session {
                 "the replay's inputs have {} bytes but input_size is {}; play it with the version \
                  that recorded it",
                 info.input_size, config.input_size
+            ))));
+        }
+        if info.player_count > config.topology.max_players() {
+            return Err(Error(Cause::BadReplay(format!(
+                "the replay has {} seats, which only a hub's match can; set topology in the config",
+                info.player_count
             ))));
         }
         let Config { pacing, clock, snapshots, key_frame_interval, prediction_frames, .. } =

@@ -17,6 +17,6 @@ impl Session {
     /// [`Stats::speed_percent`](crate::Stats::speed_percent). It requires
     /// [`Config::allow_speed`](crate::Config::allow_speed) on the host.
     pub fn set_speed(&self, percent: u32) -> Result<Sent, Error> {
-        self.shared.with_core(|core, _| core.set_speed(percent))
+        self.shared.update(|inner, now| inner.core.set_speed(now, percent))
     }
 }

@@ -49,6 +49,11 @@ pub const FRAMELOCK_QUORUM_MAJORITY: u32 = 0;
 /// the leader only if this one leaves cleanly.
 pub const FRAMELOCK_QUORUM_LEADER: u32 = 1;
 
+/// Topology: every peer sends its input to every other, and all wait for the slowest. The default.
+pub const FRAMELOCK_TOPOLOGY_MESH: u32 = 0;
+/// Topology: the host makes the frames on its own clock and waits for nobody. It may hold seats or none.
+pub const FRAMELOCK_TOPOLOGY_HUB: u32 = 1;
+
 // `FramelockConfig`, its defaults and its conversion, from the table in api/settings/mod.rs.
 include!(concat!(env!("OUT_DIR"), "/c_config.rs"));
 

@@ -150,6 +150,10 @@ pub const FRAMELOCK_END_NO_SNAPSHOT: u32 = 22;
 pub const FRAMELOCK_END_TOO_SLOW: u32 = 23;
 /// End: the match finished, or lost a peer, just as this one was joining it.
 pub const FRAMELOCK_END_JOIN_INTERRUPTED: u32 = 24;
+/// End: the hub has left, and with it the match.
+pub const FRAMELOCK_END_HUB_LEFT: u32 = 25;
+/// End: the hub was silent for the disconnect timeout, or its route was closed.
+pub const FRAMELOCK_END_HUB_LOST: u32 = 26;
 
 /// Mismatch: the versions of framelock speak different protocols.
 pub const FRAMELOCK_MISMATCH_PROTOCOL_VERSION: u32 = 1;
@@ -173,6 +177,8 @@ pub const FRAMELOCK_MISMATCH_FULL: u32 = 9;
 pub const FRAMELOCK_MISMATCH_RULES: u32 = 10;
 /// Mismatch: one peer insists on more delay than the other allows.
 pub const FRAMELOCK_MISMATCH_DELAY_LIMITS: u32 = 11;
+/// Mismatch: topology.
+pub const FRAMELOCK_MISMATCH_TOPOLOGY: u32 = 12;
 
 /// Denial: the requested seats are taken, or all spectator slots are.
 pub const FRAMELOCK_DENIAL_TAKEN: u32 = 1;

@@ -155,6 +155,8 @@ pub struct FramelockPlayerStats {
     pub relayed: u32,
     /// That machine's NAT type: one of FRAMELOCK_NAT_*.
     pub nat: u32,
+    /// With a hub: the frames of this match on which the seat's input was late, and had a stand-in.
+    pub stand_ins: u64,
 }
 
 impl Growing for FramelockPlayerStats {
@@ -227,6 +229,7 @@ impl From<PlayerStats> for FramelockPlayerStats {
             seats: stats.seats.into(),
             match_data_done: stats.match_data_done,
             relayed: stats.relayed.into(),
+            stand_ins: stats.stand_ins.into(),
             nat: stats.nat as u32,
         }
     }

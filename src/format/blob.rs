@@ -7,7 +7,11 @@ use std::sync::Arc;
 use crate::api::error::{Cause, Error};
 use crate::common::hash::split_mix;
 use crate::common::ids::{Seat, Seats, SmallId};
-use crate::common::units::{MAX_MATCH_DATA_SIZE, MAX_PLAYER_DATA_SIZE, MAX_PLAYERS};
+use crate::common::units::{
+    MAX_HUB_PLAYERS, MAX_MATCH_DATA_SIZE, MAX_PLAYER_DATA_SIZE, MAX_PLAYERS,
+};
+
+const SLOTS: usize = MAX_HUB_PLAYERS as usize + 1;
 
 /// Whose data a blob is: a seat's or the match's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,18 +23,19 @@ pub enum Slot {
 impl Slot {
     /// The seats come first, since their data is small.
     pub fn all() -> impl Iterator<Item = Self> {
-        Seats::first(MAX_PLAYERS).iter().map(Self::Seat).chain([Self::Match])
+        Seats::first(MAX_HUB_PLAYERS).iter().map(Self::Seat).chain([Self::Match])
     }
 
+    /// Files give the match's data the code after the first 16 seats', so the other seats follow it.
     pub fn code(self) -> u8 {
         match self {
-            Self::Seat(seat) => seat.index() as u8,
+            Self::Seat(seat) => seat.index() as u8 + u8::from(u32::from(seat) >= MAX_PLAYERS),
             Self::Match => MAX_PLAYERS as u8,
         }
     }
 
     pub fn from_code(code: u8) -> Option<Self> {
-        Self::all().nth(code.into())
+        Self::all().find(|slot| slot.code() == code)
     }
 
     pub fn largest(self) -> usize {
@@ -49,7 +54,7 @@ pub enum BlobKind {
 }
 
 impl BlobKind {
-    /// In the order of their codes, which is the order in which they are fetched.
+    /// In the order in which they are fetched.
     pub fn all() -> impl Iterator<Item = Self> {
         Slot::all().map(Self::Data).chain([Self::Snapshot, Self::Handover])
     }
@@ -57,13 +62,13 @@ impl BlobKind {
     pub fn code(self) -> u8 {
         match self {
             Self::Data(slot) => slot.code(),
-            Self::Snapshot => Slot::Match.code() + 1,
-            Self::Handover => Slot::Match.code() + 2,
+            Self::Snapshot => SLOTS as u8,
+            Self::Handover => SLOTS as u8 + 1,
         }
     }
 
     pub fn from_code(code: u8) -> Option<Self> {
-        Self::all().nth(code.into())
+        Self::all().find(|kind| kind.code() == code)
     }
 
     pub fn slot(self) -> Option<Slot> {
@@ -76,8 +81,14 @@ impl BlobKind {
 }
 
 /// One value for each slot.
-#[derive(Clone, Debug, Default)]
-pub struct Slots<T>([T; MAX_PLAYERS as usize + 1]);
+#[derive(Clone, Debug)]
+pub struct Slots<T>([T; SLOTS]);
+
+impl<T: Default> Default for Slots<T> {
+    fn default() -> Self {
+        Self(std::array::from_fn(|_| T::default()))
+    }
+}
 
 impl<T> Index<Slot> for Slots<T> {
     type Output = T;

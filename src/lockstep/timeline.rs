@@ -1,9 +1,10 @@
 //! One match's frames as they are stepped: what a player and a viewer have in common.
 
+use crate::api::error::Error;
 use crate::api::stats::MatchInfo;
 use crate::common::hash::{fnv_1a, split_mix};
 use crate::common::ids::{Frame, PeerId, Seat, Seats, SmallId};
-use crate::common::units::{MAX_INPUT_SIZE, MAX_LEAD_FRAMES, MAX_PLAYERS, Speed};
+use crate::common::units::{MAX_HUB_PLAYERS, MAX_INPUT_SIZE, MAX_LEAD_FRAMES, Speed};
 use crate::format::blob::{Blob, BlobId};
 use crate::format::replay::{Bookmark, CommandParts, Incident, KeyFrame, Opening, TimelineState};
 use crate::format::wire::{Malformed, Reader, Writer};
@@ -13,6 +14,14 @@ use crate::lockstep::input::Gate;
 /// reaches.
 const DIGESTS: u32 = 128;
 const _: () = assert!(DIGESTS > MAX_LEAD_FRAMES + 2);
+
+pub fn no_match_to_finish() -> Error {
+    Error::state("there is no match to finish; wait for one to start")
+}
+
+pub fn last_frame_is_past() -> Error {
+    Error::argument("that frame is past; name the one just stepped, or a later one")
+}
 
 fn absorb(hash: u64, word: u64) -> u64 {
     split_mix(hash ^ word)
@@ -32,7 +41,12 @@ pub struct Timeline {
     seated: Seats,
     /// The hash of each seat's last input. The digest detects a change by this, since gates differ
     /// in how they store a repeat, and a refilled one has forgotten it.
-    input_hashes: [u64; MAX_PLAYERS as usize],
+    input_hashes: [u64; MAX_HUB_PLAYERS as usize],
+    /// The seats that had a stand-in on the frame before the next, and for how many frames in a row.
+    stand_ins: Seats,
+    input_ages: [u32; MAX_HUB_PLAYERS as usize],
+    /// How many stand-ins each seat has had since this timeline opened.
+    stand_in_counts: [u32; MAX_HUB_PLAYERS as usize],
     speed: Speed,
     paused_by: Option<PeerId>,
     last_frame: Frame,
@@ -50,6 +64,9 @@ impl Timeline {
             stepped: None,
             seated: Seats::NONE,
             input_hashes: [0; _],
+            stand_ins: Seats::NONE,
+            input_ages: [0; _],
+            stand_in_counts: [0; _],
             speed: Speed::NORMAL,
             paused_by: None,
             last_frame: TimelineState::LAST_FRAME,
@@ -65,6 +82,7 @@ impl Timeline {
             digest: opening.seed,
             seated: Seats::NONE,
             input_hashes: [zeros.hash; _],
+            input_ages: [0; _],
             speed: Speed::NORMAL,
             paused_by: None,
         };
@@ -80,6 +98,9 @@ impl Timeline {
         self.stepped = None;
         self.seated = place.seated;
         self.input_hashes = place.input_hashes;
+        self.stand_ins = place.stand_ins();
+        self.input_ages = place.input_ages;
+        self.stand_in_counts = [0; _];
         self.speed = place.speed;
         self.paused_by = place.paused_by;
         self.last_frame = TimelineState::LAST_FRAME;
@@ -88,10 +109,10 @@ impl Timeline {
     }
 
     pub fn place(&self) -> TimelineState {
-        let Self { seated, input_hashes, speed, paused_by, .. } = *self;
+        let Self { seated, input_hashes, input_ages, speed, paused_by, .. } = *self;
         let next = self.gate.next();
         let digest = self.digests[next.previous().slot(DIGESTS)];
-        TimelineState { next, digest, seated, input_hashes, speed, paused_by }
+        TimelineState { next, digest, seated, input_hashes, input_ages, speed, paused_by }
     }
 
     /// Writes the timeline's part of a handover, from which a joiner continues at our next frame.
@@ -99,7 +120,7 @@ impl Timeline {
         let place = self.place();
         out.u32(place.next.0);
         out.u32(self.last_frame.0);
-        out.u16(place.seated.bits());
+        out.u16(place.seated.mesh_bits());
         out.u16(place.speed.percent());
         out.u64(place.digest);
         for seat in self.gate.seats().iter() {
@@ -127,7 +148,15 @@ impl Timeline {
         }
         self.resume(
             opening,
-            TimelineState { next, digest, seated, input_hashes, speed, paused_by: None },
+            TimelineState {
+                next,
+                digest,
+                seated,
+                input_hashes,
+                input_ages: [0; _],
+                speed,
+                paused_by: None,
+            },
         );
         self.finish_by(last_frame);
         self.gate.read(from)
@@ -135,9 +164,13 @@ impl Timeline {
 
     /// A place to start from, given the game's state before the next frame.
     pub fn key_frame(&self, snapshot: Blob) -> KeyFrame {
+        KeyFrame { bookmark: Bookmark { snapshot: snapshot.id(), ..self.bookmark() }, snapshot }
+    }
+
+    /// The place before the next frame, with no snapshot.
+    pub fn bookmark(&self) -> Bookmark {
         let opening = self.opening.expect("a game has a state only in a match");
-        let bookmark = Bookmark { opening, place: self.place(), snapshot: snapshot.id() };
-        KeyFrame { bookmark, snapshot }
+        Bookmark { opening, place: self.place(), snapshot: BlobId::default() }
     }
 
     /// The match's opening, with the user ids of those who hold the seats now.
@@ -169,6 +202,44 @@ impl Timeline {
         Some(self.gate.input(seat, frame))
     }
 
+    /// The seats that had a stand-in on the frame just stepped.
+    pub fn stand_ins(&self) -> Seats {
+        self.stand_ins
+    }
+
+    /// How many frames before the one just stepped the seat last had input of its own.
+    pub fn input_age(&self, seat: Seat) -> u32 {
+        self.input_ages[seat.index()]
+    }
+
+    pub fn stand_in_count(&self, seat: Seat) -> u32 {
+        self.stand_in_counts[seat.index()]
+    }
+
+    /// Steps a frame that is given whole, as by a hub or a replay. `inputs` has every seat's, side by side.
+    pub fn step_closed<'a>(
+        &mut self,
+        seated: Seats,
+        stand_ins: Seats,
+        inputs: &[u8],
+        commands: impl Iterator<Item = CommandParts<'a>>,
+    ) -> Frame {
+        self.gate.store_frame(self.gate.next(), seated, inputs);
+        let frame = self.step(commands);
+        for seat in self.stand_ins.without(stand_ins).iter() {
+            self.input_ages[seat.index()] = 0;
+        }
+        for seat in stand_ins.iter() {
+            self.input_ages[seat.index()] = self.input_ages[seat.index()].saturating_add(1);
+            self.stand_in_counts[seat.index()] += 1;
+        }
+        if std::mem::replace(&mut self.stand_ins, stand_ins) != stand_ins {
+            let digest = &mut self.digests[frame.slot(DIGESTS)];
+            *digest = absorb_item(*digest, frame, 1 << 29, [&stand_ins.bits().to_le_bytes(), &[]]);
+        }
+        frame
+    }
+
     pub fn handle_incident(&mut self, incident: &Incident) {
         match (*incident, &mut self.opening) {
             (Incident::Joined { seats, user_id }, Some(opening)) => {
@@ -188,7 +259,14 @@ impl Timeline {
         let seated = self.gate.seated(frame);
         let mut hash = self.digests[frame.previous().slot(DIGESTS)];
         if seated != self.seated {
-            hash = absorb_item(hash, frame, 1 << 31 | u32::from(seated.bits()), [&[]; 2]);
+            let [first, second, later @ ..] = seated.bits().to_le_bytes();
+            let later: &[u8] = if later == [0; 2] { &[] } else { &later };
+            hash = absorb_item(
+                hash,
+                frame,
+                u32::from_le_bytes([first, second, 0, 0x80]),
+                [later, &[]],
+            );
         }
         for seat in seated.iter().filter(|seat| self.gate.may_differ(*seat, frame)) {
             let input = self.gate.input(seat, frame);

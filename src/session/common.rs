@@ -1,25 +1,28 @@
 //! The parts that every role has, and the wiring between them that the roles share. Only roles use
 //! it: no part is given it.
 
-use crate::api::event::Ending;
+use crate::Config;
+use crate::api::event::{End, EndReason, Ending, Mismatch, RecordingStop};
 use crate::common::entropy::Entropy;
 use crate::common::ids::PeerId;
 use crate::common::units::{Micros, Time};
-use crate::format::blob::{Blob, BlobId, BlobKind};
-use crate::format::wire::control::ControlMessage;
+use crate::format::blob::{Blob, BlobId, BlobKind, Slot};
+use crate::format::wire::control::{ControlMessage, Goodbye, MAX_CONTROL_SIZE};
 use crate::format::wire::handshake::Hello;
+use crate::format::wire::room::{Code, Secret};
 use crate::format::wire::{Malformed, Route};
+use crate::lockstep::history::HistoryFeed;
 use crate::net::endpoint::{Endpoint, LinkId};
-use crate::net::link::{Activity, Arrival};
-use crate::session::fetcher::FetchStep;
+use crate::net::link::{Activity, Arrival, HISTORY_STREAM, LinkCommand};
+use crate::session::fetcher::{FetchError, FetchStep};
+use crate::session::lobby::{DataAction, DataSync, Host, OwnSlots, SlotContent};
 use crate::session::output::MatchOutput;
 use crate::session::send_errors::SendErrors;
 use crate::session::shutdown::Shutdown;
 use crate::session::stream::{
-    HistoryReceiver, SenderAction, StreamClient, StreamEvent, StreamPlayer,
+    HistoryReceiver, SenderAction, Spectators, StreamClient, StreamEvent, StreamPlayer,
 };
 use crate::session::timers::Timers;
-use crate::{Config, End, EndReason, Mismatch, RecordingStop};
 pub struct Common {
     pub config: Config,
     pub endpoint: Endpoint,
@@ -28,6 +31,9 @@ pub struct Common {
     pub send_errors: SendErrors,
     /// The session calls its host by an invite, and through no room.
     pub calls_by_invite: bool,
+    /// The players' secret and the room's code that it has called with, if any.
+    pub room_secret: Option<Secret>,
+    pub room_code: Option<Code>,
     /// The error code with which an outside relay last refused the session.
     pub relay_refusal: Option<u16>,
     pub entropy: Entropy,
@@ -41,6 +47,8 @@ impl Common {
             timers: Timers::new(config.tick_rate.period()),
             send_errors: SendErrors::new(),
             calls_by_invite: false,
+            room_secret: None,
+            room_code: None,
             relay_refusal: None,
             entropy,
             config,
@@ -52,6 +60,13 @@ impl Common {
     pub fn for_viewer(&mut self) -> Self {
         let config = Config { max_spectators: 0, ..self.config.clone() };
         Self::new(config, self.output.for_viewer(), self.entropy.fork())
+    }
+
+    /// Moves all that it holds to a session that turns out to have a hub.
+    pub fn take(&mut self) -> Self {
+        let unused =
+            Self::new(self.config.clone(), MatchOutput::new(&self.config), self.entropy.fork());
+        std::mem::replace(self, unused)
     }
 
     /// Before there is any link or recording: takes on the host's settings.
@@ -86,6 +101,11 @@ impl Common {
                 link.discount_local_pause(now, pause);
             }
         }
+    }
+
+    /// Whether a caller must get no answer, which would show one who tries addresses that this is ours.
+    pub fn is_hidden_from(&self, caller: &Route) -> bool {
+        caller.is_direct() && self.endpoint.is_hidden() && !self.config.discoverable
     }
 
     pub fn remeasure_links(&mut self, now: Time) {
@@ -127,6 +147,122 @@ impl Common {
         Ok(())
     }
 
+    /// Finds each spectator a start, sends it what is new, or sends it away.
+    pub fn serve_spectators(&mut self, now: Time, spectators: &mut Spectators) {
+        // Backwards, since a spectator may be removed.
+        for index in (0..spectators.senders().len()).rev() {
+            let link = spectators.senders()[index].link();
+            let history = self.output.history().expect("spectators come with a history");
+            let action = spectators.poll(now, index, history, &self.endpoint.link(link).status());
+            self.act_for_spectator(now, spectators, link, action);
+        }
+    }
+
+    pub fn add_spectator(
+        &mut self,
+        now: Time,
+        spectators: &mut Spectators,
+        link: LinkId,
+        takes_snapshots: bool,
+    ) {
+        self.endpoint.link_mut(link).set_activity(now, Activity::Streaming);
+        spectators.add(now, link, takes_snapshots);
+        self.serve_spectators(now, spectators);
+    }
+
+    pub fn act_for_spectator(
+        &mut self,
+        now: Time,
+        spectators: &mut Spectators,
+        link: LinkId,
+        action: SenderAction,
+    ) {
+        if let Err(why) = self.act_for_history_reader(now, link, action)
+            && spectators.remove(link)
+        {
+            self.dismiss(now, link, why);
+        }
+    }
+
+    pub fn read_spectators_control(
+        &mut self,
+        now: Time,
+        spectators: &mut Spectators,
+        link: LinkId,
+    ) -> Result<(), Malformed> {
+        let mut buffer = [0; MAX_CONTROL_SIZE];
+        while spectators.contains(link)
+            && let Some(message) = self.endpoint.link_mut(link).next_control(&mut buffer)?
+        {
+            let history = self.output.history().expect("spectators come with a history");
+            let action = spectators.handle_control(link, &message, history);
+            self.act_for_spectator(now, spectators, link, action);
+        }
+        Ok(())
+    }
+
+    /// The session is over, so the spectators get the rest of the history and then its goodbye.
+    pub fn part_from_spectators(&mut self, now: Time, spectators: &Spectators, ending: Ending) {
+        let Some(history) = self.output.history_mut() else { return };
+        history.release_finished(now);
+        for sender in spectators.senders() {
+            let log_size = if sender.has_started() { history.end(HistoryFeed::Delayed) } else { 0 };
+            let goodbye =
+                Goodbye { ending, match_number: HISTORY_STREAM, log_size, successor: None };
+            let link = self.endpoint.link_mut(sender.link());
+            link.execute(now, LinkCommand::ExtendHistory(log_size));
+            link.send_control(now, &ControlMessage::Goodbye(goodbye));
+        }
+    }
+
+    /// Whether any has yet to get all that it may be sent.
+    pub fn owes_spectators(&self, spectators: &Spectators) -> bool {
+        let Some(history) = self.output.history() else { return false };
+        let mut links = spectators.senders().iter().map(|it| self.endpoint.link(it.link()));
+        links.any(|link| {
+            !link.is_delivered(history.end(HistoryFeed::Delayed)) || link.bulk().is_sending_blob()
+        })
+    }
+
+    /// How many bytes they are known to have, in all.
+    pub fn delivered_to_spectators(&self, spectators: &Spectators) -> u64 {
+        let links = spectators.senders().iter().map(|it| self.endpoint.link(it.link()).bulk());
+        links.map(|bulk| bulk.stream_acked() + bulk.blob_acked()).sum()
+    }
+
+    /// Moves the next match's data along, between us and the peers that `link_to` has links for. Fails with
+    /// a peer that no more can be taken from.
+    pub fn sync_data(
+        &mut self,
+        now: Time,
+        data_sync: &mut DataSync,
+        (host, own): (Host, OwnSlots<'_>),
+        link_to: &dyn Fn(PeerId) -> LinkId,
+    ) -> Result<(), (PeerId, FetchError)> {
+        for slot in Slot::all() {
+            match data_sync.content(slot, host, own) {
+                Some(SlotContent::Own(blob)) => self.output.store_own_data(slot, blob),
+                Some(SlotContent::Offered(id)) => self.output.expect_data(slot, id),
+                None => {}
+            }
+        }
+        loop {
+            let status = |peer| self.endpoint.link(link_to(peer)).status();
+            match data_sync.poll(host, &|slot| own(slot), self.output.data(), status) {
+                None => return Ok(()),
+                Some(DataAction::Command(peer, command)) => {
+                    self.endpoint.link_mut(link_to(peer)).execute(now, command)
+                }
+                Some(DataAction::Arrived(slot, blob)) => self.output.store_data(slot, &blob),
+                Some(DataAction::Remeasure) => self.remeasure_links(now),
+                Some(DataAction::Failed(peer, error)) => {
+                    data_sync.remove_peer(peer);
+                    return Err((peer, error));
+                }
+            }
+        }
+    }
+
     /// Plays a stream up to its next frame, opening or closing, or as far as it can be played.
     pub fn advance(
         &mut self,
@@ -134,11 +270,13 @@ impl Common {
         player: &mut StreamPlayer,
     ) -> Result<StreamEvent, Malformed> {
         loop {
-            let event = player.poll(self.output.data())?;
+            let event = player.poll(self.output.data(), true)?;
             self.output.report_stream(now, &event, player);
             match event {
                 StreamEvent::Announced(_)
                 | StreamEvent::Checksum(..)
+                | StreamEvent::LateChecksum { .. }
+                | StreamEvent::Message(_)
                 | StreamEvent::Verified(_)
                 | StreamEvent::Incident(..) => {}
                 _ => return Ok(event),

@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 use std::mem::discriminant;
 
 use crate::api::event::Event;
-use crate::common::units::MAX_PLAYERS;
+use crate::common::units::MAX_HUB_PLAYERS;
 
 /// With this many waiting, events that only describe the moment make way for new ones.
 const USUAL_CAPACITY: usize = 64;
 /// Room for the latest of each kind that a game must act on, about each player.
-const CAPACITY: usize = USUAL_CAPACITY + 3 * MAX_PLAYERS as usize;
+const CAPACITY: usize = USUAL_CAPACITY + 3 * MAX_HUB_PLAYERS as usize;
 
 pub struct Events {
     queue: VecDeque<Event>,

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use crate::State;
+use crate::api::event::State;
 use crate::common::units::{Micros, Time};
 use crate::format::wire::Route;
 use crate::net::discovery::system::SystemRequest;
@@ -53,6 +53,7 @@ impl Core {
             (Some(Incoming::Advised(terms)), role) => role.follow_host(now, terms),
             (Some(incoming), Role::Player(player)) => player.handle_incoming(arrival, incoming),
             (Some(incoming), Role::Viewer(viewer)) => viewer.handle_incoming(now, incoming),
+            (Some(incoming), Role::Hub(role)) => role.handle_incoming(arrival, incoming),
         }
     }
 
@@ -62,6 +63,7 @@ impl Core {
                 player.act(now, |player| player.handle_route_closed(now, route))
             }
             Role::Viewer(viewer) => viewer.handle_route_closed(now, route),
+            Role::Hub(role) => role.handle_route_closed(now, route),
         }
     }
 

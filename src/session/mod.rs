@@ -1,12 +1,13 @@
 //! The session, without IO: it is given the time, datagrams and a seed, and gives back datagrams and
-//! a deadline. [`Core`] checks the game's calls, and passes them to its role: a player or a viewer.
+//! a deadline. [`Core`] checks the game's calls, and passes them to its role: a mesh's player, a hub
+//! or its guest, or a viewer.
 
-use crate::common::ids::SmallId;
 mod admission;
 mod calls;
 mod common;
 mod events;
 mod fetcher;
+mod hub;
 mod io;
 mod last_prediction;
 mod lobby;
@@ -25,20 +26,23 @@ mod viewer;
 pub use admission::Seating;
 pub use rendezvous::ConnectMethod;
 pub use results::{Push, Received, Sent, Step};
-use role::{Role, either};
 
-use crate::api::error::Cause;
+use crate::Config;
+use crate::api::error::{Cause, Error};
+use crate::api::event::{End, State};
 use crate::common::entropy::Entropy;
-use crate::common::ids::{Frame, Seat, Seats};
+use crate::common::ids::{Frame, Seat, Seats, SmallId};
 use crate::common::units::Time;
 use crate::lockstep::timeline::Timeline;
 use crate::net::discovery::Discovery;
 use crate::net::endpoint::OpenBuffer;
+use crate::session::admission::SeatPlan;
 use crate::session::common::Common;
+use crate::session::hub::{Guest, Hub};
 use crate::session::last_prediction::LastPrediction;
 use crate::session::mesh::Player;
 use crate::session::output::MatchOutput;
-use crate::{Config, End, Error, State};
+use role::{Role, either};
 
 /// What a session with no seats of its own connects for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,13 +79,9 @@ impl Core {
         }
     }
 
-    /// Makes a call of a player's. `None` for a viewer.
+    /// Makes a call of a mesh's player. `None` for any other role.
     fn act<R>(&mut self, now: Time, call: impl FnOnce(&mut Player) -> R) -> Option<R> {
         self.player_mut().map(|player| player.act(now, call))
-    }
-
-    fn act_per_frame<R>(&mut self, now: Time, call: impl FnOnce(&mut Player) -> R) -> Option<R> {
-        self.player_mut().map(|player| player.act_per_frame(now, call))
     }
 
     fn output(&self) -> &MatchOutput {
@@ -110,14 +110,27 @@ impl Core {
     }
 
     pub fn local_seats(&self) -> Seats {
-        self.player().map_or(Seats::NONE, |player| player.seats().local())
+        self.role.seats().map_or(Seats::NONE, SeatPlan::local)
     }
 
     pub(crate) fn timeline(&self) -> &Timeline {
         match &self.role {
             Role::Player(player) => player.timeline(),
             Role::Viewer(viewer) => viewer.timeline(),
+            Role::Hub(role) => role.timeline(),
         }
+    }
+
+    fn hub(&self) -> Option<&Hub> {
+        if let Role::Hub(role) = &self.role { role.as_hub() } else { None }
+    }
+
+    fn hub_mut(&mut self) -> Option<&mut Hub> {
+        if let Role::Hub(role) = &mut self.role { role.as_hub_mut() } else { None }
+    }
+
+    pub(crate) fn guest_mut(&mut self) -> Option<&mut Guest> {
+        if let Role::Hub(role) = &mut self.role { role.as_guest_mut() } else { None }
     }
 
     fn player(&self) -> Option<&Player> {

@@ -1,23 +1,26 @@
 //! Reports what happens in a match to the game, as events and snapshots, and to the record, for the
 //! recording and the spectators.
 
-use crate::api::event::Ending;
+use crate::Config;
+use crate::api::event::{Ending, Event};
 use crate::common::ids::{Frame, PeerId};
 use crate::common::units::Time;
 use crate::format::blob::{Blob, BlobId, Slot, Slots};
-use crate::format::replay::{CommandParts, Incident, KeyFrame, Opening, Recorder};
+use crate::format::replay::{CommandParts, Entry, Incident, KeyFrame, Opening, Recorder};
 use crate::lockstep::data::DataStore;
 use crate::lockstep::history::{History, HistoryWriter};
 use crate::lockstep::timeline::Timeline;
 use crate::session::events::Events;
+use crate::session::lobby::MessageInbox;
 use crate::session::snapshots::Snapshots;
 use crate::session::stream::{StreamEvent, StreamPlayer};
-use crate::{Config, Event};
 pub struct MatchOutput {
     events: Events,
     record: HistoryWriter,
     snapshots: Snapshots,
     data: DataStore,
+    /// The messages that a viewer has found in its stream.
+    recorded_messages: Option<MessageInbox>,
 }
 
 impl MatchOutput {
@@ -31,6 +34,7 @@ impl MatchOutput {
             record,
             snapshots: Snapshots::default(),
             data: DataStore::default(),
+            recorded_messages: None,
         }
     }
 
@@ -38,7 +42,12 @@ impl MatchOutput {
     pub fn for_viewer(&mut self) -> Self {
         let mut viewers = Self::with_record(self.record.hand_over());
         std::mem::swap(&mut viewers.events, &mut self.events);
+        viewers.recorded_messages = Some(MessageInbox::new());
         viewers
+    }
+
+    pub fn recorded_messages(&mut self) -> Option<&mut MessageInbox> {
+        self.recorded_messages.as_mut()
     }
 
     pub fn notify(&mut self, event: impl Into<Option<Event>>) {
@@ -93,7 +102,10 @@ impl MatchOutput {
     }
 
     /// Changes the record, and tells the game if that has stopped its recording.
-    fn write(&mut self, change: impl FnOnce(&mut HistoryWriter, &Slots<Blob>) -> Option<Event>) {
+    pub fn write(
+        &mut self,
+        change: impl FnOnce(&mut HistoryWriter, &Slots<Blob>) -> Option<Event>,
+    ) {
         let stopped = change(&mut self.record, self.data.blobs());
         self.notify(stopped);
     }
@@ -138,10 +150,17 @@ impl MatchOutput {
         self.write(|record, _| record.write_checksum(checksum));
     }
 
+    /// A player has sent or received this message.
+    pub fn report_message(&mut self, from: PeerId, message: &[u8]) {
+        if self.record.takes_messages() {
+            self.write(|record, _| record.write_between_frames(&Entry::Message(from, message)));
+        }
+    }
+
     /// It has happened before the frame `next`.
     pub fn report_incident(&mut self, incident: Incident, next: Frame) {
         self.notify(incident.event(next));
-        self.write(|record, _| record.write_incident(incident));
+        self.write(|record, _| record.write_between_frames(&Entry::Incident(incident)));
     }
 
     /// The players' checksums have agreed for the frames before `verified`.
@@ -203,6 +222,22 @@ impl MatchOutput {
             StreamEvent::Checksum(recorded, desync) => {
                 self.report_checksum(*recorded);
                 self.notify(*desync);
+            }
+            &StreamEvent::LateChecksum { frames_ago, checksum, desync } => {
+                self.write(|record, _| {
+                    record.write_between_frames(&Entry::LateChecksum { frames_ago, checksum })
+                });
+                self.notify(desync);
+            }
+            // A player gets messages from their senders.
+            StreamEvent::Message(from) => {
+                if let Some(inbox) = &mut self.recorded_messages {
+                    let message = player.reader().message();
+                    inbox.push(*from, message);
+                    self.write(|record, _| {
+                        record.write_between_frames(&Entry::Message(*from, message))
+                    });
+                }
             }
             StreamEvent::Verified(frames) => self.report_verified(*frames),
             StreamEvent::Incident(incident, state) => {

@@ -40,7 +40,7 @@ impl ConnectMethod {
             Self::Address | Self::Ticket(_) => Ok(()),
             _ if config.transport != Transport::Udp => Err(needs_udp()),
             Self::OpenRoom | Self::OpenInvites if !is_host => Err(Error::state(
-                "only the host opens its game; add seat 0 as a local player first",
+                "only the host opens its game; first add seat 0 as a local player, or on a hub as an open seat",
             )),
             Self::OpenRoom | Self::Room(_) => ServerList::of(config)?.check_for_rooms(),
             _ => Ok(()),
@@ -82,6 +82,14 @@ pub(super) fn begin(
     discovery.stop_search(now);
     if rendezvous.gathers(&common.config) {
         discovery.gather(now, common.endpoint.handshakes().token());
+    }
+    match rendezvous {
+        ConnectMethod::Room(code) => common.room_code = Some(code),
+        ConnectMethod::Ticket(ticket) => {
+            common.room_code = ticket.code;
+            common.room_secret = ticket.room_secret;
+        }
+        _ => {}
     }
     match rendezvous {
         ConnectMethod::Ticket(Ticket { code: Some(code), room_secret, .. })
@@ -159,7 +167,8 @@ fn act_on(now: Time, news: DiscoveryEvent, role: &mut Role) {
             common.output.notify(Event::RelayRefused(code.into()));
         }
         DiscoveryEvent::Secret(secret) => {
-            common.endpoint.handshakes_mut().keys_mut().present(&secret)
+            common.room_secret = Some(secret);
+            common.endpoint.handshakes_mut().keys_mut().present(&secret);
         }
         DiscoveryEvent::Entered => {
             common.endpoint.handshakes_mut().keep_route(PeerId::HOST, Route::signalled(TO_HOST));

@@ -60,7 +60,7 @@ pub struct Received {
 }
 
 impl Received {
-    pub(super) fn copy(
+    pub(crate) fn copy(
         from: u32,
         [first, second]: [&[u8]; 2],
         out: &mut [u8],

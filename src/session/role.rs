@@ -1,4 +1,4 @@
-//! A session is a player until it is told to watch.
+//! A session is a mesh's player until it connects to watch, or in a topology that has a hub.
 
 use super::common::Common;
 use super::viewer::Viewer;
@@ -7,19 +7,25 @@ use crate::common::ids::PeerId;
 use crate::common::units::Time;
 use crate::format::wire::advertisement::Advertisement;
 use crate::format::wire::handshake::SharedSettings;
-use crate::session::Player;
+use crate::lockstep::input::Sampler;
+use crate::session::admission::SeatPlan;
+use crate::session::hub::HubRole;
+use crate::session::mesh::Player;
 
 pub enum Role {
     Player(Box<Player>),
     Viewer(Box<Viewer>),
+    /// A hub, or one of its guests.
+    Hub(Box<dyn HubRole>),
 }
 
-/// For what both roles do, each in its own way.
+/// For what all roles do, each in its own way.
 macro_rules! either {
     ($role:expr, $it:ident => $action:expr) => {
         match $role {
             Role::Player($it) => $action,
             Role::Viewer($it) => $action,
+            Role::Hub($it) => $action,
         }
     };
 }
@@ -27,11 +33,19 @@ pub(super) use either;
 
 impl Role {
     pub fn common(&self) -> &Common {
-        either!(self, it => &it.common)
+        match self {
+            Self::Player(player) => &player.common,
+            Self::Viewer(viewer) => &viewer.common,
+            Self::Hub(role) => &role.local().common,
+        }
     }
 
     pub fn common_mut(&mut self) -> &mut Common {
-        either!(self, it => &mut it.common)
+        match self {
+            Self::Player(player) => &mut player.common,
+            Self::Viewer(viewer) => &mut viewer.common,
+            Self::Hub(role) => &mut role.local_mut().common,
+        }
     }
 
     pub fn state(&self) -> State {
@@ -39,16 +53,42 @@ impl Role {
     }
 
     pub fn is_host(&self) -> bool {
-        matches!(self, Self::Player(player) if player.is_host())
+        match self {
+            Self::Player(player) => player.is_host(),
+            Self::Viewer(_) => false,
+            Self::Hub(role) => role.as_hub().is_some(),
+        }
+    }
+
+    /// `None` for a viewer.
+    pub fn seats(&self) -> Option<&SeatPlan> {
+        match self {
+            Self::Player(player) => Some(player.seats()),
+            Self::Viewer(_) => None,
+            Self::Hub(role) => Some(&role.local().seats),
+        }
+    }
+
+    /// `None` for a viewer.
+    pub fn sampler(&mut self) -> Option<&mut Sampler> {
+        match self {
+            Self::Player(player) => Some(player.runner_mut().sampler()),
+            Self::Viewer(_) => None,
+            Self::Hub(role) => Some(&mut role.local_mut().game.sampler),
+        }
     }
 
     /// The id by which the others know it, if it has a seat.
     pub fn peer(&self) -> Option<PeerId> {
-        if let Self::Player(player) = self { player.seats().local().holder() } else { None }
+        self.seats()?.local().holder()
     }
 
     pub fn advertisement(&self, now: Time) -> Option<Advertisement<'static>> {
-        if let Self::Player(player) = self { player.advertisement(now) } else { None }
+        match self {
+            Self::Player(player) => player.advertisement(now),
+            Self::Viewer(_) => None,
+            Self::Hub(role) => role.as_hub()?.advertisement(now),
+        }
     }
 
     pub fn end(&mut self, now: Time, ending: Ending, mismatch: Option<Mismatch>) {
@@ -58,12 +98,18 @@ impl Role {
     /// The host has answered our hello with its settings.
     pub fn follow_host(&mut self, now: Time, terms: SharedSettings) {
         let ours = &self.common().config;
-        if self.state() != State::Connecting || self.peer().is_some() {
+        if self.state() != State::Connecting || self.peer().is_some() || self.is_host() {
             return;
         }
         let is_asked_for = ours.follow_host && SharedSettings::of(ours).can_follow(&terms);
         match terms.applied_to(ours).filter(|_| is_asked_for && SharedSettings::of(ours) != terms) {
-            Some(config) => either!(self, it => it.reconfigure(now, config)),
+            Some(config) => match self {
+                Self::Player(player) => player.reconfigure(now, config),
+                Self::Viewer(viewer) => viewer.reconfigure(now, config),
+                Self::Hub(role) => {
+                    role.as_guest_mut().expect("it is no host").reconfigure(now, config)
+                }
+            },
             None => self.end(now, Ending::new(EndReason::ProtocolViolation, PeerId::HOST), None),
         }
     }

@@ -39,6 +39,11 @@ impl Timers {
         self.due = self.due.min(now);
     }
 
+    /// They have run early, for something else than the timeouts.
+    pub fn postpone_to(&mut self, due: Time) {
+        self.due = due;
+    }
+
     pub fn stop(&mut self) {
         self.due = Time::NEVER;
     }

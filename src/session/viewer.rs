@@ -1,25 +1,25 @@
 //! The role of a session that only steps through a stream: a replay, or a spectator.
 
-use crate::api::event::Ending;
+use crate::Config;
+use crate::api::error::Error;
+use crate::api::event::{Denial, End, EndReason, Ending, Event, Mismatch, State};
+use crate::api::stats::{MatchInfo, PlayerStats, Stats};
 use crate::common::ids::{Frame, PeerId, Seat, Seats, SmallId};
 use crate::common::units::{Micros, Speed, Time};
 use crate::format::blob::Slot;
-use crate::format::replay::CommandParts;
+use crate::format::replay::{CommandParts, Replay};
 use crate::format::wire::control::{ControlMessage, Goodbye, MAX_CONTROL_SIZE};
 use crate::format::wire::{Malformed, Route};
 use crate::lockstep::delay::Pacer;
 use crate::lockstep::timeline::Timeline;
 use crate::net::endpoint::{Incoming, PendingLink};
 use crate::net::link::{Activity, Delivery, HISTORY_STREAM, Link, Outgoing};
+use crate::session::Step;
 use crate::session::admission::{Dialer, Identity, SeatPlan};
 use crate::session::common::Common;
 use crate::session::shutdown::Shutdown;
 use crate::session::stream::{
     HistoryReceiver, StreamClient, StreamEvent, StreamPlayer, silence_timeout,
-};
-use crate::{
-    Config, Denial, End, EndReason, Error, Event, MatchInfo, Mismatch, PlayerStats, Replay, State,
-    Stats, Step,
 };
 /// A live stream comes in lumps, so a spectator that has run out lets this much gather.
 const REBUFFER_TIME: Micros = Micros::from_ms(200);
@@ -79,7 +79,7 @@ impl Viewer {
 
     fn new(now: Time, common: Common, phase: ViewerPhase, player: StreamPlayer) -> Self {
         let config = &common.config;
-        let mut seats = SeatPlan::new(config.player_count);
+        let mut seats = SeatPlan::new(config);
         seats.connect(0);
         let mut pacer = Pacer::new(config.pacing, config.tick_rate);
         pacer.restart(now);
@@ -361,7 +361,7 @@ impl Viewer {
     }
 
     fn handle_proven(&mut self, now: Time, pending: PendingLink) {
-        let Some(peer) = pending.peer().seats.holder().filter(|_| self.is_connecting()) else {
+        let Some(peer) = pending.peer().id().filter(|_| self.is_connecting()) else {
             return;
         };
         let Common { endpoint, output, config, .. } = &mut self.common;

@@ -194,6 +194,22 @@ namespace Framelock
     }
 
     /// <summary>
+    /// FRAMELOCK_TOPOLOGY_* in C.
+    /// </summary>
+    public enum Topology
+    {
+        /// <summary>
+        /// Topology: every peer sends its input to every other, and all wait for the slowest. The default.
+        /// </summary>
+        Mesh = 0,
+
+        /// <summary>
+        /// Topology: the host makes the frames on its own clock and waits for nobody. It may hold seats or none.
+        /// </summary>
+        Hub = 1,
+    }
+
+    /// <summary>
     /// FRAMELOCK_EVENT_* in C.
     /// </summary>
     public enum EventKind
@@ -508,6 +524,16 @@ namespace Framelock
         /// End: the match finished, or lost a peer, just as this one was joining it.
         /// </summary>
         JoinInterrupted = 24,
+
+        /// <summary>
+        /// End: the hub has left, and with it the match.
+        /// </summary>
+        HubLeft = 25,
+
+        /// <summary>
+        /// End: the hub was silent for the disconnect timeout, or its route was closed.
+        /// </summary>
+        HubLost = 26,
     }
 
     /// <summary>
@@ -569,6 +595,11 @@ namespace Framelock
         /// Mismatch: one peer insists on more delay than the other allows.
         /// </summary>
         DelayLimits = 11,
+
+        /// <summary>
+        /// Mismatch: topology.
+        /// </summary>
+        Topology = 12,
     }
 
     /// <summary>
@@ -757,9 +788,19 @@ namespace Framelock
         internal const int Version = 200;
 
         /// <summary>
-        /// The most players in one match.
+        /// The most players in a mesh.
         /// </summary>
         public const int MaxPlayers = 16;
+
+        /// <summary>
+        /// The most players in a match that has a hub.
+        /// </summary>
+        public const int MaxHubPlayers = 32;
+
+        /// <summary>
+        /// The peer id of a hub that holds no seat. It is no seat's number, so do not index by it.
+        /// </summary>
+        public const int HubPeer = 32;
 
         /// <summary>
         /// The largest input of one player for one frame, in bytes.

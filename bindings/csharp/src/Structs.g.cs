@@ -59,12 +59,16 @@ namespace Framelock
         internal uint @check_prediction;
         internal uint @seat_reservation_ms;
         internal uint @join_timeout_ms;
+        internal uint @topology;
+        internal uint @hub_wait_ms;
+        internal uint @record_messages;
+        internal uint @hub_finish_percent;
     }
 
     public sealed unsafe partial class FramelockConfig
     {
         /// <summary>
-        /// Seats in the match. From 1 to 16. Default 2.
+        /// Seats in the match. More than 16 need a hub as the `topology`. From 1 to 32. Default 2.
         /// </summary>
         public uint PlayerCount { get => raw.@player_count; set => raw.@player_count = value; }
 
@@ -376,6 +380,34 @@ namespace Framelock
         /// </summary>
         public uint JoinTimeoutMs { get => raw.@join_timeout_ms; set => raw.@join_timeout_ms = value; }
 
+        /// <summary>
+        /// How the machines are connected. In a mesh everyone waits for everyone, which is best for two
+        /// players or a few on good lines. With a hub, the host makes the frames and waits for nobody, so
+        /// each guest has only the lag of its own line. One of FRAMELOCK_TOPOLOGY_*. Default
+        /// FRAMELOCK_TOPOLOGY_MESH.
+        /// </summary>
+        public Topology Topology { get => (Topology)raw.@topology; set => raw.@topology = (uint)value; }
+
+        /// <summary>
+        /// How long a hub holds the match for one late player, before it goes on with that player's last
+        /// input. A wait as long as `stall_timeout_ms` is strict lockstep. Only the hub's setting counts.
+        /// Default 0.
+        /// </summary>
+        public uint HubWaitMs { get => raw.@hub_wait_ms; set => raw.@hub_wait_ms = value; }
+
+        /// <summary>
+        /// Puts the messages that are sent during a match into this peer's recordings, and gives them to
+        /// its spectators. Either 0 or 1. Default 0.
+        /// </summary>
+        public bool RecordMessages { get => raw.@record_messages != 0; set => raw.@record_messages = value ? 1u : 0u; }
+
+        /// <summary>
+        /// With a hub: the share of the guests that must call for a finish, so that one stranger cannot
+        /// end everyone's match. At 0 any one can, as in a mesh, and the hub itself always can. Only the
+        /// hub's setting counts. From 0 to 100. Default 0.
+        /// </summary>
+        public uint HubFinishPercent { get => raw.@hub_finish_percent; set => raw.@hub_finish_percent = value; }
+
         internal NativeConfig ToNative(Utf8 strings)
         {
             NativeConfig copy = raw;
@@ -626,6 +658,7 @@ namespace Framelock
         internal ulong @match_data_done;
         internal uint @relayed;
         internal uint @nat;
+        internal ulong @stand_ins;
 
         /// <summary>
         /// The machine that holds the seat, named by its lowest seat; or FRAMELOCK_NOBODY.
@@ -717,6 +750,11 @@ namespace Framelock
         /// That machine's NAT type: one of FRAMELOCK_NAT_*.
         /// </summary>
         public readonly NatKind Nat => (NatKind)@nat;
+
+        /// <summary>
+        /// With a hub: the frames of this match on which the seat's input was late, and had a stand-in.
+        /// </summary>
+        public readonly ulong StandIns => @stand_ins;
     }
 
     /// <summary>

@@ -15,6 +15,10 @@ namespace Framelock
         [Tooltip("How the input delay is chosen. Fixed uses DelayFrames. Variable measures the link before each match. Dynamic also grows after a stall. Adaptive moves up and down during play.")]
         public DelayMode DelayMode = DelayMode.Adaptive;
 
+        /// <summary>How the machines are connected. In a mesh everyone waits for everyone, which is best for two players or a few on good lines. With a hub, the host makes the frames and waits for nobody, so each guest has only the lag of its own line.</summary>
+        [Tooltip("How the machines are connected. In a mesh everyone waits for everyone, which is best for two players or a few on good lines. With a hub, the host makes the frames and waits for nobody, so each guest has only the lag of its own line.")]
+        public Topology Topology = Topology.Mesh;
+
         /// <summary>Frames of the simulation per second. From 1 to 240.</summary>
         [Tooltip("Frames of the simulation per second. From 1 to 240.")]
         [Range(1, 240)]
@@ -77,6 +81,10 @@ namespace Framelock
         /// <summary>How long a peer that joins a running match may go without gaining on it, as it does while it loads a level or a snapshot. Only the host's setting counts. At least 10000 ms. 0 means never.</summary>
         [Tooltip("How long a peer that joins a running match may go without gaining on it, as it does while it loads a level or a snapshot. Only the host's setting counts. At least 10000 ms. 0 means never.")]
         public int JoinTimeoutMs = 30000;
+
+        /// <summary>How long a hub holds the match for one late player, before it goes on with that player's last input. A wait as long as StallTimeoutMs is strict lockstep. Only the hub's setting counts.</summary>
+        [Tooltip("How long a hub holds the match for one late player, before it goes on with that player's last input. A wait as long as StallTimeoutMs is strict lockstep. Only the hub's setting counts.")]
+        public int HubWaitMs = 0;
 
         /// <summary>How long to call a peer that does not answer. Allow minutes if people pass replies to invites by hand. 0 means never.</summary>
         [Header("Finding each other")]
@@ -155,6 +163,11 @@ namespace Framelock
         [Tooltip("Refuses a kicked peer's user id and address from then on. Only the host's setting counts.")]
         public bool BanKicked = true;
 
+        /// <summary>With a hub: the share of the guests that must call for a finish, so that one stranger cannot end everyone's match. At 0 any one can, as in a mesh, and the hub itself always can. Only the hub's setting counts. From 0 to 100.</summary>
+        [Tooltip("With a hub: the share of the guests that must call for a finish, so that one stranger cannot end everyone's match. At 0 any one can, as in a mesh, and the hub itself always can. Only the hub's setting counts. From 0 to 100.")]
+        [Range(0, 100)]
+        public int HubFinishPercent = 0;
+
         /// <summary>The most extra ticks in one Update, while catching up with a match or seeking in a replay. More is quicker, and draws less often. From 1 to 1000.</summary>
         [Tooltip("The most extra ticks in one Update, while catching up with a match or seeking in a replay. More is quicker, and draws less often. From 1 to 1000.")]
         [Range(1, 1000)]
@@ -188,6 +201,10 @@ namespace Framelock
         [Tooltip("How far spectators are held behind the players. Newer input is never sent to them. From 0 to 3600000 ms.")]
         public int SpectatorDelayMs = 0;
 
+        /// <summary>Puts the messages that are sent during a match into this peer's recordings, and gives them to its spectators.</summary>
+        [Tooltip("Puts the messages that are sent during a match into this peer's recordings, and gives them to its spectators.")]
+        public bool RecordMessages = false;
+
         /// <summary>For testing: one-way lag added to each datagram that this peer sends. From 0 to 5000 ms.</summary>
         [Header("Trying a bad link (one way)")]
         [Tooltip("For testing: one-way lag added to each datagram that this peer sends. From 0 to 5000 ms.")]
@@ -207,6 +224,7 @@ namespace Framelock
         private void CopyTo(FramelockConfig config)
         {
             config.DelayMode = DelayMode;
+            config.Topology = Topology;
             config.AllowRejoin = AllowRejoin;
             config.WaitForRejoin = WaitForRejoin;
             config.AllowLateJoin = AllowLateJoin;
@@ -221,6 +239,7 @@ namespace Framelock
             config.DisconnectTimeoutMs = (uint)DisconnectTimeoutMs;
             config.SeatReservationMs = (uint)SeatReservationMs;
             config.JoinTimeoutMs = (uint)JoinTimeoutMs;
+            config.HubWaitMs = (uint)HubWaitMs;
             config.ConnectTimeoutMs = (uint)ConnectTimeoutMs;
             config.ListenTimeoutMs = (uint)ListenTimeoutMs;
             config.ServerAddress = TrimOrNull(ServerAddress);
@@ -238,11 +257,13 @@ namespace Framelock
             config.HistorySize = (uint)HistorySize;
             config.MaxDataSize = (uint)MaxDataSize;
             config.BanKicked = BanKicked;
+            config.HubFinishPercent = (uint)HubFinishPercent;
             config.Snapshots = Snapshots;
             config.KeyFrameInterval = (uint)KeyFrameInterval;
             config.PredictionFrames = (uint)PredictionFrames;
             config.MaxSpectators = (uint)MaxSpectators;
             config.SpectatorDelayMs = (uint)SpectatorDelayMs;
+            config.RecordMessages = RecordMessages;
             config.FakeLagMs = (uint)FakeLagMs;
             config.FakeJitterMs = (uint)FakeJitterMs;
             config.FakeLossPercent = FakeLossPercent;

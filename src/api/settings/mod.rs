@@ -28,8 +28,8 @@ pub use row::{Choice, InEngine, Kind, Section, Setting};
 /// The fields of `FramelockConfig` after `struct_size`.
 #[rustfmt::skip]
 pub const SETTINGS: &[Setting] = &[
-    count("player_count", 2, "Seats in the match.")
-        .range(1, 16).unity(Absent),
+    count("player_count", 2, "Seats in the match. More than 16 need a hub as the `topology`.")
+        .range(1, 32).unity(Absent),
     text("bind_address", ":0", "The UDP address to listen on: \":7000\" for both IPv4 and IPv6, \
         \"192.0.2.1:7000\" or \"[::1]:7000\". The default takes any free port.")
         .engines(Absent),
@@ -187,6 +187,18 @@ pub const SETTINGS: &[Setting] = &[
     timeout("join_timeout_ms", 30_000, "How long a peer that joins a running match may go without \
         gaining on it, as it does while it loads a level or a snapshot. Only the host's setting counts.")
         .range(10_000, u32::MAX).section(Timeouts),
+    choice("topology", TOPOLOGY, 0, "How the machines are connected. In a mesh everyone waits for \
+        everyone, which is best for two players or a few on good lines. With a hub, the host makes \
+        the frames and waits for nobody, so each guest has only the lag of its own line.")
+        .section(Shared),
+    millis("hub_wait_ms", 0, "How long a hub holds the match for one late player, before it goes \
+        on with that player's last input. A wait as long as `stall_timeout_ms` is strict lockstep. \
+        Only the hub's setting counts.").section(Timeouts),
+    flag("record_messages", false, "Puts the messages that are sent during a match into this peer's \
+        recordings, and gives them to its spectators.").section(Spectators),
+    count("hub_finish_percent", 0, "With a hub: the share of the guests that must call for a finish, \
+        so that one stranger cannot end everyone's match. At 0 any one can, as in a mesh, and the hub \
+        itself always can. Only the hub's setting counts.").range(0, 100),
 ];
 
 /// Settings that exist only in the engine plugins, and are not config fields.
@@ -226,5 +238,7 @@ const TRANSPORT: Choice =
     Choice { name: "Transport", c_prefix: "FRAMELOCK_TRANSPORT_", options: &["Udp", "External"] };
 const CLOCK: Choice =
     Choice { name: "Clock", c_prefix: "FRAMELOCK_CLOCK_", options: &["System", "Manual"] };
+const TOPOLOGY: Choice =
+    Choice { name: "Topology", c_prefix: "FRAMELOCK_TOPOLOGY_", options: &["Mesh", "Hub"] };
 const QUORUM: Choice =
     Choice { name: "Quorum", c_prefix: "FRAMELOCK_QUORUM_", options: &["Majority", "Leader"] };

@@ -4,16 +4,21 @@ use super::bookmark::Bookmark;
 use super::changes::{self, DecodeError, ROOT};
 use super::incident::Incident;
 use super::record::{
-    BLOB_ID, BLOB_ID_SIZE, BOOKMARK, BROKEN_OFF, CHANGE, CHECKSUM, CLOSING, COMMAND, Entry, JOINED,
-    LEFT, LONGEST_GAP, LONGEST_RUN, OPENING, Opening, REPAIR, SEATING, STOPPED, VERIFIED, vacate,
+    BLOB_ID, BLOB_ID_SIZE, BOOKMARK, BOOKMARK_WITH_STAND_INS, BROKEN_OFF, CHANGE, CHECKSUM,
+    CLOSING, COMMAND, COMMAND_PART, Entry, JOINED, LATE_CHECKSUM, LEFT, LONGEST_GAP, LONGEST_RUN,
+    MESSAGE, OPENING, Opening, REPAIR, SEATING, SNAPSHOT_REQUEST, STAGED_COMMAND, STAND_INS,
+    STOPPED, VERIFIED, vacate,
 };
-use crate::common::ids::{Seat, Seats, SmallId};
-use crate::common::units::MAX_COMMAND_SIZE;
+use crate::common::ids::{Frame, Seat, Seats, SmallId};
+use crate::common::units::{MAX_COMMAND_SIZE, MAX_MESSAGE_SIZE};
+use crate::format::replay::record::{WIDE_COMMAND, read_peer, read_set};
 use crate::format::wire::{Malformed, Reader};
 
 /// What a record decoded to. For all but `Other`, the content is stored in the decoder.
 enum Decoded<'a> {
     Frame,
+    /// It only changes the frames that follow.
+    StandIns,
     Opening,
     Bookmark,
     Other(Entry<'a>),
@@ -27,6 +32,7 @@ pub struct Decoder {
     opening: Option<Opening>,
     bookmark: Option<Bookmark>,
     seated: Seats,
+    stand_ins: Seats,
     inputs: Box<[u8]>,
     /// Frames given so far from the record at the front.
     pub(super) repeated: u8,
@@ -41,9 +47,24 @@ impl Decoder {
             opening: None,
             bookmark: None,
             seated: Seats::NONE,
+            stand_ins: Seats::NONE,
             inputs,
             repeated: 0,
         }
+    }
+
+    /// Goes on from where another decoder of the same stream is.
+    pub fn copy_from(&mut self, other: &Self) {
+        self.opening = other.opening;
+        self.seated = other.seated;
+        self.stand_ins = other.stand_ins;
+        self.inputs.copy_from_slice(&other.inputs);
+        self.repeated = other.repeated;
+    }
+
+    /// The seats, the stand-ins and the inputs of the last frame.
+    pub fn frame(&self) -> (Seats, Seats, &[u8]) {
+        (self.seated, self.stand_ins & self.seated, &self.inputs)
     }
 
     /// Forgets a record that it is in the middle of, to read on from an opening or a bookmark.
@@ -54,21 +75,28 @@ impl Decoder {
     /// The next entry, or `None` if the bytes end before a whole record. A record that stands for
     /// several frames stays at the front of `bytes` until its last.
     pub fn next<'a>(&'a mut self, bytes: &mut Reader<'a>) -> Result<Option<Entry<'a>>, Malformed> {
-        let mut rest = *bytes;
-        let decoded = match self.read(&mut rest) {
-            Ok(read) => read,
-            Err(DecodeError::Incomplete) => return Ok(None),
-            Err(DecodeError::Malformed) => return Err(Malformed),
-        };
-        if self.repeated == 0 {
-            *bytes = rest;
+        loop {
+            let mut rest = *bytes;
+            let decoded = match self.read(&mut rest) {
+                Ok(read) => read,
+                Err(DecodeError::Incomplete) => return Ok(None),
+                Err(DecodeError::Malformed) => return Err(Malformed),
+            };
+            if self.repeated == 0 {
+                *bytes = rest;
+            }
+
+            return Ok(match decoded {
+                Decoded::StandIns => continue,
+                Decoded::Frame => {
+                    let (seated, stand_ins, inputs) = self.frame();
+                    Some(Entry::Frame { seated, stand_ins, inputs })
+                }
+                Decoded::Opening => self.opening.as_ref().map(Entry::Opening),
+                Decoded::Bookmark => self.bookmark.as_ref().map(Entry::Bookmark),
+                Decoded::Other(entry) => Some(entry),
+            });
         }
-        Ok(match decoded {
-            Decoded::Frame => Some(Entry::Frame { seated: self.seated, inputs: &self.inputs }),
-            Decoded::Opening => self.opening.as_ref().map(Entry::Opening),
-            Decoded::Bookmark => self.bookmark.as_ref().map(Entry::Bookmark),
-            Decoded::Other(entry) => Some(entry),
-        })
     }
 
     /// It changes nothing unless the record is whole and sound.
@@ -81,8 +109,8 @@ impl Decoder {
                 self.restart(opening, opening.seated);
                 return Ok(Decoded::Opening);
             }
-            BOOKMARK => {
-                let bookmark = Bookmark::read(self.player_count, bytes)?;
+            BOOKMARK | BOOKMARK_WITH_STAND_INS => {
+                let bookmark = Bookmark::read(tag, self.player_count, bytes)?;
                 self.restart(bookmark.opening, bookmark.place.seated);
                 self.bookmark = Some(bookmark);
                 return Ok(Decoded::Bookmark);
@@ -112,22 +140,42 @@ impl Decoder {
                 let ending = Reader(ending).ending().map_err(|_| DecodeError::Malformed)?;
                 return Ok(Decoded::Other(Entry::Closing { frames, broke_off: Some(ending) }));
             }
-            _ if tag & 0xf0 == COMMAND => {
-                let seat = Seat::from_index(low_bits);
-                let size = bytes.u16()?.into();
-                if u32::from(seat) >= self.player_count || size > MAX_COMMAND_SIZE {
-                    return Err(DecodeError::Malformed);
-                }
-                return Ok(Decoded::Other(Entry::Command {
-                    seat,
-                    parts: [bytes.bytes(size)?, &[]],
-                }));
+            STAND_INS => {
+                self.stand_ins = read_set(self.player_count, bytes)?;
+                return Ok(Decoded::StandIns);
             }
-            _ if tag & 0xf0 == SEATING => {
-                let seated = bytes.set()?;
-                if !Seats::first(self.player_count).covers(seated) {
-                    return Err(DecodeError::Malformed);
-                }
+            COMMAND..SEATING | WIDE_COMMAND => {
+                let seat = self.seat(if tag == WIDE_COMMAND { bytes.u8()? } else { low_bits })?;
+                let parts = [read_sized(MAX_COMMAND_SIZE, bytes)?, &[]];
+                return Ok(Decoded::Other(Entry::Command { seat, parts }));
+            }
+            COMMAND_PART => {
+                let offset = bytes.u16()?;
+                let parts =
+                    [read_sized(MAX_COMMAND_SIZE.saturating_sub(offset.into()), bytes)?, &[]];
+                return Ok(Decoded::Other(Entry::CommandPart { offset, parts }));
+            }
+            STAGED_COMMAND => {
+                return Ok(Decoded::Other(Entry::StagedCommand(self.seat(bytes.u8()?)?)));
+            }
+            SNAPSHOT_REQUEST => {
+                let next = Frame(bytes.u32()?);
+                let donor = read_peer(self.player_count, bytes)?;
+                return Ok(Decoded::Other(Entry::SnapshotRequest { donor, next }));
+            }
+            MESSAGE => {
+                let from = read_peer(self.player_count, bytes)?;
+                return Ok(Decoded::Other(Entry::Message(
+                    from,
+                    read_sized(MAX_MESSAGE_SIZE, bytes)?,
+                )));
+            }
+            LATE_CHECKSUM => {
+                let (checksum, frames_ago) = (bytes.u32()?, bytes.u8()?);
+                return Ok(Decoded::Other(Entry::LateChecksum { frames_ago, checksum }));
+            }
+            SEATING..WIDE_COMMAND => {
+                let seated = read_set(self.player_count, bytes)?;
                 self.read_frame(seated, 0, low_bits, bytes)?;
             }
             ..LONGEST_RUN => self.read_frame(self.seated, tag, 0, bytes)?,
@@ -140,7 +188,14 @@ impl Decoder {
     fn restart(&mut self, opening: Opening, seated: Seats) {
         self.opening = Some(opening);
         self.seated = seated;
+        self.stand_ins = Seats::NONE;
         self.inputs.fill(0);
+    }
+
+    fn seat(&self, index: u8) -> Result<Seat, DecodeError> {
+        Seat::new(index.into())
+            .filter(|it| u32::from(*it) < self.player_count)
+            .ok_or(DecodeError::Malformed)
     }
 
     /// One frame of a record that holds `gap` unchanged frames and then one with `mask`'s changes.
@@ -168,6 +223,14 @@ impl Decoder {
             self.inputs[at] = byte;
             true
         })
+    }
+}
+
+/// Up to `most` bytes, after two that count them.
+fn read_sized<'a>(most: usize, bytes: &mut Reader<'a>) -> Result<&'a [u8], DecodeError> {
+    match bytes.u16()?.into() {
+        size if size > most => Err(DecodeError::Malformed),
+        size => Ok(bytes.bytes(size)?),
     }
 }
 

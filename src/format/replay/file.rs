@@ -11,7 +11,7 @@ use super::validator::{StreamValidator, no_match};
 use crate::api::error::{Cause, Error};
 use crate::common::ids::{Seat, SmallId};
 use crate::format::blob::{Blob, Slot, Slots};
-use crate::format::replay::record::{VERIFIED, put_count};
+use crate::format::replay::record::{VERIFIED, put_count, put_late_checksum};
 use crate::format::wire::Reader;
 use crate::{Frame, Player};
 
@@ -32,7 +32,9 @@ pub struct ReplayFrame {
     /// Counts from 0.
     pub number: Frame,
     /// Bit n is set if seat n is filled.
-    pub seated: u16,
+    pub seated: u32,
+    /// Bit n is set if seat n's input was late, so that a hub put a stand-in in its place.
+    pub stand_ins: u32,
     /// Each seat's input in turn, with zeros for the empty ones.
     pub inputs: Vec<u8>,
     /// The frame's commands in order, each with its sender.
@@ -102,16 +104,21 @@ impl Replay {
     /// Its frames, in order.
     pub fn frames(&self) -> impl Iterator<Item = ReplayFrame> {
         let mut cursor = self.cursor();
+        let mut late_checksums = self.late_checksums().peekable();
         (self.info.first_frame..self.info.frames).map(move |number| {
             let mut frame = ReplayFrame { number, ..Default::default() };
+            while let Some((of, checksum)) = late_checksums.next_if(|(of, _)| *of <= number) {
+                frame.checksum = (of == number).then_some(checksum);
+            }
             let mut has_inputs = false;
             while !has_inputs || self.is_between_frames(&cursor) {
                 match self.next(&mut cursor) {
                     Some(Entry::Command { seat, parts }) => {
                         frame.commands.push((seat.into(), parts.concat()));
                     }
-                    Some(Entry::Frame { seated, inputs }) => {
+                    Some(Entry::Frame { seated, stand_ins, inputs }) => {
                         frame.seated = seated.bits();
+                        frame.stand_ins = stand_ins.bits();
                         frame.inputs = inputs.to_vec();
                         has_inputs = true;
                     }
@@ -127,14 +134,46 @@ impl Replay {
     /// Its joins, departures, pauses, changes of speed, desyncs and repairs, in order. Each comes with the frame
     /// that follows it, which after the last is [`ReplayInfo::frames`].
     pub fn incidents(&self) -> impl Iterator<Item = (Frame, ReplayIncident)> {
+        self.between_frames(|entry| match entry {
+            Entry::Incident(incident) => Some(incident.into()),
+            _ => None,
+        })
+    }
+
+    /// The messages that it holds, in order, each with the frame that follows it and its sender. There are
+    /// any only if it was recorded with [`Config::record_messages`](crate::Config::record_messages).
+    pub fn messages(&self) -> impl Iterator<Item = (Frame, crate::PeerId, Vec<u8>)> {
+        let messages = self.between_frames(|entry| match entry {
+            Entry::Message(from, message) => Some((from, message.to_vec())),
+            _ => None,
+        });
+        messages.map(|(next, (from, message))| (next, from.into(), message))
+    }
+
+    /// The checksums that a hub has recorded some frames after their own, each with its frame.
+    fn late_checksums(&self) -> impl Iterator<Item = (Frame, u32)> {
+        let late = self.between_frames(|entry| match entry {
+            Entry::LateChecksum { frames_ago, checksum } => Some((u32::from(frames_ago), checksum)),
+            _ => None,
+        });
+        late.filter_map(|(next, (frames_ago, checksum))| {
+            Some((next.checked_sub(1 + frames_ago)?, checksum))
+        })
+    }
+
+    /// What `pick` makes of the entries, each with the frame that follows it.
+    fn between_frames<T>(
+        &self,
+        pick: fn(Entry<'_>) -> Option<T>,
+    ) -> impl Iterator<Item = (Frame, T)> {
         let mut cursor = self.cursor();
         let mut next = self.info.first_frame;
         std::iter::from_fn(move || {
             loop {
-                match self.next(&mut cursor)? {
-                    Entry::Frame { .. } => next += 1,
-                    Entry::Incident(incident) => return Some((next, incident.into())),
-                    _ => {}
+                let entry = self.next(&mut cursor)?;
+                next += u32::from(matches!(entry, Entry::Frame { .. }));
+                if let Some(picked) = pick(entry) {
+                    return Some((next, picked));
                 }
             }
         })
@@ -169,8 +208,22 @@ impl Replay {
             let Some(entry) = self.next(&mut cursor) else { break };
             next += u32::from(matches!(entry, Entry::Frame { .. }));
         }
-        self.stream.truncate(cursor.at);
-        put_run(&mut self.stream, cursor.decoder.repeated);
+        let (end, repeated) = (cursor.at, cursor.decoder.repeated);
+        // A hub records the last frames' checksums after frames that do not count.
+        let mut late_checksums = Vec::new();
+        let mut beyond = 0u8;
+        while let Some(entry) = self.next(&mut cursor).filter(|_| beyond < u8::MAX) {
+            match entry {
+                Entry::Frame { .. } => beyond += 1,
+                Entry::LateChecksum { frames_ago, checksum } if frames_ago >= beyond => {
+                    put_late_checksum(&mut late_checksums, frames_ago - beyond, checksum);
+                }
+                _ => {}
+            }
+        }
+        self.stream.truncate(end);
+        put_run(&mut self.stream, repeated);
+        self.stream.append(&mut late_checksums);
         if self.info.verified_frames > 0 {
             put_count(&mut self.stream, VERIFIED, self.info.verified_frames);
         }

@@ -3,9 +3,9 @@
 use super::file::Replay;
 use super::record::{Sink, put_varint};
 use crate::Frame;
-use crate::api::config::{Config, DelayMode};
+use crate::api::config::{Config, DelayMode, Topology};
 use crate::api::event::End;
-use crate::common::units::TickRate;
+use crate::common::units::{MAX_PLAYERS, TickRate};
 use crate::format::wire::{Malformed, Reader};
 
 /// All that a replay holds besides its frames.
@@ -31,7 +31,7 @@ pub struct ReplayInfo {
     /// The shared random seed.
     pub seed: u64,
     /// Bit n is set if seat n was filled when the match began.
-    pub seats: u16,
+    pub seats: u32,
     /// The user id at each seat.
     pub user_ids: Vec<u64>,
     /// The first frame that it holds: 0, unless the recording session started from a snapshot.
@@ -57,6 +57,9 @@ impl ReplayInfo {
     /// The defaults, with the replay's settings.
     pub(crate) fn config(&self) -> Config {
         let mut config = Config::new(self.player_count, self.input_size);
+        if self.player_count > MAX_PLAYERS {
+            config.topology = Topology::Hub;
+        }
         config.tick_rate = self.tick_rate;
         config.delay_mode = self.delay_mode;
         config.game_id.clone_from(&self.game_id);

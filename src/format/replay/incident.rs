@@ -3,9 +3,9 @@
 use super::changes::DecodeError;
 use super::record::{DESYNC, JOINED, PAUSED, REPAIR, SPEED};
 use crate::api::event::{EndReason, Ending, Event};
-use crate::common::ids::{Frame, PeerId, Peers, Seats, SmallId};
+use crate::common::ids::{Frame, PeerId, Peers, Seats};
 use crate::common::units::Speed;
-use crate::format::replay::record::LEFT;
+use crate::format::replay::record::{LEFT, read_peer, read_set, write_set};
 use crate::format::wire::{Reader, Writer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +32,7 @@ pub enum ReplayIncident {
     #[non_exhaustive]
     Joined {
         /// Bit n is set if it took seat n.
-        seats: u16,
+        seats: u32,
         /// The peer's user id.
         user_id: u64,
     },
@@ -54,13 +54,13 @@ pub enum ReplayIncident {
         /// The first frame after which they differed.
         frame: crate::Frame,
         /// Bit n is set if peer n differed.
-        peers: u16,
+        peers: u32,
     },
     /// Some peers were given the others' state.
     #[non_exhaustive]
     Repair {
         /// Bit n is set if peer n was repaired.
-        peers: u16,
+        peers: u32,
     },
     /// A peer left or was dropped, and the match went on.
     #[non_exhaustive]
@@ -117,11 +117,16 @@ impl Incident {
         bytes: &mut Reader<'_>,
     ) -> Result<Self, DecodeError> {
         let incident = match tag {
-            JOINED => Some(Self::Joined { seats: bytes.set()?, user_id: bytes.u64()? }),
-            PAUSED => PeerId::new(bytes.u8()?.into()).map(Self::Paused),
+            JOINED => {
+                Some(Self::Joined { seats: read_set(player_count, bytes)?, user_id: bytes.u64()? })
+            }
+            PAUSED => Some(Self::Paused(read_peer(player_count, bytes)?)),
             SPEED => Speed::new(bytes.u16()?.into()).map(Self::Speed),
-            DESYNC => Some(Self::Desync { frame: Frame(bytes.u32()?), peers: bytes.set()? }),
-            REPAIR => Some(Self::Repair(bytes.set()?)),
+            DESYNC => Some(Self::Desync {
+                frame: Frame(bytes.u32()?),
+                peers: read_set(player_count, bytes)?,
+            }),
+            REPAIR => Some(Self::Repair(read_set(player_count, bytes)?)),
             LEFT => {
                 let frame = Frame(bytes.u32()?);
                 let ending = Reader(bytes.bytes(2)?).ending().ok();
@@ -133,11 +138,11 @@ impl Incident {
     }
 
     /// With its tag.
-    pub(super) fn write(self, out: &mut Writer<'_>) {
+    pub(super) fn write(self, player_count: u32, out: &mut Writer<'_>) {
         match self {
             Self::Joined { seats, user_id } => {
                 out.u8(JOINED);
-                out.u16(seats.bits());
+                write_set(player_count, seats, out);
                 out.u64(user_id);
             }
             Self::Paused(peer) => {
@@ -151,11 +156,11 @@ impl Incident {
             Self::Desync { frame, peers } => {
                 out.u8(DESYNC);
                 out.u32(frame.0);
-                out.u16(peers.bits());
+                write_set(player_count, peers, out);
             }
             Self::Repair(peers) => {
                 out.u8(REPAIR);
-                out.u16(peers.bits());
+                write_set(player_count, peers, out);
             }
             Self::Left { peer, reason, frame } => {
                 out.u8(LEFT);
@@ -166,14 +171,10 @@ impl Incident {
     }
 
     fn is_valid_for(self, player_count: u32) -> bool {
-        let everyone = Peers::first(player_count);
         match self {
-            Self::Joined { seats, .. } => {
-                !seats.is_empty() && Seats::first(player_count).covers(seats)
-            }
-            Self::Paused(peer) | Self::Left { peer, .. } => everyone.contains(peer),
-            Self::Speed(_) => true,
-            Self::Desync { peers, .. } | Self::Repair(peers) => everyone.covers(peers),
+            Self::Joined { seats, .. } => !seats.is_empty(),
+            Self::Left { peer, .. } => u32::from(peer) < player_count,
+            _ => true,
         }
     }
 }

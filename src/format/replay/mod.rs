@@ -22,11 +22,13 @@ pub use agreed::AgreedLength;
 pub use blocks::PREAMBLE_SIZE;
 pub use bookmark::{Bookmark, KeyFrame, TimelineState};
 pub use decoder::Decoder;
-pub use encoder::Encoder;
+pub use encoder::{Encoder, put_bookmark, put_command_header};
 pub use file::{Replay, ReplayFrame};
 pub use header::ReplayInfo;
 pub(crate) use incident::Incident;
 pub use incident::ReplayIncident;
 pub use index::{IndexedKeyFrame, KeyFrameIndex};
-pub use record::{COMMANDS_PER_FRAME, CommandParts, Entry, MAX_COMMANDS, Opening, Sink};
+pub use record::{
+    COMMANDS_PER_FRAME, CommandParts, Entry, MAX_COMMANDS, Opening, Sink, is_part_of_frame,
+};
 pub use recorder::{FileHead, Recorder};

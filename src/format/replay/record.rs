@@ -4,8 +4,8 @@ use super::bookmark::Bookmark;
 use super::changes::DecodeError;
 use super::incident::Incident;
 use crate::api::event::Ending;
-use crate::common::ids::{Seat, Seats, SmallId};
-use crate::common::units::MAX_PLAYERS;
+use crate::common::ids::{Frame, PeerId, Seat, Seats, Set, SmallId};
+use crate::common::units::{MAX_HUB_PLAYERS, MAX_PLAYERS};
 use crate::format::blob::{BlobId, Slot};
 use crate::format::wire::{Reader, Writer};
 
@@ -28,10 +28,22 @@ pub const BOOKMARK: u8 = 0x4b;
 pub const LEFT: u8 = 0x4c;
 pub const VERIFIED: u8 = 0x4d;
 pub const STOPPED: u8 = 0x4e;
+/// The seats whose input is a stand-in, from the next frame on.
+pub const STAND_INS: u8 = 0x4f;
 /// The low four bits are the player.
 pub const COMMAND: u8 = 0x50;
 /// A frame with other seats filled. The low four bits say which parts of the inputs change.
 pub const SEATING: u8 = 0x60;
+/// A command of a player beyond the first 16.
+pub const WIDE_COMMAND: u8 = 0x70;
+/// A bookmark at which some seats have stand-ins.
+pub const BOOKMARK_WITH_STAND_INS: u8 = 0x71;
+pub const MESSAGE: u8 = 0x72;
+pub const LATE_CHECKSUM: u8 = 0x73;
+/// Only a hub's live stream has these three.
+pub const COMMAND_PART: u8 = 0x74;
+pub const STAGED_COMMAND: u8 = 0x75;
+pub const SNAPSHOT_REQUEST: u8 = 0x76;
 /// A frame with changes. Bits 4 to 6 count unchanged frames before it; the low four are as above.
 pub const CHANGE: u8 = 0x80;
 pub const LONGEST_GAP: u8 = 7;
@@ -43,7 +55,32 @@ pub const COMMANDS_PER_FRAME: usize = MAX_COMMANDS * MAX_PLAYERS as usize;
 
 /// Whether a record of this tag may lie between one frame and the next frame's commands.
 pub fn is_between_frames(tag: u8) -> bool {
-    matches!(tag, CHECKSUM | JOINED..=REPAIR | BOOKMARK | LEFT | VERIFIED)
+    matches!(tag, CHECKSUM | JOINED..=REPAIR | BOOKMARK | LEFT | VERIFIED | BOOKMARK_WITH_STAND_INS..=LATE_CHECKSUM)
+}
+
+/// Whether a record of this tag is a frame, or belongs to the frame that follows it.
+pub fn is_part_of_frame(tag: u8) -> bool {
+    matches!(tag, ..LONGEST_RUN | STAND_INS..=WIDE_COMMAND | CHANGE..)
+}
+
+/// Reads some of a match's seats or peers. They take two bytes, or four if it has more than 16 seats.
+pub fn read_set<T: SmallId>(
+    player_count: u32,
+    bytes: &mut Reader<'_>,
+) -> Result<Set<T>, DecodeError> {
+    let set = if player_count > MAX_PLAYERS { bytes.wide_set()? } else { bytes.set()? };
+    Set::first(player_count).covers(set).then_some(set).ok_or(DecodeError::Malformed)
+}
+
+pub fn write_set<T: SmallId>(player_count: u32, set: Set<T>, out: &mut Writer<'_>) {
+    if player_count > MAX_PLAYERS { out.u32(set.bits()) } else { out.u16(set.mesh_bits()) }
+}
+
+/// Reads one of a match's peers, or a hub that has no seat.
+pub fn read_peer(player_count: u32, bytes: &mut Reader<'_>) -> Result<PeerId, DecodeError> {
+    let peer = PeerId::or_hub(bytes.u8()?.into());
+    peer.filter(|it| *it == PeerId::HUB || u32::from(*it) < player_count)
+        .ok_or(DecodeError::Malformed)
 }
 
 /// A command's sender, and its bytes in two parts.
@@ -90,6 +127,11 @@ pub fn put_count(sink: &mut dyn Sink, tag: u8, count: u32) {
     sink.put(&count.to_le_bytes());
 }
 
+pub fn put_late_checksum(sink: &mut dyn Sink, frames_ago: u8, checksum: u32) {
+    put_count(sink, LATE_CHECKSUM, checksum);
+    sink.put(&[frames_ago]);
+}
+
 /// Zeroes the inputs of `seats`.
 pub fn vacate(inputs: &mut [u8], input_size: usize, seats: Seats) {
     for seat in seats.iter() {
@@ -103,22 +145,21 @@ pub struct Opening {
     pub match_number: u32,
     pub seed: u64,
     pub seated: Seats,
-    pub user_ids: [u64; MAX_PLAYERS as usize],
+    pub user_ids: [u64; MAX_HUB_PLAYERS as usize],
 }
 
 impl Opening {
-    pub(super) const MAX_SIZE: usize = 14 + 8 * MAX_PLAYERS as usize;
+    pub(super) const MAX_SIZE: usize = 16 + 8 * MAX_HUB_PLAYERS as usize;
 
     pub(super) fn read(player_count: u32, bytes: &mut Reader<'_>) -> Result<Self, DecodeError> {
         let match_number = bytes.u32()?;
         let seed = bytes.u64()?;
-        let seated = bytes.set()?;
+        let seated = read_set(player_count, bytes)?;
         let mut user_ids = [0; _];
         for id in &mut user_ids[..player_count as usize] {
             *id = bytes.u64()?;
         }
-        let is_valid = match_number > 0 && Seats::first(player_count).covers(seated);
-        is_valid
+        (match_number > 0)
             .then_some(Self { match_number, seed, seated, user_ids })
             .ok_or(DecodeError::Malformed)
     }
@@ -126,7 +167,7 @@ impl Opening {
     pub(super) fn write(&self, player_count: u32, out: &mut Writer<'_>) {
         out.u32(self.match_number);
         out.u64(self.seed);
-        out.u16(self.seated.bits());
+        write_set(player_count, self.seated, out);
         for id in &self.user_ids[..player_count as usize] {
             out.u64(*id);
         }
@@ -152,7 +193,29 @@ pub enum Entry<'a> {
     /// Every seat's input, with zeros for the empty ones.
     Frame {
         seated: Seats,
+        /// The seats whose input was late, so that the hub has put another in its place.
+        stand_ins: Seats,
         inputs: &'a [u8],
+    },
+    /// Part of a large command, which a hub spreads over several frames. Offset 0 begins a new one.
+    CommandPart {
+        offset: u16,
+        parts: [&'a [u8]; 2],
+    },
+    /// The parts so far are this seat's command, on the next frame.
+    StagedCommand(Seat),
+    /// The hub asks this peer for its game's state before the frame `next`.
+    SnapshotRequest {
+        donor: PeerId,
+        next: Frame,
+    },
+    /// A message from a peer's game.
+    Message(PeerId, &'a [u8]),
+    /// The checksum that the players agreed on for the frame this many before the last. A hub learns of
+    /// it only once it has made later frames.
+    LateChecksum {
+        frames_ago: u8,
+        checksum: u32,
     },
     /// The checksum of the last frame.
     Checksum(u32),

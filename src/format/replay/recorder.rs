@@ -12,10 +12,12 @@ use crate::api::config::{Config, within};
 use crate::api::error::{Cause, Error};
 use crate::common::ids::Frame;
 use crate::format::blob::{Blob, Slots};
-use crate::format::replay::AgreedLength;
+use crate::format::replay::{AgreedLength, put_bookmark};
 
 /// Room for the largest opening, so that a recording from frame 0 holds at least that.
-const LEAST_ROOM: usize = 256;
+fn least_room(player_count: u32) -> usize {
+    (1 + Opening::MAX_SIZE).min(256.max(17 + 8 * player_count as usize))
+}
 
 /// A file up to where its stream starts.
 pub struct FileHead {
@@ -108,6 +110,8 @@ pub struct Recorder {
     key_frame_interval: u32,
     /// The state before this frame is wanted, or else the first that the game gives after it.
     key_frame_due: Frame,
+    /// Where the bookmark lies that waits for its snapshot. Nothing from there on is taken meanwhile.
+    reserved: Option<u64>,
     frames: u32,
     out_of_room: bool,
     closed: bool,
@@ -122,7 +126,7 @@ impl Recorder {
         capacity: usize,
         buffer_size: usize,
     ) -> Result<Self, Error> {
-        let least = head.file_size(LEAST_ROOM, true) as u32;
+        let least = head.file_size(least_room(config.player_count), true) as u32;
         within("the recording's capacity", capacity as f64, least, Replay::MAX_SIZE as u32)?;
         Ok(Self {
             encoder: Encoder::new(config.player_count, config.input_size),
@@ -138,6 +142,7 @@ impl Recorder {
             first: Frame::ZERO,
             key_frame_interval: config.key_frame_interval,
             key_frame_due: Frame::NEVER,
+            reserved: None,
             frames: 0,
             out_of_room: false,
             closed: false,
@@ -198,6 +203,31 @@ impl Recorder {
         self.plan_key_frame(bookmark.place.next);
         let size = attached_size(snapshot);
         if self.has_room_for_key_frame(size) && self.write(&Entry::Bookmark(bookmark)) {
+            self.file_room -= size;
+            self.embedded_blobs.snapshots.push(snapshot.clone());
+        }
+    }
+
+    /// Writes a bookmark whose snapshot has yet to come.
+    pub fn reserve_key_frame(&mut self, bookmark: &Bookmark) {
+        self.plan_key_frame(bookmark.place.next);
+        let offset = self.taken + self.stream().len() as u64;
+        let is_written = self.has_room_for_key_frame(ATTACHMENT_OVERHEAD)
+            && self.write(&Entry::Bookmark(bookmark));
+        self.reserved = is_written.then_some(offset);
+    }
+
+    /// Completes that bookmark. With `None`, or if the snapshot does not fit, it stays without one.
+    pub fn fill_key_frame(&mut self, key_frame: Option<&KeyFrame>) {
+        let Some((offset, KeyFrame { bookmark, snapshot })) = self.reserved.take().zip(key_frame)
+        else {
+            return;
+        };
+        let size = attached_size(snapshot);
+        if self.has_room_for_key_frame(size) {
+            let mut record = Vec::new();
+            put_bookmark(&mut record, self.encoder.player_count(), bookmark);
+            self.stream[(offset - self.taken) as usize..][..record.len()].copy_from_slice(&record);
             self.file_room -= size;
             self.embedded_blobs.snapshots.push(snapshot.clone());
         }
@@ -298,7 +328,8 @@ impl Recorder {
         if self.closed {
             std::mem::swap(&mut self.stream, out);
         } else {
-            let size = (self.agreed.get() - self.taken) as usize;
+            let size =
+                (self.agreed.get().min(self.reserved.unwrap_or(u64::MAX)) - self.taken) as usize;
             out.extend(self.stream.drain(..size.min(length)));
         }
         self.taken += out.len() as u64;

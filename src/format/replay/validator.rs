@@ -95,7 +95,7 @@ impl<'a> StreamValidator<'a> {
                     may_have_checksum = false;
                 }
                 Entry::Checksum(_) if may_have_checksum => may_have_checksum = false,
-                Entry::Incident(_) => {}
+                Entry::Incident(_) | Entry::Message(..) | Entry::LateChecksum { .. } => {}
                 Entry::Verified(frames) => info.verified_frames = frames,
                 Entry::Stopped(frames) => {
                     info.frames = frames.clamp(info.first_frame, info.frames);
@@ -112,7 +112,13 @@ impl<'a> StreamValidator<'a> {
                     info.broke_off = broke_off.map(|ending| ending.after(info.frames));
                     self.closing = Some(Entry::Closing { frames: info.frames, broke_off });
                 }
-                Entry::Checksum(_) | Entry::Bookmark(_) | Entry::BlobId(..) | Entry::Opening(_) => {
+                Entry::Checksum(_)
+                | Entry::Bookmark(_)
+                | Entry::BlobId(..)
+                | Entry::Opening(_)
+                | Entry::CommandPart { .. }
+                | Entry::StagedCommand(_)
+                | Entry::SnapshotRequest { .. } => {
                     return Err(damaged("its records are out of order"));
                 }
             }
@@ -120,6 +126,9 @@ impl<'a> StreamValidator<'a> {
     }
 
     fn add_key(&mut self, offset: usize, bookmark: &Bookmark) {
+        if bookmark.snapshot.size == 0 {
+            return;
+        }
         let snapshot = self.snapshots.next().map(|bytes| Blob::new(bytes.to_vec()));
         match snapshot.filter(|snapshot| snapshot.id() == bookmark.snapshot) {
             Some(snapshot) => {

@@ -3,8 +3,8 @@
 use std::net::{IpAddr, SocketAddr};
 
 use crate::api::event::{EndReason, Ending};
-use crate::common::ids::{Set, SmallId};
-use crate::common::units::Delay;
+use crate::common::ids::{PeerId, Set, SmallId};
+use crate::common::units::{Delay, MAX_PLAYERS};
 use crate::format::blob::{BlobId, BlobKind, Slot};
 
 /// The bytes are not what the format allows.
@@ -79,13 +79,25 @@ impl<'a> Reader<'a> {
         Some(self.u64()?).filter(|it| it >> 56 == 0).ok_or(Malformed)
     }
 
-    /// A peer's id or a seat, in one byte.
+    /// A peer's id or a seat in a mesh, in one byte.
     pub fn id<T: SmallId>(&mut self) -> Result<T, Malformed> {
-        T::new(self.u8()?.into()).ok_or(Malformed)
+        let index = self.u8()?;
+        (u32::from(index) < MAX_PLAYERS).then(|| T::from_index(index)).ok_or(Malformed)
     }
 
+    /// A peer's id in any topology, which may be that of a hub with no seat.
+    pub fn any_peer(&mut self) -> Result<PeerId, Malformed> {
+        PeerId::or_hub(self.u8()?.into()).ok_or(Malformed)
+    }
+
+    /// Seats or peers of a mesh.
     pub fn set<T: SmallId>(&mut self) -> Result<Set<T>, Malformed> {
-        self.u16().map(Set::from_bits)
+        self.u16().map(|bits| Set::from_bits(bits.into()))
+    }
+
+    /// Seats or peers in any topology.
+    pub fn wide_set<T: SmallId>(&mut self) -> Result<Set<T>, Malformed> {
+        self.u32().map(Set::from_bits)
     }
 
     /// The bits of one byte, lowest first. Any beyond `N` must be clear.
@@ -118,7 +130,7 @@ impl<'a> Reader<'a> {
         let reason = self.reason()?;
         match self.u8()? {
             NO_PEER => Ok(Ending { reason, peer: None }),
-            peer => Ok(Ending::new(reason, Reader(&[peer]).id()?)),
+            peer => Ok(Ending::new(reason, Reader(&[peer]).any_peer()?)),
         }
     }
 

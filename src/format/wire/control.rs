@@ -8,6 +8,7 @@ use crate::api::event::{EndReason, Ending};
 use crate::common::ids::{Frame, PeerId};
 use crate::common::units::{Delay, MAX_MESSAGE_SIZE};
 use crate::format::blob::{BlobId, BlobKind, Slot};
+use crate::format::wire::hub::HubMessage;
 
 /// The largest encoded message, which is a view of sixteen peers.
 pub const MAX_CONTROL_SIZE: usize = 4 + View::MAX_SIZE;
@@ -33,6 +34,7 @@ const REPAIR_STATE: u8 = 18;
 const BAN: u8 = 19;
 const NO_SNAPSHOT: u8 = 20;
 const LISTED: u8 = 21;
+const HUB: u8 = 22;
 
 /// What a peer wants of the delay, sent again whenever it changes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -132,8 +134,8 @@ pub enum ControlMessage<'a> {
     Handover(BlobId),
     /// From a learner: it holds the receiver's log up to this offset, and wants the rest.
     Follow(u64),
-    /// From a repair source: its state after this frame is to be fetched. It is empty if there is
-    /// none.
+    /// From a repair source, or a guest that its hub has asked: its state after this frame is to be
+    /// fetched. It is empty if there is none.
     RepairState(Frame, BlobId),
     /// From the host: the peer with this token, which had been dropped, is not to come back.
     Ban(u64),
@@ -141,6 +143,7 @@ pub enum ControlMessage<'a> {
     NoSnapshot,
     /// A member's first message to a host that rejoins to forward: this leader has listed it.
     Listed(PeerId),
+    Hub(HubMessage<'a>),
 }
 
 impl<'a> ControlMessage<'a> {
@@ -174,6 +177,7 @@ impl<'a> ControlMessage<'a> {
             DELIVERING => Self::Delivering,
             NO_SNAPSHOT => Self::NoSnapshot,
             LISTED => Self::Listed(from.id()?),
+            HUB => Self::Hub(HubMessage::read(from)?),
             CREDENTIALS => Self::HostCredentials(HostCredentials::read(from)?),
             PROGRESS => Self::JoinProgress(JoinProgress {
                 next: Frame(from.varint32()?),
@@ -246,6 +250,10 @@ impl<'a> ControlMessage<'a> {
             Self::Listed(leader) => {
                 out.u8(LISTED);
                 out.id(*leader);
+            }
+            Self::Hub(message) => {
+                out.u8(HUB);
+                message.write(out);
             }
             Self::HostCredentials(credentials) => {
                 out.u8(CREDENTIALS);

@@ -2,16 +2,20 @@
 
 use super::ticket::Claim;
 use super::{Malformed, Reader, Route, Writer};
-use crate::api::config::{Config, DelayMode};
+use crate::api::config::{Config, DelayMode, Topology};
 use crate::api::event::{Denial, Mismatch, MismatchKind};
 use crate::api::rules::Rules;
 use crate::common::hash::{FNV_BASIS, fnv_1a};
-use crate::common::ids::Seats;
+use crate::common::ids::{PeerId, Seats};
 use crate::common::units::TickRate;
 
 const ACCEPTED: u8 = 0;
 const REFERRED: u8 = 0xfe;
 const ADVISED: u8 = 0xff;
+
+/// The last of the shared settings has the topology from this bit up, and below it a mesh's delay mode.
+/// A hub's guests each have their own.
+const TOPOLOGY_SHIFT: u32 = 8;
 
 /// The settings that peers must share, in the order of `SharedSettings::KINDS`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,8 +37,15 @@ impl SharedSettings {
             config.input_size as u64,
             u64::from(rate.numerator) << 32 | u64::from(rate.denominator),
             config.player_count.into(),
-            config.delay_mode as u64,
+            match config.topology {
+                Topology::Mesh => config.delay_mode as u64,
+                topology => (topology as u64) << TOPOLOGY_SHIFT,
+            },
         ])
+    }
+
+    fn topology_code(&self) -> u64 {
+        self.0[4] >> TOPOLOGY_SHIFT
     }
 
     pub fn is_same_game(&self, theirs: &Self) -> bool {
@@ -48,17 +59,22 @@ impl SharedSettings {
 
     /// Whether they differ in nothing but what a caller can take from its host.
     pub fn can_follow(&self, theirs: &Self) -> bool {
-        self.0[..2] == theirs.0[..2]
+        self.0[..2] == theirs.0[..2] && self.topology_code() == theirs.topology_code()
     }
 
     /// `config` with these settings, unless no session can have them.
     pub fn applied_to(&self, config: &Config) -> Option<Config> {
         let [_, input_size, rate, player_count, delay_mode] = self.0;
+        let topology = Topology::from_code(self.topology_code())?;
         let config = Config {
+            topology,
             input_size: input_size.try_into().ok()?,
             tick_rate: TickRate { numerator: (rate >> 32) as u32, denominator: rate as u32 },
             player_count: player_count.try_into().ok()?,
-            delay_mode: DelayMode::from_code(delay_mode)?,
+            delay_mode: match topology {
+                Topology::Mesh => DelayMode::from_code(delay_mode)?,
+                _ => config.delay_mode,
+            },
             ..config.clone()
         };
         let is_valid = config.validate().is_ok() && Self::of(&config).0[1..] == self.0[1..];
@@ -81,6 +97,10 @@ impl SharedSettings {
 
     /// The first term in which they differ.
     pub fn check(&self, theirs: &Self) -> Result<(), Mismatch> {
+        let topologies = (self.topology_code(), theirs.topology_code());
+        if self.is_same_game(theirs) && topologies.0 != topologies.1 {
+            return Err(Mismatch::new(MismatchKind::Topology, topologies.0, topologies.1));
+        }
         match (0..Self::KINDS.len()).find(|at| self.0[*at] != theirs.0[*at]) {
             Some(at) => Err(Mismatch::new(Self::KINDS[at], self.0[at], theirs.0[at])),
             None => Ok(()),
@@ -122,15 +142,21 @@ pub struct PeerInfo {
     pub takes_snapshots: bool,
     /// It tells its address to nobody.
     pub hides_address: bool,
+    /// It is a hub, and so no spectator even if it has no seats.
+    pub is_hub: bool,
     /// The claim of a caller that is rejoining.
     pub ticket: Option<Claim>,
 }
 
 impl PeerInfo {
+    /// `None` for a spectator, or a caller that has yet to be given seats.
+    pub fn id(&self) -> Option<PeerId> {
+        self.seats.holder().or(self.is_hub.then_some(PeerId::HUB))
+    }
     fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
-        let (token, seats, your_seats) = (from.u64()?, from.set()?, from.set()?);
+        let (token, seats, your_seats) = (from.u64()?, from.wide_set()?, from.wide_set()?);
         let (user_id, rules) = (from.u64()?, Rules(from.u16()?));
-        let [takes_snapshots, has_ticket, hides_address] = from.flags()?;
+        let [takes_snapshots, has_ticket, hides_address, is_hub] = from.flags()?;
         let ticket = has_ticket.then(|| Claim::read(from)).transpose()?;
         Ok(Self {
             token,
@@ -140,17 +166,18 @@ impl PeerInfo {
             rules,
             takes_snapshots,
             hides_address,
+            is_hub,
             ticket,
         })
     }
 
     fn write(&self, out: &mut Writer<'_>) {
         out.u64(self.token);
-        out.u16(self.seats.bits());
-        out.u16(self.your_seats.bits());
+        out.u32(self.seats.bits());
+        out.u32(self.your_seats.bits());
         out.u64(self.user_id);
         out.u16(self.rules.0);
-        out.flags(&[self.takes_snapshots, self.ticket.is_some(), self.hides_address]);
+        out.flags(&[self.takes_snapshots, self.ticket.is_some(), self.hides_address, self.is_hub]);
         if let Some(claim) = &self.ticket {
             claim.write(out);
         }

@@ -67,7 +67,7 @@ impl FrameOrder {
             0 => Ok(Self::Pause),
             1 => Ok(Self::Seat(JoinerId(value))),
             2 => Speed::new(value.into()).map(Self::Speed).ok_or(Malformed),
-            3 => Ok(Self::Repair(Peers::from_bits(value))),
+            3 => Ok(Self::Repair(Peers::from_bits(value.into()))),
             _ => Err(Malformed),
         }
     }
@@ -77,7 +77,7 @@ impl FrameOrder {
             Self::Pause => (0, 0),
             Self::Seat(joiner_id) => (1, joiner_id.0),
             Self::Speed(speed) => (2, speed.percent()),
-            Self::Repair(peers) => (3, peers.bits()),
+            Self::Repair(peers) => (3, peers.mesh_bits()),
         };
         let [low, high] = value.to_le_bytes();
         [kind, low, high]

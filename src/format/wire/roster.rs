@@ -31,7 +31,7 @@ impl Member {
     pub fn bytes(&self) -> [u8; 18] {
         let mut bytes = [0; _];
         let mut out = Writer::new(&mut bytes);
-        out.u16(self.seats.bits());
+        out.u16(self.seats.mesh_bits());
         out.u64(self.token);
         out.u64(self.user_id);
         bytes
@@ -316,7 +316,7 @@ impl Vote {
             self.finished.is_some(),
             self.reaches_forwarder,
         ]);
-        out.u16(self.accused.bits());
+        out.u16(self.accused.mesh_bits());
         if let Some(frame) = self.welcome {
             out.u32(frame.0);
         }

@@ -38,7 +38,7 @@ pub struct Claim {
 
 impl Claim {
     #[cfg(test)]
-    pub const SIZE: usize = 37;
+    pub const SIZE: usize = 39;
 
     /// A claim of match 1 that is good wherever its party and its token are.
     #[cfg(test)]
@@ -51,7 +51,7 @@ impl Claim {
         let claim = Self {
             party: from.u64()?,
             match_number: from.u32()?,
-            seats: from.set()?,
+            seats: from.wide_set()?,
             secret: from.array()?,
             epoch: from.u32()?,
             voters: from.set()?,
@@ -63,10 +63,10 @@ impl Claim {
     pub fn write(&self, out: &mut Writer<'_>) {
         out.u64(self.party);
         out.u32(self.match_number);
-        out.u16(self.seats.bits());
+        out.u32(self.seats.bits());
         out.bytes(&self.secret);
         out.u32(self.epoch);
-        out.u16(self.voters.bits());
+        out.u16(self.voters.mesh_bits());
         out.flags(&[self.forwards]);
     }
 }

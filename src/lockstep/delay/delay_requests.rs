@@ -1,8 +1,8 @@
 //! Each peer's delay request, and the delay that they agree on.
 
 use super::agreement::agree;
-use crate::Event;
 use crate::api::config::{Config, DelayMode, Pacing};
+use crate::api::event::Event;
 use crate::common::ids::PeerId;
 use crate::common::table::Table;
 use crate::common::units::{Delay, MAX_DELAY_FRAMES, MAX_LEAD_FRAMES};
@@ -87,6 +87,10 @@ impl DelayRequests {
 
     pub fn of(&self, peer: PeerId) -> Option<&DelayRequest> {
         self.theirs.get(peer)
+    }
+
+    pub fn mode(&self) -> DelayMode {
+        if self.offline { DelayMode::Fixed } else { self.mode }
     }
 
     pub fn is_fixed(&self) -> bool {

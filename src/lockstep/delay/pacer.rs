@@ -9,15 +9,25 @@ use crate::common::window::Window;
 const CATCH_UP_LIMIT: Micros = Micros::from_ms(100);
 /// A caller that is later than this was not woken by our schedule, but by one of its own.
 const WAKE_UP_JITTER: Micros = Micros::from_ms(2);
-/// Ticks stretch by at most 1.5%, which nobody sees.
-const LARGEST_STRETCH_PER_MILLE: i64 = 15;
-/// Each tick works off this fraction of the lead.
-const LEAD_DIVISOR: i64 = 16;
+/// How quickly a lead is worked off.
+#[derive(Clone, Copy)]
+struct Steering {
+    /// Nobody sees a tick that is stretched by less than 2%.
+    largest_stretch_per_mille: i64,
+    /// Each tick works off this fraction of the lead.
+    lead_divisor: i64,
+}
+
+/// Peers in a mesh steer towards each other by reports that are a round trip old.
+const AMONG_PEERS: Steering = Steering { largest_stretch_per_mille: 15, lead_divisor: 16 };
+/// A hub's clock does not answer to ours, so nothing can overshoot.
+const AFTER_A_HUB: Steering = Steering { largest_stretch_per_mille: 19, lead_divisor: 2 };
 
 pub struct Pacer {
     pacing: Pacing,
     rate: TickRate,
     period: Micros,
+    steering: Steering,
     largest_stretch: Micros,
     /// When the next tick is due.
     due: Time,
@@ -40,7 +50,8 @@ impl Pacer {
             pacing,
             rate,
             period: rate.period(),
-            largest_stretch: rate.period() * LARGEST_STRETCH_PER_MILLE / 1000,
+            steering: AMONG_PEERS,
+            largest_stretch: rate.period() * AMONG_PEERS.largest_stretch_per_mille / 1000,
             due: Time::default(),
             allowed: Time::default(),
             remainder: 0,
@@ -51,11 +62,22 @@ impl Pacer {
         }
     }
 
+    /// Leads are measured against a hub's clock from now on.
+    pub fn follow_hub(&mut self) {
+        self.steering = AFTER_A_HUB;
+        self.set_rate(self.rate);
+    }
+
+    /// How much of a lead one tick can work off.
+    pub fn largest_stretch(&self) -> Micros {
+        self.largest_stretch
+    }
+
     /// From the tick after the one that is due.
     pub fn set_rate(&mut self, rate: TickRate) {
         self.rate = rate;
         self.period = rate.period();
-        self.largest_stretch = self.period * LARGEST_STRETCH_PER_MILLE / 1000;
+        self.largest_stretch = self.period * self.steering.largest_stretch_per_mille / 1000;
         self.remainder = 0;
     }
 
@@ -108,8 +130,9 @@ impl Pacer {
             return self.restart(now + self.period);
         }
         self.note_lateness(now, self.due);
-        let stretch =
-            (self.lead / LEAD_DIVISOR).min(self.largest_stretch).max(-self.largest_stretch);
+        let stretch = (self.lead / self.steering.lead_divisor)
+            .min(self.largest_stretch)
+            .max(-self.largest_stretch);
         self.lead -= stretch;
         self.stretch = stretch;
         let frames_per_cycle = i64::from(self.rate.numerator);

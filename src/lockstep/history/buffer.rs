@@ -8,21 +8,17 @@ use crate::api::config::Config;
 use crate::common::ids::Frame;
 use crate::common::units::{Micros, Time};
 use crate::format::blob::{Blob, Slots};
-use crate::format::replay::{AgreedLength, Encoder, Entry, Incident, KeyFrame, Sink};
+use crate::format::replay::{
+    AgreedLength, Bookmark, Encoder, Entry, Incident, KeyFrame, Sink, put_bookmark,
+};
 use crate::net::link::Ring;
 
 /// The history is released in steps no finer than this.
 const RELEASE_INTERVAL: Micros = Micros::from_ms(50);
 
-/// Writes past the end of a ring, for `Ring::grow_to` to release later.
-struct UnreleasedSink<'a>(&'a mut Ring, &'a mut u64);
-
-impl Sink for UnreleasedSink<'_> {
+impl Sink for Ring {
     fn put(&mut self, bytes: &[u8]) {
-        for byte in bytes {
-            self.0.set(*self.1, *byte);
-            *self.1 += 1;
-        }
+        self.extend(bytes);
     }
 }
 
@@ -45,9 +41,11 @@ pub enum ReaderStart {
 }
 
 pub struct History {
-    /// Its length is what spectators may be sent. More is written beyond that.
     ring: Ring,
-    written: u64,
+    /// How much of it spectators may be sent.
+    released: u64,
+    /// A bookmark that waits for its snapshot: where a reader would begin, and where its record is.
+    reserved: Option<(u64, u64)>,
     encoder: Encoder,
     blob_cache: BlobCache,
     /// Where the latest match begins, unless we came into it at a bookmark.
@@ -81,7 +79,8 @@ impl History {
         let holds_back = hold > Micros::ZERO && config.max_spectators > 0;
         Self {
             ring: Ring::new(config.history_size),
-            written: 0,
+            released: 0,
+            reserved: None,
             encoder: Encoder::new(config.player_count, config.input_size),
             blob_cache: BlobCache::new(config.max_data_size),
             match_start: Some(0),
@@ -130,6 +129,33 @@ impl History {
         });
     }
 
+    /// Adds a bookmark whose snapshot has yet to come.
+    pub fn reserve_mark(&mut self, bookmark: &Bookmark, data: &Slots<Blob>) {
+        let offset = self.flush();
+        self.write_blob_ids(data);
+        self.reserved = Some((offset, self.ring.len()));
+        self.write(&Entry::Bookmark(bookmark));
+    }
+
+    /// Completes that bookmark, or with `None` gives up on it. Readers that have been sent it are past
+    /// it, and so have no use for the snapshot's id.
+    pub fn fill_mark(&mut self, now: Time, key_frame: Option<&KeyFrame>) {
+        let reserved = self.reserved.take().filter(|(offset, _)| self.keeps(*offset));
+        let Some(((offset, record_offset), key_frame)) = reserved.zip(key_frame) else { return };
+        let mut record = Vec::new();
+        put_bookmark(&mut record, self.encoder.player_count(), &key_frame.bookmark);
+        for (at, byte) in (record_offset..).zip(record) {
+            self.ring.set(at, byte);
+        }
+        let snapshot = key_frame.snapshot.clone();
+        self.snapshot_index.add(IndexedSnapshot { offset, snapshot, made_at: now });
+    }
+
+    /// Whether a bookmark waits for its snapshot.
+    pub fn awaits_snapshot(&self) -> bool {
+        self.reserved.is_some()
+    }
+
     pub fn wants_snapshot(&self, now: Time) -> bool {
         self.snapshot_index.wants_one(now)
     }
@@ -139,7 +165,7 @@ impl History {
     }
 
     pub fn write(&mut self, entry: &Entry<'_>) {
-        self.encoder.write(entry, &mut UnreleasedSink(&mut self.ring, &mut self.written));
+        self.encoder.write(entry, &mut self.ring);
         match entry {
             Entry::Opening(_) => self.next = Frame::ZERO,
             Entry::Frame { .. } => {
@@ -150,11 +176,11 @@ impl History {
             Entry::Incident(Incident::Repair(_)) => self.snapshot_index.handle_repair(),
             Entry::Closing { broke_off, .. } => {
                 if broke_off.is_none() {
-                    self.finished = self.written;
+                    self.finished = self.ring.len();
                 }
-                self.agreed.close(self.written);
+                self.agreed.close(self.ring.len());
                 self.is_loss_reported = false;
-                self.match_start = Some(self.written);
+                self.match_start = Some(self.ring.len());
                 self.is_under_way = false;
                 self.snapshot_index.clear();
             }
@@ -164,8 +190,8 @@ impl History {
 
     /// Writes the frames that the encoder holds back, and returns the length of the whole.
     pub fn flush(&mut self) -> u64 {
-        self.encoder.flush(&mut UnreleasedSink(&mut self.ring, &mut self.written));
-        self.written
+        self.encoder.flush(&mut self.ring);
+        self.ring.len()
     }
 
     /// All from this offset on, released or not. The history must still keep it.
@@ -177,15 +203,16 @@ impl History {
 
     #[cfg(any(test, framelock_fuzzing))]
     pub fn put(&mut self, bytes: &[u8]) {
-        UnreleasedSink(&mut self.ring, &mut self.written).put(bytes);
+        self.ring.extend(bytes);
     }
 
-    pub fn released(&self) -> &Ring {
+    /// It holds more than spectators may be sent.
+    pub fn ring(&self) -> &Ring {
         &self.ring
     }
 
     pub fn is_blank(&self) -> bool {
-        self.written == 0
+        self.ring.len() == 0
     }
 
     /// Whether a new reader could be given a start.
@@ -210,7 +237,7 @@ impl History {
             fresh.map(start_at)
         } else {
             let mut held = self.snapshot_index.held().filter(is_kept);
-            let released = held.clone().rfind(|indexed| indexed.offset < self.ring.len());
+            let released = held.clone().rfind(|indexed| indexed.offset < self.released);
             released.map(start_at).or(from_frame_0).or(held.next().or(fresh).map(start_at))
         };
         start.unwrap_or(ReaderStart::Pending)
@@ -224,13 +251,13 @@ impl History {
     /// How much a reader may be sent. A live one gets what has been flushed.
     pub fn end(&self, liveness: HistoryFeed) -> u64 {
         match liveness {
-            HistoryFeed::Delayed => self.ring.len(),
-            HistoryFeed::Live => self.written,
+            HistoryFeed::Delayed => self.released,
+            HistoryFeed::Live => self.ring.len(),
         }
     }
 
     pub fn keeps(&self, offset: u64) -> bool {
-        self.written.saturating_sub(offset) <= self.ring.capacity() as u64
+        self.ring.len().saturating_sub(offset) <= self.ring.capacity() as u64
     }
 
     /// Lets spectators have what has been held back for long enough, as far as the frame `agreed`.
@@ -247,7 +274,7 @@ impl History {
                 if self.is_under_way { agreed } else { Frame::NEVER },
             );
         }
-        self.ring.grow_to(self.due.min(self.agreed.get()));
+        self.released = self.due.min(self.agreed.get());
     }
 
     /// Releases finished matches at once, as this peer leaves: they give no live match away.
@@ -272,7 +299,8 @@ impl History {
         is_lost && !std::mem::replace(&mut self.is_loss_reported, true)
     }
 
-    fn serves_snapshot(&self, takes_snapshots: bool) -> bool {
+    /// Whether a new reader would start from a snapshot.
+    pub fn serves_snapshot(&self, takes_snapshots: bool) -> bool {
         takes_snapshots && self.has_snapshots && self.is_under_way
     }
 
@@ -306,7 +334,7 @@ mod tests {
         history.write(&Entry::Checksum(1));
         let released = [0, 999_999, 1_000_000].map(|us| {
             history.release(Time(us), Frame::NEVER);
-            history.released().len()
+            history.end(HistoryFeed::Delayed)
         });
         assert_eq!(released, [0, 0, 5]);
     }

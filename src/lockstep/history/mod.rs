@@ -6,16 +6,16 @@ mod snapshot_index;
 mod stream_reader;
 
 pub use buffer::{History, HistoryFeed, ReaderStart};
-pub use stream_reader::{StreamItem, StreamReader};
+pub use stream_reader::{Closing, StreamItem, StreamReader};
 
-use crate::api::config::Config;
+use crate::api::config::{Config, Topology};
 use crate::api::error::Error;
 use crate::api::event::{Ending, Event, RecordingStop};
 use crate::api::rules::Rules;
-use crate::common::ids::{Frame, Seats};
+use crate::common::ids::Frame;
 use crate::common::units::Time;
 use crate::format::blob::{Blob, Slots};
-use crate::format::replay::{CommandParts, Entry, Incident, KeyFrame, Opening, Recorder};
+use crate::format::replay::{Bookmark, CommandParts, Entry, KeyFrame, Opening, Recorder};
 use crate::lockstep::timeline::Timeline;
 
 /// In a running match the count of verified frames is written when it has grown by this many, or
@@ -49,6 +49,7 @@ pub struct HistoryWriter {
     state: RecordState,
     recording: RecordingState,
     history: Option<Box<History>>,
+    takes_messages: bool,
     /// One frame's inputs side by side.
     row: Box<[u8]>,
     /// The frames for which the players' checksums have agreed, and the count last written.
@@ -58,7 +59,17 @@ pub struct HistoryWriter {
 
 impl HistoryWriter {
     pub fn new(config: &Config) -> Self {
-        Self::serving(config, config.max_spectators > 0 || Rules::of(config).admit_joiners())
+        let has_readers = config.max_spectators > 0 || Rules::of(config).admit_joiners();
+        Self::serving(config, has_readers && config.topology == Topology::Mesh)
+    }
+
+    /// The session turns out to be a hub, whose guests all read its history.
+    pub fn serve_guests(&mut self, config: &Config) {
+        self.history = Some(Box::new(History::new(config)));
+    }
+
+    pub fn takes_messages(&self) -> bool {
+        self.takes_messages
     }
 
     /// Before there is any match or recording: takes on other settings.
@@ -71,6 +82,7 @@ impl HistoryWriter {
             state: RecordState::BetweenMatches,
             recording: RecordingState::None,
             history: has_readers.then(|| Box::new(History::new(config))),
+            takes_messages: config.record_messages,
             row: vec![0; config.player_count as usize * config.input_size].into(),
             verified: Frame::ZERO,
             verified_written: Frame::ZERO,
@@ -228,12 +240,32 @@ impl HistoryWriter {
         }
     }
 
-    /// Adds an incident to the match that is open, if one is.
+    /// As `write_key_frame`, where the snapshot comes only after later frames.
+    pub fn reserve_key_frame(&mut self, bookmark: &Bookmark, data: &Slots<Blob>) {
+        if let Some(history) = &mut self.history {
+            history.reserve_mark(bookmark, data);
+        }
+        if let RecordingState::Begun(recorder) = &mut self.recording {
+            recorder.reserve_key_frame(bookmark);
+        }
+    }
+
+    /// Completes that key frame, or with `None` gives up on it.
+    pub fn fill_key_frame(&mut self, now: Time, key_frame: Option<&KeyFrame>) {
+        if let Some(history) = &mut self.history {
+            history.fill_mark(now, key_frame);
+        }
+        if let RecordingState::Begun(recorder) = &mut self.recording {
+            recorder.fill_key_frame(key_frame);
+        }
+    }
+
+    /// Adds an incident, a message or a late checksum to the match that is open, if one is.
     #[must_use]
-    pub fn write_incident(&mut self, incident: Incident) -> Option<Event> {
+    pub fn write_between_frames(&mut self, entry: &Entry<'_>) -> Option<Event> {
         match self.state {
             RecordState::BetweenMatches => None,
-            _ => self.write(&Entry::Incident(incident)),
+            _ => self.write(entry),
         }
     }
 
@@ -254,13 +286,18 @@ impl HistoryWriter {
         }
         let mut row = std::mem::take(&mut self.row);
         let slots = row.chunks_mut(timeline.gate.input_size().max(1));
-        for (seat, slot) in Seats::from_bits(u16::MAX).iter().zip(slots) {
+        for (seat, slot) in timeline.gate.seats().iter().zip(slots) {
             match timeline.input(seat) {
                 Some(input) => slot.copy_from_slice(input),
                 None => slot.fill(0),
             }
         }
-        stopped = stopped.or(self.write(&Entry::Frame { seated: timeline.seated(), inputs: &row }));
+        let frame = Entry::Frame {
+            seated: timeline.seated(),
+            stand_ins: timeline.stand_ins(),
+            inputs: &row,
+        };
+        stopped = stopped.or(self.write(&frame));
         self.row = row;
         stopped
     }
@@ -333,6 +370,12 @@ impl HistoryWriter {
         if let Some(history) = &mut self.history {
             history.write(entry);
         }
+        self.write_to_recording(entry)
+    }
+
+    /// For what the history holds in another form, or not at all.
+    #[must_use]
+    pub fn write_to_recording(&mut self, entry: &Entry<'_>) -> Option<Event> {
         let RecordingState::Begun(recorder) = &mut self.recording else { return None };
         if recorder.write(entry) { None } else { self.stop_recording(RecordingStop::OutOfRoom) }
     }

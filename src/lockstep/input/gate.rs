@@ -164,7 +164,7 @@ impl Gate {
     }
 
     fn seats_where(&self, test: impl Fn(&Track) -> bool) -> Seats {
-        let bit = |bits: u16, track: &Track| bits << 1 | u16::from(test(track));
+        let bit = |bits: u32, track: &Track| bits << 1 | u32::from(test(track));
         Seats::from_bits(self.tracks.iter().rfold(0, bit))
     }
 
@@ -237,10 +237,49 @@ impl Gate {
         }
     }
 
+    /// Stores the whole of `frame`, which follows the last that was stored. `inputs` has every seat's,
+    /// side by side. A seat that has input for the frame already keeps it.
+    pub fn store_frame(&mut self, frame: Frame, seated: Seats, inputs: &[u8]) {
+        let before = self.awaited_seats();
+        self.vacate(before.without(seated));
+        self.fill(seated.without(before), frame, 0);
+        for seat in seated.iter() {
+            if self.frontier(seat) == frame {
+                self.store(seat, &inputs[seat.index() * self.input_size..][..self.input_size]);
+            }
+        }
+    }
+
+    /// Takes back a seat's inputs from `frame` on, to store others.
+    pub fn rewind(&mut self, seat: Seat, frame: Frame) {
+        let track = &mut self.tracks[seat.index()];
+        track.frontier = track.frontier.min(frame);
+        track.newest_slot = track.slot(track.frontier.previous()) as u8;
+    }
+
+    /// Makes `frame` the next, whatever is stored. A seat whose input ends before it holds its last until
+    /// there.
+    pub fn skip_to(&mut self, frame: Frame) {
+        for track in
+            self.tracks.iter_mut().filter(|it| it.frontier < frame && it.filled.end == Frame::NEVER)
+        {
+            track.slots = [track.newest_slot; _];
+            track.frontier = frame;
+        }
+        self.next = frame;
+    }
+
     /// Whether any of these seats has a new input on `frame`.
     pub fn changes(&self, seats: Seats, frame: Frame) -> bool {
         let mut tracks = seats.iter().map(|seat| &self.tracks[seat.index()]);
         tracks.any(|track| track.slot(frame) != track.slot(frame.previous()))
+    }
+
+    /// These seats' inputs on `frame`, XORed with those of the frame before.
+    pub fn differences(&self, seats: Seats, frame: Frame) -> impl Iterator<Item = u8> {
+        let pairs =
+            move |seat| self.input(seat, frame).iter().zip(self.input(seat, frame.previous()));
+        seats.iter().flat_map(pairs).map(|(new, old)| new ^ old)
     }
 
     /// False only if the seat's input is certainly that of the frame before.

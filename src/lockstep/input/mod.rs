@@ -4,9 +4,11 @@ mod analog;
 mod gate;
 mod latch;
 mod sampler;
+mod tick;
 
 pub use gate::Gate;
 pub use sampler::Sampler;
+pub use tick::TickInput;
 
 use crate::common::ids::Frame;
 

@@ -20,6 +20,8 @@ pub struct Sampler {
     /// The staged seats whose sample has a tap in it.
     tapped: Seats,
     analog: AnalogBits,
+    /// What has been learnt of the analog bits is still of use, though the delay is as it should be.
+    keeps_learning: bool,
     latch: Latch,
 }
 
@@ -34,8 +36,14 @@ impl Sampler {
             changed: Seats::NONE,
             tapped: Seats::NONE,
             analog: AnalogBits::new(input_size),
+            keeps_learning: false,
             latch: Latch::new(player_count as usize, input_size),
         }
+    }
+
+    /// Forgets samples that wait for the other local seats'.
+    pub fn unstage(&mut self) {
+        self.staged = Seats::NONE;
     }
 
     pub fn start(&mut self, seats: Seats) {
@@ -114,7 +122,7 @@ impl Sampler {
             return frontier.0 - target.0 - 1;
         } else if frontier > target {
             self.watch_changes(now, gate);
-        } else {
+        } else if !self.keeps_learning {
             self.analog.forget();
         }
         for seat in self.seats.iter() {
@@ -129,6 +137,17 @@ impl Sampler {
             }
         }
         frontier.0.saturating_sub(target.0)
+    }
+
+    /// Whether the staged samples differ from the last in nothing but analog bits, so that a hub may skip
+    /// them. While it `is_backlogged` with samples that it may not skip, those bits are learnt.
+    pub fn is_skippable(&mut self, now: Time, gate: &Gate, is_backlogged: bool) -> bool {
+        self.keeps_learning = is_backlogged;
+        let is_skippable = self.changed.iter().all(|seat| self.repeats_latest(gate, seat));
+        if is_backlogged && !is_skippable {
+            self.watch_changes(now, gate);
+        }
+        is_skippable
     }
 
     /// The first frame that has no local input yet.

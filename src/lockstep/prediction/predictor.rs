@@ -9,6 +9,7 @@ use super::{Prediction, PredictionSource, RollbackCheck};
 use crate::api::config::Config;
 use crate::api::error::{Cause, Error};
 use crate::api::event::Event;
+use crate::api::stats::Stats;
 use crate::common::ids::{Frame, Peers, Seat, SmallId};
 use crate::common::units::{MAX_PREDICTION_FRAMES, Micros, Time};
 use crate::format::replay::CommandParts;
@@ -130,6 +131,12 @@ impl Predictor {
         self.resimulated
     }
 
+    pub fn describe(&self, stats: &mut Stats) {
+        stats.prediction_frames = self.window;
+        stats.unsure_frames = self.unsure_frames();
+        stats.redone_frames = self.redone_frames();
+    }
+
     /// Whether a step would give a frame just as the game was told it.
     pub fn is_confirmed(&self, frame: Frame) -> bool {
         frame < self.unconfirmed
@@ -205,6 +212,7 @@ impl Predictor {
         unshown: Frame,
     ) -> Frame {
         let mut first_changed = if self.check.is_some() { source.gate().next() } else { shown_end };
+        first_changed = first_changed.min(source.take_revised().max(source.gate().next()));
         for (seat, predicted) in source.gate().seats().iter().zip(&mut self.predicted) {
             let new = PredictedSeat::of(source, seat);
             first_changed = predicted

@@ -11,6 +11,12 @@ pub trait PredictionSource {
     /// Keeps the inputs from the next frame on readable, however many frames are stepped.
     fn keep_inputs(&mut self);
 
+    /// The first frame whose input in the gate has been replaced since the last call. That happens only to
+    /// our own, where a hub has not played it as it was sent.
+    fn take_revised(&mut self) -> Frame {
+        Frame::NEVER
+    }
+
     /// The first unconfirmed frame: input, a command or a seat may still be added to it.
     fn first_unconfirmed(&self) -> Frame;
 

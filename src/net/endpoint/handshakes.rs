@@ -9,7 +9,7 @@ use super::{DatagramQueue, Incoming};
 use crate::api::config::Key;
 use crate::api::event::{Mismatch, MismatchKind};
 use crate::common::entropy::Entropy;
-use crate::common::ids::PeerId;
+use crate::common::ids::{PeerId, Seats};
 use crate::common::table::Table;
 use crate::common::units::{Micros, Time};
 use crate::format::wire::handshake::{Hello, PeerInfo, SharedSettings, Welcome};
@@ -148,9 +148,11 @@ impl Handshakes {
         self.pending_links = PendingLinks::new();
     }
 
-    /// The callers that have been welcomed, with the seats that they were offered.
-    pub fn welcomed(&self) -> impl Iterator<Item = &PeerInfo> {
-        self.pending_links.iter().map(PendingLink::peer)
+    /// The seats that callers have been welcomed to, except the one with this token.
+    pub fn seats_offered_besides(&self, token: u64) -> Seats {
+        let others =
+            self.pending_links.iter().map(PendingLink::peer).filter(|it| it.token != token);
+        others.flat_map(|it| it.seats.iter()).collect()
     }
 
     /// Records that a pending link has become a link.

@@ -18,23 +18,18 @@ mod retired_links;
 mod tests;
 mod transmit;
 
-use bulk_scheduler::BulkScheduler;
-use candidate_exchange::CandidateExchange;
 pub use handshakes::{Caller, Handshakes, Verdict};
-use hole_puncher::HolePuncher;
 pub use pending_links::PendingLink;
-use privacy::{AddressPrivacy, Exposure};
 pub use queue::DatagramQueue;
 pub use retired_links::GOODBYE_TIME;
-use retired_links::{MAX_RETIRED, RetiredLinks};
 
-use crate::api::config::Config;
-use crate::api::event::Mismatch;
-use crate::api::stats::Stats;
+use crate::api::config::{Config, Topology};
+use crate::api::event::{Denial, Mismatch};
+use crate::api::stats::{PlayerStats, Stats};
 use crate::common::entropy::Entropy;
 use crate::common::ids::PeerId;
 use crate::common::table::Table;
-use crate::common::units::{MAX_DATAGRAM_SIZE, MAX_PLAYERS, MAX_SPECTATORS, Micros, Time};
+use crate::common::units::{MAX_DATAGRAM_SIZE, MAX_HUB_PLAYERS, MAX_SPECTATORS, Micros, Time};
 use crate::format::wire::Route;
 use crate::format::wire::candidates::CandidateList;
 use crate::format::wire::handshake::SharedSettings;
@@ -43,9 +38,14 @@ use crate::format::wire::payload::OutOfBand;
 use crate::net::link::{
     Activity, Delivery, Link, OutgoingStream, PathRole, Paths, SendBuffers, Uplink,
 };
+use bulk_scheduler::BulkScheduler;
+use candidate_exchange::CandidateExchange;
+use hole_puncher::HolePuncher;
+use privacy::{AddressPrivacy, Exposure};
+use retired_links::{MAX_RETIRED, RetiredLinks};
 
 const _: () = assert!(
-    (MAX_PLAYERS + MAX_SPECTATORS) as usize + MAX_RETIRED + pending_links::MAX_PENDING_LINKS
+    (MAX_HUB_PLAYERS + MAX_SPECTATORS) as usize + MAX_RETIRED + pending_links::MAX_PENDING_LINKS
         < SLOTS as usize
 );
 
@@ -115,12 +115,16 @@ pub struct Endpoint {
 
 impl Endpoint {
     pub fn new(config: &Config, mut entropy: Entropy) -> Self {
+        let hubs_guests =
+            if config.topology == Topology::Mesh { 0 } else { config.player_count as usize };
         let handshakes = SPARE_HANDSHAKES
+            + 2 * hubs_guests
             + config.max_spectators as usize
             + TICKET_ROUTES * usize::from(config.allow_rejoin);
         // A tick's worth of what a host forwards between guests, and logs that are being
         // backfilled.
-        let guests = config.player_count as usize - 1;
+        let guests =
+            if config.topology == Topology::Mesh { config.player_count as usize - 1 } else { 0 };
         let out_of_band = 4 * guests * guests.saturating_sub(1);
         let backfill = if guests > 1 { 16_384 } else { 0 };
         let bytes =
@@ -192,10 +196,20 @@ impl Endpoint {
         for link in self.feeding_mut(OutgoingStream::Inputs) {
             link.handle_new_input(now);
         }
+        self.schedule_bulk_after_input(now);
+    }
+
+    /// Input is leaving now, so bulk has the time until the next.
+    pub fn schedule_bulk_after_input(&mut self, now: Time) {
         self.bulk_scheduler.budget_mut().handle_new_input(now);
     }
 
     pub fn answer(&mut self, now: Time, caller: Caller, verdict: Verdict) {
+        let verdict = match verdict {
+            // The named peer itself may call from another address, and must not give up before we reach it.
+            Verdict::Refuse(why) if why.denial == Some(Denial::OtherAddress) => Verdict::Ignore,
+            verdict => verdict,
+        };
         self.traffic.bad_datagrams += u64::from(matches!(verdict, Verdict::Refuse(_)));
         self.handshakes.answer(now, caller, verdict, &mut self.outbox);
     }
@@ -273,6 +287,21 @@ impl Endpoint {
 
     pub fn candidates_of(&self, id: LinkId) -> Option<&CandidateList> {
         self.candidate_exchange.theirs(id)
+    }
+
+    /// Every way to a link's peer that we know of, for a ticket.
+    pub fn known_routes(&self, id: LinkId) -> impl Iterator<Item = Route> {
+        let candidates = self.candidates_of(id).zip(self.own_candidates());
+        candidates
+            .into_iter()
+            .flat_map(|(theirs, ours)| theirs.routes_from(ours))
+            .chain(self.links[id].route())
+    }
+
+    /// Fills in what has been measured of a link.
+    pub fn describe_link(&self, id: LinkId, stats: &mut PlayerStats) {
+        self.links[id].quality().describe(stats);
+        stats.nat = self.candidates_of(id).map(|it| it.nat).unwrap_or_default();
     }
 
     pub fn set_own_candidates(&mut self, now: Time, candidates: Option<&CandidateList>) {

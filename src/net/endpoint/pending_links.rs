@@ -10,8 +10,8 @@ use crate::format::wire::handshake::PeerInfo;
 use crate::format::wire::packet::Sealed;
 use crate::net::link::{Cipher, SEAL_SIZE};
 
-/// Enough for all players and spectators at once, with some to spare.
-pub const MAX_PENDING_LINKS: usize = 56;
+/// What a link's slot number leaves beside the links themselves: all players at once, with some to spare.
+pub const MAX_PENDING_LINKS: usize = 47;
 const WELCOME_LIFETIME: Micros = Micros::from_ms(5000);
 const PROOF_GAP: Micros = Micros::from_ms(50);
 

@@ -24,7 +24,7 @@ pub struct AddressPrivacy {
 impl AddressPrivacy {
     /// For a peer whose handshake came by `route`.
     pub fn exposure_to(&self, peer: &PeerInfo, route: Route) -> Exposure {
-        let is_for_spectating = self.is_spectator || peer.seats.is_empty();
+        let is_for_spectating = self.is_spectator || peer.id().is_none();
         // A peer that came directly knows one address already.
         if !route.is_direct() && (self.hides_address || peer.hides_address || is_for_spectating) {
             Exposure::Indirect

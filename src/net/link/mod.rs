@@ -14,26 +14,27 @@ mod redundancy;
 mod stream;
 mod transmit;
 
-use bulk::Bulk;
 pub use cadence::Activity;
-use cadence::{Cadence, LinkConditions};
 pub use cipher::Cipher;
-use clock::PeerClock;
 pub use command::{HISTORY_STREAM, LinkCommand, LinkStatus};
-use control::ControlStream;
-use paths::{MIN_DATAGRAM_SIZE, Path};
 pub use paths::{PathRole, Paths};
 pub use receive::{Arrival, Delivery, Opened};
-use redundancy::RepeatPolicy;
-use stream::SendCursor;
 pub use stream::{Inbox, Ring};
 pub use transmit::{BulkAllowance, Outgoing, SendBuffers};
 
+use crate::api::stats::{PlayerStats, Stats};
 use crate::common::units::{MAX_DATAGRAM_SIZE, Micros, Time};
 use crate::format::wire::control::{ControlMessage, MAX_CONTROL_SIZE};
 use crate::format::wire::packet::{SEALED_HEADER_SIZE, TAG_SIZE};
 use crate::format::wire::payload::{LogAck, OutOfBand, Payload, Stamp};
 use crate::format::wire::{Malformed, Route};
+use bulk::Bulk;
+use cadence::{Cadence, LinkConditions};
+use clock::PeerClock;
+use control::ControlStream;
+use paths::{MIN_DATAGRAM_SIZE, Path};
+use redundancy::RepeatPolicy;
+use stream::SendCursor;
 
 pub const SEAL_SIZE: usize = SEALED_HEADER_SIZE + TAG_SIZE;
 const MAX_CONTENT_SIZE: usize = MAX_DATAGRAM_SIZE - SEAL_SIZE;
@@ -56,7 +57,7 @@ const SIGNALLING_TIME: Micros = Micros::from_ms(2000);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OutgoingStream {
     Nothing,
-    /// This peer's own log, and its large commands as the bulk stream.
+    /// This peer's own log, and its large commands as the bulk stream. A hub's log is its history.
     Inputs,
     /// The history that spectators watch, as the bulk stream.
     History,
@@ -79,6 +80,23 @@ pub struct Quality {
     pub loss_percent: f32,
     pub forwarded: bool,
     pub relayed: bool,
+}
+
+impl Quality {
+    /// Makes the session's figures those of this link, where it is the worst so far.
+    pub fn add_to(&self, stats: &mut Stats) {
+        stats.round_trip = stats.round_trip.max(self.round_trip.into());
+        stats.jitter = stats.jitter.max(self.jitter.into());
+        stats.loss_percent = stats.loss_percent.max(self.loss_percent);
+    }
+
+    pub fn describe(&self, stats: &mut PlayerStats) {
+        stats.round_trip = self.round_trip.into();
+        stats.jitter = self.jitter.into();
+        stats.loss_percent = self.loss_percent;
+        stats.forwarded = self.forwarded;
+        stats.relayed = self.relayed;
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -246,6 +264,11 @@ impl Link {
         queued
     }
 
+    /// As `send_control`, for a message that can wait for the next datagram.
+    pub fn piggyback_control(&mut self, message: &ControlMessage<'_>) -> bool {
+        self.control.send(message)
+    }
+
     pub fn control(&self) -> &ControlStream {
         &self.control
     }
@@ -265,6 +288,11 @@ impl Link {
         self.log_ack = Some(LogAck { match_number: number, received: 0 });
         self.complete = 0;
         self.bulk.open_stream(number, 0, false);
+    }
+
+    /// The peer's log begins again under this number, and ours goes on.
+    pub fn renumber_log(&mut self, number: u32) {
+        self.log_ack = Some(LogAck { match_number: number, received: 0 });
     }
 
     /// We hold everyone's input for the frames before this one.
@@ -333,6 +361,11 @@ impl Link {
 
     pub fn handle_new_input(&mut self, now: Time) {
         self.cadence.handle_new_input(now, self.repeats(now));
+    }
+
+    /// There is more in our log, but its loss would not be worth repeats between ticks.
+    pub fn handle_minor_input(&mut self, now: Time) {
+        self.cadence.handle_new_input(now, false);
     }
 
     /// Whether the peer has acknowledged every control message, and a feed of this length.

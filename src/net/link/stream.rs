@@ -50,11 +50,6 @@ impl Ring {
         }
     }
 
-    /// Makes the bytes up to `len`, which have been `set`, part of the stream.
-    pub fn grow_to(&mut self, len: u64) {
-        self.len = len;
-    }
-
     pub fn capacity(&self) -> usize {
         self.bytes.len()
     }

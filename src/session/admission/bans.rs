@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::format::wire::Route;
-use crate::format::wire::roster::MemberEntry;
+use crate::format::wire::roster::Member;
 
 /// Beyond this many bans, the oldest is forgotten.
 const MAX_BANS: usize = 64;
@@ -37,10 +37,13 @@ fn is_same_machine(a: &Route, b: &Route) -> bool {
 }
 
 impl Bans {
-    /// `others` are the routes of the players who stay.
+    pub const NONE: &Self = &Self(VecDeque::new());
+    /// `former` is the token whose ticket it came back with, or 0. `others` are the routes of the players
+    /// who stay.
     pub fn add(
         &mut self,
-        kicked: &MemberEntry,
+        kicked: &Member,
+        former: u64,
         routes: [Option<Route>; 2],
         others: impl Iterator<Item = Route> + Clone,
     ) {
@@ -55,8 +58,8 @@ impl Bans {
         if self.0.len() == MAX_BANS {
             self.0.pop_front();
         }
-        let tokens = [kicked.member.token, kicked.former];
-        self.0.push_back(Ban { tokens, user_id: kicked.member.user_id, places });
+        let tokens = [kicked.token, former];
+        self.0.push_back(Ban { tokens, user_id: kicked.user_id, places });
     }
 
     pub fn bars_ticket(&self, token: u64) -> bool {
@@ -86,7 +89,7 @@ mod tests {
     fn banned(route: Route, others: &[Route]) -> Bans {
         let mut bans = Bans::default();
         let member = Member { seats: Seats::first(1), token: 1, user_id: 0 };
-        bans.add(&MemberEntry::of(member), [Some(route), None], others.iter().copied());
+        bans.add(&member, 0, [Some(route), None], others.iter().copied());
         bans
     }
 

@@ -1,11 +1,13 @@
 //! What this session says of itself in a handshake.
 
+use crate::Config;
+use crate::api::event::Denial;
 use crate::api::rules::Rules;
 use crate::common::ids::Seats;
+use crate::format::wire::advertisement::Advertisement;
 use crate::format::wire::handshake::{DelayLimits, Hello, PeerInfo, SharedSettings};
 use crate::net::endpoint::Verdict;
 use crate::session::admission::{Rejoin, SeatPlan};
-use crate::{Config, Denial};
 #[derive(Clone, Copy)]
 pub struct Identity<'a> {
     pub config: &'a Config,
@@ -26,6 +28,7 @@ impl Identity<'_> {
             rules: Rules::of(self.config),
             takes_snapshots: self.config.snapshots,
             hides_address: !self.config.share_addresses,
+            is_hub: self.plan.is_hub(),
             ticket: None,
         }
     }
@@ -40,6 +43,24 @@ impl Identity<'_> {
             insists: rejoin.is_some_and(Rejoin::wants_only_the_leader),
             delay_limits: self.delay_limits,
             terms: SharedSettings::of(self.config),
+        }
+    }
+
+    /// What a host tells those who have yet to join, less its game's description.
+    pub fn advertise(
+        self,
+        free_seats: usize,
+        spectator_places: usize,
+        under_way: bool,
+    ) -> Advertisement<'static> {
+        Advertisement {
+            token: self.token,
+            terms: SharedSettings::of(self.config),
+            free_seats: free_seats as u8,
+            spectator_places: spectator_places as u8,
+            under_way,
+            needs_key: self.config.key.is_some(),
+            description: "",
         }
     }
 

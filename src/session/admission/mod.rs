@@ -4,6 +4,7 @@
 mod bans;
 mod dialer;
 mod identity;
+mod presence;
 mod refusal_throttle;
 mod rejoin;
 mod seat_plan;
@@ -14,11 +15,14 @@ mod ticket_updater;
 pub use bans::Bans;
 pub use dialer::Dialer;
 pub use identity::Identity;
+pub use presence::{Presence, PresenceCheck, REPLACEABLE_AFTER};
 pub use refusal_throttle::RefusalEventThrottle;
 pub use rejoin::Rejoin;
-pub use seat_plan::{SeatPlan, Seating, only_the_host};
+pub use seat_plan::{SeatPlan, Seating, nobody_to_kick, only_the_host};
 pub use ticket_updater::TicketUpdater;
 
+use crate::api::config::Topology;
+use crate::api::event::{Denial, Mismatch, MismatchKind};
 use crate::api::rules::{Rule, Rules};
 use crate::common::ids::{PeerId, Seat, Seats};
 use crate::format::wire::Route;
@@ -27,16 +31,6 @@ use crate::format::wire::roster::Member;
 use crate::format::wire::ticket::Claim;
 use crate::net::endpoint::Verdict;
 use crate::net::endpoint::keys::token_of;
-use crate::{Denial, Mismatch, MismatchKind};
-
-/// Whether a member is still there, when a caller claims to be its new session.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Presence {
-    Heard,
-    /// It is too early to tell.
-    Unknown,
-    Silent,
-}
 
 /// What the members make of a caller's ticket.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,7 +71,7 @@ pub enum Admitted {
     Guest(Member, Option<PeerId>),
     /// On the host, in a match: a new player, or one with a good ticket.
     Joiner(Member),
-    /// On a guest: the host, which lets us have these seats.
+    /// On a guest: the host, which lets us have these seats. A hub may have none of its own.
     Host(Member, Seats),
     /// On a guest: another guest, which the host has listed.
     OtherGuest(PeerId),
@@ -133,7 +127,13 @@ impl Admission<'_> {
     pub fn admit(&self, peer: &PeerInfo, route: Route, dialled: bool) -> Option<Admitted> {
         let (context, plan) = (&self.context, self.us.plan);
         let member = Member { seats: peer.seats, token: peer.token, user_id: peer.user_id };
-        if peer.seats.is_empty() {
+        let is_seatless_hub =
+            peer.id() == Some(PeerId::HUB) && self.us.config.topology != Topology::Mesh;
+        if !plan.all().covers(peer.seats) {
+            return None;
+        } else if is_seatless_hub && dialled && !context.is_host && plan.local().is_empty() {
+            return self.admit_host(member, peer.your_seats);
+        } else if peer.seats.is_empty() {
             let may_watch = !dialled && self.check_spectator(route).is_ok();
             return may_watch.then_some(Admitted::Spectator);
         }
@@ -165,13 +165,18 @@ impl Admission<'_> {
         } else if context.is_host {
             Some(Admitted::Guest(member, self.replaceable().map(|old| old.id())))
         } else if plan.local().is_empty() {
-            let given = peer.your_seats;
-            let fits = plan.all().without(peer.seats).covers(given)
-                && given.len() as u32 == plan.own_count();
-            fits.then_some(Admitted::Host(member, given))
+            self.admit_host(member, peer.your_seats)
         } else {
             Some(Admitted::Host(member, plan.local()))
         }
+    }
+
+    /// The host that we have asked for seats gives us these.
+    fn admit_host(&self, host: Member, given: Seats) -> Option<Admitted> {
+        let plan = self.us.plan;
+        let fits =
+            plan.all().without(host.seats).covers(given) && given.len() as u32 == plan.own_count();
+        fits.then_some(Admitted::Host(host, given))
     }
 
     fn ticket_status(&self, claim: &Claim) -> TicketStatus {
@@ -206,7 +211,8 @@ impl Admission<'_> {
             self.check_rejoin()?;
             return Ok(claim.seats);
         }
-        if !route.is_forwarded() {
+        // A hub's guests each have a delay of their own.
+        if !route.is_forwarded() && self.us.config.topology == Topology::Mesh {
             self.us.delay_limits.check(hello.delay_limits)?;
         }
         if !plan.all().without(plan.local()).covers(caller.seats)
@@ -226,7 +232,8 @@ impl Admission<'_> {
     }
 
     fn check_spectator(&self, route: Route) -> Result<(), Denial> {
-        let may_serve = !self.us.plan.local().is_empty() && !route.is_forwarded();
+        let plays = self.context.is_host || !self.us.plan.local().is_empty();
+        let may_serve = plays && !route.is_forwarded();
         if may_serve { self.context.can_watch } else { Err(Denial::NoSpectators) }
     }
 

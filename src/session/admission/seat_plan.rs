@@ -1,7 +1,8 @@
 //! The seats as the game has laid them out: which are ours, which await a known peer, which are open.
 
-use crate::Error;
-use crate::api::error::Cause;
+use crate::Config;
+use crate::api::config::Topology;
+use crate::api::error::{Cause, Error};
 use crate::common::ids::{PeerId, Seat, Seats};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Seating {
@@ -16,8 +17,13 @@ pub fn only_the_host() -> Error {
     Error::state("only the host, the peer with seat 0 or the one that has taken over, can do that")
 }
 
-#[derive(Default)]
+pub fn nobody_to_kick() -> Error {
+    Error::argument("no other peer holds that seat; kick a remote player")
+}
+
+#[derive(Clone, Default)]
 pub struct SeatPlan {
+    topology: Topology,
     all: Seats,
     local: Seats,
     /// The seats whose peers we have yet to connect to.
@@ -31,8 +37,12 @@ pub struct SeatPlan {
 }
 
 impl SeatPlan {
-    pub fn new(player_count: u32) -> Self {
-        Self { all: Seats::first(player_count), ..Self::default() }
+    pub fn new(config: &Config) -> Self {
+        Self {
+            topology: config.topology,
+            all: Seats::first(config.player_count),
+            ..Self::default()
+        }
     }
 
     /// Takes on the host's player count, before we have a seat.
@@ -62,6 +72,12 @@ impl SeatPlan {
         if self.local.is_empty() { self.wanted.into() } else { self.local.len() as u32 }
     }
 
+    /// Whether the game has laid out seats as a hub does: with seat 0 its own, or open for a guest.
+    pub fn is_hub(&self) -> bool {
+        let holds_seat_0 = self.wanted == 0 && self.local.contains(Seat::HOSTS);
+        self.topology != Topology::Mesh && (holds_seat_0 || self.open.contains(Seat::HOSTS))
+    }
+
     pub fn is_offline(&self) -> bool {
         self.local == self.all
     }
@@ -82,7 +98,7 @@ impl SeatPlan {
         match seating {
             Seating::Local => self.local.insert(seat),
             Seating::Remote => self.awaited.insert(seat),
-            Seating::Open if seat == Seat::HOSTS => {
+            Seating::Open if seat == Seat::HOSTS && self.topology == Topology::Mesh => {
                 return Err(Error::argument("seat 0 is the host's own; add it as a local player"));
             }
             Seating::Open => self.open.insert(seat),
@@ -94,6 +110,12 @@ impl SeatPlan {
     pub fn check_complete(&self) -> Result<(), Error> {
         if let Some(seat) = self.all.without(self.added()).lowest() {
             Err(Error(Cause::SeatMissing(seat.into())))
+        } else if self.open == self.all {
+            Ok(())
+        } else if self.open.contains(Seat::HOSTS) {
+            Err(Error::state(
+                "a hub holds seat 0, or else leaves every seat open; add the seats that way",
+            ))
         } else if self.local.is_empty() {
             Err(Error::state("no player is local; add at least one local player"))
         } else if self.open.is_empty() || self.local.contains(Seat::HOSTS) {
@@ -115,7 +137,7 @@ impl SeatPlan {
     /// introduces the others.
     pub fn connect(&mut self, wanted: u8) {
         self.wanted = wanted;
-        if !self.local.contains(Seat::HOSTS) {
+        if !(self.local | self.open).contains(Seat::HOSTS) {
             self.awaited = Seats::one(Seat::HOSTS);
         }
     }
@@ -146,7 +168,7 @@ impl SeatPlan {
     /// but none starts with nobody to play against.
     pub fn is_filled(&self, taken: Seats, needs_all: bool) -> bool {
         let is_alone = taken == self.local && !self.is_offline();
-        self.allows_empty || !is_alone && (taken == self.all || !needs_all)
+        self.allows_empty && !taken.is_empty() || !is_alone && (taken == self.all || !needs_all)
     }
 
     /// The peer that the game has named for a seat which is not among those `taken`.

@@ -1,17 +1,18 @@
 //! The calls that add players, connect and leave.
 
-use crate::api::config::within;
-use crate::api::error::Cause;
+use crate::api::config::{Topology, within};
+use crate::api::error::{Cause, Error};
+use crate::api::event::State;
 use crate::common::ids::{Seat, Seats};
 use crate::common::units::Time;
+use crate::format::replay::Replay;
 use crate::format::wire::Route;
 use crate::net::discovery::Discovery;
 use crate::session::common::Common;
 use crate::session::mesh::Player;
 use crate::session::role::{Role, either};
 use crate::session::viewer::Viewer;
-use crate::session::{ConnectMethod, Core, JoinKind, Seating, rendezvous};
-use crate::{Error, MAX_PLAYERS, Replay, State};
+use crate::session::{ConnectMethod, Core, JoinKind, Seating, hub, rendezvous};
 
 impl Core {
     pub fn add_player(&mut self, player: u32, seating: Seating) -> Result<Seat, Error> {
@@ -54,16 +55,31 @@ impl Core {
             }
             Some(JoinKind::Join(seats)) => {
                 player.seats().check_empty()?;
-                let all = if config.follow_host { MAX_PLAYERS } else { config.player_count };
-                within("the number of seats to ask for", seats, 1, all - 1)
+                let all = if config.follow_host {
+                    config.topology.max_players()
+                } else {
+                    config.player_count
+                };
+                // A mesh's host has one of them.
+                within(
+                    "the number of seats to ask for",
+                    seats,
+                    1,
+                    all - u32::from(config.topology == Topology::Mesh),
+                )
             }
         }
     }
 
     /// `check_connect` must have passed. Remote seats that are not then dialled wait for a call.
     pub fn connect(&mut self, now: Time, join_kind: Option<JoinKind>, rendezvous: ConnectMethod) {
-        let player = self.player_mut().expect("a viewer has connected before");
+        let has_hub = self.config().topology != Topology::Mesh;
+        let player = self.player_mut().expect("any other role has connected before");
         match (join_kind, &rendezvous) {
+            (None | Some(JoinKind::Join(_) | JoinKind::Return), _) if has_hub => {
+                let (common, setup) = player.take_setup();
+                self.role = Role::Hub(hub::connect(now, common, setup, join_kind, &rendezvous));
+            }
             (None, _) => player.act(now, |player| player.connect(now, 0)),
             (Some(JoinKind::Join(seats)), _) => {
                 player.act(now, |player| player.connect(now, seats as u8))
@@ -109,6 +125,7 @@ impl Core {
         match &mut self.role {
             Role::Player(player) => player.handle_unknown_host(now, seats),
             Role::Viewer(viewer) => viewer.handle_unknown_host(now),
+            Role::Hub(role) => role.handle_unknown_host(now, seats),
         }
     }
 
@@ -117,12 +134,20 @@ impl Core {
         if !self.config().allow_rejoin {
             return Err(rendezvous::needs_rejoin());
         }
-        let Some(ticket) = self.player().and_then(Player::ticket) else { return Ok(None) };
+        let ticket = match &mut self.role {
+            Role::Player(player) => player.ticket(),
+            Role::Viewer(_) => None,
+            Role::Hub(role) => role.as_guest_mut().and_then(|guest| guest.ticket()),
+        };
+        let Some(ticket) = ticket else { return Ok(None) };
         let ticket = ticket.write(&mut [0; _]).to_vec();
         if ticket.len() > capacity {
             return Err(Error(Cause::BufferTooSmall { capacity, needed: ticket.len() }));
         }
         self.act(now, Player::handle_ticket_fetched);
+        if let Some(guest) = self.guest_mut() {
+            guest.handle_ticket_fetched(now);
+        }
         Ok(Some(ticket))
     }
 
@@ -130,6 +155,7 @@ impl Core {
         match &mut self.role {
             Role::Player(player) => player.act(now, |player| player.leave(now)),
             Role::Viewer(viewer) => viewer.leave(now),
+            Role::Hub(role) => role.leave(now),
         }
     }
 
@@ -148,6 +174,7 @@ impl Core {
     pub(super) fn may_yet_follow(&self) -> bool {
         self.config().follow_host
             && self.local_seats().is_empty()
+            && !self.role.is_host()
             && matches!(self.state(), State::Created | State::Connecting)
     }
 }

@@ -1,14 +1,16 @@
 //! The calls that step frames, read them, and say when that is due.
 
 use crate::api::config::within;
+use crate::api::error::Error;
+use crate::api::event::State;
 use crate::common::ids::Frame;
 use crate::common::units::{Micros, Speed, Time};
 use crate::lockstep::delay::Pacer;
-use crate::session::Core;
 use crate::session::last_prediction::LastPrediction;
 use crate::session::role::{Role, either};
 use crate::session::viewer::only_a_replay;
-use crate::{Error, MAX_SPEED_PERCENT, MIN_SPEED_PERCENT, Received, Sent, State, Step};
+use crate::session::{Core, Received, Sent, Step};
+use crate::{MAX_SPEED_PERCENT, MIN_SPEED_PERCENT};
 
 impl Core {
     pub fn step(&mut self, now: Time) -> Result<Step, Error> {
@@ -17,8 +19,7 @@ impl Core {
         if self.config().prediction_frames == 0 {
             return self.advance(now);
         }
-        let is_playing =
-            self.player().is_some_and(|it| it.state() == State::Running && !it.is_catching_up());
+        let is_playing = self.state() == State::Running && !self.shows_only_confirmed_frames();
         match (self.last_prediction, &mut self.role) {
             (LastPrediction::None, _) if is_playing => {
                 Err(Error::state("prediction_frames is set; predict once a tick, before stepping"))
@@ -27,6 +28,7 @@ impl Core {
             (LastPrediction::Guessed, Role::Player(player)) => {
                 Ok(player.act_per_frame(now, |player| player.step_confirmed(now)))
             }
+            (LastPrediction::Guessed, Role::Hub(role)) => Ok(role.step_confirmed(now)),
             _ => Ok(match self.last_prediction.take_frame() {
                 Some(frame) => Step::Frame(frame.0),
                 None if self.ending().is_some() => Step::Ended,
@@ -40,6 +42,7 @@ impl Core {
         let step = match &mut self.role {
             Role::Player(player) => player.act_per_frame(now, |player| player.step(now))?,
             Role::Viewer(viewer) => viewer.step(now),
+            Role::Hub(role) => role.step(now)?,
         };
         if let Step::Frame(frame) = step {
             self.output_mut().snapshots().handle_stepped(Frame(frame));
@@ -65,6 +68,7 @@ impl Core {
         let command = match &self.role {
             Role::Player(player) => player.command(index as usize),
             Role::Viewer(viewer) => viewer.commands().nth(index as usize),
+            Role::Hub(role) => role.local().game.frames.reader().commands().nth(index as usize),
         };
         command.map(|(from, parts)| Received::copy(from.into(), parts, out)).transpose()
     }
@@ -80,6 +84,7 @@ impl Core {
                 player.act_per_frame(now, |player| player.set_checksum(now, frame, checksum))
             }
             Role::Viewer(viewer) => viewer.set_checksum(frame, checksum),
+            Role::Hub(role) => role.set_checksum(frame, checksum),
         };
         let twice = || Error::state("this frame has a checksum already; give one per frame");
         is_first.then_some(()).ok_or_else(twice)
@@ -87,23 +92,38 @@ impl Core {
 
     /// A viewer runs the players' loop, and its stream has the finish already.
     pub fn finish_match(&mut self, now: Time, last_frame: u32) -> Result<(), Error> {
-        self.act(now, |player| player.finish_match(now, Frame(last_frame))).unwrap_or(Ok(()))
+        match &mut self.role {
+            Role::Player(player) => {
+                player.act(now, |player| player.finish_match(now, Frame(last_frame)))
+            }
+            Role::Viewer(_) => Ok(()),
+            Role::Hub(role) => role.finish_match(now, Frame(last_frame)),
+        }
     }
 
     pub fn set_paused(&mut self, now: Time, paused: bool) -> Result<Sent, Error> {
-        self.act(now, |player| player.set_paused(now, paused)).unwrap_or(Ok(Sent::Ignored))
+        match &mut self.role {
+            Role::Player(player) => player.act(now, |player| player.set_paused(now, paused)),
+            Role::Viewer(_) => Ok(Sent::Ignored),
+            Role::Hub(role) => role.set_paused(now, paused),
+        }
     }
 
-    pub fn set_speed(&mut self, percent: u32) -> Result<Sent, Error> {
+    pub fn set_speed(&mut self, now: Time, percent: u32) -> Result<Sent, Error> {
         within("the speed in percent", percent, MIN_SPEED_PERCENT, MAX_SPEED_PERCENT)?;
         let speed = Speed::new(percent).expect("it is in range");
-        self.player_mut().map_or(Ok(Sent::Ignored), |player| player.set_speed(speed))
+        match &mut self.role {
+            Role::Player(player) => player.set_speed(speed),
+            Role::Viewer(_) => Ok(Sent::Ignored),
+            Role::Hub(role) => role.set_speed(now, speed),
+        }
     }
 
     pub fn is_stalled(&self) -> bool {
         match &self.role {
             Role::Player(player) => player.runner().is_stalled(),
             Role::Viewer(viewer) => viewer.is_stalled(),
+            Role::Hub(role) => role.local().game.playout.is_stalled(),
         }
     }
 
@@ -114,6 +134,7 @@ impl Core {
     pub fn time_until_tick(&mut self, now: Time) -> Micros {
         match &mut self.role {
             Role::Player(player) => player.runner_mut().time_until_tick(now),
+            Role::Hub(role) => role.local_mut().game.time_until_tick(now),
             Role::Viewer(viewer) => viewer.time_until_tick(now),
         }
     }
@@ -121,6 +142,7 @@ impl Core {
     pub fn time_until_input(&mut self, now: Time) -> Micros {
         match &mut self.role {
             Role::Player(player) => player.runner_mut().time_until_input(now),
+            Role::Hub(role) => role.local_mut().game.time_until_input(now),
             Role::Viewer(viewer) => viewer.time_until_tick(now),
         }
     }
@@ -137,6 +159,7 @@ impl Core {
         match &self.role {
             Role::Player(player) => player.runner().pacer(),
             Role::Viewer(viewer) => viewer.pacer(),
+            Role::Hub(role) => &role.local().game.playout.schedule.pacer,
         }
     }
 

@@ -1,22 +1,33 @@
 //! The calls that give input and commands, and that set the delay.
 
 use crate::api::config;
-use crate::api::error::Cause;
+use crate::api::config::within;
+use crate::api::error::{Cause, Error};
+use crate::api::event::State;
 use crate::common::ids::Seat;
-use crate::common::units::{Delay, Time};
+use crate::common::units::{Delay, MAX_COMMAND_SIZE, MAX_DELAY_FRAMES, MAX_INPUT_SIZE, Time};
 use crate::lockstep::delay::DelayRequests;
 use crate::lockstep::input::Sampler;
-use crate::session::calls::input::config::within;
-use crate::session::{Core, Role};
-use crate::{Error, MAX_COMMAND_SIZE, MAX_DELAY_FRAMES, MAX_INPUT_SIZE, Push, Sent, State};
+use crate::session::role::Role;
+use crate::session::{Core, Push, Sent};
 
 impl Core {
     /// A session that is joining, watching or replaying can run the same loop as a player's.
     pub fn push(&mut self, now: Time, player: u32, input: &[u8]) -> Result<Push, Error> {
         let Some(seat) = self.local_seat(player)? else { return self.push_idly() };
         self.check_size(input)?;
-        let push = self.act_per_frame(now, |player| player.push(now, seat, input));
-        push.flatten().map_or_else(|| self.push_idly(), Ok)
+        self.push_seat(now, seat, input).map_or_else(|| self.push_idly(), Ok)
+    }
+
+    /// `None` unless a match is on.
+    fn push_seat(&mut self, now: Time, seat: Seat, input: &[u8]) -> Option<Push> {
+        match &mut self.role {
+            Role::Player(player) => {
+                player.act_per_frame(now, |player| player.push(now, seat, input))
+            }
+            Role::Viewer(_) => None,
+            Role::Hub(role) => role.push(now, seat, input),
+        }
     }
 
     pub fn set_held_input(&mut self, player: u32, input: &[u8]) -> Result<(), Error> {
@@ -29,26 +40,27 @@ impl Core {
 
     pub fn push_held(&mut self, now: Time) -> Result<Push, Error> {
         let input = &mut [0; MAX_INPUT_SIZE][..self.config().input_size];
-        let push = self.act_per_frame(now, |player| {
-            let mut push = None;
-            for seat in player.seats().local().iter() {
-                input.copy_from_slice(player.runner_mut().sampler().held(seat));
-                push = player.push(now, seat, input);
-            }
-            push
-        });
-        push.flatten().map_or_else(|| self.push_idly(), Ok)
+        let mut push = None;
+        for seat in self.local_seats().iter() {
+            input.copy_from_slice(self.role.sampler().expect("a viewer has no seats").held(seat));
+            push = self.push_seat(now, seat, input);
+        }
+        push.map_or_else(|| self.push_idly(), Ok)
     }
 
     /// A push that no match takes.
     fn push_idly(&mut self) -> Result<Push, Error> {
         let state = self.connected_state()?;
-        if let Some(player) = self.player_mut().filter(|player| player.seats().local().is_empty()) {
-            player.runner_mut().note_push(None);
+        let is_seatless = self.local_seats().is_empty();
+        match &mut self.role {
+            Role::Player(player) if is_seatless => player.runner_mut().note_push(None),
+            Role::Hub(role) if is_seatless => role.local_mut().game.tick.note_push(None),
+            _ => {}
         }
         Ok(match (state, &self.role) {
             (State::Leaving | State::Ended, _) => Push::Ended,
             (State::Running, Role::Viewer(_)) => Push::Ignored,
+            (State::Running, Role::Hub(_)) if is_seatless => Push::Ignored,
             _ => Push::NotReady,
         })
     }
@@ -62,7 +74,9 @@ impl Core {
         Ok(match (&mut self.role, seat) {
             (Role::Viewer(_), _) => Sent::Ignored,
             (Role::Player(player), Some(seat)) => player.send_command(seat, command),
-            (Role::Player(_), None) => Sent::NotReady,
+            (Role::Hub(role), Some(seat)) => role.local_mut().game.queue_command(seat, command),
+            (Role::Hub(role), None) if role.as_hub().is_some() => Sent::Ignored,
+            (_, None) => Sent::NotReady,
         })
     }
 
@@ -91,13 +105,22 @@ impl Core {
     }
 
     fn change_delay(&mut self, now: Time, change: impl FnOnce(&mut DelayRequests)) {
-        self.act(now, |player| change(player.runner_mut().delay_requests_mut()));
+        match &mut self.role {
+            Role::Player(player) => {
+                player.act(now, |player| change(player.runner_mut().delay_requests_mut()))
+            }
+            Role::Viewer(_) => {}
+            Role::Hub(role) => {
+                change(&mut role.local_mut().game.playout.requests);
+                role.settle_tick(now);
+            }
+        }
     }
 
     fn set_mask(&mut self, mask: &[u8], set: fn(&mut Sampler, &[u8])) -> Result<(), Error> {
         self.check_size(mask)?;
-        if let Some(player) = self.player_mut() {
-            set(player.runner_mut().sampler(), mask);
+        if let Some(sampler) = self.role.sampler() {
+            set(sampler, mask);
         }
         Ok(())
     }
@@ -110,8 +133,8 @@ impl Core {
     ) -> Result<(), Error> {
         self.check_size(input)?;
         let seat = if player == u32::MAX { None } else { self.local_seat(player)? };
-        if let Some((seat, player)) = seat.zip(self.player_mut()) {
-            give(player.runner_mut().sampler(), seat, input);
+        if let Some((seat, sampler)) = seat.zip(self.role.sampler()) {
+            give(sampler, seat, input);
         }
         Ok(())
     }

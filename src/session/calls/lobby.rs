@@ -1,28 +1,41 @@
 //! The calls for the lobby: readiness, kicks, messages and a match's data.
 
 use crate::api::config::within;
-use crate::common::units::Time;
+use crate::api::error::Error;
+use crate::api::event::State;
+use crate::common::units::{MAX_MESSAGE_SIZE, Time};
 use crate::format::blob::{Blob, Slot};
-use crate::session::Core;
-use crate::session::admission::only_the_host;
+use crate::lockstep::data::Data;
+use crate::session::admission::{SeatPlan, only_the_host};
 use crate::session::mesh::Player;
-use crate::{Data, Error, MAX_MESSAGE_SIZE, MAX_PLAYERS, Received, Sent, State};
+use crate::session::role::Role;
+use crate::session::{Core, Received, Sent};
 
 impl Core {
     pub fn allow_empty_seats(&mut self, now: Time) -> Result<(), Error> {
         self.check_host()?;
         self.act(now, Player::allow_empty_seats);
+        if let Some(hub) = self.hub_mut() {
+            hub.allow_empty_seats(now);
+        }
         Ok(())
     }
 
     pub fn kick(&mut self, now: Time, player: u32) -> Result<(), Error> {
         let seat = self.seat(player)?;
         self.check_host()?;
-        self.act(now, |host| host.kick(now, seat)).ok_or_else(only_the_host)?
+        match self.hub_mut() {
+            Some(hub) => hub.kick(now, seat),
+            None => self.act(now, |host| host.kick(now, seat)).ok_or_else(only_the_host)?,
+        }
     }
 
     pub fn set_ready(&mut self, now: Time, ready: bool) {
-        self.act(now, |player| player.set_ready(now, ready));
+        match &mut self.role {
+            Role::Player(player) => player.act(now, |player| player.set_ready(now, ready)),
+            Role::Viewer(_) => {}
+            Role::Hub(role) => role.set_ready(now, ready),
+        }
     }
 
     pub fn set_match_data(&mut self, now: Time, blob: Blob) -> Result<(), Error> {
@@ -32,7 +45,7 @@ impl Core {
         if !is_undecided {
             self.check_host()?;
         }
-        self.act(now, |player| player.give_data(None, blob)).ok_or_else(only_the_host)?
+        self.give_data(now, None, blob).ok_or_else(only_the_host)?
     }
 
     pub fn set_local_player_data(
@@ -41,14 +54,28 @@ impl Core {
         index: u32,
         blob: Blob,
     ) -> Result<(), Error> {
-        let seats = match self.player().map_or(0, |player| player.seats().own_count()) {
-            0 if self.may_yet_follow() => MAX_PLAYERS,
+        let seats = match self.role.seats().map_or(0, SeatPlan::own_count) {
+            0 if self.may_yet_follow() => self.config().topology.max_players(),
             0 => self.config().player_count,
             seats => seats,
         };
         within("the index among this machine's own seats", index, 0, seats - 1)?;
         let no_seat = || Error::state("a spectator or a replay has no seat to give data for");
-        self.act(now, |player| player.give_data(Some(index as usize), blob)).ok_or_else(no_seat)?
+        self.give_data(now, Some(index as usize), blob).ok_or_else(no_seat)?
+    }
+
+    /// For our `index`th seat, or else for the match. `None` for a viewer.
+    fn give_data(
+        &mut self,
+        now: Time,
+        index: Option<usize>,
+        blob: Blob,
+    ) -> Option<Result<(), Error>> {
+        match &mut self.role {
+            Role::Player(player) => Some(player.act(now, |player| player.give_data(index, blob))),
+            Role::Viewer(_) => None,
+            Role::Hub(role) => Some(role.give_data(now, index, blob)),
+        }
     }
 
     pub fn match_data(&self) -> Data {
@@ -60,7 +87,11 @@ impl Core {
     }
 
     fn data(&self, slot: Slot) -> Data {
-        let given = self.player().and_then(|player| player.given_data(slot));
+        let given = match &self.role {
+            Role::Player(player) => player.given_data(slot),
+            Role::Viewer(_) => None,
+            Role::Hub(role) => role.given_data(slot),
+        };
         given.unwrap_or_else(|| self.output().data().get(slot))
     }
 
@@ -69,13 +100,23 @@ impl Core {
         if self.ending().is_some() {
             return Ok(Sent::Ended);
         }
-        Ok(self.act(now, |player| player.send_message(now, message)).unwrap_or(Sent::NotReady))
+        Ok(match &mut self.role {
+            Role::Player(player) => player.act(now, |player| player.send_message(now, message)),
+            Role::Viewer(_) => Sent::NotReady,
+            Role::Hub(role) => role.send_message(now, message),
+        })
     }
 
     pub fn poll_message(&mut self, now: Time, out: &mut [u8]) -> Result<Option<Received>, Error> {
-        match self.player_mut().filter(|player| player.has_message()) {
-            Some(player) => player.act(now, |player| player.take_message(out)),
-            None => Ok(None),
+        match &mut self.role {
+            Role::Player(player) if player.has_message() => {
+                player.act(now, |player| player.take_message(out))
+            }
+            Role::Player(_) => Ok(None),
+            Role::Viewer(viewer) => {
+                viewer.common.output.recorded_messages().map_or(Ok(None), |it| it.take(out))
+            }
+            Role::Hub(role) => role.take_message(out),
         }
     }
 

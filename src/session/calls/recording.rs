@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
+use crate::api::error::Error;
+use crate::api::event::{Event, RecordingStop};
 use crate::common::ids::Frame;
 use crate::common::units::Time;
 use crate::format::blob::Blob;
 use crate::format::replay::Recorder;
+use crate::session::Core;
+use crate::session::hub::Hub;
 use crate::session::last_prediction::LastPrediction;
 use crate::session::mesh::Player;
-use crate::session::{Core, Role};
-use crate::{Error, Event, RecordingStop};
+use crate::session::role::Role;
 
 impl Core {
     pub fn check_start_recording(&mut self) -> Result<(), Error> {
@@ -30,8 +33,8 @@ impl Core {
     pub fn update_recording(&mut self, now: Time) {
         match &mut self.role {
             Role::Player(player) => player.update_record(now),
-            // Players send spectators only what they have agreed on.
-            Role::Viewer(viewer) => viewer.common.output.report_agreed(now, Frame::NEVER),
+            // Players send spectators only what they have agreed on, and a hub's frames are final.
+            role => role.common_mut().output.report_agreed(now, Frame::NEVER),
         }
     }
 
@@ -39,7 +42,7 @@ impl Core {
         self.update_recording(now);
         let frames = match &mut self.role {
             Role::Player(player) => player.frames_to_record(now),
-            Role::Viewer(viewer) => viewer.timeline().length(),
+            _ => self.timeline().length(),
         };
         let ending = self.ending().map(|end| end.ending());
         let stopped = self.output_mut().record().stop_recording_at(frames, ending);
@@ -65,6 +68,7 @@ impl Core {
     /// Whether spectators have yet to get the end of the history.
     pub fn owes_spectators(&self) -> bool {
         self.player().is_some_and(Player::owes_spectators)
+            || self.hub().is_some_and(Hub::owes_spectators)
     }
 
     pub fn recorder(&mut self) -> Option<&mut Recorder> {
@@ -80,8 +84,13 @@ impl Core {
         if matches!(self.last_prediction, LastPrediction::Unstepped(_)) {
             return false;
         }
-        let has_use = self.output_mut().record().wants_snapshot(now, frame + 1)
-            || self.player().is_some_and(|player| player.wants_repair_state(frame));
+        let has_use = match &mut self.role {
+            Role::Hub(role) => role.wants_snapshot(now),
+            role => {
+                role.common_mut().output.record().wants_snapshot(now, frame + 1)
+                    || self.player().is_some_and(|player| player.wants_repair_state(frame))
+            }
+        };
         let is_wanted = has_use
             && !self.is_state_stale()
             && self.output_mut().snapshots().given(frame).is_none();
@@ -104,19 +113,28 @@ impl Core {
                 "no snapshot is wanted; give one only when wants_snapshot says so",
             ));
         }
-        if !self.is_state_stale() {
+        // A hub's record is ahead of its game, and has its place for the state already.
+        if !self.is_state_stale() && self.hub().is_none() {
             let key_frame = self.timeline().key_frame(snapshot.clone());
             self.output_mut().add_key_frame(now, &key_frame);
         }
         self.output_mut().snapshots().give(frame, snapshot.clone());
-        self.act(now, |player| player.handle_snapshot(&snapshot));
+        match &mut self.role {
+            Role::Player(player) => player.act(now, |player| player.handle_snapshot(&snapshot)),
+            Role::Viewer(_) => {}
+            Role::Hub(role) => role.handle_snapshot(now, &snapshot),
+        }
         Ok(())
     }
 
     /// Whether the game's state is about to be replaced, and so of use to nobody.
     fn is_state_stale(&mut self) -> bool {
-        self.output_mut().snapshots().is_state_stale()
-            || self.player().is_some_and(|player| player.runner().awaits_repair())
+        let awaits_repair = match &self.role {
+            Role::Player(player) => player.runner().awaits_repair(),
+            Role::Viewer(_) => false,
+            Role::Hub(role) => role.local().game.awaits_repair(),
+        };
+        awaits_repair || self.output_mut().snapshots().is_state_stale()
     }
 
     /// The state to load before applying the frame just stepped, or in a pause before the next, if it

@@ -1,16 +1,20 @@
 //! The calls that tell the game how things stand.
 
+use crate::api::error::Error;
+use crate::api::event::Event;
+use crate::api::stats::{MatchInfo, PlayerStats, Stats};
 use crate::common::units::Time;
 use crate::format::blob::Slot;
+use crate::session::Core;
 use crate::session::common::Common;
-use crate::session::{Core, Role};
-use crate::{Error, Event, MatchInfo, PlayerStats, Stats};
+use crate::session::role::Role;
 
 impl Core {
     pub fn match_info(&self) -> Option<MatchInfo> {
         match &self.role {
             Role::Player(player) => player.match_info(),
             Role::Viewer(viewer) => viewer.info(),
+            Role::Hub(role) => role.match_info(),
         }
     }
 
@@ -32,16 +36,22 @@ impl Core {
         match &self.role {
             Role::Player(player) => player.describe(now, &mut stats),
             Role::Viewer(viewer) => viewer.describe(&mut stats),
+            Role::Hub(role) => role.describe_session(now, &mut stats),
         }
         stats
     }
 
     pub fn player_stats(&self, now: Time, player: u32) -> Result<PlayerStats, Error> {
         let seat = self.seat(player)?;
-        let mut stats = PlayerStats { player, ..PlayerStats::default() };
+        let mut stats = PlayerStats {
+            player,
+            stand_ins: self.timeline().stand_in_count(seat),
+            ..PlayerStats::default()
+        };
         match &self.role {
             Role::Player(player) => player.describe_seat(now, seat, &mut stats),
             Role::Viewer(viewer) => viewer.describe_seat(seat, &mut stats),
+            Role::Hub(role) => role.describe_seat(seat, &mut stats),
         }
         Ok(stats)
     }

@@ -2,12 +2,14 @@
 //! It knows nothing of the topology, beyond who the host is.
 
 mod data_sync;
+mod message_queue;
 mod messages;
 mod own_data;
 
-pub use data_sync::{DataAction, DataSync, SlotContent};
+pub use data_sync::{DataAction, DataSync, OwnSlots, SlotContent};
+pub use message_queue::{MessageCursor, MessageInbox, MessageQueue};
 pub use messages::Messages;
-pub use own_data::OwnData;
+pub use own_data::{OwnData, check_between_matches};
 
 use crate::common::ids::PeerId;
 

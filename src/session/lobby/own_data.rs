@@ -1,15 +1,26 @@
 //! The data that our own game has given for the next match.
 
-use crate::MAX_PLAYERS;
+use crate::api::error::Error;
+use crate::api::event::State;
 use crate::common::ids::Seats;
+use crate::common::units::MAX_HUB_PLAYERS;
 use crate::format::blob::{Blob, Slot};
 use crate::lockstep::data::DataStore;
 use crate::session::lobby::Host;
+/// Fails unless a session in this state can be given data.
+pub fn check_between_matches(state: State) -> Result<(), Error> {
+    match state {
+        State::Running => Err(Error::state("a match is on; give data between matches")),
+        State::Leaving | State::Ended => Err(Error::state("the session is over; create a new one")),
+        _ => Ok(()),
+    }
+}
+
 #[derive(Default)]
 pub struct OwnData {
     for_match: Blob,
     /// In the order of our seats, which a guest may not know yet.
-    for_seats: [Blob; MAX_PLAYERS as usize],
+    for_seats: [Blob; MAX_HUB_PLAYERS as usize],
 }
 
 impl OwnData {

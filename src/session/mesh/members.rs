@@ -1,6 +1,8 @@
 //! Which link belongs to which member of the roster, and whether that member is still there.
 
+use crate::Config;
 use crate::api::config::DEFAULT_STALL_TIMEOUT;
+use crate::api::event::{EndReason, Event};
 use crate::common::ids::{PeerId, Peers};
 use crate::common::table::Table;
 use crate::common::units::{Micros, Time};
@@ -8,12 +10,8 @@ use crate::format::wire::Route;
 use crate::format::wire::control::Goodbye;
 use crate::net::endpoint::{GOODBYE_TIME, LinkId};
 use crate::net::link::{LinkStatus, Quality};
-use crate::session::admission::Presence;
-use crate::{Config, EndReason, Event};
-/// A member that is silent for this long may be replaced by its user's new session.
-const REPLACEABLE_AFTER: Micros = Micros::from_ms(1000);
-/// What a member sent just before it crashed comes at most this long after its new session's hello.
-const LAST_DATAGRAM_DELAY: Micros = Micros::from_ms(200);
+use crate::session::admission::{Presence, PresenceCheck, REPLACEABLE_AFTER};
+
 /// How long guests have to find a direct path once the host no longer forwards for them.
 const DIRECT_PATH_TIMEOUT: Micros = Micros::from_ms(500);
 
@@ -40,8 +38,7 @@ struct MemberLink {
     last_quality: Quality,
     /// With when it came.
     goodbye: Option<(Goodbye, Time)>,
-    /// The token of the last caller that claimed to be its new session, and when that first did.
-    claim: (u64, Time),
+    presence: PresenceCheck,
 }
 
 impl MemberLink {
@@ -113,7 +110,7 @@ impl MemberLinks {
             heard_since: now,
             last_quality: Quality::default(),
             goodbye: None,
-            claim: (0, Time::LONG_AGO),
+            presence: PresenceCheck::new(),
         };
         self.members.insert(peer, member);
         self.last_seen.insert(peer, ([None; 2], now));
@@ -346,16 +343,10 @@ impl MemberLinks {
         last_heard: Time,
     ) -> Presence {
         let member = &mut self.members[peer];
-        // The member may have crashed since it was heard for an earlier caller.
-        if member.claim.0 != caller || now - member.claim.1 > REPLACEABLE_AFTER * 2 {
-            member.claim = (caller, now);
-        }
-        if now - last_heard >= REPLACEABLE_AFTER || member.goodbye.is_some() {
+        if member.goodbye.is_some() {
             Presence::Silent
-        } else if last_heard <= member.claim.1 + LAST_DATAGRAM_DELAY {
-            Presence::Unknown
         } else {
-            Presence::Heard
+            member.presence.handle_claim(now, caller, last_heard)
         }
     }
 

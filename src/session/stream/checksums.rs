@@ -1,11 +1,15 @@
 //! Compares our game's checksums with those that a stream holds.
 
-use crate::Event;
+use crate::api::event::Event;
 use crate::common::ids::Frame;
 use crate::format::replay::Incident;
-#[derive(Clone, Copy, Default)]
+/// A hub records a frame's checksum fewer than this many frames later.
+const KEPT_FRAMES: u32 = 256;
+
 pub struct ChecksumComparison {
-    latest: Option<(Frame, u32)>,
+    /// Our game's checksums, each with its frame, and the last of those frames.
+    ours: [(Frame, u32); KEPT_FRAMES as usize],
+    latest: Option<Frame>,
     /// The frames for which ours matched.
     matched: Frame,
     /// Earlier frames are not compared. After a desync that is all of them, until a repair.
@@ -19,7 +23,18 @@ pub struct ChecksumComparison {
 impl ChecksumComparison {
     pub fn new(assumes_agreement: bool) -> Self {
         let players_verified = if assumes_agreement { Frame::NEVER } else { Frame::ZERO };
-        Self { players_verified, assumes_agreement, ..Self::default() }
+        Self {
+            ours: [(Frame::NEVER, 0); _],
+            latest: None,
+            matched: Frame::ZERO,
+            from: Frame::ZERO,
+            players_verified,
+            assumes_agreement,
+        }
+    }
+
+    pub fn players_verified(&self) -> Frame {
+        self.players_verified
     }
 
     pub fn verified(&self) -> Frame {
@@ -35,17 +50,20 @@ impl ChecksumComparison {
 
     /// Our game's checksum. False if the frame has one already.
     pub fn handle_ours(&mut self, frame: Frame, checksum: u32) -> bool {
-        let is_first = self.latest.is_none_or(|(given, _)| given < frame);
+        let is_first = self.latest.is_none_or(|given| given < frame);
         if is_first {
-            self.latest = Some((frame, checksum));
+            self.latest = Some(frame);
+            self.ours[frame.slot(KEPT_FRAMES)] = (frame, checksum);
         }
         is_first
     }
 
     #[must_use]
     pub fn handle_recorded(&mut self, frame: Frame, recorded: u32) -> Option<Event> {
-        let (_, ours) = self.latest.filter(|(given, _)| *given == frame && frame >= self.from)?;
-        if ours == recorded {
+        let (given, ours) = self.ours[frame.slot(KEPT_FRAMES)];
+        if given != frame || frame < self.from {
+            return None;
+        } else if ours == recorded {
             self.matched = frame + 1;
             return None;
         }

@@ -4,19 +4,21 @@
 use std::ops::Range;
 
 use super::checksums::ChecksumComparison;
+use crate::Config;
 use crate::api::config::within;
-use crate::api::event::Ending;
+use crate::api::error::Error;
+use crate::api::event::{Ending, Event};
+use crate::api::stats::MatchInfo;
 use crate::common::ids::{Frame, PeerId};
 use crate::common::units::Speed;
 use crate::format::blob::{Blob, BlobId, Slots};
 use crate::format::replay::{
-    Bookmark, CommandParts, Incident, IndexedKeyFrame, KeyFrame, KeyFrameIndex, Opening,
+    Bookmark, CommandParts, Incident, IndexedKeyFrame, KeyFrame, KeyFrameIndex, Opening, Replay,
 };
 use crate::format::wire::Malformed;
 use crate::lockstep::data::DataStore;
 use crate::lockstep::history::{StreamItem, StreamReader};
 use crate::lockstep::timeline::Timeline;
-use crate::{Config, Error, Event, MatchInfo, Replay};
 
 /// What the stream held next.
 #[allow(clippy::large_enum_variant, reason = "it lives on the stack, for one call")]
@@ -31,6 +33,10 @@ pub enum StreamEvent {
     Frame { frame: Frame, resumes: bool },
     /// The players' checksum, and the desync if ours differs.
     Checksum(u32, Option<Event>),
+    /// The same, for the frame this many before the last.
+    LateChecksum { frames_ago: u8, checksum: u32, desync: Option<Event> },
+    /// A message from this peer, which the reader's `message` gives.
+    Message(PeerId),
     /// The players' checksums agreed before this frame.
     Verified(Frame),
     /// With the state that the game is to load, if a file holds one for a repair.
@@ -94,12 +100,33 @@ impl StreamPlayer {
             file: None,
             next_match: None,
             timeline: Timeline::new(config.player_count, config.input_size),
-            checksums: ChecksumComparison::default(),
+            checksums: ChecksumComparison::new(false),
         }
     }
 
     pub fn timeline(&self) -> &Timeline {
         &self.timeline
+    }
+
+    pub fn reader(&self) -> &StreamReader {
+        &self.reader
+    }
+
+    pub fn reader_mut(&mut self) -> &mut StreamReader {
+        &mut self.reader
+    }
+
+    /// Forgets what it has of a live stream, to read on from an opening or a bookmark.
+    pub fn clear(&mut self) {
+        self.reader.clear();
+        self.next_match = None;
+    }
+
+    /// As `info`, for a player whose own checksums its hub has compared.
+    pub fn players_info(&self) -> Option<MatchInfo> {
+        let verified =
+            self.reader.closing().map_or(self.checksums.players_verified(), |it| it.verified);
+        self.timeline.info(verified, self.reader.buffered_frames())
     }
 
     /// The session is over, and only the frames before `end` count.
@@ -162,19 +189,22 @@ impl StreamPlayer {
         self.checksums.handle_ours(frame, checksum)
     }
 
-    pub fn poll(&mut self, store: &DataStore) -> Result<StreamEvent, Malformed> {
+    /// Unless it `may_step`, the stream is exhausted before the next frame.
+    pub fn poll(&mut self, store: &DataStore, may_step: bool) -> Result<StreamEvent, Malformed> {
         if self.is_waiting(store) {
             return Ok(StreamEvent::Waiting);
         } else if self.next_match.is_some() {
             self.checksums.handle_seek(Frame::ZERO);
             return Ok(self.open(true, Speed::NORMAL, None));
         }
-        let Some(item) = self.reader.next(&mut self.timeline.gate)? else {
+        let Some(item) = self.reader.next(self.timeline.gate.next(), may_step)? else {
             return Ok(StreamEvent::Exhausted);
         };
         Ok(match item {
             StreamItem::Opening(opening) => self.announce(NextMatch::FromStart(opening)),
-            StreamItem::Bookmark(_) if !self.takes_snapshots => return Err(Malformed),
+            StreamItem::Bookmark(at) if !self.takes_snapshots || at.snapshot.size == 0 => {
+                return Err(Malformed);
+            }
             StreamItem::Bookmark(bookmark) => {
                 self.announce(NextMatch::FromBookmark(bookmark, None))
             }
@@ -182,8 +212,17 @@ impl StreamPlayer {
             StreamItem::Frame if self.timeline.is_finished() => return Err(Malformed),
             StreamItem::Frame => {
                 let resumes = self.timeline.paused_by().is_some();
-                StreamEvent::Frame { frame: self.timeline.step(self.reader.commands()), resumes }
+                let (seated, stand_ins, inputs) = self.reader.frame();
+                let frame =
+                    self.timeline.step_closed(seated, stand_ins, inputs, self.reader.commands());
+                StreamEvent::Frame { frame, resumes }
             }
+            StreamItem::LateChecksum(frame, checksum) => StreamEvent::LateChecksum {
+                frames_ago: (self.timeline.gate.next() - frame - 1) as u8,
+                checksum,
+                desync: self.checksums.handle_recorded(frame, checksum),
+            },
+            StreamItem::Message(from) => StreamEvent::Message(from),
             StreamItem::Checksum(recorded) => {
                 let frame = self.timeline.stepped();
                 StreamEvent::Checksum(
@@ -232,7 +271,7 @@ impl StreamPlayer {
     fn jump_to(&mut self, key: Option<IndexedKeyFrame>, end: Frame) {
         let (offset, next) = key.as_ref().map_or((0, Frame::ZERO), |key| (key.offset, key.next));
         self.reader.seek_to(offset, end - next);
-        self.next_match = Some(match self.reader.next(&mut self.timeline.gate) {
+        self.next_match = Some(match self.reader.next(self.timeline.gate.next(), true) {
             Ok(Some(StreamItem::Opening(opening))) => NextMatch::FromStart(opening),
             Ok(Some(StreamItem::Bookmark(at))) => {
                 NextMatch::FromBookmark(at, key.map(|key| key.snapshot))

@@ -1,6 +1,7 @@
 //! Receives a peer's history, for a spectator or for a player who is catching up.
 
-use crate::api::event::Ending;
+use crate::Config;
+use crate::api::event::{EndReason, Ending};
 use crate::common::ids::PeerId;
 use crate::common::units::{Micros, Time};
 use crate::format::blob::{BlobId, BlobKind};
@@ -12,7 +13,6 @@ use crate::lockstep::data::DataStore;
 use crate::net::endpoint::{GOODBYE_TIME, LinkId};
 use crate::net::link::{HISTORY_STREAM, Inbox, LinkStatus};
 use crate::session::fetcher::{FetchError, FetchStep, Fetcher};
-use crate::{Config, EndReason};
 /// How much may be in flight: 20 Mbit/s at a round trip of 100 ms.
 const WINDOW: usize = 256 * 1024;
 
@@ -60,13 +60,29 @@ impl HistoryReceiver {
         self.end.is_some()
     }
 
+    /// The stream begins, or begins again, at this offset.
+    pub fn start_at(&mut self, offset: u64) {
+        if !matches!(self.state, ReceiverState::Flowing(_)) {
+            self.state = ReceiverState::Flowing(Inbox::for_bulk(WINDOW));
+        }
+        if let ReceiverState::Flowing(inbox) = &mut self.state {
+            inbox.start_at(offset);
+        }
+    }
+
+    /// How much of the stream is here, up to the first gap.
+    pub fn received(&self) -> u64 {
+        self.received_and_unread().0
+    }
+
+    /// Whether the player has been given all that is here.
+    pub fn is_drained(&self) -> bool {
+        self.received_and_unread().1 == 0
+    }
+
     pub fn handle_control(&mut self, message: &ControlMessage<'_>) -> Result<(), Malformed> {
         match (*message, &self.state) {
-            (ControlMessage::Watch(offset), ReceiverState::Awaited) => {
-                let mut inbox = Inbox::for_bulk(WINDOW);
-                inbox.start_at(offset);
-                self.state = ReceiverState::Flowing(inbox);
-            }
+            (ControlMessage::Watch(offset), ReceiverState::Awaited) => self.start_at(offset),
             (ControlMessage::Goodbye(goodbye), _) => {
                 self.end = Some((goodbye.ending, goodbye.log_size))
             }
@@ -74,6 +90,12 @@ impl HistoryReceiver {
             _ => return Err(Malformed),
         }
         Ok(())
+    }
+
+    /// Takes a chunk of a hub's live stream, and returns the offset of its end.
+    pub fn handle_live_chunk(&mut self, chunk: Chunk<'_>) -> Result<u64, Malformed> {
+        let ReceiverState::Flowing(inbox) = &mut self.state else { return Err(Malformed) };
+        inbox.accept(chunk)
     }
 
     /// Takes a chunk of the peer's bulk stream, if that is the history.

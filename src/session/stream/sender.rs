@@ -1,6 +1,6 @@
 //! Sends the history over one link: to a spectator, or to a player who is catching up.
 
-use crate::EndReason;
+use crate::api::event::EndReason;
 use crate::common::units::{Micros, Time};
 use crate::format::blob::{Blob, BlobKind};
 use crate::format::wire::control::BlobRequest;
@@ -73,7 +73,9 @@ impl HistorySender {
         self.state = SenderState::Waiting { since, takes_snapshots };
         match history.find_start(now, takes_snapshots, self.liveness) {
             ReaderStart::Lost => SenderAction::Dismiss(EndReason::HistoryLost),
-            ReaderStart::Pending if now - since >= SNAPSHOT_TIMEOUT => {
+            ReaderStart::Pending
+                if now - since >= SNAPSHOT_TIMEOUT && !history.awaits_snapshot() =>
+            {
                 SenderAction::Dismiss(EndReason::NoSnapshot)
             }
             ReaderStart::Pending => SenderAction::AskForSnapshot,

@@ -129,7 +129,7 @@ fn event() {
     let _: fn(End) -> Event = Event::Ended;
     let _ = |peer: PeerId, reason: EndReason, frame: Frame| Event::PeerLeft { peer, reason, frame };
     let _: fn(u32) -> Event = Event::MatchFinished;
-    let _ = |frame: Frame, peers: u16| Event::Desync { frame, peers };
+    let _ = |frame: Frame, peers: u32| Event::Desync { frame, peers };
     let _: fn(u32) -> Event = Event::SpectatorsChanged;
     let _: fn(RecordingStop) -> Event = Event::RecordingStopped;
 }
@@ -151,7 +151,7 @@ fn match_info(it: MatchInfo) {
     let _: u64 = it.digest;
     let _: u32 = it.frames;
     let _: u32 = it.verified_frames;
-    let _: u16 = it.seats;
+    let _: u32 = it.seats;
     let _: u32 = it.buffered_frames;
 }
 
@@ -200,7 +200,7 @@ fn player_stats(it: PlayerStats) {
     let _: Duration = it.game_stalled;
     let _: u64 = it.user_id;
     let _: bool = it.forwarded;
-    let _: u16 = it.seats;
+    let _: u32 = it.seats;
 }
 
 fn push() {
@@ -234,7 +234,7 @@ fn replay_frame(it: ReplayFrame) {
     is_data::<ReplayFrame>();
     has_default::<ReplayFrame>();
     let _: Frame = it.number;
-    let _: u16 = it.seated;
+    let _: u32 = it.seated;
     let _: Vec<u8> = it.inputs;
     let _: Vec<(Player, Vec<u8>)> = it.commands;
     let _: Option<u32> = it.checksum;
@@ -251,7 +251,7 @@ fn replay_info(it: ReplayInfo) {
     let _: Vec<u8> = it.metadata;
     let _: u32 = it.match_number;
     let _: u64 = it.seed;
-    let _: u16 = it.seats;
+    let _: u32 = it.seats;
     let _: Vec<u64> = it.user_ids;
     let _: u32 = it.frames;
     let _: bool = it.cut_short;

@@ -77,7 +77,7 @@ fn event() {
             has::<(PeerId, Frame)>((peer, frame))
         }
         Event::SpeedChanged { percent, frame, .. } => has::<(u32, Frame)>((percent, frame)),
-        Event::Repair { frame, peers, .. } => has::<(Frame, u16)>((frame, peers)),
+        Event::Repair { frame, peers, .. } => has::<(Frame, u32)>((frame, peers)),
         _ => {}
     };
     let _: fn(Frame) -> Event = Event::RedoDiffers;
@@ -176,11 +176,11 @@ fn replay() {
 fn replay_incident() {
     is_plain::<ReplayIncident>();
     let _ = |it: ReplayIncident| match it {
-        ReplayIncident::Joined { seats, user_id, .. } => has::<(u16, u64)>((seats, user_id)),
+        ReplayIncident::Joined { seats, user_id, .. } => has::<(u32, u64)>((seats, user_id)),
         ReplayIncident::Paused { peer, .. } => has::<PeerId>(peer),
         ReplayIncident::Speed { percent, .. } => has::<u32>(percent),
-        ReplayIncident::Desync { frame, peers, .. } => has::<(Frame, u16)>((frame, peers)),
-        ReplayIncident::Repair { peers, .. } => has::<u16>(peers),
+        ReplayIncident::Desync { frame, peers, .. } => has::<(Frame, u32)>((frame, peers)),
+        ReplayIncident::Repair { peers, .. } => has::<u32>(peers),
         _ => {}
     };
 }

@@ -49,7 +49,7 @@ pub struct MatchLog {
     /// Frame by frame, every seat's input.
     pub inputs: Vec<u8>,
     /// Frame by frame, a bit for each seat that was not empty.
-    pub seated: Vec<u16>,
+    pub seated: Vec<u32>,
     /// Each command, with its frame and its sender.
     pub commands: Vec<(u32, Player, Vec<u8>)>,
     /// The game's state after each frame.
@@ -659,7 +659,7 @@ impl Game {
         let mut seated = 0;
         for player in 0..self.config.player_count {
             let present = self.session.frame_input(player, &mut self.input).expect("a valid seat");
-            seated |= u16::from(present) << player;
+            seated |= u32::from(present) << player;
             self.played.inputs.extend(&self.input);
             self.state = self
                 .input

@@ -7,7 +7,7 @@ use framelock::{Config, MAX_COMMAND_SIZE, Player, Prediction, Session};
 /// The seats, inputs and commands of one frame.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct FrameContents {
-    pub seated: u16,
+    pub seated: u32,
     pub inputs: Vec<u8>,
     pub commands: Vec<(Player, Vec<u8>)>,
     /// The age of each input that is predicted, if the game asks. A confirmed frame has none.
@@ -67,7 +67,7 @@ impl PredictedFrames {
         for player in 0..config.player_count {
             let is_seated =
                 session.predicted_input(frame, player, &mut self.buffer).expect("it is predicted");
-            contents.seated |= u16::from(is_seated) << player;
+            contents.seated |= u32::from(is_seated) << player;
             if self.decays {
                 let age = session.input_age(frame, player).expect("it is predicted");
                 assert_eq!(age.is_some(), is_seated);

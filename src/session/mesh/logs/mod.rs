@@ -1,8 +1,6 @@
 //! The match as one player sees it: its own log and everyone else's, and the frames that they make.
 //! It knows nothing of links, or of how long anything took to come.
 
-mod commands;
-mod desync_detector;
 mod handover;
 mod own_log;
 mod peer_log;
@@ -12,20 +10,14 @@ mod seat_changes;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use crate::lockstep::desync_detector::Desync;
+pub use own_log::Acked;
+
 use std::collections::VecDeque;
 use std::ops::{Range, RangeInclusive};
 
-pub(crate) use desync_detector::Desync;
-use desync_detector::DesyncDetector;
-use handover::{IncomingHandover, OutgoingHandover};
-pub use own_log::Acked;
-use own_log::OwnLog;
-use peer_log::{LogState, PeerLog, ReadStop};
-use peer_logs::PeerLogs;
-use pending_orders::PendingOrders;
-use seat_changes::SeatChanges;
-
 use crate::api::config::Config;
+use crate::api::error::Error;
 use crate::api::rules::Rules;
 use crate::api::stats::MatchInfo;
 use crate::common::ids::{Frame, PeerId, Peers, Seat, Seats};
@@ -37,10 +29,17 @@ use crate::format::wire::record::FrameOrder;
 use crate::format::wire::roster::Member;
 use crate::format::wire::{Malformed, Reader};
 use crate::lockstep::delay::ReceivedChunk;
-use crate::lockstep::input::{Gate, InputProgress, Sampler};
+use crate::lockstep::desync_detector::DesyncDetector;
+use crate::lockstep::input::{Gate, InputProgress, Sampler, TickInput};
 use crate::lockstep::prediction::PredictionSource;
 use crate::lockstep::timeline::Timeline;
 use crate::net::link::{Inbox, Ring};
+use handover::{IncomingHandover, OutgoingHandover};
+use own_log::OwnLog;
+use peer_log::{LogState, PeerLog, ReadStop};
+use peer_logs::PeerLogs;
+use pending_orders::PendingOrders;
+use seat_changes::SeatChanges;
 
 /// Something that the session must act on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,9 +71,7 @@ pub struct MatchLogs {
     pending_orders: PendingOrders,
     seat_changes: SeatChanges,
     desync_detector: DesyncDetector,
-    /// The local seats that were pushed since the last step.
-    pushed: Seats,
-    sampled: bool,
+    pub tick: TickInput,
     is_closed: bool,
     /// The length that `MatchEvent::Finished` last gave.
     announced_length: Option<u32>,
@@ -91,8 +88,7 @@ impl MatchLogs {
             pending_orders: PendingOrders::new(Rules::of(config), config.player_count),
             seat_changes: SeatChanges::default(),
             desync_detector: DesyncDetector::new(),
-            pushed: Seats::NONE,
-            sampled: false,
+            tick: TickInput::default(),
             is_closed: true,
             announced_length: None,
             events: VecDeque::with_capacity(2 * MAX_PLAYERS as usize + 2),
@@ -164,8 +160,8 @@ impl MatchLogs {
         self.is_closed = false;
         self.sampler.start(self.own.seats());
         self.desync_detector.start(peers | Peers::one(self.me()));
-        // `pushed` stays: a push that has just answered "not ready" counts for the next step.
-        self.sampled = false;
+        // A push that has just answered "not ready" counts for the next step.
+        self.tick.is_sampled = false;
         self.announced_length = None;
     }
 
@@ -208,7 +204,7 @@ impl MatchLogs {
 
     pub fn progress(&self) -> InputProgress {
         let gate = &self.timeline.gate;
-        let sampled = self.sampled;
+        let sampled = self.tick.is_sampled;
         InputProgress { next: gate.next(), frontier: self.sampler.frontier(gate), sampled }
     }
 
@@ -220,22 +216,9 @@ impl MatchLogs {
         self.events.pop_front()
     }
 
-    pub fn note_push(&mut self, seat: Seat) {
-        self.pushed.insert(seat);
-    }
-
-    /// A push before we had seats counts for those that we are given before the step.
-    pub fn note_seatless_push(&mut self) {
-        self.pushed = Seats::first(MAX_PLAYERS);
-    }
-
-    /// Forgets the pushes since the last step, unless a local seat has had none; then that is given.
-    pub fn forget_pushes(&mut self) -> Option<Seat> {
-        let unpushed = self.own.seats().without(self.pushed).lowest();
-        if unpushed.is_none() {
-            self.pushed = Seats::NONE;
-        }
-        unpushed
+    /// Whether a tick that is due has its input.
+    pub fn check_tick(&mut self) -> Result<bool, Error> {
+        self.tick.check(self.own.seats())
     }
 
     /// Notes that the match is paused, so that a bookmark made meanwhile records it.
@@ -243,26 +226,10 @@ impl MatchLogs {
         self.timeline.handle_incident(&Incident::Paused(by));
     }
 
-    /// A step outside a match ends the tick as well.
-    pub fn idle(&mut self) {
-        self.pushed = Seats::NONE;
-    }
-
-    /// The game has been given a new frame to show, so the next needs new samples.
-    pub fn end_tick(&mut self) {
-        self.pushed = Seats::NONE;
-        self.sampled = false;
-    }
-
-    /// Our input is as far ahead as it may be, so this tick takes none.
-    pub fn skip_sample(&mut self) {
-        self.sampled = true;
-    }
-
     /// Latches a push's presses, and says whether its seat still lacks a sample for the next step.
     pub fn watch(&mut self, seat: Seat, input: &[u8]) -> bool {
         self.sampler.watch(seat, input);
-        !self.sampled && !self.sampler.is_staged(seat)
+        !self.tick.is_sampled && !self.sampler.is_staged(seat)
     }
 
     /// Takes one seat's sample, and says whether all local seats now have one.
@@ -273,7 +240,7 @@ impl MatchLogs {
     /// Stores the samples for `target`. Unless `is_last`, more are wanted before the next step.
     /// Returns how many frames beyond `target` our input now reaches.
     pub fn commit(&mut self, now: Time, target: Frame, is_last: bool) -> u32 {
-        self.sampled = is_last;
+        self.tick.is_sampled = is_last;
         self.sampler.commit(now, &mut self.timeline.gate, target)
     }
 
@@ -490,7 +457,7 @@ impl MatchLogs {
                 gate.repeat(seat);
             }
         }
-        self.sampled = true;
+        self.tick.is_sampled = true;
     }
 
     /// The frames that could be stepped at once, as far as the others' input goes.

@@ -3,12 +3,12 @@
 use std::collections::VecDeque;
 use std::mem::discriminant;
 
-use super::commands::Commands;
 use super::pending_orders::{PendingOrder, PendingOrders};
 use crate::common::ids::{Frame, Seat, Seats, SmallId};
 use crate::common::units::{MAX_PLAYERS, RING_FRAMES};
 use crate::format::wire::Writer;
 use crate::format::wire::record::*;
+use crate::lockstep::commands::Commands;
 use crate::lockstep::input::Gate;
 use crate::net::link::{Inbox, Ring};
 
@@ -261,11 +261,8 @@ impl OwnLog {
         let frame = self.written;
         if gate.changes(self.seats, frame) {
             self.ring.push(CHANGED_FRAME);
-            for seat in self.seats.iter() {
-                let (new, old) = (gate.input(seat, frame), gate.input(seat, frame.previous()));
-                for (new, old) in new.iter().zip(old) {
-                    self.ring.push(new ^ old);
-                }
+            for byte in gate.differences(self.seats, frame) {
+                self.ring.push(byte);
             }
         } else {
             self.ring.push(SAME_FRAME);
@@ -285,7 +282,7 @@ impl OwnLog {
 
     /// Writes what `PeerLog::write` would for a reader that has read all of this log.
     pub fn write_as_read(&self, out: &mut Writer<'_>) {
-        out.u16(self.seats.bits());
+        out.u16(self.seats.mesh_bits());
         out.flags(&[false, false]);
         self.drained_inbox().write(out);
         self.commands.write(out);

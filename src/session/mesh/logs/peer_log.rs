@@ -1,13 +1,13 @@
 //! Another peer's log: the bytes received, and parsing them into the match.
 
-use super::commands::Commands;
-use super::desync_detector::DesyncDetector;
-use super::own_log::{self};
+use super::own_log;
 use super::pending_orders::{PendingOrder, PendingOrders};
 use crate::common::ids::{Frame, PeerId, Seat, Seats};
 use crate::common::units::{MAX_LEAD_FRAMES, RING_FRAMES};
 use crate::format::wire::record::*;
 use crate::format::wire::{Malformed, Reader, Writer};
+use crate::lockstep::commands::Commands;
+use crate::lockstep::desync_detector::DesyncDetector;
 use crate::lockstep::input::Gate;
 use crate::lockstep::timeline::Timeline;
 use crate::net::link::Inbox;
@@ -107,7 +107,7 @@ impl PeerLog {
 
     /// Writes the log's part of a handover, so that a joiner reads on from our position.
     pub fn write(&self, out: &mut Writer<'_>) {
-        out.u16(self.seats.bits());
+        out.u16(self.seats.mesh_bits());
         out.flags(&[self.state == LogState::Ended, self.held]);
         self.inbox.write(out);
         self.commands.write(out);

@@ -2,13 +2,13 @@
 
 use std::ops::{Index, IndexMut};
 
-use super::commands::Commands;
 use super::own_log::OwnLog;
 use super::peer_log::{LogState, PeerLog};
 use crate::common::ids::{Frame, PeerId, Peers, Seats};
 use crate::common::table::Table;
 use crate::format::wire::roster::Member;
 use crate::format::wire::{Malformed, Reader, Writer};
+use crate::lockstep::commands::Commands;
 use crate::lockstep::input::Gate;
 use crate::net::link::Inbox;
 

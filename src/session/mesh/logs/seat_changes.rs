@@ -1,7 +1,6 @@
 //! Joins in progress: the joiners that are not seated yet, and what the logs that they replace
 //! leave behind.
 
-use super::commands::Commands;
 use super::peer_log::LogState;
 use super::peer_logs::PeerLogs;
 use super::pending_orders::PendingOrders;
@@ -10,6 +9,7 @@ use crate::common::units::RING_FRAMES;
 use crate::format::wire::record::{FrameOrder, JoinerId};
 use crate::format::wire::roster::Member;
 use crate::format::wire::{Malformed, Reader, Writer};
+use crate::lockstep::commands::Commands;
 use crate::lockstep::input::Gate;
 
 #[derive(Default)]

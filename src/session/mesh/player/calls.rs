@@ -1,16 +1,17 @@
 //! The game's calls that do not come every frame.
 
 use super::Player;
-use crate::api::event::Ending;
+use crate::api::error::Error;
+use crate::api::event::{EndReason, Ending};
 use crate::api::rules::Rule;
 use crate::common::ids::{Frame, PeerId, Seat};
 use crate::common::units::{Speed, Time};
 use crate::format::wire::record::FrameOrder;
 use crate::format::wire::ticket::Ticket;
 use crate::net::link::{Link, OutgoingStream};
-use crate::session::Seating;
+use crate::session::admission::nobody_to_kick;
 use crate::session::mesh::phase::PlayerPhase;
-use crate::{EndReason, Error, Sent};
+use crate::session::{Seating, Sent};
 
 impl Player {
     pub fn add_player(&mut self, seat: Seat, seating: Seating) -> Result<(), Error> {
@@ -43,7 +44,7 @@ impl Player {
                 && (self.members.contains(*peer) || self.roster.in_match())
         };
         let Some(guest) = self.roster.last_holder(seat).filter(is_guest) else {
-            return Err(Error::argument("no other peer holds that seat; kick a remote player"));
+            return Err(nobody_to_kick());
         };
         match self.phase {
             PlayerPhase::Over(_) => {}
@@ -73,8 +74,7 @@ impl Player {
     }
 
     pub fn set_paused(&mut self, now: Time, paused: bool) -> Result<Sent, Error> {
-        let forbidden = "the host forbids pauses; set allow_pause in every player's config";
-        let sent = self.order(paused.then_some(FrameOrder::Pause), Rule::Pause, forbidden)?;
+        let sent = self.order(paused.then_some(FrameOrder::Pause), Rule::Pause)?;
         if !paused && sent == Sent::Queued {
             let slowest =
                 self.common.endpoint.feeding(OutgoingStream::Inputs).map(Link::round_trip).max();
@@ -85,22 +85,16 @@ impl Player {
     }
 
     pub fn set_speed(&mut self, speed: Speed) -> Result<Sent, Error> {
-        let forbidden =
-            "the host forbids changes of speed; set allow_speed in every player's config";
-        self.order(Some(FrameOrder::Speed(speed)), Rule::Speed, forbidden)
+        self.order(Some(FrameOrder::Speed(speed)), Rule::Speed)
     }
 
-    fn order(
-        &mut self,
-        order: Option<FrameOrder>,
-        rule: Rule,
-        forbidden: &'static str,
-    ) -> Result<Sent, Error> {
+    fn order(&mut self, order: Option<FrameOrder>, rule: Rule) -> Result<Sent, Error> {
+        if matches!(self.phase, PlayerPhase::Playing) {
+            self.roster.view().rules.require(rule)?;
+        }
         match (self.phase, order) {
             (PlayerPhase::Over(_), _) => Ok(Sent::Ended),
-            (PlayerPhase::Playing, _) if !self.roster.has_rule(rule) => {
-                Err(Error::state(forbidden))
-            }
+
             (PlayerPhase::Playing, None) if self.has_seats_in_match() => Ok(Sent::Queued),
             (PlayerPhase::Playing, Some(order)) if self.runner.is_seated() => {
                 self.runner.order(order);

@@ -1,7 +1,8 @@
 //! Dialling peers and answering callers, until each has a link.
 
 use super::Player;
-use crate::api::event::Ending;
+use crate::Config;
+use crate::api::event::{Denial, EndReason, Ending, Event, Mismatch};
 use crate::api::rules::{Rule, Rules};
 use crate::common::ids::{PeerId, Peers, Seat, Seats};
 use crate::common::units::{Micros, Time};
@@ -11,19 +12,22 @@ use crate::format::wire::credentials::HostCredentials;
 use crate::format::wire::handshake::{Hello, PeerInfo};
 use crate::format::wire::roster::{Member, MemberEntry};
 use crate::format::wire::ticket::{Claim, Ticket};
+use crate::lockstep::delay::DelayRequests;
+use crate::lockstep::input::Sampler;
+use crate::lockstep::prediction::Predictor;
 use crate::net::endpoint::keys::token_of;
 use crate::net::endpoint::{Caller, LinkId, PendingLink, Verdict};
-use crate::net::link::Activity;
 use crate::session::admission::{
     Admission, AdmissionContext, Admitted, Identity, Presence, Rejoin, TicketStatus,
 };
+use crate::session::common::Common;
+use crate::session::hub::Setup;
 use crate::session::mesh::phase::PlayerPhase;
 use crate::session::mesh::recovery::Joiner;
 use crate::session::mesh::roster::{MemberStatus, Roster};
-use crate::{Config, Denial, EndReason, Event, Mismatch};
 
 impl Player {
-    fn identity(&self) -> Identity<'_> {
+    pub(super) fn identity(&self) -> Identity<'_> {
         Identity {
             config: &self.common.config,
             token: self.common.endpoint.handshakes().token(),
@@ -40,6 +44,23 @@ impl Player {
     pub(super) fn me(&self) -> Member {
         let Identity { config, token, plan, .. } = self.identity();
         Member { seats: plan.local(), token, user_id: config.user_id }
+    }
+
+    /// In place of `connect`, in a topology that has a hub: gives up all that the game has set so far.
+    pub fn take_setup(&mut self) -> (Common, Setup) {
+        let config = &self.common.config;
+        let setup = Setup {
+            seats: self.seats.clone(),
+            own_data: std::mem::take(&mut self.own_data),
+            sampler: std::mem::replace(self.runner.sampler(), Sampler::new(0, 0)),
+            requests: std::mem::replace(
+                self.runner.delay_requests_mut(),
+                DelayRequests::new(config),
+            ),
+            prediction_window: self.runner.predictor().map_or(0, Predictor::window),
+            is_ready: self.roster.our_vote().ready,
+        };
+        (self.common.take(), setup)
     }
 
     /// `wanted` is how many open seats to ask the host for.
@@ -169,9 +190,7 @@ impl Player {
 
     pub(super) fn handle_caller(&mut self, now: Time, caller: Caller) {
         let (hello, route) = (*caller.hello(), caller.route());
-        // An answer would show a caller who tries addresses that this is the one.
-        if route.is_direct() && self.common.endpoint.is_hidden() && !self.common.config.discoverable
-        {
+        if self.common.is_hidden_from(&route) {
             return;
         } else if self.is_over() {
             let verdict = self.identity().refuse(&hello, Denial::Ended);
@@ -179,24 +198,10 @@ impl Player {
         }
         let user_id = if hello.is_from_spectator() { 0 } else { hello.from.user_id };
         let context = self.admission_context(now, &PeerInfo { user_id, ..hello.from }, route);
-        let others =
-            self.common.endpoint.handshakes().welcomed().filter(|it| it.token != hello.from.token);
-        let verdict = self.admission(context).vet(
-            &hello,
-            route,
-            others.flat_map(|it| it.seats.iter()).collect(),
-        );
-        let Verdict::Refuse(why) = verdict else {
-            return self.common.endpoint.answer(now, caller, verdict);
-        };
-
-        // The named peer itself may call from another address, and must not give up before we reach it.
-        let is_answered = why.denial != Some(Denial::OtherAddress);
-        self.common.endpoint.answer(
-            now,
-            caller,
-            if is_answered { verdict } else { Verdict::Ignore },
-        );
+        let offered = self.common.endpoint.handshakes().seats_offered_besides(hello.from.token);
+        let verdict = self.admission(context).vet(&hello, route, offered);
+        self.common.endpoint.answer(now, caller, verdict);
+        let Verdict::Refuse(why) = verdict else { return };
         if let Some(holder) = hello.from.ticket.and_then(|claim| claim.seats.holder())
             && why.denial == Some(Denial::HistoryLost)
         {
@@ -222,9 +227,7 @@ impl Player {
         let link = self.common.endpoint.open_link(now, pending);
         match admitted {
             Admitted::Spectator => {
-                self.common.endpoint.link_mut(link).set_activity(now, Activity::Streaming);
-                self.spectators.add(now, link, peer.takes_snapshots);
-                self.serve_spectators(now);
+                self.common.add_spectator(now, &mut self.spectators, link, peer.takes_snapshots)
             }
             Admitted::Guest(guest, replaced) => {
                 self.seats.handle_guest(guest.seats);
@@ -414,7 +417,7 @@ impl Player {
         let entry = *self.roster.view().entry(peer).filter(|_| self.roster.has_rule(Rule::Bans))?;
         let others = self.roster.live().without(Peers::one(peer)).iter();
         let others: Vec<Route> = others.flat_map(|other| self.routes_of(other)).flatten().collect();
-        self.bans.add(&entry, self.routes_of(peer), others.into_iter());
+        self.bans.add(&entry.member, entry.former, self.routes_of(peer), others.into_iter());
         Some(entry.member.token)
     }
 }

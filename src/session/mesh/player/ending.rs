@@ -1,15 +1,13 @@
 //! The end of a match and of the session, and which frames then count.
 
 use super::Player;
-use crate::api::event::Ending;
+use crate::api::event::{End, EndReason, Ending, Mismatch};
 use crate::common::ids::{Frame, Peers};
 use crate::common::units::{MAX_LEAD_FRAMES, Micros, Time};
 use crate::format::wire::control::{ControlMessage, Goodbye};
-use crate::net::link::{Activity, HISTORY_STREAM, Link, LinkCommand, OutgoingStream};
-use crate::session::common::Common;
+use crate::net::link::{Activity, Link, OutgoingStream};
 use crate::session::mesh::phase::PlayerPhase;
 use crate::session::shutdown::Shutdown;
-use crate::{End, EndReason, Mismatch};
 
 /// How long a finished match's record waits for the others' last checksums.
 const LAST_CHECKSUM_TIMEOUT: Micros = Micros::from_ms(1000);
@@ -175,15 +173,7 @@ impl Player {
     pub(super) fn continue_shutdown(&mut self, now: Time, may_wait: bool) {
         let PlayerPhase::Over(mut shutdown) = self.phase else { return };
         if shutdown.has_result() {
-            let links = self
-                .spectators
-                .senders()
-                .iter()
-                .map(|it| self.common.endpoint.link(it.link()).bulk());
-            shutdown.handle_delivered(
-                now,
-                links.map(|bulk| bulk.stream_acked() + bulk.blob_acked()).sum(),
-            );
+            shutdown.handle_delivered(now, self.common.delivered_to_spectators(&self.spectators));
         } else if !may_wait || !self.owes_members() || shutdown.is_overdue(now) {
             shutdown.set_result(self.agreed_frames(now));
             self.publish_result(now, shutdown.end());
@@ -201,22 +191,8 @@ impl Player {
             Some(catch_up) => catch_up.playback.player.truncate(Frame(end.agreed_frames)),
             None => self.runner.truncate(Frame(end.agreed_frames)),
         }
-        let Common { output, endpoint, .. } = &mut self.common;
-        output.report_end(end.agreed_frames, Some(end.ending()));
-        let Some(history) = output.history_mut() else { return };
-        history.release_finished(now);
-        for sender in self.spectators.senders() {
-            let log_size = if sender.has_started() { history.released().len() } else { 0 };
-            let goodbye = Goodbye {
-                ending: end.ending(),
-                match_number: HISTORY_STREAM,
-                log_size,
-                successor: None,
-            };
-            let link = endpoint.link_mut(sender.link());
-            link.execute(now, LinkCommand::ExtendHistory(log_size));
-            link.send_control(now, &ControlMessage::Goodbye(goodbye));
-        }
+        self.common.output.report_end(end.agreed_frames, Some(end.ending()));
+        self.common.part_from_spectators(now, &self.spectators, end.ending());
     }
 
     /// Whether any peer may still be waiting for our last input or our goodbye.
@@ -232,11 +208,6 @@ impl Player {
     }
 
     pub fn owes_spectators(&self) -> bool {
-        let Some(history) = self.common.output.history() else { return false };
-        let mut links =
-            self.spectators.senders().iter().map(|it| self.common.endpoint.link(it.link()));
-        links.any(|link| {
-            !link.is_delivered(history.released().len()) || link.bulk().is_sending_blob()
-        })
+        self.common.owes_spectators(&self.spectators)
     }
 }

@@ -1,20 +1,27 @@
 //! Between matches: messages, the next match's data, and getting to its start.
 
 use super::{Player, links_by_peer};
+use crate::api::error::Error;
+use crate::api::event::EndReason;
 use crate::common::units::Time;
 use crate::format::blob::{Blob, Slot};
 use crate::format::wire::roster::MatchStart;
+use crate::lockstep::data::Data;
 use crate::lockstep::delay::LinkTiming;
 use crate::net::link::Link;
 use crate::session::fetcher::FetchError;
-use crate::session::lobby::{DataAction, Host, OwnData, SlotContent};
+use crate::session::lobby::{Host, OwnData, check_between_matches};
 use crate::session::mesh::phase::PlayerPhase;
-use crate::{Data, EndReason, Error, Received, Sent};
+use crate::session::{Received, Sent};
 
 impl Player {
     pub fn send_message(&mut self, now: Time, message: &[u8]) -> Sent {
         // The start waits for what was said before we were prepared, but not for endless chat.
-        self.messages.send(message, !self.is_prepared(now))
+        let sent = self.messages.send(message, !self.is_prepared(now));
+        if let Some(me) = self.roster.me().filter(|_| sent == Sent::Queued) {
+            self.common.output.report_message(me, message);
+        }
+        sent
     }
 
     pub fn has_message(&self) -> bool {
@@ -40,14 +47,11 @@ impl Player {
 
     /// For our `index`th seat, or else for the match.
     pub fn give_data(&mut self, index: Option<usize>, blob: Blob) -> Result<(), Error> {
-        match self.phase {
-            PlayerPhase::Playing => Err(Error::state("a match is on; give data between matches")),
-            PlayerPhase::Over(_) => Err(Error::state("the session is over; create a new one")),
-            _ => {
-                self.own_data.set(index, blob);
-                Ok(())
-            }
+        if matches!(self.phase, PlayerPhase::Playing | PlayerPhase::Over(_)) {
+            check_between_matches(self.state())?;
         }
+        self.own_data.set(index, blob);
+        Ok(())
     }
 
     /// Moves the next match's data along. True if the roster has been told of a failure.
@@ -57,28 +61,12 @@ impl Player {
         }
         let (host, seats) = (self.host(), self.seats.local());
         let own = &|slot| self.own_data.get(slot, seats, host);
-        for slot in Slot::all() {
-            match self.data_sync.content(slot, host, own) {
-                Some(SlotContent::Own(blob)) => self.common.output.store_own_data(slot, blob),
-                Some(SlotContent::Offered(id)) => self.common.output.expect_data(slot, id),
-                None => {}
-            }
-        }
-        let (peer, error) = loop {
-            let link_to = |peer| self.members.link(peer).expect("a fenced peer exchanges no data");
-            let status = |peer| self.common.endpoint.link(link_to(peer)).status();
-            let own = &|slot| self.own_data.get(slot, seats, host);
-            match self.data_sync.poll(host, own, self.common.output.data(), status) {
-                None => return false,
-                Some(DataAction::Command(peer, command)) => {
-                    self.common.endpoint.link_mut(link_to(peer)).execute(now, command);
-                }
-                Some(DataAction::Arrived(slot, blob)) => self.common.output.store_data(slot, &blob),
-                Some(DataAction::Remeasure) => self.common.remeasure_links(now),
-                Some(DataAction::Failed(peer, error)) => break (peer, error),
-            }
+        let link_to = |peer| self.members.link(peer).expect("a fenced peer exchanges no data");
+        let Err((peer, error)) =
+            self.common.sync_data(now, &mut self.data_sync, (host, own), &link_to)
+        else {
+            return false;
         };
-        self.data_sync.remove_peer(peer);
         match error {
             FetchError::TooLarge => self.roster.give_up(self.own_ending(EndReason::DataTooLarge)),
             FetchError::WrongContent => self.distrust(now, peer, EndReason::ProtocolViolation),

@@ -6,6 +6,7 @@
 
 use std::mem::discriminant;
 
+use crate::api::event::{Event, State};
 use crate::common::ids::{PeerId, Peers, Seats};
 use crate::common::units::Time;
 use crate::format::wire::credentials::HostCredentials;
@@ -24,7 +25,6 @@ use crate::session::mesh::recovery::{CatchUp, JoinCoordinator, RejoinLinks, Repa
 use crate::session::mesh::roster::Roster;
 use crate::session::mesh::runner::MatchRunner;
 use crate::session::stream::{Spectators, StreamPlayer};
-use crate::{Event, State};
 mod calls;
 mod connecting;
 mod decisions;
@@ -76,7 +76,7 @@ impl Player {
         let config = &common.config;
         Self {
             phase: PlayerPhase::Created,
-            seats: SeatPlan::new(config.player_count),
+            seats: SeatPlan::new(config),
             dialer: Dialer::new(config),
             rejoin: None,
             rejoin_links: RejoinLinks::default(),
@@ -228,7 +228,7 @@ impl Player {
     fn host(&self) -> Host {
         let me = self.roster.me().or(self.seats.local().holder());
         let host = self.roster.host();
-        if me == Some(host) { Host::Us } else { Host::Peer(host) }
+        if me == Some(host) || self.seats.is_hub() { Host::Us } else { Host::Peer(host) }
     }
 
     pub fn is_host(&self) -> bool {

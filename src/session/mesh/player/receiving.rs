@@ -1,8 +1,7 @@
 //! Passes what a datagram brings to the part that it is for.
 
 use super::Player;
-use crate::EndReason;
-use crate::api::event::Ending;
+use crate::api::event::{EndReason, Ending};
 use crate::common::ids::PeerId;
 use crate::common::units::Time;
 use crate::format::wire::control::{ControlMessage, MAX_CONTROL_SIZE};
@@ -66,7 +65,12 @@ impl Player {
     fn drop_link(&mut self, now: Time, link: LinkId, why: EndReason) {
         match self.members.owner(link) {
             Some(peer) => self.distrust(now, peer, why),
-            None => self.act_for_spectator(now, link, SenderAction::Dismiss(why)),
+            None => self.common.act_for_spectator(
+                now,
+                &mut self.spectators,
+                link,
+                SenderAction::Dismiss(why),
+            ),
         }
     }
 
@@ -80,7 +84,7 @@ impl Player {
         let Some(peer) = self.members.owner(link) else {
             return match self.rejoin_links.owner(link) {
                 Some(member) => self.read_rejoin_link(now, member, link),
-                None => self.read_spectators_control(now, link),
+                None => self.common.read_spectators_control(now, &mut self.spectators, link),
             };
         };
         if !self.is_over() {
@@ -155,18 +159,6 @@ impl Player {
         Ok(())
     }
 
-    fn read_spectators_control(&mut self, now: Time, link: LinkId) -> Result<(), Malformed> {
-        let mut buffer = [0; MAX_CONTROL_SIZE];
-        while self.spectators.contains(link)
-            && let Some(message) = self.common.endpoint.link_mut(link).next_control(&mut buffer)?
-        {
-            let history = self.common.output.history().expect("spectators come with a history");
-            let action = self.spectators.handle_control(link, &message, history);
-            self.act_for_spectator(now, link, action);
-        }
-        Ok(())
-    }
-
     fn read_members_control(
         &mut self,
         now: Time,
@@ -200,7 +192,10 @@ impl Player {
                 self.roster.handle_goodbye(peer, goodbye.ending, goodbye.successor);
             }
             _ if self.members.link(peer).is_none() => {}
-            ControlMessage::Message(message) => self.messages.handle_message(peer, message)?,
+            ControlMessage::Message(message) => {
+                self.messages.handle_message(peer, message)?;
+                self.common.output.report_message(peer, message);
+            }
             _ if self.is_over() => {}
 
             ControlMessage::Vote(vote) => {

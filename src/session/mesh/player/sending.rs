@@ -1,10 +1,9 @@
 //! Gives the links what the parts have for the members and the spectators.
 
 use super::Player;
-use crate::MAX_MESSAGE_SIZE;
 use crate::api::rules::Rule;
 use crate::common::ids::PeerId;
-use crate::common::units::Time;
+use crate::common::units::{MAX_MESSAGE_SIZE, Time};
 use crate::format::wire::Route;
 use crate::format::wire::control::{ControlMessage, MAX_CONTROL_SIZE};
 use crate::format::wire::handshake::SharedSettings;
@@ -16,7 +15,6 @@ use crate::net::link::{Activity, Inbox, Link, MIN_PACKED_ROOM, OutgoingStream};
 use crate::session::common::Common;
 use crate::session::mesh::logs::Acked;
 use crate::session::mesh::roster::RosterMessage;
-use crate::session::stream::SenderAction;
 
 /// Of a fenced peer's log, to each survivor, each time that the timers run.
 const BACKFILL_DATAGRAMS: usize = 8;
@@ -28,7 +26,7 @@ impl Player {
             self.serve_spectators(now);
         }
         let Common { endpoint, output, .. } = &mut self.common;
-        let history = output.history().map(History::released);
+        let history = output.history().map(History::ring);
         self.runner
             .with_outgoing(now, history, |outgoing| endpoint.poll_transmit(now, outgoing, out))
     }
@@ -170,11 +168,7 @@ impl Player {
             .link(view.leader)
             .into_iter()
             .chain(self.members.live().map(|(_, link)| link));
-        let listed = links.flat_map(|link| {
-            let candidates = endpoint.candidates_of(link).zip(endpoint.own_candidates());
-            let listed = candidates.into_iter().flat_map(|(theirs, ours)| theirs.routes_from(ours));
-            listed.chain(endpoint.link(link).route())
-        });
+        let listed = links.flat_map(|link| endpoint.known_routes(link));
         // A forwarder has to reach every member, so their routes in use get the first places.
         let in_use = self
             .members
@@ -211,26 +205,7 @@ impl Player {
     }
 
     pub(super) fn serve_spectators(&mut self, now: Time) {
-        // Backwards, since a spectator may be removed.
-        for index in (0..self.spectators.senders().len()).rev() {
-            let link = self.spectators.senders()[index].link();
-            let history = self.common.output.history().expect("spectators come with a history");
-            let action = self.spectators.poll(
-                now,
-                index,
-                history,
-                &self.common.endpoint.link(link).status(),
-            );
-            self.act_for_spectator(now, link, action);
-        }
-    }
-
-    pub(super) fn act_for_spectator(&mut self, now: Time, link: LinkId, action: SenderAction) {
-        if let Err(why) = self.common.act_for_history_reader(now, link, action)
-            && self.spectators.remove(link)
-        {
-            self.common.dismiss(now, link, why);
-        }
+        self.common.serve_spectators(now, &mut self.spectators);
     }
 
     #[cfg(any(test, framelock_fuzzing))]

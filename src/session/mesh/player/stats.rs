@@ -1,17 +1,17 @@
 //! What the game, and those who search for one, are shown of a player.
 
 use super::{Player, links_by_peer};
+use crate::api::event::State;
 use crate::api::rules::Rule;
+use crate::api::stats::{MatchInfo, PlayerStats, Stats};
 use crate::common::ids::{PeerId, Seat};
 use crate::common::units::{Speed, Time};
 use crate::format::wire::advertisement::Advertisement;
-use crate::format::wire::handshake::SharedSettings;
 use crate::format::wire::roster::Member;
 use crate::net::link::Quality;
 use crate::session::mesh::phase::PlayerPhase;
 use crate::session::mesh::recovery::CatchUp;
 use crate::session::stream::StreamPlayer;
-use crate::{MatchInfo, PlayerStats, State, Stats};
 
 impl Player {
     pub fn match_info(&self) -> Option<MatchInfo> {
@@ -42,9 +42,7 @@ impl Player {
             None => self.data_sync.progress(self.host(), store, link_to),
         };
         for (_, quality) in self.qualities() {
-            stats.round_trip = stats.round_trip.max(quality.round_trip.into());
-            stats.jitter = stats.jitter.max(quality.jitter.into());
-            stats.loss_percent = stats.loss_percent.max(quality.loss_percent);
+            quality.add_to(stats);
         }
     }
 
@@ -83,33 +81,26 @@ impl Player {
             seats: member.seats.bits(),
             ready: self.roster.is_ready(peer),
             interrupted: self.members.is_interrupted(peer),
-            forwarded: quality.forwarded,
-            relayed: quality.relayed,
+
             nat: candidates.map(|it| it.nat).unwrap_or_default(),
-            round_trip: quality.round_trip.into(),
-            jitter: quality.jitter.into(),
-            loss_percent: quality.loss_percent,
             match_data_done: self.data_sync.progress_of(peer),
             ..*stats
         };
+        quality.describe(stats);
     }
 
     /// What a host tells those who have yet to join, less its game's description.
     pub fn advertisement(&self, now: Time) -> Option<Advertisement<'static>> {
         let takes_players = !self.roster.in_match() || self.roster.has_rule(Rule::LateJoin);
+        let free_seats =
+            if takes_players { self.seats.open().without(self.taken_seats(now)).len() } else { 0 };
         (self.is_host() && !matches!(self.phase, PlayerPhase::Created) && !self.is_over()).then(
-            || Advertisement {
-                token: self.common.endpoint.handshakes().token(),
-                terms: SharedSettings::of(&self.common.config),
-                free_seats: if takes_players {
-                    self.seats.open().without(self.taken_seats(now)).len() as u8
-                } else {
-                    0
-                },
-                spectator_places: self.spectators.free_places() as u8,
-                under_way: self.roster.in_match(),
-                needs_key: self.common.config.key.is_some(),
-                description: "",
+            || {
+                self.identity().advertise(
+                    free_seats,
+                    self.spectators.free_places(),
+                    self.roster.in_match(),
+                )
             },
         )
     }

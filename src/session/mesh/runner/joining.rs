@@ -1,12 +1,12 @@
 //! Joining a match that is under way: a member's side, and the joiner's.
 
 use super::{MatchRunner, RunState, set_user_ids};
-use crate::Step;
 use crate::common::ids::PeerId;
 use crate::common::units::{Delay, Micros, Time};
 use crate::format::replay::Opening;
 use crate::format::wire::roster::{Member, View};
 use crate::format::wire::{Malformed, Reader, Writer};
+use crate::session::Step;
 
 impl MatchRunner {
     /// Makes ready for a learner's log, and keeps ours for it from `acked` on. False if it is too early.
@@ -121,7 +121,7 @@ impl MatchRunner {
         } else {
             self.delay.handle_extra_step(now);
         }
-        self.logs.end_tick();
+        self.logs.tick.end();
         let frame = self.logs.step();
         if let Some(predictor) = &mut self.predictor {
             predictor.start(self.logs.next());

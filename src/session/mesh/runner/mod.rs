@@ -1,7 +1,6 @@
 //! Runs a player's match. It joins the logs to delay control and prediction, and knows nothing of
 //! links: the role gives it their measurements and sends what it has written.
 
-use crate::common::ids::SmallId;
 mod joining;
 mod pause_state;
 mod prediction;
@@ -10,21 +9,25 @@ mod receiving;
 mod tests;
 mod ticks;
 
-use pause_state::PauseState;
 pub use ticks::PauseChange;
 
-use crate::common::ids::{Frame, PeerId, Peers, Seat, Seats};
-use crate::common::units::{Delay, MAX_LEAD_FRAMES, Micros, Time};
+use crate::Config;
+use crate::api::error::Error;
+use crate::api::event::Event;
+use crate::api::stats::{PlayerStats, Stats};
+use crate::common::ids::{Frame, PeerId, Peers, Seat, Seats, SmallId};
+use crate::common::units::{Delay, MAX_LEAD_FRAMES, Micros, TickRate, Time};
 use crate::format::replay::Opening;
 use crate::format::wire::record::FrameOrder;
 use crate::format::wire::roster::{MatchStart, Member, View};
 use crate::lockstep::delay::{DelayControl, DelayRequests, LinkTiming};
 use crate::lockstep::input::Sampler;
 use crate::lockstep::prediction::Predictor;
+use crate::lockstep::timeline::{last_frame_is_past, no_match_to_finish};
 use crate::net::link::{Outgoing, Ring};
 use crate::session::mesh::logs::{Acked, MatchEvent, MatchLogs};
 use crate::session::mesh::roster::{Roster, RosterChange};
-use crate::{Config, Error, Event, PlayerStats, Stats, TickRate};
+use pause_state::PauseState;
 
 /// On a working link, reports confirm frames several times in this long.
 const DOUBT_AFTER: Micros = Micros::from_ms(500);
@@ -233,13 +236,11 @@ impl MatchRunner {
         let is_coming = last_frame == Frame(crate::COMING_FRAME);
         let last_frame = if is_coming { self.logs.progress().frontier } else { last_frame };
         if timeline.opening().is_none() {
-            return Err(Error::state("there is no match to finish; wait for one to start"));
+            return Err(no_match_to_finish());
         } else if !self.is_seated() || last_frame >= timeline.last_frame() {
             return Ok(());
         } else if last_frame + 1 < timeline.gate.next() {
-            return Err(Error::argument(
-                "that frame is past; name the one just stepped, or a later one",
-            ));
+            return Err(last_frame_is_past());
         }
         self.logs.finish(last_frame);
         Ok(())
@@ -318,9 +319,7 @@ impl MatchRunner {
         stats.peers_without_checksums = self.logs.peers_without_checksums().bits().into();
         stats.paused_by = self.logs.paused_by().filter(|_| self.is_running()).map(Into::into);
         if let Some(predictor) = &self.predictor {
-            stats.prediction_frames = predictor.window();
-            stats.unsure_frames = predictor.unsure_frames();
-            stats.redone_frames = predictor.redone_frames();
+            predictor.describe(stats);
         }
         let stalls = self.delay.stalls().total(now);
         stats.stalls = stalls.count;

@@ -1,11 +1,12 @@
 //! A tick of a game that predicts, and so shows frames ahead of those that it steps.
 
 use super::MatchRunner;
+use crate::api::error::Error;
 use crate::common::ids::Frame;
 use crate::common::units::Time;
 use crate::lockstep::input::InputProgress;
-use crate::lockstep::prediction::Predictor;
-use crate::{Error, Predict, Step};
+use crate::lockstep::prediction::{Predict, Predictor};
+use crate::session::Step;
 
 const PREDICTS: &str = "only a game that has asked for it predicts";
 
@@ -52,7 +53,7 @@ impl MatchRunner {
                 return Ok(Predict::NotReady);
             }
             self.delay.handle_step(now);
-            self.logs.end_tick();
+            self.logs.tick.end();
             Predict::Frame(predictor.advance(&mut self.logs))
         } else if predictor.is_outdated(&self.logs) {
             // The window has just been made smaller.

@@ -1,11 +1,11 @@
 //! The game's tick: when it is due, taking its input, stepping its frame, and pauses.
 
 use super::{MatchRunner, PauseState};
-use crate::api::error::Cause;
+use crate::api::error::Error;
 use crate::common::ids::{PeerId, Seat};
-use crate::common::units::{Micros, Time};
+use crate::common::units::{MAX_DELAY_FRAMES, Micros, Time};
 use crate::lockstep::delay::Pacer;
-use crate::{Error, MAX_DELAY_FRAMES, Push, Step};
+use crate::session::{Push, Step};
 
 pub enum PauseChange {
     PausedBy(PeerId),
@@ -69,10 +69,7 @@ impl MatchRunner {
     /// The game has pushed, whether or not that is stored. With no seat, it counts for those that we
     /// are given before the next step.
     pub fn note_push(&mut self, seat: Option<Seat>) {
-        match seat {
-            Some(seat) => self.logs.note_push(seat),
-            None => self.logs.note_seatless_push(),
-        }
+        self.logs.tick.note_push(seat);
     }
 
     /// While playing. What is stored has yet to be written to the log.
@@ -86,7 +83,7 @@ impl MatchRunner {
             return Push::Ignored;
         } else if progress.frontier > progress.next + MAX_DELAY_FRAMES {
             // Frames that were shown have been taken back, so our input is too far ahead.
-            self.logs.skip_sample();
+            self.logs.tick.is_sampled = true;
             return Push::Ignored;
         }
         if self.logs.stage(seat, input) {
@@ -110,28 +107,19 @@ impl MatchRunner {
             return Ok(Step::Stalled);
         }
         self.delay.handle_step(now);
-        self.logs.end_tick();
+        self.logs.tick.end();
         Ok(Step::Frame(self.logs.step().0))
     }
 
     /// A tick with no frame to step.
     pub fn idle(&mut self, now: Time, is_measuring: bool) {
-        self.logs.idle();
+        self.logs.tick.idle();
         self.delay.schedule.idle_tick(now, is_measuring);
     }
 
     /// Whether a tick is due, and has its input.
     pub(super) fn is_tick_ready(&mut self, now: Time) -> Result<bool, Error> {
-        if now < self.delay.schedule.pacer.allowed() {
-            return Ok(false);
-        } else if self.logs.progress().sampled {
-            return Ok(true);
-        }
-        match self.logs.forget_pushes() {
-            Some(unpushed) => Err(Error(Cause::MissingInput(unpushed.into()))),
-            // The push came a moment too early to be stored, and the game has to make it again.
-            None => Ok(false),
-        }
+        if now < self.delay.schedule.pacer.allowed() { Ok(false) } else { self.logs.check_tick() }
     }
 
     pub fn time_until_tick(&mut self, now: Time) -> Micros {

@@ -5,12 +5,13 @@ use anyhow::{Result, bail};
 use super::c_header::{Constant, Header, Struct, Variable};
 
 /// Constants with one of these prefixes form an enum. The rest go to `Constants`, or are results.
-const ENUMS: [(&str, &str); 13] = [
+const ENUMS: [(&str, &str); 14] = [
     ("DELAY_", "DelayMode"),
     ("PACING_", "Pacing"),
     ("TRANSPORT_", "TransportKind"),
     ("CLOCK_", "ClockKind"),
     ("QUORUM_", "Quorum"),
+    ("TOPOLOGY_", "Topology"),
     ("EVENT_", "EventKind"),
     ("END_", "EndReason"),
     ("MISMATCH_", "MismatchKind"),

@@ -134,6 +134,7 @@ fn check_reflection(sh: &Shell, public: &Path) -> Result<()> {
         ("Mismatch", "MISMATCH"),
         ("Denial", "DENIAL"),
         ("Quorum", "QUORUM"),
+        ("Topology", "TOPOLOGY"),
         ("RecordingStop", "RECORDING"),
     ] {
         let opening = format!("enum class EFramelock{name} : uint8");

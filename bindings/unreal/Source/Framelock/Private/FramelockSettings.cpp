@@ -50,4 +50,8 @@ void FFramelockConfig::CopyFrom(const FFramelockSettings& Settings)
 	Config.check_prediction = Settings.bCheckPrediction ? 1 : 0;
 	Config.seat_reservation_ms = static_cast<uint32>(Settings.SeatReservationMs);
 	Config.join_timeout_ms = static_cast<uint32>(Settings.JoinTimeoutMs);
+	Config.topology = static_cast<uint32>(Settings.Topology);
+	Config.hub_wait_ms = static_cast<uint32>(Settings.HubWaitMs);
+	Config.record_messages = Settings.bRecordMessages ? 1 : 0;
+	Config.hub_finish_percent = static_cast<uint32>(Settings.HubFinishPercent);
 }

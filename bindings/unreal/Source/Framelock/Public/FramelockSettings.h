@@ -32,6 +32,14 @@ enum class EFramelockQuorum : uint8
 	Leader,
 };
 
+/** FRAMELOCK_TOPOLOGY_*, with the same values. */
+UENUM(BlueprintType)
+enum class EFramelockTopology : uint8
+{
+	Mesh,
+	Hub,
+};
+
 /** Peers must agree on GameId, Key, PlayerCount, InputSize, TickRate and DelayMode. */
 USTRUCT(BlueprintType)
 struct FRAMELOCK_API FFramelockSettings
@@ -46,8 +54,8 @@ struct FRAMELOCK_API FFramelockSettings
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	TArray<uint8> Key;
 
-	/** Seats in the match. From 1 to 16. */
-	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock", meta = (ClampMin = "1", ClampMax = "16"))
+	/** Seats in the match. More than 16 need a hub as the Topology. From 1 to 32. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock", meta = (ClampMin = "1", ClampMax = "32"))
 	int32 PlayerCount = 2;
 
 	/** Your own id for the user at this machine, which the other peers see in the player stats. */
@@ -233,4 +241,20 @@ struct FRAMELOCK_API FFramelockSettings
 	/** How long a peer that joins a running match may go without gaining on it, as it does while it loads a level or a snapshot. Only the host's setting counts. At least 10000 ms. 0 means never. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock", meta = (ClampMin = "0"))
 	int32 JoinTimeoutMs = 30000;
+
+	/** How the machines are connected. In a mesh everyone waits for everyone, which is best for two players or a few on good lines. With a hub, the host makes the frames and waits for nobody, so each guest has only the lag of its own line. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	EFramelockTopology Topology = EFramelockTopology::Mesh;
+
+	/** How long a hub holds the match for one late player, before it goes on with that player's last input. A wait as long as StallTimeoutMs is strict lockstep. Only the hub's setting counts. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	int32 HubWaitMs = 0;
+
+	/** Puts the messages that are sent during a match into this peer's recordings, and gives them to its spectators. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	bool bRecordMessages = false;
+
+	/** With a hub: the share of the guests that must call for a finish, so that one stranger cannot end everyone's match. At 0 any one can, as in a mesh, and the hub itself always can. Only the hub's setting counts. From 0 to 100. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock", meta = (ClampMin = "0", ClampMax = "100"))
+	int32 HubFinishPercent = 0;
 };

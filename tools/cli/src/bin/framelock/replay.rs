@@ -47,8 +47,8 @@ fn open(path: &Path) -> Result<Replay> {
     }
 }
 
-fn members(bits: u16) -> String {
-    let members = (0..u16::BITS).filter(|bit| bits >> bit & 1 == 1);
+fn members(bits: u32) -> String {
+    let members = (0..u32::BITS).filter(|bit| bits >> bit & 1 == 1);
     members.map(|member| member.to_string()).collect::<Vec<_>>().join(",")
 }
 

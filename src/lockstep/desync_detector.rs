@@ -62,6 +62,8 @@ pub struct DesyncDetector {
     verified: Frame,
     /// The peers that gave no checksum for the latest frame that had any.
     lacking: Peers,
+    /// The peer whose checksum is right whatever the majority says, on the frames that it gives one.
+    reference: Option<PeerId>,
 }
 
 impl DesyncDetector {
@@ -72,7 +74,37 @@ impl DesyncDetector {
             state: ComparisonState::Idle,
             verified: Frame::ZERO,
             lacking: Peers::NONE,
+            reference: None,
         }
+    }
+
+    pub fn set_reference(&mut self, peer: PeerId) {
+        self.reference = Some(peer);
+    }
+
+    /// A peer's checksums count no longer, not even those that it has given.
+    pub fn remove_peer(&mut self, peer: PeerId) {
+        self.awaited.remove(peer);
+        self.checksums.remove(peer);
+    }
+
+    pub fn has_peer(&self, peer: PeerId) -> bool {
+        self.checksums.get(peer).is_some()
+    }
+
+    /// For each peer, the frame after the last that it has given a checksum for.
+    pub fn progress(&self) -> impl Iterator<Item = (PeerId, Frame)> {
+        self.checksums.iter().map(|(peer, it)| (peer, it.until))
+    }
+
+    /// The checksum of the reference, or else of the majority.
+    pub fn agreed_value(&self, frame: Frame) -> Option<u32> {
+        let given = self.checksums.values().filter_map(|sums| sums.get(frame));
+        let count = given.clone().count();
+        let in_majority =
+            |value: &u32| 2 * given.clone().filter(|other| other == value).count() > count;
+        let reference = self.reference.and_then(|peer| self.checksums.get(peer)?.get(frame));
+        reference.or_else(|| given.clone().find(in_majority))
     }
 
     pub fn reserve(&mut self, peer: PeerId) {
@@ -159,23 +191,21 @@ impl DesyncDetector {
         next.max(until.back(RING_FRAMES)).up_to(until).find_map(|frame| self.compare_frame(frame))
     }
 
-    fn compare_frame(&mut self, frame: Frame) -> Option<Desync> {
+    /// Compares the checksums that there are for one frame.
+    pub fn compare_frame(&mut self, frame: Frame) -> Option<Desync> {
         let given = self.checksums.iter().filter_map(|(peer, sums)| Some((peer, sums.get(frame)?)));
-        let count = given.clone().count();
-        let in_majority =
-            |value: &u32| 2 * given.clone().filter(|(_, other)| other == value).count() > count;
-        let majority = given.clone().map(|(_, value)| value).find(in_majority);
+        let majority = self.agreed_value(frame);
         let agreeing = given.clone().filter(|(_, value)| Some(*value) == majority);
         let agreeing: Peers = agreeing.map(|(peer, _)| peer).collect();
         let reporters: Peers = given.map(|(peer, _)| peer).collect();
-        if count > 0 {
+        if !reporters.is_empty() || majority.is_some() {
             self.lacking = self.awaited.without(reporters);
         }
         let peers = reporters.without(agreeing);
         if !peers.is_empty() {
             self.state = ComparisonState::Desynced;
             return Some(Desync { frame, peers });
-        } else if agreeing.covers(self.awaited) {
+        } else if majority.is_some() && agreeing.covers(self.awaited) {
             self.verified = frame + 1;
         }
         None

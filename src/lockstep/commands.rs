@@ -1,6 +1,6 @@
 //! One peer's commands, from being queued or received until their frame has passed.
 //!
-//! Their bytes are one stream, alike at the sender and every receiver. A small command travels in the
+//! Their bytes are one stream, alike at the sender and every receiver. In a mesh a small command travels in the
 //! log. A large one is sent ahead as bulk, and enters the log once everyone has it, so that no input
 //! ever waits behind it and whoever holds the log holds the command.
 
@@ -111,11 +111,38 @@ impl Commands {
         is_whole
     }
 
+    /// The oldest command, with its frame.
+    pub fn front(&self) -> Option<(CommandParts<'_>, Frame)> {
+        let (command, ring) = (self.queue.front()?, self.bytes.ring());
+        let start = self.bytes.limit() - ring.capacity() as u64;
+        Some(((command.seat, ring.parts(start, command.size.into())), command.frame))
+    }
+
+    pub fn pop_front(&mut self) {
+        if let Some(command) = self.queue.pop_front() {
+            self.bytes.skip(command.size.into());
+        }
+    }
+
+    /// Takes in more bytes of a peer's next command. False if there is no room for them.
+    pub fn put_part(&mut self, [first, second]: [&[u8]; 2]) -> bool {
+        let fits = self.has_room_for(self.part_size() + first.len() + second.len());
+        if fits {
+            self.bytes.put(self.bytes.received(), first);
+            self.bytes.put(self.bytes.received(), second);
+        }
+        fits
+    }
+
+    /// How many bytes of that command are here.
+    pub fn part_size(&self) -> usize {
+        (self.bytes.received() - self.queued) as usize
+    }
+
     /// Forgets the commands of earlier frames.
     pub fn release_before(&mut self, frame: Frame) {
-        while let Some(command) = self.queue.front().copied().filter(|it| it.frame < frame) {
-            self.bytes.skip(command.size.into());
-            self.queue.pop_front();
+        while self.queue.front().is_some_and(|it| it.frame < frame) {
+            self.pop_front();
         }
     }
 

@@ -1,0 +1,195 @@
+//! Gives the links what the parts have for the guests.
+
+use super::{HAS_HISTORY, Hub};
+use crate::api::event::EndReason;
+use crate::common::ids::PeerId;
+use crate::common::units::{MAX_MESSAGE_SIZE, Micros, Time};
+use crate::format::wire::control::{ControlMessage, MAX_CONTROL_SIZE};
+use crate::format::wire::hub::HubMessage;
+use crate::format::wire::payload::Stamp;
+use crate::lockstep::history::HistoryFeed;
+use crate::net::link::{Activity, LinkCommand};
+use crate::session::hub::host::Phase;
+use crate::session::hub::host::pace::Pace;
+use crate::session::stream::{HistorySender, SenderAction};
+
+/// How much of the history a guest may have unacknowledged, at least. A joiner catches up by this much per
+/// round trip, in bursts that are too small to delay the other guests.
+const LEAST_WINDOW: usize = 8 * 1024;
+/// With large inputs, the window holds this many frames.
+const WINDOW_FRAMES: usize = 40;
+/// A guest that has acknowledged nothing for this long is sent its backlog only now and then.
+const STUCK_AFTER: Micros = Micros::from_ms(1000);
+
+impl Hub {
+    /// Puts what is new in the history on its way, to the guests and to our own game.
+    pub(super) fn publish(&mut self, now: Time) {
+        let length = self.history_mut().flush();
+        let published = std::mem::replace(&mut self.published, length);
+        if published == length {
+            return;
+        }
+        for peer in self.guest_ids().iter() {
+            let acked = self.link_of(peer).feed_acked();
+            if self.guests[peer].awaits_stream {
+                continue;
+            } else if !self.history().keeps(acked) {
+                self.skip_ahead(now, peer, EndReason::HistoryLost);
+                continue;
+            }
+            let guest = &mut self.guests[peer];
+            if acked != guest.acked.0 || acked >= published {
+                guest.acked = (acked, now);
+            }
+            if now - guest.acked.1 < STUCK_AFTER {
+                self.link_of_mut(peer).handle_minor_input(now);
+            }
+        }
+        self.local.common.endpoint.schedule_bulk_after_input(now);
+        // What a slow spectator lacks may just have been overwritten.
+        if !self.history().keeps(0) {
+            self.local.common.serve_spectators(now, &mut self.spectators);
+        }
+        self.feed_own_game(now);
+    }
+
+    /// Queues what the game and the guests have yet to be told.
+    pub(super) fn send_pending(&mut self, now: Time) {
+        self.publish(now);
+        self.local.notify(self.spectators.poll_event());
+        let mut buffer = [0; MAX_MESSAGE_SIZE];
+        for peer in self.guest_ids().iter() {
+            let activity = self.activity_for(now, peer);
+            self.link_of_mut(peer).set_activity(now, activity);
+            while self.link_of(peer).control().has_room_for(MAX_CONTROL_SIZE)
+                && let Some(message) = self.poll_control(now, peer, &mut buffer)
+            {
+                self.link_of_mut(peer).queue_control(now, &message);
+            }
+        }
+    }
+
+    /// Tells the guests how their input fares, with the next frame.
+    pub(super) fn send_feedback(&mut self, now: Time) {
+        let closed = self.sequencer.next().back(1);
+        for (peer, guest) in self.guests.iter_mut() {
+            let link = self.local.common.endpoint.link_mut(guest.link);
+            if link.control().has_room_for(MAX_CONTROL_SIZE)
+                && let Some(feedback) = guest.feedback.poll(now, self.sequencer.queue(peer), closed)
+            {
+                link.piggyback_control(&ControlMessage::Hub(HubMessage::Feedback(feedback)));
+            }
+        }
+    }
+
+    /// Finds a start for a guest that has no stream.
+    pub(super) fn start_stream(&mut self, now: Time, peer: PeerId) {
+        let link = self.link_of(peer).status();
+        let action = if self.is_in_match() {
+            self.guests[peer].sender.poll(
+                now,
+                self.local.common.output.history().expect(HAS_HISTORY),
+                &link,
+            )
+        } else if link.is_full {
+            SenderAction::Nothing
+        } else {
+            let end = self.history_mut().flush();
+            SenderAction::Command(LinkCommand::OpenHistory { bytes: end..end, trickles: false })
+        };
+        match action {
+            SenderAction::Command(LinkCommand::OpenHistory { bytes, .. }) => {
+                self.open_stream(now, peer, bytes.start)
+            }
+            action => self.act_for_guest(now, peer, action),
+        }
+    }
+
+    pub(super) fn act_for_guest(&mut self, now: Time, peer: PeerId, action: SenderAction) {
+        if let Err(why) =
+            self.local.common.act_for_history_reader(now, self.guests[peer].link, action)
+        {
+            self.remove_guest(now, peer, why);
+        }
+    }
+
+    /// Restarts a guest's stream from a snapshot or, where there are none, removes it for this reason.
+    pub(super) fn skip_ahead(&mut self, now: Time, peer: PeerId, otherwise: EndReason) {
+        if !self.can_skip_ahead(peer) {
+            return self.remove_guest(now, peer, otherwise);
+        }
+        self.link_of_mut(peer).stop_feed();
+        let guest = &mut self.guests[peer];
+        guest.sender = HistorySender::new(now, guest.link, true, HistoryFeed::Live);
+        guest.awaits_stream = true;
+    }
+
+    pub(super) fn can_skip_ahead(&self, peer: PeerId) -> bool {
+        self.history().serves_snapshot(self.guests[peer].takes_snapshots)
+    }
+
+    /// The history goes as input does: at once, and again until it is acknowledged.
+    fn open_stream(&mut self, now: Time, peer: PeerId, offset: u64) {
+        let config = &self.local.common.config;
+        let window =
+            LEAST_WINDOW.max(WINDOW_FRAMES * config.player_count as usize * config.input_size);
+        let (match_number, received) =
+            (self.sequencer.match_number(), self.sequencer.queue(peer).inbox.received());
+        let guest = &mut self.guests[peer];
+        guest.streams += 1;
+        guest.awaits_stream = false;
+        guest.match_number = match_number;
+        guest.acked = (offset, now);
+        guest.pace = Pace::new(now);
+        let link = self.local.common.endpoint.link_mut(guest.link);
+        link.queue_control(now, &ControlMessage::Hub(HubMessage::Stream { offset, match_number }));
+        link.open_log(guest.streams, offset, window);
+        link.acknowledge_log(received);
+    }
+
+    fn activity_for(&self, now: Time, peer: PeerId) -> Activity {
+        let link = self.link_of(peer);
+        if link.feed_acked() < self.published
+            && now - self.guests[peer].acked.1 >= STUCK_AFTER
+            && !self.guests[peer].awaits_stream
+        {
+            Activity::Streaming
+        } else if self.sequencer.playing().contains(peer) {
+            if self.phase == Phase::Playing && !self.sequencer.is_waiting() {
+                Activity::Playing
+            } else {
+                Activity::Stalled
+            }
+        } else if link.is_measured(now) && !self.is_in_match() {
+            Activity::Idle
+        } else {
+            Activity::Measuring
+        }
+    }
+
+    /// Messages come last, so that no flood of them holds up the rest.
+    fn poll_control<'a>(
+        &mut self,
+        now: Time,
+        peer: PeerId,
+        buffer: &'a mut [u8; MAX_MESSAGE_SIZE],
+    ) -> Option<ControlMessage<'a>> {
+        let guest = &mut self.guests[peer];
+        if let Some(first_tick) = guest.start.take() {
+            return Some(ControlMessage::Hub(HubMessage::Start(
+                guest.match_number,
+                Stamp::at(first_tick),
+            )));
+        } else if let Some((frame, id)) = guest.repair_offer.take() {
+            return Some(ControlMessage::RepairState(frame, id));
+        } else if let Some(change) = self.local.members.poll_change(&mut guest.members_told) {
+            return Some(ControlMessage::Hub(change));
+        }
+        let earned = guest.credit.earn(now);
+        if std::mem::replace(&mut guest.credit_told, earned) != earned {
+            return Some(ControlMessage::Credit(earned));
+        }
+        let (from, message) = self.messages.take_except(peer, &mut guest.messages_sent, buffer)?;
+        Some(ControlMessage::Hub(HubMessage::Relayed(from, message)))
+    }
+}
