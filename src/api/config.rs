@@ -183,12 +183,7 @@ impl Config {
     fn check_topology(&self) -> Result<(), Error> {
         let problem = match self.topology {
             Topology::Mesh if self.player_count > MAX_PLAYERS => {
-                return within(
-                    "player_count, unless topology is a hub,",
-                    self.player_count,
-                    1,
-                    MAX_PLAYERS,
-                );
+                return Err(Error(Cause::TooManyForMesh(self.player_count)));
             }
             Topology::Mesh if !self.hub_wait.is_zero() => {
                 "hub_wait_ms is for a hub, and a mesh always waits; set topology, or leave it 0"

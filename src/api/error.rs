@@ -58,6 +58,8 @@ pub(crate) enum Cause {
     Address { address: String, why: &'static str },
     #[error("{0:?} is not a room code; a code has eight letters and digits, as in K7QM-2XPD")]
     NoCode(String),
+    #[error("player_count is {0} but a mesh has at most 16; for up to 32, set topology to a hub")]
+    TooManyForMesh(u32),
     #[error("player {0} was never added; add every player, local or remote, before connecting")]
     SeatMissing(Player),
     #[error("no input was pushed for local player {0} since the last frame; push before each step")]
@@ -108,6 +110,7 @@ impl Error {
             | NotLocal(_)
             | InputSize { .. }
             | NoCode(_)
+            | TooManyForMesh(_)
             | NotPredicted { .. }
             | Address { .. } => ErrorKind::Argument,
             SeatMissing(_) | MissingInput(_) | State(_) => ErrorKind::State,

@@ -30,7 +30,7 @@ struct HandshakeFuzzer {
 }
 
 fn introduction(script: &mut Script<'_>) -> PeerInfo {
-    let mut seats = || Seats::from_bits(u16::from(script.byte()).pow(script.one_of(&[1, 1, 1, 2])));
+    let mut seats = || Seats::from_bits(u32::from(script.byte()).pow(script.one_of(&[1, 1, 1, 2])));
     let (seats, your_seats) = (seats(), seats());
     let (token, user_id) = (script.byte().into(), script.one_of(&[0, 1]));
     PeerInfo { token, seats, your_seats, user_id, ..PeerInfo::default() }

@@ -125,7 +125,7 @@ pub fn payloads(script: &[u8]) -> u32 {
                 // Each of these is refused where the rules do not allow it.
                 match script.below(5) {
                     0 => drop(network.cores[other].set_paused(now, script.one_of(&[false, true]))),
-                    1 => drop(network.cores[other].set_speed(script.one_of(&[100, 50, 200]))),
+                    1 => drop(network.cores[other].set_speed(now, script.one_of(&[100, 50, 200]))),
                     2 => drop(network.cores[other].kick(now, script.below(3) as u32)),
                     _ if games < MAX_GAMES => drop(network.rejoin(other, script.below(games))),
                     _ => {}

@@ -16,6 +16,7 @@ mod held_input;
 mod helpers;
 mod homes;
 mod hostile_links;
+mod hub;
 mod invites;
 mod late_joins;
 mod leaders;

@@ -47,7 +47,7 @@ fn random_match(rng: &mut Rng, players: u32, size: usize, mut write: impl FnMut(
             seated = seated.without(Seats::one(seat(rng.u8(..players as u8))));
         }
         record::vacate(&mut inputs, size, Seats::first(players).without(seated));
-        write(Entry::Frame { seated, inputs: &inputs });
+        write(Entry::Frame { seated, stand_ins: Seats::NONE, inputs: &inputs });
         if rng.f32() < busy / 2.0 {
             write(Entry::Checksum(rng.u32(..)));
         }
@@ -124,7 +124,7 @@ fn a_command_in_two_parts_comes_back_in_one() {
 #[test]
 fn records_that_no_encoder_writes_are_malformed() {
     let cases: [(&str, &[u8]); 10] = [
-        ("an unknown tag", &[0x4f]),
+        ("an unknown tag", &[0x7f]),
         ("an unknown reason", &[0x43, 0, 0, 0, 0, 0, 0]),
         ("a command from no seat", &[0x52, 0, 0]),
         ("an oversized command", &[0x50, 0x01, 0x40]),
@@ -200,7 +200,7 @@ fn eventful_match(config: &Config) -> Replay {
             timeline.gate.store(seat, &[input]);
         }
         timeline.step(std::iter::empty());
-        recorder.write(&Entry::Frame { seated, inputs: &inputs });
+        recorder.write(&Entry::Frame { seated, stand_ins: Seats::NONE, inputs: &inputs });
         let incident = match frame {
             0 => Incident::Speed(Speed::new(50).unwrap()),
             1 => Incident::Paused(peer(0)),
@@ -261,7 +261,7 @@ fn a_playback_tells_of_each_incident_and_after_a_repair_loads_and_compares_afres
 
 #[test]
 fn frames_past_the_official_length_are_dropped() {
-    let frame = |inputs| Entry::Frame { seated: Seats::first(1), inputs };
+    let frame = |inputs| Entry::Frame { seated: Seats::first(1), stand_ins: Seats::NONE, inputs };
     let frames = [[frame(&[0]); 4], [frame(&[1]); 4]].concat();
     for length in 0..=8 {
         let closing = [Entry::Closing { frames: length as u32, broke_off: None }];
@@ -309,7 +309,11 @@ fn an_hour_of_two_pads_drained_four_times_a_second_is_under_300_kb() {
                 }
             }
         }
-        assert!(recorder.write(&Entry::Frame { seated: Seats::first(2), inputs: &inputs }));
+        assert!(recorder.write(&Entry::Frame {
+            seated: Seats::first(2),
+            stand_ins: Seats::NONE,
+            inputs: &inputs
+        }));
         if frame % 15 == 0 {
             recorder.confirm(Frame::NEVER);
             recorder.take(&mut spare);

@@ -166,7 +166,7 @@ mod tests {
 
     /// A host that dials seat 1, and waits for any other remote seat to call.
     fn dialling(player_count: u8) -> (Dialer, Seats) {
-        let mut plan = SeatPlan::new(player_count.into());
+        let mut plan = SeatPlan::new(&Config::new(player_count.into(), 2));
         plan.add(seat(0), Seating::Local).unwrap();
         for remote in 1..player_count {
             plan.add(seat(remote), Seating::Remote).unwrap();

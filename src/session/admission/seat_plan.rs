@@ -183,7 +183,7 @@ mod tests {
     use crate::common::ids::{peer, seat};
 
     fn plan(seatings: [Seating; 3]) -> SeatPlan {
-        let mut plan = SeatPlan::new(3);
+        let mut plan = SeatPlan::new(&Config::new(3, 2));
         for (index, seating) in (0..).zip(seatings) {
             plan.add(seat(index), seating).unwrap();
         }

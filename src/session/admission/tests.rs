@@ -19,7 +19,7 @@ const LOBBY: AdmissionContext = AdmissionContext {
 /// Asks a host with three open seats.
 fn ask<R>(context: AdmissionContext, question: impl FnOnce(&Admission<'_>) -> R) -> R {
     let config = Config::new(4, 2);
-    let mut plan = SeatPlan::new(4);
+    let mut plan = SeatPlan::new(&Config::new(4, 2));
     plan.add(seat(0), Seating::Local).unwrap();
     for open in 1..4 {
         plan.add(seat(open), Seating::Open).unwrap();
@@ -33,7 +33,7 @@ fn vet(context: AdmissionContext, hello: &Hello) -> Verdict {
 }
 
 fn hello(wanted: u8) -> Hello {
-    let mut plan = SeatPlan::new(4);
+    let mut plan = SeatPlan::new(&Config::new(4, 2));
     plan.connect(wanted);
     let config = &Config::new(4, 2);
     Identity { config, token: 2, plan: &plan, delay_limits: Default::default() }
@@ -42,7 +42,7 @@ fn hello(wanted: u8) -> Hello {
 
 fn given(verdict: Verdict) -> u16 {
     let Verdict::Accept(us) = verdict else { panic!("{verdict:?}") };
-    us.your_seats.bits()
+    us.your_seats.mesh_bits()
 }
 
 #[test]

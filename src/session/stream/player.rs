@@ -336,12 +336,15 @@ mod tests {
             (StreamPlayer::live(&Config::new(2, 2)), DataStore::default());
         player.extend([&bytes, &[]]);
 
-        let Ok(StreamEvent::Announced(ids)) = player.poll(&store) else { panic!("no match") };
+        let Ok(StreamEvent::Announced(ids)) = player.poll(&store, true) else { panic!("no match") };
         let _ = store.expect(Slot::Match, ids[Slot::Match]);
-        assert!(matches!(player.poll(&store), Ok(StreamEvent::Waiting)));
+        assert!(matches!(player.poll(&store, true), Ok(StreamEvent::Waiting)));
         let _ = store.hold(Slot::Match, &level);
-        assert!(matches!(player.poll(&store), Ok(StreamEvent::Opened { key_frame: None, .. })));
-        assert!(matches!(player.poll(&store), Ok(StreamEvent::Exhausted)));
+        assert!(matches!(
+            player.poll(&store, true),
+            Ok(StreamEvent::Opened { key_frame: None, .. })
+        ));
+        assert!(matches!(player.poll(&store, true), Ok(StreamEvent::Exhausted)));
         assert_eq!(player.info().map(|info| info.seed), Some(5));
     }
 }

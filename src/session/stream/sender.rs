@@ -124,7 +124,11 @@ mod tests {
         let opening =
             Opening { match_number: 1, seed: 5, seated: Seats::first(1), user_ids: [0; _] };
         history.write(&Entry::Opening(&opening));
-        history.write(&Entry::Frame { seated: opening.seated, inputs: &[1] });
+        history.write(&Entry::Frame {
+            seated: opening.seated,
+            stand_ins: Seats::NONE,
+            inputs: &[1],
+        });
         history.flush()
     }
 

@@ -7,12 +7,12 @@ use std::time::Duration;
 use fastrand::Rng;
 use framelock::internals::VirtualSocket;
 use framelock::{
-    Config, Data, EndReason, Event, Pacing, Player, Predict, Push, Sent, Session, State, Stats,
-    Step, Transport,
+    Config, Data, Event, Pacing, Player, Predict, Push, Sent, Session, State, Stats, Step,
+    Topology, Transport,
 };
 
 use crate::predicted_frames::{FrameContents, PredictedFrames};
-use crate::{LagStats, Pad};
+use crate::{LagStats, MatchLog, Pad};
 
 /// Commands that a game sends at random moments.
 #[derive(Clone, Copy, Debug)]
@@ -35,68 +35,6 @@ pub enum LoopTiming {
     },
     /// Exactly when the library says so, as a game that uses the blocking wait does.
     Library,
-}
-
-/// The frames of one match, as one game stepped them.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct MatchLog {
-    /// The match's random seed, which tells one match from another.
-    pub seed: u64,
-    /// The match's data and then each seat's, as they were at its first frame.
-    pub data: Vec<Data>,
-    /// The first frame that it stepped, which is 0 unless it started from a snapshot.
-    pub first: usize,
-    /// Frame by frame, every seat's input.
-    pub inputs: Vec<u8>,
-    /// Frame by frame, a bit for each seat that was not empty.
-    pub seated: Vec<u32>,
-    /// Each command, with its frame and its sender.
-    pub commands: Vec<(u32, Player, Vec<u8>)>,
-    /// The game's state after each frame.
-    pub states: Vec<u64>,
-    /// The frames before which it loaded a snapshot.
-    pub loads: Vec<u32>,
-    /// The frame count of its `MatchFinished` event, if it had one.
-    pub finished: Option<u32>,
-    /// Each `PeerLeft` event, as (peer, frame, reason).
-    pub departures: Vec<(u32, u32, EndReason)>,
-    /// Whether its state may have been corrupted on purpose, so that states are not compared.
-    pub may_desync: bool,
-}
-
-impl MatchLog {
-    /// The frame after the last that it stepped.
-    pub fn frames(&self) -> usize {
-        self.first + self.seated.len()
-    }
-
-    /// Panics unless the frames before `frames` are the same, from where both have them.
-    pub fn assert_same_as(&self, other: &Self, frames: usize) {
-        assert_eq!(self.difference(other, frames), None, "these differ");
-    }
-
-    /// What differs in those frames, if anything.
-    pub fn difference(&self, other: &Self, frames: usize) -> Option<&'static str> {
-        let overlap = self.first.max(other.first)..frames;
-        if overlap.is_empty() {
-            return None;
-        } else if frames > self.frames().min(other.frames()) {
-            return Some("lengths");
-        }
-        let span = |it: &Self, size| (overlap.start - it.first) * size..(frames - it.first) * size;
-        let row = self.inputs.len() / self.seated.len();
-        let [ours, theirs] = [self, other]
-            .map(|it| it.commands.iter().filter(|command| overlap.contains(&(command.0 as usize))));
-        let states_differ = self.states[span(self, 1)] != other.states[span(other, 1)];
-        let differences = [
-            ("data", self.data != other.data),
-            ("empty seats", self.seated[span(self, 1)] != other.seated[span(other, 1)]),
-            ("inputs", self.inputs[span(self, row)] != other.inputs[span(other, row)]),
-            ("commands", !ours.eq(theirs)),
-            ("states", states_differ && !(self.may_desync || other.may_desync)),
-        ];
-        differences.into_iter().find(|(_, differs)| *differs).map(|(what, _)| what)
-    }
 }
 
 /// A state, and then noise that follows from it.
@@ -124,6 +62,8 @@ pub struct Game {
     pub next_loop_at: Duration,
     /// The game's thread is blocked until then, though its transport is still pumped.
     pub busy_until: Duration,
+    /// False for a hub with no seats that only polls, and never steps.
+    pub steps: bool,
     /// The process is gone.
     pub crashed: bool,
     /// How fast its clock runs. Set it before any time passes for it.
@@ -195,8 +135,8 @@ pub struct Game {
     corrupted_from: Option<usize>,
     /// The number of the match that `stored` belongs to.
     stored_in: u32,
-    /// The frame at which `stored` begins.
-    stored_from: usize,
+    /// For each of `stored`, the frame that it was to step next.
+    pub(crate) stored_on: Vec<usize>,
     /// The speed factor of its own timer, under game pacing.
     speed: f64,
     buffer: Vec<u8>,
@@ -227,6 +167,7 @@ impl Game {
             },
             next_loop_at: now + Duration::from_secs_f64(rng.f64() / hz),
             busy_until: Duration::ZERO,
+            steps: true,
             crashed: false,
             clock_rate: 1.0,
             route,
@@ -251,7 +192,7 @@ impl Game {
             saves_tickets: true,
             extra_steps: 500,
             speed: 1.0,
-            stored_from: 0,
+            stored_on: Vec::new(),
             messages: Vec::new(),
             state: 0,
             predicted: PredictedFrames::default(),
@@ -374,6 +315,12 @@ impl Game {
         while let Some(got) = self.session.poll_message(&mut self.buffer).expect("it fits") {
             self.messages.push((got.from, self.buffer[..got.size].to_vec()));
         }
+        if !self.steps {
+            self.session.poll_remote_input();
+            self.poll_events(now);
+            self.next_loop_at = now + crate::ms(16);
+            return;
+        }
         let mut frames = 0;
         if self.config.pacing == Pacing::Game {
             frames += usize::from(self.tick(now));
@@ -396,6 +343,7 @@ impl Game {
             self.events.push((now, event));
             match event {
                 Event::MatchFinished(frames) => self.played.finished = Some(frames),
+                Event::PeerJoined { peer, frame, .. } => self.played.joins.push((peer, frame)),
                 Event::PeerLeft { peer, reason, frame }
                     if frame > 0 && self.session.seed() == Some(self.played.seed) =>
                 {
@@ -444,6 +392,7 @@ impl Game {
         let number = self.session.match_info().map_or(0, |info| info.number);
         if std::mem::replace(&mut self.stored_in, number) != number {
             self.stored.clear();
+            self.stored_on.clear();
             self.tapped = 0;
         }
         let mut pushed = Push::NotReady;
@@ -484,12 +433,9 @@ impl Game {
         if self.tapped != 0 {
             self.input[2] |= std::mem::take(&mut self.tapped);
         }
-        if self.stored.is_empty() {
-            let is_current_match = self.session.seed() == Some(self.played.seed);
-            self.stored_from = if is_current_match { self.played.frames() } else { 0 };
-        }
         if self.stored.last() != Some(&self.input) {
             self.stored.push(self.input.clone());
+            self.stored_on.push(self.session.stats().frames as usize);
         }
     }
 
@@ -525,6 +471,9 @@ impl Game {
         let predict = self.session.predict_frame().expect("a valid prediction");
         self.stalled_ticks += u32::from(predict == Predict::Stalled);
         self.fetch_snapshot();
+        if self.snapshot.is_some() && matches!(predict, Predict::Frame(_)) {
+            self.predicted.clear();
+        }
         if let Predict::Frame(prediction) | Predict::Halted(prediction) = predict {
             self.predicted.decays = self.decays_predictions;
             let newest = self.predicted.apply(&self.session, &self.config, prediction).cloned();
@@ -543,7 +492,11 @@ impl Game {
                 seated: seated[seated.len() - 1],
                 inputs: inputs[inputs.len() - row..].to_vec(),
                 commands: commands.map(|(_, from, bytes)| (*from, bytes.clone())).collect(),
-                ages: Vec::new(),
+                ages: if self.predicted.decays {
+                    self.input_ages(frame).collect()
+                } else {
+                    Vec::new()
+                },
             };
             self.predicted.confirm(frame, &confirmed);
         }
@@ -604,7 +557,11 @@ impl Game {
 
     fn update(&mut self, frame: u32) {
         let snapshot = self.snapshot.take();
-        if frame == 0 || snapshot.is_some() && self.session.seed() != Some(self.played.seed) {
+        // A hub skips a game that cannot keep up ahead, and its log then begins anew.
+        let is_skipped = self.config.topology != Topology::Mesh && frame as usize > self.frames();
+        if frame == 0
+            || snapshot.is_some() && (is_skipped || self.session.seed() != Some(self.played.seed))
+        {
             let seed = self.session.seed().expect("a running match has a seed");
             self.begin_match(seed, frame as usize);
         }
@@ -668,33 +625,18 @@ impl Game {
                 >> 1;
         }
         self.played.seated.push(seated);
+        let stand_ins =
+            self.input_ages(self.frames() as u32 - 1).map(|(player, _)| 1 << player).sum();
+        self.played.stand_ins.push(stand_ins);
     }
 
-    /// Panics unless the frames show the stored inputs in order, each once. The last few may
-    /// still be on their way.
-    pub fn assert_no_press_lost_or_doubled(&self) {
-        let current = self.session.seed() == Some(self.played.seed) && !self.stored.is_empty();
-        let Some(seat) = self.seats.first().filter(|_| current) else { return };
-        let leading_zeros = |input: &&[u8]| input.iter().all(|byte| *byte == 0);
-        // Noise counts as a stick, of which a sample may be dropped.
-        let size = if self.noisy { self.config.input_size.min(2) } else { self.config.input_size };
-        let mut stored: Vec<_> =
-            self.stored.iter().map(|it| &it[..size]).skip_while(leading_zeros).collect();
-        stored.dedup();
-        let most = (1 + framelock::MAX_DELAY_FRAMES + self.config.prediction_frames) as usize;
-        let inputs: Vec<_> = self.inputs_of(*seat).into_iter().map(|it| &it[..size]).collect();
-        let is_shown_from = |frame: usize| {
-            let mut shown = inputs[(frame - self.played.first).min(inputs.len())..].to_vec();
-            shown.dedup();
-            let shown: Vec<_> = shown.into_iter().skip_while(leading_zeros).collect();
-            stored.starts_with(&shown) && stored.len() - shown.len() <= most
+    /// The players that have a stand-in on the frame just stepped, each with its age.
+    fn input_ages(&self, frame: u32) -> impl Iterator<Item = (Player, u32)> {
+        let age = move |player| {
+            Some((player, self.session.input_age(frame, player).expect("it was just stepped")?))
         };
-        // A joiner's seat may show its previous player's input for up to one more delay.
-        let from = self.stored_from;
-        let inherited = if self.stored_from == 0 { 0 } else { most };
-        assert!(
-            (from..=from + inherited).any(is_shown_from),
-            "seat {seat}: the frames differ from what was stored"
-        );
+        let players =
+            if self.config.topology == Topology::Mesh { 0 } else { self.config.player_count };
+        (0..players).filter_map(age).filter(|(_, age)| *age > 0)
     }
 }

@@ -9,17 +9,20 @@ pub mod heap;
 pub mod internet;
 mod lag_stats;
 mod link;
+mod match_log;
 mod network;
 mod pad;
 mod predicted_frames;
+mod presses;
 mod uplink;
 mod world;
 
 use std::time::Duration;
 
-pub use game::{Game, LoopTiming, MatchLog, SteadyCommands};
+pub use game::{Game, LoopTiming, SteadyCommands};
 pub use lag_stats::LagStats;
 pub use link::{Link, Probe};
+pub use match_log::MatchLog;
 pub use network::{Datagram, Network};
 pub use pad::Pad;
 pub use uplink::Uplink;

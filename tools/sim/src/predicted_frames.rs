@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use framelock::{Config, MAX_COMMAND_SIZE, Player, Prediction, Session};
+use framelock::{Config, MAX_COMMAND_SIZE, Player, Prediction, Session, Topology};
 
 /// The seats, inputs and commands of one frame.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -10,7 +10,7 @@ pub(crate) struct FrameContents {
     pub seated: u32,
     pub inputs: Vec<u8>,
     pub commands: Vec<(Player, Vec<u8>)>,
-    /// The age of each input that is predicted, if the game asks. A confirmed frame has none.
+    /// The age of each input that is predicted, or is a hub's stand-in, if the game asks.
     pub ages: Vec<(Player, u32)>,
 }
 
@@ -47,7 +47,9 @@ impl PredictedFrames {
             self.frames.push_back(contents);
         }
         let is_needless = before.is_some() && before.as_ref() == self.frames.get(kept);
-        assert!(!is_needless || config.check_prediction, "frame {first_changed} has not changed");
+        // A hub's stand-in may turn out to be just as old as the guess was.
+        let may_be = config.check_prediction || self.decays && config.topology != Topology::Mesh;
+        assert!(!is_needless || may_be, "frame {first_changed} has not changed");
         self.frames.back()
     }
 
@@ -55,6 +57,11 @@ impl PredictedFrames {
     pub fn confirm(&mut self, frame: u32, confirmed: &FrameContents) {
         assert_eq!((self.first, self.frames.pop_front().as_ref()), (frame, Some(confirmed)));
         self.first += 1;
+    }
+
+    /// The game loads a snapshot in place of all that it has shown.
+    pub fn clear(&mut self) {
+        self.frames.clear();
     }
 
     pub fn len(&self) -> usize {

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use framelock::internals::VirtualSocket;
-use framelock::{Clock, Config, DelayMode, Error, MAX_DATAGRAM_SIZE, Pacing, Player, Transport};
+use framelock::{
+    Clock, Config, DelayMode, Error, MAX_DATAGRAM_SIZE, Pacing, Player, Topology, Transport,
+};
 
 use crate::internet::{Internet, SERVER};
 use crate::{Datagram, Game, Link, Network};
@@ -65,6 +67,42 @@ impl Match {
             session.connect().expect("every seat is added");
         }
         world
+    }
+
+    /// A hub as game 0, and a guest for each other seat, all with this config but for its topology. A hub with
+    /// no seat only polls.
+    pub fn with_hub(config: &Config, hub_has_seat: bool) -> Self {
+        let mut config = config.clone();
+        config.topology = Topology::Hub;
+        let mut world = Self::empty(1);
+        world.add_hub(&config, if hub_has_seat { &[0] } else { &[] }).steps = hub_has_seat;
+        for _ in u32::from(hub_has_seat)..config.player_count {
+            world.add_guest(&config, 1);
+        }
+        world
+    }
+
+    /// Adds a hub with these seats of its own, and opens the others.
+    pub fn add_hub(&mut self, config: &Config, seats: &[Player]) -> &mut Game {
+        let hub = self.add_game(config, seats);
+        for seat in (0..config.player_count).filter(|seat| !seats.contains(seat)) {
+            hub.session.add_open_seat(seat).expect("it is free");
+        }
+        hub.session.connect().expect("every seat is added");
+        hub
+    }
+
+    /// Adds a game that asks game 0 for this many seats.
+    pub fn add_guest(&mut self, config: &Config, seats: u32) -> &mut Game {
+        let route = self.games[0].route;
+        let guest = self.add_game(config, &[]);
+        guest.session.join_external(route, seats).expect("it has no players yet");
+        guest
+    }
+
+    /// The index of the newest game that holds this seat. Guests get their seats in the order of their arrival.
+    pub fn holder_of(&self, seat: Player) -> usize {
+        self.games.iter().rposition(|game| game.seats.contains(&seat)).expect("a game has held it")
     }
 
     /// Adds a game with these local seats. It has yet to add the other players and connect.
@@ -155,7 +193,8 @@ impl Match {
 
     /// Runs until every game has stepped a frame; panics if they never do.
     pub fn started(mut self) -> Self {
-        let playing = |world: &Self| world.games.iter().all(|game| game.frames() > 0);
+        let playing =
+            |world: &Self| world.games.iter().all(|game| game.frames() > 0 || !game.steps);
         assert!(
             self.run_until(crate::secs(20), playing),
             "the match did not start\n{}",
@@ -262,7 +301,7 @@ impl Match {
 
     /// The fewest frames that any game has stepped.
     pub fn frames(&self) -> usize {
-        self.games.iter().map(Game::frames).min().unwrap_or(0)
+        self.games.iter().filter(|game| game.steps).map(Game::frames).min().unwrap_or(0)
     }
 
     /// Panics unless the games agree on every press, and on every frame that they have both

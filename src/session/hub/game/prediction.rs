@@ -74,7 +74,8 @@ impl LocalGame {
     /// As the predictor's, with the stand-ins that the hub has played.
     pub fn predicted_input_age(&mut self, frame: Frame, seat: Seat) -> Result<Option<u32>, Error> {
         let guessed = self.predictor.as_mut().expect(PREDICTS).input_age(frame, seat)?;
-        let preview = self.frames.preview();
+        let preview = self.frames.preview.as_mut().expect(PREDICTS);
+        preview.are_ages_used |= frame >= preview.confirmed();
         Ok(guessed.map(|age| {
             age.saturating_add(preview.input_age(Frame(frame.0.wrapping_sub(age)), seat))
         }))

@@ -32,6 +32,8 @@ pub struct Preview {
     is_at_join: bool,
     /// The first frame on which our own input has turned out to differ from its guess.
     revised: Frame,
+    /// The game asks for the age of guesses, so a stand-in differs from a guess of the same input.
+    pub are_ages_used: bool,
     commands: VecDeque<PreviewedCommand>,
     /// For each recent frame and seat, for how many frames in a row it has had a stand-in.
     input_ages: Box<[u32]>,
@@ -46,6 +48,7 @@ impl Preview {
             is_at_repair: false,
             is_at_join: false,
             revised: Frame::NEVER,
+            are_ages_used: false,
             commands: VecDeque::with_capacity(COMMANDS_PER_FRAME),
             input_ages: vec![0; (RING_FRAMES * config.player_count) as usize].into(),
         }
@@ -124,7 +127,9 @@ impl Preview {
                     });
                 }
                 Entry::Frame { seated, stand_ins, inputs } => {
-                    self.revise_guesses(log.seats(), seated.without(stand_ins), inputs);
+                    let as_guessed =
+                        if self.are_ages_used { seated.without(stand_ins) } else { seated };
+                    self.revise_guesses(log.seats(), as_guessed, inputs);
                     self.confirm(seated, stand_ins, inputs);
                 }
                 Entry::Incident(Incident::Joined { seats, .. }) => {
@@ -144,12 +149,13 @@ impl Preview {
         }
     }
 
-    /// Takes back our guesses from the frame that has come on, unless the hub has played them `on_time`.
-    fn revise_guesses(&mut self, ours: Seats, on_time: Seats, inputs: &[u8]) {
+    /// Takes back our guesses from the frame that has come on, unless it has them as they were. Only the seats
+    /// `as_guessed` can.
+    fn revise_guesses(&mut self, ours: Seats, as_guessed: Seats, inputs: &[u8]) {
         let (frame, size) = (self.confirmed, self.gate.input_size());
         for seat in ours.iter() {
             let holds = || {
-                on_time.contains(seat)
+                as_guessed.contains(seat)
                     && self.gate.input(seat, frame) == &inputs[seat.index() * size..][..size]
             };
             if self.gate.frontier(seat) > frame && !holds() {

@@ -14,7 +14,7 @@ fn side(me: u8) -> MatchLogs {
 }
 
 fn push(logs: &mut MatchLogs, input: u8) {
-    logs.end_tick();
+    logs.tick.end();
     assert!(logs.stage(logs.me().lowest_seat(), &[input]));
     logs.commit(Time(0), logs.progress().next + 1, true);
     logs.write_log(Acked { log: 0, commands: 0 });

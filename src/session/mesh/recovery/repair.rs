@@ -277,11 +277,11 @@ mod tests {
     use crate::session::mesh::roster::tests::in_a_match_with;
 
     /// The targets that each of three members would order a repair for.
-    fn orders(odd: u16) -> Vec<Option<u32>> {
+    fn orders(odd: u32) -> Vec<Option<u32>> {
         orders_at(Time(0), odd)
     }
 
-    fn orders_at(now: Time, odd: u16) -> Vec<Option<u32>> {
+    fn orders_at(now: Time, odd: u32) -> Vec<Option<u32>> {
         let order = |roster| {
             let mut repair = Repair::new();
             repair.handle_desync(Time(0), Peers::from_bits(odd));
@@ -303,7 +303,7 @@ mod tests {
     }
 
     /// Whether each member would take a state, if it were offered one.
-    fn repair_targets(members: u8, odd: u16) -> Vec<bool> {
+    fn repair_targets(members: u8, odd: u32) -> Vec<bool> {
         let mut repair = Repair::new();
         repair.handle_desync(Time(0), Peers::from_bits(odd));
         let rosters = in_a_match_with(members, &[]);

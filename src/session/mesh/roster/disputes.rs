@@ -137,7 +137,7 @@ mod tests {
     use crate::common::ids::peer;
 
     /// The loser among five, with peer 0 as the judge, a second after these accusations.
-    fn loser(accusations: &[(u8, u16)], timeout_ms: i64) -> Option<usize> {
+    fn loser(accusations: &[(u8, u32)], timeout_ms: i64) -> Option<usize> {
         let mut disputes = Disputes::new(peer(0), Accusation::NONE);
         for (accuser, accused) in accusations {
             let mut accusation = Accusation::NONE;

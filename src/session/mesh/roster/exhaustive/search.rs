@@ -50,8 +50,9 @@ impl World {
     }
 
     fn mute(&mut self, from: u16, to: u16) {
-        for to in Machines::from_bits(to).iter().take_while(|to| to.index() < MOST_MACHINES) {
-            self.unheard[to.index()] |= Machines::from_bits(from);
+        for to in Machines::from_bits(to.into()).iter().take_while(|to| to.index() < MOST_MACHINES)
+        {
+            self.unheard[to.index()] |= Machines::from_bits(from.into());
         }
     }
 }
@@ -272,7 +273,7 @@ impl StateSearch {
         if !up.iter().all(|id| self.machine(world, id).plays_with(up, self.scenario.start)) {
             return Some(Transition::Wait);
         } else if world.injected.count_ones() as usize == self.scenario.faults.len() {
-            self.outcomes.insert(up.bits());
+            self.outcomes.insert(up.mesh_bits());
         }
         None
     }
