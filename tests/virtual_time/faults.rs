@@ -1,9 +1,10 @@
+use framelock::Topology;
 use framelock_sim::faults::{self, Outcome, Plan};
 use framelock_sim::{Link, Match, config, ms, secs};
 
 #[test]
 fn a_whole_system_keeps_its_promises_under_random_faults() {
-    let plan = Plan { faults: 15, pause: ms(800), seats: 16 };
+    let plan = Plan { faults: 15, pause: ms(800), seats: 16, topology: Topology::Mesh };
     let mut total = Outcome::default();
     for seed in crate::seeds(200) {
         let run = std::panic::catch_unwind(|| faults::run(seed, plan));
@@ -14,6 +15,23 @@ fn a_whole_system_keeps_its_promises_under_random_faults() {
     let seen = [total.joins, total.successions, total.pauses, total.repairs, total.outages];
     assert!(
         crate::seeds(200).end < 200 || !seen.contains(&0),
+        "an ability goes untried: {total:?}"
+    );
+}
+
+#[test]
+fn a_system_with_a_hub_keeps_its_promises_under_random_faults() {
+    let plan = Plan { faults: 15, pause: ms(800), seats: 32, topology: Topology::Hub };
+    let mut total = Outcome::default();
+    for seed in crate::seeds(100) {
+        let run = std::panic::catch_unwind(|| faults::run(seed, plan));
+        total += run.unwrap_or_else(|_| {
+            panic!("replay it with: cargo xtask soak --hub --first {seed} --seeds 1")
+        });
+    }
+    let seen = [total.joins, total.pauses, total.repairs, total.skips, total.outages];
+    assert!(
+        crate::seeds(100).end < 100 || !seen.contains(&0),
         "an ability goes untried: {total:?}"
     );
 }

@@ -243,6 +243,7 @@ impl Playout {
     /// Whether a game that paces itself and predicts is so far ahead that it had better sit out a tick.
     pub fn is_tick_early(&self, now: Time, next: Frame) -> bool {
         self.schedule.pacer.is_game_paced()
+            && !self.is_leaping()
             && self.ideal_tick(next) - now > self.rate.period() * 3 / 2
     }
 

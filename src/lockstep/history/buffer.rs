@@ -243,6 +243,14 @@ impl History {
         start.unwrap_or(ReaderStart::Pending)
     }
 
+    /// The latest start that is kept, however old it is.
+    pub fn find_any_start(&self, takes_snapshots: bool) -> Option<(u64, Option<Blob>)> {
+        let newest =
+            self.snapshot_index.newest().filter(|it| takes_snapshots && self.keeps(it.offset));
+        let from_frame_0 = self.kept_match_start().map(|offset| (offset, None));
+        newest.map(|it| (it.offset, Some(it.snapshot.clone()))).or(from_frame_0)
+    }
+
     /// A reader waits for a snapshot to start from, so the game is to be asked for one.
     pub fn ask_for_snapshot(&mut self) {
         self.snapshot_index.ask();

@@ -73,6 +73,10 @@ impl SnapshotIndex {
         self.is_asked_for = false;
     }
 
+    pub fn newest(&self) -> Option<&IndexedSnapshot> {
+        self.newest.as_ref()
+    }
+
     /// The newest, if a newer would be of little use.
     pub fn fresh(&self, now: Time) -> Option<&IndexedSnapshot> {
         self.newest.as_ref().filter(|it| self.is_current || now - it.made_at < FRESH_FOR)

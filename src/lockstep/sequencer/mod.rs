@@ -204,9 +204,8 @@ impl Sequencer {
         let age = |peer: PeerId| self.timeline.input_age(peer.lowest_seat());
         let long_enough = self.rate.whole_frames_in(LATE_MAJORITY_AFTER);
         let long_late = late.iter().filter(|peer| age(*peer) >= long_enough).count();
-        let until = if late == self.playing && self.next_joiner().is_none()
-            || 2 * long_late > self.playing.len()
-        {
+        let present = self.playing.len() + usize::from(self.next_joiner().is_some());
+        let until = if late.len() == present || 2 * long_late > present {
             Time::NEVER
         } else if late.iter().any(|peer| age(peer) == 0) {
             self.clock.due() + self.wait

@@ -88,6 +88,13 @@ impl HistorySender {
         }
     }
 
+    /// No game can give a new snapshot for now, so the reader starts from whatever there is. Returns where.
+    pub fn start_anywhere(&mut self, history: &History, takes_snapshots: bool) -> Option<u64> {
+        let (offset, snapshot) = history.find_any_start(takes_snapshots)?;
+        self.state = SenderState::Sending(snapshot);
+        Some(offset)
+    }
+
     /// The reader asks for a blob, in place of what it asked for before.
     pub fn handle_fetch(
         &mut self,

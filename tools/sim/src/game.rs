@@ -106,6 +106,8 @@ pub struct Game {
     pub saves_tickets: bool,
     /// The most extra steps per loop iteration while it catches up.
     pub extra_steps: usize,
+    /// The most ticks per loop iteration that the library's pacing gets from it.
+    pub most_ticks: usize,
     /// The messages that it has read, with their senders.
     pub messages: Vec<(u32, Vec<u8>)>,
     /// The first local seat's inputs that the session took, without immediate repeats.
@@ -137,6 +139,10 @@ pub struct Game {
     stored_in: u32,
     /// For each of `stored`, the frame that it was to step next.
     pub(crate) stored_on: Vec<usize>,
+    /// The seed of the match that it came to under way, and how far it had got when it last was catching up.
+    joined: Option<(u64, usize)>,
+    /// Each `PeerJoined` event, as (the match's seed, peer, frame).
+    joins: Vec<(Option<u64>, u32, u32)>,
     /// The speed factor of its own timer, under game pacing.
     speed: f64,
     buffer: Vec<u8>,
@@ -191,6 +197,9 @@ impl Game {
             ticket: None,
             saves_tickets: true,
             extra_steps: 500,
+            most_ticks: usize::MAX,
+            joined: None,
+            joins: Vec::new(),
             speed: 1.0,
             stored_on: Vec::new(),
             messages: Vec::new(),
@@ -233,6 +242,14 @@ impl Game {
         (0..self.played.seated.len()).map(input).collect()
     }
 
+    /// A number that grows while its matches go on.
+    pub(crate) fn progress(&self) -> (u32, usize) {
+        let info = self.session.match_info().filter(|_| !self.steps);
+        info.map_or((0, self.matches().map(|played| played.seated.len()).sum()), |it| {
+            (it.number, it.frames as usize)
+        })
+    }
+
     /// Every match that it has stepped in, oldest first.
     pub fn matches(&self) -> impl Iterator<Item = &MatchLog> {
         self.earlier.iter().chain([&self.played]).filter(|played| !played.seated.is_empty())
@@ -251,6 +268,23 @@ impl Game {
         };
         let earlier = self.earlier.iter().map(|played| (played, played.frames()));
         earlier.chain([(&self.played, agreed.min(self.frames()))])
+    }
+
+    /// With a hub: the frame from which its seats are its own in this match, as far as it has been told.
+    pub(crate) fn seated_on(&self, seed: u64) -> usize {
+        let Some((_, entered_on)) = self.joined.filter(|(joined, _)| *joined == seed) else {
+            return 0;
+        };
+        let own = self
+            .joins
+            .iter()
+            .filter(|(of, peer, _)| *of == Some(seed) && self.seats.contains(peer));
+        let skipped_to = self
+            .matches()
+            .map(|it| (it.seed, it.first))
+            .find(|it| it.0 == seed && it.1 > entered_on);
+        let joins = own.map(|(.., frame)| *frame as usize).filter(|frame| *frame >= entered_on);
+        joins.chain(skipped_to.map(|(_, first)| first)).min().unwrap_or(usize::MAX)
     }
 
     /// Whether the game has polled this event.
@@ -325,7 +359,10 @@ impl Game {
         if self.config.pacing == Pacing::Game {
             frames += usize::from(self.tick(now));
         } else {
-            while self.session.time_until_tick().is_zero() && self.tick(now) {
+            while frames < self.most_ticks
+                && self.session.time_until_tick().is_zero()
+                && self.tick(now)
+            {
                 frames += 1;
             }
             if self.config.pacing == Pacing::Subframe && self.session.time_until_input().is_zero() {
@@ -343,7 +380,9 @@ impl Game {
             self.events.push((now, event));
             match event {
                 Event::MatchFinished(frames) => self.played.finished = Some(frames),
-                Event::PeerJoined { peer, frame, .. } => self.played.joins.push((peer, frame)),
+                Event::PeerJoined { peer, frame, .. } => {
+                    self.joins.push((self.session.seed(), peer, frame))
+                }
                 Event::PeerLeft { peer, reason, frame }
                     if frame > 0 && self.session.seed() == Some(self.played.seed) =>
                 {
@@ -394,6 +433,12 @@ impl Game {
             self.stored.clear();
             self.stored_on.clear();
             self.tapped = 0;
+        }
+        if self.config.topology != Topology::Mesh
+            && self.stored.is_empty()
+            && self.session.stats().joining
+        {
+            self.joined = self.session.match_info().map(|info| (info.seed, info.frames as usize));
         }
         let mut pushed = Push::NotReady;
         // The first seat comes last, so that `input` and `pushed` are left as its own.

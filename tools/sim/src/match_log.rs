@@ -27,8 +27,7 @@ pub struct MatchLog {
     pub finished: Option<u32>,
     /// Each `PeerLeft` event, as (peer, frame, reason).
     pub departures: Vec<(u32, u32, EndReason)>,
-    /// Each `PeerJoined` event, as (peer, frame).
-    pub joins: Vec<(u32, u32)>,
+
     /// Whether its state may have been corrupted on purpose, so that states are not compared.
     pub may_desync: bool,
 }

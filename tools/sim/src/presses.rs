@@ -47,7 +47,7 @@ impl Game {
         // A joiner's seat is empty for a moment between its previous player and it.
         let is_own =
             |at: usize| (self.played.seated[at] & !self.played.stand_ins[at]) >> seat & 1 == 1;
-        let first = self.seated_on().saturating_sub(self.played.first);
+        let first = self.seated_on(self.played.seed).saturating_sub(self.played.first);
         let mut shown: Vec<_> = (first..inputs.len())
             .filter(|at| is_own(*at))
             .map(|at| (inputs[at], self.played.first + at))
@@ -61,17 +61,6 @@ impl Game {
                 .find(|(sent, on)| *sent == input || frame <= **on + second && !was_skipped(**on));
             next.is_some_and(|(sent, _)| sent == input)
         })
-    }
-
-    /// The frame from which its seats are its own, in the latest match.
-    fn seated_on(&self) -> usize {
-        let mut joins = self.played.joins.iter().filter(|(peer, _)| self.seats.contains(peer));
-        let own = joins.find(|(_, frame)| *frame as usize >= self.stored_on[0]);
-        match own {
-            Some((_, frame)) => *frame as usize,
-            None if self.stored_on[0] == 0 || self.played.first > self.stored_on[0] => 0,
-            None => usize::MAX,
-        }
     }
 }
 

@@ -17,14 +17,21 @@ pub struct Options {
     /// The longest virtual time between two faults
     #[arg(long, default_value_t = 800)]
     pause_ms: u32,
-    /// The most seats in a match
-    #[arg(long, default_value_t = 16, value_parser = clap::value_parser!(u32).range(2..=16))]
+    /// The most seats in a match. A mesh has no more than 16
+    #[arg(long, default_value_t = 32, value_parser = clap::value_parser!(u32).range(2..=32))]
     seats: u32,
+    /// Give every match a hub
+    #[arg(long)]
+    hub: bool,
 }
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
-    let Options { first, seeds, faults, pause_ms, seats } = *options;
+    let Options { first, seeds, faults, pause_ms, seats, hub } = *options;
+    let hub = hub.then_some("hub");
     let numbers = [first, seeds, faults, pause_ms, seats].map(|number| number.to_string());
-    Ok(cmd!(sh, "cargo run --quiet --profile checked -p framelock-sim --bin soak -- {numbers...}")
-        .run()?)
+    Ok(cmd!(
+        sh,
+        "cargo run --quiet --profile checked -p framelock-sim --bin soak -- {numbers...} {hub...}"
+    )
+    .run()?)
 }

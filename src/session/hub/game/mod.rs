@@ -202,9 +202,6 @@ impl LocalGame {
         let delay = self.playout.start(number).whole_frames();
         if std::mem::replace(&mut self.entered, number) == number {
             self.log.follow(next);
-        } else if self.is_catching_up() {
-            self.log.start(now, number, next + delay, 0);
-            self.log.follow(next);
         } else {
             self.log.start(now, number, next, delay);
         }

@@ -85,19 +85,22 @@ impl Hub {
     /// Finds a start for a guest that has no stream.
     pub(super) fn start_stream(&mut self, now: Time, peer: PeerId) {
         let link = self.link_of(peer).status();
-        let action = if self.is_in_match() {
-            self.guests[peer].sender.poll(
-                now,
-                self.local.common.output.history().expect(HAS_HISTORY),
-                &link,
-            )
-        } else if link.is_full {
-            SenderAction::Nothing
-        } else {
+        if link.is_full {
+            return;
+        } else if !self.is_in_match() {
             let end = self.history_mut().flush();
-            SenderAction::Command(LinkCommand::OpenHistory { bytes: end..end, trickles: false })
-        };
-        match action {
+            return self.open_stream(now, peer, end);
+        }
+        let (guest, history) =
+            (&mut self.guests[peer], self.local.common.output.history().expect(HAS_HISTORY));
+        // A game gives its state only as it steps, and the match may be waiting for this very guest.
+        if self.sequencer.is_waiting()
+            && guest.streams == 0
+            && let Some(offset) = guest.sender.start_anywhere(history, guest.takes_snapshots)
+        {
+            return self.open_stream(now, peer, offset);
+        }
+        match guest.sender.poll(now, history, &link) {
             SenderAction::Command(LinkCommand::OpenHistory { bytes, .. }) => {
                 self.open_stream(now, peer, bytes.start)
             }

@@ -1,9 +1,10 @@
-//! Runs the fault simulator over a range of seeds: `soak FIRST COUNT FAULTS PAUSE_MS SEATS`.
+//! Runs the fault simulator over a range of seeds: `soak FIRST COUNT FAULTS PAUSE_MS SEATS [hub]`.
 
 use std::process::ExitCode;
 use std::sync::Mutex;
 use std::{panic, thread};
 
+use framelock::Topology;
 use framelock_sim::faults::{self, Outcome, Plan};
 use framelock_sim::{heap, ms};
 
@@ -11,12 +12,17 @@ use framelock_sim::{heap, ms};
 static ALLOCATOR: heap::Counting = heap::Counting;
 
 fn main() -> ExitCode {
-    let numbers: Result<Vec<u32>, _> = std::env::args().skip(1).map(|text| text.parse()).collect();
+    let mut arguments: Vec<String> = std::env::args().skip(1).collect();
+    let (topology, flag) = match arguments.pop_if(|last| last == "hub") {
+        Some(_) => (Topology::Hub, " --hub"),
+        None => (Topology::Mesh, ""),
+    };
+    let numbers: Result<Vec<u32>, _> = arguments.iter().map(|text| text.parse()).collect();
     let Ok(&[first, count, faults, pause, seats]) = numbers.as_deref() else {
-        eprintln!("usage: soak FIRST COUNT FAULTS PAUSE_MS SEATS");
+        eprintln!("usage: soak FIRST COUNT FAULTS PAUSE_MS SEATS [hub]");
         return ExitCode::from(2);
     };
-    let plan = Plan { faults, pause: ms(pause.into()), seats };
+    let plan = Plan { faults, pause: ms(pause.into()), seats, topology };
     let seeds = Mutex::new(u64::from(first)..u64::from(first) + u64::from(count));
     let work = || {
         let mut total = Outcome::default();
@@ -27,7 +33,7 @@ fn main() -> ExitCode {
                 Err(_) => {
                     println!(
                         "failed: cargo xtask soak --first {seed} --seeds 1 --faults {faults} \
-                         --pause-ms {pause} --seats {seats}"
+                         --pause-ms {pause} --seats {seats}{flag}"
                     );
                     failures += 1;
                 }
@@ -44,9 +50,9 @@ fn main() -> ExitCode {
             (total, failures + one.1)
         })
     });
-    let Outcome { played, joins, successions, pauses, repairs, outages } = total;
+    let Outcome { played, joins, successions, pauses, repairs, skips, outages } = total;
     println!(
-        "{count} seeds, {:.1} hours of frames played, {failures} failed; games that joined a match under way {joins}, saw a new leader {successions}, a pause {pauses}, a repair {repairs}; matches that outlasted an outage {outages}",
+        "{count} seeds, {:.1} hours of frames played, {failures} failed; games that joined a match under way {joins}, saw a new leader {successions}, a pause {pauses}, a repair {repairs}, a skip ahead {skips}; matches that outlasted an outage {outages}",
         played.as_secs_f64() / 3600.0
     );
     if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use framelock::{End, EndReason, Event, State};
+use framelock::{End, EndReason, Event, State, Topology};
 
 use super::Simulation;
 use super::rule_faults::MAX_SNAPSHOT_SIZE;
@@ -11,14 +11,14 @@ use crate::{Game, MatchLog, heap, secs};
 /// Long enough to give up dialling, or to time out, wait for a majority and start a rematch.
 const RECOVERY: Duration = secs(13);
 
-fn progress(game: &Game) -> usize {
-    game.matches().map(|played| played.seated.len()).sum()
-}
-
 fn has_nobody_to_play_with(game: &Game) -> bool {
     let stats = |seat| game.session.player_stats(seat).expect("the seat exists");
     let mut seats = (0..game.config.player_count).map(stats);
     let lobby = game.session.state() == State::Lobby;
+    if game.config.topology != Topology::Mesh {
+        // A match with no players waits a minute for one to come back.
+        return game.session.stats().is_host && seats.all(|seat| seat.peer.is_none());
+    }
     match game.session.match_info() {
         // A first match waits for every seat.
         None => lobby && seats.any(|seat| seat.peer.is_none()),
@@ -44,19 +44,22 @@ impl Simulation {
     pub(super) fn check_recovery(&mut self) {
         self.heal();
         // A join may take until its timeout, and a requested pause takes effect a delay later.
-        for _ in 0..if self.has_rules() { 4 } else { 1 } {
+        for _ in 0..if self.has_rules() || self.hub.is_some() { 4 } else { 1 } {
             self.reset_rule_faults();
             self.stop_steady_commands();
+            if let Some(hub) = self.living_hub() {
+                self.world.games[hub].session.allow_empty_seats().expect("it is the host");
+            }
             self.world.run_for(RECOVERY);
         }
-        let before: Vec<_> = self.world.games.iter().map(progress).collect();
+        let before: Vec<_> = self.world.games.iter().map(Game::progress).collect();
         self.world.run_for(secs(2));
         for (index, game) in self.world.games.iter().enumerate() {
             assert!(
                 game.crashed
                     || game.session.end().is_some()
                     || self.sources_of(index).any(has_nobody_to_play_with)
-                    || progress(game) > before[index],
+                    || game.progress() > before[index],
                 "game {index} is stuck\n{}",
                 self.world.event_log()
             );
@@ -131,6 +134,13 @@ impl Simulation {
         for (index, game) in self.world.games.iter().enumerate() {
             let running = !game.crashed && game.session.state() == State::Running;
             for played in game.matches() {
+                if self.hub.is_some() {
+                    let is_on = running
+                        && std::ptr::eq(played, &game.played)
+                        && game.session.seed() == Some(played.seed);
+                    self.check_guests_commands(index, played, is_on);
+                    continue;
+                }
                 let queued = game.sent_commands.iter().filter(|(seed, _)| *seed == played.seed);
                 let queued: Vec<_> = queued.map(|(.., command)| command).collect();
                 let own = played.commands.iter().filter(|(_, from, _)| game.seats.contains(from));
@@ -199,9 +209,12 @@ impl Simulation {
             let per_seat = 32_000 + 512 * input_size + 4 * seats * (input_size + 600);
             // Spectators and joiners buffer the history until they have caught up.
             let is_joining = for_rules > 0 && game.stored.is_empty();
-            let history = (1 << 17)
-                + for_rules
-                + if self.spectators.contains_key(&index) || is_joining { 900_000 } else { 0 };
+            let is_reader =
+                self.spectators.contains_key(&index) || is_joining || self.hub.is_some();
+            let history = self.shared.history_size * usize::from(self.hub.is_none() || game.session.stats().is_host)
+    + for_rules + if is_reader { 900_000 } else { 0 }
+    // Messages, commands, prediction and the log.
+    + if self.hub.is_some() { 200_000 + 512 * seats * input_size } else { 0 };
             let held = heap::held_by(game.session);
             let limit = 40_000
                 + super::results::RECORDING_SIZE

@@ -1,6 +1,7 @@
 //! A whole system under random faults, all drawn from one seed.
 
 mod checks;
+mod hub;
 mod outage;
 mod results;
 mod rule_faults;
@@ -13,12 +14,13 @@ use std::time::Duration;
 use fastrand::Rng;
 use framelock::{
     Config, DelayMode, Event, MAX_COMMAND_SIZE, MAX_INPUT_SIZE, Pacing, Quorum, Session, TickRate,
-    Transport,
+    Topology, Transport,
 };
-use signalling::Signalling;
-use survivors::Survivors;
 
 use crate::{Game, Link, LoopTiming, Match, SteadyCommands, Uplink, config, ms, noise, secs};
+use hub::HubKind;
+use signalling::Signalling;
+use survivors::Survivors;
 
 const MODES: [DelayMode; 4] =
     [DelayMode::Fixed, DelayMode::Variable, DelayMode::Dynamic, DelayMode::Adaptive];
@@ -34,8 +36,10 @@ pub struct Plan {
     pub faults: u32,
     /// The longest time between two faults.
     pub pause: Duration,
-    /// The most seats, 2 to 16.
+    /// The most seats, from 2 on, as far as the topology allows.
     pub seats: u32,
+    /// How the games are connected.
+    pub topology: Topology,
 }
 
 /// What one run covered, or the sum of several.
@@ -51,6 +55,8 @@ pub struct Outcome {
     pub pauses: usize,
     /// How many saw a repair.
     pub repairs: usize,
+    /// How many were skipped ahead by their hub.
+    pub skips: usize,
     /// How many matches went on after an outage that left no majority, or no host to forward.
     pub outages: usize,
 }
@@ -62,6 +68,7 @@ impl std::ops::AddAssign for Outcome {
         self.successions += other.successions;
         self.pauses += other.pauses;
         self.repairs += other.repairs;
+        self.skips += other.skips;
         self.outages += other.outages;
     }
 }
@@ -71,6 +78,8 @@ struct Simulation {
     world: Match,
     rng: Rng,
     shared: Config,
+    /// `None` in a mesh.
+    hub: Option<HubKind>,
     survivors: Survivors,
     /// `None` where the games use the external transport.
     signalling: Option<Signalling>,
@@ -122,7 +131,11 @@ impl Simulation {
     fn start(seed: u64, plan: Plan) -> Self {
         let mut rng = Rng::with_seed(seed);
         // Links grow with the square of the peers, so large matches are drawn seldom.
-        let usual = if rng.u8(..24) == 0 { plan.seats } else { plan.seats.min(5) };
+        let usual = if rng.u8(..24) == 0 {
+            plan.seats.min(plan.topology.max_players())
+        } else {
+            plan.seats.min(5)
+        };
         let mut unfilled = rng.u32(1..usual);
         let mut shared = config(1 + unfilled, MODES[rng.usize(..4)], Pacing::Game);
         let largest = if unfilled < 3 { MAX_INPUT_SIZE } else { 200 };
@@ -135,6 +148,8 @@ impl Simulation {
         shared.share_addresses = rng.u8(..4) > 0;
         shared.history_size = 1 << 17;
         rule_faults::draw_rules(&mut rng, &mut shared);
+        let hub = (plan.topology != Topology::Mesh).then(|| hub::draw(&mut rng, &mut shared));
+        unfilled += u32::from(hub.is_some_and(|kind| kind != HubKind::Seated));
         let mut world = Match::empty(rng.u64(..)).over(Link::one_way_ms(rng.u64(1..40)));
         let signalling =
             (rng.u8(..4) == 0).then(|| Signalling::new(&mut rng, &mut world, &mut shared));
@@ -157,6 +172,7 @@ impl Simulation {
                 .then(|| SteadyCommands { size: rng.usize(1..300), per_second: rng.u32(1..30) }),
             rng,
             shared,
+            hub,
         };
 
         simulation.host();
@@ -171,23 +187,27 @@ impl Simulation {
         simulation.world = simulation.world.started();
         let peers = simulation.world.games.len();
         let seats = simulation.shared.player_count as usize;
-        simulation.survivors = Survivors::draw(
-            &mut simulation.rng,
-            peers,
-            seats,
-            simulation.shared.share_addresses && simulation.shared.quorum == Quorum::Majority,
-        );
+        let outlives_host =
+            simulation.shared.share_addresses && simulation.shared.quorum == Quorum::Majority;
+        simulation.survivors = match hub {
+            Some(_) => Survivors::draw_with_hub(&mut simulation.rng, peers),
+            None => Survivors::draw(&mut simulation.rng, peers, seats, outlives_host),
+        };
         simulation
     }
 
-    fn add_game(&mut self, seats: &[u32]) -> &mut Game {
+    fn add_game(&mut self, is_host: bool) -> &mut Game {
+        let has_seat = is_host && self.hub.is_none_or(|kind| kind == HubKind::Seated);
         let mut config = self.shared.clone();
         config.pacing = PACINGS[self.rng.usize(..3)];
         config.delay_frames = self.rng.u32(..12);
         if self.some_predict {
             config.prediction_frames = [0, 1, 8, 8, 30][self.rng.usize(..5)];
         }
-        if seats.is_empty() && self.rng.u8(..4) == 0 {
+        if self.hub.is_some() {
+            config.delay_mode = MODES[self.rng.usize(..4)];
+        }
+        if !is_host && self.rng.u8(..4) == 0 {
             config.follow_host = true;
             config.player_count = self.rng.u32(1..=16);
             config.delay_mode = MODES[self.rng.usize(..4)];
@@ -195,7 +215,8 @@ impl Simulation {
         if let Some(signalling) = &self.signalling {
             signalling.place_next_game(&mut self.rng, &mut self.world);
         }
-        let game = self.world.add_game(&config, seats);
+        let game = self.world.add_game(&config, if has_seat { &[0] } else { &[] });
+        game.steps = !is_host || self.hub != Some(HubKind::Polling);
         game.gives_checksums = true;
         game.noisy = self.noisy;
         game.steady_commands = self.steady_commands;
@@ -221,8 +242,8 @@ impl Simulation {
     }
 
     fn host(&mut self) {
-        let host = self.add_game(&[0]);
-        for seat in 1..host.config.player_count {
+        let host = self.add_game(true);
+        for seat in host.seats.len() as u32..host.config.player_count {
             host.session.add_open_seat(seat).expect("it is free");
         }
         match &mut self.signalling {
@@ -233,7 +254,7 @@ impl Simulation {
 
     fn join(&mut self, seats: u32) {
         let route = self.leader().map_or(HOST_ROUTE, |leader| self.routes[leader]);
-        self.add_game(&[]);
+        self.add_game(false);
         match &self.signalling {
             Some(signalling) => signalling.join(&mut self.rng, &mut self.world, seats),
             None => self.newest().join_external(route, seats).expect("it has no players yet"),
@@ -242,9 +263,13 @@ impl Simulation {
 
     /// A code or an invite leads only to the host.
     fn watch(&mut self, source: usize) {
-        let route = if self.signalling.is_some() { HOST_ROUTE } else { self.routes[source] };
+        let route = if self.signalling.is_some() || self.hub.is_some() {
+            HOST_ROUTE
+        } else {
+            self.routes[source]
+        };
         self.spectators.insert(self.world.games.len(), route);
-        self.add_game(&[]);
+        self.add_game(false);
         match &self.signalling {
             Some(signalling) => signalling.join(&mut self.rng, &mut self.world, 0),
             None => self.newest().spectate_external(route).expect("it has no players"),
@@ -301,6 +326,10 @@ impl Simulation {
             successions: saw(|it| matches!(it, Event::LeaderChanged(_))),
             pauses: saw(|it| matches!(it, Event::MatchPaused { .. })),
             repairs: saw(|it| matches!(it, Event::Repair { .. })),
+            skips: games
+                .iter()
+                .filter(|it| it.matches().zip(it.matches().skip(1)).any(|(a, b)| a.seed == b.seed))
+                .count(),
             outages: self.outages,
         }
     }
@@ -337,7 +366,11 @@ impl Simulation {
         let count = self.world.games.len();
         let a = self.rng.usize(..count);
         let b = self.rng.usize(..count);
+        let (a, b) = self.link_in_use(a, b);
         let link = self.bad_link();
+        if self.hub.is_some() && self.rng.u8(..8) == 0 {
+            return self.inject_hub_fault(a);
+        }
         if self.has_rules() && self.rng.u8(..3) == 0 {
             return self.inject_rule_fault(a);
         }
@@ -470,6 +503,13 @@ impl Simulation {
         let commands =
             self.steady_commands.map_or(0, |it| it.size as u64 * u64::from(it.per_second));
         let size = 100 + 2 * (input_size as u64 + commands / u64::from(tick_rate.numerator));
+        // A hub sends every seat's input to every guest.
+        let size = if self.is_hub(index) { size * (others + 1) } else { size };
+        let datagrams = if self.hub.is_some() {
+            u64::from(tick_rate.numerator) * if self.is_hub(index) { others + 1 } else { 2 }
+        } else {
+            datagrams
+        };
         let kbit_per_s = 64 + datagrams * size * 8 * self.rng.u64(2..=4) / 1000;
         let uplink = Uplink::new(kbit_per_s, ms(self.rng.u64(50..500)));
         self.world.network.set_uplink(index, Some(uplink));

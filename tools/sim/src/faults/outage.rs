@@ -22,8 +22,15 @@ impl Simulation {
         if players.len() < 3 {
             return;
         }
+        let hub = self.living_hub();
         let (count, seed) = (players.len(), self.world.games[players[0]].session.seed());
-        let crashed = self.draw_crashes(&mut players);
+        let crashed = match hub {
+            Some(hub) => players.extract_if(1.., |game| *game != hub && self.rng.bool()).collect(),
+            None => self.draw_crashes(&mut players),
+        };
+        if crashed.is_empty() {
+            return;
+        }
         // The survivors, and those of the rest that make a majority with them, at least.
         let needed = (count / 2 + 1).saturating_sub(players.len()).max(1);
         let returning = self.rng.usize(needed..=crashed.len());
@@ -31,7 +38,7 @@ impl Simulation {
             self.world.games[*game].crashed = true;
         }
         self.world.run_for(DISCONNECT_TIMEOUT.mul_f64(self.rng.f64() / 4.0));
-        let (via, first_new) = (players[0], self.world.games.len());
+        let (via, first_new) = (hub.unwrap_or(players[0]), self.world.games.len());
         for old in &crashed[..returning] {
             let new = self.restart_with_ticket(*old, via);
             // A long load would outlast the small history of a match that sends much.
@@ -118,8 +125,8 @@ impl Simulation {
             let has_history = game.events.iter().all(|(_, it)| *it != Event::HistoryFull);
             game.session.state() == State::Running
                 && game.session.seed() == games[players[0]].session.seed()
-                && game.saves_tickets
-                && game.ticket.is_some()
+                && (game.saves_tickets && game.ticket.is_some()
+                    || self.hub.is_some() && game.session.stats().is_host)
                 && has_history
         };
         if players.iter().all(is_settled) { players } else { Vec::new() }

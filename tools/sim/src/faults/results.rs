@@ -9,6 +9,7 @@ use crate::{Game, MatchLog};
 pub(super) const RECORDING_SIZE: usize = 200_000;
 /// How far a game can step beyond a finish that it has not heard of.
 const MAX_EXCESS_FRAMES: usize = (MAX_DELAY_FRAMES + MAX_PREDICTION_FRAMES + 2) as usize;
+const MAX_EXCESS_FRAMES_WITH_HUB: usize = 120;
 
 impl Simulation {
     pub(super) fn check_results(&self) {
@@ -27,9 +28,11 @@ impl Simulation {
     }
 
     fn contradicts_finish(&self, seed: u64, frames: u32) -> bool {
+        let excess =
+            if self.hub.is_some() { MAX_EXCESS_FRAMES_WITH_HUB } else { MAX_EXCESS_FRAMES };
         self.views_of(seed).any(|other| {
             other.finished.is_some_and(|theirs| theirs != frames)
-                || other.frames() > frames as usize + MAX_EXCESS_FRAMES
+                || other.frames() > frames as usize + excess
         })
     }
 
@@ -54,7 +57,17 @@ impl Simulation {
     fn violation_in_replay(&self, game: &Game) -> Option<&'static str> {
         let replay = Replay::from_bytes(&game.session.recording().ok()?).ok()?;
         let info = replay.info();
+        if let Some(violation) = self
+            .views_of(info.seed)
+            .find_map(|played| difference_from(&replay, played))
+            .filter(|_| self.hub.is_some())
+        {
+            return Some(violation);
+        }
         let (_, agreed) = game.agreed().find(|(played, _)| played.seed == info.seed)?;
+        // A hub records its frames as it closes them, which may be before its own game steps them.
+        let agreed =
+            if self.hub.is_some() && game.session.stats().is_host { usize::MAX } else { agreed };
         let players = self.world.games.iter().filter(|it| !it.seats.is_empty());
         let has_desynced =
             players.flat_map(|it| &it.events).any(|it| matches!(it.1, Event::Repair { .. }));
@@ -72,6 +85,25 @@ impl Simulation {
             None
         }
     }
+}
+
+/// A hub's frames are final, so any two records of them agree.
+fn difference_from(replay: &Replay, played: &MatchLog) -> Option<&'static str> {
+    let row = played.inputs.len() / played.seated.len();
+    let mut commands =
+        played.commands.iter().skip_while(|(frame, ..)| *frame < replay.info().first_frame);
+    let mut frames = replay.frames().skip_while(|frame| (frame.number as usize) < played.first);
+    let differs = frames.any(|frame| {
+        let at = frame.number as usize - played.first;
+        at < played.seated.len()
+            && ((frame.seated, frame.stand_ins) != (played.seated[at], played.stand_ins[at])
+                || frame.inputs != played.inputs[at * row..][..row]
+                || frame
+                    .commands
+                    .into_iter()
+                    .any(|(from, bytes)| commands.next() != Some(&(frame.number, from, bytes))))
+    });
+    differs.then_some("its replay differs from what a game stepped")
 }
 
 fn violation_in_end(game: &Game) -> Option<&'static str> {

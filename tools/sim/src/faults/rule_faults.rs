@@ -74,7 +74,12 @@ impl Simulation {
             signalling.place_next_game(&mut self.rng, &mut self.world);
         }
         let players = self.living_players().filter(|it| *it != old).collect::<Vec<_>>();
-        let via = self.rng.choice(players).unwrap_or(0);
+        let via = self
+            .rng
+            .choice(players)
+            .filter(|_| self.hub.is_none())
+            .or(self.living_hub())
+            .unwrap_or(0);
         if let Ok(new) = self.world.try_rejoin(old, via) {
             // So could a ticket that is out of date.
             self.world.games[new].saves_tickets =
@@ -101,6 +106,9 @@ impl Simulation {
 
     /// The first game that believes it is the leader.
     pub(super) fn leader(&self) -> Option<usize> {
+        if self.hub.is_some() {
+            return self.living_hub();
+        }
         let games = &self.world.games;
         self.living_players()
             .find(|it| games[*it].session.stats().leader == Some(games[*it].seats[0]))

@@ -1,8 +1,8 @@
 //! The players that a seed's faults spare, and that must therefore still be playing at the end.
 //!
 //! A survivor still meets loss, lag, short outages and a busy game. It never crashes, leaves or is
-//! kicked, and no link between two survivors is down for as long as the disconnect timeout. They
-//! hold more than half of the seats, so they always have a majority.
+//! kicked, and no link between two survivors is down for as long as the disconnect timeout. In a
+//! mesh they hold more than half of the seats, so they always have a majority.
 
 use fastrand::Rng;
 
@@ -26,6 +26,11 @@ impl Survivors {
             0..=3 if majority <= peers => Self::WithHost(majority),
             _ => Self::None,
         }
+    }
+
+    /// For a match of a hub and `peers - 1` guests. Any of them can play on, so long as the hub does.
+    pub fn draw_with_hub(rng: &mut Rng, peers: usize) -> Self {
+        if rng.u8(..5) == 0 { Self::None } else { Self::WithHost(rng.usize(2..=peers)) }
     }
 
     pub fn games(&self) -> std::ops::Range<usize> {
