@@ -21,6 +21,15 @@ impl Entropy {
         bytes
     }
 
+    /// XORs `bytes` with the next of its output. Another with the same seed undoes that.
+    pub fn mask(&mut self, bytes: &mut [u8]) {
+        for block in bytes.chunks_mut(64) {
+            for (byte, mask) in block.iter_mut().zip(self.bytes::<64>()) {
+                *byte ^= mask;
+            }
+        }
+    }
+
     pub fn u64(&mut self) -> u64 {
         self.0.next_u64()
     }

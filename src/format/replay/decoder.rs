@@ -156,7 +156,9 @@ impl Decoder {
                 return Ok(Decoded::Other(Entry::CommandPart { offset, parts }));
             }
             STAGED_COMMAND => {
-                return Ok(Decoded::Other(Entry::StagedCommand(self.seat(bytes.u8()?)?)));
+                let seat = self.seat(bytes.u8()?)?;
+                let key = bytes.bytes(32)?.try_into().expect("it has that size");
+                return Ok(Decoded::Other(Entry::StagedCommand(seat, key)));
             }
             SNAPSHOT_REQUEST => {
                 let next = Frame(bytes.u32()?);

@@ -114,7 +114,10 @@ impl Encoder {
                 sink.put(parts[0]);
                 sink.put(parts[1]);
             }
-            Entry::StagedCommand(seat) => sink.put(&[STAGED_COMMAND, seat.index() as u8]),
+            Entry::StagedCommand(seat, key) => {
+                sink.put(&[STAGED_COMMAND, seat.index() as u8]);
+                sink.put(key);
+            }
             Entry::SnapshotRequest { donor, next } => {
                 put_count(sink, SNAPSHOT_REQUEST, next.0);
                 sink.put(&[donor.index() as u8]);

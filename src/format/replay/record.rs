@@ -202,8 +202,8 @@ pub enum Entry<'a> {
         offset: u16,
         parts: [&'a [u8]; 2],
     },
-    /// The parts so far are this seat's command, on the next frame.
-    StagedCommand(Seat),
+    /// The parts so far, unmasked with this key, are this seat's command on the next frame.
+    StagedCommand(Seat, &'a [u8; 32]),
     /// The hub asks this peer for its game's state before the frame `next`.
     SnapshotRequest {
         donor: PeerId,

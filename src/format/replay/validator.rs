@@ -117,7 +117,7 @@ impl<'a> StreamValidator<'a> {
                 | Entry::BlobId(..)
                 | Entry::Opening(_)
                 | Entry::CommandPart { .. }
-                | Entry::StagedCommand(_)
+                | Entry::StagedCommand(..)
                 | Entry::SnapshotRequest { .. } => {
                     return Err(damaged("its records are out of order"));
                 }

@@ -94,7 +94,8 @@ impl Sealed<'_> {
 
 impl<'a> Packet<'a> {
     pub const REFUSAL_SIZE: usize = Preamble::SIZE + 9;
-    pub const PUNCH_SIZE: usize = 175;
+    /// As large as the largest hello, which is what answers it.
+    pub const PUNCH_SIZE: usize = 182;
     pub const QUERY_SIZE: usize = Preamble::SIZE + MAX_ADVERTISEMENT_SIZE;
 
     #[inline]

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::api::config::Config;
 use crate::api::event::Ending;
+use crate::common::entropy::Entropy;
 use crate::common::ids::{Frame, PeerId, Seat, Seats};
 use crate::common::units::MAX_COMMAND_SIZE;
 use crate::format::blob::{BlobId, Slots};
@@ -263,7 +264,7 @@ impl StreamReader {
                 Entry::Opening(_)
                 | Entry::Stopped(_)
                 | Entry::CommandPart { .. }
-                | Entry::StagedCommand(_) => return Err(Malformed),
+                | Entry::StagedCommand(..) => return Err(Malformed),
                 _ if !self.in_match => return Err(Malformed),
                 Entry::Command { .. } if self.commands.len() == COMMANDS_PER_FRAME => {
                     return Err(Malformed);
@@ -345,7 +346,8 @@ impl StreamReader {
                     self.stream.drain(record);
                     continue;
                 }
-                Entry::StagedCommand(seat) => {
+                Entry::StagedCommand(seat, key) => {
+                    Entropy::new(*key).mask(&mut self.staged);
                     self.stream.drain(record.clone());
                     let rest = self.stream.len() - record.start;
                     put_command_header(&mut self.stream, seat, self.staged.len());

@@ -2,11 +2,13 @@
 //!
 //! Every guest is sent every command, in the stream that also carries the frames. So that no guest's
 //! commands can hold that up, a frame takes only so many bytes of them. A larger command is *staged*: its
-//! parts go with several frames, and it is played with the last.
+//! parts go with several frames, and it is played with the last. They are masked with a key that comes only
+//! then, so that nobody reads the command early.
 
 use std::ops::Range;
 
 use super::InputQueue;
+use crate::common::entropy::Entropy;
 use crate::common::ids::{PeerId, Peers, Seat};
 use crate::common::table::Table;
 use crate::common::units::MAX_COMMAND_SIZE;
@@ -30,6 +32,10 @@ pub struct FrameCommands {
     bytes: Vec<u8>,
     whole: Vec<(Seat, Range<usize>)>,
     staged: Vec<u8>,
+    /// The same bytes masked, and the key to that.
+    masked: Vec<u8>,
+    key: [u8; 32],
+    entropy: Entropy,
     staging: Option<Staging>,
     /// The part that goes with this frame.
     part: Option<Range<usize>>,
@@ -41,11 +47,14 @@ pub struct FrameCommands {
 }
 
 impl FrameCommands {
-    pub fn new() -> Self {
+    pub fn new(entropy: Entropy) -> Self {
         Self {
             bytes: Vec::with_capacity(FRAME_BUDGET),
             whole: Vec::with_capacity(FRAME_BUDGET / COMMAND_HEADER_SIZE),
             staged: Vec::with_capacity(MAX_COMMAND_SIZE),
+            masked: Vec::with_capacity(MAX_COMMAND_SIZE),
+            key: [0; _],
+            entropy,
             staging: None,
             part: None,
             completed: None,
@@ -57,6 +66,10 @@ impl FrameCommands {
     /// Forgets a command that is being staged, if it is of a peer that `is_gone`.
     pub fn abandon(&mut self, is_gone: impl Fn(PeerId) -> bool) {
         self.staging.take_if(|staging| is_gone(staging.peer));
+    }
+
+    pub fn is_staging(&self) -> bool {
+        self.staging.is_some()
     }
 
     /// A reader may begin here, so the parts so far have to be sent again.
@@ -85,7 +98,12 @@ impl FrameCommands {
     /// The part of a staged command that goes before the frame.
     pub fn part(&self) -> Option<Entry<'_>> {
         let part = self.part.clone()?;
-        Some(Entry::CommandPart { offset: part.start as u16, parts: [&self.staged[part], &[]] })
+        Some(Entry::CommandPart { offset: part.start as u16, parts: [&self.masked[part], &[]] })
+    }
+
+    /// The key that unmasks the parts.
+    pub fn key(&self) -> &[u8; 32] {
+        &self.key
     }
 
     /// The staged command that the frame completes. It is the frame's first.
@@ -109,6 +127,9 @@ impl FrameCommands {
             };
             self.staged.clear();
             self.staged.extend(parts.into_iter().flatten());
+            self.key = self.entropy.bytes();
+            self.masked.clone_from(&self.staged);
+            Entropy::new(self.key).mask(&mut self.masked);
             self.staging = Some(Staging { peer, seat, sent: 0 });
             self.last_staged = peer;
         }

@@ -12,6 +12,7 @@ pub use input_log::{InputLog, LogNews};
 pub use input_queue::InputQueue;
 
 use crate::api::config::{Config, Pacing};
+use crate::common::entropy::Entropy;
 use crate::common::ids::{Frame, PeerId, Peers, Seats, SmallId};
 use crate::common::table::Table;
 use crate::common::units::{Micros, Speed, TickRate, Time};
@@ -49,13 +50,13 @@ pub struct Sequencer {
 }
 
 impl Sequencer {
-    pub fn new(config: &Config) -> Self {
+    pub fn new(config: &Config, entropy: Entropy) -> Self {
         Self {
             timeline: Timeline::new(config.player_count, config.input_size),
             match_number: 0,
             queues: Table::new(),
             playing: Peers::NONE,
-            commands: FrameCommands::new(),
+            commands: FrameCommands::new(entropy),
             row: vec![0; config.player_count as usize * config.input_size].into(),
             clock: Pacer::new(Pacing::Tick, config.tick_rate),
             normal_rate: config.tick_rate,

@@ -1,5 +1,6 @@
 use super::*;
 use crate::common::ids::{peer, seat};
+use crate::format::replay::Entry;
 use crate::format::wire::guest_log::{
     ANALOG_SAMPLE, CHANGED_SAMPLE, COMMAND, COMMAND_PART, SAME_SAMPLE, SKIP, START,
 };
@@ -16,7 +17,7 @@ impl Hub {
         let mut config = Config::new(guests.into(), 1);
         config.tick_rate = TickRate::hz(100);
         config.hub_wait = std::time::Duration::from_millis(wait_ms);
-        let mut sequencer = Sequencer::new(&config);
+        let mut sequencer = Sequencer::new(&config, Entropy::new([1; 32]));
         for guest in 0..guests {
             sequencer.add_peer(peer(guest), Seats::one(seat(guest)));
         }
@@ -162,6 +163,20 @@ fn a_large_command_takes_several_frames_and_holds_up_only_its_sender() {
             .collect::<Vec<_>>()
     });
     assert_eq!(sizes, [vec![4], vec![], vec![1500, 3], vec![]]);
+}
+
+#[test]
+fn the_parts_of_a_large_command_can_be_read_only_with_the_key() {
+    let mut hub = Hub::new(2, 0);
+    hub.send_command(1, 1000);
+    hub.run(1, &[0, 1]);
+    let commands = hub.sequencer.commands();
+    let Some(Entry::CommandPart { offset: 0, parts: [part, _] }) = commands.part() else {
+        panic!("no part")
+    };
+    let mut unmasked = part.to_vec();
+    Entropy::new(*commands.key()).mask(&mut unmasked);
+    assert!(part.iter().filter(|byte| **byte == 1).count() < 10 && unmasked == [1; 512]);
 }
 
 #[test]

@@ -125,7 +125,8 @@ impl Hub {
         if self.sequencer.timeline().is_finished() {
             self.phase = Phase::Finishing { since: now };
         } else {
-            self.review_snapshots(now, true);
+            // A reader that starts here would lack a staged command's first parts.
+            self.review_snapshots(now, !self.sequencer.commands().is_staging());
         }
     }
 
@@ -135,7 +136,7 @@ impl Hub {
         if let Some((part, history)) = commands.part().zip(output.history_mut()) {
             history.write(&part);
             if let Some((seat, parts)) = commands.completed() {
-                history.write(&Entry::StagedCommand(seat));
+                history.write(&Entry::StagedCommand(seat, commands.key()));
                 output
                     .write(|record, _| record.write_to_recording(&Entry::Command { seat, parts }));
             }
@@ -159,8 +160,9 @@ impl Hub {
     /// The first frame by which enough guests have called for a finish.
     fn guests_last_frame(&self) -> Option<Frame> {
         let percent = self.local.common.config.hub_finish_percent as usize;
-        let needed = (percent * (self.guest_ids() & self.sequencer.playing()).len()).div_ceil(100);
-        let named = self.guests.values().filter_map(|guest| guest.last_frame);
+        let voters = self.guest_ids() & self.sequencer.playing();
+        let needed = (percent * voters.len()).div_ceil(100);
+        let named = voters.iter().filter_map(|peer| self.guests[peer].last_frame);
         let has_enough =
             |frame: &Frame| named.clone().filter(|other| other <= frame).count() >= needed;
         named.clone().filter(has_enough).min()

@@ -92,9 +92,10 @@ impl Hub {
     pub fn connect(now: Time, mut common: Common, setup: Setup) -> Self {
         common.output.record().serve_guests(&common.config);
         let mut local = LocalPeer::connect(now, common, setup, 0);
+        let entropy = local.common.entropy.fork();
         let (config, seats) = (&local.common.config, local.seats.local());
         local.game.take_seats(config, seats);
-        let mut sequencer = Sequencer::new(config);
+        let mut sequencer = Sequencer::new(config, entropy);
         if let Some(me) = seats.holder() {
             sequencer.add_peer(me, seats);
         }
