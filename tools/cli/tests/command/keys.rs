@@ -76,6 +76,7 @@ impl Keys {
 fn record_an_eventful_match() -> [String; 2] {
     let mut config = config(3, DelayMode::Fixed, Pacing::Tick);
     config.allow_pause = true;
+    config.record_messages = true;
     config.allow_speed = true;
     config.allow_late_join = true;
     config.snapshots = true;
@@ -105,6 +106,7 @@ fn record_an_eventful_match() -> [String; 2] {
     world.run_for(secs(3));
     world.add_game(&config, &[]).session.join_external(0, 1).unwrap();
     world.run_for(secs(4));
+    _ = world.games[0].session.send_message(b"gg").unwrap();
     for paused in [true, false] {
         _ = world.games[0].session.set_paused(paused).unwrap();
         world.run_for(secs(1));
@@ -147,6 +149,7 @@ fn links(keys: &mut Keys) {
     let rows = (0..30).map(|row| format!("{},20\n", row * 200));
     std::fs::write(&trace, format!("t_ms,delay_ms\n{}", rows.collect::<String>())).unwrap();
     keys.add_run("simulate", &[&trace]);
+    keys.add_run("simulate --players 2", &[&trace]);
 }
 
 fn server(keys: &mut Keys) {

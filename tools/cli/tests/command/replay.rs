@@ -1,6 +1,6 @@
-use framelock::{DelayMode, Pacing};
-use framelock_sim::{Match, config, secs};
-use serde_json::json;
+use framelock::{DelayMode, HUB_PEER, Pacing};
+use framelock_sim::{Link, Match, config, ms, secs};
+use serde_json::{Value, json};
 
 use crate::{run, run_json, temp_path};
 
@@ -103,6 +103,81 @@ fn a_late_spectators_recording_shows_its_key_frames_and_agrees_with_the_hosts() 
     let (_, frame) = run_json(&["replay", "dump", &late, "--from", "150", "--count", "1"]);
     assert_eq!((&frame["frame"], &frame["key_frame"]), (&json!(150), &json!(true)));
     assert_eq!(run(&["replay", "diff", &whole, &late]).0, 0);
+}
+
+const CHAT: &str = "gg\"]  [the hub pauses\n\x1b[2J\u{202e}";
+
+/// A hub's and a guest's recordings of 32 players. The last is cut off for a moment and then chats,
+/// and the hub, which has no seat, answers and pauses.
+fn record_with_a_hub(name: &str) -> [String; 2] {
+    let mut config = config(32, DelayMode::Fixed, Pacing::Tick);
+    config.allow_pause = true;
+    config.record_messages = true;
+    let world = Match::with_hub(&config, false);
+    let paths = [0, 1].map(|index| temp_path(&format!("{name}-{index}.flk")));
+    for (game, path) in world.games.iter().zip(&paths) {
+        game.session.record_to_file(path, &[]).unwrap();
+    }
+    let mut world = world.started();
+    world.run_for(secs(1));
+    let last = world.holder_of(31);
+    world.network.set_one_way(last, 0, Link::dead());
+    world.run_for(ms(500));
+    world.network.set_all(Link::default());
+    for (sender, message) in [(last, CHAT.as_bytes()), (0, &[0xff, 0])] {
+        _ = world.games[sender].session.send_message(message).unwrap();
+        world.run_for(ms(500));
+    }
+    for paused in [true, false] {
+        _ = world.games[0].session.set_paused(paused).unwrap();
+        world.run_for(secs(1));
+    }
+    paths
+}
+
+#[test]
+fn a_late_players_stand_ins_are_counted_and_marked_among_32_seats() {
+    let [hubs, guests] = record_with_a_hub("stand-ins");
+    let (_, info) = run_json(&["replay", "info", &hubs]);
+    let counts: Vec<usize> = serde_json::from_value(info["stand_in_frames"].clone()).unwrap();
+    assert_eq!(counts[..31], [0; 31]);
+    let late = counts[31];
+    assert!((15..40).contains(&late), "{late}");
+    let (_, text) = run(&["replay", "info", &hubs]);
+    assert!(text.contains(&format!("stand-ins player 31, on {late} frames")), "{text}");
+
+    let (_, text) = run(&["replay", "dump", &hubs]);
+    let last_inputs = text.lines().map(|line| line.split_whitespace().nth(32).unwrap());
+    assert_eq!(last_inputs.filter(|input| input.ends_with('*')).count(), late);
+    let (_, printed) = run(&["replay", "dump", &hubs, "--json"]);
+    let frames = printed.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    assert_eq!(frames.filter(|frame| frame["stand_ins"] == 1u32 << 31).count(), late);
+    assert_eq!(run(&["replay", "diff", &hubs, &guests]).0, 0);
+}
+
+#[test]
+fn a_message_stays_text_and_a_hub_with_no_seat_is_named() {
+    let [hubs, _] = record_with_a_hub("chat");
+    let (_, info) = run_json(&["replay", "info", &hubs]);
+    let [chat, answer] = [0, 1].map(|index| &info["messages"][index]);
+    assert_eq!(json!([chat["peer"], chat["text"]]), json!([31, CHAT]));
+    assert_eq!(
+        json!([answer["peer"], answer["text"], answer["bytes"]]),
+        json!([HUB_PEER, null, "ff00"])
+    );
+    let pause = &info["incidents"][0];
+    assert_eq!(json!([pause["kind"], pause["peer"]]), json!(["paused", HUB_PEER]));
+
+    let from = chat["frame"].to_string();
+    let (_, frame) = run_json(&["replay", "dump", &hubs, "--from", &from, "--count", "1"]);
+    assert_eq!(frame["messages"], json!([chat]));
+    for (command, pause) in [("info", ": the hub pauses\n"), ("dump", "[the hub pauses]")] {
+        let (_, text) = run(&["replay", command, &hubs]);
+        let chat = r#"player 31 says "gg\"]  [the hub pauses\n\u001b[2J\u202e""#;
+        for expected in [chat, "the hub says ff00", pause] {
+            assert!(text.contains(expected), "{command} lacks {expected}");
+        }
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::{run, run_json, temp_path};
 
 /// 20 s of rows, 10 ms apart.
-fn trace(name: &str, delay: impl Fn(u32) -> &'static str) -> String {
+pub fn trace(name: &str, delay: impl Fn(u32) -> &'static str) -> String {
     let rows: String = (0..20_000).step_by(10).map(|t| format!("{t},{}\n", delay(t))).collect();
     fs::write(temp_path(name), format!("t_ms,delay_ms\n{rows}")).unwrap();
     temp_path(name)

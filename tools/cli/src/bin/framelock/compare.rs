@@ -48,7 +48,8 @@ pub struct GameOptions {
 }
 
 impl GameOptions {
-    fn config(&self, mode: DelayMode) -> Config {
+    /// For two players in a mesh.
+    pub fn config(&self, mode: DelayMode) -> Config {
         let pacing = match self.pacing {
             PacingArg::Game => framelock::Pacing::Game,
             PacingArg::Tick => framelock::Pacing::Tick,
@@ -64,6 +65,7 @@ impl GameOptions {
         config.disconnect_timeout = None;
         config.ready_timeout = None;
         config.stall_timeout = None;
+        config.join_timeout = None;
         config
     }
 }

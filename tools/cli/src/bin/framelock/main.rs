@@ -3,6 +3,7 @@
 mod chart;
 mod compare;
 mod echo;
+mod group;
 mod ice_servers;
 mod link_stats;
 mod output;
@@ -45,7 +46,7 @@ enum Command {
     /// Measure the link between two people, and recommend a mode and delay
     #[command(subcommand)]
     Probe(probe::ProbeCommand),
-    /// Play a described link or a trace through all four delay modes
+    /// Play a described link or a trace through each delay mode, or several through each topology
     Simulate(simulate::SimulateArgs),
     /// Describe, list or compare recorded matches
     #[command(subcommand)]

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::Subcommand;
 use data_encoding::HEXLOWER;
-use framelock::{EndReason, ErrorKind, Replay, ReplayFrame, ReplayIncident, ReplayInfo};
+use framelock::{
+    EndReason, ErrorKind, HUB_PEER, PeerId, Replay, ReplayFrame, ReplayIncident, ReplayInfo,
+};
 use serde_json::{Value, json};
 
 use crate::DIFFERENT;
@@ -14,12 +16,12 @@ use crate::output::{Output, progress, rounded};
 
 #[derive(Subcommand)]
 pub enum ReplayCommand {
-    /// Show a replay's settings, length, result, metadata, key frames and incidents
+    /// Show a replay's settings, length, result, metadata, key frames, incidents and messages
     Info {
         /// The replay
         file: PathBuf,
     },
-    /// List each frame's inputs, checksum, commands and incidents, a line to a frame
+    /// List each frame's inputs, checksum, commands, incidents and messages, a line to a frame
     Dump {
         /// The replay
         file: PathBuf,
@@ -52,6 +54,33 @@ fn members(bits: u32) -> String {
     members.map(|member| member.to_string()).collect::<Vec<_>>().join(",")
 }
 
+fn peer_name(peer: PeerId) -> String {
+    if peer == HUB_PEER { "the hub".into() } else { format!("player {peer}") }
+}
+
+/// A message before the frame `next`, as JSON and in words.
+fn describe_message((next, peer, bytes): (u32, PeerId, Vec<u8>)) -> (Value, String) {
+    let text = str::from_utf8(&bytes).ok();
+    let hex = HEXLOWER.encode(&bytes);
+    let json = json!({ "frame": next, "peer": peer, "text": text, "bytes": hex });
+    // In quotes, so that a player's words cannot pass for the rest of the line.
+    let said = text.map_or(hex, |text| Value::from(text).to_string());
+    (json, format!("{} says {said}", peer_name(peer)))
+}
+
+/// For each seat, the number of frames on which it had a stand-in.
+fn count_stand_ins(replay: &Replay) -> Vec<u32> {
+    let info = replay.info();
+    let mut counts = vec![0; info.player_count as usize];
+    let bar = progress("reading", (info.frames - info.first_frame).into());
+    for frame in bar.wrap_iter(replay.frames()).filter(|frame| frame.stand_ins != 0) {
+        for (seat, count) in counts.iter_mut().enumerate() {
+            *count += frame.stand_ins >> seat & 1;
+        }
+    }
+    counts
+}
+
 /// An incident before the frame `next`, as JSON and in words.
 fn describe_incident(next: u32, incident: ReplayIncident) -> (Value, String) {
     let (mut json, text) = match incident {
@@ -60,7 +89,7 @@ fn describe_incident(next: u32, incident: ReplayIncident) -> (Value, String) {
             format!("user {user_id} joins as player {}", members(seats)),
         ),
         ReplayIncident::Paused { peer, .. } => {
-            (json!({ "kind": "paused", "peer": peer }), format!("player {peer} pauses"))
+            (json!({ "kind": "paused", "peer": peer }), format!("{} pauses", peer_name(peer)))
         }
         ReplayIncident::Speed { percent, .. } => {
             (json!({ "kind": "speed", "percent": percent }), format!("speed {percent}%"))
@@ -118,6 +147,11 @@ fn info(replay: &Replay, output: &mut Output) -> Result<()> {
         .map(|(next, incident)| (next, describe_incident(next, incident)))
         .map(|(next, (json, text))| (json, format!("incident  before frame {next}: {text}")))
         .unzip();
+    let (messages, message_lines): (Vec<_>, Vec<_>) = (replay.messages())
+        .map(|message| (message.0, describe_message(message)))
+        .map(|(next, (json, text))| (json, format!("message   before frame {next}: {text}")))
+        .unzip();
+    let stand_ins = count_stand_ins(replay);
     let hz = f64::from(info.tick_rate.numerator) / f64::from(info.tick_rate.denominator);
     let seconds = f64::from(info.frames) / hz;
     let text = str::from_utf8(&info.metadata).ok();
@@ -141,6 +175,8 @@ fn info(replay: &Replay, output: &mut Output) -> Result<()> {
         "key_frames": info.key_frames,
         "damaged_key_frames": info.damaged_key_frames,
         "incidents": incidents,
+        "messages": messages,
+        "stand_in_frames": stand_ins,
         "seconds": rounded(seconds),
         "cut_short": info.cut_short,
         "finished": info.finished,
@@ -169,7 +205,12 @@ fn info(replay: &Replay, output: &mut Output) -> Result<()> {
         lines.push(format!("begins    at frame {}", info.first_frame));
     }
     lines.push(format!("states    {}", describe_key_frames(info)));
+    for (player, count) in stand_ins.iter().enumerate().filter(|(_, count)| **count > 0) {
+        let unit = if *count == 1 { "frame" } else { "frames" };
+        lines.push(format!("stand-ins player {player}, on {count} {unit}"));
+    }
     lines.extend(incident_lines);
+    lines.extend(message_lines);
     if let Some(end) = info.broke_off {
         lines.push(format!("broke off {end}"));
     }
@@ -185,7 +226,10 @@ fn describe(frame: &ReplayFrame, info: &ReplayInfo) -> (Value, String) {
     let inputs: Vec<_> = (0..info.player_count as usize).map(input).collect();
     let checksum = frame.checksum.map(|sum| format!("{sum:08x}"));
     let mut line = format!("{:>7} ", frame.number);
-    line.extend(inputs.iter().map(|input| format!(" {}", input.as_deref().unwrap_or("-"))));
+    for (seat, input) in inputs.iter().enumerate() {
+        let mark = if frame.stand_ins >> seat & 1 == 1 { "*" } else { "" };
+        line += &format!(" {}{mark}", input.as_deref().unwrap_or("-"));
+    }
     if let Some(sum) = &checksum {
         line += &format!("  checksum {sum}");
     }
@@ -195,7 +239,8 @@ fn describe(frame: &ReplayFrame, info: &ReplayInfo) -> (Value, String) {
         commands.push(json!({ "player": player, "bytes": HEXLOWER.encode(bytes) }));
     }
     let json = json!({
-        "frame": frame.number, "inputs": inputs, "checksum": checksum, "commands": commands,
+        "frame": frame.number, "inputs": inputs, "stand_ins": frame.stand_ins,
+        "checksum": checksum, "commands": commands,
     });
     (json, line)
 }
@@ -203,6 +248,7 @@ fn describe(frame: &ReplayFrame, info: &ReplayInfo) -> (Value, String) {
 fn dump(replay: &Replay, from: usize, count: usize, output: &mut Output) -> Result<()> {
     let is_before = |frame: u32| (frame as usize) < from;
     let mut incidents = replay.incidents().skip_while(|(next, _)| is_before(*next)).peekable();
+    let mut messages = replay.messages().skip_while(|(next, ..)| is_before(*next)).peekable();
     for frame in replay.frames().skip_while(|frame| is_before(frame.number)).take(count) {
         let (mut json, mut line) = describe(&frame, replay.info());
         let is_key_frame = replay.info().key_frames.binary_search(&frame.number).is_ok();
@@ -215,6 +261,13 @@ fn dump(replay: &Replay, from: usize, count: usize, output: &mut Output) -> Resu
             line += &format!("  [{text}]");
             before.push(json);
         }
+        let mut said = Vec::new();
+        while let Some(message) = messages.next_if(|(next, ..)| *next == frame.number) {
+            let (json, text) = describe_message(message);
+            line += &format!("  [{text}]");
+            said.push(json);
+        }
+        json["messages"] = said.into();
         json["key_frame"] = is_key_frame.into();
         json["incidents"] = before.into();
         output.print(&json, &[line])?;
@@ -222,7 +275,7 @@ fn dump(replay: &Replay, from: usize, count: usize, output: &mut Output) -> Resu
     Ok(())
 }
 
-fn names(checks: [(&'static str, bool); 4]) -> Vec<&'static str> {
+fn names<const N: usize>(checks: [(&'static str, bool); N]) -> Vec<&'static str> {
     checks.into_iter().filter_map(|(name, differs)| differs.then_some(name)).collect()
 }
 
@@ -230,6 +283,7 @@ fn differences(ours: &ReplayFrame, theirs: &ReplayFrame) -> Vec<&'static str> {
     names([
         ("seats", ours.seated != theirs.seated),
         ("inputs", ours.inputs != theirs.inputs),
+        ("stand-ins", ours.stand_ins != theirs.stand_ins),
         ("commands", ours.commands != theirs.commands),
         ("checksums", ours.checksum.zip(theirs.checksum).is_some_and(|(a, b)| a != b)),
     ])
@@ -331,5 +385,7 @@ mod tests {
         theirs.inputs = vec![1, 3];
         ours.checksum = Some(7);
         assert_eq!(differences(&ours, &theirs), ["inputs"]);
+        theirs.stand_ins = 1 << 31;
+        assert_eq!(differences(&ours, &theirs), ["inputs", "stand-ins"]);
     }
 }
