@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
-use xshell::Shell;
+use xshell::{Shell, cmd};
 
 use crate::cc::{self, Linking};
 use crate::local_server::LocalServer;
@@ -12,12 +12,18 @@ use crate::process::Process;
 use crate::{library, pair};
 
 pub const ROOM_SAMPLE: &str = "samples/c/room_match.c";
+/// Seven players on good links, and the last on a terrible one.
+const HUB_DEMO: &str = "simulate --players 8 --round-trip-ms 30 --jitter-ms 2 \
+    --player-link 7=150,150,25 --pacing tick --seconds 30";
 
 #[derive(clap::Args)]
 pub struct Options {
     /// Start a server on loopback too, and have the players meet by a room's code
     #[arg(long)]
     room: bool,
+    /// Instead, simulate eight bots, one on a terrible link, in a mesh and with a hub
+    #[arg(long, conflicts_with_all = ["room", "mode", "lag", "jitter", "loss", "seconds"])]
+    hub: bool,
     /// How the delay is chosen
     #[arg(long, default_value = "variable", value_parser = ["fixed", "variable", "dynamic", "adaptive"])]
     mode: String,
@@ -36,7 +42,10 @@ pub struct Options {
 }
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
-    let Options { room, mode, lag, jitter, loss, seconds } = options;
+    let Options { room, hub, mode, lag, jitter, loss, seconds } = options;
+    if *hub {
+        return compare_topologies(sh);
+    }
     let source = if *room { ROOM_SAMPLE } else { "samples/c/first_match.c" };
     let sample = cc::build(sh, &library::build(sh)?, source, Linking::Static)?;
     let server = room.then(|| LocalServer::start(sh)).transpose()?;
@@ -51,6 +60,14 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         None => pair::play(Command::new(&sample), Command::new(&sample), &settings)?,
     }
     println!("Both sides agree. The program is {}", sample.display());
+    Ok(())
+}
+
+fn compare_topologies(sh: &Shell) -> Result<()> {
+    println!("Eight bots play in a mesh and then with a hub. Player 7 has a terrible link.\n");
+    let arguments = HUB_DEMO.split(' ');
+    cmd!(sh, "cargo run --quiet --package framelock-cli -- {arguments...}").quiet().run()?;
+    println!("\nTo try other links, change this command:\n  framelock {HUB_DEMO}");
     Ok(())
 }
 

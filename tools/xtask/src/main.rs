@@ -39,7 +39,7 @@ struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Play a match between two processes of the C sample, over loopback UDP
+    /// Play a match between two processes of the C sample, or compare a mesh with a hub
     Demo(demo::Options),
     /// Play the sample game: against a bot over a fake link, or against a friend
     Play(play::Options),
