@@ -1,8 +1,12 @@
 //! `cargo xtask bench`. The sections that need no C compiler live in tools/bench.
 
-use std::path::{Path, PathBuf};
+mod callgrind;
+mod hub;
+
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use callgrind::Profile;
 use clap::ValueEnum;
 use xshell::{Shell, cmd};
 
@@ -10,7 +14,7 @@ use crate::cc::{self, Linking};
 use crate::dist::build::build;
 use crate::dist::platform::Platform;
 use crate::library::{self, Library};
-use crate::tools::{COTURN, Missing, VALGRIND, need_linux};
+use crate::tools::{COTURN, Missing, need_linux};
 
 const CHART: &str = "docs/images/lag-and-frozen-time.svg";
 
@@ -26,6 +30,8 @@ enum Section {
     Cost,
     /// Instructions per frame in the shipped library, under callgrind (Linux)
     Instructions,
+    /// Instructions, time, bytes and allocations of a hub and a guest, under callgrind (Linux)
+    Hub,
     /// Two processes over loopback UDP, for 30 seconds
     Sockets,
     /// `framelock serve` beside coturn: time added by the relay, and memory per room (Linux)
@@ -39,7 +45,7 @@ pub struct Options {
     /// Let `links` rewrite the chart in docs/performance.md
     #[arg(long)]
     chart: bool,
-    /// Let `instructions` use the release build, whose symbols give callgrind_annotate its names
+    /// Let `instructions` and `hub` use the release build, whose symbols give callgrind_annotate its names
     #[arg(long)]
     symbols: bool,
 }
@@ -66,6 +72,12 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
                 }
                 counted => counted?,
             },
+            Section::Hub => match hub::run(sh, options.symbols) {
+                Err(error) if everything && error.is::<Missing>() => {
+                    println!("The hub was NOT MEASURED: {error}\n");
+                }
+                measured => measured?,
+            },
         }
     }
     Ok(())
@@ -79,7 +91,11 @@ fn server_programs(sh: &Shell) -> Result<[PathBuf; 2]> {
     Ok([library::target_dir(sh).join("release/framelock"), coturn])
 }
 
-fn shipped_library(sh: &Shell) -> Result<Library> {
+/// The shipped library, or for its `symbols` the release build.
+fn measured_library(sh: &Shell, symbols: bool) -> Result<Library> {
+    if symbols {
+        return library::build(sh);
+    }
     let platform = Platform::host().context("framelock has no package for this machine")?;
     let shared = build(sh, platform, true)?.shared.context("no shared library was built")?;
     Ok(Library {
@@ -89,34 +105,18 @@ fn shipped_library(sh: &Shell) -> Result<Library> {
 }
 
 fn count_instructions(sh: &Shell, symbols: bool) -> Result<()> {
-    if !cfg!(target_os = "linux") {
-        Err(Missing("callgrind needs Linux".into()))?;
-    }
-    let valgrind = VALGRIND.need(sh)?;
-    let library = if symbols { library::build(sh)? } else { shipped_library(sh)? };
+    let valgrind = callgrind::find(sh)?;
+    let library = measured_library(sh, symbols)?;
     let program = cc::build(sh, &library, "tools/bench/cost.c", Linking::Shared)?;
     let kind = if symbols { "release" } else { "shipped" };
     println!("| {kind} library | instructions per frame per session |\n|---|--:|");
     for (name, argument) in [("plain", None), ("predicting", Some("predict"))] {
         let profile = program.with_file_name(format!("callgrind.{name}"));
-        let frames = cmd!(sh, "{valgrind} -q --tool=callgrind --callgrind-out-file={profile}")
-            .args(["--toggle-collect=framelock_*", "--zero-before=measure"])
-            .arg(&program)
-            .args(argument)
-            // Cargo points this at the debug build, which would win over the program's own path.
-            .env_remove("LD_LIBRARY_PATH")
-            .quiet()
-            .read()?;
+        let frames = callgrind::command(sh, &valgrind, &program, &profile).args(argument).read()?;
         let frames: u64 = frames.parse().context("the program did not print its frames")?;
         ensure!(frames > 0, "no frame was stepped");
-        println!("| {name} | {} |", total(sh, &profile)? / frames);
+        println!("| {name} | {} |", Profile::read(sh, &profile)?.total()? / frames);
     }
     println!("\nThe profiles are {}\n", program.with_file_name("callgrind.*").display());
     Ok(())
-}
-
-fn total(sh: &Shell, profile: &Path) -> Result<u64> {
-    let profile = sh.read_file(profile)?;
-    let total = profile.lines().find_map(|line| line.strip_prefix("totals:"));
-    Ok(total.context("the profile has no total")?.trim().parse()?)
 }
