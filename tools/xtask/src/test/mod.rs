@@ -2,6 +2,7 @@
 
 mod background;
 mod crowd;
+mod dedicated;
 mod docs;
 mod duel;
 mod emulator;
@@ -172,6 +173,7 @@ fn c(sh: &Shell) -> Result<()> {
         short_match(Command::new(&sample), Command::new(&sample))?;
     }
     readme::test(sh, &library)?;
+    dedicated::test(sh, &library)?;
     if cfg!(target_os = "linux") {
         let process = cc::build(sh, &library, "tests/c/process.c", Linking::Static)?;
         cmd!(sh, "{process}").args([library.shared(), process.with_extension("flk")]).run()?;
