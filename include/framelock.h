@@ -473,7 +473,7 @@
 #define FRAMELOCK_END_NEVER_READY 6
 
 /**
- * End: the peer stalled the match for the stall timeout.
+ * End: the peer stalled the match, or gave its hub no input, for the stall timeout.
  */
 #define FRAMELOCK_END_STALLED_TOO_LONG 7
 
@@ -554,7 +554,8 @@
 #define FRAMELOCK_END_NO_SNAPSHOT 22
 
 /**
- * End: the peer was too slow to catch up with the match that it was joining.
+ * End: the peer was too slow to catch up with the match that it was joining, or to keep up with
+ * its hub.
  */
 #define FRAMELOCK_END_TOO_SLOW 23
 
@@ -1169,7 +1170,7 @@ typedef struct FramelockStats {
   /**
    * The peer that leads, which starts as the host; FRAMELOCK_NOBODY until this one has a seat. A
    * later leader becomes the host only with `host_migration`, `allow_rejoin`, `allow_late_join` or
-   * the leader's quorum.
+   * the leader's quorum. A hub always leads, as FRAMELOCK_HUB_PEER if it has no seat.
    */
   uint32_t leader;
   /**
@@ -1212,7 +1213,8 @@ typedef struct FramelockStats {
 } FramelockStats;
 
 /**
- * One player, and the link to the peer that holds that seat. Link figures are 0 for a local player.
+ * One player, and the link to the peer that holds that seat. Link figures are 0 for a local player,
+ * and a hub's guest has no link to the other guests.
  */
 typedef struct FramelockPlayerStats {
   /**
@@ -1779,9 +1781,9 @@ FramelockResult framelock_poll_remote_input(struct FramelockSession *session);
  * Advances to the next frame if every player's input for it is here. On FRAMELOCK_OK, and only
  * then, read the inputs and update the game once. `frame`, which may be NULL, gets its number.
  *
- * FRAMELOCK_STALLED while a remote input is missing. FRAMELOCK_NOT_READY before the match, or
- * before the tick is due. FRAMELOCK_ENDED once the session is over and every complete frame has
- * been stepped. It is an error if a local player was not pushed since the last frame.
+ * FRAMELOCK_STALLED while a remote input, or a hub's frame, is missing. FRAMELOCK_NOT_READY before
+ * the match, or before the tick is due. FRAMELOCK_ENDED once the session is over and every complete
+ * frame has been stepped. It is an error if a local player was not pushed since the last frame.
  *
  * After framelock_predict_frame() it gives the confirmed frames, of which there may be none or
  * several, and then FRAMELOCK_NOT_READY.
@@ -1805,9 +1807,9 @@ FramelockResult framelock_frame_input(const struct FramelockSession *session,
 bool framelock_is_stalled(const struct FramelockSession *session);
 
 /**
- * While true, tick again at once, without drawing: a joiner is catching up, a spectator has more
- * than half a second buffered, or a replay has yet to step the target frame of a seek. That can
- * take many ticks, so limit how many you run before you draw.
+ * While true, tick again at once, without drawing: a joiner is catching up, a hub's guest has
+ * fallen behind, a spectator has more than half a second buffered, or a replay has yet to step the
+ * target frame of a seek. That can take many ticks, so limit how many you run before you draw.
  */
 bool framelock_is_behind(const struct FramelockSession *session);
 
@@ -1891,7 +1893,8 @@ FramelockResult framelock_get_end(const struct FramelockSession *session,
 
 /**
  * On the host, before framelock_connect(): offers a seat to whoever calls framelock_join(). The
- * first match waits for every such seat, unless framelock_allow_empty_seats() is called.
+ * first match waits for every such seat, unless framelock_allow_empty_seats() is called. A hub may
+ * offer every seat, and is then a dedicated server, which need not push or step.
  */
 FramelockResult framelock_add_open_seat(struct FramelockSession *session, uint32_t player);
 
@@ -1927,7 +1930,7 @@ uint32_t framelock_local_player(const struct FramelockSession *session, uint32_t
 /**
  * On the host: removes the peer that holds this seat, in the lobby or in a match. It cannot
  * rejoin, and with `ban_kicked` cannot connect again. If it is the only other peer in a match,
- * both sessions end as FRAMELOCK_END_KICKED, except under the leader's quorum.
+ * both sessions end as FRAMELOCK_END_KICKED, except with a hub or under the leader's quorum.
  */
 FramelockResult framelock_kick(struct FramelockSession *session, uint32_t player);
 
@@ -1935,7 +1938,7 @@ FramelockResult framelock_kick(struct FramelockSession *session, uint32_t player
  * Instead of adding players and connecting: watches the matches of the peer at "host:port", from
  * frame 0 of the present one, or from a snapshot if both have `snapshots`. Step as a player would;
  * pushes are ignored. `key` in the config must be that of framelock_derive_spectator_key(), and
- * the peer must have `max_spectators` set.
+ * the peer must have `max_spectators` set. A hub's guest serves no spectators.
  */
 FramelockResult framelock_spectate(struct FramelockSession *session, const char *address);
 
@@ -1954,7 +1957,8 @@ FramelockResult framelock_derive_spectator_key(const uint8_t *key, uint8_t *spec
  * Sends up to FRAMELOCK_MAX_MESSAGE_SIZE bytes to every other peer that is connected now, reliably
  * and in order, in the lobby or during play. It is tied to no frame, so it is for chat and menus
  * and never for the simulation. FRAMELOCK_FULL, with nothing sent, while a peer has 1 KB of ours
- * unread; FRAMELOCK_NOT_READY while nobody is connected; FRAMELOCK_ENDED after the end.
+ * unread, or with a hub beyond 1 KB at once and 2 KB/s; FRAMELOCK_NOT_READY while nobody is
+ * connected; FRAMELOCK_ENDED after the end.
  */
 FramelockResult framelock_send_message(struct FramelockSession *session,
                                        const void *message,
@@ -1962,7 +1966,8 @@ FramelockResult framelock_send_message(struct FramelockSession *session,
 
 /**
  * Takes a message that has arrived, and names the peer that sent it; or returns FRAMELOCK_EMPTY. A
- * capacity of FRAMELOCK_MAX_MESSAGE_SIZE always suffices.
+ * capacity of FRAMELOCK_MAX_MESSAGE_SIZE always suffices. The peer may be FRAMELOCK_HUB_PEER. A
+ * spectator or a replay gets a match's messages if its source had `record_messages`.
  */
 FramelockResult framelock_poll_message(struct FramelockSession *session,
                                        uint32_t *peer,
@@ -2064,7 +2069,8 @@ FramelockResult framelock_get_player_data(const struct FramelockSession *session
  * Asks for this delay, 0 to 60 frames, at any time. In fixed mode and offline it replaces this
  * peer's `delay_frames`, and the largest request of any peer applies. Otherwise it sets both
  * bounds to it. A request above another peer's maximum is refused, and raises
- * FRAMELOCK_EVENT_DELAY_REFUSED.
+ * FRAMELOCK_EVENT_DELAY_REFUSED. With a hub each peer has its own delay, so this call, the bounds
+ * and a hold affect no other peer.
  */
 FramelockResult framelock_set_delay(struct FramelockSession *session, uint32_t frames);
 
@@ -2328,6 +2334,9 @@ FramelockResult framelock_predicted_input(const struct FramelockSession *session
  *
  * A game can let a predicted stick decay by it. Once it has asked, the frame counts as changed
  * whenever its age does, even if the prediction was right.
+ *
+ * A hub's stand-in for late input is not real either. Its age on a stepped frame is the same on every
+ * peer, so the simulation may act on it.
  */
 FramelockResult framelock_input_age(struct FramelockSession *session,
                                     uint32_t frame,
@@ -2440,7 +2449,8 @@ FramelockResult framelock_get_recording(const struct FramelockSession *session,
  * and its game_id and input_size, unless empty or 0,
  * must be the replay's. The whole file is checked first: one cut short by a crash plays as far as
  * it goes, and one that is damaged, too large, newer or foreign is FRAMELOCK_ERROR_REPLAY. So is
- * one that begins at a snapshot, unless `snapshots` is set. On failure `*session` is NULL.
+ * one that begins at a snapshot, unless `snapshots` is set, and one of more than 16 seats, unless
+ * `topology` is FRAMELOCK_TOPOLOGY_HUB. On failure `*session` is NULL.
  */
 FramelockResult framelock_open_replay(const struct FramelockConfig *config,
                                       const char *path,

@@ -431,7 +431,7 @@ public:
                            std::size_t *size = nullptr) const {
         return Result{framelock_predicted_input(handle_, frame, player, input, capacity, size)};
     }
-    /// Sets `age` to 0 for a real input, or else to the frames since the last real one.
+    /// Sets `age` to 0 for a real input, or for a guess or a hub's stand-in to the frames since the last real one.
     Result input_age(std::uint32_t frame, std::uint32_t player, std::uint32_t &age) {
         return Result{framelock_input_age(handle_, frame, player, &age)};
     }

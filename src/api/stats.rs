@@ -90,6 +90,7 @@ pub struct Stats {
     pub nat: Nat,
     /// The peer that leads, once this one has a seat. It starts as the host. A later leader becomes
     /// the host only with `host_migration`, `allow_rejoin`, `allow_late_join` or the leader's quorum.
+    /// A hub always leads, as [`HUB_PEER`](crate::HUB_PEER) if it has no seat.
     pub leader: Option<PeerId>,
     /// Whether this peer may make the host-only calls.
     pub is_host: bool,

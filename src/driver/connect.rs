@@ -33,7 +33,8 @@ impl Session {
     }
 
     /// On the host: offers a seat to whoever calls [`join`](Self::join). The first match waits for
-    /// every such seat, unless [`allow_empty_seats`](Self::allow_empty_seats) is called.
+    /// every such seat, unless [`allow_empty_seats`](Self::allow_empty_seats) is called. A hub may
+    /// offer every seat, and is then a dedicated server, which need not push or step.
     pub fn add_open_seat(&self, player: Player) -> Result<(), Error> {
         self.shared.with_core(|core, _| core.add_player(player, Seating::Open).map(drop))
     }

@@ -7,7 +7,8 @@ impl Session {
     /// Asks for this delay, 0 to 60 frames, at any time. In fixed mode and offline it replaces this
     /// peer's `delay_frames`, and the largest request of any peer applies. Otherwise it sets both
     /// bounds to it. A request above another peer's maximum is refused, and raises
-    /// [`Event::DelayRefused`](crate::Event::DelayRefused).
+    /// [`Event::DelayRefused`](crate::Event::DelayRefused). With a hub each peer has its own delay,
+    /// so this call, the bounds and a hold affect no other peer.
     pub fn set_delay(&self, frames: u32) -> Result<(), Error> {
         self.shared.update(|inner, now| inner.core.set_delay(now, frames))
     }

@@ -52,7 +52,8 @@ impl Session {
         self.shared.update(|inner, now| inner.core.send_message(now, message))
     }
 
-    /// Takes a message that has arrived, into the start of `out`.
+    /// Takes a message that has arrived, into the start of `out`. A spectator or a replay gets a
+    /// match's messages if its source had `record_messages`.
     pub fn poll_message(&self, out: &mut [u8]) -> Result<Option<Received>, Error> {
         self.shared.update(|inner, now| inner.core.poll_message(now, out))
     }

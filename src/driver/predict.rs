@@ -35,6 +35,9 @@ impl Session {
     ///
     /// A game can let a predicted stick decay by it. Once it has asked, the frame counts as changed
     /// whenever its age does, even if the prediction was right.
+    ///
+    /// A hub's stand-in for late input is not real either. Its age on a stepped frame is the same on
+    /// every peer, so the simulation may act on it.
     pub fn input_age(&self, frame: Frame, player: Player) -> Result<Option<u32>, Error> {
         self.shared.inner.lock().core.input_age(frame, player)
     }

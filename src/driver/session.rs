@@ -182,8 +182,9 @@ impl Session {
         self.shared.inner.lock().core.is_stalled()
     }
 
-    /// While true, tick again at once, without drawing: a joiner is catching up, a spectator has
-    /// more than half a second buffered, or a replay has yet to step the target frame of a seek.
+    /// While true, tick again at once, without drawing: a joiner is catching up, a hub's guest has
+    /// fallen behind, a spectator has more than half a second buffered, or a replay has yet to step
+    /// the target frame of a seek.
     pub fn is_behind(&self) -> bool {
         self.shared.with_core(|core, _| core.is_behind())
     }

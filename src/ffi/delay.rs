@@ -10,7 +10,8 @@ use crate::Session;
 /// Asks for this delay, 0 to 60 frames, at any time. In fixed mode and offline it replaces this
 /// peer's `delay_frames`, and the largest request of any peer applies. Otherwise it sets both
 /// bounds to it. A request above another peer's maximum is refused, and raises
-/// FRAMELOCK_EVENT_DELAY_REFUSED.
+/// FRAMELOCK_EVENT_DELAY_REFUSED. With a hub each peer has its own delay, so this call, the bounds
+/// and a hold affect no other peer.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_set_delay(
     session: *mut FramelockSession,

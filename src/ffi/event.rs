@@ -113,7 +113,7 @@ pub const FRAMELOCK_END_UNKNOWN_HOST: u32 = 4;
 pub const FRAMELOCK_END_REFUSED: u32 = 5;
 /// End: the peer was not ready within the ready timeout.
 pub const FRAMELOCK_END_NEVER_READY: u32 = 6;
-/// End: the peer stalled the match for the stall timeout.
+/// End: the peer stalled the match, or gave its hub no input, for the stall timeout.
 pub const FRAMELOCK_END_STALLED_TOO_LONG: u32 = 7;
 /// End: the peer sent something that no correct peer sends.
 pub const FRAMELOCK_END_PROTOCOL_VIOLATION: u32 = 8;
@@ -146,7 +146,8 @@ pub const FRAMELOCK_END_UDP_BLOCKED: u32 = 20;
 pub const FRAMELOCK_END_SERVER_REFUSED: u32 = 21;
 /// End: the game that was asked for the snapshot that this session starts from did not provide it.
 pub const FRAMELOCK_END_NO_SNAPSHOT: u32 = 22;
-/// End: the peer was too slow to catch up with the match that it was joining.
+/// End: the peer was too slow to catch up with the match that it was joining, or to keep up with
+/// its hub.
 pub const FRAMELOCK_END_TOO_SLOW: u32 = 23;
 /// End: the match finished, or lost a peer, just as this one was joining it.
 pub const FRAMELOCK_END_JOIN_INTERRUPTED: u32 = 24;

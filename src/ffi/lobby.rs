@@ -11,7 +11,8 @@ use crate::api::error::Cause;
 use crate::{Error, Key, Session};
 
 /// On the host, before framelock_connect(): offers a seat to whoever calls framelock_join(). The
-/// first match waits for every such seat, unless framelock_allow_empty_seats() is called.
+/// first match waits for every such seat, unless framelock_allow_empty_seats() is called. A hub may
+/// offer every seat, and is then a dedicated server, which need not push or step.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_add_open_seat(
     session: *mut FramelockSession,
@@ -65,7 +66,7 @@ pub unsafe extern "C" fn framelock_local_player(
 
 /// On the host: removes the peer that holds this seat, in the lobby or in a match. It cannot
 /// rejoin, and with `ban_kicked` cannot connect again. If it is the only other peer in a match,
-/// both sessions end as FRAMELOCK_END_KICKED, except under the leader's quorum.
+/// both sessions end as FRAMELOCK_END_KICKED, except with a hub or under the leader's quorum.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_kick(
     session: *mut FramelockSession,
@@ -77,7 +78,7 @@ pub unsafe extern "C" fn framelock_kick(
 /// Instead of adding players and connecting: watches the matches of the peer at "host:port", from
 /// frame 0 of the present one, or from a snapshot if both have `snapshots`. Step as a player would;
 /// pushes are ignored. `key` in the config must be that of framelock_derive_spectator_key(), and
-/// the peer must have `max_spectators` set.
+/// the peer must have `max_spectators` set. A hub's guest serves no spectators.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_spectate(
     session: *mut FramelockSession,
@@ -113,7 +114,8 @@ pub unsafe extern "C" fn framelock_derive_spectator_key(
 /// Sends up to FRAMELOCK_MAX_MESSAGE_SIZE bytes to every other peer that is connected now, reliably
 /// and in order, in the lobby or during play. It is tied to no frame, so it is for chat and menus
 /// and never for the simulation. FRAMELOCK_FULL, with nothing sent, while a peer has 1 KB of ours
-/// unread; FRAMELOCK_NOT_READY while nobody is connected; FRAMELOCK_ENDED after the end.
+/// unread, or with a hub beyond 1 KB at once and 2 KB/s; FRAMELOCK_NOT_READY while nobody is
+/// connected; FRAMELOCK_ENDED after the end.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_send_message(
     session: *mut FramelockSession,
@@ -128,7 +130,8 @@ pub unsafe extern "C" fn framelock_send_message(
 }
 
 /// Takes a message that has arrived, and names the peer that sent it; or returns FRAMELOCK_EMPTY. A
-/// capacity of FRAMELOCK_MAX_MESSAGE_SIZE always suffices.
+/// capacity of FRAMELOCK_MAX_MESSAGE_SIZE always suffices. The peer may be FRAMELOCK_HUB_PEER. A
+/// spectator or a replay gets a match's messages if its source had `record_messages`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_poll_message(
     session: *mut FramelockSession,

@@ -51,9 +51,9 @@ pub unsafe extern "C" fn framelock_poll_remote_input(
 /// Advances to the next frame if every player's input for it is here. On FRAMELOCK_OK, and only
 /// then, read the inputs and update the game once. `frame`, which may be NULL, gets its number.
 ///
-/// FRAMELOCK_STALLED while a remote input is missing. FRAMELOCK_NOT_READY before the match, or
-/// before the tick is due. FRAMELOCK_ENDED once the session is over and every complete frame has
-/// been stepped. It is an error if a local player was not pushed since the last frame.
+/// FRAMELOCK_STALLED while a remote input, or a hub's frame, is missing. FRAMELOCK_NOT_READY before
+/// the match, or before the tick is due. FRAMELOCK_ENDED once the session is over and every complete
+/// frame has been stepped. It is an error if a local player was not pushed since the last frame.
 ///
 /// After framelock_predict_frame() it gives the confirmed frames, of which there may be none or
 /// several, and then FRAMELOCK_NOT_READY.
@@ -104,9 +104,9 @@ pub unsafe extern "C" fn framelock_is_stalled(session: *const FramelockSession) 
     unsafe { query(session, false, Session::is_stalled) }
 }
 
-/// While true, tick again at once, without drawing: a joiner is catching up, a spectator has more
-/// than half a second buffered, or a replay has yet to step the target frame of a seek. That can
-/// take many ticks, so limit how many you run before you draw.
+/// While true, tick again at once, without drawing: a joiner is catching up, a hub's guest has
+/// fallen behind, a spectator has more than half a second buffered, or a replay has yet to step the
+/// target frame of a seek. That can take many ticks, so limit how many you run before you draw.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_is_behind(session: *const FramelockSession) -> bool {
     unsafe { query(session, false, Session::is_behind) }

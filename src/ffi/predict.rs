@@ -90,6 +90,9 @@ pub unsafe extern "C" fn framelock_predicted_input(
 ///
 /// A game can let a predicted stick decay by it. Once it has asked, the frame counts as changed
 /// whenever its age does, even if the prediction was right.
+///
+/// A hub's stand-in for late input is not real either. Its age on a stepped frame is the same on every
+/// peer, so the simulation may act on it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_input_age(
     session: *mut FramelockSession,

@@ -183,7 +183,8 @@ unsafe fn open(
 /// and its game_id and input_size, unless empty or 0,
 /// must be the replay's. The whole file is checked first: one cut short by a crash plays as far as
 /// it goes, and one that is damaged, too large, newer or foreign is FRAMELOCK_ERROR_REPLAY. So is
-/// one that begins at a snapshot, unless `snapshots` is set. On failure `*session` is NULL.
+/// one that begins at a snapshot, unless `snapshots` is set, and one of more than 16 seats, unless
+/// `topology` is FRAMELOCK_TOPOLOGY_HUB. On failure `*session` is NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_open_replay(
     config: *const FramelockConfig,

@@ -85,7 +85,7 @@ pub struct FramelockStats {
     pub nat: u32,
     /// The peer that leads, which starts as the host; FRAMELOCK_NOBODY until this one has a seat. A
     /// later leader becomes the host only with `host_migration`, `allow_rejoin`, `allow_late_join` or
-    /// the leader's quorum.
+    /// the leader's quorum. A hub always leads, as FRAMELOCK_HUB_PEER if it has no seat.
     pub leader: u32,
     /// 1 if this peer may make the host-only calls.
     pub is_host: u32,
@@ -112,7 +112,8 @@ impl Growing for FramelockStats {
     const FIRST_SIZE: usize = 96;
 }
 
-/// One player, and the link to the peer that holds that seat. Link figures are 0 for a local player.
+/// One player, and the link to the peer that holds that seat. Link figures are 0 for a local player,
+/// and a hub's guest has no link to the other guests.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct FramelockPlayerStats {

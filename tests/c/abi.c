@@ -282,6 +282,64 @@ static void mistakes_in_predicting_are_named(void) {
     framelock_session_destroy(session);
 }
 
+static void the_mesh_is_the_default_and_the_hub_lies_at_the_ends_of_its_structs(void) {
+    const size_t word = sizeof(uint32_t);
+    FramelockConfig config = virtual_config();
+    FramelockSession *session = NULL;
+    EXPECT(offsetof(FramelockConfig, topology) == offsetof(FramelockConfig, join_timeout_ms) + word);
+    EXPECT(offsetof(FramelockConfig, hub_finish_percent) == offsetof(FramelockConfig, topology) + 3 * word);
+    EXPECT(offsetof(FramelockPlayerStats, stand_ins) == offsetof(FramelockPlayerStats, nat) + word);
+    EXPECT(config.topology == FRAMELOCK_TOPOLOGY_MESH && !config.hub_wait_ms);
+    EXPECT(!config.record_messages && !config.hub_finish_percent);
+    config.player_count = FRAMELOCK_MAX_PLAYERS + 1;
+    EXPECT_ERROR(framelock_session_create(&config, &session), FRAMELOCK_ERROR_ARGUMENT, "topology");
+    config.topology = 2;
+    EXPECT_ERROR(framelock_session_create(&config, &session), FRAMELOCK_ERROR_ARGUMENT, "topology is 2");
+    config.topology = FRAMELOCK_TOPOLOGY_HUB;
+    config.host_migration = 1;
+    EXPECT_ERROR(framelock_session_create(&config, &session), FRAMELOCK_ERROR_ARGUMENT, "host_migration");
+}
+
+static void a_hub_with_no_seat_makes_the_frames_of_a_guest_with_all_32(void) {
+    const uint32_t last_seat = FRAMELOCK_MAX_HUB_PLAYERS - 1;
+    FramelockConfig config = virtual_config();
+    FramelockSession *sessions[2] = {NULL, NULL};
+    config.topology = FRAMELOCK_TOPOLOGY_HUB;
+    config.player_count = FRAMELOCK_MAX_HUB_PLAYERS;
+    config.pacing = FRAMELOCK_PACING_TICK;
+    EXPECT_OK(framelock_session_create(&config, &sessions[0]));
+    EXPECT_OK(framelock_session_create(&config, &sessions[1]));
+    FramelockSession *hub = sessions[0], *guest = sessions[1];
+    for (uint32_t seat = 0; seat <= last_seat; seat++) EXPECT_OK(framelock_add_open_seat(hub, seat));
+    EXPECT_OK(framelock_connect(hub));
+    EXPECT_OK(framelock_join_external(guest, 100, config.player_count));
+
+    const uint16_t held = 7;
+    uint16_t pad = 0;
+    uint32_t frame = 0;
+    FramelockResult stepped = FRAMELOCK_NOT_READY;
+    for (uint64_t us = 0; us < 8000000 && stepped != FRAMELOCK_ENDED; us += 1000) {
+        exchange(sessions, us);
+        EXPECT_OK(framelock_poll_remote_input(hub));
+        EXPECT(framelock_set_held_input(guest, framelock_local_player(guest, last_seat), &held, sizeof held) >= 0);
+        EXPECT(framelock_push_held_input(guest) >= 0);
+        EXPECT_OK(framelock_poll_remote_input(guest));
+        stepped = framelock_step_frame(guest, &frame);
+        if (stepped != FRAMELOCK_OK || frame != 100) continue;
+        EXPECT_OK(framelock_frame_input(guest, last_seat, &pad, sizeof pad, NULL));
+        EXPECT_OK(framelock_leave(hub));
+    }
+    FramelockEvent event;
+    FramelockEnd end;
+    EXPECT(pad == held && framelock_local_player(hub, 0) == FRAMELOCK_NOBODY);
+    EXPECT_OK(framelock_poll_event(guest, &event, sizeof event));
+    EXPECT(event.kind == FRAMELOCK_EVENT_PEER_CONNECTED && event.peer == FRAMELOCK_HUB_PEER);
+    EXPECT_OK(framelock_get_end(guest, &end, sizeof end));
+    EXPECT(end.reason == FRAMELOCK_END_HUB_LEFT);
+    framelock_session_destroy(hub);
+    framelock_session_destroy(guest);
+}
+
 int main(void) {
     EXPECT(framelock_version() == FRAMELOCK_VERSION && *framelock_last_error() == '\0');
     the_plain_loop_plays_a_match_from_connecting_to_ended();
@@ -295,6 +353,8 @@ int main(void) {
     mistakes_in_coming_back_are_named();
     prediction_is_off_and_lies_at_the_ends_of_its_structs();
     mistakes_in_predicting_are_named();
+    the_mesh_is_the_default_and_the_hub_lies_at_the_ends_of_its_structs();
+    a_hub_with_no_seat_makes_the_frames_of_a_guest_with_all_32();
     puts("ok");
     return 0;
 }

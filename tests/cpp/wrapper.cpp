@@ -1,5 +1,6 @@
 // The C++ wrapper, used as a game uses it. Nothing here depends on how fast the machine is.
 #include "coming_back.hpp"
+#include "hub.hpp"
 #include "meeting.hpp"
 #include "predicting.hpp"
 #include "relay.hpp"
@@ -257,6 +258,7 @@ int main() {
     whole_match::run();
     coming_back::run();
     predicting::run();
+    hub::run();
     meeting::run();
     puts("the C++ wrapper passed");
 }

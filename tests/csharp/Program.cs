@@ -21,6 +21,7 @@ internal static class Program
                 MatchTests.Run();
                 ComingBackTests.Run();
                 PredictionTests.Run();
+                HubTests.Run();
                 MeetingTests.Run();
                 break;
             default:

@@ -27,6 +27,7 @@ internal static class Program
         MatchTests.Run();
         TempoTests.Run();
         PredictionTests.Run();
+        HubTests.Run();
         MeetingTests.Run();
         ComingBackTests.Run();
     }

@@ -10,6 +10,7 @@
 
 #include "coming_back.h"
 #include "engine_frame.h"
+#include "hub.h"
 #include "meeting.h"
 #include "prediction.h"
 #include "time_control.h"
@@ -278,6 +279,7 @@ int main(int ArgumentCount, char** Arguments)
 	TimeControl::Run();
 	Prediction::Run();
 	ComingBack::Run();
+	Hub::Run();
 	Meeting::Run(Argument);
 	AMatchStallsResumesAndEndsWithAGoodbye(EFramelockPacing::Tick);
 	AMatchStallsResumesAndEndsWithAGoodbye(EFramelockPacing::Game);

@@ -435,7 +435,7 @@ namespace Framelock
         NeverReady = 6,
 
         /// <summary>
-        /// End: the peer stalled the match for the stall timeout.
+        /// End: the peer stalled the match, or gave its hub no input, for the stall timeout.
         /// </summary>
         StalledTooLong = 7,
 
@@ -516,7 +516,8 @@ namespace Framelock
         NoSnapshot = 22,
 
         /// <summary>
-        /// End: the peer was too slow to catch up with the match that it was joining.
+        /// End: the peer was too slow to catch up with the match that it was joining, or to keep up with
+        /// its hub.
         /// </summary>
         TooSlow = 23,
 

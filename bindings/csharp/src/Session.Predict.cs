@@ -47,7 +47,7 @@ namespace Framelock
 
         /// <summary>
         /// 0 if a player's input on a frame is real or its seat is empty, or else the frames since its last real input.
-        /// Once asked for, a predicted frame counts as changed whenever its age does.
+        /// A hub's stand-in is not real. Once asked for, a predicted frame counts as changed whenever its age does.
         /// </summary>
         public int InputAge(uint frame, int player)
         {

@@ -583,7 +583,7 @@ namespace Framelock
         /// <summary>
         /// The peer that leads, which starts as the host; FRAMELOCK_NOBODY until this one has a seat. A
         /// later leader becomes the host only with `host_migration`, `allow_rejoin`, `allow_late_join` or
-        /// the leader's quorum.
+        /// the leader's quorum. A hub always leads, as FRAMELOCK_HUB_PEER if it has no seat.
         /// </summary>
         public readonly int Leader => unchecked((int)@leader);
 
@@ -635,7 +635,8 @@ namespace Framelock
     }
 
     /// <summary>
-    /// One player, and the link to the peer that holds that seat. Link figures are 0 for a local player.
+    /// One player, and the link to the peer that holds that seat. Link figures are 0 for a local player,
+    /// and a hub's guest has no link to the other guests.
     /// </summary>
     public unsafe struct FramelockPlayerStats
     {

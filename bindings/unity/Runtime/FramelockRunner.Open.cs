@@ -100,7 +100,7 @@ namespace Framelock
         public void PlayOffline<TInput>() where TInput : unmanaged =>
             Open<TInput>(new[] { 0, 1 }, config => { External(config); config.CheckPrediction = Settings.CheckPrediction; }, null);
 
-        /// <summary>Opens a lobby of up to 16 seats on a UDP port. We hold the first seats, and guests are given the rest.</summary>
+        /// <summary>Opens a lobby of up to 16 seats, or 32 as a hub, on a UDP port. We hold the first seats, and guests are given the rest.</summary>
         public void HostLobby<TInput>(int port, int playerCount, int localPlayers = 1) where TInput : unmanaged =>
             BeginHosting<TInput>(playerCount, localPlayers, OnPort(port), session => session.Connect());
 
@@ -158,7 +158,7 @@ namespace Framelock
             BeginLive<TInput>(configure, session =>
             {
                 foreach (int player in localPlayers) session.AddLocalPlayer(player);
-                GiveData(session, localPlayers.Length);
+                GiveData(session, localPlayers.Length, hosts: session.LocalPlayer() == 0);
                 seatOthers?.Invoke(session);
                 session.Connect();
             });
@@ -177,9 +177,8 @@ namespace Framelock
             config.Discoverable = false;
         }
 
-        private void GiveData(Session session, int localPlayers)
+        private void GiveData(Session session, int localPlayers, bool hosts)
         {
-            bool hosts = session.LocalPlayer() == 0;
             if (hosts && MatchData != null) session.SetMatchData(MatchData);
             if (hosts && session.LocalPort != 0 && !string.IsNullOrEmpty(Settings.Description)) session.SetDescription(Settings.Description);
             for (int index = 0; index < Math.Min(localPlayers, LocalPlayerData.Length); index++)
@@ -193,14 +192,14 @@ namespace Framelock
             {
                 for (int player = 0; player < localPlayers; player++) session.AddLocalPlayer(player);
                 for (int player = localPlayers; player < playerCount; player++) session.AddOpenSeat(player);
-                GiveData(session, localPlayers);
+                GiveData(session, localPlayers, hosts: true);
                 start(session);
             });
 
         private void BeginCalling<TInput>(int localPlayers, Action<FramelockConfig> configure, Action<Session> call) where TInput : unmanaged =>
             BeginLive<TInput>(configure, session =>
             {
-                GiveData(session, localPlayers);
+                GiveData(session, localPlayers, hosts: false);
                 call(session);
             });
 

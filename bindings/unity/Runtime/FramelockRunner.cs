@@ -102,7 +102,7 @@ namespace Framelock
         /// <summary>For the screen and the log, never for the simulation.</summary>
         public event Action<FramelockEvent> EventReceived;
 
-        /// <summary>A peer's message, for chat and menus. With no handler, messages wait for <see cref="Session.TryPollMessage"/>.</summary>
+        /// <summary>A peer's message, for chat and menus. A hub with no seat sends as <see cref="Constants.HubPeer"/>. With no handler, messages wait for <see cref="Session.TryPollMessage"/>.</summary>
         public event BytesHandler MessageReceived;
 
         /// <summary>The session is over and its last frame has been stepped. A replay that seeks can end again.</summary>
@@ -118,7 +118,7 @@ namespace Framelock
         /// The name, character or deck of each of this machine's seats, counted as in <see cref="LocalPlayer"/>. Read on
         /// hosting or joining; <see cref="Session.SetLocalPlayerData"/> changes it afterwards.
         /// </summary>
-        public byte[][] LocalPlayerData { get; } = new byte[Constants.MaxPlayers][];
+        public byte[][] LocalPlayerData { get; } = new byte[Constants.MaxHubPlayers][];
 
         /// <summary>Whether the match is paused, by whichever player.</summary>
         public bool IsPaused => Session != null && Session.GetStats().PausedBy != Constants.Nobody;

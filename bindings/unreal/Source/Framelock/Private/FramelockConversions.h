@@ -14,7 +14,7 @@ inline float ToMs(uint64 Microseconds)
 inline TArray<int32> ToSeats(uint32 Mask)
 {
 	TArray<int32> Seats;
-	for (int32 Seat = 0; Seat < FRAMELOCK_MAX_PLAYERS; Seat++)
+	for (int32 Seat = 0; Seat < FRAMELOCK_MAX_HUB_PLAYERS; Seat++)
 	{
 		if (((Mask >> Seat) & 1u) != 0)
 		{
@@ -90,6 +90,7 @@ inline FFramelockPlayer ToPlayer(uint32 Seat, const framelock::PlayerStats& Stat
 	Player.bRelayed = Stats.relayed != 0;
 	Player.RoundTripMs = ToMs(Stats.round_trip_us);
 	Player.LossPercent = Stats.loss_percent;
+	Player.StandIns = static_cast<int64>(Stats.stand_ins);
 	return Player;
 }
 
@@ -148,7 +149,7 @@ EnumType ToEnum(uint32 Value, EnumType Last)
 
 inline EFramelockEndReason ToEndReason(uint32 Reason)
 {
-	return ToEnum(Reason, EFramelockEndReason::JoinInterrupted);
+	return ToEnum(Reason, EFramelockEndReason::HubLost);
 }
 
 inline FFramelockEnd ToEnd(const framelock::End& End)
@@ -158,7 +159,7 @@ inline FFramelockEnd ToEnd(const framelock::End& End)
 	Told.Peer = static_cast<int32>(End.peer);
 	Told.AgreedFrames = static_cast<int32>(End.agreed_frames);
 	Told.Text = UTF8_TO_TCHAR(End.text);
-	Told.Mismatch = ToEnum(End.mismatch, EFramelockMismatch::DelayLimits);
+	Told.Mismatch = ToEnum(End.mismatch, EFramelockMismatch::Topology);
 	Told.Denial = ToEnum(End.denial, EFramelockDenial::OtherAddress);
 	Told.SystemError = End.system_error;
 	return Told;

@@ -61,7 +61,8 @@ bool FFramelockPacer::IsBehind() const
 	{
 	case EFramelockRole::Player:
 		// A session given to Run may be a spectator's, which has not asked to catch up.
-		return Session.is_behind() && (Session.stats().joining != 0 || Session.replay_info());
+		return Session.is_behind()
+			&& (Session.local_player() != FRAMELOCK_NOBODY || Session.stats().is_host != 0 || Session.replay_info());
 	case EFramelockRole::LiveSpectator:
 		return (!bPlayback || PlaybackSpeed >= 1) && Session.is_behind();
 	case EFramelockRole::Replay:

@@ -7,7 +7,7 @@
 TArray<FFramelockPlayer> UFramelockSubsystem::GetPlayers() const
 {
 	TArray<FFramelockPlayer> Players;
-	for (uint32 Seat = 0; Session && Seat < FRAMELOCK_MAX_PLAYERS; Seat++)
+	for (uint32 Seat = 0; Session && Seat < FRAMELOCK_MAX_HUB_PLAYERS; Seat++)
 	{
 		const auto Stats = Session.player_stats(Seat);
 		if (Stats && Stats->peer != FRAMELOCK_NOBODY)

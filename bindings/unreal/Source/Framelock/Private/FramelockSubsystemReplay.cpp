@@ -37,6 +37,8 @@ static FramelockConfig AnyReplayOf(const char* GameId, FramelockConfig Config)
 {
 	Config.game_id = GameId;
 	Config.input_size = 0;
+	// This allows any number of seats.
+	Config.topology = FRAMELOCK_TOPOLOGY_HUB;
 	return Config;
 }
 

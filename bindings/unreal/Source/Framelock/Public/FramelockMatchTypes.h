@@ -53,6 +53,10 @@ struct FRAMELOCK_API FFramelockPlayer
 
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	float LossPercent = 0;
+
+	/** With a hub: the frames of this match on which the seat's input was late, and had a stand-in. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int64 StandIns = 0;
 };
 
 /** What a player gave to SendCommand. */

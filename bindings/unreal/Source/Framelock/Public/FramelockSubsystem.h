@@ -462,7 +462,7 @@ public:
 	UFUNCTION(BlueprintPure, Category = "Framelock")
 	FString GetSpectatorInvite() const;
 
-	/** True while frames are fast-forwarded, after Rejoin, a late join or SeekReplay, or with bWatchLive. */
+	/** True while frames are fast-forwarded, after Rejoin, a late join, SeekReplay or a hub's guest's stall, or with bWatchLive. */
 	UFUNCTION(BlueprintPure, Category = "Framelock")
 	bool IsCatchingUp() const;
 

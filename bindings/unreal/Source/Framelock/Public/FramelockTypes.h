@@ -46,6 +46,8 @@ enum class EFramelockEndReason : uint8
 	NoSnapshot,
 	TooSlow,
 	JoinInterrupted,
+	HubLeft,
+	HubLost,
 };
 
 /** FRAMELOCK_MISMATCH_*, with the same values: why a connection was refused. Other is none, or any that is not listed. */
@@ -64,6 +66,7 @@ enum class EFramelockMismatch : uint8
 	Full,
 	Rules,
 	DelayLimits,
+	Topology,
 };
 
 /** FRAMELOCK_DENIAL_*, with the same values: why it was refused as Full. Other is none, or any that is not listed. */
@@ -132,7 +135,7 @@ struct FRAMELOCK_API FFramelockNetStats
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int32 MatchDataDone = 0;
 
-	/** The peer that lets players in and can kick them, which starts as the host; or -1. */
+	/** The peer that lets players in and can kick them, which starts as the host; 32 for a hub with no seat; or -1. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int32 Leader = -1;
 
