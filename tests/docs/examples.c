@@ -58,6 +58,11 @@ void delay(FramelockSession *session, FramelockConfig config, bool round_is_on) 
     (void)config;
 }
 
+void hub(FramelockSession *session, FramelockConfig config, bool is_host, uint32_t frame, uint32_t player) {
+    //! docs/topologies.md 1
+    //! docs/topologies.md 2
+}
+
 void what_went_wrong(FramelockSession *session) {
     //! docs/troubleshooting.md 1
 }
