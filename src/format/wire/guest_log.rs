@@ -28,9 +28,8 @@ pub const PART_HEADER_SIZE: usize = 3;
 pub const COMMAND_SIZE: usize = 2;
 pub const CHECKSUM_SIZE: usize = 7;
 
-/// Commands are written only while the log has less than this unacknowledged, so that the input behind
-/// them still fits in a datagram or two.
-pub const COMMAND_WINDOW: usize = 2048;
+/// The room for commands that are on their way.
+const COMMAND_WINDOW: usize = 2048;
 
 /// How much of the log may be unacknowledged: two seconds of input at 60 Hz, and the commands.
 pub fn capacity(seats: Seats, input_size: usize) -> usize {

@@ -32,6 +32,8 @@ const LONGEST_LEAP: u32 = 32;
 const REVIEW_INTERVAL: u32 = 8;
 /// Of frames that come together after an outage, no more than these are measured.
 const MAX_MEASURED: u32 = 256;
+/// Frames that need more than this have come after an outage, and say nothing of the line.
+const LONGEST_NEED: Micros = Micros::from_ms(1000);
 /// A stall that is longer than this is an outage, which the dynamic delay does not grow for.
 const OUTAGE: Micros = Micros::from_ms(500);
 
@@ -209,7 +211,7 @@ impl Playout {
     /// for its time.
     pub fn resume(&mut self, now: Time, next: Frame) {
         self.stalls.handle_step(now);
-        self.schedule.pacer.postpone_to(self.ideal_tick(next).clamp(now, now + self.offset()));
+        self.schedule.pacer.postpone_to(self.ideal_tick(next).clamp(now, now + self.rate.span(self.delay())));
     }
 
     pub fn begin_stall(&mut self, now: Time) {
@@ -323,7 +325,7 @@ impl Playout {
         if self.needs.len() < REVIEW_INTERVAL as usize {
             return;
         }
-        self.usual_need = self.needs.percentile_90();
+        self.usual_need = self.needs.percentile_90().min(LONGEST_NEED);
         if self.requests.mode() != DelayMode::Adaptive {
             return;
         }

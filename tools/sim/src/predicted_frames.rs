@@ -47,8 +47,8 @@ impl PredictedFrames {
             self.frames.push_back(contents);
         }
         let is_needless = before.is_some() && before.as_ref() == self.frames.get(kept);
-        // A hub's stand-in may turn out to be just as old as the guess was.
-        let may_be = config.check_prediction || self.decays && config.topology != Topology::Mesh;
+        // With a hub, our own input may change twice between two predictions, and so be as it was.
+let may_be = config.check_prediction || config.topology != Topology::Mesh;
         assert!(!is_needless || may_be, "frame {first_changed} has not changed");
         self.frames.back()
     }

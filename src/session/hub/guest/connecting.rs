@@ -4,7 +4,7 @@ use super::{Guest, HubLink};
 use crate::Config;
 use crate::api::event::{Denial, EndReason, Ending, Mismatch};
 use crate::api::rules::Rule;
-use crate::common::ids::{Frame, PeerId, Peers, Seat, Seats};
+use crate::common::ids::{PeerId, Peers, Seat, Seats};
 use crate::common::units::Time;
 use crate::format::wire::Route;
 use crate::format::wire::handshake::{Hello, SharedSettings};
@@ -124,7 +124,7 @@ impl Guest {
             is_waiting: false,
             start: None,
             newest: None,
-            unmeasured: Frame::ZERO,
+            
 
             status: GuestStatus::default(),
             has_fetched_ticket: false,

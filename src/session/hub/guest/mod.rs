@@ -43,8 +43,7 @@ struct HubLink {
     start: Option<(u32, Time)>,
     /// The length of the history when the hub last sent all of it, and when its newest frame had closed.
     newest: Option<(u64, Time)>,
-    /// The first frame whose arrival has not been measured.
-    unmeasured: Frame,
+    
 
     /// What the hub has last been told.
     status: GuestStatus,
@@ -115,9 +114,7 @@ impl Guest {
         if !local.game.is_seated() || local.game.is_catching_up() {
             local.game.playout.measure(Some(link_state.usual_worst_round_trip()));
         }
-        if local.game.has_caught_up() && (is_measured || local.game.is_seated()) {
-            local.game.enter(now);
-        }
+        if local.game.has_caught_up() && (is_measured || local.game.is_seated()) { local.game.enter(now); }
         self.review_match(now);
         if self.local.game.is_malformed() {
             return Err(self.receiver().violation());
@@ -144,7 +141,7 @@ impl Guest {
         let number = local.game.match_number();
         if std::mem::replace(&mut hub.match_number, number) != number {
             local.is_ready = local.common.config.auto_ready;
-            hub.unmeasured = Frame::ZERO;
+            
             self.orders = OrderQueue::default();
             if std::mem::take(&mut self.has_rejoined) {
                 local.own_data.restore(local.seats.local(), local.common.output.data());

@@ -97,19 +97,13 @@ impl Guest {
     }
 
     fn measure_arrival(&mut self, arrival: Arrival) {
-        self.feed(arrival.now);
-        self.review_match(arrival.now);
-        let Self { local, hub: Some(hub), .. } = self else { return };
-        let received = local.game.frames.received();
-        let frames = std::mem::replace(&mut hub.unmeasured, received)..received;
-        if arrival.timed
-            && local.game.is_seated()
-            && !local.game.is_catching_up()
-            && !frames.is_empty()
-        {
-            local.game.playout.handle_arrival(arrival.at, frames);
-        }
-    }
+    let was_playing = self.local.game.is_seated() && !self.local.game.is_catching_up();
+    let before = self.local.game.frames.received();
+    self.feed(arrival.now);
+    self.review_match(arrival.now);
+    let game = &mut self.local.game;
+    if arrival.timed && was_playing { game.playout.handle_arrival(arrival.at, before..game.frames.received()); }
+}
 
     fn handle_control(
         &mut self,

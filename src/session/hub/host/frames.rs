@@ -102,7 +102,7 @@ impl Hub {
     fn close_frame(&mut self, now: Time) {
         while let Some(peer) = self.sequencer.next_joiner() {
             let Member { seats, user_id, .. } = self.guests[peer].member;
-            self.guests[peer].on_time_at = now;
+            self.guests[peer].input_at = now;
             self.checksums.add_peer(peer);
             self.report_incident(Incident::Joined { seats, user_id });
         }

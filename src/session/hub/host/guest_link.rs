@@ -64,8 +64,8 @@ pub struct GuestLink {
     /// The last frame that its game has named.
     pub last_frame: Option<Frame>,
     pub pace: Pace,
-    /// When it last had input for the next frame, and how long before its frame the latest came.
-    pub on_time_at: Time,
+    /// When it last sent input or had enough, and how long before its frame the latest came.
+    pub input_at: Time,
     pub slack: Micros,
     /// How much of the history it has acknowledged, and when that last grew or was all of it.
     pub acked: (u64, Time),
@@ -102,7 +102,7 @@ impl GuestLink {
             repair_state: Blob::default(),
             last_frame: None,
             pace: Pace::new(now),
-            on_time_at: now,
+            input_at: now,
             slack: Micros::ZERO,
             acked: (0, now),
             feedback: FeedbackSender::new(),
@@ -115,7 +115,7 @@ impl GuestLink {
         self.start = Some(first_tick);
         self.last_frame = None;
         self.pace = Pace::new(first_tick);
-        self.on_time_at = first_tick;
+        self.input_at = first_tick;
         self.feedback = FeedbackSender::new();
     }
 

@@ -119,8 +119,9 @@ impl Hub {
         self.link_of_mut(peer).acknowledge_log(received);
         self.read_log(peer)?;
         let frontier = self.sequencer.queue(peer).frontier();
-        if let Some(age) = log.age.filter(|_| frontier > before && arrival.timed) {
-            let guest = &mut self.guests[peer];
+        let guest = &mut self.guests[peer];
+if frontier > before { guest.input_at = arrival.now; }
+if let Some(age) = log.age.filter(|_| frontier > before && arrival.timed) {
             guest.feedback.add_transit(arrival.at - (departure - age));
             guest.slack = self.sequencer.closes_at(frontier.previous()) - arrival.at;
         }

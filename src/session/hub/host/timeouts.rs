@@ -26,7 +26,7 @@ impl Hub {
         let late = if self.phase == Phase::Playing { self.sequencer.late() } else { Peers::NONE };
         for peer in self.guest_ids().iter() {
             if !late.contains(peer) {
-                self.guests[peer].on_time_at = now;
+                self.guests[peer].input_at = now;
             }
             match self.link_fault(now, peer) {
                 Some(reason) => self.remove_guest(now, peer, reason),
@@ -68,13 +68,13 @@ impl Hub {
                     Health::Interrupted
                 }
                 // After an interruption, its input is late because of that.
-                None if now - guest.on_time_at >= interrupt_timeout * 2 => Health::GameLate,
+                None if now - guest.input_at >= interrupt_timeout * 2 => Health::GameLate,
                 _ => Health::Fine,
             };
             let listed = *self.local.members.get(peer).expect("every guest is listed");
             let state = MemberState { is_ready: guest.status.is_ready, health, ..listed };
             if listed.health == Health::Interrupted && health != listed.health {
-                self.guests[peer].on_time_at = now;
+                self.guests[peer].input_at = now;
             }
             self.local.update_member(peer, state);
             if self.guests[peer].awaits_stream {
@@ -109,7 +109,7 @@ impl Hub {
         } else if now - link.last_heard() >= Micros::limit(config.disconnect_timeout) {
             Some(EndReason::TimedOut)
         } else {
-            (now - guest.on_time_at >= Micros::limit(config.stall_timeout))
+            (now - guest.input_at >= Micros::limit(config.stall_timeout))
                 .then_some(EndReason::StalledTooLong)
         }
     }
