@@ -36,7 +36,8 @@
 #define FRAMELOCK_MAX_HUB_PLAYERS 32
 
 /**
- * The peer id of a hub that holds no seat. It is no seat's number, so do not index by it.
+ * The peer id of a hub that holds no seat, or that has not admitted us. It is no seat's number, so do
+ * not index by it.
  */
 #define FRAMELOCK_HUB_PEER 32
 
@@ -426,6 +427,12 @@
  * asks again later.
  */
 #define FRAMELOCK_EVENT_RELAY_REFUSED 33
+
+/**
+ * On a hub with no seat: every player is gone, so the match has broken off after `value` frames, and
+ * has no result. The session is back in the lobby.
+ */
+#define FRAMELOCK_EVENT_MATCH_ABANDONED 34
 
 /**
  * Recording: the match is over, or the game stopped it.

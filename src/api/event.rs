@@ -151,6 +151,9 @@ pub enum Event {
     /// An external TURN relay has refused this session, with this TURN error code. Peers that have
     /// a direct path play on, and the session asks again later.
     RelayRefused(u32),
+    /// On a hub with no seat: every player is gone, so the match has broken off after this many frames, and has
+    /// no result. The session is back in the lobby.
+    MatchAbandoned(u32),
 }
 
 /// Why a recording stopped. What was written until then still plays.
@@ -255,6 +258,9 @@ impl fmt::Display for Event {
             Self::RelayRefused(code) => {
                 write!(f, "the relay refuses with error {code}: {}", relay_advice(*code))
             }
+            Self::MatchAbandoned(frames) => {
+                write!(f, "every player is gone, so the match broke off after {frames} frames")
+            }
             Self::NewTicket => f.write_str("there is a new ticket to save"),
             Self::PeerJoined { peer, frame } => write!(f, "player {peer} plays from frame {frame}"),
             Self::LeaderChanged(peer) => write!(f, "player {peer} is now the leader"),
@@ -310,7 +316,7 @@ pub struct End {
 
 impl End {
     pub(crate) fn ending(&self) -> Ending {
-        Ending { reason: self.reason, peer: self.peer.and_then(ids::SmallId::new) }
+        Ending { reason: self.reason, peer: self.peer.and_then(ids::PeerId::or_hub) }
     }
 }
 

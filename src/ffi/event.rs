@@ -93,6 +93,9 @@ pub const FRAMELOCK_EVENT_HISTORY_FULL: u32 = 32;
 /// 401 for wrong or expired credentials. Peers that have a direct path play on, and the session
 /// asks again later.
 pub const FRAMELOCK_EVENT_RELAY_REFUSED: u32 = 33;
+/// On a hub with no seat: every player is gone, so the match has broken off after `value` frames, and
+/// has no result. The session is back in the lobby.
+pub const FRAMELOCK_EVENT_MATCH_ABANDONED: u32 = 34;
 
 /// Recording: the match is over, or the game stopped it.
 pub const FRAMELOCK_RECORDING_FINISHED: u32 = 1;
@@ -307,6 +310,9 @@ impl From<Event> for FramelockEvent {
             Event::SnapshotMissed(peer) => (FRAMELOCK_EVENT_SNAPSHOT_MISSED, peer, 0),
             Event::RelayRefused(code) => (FRAMELOCK_EVENT_RELAY_REFUSED, FRAMELOCK_NOBODY, code),
             Event::HistoryFull => (FRAMELOCK_EVENT_HISTORY_FULL, FRAMELOCK_NOBODY, 0),
+            Event::MatchAbandoned(frames) => {
+                (FRAMELOCK_EVENT_MATCH_ABANDONED, FRAMELOCK_NOBODY, frames)
+            }
             Event::NewTicket => (FRAMELOCK_EVENT_NEW_TICKET, FRAMELOCK_NOBODY, 0),
             Event::PeerJoined { peer, .. } => (FRAMELOCK_EVENT_PEER_JOINED, peer, 0),
             Event::LeaderChanged(peer) => (FRAMELOCK_EVENT_LEADER_CHANGED, peer, 0),

@@ -11,7 +11,8 @@ pub const FRAMELOCK_VERSION: u32 = 200;
 pub const FRAMELOCK_MAX_PLAYERS: u32 = 16;
 /// The most players in a match that has a hub.
 pub const FRAMELOCK_MAX_HUB_PLAYERS: u32 = 32;
-/// The peer id of a hub that holds no seat. It is no seat's number, so do not index by it.
+/// The peer id of a hub that holds no seat, or that has not admitted us. It is no seat's number, so do
+/// not index by it.
 pub const FRAMELOCK_HUB_PEER: u32 = 32;
 /// The largest input of one player for one frame, in bytes.
 pub const FRAMELOCK_MAX_INPUT_SIZE: u32 = 1024;

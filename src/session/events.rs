@@ -74,6 +74,10 @@ impl Events {
             .or_else(|| (self.queue.len() == CAPACITY).then(superseded)?)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.queue.is_empty()
+    }
+
     pub fn dropped(&self) -> u64 {
         self.dropped
     }

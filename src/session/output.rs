@@ -60,6 +60,10 @@ impl MatchOutput {
         self.events.pop()
     }
 
+    pub fn has_event(&self) -> bool {
+        !self.events.is_empty()
+    }
+
     pub fn dropped_events(&self) -> u64 {
         self.events.dropped()
     }

@@ -397,6 +397,12 @@ namespace Framelock
         /// asks again later.
         /// </summary>
         RelayRefused = 33,
+
+        /// <summary>
+        /// On a hub with no seat: every player is gone, so the match has broken off after `value` frames, and
+        /// has no result. The session is back in the lobby.
+        /// </summary>
+        MatchAbandoned = 34,
     }
 
     /// <summary>
@@ -799,7 +805,8 @@ namespace Framelock
         public const int MaxHubPlayers = 32;
 
         /// <summary>
-        /// The peer id of a hub that holds no seat. It is no seat's number, so do not index by it.
+        /// The peer id of a hub that holds no seat, or that has not admitted us. It is no seat's number, so do
+        /// not index by it.
         /// </summary>
         public const int HubPeer = 32;
 

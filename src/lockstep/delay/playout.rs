@@ -211,7 +211,9 @@ impl Playout {
     /// for its time.
     pub fn resume(&mut self, now: Time, next: Frame) {
         self.stalls.handle_step(now);
-        self.schedule.pacer.postpone_to(self.ideal_tick(next).clamp(now, now + self.rate.span(self.delay())));
+        self.schedule
+            .pacer
+            .postpone_to(self.ideal_tick(next).clamp(now, now + self.rate.span(self.delay())));
     }
 
     pub fn begin_stall(&mut self, now: Time) {

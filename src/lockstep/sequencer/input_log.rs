@@ -4,8 +4,7 @@ use crate::common::ids::{Frame, Seat, Seats, SmallId};
 use crate::common::units::{MAX_DELAY_FRAMES, Time};
 use crate::format::wire::guest_log::{
     self, ANALOG_SAMPLE, CHANGED_SAMPLE, CHECKSUM, CHECKSUM_SIZE, COMMAND, COMMAND_PART,
-    COMMAND_SIZE,  PART_HEADER_SIZE, SAME_SAMPLE, SKIP, SKIP_SIZE, START,
-    START_SIZE,
+    COMMAND_SIZE, PART_HEADER_SIZE, SAME_SAMPLE, SKIP, SKIP_SIZE, START, START_SIZE,
 };
 use crate::format::wire::hub::Feedback;
 use crate::format::wire::record::COMMAND_BYTES_PER_FRAME;
@@ -205,7 +204,8 @@ impl InputLog {
     /// A large command goes in parts, so that no sample waits long behind it.
     fn write_commands(&mut self, frame: Frame) {
         // The other half of the log is kept for the samples.
-let mut room = COMMAND_BYTES_PER_FRAME.min((self.ring.capacity() / 2).saturating_sub(self.unacknowledged()));
+        let mut room = COMMAND_BYTES_PER_FRAME
+            .min((self.ring.capacity() / 2).saturating_sub(self.unacknowledged()));
         while let Some(((seat, parts), _)) = self.commands.first_unscheduled()
             && let Some(most) =
                 room.checked_sub(PART_HEADER_SIZE + COMMAND_SIZE).filter(|most| *most > 0)

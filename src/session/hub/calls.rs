@@ -1,6 +1,6 @@
 //! The game's calls, as a hub and a guest both answer them.
 
-use super::HubRole;
+use super::{Hub, HubRole};
 use crate::api::error::Error;
 use crate::api::event::{End, EndReason, Ending, State};
 use crate::api::rules::Rule;
@@ -82,8 +82,18 @@ impl dyn HubRole {
 
     /// When the game next has something to do, unless a datagram changes that.
     pub fn game_deadline(&mut self, now: Time) -> Time {
+        let has_frames = self.as_hub().is_none_or(Hub::is_stepping);
         let local = self.local_mut();
-        if local.is_over() { now } else { local.game.deadline(now) }
+        // All that a game which does not step can do is to read events and messages.
+        if local.is_over()
+            || !has_frames && (local.common.output.has_event() || local.messages.has_unread())
+        {
+            now
+        } else if has_frames {
+            local.game.deadline(now)
+        } else {
+            Time::NEVER
+        }
     }
 
     /// False if the frame, which was just stepped, has one already.

@@ -91,6 +91,10 @@ impl MessageInbox {
         self.queue.push(from, message);
     }
 
+    pub fn has_unread(&self) -> bool {
+        self.read < self.queue.end()
+    }
+
     /// A message that does not fit in `out` stays.
     pub fn take(&mut self, out: &mut [u8]) -> Result<Option<Received>, Error> {
         let Some((from, parts, after)) = self.queue.peek(self.read) else { return Ok(None) };

@@ -116,6 +116,11 @@ impl StreamPlayer {
         &mut self.reader
     }
 
+    /// Whether a match has opened, and its closing has not been reached.
+    pub fn is_in_match(&self) -> bool {
+        self.reader.is_in_match() && self.next_match.is_none()
+    }
+
     /// Forgets what it has of a live stream, to read on from an opening or a bookmark.
     pub fn clear(&mut self) {
         self.reader.clear();

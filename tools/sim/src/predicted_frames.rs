@@ -48,7 +48,7 @@ impl PredictedFrames {
         }
         let is_needless = before.is_some() && before.as_ref() == self.frames.get(kept);
         // With a hub, our own input may change twice between two predictions, and so be as it was.
-let may_be = config.check_prediction || config.topology != Topology::Mesh;
+        let may_be = config.check_prediction || config.topology != Topology::Mesh;
         assert!(!is_needless || may_be, "frame {first_changed} has not changed");
         self.frames.back()
     }

@@ -45,6 +45,11 @@ enum Stage {
     LastFrame,
 }
 
+/// What a hub's own game is told when a match of this many frames is over.
+pub fn end_of_match(frames: u32, broke_off: bool) -> Event {
+    if broke_off { Event::MatchAbandoned(frames) } else { Event::MatchFinished(frames) }
+}
+
 pub struct LocalGame {
     pub frames: HubFrames,
     pub log: InputLog,
@@ -191,7 +196,7 @@ impl LocalGame {
     pub fn has_caught_up(&self) -> bool {
         self.is_catching_up()
             && self.playout.has_anchor()
-            && self.frames.reader().is_in_match()
+            && self.frames.playback.player.is_in_match()
             && self.frames.reader().buffered_frames()
                 <= self.playout.rate().whole_frames_in(CAUGHT_UP)
     }
@@ -240,11 +245,11 @@ impl LocalGame {
 
     /// Our game names the last frame. Returns it, if it is news for the hub.
     pub fn name_last_frame(&mut self, last_frame: Frame) -> Result<Option<Frame>, Error> {
-        let is_coming = last_frame == Frame(crate::COMING_FRAME);
-        let last_frame =
-            if is_coming { self.log.frontier().max(self.frames.received()) } else { last_frame };
         if self.timeline().opening().is_none() {
             return Err(no_match_to_finish());
+        } else if last_frame == Frame(crate::COMING_FRAME) {
+            // Only the hub knows which that is.
+            return Ok(self.is_seated().then_some(last_frame));
         } else if !self.is_seated() || last_frame >= self.frames.named_end.back(1) {
             return Ok(None);
         } else if last_frame + 1 < self.frames.next() {
@@ -285,9 +290,10 @@ impl LocalGame {
             // The game has been told of the finish already.
             StreamEvent::Closed(_) if !self.is_in_match() => return Some(event),
             StreamEvent::Closed(Some(_)) if self.is_guest => return Some(event),
-            StreamEvent::Closed(_) => {
+            StreamEvent::Closed(broke_off) => {
+                let broke_off = broke_off.is_some();
                 self.report(now, &event, output);
-                self.reach_last_frame(now, output);
+                self.reach_last_frame(now, broke_off, output);
                 return None;
             }
             StreamEvent::Opened { events, .. } => events[0] = self.handle_opened(now, output),
@@ -334,15 +340,15 @@ impl LocalGame {
             output.report_verified(closing.verified);
             output.report_finish(self.timeline().length());
         }
-        self.reach_last_frame(now, output);
+        self.reach_last_frame(now, closing.broke_off.is_some(), output);
     }
 
-    fn reach_last_frame(&mut self, now: Time, output: &mut MatchOutput) {
+    fn reach_last_frame(&mut self, now: Time, broke_off: bool, output: &mut MatchOutput) {
         self.playout.finish(now);
         self.frames.awaits_repair = false;
         self.stage = Stage::LastFrame;
         if !self.is_guest {
-            output.notify(Event::MatchFinished(self.timeline().length()));
+            output.notify(end_of_match(self.timeline().length(), broke_off));
         }
     }
 }

@@ -124,7 +124,6 @@ impl Guest {
             is_waiting: false,
             start: None,
             newest: None,
-            
 
             status: GuestStatus::default(),
             has_fetched_ticket: false,

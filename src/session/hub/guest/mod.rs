@@ -43,7 +43,6 @@ struct HubLink {
     start: Option<(u32, Time)>,
     /// The length of the history when the hub last sent all of it, and when its newest frame had closed.
     newest: Option<(u64, Time)>,
-    
 
     /// What the hub has last been told.
     status: GuestStatus,
@@ -114,7 +113,9 @@ impl Guest {
         if !local.game.is_seated() || local.game.is_catching_up() {
             local.game.playout.measure(Some(link_state.usual_worst_round_trip()));
         }
-        if local.game.has_caught_up() && (is_measured || local.game.is_seated()) { local.game.enter(now); }
+        if local.game.has_caught_up() && (is_measured || local.game.is_seated()) {
+            local.game.enter(now);
+        }
         self.review_match(now);
         if self.local.game.is_malformed() {
             return Err(self.receiver().violation());
@@ -141,7 +142,7 @@ impl Guest {
         let number = local.game.match_number();
         if std::mem::replace(&mut hub.match_number, number) != number {
             local.is_ready = local.common.config.auto_ready;
-            
+
             self.orders = OrderQueue::default();
             if std::mem::take(&mut self.has_rejoined) {
                 local.own_data.restore(local.seats.local(), local.common.output.data());
@@ -295,6 +296,10 @@ impl HubRole for Guest {
     fn begin_shutdown(&mut self, now: Time, ending: Ending, mismatch: Option<Mismatch>) {
         self.send_pending(now);
         let local = &mut self.local;
+        // It is not known yet whether the hub that we have called has a seat.
+        let is_about_the_hub = local.seats.local().is_empty() && ending.peer == Some(PeerId::HOST);
+        let ending =
+            if is_about_the_hub { Ending::new(ending.reason, PeerId::HUB) } else { ending };
         let frames = local.game.timeline().length();
         let end = End {
             was_rejoining: self.rejoin.is_some(),

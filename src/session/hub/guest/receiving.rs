@@ -48,7 +48,7 @@ impl Guest {
         let is_all_here =
             |size| receiver.is_some_and(|it| it.is_drained() && it.received() == size);
         if game.is_in_match()
-            && reader.is_in_match()
+            && game.frames.playback.player.is_in_match()
             && reader.closing().is_none()
             && let Some((_, closed_at)) = hub.newest.take_if(|(size, _)| is_all_here(*size))
             && game.frames.received() > Frame::ZERO
@@ -97,13 +97,15 @@ impl Guest {
     }
 
     fn measure_arrival(&mut self, arrival: Arrival) {
-    let was_playing = self.local.game.is_seated() && !self.local.game.is_catching_up();
-    let before = self.local.game.frames.received();
-    self.feed(arrival.now);
-    self.review_match(arrival.now);
-    let game = &mut self.local.game;
-    if arrival.timed && was_playing { game.playout.handle_arrival(arrival.at, before..game.frames.received()); }
-}
+        let was_playing = self.local.game.is_seated() && !self.local.game.is_catching_up();
+        let before = self.local.game.frames.received();
+        self.feed(arrival.now);
+        self.review_match(arrival.now);
+        let game = &mut self.local.game;
+        if arrival.timed && was_playing {
+            game.playout.handle_arrival(arrival.at, before..game.frames.received());
+        }
+    }
 
     fn handle_control(
         &mut self,

@@ -174,10 +174,11 @@ impl Hub {
         self.guests.values().fold(Seats::NONE, |seats, guest| seats | guest.member.seats)
     }
 
-    /// The dropped guests whose tickets are good.
+    /// The guests that were dropped against their will, and whose tickets are good.
     pub(super) fn returnable(&self) -> impl Iterator<Item = &DroppedGuest> {
         self.dropped.values().filter(|guest| {
-            guest.ending.reason != EndReason::Kicked && self.local.rules.has(Rule::Rejoin)
+            !matches!(guest.ending.reason, EndReason::Kicked | EndReason::Left)
+                && self.local.rules.has(Rule::Rejoin)
         })
     }
 

@@ -32,7 +32,7 @@ pub struct ChecksumVerifier {
     /// No frame is verified between a desync and its repair.
     verifies_from: Frame,
     verified: Frame,
-    verified_told: Frame,
+
     next_sample: Frame,
 }
 
@@ -49,7 +49,7 @@ impl ChecksumVerifier {
             repaired: (Peers::NONE, Frame::ZERO),
             verifies_from: Frame::ZERO,
             verified: Frame::ZERO,
-            verified_told: Frame::ZERO,
+
             next_sample: Frame::ZERO,
         }
     }
@@ -148,16 +148,6 @@ impl ChecksumVerifier {
         let is_due = frame >= self.next_sample || is_last;
         if is_due {
             self.next_sample = frame + SAMPLE_INTERVAL;
-        }
-        is_due
-    }
-
-    /// Whether the count of verified frames is worth recording again.
-    pub fn poll_verified(&mut self) -> bool {
-        let has_stopped = self.verifies_from == Frame::NEVER && self.verified != self.verified_told;
-        let is_due = has_stopped || self.verified >= self.verified_told + SAMPLE_INTERVAL;
-        if is_due {
-            self.verified_told = self.verified;
         }
         is_due
     }

@@ -9,6 +9,7 @@ use crate::common::units::{Micros, Time};
 use crate::format::replay::{Entry, Incident};
 use crate::format::wire::hub::Order;
 use crate::format::wire::roster::Member;
+use crate::session::hub::game::end_of_match;
 
 /// A finish may name a frame this far back. The timeline can look no further.
 const FINISH_REACH: u32 = 120;
@@ -94,7 +95,7 @@ impl Hub {
         }
         if !self.is_stepping() {
             self.local.game.stop(now);
-            self.local.notify(Event::MatchFinished(frames));
+            self.local.notify(end_of_match(frames, broke_off.is_some()));
         }
         self.local.common.output.write(|record, _| record.close_as(frames, broke_off));
     }
@@ -146,11 +147,10 @@ impl Hub {
 
     fn finish_by(&mut self, now: Time, last_frame: Frame) {
         let next = self.sequencer.next();
-        self.sequencer.finish_by(if last_frame < next.back(FINISH_REACH) {
-            next.previous()
-        } else {
-            last_frame
-        });
+        // No game can have stepped beyond the frame that closed last.
+        let is_now =
+            last_frame < next.back(FINISH_REACH) || last_frame == Frame(crate::COMING_FRAME);
+        self.sequencer.finish_by(if is_now { next.back(1) } else { last_frame });
         if self.sequencer.timeline().is_finished() && !matches!(self.phase, Phase::Finishing { .. })
         {
             self.phase = Phase::Finishing { since: now };
@@ -211,9 +211,8 @@ impl Hub {
                 self.report_incident(Incident::Desync { frame, peers: odd });
             }
         }
-        let verified = self.checksums.verified();
-        if is_final || self.checksums.poll_verified() {
-            self.local.common.output.report_verified(verified);
+        if is_final {
+            self.local.common.output.report_verified(self.checksums.verified());
         }
     }
 }

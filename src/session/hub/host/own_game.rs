@@ -28,8 +28,7 @@ impl Hub {
         if self.sequencer.timeline().opening().is_none() {
             return Err(no_match_to_finish());
         }
-        let is_coming = last_frame == Frame(crate::COMING_FRAME);
-        Ok(self.is_in_match().then(|| if is_coming { self.sequencer.next() } else { last_frame }))
+        Ok(self.is_in_match().then_some(last_frame))
     }
 
     /// The history has the opening of a match at `offset`.
@@ -41,7 +40,9 @@ impl Hub {
         game.review(now, &mut common.output);
         game.playout.set_anchor(Frame::ZERO, first_tick);
         game.review(now, &mut common.output);
-        common.output.notify(Event::MatchStarted(game.playout.delay().whole_frames()));
+        let delay =
+            if game.log.seats().is_empty() { 0 } else { game.playout.delay().whole_frames() };
+        common.output.notify(Event::MatchStarted(delay));
         self.read_own_log();
     }
 

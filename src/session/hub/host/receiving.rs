@@ -120,8 +120,10 @@ impl Hub {
         self.read_log(peer)?;
         let frontier = self.sequencer.queue(peer).frontier();
         let guest = &mut self.guests[peer];
-if frontier > before { guest.input_at = arrival.now; }
-if let Some(age) = log.age.filter(|_| frontier > before && arrival.timed) {
+        if frontier > before {
+            guest.input_at = arrival.now;
+        }
+        if let Some(age) = log.age.filter(|_| frontier > before && arrival.timed) {
             guest.feedback.add_transit(arrival.at - (departure - age));
             guest.slack = self.sequencer.closes_at(frontier.previous()) - arrival.at;
         }

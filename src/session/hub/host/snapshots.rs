@@ -60,9 +60,7 @@ impl Hub {
         let (me, next, odd) = (self.me(), self.sequencer.next(), self.checksums.odd());
         let wants_repair =
             !odd.is_empty() && self.local.rules.has(Rule::Repair) && self.snapshots.may_repair(now);
-        // A recording's key frames are not worth a guest's upload.
-        let may_ask_guests = wants_repair || self.history().wants_snapshot(now);
-        if !may_ask_guests && !self.local.common.output.record().wants_snapshot(now, next) {
+        if !wants_repair && !self.local.common.output.record().wants_snapshot(now, next) {
             return;
         }
         let recent = next.back(self.sequencer.rate().whole_frames_in(MAX_DONOR_LAG));
@@ -75,7 +73,7 @@ impl Hub {
                 it.takes_snapshots && !it.awaits_stream && it.pace.next() >= recent
             })
         };
-        let guests = sound.iter().filter(|_| may_ask_guests).filter(is_able);
+        let guests = sound.iter().filter(is_able);
         let Some(donor) = self.snapshots.choose_donor(own.into_iter().chain(guests)) else {
             return;
         };

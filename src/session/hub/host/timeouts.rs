@@ -36,6 +36,7 @@ impl Hub {
         self.check_lobby_timeouts(now);
         self.send_feedback(now);
         let (me, common) = (self.me(), &mut self.local.common);
+        common.output.report_verified(self.checksums.verified());
         common.output.report_agreed(now, Frame::NEVER);
         common.serve_spectators(now, &mut self.spectators);
         if self.spectators.check_room() != Err(Denial::NoSpectators)
