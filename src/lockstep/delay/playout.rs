@@ -27,7 +27,7 @@ const LEAP_TO: Micros = Micros::from_ms(67);
 /// A game that paces itself can only leap. It does so once this many ticks in a row have been late.
 const LATE_TICKS: u32 = 16;
 /// A loop that runs ticks until none is due gets to draw after this many extra ones.
-const LONGEST_LEAP: u32 = 32;
+const LONGEST_LEAP: u32 = 60;
 /// The delay is reviewed once in this many frames.
 const REVIEW_INTERVAL: u32 = 8;
 /// Of frames that come together after an outage, no more than these are measured.
@@ -39,8 +39,9 @@ const OUTAGE: Micros = Micros::from_ms(500);
 
 #[derive(Clone, Copy)]
 struct Leap {
-    /// When a sample was last stored, or else when it began.
-    sampled_at: Time,
+    /// When its last tick ran, and when a sample was last stored or else it began.
+ticked_at: Time,
+sampled_at: Time,
     /// The extra ticks since the last that was due.
     ticks: u32,
 }
@@ -66,7 +67,9 @@ pub struct Playout {
     usual_need: Micros,
     latest_need: Micros,
     buffer: PlayoutBuffer,
-    leap: Option<Leap>,
+    /// The frame that the next tick shows.
+next: Frame,
+leap: Option<Leap>,
     late_ticks: u32,
 }
 
@@ -89,7 +92,7 @@ impl Playout {
             usual_need: Micros::ZERO,
             latest_need: Micros::ZERO,
             buffer: PlayoutBuffer::new(config.pacing == Pacing::Subframe, config.frozen_price_ms),
-            leap: None,
+            next: Frame::ZERO, leap: None,
             late_ticks: 0,
         }
     }
@@ -146,7 +149,7 @@ impl Playout {
 
     /// Once there is an anchor: the first tick, which steps `next`, is due on schedule or else now.
     pub fn plan_first_tick(&mut self, now: Time, next: Frame) {
-        self.schedule.expect_start((self.ideal_tick(next) - self.phase_allowance() / 2).max(now));
+        self.next = next; self.schedule.expect_start((self.ideal_tick(next) - self.phase_allowance() / 2).max(now));
         self.schedule.start(self.delay());
     }
 
@@ -202,10 +205,10 @@ impl Playout {
                 && self.stalls.wait().is_some_and(|stall| arrival - stall.since < OUTAGE)
             {
                 let needed = Delay::frames(self.covering(self.latest_need).whole_frames());
-                self.requests.want(self.requests.ours().wanted.max(needed));
-            }
-        }
-    }
+                self.requests.want(self.requests.ours().wanted.max(needed)); } }
+// The frames that a spike has held up come over a few milliseconds, and only the last show it to be over.
+if self.stalls.is_flowing() && self.leap.is_none() && !frames.is_empty() { self.review_leap(arrival); }
+}
 
     /// The tick for `next` can run again, after a stall or a pause. If the hub has stood still too, it waits
     /// for its time.
@@ -233,9 +236,11 @@ impl Playout {
         self.leap.is_some_and(|leap| leap.ticks < LONGEST_LEAP)
     }
 
-    /// In a leap the ticks take no time, so most take no sample either.
+    /// A leap's ticks take no time and no sample: the hub would play one late, after all the frames that are
+/// left. But a leap that drags on, or that the game does not run, must not leave its player without control.
     pub fn takes_sample(&self, now: Time) -> bool {
-        self.leap.is_none_or(|leap| now - leap.sampled_at >= self.rate.period() / 2)
+        let period = self.rate.period();
+self.leap.is_none_or(|leap| now - leap.ticked_at >= period / 2 || now - leap.sampled_at >= period * 3)
     }
 
     pub fn handle_sample(&mut self, now: Time) {
@@ -266,10 +271,11 @@ impl Playout {
                 pacer.advance(now);
             }
         }
-        let behind = self.schedule.pacer.due() - self.ideal_tick(frame + 1);
-        self.review_leap(now, behind);
+        self.next = frame + 1;
+self.late_ticks = if self.surplus() > Micros::ZERO { self.late_ticks + 1 } else { 0 };
+self.review_leap(now);
         if frame.0.is_multiple_of(REVIEW_INTERVAL) && self.input_transit.is_some() {
-            self.review_delay(behind);
+            self.review_delay();
         }
     }
 
@@ -300,10 +306,14 @@ impl Playout {
             .max(self.schedule.delay_in_force().filter(|_| self.has_anchor()).unwrap_or_default())
     }
 
-    fn review_leap(&mut self, now: Time, behind: Micros) {
-        // No leap makes up for a line that is slower for now.
-        let behind = behind - (self.latest_need - self.offset()).max(Micros::ZERO);
-        self.late_ticks = if behind > Micros::ZERO { self.late_ticks + 1 } else { 0 };
+    /// How much later than its time the next tick is due.
+fn behind(&self) -> Micros { self.schedule.pacer.due() - self.ideal_tick(self.next) }
+
+/// As much of that as a leap can make up, which is none of what the line is slower by for now.
+fn surplus(&self) -> Micros { self.behind() - (self.latest_need - self.offset()).max(Micros::ZERO) }
+
+fn review_leap(&mut self, now: Time) {
+let behind = self.surplus();
         let (begins, goes_on) = if self.schedule.pacer.is_game_paced() {
             (
                 behind > self.rate.period() * 2 || self.late_ticks >= LATE_TICKS,
@@ -316,13 +326,13 @@ impl Playout {
             )
         };
         self.leap = match self.leap {
-            Some(leap) => goes_on.then_some(leap),
-            None => begins.then_some(Leap { sampled_at: now, ticks: 0 }),
+            Some(leap) => goes_on.then_some(Leap { ticked_at: now, ..leap }),
+            None => begins.then_some(Leap { ticked_at: now, sampled_at: now, ticks: 0 }),
         };
     }
 
     /// The adaptive delay moves by one step at a time, each once the ticks have followed the last.
-    fn review_delay(&mut self, behind: Micros) {
+    fn review_delay(&mut self) {
         self.lateness = self.schedule.pacer.lateness();
         if self.needs.len() < REVIEW_INTERVAL as usize {
             return;
@@ -331,7 +341,7 @@ impl Playout {
         if self.requests.mode() != DelayMode::Adaptive {
             return;
         }
-        let (delay, step) = (self.delay(), self.buffer.step());
+        let (delay, step, behind) = (self.delay(), self.buffer.step(), self.behind());
         let best = self.buffer.best(delay);
         let is_game_paced = self.schedule.pacer.is_game_paced();
         if best > delay && (is_game_paced || behind > -MARGIN) {
