@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-/// In the order of the ids. There are never more than a few dozen, so a lookup is a scan.
+/// In the order of the ids. There are never more than a few dozen.
 #[derive(Clone, Debug, Hash)]
 pub(crate) struct Table<K, V>(Vec<(K, V)>);
 
@@ -27,8 +27,7 @@ impl<K: Copy + Ord, V> Table<K, V> {
     }
 
     pub fn remove(&mut self, id: K) -> Option<V> {
-        let at = self.0.iter().position(|(known, _)| *known == id)?;
-        Some(self.0.remove(at).1)
+        self.position(id).map(|at| self.0.remove(at).1)
     }
 
     pub fn retain(&mut self, mut keep: impl FnMut(K, &mut V) -> bool) {
@@ -36,11 +35,11 @@ impl<K: Copy + Ord, V> Table<K, V> {
     }
 
     pub fn get(&self, id: K) -> Option<&V> {
-        self.0.iter().find(|(known, _)| *known == id).map(|(_, value)| value)
+        self.position(id).map(|at| &self.0[at].1)
     }
 
     pub fn get_mut(&mut self, id: K) -> Option<&mut V> {
-        self.0.iter_mut().find(|(known, _)| *known == id).map(|(_, value)| value)
+        self.position(id).map(|at| &mut self.0[at].1)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (K, &V)> + Clone {
@@ -57,6 +56,18 @@ impl<K: Copy + Ord, V> Table<K, V> {
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut V> {
         self.0.iter_mut().map(|(_, value)| value)
+    }
+
+    fn position(&self, id: K) -> Option<usize> {
+        match self.0.first() {
+            // A duel's tables have one entry.
+            Some((first, _)) if *first == id => Some(0),
+            _ => self.search(id),
+        }
+    }
+
+    fn search(&self, id: K) -> Option<usize> {
+        self.0.binary_search_by_key(&id, |(id, _)| *id).ok()
     }
 }
 

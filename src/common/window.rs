@@ -30,9 +30,13 @@ impl Window {
 
     /// The 90th percentile: above the jitter, below the outliers. Zero when there is no sample.
     pub fn percentile_90(&self) -> Micros {
+        self.percentile(90)
+    }
+
+    pub fn percentile(&self, percent: usize) -> Micros {
         let Some(last) = self.len().checked_sub(1) else { return Micros::ZERO };
         let mut samples = self.samples_us;
-        Micros((*samples[..=last].select_nth_unstable(last * 9 / 10).1).into())
+        Micros((*samples[..=last].select_nth_unstable(last * percent / 100).1).into())
     }
 }
 

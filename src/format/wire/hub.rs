@@ -41,7 +41,7 @@ pub struct MemberState {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Feedback {
     pub match_number: u32,
-    /// How long nearly all of its samples take to arrive, once any have.
+    /// How long most of its samples take to arrive, once any have.
     pub input_transit: Option<Micros>,
     /// How many of its commands have been played in that match.
     pub commands_played: u32,

@@ -24,8 +24,12 @@ const MARGIN: Micros = Micros(500);
 /// From this far behind, the lag of making it up slowly is worse than a leap. The leap leaves this much.
 const LEAP_FROM: Micros = Micros::from_ms(133);
 const LEAP_TO: Micros = Micros::from_ms(67);
-/// A game that paces itself can only leap. It does so once this many ticks in a row have been late.
+/// A game that paces itself can only leap. It does so once this many ticks have been late, where it takes
+/// this many on time to make up for one.
 const LATE_TICKS: u32 = 16;
+const TICKS_PER_LATE_TICK: u32 = 8;
+/// For this long after an outage, the frames that come are its backlog.
+const BACKLOG_TIME: Micros = Micros::from_ms(300);
 /// A loop that runs ticks until none is due gets to draw after this many extra ones.
 const LONGEST_LEAP: u32 = 60;
 /// The delay is reviewed once in this many frames.
@@ -34,14 +38,14 @@ const REVIEW_INTERVAL: u32 = 8;
 const MAX_MEASURED: u32 = 256;
 /// Frames that need more than this have come after an outage, and say nothing of the line.
 const LONGEST_NEED: Micros = Micros::from_ms(1000);
-/// A stall that is longer than this is an outage, which the dynamic delay does not grow for.
+/// A spike that is higher than this is an outage, which the delay does not grow for.
 const OUTAGE: Micros = Micros::from_ms(500);
 
 #[derive(Clone, Copy)]
 struct Leap {
     /// When its last tick ran, and when a sample was last stored or else it began.
-ticked_at: Time,
-sampled_at: Time,
+    ticked_at: Time,
+    sampled_at: Time,
     /// The extra ticks since the last that was due.
     ticks: u32,
 }
@@ -68,9 +72,14 @@ pub struct Playout {
     latest_need: Micros,
     buffer: PlayoutBuffer,
     /// The frame that the next tick shows.
-next: Frame,
-leap: Option<Leap>,
-    late_ticks: u32,
+    next: Frame,
+    leap: Option<Leap>,
+    /// Grows with each late tick, and shrinks with each that is on time.
+    lateness_score: u32,
+    /// The lower delay that the ticks are moving to. It applies once they are there.
+    aim: Option<Delay>,
+    /// Until then, frames are late because of an outage, which no delay covers.
+    backlog_until: Time,
 }
 
 impl Playout {
@@ -92,8 +101,11 @@ impl Playout {
             usual_need: Micros::ZERO,
             latest_need: Micros::ZERO,
             buffer: PlayoutBuffer::new(config.pacing == Pacing::Subframe, config.frozen_price_ms),
-            next: Frame::ZERO, leap: None,
-            late_ticks: 0,
+            next: Frame::ZERO,
+            leap: None,
+            lateness_score: 0,
+            aim: None,
+            backlog_until: Time::LONG_AGO,
         }
     }
 
@@ -149,7 +161,8 @@ impl Playout {
 
     /// Once there is an anchor: the first tick, which steps `next`, is due on schedule or else now.
     pub fn plan_first_tick(&mut self, now: Time, next: Frame) {
-        self.next = next; self.schedule.expect_start((self.ideal_tick(next) - self.phase_allowance() / 2).max(now));
+        self.next = next;
+        self.schedule.expect_start((self.ideal_tick(next) - self.phase_allowance() / 2).max(now));
         self.schedule.start(self.delay());
     }
 
@@ -157,6 +170,7 @@ impl Playout {
         self.stalls.handle_step(now);
         self.set_speed(Speed::NORMAL);
         self.requests.finish();
+        self.aim = None;
         self.anchor = None;
         self.leap = None;
     }
@@ -165,6 +179,7 @@ impl Playout {
     pub fn set_speed(&mut self, speed: Speed) {
         self.rate = self.normal_rate.at(speed);
         self.schedule.set_rate(self.rate);
+        self.aim = None;
         self.buffer.restart(self.rate);
         let wanted = self.scaling.follow(self.requests.ours().wanted, speed);
         if self.input_transit.is_none() {
@@ -196,27 +211,41 @@ impl Playout {
         let mode = self.requests.mode();
         for frame in frames.start.up_to(frames.end.min(frames.start + MAX_MEASURED)) {
             let Some(closed_at) = self.closes_at(frame) else { return };
-            self.latest_need = self.need(arrival - closed_at);
-            self.needs.push(self.latest_need);
+            let need = self.need(arrival - closed_at);
+            if need - std::mem::replace(&mut self.latest_need, need) > OUTAGE
+                || arrival < self.backlog_until && need > OUTAGE * 2
+            {
+                self.backlog_until = arrival + BACKLOG_TIME;
+            }
+            if arrival < self.backlog_until {
+                continue;
+            }
+            self.needs.push(need);
             if mode == DelayMode::Adaptive {
                 self.buffer.add(self.latest_need, recovery);
-            } else if mode == DelayMode::Dynamic
-                && frame == frames.start
-                && self.stalls.wait().is_some_and(|stall| arrival - stall.since < OUTAGE)
-            {
+            } else if mode == DelayMode::Dynamic && frame == frames.start && self.is_stalled() {
                 let needed = Delay::frames(self.covering(self.latest_need).whole_frames());
-                self.requests.want(self.requests.ours().wanted.max(needed)); } }
-// The frames that a spike has held up come over a few milliseconds, and only the last show it to be over.
-if self.stalls.is_flowing() && self.leap.is_none() && !frames.is_empty() { self.review_leap(arrival); }
-}
+                self.requests.want(self.requests.ours().wanted.max(needed));
+            }
+        }
+        // The frames that a spike has held up come over a few milliseconds, and only the last show it to be over.
+        if self.stalls.is_flowing() && self.leap.is_none() && !frames.is_empty() {
+            self.review_leap(arrival);
+        }
+    }
 
     /// The tick for `next` can run again, after a stall or a pause. If the hub has stood still too, it waits
     /// for its time.
     pub fn resume(&mut self, now: Time, next: Frame) {
+        let is_after_pause = !self.is_stalled();
         self.stalls.handle_step(now);
-        self.schedule
-            .pacer
-            .postpone_to(self.ideal_tick(next).clamp(now, now + self.rate.span(self.delay())));
+        let due = self.ideal_tick(next).clamp(now, now + self.rate.span(self.delay()));
+        // In a pause, ticks have fallen due on a schedule of their own.
+        if is_after_pause {
+            self.schedule.pacer.restart(due)
+        } else {
+            self.schedule.pacer.postpone_to(due)
+        }
     }
 
     pub fn begin_stall(&mut self, now: Time) {
@@ -237,10 +266,12 @@ if self.stalls.is_flowing() && self.leap.is_none() && !frames.is_empty() { self.
     }
 
     /// A leap's ticks take no time and no sample: the hub would play one late, after all the frames that are
-/// left. But a leap that drags on, or that the game does not run, must not leave its player without control.
+    /// left. But a leap that drags on, or that the game does not run, must not leave its player without control.
     pub fn takes_sample(&self, now: Time) -> bool {
         let period = self.rate.period();
-self.leap.is_none_or(|leap| now - leap.ticked_at >= period / 2 || now - leap.sampled_at >= period * 3)
+        self.leap.is_none_or(|leap| {
+            now - leap.ticked_at >= period / 2 || now - leap.sampled_at >= period * 3
+        })
     }
 
     pub fn handle_sample(&mut self, now: Time) {
@@ -272,8 +303,14 @@ self.leap.is_none_or(|leap| now - leap.ticked_at >= period / 2 || now - leap.sam
             }
         }
         self.next = frame + 1;
-self.late_ticks = if self.surplus() > Micros::ZERO { self.late_ticks + 1 } else { 0 };
-self.review_leap(now);
+        self.lateness_score = match self.leap {
+            Some(_) => 0,
+            None if self.surplus() > Micros::ZERO => {
+                self.lateness_score.saturating_add(TICKS_PER_LATE_TICK)
+            }
+            None => self.lateness_score.saturating_sub(1),
+        };
+        self.review_leap(now);
         if frame.0.is_multiple_of(REVIEW_INTERVAL) && self.input_transit.is_some() {
             self.review_delay();
         }
@@ -307,16 +344,21 @@ self.review_leap(now);
     }
 
     /// How much later than its time the next tick is due.
-fn behind(&self) -> Micros { self.schedule.pacer.due() - self.ideal_tick(self.next) }
+    fn behind(&self) -> Micros {
+        self.schedule.pacer.due() - self.ideal_tick(self.next)
+    }
 
-/// As much of that as a leap can make up, which is none of what the line is slower by for now.
-fn surplus(&self) -> Micros { self.behind() - (self.latest_need - self.offset()).max(Micros::ZERO) }
+    /// As much of that as a leap can make up, which is none of what the line is slower by for now.
+    fn surplus(&self) -> Micros {
+        self.behind() - (self.latest_need - self.offset()).max(Micros::ZERO)
+    }
 
-fn review_leap(&mut self, now: Time) {
-let behind = self.surplus();
+    fn review_leap(&mut self, now: Time) {
+        let behind = self.surplus();
         let (begins, goes_on) = if self.schedule.pacer.is_game_paced() {
             (
-                behind > self.rate.period() * 2 || self.late_ticks >= LATE_TICKS,
+                behind > self.rate.period() * 2
+                    || self.lateness_score >= LATE_TICKS * TICKS_PER_LATE_TICK,
                 behind > Micros::ZERO,
             )
         } else {
@@ -344,10 +386,19 @@ let behind = self.surplus();
         let (delay, step, behind) = (self.delay(), self.buffer.step(), self.behind());
         let best = self.buffer.best(delay);
         let is_game_paced = self.schedule.pacer.is_game_paced();
+        let lower = Delay(delay.0.saturating_sub(step.0))
+            .max(best)
+            .max(self.requests.ours().min.min(delay));
         if best > delay && (is_game_paced || behind > -MARGIN) {
             self.requests.want(Delay(delay.0 + step.0).min(best));
-        } else if best < delay && behind < MARGIN {
-            self.requests.want(Delay(delay.0.saturating_sub(step.0)).max(best));
+        }
+        // The ticks move first, or the hub would be short of a sample.
+        match self.aim.take().filter(|_| best < delay) {
+            Some(aim) if behind < MARGIN => self.requests.want(aim),
+            _ => {
+                self.aim = Some(lower)
+                    .filter(|lower| *lower < delay && self.requests.ours().held.is_none())
+            }
         }
     }
 
@@ -368,7 +419,7 @@ let behind = self.surplus();
         let may_grow = self.requests.mode() == DelayMode::Adaptive
             && ours.held.is_none()
             && self.delay() < ours.max;
-        let span = self.rate.span(self.delay());
+        let span = self.rate.span(self.aim.unwrap_or(self.delay()));
         if may_grow && self.input_transit.is_some() { span } else { span.max(self.usual_need) }
     }
 
@@ -376,8 +427,8 @@ let behind = self.surplus();
     fn input_lead(&self) -> Micros {
         match self.input_transit {
             Some(transit) => transit + MARGIN + self.lateness,
-            // The hub's own game steps each frame as it closes.
-            None => self.rate.period() - MARGIN - self.phase_allowance(),
+            // The hub's own game steps each frame as it closes, if we decide when.
+            None => (self.rate.period() - MARGIN - self.phase_allowance()).max(MARGIN * 2),
         }
     }
 

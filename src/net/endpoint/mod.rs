@@ -8,6 +8,7 @@ mod dial;
 mod handshakes;
 mod hole_puncher;
 pub mod keys;
+mod links;
 pub mod noise;
 mod pending_links;
 mod privacy;
@@ -41,6 +42,7 @@ use crate::net::link::{
 use bulk_scheduler::BulkScheduler;
 use candidate_exchange::CandidateExchange;
 use hole_puncher::HolePuncher;
+use links::Links;
 use privacy::{AddressPrivacy, Exposure};
 use retired_links::{MAX_RETIRED, RetiredLinks};
 
@@ -98,7 +100,7 @@ pub struct Endpoint {
     privacy: AddressPrivacy,
     is_in_a_room: bool,
     origins: Table<LinkId, LinkOrigin>,
-    links: Table<LinkId, Link>,
+    links: Links,
     next_id: LinkId,
     retired: RetiredLinks,
     /// The link that carries our forwarded routes.
@@ -136,7 +138,7 @@ impl Endpoint {
             privacy: AddressPrivacy { hides_address: !config.share_addresses, is_spectator: false },
             is_in_a_room: false,
             origins: Table::new(),
-            links: Table::new(),
+            links: Links::new(),
             next_id: LinkId(0),
             retired: RetiredLinks::new(),
             forwarder: None,

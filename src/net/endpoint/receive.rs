@@ -52,35 +52,32 @@ impl Endpoint {
         let outcome = match Packet::read(datagram) {
             _ if datagram.len() > MAX_DATAGRAM_SIZE => HandshakeOutcome::Rejected,
             Err(_) => HandshakeOutcome::Rejected,
-            Ok(Packet::Sealed(sealed)) => {
-                let link = self.links.iter_mut().find(|(_, link)| link.slot() == sealed.slot);
-                match link {
-                    Some((id, link)) => match link.handle_sealed(arrival, route, sealed, buffer) {
-                        Opened::Delivery(delivery) => {
-                            if let Some(echo) = delivery.echo {
-                                self.bulk_scheduler.budget_mut().handle_echo(now, echo);
-                            }
-                            return Some(Incoming::Delivery(id, delivery));
+            Ok(Packet::Sealed(sealed)) => match self.links.with_slot(sealed.slot) {
+                Some((id, link)) => match link.handle_sealed(arrival, route, sealed, buffer) {
+                    Opened::Delivery(delivery) => {
+                        if let Some(echo) = delivery.echo {
+                            self.bulk_scheduler.budget_mut().handle_echo(now, echo);
                         }
-                        Opened::OutOfBand(message) => {
-                            return self.handle_out_of_band(now, id, message);
-                        }
-                        Opened::Violation => {
-                            link.distrust();
-                            self.traffic.bad_datagrams += 1;
-                            return Some(Incoming::Violation(id));
-                        }
-                        Opened::Nothing => HandshakeOutcome::Nothing,
-                        Opened::Rejected => HandshakeOutcome::Rejected,
-                    },
-                    None => match handshakes.confirm(sealed, buffer) {
-                        Some(pending_link) => {
-                            return Some(Incoming::Proven(Box::new(pending_link)));
-                        }
-                        None => HandshakeOutcome::Rejected,
-                    },
-                }
-            }
+                        return Some(Incoming::Delivery(id, delivery));
+                    }
+                    Opened::OutOfBand(message) => {
+                        return self.handle_out_of_band(now, id, message);
+                    }
+                    Opened::Violation => {
+                        link.distrust();
+                        self.traffic.bad_datagrams += 1;
+                        return Some(Incoming::Violation(id));
+                    }
+                    Opened::Nothing => HandshakeOutcome::Nothing,
+                    Opened::Rejected => HandshakeOutcome::Rejected,
+                },
+                None => match handshakes.confirm(sealed, buffer) {
+                    Some(pending_link) => {
+                        return Some(Incoming::Proven(Box::new(pending_link)));
+                    }
+                    None => HandshakeOutcome::Rejected,
+                },
+            },
             Ok(Packet::Hello { preamble, noise }) => {
                 handshakes.handle_hello(now, *route, preamble, noise, outbox)
             }

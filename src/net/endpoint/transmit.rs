@@ -1,6 +1,7 @@
 //! Picks the next datagram to send: queued ones first, then the links' own, then bulk.
 
 use super::Endpoint;
+use super::links::Deadlines;
 use crate::common::ids::PeerId;
 use crate::common::units::{MAX_DATAGRAM_SIZE, Time};
 use crate::format::wire::Route;
@@ -10,12 +11,8 @@ use crate::net::link::{Link, Outgoing, OutgoingStream};
 impl Endpoint {
     /// When `poll_transmit` next has something to do.
     pub fn deadline(&self) -> Time {
-        let mut due = self.outbox.deadline();
-        let mut bulk = Time::NEVER;
-        for link in self.links.values() {
-            due = due.min(link.deadline());
-            bulk = bulk.min(link.bulk_deadline()).min(link.keepalive_deadline());
-        }
+        let Deadlines { prompt, budgeted: bulk } = self.links.deadlines();
+        let due = self.outbox.deadline().min(prompt);
         if bulk < due { due.min(bulk.max(self.bulk_scheduler.deadline())) } else { due }
     }
 
@@ -50,8 +47,9 @@ impl Endpoint {
         outgoing: &Outgoing<'_>,
         out: &mut [u8],
     ) -> Option<(Route, usize)> {
-        let mut due = self.links.values_mut().filter(|link| now >= link.deadline());
-        due.find_map(|link| link.poll_transmit(now, outgoing, &mut self.buffers, out))
+        self.links
+            .due(now)
+            .find_map(|link| link.poll_transmit(now, outgoing, &mut self.buffers, out))
             .inspect(|(_, size)| self.bulk_scheduler.budget_mut().handle_other_sent(*size))
     }
 

@@ -23,6 +23,9 @@ use crate::session::stream::HistorySender;
 /// A change of the transit that is smaller or sooner than this is not worth a message.
 const LEAST_TRANSIT_CHANGE: Micros = Micros(200);
 const TRANSIT_INTERVAL: Micros = Micros::from_ms(200);
+/// A late sample costs its player a frame of lag, and a late frame a stall. So a guest leaves only this much of
+/// the jitter to the way up. On a steady line its margin covers the rest.
+const TRANSIT_PERCENTILE: usize = 75;
 /// The samples that a transit is worked out from, at least.
 const LEAST_TRANSITS: usize = 16;
 /// A backlog that lasts this long is not a few presses that came late. The guest is told of it for a while
@@ -192,7 +195,7 @@ impl FeedbackSender {
             ..self.told
         };
         if now - self.transit_told_at >= TRANSIT_INTERVAL && self.transits.len() >= LEAST_TRANSITS {
-            let transit = self.transits.percentile_90();
+            let transit = self.transits.percentile(TRANSIT_PERCENTILE);
             self.transit_told_at = now;
             if feedback
                 .input_transit

@@ -208,6 +208,10 @@ impl HubRole for Hub {
             self.local.common.timers.postpone_to(self.check_at);
             return self.close_frames(now);
         }
+        // Time in which this process did not run is no guest's lateness.
+        for guest in self.guests.values_mut() {
+            guest.input_at = now.min(guest.input_at + (now - self.check_at));
+        }
         self.local.common.restart_timers(now, self.is_user_waiting(now));
         self.check_at = self.local.common.timers.due();
         if !self.local.is_over() {

@@ -9,6 +9,7 @@ use crate::format::wire::hub::HubMessage;
 use crate::format::wire::payload::Stamp;
 use crate::lockstep::history::HistoryFeed;
 use crate::net::link::{Activity, LinkCommand};
+use crate::session::Common;
 use crate::session::hub::host::Phase;
 use crate::session::hub::host::pace::Pace;
 use crate::session::stream::{HistorySender, SenderAction};
@@ -30,19 +31,19 @@ impl Hub {
             return;
         }
         for peer in self.guest_ids().iter() {
-            let acked = self.link_of(peer).feed_acked();
-            if self.guests[peer].awaits_stream {
-                continue;
-            } else if !self.history().keeps(acked) {
-                self.skip_ahead(now, peer, EndReason::HistoryLost);
-                continue;
-            }
+            let Common { endpoint, output, .. } = &mut self.local.common;
             let guest = &mut self.guests[peer];
+            let link = endpoint.link_mut(guest.link);
+            let acked = link.feed_acked();
             if acked != guest.acked.0 || acked >= published {
                 guest.acked = (acked, now);
             }
-            if now - guest.acked.1 < STUCK_AFTER {
-                self.link_of_mut(peer).handle_minor_input(now);
+            if guest.awaits_stream {
+                continue;
+            } else if !output.history().expect(HAS_HISTORY).keeps(acked) {
+                self.skip_ahead(now, peer, EndReason::HistoryLost);
+            } else if now - guest.acked.1 < STUCK_AFTER {
+                link.handle_minor_input(now);
             }
         }
         self.local.common.endpoint.schedule_bulk_after_input(now);

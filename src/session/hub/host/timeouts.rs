@@ -59,24 +59,23 @@ impl Hub {
         };
         self.local.update_member(self.me(), own);
         for peer in self.guest_ids().iter() {
-            let guest = &self.guests[peer];
             if let Some(reason) = self.parting_reason(now, peer) {
                 self.remove_guest(now, peer, reason);
                 continue;
             }
+            let listed = *self.local.members.get(peer).expect("every guest is listed");
+            let is_silent = now - self.link_of(peer).last_heard() >= interrupt_timeout;
+            let guest = &mut self.guests[peer];
+            // After an interruption, its input is late because of that.
+            if listed.health == Health::Interrupted {
+                guest.input_at = now;
+            }
             let health = match guest.goodbye {
-                None if now - self.link_of(peer).last_heard() >= interrupt_timeout => {
-                    Health::Interrupted
-                }
-                // After an interruption, its input is late because of that.
+                None if is_silent => Health::Interrupted,
                 None if now - guest.input_at >= interrupt_timeout * 2 => Health::GameLate,
                 _ => Health::Fine,
             };
-            let listed = *self.local.members.get(peer).expect("every guest is listed");
             let state = MemberState { is_ready: guest.status.is_ready, health, ..listed };
-            if listed.health == Health::Interrupted && health != listed.health {
-                self.guests[peer].input_at = now;
-            }
             self.local.update_member(peer, state);
             if self.guests[peer].awaits_stream {
                 self.start_stream(now, peer);
