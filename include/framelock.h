@@ -429,8 +429,8 @@
 #define FRAMELOCK_EVENT_RELAY_REFUSED 33
 
 /**
- * On a hub with no seat: every player is gone, so the match has broken off after `value` frames, and
- * has no result. The session is back in the lobby.
+ * Event: on a hub with no seat, every player is gone, so the match has broken off after `value` frames
+ * and has no result. The session is back in the lobby.
  */
 #define FRAMELOCK_EVENT_MATCH_ABANDONED 34
 

@@ -93,8 +93,8 @@ pub const FRAMELOCK_EVENT_HISTORY_FULL: u32 = 32;
 /// 401 for wrong or expired credentials. Peers that have a direct path play on, and the session
 /// asks again later.
 pub const FRAMELOCK_EVENT_RELAY_REFUSED: u32 = 33;
-/// On a hub with no seat: every player is gone, so the match has broken off after `value` frames, and
-/// has no result. The session is back in the lobby.
+/// Event: on a hub with no seat, every player is gone, so the match has broken off after `value` frames
+/// and has no result. The session is back in the lobby.
 pub const FRAMELOCK_EVENT_MATCH_ABANDONED: u32 = 34;
 
 /// Recording: the match is over, or the game stopped it.

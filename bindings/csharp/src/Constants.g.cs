@@ -399,8 +399,8 @@ namespace Framelock
         RelayRefused = 33,
 
         /// <summary>
-        /// On a hub with no seat: every player is gone, so the match has broken off after `value` frames, and
-        /// has no result. The session is back in the lobby.
+        /// Event: on a hub with no seat, every player is gone, so the match has broken off after `value` frames
+        /// and has no result. The session is back in the lobby.
         /// </summary>
         MatchAbandoned = 34,
     }

@@ -62,6 +62,9 @@ void FFramelockEvents::Raise(const framelock::Event& Event)
 		Match = EMatch::None;
 		Net.OnMatchFinished.Broadcast(Value);
 		break;
+	case FRAMELOCK_EVENT_MATCH_ABANDONED:
+		Match = EMatch::None;
+		break;
 	case FRAMELOCK_EVENT_NEW_TICKET:
 		bTicketWaits = true;
 		break;
