@@ -68,7 +68,7 @@ pub use net::discovery::{Found, Listing};
 pub use session::{Push, Received, Sent, Step};
 #[cfg(framelock_fuzzing)]
 pub use {
-    fuzzing::{handshakes, payloads, rooms},
+    fuzzing::{handshakes, hubs, payloads, rooms},
     net::endpoint::noise::replace_cryptography,
 };
 

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use framelock::{
-    Clock, Config, DelayMode, FakeLink, MAX_DATAGRAM_SIZE, Pacing, Predict, Session, Step,
+    Clock, Config, DelayMode, FakeLink, MAX_DATAGRAM_SIZE, Pacing, Predict, Session, Step, Topology,
 };
 use framelock_server::{Port, Server, Settings};
 use framelock_sim::{config, ms};
@@ -98,6 +98,83 @@ fn in_virtual_time(mode: DelayMode, prediction_frames: u32) {
     assert!(stats.frames > 2000 && stats.stalls > 0, "{stats:?}");
 }
 
+/// One tick of a hub's or a guest's game, with commands, messages and checksums.
+fn tick_with_a_hub(session: &Session, predicts: bool, buffer: &mut [u8]) {
+    let frames = session.stats().frames;
+    let seat = session.local_player(0);
+    if let Some(seat) = seat {
+        session.push_local_input(seat, &(frames as u16 / 5).to_le_bytes()).unwrap();
+    }
+    session.poll_remote_input();
+    if predicts && let Predict::Frame(prediction) = session.predict_frame().unwrap() {
+        for frame in prediction.frames() {
+            session.predicted_input(frame, 0, &mut [0; 2]).unwrap();
+            session.predicted_command(frame, 0, buffer).unwrap();
+        }
+    }
+    while let Step::Frame(frame) = session.step_frame().unwrap() {
+        session.input_age(frame, 0).unwrap();
+        session.frame_command(0, buffer).unwrap();
+        session.set_checksum(frame.into()).unwrap();
+        if let Some(seat) = seat.filter(|_| frame.is_multiple_of(50)) {
+            let size = if frame.is_multiple_of(500) { 5000 } else { 20 };
+            let _ = session.send_command(seat, &buffer[..size]).unwrap();
+            let _ = session.send_message(b"hello").unwrap();
+        }
+        if !predicts {
+            break;
+        }
+    }
+}
+
+/// Three guests on bad links, one of which has an outage. The hub is session 0.
+fn with_a_hub(hub_has_seat: bool, hub_steps: bool, prediction_frames: u32) {
+    let mut config = config(3 + u32::from(hub_has_seat), DelayMode::Adaptive, Pacing::Tick);
+    config.topology = Topology::Hub;
+    config.allow_rejoin = true;
+    config.prediction_frames = prediction_frames;
+    config.fake_link = FakeLink::new(ms(20), ms(60), 20.0);
+    let sessions = [(); 4].map(|()| Session::new(&config).unwrap());
+    for seat in 0..config.player_count {
+        if seat == 0 && hub_has_seat {
+            sessions[0].add_local_player(seat).unwrap();
+        } else {
+            sessions[0].add_open_seat(seat).unwrap();
+        }
+    }
+    sessions[0].connect().unwrap();
+    for guest in &sessions[1..] {
+        guest.join_external(0, 1).unwrap();
+    }
+    let mut buffer = vec![0; framelock::MAX_COMMAND_SIZE];
+    let mut play = |millis: std::ops::Range<u64>| {
+        for now in millis.step_by(2) {
+            for (index, session) in (0..).zip(&sessions) {
+                session.set_time(ms(now)).unwrap();
+                if (index > 0 || hub_steps) && session.time_until_tick().is_zero() {
+                    tick_with_a_hub(session, prediction_frames > 0, &mut buffer);
+                }
+                session.poll_remote_input();
+                session.player_stats(1).unwrap();
+                while session.poll_event().is_some() {}
+                while session.poll_message(&mut buffer).unwrap().is_some() {}
+                while let Some(taken) = session.take_datagram(&mut buffer).unwrap() {
+                    if index.max(taken.route) < 3 || !(20_000..22_000).contains(&now) {
+                        let to = &sessions[taken.route as usize];
+                        to.deliver_datagram(index, &buffer[..taken.size]).unwrap();
+                    }
+                }
+            }
+        }
+    };
+    play(0..5000);
+    let case = (hub_has_seat, hub_steps, prediction_frames);
+    assert_eq!(allocations_during(|| play(5000..40_000)), 0, "{case:?}");
+    let late = sessions[1].player_stats(sessions[3].local_player(0).unwrap()).unwrap();
+    let verified = sessions[3].match_info().unwrap().verified_frames;
+    assert!(verified > 2000 && late.stand_ins > 100, "{case:?}: {verified}, {late:?}");
+}
+
 fn over_udp() {
     let mut config = Config::new(2, 2);
     config.bind_address = "127.0.0.1:0".into();
@@ -173,6 +250,10 @@ fn a_running_match_makes_no_allocation() {
     for mode in [DelayMode::Fixed, DelayMode::Dynamic, DelayMode::Adaptive] {
         in_virtual_time(mode, 0);
         in_virtual_time(mode, 8);
+    }
+    for (hub_has_seat, hub_steps) in [(true, true), (false, true), (false, false)] {
+        with_a_hub(hub_has_seat, hub_steps, 0);
+        with_a_hub(hub_has_seat, hub_steps, 8);
     }
     over_udp();
     if cfg!(target_os = "linux") {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use framelock::{
     Config, DelayMode, EndReason, ErrorKind, Event, FakeLink, MismatchKind, Pacing, Session,
-    StallCause, State, Step, Transport,
+    StallCause, State, Step, Topology, Transport,
 };
 use framelock_sim::{ms, secs};
 
@@ -294,5 +294,31 @@ fn without_a_network_thread_one_call_wakes_every_waiting_thread() {
             session.leave();
             assert!(waiters.into_iter().all(|waiter| waiter.join().unwrap()));
         });
+    }
+}
+
+#[test]
+fn a_hub_with_no_seat_that_never_polls_is_run_by_its_network_thread() {
+    let mut config = config("127.0.0.1:0");
+    config.topology = Topology::Hub;
+    config.pacing = Pacing::Tick;
+    // On a busy machine, stand-ins could take the place of every input.
+    config.hub_wait = TIMEOUT;
+    let hub = Session::new(&config).unwrap();
+    for seat in 0..2 {
+        hub.add_open_seat(seat).unwrap();
+    }
+    hub.connect().unwrap();
+    let guests = [0, 1].map(|seat| {
+        let guest = Session::new(&config).unwrap();
+        guest.join(&address_of(&hub, "127.0.0.1").unwrap(), 1).unwrap();
+        eventually(|| guest.local_player(0) == Some(seat));
+        guest
+    });
+    play_together(&guests, 100);
+    hub.leave();
+    for (seat, guest) in (0..).zip(&guests) {
+        play(guest, seat, u32::MAX);
+        assert_eq!(guest.end().unwrap().reason, EndReason::HubLeft);
     }
 }

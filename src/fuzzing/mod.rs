@@ -2,13 +2,15 @@
 //! seeded scripts, and `cargo xtask fuzz` searches for them. No script may make a session panic,
 //! spin or send without end.
 
+mod forgery;
 mod handshakes;
+mod hubs;
 mod network;
 mod payloads;
 mod rooms;
 
 #[cfg(framelock_fuzzing)]
-pub use {handshakes::handshakes, payloads::payloads, rooms::rooms};
+pub use {handshakes::handshakes, hubs::hubs, payloads::payloads, rooms::rooms};
 
 /// Later actions are ignored, which bounds the time that a script takes.
 const MAX_ACTIONS: usize = 32;
@@ -63,6 +65,11 @@ mod tests {
     #[test]
     fn nothing_that_a_peer_sends_makes_a_session_panic_or_spin() {
         assert!(mean_of(super::payloads::payloads) >= 5);
+    }
+
+    #[test]
+    fn no_guest_stops_a_hubs_match_and_no_hub_makes_a_guest_panic_or_spin() {
+        assert!(mean_of(super::hubs::hubs) >= 5);
     }
 
     #[test]

@@ -1,7 +1,9 @@
 //! Honest games on a perfect network. Each one's route is its index.
 
+use std::collections::BTreeMap;
+
 use super::Script;
-use crate::api::config::{Config, DelayMode, Pacing};
+use crate::api::config::{Config, DelayMode, Pacing, Topology};
 use crate::common::entropy::Entropy;
 use crate::common::ids::{Seat, Seats};
 use crate::common::units::{MAX_COMMAND_SIZE, MAX_DATAGRAM_SIZE, Micros, Time};
@@ -29,6 +31,12 @@ pub struct FakeNetwork {
     pub cores: Vec<Core>,
     pub now: Time,
     pub crashed: Option<usize>,
+    /// Whether game 0 is a hub that never steps.
+    pub hub_only_polls: bool,
+    /// The games that must agree on every frame.
+    pub witnesses: std::ops::Range<usize>,
+    /// What they have stepped, by the match's number and the frame.
+    frames: BTreeMap<(u32, u32), Vec<u8>>,
     buffer: Vec<u8>,
 }
 
@@ -38,6 +46,22 @@ pub fn route(index: usize) -> Route {
 
 fn load_snapshot(core: &mut Core) {
     core.snapshot(usize::MAX).expect("any snapshot fits");
+}
+
+/// The seats, inputs, ages and commands of the frame just stepped.
+fn frame_contents(core: &mut Core, frame: u32, buffer: &mut [u8]) -> Vec<u8> {
+    let mut contents = Vec::new();
+    for player in 0..core.config().player_count {
+        contents.extend(core.frame_input(player).expect("it is a seat").unwrap_or(b"empty"));
+        let age = core.input_age(frame, player).expect("it was just stepped");
+        contents.extend(age.unwrap_or(u32::MAX).to_le_bytes());
+    }
+    for index in 0.. {
+        let Some(got) = core.frame_command(index, buffer).expect("any command fits") else { break };
+        contents.push(got.from as u8);
+        contents.extend(&buffer[..got.size]);
+    }
+    contents
 }
 
 impl FakeNetwork {
@@ -63,7 +87,16 @@ impl FakeNetwork {
         config.repair_desyncs = config.snapshots;
         config.wait_for_rejoin = config.allow_rejoin && script.one_of(&[false, true]);
         let buffer = vec![0; MAX_COMMAND_SIZE];
-        Self { config, cores: Vec::new(), now: Time(0), crashed: None, buffer }
+        Self {
+            config,
+            cores: Vec::new(),
+            now: Time(0),
+            crashed: None,
+            hub_only_polls: false,
+            witnesses: 0..0,
+            frames: BTreeMap::new(),
+            buffer,
+        }
     }
 
     /// Adds a game that has these seats or is on this visit. All but the host dial the host.
@@ -131,7 +164,7 @@ impl FakeNetwork {
             self.now += pace;
             let crashed = self.crashed;
             for index in (0..self.cores.len()).filter(|index| Some(*index) != crashed) {
-                self.play(index);
+                self.take_turn(index);
                 for mut datagram in self.take(index) {
                     tamper(self, &mut datagram);
                     self.deliver(&datagram);
@@ -145,6 +178,20 @@ impl FakeNetwork {
         for _ in 0..turns {
             if self.cores[0].timeline().stepped().is_none() {
                 self.run(1, LONG_TICK, |_, _| {});
+            }
+        }
+    }
+
+    fn take_turn(&mut self, index: usize) {
+        if index == 0 && self.hub_only_polls {
+            return;
+        }
+        self.play(index);
+        // A hub does not wait for a game that is behind.
+        let extra_ticks = if self.config.topology == Topology::Mesh { 0 } else { 8 };
+        for _ in 0..extra_ticks {
+            if self.cores[index].is_behind() {
+                self.play(index);
             }
         }
     }
@@ -175,6 +222,12 @@ impl FakeNetwork {
             load_snapshot(core);
             assert!((0..3).all(|player| core.frame_input(player).is_ok()));
             core.frame_command(0, buffer).expect("any command fits");
+            if self.witnesses.contains(&index) {
+                let number = core.match_info().expect("it has stepped").number;
+                let contents = frame_contents(core, frame, buffer);
+                let first = self.frames.entry((number, frame)).or_insert_with(|| contents.clone());
+                assert!(*first == contents, "game {index} differs on frame {frame}");
+            }
             core.set_checksum(now, frame).expect("it is this frame's first");
             if core.wants_snapshot(now) {
                 core.give_snapshot(now, Blob::new(vec![frame as u8; 3000])).expect("it is wanted");

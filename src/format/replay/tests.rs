@@ -2,9 +2,9 @@ use fastrand::Rng;
 
 use super::blocks::{content_fitting, crc32, framed_size};
 use super::*;
-use crate::api::config::Config;
+use crate::api::config::{Config, Topology};
 use crate::api::event::{EndReason, Ending, Event};
-use crate::common::ids::{Frame, Peers, Seats, peer, seat};
+use crate::common::ids::{Frame, PeerId, Peers, Seats, SmallId, peer, seat};
 use crate::common::units::Speed;
 use crate::format::blob::{Blob, BlobId, Slots};
 use crate::format::wire::{Malformed, Reader};
@@ -56,6 +56,48 @@ fn random_match(rng: &mut Rng, players: u32, size: usize, mut write: impl FnMut(
     write(Entry::Closing { frames: 300, broke_off: rng.bool().then_some(ending) });
 }
 
+/// Feeds `write` a hub's live stream, with stand-ins that come and go and each of its other records.
+fn random_hub_match(rng: &mut Rng, players: u32, size: usize, mut write: impl FnMut(Entry<'_>)) {
+    let seated = Seats::first(players);
+    let mut inputs = vec![0; players as usize * size];
+    let mut stand_ins = Seats::NONE;
+    write(opening(players));
+    for frame in 1..300 {
+        let (index, bytes) = (rng.u8(..players as u8), vec![rng.u8(..); rng.usize(..200)]);
+        let from = if rng.bool() { PeerId::HUB } else { peer(index) };
+        match rng.u8(..30) {
+            0 => write(Entry::Command { seat: seat(index), parts: [&bytes, &[]] }),
+            1 => write(Entry::CommandPart { offset: rng.u16(..16_000), parts: [&bytes, &[]] }),
+            2 => write(Entry::StagedCommand(seat(index))),
+            3 => write(Entry::SnapshotRequest { donor: from, next: Frame(rng.u32(..)) }),
+            4 => write(Entry::Message(from, &bytes)),
+            5 => write(Entry::LateChecksum { frames_ago: rng.u8(..), checksum: rng.u32(..) }),
+            6 => write(Entry::Incident(Incident::Paused(from))),
+            7 => write(Entry::Incident(Incident::Repair(Peers::one(peer(index))))),
+            8 => {
+                let mut place = Timeline::new(players, size).place();
+                place.next = Frame(frame);
+                place.seated = seated;
+                place.paused_by = Some(from);
+                for late in stand_ins.iter() {
+                    place.input_ages[late.index()] = rng.u32(1..);
+                }
+                let Entry::Opening(&opening) = opening(players) else { unreachable!() };
+                write(Entry::Bookmark(&Bookmark { opening, place, snapshot: BlobId::of(&bytes) }));
+            }
+            9..12 => stand_ins = Seats::from_bits(rng.u32(..)) & seated,
+            12..15 => stand_ins = Seats::NONE,
+            15..20 if size > 0 => inputs[rng.usize(..players as usize * size)] = rng.u8(..),
+            _ => {}
+        }
+        write(Entry::Frame { seated, stand_ins, inputs: &inputs });
+    }
+    write(Entry::Closing {
+        frames: 299,
+        broke_off: Some(Ending::new(EndReason::HubLost, PeerId::HUB)),
+    });
+}
+
 /// Decodes a stream that arrives `step` bytes at a time.
 fn decode(players: u32, size: usize, stream: &[u8], step: usize) -> Result<Vec<String>, Malformed> {
     let mut decoder = Decoder::new(players, size);
@@ -98,7 +140,9 @@ fn encode(players: u32, size: usize, entries: &[Entry<'_>]) -> Vec<u8> {
 #[test]
 fn two_matches_of_any_shape_come_back_however_the_stream_is_cut() {
     let mut rng = Rng::with_seed(1);
-    for (players, size) in [(1, 0), (1, 1), (2, 2), (3, 3), (5, 13), (16, 2), (3, 171), (2, 1024)] {
+    for (players, size) in
+        [(1, 0), (1, 1), (2, 2), (3, 3), (5, 13), (16, 2), (17, 1), (32, 16), (3, 171), (2, 1024)]
+    {
         for step in [1, 7, 1000] {
             let mut encoder = Encoder::new(players, size);
             let mut stream = Vec::new();
@@ -109,6 +153,23 @@ fn two_matches_of_any_shape_come_back_however_the_stream_is_cut() {
                     encoder.write(&entry, &mut stream);
                 });
             }
+            assert!(decode(players, size, &stream, step) == Ok(written), "{players} x {size}");
+        }
+    }
+}
+
+#[test]
+fn a_hubs_stream_of_any_shape_comes_back_however_it_is_cut() {
+    let mut rng = Rng::with_seed(4);
+    for (players, size) in [(1, 0), (2, 2), (16, 2), (17, 1), (32, 0), (32, 16), (32, 1024)] {
+        for step in [1, 7, 1000] {
+            let mut encoder = Encoder::new(players, size);
+            let mut stream = Vec::new();
+            let mut written = Vec::new();
+            random_hub_match(&mut rng, players, size, |entry| {
+                written.push(format!("{entry:?}"));
+                encoder.write(&entry, &mut stream);
+            });
             assert!(decode(players, size, &stream, step) == Ok(written), "{players} x {size}");
         }
     }
@@ -140,6 +201,83 @@ fn records_that_no_encoder_writes_are_malformed() {
         assert_eq!(decode(2, 1, &stream, 1), Err(Malformed), "{what}");
     }
     assert_eq!(decode(2, 1, &[0], 1), Err(Malformed), "a frame before any opening");
+}
+
+#[test]
+fn hub_records_that_no_encoder_writes_are_malformed() {
+    // Each is sound until its last byte is replaced.
+    let cases: [(&str, u32, &[u8], u8); 10] = [
+        ("a stand-in beyond the last seat", 9, &[0x4f, 0, 1], 2),
+        ("a wide stand-in beyond the last seat", 25, &[0x4f, 0, 0, 0, 1], 2),
+        ("a wide seating beyond the last seat", 25, &[0x60, 0, 0, 0, 1], 2),
+        ("a wide command from no seat", 20, &[0x70, 19], 20),
+        ("a command from a hub with no seat", 32, &[0x70, 31], 32),
+        ("a message from nobody", 2, &[0x72, 32], 2),
+        ("an oversized message", 2, &[0x72, 0, 1, 0], 0x10),
+        ("a part beyond the largest command", 2, &[0x74, 0, 0x3f, 0, 1], 2),
+        ("a staged command from no seat", 2, &[0x75, 1], 2),
+        ("a snapshot request to nobody", 32, &[0x76, 1, 0, 0, 0, 32], 33),
+    ];
+    for (what, players, records, wrong) in cases {
+        let mut stream = [&encode(players, 1, &[opening(players)]), records].concat();
+        assert!(decode(players, 1, &stream, 1).is_ok(), "{what}");
+        *stream.last_mut().unwrap() = wrong;
+        assert_eq!(decode(players, 1, &stream, 1), Err(Malformed), "{what}");
+    }
+}
+
+#[test]
+fn a_file_with_a_record_of_the_live_stream_does_not_open() {
+    let opens = |entry| {
+        Replay::from_bytes(&file_of(&Config::new(1, 0), &encode(1, 0, &[opening(1), entry])))
+            .is_ok()
+    };
+    assert!(opens(Entry::Message(PeerId::HUB, b"hello")));
+    assert!(!opens(Entry::CommandPart { offset: 0, parts: [b"part", &[]] }));
+    assert!(!opens(Entry::StagedCommand(seat(0))));
+    assert!(!opens(Entry::SnapshotRequest { donor: peer(0), next: Frame(1) }));
+}
+
+#[test]
+fn a_late_checksum_goes_to_its_own_frame_even_from_beyond_the_official_length() {
+    let frame = Entry::Frame { seated: Seats::first(1), stand_ins: Seats::NONE, inputs: &[] };
+    let late = |frames_ago, checksum| Entry::LateChecksum { frames_ago, checksum };
+    let closing = Entry::Closing { frames: 3, broke_off: None };
+    let entries = [opening(1), frame, late(9, 1), frame, late(1, 10), frame, frame, frame];
+    let entries = [&entries[..], &[late(2, 12), late(1, 13), closing]].concat();
+    let replay = Replay::from_bytes(&file_of(&Config::new(1, 0), &encode(1, 0, &entries))).unwrap();
+    assert_eq!(Vec::from_iter(replay.frames().map(|it| it.checksum)), [Some(10), None, Some(12)]);
+}
+
+#[test]
+fn garbled_recordings_of_a_hub_are_refused_or_play_with_the_stand_ins_that_they_list() {
+    let mut rng = Rng::with_seed(5);
+    let mut played = 0;
+    for _ in 0..1000 {
+        let (players, size) = ([2, 17, 32][rng.usize(..3)], rng.usize(..3));
+        let config = Config { topology: Topology::Hub, ..Config::new(players, size) };
+        let mut encoder = Encoder::new(players, size);
+        let mut stream = Vec::new();
+        random_hub_match(&mut rng, players, size, |entry| match entry {
+            Entry::CommandPart { .. } | Entry::StagedCommand(_) | Entry::SnapshotRequest { .. } => {
+            }
+            Entry::Bookmark(_) => {}
+            _ => encoder.write(&entry, &mut stream),
+        });
+        let at = rng.usize(..stream.len());
+        stream[at] = rng.u8(..);
+        let Ok(replay) = Replay::from_bytes(&file_of(&config, &stream)) else { continue };
+        let session = Session::play_back(&replay, &config).unwrap();
+        for frame in replay.frames() {
+            assert_eq!(session.step_frame().unwrap(), Step::Frame(frame.number));
+            let age = session.input_age(frame.number, players - 1).unwrap();
+            assert_eq!(age.is_some_and(|it| it > 0), frame.stand_ins >> (players - 1) == 1);
+            session.set_checksum(0).unwrap();
+        }
+        assert_eq!(session.step_frame().unwrap(), Step::Ended);
+        played += 1;
+    }
+    assert!((1..1000).contains(&played), "{played}");
 }
 
 #[test]

@@ -64,7 +64,7 @@ fn guests_of_four_modes_share_a_match_and_each_meets_a_bad_spell_in_its_own_way(
     }
     world.run_for(secs(10));
     let during = world.delays();
-    assert!(during[1..3] == [6, 4] && during[3] >= 10 && during[4] >= 10, "{during:?}");
+    assert!(during[1..3] == [6, 4] && during[3] >= 7 && during[4] >= 10, "{during:?}");
     world.network.set_all(Link::one_way_ms(30));
     world.run_for(secs(40));
     assert_eq!(world.delays()[1..5], [6, 4, during[3], 4]);

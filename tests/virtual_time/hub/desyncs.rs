@@ -45,7 +45,7 @@ fn everyone_is_told_who_differs_and_the_others_are_still_compared() {
         let expected = [(200, 1 << seat(&world, 4)), (300, 1 << seat(&world, 2))];
         for game in &world.games {
             assert_eq!(desyncs(game), expected);
-            assert_eq!(game.session.match_info().unwrap().verified_frames, 200);
+            assert_eq!(game.session.match_info().unwrap().verified_frames, 200, "{:?}", game.seats);
         }
         assert_undisturbed(&world, &[0, 1, 2, 3, 4]);
     }

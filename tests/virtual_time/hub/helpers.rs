@@ -141,9 +141,19 @@ pub fn assert_undisturbed(world: &Match, games: &[usize]) {
 pub fn assert_play_on(world: &mut Match, guests: &[usize]) {
     let hub = world.games[0].steps.then_some(0);
     let games: Vec<_> = hub.into_iter().chain(guests.iter().copied()).collect();
-    crate::helpers::assert_play_on(world, &games);
-    for game in games {
-        let mut latest = world.games[game].played.stand_ins.iter().rev().take(30);
-        assert!(latest.all(|seats| *seats == 0), "game {game}\n{}", world.event_log());
+    world.run_for(secs(1));
+    let before: Vec<_> = world.games.iter().map(Game::frames).collect();
+    world.run_for(secs(2));
+    let seats: u32 = games.iter().flat_map(|it| &world.games[*it].seats).map(|it| 1 << it).sum();
+    for index in games {
+        let (game, log) = (&world.games[index], world.event_log());
+        assert!(game.frames() >= before[index] + 118, "game {index} is slow\n{log}");
+        assert_eq!(game.played.seated.last(), Some(&seats), "{log}");
+        let mut latest = game.played.stand_ins.iter().rev().take(30);
+        assert!(latest.all(|seats| *seats == 0), "game {index} has stand-ins\n{log}");
+        let info = game.session.match_info().unwrap();
+        let is_verified = !game.gives_checksums || info.verified_frames + 60 > info.frames;
+        assert!(is_verified, "game {index} is unverified\n{log}");
     }
+    world.assert_agreement();
 }

@@ -5,6 +5,16 @@ use framelock_sim::{Link, ms, secs};
 
 use super::helpers::*;
 use crate::PACINGS;
+use crate::helpers::count;
+
+#[test]
+fn a_healthy_match_blames_nobody_and_outlasts_the_stall_timeout() {
+    for hub in each_hub() {
+        let mut world = under_way(hub, 3, |it| it.stall_timeout = Some(secs(3)));
+        assert_play_on(&mut world, &[1, 2, 3]);
+        assert_eq!(count(&world.games[1], |it| matches!(it, Event::WaitingForGame(_))), 0);
+    }
+}
 
 #[test]
 fn each_guest_has_the_delay_of_its_own_round_trip() {

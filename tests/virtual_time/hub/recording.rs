@@ -10,7 +10,7 @@ const LENGTH: usize = 400;
 
 /// A finished match with a large command, a hitch and a leaver, which the hub and guest 1 have recorded.
 fn recorded(hub: Hub, change: impl FnOnce(&mut Config)) -> Match {
-    let mut world = gathering(hub, 3, change);
+    let world = gathering(hub, 3, change);
     record(&world.games[0]);
     record(&world.games[1]);
     let mut world = world.started();

@@ -8,7 +8,7 @@ use crate::helpers::{run_until_ended, wait_until_seated};
 
 #[test]
 fn thirty_two_guests_play_and_their_replay_opens_only_for_a_hub_config() {
-    let mut world = gathering(Hub::Polling, MAX_HUB_PLAYERS, |_| {});
+    let world = gathering(Hub::Polling, MAX_HUB_PLAYERS, |_| {});
     record(&world.games[0]);
     let mut world = world.started();
     let last = world.holder_of(31);
@@ -75,6 +75,6 @@ fn games_that_name_every_seat_as_in_a_mesh_need_only_the_setting() {
     let mut world = Match::new(&hub_config(4));
     world.network.capture = Some(Vec::new());
     let mut world = world.started();
-    crate::helpers::assert_play_on(&mut world, &[0, 1, 2, 3]);
+    assert_play_on(&mut world, &[1, 2, 3]);
     assert!(world.network.capture.unwrap().iter().all(|it| it.from == 0 || it.to == 0));
 }

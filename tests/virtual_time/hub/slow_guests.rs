@@ -8,7 +8,7 @@ use crate::helpers::count;
 
 /// Guest 3's machine manages only 30 frames a second.
 fn with_a_slow_machine(hub: Hub, change: impl FnOnce(&mut Config)) -> Match {
-    let mut world = gathering(hub, 3, |it| {
+    let world = gathering(hub, 3, |it| {
         it.pacing = Pacing::Game;
         it.join_timeout = Some(secs(10));
         change(it);

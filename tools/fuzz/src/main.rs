@@ -7,7 +7,7 @@ mod fake_crypto;
 
 use std::sync::LazyLock;
 
-use framelock::{Clock, Config, EndReason, Replay, Session, Step};
+use framelock::{Clock, Config, EndReason, Replay, Session, Step, Topology};
 use framelock_sim::heap;
 
 #[global_allocator]
@@ -27,6 +27,7 @@ static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| {
     match std::env::var("FRAMELOCK_FUZZ").as_deref() {
         Ok("handshakes") => |script| _ = framelock::handshakes(script),
         Ok("payloads") => |script| _ = framelock::payloads(script),
+        Ok("hubs") => |script| _ = framelock::hubs(script),
         Ok("rooms") => |script| _ = framelock::rooms(script),
         Ok("server") => |script| _ = framelock_server::fuzz(script),
         Ok("replays") => replays,
@@ -70,6 +71,7 @@ fn play(replay: &Replay) {
     let mut config = Config::new(1, 0);
     config.clock = Clock::Manual;
     config.snapshots = true;
+    config.topology = Topology::Hub;
     let info = replay.info();
     let session = match Session::play_back(replay, &config) {
         Err(_) if info.first_frame > 0 && info.key_frames.is_empty() => return,

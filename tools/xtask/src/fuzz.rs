@@ -9,8 +9,8 @@ use xshell::{Cmd, Shell, cmd};
 use crate::library::target_dir;
 use crate::tools::need_linux;
 
-const TARGETS: [&str; 7] =
-    ["handshakes", "payloads", "rooms", "server", "replays", "traces", "calls"];
+const TARGETS: [&str; 8] =
+    ["handshakes", "payloads", "hubs", "rooms", "server", "replays", "traces", "calls"];
 const FLAGS: [&str; 5] = [
     "--cfg=framelock_fuzzing",
     "-Cpasses=sancov-module",
