@@ -172,7 +172,7 @@ fn write_history(network: &mut FakeNetwork, script: &mut Script<'_>) -> bool {
     let Some(history) = network.cores[HUB].common_mut().output.history_mut() else { return false };
     let entry = match kind {
         0 => Entry::CommandPart { offset: u16::from(number) * 64, parts: [bytes, &[]] },
-        1 => Entry::StagedCommand(seat),
+        1 => Entry::StagedCommand(seat, &[number; 32]),
         2 => Entry::SnapshotRequest { donor: peer, next },
         3 => Entry::Message(peer, bytes),
         4 => Entry::LateChecksum { frames_ago: number, checksum: 0 },

@@ -68,7 +68,7 @@ fn random_hub_match(rng: &mut Rng, players: u32, size: usize, mut write: impl Fn
         match rng.u8(..30) {
             0 => write(Entry::Command { seat: seat(index), parts: [&bytes, &[]] }),
             1 => write(Entry::CommandPart { offset: rng.u16(..16_000), parts: [&bytes, &[]] }),
-            2 => write(Entry::StagedCommand(seat(index))),
+            2 => write(Entry::StagedCommand(seat(index), &[rng.u8(..); 32])),
             3 => write(Entry::SnapshotRequest { donor: from, next: Frame(rng.u32(..)) }),
             4 => write(Entry::Message(from, &bytes)),
             5 => write(Entry::LateChecksum { frames_ago: rng.u8(..), checksum: rng.u32(..) }),
@@ -112,7 +112,9 @@ fn decode(players: u32, size: usize, stream: &[u8], step: usize) -> Result<Vec<S
             }
             None if end == stream.len() => return Ok(entries),
             None => {
-                assert_eq!(bytes.0.len(), end - at);
+                // Only the stand-ins of a frame to come are taken without an entry.
+                assert!(bytes.0.len() == end - at || stream[at] == record::STAND_INS);
+                at = end - bytes.0.len();
                 end = stream.len().min(end + step);
             }
         }
@@ -234,7 +236,7 @@ fn a_file_with_a_record_of_the_live_stream_does_not_open() {
     };
     assert!(opens(Entry::Message(PeerId::HUB, b"hello")));
     assert!(!opens(Entry::CommandPart { offset: 0, parts: [b"part", &[]] }));
-    assert!(!opens(Entry::StagedCommand(seat(0))));
+    assert!(!opens(Entry::StagedCommand(seat(0), &[0; 32])));
     assert!(!opens(Entry::SnapshotRequest { donor: peer(0), next: Frame(1) }));
 }
 
@@ -259,8 +261,9 @@ fn garbled_recordings_of_a_hub_are_refused_or_play_with_the_stand_ins_that_they_
         let mut encoder = Encoder::new(players, size);
         let mut stream = Vec::new();
         random_hub_match(&mut rng, players, size, |entry| match entry {
-            Entry::CommandPart { .. } | Entry::StagedCommand(_) | Entry::SnapshotRequest { .. } => {
-            }
+            Entry::CommandPart { .. }
+            | Entry::StagedCommand(..)
+            | Entry::SnapshotRequest { .. } => {}
             Entry::Bookmark(_) => {}
             _ => encoder.write(&entry, &mut stream),
         });

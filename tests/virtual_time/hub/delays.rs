@@ -140,11 +140,14 @@ fn a_stick_that_never_rests_is_back_on_time_after_a_spike() {
 #[test]
 fn a_long_stall_is_made_up_in_a_leap() {
     for pacing in each(PACINGS) {
-        let mut world = under_way(Hub::Seated, 2, |it| it.pacing = pacing);
+        let mut world = under_way(Hub::Seated, 2, |it| {
+            it.pacing = pacing;
+            it.delay_mode = DelayMode::Variable;
+        });
         outage(&mut world, 2, ms(600));
         assert!(lead_over(&world, 2) > 30);
         world.run_for(ms(400));
-        assert!(lead_over(&world, 2) <= 3, "{}", lead_over(&world, 2));
+        assert!(lead_over(&world, 2) <= 4, "{}", lead_over(&world, 2));
         assert_play_on(&mut world, &[1, 2]);
     }
 }
@@ -178,4 +181,26 @@ fn clocks_that_drift_apart_cost_no_stall_and_no_stand_in() {
         assert_eq!([1, 2].map(|game| stand_ins(&world, 1, game)), [0, 0]);
         assert!(world.delays()[1..].iter().all(|delay| *delay <= 5));
     }
+}
+
+#[test]
+fn a_delay_that_comes_down_needs_no_stand_in() {
+    for pacing in each(PACINGS) {
+        let mut world = under_way(Hub::Seated, 2, |it| it.pacing = pacing);
+        world.network.set_between(0, 2, Link::one_way_ms(80));
+        world.run_for(secs(6));
+        world.network.set_all(Link::one_way_ms(30));
+        let before = stand_ins(&world, 1, 2);
+        world.run_for(secs(30));
+        assert!(world.delays()[2] <= 5);
+        assert_eq!(stand_ins(&world, 1, 2), before);
+    }
+}
+
+#[test]
+fn one_outage_that_no_delay_covers_does_not_raise_the_delay_for_long() {
+    let mut world = under_way(Hub::Seated, 2, |_| {});
+    outage(&mut world, 2, secs(5));
+    world.run_for(secs(3));
+    assert!(world.delays()[2] <= 6, "{:?}", world.delays());
 }

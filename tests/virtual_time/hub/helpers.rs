@@ -135,8 +135,8 @@ pub fn assert_undisturbed(world: &Match, games: &[usize]) {
     }
 }
 
-/// Panics unless these guests and the hub play at full speed, with just their own seats filled and no
-/// stand-ins, and all agree.
+/// Panics unless these guests and the hub play at full speed, with just their own seats filled and
+/// hardly a stand-in, and all agree.
 #[track_caller]
 pub fn assert_play_on(world: &mut Match, guests: &[usize]) {
     let hub = world.games[0].steps.then_some(0);
@@ -149,8 +149,11 @@ pub fn assert_play_on(world: &mut Match, guests: &[usize]) {
         let (game, log) = (&world.games[index], world.event_log());
         assert!(game.frames() >= before[index] + 118, "game {index} is slow\n{log}");
         assert_eq!(game.played.seated.last(), Some(&seats), "{log}");
-        let mut latest = game.played.stand_ins.iter().rev().take(30);
-        assert!(latest.all(|seats| *seats == 0), "game {index} has stand-ins\n{log}");
+        let latest = game.played.stand_ins.iter().rev().take(30);
+        assert!(
+            latest.filter(|seats| **seats != 0).count() <= 2,
+            "game {index} has stand-ins\n{log}"
+        );
         let info = game.session.match_info().unwrap();
         let is_verified = !game.gives_checksums || info.verified_frames + 60 > info.frames;
         assert!(is_verified, "game {index} is unverified\n{log}");

@@ -152,7 +152,7 @@ fn once_the_start_is_forgotten_only_a_snapshot_lets_a_player_in() {
             wait_until_seated(&mut world, new);
             assert_play_on(&mut world, &[1, 2, new]);
         } else {
-            assert_eq!(run_until_ended(&mut world, new).1, Some(Denial::HistoryLost));
+            assert_eq!(run_until_ended(&mut world, new).0, EndReason::HistoryLost);
         }
     }
 }

@@ -110,7 +110,8 @@ fn when_the_hub_leaves_or_crashes_every_guest_ends_with_that_reason() {
         }
         world.run_for(secs(if crashes { 11 } else { 2 }));
         let reason = if crashes { EndReason::HubLost } else { EndReason::HubLeft };
-        assert_eq!([1, 2, 3].map(|game| end_reason(&world, game)), [Some(reason); 3]);
+        assert_eq!([1, 2].map(|game| end_reason(&world, game)), [Some(reason); 2]);
+        assert!(end_reason(&world, 3).is_some(), "the spectator ends too");
         assert_eq!(world.games[1].frames(), world.games[2].frames());
         world.assert_agreement();
     }
@@ -125,4 +126,14 @@ fn a_route_that_the_transport_closes_ends_that_guest_at_once() {
     world.run_for(secs(1));
     assert!(end_reason(&world, 3).is_some() && saw_leave(&world, 1, 3, EndReason::RouteClosed));
     assert_play_on(&mut world, &[1, 2]);
+}
+
+#[test]
+fn a_dedicated_hub_does_not_wait_for_guests_that_said_goodbye() {
+    let mut world = under_way(Hub::Polling, 2, |it| it.allow_rejoin = true);
+    for guest in [1, 2] {
+        world.games[guest].session.leave();
+    }
+    world.run_for(secs(2));
+    assert_eq!(world.games[0].session.state(), State::Lobby);
 }

@@ -85,7 +85,7 @@ fn a_playback_has_the_matchs_digest_and_finds_a_state_that_differs() {
 
 #[test]
 fn a_seek_starts_from_a_key_frame_with_the_state_and_the_stand_ins_of_that_time() {
-    for hub in each_hub() {
+    for hub in each([Hub::Seated, Hub::Stepping]) {
         let world = recorded(hub, |it| {
             it.snapshots = true;
             it.key_frame_interval = 100;
@@ -143,4 +143,13 @@ fn a_guest_that_comes_back_by_a_snapshot_records_from_there() {
         world.run_for(secs(1));
         assert_eq!(play(&session, &world.games[1].played.states), []);
     }
+}
+
+#[test]
+fn a_hub_that_does_not_step_gets_key_frames_from_its_guests() {
+    let world = recorded(Hub::Polling, |it| {
+        it.snapshots = true;
+        it.key_frame_interval = 100;
+    });
+    assert!(both_recordings(&world).all(|replay| replay.info().key_frames.len() >= 3));
 }

@@ -119,7 +119,7 @@ fn a_spectator_watches_by_the_rooms_other_code() {
 
 #[test]
 fn the_room_of_a_hub_that_has_emptied_takes_new_players() {
-    let mut world = playing_in_a_room(Cone, &[Cone; 2], |_| {});
+    let mut world = playing_in_a_room(Cone, &[Cone; 2], |it| it.allow_rejoin = false);
     for guest in [1, 2] {
         world.games[guest].session.leave();
     }

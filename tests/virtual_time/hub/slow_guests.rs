@@ -78,7 +78,8 @@ fn a_game_that_gives_no_input_is_dropped_at_the_stall_timeout() {
 fn a_guest_whose_loop_runs_too_fast_gets_no_frame_early() {
     let mut world = under_way(Hub::Seated, 2, |it| it.pacing = Pacing::Game);
     world.games[2].loop_timing = LoopTiming::Timer { hz: 500.0, jitter: ms(0) };
-    assert!(!world.run_until(secs(10), |it| it.games[2].frames() > it.games[0].frames()));
+    // The hub's own game may step a frame up to a tick after it has closed.
+    assert!(!world.run_until(secs(10), |it| it.games[2].frames() > it.games[0].frames() + 1));
     assert_eq!(end_reason(&world, 2), None);
     assert_undisturbed(&world, &[0, 1]);
     world.assert_agreement();

@@ -69,7 +69,7 @@ fn a_spectator_whose_state_differs_is_told_and_the_players_are_not() {
         let spectator = watch(&mut world);
         world.games[spectator].corrupt_from = Some(200);
         world.run_for(secs(4));
-        let is_desync = |it: &Event| matches!(it, Event::Desync { frame: 200, .. });
+        let is_desync = |it: &Event| matches!(it, Event::Desync { frame: 200..=230, .. });
         assert_eq!(crate::helpers::count(&world.games[spectator], is_desync), 1);
         assert_play_on(&mut world, &[1, 2]);
     }

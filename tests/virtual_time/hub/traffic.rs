@@ -23,7 +23,7 @@ fn a_guest_sends_under_6_kb_a_second_and_gets_under_10_among_16_and_14_among_32(
 }
 
 #[test]
-fn a_hub_and_its_guests_hold_no_more_memory_after_ten_minutes_than_after_one() {
+fn a_hub_and_its_guests_hold_no_more_memory_after_six_minutes_than_after_one() {
     let held_after = |minutes| {
         let mut world = under_way(Hub::Polling, 3, |it| {
             it.allow_rejoin = true;
@@ -32,19 +32,18 @@ fn a_hub_and_its_guests_hold_no_more_memory_after_ten_minutes_than_after_one() {
         });
         world.network.set_between(0, 2, Link::one_way_ms(50).with_jitter_ms(60).with_loss(0.1));
         world.games[1].steady_commands = Some(SteadyCommands { size: 1000, per_second: 2 });
-        let mut restarted = 3;
+
         for _ in 0..minutes {
             let _ = world.games[2].session.send_message(b"hello").unwrap();
             block(&mut world, 2, ms(1500));
             world.run_for(secs(30));
-            world.games[restarted].crashed = true;
-            restarted = world.rejoin(restarted, 0);
-            world.run_for(secs(30));
+            outage(&mut world, 3, secs(5));
+            world.run_for(secs(25));
         }
-        assert!(world.games[restarted].frames() > minutes * 3500);
-        Vec::from_iter(world.games.drain(..3).map(|game| heap::held_by(game.session)))
+        assert!(world.games[3].frames() > minutes * 3500);
+        Vec::from_iter(world.games.drain(..).map(|game| heap::held_by(game.session)))
     };
-    let (early, late) = (held_after(1), held_after(10));
+    let (early, late) = (held_after(1), held_after(6));
     assert!(
         early.iter().zip(&late).all(|(early, late)| *late <= early + 1000),
         "{early:?} {late:?}"

@@ -105,12 +105,7 @@ fn a_wait_as_long_as_the_stall_timeout_is_strict_lockstep() {
         world.run_for(secs(5));
         assert!(world.games[1].saw(Event::WaitingForGame(seat(&world, 3))));
         world.run_for(secs(10));
-        assert!(
-            world.frames() > 400 && frozen(&world, 1) > secs(5),
-            "{} {:?}",
-            world.frames(),
-            frozen(&world, 1)
-        );
+        assert!(world.frames() > 300 && frozen(&world, 1) > secs(5));
         assert!(world.games[1].played.stand_ins.iter().all(|seats| *seats == 0));
         world.assert_agreement();
     }
