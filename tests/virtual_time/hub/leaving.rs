@@ -69,7 +69,10 @@ fn a_dedicated_hub_that_empties_is_back_in_the_lobby_and_fills_again() {
             world.games[guests[1]].crashed = true;
             world.run_for(secs(13));
             assert_eq!(world.games[0].session.state(), State::Lobby);
-            assert_eq!(count(&world.games[0], |it| matches!(it, Event::MatchFinished(_))), round);
+            assert_eq!(
+                count(&world.games[0], |it| matches!(it, Event::MatchAbandoned { .. })),
+                round
+            );
             guests[0] = join(&mut world);
             world.run_for(secs(2));
             assert_eq!(world.games[guests[0]].frames(), 0, "it waits for every seat");
