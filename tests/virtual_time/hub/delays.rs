@@ -27,7 +27,6 @@ fn lead_over(world: &Match, game: usize) -> usize {
 }
 
 #[test]
-#[ignore = "fails"]
 fn on_a_steady_line_every_mode_and_pacing_has_a_delay_that_is_steady_to_the_frame() {
     for (mode, pacing) in each(MODES.into_iter().flat_map(|mode| PACINGS.map(|it| (mode, it)))) {
         let mut world = under_way(Hub::Seated, 2, |it| {
@@ -139,7 +138,6 @@ fn a_stick_that_never_rests_is_back_on_time_after_a_spike() {
 }
 
 #[test]
-#[ignore = "fails"]
 fn a_long_stall_is_made_up_in_a_leap() {
     for pacing in each(PACINGS) {
         let mut world = under_way(Hub::Seated, 2, |it| {
@@ -172,7 +170,6 @@ fn a_short_stall_is_made_up_within_two_percent_of_speed() {
 }
 
 #[test]
-#[ignore = "fails"]
 fn clocks_that_drift_apart_cost_no_stall_and_no_stand_in() {
     for pacing in each([Pacing::Tick, Pacing::Subframe]) {
         let mut world = gathering(Hub::Polling, 2, |it| it.pacing = pacing);
@@ -187,7 +184,6 @@ fn clocks_that_drift_apart_cost_no_stall_and_no_stand_in() {
 }
 
 #[test]
-#[ignore = "fails"]
 fn a_delay_that_comes_down_needs_no_stand_in() {
     for pacing in each(PACINGS) {
         let mut world = under_way(Hub::Seated, 2, |it| it.pacing = pacing);
@@ -202,7 +198,6 @@ fn a_delay_that_comes_down_needs_no_stand_in() {
 }
 
 #[test]
-#[ignore = "fails"]
 fn one_outage_that_no_delay_covers_does_not_raise_the_delay_for_long() {
     let mut world = under_way(Hub::Seated, 2, |_| {});
     outage(&mut world, 2, secs(5));

@@ -45,7 +45,6 @@ fn the_others_have_the_same_lag_whether_one_link_is_good_or_terrible() {
 }
 
 #[test]
-#[ignore = "fails"]
 fn a_game_that_hitches_every_second_disturbs_nobody_else() {
     for (hub, pacing) in each(each_hub().zip(PACINGS)) {
         let mut world = under_way(hub, 3, |it| it.pacing = pacing);

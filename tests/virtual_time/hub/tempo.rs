@@ -8,7 +8,6 @@ use crate::PACINGS;
 use crate::helpers::{count, frozen, wait_until_seated};
 
 #[test]
-#[ignore = "fails"]
 fn a_pause_stops_all_on_one_frame_for_longer_than_any_timeout_and_anyone_resumes_it() {
     for (hub, pacing) in each(each_hub().zip(PACINGS)) {
         let mut world = under_way(hub, 3, |it| {

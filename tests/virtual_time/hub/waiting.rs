@@ -8,7 +8,6 @@ use crate::PACINGS;
 use crate::helpers::frozen;
 
 #[test]
-#[ignore = "fails"]
 fn a_level_load_on_every_machine_stalls_the_match_and_skips_none_of_it() {
     for (hub, pacing) in each(each_hub().zip(PACINGS)) {
         let mut world = under_way(hub, 3, |it| it.pacing = pacing);
@@ -67,7 +66,6 @@ fn an_outage_of_the_hubs_own_line_stalls_the_match() {
 }
 
 #[test]
-#[ignore = "fails"]
 fn a_hub_whose_machine_sleeps_goes_on_from_where_it_was() {
     for hub in each_hub() {
         let mut world = under_way(hub, 3, |_| {});
