@@ -7,6 +7,7 @@ mod delay_requests;
 mod dynamic;
 mod pacer;
 mod peer_timing;
+mod periodic_spikes;
 mod playout;
 mod playout_buffer;
 mod scaling;

@@ -22,8 +22,8 @@ use crate::common::window::Window;
 /// In each direction: for the work around a datagram, and for error in the clocks.
 const MARGIN: Micros = Micros(500);
 /// From this far behind, the lag of making it up slowly is worse than a leap. The leap leaves this much.
-const LEAP_FROM: Micros = Micros::from_ms(133);
-const LEAP_TO: Micros = Micros::from_ms(67);
+const LEAP_FROM: Micros = Micros::from_ms(200);
+const LEAP_TO: Micros = Micros::from_ms(50);
 /// A game that paces itself can only leap. It does so once this many ticks have been late, where it takes
 /// this many on time to make up for one.
 const LATE_TICKS: u32 = 16;
@@ -153,7 +153,7 @@ impl Playout {
         self.requests.start(match_number, delay);
         self.schedule.expect_start(Time::NEVER);
         self.schedule.start(delay);
-        self.buffer.restart(self.rate);
+        self.buffer.restart(self.rate, delay);
         self.needs = Window::new();
         self.latest_need = self.usual_need;
         delay
@@ -180,8 +180,8 @@ impl Playout {
         self.rate = self.normal_rate.at(speed);
         self.schedule.set_rate(self.rate);
         self.aim = None;
-        self.buffer.restart(self.rate);
         let wanted = self.scaling.follow(self.requests.ours().wanted, speed);
+        self.buffer.restart(self.rate, wanted);
         if self.input_transit.is_none() {
             self.usual_need = self.rate.period();
         } else if !self.requests.is_fixed() {
@@ -222,7 +222,7 @@ impl Playout {
             }
             self.needs.push(need);
             if mode == DelayMode::Adaptive {
-                self.buffer.add(self.latest_need, recovery);
+                self.buffer.add(closed_at, need, recovery);
             } else if mode == DelayMode::Dynamic && frame == frames.start && self.is_stalled() {
                 let needed = Delay::frames(self.covering(self.latest_need).whole_frames());
                 self.requests.want(self.requests.ours().wanted.max(needed));
@@ -312,8 +312,9 @@ impl Playout {
         };
         self.review_leap(now);
         if frame.0.is_multiple_of(REVIEW_INTERVAL) && self.input_transit.is_some() {
-            self.review_delay();
+            self.review_delay(now);
         }
+        self.follow_aim();
     }
 
     /// The next change of the delay that the game has not been told of.
@@ -373,8 +374,8 @@ impl Playout {
         };
     }
 
-    /// The adaptive delay moves by one step at a time, each once the ticks have followed the last.
-    fn review_delay(&mut self) {
+    /// The adaptive delay grows by one step at a time, each once the ticks have followed the last.
+    fn review_delay(&mut self, now: Time) {
         self.lateness = self.schedule.pacer.lateness();
         if self.needs.len() < REVIEW_INTERVAL as usize {
             return;
@@ -383,22 +384,22 @@ impl Playout {
         if self.requests.mode() != DelayMode::Adaptive {
             return;
         }
-        let (delay, step, behind) = (self.delay(), self.buffer.step(), self.behind());
-        let best = self.buffer.best(delay);
-        let is_game_paced = self.schedule.pacer.is_game_paced();
-        let lower = Delay(delay.0.saturating_sub(step.0))
-            .max(best)
-            .max(self.requests.ours().min.min(delay));
-        if best > delay && (is_game_paced || behind > -MARGIN) {
-            self.requests.want(Delay(delay.0 + step.0).min(best));
+        let (delay, ours) = (self.delay(), *self.requests.ours());
+        let best =
+            self.buffer.best(now, self.rate, self.needs.percentile(50), ours.max).max(ours.min);
+        self.aim = (best < delay && ours.held.is_none()).then_some(best);
+        if best > delay && (self.schedule.pacer.is_game_paced() || self.behind() > -MARGIN) {
+            self.requests.want(Delay(delay.0 + self.buffer.step().0).min(best));
         }
-        // The ticks move first, or the hub would be short of a sample.
-        match self.aim.take().filter(|_| best < delay) {
-            Some(aim) if behind < MARGIN => self.requests.want(aim),
-            _ => {
-                self.aim = Some(lower)
-                    .filter(|lower| *lower < delay && self.requests.ours().held.is_none())
-            }
+    }
+
+    /// The delay comes down only as far as the ticks have moved, or the hub would be short of a sample.
+    fn follow_aim(&mut self) {
+        let Some(aim) = self.aim else { return };
+        let reached = self.covering(self.rate.span(aim) + self.behind() - MARGIN);
+        let delay = Delay(reached.0.next_multiple_of(self.buffer.step().0)).max(aim);
+        if delay < self.delay() {
+            self.requests.want(delay);
         }
     }
 

@@ -4,13 +4,11 @@
 //! history is kept for longer. Together they tell what any delay would have cost, whether or not
 //! the present one stalled.
 
-mod periodic_spikes;
 mod spikes;
 
-use periodic_spikes::PeriodicSpikes;
-use spikes::SpikeHistogram;
-
+use super::periodic_spikes::PeriodicSpikes;
 use crate::common::units::{Delay, Micros, TickRate, Time};
+use spikes::SpikeHistogram;
 
 /// For the work between a datagram's arrival and the step, and for error in the clocks.
 const MARGIN: Micros = Micros(400);
