@@ -58,6 +58,7 @@ impl<K: Copy + Ord, V> Table<K, V> {
         self.0.iter_mut().map(|(_, value)| value)
     }
 
+    #[inline]
     fn position(&self, id: K) -> Option<usize> {
         match self.0.first() {
             // A duel's tables have one entry.

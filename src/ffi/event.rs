@@ -290,7 +290,7 @@ impl From<Event> for FramelockEvent {
             Event::MatchFinished(frames) => {
                 (FRAMELOCK_EVENT_MATCH_FINISHED, FRAMELOCK_NOBODY, frames)
             }
-            Event::Desync { peers, .. } => (FRAMELOCK_EVENT_DESYNC, FRAMELOCK_NOBODY, peers.into()),
+            Event::Desync { peers, .. } => (FRAMELOCK_EVENT_DESYNC, FRAMELOCK_NOBODY, peers),
             Event::SpectatorsChanged(count) => {
                 (FRAMELOCK_EVENT_SPECTATORS_CHANGED, FRAMELOCK_NOBODY, count)
             }
@@ -321,7 +321,7 @@ impl From<Event> for FramelockEvent {
             Event::SpeedChanged { percent, .. } => {
                 (FRAMELOCK_EVENT_SPEED_CHANGED, FRAMELOCK_NOBODY, percent)
             }
-            Event::Repair { peers, .. } => (FRAMELOCK_EVENT_REPAIR, FRAMELOCK_NOBODY, peers.into()),
+            Event::Repair { peers, .. } => (FRAMELOCK_EVENT_REPAIR, FRAMELOCK_NOBODY, peers),
             Event::RecordingStopped(why) => {
                 (FRAMELOCK_EVENT_RECORDING_STOPPED, FRAMELOCK_NOBODY, why as u32)
             }

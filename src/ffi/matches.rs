@@ -52,7 +52,7 @@ impl From<MatchInfo> for FramelockMatchInfo {
             digest,
             frames,
             verified_frames,
-            seats: seats.into(),
+            seats,
             buffered_frames,
         }
     }

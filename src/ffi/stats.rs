@@ -227,7 +227,7 @@ impl From<PlayerStats> for FramelockPlayerStats {
             game_stalled_us: micros(stats.game_stalled),
             user_id: stats.user_id,
             forwarded: stats.forwarded.into(),
-            seats: stats.seats.into(),
+            seats: stats.seats,
             match_data_done: stats.match_data_done,
             relayed: stats.relayed.into(),
             stand_ins: stats.stand_ins.into(),

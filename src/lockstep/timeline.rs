@@ -197,6 +197,7 @@ impl Timeline {
     }
 
     /// A seat's input on the frame just stepped, unless the seat was empty.
+    #[inline]
     pub fn input(&self, seat: Seat) -> Option<&[u8]> {
         let frame = self.stepped.filter(|_| self.seated.contains(seat))?;
         Some(self.gate.input(seat, frame))

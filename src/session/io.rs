@@ -2,7 +2,6 @@
 
 use std::net::SocketAddr;
 
-use crate::api::event::State;
 use crate::common::units::{Micros, Time};
 use crate::format::wire::Route;
 use crate::net::discovery::system::SystemRequest;
@@ -40,7 +39,7 @@ impl Core {
             _ => Some((*route, datagram)),
         };
         let Some((route, datagram)) = for_endpoint else { return };
-        if self.role.state() == State::Created {
+        if matches!(&self.role, Role::Player(player) if player.is_unconnected()) {
             return self.role.common_mut().endpoint.discard(datagram);
         }
         let common = self.role.common_mut();
@@ -85,16 +84,24 @@ impl Core {
         }
     }
 
+    #[inline]
     pub fn run_timers(&mut self, now: Time) {
         if now >= self.role.common().timers.due() {
-            either!(&mut self.role, it => it.run_timers(now));
-            self.inherit_discovery(now);
+            self.run_due_timers(now);
         }
     }
 
+    #[cold]
+    fn run_due_timers(&mut self, now: Time) {
+        either!(&mut self.role, it => it.run_timers(now));
+        self.inherit_discovery(now);
+    }
+
     /// When `poll_transmit` next has something to do, unless another call changes that.
+    #[inline]
     pub fn deadline(&self) -> Time {
-        let due = self.role.common().timers.due().min(self.role.common().endpoint.deadline());
+        let Common { timers, endpoint, .. } = self.role.common();
+        let due = timers.due().min(endpoint.deadline());
         self.discovery.as_ref().map_or(due, |discovery| due.min(discovery.deadline()))
     }
 

@@ -142,22 +142,29 @@ impl Core {
     }
 
     fn seat(&self, player: u32) -> Result<Seat, Error> {
-        let count = self.config().player_count;
-        match Seat::new(player) {
-            Some(seat) if player < count => Ok(seat),
-            _ => Err(Error(Cause::NoSuchPlayer { player, count })),
-        }
+        seat_among(self.config().player_count, player)
     }
 
-    fn connected_state(&self) -> Result<State, Error> {
-        match self.state() {
-            State::Created => Err(Error::state("the session is not connected; connect first")),
-            state => Ok(state),
+    fn check_connected(&self) -> Result<(), Error> {
+        if self.player().is_some_and(Player::is_unconnected) {
+            Err(Error::state("the session is not connected; connect first"))
+        } else {
+            Ok(())
         }
     }
 
     fn stepped_frame(&self) -> Result<Frame, Error> {
-        let nothing_yet = || Error::state("no frame has been stepped; do this after a step");
-        self.timeline().stepped().ok_or_else(nothing_yet)
+        self.timeline().stepped().ok_or_else(nothing_stepped)
     }
+}
+
+fn seat_among(count: u32, player: u32) -> Result<Seat, Error> {
+    match Seat::new(player) {
+        Some(seat) if player < count => Ok(seat),
+        _ => Err(Error(Cause::NoSuchPlayer { player, count })),
+    }
+}
+
+fn nothing_stepped() -> Error {
+    Error::state("no frame has been stepped; do this after a step")
 }

@@ -32,6 +32,7 @@ macro_rules! either {
 pub(super) use either;
 
 impl Role {
+    #[inline]
     pub fn common(&self) -> &Common {
         match self {
             Self::Player(player) => &player.common,
@@ -40,6 +41,7 @@ impl Role {
         }
     }
 
+    #[inline]
     pub fn common_mut(&mut self) -> &mut Common {
         match self {
             Self::Player(player) => &mut player.common,
@@ -48,6 +50,7 @@ impl Role {
         }
     }
 
+    #[inline]
     pub fn state(&self) -> State {
         either!(self, it => it.state())
     }

@@ -58,6 +58,7 @@ impl<'a> Reader<'a> {
     }
 
     /// At most 56 bits, so that sums of a few of them cannot overflow.
+    #[inline]
     pub fn varint(&mut self) -> Result<u64, Malformed> {
         let mut value = 0;
         for group in 0..8 {
@@ -237,6 +238,7 @@ impl<'a> Writer<'a> {
         self.bytes(&value.to_le_bytes());
     }
 
+    #[inline]
     pub fn varint(&mut self, mut value: u64) {
         while value >= 0x80 {
             self.u8(value as u8 | 0x80);

@@ -125,6 +125,7 @@ impl Pacer {
     }
 
     /// The tick that was due has run.
+    #[inline]
     pub fn advance(&mut self, now: Time) {
         if self.is_game_paced() {
             return self.restart(now + self.period);

@@ -229,7 +229,8 @@ impl Playout {
             }
         }
         // The frames that a spike has held up come over a few milliseconds, and only the last show it to be over.
-        if self.stalls.is_flowing() && self.leap.is_none() && !frames.is_empty() {
+        let is_ticking = self.stalls.is_flowing() && self.schedule.pending_start().is_none();
+        if is_ticking && self.leap.is_none() && !frames.is_empty() {
             self.review_leap(arrival);
         }
     }

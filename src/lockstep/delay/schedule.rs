@@ -156,6 +156,7 @@ impl Schedule {
     }
 
     /// Every local seat has been sampled at `now`.
+    #[inline]
     pub fn place_input(
         &mut self,
         now: Time,

@@ -120,8 +120,12 @@ impl Gate {
         self.seats_where(|track| track.filled.end == Frame::NEVER)
     }
 
+    pub fn player_count(&self) -> u32 {
+        self.tracks.len() as u32
+    }
+
     pub fn seats(&self) -> Seats {
-        Seats::first(self.tracks.len() as u32)
+        Seats::first(self.player_count())
     }
 
     /// Writes every input that is yet to be stepped, and each seat's last before those.
@@ -208,6 +212,7 @@ impl Gate {
     }
 
     /// Gives the seat's next frame the same input as its last.
+    #[inline]
     pub fn repeat(&mut self, seat: Seat) {
         assert!(self.has_room(seat), "an input that is still needed would be overwritten");
         let track = &mut self.tracks[seat.index()];
@@ -275,11 +280,12 @@ impl Gate {
         tracks.any(|track| track.slot(frame) != track.slot(frame.previous()))
     }
 
-    /// These seats' inputs on `frame`, XORed with those of the frame before.
-    pub fn differences(&self, seats: Seats, frame: Frame) -> impl Iterator<Item = u8> {
-        let pairs =
-            move |seat| self.input(seat, frame).iter().zip(self.input(seat, frame.previous()));
-        seats.iter().flat_map(pairs).map(|(new, old)| new ^ old)
+    /// A seat's input on `frame`, XORed with that of the frame before.
+    pub fn difference(&self, seat: Seat, frame: Frame) -> impl Iterator<Item = u8> {
+        self.input(seat, frame)
+            .iter()
+            .zip(self.input(seat, frame.previous()))
+            .map(|(new, old)| new ^ old)
     }
 
     /// False only if the seat's input is certainly that of the frame before.
@@ -289,6 +295,7 @@ impl Gate {
     }
 
     /// An input that is still in the ring. The frame before 0 reads as zeros.
+    #[inline]
     pub fn input(&self, seat: Seat, frame: Frame) -> &[u8] {
         let track = &self.tracks[seat.index()];
         &track.inputs[track.slot(frame) * self.input_size..][..self.input_size]

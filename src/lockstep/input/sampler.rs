@@ -90,6 +90,7 @@ impl Sampler {
     }
 
     /// Takes one seat's sample, and says whether all local seats now have one.
+    #[inline]
     pub fn stage(&mut self, gate: &Gate, seat: Seat, input: &[u8]) -> bool {
         let start = seat.index() * self.input_size;
         let latest = gate.latest_input(seat);
@@ -114,6 +115,7 @@ impl Sampler {
 
     /// Stores the staged samples for `target`, or as near to it as keeps every press. Returns how
     /// many frames beyond it the input now reaches.
+    #[inline]
     pub fn commit(&mut self, now: Time, gate: &mut Gate, target: Frame) -> u32 {
         self.staged = Seats::NONE;
         let frontier = self.frontier(gate);

@@ -89,7 +89,11 @@ impl FrameCommands {
         let waiting: Peers = waiting.map(|(peer, _)| peer).collect();
         self.stage(queues, waiting);
         for peer in in_turn(waiting, self.last_served) {
-            self.pick_whole(peer, &mut queues[peer]);
+            // One that the frame has no room for goes first on the next.
+            if !self.pick_whole(&mut queues[peer]) {
+                break;
+            }
+            self.last_served = peer;
         }
         // A frame's commands are in the order of their seats, whoever went first.
         self.whole.sort_unstable_by_key(|(seat, range)| (*seat, range.start, range.end));
@@ -144,9 +148,16 @@ impl FrameCommands {
         self.part = Some(part);
     }
 
-    fn pick_whole(&mut self, peer: PeerId, queue: &mut InputQueue) {
+    /// False if the frame is too full for the queue's first command.
+    fn pick_whole(&mut self, queue: &mut InputQueue) -> bool {
         let used = |this: &Self| this.bytes.len() + this.whole.len() * COMMAND_HEADER_SIZE;
         let limit = FRAME_BUDGET.min(used(self) + COMMAND_BYTES_PER_FRAME);
+        if queue
+            .due_command()
+            .is_some_and(|it| !is_large(&it) && used(self) + record_size(&it) > limit)
+        {
+            return false;
+        }
         while let Some((seat, parts)) =
             queue.due_command().filter(|it| used(self) + record_size(it) <= limit)
         {
@@ -154,8 +165,8 @@ impl FrameCommands {
             self.bytes.extend(parts.into_iter().flatten());
             self.whole.push((seat, start..self.bytes.len()));
             queue.handle_command_played();
-            self.last_served = peer;
         }
+        true
     }
 }
 

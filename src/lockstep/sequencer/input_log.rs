@@ -116,6 +116,19 @@ impl InputLog {
         self.samples.skip_to(next);
     }
 
+    /// Holds the last sample through this frame, if that has none yet.
+    pub fn hold_through(&mut self, frame: Frame) {
+        if self.frontier() <= frame && self.has_room_for_sample() {
+            for seat in self.seats.iter() {
+                for _ in self.samples.frontier(seat).up_to(frame + 1) {
+                    self.samples.repeat(seat);
+                }
+            }
+            self.write_skip();
+            self.news = self.news.max(LogNews::Repeat);
+        }
+    }
+
     /// False while the hub has not acknowledged enough to take whatever the next sample comes to.
     pub fn has_room_for_sample(&self) -> bool {
         let sample = 1 + self.seats.len() * self.samples.input_size();
@@ -195,8 +208,10 @@ impl InputLog {
             return self.ring.push(SAME_SAMPLE);
         }
         self.ring.push(if is_skippable { ANALOG_SAMPLE } else { CHANGED_SAMPLE });
-        for byte in self.samples.differences(self.seats, frame) {
-            self.ring.push(byte);
+        for seat in self.seats.iter() {
+            for byte in self.samples.difference(seat, frame) {
+                self.ring.push(byte);
+            }
         }
         self.news = LogNews::Change;
     }

@@ -166,6 +166,20 @@ fn a_large_command_takes_several_frames_and_holds_up_only_its_sender() {
 }
 
 #[test]
+fn a_command_that_a_frame_has_no_room_for_goes_first_on_the_next() {
+    let mut hub = Hub::new(4, 0);
+    hub.send_command(2, 200);
+    let senders = [(); 2].map(|()| {
+        for (guest, size) in [(0, 300), (1, 300), (3, 10)] {
+            hub.send_command(guest, size);
+        }
+        hub.run(1, &[0, 1, 2, 3]);
+        hub.sequencer.commands().whole().map(|(seat, _)| seat.index()).collect::<Vec<_>>()
+    });
+    assert_eq!(senders, [vec![0, 1], vec![0, 2, 3, 3]]);
+}
+
+#[test]
 fn the_parts_of_a_large_command_can_be_read_only_with_the_key() {
     let mut hub = Hub::new(2, 0);
     hub.send_command(1, 1000);

@@ -30,6 +30,7 @@ impl Entry {
         &mut self.link
     }
 
+    #[inline]
     fn deadlines(&self) -> Deadlines {
         self.deadlines.get().unwrap_or_else(|| {
             let link = &self.link;
@@ -95,6 +96,7 @@ impl Links {
     }
 
     /// The earliest of any link's.
+    #[inline]
     pub fn deadlines(&self) -> Deadlines {
         let mut earliest = Deadlines { prompt: Time::NEVER, budgeted: Time::NEVER };
         for Deadlines { prompt, budgeted } in self.0.values().map(Entry::deadlines) {
@@ -108,12 +110,14 @@ impl Links {
 impl Index<LinkId> for Links {
     type Output = Link;
 
+    #[inline]
     fn index(&self, id: LinkId) -> &Link {
         &self.0[id].link
     }
 }
 
 impl IndexMut<LinkId> for Links {
+    #[inline]
     fn index_mut(&mut self, id: LinkId) -> &mut Link {
         self.0[id].link_mut()
     }

@@ -10,6 +10,7 @@ use crate::net::link::{Link, Outgoing, OutgoingStream};
 
 impl Endpoint {
     /// When `poll_transmit` next has something to do.
+    #[inline]
     pub fn deadline(&self) -> Time {
         let Deadlines { prompt, budgeted: bulk } = self.links.deadlines();
         let due = self.outbox.deadline().min(prompt);
@@ -17,6 +18,7 @@ impl Endpoint {
     }
 
     /// Writes the next datagram that is due. `out` must hold the largest.
+    #[inline]
     pub fn poll_transmit(
         &mut self,
         now: Time,
@@ -41,6 +43,7 @@ impl Endpoint {
         }
     }
 
+    #[inline]
     fn poll_links(
         &mut self,
         now: Time,

@@ -147,6 +147,7 @@ impl Cadence {
         }
     }
 
+    #[inline]
     pub fn handle_sent(&mut self, now: Time, carried: Carried, link: &LinkConditions) {
         self.last_sent = now;
         self.send_at = match carried {
@@ -171,6 +172,7 @@ impl Cadence {
         matches!(self.activity, Activity::Playing | Activity::Stalled)
     }
 
+    #[inline]
     fn gap(&self, link: &LinkConditions) -> Micros {
         let idle = match self.activity {
             _ if link.signalled && self.activity != Activity::Silent => return KEEPALIVE_GAP,

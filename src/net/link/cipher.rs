@@ -40,6 +40,7 @@ impl Cipher {
     }
 
     /// Writes the whole datagram and returns its size.
+    #[inline]
     pub fn seal(&mut self, plain: &[u8], out: &mut [u8]) -> usize {
         let nonce = self.next_nonce;
         self.next_nonce += 1;
@@ -50,6 +51,7 @@ impl Cipher {
     }
 
     /// The plaintext, unless the datagram is forged, was accepted before or is too old to tell.
+    #[inline]
     pub fn open<'a>(
         &mut self,
         sealed: Sealed<'_>,

@@ -290,6 +290,10 @@ impl Link {
         self.bulk.open_stream(number, 0, false);
     }
 
+    pub fn set_log_window(&mut self, window: usize) {
+        self.cursor.set_window(window);
+    }
+
     /// The peer's log begins again under this number, and ours goes on.
     pub fn renumber_log(&mut self, number: u32) {
         self.log_ack = Some(LogAck { match_number: number, received: 0 });
@@ -402,6 +406,7 @@ impl Link {
         RepeatPolicy { copies, is_congested, timeout }
     }
 
+    #[inline]
     fn conditions(&self, now: Time) -> LinkConditions {
         LinkConditions {
             unacknowledged: !self.is_delivered(self.cursor.sent()),

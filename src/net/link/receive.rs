@@ -124,6 +124,7 @@ impl Link {
         }
     }
 
+    #[inline]
     fn deliver<'a>(
         &mut self,
         arrival: Arrival,

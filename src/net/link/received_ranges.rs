@@ -25,6 +25,7 @@ impl ReceivedRanges {
         self.received
     }
 
+    #[inline]
     pub fn add(&mut self, mut new: Range<u64>) {
         if new.is_empty() {
             return;

@@ -62,6 +62,7 @@ impl Ring {
     }
 
     /// Packs what fits of `range`; returns that and the offset reached.
+    #[inline]
     pub fn chunk<'a>(&self, range: Range<u64>, room: &'a mut [u8]) -> (Chunk<'a>, u64) {
         let offset = range.start;
         let mut out = Writer::new(room);
@@ -147,6 +148,7 @@ impl Inbox {
     }
 
     /// The next unread bytes, if there are that many.
+    #[inline]
     pub fn peek<const N: usize>(&self) -> Option<[u8; N]> {
         (self.unread() >= N).then(|| std::array::from_fn(|at| self.ring.get(self.read + at as u64)))
     }
@@ -181,6 +183,7 @@ impl Inbox {
     }
 
     /// Takes in as much of a chunk as there is room for, and returns the offset of its end.
+    #[inline]
     pub fn accept(&mut self, chunk: Chunk<'_>) -> Result<u64, Malformed> {
         let wanted = self.ring.len..self.limit();
         let mut packed = Reader(chunk.packed);
@@ -240,6 +243,10 @@ impl SendCursor {
         }
     }
 
+    pub fn set_window(&mut self, window: usize) {
+        self.window = window as u64;
+    }
+
     pub fn acked(&self) -> u64 {
         self.acked
     }
@@ -275,7 +282,7 @@ impl SendCursor {
     }
 
     fn end(&self, stream: &Ring) -> u64 {
-        stream.len.min(self.acked + self.window)
+        stream.len.min(self.acked + self.window).max(self.sent)
     }
 
     /// The next chunk to send, and the offset of its end. It is empty if nothing is worth repeating.

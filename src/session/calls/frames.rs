@@ -6,17 +6,19 @@ use crate::api::event::State;
 use crate::common::ids::Frame;
 use crate::common::units::{Micros, Speed, Time};
 use crate::lockstep::delay::Pacer;
+use crate::session::common::Common;
 use crate::session::last_prediction::LastPrediction;
 use crate::session::role::{Role, either};
 use crate::session::viewer::only_a_replay;
-use crate::session::{Core, Received, Sent, Step};
+use crate::session::{Core, Received, Sent, Step, nothing_stepped, seat_among};
 use crate::{MAX_SPEED_PERCENT, MIN_SPEED_PERCENT};
 
 impl Core {
     pub fn step(&mut self, now: Time) -> Result<Step, Error> {
-        self.connected_state()?;
-        self.output_mut().snapshots().begin_step()?;
-        if self.config().prediction_frames == 0 {
+        self.check_connected()?;
+        let Common { output, config, .. } = self.role.common_mut();
+        output.snapshots().begin_step()?;
+        if config.prediction_frames == 0 {
             return self.advance(now);
         }
         let is_playing = self.state() == State::Running && !self.shows_only_confirmed_frames();
@@ -38,6 +40,7 @@ impl Core {
     }
 
     /// Takes the next frame, once all of it is here and it is due.
+    #[inline]
     pub(super) fn advance(&mut self, now: Time) -> Result<Step, Error> {
         let step = match &mut self.role {
             Role::Player(player) => player.act_per_frame(now, |player| player.step(now))?,
@@ -58,9 +61,11 @@ impl Core {
         Ok(())
     }
 
+    #[inline]
     pub fn frame_input(&self, player: u32) -> Result<Option<&[u8]>, Error> {
-        let seat = self.seat(player)?;
-        self.stepped_frame().map(|_| self.timeline().input(seat))
+        let timeline = self.timeline();
+        let seat = seat_among(timeline.gate.player_count(), player)?;
+        timeline.stepped().map(|_| timeline.input(seat)).ok_or_else(nothing_stepped)
     }
 
     pub fn frame_command(&self, index: u32, out: &mut [u8]) -> Result<Option<Received>, Error> {

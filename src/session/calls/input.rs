@@ -4,7 +4,7 @@ use crate::api::config;
 use crate::api::config::within;
 use crate::api::error::{Cause, Error};
 use crate::api::event::State;
-use crate::common::ids::Seat;
+use crate::common::ids::{Seat, SmallId};
 use crate::common::units::{Delay, MAX_COMMAND_SIZE, MAX_DELAY_FRAMES, MAX_INPUT_SIZE, Time};
 use crate::lockstep::delay::DelayRequests;
 use crate::lockstep::input::Sampler;
@@ -20,6 +20,7 @@ impl Core {
     }
 
     /// `None` unless a match is on.
+    #[inline]
     fn push_seat(&mut self, now: Time, seat: Seat, input: &[u8]) -> Option<Push> {
         match &mut self.role {
             Role::Player(player) => {
@@ -50,7 +51,8 @@ impl Core {
 
     /// A push that no match takes.
     fn push_idly(&mut self) -> Result<Push, Error> {
-        let state = self.connected_state()?;
+        self.check_connected()?;
+        let state = self.state();
         let is_seatless = self.local_seats().is_empty();
         match &mut self.role {
             Role::Player(player) if is_seatless => player.runner_mut().note_push(None),
@@ -140,13 +142,16 @@ impl Core {
     }
 
     /// `None` if we hold no seat, or were given ours between the game's asking for it and now.
+    #[inline]
     pub(super) fn local_seat(&self, player: u32) -> Result<Option<Seat>, Error> {
         let local = self.local_seats();
         if local.is_empty() || player == u32::MAX && self.timeline().opening().is_none() {
             return Ok(None);
         }
-        let seat = self.seat(player)?;
-        if local.contains(seat) { Ok(Some(seat)) } else { Err(Error(Cause::NotLocal(player))) }
+        match Seat::new(player).filter(|seat| local.contains(*seat)) {
+            None => self.seat(player).and(Err(Error(Cause::NotLocal(player)))),
+            seat => Ok(seat),
+        }
     }
 
     fn check_size(&self, input: &[u8]) -> Result<(), Error> {

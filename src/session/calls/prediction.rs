@@ -13,7 +13,7 @@ use crate::session::{Core, Received};
 impl Core {
     pub fn predict(&mut self, now: Time) -> Result<Predict, Error> {
         self.check_predicts()?;
-        self.connected_state()?;
+        self.check_connected()?;
         self.last_prediction.check_stepped()?;
         self.output_mut().snapshots().begin_step()?;
         let predict = match &mut self.role {

@@ -28,12 +28,15 @@ impl MessageCredit {
         fits
     }
 
-    /// On the hub: returns the credit in all.
-    pub fn earn(&mut self, now: Time) -> u64 {
+    pub fn earned(&self) -> u64 {
+        self.earned
+    }
+
+    /// On the hub: adds what the time since the last call is worth.
+    pub fn earn(&mut self, now: Time) {
         let bytes = (now - self.earned_at).0.max(0) / TIME_PER_BYTE.0;
         self.earned_at += TIME_PER_BYTE * bytes;
         self.earned = self.spent.min(self.earned + bytes as u64);
-        self.earned
     }
 
     pub fn handle_credit(&mut self, earned: u64) {

@@ -258,6 +258,14 @@ impl DataSync {
                 .all(|(_, it)| it.sent_confirmed == it.sent && it.next_offer(&offerable).is_none())
     }
 
+    /// On the host: whether a guest has confirmed all that it was offered, and has sent all that it has offered.
+    pub fn is_settled_with(&self, guest: PeerId, store: &DataStore) -> bool {
+        self.exchanges.get(guest).is_some_and(|it| {
+            it.sent_confirmed == it.sent
+                && it.seats.iter().all(|seat| store.lacks(Slot::Seat(seat)).is_none())
+        })
+    }
+
     /// On the host: says now and then whether any transfer has moved. The guests are then told too.
     pub fn poll_flow(&mut self, now: Time, link_to: impl Fn(PeerId) -> LinkStatus) -> bool {
         let links = self.exchanges.iter().map(|(peer, _)| link_to(peer));

@@ -31,6 +31,11 @@ impl MessageQueue {
         MessageCursor(self.ring.len())
     }
 
+    /// How many bytes a reader has yet to take.
+    pub fn backlog(&self, cursor: MessageCursor) -> u64 {
+        self.ring.len() - cursor.0
+    }
+
     pub fn push(&mut self, from: PeerId, message: &[u8]) {
         while self.ring.room(self.oldest.0) < HEADER_SIZE + message.len() {
             (_, _, self.oldest) =

@@ -36,6 +36,7 @@ impl Loss {
     }
 
     /// `reordered` says that a later datagram has come before it, by whatever path.
+    #[inline]
     pub fn handle(&mut self, now: Time, serial: u8, reordered: bool) {
         let ahead = self.newest_serial.map_or(1, |newest| serial.wrapping_sub(newest));
         if reordered && ahead as i8 <= 0 {

@@ -13,15 +13,15 @@ mod queue;
 mod tests;
 mod timing;
 
-use comparison::{ProbeResult, ProbeSchedule};
 pub use mtu::MIN_DATAGRAM_SIZE;
 pub use path::Path;
-use path::Validation;
 
 use crate::common::entropy::Entropy;
 use crate::common::units::{Micros, Time};
 use crate::format::wire::Route;
 use crate::format::wire::payload::Probe;
+use comparison::{ProbeResult, ProbeSchedule};
+use path::Validation;
 
 /// Enough for a candidate list, the path through the host, and a few that the peer has moved to.
 const MAX_PATHS: usize = 12;
@@ -137,6 +137,7 @@ impl Paths {
     /// Records an authentic, new datagram from `route`. `confirms_path` is set if it says that the
     /// peer hears us. Returns its path and whether another is in use, or `None` if that route is
     /// not allowed.
+    #[inline]
     pub fn handle_received(
         &mut self,
         now: Time,

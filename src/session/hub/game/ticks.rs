@@ -152,6 +152,10 @@ impl LocalGame {
 
     pub(super) fn halt(&mut self, now: Time) {
         self.is_waiting = self.poll_playing(now);
+        // No push is taken until a frame comes, and with no delay the hub would wait for one to close it.
+        if self.is_waiting && !self.log.seats().is_empty() {
+            self.log.hold_through(self.frames.next());
+        }
         self.playout.halt(now);
         self.idle(now);
     }

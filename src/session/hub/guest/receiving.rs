@@ -92,7 +92,9 @@ impl Guest {
         if let Some(age) = log.age.filter(|_| end > before) {
             hub.newest = Some((end, delivery.departure - age));
         }
-        self.measure_arrival(arrival);
+        if !self.local.is_over() {
+            self.measure_arrival(arrival);
+        }
         Ok(())
     }
 

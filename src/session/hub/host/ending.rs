@@ -44,12 +44,9 @@ impl Hub {
         self.local.common.part_from_spectators(now, &self.spectators, for_others);
     }
 
-    /// The links keep sending while the guests and the spectators get more.
+    /// The links keep sending while the spectators get more.
     pub(super) fn continue_shutdown(&mut self, now: Time) {
-        let common = &self.local.common;
-        let to_guests: u64 =
-            self.guests.values().map(|guest| common.endpoint.link(guest.link).feed_acked()).sum();
-        let delivered = to_guests + common.delivered_to_spectators(&self.spectators);
+        let delivered = self.local.common.delivered_to_spectators(&self.spectators);
         if let Some(shutdown) = &mut self.local.shutdown {
             shutdown.handle_delivered(now, delivered);
         }

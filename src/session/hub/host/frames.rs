@@ -64,7 +64,10 @@ impl Hub {
                 && self.sequencer.queue(from).match_number() != self.sequencer.match_number() => {}
             (Order::Pause, Phase::Playing) => {
                 self.phase = Phase::Paused;
-                self.report_incident(Incident::Paused(from));
+                // Without a frame between them, two pauses are one.
+                if self.sequencer.timeline().paused_by().is_none() {
+                    self.report_incident(Incident::Paused(from));
+                }
             }
             (Order::Speed(speed), _) => self.next_speed = Some(speed),
             (Order::Finish(last_frame), _) if is_hub => self.finish_by(now, last_frame),

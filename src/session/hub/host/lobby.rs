@@ -36,7 +36,7 @@ impl Hub {
             }
         }
         let is_set = self.is_waiting_for_guests()
-            && self.unset_guests(now).is_empty()
+            && self.unset_guests().is_empty()
             && self.local.has_synced_data();
         let has_sent_messages =
             self.guest_ids().iter().all(|peer| self.link_of(peer).control().is_delivered());
@@ -57,13 +57,13 @@ impl Hub {
     }
 
     /// The guests that are not ready, not measured, or lack some of the data.
-    pub(super) fn unset_guests(&self, now: Time) -> Peers {
+    pub(super) fn unset_guests(&self) -> Peers {
         let is_set = |peer: PeerId| {
             let guest = &self.guests[peer];
             guest.is_in_lobby()
                 && guest.status.is_set
                 && guest.goodbye.is_none()
-                && self.link_of(peer).is_measured(now)
+                && self.local.data_sync.is_settled_with(peer, self.local.common.output.data())
         };
         self.guest_ids().iter().filter(|peer| !is_set(*peer)).collect()
     }
@@ -94,8 +94,13 @@ impl Hub {
                 opening.user_ids[seat.index()] = member.user_id;
             }
         }
-        let slowest =
-            self.guest_ids().iter().map(|peer| self.link_of(peer).usual_worst_round_trip()).max();
+        let slowest = self
+            .guest_ids()
+            .iter()
+            .map(|peer| {
+                self.link_of(peer).usual_worst_round_trip().max(self.link_of(peer).round_trip())
+            })
+            .max();
         let first_tick =
             now + slowest.map_or(Micros::ZERO, |it| it.min(MESSAGES_TIMEOUT) + START_MARGIN);
         for guest in self.guests.values_mut() {

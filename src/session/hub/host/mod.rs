@@ -14,6 +14,7 @@ mod sending;
 mod snapshot_broker;
 mod snapshots;
 mod timeouts;
+mod window;
 
 use super::message_credit::MessageCredit;
 use super::{HubRole, LocalPeer, Setup};
@@ -40,6 +41,7 @@ use checksums::ChecksumVerifier;
 use guest_link::GuestLink;
 use own_game::OwnGame;
 use snapshot_broker::SnapshotBroker;
+use window::SendWindow;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
@@ -86,6 +88,7 @@ pub struct Hub {
     next_speed: Option<Speed>,
     /// How long the history was when the guests' links were last told.
     published: u64,
+    window: SendWindow,
 }
 
 impl Hub {
@@ -117,6 +120,7 @@ impl Hub {
             snapshots: SnapshotBroker::new(config),
             next_speed: None,
             published: 0,
+            window: SendWindow::default(),
             local,
         };
         hub.settle(now);
@@ -260,7 +264,9 @@ impl HubRole for Hub {
     }
 
     fn send_message(&mut self, now: Time, message: &[u8]) -> Sent {
-        self.own_credit.earn(now);
+        if !self.is_relay_busy() {
+            self.own_credit.earn(now);
+        }
         if self.guests.len() == 0 {
             return Sent::NotReady;
         } else if !self.own_credit.spend(message) {

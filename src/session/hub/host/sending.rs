@@ -1,5 +1,6 @@
 //! Gives the links what the parts have for the guests.
 
+use super::guest_link::GuestLink;
 use super::{HAS_HISTORY, Hub};
 use crate::api::event::EndReason;
 use crate::common::ids::PeerId;
@@ -14,11 +15,11 @@ use crate::session::hub::host::Phase;
 use crate::session::hub::host::pace::Pace;
 use crate::session::stream::{HistorySender, SenderAction};
 
-/// How much of the history a guest may have unacknowledged, at least. A joiner catches up by this much per
-/// round trip, in bursts that are too small to delay the other guests.
-const LEAST_WINDOW: usize = 8 * 1024;
-/// With large inputs, the window holds this many frames.
-const WINDOW_FRAMES: usize = 40;
+/// Members and messages are queued only while less than this is on its way, so that what the match needs
+/// never waits long behind them.
+const CHAT_BACKLOG: u64 = 256;
+/// While most guests have more than this of the messages yet to get, no sender earns credit.
+const MESSAGE_BACKLOG: u64 = 4 * 1024;
 /// A guest that has acknowledged nothing for this long is sent its backlog only now and then.
 const STUCK_AFTER: Micros = Micros::from_ms(1000);
 
@@ -30,10 +31,12 @@ impl Hub {
         if published == length {
             return;
         }
+        let window = self.window.update(now, length);
         for peer in self.guest_ids().iter() {
             let Common { endpoint, output, .. } = &mut self.local.common;
             let guest = &mut self.guests[peer];
             let link = endpoint.link_mut(guest.link);
+            link.set_log_window(window);
             let acked = link.feed_acked();
             if acked != guest.acked.0 || acked >= published {
                 guest.acked = (acked, now);
@@ -58,12 +61,16 @@ impl Hub {
     pub(super) fn send_pending(&mut self, now: Time) {
         self.publish(now);
         self.local.notify(self.spectators.poll_event());
+        let is_relay_busy = self.is_relay_busy();
         let mut buffer = [0; MAX_MESSAGE_SIZE];
         for peer in self.guest_ids().iter() {
+            if !is_relay_busy {
+                self.guests[peer].credit.earn(now);
+            }
             let activity = self.activity_for(now, peer);
             self.link_of_mut(peer).set_activity(now, activity);
             while self.link_of(peer).control().has_room_for(MAX_CONTROL_SIZE)
-                && let Some(message) = self.poll_control(now, peer, &mut buffer)
+                && let Some(message) = self.poll_control(peer, &mut buffer)
             {
                 self.link_of_mut(peer).queue_control(now, &message);
             }
@@ -134,9 +141,7 @@ impl Hub {
 
     /// The history goes as input does: at once, and again until it is acknowledged.
     fn open_stream(&mut self, now: Time, peer: PeerId, offset: u64) {
-        let config = &self.local.common.config;
-        let window =
-            LEAST_WINDOW.max(WINDOW_FRAMES * config.player_count as usize * config.input_size);
+        let window = self.window.update(now, self.published);
         let (match_number, received) =
             (self.sequencer.match_number(), self.sequencer.queue(peer).inbox.received());
         let guest = &mut self.guests[peer];
@@ -171,13 +176,20 @@ impl Hub {
         }
     }
 
-    /// Messages come last, so that no flood of them holds up the rest.
+    /// Whether messages come faster than most guests can be sent them.
+    pub(super) fn is_relay_busy(&self) -> bool {
+        let is_behind =
+            |guest: &&GuestLink| self.messages.backlog(guest.messages_sent) > MESSAGE_BACKLOG;
+        2 * self.guests.values().filter(is_behind).count() > self.guests.len()
+    }
+
     fn poll_control<'a>(
         &mut self,
-        now: Time,
         peer: PeerId,
         buffer: &'a mut [u8; MAX_MESSAGE_SIZE],
     ) -> Option<ControlMessage<'a>> {
+        let control = self.link_of(peer).control();
+        let backlog = control.queued() - control.acked();
         let guest = &mut self.guests[peer];
         if let Some(first_tick) = guest.start.take() {
             return Some(ControlMessage::Hub(HubMessage::Start(
@@ -186,12 +198,14 @@ impl Hub {
             )));
         } else if let Some((frame, id)) = guest.repair_offer.take() {
             return Some(ControlMessage::RepairState(frame, id));
-        } else if let Some(change) = self.local.members.poll_change(&mut guest.members_told) {
-            return Some(ControlMessage::Hub(change));
+        } else if backlog >= CHAT_BACKLOG {
+            return None;
         }
-        let earned = guest.credit.earn(now);
+        let earned = guest.credit.earned();
         if std::mem::replace(&mut guest.credit_told, earned) != earned {
             return Some(ControlMessage::Credit(earned));
+        } else if let Some(change) = self.local.members.poll_change(&mut guest.members_told) {
+            return Some(ControlMessage::Hub(change));
         }
         let (from, message) = self.messages.take_except(peer, &mut guest.messages_sent, buffer)?;
         Some(ControlMessage::Hub(HubMessage::Relayed(from, message)))

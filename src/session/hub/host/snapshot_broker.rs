@@ -12,6 +12,8 @@ use crate::session::fetcher::Fetcher;
 
 /// How long a donor has to answer, and then for each further part of its state.
 const TIMEOUT: Micros = Micros::from_ms(2000);
+/// However it trickles, a state has to be here within the join timeout, and within this.
+const LONGEST_REQUEST: Micros = Micros::from_ms(60_000);
 /// After a request has failed.
 const RETRY_INTERVAL: Micros = Micros::from_ms(250);
 /// A repair that does not last is tried again after this long, and each time after twice as long.
@@ -28,11 +30,13 @@ pub struct Request {
     pub fetcher: Fetcher,
     /// How much of it has come, and when that last grew.
     progress: (u64, Time),
+    deadline: Time,
 }
 
 pub struct SnapshotBroker {
     request: Option<Request>,
     max_size: usize,
+    longest_request: Micros,
     retry_at: Time,
     /// The last donor that failed, which is asked again only after all the others.
     last_failed: Option<PeerId>,
@@ -45,6 +49,7 @@ impl SnapshotBroker {
         Self {
             request: None,
             max_size: config.max_data_size,
+            longest_request: Micros::limit(config.join_timeout).min(LONGEST_REQUEST),
             retry_at: Time::LONG_AGO,
             last_failed: None,
             repaired_at: Time::LONG_AGO,
@@ -54,6 +59,7 @@ impl SnapshotBroker {
 
     pub fn start(&mut self) {
         self.repair_interval = Micros::ZERO;
+        self.last_failed = None;
     }
 
     pub fn request_mut(&mut self) -> Option<&mut Request> {
@@ -87,8 +93,15 @@ impl SnapshotBroker {
 
     pub fn ask(&mut self, now: Time, donor: PeerId, bookmark: Bookmark, repairs: Peers) {
         let fetcher = Fetcher::new(self.max_size);
-        self.request =
-            Some(Request { donor, bookmark, repairs, offer: None, fetcher, progress: (0, now) });
+        self.request = Some(Request {
+            donor,
+            bookmark,
+            repairs,
+            offer: None,
+            fetcher,
+            progress: (0, now),
+            deadline: now + self.longest_request,
+        });
         if !repairs.is_empty() {
             // A repair that has lasted was for another fault.
             let has_lasted = now - self.repaired_at > LONGEST_REPAIR_INTERVAL * 2;
@@ -116,7 +129,7 @@ impl SnapshotBroker {
             if received != request.progress.0 {
                 request.progress = (received, now);
             }
-            now - request.progress.1 >= TIMEOUT
+            now - request.progress.1 >= TIMEOUT || now >= request.deadline
         })
     }
 

@@ -73,8 +73,9 @@ impl Hub {
                 it.takes_snapshots && !it.awaits_stream && it.pace.next() >= recent
             })
         };
-        let guests = sound.iter().filter(is_able);
-        let Some(donor) = self.snapshots.choose_donor(own.into_iter().chain(guests)) else {
+        // A guest could forge its state, so none is asked where our own game has one.
+        let guests = sound.iter().filter(is_able).filter(|_| !self.is_stepping());
+        let Some(donor) = own.or_else(|| self.snapshots.choose_donor(guests)) else {
             return;
         };
         let repairs = if wants_repair { odd.without(Peers::one(donor)) } else { Peers::NONE };

@@ -159,7 +159,7 @@ impl Hub {
         } else if is_flowing || !self.is_waiting_for_guests() {
             self.restart_lobby_timeout(now);
         } else if now - since >= ready_timeout {
-            for peer in self.unset_guests(now).iter() {
+            for peer in self.unset_guests().iter() {
                 self.remove_guest(now, peer, EndReason::NeverReady);
             }
         }

@@ -261,8 +261,10 @@ impl OwnLog {
         let frame = self.written;
         if gate.changes(self.seats, frame) {
             self.ring.push(CHANGED_FRAME);
-            for byte in gate.differences(self.seats, frame) {
-                self.ring.push(byte);
+            for seat in self.seats.iter() {
+                for byte in gate.difference(seat, frame) {
+                    self.ring.push(byte);
+                }
             }
         } else {
             self.ring.push(SAME_FRAME);

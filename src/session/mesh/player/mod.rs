@@ -208,6 +208,10 @@ impl Player {
         }
     }
 
+    pub fn is_unconnected(&self) -> bool {
+        matches!(self.phase, PlayerPhase::Created)
+    }
+
     fn is_over(&self) -> bool {
         matches!(self.phase, PlayerPhase::Over(_))
     }

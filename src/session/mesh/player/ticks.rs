@@ -11,6 +11,7 @@ use crate::{Error, Event, Predict, Push, Sent, State, Step};
 
 impl Player {
     /// Whether frames can be stepped now. It reports a pause that begins or ends.
+    #[inline]
     fn poll_playing(&mut self, now: Time) -> bool {
         let is_playing = self.runner.poll_playing(now);
         match is_playing.then(|| self.runner.poll_pause(now)).flatten() {
@@ -26,6 +27,7 @@ impl Player {
     }
 
     /// `None` unless a match is on.
+    #[inline]
     pub fn push(&mut self, now: Time, seat: Seat, input: &[u8]) -> Option<Push> {
         self.runner.note_push(Some(seat));
         if !self.poll_playing(now) {
@@ -39,6 +41,7 @@ impl Player {
         Some(push)
     }
 
+    #[inline]
     pub fn step(&mut self, now: Time) -> Result<Step, Error> {
         if self.phase.is_catching_up()
             && let Some(step) = self.step_history(now)
@@ -79,6 +82,7 @@ impl Player {
         self.record(step)
     }
 
+    #[inline]
     fn record(&mut self, step: Step) -> Step {
         if let Step::Frame(_) = step {
             let logs = self.runner.logs();

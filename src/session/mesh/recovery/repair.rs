@@ -285,7 +285,7 @@ mod tests {
         let order = |roster| {
             let mut repair = Repair::new();
             repair.handle_desync(Time(0), Peers::from_bits(odd));
-            repair.poll_order(now, roster).map(|targets| targets.bits().into())
+            repair.poll_order(now, roster).map(|targets| targets.bits())
         };
         in_a_match_with(3, &[]).iter().map(order).collect()
     }

@@ -316,7 +316,7 @@ impl MatchRunner {
         let delay = self.delay_in_force();
         stats.delay_frames = delay.whole_frames();
         stats.delay = self.rate().span(delay).into();
-        stats.peers_without_checksums = self.logs.peers_without_checksums().bits().into();
+        stats.peers_without_checksums = self.logs.peers_without_checksums().bits();
         stats.paused_by = self.logs.paused_by().filter(|_| self.is_running()).map(Into::into);
         if let Some(predictor) = &self.predictor {
             predictor.describe(stats);

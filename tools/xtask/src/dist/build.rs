@@ -13,10 +13,12 @@ use crate::header;
 
 const STATIC: [&str; 2] = ["--crate-type", "staticlib"];
 const SHARED: [&str; 2] = ["--crate-type", "cdylib"];
-/// Our loops run over a few seats or peers, where widening and unrolling them only costs size. Inlining
-/// is worth its size: it saves hundreds of instructions a frame.
-const COMPACT: [&str; 2] =
-    ["-Cno-vectorize-loops", "-Cllvm-args=-unroll-runtime=false -inline-threshold=300"];
+/// Our loops run over a few seats or peers, where widening and unrolling them only costs size. What a
+/// frame runs is marked `#[inline]`, and only that is inlined freely.
+const COMPACT: [&str; 2] = [
+    "-Cno-vectorize-loops",
+    "-Cllvm-args=-unroll-runtime=false -inline-threshold=150 -inlinehint-threshold=700",
+];
 const SONAME: &str = "-Clink-arg=-Wl,-soname,libframelock.so";
 const OLDEST_GLIBC: (u32, u32) = (2, 17);
 const MACOS: &str = "11.0";
