@@ -21,6 +21,8 @@ pub struct MatchOutput {
     data: DataStore,
     /// The messages that a viewer has found in its stream.
     recorded_messages: Option<MessageInbox>,
+    /// The departure that the game was last told of in this match. A match that breaks off names it again.
+    last_departure: Option<Event>,
 }
 
 impl MatchOutput {
@@ -35,6 +37,7 @@ impl MatchOutput {
             snapshots: Snapshots::default(),
             data: DataStore::default(),
             recorded_messages: None,
+            last_departure: None,
         }
     }
 
@@ -163,6 +166,9 @@ impl MatchOutput {
 
     /// It has happened before the frame `next`.
     pub fn report_incident(&mut self, incident: Incident, next: Frame) {
+        if matches!(incident, Incident::Left { .. }) {
+            self.last_departure = Some(incident.event(next));
+        }
         self.notify(incident.event(next));
         self.write(|record, _| record.write_between_frames(&Entry::Incident(incident)));
     }
@@ -252,11 +258,12 @@ impl MatchOutput {
             }
             StreamEvent::Closed(broke_off) => {
                 let frame = timeline.length();
+                let told = self.last_departure.take();
                 self.notify(match *broke_off {
                     None => Some(Event::MatchFinished(frame)),
-                    Some(Ending { reason, peer }) => {
-                        peer.map(|peer| Event::PeerLeft { peer: peer.into(), reason, frame })
-                    }
+                    Some(Ending { reason, peer }) => peer
+                        .map(|peer| Event::PeerLeft { peer: peer.into(), reason, frame })
+                        .filter(|departure| Some(*departure) != told),
                 });
                 self.write(|record, _| record.close_as(frame, *broke_off));
             }

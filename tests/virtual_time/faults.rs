@@ -37,6 +37,14 @@ fn a_system_with_a_hub_keeps_its_promises_under_random_faults() {
 }
 
 #[test]
+fn a_hubs_guest_on_a_bad_line_loses_no_press_and_never_spins() {
+    let plan = Plan { faults: 15, pause: ms(20_000), seats: 3, topology: Topology::Hub };
+    // In the first the hub is long backlogged, and in the second a guest waits for a snapshot.
+    let [backlogged, skipped] = [10_095, 10_511].map(|seed| faults::run(seed, plan));
+    assert_eq!((backlogged.skips, skipped.skips > 0), (0, true));
+}
+
+#[test]
 #[ignore = "it takes a minute; run it with `cargo test --test virtual_time -- --ignored`"]
 fn a_match_lasts_24_hours_on_drifting_clocks_and_a_lossy_link() {
     let config = config(2, framelock::DelayMode::Adaptive, framelock::Pacing::Subframe);

@@ -91,7 +91,7 @@ impl AnalogBits {
         }
     }
 
-    /// Takes in a sample that could not be dropped. `changed` gives the bits of each byte that differ
+    /// Takes in a sample that is being stored. `changed` gives the bits of each byte that differ
     /// from the last sample's.
     pub fn watch(&mut self, now: Time, changed: impl Fn(usize) -> u8) {
         if self.is_given {

@@ -20,8 +20,8 @@ pub struct Sampler {
     /// The staged seats whose sample has a tap in it.
     tapped: Seats,
     analog: AnalogBits,
-    /// What has been learnt of the analog bits is still of use, though the delay is as it should be.
-    keeps_learning: bool,
+    /// A hub is playing our samples late, so the analog bits matter though the delay is as it should be.
+    is_backlogged: bool,
     latch: Latch,
 }
 
@@ -36,7 +36,7 @@ impl Sampler {
             changed: Seats::NONE,
             tapped: Seats::NONE,
             analog: AnalogBits::new(input_size),
-            keeps_learning: false,
+            is_backlogged: false,
             latch: Latch::new(player_count as usize, input_size),
         }
     }
@@ -120,11 +120,11 @@ impl Sampler {
         self.staged = Seats::NONE;
         let frontier = self.frontier(gate);
         // The delay has shrunk, but only a sample that says nothing new may be dropped.
-        if frontier > target && self.changed.iter().all(|seat| self.repeats_latest(gate, seat)) {
+        if frontier > target && self.is_skippable(gate) {
             return frontier.0 - target.0 - 1;
-        } else if frontier > target {
+        } else if frontier > target || self.is_backlogged {
             self.watch_changes(now, gate);
-        } else if !self.keeps_learning {
+        } else {
             self.analog.forget();
         }
         for seat in self.seats.iter() {
@@ -142,14 +142,14 @@ impl Sampler {
     }
 
     /// Whether the staged samples differ from the last in nothing but analog bits, so that a hub may skip
-    /// them. While it `is_backlogged` with samples that it may not skip, those bits are learnt.
-    pub fn is_skippable(&mut self, now: Time, gate: &Gate, is_backlogged: bool) -> bool {
-        self.keeps_learning = is_backlogged;
-        let is_skippable = self.changed.iter().all(|seat| self.repeats_latest(gate, seat));
-        if is_backlogged && !is_skippable {
-            self.watch_changes(now, gate);
-        }
-        is_skippable
+    /// them.
+    pub fn is_skippable(&self, gate: &Gate) -> bool {
+        self.changed.iter().all(|seat| self.repeats_latest(gate, seat))
+    }
+
+    /// While a hub is backlogged with samples that it may not skip, the analog bits are learnt.
+    pub fn set_backlogged(&mut self, is_backlogged: bool) {
+        self.is_backlogged = is_backlogged;
     }
 
     /// The first frame that has no local input yet.
@@ -206,6 +206,24 @@ mod tests {
     #[test]
     fn input_takes_effect_a_delay_later() {
         assert_eq!(stored(&[(1, 2), (2, 2)]), [0, 0, 1, 2]);
+    }
+
+    #[test]
+    fn a_backlogged_hub_may_skip_a_sticks_samples_but_not_those_of_quick_buttons() {
+        let is_ever_skippable = |frames_per_change: u8| {
+            let (mut gate, mut sampler) = (Gate::new(1, 1), Sampler::new(1, 1));
+            sampler.start(Seats::first(1));
+            sampler.set_backlogged(true);
+            (0..250).any(|frame: u8| {
+                sampler.stage(&gate, Seat::HOSTS, &[frame / frames_per_change]);
+                let is_skippable = !sampler.changed.is_empty() && sampler.is_skippable(&gate);
+                let target = gate.next();
+                sampler.commit(Time(i64::from(frame) * 16_667), &mut gate, target);
+                gate.step();
+                is_skippable
+            })
+        };
+        assert_eq!([1, 3, 7].map(is_ever_skippable), [true, false, false]);
     }
 
     #[test]

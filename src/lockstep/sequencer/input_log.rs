@@ -139,7 +139,8 @@ impl InputLog {
     pub fn store(&mut self, now: Time, sampler: &mut Sampler, target: Frame) -> u32 {
         self.news = self.news.max(LogNews::Repeat);
         self.write_skip();
-        let is_skippable = sampler.is_skippable(now, &self.samples, self.is_backlogged);
+        sampler.set_backlogged(self.is_backlogged);
+        let is_skippable = sampler.is_skippable(&self.samples);
         let excess = sampler.commit(now, &mut self.samples, target);
         let frontier = self.frontier();
         for frame in self.written.up_to(frontier) {

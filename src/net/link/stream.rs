@@ -216,6 +216,10 @@ impl Inbox {
 
 /// Datagrams per burst that resend a backlog, besides the one with the oldest bytes.
 const SWEEPS_PER_BURST: u8 = 2;
+/// A burst has this many new bytes at most, or this part of a large window. All of one at once would overflow
+/// the uplink's queue, and what is lost there is slow to resend.
+const NEW_BYTES_PER_BURST: u64 = 8 * 1024;
+const BURSTS_PER_WINDOW: u64 = 32;
 
 /// The sending end. Every burst starts with the oldest bytes that are worth repeating, and as a rule that one
 /// datagram holds them all. If not, it goes on with those never sent, then some of the rest in turn.
@@ -226,6 +230,8 @@ pub struct SendCursor {
     sent: u64,
     /// The part of the backlog whose turn is next.
     sweep: Range<u64>,
+    /// The present burst sends nothing new from here on.
+    burst_end: u64,
     /// `None` between bursts.
     sweeps_left: Option<u8>,
     redundancy: Redundancy,
@@ -238,6 +244,7 @@ impl SendCursor {
             window: window as u64,
             sent: offset,
             sweep: 0..0,
+            burst_end: offset,
             sweeps_left: None,
             redundancy: Redundancy::new(),
         }
@@ -293,7 +300,10 @@ impl SendCursor {
         stream: &Ring,
         room: &'a mut [u8],
     ) -> (Chunk<'a>, u64) {
-        let end = self.end(stream);
+        if !self.in_burst() {
+            self.burst_end = self.sent + NEW_BYTES_PER_BURST.max(self.window / BURSTS_PER_WINDOW);
+        }
+        let end = self.end(stream).min(self.burst_end);
         let from = match self.sweeps_left {
             None => policy.map_or(self.acked, |policy| {
                 self.redundancy.poll_start(now, [self.acked, self.sent, end], policy)
@@ -352,6 +362,21 @@ mod tests {
             }
         }
         assert!(got == plain);
+    }
+
+    #[test]
+    fn a_large_backlog_goes_out_over_many_bursts() {
+        let (mut ring, mut cursor) = (Ring::new(1 << 20), SendCursor::new(0, 320_000));
+        ring.extend(&vec![1; 500_000]);
+        let sent = [(); 2].map(|()| {
+            loop {
+                cursor.next_chunk(Time(0), None, &ring, &mut [0; 1100]);
+                if !cursor.in_burst() {
+                    break cursor.sent();
+                }
+            }
+        });
+        assert_eq!(sent, [10_000, 20_000]);
     }
 
     #[test]

@@ -140,3 +140,16 @@ fn a_dedicated_hub_does_not_wait_for_guests_that_said_goodbye() {
     world.run_for(secs(2));
     assert_eq!(world.games[0].session.state(), State::Lobby);
 }
+
+#[test]
+fn a_spectator_of_an_abandoned_match_is_told_of_each_departure_once() {
+    let mut world = under_way(Hub::Polling, 2, |it| it.max_spectators = 1);
+    let spectator = watch(&mut world);
+    for guest in [1, 2] {
+        world.run_for(secs(2));
+        world.games[guest].session.leave();
+    }
+    world.run_for(secs(3));
+    assert_eq!(count(&world.games[0], |it| matches!(it, Event::MatchAbandoned { .. })), 1);
+    assert_eq!(count(&world.games[spectator], |it| matches!(it, Event::PeerLeft { .. })), 2);
+}

@@ -261,9 +261,11 @@ impl Game {
         let agreed = match self.session.end().filter(|_| current) {
             Some(end) => end.agreed_frames as usize,
             // Its newest inputs may never have got out.
-            None if self.crashed && self.played.finished.is_none() => self.frames().saturating_sub(
-                (framelock::MAX_DELAY_FRAMES + framelock::MAX_PREDICTION_FRAMES) as usize + 2,
-            ),
+            None if self.crashed && self.played.finished.is_none() && !self.seats.is_empty() => {
+                self.frames().saturating_sub(
+                    (framelock::MAX_DELAY_FRAMES + framelock::MAX_PREDICTION_FRAMES) as usize + 2,
+                )
+            }
             None => self.frames(),
         };
         let earlier = self.earlier.iter().map(|played| (played, played.frames()));

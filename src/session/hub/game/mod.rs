@@ -66,6 +66,8 @@ pub struct LocalGame {
     done_with: u32,
     /// The last tick found no frame, for a stall or a pause.
     is_waiting: bool,
+    /// The stream goes on only with a snapshot or other data that has not come.
+    awaits_data: bool,
     /// When the game last stepped a frame.
     stepped_at: Time,
     /// The hub's stream is not what the format allows.
@@ -88,6 +90,7 @@ impl LocalGame {
             entered: 0,
             done_with: 0,
             is_waiting: false,
+            awaits_data: false,
             stepped_at: Time::LONG_AGO,
             is_malformed: false,
         }
@@ -168,6 +171,7 @@ impl LocalGame {
 
     /// Acts on what has come, or on the time that has passed, as far as that needs no call of the game's.
     pub fn review(&mut self, now: Time, output: &mut MatchOutput) {
+        self.awaits_data = self.frames.playback.player.is_waiting(output.data());
         let idle_for = now - self.stepped_at;
         match self.stage {
             Stage::BetweenMatches => self.read_between_frames(now, output),

@@ -48,9 +48,7 @@ impl LocalGame {
         self.begin_tick(now, output);
         if self.is_catching_up() {
             let step = self.step_frame(now, output);
-            if step != Step::Stalled || self.is_halted() {
-                self.idle(now);
-            }
+            self.idle(now);
             return Ok(if step == Step::Stalled && self.is_halted() {
                 Step::NotReady
             } else {
@@ -71,7 +69,7 @@ impl LocalGame {
 
     /// Whether the game had better run extra ticks.
     pub fn is_behind(&self) -> bool {
-        self.is_catching_up() && self.frames.has_next() || self.is_extra_tick()
+        self.is_catching_up() && self.frames.has_next() && !self.awaits_data || self.is_extra_tick()
     }
 
     pub fn time_until_tick(&mut self, now: Time) -> Micros {
