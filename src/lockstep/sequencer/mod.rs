@@ -246,7 +246,12 @@ impl Sequencer {
                 }
             }
         }
-        self.commands.pick(&mut self.queues, self.playing);
+        // A log that has yet to start this match may still hold commands of the last.
+        let started = self.queues.iter().filter(|(peer, queue)| {
+            self.playing.contains(*peer) && queue.match_number() == self.match_number
+        });
+        let started = started.map(|(peer, _)| peer).collect();
+        self.commands.pick(&mut self.queues, started);
         let commands = self.commands.completed().into_iter().chain(self.commands.whole());
         self.timeline.step_closed(seated, stand_ins, &self.row, commands);
         self.closed_at = self.clock.due();

@@ -180,6 +180,19 @@ fn a_command_that_a_frame_has_no_room_for_goes_first_on_the_next() {
 }
 
 #[test]
+fn a_command_that_one_match_had_no_room_for_is_not_played_in_the_next() {
+    let mut hub = Hub::new(2, 0);
+    hub.send_command(0, 300);
+    hub.send_command(0, 300);
+    hub.run(1, &[0, 1]);
+    let opening = Opening { match_number: 2, ..*hub.sequencer.timeline().opening().unwrap() };
+    hub.sequencer.open(opening, hub.now);
+    hub.write(1, &[START, 2, 0, 0, 0, 0, 0, 0, 0]).unwrap();
+    assert_eq!(hub.run(1, &[1]).len(), 1);
+    assert_eq!(hub.sequencer.commands().whole().count(), 0);
+}
+
+#[test]
 fn the_parts_of_a_large_command_can_be_read_only_with_the_key() {
     let mut hub = Hub::new(2, 0);
     hub.send_command(1, 1000);

@@ -468,7 +468,15 @@ impl Game {
     }
 
     fn tap_now_and_then(&mut self) {
-        if self.input.len() > 2 && !self.stored.is_empty() && self.rng.u8(..16) == 0 {
+        if self.tapped != 0 && self.session.stats().joining {
+            // Taps from before a guest was skipped ahead are forgotten.
+            self.tapped = 0;
+        }
+        if self.input.len() > 2
+            && !self.stored.is_empty()
+            && self.rng.u8(..16) == 0
+            && !self.session.stats().joining
+        {
             let mut bits = vec![0; self.input.len()];
             bits[2] = 1 << self.rng.u8(..8);
             self.session.tap_input(self.seats[0], &bits).expect("a valid tap");

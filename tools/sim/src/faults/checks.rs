@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use framelock::{End, EndReason, Event, State, Topology};
+use framelock::{End, EndReason, Event, MAX_DATAGRAM_SIZE, State, Topology};
 
 use super::Simulation;
 use super::rule_faults::MAX_SNAPSHOT_SIZE;
@@ -88,6 +88,14 @@ impl Simulation {
     /// The designated survivors are all still playing one match, with none of their seats empty.
     pub(super) fn check_survivors(&self) {
         let protected = &self.world.games[self.survivors.games()];
+        // A hub does not slow down for a line that is too lossy to carry several datagrams a frame.
+        let frame_size = self.shared.player_count as usize * self.shared.input_size;
+        let is_heavy = self.hub.is_some() && self.noisy && frame_size > MAX_DATAGRAM_SIZE;
+        let is_too_slow =
+            |game: &Game| game.session.end().is_some_and(|end| end.reason == EndReason::TooSlow);
+        if is_heavy && protected.iter().any(is_too_slow) {
+            return;
+        }
         let seats = protected.iter().flat_map(|game| &game.seats);
         let seats = seats.fold(0, |seats, seat| seats | 1 << seat);
         for game in protected {
