@@ -290,8 +290,8 @@ impl Link {
         self.bulk.open_stream(number, 0, false);
     }
 
-    pub fn set_log_window(&mut self, window: usize) {
-        self.cursor.set_window(window);
+    pub fn set_log_window(&mut self, window: usize, burst_size: usize) {
+        self.cursor.set_window(window, burst_size);
     }
 
     /// The peer's log begins again under this number, and ours goes on.

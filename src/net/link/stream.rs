@@ -216,10 +216,6 @@ impl Inbox {
 
 /// Datagrams per burst that resend a backlog, besides the one with the oldest bytes.
 const SWEEPS_PER_BURST: u8 = 2;
-/// A burst has this many new bytes at most, or this part of a large window. All of one at once would overflow
-/// the uplink's queue, and what is lost there is slow to resend.
-const NEW_BYTES_PER_BURST: u64 = 8 * 1024;
-const BURSTS_PER_WINDOW: u64 = 32;
 
 /// The sending end. Every burst starts with the oldest bytes that are worth repeating, and as a rule that one
 /// datagram holds them all. If not, it goes on with those never sent, then some of the rest in turn.
@@ -230,7 +226,8 @@ pub struct SendCursor {
     sent: u64,
     /// The part of the backlog whose turn is next.
     sweep: Range<u64>,
-    /// The present burst sends nothing new from here on.
+    /// How many new bytes a burst may have, and where those of the present one end.
+    burst_size: u64,
     burst_end: u64,
     /// `None` between bursts.
     sweeps_left: Option<u8>,
@@ -244,14 +241,16 @@ impl SendCursor {
             window: window as u64,
             sent: offset,
             sweep: 0..0,
+            burst_size: window as u64,
             burst_end: offset,
             sweeps_left: None,
             redundancy: Redundancy::new(),
         }
     }
 
-    pub fn set_window(&mut self, window: usize) {
+    pub fn set_window(&mut self, window: usize, burst_size: usize) {
         self.window = window as u64;
+        self.burst_size = burst_size as u64;
     }
 
     pub fn acked(&self) -> u64 {
@@ -301,7 +300,7 @@ impl SendCursor {
         room: &'a mut [u8],
     ) -> (Chunk<'a>, u64) {
         if !self.in_burst() {
-            self.burst_end = self.sent + NEW_BYTES_PER_BURST.max(self.window / BURSTS_PER_WINDOW);
+            self.burst_end = self.sent + self.burst_size;
         }
         let end = self.end(stream).min(self.burst_end);
         let from = match self.sweeps_left {
@@ -366,7 +365,8 @@ mod tests {
 
     #[test]
     fn a_large_backlog_goes_out_over_many_bursts() {
-        let (mut ring, mut cursor) = (Ring::new(1 << 20), SendCursor::new(0, 320_000));
+        let (mut ring, mut cursor) = (Ring::new(1 << 20), SendCursor::new(0, 256));
+        cursor.set_window(320_000, 10_000);
         ring.extend(&vec![1; 500_000]);
         let sent = [(); 2].map(|()| {
             loop {

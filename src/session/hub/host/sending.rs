@@ -1,6 +1,7 @@
 //! Gives the links what the parts have for the guests.
 
 use super::guest_link::GuestLink;
+use super::window::burst_size;
 use super::{HAS_HISTORY, Hub};
 use crate::api::event::EndReason;
 use crate::common::ids::PeerId;
@@ -32,11 +33,12 @@ impl Hub {
             return;
         }
         let window = self.window.update(now, length);
+        let burst_size = burst_size(window, self.sequencer.rate());
         for peer in self.guest_ids().iter() {
             let Common { endpoint, output, .. } = &mut self.local.common;
             let guest = &mut self.guests[peer];
             let link = endpoint.link_mut(guest.link);
-            link.set_log_window(window);
+            link.set_log_window(window, burst_size);
             let acked = link.feed_acked();
             if acked != guest.acked.0 || acked >= published {
                 guest.acked = (acked, now);

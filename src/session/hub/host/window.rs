@@ -1,13 +1,19 @@
 //! How much of the history a guest may have unacknowledged.
 //!
-//! A guest that is behind is sent this much at once, which delays the others. So it is no more than it takes
+//! What is sent to a guest that is behind delays the others. So it is no more than it takes
 //! to keep up with the match over a round trip of a second.
 
-use crate::common::units::{Micros, Time};
+use crate::common::units::{Micros, TickRate, Time};
 
 /// A joiner catches up by at least this much per round trip.
 const LEAST: u64 = 8 * 1024;
 const SPAN: Micros = Micros::from_ms(1000);
+const FRAMES_PER_BURST: usize = 8;
+
+/// How much of a window goes out on one frame. All of a large one would overflow the uplink's queue.
+pub fn burst_size(window: usize, rate: TickRate) -> usize {
+    (LEAST as usize).max(window * FRAMES_PER_BURST / rate.whole_frames_in(SPAN).max(1) as usize)
+}
 
 #[derive(Default)]
 pub struct SendWindow {
@@ -31,6 +37,12 @@ impl SendWindow {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_burst_holds_eight_frames_at_any_rate() {
+        let sizes = [20, 120].map(|hz| burst_size(hz as usize * 3000, TickRate::hz(hz)));
+        assert_eq!(sizes, [24_000; 2]);
+    }
 
     #[test]
     fn it_follows_what_the_match_writes_in_a_second() {

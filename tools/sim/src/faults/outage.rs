@@ -70,8 +70,11 @@ impl Simulation {
         let is_interrupted = |game: &Game| {
             game.session.end().is_some_and(|end| end.reason == EndReason::JoinInterrupted)
         };
+        // A match of noise may have many megabytes of history to send.
+        let patience =
+            secs(30) * players.len() as u32 + if self.noisy { self.world.now } else { secs(0) };
         for _ in 0..players.len() {
-            let is_decided = self.world.run_until(secs(30) * players.len() as u32, |world| {
+            let is_decided = self.world.run_until(patience, |world| {
                 let mut games = players.iter().map(|index| &world.games[*index]);
                 games.clone().all(plays) || games.any(is_interrupted)
             });
