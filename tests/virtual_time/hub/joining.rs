@@ -139,6 +139,20 @@ fn a_joiner_gets_its_snapshot_from_another_guest_if_the_first_gives_none() {
 }
 
 #[test]
+fn a_hub_whose_own_delay_is_seconds_long_still_gives_snapshots() {
+    let mut world = open_match(Hub::Seated, |it| {
+        it.snapshots = true;
+        it.tick_rate = framelock::TickRate::hz(20);
+    });
+    world.games[0].session.set_delay_bounds(50, 50).unwrap();
+    world.run_for(secs(60));
+    assert!(world.games[1].frames() - world.games[0].frames() > 20);
+    let new = join(&mut world);
+    wait_until_seated(&mut world, new);
+    assert!(world.games[new].played.first > 0);
+}
+
+#[test]
 fn once_the_start_is_forgotten_only_a_snapshot_lets_a_player_in() {
     for snapshots in each([false, true]) {
         let mut world = open_match(Hub::Polling, |it| {

@@ -64,7 +64,9 @@ impl Hub {
             return;
         }
         let recent = next.back(self.sequencer.rate().whole_frames_in(MAX_DONOR_LAG));
-        let own = (self.is_stepping() && self.local.game.frames.next() >= recent).then_some(me);
+        let game = &self.local.game;
+        let is_current = game.frames.next() >= recent.back(game.playout.delay().whole_frames());
+        let own = (self.is_stepping() && is_current).then_some(me);
         // If no state has a majority, any one will do.
         let sound =
             Some(self.sequencer.playing().without(odd)).filter(|it| !it.is_empty()).unwrap_or(odd);
@@ -94,9 +96,9 @@ impl Hub {
 
     fn fetch_snapshot(&mut self, now: Time, donor: PeerId) -> Result<Option<Blob>, NoSnapshot> {
         if donor == self.me() {
-            let has_passed =
-                self.snapshots.requested_of(donor) < Some(self.local.game.frames.next());
-            return if has_passed || self.snapshots.has_timed_out(now, 0) {
+            let next = self.local.game.frames.next();
+            let has_passed = self.snapshots.requested_of(donor) < Some(next);
+            return if has_passed || self.snapshots.has_timed_out(now, next.0.into()) {
                 Err(NoSnapshot)
             } else {
                 Ok(None)
