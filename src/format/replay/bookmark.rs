@@ -59,7 +59,11 @@ pub struct KeyFrame {
 }
 
 impl Bookmark {
-    pub(super) const MAX_SIZE: usize = Opening::MAX_SIZE + 31 + 12 * MAX_HUB_PLAYERS as usize;
+    pub(super) const MAX_SIZE: usize = Self::max_size(MAX_HUB_PLAYERS);
+
+    pub(super) const fn max_size(player_count: u32) -> usize {
+        Opening::max_size(player_count) + 31 + 12 * player_count as usize
+    }
 
     /// Reads what follows `tag`.
     pub(super) fn read(

@@ -149,7 +149,9 @@ pub struct Opening {
 }
 
 impl Opening {
-    pub(super) const MAX_SIZE: usize = 16 + 8 * MAX_HUB_PLAYERS as usize;
+    pub(super) const fn max_size(player_count: u32) -> usize {
+        16 + 8 * player_count as usize
+    }
 
     pub(super) fn read(player_count: u32, bytes: &mut Reader<'_>) -> Result<Self, DecodeError> {
         let match_number = bytes.u32()?;

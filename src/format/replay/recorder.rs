@@ -16,7 +16,7 @@ use crate::format::replay::{AgreedLength, put_bookmark};
 
 /// Room for the largest opening, so that a recording from frame 0 holds at least that.
 fn least_room(player_count: u32) -> usize {
-    (1 + Opening::MAX_SIZE).min(256.max(17 + 8 * player_count as usize))
+    256.max(1 + Opening::max_size(player_count))
 }
 
 /// A file up to where its stream starts.
@@ -243,7 +243,7 @@ impl Recorder {
 
     fn has_room_for_key_frame(&self, attached_size: usize) -> bool {
         // With the bookmark's tag, and a run that is held back.
-        let stream_size = self.stream.len() + Bookmark::MAX_SIZE + 2;
+        let stream_size = self.stream.len() + Bookmark::max_size(self.encoder.player_count()) + 2;
         !(self.closed || self.out_of_room)
             && framed_size(stream_size) + attached_size + self.reserve <= self.file_room
     }
