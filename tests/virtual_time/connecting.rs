@@ -132,7 +132,7 @@ fn forged_refusals_end_no_call_that_is_answered() {
 
 #[test]
 fn a_damaged_copy_of_the_hello_that_lands_first_does_no_harm() {
-    let hello_size = 139;
+    let hello_size = 143;
     for damage in 0..2 * hello_size {
         let mut world = hosted(&variable(Pacing::Game), 1);
         world.network.capture = Some(Vec::new());
