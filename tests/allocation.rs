@@ -222,7 +222,7 @@ fn by_a_room() {
             }
             while let Ok((size, from)) = socket.recv_from(&mut buffer) {
                 let mut send = |to, bytes: &[u8]| _ = socket.send_to(bytes, to);
-                server.handle_datagram(now, Port::Main, from, &buffer[..size], &mut send);
+                _ = server.handle_datagram(now, Port::Main, from, &buffer[..size], &mut send);
                 served += 1;
             }
         }

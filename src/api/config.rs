@@ -8,6 +8,9 @@ use crate::common::units::{
     MAX_DELAY_FRAMES, MAX_HUB_PLAYERS, MAX_PLAYERS, MAX_PREDICTION_FRAMES, TickRate,
 };
 
+use crate::format::wire::hub_settings::MAX_GAME_ID_SIZE;
+use crate::format::wire::room::MAX_LOGIN_TOKEN_SIZE;
+
 // `Config`, its defaults and its range checks, from the table in settings/mod.rs.
 include!(concat!(env!("OUT_DIR"), "/config.rs"));
 
@@ -89,11 +92,14 @@ pub enum Topology {
     /// The host makes the frames on its own clock and waits for nobody, so each guest has only
     /// the lag of its own line. The host may hold seats or none.
     Hub = 1,
+    /// As `Hub`, with the room's server as the hub. Nobody hosts: the player who opens the room leads
+    /// it, and another takes over when that one goes.
+    Server = 2,
 }
 
 impl Topology {
     pub(crate) fn from_code(code: u64) -> Option<Self> {
-        [Self::Mesh, Self::Hub].into_iter().find(|topology| *topology as u64 == code)
+        [Self::Mesh, Self::Hub, Self::Server].into_iter().find(|topology| *topology as u64 == code)
     }
 
     /// The most seats in a match.
@@ -171,6 +177,8 @@ impl Config {
             return Err(Error::argument(
                 "wait_for_rejoin has no effect alone; set allow_rejoin too",
             ));
+        } else if self.login_token.trim().len() > MAX_LOGIN_TOKEN_SIZE {
+            return Err(Error::argument("login_token has over 900 bytes; give it fewer claims"));
         } else if self.key == Some(Key::default()) {
             return Err(Error::argument(
                 "an all-zero key is not secret; use generate_key, or None",
@@ -189,6 +197,18 @@ impl Config {
                 "hub_wait_ms is for a hub, and a mesh always waits; set topology, or leave it 0"
             }
             Topology::Mesh => return Ok(()),
+            Topology::Server if self.transport == Transport::External => {
+                "the server's hub is reached through a room, which needs UDP as the transport"
+            }
+            Topology::Server if self.game_id.len() > MAX_GAME_ID_SIZE => {
+                "game_id has over 255 bytes, which the server's hub does not take; shorten it"
+            }
+            Topology::Server if self.discoverable => {
+                "discoverable is for a host on the LAN; for the server's rooms, set list_room"
+            }
+            Topology::Server if self.host_migration => {
+                "host_migration is for a mesh; on the server another player takes over anyway"
+            }
             _ if self.wait_for_rejoin => {
                 "wait_for_rejoin is for a mesh; a hub plays on, unless hub_wait_ms makes it wait"
             }

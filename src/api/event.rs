@@ -6,6 +6,7 @@ use crate::api::config::{DelayMode, Topology};
 use crate::api::rules::Rules;
 use crate::common::ids::{self, Peers, Seats};
 use crate::common::units::TickRate;
+use crate::format::wire::room::RoomRefusal;
 use crate::{Frame, PeerId, Player};
 
 /// The session's lifecycle state.
@@ -89,7 +90,7 @@ pub enum Event {
     /// The room's server has been silent for 25 s, so for now nobody can join by the code. Matches go
     /// on. If the room was ever open, the session keeps trying.
     ServerLost,
-    /// A search of a room or an address has found nothing, for this reason.
+    /// A search of a room, an address or the servers has failed, for this reason.
     SearchFailed(EndReason),
     /// Every send has failed for half a second, with this OS error code.
     SendFailed(i32),
@@ -312,6 +313,8 @@ pub struct End {
     pub(crate) was_invited: bool,
     /// The error code with which an external TURN relay last refused the session.
     pub(crate) relay_refusal: Option<u16>,
+    /// Why the room's server refused the session, or its data.
+    pub(crate) server_refusal: Option<RoomRefusal>,
 }
 
 impl End {
@@ -345,6 +348,7 @@ impl Ending {
             was_rejoining: false,
             was_invited: false,
             relay_refusal: None,
+            server_refusal: None,
         }
     }
 }
@@ -406,6 +410,9 @@ pub enum EndReason {
     HubLeft = 25,
     /// The hub was silent for the disconnect timeout, or its route was closed.
     HubLost = 26,
+    /// The server admits only players who have logged in, and the login token is missing, forged,
+    /// expired or another user's. The [`End`]'s text says which.
+    LoginRefused = 27,
 }
 
 impl EndReason {
@@ -416,7 +423,7 @@ impl EndReason {
             .chain([ProtocolViolation, Internal, RouteClosed, Kicked, NoMajority, HistoryLost])
             .chain([ReplayOver, DataTooLarge, WrongCode, RoomClosed, NoServer, WrongServerKey])
             .chain([UdpBlocked, ServerRefused, NoSnapshot, TooSlow, JoinInterrupted])
-            .chain([HubLeft, HubLost])
+            .chain([HubLeft, HubLost, LoginRefused])
             .find(|reason| *reason as u8 == code)
     }
 
@@ -425,7 +432,13 @@ impl EndReason {
         use EndReason::*;
         matches!(
             self,
-            WrongCode | RoomClosed | NoServer | WrongServerKey | UdpBlocked | ServerRefused
+            WrongCode
+                | RoomClosed
+                | NoServer
+                | WrongServerKey
+                | UdpBlocked
+                | ServerRefused
+                | LoginRefused
         )
     }
 
@@ -488,6 +501,7 @@ impl EndReason {
                 "UDP does not get through to the server; allow it in this network's firewall and \
                  the server's, or use another network"
             }
+            EndReason::LoginRefused => "the server wants a valid login_token; log in again",
             EndReason::ServerRefused => {
                 "the server is at a limit or of another version; try again in a minute"
             }
@@ -499,6 +513,8 @@ impl fmt::Display for End {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(code) = self.system_error {
             return write_send_error(code, f);
+        } else if let Some(refusal) = self.server_refusal {
+            return f.write_str(refusal.text());
         } else if let (EndReason::NoAnswer | EndReason::JoinInterrupted, Some(code)) =
             (self.reason, self.relay_refusal)
         {

@@ -53,6 +53,10 @@ impl Rules {
         self.0 >> rule as u16 & 1 == 1
     }
 
+    pub fn without(self, rule: Rule) -> Self {
+        Self(self.0 & !(1 << rule as u16))
+    }
+
     /// Fails if the host forbids what a game has called for, which is a pause or a change of speed.
     pub fn require(self, rule: Rule) -> Result<(), Error> {
         match rule {
@@ -88,7 +92,7 @@ impl Rules {
     /// missing rules.
     pub fn check_asked_for(self, asked: Self) -> Result<(), Mismatch> {
         // Bans need no support from a guest's game, so they are not compared.
-        match self.0 & !asked.0 & !(1 << Rule::Bans as u16) {
+        match self.without(Rule::Bans).0 & !asked.0 {
             0 => Ok(()),
             missing => Err(Mismatch::new(MismatchKind::Rules, missing.into(), missing.into())),
         }

@@ -6,6 +6,7 @@ use crate::api::error::Error;
 use crate::api::event::State;
 use crate::common::units::MAX_DESCRIPTION_SIZE;
 use crate::format::wire::candidates::CandidateList;
+use crate::format::wire::handshake::SharedSettings;
 use crate::format::wire::room::{Code, Secret};
 use crate::net::discovery::invite::{Invite, InviteKind};
 use crate::net::discovery::{self, Audience, Found, SearchTarget, code};
@@ -22,7 +23,8 @@ impl Session {
     }
 
     /// The room code to share, such as `K7QM-2XPD`. `None` until the server has answered; if none
-    /// does, the session ends with the reason.
+    /// does, the session ends with the reason. With the server as the hub, or after quick play, every
+    /// player can ask.
     pub fn room_code(&self) -> Result<Option<String>, Error> {
         self.code_for(Audience::Players)
     }
@@ -35,6 +37,13 @@ impl Session {
     /// As [`join`](Self::join), by a room's code, however the player has typed it.
     pub fn join_room(&self, code: &str, seats: u32) -> Result<(), Error> {
         self.start(Some(JoinKind::Join(seats)), None, ConnectMethod::Room(code::parse(code)?))
+    }
+
+    /// Instead of adding players and connecting: takes `seats` in the best listed room that has this
+    /// session's settings, or else opens and lists one, as [`Event::RoomOpened`](crate::Event::RoomOpened)
+    /// then says. Match data that was given before is used only in that case.
+    pub fn quick_play(&self, seats: u32) -> Result<(), Error> {
+        self.start(Some(JoinKind::Join(seats)), None, ConnectMethod::QuickPlay)
     }
 
     /// As [`spectate`](Self::spectate), by either of a room's codes. It watches through the relay,
@@ -133,16 +142,22 @@ impl Session {
             ));
         }
         self.check_udp()?;
-        self.shared.with_core(|core, _| core.discovery_mut().set_description(text));
+        self.shared.update(|inner, now| inner.core.set_description(now, text));
         Ok(())
     }
 
-    /// Before connecting: asks what game there is at a room's code or at `"host:port"`, or with
-    /// `None` what games there are on the LAN. It replaces any earlier search.
-    /// [`listing`](Self::listing) has the results, and the session can then join one.
+    /// Before connecting: asks what game there is at a room's code or at `"host:port"`, with `"*"` what
+    /// rooms of this game id the servers list, or with `None` what games there are on the LAN. It
+    /// replaces any earlier search. [`listing`](Self::listing) has the results, and the session can then
+    /// join one.
     pub fn search(&self, target: Option<&str>) -> Result<(), Error> {
         self.check_udp()?;
         let target = match target {
+            Some("*") => {
+                let game =
+                    self.shared.with_core(|core, _| SharedSettings::of(core.config()).game());
+                Some(SearchTarget::Servers(game))
+            }
             Some(address) if address.contains(':') => {
                 self.udp_remote(Some(address))?;
                 Some(SearchTarget::Address(address))
@@ -160,7 +175,7 @@ impl Session {
                 SearchTarget::Lan(0) => {
                     return Err(Error::state("lan_port is 0; set it to search the LAN"));
                 }
-                SearchTarget::Room(_) => discovery.check_for_rooms()?,
+                SearchTarget::Room(_) | SearchTarget::Servers(_) => discovery.check_for_rooms()?,
                 SearchTarget::Lan(_) | SearchTarget::Address(_) => {}
             }
             discovery.search(now, target);
@@ -168,9 +183,13 @@ impl Session {
         })
     }
 
-    /// The `index`th game that the latest search has found.
+    /// The `index`th game that the latest search has found. Listed rooms are fetched in pages, as far as
+    /// they are asked for, and those with a free seat come first from each server.
     pub fn listing(&self, index: u32) -> Result<Found, Error> {
-        let found = self.shared.with_core(|core, _| core.discovery()?.found(index as usize));
+        let found = self.shared.update(|inner, now| {
+            inner.core.discovery()?;
+            inner.core.discovery_mut().found(now, index as usize)
+        });
         found.ok_or(Error::state("there has been no search; search first"))
     }
 

@@ -71,6 +71,8 @@ same! {
     FRAMELOCK_HUB_PEER = HUB_PEER,
     FRAMELOCK_TOPOLOGY_MESH = Topology::Mesh,
     FRAMELOCK_TOPOLOGY_HUB = Topology::Hub,
+    FRAMELOCK_TOPOLOGY_SERVER = Topology::Server,
+    FRAMELOCK_END_LOGIN_REFUSED = EndReason::LoginRefused,
     FRAMELOCK_END_HUB_LEFT = EndReason::HubLeft,
     FRAMELOCK_END_HUB_LOST = EndReason::HubLost,
     FRAMELOCK_MISMATCH_TOPOLOGY = MismatchKind::Topology,

@@ -53,6 +53,9 @@ pub const FRAMELOCK_QUORUM_LEADER: u32 = 1;
 pub const FRAMELOCK_TOPOLOGY_MESH: u32 = 0;
 /// Topology: the host makes the frames on its own clock and waits for nobody. It may hold seats or none.
 pub const FRAMELOCK_TOPOLOGY_HUB: u32 = 1;
+/// Topology: the room's server is the hub. Nobody hosts: the player who opens the room leads it, and
+/// another takes over when that one goes.
+pub const FRAMELOCK_TOPOLOGY_SERVER: u32 = 2;
 
 // `FramelockConfig`, its defaults and its conversion, from the table in api/settings/mod.rs.
 include!(concat!(env!("OUT_DIR"), "/c_config.rs"));

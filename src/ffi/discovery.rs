@@ -23,7 +23,8 @@ pub const FRAMELOCK_ADDRESS_SIZE: usize = 64;
 pub struct FramelockListing {
     /// The bytes of this struct that the library filled in.
     pub struct_size: u32,
-    /// 1 if it has this session's game_id and input_size, without which it cannot be joined.
+    /// 1 if this session could join it: it has the same game_id, input_size and topology, and no rule
+    /// that this one lacks.
     pub compatible: u32,
     /// The game's number of seats, taken or not.
     pub player_count: u32,
@@ -42,12 +43,16 @@ pub struct FramelockListing {
     pub under_way: u32,
     /// 1 if its host has a key.
     pub needs_key: u32,
-    /// The round trip of the search request. 0 for a room.
+    /// The round trip to the game, or for a listed room to its server. 0 for a search of a code.
     pub round_trip_us: u32,
     /// What to give to framelock_join(). Empty for a room, which is joined by its code.
     pub address: [c_char; FRAMELOCK_ADDRESS_SIZE],
     /// What its host has given to framelock_set_description(), in UTF-8.
     pub description: [c_char; FRAMELOCK_DESCRIPTION_SIZE],
+    /// One of FRAMELOCK_TOPOLOGY_*.
+    pub topology: u32,
+    /// For a listed room, what to give to framelock_join_room(). Empty for any other search.
+    pub code: [c_char; FRAMELOCK_CODE_SIZE],
 }
 
 impl Growing for FramelockListing {
@@ -56,7 +61,8 @@ impl Growing for FramelockListing {
 
 impl From<Listing> for FramelockListing {
     fn from(listing: Listing) -> Self {
-        let (mut address, mut description) = ([0; _], [0; _]);
+        let (mut address, mut description, mut code) = ([0; _], [0; _], [0; _]);
+        write_text(&mut code, listing.code.unwrap_or_default());
         if let Some(known) = listing.address {
             write_text(&mut address, known);
         }
@@ -75,6 +81,8 @@ impl From<Listing> for FramelockListing {
             round_trip_us: short(listing.round_trip),
             address,
             description,
+            topology: listing.topology as u32,
+            code,
         }
     }
 }
@@ -104,7 +112,8 @@ pub unsafe extern "C" fn framelock_open_room(session: *mut FramelockSession) -> 
 
 /// Copies the room code to share, such as "K7QM-2XPD". `size` counts its NUL, and a capacity of
 /// FRAMELOCK_CODE_SIZE always suffices. FRAMELOCK_NOT_READY until the server has answered; if none
-/// does, the session ends with the reason.
+/// does, the session ends with the reason. With the server as the hub, or after quick play, every
+/// player can ask.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_get_room_code(
     session: *const FramelockSession,
@@ -140,6 +149,17 @@ pub unsafe extern "C" fn framelock_join_room(
     seats: u32,
 ) -> FramelockResult {
     unsafe { call(session, |session| session.join_room(required(code, "code")?, seats)) }
+}
+
+/// Instead of adding players and connecting: takes `seats` in the best listed room that has this
+/// session's settings, or else opens and lists one, as FRAMELOCK_EVENT_ROOM_OPENED then says. Match
+/// data that was given before is used only in that case.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_quick_play(
+    session: *mut FramelockSession,
+    seats: u32,
+) -> FramelockResult {
+    unsafe { call(session, |session| session.quick_play(seats)) }
 }
 
 /// As framelock_spectate(), by either of a room's codes. It watches through the relay, so neither
@@ -234,9 +254,9 @@ pub unsafe extern "C" fn framelock_set_description(
     }
 }
 
-/// Before connecting: asks what game there is at a room's code or at "host:port", or with NULL what
-/// games there are on the LAN. It replaces any earlier search. framelock_get_listing() has the
-/// results, and the session can then join one.
+/// Before connecting: asks what game there is at a room's code or at "host:port", with "*" what rooms
+/// of this game id the servers list, or with NULL what games there are on the LAN. It replaces any
+/// earlier search. framelock_get_listing() has the results, and the session can then join one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_search(
     session: *mut FramelockSession,
@@ -246,7 +266,8 @@ pub unsafe extern "C" fn framelock_search(
 }
 
 /// Gets the `index`th game that the latest search has found. FRAMELOCK_NOT_READY while it may yet
-/// find that many, and FRAMELOCK_EMPTY once it is over. Pass `sizeof(FramelockListing)` as `size`.
+/// find that many, and FRAMELOCK_EMPTY once it is over. Listed rooms are fetched in pages, as far as
+/// they are asked for, and those with a free seat come first from each server. Pass `sizeof(FramelockListing)` as `size`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_get_listing(
     session: *const FramelockSession,

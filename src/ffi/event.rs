@@ -158,6 +158,9 @@ pub const FRAMELOCK_END_JOIN_INTERRUPTED: u32 = 24;
 pub const FRAMELOCK_END_HUB_LEFT: u32 = 25;
 /// End: the hub was silent for the disconnect timeout, or its route was closed.
 pub const FRAMELOCK_END_HUB_LOST: u32 = 26;
+/// End: the server admits only players who have logged in, and `login_token` is missing, forged,
+/// expired or another user's. The text says which.
+pub const FRAMELOCK_END_LOGIN_REFUSED: u32 = 27;
 
 /// Mismatch: the versions of framelock speak different protocols.
 pub const FRAMELOCK_MISMATCH_PROTOCOL_VERSION: u32 = 1;

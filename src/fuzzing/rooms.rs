@@ -12,11 +12,11 @@ use turn_client_proto::stun::types::prelude::{MessageWrite, MessageWriteExt};
 use turn_client_proto::types::message;
 
 use super::{MAX_ACTIONS, Script};
-use crate::api::config::Config;
+use crate::api::config::{Config, Topology};
 use crate::common::entropy::Entropy;
 use crate::common::units::{MAX_WIRE_SIZE, Micros, Time};
 use crate::format::wire::Route;
-use crate::format::wire::room::{self, Body, Code, Grant, RoomPacket, RoomReply};
+use crate::format::wire::room::{self, Body, Code, Grant, ListedRoom, Page, RoomPacket, RoomReply};
 use crate::net::discovery::channel::{Channel, public_key};
 use crate::net::discovery::invite::Invite;
 use crate::net::discovery::server_list::ServerList;
@@ -66,7 +66,8 @@ pub fn rooms(script: &[u8]) -> u32 {
             _ => fuzzer.answer_request(script),
         }
         fuzzer.drain();
-        had_a_relay |= fuzzer.core.discovery().and_then(|it| it.candidates()?.relayed).is_some();
+        had_a_relay |=
+            fuzzer.core.discovery().and_then(|it| it.shared_candidates()?.relayed).is_some();
     }
     100 * u32::from(had_a_relay)
 }
@@ -89,18 +90,24 @@ fn read_texts(script: &mut Script<'_>) {
 
 impl RoomFuzzer {
     fn new(script: &mut Script<'_>) -> Self {
+        let choice = script.below(21);
+        let topology = [Topology::Mesh, Topology::Hub, Topology::Server][choice / 7];
         let config = Config {
             server_address: format!(
                 "{SERVER}#{}",
                 public_key(&PRIVATE_KEY).map(|it| format!("{it:02x}")).concat()
             ),
-            discoverable: true,
+            topology,
+            discoverable: topology != Topology::Server,
+            game_id: "game".into(),
             connect_timeout: None,
             ..Config::new(2, 2)
         };
         let (mut core, now) = (Core::new(&config, Entropy::new([1; 32])), Time(0));
         let code = Code::new(&public_key(&PRIVATE_KEY), [0; 5]);
-        match script.below(5) {
+        match choice % 7 {
+            5 => core.discovery_mut().search(now, SearchTarget::Servers(0)),
+            6 => core.connect(now, Some(JoinKind::Join(1)), ConnectMethod::QuickPlay),
             0 => core.discovery_mut().search(now, SearchTarget::Room(code)),
             1 => core.connect(now, Some(JoinKind::Watch), ConnectMethod::Room(code)),
             2 => core.connect(now, Some(JoinKind::Join(1)), ConnectMethod::Room(code)),
@@ -176,11 +183,26 @@ impl RoomFuzzer {
             Code([0; 5]),
             Grant { cookie: [1; _], username: "user", password: "password", ..Grant::default() },
         );
+        let mut rooms = Vec::new();
+        let _ = ListedRoom { code, advertisement }.append_to(&mut rooms);
+        let has_hub = junk.len() % 2 == 1;
+        let entered =
+            RoomReply::Entered { code, spectator_code: code, secret: [0; _], has_hub, grant };
+        let hosting = RoomReply::Hosting { code, spectator_code: code, grant };
+        // Quick play takes whichever comes first.
+        let [first, second] =
+            if junk.len() % 4 < 2 { [hosting, entered] } else { [entered, hosting] };
         for reply in [
-            RoomReply::Hosting { code, spectator_code: code, grant },
-            RoomReply::Entered { secret: [0; _], grant },
+            first,
+            second,
+            RoomReply::Page(Page {
+                start: 0,
+                asked_at: 0,
+                next: has_hub.then_some(1),
+                rooms: &rooms,
+            }),
             RoomReply::Signal { from: 9, origin: 1, datagram: advertisement },
-            RoomReply::Listed { advertisement },
+            RoomReply::Advertisement(advertisement),
         ] {
             self.reply(reply.write(&mut [0; _]));
         }

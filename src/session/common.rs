@@ -9,7 +9,7 @@ use crate::common::units::{Micros, Time};
 use crate::format::blob::{Blob, BlobId, BlobKind, Slot};
 use crate::format::wire::control::{ControlMessage, Goodbye, MAX_CONTROL_SIZE};
 use crate::format::wire::handshake::Hello;
-use crate::format::wire::room::{Code, Secret};
+use crate::format::wire::room::{Code, RoomRefusal, Secret};
 use crate::format::wire::{Malformed, Route};
 use crate::lockstep::history::HistoryFeed;
 use crate::net::endpoint::{Endpoint, LinkId};
@@ -36,6 +36,8 @@ pub struct Common {
     pub room_code: Option<Code>,
     /// The error code with which an outside relay last refused the session.
     pub relay_refusal: Option<u16>,
+    /// The limit or the fault of a login for which the room's server has refused it.
+    pub server_refusal: Option<RoomRefusal>,
     pub entropy: Entropy,
 }
 
@@ -50,6 +52,7 @@ impl Common {
             room_secret: None,
             room_code: None,
             relay_refusal: None,
+            server_refusal: None,
             entropy,
             config,
         }
@@ -100,6 +103,16 @@ impl Common {
             for (_, link) in self.endpoint.links_mut() {
                 link.discount_local_pause(now, pause);
             }
+        }
+    }
+
+    /// On a host: callers come with the secret of its room or its invites.
+    pub fn accept_secret(&mut self, secret: &Secret) {
+        let keys = self.endpoint.handshakes_mut().keys_mut();
+        if self.config.discoverable {
+            keys.offer_alone(secret);
+        } else {
+            keys.demand(secret);
         }
     }
 
@@ -330,6 +343,7 @@ impl Common {
             system_error,
             was_invited: self.calls_by_invite,
             relay_refusal: self.relay_refusal,
+            server_refusal: self.server_refusal,
             ..ending.after(agreed_frames)
         }
     }

@@ -42,6 +42,7 @@ impl Core {
         if matches!(&self.role, Role::Player(player) if player.is_unconnected()) {
             return self.role.common_mut().endpoint.discard(datagram);
         }
+        let is_matchmaking = self.discovery.as_ref().is_some_and(|it| it.is_matchmaking());
         let common = self.role.common_mut();
         let arrival = common.arrival(now, age);
         match (
@@ -49,6 +50,9 @@ impl Core {
             &mut self.role,
         ) {
             (None, _) => {}
+            (Some(Incoming::RefusedBy(..) | Incoming::Advised(_)), _) if is_matchmaking => {
+                self.discovery_mut().handle_refused_by_host(now);
+            }
             (Some(Incoming::Advised(terms)), role) => role.follow_host(now, terms),
             (Some(incoming), Role::Player(player)) => player.handle_incoming(arrival, incoming),
             (Some(incoming), Role::Viewer(viewer)) => viewer.handle_incoming(now, incoming),

@@ -17,6 +17,8 @@ pub mod rendezvous;
 mod results;
 mod role;
 mod send_errors;
+#[doc(hidden)]
+pub mod server_hub;
 mod shutdown;
 mod snapshots;
 mod stream;
@@ -130,7 +132,7 @@ impl Core {
     }
 
     pub(crate) fn guest_mut(&mut self) -> Option<&mut Guest> {
-        if let Role::Hub(role) = &mut self.role { role.as_guest_mut() } else { None }
+        self.role.guest_mut()
     }
 
     fn player(&self) -> Option<&Player> {

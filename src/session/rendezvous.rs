@@ -3,8 +3,9 @@
 
 use std::io::{self, ErrorKind};
 
+use super::admission::SeatPlan;
 use super::role::{Role, either};
-use crate::api::config::{Config, Transport};
+use crate::api::config::{Config, Topology, Transport};
 use crate::api::error::Error;
 use crate::api::event::{Denial, EndReason, Ending, Event, State};
 use crate::common::ids::{PeerId, Seat, Seats};
@@ -12,7 +13,7 @@ use crate::common::units::Time;
 use crate::format::wire::Route;
 use crate::format::wire::candidates::CandidateList;
 use crate::format::wire::handshake::SharedSettings;
-use crate::format::wire::room::{Code, Secret, TO_HOST};
+use crate::format::wire::room::{Code, Secret};
 use crate::format::wire::ticket::Ticket;
 use crate::net::discovery::server_list::ServerList;
 use crate::net::discovery::{Discovery, DiscoveryEvent, RoomFailure, SessionStatus};
@@ -26,13 +27,32 @@ pub enum ConnectMethod {
     OpenRoom,
     OpenInvites,
     Room(Code),
+    QuickPlay,
     Invite(Secret, CandidateList),
     Ticket(Ticket),
 }
 
 impl ConnectMethod {
-    pub fn check(&self, config: &Config, is_host: bool) -> Result<(), Error> {
+    pub fn check(&self, config: &Config, is_host: bool, plan: &SeatPlan) -> Result<(), Error> {
+        let is_on_the_server = config.topology == Topology::Server;
+        let is_public = matches!(self, Self::QuickPlay) || config.list_room;
         match self {
+            Self::Address | Self::OpenInvites | Self::Invite(..)
+                if is_on_the_server && !plan.is_offline() =>
+            {
+                Err(Error::state(
+                    "with the server as the hub, players meet in a room; open or join one, or use quick play",
+                ))
+            }
+            Self::OpenRoom if is_on_the_server && !plan.has_only_own_and_open_seats() => {
+                Err(Error::state(
+                    "with the server as the hub, add seat 0 as a local player, and every seat that is not \
+                     local as an open one",
+                ))
+            }
+            Self::OpenRoom | Self::QuickPlay if is_public && config.game_id.is_empty() => {
+                Err(Error::state("rooms are listed by their game; set game_id"))
+            }
             Self::Ticket(_) if !config.allow_rejoin => Err(needs_rejoin()),
             Self::Ticket(ticket) if ticket.game != SharedSettings::of(config).game() => {
                 Err(Error::argument("the ticket is from another game or version; check game_id"))
@@ -42,7 +62,9 @@ impl ConnectMethod {
             Self::OpenRoom | Self::OpenInvites if !is_host => Err(Error::state(
                 "only the host opens its game; first add seat 0 as a local player, or on a hub as an open seat",
             )),
-            Self::OpenRoom | Self::Room(_) => ServerList::of(config)?.check_for_rooms(),
+            Self::OpenRoom | Self::Room(_) | Self::QuickPlay => {
+                ServerList::of(config)?.check_for_rooms()
+            }
             _ => Ok(()),
         }
     }
@@ -78,7 +100,10 @@ pub(super) fn begin(
     role: &mut Role,
 ) {
     let to_watch = matches!(role, Role::Viewer(_));
+    let (seats, offered) = (role.seats().map_or(0, SeatPlan::own_count), role.room_to_offer());
     let common = role.common_mut();
+    let opens_hub =
+        matches!(rendezvous, ConnectMethod::OpenRoom) && common.config.topology == Topology::Server;
     discovery.stop_search(now);
     if rendezvous.gathers(&common.config) {
         discovery.gather(now, common.endpoint.handshakes().token());
@@ -98,11 +123,12 @@ pub(super) fn begin(
             discovery.rejoin_room(now, code, room_secret)
         }
         ConnectMethod::Address | ConnectMethod::Ticket(_) => {}
-        ConnectMethod::OpenRoom | ConnectMethod::OpenInvites => {
-            let secret = discovery.host(now, matches!(rendezvous, ConnectMethod::OpenRoom));
-            let keys = common.endpoint.handshakes_mut().keys_mut();
-            if common.config.discoverable { keys.offer(&secret) } else { keys.demand(&secret) }
+        ConnectMethod::OpenRoom if opens_hub => discovery.open_hub(now, &common.config, offered),
+        ConnectMethod::OpenRoom => {
+            common.accept_secret(&discovery.host_room(now, common.config.list_room));
         }
+        ConnectMethod::OpenInvites => common.accept_secret(&discovery.host()),
+        ConnectMethod::QuickPlay => discovery.quick_play(now, &common.config, seats as u8, offered),
         ConnectMethod::Room(code) => discovery.enter(now, code, to_watch),
         ConnectMethod::Invite(secret, candidates) => discovery.follow_invite(secret, candidates),
     }
@@ -111,11 +137,20 @@ pub(super) fn begin(
     if discovery.has_room() {
         common.endpoint.enter_room();
     }
-    if let ConnectMethod::Room(_) | ConnectMethod::Invite(..) = rendezvous {
-        either!(&mut *role, it => it.dial(now, Seats::one(Seat::HOSTS), Vec::new()));
+    if opens_hub
+        || matches!(
+            rendezvous,
+            ConnectMethod::Room(_) | ConnectMethod::Invite(..) | ConnectMethod::QuickPlay
+        )
+    {
+        await_route_to_host(now, role);
     }
     // Links exchange candidates only if there are any when they open.
-    role.common_mut().endpoint.set_own_candidates(now, discovery.candidates());
+    role.common_mut().endpoint.set_own_candidates(now, discovery.shared_candidates());
+}
+
+fn await_route_to_host(now: Time, role: &mut Role) {
+    either!(role, it => it.dial(now, Seats::one(Seat::HOSTS), Vec::new()));
 }
 
 /// Runs discovery's timers if they are due, and writes the next datagram of its own.
@@ -134,6 +169,10 @@ pub(super) fn poll_transmit(
 }
 
 fn run_timers(now: Time, discovery: &mut Discovery, role: &mut Role) {
+    // What the server has said since may change the role, and with that what it advertises.
+    while let Some(news) = discovery.poll_event() {
+        act_on(now, news, role);
+    }
     let (state, common) = (role.state(), role.common());
     if matches!(state, State::Leaving | State::Ended) {
         discovery.leave_room(now);
@@ -151,7 +190,7 @@ fn run_timers(now: Time, discovery: &mut Discovery, role: &mut Role) {
     if let Role::Player(player) = role {
         player.set_credentials(discovery.credentials());
     }
-    role.common_mut().endpoint.set_own_candidates(now, discovery.candidates());
+    role.common_mut().endpoint.set_own_candidates(now, discovery.shared_candidates());
     while let Some(news) = discovery.poll_event() {
         act_on(now, news, role);
     }
@@ -166,13 +205,30 @@ fn act_on(now: Time, news: DiscoveryEvent, role: &mut Role) {
             common.relay_refusal = Some(code);
             common.output.notify(Event::RelayRefused(code.into()));
         }
-        DiscoveryEvent::Secret(secret) => {
+        DiscoveryEvent::Secret(secret, code) => {
+            common.room_code = code.or(common.room_code);
             common.room_secret = Some(secret);
             common.endpoint.handshakes_mut().keys_mut().present(&secret);
         }
-        DiscoveryEvent::Entered => {
-            common.endpoint.handshakes_mut().keep_route(PeerId::HOST, Route::signalled(TO_HOST));
+        DiscoveryEvent::RouteToHost(route) => {
+            common.endpoint.handle_route_to_host(now, route);
             common.timers.wake(now);
+        }
+        DiscoveryEvent::HangUp => {
+            common.endpoint.hang_up();
+            await_route_to_host(now, role);
+        }
+        DiscoveryEvent::Hosting(secret) => {
+            common.room_code = None;
+            common.room_secret = None;
+            common.endpoint.hang_up();
+            common.accept_secret(&secret);
+            role.become_host(now);
+        }
+        DiscoveryEvent::Leading => {
+            if let Some(guest) = role.guest_mut() {
+                guest.lead();
+            }
         }
         DiscoveryEvent::HostsCandidates(candidates) => {
             common.endpoint.handle_hosts_candidates(now, candidates);
@@ -194,6 +250,9 @@ fn act_on(now: Time, news: DiscoveryEvent, role: &mut Role) {
             );
         }
         DiscoveryEvent::Failed(failure) => {
+            if let RoomFailure::Refused(why) = failure {
+                common.server_refusal = Some(why);
+            }
             let cause =
                 common.send_errors.cause().map(|it| io::Error::from_raw_os_error(it).kind());
             let is_forbidden =

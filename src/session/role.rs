@@ -8,8 +8,8 @@ use crate::common::units::Time;
 use crate::format::wire::advertisement::Advertisement;
 use crate::format::wire::handshake::SharedSettings;
 use crate::lockstep::input::Sampler;
-use crate::session::admission::SeatPlan;
-use crate::session::hub::HubRole;
+use crate::session::admission::{self, SeatPlan};
+use crate::session::hub::{Guest, Hub, HubRole};
 use crate::session::mesh::Player;
 
 pub enum Role {
@@ -60,6 +60,40 @@ impl Role {
             Self::Player(player) => player.is_host(),
             Self::Viewer(_) => false,
             Self::Hub(role) => role.as_hub().is_some(),
+        }
+    }
+
+    /// Whether it may make the host-only calls, as the leader on a server's hub may too.
+    pub fn has_hosts_powers(&self) -> bool {
+        self.is_host() || matches!(self, Self::Hub(role) if role.local().leads())
+    }
+
+    pub fn guest_mut(&mut self) -> Option<&mut Guest> {
+        if let Self::Hub(role) = self { role.as_guest_mut() } else { None }
+    }
+
+    /// What a room would advertise that it has just opened, with its own seats taken.
+    pub fn room_to_offer(&self) -> Advertisement<'static> {
+        let Common { config, endpoint, .. } = self.common();
+        let free_seats = config.player_count - self.seats().map_or(0, SeatPlan::own_count);
+        let places = config.max_spectators as usize;
+        admission::advertise(
+            config,
+            endpoint.handshakes().token(),
+            free_seats as usize,
+            places,
+            false,
+        )
+    }
+
+    /// It has asked for seats, and is to host instead, with as many of the first.
+    pub fn become_host(&mut self, now: Time) {
+        if let Self::Player(player) = self {
+            player.act(now, |player| player.become_host(now));
+        } else if let Some(guest) = self.guest_mut() {
+            let (common, mut setup) = guest.take_setup();
+            setup.seats.become_host();
+            *self = Self::Hub(Box::new(Hub::connect(now, common, setup)));
         }
     }
 

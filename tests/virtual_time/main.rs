@@ -36,6 +36,7 @@ mod results;
 mod rooms;
 mod routers;
 mod rules;
+mod server;
 mod snapshots;
 mod spectators;
 mod stalls;

@@ -189,7 +189,8 @@ pub const SETTINGS: &[Setting] = &[
         .range(10_000, u32::MAX).section(Timeouts),
     choice("topology", TOPOLOGY, 0, "How the machines are connected. In a mesh everyone waits for \
         everyone, which is best for two players or a few on good lines. With a hub, the host makes \
-        the frames and waits for nobody, so each guest has only the lag of its own line.")
+        the frames and waits for nobody, so each guest has only the lag of its own line. With \
+        the server, the room's server is that hub, and nobody hosts.")
         .section(Shared),
     millis("hub_wait_ms", 0, "How long a hub holds the match for one late player, before it goes \
         on with that player's last input. A wait as long as `stall_timeout_ms` is strict lockstep. \
@@ -199,6 +200,17 @@ pub const SETTINGS: &[Setting] = &[
     count("hub_finish_percent", 0, "With a hub: the share of the guests that must call for a finish, \
         so that one stranger cannot end everyone's match. At 0 any one can, as in a mesh, and the hub \
         itself always can. Only the hub's setting counts.").range(0, 100),
+    text("login_token", "", "For a server that admits only players who have logged in: the token \
+        that your login service has made for this `user_id`, of at most 900 bytes.")
+        .section(Connecting)
+        .unity_note("Set it from code, before connecting.")
+        .unreal_note("Set it from code, before connecting."),
+    flag("list_room", false, "Shows the room that this session opens to everyone who searches the \
+        server for this `game_id`, and to quick play. Anyone can then join it, unless there is a key.")
+        .section(Connecting),
+    flag("use_gateway", true, "Reaches a room's server by a WebSocket while UDP does not get \
+        through to it. A browser always does.")
+        .section(Connecting),
 ];
 
 /// Settings that exist only in the engine plugins, and are not config fields.
@@ -238,7 +250,10 @@ const TRANSPORT: Choice =
     Choice { name: "Transport", c_prefix: "FRAMELOCK_TRANSPORT_", options: &["Udp", "External"] };
 const CLOCK: Choice =
     Choice { name: "Clock", c_prefix: "FRAMELOCK_CLOCK_", options: &["System", "Manual"] };
-const TOPOLOGY: Choice =
-    Choice { name: "Topology", c_prefix: "FRAMELOCK_TOPOLOGY_", options: &["Mesh", "Hub"] };
+const TOPOLOGY: Choice = Choice {
+    name: "Topology",
+    c_prefix: "FRAMELOCK_TOPOLOGY_",
+    options: &["Mesh", "Hub", "Server"],
+};
 const QUORUM: Choice =
     Choice { name: "Quorum", c_prefix: "FRAMELOCK_QUORUM_", options: &["Majority", "Leader"] };

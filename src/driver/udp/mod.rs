@@ -1,5 +1,7 @@
 //! A session's UDP sockets, and sleeping until they have something.
 
+#[doc(hidden)]
+pub mod batch;
 mod bind;
 mod drain;
 mod interfaces;

@@ -35,6 +35,12 @@ pub struct ReceivedDatagram {
     pub to: Option<IpAddr>,
 }
 
+impl ReceivedDatagram {
+    pub(super) fn canonical(self) -> Self {
+        Self { from: canonical(self.from), to: self.to.map(|ip| ip.to_canonical()), ..self }
+    }
+}
+
 fn uninterrupted<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     loop {
         match call() {
@@ -98,15 +104,11 @@ impl Socket {
     /// The next datagram, or `WouldBlock`.
     pub fn recv(&self, buffer: &mut [u8]) -> io::Result<ReceivedDatagram> {
         let received = uninterrupted(|| match &self.packet_info {
-            Some(info) => info.receive(&SockRef::from(&self.socket), buffer),
+            Some(info) => info.receive(&self.as_ref(), buffer),
             None => self.socket.recv_from(buffer).map(|(size, from)| (size, from, None)),
         });
         match received {
-            Ok((size, from, to)) => Ok(ReceivedDatagram {
-                size,
-                from: canonical(from),
-                to: to.map(|ip| ip.to_canonical()),
-            }),
+            Ok((size, from, to)) => Ok(ReceivedDatagram { size, from, to }.canonical()),
             Err(error) if error.raw_os_error() == Some(os::OVERSIZE_ERROR) => {
                 let from = (Ipv4Addr::UNSPECIFIED, 0).into();
                 Ok(ReceivedDatagram { size: buffer.len(), from, to: None })
@@ -119,18 +121,26 @@ impl Socket {
     /// is gone or is a broadcast address, the system chooses. A full buffer gives `WouldBlock`.
     pub fn send(&self, datagram: &[u8], to: SocketAddr, from: Option<IpAddr>) -> io::Result<()> {
         let from = from.filter(|&from| from.is_ipv4() == to.is_ipv4() && may_be_source(from));
-        let to = match to {
-            SocketAddr::V4(v4) if self.dual_stack => (v4.ip().to_ipv6_mapped(), v4.port()).into(),
-            _ => to,
-        };
+        let to = self.in_own_family(to);
         if let (Some(info), Some(from)) = (&self.packet_info, from) {
-            match uninterrupted(|| info.send(&SockRef::from(&self.socket), datagram, to, from)) {
+            match uninterrupted(|| info.send(&self.as_ref(), datagram, to, from)) {
                 // Each system has its own error for a source that it does not have.
                 Err(error) if error.kind() != ErrorKind::WouldBlock => {}
                 sent => return sent,
             }
         }
         uninterrupted(|| self.socket.send_to(datagram, to)).map(drop)
+    }
+
+    pub(super) fn in_own_family(&self, address: SocketAddr) -> SocketAddr {
+        match address {
+            SocketAddr::V4(v4) if self.dual_stack => (v4.ip().to_ipv6_mapped(), v4.port()).into(),
+            _ => address,
+        }
+    }
+
+    pub(super) fn as_ref(&self) -> SockRef<'_> {
+        SockRef::from(&self.socket)
     }
 }
 

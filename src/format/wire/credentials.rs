@@ -19,6 +19,8 @@ pub struct RoomClaim {
     pub claim: Secret,
     /// The players' code, once a server has given it. Its tag tells which server that was.
     pub code: Option<Code>,
+    /// Whether searches of the server show the room.
+    pub is_listed: bool,
 }
 
 impl HostCredentials {
@@ -56,14 +58,14 @@ impl HostCredentials {
 
     pub fn read(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         match from.flags()? {
-            [false, false, false, false] => Ok(Self::default()),
-            [true, demands_secret, false, false] => {
+            [false, false, false, false, false] => Ok(Self::default()),
+            [true, demands_secret, false, false, false] => {
                 Ok(Self::new(from.array()?, demands_secret, None))
             }
-            [true, demands_secret, true, has_code] => {
+            [true, demands_secret, true, has_code, is_listed] => {
                 let (secret, claim) = (from.array()?, from.array()?);
                 let code = has_code.then(|| from.array().map(Code)).transpose()?;
-                Ok(Self::new(secret, demands_secret, Some(RoomClaim { claim, code })))
+                Ok(Self::new(secret, demands_secret, Some(RoomClaim { claim, code, is_listed })))
             }
             _ => Err(Malformed),
         }
@@ -76,6 +78,7 @@ impl HostCredentials {
             *demands_secret,
             room_claim.is_some(),
             self.code().is_some(),
+            room_claim.is_some_and(|it| it.is_listed),
         ]);
         if let Some(secret) = secret {
             out.bytes(secret);
@@ -106,7 +109,7 @@ mod tests {
 
     #[test]
     fn every_kind_of_credentials_reads_back() {
-        let room_claim = |code| Some(RoomClaim { claim: [2; _], code });
+        let room_claim = |code| Some(RoomClaim { claim: [2; _], code, is_listed: true });
         let all = [
             HostCredentials::default(),
             HostCredentials::new([1; _], false, None),

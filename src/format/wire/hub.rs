@@ -1,9 +1,11 @@
 //! The control messages that only a hub and its guests exchange.
 
+use super::advertisement::read_description;
 use super::payload::Stamp;
+use super::room::RoomRefusal;
 use super::{Malformed, Reader, Writer};
 use crate::api::event::EndReason;
-use crate::common::ids::{Frame, PeerId, Seats};
+use crate::common::ids::{Frame, PeerId, Seat, Seats, SmallId};
 use crate::common::units::{MAX_MESSAGE_SIZE, Micros, Speed};
 
 const STREAM: u8 = 0;
@@ -14,6 +16,11 @@ const FEEDBACK: u8 = 4;
 const RELAYED: u8 = 5;
 const STATUS: u8 = 6;
 const ORDER: u8 = 7;
+const LEADER: u8 = 8;
+const AT_LIMIT: u8 = 9;
+const ALLOW_EMPTY_SEATS: u8 = 10;
+const KICK: u8 = 11;
+const DESCRIBE: u8 = 12;
 
 /// How a peer is doing, as its hub sees it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -71,6 +78,16 @@ pub enum Order {
     Finish(Frame),
 }
 
+/// A host-only call of the guest that leads on a server's hub.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LeaderOrder<'a> {
+    AllowEmptySeats,
+    /// With the serial of the seat's holder, or 0 for one that has been dropped. The seat may have changed
+    /// hands since.
+    Kick(Seat, u32),
+    Describe(&'a str),
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HubMessage<'a> {
     /// To a guest: its stream begins, or begins again, at this offset in the history. That is in the
@@ -90,6 +107,12 @@ pub enum HubMessage<'a> {
     Status(GuestStatus),
     /// To the hub, about the match of this number.
     Order(u32, Order),
+    /// To a guest of a server's hub: this guest leads.
+    Leader(PeerId),
+    /// To a guest of a server's hub: the limit for which it is about to be expelled.
+    AtLimit(RoomRefusal),
+    /// To a server's hub.
+    Lead(LeaderOrder<'a>),
 }
 
 impl<'a> HubMessage<'a> {
@@ -131,6 +154,14 @@ impl<'a> HubMessage<'a> {
                 let [is_ready, is_set, has_fetched_ticket] = from.flags()?;
                 Self::Status(GuestStatus { done_with, is_ready, is_set, has_fetched_ticket })
             }
+            LEADER => Self::Leader(from.any_peer()?),
+            AT_LIMIT => Self::AtLimit(RoomRefusal::from_code(from.u8()?).ok_or(Malformed)?),
+            ALLOW_EMPTY_SEATS => Self::Lead(LeaderOrder::AllowEmptySeats),
+            KICK => {
+                let seat = Seat::new(from.u8()?.into()).ok_or(Malformed)?;
+                Self::Lead(LeaderOrder::Kick(seat, from.varint32()?))
+            }
+            DESCRIBE => Self::Lead(LeaderOrder::Describe(read_description(from)?)),
             ORDER => Self::Order(
                 from.varint32()?,
                 match (from.u8()?, from.varint32()?) {
@@ -196,6 +227,21 @@ impl<'a> HubMessage<'a> {
                 out.varint(done_with.into());
                 out.flags(&[is_ready, is_set, has_fetched_ticket]);
             }
+            Self::Leader(peer) => {
+                out.u8(LEADER);
+                out.id(peer);
+            }
+            Self::AtLimit(limit) => out.bytes(&[AT_LIMIT, limit as u8]),
+            Self::Lead(LeaderOrder::AllowEmptySeats) => out.u8(ALLOW_EMPTY_SEATS),
+            Self::Lead(LeaderOrder::Kick(seat, serial)) => {
+                out.u8(KICK);
+                out.id(seat);
+                out.varint(serial.into());
+            }
+            Self::Lead(LeaderOrder::Describe(text)) => {
+                out.u8(DESCRIBE);
+                out.short(text.as_bytes());
+            }
             Self::Order(match_number, order) => {
                 let (kind, value) = match order {
                     Order::Pause => (0, 0),
@@ -215,7 +261,7 @@ impl<'a> HubMessage<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::common::ids::peer;
+    use crate::common::ids::{peer, seat};
 
     #[test]
     fn every_message_reads_as_it_was_written() {
@@ -248,6 +294,11 @@ mod tests {
             }),
             HubMessage::Order(4, Order::Finish(Frame(70_000))),
             HubMessage::Order(4, Order::Speed(Speed::NORMAL)),
+            HubMessage::Leader(peer(31)),
+            HubMessage::AtLimit(RoomRefusal::MaxDataSize),
+            HubMessage::Lead(LeaderOrder::AllowEmptySeats),
+            HubMessage::Lead(LeaderOrder::Kick(seat(31), 300)),
+            HubMessage::Lead(LeaderOrder::Describe("Zoë's room")),
         ] {
             let mut buffer = [0; 300];
             let mut out = Writer::new(&mut buffer);

@@ -9,6 +9,7 @@ pub mod credentials;
 pub mod guest_log;
 pub mod handshake;
 pub mod hub;
+pub mod hub_settings;
 pub mod packet;
 pub mod payload;
 pub mod record;

@@ -92,6 +92,24 @@ impl Sealed<'_> {
     }
 }
 
+/// What a peer's datagram costs its receiver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PeerDatagram {
+    /// It takes a key exchange to read.
+    Hello,
+    /// It belongs to a link.
+    Sealed,
+}
+
+/// `None` for any datagram that a hub has no use for.
+pub fn classify(datagram: &[u8]) -> Option<PeerDatagram> {
+    match Packet::read(datagram).ok()? {
+        Packet::Hello { .. } => Some(PeerDatagram::Hello),
+        Packet::Sealed(_) => Some(PeerDatagram::Sealed),
+        _ => None,
+    }
+}
+
 impl<'a> Packet<'a> {
     pub const REFUSAL_SIZE: usize = Preamble::SIZE + 9;
     /// As large as the largest hello, which is what answers it.

@@ -2,21 +2,42 @@
 
 use std::net::SocketAddr;
 
+use crate::api::config::Config;
+use crate::api::rules::Rule;
+use crate::common::hash::fnv_1a;
 use crate::common::units::Time;
 use crate::format::wire::advertisement::Advertisement;
 use crate::format::wire::packet::{PROTOCOL_VERSION, Packet, Preamble};
-use crate::format::wire::room::MAX_ADVERTISEMENT_SIZE;
+use crate::format::wire::room::{ListingKey, MAX_ADVERTISEMENT_SIZE};
 use crate::format::wire::{Route, Writer};
 use crate::net::endpoint::DatagramQueue;
+use crate::net::endpoint::keys;
 
 pub struct Advertiser {
     description: String,
     discoverable: bool,
+    /// Stands for the game's key in the pool of a listed room, without giving it away.
+    key_hash: [u8; 32],
+}
+
+/// What a server files a game's rooms under. Peers of another protocol could not join them.
+pub fn listed_game(game_id_hash: u64) -> u64 {
+    fnv_1a(game_id_hash, &PROTOCOL_VERSION.to_le_bytes())
 }
 
 impl Advertiser {
-    pub fn new(discoverable: bool) -> Self {
-        Self { description: String::new(), discoverable }
+    pub fn new(config: &Config) -> Self {
+        let key_hash = keys::hash("framelock pool", &[&config.key.unwrap_or_default()]);
+        Self { description: String::new(), discoverable: config.discoverable, key_hash }
+    }
+
+    pub fn listing_key(&self, advertisement: &Advertisement<'_>) -> ListingKey {
+        let Advertisement { terms, rules, free_seats, under_way, .. } = *advertisement;
+        let game = listed_game(terms.game());
+        let shared = terms.0.into_iter().chain([rules.without(Rule::Bans).0.into()]);
+        let pool = shared
+            .fold(fnv_1a(game, &self.key_hash), |hash, term| fnv_1a(hash, &term.to_le_bytes()));
+        ListingKey { game, pool, free_seats, under_way }
     }
 
     pub fn set_description(&mut self, text: &str) {

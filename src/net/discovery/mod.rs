@@ -11,9 +11,13 @@ pub mod code;
 mod gatherer;
 mod granted_relay;
 pub mod invite;
+mod inviting;
+mod membership;
 mod poll_rate;
+mod quick_play;
 mod relay;
 mod room;
+mod room_list;
 mod search;
 mod searcher;
 mod server_connection;
@@ -31,38 +35,38 @@ use std::net::SocketAddr;
 use advertiser::Advertiser;
 use allocation::{TurnInput, TurnPath};
 use gatherer::Gatherer;
-use invite::{Invite, InviteKind};
+pub use inviting::no_invite;
+use membership::RoomOffer;
+pub use membership::no_room;
 use poll_rate::PollRate;
+use quick_play::QuickPlayer;
 use relay::{Relay, RelayKind};
+use room::Room;
 pub use room::RoomFailure;
-use room::{Room, RoomEvent, RoomPurpose, RoomSecrets};
 pub use search::{Found, Listing};
 pub use searcher::SearchTarget;
 use searcher::{SearchEvent, Searcher};
 use server_list::ServerList;
 use system::{LookupTarget, SystemAnswer, SystemRequest};
 
-use crate::api::config::Config;
+use crate::api::config::{Config, Topology};
 use crate::api::error::Error;
 use crate::api::event::Event;
 use crate::common::entropy::Entropy;
 use crate::common::units::{MAX_DATAGRAM_SIZE, Micros, Time};
 use crate::format::wire::advertisement::Advertisement;
 use crate::format::wire::candidates::CandidateList;
-use crate::format::wire::credentials::{HostCredentials, RoomClaim};
+use crate::format::wire::credentials::HostCredentials;
 use crate::format::wire::packet::{Packet, Sealed};
-use crate::format::wire::room::{self as rooms, Code, Grant, RoomReply, Secret};
+use crate::format::wire::room::{self as rooms, Code, Secret};
 use crate::format::wire::{Route, SocketId};
 use crate::net::endpoint::DatagramQueue;
-use crate::net::endpoint::keys::derive_spectator_secret;
 
 /// Routers forget a binding after 20 s at the soonest.
 const KEEPALIVE_GAP: Micros = Micros::from_ms(10_000);
 const RETRY_GAP: Micros = Micros::from_ms(250);
 const CHECK_GAP: Micros = Micros::from_ms(50);
 const MIN_TIMER_GAP: Micros = Micros::from_ms(1);
-/// How long an invite waits for the addresses from STUN and TURN servers.
-const GATHERING_TIME: Micros = Micros::from_ms(2000);
 
 const MAX_QUEUED: usize = 32;
 
@@ -79,10 +83,16 @@ pub struct SessionStatus<'a> {
 
 /// What the session is to act on.
 pub enum DiscoveryEvent {
-    /// The secret to present in the handshake with the host.
-    Secret(Secret),
-    /// The host can be called through the room.
-    Entered,
+    /// The secret to present in the handshake with the host, and the code of the room that gave it.
+    Secret(Secret, Option<Code>),
+    /// The host can be called this way: through the room, or at the server that runs its hub.
+    RouteToHost(Route),
+    /// Quick play has given up on the host that we call.
+    HangUp,
+    /// Quick play has opened a room for us to host, whose callers have this secret.
+    Hosting(Secret),
+    /// The server has started the hub that we have asked for, and we lead its guests.
+    Leading,
     HostsCandidates(CandidateList),
     CallersCandidates(CandidateList),
     /// No server would open the room, or let us in.
@@ -106,9 +116,12 @@ enum DiscoveryRole {
         credentials: HostCredentials,
         /// False for a successor that knows no server, even if its credentials name a room.
         has_room: bool,
-        codes: Option<[Code; 2]>,
     },
     Caller,
+    /// A player in a room whose hub the server runs. Any of them may invite others.
+    HubsGuest {
+        secret: Option<Secret>,
+    },
 }
 
 pub struct Discovery {
@@ -118,6 +131,12 @@ pub struct Discovery {
     /// Outlives the gatherer, since the server may ask for the release again.
     released_relay: Option<Box<Relay>>,
     room: Option<Room>,
+    /// The room's codes for players and for spectators.
+    codes: Option<[Code; 2]>,
+    route_to_host: Option<Route>,
+    offer: Option<Box<RoomOffer>>,
+    quick_player: Option<Box<QuickPlayer>>,
+    topology: Topology,
     hides_address: bool,
     searcher: Searcher,
     advertiser: Advertiser,
@@ -140,9 +159,14 @@ impl Discovery {
             gatherer: None,
             released_relay: None,
             room: None,
-            hides_address: !config.share_addresses,
+            codes: None,
+            route_to_host: None,
+            offer: None,
+            quick_player: None,
+            topology: config.topology,
+            hides_address: !config.share_addresses || config.topology == Topology::Server,
             searcher: Searcher::default(),
-            advertiser: Advertiser::new(config.discoverable),
+            advertiser: Advertiser::new(config),
             timeout: Micros::limit(config.connect_timeout),
             troubled_since: None,
             local_addresses_requested_at: Time::LONG_AGO,
@@ -160,7 +184,7 @@ impl Discovery {
     }
 
     pub fn has_room(&self) -> bool {
-        self.room.is_some()
+        self.room.is_some() || self.is_matchmaking()
     }
 
     pub fn check_for_rooms(&self) -> Result<(), Error> {
@@ -179,152 +203,34 @@ impl Discovery {
         self.due = now;
     }
 
-    /// Returns the secret that callers are to have.
-    pub fn host(&mut self, now: Time, has_room: bool) -> Secret {
-        let secret = self.entropy.bytes();
-        let room_claim = has_room.then_some(RoomClaim { claim: self.entropy.bytes(), code: None });
-        let credentials =
-            HostCredentials::new(secret, !self.advertiser.is_discoverable(), room_claim);
-        self.role = DiscoveryRole::Host { credentials, has_room, codes: None };
-        self.room = room_claim
-            .map(|it| self.new_room(now, RoomPurpose::Host(RoomSecrets::new(&it, secret))));
-        secret
+    /// The list for the other peers. The server's hub has no use for one, and passes none on.
+    pub fn shared_candidates(&self) -> Option<&CandidateList> {
+        self.candidates().filter(|_| self.topology != Topology::Server)
     }
 
-    /// What another member needs to take our place as the host.
-    pub fn credentials(&self) -> HostCredentials {
-        match self.role {
-            DiscoveryRole::Host { credentials, .. } => credentials,
-            DiscoveryRole::None | DiscoveryRole::Caller => HostCredentials::default(),
-        }
-    }
-
-    /// Takes over as the host with its predecessor's credentials, so that the codes which players
-    /// hold stay valid. A failure of the server does not end the session.
-    pub fn inherit(&mut self, now: Time, credentials: &HostCredentials, token: u64) {
-        let Some(secret) =
-            credentials.secret().filter(|it| self.credentials().secret() != Some(*it))
-        else {
-            return;
-        };
-        let room_claim = credentials
-            .room_claim()
-            .filter(|_| self.server_list.servers.iter().any(server_list::Server::is_trusted));
-        self.role = DiscoveryRole::Host {
-            credentials: *credentials,
-            has_room: room_claim.is_some(),
-            codes: None,
-        };
-        if credentials.demands_secret() {
-            // A peer that found us by a search would lack the secret.
-            self.advertiser.hide();
-        }
-        self.due = now;
-        if self.gatherer.is_none() {
-            self.gather(now, token);
-        }
-        let Some(room_claim) = room_claim else { return };
-        let secrets = RoomSecrets::new(&room_claim, secret);
-        if !self.room.as_mut().is_some_and(|room| room.take_over(secrets, room_claim.code)) {
-            self.leave_room(now);
-            self.room = Some(self.new_room(now, RoomPurpose::Inherit(secrets, room_claim.code)));
-            self.look_up_servers(now);
-        }
-    }
-
-    pub fn enter(&mut self, now: Time, code: Code, to_watch: bool) {
-        self.role = DiscoveryRole::Caller;
-        self.room = Some(self.new_room(now, RoomPurpose::Enter { code, to_watch }));
-    }
-
-    /// Enters the room of a match that we were in, even if its host has gone. This never fails the
-    /// session, since a ticket has other routes too.
-    pub fn rejoin_room(&mut self, now: Time, code: Code, secret: Option<Secret>) {
-        self.role = DiscoveryRole::Caller;
-        self.room = Some(self.new_room(now, RoomPurpose::Rejoin(code)).with_secret(secret));
-    }
-
-    pub fn follow_invite(&mut self, secret: Secret, candidates: CandidateList) {
-        self.role = DiscoveryRole::Caller;
-        self.events
-            .extend([DiscoveryEvent::Secret(secret), DiscoveryEvent::HostsCandidates(candidates)]);
-    }
-
-    pub fn accept_reply(&mut self, now: Time, candidates: CandidateList) -> Result<(), Error> {
-        if !matches!(self.role, DiscoveryRole::Host { .. }) {
-            return Err(Error::state("only a host that has opened for invites takes replies"));
-        }
-        self.push_event(DiscoveryEvent::CallersCandidates(candidates));
-        self.due = now;
-        Ok(())
-    }
-
-    /// `None` until the server has answered.
-    pub fn code(&self, audience: Audience) -> Result<Option<Code>, Error> {
-        match self.role {
-            DiscoveryRole::Host { has_room: true, codes, .. } => {
-                Ok(codes.map(|codes| codes[audience as usize]))
-            }
-            _ => Err(no_room()),
-        }
-    }
-
-    /// `None` until the addresses are gathered.
-    pub fn invite(&self, now: Time, audience: Audience) -> Result<Option<Invite>, Error> {
-        let kind = match (self.credentials().secret(), audience) {
-            (Some(secret), Audience::Players) => InviteKind::Players(secret),
-            (Some(secret), Audience::Spectators) => {
-                InviteKind::Spectators(derive_spectator_secret(&secret))
-            }
-            (None, Audience::Players) if self.role == DiscoveryRole::Caller => InviteKind::Reply,
-            _ => return Err(no_invite()),
-        };
-        let Some(gatherer) = &self.gatherer else { return Ok(None) };
-        let candidates = *gatherer.candidates();
-        let is_complete = (!self.has_servers() || gatherer.stun_client.is_complete())
-            && (self.server_list.relay.is_none() || candidates.relayed.is_some());
-        let has_timed_out = now - gatherer.started_at >= GATHERING_TIME;
-        let is_gathered = candidates.serial > 1 && is_complete;
-        let (is_ready, candidates, code) = match self.code(audience) {
-            Err(_) => (is_gathered || has_timed_out, candidates, None),
-            // The room's code leads to the host without giving an address away.
-            Ok(code) if self.hides_address || audience == Audience::Spectators => (
-                code.is_some(),
-                CandidateList { token: candidates.token, ..Default::default() },
-                code,
-            ),
-            Ok(code) => (is_gathered && code.is_some() || has_timed_out, candidates, code),
-        };
-        Ok(is_ready.then_some(Invite { kind, candidates, code }))
-    }
-
-    pub fn candidates(&self) -> Option<&CandidateList> {
+    fn candidates(&self) -> Option<&CandidateList> {
         self.gatherer.as_ref().map(Gatherer::candidates)
     }
 
     /// Starts a search, in place of any earlier one.
     pub fn search(&mut self, now: Time, target: SearchTarget<'_>) {
         self.due = now;
-        let servers = &self.server_list.servers;
-        match self.searcher.start(now, target, servers, self.timeout, &mut self.entropy) {
+        match self.searcher.start(now, target, &self.server_list, self.timeout, &mut self.entropy) {
             Some(request) => self.push_request(request),
             None => self.look_up_servers(now),
         }
     }
 
-    pub fn found(&self, index: usize) -> Option<Found> {
+    /// Asking for a room near the end of those found so far fetches the next page.
+    pub fn found(&mut self, now: Time, index: usize) -> Option<Found> {
+        if self.searcher.is_on() {
+            self.due = now;
+        }
         self.searcher.found(index)
     }
 
     pub fn stop_search(&mut self, _now: Time) {
         self.searcher.stop();
-    }
-
-    /// Keeps the relay, which an ended session may still need for its goodbye.
-    pub fn leave_room(&mut self, now: Time) {
-        if let Some(room) = self.room.take() {
-            room.leave(now, &mut self.outbox);
-        }
     }
 
     /// Leaves the room and releases the relay. After that, nothing more is sent unasked.
@@ -350,6 +256,9 @@ impl Discovery {
     pub fn handle_answer(&mut self, now: Time, answer: SystemAnswer) {
         self.due = now;
         self.searcher.handle_answer(&answer);
+        if let Some(quick_player) = &mut self.quick_player {
+            quick_player.handle_answer(&answer);
+        }
         let gatherer = self.gatherer.as_mut();
         match answer {
             SystemAnswer::TcpWorks => {
@@ -490,6 +399,7 @@ impl Discovery {
                 self.push_event(DiscoveryEvent::RelayRefused(code));
             }
         }
+        self.run_quick_play_timers(now, situation.has_links);
         let is_connecting = situation.calling && poll_rate == PollRate::Idle;
         self.run_room_timers(
             now,
@@ -540,113 +450,6 @@ impl Discovery {
         }
     }
 
-    fn run_room_timers(&mut self, now: Time, poll_rate: PollRate, situation: &SessionStatus<'_>) {
-        let candidates = self.candidates().copied().unwrap_or_default();
-        let udp_works = self.udp_works();
-        let Some(room) = &mut self.room else { return };
-        if situation.has_links && !situation.calling {
-            room.finish_rejoin();
-        }
-        let mut buffer = [0; _];
-        let advertisement =
-            situation.advertisement.map_or(&[][..], |it| self.advertiser.write(it, &mut buffer));
-        match room.run_timers(
-            now,
-            poll_rate,
-            udp_works,
-            &candidates,
-            advertisement,
-            &mut self.outbox,
-        ) {
-            Some(RoomEvent::TryTcp(address)) => self.push_request(SystemRequest::TryTcp(address)),
-            Some(RoomEvent::ServerLost) => {
-                self.push_event(DiscoveryEvent::Event(Event::ServerLost))
-            }
-            Some(RoomEvent::Failed(failure)) => {
-                let purpose = room.purpose();
-                self.leave_room(now);
-                match purpose {
-                    RoomPurpose::Host(_) | RoomPurpose::Enter { .. } => {
-                        self.push_event(DiscoveryEvent::Failed(failure))
-                    }
-                    RoomPurpose::Inherit(..) => {
-                        self.push_event(DiscoveryEvent::Event(Event::ServerLost))
-                    }
-                    RoomPurpose::Rejoin(_) | RoomPurpose::Look(_) => {}
-                }
-            }
-            None => {}
-        }
-    }
-
-    /// Returns a datagram that another member has sent through the room's server.
-    fn handle_room_packet<'a>(
-        &mut self,
-        now: Time,
-        from: SocketAddr,
-        packet: &rooms::RoomPacket<'_>,
-        buffer: &'a mut [u8; rooms::MAX_SIZE],
-    ) -> Option<(Route, &'a [u8])> {
-        let room = self.room.as_mut()?;
-        let was_joined = room.is_joined();
-        self.due = now;
-        match room.handle_packet(now, from, packet, buffer)? {
-            RoomReply::Hosting { code, spectator_code, grant } => {
-                let DiscoveryRole::Host { credentials, codes, .. } = &mut self.role else {
-                    return None;
-                };
-                credentials.set_code(code);
-                if codes.replace([code, spectator_code]) != Some([code, spectator_code])
-                    || !was_joined
-                {
-                    self.push_event(DiscoveryEvent::Event(Event::RoomOpened));
-                }
-                self.apply_grant(from, &grant);
-            }
-            RoomReply::Entered { secret, grant } => {
-                if !was_joined {
-                    self.push_event(DiscoveryEvent::Secret(secret));
-                    self.push_event(DiscoveryEvent::Entered);
-                }
-                self.apply_grant(from, &grant);
-                self.enable_relay();
-            }
-            RoomReply::Signal { from: token, origin, datagram } => {
-                // A host allocates on the relay only now, so that an empty room costs the relay
-                // nothing.
-                self.enable_relay();
-                return Some((Route::Signalled { token, origin }, datagram));
-            }
-            RoomReply::Listed { .. } | RoomReply::Refused(_) => {}
-        }
-        None
-    }
-
-    fn enable_relay(&mut self) {
-        if let Some(gatherer) = &mut self.gatherer {
-            gatherer.relay.enable();
-        }
-    }
-
-    fn apply_grant(&mut self, server: SocketAddr, grant: &Grant<'_>) {
-        let Some(gatherer) = &mut self.gatherer else { return };
-        if grant.second_port != 0 {
-            gatherer.stun_client.add_server((server.ip(), grant.second_port).into());
-        }
-        if self.server_list.relay.is_none() {
-            gatherer.relay.set_login(grant.username, grant.password);
-            let lookup =
-                gatherer.granted_relay.handle_grant(server, grant.relay, &mut gatherer.relay);
-            if let Some(lookup) = lookup {
-                self.push_request(lookup);
-            }
-        }
-    }
-
-    fn new_room(&mut self, now: Time, purpose: RoomPurpose) -> Room {
-        Room::new(now, purpose, &self.server_list.servers, self.timeout, &mut self.entropy)
-    }
-
     fn udp_works(&self) -> bool {
         self.gatherer.as_ref().is_some_and(|it| it.stun_client.has_heard())
     }
@@ -689,14 +492,6 @@ impl Discovery {
             self.events.push_back(event);
         }
     }
-}
-
-pub fn no_room() -> Error {
-    Error::state("this session has no room; open one first")
-}
-
-pub fn no_invite() -> Error {
-    Error::state("there is no such invite; open a room or open for invites first, or join by one")
 }
 
 /// TURN's channels start with 64 to 79, and STUN has its cookie where our handshake has its magic.

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 
 use super::PollRate;
 use super::server_connection::{ConnectionError, ServerConnection};
-use super::server_list::Server;
+use super::server_list::{Server, ServerList};
 use crate::api::event::EndReason;
 use crate::common::entropy::Entropy;
 use crate::common::hash::{FNV_BASIS, fnv_1a};
@@ -13,8 +13,8 @@ use crate::common::units::{Micros, Time};
 use crate::format::wire::candidates::CandidateList;
 use crate::format::wire::credentials::RoomClaim;
 use crate::format::wire::room::{
-    Code, MAX_SIGNAL_SIZE, MAX_SIZE, RoomPacket, RoomRefusal, RoomReply, RoomRequest, Secret,
-    ServerKey,
+    Code, HostRequest, ListQuery, ListingKey, MAX_SIGNAL_SIZE, MAX_SIZE, QuickPlay, RoomPacket,
+    RoomRefusal, RoomReply, RoomRequest, Secret, ServerKey,
 };
 use crate::net::endpoint::DatagramQueue;
 use crate::net::endpoint::keys::derive_spectator_secret;
@@ -28,7 +28,8 @@ const LOST_AFTER: Micros = Micros::from_ms(25_000);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RoomPurpose {
-    Host(RoomSecrets),
+    /// To open a room. With quick play, or a hub on the server, the answer may make us a guest.
+    Host(RoomSecrets, Option<QuickPlay>),
     /// To host the room of an earlier leader, whose code may be known.
     Inherit(RoomSecrets, Option<Code>),
     Enter {
@@ -38,11 +39,12 @@ pub enum RoomPurpose {
     /// To enter the room of a match that we were in.
     Rejoin(Code),
     Look(Code),
+    List(ListQuery),
 }
 
 impl RoomPurpose {
     fn is_hosting(&self) -> bool {
-        matches!(self, Self::Host(_) | Self::Inherit(..))
+        matches!(self, Self::Host(..) | Self::Inherit(..))
     }
 
     /// Whether the session can go on without the room, so a server that is down or refuses is
@@ -53,7 +55,7 @@ impl RoomPurpose {
 
     fn code(&self) -> Option<Code> {
         match *self {
-            Self::Host(_) => None,
+            Self::Host(..) | Self::List(_) => None,
             Self::Inherit(_, code) => code,
             Self::Enter { code, .. } | Self::Rejoin(code) | Self::Look(code) => Some(code),
         }
@@ -66,12 +68,24 @@ pub struct RoomSecrets {
     claim: Secret,
     secret: Secret,
     spectator_secret: Secret,
+    is_listed: bool,
 }
 
 impl RoomSecrets {
     pub fn new(room_claim: &RoomClaim, secret: Secret) -> Self {
-        Self { claim: room_claim.claim, secret, spectator_secret: derive_spectator_secret(&secret) }
+        let RoomClaim { claim, is_listed, .. } = *room_claim;
+        Self { claim, secret, spectator_secret: derive_spectator_secret(&secret), is_listed }
     }
+}
+
+/// What a host says of its room as things stand.
+#[derive(Default)]
+pub struct HostInfo<'a> {
+    pub advertisement: &'a [u8],
+    /// It is sent only for a room that is listed.
+    pub listing: Option<ListingKey>,
+    /// The settings of a hub for the server to run.
+    pub hub: Option<&'a [u8]>,
 }
 
 /// Why a server was given up, from the least informative reason to the most.
@@ -84,6 +98,8 @@ pub enum RoomFailure {
     /// It takes TCP connections, and no datagram comes from anywhere.
     Blocked,
     Unwilling,
+    /// For a limit or a login.
+    Refused(RoomRefusal),
     WrongKey,
     WrongCode,
     Closed,
@@ -97,6 +113,7 @@ impl RoomFailure {
             Self::UnknownName | Self::Silent => EndReason::NoServer,
             Self::Blocked => EndReason::UdpBlocked,
             Self::Unwilling => EndReason::ServerRefused,
+            Self::Refused(why) => why.reason(),
             Self::WrongKey => EndReason::WrongServerKey,
             Self::Closed => EndReason::RoomClosed,
             Self::Full => EndReason::Refused,
@@ -148,27 +165,24 @@ impl Room {
     pub fn new(
         now: Time,
         purpose: RoomPurpose,
-        servers: &[Server],
+        servers: &ServerList,
         timeout: Micros,
         entropy: &mut Entropy,
     ) -> Self {
         let (give_up_at, tcp_at) = match purpose {
             RoomPurpose::Inherit(..) => (now + LOST_AFTER, Time::NEVER),
             RoomPurpose::Rejoin(_) => (Time::NEVER, Time::NEVER),
-            // Just before the session's own timeout, which could not say why.
-            _ => (
-                now + timeout - (timeout / 10).min(Micros::from_ms(200)),
-                now + TCP_AFTER.min(timeout / 3),
-            ),
+            _ => (now + just_within(timeout), now + TCP_AFTER.min(timeout / 3)),
+        };
+        let connect = |server: &Server| {
+            let login = servers.login.clone();
+            server.is_trusted().then(|| ServerConnection::new(server.key, login, entropy.fork()))
         };
         Self {
             purpose,
             secret: None,
             state: RoomState::SelectingServer { asking: None },
-            connections: servers
-                .iter()
-                .map(|it| it.is_trusted().then(|| ServerConnection::new(it.key, entropy.fork())))
-                .collect(),
+            connections: servers.servers.iter().map(connect).collect(),
             best_failure: None,
             give_up_at,
             tcp_at,
@@ -180,6 +194,32 @@ impl Room {
 
     pub fn with_secret(self, secret: Option<Secret>) -> Self {
         Self { secret, ..self }
+    }
+
+    /// Gives up on every other server.
+    pub fn keep_only(&mut self, server: usize) {
+        for (at, connection) in self.connections.iter_mut().enumerate() {
+            connection.take_if(|_| at != server);
+        }
+    }
+
+    /// Asks the same server for something else, which it has this long to grant.
+    pub fn ask(&mut self, now: Time, purpose: RoomPurpose, timeout: Micros) {
+        self.purpose = purpose;
+        self.secret = None;
+        self.state = RoomState::SelectingServer { asking: None };
+        self.give_up_at = now + just_within(timeout);
+        for connection in self.connections.iter_mut().flatten() {
+            connection.send_soon();
+        }
+    }
+
+    pub fn give_up_by(&mut self, time: Time) {
+        self.give_up_at = self.give_up_at.min(time);
+    }
+
+    pub fn is_for(&self, from: SocketAddr, packet: &RoomPacket<'_>) -> bool {
+        self.connections.iter().flatten().any(|it| it.is_for(from, packet))
     }
 
     pub fn purpose(&self) -> RoomPurpose {
@@ -266,20 +306,35 @@ impl Room {
                 self.fail(server, RoomFailure::OtherTag);
                 return None;
             }
-            (RoomReply::Hosting { .. }, purpose) if purpose.is_hosting() => {}
+            (RoomReply::Hosting { .. }, RoomPurpose::Host(secrets, _)) => {
+                self.purpose = RoomPurpose::Host(secrets, None);
+            }
+            // Quick play has left that room, and this answers an earlier request.
+            (RoomReply::Entered { code, .. }, RoomPurpose::Host(_, Some(quick_play)))
+                if quick_play.tried.contains(&Some(code)) =>
+            {
+                return None;
+            }
+            (RoomReply::Entered { code, secret, .. }, RoomPurpose::Host(..)) if is_selecting => {
+                self.purpose = RoomPurpose::Enter { code, to_watch: false };
+                self.secret = Some(secret);
+            }
             (
-                RoomReply::Entered { secret, .. },
-                RoomPurpose::Enter { .. } | RoomPurpose::Rejoin(_),
-            ) => self.secret = Some(secret),
-            (RoomReply::Listed { .. }, RoomPurpose::Look(_)) => {}
+                RoomReply::Entered { code, secret, .. },
+                RoomPurpose::Enter { code: ours, to_watch },
+            ) if to_watch || code == ours => {
+                self.secret = Some(secret);
+            }
+            (RoomReply::Entered { secret, .. }, RoomPurpose::Rejoin(_)) => {
+                self.secret = Some(secret);
+            }
+            (RoomReply::Page(page), RoomPurpose::List(query)) if page.start == query.start => {}
+            (RoomReply::Hosting { .. }, RoomPurpose::Inherit(..))
+            | (RoomReply::Advertisement(_), RoomPurpose::Look(_)) => {}
             _ => return None,
         }
         self.state = RoomState::Joined { heard_at: now };
-        for (at, connection) in self.connections.iter_mut().enumerate() {
-            if at != server {
-                *connection = None;
-            }
-        }
+        self.keep_only(server);
         reply
     }
 
@@ -290,7 +345,7 @@ impl Room {
         poll_rate: PollRate,
         udp_works: bool,
         candidates: &CandidateList,
-        advertisement: &[u8],
+        host: &HostInfo<'_>,
         outbox: &mut DatagramQueue,
     ) -> Option<RoomEvent> {
         let event = match self.state {
@@ -301,9 +356,9 @@ impl Room {
             }
             RoomState::Joined { .. } | RoomState::Lost => None,
         };
-        let current = (candidates.serial, fnv_1a(FNV_BASIS, advertisement));
+        let current = (candidates.serial, fnv_1a(FNV_BASIS, host.advertisement));
         let has_changed = std::mem::replace(&mut self.last_sent, current) != current;
-        let request = self.request(candidates.token, advertisement);
+        let request = self.request(now, candidates.token, host);
         for (at, connection) in self.connections.iter_mut().enumerate() {
             let Some(connection) = connection else { continue };
             if has_changed && connection.is_open() {
@@ -342,12 +397,23 @@ impl Room {
         connection.write(&RoomRequest::Signal { to, datagram }, out)
     }
 
-    fn request<'a>(&self, token: u64, advertisement: &'a [u8]) -> RoomRequest<'a> {
+    fn request<'a>(&self, now: Time, token: u64, host: &HostInfo<'a>) -> RoomRequest<'a> {
+        let to_host = |secrets: RoomSecrets, quick_play| {
+            let RoomSecrets { claim, secret, spectator_secret, is_listed } = secrets;
+            RoomRequest::Host(HostRequest {
+                claim,
+                secret,
+                spectator_secret,
+                token,
+                advertisement: host.advertisement,
+                listing: host.listing.filter(|_| is_listed),
+                quick_play,
+                hub: host.hub,
+            })
+        };
         match self.purpose {
-            RoomPurpose::Host(secrets) | RoomPurpose::Inherit(secrets, _) => {
-                let RoomSecrets { claim, secret, spectator_secret } = secrets;
-                RoomRequest::Host { claim, secret, spectator_secret, token, advertisement }
-            }
+            RoomPurpose::Host(secrets, quick_play) => to_host(secrets, quick_play),
+            RoomPurpose::Inherit(secrets, _) => to_host(secrets, None),
             RoomPurpose::Enter { code, to_watch } => {
                 RoomRequest::Enter { code, to_watch, returning: false, token, secret: self.secret }
             }
@@ -359,6 +425,9 @@ impl Room {
                 secret: self.secret,
             },
             RoomPurpose::Look(code) => RoomRequest::Look { code },
+            RoomPurpose::List(query) => {
+                RoomRequest::List(ListQuery { asked_at: now.0 as u32, ..query })
+            }
         }
     }
 
@@ -431,6 +500,11 @@ fn failure_of(refusal: RoomRefusal) -> RoomFailure {
         RoomRefusal::WrongCode => RoomFailure::WrongCode,
         RoomRefusal::Closed => RoomFailure::Closed,
         RoomRefusal::Full => RoomFailure::Full,
-        RoomRefusal::Busy => RoomFailure::Unwilling,
+        _ => RoomFailure::Refused(refusal),
     }
+}
+
+/// A little less than the session's own timeout, which could not say why it has passed.
+fn just_within(timeout: Micros) -> Micros {
+    timeout - (timeout / 10).min(Micros::from_ms(200))
 }

@@ -4,16 +4,19 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use super::RETRY_GAP;
-use crate::api::config::{Config, DelayMode};
+use crate::api::config::{Config, DelayMode, Topology};
 use crate::api::event::EndReason;
+use crate::api::rules::Rules;
 use crate::common::units::{Micros, TickRate, Time};
 use crate::format::wire::advertisement::Advertisement;
 use crate::format::wire::handshake::SharedSettings;
 use crate::format::wire::packet::{Packet, Preamble};
+use crate::format::wire::room::Code;
 use crate::format::wire::{Route, Writer};
 use crate::net::endpoint::DatagramQueue;
 
 const MAX_LISTINGS: usize = 64;
+const MAX_LISTED_ROOMS: usize = 20_000;
 /// Broadcasts are often lost over Wi-Fi, so there are several.
 const LAN_TIME: Micros = Micros::from_ms(1200);
 const MAX_ROUNDS: u32 = 40;
@@ -24,9 +27,12 @@ const MAX_ROUNDS: u32 = 40;
 pub struct Listing {
     /// Where to join it. `None` for a room, which is joined by its code.
     pub address: Option<SocketAddr>,
+    /// The code to join a listed room by. `None` for any other search.
+    pub code: Option<String>,
     /// What its host has given to [`Session::set_description`](crate::Session::set_description).
     pub description: String,
-    /// Whether it has this session's `game_id` and `input_size`, without which it cannot be joined.
+    /// Whether this session could join it: it has the same `game_id`, `input_size` and `topology`, and no
+    /// rule that this one lacks.
     pub compatible: bool,
     /// Its seats, taken or not.
     pub player_count: u32,
@@ -34,6 +40,8 @@ pub struct Listing {
     pub tick_rate: TickRate,
     /// How it chooses the delay.
     pub delay_mode: DelayMode,
+    /// How its machines are connected.
+    pub topology: Topology,
     /// The seats that a caller could take now: none during a match, unless its host has
     /// `allow_late_join`.
     pub free_seats: u32,
@@ -43,7 +51,7 @@ pub struct Listing {
     pub under_way: bool,
     /// Whether its host has a `key`.
     pub needs_key: bool,
-    /// The time that its answer took. Zero for a room.
+    /// The time that its answer took, or for a listed room its server's. Zero for a search of a code.
     pub round_trip: Duration,
 }
 
@@ -63,6 +71,17 @@ pub enum SearchScope {
     Lan,
     Address,
     Room,
+    /// The listed rooms.
+    Servers,
+}
+
+/// Where an advertisement is from.
+#[derive(Clone, Copy)]
+pub enum Origin {
+    Address(SocketAddr),
+    /// The room whose code was searched.
+    Room,
+    Listed(Code),
 }
 
 pub struct Search {
@@ -74,7 +93,7 @@ pub struct Search {
     rounds: Vec<Time>,
     /// `None` once it is over.
     ends_at: Option<Time>,
-    /// The results, each with its host's token.
+    /// The results, each with its host's token or its code.
     listings: Vec<(u64, Listing)>,
 }
 
@@ -83,7 +102,7 @@ impl Search {
         let length = match scope {
             SearchScope::Lan => LAN_TIME,
             SearchScope::Address => timeout.min(RETRY_GAP * MAX_ROUNDS.into()),
-            SearchScope::Room => Micros::FOREVER,
+            SearchScope::Room | SearchScope::Servers => Micros::FOREVER,
         };
         let (targets, rounds, listings) = (Vec::new(), Vec::new(), Vec::new());
         Self { scope, first_token, targets, rounds, ends_at: Some(now + length), listings }
@@ -95,6 +114,10 @@ impl Search {
 
     pub fn stop(&mut self) {
         self.ends_at = None;
+    }
+
+    pub fn count(&self) -> usize {
+        self.listings.len()
     }
 
     pub fn found(&self, index: usize) -> Found {
@@ -126,26 +149,37 @@ impl Search {
         if self.scope != SearchScope::Lan
             || SharedSettings::of(ours).is_same_game(&advertisement.terms)
         {
-            self.list(Some(from), now - *asked_at, advertisement, ours);
+            self.list(Origin::Address(from), now - *asked_at, advertisement, ours);
         }
     }
 
     pub fn list(
         &mut self,
-        address: Option<SocketAddr>,
+        origin: Origin,
         round_trip: Micros,
         advertisement: &Advertisement<'_>,
         ours: &Config,
     ) {
-        let is_new = self.listings.iter().all(|(token, _)| *token != advertisement.token);
-        let Some(theirs) = advertisement.terms.applied_to(ours) else { return };
-        if !self.is_on() || !is_new || self.listings.len() == MAX_LISTINGS {
+        let (id, address, code) = match origin {
+            Origin::Address(address) => (advertisement.token, Some(address), None),
+            Origin::Room => (advertisement.token, None, None),
+            Origin::Listed(code) => {
+                (code.0.iter().fold(0, |id, byte| id << 8 | u64::from(*byte)), None, Some(code))
+            }
+        };
+        // Our other settings may be refused in its topology, which is no reason to hide it.
+        let plain = Config { delay_mode: ours.delay_mode, ..Config::new(0, 0) };
+        let Some(theirs) = advertisement.terms.applied_to(&plain) else { return };
+        if !self.is_on() || self.listings.iter().any(|(known, _)| *known == id) {
             return;
         }
         let listing = Listing {
             address,
+            code: code.map(|code| code.to_string()),
             description: advertisement.description.to_owned(),
-            compatible: SharedSettings::of(ours).can_follow(&advertisement.terms),
+            compatible: SharedSettings::of(ours).can_follow(&advertisement.terms)
+                && advertisement.rules.check_asked_for(Rules::of(ours)).is_ok(),
+            topology: theirs.topology,
             player_count: theirs.player_count,
             tick_rate: theirs.tick_rate,
             delay_mode: theirs.delay_mode,
@@ -155,8 +189,13 @@ impl Search {
             needs_key: advertisement.needs_key,
             round_trip: round_trip.into(),
         };
-        self.listings.push((advertisement.token, listing));
-        if self.scope != SearchScope::Lan {
+        self.listings.push((id, listing));
+        let most = match self.scope {
+            SearchScope::Lan => MAX_LISTINGS,
+            SearchScope::Address | SearchScope::Room => 1,
+            SearchScope::Servers => MAX_LISTED_ROOMS,
+        };
+        if self.listings.len() == most {
             self.stop();
         }
     }

@@ -4,6 +4,7 @@
 use std::net::SocketAddr;
 
 use super::channel::{Channel, ChannelHandshake, NOISE_SIZE, Noise};
+use super::server_list::Login;
 use super::{PollRate, RETRY_GAP};
 use crate::common::entropy::Entropy;
 use crate::common::units::{Micros, Time};
@@ -44,6 +45,9 @@ pub struct ServerConnection {
     /// The address that has sent a challenge, and its cookie.
     contact: Option<(SocketAddr, Cookie)>,
     state: ConnectionState,
+    login: Option<Login>,
+    /// The server has yet to accept the login on this channel, so no other request is sent.
+    is_logging_in: bool,
     unverified_error: Option<(ConnectionError, Time)>,
     sent_at: Time,
     unanswered: u32,
@@ -51,7 +55,7 @@ pub struct ServerConnection {
 }
 
 impl ServerConnection {
-    pub fn new(trusted_key: Option<ServerKey>, mut entropy: Entropy) -> Self {
+    pub fn new(trusted_key: Option<ServerKey>, login: Option<Login>, mut entropy: Entropy) -> Self {
         Self {
             id: entropy.u64(),
             trusted_key,
@@ -59,6 +63,8 @@ impl ServerConnection {
             addresses: Vec::new(),
             contact: None,
             state: ConnectionState::AwaitingChallenge,
+            login,
+            is_logging_in: false,
             unverified_error: None,
             sent_at: Time::LONG_AGO,
             unanswered: 0,
@@ -122,6 +128,9 @@ impl ServerConnection {
                 if !matches!(reply, RoomReply::Signal { .. }) {
                     self.unanswered = 0;
                 }
+                if reply == RoomReply::LoggedIn && std::mem::take(&mut self.is_logging_in) {
+                    self.send_soon();
+                }
                 if let RoomReply::Hosting { grant, .. } | RoomReply::Entered { grant, .. } = reply
                     && let Some((_, cookie)) = self.contact.as_mut().filter(|it| it.0 == from)
                 {
@@ -161,7 +170,10 @@ impl ServerConnection {
     ) {
         let (mut plain, mut sealed, mut datagram) = ([0; _], [0; _], [0; _]);
         let cookie = self.contact.map(|(_, cookie)| cookie).unwrap_or_default();
-        let body = match (&mut self.state, request) {
+        let login = self.login.as_ref().filter(|_| self.is_logging_in).map(|login| {
+            RoomRequest::Login { user_id: login.user_id, login_token: login.token.as_bytes() }
+        });
+        let body = match (&mut self.state, login.as_ref().or(request)) {
             (ConnectionState::AwaitingChallenge, _) => {
                 Body::Open { cookie, noise: &[0; NOISE_SIZE] }
             }
@@ -253,6 +265,7 @@ impl ServerConnection {
         self.state = match opening.finish(answer) {
             Ok(channel) => {
                 self.trusted_key = Some(self.key);
+                self.is_logging_in = self.login.is_some();
                 self.unanswered = 0;
                 self.send_soon();
                 ConnectionState::Open(channel)

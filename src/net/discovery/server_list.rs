@@ -34,11 +34,19 @@ pub struct TurnLogin {
     pub password: String,
 }
 
+/// What a server that admits only players who have logged in is shown.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Login {
+    pub user_id: u64,
+    pub token: String,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ServerList {
     pub servers: Vec<Server>,
     /// The game's own TURN server.
     pub relay: Option<(String, TurnLogin)>,
+    pub login: Option<Login>,
 }
 
 impl ServerList {
@@ -49,7 +57,9 @@ impl ServerList {
             return Err(Error::argument("server_address names too many servers; give at most 8"));
         }
         let relay = Some(config.relay_address.trim()).filter(|it| !it.is_empty()).map(relay);
-        Ok(Self { servers, relay: relay.transpose()? })
+        let token = Some(config.login_token.trim()).filter(|it| !it.is_empty());
+        let login = token.map(|token| Login { user_id: config.user_id, token: token.into() });
+        Ok(Self { servers, relay: relay.transpose()?, login })
     }
 
     /// A room's server is given the secret that opens its seats, so it has to prove who it is.

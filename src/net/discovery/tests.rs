@@ -2,7 +2,8 @@
 
 use super::channel::{Channel, public_key};
 use super::*;
-use crate::format::wire::room::{Body, RoomRefusal, RoomRequest};
+use crate::format::wire::credentials::RoomClaim;
+use crate::format::wire::room::{Body, Grant, HostRequest, RoomRefusal, RoomReply, RoomRequest};
 
 const SERVER: SocketAddr =
     SocketAddr::new(std::net::IpAddr::V4(std::net::Ipv4Addr::new(192, 0, 2, 1)), 3478);
@@ -16,7 +17,11 @@ fn code() -> Code {
 }
 
 fn credentials(code: Code) -> HostCredentials {
-    HostCredentials::new(SECRET, true, Some(RoomClaim { claim: CLAIM, code: Some(code) }))
+    HostCredentials::new(
+        SECRET,
+        true,
+        Some(RoomClaim { claim: CLAIM, code: Some(code), is_listed: false }),
+    )
 }
 
 struct Fixture {
@@ -125,13 +130,19 @@ impl Fixture {
         let (channel, grant) =
             (self.channel.as_mut().unwrap(), Grant { cookie: [1; _], ..Grant::default() });
         let reply = match RoomRequest::read(channel.open(sealed, &mut plain).unwrap()).unwrap() {
-            RoomRequest::Host { claim: CLAIM, secret: SECRET, .. } => {
+            RoomRequest::Host(HostRequest { claim: CLAIM, secret: SECRET, .. }) => {
                 let (code, spectator_code) = (code(), Code([4; _]));
                 RoomReply::Hosting { code, spectator_code, grant }
             }
-            RoomRequest::Enter { returning, .. } => {
+            RoomRequest::Enter { returning, code, .. } => {
                 self.is_returning = returning;
-                RoomReply::Entered { secret: SECRET, grant }
+                RoomReply::Entered {
+                    code,
+                    spectator_code: code,
+                    secret: SECRET,
+                    has_hub: false,
+                    grant,
+                }
             }
             _ => return,
         };
@@ -173,7 +184,7 @@ fn a_successor_from_outside_the_room_outwaits_a_server_that_is_down_and_then_bus
     fixture.inherit(&credentials(code()));
     assert_eq!(fixture.events_in(100), [Event::ServerLost]);
     fixture.is_server_up = true;
-    fixture.refusal = Some(RoomRefusal::Busy);
+    fixture.refusal = Some(RoomRefusal::MaxRooms);
     assert_eq!(fixture.events_in(30), []);
     fixture.refusal = None;
     assert_eq!(fixture.events_in(11), [Event::RoomOpened]);
@@ -206,8 +217,10 @@ fn a_rejoiner_asks_until_it_is_let_in_and_is_a_plain_guest_once_it_is_back() {
     assert!(fixture.run_for(100).is_empty());
     fixture.refusal = None;
     assert!(
-        matches!(fixture.run_for(1)[..], [DiscoveryEvent::Secret(SECRET), DiscoveryEvent::Entered])
-            && fixture.is_returning
+        matches!(
+            fixture.run_for(1)[..],
+            [DiscoveryEvent::Secret(SECRET, _), DiscoveryEvent::RouteToHost(_)]
+        ) && fixture.is_returning
     );
     fixture.has_links = true;
     fixture.run_for(11);

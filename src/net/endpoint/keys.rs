@@ -7,6 +7,7 @@ use super::noise::primitives;
 use crate::api::config::Key;
 use crate::format::wire::Route;
 use crate::format::wire::credentials::HostCredentials;
+use crate::format::wire::hub_settings::HubKeys;
 use crate::format::wire::room::Secret;
 
 /// A secret's three forms, the game's key for two uses, and its spectators' form.
@@ -43,6 +44,21 @@ fn combine(key: &Key, secret: &Secret) -> Key {
     hash("framelock secret", &[key, secret])
 }
 
+/// The keys of those who come with this secret, or with its spectators' form.
+pub fn keys_for(own: &Key, secret: &Secret) -> HubKeys {
+    let spectators = derive_spectator_secret(secret);
+    [
+        combine(own, secret),
+        // Where the game has no key, its spectators have none to derive theirs from.
+        combine(own, &spectators),
+        combine(&derive_spectator_key(own), &spectators),
+    ]
+}
+
+fn with_access(keys: HubKeys) -> impl Iterator<Item = (Key, Access)> {
+    keys.into_iter().zip([Access::Seats, Access::Spectating, Access::Spectating])
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
     Seats,
@@ -73,16 +89,20 @@ impl Keys {
         Self { own, dialling: own, accepted, has_inherited: false }
     }
 
+    /// Callers may come with this secret, or without any.
+    pub fn offer_alone(&mut self, secret: &Secret) {
+        self.demand(secret);
+        self.accepted.extend(without_secret(&self.own));
+    }
+
     /// Callers may come with this secret, or with its spectators' form.
-    pub fn offer(&mut self, secret: &Secret) {
-        let spectators = derive_spectator_secret(secret);
-        let offered = [
-            (combine(&self.own, secret), Access::Seats),
-            // Where the game has no key, its spectators have none to derive theirs from.
-            (combine(&self.own, &spectators), Access::Spectating),
-            (combine(&derive_spectator_key(&self.own), &spectators), Access::Spectating),
-        ];
-        self.accepted.splice(..0, offered);
+    fn offer(&mut self, secret: &Secret) {
+        self.accepted.splice(..0, with_access(keys_for(&self.own, secret)));
+    }
+
+    /// Callers must come with these, which the player who opened the room has made by `keys_for`.
+    pub fn demand_keys(&mut self, keys: HubKeys) {
+        self.accepted = with_access(keys).collect();
     }
 
     /// Callers must come with this secret.

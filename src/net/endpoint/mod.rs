@@ -319,6 +319,15 @@ impl Endpoint {
         }
     }
 
+    /// The room's server has said how to reach the host. The server's own hub may be found at another of
+    /// its addresses later, when the link to it is the only one.
+    pub fn handle_route_to_host(&mut self, now: Time, route: Route) {
+        self.handshakes.keep_route(PeerId::HOST, route);
+        for link in self.links.values_mut().filter(|_| route.is_direct()) {
+            link.paths().name(now, route);
+        }
+    }
+
     /// An invite has brought the candidate list of the host that we call.
     pub fn handle_hosts_candidates(&mut self, now: Time, candidates: CandidateList) {
         if let Some(routes) = self.routes_if_unlinked(now, candidates) {

@@ -53,15 +53,7 @@ impl Identity<'_> {
         spectator_places: usize,
         under_way: bool,
     ) -> Advertisement<'static> {
-        Advertisement {
-            token: self.token,
-            terms: SharedSettings::of(self.config),
-            free_seats: free_seats as u8,
-            spectator_places: spectator_places as u8,
-            under_way,
-            needs_key: self.config.key.is_some(),
-            description: "",
-        }
+        advertise(self.config, self.token, free_seats, spectator_places, under_way)
     }
 
     /// Whether the caller would take on our settings.
@@ -78,5 +70,24 @@ impl Identity<'_> {
         };
         let mismatch = SharedSettings::of(self.config).check(&hello.terms).err();
         Verdict::Refuse(mismatch.filter(|_| !self.can_be_followed_by(hello)).unwrap_or(why.into()))
+    }
+}
+
+pub fn advertise(
+    config: &Config,
+    token: u64,
+    free_seats: usize,
+    spectator_places: usize,
+    under_way: bool,
+) -> Advertisement<'static> {
+    Advertisement {
+        token,
+        terms: SharedSettings::of(config),
+        rules: Rules::of(config),
+        free_seats: free_seats as u8,
+        spectator_places: spectator_places as u8,
+        under_way,
+        needs_key: config.key.is_some(),
+        description: "",
     }
 }

@@ -14,7 +14,7 @@ mod ticket_updater;
 
 pub use bans::Bans;
 pub use dialer::Dialer;
-pub use identity::Identity;
+pub use identity::{Identity, advertise};
 pub use presence::{Presence, PresenceCheck, REPLACEABLE_AFTER};
 pub use refusal_throttle::RefusalEventThrottle;
 pub use rejoin::Rejoin;
@@ -131,7 +131,7 @@ impl Admission<'_> {
             peer.id() == Some(PeerId::HUB) && self.us.config.topology != Topology::Mesh;
         if !plan.all().covers(peer.seats) {
             return None;
-        } else if is_seatless_hub && dialled && !context.is_host && plan.local().is_empty() {
+        } else if is_seatless_hub && dialled && !context.is_host {
             return self.admit_host(member, peer.your_seats);
         } else if peer.seats.is_empty() {
             let may_watch = !dialled && self.check_spectator(route).is_ok();
@@ -174,8 +174,9 @@ impl Admission<'_> {
     /// The host that we have asked for seats gives us these.
     fn admit_host(&self, host: Member, given: Seats) -> Option<Admitted> {
         let plan = self.us.plan;
-        let fits =
-            plan.all().without(host.seats).covers(given) && given.len() as u32 == plan.own_count();
+        let fits = plan.all().without(host.seats).covers(given)
+            && given.len() as u32 == plan.own_count()
+            && given.covers(plan.local());
         fits.then_some(Admitted::Host(host, given))
     }
 

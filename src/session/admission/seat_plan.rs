@@ -34,6 +34,8 @@ pub struct SeatPlan {
     wanted: u8,
     /// The host has allowed the next match to start with empty seats.
     allows_empty: bool,
+    /// The seats were laid out as a hub's, for the server to run that hub.
+    is_delegated: bool,
 }
 
 impl SeatPlan {
@@ -75,7 +77,29 @@ impl SeatPlan {
     /// Whether the game has laid out seats as a hub does: with seat 0 its own, or open for a guest.
     pub fn is_hub(&self) -> bool {
         let holds_seat_0 = self.wanted == 0 && self.local.contains(Seat::HOSTS);
-        self.topology != Topology::Mesh && (holds_seat_0 || self.open.contains(Seat::HOSTS))
+        self.topology != Topology::Mesh
+            && !self.is_delegated
+            && (holds_seat_0 || self.open.contains(Seat::HOSTS))
+    }
+
+    pub fn has_only_own_and_open_seats(&self) -> bool {
+        self.local.contains(Seat::HOSTS) && self.awaited.is_empty()
+    }
+
+    /// The server is to run the hub, so we keep our seats and call it as a guest.
+    pub fn delegate(&mut self) {
+        self.is_delegated = true;
+        self.open = Seats::NONE;
+    }
+
+    /// In place of the seats that we have asked for, we hold as many of the first, and open the others.
+    pub fn become_host(&mut self) {
+        self.local = Seats::first(std::mem::take(&mut self.wanted).into());
+        self.take_over();
+    }
+
+    pub fn allows_empty(&self) -> bool {
+        self.allows_empty
     }
 
     pub fn is_offline(&self) -> bool {
@@ -137,7 +161,7 @@ impl SeatPlan {
     /// introduces the others.
     pub fn connect(&mut self, wanted: u8) {
         self.wanted = wanted;
-        if !(self.local | self.open).contains(Seat::HOSTS) {
+        if self.is_delegated || !(self.local | self.open).contains(Seat::HOSTS) {
             self.awaited = Seats::one(Seat::HOSTS);
         }
     }

@@ -32,12 +32,13 @@ impl Core {
             return Err(Error::state("the session has connected before; create a new one"));
         };
         let config = self.config();
-        rendezvous.check(config, player.is_host())?;
+        rendezvous.check(config, player.is_host(), player.seats())?;
+        let may_host = player.is_host() || matches!(rendezvous, ConnectMethod::QuickPlay);
         if config.check_prediction && !player.seats().is_offline() {
             return Err(Error::state(
                 "check_prediction is for one machine; add every player as local",
             ));
-        } else if player.own_data().has_match_data() && !player.is_host() {
+        } else if player.own_data().has_match_data() && !may_host {
             return Err(Error::state(
                 "only the host gives match data; remove it, with a size of 0",
             ));
@@ -55,17 +56,17 @@ impl Core {
             }
             Some(JoinKind::Join(seats)) => {
                 player.seats().check_empty()?;
-                let all = if config.follow_host {
+                let all = if config.follow_host && !may_host {
                     config.topology.max_players()
                 } else {
                     config.player_count
                 };
-                // A mesh's host has one of them.
+                // A mesh's host has one of them, and quick play is for meeting someone.
                 within(
                     "the number of seats to ask for",
                     seats,
                     1,
-                    all - u32::from(config.topology == Topology::Mesh),
+                    all - u32::from(config.topology == Topology::Mesh || may_host),
                 )
             }
         }
@@ -103,6 +104,11 @@ impl Core {
 
     pub fn discovery(&self) -> Option<&Discovery> {
         self.discovery.as_deref()
+    }
+
+    /// Whether quick play has yet to settle on a room.
+    pub(in crate::session) fn is_matchmaking(&self) -> bool {
+        self.discovery().is_some_and(Discovery::is_matchmaking)
     }
 
     /// Creates it, if the game has had no use for it until now.

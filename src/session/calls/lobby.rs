@@ -17,6 +17,8 @@ impl Core {
         self.act(now, Player::allow_empty_seats);
         if let Some(hub) = self.hub_mut() {
             hub.allow_empty_seats(now);
+        } else if let Some(leader) = self.guest_mut() {
+            leader.allow_empty_seats(now);
         }
         Ok(())
     }
@@ -24,9 +26,19 @@ impl Core {
     pub fn kick(&mut self, now: Time, player: u32) -> Result<(), Error> {
         let seat = self.seat(player)?;
         self.check_host()?;
-        match self.hub_mut() {
-            Some(hub) => hub.kick(now, seat),
-            None => self.act(now, |host| host.kick(now, seat)).ok_or_else(only_the_host)?,
+        if let Some(hub) = self.hub_mut() {
+            hub.kick(now, seat)
+        } else if let Some(leader) = self.guest_mut() {
+            leader.kick(now, seat)
+        } else {
+            self.act(now, |host| host.kick(now, seat)).ok_or_else(only_the_host)?
+        }
+    }
+
+    pub fn set_description(&mut self, now: Time, text: &str) {
+        self.discovery_mut().set_description(text);
+        if let Some(guest) = self.guest_mut() {
+            guest.set_description(now, text);
         }
     }
 
@@ -42,7 +54,7 @@ impl Core {
         // Until it has seats, a session may yet become the host.
         let is_undecided = self.state() == State::Created
             && (self.local_seats().is_empty() || blob.bytes().is_empty());
-        if !is_undecided {
+        if !is_undecided && !self.is_matchmaking() {
             self.check_host()?;
         }
         self.give_data(now, None, blob).ok_or_else(only_the_host)?
@@ -121,6 +133,6 @@ impl Core {
     }
 
     fn check_host(&self) -> Result<(), Error> {
-        if self.role.is_host() { Ok(()) } else { Err(only_the_host()) }
+        if self.role.has_hosts_powers() { Ok(()) } else { Err(only_the_host()) }
     }
 }

@@ -1,5 +1,6 @@
 //! The game's calls, as a hub and a guest both answer them.
 
+use super::local_peer::Leader;
 use super::{Hub, HubRole};
 use crate::api::error::Error;
 use crate::api::event::{End, EndReason, Ending, State};
@@ -200,10 +201,11 @@ impl dyn HubRole {
     pub fn describe_session(&self, now: Time, stats: &mut Stats) {
         let local = self.local();
         local.game.describe(now, stats);
-        stats.is_host = local.host == Host::Us;
-        stats.leader = match local.host {
-            Host::Us => local.id(),
-            Host::Peer(hub) => local.connecting_since.is_none().then_some(hub),
+        stats.is_host = local.host == Host::Us || local.leads();
+        stats.leader = match (local.host, local.leader) {
+            (Host::Us, _) | (_, Leader::Us) => local.id(),
+            (_, Leader::Peer(leader)) => Some(leader),
+            (Host::Peer(hub), Leader::Hub) => local.connecting_since.is_none().then_some(hub),
         }
         .map(u32::from);
         if self.state() == State::Running {

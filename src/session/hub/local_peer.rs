@@ -26,6 +26,14 @@ pub struct Setup {
     pub is_ready: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Leader {
+    /// The hub itself leads, or has yet to say who does.
+    Hub,
+    Us,
+    Peer(PeerId),
+}
+
 pub struct LocalPeer {
     pub common: Common,
     pub seats: SeatPlan,
@@ -35,6 +43,8 @@ pub struct LocalPeer {
     pub(super) shutdown: Option<Shutdown>,
     /// Who the hub is, and what it allows.
     pub(super) host: Host,
+    /// On a guest of the server's hub: who makes the host-only calls.
+    pub(super) leader: Leader,
     pub(super) rules: Rules,
     pub(super) members: Members,
     pub(super) is_ready: bool,
@@ -61,6 +71,7 @@ impl LocalPeer {
             connecting_since: Some(now),
             shutdown: None,
             host: if is_hub { Host::Us } else { Host::Peer(PeerId::HOST) },
+            leader: Leader::Hub,
             rules: Rules::of(config),
             members: Members::new(),
             is_ready: setup.is_ready,
@@ -76,6 +87,11 @@ impl LocalPeer {
     /// `None` for a guest that has no seats yet.
     pub(super) fn id(&self) -> Option<PeerId> {
         self.seats.local().holder().or((self.host == Host::Us).then_some(PeerId::HUB))
+    }
+
+    /// Whether it is the guest that leads on the server's hub.
+    pub fn leads(&self) -> bool {
+        self.leader == Leader::Us
     }
 
     pub(super) fn identity(&self) -> Identity<'_> {

@@ -12,9 +12,10 @@ mod members;
 mod message_credit;
 
 pub use guest::Guest;
-pub use host::Hub;
+pub use host::{BlobUse, Hub, HubOperator};
 pub use local_peer::{LocalPeer, Setup};
 
+use crate::api::config::Topology;
 use crate::api::event::{Ending, Mismatch};
 use crate::api::stats::{MatchInfo, PlayerStats, Stats};
 use crate::common::ids::{Frame, PeerId, Seats};
@@ -32,11 +33,17 @@ use crate::session::{ConnectMethod, JoinKind, Sent};
 pub fn connect(
     now: Time,
     common: Common,
-    setup: Setup,
+    mut setup: Setup,
     join_kind: Option<JoinKind>,
     method: &ConnectMethod,
 ) -> Box<dyn HubRole> {
     match (join_kind, method) {
+        (None, ConnectMethod::OpenRoom) if common.config.topology == Topology::Server => {
+            setup.seats.delegate();
+            let mut guest = Guest::connect(now, common, setup, 0);
+            guest.lead();
+            Box::new(guest)
+        }
         (None, _) if setup.seats.is_hub() => Box::new(Hub::connect(now, common, setup)),
         (_, ConnectMethod::Ticket(ticket)) => {
             let mut guest = Guest::connect(now, common, setup, ticket.claim.seats.len() as u8);

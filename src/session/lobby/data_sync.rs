@@ -42,6 +42,7 @@ struct Exchange {
     seats: Seats,
     /// What we have offered, in how many offers, and how many of those the peer has confirmed.
     ours: Slots<Blob>,
+    has_offered_match: bool,
     sent: u64,
     sent_confirmed: u64,
     serving: Option<BlobRequest>,
@@ -49,6 +50,8 @@ struct Exchange {
     match_progress: u64,
     /// What the peer has offered, in how many offers, and how many of those we have confirmed.
     theirs: Slots<BlobId>,
+    /// It leads on the server's hub, and has offered the match's data.
+    supplies_match: bool,
     received: u64,
     received_confirmed: u64,
     fetcher: Fetcher,
@@ -65,7 +68,10 @@ impl Exchange {
     /// Whether we get this slot from the peer.
     fn supplies(&self, slot: Slot, peer: PeerId, host: Host) -> bool {
         match host {
-            Host::Us => matches!(slot, Slot::Seat(seat) if self.seats.contains(seat)),
+            Host::Us => match slot {
+                Slot::Seat(seat) => self.seats.contains(seat),
+                Slot::Match => self.supplies_match,
+            },
             Host::Peer(host) => peer == host,
         }
     }
@@ -77,7 +83,7 @@ impl Exchange {
     ) -> Option<(Slot, &'a Blob)> {
         [Slot::Match].into_iter().chain(Slot::all()).find_map(|slot| {
             let blob = offerable(slot)?;
-            let is_first = slot == Slot::Match && self.sent == 0;
+            let is_first = slot == Slot::Match && !self.has_offered_match;
             (is_first || blob.id() != self.ours[slot].id()).then_some((slot, blob))
         })
     }
@@ -96,6 +102,7 @@ impl Exchange {
         self.ours[slot] = blob.clone();
         self.sent += 1;
         if slot == Slot::Match {
+            self.has_offered_match = true;
             self.serving = None;
             self.match_progress = 0;
         }
@@ -126,11 +133,13 @@ impl DataSync {
         let exchange = Exchange {
             seats,
             ours: Slots::default(),
+            has_offered_match: false,
             sent: 0,
             sent_confirmed: 0,
             serving: None,
             match_progress: 0,
             theirs: Slots::default(),
+            supplies_match: false,
             received: 0,
             received_confirmed: 0,
             fetcher: Fetcher::new(self.max_size),
@@ -141,6 +150,11 @@ impl DataSync {
 
     pub fn remove_peer(&mut self, peer: PeerId) {
         self.exchanges.remove(peer);
+    }
+
+    /// On the server's hub: the match's data comes from this guest from now on.
+    pub fn take_match_data_from(&mut self, leader: PeerId) {
+        self.exchanges[leader].supplies_match = true;
     }
 
     /// Takes an offer, a confirmation or a request. Returns the answer to a request.
@@ -262,7 +276,8 @@ impl DataSync {
     pub fn is_settled_with(&self, guest: PeerId, store: &DataStore) -> bool {
         self.exchanges.get(guest).is_some_and(|it| {
             it.sent_confirmed == it.sent
-                && it.seats.iter().all(|seat| store.lacks(Slot::Seat(seat)).is_none())
+                && Slot::all()
+                    .all(|slot| !it.supplies(slot, guest, Host::Us) || store.lacks(slot).is_none())
         })
     }
 

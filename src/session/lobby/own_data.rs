@@ -19,6 +19,10 @@ pub fn check_between_matches(state: State) -> Result<(), Error> {
 #[derive(Default)]
 pub struct OwnData {
     for_match: Blob,
+    /// The game has given data for the match, even if that is empty.
+    has_given_for_match: bool,
+    /// We are the guest that supplies it to the server's hub. Until our game gives any, the last leader's stays.
+    leads: bool,
     /// In the order of our seats, which a guest may not know yet.
     for_seats: [Blob; MAX_HUB_PLAYERS as usize],
 }
@@ -28,14 +32,27 @@ impl OwnData {
     pub fn set(&mut self, index: Option<usize>, blob: Blob) {
         match index {
             Some(index) => self.for_seats[index] = blob,
-            None => self.for_match = blob,
+            None => {
+                self.for_match = blob;
+                self.has_given_for_match = true;
+            }
         }
+    }
+
+    pub fn lead(&mut self) {
+        self.leads = true;
+    }
+
+    pub fn forget_match_data(&mut self) {
+        self.for_match = Blob::default();
+        self.has_given_for_match = false;
     }
 
     /// `None` unless the slot is ours to fill, as the holder of `seats`.
     pub fn get(&self, slot: Slot, seats: Seats, host: Host) -> Option<&Blob> {
         match slot {
-            Slot::Match => (host == Host::Us).then_some(&self.for_match),
+            Slot::Match => (host == Host::Us || self.leads && self.has_given_for_match)
+                .then_some(&self.for_match),
             Slot::Seat(seat) => Some(&self.for_seats[seats.iter().position(|it| it == seat)?]),
         }
     }

@@ -5,8 +5,11 @@ use std::collections::VecDeque;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
+use data_encoding::BASE64URL_NOPAD;
 use framelock::internals::channel::{Channel, ChannelHandshake, NOISE_SIZE, Noise};
 use framelock::internals::room::{Body, Cookie, RoomPacket, RoomReply, RoomRequest, ServerKey};
+use hmac::{Hmac, Mac};
+use sha2::Sha256;
 use turn_client_proto::api::{Transmit, TurnConfig, TurnEvent, TurnRecvRet};
 use turn_client_proto::prelude::*;
 use turn_client_proto::types::{TransportType, TurnCredentials};
@@ -16,6 +19,17 @@ use crate::keyed_hash::KeyedHash;
 use crate::relay::instant;
 
 const UDP: TransportType = TransportType::Udp;
+
+/// A JSON Web Token with these claims, as a game's login service would make it.
+pub fn login_token(secret: &[u8], claims: &str) -> String {
+    let parts = [r#"{"alg":"HS256","typ":"JWT"}"#, claims];
+    let message = parts.map(|part| BASE64URL_NOPAD.encode(part.as_bytes())).join(".");
+    let mac = Hmac::<Sha256>::new_from_slice(secret).expect("HMAC takes a key of any length");
+    format!(
+        "{message}.{}",
+        BASE64URL_NOPAD.encode(&mac.chain_update(&message).finalize().into_bytes())
+    )
+}
 
 enum Phase {
     Unchallenged,

@@ -9,6 +9,7 @@ use framelock::internals::room::{Body, Code, Cookie, MAX_SIZE, RoomPacket, RoomR
 use crate::expiring_map::ExpiringMap;
 use crate::keyed_hash::{KeyedHash, KeyedRng};
 use crate::limits::{Caller, Quota, RateLimiter, Standing};
+use crate::logins::Login;
 use crate::settings::{Rate, Settings};
 use crate::telemetry::{Limit, Telemetry};
 
@@ -67,6 +68,8 @@ pub struct Connection {
     pub wrong_code: Option<Code>,
     /// Another connection replaced it as a room's host, and it has not hosted since.
     pub was_replaced: bool,
+    /// Only a server that checks logins keeps any.
+    pub login: Option<Login>,
 }
 
 impl Connection {
@@ -155,8 +158,9 @@ impl Connections {
             address: from,
             wrong_code: None,
             was_replaced: false,
+            login: None,
         };
-        self.quota.take(caller);
+        self.quota.take(caller, 1);
         self.all.insert(now, id, connection);
         self.non_members.insert(now, id, ());
         telemetry.counters.handshakes += 1;
@@ -217,7 +221,7 @@ impl Connections {
         gone.extend(non_members.filter_map(|(id, ())| Some((id, self.all.remove(&id)?))));
         for (id, connection) in &gone {
             self.non_members.remove(id);
-            self.quota.release(connection.opened_by);
+            self.quota.release(connection.opened_by, 1);
         }
         gone.into_iter().map(|(id, connection)| (id, connection.address)).collect()
     }

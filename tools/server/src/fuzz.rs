@@ -3,7 +3,12 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use framelock::internals::room::{Code, RoomPacket, RoomReply, RoomRequest};
+use framelock::internals::room::{
+    Code, HostRequest, ListQuery, ListingKey, QuickPlay, RoomPacket, RoomReply, RoomRequest,
+    Vacancy,
+};
+use framelock::internals::server_hub::example_offer;
+use framelock::{Config, Topology};
 use turn_server_proto::types::AddressFamily;
 use turn_server_proto::types::attribute::{
     AdditionalAddressFamily, ChannelNumber, Data, Lifetime, RequestedAddressFamily,
@@ -19,9 +24,11 @@ use turn_server_proto::types::stun::message::{
 };
 use turn_server_proto::types::stun::prelude::*;
 
-use crate::client::RoomClient;
+use crate::client::{RoomClient, login_token};
 use crate::relay::REALM;
-use crate::{Counters, Gauges, Port, RELAY_IP, Server, Settings};
+use crate::{Counters, Gauges, LoginSecret, Port, RELAY_IP, Settings, SingleThreaded};
+
+const LOGIN_SECRET: [u8; 32] = [5; 32];
 
 const PEERS: usize = 3;
 /// The attribute types that the server reads, so that a script need not find them by chance.
@@ -33,15 +40,18 @@ const ATTRIBUTES: [u16; 18] = [
 /// Panics if the server does, if it amplifies traffic to an unverified address, or if it keeps any
 /// state once everyone is silent. Returns the server's counters.
 pub fn fuzz(script: &[u8]) -> Counters {
-    let mut scenario = Scenario::new();
+    let mut scenario = Scenario::new(script.len() % 4 == 3);
     let mut script = Script(script);
     while !script.0.is_empty() {
         scenario.act(&mut script);
     }
-    scenario.wait(200);
-    scenario.wait(200);
-    assert_eq!(scenario.server.gauges(), Gauges::default());
-    scenario.server.counters()
+    for _ in 0..3 {
+        scenario.wait(200);
+    }
+    assert_eq!(scenario.server.server.gauges(), Gauges::default());
+    let counters = scenario.server.server.counters();
+    assert_eq!(counters.failed_hubs, 0);
+    counters
 }
 
 /// The fuzzer's bytes. It yields zeros once they run out.
@@ -76,7 +86,7 @@ struct Peer {
 }
 
 struct Scenario {
-    server: Server,
+    server: SingleThreaded,
     now: Duration,
     peers: [Peer; PEERS],
     codes: [Code; 2],
@@ -85,7 +95,7 @@ struct Scenario {
 
 impl Scenario {
     /// Two members of one room, with channels to each other, and a third peer outside.
-    fn new() -> Self {
+    fn new(checks_logins: bool) -> Self {
         let peers = std::array::from_fn(|index| Peer {
             address: ([203, 0, 113, index as u8], 0).into(),
             client: RoomClient::new(index as u64),
@@ -93,20 +103,16 @@ impl Scenario {
             nonce: None,
             relayed: (RELAY_IP, 1).into(),
         });
-        let server = Server::new(Settings::default(), [1; 32], [2; 32]);
+        let login_secret = LoginSecret::new(&LOGIN_SECRET).filter(|_| checks_logins);
+        let settings = Settings { login_secret, hubs_per_caller: 2, ..Settings::default() };
+        let server = SingleThreaded::new(settings, [1; 32], [2; 32]);
         let now = Duration::from_secs(1_800_000_000);
         let mut scenario = Self { server, now, peers, codes: [Code([0; 5]); 2], transactions: 0 };
-        let secret = [0; 16];
-        scenario.ask(
-            0,
-            &RoomRequest::Host {
-                claim: secret,
-                secret,
-                spectator_secret: secret,
-                token: 1,
-                advertisement: b"notice",
-            },
-        );
+        for peer in (0..PEERS).filter(|_| checks_logins) {
+            scenario.log_in(peer, &mut Script(&[]));
+        }
+        let host = HostRequest { token: 1, advertisement: b"notice", ..HostRequest::default() };
+        scenario.ask(0, &RoomRequest::Host(host));
         scenario.ask(
             1,
             &RoomRequest::Enter {
@@ -128,7 +134,14 @@ impl Scenario {
 
     fn act(&mut self, script: &mut Script<'_>) {
         let peer = script.below(PEERS);
-        match script.below(16) {
+        match script.below(20) {
+            16 | 17 => self.open_public_room(peer, script),
+            18 => self.log_in(peer, script),
+            // A link's datagram or a hello, which a member's hub gets.
+            19 => {
+                let start = script.one_of(&[&[0x80][..], b"\x01FLCK\x03\x00"]);
+                self.send(peer, [start, script.bytes(200)].concat());
+            }
             0 | 1 => self.send_unverified(script),
             2 => self.send(peer, script.bytes(80).to_vec()),
             3 => {
@@ -157,7 +170,53 @@ impl Scenario {
 
     fn wait(&mut self, seconds: u64) {
         self.now += Duration::from_secs(seconds);
-        self.server.run_timers(self.now);
+        self.server.server.run_timers(self.now);
+        self.server.run_hubs(self.now, &mut |_, _| {});
+    }
+
+    /// With a sound token for a script of zeros.
+    fn log_in(&mut self, peer: usize, script: &mut Script<'_>) {
+        let expires = self.now.as_secs() + script.one_of(&[600, 0, 9000]);
+        let sound = format!(r#"{{"sub":"1","exp":{expires}}}"#);
+        let token = match script.below(4) {
+            0 | 1 => login_token(&LOGIN_SECRET, &sound).into_bytes(),
+            2 => {
+                login_token(&LOGIN_SECRET, &String::from_utf8_lossy(script.bytes(80))).into_bytes()
+            }
+            _ => script.bytes(200).to_vec(),
+        };
+        let user_id = script.one_of(&[1, 1, 2]);
+        self.ask(peer, &RoomRequest::Login { user_id, login_token: &token });
+    }
+
+    /// A listed room, by quick play or not, and with a hub whose settings may be damaged or none.
+    fn open_public_room(&mut self, peer: usize, script: &mut Script<'_>) {
+        let mut config = Config::new(script.one_of(&[2, 4, 32]), script.one_of(&[2, 1024]));
+        config.topology = Topology::Server;
+        let [advertisement, mut settings] = example_offer(&config);
+        for _ in 0..script.one_of(&[0, 0, 1, 3]) {
+            let at = script.below(settings.len());
+            settings[at] = script.byte();
+        }
+        let (flags, free_seats) = (script.byte(), script.one_of(&[1, 0, 3, 255]));
+        let has = |bit: u8| flags >> bit & 1 == 0;
+        let tried = [0, 1, 2].map(|at| (!has(at)).then_some(self.codes[0]));
+        let request = HostRequest {
+            claim: [script.below(6) as u8; _],
+            token: script.byte().into(),
+            advertisement: &advertisement,
+            listing: has(3).then_some(ListingKey {
+                game: 0,
+                pool: 0,
+                free_seats,
+                under_way: has(4),
+            }),
+            quick_play: has(5)
+                .then_some(QuickPlay { seats: script.one_of(&[1, 0, 2, 255]), tried }),
+            hub: has(6).then_some(&settings),
+            ..HostRequest::default()
+        };
+        self.ask(peer, &RoomRequest::Host(request));
     }
 
     fn send_unverified(&mut self, script: &mut Script<'_>) {
@@ -185,14 +244,20 @@ impl Scenario {
         let bytes = script.bytes(2);
         let secret = [script.below(2) as u8; 16];
         let token = script.one_of(&[0, 1, 2, 9]);
-        let request = match script.below(8) {
-            0 | 1 => RoomRequest::Host {
+        let request = match script.below(9) {
+            0 | 1 => RoomRequest::Host(HostRequest {
                 claim: secret,
                 secret,
                 spectator_secret: [9; 16],
                 token,
                 advertisement: bytes,
-            },
+                ..HostRequest::default()
+            }),
+            8 => RoomRequest::List(ListQuery {
+                start: script.one_of(&[0, 2, 1 << 63, u64::MAX]),
+                vacancy: (token > 1).then_some(Vacancy { pool: 0, seats: script.byte() }),
+                ..ListQuery::default()
+            }),
             2 | 3 => {
                 let flags = script.below(8);
                 RoomRequest::Enter {
@@ -282,7 +347,11 @@ impl Scenario {
         }
         let next = peer.client.handle_datagram(answer);
         let reply = peer.client.reply();
-        if let Some(RoomReply::Hosting { code, spectator_code, .. }) = reply {
+        if let Some(
+            RoomReply::Hosting { code, spectator_code, .. }
+            | RoomReply::Entered { code, spectator_code, has_hub: true, .. },
+        ) = reply
+        {
             self.codes = [code, spectator_code];
         }
         if let Some(RoomReply::Hosting { grant, .. } | RoomReply::Entered { grant, .. }) = reply {
@@ -301,20 +370,22 @@ mod tests {
     #[test]
     fn random_scripts_reach_every_service_and_break_none() {
         let mut random = fastrand::Rng::with_seed(1);
-        let mut reached = [false; 5];
+        let mut reached = [false; 7];
         for _ in 0..500 {
-            let did = fuzz(&Vec::from_iter((0..1000).map(|_| random.u8(..))));
+            let did = fuzz(&Vec::from_iter((0..random.usize(1000..1004)).map(|_| random.u8(..))));
             let counts = [
                 did.rooms_opened - 1,
                 did.wrong_codes,
                 did.stun_answers,
                 did.relayed_datagrams,
                 did.forbidden_peers,
+                did.refused_logins,
+                did.limited[crate::Limit::HubsPerCaller as usize],
             ];
             for (reached, count) in reached.iter_mut().zip(counts) {
                 *reached |= count > 0;
             }
         }
-        assert_eq!(reached, [true; 5]);
+        assert_eq!(reached, [true; 7]);
     }
 }

@@ -46,6 +46,11 @@ impl Caller {
         }
     }
 
+    pub fn is_loopback(self) -> bool {
+        // Its /64 is all that is left of IPv6's loopback address.
+        self.0.is_loopback() || self.0 == Ipv6Addr::UNSPECIFIED
+    }
+
     pub fn at(address: SocketAddr) -> Self {
         Self(match address.ip() {
             IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() >> 64 << 64).into(),
@@ -149,16 +154,23 @@ impl Quota {
         })
     }
 
-    pub fn take(&mut self, caller: Caller) {
+    pub fn has_room(&self, caller: Caller, amount: usize) -> bool {
+        caller.prefixes().all(|(prefix, share)| {
+            let held = self.held.get(&prefix).copied().unwrap_or(0);
+            held + amount <= self.limit.saturating_mul(share as usize)
+        })
+    }
+
+    pub fn take(&mut self, caller: Caller, amount: usize) {
         for (prefix, _) in caller.prefixes() {
-            *self.held.entry(prefix).or_default() += 1;
+            *self.held.entry(prefix).or_default() += amount;
         }
     }
 
-    pub fn release(&mut self, caller: Caller) {
+    pub fn release(&mut self, caller: Caller, amount: usize) {
         for (prefix, _) in caller.prefixes() {
             let held = self.held.get_mut(&prefix).expect("it was taken");
-            *held -= 1;
+            *held -= amount;
             if *held == 0 {
                 self.held.remove(&prefix);
             }

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::net::SocketAddr;
 
+use crate::logins::LoginSecret;
+
 /// A *caller* is an IPv4 address or an IPv6 /64. That may be a whole LAN party or a carrier's NAT,
 /// and the defaults allow for it. One home may have many /64s, so each /56 is held to twice a
 /// caller's limits, and each /48 to four times.
@@ -12,6 +14,8 @@ pub struct Settings {
     pub second_port: u16,
     /// Outside TURN servers. If there are any, the server's own relay is off.
     pub outside_relays: Option<OutsideRelays>,
+    /// With a secret, only callers that bring a token which is signed with it are admitted.
+    pub login_secret: Option<LoginSecret>,
     /// The most rooms in total.
     pub max_rooms: usize,
     /// The most connections in total: one for each session that is in a room or asks about one.
@@ -35,6 +39,28 @@ pub struct Settings {
     pub turn_challenges: Rate,
     /// What a caller's allocations send to the relay, with IP and UDP headers.
     pub relayed_bytes: Rate,
+    /// The pages of listed rooms that a caller is sent.
+    pub pages: Rate,
+    /// The most hubs in total.
+    pub max_hubs: usize,
+    /// The hubs of the rooms that one caller has opened.
+    pub hubs_per_caller: usize,
+    /// The most seats and places for spectators in all hubs, each counted once per 60 Hz.
+    pub max_seats: usize,
+    /// Those in one caller's hubs.
+    pub seats_per_caller: usize,
+    /// The most bytes that the hubs could come to use, with their history, data and snapshots.
+    pub max_hub_memory: usize,
+    /// Those of one caller's hubs.
+    pub hub_memory_per_caller: usize,
+    /// The most bytes of all seats' input for one frame.
+    pub max_frame_size: usize,
+    /// The largest match data or snapshot.
+    pub max_data_size: usize,
+    /// The most bytes of its matches that a hub keeps for those who join. At least 64 KB.
+    pub history_size: usize,
+    /// What one session sends to its hub. Each datagram counts as at least 500 bytes.
+    pub hub_bytes: Rate,
 }
 
 impl Default for Settings {
@@ -42,6 +68,7 @@ impl Default for Settings {
         Self {
             second_port: 0,
             outside_relays: None,
+            login_secret: None,
             max_rooms: 20_000,
             max_connections: 100_000,
             rooms_per_caller: 256,
@@ -53,6 +80,17 @@ impl Default for Settings {
             stun_answers: Rate::per_second(200, 1000),
             turn_challenges: Rate::per_second(100, 512),
             relayed_bytes: Rate::per_second(2_000_000, 4_000_000),
+            pages: Rate::per_second(200, 2000),
+            max_hubs: 256,
+            hubs_per_caller: 32,
+            max_seats: 1024,
+            seats_per_caller: 256,
+            max_hub_memory: 512 << 20,
+            hub_memory_per_caller: 128 << 20,
+            max_frame_size: 1024,
+            max_data_size: 4 << 20,
+            history_size: 1 << 20,
+            hub_bytes: Rate::per_second(1_000_000, 250_000),
         }
     }
 }

@@ -5,6 +5,10 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::net::SocketAddr;
 
+use framelock::internals::room::RoomRefusal;
+
+use crate::hubs::FrameCounts;
+
 /// Events that nobody polls are dropped beyond this many.
 const MAX_EVENTS: usize = 1024;
 
@@ -23,11 +27,21 @@ pub enum Limit {
     TurnChallenges,
     RelayedBytes,
     MaxGuesses,
+    Pages,
+    MaxHubs,
+    HubsPerCaller,
+    MaxSeats,
+    SeatsPerCaller,
+    MaxHubMemory,
+    HubMemoryPerCaller,
+    MaxFrameSize,
+    MaxDataSize,
+    HubBytes,
 }
 
 impl Limit {
     /// Each with its name in logs and metrics, in the order of [`Counters::limited`].
-    pub const ALL: [(Self, &str); 11] = [
+    pub const ALL: [(Self, &str); 21] = [
         (Self::MaxRooms, "max-rooms"),
         (Self::MaxConnections, "max-conversations"),
         (Self::RoomsPerCaller, "rooms-per-caller"),
@@ -39,7 +53,36 @@ impl Limit {
         (Self::TurnChallenges, "turn-challenges"),
         (Self::RelayedBytes, "relayed-bytes"),
         (Self::MaxGuesses, "max-guesses"),
+        (Self::Pages, "pages"),
+        (Self::MaxHubs, "max-hubs"),
+        (Self::HubsPerCaller, "hubs-per-caller"),
+        (Self::MaxSeats, "max-seats"),
+        (Self::SeatsPerCaller, "seats-per-caller"),
+        (Self::MaxHubMemory, "max-hub-memory"),
+        (Self::HubMemoryPerCaller, "hub-memory-per-caller"),
+        (Self::MaxFrameSize, "max-frame-size"),
+        (Self::MaxDataSize, "max-data-size"),
+        (Self::HubBytes, "hub-bytes"),
     ];
+
+    /// What the caller is told. `None` for a limit beyond which datagrams are dropped.
+    pub(crate) fn refusal(self) -> Option<RoomRefusal> {
+        Some(match self {
+            Self::MaxRooms => RoomRefusal::MaxRooms,
+            Self::RoomsPerCaller => RoomRefusal::RoomsPerCaller,
+            Self::Guesses => RoomRefusal::Guesses,
+            Self::MaxGuesses => RoomRefusal::MaxGuesses,
+            Self::MaxHubs => RoomRefusal::MaxHubs,
+            Self::HubsPerCaller => RoomRefusal::HubsPerCaller,
+            Self::MaxSeats => RoomRefusal::MaxSeats,
+            Self::SeatsPerCaller => RoomRefusal::SeatsPerCaller,
+            Self::MaxHubMemory => RoomRefusal::MaxHubMemory,
+            Self::HubMemoryPerCaller => RoomRefusal::HubMemoryPerCaller,
+            Self::MaxFrameSize => RoomRefusal::MaxFrameSize,
+            Self::MaxDataSize => RoomRefusal::MaxDataSize,
+            _ => return None,
+        })
+    }
 }
 
 /// An event for the log. Rooms are numbered from 1 as they open.
@@ -54,6 +97,8 @@ pub enum Event {
     Allocated { room: u64, by: SocketAddr },
     PeerForbidden { room: u64, by: SocketAddr },
     Limited { limit: Limit, by: SocketAddr },
+    LoginRefused { why: RoomRefusal, by: SocketAddr },
+    HubFailed { room: u64 },
 }
 
 impl fmt::Display for Event {
@@ -66,11 +111,25 @@ impl fmt::Display for Event {
             Self::RoomEmptied { room } => write!(out, "emptied room={room}"),
             Self::Allocated { room, by } => write!(out, "allocated room={room} by={by}"),
             Self::PeerForbidden { room, by } => write!(out, "peer-forbidden room={room} by={by}"),
+            Self::LoginRefused { why, by } => write!(out, "login-refused why={why:?} by={by}"),
+            Self::HubFailed { room } => write!(out, "hub-failed room={room}"),
             Self::Limited { limit, by } => {
                 write!(out, "limited limit={} by={by}", Limit::ALL[limit as usize].1)
             }
         }
     }
+}
+
+/// "TimedOut" as "timed_out", for JSON. The variants' names are public, and so never change.
+pub fn reason_name(reason: framelock::EndReason) -> String {
+    let mut name = String::new();
+    for letter in format!("{reason:?}").chars() {
+        if letter.is_uppercase() && !name.is_empty() {
+            name.push('_');
+        }
+        name.push(letter.to_ascii_lowercase());
+    }
+    name
 }
 
 /// Totals since the server started.
@@ -92,6 +151,12 @@ pub struct Counters {
     pub relayed_bytes: u64,
     /// Permissions and channels refused for leading out of the relay.
     pub forbidden_peers: u64,
+    /// Requests that were refused for their login token, or for lack of one.
+    pub refused_logins: u64,
+    /// Hubs that were closed by a bug.
+    pub failed_hubs: u64,
+    /// The frames that the hubs have closed.
+    pub frames: FrameCounts,
     /// What each of [`Limit::ALL`] has refused.
     pub limited: [u64; Limit::ALL.len()],
 }
@@ -107,6 +172,8 @@ impl Telemetry {
         match event {
             Event::RoomOpened { .. } => self.counters.rooms_opened += 1,
             Event::PeerForbidden { .. } => self.counters.forbidden_peers += 1,
+            Event::LoginRefused { .. } => self.counters.refused_logins += 1,
+            Event::HubFailed { .. } => self.counters.failed_hubs += 1,
             Event::Limited { limit, .. } => self.counters.limited[limit as usize] += 1,
             _ => {}
         }

@@ -169,7 +169,8 @@ impl Match {
         while !done(self) {
             let live = self.games.iter().filter(|game| !game.crashed);
             let next = live.map(|game| game.next_loop_at.min(game.send_at));
-            self.now = next.fold(self.network.next_arrival(), Duration::min).clamp(self.now, end);
+            let elsewhere = self.network.next_arrival().min(self.internet.deadline());
+            self.now = next.fold(elsewhere, Duration::min).clamp(self.now, end);
             if self.now == end {
                 for game in &self.games {
                     game.set_clock(end);
@@ -178,6 +179,9 @@ impl Match {
             }
             while let Some(datagram) = self.network.take_arrived(self.now) {
                 self.deliver(&datagram);
+            }
+            for datagram in self.internet.run_hubs(self.now) {
+                self.network.send(self.now, datagram);
             }
             for index in 0..self.games.len() {
                 if self.now >= self.games[index].next_loop_at.min(self.games[index].send_at) {

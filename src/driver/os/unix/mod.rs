@@ -1,5 +1,7 @@
 //! Unix needs no alarm, since its timeouts are fine, and an unconnected socket reports no resets.
 
+#[cfg(target_os = "linux")]
+pub mod batch;
 mod lookup;
 #[cfg_attr(
     not(any(target_os = "linux", target_os = "android", target_vendor = "apple")),

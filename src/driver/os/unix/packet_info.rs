@@ -12,7 +12,7 @@ use socket2::{Domain, MsgHdr, SockAddr, Socket};
 
 /// Room for either family's message, aligned for its header.
 #[repr(C, align(8))]
-struct ControlBuffer([u8; 64]);
+pub(super) struct ControlBuffer([u8; 64]);
 
 /// Proof that a socket reports local addresses.
 pub struct PacketInfo(());
@@ -38,7 +38,7 @@ impl PacketInfo {
         socket: &Socket,
         buffer: &mut [u8],
     ) -> io::Result<(usize, SocketAddr, Option<IpAddr>)> {
-        let mut control = ControlBuffer([0; _]);
+        let mut control = ControlBuffer::EMPTY;
         let mut data = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
         // SAFETY: the header points at buffers of the sizes that it gives, which outlive the call,
         // and the system fills in the sender's address and its length.
@@ -68,22 +68,8 @@ impl PacketInfo {
         to: SocketAddr,
         from: IpAddr,
     ) -> io::Result<()> {
-        let mut control = ControlBuffer([0; _]);
-        let control = match from {
-            // Also on a dual-stack socket, which hands the datagram to the IPv4 code.
-            IpAddr::V4(from) => {
-                let ipi_spec_dst = libc::in_addr { s_addr: u32::from_ne_bytes(from.octets()) };
-                let ipi_addr = libc::in_addr { s_addr: 0 };
-                let info = in_pktinfo { ipi_ifindex: 0, ipi_spec_dst, ipi_addr };
-                control.holding(IPPROTO_IP, IP_PKTINFO, info)
-            }
-            IpAddr::V6(from) => {
-                let scope = if let SocketAddr::V6(to) = to { to.scope_id() } else { 0 };
-                let ipi6_addr = libc::in6_addr { s6_addr: from.octets() };
-                let info = in6_pktinfo { ipi6_addr, ipi6_ifindex: scope as _ };
-                control.holding(IPPROTO_IPV6, IPV6_PKTINFO, info)
-            }
-        };
+        let mut control = ControlBuffer::EMPTY;
+        let control = control.with_source(from, to);
         let to = to.into();
         let data = [IoSlice::new(datagram)];
         let message = MsgHdr::new().with_addr(&to).with_buffers(&data).with_control(control);
@@ -92,6 +78,27 @@ impl PacketInfo {
 }
 
 impl ControlBuffer {
+    pub const EMPTY: Self = Self([0; _]);
+
+    /// The message that has a datagram leave from this local address.
+    pub fn with_source(&mut self, from: IpAddr, to: SocketAddr) -> &[u8] {
+        match from {
+            // Also on a dual-stack socket, which hands the datagram to the IPv4 code.
+            IpAddr::V4(from) => {
+                let ipi_spec_dst = libc::in_addr { s_addr: u32::from_ne_bytes(from.octets()) };
+                let ipi_addr = libc::in_addr { s_addr: 0 };
+                let info = in_pktinfo { ipi_ifindex: 0, ipi_spec_dst, ipi_addr };
+                self.holding(IPPROTO_IP, IP_PKTINFO, info)
+            }
+            IpAddr::V6(from) => {
+                let scope = if let SocketAddr::V6(to) = to { to.scope_id() } else { 0 };
+                let ipi6_addr = libc::in6_addr { s6_addr: from.octets() };
+                let info = in6_pktinfo { ipi6_addr, ipi6_ifindex: scope as _ };
+                self.holding(IPPROTO_IPV6, IPV6_PKTINFO, info)
+            }
+        }
+    }
+
     fn holding<T>(&mut self, level: c_int, kind: c_int, value: T) -> &[u8] {
         let size = size_of::<T>() as _;
         // SAFETY: the buffer is aligned for a header, and the assertion shows that all fits.
@@ -111,7 +118,7 @@ impl ControlBuffer {
 /// # Safety
 ///
 /// `recvmsg` has filled in the header, and its control buffer is a `ControlBuffer` that is still there.
-unsafe fn destination(header: &libc::msghdr) -> Option<IpAddr> {
+pub(super) unsafe fn destination(header: &libc::msghdr) -> Option<IpAddr> {
     // SAFETY: only one kind of message is turned on, so it is the first, and it fits the buffer.
     unsafe {
         let message = libc::CMSG_FIRSTHDR(header);

@@ -10,10 +10,12 @@ use crate::format::wire::Route;
 use crate::format::wire::handshake::{Hello, SharedSettings};
 use crate::format::wire::hub::{GuestStatus, Health, MemberState};
 use crate::format::wire::ticket::{Claim, Ticket};
+use crate::lockstep::delay::DelayRequests;
+use crate::lockstep::input::Sampler;
 use crate::net::endpoint::{Caller, PendingLink};
 use crate::session::admission::{Admission, AdmissionContext, Admitted, Bans, Rejoin};
 use crate::session::common::Common;
-use crate::session::hub::HubRole;
+use crate::session::hub::{HubRole, LocalPeer, Setup};
 use crate::session::lobby::Host;
 use crate::session::stream::HistoryReceiver;
 
@@ -25,6 +27,21 @@ impl Guest {
         }
         self.rejoin = Some(Rejoin::new(ticket.claim, false));
         self.dial_hub(now, Seats::one(Seat::HOSTS), ticket.routes.into_iter().flatten().collect());
+    }
+
+    /// While no hub has admitted it: gives up all that the game has set, to be a hub itself.
+    pub fn take_setup(&mut self) -> (Common, Setup) {
+        let LocalPeer { common, seats, own_data, game, is_ready, .. } = &mut self.local;
+        let requests = DelayRequests::new(&common.config);
+        let setup = Setup {
+            seats: seats.clone(),
+            own_data: std::mem::take(own_data),
+            sampler: std::mem::replace(&mut game.sampler, Sampler::new(0, 0)),
+            requests: std::mem::replace(&mut game.playout.requests, requests),
+            prediction_window: game.predictor.as_ref().map_or(0, |predictor| predictor.window()),
+            is_ready: *is_ready,
+        };
+        (common.take(), setup)
     }
 
     /// Takes on the hub's settings, while it has yet to admit us, and dials again.
@@ -43,8 +60,8 @@ impl Guest {
             && let Some(peer) = local.dialer.locate(seats, &routes, &local.seats)
         {
             // A game that has laid out the seats may give every other the hub's address.
-            let theirs =
-                if local.seats.local().is_empty() { Seats::NONE } else { Seats::one(Seat::HOSTS) };
+            let has_seat_0 = !local.seats.local().is_empty() && !local.leads();
+            let theirs = if has_seat_0 { Seats::one(Seat::HOSTS) } else { Seats::NONE };
             let hello = self.hello(theirs);
             self.local.common.dial(now, peer, hello, routes);
         }

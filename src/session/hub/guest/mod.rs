@@ -2,6 +2,7 @@
 //! closes, and sends a log the other way.
 
 mod connecting;
+mod leading;
 mod receiving;
 mod sending;
 mod snapshots;
@@ -25,6 +26,7 @@ use crate::session::common::Common;
 use crate::session::fetcher::FetchError;
 use crate::session::lobby::{MessageCursor, MessageQueue};
 use crate::session::stream::HistoryReceiver;
+use leading::LeaderOrders;
 use sending::OrderQueue;
 use snapshots::SnapshotExchange;
 
@@ -59,6 +61,7 @@ pub struct Guest {
     hub: Option<HubLink>,
     tickets: TicketUpdater,
     orders: OrderQueue,
+    leader_orders: LeaderOrders,
     outbox: MessageQueue,
     outbox_sent: MessageCursor,
     credit: MessageCredit,
@@ -75,6 +78,7 @@ impl Guest {
             hub: None,
             tickets: TicketUpdater::default(),
             orders: OrderQueue::default(),
+            leader_orders: LeaderOrders::default(),
             outbox: MessageQueue::new(),
             outbox_sent: MessageCursor::default(),
             credit: MessageCredit::default(),
@@ -297,7 +301,10 @@ impl HubRole for Guest {
         self.send_pending(now);
         let local = &mut self.local;
         // It is not known yet whether the hub that we have called has a seat.
-        let is_about_the_hub = local.seats.local().is_empty() && ending.peer == Some(PeerId::HOST);
+        let is_calling = local.seats.local().is_empty() || local.leads() && self.hub.is_none();
+        let is_about_the_hub = is_calling
+            && ending.peer == Some(PeerId::HOST)
+            && (local.seats.local().is_empty() || ending.reason != EndReason::Left);
         let ending =
             if is_about_the_hub { Ending::new(ending.reason, PeerId::HUB) } else { ending };
         let frames = local.game.timeline().length();

@@ -1,6 +1,7 @@
 //! Passes what the hub's datagrams bring to the part that it is for.
 
 use super::Guest;
+use crate::api::config::Topology;
 use crate::api::event::EndReason;
 use crate::common::ids::Frame;
 use crate::common::units::Time;
@@ -180,7 +181,15 @@ impl Guest {
                     local.game.playout.handle_input_transit(transit);
                 }
             }
-            HubMessage::Relayed(..) | HubMessage::Status(_) | HubMessage::Order(..) => {
+            HubMessage::Leader(peer) if local.common.config.topology == Topology::Server => {
+                self.handle_leader(peer);
+            }
+            HubMessage::AtLimit(limit) => local.common.server_refusal = Some(limit),
+            HubMessage::Relayed(..)
+            | HubMessage::Status(_)
+            | HubMessage::Order(..)
+            | HubMessage::Leader(_)
+            | HubMessage::Lead(_) => {
                 return Err(Malformed);
             }
         }

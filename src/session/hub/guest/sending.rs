@@ -69,8 +69,11 @@ impl Guest {
         now: Time,
         buffer: &'a mut [u8; MAX_MESSAGE_SIZE],
     ) -> Option<ControlMessage<'a>> {
-        if let Some((_, message)) = self.outbox.take(&mut self.outbox_sent, buffer) {
+        if self.outbox.backlog(self.outbox_sent) > 0 {
+            let (_, message) = self.outbox.take(&mut self.outbox_sent, buffer)?;
             return Some(ControlMessage::Message(message));
+        } else if let Some(order) = self.leader_orders.pop(buffer) {
+            return Some(ControlMessage::Hub(HubMessage::Lead(order)));
         } else if let Some(order) = self.orders.pop() {
             return Some(ControlMessage::Hub(HubMessage::Order(
                 self.local.game.match_number(),

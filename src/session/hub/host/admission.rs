@@ -70,7 +70,7 @@ impl Hub {
 
     pub(super) fn handle_caller(&mut self, now: Time, caller: Caller) {
         let (hello, route) = (*caller.hello(), caller.route());
-        if self.local.common.is_hidden_from(&route) {
+        if self.local.common.is_hidden_from(&route) || self.is_ignored_on_server(&hello.from) {
             return;
         }
         let verdict = if self.local.is_over() {
@@ -145,6 +145,7 @@ impl Hub {
         }
         self.local.data_sync.remove_peer(peer);
         self.checksums.remove_peer(peer);
+        self.review_leadership();
         let was_playing =
             self.sequencer.remove_peer(peer) && !matches!(self.phase, Phase::Finishing { .. });
         let event = self.local.members.remove(peer, (!was_playing).then_some(reason));
@@ -212,6 +213,7 @@ impl Hub {
         while let Some(answered) = local.dialer.poll_answered(local.seats.awaited()) {
             handshakes.hang_up(answered);
         }
+        self.review_leadership();
         self.restart_lobby_timeout(now);
     }
 

@@ -32,7 +32,10 @@ pub struct ChecksumVerifier {
     /// No frame is verified between a desync and its repair.
     verifies_from: Frame,
     verified: Frame,
-
+    /// The peers that have given any checksum.
+    givers: Peers,
+    /// Every peer that has played in this match.
+    players: Peers,
     next_sample: Frame,
 }
 
@@ -49,6 +52,8 @@ impl ChecksumVerifier {
             repaired: (Peers::NONE, Frame::ZERO),
             verifies_from: Frame::ZERO,
             verified: Frame::ZERO,
+            givers: Peers::NONE,
+            players: Peers::NONE,
 
             next_sample: Frame::ZERO,
         }
@@ -60,11 +65,13 @@ impl ChecksumVerifier {
             self.detector.reserve(peer);
         }
         self.detector.start(playing);
+        self.players = playing;
     }
 
     pub fn add_peer(&mut self, peer: PeerId) {
         self.detector.reserve(peer);
         self.detector.add_peer(peer);
+        self.players.insert(peer);
     }
 
     pub fn remove_peer(&mut self, peer: PeerId) {
@@ -80,6 +87,11 @@ impl ChecksumVerifier {
         self.detector.lacking()
     }
 
+    /// The peers that have given no checksum in this match, or none for the last frames that were compared.
+    pub fn unchecked(&self) -> Peers {
+        self.players.without(self.givers) | self.lacking()
+    }
+
     pub fn verified(&self) -> Frame {
         self.verified
     }
@@ -89,6 +101,7 @@ impl ChecksumVerifier {
         let is_stale = self.repaired.0.contains(peer) && frame < self.repaired.1;
         if !is_stale && self.detector.has_peer(peer) && self.detector.add(peer, frame, checksum) {
             self.given = self.given.max(frame + 1);
+            self.givers.insert(peer);
         }
     }
 

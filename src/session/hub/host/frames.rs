@@ -113,6 +113,7 @@ impl Hub {
         let resumes = self.sequencer.timeline().paused_by().is_some();
         self.local.notify(resumes.then_some(Event::MatchResumed));
         self.sequencer.close_frame(now);
+        self.count_frame(now);
         self.write_frame();
         if let Some(speed) =
             self.next_speed.take().filter(|speed| *speed != self.sequencer.timeline().speed())

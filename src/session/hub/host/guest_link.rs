@@ -2,7 +2,7 @@
 
 use super::pace::Pace;
 use crate::api::event::Denial;
-use crate::common::ids::Frame;
+use crate::common::ids::{Frame, PeerId};
 use crate::common::units::{Micros, Time};
 use crate::common::window::Window;
 use crate::format::blob::{Blob, BlobId};
@@ -49,6 +49,7 @@ pub struct GuestLink {
     /// The last match that it is or has been in, and so has to be done with before the next.
     pub match_number: u32,
     pub members_told: Revision,
+    pub leader_told: Option<PeerId>,
     pub messages_sent: MessageCursor,
     pub credit: MessageCredit,
     pub credit_told: u64,
@@ -94,6 +95,7 @@ impl GuestLink {
             status: GuestStatus::default(),
             match_number,
             members_told: Revision::default(),
+            leader_told: None,
             messages_sent: MessageCursor::default(),
             credit: MessageCredit::default(),
             credit_told: 0,

@@ -7,6 +7,7 @@ mod ending;
 mod frames;
 mod guest_link;
 mod lobby;
+mod on_server;
 mod own_game;
 mod pace;
 mod receiving;
@@ -39,6 +40,8 @@ use crate::session::stream::Spectators;
 use admission::DroppedGuest;
 use checksums::ChecksumVerifier;
 use guest_link::GuestLink;
+use on_server::OnServer;
+pub use on_server::{BlobUse, HubOperator};
 use own_game::OwnGame;
 use snapshot_broker::SnapshotBroker;
 use window::SendWindow;
@@ -63,6 +66,7 @@ pub struct Hub {
     phase: Phase,
     /// When the timeouts are next checked. The timers also run for every frame.
     check_at: Time,
+    on_server: Option<Box<OnServer>>,
 
     // Admission.
     guests: Table<PeerId, GuestLink>,
@@ -105,6 +109,7 @@ impl Hub {
         let mut hub = Self {
             phase: Phase::Lobby { since: now, set_since: None },
             check_at: now,
+            on_server: None,
             guests: Table::new(),
             dropped: Table::new(),
             admitted: 0,
@@ -140,7 +145,7 @@ impl Hub {
         self.local.id().expect("a hub has an id")
     }
 
-    fn is_in_match(&self) -> bool {
+    pub fn is_in_match(&self) -> bool {
         !matches!(self.phase, Phase::Lobby { .. })
     }
 
@@ -237,6 +242,9 @@ impl HubRole for Hub {
     }
 
     fn settle(&mut self, now: Time) {
+        if !self.local.is_over() && self.is_finished_on_server(now) {
+            self.begin_shutdown(now, self.local.own_ending(EndReason::Left), None);
+        }
         if !self.local.is_over() {
             self.review_guests(now);
             self.review_lobby(now);

@@ -1,11 +1,11 @@
 //! Passes what a datagram brings to the part that it is for.
 
-use super::{HAS_HISTORY, Hub};
+use super::{BlobUse, HAS_HISTORY, Hub};
 use crate::api::event::EndReason;
 use crate::api::rules::Rule;
 use crate::common::ids::{Frame, PeerId};
 use crate::common::units::Time;
-use crate::format::blob::BlobKind;
+use crate::format::blob::{BlobId, BlobKind};
 use crate::format::wire::control::{ControlMessage, MAX_CONTROL_SIZE};
 use crate::format::wire::hub::{HubMessage, Order};
 use crate::format::wire::payload::LogChunk;
@@ -136,6 +136,11 @@ impl Hub {
         peer: PeerId,
         message: ControlMessage<'_>,
     ) -> Result<(), Malformed> {
+        if let ControlMessage::Offer(slot, id) = message
+            && !self.vet_offer(now, peer, slot, id)
+        {
+            return Ok(());
+        }
         let guest = &mut self.guests[peer];
         match message {
             ControlMessage::Goodbye(goodbye) => {
@@ -162,9 +167,17 @@ impl Hub {
                     self.handle_order(now, peer, order);
                 }
             }
-            ControlMessage::RepairState(frame, id) => {
-                self.snapshots.handle_offer(now, peer, frame, id)
+            ControlMessage::Hub(HubMessage::Lead(order)) => {
+                self.handle_leader_order(now, peer, order)?;
             }
+            ControlMessage::RepairState(frame, id)
+                if self.snapshots.requested_of(peer).is_some() =>
+            {
+                // One beyond the server's limits counts as none.
+                let id = self.reserve(BlobUse::Snapshot, id).map_or(BlobId::default(), |()| id);
+                self.snapshots.handle_offer(now, peer, frame, id);
+            }
+            ControlMessage::RepairState(..) => {}
             ControlMessage::Fetch(Some(request)) if request.kind == BlobKind::Handover => {
                 let state = std::mem::take(&mut guest.repair_state);
                 let command = LinkCommand::serve(

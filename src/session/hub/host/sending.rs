@@ -192,6 +192,7 @@ impl Hub {
     ) -> Option<ControlMessage<'a>> {
         let control = self.link_of(peer).control();
         let backlog = control.queued() - control.acked();
+        let leader = self.leader();
         let guest = &mut self.guests[peer];
         if let Some(first_tick) = guest.start.take() {
             return Some(ControlMessage::Hub(HubMessage::Start(
@@ -208,6 +209,8 @@ impl Hub {
             return Some(ControlMessage::Credit(earned));
         } else if let Some(change) = self.local.members.poll_change(&mut guest.members_told) {
             return Some(ControlMessage::Hub(change));
+        } else if let Some(leader) = leader.filter(|it| guest.leader_told.replace(*it) != leader) {
+            return Some(ControlMessage::Hub(HubMessage::Leader(leader)));
         }
         let (from, message) = self.messages.take_except(peer, &mut guest.messages_sent, buffer)?;
         Some(ControlMessage::Hub(HubMessage::Relayed(from, message)))

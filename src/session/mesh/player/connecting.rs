@@ -18,7 +18,7 @@ use crate::lockstep::prediction::Predictor;
 use crate::net::endpoint::keys::token_of;
 use crate::net::endpoint::{Caller, LinkId, PendingLink, Verdict};
 use crate::session::admission::{
-    Admission, AdmissionContext, Admitted, Identity, Presence, Rejoin, TicketStatus,
+    Admission, AdmissionContext, Admitted, Dialer, Identity, Presence, Rejoin, TicketStatus,
 };
 use crate::session::common::Common;
 use crate::session::hub::Setup;
@@ -73,6 +73,13 @@ impl Player {
             self.runner.take_seats(self.seats.local());
         }
         self.common.timers.wake(now);
+    }
+
+    /// It has yet to reach a host, and becomes one itself.
+    pub fn become_host(&mut self, now: Time) {
+        self.seats.become_host();
+        self.dialer = Dialer::new(&self.common.config);
+        self.connect(now, 0);
     }
 
     /// In place of `connect`. A ticket for the external transport has no routes: the game dials.

@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use framelock::internals::room::{Code, RoomPacket, RoomReply, RoomRequest};
+use framelock::internals::room::{Code, HostRequest, RoomPacket, RoomReply, RoomRequest};
 use framelock_server::client::{RelayClient, RoomClient};
 use framelock_sim::secs;
 
@@ -39,13 +39,14 @@ impl Member {
     pub fn host(&mut self, server: SocketAddr) -> Result<Code> {
         let secret = u128::from(self.number).to_le_bytes();
         let advertisement = &ADVERTISEMENT[..];
-        let request = RoomRequest::Host {
+        let request = RoomRequest::Host(HostRequest {
             claim: secret,
             secret,
             spectator_secret: secret,
             token: 1,
             advertisement,
-        };
+            ..HostRequest::default()
+        });
         match self.ask(server, &request)? {
             RoomReply::Hosting { code, .. } => Ok(code),
             other => bail!("no room was opened: {other:?}"),

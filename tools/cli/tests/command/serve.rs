@@ -4,7 +4,7 @@ use std::net::{SocketAddr, TcpListener, TcpStream, UdpSocket};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use framelock::internals::room::{Code, Grant, RoomRefusal, RoomReply, RoomRequest};
+use framelock::internals::room::{Code, Grant, HostRequest, RoomRefusal, RoomReply, RoomRequest};
 use framelock_server::client::{RelayClient, RoomClient};
 use framelock_sim::secs;
 use serde_json::{Value, json};
@@ -103,13 +103,14 @@ impl Player {
     fn host(&mut self, room: u8) -> Result<(Code, Grant<'_>), RoomRefusal> {
         let secret = [room; 16];
         let advertisement = b"\x1b[2J\nforged line";
-        match self.ask(&RoomRequest::Host {
+        match self.ask(&RoomRequest::Host(HostRequest {
             claim: secret,
             secret,
             spectator_secret: secret,
             token: 1,
             advertisement,
-        }) {
+            ..HostRequest::default()
+        })) {
             RoomReply::Hosting { code, grant, .. } => Ok((code, grant)),
             RoomReply::Refused(why) => Err(why),
             other => panic!("{other:?}"),
@@ -330,8 +331,8 @@ fn a_limit_is_set_by_its_flag() {
     let mut first = Player::new(server.address());
     let mut second = Player::new(server.address());
     assert!(first.host(1).is_ok());
-    assert_eq!(second.host(2), Err(RoomRefusal::Busy));
-    for (guess, why) in [(0, RoomRefusal::WrongCode), (1, RoomRefusal::Busy)] {
+    assert_eq!(second.host(2), Err(RoomRefusal::RoomsPerCaller));
+    for (guess, why) in [(0, RoomRefusal::WrongCode), (1, RoomRefusal::Guesses)] {
         assert_eq!(
             second.ask(&RoomRequest::Look { code: Code([guess; 5]) }),
             RoomReply::Refused(why)

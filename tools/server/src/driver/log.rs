@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::time::Duration;
 use std::{mem, thread};
 
-use crate::Event;
+use crate::{Event, Limit};
 
 const PERIOD: Duration = Duration::from_secs(1);
 const LINES_PER_PERIOD: usize = 100;
@@ -17,14 +17,18 @@ const FLUSH_TIME: Duration = Duration::from_secs(1);
 #[derive(Default)]
 struct LineBudget {
     lines: usize,
-    /// A bit for each limit. One line apiece keeps a flood from crowding out the rooms' events.
+    /// A bit for each limit, and one for refused logins. One line apiece keeps a flood from crowding out the rooms' events.
     limits_named: u32,
     left_out: u64,
 }
 
 impl LineBudget {
     fn allows(&mut self, event: Event) -> bool {
-        let bit = if let Event::Limited { limit, .. } = event { 1 << limit as u32 } else { 0 };
+        let bit = match event {
+            Event::Limited { limit, .. } => 1 << limit as u32,
+            Event::LoginRefused { .. } => 1 << Limit::ALL.len(),
+            _ => 0,
+        };
         if self.lines == LINES_PER_PERIOD || self.limits_named & bit != 0 {
             self.left_out += 1;
             return false;
@@ -98,7 +102,6 @@ impl Drop for Log {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Limit;
 
     #[test]
     fn a_flood_gets_one_line_and_leaves_the_rest_to_rooms() {

@@ -17,8 +17,9 @@ use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
 use tokio::task::JoinHandle;
 
+use super::recorder::RecordingCounts;
 use super::tcp::ACCEPT_BACKOFF;
-use crate::{Counters, Gauges, Limit, Server};
+use crate::{Counters, FrameCounts, Gauges, Limit};
 
 const TIMEOUT: Duration = Duration::from_secs(2);
 /// One more closes the oldest, so that idle connections can neither keep a scraper waiting nor use
@@ -27,10 +28,11 @@ const MAX_CONNECTIONS: usize = 64;
 const MAX_REQUEST_SIZE: usize = 8192;
 
 #[derive(Clone, Copy, Default)]
-struct Snapshot {
-    gauges: Gauges,
-    counters: Counters,
-    unsent: u64,
+pub struct Snapshot {
+    pub gauges: Gauges,
+    pub counters: Counters,
+    pub unsent: u64,
+    pub recordings: RecordingCounts,
 }
 
 pub struct Metrics {
@@ -58,9 +60,9 @@ impl Metrics {
     }
 
     /// Skips the update if a scraper holds the lock, since the next update comes soon.
-    pub fn publish(&self, server: &Server, unsent: u64) {
+    pub fn publish(&self, snapshot: Snapshot) {
         if let Ok(mut latest) = self.latest.try_lock() {
-            *latest = Snapshot { gauges: server.gauges(), counters: server.counters(), unsent };
+            *latest = snapshot;
         }
     }
 }
@@ -115,10 +117,20 @@ fn respond<B>(request: &Request<B>, latest: &Mutex<Snapshot>) -> Response<String
         .expect("the header is valid")
 }
 
-fn render(Snapshot { gauges, counters, unsent }: &Snapshot) -> String {
+fn render(Snapshot { gauges, counters, unsent, recordings }: &Snapshot) -> String {
     let mut text = String::new();
     for (name, help, value) in [
         ("rooms", "Rooms that have a member", gauges.rooms as u64),
+        ("listed_rooms", "Rooms that searches show", gauges.listed_rooms as u64),
+        ("hubs", "Hubs that are running", gauges.hubs.hubs as u64),
+        ("hub_seats", "What the hubs hold of --max-seats", gauges.hubs.seats as u64),
+        ("hub_memory_bytes", "What the hubs hold of --max-hub-memory", gauges.hubs.memory as u64),
+        ("failed_hubs_total", "Hubs that were closed by a bug", counters.failed_hubs),
+        ("stand_ins_total", "Late inputs that a stand-in replaced", counters.frames.stand_ins),
+        ("refused_logins_total", "Requests refused for their login", counters.refused_logins),
+        ("recordings_total", "Matches whose replay and result were saved", recordings.saved),
+        ("lost_recordings_total", "Matches that could not be recorded", recordings.lost),
+        ("recordings_bytes", "What the recordings hold of --record-limit", recordings.size),
         ("members", "Hosts and guests", gauges.members as u64),
         ("sessions", "Members, and sessions that asked lately", gauges.connections as u64),
         ("allocations", "Allocations of the server's own relay", gauges.allocations as u64),
@@ -139,10 +151,29 @@ fn render(Snapshot { gauges, counters, unsent }: &Snapshot) -> String {
     for ((_, limit), value) in Limit::ALL.iter().zip(counters.limited) {
         _ = writeln!(text, "framelock_limited_total{{limit=\"{limit}\"}} {value}");
     }
+    render_lateness(&mut text, &counters.frames);
     text
 }
 
+fn render_lateness(text: &mut String, frames: &FrameCounts) {
+    const NAME: &str = "frame_lateness_seconds";
+    let seconds = |micros: u64| (micros as f64 / 1e6).to_string();
+    describe(text, NAME, "How long after it was due each hub's frame was closed");
+    let bounds = FrameCounts::LATENESS_BOUNDS_US.map(seconds).into_iter().chain(["+Inf".into()]);
+    let mut total = 0;
+    for (bound, count) in bounds.zip(frames.by_lateness) {
+        total += count;
+        _ = writeln!(text, "framelock_{NAME}_bucket{{le=\"{bound}\"}} {total}");
+    }
+    _ = writeln!(text, "framelock_{NAME}_sum {}", seconds(frames.lateness_us));
+    _ = writeln!(text, "framelock_{NAME}_count {total}");
+}
+
 fn describe(text: &mut String, name: &str, help: &str) {
-    let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
+    let kind = match name.rsplit('_').next() {
+        Some("total") => "counter",
+        Some("seconds") => "histogram",
+        _ => "gauge",
+    };
     _ = writeln!(text, "# HELP framelock_{name} {help}.\n# TYPE framelock_{name} {kind}");
 }

@@ -1,31 +1,45 @@
-//! A [`Server`] on real sockets. One thread carries every datagram, and whatever could keep it
-//! waiting (the log, metrics and TCP) has a thread of its own.
+//! A [`Server`] on real sockets. One thread receives every datagram, others run the hubs, and whatever could
+//! keep them waiting (the log, metrics, recordings and TCP) has a thread of its own.
 
 mod clock;
+mod dispatcher;
+mod hub_threads;
 pub mod key_file;
 mod log;
 mod metrics;
+mod outbox;
 mod ports;
 mod public_host;
+mod recorder;
 mod tcp;
 
 use std::net::{SocketAddr, TcpListener};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Receiver;
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use data_encoding::HEXLOWER;
+use framelock::internals::ReceiveBatch;
 
-use self::clock::Clock;
+use self::dispatcher::Dispatcher;
+use self::hub_threads::HubThreads;
 use self::log::Log;
-use self::metrics::Metrics;
+use self::metrics::{Metrics, Snapshot};
 pub use self::ports::Listen;
 use self::ports::Ports;
+pub use self::recorder::RecordOptions;
+use self::recorder::Recorder;
 use crate::{OutsideRelays, Server, Settings};
 
 /// Each run of the timers does bounded work, so they run often enough to keep up under load.
 const TIMER_INTERVAL: Duration = Duration::from_millis(100);
+/// While hubs are being sent input, the socket is read no more often than this. Waking costs more than a
+/// datagram does.
+const BATCH_INTERVAL: Duration = Duration::from_micros(300);
+/// How long hubs that have been stopped may take to say goodbye.
+const GOODBYE_TIME: Duration = Duration::from_millis(500);
 
 /// Where and how to serve.
 pub struct Options {
@@ -39,22 +53,46 @@ pub struct Options {
     pub settings: Settings,
     /// Brings outside relays to replace those in the settings, or the reason why it could not.
     pub relay_updates: Option<Receiver<Result<OutsideRelays>>>,
+    /// Where to keep the replays and results of the hubs' matches.
+    pub record: Option<RecordOptions>,
+    /// How long running matches may take to finish, once the server has been asked to stop.
+    pub drain_time: Duration,
+}
+
+#[derive(Clone, Copy)]
+enum Stage {
+    Serving,
+    /// No match starts, and those that are on have until then.
+    Draining(Instant),
+    /// The hubs have until then to say goodbye.
+    Stopping(Instant),
 }
 
 /// A server whose ports are open.
 pub struct Driver {
-    server: Server,
+    dispatcher: Dispatcher,
     ports: Ports,
     log: Log,
     metrics: Option<Metrics>,
+    recorder: Option<Recorder>,
     public_host: String,
     relay_updates: Option<Receiver<Result<OutsideRelays>>>,
+    drain_time: Duration,
+    stage: Stage,
 }
 
 impl Driver {
     /// Binds the ports. Datagrams queue up until `run` is called.
     pub fn open(options: Options, private_key: [u8; 32]) -> Result<Self> {
-        let Options { listen, public_name, metrics, mut settings, relay_updates } = options;
+        let Options {
+            listen,
+            public_name,
+            metrics,
+            mut settings,
+            relay_updates,
+            record,
+            drain_time,
+        } = options;
         let ports = Ports::bind(listen, settings.second_port)?;
         let metrics = metrics.map(Metrics::serve).transpose()?;
         let address = ports.address();
@@ -69,14 +107,28 @@ impl Driver {
             )),
         }
         let public_host = public_host::host(public_name, address.ip(), &mut log);
+        let checks_logins = settings.login_secret.is_some();
+        let recorder = record.map(|options| Recorder::start(options, checks_logins)).transpose()?;
         let server = Server::new(settings, private_key, random_bytes()?);
-        Ok(Self { server, ports, log, metrics, public_host, relay_updates })
+        let outboxes = ports.outboxes();
+        let hubs = HubThreads::start(&outboxes[0], recorder.as_ref().map(Recorder::handle))?;
+        Ok(Self {
+            dispatcher: Dispatcher::new(server, hubs, outboxes),
+            ports,
+            log,
+            metrics,
+            recorder,
+            public_host,
+            relay_updates,
+            drain_time,
+            stage: Stage::Serving,
+        })
     }
 
     /// What a game sets as its `server_address`.
     pub fn server_address(&self) -> String {
-        let port = self.ports.address().port();
-        format!("{}:{port}#{}", self.public_host, HEXLOWER.encode(&self.server.public_key()))
+        let (port, key) = (self.ports.address().port(), self.dispatcher.server.public_key());
+        format!("{}:{port}#{}", self.public_host, HEXLOWER.encode(&key))
     }
 
     /// The port that answers only STUN.
@@ -94,42 +146,95 @@ impl Driver {
         self.log.write_line(format!("warning: {warning}"));
     }
 
-    /// Serves until `stop` is set.
+    /// Serves until it has been asked to stop. The first time that `stop` is set, it clears it and lets running matches
+    /// finish. The second time it breaks them off.
     pub fn run(mut self, stop: &AtomicBool) -> Result<()> {
-        let mut clock = Clock::start();
-        let mut timers_at = clock.now();
-        while !stop.load(Ordering::Relaxed) {
-            let now = clock.now();
-            if now >= timers_at {
-                timers_at = now + TIMER_INTERVAL;
-                self.run_timers(now);
-                clock.catch_up();
+        let (mut batch, mut timers_at) = (ReceiveBatch::default(), Instant::now());
+        while self.goes_on(stop.swap(false, Ordering::Relaxed)) {
+            if Instant::now() >= timers_at {
+                timers_at = Instant::now() + TIMER_INTERVAL;
+                self.run_timers();
             }
-            self.ports
-                .serve(&mut self.server, &clock, TIMER_INTERVAL)
-                .context("a socket failed")?;
-            while let Some(event) = self.server.poll_event() {
+            self.serve(&mut batch).context("a socket failed")?;
+            while let Some(event) = self.dispatcher.server.poll_event() {
                 self.log.record(event);
             }
+        }
+        self.dispatcher.hubs.exit();
+        for line in self.recorder.take().map(Recorder::finish).unwrap_or_default() {
+            self.log.write_line(line);
         }
         self.log.write_line("stopped".into());
         Ok(())
     }
 
-    fn run_timers(&mut self, now: Duration) {
+    /// Waits for datagrams, and handles one batch from each socket, so that a flood starves neither the other
+    /// socket nor the timers.
+    fn serve(&mut self, batch: &mut ReceiveBatch) -> std::io::Result<()> {
+        let ready = self.ports.wait(TIMER_INTERVAL)?;
+        let (woke_at, mut has_more, mut feeds_hubs) = (Instant::now(), false, false);
+        for port in ready {
+            has_more |= batch.receive(self.ports.socket(port));
+            for (received, datagram) in batch.datagrams() {
+                feeds_hubs |=
+                    self.dispatcher.handle_datagram(port, (received.from, received.to), datagram);
+            }
+        }
+        self.dispatcher.flush();
+        if feeds_hubs && !has_more {
+            thread::sleep(BATCH_INTERVAL.saturating_sub(woke_at.elapsed()));
+        }
+        Ok(())
+    }
+
+    /// Moves on to the stage that is due, and says whether to go on serving.
+    fn goes_on(&mut self, is_asked_to_stop: bool) -> bool {
+        if !is_asked_to_stop && matches!(self.stage, Stage::Serving) {
+            return true;
+        }
+        let (now, hubs) = (Instant::now(), self.dispatcher.server.gauges().hubs.hubs);
+        match self.stage {
+            _ if hubs == 0 => return false,
+            Stage::Serving => {
+                self.stage = Stage::Draining(now + self.drain_time);
+                self.dispatcher.server.drain();
+                self.dispatcher.hubs.drain();
+                let seconds = self.drain_time.as_secs();
+                self.log.write_line(format!("draining hubs={hubs} seconds={seconds}"));
+            }
+            Stage::Draining(until) if now >= until || is_asked_to_stop => {
+                self.stage = Stage::Stopping(now + GOODBYE_TIME);
+                self.dispatcher.hubs.stop();
+                self.log.write_line(format!("breaking-off hubs={hubs}"));
+            }
+            Stage::Draining(_) => {}
+            Stage::Stopping(until) => return now < until,
+        }
+        true
+    }
+
+    fn run_timers(&mut self) {
         match self.relay_updates.as_ref().and_then(|it| it.try_recv().ok()) {
             Some(Ok(relays)) => {
-                self.server.replace_outside_relays(relays);
+                self.dispatcher.server.replace_outside_relays(relays);
                 self.log.write_line("relay-credentials-renewed".into());
             }
             Some(Err(error)) => self.warn(&format!("{error:#}; the last credentials stay in use")),
             None => {}
         }
-        self.server.run_timers(now);
-        self.ports.run_timers(now);
+        let now = self.dispatcher.clock.now();
+        self.dispatcher.run_timers(now);
         self.log.run_timers(now);
+        for line in self.recorder.iter().flat_map(Recorder::take_log_lines) {
+            self.log.write_line(line);
+        }
         if let Some(metrics) = &self.metrics {
-            metrics.publish(&self.server, self.ports.unsent());
+            metrics.publish(Snapshot {
+                gauges: self.dispatcher.server.gauges(),
+                counters: self.dispatcher.server.counters(),
+                unsent: self.dispatcher.unsent(),
+                recordings: self.recorder.as_ref().map(Recorder::counts).unwrap_or_default(),
+            });
         }
     }
 }

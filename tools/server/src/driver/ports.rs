@@ -1,8 +1,9 @@
 //! The two UDP sockets.
 
-use std::io::{self, ErrorKind};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::io;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -10,18 +11,8 @@ use framelock::internals::Socket;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 
-use super::clock::Clock;
-use crate::expiring_map::ExpiringMap;
-use crate::{Port, Server};
-
-/// The most datagrams read from one socket at a time, so that a flood starves neither the other
-/// socket nor the timers.
-const BATCH: usize = 64;
-/// Larger than the server accepts, so that a truncated datagram is rejected as too long.
-const BUFFER_SIZE: usize = 2048;
-/// A little longer than a member may be silent.
-const LOCAL_IP_LIFETIME: Duration = Duration::from_secs(130);
-const MAX_LOCAL_IPS: usize = 131_072;
+use super::outbox::Outbox;
+use crate::Port;
 
 /// Where the main port is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,14 +34,10 @@ impl FromStr for Listen {
 }
 
 pub struct Ports {
-    main: Socket,
-    second: Socket,
+    /// In the order of [`Port`].
+    sockets: [Arc<Socket>; 2],
     address: SocketAddr,
     second_port: u16,
-    /// The local IP address that each client last sent to. Everything for that client must leave
-    /// from the same address, or its NAT drops it.
-    local_ips: ExpiringMap<SocketAddr, IpAddr>,
-    unsent: u64,
 }
 
 impl Ports {
@@ -69,8 +56,7 @@ impl Ports {
         let second = bind(address, "--second-port")?;
         let address = main.local_addr()?;
         let second_port = second.local_addr()?.port();
-        let local_ips = ExpiringMap::new(LOCAL_IP_LIFETIME, MAX_LOCAL_IPS);
-        Ok(Self { main, second, address, second_port, local_ips, unsent: 0 })
+        Ok(Self { sockets: [main, second].map(Arc::new), address, second_port })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -81,54 +67,25 @@ impl Ports {
         self.second_port
     }
 
-    pub fn unsent(&self) -> u64 {
-        self.unsent
+    pub fn socket(&self, port: Port) -> &Socket {
+        &self.sockets[port as usize]
     }
 
-    pub fn run_timers(&mut self, now: Duration) {
-        self.local_ips.expire(now);
+    /// One for each port.
+    pub fn outboxes(&self) -> [Outbox; 2] {
+        let unsent = Arc::default();
+        self.sockets.each_ref().map(|socket| Outbox::new(Arc::clone(socket), Arc::clone(&unsent)))
     }
 
-    /// Waits up to `timeout` for datagrams or a signal, and passes a batch from each socket to the
-    /// server.
-    pub fn serve(
-        &mut self,
-        server: &mut Server,
-        clock: &Clock,
-        timeout: Duration,
-    ) -> io::Result<()> {
-        let mut sockets = [&self.main, &self.second].map(|it| PollFd::new(it, PollFlags::IN));
+    /// Waits up to `timeout` for datagrams or a signal, and returns the ports that have any.
+    pub fn wait(&self, timeout: Duration) -> io::Result<impl Iterator<Item = Port> + use<>> {
+        let mut sockets = self.sockets.each_ref().map(|it| PollFd::new(&**it, PollFlags::IN));
         match rustix::event::poll(&mut sockets, Timespec::try_from(timeout).ok().as_ref()) {
             Ok(_) | Err(Errno::INTR) => {}
             Err(error) => return Err(error.into()),
         }
         let ready = sockets.map(|socket| !socket.revents().is_empty());
-        for (port, _) in [Port::Main, Port::Second].into_iter().zip(ready).filter(|it| it.1) {
-            self.drain(server, clock.now(), port);
-        }
-        Ok(())
-    }
-
-    fn drain(&mut self, server: &mut Server, now: Duration, port: Port) {
-        let socket = if port == Port::Main { &self.main } else { &self.second };
-        let mut buffer = [0; BUFFER_SIZE];
-        for _ in 0..BATCH {
-            let received = match socket.recv(&mut buffer) {
-                Ok(received) => received,
-                Err(error) if error.kind() == ErrorKind::WouldBlock => return,
-                // Any other error is about an earlier datagram, and reading has cleared it.
-                Err(_) => continue,
-            };
-            if let (Port::Main, Some(ip)) = (port, received.to) {
-                self.local_ips.insert(now, received.from, ip);
-            }
-            let datagram = &buffer[..received.size];
-            server.handle_datagram(now, port, received.from, datagram, &mut |to, datagram| {
-                let is_answer = to == received.from;
-                let source = if is_answer { received.to } else { self.local_ips.get(&to).copied() };
-                self.unsent += u64::from(socket.send(datagram, to, source).is_err());
-            });
-        }
+        Ok([Port::Main, Port::Second].into_iter().filter(move |port| ready[*port as usize]))
     }
 }
 

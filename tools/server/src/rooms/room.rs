@@ -1,22 +1,22 @@
 //! One room: its members, and who may signal whom.
 
-use framelock::internals::room::{Code, Grant, RoomRefusal, RoomReply, Secret, TO_HOST};
+use framelock::internals::room::{
+    Code, Grant, HostRequest, ListingKey, RoomRefusal, RoomReply, Secret, TO_HOST,
+};
 
 use crate::connections::ConnectionId;
 
 /// Including the host, whose place is reserved while it is away.
 pub const MAX_MEMBERS: usize = 64;
 
-/// What a host says of its room in every request.
+/// A hub's room has all of its players and spectators as guests.
+const MAX_HUB_MEMBERS: usize = MAX_MEMBERS + 16;
+
+/// A room whose hub the server runs. It has no host.
 #[derive(Clone, Copy)]
-pub struct HostRequest<'a> {
-    /// Proves the right to host. The server never reveals it, so only peers that the host gave it
-    /// to can take the room over.
-    pub claim: Secret,
-    pub secret: Secret,
-    pub spectator_secret: Secret,
-    pub token: u64,
-    pub advertisement: &'a [u8],
+pub struct HubRoom {
+    /// `None` if it is private.
+    pub listing: Option<ListingKey>,
 }
 
 /// What a guest has come for.
@@ -57,6 +57,7 @@ pub struct Room {
     spectator_secret: Secret,
     /// Without a host the room is closed to everyone but its members and rejoining players.
     host: Option<Member>,
+    pub hub: Option<HubRoom>,
     advertisement: Vec<u8>,
     /// In the order in which they last asked to be in the room.
     guests: Vec<Member>,
@@ -71,7 +72,8 @@ impl Room {
             secret: request.secret,
             spectator_secret: request.spectator_secret,
             host: None,
-            advertisement: Vec::new(),
+            hub: None,
+            advertisement: request.advertisement.into(),
             guests: Vec::new(),
         }
     }
@@ -86,6 +88,19 @@ impl Room {
 
     pub fn advertisement(&self) -> &[u8] {
         &self.advertisement
+    }
+
+    pub fn set_advertisement(&mut self, advertisement: Vec<u8>) {
+        self.advertisement = advertisement;
+    }
+
+    /// Whether there is someone to admit a newcomer.
+    pub fn is_open(&self) -> bool {
+        self.host.is_some() || self.hub.is_some()
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = ConnectionId> {
+        self.host.iter().chain(&self.guests).map(|member| member.id)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -112,7 +127,8 @@ impl Room {
     }
 
     pub fn check_space(&self) -> Result<(), RoomRefusal> {
-        if self.guests.len() + 1 < MAX_MEMBERS { Ok(()) } else { Err(RoomRefusal::Full) }
+        let most = if self.hub.is_some() { MAX_HUB_MEMBERS } else { MAX_MEMBERS - 1 };
+        if self.guests.len() < most { Ok(()) } else { Err(RoomRefusal::Full) }
     }
 
     /// Makes or keeps `id` a guest.
@@ -127,14 +143,18 @@ impl Room {
     }
 
     pub fn reply_to<'a>(&self, member: ConnectionId, grant: Grant<'a>) -> RoomReply<'a> {
+        let Self { code, spectator_code, .. } = *self;
+        let entered = |code, secret| RoomReply::Entered {
+            code,
+            spectator_code,
+            secret,
+            has_hub: self.hub.is_some(),
+            grant,
+        };
         match self.guests.iter().find(|guest| guest.id == member).map(|guest| guest.role) {
-            None => {
-                RoomReply::Hosting { code: self.code, spectator_code: self.spectator_code, grant }
-            }
-            Some(GuestRole::Watch) => RoomReply::Entered { secret: self.spectator_secret, grant },
-            Some(GuestRole::Play | GuestRole::Rejoin) => {
-                RoomReply::Entered { secret: self.secret, grant }
-            }
+            None => RoomReply::Hosting { code, spectator_code, grant },
+            Some(GuestRole::Watch) => entered(spectator_code, self.spectator_secret),
+            Some(GuestRole::Play | GuestRole::Rejoin) => entered(code, self.secret),
         }
     }
 
@@ -151,6 +171,8 @@ impl Room {
         let mut reachable = members()
             .filter(|it| it.id != from && (is_host(sender) || is_host(it) || both_play(it)));
         let receivers = match to {
+            // A hub's guests have nothing to say to each other.
+            _ if self.hub.is_some() => Vec::new(),
             TO_HOST if sender.role == GuestRole::Rejoin => reachable.map(|it| it.id).collect(),
             TO_HOST => Vec::from_iter(reachable.find(|it| is_host(it)).map(|it| it.id)),
             _ => Vec::from_iter(reachable.find(|it| it.token == to).map(|it| it.id)),

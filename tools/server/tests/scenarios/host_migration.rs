@@ -85,7 +85,7 @@ fn a_room_counts_against_its_opener_alone_and_until_it_is_empty() {
     let mut successor = world.guest(old.code(), b"heir");
     take_over(&mut world, &mut successor);
     leave(&mut world, &mut old);
-    assert_eq!(world.ask(&mut neighbour, hosting(2, b"host")), Some(RoomRefusal::Busy));
+    assert_eq!(world.ask(&mut neighbour, hosting(2, b"host")), Some(RoomRefusal::RoomsPerCaller));
     let mut housemate = world.peer_at((successor.address.ip(), 7001).into());
     assert_eq!(world.ask(&mut housemate, hosting(3, b"host")), None);
     leave(&mut world, &mut successor);

@@ -20,7 +20,7 @@ fn a_guesser_learns_nothing_after_twenty_wrong_codes() {
         assert_eq!(refusal, Some(RoomRefusal::WrongCode));
     }
     for code in [Code([99; 5]), code] {
-        assert_eq!(world.ask(&mut guesser, entering(code, b"guest")), Some(RoomRefusal::Busy));
+        assert_eq!(world.ask(&mut guesser, entering(code, b"guest")), Some(RoomRefusal::Guesses));
     }
     assert_eq!(world.ask(&mut member, entering(code, b"member")), None);
     assert_eq!(world.try_code(code), None);
@@ -85,7 +85,7 @@ fn wrong_codes_are_bounded_in_all_and_a_few_guessers_shut_nobody_else_out() {
     assert_eq!(world.try_code(code), None);
     guess_from(&mut world, 100);
     assert_eq!(world.server.counters().wrong_codes, 100);
-    assert_eq!(world.try_code(code), Some(RoomRefusal::Busy));
+    assert_eq!(world.try_code(code), Some(RoomRefusal::MaxGuesses));
     let mut player = world.peer();
     assert_eq!(world.ask(&mut player, entering_again(code, 1)), None);
 }
@@ -154,9 +154,9 @@ fn rooms_are_limited_for_a_caller_and_in_all() {
     let mut second = world.neighbour();
     let mut other = world.peer();
     world.ask(&mut first, hosting(1, b"host"));
-    assert_eq!(world.ask(&mut second, hosting(2, b"host")), Some(RoomRefusal::Busy));
+    assert_eq!(world.ask(&mut second, hosting(2, b"host")), Some(RoomRefusal::RoomsPerCaller));
     world.host(3);
-    assert_eq!(world.ask(&mut other, hosting(4, b"host")), Some(RoomRefusal::Busy));
+    assert_eq!(world.ask(&mut other, hosting(4, b"host")), Some(RoomRefusal::MaxRooms));
     assert_eq!([Limit::RoomsPerCaller, Limit::MaxRooms].map(|it| refused_by(&world, it)), [1, 1]);
     world.ask(&mut first, RoomRequest::Leave);
     assert_eq!(world.ask(&mut second, hosting(2, b"host")), None);

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use framelock::internals::room::{Code, Grant, RoomRefusal, RoomReply, RoomRequest, TO_HOST};
+use framelock::internals::room::{
+    Code, Grant, HostRequest, RoomRefusal, RoomReply, RoomRequest, TO_HOST,
+};
 use framelock_server::client::{RelayClient, RoomClient};
 use framelock_server::{Port, Server, Settings};
 use turn_client_proto::api::TurnEvent;
@@ -23,13 +25,14 @@ pub fn token(name: &[u8]) -> u64 {
 pub fn hosting(room: u8, name: &[u8]) -> RoomRequest<'static> {
     let secret = [room; 16];
     let spectator_secret = [!room; 16];
-    RoomRequest::Host {
+    RoomRequest::Host(HostRequest {
         claim: secret,
         secret,
         spectator_secret,
         token: token(name),
         advertisement: b"advertisement",
-    }
+        ..HostRequest::default()
+    })
 }
 
 pub fn entering(code: Code, name: &[u8]) -> RoomRequest<'static> {
@@ -130,7 +133,7 @@ impl World {
     }
 
     pub fn send_to(&mut self, port: Port, from: SocketAddr, datagram: &[u8]) {
-        self.server.handle_datagram(self.now, port, from, datagram, &mut |to, datagram| {
+        _ = self.server.handle_datagram(self.now, port, from, datagram, &mut |to, datagram| {
             self.in_flight.entry(to).or_default().push(datagram.to_vec());
         });
     }

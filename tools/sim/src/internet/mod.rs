@@ -15,7 +15,7 @@ pub use home::HomeNetwork;
 use home::{Home, PORT};
 pub use outside_relay::OutsideRelay;
 pub use router::Nat;
-pub use server_host::ServerHost;
+pub use server_host::{EPOCH, ServerHost};
 
 use crate::Datagram;
 
@@ -191,13 +191,36 @@ impl Internet {
             Some(relay) => {
                 outside_relay::serve(&mut self.relays, relay, now, addresses, &datagram.bytes)
             }
-            None => {
-                self.servers[datagram.to - SERVER].handle_datagram(now, addresses, &datagram.bytes)
-            }
+            None => self.servers[datagram.to - SERVER].run(now, Some((addresses, &datagram.bytes))),
         };
+        self.route_from(datagram.to, answers)
+    }
+
+    /// When any server's hubs next have something to do.
+    pub(crate) fn deadline(&self) -> Duration {
+        self.servers.iter().map(ServerHost::deadline).min().unwrap_or(Duration::MAX)
+    }
+
+    /// Runs the hubs that are due, and returns what they send.
+    pub(crate) fn run_hubs(&mut self, now: Duration) -> Vec<Datagram> {
+        let mut datagrams = Vec::new();
+        for index in 0..self.servers.len() {
+            if now >= self.servers[index].deadline() {
+                let sent = self.servers[index].run(now, None);
+                datagrams.extend(self.route_from(SERVER + index, sent));
+            }
+        }
+        datagrams
+    }
+
+    fn route_from(
+        &self,
+        machine: usize,
+        answers: Vec<((SocketAddr, SocketAddr), Vec<u8>)>,
+    ) -> Vec<Datagram> {
         let route = |((from, to), bytes)| {
             Some(Datagram {
-                from: datagram.to,
+                from: machine,
                 to: self.receiver_at(to)?,
                 bytes,
                 addresses: Some((from, to)),

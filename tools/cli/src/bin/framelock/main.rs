@@ -12,7 +12,9 @@ mod path;
 mod probe;
 mod replay;
 mod room;
+mod secret;
 mod serve;
+mod server_limits;
 mod simulate;
 
 use std::io::{self, ErrorKind};
@@ -51,7 +53,7 @@ enum Command {
     /// Describe, list or compare recorded matches
     #[command(subcommand)]
     Replay(replay::ReplayCommand),
-    /// Run a server for rooms, STUN and the relay
+    /// Run a server for rooms, their hubs, STUN and the relay
     Serve(serve::ServeArgs),
 }
 

@@ -1,21 +1,18 @@
 //! The flags of `framelock serve` that name outside relays, and the files that they point to.
 
-use std::fs::File;
-use std::io::Read;
 use std::net::{SocketAddr, ToSocketAddrs};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver};
+use std::thread;
 use std::time::Duration;
-use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
 use framelock_server::{OutsideRelays, RelayAccess};
 
-use crate::ice_servers;
+use crate::secret::read_text;
+use crate::{ice_servers, secret};
 
 const SECRET_VARIABLE: &str = "FRAMELOCK_TURN_SECRET";
-/// More than any file of credentials holds, in case the path names a device.
-const MAX_FILE_SIZE: u64 = 1 << 16;
 const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 type Updates = Receiver<Result<OutsideRelays>>;
@@ -50,13 +47,8 @@ impl RelayArgs {
         if self.turn.is_empty() {
             return Ok(None);
         }
-        let secret = match &self.turn_secret_file {
-            Some(path) => read_text(path)
-                .with_context(|| format!("cannot read the TURN secret in {}", path.display()))?,
-            None => env::var(SECRET_VARIABLE).unwrap_or_default(),
-        };
-        // A variable that was filled from a file may start with that file's byte order mark.
-        let secret = secret.trim_start_matches('\u{feff}').trim();
+        let file = self.turn_secret_file.as_deref();
+        let secret = secret::read("TURN secret", file, SECRET_VARIABLE)?.unwrap_or_default();
         ensure!(
             !secret.is_empty(),
             "--turn needs the TURN server's secret, in --turn-secret-file or in {SECRET_VARIABLE}, \
@@ -125,16 +117,6 @@ impl CredentialsFile {
         *in_use = text;
         Ok(Some(relays))
     }
-}
-
-/// Reads UTF-8, or UTF-16 with a byte order mark, which is what Windows PowerShell writes.
-fn read_text(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    let size = File::open(path)?.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes)?;
-    ensure!(size as u64 <= MAX_FILE_SIZE, "it is over {} KiB", MAX_FILE_SIZE >> 10);
-    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(!is_malformed, "it is not valid {}", encoding.name());
-    Ok(text.into_owned())
 }
 
 fn resolve_all(names: &[String]) -> Result<Vec<[Option<SocketAddr>; 2]>> {

@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::Subcommand;
 use data_encoding::HEXLOWER;
-use framelock::{
-    EndReason, ErrorKind, HUB_PEER, PeerId, Replay, ReplayFrame, ReplayIncident, ReplayInfo,
-};
+use framelock::{ErrorKind, HUB_PEER, PeerId, Replay, ReplayFrame, ReplayIncident, ReplayInfo};
+use framelock_server::reason_name;
 use serde_json::{Value, json};
 
 use crate::DIFFERENT;
@@ -127,18 +126,6 @@ fn describe_key_frames(info: &ReplayInfo) -> String {
         0 => usable,
         damaged => format!("{usable}, and {damaged} damaged"),
     }
-}
-
-/// "TimedOut" as "timed_out". The variants' names are public, and so never change.
-fn reason_name(reason: EndReason) -> String {
-    let mut name = String::new();
-    for letter in format!("{reason:?}").chars() {
-        if letter.is_uppercase() && !name.is_empty() {
-            name.push('_');
-        }
-        name.push(letter.to_ascii_lowercase());
-    }
-    name
 }
 
 fn info(replay: &Replay, output: &mut Output) -> Result<()> {
@@ -374,7 +361,7 @@ mod tests {
 
     #[test]
     fn a_reason_is_named_in_lower_case_words() {
-        assert_eq!(reason_name(EndReason::StalledTooLong), "stalled_too_long");
+        assert_eq!(reason_name(framelock::EndReason::StalledTooLong), "stalled_too_long");
     }
 
     #[test]

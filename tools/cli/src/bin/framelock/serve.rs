@@ -4,20 +4,24 @@ use std::net::{Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
-use anyhow::Result;
-use clap::builder::RangedU64ValueParser;
-use framelock_server::driver::{Driver, Listen, Options, key_file};
-use framelock_server::{Rate, Settings};
+use anyhow::{Context, Result};
+use framelock_server::driver::{Driver, Listen, Options, RecordOptions, key_file};
+use framelock_server::{LoginSecret, Settings};
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::output::Output;
 use crate::outside_relays::RelayArgs;
+use crate::secret;
+use crate::server_limits::{Limits, size};
+
+const LOGIN_SECRET_VARIABLE: &str = "FRAMELOCK_LOGIN_SECRET";
 
 #[derive(clap::Args)]
 pub struct ServeArgs {
-    /// The UDP port for rooms, STUN and the relay; `:3478` is every address, IPv4 and IPv6
+    /// The UDP port for rooms, hubs, STUN and the relay; `:3478` is every address, IPv4 and IPv6
     #[arg(long, value_name = "ADDRESS", default_value = ":3478")]
     listen: Listen,
     /// Another UDP port for STUN, by which players learn their NAT type [default: any free one]
@@ -33,98 +37,23 @@ pub struct ServeArgs {
     /// Serve Prometheus metrics at /metrics on this TCP address, such as 127.0.0.1:9478
     #[arg(long, value_name = "ADDRESS")]
     metrics: Option<SocketAddr>,
+    /// Write the replay and the result of each match that this server's hubs run into this directory
+    #[arg(long, value_name = "DIR")]
+    record: Option<PathBuf>,
+    /// The most that the directory may hold; beyond it, new matches are not recorded
+    #[arg(long, value_name = "SIZE", value_parser = size, default_value = "1G", requires = "record")]
+    record_limit: usize,
+    /// Admit only players who bring a token that is signed with the secret in this file [default:
+    /// $FRAMELOCK_LOGIN_SECRET holds it, if that is set]
+    #[arg(long, value_name = "PATH")]
+    login_secret_file: Option<PathBuf>,
+    /// How long running matches may take to finish after the first SIGTERM or Ctrl-C
+    #[arg(long, value_name = "SECONDS", default_value_t = 1800)]
+    drain_seconds: u32,
     #[command(flatten)]
     relays: RelayArgs,
     #[command(flatten)]
     limits: Limits,
-}
-
-#[derive(clap::Args)]
-#[command(
-    next_help_heading = "Limits (a caller is an IPv4 address or an IPv6 /64; a /56 gets twice as much, and a /48 four times)"
-)]
-struct Limits {
-    /// The most rooms in total
-    #[arg(long, value_name = "N", value_parser = count(), default_value_t = defaults().max_rooms)]
-    max_rooms: usize,
-    /// The most sessions in total that are in a room or ask about one
-    #[arg(long, value_name = "N", value_parser = count())]
-    #[arg(default_value_t = defaults().max_connections)]
-    max_sessions: usize,
-    /// The most wrong codes per minute in total
-    #[arg(long, value_name = "N", value_parser = count())]
-    #[arg(default_value_t = defaults().max_guesses.per_minute as usize)]
-    max_guesses_per_minute: usize,
-    /// The most rooms per caller
-    #[arg(long, value_name = "N", value_parser = count())]
-    #[arg(default_value_t = defaults().rooms_per_caller)]
-    rooms_per_caller: usize,
-    /// The most sessions per caller
-    #[arg(long, value_name = "N", value_parser = count())]
-    #[arg(default_value_t = defaults().connections_per_caller)]
-    sessions_per_caller: usize,
-    /// The most wrong codes per minute per caller
-    #[arg(long, value_name = "N", value_parser = count())]
-    #[arg(default_value_t = defaults().guesses.per_minute as usize)]
-    guesses_per_minute: usize,
-    /// The most handshakes per second per caller
-    #[arg(long, value_name = "N", value_parser = count())]
-    #[arg(default_value_t = per_second(defaults().handshakes))]
-    handshakes_per_second: usize,
-    /// Signals in a second, such as handshakes, that a caller sends to other members
-    #[arg(long, value_name = "N", value_parser = count())]
-    #[arg(default_value_t = per_second(defaults().signals))]
-    notices_per_second: usize,
-    /// STUN answers to a caller in a second
-    #[arg(long, value_name = "N", value_parser = count())]
-    #[arg(default_value_t = per_second(defaults().stun_answers))]
-    stun_answers_per_second: usize,
-    /// TURN answers in a second to a caller's addresses that have no allocation
-    #[arg(long, value_name = "N", value_parser = count())]
-    #[arg(default_value_t = per_second(defaults().turn_challenges))]
-    turn_challenges_per_second: usize,
-    /// Bytes in a second that a caller may send through the relay
-    #[arg(long, value_name = "N", value_parser = count())]
-    #[arg(default_value_t = per_second(defaults().relayed_bytes))]
-    relayed_bytes_per_second: usize,
-}
-
-fn defaults() -> Settings {
-    Settings::default()
-}
-
-fn count() -> RangedU64ValueParser<usize> {
-    RangedU64ValueParser::new().range(1..=1_000_000_000)
-}
-
-fn per_second(rate: Rate) -> usize {
-    rate.per_minute as usize / 60
-}
-
-impl Limits {
-    fn settings(&self) -> Settings {
-        // The burst keeps its proportion to the rate.
-        let each_minute = |defaults: Rate, count: u64| {
-            let burst = u128::from(defaults.burst) * u128::from(count);
-            Rate { burst: burst.div_ceil(defaults.per_minute.into()) as u64, per_minute: count }
-        };
-        let each_second = |defaults, count: usize| each_minute(defaults, 60 * count as u64);
-        let defaults = defaults();
-        Settings {
-            max_rooms: self.max_rooms,
-            max_connections: self.max_sessions,
-            rooms_per_caller: self.rooms_per_caller,
-            connections_per_caller: self.sessions_per_caller,
-            max_guesses: each_minute(defaults.max_guesses, self.max_guesses_per_minute as u64),
-            guesses: each_minute(defaults.guesses, self.guesses_per_minute as u64),
-            handshakes: each_second(defaults.handshakes, self.handshakes_per_second),
-            signals: each_second(defaults.signals, self.notices_per_second),
-            stun_answers: each_second(defaults.stun_answers, self.stun_answers_per_second),
-            turn_challenges: each_second(defaults.turn_challenges, self.turn_challenges_per_second),
-            relayed_bytes: each_second(defaults.relayed_bytes, self.relayed_bytes_per_second),
-            ..defaults
-        }
-    }
 }
 
 fn host(text: &str) -> Result<String, &'static str> {
@@ -132,6 +61,21 @@ fn host(text: &str) -> Result<String, &'static str> {
     let is_name = bare.bytes().all(|it| it.is_ascii_alphanumeric() || b".-_".contains(&it));
     let is_host = is_name && !bare.is_empty() || bare.parse::<Ipv6Addr>().is_ok();
     is_host.then(|| bare.into()).ok_or("give a host's name or address, without a port")
+}
+
+/// A secret that is set but empty is an error, since the server would be open to all by mistake.
+fn login_secret(arguments: &ServeArgs) -> Result<Option<LoginSecret>> {
+    let file = arguments.login_secret_file.as_deref();
+    let check = |secret: String| {
+        LoginSecret::new(secret.as_bytes()).with_context(|| {
+            format!(
+                "the login secret has {} bytes but needs {}; make one with `openssl rand -hex 32`",
+                secret.len(),
+                LoginSecret::LEAST_SIZE
+            )
+        })
+    };
+    secret::read("login secret", file, LOGIN_SECRET_VARIABLE)?.map(check).transpose()
 }
 
 pub fn run(arguments: &ServeArgs, output: &mut Output) -> Result<()> {
@@ -146,7 +90,13 @@ pub fn run(arguments: &ServeArgs, output: &mut Output) -> Result<()> {
         listen: arguments.listen,
         public_name: arguments.public_name.clone(),
         metrics: arguments.metrics,
+        record: (arguments.record.clone()).map(|directory| RecordOptions {
+            directory,
+            size_limit: arguments.record_limit as u64,
+        }),
+        drain_time: Duration::from_secs(arguments.drain_seconds.into()),
         settings: Settings {
+            login_secret: login_secret(arguments)?,
             second_port: arguments.second_port.unwrap_or(0),
             outside_relays,
             ..arguments.limits.settings()
