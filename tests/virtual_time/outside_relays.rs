@@ -103,7 +103,7 @@ fn a_guest_that_crashes_comes_back_on_the_same_port() {
         let frames = world.games[0].frames();
         let plays = |it: &Match| it.games[0].frames() > frames + 60;
         assert!(world.run_until(secs(8), plays), "{}", world.event_log());
-        assert_eq!(refusals(&world, back), []);
+        assert_eq!(refusals(&world, back), [0; 0]);
     }
     assert!(errors(&world, 437) >= 3);
 }

@@ -72,7 +72,7 @@ fn a_playback_has_the_matchs_digest_and_finds_a_state_that_differs() {
             assert_eq!(replay.frames().filter(|it| it.checksum.is_some()).count(), LENGTH);
             let open = || Session::play_back(&replay, &live.config).unwrap();
             let session = open();
-            assert_eq!(play(&session, &live.played.states), []);
+            assert_eq!(play(&session, &live.played.states), [0; 0]);
             assert_eq!(session.match_info(), live.session.match_info());
             for wrong in [0, 250, LENGTH - 1] {
                 let mut states = live.played.states.clone();
@@ -103,7 +103,7 @@ fn a_seek_starts_from_a_key_frame_with_the_state_and_the_stand_ins_of_that_time(
                 let so_far = live.played.stand_ins[..=key as usize].iter().rev();
                 let age = so_far.take_while(|seats| *seats >> late & 1 == 1).count();
                 assert_eq!(session.input_age(key, late).unwrap().unwrap_or(0), age as u32);
-                assert_eq!(play(&session, &live.played.states), []);
+                assert_eq!(play(&session, &live.played.states), [0; 0]);
                 let [ours, theirs] = [&session, &live.session].map(|it| it.match_info().unwrap());
                 assert_eq!(ours.digest, theirs.digest);
             }
@@ -141,7 +141,7 @@ fn a_guest_that_comes_back_by_a_snapshot_records_from_there() {
         assert!(replay.frames().count() > 100);
         let session = Session::play_back(&replay, &world.games[1].config).unwrap();
         world.run_for(secs(1));
-        assert_eq!(play(&session, &world.games[1].played.states), []);
+        assert_eq!(play(&session, &world.games[1].played.states), [0; 0]);
     }
 }
 
