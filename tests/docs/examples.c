@@ -172,3 +172,10 @@ int replays(FramelockSession *session, FramelockConfig config, uint32_t stage, u
     //! docs/replays.md 5
     return 0;
 }
+
+void public_play(FramelockConfig config, uint64_t account_id, const char *token_from_your_login_service) {
+    FramelockSession *session;
+    //! docs/public-play.md 1
+    //! docs/public-play.md 2
+    //! docs/public-play.md 3
+}

@@ -58,8 +58,13 @@ fn a_late_joiner_starts_from_a_snapshot_unless_that_is_too_large() {
         world.games[0].session.allow_empty_seats().unwrap();
         world.run_for(secs(30));
         let joiner = join(&mut world, &config, &code);
-        wait_until_seated(&mut world, joiner);
-        assert_eq!(world.games[joiner].snapshots_fetched, u32::from(is_let_in));
-        assert_play_together(&mut world, &[0, joiner]);
+        if is_let_in {
+            wait_until_seated(&mut world, joiner);
+            assert_eq!(world.games[joiner].snapshots_fetched, 1);
+            assert_play_together(&mut world, &[0, joiner]);
+        } else {
+            assert_eq!(run_until_ended(&mut world, joiner).0, EndReason::NoSnapshot);
+            assert_play_together(&mut world, &[0]);
+        }
     }
 }
