@@ -37,6 +37,23 @@ fn a_system_with_a_hub_keeps_its_promises_under_random_faults() {
 }
 
 #[test]
+fn a_system_whose_hub_the_server_runs_keeps_its_promises_under_random_faults() {
+    let plan = Plan { faults: 15, pause: ms(800), seats: 32, topology: Topology::Server };
+    let mut total = Outcome::default();
+    for seed in crate::seeds(100) {
+        let run = std::panic::catch_unwind(|| faults::run(seed, plan));
+        total += run.unwrap_or_else(|_| {
+            panic!("replay it with: cargo xtask soak --server --first {seed} --seeds 1")
+        });
+    }
+    let seen = [total.joins, total.successions, total.outages, total.quick_plays, total.digests];
+    assert!(
+        crate::seeds(100).end < 100 || !seen.contains(&0),
+        "an ability goes untried: {total:?}"
+    );
+}
+
+#[test]
 fn a_hubs_guest_on_a_bad_line_loses_no_press_and_never_spins() {
     let plan = Plan { faults: 15, pause: ms(20_000), seats: 3, topology: Topology::Hub };
     // In the first the hub is long backlogged, and in the second a guest waits for a snapshot.

@@ -381,7 +381,11 @@ impl Game {
         while let Some(event) = self.session.poll_event() {
             self.events.push((now, event));
             match event {
-                Event::MatchFinished(frames) => self.played.finished = Some(frames),
+                Event::MatchFinished(frames) => {
+                    self.played.finished = Some(frames);
+                    self.played.result =
+                        self.session.match_info().filter(|it| it.seed == self.played.seed);
+                }
                 Event::PeerJoined { peer, frame, .. } => {
                     self.joins.push((self.session.seed(), peer, frame))
                 }

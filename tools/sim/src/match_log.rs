@@ -1,6 +1,6 @@
 //! What one game has stepped of one match.
 
-use framelock::{Data, EndReason, Player};
+use framelock::{Data, EndReason, MatchInfo, Player};
 
 /// The frames of one match, as one game stepped them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,6 +25,8 @@ pub struct MatchLog {
     pub loads: Vec<u32>,
     /// The frame count of its `MatchFinished` event, if it had one.
     pub finished: Option<u32>,
+    /// Its info at that event, unless the next match had begun by then.
+    pub result: Option<MatchInfo>,
     /// Each `PeerLeft` event, as (peer, frame, reason).
     pub departures: Vec<(u32, u32, EndReason)>,
 

@@ -23,15 +23,18 @@ pub struct Options {
     /// Give every match a hub
     #[arg(long)]
     hub: bool,
+    /// Have the server run every match's hub
+    #[arg(long, conflicts_with = "hub")]
+    server: bool,
 }
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
-    let Options { first, seeds, faults, pause_ms, seats, hub } = *options;
-    let hub = hub.then_some("hub");
+    let Options { first, seeds, faults, pause_ms, seats, hub, server } = *options;
+    let topology = hub.then_some("hub").or(server.then_some("server"));
     let numbers = [first, seeds, faults, pause_ms, seats].map(|number| number.to_string());
     Ok(cmd!(
         sh,
-        "cargo run --quiet --profile checked -p framelock-sim --bin soak -- {numbers...} {hub...}"
+        "cargo run --quiet --profile checked -p framelock-sim --bin soak -- {numbers...} {topology...}"
     )
     .run()?)
 }

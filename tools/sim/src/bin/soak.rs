@@ -1,4 +1,4 @@
-//! Runs the fault simulator over a range of seeds: `soak FIRST COUNT FAULTS PAUSE_MS SEATS [hub]`.
+//! Runs the fault simulator over a range of seeds: `soak FIRST COUNT FAULTS PAUSE_MS SEATS [hub|server]`.
 
 use std::process::ExitCode;
 use std::sync::Mutex;
@@ -13,13 +13,15 @@ static ALLOCATOR: heap::Counting = heap::Counting;
 
 fn main() -> ExitCode {
     let mut arguments: Vec<String> = std::env::args().skip(1).collect();
-    let (topology, flag) = match arguments.pop_if(|last| last == "hub") {
-        Some(_) => (Topology::Hub, " --hub"),
-        None => (Topology::Mesh, ""),
-    };
+    let (topology, flag) =
+        match arguments.pop_if(|last| last == "hub" || last == "server").as_deref() {
+            Some("hub") => (Topology::Hub, " --hub"),
+            Some(_) => (Topology::Server, " --server"),
+            None => (Topology::Mesh, ""),
+        };
     let numbers: Result<Vec<u32>, _> = arguments.iter().map(|text| text.parse()).collect();
     let Ok(&[first, count, faults, pause, seats]) = numbers.as_deref() else {
-        eprintln!("usage: soak FIRST COUNT FAULTS PAUSE_MS SEATS [hub]");
+        eprintln!("usage: soak FIRST COUNT FAULTS PAUSE_MS SEATS [hub|server]");
         return ExitCode::from(2);
     };
     let plan = Plan { faults, pause: ms(pause.into()), seats, topology };
@@ -50,9 +52,19 @@ fn main() -> ExitCode {
             (total, failures + one.1)
         })
     });
-    let Outcome { played, joins, successions, pauses, repairs, skips, outages } = total;
+    let Outcome {
+        played,
+        joins,
+        successions,
+        pauses,
+        repairs,
+        skips,
+        outages,
+        quick_plays,
+        digests,
+    } = total;
     println!(
-        "{count} seeds, {:.1} hours of frames played, {failures} failed; games that joined a match under way {joins}, saw a new leader {successions}, a pause {pauses}, a repair {repairs}, a skip ahead {skips}; matches that outlasted an outage {outages}",
+        "{count} seeds, {:.1} hours of frames played, {failures} failed; games that joined a match under way {joins}, saw a new leader {successions}, a pause {pauses}, a repair {repairs}, a skip ahead {skips}, came by quick play {quick_plays}; matches that outlasted an outage {outages}; digests compared with the server's {digests}",
         played.as_secs_f64() / 3600.0
     );
     if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }

@@ -15,7 +15,10 @@ fn has_nobody_to_play_with(game: &Game) -> bool {
     let stats = |seat| game.session.player_stats(seat).expect("the seat exists");
     let mut seats = (0..game.config.player_count).map(stats);
     let lobby = game.session.state() == State::Lobby;
-    if game.config.topology != Topology::Mesh {
+    if game.config.topology == Topology::Server {
+        // Its leader has allowed empty seats.
+        return false;
+    } else if game.config.topology == Topology::Hub {
         // A match with no players waits a minute for one to come back.
         return game.session.stats().is_host && seats.all(|seat| seat.peer.is_none());
     }
@@ -47,8 +50,8 @@ impl Simulation {
         for _ in 0..if self.has_rules() || self.hub.is_some() { 4 } else { 1 } {
             self.reset_rule_faults();
             self.stop_steady_commands();
-            if let Some(hub) = self.living_hub() {
-                self.world.games[hub].session.allow_empty_seats().expect("it is the host");
+            for host in self.living_hosts().filter(|_| self.hub.is_some()) {
+                self.world.games[host].session.allow_empty_seats().expect("it is the host");
             }
             self.world.run_for(RECOVERY);
         }
@@ -209,6 +212,7 @@ impl Simulation {
         } else {
             0
         };
+        let is_on_server = self.is_on_server();
         for (index, game) in self.world.games.into_iter().enumerate() {
             let seats = game.session.stats().player_count as usize;
             let input_size = self.shared.input_size;
@@ -219,7 +223,7 @@ impl Simulation {
             let is_joining = for_rules > 0 && game.stored.is_empty();
             let is_reader =
                 self.spectators.contains_key(&index) || is_joining || self.hub.is_some();
-            let history = self.shared.history_size * usize::from(self.hub.is_none() || game.session.stats().is_host)
+            let history = self.shared.history_size * usize::from(self.hub.is_none() || !is_on_server && game.session.stats().is_host)
     + for_rules + if is_reader { 900_000 } else { 0 }
     // Messages, commands, prediction and the log.
     + if self.hub.is_some() { 200_000 + 512 * seats * input_size } else { 0 };

@@ -4,7 +4,8 @@ use fastrand::Rng;
 use framelock::{Config, MAX_MESSAGE_SIZE, Quorum, Topology};
 
 use super::{HOST_ROUTE, Simulation};
-use crate::{Game, LoopTiming, MatchLog, ms, noise};
+use crate::internet::SERVER;
+use crate::{LoopTiming, MatchLog, ms, noise};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum HubKind {
@@ -13,11 +14,19 @@ pub(super) enum HubKind {
     Stepping,
     /// One that does not.
     Polling,
+    /// The server runs it, and no game is the hub.
+    OnServer,
+}
+
+impl HubKind {
+    pub fn opener_has_seat(self) -> bool {
+        matches!(self, Self::Seated | Self::OnServer)
+    }
 }
 
 /// Turns a mesh's config into a hub's.
-pub(super) fn draw(rng: &mut Rng, config: &mut Config) -> HubKind {
-    config.topology = Topology::Hub;
+pub(super) fn draw(rng: &mut Rng, config: &mut Config, topology: Topology) -> HubKind {
+    config.topology = topology;
     config.host_migration = false;
     config.wait_for_rejoin = false;
     config.quorum = Quorum::Majority;
@@ -28,23 +37,39 @@ pub(super) fn draw(rng: &mut Rng, config: &mut Config) -> HubKind {
         .max(config.player_count as usize * (config.input_size + 300) * 8192)
         .next_power_of_two()
         .min(1 << 26);
+    if topology == Topology::Server {
+        return HubKind::OnServer;
+    }
     [HubKind::Seated, HubKind::Stepping, HubKind::Polling][rng.usize(..3)]
 }
 
 impl Simulation {
     pub(super) fn is_hub(&self, game: usize) -> bool {
-        self.hub.is_some() && self.world.games[game].session.stats().is_host
+        self.hub.is_some() && !self.is_on_server() && self.world.games[game].session.stats().is_host
     }
 
     /// The hub that callers reach, if it is up.
     pub(super) fn living_hub(&self) -> Option<usize> {
-        let lives = |game: &Game| !game.crashed && game.session.end().is_none();
-        (0..self.world.games.len())
-            .rfind(|game| self.is_hub(*game) && lives(&self.world.games[*game]))
+        self.living_hosts().rfind(|game| self.is_hub(*game) && !self.is_quick_player(*game))
+    }
+
+    /// The games that may make the host-only calls, one for each room.
+    pub(super) fn living_hosts(&self) -> impl DoubleEndedIterator<Item = usize> {
+        (0..self.world.games.len()).filter(|index| {
+            let game = &self.world.games[*index];
+            !game.crashed && game.session.end().is_none() && game.session.stats().is_host
+        })
+    }
+
+    fn is_quick_player(&self, game: usize) -> bool {
+        self.signalling.as_ref().is_some_and(|it| it.quick_players.contains(&game))
     }
 
     /// Guests have no links to each other, so a fault between two goes to the hub's link to one of them.
     pub(super) fn link_in_use(&mut self, a: usize, b: usize) -> (usize, usize) {
+        if self.is_on_server() {
+            return (a, SERVER);
+        }
         let hub = self
             .routes
             .iter()

@@ -5,6 +5,7 @@ mod hub;
 mod outage;
 mod results;
 mod rule_faults;
+mod server;
 mod signalling;
 mod survivors;
 
@@ -17,6 +18,7 @@ use framelock::{
     Topology, Transport,
 };
 
+use crate::internet::SERVER;
 use crate::{Game, Link, LoopTiming, Match, SteadyCommands, Uplink, config, ms, noise, secs};
 use hub::HubKind;
 use signalling::Signalling;
@@ -59,6 +61,10 @@ pub struct Outcome {
     pub skips: usize,
     /// How many matches went on after an outage that left no majority, or no host to forward.
     pub outages: usize,
+    /// How many games came to play by quick play.
+    pub quick_plays: usize,
+    /// How many digests of finished matches were compared with the server's replay.
+    pub digests: usize,
 }
 
 impl std::ops::AddAssign for Outcome {
@@ -70,6 +76,8 @@ impl std::ops::AddAssign for Outcome {
         self.repairs += other.repairs;
         self.skips += other.skips;
         self.outages += other.outages;
+        self.quick_plays += other.quick_plays;
+        self.digests += other.digests;
     }
 }
 
@@ -93,6 +101,8 @@ struct Simulation {
     has_used_live_ticket: bool,
     /// How many outages a match has had to outlast.
     outages: usize,
+    /// How many digests have been compared with the server's.
+    digests: usize,
     /// The games that were told to leave, and the seats that were kicked.
     leavers: BTreeSet<usize>,
     kicked: BTreeSet<u32>,
@@ -121,6 +131,7 @@ pub fn run(seed: u64, plan: Plan) -> Outcome {
     simulation.check_reasons();
     simulation.check_commands();
     simulation.check_results();
+    simulation.check_server();
     simulation.check_agreement();
     let outcome = simulation.outcome();
     simulation.check_memory();
@@ -148,11 +159,15 @@ impl Simulation {
         shared.share_addresses = rng.u8(..4) > 0;
         shared.history_size = 1 << 17;
         rule_faults::draw_rules(&mut rng, &mut shared);
-        let hub = (plan.topology != Topology::Mesh).then(|| hub::draw(&mut rng, &mut shared));
-        unfilled += u32::from(hub.is_some_and(|kind| kind != HubKind::Seated));
+        let hub = (plan.topology != Topology::Mesh)
+            .then(|| hub::draw(&mut rng, &mut shared, plan.topology));
+        unfilled += u32::from(hub.is_some_and(|kind| !kind.opener_has_seat()));
         let mut world = Match::empty(rng.u64(..)).over(Link::one_way_ms(rng.u64(1..40)));
-        let signalling =
-            (rng.u8(..4) == 0).then(|| Signalling::new(&mut rng, &mut world, &mut shared));
+        let signalling = (rng.u8(..4) == 0 || hub == Some(HubKind::OnServer))
+            .then(|| Signalling::new(&mut rng, &mut world, &mut shared));
+        if hub == Some(HubKind::OnServer) {
+            server::raise_limits(&mut world.internet.servers[0], &shared);
+        }
         let mut simulation = Self {
             world,
             survivors: Survivors::None,
@@ -163,6 +178,7 @@ impl Simulation {
             has_corrupted: false,
             has_used_live_ticket: false,
             outages: 0,
+            digests: 0,
             on_timers: rng.u8(..4) == 0,
             leavers: BTreeSet::new(),
             kicked: BTreeSet::new(),
@@ -190,6 +206,7 @@ impl Simulation {
         let outlives_host =
             simulation.shared.share_addresses && simulation.shared.quorum == Quorum::Majority;
         simulation.survivors = match hub {
+            Some(HubKind::OnServer) => Survivors::draw_with_server(&mut simulation.rng, peers),
             Some(_) => Survivors::draw_with_hub(&mut simulation.rng, peers),
             None => Survivors::draw(&mut simulation.rng, peers, seats, outlives_host),
         };
@@ -197,7 +214,7 @@ impl Simulation {
     }
 
     fn add_game(&mut self, is_host: bool) -> &mut Game {
-        let has_seat = is_host && self.hub.is_none_or(|kind| kind == HubKind::Seated);
+        let has_seat = is_host && self.hub.is_none_or(|kind| kind.opener_has_seat());
         let mut config = self.shared.clone();
         config.pacing = PACINGS[self.rng.usize(..3)];
         config.delay_frames = self.rng.u32(..12);
@@ -255,7 +272,7 @@ impl Simulation {
     fn join(&mut self, seats: u32) {
         let route = self.leader().map_or(HOST_ROUTE, |leader| self.routes[leader]);
         self.add_game(false);
-        match &self.signalling {
+        match &mut self.signalling {
             Some(signalling) => signalling.join(&mut self.rng, &mut self.world, seats),
             None => self.newest().join_external(route, seats).expect("it has no players yet"),
         }
@@ -270,7 +287,7 @@ impl Simulation {
         };
         self.spectators.insert(self.world.games.len(), route);
         self.add_game(false);
-        match &self.signalling {
+        match &mut self.signalling {
             Some(signalling) => signalling.join(&mut self.rng, &mut self.world, 0),
             None => self.newest().spectate_external(route).expect("it has no players"),
         }
@@ -282,6 +299,8 @@ impl Simulation {
 
     /// The game's router gets another address, or the server crashes or starts again.
     fn inject_internet_fault(&mut self, index: usize) {
+        // A server that restarts forgets what it has done.
+        self.check_server();
         let internet = &mut self.world.internet;
         let Some(home) = internet.home_of(index) else { return };
         let is_exposed = self.survivors.games().all(|game| internet.home_of(game) != Some(home));
@@ -298,7 +317,8 @@ impl Simulation {
         let route = self.routes[old];
         let new = self.world.games.len();
         self.world.games[old].crashed = true;
-        if route == HOST_ROUTE {
+        // A room on the server outlives its opener, who may as well join it again.
+        if route == HOST_ROUTE && !(self.is_on_server() && self.rng.bool()) {
             self.host()
         } else {
             self.join(1)
@@ -320,6 +340,7 @@ impl Simulation {
                     && !game.stored.is_empty()
             })
         };
+        let quick_players = self.signalling.iter().flat_map(|it| &it.quick_players);
         Outcome {
             played: self.time_played(),
             joins: games.iter().filter(has_joined).count(),
@@ -331,6 +352,8 @@ impl Simulation {
                 .filter(|it| it.matches().zip(it.matches().skip(1)).any(|(a, b)| a.seed == b.seed))
                 .count(),
             outages: self.outages,
+            quick_plays: quick_players.filter(|game| games[**game].frames() > 0).count(),
+            digests: self.digests,
         }
     }
 
@@ -368,6 +391,7 @@ impl Simulation {
         let b = self.rng.usize(..count);
         let (a, b) = self.link_in_use(a, b);
         let link = self.bad_link();
+        let (from, to) = if b == SERVER && self.rng.bool() { (b, a) } else { (a, b) };
         if self.hub.is_some() && self.rng.u8(..8) == 0 {
             return self.inject_hub_fault(a);
         }
@@ -388,11 +412,11 @@ impl Simulation {
             2 | 33 if exposed => self.kick(a),
             3 if exposed => self.isolate(a),
             4..=6 if self.survivors.may_cut(a, b) => {
-                self.world.network.set_one_way(a, b, Link::dead())
+                self.world.network.set_one_way(from, to, Link::dead())
             }
             // On a cut link this would restore one link among several, which `may_cut` rules out.
             7..=11 if self.survivors.may_cut(a, b) || !exposed && self.survivors.contains(b) => {
-                self.world.network.set_one_way(a, b, link)
+                self.world.network.set_one_way(from, to, link)
             }
             12 => self.world.network.set_all(link),
             13..=17 => self.heal(),
@@ -447,6 +471,10 @@ impl Simulation {
         let Some(seat) = games[index].seats.first().filter(|_| host.is_up(self.world.now)) else {
             return;
         };
+        // In another room the seat of that number may be a survivor's.
+        if games[self.survivors.games()].iter().any(|game| game.seats.contains(seat)) {
+            return;
+        }
         // The seat may be empty by now, or have passed to another game.
         if host.session.kick(*seat).is_ok() {
             self.kicked.insert(*seat);
@@ -456,7 +484,7 @@ impl Simulation {
     /// The game hears nobody, nobody hears it, or both.
     fn isolate(&mut self, index: usize) {
         let (deaf, mute) = [(true, true), (true, false), (false, true)][self.rng.usize(..3)];
-        for other in 0..self.world.games.len() {
+        for other in (0..self.world.games.len()).chain(self.is_on_server().then_some(SERVER)) {
             if deaf {
                 self.world.network.set_one_way(other, index, Link::dead());
             }
@@ -476,6 +504,11 @@ impl Simulation {
         for (a, b) in (0..count).flat_map(|a| (0..a).map(move |b| (a, b))) {
             if sides[a] != sides[b] {
                 self.world.network.set_between(a, b, Link::dead());
+            }
+        }
+        if self.is_on_server() {
+            for game in (0..count).filter(|game| !sides[*game]) {
+                self.world.network.set_between(game, SERVER, Link::dead());
             }
         }
         self.world.run_for(DISCONNECT_TIMEOUT.mul_f64(self.rng.f64() * 1.5));

@@ -14,7 +14,8 @@ impl Simulation {
         if !self.shared.allow_rejoin || self.shared.quorum != Quorum::Majority || !has_way_back {
             return;
         }
-        if self.signalling.is_some() {
+        if self.signalling.is_some() && !self.is_on_server() {
+            self.check_server();
             self.world.internet.servers[0].start();
             self.world.run_for(secs(20));
         }
@@ -26,6 +27,8 @@ impl Simulation {
         let (count, seed) = (players.len(), self.world.games[players[0]].session.seed());
         let crashed = match hub {
             Some(hub) => players.extract_if(1.., |game| *game != hub && self.rng.bool()).collect(),
+            // Even all of them.
+            None if self.is_on_server() => players.extract_if(.., |_| self.rng.bool()).collect(),
             None => self.draw_crashes(&mut players),
         };
         if crashed.is_empty() {
@@ -38,7 +41,8 @@ impl Simulation {
             self.world.games[*game].crashed = true;
         }
         self.world.run_for(DISCONNECT_TIMEOUT.mul_f64(self.rng.f64() / 4.0));
-        let (via, first_new) = (hub.unwrap_or(players[0]), self.world.games.len());
+        let (via, first_new) =
+            (hub.or(players.first().copied()).unwrap_or(0), self.world.games.len());
         for old in &crashed[..returning] {
             let new = self.restart_with_ticket(*old, via);
             // A long load would outlast the small history of a match that sends much.
@@ -123,13 +127,12 @@ impl Simulation {
     fn players_of_a_settled_match(&self) -> Vec<usize> {
         let games = &self.world.games;
         let players: Vec<_> = self.living_players().collect();
-        let is_settled = |game: &usize| {
-            let game = &games[*game];
+        let is_settled = |index: &usize| {
+            let game = &games[*index];
             let has_history = game.events.iter().all(|(_, it)| *it != Event::HistoryFull);
             game.session.state() == State::Running
                 && game.session.seed() == games[players[0]].session.seed()
-                && (game.saves_tickets && game.ticket.is_some()
-                    || self.hub.is_some() && game.session.stats().is_host)
+                && (game.saves_tickets && game.ticket.is_some() || self.is_hub(*index))
                 && has_history
         };
         if players.iter().all(is_settled) { players } else { Vec::new() }

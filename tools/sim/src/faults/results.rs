@@ -23,7 +23,7 @@ impl Simulation {
         }
     }
 
-    fn views_of(&self, seed: u64) -> impl Iterator<Item = &MatchLog> {
+    pub(super) fn views_of(&self, seed: u64) -> impl Iterator<Item = &MatchLog> {
         self.world.games.iter().flat_map(Game::matches).filter(move |it| it.seed == seed)
     }
 
@@ -66,8 +66,11 @@ impl Simulation {
         }
         let (_, agreed) = game.agreed().find(|(played, _)| played.seed == info.seed)?;
         // A hub records its frames as it closes them, which may be before its own game steps them.
-        let agreed =
-            if self.hub.is_some() && game.session.stats().is_host { usize::MAX } else { agreed };
+        let agreed = if self.hub.is_some() && !self.is_on_server() && game.session.stats().is_host {
+            usize::MAX
+        } else {
+            agreed
+        };
         let players = self.world.games.iter().filter(|it| !it.seats.is_empty());
         let has_desynced =
             players.flat_map(|it| &it.events).any(|it| matches!(it.1, Event::Repair { .. }));
@@ -88,7 +91,7 @@ impl Simulation {
 }
 
 /// A hub's frames are final, so any two records of them agree.
-fn difference_from(replay: &Replay, played: &MatchLog) -> Option<&'static str> {
+pub(super) fn difference_from(replay: &Replay, played: &MatchLog) -> Option<&'static str> {
     let row = played.inputs.len() / played.seated.len();
     let mut commands =
         played.commands.iter().skip_while(|(frame, ..)| *frame < replay.info().first_frame);

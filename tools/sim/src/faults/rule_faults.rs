@@ -106,7 +106,9 @@ impl Simulation {
 
     /// The first game that believes it is the leader.
     pub(super) fn leader(&self) -> Option<usize> {
-        if self.hub.is_some() {
+        if self.is_on_server() {
+            return self.living_hosts().next();
+        } else if self.hub.is_some() {
             return self.living_hub();
         }
         let games = &self.world.games;

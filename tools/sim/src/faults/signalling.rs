@@ -1,7 +1,8 @@
-//! For seeds that use UDP: puts games behind NATs, and connects them by a room code or by invites.
+//! For seeds that use UDP: puts games behind NATs, and connects them by a room code, the list of rooms,
+//! quick play or invites.
 
 use fastrand::Rng;
-use framelock::{Config, Found, Session};
+use framelock::{Config, Found, Session, Topology};
 
 use crate::internet::{HomeNetwork, Nat};
 use crate::{Match, ms, secs};
@@ -16,16 +17,21 @@ pub(super) struct Signalling {
     method: JoinMethod,
     /// The latest host's index.
     host: usize,
+    /// The games that have asked for quick play. Each may have opened a room of its own.
+    pub quick_players: Vec<usize>,
 }
 
 impl Signalling {
     pub fn new(rng: &mut Rng, world: &mut Match, shared: &mut Config) -> Self {
         shared.transport = framelock::Transport::Udp;
         shared.server_address = world.internet.add_server();
-        Self {
-            method: if rng.u8(..3) == 0 { JoinMethod::Invites } else { JoinMethod::Room },
-            host: 0,
+        let by_invites = rng.u8(..3) == 0 && shared.topology != Topology::Server;
+        if !by_invites && rng.bool() {
+            shared.list_room = true;
+            shared.game_id = "faults".into();
         }
+        let method = if by_invites { JoinMethod::Invites } else { JoinMethod::Room };
+        Self { method, host: 0, quick_players: Vec::new() }
     }
 
     pub fn has_room(&self) -> bool {
@@ -62,17 +68,30 @@ impl Signalling {
 
     /// The newest game asks for this many seats, or spectates if `seats` is 0. It leaves if the
     /// host has no code or invite.
-    pub fn join(&self, rng: &mut Rng, world: &mut Match, seats: u32) {
+    pub fn join(&mut self, rng: &mut Rng, world: &mut Match, seats: u32) {
         let caller = world.games.len() - 1;
-        let host = &world.games[self.host].session;
-        let code = self.code_or_invite(host, seats.max(rng.u32(..2)));
+        let Config { list_room, follow_host, player_count, topology, .. } =
+            world.games[caller].config;
         let session = &world.games[caller].session;
-        let Some(code) = code else { return session.leave() };
-        if self.method == JoinMethod::Room && rng.bool() {
+        if list_room && !follow_host && (1..player_count).contains(&seats) && rng.u8(..3) == 0 {
+            self.quick_players.push(caller);
+            return session.quick_play(seats).expect("it has no players yet");
+        }
+        // A room on the server outlives its opener.
+        let last_to_ask = if topology == Topology::Server { caller } else { self.host };
+        let code_seats = seats.max(rng.u32(..2));
+        let mut members = world.games[self.host..=last_to_ask]
+            .iter()
+            .filter(|it| !it.seats.is_empty() || last_to_ask == self.host);
+        let code = members.find_map(|game| self.code_or_invite(&game.session, code_seats));
+        let Some(mut code) = code else { return session.leave() };
+        if list_room && seats > 0 && rng.bool() {
+            code = first_listed_code(world, caller).unwrap_or(code);
+        } else if self.method == JoinMethod::Room && rng.bool() {
             session.search(Some(&code)).expect("the code is whole");
             world.run_for(ms(400));
             if let Ok(Found::Here(listing)) = world.games[caller].session.listing(0) {
-                assert!(listing.compatible && listing.description == "under faults");
+                assert!(listing.compatible && listing.description == "under faults", "{listing:?}");
             }
         }
         let session = &world.games[caller].session;
@@ -106,4 +125,13 @@ impl Signalling {
         };
         code.ok().flatten()
     }
+}
+
+/// Searches the server's list, for as long as an impatient player would.
+fn first_listed_code(world: &mut Match, caller: usize) -> Option<String> {
+    world.games[caller].session.search(Some("*")).expect("it has a server and a game id");
+    world.run_for(ms(400));
+    let Ok(Found::Here(listing)) = world.games[caller].session.listing(0) else { return None };
+    assert!(listing.compatible && listing.address.is_none(), "{listing:?}");
+    Some(listing.code.expect("a listed room has one"))
 }

@@ -4,7 +4,11 @@
 //! kicked, and no link between two survivors is down for as long as the disconnect timeout. In a
 //! mesh they hold more than half of the seats, so they always have a majority.
 
+use std::ops::Range;
+
 use fastrand::Rng;
+
+use crate::internet::SERVER;
 
 pub(super) enum Survivors {
     /// Anything may happen to anyone.
@@ -15,6 +19,8 @@ pub(super) enum Survivors {
     /// partial cuts more than one side could play on. No match finishes, since a rematch needs the
     /// host.
     WithoutHost(usize),
+    /// The server that runs the hub, and these players, who need not include the first leader.
+    WithServer(Range<usize>),
 }
 
 impl Survivors {
@@ -33,16 +39,27 @@ impl Survivors {
         if rng.u8(..5) == 0 { Self::None } else { Self::WithHost(rng.usize(2..=peers)) }
     }
 
-    pub fn games(&self) -> std::ops::Range<usize> {
+    /// For a match of `peers` players on the server.
+    pub fn draw_with_server(rng: &mut Rng, peers: usize) -> Self {
+        let first = rng.usize(..peers);
+        if rng.u8(..5) == 0 {
+            Self::None
+        } else {
+            Self::WithServer(first..rng.usize(first + 1..=peers))
+        }
+    }
+
+    pub fn games(&self) -> Range<usize> {
         match *self {
             Self::None => 0..0,
             Self::WithHost(count) => 0..count,
             Self::WithoutHost(count) => 1..1 + count,
+            Self::WithServer(ref games) => games.clone(),
         }
     }
 
     pub fn contains(&self, game: usize) -> bool {
-        self.games().contains(&game)
+        self.games().contains(&game) || game == SERVER && matches!(self, Self::WithServer(_))
     }
 
     pub fn excludes_host(&self) -> bool {
