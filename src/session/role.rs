@@ -75,7 +75,9 @@ impl Role {
     /// What a room would advertise that it has just opened, with its own seats taken.
     pub fn room_to_offer(&self) -> Advertisement<'static> {
         let Common { config, endpoint, .. } = self.common();
-        let free_seats = config.player_count - self.seats().map_or(0, SeatPlan::own_count);
+        // One that follows its host may ask for more seats than its own config has.
+        let free_seats =
+            config.player_count.saturating_sub(self.seats().map_or(0, SeatPlan::own_count));
         let places = config.max_spectators as usize;
         admission::advertise(
             config,
