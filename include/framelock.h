@@ -174,6 +174,12 @@
 #define FRAMELOCK_TOPOLOGY_HUB 1
 
 /**
+ * Topology: the room's server is the hub. Nobody hosts: the player who opens the room leads it, and
+ * another takes over when that one goes.
+ */
+#define FRAMELOCK_TOPOLOGY_SERVER 2
+
+/**
  * State: players are being added.
  */
 #define FRAMELOCK_STATE_CREATED 0
@@ -580,6 +586,12 @@
  * End: the hub was silent for the disconnect timeout, or its route was closed.
  */
 #define FRAMELOCK_END_HUB_LOST 26
+
+/**
+ * End: the server admits only players who have logged in, and `login_token` is missing, forged,
+ * expired or another user's. The text says which.
+ */
+#define FRAMELOCK_END_LOGIN_REFUSED 27
 
 /**
  * Mismatch: the versions of framelock speak different protocols.
@@ -1046,8 +1058,8 @@ typedef struct FramelockConfig {
   /**
    * How the machines are connected. In a mesh everyone waits for everyone, which is best for two
    * players or a few on good lines. With a hub, the host makes the frames and waits for nobody, so
-   * each guest has only the lag of its own line. One of FRAMELOCK_TOPOLOGY_*. Default
-   * FRAMELOCK_TOPOLOGY_MESH.
+   * each guest has only the lag of its own line. With the server, the room's server is that hub,
+   * and nobody hosts. One of FRAMELOCK_TOPOLOGY_*. Default FRAMELOCK_TOPOLOGY_MESH.
    */
   uint32_t topology;
   /**
@@ -1067,6 +1079,21 @@ typedef struct FramelockConfig {
    * hub's setting counts. From 0 to 100. Default 0.
    */
   uint32_t hub_finish_percent;
+  /**
+   * For a server that admits only players who have logged in: the token that your login service
+   * has made for this `user_id`, of at most 900 bytes. Default NULL.
+   */
+  const char *login_token;
+  /**
+   * Shows the room that this session opens to everyone who searches the server for this `game_id`,
+   * and to quick play. Anyone can then join it, unless there is a key. Either 0 or 1. Default 0.
+   */
+  uint32_t list_room;
+  /**
+   * Reaches a room's server by a WebSocket while UDP does not get through to it. A browser always
+   * does. Either 0 or 1. Default 1.
+   */
+  uint32_t use_gateway;
 } FramelockConfig;
 
 /**
@@ -1432,7 +1459,8 @@ typedef struct FramelockListing {
    */
   uint32_t struct_size;
   /**
-   * 1 if it has this session's game_id and input_size, without which it cannot be joined.
+   * 1 if this session could join it: it has the same game_id, input_size and topology, and no rule
+   * that this one lacks.
    */
   uint32_t compatible;
   /**
@@ -1469,7 +1497,7 @@ typedef struct FramelockListing {
    */
   uint32_t needs_key;
   /**
-   * The round trip of the search request. 0 for a room.
+   * The round trip to the game, or for a listed room to its server. 0 for a search of a code.
    */
   uint32_t round_trip_us;
   /**
@@ -1480,6 +1508,14 @@ typedef struct FramelockListing {
    * What its host has given to framelock_set_description(), in UTF-8.
    */
   char description[FRAMELOCK_DESCRIPTION_SIZE];
+  /**
+   * One of FRAMELOCK_TOPOLOGY_*.
+   */
+  uint32_t topology;
+  /**
+   * For a listed room, what to give to framelock_join_room(). Empty for any other search.
+   */
+  char code[FRAMELOCK_CODE_SIZE];
 } FramelockListing;
 
 /**
@@ -2127,7 +2163,8 @@ FramelockResult framelock_open_room(struct FramelockSession *session);
 /**
  * Copies the room code to share, such as "K7QM-2XPD". `size` counts its NUL, and a capacity of
  * FRAMELOCK_CODE_SIZE always suffices. FRAMELOCK_NOT_READY until the server has answered; if none
- * does, the session ends with the reason.
+ * does, the session ends with the reason. With the server as the hub, or after quick play, every
+ * player can ask.
  */
 FramelockResult framelock_get_room_code(const struct FramelockSession *session,
                                         char *code,
@@ -2148,6 +2185,13 @@ FramelockResult framelock_get_spectator_code(const struct FramelockSession *sess
 FramelockResult framelock_join_room(struct FramelockSession *session,
                                     const char *code,
                                     uint32_t seats);
+
+/**
+ * Instead of adding players and connecting: takes `seats` in the best listed room that has this
+ * session's settings, or else opens and lists one, as FRAMELOCK_EVENT_ROOM_OPENED then says. Match
+ * data that was given before is used only in that case.
+ */
+FramelockResult framelock_quick_play(struct FramelockSession *session, uint32_t seats);
 
 /**
  * As framelock_spectate(), by either of a room's codes. It watches through the relay, so neither
@@ -2209,15 +2253,17 @@ FramelockResult framelock_set_description(struct FramelockSession *session,
                                           const char *description);
 
 /**
- * Before connecting: asks what game there is at a room's code or at "host:port", or with NULL what
- * games there are on the LAN. It replaces any earlier search. framelock_get_listing() has the
- * results, and the session can then join one.
+ * Before connecting: asks what game there is at a room's code or at "host:port", with "*" what rooms
+ * of this game id the servers list, or with NULL what games there are on the LAN. It replaces any
+ * earlier search. framelock_get_listing() has the results, and the session can then join one.
  */
-FramelockResult framelock_search(struct FramelockSession *session, const char *place);
+FramelockResult framelock_search(struct FramelockSession *session,
+                                 const char *place);
 
 /**
  * Gets the `index`th game that the latest search has found. FRAMELOCK_NOT_READY while it may yet
- * find that many, and FRAMELOCK_EMPTY once it is over. Pass `sizeof(FramelockListing)` as `size`.
+ * find that many, and FRAMELOCK_EMPTY once it is over. Listed rooms are fetched in pages, as far as
+ * they are asked for, and those with a free seat come first from each server. Pass `sizeof(FramelockListing)` as `size`.
  */
 FramelockResult framelock_get_listing(const struct FramelockSession *session,
                                       uint32_t index,

@@ -312,6 +312,8 @@ public:
     [[nodiscard]] Result join_room(const char *code, std::uint32_t seats = 1) {
         return Result{framelock_join_room(handle_, code, seats)};
     }
+    /// Joins the best listed room that has this session's settings, or else opens and lists one.
+    [[nodiscard]] Result quick_play(std::uint32_t seats = 1) { return Result{framelock_quick_play(handle_, seats)}; }
     [[nodiscard]] Result spectate_room(const char *code) { return Result{framelock_spectate_room(handle_, code)}; }
     [[nodiscard]] Result open_invites() { return Result{framelock_open_invites(handle_)}; }
     [[nodiscard]] std::optional<std::string> invite() const {
@@ -352,10 +354,14 @@ public:
     }
     /// With no place, it searches the LAN.
     [[nodiscard]] Result search(const char *place = nullptr) { return Result{framelock_search(handle_, place)}; }
-    /// True while the latest search may yet find more.
-    [[nodiscard]] bool is_searching() const {
+    /// Asks the servers for this game's listed rooms. Give a listing's `code` to join_room().
+    [[nodiscard]] Result search_rooms() { return search("*"); }
+    /// True while the latest search may yet find more. Asking makes search_rooms() fetch every page.
+    [[nodiscard]] bool is_searching() const { return is_listing_pending(UINT32_MAX); }
+    /// True while the latest search may yet find an `index`th game. It fetches only the pages up to that one.
+    [[nodiscard]] bool is_listing_pending(std::uint32_t index) const {
         Listing unused{};
-        return framelock_get_listing(handle_, UINT32_MAX, &unused, sizeof unused) == FRAMELOCK_NOT_READY;
+        return framelock_get_listing(handle_, index, &unused, sizeof unused) == FRAMELOCK_NOT_READY;
     }
     [[nodiscard]] std::optional<Listing> listing(std::uint32_t index) const {
         Listing value{};

@@ -186,6 +186,7 @@ static void mistakes_in_meeting_are_named(void) {
     char code[FRAMELOCK_CODE_SIZE];
     size_t size = 0;
     EXPECT_ERROR(framelock_open_room(NULL), FRAMELOCK_ERROR_ARGUMENT, "session is NULL");
+    EXPECT_ERROR(framelock_quick_play(NULL, 1), FRAMELOCK_ERROR_ARGUMENT, "session is NULL");
     EXPECT_ERROR(framelock_join_room(session, NULL, 1), FRAMELOCK_ERROR_ARGUMENT, "code is NULL");
     EXPECT_ERROR(framelock_spectate_room(session, "\xff"), FRAMELOCK_ERROR_ARGUMENT, "UTF-8");
     EXPECT_ERROR(framelock_join_invite(session, NULL, 1), FRAMELOCK_ERROR_ARGUMENT, "invite is NULL");
@@ -293,11 +294,26 @@ static void the_mesh_is_the_default_and_the_hub_lies_at_the_ends_of_its_structs(
     EXPECT(!config.record_messages && !config.hub_finish_percent);
     config.player_count = FRAMELOCK_MAX_PLAYERS + 1;
     EXPECT_ERROR(framelock_session_create(&config, &session), FRAMELOCK_ERROR_ARGUMENT, "topology");
-    config.topology = 2;
-    EXPECT_ERROR(framelock_session_create(&config, &session), FRAMELOCK_ERROR_ARGUMENT, "topology is 2");
+    config.topology = 3;
+    EXPECT_ERROR(framelock_session_create(&config, &session), FRAMELOCK_ERROR_ARGUMENT, "topology is 3");
     config.topology = FRAMELOCK_TOPOLOGY_HUB;
     config.host_migration = 1;
     EXPECT_ERROR(framelock_session_create(&config, &session), FRAMELOCK_ERROR_ARGUMENT, "host_migration");
+}
+
+static void public_play_lies_at_the_ends_of_its_structs_and_needs_a_server(void) {
+    FramelockConfig config = virtual_config();
+    FramelockSession *session = NULL;
+    EXPECT(offsetof(FramelockConfig, login_token) > offsetof(FramelockConfig, hub_finish_percent));
+    EXPECT(offsetof(FramelockListing, topology) == offsetof(FramelockListing, description) + FRAMELOCK_DESCRIPTION_SIZE);
+    EXPECT(!config.login_token && !config.list_room && config.use_gateway);
+    config.transport = FRAMELOCK_TRANSPORT_UDP;
+    config.bind_address = "127.0.0.1:0";
+    config.game_id = "abi";
+    EXPECT_OK(framelock_session_create(&config, &session));
+    EXPECT_ERROR(framelock_quick_play(session, 1), FRAMELOCK_ERROR_STATE, "server_address");
+    EXPECT_ERROR(framelock_search(session, "*"), FRAMELOCK_ERROR_STATE, "server_address");
+    framelock_session_destroy(session);
 }
 
 static void a_hub_with_no_seat_makes_the_frames_of_a_guest_with_all_32(void) {
@@ -354,6 +370,7 @@ int main(void) {
     prediction_is_off_and_lies_at_the_ends_of_its_structs();
     mistakes_in_predicting_are_named();
     the_mesh_is_the_default_and_the_hub_lies_at_the_ends_of_its_structs();
+    public_play_lies_at_the_ends_of_its_structs_and_needs_a_server();
     a_hub_with_no_seat_makes_the_frames_of_a_guest_with_all_32();
     puts("ok");
     return 0;

@@ -132,7 +132,7 @@ static inline const char *pasted(const Table *table, Script *script, char text[F
 static inline FramelockResult meet(const Table *table, FramelockSession *session, Script *script) {
     char buffer[FRAMELOCK_INVITE_SIZE];
     const char *text = pasted(table, script, buffer);
-    switch (next_byte(script) % 9) {
+    switch (next_byte(script) % 11) {
     case 0: return framelock_open_room(session);
     case 1: return framelock_join_room(session, text, number(script));
     case 2: return framelock_spectate_room(session, text);
@@ -141,6 +141,8 @@ static inline FramelockResult meet(const Table *table, FramelockSession *session
     case 5: return framelock_spectate_invite(session, text);
     case 6: return framelock_accept_reply(session, text);
     case 7: return framelock_set_description(session, text);
+    case 8: return framelock_quick_play(session, number(script));
+    case 9: return framelock_search(session, "*");
     default: return framelock_search(session, text);
     }
 }

@@ -207,6 +207,12 @@ namespace Framelock
         /// Topology: the host makes the frames on its own clock and waits for nobody. It may hold seats or none.
         /// </summary>
         Hub = 1,
+
+        /// <summary>
+        /// Topology: the room's server is the hub. Nobody hosts: the player who opens the room leads it, and
+        /// another takes over when that one goes.
+        /// </summary>
+        Server = 2,
     }
 
     /// <summary>
@@ -541,6 +547,12 @@ namespace Framelock
         /// End: the hub was silent for the disconnect timeout, or its route was closed.
         /// </summary>
         HubLost = 26,
+
+        /// <summary>
+        /// End: the server admits only players who have logged in, and `login_token` is missing, forged,
+        /// expired or another user's. The text says which.
+        /// </summary>
+        LoginRefused = 27,
     }
 
     /// <summary>

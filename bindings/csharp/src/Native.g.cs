@@ -200,6 +200,9 @@ namespace Framelock
         internal static extern Result framelock_join_room(SessionHandle @session, byte* @code, uint @seats);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Result framelock_quick_play(SessionHandle @session, uint @seats);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Result framelock_spectate_room(SessionHandle @session, byte* @code);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]

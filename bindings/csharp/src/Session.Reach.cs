@@ -39,6 +39,12 @@ namespace Framelock
             Check(Native.framelock_join_room(Handle, strings.Add(code), (uint)seats));
         }
 
+        /// <summary>
+        /// Instead of adding players and connecting: takes seats in the best listed room that has this session's
+        /// settings, or else opens and lists one, as <see cref="EventKind.RoomOpened"/> then says.
+        /// </summary>
+        public void QuickPlay(int seats = 1) => Check(Native.framelock_quick_play(Handle, (uint)seats));
+
         /// <summary>As <see cref="Spectate"/>, by either of a room's codes.</summary>
         public void SpectateRoom(string code)
         {
@@ -113,14 +119,20 @@ namespace Framelock
             Check(Native.framelock_search(Handle, strings.Add(place)));
         }
 
-        /// <summary>True while the latest search may yet find more.</summary>
-        public bool IsSearching
+        /// <summary>
+        /// As <see cref="Search"/>, for the rooms of this game id that the servers list. Give a listing's code to
+        /// <see cref="JoinRoom"/>.
+        /// </summary>
+        public void SearchRooms() => Search("*");
+
+        /// <summary>True while the latest search may yet find more. Asking makes <see cref="SearchRooms"/> fetch every page.</summary>
+        public bool IsSearching => IsListingPending(int.MaxValue);
+
+        /// <summary>True while the latest search may yet find a game at this index. It fetches only the pages up to that one.</summary>
+        public bool IsListingPending(int index)
         {
-            get
-            {
-                FramelockListing unused;
-                return Native.framelock_get_listing(Handle, uint.MaxValue, &unused, (nuint)sizeof(FramelockListing)) == Result.NotReady;
-            }
+            FramelockListing unused;
+            return Native.framelock_get_listing(Handle, (uint)index, &unused, (nuint)sizeof(FramelockListing)) == Result.NotReady;
         }
 
         /// <summary>

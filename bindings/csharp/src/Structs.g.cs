@@ -63,6 +63,9 @@ namespace Framelock
         internal uint @hub_wait_ms;
         internal uint @record_messages;
         internal uint @hub_finish_percent;
+        internal byte* @login_token;
+        internal uint @list_room;
+        internal uint @use_gateway;
     }
 
     public sealed unsafe partial class FramelockConfig
@@ -383,8 +386,8 @@ namespace Framelock
         /// <summary>
         /// How the machines are connected. In a mesh everyone waits for everyone, which is best for two
         /// players or a few on good lines. With a hub, the host makes the frames and waits for nobody, so
-        /// each guest has only the lag of its own line. One of FRAMELOCK_TOPOLOGY_*. Default
-        /// FRAMELOCK_TOPOLOGY_MESH.
+        /// each guest has only the lag of its own line. With the server, the room's server is that hub,
+        /// and nobody hosts. One of FRAMELOCK_TOPOLOGY_*. Default FRAMELOCK_TOPOLOGY_MESH.
         /// </summary>
         public Topology Topology { get => (Topology)raw.@topology; set => raw.@topology = (uint)value; }
 
@@ -408,6 +411,24 @@ namespace Framelock
         /// </summary>
         public uint HubFinishPercent { get => raw.@hub_finish_percent; set => raw.@hub_finish_percent = value; }
 
+        /// <summary>
+        /// For a server that admits only players who have logged in: the token that your login service
+        /// has made for this `user_id`, of at most 900 bytes. Default NULL.
+        /// </summary>
+        public string LoginToken { get; set; }
+
+        /// <summary>
+        /// Shows the room that this session opens to everyone who searches the server for this `game_id`,
+        /// and to quick play. Anyone can then join it, unless there is a key. Either 0 or 1. Default 0.
+        /// </summary>
+        public bool ListRoom { get => raw.@list_room != 0; set => raw.@list_room = value ? 1u : 0u; }
+
+        /// <summary>
+        /// Reaches a room's server by a WebSocket while UDP does not get through to it. A browser always
+        /// does. Either 0 or 1. Default 1.
+        /// </summary>
+        public bool UseGateway { get => raw.@use_gateway != 0; set => raw.@use_gateway = value ? 1u : 0u; }
+
         internal NativeConfig ToNative(Utf8 strings)
         {
             NativeConfig copy = raw;
@@ -416,6 +437,7 @@ namespace Framelock
             CopyExactly(Key, copy.@key, Constants.KeySize, nameof(Key));
             copy.@server_address = strings.Add(ServerAddress);
             copy.@relay_address = strings.Add(RelayAddress);
+            copy.@login_token = strings.Add(LoginToken);
             return copy;
         }
     }
@@ -926,9 +948,12 @@ namespace Framelock
         internal uint @round_trip_us;
         internal fixed byte @address[Constants.AddressSize];
         internal fixed byte @description[Constants.DescriptionSize];
+        internal uint @topology;
+        internal fixed byte @code[Constants.CodeSize];
 
         /// <summary>
-        /// 1 if it has this session's game_id and input_size, without which it cannot be joined.
+        /// 1 if this session could join it: it has the same game_id, input_size and topology, and no rule
+        /// that this one lacks.
         /// </summary>
         public readonly bool Compatible => @compatible != 0;
 
@@ -974,7 +999,7 @@ namespace Framelock
         public readonly bool NeedsKey => @needs_key != 0;
 
         /// <summary>
-        /// The round trip of the search request. 0 for a room.
+        /// The round trip to the game, or for a listed room to its server. 0 for a search of a code.
         /// </summary>
         public readonly uint RoundTripUs => @round_trip_us;
 
@@ -987,6 +1012,16 @@ namespace Framelock
         /// What its host has given to framelock_set_description(), in UTF-8.
         /// </summary>
         public readonly string Description { get { fixed (byte* start = @description) return Utf8.Decode(start, Constants.DescriptionSize); } }
+
+        /// <summary>
+        /// One of FRAMELOCK_TOPOLOGY_*.
+        /// </summary>
+        public readonly Topology Topology => (Topology)@topology;
+
+        /// <summary>
+        /// For a listed room, what to give to framelock_join_room(). Empty for any other search.
+        /// </summary>
+        public readonly string Code { get { fixed (byte* start = @code) return Utf8.Decode(start, Constants.CodeSize); } }
     }
 
     /// <summary>

@@ -15,8 +15,8 @@ namespace Framelock
         [Tooltip("How the input delay is chosen. Fixed uses DelayFrames. Variable measures the link before each match. Dynamic also grows after a stall. Adaptive moves up and down during play.")]
         public DelayMode DelayMode = DelayMode.Adaptive;
 
-        /// <summary>How the machines are connected. In a mesh everyone waits for everyone, which is best for two players or a few on good lines. With a hub, the host makes the frames and waits for nobody, so each guest has only the lag of its own line.</summary>
-        [Tooltip("How the machines are connected. In a mesh everyone waits for everyone, which is best for two players or a few on good lines. With a hub, the host makes the frames and waits for nobody, so each guest has only the lag of its own line.")]
+        /// <summary>How the machines are connected. In a mesh everyone waits for everyone, which is best for two players or a few on good lines. With a hub, the host makes the frames and waits for nobody, so each guest has only the lag of its own line. With the server, the room's server is that hub, and nobody hosts.</summary>
+        [Tooltip("How the machines are connected. In a mesh everyone waits for everyone, which is best for two players or a few on good lines. With a hub, the host makes the frames and waits for nobody, so each guest has only the lag of its own line. With the server, the room's server is that hub, and nobody hosts.")]
         public Topology Topology = Topology.Mesh;
 
         /// <summary>Frames of the simulation per second. From 1 to 240.</summary>
@@ -110,6 +110,18 @@ namespace Framelock
         /// <summary>The UDP port on which discoverable hosts listen for LAN searches, or 0 for none. Any number of hosts can share it.</summary>
         [Tooltip("The UDP port on which discoverable hosts listen for LAN searches, or 0 for none. Any number of hosts can share it.")]
         public int LanPort = 28740;
+
+        /// <summary>For a server that admits only players who have logged in: the token that your login service has made for this UserId, of at most 900 bytes. Set it from code, before connecting.</summary>
+        [Tooltip("For a server that admits only players who have logged in: the token that your login service has made for this UserId, of at most 900 bytes. Set it from code, before connecting.")]
+        public string LoginToken = "";
+
+        /// <summary>Shows the room that this session opens to everyone who searches the server for this GameId, and to quick play. Anyone can then join it, unless there is a key.</summary>
+        [Tooltip("Shows the room that this session opens to everyone who searches the server for this GameId, and to quick play. Anyone can then join it, unless there is a key.")]
+        public bool ListRoom = false;
+
+        /// <summary>Reaches a room's server by a WebSocket while UDP does not get through to it. A browser always does.</summary>
+        [Tooltip("Reaches a room's server by a WebSocket while UDP does not get through to it. A browser always does.")]
+        public bool UseGateway = true;
 
         /// <summary>One line about this host that searches show, of up to 127 bytes.</summary>
         [Tooltip("One line about this host that searches show, of up to 127 bytes.")]
@@ -246,6 +258,9 @@ namespace Framelock
             config.RelayAddress = TrimOrNull(RelayAddress);
             config.Discoverable = Discoverable;
             config.LanPort = (uint)LanPort;
+            config.LoginToken = TrimOrNull(LoginToken);
+            config.ListRoom = ListRoom;
+            config.UseGateway = UseGateway;
             config.DelayFrames = (uint)DelayFrames;
             config.MinDelayFrames = (uint)MinDelayFrames;
             config.MaxDelayFrames = (uint)MaxDelayFrames;

@@ -149,7 +149,7 @@ EnumType ToEnum(uint32 Value, EnumType Last)
 
 inline EFramelockEndReason ToEndReason(uint32 Reason)
 {
-	return ToEnum(Reason, EFramelockEndReason::HubLost);
+	return ToEnum(Reason, EFramelockEndReason::LoginRefused);
 }
 
 inline FFramelockEnd ToEnd(const framelock::End& End)

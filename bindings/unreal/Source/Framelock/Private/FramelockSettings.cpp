@@ -54,4 +54,7 @@ void FFramelockConfig::CopyFrom(const FFramelockSettings& Settings)
 	Config.hub_wait_ms = static_cast<uint32>(Settings.HubWaitMs);
 	Config.record_messages = Settings.bRecordMessages ? 1 : 0;
 	Config.hub_finish_percent = static_cast<uint32>(Settings.HubFinishPercent);
+	Config.login_token = KeepOrNull(Settings.LoginToken);
+	Config.list_room = Settings.bListRoom ? 1 : 0;
+	Config.use_gateway = Settings.bUseGateway ? 1 : 0;
 }

@@ -38,6 +38,7 @@ enum class EFramelockTopology : uint8
 {
 	Mesh,
 	Hub,
+	Server,
 };
 
 /** Peers must agree on GameId, Key, PlayerCount, InputSize, TickRate and DelayMode. */
@@ -242,7 +243,7 @@ struct FRAMELOCK_API FFramelockSettings
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock", meta = (ClampMin = "0"))
 	int32 JoinTimeoutMs = 30000;
 
-	/** How the machines are connected. In a mesh everyone waits for everyone, which is best for two players or a few on good lines. With a hub, the host makes the frames and waits for nobody, so each guest has only the lag of its own line. */
+	/** How the machines are connected. In a mesh everyone waits for everyone, which is best for two players or a few on good lines. With a hub, the host makes the frames and waits for nobody, so each guest has only the lag of its own line. With the server, the room's server is that hub, and nobody hosts. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	EFramelockTopology Topology = EFramelockTopology::Mesh;
 
@@ -257,4 +258,16 @@ struct FRAMELOCK_API FFramelockSettings
 	/** With a hub: the share of the guests that must call for a finish, so that one stranger cannot end everyone's match. At 0 any one can, as in a mesh, and the hub itself always can. Only the hub's setting counts. From 0 to 100. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock", meta = (ClampMin = "0", ClampMax = "100"))
 	int32 HubFinishPercent = 0;
+
+	/** For a server that admits only players who have logged in: the token that your login service has made for this UserId, of at most 900 bytes. Set it from code, before connecting. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	FString LoginToken;
+
+	/** Shows the room that this session opens to everyone who searches the server for this GameId, and to quick play. Anyone can then join it, unless there is a key. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	bool bListRoom = false;
+
+	/** Reaches a room's server by a WebSocket while UDP does not get through to it. A browser always does. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	bool bUseGateway = true;
 };

@@ -48,6 +48,7 @@ enum class EFramelockEndReason : uint8
 	JoinInterrupted,
 	HubLeft,
 	HubLost,
+	LoginRefused,
 };
 
 /** FRAMELOCK_MISMATCH_*, with the same values: why a connection was refused. Other is none, or any that is not listed. */
