@@ -339,7 +339,7 @@ impl StreamReader {
                     if offset == 0 {
                         self.staged.clear();
                     }
-                    if self.staged.len() != offset.into() {
+                    if self.staged.len() != usize::from(offset) {
                         return;
                     }
                     self.staged.extend(part);
