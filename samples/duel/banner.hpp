@@ -20,7 +20,8 @@ inline Banner room_banner(const Netcode &net) {
     const auto code = net.session.room_code();
     if (!code) return {"OPENING A ROOM", "waiting for the server"};
     if (net.server_lost) return {*code, "the server is silent, so nobody can join for now", RED};
-    const std::string next = net.game.frame == 0 ? "give this code to your opponent" : "your opponent left, and another may join";
+    const char *first = net.is_listed ? "this room is listed: waiting for an opponent" : "give this code to your opponent";
+    const std::string next = net.game.frame == 0 ? first : "your opponent left, and another may join";
     return {*code, next + ". Spectators use " + net.session.spectator_code().value_or(""), GOLD};
 }
 

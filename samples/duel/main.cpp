@@ -3,6 +3,7 @@
 #include "bot.hpp"
 #include "menu.hpp"
 #include "overlay.hpp"
+#include "room_list.hpp"
 #include "window.hpp"
 
 #include <cinttypes>
@@ -24,7 +25,7 @@ class App {
 public:
     explicit App(Options options) : options_(std::move(options)) {
         if (!options_.server.empty()) options_.config.server_address = options_.server.c_str();
-        const bool plays = options_.role == Role::Host || options_.role == Role::Join;
+        const bool plays = options_.role != Role::Spectate && options_.role != Role::Replay;
         if (plays && options_.start != Start::Bot) tickets_ = std::make_unique<TicketFile>(ticket_stem(options_));
         if (tickets_ && tickets_->exists()) connect(Role::Rejoin);
         else start_afresh();
@@ -36,6 +37,7 @@ public:
             if (!net_ || net_->session.state() == framelock::State::Ended) SDL_Delay(10);
             else check(net_->session.wait_for_frame(milliseconds{10}));
             while (const auto pressed = window_.poll_press()) handle(*pressed);
+            if (rooms_) poll_rooms();
             if (net_ && net_->rejoining) start_afresh_if_refused();
             else if (net_ && net_->in_a_room && net_->game.frame == 0) go_back_if_refused();
             const bool stepped = net_ && advance();
@@ -62,6 +64,7 @@ private:
 
     void start_afresh() {
         if (options_.start != Start::Menu) begin();
+        else if (options_.starts_at_the_list) rooms_.emplace(bound(options_.config, "0"));
         // A malformed --server should fail now, and not once a code has been typed.
         else check(framelock::Session<Pad>{}.create(bound(options_.config, "0")));
     }
@@ -76,6 +79,8 @@ private:
         const bool has_port = options_.role == Role::Host && !options_.where.empty();
         const framelock::Config config = bound(options_.config, has_port ? options_.where : "0");
         net_ = std::make_unique<Netcode>(role, options_.where, config, tickets_.get());
+        const bool may_open_a_room = role == Role::Host || role == Role::QuickPlay;
+        if (may_open_a_room && !options_.room_name.empty()) check(net_->session.set_description(options_.room_name.c_str()));
         has_rejoined_ = role == Role::Rejoin;
         overlay_ = {};
         const std::string port = std::to_string(net_->session.local_port());
@@ -194,14 +199,28 @@ private:
 
     void handle(const Press &pressed) {
         if (pressed.key == SDL_SCANCODE_ESCAPE) {
-            leaving_ = true;
+            leaving_ = !rooms_ || pressed.closes_the_window;
+            if (!leaving_) rooms_.reset();
+        } else if (rooms_) {
+            if (const auto code = rooms_->handle(pressed.key)) choose({Role::Join, *code});
         } else if (net_) {
             press(pressed.key);
         } else if (const auto choice = menu_.handle(pressed)) {
-            options_.role = choice->role;
-            options_.where = choice->code;
-            begin();
+            choose(*choice);
         }
+    }
+
+    void choose(const Menu::Choice &choice) {
+        rooms_.reset();
+        options_.role = choice.role;
+        options_.where = choice.code;
+        if (choice.browses) rooms_.emplace(bound(options_.config, "0"));
+        else begin();
+    }
+
+    void poll_rooms() {
+        for (const std::string &line : rooms_->poll())
+            if (options_.scripted_matches > 0) say("listed: " + line);
     }
 
     void press(SDL_Scancode key) {
@@ -246,8 +265,9 @@ private:
 
     void draw_menu() {
         draw_scene(canvas_, Game{}, {"P1", "P2"});
-        menu_.draw(canvas_);
-        report("MENU");
+        if (rooms_) rooms_->draw(canvas_);
+        else menu_.draw(canvas_);
+        report(rooms_ ? "ROOMS" : "MENU");
     }
 
     void draw_match() {
@@ -269,6 +289,8 @@ private:
     Overlay overlay_;
     Bot script_;
     Menu menu_;
+    /// Shown in place of the menu.
+    std::optional<RoomList> rooms_;
     /// Null for a window that has no seat to rejoin.
     std::unique_ptr<TicketFile> tickets_;
     /// None while the menu is shown.

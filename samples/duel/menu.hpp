@@ -1,4 +1,4 @@
-// The screen on which a player hosts a room, or types the code of one.
+// The screen on which a player hosts a room, types the code of one, or looks for a stranger.
 #pragma once
 
 #include "netcode.hpp"
@@ -11,16 +11,19 @@ public:
     struct Choice {
         Role role;
         std::string code;
+        /// The player wants the list of rooms, and has yet to pick one.
+        bool browses = false;
     };
 
     /// Shows why the last choice failed. Its code stays, to be corrected or typed over.
     void reopen(Role role, const std::string &code, const std::string &reason) {
-        if (role != Role::Host) {
+        row_ = role == Role::Host ? Row::Host : Row::QuickPlay;
+        if (role == Role::Join || role == Role::Spectate) {
             typed_.clear();
             type(code);
             caller_ = role;
+            was_refused_ = true;
         }
-        row_ = role == Role::Host ? Row::Host : Row::RefusedCode;
         reason_ = reason;
     }
 
@@ -28,14 +31,17 @@ public:
 
     std::optional<Choice> handle(const Press &press) {
         if (!press.text.empty()) type(press.text);
-        if (press.key == SDL_SCANCODE_UP) row_ = Row::Host;
-        if (press.key == SDL_SCANCODE_DOWN) row_ = Row::Code;
+        if (press.key == SDL_SCANCODE_UP) move(-1);
+        if (press.key == SDL_SCANCODE_DOWN) move(1);
         if (press.key == SDL_SCANCODE_BACKSPACE && !typed_.empty()) {
             typed_.pop_back();
+            was_refused_ = false;
             row_ = Row::Code;
         }
         if (press.key != SDL_SCANCODE_RETURN && press.key != SDL_SCANCODE_KP_ENTER) return std::nullopt;
         if (row_ == Row::Host) return Choice{Role::Host, ""};
+        if (row_ == Row::QuickPlay) return Choice{Role::QuickPlay, ""};
+        if (row_ == Row::Rooms) return Choice{Role::Join, "", true};
         // The library reads it in any case, with or without the dash, so it goes as it was typed.
         std::string code;
         for (const std::string &letter : typed_) code += letter;
@@ -44,32 +50,38 @@ public:
 
     void draw(Canvas &c) const {
         constexpr int LEFT_EDGE = 130, FIELD = 240;
-        const bool hosting = row_ == Row::Host;
+        const auto top_of = [](Row row) { return 118 + 40 * static_cast<int>(row); };
+        const auto label = [&](Row row, const char *words) { c.text(LEFT_EDGE, top_of(row), words, row == row_ ? GOLD : GREY, 3); };
         c.box(0, 0, WIDTH, HEIGHT, INK, 85);
-        c.title(WIDTH / 2, 50, "DUEL", WHITE, 7);
-        c.text(LEFT_EDGE - 28, hosting ? 140 : 186, ">", GOLD, 3);
-        c.text(LEFT_EDGE, 140, "host a room", hosting ? GOLD : GREY, 3);
-        c.text(LEFT_EDGE, 186, caller_ == Role::Join ? "join" : "watch", hosting ? GREY : GOLD, 3);
+        c.title(WIDTH / 2, 40, "DUEL", WHITE, 7);
+        c.text(LEFT_EDGE - 28, top_of(row_), ">", GOLD, 3);
+        label(Row::Host, "host a room");
+        label(Row::Code, caller_ == Role::Join ? "join" : "watch");
+        label(Row::QuickPlay, "quick play");
+        label(Row::Rooms, "list of rooms");
 
         std::string shown;
         for (const std::string &letter : typed_) shown += letter.size() == 1 ? letter[0] : '?';
-        c.box(FIELD - 8, 178, 18 * (MOST_LETTERS + 1) + 14, 37, 0x221a3e);
-        if (shown.empty() && hosting) c.text(FIELD, 190, "type its code", GREY, 2);
-        else c.text(FIELD, 186, row_ == Row::Code ? shown + "_" : shown, row_ == Row::RefusedCode ? RED : WHITE, 3);
+        const int top = top_of(Row::Code);
+        c.box(FIELD - 8, top - 8, 18 * (MOST_LETTERS + 1) + 14, 37, 0x221a3e);
+        if (shown.empty() && row_ != Row::Code) c.text(FIELD, top + 4, "type its code", GREY, 2);
+        else c.text(FIELD, top, row_ == Row::Code && !was_refused_ ? shown + "_" : shown, was_refused_ ? RED : WHITE, 3);
 
         const auto lines = wrapped(reason_);
         for (std::size_t line = 0; line < lines.size(); line++)
-            c.title(WIDTH / 2, 240 + 12 * static_cast<int>(line), lines[line], RED);
+            c.title(WIDTH / 2, 278 + 12 * static_cast<int>(line), lines[line], RED);
         c.title(WIDTH / 2, HEIGHT - 30, "Up/Down choose   Enter go   Ctrl+V paste   Esc leave", GREY);
     }
 
 private:
-    enum class Row { Host, Code, RefusedCode };
+    enum class Row { Host, Code, QuickPlay, Rooms };
     /// A code has eight, which leaves room for spaces and quotes.
     static constexpr int MOST_LETTERS = 14;
 
+    void move(int rows) { row_ = static_cast<Row>(std::clamp(static_cast<int>(row_) + rows, 0, static_cast<int>(Row::Rooms))); }
+
     void type(std::string_view text) {
-        if (row_ == Row::RefusedCode) typed_.clear();
+        if (std::exchange(was_refused_, false)) typed_.clear();
         reason_.clear();
         row_ = Row::Code;
         for (const char byte : text) {
@@ -84,6 +96,7 @@ private:
     Role caller_ = Role::Join;
     /// Each letter, in UTF-8.
     std::vector<std::string> typed_;
+    bool was_refused_ = false;
     std::string reason_;
 };
 

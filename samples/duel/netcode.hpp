@@ -11,7 +11,7 @@
 
 namespace duel {
 
-enum class Role { Host, Join, Rejoin, Spectate, Replay };
+enum class Role { Host, Join, QuickPlay, Rejoin, Spectate, Replay };
 
 /// A negative result is misuse or a system failure. Network trouble never gives one.
 inline framelock::Result check(framelock::Result result) {
@@ -22,6 +22,19 @@ inline framelock::Result check(framelock::Result result) {
 
 /// How far the picture may run ahead of the opponent's input, once prediction is turned on.
 constexpr std::uint32_t PREDICTION_FRAMES = 8;
+
+/// A search needs them too, to tell which rooms this game could join.
+inline framelock::Config with_rules(framelock::Config config) {
+    config.game_id = "duel 2"; // Change it whenever the simulation changes.
+    config.pacing = FRAMELOCK_PACING_SUBFRAME;
+    config.auto_ready = 0; // A rematch waits until both ask for it.
+    config.allow_rejoin = 1;
+    config.disconnect_timeout_ms = 60'000; // Time enough to start the game again.
+    config.snapshots = 1; // Whoever comes back loads the state, and need not step the whole match.
+    config.allow_pause = 1;
+    config.prediction_frames = PREDICTION_FRAMES;
+    return config;
+}
 
 struct Netcode {
     framelock::Session<Pad> session;
@@ -35,6 +48,8 @@ struct Netcode {
     std::optional<std::uint32_t> desync;
     /// With a server, players meet by a room's code and not by an address.
     bool in_a_room;
+    /// Strangers can find the room that this window has.
+    bool is_listed;
     bool server_lost = false;
     /// True from rejoining with a ticket until we have caught up and have our seat again.
     bool rejoining;
@@ -43,19 +58,12 @@ struct Netcode {
     /// Why the given code or ticket is malformed. Empty if it is not.
     std::string code_or_ticket_error;
 
-    /// `where` is the address or the code to connect to, or the replay's path. A host needs none, and nor does
-    /// Role::Rejoin, which needs `tickets`.
+    /// `where` is the address or the code to connect to, or the replay's path. Hosting and quick play need none,
+    /// and nor does Role::Rejoin, which needs `tickets`.
     Netcode(Role role, const std::string &where, framelock::Config config, const TicketFile *tickets = nullptr)
-        : in_a_room(config.server_address != nullptr && role != Role::Replay), rejoining(role == Role::Rejoin),
-          tickets_(tickets) {
-        config.game_id = "duel 2"; // Change it whenever the simulation changes.
-        config.pacing = FRAMELOCK_PACING_SUBFRAME;
-        config.auto_ready = 0; // A rematch waits until both ask for it.
-        config.allow_rejoin = 1;
-        config.disconnect_timeout_ms = 60'000; // Time enough to start the game again.
-        config.snapshots = 1; // Whoever comes back loads the state, and need not step the whole match.
-        config.allow_pause = 1;
-        config.prediction_frames = PREDICTION_FRAMES;
+        : in_a_room(config.server_address != nullptr && role != Role::Replay),
+          is_listed(role == Role::QuickPlay || config.list_room != 0), rejoining(role == Role::Rejoin), tickets_(tickets) {
+        config = with_rules(config);
         if (role == Role::Replay) {
             check(session.open_replay(where.c_str(), config));
             return;
@@ -63,6 +71,7 @@ struct Netcode {
         if (role != Role::Spectate) config.max_spectators = 8; // The guest leads once the host has crashed.
         check(session.create(config));
         if (rejoining) rejoin();
+        else if (role == Role::QuickPlay) check(session.quick_play());
         else if (in_a_room) meet_by_code(role, where.c_str());
         else meet_by_address(role, where.c_str());
         if (role == Role::Spectate) return;
@@ -93,9 +102,12 @@ struct Netcode {
 
     /// A room stays open when the opponent leaves between matches, so another can take the seat.
     [[nodiscard]] bool has_an_empty_room() const {
-        const auto guest = session.player_stats(1);
-        return in_a_room && !rejoining && session.local_player() == 0 && session.state() != framelock::State::Running &&
-               guest && guest->peer == FRAMELOCK_NOBODY;
+        // On the server the room outlives its opener, so the player in seat 1 may be the one who has it.
+        const std::uint32_t seat = session.local_player();
+        const bool has_the_room = seat == 0 || (seat == 1 && session.stats().is_host != 0);
+        const auto other = session.player_stats(seat == 0 ? 1 : 0);
+        return in_a_room && !rejoining && has_the_room && session.state() != framelock::State::Running && other &&
+               other->peer == FRAMELOCK_NOBODY;
     }
 
     [[nodiscard]] bool is_relayed() const {

@@ -19,20 +19,25 @@ struct Options {
     Start start = Start::Bot;
     /// The port to listen on, the address or the code to connect to, or the replay's path.
     std::string where, server, bind, record, screenshot, tickets;
+    /// What the list of rooms shows for a room that this window opens.
+    std::string room_name;
     framelock::Config config;
     std::uint32_t scripted_matches = 0, leave_at = 0, corrupt_at = 0, pause_at = 0, hang_at = 0;
     std::optional<std::uint32_t> idle_after;
-    bool predicting = false;
+    bool predicting = false, starts_at_the_list = false;
 };
 
 [[noreturn]] inline void usage(const std::string &mistake) {
     std::fprintf(stderr, R"(error: %s
 
 usage: duel [host PORT | join HOST:PORT | spectate HOST:PORT | replay FILE] [OPTIONS]
-       duel [host | join CODE | spectate CODE] --server ADDRESS [OPTIONS]
-With no command you play a bot, or with a server you host or type a code in the window.
+       duel [host | join CODE | spectate CODE | quick | rooms] --server ADDRESS [OPTIONS]
+With no command you play a bot, or with a server you choose in the window.
+`quick` plays whoever is waiting, or waits; `rooms` shows the listed rooms.
 
   --server ADDRESS    meet by a room's code; the address is what `framelock serve` prints
+  --topology NAME     mesh (the default), or server, which then runs the match; alike for all
+  --list NAME         show the room that you open to everyone, by this name
   --bind IP           use only this address of the machine
   --mode MODE         fixed, variable, dynamic or adaptive (the default); alike for all
   --delay FRAMES      the delay in fixed mode
@@ -61,6 +66,11 @@ inline void check_command(const Options &options) {
     if (!is_address && !has_server) usage("give HOST:PORT, or a room's code and --server");
 }
 
+inline std::uint32_t topology_named(const std::string &name) {
+    if (name != "mesh" && name != "server") usage("--topology is mesh or server");
+    return name == "mesh" ? FRAMELOCK_TOPOLOGY_MESH : FRAMELOCK_TOPOLOGY_SERVER;
+}
+
 inline Options parse_options(const std::vector<std::string> &args) {
     Options options;
     framelock::Config &config = options.config;
@@ -87,11 +97,19 @@ inline Options parse_options(const std::vector<std::string> &args) {
         if (name == "host" && (i + 1 == args.size() || args[i + 1].rfind("--", 0) == 0)) {
             command(Role::Host, "");
             i--; // It took no value.
+        } else if (name == "quick") {
+            command(Role::QuickPlay, "");
+            i--;
+        } else if (name == "rooms") {
+            options.starts_at_the_list = true;
+            i--;
         } else if (name == "host") command(Role::Host, std::to_string(number(UINT16_MAX)));
         else if (name == "join") command(Role::Join, value());
         else if (name == "spectate") command(Role::Spectate, value());
         else if (name == "replay") command(Role::Replay, value());
         else if (name == "--server") options.server = value();
+        else if (name == "--topology") config.topology = topology_named(value());
+        else if (name == "--list") options.room_name = value();
         else if (name == "--bind") options.bind = value();
         else if (name == "--mode")
             config.delay_mode = static_cast<std::uint32_t>(std::find(MODES.begin(), MODES.end(), value()) - MODES.begin());
@@ -112,6 +130,11 @@ inline Options parse_options(const std::vector<std::string> &args) {
         else usage(name + " is no command or option");
     }
     if (config.delay_mode >= MODES.size()) usage("--mode is fixed, variable, dynamic or adaptive");
+    config.list_room = options.room_name.empty() ? 0 : 1;
+    const bool is_public = options.role == Role::QuickPlay || options.starts_at_the_list || config.list_room != 0;
+    if (options.server.empty() && (is_public || config.topology == FRAMELOCK_TOPOLOGY_SERVER))
+        usage("quick, rooms, --list and --topology server need --server");
+    if (options.starts_at_the_list && options.start == Start::Command) usage("give one command");
     if (!options.server.empty() && options.start == Start::Bot) options.start = Start::Menu;
     if (options.start == Start::Command) check_command(options);
     return options;

@@ -17,6 +17,7 @@ namespace duel {
 struct Press {
     SDL_Scancode key = SDL_SCANCODE_UNKNOWN;
     std::string text;
+    bool closes_the_window = false;
 };
 
 class Window {
@@ -42,7 +43,7 @@ public:
     /// Closing the window counts as Escape, and a gamepad's Start as Enter.
     std::optional<Press> poll_press() {
         for (SDL_Event event; SDL_PollEvent(&event) != 0;) {
-            if (event.type == SDL_QUIT) return Press{SDL_SCANCODE_ESCAPE, ""};
+            if (event.type == SDL_QUIT) return Press{SDL_SCANCODE_ESCAPE, "", true};
             if (event.type == SDL_TEXTINPUT) return Press{SDL_SCANCODE_UNKNOWN, event.text.text};
             if (event.type == SDL_KEYDOWN) {
                 const SDL_Keysym &key = event.key.keysym;

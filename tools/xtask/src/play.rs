@@ -28,6 +28,12 @@ pub struct Options {
     /// Meet by a room's code, on the server that `framelock serve` printed this address for
     #[arg(long, global = true, value_name = "ADDRESS")]
     server: Option<String>,
+    /// With `server`, the server runs the match; players and spectators must agree
+    #[arg(long, global = true, default_value = "mesh", value_parser = ["mesh", "server"])]
+    topology: String,
+    /// Show the room that you open to everyone, by this name
+    #[arg(long, global = true, value_name = "NAME")]
+    list: Option<String>,
     /// How the delay is chosen; players and spectators must agree
     #[arg(long, global = true, default_value = "adaptive", value_parser = ["fixed", "variable", "dynamic", "adaptive"])]
     mode: String,
@@ -57,6 +63,10 @@ enum Role {
     },
     /// Play the host at HOST:PORT, or with --server the one whose code this is
     Join { address: String },
+    /// With --server: play whoever is waiting, or wait for the next who asks
+    Quick,
+    /// With --server: pick one of the listed rooms
+    Rooms,
     /// Watch the host at HOST:PORT, or with --server the one whose code this is
     Spectate { address: String },
     /// Watch a recorded match
@@ -74,11 +84,16 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
             game.args(["host", &port.unwrap_or(usual).to_string()])
         }
         Some(Role::Join { address }) => game.args(["join", address]),
+        Some(Role::Quick) => game.arg("quick"),
+        Some(Role::Rooms) => game.arg("rooms"),
         Some(Role::Spectate { address }) => game.args(["spectate", address]),
         Some(Role::Replay { file }) => game.arg("replay").arg(file),
     };
     let Options { mode, delay, lag, jitter, loss, record, .. } = options;
-    game.args(["--mode", mode]);
+    game.args(["--mode", mode, "--topology", &options.topology]);
+    if let Some(name) = &options.list {
+        game.args(["--list", name]);
+    }
     let numbers = [("--delay", delay), ("--lag", lag), ("--jitter", jitter), ("--loss", loss)];
     for (name, value) in numbers {
         if let Some(value) = value {

@@ -126,6 +126,35 @@ fn by_code(sh: &Shell, screen: &VirtualDisplay, game: &Path) -> Result<()> {
     pair::compare(host, guest)
 }
 
+/// By quick play, from the command line and from the menu, and then by the list of rooms.
+fn with_strangers(sh: &Shell, screen: &VirtualDisplay, game: &Path, topology: &str) -> Result<()> {
+    let guests_screen = VirtualDisplay::start(sh)?;
+    let start = |screen: &VirtualDisplay, server: &LocalServer, command: &[&str]| {
+        let room = ["--server", &server.address, "--bind", "127.0.0.1", "--topology", topology];
+        Process::start(screen.script(game, command).args(room).args(SETTINGS))
+    };
+    let server = LocalServer::start(sh)?;
+    let first = start(screen, &server, &["quick"])?;
+    let mut second = start(&guests_screen, &server, &[])?;
+    second.line_after("screen: MENU")?;
+    guests_screen.xdotool(sh, &["key", "Down", "Down", "Return"])?;
+    pair::compare(first, second)?;
+
+    // A new server, on which the last room cannot linger.
+    let server = LocalServer::start(sh)?;
+    let mut host = start(screen, &server, &["host", "--list", "on the roof"])?;
+    let code = host.line_after("room code ")?;
+    let mut guest = start(&guests_screen, &server, &["rooms"])?;
+    let listed = guest.line_after("listed: ")?;
+    ensure!(listed == format!("{code}, free, on the roof"), "the list shows {listed}");
+    guests_screen.xdotool(sh, &["key", "Escape"])?;
+    guest.line_after("screen: MENU")?;
+    guests_screen.xdotool(sh, &["key", "Down", "Down", "Down", "Return"])?;
+    guest.line_after("listed: ")?;
+    guests_screen.xdotool(sh, &["key", "Return"])?;
+    pair::compare(host, guest)
+}
+
 /// Kills the guest and then the host, which `--hang-at` holds in mid-fight, and starts each again.
 /// They must finish in agreement.
 fn kill_each_in_turn(mut players: [Process; 2], mut commands: [Command; 2]) -> Result<()> {
@@ -317,6 +346,10 @@ pub fn test(sh: &Shell) -> Result<()> {
     predict(sh, &screen, &game).context("prediction")?;
     rejoin_between_matches(&screen, &game).context("rejoining between matches")?;
     by_code(sh, &screen, &game).context("a match by code")?;
+    for topology in ["mesh", "server"] {
+        with_strangers(sh, &screen, &game, topology)
+            .with_context(|| format!("strangers, with the topology {topology}"))?;
+    }
     rejoin_by_address(sh, &screen, &game).context("rejoining by address")?;
     rejoin_by_code(sh, &screen, &game).context("rejoining by code")?;
     a_second_copy_keeps_the_ticket(sh, &game).context("a second copy of the game")?;
