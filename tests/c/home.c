@@ -3,9 +3,9 @@
  *     home WAY PLAYERS SERVER_ADDRESS RELAY_ADDRESS [CODE_INVITE_OR_TICKET]
  *
  * A host prints the word to join it by. Everyone plays until standard input is closed. A line there
- * is a caller's reply, "spectator code", "ticket", or "play N": once all peers' checksums have agreed
+ * is a caller's reply, "spectator code", "ticket", "finish", or "play N": once all peers' checksums have agreed
  * for N frames more, it says how it reaches each seat. A WAY that ends in "-again" allows rejoining,
- * and binds a fixed port. */
+ * and binds a fixed port. One with "-listed" in it meets in a listed room, whose hub the server runs. */
 #include "check.h"
 
 #include <inttypes.h>
@@ -18,6 +18,7 @@ typedef FramelockResult (*Getter)(const FramelockSession *, char *, size_t, size
 
 static FramelockSession *session;
 static uint32_t players;
+static bool is_listed;
 
 static bool has_ended(void) {
     FramelockEnd end;
@@ -47,6 +48,20 @@ static void join_the_lans_game(void) {
     EXPECT_OK(framelock_join(session, listing.address, 1));
 }
 
+static void join_the_listed_room(void) {
+    FramelockListing listing;
+    FramelockResult found = FRAMELOCK_EMPTY;
+    /* A room is listed a moment after it has its code. */
+    for (int searches = 0; found == FRAMELOCK_EMPTY && searches < 10; searches++) {
+        poll(NULL, 0, 100 * searches);
+        EXPECT_OK(framelock_search(session, "*"));
+        while ((found = framelock_get_listing(session, 0, &listing, sizeof listing)) == FRAMELOCK_NOT_READY) nap();
+    }
+    EXPECT_OK(found);
+    EXPECT(listing.compatible && listing.topology == FRAMELOCK_TOPOLOGY_SERVER && !*listing.address);
+    EXPECT_OK(framelock_join_room(session, listing.code, 1));
+}
+
 static void print_ticket(void) {
     uint8_t ticket[FRAMELOCK_MAX_TICKET_SIZE];
     size_t size;
@@ -67,10 +82,18 @@ static void rejoin(const char *hex) {
     EXPECT_OK(framelock_rejoin(session, ticket, size));
 }
 
-static void report_refusals(void) {
+static void report_events(void) {
     FramelockEvent event;
-    while (framelock_poll_event(session, &event, sizeof event) == FRAMELOCK_OK)
+    while (framelock_poll_event(session, &event, sizeof event) == FRAMELOCK_OK) {
         if (event.kind == FRAMELOCK_EVENT_RELAY_REFUSED) printf("relay refused %" PRIu32 "\n", event.value);
+        if (!is_listed) continue;
+        if (event.kind == FRAMELOCK_EVENT_LEADER_CHANGED && event.peer != 0) printf("leader %" PRIu32 "\n", event.peer);
+        if (event.kind == FRAMELOCK_EVENT_MATCH_FINISHED) {
+            FramelockMatchInfo info;
+            EXPECT_OK(framelock_get_match_info(session, &info, sizeof info));
+            printf("finished: frames %" PRIu32 ", digest %016" PRIx64 "\n", info.frames, info.digest);
+        }
+    }
 }
 
 static void meet(const char *way, const char *word) {
@@ -92,7 +115,9 @@ static void meet(const char *way, const char *word) {
         EXPECT_OK(framelock_spectate_room(session, word));
     } else if (strncmp(way, "join-room", 9) == 0) {
         EXPECT_OK(framelock_join_room(session, word, 1));
-    } else if (strcmp(way, "rejoin-again") == 0) {
+    } else if (strcmp(way, "join-listed-again") == 0) {
+        join_the_listed_room();
+    } else if (strncmp(way, "rejoin", 6) == 0) {
         rejoin(word);
     } else if (strcmp(way, "join-invites") == 0) {
         EXPECT_OK(framelock_join_invite(session, word, 1));
@@ -133,11 +158,20 @@ static void tick(uint64_t *state) {
     framelock_poll_remote_input(session);
     if (framelock_step_frame(session, NULL) != FRAMELOCK_OK) return;
     for (uint32_t seat = 0; seat < players; seat++) {
-        uint8_t input;
-        EXPECT_OK(framelock_frame_input(session, seat, &input, sizeof input, NULL));
+        uint8_t input = 0;
+        const FramelockResult got = framelock_frame_input(session, seat, &input, sizeof input, NULL);
+        /* A hub goes on without a player who is lost. */
+        EXPECT(got == FRAMELOCK_OK || (is_listed && got == FRAMELOCK_EMPTY));
         *state = *state * 6364136223846793005ULL + input + seat + 1;
     }
     EXPECT_OK(framelock_set_checksum(session, *state));
+}
+
+static bool has_caught_up(void) {
+    FramelockStats stats;
+    FramelockMatchInfo info;
+    EXPECT_OK(framelock_get_stats(session, &stats, sizeof stats));
+    return !stats.joining && framelock_get_match_info(session, &info, sizeof info) == FRAMELOCK_OK && info.frames > 0;
 }
 
 static uint32_t verified_frames(void) {
@@ -163,19 +197,29 @@ int main(int count, char **arguments) {
     config.max_spectators = 1;
     config.allow_rejoin = strstr(arguments[1], "-again") != NULL;
     if (config.allow_rejoin) config.bind_address = ":7000";
+    is_listed = strstr(arguments[1], "-listed") != NULL;
+    config.list_room = is_listed;
+    config.auto_ready = !is_listed; /* Or a rematch would follow the finish at once. */
+    if (is_listed) config.topology = FRAMELOCK_TOPOLOGY_SERVER;
     EXPECT_OK(framelock_session_create(&config, &session));
     meet(arguments[1], count > 5 ? arguments[5] : "");
+    if (is_listed) EXPECT_OK(framelock_set_ready(session, true));
 
-    bool seated = framelock_local_player(session, 0) == 0;
+    bool seated = framelock_local_player(session, 0) == 0 || (is_listed && strncmp(arguments[1], "join", 4) != 0);
+    bool is_returning = strcmp(arguments[1], "rejoin-listed-again") == 0;
     uint64_t state = 0;
     uint32_t report_at = UINT32_MAX;
     char line[LINE_SIZE];
     while (!has_ended()) {
         tick(&state);
-        report_refusals();
+        report_events();
         if (!seated && framelock_local_player(session, 0) != FRAMELOCK_NOBODY) {
             seated = true;
             puts("seated");
+        }
+        if (is_returning && has_caught_up()) {
+            is_returning = false;
+            puts("resumed");
         }
         if (verified_frames() >= report_at) {
             report();
@@ -185,6 +229,7 @@ int main(int count, char **arguments) {
         if (strncmp(line, "play ", 5) == 0) report_at = verified_frames() + (uint32_t)strtoul(line + 5, NULL, 10);
         else if (strncmp(line, "spectator code", 14) == 0) announce("word", framelock_get_spectator_code);
         else if (strncmp(line, "ticket", 6) == 0) print_ticket();
+        else if (strncmp(line, "finish", 6) == 0) EXPECT_OK(framelock_finish_match(session, FRAMELOCK_COMING_FRAME));
         else EXPECT_OK(framelock_accept_reply(session, line));
     }
     framelock_session_destroy(session);

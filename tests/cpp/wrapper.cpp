@@ -3,6 +3,7 @@
 #include "hub.hpp"
 #include "meeting.hpp"
 #include "predicting.hpp"
+#include "public_play.hpp"
 #include "relay.hpp"
 #include "whole_match.hpp"
 
@@ -247,7 +248,9 @@ void a_port_is_free_once_its_session_is_replaced() {
 
 } // namespace
 
-int main() {
+/// Takes the address of a server, the address of one that checks logins, and a token for user 7.
+int main(int count, char **arguments) {
+    EXPECT(count == 4);
     EXPECT(framelock::version() == FRAMELOCK_VERSION);
     a_keyed_match_on_udp_ends_with_a_goodbye();
     a_pump_repeats_a_goodbye_that_was_lost();
@@ -260,5 +263,6 @@ int main() {
     predicting::run();
     hub::run();
     meeting::run();
+    public_play::run(arguments[1], arguments[2], arguments[3]);
     puts("the C++ wrapper passed");
 }

@@ -24,6 +24,9 @@ internal static class Program
                 HubTests.Run();
                 MeetingTests.Run();
                 break;
+            case "public":
+                PublicPlayTests.Run(args[1], args[2], args[3]);
+                break;
             default:
                 throw new ArgumentException($"there is no test called {args[0]}");
         }

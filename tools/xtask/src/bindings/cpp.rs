@@ -10,6 +10,7 @@ use xshell::{Shell, cmd};
 use crate::cc::{self, Linking, WARNINGS};
 use crate::dist::archive::files_below;
 use crate::library::Library;
+use crate::local_server::PublicServers;
 use crate::pair;
 use crate::tools::{Source, Tool};
 
@@ -55,7 +56,12 @@ pub fn quick_test(sh: &Shell, library: &Library) -> Result<()> {
     }
 
     let tests = build(sh, library, TESTS, &[])?;
-    Ok(cmd!(sh, "{tests}").run()?)
+    run_tests(sh, &tests)
+}
+
+fn run_tests(sh: &Shell, tests: &Path) -> Result<()> {
+    let servers = PublicServers::start(sh)?;
+    Ok(cmd!(sh, "{tests}").args(servers.arguments()).quiet().run()?)
 }
 
 /// What `quick_test` leaves out.
@@ -63,7 +69,7 @@ pub fn test(sh: &Shell, library: &Library) -> Result<()> {
     // MinGW has no sanitizers.
     if !cfg!(windows) {
         let tests = build(sh, library, TESTS, &SANITIZERS)?;
-        cmd!(sh, "{tests}").run()?;
+        run_tests(sh, &tests)?;
     }
     let host = build(sh, library, SAMPLE, &["-O2"])?;
     let guest = cc::build(sh, library, "samples/c/first_match.c", Linking::Shared)?;

@@ -15,6 +15,7 @@ use crate::cc::{self, Linking};
 use crate::dist::platform::{Native, Platform};
 use crate::dist::{self, VERSION};
 use crate::library::Library;
+use crate::local_server::PublicServers;
 use crate::pair;
 
 pub const SOURCES: &str = "bindings/csharp/src";
@@ -43,6 +44,7 @@ pub fn test(sh: &Shell, library: &Library) -> Result<()> {
     let old = build_old_library(sh, &dir)?;
     let layout = layout_in_c(sh, &header, &dir)?;
     let c_sample = cc::build(sh, library, "samples/c/first_match.c", Linking::Static)?;
+    let servers = PublicServers::start(sh)?;
 
     for runtime in [Runtime::DotNet, Runtime::Mono, Runtime::MonoFullAot] {
         println!("C# on {runtime:?}");
@@ -57,6 +59,7 @@ pub fn test(sh: &Shell, library: &Library) -> Result<()> {
         let ours = run(&["layout"]).read()?;
         ensure!(sorted(&ours) == sorted(&layout), "C has:\n{layout}\nbut C# has:\n{ours}");
         run(&["session"]).run()?;
+        run(&["public"]).args(servers.arguments()).quiet().run()?;
         // Mono's sockets would need most of its class library compiled too.
         if runtime != Runtime::MonoFullAot {
             runtime.command(sh, &out.join("RelayTests.dll")).run()?;

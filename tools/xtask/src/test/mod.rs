@@ -7,6 +7,7 @@ mod docs;
 mod duel;
 mod emulator;
 mod homes;
+mod judge;
 mod packages;
 mod platforms;
 mod publishing;
@@ -60,6 +61,7 @@ const SLOW: &[Step] = &[
     ("duel", duel::test),
     ("emulator", emulator::test),
     ("homes", homes::test),
+    ("homes-public", homes::test_public_play),
     ("unreal", |sh| unreal::test(sh, &library::build(sh)?)),
     ("valgrind", sanitizers::valgrind),
     ("fuzz", fuzz::test),
@@ -174,6 +176,7 @@ fn c(sh: &Shell) -> Result<()> {
     }
     readme::test(sh, &library)?;
     dedicated::test(sh, &library)?;
+    judge::test(sh, &library)?;
     if cfg!(target_os = "linux") {
         let process = cc::build(sh, &library, "tests/c/process.c", Linking::Static)?;
         cmd!(sh, "{process}").args([library.shared(), process.with_extension("flk")]).run()?;

@@ -166,6 +166,20 @@ impl Lab {
         command
     }
 
+    /// As `command`, without root's rights, so that we can read and remove the files that it writes.
+    pub fn command_as_user(
+        &self,
+        sh: &Shell,
+        machine: &str,
+        program: impl AsRef<OsStr>,
+    ) -> Result<Command> {
+        let user = cmd!(sh, "id -u").quiet().read()?;
+        let group = cmd!(sh, "id -g").quiet().read()?;
+        let mut command = self.command(machine, "setpriv");
+        command.args(["--reuid", &user, "--regid", &group, "--clear-groups"]).arg(program);
+        Ok(command)
+    }
+
     /// Ends the processes that were started on a machine.
     pub fn kill_processes(&self, machine: &str) -> Result<()> {
         let listed =

@@ -4,6 +4,7 @@
 mod lab;
 mod outside_relays;
 mod privacy;
+mod public_play;
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -254,6 +255,14 @@ pub fn test(sh: &Shell) -> Result<()> {
     play(&mut direct, PAIRS[0].1)?;
     lab.kill_processes("server")?;
     play(&mut direct, PAIRS[0].1).context("a direct match when the server has died")
+}
+
+/// It has a lab of its own, and needs no coturn.
+pub fn test_public_play(sh: &Shell) -> Result<()> {
+    let mut lab = Lab::new(sh)?;
+    let library = library::build(sh)?;
+    let player = sh.current_dir().join(cc::build(sh, &library, "tests/c/home.c", Linking::Static)?);
+    public_play::test(sh, &mut lab, &library, &player, &LocalServer::build(sh)?)
 }
 
 fn other_tests<'a>(
