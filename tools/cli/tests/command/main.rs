@@ -2,7 +2,11 @@
 
 mod group;
 mod keys;
+mod logins;
+mod players;
 mod probe;
+#[cfg(unix)]
+mod recording;
 mod releases;
 mod replay;
 mod serve;

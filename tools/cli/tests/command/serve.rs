@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{framelock, run, temp_path};
 
-const TIMEOUT: Duration = secs(60);
+pub const TIMEOUT: Duration = secs(60);
 /// A STUN Binding request with no attributes.
 const BINDING: &[u8; 20] = b"\0\x01\0\0\x21\x12\xa4\x42twelve bytes";
 
@@ -19,7 +19,7 @@ const BINDING: &[u8; 20] = b"\0\x01\0\0\x21\x12\xa4\x42twelve bytes";
 pub struct ServerProcess(Child, pub String);
 
 impl ServerProcess {
-    fn spawn(command: &mut Command) -> Self {
+    pub fn spawn(command: &mut Command) -> Self {
         let piped = command.stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut server = Self(piped.spawn().unwrap(), String::new());
         BufReader::new(server.0.stdout.as_mut().unwrap()).read_line(&mut server.1).unwrap();
@@ -42,11 +42,29 @@ impl ServerProcess {
         self.1.trim().split_once('#').unwrap().1.into()
     }
 
-    /// Its exit code and its log.
+    /// It must have been started with `--metrics`.
+    pub fn metric(&self, name: &str) -> f64 {
+        let page = scrape(self.field("metrics").as_str().unwrap(), "/metrics");
+        let prefix = format!("framelock_{name} ");
+        page.lines().find_map(|line| line.strip_prefix(&prefix)).expect(name).parse().unwrap()
+    }
+
     #[cfg(unix)]
-    fn signal(&mut self, name: &str) -> (Option<i32>, String) {
+    pub fn send_signal(&self, name: &str) {
         let kill = format!("kill -{name} {}", self.0.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
+    /// Its exit code and its log.
+    #[cfg(unix)]
+    pub fn signal(&mut self, name: &str) -> (Option<i32>, String) {
+        self.send_signal(name);
+        self.wait()
+    }
+
+    /// Its exit code and its log.
+    #[cfg(unix)]
+    pub fn wait(&mut self) -> (Option<i32>, String) {
         let log = std::io::read_to_string(self.0.stderr.take().unwrap()).unwrap();
         (self.0.wait().unwrap().code(), log)
     }
@@ -59,9 +77,10 @@ impl Drop for ServerProcess {
     }
 }
 
-fn serve() -> Command {
+pub fn serve() -> Command {
     let mut command = framelock();
     command.args(["serve", "--listen", "127.0.0.1:0"]).env_remove("FRAMELOCK_TURN_SECRET");
+    command.env_remove("FRAMELOCK_LOGIN_SECRET");
     command
 }
 

@@ -195,7 +195,7 @@ impl Writer {
     fn save(&mut self, match_id: u64, draft: Draft, facts: Option<LiveFacts>) {
         let saved = match result::describe(&draft.replay_path(), facts) {
             Ok(result) => {
-                let outcome = result["outcome"].clone();
+                let outcome = result["outcome"].as_str().unwrap_or_default().to_owned();
                 self.archive.publish(draft, &format!("{result}\n")).map(|()| outcome)
             }
             Err(error) => Err(self.archive.discard(draft, io::Error::other(error))),
