@@ -19,10 +19,11 @@ fn main() -> Result<()> {
         ["comeback"] => rejoining::run(),
         ["cost"] => cost::run(),
         ["server", ours, coturn] => server::run(ours, coturn),
+        ["server-hubs", ours] => server::run_hubs(ours),
         ["sockets"] => sockets::host(),
         ["sockets", "join", address] => sockets::join(address),
         _ => bail!(
-            "name one section: `links [chart.svg]`, `narrow`, `comeback`, `cost`, `sockets` or `server <framelock> <turnserver>`"
+            "name one section: `links [chart.svg]`, `narrow`, `comeback`, `cost`, `sockets`, `server-hubs <framelock>` or `server <framelock> <turnserver>`"
         ),
     }
 }

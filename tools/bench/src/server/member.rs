@@ -4,12 +4,15 @@ use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use framelock::internals::room::{Code, HostRequest, RoomPacket, RoomReply, RoomRequest};
+use framelock::internals::room::{
+    Code, HostRequest, ListQuery, ListingKey, RoomPacket, RoomReply, RoomRequest,
+};
 use framelock_server::client::{RelayClient, RoomClient};
 use framelock_sim::secs;
 
 /// Near the largest size that the protocol allows.
 const ADVERTISEMENT: [u8; 128] = [2; _];
+const LISTING: ListingKey = ListingKey { game: 1, pool: 1, free_seats: 1, under_way: false };
 
 pub struct Member {
     number: u32,
@@ -37,6 +40,23 @@ impl Member {
     }
 
     pub fn host(&mut self, server: SocketAddr) -> Result<Code> {
+        self.open(server, None)
+    }
+
+    pub fn host_listed(&mut self, server: SocketAddr) -> Result<Code> {
+        self.open(server, Some(LISTING))
+    }
+
+    /// Fetches a page of the listed rooms. Returns how many it has, and where the next page starts.
+    pub fn list(&mut self, server: SocketAddr, start: u64) -> Result<(usize, Option<u64>)> {
+        let query = ListQuery { game: LISTING.game, start, asked_at: 0, vacancy: None };
+        match self.ask(server, &RoomRequest::List(query))? {
+            RoomReply::Page(page) => Ok((page.rooms().count(), page.next)),
+            other => bail!("no page came: {other:?}"),
+        }
+    }
+
+    fn open(&mut self, server: SocketAddr, listing: Option<ListingKey>) -> Result<Code> {
         let secret = u128::from(self.number).to_le_bytes();
         let advertisement = &ADVERTISEMENT[..];
         let request = RoomRequest::Host(HostRequest {
@@ -45,6 +65,7 @@ impl Member {
             spectator_secret: secret,
             token: 1,
             advertisement,
+            listing,
             ..HostRequest::default()
         });
         match self.ask(server, &request)? {

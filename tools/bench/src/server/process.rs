@@ -1,13 +1,15 @@
 //! Starting the servers, and reading their CPU time and memory from Linux's /proc.
 
+use std::collections::HashMap;
 use std::fs;
-use std::io::{BufRead, BufReader};
-use std::net::{SocketAddr, UdpSocket};
+use std::io::{BufRead, BufReader, Write};
+use std::net::{SocketAddr, TcpStream, UdpSocket};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use framelock_sim::ms;
+use serde_json::Value;
 use tempfile::TempDir;
 
 const SECRET: &str = "benchmark";
@@ -16,21 +18,20 @@ const BINDING: &[u8; 20] = b"\0\x01\0\0\x21\x12\xa4\x42twelve bytes";
 
 pub struct Programs<'a> {
     ours: &'a str,
-    coturn: &'a str,
     servers_core: String,
     dir: TempDir,
 }
 
 impl<'a> Programs<'a> {
     /// Moves this process to another core than the servers'.
-    pub fn new(ours: &'a str, coturn: &'a str) -> Result<Self> {
+    pub fn new(ours: &'a str) -> Result<Self> {
         let cores = status_field("self", "Cpus_allowed_list:")?;
         let ends = cores.split_once([',', '-']).zip(cores.rsplit_once([',', '-']));
         let ((first, _), (_, last)) = ends.context("this benchmark needs two cores")?;
         let own = std::process::id().to_string();
         let moved = Command::new("taskset").args(["-cp", last, &own]).output();
         ensure!(moved.context("cannot run taskset")?.status.success(), "taskset failed");
-        Ok(Self { ours, coturn, servers_core: first.into(), dir: TempDir::new()? })
+        Ok(Self { ours, servers_core: first.into(), dir: TempDir::new()? })
     }
 
     fn pinned(&self, program: &str) -> Command {
@@ -44,18 +45,20 @@ impl<'a> Programs<'a> {
     pub fn serve(&self, outside_relay: Option<SocketAddr>) -> Result<Process> {
         let mut command = self.pinned(self.ours);
         command.args(["serve", "--listen", "127.0.0.1:0", "--key-file", "server.key"]);
+        command.args(["--json", "--metrics", "127.0.0.1:0"]);
         command.args(outside_relay.map(|address| format!("--turn={address}")));
         let mut child =
             command.env("FRAMELOCK_TURN_SECRET", SECRET).stdout(Stdio::piped()).spawn()?;
         let mut line = String::new();
         BufReader::new(child.stdout.take().context("it is piped")?).read_line(&mut line)?;
-        let (address, _) = line.split_once('#').context("the server did not start")?;
-        Ok(Process { child, address: address.parse()? })
+        let printed: Value = serde_json::from_str(&line).context("the server did not start")?;
+        let address = printed["server_address"].as_str().and_then(|it| it.split('#').next());
+        Ok(Process { child, address: address.context("it has no address")?.parse()?, printed })
     }
 
-    pub fn coturn(&self) -> Result<Process> {
+    pub fn coturn(&self, program: &str) -> Result<Process> {
         let address = UdpSocket::bind("127.0.0.1:0")?.local_addr()?;
-        let child = (self.pinned(self.coturn))
+        let child = (self.pinned(program))
             .args(["-n", "--listening-ip=127.0.0.1", "--relay-ip=127.0.0.1"])
             .arg(format!("--listening-port={}", address.port()))
             .args(["--use-auth-secret", &format!("--static-auth-secret={SECRET}")])
@@ -63,7 +66,7 @@ impl<'a> Programs<'a> {
             .args(["--no-cli", "--no-tcp", "--no-tls", "--no-dtls", "--log-file=stdout"])
             .args(["--pidfile=coturn.pid", "--userdb=coturn.db"])
             .spawn()?;
-        let process = Process { child, address };
+        let process = Process { child, address, printed: Value::Null };
         let socket = UdpSocket::bind("127.0.0.1:0")?;
         socket.set_read_timeout(Some(ms(100)))?;
         for _ in 0..100 {
@@ -79,9 +82,25 @@ impl<'a> Programs<'a> {
 pub struct Process {
     child: Child,
     pub address: SocketAddr,
+    /// What `framelock serve --json` printed.
+    printed: Value,
 }
 
 impl Process {
+    pub fn server_address(&self) -> Result<&str> {
+        self.printed["server_address"].as_str().context("it has no address")
+    }
+
+    /// Each metric, by its name and labels without the prefix.
+    pub fn metrics(&self) -> Result<HashMap<String, f64>> {
+        let mut stream =
+            TcpStream::connect(self.printed["metrics"].as_str().context("no metrics")?)?;
+        stream.write_all(b"GET /metrics HTTP/1.1\r\n\r\n")?;
+        let page = std::io::read_to_string(stream)?;
+        let samples = page.lines().filter_map(|it| it.strip_prefix("framelock_")?.split_once(' '));
+        samples.map(|(name, value)| Ok((name.into(), value.parse()?))).collect()
+    }
+
     /// The user and kernel time of all its threads.
     pub fn cpu_time(&self) -> Result<Duration> {
         let mut total = Duration::ZERO;
@@ -93,7 +112,15 @@ impl Process {
     }
 
     pub fn resident_bytes(&self) -> Result<f64> {
-        let field = status_field(&self.child.id().to_string(), "VmRSS:")?;
+        self.memory("VmRSS:")
+    }
+
+    pub fn peak_resident_bytes(&self) -> Result<f64> {
+        self.memory("VmHWM:")
+    }
+
+    fn memory(&self, name: &str) -> Result<f64> {
+        let field = status_field(&self.child.id().to_string(), name)?;
         Ok(field.trim_end_matches(" kB").parse::<f64>()? * 1024.0)
     }
 }

@@ -33,7 +33,7 @@ impl Latencies {
     }
 }
 
-pub fn run(programs: &Programs<'_>) -> Result<()> {
+pub fn run(programs: &Programs<'_>, coturn: &str) -> Result<()> {
     let direct = play(direct_senders()?)?;
     let row = |name: &str, rooms: &Process, relay: &Process| -> Result<_> {
         let senders = relayed_senders(rooms.address)?;
@@ -48,7 +48,7 @@ pub fn run(programs: &Programs<'_>) -> Result<()> {
         Ok(vec![name.into(), added(50), added(99), lost, cpu, memory])
     };
     let ours = programs.serve(None).and_then(|ours| row("framelock serve", &ours, &ours))?;
-    let coturn = programs.coturn()?;
+    let coturn = programs.coturn(coturn)?;
     let theirs = row("coturn", &programs.serve(Some(coturn.address))?, &coturn)?;
     let title = format!("{MATCHES} relayed matches");
     let heading =

@@ -36,6 +36,8 @@ enum Section {
     Sockets,
     /// `framelock serve` beside coturn: time added by the relay, and memory per room (Linux)
     Server,
+    /// The hubs of `framelock serve`: lateness, CPU time and memory, and a search among 10,000 rooms (Linux)
+    ServerHubs,
 }
 
 #[derive(clap::Args)]
@@ -66,6 +68,12 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
                 }
                 programs => bench().arg("server").args(programs?).run()?,
             },
+            Section::ServerHubs => match build_command(sh) {
+                Err(error) if everything && error.is::<Missing>() => {
+                    println!("The server's hubs were NOT MEASURED: {error}\n");
+                }
+                command => bench().arg("server-hubs").arg(command?).run()?,
+            },
             Section::Instructions => match count_instructions(sh, options.symbols) {
                 Err(error) if everything && error.is::<Missing>() => {
                     println!("Instructions were NOT COUNTED: {error}\n");
@@ -85,10 +93,13 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
 
 /// Our command, and coturn to set beside it.
 fn server_programs(sh: &Shell) -> Result<[PathBuf; 2]> {
+    Ok([build_command(sh)?, COTURN.need(sh)?])
+}
+
+fn build_command(sh: &Shell) -> Result<PathBuf> {
     need_linux()?;
-    let coturn = COTURN.need(sh)?;
     cmd!(sh, "cargo build --quiet --release --package framelock-cli").quiet().run()?;
-    Ok([library::target_dir(sh).join("release/framelock"), coturn])
+    Ok(library::target_dir(sh).join("release/framelock"))
 }
 
 /// The shipped library, or for its `symbols` the release build.
