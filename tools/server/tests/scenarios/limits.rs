@@ -227,7 +227,13 @@ fn everything_is_forgotten_when_everyone_falls_silent() {
     for room in 0..200 {
         drop(world.relayed_pair(room));
     }
-    let busy = Gauges { rooms: 200, members: 400, connections: 400, allocations: 400 };
+    let busy = Gauges {
+        rooms: 200,
+        members: 400,
+        connections: 400,
+        allocations: 400,
+        ..Gauges::default()
+    };
     assert_eq!(world.server.gauges(), busy);
     world.wait(122);
     assert_eq!(world.server.gauges(), Gauges::default());

@@ -1,3 +1,4 @@
+use framelock::internals::room::HostRequest;
 use framelock::internals::room::{Code, RoomRefusal, RoomReply, RoomRequest};
 use framelock_server::{Gauges, Settings};
 
@@ -10,7 +11,11 @@ fn a_guest_gets_the_secret_and_a_password_of_its_own() {
     assert!(host.codes().iter().all(|code| code.has_tag_of(&world.server.public_key())));
     let guest = world.guest(host.code(), b"guest");
     let grant = guest.grant();
-    assert_eq!(guest.reply(), RoomReply::Entered { secret: [1; 16], grant });
+    let [code, spectator_code] = host.codes();
+    assert_eq!(
+        guest.reply(),
+        RoomReply::Entered { code, spectator_code, secret: [1; 16], has_hub: false, grant }
+    );
     assert_eq!((grant.second_port, grant.relay), (3479, [None; 2]));
     assert_ne!(host.grant().password, grant.password);
 }
@@ -43,7 +48,7 @@ fn either_code_shows_the_advertisement_without_entering() {
     for code in world.host(1).codes() {
         let mut visitor = world.peer();
         world.ask(&mut visitor, RoomRequest::Look { code });
-        assert_eq!(visitor.reply(), RoomReply::Listed { advertisement: b"advertisement" });
+        assert_eq!(visitor.reply(), RoomReply::Advertisement(b"advertisement"));
     }
     assert_eq!(world.server.gauges().members, 1);
     world.wait(15);
@@ -205,13 +210,13 @@ fn a_guest_that_has_the_secret_cannot_take_the_hosts_place() {
     let spectator_secret = [!1; 16];
     world.ask(
         &mut impostor,
-        RoomRequest::Host {
+        RoomRequest::Host(HostRequest {
             claim: [2; 16],
             secret,
             spectator_secret,
             token: 1,
-            advertisement: b"",
-        },
+            ..HostRequest::default()
+        }),
     );
     assert_ne!(impostor.code(), host.code());
     let mut guest = world.guest(host.code(), b"guest");
