@@ -62,6 +62,7 @@ impl Simulation {
                 game.crashed
                     || game.session.end().is_some()
                     || self.sources_of(index).any(has_nobody_to_play_with)
+                    || self.watches_an_empty_room(index)
                     || game.progress() > before[index],
                 "game {index} is stuck\n{}",
                 self.world.event_log()

@@ -27,6 +27,15 @@ impl Simulation {
         self.hub == Some(HubKind::OnServer)
     }
 
+    /// A room on the server stays open for its spectators, since a player may yet come.
+    pub(super) fn watches_an_empty_room(&self, game: usize) -> bool {
+        let signalling = self.signalling.as_ref().filter(|_| self.is_on_server());
+        let Some(code) = signalling.and_then(|it| it.watched.get(&game)) else { return false };
+        let sessions = self.living_players().map(|player| &self.world.games[player].session);
+        let mut codes = sessions.flat_map(|it| [it.room_code(), it.spectator_code()]).flatten();
+        !codes.any(|theirs| theirs.as_ref() == Some(code))
+    }
+
     /// No hub has failed since the server started, and its replays have what the games have stepped.
     pub(super) fn check_server(&mut self) {
         let Some(host) = self.world.internet.servers.first() else { return };

@@ -1,6 +1,8 @@
 //! For seeds that use UDP: puts games behind NATs, and connects them by a room code, the list of rooms,
 //! quick play or invites.
 
+use std::collections::BTreeMap;
+
 use fastrand::Rng;
 use framelock::{Config, Found, Session, Topology};
 
@@ -19,6 +21,8 @@ pub(super) struct Signalling {
     host: usize,
     /// The games that have asked for quick play. Each may have opened a room of its own.
     pub quick_players: Vec<usize>,
+    /// The code or invite that each spectator was given.
+    pub watched: BTreeMap<usize, String>,
 }
 
 impl Signalling {
@@ -31,7 +35,7 @@ impl Signalling {
             shared.game_id = "faults".into();
         }
         let method = if by_invites { JoinMethod::Invites } else { JoinMethod::Room };
-        Self { method, host: 0, quick_players: Vec::new() }
+        Self { method, host: 0, quick_players: Vec::new(), watched: BTreeMap::new() }
     }
 
     pub fn has_room(&self) -> bool {
@@ -85,6 +89,9 @@ impl Signalling {
             .filter(|it| !it.seats.is_empty() || last_to_ask == self.host);
         let code = members.find_map(|game| self.code_or_invite(&game.session, code_seats));
         let Some(mut code) = code else { return session.leave() };
+        if seats == 0 {
+            self.watched.insert(caller, code.clone());
+        }
         if list_room && seats > 0 && rng.bool() {
             code = first_listed_code(world, caller).unwrap_or(code);
         } else if self.method == JoinMethod::Room && rng.bool() {
