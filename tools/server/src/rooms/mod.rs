@@ -203,10 +203,17 @@ impl Rooms {
     }
 
     /// The best listed room for quick play, unless the caller has tried as many as it may.
-    pub fn find_vacancy(&self, pool: u64, QuickPlay { seats, tried }: QuickPlay) -> Option<RoomId> {
+    pub fn find_vacancy(
+        &self,
+        caller: Caller,
+        pool: u64,
+        QuickPlay { seats, tried }: QuickPlay,
+    ) -> Option<RoomId> {
         let is_usable = |room: &RoomId| {
             let room = self.get(*room);
-            tried.contains(&None) && !tried.contains(&Some(room.code)) && room.check_space().is_ok()
+            tried.contains(&None)
+                && !tried.contains(&Some(room.code))
+                && room.check_space(caller).is_ok()
         };
         self.directory.vacancies(Vacancy { pool, seats }).take(MAX_VACANCIES_TRIED).find(is_usable)
     }
@@ -235,7 +242,7 @@ impl Rooms {
     pub fn enter(
         &mut self,
         now: Duration,
-        id: ConnectionId,
+        (id, caller): (ConnectionId, Caller),
         room: RoomId,
         (role, token): (GuestRole, u64),
         telemetry: &mut Telemetry,
@@ -244,10 +251,10 @@ impl Rooms {
             return Err(RoomRefusal::WrongCode);
         }
         if self.room_of(id) != Some(room) {
-            self.get(room).check_space()?;
+            self.get(room).check_space(caller)?;
         }
         self.move_to(now, id, room, telemetry);
-        self.get_mut(room).set_guest(id, role, token);
+        self.get_mut(room).set_guest(id, caller, role, token);
         Ok(())
     }
 

@@ -5,12 +5,17 @@ use framelock::internals::room::{
 };
 
 use crate::connections::ConnectionId;
+use crate::limits::Caller;
 
 /// Including the host, whose place is reserved while it is away.
 pub const MAX_MEMBERS: usize = 64;
 
 /// A hub's room has all of its players and spectators as guests.
 const MAX_HUB_MEMBERS: usize = MAX_MEMBERS + 16;
+
+/// Anyone can learn a listed room's code, so one caller must not be able to take every place in it and keep
+/// dropped players from rejoining. This is still enough for a full match on one network.
+const MAX_PUBLIC_GUESTS_PER_CALLER: usize = 48;
 
 /// A room whose hub the server runs. It has no host.
 #[derive(Clone, Copy)]
@@ -47,6 +52,8 @@ struct Member {
     /// The id by which other members address signals to it.
     token: u64,
     role: GuestRole,
+    /// Where a guest last asked from.
+    caller: Option<Caller>,
 }
 
 pub struct Room {
@@ -58,6 +65,8 @@ pub struct Room {
     /// Without a host the room is closed to everyone but its members and rejoining players.
     host: Option<Member>,
     pub hub: Option<HubRoom>,
+    /// Whether it has ever been listed.
+    is_public: bool,
     advertisement: Vec<u8>,
     /// In the order in which they last asked to be in the room.
     guests: Vec<Member>,
@@ -73,6 +82,7 @@ impl Room {
             spectator_secret: request.spectator_secret,
             host: None,
             hub: None,
+            is_public: request.listing.is_some(),
             advertisement: request.advertisement.into(),
             guests: Vec::new(),
         }
@@ -120,21 +130,24 @@ impl Room {
 
     /// Makes `id` the host.
     pub fn set_host(&mut self, id: ConnectionId, request: &HostRequest<'_>) {
-        self.host = Some(Member { id, token: request.token, role: GuestRole::Play });
+        self.host = Some(Member { id, token: request.token, role: GuestRole::Play, caller: None });
+        self.is_public |= request.listing.is_some();
         self.secret = request.secret;
         self.spectator_secret = request.spectator_secret;
         request.advertisement.clone_into(&mut self.advertisement);
     }
 
-    pub fn check_space(&self) -> Result<(), RoomRefusal> {
+    pub fn check_space(&self, caller: Caller) -> Result<(), RoomRefusal> {
         let most = if self.hub.is_some() { MAX_HUB_MEMBERS } else { MAX_MEMBERS - 1 };
-        if self.guests.len() < most { Ok(()) } else { Err(RoomRefusal::Full) }
+        let callers = self.guests.iter().filter(|guest| guest.caller == Some(caller)).count();
+        let has_its_share = self.is_public && callers >= MAX_PUBLIC_GUESTS_PER_CALLER;
+        if self.guests.len() < most && !has_its_share { Ok(()) } else { Err(RoomRefusal::Full) }
     }
 
     /// Makes or keeps `id` a guest.
-    pub fn set_guest(&mut self, id: ConnectionId, role: GuestRole, token: u64) {
+    pub fn set_guest(&mut self, id: ConnectionId, caller: Caller, role: GuestRole, token: u64) {
         self.guests.retain(|guest| guest.id != id);
-        self.guests.push(Member { id, token, role });
+        self.guests.push(Member { id, token, role, caller: Some(caller) });
     }
 
     pub fn remove(&mut self, id: ConnectionId) {

@@ -162,8 +162,10 @@ impl Server {
                 // The answer to the same request may have been lost.
                 if self.rooms.room_of(id).as_ref().is_some_and(is_untried) {
                     return Ok(());
-                } else if let Some(room) =
-                    self.rooms.find_vacancy(key.pool, quick_play).filter(|_| !self.is_draining)
+                } else if let Some(room) = self
+                    .rooms
+                    .find_vacancy(Caller::at(from), key.pool, quick_play)
+                    .filter(|_| !self.is_draining)
                 {
                     self.enter(now, id, room, player)?;
                     self.rooms.reserve_seats(now, id, quick_play.seats);
@@ -263,9 +265,9 @@ impl Server {
         if is_new && self.rooms.get(room).hub.is_some() {
             self.check_fresh_login(now, id)?;
         }
-        self.rooms.enter(now, id, room, guest, &mut self.telemetry)?;
+        let by = self.connections.get(id).address();
+        self.rooms.enter(now, (id, Caller::at(by)), room, guest, &mut self.telemetry)?;
         if is_new {
-            let by = self.connections.get(id).address();
             self.telemetry.record(Event::Entered { room: room.0, by });
         }
         self.grant_membership(now, id);

@@ -184,6 +184,23 @@ fn the_sixty_fifth_member_is_refused_until_one_leaves() {
 }
 
 #[test]
+fn one_caller_cannot_take_every_place_in_a_listed_room() {
+    for (listing, places) in [(None, 63), (Some(Default::default()), 48)] {
+        let mut world = World::new();
+        let mut host = world.peer();
+        let RoomRequest::Host(mut request) = hosting(1, b"host") else { unreachable!() };
+        request.listing = listing;
+        assert_eq!(world.ask(&mut host, RoomRequest::Host(request)), None);
+        let mut enters = |_: &usize| {
+            let mut stranger = world.neighbour();
+            world.ask(&mut stranger, entering(host.code(), b"stranger")).is_none()
+        };
+        assert_eq!((0..70).filter(&mut enters).count(), places);
+        assert_eq!(world.try_code(host.code()).is_none(), listing.is_some());
+    }
+}
+
+#[test]
 fn a_connection_is_in_one_room_at_a_time() {
     let mut world = World::new();
     let mut first = world.host(1);
