@@ -127,7 +127,7 @@ impl Core {
         if let Role::Hub(role) = &self.role { role.as_hub() } else { None }
     }
 
-    fn hub_mut(&mut self) -> Option<&mut Hub> {
+    pub(crate) fn hub_mut(&mut self) -> Option<&mut Hub> {
         if let Role::Hub(role) = &mut self.role { role.as_hub_mut() } else { None }
     }
 

@@ -68,3 +68,23 @@ fn a_late_joiner_starts_from_a_snapshot_unless_that_is_too_large() {
         }
     }
 }
+
+#[test]
+fn a_strangers_data_counts_against_the_stranger_and_not_against_the_rooms_it_visits() {
+    let (mut world, config) = public_world(Topology::Server, 3);
+    // Room for one hub's copies of this data, and not for two.
+    restart_server(&mut world, |it| it.hub_memory_per_caller = 8 << 20);
+    let deck = noise(1, 60_000);
+    let codes = [(); 2].map(|()| open(&mut world, &config));
+    let first = join(&mut world, &config, &codes[0]);
+    let home = world.internet.home_of(first).unwrap();
+    let second = crate::homes::add_caller_in(&mut world, &config, home);
+    world.games[second].session.join_room(&codes[1], 1).unwrap();
+    for visitor in [first, second] {
+        world.run_for(secs(1));
+        world.games[visitor].session.set_local_player_data(0, &deck).unwrap();
+    }
+    assert_eq!(run_until_ended(&mut world, second).0, EndReason::DataTooLarge);
+    assert!(ending(&world, second).1.contains("--hub-memory-per-caller"));
+    assert!(world.games[..=first].iter().all(|game| game.session.end().is_none()));
+}

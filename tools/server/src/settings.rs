@@ -51,7 +51,7 @@ pub struct Settings {
     pub seats_per_caller: usize,
     /// The most bytes that the hubs could come to use, with their history, data and snapshots.
     pub max_hub_memory: usize,
-    /// Those of one caller's hubs.
+    /// Those of one caller's hubs, and of the data and snapshots that it gives to any hub.
     pub hub_memory_per_caller: usize,
     /// The most bytes of all seats' input for one frame.
     pub max_frame_size: usize,

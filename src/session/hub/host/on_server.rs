@@ -6,11 +6,12 @@ use crate::api::event::EndReason;
 use crate::common::ids::{PeerId, Peers, Seat};
 use crate::common::units::{Micros, Time};
 use crate::format::blob::{BlobId, Slot};
-use crate::format::wire::Malformed;
 use crate::format::wire::control::ControlMessage;
 use crate::format::wire::handshake::PeerInfo;
 use crate::format::wire::hub::{HubMessage, LeaderOrder};
 use crate::format::wire::room::RoomRefusal;
+use crate::format::wire::{Malformed, Route};
+use std::net::SocketAddr;
 use std::time::Duration;
 
 /// How long a hub waits for the player who has opened its room.
@@ -29,8 +30,14 @@ pub enum BlobUse {
 
 /// The server that runs a hub.
 pub trait HubOperator: Send {
-    /// Whether the hub may take blobs of this size, from now until it closes.
-    fn reserve(&mut self, blob: BlobUse, size: usize) -> Result<(), RoomRefusal>;
+    /// Whether the hub may take blobs of this size, from now until it closes. The guest at `supplier` has
+    /// offered one.
+    fn reserve(
+        &mut self,
+        supplier: Option<SocketAddr>,
+        blob: BlobUse,
+        size: usize,
+    ) -> Result<(), RoomRefusal>;
     /// A frame was closed this long after it was due, with this many stand-ins.
     fn count_frame(&mut self, lateness: Duration, stand_ins: u32);
 }
@@ -169,14 +176,25 @@ impl Hub {
             }
             self.local.data_sync.take_match_data_from(from);
         }
-        let Err(limit) = self.reserve(blob, id) else { return true };
+        let Err(limit) = self.reserve(from, blob, id) else { return true };
         self.link_of_mut(from).send_control(now, &ControlMessage::Hub(HubMessage::AtLimit(limit)));
         self.remove_guest(now, from, EndReason::DataTooLarge);
         false
     }
 
-    pub(super) fn reserve(&mut self, blob: BlobUse, id: BlobId) -> Result<(), RoomRefusal> {
-        self.on_server.as_mut().map_or(Ok(()), |it| it.operator.reserve(blob, id.size as usize))
+    pub(super) fn reserve(
+        &mut self,
+        from: PeerId,
+        blob: BlobUse,
+        id: BlobId,
+    ) -> Result<(), RoomRefusal> {
+        // A link can move, so its latest address would let one guest draw on many callers' limits.
+        let supplier = match self.local.common.endpoint.first_route(self.guests[from].link) {
+            Route::Udp(address) => Some(address),
+            _ => None,
+        };
+        let Some(server) = &mut self.on_server else { return Ok(()) };
+        server.operator.reserve(supplier, blob, id.size as usize)
     }
 
     /// A frame has just been closed.

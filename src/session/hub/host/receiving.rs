@@ -174,7 +174,8 @@ impl Hub {
                 if self.snapshots.requested_of(peer).is_some() =>
             {
                 // One beyond the server's limits counts as none.
-                let id = self.reserve(BlobUse::Snapshot, id).map_or(BlobId::default(), |()| id);
+                let id =
+                    self.reserve(peer, BlobUse::Snapshot, id).map_or(BlobId::default(), |()| id);
                 self.snapshots.handle_offer(now, peer, frame, id);
             }
             ControlMessage::RepairState(..) => {}

@@ -1,6 +1,7 @@
 //! How many hubs, seats and bytes there may be, in all and for each caller. A hub holds its share as a lease,
 //! which it gives back by being dropped, on whichever thread it has run.
 
+use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -58,7 +59,7 @@ struct Pool {
 struct Ledger {
     /// In the order of `HubUsage::amounts`.
     pools: [Pool; 3],
-    /// The limits that running hubs have met, each with the address that opened the hub.
+    /// The limits that running hubs have met, each with the address that was refused.
     refusals: Vec<(Limit, SocketAddr)>,
 }
 
@@ -72,7 +73,7 @@ impl Ledger {
                 return Err(pool.names[0]);
             }
         }
-        for (pool, amount) in self.pools.iter_mut().zip(usage.amounts()) {
+        for (pool, amount) in self.pools.iter_mut().zip(usage.amounts()).filter(|(_, it)| *it > 0) {
             pool.used += amount;
             pool.quota.take(caller, amount);
         }
@@ -146,7 +147,7 @@ impl HubLimits {
         Ok(Lease {
             shared: Arc::clone(&self.shared),
             opener,
-            usage,
+            shares: HashMap::from([(Caller::at(opener), usage)]),
             max_data_size: self.max_data_size,
             blobs: LargestBlobs {
                 players: config.player_count as usize,
@@ -193,13 +194,21 @@ impl LargestBlobs {
 pub struct Lease {
     shared: Arc<Shared>,
     opener: SocketAddr,
-    usage: HubUsage,
+    /// What each caller is charged. Blobs count against the guest that offers them, or else a stranger could
+    /// use up the limit of everyone whose room it joins.
+    shares: HashMap<Caller, HubUsage>,
     max_data_size: usize,
     blobs: LargestBlobs,
 }
 
 impl HubOperator for Lease {
-    fn reserve(&mut self, blob: BlobUse, size: usize) -> Result<(), RoomRefusal> {
+    fn reserve(
+        &mut self,
+        supplier: Option<SocketAddr>,
+        blob: BlobUse,
+        size: usize,
+    ) -> Result<(), RoomRefusal> {
+        let supplier = supplier.unwrap_or(self.opener);
         let mut blobs = self.blobs;
         let largest = match blob {
             BlobUse::MatchData => &mut blobs.match_data,
@@ -215,15 +224,15 @@ impl HubOperator for Lease {
         let taken = if size > self.max_data_size {
             Err(Limit::MaxDataSize)
         } else {
-            ledger.take(Caller::at(self.opener), HubUsage { memory, ..HubUsage::default() })
+            ledger.take(Caller::at(supplier), HubUsage { memory, ..HubUsage::default() })
         };
         if let Err(limit) = taken {
             if ledger.refusals.len() < MAX_REFUSALS {
-                ledger.refusals.push((limit, self.opener));
+                ledger.refusals.push((limit, supplier));
             }
             return Err(limit.refusal().expect("every limit of a hub has one"));
         }
-        self.usage.memory += memory;
+        self.shares.entry(Caller::at(supplier)).or_default().memory += memory;
         self.blobs = blobs;
         Ok(())
     }
@@ -235,9 +244,12 @@ impl HubOperator for Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        for (pool, amount) in self.shared.ledger().pools.iter_mut().zip(self.usage.amounts()) {
-            pool.used -= amount;
-            pool.quota.release(Caller::at(self.opener), amount);
+        for (caller, usage) in &self.shares {
+            let pools = &mut self.shared.ledger().pools;
+            for (pool, amount) in pools.iter_mut().zip(usage.amounts()).filter(|(_, it)| *it > 0) {
+                pool.used -= amount;
+                pool.quota.release(*caller, amount);
+            }
         }
     }
 }
@@ -252,10 +264,21 @@ mod tests {
             HubLimits::new(&Settings { hub_memory_per_caller: 20 << 20, ..Settings::default() });
         let mut lease = limits.lease(([192, 0, 2, 1], 1).into(), &mut Config::new(4, 2)).unwrap();
         let before = limits.usage().memory;
-        assert_eq!([1 << 20, 1000].map(|size| lease.reserve(BlobUse::Snapshot, size)), [Ok(()); 2]);
+        assert_eq!(
+            [1 << 20, 1000].map(|size| lease.reserve(None, BlobUse::Snapshot, size)),
+            [Ok(()); 2]
+        );
         assert_eq!(limits.usage().memory - before, 9 << 20);
-        assert_eq!(lease.reserve(BlobUse::Snapshot, 3 << 20), Err(RoomRefusal::HubMemoryPerCaller));
-        assert_eq!(lease.reserve(BlobUse::MatchData, 99 << 20), Err(RoomRefusal::MaxDataSize));
+        assert_eq!(
+            lease.reserve(None, BlobUse::Snapshot, 3 << 20),
+            Err(RoomRefusal::HubMemoryPerCaller)
+        );
+        let guest = Some(([192, 0, 2, 2], 1).into());
+        assert_eq!(lease.reserve(guest, BlobUse::Snapshot, 3 << 20), Ok(()));
+        assert_eq!(
+            lease.reserve(None, BlobUse::MatchData, 99 << 20),
+            Err(RoomRefusal::MaxDataSize)
+        );
         drop(lease);
         assert_eq!(limits.usage(), HubUsage::default());
     }

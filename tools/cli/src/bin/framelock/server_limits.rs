@@ -72,7 +72,7 @@ pub struct Limits {
     /// The most memory that all hubs could come to use, with their history, data and snapshots
     #[arg(long, value_name = "SIZE", value_parser = size, default_value_t = defaults().max_hub_memory)]
     max_hub_memory: usize,
-    /// The most of that for a caller's hubs
+    /// The most of that for a caller's hubs, data and snapshots
     #[arg(long, value_name = "SIZE", value_parser = size)]
     #[arg(default_value_t = defaults().hub_memory_per_caller)]
     hub_memory_per_caller: usize,
