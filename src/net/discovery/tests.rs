@@ -1,6 +1,7 @@
 //! Successors and rejoining peers, against a server that answers as each test says.
 
 use super::channel::{Channel, public_key};
+use super::invite::InviteKind;
 use super::*;
 use crate::format::wire::credentials::RoomClaim;
 use crate::format::wire::room::{Body, Grant, HostRequest, RoomRefusal, RoomReply, RoomRequest};

@@ -213,9 +213,13 @@ impl World {
     pub fn signal(&mut self, from: &mut Peer, to: &[u8]) -> Vec<SocketAddr> {
         let datagram = from.client.ask(&RoomRequest::Signal { to: token(to), datagram: b"hello" });
         let mut receivers = Vec::new();
-        self.server.handle_datagram(self.now, Port::Main, from.address, &datagram, &mut |to, _| {
-            receivers.push(to)
-        });
+        _ = self.server.handle_datagram(
+            self.now,
+            Port::Main,
+            from.address,
+            &datagram,
+            &mut |to, _| receivers.push(to),
+        );
         receivers
     }
 
