@@ -70,7 +70,7 @@ impl LoginChecker {
         })?;
         let time = |claim: &str| Duration::try_from_secs_f64(claims[claim].as_f64()?).ok();
         let expires = time("exp").ok_or(RoomRefusal::MalformedToken)?;
-        if claims["sub"] != user_id.to_string() {
+        if claims["sub"].as_str() != Some(&user_id.to_string()) {
             Err(RoomRefusal::OtherUsersToken)
         } else if time("nbf").is_some_and(|begins| begins > now + CLOCK_SKEW) {
             Err(RoomRefusal::EarlyToken)
