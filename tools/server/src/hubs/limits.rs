@@ -18,6 +18,8 @@ use crate::telemetry::Limit;
 /// What a hub takes besides its history, and what each of its links takes, rounded up.
 const HUB_MEMORY: usize = 256 << 10;
 const LINK_MEMORY: usize = 128 << 10;
+/// A hub's buffers of inputs and frames come to about this many frames, besides.
+const BUFFERED_FRAMES: usize = 640;
 /// For each second that spectators are held back.
 const SPECTATOR_DELAY_MEMORY: usize = 320;
 /// A seat counts once for each this many frames a second.
@@ -130,7 +132,8 @@ impl HubLimits {
 
     /// Lowers the config's history and data to the server's limits, and takes what the hub needs to start.
     pub fn lease(&self, opener: SocketAddr, config: &mut Config) -> Result<Lease, Limit> {
-        if config.player_count as usize * config.input_size > self.max_frame_size {
+        let frame_size = config.player_count as usize * config.input_size;
+        if frame_size > self.max_frame_size {
             return Err(Limit::MaxFrameSize);
         }
         config.history_size = config.history_size.min(self.history_size);
@@ -138,10 +141,11 @@ impl HubLimits {
         let links = (config.player_count + config.max_spectators) as usize;
         let hertz = config.tick_rate.numerator.div_ceil(config.tick_rate.denominator);
         let held_back = config.spectator_delay.as_secs() as usize * SPECTATOR_DELAY_MEMORY;
+        let buffers = HUB_MEMORY + links * LINK_MEMORY + BUFFERED_FRAMES * frame_size;
         let usage = HubUsage {
             hubs: 1,
             seats: links * hertz.div_ceil(SEAT_RATE) as usize,
-            memory: HUB_MEMORY + links * LINK_MEMORY + config.history_size + held_back,
+            memory: buffers + config.history_size + held_back,
         };
         self.shared.ledger().take(Caller::at(opener), usage)?;
         Ok(Lease {
