@@ -251,6 +251,41 @@
 #define FRAMELOCK_NAT_SYMMETRIC 3
 
 /**
+ * Path: there is no such link, or it has no path yet.
+ */
+#define FRAMELOCK_PATH_NONE 0
+
+/**
+ * Path: UDP, straight to the peer or the hub.
+ */
+#define FRAMELOCK_PATH_DIRECT 1
+
+/**
+ * Path: the external transport.
+ */
+#define FRAMELOCK_PATH_EXTERNAL 2
+
+/**
+ * Path: the host passes the datagrams on.
+ */
+#define FRAMELOCK_PATH_FORWARDED 3
+
+/**
+ * Path: UDP, to a relay.
+ */
+#define FRAMELOCK_PATH_RELAYED 4
+
+/**
+ * Path: a browser's WebTransport datagrams, to the server's hub or its relay.
+ */
+#define FRAMELOCK_PATH_WEB_TRANSPORT 5
+
+/**
+ * Path: a WebSocket, to the server's hub or its relay. A loss on it holds back all that follows.
+ */
+#define FRAMELOCK_PATH_WEB_SOCKET 6
+
+/**
  * Event: the handshake with `peer` is done.
  */
 #define FRAMELOCK_EVENT_PEER_CONNECTED 1
@@ -552,7 +587,8 @@
 #define FRAMELOCK_END_WRONG_SERVER_KEY 19
 
 /**
- * End: the server is running, but UDP does not get through to it.
+ * End: the server is running, but UDP does not get through to it, and a WebSocket does not either or
+ * `use_gateway` is off.
  */
 #define FRAMELOCK_END_UDP_BLOCKED 20
 
@@ -1244,6 +1280,16 @@ typedef struct FramelockStats {
    * not yet heard of the finish, or the other peers never got their input.
    */
   uint32_t excess_frames;
+  /**
+   * How this machine's datagrams leave it: one of FRAMELOCK_PATH_*. Of several links, it is the
+   * highest value.
+   */
+  uint32_t path;
+  /**
+   * One of FRAMELOCK_TOPOLOGY_*: from the config, or with `follow_host` from the host once
+   * connected.
+   */
+  uint32_t topology;
 } FramelockStats;
 
 /**
@@ -1331,7 +1377,11 @@ typedef struct FramelockPlayerStats {
   /**
    * With a hub: the frames of this match on which the seat's input was late, and had a stand-in.
    */
-  uint64_t stand_ins;
+  uint32_t stand_ins;
+  /**
+   * How our datagrams for that machine leave this one: one of FRAMELOCK_PATH_*.
+   */
+  uint32_t path;
 } FramelockPlayerStats;
 
 /**

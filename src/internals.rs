@@ -6,7 +6,7 @@ pub use crate::driver::udp::batch::{ReceiveBatch, SendBatch};
 pub use crate::driver::udp::socket::{ReceivedDatagram, Socket};
 pub use crate::driver::virtual_socket::VirtualSocket;
 pub use crate::format::wire::packet::{PeerDatagram, classify};
-pub use crate::format::wire::{Malformed, SocketId, room};
+pub use crate::format::wire::{Malformed, SocketId, gateway, room};
 pub use crate::net::discovery::channel;
 pub use crate::net::discovery::server_list::parse_server_key;
 pub use crate::net::discovery::system::{LookupTarget, SystemAnswer, SystemRequest};

@@ -53,7 +53,7 @@ pub use api::config::{
 };
 pub use api::error::{Error, ErrorKind};
 pub use api::event::{Denial, End, EndReason, Event, Mismatch, MismatchKind, RecordingStop, State};
-pub use api::stats::{MatchInfo, Nat, PlayerStats, StallCause, Stats};
+pub use api::stats::{MatchInfo, Nat, PathKind, PlayerStats, StallCause, Stats};
 pub use common::units::{
     MAX_COMMAND_SIZE, MAX_DATAGRAM_SIZE, MAX_DELAY_FRAMES, MAX_DESCRIPTION_SIZE, MAX_HUB_PLAYERS,
     MAX_INPUT_SIZE, MAX_MATCH_DATA_SIZE, MAX_MESSAGE_SIZE, MAX_PLAYER_DATA_SIZE, MAX_PLAYERS,

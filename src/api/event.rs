@@ -498,8 +498,8 @@ impl EndReason {
                  `framelock serve`, or else the server is an impostor"
             }
             EndReason::UdpBlocked => {
-                "UDP does not get through to the server; allow it in this network's firewall and \
-                 the server's, or use another network"
+                "neither UDP nor a WebSocket gets through to the server; allow one in this network's \
+                 firewall and the server's, or use another network"
             }
             EndReason::LoginRefused => "the server wants a valid login_token; log in again",
             EndReason::ServerRefused => {

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use crate::api::config::DelayMode;
+use crate::api::config::{DelayMode, Topology};
 use crate::common::units::TickRate;
+use crate::format::wire::Route;
+use crate::format::wire::gateway::Carrier;
 use crate::{PeerId, Player};
 
 /// Why the input that a stall waits for is late.
@@ -38,6 +40,48 @@ impl Nat {
         [Self::Unknown, Self::Open, Self::Cone, Self::Symmetric]
             .into_iter()
             .find(|it| *it as u8 == code)
+    }
+}
+
+/// What carries a link's datagrams from this machine.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum PathKind {
+    /// There is no such link, or it has no path yet.
+    #[default]
+    None = 0,
+    /// UDP, straight to the peer or the hub.
+    Direct = 1,
+    /// The external transport.
+    External = 2,
+    /// The host passes them on.
+    Forwarded = 3,
+    /// UDP, to a relay.
+    Relayed = 4,
+    /// A browser's WebTransport datagrams, to the server's hub or its relay.
+    WebTransport = 5,
+    /// A WebSocket, to the server's hub or its relay. A loss on it holds back all that follows.
+    WebSocket = 6,
+}
+
+impl PathKind {
+    pub(crate) fn of(route: &Route) -> Self {
+        match route {
+            Route::Udp(_) => Self::Direct.over(route.carrier()),
+            Route::External(_) => Self::External,
+            Route::Forwarded(_) => Self::Forwarded,
+            Route::Relayed(_) => Self::Relayed,
+            Route::Spare(..) | Route::Signalled { .. } => Self::None,
+        }
+    }
+
+    /// The kind as it is if this gateway carries the path.
+    pub(crate) fn over(self, carrier: Option<Carrier>) -> Self {
+        match carrier {
+            None => self,
+            Some(Carrier::WebTransport) => Self::WebTransport,
+            Some(Carrier::WebSocket) => Self::WebSocket,
+        }
     }
 }
 
@@ -111,6 +155,10 @@ pub struct Stats {
     /// Frames that this game stepped beyond [`MatchInfo::frames`], and that do not count: it had not
     /// yet heard of the finish, or the other peers never got their input.
     pub excess_frames: u32,
+    /// The kind of path in use. Of several, it is the last in the order of [`PathKind`].
+    pub path: PathKind,
+    /// From the config, or with `follow_host` from the host once connected.
+    pub topology: Topology,
 }
 
 /// One player, and the link to the peer that holds that seat. Link figures are zero for a local
@@ -159,6 +207,8 @@ pub struct PlayerStats {
     pub nat: Nat,
     /// With a hub: the frames of this match on which the seat's input was late, and had a stand-in.
     pub stand_ins: u32,
+    /// The kind of path to that peer.
+    pub path: PathKind,
 }
 
 /// The running match, or else the last one.

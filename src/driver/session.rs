@@ -69,7 +69,9 @@ impl Session {
     pub fn new(config: &Config) -> Result<Self, Error> {
         Self::check(config)?;
         let udp = match config.transport {
-            Transport::Udp => Some(Udp::bind(&config.bind_address)?),
+            Transport::Udp => {
+                Some(Udp::bind(&config.bind_address)?.with_gateways(&ServerList::of(config)?))
+            }
             Transport::External => None,
         };
         if let Some(udp) = udp.as_ref().filter(|_| config.discoverable && config.lan_port != 0) {

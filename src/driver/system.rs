@@ -90,5 +90,13 @@ pub fn look_up(
 }
 
 fn spawn_detached(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    std::thread::Builder::new().name("framelock-ask".into()).spawn(work).map(drop)
+    spawn_named("framelock-ask", Box::new(work)).map(drop)
+}
+
+/// The work is boxed so that the library has one copy of the code that starts a thread.
+pub fn spawn_named(
+    name: &str,
+    work: Box<dyn FnOnce() + Send>,
+) -> io::Result<std::thread::JoinHandle<()>> {
+    std::thread::Builder::new().name(name.into()).spawn(work)
 }

@@ -143,7 +143,8 @@ pub const FRAMELOCK_END_ROOM_CLOSED: u32 = 17;
 pub const FRAMELOCK_END_NO_SERVER: u32 = 18;
 /// End: the server does not have the key in `server_address`.
 pub const FRAMELOCK_END_WRONG_SERVER_KEY: u32 = 19;
-/// End: the server is running, but UDP does not get through to it.
+/// End: the server is running, but UDP does not get through to it, and a WebSocket does not either or
+/// `use_gateway` is off.
 pub const FRAMELOCK_END_UDP_BLOCKED: u32 = 20;
 /// End: the server has reached a limit, or runs another version.
 pub const FRAMELOCK_END_SERVER_REFUSED: u32 = 21;

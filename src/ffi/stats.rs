@@ -26,6 +26,21 @@ pub const FRAMELOCK_NAT_CONE: u32 = 2;
 /// NAT: each destination sees another port, so most matches need the relay.
 pub const FRAMELOCK_NAT_SYMMETRIC: u32 = 3;
 
+/// Path: there is no such link, or it has no path yet.
+pub const FRAMELOCK_PATH_NONE: u32 = 0;
+/// Path: UDP, straight to the peer or the hub.
+pub const FRAMELOCK_PATH_DIRECT: u32 = 1;
+/// Path: the external transport.
+pub const FRAMELOCK_PATH_EXTERNAL: u32 = 2;
+/// Path: the host passes the datagrams on.
+pub const FRAMELOCK_PATH_FORWARDED: u32 = 3;
+/// Path: UDP, to a relay.
+pub const FRAMELOCK_PATH_RELAYED: u32 = 4;
+/// Path: a browser's WebTransport datagrams, to the server's hub or its relay.
+pub const FRAMELOCK_PATH_WEB_TRANSPORT: u32 = 5;
+/// Path: a WebSocket, to the server's hub or its relay. A loss on it holds back all that follows.
+pub const FRAMELOCK_PATH_WEB_SOCKET: u32 = 6;
+
 /// Statistics for the whole session. Link figures are those of the worst link.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -106,6 +121,12 @@ pub struct FramelockStats {
     /// Frames that this game stepped beyond FramelockMatchInfo.frames, and that do not count: it had
     /// not yet heard of the finish, or the other peers never got their input.
     pub excess_frames: u32,
+    /// How this machine's datagrams leave it: one of FRAMELOCK_PATH_*. Of several links, it is the
+    /// highest value.
+    pub path: u32,
+    /// One of FRAMELOCK_TOPOLOGY_*: from the config, or with `follow_host` from the host once
+    /// connected.
+    pub topology: u32,
 }
 
 impl Growing for FramelockStats {
@@ -157,7 +178,9 @@ pub struct FramelockPlayerStats {
     /// That machine's NAT type: one of FRAMELOCK_NAT_*.
     pub nat: u32,
     /// With a hub: the frames of this match on which the seat's input was late, and had a stand-in.
-    pub stand_ins: u64,
+    pub stand_ins: u32,
+    /// How our datagrams for that machine leave this one: one of FRAMELOCK_PATH_*.
+    pub path: u32,
 }
 
 impl Growing for FramelockPlayerStats {
@@ -205,6 +228,8 @@ impl From<Stats> for FramelockStats {
             redone_frames: stats.redone_frames,
             peers_without_checksums: stats.peers_without_checksums,
             excess_frames: stats.excess_frames,
+            path: stats.path as u32,
+            topology: stats.topology as u32,
         }
     }
 }
@@ -230,7 +255,8 @@ impl From<PlayerStats> for FramelockPlayerStats {
             seats: stats.seats,
             match_data_done: stats.match_data_done,
             relayed: stats.relayed.into(),
-            stand_ins: stats.stand_ins.into(),
+            stand_ins: stats.stand_ins,
+            path: stats.path as u32,
             nat: stats.nat as u32,
         }
     }

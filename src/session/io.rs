@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 
 use crate::common::units::{Micros, Time};
 use crate::format::wire::Route;
+use crate::format::wire::gateway::Carrier;
 use crate::net::discovery::system::SystemRequest;
 use crate::net::endpoint::Incoming;
 use crate::session::common::Common;
@@ -72,6 +73,10 @@ impl Core {
 
     /// What has come of sending a datagram: nothing, or this error of the system's.
     pub fn handle_sent(&mut self, now: Time, to: SocketAddr, error: Option<i32>) {
+        // A gateway says nothing of the UDP socket.
+        if Carrier::of(to).is_some() {
+            return;
+        }
         let Common { send_errors, output, .. } = self.role.common_mut();
         output.notify(send_errors.handle(now, to, error));
     }

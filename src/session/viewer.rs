@@ -3,7 +3,7 @@
 use crate::Config;
 use crate::api::error::Error;
 use crate::api::event::{Denial, End, EndReason, Ending, Event, Mismatch, State};
-use crate::api::stats::{MatchInfo, PlayerStats, Stats};
+use crate::api::stats::{MatchInfo, PathKind, PlayerStats, Stats};
 use crate::common::ids::{Frame, PeerId, Seat, Seats, SmallId};
 use crate::common::units::{Micros, Speed, Time};
 use crate::format::blob::Slot;
@@ -175,7 +175,8 @@ impl Viewer {
             self.playback.receiver.as_ref().filter(|it| it.peer().lowest_seat() == seat)
         {
             let endpoint = &self.common.endpoint;
-            stats.relayed = endpoint.link(receiver.link()).quality().relayed;
+            stats.path = endpoint.link(receiver.link()).quality().path;
+            stats.relayed = stats.path == PathKind::Relayed;
             stats.nat =
                 endpoint.candidates_of(receiver.link()).map(|it| it.nat).unwrap_or_default();
         }

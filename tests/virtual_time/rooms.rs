@@ -88,6 +88,7 @@ fn a_dead_server_a_wrong_key_and_blocked_udp_each_have_their_reason() {
         (config.server_address.clone(), blocked, EndReason::UdpBlocked),
     ] {
         let mut config = config.clone();
+        config.use_gateway = false;
         config.server_address = server_address;
         join_room(&mut world, &config, network, &code);
         assert_eq!(wait_for_end(&mut world).reason, reason);

@@ -513,7 +513,8 @@ namespace Framelock
         WrongServerKey = 19,
 
         /// <summary>
-        /// End: the server is running, but UDP does not get through to it.
+        /// End: the server is running, but UDP does not get through to it, and a WebSocket does not either or
+        /// `use_gateway` is off.
         /// </summary>
         UdpBlocked = 20,
 
@@ -794,6 +795,47 @@ namespace Framelock
         /// NAT: each destination sees another port, so most matches need the relay.
         /// </summary>
         Symmetric = 3,
+    }
+
+    /// <summary>
+    /// FRAMELOCK_PATH_* in C.
+    /// </summary>
+    public enum PathKind
+    {
+        /// <summary>
+        /// Path: there is no such link, or it has no path yet.
+        /// </summary>
+        None = 0,
+
+        /// <summary>
+        /// Path: UDP, straight to the peer or the hub.
+        /// </summary>
+        Direct = 1,
+
+        /// <summary>
+        /// Path: the external transport.
+        /// </summary>
+        External = 2,
+
+        /// <summary>
+        /// Path: the host passes the datagrams on.
+        /// </summary>
+        Forwarded = 3,
+
+        /// <summary>
+        /// Path: UDP, to a relay.
+        /// </summary>
+        Relayed = 4,
+
+        /// <summary>
+        /// Path: a browser's WebTransport datagrams, to the server's hub or its relay.
+        /// </summary>
+        WebTransport = 5,
+
+        /// <summary>
+        /// Path: a WebSocket, to the server's hub or its relay. A loss on it holds back all that follows.
+        /// </summary>
+        WebSocket = 6,
     }
 
     /// <summary>

@@ -481,6 +481,8 @@ namespace Framelock
         internal ulong @redone_frames;
         internal uint @peers_without_checksums;
         internal uint @excess_frames;
+        internal uint @path;
+        internal uint @topology;
 
         /// <summary>
         /// Frames stepped in this match.
@@ -654,6 +656,18 @@ namespace Framelock
         /// not yet heard of the finish, or the other peers never got their input.
         /// </summary>
         public readonly uint ExcessFrames => @excess_frames;
+
+        /// <summary>
+        /// How this machine's datagrams leave it: one of FRAMELOCK_PATH_*. Of several links, it is the
+        /// highest value.
+        /// </summary>
+        public readonly PathKind Path => (PathKind)@path;
+
+        /// <summary>
+        /// One of FRAMELOCK_TOPOLOGY_*: from the config, or with `follow_host` from the host once
+        /// connected.
+        /// </summary>
+        public readonly Topology Topology => (Topology)@topology;
     }
 
     /// <summary>
@@ -681,7 +695,8 @@ namespace Framelock
         internal ulong @match_data_done;
         internal uint @relayed;
         internal uint @nat;
-        internal ulong @stand_ins;
+        internal uint @stand_ins;
+        internal uint @path;
 
         /// <summary>
         /// The machine that holds the seat, named by its lowest seat; or FRAMELOCK_NOBODY.
@@ -777,7 +792,12 @@ namespace Framelock
         /// <summary>
         /// With a hub: the frames of this match on which the seat's input was late, and had a stand-in.
         /// </summary>
-        public readonly ulong StandIns => @stand_ins;
+        public readonly uint StandIns => @stand_ins;
+
+        /// <summary>
+        /// How our datagrams for that machine leave this one: one of FRAMELOCK_PATH_*.
+        /// </summary>
+        public readonly PathKind Path => (PathKind)@path;
     }
 
     /// <summary>

@@ -4,6 +4,7 @@
 pub mod batch;
 mod bind;
 mod drain;
+mod gateway;
 mod interfaces;
 mod slot;
 #[doc(hidden)]
@@ -20,6 +21,7 @@ use std::time::{Duration, Instant};
 
 pub use drain::ReceiveBuffer;
 use drain::{Drained, drain};
+use gateway::Gateways;
 use interfaces::Interfaces;
 use parking_lot::{Condvar, Mutex};
 use slot::{PortPolicy, SocketSlot};
@@ -30,13 +32,16 @@ use spares::SpareSocket;
 use super::address::{self, Local};
 use super::os::{self, Sleeper};
 use crate::api::error::{Cause, Error};
+use crate::format::wire::gateway::server_at;
 use crate::format::wire::{Route, SocketId};
+use crate::net::discovery::server_list::ServerList;
 
 pub struct Udp {
     main: SocketSlot,
     /// Hears broadcasts, and sends nothing.
     lan: SocketSlot,
     spares: [SpareSocket; SocketId::SPARES],
+    gateways: Gateways,
     bound: IpAddr,
     dual_stack: bool,
     sources: Mutex<SourceAddresses>,
@@ -68,6 +73,7 @@ impl Udp {
             main: SocketSlot::empty(sleeper.clone()),
             lan: SocketSlot::empty(sleeper.clone()),
             spares: std::array::from_fn(|_| SpareSocket::empty(sleeper.clone())),
+            gateways: Gateways::default(),
             bound: socket.local_addr()?.ip(),
             dual_stack: socket.is_dual_stack(),
             sources: Mutex::new(SourceAddresses::new()),
@@ -75,6 +81,11 @@ impl Udp {
         };
         udp.main.fill(socket, port)?;
         Ok(udp)
+    }
+
+    /// What is sent to the address of one of these servers' gateways goes by a WebSocket.
+    pub fn with_gateways(self, servers: &ServerList) -> Self {
+        Self { gateways: Gateways::new(servers), ..self }
     }
 
     fn address(&self) -> SocketAddr {
@@ -101,6 +112,10 @@ impl Udp {
 
     /// Sends from the address that `to` last dialled. A full buffer is plain loss, and no error.
     pub fn send(&self, datagram: &[u8], to: SocketAddr) -> io::Result<()> {
+        if let Some((_, server)) = server_at(to) {
+            self.gateways.send(server, datagram, &self.sleeper);
+            return Ok(());
+        }
         let from = self.sources.lock().for_answering(Instant::now(), to);
         match self.main.call(|socket| socket.send(datagram, to, from)) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(()),
@@ -117,10 +132,14 @@ impl Udp {
             }
             handle(received.from, datagram);
         });
+        self.gateways.receive(buffer, handle);
     }
 
     /// A failure counts as loss: the main socket reports what is wrong with the network.
     pub fn send_from_spare(&self, id: SocketId, datagram: &[u8], to: SocketAddr) {
+        if server_at(to).is_some() {
+            return;
+        }
         let spare = &self.spares[id.slot()];
         let is_new = spare.id() != Some(id);
         let _ = spare.send(id, bind::with_port(self.address(), 0), datagram, to);

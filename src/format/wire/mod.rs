@@ -6,6 +6,8 @@ mod bytes;
 pub mod candidates;
 pub mod control;
 pub mod credentials;
+#[doc(hidden)]
+pub mod gateway;
 pub mod guest_log;
 pub mod handshake;
 pub mod hub;

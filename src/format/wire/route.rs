@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, SocketAddr};
 
+use super::gateway::Carrier;
 use super::{Malformed, Reader, Writer};
 use crate::common::ids::PeerId;
 
@@ -91,6 +92,15 @@ impl Route {
 
     pub fn is_signalled(&self) -> bool {
         matches!(self, Self::Signalled { .. })
+    }
+
+    /// What carries it, if it leads straight to the other end of a gateway.
+    pub fn carrier(&self) -> Option<Carrier> {
+        if let Self::Udp(address) = self { Carrier::of(*address) } else { None }
+    }
+
+    pub fn is_stream(&self) -> bool {
+        self.carrier() == Some(Carrier::WebSocket)
     }
 
     pub fn is_direct(&self) -> bool {

@@ -8,6 +8,7 @@ mod base32;
 #[doc(hidden)]
 pub mod channel;
 pub mod code;
+mod fallback;
 mod gatherer;
 mod granted_relay;
 pub mod invite;
@@ -57,6 +58,7 @@ use crate::common::units::{MAX_DATAGRAM_SIZE, Micros, Time};
 use crate::format::wire::advertisement::Advertisement;
 use crate::format::wire::candidates::CandidateList;
 use crate::format::wire::credentials::HostCredentials;
+use crate::format::wire::gateway::Carrier;
 use crate::format::wire::packet::{Packet, Sealed};
 use crate::format::wire::room::{self as rooms, Code, Secret};
 use crate::format::wire::{Route, SocketId};
@@ -201,6 +203,11 @@ impl Discovery {
         self.request_local_addresses(now);
         self.look_up_servers(now);
         self.due = now;
+    }
+
+    /// What carries our datagrams to the relay, if a gateway does.
+    pub fn relay_carrier(&self) -> Option<Carrier> {
+        Carrier::of(self.gatherer.as_ref()?.relay.server()?)
     }
 
     /// The list for the other peers. The server's hub has no use for one, and passes none on.

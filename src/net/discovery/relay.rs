@@ -17,6 +17,7 @@ use super::turn_errors::TurnError;
 use super::{KEEPALIVE_GAP, PollRate, RETRY_GAP};
 use crate::common::units::{Micros, Time};
 use crate::format::wire::candidates::is_one_machine;
+use crate::format::wire::gateway::Carrier;
 use crate::format::wire::{Route, SocketId};
 use crate::net::endpoint::DatagramQueue;
 
@@ -112,6 +113,9 @@ impl Relay {
         if !self.servers.iter().copied().eq(servers.clone()) {
             self.servers.clear();
             self.servers.extend(servers);
+            // The server is now reached another way, and the allocation has to follow.
+            let carrier = self.servers.first().copied().and_then(Carrier::of);
+            self.is_outdated |= self.server().is_some_and(|it| Carrier::of(it) != carrier);
             self.start_over();
         }
     }
@@ -128,6 +132,11 @@ impl Relay {
     /// Lets it request an allocation, since a peer may need the relay.
     pub fn enable(&mut self) {
         self.is_enabled = true;
+    }
+
+    /// Where the allocation that is in use is.
+    pub fn server(&self) -> Option<SocketAddr> {
+        self.active.as_ref().map(|it| it.path().server)
     }
 
     pub fn address(&self) -> Option<SocketAddr> {

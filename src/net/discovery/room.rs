@@ -4,6 +4,7 @@
 use std::net::SocketAddr;
 
 use super::PollRate;
+use super::fallback::Fallback;
 use super::server_connection::{ConnectionError, ServerConnection};
 use super::server_list::{Server, ServerList};
 use crate::api::event::EndReason;
@@ -174,15 +175,18 @@ impl Room {
             RoomPurpose::Rejoin(_) => (Time::NEVER, Time::NEVER),
             _ => (now + just_within(timeout), now + TCP_AFTER.min(timeout / 3)),
         };
-        let connect = |server: &Server| {
+        let connect = |(index, server): (usize, &Server)| {
+            let fallback = servers.uses_gateway.then(|| Fallback::new(index));
             let login = servers.login.clone();
-            server.is_trusted().then(|| ServerConnection::new(server.key, login, entropy.fork()))
+            server
+                .is_trusted()
+                .then(|| ServerConnection::new(server.key, login, fallback, entropy.fork()))
         };
         Self {
             purpose,
             secret: None,
             state: RoomState::SelectingServer { asking: None },
-            connections: servers.servers.iter().map(connect).collect(),
+            connections: servers.servers.iter().enumerate().map(connect).collect(),
             best_failure: None,
             give_up_at,
             tcp_at,

@@ -4,11 +4,13 @@
 use std::net::SocketAddr;
 
 use super::channel::{Channel, ChannelHandshake, NOISE_SIZE, Noise};
+use super::fallback::Fallback;
 use super::server_list::Login;
 use super::{PollRate, RETRY_GAP};
 use crate::common::entropy::Entropy;
 use crate::common::units::{Micros, Time};
 use crate::format::wire::Route;
+use crate::format::wire::gateway::Carrier;
 use crate::format::wire::room::{
     Body, Cookie, MAX_SIZE, RoomPacket, RoomReply, RoomRequest, ServerKey, VERSION,
 };
@@ -42,6 +44,8 @@ pub struct ServerConnection {
     /// The key in the server's challenge.
     key: ServerKey,
     addresses: Vec<SocketAddr>,
+    /// `None` unless the game allows the gateway.
+    fallback: Option<Fallback>,
     /// The address that has sent a challenge, and its cookie.
     contact: Option<(SocketAddr, Cookie)>,
     state: ConnectionState,
@@ -55,12 +59,18 @@ pub struct ServerConnection {
 }
 
 impl ServerConnection {
-    pub fn new(trusted_key: Option<ServerKey>, login: Option<Login>, mut entropy: Entropy) -> Self {
+    pub fn new(
+        trusted_key: Option<ServerKey>,
+        login: Option<Login>,
+        fallback: Option<Fallback>,
+        mut entropy: Entropy,
+    ) -> Self {
         Self {
             id: entropy.u64(),
             trusted_key,
             key: [0; _],
             addresses: Vec::new(),
+            fallback,
             contact: None,
             state: ConnectionState::AwaitingChallenge,
             login,
@@ -101,7 +111,9 @@ impl ServerConnection {
     }
 
     pub fn is_for(&self, from: SocketAddr, packet: &RoomPacket<'_>) -> bool {
-        packet.id == self.id && self.addresses.contains(&from)
+        packet.id == self.id
+            && (self.addresses.contains(&from)
+                || self.fallback.is_some_and(|it| it.address() == from))
     }
 
     /// Makes the next request due at once.
@@ -131,14 +143,18 @@ impl ServerConnection {
                 if reply == RoomReply::LoggedIn && std::mem::take(&mut self.is_logging_in) {
                     self.send_soon();
                 }
-                if let RoomReply::Hosting { grant, .. } | RoomReply::Entered { grant, .. } = reply
-                    && let Some((_, cookie)) = self.contact.as_mut().filter(|it| it.0 == from)
-                {
+                if let RoomReply::Hosting { grant, .. } | RoomReply::Entered { grant, .. } = reply {
+                    // One from an address that we have left would lead the relay back there.
+                    let (_, cookie) = self.contact.as_mut().filter(|it| it.0 == from)?;
                     *cookie = grant.cookie;
                 }
                 return Some(reply);
             }
-            (Body::Forgotten, ConnectionState::Open(_)) => self.begin_handshake(),
+            (Body::Forgotten, ConnectionState::Open(_)) => {
+                // The address works, so there is no cause to try the gateway.
+                self.unanswered = self.unanswered.min(1);
+                self.begin_handshake();
+            }
             _ => {}
         }
         None
@@ -159,6 +175,16 @@ impl ServerConnection {
         };
         if now - self.sent_at >= gap && !self.addresses.is_empty() {
             self.send(now, request, outbox);
+        }
+        if self.is_on_the_gateway() && self.fallback.as_mut().is_some_and(|it| it.poll_probe(now)) {
+            let body = Body::Open { cookie: Cookie::default(), noise: &[0; NOISE_SIZE] };
+            for address in &self.addresses {
+                outbox.push(
+                    now,
+                    Route::Udp(*address),
+                    RoomPacket { id: self.id, body }.write(&mut [0; _]),
+                );
+            }
         }
     }
 
@@ -186,8 +212,14 @@ impl ServerConnection {
         };
         let datagram = RoomPacket { id: self.id, body }.write(&mut datagram);
         let only = self.contact.filter(|_| self.unanswered < TRIES_PER_ADDRESS).map(|(it, _)| it);
-        for address in self.addresses.iter().filter(|it| only.is_none_or(|only| only == **it)) {
-            outbox.push(now, Route::Udp(*address), datagram);
+        let is_gateway_due = self.is_on_the_gateway()
+            || self.unanswered >= TRIES_PER_ADDRESS
+            || self.is_in_a_browser();
+        let gateway = self.fallback.filter(|_| is_gateway_due).map(|it| it.address());
+        for address in self.addresses.iter().copied().chain(gateway) {
+            if only.is_none_or(|only| only == address) {
+                outbox.push(now, Route::Udp(address), datagram);
+            }
         }
         self.sent_at = now;
         self.unanswered = self.unanswered.saturating_add(1);
@@ -214,6 +246,15 @@ impl ServerConnection {
         Some((server, datagram.len()))
     }
 
+    fn is_on_the_gateway(&self) -> bool {
+        self.contact.is_some_and(|(address, _)| Route::Udp(address).is_stream())
+    }
+
+    /// There WebTransport takes the place of UDP, and works only once the WebSocket has told how.
+    fn is_in_a_browser(&self) -> bool {
+        self.addresses.iter().any(|address| Carrier::of(*address).is_some())
+    }
+
     fn handle_challenge(
         &mut self,
         now: Time,
@@ -236,7 +277,11 @@ impl ServerConnection {
         // Of a server's addresses, the first to answer is kept for as long as it does.
         let is_slower_address = self.contact.is_some_and(|(ours, _)| ours != contact.0)
             && self.unanswered < TRIES_PER_ADDRESS;
-        if self.contact != Some(contact) && !is_slower_address {
+        let answers_a_probe = self.is_on_the_gateway() && self.addresses.contains(&contact.0);
+        let is_first_use = self.is_in_a_browser();
+        let is_udp_back = answers_a_probe
+            && self.fallback.as_mut().is_some_and(|it| it.handle_answer(is_first_use));
+        if self.contact != Some(contact) && (!is_slower_address || is_udp_back) {
             let is_new_key = std::mem::replace(&mut self.key, key) != key;
             self.contact = Some(contact);
             self.unverified_error = None;

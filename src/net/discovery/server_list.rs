@@ -9,15 +9,53 @@ use crate::api::error::{Cause, Error};
 use crate::format::wire::room::ServerKey;
 
 const MAX_SERVERS: usize = 8;
+const MAX_GATEWAYS: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Server {
     /// As `host:port`.
     pub name: String,
     pub key: Option<ServerKey>,
+    /// Where else than at `name` its gateway takes WebSockets.
+    pub gateways: Vec<GatewayUrl>,
+}
+
+/// A `ws://` or `wss://` URL.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GatewayUrl {
+    pub is_secure: bool,
+    /// As `host:port`.
+    pub name: String,
+    /// It starts with a slash.
+    pub path: String,
+}
+
+impl GatewayUrl {
+    fn parse(text: &str) -> Option<Self> {
+        let (scheme, rest) = text.split_once("://")?;
+        let is_secure = scheme.eq_ignore_ascii_case("wss");
+        let (host, path) = rest.find('/').map_or((rest, "/"), |at| rest.split_at(at));
+        let has_port = host.rsplit_once(':').is_some_and(|(_, port)| !port.ends_with(']'));
+        let default_port = if is_secure { ":443" } else { ":80" };
+        let name = [host, if has_port { "" } else { default_port }].concat();
+        // It goes into an HTTP request as it is.
+        let is_plain = rest.bytes().all(|byte| byte.is_ascii_graphic());
+        (is_plain && (is_secure || scheme.eq_ignore_ascii_case("ws"))).then(|| Self {
+            is_secure,
+            name,
+            path: path.into(),
+        })
+    }
 }
 
 impl Server {
+    /// Every place where its gateway may take a WebSocket, with TLS or without.
+    pub fn gateway_urls(&self, is_secure: bool) -> Vec<GatewayUrl> {
+        let own = GatewayUrl { is_secure, name: self.name.clone(), path: "/".into() };
+        let others = self.gateways.iter().filter(|url| url.is_secure == is_secure);
+        [own].into_iter().chain(others.cloned()).collect()
+    }
+
     /// Whether an impostor could not answer in its place.
     pub fn is_trusted(&self) -> bool {
         let is_on_loopback = match self.name.parse::<SocketAddr>() {
@@ -47,6 +85,7 @@ pub struct ServerList {
     /// The game's own TURN server.
     pub relay: Option<(String, TurnLogin)>,
     pub login: Option<Login>,
+    pub uses_gateway: bool,
 }
 
 impl ServerList {
@@ -59,7 +98,7 @@ impl ServerList {
         let relay = Some(config.relay_address.trim()).filter(|it| !it.is_empty()).map(relay);
         let token = Some(config.login_token.trim()).filter(|it| !it.is_empty());
         let login = token.map(|token| Login { user_id: config.user_id, token: token.into() });
-        Ok(Self { servers, relay: relay.transpose()?, login })
+        Ok(Self { servers, relay: relay.transpose()?, login, uses_gateway: config.use_gateway })
     }
 
     /// A room's server is given the secret that opens its seats, so it has to prove who it is.
@@ -90,14 +129,25 @@ impl ServerList {
     }
 }
 
+/// Reads `host:port#key;url;url`, of which all but the first part may be missing.
 fn server(text: &str) -> Result<Server, Error> {
-    let Some((name, key)) = text.split_once('#') else {
-        return Ok(Server { name: text.to_owned(), key: None });
+    let unusable = |why| Error(Cause::Address { address: text.into(), why });
+    let mut parts = text.split(';').map(str::trim);
+    let first = parts.next().unwrap_or_default();
+    let gateways: Option<Vec<_>> =
+        parts.filter(|it| !it.is_empty()).map(GatewayUrl::parse).collect();
+    let gateways = gateways.filter(|urls| urls.len() <= MAX_GATEWAYS).ok_or_else(|| {
+        unusable(
+            "after its key come up to 8 ws:// or wss:// URLs; copy what `framelock serve` prints",
+        )
+    })?;
+    let Some((name, key)) = first.split_once('#') else {
+        return Ok(Server { name: first.to_owned(), key: None, gateways });
     };
-    let why = "its key is not 64 hex digits; copy all of what `framelock serve` prints";
-    let key = parse_server_key(key.trim())
-        .ok_or_else(|| Error(Cause::Address { address: text.into(), why }))?;
-    Ok(Server { name: name.trim().to_owned(), key: Some(key) })
+    let key = parse_server_key(key.trim()).ok_or_else(|| {
+        unusable("its key is not 64 hex digits; copy all of what `framelock serve` prints")
+    })?;
+    Ok(Server { name: name.trim().to_owned(), key: Some(key), gateways })
 }
 
 /// Reads 64 hex digits, in either case.
@@ -144,6 +194,21 @@ mod tests {
             server_list.relay.unwrap().1,
             TurnLogin { username: "17:ann".into(), password: "p@ss".into() }
         );
+    }
+
+    #[test]
+    fn a_server_may_name_further_gateways() {
+        let listed =
+            format!("a.example:1#{};ws://[::1]; WSS://b.example:8443/play", "ab".repeat(32));
+        let server = server_list(&listed, "").unwrap().servers.remove(0);
+        let urls = |is_secure| {
+            Vec::from_iter(server.gateway_urls(is_secure).into_iter().map(|it| it.name + &it.path))
+        };
+        assert_eq!(urls(false), ["a.example:1/", "[::1]:80/"]);
+        assert_eq!(urls(true), ["a.example:1/", "b.example:8443/play"]);
+        for url in ["http://a.example", "ws://a.example/a b", "a.example:80"] {
+            assert!(server_list(&format!("a.example:1;{url}"), "").is_err(), "{url}");
+        }
     }
 
     #[test]

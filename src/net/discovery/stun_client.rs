@@ -13,6 +13,7 @@ use crate::api::stats::Nat;
 use crate::common::entropy::Entropy;
 use crate::common::units::Time;
 use crate::format::wire::Route;
+use crate::format::wire::gateway::Carrier;
 use crate::net::endpoint::DatagramQueue;
 
 /// Every server in both families, and a second port.
@@ -40,7 +41,8 @@ impl StunClient {
     }
 
     pub fn add_server(&mut self, server: SocketAddr) {
-        if self.servers.iter().all(|it| it.address != server) {
+        // A gateway would tell us an address that nobody can send to.
+        if Carrier::of(server).is_none() && self.servers.iter().all(|it| it.address != server) {
             if self.servers.len() == MAX_STUN_SERVERS {
                 self.servers.remove(0);
             }

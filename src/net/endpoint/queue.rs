@@ -38,6 +38,13 @@ impl DatagramQueue {
         Some((route, size))
     }
 
+    /// Drops the datagrams that were due before this time.
+    pub fn drop_older_than(&mut self, time: Time) {
+        while self.deadline() < time {
+            self.pop(time, &mut []);
+        }
+    }
+
     pub fn deadline(&self) -> Time {
         self.headers.front().map_or(Time::NEVER, |(due, ..)| *due)
     }

@@ -22,7 +22,7 @@ pub use receive::{Arrival, Delivery, Opened};
 pub use stream::{Inbox, Ring};
 pub use transmit::{BulkAllowance, Outgoing, SendBuffers};
 
-use crate::api::stats::{PlayerStats, Stats};
+use crate::api::stats::{PathKind, PlayerStats, Stats};
 use crate::common::units::{MAX_DATAGRAM_SIZE, Micros, Time};
 use crate::format::wire::control::{ControlMessage, MAX_CONTROL_SIZE};
 use crate::format::wire::packet::{SEALED_HEADER_SIZE, TAG_SIZE};
@@ -78,8 +78,7 @@ pub struct Quality {
     pub round_trip: Micros,
     pub jitter: Micros,
     pub loss_percent: f32,
-    pub forwarded: bool,
-    pub relayed: bool,
+    pub path: PathKind,
 }
 
 impl Quality {
@@ -88,14 +87,16 @@ impl Quality {
         stats.round_trip = stats.round_trip.max(self.round_trip.into());
         stats.jitter = stats.jitter.max(self.jitter.into());
         stats.loss_percent = stats.loss_percent.max(self.loss_percent);
+        stats.path = stats.path.max(self.path);
     }
 
     pub fn describe(&self, stats: &mut PlayerStats) {
         stats.round_trip = self.round_trip.into();
         stats.jitter = self.jitter.into();
         stats.loss_percent = self.loss_percent;
-        stats.forwarded = self.forwarded;
-        stats.relayed = self.relayed;
+        stats.forwarded = self.path == PathKind::Forwarded;
+        stats.relayed = self.path == PathKind::Relayed;
+        stats.path = self.path;
     }
 }
 
@@ -215,8 +216,7 @@ impl Link {
             round_trip: path.timing.smoothed(),
             jitter: path.timing.jitter(),
             loss_percent: path.loss.percent(),
-            forwarded: path.route().is_forwarded(),
-            relayed: path.route().is_relayed(),
+            path: PathKind::of(&path.route()),
         })
     }
 
@@ -383,9 +383,11 @@ impl Link {
         &mut self.cipher
     }
 
-    /// Whether input is sent again between ticks.
+    /// Whether input is sent again between ticks. On a stream, a repeat could only wait behind what it repeats.
     fn repeats(&self, now: Time) -> bool {
-        !self.uplink.congested && self.is_lossy(now)
+        !self.uplink.congested
+            && self.is_lossy(now)
+            && !self.route().is_some_and(|it| it.is_stream())
     }
 
     fn is_lossy(&self, now: Time) -> bool {

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::format::wire::Route;
+use crate::format::wire::gateway::real_ip;
 use crate::format::wire::roster::Member;
 
 /// Beyond this many bans, the oldest is forgotten.
@@ -28,7 +29,11 @@ pub struct Bans(VecDeque<Ban>);
 
 fn is_same_machine(a: &Route, b: &Route) -> bool {
     match (a, b) {
-        (Route::Udp(a), Route::Udp(b)) => a.ip() == b.ip() && !a.ip().is_loopback(),
+        (Route::Udp(a), Route::Udp(b)) => {
+            let ip = real_ip(*a);
+            // Of IPv6's loopback address, a gateway keeps nothing.
+            ip == real_ip(*b) && !ip.is_loopback() && !ip.is_unspecified()
+        }
         (Route::Signalled { origin: a, .. }, Route::Signalled { origin: b, .. }) => {
             a == b && *a != 0
         }

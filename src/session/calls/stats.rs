@@ -2,9 +2,10 @@
 
 use crate::api::error::Error;
 use crate::api::event::Event;
-use crate::api::stats::{MatchInfo, PlayerStats, Stats};
+use crate::api::stats::{MatchInfo, PathKind, PlayerStats, Stats};
 use crate::common::units::Time;
 use crate::format::blob::Slot;
+use crate::net::discovery::Discovery;
 use crate::session::Core;
 use crate::session::common::Common;
 use crate::session::role::Role;
@@ -30,6 +31,7 @@ impl Core {
             player_count: config.player_count,
             tick_rate: config.tick_rate,
             delay_mode: config.delay_mode,
+            topology: config.topology,
             nat: endpoint.own_candidates().map(|candidates| candidates.nat).unwrap_or_default(),
             ..endpoint.traffic()
         };
@@ -38,6 +40,7 @@ impl Core {
             Role::Viewer(viewer) => viewer.describe(&mut stats),
             Role::Hub(role) => role.describe_session(now, &mut stats),
         }
+        stats.path = self.as_carried(stats.path);
         stats
     }
 
@@ -53,7 +56,14 @@ impl Core {
             Role::Viewer(viewer) => viewer.describe_seat(seat, &mut stats),
             Role::Hub(role) => role.describe_seat(seat, &mut stats),
         }
+        stats.path = self.as_carried(stats.path);
         Ok(stats)
+    }
+
+    /// A link knows that it goes by the relay, but not how we reach that.
+    fn as_carried(&self, path: PathKind) -> PathKind {
+        let discovery = self.discovery().filter(|_| path == PathKind::Relayed);
+        path.over(discovery.and_then(Discovery::relay_carrier))
     }
 
     pub fn poll_event(&mut self) -> Option<Event> {

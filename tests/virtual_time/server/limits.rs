@@ -9,7 +9,8 @@ use crate::helpers::{run_until_ended, wait_until_seated};
 
 #[test]
 fn a_hub_beyond_a_limit_is_refused_by_the_limits_name() {
-    let cases: [(&str, fn(&mut Settings)); 7] = [
+    type Change = fn(&mut Settings);
+    let cases: [(&str, Change); 7] = [
         ("--max-hubs", |it| it.max_hubs = 0),
         ("--hubs-per-caller", |it| it.hubs_per_caller = 0),
         ("--max-seats", |it| it.max_seats = 5),

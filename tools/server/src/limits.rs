@@ -52,7 +52,7 @@ impl Caller {
     }
 
     pub fn at(address: SocketAddr) -> Self {
-        Self(match address.ip() {
+        Self(match framelock::internals::gateway::real_ip(address) {
             IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() >> 64 << 64).into(),
             ip => ip,
         })

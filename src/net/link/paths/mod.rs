@@ -206,10 +206,13 @@ impl Paths {
         self.choose(now);
         let suspect = has_choice && (!self.in_use || now - self.confirmed_at > SUSPECT_AFTER);
         let forwarded = self.current().is_some_and(|path| path.route().is_forwarded());
+        let is_on_a_stream = self.current().is_some_and(|path| path.route().is_stream());
         self.probe_at = Time::NEVER;
         let comparing = may_probe && has_choice && self.poll_comparison(now);
         for (at, path) in self.all.iter_mut().enumerate() {
-            let promising = path.confirmed_at().is_none() || forwarded && path.route().is_direct();
+            let promising = path.confirmed_at().is_none()
+                || forwarded && path.route().is_direct()
+                || is_on_a_stream && !path.route().is_stream();
             let compared = comparing && (at == 0 || path.is_alternative(now));
             let wanted =
                 may_probe && (suspect || promising || compared) && !path.route().is_signalled();
@@ -245,6 +248,10 @@ impl Paths {
         };
         let is_better = |other: &Path| {
             self.current().is_none_or(|current| {
+                // A stream holds back all that follows a loss, which its round trip does not show.
+                if current.works(now) && other.route().is_stream() != current.route().is_stream() {
+                    return current.route().is_stream();
+                }
                 !current.works(now)
                     || current.route().is_signalled()
                     || other.route().is_relayed() && self.is_retiring(now, current)

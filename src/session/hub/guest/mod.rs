@@ -10,7 +10,7 @@ mod snapshots;
 use super::message_credit::MessageCredit;
 use super::{HubRole, LocalPeer, Setup};
 use crate::api::event::{End, EndReason, Ending, Event, Mismatch};
-use crate::api::stats::{PlayerStats, StallCause, Stats};
+use crate::api::stats::{PathKind, PlayerStats, StallCause, Stats};
 use crate::common::ids::{Frame, PeerId, Seats};
 use crate::common::units::{Micros, RING_FRAMES, Time};
 use crate::format::blob::Blob;
@@ -354,7 +354,10 @@ impl HubRole for Guest {
                 stats.interrupted = hub.is_interrupted;
                 stats.slack_us = self.local.game.playout.slack().0;
             }
-            _ => stats.forwarded = true,
+            _ => {
+                stats.forwarded = true;
+                stats.path = PathKind::Forwarded;
+            }
         }
     }
 }

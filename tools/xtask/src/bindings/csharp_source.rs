@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::c_header::{Constant, Header, Struct, Variable};
 
 /// Constants with one of these prefixes form an enum. The rest go to `Constants`, or are results.
-const ENUMS: [(&str, &str); 14] = [
+const ENUMS: [(&str, &str); 15] = [
     ("DELAY_", "DelayMode"),
     ("PACING_", "Pacing"),
     ("TRANSPORT_", "TransportKind"),
@@ -20,6 +20,7 @@ const ENUMS: [(&str, &str); 14] = [
     ("STALL_", "StallCause"),
     ("RECORDING_", "RecordingStop"),
     ("NAT_", "NatKind"),
+    ("PATH_", "PathKind"),
 ];
 
 /// The one struct that the game fills in. It becomes a class, which can hold strings.

@@ -54,7 +54,7 @@ enum Command {
     #[command(subcommand)]
     Replay(replay::ReplayCommand),
     /// Run a server for rooms, their hubs, STUN and the relay
-    Serve(serve::ServeArgs),
+    Serve(Box<serve::ServeArgs>),
 }
 
 fn main() -> ExitCode {
